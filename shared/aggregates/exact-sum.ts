@@ -1,0 +1,94 @@
+/**
+ * Sums that lose nothing, so that a value taken away leaves no trace: 1e16 + 1 + 1 − 1e16 is 2.
+ *
+ * A sum is two doubles in neighbouring cells, plus a spill. What rounding takes from the first cell goes to the
+ * second; what it takes from the second, which few data ever need, goes to the spill: a big integer counting
+ * units of 2^−1074, the smallest double. NaN and the infinities are counted in the spill's top digits.
+ */
+import { type States, setExtra } from "./states.ts";
+
+const UNIT_BITS = 1074n;
+const COUNTER_BITS = 64n;
+/** Finite sums stay far below this bit. */
+const FINITE_BITS = 2200n;
+const POSITIVE_INFINITY = 1n << FINITE_BITS;
+const NEGATIVE_INFINITY = POSITIVE_INFINITY << COUNTER_BITS;
+const NOT_A_NUMBER = NEGATIVE_INFINITY << COUNTER_BITS;
+
+export function addExactly(states: States, cell: number, value: number): void {
+  const { cells } = states;
+  const high = cells[cell] + value;
+  const error = roundingError(cells[cell], value, high);
+  const low = cells[cell + 1] + error;
+  const lost = roundingError(cells[cell + 1], error, low);
+  if (Number.isNaN(lost)) {
+    addToSpill(states, cell, toUnits(value));
+    return;
+  }
+  cells[cell] = high;
+  cells[cell + 1] = low;
+  if (lost !== 0) addToSpill(states, cell, toUnits(lost));
+}
+
+/** Adds `sign` times the sum at `source` in `from`. */
+export function addSum(states: States, cell: number, from: States, source: number, sign: number): void {
+  addExactly(states, cell, sign * from.cells[source]);
+  if (from.cells[source + 1] !== 0) addExactly(states, cell, sign * from.cells[source + 1]);
+  if (from.extras?.has(source)) addToSpill(states, cell, BigInt(sign) * spillAt(from, source));
+}
+
+/** The double nearest to the sum. */
+export function roundedSum(states: States, cell: number): number {
+  if (!states.extras?.has(cell)) return states.cells[cell] + states.cells[cell + 1] + 0;
+  const units = unitsAt(states, cell);
+  const finite = BigInt.asIntN(Number(FINITE_BITS), units);
+  const counters = units - finite;
+  if (counters === 0n) return fromUnits(finite);
+  if (counters < NEGATIVE_INFINITY) return Infinity;
+  return counters < NOT_A_NUMBER && counters % NEGATIVE_INFINITY === 0n ? -Infinity : Number.NaN;
+}
+
+/** The sum, if only integers were added. */
+export function integerSum(states: States, cell: number): bigint {
+  return unitsAt(states, cell) >> UNIT_BITS;
+}
+
+/** Knuth's two-sum: exactly a + b − sum, or NaN if any of them is not finite. */
+function roundingError(a: number, b: number, sum: number): number {
+  const bPart = sum - a;
+  return a - (sum - bPart) + (b - bPart);
+}
+
+function spillAt(states: States, cell: number): bigint {
+  return BigInt(states.extras?.get(cell) ?? 0n);
+}
+
+function addToSpill(states: States, cell: number, units: bigint): void {
+  setExtra(states, cell, spillAt(states, cell) + units || undefined);
+}
+
+function unitsAt(states: States, cell: number): bigint {
+  return toUnits(states.cells[cell]) + toUnits(states.cells[cell + 1]) + spillAt(states, cell);
+}
+
+const double = new Float64Array(1);
+const bits = new BigUint64Array(double.buffer);
+
+function toUnits(value: number): bigint {
+  if (Number.isNaN(value)) return NOT_A_NUMBER;
+  if (!Number.isFinite(value)) return value > 0 ? POSITIVE_INFINITY : NEGATIVE_INFINITY;
+  double[0] = Math.abs(value);
+  const exponent = bits[0] >> 52n;
+  const fraction = BigInt.asUintN(52, bits[0]);
+  const units = exponent === 0n ? fraction : (fraction | (1n << 52n)) << (exponent - 1n);
+  return value < 0 ? -units : units;
+}
+
+function fromUnits(units: bigint): number {
+  if (units < 0n) return -fromUnits(-units);
+  // Keep about 64 bits, and let the lowest stand for all that are dropped, so that Number() rounds just once.
+  const dropped = Math.max(0, units.toString(16).length * 4 - 64);
+  const kept = units >> BigInt(dropped);
+  const sticky = kept << BigInt(dropped) === units ? 0n : 1n;
+  return Number(kept | sticky) * 2 ** (dropped - Number(UNIT_BITS));
+}

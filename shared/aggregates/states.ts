@@ -1,0 +1,89 @@
+/**
+ * The running aggregates of some groups: one row of `width` numbers for each.
+ * Lane 0 counts the group's input rows, and each aggregate owns a few lanes after it. All zeros is the empty state.
+ * Plain data, so it can travel in a message.
+ */
+export interface States {
+  readonly width: number;
+  cells: Float64Array;
+  /** What does not fit a number, by the position of its cell: a string, or the far digits of an exact sum. */
+  extras: Map<number, string | bigint> | null;
+}
+
+export function emptyStates(width: number, groups: number): States {
+  return { width, cells: new Float64Array(width * groups), extras: null };
+}
+
+export function groupCount(states: States): number {
+  return states.cells.length / states.width;
+}
+
+export function setExtra(states: States, cell: number, value: string | bigint | undefined): void {
+  if (value === undefined) {
+    states.extras?.delete(cell);
+  } else {
+    states.extras ??= new Map();
+    states.extras.set(cell, value);
+  }
+}
+
+/** Makes room for at least `groups`, doubling so that growth is cheap. */
+export function reserve(states: States, groups: number): void {
+  if (groups * states.width <= states.cells.length) return;
+  const larger = new Float64Array(Math.max(groups * states.width, states.cells.length * 2));
+  larger.set(states.cells);
+  states.cells = larger;
+}
+
+/** Copies the given groups of `from` to consecutive groups of `to`, from `start` on. */
+export function gatherStates(from: States, groups: Int32Array, to: States, start: number): void {
+  const { width, cells: source } = from;
+  const target = to.cells;
+  for (let i = 0, at = start * width; i < groups.length; i++) {
+    for (let cell = groups[i] * width, end = cell + width; cell < end; cell++) target[at++] = source[cell];
+  }
+  if (!from.extras?.size) return;
+  for (let i = 0; i < groups.length; i++) {
+    for (let lane = 0; lane < width; lane++)
+      setExtra(to, (start + i) * width + lane, from.extras.get(groups[i] * width + lane));
+  }
+}
+
+export function takeStates(from: States, groups: Int32Array): States {
+  const taken = emptyStates(from.width, groups.length);
+  gatherStates(from, groups, taken, 0);
+  return taken;
+}
+
+/** Overwrites the given groups of `to` with the groups of `from`, in order. */
+export function scatterStates(from: States, groups: Int32Array, to: States): void {
+  const { width } = from;
+  for (let i = 0; i < groups.length; i++) {
+    for (let lane = 0; lane < width; lane++) {
+      to.cells[groups[i] * width + lane] = from.cells[i * width + lane];
+      setExtra(to, groups[i] * width + lane, from.extras?.get(i * width + lane));
+    }
+  }
+}
+
+export function clearStates(states: States, groups: Int32Array): void {
+  const { width, cells, extras } = states;
+  for (let i = 0; i < groups.length; i++) {
+    for (let cell = groups[i] * width, end = cell + width; cell < end; cell++) {
+      cells[cell] = 0;
+      if (extras !== null) extras.delete(cell);
+    }
+  }
+}
+
+export function cloneStates({ width, cells, extras }: States): States {
+  return { width, cells: cells.slice(), extras: extras && new Map(extras) };
+}
+
+/** Those of the first `count` groups that have input rows. */
+export function occupiedGroups({ width, cells }: States, count = cells.length / width): Int32Array {
+  const groups = new Int32Array(count);
+  let found = 0;
+  for (let group = 0; group < count; group++) if (cells[group * width] !== 0) groups[found++] = group;
+  return groups.subarray(0, found);
+}

@@ -1,0 +1,41 @@
+/** The entry of `map` under `key`, made by `create` on first use. */
+export function entryOf<K, V>(map: Map<K, V>, key: K, create: () => V): V {
+  let value = map.get(key);
+  if (value === undefined) {
+    value = create();
+    map.set(key, value);
+  }
+  return value;
+}
+
+export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, T[]> {
+  const groups = new Map<K, T[]>();
+  for (const item of items) entryOf(groups, keyOf(item), () => []).push(item);
+  return groups;
+}
+
+export function sumOf<T>(items: Iterable<T>, amountOf: (item: T) => number): number {
+  let sum = 0;
+  for (const item of items) sum += amountOf(item);
+  return sum;
+}
+
+/** Cuts `items` into consecutive groups, each closed as soon as its sizes add up to `limit`. */
+export function* inGroups<T>(items: Iterable<T>, limit: number, sizeOf: (item: T) => number): Generator<T[]> {
+  let group: T[] = [];
+  let size = 0;
+  for (const item of items) {
+    group.push(item);
+    size += sizeOf(item);
+    if (size < limit) continue;
+    yield group;
+    group = [];
+    size = 0;
+  }
+  if (group.length > 0) yield group;
+}
+
+/** The position of the first smallest of `costs`. */
+export function indexOfLeast(costs: readonly number[]): number {
+  return costs.indexOf(Math.min(...costs));
+}

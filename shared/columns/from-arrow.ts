@@ -1,0 +1,107 @@
+import * as arrow from "apache-arrow";
+import { fail } from "../errors.ts";
+import { type DataType, narrow } from "../values/types.ts";
+import { asNumbers, buildColumn, type Column, numberColumn, stringColumn, valueAt } from "./column.ts";
+import type { Table } from "./table.ts";
+import type { ArrowBytes } from "./to-arrow.ts";
+
+const { DataType: Is } = arrow;
+
+/** Reads what `encodeTable` wrote. */
+export function decodeTable(bytes: ArrowBytes): Table {
+  const table = arrow.tableFromIPC(bytes);
+  const children = table.batches[0]?.data.children ?? [];
+  return { columns: children.map(fromArrowData), length: table.numRows };
+}
+
+/** The type that `fromArrowData` gives to an Arrow type, or undefined if it cannot read that one. */
+export function typeOfArrow(type: arrow.DataType): DataType | undefined {
+  if (Is.isDictionary(type)) return typeOfArrow(type.dictionary);
+  if (Is.isInt(type)) return "int64";
+  if (Is.isFloat(type)) return "double";
+  if (Is.isBool(type)) return "bool";
+  if (Is.isTimestamp(type) || Is.isDate(type)) return "timestamp";
+  // A decimal goes through its digits, which lose nothing.
+  const text = Is.isUtf8(type) || Is.isLargeUtf8(type) || Is.isUtf8View(type) || Is.isDecimal(type) || Is.isNull(type);
+  return text ? "string" : undefined;
+}
+
+export function fromArrowData(data: arrow.Data): Column {
+  const { type, length } = data;
+  if (Is.isNull(type)) return buildColumn("string", length, () => null);
+  const nulls = nullsOf(data);
+  const values: unknown = data.values;
+  if (Is.isUtf8(type) && values instanceof Uint8Array) return stringColumn(stringsOf(data, values, nulls), nulls);
+  if (values instanceof BigInt64Array) return inMicros(int64Column(values, length, nulls), type);
+  const plain =
+    (Is.isInt(type) && type.bitWidth <= 32) || (Is.isFloat(type) && type.precision !== arrow.Precision.HALF);
+  if (!plain || Is.isDictionary(type)) return oneByOne(data);
+  if (data.values.length < length) fail("bad_input", "an Arrow column is shorter than its record batch");
+  const numbers = values instanceof Float64Array && !nulls ? values : new Float64Array(data.values);
+  if (nulls) for (let row = 0; row < length; row++) if (nulls[row] === 1) numbers[row] = 0;
+  return numberColumn(numbers.subarray(0, length), nulls);
+}
+
+function nullsOf(data: arrow.Data): Uint8Array | null {
+  if (data.nullCount === 0) return null;
+  const nulls = new Uint8Array(data.length);
+  for (let row = 0; row < data.length; row++) nulls[row] = data.getValid(row) ? 0 : 1;
+  return nulls;
+}
+
+function int64Column(integers: BigInt64Array, length: number, nulls: Uint8Array | null): Column {
+  if (integers.length < length) fail("bad_input", "an Arrow column is shorter than its record batch");
+  const halves = new Int32Array(integers.buffer, integers.byteOffset, 2 * length);
+  const values = new Float64Array(length);
+  let low: Float64Array | null = null;
+  for (let row = 0; row < length; row++) {
+    if (nulls !== null && nulls[row] === 1) continue;
+    const upper = halves[2 * row + 1] * 2 ** 32;
+    const lower = halves[2 * row] >>> 0;
+    values[row] = upper + lower;
+    if (Math.abs(values[row]) <= Number.MAX_SAFE_INTEGER) continue;
+    low ??= new Float64Array(length);
+    low[row] = lower - (values[row] - upper);
+  }
+  return numberColumn(values, nulls, low);
+}
+
+const NANOS_PER_UNIT = [1_000_000_000n, 1_000_000n, 1000n, 1n];
+
+function inMicros(column: Column, type: arrow.DataType): Column {
+  if (Is.isInt(type)) return column;
+  const unit = Is.isTimestamp(type) ? type.unit : arrow.TimeUnit.MILLISECOND;
+  if (unit === arrow.TimeUnit.MICROSECOND) return column;
+  return buildColumn("timestamp", column.values.length, (row) => {
+    const ticks = valueAt(asNumbers(column), row);
+    if (ticks === null) return null;
+    const nanos = BigInt(ticks) * NANOS_PER_UNIT[unit];
+    return narrow((nanos + (nanos < 0n ? -500n : 500n)) / 1000n);
+  });
+}
+
+function stringsOf(data: arrow.Data, utf8: Uint8Array, nulls: Uint8Array | null): string[] {
+  const offsets: Int32Array = data.valueOffsets;
+  const bytes = Buffer.from(utf8.buffer, utf8.byteOffset, data.length === 0 ? 0 : offsets[data.length]);
+  const whole = bytes.toString();
+  const ascii = whole.length === bytes.length;
+  const strings = new Array<string>(data.length);
+  for (let row = 0; row < data.length; row++) {
+    const end = nulls !== null && nulls[row] === 1 ? offsets[row] : offsets[row + 1];
+    strings[row] = ascii ? whole.slice(offsets[row], end) : bytes.toString("utf8", offsets[row], end);
+  }
+  return strings;
+}
+
+/** The rare types, through Arrow's own accessor. */
+function oneByOne(data: arrow.Data): Column {
+  const type = typeOfArrow(data.type) ?? fail("bad_input", `Arrow's type ${data.type} cannot be stored`);
+  const vector = new arrow.Vector([data]);
+  return buildColumn(type, data.length, (row) => {
+    const value: unknown = vector.get(row);
+    if (value === null || typeof value === "string") return value;
+    if (typeof value === "bigint") return narrow(value);
+    if (Is.isDecimal(data.type)) return `${value}e${-data.type.scale}`;
+    return type === "timestamp" ? narrow(BigInt(Math.round(Number(value))) * 1000n) : Number(value);
+  });
+}

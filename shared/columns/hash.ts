@@ -1,0 +1,39 @@
+import type { Table } from "./table.ts";
+
+const double = new Float64Array(1);
+const halves = new Int32Array(double.buffer);
+
+function mix(hash: number, word: number): number {
+  const mixed = Math.imul(hash ^ word, 0x9e3779b1);
+  return mixed ^ (mixed >>> 15);
+}
+
+/**
+ * A 32-bit hash of each row. Equal rows hash alike, with 0 equal to −0 and NaN to NaN.
+ * Key directories and view checkpoints depend on these values, so they are part of the stored format.
+ */
+export function hashRows(table: Table): Int32Array {
+  const hashes = new Int32Array(table.length);
+  for (const column of table.columns) {
+    if (column.kind === "string") hashStrings(column.values, hashes);
+    else hashNumbers(column.values, column.low, hashes);
+  }
+  for (let row = 0; row < hashes.length; row++) hashes[row] = mix(hashes[row], hashes[row] >>> 17);
+  return hashes;
+}
+
+function hashNumbers(values: Float64Array, low: Float64Array | null, hashes: Int32Array): void {
+  for (let row = 0; row < hashes.length; row++) {
+    double[0] = values[row] || 0;
+    hashes[row] = mix(mix(hashes[row] + 1, halves[1]), halves[0] + (low === null ? 0 : low[row]));
+  }
+}
+
+function hashStrings(values: readonly string[], hashes: Int32Array): void {
+  for (let row = 0; row < hashes.length; row++) {
+    const text = values[row];
+    let hash = mix(hashes[row] + 1, text.length);
+    for (let at = 0; at < text.length; at++) hash = mix(hash, text.charCodeAt(at));
+    hashes[row] = hash;
+  }
+}

@@ -1,0 +1,59 @@
+import { sumOf } from "../collections.ts";
+import type { DataType, Value } from "../values/types.ts";
+import { asNumbers, buildColumn, type Column, concatColumns, sliceColumn, takeColumn } from "./column.ts";
+
+/** Columns of equal length. Names and types are kept by whoever holds the table. */
+export interface Table {
+  readonly columns: readonly Column[];
+  readonly length: number;
+}
+
+export function tableOfRows(types: readonly DataType[], rows: readonly (readonly Value[])[]): Table {
+  return {
+    columns: types.map((type, i) => buildColumn(type, rows.length, (row) => rows[row][i])),
+    length: rows.length,
+  };
+}
+
+export function takeRows(table: Table, rows: Int32Array): Table {
+  return { columns: table.columns.map((column) => takeColumn(column, rows)), length: rows.length };
+}
+
+export function sliceRows(table: Table, from: number, to: number): Table {
+  const end = Math.min(to, table.length);
+  if (from === 0 && end === table.length) return table;
+  return { columns: table.columns.map((column) => sliceColumn(column, from, end)), length: Math.max(0, end - from) };
+}
+
+export function pickColumns(table: Table, indexes: readonly number[]): Table {
+  return { columns: indexes.map((index) => table.columns[index]), length: table.length };
+}
+
+/** One or more tables with the same columns, end to end. */
+export function concatTables(parts: readonly Table[]): Table {
+  return {
+    columns: parts[0].columns.map((_, i) => concatColumns(parts.map((part) => part.columns[i]))),
+    length: sumOf(parts, (part) => part.length),
+  };
+}
+
+/** The values of a column that is known to hold numbers, such as a dimension. */
+export function numbersOf(table: Table, index: number): Float64Array {
+  return asNumbers(table.columns[index]).values;
+}
+
+/** The first `rank` columns of an array's rows: their positions. */
+export function coordinatesOf(table: Table, rank: number): Float64Array[] {
+  return Array.from({ length: rank }, (_, dimension) => numbersOf(table, dimension));
+}
+
+const STRING_OVERHEAD_BYTES = 24;
+
+/** Roughly what the table takes in memory. */
+export function bytesOf(table: Table): number {
+  return sumOf(table.columns, (column) =>
+    column.kind === "number"
+      ? table.length * (column.low ? 16 : 8)
+      : sumOf(column.values, (text) => text.length + STRING_OVERHEAD_BYTES),
+  );
+}

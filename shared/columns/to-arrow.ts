@@ -1,0 +1,87 @@
+import * as arrow from "apache-arrow";
+import type { DataType, Field } from "../values/types.ts";
+import { asNumbers, type Column, type NumberColumn, valueAt } from "./column.ts";
+import type { Table } from "./table.ts";
+
+/** A table as an Arrow IPC stream. */
+export type ArrowBytes = Uint8Array;
+
+/** For our own messages and files, whose readers know the types: each column goes as it is held. */
+export function encodeTable(table: Table): ArrowBytes {
+  const fields = table.columns.map((column, index): Field => {
+    if (column.kind === "string") return { name: String(index), type: "string" };
+    return { name: String(index), type: column.low ? "int64" : "double" };
+  });
+  return toArrowStream(fields, table);
+}
+
+export function toArrowStream(fields: readonly Field[], table: Table, metadata?: Map<string, string>): ArrowBytes {
+  return arrow.tableToIPC(new arrow.Table(toRecordBatch(fields, table, metadata)), "stream");
+}
+
+export function toRecordBatch(
+  fields: readonly Field[],
+  table: Table,
+  metadata?: Map<string, string>,
+): arrow.RecordBatch {
+  const children = fields.map((field, index) => toData(table.columns[index], field.type, table.length));
+  const arrowFields = fields.map((field, index) => new arrow.Field(field.name, children[index].type, true));
+  const struct = arrow.makeData({ type: new arrow.Struct(arrowFields), length: table.length, nullCount: 0, children });
+  return new arrow.RecordBatch(new arrow.Schema(arrowFields, metadata), struct);
+}
+
+function toData(column: Column, type: DataType, length: number): arrow.Data {
+  const nullCount = column.nulls?.reduce((count, flag) => count + flag, 0) ?? 0;
+  const common = {
+    length,
+    nullCount,
+    nullBitmap: column.nulls && nullCount > 0 ? bitmapOf(column.nulls, 0) : undefined,
+  };
+  if (column.kind === "string") return arrow.makeData({ ...common, type: new arrow.Utf8(), ...utf8Of(column.values) });
+  switch (type) {
+    case "bool":
+      return arrow.makeData({ ...common, type: new arrow.Bool(), data: bitmapOf(column.values, 1) });
+    case "int32":
+      return arrow.makeData({ ...common, type: new arrow.Int32(), data: new Int32Array(column.values) });
+    case "float":
+      return arrow.makeData({ ...common, type: new arrow.Float32(), data: new Float32Array(column.values) });
+    case "int64":
+      return arrow.makeData({ ...common, type: new arrow.Int64(), data: int64Of(column) });
+    case "timestamp":
+      return arrow.makeData({ ...common, type: new arrow.TimestampMicrosecond("UTC"), data: int64Of(column) });
+    default:
+      return arrow.makeData({ ...common, type: new arrow.Float64(), data: asNumbers(column).values });
+  }
+}
+
+function bitmapOf(flags: Uint8Array | Float64Array, set: number): Uint8Array {
+  const bitmap = new Uint8Array((flags.length + 7) >> 3);
+  for (let row = 0; row < flags.length; row++) if (flags[row] === set) bitmap[row >> 3] |= 1 << (row & 7);
+  return bitmap;
+}
+
+function int64Of(column: NumberColumn): BigInt64Array {
+  const { values } = column;
+  const integers = new BigInt64Array(values.length);
+  const halves = new Int32Array(integers.buffer);
+  for (let row = 0; row < values.length; row++) {
+    if (Number.isSafeInteger(values[row])) {
+      halves[2 * row] = values[row];
+      halves[2 * row + 1] = Math.floor(values[row] / 2 ** 32);
+    } else {
+      integers[row] = BigInt(valueAt(column, row) ?? 0);
+    }
+  }
+  return integers;
+}
+
+function utf8Of(values: readonly string[]): { valueOffsets: Int32Array; data: Uint8Array } {
+  const valueOffsets = new Int32Array(values.length + 1);
+  const joined = values.join("");
+  const data = Buffer.from(joined);
+  const ascii = data.length === joined.length;
+  for (let row = 0; row < values.length; row++) {
+    valueOffsets[row + 1] = valueOffsets[row] + (ascii ? values[row].length : Buffer.byteLength(values[row]));
+  }
+  return { valueOffsets, data };
+}

@@ -1,0 +1,44 @@
+/** Every error code, with the HTTP status that carries it. */
+export const STATUS_BY_CODE = {
+  bad_sql: 400,
+  bad_input: 400,
+  unauthorized: 401,
+  not_found: 404,
+  conflict: 409,
+  limit: 413,
+  corrupt: 500,
+  internal: 500,
+  unavailable: 503,
+} as const;
+
+export type ErrorCode = keyof typeof STATUS_BY_CODE;
+
+/** The one error that arrayview throws. Its message names the cause and the place. */
+export class ArrayViewError extends Error {
+  override readonly name = "ArrayViewError";
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
+export function fail(code: ErrorCode, message: string): never {
+  throw new ArrayViewError(code, message);
+}
+
+/** Asserts an invariant: `value` is there, or the fault is ours. */
+export function must<T>(value: T | undefined | null, what: string): T {
+  return value ?? fail("internal", `${what} is missing`);
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function asArrayViewError(error: unknown): ArrayViewError {
+  return error instanceof ArrayViewError ? error : new ArrayViewError("internal", messageOf(error), { cause: error });
+}

@@ -1,0 +1,66 @@
+import { asNumbers, numberColumn } from "../columns/column.ts";
+import { fail } from "../errors.ts";
+import { type DataType, fitsInt64, isInteger, isNumeric, narrow } from "../values/types.ts";
+import { eitherNull, rowByRow, type ScalarFunction, type Signature } from "./function.ts";
+
+type Operator = "+" | "-" | "*" | "/" | "%";
+
+export function checkedInteger(value: bigint): number | bigint {
+  return fitsInt64(value) ? narrow(value) : fail("bad_input", `integer overflow: ${value} does not fit an int64`);
+}
+
+/** Integers stay integers, and any other mix of numbers is a double. */
+export function numericSignature(args: readonly DataType[]): Signature | undefined {
+  if (!args.every(isNumeric)) return undefined;
+  const result = args.every(isInteger) ? "int64" : "double";
+  return { args: args.map(() => result), result };
+}
+
+function onDoubles(operator: Operator, a: number, b: number): number {
+  if (operator === "+") return a + b;
+  if (operator === "-") return a - b;
+  if (operator === "*") return a * b;
+  if (b === 0) fail("bad_input", "division by zero");
+  return operator === "/" ? a / b : a % b;
+}
+
+function onIntegers(operator: Operator, a: bigint, b: bigint): bigint {
+  if (operator === "+") return a + b;
+  if (operator === "-") return a - b;
+  if (operator === "*") return a * b;
+  return b === 0n ? fail("bad_input", "division by zero") : a % b;
+}
+
+/** Works in doubles, and starts again in big integers if an integer turns out to be beyond 53 bits. */
+function arithmetic(operator: Operator): ScalarFunction {
+  const exactly = rowByRow(([a, b]) => checkedInteger(onIntegers(operator, BigInt(a), BigInt(b))));
+  return {
+    signature: (args) =>
+      operator === "/" && args.every(isNumeric)
+        ? { args: ["double", "double"], result: "double" }
+        : numericSignature(args),
+    isTotal: ([, divisor], result) =>
+      operator === "/" || operator === "%" ? divisor.kind === "literal" && divisor.value !== 0 : result === "double",
+    apply(args, result, types) {
+      const [a, b] = args.map(asNumbers);
+      if (a.low || b.low) return exactly(args, result, types);
+      const limit = result === "double" ? Infinity : Number.MAX_SAFE_INTEGER;
+      const nulls = eitherNull(a, b);
+      const results = new Float64Array(a.values.length);
+      for (let row = 0; row < results.length; row++) {
+        if (nulls !== null && nulls[row] === 1) continue;
+        results[row] = onDoubles(operator, a.values[row], b.values[row]) + 0;
+        if (Math.abs(results[row]) > limit) return exactly(args, result, types);
+      }
+      return numberColumn(results, nulls);
+    },
+  };
+}
+
+export const ARITHMETIC: Record<string, ScalarFunction> = {
+  "+": arithmetic("+"),
+  "-": arithmetic("-"),
+  "*": arithmetic("*"),
+  "/": arithmetic("/"),
+  "%": arithmetic("%"),
+};

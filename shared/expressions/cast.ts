@@ -1,0 +1,26 @@
+import { numberColumn, valueAt } from "../columns/column.ts";
+import { fail } from "../errors.ts";
+import { convertColumn } from "../values/convert.ts";
+import { showValue } from "../values/display.ts";
+import { isInteger, isNumeric } from "../values/types.ts";
+import type { ScalarFunction } from "./function.ts";
+import { round } from "./maths.ts";
+
+/** Unlike loading, which refuses to lose anything, a cast between numbers rounds. The call's type is the target. */
+export const cast: ScalarFunction = {
+  signature: () => undefined,
+  isTotal: ([{ type }], to) =>
+    to === "string" || (isNumeric(type) && to === "double") || (isInteger(type) && to === "int64"),
+  apply([column], to, [from]) {
+    let source = column;
+    let type = from;
+    if (column.kind === "number" && isNumeric(from) && isNumeric(to) && !(isInteger(from) && isInteger(to))) {
+      source = numberColumn(isInteger(to) ? column.values.map(round) : column.values, column.nulls);
+      type = "double";
+    }
+    const refuse = (row: number, reason: string): never =>
+      fail("bad_input", `cannot cast to ${to}: ${showValue(valueAt(column, row), from)} ${reason}`);
+    // A fixed spelling, because a value must not depend on the rows that happen to be evaluated with it.
+    return convertColumn(source, type, to, refuse, { decimal: ".", dates: "year-first" });
+  },
+};

@@ -1,0 +1,146 @@
+import {
+  asNumbers,
+  buildColumn,
+  type Column,
+  concatColumns,
+  constantColumn,
+  isNull,
+  numberColumn,
+  takeColumn,
+} from "../columns/column.ts";
+import { derivedFrame, type Frame } from "../columns/frame.ts";
+import { KeyTable, NOT_FOUND } from "../columns/key-table.ts";
+import { allRows, pickRows, rowsWith } from "../columns/rows.ts";
+import { must } from "../errors.ts";
+import type { DataType, Value } from "../values/types.ts";
+import type { Expression } from "./expression.ts";
+import { FUNCTIONS } from "./registry.ts";
+
+/** The value of `expression` for every row of `frame`, a column at a time. */
+export function evaluate(expression: Expression, frame: Frame): Column {
+  switch (expression.kind) {
+    case "column":
+      return frame.column(expression.index);
+    case "literal":
+      return constantColumn(expression.type, frame.length, expression.value);
+    case "call": {
+      const args = expression.args.map((arg) => evaluate(arg, frame));
+      const types = expression.args.map((arg) => arg.type);
+      return must(FUNCTIONS.get(expression.name), expression.name).apply(args, expression.type, types);
+    }
+    case "and":
+    case "or":
+      return connect(expression.args, expression.kind === "or" ? 1 : 0, frame);
+    case "case":
+      return choose(expression.args, frame);
+    case "coalesce":
+      return coalesce(expression.args, frame);
+    case "in":
+      return among(evaluate(expression.args[0], frame), expression.args[0].type, expression.values);
+  }
+}
+
+/** The rows of `frame` for which `condition` is true. */
+export function rowsWhere(condition: Expression, frame: Frame): Int32Array {
+  const { values } = asNumbers(evaluate(condition, frame));
+  const rows = new Int32Array(values.length);
+  let count = 0;
+  for (let row = 0; row < values.length; row++) if (values[row] === 1) rows[count++] = row;
+  return rows.subarray(0, count);
+}
+
+export function project(expressions: readonly Expression[], frame: Frame): Frame {
+  return derivedFrame(frame, (source, index) => evaluate(expressions[index], source));
+}
+
+/** AND and OR in three-valued logic. One `decisive` argument settles a row, whatever the others are. */
+function connect(args: readonly Expression[], decisive: number, frame: Frame): Column {
+  const values = new Float64Array(frame.length).fill(1 - decisive);
+  const nulls = new Uint8Array(frame.length);
+  let open = allRows(frame.length);
+  for (const arg of args) {
+    const column = asNumbers(evaluate(arg, open.length === frame.length ? frame : frame.subset(open)));
+    const stillOpen = new Int32Array(open.length);
+    let count = 0;
+    for (let i = 0; i < open.length; i++) {
+      const row = open[i];
+      const unknown = isNull(column, i);
+      if (unknown || column.values[i] === decisive) {
+        values[row] = unknown ? 0 : decisive;
+        nulls[row] = +unknown;
+      }
+      if (unknown || column.values[i] !== decisive) stillOpen[count++] = row;
+    }
+    open = stillOpen.subarray(0, count);
+  }
+  return numberColumn(values, nulls);
+}
+
+/** Results for disjoint sets of rows, put back in row order at the end. */
+class Patchwork {
+  private readonly parts: Column[] = [];
+  private readonly sources: Int32Array;
+  private filled = 0;
+  /** The rows that have no result yet. */
+  open: Int32Array;
+
+  constructor(length: number) {
+    this.sources = new Int32Array(length);
+    this.open = allRows(length);
+  }
+
+  /** Gives `results` to the open rows at `picks`. */
+  settle(picks: Int32Array, results: Column): void {
+    const settled = new Uint8Array(this.open.length);
+    for (const pick of picks) {
+      this.sources[this.open[pick]] = this.filled++;
+      settled[pick] = 1;
+    }
+    this.parts.push(results);
+    this.open = pickRows(this.open, rowsWith(settled, 0));
+  }
+
+  finish(rest: Expression, frame: Frame): Column {
+    this.settle(allRows(this.open.length), evaluate(rest, frame.subset(this.open)));
+    return takeColumn(concatColumns(this.parts), this.sources);
+  }
+}
+
+function choose(args: readonly Expression[], frame: Frame): Column {
+  const results = new Patchwork(frame.length);
+  for (let i = 0; i + 1 < args.length; i += 2) {
+    const open = frame.subset(results.open);
+    const picks = rowsWhere(args[i], open);
+    results.settle(picks, evaluate(args[i + 1], open.subset(picks)));
+  }
+  return results.finish(args[args.length - 1], frame);
+}
+
+function coalesce(args: readonly Expression[], frame: Frame): Column {
+  const results = new Patchwork(frame.length);
+  for (const arg of args.slice(0, -1)) {
+    const column = evaluate(arg, frame.subset(results.open));
+    const picks = column.nulls ? rowsWith(column.nulls, 0) : allRows(column.values.length);
+    results.settle(picks, takeColumn(column, picks));
+  }
+  return results.finish(args[args.length - 1], frame);
+}
+
+const listsByValues = new WeakMap<readonly Value[], { members: KeyTable; hasNull: boolean }>();
+
+function among(column: Column, type: DataType, values: readonly Value[]): Column {
+  let list = listsByValues.get(values);
+  if (!list) {
+    list = { members: new KeyTable(), hasNull: values.includes(null) };
+    list.members.intern({ columns: [buildColumn(type, values.length, (row) => values[row])], length: values.length });
+    listsByValues.set(values, list);
+  }
+  const found = list.members.find({ columns: [column], length: column.values.length });
+  const results = new Float64Array(found.length);
+  const nulls = new Uint8Array(found.length);
+  for (let row = 0; row < found.length; row++) {
+    if (isNull(column, row) || (found[row] === NOT_FOUND && list.hasNull)) nulls[row] = 1;
+    else results[row] = +(found[row] !== NOT_FOUND);
+  }
+  return numberColumn(results, nulls);
+}

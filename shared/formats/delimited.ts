@@ -1,0 +1,106 @@
+import { type Column, numberColumn, stringColumn } from "../columns/column.ts";
+import { fail } from "../errors.ts";
+import { checkLimit } from "../limits.ts";
+import type { Field } from "../values/types.ts";
+import { findHeader, HEAD_LINES, type Header, type HeaderOptions } from "./header.ts";
+import { LINE_COLUMN, PROBLEM_COLUMN, type SourceBlock } from "./source.ts";
+import { decodeText, splitRows, type TextRows } from "./text-rows.ts";
+
+export interface DelimitedOptions extends HeaderOptions {
+  readonly encoding?: string;
+  readonly file?: string;
+  /** Hands rows on as they come, for a source that may pause. */
+  readonly eager?: boolean;
+}
+
+/** Text is parsed once this much of it has come. */
+const BLOCK_CHARACTERS = 2 ** 20;
+
+/** Reads CSV and its relatives as blocks of string columns, in which an empty field is NULL. Gives at least one block. */
+export async function* readDelimited(
+  bytes: AsyncIterable<Uint8Array>,
+  options: DelimitedOptions,
+): AsyncGenerator<SourceBlock> {
+  const source = options.file ?? "the body";
+  let header: Header | undefined;
+  let text = "";
+  let line = 1;
+  let unparsed = 0;
+
+  const nextBlock = (isLast: boolean): SourceBlock => {
+    if (!header) {
+      if (text.trim() === "" && !options.columns) fail("bad_input", `${source} is empty; it needs at least a header`);
+      header =
+        text.trim() === ""
+          ? findHeader(options.columns?.join() ?? "", options, source)
+          : findHeader(text, options, source);
+      text = text.slice(header.offset);
+      line = header.line;
+    }
+    const parsed = splitRows(text, header.dialect, line, isLast);
+    if (parsed.badQuotes !== undefined) {
+      const place = `${options.file ? `${options.file}, ` : ""}line ${parsed.lines[parsed.badQuotes]}`;
+      fail(
+        "bad_input",
+        `${place}: a field opens a quote and does not close it; write a quote inside a quoted field as ""`,
+      );
+    }
+    text = text.slice(parsed.consumed);
+    unparsed = text.length;
+    line = parsed.lines[parsed.rows.length];
+    checkLimit(
+      text.length,
+      "textRowCharacters",
+      `${source}, line ${line}: the length of a row`,
+      "; is a quote left open?",
+    );
+    return blockOf(parsed, header, options.file);
+  };
+
+  for await (const part of decodeText(bytes, options.encoding ?? "utf-8", source)) {
+    text += part;
+    const isEager = options.eager && (header !== undefined || text.split("\n", HEAD_LINES + 1).length > HEAD_LINES);
+    if (isEager || text.length - unparsed >= BLOCK_CHARACTERS) yield nextBlock(false);
+  }
+  yield nextBlock(true);
+}
+
+function blockOf(parsed: TextRows, { names, padded }: Header, file: string | undefined): SourceBlock {
+  const width = names.findLastIndex((name) => name !== "") + 1;
+  const rows: string[][] = [];
+  const lines: number[] = [];
+  const problems = new Map<number, string>();
+  for (const [i, fields] of parsed.rows.entries()) {
+    if (fields.every(isBlank)) continue;
+    if (fields.length < width || (fields.length > names.length && !fields.slice(names.length).every(isBlank))) {
+      if (fields[0].startsWith("#")) continue;
+      problems.set(
+        rows.length,
+        `has ${fields.length} ${fields.length === 1 ? "field" : "fields"}, not ${names.length}`,
+      );
+    }
+    rows.push(fields);
+    lines.push(parsed.lines[i]);
+  }
+
+  const fields: Field[] = [];
+  const columns: Column[] = [];
+  const add = (name: string, column: Column): void => {
+    fields.push({ name, type: column.kind === "string" ? "string" : "double" });
+    columns.push(column);
+  };
+  for (const [i, name] of names.entries()) {
+    if (name !== "") add(name, textColumn(rows.map((row) => (padded ? row[i]?.trim() : row[i]) ?? "")));
+  }
+  add(LINE_COLUMN, numberColumn(Float64Array.from(lines)));
+  if (problems.size > 0) add(PROBLEM_COLUMN, textColumn(rows.map((_, row) => problems.get(row) ?? "")));
+  return { fields, table: { columns, length: rows.length }, file };
+}
+
+function isBlank(field: string): boolean {
+  return field.trim() === "";
+}
+
+function textColumn(values: string[]): Column {
+  return stringColumn(values, values.includes("") ? Uint8Array.from(values, (value) => Number(value === "")) : null);
+}

@@ -1,0 +1,69 @@
+import { AsyncByteQueue, RecordBatchStreamWriter } from "apache-arrow";
+import { valueAt } from "../columns/column.ts";
+import { type Table, tableOfRows } from "../columns/table.ts";
+import { toRecordBatch } from "../columns/to-arrow.ts";
+import { type JsonValue, toJson } from "../values/display.ts";
+import type { Field } from "../values/types.ts";
+import { ARROW_TYPE } from "./source.ts";
+
+/** Turns a result into the parts of a response, one for each table, so that it streams. */
+export type ResultWriter = (
+  fields: readonly Field[],
+  tables: AsyncIterable<Table>,
+) => AsyncIterable<string | Uint8Array>;
+
+export function jsonRows(fields: readonly Field[], table: Table): JsonValue[][] {
+  return Array.from({ length: table.length }, (_, row) =>
+    fields.map(({ type }, i) => toJson(valueAt(table.columns[i], row), type)),
+  );
+}
+
+/** NULL is an empty field, and the empty string is `""`. */
+export function csvLine(values: readonly JsonValue[]): string {
+  const cell = (value: JsonValue): string =>
+    typeof value === "string" && /^$|^\s|\s$|[",\r\n]/.test(value)
+      ? `"${value.replaceAll('"', '""')}"`
+      : String(value ?? "");
+  return `${values.map(cell).join(",")}\n`;
+}
+
+export async function* writeCsv(fields: readonly Field[], tables: AsyncIterable<Table>): AsyncGenerator<string> {
+  yield csvLine(fields.map((field) => field.name));
+  for await (const table of tables) yield jsonRows(fields, table).map(csvLine).join("");
+}
+
+async function* writeNdjson(fields: readonly Field[], tables: AsyncIterable<Table>): AsyncGenerator<string> {
+  const keys = fields.map((field) => JSON.stringify(field.name));
+  const line = (row: readonly JsonValue[]): string =>
+    `{${row.map((value, i) => `${keys[i]}:${JSON.stringify(value)}`).join(",")}}\n`;
+  for await (const table of tables) yield jsonRows(fields, table).map(line).join("");
+}
+
+async function* writeArrowResult(fields: readonly Field[], tables: AsyncIterable<Table>): AsyncGenerator<Uint8Array> {
+  const parts: Uint8Array[] = [];
+  const writer = new RecordBatchStreamWriter();
+  const sink = Object.assign(new AsyncByteQueue(), { write: (part: Uint8Array) => parts.push(part) });
+  writer.reset(
+    sink,
+    toRecordBatch(
+      fields,
+      tableOfRows(
+        fields.map((field) => field.type),
+        [],
+      ),
+    ).schema,
+  );
+  for await (const table of tables) {
+    writer.write(toRecordBatch(fields, table));
+    yield Buffer.concat(parts.splice(0));
+  }
+  writer.finish();
+  yield Buffer.concat(parts);
+}
+
+/** The streaming forms of a result, by media type. */
+export const RESULT_WRITERS = new Map<string, ResultWriter>([
+  ["text/csv", writeCsv],
+  ["application/x-ndjson", writeNdjson],
+  [ARROW_TYPE, writeArrowResult],
+]);

@@ -1,0 +1,23 @@
+import { fail } from "./errors.ts";
+
+/** What one request may ask for. `docs/limits.md` lists these for users. */
+export const LIMITS = {
+  statementBytes: 16 * 2 ** 20,
+  expressionDepth: 200,
+  expressionTerms: 1_000_000,
+  nameLength: 128,
+  dimensions: 32,
+  columns: 1000,
+  shapeOffsets: 100_000,
+  chunksPerArray: 500_000,
+  textRowCharacters: 16 * 2 ** 20,
+  batchIdLength: 256,
+  jsonResultValues: 20_000_000,
+  gridCells: 250_000_000,
+  localNodes: 64,
+  sortedRows: 10_000_000,
+} as const;
+
+export function checkLimit(count: number, limit: keyof typeof LIMITS, what: string, advice = ""): void {
+  if (count > LIMITS[limit]) fail("limit", `${what} is limited to ${LIMITS[limit].toLocaleString("en-US")}${advice}`);
+}

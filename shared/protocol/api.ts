@@ -1,0 +1,108 @@
+/** The bodies of the HTTP routes, which the library also returns. */
+import type { JsonValue } from "../values/display.ts";
+import type { Field } from "../values/types.ts";
+
+export const BATCH_MODES = ["insert", "upsert", "ignore", "delete", "changes"] as const;
+
+export type BatchMode = (typeof BATCH_MODES)[number];
+
+export interface Reject {
+  /** The line of a text file, or else the row's number from 1. */
+  readonly line: number;
+  /** Null where the fault is the whole row's. */
+  readonly column: string | null;
+  readonly value: string | null;
+  readonly reason: string;
+  readonly file?: string;
+}
+
+/** What a node spent on a batch: measured, not modelled. */
+export interface NodeReport {
+  readonly id: string;
+  readonly cpuMs: number;
+  readonly bytesSent: number;
+  readonly bytesReceived: number;
+}
+
+export interface BatchReport {
+  /** From the batch's arrival until it was ready to commit. */
+  readonly totalMs: number;
+  readonly planMs: number;
+  /** Array and view chunks that changed home. */
+  readonly chunksMoved: number;
+  /** View rows that gained or lost a match. */
+  readonly viewRowsUpdated: number;
+  readonly nodes: readonly NodeReport[];
+}
+
+export interface BatchResult {
+  readonly version: number;
+  /** The rows that were accepted, whether or not they changed anything. */
+  readonly rows: number;
+  readonly rejected: number;
+  /** The first 1,000. */
+  readonly rejects: readonly Reject[];
+  readonly notices: readonly string[];
+  readonly duplicate: boolean;
+  readonly report: BatchReport;
+}
+
+export interface QueryStats {
+  readonly ms: number;
+  /** The stored rows examined, after skipping. */
+  readonly rowsScanned: number;
+  readonly views: readonly string[];
+  readonly indexes: readonly string[];
+}
+
+export interface SqlResult {
+  readonly version: number;
+  readonly columns: readonly Field[];
+  readonly rows: readonly (readonly JsonValue[])[];
+  readonly stats: QueryStats;
+  /** What a statement that returns no rows did. */
+  readonly message?: string;
+  /** Set by `INSERT`, `UPDATE` and `DELETE`. */
+  readonly batch?: BatchResult;
+}
+
+export interface Verification {
+  readonly view: string;
+  readonly version: number;
+  readonly rows: number;
+  /** Rows that are on one side only. 0 means that the view is right. */
+  readonly differences: number;
+  readonly columns: readonly Field[];
+  readonly samples: readonly { readonly only: "view" | "recomputed"; readonly row: readonly JsonValue[] }[];
+}
+
+export interface NodeStatus {
+  readonly id: string;
+  readonly pid: number | null;
+  readonly state: "up" | "down";
+  readonly address: string | null;
+  readonly chunks: number;
+  readonly rows: number;
+  readonly bytes: number;
+}
+
+export interface Status {
+  readonly version: number;
+  readonly nodes: readonly NodeStatus[];
+  readonly arrays: readonly {
+    readonly name: string;
+    readonly rows: number;
+    readonly chunks: number;
+    readonly bytes: number;
+  }[];
+  readonly views: readonly { readonly name: string; readonly arrays: readonly string[]; readonly chunks: number }[];
+  /** The latest since the coordinator started, oldest first. */
+  readonly batches: readonly BatchSummary[];
+}
+
+export interface BatchSummary extends BatchReport {
+  readonly version: number;
+  readonly array: string;
+  readonly id: string | null;
+  readonly rows: number;
+}

@@ -1,0 +1,67 @@
+import { constants } from "node:fs";
+import * as fs from "node:fs/promises";
+import { join } from "node:path";
+import { fail } from "../errors.ts";
+
+/** One flat folder. Making, renaming and removing a file are durable on return; writing is only after `sync`. */
+export interface Disk {
+  /** The file's path, for messages. */
+  pathOf(name: string): string;
+  list(): Promise<string[]>;
+  /** Makes the file if it is not there. */
+  open(name: string): Promise<DiskFile>;
+  rename(from: string, to: string): Promise<void>;
+  remove(name: string): Promise<void>;
+}
+
+export interface DiskFile {
+  size(): Promise<number>;
+  /** Returns fewer bytes where the file ends. */
+  read(offset: number, length: number): Promise<Uint8Array>;
+  write(offset: number, parts: readonly Uint8Array[]): Promise<void>;
+  truncate(size: number): Promise<void>;
+  sync(): Promise<void>;
+  close(): Promise<void>;
+}
+
+export function folderDisk(folder: string): Disk {
+  const pathOf = (name: string): string => join(folder, name);
+  return {
+    pathOf,
+    list: () => fs.readdir(folder),
+    async open(name) {
+      const handle = await fs.open(pathOf(name), constants.O_RDWR | constants.O_CREAT);
+      if ((await handle.stat()).size === 0) await syncFolder(folder);
+      return fileOf(handle, pathOf(name));
+    },
+    async rename(from, to) {
+      await fs.rename(pathOf(from), pathOf(to));
+      await syncFolder(folder);
+    },
+    remove: (name) => fs.rm(pathOf(name), { force: true }),
+  };
+}
+
+export async function syncFolder(folder: string): Promise<void> {
+  const handle = await fs.open(folder, "r");
+  await handle.sync().finally(() => handle.close());
+}
+
+function fileOf(handle: fs.FileHandle, path: string): DiskFile {
+  return {
+    size: async () => (await handle.stat()).size,
+    async read(offset, length) {
+      const bytes = new Uint8Array(length);
+      return bytes.subarray(0, (await handle.read(bytes, 0, length, offset)).bytesRead);
+    },
+    async write(offset, parts) {
+      const { bytesWritten } = await handle.writev([...parts], offset);
+      const length = parts.reduce((sum, part) => sum + part.length, 0);
+      if (bytesWritten < length)
+        fail("unavailable", `${path} took only ${bytesWritten} of ${length} bytes; is the disk full?`);
+    },
+    truncate: (size) => handle.truncate(size),
+    sync: () => handle.datasync(),
+    close: () => handle.close(),
+  };
+}

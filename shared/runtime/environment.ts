@@ -1,0 +1,28 @@
+import type { Transport } from "../transport/transport.ts";
+import { zeromqTransport } from "../transport/zeromq.ts";
+import { type Clock, systemClock } from "./clock.ts";
+import { type Disk, folderDisk } from "./disk.ts";
+import { createLogger, type Logger } from "./log.ts";
+import type { Random } from "./random.ts";
+
+/** All that a coordinator or a node takes from the world. Tests pass their own, and run a cluster in one process. */
+export interface Environment {
+  readonly transport: Transport;
+  readonly disk: Disk;
+  readonly clock: Clock;
+  readonly random: Random;
+  readonly log: Logger;
+  readonly pid: number;
+}
+
+export async function systemEnvironment(name: string, folder: string): Promise<Environment> {
+  const log = await createLogger(name);
+  return {
+    transport: zeromqTransport(log),
+    disk: folderDisk(folder),
+    clock: systemClock,
+    random: Math.random,
+    log,
+    pid: process.pid,
+  };
+}

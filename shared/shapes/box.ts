@@ -1,0 +1,42 @@
+import { offsetAlong } from "./quantity.ts";
+import type { Pairs, Range, Shape, ShapeKind } from "./shape.ts";
+
+/** `BOX(lo:hi, …)`: a range of offsets along each axis. */
+export const box: ShapeKind = {
+  read(args, axes, refuse) {
+    if (args.length !== axes.length || args.some((arg) => arg.form !== "range")) {
+      refuse(`it takes one range low:high for each of (${axes.map((axis) => axis.name).join(", ")})`);
+    }
+    return args.map(({ quantities }, i) => {
+      const [low, high] = quantities.map((quantity) => offsetAlong(axes[i], quantity, refuse));
+      return low <= high ? [low, high] : refuse(`the range for ${axes[i].name} ends before it starts`);
+    });
+  },
+  create: (values) => boxShape(values.map(([low, high]) => [low, high])),
+};
+
+export function boxShape(extent: readonly Range[]): Shape {
+  return {
+    extent,
+    symmetric: extent.every(([low, high]) => low === -high),
+    keep(a, b, pairs) {
+      for (let axis = 0; axis < extent.length; axis++) keepBetween(a[axis], b[axis], extent[axis], pairs);
+    },
+  };
+}
+
+function keepBetween(a: Float64Array, b: Float64Array, range: Range, pairs: Pairs): void {
+  const { left, right, count } = pairs;
+  const low = range[0];
+  const high = range[1];
+  let kept = 0;
+  for (let i = 0; i < count; i++) {
+    const l = left[i];
+    const r = right[i];
+    const offset = b[r] - a[l];
+    left[kept] = l;
+    right[kept] = r;
+    kept += +(offset >= low) & +(offset <= high);
+  }
+  pairs.count = kept;
+}

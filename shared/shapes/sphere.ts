@@ -1,0 +1,120 @@
+/**
+ * `SPHERE(r unit)`: great-circle distance over (longitude, latitude) in degrees.
+ *
+ * Two points match if their haversine, a quarter of the squared chord between them, is at most the radius's.
+ * That is accurate down to any angle, but costs four sines. So a pair is first measured on the plane that
+ * touches the sphere near it, and only the few pairs too close to the border to call get the full formula.
+ */
+import type { Pairs, Shape, ShapeKind } from "./shape.ts";
+
+const RADIANS = Math.PI / 180;
+const EARTH_RADIUS_M = 6_371_008.8;
+
+const DEGREES_FROM = new Map<string, (amount: number) => number>([
+  ["deg", (amount) => amount],
+  ["arcmin", (amount) => amount / 60],
+  ["arcsec", (amount) => amount / 3600],
+  ["mas", (amount) => amount / 3_600_000],
+  ["rad", (amount) => amount / RADIANS],
+  ["m", (amount) => amount / EARTH_RADIUS_M / RADIANS],
+  ["km", (amount) => (amount * 1000) / EARTH_RADIUS_M / RADIANS],
+]);
+
+/** Covers rounding in the estimates, which must never disagree with the full formula. */
+const SLACK = 1e-9;
+
+export const sphere: ShapeKind = {
+  read(args, axes, refuse) {
+    if (args.length !== 1 || args[0].form !== "number") refuse("it takes one radius, such as 1.5 arcsec");
+    if (axes.length !== 2 || axes.some((axis) => axis.isTime)) {
+      refuse("it spans two dimensions, (longitude, latitude); name them with OVER");
+    }
+    if (/^(lat|latitude|dec)$/i.test(axes[0].name)) {
+      refuse(
+        `its first axis is the longitude, but ${axes[0].name} is a latitude; write OVER (${axes[1].name}, ${axes[0].name})`,
+      );
+    }
+    const { value, unit = "" } = args[0].quantities[0];
+    const toDegrees =
+      DEGREES_FROM.get(unit) ?? refuse(`its radius needs a unit: ${[...DEGREES_FROM.keys()].join(", ")}`);
+    return value >= 0 ? [[toDegrees(value)]] : refuse("its radius cannot be negative");
+  },
+  create: ([[degrees]]) => sphereShape(Math.min(degrees, 180)),
+};
+
+function sphereShape(radius: number): Shape {
+  const reach = radius * (1 + SLACK) + 1e-13;
+  const sinReach = Math.sin(reach * RADIANS);
+  return {
+    extent: [
+      [-Infinity, Infinity],
+      [-reach, reach],
+    ],
+    symmetric: true,
+    longitudeReach(latitude) {
+      if (Math.abs(latitude) + reach >= 90) return Infinity;
+      const sine = sinReach / cosine(latitude);
+      if (sine > 0.99) return Infinity;
+      // For small angles x / (1 − x²) is just above asin x, and far cheaper.
+      return ((sine < 0.01 ? sine / (1 - sine * sine) : Math.asin(sine)) / RADIANS) * (1 + SLACK);
+    },
+    keep(a, b, pairs) {
+      if (radius < 180) keepWithin(a, b, radius, pairs);
+    },
+  };
+}
+
+/** Exactly 0 at the poles, where every longitude is the same place. */
+function cosine(latitude: number): number {
+  return Math.sin((90 - Math.abs(latitude)) * RADIANS);
+}
+
+function haversine(degrees: number): number {
+  const sine = Math.sin((degrees * RADIANS) / 2);
+  return sine * sine;
+}
+
+/** How far latitudes may drift, in radii, before the estimate is renewed. */
+const BAND_RADII = 8;
+
+function keepWithin(a: readonly Float64Array[], b: readonly Float64Array[], radius: number, pairs: Pairs): void {
+  const { left, right, count } = pairs;
+  const [aLon, aLat] = a;
+  const [bLon, bLat] = b;
+  const limit = haversine(radius);
+  const planeLimit = (4 * limit) / (RADIANS * RADIANS);
+  const surelyIn = planeLimit * (1 - SLACK);
+  const surelyOut = planeLimit * (1 + SLACK);
+  const band = radius * BAND_RADII;
+  const drift = (band + radius) * RADIANS + 1e-15;
+  let centre = Infinity;
+  let cos2Most = 1;
+  let cos2Least = 0;
+  let kept = 0;
+  for (let i = 0; i < count; i++) {
+    const l = left[i];
+    const r = right[i];
+    if (Math.abs(aLat[l] - centre) > band) {
+      // Both points of a match lie within `drift` of the centre's latitude, and so do their cosines.
+      centre = aLat[l];
+      const cos = cosine(centre);
+      cos2Most = (cos + drift) * (cos + drift);
+      cos2Least = cos > drift ? (cos - drift) * (cos - drift) : 0;
+    }
+    const dLat = Math.abs(bLat[r] - aLat[l]);
+    let dLon = Math.abs(bLon[r] - aLon[l]);
+    if (dLon > 180) dLon = 180 - Math.abs((dLon % 360) - 180);
+    const dLat2 = dLat * dLat;
+    const dLon2 = dLon * dLon;
+    // x² (1 − x²/3) ≤ sin² x ≤ x², with x half the angle in radians.
+    const shrink = 1 - ((dLat2 + dLon2) * (RADIANS * RADIANS)) / 12;
+    let match = +(dLat2 + cos2Most * dLon2 < surelyIn);
+    if ((match | +((dLat2 + cos2Least * dLon2) * shrink > surelyOut)) === 0) {
+      match = +(haversine(dLat) + cosine(aLat[l]) * cosine(bLat[r]) * haversine(dLon) <= limit);
+    }
+    left[kept] = l;
+    right[kept] = r;
+    kept += match;
+  }
+  pairs.count = kept;
+}

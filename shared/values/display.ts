@@ -1,0 +1,29 @@
+import { formatTimestamp } from "./timestamps.ts";
+import type { DataType, Value } from "./types.ts";
+
+export type JsonValue = number | string | boolean | null;
+
+/** What JSON cannot hold exactly becomes a string: a wide integer, NaN, an infinity, a timestamp. */
+export function toJson(value: Value, type: DataType): JsonValue {
+  if (value === null || typeof value === "string") return value;
+  if (type === "timestamp") return formatTimestamp(value);
+  if (type === "bool") return value === 1;
+  if (typeof value === "bigint" || !Number.isFinite(value)) return String(value);
+  return type === "float" ? shortestFloat(value) : value;
+}
+
+/** A value for an error message. */
+export function showValue(value: Value, type: DataType): string {
+  if (value === null) return "NULL";
+  const text = String(toJson(value, type));
+  return text.length > 80 ? `${text.slice(0, 80)}…` : text;
+}
+
+/** The shortest decimal that rounds to this 32-bit float: 0.1, not 0.10000000149011612. */
+function shortestFloat(value: number): number {
+  for (let digits = 6; digits < 10; digits++) {
+    const short = Number(value.toPrecision(digits));
+    if (Math.fround(short) === value) return short;
+  }
+  return value;
+}

@@ -1,0 +1,49 @@
+import { narrow } from "./types.ts";
+
+/** What separates the whole part of a number from its fraction. */
+export type DecimalMark = "." | ",";
+
+const DECIMAL = /^[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?$/i;
+const PARTS = /^([+-]?)(\d*)\.?(\d*)(?:e([+-]?\d+))?$/i;
+const NOT_FINITE = /^([+-]?)(?:(nan)|inf|infinity)$/i;
+const GROUPED = {
+  ".": /^[+-]?[1-9]\d{0,2}(?:[, '\u00a0\u202f]\d{3})+(?:\.\d*)?$/,
+  ",": /^[+-]?[1-9]\d{0,2}(?:[. '\u00a0\u202f]\d{3})+(?:,\d*)?$/,
+};
+
+/** Rewrites a number as people type it, such as `1.234,5`, with no grouping and a decimal point. */
+export function respell(text: string, mark: DecimalMark): string {
+  const signed = text.replace("\u2212", "-");
+  const plain = GROUPED[mark].test(signed) ? signed.replace(mark === "." ? /[^\d.+-]/g : /[^\d,+-]/g, "") : signed;
+  return mark === "." ? plain : plain.replace(",", ".");
+}
+
+/** The only decimal mark with which `text` is a number, if there is just one: `1,5` has one, `1,234` has two. */
+export function decimalMarkOf(text: string): DecimalMark | undefined {
+  const withPoint = DECIMAL.test(respell(text, "."));
+  const withComma = (!text.includes(".") || GROUPED[","].test(text)) && DECIMAL.test(respell(text, ","));
+  if (withPoint === withComma) return undefined;
+  return withPoint ? "." : ",";
+}
+
+export function parseDouble(text: string): number | undefined {
+  if (DECIMAL.test(text)) {
+    const value = Number(text);
+    return Number.isFinite(value) ? value : undefined;
+  }
+  const special = NOT_FINITE.exec(text);
+  if (!special) return undefined;
+  return special[2] ? Number.NaN : Number(`${special[1]}Infinity`);
+}
+
+/** The integer that `text` spells exactly, as in `700`, `700.0` or `7e2`. */
+export function parseInteger(text: string): number | bigint | undefined {
+  const nearest = parseDouble(text);
+  if (nearest === undefined || !Number.isInteger(nearest)) return undefined;
+  if (text.length < 16 && nearest !== 0 && Number.isSafeInteger(nearest)) return nearest;
+  const [, sign, whole, fraction, exponent = "0"] = PARTS.exec(text) ?? [];
+  const digits = (whole + fraction).replace(/0+$/, "");
+  if (digits === "") return 0;
+  const zeros = whole.length + Number(exponent) - digits.length;
+  return zeros < 0 ? undefined : narrow(BigInt(sign + digits) * 10n ** BigInt(zeros));
+}

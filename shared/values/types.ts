@@ -1,0 +1,40 @@
+export const DATA_TYPES = ["bool", "int32", "int64", "float", "double", "string", "timestamp"] as const;
+
+export type DataType = (typeof DATA_TYPES)[number];
+
+/**
+ * One value, as the engine holds it. A bool is 0 or 1, and a timestamp counts microseconds since 1970.
+ * An integer is a `number` while that is exact and a `bigint` beyond, so `===` and `<` always work.
+ */
+export type Value = number | bigint | string | null;
+
+export interface Field {
+  readonly name: string;
+  readonly type: DataType;
+}
+
+export const INT64_MIN = -(2n ** 63n);
+export const INT64_MAX = 2n ** 63n - 1n;
+
+export function isInteger(type: DataType): boolean {
+  return type === "int32" || type === "int64";
+}
+
+export function isNumeric(type: DataType): boolean {
+  return isInteger(type) || type === "float" || type === "double";
+}
+
+/** Whether the type's values may need more than a double's 53 bits. */
+export function isWide(type: DataType): boolean {
+  return type === "int64" || type === "timestamp";
+}
+
+/** The canonical `Value` of an integer. */
+export function narrow(value: bigint): number | bigint {
+  const nearest = Number(value);
+  return Number.isSafeInteger(nearest) ? nearest : value;
+}
+
+export function fitsInt64(value: number | bigint): boolean {
+  return value >= INT64_MIN && value <= INT64_MAX;
+}

@@ -1,0 +1,140 @@
+import { ArrayViewError, fail, must } from "../shared/errors.ts";
+import type { CoordinatorApi, Delivery, NodeApi, Usage } from "../shared/protocol/messages.ts";
+import type { Clock } from "../shared/runtime/clock.ts";
+import type { ReplyOf, RequestOf, Rpc } from "../shared/transport/rpc.ts";
+
+export type NodeRpc = Rpc<NodeApi, NodeApi & CoordinatorApi>;
+
+/** The node's place in its cluster. */
+export interface Peers {
+  readonly rpc: NodeRpc;
+  self: number;
+  addresses: readonly string[];
+}
+
+/** How long work may go on before heartbeats, peers and cancellation get their turn. */
+const TURN_MS = 20;
+
+/** One attempt at a batch, a merge or a query, as one node sees it: what it spent, and how to undo what it did. */
+export class Job {
+  /** Partial results that wait for the merge. */
+  readonly deliveries: Delivery[] = [];
+  /** For each view copy and run, the groups that the last merge left stale. */
+  readonly stale = new Map<number, Map<number, Int32Array>>();
+  bytesSent = 0;
+  bytesReceived = 0;
+  private readonly startCpuMs: number;
+  private readonly undos: (() => void)[] = [];
+  private readonly writes: Promise<unknown>[] = [];
+  private turnStartMs: number;
+  private ended = false;
+
+  constructor(
+    readonly id: number,
+    private readonly peers: Peers,
+    private readonly clock: Clock,
+  ) {
+    this.startCpuMs = clock.cpuMs();
+    this.turnStartMs = clock.now();
+  }
+
+  get self(): number {
+    return this.peers.self;
+  }
+
+  /** Whether this job made the run or copy, so that no reader can see it yet. */
+  made(id: number): boolean {
+    return id > this.id;
+  }
+
+  async call<Name extends keyof NodeApi>(
+    node: number,
+    method: Name,
+    request: RequestOf<NodeApi[Name]>,
+  ): Promise<ReplyOf<NodeApi[Name]>> {
+    const rpc: Rpc<NodeApi, NodeApi> = this.peers.rpc;
+    return this.whileAlive(
+      rpc.call(must(this.peers.addresses[node], `the address of node ${node}`), method, request, this.id),
+    );
+  }
+
+  /** Waits for `work`, and fails if the job ended meanwhile. Every wait before a change of state goes through here. */
+  async whileAlive<T>(work: Promise<T>): Promise<T> {
+    const result = await work;
+    return this.ended ? fail("unavailable", "the job was cancelled") : result;
+  }
+
+  /** Whether the caller should `pause`. Apart from it so that a hot loop need not await. */
+  get turnIsOver(): boolean {
+    return this.clock.now() - this.turnStartMs > TURN_MS;
+  }
+
+  async pause(): Promise<void> {
+    await this.whileAlive(this.clock.pause());
+    this.turnStartMs = this.clock.now();
+  }
+
+  onAbort(undo: () => void): void {
+    this.undos.push(undo);
+  }
+
+  /** Lets a write go on beside the job's other work. `seal` waits for it. */
+  inBackground(write: Promise<unknown>): void {
+    write.catch(() => undefined);
+    this.writes.push(write);
+  }
+
+  async seal(): Promise<Usage> {
+    await Promise.all(this.writes.splice(0));
+    return {
+      cpuMs: this.clock.cpuMs() - this.startCpuMs,
+      bytesSent: this.bytesSent,
+      bytesReceived: this.bytesReceived,
+    };
+  }
+
+  finish(committed: boolean): void {
+    this.ended = true;
+    this.peers.rpc.abandon(new ArrayViewError("unavailable", "the job was cancelled"), this.id);
+    if (!committed) for (const undo of this.undos.reverse()) undo();
+  }
+}
+
+/** How many ended jobs are remembered, so that a late message cannot bring one back. */
+const ENDED_JOBS_KEPT = 4096;
+
+export class Jobs {
+  private readonly running = new Map<number, Job>();
+  private readonly ended = new Set<number>();
+  /** Jobs below this one began before the node joined its cluster. */
+  private firstJob = Infinity;
+
+  constructor(
+    private readonly peers: Peers,
+    private readonly clock: Clock,
+  ) {}
+
+  /** A job begins with its first message. */
+  find(id: number): Job | undefined {
+    if (id < this.firstJob || this.ended.has(id)) return undefined;
+    if (!this.running.has(id)) this.running.set(id, new Job(id, this.peers, this.clock));
+    return this.running.get(id);
+  }
+
+  get(id: number): Job {
+    return this.find(id) ?? fail("unavailable", "the job was cancelled, or the node restarted during it");
+  }
+
+  finish(id: number, committed: boolean): void {
+    this.running.get(id)?.finish(committed);
+    this.running.delete(id);
+    this.ended.add(id);
+    for (const oldest of this.ended) if (this.ended.size <= ENDED_JOBS_KEPT || !this.ended.delete(oldest)) break;
+  }
+
+  /** Stops every job without undoing it, as the caller is about to drop all that they touched. */
+  restartAt(firstJob: number): void {
+    for (const id of this.running.keys()) this.finish(id, true);
+    this.firstJob = firstJob;
+  }
+}

@@ -1,0 +1,63 @@
+import { numbersOf, type Table } from "../../shared/columns/table.ts";
+import { type Axis, offsetsFrom, ROUNDING_SLACK } from "../../shared/shapes/neighbourhood.ts";
+import type { Side } from "../../shared/shapes/shape.ts";
+
+/** Where some probing rows must look: for each, a rectangle across (y) and along (x) the stored strips. */
+export interface Windows {
+  readonly rows: Int32Array;
+  /** yLow, yHigh, xLow and xHigh of each row. */
+  readonly ranges: Float64Array;
+  /** The same four, around all of them. */
+  readonly bounds: readonly number[];
+}
+
+/** Few enough that their bounds are tight, and that one sweep of them is short. */
+const WINDOWS_PER_BLOCK = 512;
+
+/** The windows of the given rows of `table`, which is on `side`. */
+export function windowsOf(table: Table, rows: Int32Array, side: Side, axes: readonly [y: Axis, x: Axis]): Windows[] {
+  const blocks: Windows[] = [];
+  for (const group of apartFromPolar(table, rows, side, axes)) {
+    for (let from = 0; from < group.length; from += WINDOWS_PER_BLOCK) {
+      const block = group.subarray(from, from + WINDOWS_PER_BLOCK);
+      const ranges = new Float64Array(4 * block.length);
+      const bounds = [...fill(ranges, 0, table, block, side, axes[0]), ...fill(ranges, 2, table, block, side, axes[1])];
+      blocks.push({ rows: block, ranges, bounds });
+    }
+  }
+  return blocks;
+}
+
+/** A row near a pole reaches every longitude. It is kept apart, or it would meet a partner once for each turn of 360. */
+function apartFromPolar(table: Table, rows: Int32Array, side: Side, axes: readonly Axis[]): Int32Array[] {
+  const longitude = axes.find((axis) => axis.longitude)?.longitude;
+  if (!longitude) return [rows];
+  const latitudes = numbersOf(table, longitude.latitude[side]);
+  let highest = 0;
+  for (let i = 0; i < rows.length; i++) highest = Math.max(highest, Math.abs(latitudes[rows[i]]));
+  if (longitude.reach(highest) < Infinity) return [rows];
+  const isPolar = (row: number): boolean => longitude.reach(latitudes[row]) === Infinity;
+  return [rows.filter(isPolar), rows.filter((row) => !isPolar(row))];
+}
+
+function fill(ranges: Float64Array, slot: number, table: Table, rows: Int32Array, side: Side, axis: Axis): number[] {
+  const values = numbersOf(table, axis.dimension[side]);
+  const latitudes = axis.longitude ? numbersOf(table, axis.longitude.latitude[side]) : values;
+  let [below, above] = offsetsFrom(axis, side);
+  let least = Infinity;
+  let most = -Infinity;
+  for (let i = 0; i < rows.length; i++) {
+    const value = values[rows[i]];
+    if (axis.longitude) {
+      above = axis.longitude.reach(latitudes[rows[i]]);
+      below = -above;
+    }
+    const low = value + below - (Math.abs(value) + Math.abs(below)) * ROUNDING_SLACK;
+    const high = value + above + (Math.abs(value) + Math.abs(above)) * ROUNDING_SLACK;
+    ranges[4 * i + slot] = low;
+    ranges[4 * i + slot + 1] = high;
+    if (low < least) least = low;
+    if (high > most) most = high;
+  }
+  return [least, most];
+}

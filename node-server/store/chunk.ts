@@ -1,0 +1,43 @@
+import { rowsWith } from "../../shared/columns/rows.ts";
+import type { Run } from "./run.ts";
+
+/** A run as one version of its chunk sees it. */
+export interface LiveRun {
+  readonly run: Run;
+  /** The place of its first row. */
+  readonly start: number;
+  /** 1 for each of its rows that is deleted. Null if the chunk has none. */
+  readonly dead: Uint8Array | null;
+}
+
+/** The chunk that consists of `runs`, oldest first. */
+export function chunkOf(runs: readonly Run[]): LiveRun[] {
+  const dead = deadPlaces(runs, runs.length - 1);
+  let end = 0;
+  return runs.map((run) => {
+    const start = end;
+    end += run.table.length;
+    return { run, start, dead: dead?.subarray(start, end) ?? null };
+  });
+}
+
+/** The rows that are not deleted, or undefined if that is all of them. */
+export function liveRows({ dead }: LiveRun): Int32Array | undefined {
+  return dead?.includes(1) ? rowsWith(dead, 0) : undefined;
+}
+
+/** The runs before a run never change, so the answer can be kept with it. */
+function deadPlaces(runs: readonly Run[], last: number): Uint8Array | null {
+  if (last < 0) return null;
+  const run = runs[last];
+  if (run.dead !== undefined) return run.dead;
+  const before = deadPlaces(runs, last - 1);
+  if (before === null && run.kills.length === 0) {
+    run.dead = null;
+    return null;
+  }
+  run.dead = new Uint8Array(runs.slice(0, last + 1).reduce((sum, { table }) => sum + table.length, 0));
+  if (before) run.dead.set(before);
+  for (const place of run.kills) run.dead[place] = 1;
+  return run.dead;
+}

@@ -1,0 +1,82 @@
+import { decodeTable } from "../../shared/columns/from-arrow.ts";
+import { concatRows } from "../../shared/columns/rows.ts";
+import { bytesOf, concatTables, sliceRows, type Table } from "../../shared/columns/table.ts";
+import { encodeTable } from "../../shared/columns/to-arrow.ts";
+import type { RunSummary } from "../../shared/protocol/messages.ts";
+import type { Layout, SortAxes } from "../../shared/schema.ts";
+import { Strips, sameAxes } from "./strips.ts";
+
+/**
+ * An immutable step in a chunk's life: some sorted rows, and the deletion of some rows of earlier runs.
+ * A row's *place* is its number among the rows of all the chunk's runs, oldest first.
+ */
+export class Run {
+  readonly bytes: number;
+  /** Which places are deleted in the chunk that ends with this run, once someone has asked. */
+  dead?: Uint8Array | null;
+  private readonly strips: Strips[] = [];
+
+  constructor(
+    readonly id: number,
+    readonly table: Table,
+    /** The places that it deletes. */
+    readonly kills: Int32Array,
+  ) {
+    this.bytes = bytesOf(table) + kills.byteLength;
+  }
+
+  get summary(): RunSummary {
+    return { id: this.id, rows: this.table.length, kills: this.kills.length, bytes: this.bytes };
+  }
+
+  stripsAlong(axes: SortAxes, layout: Layout): Strips {
+    for (const strips of this.strips) if (sameAxes(strips.axes, axes)) return strips;
+    const strips = Strips.of(this.table, axes, layout.sortAxes);
+    this.strips.push(strips);
+    return strips;
+  }
+}
+
+/**
+ * Runs of one array as one block, for the disk or for a peer. All is little-endian, and aligned to 8 bytes:
+ * f64 run count; f64 id, rows and kills for each run; every run's kills as i32; one Arrow stream of all the rows.
+ */
+export function packRuns(runs: readonly Run[]): Uint8Array {
+  const directory = new Float64Array([
+    runs.length,
+    ...runs.flatMap((run) => [run.id, run.table.length, run.kills.length]),
+  ]);
+  const kills = concatRows(runs.map((run) => run.kills));
+  const rows = encodeTable(concatTables(runs.map((run) => run.table)));
+  const rowsOffset = directory.byteLength + paddedBytes(kills.length);
+  const block = new Uint8Array(rowsOffset + rows.length);
+  block.set(new Uint8Array(directory.buffer));
+  block.set(new Uint8Array(kills.buffer), directory.byteLength);
+  block.set(rows, rowsOffset);
+  return block;
+}
+
+export function unpackRuns(bytes: Uint8Array): Run[] {
+  const { buffer, byteOffset, length } = bytes.byteOffset % 8 === 0 ? bytes : new Uint8Array(bytes);
+  const [count] = new Float64Array(buffer, byteOffset, 1);
+  const directory = new Float64Array(buffer, byteOffset + 8, 3 * count);
+  const killCount = directory.reduce((sum, value, i) => (i % 3 === 2 ? sum + value : sum), 0);
+  const kills = new Int32Array(buffer, directory.byteOffset + directory.byteLength, killCount);
+  const rowsOffset = kills.byteOffset + paddedBytes(killCount);
+  const table = decodeTable(new Uint8Array(buffer, rowsOffset, byteOffset + length - rowsOffset));
+  const runs: Run[] = [];
+  for (let i = 0, row = 0, kill = 0; i < directory.length; row += directory[i + 1], kill += directory[i + 2], i += 3) {
+    runs.push(
+      new Run(
+        directory[i],
+        sliceRows(table, row, row + directory[i + 1]),
+        kills.subarray(kill, kill + directory[i + 2]),
+      ),
+    );
+  }
+  return runs;
+}
+
+function paddedBytes(int32Count: number): number {
+  return Math.ceil(int32Count / 2) * 8;
+}

@@ -1,0 +1,139 @@
+import { deserialize, serialize } from "node:v8";
+import { groupBy, sumOf } from "../../shared/collections.ts";
+import { must } from "../../shared/errors.ts";
+import type { CopyImage, CopyRef, NewCopy, Release } from "../../shared/protocol/messages.ts";
+import type { Disk } from "../../shared/runtime/disk.ts";
+import type { Logger } from "../../shared/runtime/log.ts";
+import type { Job } from "../job.ts";
+import { Segments } from "../store/segments.ts";
+import type { VersionedStates } from "./versioned-states.ts";
+import { ViewCopy } from "./view-copy.ts";
+
+interface Checkpoint {
+  readonly id: number;
+  readonly bytes: number;
+  readonly image: CopyImage;
+}
+
+type Saved = readonly { readonly copy: number; readonly checkpoint: number }[];
+
+/** The view chunks whose home this node is. They live in memory; checkpoints only spare a restart from recomputing them. */
+export class CopyStore {
+  private readonly copies = new Map<number, ViewCopy>();
+  private readonly checkpoints: Segments<Checkpoint>;
+  /** States that hold undo records, each with the copy that last changed them. */
+  private readonly changed = new Map<VersionedStates, ViewCopy>();
+
+  constructor(
+    private readonly disk: Disk,
+    private readonly log: Logger,
+  ) {
+    this.checkpoints = new Segments(disk, "views", { pack: serialize, unpack: deserialize });
+  }
+
+  /** Starts afresh from checkpoints, and returns the copies that could be read. The coordinator recomputes the rest. */
+  async open(saved: Saved): Promise<number[]> {
+    this.copies.clear();
+    this.changed.clear();
+    const copyOf = new Map(saved.map(({ copy, checkpoint }) => [checkpoint, copy]));
+    try {
+      await this.checkpoints.open(new Set(copyOf.keys()));
+      for (const [checkpoint, copy] of copyOf) {
+        if (this.copies.has(copy)) continue;
+        for (const { id, image } of await this.checkpoints.read([checkpoint])) {
+          const owner = must(copyOf.get(id), "a checkpoint's view chunk");
+          this.copies.set(owner, ViewCopy.fromImage(owner, image));
+        }
+      }
+    } catch (error) {
+      this.log.warn(
+        { err: error },
+        "the views' checkpoints cannot be read, so this node's view chunks will be recomputed",
+      );
+      for (const name of await this.disk.list()) if (name.startsWith("views-")) await this.disk.remove(name);
+      await this.checkpoints.open(new Set());
+      this.copies.clear();
+    }
+    return [...this.copies.keys()];
+  }
+
+  get(id: number): ViewCopy {
+    return must(this.copies.get(id), `view chunk ${id}`);
+  }
+
+  add(copy: ViewCopy, job: Job): void {
+    this.copies.set(copy.id, copy);
+    job.onAbort(() => this.copies.delete(copy.id));
+  }
+
+  /** Gets copies from wherever they are. Those of other nodes are not kept. */
+  async load(refs: readonly CopyRef[], job: Job): Promise<(id: number) => ViewCopy> {
+    const remote = groupBy(
+      refs.filter((ref) => ref.home !== job.self),
+      (ref) => ref.home,
+    );
+    const fetches = [...remote].map(([node, own]) =>
+      job.call(node, "fetchCopies", [...new Set(own.map((ref) => ref.copy))]),
+    );
+    const images = new Map((await job.whileAlive(Promise.all(fetches))).flat().map((image) => [image.id, image]));
+    return (id) => {
+      const image = images.get(id);
+      return image ? ViewCopy.fromImage(id, image) : this.get(id);
+    };
+  }
+
+  async create(fresh: readonly NewCopy[], job: Job): Promise<void> {
+    const sourceCopy = await this.load(
+      fresh.flatMap(({ source }) => source ?? []),
+      job,
+    );
+    for (const { copy, source } of fresh) {
+      this.add(source ? ViewCopy.fromImage(copy, sourceCopy(source.copy).toImage()) : new ViewCopy(copy), job);
+    }
+  }
+
+  /** To be called before `job` changes some groups of `states`. */
+  willChange(copy: ViewCopy, states: VersionedStates, groups: Int32Array, job: Job): void {
+    if (states.privateTo === job.id) return;
+    states.willChange(job.id, groups);
+    this.changed.set(states, copy);
+    job.onAbort(() => states.rollBack(job.id));
+  }
+
+  /** No batch runs meanwhile, so the images stay as they are until they are written. */
+  checkpoint(saved: Saved, job: Job): void {
+    const items = saved.map(({ copy, checkpoint }) => {
+      const image = this.get(copy).toImage();
+      return {
+        id: checkpoint,
+        image,
+        bytes: sumOf(image.states.values(), ({ cells }) => cells.byteLength) + (image.keys?.length ?? 0),
+      };
+    });
+    job.onAbort(() => this.forgetCheckpoints(saved.map(({ checkpoint }) => checkpoint)));
+    job.inBackground(this.checkpoints.write([items], () => true));
+  }
+
+  release({ stamp, copies, checkpoints }: Release): void {
+    for (const id of copies) this.copies.delete(id);
+    this.forgetCheckpoints(checkpoints);
+    for (const [states, copy] of this.changed) {
+      states.forgetUpTo(stamp);
+      if (states.hasHistory) continue;
+      this.changed.delete(states);
+      copy.sweepKeys();
+    }
+  }
+
+  compact(): Promise<void> {
+    return this.checkpoints.compact();
+  }
+
+  close(): Promise<void> {
+    return this.checkpoints.close();
+  }
+
+  private forgetCheckpoints(ids: readonly number[]): void {
+    for (const id of ids) this.checkpoints.forget(id);
+  }
+}

@@ -1,0 +1,73 @@
+import { entryOf } from "../../shared/collections.ts";
+import { takeNumbers } from "../../shared/columns/column.ts";
+import { decodeTable } from "../../shared/columns/from-arrow.ts";
+import { allRows, concatRows, pickRows } from "../../shared/columns/rows.ts";
+import { concatTables, coordinatesOf, type Table, takeRows } from "../../shared/columns/table.ts";
+import { encodeTable } from "../../shared/columns/to-arrow.ts";
+import { boxAround, overlaps } from "../../shared/geometry/box.ts";
+import { type Chunk, refOf } from "../catalog/model.ts";
+import type { ChunkSet } from "../chunks/chunk-set.ts";
+import type { StoredRows } from "../maintenance/delta.ts";
+import type { Transaction } from "../transaction.ts";
+
+export interface FoundRows extends StoredRows {
+  /** The probe that each row equals. */
+  readonly probes: Int32Array;
+}
+
+/**
+ * Asks the chunks' homes for the rows that equal some distinct probes: in their dimensions, and then in the array's
+ * columns `compared`. Finds one row for each probe, or as many as `wanted` says. Undefined if it finds none.
+ */
+export async function findRows(
+  transaction: Transaction,
+  chunks: ChunkSet,
+  probes: Table,
+  compared: readonly number[],
+  wanted: Int32Array = new Int32Array(probes.length).fill(1),
+): Promise<FoundRows | undefined> {
+  const coordinates = coordinatesOf(probes, chunks.layout.rank);
+  const chunkOfProbe = new Float64Array(probes.length);
+  const byNode = new Map<number, { chunk: Chunk; rows: Int32Array }[]>();
+  for (const [id, rows] of transaction.routerOf(chunks).route(coordinates)) {
+    const chunk = chunks.find(id);
+    if (!chunk || !overlaps(chunk.bounds, boxAround(coordinates, rows))) continue;
+    entryOf(byNode, chunk.home, () => []).push({ chunk, rows });
+    for (let i = 0; i < rows.length; i++) chunkOfProbe[rows[i]] = id;
+  }
+
+  const lookups = [...byNode].map(async ([node, own]) => {
+    const sent = concatRows(own.map(({ rows }) => rows));
+    const reply = await transaction.job.call(node, "lookup", {
+      layout: chunks.layout,
+      chunks: own.map(({ chunk, rows }) => ({ chunk: refOf(chunk), probes: rows.length })),
+      probes: encodeTable(takeRows(probes, sent)),
+      compared,
+      wanted: pickRows(wanted, sent),
+    });
+    return reply.rows
+      ? [{ table: decodeTable(reply.rows), probes: pickRows(sent, reply.probes), places: reply.places }]
+      : [];
+  });
+  const parts = (await Promise.all(lookups)).flat();
+  if (parts.length === 0) return undefined;
+  const found = concatRows(parts.map((part) => part.probes));
+  return {
+    table: concatTables(parts.map((part) => part.table)),
+    chunks: takeNumbers(chunkOfProbe, found),
+    places: concatRows(parts.map((part) => part.places)),
+    probes: found,
+  };
+}
+
+/** The found rows whose probes `keep` accepts, or undefined if that is none. */
+export function someOf(found: FoundRows | undefined, keep: (probe: number) => boolean): StoredRows | undefined {
+  if (!found) return undefined;
+  const rows = allRows(found.probes.length).filter((row) => keep(found.probes[row]));
+  if (rows.length === 0) return undefined;
+  return {
+    table: takeRows(found.table, rows),
+    chunks: takeNumbers(found.chunks, rows),
+    places: pickRows(found.places, rows),
+  };
+}

@@ -1,0 +1,187 @@
+import { sumOf } from "../../shared/collections.ts";
+import {
+  asNumbers,
+  type Column,
+  constantColumn,
+  isNull,
+  type NumberColumn,
+  valueAt,
+} from "../../shared/columns/column.ts";
+import { bytesOf, concatTables, numbersOf, sliceRows } from "../../shared/columns/table.ts";
+import { fail } from "../../shared/errors.ts";
+import type { SourceBlock } from "../../shared/formats/source.ts";
+import type { BatchMode } from "../../shared/protocol/api.ts";
+import { type ArraySchema, type Dimension, fieldsOf, identityColumns, isNullable } from "../../shared/schema.ts";
+import { convertColumn } from "../../shared/values/convert.ts";
+import { showValue } from "../../shared/values/display.ts";
+import { learnSpelling, type Spelling } from "../../shared/values/spelling.ts";
+import { type ColumnMatch, matchColumns, OP_COLUMN } from "./match-columns.ts";
+import type { Fault, Rejects } from "./rejects.ts";
+import { Op, type Slice } from "./slice.ts";
+
+const SLICE_BYTES = 64 * 2 ** 20;
+const OP_OF_MODE = { insert: Op.INSERT, upsert: Op.UPSERT, ignore: Op.IGNORE, delete: Op.DELETE, changes: Op.SKIP };
+const OP_OF_WORD = new Map<string, number>([
+  ["insert", Op.INSERT],
+  ["update", Op.UPSERT],
+  ["delete", Op.DELETE],
+]);
+const NO_UPSERT = "a DUPLICATES array has no identity by which to replace a row";
+
+/** Where data enters: checks a source's rows against the array, once, and gathers them into slices. */
+export class Ingest {
+  readonly notices = new Set<string>();
+  private spelling: Spelling;
+  private file?: string;
+  private rowsSeen = 0;
+
+  constructor(
+    private readonly schema: ArraySchema,
+    private readonly rejects: Rejects,
+    private readonly givenSpelling: Spelling = {},
+  ) {
+    this.spelling = givenSpelling;
+  }
+
+  async *slices(
+    blocks: AsyncIterable<SourceBlock> | Iterable<SourceBlock>,
+    mode: BatchMode,
+    sliceRowCount: number,
+  ): AsyncGenerator<Slice> {
+    if (mode === "upsert" && this.schema.identity.kind === "duplicates")
+      fail("bad_input", `an upsert is refused: ${NO_UPSERT}`);
+    let parts: Slice[] = [];
+    let rows = 0;
+    let bytes = 0;
+    for await (const block of blocks) {
+      if (block.fields.length === 0 && block.table.length === 0) continue;
+      const match = matchColumns(block, this.schema, mode);
+      for (const notice of match.notices) this.notices.add(notice);
+      this.learn(block, match);
+      for (let from = 0; from < block.table.length; ) {
+        const part = this.check(
+          { ...block, table: sliceRows(block.table, from, from + sliceRowCount - rows) },
+          match,
+          mode,
+        );
+        parts.push(part);
+        from += part.table.length;
+        rows += part.table.length;
+        bytes += bytesOf(part.table);
+        if (rows < sliceRowCount && bytes < SLICE_BYTES) continue;
+        yield joined(parts);
+        [parts, rows, bytes] = [[], 0, 0];
+      }
+    }
+    if (rows > 0) yield joined(parts);
+  }
+
+  private learn({ table, file }: SourceBlock, match: ColumnMatch): void {
+    if (file !== this.file) [this.file, this.spelling, this.rowsSeen] = [file, this.givenSpelling, 0];
+    const columns = fieldsOf(this.schema).flatMap(({ type }, i) =>
+      match.columns[i] < 0 ? [] : [{ column: table.columns[match.columns[i]], type }],
+    );
+    this.spelling = learnSpelling(this.spelling, columns);
+  }
+
+  private check(block: SourceBlock, match: ColumnMatch, mode: BatchMode): Slice {
+    const { table, file } = block;
+    const faults = new Map<number, Fault>();
+    const blame = (row: number, fault: Fault): unknown => faults.has(row) || faults.set(row, fault);
+    if (match.problem >= 0) {
+      for (const [row, reason] of table.columns[match.problem].values.entries())
+        if (reason) blame(row, { reason: String(reason) });
+    }
+    const ops =
+      match.op < 0 ? new Uint8Array(table.length).fill(OP_OF_MODE[mode]) : this.opsOf(table.columns[match.op], blame);
+    const columns = match.columns.map((source, target) => this.convert(block, source, target, ops, blame));
+
+    const lines = block.fields[match.line]?.type === "double" ? numbersOf(table, match.line) : undefined;
+    const firstRow = this.rowsSeen + 1;
+    this.rowsSeen += table.length;
+    const placeOf: Slice["placeOf"] = (row) =>
+      lines ? { file, unit: "line", number: lines[row] } : { file, unit: "row", number: firstRow + row };
+    for (const [row, fault] of [...faults].sort(([a], [b]) => a - b)) {
+      this.rejects.add(placeOf(row), fault);
+      ops[row] = Op.SKIP;
+    }
+    return { table: { columns, length: table.length }, ops, placeOf };
+  }
+
+  private opsOf(words: Column, blame: (row: number, fault: Fault) => void): Uint8Array {
+    return Uint8Array.from({ length: words.values.length }, (_, row) => {
+      const op = OP_OF_WORD.get(String(words.values[row]).trim().toLowerCase());
+      if (op !== undefined && !(op === Op.UPSERT && this.schema.identity.kind === "duplicates")) return op;
+      const reason = op === undefined ? "is not insert, update or delete" : `is refused: ${NO_UPSERT}`;
+      blame(row, { column: OP_COLUMN, value: showValue(valueAt(words, row), "string"), reason });
+      return Op.SKIP;
+    });
+  }
+
+  private convert(
+    block: SourceBlock,
+    source: number,
+    target: number,
+    ops: Uint8Array,
+    blame: (row: number, fault: Fault) => void,
+  ): Column {
+    const { name, type } = fieldsOf(this.schema)[target];
+    const given = block.table.columns[source] ?? constantColumn(type, ops.length, null);
+    const givenType = block.fields[source]?.type ?? type;
+    const identifies = identityColumns(this.schema).includes(target);
+    const refuse = (row: number, reason: string): void => {
+      if (identifies || ops[row] !== Op.DELETE)
+        blame(row, { column: name, value: showValue(valueAt(given, row), givenType), reason });
+    };
+    const column = convertColumn(given, givenType, type, refuse, this.spelling);
+    if (column.nulls && !isNullable(this.schema, target)) {
+      for (let row = 0; row < ops.length; row++)
+        if (isNull(column, row)) refuse(row, "is not allowed: the column must have a value");
+    }
+    const dimension = this.schema.dimensions.at(target);
+    if (dimension) checkBounds(asNumbers(column), dimension, ops, refuse);
+    return column;
+  }
+}
+
+function checkBounds(
+  { values, low: residues }: NumberColumn,
+  { type, low, high }: Dimension,
+  ops: Uint8Array,
+  refuse: (row: number, reason: string) => void,
+): void {
+  const widest = type === "double" ? Number.MAX_VALUE : 2 ** 53;
+  const [least, most] = [low ?? -widest, high ?? widest];
+  for (let row = 0; row < values.length; row++) {
+    const value = values[row];
+    if (value >= least && value <= most && (residues === null || residues[row] === 0)) continue;
+    if (!Number.isFinite(value)) {
+      refuse(row, "is not allowed: a dimension must be finite");
+    } else if (Math.abs(value) > widest || residues?.[row]) {
+      refuse(row, `is outside what a dimension can hold, ${showValue(-widest, type)}..${showValue(widest, type)}`);
+    } else if (ops[row] !== Op.DELETE) {
+      // A row outside the bounds is simply not there to be deleted.
+      refuse(
+        row,
+        `is outside ${[low, high].map((bound) => (bound === null ? "*" : showValue(bound, type))).join("..")}`,
+      );
+    }
+  }
+}
+
+function joined(parts: readonly Slice[]): Slice {
+  if (parts.length === 1) return parts[0];
+  const ops = Buffer.concat(parts.map((part) => part.ops));
+  const sources = parts.map(({ placeOf }, i) => ({
+    placeOf,
+    start: sumOf(parts.slice(0, i), (part) => part.ops.length),
+  }));
+  return {
+    table: concatTables(parts.map((part) => part.table)),
+    ops,
+    placeOf(row) {
+      const { placeOf, start } = sources.findLast((source) => source.start <= row) ?? sources[0];
+      return placeOf(row - start);
+    },
+  };
+}

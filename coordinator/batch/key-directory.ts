@@ -1,0 +1,48 @@
+/**
+ * A key says nothing of where its row lies, so a keyed array has a directory: a hidden array with a row
+ * (slot, key…, position…) for each of its rows. Being an array, it is spread, stored and versioned like any other.
+ *
+ * The slot is its one dimension. A key of one integer is its own slot, so that rising ids all land in the last
+ * chunk and need no lookup at all. Any other key is hashed.
+ */
+import { asNumbers, numberColumn } from "../../shared/columns/column.ts";
+import { hashRows } from "../../shared/columns/hash.ts";
+import { pickColumns, type Table } from "../../shared/columns/table.ts";
+import { type ArraySchema, fieldsOf, identityColumns } from "../../shared/schema.ts";
+import { isInteger } from "../../shared/values/types.ts";
+
+export function directorySchema(schema: ArraySchema): ArraySchema {
+  const fields = fieldsOf(schema);
+  const keys = identityColumns(schema).map((column) => fields[column]);
+  return {
+    dimensions: [{ name: "slot", type: "double", low: null, high: null, chunkLength: null }],
+    attributes: [...keys, ...schema.dimensions].map(({ name, type }) => ({ name, type, nullable: false })),
+    identity: { kind: "duplicates" },
+  };
+}
+
+/** (slot, key…) for each of an array's rows. */
+export function directoryProbes(schema: ArraySchema, rows: Table): Table {
+  const keyColumns = identityColumns(schema);
+  const keys = pickColumns(rows, keyColumns);
+  const isOwnSlot = keyColumns.length === 1 && isInteger(fieldsOf(schema)[keyColumns[0]].type);
+  const slots = isOwnSlot ? asNumbers(keys.columns[0]).values : new Float64Array(hashRows(keys));
+  return { columns: [numberColumn(slots), ...keys.columns], length: rows.length };
+}
+
+/** The directory's row for each of an array's rows. */
+export function directoryRows(schema: ArraySchema, rows: Table): Table {
+  return {
+    columns: [...directoryProbes(schema, rows).columns, ...rows.columns.slice(0, schema.dimensions.length)],
+    length: rows.length,
+  };
+}
+
+/** (position…, key…) for each of a directory's rows: what finds its row in the array. */
+export function arrayProbes(schema: ArraySchema, entries: Table): Table {
+  const positionStart = 1 + identityColumns(schema).length;
+  return {
+    columns: [...entries.columns.slice(positionStart), ...entries.columns.slice(1, positionStart)],
+    length: entries.length,
+  };
+}

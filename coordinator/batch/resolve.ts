@@ -1,0 +1,136 @@
+import { valueAt } from "../../shared/columns/column.ts";
+import { KeyTable } from "../../shared/columns/key-table.ts";
+import { allRows, pickRows } from "../../shared/columns/rows.ts";
+import { coordinatesOf, pickColumns, type Table, takeRows } from "../../shared/columns/table.ts";
+import { fieldsOf, identityColumns } from "../../shared/schema.ts";
+import { showValue } from "../../shared/values/display.ts";
+import type { ArrayEntry } from "../catalog/model.ts";
+import { makeRoom } from "../chunks/split.ts";
+import type { Delta } from "../maintenance/delta.ts";
+import type { Transaction } from "../transaction.ts";
+import { type FoundRows, findRows, someOf } from "./find-rows.ts";
+import { arrayProbes, directoryProbes, directoryRows } from "./key-directory.ts";
+import { netEffect } from "./net-effect.ts";
+import type { Rejects } from "./rejects.ts";
+import { Op, type Slice } from "./slice.ts";
+
+/** Looks up each identity in a slice, and turns the slice into weighted rows: for the array, and for its key directory. */
+export async function resolve(
+  transaction: Transaction,
+  array: ArrayEntry,
+  given: Slice,
+  rejects: Rejects,
+): Promise<Delta[]> {
+  const { schema } = array;
+  const slice = withoutSkipped(given);
+  const { table, ops } = slice;
+  const chunks = transaction.chunksOf(array.id);
+  const directory = array.directory === undefined ? undefined : transaction.chunksOf(array.directory);
+
+  // Splits come first, as they change the places of the rows that the lookups find.
+  const arriving = ops.includes(Op.DELETE)
+    ? takeRows(
+        table,
+        allRows(ops.length).filter((row) => ops[row] !== Op.DELETE),
+      )
+    : table;
+  await makeRoom(transaction, chunks, coordinatesOf(arriving, chunks.layout.rank));
+  if (directory) await makeRoom(transaction, directory, coordinatesOf(directoryProbes(schema, arriving), 1));
+
+  const unique = schema.identity.kind !== "duplicates";
+  if (!unique && ops.every((op) => op === Op.INSERT)) return [{ chunks, inserted: table }];
+  const numbering = new KeyTable();
+  const identities = numbering.intern(pickColumns(table, identityColumns(schema)));
+  const distinct = rowsOf(table, firstOfEach(identities, numbering.size));
+  const { rows, entries } = await findStored(
+    transaction,
+    array,
+    distinct,
+    unique ? undefined : rowsOfEach(identities, numbering.size),
+  );
+  const stored = rowsOfEach(rows?.probes ?? new Int32Array(0), numbering.size);
+
+  const { inserted: standing, removals } = netEffect(ops, identities, stored, unique, (row, earlier) => {
+    const place = earlier === undefined ? undefined : slice.placeOf(earlier);
+    const reason = place ? `comes twice, first in ${place.unit} ${place.number}` : `is already in ${array.name}`;
+    const names = identityColumns(schema).map((column) => fieldsOf(schema)[column]);
+    const values = identityColumns(schema).map((column, i) =>
+      showValue(valueAt(table.columns[column], row), names[i].type),
+    );
+    const value = values.length === 1 ? values[0] : `(${values.join(", ")})`;
+    rejects.add(slice.placeOf(row), {
+      code: "conflict",
+      column: names.map(({ name }) => name).join(", "),
+      value,
+      reason,
+    });
+  });
+  const inserted = rowsOf(table, standing);
+  const directoryDelta = directory && {
+    chunks: directory,
+    inserted: directoryRows(schema, inserted),
+    removed: someOf(entries, (probe) => removals[probe] > 0),
+  };
+  return [
+    { chunks, inserted, removed: someOf(rows, (probe) => removals[probe]-- > 0) },
+    ...(directoryDelta ? [directoryDelta] : []),
+  ];
+}
+
+/** The stored rows with the identities of `distinct`, and their directory entries. Both count their probes in `distinct`. */
+async function findStored(
+  transaction: Transaction,
+  { id, schema, directory }: ArrayEntry,
+  distinct: Table,
+  wanted?: Int32Array,
+): Promise<{ rows?: FoundRows; entries?: FoundRows }> {
+  const chunks = transaction.chunksOf(id);
+  const identity = identityColumns(schema);
+  if (directory === undefined) {
+    return {
+      rows: await findRows(
+        transaction,
+        chunks,
+        pickColumns(distinct, identity),
+        identity.slice(chunks.layout.rank),
+        wanted,
+      ),
+    };
+  }
+  const keyColumns = identity.map((_, i) => 1 + i);
+  const entries = await findRows(
+    transaction,
+    transaction.chunksOf(directory),
+    directoryProbes(schema, distinct),
+    keyColumns,
+  );
+  const rows = entries && (await findRows(transaction, chunks, arrayProbes(schema, entries.table), identity));
+  return { entries, rows: entries && rows && { ...rows, probes: pickRows(entries.probes, rows.probes) } };
+}
+
+function withoutSkipped(slice: Slice): Slice {
+  if (!slice.ops.includes(Op.SKIP)) return slice;
+  const rows = allRows(slice.ops.length).filter((row) => slice.ops[row] !== Op.SKIP);
+  return {
+    table: takeRows(slice.table, rows),
+    ops: Uint8Array.from(rows, (row) => slice.ops[row]),
+    placeOf: (row) => slice.placeOf(rows[row]),
+  };
+}
+
+/** The given rows, which are in order. If that is all of them it is the same table, whose routes are then known already. */
+function rowsOf(table: Table, rows: Int32Array): Table {
+  return rows.length === table.length ? table : takeRows(table, rows);
+}
+
+function firstOfEach(identities: Int32Array, count: number): Int32Array {
+  const first = new Int32Array(count);
+  for (let row = identities.length - 1; row >= 0; row--) first[identities[row]] = row;
+  return first;
+}
+
+function rowsOfEach(identities: Int32Array, count: number): Int32Array {
+  const rows = new Int32Array(count);
+  for (let row = 0; row < identities.length; row++) rows[identities[row]]++;
+  return rows;
+}

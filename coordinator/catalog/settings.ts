@@ -1,0 +1,18 @@
+import { z } from "zod";
+import type { Catalog } from "./catalog.ts";
+
+/** Every setting, with the values that it takes and its default. */
+export const SETTINGS = z.object({
+  "maintenance.strategy": z.enum(["static", "differential", "reassign"]).default("reassign"),
+  "maintenance.placement": z.enum(["hash", "range"]).default("hash"),
+  "maintenance.window": z.int().min(0).max(100).default(5),
+  "maintenance.lambda": z.number().min(0).max(1).default(0.5),
+  "chunk.max_rows": z.int().min(2).max(4_000_000).default(32_768),
+  "batch.slice_rows": z.int().min(1).max(4_000_000).default(262_144),
+});
+
+export type Settings = z.infer<typeof SETTINGS>;
+
+export function settingsOf(catalog: Catalog): Settings {
+  return SETTINGS.parse(Object.fromEntries(catalog.settings));
+}

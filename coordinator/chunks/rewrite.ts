@@ -1,0 +1,68 @@
+import { entryOf } from "../../shared/collections.ts";
+import { must } from "../../shared/errors.ts";
+import type { Cuts } from "../../shared/geometry/cuts.ts";
+import type { Rewrite } from "../../shared/protocol/messages.ts";
+import { type Chunk, refOf } from "../catalog/model.ts";
+import type { Transaction } from "../transaction.ts";
+import type { ChunkSet } from "./chunk-set.ts";
+
+/** A merge, in which the one part is the chunk itself, or a split. */
+export interface RewritePlan {
+  readonly chunk: Chunk;
+  /** The first run to rewrite. A split takes them all. */
+  readonly from: number;
+  readonly cuts: Cuts;
+  readonly parts: readonly { readonly id: number; readonly home: number }[];
+}
+
+/**
+ * Has the nodes rewrite chunks, and records the outcome. A view chunk that lives apart from its anchor's chunk does
+ * the same merge on its replica, as its states must follow the rows. After a split, view chunks start at their parts' homes.
+ */
+export async function rewriteChunks(
+  transaction: Transaction,
+  chunks: ChunkSet,
+  plans: readonly RewritePlan[],
+): Promise<void> {
+  const { job } = transaction;
+  const views = transaction.viewsAnchoredTo(chunks.array);
+  const rewrites = new Map<number, Rewrite[]>();
+  const outcomes = plans.map(({ chunk, from, cuts, parts }) => {
+    const outputs = new Map<number, Rewrite["outputs"][number][]>();
+    const made = parts.map((part) => {
+      const run = job.nextId();
+      const copies = views.flatMap((view) => {
+        const source = view.chunks.find(chunk.id);
+        return source
+          ? [{ view, copy: job.nextId(), home: part.id === chunk.id ? source.home : part.home, source }]
+          : [];
+      });
+      for (const node of new Set([part.home, ...copies.map(({ home }) => home)])) {
+        const own = copies.filter(({ home }) => home === node).map(({ copy, source }) => ({ copy, source }));
+        entryOf(outputs, node, () => []).push({ chunk: part.id, run, durable: node === part.home, copies: own });
+      }
+      return { ...part, run, copies };
+    });
+    for (const [node, own] of outputs)
+      entryOf(rewrites, node, () => []).push({ chunk: refOf(chunk), from, cuts, outputs: own });
+    return { chunk, from, made };
+  });
+
+  const replies = await job.callEach("rewrite", rewrites, (own) => ({ layout: chunks.layout, rewrites: own }));
+  const results = new Map(replies.flat().map((result) => [result.run.id, result]));
+  for (const { chunk, from, made } of outcomes) {
+    transaction.removeChunk(chunks, chunk.id, from);
+    for (const view of views) view.chunks.remove(chunk.id);
+    for (const { id, home, run: runId, copies } of made) {
+      const { run, bounds } = must(results.get(runId), "a rewritten run");
+      const isEmpty = run.rows + run.kills === 0;
+      const runs = [...chunk.runs.slice(0, from), ...(isEmpty ? [] : [run])];
+      if (isEmpty) transaction.garbage.runs.push(runId);
+      if (runs.length > 0) transaction.putChunk(chunks, { id, home, bounds: from === 0 ? bounds : chunk.bounds, runs });
+      for (const { view, copy, home: viewHome } of copies) {
+        view.chunks.put({ id, home: viewHome, copy });
+        if (runs.length === 0) view.chunks.remove(id);
+      }
+    }
+  }
+}

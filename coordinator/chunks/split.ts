@@ -1,0 +1,45 @@
+import { type Box, boxAround } from "../../shared/geometry/box.ts";
+import { liveRowsOf } from "../catalog/model.ts";
+import type { Transaction } from "../transaction.ts";
+import type { ChunkSet } from "./chunk-set.ts";
+import { type Placement, placementFor } from "./placement.ts";
+import { planCuts } from "./plan-cuts.ts";
+import { type RewritePlan, rewriteChunks } from "./rewrite.ts";
+
+/** Splits the chunks that rows arriving at `coordinates` would overfill, before any of them is joined. */
+export async function makeRoom(
+  transaction: Transaction,
+  chunks: ChunkSet,
+  coordinates: readonly Float64Array[],
+): Promise<void> {
+  const router = transaction.routerOf(chunks);
+  if (router.freeAxes.length === 0) return;
+  const { job, settings } = transaction;
+  const plans: RewritePlan[] = [];
+  let place: Placement | undefined;
+  for (const [id, arriving] of router.route(coordinates)) {
+    const chunk = chunks.find(id);
+    const parts: { id: number; home: number }[] = [];
+    const nameLeaf = (rows: number, bounds: Box): number => {
+      const part = job.nextId();
+      place ??= placementFor(chunks, settings, job.nodeCount, boxAround(coordinates));
+      if (chunk) parts.push({ id: part, home: place(bounds, rows) });
+      return part;
+    };
+    const cuts = planCuts(
+      { stored: chunk && { rows: liveRowsOf(chunk), bounds: chunk.bounds }, arriving, depth: router.depthOf(id) },
+      {
+        coordinates,
+        freeAxes: router.freeAxes,
+        sortAxes: chunks.layout.sortAxes,
+        maxRows: settings["chunk.max_rows"],
+        nameLeaf,
+      },
+    );
+    if (!cuts) continue;
+    transaction.willChange(chunks);
+    router.split(id, cuts);
+    if (chunk) plans.push({ chunk, from: 0, cuts, parts });
+  }
+  if (plans.length > 0) await rewriteChunks(transaction, chunks, plans);
+}

@@ -1,0 +1,124 @@
+import { entryOf, groupBy, sumOf } from "../shared/collections.ts";
+import { repeat } from "../shared/runtime/clock.ts";
+import { liveRowsOf } from "./catalog/model.ts";
+import { firstRunToMerge, mergeRuns } from "./chunks/merge.ts";
+import type { Database } from "./database.ts";
+import type { Transaction } from "./transaction.ts";
+
+const TICK_MS = 1000;
+/** Views are checkpointed once batches have paused this long, and at the latest after the second time. */
+const QUIET_MS = 5000;
+const MOST_LAG_MS = 120_000;
+/** One step of a checkpoint holds up the next batch, so it is kept to about this many rows. */
+const CHECKPOINT_ROWS = 500_000;
+
+/** The work between batches: merging runs, checkpointing views, and freeing what is no longer read. It makes no new version. */
+export class Housekeeping {
+  /** The chunks that may need a merge, by array. */
+  private unmerged = new Map<number, Set<number>>();
+  private lastChangeMs: number;
+  /** When the oldest change that no checkpoint holds was made. */
+  private unsavedSinceMs?: number;
+  private ticking = false;
+  private readonly stopTicks: () => void;
+
+  constructor(private readonly database: Database) {
+    const { clock } = database.context;
+    this.lastChangeMs = clock.now();
+    this.unsavedSinceMs = clock.now();
+    database.onCommit = (transaction) => this.afterCommit(transaction);
+    this.stopTicks = repeat(clock, TICK_MS, () => this.inBackground(this.tick()));
+  }
+
+  /** Checkpoints every view chunk that has changed, so that the next start recomputes nothing. */
+  async checkpoint(): Promise<void> {
+    this.unsavedSinceMs = undefined;
+    const { views } = this.database.context.catalog;
+    const unsaved = (): number =>
+      sumOf(views.values(), (view) => sumOf(view.chunks.values(), (chunk) => Number(chunk.checkpoint === undefined)));
+    // Batches may go on undoing the work, so it stops after as many chunks as there were at the start.
+    for (let left = unsaved(), saved = 1; left > 0 && saved > 0; left -= saved)
+      saved = await this.database.write(checkpointSome);
+  }
+
+  stop(): void {
+    this.stopTicks();
+    this.database.onCommit = undefined;
+  }
+
+  private afterCommit({ touched, isVisible, context }: Transaction): void {
+    if (!isVisible) return;
+    this.lastChangeMs = context.clock.now();
+    this.unsavedSinceMs ??= this.lastChangeMs;
+    const wasEmpty = this.unmerged.size === 0;
+    for (const [array, ids] of touched) {
+      const { chunks } = context.catalog.array(array);
+      for (const id of ids) {
+        const chunk = chunks.get(id);
+        if (chunk && firstRunToMerge(chunk) !== undefined) entryOf(this.unmerged, array, () => new Set()).add(id);
+      }
+    }
+    if (wasEmpty && this.unmerged.size > 0) this.inBackground(this.merge());
+  }
+
+  private async merge(): Promise<void> {
+    const take = (): Map<number, Set<number>> => {
+      const { unmerged } = this;
+      this.unmerged = new Map();
+      return new Map([...unmerged].filter(([array]) => this.database.context.catalog.arrays.has(array)));
+    };
+    let taken = false;
+    try {
+      await this.database.write((transaction) => {
+        taken = true;
+        return mergeRuns(transaction, take());
+      });
+    } finally {
+      if (!taken) take();
+    }
+  }
+
+  private async tick(): Promise<void> {
+    if (this.ticking || !this.database.members.areSettled) return;
+    this.ticking = true;
+    try {
+      await this.database.tidy();
+      const now = this.database.context.clock.now();
+      const isQuiet = this.database.isIdle && now - this.lastChangeMs > QUIET_MS;
+      if (this.unsavedSinceMs !== undefined && (isQuiet || now - this.unsavedSinceMs > MOST_LAG_MS))
+        await this.checkpoint();
+    } finally {
+      this.ticking = false;
+    }
+  }
+
+  private inBackground(work: Promise<void>): void {
+    work.catch((error) =>
+      this.database.context.log.warn({ err: error }, "background work failed, and will be tried again"),
+    );
+  }
+}
+
+/** Checkpoints some of the view chunks that have changed, and returns how many. */
+async function checkpointSome(transaction: Transaction): Promise<number> {
+  const { job, context } = transaction;
+  const saved: { copy: number; checkpoint: number; home: number }[] = [];
+  let rows = 0;
+  for (const entry of context.catalog.views.values()) {
+    if (!context.lostViews.isWhole(entry)) continue;
+    const { spec, inputs, chunks } = transaction.view(entry);
+    for (const chunk of entry.chunks.values()) {
+      if (chunk.checkpoint !== undefined || rows >= CHECKPOINT_ROWS) continue;
+      const checkpointed = { ...chunk, checkpoint: job.nextId() };
+      chunks.put(checkpointed);
+      saved.push(checkpointed);
+      rows += spec.anchor ? liveRowsOf(inputs[spec.anchor.side].get(chunk.id)) : CHECKPOINT_ROWS / 16;
+    }
+  }
+  await job.callEach(
+    "checkpoint",
+    groupBy(saved, ({ home }) => home),
+    (own) => own,
+  );
+  return saved.length;
+}

@@ -1,0 +1,76 @@
+import { checkLimit } from "../../../shared/limits.ts";
+import { type ArraySchema, type Dimension, type Identity, indexOfName } from "../../../shared/schema.ts";
+import { offsetAlong } from "../../../shared/shapes/quantity.ts";
+import { parseDouble, parseInteger } from "../../../shared/values/numbers.ts";
+import { parseTimestamp } from "../../../shared/values/timestamps.ts";
+import { suggestion } from "../suggest.ts";
+import type { CreateArray, DimensionTerm } from "../syntax.ts";
+import type { SqlText } from "../text.ts";
+import type { Name } from "../tokens.ts";
+
+export function bindArraySchema(statement: CreateArray, sql: SqlText): ArraySchema {
+  const names = [...statement.dimensions, ...statement.attributes].map(({ name }) => name);
+  checkLimit(statement.dimensions.length, "dimensions", "the number of dimensions");
+  checkLimit(names.length, "columns", "the number of columns");
+  const columns = names.map(({ text }) => ({ name: text }));
+  refuseRepeats(names, sql);
+  refuseRepeats(statement.key ?? [], sql);
+  const columnOf = (name: Name): number => {
+    const index = indexOfName(columns, name.text);
+    return index >= 0
+      ? index
+      : sql.refuse(
+          name,
+          `there is no column ${name.text}${suggestion(
+            name.text,
+            names.map(({ text }) => text),
+          )}`,
+        );
+  };
+  const identity: Identity = statement.key
+    ? { kind: "key", columns: statement.key.map(columnOf) }
+    : { kind: statement.duplicates ? "duplicates" : "position" };
+  return {
+    dimensions: statement.dimensions.map((dimension) => bindDimension(dimension, sql)),
+    attributes: statement.attributes.map(({ name, type, nullable }) => ({ name: name.text, type, nullable })),
+    identity,
+  };
+}
+
+export function refuseRepeats(names: readonly Name[], sql: SqlText): void {
+  const columns = names.map(({ text }) => ({ name: text }));
+  const repeated = names.find((name, index) => indexOfName(columns, name.text) !== index);
+  if (repeated) sql.refuse(repeated, `the column ${repeated.text} is named twice`);
+}
+
+const BOUND_READERS = { int64: parseInteger, double: parseDouble, timestamp: parseTimestamp };
+
+function bindDimension(term: DimensionTerm, sql: SqlText): Dimension {
+  const { type, name } = term;
+  const refuse = (why: string): never => sql.refuse(name, why);
+  if (type !== "int64" && type !== "double" && type !== "timestamp")
+    return refuse(`a dimension is int64, double or timestamp, not ${type}`);
+  const [low, high] = [term.low, term.high].map((bound) => {
+    if (!bound) return null;
+    const value = BOUND_READERS[type](bound.text);
+    if (
+      value !== undefined &&
+      Number.isFinite(Number(value)) &&
+      (type === "double" || (value >= -(2 ** 53) && value <= 2 ** 53))
+    )
+      return Number(value);
+    const hint =
+      type === "int64"
+        ? `a whole number within ±2^53; for fractions write ${name.text}:double`
+        : `a ${type} that a dimension can hold`;
+    return sql.refuse(bound, `the bound ${bound.text} is not ${hint}`);
+  });
+  if (low !== null && high !== null && low > high) refuse(`the bounds of ${name.text} end before they start`);
+  const chunkLength = term.chunkLength
+    ? offsetAlong({ name: name.text, isTime: type === "timestamp" }, term.chunkLength, refuse)
+    : null;
+  if (chunkLength !== null && !(chunkLength > 0 && (type === "double" || Number.isInteger(chunkLength)))) {
+    refuse(`the chunk length of ${name.text} must be ${type === "double" ? "" : "a whole number "}above 0`);
+  }
+  return { name: name.text, type, low, high, chunkLength };
+}

@@ -1,0 +1,130 @@
+import { isDeepStrictEqual } from "node:util";
+import { columnAt, columnsIn, type Expression } from "../../../shared/expressions/expression.ts";
+import { checkLimit } from "../../../shared/limits.ts";
+import { foldName, indexOfName } from "../../../shared/schema.ts";
+import { isInteger } from "../../../shared/values/types.ts";
+import { aggregated, filtered, type Output, type Plan, projected } from "../plan.ts";
+import type { Select, SelectItem, Term } from "../syntax.ts";
+import type { Span } from "../text.ts";
+import { bindFrom } from "./from.ts";
+import { Grouping } from "./grouping.ts";
+import { type Binding, Scope } from "./scope.ts";
+import { TermBinder } from "./terms.ts";
+
+interface Item extends Output {
+  readonly at: Span;
+}
+
+export function bindSelect(select: Select, binding: Binding): Plan {
+  const { plan: source, scope } = bindFrom(select, binding);
+  const rows = filtered(source, select.where && new TermBinder(binding, scope).condition(select.where));
+  const grouping = new Grouping(binding, scope);
+  const listed = select.items.flatMap((item) => bindItem(item, grouping.binder, scope, binding));
+  checkLimit(listed.length, "columns", "the number of columns in a result");
+  const keys = (select.groupBy ?? []).map((term) => bindKey(term, listed, scope, binding));
+  for (const key of keys) grouping.addKey(key.expression);
+  const having = select.having && { expression: grouping.binder.condition(select.having), at: select.having };
+
+  // Grouping columns are always in the result, and a view that is grouped by a key also gets its positions.
+  const shown = [...keys.filter((key, i) => lacks([...listed, ...keys.slice(0, i)], key)), ...listed];
+  if (binding.isView) {
+    const positions = grouping
+      .positions()
+      .filter((position) => lacks(shown, position) && indexOfName(shown, position.name) < 0);
+    shown.push(...positions.map((position) => ({ ...position, at: select })));
+  }
+  const all = [...shown];
+  const order = (select.orderBy ?? []).map(({ term, descending, nullsFirst }) => {
+    const item = referredTo(term, listed, binding) ?? { name: "", expression: grouping.binder.bind(term), at: term };
+    if (lacks(all, item) && select.distinct)
+      binding.sql.refuse(term, "with DISTINCT, ORDER BY may use only what is in the select list");
+    if (lacks(all, item)) all.push(item);
+    return {
+      column: all.findIndex((other) => isDeepStrictEqual(other.expression, item.expression)),
+      descending,
+      nullsFirst,
+    };
+  });
+
+  let plan: Plan;
+  if (select.groupBy || having || grouping.aggregates.length > 0) {
+    for (const { expression, at } of having ? [...all, having] : all) grouping.admit(expression, at);
+    const groups = filtered(
+      aggregated(rows, grouping.keys, grouping.aggregates),
+      having && grouping.over(having.expression),
+    );
+    plan = projected(
+      groups,
+      all.map(({ name, expression }) => ({ name, expression: grouping.over(expression) })),
+    );
+  } else {
+    if (select.joins?.length)
+      binding.sql.refuse(
+        select,
+        "a SIMILARITY JOIN needs an aggregate or GROUP BY; listing its pairs is not supported",
+      );
+    plan = projected(rows, all);
+  }
+  const columns = shown.map(({ name, expression }, index) => ({ name, expression: columnAt(index, expression.type) }));
+  if (select.distinct)
+    plan = projected(
+      aggregated(
+        plan,
+        columns.map((column) => column.expression),
+        [],
+      ),
+      columns,
+    );
+  if (order.length === 0 && !select.limit && !select.offset) return plan;
+  const [offset, limit] = [countOf(select.offset, binding) ?? 0, countOf(select.limit, binding) ?? Infinity];
+  return projected({ kind: "sort", input: plan, order, offset, limit, fields: plan.fields }, columns);
+}
+
+function lacks(items: readonly Output[], { expression }: Output): boolean {
+  return !items.some((item) => isDeepStrictEqual(item.expression, expression));
+}
+
+function bindItem(item: SelectItem, binder: TermBinder, scope: Scope, binding: Binding): Item[] {
+  if (item.kind === "term") {
+    const expression = binder.bind(item.term);
+    return [{ name: item.alias?.text ?? nameOf(item.term, expression, scope, binding), expression, at: item.term }];
+  }
+  const columns = scope.columnsOf(item.table);
+  if (columns.length === 0) binding.sql.refuse(item, "* needs a FROM");
+  return columns.map(({ name, expression }) => ({ name, expression, at: item }));
+}
+
+/** A column keeps its name, a function gives its own, and anything else is named by its text. */
+function nameOf(term: Term, expression: Expression, scope: Scope, { sql }: Binding): string {
+  if (term.kind === "column" && expression.kind === "column") return scope.columns[expression.index].name;
+  const text = sql.of(term).replace(/\s+/g, " ");
+  return term.kind === "call" && text.toUpperCase().startsWith(`${term.name}(`) ? term.name.toLowerCase() : text;
+}
+
+/** A name in `GROUP BY` is a column before it is an item of the select list. */
+function bindKey(term: Term, listed: readonly Item[], scope: Scope, binding: Binding): Item {
+  const item = term.kind === "column" && scope.has(term.name) ? undefined : referredTo(term, listed, binding);
+  if (item && columnsIn(item.expression).some((column) => column >= scope.columns.length)) {
+    binding.sql.refuse(term, `${item.name} is an aggregate, so nothing can be grouped by it`);
+  }
+  const expression = item?.expression ?? new TermBinder(binding, scope).bind(term);
+  return item ?? { name: nameOf(term, expression, scope, binding), expression, at: term };
+}
+
+/** The item of the select list that `term` names or numbers, if it does. */
+function referredTo(term: Term, listed: readonly Item[], { sql }: Binding): Item | undefined {
+  if (term.kind === "number")
+    return listed[Number(term.text) - 1] ?? sql.refuse(term, `the select list has no item ${term.text}`);
+  if (term.kind !== "column" || term.table) return undefined;
+  const named = listed.filter((item) => foldName(item.name) === foldName(term.name.text));
+  if (named.some((item) => lacks([named[0]], item)))
+    sql.refuse(term, `the select list has two items named ${term.name.text}`);
+  return named[0];
+}
+
+function countOf(term: Term | undefined, binding: Binding): number | undefined {
+  if (!term) return undefined;
+  const count = new TermBinder(binding, new Scope(binding.sql)).bind(term);
+  if (count.kind === "literal" && isInteger(count.type) && Number(count.value) >= 0) return Number(count.value);
+  return binding.sql.refuse(term, "expected a whole number from 0 up");
+}

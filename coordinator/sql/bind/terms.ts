@@ -1,0 +1,191 @@
+import { AGGREGATES } from "../../../shared/aggregates/registry.ts";
+import { ArrayViewError } from "../../../shared/errors.ts";
+import { call, type Expression, literal } from "../../../shared/expressions/expression.ts";
+import { FUNCTIONS } from "../../../shared/expressions/registry.ts";
+import { LIMITS } from "../../../shared/limits.ts";
+import { canConvert } from "../../../shared/values/convert.ts";
+import { fitsInt64, narrow } from "../../../shared/values/types.ts";
+import { suggestion } from "../suggest.ts";
+import type { Term } from "../syntax.ts";
+import type { Span } from "../text.ts";
+import { castTo, commonType, folded, forComparison, isUntyped } from "./coerce.ts";
+import type { Binding, Scope } from "./scope.ts";
+
+type TermOf<Kind extends Term["kind"]> = Term & { readonly kind: Kind };
+
+const COMPARISONS = new Set(["=", "<>", "<", "<=", ">", ">="]);
+
+/** Checks names and types, and turns terms into expressions over the columns of a scope. */
+export class TermBinder {
+  private depth = 0;
+  private size = 0;
+
+  /** Without `onAggregate`, an aggregate is an error. */
+  constructor(
+    private readonly binding: Binding,
+    private readonly scope: Scope,
+    private readonly onAggregate?: (term: TermOf<"call">) => Expression,
+  ) {}
+
+  bind(term: Term): Expression {
+    if (this.depth === 0) this.size = 0;
+    if (++this.depth > LIMITS.expressionDepth || ++this.size > LIMITS.expressionTerms) {
+      this.binding.sql.refuse(
+        term,
+        `an expression is limited to ${LIMITS.expressionDepth} levels and ${LIMITS.expressionTerms} terms`,
+        "limit",
+      );
+    }
+    const expression = folded(this.bindOne(term));
+    this.depth--;
+    return expression;
+  }
+
+  condition(term: Term): Expression {
+    const expression = this.bind(term);
+    if (expression.type === "bool" || isUntyped(expression))
+      return this.converting(term, () => castTo(expression, "bool"));
+    return this.refuse(term, `expected a condition, but this is of type ${expression.type}`);
+  }
+
+  private bindOne(term: Term): Expression {
+    switch (term.kind) {
+      case "null":
+        return literal(null, "string");
+      case "bool":
+        return literal(Number(term.value), "bool");
+      case "string":
+        return literal(term.text, "string");
+      case "number":
+        return this.number(term.text, term);
+      case "parameter":
+        return this.parameter(term);
+      case "column":
+        return this.scope.resolve(term.table, term.name);
+      case "and":
+      case "or":
+        return { kind: term.kind, args: term.args.map((arg) => this.condition(arg)), type: "bool" };
+      case "case":
+        return this.choice(term);
+      case "in":
+        return this.membership(term);
+      case "cast":
+        return this.cast(term);
+      case "call":
+        return this.call(term);
+    }
+  }
+
+  private number(text: string, at: Span): Expression {
+    if (/^-?\d{1,19}$/.test(text) && fitsInt64(BigInt(text))) return literal(narrow(BigInt(text)), "int64");
+    return Number.isFinite(Number(text))
+      ? literal(Number(text) + 0, "double")
+      : this.refuse(at, "this number does not fit a double");
+  }
+
+  private parameter(term: TermOf<"parameter">): Expression {
+    const { parameters = [], isView } = this.binding;
+    const value = parameters[term.number - 1];
+    if (isView) this.refuse(term, "a view cannot have parameters");
+    if (value === undefined)
+      this.refuse(term, `there is no value for $${term.number}; ${parameters.length} were given`);
+    if (typeof value === "number") return literal(value + 0, Number.isSafeInteger(value) ? "int64" : "double");
+    return typeof value === "boolean" ? literal(Number(value), "bool") : literal(value, "string");
+  }
+
+  private cast(term: TermOf<"cast">): Expression {
+    const operand = this.bind(term.operand);
+    if (!canConvert(operand.type, term.type)) this.refuse(term, `${operand.type} cannot be cast to ${term.type}`);
+    return this.converting(term, () => castTo(operand, term.type));
+  }
+
+  private choice(term: TermOf<"case">): Expression {
+    const conditions = term.branches.map(([when]) => this.condition(when));
+    const given = [
+      ...term.branches.map(([, then]) => this.bind(then)),
+      term.otherwise ? this.bind(term.otherwise) : literal(null, "string"),
+    ];
+    const results = this.alike(given, term, "the results of CASE");
+    const args = [...conditions.flatMap((condition, i) => [condition, results[i]]), results[conditions.length]];
+    return { kind: "case", args, type: results[0].type };
+  }
+
+  private membership(term: TermOf<"in">): Expression {
+    const operand = this.bind(term.operand);
+    const tests = term.list.map((item) => this.comparison("=", [operand, this.bind(item)], item));
+    const values = tests.flatMap(({ args: [left, right] }) =>
+      left === operand && right.kind === "literal" ? [right.value] : [],
+    );
+    return values.length === tests.length
+      ? { kind: "in", args: [operand], values, type: "bool" }
+      : { kind: "or", args: tests, type: "bool" };
+  }
+
+  private call(term: TermOf<"call">): Expression {
+    const { name } = term;
+    if (AGGREGATES.has(name)) {
+      return (
+        this.onAggregate?.(term) ??
+        this.refuse(term, `${name} is an aggregate, and may stand only in the select list, HAVING or ORDER BY`)
+      );
+    }
+    if (name === "PI" && term.args.length === 0) return literal(Math.PI, "double");
+    const scalar = FUNCTIONS.get(name);
+    if (!scalar && name !== "COALESCE") {
+      this.refuse(
+        term,
+        `there is no function ${name}${suggestion(name, [...FUNCTIONS.keys(), ...AGGREGATES.keys(), "COALESCE"])}`,
+      );
+    }
+    if (term.args.length === 0) this.refuse(term, `${name} needs an argument`);
+    const given = term.args.map((arg) => this.bind(arg));
+    if (!scalar) {
+      const args = this.alike(given, term, "the arguments of COALESCE");
+      return { kind: "coalesce", args, type: args[0].type };
+    }
+    if (COMPARISONS.has(name)) return this.comparison(name, given, term);
+
+    // An untyped argument is tried as text, then as its neighbour's type, and then as what a function may want.
+    for (const guess of ["string", commonType(given), "double", "bool"] as const) {
+      const signature = guess && scalar.signature(given.map((arg) => (isUntyped(arg) ? guess : arg.type)));
+      if (signature)
+        return call(
+          name,
+          given.map((arg, i) => this.converting(term.args[i], () => castTo(arg, signature.args[i]))),
+          signature.result,
+        );
+    }
+    return this.refuse(term, `${name} does not take (${given.map((arg) => arg.type).join(", ")})`);
+  }
+
+  private comparison(name: string, [a, b]: readonly Expression[], at: Span): Expression & { kind: "call" } {
+    const args = this.converting(at, () => [
+      forComparison(a, b.type),
+      forComparison(b, isUntyped(a) ? b.type : a.type),
+    ]);
+    if (!FUNCTIONS.get(name)?.signature(args.map((arg) => arg.type)))
+      this.refuse(at, `${a.type} cannot be compared with ${b.type}`);
+    return { kind: "call", name, args, type: "bool" };
+  }
+
+  private alike(expressions: readonly Expression[], at: Span, what: string): Expression[] {
+    const type =
+      commonType(expressions) ??
+      this.refuse(at, `${what} must have one type, not ${expressions.map((each) => each.type).join(", ")}`);
+    return this.converting(at, () => expressions.map((expression) => castTo(expression, type)));
+  }
+
+  /** Points at the place of a literal that does not convert. */
+  private converting<T>(at: Span, convert: () => T): T {
+    try {
+      return convert();
+    } catch (error) {
+      if (error instanceof ArrayViewError) this.refuse(at, error.message);
+      throw error;
+    }
+  }
+
+  private refuse(at: Span, message: string): never {
+    return this.binding.sql.refuse(at, message);
+  }
+}

@@ -1,0 +1,50 @@
+import type { AttributeTerm, CreateArray, DimensionTerm } from "../syntax.ts";
+import type { Name, Tokens } from "../tokens.ts";
+import { parseQuantity } from "./shapes.ts";
+import { parseType } from "./terms.ts";
+
+/** What follows the name: `<attributes> [dimensions] [KEY (columns) | DUPLICATES]`. */
+export function parseArraySchema(tokens: Tokens): Omit<CreateArray, "kind" | "name" | "ifNotExists"> {
+  let attributes: AttributeTerm[] = [];
+  if (!tokens.accept("<>") && !tokens.accept("<", ">")) {
+    if (!tokens.accept("<")) tokens.unexpected("the attributes, as in <mag:double> or <>");
+    attributes = tokens.list(() => attribute(tokens));
+    tokens.expect(">");
+  }
+  if (!tokens.accept("[")) tokens.unexpected("the dimensions, as in [x=0,99; y=0,99]");
+  const dimensions = tokens.list(() => dimension(tokens), ";");
+  if (!tokens.accept("]")) tokens.unexpected("; before another dimension, or ]");
+  const key = tokens.accept("KEY") ? tokens.inParentheses(() => tokens.list(() => tokens.name("a column"))) : undefined;
+  return { attributes, dimensions, key, duplicates: !key && tokens.accept("DUPLICATES") };
+}
+
+function attribute(tokens: Tokens): AttributeTerm {
+  const name = tokens.name("an attribute");
+  tokens.expect(":");
+  const type = parseType(tokens);
+  return { name, type, nullable: tokens.accept("NULL") || !tokens.accept("NOT", "NULL") };
+}
+
+/** `name[:type]=low,high[,chunk[,overlap]]`, or SciDB's `name=low:high[:overlap[:chunk]]`. An overlap has no effect. */
+function dimension(tokens: Tokens): DimensionTerm {
+  const name = tokens.name("a dimension");
+  const type = tokens.accept(":") ? parseType(tokens) : "int64";
+  if (!tokens.accept("=")) return { name, type };
+  const low = bound(tokens);
+  const separator = tokens.sees(":") ? ":" : ",";
+  tokens.expect(separator);
+  const high = bound(tokens);
+  const [third, fourth] = [0, 1].map(() =>
+    tokens.accept(separator) && !tokens.accept("*") ? parseQuantity(tokens) : undefined,
+  );
+  return { name, type, low, high, chunkLength: separator === ":" ? fourth : third };
+}
+
+function bound(tokens: Tokens): Name | undefined {
+  const first = tokens.peek();
+  if (tokens.accept("*")) return undefined;
+  tokens.accept("TIMESTAMP");
+  const sign = tokens.accept("-") ? "-" : "";
+  if (!["number", "string"].includes(tokens.peek().kind)) tokens.unexpected("a bound, or * for none");
+  return { text: sign + tokens.next().text, ...tokens.since(first) };
+}

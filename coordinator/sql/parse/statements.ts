@@ -1,0 +1,118 @@
+import { checkLimit } from "../../../shared/limits.ts";
+import type { Statement, Term } from "../syntax.ts";
+import type { SqlText } from "../text.ts";
+import { Tokens } from "../tokens.ts";
+import { parseArraySchema } from "./create-array.ts";
+import { parseSelect } from "./select.ts";
+import { parseTerm } from "./terms.ts";
+
+/** By first word, which each parser still has before it. */
+const PARSERS = new Map<string, (tokens: Tokens) => Statement>([
+  ["SELECT", (tokens) => ({ kind: "select", select: parseSelect(tokens) })],
+  ["CREATE", create],
+  ["DROP", drop],
+  ["INSERT", insert],
+  ["UPDATE", update],
+  ["DELETE", remove],
+  ["SET", set],
+  ["SHOW", show],
+  ["DESCRIBE", describe],
+]);
+
+const CLAUSES = ["FROM", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "KEY", "DUPLICATES", "CASCADE"];
+
+/** Parses the whole text before anything runs, so that a typo late in a script changes nothing. */
+export function parseStatements(sql: SqlText): Statement[] {
+  checkLimit(
+    Buffer.byteLength(sql.text),
+    "statementBytes",
+    "the size of a statement in bytes",
+    "; send large data as a batch",
+  );
+  const tokens = new Tokens(sql);
+  const statements: Statement[] = [];
+  while (tokens.peek().kind !== "end" || statements.length === 0) {
+    if (tokens.accept(";")) continue;
+    const words = [...PARSERS.keys()];
+    const parse = PARSERS.get(words.find((word) => tokens.sees(word)) ?? "") ?? tokens.unexpected("a statement", words);
+    statements.push(parse(tokens));
+    if (tokens.peek().kind !== "end" && !tokens.sees(";")) tokens.unexpected("the end of the statement", CLAUSES);
+  }
+  return statements;
+}
+
+/** Whether `VIEW` follows as a keyword, and not as the name of an array. */
+function acceptView(tokens: Tokens): boolean {
+  return ["word", "quoted"].includes(tokens.peek(1).kind) && tokens.accept("VIEW");
+}
+
+function create(tokens: Tokens): Statement {
+  tokens.expect("CREATE", "ARRAY");
+  const isView = acceptView(tokens);
+  const ifNotExists = tokens.accept("IF", "NOT", "EXISTS");
+  const name = tokens.name("a name");
+  if (!isView) return { kind: "createArray", name, ifNotExists, ...parseArraySchema(tokens) };
+  tokens.expect("AS");
+  return { kind: "createView", name, ifNotExists, select: parseSelect(tokens) };
+}
+
+function drop(tokens: Tokens): Statement {
+  tokens.expect("DROP", "ARRAY");
+  const what = acceptView(tokens) ? "view" : "array";
+  const ifExists = tokens.accept("IF", "EXISTS");
+  return { kind: "drop", what, ifExists, name: tokens.name("a name"), cascade: tokens.accept("CASCADE") };
+}
+
+function insert(tokens: Tokens): Statement {
+  tokens.expect("INSERT");
+  const replace = tokens.accept("OR", "REPLACE");
+  tokens.expect("INTO");
+  const array = tokens.name("an array");
+  const columns = tokens.sees("(") ? tokens.inParentheses(() => tokens.list(() => tokens.name("a column"))) : undefined;
+  if (tokens.sees("SELECT")) return { kind: "insert", array, replace, columns, rows: { select: parseSelect(tokens) } };
+  tokens.expect("VALUES");
+  const values = tokens.list(() => tokens.inParentheses(() => tokens.list(() => parseTerm(tokens))));
+  return { kind: "insert", array, replace, columns, rows: { values } };
+}
+
+function update(tokens: Tokens): Statement {
+  tokens.expect("UPDATE");
+  const array = tokens.name("an array");
+  tokens.expect("SET");
+  const assignments = tokens.list(() => {
+    const column = tokens.name("a column");
+    tokens.expect("=");
+    return { column, value: parseTerm(tokens) };
+  });
+  return { kind: "update", array, assignments, where: where(tokens) };
+}
+
+function remove(tokens: Tokens): Statement {
+  tokens.expect("DELETE", "FROM");
+  return { kind: "delete", array: tokens.name("an array"), where: where(tokens) };
+}
+
+function where(tokens: Tokens): Term | undefined {
+  return tokens.accept("WHERE") ? parseTerm(tokens) : undefined;
+}
+
+function set(tokens: Tokens): Statement {
+  tokens.expect("SET");
+  const parts = tokens.list(() => tokens.name("a setting"), ".");
+  const name = { text: parts.map((part) => part.text.toLowerCase()).join("."), ...tokens.since(parts[0]) };
+  if (!tokens.accept("TO")) tokens.expect("=");
+  return { kind: "set", name, value: parseTerm(tokens) };
+}
+
+function show(tokens: Tokens): Statement {
+  tokens.expect("SHOW");
+  if (tokens.accept("ARRAYS")) return { kind: "show", what: "arrays" };
+  return tokens.accept("VIEWS")
+    ? { kind: "show", what: "views" }
+    : tokens.unexpected("ARRAYS or VIEWS", ["ARRAYS", "VIEWS"]);
+}
+
+function describe(tokens: Tokens): Statement {
+  tokens.expect("DESCRIBE");
+  return { kind: "describe", name: tokens.name("an array or a view") };
+}

@@ -1,0 +1,160 @@
+import { DATA_TYPES, type DataType } from "../../../shared/values/types.ts";
+import type { Term } from "../syntax.ts";
+import type { Span } from "../text.ts";
+import type { Tokens } from "../tokens.ts";
+
+/** Words that must be quoted to be a column's name. */
+const RESERVED = new Set("SELECT FROM WHERE AND OR NOT AS ON WHEN THEN ELSE DISTINCT".split(" "));
+
+/** From the loosest to the tightest. */
+const OPERATOR_LEVELS = [["||"], ["+", "-"], ["*", "/", "%"]];
+const COMPARISONS = ["=", "<>", "!=", "<=", ">=", "<", ">"];
+
+const TYPE_NAMES = new Map<string, DataType>([
+  ...DATA_TYPES.map((type) => [type, type] as const),
+  ["int", "int64"],
+  ["integer", "int64"],
+  ["bigint", "int64"],
+  ["boolean", "bool"],
+  ["real", "float"],
+  ["text", "string"],
+  ["varchar", "string"],
+]);
+
+export function parseType(tokens: Tokens): DataType {
+  const type =
+    TYPE_NAMES.get(tokens.peek().text.toLowerCase()) ??
+    tokens.unexpected(`a type (${DATA_TYPES.join(", ")})`, DATA_TYPES);
+  tokens.next();
+  if (type === "double") tokens.accept("PRECISION");
+  return type;
+}
+
+export function parseTerm(tokens: Tokens): Term {
+  return connected(tokens, "or", () => connected(tokens, "and", () => negation(tokens)));
+}
+
+function connected(tokens: Tokens, kind: "and" | "or", operand: () => Term): Term {
+  const args = tokens.list(operand, kind.toUpperCase());
+  return args.length === 1 ? args[0] : { kind, args, ...tokens.since(args[0]) };
+}
+
+function callOf(name: string, args: readonly Term[], span: Span): Term {
+  return { kind: "call", name, args, ...span };
+}
+
+function negation(tokens: Tokens): Term {
+  const first = tokens.peek();
+  return tokens.accept("NOT")
+    ? callOf("NOT", [tokens.nested(() => negation(tokens))], tokens.since(first))
+    : comparison(tokens);
+}
+
+function comparison(tokens: Tokens): Term {
+  const left = operation(tokens, 0);
+  const operator = COMPARISONS.find((symbol) => tokens.accept(symbol));
+  if (operator) return callOf(operator === "!=" ? "<>" : operator, [left, operation(tokens, 0)], tokens.since(left));
+  const isTest = tokens.accept("IS");
+  const negated =
+    (isTest || ["IN", "BETWEEN", "LIKE"].some((word) => tokens.sees("NOT", word))) && tokens.accept("NOT");
+  const test = isTest ? nullTest(tokens, left) : predicate(tokens, left);
+  return negated ? callOf("NOT", [test], tokens.since(left)) : test;
+}
+
+function nullTest(tokens: Tokens, operand: Term): Term {
+  tokens.expect("NULL");
+  return callOf("IS NULL", [operand], tokens.since(operand));
+}
+
+function predicate(tokens: Tokens, operand: Term): Term {
+  if (tokens.accept("LIKE")) return callOf("LIKE", [operand, operation(tokens, 0)], tokens.since(operand));
+  if (tokens.accept("IN")) {
+    const list = tokens.inParentheses(() => tokens.list(() => parseTerm(tokens)));
+    return { kind: "in", operand, list, ...tokens.since(operand) };
+  }
+  if (!tokens.accept("BETWEEN")) return operand;
+  const low = operation(tokens, 0);
+  tokens.expect("AND");
+  const high = operation(tokens, 0);
+  const span = tokens.since(operand);
+  return { kind: "and", args: [callOf(">=", [operand, low], span), callOf("<=", [operand, high], span)], ...span };
+}
+
+function operation(tokens: Tokens, level: number): Term {
+  if (level === OPERATOR_LEVELS.length) return signed(tokens);
+  let left = operation(tokens, level + 1);
+  for (;;) {
+    const operator = OPERATOR_LEVELS[level].find((symbol) => tokens.accept(symbol));
+    if (!operator) return left;
+    left = callOf(operator, [left, operation(tokens, level + 1)], tokens.since(left));
+  }
+}
+
+function signed(tokens: Tokens): Term {
+  const first = tokens.peek();
+  if (tokens.accept("+") || tokens.accept("-")) {
+    const operand = tokens.nested(() => signed(tokens));
+    const span = tokens.since(first);
+    // A minus is part of the number, or the smallest int64 could not be written.
+    if (operand.kind === "number" && first.text === "-" && !operand.text.startsWith("-"))
+      return { kind: "number", text: `-${operand.text}`, ...span };
+    return callOf(first.text, [{ kind: "number", text: "0", ...span }, operand], span);
+  }
+  let term = primary(tokens);
+  while (tokens.accept("::")) term = { kind: "cast", operand: term, type: parseType(tokens), ...tokens.since(first) };
+  return term;
+}
+
+function primary(tokens: Tokens): Term {
+  const first = tokens.peek();
+  const { kind, text } = first;
+  if (kind === "number" || kind === "string") return { ...tokens.next(), kind };
+  if (kind === "parameter") return { kind, number: Number(text.slice(1)), ...tokens.since(tokens.next()) };
+  if (tokens.sees("(")) return { ...tokens.inParentheses(() => parseTerm(tokens)), ...tokens.since(first) };
+  if (tokens.accept("NULL")) return { kind: "null", ...tokens.since(first) };
+  if (tokens.accept("TRUE") || tokens.accept("FALSE"))
+    return { kind: "bool", value: text.toUpperCase() === "TRUE", ...tokens.since(first) };
+  if (tokens.accept("CASE")) return tokens.nested(() => caseTerm(tokens, first));
+  if (tokens.peek(1).kind === "string" && tokens.accept("TIMESTAMP")) {
+    return { kind: "cast", operand: primary(tokens), type: "timestamp", ...tokens.since(first) };
+  }
+  if (kind === "word" && RESERVED.has(text.toUpperCase())) tokens.unexpected("an expression");
+  const name = tokens.name("an expression");
+  if (kind === "word" && tokens.sees("(")) return functionCall(tokens, text.toUpperCase(), first);
+  if (!tokens.accept(".")) return { kind: "column", name, ...tokens.since(first) };
+  return { kind: "column", table: name, name: tokens.name("a column"), ...tokens.since(first) };
+}
+
+function functionCall(tokens: Tokens, name: string, first: Span): Term {
+  if (name === "CAST") {
+    const cast = tokens.inParentheses(() => {
+      const operand = parseTerm(tokens);
+      tokens.expect("AS");
+      return { operand, type: parseType(tokens) };
+    });
+    return { kind: "cast", ...cast, ...tokens.since(first) };
+  }
+  const args = tokens.inParentheses(() => {
+    if (tokens.sees("DISTINCT")) tokens.sql.refuse(tokens.peek(), `${name}(DISTINCT …) is not supported`);
+    if (name === "COUNT") return tokens.accept("*") ? [] : [parseTerm(tokens)];
+    return tokens.sees(")") ? [] : tokens.list(() => parseTerm(tokens));
+  });
+  return callOf(name, args, tokens.since(first));
+}
+
+function caseTerm(tokens: Tokens, first: Span): Term {
+  const subject = tokens.sees("WHEN") ? undefined : parseTerm(tokens);
+  const branches: [Term, Term][] = [];
+  tokens.expect("WHEN");
+  do {
+    const when = parseTerm(tokens);
+    tokens.expect("THEN");
+    branches.push([
+      subject ? callOf("=", [subject, when], { start: when.start, end: when.end }) : when,
+      parseTerm(tokens),
+    ]);
+  } while (tokens.accept("WHEN"));
+  const otherwise = tokens.accept("ELSE") ? parseTerm(tokens) : undefined;
+  tokens.expect("END");
+  return { kind: "case", branches, otherwise, ...tokens.since(first) };
+}

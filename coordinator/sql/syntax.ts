@@ -1,0 +1,143 @@
+/** Statements as they were written. Nothing here is checked against the catalog yet. */
+import type { Quantity, ShapeArgument } from "../../shared/shapes/shape.ts";
+import type { DataType } from "../../shared/values/types.ts";
+import type { Span } from "./text.ts";
+import type { Name } from "./tokens.ts";
+
+export type Term = Span &
+  (
+    | { readonly kind: "number" | "string"; readonly text: string }
+    | { readonly kind: "bool"; readonly value: boolean }
+    | { readonly kind: "null" }
+    | { readonly kind: "parameter"; readonly number: number }
+    | { readonly kind: "column"; readonly table?: Name; readonly name: Name }
+    /** A function or an operator. `COUNT(*)` has no arguments. */
+    | { readonly kind: "call"; readonly name: string; readonly args: readonly Term[] }
+    | { readonly kind: "and" | "or"; readonly args: readonly Term[] }
+    | {
+        readonly kind: "case";
+        readonly branches: readonly (readonly [when: Term, then: Term])[];
+        readonly otherwise?: Term;
+      }
+    | { readonly kind: "in"; readonly operand: Term; readonly list: readonly Term[] }
+    | { readonly kind: "cast"; readonly operand: Term; readonly type: DataType }
+  );
+
+export interface ShapeTerm {
+  readonly name: Name;
+  readonly args: readonly ShapeArgument[];
+  readonly over?: readonly Name[];
+}
+
+export type Source = { readonly alias?: Name } & (
+  | { readonly kind: "named"; readonly schema?: Name; readonly name: Name }
+  | { readonly kind: "subquery"; readonly select: Select }
+);
+
+export interface Join extends Span {
+  readonly source: Source;
+  readonly on: Term;
+  readonly shapes: readonly ShapeTerm[];
+}
+
+export type SelectItem =
+  | (Span & { readonly kind: "star"; readonly table?: Name })
+  | { readonly kind: "term"; readonly term: Term; readonly alias?: Name };
+
+export interface OrderItem {
+  readonly term: Term;
+  readonly descending: boolean;
+  readonly nullsFirst: boolean;
+}
+
+export interface Select extends Span {
+  readonly distinct?: boolean;
+  readonly items: readonly SelectItem[];
+  readonly from?: Source;
+  readonly joins?: readonly Join[];
+  readonly where?: Term;
+  readonly groupBy?: readonly Term[];
+  readonly having?: Term;
+  readonly orderBy?: readonly OrderItem[];
+  readonly limit?: Term;
+  readonly offset?: Term;
+}
+
+export interface AttributeTerm {
+  readonly name: Name;
+  readonly type: DataType;
+  readonly nullable: boolean;
+}
+
+export interface DimensionTerm {
+  readonly name: Name;
+  readonly type: DataType;
+  /** Absent where `*` was written. */
+  readonly low?: Name;
+  readonly high?: Name;
+  readonly chunkLength?: Quantity;
+}
+
+export interface CreateArray {
+  readonly kind: "createArray";
+  readonly name: Name;
+  readonly ifNotExists: boolean;
+  readonly attributes: readonly AttributeTerm[];
+  readonly dimensions: readonly DimensionTerm[];
+  readonly key?: readonly Name[];
+  readonly duplicates: boolean;
+}
+
+export interface Insert {
+  readonly kind: "insert";
+  readonly array: Name;
+  readonly replace: boolean;
+  readonly columns?: readonly Name[];
+  readonly rows: { readonly values: readonly (readonly Term[])[] } | { readonly select: Select };
+}
+
+export interface Update {
+  readonly kind: "update";
+  readonly array: Name;
+  readonly assignments: readonly { readonly column: Name; readonly value: Term }[];
+  readonly where?: Term;
+}
+
+export interface Delete {
+  readonly kind: "delete";
+  readonly array: Name;
+  readonly where?: Term;
+}
+
+export interface CreateView {
+  readonly kind: "createView";
+  readonly name: Name;
+  readonly ifNotExists: boolean;
+  readonly select: Select;
+}
+
+export interface Drop {
+  readonly kind: "drop";
+  readonly what: "array" | "view";
+  readonly name: Name;
+  readonly ifExists: boolean;
+  readonly cascade: boolean;
+}
+
+export interface SetSetting {
+  readonly kind: "set";
+  readonly name: Name;
+  readonly value: Term;
+}
+
+export type Statement =
+  | CreateArray
+  | CreateView
+  | Drop
+  | Insert
+  | Update
+  | Delete
+  | SetSetting
+  | { readonly kind: "select"; readonly select: Select }
+  | { readonly kind: "show"; readonly what: "arrays" | "views" }
+  | { readonly kind: "describe"; readonly name: Name };

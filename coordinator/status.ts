@@ -1,0 +1,49 @@
+import { sumOf } from "../shared/collections.ts";
+import type { BatchSummary, Status } from "../shared/protocol/api.ts";
+import { bytesOfChunk, type Chunk, liveRowsOf } from "./catalog/model.ts";
+import type { Database } from "./database.ts";
+
+/** From the catalog alone, so it answers even while a node is down. Key directories count towards bytes only. */
+export function statusOf({ context: { catalog }, members }: Database, batches: readonly BatchSummary[]): Status {
+  const arrays = [...catalog.arrays.values()].flatMap(({ name, chunks, directory }) =>
+    name === undefined
+      ? []
+      : [
+          {
+            name,
+            chunks: [...chunks.values()],
+            hidden: directory === undefined ? [] : [...catalog.array(directory).chunks.values()],
+          },
+        ],
+  );
+  const sizeOf = (
+    chunks: readonly Chunk[],
+    hidden: readonly Chunk[],
+  ): { chunks: number; rows: number; bytes: number } => ({
+    chunks: chunks.length,
+    rows: sumOf(chunks, liveRowsOf),
+    bytes: sumOf([...chunks, ...hidden], bytesOfChunk),
+  });
+  return {
+    version: catalog.version,
+    nodes: catalog.nodes.map((id, node) => {
+      const member = members.find(id);
+      const own = (kind: "chunks" | "hidden"): Chunk[] =>
+        arrays.flatMap((array) => array[kind].filter(({ home }) => home === node));
+      return {
+        id,
+        pid: member?.pid ?? null,
+        state: member?.joined ? "up" : "down",
+        address: member?.address ?? null,
+        ...sizeOf(own("chunks"), own("hidden")),
+      };
+    }),
+    arrays: arrays.map(({ name, chunks, hidden }) => ({ name, ...sizeOf(chunks, hidden) })),
+    views: [...catalog.views.values()].map(({ name, arrays: ids, chunks }) => ({
+      name,
+      arrays: [...new Set(ids)].map((id) => catalog.array(id).name ?? ""),
+      chunks: chunks.size,
+    })),
+    batches,
+  };
+}

@@ -1,0 +1,68 @@
+import { appendFile, writeFile } from "node:fs/promises";
+import { loadFiles } from "../../client/load-files.ts";
+import { type StreamOptions, streamFiles } from "../../client/stream-files.ts";
+import { fail, messageOf } from "../../shared/errors.ts";
+import { csvLine } from "../../shared/formats/writers.ts";
+import type { BatchResult, Reject } from "../../shared/protocol/api.ts";
+import type { Target } from "../options.ts";
+import { withSession } from "../target.ts";
+import { counted, describeBatch, note, print } from "../terminal.ts";
+
+interface Options extends Target, StreamOptions {
+  readonly batchId?: string;
+  readonly rejects?: string;
+}
+
+export async function load(array: string, files: readonly string[], options: Options): Promise<void> {
+  const report = await reporter(options.rejects);
+  await withSession(options, async (session) =>
+    report(await loadFiles(session, array, files, { ...options, id: options.batchId })),
+  );
+}
+
+export async function stream(array: string, source: string, options: Options): Promise<void> {
+  const report = await reporter(options.rejects);
+  await withSession(options, async (session) => {
+    let [batches, rows] = [0, 0];
+    for await (const result of streamFiles(session, array, source, { ...options, id: options.batchId })) {
+      await report(result);
+      if (!result.duplicate) [batches, rows] = [batches + 1, rows + result.rows];
+    }
+    note(`streamed ${counted(rows, "row")} in ${counted(batches, "batch")}`);
+  });
+}
+
+const REJECTS_SHOWN = 5;
+
+/** Prints a line for each batch, each notice once, and the rejects. Their file is opened first, so a bad path loads nothing. */
+async function reporter(rejectsFile: string | undefined): Promise<(result: BatchResult) => Promise<void>> {
+  if (rejectsFile !== undefined) {
+    const header = csvLine(["file", "line", "column", "value", "reason"]);
+    await writeFile(rejectsFile, header).catch((error) =>
+      fail("bad_input", `cannot write ${rejectsFile}: ${messageOf(error)}`),
+    );
+  }
+  const noticed = new Set<string>();
+  return async (result) => {
+    const { notices, rejects, rejected } = result;
+    for (const notice of notices) if (!noticed.has(notice) && noticed.add(notice)) note(`notice: ${notice}`);
+    print(describeBatch(result));
+    const listed = rejectsFile === undefined ? rejects.slice(0, REJECTS_SHOWN) : rejects;
+    if (rejectsFile !== undefined) await appendFile(rejectsFile, listed.map(rejectLine).join(""));
+    else
+      for (const { file, line, column, reason } of listed)
+        note(`skipped: ${file}, line ${line}${column ? `, column ${column}` : ""}: ${reason}`);
+    if (rejected > listed.length) {
+      note(
+        `${counted(rejected - listed.length, "more row")} skipped; --rejects FILE lists the first 1,000 of each batch`,
+      );
+    }
+  };
+}
+
+/** The file is for people to open in a spreadsheet, so a value that would be a formula there gets an apostrophe. */
+function rejectLine({ file, line, column, value, reason }: Reject): string {
+  const inert = (cell: string | null = null): string | null =>
+    cell && /^[=@\t\r]|^[+-](?![\d.,]+(\s[a-z].*)?$)/.test(cell) ? `'${cell}` : cell;
+  return csvLine([inert(file), line, inert(column), inert(value), inert(reason)]);
+}

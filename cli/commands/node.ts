@@ -1,0 +1,19 @@
+import { startNode } from "../../node-server/node.ts";
+import { bytesIn } from "../options.ts";
+import { runServer } from "../server-process.ts";
+
+interface Options {
+  readonly id: string;
+  readonly dir: string;
+  readonly coordinator: string;
+  readonly listen: string;
+  readonly memory: string;
+}
+
+export function node({ id, dir, coordinator, listen, memory }: Options): Promise<void> {
+  return runServer(id, dir, async (environment) => {
+    const server = await startNode({ id, address: listen, coordinator, cacheBytes: bytesIn(memory) / 2 }, environment);
+    environment.log.info(`serving for the coordinator at ${coordinator}`);
+    return server.stop;
+  });
+}

@@ -1,0 +1,77 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { BATCH_MODES } from "../shared/protocol/api.ts";
+
+export const DEFAULT_FOLDER = "./arrayview-data";
+
+export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(
+      `It must be a whole number from ${least}${most < Number.MAX_SAFE_INTEGER ? ` to ${most}` : " up"}.`,
+    );
+  };
+}
+
+const LEAST_MEMORY_BYTES = 2 ** 20;
+
+export function bytesIn(size: string): number {
+  const [, amount, unit = ""] = /^(\d+(?:\.\d+)?) *([KMGT])(?:i?B)?$/i.exec(size) ?? [];
+  const bytes = Number(amount) * 1024 ** (1 + "KMGT".indexOf(unit.toUpperCase()));
+  if (bytes >= LEAST_MEMORY_BYTES) return bytes;
+  throw new InvalidArgumentError("It must be a size such as 512MB or 4GB.");
+}
+
+export function memoryOption(): Option {
+  return new Option("--memory <size>", "memory for each node, half of which caches chunks")
+    .default("2GB")
+    .argParser((size) => {
+      bytesIn(size);
+      return size;
+    });
+}
+
+export function portOption(): Option {
+  return new Option("--port <port>", "the HTTP port; 0 picks a free one")
+    .default(7070)
+    .argParser(wholeNumber(0, 65_535));
+}
+
+/** How a client command finds its cluster. */
+export interface Target {
+  readonly url?: string;
+  readonly dir?: string;
+}
+
+export function withTarget(command: Command): Command {
+  return command
+    .addOption(new Option("--url <url>", "a running cluster (or set ARRAYVIEW_URL)").conflicts("dir"))
+    .option(
+      "--dir <folder>",
+      `a data folder; a cluster is started on it if none runs there (default: ${DEFAULT_FOLDER})`,
+    );
+}
+
+export function withLoadOptions(command: Command): Command {
+  return withTarget(command)
+    .addOption(new Option("--mode <mode>", "what the rows do").choices(BATCH_MODES).default("insert"))
+    .addOption(new Option("--on-error <action>", "what a bad row does").choices(["abort", "skip"]).default("abort"))
+    .option("--rejects <file>", "write the skipped rows' faults to a CSV file")
+    .option("--columns <names>", "the columns of a file with no header, as a,b,c; _ skips one", (names) =>
+      names.split(",").map((name) => name.trim()),
+    )
+    .option("--delimiter <character>", "the separator, if it cannot be told from the header; tab for a tab", delimiter)
+    .option("--encoding <name>", "the text's encoding, such as windows-1252 (default: utf-8)")
+    .addOption(new Option("--decimal <mark>", "the decimal mark, if the numbers leave it open").choices([".", ","]))
+    .addOption(
+      new Option("--dates <order>", "how to read 01/02/2024, if the dates leave it open").choices([
+        "day-first",
+        "month-first",
+      ]),
+    );
+}
+
+function delimiter(text: string): string {
+  if (text === "tab" || text === "\\t") return "\t";
+  if (text.length === 1 && !'"\r\n'.includes(text)) return text;
+  throw new InvalidArgumentError("It must be one character, or tab.");
+}

@@ -1,0 +1,39 @@
+import type { ChildMessage } from "../launcher/child.ts";
+import { asArrayViewError } from "../shared/errors.ts";
+import { type Environment, systemEnvironment } from "../shared/runtime/environment.ts";
+import { lockFolder } from "../shared/runtime/folder-lock.ts";
+import { printError } from "./terminal.ts";
+
+/** Tells the launcher, if one started this process. */
+export function tellLauncher(message: ChildMessage): Promise<unknown> {
+  return new Promise((resolve) => (process.send ? process.send(message, resolve) : resolve(undefined)));
+}
+
+/**
+ * The life of a coordinator or a node: it locks its folder, starts, and serves until a signal comes. `start` returns
+ * how to stop. Nothing is lost by ending at any moment, so a signal during the start ends the process at once.
+ */
+export async function runServer(
+  name: string,
+  folder: string,
+  start: (environment: Environment) => Promise<() => Promise<void>>,
+): Promise<void> {
+  let stop = async (): Promise<void> => undefined;
+  const end = (): unknown => stop().finally(() => process.exit(0));
+  process.once("SIGTERM", end);
+  // Ctrl-C reaches a launcher's children too, but it is the launcher that stops them, in order.
+  process.on("SIGINT", process.send ? () => undefined : end);
+  process.once("disconnect", () => process.exit(1));
+  if (process.send && !process.connected) process.exit(1);
+  try {
+    await lockFolder(folder);
+    const stopOnce = await start(await systemEnvironment(name, folder));
+    let stopping: Promise<void> | undefined;
+    stop = () => (stopping ??= stopOnce());
+  } catch (thrown) {
+    const error = asArrayViewError(thrown);
+    if (process.send) await tellLauncher({ kind: "failed", code: error.code, message: error.message });
+    else printError(error);
+    process.exit(1);
+  }
+}

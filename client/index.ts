@@ -1,0 +1,71 @@
+/** The library: `import { connect, open } from "arrayview"`. */
+import { type Table as ArrowTable, isArrowTable, tableToIPC } from "apache-arrow";
+import type { NdArray } from "ndarray";
+import { fail } from "../shared/errors.ts";
+import { writeArrow } from "../shared/formats/arrow-source.ts";
+import type { BatchResult, SqlResult, Status, Verification } from "../shared/protocol/api.ts";
+import { type GridBounds, readGrid } from "./grid.ts";
+import { loadFiles } from "./load-files.ts";
+import { blockOfObjects, type Cell, type Row, textOf } from "./objects.ts";
+import { type LoadOptions, Session } from "./session.ts";
+
+export { ArrayViewError, type ErrorCode } from "../shared/errors.ts";
+export type { BatchResult, Cell, GridBounds, LoadOptions, Row, SqlResult, Status, Verification };
+
+export interface Database {
+  readonly url: string;
+  /** Runs statements, with `$1`, `$2`… standing for `params`, and returns the last one's result. */
+  sql(sql: string, params?: readonly Cell[]): Promise<SqlResult>;
+  /** Applies rows, an Arrow table or a file as one batch. It is durable, and in every view, on return. */
+  load(array: string, data: readonly Row[] | ArrowTable | string, options?: LoadOptions): Promise<BatchResult>;
+  /** One column as a dense grid of doubles, with NaN where it is empty. Index 0 is the low bound. */
+  ndarray(name: string, column: string, bounds: GridBounds): Promise<NdArray<Float64Array>>;
+  /** Recomputes one view, or all, and compares with what is stored. */
+  verify(view?: string): Promise<Verification[]>;
+  status(): Promise<Status>;
+  /** Also stops the cluster, if `open` started it. */
+  close(): Promise<void>;
+}
+
+export interface OpenOptions {
+  /** By default as many as the folder has, or 2 for a new one. */
+  readonly nodes?: number;
+  /** For each node, such as `"512MB"`. */
+  readonly memory?: string;
+}
+
+/** Uses the cluster that runs on a data folder, or starts one there. */
+export async function open(folder: string, { nodes, memory }: OpenOptions = {}): Promise<Database> {
+  return databaseOf(await Session.onFolder(folder, { nodes, memory }));
+}
+
+export async function connect(url: string): Promise<Database> {
+  const session = new Session(url);
+  await session.status();
+  return databaseOf(session);
+}
+
+function databaseOf(session: Session): Database {
+  return {
+    url: session.url,
+    async sql(sql, params = []) {
+      // What JSON cannot hold goes as text, and takes its type from its place in the statement.
+      const isJson = (cell: Cell): cell is number | boolean => typeof cell === "boolean" || Number.isFinite(cell);
+      return session.sql(
+        sql,
+        params.map((cell, i) => (isJson(cell) ? cell : textOf(cell, `parameter $${i + 1}`))),
+      );
+    },
+    async load(array, data, options = {}) {
+      if (typeof data === "string") return loadFiles(session, array, [data], options);
+      if (isArrowTable(data)) return session.batch(array, [tableToIPC(data, "stream")], options);
+      if (!Array.isArray(data))
+        fail("bad_input", "the data must be an array of objects, an Arrow table or a file's path");
+      return session.batch(array, [writeArrow(blockOfObjects(data))], options);
+    },
+    ndarray: (name, column, bounds) => readGrid(session, name, column, bounds),
+    verify: (view) => session.verify(view),
+    status: () => session.status(),
+    close: () => session.close(),
+  };
+}

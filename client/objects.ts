@@ -1,0 +1,37 @@
+import { buildColumn } from "../shared/columns/column.ts";
+import { fail } from "../shared/errors.ts";
+import type { SourceBlock } from "../shared/formats/source.ts";
+import type { Field } from "../shared/values/types.ts";
+
+export type Cell = number | bigint | string | boolean | Date | null | undefined;
+
+/** A row to load, by column name. */
+export type Row = Readonly<Record<string, Cell>>;
+
+/** A column of numbers goes as it is. Any other goes as text, which loses nothing, for the coordinator to check. */
+export function blockOfObjects(rows: readonly Row[]): SourceBlock {
+  const names = new Set<string>();
+  for (const row of rows) for (const name in row) names.add(name);
+  const fields = [...names].map((name): Field => {
+    const isNumeric =
+      rows.some((row) => typeof row[name] === "number") && rows.every((row) => typeof (row[name] ?? 0) === "number");
+    return { name, type: isNumeric ? "double" : "string" };
+  });
+  const columns = fields.map(({ name, type }) =>
+    buildColumn(type, rows.length, (row) => {
+      const cell = rows[row][name];
+      return type === "double" && typeof cell === "number" ? cell : textOf(cell, `row ${row + 1}, column ${name}`);
+    }),
+  );
+  return { fields, table: { columns, length: rows.length } };
+}
+
+/** `place` names the cell in an error. */
+export function textOf(cell: Cell, place: string): string | null {
+  if (cell === null || cell === undefined) return null;
+  if (cell instanceof Date) return cell.toJSON() ?? fail("bad_input", `${place}: the date is invalid`);
+  if (typeof cell === "object")
+    fail("bad_input", `${place}: an object cannot be stored; give a number, bigint, string, boolean or Date`);
+  const text = String(cell);
+  return /\p{Surrogate}/u.test(text) ? fail("bad_input", `${place}: the string is not well-formed Unicode`) : text;
+}

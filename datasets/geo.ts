@@ -1,0 +1,51 @@
+import { numberColumn } from "../shared/columns/column.ts";
+import { partOf } from "../shared/geometry/cuts.ts";
+import { seededRandom } from "../shared/runtime/random.ts";
+import { type Dataset, EVERYWHERE, gaussian } from "./dataset.ts";
+import { DistinctCells } from "./distinct-cells.ts";
+
+const WIDTH = 100_000;
+const HEIGHT = 50_000;
+const TOWNS = 3000;
+const ZIPF_EXPONENT = 0.8;
+const SIGMA = [20, 300];
+
+/** Map points in the style of LinkedGeoData: distinct cells around Gaussian towns, whose sizes follow Zipf's law. */
+export function geo(seed: number): Dataset {
+  const random = seededRandom(seed);
+  const towns = Array.from({ length: TOWNS }, (_, rank) => ({
+    x: random() * WIDTH,
+    y: random() * HEIGHT,
+    sigma: SIGMA[0] + random() * (SIGMA[1] - SIGMA[0]),
+    weight: (rank + 1) ** -ZIPF_EXPONENT,
+  }));
+  const cells = new DistinctCells();
+  return {
+    array: "GEO",
+    createArray: `CREATE ARRAY GEO <> [long=1,${WIDTH}; lat=1,${HEIGHT}]`,
+    createView: geoView("LINF(2)"),
+    fields: [
+      { name: "long", type: "int64" },
+      { name: "lat", type: "int64" },
+    ],
+    next(rows, [from, to] = EVERYWHERE) {
+      const inside = towns.filter(({ x }) => x >= from * WIDTH && x < to * WIDTH);
+      let total = 0;
+      const cumulative = inside.map(({ weight }) => (total += weight));
+      const draw = (): number => {
+        const town = inside[partOf(cumulative, random() * total)];
+        const [x, y] = [town.x, town.y].map((centre) => Math.floor(centre + town.sigma * gaussian(random)));
+        return x >= 0 && x < WIDTH && y >= 0 && y < HEIGHT ? y * WIDTH + x : draw();
+      };
+      const drawn = cells.take(rows, draw);
+      const columns = [drawn.map((cell) => (cell % WIDTH) + 1), drawn.map((cell) => Math.floor(cell / WIDTH) + 1)];
+      return { columns: columns.map((values) => numberColumn(values)), length: rows };
+    },
+  };
+}
+
+export function geoView(shape: string): string {
+  return `CREATE ARRAY VIEW near AS SELECT COUNT(*) AS cnt
+FROM GEO a SIMILARITY JOIN GEO b ON a.long = b.long AND a.lat = b.lat WITH SHAPE ${shape}
+GROUP BY a.long, a.lat`;
+}

@@ -1,0 +1,57 @@
+import { type ChildProcess, fork } from "node:child_process";
+import { fileURLToPath } from "node:url";
+import { ArrayViewError, type ErrorCode } from "../shared/errors.ts";
+
+/** What a server process tells the launcher that started it. */
+export type ChildMessage =
+  | { readonly kind: "listening" | "ready"; readonly address: string }
+  | { readonly kind: "failed"; readonly code: ErrorCode; readonly message: string };
+
+const COMMAND_LINE = fileURLToPath(new URL("../cli/main.js", import.meta.url));
+const STOP_PATIENCE_MS = 8000;
+
+/** A coordinator or a node, run as `arrayview coordinator` or `arrayview node`. It ends itself if this process goes. */
+export class Child {
+  /** Resolves, with why, when the process has ended. */
+  readonly ended: Promise<ArrayViewError>;
+  private readonly process: ChildProcess;
+
+  constructor(
+    readonly name: string,
+    args: readonly string[],
+    logLevel?: string,
+  ) {
+    const env = { ARRAYVIEW_LOG: logLevel, ...process.env };
+    this.process = fork(COMMAND_LINE, args, { execArgv: [], env, stdio: ["ignore", "ignore", "inherit", "ipc"] });
+    let failure: ArrayViewError | undefined;
+    this.process.on("message", (message: ChildMessage) => {
+      if (message.kind === "failed") failure = new ArrayViewError(message.code, message.message);
+    });
+    this.ended = new Promise((resolve) => {
+      const end = (how: string): void => resolve(failure ?? new ArrayViewError("unavailable", `${name} ${how}`));
+      this.process.once("error", (error) => end(`could not be run: ${error.message}`));
+      this.process.once("close", (status, signal) =>
+        end(signal ? `was ended by ${signal}` : `exited with status ${status}`),
+      );
+    });
+  }
+
+  get pid(): number | undefined {
+    return this.process.pid;
+  }
+
+  /** The address in its next message of this kind. Fails if it ends first. */
+  says(kind: "listening" | "ready"): Promise<string> {
+    return new Promise((resolve, reject) => {
+      this.process.on("message", (message: ChildMessage) => message.kind === kind && resolve(message.address));
+      this.ended.then(reject);
+    });
+  }
+
+  async stop(): Promise<void> {
+    this.process.kill("SIGTERM");
+    const timer = setTimeout(() => this.process.kill("SIGKILL"), STOP_PATIENCE_MS);
+    await this.ended;
+    clearTimeout(timer);
+  }
+}

@@ -1,6 +1,7 @@
 /** The library: `import { connect, open } from "arrayview"`. */
-import { type Table as ArrowTable, isArrowTable, tableToIPC } from "apache-arrow";
+import { type Table as ArrowTable, isArrowTable } from "apache-arrow";
 import type { NdArray } from "ndarray";
+import { ArrowWriter } from "../shared/columns/to-arrow.ts";
 import { fail } from "../shared/errors.ts";
 import { writeArrow } from "../shared/formats/arrow-source.ts";
 import type { BatchResult, SqlResult, Status, Verification } from "../shared/protocol/api.ts";
@@ -58,7 +59,8 @@ function databaseOf(session: Session): Database {
     },
     async load(array, data, options = {}) {
       if (typeof data === "string") return loadFiles(session, array, [data], options);
-      if (isArrowTable(data)) return session.batch(array, [tableToIPC(data, "stream")], options);
+      if (isArrowTable(data))
+        return session.batch(array, [new ArrowWriter(data.schema).write(data.batches).finish()], options);
       if (!Array.isArray(data))
         fail("bad_input", "the data must be an array of objects, an Arrow table or a file's path");
       return session.batch(array, [writeArrow(blockOfObjects(data))], options);

@@ -55,7 +55,15 @@ export function layoutOf({ dimensions }: ArraySchema): Layout {
   const indexes = dimensions.map((_, index) => index);
   const isTime = (index: number): boolean => dimensions[index].type === "timestamp";
   const [strip, sweep = strip] = [...indexes.filter(isTime), ...indexes.filter((index) => !isTime(index))].reverse();
-  return { rank: dimensions.length, sortAxes: [strip, sweep] };
+  // Strips are zones of latitude, whichever way round the two were declared.
+  return {
+    rank: dimensions.length,
+    sortAxes: isLatitudeName(dimensions[sweep].name) ? [sweep, strip] : [strip, sweep],
+  };
+}
+
+export function isLatitudeName(name: string): boolean {
+  return /^(lat|latitude|dec)$/i.test(name);
 }
 
 /** Names ignore letter case. */

@@ -83,7 +83,7 @@ export class Members {
     this.stopTicking();
     this.failJobs("the coordinator is stopping");
     this.wake();
-    this.rpc.endpoint.close();
+    this.rpc.close(this.lastLoss);
   }
 
   private hear(heartbeat: Heartbeat): void {

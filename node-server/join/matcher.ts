@@ -61,7 +61,7 @@ export class Matcher {
     const strips = stored.run.stripsAlong(along, this.spec.inputs[storedSide].layout);
     const left = probe.side === 0 ? probe.table : stored.run.table;
     const right = probe.side === 0 ? stored.run.table : probe.table;
-    sweep(block, strips, axes, (probeRows, storedRows, count) => {
+    sweep(block, strips, axes[1], (probeRows, storedRows, count) => {
       const pairs =
         probe.side === 0
           ? { left: probeRows, right: storedRows, count }
@@ -103,10 +103,11 @@ export function pairFrame(left: Table, right: Table, pairs: Pairs): Frame {
 /** The two axes that narrow a search best: a sphere's, or else bounded ones, and of those the ones that runs are sorted by. */
 function searchAxes(axes: readonly Axis[], stored: Side, { sortAxes }: Layout): [y: Axis, x: Axis] {
   const sphere = axes.findIndex((axis) => axis.longitude);
+  // A longitude must run along the strips: a whole strip is searched, so across them it would be met once for each turn of 360.
+  if (sphere >= 0) return [axes[sphere + 1], axes[sphere]];
   const ends = (axis: Axis): number => axis.extent.filter(Number.isFinite).length;
   const merit = (axis: Axis): number => 2 * ends(axis) + Number(sortAxes.includes(axis.dimension[stored]));
-  const [first, second = first] =
-    sphere >= 0 ? [axes[sphere + 1], axes[sphere]] : axes.toSorted((a, b) => merit(b) - merit(a));
+  const [first, second = first] = axes.toSorted((a, b) => merit(b) - merit(a));
   return second.dimension[stored] === sortAxes[0] ? [second, first] : [first, second];
 }
 

@@ -13,25 +13,18 @@ const storedRows = new Int32Array(PAIR_CAPACITY);
 /** Takes a block of candidates. It may reorder or overwrite them, and must be done with them when it returns. */
 export type OnCandidates = (probeRows: Int32Array, storedRows: Int32Array, count: number) => void;
 
-/** What is added to the low and the high end of every window along one axis. */
+/** What is added to the low and the high end of every window along the strips. */
 type Shift = readonly [low: number, high: number];
 
 const UNSHIFTED: readonly Shift[] = [[0, 0]];
 
 /** Lists each stored row that lies in a window's strips and its range along them, once for each window. */
-export function sweep(
-  windows: Windows,
-  strips: Strips,
-  axes: readonly [y: Axis, x: Axis],
-  onCandidates: OnCandidates,
-): void {
+export function sweep(windows: Windows, strips: Strips, xAxis: Axis, onCandidates: OnCandidates): void {
   if (strips.xs.length === 0) return;
   const { bounds } = windows;
-  const yHigh = strips.yHighs[strips.yHighs.length - 1];
-  for (const yShift of shiftsFor(axes[0], bounds[0], bounds[1], strips.yLows[0], yHigh)) {
-    for (const xShift of shiftsFor(axes[1], bounds[2], bounds[3], strips.xLow, strips.xHigh)) {
-      sweepShifted(windows, strips, yShift, xShift, onCandidates);
-    }
+  if (bounds[0] > strips.yHighs[strips.yHighs.length - 1] || bounds[1] < strips.yLows[0]) return;
+  for (const shift of shiftsFor(xAxis, bounds[2], bounds[3], strips.xLow, strips.xHigh)) {
+    sweepShifted(windows, strips, shift, onCandidates);
   }
 }
 
@@ -46,24 +39,16 @@ function shiftsFor(axis: Axis, low: number, high: number, least: number, most: n
   );
 }
 
-function sweepShifted(
-  { rows, ranges }: Windows,
-  strips: Strips,
-  yShift: Shift,
-  xShift: Shift,
-  onCandidates: OnCandidates,
-): void {
+function sweepShifted({ rows, ranges }: Windows, strips: Strips, xShift: Shift, onCandidates: OnCandidates): void {
   const { xs, yLows, yHighs, rowsEach, xLow: xLeast, xHigh: xMost } = strips;
   const yLeast = yLows[0];
   const yMost = yHighs[yHighs.length - 1];
-  const yDown = yShift[0];
-  const yUp = yShift[1];
   const xDown = xShift[0];
   const xUp = xShift[1];
   let count = 0;
   for (let i = 0; i < rows.length; i++) {
-    const yLow = ranges[4 * i] + yDown;
-    const yHigh = ranges[4 * i + 1] + yUp;
+    const yLow = ranges[4 * i];
+    const yHigh = ranges[4 * i + 1];
     const xLow = ranges[4 * i + 2] + xDown;
     const xHigh = ranges[4 * i + 3] + xUp;
     if (xLow > xMost || xHigh < xLeast || yLow > yMost || yHigh < yLeast) continue;

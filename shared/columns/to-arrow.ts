@@ -16,7 +16,37 @@ export function encodeTable(table: Table): ArrowBytes {
 }
 
 export function toArrowStream(fields: readonly Field[], table: Table, metadata?: Map<string, string>): ArrowBytes {
-  return arrow.tableToIPC(new arrow.Table(toRecordBatch(fields, table, metadata)), "stream");
+  const batch = toRecordBatch(fields, table, metadata);
+  return new ArrowWriter(batch.schema).write([batch]).finish();
+}
+
+/**
+ * Writes an IPC stream, and gives it out in parts. It gathers the bytes itself, because Arrow's own sink takes
+ * two columns that share memory for one, and so writes a stream that is silently wrong.
+ */
+export class ArrowWriter {
+  private readonly parts: Uint8Array[] = [];
+  private readonly writer = new arrow.RecordBatchStreamWriter();
+
+  constructor(schema: arrow.Schema) {
+    const write = (part: Uint8Array): unknown => this.parts.push(part);
+    this.writer.reset(Object.assign(new arrow.AsyncByteQueue(), { write }), schema);
+  }
+
+  write(batches: readonly arrow.RecordBatch[]): this {
+    for (const batch of batches) this.writer.write(batch);
+    return this;
+  }
+
+  /** What has been written since the last call. */
+  take(): ArrowBytes {
+    return Buffer.concat(this.parts.splice(0));
+  }
+
+  finish(): ArrowBytes {
+    this.writer.finish();
+    return this.take();
+  }
 }
 
 export function toRecordBatch(

@@ -1,7 +1,6 @@
-import { AsyncByteQueue, RecordBatchStreamWriter } from "apache-arrow";
 import { valueAt } from "../columns/column.ts";
 import { type Table, tableOfRows } from "../columns/table.ts";
-import { toRecordBatch } from "../columns/to-arrow.ts";
+import { ArrowWriter, toRecordBatch } from "../columns/to-arrow.ts";
 import { type JsonValue, toJson } from "../values/display.ts";
 import type { Field } from "../values/types.ts";
 import { ARROW_TYPE } from "./source.ts";
@@ -40,25 +39,10 @@ async function* writeNdjson(fields: readonly Field[], tables: AsyncIterable<Tabl
 }
 
 async function* writeArrowResult(fields: readonly Field[], tables: AsyncIterable<Table>): AsyncGenerator<Uint8Array> {
-  const parts: Uint8Array[] = [];
-  const writer = new RecordBatchStreamWriter();
-  const sink = Object.assign(new AsyncByteQueue(), { write: (part: Uint8Array) => parts.push(part) });
-  writer.reset(
-    sink,
-    toRecordBatch(
-      fields,
-      tableOfRows(
-        fields.map((field) => field.type),
-        [],
-      ),
-    ).schema,
-  );
-  for await (const table of tables) {
-    writer.write(toRecordBatch(fields, table));
-    yield Buffer.concat(parts.splice(0));
-  }
-  writer.finish();
-  yield Buffer.concat(parts);
+  const types = fields.map((field) => field.type);
+  const writer = new ArrowWriter(toRecordBatch(fields, tableOfRows(types, [])).schema);
+  for await (const table of tables) yield writer.write([toRecordBatch(fields, table)]).take();
+  yield writer.finish();
 }
 
 /** The streaming forms of a result, by media type. */

@@ -5,6 +5,7 @@
  * That is accurate down to any angle, but costs four sines. So a pair is first measured on the plane that
  * touches the sphere near it, and only the few pairs too close to the border to call get the full formula.
  */
+import { isLatitudeName } from "../schema.ts";
 import type { Pairs, Shape, ShapeKind } from "./shape.ts";
 
 const RADIANS = Math.PI / 180;
@@ -29,7 +30,7 @@ export const sphere: ShapeKind = {
     if (axes.length !== 2 || axes.some((axis) => axis.isTime)) {
       refuse("it spans two dimensions, (longitude, latitude); name them with OVER");
     }
-    if (/^(lat|latitude|dec)$/i.test(axes[0].name)) {
+    if (isLatitudeName(axes[0].name)) {
       refuse(
         `its first axis is the longitude, but ${axes[0].name} is a latitude; write OVER (${axes[1].name}, ${axes[0].name})`,
       );

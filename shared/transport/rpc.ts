@@ -33,6 +33,7 @@ export class Rpc<Served, Called> {
   /** Hears of every message's size, so that a job can be charged for it. */
   onTraffic?: (job: number, bytesSent: number, bytesReceived: number) => void;
   private readonly pending = new Map<number, PendingCall>();
+  private closedBy?: ArrayViewError;
 
   /** `nextCall` should be random, so that a reply meant for an earlier process at this address matches nothing. */
   constructor(
@@ -55,6 +56,7 @@ export class Rpc<Served, Called> {
     job: number,
   ): Promise<ReplyOf<Called[Name]>> {
     return new Promise((resolve, reject) => {
+      if (this.closedBy) throw this.closedBy;
       const call = this.nextCall++;
       this.send(to, job, { kind: "request", call, method, body, replyTo: this.endpoint.address });
       this.pending.set(call, { job, resolve, reject });
@@ -64,6 +66,13 @@ export class Rpc<Served, Called> {
   /** A call that gets no reply. */
   tell<Name extends keyof Called>(to: string, method: Name, body: RequestOf<Called[Name]>, job = NO_JOB): void {
     this.send(to, job, { kind: "request", call: 0, method, body });
+  }
+
+  /** Fails every call, now and from now on. */
+  close(error: ArrayViewError): void {
+    this.closedBy = error;
+    this.abandon(error);
+    this.endpoint.close();
   }
 
   /** Fails the calls that wait for a reply: those of one job, or all. */

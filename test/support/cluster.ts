@@ -1,0 +1,97 @@
+import { pino } from "pino";
+import { onTestFinished } from "vitest";
+import { Coordinator } from "../../coordinator/coordinator.ts";
+import { toSqlResult } from "../../coordinator/http/results.ts";
+import { startNode } from "../../node-server/node.ts";
+import { readDelimited } from "../../shared/formats/delimited.ts";
+import { systemClock } from "../../shared/runtime/clock.ts";
+import { seededRandom } from "../../shared/runtime/random.ts";
+import { fieldsOf } from "../../shared/schema.ts";
+import { MemoryDisk } from "./memory-disk.ts";
+import { MemoryNetwork } from "./memory-network.ts";
+
+const COORDINATOR = "coordinator";
+
+/** The real coordinator and nodes in this process, on disks and a network in memory. It stops when the test ends. */
+export class TestCluster {
+  nodes = new Map();
+  disks = new Map();
+  /** What the processes logged at the level of errors. */
+  errors = [];
+
+  static async start({ nodes = 3, seed = 1, cacheBytes = 2 ** 30, clock = systemClock, disks = [] } = {}) {
+    const cluster = new TestCluster();
+    const random = seededRandom(seed);
+    Object.assign(cluster, { random, cacheBytes, clock, network: new MemoryNetwork(random), disks: new Map(disks) });
+    cluster.ids = Array.from({ length: nodes }, (_, i) => `n${i + 1}`);
+    onTestFinished(() => cluster.crash());
+    await cluster.boot();
+    return cluster;
+  }
+
+  #environment(name) {
+    if (!this.disks.has(name)) this.disks.set(name, new MemoryDisk());
+    const log = pino({ level: "error" }, { write: (line) => this.errors.push(line) });
+    return {
+      transport: this.network,
+      disk: this.disks.get(name).mount(),
+      clock: this.clock,
+      random: this.random,
+      log,
+      pid: 0,
+    };
+  }
+
+  /** Starts whichever processes are not running. */
+  async boot() {
+    const starting = !this.coordinator;
+    this.coordinator ??= await Coordinator.open(COORDINATOR, this.#environment(COORDINATOR));
+    for (const id of this.ids) {
+      const options = { id, address: `${id}:*`, coordinator: COORDINATOR, cacheBytes: this.cacheBytes };
+      if (!this.nodes.has(id)) this.nodes.set(id, await startNode(options, this.#environment(id)));
+    }
+    if (starting) await this.coordinator.start(this.ids.length);
+    // Until its first heartbeat arrives, the coordinator takes a restarted node for the old one.
+    else await this.settle();
+  }
+
+  /** Ends the named processes, or all, as a power cut would. */
+  async crash(names = [COORDINATOR, ...this.ids], tornShare = 0) {
+    const stopping = names.map((name) => {
+      this.disks.get(name)?.crash(tornShare);
+      const process = name === COORDINATOR ? this.coordinator : this.nodes.get(name);
+      if (name === COORDINATOR) this.coordinator = undefined;
+      this.nodes.delete(name);
+      return process?.stop();
+    });
+    await Promise.all(stopping);
+  }
+
+  async restart(names) {
+    await this.crash(names);
+    await this.boot();
+  }
+
+  /** Lets the messages that are on their way arrive. */
+  async settle() {
+    for (let turn = 0; turn < 200; turn++) await systemClock.pause();
+  }
+
+  async sql(sql, params) {
+    return toSqlResult(await this.coordinator.sql(sql, params));
+  }
+
+  async rows(sql, params) {
+    return (await this.sql(sql, params)).rows;
+  }
+
+  /** Sends delimited text as a batch. */
+  async batch(array, text, options = {}) {
+    const expected = fieldsOf(this.coordinator.catalog.writable(array).schema).map((field) => field.name);
+    return this.coordinator.batch(array, readDelimited([Buffer.from(text)], { expected, ...options }), options);
+  }
+
+  async differences() {
+    return (await this.coordinator.verify()).reduce((sum, view) => sum + view.differences, 0);
+  }
+}

@@ -7,7 +7,6 @@ import { DistinctCells } from "./distinct-cells.ts";
 const WIDTH = 100_000;
 const HEIGHT = 50_000;
 const TOWNS = 3000;
-const ZIPF_EXPONENT = 0.8;
 const SIGMA = [20, 300];
 
 /** Map points in the style of LinkedGeoData: distinct cells around Gaussian towns, whose sizes follow Zipf's law. */
@@ -17,7 +16,7 @@ export function geo(seed: number): Dataset {
     x: random() * WIDTH,
     y: random() * HEIGHT,
     sigma: SIGMA[0] + random() * (SIGMA[1] - SIGMA[0]),
-    weight: (rank + 1) ** -ZIPF_EXPONENT,
+    weight: 1 / (rank + 1),
   }));
   const cells = new DistinctCells();
   return {

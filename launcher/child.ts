@@ -10,6 +10,12 @@ export type ChildMessage =
 const COMMAND_LINE = fileURLToPath(new URL("../cli/main.js", import.meta.url));
 const STOP_PATIENCE_MS = 8000;
 
+/** Columns live outside V8's heap but count towards its limit, and a small heap's limit would start a full collection for every batch. */
+const V8_FLAGS = ["--initial-old-space-size=256", "--min-semi-space-size=16"];
+
+/** Has glibc reuse the memory of large columns. By default it maps each afresh, at a page fault for every 4 kB. */
+const ALLOCATOR = { MALLOC_MMAP_THRESHOLD_: `${32 * 2 ** 20}`, MALLOC_TRIM_THRESHOLD_: `${128 * 2 ** 20}` };
+
 /** A coordinator or a node, run as `arrayview coordinator` or `arrayview node`. It ends itself if this process goes. */
 export class Child {
   /** Resolves, with why, when the process has ended. */
@@ -21,8 +27,8 @@ export class Child {
     args: readonly string[],
     logLevel?: string,
   ) {
-    const env = { ARRAYVIEW_LOG: logLevel, ...process.env };
-    this.process = fork(COMMAND_LINE, args, { execArgv: [], env, stdio: ["ignore", "ignore", "inherit", "ipc"] });
+    const env = { ...ALLOCATOR, ARRAYVIEW_LOG: logLevel, ...process.env };
+    this.process = fork(COMMAND_LINE, args, { execArgv: V8_FLAGS, env, stdio: ["ignore", "ignore", "inherit", "ipc"] });
     let failure: ArrayViewError | undefined;
     this.process.on("message", (message: ChildMessage) => {
       if (message.kind === "failed") failure = new ArrayViewError(message.code, message.message);

@@ -7,7 +7,7 @@ export const SETTINGS = z.object({
   "maintenance.placement": z.enum(["hash", "range"]).default("hash"),
   "maintenance.window": z.int().min(0).max(100).default(5),
   "maintenance.lambda": z.number().min(0).max(1).default(0.5),
-  "chunk.max_rows": z.int().min(2).max(4_000_000).default(32_768),
+  "chunk.max_rows": z.int().min(2).max(4_000_000).default(65_536),
   "batch.slice_rows": z.int().min(1).max(4_000_000).default(262_144),
 });
 

@@ -4,9 +4,9 @@ import type { Transaction } from "../transaction.ts";
 import { rewriteChunks } from "./rewrite.ts";
 
 /** Every run costs a join one more search for each row, and every merge costs a copy of its rows. */
-const MOST_RUNS = 3;
+const MOST_RUNS = 5;
 /** A run joins a merge unless it is this many times as large as all the newer runs together. */
-const SIZE_RATIO = 3;
+const SIZE_RATIO = 1.1;
 const MOST_DEAD_SHARE = 0.25;
 const ROWS_PER_ROUND = 1_000_000;
 
@@ -14,8 +14,8 @@ const ROWS_PER_ROUND = 1_000_000;
 export function firstRunToMerge(chunk: Chunk): number | undefined {
   const { runs } = chunk;
   if (liveRowsOf(chunk) < (1 - MOST_DEAD_SHARE) * sumOf(runs, (run) => run.rows)) return 0;
-  // Chunks that grow in step would all merge after the same batch, so half of them wait for one more run.
-  if (runs.length <= MOST_RUNS + (chunk.id % 2)) return undefined;
+  // Chunks that grow in step would all merge after the same batch, so some wait for a run or two more.
+  if (runs.length <= MOST_RUNS + (chunk.id % 3)) return undefined;
   const sizeOf = (index: number): number => runs[index].rows + runs[index].kills;
   let from = runs.length - 2;
   for (

@@ -1,5 +1,5 @@
 import { type Box, boxAround, shareInside, union } from "../../shared/geometry/box.ts";
-import type { Cuts } from "../../shared/geometry/cuts.ts";
+import { type Cuts, partition } from "../../shared/geometry/cuts.ts";
 import type { SortAxes } from "../../shared/schema.ts";
 
 /** A part of a chunk: a guess at its stored rows, taken to be spread evenly over their bounds, and the rows that are arriving. */
@@ -28,11 +28,20 @@ export function planCuts(region: Region, rules: CutRules): Cuts | undefined {
   const middle = bounds.low[axis] / 2 + bounds.high[axis] / 2;
   const at = middle > bounds.low[axis] ? middle : bounds.high[axis];
 
-  const values = rules.coordinates[axis];
+  const halves = [arriving.subarray(0, 0), arriving.subarray(0, 0)];
+  const sides = halves.map((_, chunk) => ({ kind: "leaf", chunk }) as const);
+  partition(
+    { kind: "branch", axis, at: [at], parts: sides },
+    rules.coordinates,
+    arriving.slice(),
+    ({ chunk }, rows) => {
+      halves[chunk] = rows;
+    },
+  );
   const parts = [true, false].map((below): Cuts => {
     const half = {
       stored: stored && halfOf(stored, axis, at, below),
-      arriving: arriving.filter((row) => values[row] < at === below),
+      arriving: halves[Number(!below)],
       depth: depth + 1,
     };
     return planCuts(half, rules) ?? { kind: "leaf", chunk: rules.nameLeaf(rowsIn(half), boundsOf(half, rules)) };

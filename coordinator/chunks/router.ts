@@ -67,7 +67,7 @@ export class Router {
     for (const rows of rowsByLabel(labels, present.size || Math.min(1, cells.length))) {
       const cell = cells[rows[0]];
       this.roots[cell] ??= this.leafOf(this.nextId(), cell, 0);
-      partition(this.roots[cell], coordinates, (leaf, own) => routes.set(leaf.chunk, own), rows);
+      partition(this.roots[cell], coordinates, rows, (leaf, own) => routes.set(leaf.chunk, own));
     }
     this.last = { coordinates: new WeakRef(coordinates[0]), routes };
     return routes;

@@ -38,7 +38,7 @@ export async function rewriteChunks(
     const coordinates = coordinatesOf(table, layout.rank);
     const kills = concatRows(merged.map(({ run }) => run.kills)).filter((place) => place < merged[0].start);
     const rowsByChunk = new Map<number, Int32Array>();
-    partition(cuts, coordinates, (leaf, rows) => rowsByChunk.set(leaf.chunk, rows), survivors(merged, table.length));
+    partition(cuts, coordinates, survivors(merged, table.length), (leaf, rows) => rowsByChunk.set(leaf.chunk, rows));
 
     for (const output of outputs) {
       const rows = rowsByChunk.get(output.chunk) ?? new Int32Array(0);

@@ -9,7 +9,7 @@ import { takeNumbers } from "../../shared/columns/column.ts";
 
 /** Part of the stored format. */
 export function stripRows(runRows: number): number {
-  return Math.min(8192, Math.max(32, Math.ceil(2 * Math.sqrt(runRows))));
+  return Math.min(8192, Math.max(64, Math.ceil(4 * Math.sqrt(runRows))));
 }
 
 /** Puts `rows` into run order, in place. */
@@ -25,16 +25,20 @@ export function sortIntoStrips(stripValues: Float64Array, sweepValues: Float64Ar
 
 const INSERTION_SORT_ROWS = 24;
 
-let spareKeys = new Float64Array(0);
-let spareRows = new Int32Array(0);
-let bucketStarts = new Int32Array(0);
+function spareFor(length: number): { keys: Float64Array; rows: Int32Array; buckets: Int32Array; starts: Int32Array } {
+  return {
+    keys: new Float64Array(length),
+    rows: new Int32Array(length),
+    buckets: new Int32Array(length),
+    starts: new Int32Array(length + 1),
+  };
+}
 
-/** Sorts `keys` and moves `rows` with them: a bucket sort by interpolation, again within each crowded bucket. */
+let spare = spareFor(0);
+
+/** Sorts `keys` and moves `rows` with them. */
 function sortRange(keys: Float64Array, rows: Int32Array, from: number, to: number): void {
-  if (to - from > INSERTION_SORT_ROWS) {
-    const crowded = distribute(keys, rows, from, to);
-    for (let i = 0; i < crowded.length; i += 2) sortRange(keys, rows, crowded[i], crowded[i + 1]);
-  }
+  if (to - from > INSERTION_SORT_ROWS) distribute(keys, rows, from, to);
   for (let i = from + 1; i < to; i++) {
     const key = keys[i];
     if (keys[i - 1] <= key) continue;
@@ -49,52 +53,57 @@ function sortRange(keys: Float64Array, rows: Int32Array, from: number, to: numbe
   }
 }
 
-/** Deals a range into as many buckets as it has rows. Returns the from and to of each that is too full for an insertion sort. */
-function distribute(keys: Float64Array, rows: Int32Array, from: number, to: number): number[] {
+/**
+ * Leaves every row near its place, for the insertion sort to finish: deals the range into as many buckets
+ * as it has rows, by interpolation, and does so again within each bucket that is crowded.
+ */
+function distribute(keys: Float64Array, rows: Int32Array, from: number, to: number): void {
   const length = to - from;
   let least = keys[from];
   let most = least;
   for (let i = from + 1; i < to; i++) {
-    if (keys[i] < least) least = keys[i];
-    if (keys[i] > most) most = keys[i];
+    const key = keys[i];
+    if (key < least) least = key;
+    if (key > most) most = key;
   }
-  if (least === most) return [];
+  if (least === most) return;
   const scale = (length - 1) / (most - least);
-  if (!(scale > 0 && scale < Infinity)) return sortByComparing(keys, rows, from, to);
-  if (spareKeys.length < length) {
-    spareKeys = new Float64Array(length * 2);
-    spareRows = new Int32Array(length * 2);
-    bucketStarts = new Int32Array(length * 2 + 1);
+  if (!(scale > 0 && scale < Infinity)) {
+    sortByComparing(keys, rows, from, to);
+    return;
   }
-  const starts = bucketStarts.fill(0, 0, length + 1);
-  const movedKeys = spareKeys;
-  const movedRows = spareRows;
+  if (spare.rows.length < length) spare = spareFor(2 * length);
+  const { keys: movedKeys, rows: movedRows, buckets, starts } = spare;
+  starts.fill(0, 0, length + 1);
   for (let i = 0; i < length; i++) {
-    movedKeys[i] = keys[from + i];
+    const key = keys[from + i];
+    const bucket = ((key - least) * scale) | 0;
+    movedKeys[i] = key;
     movedRows[i] = rows[from + i];
-    starts[(((movedKeys[i] - least) * scale) | 0) + 1]++;
+    buckets[i] = bucket;
+    starts[bucket + 1]++;
   }
   const crowded: number[] = [];
-  starts[0] = from;
-  for (let bucket = 0; bucket < length; bucket++) {
-    if (starts[bucket + 1] > INSERTION_SORT_ROWS) crowded.push(starts[bucket], starts[bucket] + starts[bucket + 1]);
-    starts[bucket + 1] += starts[bucket];
+  for (let bucket = 0, start = from; bucket < length; bucket++) {
+    const count = starts[bucket + 1];
+    if (count > INSERTION_SORT_ROWS) crowded.push(start, start + count);
+    starts[bucket + 1] = start;
+    start += count;
   }
   for (let i = 0; i < length; i++) {
-    const at = starts[((movedKeys[i] - least) * scale) | 0]++;
+    const at = starts[buckets[i] + 1]++;
     keys[at] = movedKeys[i];
     rows[at] = movedRows[i];
   }
-  return crowded;
+  for (let i = 0; i < crowded.length; i += 2) distribute(keys, rows, crowded[i], crowded[i + 1]);
 }
 
 /** For ranges so wide or so narrow that interpolation overflows. */
-function sortByComparing(keys: Float64Array, rows: Int32Array, from: number, to: number): number[] {
+function sortByComparing(keys: Float64Array, rows: Int32Array, from: number, to: number): void {
   const entries = Array.from(keys.subarray(from, to), (key, i) => ({ key, row: rows[from + i] }));
   entries.sort((a, b) => a.key - b.key);
   entries.forEach(({ key, row }, i) => {
     keys[from + i] = key;
     rows[from + i] = row;
   });
-  return [];
 }

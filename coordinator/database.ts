@@ -6,7 +6,7 @@ import { Rpc } from "../shared/transport/rpc.ts";
 import { Catalog } from "./catalog/catalog.ts";
 import { type CatalogLog, openCatalogLog } from "./catalog/log.ts";
 import type { Change } from "./catalog/model.ts";
-import { Collector } from "./cluster/garbage.ts";
+import { GarbageCollector } from "./cluster/garbage.ts";
 import { Job } from "./cluster/job.ts";
 import { type CoordinatorRpc, Members } from "./cluster/members.ts";
 import { rejoinNodes } from "./cluster/rejoin.ts";
@@ -36,7 +36,7 @@ export class Database {
   /** Hears of each commit, with the transaction that made it. */
   onCommit?: (transaction: Transaction) => void;
   private readonly writers = new Queue();
-  private readonly collector = new Collector();
+  private readonly collector = new GarbageCollector();
   /** Jobs that failed, and that some node may not have undone yet. */
   private readonly aborted: number[] = [];
   private started = false;
@@ -154,6 +154,8 @@ export class Database {
         await this.append(changes, transaction.version, () => this.collector.committed(job.id, transaction.garbage));
     } catch (error) {
       this.abort(transaction);
+      // A router remembers every grid cell that it was asked about, and would stay over the limit.
+      if (error instanceof ArrayViewError && error.code === "limit") this.context.workspaces.clear();
       throw error;
     }
     job.finish(true);

@@ -17,22 +17,21 @@ export class Housekeeping {
   /** The chunks that may need a merge, by array. */
   private unmerged = new Map<number, Set<number>>();
   private lastChangeMs: number;
-  /** When the oldest change that no checkpoint holds was made. */
-  private unsavedSinceMs?: number;
+  private lastCheckpointMs: number;
   private ticking = false;
   private readonly stopTicks: () => void;
 
   constructor(private readonly database: Database) {
     const { clock } = database.context;
     this.lastChangeMs = clock.now();
-    this.unsavedSinceMs = clock.now();
+    this.lastCheckpointMs = clock.now();
     database.onCommit = (transaction) => this.afterCommit(transaction);
     this.stopTicks = repeat(clock, TICK_MS, () => this.inBackground(this.tick()));
   }
 
   /** Checkpoints every view chunk that has changed, so that the next start recomputes nothing. */
   async checkpoint(): Promise<void> {
-    this.unsavedSinceMs = undefined;
+    this.lastCheckpointMs = this.database.context.clock.now();
     const { views } = this.database.context.catalog;
     const unsaved = (): number =>
       sumOf(views.values(), (view) => sumOf(view.chunks.values(), (chunk) => Number(chunk.checkpoint === undefined)));
@@ -49,7 +48,6 @@ export class Housekeeping {
   private afterCommit({ touched, isVisible, context }: Transaction): void {
     if (!isVisible) return;
     this.lastChangeMs = context.clock.now();
-    this.unsavedSinceMs ??= this.lastChangeMs;
     const wasEmpty = this.unmerged.size === 0;
     for (const [array, ids] of touched) {
       const { chunks } = context.catalog.array(array);
@@ -84,9 +82,9 @@ export class Housekeeping {
     try {
       await this.database.tidy();
       const now = this.database.context.clock.now();
-      const isQuiet = this.database.isIdle && now - this.lastChangeMs > QUIET_MS;
-      if (this.unsavedSinceMs !== undefined && (isQuiet || now - this.unsavedSinceMs > MOST_LAG_MS))
-        await this.checkpoint();
+      const isQuiet =
+        this.database.isIdle && now - this.lastChangeMs > QUIET_MS && this.lastChangeMs >= this.lastCheckpointMs;
+      if (isQuiet || now - this.lastCheckpointMs > MOST_LAG_MS) await this.checkpoint();
     } finally {
       this.ticking = false;
     }
@@ -94,7 +92,7 @@ export class Housekeeping {
 
   private inBackground(work: Promise<void>): void {
     work.catch((error) =>
-      this.database.context.log.warn({ err: error }, "background work failed, and will be tried again"),
+      this.database.context.log.warn({ err: error }, "a merge or checkpoint failed; a later one will make up for it"),
     );
   }
 }

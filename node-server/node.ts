@@ -66,11 +66,12 @@ export async function startNode(
     checkpoint: (saved, job) => copies.checkpoint(saved, jobs.get(job)),
     seal: async (_, job) => ({ ...(await jobs.get(job).seal()), evicted: runs.takeEvicted() }),
     finish: (committed, job) => jobs.finish(job, committed),
-    async release(release) {
+    release(release) {
       runs.drop(release.runs);
       runs.disown(release.disowned);
       copies.release(release);
-      await Promise.all([runs.compact(), copies.compact()]);
+      for (const store of [runs, copies])
+        store.compact().catch((error) => log.warn({ err: error }, "a file could not be compacted"));
     },
     scan: (request, job) => scan(request, runs, copies, jobs.get(job)),
 

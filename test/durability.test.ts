@@ -150,6 +150,49 @@ test("a flipped bit in a run is an error that names the file", async () => {
   await cluster.sql("DROP ARRAY A CASCADE");
 });
 
+test("a view that could not be recomputed comes back once its files are mended", async () => {
+  const cluster = await loaded();
+  damageBlocks(cluster, "n1", "runs-");
+  await cluster.restart();
+  await expect(cluster.rows("SELECT * FROM V")).rejects.toMatchObject({ code: "corrupt" });
+  damageBlocks(cluster, "n1", "runs-");
+  await cluster.restart(["n1"]);
+  expect(await valueIn(cluster)).toBe(2);
+});
+
+test("a last commit that only partly reached the disk is dropped, but a flipped bit in it is an error", async () => {
+  const cluster = await loaded();
+  await cluster.batch("A", rowsWith(1), { mode: "upsert" });
+  await cluster.crash();
+  const { synced } = cluster.disks.get("coordinator").files.get("catalog");
+  synced[synced.length - 5] ^= 1;
+  await expect(cluster.boot()).rejects.toMatchObject({ code: "corrupt" });
+  synced.fill(0, synced.length - 20);
+  await cluster.boot();
+  expect(await valueIn(cluster)).toBe(2);
+});
+
+test("an empty folder is not taken for a node that holds data", async () => {
+  const cluster = await loaded();
+  await cluster.crash();
+  const real = cluster.disks.get("n2");
+  cluster.disks.delete("n2");
+  const booting = cluster.boot();
+  await expect.poll(() => cluster.errors.join(), { timeout: 20_000 }).toContain("refused a node");
+  await cluster.crash(["n2"]);
+  cluster.disks.set("n2", real);
+  await Promise.all([cluster.boot(), booting]);
+  expect(await valueIn(cluster)).toBe(2);
+});
+
+test("a batch over the limit of chunks leaves the array usable", async () => {
+  const cluster = await TestCluster.start({ nodes: 1 });
+  await cluster.sql("SET batch.slice_rows = 600000; CREATE ARRAY B <> [x=0,*,1]");
+  const rows = Array.from({ length: 500_001 }, (_, x) => x).join("\n");
+  await expect(cluster.batch("B", `x\n${rows}`)).rejects.toMatchObject({ code: "limit" });
+  expect(await cluster.batch("B", "x\n1")).toMatchObject({ rows: 1 });
+});
+
 test("a file of a later format is refused", async () => {
   const cluster = await loaded();
   cluster.disks.get("coordinator").files.get("catalog").synced.writeUInt32LE(2, 12);

@@ -8,6 +8,7 @@ import { decodeTable } from "../shared/columns/from-arrow.ts";
 import { hashRows } from "../shared/columns/hash.ts";
 import { allRows } from "../shared/columns/rows.ts";
 import { encodeTable } from "../shared/columns/to-arrow.ts";
+import { parsePlain } from "../shared/values/numbers.ts";
 import { narrow } from "../shared/values/types.ts";
 import { TestCluster } from "./support/cluster.ts";
 import { Dice } from "./support/dice.ts";
@@ -94,5 +95,14 @@ test.each([
   const all = [...points.values()].sort((a, b) => a.id - b.id);
   expect(await cluster.rows("SELECT id, n FROM V ORDER BY id")).toEqual(
     all.map((a) => [a.id, all.filter((b) => matches(a, b)).length]),
+  );
+});
+
+test("the quick reader of numbers agrees with the language's, or declines", () => {
+  fc.assert(
+    fc.property(fc.stringMatching(/^-?[0-9]{0,9}[.]?[0-9.]{0,8}$/), (text) => {
+      if (/^-?\d*\.?\d+$/.test(text) && text.length <= 15) expect(parsePlain(text)).toBe(Number(text));
+      else expect([Number.NaN, Number(text || "none")]).toContainEqual(parsePlain(text));
+    }),
   );
 });

@@ -1,4 +1,3 @@
-import { sumOf } from "../../shared/collections.ts";
 import {
   asNumbers,
   type Column,
@@ -99,13 +98,13 @@ export class Ingest {
     const lines = block.fields[match.line]?.type === "double" ? numbersOf(table, match.line) : undefined;
     const firstRow = this.rowsSeen + 1;
     this.rowsSeen += table.length;
-    const placeOf: Slice["placeOf"] = (row) =>
+    const originOf: Slice["originOf"] = (row) =>
       lines ? { file, unit: "line", number: lines[row] } : { file, unit: "row", number: firstRow + row };
     for (const [row, fault] of [...faults].sort(([a], [b]) => a - b)) {
-      this.rejects.add(placeOf(row), fault);
+      this.rejects.add(originOf(row), fault);
       ops[row] = Op.SKIP;
     }
-    return { table: { columns, length: table.length }, ops, placeOf };
+    return { table: { columns, length: table.length }, ops, originOf };
   }
 
   private opsOf(words: Column, blame: (row: number, fault: Fault) => void): Uint8Array {
@@ -172,16 +171,14 @@ function checkBounds(
 function joined(parts: readonly Slice[]): Slice {
   if (parts.length === 1) return parts[0];
   const ops = Buffer.concat(parts.map((part) => part.ops));
-  const sources = parts.map(({ placeOf }, i) => ({
-    placeOf,
-    start: sumOf(parts.slice(0, i), (part) => part.ops.length),
-  }));
+  let end = 0;
+  const sources = parts.map(({ originOf, table }) => ({ originOf, start: (end += table.length) - table.length }));
   return {
     table: concatTables(parts.map((part) => part.table)),
     ops,
-    placeOf(row) {
-      const { placeOf, start } = sources.findLast((source) => source.start <= row) ?? sources[0];
-      return placeOf(row - start);
+    originOf(row) {
+      const { originOf, start } = sources.findLast((source) => source.start <= row) ?? sources[0];
+      return originOf(row - start);
     },
   };
 }

@@ -16,7 +16,7 @@ export function latitudesOf(join: JoinSpec, side: Side): number[] {
 
 /** Rejects the rows that one of `views` would find beyond a pole. */
 export function checkLatitudes(
-  { table, ops, placeOf }: Slice,
+  { table, ops, originOf }: Slice,
   array: ArrayEntry,
   views: readonly LiveView[],
   rejects: Rejects,
@@ -28,7 +28,7 @@ export function checkLatitudes(
     const values = numbersOf(table, dimension);
     for (let row = 0; row < values.length; row++) {
       if (Math.abs(values[row]) <= 90 || ops[row] === Op.DELETE || ops[row] === Op.SKIP) continue;
-      rejects.add(placeOf(row), {
+      rejects.add(originOf(row), {
         column: array.schema.dimensions[dimension].name,
         value: String(values[row]),
         reason: NOT_A_LATITUDE,

@@ -1,6 +1,6 @@
 import { fail } from "../../shared/errors.ts";
 import type { Reject } from "../../shared/protocol/api.ts";
-import type { Place } from "./slice.ts";
+import type { Origin } from "./slice.ts";
 
 const REJECTS_KEPT = 1000;
 
@@ -19,7 +19,7 @@ export class Rejects {
 
   constructor(private readonly skipping: boolean) {}
 
-  add({ file, unit, number }: Place, { code, column, value, reason }: Fault): void {
+  add({ file, unit, number }: Origin, { code, column, value, reason }: Fault): void {
     const sentence = `${value ?? "the row"} ${reason}`;
     if (!this.skipping) {
       const place = [file, `${unit} ${number}`, column && `column ${column}`].filter(Boolean).join(", ");

@@ -11,7 +11,7 @@ import type { Transaction } from "../transaction.ts";
 import { type FoundRows, findRows, someOf } from "./find-rows.ts";
 import { arrayProbes, directoryProbes, directoryRows } from "./key-directory.ts";
 import { netEffect } from "./net-effect.ts";
-import type { Rejects } from "./rejects.ts";
+import type { Fault, Rejects } from "./rejects.ts";
 import { Op, type Slice } from "./slice.ts";
 
 /** Looks up each identity in a slice, and turns the slice into weighted rows: for the array, and for its key directory. */
@@ -50,21 +50,9 @@ export async function resolve(
   );
   const stored = rowsOfEach(rows?.probes ?? new Int32Array(0), numbering.size);
 
-  const { inserted: standing, removals } = netEffect(ops, identities, stored, unique, (row, earlier) => {
-    const place = earlier === undefined ? undefined : slice.placeOf(earlier);
-    const reason = place ? `comes twice, first in ${place.unit} ${place.number}` : `is already in ${array.name}`;
-    const names = identityColumns(schema).map((column) => fieldsOf(schema)[column]);
-    const values = identityColumns(schema).map((column, i) =>
-      showValue(valueAt(table.columns[column], row), names[i].type),
-    );
-    const value = values.length === 1 ? values[0] : `(${values.join(", ")})`;
-    rejects.add(slice.placeOf(row), {
-      code: "conflict",
-      column: names.map(({ name }) => name).join(", "),
-      value,
-      reason,
-    });
-  });
+  const { inserted: standing, removals } = netEffect(ops, identities, stored, unique, (row, earlier) =>
+    rejects.add(slice.originOf(row), conflictAt(array, slice, row, earlier)),
+  );
   const inserted = rowsOf(table, standing);
   const directoryDelta = directory && {
     chunks: directory,
@@ -75,6 +63,19 @@ export async function resolve(
     { chunks, inserted, removed: someOf(rows, (probe) => removals[probe]-- > 0) },
     ...(directoryDelta ? [directoryDelta] : []),
   ];
+}
+
+function conflictAt({ schema, name }: ArrayEntry, slice: Slice, row: number, earlier: number | undefined): Fault {
+  const first = earlier === undefined ? undefined : slice.originOf(earlier);
+  const fields = fieldsOf(schema);
+  const identity = identityColumns(schema);
+  const values = identity.map((column) => showValue(valueAt(slice.table.columns[column], row), fields[column].type));
+  return {
+    code: "conflict",
+    column: identity.map((column) => fields[column].name).join(", "),
+    value: values.length === 1 ? values[0] : `(${values.join(", ")})`,
+    reason: first ? `comes twice, first in ${first.unit} ${first.number}` : `is already in ${name}`,
+  };
 }
 
 /** The stored rows with the identities of `distinct`, and their directory entries. Both count their probes in `distinct`. */
@@ -114,7 +115,7 @@ function withoutSkipped(slice: Slice): Slice {
   return {
     table: takeRows(slice.table, rows),
     ops: Uint8Array.from(rows, (row) => slice.ops[row]),
-    placeOf: (row) => slice.placeOf(rows[row]),
+    originOf: (row) => slice.originOf(rows[row]),
   };
 }
 

@@ -4,7 +4,7 @@ import type { Table } from "../../shared/columns/table.ts";
 export const Op = { INSERT: 0, UPSERT: 1, IGNORE: 2, DELETE: 3, SKIP: 4 } as const;
 
 /** Where a row came from, for messages. */
-export interface Place {
+export interface Origin {
   readonly file?: string;
   readonly unit: "line" | "row";
   readonly number: number;
@@ -14,5 +14,5 @@ export interface Place {
 export interface Slice {
   readonly table: Table;
   readonly ops: Uint8Array;
-  placeOf(row: number): Place;
+  originOf(row: number): Origin;
 }

@@ -51,6 +51,11 @@ export class Catalog {
     return [...this.views.values()].filter((view) => view.arrays.includes(array));
   }
 
+  hasChunksOn(node: string): boolean {
+    const home = this.nodes.indexOf(node);
+    return [...this.arrays.values()].some(({ chunks }) => [...chunks.values()].some((chunk) => chunk.home === home));
+  }
+
   apply({ version, idFloor, changes }: Commit): void {
     this.version = version;
     this.idFloor = idFloor;

@@ -20,7 +20,9 @@ const LEAST_COMPACTED_BYTES = 4 * 2 ** 20;
 /** Opens the embedded catalog, a file with one JSON record for each commit, and replays it. */
 export async function openCatalogLog(disk: Disk, replay: (commit: Commit) => void): Promise<CatalogLog> {
   let file = await RecordFile.open(disk, FILE_NAME);
-  for (const place of await file.recover()) replay(JSON.parse(Buffer.from(await file.read(place)).toString()));
+  // JSON has no zero bytes, so a run of them is a part of the last commit that a power cut kept from the disk.
+  const isTorn = (payload: Uint8Array): boolean => Buffer.from(payload).includes("\0\0") || payload.at(-1) === 0;
+  for (const place of await file.recover(isTorn)) replay(JSON.parse(Buffer.from(await file.read(place)).toString()));
   let compactedBytes = 0;
   let swapping = false;
   const encode = (commit: Commit): Uint8Array => Buffer.from(JSON.stringify(commit));
@@ -33,7 +35,7 @@ export async function openCatalogLog(disk: Disk, replay: (commit: Commit) => voi
       return swapping || file.isInDoubt;
     },
     async compact(snapshot) {
-      if (file.size < Math.max(LEAST_COMPACTED_BYTES, 3 * compactedBytes)) return;
+      if (swapping || file.isInDoubt || file.size < Math.max(LEAST_COMPACTED_BYTES, 3 * compactedBytes)) return;
       await disk.remove(NEXT_FILE_NAME);
       const next = await RecordFile.open(disk, NEXT_FILE_NAME);
       await next.append(Array.from(snapshot(), encode)).finally(() => next.close());

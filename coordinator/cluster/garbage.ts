@@ -20,7 +20,7 @@ export function noGarbage(): Garbage {
 }
 
 /** Holds garbage back until no reader can see it. A *stamp* is the id of the last job that committed. */
-export class Collector {
+export class GarbageCollector {
   stamp = 0;
   private readonly readers = new Set<{ readonly stamp: number }>();
   private waiting: { readonly stamp: number; readonly garbage: Garbage }[] = [];

@@ -1,6 +1,9 @@
+import { ArrayViewError } from "../../shared/errors.ts";
 import type { NodeApi } from "../../shared/protocol/messages.ts";
 import type { ReplyOf, RequestOf } from "../../shared/transport/rpc.ts";
 import type { Members } from "./members.ts";
+
+const CANCELLED = new ArrayViewError("unavailable", "the job was cancelled");
 
 /** One attempt at something that the nodes take part in. It fails as soon as any node is lost. */
 export class Job {
@@ -29,7 +32,8 @@ export class Job {
     method: Name,
     request: RequestOf<NodeApi[Name]>,
   ): Promise<ReplyOf<NodeApi[Name]>> {
-    if (this.members.losses !== this.losses || this.ended) throw this.members.lastLoss;
+    if (this.members.losses !== this.losses) throw this.members.lastLoss;
+    if (this.ended) throw CANCELLED;
     this.called.add(node);
     return this.members.rpc.call(this.addresses[node], method, request, this.id);
   }
@@ -54,8 +58,8 @@ export class Job {
   finish(committed: boolean): void {
     if (this.ended) return;
     this.ended = true;
-    const { rpc, lastLoss } = this.members;
-    rpc.abandon(lastLoss, this.id);
+    const { rpc } = this.members;
+    rpc.abandon(CANCELLED, this.id);
     if (this.called.size > 0) for (const address of this.addresses) rpc.tell(address, "finish", committed, this.id);
   }
 }

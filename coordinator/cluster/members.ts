@@ -93,11 +93,12 @@ export class Members {
       known.silentTicks = 0;
       return;
     }
-    // A second folder under a member's name must not take its place: it lacks the member's data.
-    const isForeign = cluster === undefined ? known?.joined : cluster !== this.catalog.cluster;
+    // A new folder under a member's name, such as a volume that is not mounted, lacks the member's data.
+    const isForeign =
+      cluster === undefined ? known?.joined || this.catalog.hasChunksOn(id) : cluster !== this.catalog.cluster;
     if (isForeign) {
       if (!this.refused.has(incarnation))
-        this.log.error({ node: id }, "refused a node whose folder does not belong to this cluster");
+        this.log.error({ node: id }, "refused a node whose folder does not hold its data for this cluster");
       this.refused.add(incarnation);
       return;
     }

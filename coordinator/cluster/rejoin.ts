@@ -19,6 +19,7 @@ export async function rejoinNodes(members: Members, context: Context): Promise<v
       ),
     ),
   ]);
+  context.lostViews.retry(context.catalog.views);
   for (const member of returning) member.joined = true;
 }
 

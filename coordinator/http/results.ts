@@ -7,6 +7,9 @@ import type { JsonValue } from "../../shared/values/display.ts";
 import { readAhead } from "../batch/read-ahead.ts";
 import type { Answer } from "../statements/run.ts";
 
+/** Nothing that a later version replaces is freed while a result is being read, so a reader may pause only this long. */
+const STALL_MS = 600_000;
+
 /** Reads all of an answer, and closes it. */
 export async function toSqlResult(answer: Answer): Promise<SqlResult> {
   const { version, fields, message, batch } = answer;
@@ -38,6 +41,7 @@ export async function sendAnswer(answer: Answer, accept: string, reply: FastifyR
   if (!type || !write || answer.message !== undefined) return reply.send(await toSqlResult(answer));
   // Most failures come with the first rows, while a status can still be sent. A later one breaks the connection.
   const tables = await readAhead(answer.tables);
+  reply.raw.setTimeout(STALL_MS, () => reply.raw.destroy());
   reply.type(type.startsWith("text/") ? `${type}; charset=utf-8` : type).header("arrayview-version", answer.version);
   return reply.send(Readable.from(write(answer.fields, tables), { objectMode: false }));
 }

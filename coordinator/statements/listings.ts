@@ -67,77 +67,74 @@ export function describe(relation: Relation, catalog: Catalog): Plan {
   return listing(columns, rows);
 }
 
+/** The tables under `sys.`, by name. */
 export function systemTables(catalog: Catalog, status: () => Status): Map<string, () => Plan> {
-  const nodes = (): Plan =>
-    listing(
-      {
-        id: "string",
-        state: "string",
-        pid: "int64",
-        address: "string",
-        chunks: "int64",
-        rows: "int64",
-        bytes: "int64",
-      },
-      status().nodes.map(({ id, state, pid, address, chunks, rows, bytes }) => [
-        id,
-        state,
-        pid,
-        address,
-        chunks,
-        rows,
-        bytes,
-      ]),
-    );
-  const chunks = (): Plan =>
-    listing(
-      { name: "string", kind: "string", chunk: "int64", home: "string", rows: "int64", bytes: "int64", runs: "int64" },
-      [
-        ...[...catalog.arrays.values()].flatMap(({ name, chunks }) =>
-          name === undefined
-            ? []
-            : [...chunks.values()].map((chunk) => [
-                name,
-                "array",
-                chunk.id,
-                catalog.nodes[chunk.home],
-                liveRowsOf(chunk),
-                bytesOfChunk(chunk),
-                chunk.runs.length,
-              ]),
-        ),
-        ...[...catalog.views.values()].flatMap(({ name, chunks }) =>
-          [...chunks.values()].map(({ id, home }) => [name, "view", id, catalog.nodes[home], null, null, null]),
-        ),
-      ],
-    );
-  const batches = (): Plan =>
-    listing(
-      {
-        version: "int64",
-        array: "string",
-        id: "string",
-        rows: "int64",
-        total_ms: "double",
-        plan_ms: "double",
-        chunks_moved: "int64",
-        view_rows_updated: "int64",
-      },
-      status().batches.map((batch) => [
-        batch.version,
-        batch.array,
-        batch.id,
-        batch.rows,
-        batch.totalMs,
-        batch.planMs,
-        batch.chunksMoved,
-        batch.viewRowsUpdated,
-      ]),
-    );
-  const settings = (): Plan =>
-    listing(
-      { name: "string", value: "string" },
-      Object.entries(settingsOf(catalog)).map(([name, value]) => [name, String(value)]),
-    );
-  return new Map(Object.entries({ nodes, chunks, batches, settings }));
+  return new Map([
+    ["nodes", () => nodesTable(status())],
+    ["chunks", () => chunksTable(catalog)],
+    ["batches", () => batchesTable(status())],
+    ["settings", () => settingsTable(catalog)],
+  ]);
+}
+
+function nodesTable({ nodes }: Status): Plan {
+  return listing(
+    { id: "string", state: "string", pid: "int64", address: "string", chunks: "int64", rows: "int64", bytes: "int64" },
+    nodes.map(({ id, state, pid, address, chunks, rows, bytes }) => [id, state, pid, address, chunks, rows, bytes]),
+  );
+}
+
+function chunksTable({ arrays, views, nodes }: Catalog): Plan {
+  const rows: Value[][] = [];
+  for (const { name, chunks } of arrays.values()) {
+    if (name === undefined) continue;
+    for (const chunk of chunks.values()) {
+      rows.push([
+        name,
+        "array",
+        chunk.id,
+        nodes[chunk.home],
+        liveRowsOf(chunk),
+        bytesOfChunk(chunk),
+        chunk.runs.length,
+      ]);
+    }
+  }
+  for (const { name, chunks } of views.values()) {
+    for (const { id, home } of chunks.values()) rows.push([name, "view", id, nodes[home], null, null, null]);
+  }
+  return listing(
+    { name: "string", kind: "string", chunk: "int64", home: "string", rows: "int64", bytes: "int64", runs: "int64" },
+    rows,
+  );
+}
+
+function batchesTable({ batches }: Status): Plan {
+  return listing(
+    {
+      version: "int64",
+      array: "string",
+      id: "string",
+      rows: "int64",
+      total_ms: "double",
+      plan_ms: "double",
+      chunks_moved: "int64",
+      view_rows_updated: "int64",
+    },
+    batches.map((batch) => [
+      batch.version,
+      batch.array,
+      batch.id,
+      batch.rows,
+      batch.totalMs,
+      batch.planMs,
+      batch.chunksMoved,
+      batch.viewRowsUpdated,
+    ]),
+  );
+}
+
+function settingsTable(catalog: Catalog): Plan {
+  const rows = Object.entries(settingsOf(catalog)).map(([name, value]) => [name, String(value)]);
+  return listing({ name: "string", value: "string" }, rows);
 }

@@ -6,7 +6,7 @@ import { Run } from "../store/run.ts";
 import { sortIntoStrips } from "../store/sort.ts";
 
 /** One chunk's share of a slice. */
-export interface Piece {
+export interface StagedPiece {
   readonly run: Run;
   /** The rows that the run deletes. */
   readonly removed?: Table;
@@ -15,7 +15,7 @@ export interface Piece {
 }
 
 /** Sorts each chunk's new rows into a run. */
-export function stageDelta({ layout, pieces, kills, ...tables }: StagedDelta): Piece[] {
+export function stageDelta({ layout, pieces, kills, ...tables }: StagedDelta): StagedPiece[] {
   const unsorted = decodeTable(tables.inserted);
   const removed = tables.removed && decodeTable(tables.removed);
   const [ys, xs] = layout.sortAxes.map((axis) => numbersOf(unsorted, axis));

@@ -12,7 +12,7 @@ import { entryOf, groupBy } from "../../shared/collections.ts";
 import { leadingSide } from "../../shared/plan/view-spec.ts";
 import type { Delivery, JoinTask, Operand, ViewWork } from "../../shared/protocol/messages.ts";
 import type { Side } from "../../shared/shapes/shape.ts";
-import type { Piece } from "../batch/stage.ts";
+import type { StagedPiece } from "../batch/stage.ts";
 import type { Job } from "../job.ts";
 import { chunkOf, type LiveRun, liveRows } from "../store/chunk.ts";
 import type { Run } from "../store/run.ts";
@@ -23,7 +23,7 @@ import type { Results } from "./results.ts";
 
 export interface Operands {
   run(id: number): Run;
-  piece(id: number): Piece;
+  piece(id: number): StagedPiece;
 }
 
 /** The partial results of `work`, by the node that is to merge them. */

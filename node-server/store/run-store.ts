@@ -44,7 +44,7 @@ export class RunStore {
       for (const id of runs) {
         const run = this.cache.get(id) ?? this.unwritten.get(id);
         if (run) loaded.set(id, run);
-        else lacking.set(id, this.segments.has(id) ? job.self : home);
+        else lacking.set(id, home);
       }
     }
     const sources = groupBy(lacking.keys(), (id) => must(lacking.get(id), "a run's home"));

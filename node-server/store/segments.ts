@@ -20,6 +20,8 @@ interface Segment {
   readonly blocks: Block[];
   writtenBytes: number;
   liveBytes: number;
+  /** Set once a block of it could not be read. It is then left as it is. */
+  isDamaged?: boolean;
 }
 
 interface Block {
@@ -59,7 +61,10 @@ export class Segments<T extends Stored> {
         const places = await segment.file.recover();
         for (let i = 0; i + 1 < places.length; i += 2) {
           const directory = new Float64Array(new Uint8Array(await segment.file.read(places[i])).buffer);
-          this.index(segment, places[i + 1], directory, (id) => live.has(id));
+          // An item is here twice if a compaction was cut short. The copy may be torn, and then the original must stay.
+          const isCopy = directory.some((id, at) => at % 2 === 0 && this.entries.has(id));
+          const isTorn = isCopy && !(await segment.file.read(places[i + 1]).catch(() => undefined));
+          this.index(segment, places[i + 1], directory, (id) => live.has(id) && !(isTorn && this.entries.has(id)));
         }
         // A crash can leave a directory without its block. Nothing may follow it in the file.
         if (places.length % 2 === 1) segment.writtenBytes = Infinity;
@@ -93,12 +98,17 @@ export class Segments<T extends Stored> {
   /** Frees the finished segments that are mostly garbage, moving what lives in them to the newest. */
   async compact(): Promise<void> {
     const isWasteful = (segment: Segment): boolean =>
-      segment !== this.segments.at(-1) && segment.liveBytes < segment.writtenBytes * LEAST_LIVE_SHARE;
+      segment !== this.segments.at(-1) &&
+      !segment.isDamaged &&
+      segment.liveBytes < segment.writtenBytes * LEAST_LIVE_SHARE;
     while (this.segments.some(isWasteful)) {
       await this.queue.run(async () => {
         const segment = this.segments.find(isWasteful);
         if (!segment) return;
-        const groups = await Promise.all(segment.blocks.map((block) => this.liveItems(block)));
+        const groups = await Promise.all(segment.blocks.map((block) => this.liveItems(block))).catch((error) => {
+          segment.isDamaged = true;
+          throw error;
+        });
         await this.append(groups, (id) => this.entries.has(id));
         this.segments = this.segments.filter((other) => other !== segment);
         await segment.file.close();

@@ -3,7 +3,7 @@ import * as fs from "node:fs/promises";
 import { join } from "node:path";
 import { fail } from "../errors.ts";
 
-/** One flat folder. Making, renaming and removing a file are durable on return; writing is only after `sync`. */
+/** One flat folder. Making and renaming a file are durable on return, and writing after `sync`. A removed file may come back. */
 export interface Disk {
   /** The file's path, for messages. */
   pathOf(name: string): string;

@@ -20,7 +20,7 @@ export interface Axis {
   };
 }
 
-export const FULL_TURN = 360;
+const FULL_TURN = 360;
 
 /** Windows are widened by this share of their ends, since a + offset and b − a round differently. */
 export const ROUNDING_SLACK = 2 ** -48;

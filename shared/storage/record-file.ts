@@ -10,7 +10,7 @@ import { crc32 } from "node:zlib";
 import { ArrayViewError, fail, messageOf } from "../errors.ts";
 import type { Disk, DiskFile } from "../runtime/disk.ts";
 
-export const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 1;
 
 const MAGIC = Buffer.from("arrayview\n\0\0");
 const HEADER_BYTES = 16;
@@ -53,8 +53,11 @@ export class RecordFile {
     return new RecordFile(path, file, await file.size());
   }
 
-  /** Lists the records, and cuts off a last one that a crash left unfinished. Any other damage is an error. */
-  async recover(): Promise<RecordPlace[]> {
+  /**
+   * Lists the records, and cuts off a last one that a crash left unfinished: too short, or failing its checksum
+   * in a way that `isTorn` knows. Any other damage is an error, now or when the record is read.
+   */
+  async recover(isTorn?: (payload: Uint8Array) => boolean): Promise<RecordPlace[]> {
     const places: RecordPlace[] = [];
     let offset = HEADER_BYTES;
     while (offset + HEADER_BYTES <= this.size) {
@@ -66,6 +69,10 @@ export class RecordFile {
       }
       const place = { offset: offset + HEADER_BYTES, length: header.readUInt32LE(0), checksum: header.readUInt32LE(4) };
       if (place.offset + place.length > this.size) break;
+      if (isTorn && place.offset + place.length === this.size) {
+        const payload = await this.file.read(place.offset, place.length);
+        if (crc32(payload) !== place.checksum && isTorn(payload)) break;
+      }
       places.push(place);
       offset = place.offset + place.length;
     }

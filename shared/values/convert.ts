@@ -1,6 +1,6 @@
 import { type Column, ColumnBuilder, valueAt } from "../columns/column.ts";
 import { toJson } from "./display.ts";
-import { parseDouble, parseInteger, respell } from "./numbers.ts";
+import { parseDouble, parseInteger, parsePlain, respell } from "./numbers.ts";
 import type { Spelling } from "./spelling.ts";
 import { isAmbiguousDate, parseTimestamp, TIMESTAMP_RANGE } from "./timestamps.ts";
 import { type DataType, fitsInt64, isInteger, isNumeric, narrow, type Value } from "./types.ts";
@@ -37,7 +37,14 @@ export function convertColumn(
     return column;
   }
   const converted = new ColumnBuilder(to, column.values.length);
+  const texts =
+    column.kind === "string" && spelling.decimal !== "," && (to === "double" || to === "int64") ? column.values : null;
   for (let row = 0; row < column.values.length; row++) {
+    const number = texts ? parsePlain(texts[row]) : Number.NaN;
+    if (to === "double" ? !Number.isNaN(number) : Number.isInteger(number)) {
+      converted.set(row, number);
+      continue;
+    }
     const value = valueAt(column, row);
     const result = value === null ? null : convertValue(value, from, to, spelling);
     if (result instanceof Bad) onBad(row, result.reason);

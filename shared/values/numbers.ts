@@ -26,6 +26,23 @@ export function decimalMarkOf(text: string): DecimalMark | undefined {
   return withPoint ? "." : ",";
 }
 
+const POWERS_OF_TEN = Array.from({ length: 16 }, (_, exponent) => Number(`1e${exponent}`));
+
+/** The value of text like `-12.50`, or NaN for any other. With at most 15 digits, one division rounds it correctly. */
+export function parsePlain(text: string): number {
+  const start = text.charCodeAt(0) === 45 ? 1 : 0;
+  if (text.length === start || text.length > start + 15) return Number.NaN;
+  let digits = 0;
+  let decimals = 0;
+  for (let at = start; at < text.length; at++) {
+    const digit = text.charCodeAt(at) - 48;
+    if (digit >= 0 && digit <= 9) digits = digits * 10 + digit;
+    else if (digit === -2 && decimals === 0 && at < text.length - 1) decimals = text.length - 1 - at;
+    else return Number.NaN;
+  }
+  return (start === 1 ? -digits : digits) / POWERS_OF_TEN[decimals];
+}
+
 export function parseDouble(text: string): number | undefined {
   if (DECIMAL.test(text)) {
     const value = Number(text);

@@ -13,8 +13,8 @@ export interface Field {
   readonly type: DataType;
 }
 
-export const INT64_MIN = -(2n ** 63n);
-export const INT64_MAX = 2n ** 63n - 1n;
+const INT64_MIN = -(2n ** 63n);
+const INT64_MAX = 2n ** 63n - 1n;
 
 export function isInteger(type: DataType): boolean {
   return type === "int32" || type === "int64";

@@ -36,14 +36,21 @@ export interface OpenOptions {
 }
 
 /** Uses the cluster that runs on a data folder, or starts one there. */
-export async function open(folder: string, { nodes, memory }: OpenOptions = {}): Promise<Database> {
-  return databaseOf(await Session.onFolder(folder, { nodes, memory }));
+export async function open(folder: string, options: OpenOptions = {}): Promise<Database> {
+  checkOptions(options, ["nodes", "memory"]);
+  return databaseOf(await Session.onFolder(folder, options));
 }
 
 export async function connect(url: string): Promise<Database> {
   const session = new Session(url);
   await session.status();
   return databaseOf(session);
+}
+
+/** A misspelt `mode` would otherwise insert what was meant to be deleted. */
+function checkOptions<Options extends object>(options: Options, known: readonly (keyof Options)[]): void {
+  const unknown = Object.keys(options).find((name) => !known.some((each) => each === name));
+  if (unknown !== undefined) fail("bad_input", `there is no option ${unknown}; there are ${known.join(", ")}`);
 }
 
 function databaseOf(session: Session): Database {
@@ -58,6 +65,7 @@ function databaseOf(session: Session): Database {
       );
     },
     async load(array, data, options = {}) {
+      checkOptions(options, ["mode", "id", "onError", "columns", "delimiter", "encoding", "decimal", "dates"]);
       if (typeof data === "string") return loadFiles(session, array, [data], options);
       if (isArrowTable(data))
         return session.batch(array, [new ArrowWriter(data.schema).write(data.batches).finish()], options);
@@ -65,7 +73,7 @@ function databaseOf(session: Session): Database {
         fail("bad_input", "the data must be an array of objects, an Arrow table or a file's path");
       return session.batch(array, [writeArrow(blockOfObjects(data))], options);
     },
-    ndarray: (name, column, bounds) => readGrid(session, name, column, bounds),
+    ndarray: (name, column, bounds = {}) => readGrid(session, name, column, bounds),
     verify: (view) => session.verify(view),
     status: () => session.status(),
     close: () => session.close(),

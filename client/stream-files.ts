@@ -79,16 +79,19 @@ async function* streamFile(
   const first = await cutter.peek();
   if (!first) return;
   const name = fingerprint(first, path, options);
-  const seen = new Set<Value>();
+  const seen: Value[] = [];
   let resuming = true;
   for (let row = 0, next = await cutter.peek(); next; next = await cutter.peek()) {
     const id = `stream-${name}-${row + 1}`;
     const earlier: BatchResult | undefined = resuming ? await session.earlierBatch(array, id) : undefined;
     resuming = earlier !== undefined;
-    let taken: SourceBlock[];
-    if (earlier) taken = await cutter.take(earlier.rows + earlier.rejected);
-    else if (options.batchBy === undefined) taken = await cutter.take(options.batchRows ?? DEFAULT_BATCH_ROWS);
-    else taken = await cutter.take(Infinity, whileUnchanged(next, options.batchBy, seen));
+    const group =
+      options.batchBy === undefined ? undefined : whileUnchanged(next, options.batchBy, earlier ? undefined : seen);
+    const taken = earlier
+      ? await cutter.take(earlier.rows + earlier.rejected)
+      : await cutter.take(group ? Infinity : (options.batchRows ?? DEFAULT_BATCH_ROWS), group);
+    if (options.batchBy !== undefined)
+      seen.push(valueAt(next.table.columns[indexOfName(next.fields, options.batchBy)], 0));
     row += sumOf(taken, ({ table }) => table.length);
     const dates = spelling.dates === "year-first" ? undefined : spelling.dates;
     yield await session
@@ -97,7 +100,7 @@ async function* streamFile(
         if (!(earlier && error instanceof ArrayViewError && error.code === "conflict")) throw error;
         return fail(
           "conflict",
-          `${first.file} has changed since it was last streamed; to load it anew, give this run a batch id of its own`,
+          `${first.file} has changed since it was last streamed; to load it anew, give this run a --batch-id of its own`,
         );
       });
   }
@@ -119,18 +122,22 @@ function fingerprint(
 }
 
 /** Measures how many rows of a block share the value that `column` has in the first row of `start`. */
-function whileUnchanged(start: SourceBlock, column: string, seen: Set<Value>): (block: SourceBlock) => number {
+function whileUnchanged(
+  start: SourceBlock,
+  column: string,
+  seen: readonly Value[] = [],
+): (block: SourceBlock) => number {
   const index = indexOfName(start.fields, column);
   if (index < 0) fail("bad_input", `${start.file} has no column ${column} to cut batches by`);
   const value = valueAt(start.table.columns[index], 0);
-  if (seen.has(value)) {
+  // The latest value may go on, in a file that has grown since it was last streamed.
+  if (seen.includes(value) && seen.at(-1) !== value) {
     const line = start.table.columns[indexOfName(start.fields, LINE_COLUMN)]?.values[0];
     fail(
       "bad_input",
       `${start.file}${line ? `, line ${line}` : ""}, column ${column}: ${value} comes back after another value; sort the file by ${column}`,
     );
   }
-  seen.add(value);
   return ({ fields, table }) => {
     const problems = table.columns[indexOfName(fields, PROBLEM_COLUMN)];
     let row = 0;

@@ -1,4 +1,4 @@
-import { fail } from "../shared/errors.ts";
+import { blaming, fail } from "../shared/errors.ts";
 import type { SourceBlock } from "../shared/formats/source.ts";
 import { checkLimit } from "../shared/limits.ts";
 import type { BatchMode, BatchResult, BatchSummary, Status, Verification } from "../shared/protocol/api.ts";
@@ -99,7 +99,7 @@ export class Coordinator {
         if (relation.kind !== "view") fail("bad_input", `${each} is an array; only a view can be verified`);
         return verifyView(relation.view, reader).finally(reader.close);
       });
-      results.push(await verifying);
+      results.push(await verifying.catch(blaming(`the view ${each} cannot be read`)));
     }
     return results;
   }

@@ -76,6 +76,7 @@ export class Transaction {
   view(entry: ViewEntry): LiveView {
     return {
       id: entry.id,
+      name: `the view ${entry.name}`,
       spec: compileView(entry, this.context.catalog).spec,
       inputs: [this.chunksOf(entry.arrays[0]), this.chunksOf(entry.arrays[1])],
       chunks: entryOf(this.viewChunks, entry.id, () => new ViewChunks(entry.chunks, this.garbage)),

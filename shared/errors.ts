@@ -39,6 +39,14 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** For `catch`: throws an error in the user's data again, saying where it arose. Any other passes as it is. */
+export function blaming(where: string): (error: unknown) => never {
+  return (error) => {
+    if (error instanceof ArrayViewError && error.code === "bad_input") fail(error.code, `${where}: ${error.message}`);
+    throw error;
+  };
+}
+
 export function asArrayViewError(error: unknown): ArrayViewError {
   return error instanceof ArrayViewError ? error : new ArrayViewError("internal", messageOf(error), { cause: error });
 }

@@ -31,6 +31,7 @@ test.each([
   ],
   ["with every field quoted", csv.replace(/[^,\n]+/g, '"$&"').replaceAll("\n", "\r\n")],
   ["with padding", csv.replaceAll(",", " , ")],
+  ["with padded values", csv.replace(/\n.+/g, (row) => row.replaceAll(",", " , "))],
   ["with an empty last column", csv.replaceAll("\n", ",\n")],
   ["from a German spreadsheet", "ID;X;T;Name\n1;1.234,5;13.02.2024;Åsen\n2;-0,25;01.03.2024 12:30;NA\n3;7;#N/A;"],
   ["from an American one", 'id,x,t,name\n1.0,"1,234.5",2/13/2024,Åsen\n2,-2.5E-1,3/1/2024 12:30 PM,NA\n3,+7,NULL,'],
@@ -56,6 +57,10 @@ test.each([
   [Buffer.from(csv, "latin1"), /not utf-8 text/],
 ])("%j is refused, with the cause", async (text, message) => {
   await expect(loadedFrom(text)).rejects.toMatchObject({ code: "bad_input", message: expect.stringMatching(message) });
+});
+
+test("with no header, a first row that begins with #N/A is no comment", async () => {
+  expect(await loadedFrom("# t,id,x\n#N/A,1,2\n", { columns: ["t", "id", "x"] })).toEqual([[1, 2, null, null]]);
 });
 
 test("rows and lines come out the same however the bytes are cut", async () => {
@@ -94,6 +99,7 @@ test("Arrow's types load into any column that holds their values", async () => {
       ),
     );
   await expect(send(bytes.subarray(0, -30))).rejects.toMatchObject({ code: "bad_input" });
+  await expect(send(bytes.subarray(0, -4))).rejects.toThrow("cut short");
   expect((await send(bytes)).notices).toEqual([expect.stringContaining("other")]);
   expect(await cluster.rows("SELECT * FROM A ORDER BY id")).toEqual(CLEAN);
 });

@@ -44,6 +44,7 @@ describe("a running cluster", () => {
     expect(
       (await cli(["load", "L", "a.tsv.gz", "b.csv", "--on-error", "skip", "--rejects", "bad.csv"])).stdout,
     ).toContain("3 rows (1 rejected)");
+    expect((await cli(["load", "L", "bad.csv", "--rejects", "./bad.csv"])).status).toBe(1);
     expect(readFileSync(join(folder, "bad.csv"), "utf8")).toContain("b.csv,3,x,'=cmd,");
     expect((await cli(["sql", "--format", "csv"], "SELECT id, n FROM L_near ORDER BY id")).stdout).toBe(
       "id,n\n1,2\n2,3\n3,2\n",
@@ -58,11 +59,13 @@ describe("a running cluster", () => {
     appendFileSync(join(folder, "s.csv"), linesOf(rowsFrom(10, 17)));
     expect((await cli(["stream", "S", "s.csv", "--batch-rows", "5"])).stderr).toContain("7 rows in 2 batches");
     expect((await db.sql("SELECT COUNT(*), SUM(id) FROM S")).rows).toEqual([[17, 136]]);
-    const unsorted = await cli(["stream", "S", "-", "--batch-by", "night"], "id,x,night\n1,1,a\n2,2,b\n3,3,a\n");
-    expect(unsorted).toMatchObject({
-      status: 1,
-      stderr: expect.stringContaining("line 4, column night: a comes back"),
-    });
+    for (const _ of ["first", "again"]) {
+      const unsorted = await cli(["stream", "S", "-", "--batch-by", "night"], "id,x,night\n1,1,a\n2,2,b\n3,3,a\n");
+      expect(unsorted).toMatchObject({
+        status: 1,
+        stderr: expect.stringContaining("line 4, column night: a comes back"),
+      });
+    }
   });
 
   test("an upload that is cut off leaves no trace", async () => {
@@ -95,6 +98,7 @@ describe("a running cluster", () => {
       Infinity,
       Number.NaN,
     ]);
+    await expect(db.load("G", [], { mod: "delete" })).rejects.toThrow("no option mod");
     await expect(db.sql("SELECT * FROM H")).rejects.toMatchObject({ code: "not_found" });
 
     const post = (body, accept) =>

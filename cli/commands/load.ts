@@ -1,4 +1,5 @@
-import { appendFile, writeFile } from "node:fs/promises";
+import { appendFile, realpath, writeFile } from "node:fs/promises";
+import { dirname, resolve } from "node:path";
 import { loadFiles } from "../../client/load-files.ts";
 import { type StreamOptions, streamFiles } from "../../client/stream-files.ts";
 import { fail, messageOf } from "../../shared/errors.ts";
@@ -14,14 +15,14 @@ interface Options extends Target, StreamOptions {
 }
 
 export async function load(array: string, files: readonly string[], options: Options): Promise<void> {
-  const report = await reporter(options.rejects);
+  const report = await reporter(options.rejects, files);
   await withSession(options, async (session) =>
     report(await loadFiles(session, array, files, { ...options, id: options.batchId })),
   );
 }
 
 export async function stream(array: string, source: string, options: Options): Promise<void> {
-  const report = await reporter(options.rejects);
+  const report = await reporter(options.rejects, [source]);
   await withSession(options, async (session) => {
     let [batches, rows] = [0, 0];
     for await (const result of streamFiles(session, array, source, { ...options, id: options.batchId })) {
@@ -35,8 +36,15 @@ export async function stream(array: string, source: string, options: Options): P
 const REJECTS_SHOWN = 5;
 
 /** Prints a line for each batch, each notice once, and the rejects. Their file is opened first, so a bad path loads nothing. */
-async function reporter(rejectsFile: string | undefined): Promise<(result: BatchResult) => Promise<void>> {
+async function reporter(
+  rejectsFile: string | undefined,
+  inputs: readonly string[],
+): Promise<(result: BatchResult) => Promise<void>> {
   if (rejectsFile !== undefined) {
+    const real = (path: string): Promise<string> => realpath(path).catch(() => resolve(path));
+    const [target, ...sources] = await Promise.all([rejectsFile, ...inputs].map(real));
+    if (sources.includes(target) || sources.includes(dirname(target)))
+      fail("bad_input", `--rejects ${rejectsFile} is among what is to be loaded`);
     const header = csvLine(["file", "line", "column", "value", "reason"]);
     await writeFile(rejectsFile, header).catch((error) =>
       fail("bad_input", `cannot write ${rejectsFile}: ${messageOf(error)}`),

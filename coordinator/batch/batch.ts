@@ -34,11 +34,12 @@ export async function applyBatch(transaction: Transaction, batch: Batch): Promis
   const total: Outcome = { planMs: 0, chunksMoved: 0, viewRowsUpdated: 0 };
   let rowsSeen = 0;
   for await (const slice of batch.slices) {
-    if (rowsSeen > 0) await betweenSlices(transaction);
+    const isFirst = rowsSeen === 0;
+    if (!isFirst) await betweenSlices(transaction);
     rowsSeen += slice.table.length;
     if (id !== undefined) hash.add(slice);
     checkLatitudes(slice, array, views, rejects);
-    const deltas = await resolve(transaction, array, slice, rejects);
+    const deltas = await resolve(transaction, array, { ...slice, isFirst }, rejects);
     const outcome = await applyDeltas(transaction, deltas, views);
     for (const key of ["planMs", "chunksMoved", "viewRowsUpdated"] as const) total[key] += outcome[key];
   }

@@ -49,6 +49,7 @@ export class Ingest {
   ): AsyncGenerator<Slice> {
     if (mode === "upsert" && this.schema.identity.kind === "duplicates")
       fail("bad_input", `an upsert is refused: ${NO_UPSERT}`);
+    this.rowsSeen = 0;
     let parts: Slice[] = [];
     let rows = 0;
     let bytes = 0;
@@ -81,6 +82,9 @@ export class Ingest {
       match.columns[i] < 0 ? [] : [{ column: table.columns[match.columns[i]], type }],
     );
     this.spelling = learnSpelling(this.spelling, columns);
+    if (this.spelling.decimal === "," && !this.givenSpelling.decimal) {
+      this.notices.add("the numbers have decimal commas, so a point in one separates thousands");
+    }
   }
 
   private check(block: SourceBlock, match: ColumnMatch, mode: BatchMode): Slice {

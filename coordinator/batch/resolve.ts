@@ -74,7 +74,9 @@ function conflictAt({ schema, name }: ArrayEntry, slice: Slice, row: number, ear
     code: "conflict",
     column: identity.map((column) => fields[column].name).join(", "),
     value: values.length === 1 ? values[0] : `(${values.join(", ")})`,
-    reason: first ? `comes twice, first in ${first.unit} ${first.number}` : `is already in ${name}`,
+    reason: first
+      ? `comes twice, first in ${first.unit} ${first.number}`
+      : `is already in ${name}${slice.isFirst ? "" : ", or earlier in this batch"}`,
   };
 }
 
@@ -113,6 +115,7 @@ function withoutSkipped(slice: Slice): Slice {
   if (!slice.ops.includes(Op.SKIP)) return slice;
   const rows = allRows(slice.ops.length).filter((row) => slice.ops[row] !== Op.SKIP);
   return {
+    ...slice,
     table: takeRows(slice.table, rows),
     ops: Uint8Array.from(rows, (row) => slice.ops[row]),
     originOf: (row) => slice.originOf(rows[row]),

@@ -14,5 +14,7 @@ export interface Origin {
 export interface Slice {
   readonly table: Table;
   readonly ops: Uint8Array;
+  /** Set on the first slice of a batch. */
+  readonly isFirst?: boolean;
   originOf(row: number): Origin;
 }

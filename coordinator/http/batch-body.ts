@@ -11,7 +11,7 @@ export const BATCH_QUERY = z.strictObject({
   id: z.string().optional(),
   on_error: z.enum(["abort", "skip"]).optional(),
   columns: z.string().optional(),
-  delimiter: z.string().length(1).optional(),
+  delimiter: z.string().length(1, "must be one character").optional(),
   encoding: z.string().optional(),
   decimal: z.enum([".", ","]).optional(),
   dates: z.enum(["day-first", "month-first"]).optional(),

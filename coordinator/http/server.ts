@@ -1,4 +1,4 @@
-import fastify, { type FastifyInstance } from "fastify";
+import fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
 import { z } from "zod";
 import { ArrayViewError, asArrayViewError, fail, messageOf, STATUS_BY_CODE } from "../../shared/errors.ts";
 import { LIMITS } from "../../shared/limits.ts";
@@ -12,7 +12,9 @@ import { sendAnswer } from "./results.ts";
 const TEXT = z.string().refine((text) => !/\p{Surrogate}/u.test(text), "is not well-formed Unicode");
 const SQL_BODY = z.strictObject({
   sql: TEXT,
-  params: z.array(z.union([z.number(), TEXT, z.boolean(), z.null()])).optional(),
+  params: z
+    .array(z.union([z.number(), TEXT, z.boolean(), z.null()], "must be a number, string, boolean or null"))
+    .optional(),
 });
 const VERIFY_BODY = z.strictObject({ view: z.string().optional() }).default({});
 
@@ -30,22 +32,21 @@ export async function serveHttp(
   port: number,
   log: Logger,
 ): Promise<HttpServer> {
+  const sendError = (thrown: unknown, request: FastifyRequest, reply: FastifyReply): FastifyReply => {
+    const { code, message } = errorOf(thrown);
+    if (code === "internal") log.error({ err: thrown, url: request.url }, "a request failed");
+    // Whatever is left of the body is read and dropped, or the sender could not finish and hear the answer.
+    request.raw.removeAllListeners("readable").resume();
+    return reply.status(STATUS_BY_CODE[code]).type("application/json").send({ error: { code, message } });
+  };
   const app = fastify({
     // Room for JSON's escapes. The statement itself is measured later.
     bodyLimit: 2 * LIMITS.statementBytes,
     routerOptions: { maxParamLength: 4096 },
     return503OnClosing: false,
+    frameworkErrors: sendError,
   });
-  app.setErrorHandler((thrown, request, reply) => {
-    const error = errorOf(thrown);
-    if (error.code === "internal") log.error({ err: thrown, url: request.url }, "a request failed");
-    // Whatever is left of the body is read and dropped, or the sender could not finish and hear the answer.
-    request.raw.removeAllListeners("readable").resume();
-    return reply
-      .status(STATUS_BY_CODE[error.code])
-      .type("application/json")
-      .send({ error: { code: error.code, message: error.message } });
-  });
+  app.setErrorHandler(sendError);
   app.setNotFoundHandler((request) =>
     fail("not_found", `there is no route ${request.method} ${request.url.split("?")[0]}`),
   );

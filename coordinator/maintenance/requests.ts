@@ -79,7 +79,7 @@ function workOf(
       () => operands.push({ chunk: refOf(slot.chunk), delta: slot.piece?.run.id, target: copies.get(slot) }) - 1,
     );
   const tasks = pairs.map(({ probe, stored, side }) => ({ probe: indexOf(probe), stored: indexOf(stored), side }));
-  return { view: view.id, spec: view.spec, probing, mirrored, operands, tasks, buckets };
+  return { view: view.id, name: view.name, spec: view.spec, probing, mirrored, operands, tasks, buckets };
 }
 
 function stage({ chunks, inserted, removed }: Delta, own: readonly { piece: Piece; durable: boolean }[]): StagedDelta {

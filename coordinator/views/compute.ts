@@ -18,6 +18,7 @@ export function temporaryView({ spec, arrays }: JoinAggregate, id: number): Live
   const left = new ChunkSet(arrays[0]);
   return {
     id,
+    name: "the join",
     spec,
     inputs: [left, arrays[1] === arrays[0] ? left : new ChunkSet(arrays[1])],
     chunks: new ViewChunks(new Map(), noGarbage()),

@@ -5,6 +5,8 @@ import type { ViewChunks } from "./view-chunks.ts";
 /** A view as a job works on it: a stored one, or one that lasts for a single query. */
 export interface LiveView {
   readonly id: number;
+  /** For messages: "the view V", or "the join". */
+  readonly name: string;
   readonly spec: ViewSpec;
   readonly inputs: readonly [left: ChunkSet, right: ChunkSet];
   readonly chunks: ViewChunks;

@@ -1,11 +1,11 @@
 import { entryOf } from "../../shared/collections.ts";
-import { must } from "../../shared/errors.ts";
+import { blaming, must } from "../../shared/errors.ts";
 import type { ChunkRef, Delivery, JoinRequest, ViewWork } from "../../shared/protocol/messages.ts";
 import type { Job } from "../job.ts";
 import { joinForView } from "../join/view-join.ts";
 import type { RunStore } from "../store/run-store.ts";
 import type { CopyStore } from "../views/copy-store.ts";
-import { stageDelta } from "./stage.ts";
+import { type StagedPiece, stageDelta } from "./stage.ts";
 
 /** A node's share of one slice: take in the new runs, fetch what is lacking, join, and send the results to their homes. */
 export async function runJoinRound(request: JoinRequest, runs: RunStore, copies: CopyStore, job: Job): Promise<void> {
@@ -25,13 +25,10 @@ export async function runJoinRound(request: JoinRequest, runs: RunStore, copies:
   // Lets the write begin, so that the disk works while the joins do.
   await job.pause();
 
+  const piece = (id: number): StagedPiece => must(pieces.get(id), "a chunk's delta");
   const outgoing = new Map<number, Delivery[]>();
   for (const work of request.views) {
-    const results = await joinForView(
-      work,
-      { run: loaded, piece: (id) => must(pieces.get(id), `the delta ${id}`) },
-      job,
-    );
+    const results = await joinForView(work, { run: loaded, piece }, job).catch(blaming(`in ${work.name}`));
     for (const [node, delivery] of results) entryOf(outgoing, node, () => []).push(delivery);
   }
   job.deliveries.push(...(outgoing.get(job.self) ?? []));

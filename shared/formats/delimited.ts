@@ -23,6 +23,7 @@ export async function* readDelimited(
 ): AsyncGenerator<SourceBlock> {
   const source = options.file ?? "the body";
   let header: Header | undefined;
+  let padded: boolean | undefined;
   let text = "";
   let line = 1;
   let unparsed = 0;
@@ -42,7 +43,7 @@ export async function* readDelimited(
       const place = `${options.file ? `${options.file}, ` : ""}line ${parsed.lines[parsed.badQuotes]}`;
       fail(
         "bad_input",
-        `${place}: a field opens a quote and does not close it; write a quote inside a quoted field as ""`,
+        `${place}: a field opens a quote and does not close it at its end; write a quote inside a quoted field as ""`,
       );
     }
     text = text.slice(parsed.consumed);
@@ -54,7 +55,11 @@ export async function* readDelimited(
       `${source}, line ${line}: the length of a row`,
       "; is a quote left open?",
     );
-    return blockOf(parsed, header, options.file);
+    // Spaces around a name or a number are padding, and then so are those around the file's strings.
+    padded ??=
+      header.padded ||
+      parsed.rows.find((row) => !row.every(isBlank))?.some((field) => /^(\s+-?[\d.]+\s*|-?[\d.]+\s+)$/.test(field));
+    return blockOf(parsed, { ...header, padded: padded === true }, options.file);
   };
 
   for await (const part of decodeText(bytes, options.encoding ?? "utf-8", source)) {

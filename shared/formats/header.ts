@@ -38,7 +38,8 @@ export function findHeader(head: string, options: HeaderOptions, source: string)
   let best: (Header & { score: number }) | undefined;
   let offset = 0;
   for (const [index, line] of lines.entries()) {
-    const isComment = line.startsWith("#");
+    // In a file with no header, a first row may begin with #N/A.
+    const isComment = line.startsWith("#") && !(columns && /^#N\/A\b/i.test(line));
     for (const delimiter of options.delimiter === undefined ? DELIMITERS : [options.delimiter]) {
       const dialect = { delimiter, newline } as const;
       const [cells] = splitRows(isComment ? line.slice(1) : line, dialect, 1, true).rows;
@@ -74,6 +75,6 @@ export function findHeader(head: string, options: HeaderOptions, source: string)
   const wanted = options.expected.join(", ");
   return fail(
     "bad_input",
-    `${source} has no header that names any of ${wanted}; it begins "${first}". If it has none, name its columns with the columns option`,
+    `${source} has no header that names any of ${wanted}; it begins "${first}". If it has none, name its columns with --columns`,
   );
 }

@@ -46,7 +46,7 @@ export async function* decodeText(
   source: string,
 ): AsyncGenerator<string> {
   const decoder = orRefuse(() => new TextDecoder(encoding, { fatal: true }), `${encoding} is not a known encoding`);
-  const notText = `${source} is not ${encoding} text; name its encoding, such as windows-1252 or utf-16le, with the encoding option`;
+  const notText = `${source} is not ${encoding} text; name its encoding, such as windows-1252 or utf-16le, with --encoding`;
   for await (const part of bytes) yield orRefuse(() => decoder.decode(part, { stream: true }), notText);
   yield orRefuse(() => decoder.decode(), notText);
 }

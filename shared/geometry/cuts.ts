@@ -27,7 +27,10 @@ export function partition(
   /** Divides the rows from `start` to `end` among the parts `first` to `last` of `branch`, halving those each time. */
   const divide = (branch: Branch, first: number, last: number, start: number, end: number): void => {
     if (start === end) return;
-    if (first === last) return descend(branch.parts[first], start, end);
+    if (first === last) {
+      descend(branch.parts[first], start, end);
+      return;
+    }
     const middle = (first + last) >> 1;
     const border = moveAboveToEnd(coordinates[branch.axis], branch.at[middle], rows, start, end, spare);
     divide(branch, first, middle, start, border);

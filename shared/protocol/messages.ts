@@ -82,6 +82,8 @@ export interface JoinTask {
 
 export interface ViewWork {
   readonly view: number;
+  /** For messages. */
+  readonly name: string;
   readonly spec: ViewSpec;
   /** Which rows probe: a batch's changes, all of a chunk's rows, or those whose states the last merge left stale. */
   readonly probing: "delta" | "all" | "stale";

@@ -11,7 +11,7 @@ export function zeromqTransport(log: Logger): Transport {
       const inbox = new Pull({ linger: 0 });
       await inbox.bind(address).catch((error) => {
         inbox.close();
-        fail("unavailable", `cannot listen at ${address}: ${messageOf(error)}`);
+        fail("unavailable", `cannot listen at ${address}: ${messageOf(error)}; the form is tcp://127.0.0.1:7071`);
       });
       return new ZeromqEndpoint(inbox, log);
     },

@@ -74,12 +74,12 @@ function whyNot(text: string, to: DataType, { decimal, dates }: Spelling): strin
   if (to === "bool") return "is not true or false";
   if (to === "timestamp") {
     if (dates === undefined && isAmbiguousDate(text)) {
-      return "could have its day or its month first: write it as YYYY-MM-DD, or set the dates option to day-first or month-first";
+      return "could have its day or its month first: write it as YYYY-MM-DD, or give --dates day-first or month-first";
     }
-    return `is not a ${dates ? `${dates} ` : ""}date; the form is 2024-03-01 or 2024-03-01T12:00:00Z`;
+    return `is not a ${dates && dates !== "year-first" ? `${dates} ` : ""}date; the form is 2024-03-01 or 2024-03-01T12:00:00Z`;
   }
   if (decimal === undefined && parseDouble(respell(text, ",")) !== undefined && text.includes(",")) {
-    return 'could have a decimal comma or a thousands separator: set the decimal option to "," or "."';
+    return 'could have a decimal comma or a thousands separator: give --decimal "," or "."';
   }
   return isInteger(to) ? "is not a whole number" : "is not a number";
 }

@@ -14,7 +14,7 @@ function angleInDegrees([lon1, lat1], [lon2, lat2]) {
 
 /** Radii that no two lattice points are apart, since two formulas may round a border differently. */
 function sphere(dice) {
-  const degrees = dice.pick([0.0137, 0.7071, 1.618, 3.31, 47.3, 131.7]);
+  const degrees = dice.pick([0.0137, 0.7193, 1.618, 3.31, 47.3, 131.7]);
   const [amount, unit] = dice.pick([
     [degrees, "deg"],
     [degrees * 3600, "arcsec"],

@@ -1,7 +1,9 @@
 import { AGGREGATES } from "../../../shared/aggregates/registry.ts";
 import { ArrayViewError } from "../../../shared/errors.ts";
 import { call, type Expression, literal } from "../../../shared/expressions/expression.ts";
+import { MATHS } from "../../../shared/expressions/maths.ts";
 import { FUNCTIONS } from "../../../shared/expressions/registry.ts";
+import { TEXT } from "../../../shared/expressions/text.ts";
 import { LIMITS } from "../../../shared/limits.ts";
 import { canConvert } from "../../../shared/values/convert.ts";
 import { fitsInt64, narrow } from "../../../shared/values/types.ts";
@@ -14,6 +16,8 @@ import type { Binding, Scope } from "./scope.ts";
 type TermOf<Kind extends Term["kind"]> = Term & { readonly kind: Kind };
 
 const COMPARISONS = new Set(["=", "<>", "<", "<=", ">", ">="]);
+
+const FUNCTION_NAMES = [...Object.keys({ ...MATHS, ...TEXT }), ...AGGREGATES.keys(), "COALESCE", "PI"];
 
 /** Checks names and types, and turns terms into expressions over the columns of a scope. */
 export class TermBinder {
@@ -132,10 +136,7 @@ export class TermBinder {
     if (name === "PI" && term.args.length === 0) return literal(Math.PI, "double");
     const scalar = FUNCTIONS.get(name);
     if (!scalar && name !== "COALESCE") {
-      this.refuse(
-        term,
-        `there is no function ${name}${suggestion(name, [...FUNCTIONS.keys(), ...AGGREGATES.keys(), "COALESCE"])}`,
-      );
+      this.refuse(term, `there is no function ${name}${suggestion(name, FUNCTION_NAMES)}`);
     }
     if (term.args.length === 0) this.refuse(term, `${name} needs an argument`);
     const given = term.args.map((arg) => this.bind(arg));

@@ -31,7 +31,8 @@ export interface Measurement {
   readonly differences: number;
 }
 
-const SEED = 1;
+/** The sizes of the largest towns decide how dense GEO is. With this seed a row has about 33 others within L2(10). */
+const SEED = 9;
 const NODES = 2;
 
 /** Runs one workload on each system in turn, with batches back to back, so that background work delays the next batch and is counted. */

@@ -222,6 +222,15 @@ test("runs are merged in the background, and chunks halve as they fill", async (
   expect(runs).toBeLessThanOrEqual(7);
 });
 
+test("a pile of rows at one position takes a few cuts, not one for each bit of a double", async () => {
+  const cluster = await TestCluster.start();
+  await cluster.sql("SET chunk.max_rows = 4; CREATE ARRAY B <> [x:double; y:double; z:double] DUPLICATES");
+  await cluster.batch("B", "x,y,z\n0,0,0\n1,1,1");
+  const { report } = await cluster.batch("B", `x,y,z\n${"0,0,0\n".repeat(10)}`);
+  expect(await cluster.rows("SELECT rows FROM sys.chunks ORDER BY rows")).toEqual([[1], [11]]);
+  expect(Math.max(...report.nodes.map((node) => node.bytesReceived))).toBeLessThan(5000);
+});
+
 test("segments that are mostly garbage are rewritten, and what lives survives", async () => {
   const disk = new MemoryDisk();
   const codec = {

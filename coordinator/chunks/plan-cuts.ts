@@ -18,10 +18,13 @@ export interface CutRules {
   nameLeaf(rows: number, bounds: Box): number;
 }
 
+/** Bounds the tree that is sent to the nodes. A part that is still too full is cut further by the next batch that reaches it. */
+const MOST_LEVELS = 48;
+
 /** Halves a region until no part is too full. Returns undefined if it is not too full, or all its rows are at one position. */
-export function planCuts(region: Region, rules: CutRules): Cuts | undefined {
+export function planCuts(region: Region, rules: CutRules, levels = MOST_LEVELS): Cuts | undefined {
   const { stored, arriving, depth } = region;
-  if (rowsIn(region) <= rules.maxRows) return undefined;
+  if (rowsIn(region) <= rules.maxRows || levels === 0) return undefined;
   const bounds = boundsOf(region, rules);
   const axis = axisToCut(bounds, depth, rules);
   if (axis === undefined) return undefined;
@@ -44,7 +47,9 @@ export function planCuts(region: Region, rules: CutRules): Cuts | undefined {
       arriving: halves[Number(!below)],
       depth: depth + 1,
     };
-    return planCuts(half, rules) ?? { kind: "leaf", chunk: rules.nameLeaf(rowsIn(half), boundsOf(half, rules)) };
+    return (
+      planCuts(half, rules, levels - 1) ?? { kind: "leaf", chunk: rules.nameLeaf(rowsIn(half), boundsOf(half, rules)) }
+    );
   });
   return { kind: "branch", axis, at: [at], parts };
 }
@@ -80,5 +85,7 @@ function halfOf(
   const half = below
     ? { low: bounds.low, high: bounds.high.with(axis, end) }
     : { low: bounds.low.with(axis, Math.max(low, at)), high: bounds.high };
-  return { rows: rows * (shareInside(bounds, half) || 0), bounds: half };
+  const share = rows * (shareInside(bounds, half) || 0);
+  // Less than a row is none, or the space around a pile of arriving rows would be halved without end.
+  return share < 1 ? undefined : { rows: share, bounds: half };
 }

@@ -1,6 +1,7 @@
 import { entryOf } from "../shared/collections.ts";
 import { must } from "../shared/errors.ts";
 import type { NodeReport } from "../shared/protocol/api.ts";
+import { roundMs } from "../shared/runtime/clock.ts";
 import { type Change, type Chunk, NO_NODE, refOf, type ViewEntry } from "./catalog/model.ts";
 import { type Settings, settingsOf } from "./catalog/settings.ts";
 import { ChunkSet } from "./chunks/chunk-set.ts";
@@ -118,7 +119,7 @@ export class Transaction {
     this.sealing ??= this.job.callAll("seal", null).then((replies) =>
       replies.map(({ evicted, cpuMs, bytesSent, bytesReceived }, node) => {
         this.context.replicas.remove(evicted, node);
-        return { id: this.context.catalog.nodes[node], cpuMs: Math.round(cpuMs * 100) / 100, bytesSent, bytesReceived };
+        return { id: this.context.catalog.nodes[node], cpuMs: roundMs(cpuMs), bytesSent, bytesReceived };
       }),
     );
     return this.sealing;

@@ -1,5 +1,6 @@
 import { fail } from "../../shared/errors.ts";
 import type { BatchResult } from "../../shared/protocol/api.ts";
+import { roundMs } from "../../shared/runtime/clock.ts";
 import type { ArrayEntry, RememberedBatch } from "../catalog/model.ts";
 import { mergeRuns } from "../chunks/merge.ts";
 import { applyDeltas, type Outcome } from "../maintenance/apply-deltas.ts";
@@ -53,7 +54,7 @@ export async function applyBatch(transaction: Transaction, batch: Batch): Promis
     rejects: rejects.first,
     notices: [...batch.ingest.notices],
     duplicate: false,
-    report: { totalMs: rounded(clock.now() - batch.arrivalMs), ...total, planMs: rounded(total.planMs), nodes },
+    report: { totalMs: roundMs(clock.now() - batch.arrivalMs), ...total, planMs: roundMs(total.planMs), nodes },
   };
   if (id !== undefined)
     transaction.record({ kind: "batch", array: array.id, id, batch: { hash: hash.digest(), result } });
@@ -75,8 +76,4 @@ async function answerAgain({ slices, id, array }: Batch, { hash, result }: Remem
 async function betweenSlices(transaction: Transaction): Promise<void> {
   await mergeRuns(transaction, new Map([...transaction.touched].map(([array, ids]) => [array, [...ids]])));
   await transaction.releaseOwnGarbage();
-}
-
-function rounded(ms: number): number {
-  return Math.round(ms * 100) / 100;
 }

@@ -1,5 +1,5 @@
 import { type Box, boxAround, shareInside, union } from "../../shared/geometry/box.ts";
-import { type Cuts, partition } from "../../shared/geometry/cuts.ts";
+import { type Cuts, moveAboveToEnd } from "../../shared/geometry/cuts.ts";
 import type { SortAxes } from "../../shared/schema.ts";
 
 /** A part of a chunk: a guess at its stored rows, taken to be spread evenly over their bounds, and the rows that are arriving. */
@@ -31,20 +31,12 @@ export function planCuts(region: Region, rules: CutRules, levels = MOST_LEVELS):
   const middle = bounds.low[axis] / 2 + bounds.high[axis] / 2;
   const at = middle > bounds.low[axis] ? middle : bounds.high[axis];
 
-  const halves = [arriving.subarray(0, 0), arriving.subarray(0, 0)];
-  const sides = halves.map((_, chunk) => ({ kind: "leaf", chunk }) as const);
-  partition(
-    { kind: "branch", axis, at: [at], parts: sides },
-    rules.coordinates,
-    arriving.slice(),
-    ({ chunk }, rows) => {
-      halves[chunk] = rows;
-    },
-  );
+  const rows = arriving.slice();
+  const border = moveAboveToEnd(rules.coordinates[axis], at, rows, 0, rows.length, new Int32Array(rows.length));
   const parts = [true, false].map((below): Cuts => {
     const half = {
       stored: stored && halfOf(stored, axis, at, below),
-      arriving: halves[Number(!below)],
+      arriving: below ? rows.subarray(0, border) : rows.subarray(border),
       depth: depth + 1,
     };
     return (

@@ -55,7 +55,7 @@ function openSlot(piece: Piece, round: Round, transaction: Transaction): Slot {
 
 /** Any batch may change any bucket, so all lose their checkpoints. */
 function bucketsOf({ spec, chunks }: LiveView): ViewRound["buckets"] {
-  const buckets = spec.anchor ? [] : chunks.all().sort((a, b) => a.id - b.id);
+  const buckets = spec.anchor ? [] : chunks.buckets();
   for (const { id, home, copy } of buckets) chunks.put({ id, home, copy });
   return buckets;
 }

@@ -24,10 +24,7 @@ export async function repairView(view: LiveView, stale: MergeReply["stale"], ses
   const join = restrictJoin(spec.join, allOf(spec.keys.map((key, i) => isAmong(key, keys, i))) ?? literal(1, "bool"));
   const { filter } = join.inputs[0];
   const probes = [...inputs[0].all()].filter(({ bounds }) => !filter || mayHoldIn(filter, bounds));
-  const buckets = chunks
-    .all()
-    .sort((a, b) => a.id - b.id)
-    .map((bucket) => (stale.some(({ copy }) => copy === bucket.copy) ? bucket : null));
+  const buckets = chunks.buckets().map((bucket) => (stale.some(({ copy }) => copy === bucket.copy) ? bucket : null));
   await probeWith(probes, { ...view, spec: { ...spec, join } }, session, { probing: "all", buckets, repairing: true });
 }
 

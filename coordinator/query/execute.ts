@@ -7,6 +7,7 @@ import { concatTables, sliceRows, type Table, takeRows } from "../../shared/colu
 import { fail, must } from "../../shared/errors.ts";
 import { checkLimit } from "../../shared/limits.ts";
 import { applySteps, type Step } from "../../shared/plan/steps.ts";
+import { leadingSide } from "../../shared/plan/view-spec.ts";
 import type { ScanReply, ScanRequest } from "../../shared/protocol/messages.ts";
 import { settingsOf } from "../catalog/settings.ts";
 import type { Reader } from "../database.ts";
@@ -63,7 +64,7 @@ export class Execution {
       const { view, spec } = base;
       context.lostViews.checkWhole(view);
       this.views.add(view.name);
-      const anchors = context.catalog.array(view.arrays[spec.anchor?.side ?? 0]).chunks;
+      const anchors = context.catalog.array(view.arrays[leadingSide(spec)]).chunks;
       const itinerary = viewItinerary(
         { spec, stamp, chunks: view.chunks.values(), anchorOf: (id) => must(anchors.get(id), "a view's anchor") },
         steps,
@@ -75,7 +76,7 @@ export class Execution {
     const view = temporaryView(join, job.nextId());
     return async () => {
       await computeView(view, { context, job, settings: settingsOf(context.catalog) });
-      const anchors = view.inputs[view.spec.anchor?.side ?? 0];
+      const anchors = view.inputs[leadingSide(view.spec)];
       for (const chunks of new Set(view.inputs)) this.rowsScanned += chunks.rows;
       return viewItinerary(
         { spec: view.spec, stamp, chunks: view.chunks.all(), anchorOf: (id) => anchors.get(id) },

@@ -2,7 +2,7 @@ import { groupBy, inGroups } from "../../shared/collections.ts";
 import { columnAt, type Expression, substitute } from "../../shared/expressions/expression.ts";
 import { mayHoldIn } from "../../shared/expressions/skipping.ts";
 import type { Step } from "../../shared/plan/steps.ts";
-import type { ViewSpec } from "../../shared/plan/view-spec.ts";
+import { leadingSide, type ViewSpec } from "../../shared/plan/view-spec.ts";
 import type { ScanReply, ScanRequest, ScanSource } from "../../shared/protocol/messages.ts";
 import { type Chunk, liveRowsOf, refOf, type ViewChunk } from "../catalog/model.ts";
 import type { Job } from "../cluster/job.ts";
@@ -34,7 +34,7 @@ export function viewItinerary(
   steps: readonly Step[],
 ): Itinerary {
   const { spec, stamp } = view;
-  const offset = (spec.anchor?.side ?? 0) * spec.join.inputs[0].width;
+  const offset = leadingSide(spec) * spec.join.inputs[0].width;
   const conditions = conditionsOn(steps, (column) => {
     const key = spec.keys.at(column);
     return key?.kind === "column" ? key.index - offset : NO_DIMENSION;

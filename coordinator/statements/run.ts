@@ -1,5 +1,6 @@
 import type { Table } from "../../shared/columns/table.ts";
 import type { BatchResult, QueryStats, Status } from "../../shared/protocol/api.ts";
+import { roundMs } from "../../shared/runtime/clock.ts";
 import type { Field } from "../../shared/values/types.ts";
 import type { Database } from "../database.ts";
 import { Execution } from "../query/execute.ts";
@@ -38,7 +39,7 @@ export function runStatement(
   const { clock, catalog } = database.context;
   const startMs = clock.now();
   const statsOf = (execution?: Execution): QueryStats => ({
-    ms: Math.round((clock.now() - startMs) * 100) / 100,
+    ms: roundMs(clock.now() - startMs),
     rowsScanned: execution?.rowsScanned ?? 0,
     views: [...(execution?.views ?? [])],
     indexes: [],

@@ -3,6 +3,7 @@ import { decodeTable } from "../../shared/columns/from-arrow.ts";
 import { KeyTable } from "../../shared/columns/key-table.ts";
 import { takeRows } from "../../shared/columns/table.ts";
 import { jsonRows } from "../../shared/formats/writers.ts";
+import { leadingSide } from "../../shared/plan/view-spec.ts";
 import type { Verification } from "../../shared/protocol/api.ts";
 import { liveRowsOf, type ViewChunk, type ViewEntry } from "../catalog/model.ts";
 import { settingsOf } from "../catalog/settings.ts";
@@ -26,7 +27,7 @@ export async function verifyView(entry: ViewEntry, { context, job, stamp, versio
   await buildView(fresh, { context, job, settings: settingsOf(context.catalog) });
 
   const { steps } = peelSteps(plan);
-  const anchors = fresh.inputs[spec.anchor?.side ?? 0];
+  const anchors = fresh.inputs[leadingSide(spec)];
   const ids = new Set([...stored.keys(), ...fresh.chunks.all().map(({ id }) => id)]);
   const samples: Verification["samples"][number][] = [];
   let [rows, differences] = [0, 0];

@@ -19,6 +19,11 @@ export class ViewChunks {
     return [...new Set([...this.committed.keys(), ...this.changes.keys()])].flatMap((id) => this.find(id) ?? []);
   }
 
+  /** For a view with no anchor: its chunks, each at the index of its bucket. */
+  buckets(): ViewChunk[] {
+    return this.all().sort((a, b) => a.id - b.id);
+  }
+
   put(chunk: ViewChunk): void {
     const old = this.find(chunk.id);
     if (old?.copy === chunk.copy && old.checkpoint === chunk.checkpoint) return;

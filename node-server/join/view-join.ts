@@ -11,7 +11,7 @@
 import { entryOf, groupBy } from "../../shared/collections.ts";
 import { leadingSide } from "../../shared/plan/view-spec.ts";
 import type { Delivery, JoinTask, Operand, ViewWork } from "../../shared/protocol/messages.ts";
-import type { Side } from "../../shared/shapes/shape.ts";
+import { otherSide, type Side } from "../../shared/shapes/shape.ts";
 import type { StagedPiece } from "../batch/stage.ts";
 import type { Job } from "../job.ts";
 import { chunkOf, type LiveRun, liveRows } from "../store/chunk.ts";
@@ -109,7 +109,7 @@ class ViewJoin {
       losing.push({ probe: matcher.probe(removed, side), collector: results.forRemoved });
     }
     if (removed && (side !== lead || this.work.mirrored))
-      losing.push({ probe: matcher.probe(removed, lead === 0 ? 1 : 0) });
+      losing.push({ probe: matcher.probe(removed, otherSide(lead)) });
     return { gaining: run.table.length > 0 ? [gain(run)] : [], losing };
   }
 

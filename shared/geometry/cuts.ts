@@ -42,7 +42,7 @@ export function partition(
 }
 
 /** Stable, and with no branch on the data. Returns where the rows at or above `at` begin. */
-function moveAboveToEnd(
+export function moveAboveToEnd(
   values: Float64Array,
   at: number,
   rows: Int32Array,

@@ -32,3 +32,8 @@ export function repeat(clock: Clock, intervalMs: number, action: () => void): ()
   tick();
   return () => cancel();
 }
+
+/** A duration as reports give it: to a hundredth of a millisecond. */
+export function roundMs(ms: number): number {
+  return Math.round(ms * 100) / 100;
+}

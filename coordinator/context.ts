@@ -5,6 +5,7 @@ import type { ChunkSet } from "./chunks/chunk-set.ts";
 import type { Router } from "./chunks/router.ts";
 import type { Replicas } from "./cluster/replicas.ts";
 import type { Window } from "./planner/window.ts";
+import type { Builds } from "./views/builds.ts";
 import type { LostViews } from "./views/lost-views.ts";
 
 /** What the coordinator keeps from one job to the next. All but the catalog is rebuilt after a restart. */
@@ -15,6 +16,7 @@ export interface Context {
   readonly replicas: Replicas;
   readonly window: Window;
   readonly lostViews: LostViews;
+  readonly builds: Builds;
   readonly clock: Clock;
   readonly log: Logger;
   /** A number that was never used, in this process or an earlier one. */

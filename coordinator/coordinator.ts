@@ -60,7 +60,16 @@ export class Coordinator {
   async sql(text: string, parameters: readonly JsonValue[] = []): Promise<Answer> {
     const sql = new SqlText(text);
     const status = (): Status => this.status();
-    const binding = { sql, parameters, catalog: this.catalog, system: systemTables(this.catalog, status) };
+    const { catalog } = this;
+    const dateMs = this.database.context.clock.dateMs();
+    const binding = {
+      sql,
+      parameters,
+      catalog,
+      system: systemTables(catalog, status),
+      dateMs,
+      notices: new Set<string>(),
+    };
     let answer: Answer | undefined;
     for (const statement of parseStatements(sql)) {
       if (answer) await discard(answer);
@@ -93,7 +102,7 @@ export class Coordinator {
   /** Recomputes one view, or each in turn, and compares. */
   async verify(name?: string): Promise<Verification[]> {
     const results: Verification[] = [];
-    for (const each of name === undefined ? [...this.catalog.views.values()].map((view) => view.name) : [name]) {
+    for (const each of name === undefined ? this.catalog.namedViews.map((view) => view.name) : [name]) {
       const verifying = this.database.read((reader) => {
         const relation = this.catalog.get(each);
         if (relation.kind !== "view") fail("bad_input", `${each} is an array; only a view can be verified`);

@@ -1,4 +1,4 @@
-import { ArrayViewError, asArrayViewError, fail, must } from "../shared/errors.ts";
+import { ArrayViewError, fail } from "../shared/errors.ts";
 import type { Environment } from "../shared/runtime/environment.ts";
 import { Queue } from "../shared/runtime/queue.ts";
 import { randomInteger } from "../shared/runtime/random.ts";
@@ -12,20 +12,21 @@ import { type CoordinatorRpc, Members } from "./cluster/members.ts";
 import { rejoinNodes } from "./cluster/rejoin.ts";
 import { Replicas } from "./cluster/replicas.ts";
 import type { Context } from "./context.ts";
-import { buildView } from "./maintenance/build.ts";
 import { Window } from "./planner/window.ts";
 import { Transaction } from "./transaction.ts";
+import { Builds } from "./views/builds.ts";
 import { LostViews } from "./views/lost-views.ts";
+import { recoverViews } from "./views/recover.ts";
 
 /** Each commit reserves this many ids, so that a restart begins above all that an unfinished job used. */
 const IDS_RESERVED = 2 ** 26;
 
-/** One version of the database, kept readable until `close`. What it needs of the catalog must be taken before the first wait. */
+/** One version of the database, kept readable until `close`. */
 export interface Reader {
-  readonly context: Context;
-  readonly job: Job;
+  readonly catalog: Catalog;
   readonly version: number;
-  readonly stamp: number;
+  /** For reading, and for what a query builds on the way. */
+  readonly scratch: Transaction;
   close(): void;
 }
 
@@ -35,6 +36,8 @@ export class Database {
   readonly members: Members;
   /** Hears of each commit, with the transaction that made it. */
   onCommit?: (transaction: Transaction) => void;
+  /** Statements that make or drop views take turns here too, as each may be many transactions. */
+  readonly definitions = new Queue();
   private readonly writers = new Queue();
   private readonly collector = new GarbageCollector();
   /** Jobs that failed, and that some node may not have undone yet. */
@@ -55,6 +58,7 @@ export class Database {
       replicas: new Replicas(),
       window: new Window(),
       lostViews: new LostViews(),
+      builds: new Builds(),
       clock,
       log: logger,
       nextId,
@@ -114,11 +118,20 @@ export class Database {
   reader(): Reader {
     const job = this.newJob();
     const unpin = this.collector.pin();
+    const catalog = this.context.catalog.frozen();
+    // What its query fetches is not remembered, so the writer's plans never count on runs that end with it.
+    const own = { catalog, workspaces: new Map(), replicas: this.context.replicas.overlay() };
+    const scratch = new Transaction({ ...this.context, ...own }, job, this.collector.stamp);
     const close = (): void => {
       unpin();
       job.finish(false);
     };
-    return { context: this.context, job, version: this.context.catalog.version, stamp: this.collector.stamp, close };
+    return { catalog, version: catalog.version, scratch, close };
+  }
+
+  /** Runs `action` while no writer does. */
+  between(action: () => void): Promise<void> {
+    return this.writers.run(async () => action());
   }
 
   /** Shortens the catalog's log if it is due, and frees what readers have let go of. */
@@ -159,6 +172,7 @@ export class Database {
       throw error;
     }
     job.finish(true);
+    for (const action of transaction.afterCommit) action();
     this.releaseGarbage();
     this.onCommit?.(transaction);
     return result;
@@ -184,7 +198,7 @@ export class Database {
 
   /** Makes the cluster whole: every node alive and in step with the catalog, and every view chunk in memory. */
   private async heal(): Promise<void> {
-    const { catalog, lostViews } = this.context;
+    const { catalog } = this.context;
     if (this.log.isInDoubt)
       fail("unavailable", "the catalog could not be written; mend the disk and restart the coordinator");
     while (!this.members.areSettled) {
@@ -201,16 +215,7 @@ export class Database {
         );
       if (catalog.nodes.every((id) => this.members.find(id))) await rejoinNodes(this.members, this.context);
     }
-    for (const [id, chunks] of lostViews.chunks) {
-      const view = must(catalog.views.get(id), `view ${id}`);
-      try {
-        await this.transact((transaction) => buildView(transaction.view(view), transaction, chunks));
-        lostViews.chunks.delete(id);
-      } catch (error) {
-        if (error instanceof ArrayViewError && error.code === "unavailable") throw error;
-        lostViews.giveUp(view, asArrayViewError(error));
-      }
-    }
+    await recoverViews(this.context, (work) => this.transact(work));
   }
 
   private releaseGarbage(): void {

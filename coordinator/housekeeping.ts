@@ -3,6 +3,7 @@ import { repeat } from "../shared/runtime/clock.ts";
 import { liveRowsOf } from "./catalog/model.ts";
 import { firstRunToMerge, mergeRuns } from "./chunks/merge.ts";
 import type { Database } from "./database.ts";
+import { isFold, leadingArray } from "./dataflow/stages.ts";
 import type { Transaction } from "./transaction.ts";
 
 const TICK_MS = 1000;
@@ -32,9 +33,9 @@ export class Housekeeping {
   /** Checkpoints every view chunk that has changed, so that the next start recomputes nothing. */
   async checkpoint(): Promise<void> {
     this.lastCheckpointMs = this.database.context.clock.now();
-    const { views } = this.database.context.catalog;
+    const { folds } = this.database.context.catalog;
     const unsaved = (): number =>
-      sumOf(views.values(), (view) => sumOf(view.chunks.values(), (chunk) => Number(chunk.checkpoint === undefined)));
+      sumOf(folds.values(), (fold) => sumOf(fold.chunks.values(), (chunk) => Number(chunk.checkpoint === undefined)));
     // Batches may go on undoing the work, so it stops after as many chunks as there were at the start.
     for (let left = unsaved(), saved = 1; left > 0 && saved > 0; left -= saved)
       saved = await this.database.write(checkpointSome);
@@ -60,19 +61,15 @@ export class Housekeeping {
   }
 
   private async merge(): Promise<void> {
-    const take = (): Map<number, Set<number>> => {
-      const { unmerged } = this;
-      this.unmerged = new Map();
-      return new Map([...unmerged].filter(([array]) => this.database.context.catalog.arrays.has(array)));
-    };
-    let taken = false;
+    const { database, unmerged } = this;
     try {
-      await this.database.write((transaction) => {
-        taken = true;
-        return mergeRuns(transaction, take());
+      await database.write((transaction) => {
+        this.unmerged = new Map();
+        return mergeRuns(transaction, new Map([...unmerged].filter(([id]) => database.context.catalog.arrays.has(id))));
       });
     } finally {
-      if (!taken) take();
+      // If its turn never came, the next commit must start a merge again.
+      if (this.unmerged === unmerged) this.unmerged = new Map();
     }
   }
 
@@ -102,15 +99,16 @@ async function checkpointSome(transaction: Transaction): Promise<number> {
   const { job, context } = transaction;
   const saved: { copy: number; checkpoint: number; home: number }[] = [];
   let rows = 0;
-  for (const entry of context.catalog.views.values()) {
-    if (!context.lostViews.isWhole(entry)) continue;
-    const { spec, inputs, chunks } = transaction.view(entry);
-    for (const chunk of entry.chunks.values()) {
+  for (const fold of transaction.stages.filter(isFold)) {
+    if (!context.lostViews.isWhole(fold)) continue;
+    const chunks = transaction.viewChunksOf(fold.id);
+    const anchor = leadingArray({ kind: "fold", fold });
+    for (const chunk of chunks.all()) {
       if (chunk.checkpoint !== undefined || rows >= CHECKPOINT_ROWS) continue;
       const checkpointed = { ...chunk, checkpoint: job.nextId() };
       chunks.put(checkpointed);
       saved.push(checkpointed);
-      rows += spec.anchor ? liveRowsOf(inputs[spec.anchor.side].get(chunk.id)) : CHECKPOINT_ROWS / 16;
+      rows += anchor === undefined ? CHECKPOINT_ROWS / 16 : liveRowsOf(transaction.chunksOf(anchor).get(chunk.id));
     }
   }
   await job.callEach(

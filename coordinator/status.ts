@@ -39,10 +39,10 @@ export function statusOf({ context: { catalog }, members }: Database, batches: r
       };
     }),
     arrays: arrays.map(({ name, chunks, hidden }) => ({ name, ...sizeOf(chunks, hidden) })),
-    views: [...catalog.views.values()].map(({ name, arrays: ids, chunks }) => ({
+    views: catalog.namedViews.map(({ name, reads, stages }) => ({
       name,
-      arrays: [...new Set(ids)].map((id) => catalog.array(id).name ?? ""),
-      chunks: chunks.size,
+      arrays: reads.map(({ id }) => (catalog.views.get(id) ?? catalog.array(id)).name ?? ""),
+      chunks: sumOf(stages, (id) => (catalog.folds.get(id) ?? catalog.array(id)).chunks.size),
     })),
     batches,
   };

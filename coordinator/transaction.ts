@@ -2,18 +2,22 @@ import { entryOf } from "../shared/collections.ts";
 import { must } from "../shared/errors.ts";
 import type { NodeReport } from "../shared/protocol/api.ts";
 import { roundMs } from "../shared/runtime/clock.ts";
-import { type Change, type Chunk, NO_NODE, refOf, type ViewEntry } from "./catalog/model.ts";
+import type { ArraySchema } from "../shared/schema.ts";
+import { type Change, type Chunk, NO_NODE, refOf } from "./catalog/model.ts";
 import { type Settings, settingsOf } from "./catalog/settings.ts";
 import { ChunkSet } from "./chunks/chunk-set.ts";
+import { mergeRuns } from "./chunks/merge.ts";
 import { Router } from "./chunks/router.ts";
 import { noGarbage } from "./cluster/garbage.ts";
 import type { Job } from "./cluster/job.ts";
 import type { Context } from "./context.ts";
-import { compileView } from "./sql/compile-view.ts";
-import type { LiveView } from "./views/live-view.ts";
+import type { Stage } from "./dataflow/stages.ts";
 import { ViewChunks } from "./views/view-chunks.ts";
 
-/** The changes of the one job that may write. Nothing of it is visible until the catalog takes `changes()` in one record. */
+/**
+ * One job's view of the database, with its own changes. Nothing of the writer's is visible until the catalog takes
+ * `changes()` in one record. A reader has one too, for what its query builds, and that one never commits.
+ */
 export class Transaction {
   readonly settings: Settings;
   readonly garbage = noGarbage();
@@ -21,6 +25,10 @@ export class Transaction {
   readonly touched = new Map<number, Set<number>>();
   /** Whether it makes a new version. Background work does not. */
   isVisible = false;
+  /** The stored rows that it has examined. */
+  rowsScanned = 0;
+  readonly afterCommit: (() => void)[] = [];
+  private activeStages?: readonly Stage[];
   private readonly recorded: Change[] = [];
   private readonly viewChunks = new Map<number, ViewChunks>();
   private sealing?: Promise<NodeReport[]>;
@@ -28,6 +36,8 @@ export class Transaction {
   constructor(
     readonly context: Context,
     readonly job: Job,
+    /** The last job whose changes to view chunks it sees. */
+    readonly stamp = Infinity,
   ) {
     this.settings = settingsOf(context.catalog);
   }
@@ -37,14 +47,37 @@ export class Transaction {
     return this.context.catalog.version + Number(this.isVisible);
   }
 
+  /** The stages of all views, each after those that it reads. */
+  get stages(): readonly Stage[] {
+    this.activeStages ??= this.context.builds.stagesIn(this.context.catalog);
+    return this.activeStages;
+  }
+
+  /** About how many rows probe in one round of a build or a query. */
+  get roundRows(): number {
+    return this.settings["batch.slice_rows"] * this.job.nodeCount;
+  }
+
   record(change: Change): void {
     this.recorded.push(change);
   }
 
-  /** The array's chunks with this transaction's changes. The set outlives it, unless it aborts. */
+  /** `action` runs if the transaction commits, before the next one begins. */
+  onCommit(action: () => void): void {
+    this.afterCommit.push(action);
+  }
+
+  /** The array's chunks with this transaction's changes. The writer's set outlives it, unless it aborts. */
   chunksOf(array: number): ChunkSet {
-    return entryOf(this.context.workspaces, array, () => ({ chunks: new ChunkSet(this.context.catalog.array(array)) }))
-      .chunks;
+    return entryOf(this.context.workspaces, array, () => {
+      const { schema, chunks } = this.context.catalog.array(array);
+      return { chunks: new ChunkSet(array, schema, chunks.values()) };
+    }).chunks;
+  }
+
+  /** An array that no catalog will know, for a query. */
+  addArray(id: number, schema: ArraySchema, chunks: Iterable<Chunk>): void {
+    this.context.workspaces.set(id, { chunks: new ChunkSet(id, schema, chunks) });
   }
 
   routerOf(chunks: ChunkSet): Router {
@@ -61,7 +94,7 @@ export class Transaction {
   putChunk(chunks: ChunkSet, chunk: Chunk): void {
     const old = chunks.find(chunk.id);
     if (old && old.home !== chunk.home && old.home !== NO_NODE) {
-      this.garbage.departures.push({ array: chunks.array, chunk: chunk.id, node: old.home, runs: refOf(old).runs });
+      this.garbage.departures.push({ array: chunks.array, chunk: chunk.id, node: old.home, runs: refOf(chunk).runs });
     }
     this.willChange(chunks).add(chunk.id);
     chunks.put(chunk);
@@ -74,30 +107,28 @@ export class Transaction {
     chunks.remove(id);
   }
 
-  view(entry: ViewEntry): LiveView {
-    return {
-      id: entry.id,
-      name: `the view ${entry.name}`,
-      spec: compileView(entry, this.context.catalog).spec,
-      inputs: [this.chunksOf(entry.arrays[0]), this.chunksOf(entry.arrays[1])],
-      chunks: entryOf(this.viewChunks, entry.id, () => new ViewChunks(entry.chunks, this.garbage)),
-    };
+  viewChunksOf(fold: number): ViewChunks {
+    const committed = this.context.catalog.folds.get(fold)?.chunks;
+    return entryOf(this.viewChunks, fold, () => new ViewChunks(committed ?? new Map(), this.garbage));
   }
 
-  /** The views that a change to the array must keep current. Fails if one of them is damaged. */
-  viewsOn(array: number): LiveView[] {
-    return this.context.catalog.viewsOn(array).map((entry) => {
-      this.context.lostViews.checkWhole(entry);
-      return this.view(entry);
+  /** Those of each fold whose states follow the array's rows. Fails if one of them is damaged. */
+  viewChunksAnchoredTo(array: number): ViewChunks[] {
+    return this.stages.flatMap((stage) => {
+      if (stage.kind !== "anchored" || stage.arrays[stage.spec.side] !== array) return [];
+      this.context.lostViews.checkWhole(stage);
+      return [this.viewChunksOf(stage.id)];
     });
   }
 
-  viewsAnchoredTo(array: number): LiveView[] {
-    return this.viewsOn(array).filter(({ spec, inputs }) => spec.anchor && inputs[spec.anchor.side].array === array);
+  /** Keeps a large change from piling up runs in the given arrays, and frees the runs that no version will ever hold. */
+  async mergeOwnRuns(arrays: readonly number[]): Promise<void> {
+    await mergeRuns(this, new Map(arrays.map((array) => [array, [...(this.touched.get(array) ?? [])]])));
+    await this.releaseOwnGarbage();
   }
 
   /** Frees at once the runs and copies that it has both made and replaced, as no reader can have seen them. */
-  async releaseOwnGarbage(): Promise<void> {
+  private async releaseOwnGarbage(): Promise<void> {
     const takeOwn = (ids: number[]): number[] => {
       const all = ids.splice(0);
       for (const id of all) if (id < this.job.id) ids.push(id);
@@ -111,7 +142,7 @@ export class Transaction {
       checkpoints: [],
     };
     this.context.replicas.remove(release.runs);
-    await this.job.callAll("release", release);
+    if (release.runs.length + release.copies.length > 0) await this.job.callAll("release", release);
   }
 
   /** Waits until the nodes have made all its runs durable, and returns what each spent. No work may follow. */
@@ -132,10 +163,10 @@ export class Transaction {
       const put = [...ids].flatMap((id) => chunks.find(id) ?? []);
       changes.push({ kind: "chunks", array, put, removed: [...ids].filter((id) => !chunks.find(id)) });
     }
-    for (const [view, { changes: own }] of this.viewChunks) {
+    for (const [fold, { changes: own }] of this.viewChunks) {
       const put = [...own.values()].filter((chunk) => chunk !== null);
       if (own.size > 0)
-        changes.push({ kind: "viewChunks", view, put, removed: [...own.keys()].filter((id) => !own.get(id)) });
+        changes.push({ kind: "viewChunks", fold, put, removed: [...own.keys()].filter((id) => !own.get(id)) });
     }
     return changes;
   }

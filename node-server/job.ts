@@ -1,7 +1,11 @@
+import type { States } from "../shared/aggregates/states.ts";
+import { entryOf } from "../shared/collections.ts";
 import { ArrayViewError, fail, must } from "../shared/errors.ts";
-import type { CoordinatorApi, Delivery, NodeApi, Usage } from "../shared/protocol/messages.ts";
+import type { CoordinatorApi, Delivery, NodeApi, ScanReply, Usage } from "../shared/protocol/messages.ts";
 import type { Clock } from "../shared/runtime/clock.ts";
 import type { ReplyOf, RequestOf, Rpc } from "../shared/transport/rpc.ts";
+
+import type { Backlog } from "./flow/backlog.ts";
 
 export type NodeRpc = Rpc<NodeApi, NodeApi & CoordinatorApi>;
 
@@ -12,13 +16,23 @@ export interface Peers {
   addresses: readonly string[];
 }
 
+/** Some groups that a merge changed, and their states before it, in the same order. */
+export interface Before {
+  readonly groups: Int32Array;
+  readonly states: States;
+}
+
 /** How long work may go on before heartbeats, peers and cancellation get their turn. */
 const TURN_MS = 20;
 
 /** One attempt at a batch, a merge or a query, as one node sees it: what it spent, and how to undo what it did. */
 export class Job {
-  /** Partial results that wait for the merge. */
-  readonly deliveries: Delivery[] = [];
+  /** Partial results that wait for the merge, by fold. */
+  readonly deliveries = new Map<number, Delivery[]>();
+  /** For each view copy and run, what the last merge overwrote, until it has been emitted. */
+  readonly before = new Map<number, Map<number, Before>>();
+  /** By store. */
+  readonly backlogs = new Map<number, Backlog>();
   /** For each view copy and run, the groups that the last merge left stale. */
   readonly stale = new Map<number, Map<number, Int32Array>>();
   bytesSent = 0;
@@ -26,6 +40,8 @@ export class Job {
   private readonly startCpuMs: number;
   private readonly undos: (() => void)[] = [];
   private readonly writes: Promise<unknown>[] = [];
+  private readonly cursors = new Map<number, () => Promise<ScanReply>>();
+  private cursorCount = 0;
   private turnStartMs: number;
   private ended = false;
 
@@ -72,6 +88,27 @@ export class Job {
   async pause(): Promise<void> {
     await this.whileAlive(this.clock.pause());
     this.turnStartMs = this.clock.now();
+  }
+
+  /** Runs `steps` to their end, with pauses. */
+  async inTurns(steps: Iterable<void>): Promise<void> {
+    for (const _ of steps) if (this.turnIsOver) await this.pause();
+  }
+
+  receive(deliveries: readonly Delivery[]): void {
+    for (const delivery of deliveries) entryOf(this.deliveries, delivery.fold, () => []).push(delivery);
+  }
+
+  /** Keeps the rest of a scan until `resume` is called with the returned number. */
+  park(rest: () => Promise<ScanReply>): number {
+    this.cursors.set(++this.cursorCount, rest);
+    return this.cursorCount;
+  }
+
+  resume(cursor: number): Promise<ScanReply> {
+    const rest = must(this.cursors.get(cursor), "the rest of a scan");
+    this.cursors.delete(cursor);
+    return rest();
   }
 
   onAbort(undo: () => void): void {

@@ -8,9 +8,10 @@ import { type Handlers, Rpc } from "../shared/transport/rpc.ts";
 import { runJoinRound } from "./batch/join-round.ts";
 import { lookup } from "./batch/lookup.ts";
 import { rewriteChunks } from "./batch/rewrite.ts";
+import { emitChanges } from "./flow/emit.ts";
 import { readCluster, writeIdentity } from "./identity.ts";
 import { Jobs, type NodeRpc, type Peers } from "./job.ts";
-import { scan } from "./scan.ts";
+import { scan } from "./query/scan.ts";
 import { RunStore } from "./store/run-store.ts";
 import { CopyStore } from "./views/copy-store.ts";
 import { mergeDeliveries } from "./views/merge.ts";
@@ -62,6 +63,13 @@ export async function startNode(
     lookup: (request, job) => lookup(request, runs, jobs.get(job)),
     join: (request, job) => runJoinRound(request, runs, copies, jobs.get(job)),
     merge: (request, job) => mergeDeliveries(request, copies, jobs.get(job)),
+    emit: (request, job) => emitChanges(request, runs, copies, jobs.get(job)),
+    takeChanges({ store, rows }, job) {
+      const { backlogs } = jobs.get(job);
+      const changes = backlogs.get(store)?.take(rows) ?? { hasMore: false };
+      if (!changes.hasMore) backlogs.delete(store);
+      return changes;
+    },
     rewrite: (request, job) => rewriteChunks(request, runs, copies, jobs.get(job)),
     checkpoint: (saved, job) => copies.checkpoint(saved, jobs.get(job)),
     seal: async (_, job) => ({ ...(await jobs.get(job).seal()), evicted: runs.takeEvicted() }),
@@ -75,9 +83,10 @@ export async function startNode(
     },
     scan: (request, job) => scan(request, runs, copies, jobs.get(job)),
 
+    resumeScan: (cursor, job) => jobs.get(job).resume(cursor),
     fetchRuns: (ids, job) => runs.serve(ids, jobs.get(job)),
     fetchCopies: (ids) => ids.map((copy) => copies.get(copy).toImage()),
-    deliver: (deliveries, job) => void jobs.get(job).deliveries.push(...deliveries),
+    deliver: (deliveries, job) => jobs.get(job).receive(deliveries),
   };
 
   rpc.onTraffic = (jobId, bytesSent, bytesReceived) => {

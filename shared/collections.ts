@@ -39,3 +39,8 @@ export function* inGroups<T>(items: Iterable<T>, limit: number, sizeOf: (item: T
 export function indexOfLeast(costs: readonly number[]): number {
   return costs.indexOf(Math.min(...costs));
 }
+
+/** 0, 1, …, length − 1. */
+export function indexes(length: number): number[] {
+  return Array.from({ length }, (_, index) => index);
+}

@@ -8,6 +8,8 @@ export const LIMITS = {
   nameLength: 128,
   dimensions: 32,
   columns: 1000,
+  joins: 100,
+  nearest: 1000,
   shapeOffsets: 100_000,
   chunksPerArray: 500_000,
   textRowCharacters: 16 * 2 ** 20,
@@ -15,6 +17,7 @@ export const LIMITS = {
   jsonResultValues: 20_000_000,
   gridCells: 250_000_000,
   localNodes: 64,
+  changedValues: 100_000_000,
   sortedRows: 10_000_000,
 } as const;
 

@@ -37,10 +37,23 @@ async function checkQuery(cluster, body, outcome) {
   const { columns, rows, stats } = await cluster.sql(sql);
   const ordered = (lines) => (/ORDER BY/i.test(sql) ? lines : lines.toSorted());
   expect(columns.map(({ name }) => name).join(" | "), sql).toBe(body[divider + 1]);
-  expect(ordered(rows.map((row) => row.map((cell) => cell ?? "NULL").join(" | "))), sql).toEqual(
-    ordered(body.slice(divider + 2)),
-  );
+  const expected = ordered(body.slice(divider + 2));
+  const given = ordered(rows.map((row) => row.map((cell) => cell ?? "NULL").join(" | ")));
+  expect(
+    given.map((line, i) => roundedLike(expected[i] ?? "", line)),
+    sql,
+  ).toEqual(expected);
   checkFields(stats, outcome, sql);
+}
+
+/** `line`, with each number that is within the last digit of an expected `~number` spelled like that one. */
+function roundedLike(expected, line) {
+  const wanted = expected.split(" | ");
+  const isNear = (cell, near) => Math.abs(cell - near.slice(1)) <= 10 ** -(near.split(".")[1]?.length ?? 0);
+  return line
+    .split(" | ")
+    .map((cell, i) => (wanted[i]?.startsWith("~") && isNear(cell, wanted[i]) ? wanted[i] : cell))
+    .join(" | ");
 }
 
 function pairsIn(words) {

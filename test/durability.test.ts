@@ -201,8 +201,8 @@ test("a file of a later format is refused", async () => {
 
 test("verify finds a view that is wrong", async () => {
   const cluster = await loaded();
-  const [view] = cluster.coordinator.catalog.views.values();
-  view.chunks.delete(view.chunks.keys().next().value);
+  const [{ chunks }] = cluster.coordinator.catalog.folds.values();
+  chunks.delete(chunks.keys().next().value);
   const [{ differences, samples }] = await cluster.coordinator.verify();
   expect([differences, samples[0].only]).toEqual([2, "recomputed"]);
 });

@@ -66,11 +66,14 @@ async function readScript(file: string | undefined): Promise<string> {
 
 async function run(session: Session, script: string, format: Format, output?: string): Promise<void> {
   const response = await session.stream(script, MEDIA_TYPES[format]);
-  if (!response.headers["content-type"]?.startsWith(JSON_TYPE)) return write(response, output);
+  if (!response.headers["content-type"]?.startsWith(JSON_TYPE)) {
+    tell(JSON.parse(decodeURIComponent(String(response.headers["arrayview-notices"] ?? "[]"))));
+    return write(response, output);
+  }
   const body = await text(response);
   if (format === "json") return write([body, "\n"], output);
-  const { columns, rows, stats, message, batch }: SqlResult = JSON.parse(body);
-  for (const notice of batch?.notices ?? []) note(`notice: ${notice}`);
+  const { columns, rows, stats, notices, message, batch }: SqlResult = JSON.parse(body);
+  tell([...notices, ...(batch?.notices ?? [])]);
   if (message === undefined)
     await write(
       [
@@ -83,6 +86,10 @@ async function run(session: Session, script: string, format: Format, output?: st
       output,
     );
   note(`${message ?? counted(rows.length, "row")} (${duration(stats.ms)})`);
+}
+
+function tell(notices: readonly string[]): void {
+  for (const notice of new Set(notices)) note(`notice: ${notice}`);
 }
 
 async function write(parts: AsyncIterable<Uint8Array> | string[], output: string | undefined): Promise<void> {

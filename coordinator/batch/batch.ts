@@ -1,9 +1,12 @@
+import { kindOf } from "../../shared/columns/column.ts";
+import { withNullColumns } from "../../shared/columns/table.ts";
 import { fail } from "../../shared/errors.ts";
 import type { BatchResult } from "../../shared/protocol/api.ts";
 import { roundMs } from "../../shared/runtime/clock.ts";
+import { fieldsOf } from "../../shared/schema.ts";
 import type { ArrayEntry, RememberedBatch } from "../catalog/model.ts";
-import { mergeRuns } from "../chunks/merge.ts";
-import { applyDeltas, type Outcome } from "../maintenance/apply-deltas.ts";
+import { HistoryRecord } from "../history/record.ts";
+import { applyDeltas, noOutcome } from "../maintenance/wave.ts";
 import type { Transaction } from "../transaction.ts";
 import { ContentHash } from "./content-hash.ts";
 import type { Ingest } from "./ingest.ts";
@@ -24,29 +27,32 @@ export interface Batch {
 
 /** Takes a batch from its checked rows to the brink of the commit, which follows when the transaction ends. */
 export async function applyBatch(transaction: Transaction, batch: Batch): Promise<BatchResult> {
-  const { array, id, rejects } = batch;
+  const { id, rejects } = batch;
   const { catalog, clock } = transaction.context;
-  if (!catalog.arrays.has(array.id)) fail("not_found", `the array ${array.name} was dropped`);
+  const array = catalog.arrays.get(batch.array.id) ?? fail("not_found", `the array ${batch.array.name} was dropped`);
   const earlier = id === undefined ? undefined : array.batches.get(id);
   if (earlier) return answerAgain(batch, earlier);
 
-  const views = transaction.viewsOn(array.id);
+  // The array may have gained columns while the batch waited for its turn.
+  const kinds = fieldsOf(array.schema).map(({ type }) => kindOf(type));
   const hash = new ContentHash();
-  const total: Outcome = { planMs: 0, chunksMoved: 0, viewRowsUpdated: 0 };
+  const history = new HistoryRecord(array, transaction);
+  const total = noOutcome();
   let rowsSeen = 0;
   for await (const slice of batch.slices) {
     const isFirst = rowsSeen === 0;
-    if (!isFirst) await betweenSlices(transaction);
+    if (!isFirst) await transaction.mergeOwnRuns([...transaction.touched.keys()]);
     rowsSeen += slice.table.length;
     if (id !== undefined) hash.add(slice);
-    checkLatitudes(slice, array, views, rejects);
-    const deltas = await resolve(transaction, array, { ...slice, isFirst }, rejects);
-    const outcome = await applyDeltas(transaction, deltas, views);
-    for (const key of ["planMs", "chunksMoved", "viewRowsUpdated"] as const) total[key] += outcome[key];
+    checkLatitudes(slice, array, transaction.stages, rejects);
+    const table = withNullColumns(slice.table, kinds);
+    const [own, ...others] = await resolve(transaction, array, { ...slice, table, isFirst }, rejects);
+    await applyDeltas(transaction, [{ ...own, history: history.runs }, ...others], total);
   }
   const nodes = await transaction.seal();
 
   transaction.isVisible = true;
+  history.commit();
   const result: BatchResult = {
     version: transaction.version,
     rows: rowsSeen - rejects.count,
@@ -70,10 +76,4 @@ async function answerAgain({ slices, id, array }: Batch, { hash, result }: Remem
       `the batch id ${id} was already used for other rows of ${array.name}, in version ${result.version}`,
     );
   return { ...result, duplicate: true };
-}
-
-/** Keeps a large batch from piling up runs, and frees those that no version will ever hold. */
-async function betweenSlices(transaction: Transaction): Promise<void> {
-  await mergeRuns(transaction, new Map([...transaction.touched].map(([array, ids]) => [array, [...ids]])));
-  await transaction.releaseOwnGarbage();
 }

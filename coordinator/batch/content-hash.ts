@@ -7,6 +7,8 @@ import type { Slice } from "./slice.ts";
  */
 export class ContentHash {
   private readonly lanes: Hash[] = [];
+  /** Up to the last column that has had a value. Those after it do not count, as the array may have gained them since. */
+  private lanesUsed = 1;
 
   add({ table, ops }: Slice): void {
     let lane = 0;
@@ -25,10 +27,14 @@ export class ContentHash {
         // At most 512 either way.
         feed(column.low ? new Int16Array(column.low) : new Int16Array(table.length));
       }
+      if (!column.nulls || column.nulls.includes(0)) this.lanesUsed = Math.max(this.lanesUsed, lane);
     }
   }
 
   digest(): string {
-    return this.lanes.reduce((all, lane) => all.update(lane.digest()), createHash("sha256")).digest("base64url");
+    return this.lanes
+      .slice(0, this.lanesUsed)
+      .reduce((all, lane) => all.update(lane.digest()), createHash("sha256"))
+      .digest("base64url");
   }
 }

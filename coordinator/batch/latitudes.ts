@@ -1,30 +1,25 @@
-import { numbersOf } from "../../shared/columns/table.ts";
-import type { JoinSpec } from "../../shared/plan/view-spec.ts";
+import { decodeTable } from "../../shared/columns/from-arrow.ts";
+import { numbersOf, type Table } from "../../shared/columns/table.ts";
+import { fail } from "../../shared/errors.ts";
+import { call, columnAt, literal } from "../../shared/expressions/expression.ts";
 import { Neighbourhood } from "../../shared/shapes/neighbourhood.ts";
-import type { Side } from "../../shared/shapes/shape.ts";
+import { NOT_A_LATITUDE } from "../../shared/shapes/sphere.ts";
 import type { ArrayEntry } from "../catalog/model.ts";
-import type { LiveView } from "../views/live-view.ts";
+import type { ChunkSet } from "../chunks/chunk-set.ts";
+import { feedsOf, type Join, joinsOf, type Stage } from "../dataflow/stages.ts";
+import { scanFeed } from "../query/scan.ts";
+import type { Transaction } from "../transaction.ts";
 import type { Rejects } from "./rejects.ts";
 import { Op, type Slice } from "./slice.ts";
 
-export const NOT_A_LATITUDE = "is outside -90..90, and a SPHERE reads it as a latitude";
-
-/** The dimensions of one side that the join's spheres read as latitudes. */
-export function latitudesOf(join: JoinSpec, side: Side): number[] {
-  return new Neighbourhood(join.factors).axes.flatMap((axis) => axis.longitude?.latitude[side] ?? []);
-}
-
-/** Rejects the rows that one of `views` would find beyond a pole. */
+/** Rejects the rows of a batch that one of `stages` would find beyond a pole. */
 export function checkLatitudes(
   { table, ops, originOf }: Slice,
   array: ArrayEntry,
-  views: readonly LiveView[],
+  stages: readonly Stage[],
   rejects: Rejects,
 ): void {
-  const dimensions = views.flatMap(({ spec, inputs }) =>
-    ([0, 1] as const).flatMap((side) => (inputs[side].array === array.id ? latitudesOf(spec.join, side) : [])),
-  );
-  for (const dimension of new Set(dimensions)) {
+  for (const dimension of latitudesOf(array.id, joinsOf(stages.flatMap(feedsOf)))) {
     const values = numbersOf(table, dimension);
     for (let row = 0; row < values.length; row++) {
       if (Math.abs(values[row]) <= 90 || ops[row] === Op.DELETE || ops[row] === Op.SKIP) continue;
@@ -36,4 +31,54 @@ export function checkLatitudes(
       ops[row] = Op.SKIP;
     }
   }
+}
+
+/** Fails if one of `stages` would find some of the rows that a store gains beyond a pole. */
+export function checkStoreLatitudes(rows: Table, chunks: ChunkSet, stages: readonly Stage[]): void {
+  for (const stage of stages) {
+    for (const dimension of latitudesOf(chunks.array, joinsOf(feedsOf(stage))))
+      refuseBeyondPole(rows, chunks, dimension, `in ${stage.owner}: `);
+  }
+}
+
+/** Fails if `join` would find a row that is there already beyond a pole. */
+export async function checkStoredLatitudes(transaction: Transaction, join: Join): Promise<void> {
+  for (const array of new Set(join.arrays)) {
+    const chunks = transaction.chunksOf(array);
+    for (const dimension of latitudesOf(array, [join])) {
+      const beyond = (operator: string, pole: number) =>
+        call(operator, [columnAt(dimension, "double"), literal(pole, "double")], "bool");
+      const condition = { kind: "or", args: [beyond("<", -90), beyond(">", 90)], type: "bool" } as const;
+      const feed = {
+        source: { kind: "array", array, layout: chunks.layout },
+        steps: [{ kind: "filter", condition }],
+      } as const;
+      for await (const { rows } of scanFeed(transaction, feed, {
+        kind: "rows",
+        width: dimension + 1,
+        order: [],
+        limit: 1,
+      }))
+        if (rows) refuseBeyondPole(decodeTable(rows), chunks, dimension, "");
+    }
+  }
+}
+
+function refuseBeyondPole(rows: Table, { schema }: ChunkSet, dimension: number, where: string): void {
+  const beyond = numbersOf(rows, dimension).find((value) => Math.abs(value) > 90);
+  if (beyond !== undefined)
+    fail("bad_input", `${where}column ${schema.dimensions[dimension].name}: ${beyond} ${NOT_A_LATITUDE}`);
+}
+
+/** The dimensions of an array that the joins' spheres read as latitudes. */
+function latitudesOf(array: number, joins: readonly Join[]): Set<number> {
+  return new Set(
+    joins.flatMap(({ spec, arrays }) =>
+      arrays.includes(array)
+        ? new Neighbourhood(spec.factors).axes.flatMap(
+            (axis) => axis.longitude?.latitude.filter((_, side) => arrays[side] === array) ?? [],
+          )
+        : [],
+    ),
+  );
 }

@@ -1,14 +1,23 @@
 import { inGroups } from "../../shared/collections.ts";
+import { kindOf } from "../../shared/columns/column.ts";
 import { fail, must } from "../../shared/errors.ts";
-import { foldName } from "../../shared/schema.ts";
+import { type Attribute, fieldsOf, foldName } from "../../shared/schema.ts";
 import { suggestion } from "../sql/suggest.ts";
-import type { ArrayEntry, Change, Commit, SettingValue, ViewEntry } from "./model.ts";
+import {
+  type ArrayEntry,
+  type Change,
+  type Commit,
+  type FoldEntry,
+  runsOf,
+  type SettingValue,
+  type ViewDefinition,
+} from "./model.ts";
 
 const BATCH_IDS_KEPT = 100_000;
 const ITEMS_PER_RECORD = 10_000;
 
 export type Relation =
-  { readonly kind: "array"; readonly array: ArrayEntry } | { readonly kind: "view"; readonly view: ViewEntry };
+  { readonly kind: "array"; readonly array: ArrayEntry } | { readonly kind: "view"; readonly view: ViewDefinition };
 
 /** All that has been committed. It changes only through `apply`, in one step, so whoever reads it without waiting sees one version. */
 export class Catalog {
@@ -19,20 +28,41 @@ export class Catalog {
   readonly nodes: string[] = [];
   readonly settings = new Map<string, SettingValue>();
   readonly arrays = new Map<number, ArrayEntry>();
-  readonly views = new Map<number, ViewEntry>();
+  /** Each comes after those that it reads. */
+  readonly views = new Map<number, ViewDefinition>();
+  readonly folds = new Map<number, FoldEntry>();
+  /** The maps of chunks that a frozen copy holds too. They are copied before they are next changed. */
+  private readonly shared = new WeakSet<object>();
+
+  /** A copy that stays at this version. It takes time for each array and view, but not for each chunk. */
+  frozen(): Catalog {
+    const { version, cluster, nodes, settings, arrays, views, folds } = this;
+    for (const { chunks } of [...arrays.values(), ...folds.values()]) this.shared.add(chunks);
+    const maps = { settings: new Map(settings), arrays: new Map(arrays), views: new Map(views), folds: new Map(folds) };
+    return Object.assign(new Catalog(), { version, cluster, nodes: [...nodes], ...maps });
+  }
+
+  /** The views that users see. */
+  get namedViews(): ViewDefinition[] {
+    return [...this.views.values()].filter((view) => !view.building);
+  }
 
   find(name: string): Relation | undefined {
     const isNamed = (entry: { name?: string }): boolean =>
       entry.name !== undefined && foldName(entry.name) === foldName(name);
     const array = [...this.arrays.values()].find(isNamed);
-    const view = [...this.views.values()].find(isNamed);
+    const view = this.namedViews.find(isNamed);
     return array ? { kind: "array", array } : view && { kind: "view", view };
   }
 
   get(name: string): Relation {
-    const names = (): string[] =>
-      [...this.arrays.values(), ...this.views.values()].flatMap((entry) => entry.name ?? []);
-    return this.find(name) ?? fail("not_found", `there is no array or view named ${name}${suggestion(name, names())}`);
+    return this.find(name) ?? fail("not_found", this.absenceOf(name));
+  }
+
+  /** The message for a name that `find` does not know. */
+  absenceOf(name: string): string {
+    const names = [...this.arrays.values(), ...this.namedViews].flatMap((entry) => entry.name ?? []);
+    return `there is no array or view named ${name}${suggestion(name, names)}`;
   }
 
   /** The array that a batch names. */
@@ -47,13 +77,17 @@ export class Catalog {
     return must(this.arrays.get(id), `array ${id}`);
   }
 
-  viewsOn(array: number): ViewEntry[] {
-    return [...this.views.values()].filter((view) => view.arrays.includes(array));
+  /** The views that read an array or a view, themselves or through others. Each comes after those that it reads. */
+  viewsOn(id: number): ViewDefinition[] {
+    const reached = new Set([id]);
+    return this.namedViews.filter((view) => view.reads.some((read) => reached.has(read.id)) && reached.add(view.id));
   }
 
-  hasChunksOn(node: string): boolean {
-    const home = this.nodes.indexOf(node);
-    return [...this.arrays.values()].some(({ chunks }) => [...chunks.values()].some((chunk) => chunk.home === home));
+  /** The runs that a node must have on its disk. */
+  runsOn(home: number): number[] {
+    return [...this.arrays.values()].flatMap((array) =>
+      [...runsOf(array)].flatMap((each) => (each.home === home ? each.run : [])),
+    );
   }
 
   apply({ version, idFloor, changes }: Commit): void {
@@ -71,15 +105,18 @@ export class Catalog {
       ...this.nodes.map((id): Change => ({ kind: "node", id })),
       ...[...this.settings].map(([name, value]): Change => ({ kind: "setting", name, value })),
     ]);
-    for (const { chunks, batches, ...array } of this.arrays.values()) {
+    for (const { chunks, batches, history, ...array } of this.arrays.values()) {
       yield commit([{ kind: "array", array }]);
       for (const put of parts(chunks.values())) yield commit([{ kind: "chunks", array: array.id, put, removed: [] }]);
+      for (const part of parts(history))
+        yield commit(part.map((added) => ({ kind: "history", array: array.id, added, since: array.since })));
       for (const part of parts(batches))
         yield commit(part.map(([id, batch]) => ({ kind: "batch", array: array.id, id, batch })));
     }
-    for (const { chunks, ...view } of this.views.values()) {
-      yield commit([{ kind: "view", view }]);
-      for (const put of parts(chunks.values())) yield commit([{ kind: "viewChunks", view: view.id, put, removed: [] }]);
+    for (const view of this.views.values()) yield commit([{ kind: "view", view }]);
+    for (const { id, chunks } of this.folds.values()) {
+      yield commit([{ kind: "fold", id }]);
+      for (const put of parts(chunks.values())) yield commit([{ kind: "viewChunks", fold: id, put, removed: [] }]);
     }
   }
 
@@ -92,15 +129,29 @@ export class Catalog {
       case "setting":
         return this.settings.set(change.name, change.value);
       case "array":
-        return this.arrays.set(change.array.id, { ...change.array, chunks: new Map(), batches: new Map() });
+        return this.arrays.set(change.array.id, {
+          ...change.array,
+          chunks: new Map(),
+          batches: new Map(),
+          history: [],
+        });
       case "view":
-        return this.views.set(change.view.id, { ...change.view, chunks: new Map() });
+        return this.views.set(change.view.id, change.view);
+      case "fold":
+        return this.folds.set(change.id, { id: change.id, chunks: new Map() });
+      case "column":
+        return this.arrays.set(change.array, withColumn(this.array(change.array), change.attribute));
+      case "history": {
+        const array = this.array(change.array);
+        const history = [...array.history, change.added].filter(({ version }) => version > change.since);
+        return this.arrays.set(array.id, { ...array, since: change.since, history });
+      }
       case "drop":
-        return this.arrays.delete(change.id) || this.views.delete(change.id);
+        return this.arrays.delete(change.id) || this.views.delete(change.id) || this.folds.delete(change.id);
       case "chunks":
-        return update(this.array(change.array).chunks, change);
+        return this.update(this.arrays, change.array, change);
       case "viewChunks":
-        return update(must(this.views.get(change.view), `view ${change.view}`).chunks, change);
+        return this.update(this.folds, change.fold, change);
       case "batch": {
         const batches = this.array(change.array).batches.set(change.id, change.batch);
         const [oldest] = batches.keys();
@@ -108,12 +159,23 @@ export class Catalog {
       }
     }
   }
+
+  private update<Item extends { id: number }, Entry extends { readonly chunks: Map<number, Item> }>(
+    entries: Map<number, Entry>,
+    id: number,
+    change: { put: readonly Item[]; removed: readonly number[] },
+  ): void {
+    const entry = must(entries.get(id), `the owner of chunks, ${id},`);
+    const chunks = this.shared.has(entry.chunks) ? new Map(entry.chunks) : entry.chunks;
+    for (const removed of change.removed) chunks.delete(removed);
+    for (const item of change.put) chunks.set(item.id, item);
+    entries.set(id, { ...entry, chunks });
+  }
 }
 
-function update<T extends { id: number }>(
-  items: Map<number, T>,
-  change: { put: readonly T[]; removed: readonly number[] },
-): void {
-  for (const id of change.removed) items.delete(id);
-  for (const item of change.put) items.set(item.id, item);
+/** No run is rewritten. Each chunk tells the nodes which columns its runs should have, and they fill in NULLs. */
+function withColumn(array: ArrayEntry, attribute: Attribute): ArrayEntry {
+  const schema = { ...array.schema, attributes: [...array.schema.attributes, attribute] };
+  const columns = fieldsOf(schema).map(({ type }) => kindOf(type));
+  return { ...array, schema, chunks: new Map([...array.chunks].map(([id, chunk]) => [id, { ...chunk, columns }])) };
 }

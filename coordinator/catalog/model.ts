@@ -1,8 +1,8 @@
 import { sumOf } from "../../shared/collections.ts";
 import type { Box } from "../../shared/geometry/box.ts";
 import type { BatchResult } from "../../shared/protocol/api.ts";
-import type { ChunkRef, RunSummary } from "../../shared/protocol/messages.ts";
-import type { ArraySchema } from "../../shared/schema.ts";
+import type { ChunkRef, RunSummary, Sign } from "../../shared/protocol/messages.ts";
+import type { ArraySchema, Attribute, Dimension } from "../../shared/schema.ts";
 
 /** Stands for the home of what has none yet. */
 export const NO_NODE = -1;
@@ -14,6 +14,7 @@ export interface Chunk {
   /** Holds every live row. The bounds of two chunks of an array never overlap. */
   readonly bounds: Box;
   readonly runs: readonly RunSummary[];
+  readonly columns?: ChunkRef["columns"];
 }
 
 export interface ViewChunk {
@@ -27,11 +28,20 @@ export interface ViewChunk {
 
 export interface ArrayDefinition {
   readonly id: number;
-  /** Absent for a key directory, which users do not see. */
+  /** Absent for a key directory and for a view's store, which users do not see. */
   readonly name?: string;
   readonly schema: ArraySchema;
   /** The array that maps this one's keys to positions, if it has a key. */
   readonly directory?: number;
+  /** The earliest version at which it can be read. */
+  readonly since: number;
+}
+
+/** An array or a view that a view's SQL names. */
+export interface Read {
+  readonly id: number;
+  /** How many attributes an array had when the view was made. The view does not see later ones. */
+  readonly attributes?: number;
 }
 
 export interface ViewDefinition {
@@ -39,8 +49,30 @@ export interface ViewDefinition {
   readonly name: string;
   /** Its `SELECT`, as it was written. */
   readonly sql: string;
-  /** The left and the right array of its join. */
-  readonly arrays: readonly [left: number, right: number];
+  /** Those that it declares. */
+  readonly dimensions?: readonly Dimension[];
+  readonly reads: readonly Read[];
+  /** The ids of its stores and folds, in the order in which its SQL gives rise to them. */
+  readonly stages: readonly number[];
+  /** The version that made it. */
+  readonly since: number;
+  /** Set until it is built. No name reaches it meanwhile. */
+  readonly building?: boolean;
+}
+
+/** Rows that a batch inserted, or removed, in the chunks of one node. */
+export interface HistoryRun {
+  readonly run: number;
+  readonly home: number;
+  readonly sign: Sign;
+}
+
+export interface HistoryEntry {
+  readonly version: number;
+  readonly dateMs: number;
+  /** If the array had no rows before the batch, none need be kept to undo it. */
+  readonly wasEmpty: boolean;
+  readonly runs: readonly HistoryRun[];
 }
 
 export interface RememberedBatch {
@@ -52,9 +84,12 @@ export interface ArrayEntry extends ArrayDefinition {
   readonly chunks: Map<number, Chunk>;
   /** By batch id, oldest first. */
   readonly batches: Map<string, RememberedBatch>;
+  /** The batches after version `since`, oldest first. */
+  readonly history: readonly HistoryEntry[];
 }
 
-export interface ViewEntry extends ViewDefinition {
+export interface FoldEntry {
+  readonly id: number;
   readonly chunks: Map<number, ViewChunk>;
 }
 
@@ -67,6 +102,9 @@ export type Change =
   | { readonly kind: "setting"; readonly name: string; readonly value: SettingValue }
   | { readonly kind: "array"; readonly array: ArrayDefinition }
   | { readonly kind: "view"; readonly view: ViewDefinition }
+  | { readonly kind: "fold"; readonly id: number }
+  | { readonly kind: "column"; readonly array: number; readonly attribute: Attribute }
+  | { readonly kind: "history"; readonly array: number; readonly added: HistoryEntry; readonly since: number }
   | { readonly kind: "drop"; readonly id: number }
   | {
       readonly kind: "chunks";
@@ -76,7 +114,7 @@ export type Change =
     }
   | {
       readonly kind: "viewChunks";
-      readonly view: number;
+      readonly fold: number;
       readonly put: readonly ViewChunk[];
       readonly removed: readonly number[];
     }
@@ -97,6 +135,12 @@ export function bytesOfChunk(chunk: Chunk): number {
   return sumOf(chunk.runs, (run) => run.bytes);
 }
 
-export function refOf({ runs, home }: Chunk): ChunkRef {
-  return { runs: runs.map((run) => run.id), home };
+export function refOf({ runs, home, columns }: Chunk): ChunkRef {
+  return { runs: runs.map((run) => run.id), home, ...(columns && { columns }) };
+}
+
+/** Every run that an array keeps on disk: in its chunks, and in its history. */
+export function* runsOf({ chunks, history }: ArrayEntry): Generator<{ readonly run: number; readonly home: number }> {
+  for (const { runs, home } of chunks.values()) for (const { id } of runs) yield { run: id, home };
+  for (const { runs } of history) yield* runs;
 }

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { parseInterval } from "../../shared/values/intervals.ts";
 import type { Catalog } from "./catalog.ts";
 
 /** Every setting, with the values that it takes and its default. */
@@ -7,6 +8,15 @@ export const SETTINGS = z.object({
   "maintenance.placement": z.enum(["hash", "range"]).default("hash"),
   "maintenance.window": z.int().min(0).max(100).default(5),
   "maintenance.lambda": z.number().min(0).max(1).default(0.5),
+  "query.use_views": z.enum(["auto", "always", "never"]).default("auto"),
+  "history.versions": z.int().min(0).max(100_000).default(100),
+  "history.duration": z
+    .string()
+    .refine(
+      (text) => text === "none" || Number(parseInterval(text)) > 0,
+      "expected 'none', or a length of time like '7 days'",
+    )
+    .default("none"),
   "chunk.max_rows": z.int().min(2).max(4_000_000).default(65_536),
   "batch.slice_rows": z.int().min(1).max(4_000_000).default(262_144),
 });

@@ -1,7 +1,7 @@
 import { must } from "../../shared/errors.ts";
 import { type Box, contains } from "../../shared/geometry/box.ts";
 import { type ArraySchema, type Layout, layoutOf } from "../../shared/schema.ts";
-import { type ArrayEntry, type Chunk, liveRowsOf, NO_NODE } from "../catalog/model.ts";
+import { type Chunk, liveRowsOf, NO_NODE } from "../catalog/model.ts";
 import { BoxIndex } from "./box-index.ts";
 
 /** A private copy of an array's chunk list, searchable by position. A reader's stays as it is; the writer's changes. */
@@ -13,11 +13,11 @@ export class ChunkSet {
   private readonly index = new BoxIndex();
   private readonly rowsByNode: number[] = [];
 
-  constructor({ id, schema, chunks }: ArrayEntry) {
+  constructor(id: number, schema: ArraySchema, chunks: Iterable<Chunk>) {
     this.array = id;
     this.schema = schema;
     this.layout = layoutOf(schema);
-    for (const chunk of chunks.values()) this.put(chunk);
+    for (const chunk of chunks) this.put(chunk);
   }
 
   get rows(): number {

@@ -25,14 +25,14 @@ export async function rewriteChunks(
   plans: readonly RewritePlan[],
 ): Promise<void> {
   const { job } = transaction;
-  const views = transaction.viewsAnchoredTo(chunks.array);
+  const views = transaction.viewChunksAnchoredTo(chunks.array);
   const rewrites = new Map<number, Rewrite[]>();
   const outcomes = plans.map(({ chunk, from, cuts, parts }) => {
     const outputs = new Map<number, Rewrite["outputs"][number][]>();
     const made = parts.map((part) => {
       const run = job.nextId();
       const copies = views.flatMap((view) => {
-        const source = view.chunks.find(chunk.id);
+        const source = view.find(chunk.id);
         return source
           ? [{ view, copy: job.nextId(), home: part.id === chunk.id ? source.home : part.home, source }]
           : [];
@@ -52,16 +52,16 @@ export async function rewriteChunks(
   const results = new Map(replies.flat().map((result) => [result.run.id, result]));
   for (const { chunk, from, made } of outcomes) {
     transaction.removeChunk(chunks, chunk.id, from);
-    for (const view of views) view.chunks.remove(chunk.id);
+    for (const view of views) view.remove(chunk.id);
     for (const { id, home, run: runId, copies } of made) {
       const { run, bounds } = must(results.get(runId), "a rewritten run");
       const isEmpty = run.rows + run.kills === 0;
       const runs = [...chunk.runs.slice(0, from), ...(isEmpty ? [] : [run])];
       if (isEmpty) transaction.garbage.runs.push(runId);
-      if (runs.length > 0) transaction.putChunk(chunks, { id, home, bounds: from === 0 ? bounds : chunk.bounds, runs });
+      if (runs.length > 0) transaction.putChunk(chunks, from === 0 ? { id, home, bounds, runs } : { ...chunk, runs });
       for (const { view, copy, home: viewHome } of copies) {
-        view.chunks.put({ id, home: viewHome, copy });
-        if (runs.length === 0) view.chunks.remove(id);
+        view.put({ id, home: viewHome, copy });
+        if (runs.length === 0) view.remove(id);
       }
     }
   }

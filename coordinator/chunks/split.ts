@@ -39,7 +39,13 @@ export async function makeRoom(
     if (!cuts) continue;
     transaction.willChange(chunks);
     router.split(id, cuts);
-    if (chunk) plans.push({ chunk, from: 0, cuts, parts });
+    transaction.context.builds.noteSplit(
+      chunks.array,
+      id,
+      parts.map((part) => part.id),
+    );
+    if (!chunk) continue;
+    plans.push({ chunk, from: 0, cuts, parts });
   }
   if (plans.length > 0) await rewriteChunks(transaction, chunks, plans);
 }

@@ -95,7 +95,9 @@ export class Members {
     }
     // A new folder under a member's name, such as a volume that is not mounted, lacks the member's data.
     const isForeign =
-      cluster === undefined ? known?.joined || this.catalog.hasChunksOn(id) : cluster !== this.catalog.cluster;
+      cluster === undefined
+        ? known?.joined || this.catalog.runsOn(this.catalog.nodes.indexOf(id)).length > 0
+        : cluster !== this.catalog.cluster;
     if (isForeign) {
       if (!this.refused.has(incarnation))
         this.log.error({ node: id }, "refused a node whose folder does not hold its data for this cluster");

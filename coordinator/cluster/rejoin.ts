@@ -19,7 +19,7 @@ export async function rejoinNodes(members: Members, context: Context): Promise<v
       ),
     ),
   ]);
-  context.lostViews.retry(context.catalog.views);
+  context.lostViews.retry();
   for (const member of returning) member.joined = true;
 }
 
@@ -29,21 +29,19 @@ async function reset(
   members: Members,
   { catalog, replicas, lostViews, nextId }: Context,
 ): Promise<void> {
-  const isHere = ({ home }: { home: number }): boolean => home === self;
-  const chunks = [...catalog.arrays.values()].flatMap((array) => [...array.chunks.values()].filter(isHere));
-  const viewChunks = [...catalog.views.values()].flatMap((view) =>
-    [...view.chunks.values()].filter(isHere).map((chunk) => ({ view, chunk })),
+  const viewChunks = [...catalog.folds.values()].flatMap((fold) =>
+    [...fold.chunks.values()].filter(({ home }) => home === self).map((chunk) => ({ fold, chunk })),
   );
   const request = {
     cluster: must(catalog.cluster, "the cluster's id"),
     self,
     firstJob: nextId(),
-    runs: chunks.flatMap(({ runs }) => runs.map((run) => run.id)),
+    runs: catalog.runsOn(self),
     checkpoints: viewChunks.flatMap(({ chunk: { copy, checkpoint } }) =>
       checkpoint === undefined ? [] : [{ copy, checkpoint }],
     ),
   };
   const restored = new Set((await members.rpc.call(member.address, "reset", request, NO_JOB)).restored);
   replicas.clear(self);
-  for (const { view, chunk } of viewChunks) if (!restored.has(chunk.copy)) lostViews.add(view.id, chunk.id);
+  for (const { fold, chunk } of viewChunks) if (!restored.has(chunk.copy)) lostViews.add(fold.id, chunk.id);
 }

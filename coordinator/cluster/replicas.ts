@@ -4,12 +4,23 @@ import type { Chunk } from "../catalog/model.ts";
 export class Replicas {
   private readonly runsByNode: Set<number>[] = [];
 
+  constructor(private readonly base?: Replicas) {}
+
+  /** Knows all that this one does, and keeps what it learns to itself. */
+  overlay(): Replicas {
+    return new Replicas(this);
+  }
+
   /** What `node` would have to fetch to hold all of `chunk`. */
   missingBytes(chunk: Chunk, node: number): number {
     if (node === chunk.home) return 0;
     let bytes = 0;
-    for (const run of chunk.runs) if (!this.runsByNode[node]?.has(run.id)) bytes += run.bytes;
+    for (const run of chunk.runs) if (!this.has(node, run.id)) bytes += run.bytes;
     return bytes;
+  }
+
+  private has(node: number, run: number): boolean {
+    return this.runsByNode[node]?.has(run) || (this.base?.has(node, run) ?? false);
   }
 
   add(node: number, run: number): void {

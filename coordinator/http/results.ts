@@ -12,7 +12,7 @@ const STALL_MS = 600_000;
 
 /** Reads all of an answer, and closes it. */
 export async function toSqlResult(answer: Answer): Promise<SqlResult> {
-  const { version, fields, message, batch } = answer;
+  const { version, fields, message, batch, notices } = answer;
   const parts: JsonValue[][][] = [];
   let values = 0;
   try {
@@ -29,7 +29,7 @@ export async function toSqlResult(answer: Answer): Promise<SqlResult> {
   } finally {
     answer.close();
   }
-  return { version, columns: fields, rows: parts.flat(), stats: answer.stats(), message, batch };
+  return { version, columns: fields, rows: parts.flat(), stats: answer.stats(), notices, message, batch };
 }
 
 /** Sends a query's rows in the form that `accept` asks for, and anything else as JSON. */
@@ -43,5 +43,6 @@ export async function sendAnswer(answer: Answer, accept: string, reply: FastifyR
   const tables = await readAhead(answer.tables);
   reply.raw.setTimeout(STALL_MS, () => reply.raw.destroy());
   reply.type(type.startsWith("text/") ? `${type}; charset=utf-8` : type).header("arrayview-version", answer.version);
+  if (answer.notices.length > 0) reply.header("arrayview-notices", encodeURIComponent(JSON.stringify(answer.notices)));
   return reply.send(Readable.from(write(answer.fields, tables), { objectMode: false }));
 }

@@ -2,6 +2,7 @@ import { groupBy } from "../../shared/collections.ts";
 import { bytesOf, coordinatesOf, type Table } from "../../shared/columns/table.ts";
 import { type Box, boxAround, union } from "../../shared/geometry/box.ts";
 import type { RunSummary } from "../../shared/protocol/messages.ts";
+import type { HistoryRun } from "../catalog/model.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import type { Transaction } from "../transaction.ts";
 
@@ -17,6 +18,8 @@ export interface Delta {
   readonly chunks: ChunkSet;
   readonly inserted: Table;
   readonly removed?: StoredRows;
+  /** If set, the homes also keep its rows as history, in runs that are listed here. */
+  readonly history?: HistoryRun[];
 }
 
 /** One chunk's share of a delta. It becomes the chunk's newest run. */

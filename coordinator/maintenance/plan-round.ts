@@ -11,12 +11,12 @@ import type { Pair, Round, Slot } from "./round.ts";
 
 /** Decides where each of the round's pairs is joined, and the homes of its chunks and view chunks. Does no I/O. */
 export function planRound(round: Round): void {
-  const { settings, job, context } = round.session;
+  const { settings, job, context } = round.transaction;
   const strategy = settings["maintenance.strategy"];
-  const pairs = round.views.flatMap((view) => view.pairs);
-  const targets = round.views.flatMap((view) => [...view.targets.values()]);
+  const pairs = round.joins.flatMap((join) => join.pairs);
+  const targets = round.joins.flatMap((join) => [...join.targets.values()]);
   // Builds and repairs say nothing of the batches to come, so they move nothing.
-  const isBatch = round.views.some((view) => view.probing === "delta");
+  const isBatch = round.joins.some((join) => join.probing === "delta");
   const reassigning = strategy === "reassign" && isBatch;
   const load = new ClusterLoad(job.nodeCount, DEFAULT_COSTS);
 
@@ -36,10 +36,10 @@ export function planRound(round: Round): void {
   for (const target of targets) if (target.home === NO_NODE) target.home = target.slot.home;
 }
 
-function placeNewChunks({ slots, session }: Round): void {
+function placeNewChunks({ slots, transaction }: Round): void {
   const homeless = [...slots.values()].filter((slot) => slot.home === NO_NODE);
   for (const [chunks, own] of groupBy(homeless, (slot) => slot.chunks)) {
-    const place = placementFor(chunks, session.settings, session.job.nodeCount);
+    const place = placementFor(chunks, transaction.settings, transaction.job.nodeCount);
     for (const slot of own) slot.home = place(slot.chunk.bounds, slot.piece?.run.rows ?? 0);
   }
 }
@@ -55,9 +55,9 @@ function usesOf(pairs: readonly Pair[]): Map<number, Use> {
 }
 
 /** Gathers stage 3's input from the round and the window, and applies its answer. */
-function reassignArrayChunks({ session }: Round, pairs: readonly Pair[], uses: ReadonlyMap<number, Use>): void {
-  const { window } = session.context;
-  const { nodeCount } = session.job;
+function reassignArrayChunks({ transaction }: Round, pairs: readonly Pair[], uses: ReadonlyMap<number, Use>): void {
+  const { window } = transaction.context;
+  const { nodeCount } = transaction.job;
   const budgets = new Array<number>(nodeCount).fill(0);
   const meetings: Meeting<Movable & { slot: Slot }>[] = [];
   let totalLoad = 0;

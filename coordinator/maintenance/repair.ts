@@ -1,31 +1,27 @@
 import { valueAt } from "../../shared/columns/column.ts";
 import { decodeTable } from "../../shared/columns/from-arrow.ts";
 import { concatTables, type Table } from "../../shared/columns/table.ts";
-import { allOf, call, type Expression, literal } from "../../shared/expressions/expression.ts";
-import { mayHoldIn } from "../../shared/expressions/skipping.ts";
+import { allOf, call, type Expression } from "../../shared/expressions/expression.ts";
 import type { MergeReply } from "../../shared/protocol/messages.ts";
-import { restrictJoin } from "../sql/join-filters.ts";
-import type { LiveView } from "../views/live-view.ts";
-import { probeWith } from "./build.ts";
-import type { Session } from "./round.ts";
+import { type Fold, feedsOf, filterFeed } from "../dataflow/stages.ts";
+import type { Transaction } from "../transaction.ts";
+import { foldIn } from "./build.ts";
 
-/** Recomputes the groups whose `MIN` or `MAX` a slice retracted, and no others. */
-export async function repairView(view: LiveView, stale: MergeReply["stale"], session: Session): Promise<void> {
-  const { spec, inputs, chunks } = view;
-  if (spec.anchor) {
-    const anchors = inputs[spec.anchor.side];
-    const copies = new Set(stale.map(({ copy }) => copy));
-    const probes = chunks.all().flatMap(({ id, copy }) => (copies.has(copy) ? [anchors.get(id)] : []));
-    await probeWith(probes, view, session, { probing: "stale", buckets: [], repairing: true });
-    return;
-  }
-  // The nodes do not know which rows feed a bucket's groups, so the join is run again for the stale keys alone.
+/** Recomputes the groups from which a round took an extreme or a nearest match, and no others. */
+export async function repairFold(transaction: Transaction, fold: Fold, stale: MergeReply["stale"]): Promise<void> {
+  const copies = new Set(stale.map(({ copy }) => copy));
+  const chunks = transaction.viewChunksOf(fold.id);
+  const isStale = (id: number): boolean => copies.has(chunks.find(id)?.copy ?? 0);
+  if (fold.kind === "anchored") return foldIn(transaction, fold, feedsOf(fold)[0], { parts: isStale, repairing: true });
+
+  // The nodes do not know which rows feed a bucket's groups, so the feeds are read again for the stale keys alone.
   const keys = concatTables(stale.flatMap((each) => (each.keys ? [decodeTable(each.keys)] : [])));
-  const join = restrictJoin(spec.join, allOf(spec.keys.map((key, i) => isAmong(key, keys, i))) ?? literal(1, "bool"));
-  const { filter } = join.inputs[0];
-  const probes = [...inputs[0].all()].filter(({ bounds }) => !filter || mayHoldIn(filter, bounds));
-  const buckets = chunks.buckets().map((bucket) => (stale.some(({ copy }) => copy === bucket.copy) ? bucket : null));
-  await probeWith(probes, { ...view, spec: { ...spec, join } }, session, { probing: "all", buckets, repairing: true });
+  const isWanted = allOf(fold.spec.keys.map((key, i) => isAmong(key, keys, i)));
+  for (const [input, feed] of fold.feeds.entries()) {
+    const unbuilt = transaction.context.builds.unbuilt(fold, input);
+    const folding = { parts: (id: number) => !unbuilt?.has(id), buckets: isStale, repairing: true };
+    await foldIn(transaction, fold, isWanted ? filterFeed(feed, isWanted) : feed, folding);
+  }
 }
 
 function isAmong(key: Expression, keys: Table, column: number): Expression {

@@ -3,17 +3,20 @@ import { concatRows, pickRows } from "../../shared/columns/rows.ts";
 import { takeRows } from "../../shared/columns/table.ts";
 import { encodeTable } from "../../shared/columns/to-arrow.ts";
 import type {
+  AnchoredEnd,
   ChunkRef,
   CopyRef,
   JoinRequest,
+  JoinWork,
   NewCopy,
   Operand,
+  Outlet,
+  Sign,
   StagedDelta,
-  ViewWork,
 } from "../../shared/protocol/messages.ts";
 import { refOf } from "../catalog/model.ts";
 import type { Delta, Piece } from "./delta.ts";
-import type { Pair, Round, Slot, ViewRound } from "./round.ts";
+import type { JoinRound, Pair, Round, Slot } from "./round.ts";
 
 /** All that one node is to do in a round's join step. */
 export class NodeShare {
@@ -23,42 +26,67 @@ export class NodeShare {
   readonly stored = new Set<Slot>();
   readonly adopted: ChunkRef[] = [];
   readonly copies: NewCopy[] = [];
-  readonly views: ViewWork[] = [];
+  readonly joins: { readonly work: JoinWork; readonly into?: AnchoredEnd | Outlet }[] = [];
 
-  constructor(private readonly node: number) {}
+  constructor(
+    private readonly node: number,
+    private readonly round: Round,
+  ) {}
 
   toRequest(): JoinRequest {
     const pieces = [...this.pieces].flatMap(({ piece, home }) =>
       piece ? [{ piece, durable: home === this.node }] : [],
     );
-    const deltas = [...groupBy(pieces, ({ piece }) => piece.delta)].map(([delta, own]) => stage(delta, own));
-    return { deltas, adopted: this.adopted, copies: this.copies, views: this.views };
+    const deltas = [...groupBy(pieces, ({ piece }) => piece.delta)].map(([delta, own]) => ({
+      ...stage(delta, own),
+      outlets: this.round.fresh.get(delta) ?? [],
+      history: this.historyOf(
+        delta,
+        own.flatMap(({ piece, durable }) => (durable ? [piece] : [])),
+      ),
+    }));
+    const joins = this.joins.flatMap(({ work, into }) => (into ? [{ work, into }] : []));
+    return { deltas, adopted: this.adopted, copies: this.copies, joins };
+  }
+
+  /** Names the runs in which the node is to keep the rows of its own pieces, and lists them with the delta. */
+  private historyOf(delta: Delta, pieces: readonly Piece[]): StagedDelta["history"] {
+    const { history } = delta;
+    if (!history || !this.round.fresh.has(delta)) return undefined;
+    const runFor = (sign: Sign, rows: "inserted" | "removed"): number | undefined => {
+      if (pieces.every((piece) => piece[rows].length === 0)) return undefined;
+      const run = this.round.transaction.job.nextId();
+      history.push({ run, home: this.node, sign });
+      return run;
+    };
+    return { inserted: runFor(1, "inserted"), removed: runFor(-1, "removed") };
   }
 }
 
 /** Turns a planned round into one message for each node. View chunks that are new or move get their new copies here. */
 export function sharesOf(round: Round): Map<number, NodeShare> {
   const shares = new Map<number, NodeShare>();
-  const shareOf = (node: number): NodeShare => entryOf(shares, node, () => new NodeShare(node));
+  const shareOf = (node: number): NodeShare => entryOf(shares, node, () => new NodeShare(node, round));
   for (const slot of round.slots.values()) {
     if (slot.piece) shareOf(slot.home).pieces.add(slot);
     if (slot.home !== slot.chunk.home && slot.chunk.runs.length > 0) shareOf(slot.home).adopted.push(refOf(slot.chunk));
   }
-  for (const view of round.views) {
+  const { transaction } = round;
+  for (const join of round.joins) {
     const copies = new Map<Slot, CopyRef>();
-    for (const { slot, before, home } of view.targets.values()) {
-      const copy = before?.home === home ? before.copy : round.session.job.nextId();
+    for (const { slot, before, home } of join.targets.values()) {
+      const copy = before?.home === home ? before.copy : transaction.job.nextId();
       if (copy !== before?.copy) shareOf(home).copies.push({ copy, source: before });
-      view.view.chunks.put({ id: slot.chunk.id, home, copy });
+      if (join.anchored) transaction.viewChunksOf(join.anchored.fold).put({ id: slot.chunk.id, home, copy });
       copies.set(slot, { copy, home });
     }
-    for (const [node, pairs] of groupBy(view.pairs, (pair) => pair.node)) {
+    for (const [node, pairs] of groupBy(join.pairs, (pair) => pair.node)) {
       const share = shareOf(node);
-      share.views.push(workOf(view, pairs, copies));
+      share.joins.push({ work: workOf(join, pairs, copies), into: join.into });
       for (const { probe, stored } of pairs) {
         share.pieces.add(probe).add(stored);
         share.stored.add(stored);
-        if (view.probing !== "delta") share.stored.add(probe);
+        if (join.probing !== "delta") share.stored.add(probe);
       }
     }
   }
@@ -66,10 +94,10 @@ export function sharesOf(round: Round): Map<number, NodeShare> {
 }
 
 function workOf(
-  { view, probing, mirrored, buckets }: ViewRound,
+  { join, probing, stride, mirrored }: JoinRound,
   pairs: readonly Pair[],
   copies: ReadonlyMap<Slot, CopyRef>,
-): ViewWork {
+): JoinWork {
   const operands: Operand[] = [];
   const indexes = new Map<Slot, number>();
   const indexOf = (slot: Slot): number =>
@@ -79,17 +107,21 @@ function workOf(
       () => operands.push({ chunk: refOf(slot.chunk), delta: slot.piece?.run.id, target: copies.get(slot) }) - 1,
     );
   const tasks = pairs.map(({ probe, stored, side }) => ({ probe: indexOf(probe), stored: indexOf(stored), side }));
-  return { view: view.id, name: view.name, spec: view.spec, probing, mirrored, operands, tasks, buckets };
+  return { join: join.spec, lead: join.lead, probing, stride, mirrored, operands, tasks };
 }
 
-function stage({ chunks, inserted, removed }: Delta, own: readonly { piece: Piece; durable: boolean }[]): StagedDelta {
+function stage(
+  { chunks, inserted, removed }: Delta,
+  own: readonly { piece: Piece; durable: boolean }[],
+): Omit<StagedDelta, "outlets"> {
   const gone = concatRows(own.map(({ piece }) => piece.removed));
   return {
     layout: chunks.layout,
     inserted: encodeTable(takeRows(inserted, concatRows(own.map(({ piece }) => piece.inserted)))),
     removed: removed && gone.length > 0 ? encodeTable(takeRows(removed.table, gone)) : undefined,
     kills: removed ? pickRows(removed.places, gone) : gone,
-    pieces: own.map(({ piece: { run }, durable }) => ({
+    pieces: own.map(({ piece: { chunk, run }, durable }) => ({
+      chunk,
       run: run.id,
       inserted: run.rows,
       removed: run.kills,

@@ -1,26 +1,17 @@
 import { Aggregation } from "../../shared/aggregates/aggregation.ts";
 import { entryOf } from "../../shared/collections.ts";
+import { mayHoldIn } from "../../shared/expressions/skipping.ts";
 import { overlaps } from "../../shared/geometry/box.ts";
-import { leadingSide } from "../../shared/plan/view-spec.ts";
-import type { CopyRef, ViewWork } from "../../shared/protocol/messages.ts";
+import type { AnchoredEnd, JoinWork, Outlet } from "../../shared/protocol/messages.ts";
 import { Neighbourhood } from "../../shared/shapes/neighbourhood.ts";
 import { otherSide, type Side } from "../../shared/shapes/shape.ts";
 import { type Chunk, liveRowsOf, NO_NODE, type ViewChunk } from "../catalog/model.ts";
-import type { Settings } from "../catalog/settings.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
-import type { Job } from "../cluster/job.ts";
-import type { Context } from "../context.ts";
+import type { Fold, Join } from "../dataflow/stages.ts";
 import type { Cargo, ChunkPair, Target } from "../planner/model.ts";
-import type { LiveView } from "../views/live-view.ts";
-import type { Piece } from "./delta.ts";
+import type { Transaction } from "../transaction.ts";
+import type { Delta, Piece } from "./delta.ts";
 import { type Estimate, estimateJoin } from "./estimate.ts";
-
-/** What a round needs of the transaction or query that it serves. */
-export interface Session {
-  readonly context: Context;
-  readonly job: Job;
-  readonly settings: Settings;
-}
 
 /** An array chunk that takes part in a round. */
 export interface Slot {
@@ -47,12 +38,21 @@ export interface Pair extends ChunkPair {
   readonly results: readonly { readonly target: ViewTarget; readonly bytes: number }[];
 }
 
-/** One view's share of a round. */
-export interface ViewRound extends Pick<ViewWork, "probing" | "mirrored"> {
-  readonly view: LiveView;
+/** How a round is to run a join. */
+export interface Probing extends Pick<JoinWork, "probing" | "stride"> {
+  /** Where its pairs go. Absent if a scan takes them. */
+  readonly into?: AnchoredEnd | Outlet;
+  /** Chunks of the leading side whose pairs are left out, as a build has yet to reach them. */
+  readonly unbuilt?: ReadonlySet<number>;
+}
+
+/** One join's share of a round. */
+export interface JoinRound extends Probing, Pick<JoinWork, "mirrored"> {
+  readonly join: Join;
   readonly pairs: Pair[];
+  /** Set if the pairs are for an anchored fold, whose chunks are then the targets. */
+  readonly anchored?: { readonly fold: number; readonly stateBytes: number };
   readonly targets: Map<Slot, ViewTarget>;
-  readonly buckets: readonly (CopyRef | null)[];
 }
 
 /**
@@ -61,13 +61,19 @@ export interface ViewRound extends Pick<ViewWork, "probing" | "mirrored"> {
  */
 export class Round {
   readonly slots = new Map<number, Slot>();
-  readonly views: ViewRound[] = [];
+  readonly joins: JoinRound[] = [];
+  /** The deltas that this round is the first to store, each with the outlets of its array. */
+  readonly fresh = new Map<Delta, readonly Outlet[]>();
 
-  constructor(readonly session: Session) {}
+  constructor(readonly transaction: Transaction) {}
+
+  targetsOf(fold: Fold): ViewTarget[] {
+    return this.joins.flatMap(({ anchored, targets }) => (anchored?.fold === fold.id ? [...targets.values()] : []));
+  }
 
   slotOf(chunks: ChunkSet, chunk: Chunk, piece?: Piece): Slot {
     return entryOf(this.slots, chunk.id, () => {
-      const { context, settings } = this.session;
+      const { context, settings } = this.transaction;
       const share = context.window.shareOfTransfer(chunk.id, settings["maintenance.lambda"]);
       const cargo = [this.cargo(chunk.home, share, (node) => context.replicas.missingBytes(chunk, node))];
       if (piece) cargo.push(this.cargo(NO_NODE, 1, () => piece.run.bytes));
@@ -75,71 +81,75 @@ export class Round {
     });
   }
 
-  /** Lists the pairs in which the given chunks probe for `view`. With `delta`, they probe from each side that their array is on. */
-  addView(view: LiveView, probing: ViewWork["probing"], probes: readonly Slot[], buckets: ViewRound["buckets"]): void {
-    const { spec, inputs } = view;
-    const neighbourhood = new Neighbourhood(spec.join.factors);
-    const unfiltered = spec.join.inputs.every((input) => input.filter === undefined);
-    const mirrored = probing === "delta" && inputs[0] === inputs[1] && neighbourhood.symmetric && unfiltered;
-    const lead = leadingSide(spec);
-    const stateBytes = 8 * new Aggregation(spec.aggregates).width;
-    const round: ViewRound = { view, probing, mirrored, pairs: [], targets: new Map(), buckets };
-    this.views.push(round);
-
+  /** Lists the pairs in which the given chunks probe. With `delta`, they probe from each side that their array is on. */
+  addJoin(join: Join, how: Probing, probes: readonly Slot[]): void {
+    const { spec, arrays, lead } = join;
+    const { probing, into, unbuilt } = how;
+    const neighbourhood = new Neighbourhood(spec.factors);
+    const isEven = arrays[0] === arrays[1] && !unbuilt && spec.inputs.every((input) => input.filter === undefined);
+    const mirrored = probing === "delta" && isEven && neighbourhood.symmetric;
+    const anchored =
+      into && "fold" in into ? { fold: into.fold, stateBytes: 8 * new Aggregation(into.aggregates).width } : undefined;
+    const round: JoinRound = { ...how, join, mirrored, anchored, pairs: [], targets: new Map() };
+    this.joins.push(round);
     for (const side of probing === "delta" && !mirrored ? [lead, otherSide(lead)] : [lead]) {
-      const others = inputs[otherSide(side)];
-      const space = others.bounds;
       for (const probe of probes) {
-        if (probe.chunks !== inputs[side] || !space) continue;
-        const { piece, chunk } = probe;
-        const extent = piece
-          ? { rows: piece.run.rows + piece.run.kills, bounds: piece.bounds }
-          : { rows: liveRowsOf(chunk), bounds: chunk.bounds };
-        const reaches = neighbourhood.reach(extent.bounds, side, space);
-        for (const [index, reach] of reaches.entries()) {
-          others.overlapping(reach, (other) => {
-            // Once is enough, though it may lie within reach on both sides of a longitude's seam.
-            if (
-              !overlaps(reach, other.bounds) ||
-              reaches.slice(0, index).some((earlier) => overlaps(earlier, other.bounds))
-            )
-              return;
-            if (side !== lead && other.runs.length === 0) return;
-            const stored = this.slotOf(others, other);
-            const rows = liveRowsOf(other) + (stored.piece?.run.rows ?? 0);
-            const size = { rows, bounds: other.bounds, runs: other.runs.length + 1, schema: others.schema };
-            const estimate = estimateJoin(extent, reach, size, neighbourhood.axes, side);
-            round.pairs.push(this.pairOf(round, { probe, stored, side }, estimate, stateBytes));
-          });
-        }
+        if (probe.chunks.array === arrays[side] && takesPart(round, probe.chunk, side))
+          this.addPairs(round, neighbourhood, probe, side);
       }
     }
   }
 
+  private addPairs(round: JoinRound, neighbourhood: Neighbourhood, probe: Slot, side: Side): void {
+    const others = this.transaction.chunksOf(round.join.arrays[otherSide(side)]);
+    const { piece, chunk } = probe;
+    const extent = piece
+      ? { rows: piece.run.rows + piece.run.kills, bounds: piece.bounds }
+      : { rows: liveRowsOf(chunk) / (round.stride ?? 1), bounds: chunk.bounds };
+    const reaches = others.bounds ? neighbourhood.reach(extent.bounds, side, others.bounds) : [];
+    for (const [index, reach] of reaches.entries()) {
+      others.overlapping(reach, (other) => {
+        // Once is enough, though it may lie within reach on both sides of a longitude's seam.
+        const isFirst = reaches.findIndex((each) => overlaps(each, other.bounds)) === index;
+        if (!isFirst || !takesPart(round, other, otherSide(side))) return;
+        if (side !== round.join.lead && other.runs.length === 0) return;
+        const stored = this.slotOf(others, other);
+        const rows = liveRowsOf(other) + (stored.piece?.run.rows ?? 0);
+        const size = { rows, bounds: other.bounds, runs: other.runs.length + 1, schema: others.schema };
+        const estimate = estimateJoin(extent, reach, size, neighbourhood.axes, side);
+        round.pairs.push(this.pairOf(round, { probe, stored, side }, estimate));
+      });
+    }
+  }
+
   private pairOf(
-    round: ViewRound,
+    round: JoinRound,
     { probe, stored, side }: Pick<Pair, "probe" | "stored" | "side">,
     estimate: Estimate,
-    stateBytes: number,
   ): Pair {
-    const { spec } = round.view;
-    const leads = side === leadingSide(spec);
+    const { anchored, probing } = round;
+    const leads = side === round.join.lead;
     const results: Pair["results"][number][] = [];
     const resultFor = (slot: Slot, rows: number): void => {
-      if (spec.anchor) results.push({ target: this.targetOf(round, slot, stateBytes), bytes: rows * (stateBytes + 4) });
+      if (anchored)
+        results.push({ target: this.targetOf(round.targets, anchored, slot), bytes: rows * (anchored.stateBytes + 4) });
     };
     if (leads) resultFor(probe, Math.min(estimate.probes, estimate.pairs));
     if (!leads || round.mirrored) resultFor(stored, Math.min(liveRowsOf(stored.chunk), estimate.pairs));
     // Only the view chunk's home knows which of its rows are stale.
-    const pinned = round.probing === "stale";
-    const usualNode = pinned ? results[0].target.home : round.probing === "all" ? probe.home : stored.home;
+    const pinned = probing === "stale";
+    const usualNode = pinned ? results[0].target.home : probing === "all" ? probe.home : stored.home;
     const needs = probe === stored ? stored.cargo : [...stored.cargo, probe.cargo[probe.cargo.length - 1]];
     return { probe, stored, side, needs, usualNode, pinned, work: estimate.work, results, node: NO_NODE };
   }
 
-  private targetOf({ view, targets }: ViewRound, slot: Slot, stateBytes: number): ViewTarget {
+  private targetOf(
+    targets: JoinRound["targets"],
+    { fold, stateBytes }: NonNullable<JoinRound["anchored"]>,
+    slot: Slot,
+  ): ViewTarget {
     return entryOf(targets, slot, () => {
-      const before = view.chunks.find(slot.chunk.id);
+      const before = this.transaction.viewChunksOf(fold).find(slot.chunk.id);
       const home = before?.home ?? NO_NODE;
       const bytes = before ? liveRowsOf(slot.chunk) * stateBytes : 0;
       const states = this.cargo(home, slot.cargo[0].share, (node) => (node === home ? 0 : bytes));
@@ -149,7 +159,13 @@ export class Round {
 
   private cargo(home: number, share: number, missingOn: (node: number) => number): Cargo {
     const missing: number[] = [];
-    for (let node = 0; node < this.session.job.nodeCount; node++) missing.push(missingOn(node));
+    for (let node = 0; node < this.transaction.job.nodeCount; node++) missing.push(missingOn(node));
     return { home, share, missing };
   }
+}
+
+/** False if no row of the chunk can be on `side` of a pair. */
+function takesPart({ join, unbuilt }: JoinRound, { id, bounds }: Chunk, side: Side): boolean {
+  const { filter } = join.spec.inputs[side];
+  return !(side === join.lead && unbuilt?.has(id)) && (!filter || mayHoldIn(filter, bounds));
 }

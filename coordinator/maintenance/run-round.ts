@@ -1,24 +1,41 @@
 import { entryOf } from "../../shared/collections.ts";
-import type { MergeReply, MergeRequest } from "../../shared/protocol/messages.ts";
-import { sharesOf } from "./requests.ts";
+import { callsKeptBy } from "../../shared/plan/fold-spec.ts";
+import type { Merge, MergeReply } from "../../shared/protocol/messages.ts";
+import type { Fold } from "../dataflow/stages.ts";
+import type { Transaction } from "../transaction.ts";
+import { type NodeShare, sharesOf } from "./requests.ts";
 import type { Round } from "./round.ts";
 
-/** Carries out a planned round: the nodes join and deliver, and then each view chunk's home merges what it got. */
-export async function runRound(round: Round, repairing = false): Promise<MergeReply[]> {
-  const { job, context } = round.session;
+/** Carries out a planned round: the nodes store its pieces, join, and deliver their results. */
+export async function runRound(round: Round): Promise<void> {
   const shares = sharesOf(round);
-  await job.callEach("join", shares, (share) => share.toRequest());
-  for (const [node, { stored, pieces }] of shares) {
-    for (const { chunk } of stored) for (const run of chunk.runs) context.replicas.add(node, run.id);
-    for (const { piece, home } of pieces) if (piece && home !== node) context.replicas.add(node, piece.run.id);
-  }
+  await round.transaction.job.callEach("join", shares, (share) => share.toRequest());
+  noteReplicas(round, shares);
+}
 
-  const merges = new Map<number, MergeRequest["views"][number][]>();
-  for (const { view, pairs, targets, buckets } of round.views) {
-    if (pairs.length === 0) continue;
-    const homes = [...targets.values(), ...buckets].flatMap((target) => target?.home ?? []);
-    for (const node of new Set(homes))
-      entryOf(merges, node, () => []).push({ view: view.id, spec: view.spec, repairing });
+/** Remembers what the nodes had to fetch, or were sent, for their shares of a round. */
+export function noteReplicas({ transaction }: Round, shares: ReadonlyMap<number, NodeShare>): void {
+  const { replicas } = transaction.context;
+  for (const [node, { stored, pieces }] of shares) {
+    for (const { chunk } of stored) for (const run of chunk.runs) replicas.add(node, run.id);
+    for (const { piece, home } of pieces) if (piece && home !== node) replicas.add(node, piece.run.id);
   }
-  return job.callEach("merge", merges, (views) => ({ views }));
+}
+
+/** Has each view chunk's home merge what was delivered to it: for an anchored fold by `round`, and for a grouped one by anything. */
+export function mergeFolds(
+  transaction: Transaction,
+  merges: readonly { readonly fold: Fold; readonly how: Merge["how"] }[],
+  round?: Round,
+): Promise<MergeReply[]> {
+  const byNode = new Map<number, Merge[]>();
+  for (const { fold, how } of merges) {
+    const chunks = transaction.viewChunksOf(fold.id);
+    const buckets = fold.kind === "grouped" ? chunks.buckets() : [];
+    // Any bucket may have changed, so all lose their checkpoints.
+    for (const { id, home, copy } of buckets) chunks.put({ id, home, copy });
+    for (const node of new Set([...buckets, ...(round?.targetsOf(fold) ?? [])].map(({ home }) => home)))
+      entryOf(byNode, node, () => []).push({ fold: fold.id, aggregates: callsKeptBy(fold.spec), how });
+  }
+  return transaction.job.callEach("merge", byNode, (own) => own);
 }

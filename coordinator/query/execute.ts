@@ -1,165 +1,97 @@
-import { Aggregation } from "../../shared/aggregates/aggregation.ts";
-import { Groups } from "../../shared/aggregates/groups.ts";
-import { frameOf, materialize } from "../../shared/columns/frame.ts";
-import { decodeTable } from "../../shared/columns/from-arrow.ts";
-import { sortedRows } from "../../shared/columns/order.ts";
-import { concatTables, sliceRows, type Table, takeRows } from "../../shared/columns/table.ts";
-import { fail, must } from "../../shared/errors.ts";
-import { checkLimit } from "../../shared/limits.ts";
-import { applySteps, type Step } from "../../shared/plan/steps.ts";
-import { leadingSide } from "../../shared/plan/view-spec.ts";
-import type { ScanReply, ScanRequest } from "../../shared/protocol/messages.ts";
-import { settingsOf } from "../catalog/settings.ts";
+import type { Table } from "../../shared/columns/table.ts";
+import { roundMs } from "../../shared/runtime/clock.ts";
+import type { Settings } from "../catalog/settings.ts";
 import type { Reader } from "../database.ts";
-import { asJoinAggregate } from "../sql/join-aggregate.ts";
-import { type Plan, type PlanOf, peelSteps } from "../sql/plan.ts";
-import { computeView, temporaryView } from "../views/compute.ts";
-import { arrayItinerary, type Itinerary, scan, viewItinerary } from "./scan.ts";
+import { Lowering } from "../dataflow/lowering.ts";
+import { type Feed, feedsOf, isFold, type Stage } from "../dataflow/stages.ts";
+import { buildPast } from "../history/rewind.ts";
+import { buildFromView } from "../integration/build-from-view.ts";
+import { type Choice, chooseWay } from "../integration/choose.ts";
+import { beginStage, buildFrom } from "../maintenance/build.ts";
+import { compileView } from "../sql/compile-view.ts";
+import type { Plan } from "../sql/plan.ts";
+import type { Transaction } from "../transaction.ts";
+import { rowsOf } from "./read.ts";
 
-/** The coordinator hands results on in tables of at most this many rows. */
-const ROWS_PER_TABLE = 65_536;
+/** What building one stage took. */
+export interface Spent {
+  readonly ms: number;
+  readonly rowsScanned: number;
+}
 
 /**
- * Runs plans at one version. As much as can run on the nodes does: filters, projections, partial aggregates and the
- * first rows of an order. The coordinator combines what they send.
+ * Runs plans at one version. A query has the stages that it would have as a view, less those that some view keeps
+ * already. They are built in a transaction that never commits, and go when the reader closes.
  */
 export class Execution {
-  rowsScanned = 0;
-  readonly views = new Set<string>();
+  readonly lowering: Lowering;
+  readonly transaction: Transaction;
+  /** By stage. */
+  readonly spent = new Map<number, Spent>();
+  private readonly choices = new Map<number, Choice | undefined>();
+  private readonly useViews: Settings["query.use_views"];
+  /** The stages of views that may serve, each with its view's name. */
+  private readonly kept = new Map<Stage, string>();
+  private readonly helping = new Set<Stage>();
 
-  constructor(private readonly reader: Reader) {}
+  constructor({ scratch, catalog }: Reader, useViews?: Settings["query.use_views"]) {
+    this.transaction = scratch;
+    this.useViews = useViews ?? scratch.settings["query.use_views"];
+    for (const view of this.useViews === "never" ? [] : catalog.views.values()) {
+      const { stages } = compileView(view, catalog);
+      if (view.building || !stages.every((stage) => scratch.context.lostViews.isWhole(stage))) continue;
+      for (const stage of stages) this.kept.set(stage, view.name);
+    }
+    this.lowering = new Lowering("the query", scratch.job.nextId, true, [...this.kept.keys()]);
+  }
 
-  /** Takes all that it needs of the catalog before it returns, and does the work only as the result is read. */
+  get rowsScanned(): number {
+    return this.transaction.rowsScanned;
+  }
+
+  /** The views that were read: by name, or in place of a join. */
+  get views(): string[] {
+    const serving = [...this.lowering.reused, ...this.helping].flatMap((stage) => this.kept.get(stage) ?? []);
+    return [...new Set([...this.lowering.views, ...serving])];
+  }
+
+  /** The work is done only as the result is read. */
   rows(plan: Plan): AsyncIterable<Table> {
-    const scanning = this.onNodes(plan, { kind: "rows", width: plan.fields.length, order: [], limit: Infinity });
-    if (scanning) return tablesOf(scanning);
-    switch (plan.kind) {
-      case "table":
-        return inParts(async () => plan.table);
-      case "step":
-        return stepped(this.rows(plan.input), plan.step, plan.fields.length);
-      case "aggregate":
-        return this.aggregate(plan);
-      case "sort":
-        return this.sort(plan);
-      default:
-        return fail("internal", `a ${plan.kind} cannot be read`);
-    }
+    return this.read(this.lowering.lower(plan), plan.fields.length);
   }
 
-  /** Undefined unless `plan` is some steps over rows that lie on the nodes. */
-  private onNodes(plan: Plan, end: ScanRequest["end"]): AsyncIterable<ScanReply> | undefined {
-    const { base, steps } = peelSteps(plan);
-    const itinerary = this.itineraryOf(base, steps);
-    return itinerary && this.scan(itinerary, steps, end);
+  async *read(feeds: readonly Feed[], width: number): AsyncGenerator<Table> {
+    for (const stage of this.lowering.stages) if (!this.spent.has(stage.id)) await this.build(stage);
+    for (const feed of feeds) yield* rowsOf(this.transaction, feed, width);
   }
 
-  private itineraryOf(base: Plan, steps: readonly Step[]): (() => Promise<Itinerary> | Itinerary) | undefined {
-    const { context, job, stamp } = this.reader;
-    if (base.kind === "array") {
-      const itinerary = arrayItinerary(base.array.chunks.values(), steps);
-      return () => itinerary;
-    }
-    if (base.kind === "view") {
-      const { view, spec } = base;
-      context.lostViews.checkWhole(view);
-      this.views.add(view.name);
-      const anchors = context.catalog.array(view.arrays[leadingSide(spec)]).chunks;
-      const itinerary = viewItinerary(
-        { spec, stamp, chunks: view.chunks.values(), anchorOf: (id) => must(anchors.get(id), "a view's anchor") },
-        steps,
+  /** How a stage is best computed. Undefined if no view could help. Unless `withCosts`, it may have none where the choice is plain. */
+  async choiceFor(stage: Stage, withCosts: boolean): Promise<Choice | undefined> {
+    if (isFold(stage) && !this.choices.has(stage.id)) {
+      const folds = [...this.kept.keys()].filter(isFold);
+      this.choices.set(
+        stage.id,
+        await chooseWay(this.transaction, stage, folds, this.useViews === "always", withCosts),
       );
-      return () => itinerary;
     }
-    const join = asJoinAggregate(base);
-    if (!join) return undefined;
-    const view = temporaryView(join, job.nextId());
-    return async () => {
-      await computeView(view, { context, job, settings: settingsOf(context.catalog) });
-      const anchors = view.inputs[leadingSide(view.spec)];
-      for (const chunks of new Set(view.inputs)) this.rowsScanned += chunks.rows;
-      return viewItinerary(
-        { spec: view.spec, stamp, chunks: view.chunks.all(), anchorOf: (id) => anchors.get(id) },
-        steps,
-      );
-    };
+    return this.choices.get(stage.id);
   }
 
-  private async *scan(
-    itinerary: () => Promise<Itinerary> | Itinerary,
-    steps: readonly Step[],
-    end: ScanRequest["end"],
-  ): AsyncGenerator<ScanReply> {
-    for await (const reply of scan(this.reader.job, await itinerary(), steps, end)) {
-      this.rowsScanned += reply.scanned;
-      yield reply;
+  private async build(stage: Stage): Promise<void> {
+    const { transaction } = this;
+    const { clock } = transaction.context;
+    const [startMs, startRows] = [clock.now(), transaction.rowsScanned];
+    const { shortcut } = (await this.choiceFor(stage, false))?.chosen ?? {};
+    if (stage.kind === "past") {
+      await buildPast(transaction, stage);
+    } else if (shortcut && isFold(stage)) {
+      this.helping.add(shortcut.view);
+      await buildFromView(transaction, stage, shortcut);
+    } else {
+      if (stage.kind === "store") transaction.addArray(stage.id, stage.schema, []);
+      await beginStage(transaction, stage);
+      for (const feed of feedsOf(stage)) await buildFrom(transaction, stage, feed);
     }
-  }
-
-  private aggregate({ input, keys, aggregates, fields }: PlanOf<"aggregate">): AsyncIterable<Table> {
-    const partials = this.onNodes(input, { kind: "groups", keys, aggregates });
-    const tables = partials ? [] : this.rows(input);
-    return inParts(async () => {
-      const groups = new Groups(new Aggregation(aggregates));
-      // With no GROUP BY there is one group even when there are no rows.
-      if (keys.length === 0) groups.intern({ columns: [], length: 1 });
-      for await (const { rows, states } of partials ?? []) if (rows && states) groups.merge(decodeTable(rows), states);
-      for await (const table of tables) groups.addRows(frameOf(table), keys);
-      return groups.size > 0 ? materialize(groups.frame(), fields.length) : undefined;
-    });
-  }
-
-  private sort({ input, order, offset, limit, fields }: PlanOf<"sort">): AsyncIterable<Table> {
-    const end = offset + limit;
-    const firsts = this.onNodes(input, { kind: "rows", width: fields.length, order, limit: end });
-    const tables = firsts ? tablesOf(firsts) : this.rows(input);
-    if (order.length === 0) return between(tables, offset, end);
-    return inParts(async () => {
-      let parts: Table[] = [];
-      let held = 0;
-      const sorted = (): Table => {
-        const all = concatTables(parts);
-        return takeRows(all, sortedRows(all, order, end));
-      };
-      for await (const table of tables) {
-        parts.push(table);
-        held += table.length;
-        if (held > 2 * end) [parts, held] = [[sorted()], end];
-        checkLimit(
-          Math.min(held, end),
-          "sortedRows",
-          "the number of rows that ORDER BY returns",
-          "; add a LIMIT or a WHERE",
-        );
-      }
-      return parts.length > 0 ? sliceRows(sorted(), offset, end) : undefined;
-    });
-  }
-}
-
-async function* tablesOf(replies: AsyncIterable<ScanReply>): AsyncGenerator<Table> {
-  for await (const { rows } of replies) if (rows) yield decodeTable(rows);
-}
-
-async function* inParts(compute: () => Promise<Table | undefined>): AsyncGenerator<Table> {
-  const table = await compute();
-  for (let from = 0; table && from < table.length; from += ROWS_PER_TABLE)
-    yield sliceRows(table, from, from + ROWS_PER_TABLE);
-}
-
-async function* stepped(tables: AsyncIterable<Table>, step: Step, width: number): AsyncGenerator<Table> {
-  for await (const table of tables) {
-    const frame = applySteps([step], frameOf(table));
-    if (frame.length > 0) yield materialize(frame, width);
-  }
-}
-
-async function* between(tables: AsyncIterable<Table>, start: number, end: number): AsyncGenerator<Table> {
-  let seen = 0;
-  for await (const table of tables) {
-    const part = sliceRows(table, Math.max(0, start - seen), end - seen);
-    if (part.length > 0) yield part;
-    seen += table.length;
-    if (seen >= end) return;
+    this.spent.set(stage.id, { ms: roundMs(clock.now() - startMs), rowsScanned: transaction.rowsScanned - startRows });
   }
 }

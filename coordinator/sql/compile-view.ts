@@ -1,49 +1,115 @@
 import { must } from "../../shared/errors.ts";
-import { foldName } from "../../shared/schema.ts";
+import { call, columnAt, type Expression, literal } from "../../shared/expressions/expression.ts";
+import { type Dimension, foldName, indexOfName } from "../../shared/schema.ts";
+import { isNumeric } from "../../shared/values/types.ts";
 import type { Catalog } from "../catalog/catalog.ts";
-import type { ViewEntry } from "../catalog/model.ts";
+import type { Read, ViewDefinition } from "../catalog/model.ts";
+import { lowerView } from "../dataflow/lower-view.ts";
+import type { Feed, Stage } from "../dataflow/stages.ts";
+import { castTo } from "./bind/coerce.ts";
+import type { Binding } from "./bind/scope.ts";
 import { bindSelect } from "./bind/select.ts";
-import { asJoinAggregate, type JoinAggregate } from "./join-aggregate.ts";
 import { parseSelect } from "./parse/select.ts";
-import { type Plan, peelSteps, withBase } from "./plan.ts";
+import { arrayPlan, leavesOf, type Plan, projected, viewPlan } from "./plan.ts";
+import { suggestion } from "./suggest.ts";
 import type { Select } from "./syntax.ts";
 import { SqlText } from "./text.ts";
 import { Tokens } from "./tokens.ts";
 
-export interface CompiledView extends JoinAggregate {
-  /** Computes the view from its arrays. */
+export interface CompiledView {
+  readonly definition: ViewDefinition;
+  /** Computes the view from what it reads. */
   readonly plan: Plan;
+  /** What the nodes keep of it, each after those that it reads. */
+  readonly stages: readonly Stage[];
+  /** Its rows, from the last of those. */
+  readonly output: Feed;
 }
+
+/** What a view's `SELECT` does not tell. */
+export type ViewHeading = Pick<ViewDefinition, "id" | "name" | "dimensions" | "since" | "building">;
 
 /** Checks that `select` can be maintained, and says how. */
-export function bindView(select: Select, sql: SqlText, catalog: Catalog): CompiledView {
-  const ordering = select.orderBy?.[0].term ?? select.limit ?? select.offset;
-  if (ordering)
-    sql.refuse(ordering, "a view has no order, so ORDER BY, LIMIT and OFFSET belong in the query that reads it");
-  const plan = bindSelect(select, { sql, catalog, isView: true });
-  const names = plan.fields.map((field) => foldName(field.name));
-  const repeated = plan.fields.find((_, i) => names.indexOf(names[i]) !== i);
+export function bindView(heading: ViewHeading, select: Select, binding: Binding, nextId: () => number): CompiledView {
+  const { sql } = binding;
+  const rows = bindSelect(select, { ...binding, isView: true }, true);
+  const names = rows.fields.map((field) => foldName(field.name));
+  const repeated = rows.fields.find((_, i) => names.indexOf(names[i]) !== i);
   if (repeated) sql.refuse(select, `the view would have two columns named ${repeated.name}; rename one with AS`);
-  const maintained = asJoinAggregate(peelSteps(plan).base);
-  return {
-    plan,
-    ...(maintained ?? sql.refuse(select, "a view must be one aggregate or GROUP BY over one SIMILARITY JOIN")),
+  const plan = heading.dimensions ? positioned(rows, heading.dimensions, (why) => sql.refuse(select, why)) : rows;
+  const { stages, output } = lowerView(plan, `the view ${heading.name}`, nextId, heading.dimensions !== undefined);
+  const reads = leavesOf(plan).flatMap((leaf): Read[] => {
+    if (leaf.kind === "array") return [{ id: leaf.array.id, attributes: leaf.array.schema.attributes.length }];
+    return leaf.kind === "view" ? [{ id: leaf.view.definition.id }] : [];
+  });
+  const definition = {
+    ...heading,
+    sql: sql.of(select),
+    reads: [...new Map(reads.map((read) => [read.id, read])).values()],
+    stages: stages.map((stage) => stage.id),
   };
+  return { definition, plan, stages, output };
 }
 
-const compiled = new WeakMap<ViewEntry, CompiledView>();
+/** `rows` with the declared dimensions, which each row must then fit. */
+function positioned(rows: Plan, declared: readonly Dimension[], refuse: (why: string) => never): Plan {
+  const names = rows.fields.map((field) => field.name);
+  for (const { name } of declared) {
+    if (indexOfName(rows.fields, name) < 0)
+      refuse(`the view declares the dimension ${name}, but has no such column${suggestion(name, names)}`);
+  }
+  const dimensions = names.map((name) => declared[indexOfName(declared, name)]);
+  const outputs = rows.fields.map(({ name, type }, column) => {
+    const value = columnAt(column, type);
+    const dimension = dimensions.at(column);
+    if (!dimension) return { name, expression: value };
+    if (dimension.type === "timestamp" ? type !== "timestamp" : !isNumeric(type))
+      refuse(`the dimension ${name} is declared ${dimension.type}, but its column is of type ${type}`);
+    return { name, expression: checked(value, dimension) };
+  });
+  return { ...projected(rows, outputs), dimensions };
+}
+
+function checked(value: Expression, { name, type, low, high }: Dimension): Expression {
+  const bounds = [literal(low ?? -Infinity, "double"), literal(high ?? Infinity, "double")];
+  return call(
+    "coordinate",
+    [type === "double" ? castTo(value, type) : value, literal(name, "string"), ...bounds],
+    type,
+  );
+}
+
+const compiled = new WeakMap<ViewDefinition, CompiledView>();
 
 /** The catalog holds a view as its SQL, which every release can read. */
-export function compileView(view: ViewEntry, catalog: Catalog): CompiledView {
+export function compileView(view: ViewDefinition, catalog: Catalog): CompiledView {
   if (!compiled.has(view)) {
-    const sql = new SqlText(view.sql);
-    compiled.set(view, bindView(parseSelect(new Tokens(sql)), sql, catalog));
+    const ids = [...view.stages];
+    const again = rebindView(view, view, catalog, () => must(ids.shift(), `a stage of the view ${view.name}`));
+    compiled.set(view, { ...again, definition: view });
   }
   return must(compiled.get(view), "a compiled view");
 }
 
-/** Reads the view from its stored groups. */
-export function readView(view: ViewEntry, catalog: Catalog): Plan {
-  const { plan, spec } = compileView(view, catalog);
-  return withBase(plan, { kind: "view", view, spec, fields: peelSteps(plan).base.fields });
+/**
+ * Binds a stored view's SQL to what it read when it was made: arrays without the columns that they have gained since,
+ * and views, or else their `successors` by id.
+ */
+export function rebindView(
+  heading: ViewHeading,
+  { sql: text, reads }: ViewDefinition,
+  catalog: Catalog,
+  nextId: () => number,
+  successors: ReadonlyMap<number, CompiledView> = new Map(),
+): CompiledView {
+  const relations = reads.map(({ id, attributes }) => {
+    const view = catalog.views.get(id);
+    if (view) return { name: view.name, plan: viewPlan(successors.get(id) ?? compileView(view, catalog)) };
+    const { name = "", schema, since } = catalog.array(id);
+    const then = { ...schema, attributes: schema.attributes.slice(0, attributes) };
+    return { name, plan: arrayPlan({ id, name, since, schema: then }) };
+  });
+  const sql = new SqlText(text);
+  const resolve = (name: string): Plan | undefined => relations[indexOfName(relations, name)]?.plan;
+  return bindView(heading, parseSelect(new Tokens(sql)), { sql, catalog, resolve, notices: new Set() }, nextId);
 }

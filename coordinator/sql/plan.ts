@@ -3,26 +3,31 @@ import type { SortKey } from "../../shared/columns/order.ts";
 import type { Table } from "../../shared/columns/table.ts";
 import type { Expression } from "../../shared/expressions/expression.ts";
 import type { Step } from "../../shared/plan/steps.ts";
-import type { ViewSpec } from "../../shared/plan/view-spec.ts";
-import type { Factor } from "../../shared/shapes/neighbourhood.ts";
+import { type Dimension, fieldsOf } from "../../shared/schema.ts";
+import type { ShapeSpec } from "../../shared/shapes/shape.ts";
 import type { Field } from "../../shared/values/types.ts";
-import type { ArrayEntry, ViewEntry } from "../catalog/model.ts";
+import type { ArrayDefinition } from "../catalog/model.ts";
+import type { CompiledView } from "./compile-view.ts";
 
-/**
- * A query or a view, as a tree of operators. Each gives a bag of rows, and each but `sort` also makes sense
- * over rows with weights, which is how a view takes in a batch's insertions (+1) and deletions (−1).
- */
+/** A query or a view as a tree of operators, each of which gives a bag of rows. It says what, and not how. */
 export type Plan = { readonly fields: readonly Field[] } & (
-  | { readonly kind: "array"; readonly array: ArrayEntry }
-  /** A view's stored groups: their keys, then their aggregates. */
-  | { readonly kind: "view"; readonly view: ViewEntry; readonly spec: ViewSpec }
+  | { readonly kind: "array"; readonly array: ArrayDefinition; readonly version?: number }
+  | { readonly kind: "view"; readonly view: CompiledView }
   | { readonly kind: "table"; readonly table: Table }
-  | { readonly kind: "step"; readonly input: Plan; readonly step: Step }
-  | { readonly kind: "join"; readonly inputs: readonly [Plan, Plan]; readonly factors: readonly Factor[] }
+  | {
+      readonly kind: "step";
+      readonly input: Plan;
+      readonly step: Step;
+      /** By column, where a view declares its dimensions. */
+      readonly dimensions?: readonly (Dimension | undefined)[];
+    }
+  | ({ readonly kind: "join" } & JoinPlan)
   | {
       readonly kind: "aggregate";
       readonly input: Plan;
       readonly keys: readonly Expression[];
+      /** The keys that tell groups apart. The others follow from these. */
+      readonly identity: readonly number[];
       readonly aggregates: readonly AggregateCall[];
     }
   | {
@@ -36,17 +41,34 @@ export type Plan = { readonly fields: readonly Field[] } & (
 
 export type PlanOf<Kind extends Plan["kind"]> = Plan & { readonly kind: Kind };
 
+/** Where a left row and a right row lie along one axis of a join. Each reads its own input's columns. */
+export type Mapped = readonly [origin: Expression, target: Expression];
+
+/** Its columns are the left input's, then the right's, and then with `nearest` the distance. */
+export interface JoinPlan {
+  readonly inputs: readonly [left: Plan, right: Plan];
+  readonly factors: readonly { readonly shape: ShapeSpec; readonly axes: readonly Mapped[] }[];
+  readonly condition?: Expression;
+  /** `all` also gives each left row that has no match, with NULLs on the right; `unmatched` gives only those. */
+  readonly keeps: "matches" | "all" | "unmatched";
+  readonly nearest?: { readonly count: number; readonly distance: Expression };
+}
+
 /** One column of a result. */
 export interface Output {
   readonly name: string;
   readonly expression: Expression;
 }
 
-export function filtered(input: Plan, condition: Expression | undefined): Plan {
-  return condition ? { kind: "step", input, step: { kind: "filter", condition }, fields: input.fields } : input;
+export function arrayPlan(array: ArrayDefinition): Plan {
+  return { kind: "array", array, fields: fieldsOf(array.schema) };
 }
 
-export function projected(input: Plan, outputs: readonly Output[]): Plan {
+export function viewPlan(view: CompiledView): Plan {
+  return { kind: "view", view, fields: view.plan.fields };
+}
+
+export function projected(input: Plan, outputs: readonly Output[]): PlanOf<"step"> {
   const fields = outputs.map(({ name, expression }) => ({ name, type: expression.type }));
   return {
     kind: "step",
@@ -56,14 +78,14 @@ export function projected(input: Plan, outputs: readonly Output[]): Plan {
   };
 }
 
-export function aggregated(input: Plan, keys: readonly Expression[], aggregates: readonly AggregateCall[]): Plan {
-  return {
-    kind: "aggregate",
-    input,
-    keys,
-    aggregates,
-    fields: [...keys, ...aggregates].map(({ type }) => ({ name: "", type })),
-  };
+export function aggregated(
+  input: Plan,
+  keys: readonly Expression[],
+  aggregates: readonly AggregateCall[],
+  identity: readonly number[],
+): Plan {
+  const fields = [...keys, ...aggregates].map(({ type }) => ({ name: "", type }));
+  return { kind: "aggregate", input, keys, identity, aggregates, fields };
 }
 
 /** The steps at the top of `plan`, first to last, and the operator under them. */
@@ -74,7 +96,24 @@ export function peelSteps(plan: Plan): { base: Plan; steps: Step[] } {
   return { base, steps };
 }
 
-/** `plan` with another operator under its steps. */
-export function withBase(plan: Plan, base: Plan): Plan {
-  return plan.kind === "step" ? { ...plan, input: withBase(plan.input, base) } : base;
+/** The arrays, views and tables that `plan` reads. */
+export function leavesOf(plan: Plan): Plan[] {
+  if (plan.kind === "join") return plan.inputs.flatMap(leavesOf);
+  return "input" in plan ? leavesOf(plan.input) : [plan];
+}
+
+/** `plan` with each of those replaced. If none changes, it is the same object. */
+export function mapLeaves(plan: Plan, replace: (leaf: Plan) => Plan): Plan {
+  if (plan.kind === "join") {
+    const [left, right] = plan.inputs.map((input) => mapLeaves(input, replace));
+    return left === plan.inputs[0] && right === plan.inputs[1] ? plan : { ...plan, inputs: [left, right] };
+  }
+  if (!("input" in plan)) return replace(plan);
+  const input = mapLeaves(plan.input, replace);
+  return input === plan.input ? plan : { ...plan, input };
+}
+
+/** The plan that computes the rows of `plan` from arrays alone. */
+export function withoutViews(plan: Plan): Plan {
+  return mapLeaves(plan, (leaf) => (leaf.kind === "view" ? withoutViews(leaf.view.plan) : leaf));
 }

@@ -12,7 +12,14 @@ export type Term = Span &
     | { readonly kind: "parameter"; readonly number: number }
     | { readonly kind: "column"; readonly table?: Name; readonly name: Name }
     /** A function or an operator. `COUNT(*)` has no arguments. */
-    | { readonly kind: "call"; readonly name: string; readonly args: readonly Term[] }
+    | {
+        readonly kind: "call";
+        readonly name: string;
+        readonly args: readonly Term[];
+        /** These two are for aggregates. */
+        readonly distinct?: boolean;
+        readonly filter?: Term;
+      }
     | { readonly kind: "and" | "or"; readonly args: readonly Term[] }
     | {
         readonly kind: "case";
@@ -23,6 +30,15 @@ export type Term = Span &
     | { readonly kind: "cast"; readonly operand: Term; readonly type: DataType }
   );
 
+export type TermOf<Kind extends Term["kind"]> = Term & { readonly kind: Kind };
+
+export function subtermsOf(term: Term): readonly Term[] {
+  if (term.kind === "case") return [...term.branches.flat(), ...(term.otherwise ? [term.otherwise] : [])];
+  if (term.kind === "in") return [term.operand, ...term.list];
+  if (term.kind === "cast") return [term.operand];
+  return "args" in term ? term.args : [];
+}
+
 export interface ShapeTerm {
   readonly name: Name;
   readonly args: readonly ShapeArgument[];
@@ -30,14 +46,17 @@ export interface ShapeTerm {
 }
 
 export type Source = { readonly alias?: Name } & (
-  | { readonly kind: "named"; readonly schema?: Name; readonly name: Name }
+  | { readonly kind: "named"; readonly schema?: Name; readonly name: Name; readonly version?: Term }
   | { readonly kind: "subquery"; readonly select: Select }
 );
 
 export interface Join extends Span {
   readonly source: Source;
   readonly on: Term;
-  readonly shapes: readonly ShapeTerm[];
+  readonly outer: boolean;
+  /** Absent in a plain join. */
+  readonly shapes?: readonly ShapeTerm[];
+  readonly nearest?: Term;
 }
 
 export type SelectItem =
@@ -113,7 +132,22 @@ export interface CreateView {
   readonly kind: "createView";
   readonly name: Name;
   readonly ifNotExists: boolean;
+  readonly orReplace: boolean;
+  readonly dimensions?: readonly DimensionTerm[];
   readonly select: Select;
+}
+
+export interface AddColumn {
+  readonly kind: "addColumn";
+  readonly name: Name;
+  readonly ifNotExists: boolean;
+  readonly attribute: AttributeTerm;
+}
+
+export interface Explain {
+  readonly kind: "explain";
+  readonly analyze: boolean;
+  readonly statement: CreateView | { readonly kind: "select"; readonly select: Select };
 }
 
 export interface Drop {
@@ -133,6 +167,8 @@ export interface SetSetting {
 export type Statement =
   | CreateArray
   | CreateView
+  | AddColumn
+  | Explain
   | Drop
   | Insert
   | Update

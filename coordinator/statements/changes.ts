@@ -16,7 +16,8 @@ import { constantOf } from "../sql/bind/coerce.ts";
 import { type Binding, Scope } from "../sql/bind/scope.ts";
 import { bindSelect } from "../sql/bind/select.ts";
 import { TermBinder } from "../sql/bind/terms.ts";
-import { filtered, type Plan, projected } from "../sql/plan.ts";
+import { filtered } from "../sql/filters.ts";
+import { arrayPlan, type Plan, projected } from "../sql/plan.ts";
 import type { Delete, Insert, Update } from "../sql/syntax.ts";
 import type { Transaction } from "../transaction.ts";
 
@@ -36,7 +37,7 @@ export async function change(
   const arrivalMs = transaction.context.clock.now();
   const array = binding.catalog.writable(statement.array.text);
   const scope = new Scope(binding.sql);
-  const { plan: stored } = scope.add(statement.array, { kind: "array", array, fields: fieldsOf(array.schema) });
+  const { plan: stored } = scope.add(statement.array, arrayPlan(array));
   const passes =
     statement.kind === "insert"
       ? [insertion(statement, array, scope, binding)]
@@ -51,6 +52,7 @@ export async function change(
     for (const { plan, mode } of passes)
       yield* ingest.slices(blocksOf(plan), mode, transaction.settings["batch.slice_rows"]);
   }
+  for (const notice of binding.notices) ingest.notices.add(notice);
   const result = await applyBatch(transaction, { array, arrivalMs, slices: slices(), ingest, rejects });
   return { ...result, rows: result.rows / passes.length };
 }

@@ -1,14 +1,14 @@
 /** The tables that describe the cluster: `SHOW`, `DESCRIBE`, and those under `sys.`. */
 import { tableOfRows } from "../../shared/columns/table.ts";
 import type { Status } from "../../shared/protocol/api.ts";
-import { fieldsOf, isNullable } from "../../shared/schema.ts";
 import { showValue } from "../../shared/values/display.ts";
 import type { DataType, Value } from "../../shared/values/types.ts";
 import type { Catalog, Relation } from "../catalog/catalog.ts";
 import { bytesOfChunk, liveRowsOf } from "../catalog/model.ts";
 import { settingsOf } from "../catalog/settings.ts";
 import { compileView } from "../sql/compile-view.ts";
-import type { Plan } from "../sql/plan.ts";
+import { arrayPlan, type Plan } from "../sql/plan.ts";
+import { traitsOf } from "../sql/traits.ts";
 
 function listing(columns: Record<string, DataType>, rows: readonly (readonly Value[])[]): Plan {
   const fields = Object.entries(columns).map(([name, type]) => ({ name, type }));
@@ -22,10 +22,10 @@ export function showArrays({ arrays }: Status): Plan {
   );
 }
 
-export function showViews({ views }: Catalog): Plan {
+export function showViews({ namedViews }: Catalog): Plan {
   return listing(
     { name: "string", sql: "string" },
-    [...views.values()].map(({ name, sql }) => [name, sql]),
+    namedViews.map(({ name, sql }) => [name, sql]),
   );
 }
 
@@ -40,17 +40,11 @@ export function describe(relation: Relation, catalog: Catalog): Plan {
     high: "string",
     chunk_length: "double",
   } as const;
-  if (relation.kind === "view") {
-    const { fields } = compileView(relation.view, catalog).plan;
-    return listing(
-      columns,
-      fields.map(({ name, type }) => [name, type, null, null, null, null, null, null]),
-    );
-  }
-  const { schema } = relation.array;
-  const rows = fieldsOf(schema).map(({ name, type }, column) => {
-    const dimension = schema.dimensions.at(column);
-    const isKey = schema.identity.kind === "key" && schema.identity.columns.includes(column);
+  const plan = relation.kind === "view" ? compileView(relation.view, catalog).plan : arrayPlan(relation.array);
+  const { dimensions, nullable, identity } = traitsOf(plan);
+  const isKeyed = relation.kind === "view" || relation.array.schema.identity.kind === "key";
+  const rows = plan.fields.map(({ name, type }, column) => {
+    const dimension = dimensions[column];
     const bounds = [dimension?.low, dimension?.high].map((bound) =>
       typeof bound === "number" ? showValue(bound, type) : null,
     );
@@ -58,8 +52,8 @@ export function describe(relation: Relation, catalog: Catalog): Plan {
       name,
       type,
       dimension ? "dimension" : "attribute",
-      Number(isKey),
-      Number(isNullable(schema, column)),
+      Number(isKeyed && identity?.includes(column) === true),
+      Number(nullable[column]),
       ...bounds,
       dimension?.chunkLength ?? null,
     ];
@@ -84,25 +78,25 @@ function nodesTable({ nodes }: Status): Plan {
   );
 }
 
-function chunksTable({ arrays, views, nodes }: Catalog): Plan {
-  const rows: Value[][] = [];
-  for (const { name, chunks } of arrays.values()) {
-    if (name === undefined) continue;
-    for (const chunk of chunks.values()) {
-      rows.push([
-        name,
-        "array",
-        chunk.id,
-        nodes[chunk.home],
-        liveRowsOf(chunk),
-        bytesOfChunk(chunk),
-        chunk.runs.length,
-      ]);
-    }
-  }
-  for (const { name, chunks } of views.values()) {
-    for (const { id, home } of chunks.values()) rows.push([name, "view", id, nodes[home], null, null, null]);
-  }
+function chunksTable({ arrays, folds, namedViews, nodes }: Catalog): Plan {
+  const rowsOf = (name: string, kind: string, id: number): Value[][] => [
+    ...[...(arrays.get(id)?.chunks.values() ?? [])].map((chunk) => {
+      return [name, kind, chunk.id, nodes[chunk.home], liveRowsOf(chunk), bytesOfChunk(chunk), chunk.runs.length];
+    }),
+    ...[...(folds.get(id)?.chunks.values() ?? [])].map((chunk) => [
+      name,
+      kind,
+      chunk.id,
+      nodes[chunk.home],
+      null,
+      null,
+      null,
+    ]),
+  ];
+  const rows = [
+    ...[...arrays.values()].flatMap(({ name, id }) => (name === undefined ? [] : rowsOf(name, "array", id))),
+    ...namedViews.flatMap(({ name, stages }) => stages.flatMap((id) => rowsOf(name, "view", id))),
+  ];
   return listing(
     { name: "string", kind: "string", chunk: "int64", home: "string", rows: "int64", bytes: "int64", runs: "int64" },
     rows,

@@ -1,16 +1,19 @@
-import type { Table } from "../../shared/columns/table.ts";
+import { type Table, tableOfRows } from "../../shared/columns/table.ts";
 import type { BatchResult, QueryStats, Status } from "../../shared/protocol/api.ts";
 import { roundMs } from "../../shared/runtime/clock.ts";
 import type { Field } from "../../shared/values/types.ts";
 import type { Database } from "../database.ts";
 import { Execution } from "../query/execute.ts";
+import { explainQuery, explainView } from "../query/explain.ts";
 import type { Binding } from "../sql/bind/scope.ts";
 import { bindSelect } from "../sql/bind/select.ts";
 import type { Plan } from "../sql/plan.ts";
-import type { Statement } from "../sql/syntax.ts";
+import type { Explain, Statement } from "../sql/syntax.ts";
 import type { Transaction } from "../transaction.ts";
 import { change } from "./changes.ts";
-import { createArray, createView, drop, set } from "./definitions.ts";
+import { bindCreateView, createView } from "./create-view.ts";
+import { addColumn, createArray, set } from "./definitions.ts";
+import { drop } from "./drop.ts";
 import { describe, showArrays, showViews } from "./listings.ts";
 
 /** A statement's result. A query's rows are computed as they are read, and its version is kept until `close`. */
@@ -21,6 +24,7 @@ export interface Answer {
   /** For a statement that is not a query. */
   readonly message?: string;
   readonly batch?: BatchResult;
+  readonly notices: readonly string[];
   /** Complete once the rows have been read. */
   stats(): QueryStats;
   close(): void;
@@ -44,29 +48,29 @@ export function runStatement(
     views: [...(execution?.views ?? [])],
     indexes: [],
   });
-  const query = (bind: () => Plan): Promise<Answer> =>
+  const reading = (open: (execution: Execution) => Pick<Answer, "fields" | "tables">): Promise<Answer> =>
     database.read((reader) => {
-      const plan = bind();
       const execution = new Execution(reader);
-      return {
-        version: reader.version,
-        fields: plan.fields,
-        tables: execution.rows(plan),
-        stats: () => statsOf(execution),
-        close: reader.close,
-      };
+      const { version, close } = reader;
+      return { ...open(execution), version, notices: [...binding.notices], stats: () => statsOf(execution), close };
+    });
+  const query = (bind: () => Plan): Promise<Answer> =>
+    reading((execution) => {
+      const plan = bind();
+      return { fields: plan.fields, tables: execution.rows(plan) };
     });
   const done = (version: number, message: string, execution?: Execution): Answer => ({
     version,
     fields: [],
     tables: noTables(),
     message,
+    notices: [...binding.notices],
     stats: () => statsOf(execution),
     close: () => undefined,
   });
-  const define = (act: (transaction: Transaction) => string | Promise<string>): Promise<Answer> =>
+  const define = (act: (transaction: Transaction) => string): Promise<Answer> =>
     database.write(async (transaction) => {
-      const message = await act(transaction);
+      const message = act(transaction);
       return done(transaction.version, message);
     });
 
@@ -79,10 +83,17 @@ export function runStatement(
       return query(() => describe(catalog.get(statement.name.text), catalog));
     case "createArray":
       return define((transaction) => createArray(statement, binding, transaction));
+    case "explain":
+      return reading((execution) => explain(statement, binding, execution));
     case "createView":
-      return define((transaction) => createView(statement, binding, transaction));
+      return database.definitions.run(async () => {
+        const { version, message } = await createView(statement, binding, database);
+        return done(version, message);
+      });
+    case "addColumn":
+      return define((transaction) => addColumn(statement, binding, transaction));
     case "drop":
-      return define((transaction) => drop(statement, binding, transaction));
+      return database.definitions.run(() => define((transaction) => drop(statement, binding, transaction)));
     case "set":
       return define((transaction) => set(statement, binding, transaction));
     default:
@@ -100,4 +111,24 @@ export function runStatement(
         };
       });
   }
+}
+
+function explain(
+  { statement, analyze }: Explain,
+  binding: Binding,
+  execution: Execution,
+): Pick<Answer, "fields" | "tables"> {
+  const { transaction } = execution;
+  const bound =
+    statement.kind === "select"
+      ? bindSelect(statement.select, binding)
+      : bindCreateView(statement, binding, transaction.job.nextId);
+  async function* tables(): AsyncGenerator<Table> {
+    const lines = "stages" in bound ? explainView(bound, transaction) : await explainQuery(bound, execution, analyze);
+    yield tableOfRows(
+      ["string"],
+      lines.map((line) => [line]),
+    );
+  }
+  return { fields: [{ name: "plan", type: "string" }], tables: tables() };
 }

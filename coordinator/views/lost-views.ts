@@ -1,34 +1,33 @@
 import { entryOf } from "../../shared/collections.ts";
 import { ArrayViewError } from "../../shared/errors.ts";
-import type { ViewEntry } from "../catalog/model.ts";
+import type { Fold } from "../dataflow/stages.ts";
 
-/** View chunks that a node lost in a restart and that are yet to be recomputed, and views for which that failed. */
+/** View chunks that a node lost in a restart and that are yet to be recomputed, and folds for which that failed. All by fold. */
 export class LostViews {
   readonly chunks = new Map<number, Set<number>>();
   private readonly failures = new Map<number, { error: ArrayViewError; chunks: Iterable<number> }>();
 
-  add(view: number, chunk: number): void {
-    entryOf(this.chunks, view, () => new Set()).add(chunk);
+  add(fold: number, chunk: number): void {
+    entryOf(this.chunks, fold, () => new Set()).add(chunk);
   }
 
-  giveUp({ id, name }: ViewEntry, { code, message }: ArrayViewError): void {
-    const error = new ArrayViewError(code, `the view ${name} could not be recomputed: ${message}`);
+  giveUp({ id, owner }: Fold, { code, message }: ArrayViewError): void {
+    const error = new ArrayViewError(code, `${owner} could not be recomputed: ${message}`);
     this.failures.set(id, { error, chunks: this.chunks.get(id) ?? [] });
-    this.chunks.delete(id);
   }
 
-  /** Has the views that were given up, and are still there, tried again. A node that returns may have had its files mended. */
-  retry(views: ReadonlyMap<number, ViewEntry>): void {
-    for (const [id, { chunks }] of this.failures) if (views.has(id)) for (const chunk of chunks) this.add(id, chunk);
+  /** Has the folds that were given up tried again. A node that returns may have had its files mended. */
+  retry(): void {
+    for (const [id, { chunks }] of this.failures) for (const chunk of chunks) this.add(id, chunk);
     this.failures.clear();
   }
 
-  isWhole(view: ViewEntry): boolean {
-    return !this.failures.has(view.id);
+  isWhole({ id }: { readonly id: number }): boolean {
+    return !this.failures.has(id);
   }
 
-  checkWhole(view: ViewEntry): void {
-    const failure = this.failures.get(view.id);
+  checkWhole({ id }: Fold): void {
+    const failure = this.failures.get(id);
     if (failure) throw failure.error;
   }
 }

@@ -1,67 +1,51 @@
-import { inGroups } from "../../shared/collections.ts";
-import { decodeTable } from "../../shared/columns/from-arrow.ts";
 import { KeyTable } from "../../shared/columns/key-table.ts";
-import { takeRows } from "../../shared/columns/table.ts";
+import { numbersOf, takeRows } from "../../shared/columns/table.ts";
+import { call, literal } from "../../shared/expressions/expression.ts";
 import { jsonRows } from "../../shared/formats/writers.ts";
-import { leadingSide } from "../../shared/plan/view-spec.ts";
 import type { Verification } from "../../shared/protocol/api.ts";
-import { liveRowsOf, type ViewChunk, type ViewEntry } from "../catalog/model.ts";
-import { settingsOf } from "../catalog/settings.ts";
+import type { ViewDefinition } from "../catalog/model.ts";
 import type { Reader } from "../database.ts";
-import { buildView } from "../maintenance/build.ts";
-import { scan, viewItinerary } from "../query/scan.ts";
+import { columnsLike } from "../dataflow/stages.ts";
+import { Execution } from "../query/execute.ts";
 import { compileView } from "../sql/compile-view.ts";
-import { peelSteps } from "../sql/plan.ts";
-import { temporaryView } from "./compute.ts";
+import { aggregated, type Plan, viewPlan, withoutViews } from "../sql/plan.ts";
 
-const ROWS_PER_COMPARISON = 250_000;
+const ROWS_PER_COMPARISON = 1_000_000;
 const SAMPLES = 10;
 
-/** Recomputes a view from its arrays at the reader's version, and compares it with what is stored, a few chunks at a time. */
-export async function verifyView(entry: ViewEntry, { context, job, stamp, version }: Reader): Promise<Verification> {
-  context.lostViews.checkWhole(entry);
-  const compiled = compileView(entry, context.catalog);
-  const { spec, plan } = compiled;
-  const stored = new Map(entry.chunks);
-  const fresh = temporaryView(compiled, job.nextId());
-  await buildView(fresh, { context, job, settings: settingsOf(context.catalog) });
+/** Recomputes a view from its arrays at the reader's version, and compares it with what is stored, a share of the rows at a time. */
+export async function verifyView(view: ViewDefinition, reader: Reader): Promise<Verification> {
+  const stored = viewPlan(compileView(view, reader.catalog));
+  const { fields } = stored;
+  const execution = new Execution(reader, "never");
+  let rows = 0;
+  for await (const table of execution.rows(aggregated(stored, [], [{ name: "COUNT", args: [], type: "int64" }], [])))
+    rows = numbersOf(table, 0)[0];
 
-  const { steps } = peelSteps(plan);
-  const anchors = fresh.inputs[leadingSide(spec)];
-  const ids = new Set([...stored.keys(), ...fresh.chunks.all().map(({ id }) => id)]);
+  const shares = Math.max(1, Math.ceil(rows / ROWS_PER_COMPARISON));
   const samples: Verification["samples"][number][] = [];
-  let [rows, differences] = [0, 0];
-  for (const group of inGroups(ids, ROWS_PER_COMPARISON, (id) =>
-    spec.anchor ? liveRowsOf(anchors.get(id)) : ROWS_PER_COMPARISON / 4,
-  )) {
+  let differences = 0;
+  for (let share = 0; share < shares; share++) {
     const distinct = new KeyTable();
     const surplus: number[] = [];
-    const count = async (find: (id: number) => ViewChunk | undefined, sign: number): Promise<void> => {
-      const itinerary = viewItinerary(
-        { spec, stamp, chunks: group.flatMap((id) => find(id) ?? []), anchorOf: (id) => anchors.get(id) },
-        [],
-      );
-      for await (const reply of scan(job, itinerary, steps, {
-        kind: "rows",
-        width: plan.fields.length,
-        order: [],
-        limit: Infinity,
-      })) {
-        const numbers = reply.rows ? distinct.intern(decodeTable(reply.rows)) : [];
-        for (const number of numbers) surplus[number] = (surplus[number] ?? 0) + sign;
-        if (sign === 1) rows += numbers.length;
-      }
-    };
-    await count((id) => stored.get(id), 1);
-    await count((id) => fresh.chunks.find(id), -1);
+    for (const [plan, sign] of [[stored, 1] as const, [withoutViews(stored), -1] as const]) {
+      for await (const table of execution.rows(shareOf(plan, share, shares)))
+        for (const number of distinct.intern(table)) surplus[number] = (surplus[number] ?? 0) + sign;
+    }
     for (const [number, extra] of surplus.entries()) {
       differences += Math.abs(extra);
       if (extra === 0 || samples.length >= SAMPLES) continue;
-      samples.push({
-        only: extra > 0 ? "view" : "recomputed",
-        row: jsonRows(plan.fields, takeRows(distinct.keys, Int32Array.of(number)))[0],
-      });
+      const [row] = jsonRows(fields, takeRows(distinct.keys, Int32Array.of(number)));
+      samples.push({ only: extra > 0 ? "view" : "recomputed", row });
     }
   }
-  return { view: entry.name, version, rows, differences, columns: plan.fields, samples };
+  return { view: view.name, version: reader.version, rows, differences, columns: fields, samples };
+}
+
+/** The rows whose hash leaves the remainder `share`. */
+function shareOf(input: Plan, share: number, shares: number): Plan {
+  if (shares === 1) return input;
+  const hash = call("ABS", [call("hash", columnsLike(input.fields), "int64")], "int64");
+  const condition = call("=", [call("%", [hash, literal(shares, "int64")], "int64"), literal(share, "int64")], "bool");
+  return { kind: "step", input, step: { kind: "filter", condition }, fields: input.fields };
 }

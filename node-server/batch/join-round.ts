@@ -1,13 +1,19 @@
-import { entryOf } from "../../shared/collections.ts";
+import { frameOf } from "../../shared/columns/frame.ts";
+import { concatTables, type Table } from "../../shared/columns/table.ts";
 import { blaming, must } from "../../shared/errors.ts";
-import type { ChunkRef, Delivery, JoinRequest, ViewWork } from "../../shared/protocol/messages.ts";
+import type { Delivery, JoinRequest, StagedDelta } from "../../shared/protocol/messages.ts";
+import { deliver } from "../flow/deliver.ts";
+import { Sinks, sinkOf } from "../flow/sink.ts";
 import type { Job } from "../job.ts";
-import { joinForView } from "../join/view-join.ts";
+import { AnchoredResults } from "../join/anchored-results.ts";
+import { ChunkJoin, type Operands, storedChunksOf } from "../join/join-chunks.ts";
+import { pairsInto, type Results } from "../join/results.ts";
+import { Run } from "../store/run.ts";
 import type { RunStore } from "../store/run-store.ts";
 import type { CopyStore } from "../views/copy-store.ts";
 import { type StagedPiece, stageDelta } from "./stage.ts";
 
-/** A node's share of one slice: take in the new runs, fetch what is lacking, join, and send the results to their homes. */
+/** A node's share of one round: take in the new runs, fetch what is lacking, join, and send the results to their homes. */
 export async function runJoinRound(request: JoinRequest, runs: RunStore, copies: CopyStore, job: Job): Promise<void> {
   const staged = request.deltas.map(stageDelta);
   const pieces = new Map(staged.flat().map((piece) => [piece.run.id, piece]));
@@ -15,29 +21,67 @@ export async function runJoinRound(request: JoinRequest, runs: RunStore, copies:
     staged.flat().map((piece) => piece.run),
     job,
   );
-
   const [loaded] = await Promise.all([
-    runs.load([...request.adopted, ...request.views.flatMap(storedChunksOf)], job),
+    runs.load([...request.adopted, ...request.joins.flatMap(({ work }) => storedChunksOf(work))], job),
     copies.create(request.copies, job),
   ]);
-  const fresh = staged.map((delta) => delta.filter((piece) => piece.durable).map((piece) => piece.run));
-  runs.persist([...fresh, ...request.adopted.map((chunk) => chunk.runs.map(loaded))], job);
+  const own = staged.map((delta) => delta.filter((piece) => piece.durable));
+  runs.persist(
+    [
+      ...own.map((delta) => delta.map((piece) => piece.run)),
+      ...own.map((delta, i) => historyRuns(request.deltas[i], delta)),
+      ...request.adopted.map((chunk) => chunk.runs.map(loaded)),
+    ],
+    job,
+  );
   // Lets the write begin, so that the disk works while the joins do.
   await job.pause();
 
-  const piece = (id: number): StagedPiece => must(pieces.get(id), "a chunk's delta");
-  const outgoing = new Map<number, Delivery[]>();
-  for (const work of request.views) {
-    const results = await joinForView(work, { run: loaded, piece }, job).catch(blaming(`in ${work.name}`));
-    for (const [node, delivery] of results) entryOf(outgoing, node, () => []).push(delivery);
-  }
-  job.deliveries.push(...(outgoing.get(job.self) ?? []));
-  outgoing.delete(job.self);
-  await Promise.all([...outgoing].map(([node, deliveries]) => job.call(node, "deliver", deliveries)));
+  const results = request.deltas.flatMap((delta, i) => feedOutlets(delta, own[i], job));
+  const operands = { run: loaded, piece: (id: number) => must(pieces.get(id), "a chunk's delta") };
+  for (const join of request.joins) results.push(await runJoin(join, operands, job));
+  await deliver(results, job);
 }
 
-/** The chunks whose existing runs the tasks read. A delta probes with its own rows alone. */
-function storedChunksOf({ tasks, operands, probing }: ViewWork): ChunkRef[] {
-  const read = new Set(tasks.flatMap((task) => (probing === "delta" ? [task.stored] : [task.stored, task.probe])));
-  return [...read].map((operand) => operands[operand].chunk);
+/** The rows that came and went in the chunks whose home this is, as two runs that no merge touches. */
+function historyRuns({ history }: StagedDelta, pieces: readonly StagedPiece[]): Run[] {
+  const runOf = (id: number | undefined, tables: Table[]): Run[] =>
+    id === undefined ? [] : [new Run(id, concatTables(tables), new Int32Array(0))];
+  return [
+    ...runOf(
+      history?.inserted,
+      pieces.map((piece) => piece.run.table),
+    ),
+    ...runOf(
+      history?.removed,
+      pieces.flatMap((piece) => piece.removed ?? []),
+    ),
+  ];
+}
+
+/** Hands the delta to the stages that read its array with no join. */
+function feedOutlets({ outlets }: StagedDelta, pieces: readonly StagedPiece[], job: Job): Map<number, Delivery>[] {
+  const sinks = new Sinks(outlets, job);
+  for (const { chunk, run, removed } of pieces) {
+    if (removed) sinks.add(chunk, frameOf(removed), -1);
+    if (run.table.length > 0) sinks.add(chunk, frameOf(run.table), 1);
+  }
+  return sinks.finish();
+}
+
+async function runJoin(
+  { work, into }: JoinRequest["joins"][number],
+  operands: Operands,
+  job: Job,
+): Promise<Map<number, Delivery>> {
+  const run = (results: Results): Promise<void> =>
+    job.inTurns(new ChunkJoin(work, operands, results, job).steps()).catch(blaming(`in ${into.name}`));
+  if ("steps" in into) {
+    const sink = sinkOf(into, job);
+    await run(pairsInto(sink.add));
+    return sink.finish();
+  }
+  const results = new AnchoredResults(into, work.lead);
+  await run(results);
+  return results.finish();
 }

@@ -5,9 +5,8 @@ import { concatTables, numbersOf, pickColumns, sliceRows, type Table, takeRows }
 import { encodeTable } from "../../shared/columns/to-arrow.ts";
 import type { LookupReply, LookupRequest } from "../../shared/protocol/messages.ts";
 import type { Job } from "../job.ts";
-import { chunkOf, type LiveRun } from "../store/chunk.ts";
+import { chunkOf, rowsAt } from "../store/chunk.ts";
 import type { RunStore } from "../store/run-store.ts";
-import type { Strips } from "../store/strips.ts";
 
 /** Finds the stored rows that equal the probes: first those at the probes' places, then by hashing among those few. */
 export async function lookup(request: LookupRequest, runs: RunStore, job: Job): Promise<LookupReply> {
@@ -28,7 +27,7 @@ export async function lookup(request: LookupRequest, runs: RunStore, job: Job): 
     end += count;
     let keys: KeyTable | undefined;
     for (const live of chunkOf(chunk.runs.map(loaded))) {
-      const candidates = rowsAt(live, live.run.stripsAlong(layout.sortAxes, layout), ys, xs, start, end);
+      const candidates = rowsAt(live, layout, ys.subarray(start, end), xs.subarray(start, end));
       if (candidates.length === 0) continue;
       if (!keys) {
         keys = new KeyTable();
@@ -50,35 +49,4 @@ export async function lookup(request: LookupRequest, runs: RunStore, job: Job): 
     probes: foundProbes.rows,
     places: places.rows,
   };
-}
-
-/** The live rows that share both sort coordinates with one of the probes from `start` to `end`, each once. */
-function rowsAt(
-  { run, dead }: LiveRun,
-  strips: Strips,
-  ys: Float64Array,
-  xs: Float64Array,
-  start: number,
-  end: number,
-): Int32Array {
-  const { yLows, rowsEach, xs: runXs } = strips;
-  const runYs = numbersOf(run.table, strips.axes[0]);
-  const rows = new RowList();
-  let seen: Uint8Array | undefined;
-  for (let probe = start; probe < end && run.table.length > 0; probe++) {
-    const y = ys[probe];
-    const x = xs[probe];
-    search: for (let strip = strips.stripFrom(y); strip < yLows.length && yLows[strip] <= y; strip++) {
-      const stripEnd = Math.min((strip + 1) * rowsEach, runXs.length);
-      for (let row = strips.placeFrom(x, strip * rowsEach, stripEnd); row < stripEnd && runXs[row] === x; row++) {
-        if (runYs[row] !== y) continue;
-        seen ??= new Uint8Array(runXs.length);
-        // An earlier probe at this position has listed them all.
-        if (seen[row] === 1) break search;
-        seen[row] = 1;
-        if (dead === null || dead[row] === 0) rows.push(row);
-      }
-    }
-  }
-  return rows.rows;
 }

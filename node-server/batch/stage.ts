@@ -7,6 +7,7 @@ import { sortIntoStrips } from "../store/sort.ts";
 
 /** One chunk's share of a slice. */
 export interface StagedPiece {
+  readonly chunk: number;
   readonly run: Run;
   /** The rows that the run deletes. */
   readonly removed?: Table;
@@ -33,6 +34,7 @@ export function stageDelta({ layout, pieces, kills, ...tables }: StagedDelta): S
     end += piece.inserted;
     killsEnd += piece.removed;
     return {
+      chunk: piece.chunk,
       run: new Run(piece.run, sliceRows(sorted, start, end), kills.slice(killsStart, killsEnd)),
       removed: removed && piece.removed > 0 ? sliceRows(removed, killsStart, killsEnd) : undefined,
       durable: piece.durable,

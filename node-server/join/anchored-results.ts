@@ -1,18 +1,16 @@
-import { Aggregation } from "../../shared/aggregates/aggregation.ts";
+import { Aggregation, accumulate } from "../../shared/aggregates/aggregation.ts";
 import { clearStates, emptyStates, gatherStates, reserve, type States } from "../../shared/aggregates/states.ts";
 import { entryOf } from "../../shared/collections.ts";
-import { allRows, concatRows } from "../../shared/columns/rows.ts";
+import type { Frame } from "../../shared/columns/frame.ts";
+import { concatRows } from "../../shared/columns/rows.ts";
 import type { Table } from "../../shared/columns/table.ts";
 import { must } from "../../shared/errors.ts";
-import { evaluate } from "../../shared/expressions/evaluate.ts";
-import type { CopyRef, Delivery, DeliveryPart, Operand, ViewWork } from "../../shared/protocol/messages.ts";
+import { RIGHT } from "../../shared/plan/join-spec.ts";
+import type { AnchoredEnd, CopyRef, Delivery, DeliveryPart, Operand, Sign } from "../../shared/protocol/messages.ts";
 import type { Pairs, Side } from "../../shared/shapes/shape.ts";
 import type { Run } from "../store/run.ts";
 import { type Collector, pairFrame } from "./matcher.ts";
 import type { Results } from "./results.ts";
-import { PAIR_CAPACITY } from "./sweep.ts";
-
-const IN_ORDER = allRows(PAIR_CAPACITY);
 
 /** A state for each row of one run, and a list of the rows that were touched. No hashing, and no keys. */
 class Tally implements Collector {
@@ -36,16 +34,17 @@ class Tally implements Collector {
     const groups = this.side === 0 ? pairs.left : pairs.right;
     const { count } = pairs;
     this.countPairs(groups, count);
-    const leftWidth = left.columns.length;
-    for (const { argument, accumulator } of this.aggregation.inputs) {
+    let frame: Frame | undefined;
+    for (const each of this.aggregation.accumulating) {
+      const [argument, second] = each.call.args;
+      if (argument.kind !== "column" || second || each.call.filter) {
+        accumulate(each, this.states, (frame ??= pairFrame(left, right, pairs)), groups);
+        continue;
+      }
       // A bare column is read where it lies.
-      const index = argument.kind === "column" ? argument.index : -1;
-      const column =
-        index < 0
-          ? evaluate(argument, pairFrame(left, right, pairs))
-          : (left.columns[index] ?? right.columns[index - leftWidth]);
-      const rows = index < 0 ? IN_ORDER : index < leftWidth ? pairs.left : pairs.right;
-      accumulator.add(this.states, { column, rows, groups, count });
+      const isLeft = argument.index < RIGHT;
+      const column = isLeft ? left.columns[argument.index] : right.columns[argument.index - RIGHT];
+      each.accumulator.add(this.states, { columns: [column], rows: isLeft ? pairs.left : pairs.right, groups, count });
     }
   }
 
@@ -72,7 +71,7 @@ class Tally implements Collector {
 interface Destination {
   readonly target: CopyRef;
   readonly run: Run;
-  readonly sign: 1 | -1;
+  readonly sign: Sign;
 }
 
 interface Outbox {
@@ -82,6 +81,7 @@ interface Outbox {
   count: number;
 }
 
+/** Sums up one node's pairs for an anchored fold, so that each row's partial result travels once. */
 export class AnchoredResults implements Results {
   private readonly aggregation: Aggregation;
   private readonly outboxes = new Map<number, Outbox>();
@@ -91,10 +91,10 @@ export class AnchoredResults implements Results {
   private stored?: Destination;
 
   constructor(
-    private readonly work: ViewWork,
+    private readonly end: AnchoredEnd,
     private readonly side: Side,
   ) {
-    this.aggregation = new Aggregation(work.spec.aggregates);
+    this.aggregation = new Aggregation(end.aggregates);
     this.storedTally = new Tally(this.aggregation, side);
   }
 
@@ -105,20 +105,21 @@ export class AnchoredResults implements Results {
     return tally;
   }
 
-  forStored(operand: Operand, run: Run, sign: 1 | -1): Collector {
+  forStored(operand: Operand, run: Run, sign: Sign): Collector {
     if (this.stored) this.drain(this.storedTally, this.stored);
     this.stored = { target: must(operand.target, "a view chunk"), run, sign };
     this.storedTally.fit(run.table.length);
     return this.storedTally;
   }
 
+  /** The results, by the node that is to merge them. */
   finish(): Map<number, Delivery> {
     if (this.stored) this.drain(this.storedTally, this.stored);
     for (const [tally, destination] of this.probing) this.drain(tally, destination);
     const deliveries = new Map<number, Delivery>();
     for (const [node, { parts, offsets, states, count }] of this.outboxes) {
       states.cells = states.cells.subarray(0, count * states.width);
-      deliveries.set(node, { view: this.work.view, parts, states, groups: { offsets: concatRows(offsets) } });
+      deliveries.set(node, { fold: this.end.fold, parts, states, groups: { offsets: concatRows(offsets) } });
     }
     return deliveries;
   }
@@ -135,7 +136,13 @@ export class AnchoredResults implements Results {
     reserve(outbox.states, outbox.count + rows.length);
     gatherStates(tally.states, rows, outbox.states, outbox.count);
     clearStates(tally.states, rows);
-    outbox.parts.push({ copy: target.copy, run: run.id, runRows: run.table.length, sign, count: rows.length });
+    outbox.parts.push({
+      copy: target.copy,
+      run: run.id,
+      runRows: run.table.length,
+      sign: sign === this.end.sign ? 1 : -1,
+      count: rows.length,
+    });
     outbox.offsets.push(rows);
     outbox.count += rows.length;
   }

@@ -3,11 +3,13 @@ import { allRows, pickRows } from "../../shared/columns/rows.ts";
 import { numbersOf, type Table } from "../../shared/columns/table.ts";
 import { rowsWhere } from "../../shared/expressions/evaluate.ts";
 import { allOf, type Expression, shiftColumns } from "../../shared/expressions/expression.ts";
-import type { JoinSpec } from "../../shared/plan/view-spec.ts";
+import { type JoinSpec, RIGHT } from "../../shared/plan/join-spec.ts";
+import type { Effort } from "../../shared/protocol/effort.ts";
 import type { Layout } from "../../shared/schema.ts";
 import { type Axis, Neighbourhood } from "../../shared/shapes/neighbourhood.ts";
 import { otherSide, type Pairs, type Side } from "../../shared/shapes/shape.ts";
 import type { LiveRun } from "../store/chunk.ts";
+import { Ring } from "./ring.ts";
 import { PAIR_CAPACITY, sweep } from "./sweep.ts";
 import { type Windows, windowsOf } from "./windows.ts";
 
@@ -23,7 +25,7 @@ export interface Probe {
   readonly blocks: readonly Windows[];
 }
 
-const mirror: Pairs = { left: new Int32Array(PAIR_CAPACITY), right: new Int32Array(PAIR_CAPACITY), count: 0 };
+const spare: Pairs = { left: new Int32Array(PAIR_CAPACITY), right: new Int32Array(PAIR_CAPACITY), count: 0 };
 
 /**
  * The join kernel. A sweep lists candidates by two axes, and a few tight loops thin each block of them out:
@@ -31,16 +33,23 @@ const mirror: Pairs = { left: new Int32Array(PAIR_CAPACITY), right: new Int32Arr
  */
 export class Matcher {
   private readonly neighbourhood: Neighbourhood;
-  /** For each side that probes: the axes by which it searches the other, and what its pairs must still meet. */
-  private readonly searches: { axes: readonly [y: Axis, x: Axis]; condition?: Expression }[];
+  private readonly except?: Neighbourhood;
+  /** For each side that probes: how it searches the other, and what its pairs must still meet. */
+  private readonly searches: { axes: readonly [y: Axis, x: Axis]; ring?: Ring; condition?: Expression }[];
 
-  constructor(private readonly spec: JoinSpec) {
+  constructor(
+    private readonly spec: JoinSpec,
+    private readonly effort: Effort,
+  ) {
     this.neighbourhood = new Neighbourhood(spec.factors);
+    this.except = spec.except && new Neighbourhood(spec.except);
     this.searches = ([1, 0] as const).map((stored) => {
       const { filter, layout } = spec.inputs[stored];
-      const conditions = [filter && shiftColumns(filter, stored * spec.inputs[0].width), spec.condition];
+      const conditions = [filter && shiftColumns(filter, stored * RIGHT), spec.condition];
+      const axes = searchAxes(this.neighbourhood.axes, stored, layout);
       return {
-        axes: searchAxes(this.neighbourhood.axes, stored, layout),
+        axes,
+        ring: Ring.of(spec, axes, otherSide(stored)),
         condition: allOf(conditions.filter((condition) => condition !== undefined)),
       };
     });
@@ -50,30 +59,36 @@ export class Matcher {
   probe(table: Table, side: Side, rows = allRows(table.length)): Probe {
     const { filter } = this.spec.inputs[side];
     const passing = filter ? pickRows(rows, rowsWhere(filter, frameOf(table, rows))) : rows;
+    this.effort.rows += passing.length;
     return { table, side, blocks: windowsOf(table, passing, side, this.searches[side].axes) };
   }
 
-  /** Gives `collector` the pairs of one block of `probe` with the live rows of `stored`, and `mirrored` the same pairs swapped. */
-  match(probe: Probe, block: Windows, stored: LiveRun, collector: Collector, mirrored?: Collector): void {
-    const { axes, condition } = this.searches[probe.side];
+  /**
+   * Gives `collector` the pairs of one block of `probe` with the live rows of `stored`, and `mirrored` the same pairs
+   * swapped. Returns false if the block lies so far from the run that this took no time.
+   */
+  match(probe: Probe, block: Windows, stored: LiveRun, collector: Collector, mirrored?: Collector): boolean {
+    const { axes, ring, condition } = this.searches[probe.side];
     const storedSide = otherSide(probe.side);
     const along = [axes[0].dimension[storedSide], axes[1].dimension[storedSide]] as const;
     const strips = stored.run.stripsAlong(along, this.spec.inputs[storedSide].layout);
     const left = probe.side === 0 ? probe.table : stored.run.table;
     const right = probe.side === 0 ? stored.run.table : probe.table;
-    sweep(block, strips, axes[1], (probeRows, storedRows, count) => {
+    const searches = sweep(block, strips, axes[1], ring, (probeRows, storedRows, count) => {
       const pairs =
         probe.side === 0
           ? { left: probeRows, right: storedRows, count }
           : { left: storedRows, right: probeRows, count };
-      for (const { shape, dimensions } of this.neighbourhood.factors) {
-        shape.keep(columnsOf(left, dimensions[0]), columnsOf(right, dimensions[1]), pairs);
-      }
+      this.effort.candidates += count;
+      keepIn(this.neighbourhood, left, right, pairs);
+      if (this.except) dropIn(this.except, left, right, pairs);
       if (stored.dead) keepLive(pairs, storedRows, stored.dead);
       if (pairs.count === 0) return;
-      if (mirrored) this.collect(right, left, swapped(pairs, condition !== undefined), condition, mirrored);
+      if (mirrored) this.collect(right, left, swapped(condition ? copied(pairs) : pairs), condition, mirrored);
       this.collect(left, right, pairs, condition, collector);
     });
+    this.effort.searches += searches;
+    return searches > 0;
   }
 
   private collect(
@@ -91,13 +106,14 @@ export class Matcher {
       }
       pairs.count = kept.length;
     }
+    this.effort.pairs += pairs.count;
     if (pairs.count > 0) collector.add(left, right, pairs);
   }
 }
 
 export function pairFrame(left: Table, right: Table, pairs: Pairs): Frame {
   const [leftRows, rightRows] = [pairs.left.subarray(0, pairs.count), pairs.right.subarray(0, pairs.count)];
-  return sideBySide(frameOf(left, leftRows), left.columns.length, frameOf(right, rightRows));
+  return sideBySide(frameOf(left, leftRows), RIGHT, frameOf(right, rightRows));
 }
 
 /** The two axes that narrow a search best: a sphere's, or else bounded ones, and of those the ones that runs are sorted by. */
@@ -109,6 +125,27 @@ function searchAxes(axes: readonly Axis[], stored: Side, { sortAxes }: Layout): 
   const merit = (axis: Axis): number => 2 * ends(axis) + Number(sortAxes.includes(axis.dimension[stored]));
   const [first, second = first] = axes.toSorted((a, b) => merit(b) - merit(a));
   return second.dimension[stored] === sortAxes[0] ? [second, first] : [first, second];
+}
+
+function keepIn({ factors }: Neighbourhood, left: Table, right: Table, pairs: Pairs): void {
+  for (const { shape, dimensions } of factors)
+    shape.keep(columnsOf(left, dimensions[0]), columnsOf(right, dimensions[1]), pairs);
+}
+
+function dropIn(neighbourhood: Neighbourhood, leftTable: Table, rightTable: Table, pairs: Pairs): void {
+  const inside = copied(pairs);
+  keepIn(neighbourhood, leftTable, rightTable, inside);
+  inside.left[inside.count] = -1;
+  const { left, right, count } = pairs;
+  let kept = 0;
+  for (let i = 0, next = 0; i < count; i++) {
+    const isInside = +(inside.left[next] === left[i]) & +(inside.right[next] === right[i]);
+    left[kept] = left[i];
+    right[kept] = right[i];
+    kept += 1 - isInside;
+    next += isInside;
+  }
+  pairs.count = kept;
 }
 
 function columnsOf(table: Table, dimensions: readonly number[]): Float64Array[] {
@@ -127,11 +164,14 @@ function keepLive(pairs: Pairs, storedRows: Int32Array, dead: Uint8Array): void 
   pairs.count = kept;
 }
 
-/** `pairs` with their sides exchanged: in a copy if the caller will thin them out. */
-function swapped({ left, right, count }: Pairs, copy: boolean): Pairs {
-  if (!copy) return { left: right, right: left, count };
-  mirror.left.set(right.subarray(0, count));
-  mirror.right.set(left.subarray(0, count));
-  mirror.count = count;
-  return mirror;
+function swapped({ left, right, count }: Pairs): Pairs {
+  return { left: right, right: left, count };
+}
+
+/** For thinning out. It lasts until the next call. */
+function copied({ left, right, count }: Pairs): Pairs {
+  spare.left.set(left.subarray(0, count));
+  spare.right.set(right.subarray(0, count));
+  spare.count = count;
+  return spare;
 }

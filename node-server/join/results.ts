@@ -1,15 +1,22 @@
-import type { Delivery, Operand } from "../../shared/protocol/messages.ts";
+import type { Frame } from "../../shared/columns/frame.ts";
+import type { Operand, Sign } from "../../shared/protocol/messages.ts";
 import type { Run } from "../store/run.ts";
-import type { Collector } from "./matcher.ts";
+import { type Collector, pairFrame } from "./matcher.ts";
 
-/** Sums up one node's pairs for one view, so that each view row travels once. */
+/** Where one node's pairs of one join go. */
 export interface Results {
-  /** For pairs gained whose leading row probes from `run`. May be used until `finish`. */
+  /** For pairs gained whose leading row probes from `run`. May be used until the join ends. */
   forProbe(operand: Operand, run: Run): Collector;
   /** For pairs gained or lost whose leading row is stored in `run`. May be used until the next call of this. */
-  forStored(operand: Operand, run: Run, sign: 1 | -1): Collector;
-  /** For pairs lost because their leading row was removed, if the view needs them. */
+  forStored(operand: Operand, run: Run, sign: Sign): Collector;
+  /** For pairs lost because their leading row was removed, if they are needed. */
   readonly forRemoved?: Collector;
-  /** The results, by the node that is to merge them. */
-  finish(): Map<number, Delivery>;
+}
+
+/** Hands the pairs on as weighted rows, a block at a time. */
+export function pairsInto(take: (pairs: Frame, sign: Sign) => void): Results {
+  const [gained, lost] = ([1, -1] as const).map(
+    (sign): Collector => ({ add: (left, right, pairs) => take(pairFrame(left, right, pairs), sign) }),
+  );
+  return { forProbe: () => gained, forStored: (_, __, sign) => (sign === 1 ? gained : lost), forRemoved: lost };
 }

@@ -7,7 +7,9 @@ export interface Windows {
   readonly rows: Int32Array;
   /** yLow, yHigh, xLow and xHigh of each row. */
   readonly ranges: Float64Array;
-  /** The same four, around all of them. */
+  /** The y and the x of every row of their table. */
+  readonly centres: readonly Float64Array[];
+  /** yLow, yHigh, xLow and xHigh around all of them. */
   readonly bounds: readonly number[];
 }
 
@@ -17,12 +19,13 @@ const WINDOWS_PER_BLOCK = 512;
 /** The windows of the given rows of `table`, which is on `side`. */
 export function windowsOf(table: Table, rows: Int32Array, side: Side, axes: readonly [y: Axis, x: Axis]): Windows[] {
   const blocks: Windows[] = [];
+  const centres = axes.map((axis) => numbersOf(table, axis.dimension[side]));
   for (const group of apartFromPolar(table, rows, side, axes)) {
     for (let from = 0; from < group.length; from += WINDOWS_PER_BLOCK) {
       const block = group.subarray(from, from + WINDOWS_PER_BLOCK);
       const ranges = new Float64Array(4 * block.length);
       const bounds = [...fill(ranges, 0, table, block, side, axes[0]), ...fill(ranges, 2, table, block, side, axes[1])];
-      blocks.push({ rows: block, ranges, bounds });
+      blocks.push({ rows: block, ranges, centres, bounds });
     }
   }
   return blocks;

@@ -37,7 +37,7 @@ export class RunStore {
   }
 
   /** Gets the runs of `chunks` from the cache, the disk, or their homes. A stale replica fetches only what it lacks. */
-  async load(chunks: Iterable<ChunkRef>, job: Job): Promise<Loaded> {
+  async load(chunks: readonly ChunkRef[], job: Job): Promise<Loaded> {
     const loaded = new Map<number, Run>();
     const lacking = new Map<number, number>();
     for (const { runs, home } of chunks) {
@@ -55,6 +55,7 @@ export class RunStore {
       loaded.set(run.id, this.cache.get(run.id) ?? run);
     }
     for (const run of loaded.values()) this.remember(run);
+    for (const { runs, columns } of chunks) if (columns) for (const id of runs) loaded.get(id)?.widen(columns);
     return (id) => must(loaded.get(id), `run ${id}`);
   }
 

@@ -1,6 +1,7 @@
+import type { Column } from "../../shared/columns/column.ts";
 import { decodeTable } from "../../shared/columns/from-arrow.ts";
 import { concatRows } from "../../shared/columns/rows.ts";
-import { bytesOf, concatTables, sliceRows, type Table } from "../../shared/columns/table.ts";
+import { bytesOf, concatTables, sliceRows, type Table, withNullColumns } from "../../shared/columns/table.ts";
 import { encodeTable } from "../../shared/columns/to-arrow.ts";
 import type { RunSummary } from "../../shared/protocol/messages.ts";
 import type { Layout, SortAxes } from "../../shared/schema.ts";
@@ -18,7 +19,7 @@ export class Run {
 
   constructor(
     readonly id: number,
-    readonly table: Table,
+    public table: Table,
     /** The places that it deletes. */
     readonly kills: Int32Array,
   ) {
@@ -27,6 +28,11 @@ export class Run {
 
   get summary(): RunSummary {
     return { id: this.id, rows: this.table.length, kills: this.kills.length, bytes: this.bytes };
+  }
+
+  /** Gives it the columns that its array has gained, all NULL. Readers of earlier versions do not look at those. */
+  widen(kinds: readonly Column["kind"][]): void {
+    if (kinds.length > this.table.columns.length) this.table = withNullColumns(this.table, kinds);
   }
 
   stripsAlong(axes: SortAxes, layout: Layout): Strips {
@@ -47,7 +53,13 @@ export function packRuns(runs: readonly Run[]): Uint8Array {
     ...runs.flatMap((run) => [run.id, run.table.length, run.kills.length]),
   ]);
   const kills = concatRows(runs.map((run) => run.kills));
-  const rows = encodeTable(concatTables(runs.map((run) => run.table)));
+  // A reader may have widened some of them since they were put together, with nothing but NULLs.
+  const widest = runs.reduce(
+    (most, { table }) => (table.columns.length > most.columns.length ? table : most),
+    runs[0].table,
+  );
+  const kinds = widest.columns.map((column) => column.kind);
+  const rows = encodeTable(concatTables(runs.map((run) => withNullColumns(run.table, kinds))));
   const rowsOffset = directory.byteLength + paddedBytes(kills.length);
   const block = new Uint8Array(rowsOffset + rows.length);
   block.set(new Uint8Array(directory.buffer));

@@ -87,8 +87,10 @@ export class CopyStore {
       fresh.flatMap(({ source }) => source ?? []),
       job,
     );
-    for (const { copy, source } of fresh) {
-      this.add(source ? ViewCopy.fromImage(copy, sourceCopy(source.copy).toImage()) : new ViewCopy(copy), job);
+    for (const { copy, source, part } of fresh) {
+      if (!source) this.add(new ViewCopy(copy), job);
+      else if (part) this.add(sourceCopy(source.copy).partOf(copy, part.stamp, part.lanes, job.id), job);
+      else this.add(ViewCopy.fromImage(copy, sourceCopy(source.copy).toImage()), job);
     }
   }
 
@@ -117,6 +119,8 @@ export class CopyStore {
   release({ stamp, copies, checkpoints }: Release): void {
     for (const id of copies) this.copies.delete(id);
     this.forgetCheckpoints(checkpoints);
+    // With no stamp this is a job that frees its own garbage, and others may be running.
+    if (stamp === 0) return;
     for (const [states, copy] of this.changed) {
       states.forgetUpTo(stamp);
       if (states.hasHistory) continue;

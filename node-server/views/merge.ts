@@ -1,12 +1,12 @@
 import type { Partial } from "../../shared/aggregates/aggregate.ts";
 import { Aggregation } from "../../shared/aggregates/aggregation.ts";
 import { clearStates, emptyStates, reserve, type States, takeStates } from "../../shared/aggregates/states.ts";
-import { entryOf } from "../../shared/collections.ts";
+import { entryOf, sumOf } from "../../shared/collections.ts";
 import { decodeTable } from "../../shared/columns/from-arrow.ts";
 import { allRows, pickRows } from "../../shared/columns/rows.ts";
 import { sliceRows, takeRows } from "../../shared/columns/table.ts";
 import { encodeTable } from "../../shared/columns/to-arrow.ts";
-import type { Delivery, MergeReply, MergeRequest } from "../../shared/protocol/messages.ts";
+import type { Delivery, Merge, MergeReply } from "../../shared/protocol/messages.ts";
 import type { Job } from "../job.ts";
 import type { CopyStore } from "./copy-store.ts";
 import type { VersionedStates } from "./versioned-states.ts";
@@ -21,30 +21,30 @@ interface Inbox {
 }
 
 /** Merges the partial results that the job's nodes delivered into the view chunks whose home this is. */
-export async function mergeDeliveries(request: MergeRequest, copies: CopyStore, job: Job): Promise<MergeReply> {
-  const deliveries = job.deliveries.splice(0);
+export async function mergeDeliveries(merges: readonly Merge[], copies: CopyStore, job: Job): Promise<MergeReply> {
   const stale: MergeReply["stale"][number][] = [];
   let rowsUpdated = 0;
-  for (const { view, spec, repairing } of request.views) {
-    const aggregation = new Aggregation(spec.aggregates);
+  for (const { fold, aggregates, how } of merges) {
+    const aggregation = new Aggregation(aggregates);
+    const deliveries = job.deliveries.get(fold) ?? [];
+    job.deliveries.delete(fold);
     const staleByCopy = new Map<ViewCopy, Map<number, Int32Array>>();
-    for (const [states, inbox] of sortByStates(
-      deliveries.filter((delivery) => delivery.view === view),
-      copies,
-      job,
-    )) {
+    for (const [states, inbox] of sortByStates(deliveries, copies, job)) {
       const { copy, run, lost } = inbox;
-      const gained = repairing ? onlyFor(job.stale.get(copy.id)?.get(run), inbox.gained) : inbox.gained;
-      for (const { groups } of [...gained, ...lost]) copies.willChange(copy, states, groups, job);
+      const gained = how === "repairing" ? onlyFor(job.stale.get(copy.id)?.get(run), inbox.gained) : inbox.gained;
+      const groups = distinctGroups([...gained, ...lost], states.current);
+      copies.willChange(copy, states, groups, job);
+      if (how === "watched")
+        entryOf(job.before, copy.id, () => new Map()).set(run, { groups, states: takeStates(states.current, groups) });
       const staleGroups = apply(aggregation, states.current, gained, lost);
       if (staleGroups.length > 0) entryOf(staleByCopy, copy, () => new Map()).set(run, staleGroups);
-      if (!repairing) rowsUpdated += distinctGroups([...gained, ...lost], states.current);
+      rowsUpdated += groups.length;
       if (job.turnIsOver) await job.pause();
     }
     for (const [copy, byRun] of staleByCopy) {
       const groups = byRun.get(NO_RUN);
       job.stale.set(copy.id, byRun);
-      stale.push({ view, copy: copy.id, keys: groups && encodeTable(takeRows(copy.keys.keys, groups)) });
+      stale.push({ fold, copy: copy.id, keys: groups && encodeTable(takeRows(copy.keys.keys, groups)) });
     }
   }
   return { rowsUpdated, stale };
@@ -110,16 +110,18 @@ function onlyFor(wanted: Int32Array | undefined, partials: readonly Partial[]): 
 
 let seen = new Uint8Array(0);
 
-function distinctGroups(partials: readonly Partial[], { cells, width }: States): number {
-  if (partials.length === 1) return partials[0].groups.length;
+function distinctGroups(partials: readonly Partial[], { cells, width }: States): Int32Array {
+  if (partials.length === 1) return partials[0].groups.slice();
   if (seen.length < cells.length / width) seen = new Uint8Array((2 * cells.length) / width);
+  const distinct = new Int32Array(sumOf(partials, ({ groups }) => groups.length));
   let count = 0;
   for (const { groups } of partials) {
     for (let i = 0; i < groups.length; i++) {
+      distinct[count] = groups[i];
       count += 1 - seen[groups[i]];
       seen[groups[i]] = 1;
     }
   }
-  for (const { groups } of partials) for (let i = 0; i < groups.length; i++) seen[groups[i]] = 0;
-  return count;
+  for (let i = 0; i < count; i++) seen[distinct[i]] = 0;
+  return distinct.subarray(0, count);
 }

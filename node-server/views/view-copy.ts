@@ -1,4 +1,4 @@
-import { occupiedGroups, type States, takeStates } from "../../shared/aggregates/states.ts";
+import { occupiedGroups, pickLanes, type States, takeStates } from "../../shared/aggregates/states.ts";
 import { decodeTable } from "../../shared/columns/from-arrow.ts";
 import { KeyTable } from "../../shared/columns/key-table.ts";
 import { takeRows } from "../../shared/columns/table.ts";
@@ -6,7 +6,7 @@ import { encodeTable } from "../../shared/columns/to-arrow.ts";
 import type { CopyImage } from "../../shared/protocol/messages.ts";
 import { VersionedStates } from "./versioned-states.ts";
 
-/** Stands for the run where a view has no anchor, and its states follow `keys` instead. */
+/** Stands for the run where a fold has no anchor, and its states follow `keys` instead. */
 export const NO_RUN = 0;
 
 /** One view chunk in memory: states for each run of its anchor's chunk, or for each key of its bucket. */
@@ -53,6 +53,14 @@ export class ViewCopy {
       const states = this.states.get(run);
       if (states) copy.states.set(run, states);
     }
+    return copy;
+  }
+
+  /** A new copy, for `job` alone, of some lanes of the states as they were at `stamp`. */
+  partOf(id: number, stamp: number, lanes: readonly number[], job: number): ViewCopy {
+    const copy = new ViewCopy(id);
+    if (this.keys.size > 0) copy.keys.intern(this.keys.keys);
+    for (const [run, states] of this.states) copy.setStates(run, pickLanes(states.asOf(stamp), lanes), job);
     return copy;
   }
 

@@ -2,9 +2,9 @@ import type { Column } from "../columns/column.ts";
 import type { DataType } from "../values/types.ts";
 import type { States } from "./states.ts";
 
-/** A block of input: row `rows[i]` of `column` belongs to group `groups[i]`, for i below `count`. */
+/** A block of input: row `rows[i]` of the arguments' `columns` belongs to group `groups[i]`, for i below `count`. */
 export interface Input {
-  readonly column: Column;
+  readonly columns: readonly Column[];
   readonly rows: Int32Array;
   readonly groups: Int32Array;
   readonly count: number;
@@ -17,7 +17,7 @@ export interface Partial {
   readonly start: number;
 }
 
-/** One aggregate of one input type, working on its own lanes of `States`. */
+/** One aggregate of some input types, working on its own lanes of `States`. */
 export interface Accumulator {
   /** How many lanes it owns. */
   readonly width: number;
@@ -30,8 +30,14 @@ export interface Accumulator {
 }
 
 export interface AggregateFunction {
-  /** Undefined if the function does not take this type. */
-  resultType(input: DataType): DataType | undefined;
-  /** An accumulator whose lanes start at `lane`. */
-  create(input: DataType, lane: number): Accumulator;
+  /** How many arguments it takes, if not one. */
+  readonly arity?: number;
+  /** Whether a row that comes twice counts twice. */
+  readonly countsRepeats: boolean;
+  /** Whether rows can always be taken away again, so that no group goes stale. */
+  readonly subtracts: boolean;
+  /** Undefined if the function does not take these types. */
+  resultType(inputs: readonly DataType[]): DataType | undefined;
+  /** An accumulator whose lanes start at `lane`. `count` is the k of `NEAREST k`. */
+  create(inputs: readonly DataType[], lane: number, count: number): Accumulator;
 }

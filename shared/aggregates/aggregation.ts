@@ -1,63 +1,87 @@
 import type { Column } from "../columns/column.ts";
 import type { Frame } from "../columns/frame.ts";
-import { allRows } from "../columns/rows.ts";
+import { allRows, pickRows } from "../columns/rows.ts";
 import { must } from "../errors.ts";
-import { evaluate } from "../expressions/evaluate.ts";
+import { evaluate, rowsWhere } from "../expressions/evaluate.ts";
 import type { Expression } from "../expressions/expression.ts";
 import type { DataType } from "../values/types.ts";
-import type { Accumulator, Partial } from "./aggregate.ts";
+import type { Accumulator, AggregateFunction, Partial } from "./aggregate.ts";
 import { addLane, laneColumn } from "./count.ts";
 import { AGGREGATES } from "./registry.ts";
 import type { States } from "./states.ts";
 
 export interface AggregateCall {
   readonly name: string;
-  /** Absent in `COUNT(*)`. */
-  readonly argument?: Expression;
+  /** None in `COUNT(*)`, which then has no filter either. */
+  readonly args: readonly Expression[];
+  /** The rows that count. The arguments are not evaluated for the others. */
+  readonly filter?: Expression;
+  /** The k of `NEAREST k`. */
+  readonly count?: number;
   readonly type: DataType;
+}
+
+export function functionOf({ name }: AggregateCall): AggregateFunction {
+  return must(AGGREGATES.get(name), name);
+}
+
+/** `call` with each of its expressions changed. */
+export function mapCall(call: AggregateCall, change: (expression: Expression) => Expression): AggregateCall {
+  return { ...call, args: call.args.map(change), ...(call.filter && { filter: change(call.filter) }) };
+}
+
+/** A call that has lanes of its own. */
+export interface Accumulating {
+  readonly call: AggregateCall;
+  readonly lane: number;
+  readonly accumulator: Accumulator;
 }
 
 /** All the aggregates of one view or query, side by side in the lanes of `States`. */
 export class Aggregation {
   readonly width: number = 1;
-  /** The calls that have lanes of their own. `COUNT(*)` reads lane 0. */
-  readonly inputs: { readonly argument: Expression; readonly accumulator: Accumulator }[] = [];
-  private readonly byCall: (Accumulator | undefined)[] = [];
+  /** All but `COUNT(*)`, which reads lane 0. */
+  readonly accumulating: Accumulating[] = [];
+  private readonly byCall: (Accumulating | undefined)[];
 
   constructor(calls: readonly AggregateCall[]) {
-    for (const { name, argument } of calls) {
-      const accumulator = argument && must(AGGREGATES.get(name), name).create(argument.type, this.width);
-      this.byCall.push(accumulator);
-      if (!argument || !accumulator) continue;
-      this.inputs.push({ argument, accumulator });
+    this.byCall = [];
+    for (const [index, call] of calls.entries()) {
+      if (call.args.length === 0) continue;
+      const types = call.args.map((arg) => arg.type);
+      const accumulator = functionOf(call).create(types, this.width, call.count ?? 1);
+      this.byCall[index] = { call, lane: this.width, accumulator };
+      this.accumulating.push(this.byCall[index]);
       this.width += accumulator.width;
     }
   }
 
+  /** The lanes that the call at `index` owns. */
+  lanesOf(index: number): number[] {
+    const own = this.byCall[index];
+    return own ? Array.from({ length: own.accumulator.width }, (_, i) => own.lane + i) : [];
+  }
+
   /** Adds row i of `frame` to group `groups[i]`. */
   add(states: States, frame: Frame, groups: Int32Array): void {
-    const count = frame.length;
-    for (let i = 0; i < count; i++) states.cells[groups[i] * this.width]++;
-    const rows = allRows(this.inputs.length > 0 ? count : 0);
-    for (const { argument, accumulator } of this.inputs) {
-      accumulator.add(states, { column: evaluate(argument, frame), rows, groups, count });
-    }
+    for (let i = 0; i < frame.length; i++) states.cells[groups[i] * this.width]++;
+    for (const each of this.accumulating) accumulate(each, states, frame, groups);
   }
 
   merge(states: States, partial: Partial): void {
     addLane(states, 0, partial, 1);
-    for (const { accumulator } of this.inputs) accumulator.merge(states, partial);
+    for (const { accumulator } of this.accumulating) accumulator.merge(states, partial);
   }
 
   /** The rows must have been merged before. See `Accumulator.retract`. */
   retract(states: States, partial: Partial, onStale: (group: number) => void): void {
     addLane(states, 0, partial, -1);
-    for (const { accumulator } of this.inputs) accumulator.retract(states, partial, onStale);
+    for (const { accumulator } of this.accumulating) accumulator.retract(states, partial, onStale);
   }
 
   /** The value of the call at `index`, for each of `groups`. */
   results(index: number, states: States, groups: Int32Array): Column {
-    return this.byCall[index]?.results(states, groups) ?? laneColumn(states, 0, groups);
+    return this.byCall[index]?.accumulator.results(states, groups) ?? laneColumn(states, 0, groups);
   }
 
   /** A column for each call, and a row for each of `groups`. */
@@ -66,11 +90,27 @@ export class Aggregation {
     return {
       length: groups.length,
       column: (index) => (computed[index] ??= this.results(index, states, groups)),
-      subset: (rows) =>
-        this.frame(
-          states,
-          rows.map((row) => groups[row]),
-        ),
+      subset: (rows) => this.frame(states, pickRows(groups, rows)),
     };
   }
+}
+
+let inOrder = allRows(0);
+
+/** Gives one call the rows of `frame`: row i for group `groups[i]`. */
+export function accumulate(
+  { call, accumulator }: Accumulating,
+  states: States,
+  frame: Frame,
+  groups: Int32Array,
+): void {
+  const passing = call.filter && rowsWhere(call.filter, frame);
+  const rows = passing ? frame.subset(passing) : frame;
+  if (inOrder.length < rows.length) inOrder = allRows(2 * rows.length);
+  accumulator.add(states, {
+    columns: call.args.map((arg) => evaluate(arg, rows)),
+    rows: inOrder,
+    groups: passing ? pickRows(groups, passing) : groups,
+    count: rows.length,
+  });
 }

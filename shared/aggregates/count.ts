@@ -4,6 +4,8 @@ import type { States } from "./states.ts";
 
 /** `COUNT(x)`: one lane, and an addition for each row. */
 export const count: AggregateFunction = {
+  countsRepeats: true,
+  subtracts: true,
   resultType: () => "int64",
   create: (_, lane) => ({
     width: 1,
@@ -15,8 +17,8 @@ export const count: AggregateFunction = {
 };
 
 /** Counts the inputs that are not NULL. */
-export function countKnown({ cells, width }: States, lane: number, { column, rows, groups, count }: Input): void {
-  const { nulls } = column;
+export function countKnown({ cells, width }: States, lane: number, { columns, rows, groups, count }: Input): void {
+  const { nulls } = columns[0];
   for (let i = 0; i < count; i++) if (nulls === null || nulls[rows[i]] === 0) cells[groups[i] * width + lane]++;
 }
 

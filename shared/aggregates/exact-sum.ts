@@ -5,9 +5,9 @@
  * second; what it takes from the second, which few data ever need, goes to the spill: a big integer counting
  * units of 2^−1074, the smallest double. NaN and the infinities are counted in the spill's top digits.
  */
+import { type Dyadic, dyadicOf, nearestQuotient, plus, UNIT_EXPONENT } from "./dyadic.ts";
 import { type States, setExtra } from "./states.ts";
 
-const UNIT_BITS = 1074n;
 const COUNTER_BITS = 64n;
 /** Finite sums stay far below this bit. */
 const FINITE_BITS = 2200n;
@@ -43,14 +43,22 @@ export function roundedSum(states: States, cell: number): number {
   const units = unitsAt(states, cell);
   const finite = BigInt.asIntN(Number(FINITE_BITS), units);
   const counters = units - finite;
-  if (counters === 0n) return fromUnits(finite);
+  if (counters === 0n) return nearestQuotient({ digits: finite, exponent: UNIT_EXPONENT }, 1n);
   if (counters < NEGATIVE_INFINITY) return Infinity;
   return counters < NOT_A_NUMBER && counters % NEGATIVE_INFINITY === 0n ? -Infinity : Number.NaN;
 }
 
 /** The sum, if only integers were added. */
 export function integerSum(states: States, cell: number): bigint {
-  return unitsAt(states, cell) >> UNIT_BITS;
+  return unitsAt(states, cell) >> BigInt(-UNIT_EXPONENT);
+}
+
+/** The sum itself, or undefined if a NaN or an infinity is in it. */
+export function exactSum(states: States, cell: number): Dyadic | undefined {
+  const spill = spillAt(states, cell);
+  if (spill !== BigInt.asIntN(Number(FINITE_BITS), spill)) return undefined;
+  const [high, low] = [states.cells[cell], states.cells[cell + 1]];
+  return plus(plus(dyadicOf(high), dyadicOf(low)), { digits: spill, exponent: UNIT_EXPONENT });
 }
 
 /** Knuth's two-sum: exactly a + b − sum, or NaN if any of them is not finite. */
@@ -59,11 +67,12 @@ function roundingError(a: number, b: number, sum: number): number {
   return a - (sum - bPart) + (b - bPart);
 }
 
-function spillAt(states: States, cell: number): bigint {
-  return BigInt(states.extras?.get(cell) ?? 0n);
+export function spillAt(states: States, cell: number): bigint {
+  const extra = states.extras?.get(cell);
+  return typeof extra === "bigint" ? extra : 0n;
 }
 
-function addToSpill(states: States, cell: number, units: bigint): void {
+export function addToSpill(states: States, cell: number, units: bigint): void {
   setExtra(states, cell, spillAt(states, cell) + units || undefined);
 }
 
@@ -71,24 +80,9 @@ function unitsAt(states: States, cell: number): bigint {
   return toUnits(states.cells[cell]) + toUnits(states.cells[cell + 1]) + spillAt(states, cell);
 }
 
-const double = new Float64Array(1);
-const bits = new BigUint64Array(double.buffer);
-
 function toUnits(value: number): bigint {
   if (Number.isNaN(value)) return NOT_A_NUMBER;
   if (!Number.isFinite(value)) return value > 0 ? POSITIVE_INFINITY : NEGATIVE_INFINITY;
-  double[0] = Math.abs(value);
-  const exponent = bits[0] >> 52n;
-  const fraction = BigInt.asUintN(52, bits[0]);
-  const units = exponent === 0n ? fraction : (fraction | (1n << 52n)) << (exponent - 1n);
-  return value < 0 ? -units : units;
-}
-
-function fromUnits(units: bigint): number {
-  if (units < 0n) return -fromUnits(-units);
-  // Keep about 64 bits, and let the lowest stand for all that are dropped, so that Number() rounds just once.
-  const dropped = Math.max(0, units.toString(16).length * 4 - 64);
-  const kept = units >> BigInt(dropped);
-  const sticky = kept << BigInt(dropped) === units ? 0n : 1n;
-  return Number(kept | sticky) * 2 ** (dropped - Number(UNIT_BITS));
+  const { digits, exponent } = dyadicOf(value);
+  return digits << BigInt(exponent - UNIT_EXPONENT);
 }

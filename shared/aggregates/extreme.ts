@@ -10,14 +10,17 @@ import { type DataType, isWide, type Value } from "../values/types.ts";
 import type { Accumulator, AggregateFunction, Input, Partial } from "./aggregate.ts";
 import { type States, setExtra } from "./states.ts";
 
-export const min: AggregateFunction = {
-  resultType: (input) => input,
-  create: (type, lane) => new Extreme(type, lane, -1),
-};
-export const max: AggregateFunction = {
-  resultType: (input) => input,
-  create: (type, lane) => new Extreme(type, lane, 1),
-};
+export const min = extreme(-1);
+export const max = extreme(1);
+
+function extreme(direction: number): AggregateFunction {
+  return {
+    countsRepeats: false,
+    subtracts: false,
+    resultType: ([input]) => input,
+    create: ([type], lane) => new Extreme(type, lane, direction),
+  };
+}
 
 class Extreme implements Accumulator {
   readonly width: number;
@@ -35,7 +38,8 @@ class Extreme implements Accumulator {
   }
 
   add(states: States, input: Input): void {
-    const { column, rows, groups, count } = input;
+    const { rows, groups, count } = input;
+    const [column] = input.columns;
     if (column.kind === "number") {
       this.addNumbers(states, column, input);
       return;

@@ -1,3 +1,12 @@
+/** Changes to how often some values were seen. */
+export type Layer = Map<number | bigint | string, number>;
+
+/** Values with how often each was seen: the sum of these layers. */
+export type Bag = readonly Layer[];
+
+/** A string, the far digits of an exact sum, or a bag. Never changed in place, so states may share one. */
+export type Extra = string | bigint | Bag;
+
 /**
  * The running aggregates of some groups: one row of `width` numbers for each.
  * Lane 0 counts the group's input rows, and each aggregate owns a few lanes after it. All zeros is the empty state.
@@ -6,8 +15,8 @@
 export interface States {
   readonly width: number;
   cells: Float64Array;
-  /** What does not fit a number, by the position of its cell: a string, or the far digits of an exact sum. */
-  extras: Map<number, string | bigint> | null;
+  /** What does not fit a number, by the position of its cell. */
+  extras: Map<number, Extra> | null;
 }
 
 export function emptyStates(width: number, groups: number): States {
@@ -18,7 +27,7 @@ export function groupCount(states: States): number {
   return states.cells.length / states.width;
 }
 
-export function setExtra(states: States, cell: number, value: string | bigint | undefined): void {
+export function setExtra(states: States, cell: number, value: Extra | undefined): void {
   if (value === undefined) {
     states.extras?.delete(cell);
   } else {
@@ -74,6 +83,22 @@ export function clearStates(states: States, groups: Int32Array): void {
       if (extras !== null) extras.delete(cell);
     }
   }
+}
+
+/** New states of just the given lanes, in that order. */
+export function pickLanes(from: States, lanes: readonly number[]): States {
+  const groups = groupCount(from);
+  const picked = emptyStates(lanes.length, groups);
+  for (const [to, lane] of lanes.entries()) {
+    for (let group = 0; group < groups; group++)
+      picked.cells[group * lanes.length + to] = from.cells[group * from.width + lane];
+  }
+  for (const [cell, extra] of from.extras ?? []) {
+    const group = Math.floor(cell / from.width);
+    for (const [to, lane] of lanes.entries())
+      if (lane === cell % from.width) setExtra(picked, group * lanes.length + to, extra);
+  }
+  return picked;
 }
 
 export function cloneStates({ width, cells, extras }: States): States {

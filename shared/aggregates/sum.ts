@@ -6,26 +6,36 @@ import { addLane, countKnown } from "./count.ts";
 import { addExactly, addSum, integerSum, roundedSum } from "./exact-sum.ts";
 import type { States } from "./states.ts";
 
-function sumType(input: DataType): DataType {
-  return isInteger(input) ? "int64" : "double";
-}
-
 export const sum: AggregateFunction = {
-  resultType: (input) => (isNumeric(input) ? sumType(input) : undefined),
-  create: (input, lane) =>
-    summing(lane, sumType(input), (states, cell) => {
+  countsRepeats: true,
+  subtracts: true,
+  resultType: ([input]) => sumType(input),
+  create: ([input], lane) =>
+    summing(lane, (states, cell) => {
       const rounded = roundedSum(states, cell);
-      return isInteger(input) && !Number.isSafeInteger(rounded) ? checkedInteger(integerSum(states, cell)) : rounded;
+      const isWhole = isInteger(input) || input === "interval";
+      return isWhole && !Number.isSafeInteger(rounded) ? checkedInteger(integerSum(states, cell)) : rounded;
     }),
 };
 
 export const avg: AggregateFunction = {
-  resultType: (input) => (isNumeric(input) ? "double" : undefined),
-  create: (_, lane) => summing(lane, "double", (states, cell) => roundedSum(states, cell) / states.cells[cell - 1]),
+  countsRepeats: true,
+  subtracts: true,
+  resultType: ([input]) => (isNumeric(input) ? "double" : sumType(input)),
+  create: ([input], lane) =>
+    summing(lane, (states, cell) => {
+      const mean = roundedSum(states, cell) / states.cells[cell - 1];
+      return input === "interval" ? checkedInteger(BigInt(Math.round(mean))) : mean;
+    }),
 };
 
+function sumType(input: DataType): DataType | undefined {
+  if (isNumeric(input)) return isInteger(input) ? "int64" : "double";
+  return input === "interval" ? input : undefined;
+}
+
 /** Three lanes: the count of inputs that are not NULL, and their exact sum. A dozen additions for each row. */
-function summing(lane: number, type: DataType, finish: (states: States, sumCell: number) => Value): Accumulator {
+function summing(lane: number, finish: (states: States, sumCell: number) => Value): Accumulator {
   const combine = (states: States, partial: Partial, sign: number): void => {
     const { width } = states;
     addLane(states, lane, partial, sign);
@@ -43,7 +53,7 @@ function summing(lane: number, type: DataType, finish: (states: States, sumCell:
     width: 3,
     add(states, input) {
       const { rows, groups, count } = input;
-      const { values, low } = asNumbers(input.column);
+      const { values, low } = asNumbers(input.columns[0]);
       countKnown(states, lane, input);
       for (let i = 0; i < count; i++) addExactly(states, groups[i] * states.width + lane + 1, values[rows[i]]);
       if (low) for (let i = 0; i < count; i++) addExactly(states, groups[i] * states.width + lane + 1, low[rows[i]]);
@@ -51,7 +61,7 @@ function summing(lane: number, type: DataType, finish: (states: States, sumCell:
     merge: (states, partial) => combine(states, partial, 1),
     retract: (states, partial) => combine(states, partial, -1),
     results: (states, groups) =>
-      buildColumn(type, groups.length, (i) => {
+      buildColumn("double", groups.length, (i) => {
         const cell = groups[i] * states.width + lane;
         return states.cells[cell] === 0 ? null : finish(states, cell + 1);
       }),

@@ -40,6 +40,10 @@ export function stringColumn(values: string[], nulls: Uint8Array | null = null):
   return { kind: "string", values, low: null, nulls };
 }
 
+export function kindOf(type: DataType): Column["kind"] {
+  return type === "string" ? "string" : "number";
+}
+
 export function asNumbers(column: Column): NumberColumn {
   return column.kind === "number" ? column : fail("internal", "a column of numbers holds strings");
 }
@@ -98,6 +102,8 @@ export function buildColumn(type: DataType, length: number, valueFor: (row: numb
 
 export function constantColumn(type: DataType, length: number, value: Value): Column {
   if (typeof value === "number") return numberColumn(new Float64Array(length).fill(value));
+  if (value === null && type !== "string")
+    return numberColumn(new Float64Array(length), new Uint8Array(length).fill(1));
   return buildColumn(type, length, () => value);
 }
 

@@ -1,6 +1,14 @@
 import { sumOf } from "../collections.ts";
 import type { DataType, Value } from "../values/types.ts";
-import { asNumbers, buildColumn, type Column, concatColumns, sliceColumn, takeColumn } from "./column.ts";
+import {
+  asNumbers,
+  buildColumn,
+  type Column,
+  concatColumns,
+  constantColumn,
+  sliceColumn,
+  takeColumn,
+} from "./column.ts";
 
 /** Columns of equal length. Names and types are kept by whoever holds the table. */
 export interface Table {
@@ -27,6 +35,13 @@ export function sliceRows(table: Table, from: number, to: number): Table {
 
 export function pickColumns(table: Table, indexes: readonly number[]): Table {
   return { columns: indexes.map((index) => table.columns[index]), length: table.length };
+}
+
+/** `table` with a column of NULLs for each of `kinds` that it lacks. */
+export function withNullColumns(table: Table, kinds: readonly Column["kind"][]): Table {
+  const columnAt = (kind: Column["kind"], index: number): Column =>
+    table.columns[index] ?? constantColumn(kind === "string" ? kind : "double", table.length, null);
+  return { columns: kinds.map(columnAt), length: table.length };
 }
 
 /** One or more tables with the same columns, end to end. */

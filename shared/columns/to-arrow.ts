@@ -79,6 +79,8 @@ function toData(column: Column, type: DataType, length: number): arrow.Data {
       return arrow.makeData({ ...common, type: new arrow.Int64(), data: int64Of(column) });
     case "timestamp":
       return arrow.makeData({ ...common, type: new arrow.TimestampMicrosecond("UTC"), data: int64Of(column) });
+    case "interval":
+      return arrow.makeData({ ...common, type: new arrow.DurationMicrosecond(), data: int64Of(column) });
     default:
       return arrow.makeData({ ...common, type: new arrow.Float64(), data: asNumbers(column).values });
   }

@@ -1,7 +1,8 @@
 import { asNumbers, numberColumn } from "../columns/column.ts";
 import { fail } from "../errors.ts";
+import { checkedTimestamp } from "../values/timestamps.ts";
 import { type DataType, fitsInt64, isInteger, isNumeric, narrow } from "../values/types.ts";
-import { eitherNull, rowByRow, type ScalarFunction, type Signature } from "./function.ts";
+import { anyNull, rowByRow, type ScalarFunction, type Signature } from "./function.ts";
 
 type Operator = "+" | "-" | "*" | "/" | "%";
 
@@ -14,6 +15,25 @@ export function numericSignature(args: readonly DataType[]): Signature | undefin
   if (!args.every(isNumeric)) return undefined;
   const result = args.every(isInteger) ? "int64" : "double";
   return { args: args.map(() => result), result };
+}
+
+/** What the operators do with times. Any number stands here as a double. */
+const TIME_RESULTS = new Map<string, DataType>([
+  ["timestamp + interval", "timestamp"],
+  ["interval + timestamp", "timestamp"],
+  ["timestamp - interval", "timestamp"],
+  ["timestamp - timestamp", "interval"],
+  ["interval + interval", "interval"],
+  ["interval - interval", "interval"],
+  ["interval * double", "interval"],
+  ["double * interval", "interval"],
+  ["interval / double", "interval"],
+]);
+
+function timeSignature(operator: Operator, given: readonly DataType[]): Signature | undefined {
+  const args = given.map((type) => (isNumeric(type) ? "double" : type));
+  const result = TIME_RESULTS.get(args.join(` ${operator} `));
+  return result && { args, result };
 }
 
 function onDoubles(operator: Operator, a: number, b: number): number {
@@ -33,19 +53,29 @@ function onIntegers(operator: Operator, a: bigint, b: bigint): bigint {
 
 /** Works in doubles, and starts again in big integers if an integer turns out to be beyond 53 bits. */
 function arithmetic(operator: Operator): ScalarFunction {
-  const exactly = rowByRow(([a, b]) => checkedInteger(onIntegers(operator, BigInt(a), BigInt(b))));
+  const exactly = rowByRow(([a, b], result) =>
+    (result === "timestamp" ? checkedTimestamp : checkedInteger)(onIntegers(operator, BigInt(a), BigInt(b))),
+  );
+  const scaled = rowByRow(([a, b]) => {
+    const micros = Math.round(onDoubles(operator, Number(a), Number(b)));
+    return Number.isFinite(micros)
+      ? checkedInteger(BigInt(micros))
+      : fail("bad_input", `an interval cannot be ${micros}`);
+  });
   return {
     signature: (args) =>
       operator === "/" && args.every(isNumeric)
         ? { args: ["double", "double"], result: "double" }
-        : numericSignature(args),
+        : (numericSignature(args) ?? timeSignature(operator, args)),
+    isMonotone: ([, divisor]) => operator !== "%" && (operator !== "/" || divisor.kind === "literal"),
     isTotal: ([, divisor], result) =>
       operator === "/" || operator === "%" ? divisor.kind === "literal" && divisor.value !== 0 : result === "double",
     apply(args, result, types) {
       const [a, b] = args.map(asNumbers);
+      if (result === "interval" && types.includes("double")) return scaled(args, result, types);
       if (a.low || b.low) return exactly(args, result, types);
       const limit = result === "double" ? Infinity : Number.MAX_SAFE_INTEGER;
-      const nulls = eitherNull(a, b);
+      const nulls = anyNull([a, b]);
       const results = new Float64Array(a.values.length);
       for (let row = 0; row < results.length; row++) {
         if (nulls !== null && nulls[row] === 1) continue;

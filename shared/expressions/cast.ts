@@ -3,12 +3,13 @@ import { fail } from "../errors.ts";
 import { convertColumn } from "../values/convert.ts";
 import { showValue } from "../values/display.ts";
 import { isInteger, isNumeric } from "../values/types.ts";
-import type { ScalarFunction } from "./function.ts";
+import { type ScalarFunction, unlisted } from "./function.ts";
 import { round } from "./maths.ts";
 
 /** Unlike loading, which refuses to lose anything, a cast between numbers rounds. The call's type is the target. */
 export const cast: ScalarFunction = {
-  signature: () => undefined,
+  signature: unlisted,
+  isMonotone: ([{ type }], to) => isNumeric(type) && isNumeric(to),
   isTotal: ([{ type }], to) =>
     to === "string" || (isNumeric(type) && to === "double") || (isInteger(type) && to === "int64"),
   apply([column], to, [from]) {

@@ -1,7 +1,7 @@
 import { asNumbers, type Column, isNull, numberColumn } from "../columns/column.ts";
 import { compareCells } from "../columns/order.ts";
 import { isNumeric } from "../values/types.ts";
-import { always, eitherNull, fixed, rowByRow, type ScalarFunction } from "./function.ts";
+import { always, anyNull, fixed, rowByRow, type ScalarFunction } from "./function.ts";
 
 /** A comparison, given as its results where the first argument is less, equal and greater. */
 function comparison(less: number, equal: number, greater: number): ScalarFunction {
@@ -9,7 +9,7 @@ function comparison(less: number, equal: number, greater: number): ScalarFunctio
     isTotal: always,
     signature: ([a, b]) => (a === b || (isNumeric(a) && isNumeric(b)) ? { args: [a, b], result: "bool" } : undefined),
     apply([a, b]) {
-      const nulls = eitherNull(a, b);
+      const nulls = anyNull([a, b]);
       const results = new Float64Array(a.values.length);
       for (let row = 0; row < results.length; row++) {
         if (nulls !== null && nulls[row] === 1) continue;

@@ -1,4 +1,5 @@
 import { buildColumn, type Column, valueAt } from "../columns/column.ts";
+import type { Range } from "../shapes/shape.ts";
 import type { DataType, Value } from "../values/types.ts";
 import type { Expression } from "./expression.ts";
 
@@ -15,6 +16,17 @@ export interface ScalarFunction {
   apply(args: readonly Column[], result: DataType, types: readonly DataType[]): Column;
   /** Whether no row can make this call fail, so that it may be evaluated early, on rows that will be dropped. */
   isTotal?(args: readonly Expression[], result: DataType): boolean;
+  /** Whether, with all arguments but one constant, it is a shift, a scaling or a rounding down of that one. */
+  isMonotone?(args: readonly Expression[], result: DataType): boolean;
+  /** Why a call with the right types is wrong all the same. */
+  objection?(args: readonly Expression[]): string | undefined;
+  /** For a condition: false only if it holds for no arguments in these ranges. An absent range is not known. */
+  mayHold?(ranges: readonly (Range | undefined)[]): boolean;
+}
+
+/** The signature of a function that SQL cannot call by its name. */
+export function unlisted(): undefined {
+  return undefined;
 }
 
 export function always(): boolean {
@@ -30,10 +42,12 @@ export function rowByRow(compute: (values: NonNullable<Value>[], result: DataTyp
     });
 }
 
-/** The rows at which either column is NULL. */
-export function eitherNull(a: Column, b: Column): Uint8Array | null {
-  const others = b.nulls;
-  return a.nulls && others ? a.nulls.map((flag, row) => flag | others[row]) : (a.nulls ?? others);
+/** The rows at which any of the columns is NULL. */
+export function anyNull(columns: readonly Column[]): Uint8Array | null {
+  return columns.reduce<Uint8Array | null>(
+    (all, { nulls }) => (all && nulls ? all.map((flag, row) => flag | nulls[row]) : (all ?? nulls)),
+    null,
+  );
 }
 
 /** The signature of a function that takes exactly these types. */

@@ -2,7 +2,7 @@ import { asNumbers, isNull, numberColumn } from "../columns/column.ts";
 import { fail } from "../errors.ts";
 import type { DataType } from "../values/types.ts";
 import { ARITHMETIC, checkedInteger, numericSignature } from "./arithmetic.ts";
-import { fixed, rowByRow, type ScalarFunction } from "./function.ts";
+import { always, fixed, rowByRow, type ScalarFunction } from "./function.ts";
 
 /** A function of doubles. As in PostgreSQL, an argument outside its domain is an error and not NaN. */
 function real(name: string, compute: (a: number, b: number) => number, arity = 1): ScalarFunction {
@@ -42,6 +42,7 @@ export function round(value: number): number {
   return Math.sign(value) * Math.round(Math.abs(value)) + 0;
 }
 
+const absolute = typed(Math.abs, (value) => (value < 0n ? -value : value));
 const roundWhole = typed(round);
 const roundToDigits = real("ROUND", roundTo, 2);
 
@@ -56,9 +57,9 @@ function roundTo(value: number, digits: number): number {
 }
 
 export const MATHS: Record<string, ScalarFunction> = {
-  ABS: typed(Math.abs, (value) => (value < 0n ? -value : value)),
+  ABS: { ...absolute, signature: (args) => absolute.signature(args) ?? fixed(["interval"], "interval")(args) },
   SIGN: typed(Math.sign, (value) => BigInt(Math.sign(Number(value)))),
-  FLOOR: typed(Math.floor),
+  FLOOR: { ...typed(Math.floor), isMonotone: always },
   CEIL: typed(Math.ceil),
   CEILING: typed(Math.ceil),
   TRUNC: typed(Math.trunc),

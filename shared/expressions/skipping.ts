@@ -1,22 +1,17 @@
+import { buildColumn, valueAt } from "../columns/column.ts";
+import type { Frame } from "../columns/frame.ts";
+import { ArrayViewError } from "../errors.ts";
 import type { Box } from "../geometry/box.ts";
+import type { Range } from "../shapes/shape.ts";
 import type { Value } from "../values/types.ts";
+import { evaluate } from "./evaluate.ts";
 import type { Expression } from "./expression.ts";
+import { FUNCTIONS, monotoneColumn } from "./registry.ts";
 
 const MIRRORED: Record<string, string> = { "=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<=" };
 
 /** False only if `condition` holds for no row inside `bounds`, whose axes are the first columns of the frame. */
 export function mayHoldIn(condition: Expression, bounds: Box): boolean {
-  const isAxis = (expression: Expression): expression is Expression & { kind: "column" } =>
-    expression.kind === "column" && expression.index < bounds.low.length;
-  const mayCompare = (axis: number, operator: string, value: Value): boolean => {
-    if (value === null) return false;
-    if (typeof value === "string" || Number.isNaN(value)) return true;
-    if (operator === "=") return bounds.low[axis] <= value && value <= bounds.high[axis];
-    if (operator === "<") return bounds.low[axis] < value;
-    if (operator === "<=") return bounds.low[axis] <= value;
-    return operator === ">" ? bounds.high[axis] > value : bounds.high[axis] >= value;
-  };
-
   switch (condition.kind) {
     case "literal":
       return condition.value === 1;
@@ -25,17 +20,51 @@ export function mayHoldIn(condition: Expression, bounds: Box): boolean {
     case "or":
       return condition.args.some((arg) => mayHoldIn(arg, bounds));
     case "in": {
-      const [operand] = condition.args;
-      return !isAxis(operand) || condition.values.some((value) => mayCompare(operand.index, "=", value));
+      const range = rangeOf(condition.args[0], bounds);
+      return !range || condition.values.some((value) => mayCompare(range, "=", value));
     }
     case "call": {
-      if (!Object.hasOwn(MIRRORED, condition.name)) return true;
-      const [a, b] = condition.args;
-      if (isAxis(a) && b.kind === "literal") return mayCompare(a.index, condition.name, b.value);
-      if (isAxis(b) && a.kind === "literal") return mayCompare(b.index, MIRRORED[condition.name], a.value);
-      return true;
+      const { name, args } = condition;
+      if (!Object.hasOwn(MIRRORED, name))
+        return FUNCTIONS.get(name)?.mayHold?.(args.map((arg) => rangeOf(arg, bounds))) ?? true;
+      const [a, b] = args;
+      if (b.kind === "literal") return mayCompare(rangeOf(a, bounds), name, b.value);
+      return a.kind !== "literal" || mayCompare(rangeOf(b, bounds), MIRRORED[name], a.value);
     }
     default:
       return true;
   }
+}
+
+function mayCompare(range: Range | undefined, operator: string, value: Value): boolean {
+  if (!range || typeof value === "string" || Number.isNaN(value)) return true;
+  if (value === null) return false;
+  const [low, high] = range;
+  if (operator === "=") return low <= value && value <= high;
+  if (operator === "<") return low < value;
+  if (operator === "<=") return low <= value;
+  return operator === ">" ? high > value : high >= value;
+}
+
+/** The least and the greatest value that `expression` takes inside `bounds`, if its values at their ends tell. */
+function rangeOf(expression: Expression, { low, high }: Box): Range | undefined {
+  if (expression.kind === "literal") return finiteRange(expression.value, expression.value);
+  const axis = monotoneColumn(expression) ?? Infinity;
+  const range = finiteRange(low[axis], high[axis]);
+  if (!range || expression.kind === "column") return range;
+  if (range.some((end) => Math.abs(end) > Number.MAX_SAFE_INTEGER)) return undefined;
+  const ends: Frame = { length: 2, column: () => buildColumn("double", 2, (end) => range[end]), subset: () => ends };
+  try {
+    const values = evaluate(expression, ends);
+    return finiteRange(valueAt(values, 0), valueAt(values, 1));
+  } catch (error) {
+    // The rows may meet the same error, and must then be read to report it.
+    if (error instanceof ArrayViewError) return undefined;
+    throw error;
+  }
+}
+
+function finiteRange(a: Value | undefined, b: Value | undefined): Range | undefined {
+  if (typeof a !== "number" || typeof b !== "number" || !Number.isFinite(a) || !Number.isFinite(b)) return undefined;
+  return a <= b ? [a, b] : [b, a];
 }

@@ -30,7 +30,7 @@ export interface BatchReport {
   readonly planMs: number;
   /** Array and view chunks that changed home. */
   readonly chunksMoved: number;
-  /** View rows that gained or lost a match. */
+  /** Groups that gained or lost a row, and rows that came or went in views' stores. */
   readonly viewRowsUpdated: number;
   readonly nodes: readonly NodeReport[];
 }
@@ -60,6 +60,8 @@ export interface SqlResult {
   readonly columns: readonly Field[];
   readonly rows: readonly (readonly JsonValue[])[];
   readonly stats: QueryStats;
+  /** What is worth knowing of statements that were not wrong. */
+  readonly notices: readonly string[];
   /** What a statement that returns no rows did. */
   readonly message?: string;
   /** Set by `INSERT`, `UPDATE` and `DELETE`. */

@@ -6,20 +6,54 @@
  */
 import type { AggregateCall } from "../aggregates/aggregation.ts";
 import type { States } from "../aggregates/states.ts";
+import type { Column } from "../columns/column.ts";
 import type { SortKey } from "../columns/order.ts";
 import type { ArrowBytes } from "../columns/to-arrow.ts";
 import type { Expression } from "../expressions/expression.ts";
 import type { Box } from "../geometry/box.ts";
 import type { Cuts } from "../geometry/cuts.ts";
+import type { FoldSpec, Grouping } from "../plan/fold-spec.ts";
+import type { JoinSpec } from "../plan/join-spec.ts";
 import type { Step } from "../plan/steps.ts";
-import type { ViewSpec } from "../plan/view-spec.ts";
 import type { Layout } from "../schema.ts";
 import type { Side } from "../shapes/shape.ts";
+import type { Effort } from "./effort.ts";
 
 /** One version of a chunk: its runs, oldest first, and the node to fetch them from. */
 export interface ChunkRef {
   readonly runs: readonly number[];
   readonly home: number;
+  /** Set if the array has gained columns since some run was written. That run holds NULL in them. */
+  readonly columns?: readonly Column["kind"][];
+}
+
+/** The weight of a row: gained, or lost. */
+export type Sign = 1 | -1;
+
+/** Rows are to be kept in a store, which has this many columns. */
+export interface StoreEnd {
+  readonly kind: "store";
+  readonly store: number;
+  readonly width: number;
+}
+
+/** Rows are to be summed up for a grouped fold, with their weights times `sign`. */
+export interface FoldEnd extends Grouping {
+  readonly kind: "fold";
+  readonly fold: number;
+  readonly sign: Sign;
+  /** Where each bucket's results go, or null if they are not wanted. */
+  readonly buckets: readonly (CopyRef | null)[];
+}
+
+/** The way from a source's changes to a stage of a view that reads it. */
+export interface Outlet {
+  /** For messages: "the view V". */
+  readonly name: string;
+  readonly steps: readonly Step[];
+  readonly end: StoreEnd | FoldEnd;
+  /** While the stage is being built: the source's chunks that it has yet to read, and so takes no changes from. */
+  readonly unbuilt?: ReadonlySet<number>;
 }
 
 /** The states of one view chunk, as held by one node. Moving or rewriting a view chunk makes a new copy. */
@@ -56,7 +90,12 @@ export interface StagedDelta {
   /** The removed rows, if there are any, and the place of each in its chunk. */
   readonly removed?: ArrowBytes;
   readonly kills: Int32Array;
+  /** These and the history take the pieces that are durable here. */
+  readonly outlets: readonly Outlet[];
+  /** The runs in which to keep the inserted and the removed rows, for reading earlier versions. */
+  readonly history?: { readonly inserted?: number; readonly removed?: number };
   readonly pieces: readonly {
+    readonly chunk: number;
     readonly run: number;
     readonly inserted: number;
     readonly removed: number;
@@ -69,7 +108,7 @@ export interface Operand {
   readonly chunk: ChunkRef;
   /** The run that this slice adds to it. */
   readonly delta?: number;
-  /** Where the results for its rows go, if the view is anchored to them. */
+  /** Where the results for its rows go, if a fold is anchored to them. */
   readonly target?: CopyRef;
 }
 
@@ -80,25 +119,35 @@ export interface JoinTask {
   readonly side: Side;
 }
 
-export interface ViewWork {
-  readonly view: number;
-  /** For messages. */
-  readonly name: string;
-  readonly spec: ViewSpec;
+export interface JoinWork {
+  readonly join: JoinSpec;
+  /** The side whose new rows probe the other as it is *after* a batch, and whose kept rows meet the other's changes. */
+  readonly lead: Side;
   /** Which rows probe: a batch's changes, all of a chunk's rows, or those whose states the last merge left stale. */
   readonly probing: "delta" | "all" | "stale";
+  /** For a sample: only one in this many of those rows probes. */
+  readonly stride?: number;
   /** In a symmetric self-join one search serves both sides, and tasks are listed for the leading side alone. */
   readonly mirrored: boolean;
   readonly operands: readonly Operand[];
   readonly tasks: readonly JoinTask[];
-  /** For a view with no anchor: where each bucket's results go, or null if they are not wanted. */
-  readonly buckets: readonly (CopyRef | null)[];
+}
+
+/** Pairs are to be summed up for a fold that is anchored to the leading side, with their weights times `sign`. */
+export interface AnchoredEnd {
+  /** For messages: "the view V". */
+  readonly name: string;
+  readonly fold: number;
+  readonly aggregates: readonly AggregateCall[];
+  readonly sign: Sign;
 }
 
 /** Makes a copy on this node: empty, or with the states of `source`. */
 export interface NewCopy {
   readonly copy: number;
   readonly source?: CopyRef;
+  /** Takes only some lanes of a source on this node, as the jobs up to `stamp` left them. */
+  readonly part?: { readonly stamp: number; readonly lanes: readonly number[] };
 }
 
 export interface JoinRequest {
@@ -106,36 +155,63 @@ export interface JoinRequest {
   /** Chunks whose home this node becomes. It writes their runs to its disk. */
   readonly adopted: readonly ChunkRef[];
   readonly copies: readonly NewCopy[];
-  readonly views: readonly ViewWork[];
+  readonly joins: readonly { readonly work: JoinWork; readonly into: AnchoredEnd | Outlet }[];
 }
 
-/** Consecutive states of a delivery that belong to one copy and, in an anchored view, to one run. */
+/** Consecutive states of a delivery that belong to one copy and, in an anchored fold, to one run. */
 export interface DeliveryPart {
   readonly copy: number;
   readonly run: number;
   readonly runRows: number;
-  readonly sign: 1 | -1;
+  readonly sign: Sign;
   readonly count: number;
 }
 
-/** All the partial results that one node has for another, for one view. */
+/** All the partial results that one node has for another, for one fold. */
 export interface Delivery {
-  readonly view: number;
+  readonly fold: number;
   readonly parts: readonly DeliveryPart[];
   readonly states: States;
   /** Which group each state is for: its row's offset in the run, or else its key. */
   readonly groups: { readonly offsets: Int32Array } | { readonly keys: ArrowBytes };
 }
 
-export interface MergeRequest {
-  /** `repairing` takes results only for the groups that the last merge left stale. */
-  readonly views: readonly { readonly view: number; readonly spec: ViewSpec; readonly repairing: boolean }[];
+/** Merges what was delivered for one fold. */
+export interface Merge {
+  readonly fold: number;
+  readonly aggregates: readonly AggregateCall[];
+  /** `watched` keeps what it overwrites for `emit`. `repairing` takes results only for the groups that the last merge left stale. */
+  readonly how: "plain" | "watched" | "repairing";
 }
 
 export interface MergeReply {
   readonly rowsUpdated: number;
-  /** Copies with groups whose `MIN` or `MAX` must be recomputed, and those groups' keys where the view has no anchor. */
-  readonly stale: readonly { readonly view: number; readonly copy: number; readonly keys?: ArrowBytes }[];
+  /** Copies with groups that lost an extreme and must be recomputed, and those groups' keys where the fold has no anchor. */
+  readonly stale: readonly { readonly fold: number; readonly copy: number; readonly keys?: ArrowBytes }[];
+}
+
+/** One view chunk: a bucket's copy, or an anchor's chunk with its copy if any of its rows ever had a match. */
+export interface FoldPart {
+  readonly id: number;
+  readonly copy?: number;
+  readonly chunk?: ChunkRef;
+}
+
+/** Hands the rows that a round changed in a fold to its outlets. */
+export interface EmitRequest {
+  /** For messages: "the view V". */
+  readonly name: string;
+  readonly spec: FoldSpec;
+  /** `hasDelta` says that the last run of the anchor's chunk is the round's. */
+  readonly parts: readonly (FoldPart & { readonly hasDelta: boolean })[];
+  readonly outlets: readonly Outlet[];
+}
+
+/** Some of the weighted rows that a node holds for a store. Every lost row is in the store. */
+export interface Changes {
+  readonly gained?: ArrowBytes;
+  readonly lost?: ArrowBytes;
+  readonly hasMore: boolean;
 }
 
 /** Merges a chunk's runs from the one at `from` on, and divides their live rows by `cuts`. */
@@ -143,12 +219,12 @@ export interface Rewrite {
   readonly chunk: ChunkRef;
   readonly from: number;
   readonly cuts: Cuts;
-  /** The leaves that this node is to make a run of. The states of anchored views follow their rows into `copies`. */
+  /** The leaves that this node is to make a run of. The states of anchored folds follow their rows into `copies`. */
   readonly outputs: readonly {
     readonly chunk: number;
     readonly run: number;
     readonly durable: boolean;
-    readonly copies: readonly Required<NewCopy>[];
+    readonly copies: readonly { readonly copy: number; readonly source: CopyRef }[];
   }[];
 }
 
@@ -160,14 +236,22 @@ export interface RunSummary {
   readonly bytes: number;
 }
 
+/** A condition on an array's dimensions, by which strips of its runs may be skipped. */
+export interface Skipping {
+  readonly condition: Expression;
+  readonly layout: Layout;
+}
+
 export type ScanSource =
-  | { readonly kind: "array"; readonly chunks: readonly ChunkRef[] }
+  | { readonly kind: "array"; readonly chunks: readonly ChunkRef[]; readonly skipping?: Skipping }
+  | { readonly kind: "pairs"; readonly work: JoinWork }
   | {
-      readonly kind: "view";
-      readonly spec: ViewSpec;
+      readonly kind: "fold";
+      readonly spec: FoldSpec;
       /** The last job whose changes the reader sees. */
       readonly stamp: number;
-      readonly parts: readonly { readonly copy: number; readonly chunk?: ChunkRef }[];
+      readonly parts: readonly FoldPart[];
+      readonly skipping?: Skipping;
     };
 
 export interface ScanRequest {
@@ -175,14 +259,17 @@ export interface ScanRequest {
   readonly steps: readonly Step[];
   readonly end:
     | { readonly kind: "rows"; readonly width: number; readonly order: readonly SortKey[]; readonly limit: number }
-    | { readonly kind: "groups"; readonly keys: readonly Expression[]; readonly aggregates: readonly AggregateCall[] };
+    | ({ readonly kind: "groups" } & Grouping)
+    | FoldEnd;
 }
 
 export interface ScanReply {
-  readonly scanned: number;
+  readonly effort: Effort;
   /** The rows, or the groups' keys. Absent if there are none. */
   readonly rows?: ArrowBytes;
   readonly states?: States;
+  /** Set if the scan has more to give. */
+  readonly cursor?: number;
 }
 
 /** What a node really spent on a job. */
@@ -222,7 +309,10 @@ export interface NodeApi {
 
   lookup(request: LookupRequest): LookupReply;
   join(request: JoinRequest): void;
-  merge(request: MergeRequest): MergeReply;
+  merge(merges: readonly Merge[]): MergeReply;
+  emit(request: EmitRequest): void;
+  /** About `rows` of the changes that have arisen on this node for a store. */
+  takeChanges(request: { store: number; rows: number }): Changes;
   rewrite(request: { layout: Layout; rewrites: readonly Rewrite[] }): { run: RunSummary; bounds: Box }[];
   checkpoint(copies: readonly { copy: number; checkpoint: number }[]): void;
   /** Returns once all that the job wrote is durable. Also lists the replicas that the cache has dropped. */
@@ -231,6 +321,7 @@ export interface NodeApi {
   finish(committed: boolean): void;
   release(release: Release): void;
   scan(request: ScanRequest): ScanReply;
+  resumeScan(cursor: number): ScanReply;
 
   fetchRuns(runs: readonly number[]): Uint8Array[];
   fetchCopies(copies: readonly number[]): CopyImage[];

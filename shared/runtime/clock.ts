@@ -1,6 +1,8 @@
 export interface Clock {
   /** Milliseconds since some fixed moment. Never goes back. */
   now(): number;
+  /** The time of day, as milliseconds since 1970. It may jump. */
+  dateMs(): number;
   /** The processor time that this process has used, in milliseconds. */
   cpuMs(): number;
   /** Calls `action` once after a delay, unless the returned function is called first. */
@@ -11,6 +13,7 @@ export interface Clock {
 
 export const systemClock: Clock = {
   now: () => performance.now(),
+  dateMs: Date.now,
   cpuMs() {
     const { user, system } = process.cpuUsage();
     return (user + system) / 1000;

@@ -19,6 +19,13 @@ export function boxShape(extent: readonly Range[]): Shape {
   return {
     extent,
     symmetric: extent.every(([low, high]) => low === -high),
+    isBox: true,
+    section(axis, _, low, high, surely, into) {
+      const across = extent[1 - axis];
+      const holds = !across || (surely ? low >= across[0] && high <= across[1] : high >= across[0] && low <= across[1]);
+      into[0] = holds ? extent[axis][0] : Infinity;
+      into[1] = holds ? extent[axis][1] : -Infinity;
+    },
     keep(a, b, pairs) {
       for (let axis = 0; axis < extent.length; axis++) keepBetween(a[axis], b[axis], extent[axis], pairs);
     },

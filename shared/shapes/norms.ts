@@ -1,36 +1,53 @@
+import { microsIn } from "../values/intervals.ts";
 import { boxShape } from "./box.ts";
 import { offsetAlong } from "./quantity.ts";
-import type { Pairs, Range, Shape, ShapeKind } from "./shape.ts";
+import { sectionOf } from "./section.ts";
+import type { Metric, Pairs, Range, Shape, ShapeKind } from "./shape.ts";
 
 type Coordinates = readonly Float64Array[];
 
 /** `L1(r)`: the offsets' absolute values add up to at most r. */
-export const l1 = normKind((radius, extent) => ({
-  extent,
-  symmetric: true,
-  keep: (a, b, pairs) => keepWithin(a, b, false, radius, pairs),
-}));
+export const l1 = normKind(
+  (radius, extent) =>
+    extent.length === 1
+      ? boxShape(extent)
+      : {
+          extent,
+          symmetric: true,
+          section: sectionOf((_, across, margin) => radius * margin - across),
+          keep: (a, b, pairs) => keepWithin(a, b, false, radius, pairs),
+        },
+  (a, b) => sumsOver(a, b, false),
+);
 
 /** `L2(r)`: the squared offsets add up to at most r². */
-export const l2 = normKind((radius, extent) => {
-  const limit = radius * radius;
-  // Here the ball is a box, and squaring could only lose a tiny offset.
-  if (extent.length === 1 || radius === 0) return boxShape(extent);
-  return {
-    extent,
-    symmetric: true,
-    keep: (a, b, pairs) => (a.length === 2 ? keepInDisc(a, b, limit, pairs) : keepWithin(a, b, true, limit, pairs)),
-  };
-});
+export const l2 = normKind(
+  (radius, extent) => {
+    const limit = radius * radius;
+    // Here the ball is a box, and squaring could only lose a tiny offset.
+    if (extent.length === 1 || radius === 0) return boxShape(extent);
+    return {
+      extent,
+      symmetric: true,
+      section: sectionOf((_, across, margin) => Math.sqrt(limit * margin - across * across)),
+      keep: (a, b, pairs) => (a.length === 2 ? keepInDisc(a, b, limit, pairs) : keepWithin(a, b, true, limit, pairs)),
+    };
+  },
+  (a, b) => (a.length === 1 ? sumsOver(a, b, false) : sumsOver(a, b, true).map(Math.sqrt)),
+);
 
 /** `LINF(r)`: no offset is larger than r. */
-export const linf = normKind((_, extent) => boxShape(extent));
+export const linf = normKind(
+  (_, extent) => boxShape(extent),
+  (a, b) => a[0].map((_, row) => a.reduce((most, own, axis) => Math.max(most, Math.abs(b[axis][row] - own[row])), 0)),
+);
 
 /** Radii whose squares are ordinary doubles. */
 const RADIUS_RANGE = [1e-150, 1e150];
 
-function normKind(create: (radius: number, extent: Range[]) => Shape): ShapeKind {
+function normKind(create: (radius: number, extent: Range[]) => Shape, between: Metric["between"]): ShapeKind {
   return {
+    metric: { between, unitSize: (unit) => microsIn(unit?.replace(/s$/, "") ?? "") ?? 1 },
     read(args, axes, refuse) {
       if (args.length !== 1 || args[0].form !== "number") refuse("it takes one radius");
       if (axes.some((axis) => axis.isTime !== axes[0].isTime)) {
@@ -42,6 +59,17 @@ function normKind(create: (radius: number, extent: Range[]) => Shape): ShapeKind
     },
     create: ([[radius]], rank) => create(radius, new Array<Range>(rank).fill([-radius, radius])),
   };
+}
+
+function sumsOver(a: Coordinates, b: Coordinates, squared: boolean): Float64Array {
+  const sums = new Float64Array(a[0].length);
+  for (let axis = 0; axis < a.length; axis++) {
+    for (let row = 0; row < sums.length; row++) {
+      const offset = b[axis][row] - a[axis][row];
+      sums[row] += squared ? offset * offset : Math.abs(offset);
+    }
+  }
+  return sums;
 }
 
 function keepWithin(a: Coordinates, b: Coordinates, squared: boolean, limit: number, pairs: Pairs): void {

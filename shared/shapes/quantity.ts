@@ -1,4 +1,4 @@
-import { MICROS_PER_UNIT } from "../values/timestamps.ts";
+import { microsIn } from "../values/intervals.ts";
 import type { Quantity, ShapeAxis } from "./shape.ts";
 
 /** An offset along `axis` in the axis's own terms: microseconds along a time, and the bare number otherwise. */
@@ -6,7 +6,7 @@ export function offsetAlong(axis: ShapeAxis, { value, unit }: Quantity, refuse: 
   if (!axis.isTime)
     return unit === undefined ? value : refuse(`${axis.name} is not a timestamp, so ${unit} has no meaning`);
   if (unit === undefined && (value === 0 || !Number.isFinite(value))) return value;
-  const micros = MICROS_PER_UNIT.get(unit?.replace(/s$/, "") ?? "");
+  const micros = microsIn(unit?.replace(/s$/, "") ?? "");
   if (micros === undefined)
     refuse(`${axis.name} is a timestamp, so ${value} needs a unit: seconds, minutes, hours or days`);
   return Math.round(value * micros);

@@ -20,6 +20,8 @@ export interface Shape {
   readonly extent: readonly Range[];
   /** Whether −d is in the shape whenever d is. */
   readonly symmetric: boolean;
+  /** Whether it is all of `extent`. */
+  readonly isBox?: boolean;
   /**
    * Set if axis 0 is a longitude and axis 1 a latitude. Longitudes repeat every 360, and this gives
    * their reach from a point at a latitude, in place of `extent[0]`: below 90, or else Infinity.
@@ -30,6 +32,30 @@ export interface Shape {
    * It alone decides a match, and from the two positions alone, so a pair that was once added is always taken away.
    */
   keep(a: readonly Float64Array[], b: readonly Float64Array[], pairs: Pairs): void;
+  /** Lets a search skip most of what lies outside the shape, or inside it. Only for shapes of one or two axes. */
+  readonly section?: Section;
+}
+
+/**
+ * Cuts a shape along `axis`, where the offset along its other axis lies from `low` to `high`, around a point whose
+ * other coordinate is `origin`. Writes a range of offsets to `into`: if `surely`, one that is in the shape all the
+ * way from `low` to `high`; otherwise one that holds all that is. An empty range ends before it starts.
+ */
+export type Section = (
+  axis: number,
+  origin: number,
+  low: number,
+  high: number,
+  surely: boolean,
+  into: Float64Array,
+) => void;
+
+/** What `DISTANCE` and `NEAREST` measure. */
+export interface Metric {
+  /** From each point of `a` to the point of `b` in the same row, in the axes' own terms. */
+  between(a: readonly Float64Array[], b: readonly Float64Array[]): Float64Array;
+  /** The size of a unit that `read` has accepted, in those terms. */
+  unitSize(unit: string | undefined): number;
 }
 
 /** A shape as a plan holds it: its name, and its arguments as rows of numbers. */
@@ -59,4 +85,6 @@ export interface ShapeKind {
   /** Checks what the user wrote, and turns it into `ShapeSpec.values`. `refuse` ends the statement. */
   read(args: readonly ShapeArgument[], axes: readonly ShapeAxis[], refuse: (why: string) => never): number[][];
   create(values: ShapeSpec["values"], rank: number): Shape;
+  /** Set for the shapes that are all within some distance. Their one value is that radius. */
+  readonly metric?: Metric;
 }

@@ -6,7 +6,10 @@
  * touches the sphere near it, and only the few pairs too close to the border to call get the full formula.
  */
 import { isLatitudeName } from "../schema.ts";
-import type { Pairs, Shape, ShapeKind } from "./shape.ts";
+import { sectionOf } from "./section.ts";
+import type { Pairs, Section, Shape, ShapeKind } from "./shape.ts";
+
+export const NOT_A_LATITUDE = "is outside -90..90, and a sphere reads it as a latitude";
 
 const RADIANS = Math.PI / 180;
 const EARTH_RADIUS_M = 6_371_008.8;
@@ -41,28 +44,66 @@ export const sphere: ShapeKind = {
     return value >= 0 ? [[toDegrees(value)]] : refuse("its radius cannot be negative");
   },
   create: ([[degrees]]) => sphereShape(Math.min(degrees, 180)),
+  metric: { between: anglesBetween, unitSize: (unit = "") => DEGREES_FROM.get(unit)?.(1) ?? 1 },
 };
 
 function sphereShape(radius: number): Shape {
   const reach = radius * (1 + SLACK) + 1e-13;
   const sinReach = Math.sin(reach * RADIANS);
+  const longitudeReach = (latitude: number): number => {
+    if (Math.abs(latitude) + reach >= 90) return Infinity;
+    const sine = sinReach / cosine(latitude);
+    if (sine > 0.99) return Infinity;
+    // For small angles x / (1 − x²) is just above asin x, and far cheaper.
+    return ((sine < 0.01 ? sine / (1 - sine * sine) : Math.asin(sine)) / RADIANS) * (1 + SLACK);
+  };
   return {
     extent: [
       [-Infinity, Infinity],
       [-reach, reach],
     ],
     symmetric: true,
-    longitudeReach(latitude) {
-      if (Math.abs(latitude) + reach >= 90) return Infinity;
-      const sine = sinReach / cosine(latitude);
-      if (sine > 0.99) return Infinity;
-      // For small angles x / (1 − x²) is just above asin x, and far cheaper.
-      return ((sine < 0.01 ? sine / (1 - sine * sine) : Math.asin(sine)) / RADIANS) * (1 + SLACK);
-    },
+    longitudeReach,
+    section: capSection(radius, longitudeReach),
     keep(a, b, pairs) {
       if (radius < 180) keepWithin(a, b, radius, pairs);
     },
   };
+}
+
+/** Two ellipses on the touching plane, one inside the cap and one around it, as in `keepWithin`. */
+function capSection(radius: number, longitudeReach: (latitude: number) => number): Section {
+  const planeLimit = (4 * haversine(radius)) / (RADIANS * RADIANS);
+  const drift = radius * RADIANS + 1e-15;
+  let centre = Number.NaN;
+  let cos = 0;
+  let shrink = 0;
+  return sectionOf((latitude, across, margin) => {
+    if (latitude !== centre) {
+      centre = latitude;
+      cos = cosine(latitude);
+      shrink = 1 - ((radius * radius + longitudeReach(latitude) ** 2) * (RADIANS * RADIANS)) / 12;
+    }
+    if (margin < 1) return Math.sqrt(planeLimit * margin - across * across) / (cos + drift);
+    if (shrink < 0.5 || cos <= drift) return Infinity;
+    return Math.sqrt((planeLimit * margin) / shrink - across * across) / (cos - drift);
+  });
+}
+
+function anglesBetween([aLon, aLat]: readonly Float64Array[], [bLon, bLat]: readonly Float64Array[]): Float64Array {
+  const angles = new Float64Array(aLon.length);
+  for (let row = 0; row < angles.length; row++) {
+    const along = cosine(aLat[row]) * cosine(bLat[row]) * haversine(longitudesApart(aLon[row], bLon[row]));
+    const share = haversine(Math.abs(bLat[row] - aLat[row])) + along;
+    angles[row] = (2 * Math.asin(Math.sqrt(Math.min(1, share)))) / RADIANS;
+  }
+  return angles;
+}
+
+/** From 0 to 180. */
+function longitudesApart(a: number, b: number): number {
+  const apart = Math.abs(b - a);
+  return apart > 180 ? 180 - Math.abs((apart % 360) - 180) : apart;
 }
 
 /** Exactly 0 at the poles, where every longitude is the same place. */
@@ -103,8 +144,7 @@ function keepWithin(a: readonly Float64Array[], b: readonly Float64Array[], radi
       cos2Least = cos > drift ? (cos - drift) * (cos - drift) : 0;
     }
     const dLat = Math.abs(bLat[r] - aLat[l]);
-    let dLon = Math.abs(bLon[r] - aLon[l]);
-    if (dLon > 180) dLon = 180 - Math.abs((dLon % 360) - 180);
+    const dLon = longitudesApart(aLon[l], bLon[r]);
     const dLat2 = dLat * dLat;
     const dLon2 = dLon * dLon;
     // x² (1 − x²/3) ≤ sin² x ≤ x², with x half the angle in radians.

@@ -1,5 +1,6 @@
 import { type Column, ColumnBuilder, valueAt } from "../columns/column.ts";
 import { toJson } from "./display.ts";
+import { parseInterval } from "./intervals.ts";
 import { parseDouble, parseInteger, parsePlain, respell } from "./numbers.ts";
 import type { Spelling } from "./spelling.ts";
 import { isAmbiguousDate, parseTimestamp, TIMESTAMP_RANGE } from "./timestamps.ts";
@@ -64,6 +65,7 @@ function convertValue(value: number | bigint | string, from: DataType, to: DataT
 
 function parse(text: string, to: DataType, { decimal, dates }: Spelling): number | bigint | undefined {
   if (to === "timestamp") return parseTimestamp(text, dates);
+  if (to === "interval") return parseInterval(text);
   if (to === "bool") return BOOLS.get(text.toLowerCase());
   const read = isInteger(to) ? parseInteger : parseDouble;
   if (decimal === ",") return read(respell(text, ","));
@@ -72,6 +74,8 @@ function parse(text: string, to: DataType, { decimal, dates }: Spelling): number
 
 function whyNot(text: string, to: DataType, { decimal, dates }: Spelling): string {
   if (to === "bool") return "is not true or false";
+  if (to === "interval")
+    return "is not a length of time like 7 days or 1 hour 30 minutes; months and years can only be added to a timestamp";
   if (to === "timestamp") {
     if (dates === undefined && isAmbiguousDate(text)) {
       return "could have its day or its month first: write it as YYYY-MM-DD, or give --dates day-first or month-first";

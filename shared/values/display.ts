@@ -1,12 +1,14 @@
+import { formatInterval } from "./intervals.ts";
 import { formatTimestamp } from "./timestamps.ts";
 import type { DataType, Value } from "./types.ts";
 
 export type JsonValue = number | string | boolean | null;
 
-/** What JSON cannot hold exactly becomes a string: a wide integer, NaN, an infinity, a timestamp. */
+/** What JSON cannot hold exactly becomes a string: a wide integer, NaN, an infinity, a time. */
 export function toJson(value: Value, type: DataType): JsonValue {
   if (value === null || typeof value === "string") return value;
   if (type === "timestamp") return formatTimestamp(value);
+  if (type === "interval") return formatInterval(value);
   if (type === "bool") return value === 1;
   if (typeof value === "bigint" || !Number.isFinite(value)) return String(value);
   return type === "float" ? shortestFloat(value) : value;

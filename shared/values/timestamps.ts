@@ -1,14 +1,13 @@
+import { fail } from "../errors.ts";
 import { narrow } from "./types.ts";
-
-export const MICROS_PER_UNIT = new Map([
-  ["second", 1e6],
-  ["minute", 60e6],
-  ["hour", 3600e6],
-  ["day", 86_400e6],
-]);
 
 /** The years 0001 to 9999, in microseconds since 1970. */
 export const TIMESTAMP_RANGE = [-62_135_596_800_000_000n, 253_402_300_799_999_999n] as const;
+
+export function checkedTimestamp(micros: bigint): number | bigint {
+  const fits = micros >= TIMESTAMP_RANGE[0] && micros <= TIMESTAMP_RANGE[1];
+  return fits ? narrow(micros) : fail("bad_input", "a computed timestamp is outside the years 1 to 9999");
+}
 
 /** How to read a date such as 01/02/2024. With "year-first" it is refused. */
 export type DateOrder = "day-first" | "month-first" | "year-first";

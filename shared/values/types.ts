@@ -1,9 +1,11 @@
+/** The types that an array can hold. */
 export const DATA_TYPES = ["bool", "int32", "int64", "float", "double", "string", "timestamp"] as const;
 
-export type DataType = (typeof DATA_TYPES)[number];
+/** An `interval`, the difference of two timestamps, arises only in expressions and their results. */
+export type DataType = (typeof DATA_TYPES)[number] | "interval";
 
 /**
- * One value, as the engine holds it. A bool is 0 or 1, and a timestamp counts microseconds since 1970.
+ * One value, as the engine holds it. A bool is 0 or 1, a timestamp counts microseconds since 1970, and an interval microseconds.
  * An integer is a `number` while that is exact and a `bigint` beyond, so `===` and `<` always work.
  */
 export type Value = number | bigint | string | null;
@@ -26,7 +28,7 @@ export function isNumeric(type: DataType): boolean {
 
 /** Whether the type's values may need more than a double's 53 bits. */
 export function isWide(type: DataType): boolean {
-  return type === "int64" || type === "timestamp";
+  return type === "int64" || type === "timestamp" || type === "interval";
 }
 
 /** The canonical `Value` of an integer. */

@@ -10,7 +10,6 @@ import type { Name } from "../tokens.ts";
 
 export function bindArraySchema(statement: CreateArray, sql: SqlText): ArraySchema {
   const names = [...statement.dimensions, ...statement.attributes].map(({ name }) => name);
-  checkLimit(statement.dimensions.length, "dimensions", "the number of dimensions");
   checkLimit(names.length, "columns", "the number of columns");
   const columns = names.map(({ text }) => ({ name: text }));
   refuseRepeats(names, sql);
@@ -31,10 +30,19 @@ export function bindArraySchema(statement: CreateArray, sql: SqlText): ArraySche
     ? { kind: "key", columns: statement.key.map(columnOf) }
     : { kind: statement.duplicates ? "duplicates" : "position" };
   return {
-    dimensions: statement.dimensions.map((dimension) => bindDimension(dimension, sql)),
+    dimensions: bindDimensions(statement.dimensions, sql),
     attributes: statement.attributes.map(({ name, type, nullable }) => ({ name: name.text, type, nullable })),
     identity,
   };
+}
+
+export function bindDimensions(terms: readonly DimensionTerm[], sql: SqlText): Dimension[] {
+  checkLimit(terms.length, "dimensions", "the number of dimensions");
+  refuseRepeats(
+    terms.map(({ name }) => name),
+    sql,
+  );
+  return terms.map((term) => bindDimension(term, sql));
 }
 
 export function refuseRepeats(names: readonly Name[], sql: SqlText): void {

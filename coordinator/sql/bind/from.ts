@@ -1,46 +1,53 @@
-import { fieldsOf, foldName } from "../../../shared/schema.ts";
-import { readView } from "../compile-view.ts";
-import type { Plan } from "../plan.ts";
+import { LIMITS } from "../../../shared/limits.ts";
+import { foldName } from "../../../shared/schema.ts";
+import { compileView } from "../compile-view.ts";
+import { arrayPlan, type Plan, viewPlan } from "../plan.ts";
 import type { Select, Source } from "../syntax.ts";
+import type { Name } from "../tokens.ts";
+import { bindAsOf } from "./as-of.ts";
 import { bindJoin } from "./join.ts";
-import { type Binding, Scope } from "./scope.ts";
+import { type Binding, type Relation, Scope } from "./scope.ts";
 import { bindSelect } from "./select.ts";
 
 const ONE_ROW: Plan = { kind: "table", table: { columns: [], length: 1 }, fields: [] };
 
 /** The rows that a `SELECT` starts from, and the names of their columns. */
-export function bindFrom({ from, joins = [] }: Select, binding: Binding): { plan: Plan; scope: Scope } {
-  const scope = new Scope(binding.sql);
+export function bindFrom(select: Select, binding: Binding): { plan: Plan; scope: Scope } {
+  const { from, joins = [] } = select;
+  const { sql } = binding;
+  const scope = new Scope(sql);
+  if (!from && binding.isView) sql.refuse(select, "a view must read an array or a view, so it needs a FROM");
   if (!from) return { plan: ONE_ROW, scope };
-  const add = (source: Source): Plan =>
-    scope.add(
-      source.alias ?? (source.kind === "named" ? source.name : { ...source.select, text: "subquery" }),
-      bindSource(source, binding),
-    ).plan;
-  const first = add(from);
-  if (joins.length === 0) return { plan: first, scope };
-  if (joins.length > 1) binding.sql.refuse(joins[1], "only one SIMILARITY JOIN is supported in a SELECT");
-  add(joins[0].source);
-  return { plan: bindJoin(joins[0], scope, binding), scope };
+  if (joins.length > LIMITS.joins)
+    sql.refuse(joins[LIMITS.joins], `a chain is limited to ${LIMITS.joins} joins`, "limit");
+  const add = (source: Source): Relation => {
+    const unnamed = scope.relations.length === 0 ? "subquery" : `subquery${scope.relations.length + 1}`;
+    const name = source.kind === "named" ? source.name : { ...source.select, text: unnamed };
+    return scope.add(source.alias ?? name, bindSource(source, binding));
+  };
+  let { plan } = add(from);
+  for (const join of joins) plan = bindJoin(join, plan, add(join.source), scope, binding);
+  return { plan, scope };
 }
 
 function bindSource(source: Source, binding: Binding): Plan {
-  const { catalog, sql, system = new Map<string, () => Plan>() } = binding;
   if (source.kind === "subquery") return bindSelect(source.select, binding);
-  if (source.schema) {
-    const table = foldName(source.schema.text) === "sys" ? system.get(foldName(source.name.text)) : undefined;
-    const known = [...system.keys()].map((name) => `sys.${name}`).join(", ") || "none here";
-    return (
-      table?.() ??
-      sql.refuse(
-        source.schema,
-        `there is no table ${source.schema.text}.${source.name.text}; there are ${known}`,
-        "not_found",
-      )
-    );
-  }
-  const relation = catalog.get(source.name.text);
-  return relation.kind === "view"
-    ? readView(relation.view, catalog)
-    : { kind: "array", array: relation.array, fields: fieldsOf(relation.array.schema) };
+  const plan = source.schema ? systemTable(source.schema, source.name, binding) : stored(source.name, binding);
+  return source.version ? bindAsOf(plan, source.version, binding) : plan;
+}
+
+function systemTable(schema: Name, name: Name, { sql, system = new Map(), isView }: Binding): Plan {
+  const table = foldName(schema.text) === "sys" ? system.get(foldName(name.text)) : undefined;
+  const known = [...system.keys()].map((each) => `sys.${each}`).join(", ");
+  if (!table)
+    return sql.refuse(schema, `there is no table ${schema.text}.${name.text}; there are ${known}`, "not_found");
+  if (isView) sql.refuse(schema, "a table under sys. changes without batches, so no view can follow it");
+  return table();
+}
+
+function stored(name: Name, { sql, catalog, resolve }: Binding): Plan {
+  const resolved = resolve?.(name.text);
+  if (resolved) return resolved;
+  const relation = catalog.find(name.text) ?? sql.refuse(name, catalog.absenceOf(name.text), "not_found");
+  return relation.kind === "view" ? viewPlan(compileView(relation.view, catalog)) : arrayPlan(relation.array);
 }

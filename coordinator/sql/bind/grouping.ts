@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
 import type { AggregateCall } from "../../../shared/aggregates/aggregation.ts";
 import { AGGREGATES } from "../../../shared/aggregates/registry.ts";
-import { columnAt, type Expression } from "../../../shared/expressions/expression.ts";
-import { identityColumns } from "../../../shared/schema.ts";
-import type { Output } from "../plan.ts";
-import type { Term } from "../syntax.ts";
+import { must } from "../../../shared/errors.ts";
+import { columnAt, type Expression, literal } from "../../../shared/expressions/expression.ts";
+import type { Output, Plan } from "../plan.ts";
+import type { TermOf } from "../syntax.ts";
 import type { Span } from "../text.ts";
+import { traitsOf } from "../traits.ts";
 import type { Binding, Relation, Scope } from "./scope.ts";
 import { TermBinder } from "./terms.ts";
 
@@ -22,24 +23,36 @@ export class Grouping {
   constructor(
     private readonly binding: Binding,
     private readonly scope: Scope,
+    /** The rows that are grouped. */
+    private readonly rows: Plan,
   ) {
     this.binder = new TermBinder(binding, scope, (term) => this.aggregateOf(term));
   }
 
-  /** Whether the keys fix one row of `relation`, and with it all that row's columns. */
-  fixesRowOf({ plan, offset }: Relation): boolean {
-    if (plan.kind !== "array" || plan.array.schema.identity.kind === "duplicates") return false;
-    return identityColumns(plan.array.schema).every(
-      (column) => this.indexOfKey(this.scope.columns[offset + column].expression) >= 0,
+  /** The keys that fix one row of `relation`, and with it all that row's columns, if any do. */
+  keysFixing({ plan, offset }: Relation): number[] | undefined {
+    const { identity, nullable } = traitsOf(plan);
+    const keys = identity?.map((column) => this.indexOfKey(this.scope.columns[offset + column].expression));
+    // After a LEFT join, a row with NULL for its identity could not be told from no row.
+    const isPadded = nullable.every((_, column) => traitsOf(this.rows).nullable[offset + column]);
+    return keys?.includes(-1) || (isPadded && offset > 0 && identity?.every((column) => nullable[column]))
+      ? undefined
+      : keys;
+  }
+
+  /** The dimensions of the arrays and views that are grouped by their identity. */
+  positions(): Output[] {
+    return this.scope.columns.filter(
+      ({ relation }, column) => this.scope.dimensionAt(column) && this.keysFixing(relation) !== undefined,
     );
   }
 
-  /** The dimensions of the arrays that are grouped by their `KEY`. */
-  positions(): Output[] {
-    return this.scope.relations.flatMap((relation) => {
-      const { plan, offset } = relation;
-      const isKeyed = plan.kind === "array" && plan.array.schema.identity.kind === "key" && this.fixesRowOf(relation);
-      return isKeyed ? this.scope.columns.slice(offset, offset + plan.array.schema.dimensions.length) : [];
+  /** The keys that do not follow from others. */
+  identity(): number[] {
+    return this.keys.flatMap((key, index) => {
+      const fixing = key.kind === "column" ? this.keysFixing(this.scope.columns[key.index].relation) : undefined;
+      const isHidden = key.kind === "column" && this.scope.columns[key.index].isHidden;
+      return !fixing || isHidden || fixing.includes(index) ? [index] : [];
     });
   }
 
@@ -56,11 +69,9 @@ export class Grouping {
     }
     const column = this.scope.columns.at(expression.index);
     if (!column) return;
-    if (!this.fixesRowOf(column.relation)) {
-      this.binding.sql.refuse(
-        at,
-        `${column.relation.alias}.${column.name} must be in GROUP BY, or inside an aggregate`,
-      );
+    if (column.isHidden || !this.keysFixing(column.relation)) {
+      const name = column.isHidden ? "DISTANCE" : `${column.relation.alias}.${column.name}`;
+      this.binding.sql.refuse(at, `${name} must be in GROUP BY, or inside an aggregate`);
     }
     this.keys.push(expression);
   }
@@ -79,15 +90,24 @@ export class Grouping {
     return this.keys.findIndex((key) => isDeepStrictEqual(key, expression));
   }
 
-  private aggregateOf(term: Term & { kind: "call" }): Expression {
-    const { name, args } = term;
+  private aggregateOf(term: TermOf<"call">): Expression {
     const { sql } = this.binding;
-    if (args.length !== 1 && name !== "COUNT") sql.refuse(term, `${name} takes one argument`);
-    const argument = args.length > 0 ? new TermBinder(this.binding, this.scope).bind(args[0]) : undefined;
-    const type = argument
-      ? (AGGREGATES.get(name)?.resultType(argument.type) ?? sql.refuse(term, `${name} does not take ${argument.type}`))
-      : "int64";
-    const aggregate = { name, argument, type };
+    const name = term.distinct && term.name === "COUNT" ? "count distinct" : term.name;
+    const kind = must(AGGREGATES.get(name), name);
+    const { arity = 1 } = kind;
+    if (term.distinct && kind.countsRepeats)
+      sql.refuse(term, `${name} does not take DISTINCT; take it of a subquery with SELECT DISTINCT`);
+    if (term.args.length !== arity && name !== "COUNT")
+      sql.refuse(
+        term,
+        `${name} takes ${arity === 1 ? "one argument" : "two arguments: a value, and what to rank it by"}`,
+      );
+    const binder = new TermBinder(this.binding, this.scope);
+    const filter = term.filter && binder.condition(term.filter);
+    const args = filter && term.args.length === 0 ? [literal(1, "int64")] : term.args.map((arg) => binder.bind(arg));
+    const types = args.map((arg) => arg.type);
+    const type = kind.resultType(types) ?? sql.refuse(term, `${name} does not take ${types.join(", ")}`);
+    const aggregate = { name, args, type, ...(filter && { filter }) };
     let index = this.aggregates.findIndex((other) => isDeepStrictEqual(other, aggregate));
     if (index < 0) index = this.aggregates.push(aggregate) - 1;
     return columnAt(this.scope.columns.length + index, type);

@@ -1,103 +1,73 @@
 import { allOf, columnsIn, conjunctsOf, type Expression } from "../../../shared/expressions/expression.ts";
-import { type Dimension, indexOfName } from "../../../shared/schema.ts";
-import type { Factor } from "../../../shared/shapes/neighbourhood.ts";
-import { SHAPES } from "../../../shared/shapes/registry.ts";
-import { filtered, type Plan } from "../plan.ts";
-import { suggestion } from "../suggest.ts";
-import type { Join, ShapeTerm } from "../syntax.ts";
-import type { SqlText } from "../text.ts";
-import type { Binding, Scope } from "./scope.ts";
-import { TermBinder } from "./terms.ts";
+import { LIMITS } from "../../../shared/limits.ts";
+import { Neighbourhood } from "../../../shared/shapes/neighbourhood.ts";
+import { withCondition } from "../filters.ts";
+import type { JoinPlan, Plan } from "../plan.ts";
+import { type Join, subtermsOf, type Term } from "../syntax.ts";
+import { traitsOf } from "../traits.ts";
+import { equalityFactors, equalityOf } from "./equality-join.ts";
+import type { Binding, Relation, Scope } from "./scope.ts";
+import { bindSimilarity } from "./similarity-join.ts";
+import { bindCount, TermBinder } from "./terms.ts";
 
-/** A term of the mapping: a dimension of the left array, and the dimension of the joined one that it maps to. */
-interface Mapped {
-  readonly left: number;
-  readonly right: number;
-}
+/** Joins `left`, the rows so far, with `joined`, the latest relation of `scope`. */
+export function bindJoin(join: Join, left: Plan, joined: Relation, scope: Scope, binding: Binding): Plan {
+  const { sql } = binding;
+  const bind = (terms: readonly Term[]): Expression[] =>
+    terms.flatMap((term) => conjunctsOf(new TermBinder(binding, scope).condition(term)));
+  const terms = partsOf(join.on);
+  // A distance needs the mapping, so the terms that measure one come second.
+  const parts = bind(terms.filter((term) => !measures(term)));
+  const { factors, others } = join.shapes
+    ? bindSimilarity(join, parts, joined, scope, sql)
+    : equalityFactors(join, parts, left, joined, sql);
+  const condition = allOf([...others, ...bind(terms.filter(measures))]);
+  const nearest = join.nearest && bindNearest(join.nearest, joined, binding);
 
-/** Binds the join of the two relations of `scope`. */
-export function bindJoin(join: Join, scope: Scope, binding: Binding): Plan {
-  const sql: SqlText = binding.sql;
-  const [left, right] = scope.relations.map(({ plan }) =>
-    plan.kind === "array"
-      ? plan
-      : sql.refuse(join, "both sides of a SIMILARITY JOIN must be arrays, not views or subqueries"),
-  );
-  const dimensions = right.array.schema.dimensions;
-  const leftWidth = left.fields.length;
-  const mapping: Mapped[] = [];
-  const others: Expression[] = [];
-  for (const part of conjunctsOf(new TermBinder(binding, scope).condition(join.on))) {
-    const operands = part.kind === "call" && part.name === "=" ? part.args : [];
-    const isTarget = (operand: Expression): boolean =>
-      operand.kind === "column" && operand.index >= leftWidth && operand.index < leftWidth + dimensions.length;
-    const target = operands.find(isTarget);
-    const origin = operands.find((operand) => operand !== target);
-    const readsLeftDimensions =
-      origin &&
-      columnsIn(origin).length > 0 &&
-      columnsIn(origin).every((column) => column < left.array.schema.dimensions.length);
-    if (target?.kind !== "column" || !readsLeftDimensions) {
-      others.push(part);
-      continue;
-    }
-    const { name } = dimensions[target.index - leftWidth];
-    if (origin.kind !== "column")
-      sql.refuse(join.on, `${name} must be mapped from a dimension as it is; a computed mapping is not supported`);
-    if (mapping.some((mapped) => mapped.right === target.index - leftWidth))
-      sql.refuse(join.on, `ON maps ${name} twice`);
-    mapping.push({ left: origin.index, right: target.index - leftWidth });
+  const inputs = [left, joined.plan] as const;
+  const fields = [...left.fields, ...joined.plan.fields];
+  if (nearest && joined.distance) {
+    joined.distance = { ...joined.distance, expression: scope.addHidden(joined, "double") };
+    fields.push({ name: "", type: "double" });
   }
-  if (mapping.length === 0)
-    sql.refuse(join.on, `ON must map at least one dimension, as in a.${dimensions[0].name} = b.${dimensions[0].name}`);
-
-  const unshaped = new Set(mapping);
-  const factors = join.shapes.map((shape) => {
-    const axes = axesOf(shape, mapping, dimensions, sql);
-    const taken = axes.find((axis) => !unshaped.delete(axis));
-    if (taken)
-      sql.refuse(
-        shape.name,
-        `${dimensions[taken.right].name} is spanned twice; say with OVER which dimensions each shape spans`,
-      );
-    return factorOf(shape, axes, dimensions, sql);
-  });
-  const exact = [...unshaped].map(
-    ({ left, right }): Factor => ({ shape: { name: "BOX", values: [[0, 0]] }, dimensions: [[left], [right]] }),
-  );
-  return filtered(
-    { kind: "join", inputs: [left, right], factors: [...factors, ...exact], fields: [...left.fields, ...right.fields] },
-    allOf(others),
-  );
+  const origins = factors.flatMap(({ axes }) => axes.flatMap(([origin]) => columnsIn(origin)));
+  joined.sources = origins.map((column) => scope.columns[column].relation);
+  joined.isToMany = nearest?.count !== 1 && !fixesOneRow(factors, others, joined);
+  const keeps = join.outer ? "all" : "matches";
+  return withCondition({ kind: "join", inputs, factors, keeps, nearest, fields }, condition, !join.outer);
 }
 
-function axesOf(
-  { over }: ShapeTerm,
-  mapping: readonly Mapped[],
-  dimensions: readonly Dimension[],
-  sql: SqlText,
-): readonly Mapped[] {
-  if (!over) return mapping;
-  return over.map((name) => {
-    const index = indexOfName(dimensions, name.text);
-    const names = dimensions.map((dimension) => dimension.name);
-    if (index < 0) sql.refuse(name, `the joined array has no dimension ${name.text}${suggestion(name.text, names)}`);
-    return (
-      mapping.find((mapped) => mapped.right === index) ??
-      sql.refuse(name, `ON does not map ${name.text}, so no shape can span it`)
-    );
-  });
+function partsOf(term: Term): Term[] {
+  return term.kind === "and" ? term.args.flatMap(partsOf) : [term];
 }
 
-function factorOf(term: ShapeTerm, axes: readonly Mapped[], dimensions: readonly Dimension[], sql: SqlText): Factor {
-  const name = term.name.text.toUpperCase();
-  const kind =
-    SHAPES.get(name) ??
-    sql.refuse(term.name, `there is no shape ${term.name.text}; there are ${[...SHAPES.keys()].join(", ")}`);
-  const described = axes.map(({ right }) => ({
-    name: dimensions[right].name,
-    isTime: dimensions[right].type === "timestamp",
-  }));
-  const values = kind.read(term.args, described, (why) => sql.refuse(term.name, `${name}: ${why}`));
-  return { shape: { name, values }, dimensions: [axes.map(({ left }) => left), axes.map(({ right }) => right)] };
+function measures(term: Term): boolean {
+  const open = [term];
+  for (const each of open) {
+    if (each.kind === "call" && each.name === "DISTANCE") return true;
+    for (const subterm of subtermsOf(each)) open.push(subterm);
+  }
+  return false;
+}
+
+function bindNearest(term: Term, { distance }: Relation, binding: Binding): JoinPlan["nearest"] {
+  const { sql } = binding;
+  const count = bindCount(term, binding);
+  if (count === 0) sql.refuse(term, "NEAREST must keep at least 1");
+  if (count > LIMITS.nearest) sql.refuse(term, `NEAREST is limited to ${LIMITS.nearest}`, "limit");
+  if (!distance) return sql.refuse(term, "NEAREST needs a distance, so the shape must have L1, L2, LINF or SPHERE");
+  return { count, distance: distance.expression };
+}
+
+/** Whether the join sets each column of the joined relation's identity equal to something, so that a left row has one match at most. */
+function fixesOneRow(factors: JoinPlan["factors"], conditions: readonly Expression[], joined: Relation): boolean {
+  const exact = factors.flatMap(({ shape, axes }) => {
+    const indexes = axes.map((_, axis) => axis);
+    const extents = new Neighbourhood([{ shape, dimensions: [indexes, indexes] }]).axes.map((axis) => axis.extent);
+    return axes.filter((_, axis) => extents[axis][0] === extents[axis][1]);
+  });
+  const targets = [...exact, ...conditions.map((part) => equalityOf(part, joined))].map((mapped) => mapped?.[1]);
+  const isFixed = (column: number): boolean =>
+    targets.some((target) => target?.kind === "column" && target.index === column);
+  return traitsOf(joined.plan).identity?.every(isFixed) ?? false;
 }

@@ -1,11 +1,13 @@
 import { columnAt, type Expression } from "../../../shared/expressions/expression.ts";
-import { foldName } from "../../../shared/schema.ts";
+import { type Dimension, foldName } from "../../../shared/schema.ts";
 import type { JsonValue } from "../../../shared/values/display.ts";
+import type { DataType } from "../../../shared/values/types.ts";
 import type { Catalog } from "../../catalog/catalog.ts";
 import type { Output, Plan } from "../plan.ts";
 import { suggestion } from "../suggest.ts";
 import type { SqlText } from "../text.ts";
 import type { Name } from "../tokens.ts";
+import { traitsOf } from "../traits.ts";
 
 /** What a statement is bound against. */
 export interface Binding {
@@ -15,6 +17,12 @@ export interface Binding {
   /** The tables under `sys.`, by name. */
   readonly system?: ReadonlyMap<string, () => Plan>;
   readonly isView?: boolean;
+  /** What a name stands for, where that is not for the catalog to say. */
+  readonly resolve?: (name: string) => Plan | undefined;
+  /** What `NOW()` gives. */
+  readonly dateMs?: number;
+  /** Gathers what the user should know of a statement that is not wrong. */
+  readonly notices: Set<string>;
 }
 
 export interface Relation {
@@ -22,12 +30,18 @@ export interface Relation {
   readonly plan: Plan;
   /** Where its columns begin among the scope's. */
   readonly offset: number;
+  /** The rest is filled in by the join that brings it in: the relations that the join maps from… */
+  sources: readonly Relation[];
+  /** …whether one of their rows can match several of its own… */
+  isToMany?: boolean;
+  /** …and `DISTANCE`, with the relations that it is measured from. */
+  distance?: { readonly expression: Expression; readonly from: readonly Relation[] };
 }
 
 /** The columns that a `FROM` clause makes visible. */
 export class Scope {
   readonly relations: Relation[] = [];
-  readonly columns: (Output & { readonly relation: Relation })[] = [];
+  readonly columns: (Output & { readonly relation: Relation; readonly isHidden?: boolean })[] = [];
 
   constructor(private readonly sql: SqlText) {}
 
@@ -38,24 +52,40 @@ export class Scope {
         `${alias.text} is used twice; give each side its own name, as in FROM A a SIMILARITY JOIN A b`,
       );
     }
-    const relation = { alias: alias.text, plan, offset: this.columns.length };
+    const relation = { alias: alias.text, plan, offset: this.columns.length, sources: [] };
     this.relations.push(relation);
     for (const { name, type } of plan.fields)
       this.columns.push({ name, expression: columnAt(this.columns.length, type), relation });
     return relation;
   }
 
-  /** The columns of one relation, or of all. */
-  columnsOf(table: Name | undefined): Scope["columns"] {
-    if (!table) return this.columns;
+  /** A further column that no name reaches. */
+  addHidden(relation: Relation, type: DataType): Expression {
+    const expression = columnAt(this.columns.length, type);
+    this.columns.push({ name: "", expression, relation, isHidden: true });
+    return expression;
+  }
+
+  relationOf(table: Name): Relation {
     const aliases = this.relations.map(({ alias }) => alias);
-    const relation = this.relations.find(({ alias }) => foldName(alias) === foldName(table.text));
-    if (!relation)
+    return (
+      this.relations.find(({ alias }) => foldName(alias) === foldName(table.text)) ??
       this.sql.refuse(
         table,
         `FROM names no ${table.text}${suggestion(table.text, aliases) || `, only ${aliases.join(", ") || "nothing"}`}`,
-      );
-    return this.columns.filter((column) => column.relation === relation);
+      )
+    );
+  }
+
+  /** The columns of one relation, or of all. */
+  columnsOf(table: Name | undefined): Scope["columns"] {
+    const relation = table && this.relationOf(table);
+    return this.columns.filter((column) => !column.isHidden && (!relation || column.relation === relation));
+  }
+
+  dimensionAt(column: number): Dimension | undefined {
+    const relation = this.columns.at(column)?.relation;
+    return relation && traitsOf(relation.plan).dimensions[column - relation.offset];
   }
 
   has(name: Name): boolean {

@@ -1,37 +1,43 @@
 import { isDeepStrictEqual } from "node:util";
+import { indexes } from "../../../shared/collections.ts";
 import { columnAt, columnsIn, type Expression } from "../../../shared/expressions/expression.ts";
 import { checkLimit } from "../../../shared/limits.ts";
 import { foldName, indexOfName } from "../../../shared/schema.ts";
-import { isInteger } from "../../../shared/values/types.ts";
-import { aggregated, filtered, type Output, type Plan, projected } from "../plan.ts";
+import { filtered } from "../filters.ts";
+import { aggregated, type Output, type Plan, projected } from "../plan.ts";
 import type { Select, SelectItem, Term } from "../syntax.ts";
 import type { Span } from "../text.ts";
+import { fanOutNotice } from "./fan-out.ts";
 import { bindFrom } from "./from.ts";
 import { Grouping } from "./grouping.ts";
-import { type Binding, Scope } from "./scope.ts";
-import { TermBinder } from "./terms.ts";
+import type { Binding, Scope } from "./scope.ts";
+import { bindCount, TermBinder } from "./terms.ts";
 
 interface Item extends Output {
   readonly at: Span;
 }
 
-export function bindSelect(select: Select, binding: Binding): Plan {
+/** With `keepsPositions`, as in a view, grouping by a key also gives the dimensions of the rows that it tells apart. */
+export function bindSelect(select: Select, binding: Binding, keepsPositions = false): Plan {
+  const ordering = select.orderBy?.[0].term ?? select.limit ?? select.offset;
+  if (ordering && binding.isView)
+    binding.sql.refuse(
+      ordering,
+      "a view has no order, so ORDER BY, LIMIT and OFFSET belong in the query that reads it",
+    );
   const { plan: source, scope } = bindFrom(select, binding);
   const rows = filtered(source, select.where && new TermBinder(binding, scope).condition(select.where));
-  const grouping = new Grouping(binding, scope);
+  const grouping = new Grouping(binding, scope, rows);
   const listed = select.items.flatMap((item) => bindItem(item, grouping.binder, scope, binding));
   checkLimit(listed.length, "columns", "the number of columns in a result");
   const keys = (select.groupBy ?? []).map((term) => bindKey(term, listed, scope, binding));
   for (const key of keys) grouping.addKey(key.expression);
   const having = select.having && { expression: grouping.binder.condition(select.having), at: select.having };
 
-  // Grouping columns are always in the result, and a view that is grouped by a key also gets its positions.
+  // Grouping columns are always in the result.
   const shown = [...keys.filter((key, i) => lacks([...listed, ...keys.slice(0, i)], key)), ...listed];
-  if (binding.isView) {
-    const positions = grouping
-      .positions()
-      .filter((position) => lacks(shown, position) && indexOfName(shown, position.name) < 0);
-    shown.push(...positions.map((position) => ({ ...position, at: select })));
+  for (const position of select.groupBy && keepsPositions ? grouping.positions() : []) {
+    if (lacks(shown, position) && indexOfName(shown, position.name) < 0) shown.push({ ...position, at: select });
   }
   const all = [...shown];
   const order = (select.orderBy ?? []).map(({ term, descending, nullsFirst }) => {
@@ -49,8 +55,10 @@ export function bindSelect(select: Select, binding: Binding): Plan {
   let plan: Plan;
   if (select.groupBy || having || grouping.aggregates.length > 0) {
     for (const { expression, at } of having ? [...all, having] : all) grouping.admit(expression, at);
+    const notice = fanOutNotice(scope, grouping.aggregates);
+    if (notice) binding.notices.add(notice);
     const groups = filtered(
-      aggregated(rows, grouping.keys, grouping.aggregates),
+      aggregated(rows, grouping.keys, grouping.aggregates, grouping.identity()),
       having && grouping.over(having.expression),
     );
     plan = projected(
@@ -58,11 +66,6 @@ export function bindSelect(select: Select, binding: Binding): Plan {
       all.map(({ name, expression }) => ({ name, expression: grouping.over(expression) })),
     );
   } else {
-    if (select.joins?.length)
-      binding.sql.refuse(
-        select,
-        "a SIMILARITY JOIN needs an aggregate or GROUP BY; listing its pairs is not supported",
-      );
     plan = projected(rows, all);
   }
   const columns = shown.map(({ name, expression }, index) => ({ name, expression: columnAt(index, expression.type) }));
@@ -72,11 +75,13 @@ export function bindSelect(select: Select, binding: Binding): Plan {
         plan,
         columns.map((column) => column.expression),
         [],
+        indexes(columns.length),
       ),
       columns,
     );
   if (order.length === 0 && !select.limit && !select.offset) return plan;
-  const [offset, limit] = [countOf(select.offset, binding) ?? 0, countOf(select.limit, binding) ?? Infinity];
+  const offset = select.offset ? bindCount(select.offset, binding) : 0;
+  const limit = select.limit ? bindCount(select.limit, binding) : Infinity;
   return projected({ kind: "sort", input: plan, order, offset, limit, fields: plan.fields }, columns);
 }
 
@@ -120,11 +125,4 @@ function referredTo(term: Term, listed: readonly Item[], { sql }: Binding): Item
   if (named.some((item) => lacks([named[0]], item)))
     sql.refuse(term, `the select list has two items named ${term.name.text}`);
   return named[0];
-}
-
-function countOf(term: Term | undefined, binding: Binding): number | undefined {
-  if (!term) return undefined;
-  const count = new TermBinder(binding, new Scope(binding.sql)).bind(term);
-  if (count.kind === "literal" && isInteger(count.type) && Number(count.value) >= 0) return Number(count.value);
-  return binding.sql.refuse(term, "expected a whole number from 0 up");
 }

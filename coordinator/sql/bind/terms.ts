@@ -1,23 +1,29 @@
 import { AGGREGATES } from "../../../shared/aggregates/registry.ts";
 import { ArrayViewError } from "../../../shared/errors.ts";
 import { call, type Expression, literal } from "../../../shared/expressions/expression.ts";
-import { MATHS } from "../../../shared/expressions/maths.ts";
 import { FUNCTIONS } from "../../../shared/expressions/registry.ts";
-import { TEXT } from "../../../shared/expressions/text.ts";
 import { LIMITS } from "../../../shared/limits.ts";
 import { canConvert } from "../../../shared/values/convert.ts";
-import { fitsInt64, narrow } from "../../../shared/values/types.ts";
+import { fitsInt64, isInteger, narrow } from "../../../shared/values/types.ts";
 import { suggestion } from "../suggest.ts";
-import type { Term } from "../syntax.ts";
+import type { Term, TermOf } from "../syntax.ts";
 import type { Span } from "../text.ts";
 import { castTo, commonType, folded, forComparison, isUntyped } from "./coerce.ts";
-import type { Binding, Scope } from "./scope.ts";
-
-type TermOf<Kind extends Term["kind"]> = Term & { readonly kind: Kind };
+import { FORMS } from "./forms.ts";
+import { type Binding, Scope } from "./scope.ts";
 
 const COMPARISONS = new Set(["=", "<>", "<", "<=", ">", ">="]);
 
-const FUNCTION_NAMES = [...Object.keys({ ...MATHS, ...TEXT }), ...AGGREGATES.keys(), "COALESCE", "PI"];
+const FUNCTION_NAMES = [...FUNCTIONS.keys(), ...AGGREGATES.keys(), ...FORMS.keys(), "COALESCE"].filter((name) =>
+  /^[A-Z]\w+$/.test(name),
+);
+
+/** A constant that counts something, such as a limit or a version. */
+export function bindCount(term: Term, binding: Binding): number {
+  const count = new TermBinder(binding, new Scope(binding.sql)).bind(term);
+  if (count.kind === "literal" && isInteger(count.type) && Number(count.value ?? -1) >= 0) return Number(count.value);
+  return binding.sql.refuse(term, "expected a whole number from 0 up");
+}
 
 /** Checks names and types, and turns terms into expressions over the columns of a scope. */
 export class TermBinder {
@@ -133,7 +139,10 @@ export class TermBinder {
         this.refuse(term, `${name} is an aggregate, and may stand only in the select list, HAVING or ORDER BY`)
       );
     }
-    if (name === "PI" && term.args.length === 0) return literal(Math.PI, "double");
+    if (term.distinct || term.filter)
+      this.refuse(term, `${name} is no aggregate, so it takes neither DISTINCT nor FILTER`);
+    const form = FORMS.get(name)?.(term, this, this.scope, this.binding);
+    if (form) return form;
     const scalar = FUNCTIONS.get(name);
     if (!scalar && name !== "COALESCE") {
       this.refuse(term, `there is no function ${name}${suggestion(name, FUNCTION_NAMES)}`);
@@ -147,14 +156,12 @@ export class TermBinder {
     if (COMPARISONS.has(name)) return this.comparison(name, given, term);
 
     // An untyped argument is tried as text, then as its neighbour's type, and then as what a function may want.
-    for (const guess of ["string", commonType(given), "double", "bool"] as const) {
+    for (const guess of ["string", commonType(given), "double", "bool", "timestamp", "interval"] as const) {
       const signature = guess && scalar.signature(given.map((arg) => (isUntyped(arg) ? guess : arg.type)));
-      if (signature)
-        return call(
-          name,
-          given.map((arg, i) => this.converting(term.args[i], () => castTo(arg, signature.args[i]))),
-          signature.result,
-        );
+      if (!signature) continue;
+      const args = given.map((arg, i) => this.converting(term.args[i], () => castTo(arg, signature.args[i])));
+      const objection = scalar.objection?.(args);
+      return objection ? this.refuse(term, `${name}: ${objection}`) : call(name, args, signature.result);
     }
     return this.refuse(term, `${name} does not take (${given.map((arg) => arg.type).join(", ")})`);
   }
@@ -177,7 +184,7 @@ export class TermBinder {
   }
 
   /** Points at the place of a literal that does not convert. */
-  private converting<T>(at: Span, convert: () => T): T {
+  converting<T>(at: Span, convert: () => T): T {
     try {
       return convert();
     } catch (error) {

@@ -8,17 +8,22 @@ export function parseArraySchema(tokens: Tokens): Omit<CreateArray, "kind" | "na
   let attributes: AttributeTerm[] = [];
   if (!tokens.accept("<>") && !tokens.accept("<", ">")) {
     if (!tokens.accept("<")) tokens.unexpected("the attributes, as in <mag:double> or <>");
-    attributes = tokens.list(() => attribute(tokens));
+    attributes = tokens.list(() => parseAttribute(tokens));
     tokens.expect(">");
   }
-  if (!tokens.accept("[")) tokens.unexpected("the dimensions, as in [x=0,99; y=0,99]");
-  const dimensions = tokens.list(() => dimension(tokens), ";");
-  if (!tokens.accept("]")) tokens.unexpected("; before another dimension, or ]");
+  const dimensions = parseDimensions(tokens);
   const key = tokens.accept("KEY") ? tokens.inParentheses(() => tokens.list(() => tokens.name("a column"))) : undefined;
   return { attributes, dimensions, key, duplicates: !key && tokens.accept("DUPLICATES") };
 }
 
-function attribute(tokens: Tokens): AttributeTerm {
+export function parseDimensions(tokens: Tokens): DimensionTerm[] {
+  if (!tokens.accept("[")) tokens.unexpected("the dimensions, as in [x=0,99; y=0,99]");
+  const dimensions = tokens.list(() => dimension(tokens), ";");
+  if (!tokens.accept("]")) tokens.unexpected("; before another dimension, or ]");
+  return dimensions;
+}
+
+export function parseAttribute(tokens: Tokens): AttributeTerm {
   const name = tokens.name("an attribute");
   tokens.expect(":");
   const type = parseType(tokens);

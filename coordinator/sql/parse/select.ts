@@ -1,14 +1,21 @@
 import type { Join, OrderItem, Select, SelectItem, Source, Term } from "../syntax.ts";
+import type { Span } from "../text.ts";
 import type { Name, Tokens } from "../tokens.ts";
 import { parseShapes } from "./shapes.ts";
 import { parseTerm } from "./terms.ts";
 
-const OTHER_JOINS = ["JOIN", "LEFT", "RIGHT", "FULL", "CROSS"];
+/** Joins that there are not, and what to write instead. */
+const OTHER_JOINS = new Map([
+  ["RIGHT", "there is no RIGHT JOIN; swap the two sides and write LEFT"],
+  ["FULL", "there is no FULL JOIN; make two views, with a LEFT join each way"],
+  ["CROSS", "every join needs a condition: write JOIN … ON …, or SIMILARITY JOIN … ON … WITH SHAPE …"],
+  [",", "every join needs a condition: write JOIN … ON …, or SIMILARITY JOIN … ON … WITH SHAPE …"],
+]);
 
 /** Words that end a select item or a source, and so are an alias only after AS. */
 const CLAUSE_WORDS = [
-  ..."FROM WHERE GROUP HAVING ORDER LIMIT OFFSET ON WITH SIMILARITY INNER UNION SELECT".split(" "),
-  ...OTHER_JOINS,
+  ..."FROM WHERE GROUP HAVING ORDER LIMIT OFFSET ON WITH SIMILARITY INNER JOIN LEFT USING UNION SELECT".split(" "),
+  ...OTHER_JOINS.keys(),
 ];
 
 export function parseSelect(tokens: Tokens): Select {
@@ -63,25 +70,37 @@ function source(tokens: Tokens): Source {
     return { kind: "subquery", select: tokens.inParentheses(() => parseSelect(tokens)), alias: alias(tokens) };
   const first = tokens.name("an array or a view");
   const names = tokens.accept(".") ? { schema: first, name: tokens.name("a table") } : { name: first };
-  return { kind: "named", ...names, alias: alias(tokens) };
+  // The version may stand before the alias or after it.
+  const asOf = (): Term | undefined => (tokens.accept("AS", "OF", "VERSION") ? parseTerm(tokens) : undefined);
+  const [version, given] = [asOf(), alias(tokens)];
+  return { kind: "named", ...names, alias: given, version: version ?? asOf() };
 }
 
 function joinsAfter(tokens: Tokens): Join[] {
   const joins: Join[] = [];
   for (;;) {
     const first = tokens.peek();
-    tokens.accept("INNER");
-    if ([...OTHER_JOINS, ","].some((word) => tokens.sees(word))) {
-      tokens.sql.refuse(first, "the only join that is supported is SIMILARITY JOIN … ON … WITH SHAPE …");
-    }
-    if (!tokens.accept("SIMILARITY")) return joins;
-    tokens.expect("JOIN");
-    const joined = source(tokens);
-    tokens.expect("ON");
-    const on = parseTerm(tokens);
-    if (!tokens.accept("WITH", "SHAPE")) tokens.unexpected("WITH SHAPE");
-    joins.push({ source: joined, on, shapes: parseShapes(tokens), ...tokens.since(first) });
+    for (const [word, advice] of OTHER_JOINS) if (tokens.sees(word)) tokens.sql.refuse(first, advice);
+    if (!["INNER", "LEFT", "SIMILARITY", "JOIN"].some((word) => tokens.sees(word))) return joins;
+    joins.push({ ...join(tokens), ...tokens.since(first) });
   }
+}
+
+function join(tokens: Tokens): Omit<Join, keyof Span> {
+  const outer = !tokens.accept("INNER") && tokens.accept("LEFT");
+  if (outer) tokens.accept("OUTER");
+  const isSimilarity = tokens.accept("SIMILARITY");
+  if (!tokens.accept("JOIN")) tokens.unexpected("JOIN", ["JOIN", "SIMILARITY"]);
+  const joined = source(tokens);
+  tokens.expect("ON");
+  const on = parseTerm(tokens);
+  if (!isSimilarity) {
+    if (tokens.sees("WITH", "SHAPE")) tokens.sql.refuse(tokens.peek(), "only a SIMILARITY JOIN has a shape");
+    return { source: joined, on, outer };
+  }
+  if (!tokens.accept("WITH", "SHAPE")) tokens.unexpected("WITH SHAPE");
+  const shapes = parseShapes(tokens);
+  return { source: joined, on, outer, shapes, nearest: tokens.accept("NEAREST") ? parseTerm(tokens) : undefined };
 }
 
 function orderItem(tokens: Tokens): OrderItem {

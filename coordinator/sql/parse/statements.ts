@@ -2,7 +2,7 @@ import { checkLimit } from "../../../shared/limits.ts";
 import type { Statement, Term } from "../syntax.ts";
 import type { SqlText } from "../text.ts";
 import { Tokens } from "../tokens.ts";
-import { parseArraySchema } from "./create-array.ts";
+import { parseArraySchema, parseAttribute, parseDimensions } from "./create-array.ts";
 import { parseSelect } from "./select.ts";
 import { parseTerm } from "./terms.ts";
 
@@ -10,6 +10,7 @@ import { parseTerm } from "./terms.ts";
 const PARSERS = new Map<string, (tokens: Tokens) => Statement>([
   ["SELECT", (tokens) => ({ kind: "select", select: parseSelect(tokens) })],
   ["CREATE", create],
+  ["ALTER", alter],
   ["DROP", drop],
   ["INSERT", insert],
   ["UPDATE", update],
@@ -17,9 +18,10 @@ const PARSERS = new Map<string, (tokens: Tokens) => Statement>([
   ["SET", set],
   ["SHOW", show],
   ["DESCRIBE", describe],
+  ["EXPLAIN", explain],
 ]);
 
-const CLAUSES = ["FROM", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "KEY", "DUPLICATES", "CASCADE"];
+const CLAUSES = ["FROM", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "NEAREST", "KEY", "DUPLICATES", "CASCADE"];
 
 /** Parses the whole text before anything runs, so that a typo late in a script changes nothing. */
 export function parseStatements(sql: SqlText): Statement[] {
@@ -47,13 +49,39 @@ function acceptView(tokens: Tokens): boolean {
 }
 
 function create(tokens: Tokens): Statement {
-  tokens.expect("CREATE", "ARRAY");
+  tokens.expect("CREATE");
+  const replacing = tokens.peek();
+  const orReplace = tokens.accept("OR", "REPLACE");
+  tokens.expect("ARRAY");
   const isView = acceptView(tokens);
   const ifNotExists = tokens.accept("IF", "NOT", "EXISTS");
+  if (orReplace && !isView)
+    tokens.sql.refuse(replacing, "only a view can be replaced, as an array would lose its rows");
+  if (orReplace && ifNotExists) tokens.sql.refuse(replacing, "write OR REPLACE or IF NOT EXISTS, not both");
   const name = tokens.name("a name");
   if (!isView) return { kind: "createArray", name, ifNotExists, ...parseArraySchema(tokens) };
+  const dimensions = tokens.sees("[") ? parseDimensions(tokens) : undefined;
   tokens.expect("AS");
-  return { kind: "createView", name, ifNotExists, select: parseSelect(tokens) };
+  return { kind: "createView", name, ifNotExists, orReplace, dimensions, select: parseSelect(tokens) };
+}
+
+function alter(tokens: Tokens): Statement {
+  tokens.expect("ALTER", "ARRAY");
+  const name = tokens.name("an array");
+  tokens.expect("ADD", "COLUMN");
+  const ifNotExists = tokens.accept("IF", "NOT", "EXISTS");
+  return { kind: "addColumn", name, ifNotExists, attribute: parseAttribute(tokens) };
+}
+
+function explain(tokens: Tokens): Statement {
+  tokens.expect("EXPLAIN");
+  const analyze = tokens.accept("ANALYZE") || tokens.accept("ANALYSE");
+  if (tokens.sees("SELECT"))
+    return { kind: "explain", analyze, statement: { kind: "select", select: parseSelect(tokens) } };
+  const first = tokens.peek();
+  const statement = tokens.sees("CREATE") && !analyze ? create(tokens) : undefined;
+  if (statement?.kind === "createView") return { kind: "explain", analyze, statement };
+  return tokens.sql.refuse(first, "EXPLAIN takes a SELECT or, without ANALYZE, a CREATE ARRAY VIEW");
 }
 
 function drop(tokens: Tokens): Statement {

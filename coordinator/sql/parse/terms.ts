@@ -30,6 +30,10 @@ export function parseType(tokens: Tokens): DataType {
   return type;
 }
 
+function castType(tokens: Tokens): DataType {
+  return tokens.accept("INTERVAL") ? "interval" : parseType(tokens);
+}
+
 export function parseTerm(tokens: Tokens): Term {
   return connected(tokens, "or", () => connected(tokens, "and", () => negation(tokens)));
 }
@@ -101,7 +105,7 @@ function signed(tokens: Tokens): Term {
     return callOf(first.text, [{ kind: "number", text: "0", ...span }, operand], span);
   }
   let term = primary(tokens);
-  while (tokens.accept("::")) term = { kind: "cast", operand: term, type: parseType(tokens), ...tokens.since(first) };
+  while (tokens.accept("::")) term = { kind: "cast", operand: term, type: castType(tokens), ...tokens.since(first) };
   return term;
 }
 
@@ -115,8 +119,9 @@ function primary(tokens: Tokens): Term {
   if (tokens.accept("TRUE") || tokens.accept("FALSE"))
     return { kind: "bool", value: text.toUpperCase() === "TRUE", ...tokens.since(first) };
   if (tokens.accept("CASE")) return tokens.nested(() => caseTerm(tokens, first));
-  if (tokens.peek(1).kind === "string" && tokens.accept("TIMESTAMP")) {
-    return { kind: "cast", operand: primary(tokens), type: "timestamp", ...tokens.since(first) };
+  for (const type of ["timestamp", "interval"] as const) {
+    if (["string", "parameter"].includes(tokens.peek(1).kind) && tokens.accept(type.toUpperCase()))
+      return { kind: "cast", operand: primary(tokens), type, ...tokens.since(first) };
   }
   if (kind === "word" && RESERVED.has(text.toUpperCase())) tokens.unexpected("an expression");
   const name = tokens.name("an expression");
@@ -130,16 +135,29 @@ function functionCall(tokens: Tokens, name: string, first: Span): Term {
     const cast = tokens.inParentheses(() => {
       const operand = parseTerm(tokens);
       tokens.expect("AS");
-      return { operand, type: parseType(tokens) };
+      return { operand, type: castType(tokens) };
     });
     return { kind: "cast", ...cast, ...tokens.since(first) };
   }
-  const args = tokens.inParentheses(() => {
-    if (tokens.sees("DISTINCT")) tokens.sql.refuse(tokens.peek(), `${name}(DISTINCT …) is not supported`);
-    if (name === "COUNT") return tokens.accept("*") ? [] : [parseTerm(tokens)];
-    return tokens.sees(")") ? [] : tokens.list(() => parseTerm(tokens));
+  const inside = tokens.inParentheses(() => {
+    const distinct = tokens.accept("DISTINCT");
+    if (name === "COUNT") return { distinct, args: !distinct && tokens.accept("*") ? [] : [parseTerm(tokens)] };
+    const args = tokens.sees(")") ? [] : tokens.list(() => parseTerm(tokens));
+    // The unit of a cone's radius.
+    if (name === "WITHIN_SPHERE" && tokens.peek().kind === "word")
+      args.push({ ...tokens.peek(), kind: "string", text: tokens.next().text.toLowerCase() });
+    return { distinct, args };
   });
-  return callOf(name, args, tokens.since(first));
+  const filter = tokens.sees("FILTER", "(") ? filterClause(tokens) : undefined;
+  return { kind: "call", name, ...inside, filter, ...tokens.since(first) };
+}
+
+function filterClause(tokens: Tokens): Term {
+  tokens.expect("FILTER");
+  return tokens.inParentheses(() => {
+    tokens.expect("WHERE");
+    return parseTerm(tokens);
+  });
 }
 
 function caseTerm(tokens: Tokens, first: Span): Term {

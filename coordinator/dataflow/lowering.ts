@@ -1,0 +1,81 @@
+import { isDeepStrictEqual } from "node:util";
+import { indexes } from "../../shared/collections.ts";
+import { columnsIn, type Expression, literal } from "../../shared/expressions/expression.ts";
+import { layoutOf } from "../../shared/schema.ts";
+import type { Plan, PlanOf } from "../sql/plan.ts";
+import { lowerAggregate } from "./lower-aggregate.ts";
+import { lowerJoin } from "./lower-join.ts";
+import { type Feed, filterFeed, projectFeed, type Stage, type StageBody } from "./stages.ts";
+
+/** The columns of a plan that something reads. The others are neither computed nor stored. */
+export type Needed = ReadonlySet<number>;
+
+export function neededBy(expressions: readonly (Expression | undefined)[], besides: Iterable<number> = []): Needed {
+  return new Set([...besides, ...expressions.flatMap((expression) => (expression ? columnsIn(expression) : []))]);
+}
+
+/** Turns a plan into stages and feeds. It does no I/O, and for one plan always gives the same. */
+export class Lowering {
+  /** Those that must be made, each after all that it reads. */
+  readonly stages: Stage[] = [];
+  /** Those among `existing` that serve as they are. */
+  readonly reused = new Set<Stage>();
+  /** The views that the plan names. */
+  readonly views = new Set<string>();
+
+  constructor(
+    private readonly owner: string,
+    private readonly nextId: () => number,
+    readonly isQuery: boolean,
+    private readonly existing: readonly Stage[] = [],
+  ) {}
+
+  /** Feeds whose rows together are those of `plan`. */
+  lower(plan: Plan, needed: Needed = new Set(indexes(plan.fields.length))): Feed[] {
+    switch (plan.kind) {
+      case "array": {
+        const { array, version } = plan;
+        const { id } = version === undefined ? array : this.add({ kind: "past", array: array.id, version });
+        return [{ source: { kind: "array", array: id, layout: layoutOf(array.schema) }, steps: [] }];
+      }
+      case "view":
+        this.views.add(plan.view.definition.name);
+        return [plan.view.output];
+      case "table":
+        return [{ source: { kind: "table", table: plan.table }, steps: [] }];
+      case "step":
+        return this.lowerStep(plan, needed);
+      case "join":
+        return lowerJoin(plan, needed, this);
+      case "aggregate":
+        return [lowerAggregate(plan, this)];
+      case "sort": {
+        const { input, order, offset, limit, fields } = plan;
+        const feeds = this.lower(input);
+        return [{ source: { kind: "sorted", feeds, width: fields.length, order, offset, limit }, steps: [] }];
+      }
+    }
+  }
+
+  /** A stage with this body: one that there is already, or else a new one. */
+  add<Body extends StageBody>(body: Body): Body & Pick<Stage, "id" | "owner"> {
+    const { id, owner } = this.find(body) ?? { id: this.nextId(), owner: this.owner };
+    const stage = { ...body, id, owner };
+    if (![...this.stages, ...this.reused].some((other) => other.id === id)) this.stages.push(stage);
+    return stage;
+  }
+
+  find(body: StageBody): Stage | undefined {
+    const isAlike = ({ id: _, owner: __, ...other }: Stage): boolean => isDeepStrictEqual(other, body);
+    const existing = this.existing.find(isAlike);
+    if (existing) this.reused.add(existing);
+    return existing ?? this.stages.find(isAlike);
+  }
+
+  private lowerStep({ input, step }: PlanOf<"step">, needed: Needed): Feed[] {
+    if (step.kind === "filter")
+      return this.lower(input, neededBy([step.condition], needed)).map((feed) => filterFeed(feed, step.condition));
+    const expressions = step.expressions.map((each, column) => (needed.has(column) ? each : literal(null, each.type)));
+    return this.lower(input, neededBy(expressions)).map((feed) => projectFeed(feed, expressions));
+  }
+}

@@ -1,0 +1,116 @@
+/**
+ * How a view is kept, or a query run: as a few *stages*, each of which holds something on the nodes.
+ *
+ *   - A *store* is a hidden array of rows. It is the operand of a later join, or the rows of a view that has no aggregate.
+ *   - A *fold* is aggregate states: beside the rows of one side of a join, or in buckets by the hash of their keys.
+ *
+ * Rows reach a stage through *feeds*: filters and projections of an array, of a fold, or of the pairs of a join.
+ * A feed can be read whole, to build the stage, and it passes on what a batch changes in its source, as rows of
+ * weight +1 and −1. So `a JOIN b JOIN c … GROUP BY a.id` is two stages:
+ *
+ *     pairs(a, b) ──▶ store s        pairs(s, c) ──▶ grouped fold
+ */
+import type { SortKey } from "../../shared/columns/order.ts";
+import type { Table } from "../../shared/columns/table.ts";
+import { columnAt, type Expression } from "../../shared/expressions/expression.ts";
+import type { AnchoredSpec, GroupedSpec, Grouping } from "../../shared/plan/fold-spec.ts";
+import { type JoinSpec, restrictJoin } from "../../shared/plan/join-spec.ts";
+import { inlined, type Step } from "../../shared/plan/steps.ts";
+import type { ArraySchema, Layout } from "../../shared/schema.ts";
+import type { Side } from "../../shared/shapes/shape.ts";
+
+/** A join of two arrays, by their ids. Either may be a store. */
+export interface Join {
+  readonly spec: JoinSpec;
+  readonly arrays: readonly [left: number, right: number];
+  readonly lead: Side;
+}
+
+/** Rows that lie, or arise, on the nodes. */
+export type NodeSource =
+  | { readonly kind: "array"; readonly array: number; readonly layout: Layout }
+  | { readonly kind: "fold"; readonly fold: Fold }
+  | { readonly kind: "pairs"; readonly join: Join };
+
+/** Rows that the coordinator has, or puts together. Only queries have these. */
+export type LocalSource =
+  | { readonly kind: "table"; readonly table: Table }
+  | ({ readonly kind: "merged"; readonly feeds: readonly Feed[] } & Grouping)
+  | {
+      readonly kind: "sorted";
+      readonly feeds: readonly Feed[];
+      readonly width: number;
+      readonly order: readonly SortKey[];
+      readonly offset: number;
+      readonly limit: number;
+    };
+
+export type Source = NodeSource | LocalSource;
+
+export interface Feed<From extends Source = Source> {
+  readonly source: From;
+  readonly steps: readonly Step[];
+}
+
+/** A stage, less what names it. Two that are alike in this hold the same. */
+export type StageBody =
+  | { readonly kind: "store"; readonly schema: ArraySchema; readonly feeds: readonly Feed[] }
+  | { readonly kind: "anchored"; readonly spec: AnchoredSpec; readonly arrays: Join["arrays"] }
+  | { readonly kind: "grouped"; readonly spec: GroupedSpec; readonly feeds: readonly Feed[] }
+  /** An array as it was at an earlier version. Only queries have these. */
+  | { readonly kind: "past"; readonly array: number; readonly version: number };
+
+export type Stage = StageBody & {
+  readonly id: number;
+  /** For messages: "the view V", or "the query". */
+  readonly owner: string;
+};
+
+export type StageOf<Kind extends Stage["kind"]> = Stage & { readonly kind: Kind };
+export type Fold = StageOf<"anchored" | "grouped">;
+
+export function isFold(stage: Stage): stage is Fold {
+  return stage.kind === "anchored" || stage.kind === "grouped";
+}
+
+export function isOnNodes(feed: Feed): feed is Feed<NodeSource> {
+  return ["array", "fold", "pairs"].includes(feed.source.kind);
+}
+
+export function joinOf({ spec, arrays }: StageOf<"anchored">): Join {
+  return { spec: spec.join, arrays, lead: spec.side };
+}
+
+/** All that a stage reads. An anchored fold takes its pairs as they are found, with no steps. */
+export function feedsOf(stage: Stage): readonly Feed[] {
+  if (stage.kind === "anchored") return [{ source: { kind: "pairs", join: joinOf(stage) }, steps: [] }];
+  return stage.kind === "past" ? [] : stage.feeds;
+}
+
+export function joinsOf(feeds: readonly Feed[]): Join[] {
+  return feeds.flatMap(({ source }) => (source.kind === "pairs" ? [source.join] : []));
+}
+
+/** The array whose chunks divide the source into parts. A grouped fold has none, and is divided into buckets. */
+export function leadingArray(source: NodeSource): number | undefined {
+  if (source.kind === "array") return source.array;
+  if (source.kind === "pairs") return source.join.arrays[source.join.lead];
+  return source.fold.kind === "anchored" ? source.fold.arrays[source.fold.spec.side] : undefined;
+}
+
+/** `feed` with a further filter, which a join applies itself if it can. */
+export function filterFeed<From extends Source>(feed: Feed<From>, condition: Expression): Feed<From> {
+  const { source, steps } = feed;
+  const onPairs = source.kind === "pairs" && steps.every(({ kind }) => kind === "project") && inlined(condition, steps);
+  if (!onPairs) return { source, steps: [...steps, { kind: "filter", condition }] };
+  return { source: { ...source, join: { ...source.join, spec: restrictJoin(source.join.spec, onPairs) } }, steps };
+}
+
+export function projectFeed({ source, steps }: Feed, expressions: readonly Expression[]): Feed {
+  return { source, steps: [...steps, { kind: "project", expressions }] };
+}
+
+/** The first columns of a frame, as they are. */
+export function columnsLike(fields: readonly Pick<Expression, "type">[]): Expression[] {
+  return fields.map(({ type }, index) => columnAt(index, type));
+}

@@ -1,0 +1,40 @@
+import { parseInterval } from "../../shared/values/intervals.ts";
+import type { ArrayEntry, HistoryRun } from "../catalog/model.ts";
+import type { Transaction } from "../transaction.ts";
+
+/**
+ * A batch's entry in its array's history: the rows that it inserted and removed, which the nodes write beside
+ * its runs. Undoing entries, newest first, gives the array as it was, however its chunks were merged or moved since.
+ */
+export class HistoryRecord {
+  /** For the batch's rounds to fill in. Absent if there is no need to keep its rows. */
+  readonly runs?: HistoryRun[];
+  private readonly wasEmpty: boolean;
+  private readonly durationMs: number;
+
+  constructor(
+    private readonly array: ArrayEntry,
+    private readonly transaction: Transaction,
+  ) {
+    const { settings } = transaction;
+    this.durationMs = Number(parseInterval(settings["history.duration"]) ?? 0) / 1000;
+    this.wasEmpty = transaction.chunksOf(array.id).rows === 0;
+    if (!this.wasEmpty && (settings["history.versions"] > 0 || this.durationMs > 0)) this.runs = [];
+  }
+
+  /** Adds the entry, and lets go of those that are no longer to be kept. */
+  commit(): void {
+    const { array, transaction } = this;
+    const dateMs = transaction.context.clock.dateMs();
+    const added = { version: transaction.version, dateMs, wasEmpty: this.wasEmpty, runs: this.runs ?? [] };
+    const all = [...array.history, added];
+    const firstKept = all.findIndex(
+      (batch, i) =>
+        i >= all.length - transaction.settings["history.versions"] ||
+        (this.durationMs > 0 && batch.dateMs >= dateMs - this.durationMs),
+    );
+    const expired = firstKept < 0 ? all : all.slice(0, firstKept);
+    for (const batch of expired) for (const { run } of batch.runs) transaction.garbage.runs.push(run);
+    transaction.record({ kind: "history", array: array.id, added, since: expired.at(-1)?.version ?? array.since });
+  }
+}

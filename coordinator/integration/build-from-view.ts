@@ -1,0 +1,25 @@
+import { checkStoredLatitudes } from "../batch/latitudes.ts";
+import { type Fold, leadingArray } from "../dataflow/stages.ts";
+import { addViewChunks, foldIn } from "../maintenance/build.ts";
+import { chunksWhere } from "../query/scan.ts";
+import type { Transaction } from "../transaction.ts";
+import type { Shortcut } from "./shortcut.ts";
+
+/** Computes a query's fold from a copy of a view's states, and the joins over the difference of their shapes. */
+export async function buildFromView(transaction: Transaction, fold: Fold, shortcut: Shortcut): Promise<void> {
+  const { view, lanes, added, subtracted } = shortcut;
+  const kept = transaction.viewChunksOf(view.id);
+  const anchor = leadingArray({ kind: "fold", fold });
+  const keep = fold.kind === "anchored" ? fold.spec.keep : undefined;
+  const sources =
+    anchor === undefined ? kept.all() : chunksWhere(transaction, anchor, keep).flatMap(({ id }) => kept.find(id) ?? []);
+  const part = { stamp: transaction.stamp, lanes };
+  if (added) await checkStoredLatitudes(transaction, added.source.join);
+  await addViewChunks(
+    transaction,
+    fold,
+    sources.map(({ id, home, copy }) => ({ id, home, source: { copy, home }, part })),
+  );
+  if (added) await foldIn(transaction, fold, added, { sign: 1 });
+  if (subtracted) await foldIn(transaction, fold, subtracted, { sign: -1 });
+}

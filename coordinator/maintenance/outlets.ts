@@ -1,0 +1,41 @@
+import { fail } from "../../shared/errors.ts";
+import { callsKeptBy } from "../../shared/plan/fold-spec.ts";
+import type { AnchoredEnd, FoldEnd, Outlet, Sign } from "../../shared/protocol/messages.ts";
+import { fieldsOf } from "../../shared/schema.ts";
+import { feedsOf, type Source, type Stage, type StageOf } from "../dataflow/stages.ts";
+import type { Transaction } from "../transaction.ts";
+
+/** The ways from the sources that `isWanted` picks to the stages that read them. */
+export function outletsOf(transaction: Transaction, isWanted: (source: Source) => boolean): Outlet[] {
+  return transaction.stages.flatMap((stage) =>
+    feedsOf(stage).flatMap(({ source }, input) => (isWanted(source) ? [outletOf(transaction, stage, input)] : [])),
+  );
+}
+
+/** Where the pairs of one of a stage's joins go. */
+export function intoStage(transaction: Transaction, stage: Stage, input: number): AnchoredEnd | Outlet {
+  return stage.kind === "anchored" ? anchoredEnd(stage) : outletOf(transaction, stage, input);
+}
+
+export function anchoredEnd({ id, owner, spec }: StageOf<"anchored">, sign: Sign = 1): AnchoredEnd {
+  return { name: owner, fold: id, aggregates: callsKeptBy(spec), sign };
+}
+
+export function foldEnd(transaction: Transaction, { id, spec }: StageOf<"grouped">, sign: Sign = 1): FoldEnd {
+  const buckets = transaction.viewChunksOf(id).buckets();
+  return { kind: "fold", fold: id, keys: spec.keys, aggregates: spec.aggregates, sign, buckets };
+}
+
+function outletOf(transaction: Transaction, stage: Stage, input: number): Outlet {
+  if (stage.kind !== "store" && stage.kind !== "grouped")
+    return fail("internal", `a stage of kind ${stage.kind} has no outlet`);
+  return {
+    name: stage.owner,
+    steps: stage.feeds[input].steps,
+    end:
+      stage.kind === "store"
+        ? { kind: "store", store: stage.id, width: fieldsOf(stage.schema).length }
+        : foldEnd(transaction, stage),
+    unbuilt: transaction.context.builds.unbuilt(stage, input),
+  };
+}

@@ -1,0 +1,56 @@
+import { indexes } from "../../shared/collections.ts";
+import { decodeTable } from "../../shared/columns/from-arrow.ts";
+import { KeyTable } from "../../shared/columns/key-table.ts";
+import { concatTables, coordinatesOf, type Table, tableOfRows } from "../../shared/columns/table.ts";
+import { fail } from "../../shared/errors.ts";
+import { fieldsOf } from "../../shared/schema.ts";
+import { findRows } from "../batch/find-rows.ts";
+import { checkStoreLatitudes } from "../batch/latitudes.ts";
+import type { ChunkSet } from "../chunks/chunk-set.ts";
+import { makeRoom } from "../chunks/split.ts";
+import type { StageOf } from "../dataflow/stages.ts";
+import type { Transaction } from "../transaction.ts";
+import type { Delta } from "./delta.ts";
+import type { Outcome } from "./wave.ts";
+
+/** Fetches a slice's worth of the changes that the nodes hold for a store. There is no delta if they hold none. */
+export async function takeDelta(
+  transaction: Transaction,
+  store: StageOf<"store">,
+  outcome: Outcome,
+): Promise<{ delta?: Delta; hasMore: boolean }> {
+  const { job, settings } = transaction;
+  const rows = Math.ceil(settings["batch.slice_rows"] / job.nodeCount);
+  const replies = await job.callAll("takeChanges", { store: store.id, rows });
+  const [gained, lost] = (["gained", "lost"] as const).map((kind) => {
+    const tables = replies.flatMap((reply) => reply[kind] ?? []).map(decodeTable);
+    return tables.length > 0 ? concatTables(tables) : undefined;
+  });
+  const hasMore = replies.some((reply) => reply.hasMore);
+  if (!gained && !lost) return { hasMore };
+  outcome.viewRowsUpdated += (gained?.length ?? 0) + (lost?.length ?? 0);
+  return { delta: await deltaOf(transaction, transaction.chunksOf(store.id), gained, lost), hasMore };
+}
+
+/** The delta that adds some rows to a bag of rows, and takes others, which are in it, away. */
+export async function deltaOf(
+  transaction: Transaction,
+  chunks: ChunkSet,
+  gained?: Table,
+  lost?: Table,
+): Promise<Delta> {
+  const types = fieldsOf(chunks.schema).map(({ type }) => type);
+  const { rank } = chunks.layout;
+  const inserted = gained ?? tableOfRows(types, []);
+  checkStoreLatitudes(inserted, chunks, transaction.stages);
+  // Splits come first, as they change the places of the rows that the lookups find.
+  await makeRoom(transaction, chunks, coordinatesOf(inserted, rank));
+  if (!lost) return { chunks, inserted };
+  const distinct = new KeyTable();
+  const numbers = distinct.intern(lost);
+  const wanted = new Int32Array(distinct.size);
+  for (let row = 0; row < numbers.length; row++) wanted[numbers[row]]++;
+  const removed = await findRows(transaction, chunks, distinct.keys, indexes(types.length).slice(rank), wanted);
+  if (removed?.table.length !== lost.length) fail("internal", "a row that a view has lost is not in its store");
+  return { chunks, inserted, removed };
+}

@@ -1,0 +1,170 @@
+import { sumOf } from "../../shared/collections.ts";
+import { union } from "../../shared/geometry/box.ts";
+import type { EmitRequest } from "../../shared/protocol/messages.ts";
+import { NO_NODE } from "../catalog/model.ts";
+import { type Level, schedule } from "../dataflow/schedule.ts";
+import type { Fold, StageOf } from "../dataflow/stages.ts";
+import { foldPartsOf } from "../query/scan.ts";
+import type { Transaction } from "../transaction.ts";
+import { type Delta, type Piece, piecesOf } from "./delta.ts";
+import { intoStage, outletsOf } from "./outlets.ts";
+import { planRound } from "./plan-round.ts";
+import { repairFold } from "./repair.ts";
+import { Round, type Slot } from "./round.ts";
+import { mergeFolds, runRound } from "./run-round.ts";
+import { takeDelta } from "./store-delta.ts";
+
+export interface Outcome {
+  planMs: number;
+  chunksMoved: number;
+  viewRowsUpdated: number;
+}
+
+export function noOutcome(): Outcome {
+  return { planMs: 0, chunksMoved: 0, viewRowsUpdated: 0 };
+}
+
+/** Stores some arrays' changes, and brings every stage that depends on them up to date. Adds what it did to `outcome`. */
+export async function applyDeltas(transaction: Transaction, deltas: readonly Delta[], outcome: Outcome): Promise<void> {
+  const wave = new Wave(transaction, outcome);
+  await wave.run(deltas);
+  // The deepest first, so that a store has all its rows before anything can take one of them back.
+  for (const store of wave.behind.toReversed()) {
+    for (let hasMore = true; hasMore; ) {
+      await transaction.mergeOwnRuns([...transaction.touched.keys()]);
+      const taken = await takeDelta(transaction, store, outcome);
+      if (taken.delta) await applyDeltas(transaction, [taken.delta], outcome);
+      hasMore = taken.hasMore;
+    }
+  }
+}
+
+/** One pass of changes through the stages, a round for each level. Every array takes one delta at most. */
+class Wave {
+  /** The stores that had more changes than one delta takes. */
+  readonly behind: StageOf<"store">[] = [];
+  private readonly pieces = new Map<number, readonly Piece[]>();
+
+  constructor(
+    private readonly transaction: Transaction,
+    private readonly outcome: Outcome,
+  ) {}
+
+  async run(first: readonly Delta[]): Promise<void> {
+    const { transaction } = this;
+    const changed = first.map(({ chunks }) => chunks.array);
+    const levels = schedule(transaction.stages, changed);
+    for (const fold of levels.flatMap((level) => level.folds)) transaction.context.lostViews.checkWhole(fold);
+    for (const [depth, level] of levels.entries()) {
+      const deltas = depth === 0 ? first : await this.takeDeltas(level.stores);
+      const round = await this.join(deltas, level);
+      await this.merge(level.folds, round);
+      await Promise.all(level.folds.map((fold) => this.emit(fold, round)));
+    }
+  }
+
+  private async takeDeltas(stores: Level["stores"]): Promise<Delta[]> {
+    const deltas: Delta[] = [];
+    for (const store of stores) {
+      const { delta, hasMore } = await takeDelta(this.transaction, store, this.outcome);
+      if (delta) deltas.push(delta);
+      if (hasMore) this.behind.push(store);
+    }
+    return deltas;
+  }
+
+  /** Stores the deltas, feeds them to the stages that read their arrays, and runs the level's joins. */
+  private async join(deltas: readonly Delta[], { joins }: Level): Promise<Round> {
+    const { transaction, outcome } = this;
+    const { clock } = transaction.context;
+    const fresh = new Map(deltas.map((delta) => [delta.chunks.array, piecesOf(delta, transaction)]));
+    const startMs = clock.now();
+    const round = new Round(transaction);
+    const changed: Slot[] = [];
+    for (const array of new Set([...fresh.keys(), ...joins.flatMap(({ join }) => join.arrays)])) {
+      const pieces = fresh.get(array) ?? this.pieces.get(array) ?? [];
+      for (const piece of pieces) changed.push(openSlot(piece, round));
+      this.pieces.set(array, pieces);
+    }
+    for (const delta of deltas) {
+      round.fresh.set(
+        delta,
+        outletsOf(transaction, (source) => source.kind === "array" && source.array === delta.chunks.array),
+      );
+    }
+    for (const { stage, input, join } of joins) {
+      const unbuilt = transaction.context.builds.unbuilt(stage, input);
+      round.addJoin(join, { probing: "delta", unbuilt, into: intoStage(transaction, stage, input) }, changed);
+    }
+    planRound(round);
+    outcome.planMs += clock.now() - startMs;
+
+    await runRound(round);
+    for (const { chunks, chunk, piece, home } of round.slots.values()) {
+      if (piece || home !== chunk.home)
+        transaction.putChunk(chunks, { ...chunk, home, runs: piece ? [...chunk.runs, piece.run] : chunk.runs });
+    }
+    outcome.chunksMoved += movesIn(round);
+    return round;
+  }
+
+  private async merge(folds: readonly Fold[], round: Round): Promise<void> {
+    const { transaction } = this;
+    const merges = folds.map((fold) => ({ fold, how: this.outletsOf(fold).length > 0 ? "watched" : "plain" }) as const);
+    const replies = await mergeFolds(transaction, merges, round);
+    this.outcome.viewRowsUpdated += sumOf(replies, (reply) => reply.rowsUpdated);
+    for (const fold of folds) {
+      const stale = replies.flatMap((reply) => reply.stale).filter((each) => each.fold === fold.id);
+      if (stale.length > 0) await repairFold(transaction, fold, stale);
+    }
+  }
+
+  /** Has the homes of a fold's changed chunks hand the changed rows on. */
+  private async emit(fold: Fold, round: Round): Promise<void> {
+    const outlets = this.outletsOf(fold);
+    if (outlets.length === 0) return;
+    const anchor = fold.kind === "anchored" ? fold.arrays[fold.spec.side] : undefined;
+    const withDelta = new Set(anchor === undefined ? [] : this.pieces.get(anchor)?.map((piece) => piece.chunk));
+    const ids =
+      anchor === undefined
+        ? undefined
+        : new Set([...withDelta, ...round.targetsOf(fold).map(({ slot }) => slot.chunk.id)]);
+    await this.transaction.job.callEach(
+      "emit",
+      foldPartsOf(this.transaction, fold, ids),
+      (parts): EmitRequest => ({
+        name: fold.owner,
+        spec: fold.spec,
+        parts: parts.map(({ id, copy, chunk }) => ({ id, copy, chunk, hasDelta: withDelta.has(id) })),
+        outlets,
+      }),
+    );
+  }
+
+  private outletsOf(fold: Fold): ReturnType<typeof outletsOf> {
+    return outletsOf(this.transaction, (source) => source.kind === "fold" && source.fold.id === fold.id);
+  }
+}
+
+/**
+ * Widens the piece's chunk, or makes it, so that the pieces of one round find each other as neighbours.
+ * A piece that an earlier round stored is taken off its chunk again, for a join that had to wait for its other array.
+ */
+function openSlot(piece: Piece, round: Round): Slot {
+  const { chunks } = piece.delta;
+  const old = chunks.find(piece.chunk);
+  const chunk = old
+    ? { ...old, bounds: union(old.bounds, piece.bounds), runs: old.runs.filter((run) => run.id !== piece.run.id) }
+    : { id: piece.chunk, home: NO_NODE, bounds: piece.bounds, runs: [] };
+  round.transaction.putChunk(chunks, chunk);
+  return round.slotOf(chunks, chunk, piece);
+}
+
+function movesIn({ slots, joins }: Round): number {
+  const moved = (before: number | undefined, after: number): number =>
+    Number((before ?? NO_NODE) !== NO_NODE && before !== after);
+  return (
+    sumOf(slots.values(), ({ chunk, home }) => moved(chunk.home, home)) +
+    sumOf(joins, ({ targets }) => sumOf(targets.values(), ({ before, home }) => moved(before?.home, home)))
+  );
+}

@@ -1,0 +1,139 @@
+import { sumOf } from "../../shared/collections.ts";
+import type { Step } from "../../shared/plan/steps.ts";
+import { roundMs } from "../../shared/runtime/clock.ts";
+import type { Factor } from "../../shared/shapes/neighbourhood.ts";
+import { type Feed, feedsOf, type Join, type Source, type Stage } from "../dataflow/stages.ts";
+import type { Choice, Way } from "../integration/choose.ts";
+import type { CompiledView } from "../sql/compile-view.ts";
+import type { Plan } from "../sql/plan.ts";
+import type { Transaction } from "../transaction.ts";
+import type { Execution } from "./execute.ts";
+import { chunksWhere, conditionOn } from "./scan.ts";
+
+/** How a query would run, in lines. With `analyze` it is run too, and each stage says what it took. */
+export async function explainQuery(plan: Plan, execution: Execution, analyze: boolean): Promise<string[]> {
+  const { lowering, transaction } = execution;
+  const { clock } = transaction.context;
+  const feeds = lowering.lower(plan);
+  const stages = [...lowering.reused, ...lowering.stages];
+  const choices = new Map<Stage, Choice | undefined>();
+  for (const stage of stages) choices.set(stage, await execution.choiceFor(stage, true));
+  const startMs = clock.now();
+  let rows = 0;
+  if (analyze) for await (const table of execution.read(feeds, plan.fields.length)) rows += table.length;
+
+  const outline = new Outline(stages, transaction);
+  const lines = stages.flatMap((stage) => {
+    const spent = execution.spent.get(stage.id);
+    const notes = [
+      ...linesOfChoice(choices.get(stage)),
+      ...(lowering.reused.has(stage) ? [`kept by ${stage.owner}, and read as it is`] : []),
+      ...(spent ? [`took ${spent.ms} ms, and scanned ${spent.rowsScanned} rows`] : []),
+    ];
+    return [...outline.ofStage(stage), ...indented(notes)];
+  });
+  const total = `returned ${rows} rows in ${roundMs(clock.now() - startMs)} ms, and scanned ${execution.rowsScanned}`;
+  return [...lines, "result", ...indented([...outline.ofFeeds(feeds), ...(analyze ? [total] : [])])];
+}
+
+/** How a view would be kept. */
+export function explainView({ stages, output }: CompiledView, transaction: Transaction): string[] {
+  const outline = new Outline(stages, transaction);
+  return [...stages.flatMap((stage) => outline.ofStage(stage)), "result", ...indented(outline.ofFeeds([output]))];
+}
+
+function linesOfChoice(choice: Choice | undefined): string[] {
+  const nameOf = ({ shortcut }: Way): string => (shortcut ? `from ${shortcut.view.owner}` : "the plain join");
+  const detailOf = ({ shortcut }: Way): string => {
+    const differences = [["add", shortcut?.added] as const, ["subtract", shortcut?.subtracted] as const].flatMap(
+      ([verb, feed]) => (feed ? [`${verb} ${showShapes(feed.source.join)}`] : []),
+    );
+    return shortcut ? ` (${differences.join(", ") || "the same shape"})` : "";
+  };
+  if (!choice) return [];
+  return [
+    ...choice.ways.map((way) => `cost ${roundMs(way.ms ?? 0)} ms: ${nameOf(way)}${detailOf(way)}`),
+    `chosen: ${nameOf(choice.chosen)}`,
+  ];
+}
+
+/** Puts stages and feeds into words. */
+class Outline {
+  constructor(
+    private readonly stages: readonly Stage[],
+    private readonly transaction: Transaction,
+  ) {}
+
+  ofStage(stage: Stage): string[] {
+    return [`${this.nameOf(stage.id)}: ${this.purposeOf(stage)}`, ...indented(this.ofFeeds(feedsOf(stage)))];
+  }
+
+  ofFeeds(feeds: readonly Feed[]): string[] {
+    return feeds.flatMap(({ source, steps }) => {
+      const filters = sumOf(steps, (step) => Number(step.kind === "filter"));
+      const line = this.ofSource(source, steps) + (filters > 0 ? ", then filter" : "");
+      return [line, ...indented("feeds" in source ? this.ofFeeds(source.feeds) : [])];
+    });
+  }
+
+  private purposeOf(stage: Stage): string {
+    if (stage.kind === "past") return `${this.nameOf(stage.array)} as of version ${stage.version}`;
+    if (stage.kind === "store")
+      return `store the rows by (${stage.schema.dimensions.map(({ name }) => name).join(", ")})`;
+    if (stage.kind === "grouped") return "aggregate by the hash of the keys";
+    const { nearest, side, outer } = stage.spec;
+    const what = nearest ? `keep the nearest ${nearest.count}` : "aggregate";
+    return `${what} beside each row of ${this.nameOf(stage.arrays[side])}${outer ? ", matched or not" : ""}`;
+  }
+
+  private ofSource(source: Source, steps: readonly Step[]): string {
+    switch (source.kind) {
+      case "array":
+        return `scan ${this.nameOf(source.array)}${this.chunksOf(source, steps)}`;
+      case "fold": {
+        const isOwn = this.stages.some(({ id }) => id === source.fold.id);
+        return `read ${isOwn ? this.nameOf(source.fold.id) : source.fold.owner}`;
+      }
+      case "pairs":
+        return `join ${source.join.arrays.map((id) => this.nameOf(id)).join(" with ")} by ${showShapes(source.join)}`;
+      case "table":
+        return `a table of ${source.table.length} rows`;
+      case "merged":
+        return "aggregate on the nodes, and merge on the coordinator";
+      case "sorted":
+        return `${source.order.length > 0 ? "sort, and keep" : "keep"} ${source.limit < Infinity ? source.limit : "all"} rows`;
+    }
+  }
+
+  private chunksOf(source: Source & { kind: "array" }, steps: readonly Step[]): string {
+    const { transaction } = this;
+    const all = transaction.context.catalog.arrays.get(source.array)?.chunks.size;
+    return all
+      ? ` (${chunksWhere(transaction, source.array, conditionOn(source, steps)).length} of ${all} chunks)`
+      : "";
+  }
+
+  private nameOf(id: number): string {
+    const { catalog } = this.transaction.context;
+    const index = this.stages.findIndex((stage) => stage.id === id);
+    if (index >= 0) return `stage ${index + 1}`;
+    const view = [...catalog.views.values()].find(({ stages }) => stages.includes(id));
+    return view ? `the view ${view.name}` : (catalog.array(id).name ?? "");
+  }
+}
+
+function showShapes({ spec }: Join): string {
+  const show = (factors: readonly Factor[]): string => factors.map(showShape).join(" AND ");
+  return show(spec.factors) + (spec.except ? ` less ${show(spec.except)}` : "");
+}
+
+/** In the axes' own terms: degrees on a sphere, and microseconds along a time. */
+function showShape({ shape: { name, values } }: Factor): string {
+  const shown = values.map((row) => row.map((value) => (Number.isFinite(value) ? Number(value.toPrecision(6)) : "*")));
+  if (name === "OFFSETS") return `${values.length} OFFSETS`;
+  return `${name}(${shown.map((row) => row.join(":")).join(", ")}${name === "SPHERE" ? " deg" : ""})`;
+}
+
+function indented(lines: readonly string[]): string[] {
+  return lines.map((line) => `  ${line}`);
+}

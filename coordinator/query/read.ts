@@ -1,0 +1,102 @@
+/** The rows of feeds, brought to the coordinator. As much as can run on the nodes does: steps, partial aggregates, and the first rows of an order. */
+import { Aggregation } from "../../shared/aggregates/aggregation.ts";
+import { Groups } from "../../shared/aggregates/groups.ts";
+import { type Frame, frameOf, materialize } from "../../shared/columns/frame.ts";
+import { decodeTable } from "../../shared/columns/from-arrow.ts";
+import { type SortKey, sortedRows } from "../../shared/columns/order.ts";
+import { concatTables, sliceRows, type Table, takeRows } from "../../shared/columns/table.ts";
+import { checkLimit } from "../../shared/limits.ts";
+import { applySteps } from "../../shared/plan/steps.ts";
+import { type Feed, isOnNodes, type Source } from "../dataflow/stages.ts";
+import type { Transaction } from "../transaction.ts";
+import { type PartFilter, scanFeed } from "./scan.ts";
+
+/** What the coordinator puts together, it hands on in tables of at most this many rows. */
+const ROWS_PER_TABLE = 65_536;
+
+/** The first `width` columns of a feed's rows. Rows that are not among the `first` may be left out. */
+export async function* rowsOf(
+  transaction: Transaction,
+  feed: Feed,
+  width: number,
+  parts?: PartFilter,
+  first: { order: readonly SortKey[]; limit: number } = { order: [], limit: Infinity },
+): AsyncGenerator<Table> {
+  if (!isOnNodes(feed)) {
+    for await (const frame of localFrames(transaction, feed)) yield materialize(frame, width);
+    return;
+  }
+  for await (const { rows } of scanFeed(transaction, feed, { kind: "rows", width, ...first }, parts))
+    if (rows) yield decodeTable(rows);
+}
+
+async function* localFrames(transaction: Transaction, { source, steps }: Feed): AsyncGenerator<Frame> {
+  for await (const table of localTables(transaction, source)) {
+    for (let from = 0; from < table.length; from += ROWS_PER_TABLE) {
+      const frame = applySteps(steps, frameOf(sliceRows(table, from, from + ROWS_PER_TABLE)));
+      if (frame.length > 0) yield frame;
+    }
+  }
+}
+
+async function* localTables(transaction: Transaction, source: Source): AsyncGenerator<Table> {
+  if (source.kind === "table") yield source.table;
+  if (source.kind === "merged") yield* merged(transaction, source);
+  if (source.kind === "sorted") yield* sorted(transaction, source);
+}
+
+async function* merged(
+  transaction: Transaction,
+  { feeds, keys, aggregates }: Source & { kind: "merged" },
+): AsyncGenerator<Table> {
+  const groups = new Groups(new Aggregation(aggregates));
+  // With no GROUP BY there is one group even when there are no rows.
+  if (keys.length === 0) groups.intern({ columns: [], length: 1 });
+  for (const feed of feeds) {
+    if (isOnNodes(feed)) {
+      for await (const { rows, states } of scanFeed(transaction, feed, { kind: "groups", keys, aggregates }))
+        if (rows && states) groups.merge(decodeTable(rows), states);
+    } else {
+      for await (const frame of localFrames(transaction, feed)) groups.addRows(frame, keys);
+    }
+  }
+  if (groups.size > 0) yield materialize(groups.frame(), keys.length + aggregates.length);
+}
+
+async function* sorted(
+  transaction: Transaction,
+  { feeds, width, order, offset, limit }: Source & { kind: "sorted" },
+): AsyncGenerator<Table> {
+  const end = offset + limit;
+  async function* tables(): AsyncGenerator<Table> {
+    for (const feed of feeds) yield* rowsOf(transaction, feed, width, undefined, { order, limit: end });
+  }
+  if (order.length === 0) return yield* between(tables(), offset, end);
+  let parts: Table[] = [];
+  let held = 0;
+  const firsts = (): Table => {
+    const all = concatTables(parts);
+    return takeRows(all, sortedRows(all, order, end));
+  };
+  for await (const table of tables()) {
+    parts.push(table);
+    held += table.length;
+    if (held > 2 * end) [parts, held] = [[firsts()], end];
+    checkLimit(
+      Math.min(held, end),
+      "sortedRows",
+      "the number of rows that ORDER BY returns",
+      "; add a LIMIT or a WHERE",
+    );
+  }
+  if (parts.length > 0) yield sliceRows(firsts(), offset, end);
+}
+
+async function* between(tables: AsyncIterable<Table>, start: number, end: number): AsyncGenerator<Table> {
+  let seen = 0;
+  for await (const table of tables) {
+    yield sliceRows(table, Math.max(0, start - seen), end - seen);
+    seen += table.length;
+    if (seen >= end) return;
+  }
+}

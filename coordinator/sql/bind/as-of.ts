@@ -1,0 +1,34 @@
+import { mapLeaves, type Plan } from "../plan.ts";
+import type { Term } from "../syntax.ts";
+import type { Binding } from "./scope.ts";
+import { bindCount } from "./terms.ts";
+
+/** An array or a view as it was at an earlier version. A view whose arrays have changed since is computed from them as they were. */
+export function bindAsOf(relation: Plan, term: Term, binding: Binding): Plan {
+  const { catalog, sql } = binding;
+  if (binding.isView) sql.refuse(term, "a view follows the latest version, so it cannot read another with AS OF");
+  if (relation.kind === "table") sql.refuse(term, "a table under sys. has no earlier versions");
+  const version = bindCount(term, binding);
+  if (version > catalog.version)
+    sql.refuse(term, `there is no version ${version} yet; the latest is ${catalog.version}`, "not_found");
+  const refuse = (name: string | undefined, since: number, why: string): never =>
+    sql.refuse(
+      term,
+      `version ${version} is before the history of ${name}, which begins at version ${since}${why}`,
+      "not_found",
+    );
+
+  const rewind = (leaf: Plan): Plan => {
+    if (leaf.kind === "view") {
+      const { definition, plan } = leaf.view;
+      if (version < definition.since) refuse(definition.name, definition.since, ", when it was defined");
+      const rewound = mapLeaves(plan, rewind);
+      return rewound === plan ? leaf : rewound;
+    }
+    if (leaf.kind !== "array") return leaf;
+    const { name, since, history } = catalog.array(leaf.array.id);
+    if (version < since) refuse(name, since, "; history.versions and history.duration say how much is kept");
+    return history.some((batch) => batch.version > version) ? { ...leaf, version } : leaf;
+  };
+  return rewind(relation);
+}

@@ -1,0 +1,113 @@
+/** Calls that are more than a function of their arguments' values. */
+import { call, type Expression, literal } from "../../../shared/expressions/expression.ts";
+import { isLatitudeName } from "../../../shared/schema.ts";
+import { NOT_A_LATITUDE, sphere } from "../../../shared/shapes/sphere.ts";
+import { parsePeriod } from "../../../shared/values/intervals.ts";
+import { isNumeric } from "../../../shared/values/types.ts";
+import type { Term, TermOf } from "../syntax.ts";
+import { castTo, folded, isUntyped } from "./coerce.ts";
+import type { Binding, Scope } from "./scope.ts";
+import type { TermBinder } from "./terms.ts";
+
+/** Returns undefined to leave the call to the function of that name. */
+type Form = (term: TermOf<"call">, binder: TermBinder, scope: Scope, binding: Binding) => Expression | undefined;
+
+export const FORMS = new Map<string, Form>([
+  ["PI", (term, _, __, binding) => withoutArguments(term, binding, literal(Math.PI, "double"))],
+  ["NOW", now],
+  ["DISTANCE", distance],
+  ["WITHIN_SPHERE", withinSphere],
+  ["+", plusMonths],
+  ["-", plusMonths],
+]);
+
+function withoutArguments(term: TermOf<"call">, { sql }: Binding, value: Expression): Expression {
+  return term.args.length === 0 ? value : sql.refuse(term, `${term.name} takes no arguments`);
+}
+
+function now(term: TermOf<"call">, _: TermBinder, __: Scope, binding: Binding): Expression {
+  const { sql, isView, dateMs } = binding;
+  if (isView || dateMs === undefined)
+    return sql.refuse(
+      term,
+      "NOW() changes without a batch, so no view can follow it; use it in the query that reads the view",
+    );
+  return withoutArguments(term, binding, literal(Math.round(dateMs * 1000), "timestamp"));
+}
+
+function distance(term: TermOf<"call">, _: TermBinder, scope: Scope, { sql }: Binding): Expression {
+  const usage = "DISTANCE takes the names of the two sides of a SIMILARITY JOIN, as in DISTANCE(a, b)";
+  const relations = term.args.map((arg) =>
+    arg.kind === "column" && !arg.table ? scope.relationOf(arg.name) : sql.refuse(arg, usage),
+  );
+  const [a, b] = relations.toSorted((one, other) => one.offset - other.offset);
+  if (relations.length !== 2 || a === b) sql.refuse(term, usage);
+  if (!b.distance)
+    return sql.refuse(term, `DISTANCE needs L1, L2, LINF or SPHERE in the join that brings in ${b.alias}`);
+  if (!b.distance.from.includes(a))
+    sql.refuse(term, `the shape of ${b.alias} lies around ${b.distance.from[0].alias}, and not around ${a.alias}`);
+  return b.distance.expression;
+}
+
+/** The parser gives the unit as a sixth argument. */
+function withinSphere(term: TermOf<"call">, binder: TermBinder, scope: Scope, { sql }: Binding): Expression {
+  const [unit, ...more] = term.args.slice(5);
+  if (unit?.kind !== "string" || more.length > 0)
+    return sql.refuse(
+      term,
+      "WITHIN_SPHERE takes (lon, lat, lon0, lat0, radius), and the radius a unit, as in 5 arcsec",
+    );
+  const given = term.args.slice(0, 5).map((arg) => {
+    const value = binder.bind(arg);
+    return isNumeric(value.type) || isUntyped(value)
+      ? value
+      : sql.refuse(arg, `expected degrees, but this is of type ${value.type}`);
+  });
+  const [lon, lat, lon0, lat0, radius] = given.map((value, i) =>
+    binder.converting(term.args[i], () => castTo(value, "double")),
+  );
+  if (radius.kind !== "literal" || !Number.isFinite(radius.value))
+    return sql.refuse(term.args[4], "the radius must be a constant number");
+  const nameOf = (i: number): string => sql.of(term.args[i]).replace(/^\w+\./, "");
+  const axes = [0, 1].map(() => ({ name: "", isTime: false }));
+  const quantities = [{ value: Number(radius.value), unit: unit.text }];
+  const [[degrees]] = sphere.read([{ form: "number", quantities }], axes, (why) =>
+    sql.refuse(term.args[4], `WITHIN_SPHERE: ${why}`),
+  );
+  for (const i of [0, 2])
+    if (isLatitudeName(nameOf(i)))
+      sql.refuse(term.args[i], `the longitude comes first, but ${nameOf(i)} is a latitude`);
+
+  const asLatitude = (value: Expression, i: number): Expression => {
+    if (value.kind === "literal")
+      return Math.abs(Number(value.value)) <= 90 ? value : sql.refuse(term.args[i], `${value.value} ${NOT_A_LATITUDE}`);
+    const source = given[i];
+    const { low = null, high = null } = (source.kind === "column" && scope.dimensionAt(source.index)) || {};
+    const isBounded = low !== null && high !== null && low >= -90 && high <= 90;
+    return isBounded ? value : call("latitude", [value, literal(`column ${nameOf(i)}`, "string")], "double");
+  };
+  return call(
+    "within sphere",
+    [lon, asLatitude(lat, 1), lon0, asLatitude(lat0, 3), literal(degrees, "double")],
+    "bool",
+  );
+}
+
+/** A timestamp plus or minus an interval with months or years, which has no fixed length. */
+function plusMonths(term: TermOf<"call">, binder: TermBinder, _: Scope, { sql }: Binding): Expression | undefined {
+  const periodOf = (arg: Term): ReturnType<typeof parsePeriod> =>
+    arg.kind === "cast" && arg.type === "interval" && arg.operand.kind === "string"
+      ? parsePeriod(arg.operand.text)
+      : undefined;
+  const [other, interval] = term.name === "+" && periodOf(term.args[0])?.months ? term.args.toReversed() : term.args;
+  const period = periodOf(interval);
+  if (!period?.months) return undefined;
+  const time = binder.bind(other);
+  if (time.type !== "timestamp" && !isUntyped(time))
+    sql.refuse(other, "months and years can only be added to a timestamp");
+  const months = literal(term.name === "+" ? period.months : -period.months, "int64");
+  const moved = folded(
+    call("plus months", [binder.converting(other, () => castTo(time, "timestamp")), months], "timestamp"),
+  );
+  return call(term.name, [moved, literal(period.micros, "interval")], "timestamp");
+}

@@ -1,0 +1,88 @@
+import type { Expression } from "../../shared/expressions/expression.ts";
+import { type Dimension, identityColumns, isNullable } from "../../shared/schema.ts";
+import type { Plan, PlanOf } from "./plan.ts";
+
+/** What is known of a plan's rows besides their types. It lets a view or a subquery be used like an array. */
+export interface Traits {
+  /** By column: the dimension that it is. After a `LEFT` join, one may be NULL. */
+  readonly dimensions: readonly (Dimension | undefined)[];
+  readonly nullable: readonly boolean[];
+  /** Columns in which no two rows agree, if any are known. */
+  readonly identity?: readonly number[];
+}
+
+const known = new WeakMap<Plan, Traits>();
+
+export function traitsOf(plan: Plan): Traits {
+  const traits = known.get(plan) ?? derive(plan);
+  known.set(plan, traits);
+  return traits;
+}
+
+function derive(plan: Plan): Traits {
+  switch (plan.kind) {
+    case "array": {
+      const { schema } = plan.array;
+      return {
+        dimensions: plan.fields.map((_, column) => schema.dimensions.at(column)),
+        nullable: plan.fields.map((_, column) => isNullable(schema, column)),
+        identity: schema.identity.kind === "duplicates" ? undefined : identityColumns(schema),
+      };
+    }
+    case "view":
+      return traitsOf(plan.view.plan);
+    case "table":
+      return { dimensions: plan.fields.map(() => undefined), nullable: plan.fields.map(() => true) };
+    case "sort":
+      return traitsOf(plan.input);
+    case "step":
+      return ofStep(plan);
+    case "aggregate": {
+      const { dimensions, nullable } = ofColumns(plan.keys, traitsOf(plan.input));
+      return {
+        dimensions: [...dimensions, ...plan.aggregates.map(() => undefined)],
+        nullable: [...nullable, ...plan.aggregates.map(({ name }) => !/^count/i.test(name))],
+        identity: plan.identity,
+      };
+    }
+    case "join":
+      return ofJoin(plan);
+  }
+}
+
+function ofStep({ input, step, dimensions: declared }: PlanOf<"step">): Traits {
+  const before = traitsOf(input);
+  if (step.kind === "filter") return before;
+  // A declared dimension is its column, checked and perhaps cast.
+  const sources = step.expressions.map((expression, column) => (declared ? column : plainColumn(expression)));
+  const identity = before.identity?.map((column) => sources.indexOf(column));
+  const { dimensions, nullable } = declared
+    ? { dimensions: declared, nullable: before.nullable.map((may, column) => may && !declared[column]) }
+    : ofColumns(step.expressions, before);
+  return { dimensions, nullable, identity: identity?.includes(-1) ? undefined : identity };
+}
+
+function ofJoin({ inputs, keeps, nearest }: PlanOf<"join">): Traits {
+  const [left, right] = inputs.map(traitsOf);
+  const isPadded = keeps !== "matches";
+  const isToOne = keeps === "unmatched" || nearest?.count === 1;
+  const rightIdentity = isToOne ? [] : right.identity?.map((column) => column + left.nullable.length);
+  return {
+    dimensions: [...left.dimensions, ...right.dimensions, ...(nearest ? [undefined] : [])],
+    nullable: [...left.nullable, ...right.nullable.map((may) => may || isPadded), ...(nearest ? [isPadded] : [])],
+    identity: left.identity && rightIdentity && [...left.identity, ...rightIdentity],
+  };
+}
+
+function ofColumns(expressions: readonly Expression[], input: Traits): Traits {
+  const sources = expressions.map(plainColumn);
+  return {
+    dimensions: sources.map((column) => input.dimensions[column]),
+    nullable: sources.map((column) => input.nullable[column] ?? true),
+  };
+}
+
+/** −1 if `expression` is anything more. */
+function plainColumn(expression: Expression): number {
+  return expression.kind === "column" ? expression.index : -1;
+}

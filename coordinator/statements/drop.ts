@@ -1,0 +1,51 @@
+import { fail } from "../../shared/errors.ts";
+import { type ArrayEntry, runsOf, type ViewDefinition } from "../catalog/model.ts";
+import type { Binding } from "../sql/bind/scope.ts";
+import type { Drop } from "../sql/syntax.ts";
+import type { Transaction } from "../transaction.ts";
+
+/** Returns what it did, in words. */
+export function drop(
+  { name, what, ifExists, cascade }: Drop,
+  { catalog, sql }: Binding,
+  transaction: Transaction,
+): string {
+  if (ifExists && !catalog.find(name.text)) return `there is no ${name.text} to drop`;
+  const relation = catalog.get(name.text);
+  if (relation.kind !== what)
+    sql.refuse(name, `${name.text} is ${what === "view" ? "an array; use DROP ARRAY" : "a view; use DROP ARRAY VIEW"}`);
+  const dependents = catalog.viewsOn(relation.kind === "view" ? relation.view.id : relation.array.id);
+  const names = dependents.map((view) => view.name);
+  if (dependents.length > 0 && !cascade)
+    fail("conflict", `${name.text} is read by ${names.join(", ")}; drop those first, or add CASCADE`);
+  for (const view of dependents) dropView(view, transaction);
+  if (relation.kind === "view") dropView(relation.view, transaction);
+  else dropArray(relation.array, transaction);
+  transaction.isVisible = true;
+  return `dropped ${[...names, name.text].join(", ")}`;
+}
+
+export function dropView({ id, stages }: ViewDefinition, transaction: Transaction): void {
+  const { catalog } = transaction.context;
+  transaction.record({ kind: "drop", id });
+  for (const stage of stages) {
+    const fold = catalog.folds.get(stage);
+    if (!fold) {
+      dropArray(catalog.array(stage), transaction);
+      continue;
+    }
+    transaction.record({ kind: "drop", id: stage });
+    for (const { copy, checkpoint } of fold.chunks.values()) {
+      transaction.garbage.copies.push(copy);
+      if (checkpoint !== undefined) transaction.garbage.checkpoints.push(checkpoint);
+    }
+  }
+}
+
+function dropArray(array: ArrayEntry, transaction: Transaction): void {
+  const { catalog, workspaces } = transaction.context;
+  transaction.record({ kind: "drop", id: array.id });
+  workspaces.delete(array.id);
+  for (const { run } of runsOf(array)) transaction.garbage.runs.push(run);
+  if (array.directory !== undefined) dropArray(catalog.array(array.directory), transaction);
+}

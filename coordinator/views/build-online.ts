@@ -1,0 +1,46 @@
+import type { Database } from "../database.ts";
+import { feedsOf, isOnNodes, leadingArray, type Stage } from "../dataflow/stages.ts";
+import { beginStage, buildFrom } from "../maintenance/build.ts";
+import { partsOf } from "../query/scan.ts";
+import type { Unbuilt } from "./builds.ts";
+
+/** A batch that arrives during a build waits for one step of it, so steps are sized to take about this long. */
+const STEP_MS = 400;
+const FIRST_STEP_ROWS = 32_768;
+
+/** Builds a stage of a view that is in the catalog, in short transactions between which batches commit. */
+export async function buildOnline(stage: Stage, database: Database): Promise<void> {
+  const { builds, clock } = database.context;
+  const feeds = feedsOf(stage).filter(isOnNodes);
+  const unbuilt = await database.write(async (transaction) => {
+    await beginStage(transaction, stage);
+    const all = feeds.map(
+      ({ source }): Unbuilt => ({
+        array: leadingArray(source),
+        parts: new Set(partsOf(transaction, source).map(({ id }) => id)),
+      }),
+    );
+    transaction.onCommit(() => builds.begun.set(stage.id, all));
+    return all;
+  });
+
+  let stepRows = FIRST_STEP_ROWS;
+  for (const [input, { parts }] of unbuilt.entries()) {
+    while (parts.size > 0) {
+      await database.write(async (transaction) => {
+        const startMs = clock.now();
+        const left = partsOf(transaction, feeds[input].source).filter(({ id }) => parts.has(id));
+        const most = Math.min(stepRows, transaction.roundRows);
+        let [count, rows] = [0, 0];
+        while (count < left.length && (rows < most || count < transaction.job.nodeCount)) rows += left[count++].rows;
+        const chosen = new Set(left.slice(0, count).map(({ id }) => id));
+        await buildFrom(transaction, stage, feeds[input], (part) => chosen.has(part));
+        stepRows = rows * Math.min(2, STEP_MS / (clock.now() - startMs));
+        transaction.onCommit(() => {
+          parts.clear();
+          for (const { id } of left.slice(count)) parts.add(id);
+        });
+      });
+    }
+  }
+}

@@ -1,0 +1,102 @@
+import type { Frame } from "../../shared/columns/frame.ts";
+import { allRows } from "../../shared/columns/rows.ts";
+import { concatTables, numbersOf, pickColumns, takeRows } from "../../shared/columns/table.ts";
+import { blaming } from "../../shared/errors.ts";
+import type { AnchoredSpec } from "../../shared/plan/fold-spec.ts";
+import type { EmitRequest } from "../../shared/protocol/messages.ts";
+import type { Layout } from "../../shared/schema.ts";
+import type { Before, Job } from "../job.ts";
+import { chunkOf, type LiveRun, rowsAt } from "../store/chunk.ts";
+import type { RunStore } from "../store/run-store.ts";
+import { AnchoredRows, type RowStates } from "../views/anchored-rows.ts";
+import { bucketRows } from "../views/bucket-rows.ts";
+import type { CopyStore } from "../views/copy-store.ts";
+import { NO_RUN, type ViewCopy } from "../views/view-copy.ts";
+import { deliver } from "./deliver.ts";
+import { Sinks } from "./sink.ts";
+
+type Frames = readonly [before: readonly Frame[], after: readonly Frame[]];
+
+/** Turns what a round did to a fold's states into weighted rows for the stages that read it: each changed row as it was, and as it is. */
+export async function emitChanges(request: EmitRequest, runs: RunStore, copies: CopyStore, job: Job): Promise<void> {
+  const { spec, outlets } = request;
+  const parts = request.parts.filter(({ copy, hasDelta }) => hasDelta || (copy !== undefined && job.before.has(copy)));
+  const loaded = await runs.load(
+    parts.flatMap((part) => part.chunk ?? []),
+    job,
+  );
+  const sinks = new Sinks(outlets, job);
+  for (const { id, copy: copyId, chunk, hasDelta } of parts) {
+    const copy = copyId === undefined ? undefined : copies.get(copyId);
+    const before = (copy && job.before.get(copy.id)) ?? new Map<number, Before>();
+    if (copy) job.before.delete(copy.id);
+    let frames: Frames = [[], []];
+    try {
+      if (spec.kind === "anchored") {
+        frames = anchoredChanges(spec, chunkOf(chunk?.runs.map(loaded) ?? []), hasDelta, copy, before);
+      } else if (copy) {
+        const { groups, states } = before.get(NO_RUN) ?? { groups: allRows(0) };
+        const now = copy.statesOf(NO_RUN)?.current;
+        frames = [
+          bucketRows(spec, copy, groups, states, allRows(groups.length)),
+          bucketRows(spec, copy, groups, now, groups),
+        ];
+      }
+    } catch (error) {
+      blaming(`in ${request.name}`)(error);
+    }
+    for (const frame of frames[0]) sinks.add(id, frame, -1);
+    for (const frame of frames[1]) sinks.add(id, frame, 1);
+    if (job.turnIsOver) await job.pause();
+  }
+  await deliver(sinks.finish(), job);
+}
+
+/** With `hasDelta`, the chunk's last run is the round's: its rows are new, and those that it deletes are gone. */
+function anchoredChanges(
+  spec: AnchoredSpec,
+  chunk: readonly LiveRun[],
+  hasDelta: boolean,
+  copy: ViewCopy | undefined,
+  changed: ReadonlyMap<number, Before>,
+): Frames {
+  const oldRuns = hasDelta ? chunk.slice(0, -1) : chunk;
+  const delta = chunk.at(oldRuns.length);
+  const asNow = ({ run }: LiveRun, rows: Int32Array): RowStates => ({
+    table: run.table,
+    rows,
+    states: copy?.statesOf(run.id)?.current,
+    groups: rows,
+  });
+  const before: RowStates[] = [];
+  const after = delta ? [asNow(delta, allRows(delta.run.table.length))] : [];
+  for (const live of oldRuns) {
+    const { run, start } = live;
+    const killed = delta?.run.kills.map((place) => place - start).filter((row) => row >= 0 && row < run.table.length);
+    if (killed) before.push(asNow(live, killed));
+    const { groups: rows, states } = changed.get(run.id) ?? {};
+    if (!rows) continue;
+    before.push({ table: run.table, rows, states, groups: allRows(rows.length) });
+    after.push(asNow(live, rows));
+  }
+  if (spec.grouping?.unique === false) {
+    const peers = unchangedPeers([...before, ...after], oldRuns, changed, spec.join.inputs[spec.side].layout);
+    for (const side of [before, after]) side.push(...oldRuns.map((live, i) => asNow(live, peers[i])));
+  }
+  const reader = new AnchoredRows(spec);
+  return [reader.frames(before), reader.frames(after)];
+}
+
+/** For each run, the rows that did not change themselves, but may share a group with one of `affected`. */
+function unchangedPeers(
+  affected: readonly RowStates[],
+  runs: readonly LiveRun[],
+  changed: ReadonlyMap<number, Before>,
+  layout: Layout,
+): Int32Array[] {
+  const places = concatTables(affected.map(({ table, rows }) => takeRows(pickColumns(table, layout.sortAxes), rows)));
+  return runs.map((live) => {
+    const own = new Set(changed.get(live.run.id)?.groups);
+    return rowsAt(live, layout, numbersOf(places, 0), numbersOf(places, 1)).filter((row) => !own.has(row));
+  });
+}

@@ -1,0 +1,68 @@
+import { Aggregation } from "../../shared/aggregates/aggregation.ts";
+import { Groups } from "../../shared/aggregates/groups.ts";
+import { emptyStates, gatherStates } from "../../shared/aggregates/states.ts";
+import { groupBy, sumOf } from "../../shared/collections.ts";
+import type { Frame } from "../../shared/columns/frame.ts";
+import { hashRows } from "../../shared/columns/hash.ts";
+import { rowsByLabel } from "../../shared/columns/rows.ts";
+import { concatTables, takeRows } from "../../shared/columns/table.ts";
+import { encodeTable } from "../../shared/columns/to-arrow.ts";
+import type { CopyRef, Delivery, FoldEnd, Sign } from "../../shared/protocol/messages.ts";
+import { NO_RUN } from "../views/view-copy.ts";
+import type { Sink } from "./sink.ts";
+
+/** Some groups, all gained or all lost, that fall in one bucket. */
+interface Share {
+  readonly target: CopyRef;
+  readonly groups: Groups;
+  readonly sign: Sign;
+  readonly rows: Int32Array;
+}
+
+/** Groups rows by hashing their keys, and sends each group to the home of its bucket. */
+export class FoldSink implements Sink {
+  private readonly gained: Groups;
+  private readonly lost: Groups;
+
+  constructor(private readonly end: FoldEnd) {
+    const aggregation = new Aggregation(end.aggregates);
+    this.gained = new Groups(aggregation);
+    this.lost = new Groups(aggregation);
+  }
+
+  add(frame: Frame, sign: Sign): void {
+    (sign === this.end.sign ? this.gained : this.lost).addRows(frame, this.end.keys);
+  }
+
+  finish(): Map<number, Delivery> {
+    const shares = [...this.sharesOf(this.gained, 1), ...this.sharesOf(this.lost, -1)];
+    return new Map(
+      [...groupBy(shares, (share) => share.target.home)].map(([node, own]) => [node, this.deliveryOf(own)]),
+    );
+  }
+
+  private sharesOf(groups: Groups, sign: Sign): Share[] {
+    const { buckets } = this.end;
+    // The hash's high bits, as the low ones pick the slot in each bucket's own table.
+    const labels = hashRows(groups.keys).map((hash) => (hash >>> 24) % buckets.length);
+    return rowsByLabel(labels, buckets.length).flatMap((rows, bucket) => {
+      const target = buckets[bucket];
+      return target && rows.length > 0 ? [{ target, groups, sign, rows }] : [];
+    });
+  }
+
+  private deliveryOf(shares: readonly Share[]): Delivery {
+    const states = emptyStates(
+      this.gained.states.width,
+      sumOf(shares, ({ rows }) => rows.length),
+    );
+    let start = 0;
+    const parts = shares.map(({ target, groups, sign, rows }) => {
+      gatherStates(groups.states, rows, states, start);
+      start += rows.length;
+      return { copy: target.copy, run: NO_RUN, runRows: 0, sign, count: rows.length };
+    });
+    const keys = concatTables(shares.map(({ groups, rows }) => takeRows(groups.keys, rows)));
+    return { fold: this.end.fold, parts, states, groups: { keys: encodeTable(keys) } };
+  }
+}

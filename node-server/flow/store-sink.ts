@@ -1,0 +1,22 @@
+import { entryOf } from "../../shared/collections.ts";
+import { type Frame, materialize } from "../../shared/columns/frame.ts";
+import type { Delivery, Sign, StoreEnd } from "../../shared/protocol/messages.ts";
+import type { Job } from "../job.ts";
+import { Backlog } from "./backlog.ts";
+import type { Sink } from "./sink.ts";
+
+/** Keeps rows for a store until the coordinator comes for them, to route them like any batch. */
+export class StoreSink implements Sink {
+  constructor(
+    private readonly end: StoreEnd,
+    private readonly job: Job,
+  ) {}
+
+  add(frame: Frame, sign: Sign): void {
+    entryOf(this.job.backlogs, this.end.store, () => new Backlog()).add(materialize(frame, this.end.width), sign);
+  }
+
+  finish(): Map<number, Delivery> {
+    return new Map();
+  }
+}

@@ -1,0 +1,45 @@
+/** A *fold* is the part of a view that nodes keep as aggregate states. Its chunks are the view chunks. */
+import type { AggregateCall } from "../aggregates/aggregation.ts";
+import type { Expression } from "../expressions/expression.ts";
+import type { Side } from "../shapes/shape.ts";
+import type { JoinSpec } from "./join-spec.ts";
+
+/** Its rows are the keys, then the aggregates. */
+export interface Grouping {
+  readonly keys: readonly Expression[];
+  readonly aggregates: readonly AggregateCall[];
+}
+
+/**
+ * A fold of a join whose groups follow the rows of one side, the *anchor*. It keeps one state for each of that
+ * array's rows, in the order of its runs, so a partial result is addressed by (run, offset) and needs no key.
+ */
+export interface AnchoredSpec {
+  readonly kind: "anchored";
+  readonly join: JoinSpec;
+  readonly side: Side;
+  /** Whether a row with no match is read all the same, as paired with NULLs. */
+  readonly outer: boolean;
+  /** The anchor's rows that are read at all. It is part of that side's filter, too. */
+  readonly keep?: Expression;
+  /** If set, a row's state is its nearest matches. A pair is then the row and, on the right, this call's arguments. */
+  readonly nearest?: AggregateCall;
+  /**
+   * The keys read the anchor's row, and the aggregates a pair. Unless it is `unique`, rows at one position can share
+   * a group, and their states are combined when they are read. With no grouping, the rows are the nearest pairs.
+   */
+  readonly grouping?: Grouping & { readonly unique: boolean };
+}
+
+/** A fold of any rows. Groups are found by hashing their keys, and spread over buckets. */
+export interface GroupedSpec extends Grouping {
+  readonly kind: "grouped";
+}
+
+export type FoldSpec = AnchoredSpec | GroupedSpec;
+
+/** The aggregates that make up a state. */
+export function callsKeptBy(spec: FoldSpec): readonly AggregateCall[] {
+  if (spec.kind === "grouped") return spec.aggregates;
+  return spec.nearest ? [spec.nearest] : (spec.grouping?.aggregates ?? []);
+}

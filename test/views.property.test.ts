@@ -1,68 +1,171 @@
 import { expect, test } from "vitest";
 import { ModelArray, randomSpace } from "./oracle/arrays.ts";
-import { canonical, randomView } from "./oracle/views.ts";
+import { TooLarge } from "./oracle/joins.ts";
+import { randomSelect } from "./oracle/selects.ts";
+import { canonical } from "./oracle/values.ts";
 import { TestCluster } from "./support/cluster.ts";
 import { Dice } from "./support/dice.ts";
 
 // SEEDS=1000-5000 runs others, and SEEDS=17 replays one.
-const [first, last = first] = (process.env.SEEDS ?? "1-80").split("-").map(Number);
+const [first, last = first] = (process.env.SEEDS ?? "1-120").split("-").map(Number);
 const seeds = Array.from({ length: last - first + 1 }, (_, i) => first + i);
 
-const STEPS = 12;
+const STEPS = 10;
 
-test.each(seeds)("views equal the brute-force oracle after every batch (seed %i)", async (seed) => {
+test.each(seeds)("views and queries equal the brute-force oracle after every batch (seed %i)", async (seed) => {
   const dice = new Dice(seed);
-  const cluster = await TestCluster.start({
-    nodes: dice.int(1, 4),
-    seed,
-    cacheBytes: dice.pick([2 ** 30, 2 ** 30, 20_000]),
-  });
-  const space = randomSpace(dice);
-  const arrays = dice.times(dice.int(1, 2), (i) => new ModelArray(`A${i}`, space, dice));
-  const views = [];
-  await cluster.sql(`${arrays.map((array) => array.sql).join(";")}; ${randomSettings(dice)}`);
+  const cacheBytes = dice.pick([2 ** 30, 2 ** 30, 2 ** 30, 20_000]);
+  const cluster = await TestCluster.start({ nodes: dice.int(1, 4), seed, cacheBytes });
+  const world = new World(dice, cluster);
+  await cluster.sql(`${world.arrays.map((array) => array.createSql).join(";")}; ${randomSettings(dice)}`);
 
   for (let step = 0; step < STEPS; step++) {
-    if (views.length < 4 && dice.chance(views.length < 2 ? 0.8 : 0.2)) {
-      const view = { name: `V${views.length}`, ...randomView(dice, dice.pick(arrays), dice.pick(arrays)) };
-      await cluster.sql(`CREATE ARRAY VIEW ${view.name} AS ${view.select}`);
-      views.push(view);
-    }
     if (dice.chance(0.1)) await cluster.sql(randomSettings(dice));
     if (dice.chance(0.15)) await cluster.coordinator.checkpoint();
-    const array = dice.pick(arrays);
-    await (dice.chance(0.2) ? randomStatement : randomBatch)(dice, cluster, array);
+    if (dice.chance(0.05)) await cluster.sql(dice.pick(world.arrays).addColumn(dice));
+    // The view is built while the batch runs.
+    const defining = world.defineView();
+    for (let turn = dice.int(0, 60); turn > 0; turn--) await cluster.clock.pause();
+    await Promise.all([defining, world.change(dice.pick(world.arrays))]);
     if (dice.chance(0.1)) await cluster.restart(dice.chance(0.5) ? undefined : [dice.pick(cluster.ids)]);
 
-    const stored = array.rows.map((row) => array.columns.map((name) => row[name]));
-    expect(canonical(await cluster.rows(`SELECT * FROM ${array.name}`)), `${array.sql}, step ${step}`).toEqual(
-      canonical(stored),
-    );
-    for (const view of views) await expectRows(cluster, `SELECT ${view.names} FROM ${view.name}`, view, step);
+    await world.dropViewsTooLarge();
+    for (const relation of world.relations)
+      await world.expectRows(`SELECT ${namesOf(relation)} FROM ${relation.sql}`, relation);
+    await world.checkQuery();
+    await world.checkThePast();
   }
-  for (const view of views) await expectRows(cluster, view.select, view, STEPS);
+  expect(await cluster.differences()).toBe(0);
   expect(cluster.errors).toEqual([]);
 });
 
-async function expectRows(cluster, query, view, step) {
-  const rows = view.rows();
-  const overflows = rows.flat().some((value) => typeof value === "bigint" && value !== BigInt.asIntN(64, value));
-  if (overflows) await expect(cluster.rows(query)).rejects.toThrow(/overflow/);
-  else expect(canonical(await cluster.rows(query)), `${view.select}, step ${step}`).toEqual(canonical(rows));
+/** Some arrays and views, in the cluster and in the model. */
+class World {
+  views = [];
+  /** For some versions, the rows that each array had. */
+  past = [];
+  count = 0;
+
+  constructor(dice, cluster) {
+    Object.assign(this, { dice, cluster });
+    const space = randomSpace(dice);
+    this.arrays = dice.times(
+      dice.int(1, 2),
+      (i) => new ModelArray(`A${i}`, i > 0 && dice.chance(0.3) ? randomSpace(dice) : space, dice),
+    );
+  }
+
+  get relations() {
+    return [...this.arrays.map((array) => array.relation), ...this.views];
+  }
+
+  async defineView() {
+    const { dice, views, relations } = this;
+    if (views.length > 0 && dice.chance(0.1)) {
+      await this.cluster.sql(`CREATE OR REPLACE ${dice.pick(views).definition}`);
+      this.past = [];
+      return;
+    }
+    if (views.length >= 5 || !dice.chance(views.length < 3 ? 0.9 : 0.3)) return;
+    const seed = dice.int(1, 1e9);
+    const select = randomSelect(relations, seed, seed + 1);
+    if (isTooLarge(select)) return;
+    const name = `V${this.count++}`;
+    const declared = dice.chance(0.2) ? select.columns.filter(({ isSure, type }) => isSure && type !== "time") : [];
+    const dimensions =
+      declared.length > 0 ? `[${declared.map((column) => `${column.name}:double=*,*`).join("; ")}]` : "";
+    const definition = `ARRAY VIEW ${name} ${dimensions} AS ${select.select}`;
+    const { version } = await this.cluster.sql(`CREATE ${definition}`);
+    const columns = select.columns.map((column) => {
+      if (declared.length === 0) return column;
+      return declared.includes(column)
+        ? { ...column, type: "real", axis: column.axis ?? "real" }
+        : { ...column, axis: undefined };
+    });
+    const reshaped = (shapeSeed) => randomSelect(relations, seed, shapeSeed);
+    views.push({
+      ...select,
+      columns,
+      reads: undefined,
+      sources: select.reads,
+      sql: name,
+      definition,
+      version,
+      reshaped,
+    });
+  }
+
+  change(array) {
+    return (this.dice.chance(0.2) ? randomStatement : randomBatch)(this.dice, this.cluster, array);
+  }
+
+  async dropViewsTooLarge() {
+    for (const view of this.views.filter(isTooLarge).reverse()) await this.cluster.sql(`DROP ARRAY VIEW ${view.sql}`);
+    this.views = this.views.filter((view) => !isTooLarge(view));
+  }
+
+  /** A view's own `SELECT`, or the same with other shapes, with and without the help of views. */
+  async checkQuery() {
+    const { dice, views, cluster } = this;
+    const view = dice.pick(views);
+    const query = view && (dice.chance(0.3) ? view : view.reshaped(dice.int(1, 1e9)));
+    const isGone = (relation) => !this.relations.some(({ sql }) => sql === relation.sql);
+    if (!query || (query.reads ?? query.sources).some(isGone) || isTooLarge(query)) return;
+    for (const use of ["never", dice.pick(["always", "always", "auto"])]) {
+      await cluster.sql(`SET query.use_views = '${use}'`);
+      await this.expectRows(query.select, query);
+    }
+  }
+
+  async checkThePast() {
+    const { dice, arrays, cluster } = this;
+    const now = { version: cluster.coordinator.catalog.version, rows: arrays.map((array) => [...array.rows]) };
+    const then = dice.chance(0.4) ? dice.pick(this.past) : undefined;
+    this.past.push(now);
+    if (!then) return;
+    const relation = dice.pick(this.relations.filter(({ version = 0 }) => version <= then.version));
+    const restore = ({ rows }) => {
+      for (const [i, array] of arrays.entries()) array.rows = [...rows[i]];
+    };
+    restore(then);
+    await this.expectRows(`SELECT ${namesOf(relation)} FROM ${relation.sql} AS OF VERSION ${then.version}`, relation);
+    restore(now);
+  }
+
+  async expectRows(query, relation) {
+    const expected = relation.rows().map((row) => relation.columns.map(({ name }) => row[name] ?? null));
+    const story = [...this.arrays.map((array) => array.createSql), ...this.views.map((view) => view.definition), query];
+    const rows = await this.cluster.rows(query).catch((error) => expect.fail(`${story.join("\n")}\n${error.stack}`));
+    expect(canonical(rows), story.join("\n")).toEqual(canonical(expected));
+  }
+}
+
+function namesOf({ columns }) {
+  return columns.map(({ name }) => name).join(", ");
+}
+
+function isTooLarge(relation) {
+  try {
+    relation.rows();
+    return false;
+  } catch (error) {
+    if (error instanceof TooLarge) return true;
+    throw error;
+  }
 }
 
 function randomSettings(dice) {
   return `SET maintenance.strategy = '${dice.pick(["static", "differential", "reassign", "reassign"])}';
     SET maintenance.placement = '${dice.pick(["hash", "range"])}';
     SET maintenance.lambda = ${dice.pick([0, 0.5, 1])}; SET maintenance.window = ${dice.pick([0, 2, 5])};
-    SET chunk.max_rows = ${dice.pick([2, 8, 40, 1000])}; SET batch.slice_rows = ${dice.pick([15, 1000, 1000])}`;
+    SET chunk.max_rows = ${dice.pick([4, 12, 40, 1000])}; SET batch.slice_rows = ${dice.pick([15, 1000, 1000])}`;
 }
 
 async function randomBatch(dice, cluster, array) {
   const ops = array.kind === "duplicates" ? ["insert", "delete"] : ["insert", "upsert", "delete"];
   const mode = dice.pick([...ops, "insert", "ignore", "changes", "changes"]);
   const changes = [];
-  for (let count = dice.pick([1, 5, 20, 60]); count > 0; count--) {
+  for (let count = dice.pick([1, 5, 15, 35]); count > 0; count--) {
     const op = mode === "changes" ? dice.pick(ops) : mode;
     const row = dice.chance(op === "delete" ? 0.7 : 0.2) ? array.knownRow(dice) : array.randomRow(dice);
     changes.push([op, changes.length > 0 && dice.chance(0.1) ? dice.pick(changes)[1] : row]);

@@ -1,5 +1,7 @@
 /** Random arrays, and a model of each as a plain list of rows. Nothing here comes from the product. */
 
+import { spell } from "./values.ts";
+
 const DAY = 86_400_000;
 
 /** What a dimension holds. Values lie on a coarse lattice, so that rows meet and offsets fall exactly on borders. */
@@ -60,12 +62,16 @@ const ATTRIBUTES = {
   s: { type: "string", value: (dice) => dice.pick(["a", "b", "NA", "é,", 'q"', "long".repeat(9)]) },
 };
 
+const TERM_TYPES = { int32: "small", int64: "wide", double: "real", string: "text", timestamp: "time" };
+
 export function randomSpace(dice) {
   return dice.pick(SPACES);
 }
 
 export class ModelArray {
   rows = [];
+  /** The names of the attributes that it has gained, each with the one that it is like. */
+  added = new Map();
 
   constructor(name, space, dice) {
     this.name = name;
@@ -84,7 +90,35 @@ export class ModelArray {
     this.identity = { position: this.dimensions.map(({ name }) => name), key, duplicates: this.columns }[this.kind];
   }
 
-  get sql() {
+  /** As a `FROM` sees it now. */
+  get relation() {
+    const dimensions = this.dimensions.map(({ name, axis }) => {
+      return { name, axis, isSure: true, type: axis === "integer" ? "small" : TERM_TYPES[AXES[axis].type] };
+    });
+    const attributes = this.columns.slice(dimensions.length).map((name) => {
+      return { name, type: TERM_TYPES[name === "id" ? this.idType : ATTRIBUTES[this.added.get(name) ?? name].type] };
+    });
+    const columns = [...dimensions, ...attributes];
+    return {
+      sql: this.name,
+      isArray: true,
+      kind: this.kind,
+      identity: [...this.identity],
+      columns,
+      rows: () => this.rows,
+    };
+  }
+
+  /** Returns the statement. */
+  addColumn(dice) {
+    const [name, like] = [`x${this.added.size}`, dice.pick(Object.keys(ATTRIBUTES))];
+    this.added.set(name, like);
+    this.columns.push(name);
+    for (const row of this.rows) row[name] = null;
+    return `ALTER ARRAY ${this.name} ADD COLUMN ${name}:${ATTRIBUTES[like].type}`;
+  }
+
+  get createSql() {
     const attributes = [
       `id:${this.idType}`,
       ...Object.entries(ATTRIBUTES).map(([name, { type }]) => `${name}:${type}`),
@@ -98,6 +132,7 @@ export class ModelArray {
     const row = { id: this.idType === "string" ? `x${id}` : id };
     for (const { name, axis } of this.dimensions) row[name] = AXES[axis].value(dice);
     for (const [name, { value }] of Object.entries(ATTRIBUTES)) row[name] = dice.chance(0.15) ? null : value(dice);
+    for (const [name, like] of this.added) row[name] = ATTRIBUTES[like].value(dice);
     return row;
   }
 
@@ -136,9 +171,4 @@ export class ModelArray {
     ]);
     return [["op", ...this.columns], ...lines].join("\n");
   }
-}
-
-/** One spelling for a value of the model and for the same value in a JSON result. */
-export function spell(value) {
-  return value instanceof Date ? value.toISOString().replace(".000", "") : String(value);
 }

@@ -1,42 +1,70 @@
-/** Random shapes: each as SQL, and as a test of two rows that follows the manual's words. */
+/** Random shapes: each as SQL, and as a test of two points that follows the manual's words. Some also have a distance. */
 
 const DAY = 86_400_000;
 const EARTH_KM = 6371.0088;
+const RADIANS = Math.PI / 180;
 
 function angleInDegrees([lon1, lat1], [lon2, lat2]) {
   const vector = (lon, lat) => {
-    const [λ, φ] = [lon, lat].map((degrees) => (degrees * Math.PI) / 180);
+    const [λ, φ] = [lon * RADIANS, lat * RADIANS];
     return [Math.cos(φ) * Math.cos(λ), Math.cos(φ) * Math.sin(λ), Math.sin(φ)];
   };
   const [[a, b, c], [x, y, z]] = [vector(lon1, lat1), vector(lon2, lat2)];
-  return (Math.atan2(Math.hypot(b * z - c * y, c * x - a * z, a * y - b * x), a * x + b * y + c * z) * 180) / Math.PI;
+  return Math.atan2(Math.hypot(b * z - c * y, c * x - a * z, a * y - b * x), a * x + b * y + c * z) / RADIANS;
+}
+
+/** Lattice points are often equally far apart, and then rounding decides which is nearer. So ranks use the manual's formula. */
+function haversineDegrees([lon1, lat1], [lon2, lat2]) {
+  const hav = (degrees) => Math.sin((degrees * RADIANS) / 2) * Math.sin((degrees * RADIANS) / 2);
+  const cos = (latitude) => Math.sin((90 - Math.abs(latitude)) * RADIANS);
+  const apart = 180 - Math.abs((Math.abs(lon2 - lon1) % 360) - 180);
+  return (2 * Math.asin(Math.sqrt(hav(Math.abs(lat2 - lat1)) + cos(lat1) * cos(lat2) * hav(apart)))) / RADIANS;
 }
 
 /** Radii that no two lattice points are apart, since two formulas may round a border differently. */
-function sphere(dice) {
+export function sphere(dice) {
   const degrees = dice.pick([0.0137, 0.7193, 1.618, 3.31, 47.3, 131.7]);
-  const [amount, unit] = dice.pick([
-    [degrees, "deg"],
-    [degrees * 3600, "arcsec"],
-    [((degrees * Math.PI) / 180) * EARTH_KM, "km"],
+  const [unit, size] = dice.pick([
+    ["deg", 1],
+    ["deg", 1],
+    ["arcsec", 1 / 3600],
+    ["km", 1000 / (1000 * EARTH_KM) / RADIANS],
   ]);
-  return { sql: `SPHERE(${amount} ${unit})`, holds: (a, b) => angleInDegrees(a, b) <= degrees };
+  return {
+    sql: `SPHERE(${degrees / size} ${unit})`,
+    holds: (a, b) => angleInDegrees(a, b) <= degrees,
+    distance: (a, b) => angleInDegrees(a, b) / size,
+    rank: (a, b) => haversineDegrees(a, b) / size,
+  };
 }
 
-function byOffsets(sql, holds) {
-  return { sql, holds: (a, b) => holds(a.map((value, i) => b[i] - value)) };
+const offsetsOf = (a, b) => a.map((value, i) => b[i] - value);
+const byOffsets = (sql, holds) => ({ sql, holds: (a, b) => holds(offsetsOf(a, b)) });
+const total = (numbers) => numbers.reduce((sum, number) => sum + number, 0);
+
+function norm(sql, length, holds) {
+  const distance = (a, b) => length(offsetsOf(a, b));
+  return { ...byOffsets(sql, holds), distance, rank: distance };
 }
 
-function flat(dice, rank) {
-  const r = dice.pick([0, 0.3, 1, 1.5, 2, 5]);
-  const total = (numbers) => numbers.reduce((sum, number) => sum + number, 0);
-  switch (dice.pick(["L1", "L2", "LINF", "BOX", "BOX", "OFFSETS"])) {
+export function flat(dice, rank) {
+  const r = dice.pick([0, 0.3, 1, 1, 1.5, 2, 2, 5]);
+  const l1 = (d) => total(d.map(Math.abs));
+  const squares = (d) => total(d.map((x) => x * x));
+  const linf = (d) => Math.max(...d.map(Math.abs));
+  switch (dice.pick(["L1", "L2", "LINF", "BOX", "OFFSETS"])) {
     case "L1":
-      return byOffsets(`L1(${r})`, (d) => total(d.map(Math.abs)) <= r);
+      return norm(`L1(${r})`, l1, (d) => l1(d) <= r);
     case "L2":
-      return byOffsets(`L2(${r})`, (d) => (rank === 1 ? Math.abs(d[0]) <= r : total(d.map((x) => x * x)) <= r * r));
+      return rank === 1
+        ? norm(`L2(${r})`, l1, (d) => l1(d) <= r)
+        : norm(
+            `L2(${r})`,
+            (d) => Math.sqrt(squares(d)),
+            (d) => squares(d) <= r * r,
+          );
     case "LINF":
-      return byOffsets(`LINF(${r})`, (d) => d.every((x) => Math.abs(x) <= r));
+      return norm(`LINF(${r})`, linf, (d) => linf(d) <= r);
     case "BOX": {
       const ranges = dice.times(rank, () => {
         const low = dice.int(-4, 2);
@@ -54,40 +82,14 @@ function flat(dice, rank) {
   }
 }
 
-function period(dice) {
+export function period(dice) {
   const low = dice.int(-3, 1);
   const high = low + dice.int(0, 4);
-  return byOffsets(`BOX(${low} days:${high * 24} hours)`, ([d]) => d >= low * DAY && d <= high * DAY);
+  const days = ([d]) => Math.abs(d) / DAY;
+  return dice.chance(0.3)
+    ? norm("L1(2 days)", days, (d) => days(d) <= 2)
+    : byOffsets(`BOX(${low} days:${high * 24} hours)`, ([d]) => d >= low * DAY && d <= high * DAY);
 }
 
-/** A mapping between two arrays of one space, and a product of shapes over it. Some dimensions stay free, or match exactly. */
-export function randomJoin(dice, left, right) {
-  const named = (array, ...axes) => array.dimensions.filter(({ axis }) => axes.includes(axis)).map(({ name }) => name);
-  const factors = [];
-  const onSphere = [...named(right, "lon"), ...named(right, "lat")];
-  if (onSphere.length > 0) factors.push({ from: onSphere, to: onSphere, shape: sphere(dice) });
-  for (const name of named(right, "time"))
-    if (dice.chance(0.7)) factors.push({ from: [name], to: [name], shape: period(dice) });
-  const to = dice.some(named(right, "integer", "real"), factors.length > 0 ? 0 : 1);
-  const from = dice.chance(0.2) ? dice.shuffled(named(left, "integer", "real")).slice(0, to.length) : [...to];
-  while (to.length > 0) {
-    const rank = dice.chance(0.6) ? to.length : dice.int(1, to.length);
-    const isExact = factors.length > 0 && dice.chance(0.2);
-    const shape = isExact ? byOffsets(undefined, (d) => d.every((x) => x === 0)) : flat(dice, rank);
-    factors.push({ from: from.splice(0, rank), to: to.splice(0, rank), shape });
-  }
-
-  const on = factors.flatMap((factor) =>
-    factor.to.map((name, i) => dice.shuffled([`a.${factor.from[i]}`, `b.${name}`]).join(" = ")),
-  );
-  const needsOver = factors.length > 1 || dice.chance(0.3);
-  const shapes = factors
-    .filter(({ shape }) => shape.sql)
-    .map(({ shape, to: over }) => shape.sql + (needsOver ? ` OVER (${over})` : ""));
-  const at = (row, names) => names.map((name) => Number(row[name]));
-  return {
-    on: on.join(" AND "),
-    shape: shapes.join(" AND "),
-    matches: (a, b) => factors.every((factor) => factor.shape.holds(at(a, factor.from), at(b, factor.to))),
-  };
-}
+/** For a mapped dimension that no shape spans. */
+export const exact = () => byOffsets(undefined, (d) => d.every((x) => x === 0));

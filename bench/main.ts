@@ -1,11 +1,8 @@
 /** `npm run bench [-- WORKLOAD… --rows N --batches N --batch-rows N]`. Exits with 1 if the answers differ or a target is missed. */
-import { mkdtemp, rm } from "node:fs/promises";
-import { cpus, tmpdir } from "node:os";
-import { join } from "node:path";
 import { Argument, Command } from "commander";
 import { wholeNumber } from "../cli/options.ts";
 import { formatTable, note, print } from "../cli/terminal.ts";
-import { sumOf } from "../shared/collections.ts";
+import { inScratchFolder, MACHINE, mean, median, rounded, target } from "./harness.ts";
 import { type Measurement, measure, type Size } from "./measure.ts";
 import { WORKLOADS } from "./workloads.ts";
 
@@ -23,22 +20,17 @@ const size = command.opts<Size>();
 const results = new Map<string, Measurement>();
 for (const workload of WORKLOADS.filter(({ name }) => command.args.length === 0 || command.args.includes(name))) {
   note(`running ${workload.name}`);
-  const folder = await mkdtemp(join(tmpdir(), "arrayview-bench-"));
-  results.set(workload.name, await measure(workload, size, folder).finally(() => rm(folder, { recursive: true })));
+  results.set(workload.name, await inScratchFolder((folder) => measure(workload, size, folder)));
 }
 
-const mean = (times: readonly number[]): number => sumOf(times, (ms) => ms) / times.length;
-const median = (times: readonly number[]): number => times.toSorted((a, b) => a - b)[times.length >> 1];
 const ratioOf = ({ duckdb, arrayview }: Measurement, of: typeof mean): number =>
   of(duckdb.batchMs) / of(arrayview.batchMs);
 const line = (label: string, digits: number, figure: (result: Measurement) => number): (string | number)[] => [
   label,
-  ...[...results.values()].map((result) => Number(figure(result).toFixed(digits))),
+  ...[...results.values()].map((result) => rounded(figure(result), digits)),
 ];
 
-print(
-  `${size.rows} rows, then ${size.batches} durable batches of ${size.batchRows}; ${cpus().length} × ${cpus()[0].model}, Node.js ${process.version}\n`,
-);
+print(`${size.rows} rows, then ${size.batches} durable batches of ${size.batchRows}; ${MACHINE}\n`);
 print(
   formatTable(
     ["", ...results.keys()],
@@ -60,11 +52,10 @@ print(
 );
 
 for (const [name, result] of results) {
-  const misses = [
-    result.differences > 0 && "the answers differ",
-    Math.min(ratioOf(result, mean), ratioOf(result, median)) < LEAST_RATIO && "a batch is slower than DuckDB's",
-    result.peakBytes > MOST_BYTES && "a process needs more than 1 GB",
-  ].filter(Boolean);
-  for (const miss of misses) print(`MISSED on ${name}: ${miss}`);
-  if (misses.length > 0) process.exitCode = 1;
+  target(result.differences === 0, `on ${name} the answers differ`);
+  target(
+    Math.min(ratioOf(result, mean), ratioOf(result, median)) >= LEAST_RATIO,
+    `on ${name} a batch is slower than DuckDB's`,
+  );
+  target(!(result.peakBytes > MOST_BYTES), `on ${name} a process needs more than 1 GB`);
 }

@@ -2,11 +2,10 @@ import { createWriteStream } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { Session } from "../client/session.ts";
-import { LocalCluster } from "../launcher/local-cluster.ts";
 import { sumOf } from "../shared/collections.ts";
 import { toArrowStream } from "../shared/columns/to-arrow.ts";
 import { DuckDbPeer } from "./duckdb.ts";
+import { onCluster, SEED, timed } from "./harness.ts";
 import type { Workload } from "./workloads.ts";
 
 export interface Size {
@@ -31,10 +30,6 @@ export interface Measurement {
   readonly differences: number;
 }
 
-/** The sizes of the largest towns decide how dense GEO is. With this seed a row has about 33 others within L2(10). */
-const SEED = 9;
-const NODES = 2;
-
 /** Runs one workload on each system in turn, with batches back to back, so that background work delays the next batch and is counted. */
 export async function measure(
   workload: Workload,
@@ -47,10 +42,7 @@ export async function measure(
   const peer = await DuckDbPeer.open(join(folder, "peer.duckdb"), workload, dataset.fields);
   const answers = join(folder, "answers.csv");
 
-  const cluster = await LocalCluster.start(join(folder, "arrayview"), { nodes: NODES, logLevel: "warn" });
-  const session = new Session(cluster.url, cluster);
-  let ours: Omit<Measurement, "duckdb" | "differences">;
-  try {
+  const ours = await onCluster(async (session, cluster) => {
     await session.sql(dataset.createArray);
     await session.batch(dataset.array, [toArrowStream(dataset.fields, base)]);
     const buildMs = await timed(() => session.sql(workload.createView ?? dataset.createView));
@@ -65,10 +57,8 @@ export async function measure(
     );
     const peakBytes = Math.max(...(await Promise.all(cluster.processes.map(({ pid }) => peakBytesOf(pid)))));
     const viewRowsPerBatch = sumOf(reports, (report) => report.viewRowsUpdated) / reports.length;
-    ours = { arrayview: { buildMs, batchMs }, neighbours: Number(neighbours), viewRowsPerBatch, peakBytes };
-  } finally {
-    await session.close();
-  }
+    return { arrayview: { buildMs, batchMs }, neighbours: Number(neighbours), viewRowsPerBatch, peakBytes };
+  });
 
   try {
     for (const [i, table] of [base, ...tables].entries()) await peer.stage(`staged${i}`, table);
@@ -79,12 +69,6 @@ export async function measure(
   } finally {
     peer.close();
   }
-}
-
-async function timed(work: () => Promise<unknown>): Promise<number> {
-  const startMs = performance.now();
-  await work();
-  return performance.now() - startMs;
 }
 
 /** From Linux's own record of the process. */

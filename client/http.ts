@@ -6,6 +6,8 @@ import { ArrayViewError, type ErrorCode, fail, messageOf } from "../shared/error
 export interface Call {
   readonly path: string;
   readonly accept?: string;
+  /** Breaks the request off. */
+  readonly signal?: AbortSignal;
   /** Makes it a POST. */
   readonly body?: { readonly type: string; readonly parts: AsyncIterable<Uint8Array> | Iterable<Uint8Array | string> };
 }
@@ -24,16 +26,22 @@ export class Http {
   }
 
   async json<T>(call: Call): Promise<T> {
-    return JSON.parse(await text(await this.send(call)));
+    try {
+      return JSON.parse(await text(await this.send(call)));
+    } catch (error) {
+      call.signal?.throwIfAborted();
+      throw error;
+    }
   }
 
   /** The response, if it is a success. If the body's source throws, the request is broken off, so the server applies none of it. */
-  async send({ path, accept = "application/json", body }: Call): Promise<IncomingMessage> {
+  async send({ path, accept = "application/json", body, signal }: Call): Promise<IncomingMessage> {
     const headers = { accept, ...(body && { "content-type": body.type }) };
     const outgoing = request(this.url.replace(/\/$/, "") + path, {
       method: body ? "POST" : "GET",
       headers,
       agent: this.agent,
+      signal,
     });
     const over = new AbortController();
     const response = await new Promise<IncomingMessage>((resolve, reject) => {

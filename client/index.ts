@@ -15,8 +15,8 @@ export type { BatchResult, Cell, GridBounds, LoadOptions, Row, SqlResult, Status
 
 export interface Database {
   readonly url: string;
-  /** Runs statements, with `$1`, `$2`… standing for `params`, and returns the last one's result. */
-  sql(sql: string, params?: readonly Cell[]): Promise<SqlResult>;
+  /** Runs statements, with `$1`, `$2`… standing for `params`, and returns the last one's result. `signal` cancels a query. */
+  sql(sql: string, params?: readonly Cell[], options?: { readonly signal?: AbortSignal }): Promise<SqlResult>;
   /** Applies rows, an Arrow table or a file as one batch. It is durable, and in every view, on return. */
   load(array: string, data: readonly Row[] | ArrowTable | string, options?: LoadOptions): Promise<BatchResult>;
   /** One column as a dense grid of doubles, with NaN where it is empty. Index 0 is the low bound. */
@@ -56,12 +56,14 @@ function checkOptions<Options extends object>(options: Options, known: readonly 
 function databaseOf(session: Session): Database {
   return {
     url: session.url,
-    async sql(sql, params = []) {
+    async sql(sql, params = [], options = {}) {
+      checkOptions(options, ["signal"]);
       // What JSON cannot hold goes as text, and takes its type from its place in the statement.
       const isJson = (cell: Cell): cell is number | boolean => typeof cell === "boolean" || Number.isFinite(cell);
       return session.sql(
         sql,
         params.map((cell, i) => (isJson(cell) ? cell : textOf(cell, `parameter $${i + 1}`))),
+        options.signal,
       );
     },
     async load(array, data, options = {}) {

@@ -42,8 +42,8 @@ export class Session {
     return found instanceof LocalCluster ? new Session(found.url, found) : new Session(found);
   }
 
-  sql(sql: string, params?: readonly JsonValue[]): Promise<SqlResult> {
-    return this.http.json({ path: "/v1/sql", body: jsonBody({ sql, params }) });
+  sql(sql: string, params?: readonly JsonValue[], signal?: AbortSignal): Promise<SqlResult> {
+    return this.http.json({ path: "/v1/sql", body: jsonBody({ sql, params }), signal });
   }
 
   /** The result as a stream of the media type `accept`. A statement that is no query answers in JSON all the same. */

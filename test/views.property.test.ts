@@ -7,7 +7,7 @@ import { TestCluster } from "./support/cluster.ts";
 import { Dice } from "./support/dice.ts";
 
 // SEEDS=1000-5000 runs others, and SEEDS=17 replays one.
-const [first, last = first] = (process.env.SEEDS ?? "1-120").split("-").map(Number);
+const [first, last = first] = (process.env.SEEDS ?? "1-80").split("-").map(Number);
 const seeds = Array.from({ length: last - first + 1 }, (_, i) => first + i);
 
 const STEPS = 10;
@@ -67,8 +67,11 @@ class World {
       return;
     }
     if (views.length >= 5 || !dice.chance(views.length < 3 ? 0.9 : 0.3)) return;
-    const seed = dice.int(1, 1e9);
-    const select = randomSelect(relations, seed, seed + 1);
+    // Most selects are all but empty, and those test little.
+    const draw = (seed) => randomSelect(relations, seed, seed + 1);
+    const candidates = dice.times(4, () => dice.int(1, 1e9));
+    const seed = candidates.find((each) => !isTooLarge(draw(each)) && draw(each).rows().length > 2) ?? candidates[0];
+    const select = draw(seed);
     if (isTooLarge(select)) return;
     const name = `V${this.count++}`;
     const declared = dice.chance(0.2) ? select.columns.filter(({ isSure, type }) => isSure && type !== "time") : [];

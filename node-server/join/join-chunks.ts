@@ -15,7 +15,7 @@ import type { ChunkRef, JoinTask, JoinWork, Operand } from "../../shared/protoco
 import { otherSide } from "../../shared/shapes/shape.ts";
 import type { StagedPiece } from "../batch/stage.ts";
 import type { Job } from "../job.ts";
-import { chunkOf, type LiveRun, liveRows } from "../store/chunk.ts";
+import { chunkOf, liveRows } from "../store/chunk.ts";
 import type { Run } from "../store/run.ts";
 import { type Collector, Matcher, type Probe } from "./matcher.ts";
 import type { Results } from "./results.ts";
@@ -77,19 +77,15 @@ export class ChunkJoin {
       const isKept = meetsKept && index < oldRuns.length;
       const gained = isKept ? this.results.forStored(stored, run.run, 1) : undefined;
       for (const { probe, collector = gained } of gaining) {
-        if (collector) yield* this.match(probe, run, collector, mirrored ? gained : undefined);
+        if (collector) yield* this.matcher.match(probe, run, collector, mirrored ? gained : undefined);
       }
       if (!isKept || losing.length === 0) continue;
       const lost = this.results.forStored(stored, run.run, -1);
-      for (const { probe } of losing) if (probe.side !== lead) yield* this.match(probe, run, lost);
+      for (const { probe } of losing) if (probe.side !== lead) yield* this.matcher.match(probe, run, lost);
     }
     for (const { probe, collector } of losing) {
-      if (collector) for (const run of chunkOf(oldRuns)) yield* this.match(probe, run, collector);
+      if (collector) for (const run of chunkOf(oldRuns)) yield* this.matcher.match(probe, run, collector);
     }
-  }
-
-  private *match(probe: Probe, run: LiveRun, collector: Collector, mirrored?: Collector): Generator<void> {
-    for (const block of probe.blocks) if (this.matcher.match(probe, block, run, collector, mirrored)) yield;
   }
 
   private probersOf({ probe: index, side }: JoinTask): Probers {

@@ -10,7 +10,7 @@ import { type Axis, Neighbourhood } from "../../shared/shapes/neighbourhood.ts";
 import { otherSide, type Pairs, type Side } from "../../shared/shapes/shape.ts";
 import type { LiveRun } from "../store/chunk.ts";
 import { Ring } from "./ring.ts";
-import { PAIR_CAPACITY, sweep } from "./sweep.ts";
+import { type OnCandidates, PAIR_CAPACITY, sweep } from "./sweep.ts";
 import { type Windows, windowsOf } from "./windows.ts";
 
 /** Takes a block of matching pairs. It must be done with them when it returns. */
@@ -63,32 +63,27 @@ export class Matcher {
     return { table, side, blocks: windowsOf(table, passing, side, this.searches[side].axes) };
   }
 
-  /**
-   * Gives `collector` the pairs of one block of `probe` with the live rows of `stored`, and `mirrored` the same pairs
-   * swapped. Returns false if the block lies so far from the run that this took no time.
-   */
-  match(probe: Probe, block: Windows, stored: LiveRun, collector: Collector, mirrored?: Collector): boolean {
+  /** Gives `collector`, step by step, the pairs of `probe` with the live rows of `stored`, and `mirrored` the same pairs swapped. */
+  match(probe: Probe, stored: LiveRun, collector: Collector, mirrored?: Collector): Iterable<void> {
     const { axes, ring, condition } = this.searches[probe.side];
     const storedSide = otherSide(probe.side);
     const along = [axes[0].dimension[storedSide], axes[1].dimension[storedSide]] as const;
     const strips = stored.run.stripsAlong(along, this.spec.inputs[storedSide].layout);
     const left = probe.side === 0 ? probe.table : stored.run.table;
     const right = probe.side === 0 ? stored.run.table : probe.table;
-    const searches = sweep(block, strips, axes[1], ring, (probeRows, storedRows, count) => {
+    const onCandidates: OnCandidates = (probeRows, storedRows, count) => {
       const pairs =
         probe.side === 0
           ? { left: probeRows, right: storedRows, count }
           : { left: storedRows, right: probeRows, count };
-      this.effort.candidates += count;
       keepIn(this.neighbourhood, left, right, pairs);
       if (this.except) dropIn(this.except, left, right, pairs);
       if (stored.dead) keepLive(pairs, storedRows, stored.dead);
       if (pairs.count === 0) return;
       if (mirrored) this.collect(right, left, swapped(condition ? copied(pairs) : pairs), condition, mirrored);
       this.collect(left, right, pairs, condition, collector);
-    });
-    this.effort.searches += searches;
-    return searches > 0;
+    };
+    return sweep(probe.blocks, { strips, xAxis: axes[1], ring, effort: this.effort, onCandidates });
   }
 
   private collect(

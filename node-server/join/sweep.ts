@@ -1,3 +1,4 @@
+import type { Effort } from "../../shared/protocol/effort.ts";
 import { type Axis, ROUNDING_SLACK, turnsBetween } from "../../shared/shapes/neighbourhood.ts";
 import type { Strips } from "../store/strips.ts";
 import type { Ring } from "./ring.ts";
@@ -19,28 +20,35 @@ type Shift = readonly [low: number, high: number];
 
 const UNSHIFTED: readonly Shift[] = [[0, 0]];
 
-/**
- * Lists each stored row that lies in a window's strips and its range along them, once for each window.
- * With a `ring`, it leaves out most of those that lie outside that. Returns how many searches it made.
- */
-export function sweep(
-  windows: Windows,
-  strips: Strips,
-  xAxis: Axis,
-  ring: Ring | undefined,
-  onCandidates: OnCandidates,
-): number {
-  if (strips.xs.length === 0) return 0;
-  const { bounds } = windows;
-  if (bounds[0] > strips.yHighs[strips.yHighs.length - 1] || bounds[1] < strips.yLows[0]) return 0;
-  let searches = 0;
-  for (const shift of shiftsFor(xAxis, bounds[2], bounds[3], strips.xLow, strips.xHigh)) {
-    searches +=
-      ring && Number.isFinite(shift[0])
-        ? sweepRing(windows, strips, shift, ring, onCandidates)
-        : sweepShifted(windows, strips, shift, onCandidates);
+/** A step of a sweep ends with the window in which it passes this many blocks, so that its caller can wait or stop. */
+const BLOCKS_PER_STEP = 64;
+
+/** One probe's search of one run. */
+export interface Search {
+  readonly strips: Strips;
+  readonly xAxis: Axis;
+  /** If set, most of the rows that lie outside it are left out. */
+  readonly ring?: Ring;
+  readonly effort: Effort;
+  readonly onCandidates: OnCandidates;
+}
+
+/** Lists, step by step, each stored row that lies in a window's strips and its range along them, once for each window. */
+export function* sweep(blocks: readonly Windows[], search: Search): Generator<void> {
+  const { strips, xAxis, ring } = search;
+  if (strips.xs.length === 0) return;
+  for (const windows of blocks) {
+    const { bounds } = windows;
+    if (bounds[0] > strips.yHighs[strips.yHighs.length - 1] || bounds[1] < strips.yLows[0]) continue;
+    for (const shift of shiftsFor(xAxis, bounds[2], bounds[3], strips.xLow, strips.xHigh)) {
+      for (let from = 0; from < windows.rows.length; yield) {
+        from =
+          ring && Number.isFinite(shift[0])
+            ? sweepRing(windows, from, shift, search, ring)
+            : sweepBoxes(windows, from, shift, search);
+      }
+    }
   }
-  return searches;
 }
 
 /** Each way to lay windows within low..high over rows within least..most. A longitude has one for each turn of 360. */
@@ -54,7 +62,9 @@ function shiftsFor(axis: Axis, low: number, high: number, least: number, most: n
   );
 }
 
-function sweepShifted({ rows, ranges }: Windows, strips: Strips, xShift: Shift, onCandidates: OnCandidates): number {
+/** One step, from the window at `from` on. Returns where the next begins. */
+function sweepBoxes({ rows, ranges }: Windows, from: number, xShift: Shift, search: Search): number {
+  const { strips } = search;
   const { xs, yLows, yHighs, rowsEach, xLow: xLeast, xHigh: xMost } = strips;
   const yLeast = yLows[0];
   const yMost = yHighs[yHighs.length - 1];
@@ -62,7 +72,8 @@ function sweepShifted({ rows, ranges }: Windows, strips: Strips, xShift: Shift, 
   const xUp = xShift[1];
   let count = 0;
   let searches = 0;
-  for (let i = 0; i < rows.length; i++) {
+  let i = from;
+  for (let blocks = 0; i < rows.length && blocks < BLOCKS_PER_STEP; i++) {
     const yLow = ranges[4 * i];
     const yHigh = ranges[4 * i + 1];
     const xLow = ranges[4 * i + 2] + xDown;
@@ -77,16 +88,19 @@ function sweepShifted({ rows, ranges }: Windows, strips: Strips, xShift: Shift, 
       }
       searches++;
       if (count < BLOCK_PAIRS) continue;
-      flush(strips, count, onCandidates);
+      flush(search, count);
+      blocks++;
       count = 0;
     }
   }
-  if (count > 0) flush(strips, count, onCandidates);
-  return searches;
+  if (count > 0) flush(search, count);
+  search.effort.searches += searches;
+  return i;
 }
 
-/** As `sweepShifted`, but within a window it follows the ring's outline, and jumps over its hole. */
-function sweepRing(windows: Windows, strips: Strips, xShift: Shift, ring: Ring, onCandidates: OnCandidates): number {
+/** As `sweepBoxes`, but within a window it follows the ring's outline, and jumps over its hole. */
+function sweepRing(windows: Windows, from: number, xShift: Shift, search: Search, ring: Ring): number {
+  const { strips } = search;
   const { rows, ranges, centres } = windows;
   const { xs, yLows, yHighs, rowsEach } = strips;
   const { ends } = ring;
@@ -94,7 +108,8 @@ function sweepRing(windows: Windows, strips: Strips, xShift: Shift, ring: Ring, 
   const xUp = xShift[1];
   let count = 0;
   let searches = 0;
-  for (let i = 0; i < rows.length; i++) {
+  let i = from;
+  for (let blocks = 0; i < rows.length && blocks < BLOCKS_PER_STEP; i++) {
     const xLeast = ranges[4 * i + 2];
     const xMost = ranges[4 * i + 3];
     if (xLeast + xDown > strips.xHigh || xMost + xUp < strips.xLow) continue;
@@ -118,15 +133,18 @@ function sweepRing(windows: Windows, strips: Strips, xShift: Shift, ring: Ring, 
         }
       }
       if (count < BLOCK_PAIRS) continue;
-      flush(strips, count, onCandidates);
+      flush(search, count);
+      blocks++;
       count = 0;
     }
   }
-  if (count > 0) flush(strips, count, onCandidates);
-  return searches;
+  if (count > 0) flush(search, count);
+  search.effort.searches += searches;
+  return i;
 }
 
-function flush({ rows }: Strips, count: number, onCandidates: OnCandidates): void {
+function flush({ strips: { rows }, effort, onCandidates }: Search, count: number): void {
+  effort.candidates += count;
   if (rows) for (let i = 0; i < count; i++) storedRows[i] = rows[storedRows[i]];
   onCandidates(probeRows, storedRows, count);
 }

@@ -29,7 +29,7 @@ const SUITES: readonly Suite[] = [
       "L1(1)": ["LINF(1)"],
       "LINF(2)": ["LINF(2)", "LINF(1)"],
       "L2(10)": ["L2(10)", "L2(12)"],
-      "L2(40)": ["L2(41)", "L2(38)", "LINF(40)", "L2(10)"],
+      "L2(30)": ["L2(31)", "L2(28)", "LINF(30)", "L2(10)"],
     },
   },
   {
@@ -38,7 +38,7 @@ const SUITES: readonly Suite[] = [
       ON a.ra = b.ra AND a.dec = b.dec WITH SHAPE ${shape} GROUP BY a.id`,
     shapes: {
       "SPHERE(1.5 arcsec)": ["SPHERE(1.5 arcsec)", "SPHERE(2 arcsec)"],
-      "SPHERE(5 arcmin)": ["SPHERE(5.2 arcmin)", "SPHERE(2 arcmin)"],
+      "SPHERE(4 arcmin)": ["SPHERE(4.1 arcmin)", "SPHERE(1 arcmin)"],
     },
   },
 ];

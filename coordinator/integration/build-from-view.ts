@@ -1,3 +1,5 @@
+import { Aggregation } from "../../shared/aggregates/aggregation.ts";
+import { callsKeptBy } from "../../shared/plan/fold-spec.ts";
 import { checkStoredLatitudes } from "../batch/latitudes.ts";
 import { type Fold, leadingArray } from "../dataflow/stages.ts";
 import { addViewChunks, foldIn } from "../maintenance/build.ts";
@@ -13,6 +15,12 @@ export async function buildFromView(transaction: Transaction, fold: Fold, shortc
   const keep = fold.kind === "anchored" ? fold.spec.keep : undefined;
   const sources =
     anchor === undefined ? kept.all() : chunksWhere(transaction, anchor, keep).flatMap(({ id }) => kept.find(id) ?? []);
+  const isAsItIs =
+    lanes.every((lane, i) => lane === i) && lanes.length === new Aggregation(callsKeptBy(view.spec)).width;
+  if (isAsItIs && !added && !subtracted) {
+    for (const chunk of sources) transaction.viewChunksOf(fold.id).put(chunk);
+    return;
+  }
   const part = { stamp: transaction.stamp, lanes };
   if (added) await checkStoredLatitudes(transaction, added.source.join);
   await addViewChunks(

@@ -6,7 +6,7 @@ import { evaluate, rowsWhere } from "../expressions/evaluate.ts";
 import type { Expression } from "../expressions/expression.ts";
 import type { DataType } from "../values/types.ts";
 import type { Accumulator, AggregateFunction, Partial } from "./aggregate.ts";
-import { addLane, laneColumn } from "./count.ts";
+import { addLane, countRows, laneColumn } from "./count.ts";
 import { AGGREGATES } from "./registry.ts";
 import type { States } from "./states.ts";
 
@@ -64,7 +64,7 @@ export class Aggregation {
 
   /** Adds row i of `frame` to group `groups[i]`. */
   add(states: States, frame: Frame, groups: Int32Array): void {
-    for (let i = 0; i < frame.length; i++) states.cells[groups[i] * this.width]++;
+    countRows(states, 0, groups, frame.length);
     for (const each of this.accumulating) accumulate(each, states, frame, groups);
   }
 

@@ -17,9 +17,19 @@ export const count: AggregateFunction = {
 };
 
 /** Counts the inputs that are not NULL. */
-export function countKnown({ cells, width }: States, lane: number, { columns, rows, groups, count }: Input): void {
+export function countKnown(states: States, lane: number, { columns, rows, groups, count }: Input): void {
+  const { cells, width } = states;
   const { nulls } = columns[0];
-  for (let i = 0; i < count; i++) if (nulls === null || nulls[rows[i]] === 0) cells[groups[i] * width + lane]++;
+  if (nulls === null) countRows(states, lane, groups, count);
+  else for (let i = 0; i < count; i++) cells[groups[i] * width + lane] += 1 - nulls[rows[i]];
+}
+
+/** Counts the first `count` of `groups`. Neighbours in one group are counted together, as each would wait for the last. */
+export function countRows({ cells, width }: States, lane: number, groups: Int32Array, count: number): void {
+  for (let i = 0, end = 0; i < count; i = end) {
+    while (end < count && groups[end] === groups[i]) end++;
+    cells[groups[i] * width + lane] += end - i;
+  }
 }
 
 export function addLane(

@@ -5,6 +5,7 @@
  * second; what it takes from the second, which few data ever need, goes to the spill: a big integer counting
  * units of 2^−1074, the smallest double. NaN and the infinities are counted in the spill's top digits.
  */
+import type { Input } from "./aggregate.ts";
 import { type Dyadic, dyadicOf, nearestQuotient, plus, UNIT_EXPONENT } from "./dyadic.ts";
 import { type States, setExtra } from "./states.ts";
 
@@ -28,6 +29,27 @@ export function addExactly(states: States, cell: number, value: number): void {
   cells[cell] = high;
   cells[cell + 1] = low;
   if (lost !== 0) addToSpill(states, cell, toUnits(lost));
+}
+
+/** Adds each `values[rows[i]]` to the sum at `lane` of `groups[i]`. While rows stay in one group, its sum stays in registers. */
+export function addAll(states: States, lane: number, values: Float64Array, { rows, groups, count }: Input): void {
+  const { cells, width } = states;
+  for (let i = 0; i < count; ) {
+    const group = groups[i];
+    const cell = group * width + lane;
+    let high = cells[cell];
+    let low = cells[cell + 1];
+    for (; i < count && groups[i] === group; i++) {
+      const value = values[rows[i]];
+      const error = roundingError(high, value, high + value);
+      if (roundingError(low, error, low + error) !== 0) break;
+      high += value;
+      low += error;
+    }
+    cells[cell] = high;
+    cells[cell + 1] = low;
+    if (i < count && groups[i] === group) addExactly(states, cell, values[rows[i++]]);
+  }
 }
 
 /** Adds `sign` times the sum at `source` in `from`. */

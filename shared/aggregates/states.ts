@@ -87,11 +87,11 @@ export function clearStates(states: States, groups: Int32Array): void {
 
 /** New states of just the given lanes, in that order. */
 export function pickLanes(from: States, lanes: readonly number[]): States {
-  const groups = groupCount(from);
-  const picked = emptyStates(lanes.length, groups);
-  for (const [to, lane] of lanes.entries()) {
-    for (let group = 0; group < groups; group++)
-      picked.cells[group * lanes.length + to] = from.cells[group * from.width + lane];
+  const picked = emptyStates(lanes.length, groupCount(from));
+  const { cells, width } = from;
+  const target = picked.cells;
+  for (let start = 0, at = 0; start < cells.length; start += width) {
+    for (let to = 0; to < lanes.length; to++) target[at++] = cells[start + lanes[to]];
   }
   for (const [cell, extra] of from.extras ?? []) {
     const group = Math.floor(cell / from.width);

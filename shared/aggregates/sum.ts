@@ -1,9 +1,9 @@
-import { asNumbers, buildColumn } from "../columns/column.ts";
+import { asNumbers, buildColumn, type Column, type NumberColumn, numberColumn } from "../columns/column.ts";
 import { checkedInteger } from "../expressions/arithmetic.ts";
-import { type DataType, isInteger, isNumeric, type Value } from "../values/types.ts";
+import { type DataType, isInteger, isNumeric } from "../values/types.ts";
 import type { Accumulator, AggregateFunction, Partial } from "./aggregate.ts";
 import { addLane, countKnown } from "./count.ts";
-import { addExactly, addSum, integerSum, roundedSum } from "./exact-sum.ts";
+import { addAll, addSum, integerSum, roundedSum } from "./exact-sum.ts";
 import type { States } from "./states.ts";
 
 export const sum: AggregateFunction = {
@@ -11,10 +11,10 @@ export const sum: AggregateFunction = {
   subtracts: true,
   resultType: ([input]) => sumType(input),
   create: ([input], lane) =>
-    summing(lane, (states, cell) => {
-      const rounded = roundedSum(states, cell);
-      const isWhole = isInteger(input) || input === "interval";
-      return isWhole && !Number.isSafeInteger(rounded) ? checkedInteger(integerSum(states, cell)) : rounded;
+    summing(lane, (states, groups) => {
+      const sums = quotients(states, lane, groups, false);
+      if (sumType(input) === "double" || areSafe(sums.values)) return sums;
+      return whole(sums, (i) => integerSum(states, groups[i] * states.width + lane + 1));
     }),
 };
 
@@ -23,9 +23,9 @@ export const avg: AggregateFunction = {
   subtracts: true,
   resultType: ([input]) => (isNumeric(input) ? "double" : sumType(input)),
   create: ([input], lane) =>
-    summing(lane, (states, cell) => {
-      const mean = roundedSum(states, cell) / states.cells[cell - 1];
-      return input === "interval" ? checkedInteger(BigInt(Math.round(mean))) : mean;
+    summing(lane, (states, groups) => {
+      const means = quotients(states, lane, groups, true);
+      return input === "interval" ? whole(means, (i) => BigInt(Math.round(means.values[i]))) : means;
     }),
 };
 
@@ -35,35 +35,48 @@ function sumType(input: DataType): DataType | undefined {
 }
 
 /** Three lanes: the count of inputs that are not NULL, and their exact sum. A dozen additions for each row. */
-function summing(lane: number, finish: (states: States, sumCell: number) => Value): Accumulator {
+function summing(lane: number, results: Accumulator["results"]): Accumulator {
   const combine = (states: States, partial: Partial, sign: number): void => {
+    const { groups, states: from, start } = partial;
     const { width } = states;
     addLane(states, lane, partial, sign);
-    for (let i = 0; i < partial.groups.length; i++) {
-      addSum(
-        states,
-        partial.groups[i] * width + lane + 1,
-        partial.states,
-        (partial.start + i) * width + lane + 1,
-        sign,
-      );
-    }
+    for (let i = 0; i < groups.length; i++)
+      addSum(states, groups[i] * width + lane + 1, from, (start + i) * width + lane + 1, sign);
   };
   return {
     width: 3,
     add(states, input) {
-      const { rows, groups, count } = input;
       const { values, low } = asNumbers(input.columns[0]);
       countKnown(states, lane, input);
-      for (let i = 0; i < count; i++) addExactly(states, groups[i] * states.width + lane + 1, values[rows[i]]);
-      if (low) for (let i = 0; i < count; i++) addExactly(states, groups[i] * states.width + lane + 1, low[rows[i]]);
+      addAll(states, lane + 1, values, input);
+      if (low) addAll(states, lane + 1, low, input);
     },
     merge: (states, partial) => combine(states, partial, 1),
     retract: (states, partial) => combine(states, partial, -1),
-    results: (states, groups) =>
-      buildColumn("double", groups.length, (i) => {
-        const cell = groups[i] * states.width + lane;
-        return states.cells[cell] === 0 ? null : finish(states, cell + 1);
-      }),
+    results,
   };
+}
+
+/** Each group's rounded sum, if `byCount` divided by its count. NULL where it has no inputs. */
+function quotients(states: States, lane: number, groups: Int32Array, byCount: boolean): NumberColumn {
+  const { cells, width, extras } = states;
+  const values = new Float64Array(groups.length);
+  let nulls: Uint8Array | null = null;
+  for (let i = 0; i < groups.length; i++) {
+    const cell = groups[i] * width + lane;
+    const total = extras === null ? cells[cell + 1] + cells[cell + 2] + 0 : roundedSum(states, cell + 1);
+    if (cells[cell] === 0) (nulls ??= new Uint8Array(groups.length))[i] = 1;
+    else values[i] = byCount ? total / cells[cell] : total;
+  }
+  return numberColumn(values, nulls);
+}
+
+function areSafe(values: Float64Array): boolean {
+  for (let i = 0; i < values.length; i++) if (Math.abs(values[i]) > Number.MAX_SAFE_INTEGER) return false;
+  return true;
+}
+
+/** Integers of up to 64 bits, with NULL wherever `like` has it. */
+function whole({ values, nulls }: NumberColumn, integerAt: (row: number) => bigint): Column {
+  return buildColumn("int64", values.length, (row) => (nulls?.[row] ? null : checkedInteger(integerAt(row))));
 }

@@ -23,6 +23,11 @@ export class KeyTable {
 
   /** The number of each row, adding those that are new. */
   intern(rows: Table): Int32Array {
+    // Rows with no columns are all one row.
+    if (rows.columns.length === 0 && rows.length > 1) {
+      this.intern({ columns: [], length: 1 });
+      return new Int32Array(rows.length);
+    }
     this.makeRoom(rows);
     const numbers = hashRows(rows);
     for (let row = 0; row < rows.length; row++) {

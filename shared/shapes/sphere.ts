@@ -129,28 +129,29 @@ function keepWithin(a: readonly Float64Array[], b: readonly Float64Array[], radi
   const surelyOut = planeLimit * (1 + SLACK);
   const band = radius * BAND_RADII;
   const drift = (band + radius) * RADIANS + 1e-15;
+  const tangentError = drift * drift * (1 + drift) + 1e-15;
   let centre = Infinity;
-  let cos2Most = 1;
-  let cos2Least = 0;
+  let cos = 1;
+  let slope = 0;
   let kept = 0;
   for (let i = 0; i < count; i++) {
     const l = left[i];
     const r = right[i];
     if (Math.abs(aLat[l] - centre) > band) {
-      // Both points of a match lie within `drift` of the centre's latitude, and so do their cosines.
+      // Both points of a match lie within `drift` of the centre's latitude, so the tangent there gives their cosines.
       centre = aLat[l];
-      const cos = cosine(centre);
-      cos2Most = (cos + drift) * (cos + drift);
-      cos2Least = cos > drift ? (cos - drift) * (cos - drift) : 0;
+      cos = cosine(centre);
+      slope = -Math.sin(centre * RADIANS) * RADIANS;
     }
     const dLat = Math.abs(bLat[r] - aLat[l]);
     const dLon = longitudesApart(aLon[l], bLon[r]);
     const dLat2 = dLat * dLat;
     const dLon2 = dLon * dLon;
     // x² (1 − x²/3) ≤ sin² x ≤ x², with x half the angle in radians.
-    const shrink = 1 - ((dLat2 + dLon2) * (RADIANS * RADIANS)) / 12;
-    let match = +(dLat2 + cos2Most * dLon2 < surelyIn);
-    if ((match | +((dLat2 + cos2Least * dLon2) * shrink > surelyOut)) === 0) {
+    const shrink = 1 - (dLat2 + dLon2) * ((RADIANS * RADIANS) / 12);
+    const cos2 = (cos + slope * (aLat[l] - centre)) * (cos + slope * (bLat[r] - centre));
+    let match = +(dLat2 + (cos2 + tangentError) * dLon2 < surelyIn);
+    if ((match | (+(shrink > 0) & +((dLat2 + (cos2 - tangentError) * dLon2) * shrink > surelyOut))) === 0) {
       match = +(haversine(dLat) + cosine(aLat[l]) * cosine(bLat[r]) * haversine(dLon) <= limit);
     }
     left[kept] = l;

@@ -52,6 +52,20 @@ describe("a running cluster", () => {
     expect(await cli(["verify"])).toMatchObject({ status: 0, stdout: expect.stringContaining("L_near: ok, 3 rows") });
   });
 
+  test.skipIf(process.platform !== "linux")("a query that is cancelled stops on the nodes", async () => {
+    await db.sql("CREATE ARRAY C <id:int> [x]");
+    await db.load("C", rowsFrom(0, 100_000));
+    const tenBillionPairs = "SELECT SUM(b.id) FROM C a SIMILARITY JOIN C b ON a.x = b.x WITH SHAPE BOX(*:*)";
+    await expect(db.sql(tenBillionPairs, [], { signal: AbortSignal.timeout(500) })).rejects.toMatchObject({
+      name: "TimeoutError",
+    });
+    // Linux's own record of each process: running, or sleeping.
+    const stateOf = ({ pid }) => /\) (\w)/.exec(readFileSync(`/proc/${pid}/stat`, "utf8"))[1];
+    const { nodes } = await db.status();
+    await expect.poll(() => nodes.map(stateOf), { timeout: 20_000 }).toEqual(["S", "S"]);
+    expect((await db.sql("SELECT COUNT(*) FROM C")).rows).toEqual([[100_000]]);
+  });
+
   test("stream carries on where it stopped, though the file has grown and is cut differently", async () => {
     await db.sql("CREATE ARRAY S <id:int> [x] DUPLICATES");
     writeFileSync(join(folder, "s.csv"), `id,x,night\n${linesOf(rowsFrom(0, 10))}`);

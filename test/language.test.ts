@@ -31,6 +31,15 @@ test("two one-to-many joins from the same rows get a notice, and other chains do
   expect(await noticesOf(from("a"), "COUNT(DISTINCT b.id), MAX(c.x)")).toEqual([]);
 });
 
+test("an equality that only looks like part of the mapping gets a notice, and a shape takes parameters", async () => {
+  const cluster = await withPoints(2);
+  const { rows, notices } = await cluster.sql(
+    "SELECT COUNT(*) FROM A a SIMILARITY JOIN A b ON a.x = b.x AND a.y = b.y - 0 WITH SHAPE L1($1)",
+    [100],
+  );
+  expect([rows, notices]).toEqual([[[2]], [expect.stringMatching(/^b.y does not stand alone/)]]);
+});
+
 test.each([
   ["L2(9)", "L2(10)"],
   ["L2(9)", "L1(11)"],

@@ -39,9 +39,15 @@ export function subtermsOf(term: Term): readonly Term[] {
   return "args" in term ? term.args : [];
 }
 
+/** A constant, or an open end, and the unit after it. */
+export interface QuantityTerm {
+  readonly value: Term | number;
+  readonly unit?: string;
+}
+
 export interface ShapeTerm {
   readonly name: Name;
-  readonly args: readonly ShapeArgument[];
+  readonly args: readonly { readonly form: ShapeArgument["form"]; readonly quantities: readonly QuantityTerm[] }[];
   readonly over?: readonly Name[];
 }
 

@@ -28,6 +28,7 @@ const TIME_RESULTS = new Map<string, DataType>([
   ["interval * double", "interval"],
   ["double * interval", "interval"],
   ["interval / double", "interval"],
+  ["interval / interval", "double"],
 ]);
 
 function timeSignature(operator: Operator, given: readonly DataType[]): Signature | undefined {
@@ -73,7 +74,7 @@ function arithmetic(operator: Operator): ScalarFunction {
     apply(args, result, types) {
       const [a, b] = args.map(asNumbers);
       if (result === "interval" && types.includes("double")) return scaled(args, result, types);
-      if (a.low || b.low) return exactly(args, result, types);
+      if ((a.low || b.low) && result !== "double") return exactly(args, result, types);
       const limit = result === "double" ? Infinity : Number.MAX_SAFE_INTEGER;
       const nulls = anyNull([a, b]);
       const results = new Float64Array(a.values.length);

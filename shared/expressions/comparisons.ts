@@ -1,6 +1,7 @@
-import { asNumbers, type Column, isNull, numberColumn } from "../columns/column.ts";
+import { asNumbers, buildColumn, type Column, isNull, numberColumn, valueAt } from "../columns/column.ts";
 import { compareCells } from "../columns/order.ts";
 import { isNumeric } from "../values/types.ts";
+import { numericSignature } from "./arithmetic.ts";
 import { always, anyNull, fixed, rowByRow, type ScalarFunction } from "./function.ts";
 
 /** A comparison, given as its results where the first argument is less, equal and greater. */
@@ -51,6 +52,22 @@ function like(text: readonly string[], pattern: readonly string[]): boolean {
   return pattern.slice(next).every((character) => character === "%");
 }
 
+/** As in PostgreSQL, NULLs are passed over. The arguments are all of one type. */
+function extreme(direction: number): ScalarFunction {
+  return {
+    isTotal: always,
+    signature: (args) => (args.every((type) => type === args[0]) ? { args, result: args[0] } : numericSignature(args)),
+    apply: (args, type) =>
+      buildColumn(type, args[0].values.length, (row) => {
+        const beats = (a: Column, b: Column): boolean => isNull(b, row) || direction * compareCells(a, row, b, row) > 0;
+        return valueAt(
+          args.reduce((best, arg) => (!isNull(arg, row) && beats(arg, best) ? arg : best)),
+          row,
+        );
+      }),
+  };
+}
+
 export const COMPARISONS: Record<string, ScalarFunction> = {
   "=": comparison(0, 1, 0),
   "<>": comparison(1, 0, 1),
@@ -58,6 +75,8 @@ export const COMPARISONS: Record<string, ScalarFunction> = {
   "<=": comparison(1, 1, 0),
   ">": comparison(0, 0, 1),
   ">=": comparison(0, 1, 1),
+  GREATEST: extreme(1),
+  LEAST: extreme(-1),
   NOT: { isTotal: always, signature: fixed(["bool"], "bool"), apply: ([column]) => negate(column) },
   "IS NULL": {
     isTotal: always,

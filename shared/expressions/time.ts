@@ -1,5 +1,5 @@
 import { asNumbers, isNull, numberColumn } from "../columns/column.ts";
-import { fail } from "../errors.ts";
+import { fail, must } from "../errors.ts";
 import { microsIn } from "../values/intervals.ts";
 import { checkedTimestamp } from "../values/timestamps.ts";
 import { always, fixed, rowByRow, type ScalarFunction } from "./function.ts";
@@ -44,6 +44,21 @@ function addMonths(micros: bigint, months: number): bigint {
   return BigInt(midnight) * 1000n + micros - floorTo(micros, DAY);
 }
 
+const MICROS_PER_MINUTE = 60_000_000n;
+
+/** The fields that `DATE_PART` knows, from a timestamp's date and the microseconds since its midnight. */
+const FIELDS = new Map<string, (date: Date, time: bigint) => number>([
+  ["year", (date) => date.getUTCFullYear()],
+  ["quarter", (date) => Math.floor(date.getUTCMonth() / 3) + 1],
+  ["month", (date) => date.getUTCMonth() + 1],
+  ["day", (date) => date.getUTCDate()],
+  ["dow", (date) => date.getUTCDay()],
+  ["hour", (_, time) => Number(time / (60n * MICROS_PER_MINUTE))],
+  ["minute", (_, time) => Number((time / MICROS_PER_MINUTE) % 60n)],
+  ["second", (_, time) => Number(time % MICROS_PER_MINUTE) / 1e6],
+  ["epoch", (date, time) => Number(BigInt(date.getTime()) * 1000n + time) / 1e6],
+]);
+
 export const TIME: Record<string, ScalarFunction> = {
   EPOCH: {
     isTotal: always,
@@ -64,10 +79,26 @@ export const TIME: Record<string, ScalarFunction> = {
       return checkedTimestamp(BigInt(whole) * 1_000_000n + BigInt(Math.round((seconds - whole) * 1e6)));
     }),
   },
+  DATE_PART: {
+    isTotal: always,
+    signature: ([, ...time]) =>
+      fixed(["string", "timestamp"], "double")(["string", ...time]) ??
+      fixed(["string", "interval"], "double")(["string", ...time]),
+    objection([field, time]) {
+      const known = time.type === "interval" ? ["epoch"] : [...FIELDS.keys()];
+      return field.kind === "literal" && known.includes(unitOf(field.value))
+        ? undefined
+        : `its field is one of ${known.join(", ")}`;
+    },
+    apply: rowByRow(([field, time]) => {
+      const micros = BigInt(time);
+      return must(FIELDS.get(unitOf(field)), "a field of a time")(dateOf(micros), micros - floorTo(micros, DAY));
+    }),
+  },
   DATE_TRUNC: {
     isTotal: always,
     isMonotone: always,
-    signature: (args) => fixed(["string", "timestamp"], "timestamp")(["string", ...args.slice(1)]),
+    signature: ([, ...time]) => fixed(["string", "timestamp"], "timestamp")(["string", ...time]),
     objection: ([unit]) =>
       unit.kind === "literal" && (microsIn(unitOf(unit.value)) || MONTHS_IN.has(unitOf(unit.value)))
         ? undefined

@@ -32,7 +32,15 @@ export async function* writeCsv(fields: readonly Field[], tables: AsyncIterable<
 }
 
 async function* writeNdjson(fields: readonly Field[], tables: AsyncIterable<Table>): AsyncGenerator<string> {
-  const keys = fields.map((field) => JSON.stringify(field.name));
+  // A parser would keep only one of two values with the same key.
+  const taken = new Set<string>();
+  const keys = fields.map(({ name }) => {
+    let key = name;
+    for (let n = 2; taken.has(key) || (key !== name && fields.some((other) => other.name === key)); n++)
+      key = `${name}_${n}`;
+    taken.add(key);
+    return JSON.stringify(key);
+  });
   const line = (row: readonly JsonValue[]): string =>
     `{${row.map((value, i) => `${keys[i]}:${JSON.stringify(value)}`).join(",")}}\n`;
   for await (const table of tables) yield jsonRows(fields, table).map(line).join("");

@@ -8,6 +8,8 @@ export function offsetAlong(axis: ShapeAxis, { value, unit }: Quantity, refuse: 
   if (unit === undefined && (value === 0 || !Number.isFinite(value))) return value;
   const micros = microsIn(unit?.replace(/s$/, "") ?? "");
   if (micros === undefined)
-    refuse(`${axis.name} is a timestamp, so ${value} needs a unit: seconds, minutes, hours or days`);
+    refuse(
+      `${axis.name} is a timestamp, so ${value} needs a unit of fixed length: seconds, minutes, hours, days or weeks`,
+    );
   return Math.round(value * micros);
 }

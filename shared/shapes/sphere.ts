@@ -40,7 +40,10 @@ export const sphere: ShapeKind = {
     }
     const { value, unit = "" } = args[0].quantities[0];
     const toDegrees =
-      DEGREES_FROM.get(unit) ?? refuse(`its radius needs a unit: ${[...DEGREES_FROM.keys()].join(", ")}`);
+      DEGREES_FROM.get(unit) ??
+      refuse(
+        `${unit ? `${unit} is not a unit that it knows` : "its radius needs a unit"}; write one of ${[...DEGREES_FROM.keys()].join(", ")}`,
+      );
     return value >= 0 ? [[toDegrees(value)]] : refuse("its radius cannot be negative");
   },
   create: ([[degrees]]) => sphereShape(Math.min(degrees, 180)),

@@ -15,6 +15,7 @@ type Form = (term: TermOf<"call">, binder: TermBinder, scope: Scope, binding: Bi
 export const FORMS = new Map<string, Form>([
   ["PI", (term, _, __, binding) => withoutArguments(term, binding, literal(Math.PI, "double"))],
   ["NOW", now],
+  ["NULLIF", nullIf],
   ["DISTANCE", distance],
   ["WITHIN_SPHERE", withinSphere],
   ["+", plusMonths],
@@ -33,6 +34,18 @@ function now(term: TermOf<"call">, _: TermBinder, __: Scope, binding: Binding): 
       "NOW() changes without a batch, so no view can follow it; use it in the query that reads the view",
     );
   return withoutArguments(term, binding, literal(Math.round(dateMs * 1000), "timestamp"));
+}
+
+function nullIf(term: TermOf<"call">, binder: TermBinder, _: Scope, { sql }: Binding): Expression {
+  if (term.args.length !== 2) sql.refuse(term, "NULLIF takes two arguments");
+  const span = { start: term.start, end: term.end };
+  const branches = [
+    [
+      { ...term, name: "=" },
+      { kind: "null", ...span },
+    ],
+  ] as const;
+  return binder.bind({ kind: "case", branches, otherwise: term.args[0], ...span });
 }
 
 function distance(term: TermOf<"call">, _: TermBinder, scope: Scope, { sql }: Binding): Expression {

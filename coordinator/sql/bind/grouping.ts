@@ -17,16 +17,17 @@ import { TermBinder } from "./terms.ts";
 export class Grouping {
   readonly keys: Expression[] = [];
   readonly aggregates: AggregateCall[] = [];
-  /** Binds terms in which aggregates may stand. */
-  readonly binder: TermBinder;
 
   constructor(
     private readonly binding: Binding,
     private readonly scope: Scope,
     /** The rows that are grouped. */
     private readonly rows: Plan,
-  ) {
-    this.binder = new TermBinder(binding, scope, (term) => this.aggregateOf(term));
+  ) {}
+
+  /** Binds terms in which aggregates may stand, and the names of `items`. */
+  binder(items: readonly Output[] = []): TermBinder {
+    return new TermBinder(this.binding, this.scope, (term) => this.aggregateOf(term), items);
   }
 
   /** The keys that fix one row of `relation`, and with it all that row's columns, if any do. */

@@ -19,7 +19,7 @@ export function bindJoin(join: Join, left: Plan, joined: Relation, scope: Scope,
   // A distance needs the mapping, so the terms that measure one come second.
   const parts = bind(terms.filter((term) => !measures(term)));
   const { factors, others } = join.shapes
-    ? bindSimilarity(join, parts, joined, scope, sql)
+    ? bindSimilarity(join, parts, joined, scope, binding)
     : equalityFactors(join, parts, left, joined, sql);
   const condition = allOf([...others, ...bind(terms.filter(measures))]);
   const nearest = join.nearest && bindNearest(join.nearest, joined, binding);

@@ -28,11 +28,11 @@ export function bindSelect(select: Select, binding: Binding, keepsPositions = fa
   const { plan: source, scope } = bindFrom(select, binding);
   const rows = filtered(source, select.where && new TermBinder(binding, scope).condition(select.where));
   const grouping = new Grouping(binding, scope, rows);
-  const listed = select.items.flatMap((item) => bindItem(item, grouping.binder, scope, binding));
+  const listed = select.items.flatMap((item) => bindItem(item, grouping.binder(), scope, binding));
   checkLimit(listed.length, "columns", "the number of columns in a result");
   const keys = (select.groupBy ?? []).map((term) => bindKey(term, listed, scope, binding));
   for (const key of keys) grouping.addKey(key.expression);
-  const having = select.having && { expression: grouping.binder.condition(select.having), at: select.having };
+  const having = select.having && { expression: grouping.binder(listed).condition(select.having), at: select.having };
 
   // Grouping columns are always in the result.
   const shown = [...keys.filter((key, i) => lacks([...listed, ...keys.slice(0, i)], key)), ...listed];
@@ -41,7 +41,11 @@ export function bindSelect(select: Select, binding: Binding, keepsPositions = fa
   }
   const all = [...shown];
   const order = (select.orderBy ?? []).map(({ term, descending, nullsFirst }) => {
-    const item = referredTo(term, listed, binding) ?? { name: "", expression: grouping.binder.bind(term), at: term };
+    const item = referredTo(term, listed, binding) ?? {
+      name: "",
+      expression: grouping.binder(listed).bind(term),
+      at: term,
+    };
     if (lacks(all, item) && select.distinct)
       binding.sql.refuse(term, "with DISTINCT, ORDER BY may use only what is in the select list");
     if (lacks(all, item)) all.push(item);

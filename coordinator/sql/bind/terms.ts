@@ -3,8 +3,11 @@ import { ArrayViewError } from "../../../shared/errors.ts";
 import { call, type Expression, literal } from "../../../shared/expressions/expression.ts";
 import { FUNCTIONS } from "../../../shared/expressions/registry.ts";
 import { LIMITS } from "../../../shared/limits.ts";
+import { indexOfName } from "../../../shared/schema.ts";
 import { canConvert } from "../../../shared/values/convert.ts";
+import { parseInterval } from "../../../shared/values/intervals.ts";
 import { fitsInt64, isInteger, narrow } from "../../../shared/values/types.ts";
+import type { Output } from "../plan.ts";
 import { suggestion } from "../suggest.ts";
 import type { Term, TermOf } from "../syntax.ts";
 import type { Span } from "../text.ts";
@@ -30,11 +33,12 @@ export class TermBinder {
   private depth = 0;
   private size = 0;
 
-  /** Without `onAggregate`, an aggregate is an error. */
+  /** Without `onAggregate`, an aggregate is an error. `named` are what a name stands for if it is no column. */
   constructor(
     private readonly binding: Binding,
     private readonly scope: Scope,
     private readonly onAggregate?: (term: TermOf<"call">) => Expression,
+    private readonly named: readonly Output[] = [],
   ) {}
 
   bind(term: Term): Expression {
@@ -70,8 +74,11 @@ export class TermBinder {
         return this.number(term.text, term);
       case "parameter":
         return this.parameter(term);
-      case "column":
-        return this.scope.resolve(term.table, term.name);
+      case "column": {
+        const item =
+          term.table || this.scope.has(term.name) ? undefined : this.named[indexOfName(this.named, term.name.text)];
+        return item?.expression ?? this.scope.resolve(term.table, term.name);
+      }
       case "and":
       case "or":
         return { kind: term.kind, args: term.args.map((arg) => this.condition(arg)), type: "bool" };
@@ -155,8 +162,11 @@ export class TermBinder {
     }
     if (COMPARISONS.has(name)) return this.comparison(name, given, term);
 
+    const isPeriod = (arg: Expression): boolean =>
+      arg.kind === "literal" && typeof arg.value === "string" && parseInterval(arg.value) !== undefined;
+    const period = name === "-" && given.some(isPeriod) ? "interval" : undefined;
     // An untyped argument is tried as text, then as its neighbour's type, and then as what a function may want.
-    for (const guess of ["string", commonType(given), "double", "bool", "timestamp", "interval"] as const) {
+    for (const guess of ["string", period, commonType(given), "double", "bool", "timestamp", "interval"] as const) {
       const signature = guess && scalar.signature(given.map((arg) => (isUntyped(arg) ? guess : arg.type)));
       if (!signature) continue;
       const args = given.map((arg, i) => this.converting(term.args[i], () => castTo(arg, signature.args[i])));

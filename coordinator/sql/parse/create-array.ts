@@ -25,7 +25,7 @@ export function parseDimensions(tokens: Tokens): DimensionTerm[] {
 
 export function parseAttribute(tokens: Tokens): AttributeTerm {
   const name = tokens.name("an attribute");
-  tokens.expect(":");
+  tokens.accept(":");
   const type = parseType(tokens);
   return { name, type, nullable: tokens.accept("NULL") || !tokens.accept("NOT", "NULL") };
 }

@@ -4,18 +4,25 @@ import type { Name, Tokens } from "../tokens.ts";
 import { parseShapes } from "./shapes.ts";
 import { parseTerm } from "./terms.ts";
 
-/** Joins that there are not, and what to write instead. */
+const NEEDS_ON = "every join needs a condition: write JOIN … ON …, or SIMILARITY JOIN … ON … WITH SHAPE …";
+
+/** Joins that there are not, by their first word, and what to write instead. */
 const OTHER_JOINS = new Map([
   ["RIGHT", "there is no RIGHT JOIN; swap the two sides and write LEFT"],
   ["FULL", "there is no FULL JOIN; make two views, with a LEFT join each way"],
-  ["CROSS", "every join needs a condition: write JOIN … ON …, or SIMILARITY JOIN … ON … WITH SHAPE …"],
-  [",", "every join needs a condition: write JOIN … ON …, or SIMILARITY JOIN … ON … WITH SHAPE …"],
+  ["OUTER", "the only outer join is LEFT JOIN"],
+  ["ANTI", "write an anti-join as LEFT JOIN … WHERE b.id IS NULL"],
+  ["SEMI", "write a semi-join as a JOIN with GROUP BY or DISTINCT"],
+  ["ASOF", "write an as-of join as SIMILARITY JOIN … AND b.t <= a.t WITH SHAPE L1(…) NEAREST 1"],
+  ["NATURAL", NEEDS_ON],
+  ["POSITIONAL", NEEDS_ON],
+  ["CROSS", NEEDS_ON],
 ]);
 
 /** Words that end a select item or a source, and so are an alias only after AS. */
 const CLAUSE_WORDS = [
-  ..."FROM WHERE GROUP HAVING ORDER LIMIT OFFSET ON WITH SIMILARITY INNER JOIN LEFT USING UNION SELECT".split(" "),
-  ...OTHER_JOINS.keys(),
+  ..."FROM WHERE GROUP HAVING ORDER LIMIT OFFSET ON WITH SIMILARITY INNER JOIN LEFT USING".split(" "),
+  ..."UNION INTERSECT EXCEPT SELECT ISNULL NOTNULL".split(" "),
 ];
 
 export function parseSelect(tokens: Tokens): Select {
@@ -36,6 +43,8 @@ export function parseSelect(tokens: Tokens): Select {
   const having = clause("HAVING");
   const orderBy = listAfter("ORDER", () => orderItem(tokens));
   const [earlyOffset, limit, offset] = [clause("OFFSET"), clause("LIMIT"), clause("OFFSET")];
+  if (["UNION", "INTERSECT", "EXCEPT"].some((word) => tokens.sees(word)))
+    tokens.sql.refuse(tokens.peek(), `there is no ${tokens.peek().text.toUpperCase()}`);
   return {
     distinct,
     items,
@@ -60,8 +69,12 @@ function selectItem(tokens: Tokens): SelectItem {
 }
 
 function alias(tokens: Tokens): Name | undefined {
-  const { kind } = tokens.peek();
-  const isBare = kind === "quoted" || (kind === "word" && !CLAUSE_WORDS.some((word) => tokens.sees(word)));
+  const { kind, start } = tokens.peek();
+  const isKeyword = CLAUSE_WORDS.some((word) => tokens.sees(word)) || otherJoin(tokens) !== undefined;
+  const isBare = kind === "quoted" || (kind === "word" && !isKeyword);
+  const last = tokens.peek(-1);
+  if (isBare && last.kind === "number" && last.end === start)
+    tokens.sql.refuse(last, "a number is digits, with perhaps a point and an exponent; letters cannot follow it");
   return tokens.accept("AS") || isBare ? tokens.name("a name") : undefined;
 }
 
@@ -80,18 +93,29 @@ function joinsAfter(tokens: Tokens): Join[] {
   const joins: Join[] = [];
   for (;;) {
     const first = tokens.peek();
-    for (const [word, advice] of OTHER_JOINS) if (tokens.sees(word)) tokens.sql.refuse(first, advice);
+    const advice = tokens.sees(",") ? NEEDS_ON : otherJoin(tokens);
+    if (advice) tokens.sql.refuse(first, advice);
     if (!["INNER", "LEFT", "SIMILARITY", "JOIN"].some((word) => tokens.sees(word))) return joins;
     joins.push({ ...join(tokens), ...tokens.since(first) });
   }
 }
 
+/** What to write instead, if a join that there is not comes next. */
+function otherJoin(tokens: Tokens): string | undefined {
+  const word = tokens.peek().text.toUpperCase();
+  const isJoin = ["JOIN", "SIMILARITY", "LEFT", "OUTER", "INNER"].some((next) => tokens.sees(word, next));
+  return isJoin ? OTHER_JOINS.get(word) : undefined;
+}
+
 function join(tokens: Tokens): Omit<Join, keyof Span> {
   const outer = !tokens.accept("INNER") && tokens.accept("LEFT");
   if (outer) tokens.accept("OUTER");
+  const advice = otherJoin(tokens);
+  if (advice) tokens.sql.refuse(tokens.peek(), advice);
   const isSimilarity = tokens.accept("SIMILARITY");
   if (!tokens.accept("JOIN")) tokens.unexpected("JOIN", ["JOIN", "SIMILARITY"]);
   const joined = source(tokens);
+  if (tokens.sees("USING")) tokens.sql.refuse(tokens.peek(), "there is no USING; write ON a.x = b.x");
   tokens.expect("ON");
   const on = parseTerm(tokens);
   if (!isSimilarity) {

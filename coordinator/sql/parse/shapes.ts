@@ -1,11 +1,14 @@
-import type { Quantity, ShapeArgument } from "../../../shared/shapes/shape.ts";
-import type { ShapeTerm } from "../syntax.ts";
+import type { Quantity } from "../../../shared/shapes/shape.ts";
+import type { QuantityTerm, ShapeTerm } from "../syntax.ts";
 import type { Tokens } from "../tokens.ts";
+import { parseTerm } from "./terms.ts";
 
 /** `shape [OVER (dimensions)] AND …`. Every shape is written alike, and checks its own arguments later. */
 export function parseShapes(tokens: Tokens): ShapeTerm[] {
   return tokens.list(() => {
     const name = tokens.name("a shape");
+    if (!tokens.sees("("))
+      tokens.sql.refuse(name, "expected a shape, such as L2(5); a condition belongs in ON or WHERE");
     const args = tokens.inParentheses(() => (tokens.sees(")") ? [] : tokens.list(() => shapeArgument(tokens))));
     const over = tokens.accept("OVER")
       ? tokens.inParentheses(() => tokens.list(() => tokens.name("a dimension")))
@@ -14,13 +17,13 @@ export function parseShapes(tokens: Tokens): ShapeTerm[] {
   }, "AND");
 }
 
-function shapeArgument(tokens: Tokens): ShapeArgument {
-  if (tokens.sees("("))
-    return { form: "tuple", quantities: tokens.inParentheses(() => tokens.list(() => parseQuantity(tokens))) };
-  const low = tokens.accept("*") ? { value: -Infinity } : parseQuantity(tokens);
-  if (Number.isFinite(low.value) && !tokens.sees(":")) return { form: "number", quantities: [low] };
+function shapeArgument(tokens: Tokens): ShapeTerm["args"][number] {
+  const quantity = (): QuantityTerm => ({ value: parseTerm(tokens), unit: unitOf(tokens) });
+  if (tokens.sees("(")) return { form: "tuple", quantities: tokens.inParentheses(() => tokens.list(quantity)) };
+  const low = tokens.accept("*") ? { value: -Infinity } : quantity();
+  if (low.value !== -Infinity && !tokens.sees(":")) return { form: "number", quantities: [low] };
   tokens.expect(":");
-  return { form: "range", quantities: [low, tokens.accept("*") ? { value: Infinity } : parseQuantity(tokens)] };
+  return { form: "range", quantities: [low, tokens.accept("*") ? { value: Infinity } : quantity()] };
 }
 
 /** A signed number, and perhaps a unit. */
@@ -28,6 +31,9 @@ export function parseQuantity(tokens: Tokens): Quantity {
   const sign = tokens.accept("-") ? -1 : 1;
   if (sign === 1) tokens.accept("+");
   if (tokens.peek().kind !== "number" || !Number.isFinite(Number(tokens.peek().text))) tokens.unexpected("a number");
-  const value = sign * Number(tokens.next().text) + 0;
-  return { value, unit: tokens.peek().kind === "word" ? tokens.next().text.toLowerCase() : undefined };
+  return { value: sign * Number(tokens.next().text) + 0, unit: unitOf(tokens) };
+}
+
+function unitOf(tokens: Tokens): string | undefined {
+  return tokens.peek().kind === "word" ? tokens.next().text.toLowerCase() : undefined;
 }

@@ -35,6 +35,8 @@ export function parseStatements(sql: SqlText): Statement[] {
   const statements: Statement[] = [];
   while (tokens.peek().kind !== "end" || statements.length === 0) {
     if (tokens.accept(";")) continue;
+    if (tokens.sees("WITH"))
+      sql.refuse(tokens.peek(), "there is no WITH; write the subquery in FROM, or make it a view");
     const words = [...PARSERS.keys()];
     const parse = PARSERS.get(words.find((word) => tokens.sees(word)) ?? "") ?? tokens.unexpected("a statement", words);
     statements.push(parse(tokens));
@@ -62,7 +64,8 @@ function create(tokens: Tokens): Statement {
   if (!isView) return { kind: "createArray", name, ifNotExists, ...parseArraySchema(tokens) };
   const dimensions = tokens.sees("[") ? parseDimensions(tokens) : undefined;
   tokens.expect("AS");
-  return { kind: "createView", name, ifNotExists, orReplace, dimensions, select: parseSelect(tokens) };
+  const select = tokens.sees("(") ? tokens.inParentheses(() => parseSelect(tokens)) : parseSelect(tokens);
+  return { kind: "createView", name, ifNotExists, orReplace, dimensions, select };
 }
 
 function alter(tokens: Tokens): Statement {
@@ -75,7 +78,7 @@ function alter(tokens: Tokens): Statement {
 
 function explain(tokens: Tokens): Statement {
   tokens.expect("EXPLAIN");
-  const analyze = tokens.accept("ANALYZE") || tokens.accept("ANALYSE");
+  const analyze = tokens.accept("ANALYZE") || tokens.accept("ANALYSE") || tokens.accept("(", "ANALYZE", ")");
   if (tokens.sees("SELECT"))
     return { kind: "explain", analyze, statement: { kind: "select", select: parseSelect(tokens) } };
   const first = tokens.peek();

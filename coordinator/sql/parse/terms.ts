@@ -17,6 +17,7 @@ const TYPE_NAMES = new Map<string, DataType>([
   ["bigint", "int64"],
   ["boolean", "bool"],
   ["real", "float"],
+  ["float8", "double"],
   ["text", "string"],
   ["varchar", "string"],
 ]);
@@ -119,15 +120,39 @@ function primary(tokens: Tokens): Term {
   if (tokens.accept("TRUE") || tokens.accept("FALSE"))
     return { kind: "bool", value: text.toUpperCase() === "TRUE", ...tokens.since(first) };
   if (tokens.accept("CASE")) return tokens.nested(() => caseTerm(tokens, first));
-  for (const type of ["timestamp", "interval"] as const) {
-    if (["string", "parameter"].includes(tokens.peek(1).kind) && tokens.accept(type.toUpperCase()))
-      return { kind: "cast", operand: primary(tokens), type, ...tokens.since(first) };
-  }
+  const time = timeLiteral(tokens);
+  if (time) return time;
+  if (tokens.sees("SELECT") || tokens.sees("EXISTS", "("))
+    tokens.sql.refuse(
+      first,
+      "a subquery may stand only in FROM; JOIN it, or for the rows without a match LEFT JOIN it",
+    );
   if (kind === "word" && RESERVED.has(text.toUpperCase())) tokens.unexpected("an expression");
   const name = tokens.name("an expression");
   if (kind === "word" && tokens.sees("(")) return functionCall(tokens, text.toUpperCase(), first);
   if (!tokens.accept(".")) return { kind: "column", name, ...tokens.since(first) };
   return { kind: "column", table: name, name: tokens.name("a column"), ...tokens.since(first) };
+}
+
+/** `TIMESTAMP '…'`, `DATE '…'`, `INTERVAL '7 days'`, `INTERVAL 7 DAY` or `CURRENT_TIMESTAMP`, if one comes next. */
+function timeLiteral(tokens: Tokens): Term | undefined {
+  const first = tokens.peek();
+  const { kind, text } = tokens.peek(1);
+  if (tokens.accept("CURRENT_TIMESTAMP")) return callOf("NOW", [], tokens.since(first));
+  if (["number", "string"].includes(kind) && /^[\d.+-]+$/.test(text) && tokens.accept("INTERVAL")) {
+    const written = `${tokens.next().text} ${tokens.name("a unit of time").text}`;
+    const span = tokens.since(first);
+    return { kind: "cast", operand: { kind: "string", text: written, ...span }, type: "interval", ...span };
+  }
+  const word =
+    ["string", "parameter"].includes(kind) && ["TIMESTAMP", "DATE", "INTERVAL"].find((each) => tokens.accept(each));
+  if (!word) return undefined;
+  return {
+    kind: "cast",
+    operand: primary(tokens),
+    type: word === "INTERVAL" ? "interval" : "timestamp",
+    ...tokens.since(first),
+  };
 }
 
 function functionCall(tokens: Tokens, name: string, first: Span): Term {
@@ -139,6 +164,14 @@ function functionCall(tokens: Tokens, name: string, first: Span): Term {
     });
     return { kind: "cast", ...cast, ...tokens.since(first) };
   }
+  if (name === "EXTRACT") {
+    const args = tokens.inParentheses((): Term[] => {
+      const field = tokens.next();
+      tokens.expect("FROM");
+      return [{ ...field, kind: "string" }, parseTerm(tokens)];
+    });
+    return callOf("DATE_PART", args, tokens.since(first));
+  }
   const inside = tokens.inParentheses(() => {
     const distinct = tokens.accept("DISTINCT");
     if (name === "COUNT") return { distinct, args: !distinct && tokens.accept("*") ? [] : [parseTerm(tokens)] };
@@ -149,6 +182,8 @@ function functionCall(tokens: Tokens, name: string, first: Span): Term {
     return { distinct, args };
   });
   const filter = tokens.sees("FILTER", "(") ? filterClause(tokens) : undefined;
+  if (tokens.sees("OVER", "("))
+    tokens.sql.refuse(tokens.peek(), "there are no window functions; a SIMILARITY JOIN with a BOX is a moving window");
   return { kind: "call", name, ...inside, filter, ...tokens.since(first) };
 }
 

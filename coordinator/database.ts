@@ -35,7 +35,7 @@ export class Database {
   readonly context: Context;
   readonly members: Members;
   /** Hears of each commit, with the transaction that made it. */
-  onCommit?: (transaction: Transaction) => void;
+  commitListener?: (transaction: Transaction) => void;
   /** Statements that make or drop views take turns here too, as each may be many transactions. */
   readonly definitions = new Queue();
   private readonly writers = new Queue();
@@ -174,7 +174,7 @@ export class Database {
     job.finish(true);
     for (const action of transaction.afterCommit) action();
     this.releaseGarbage();
-    this.onCommit?.(transaction);
+    this.commitListener?.(transaction);
     return result;
   }
 

@@ -3,7 +3,7 @@ import { repeat } from "../shared/runtime/clock.ts";
 import { liveRowsOf } from "./catalog/model.ts";
 import { firstRunToMerge, mergeRuns } from "./chunks/merge.ts";
 import type { Database } from "./database.ts";
-import { isFold, leadingArray } from "./dataflow/stages.ts";
+import { anchorOf, BUCKETS, isFold } from "./dataflow/stages.ts";
 import type { Transaction } from "./transaction.ts";
 
 const TICK_MS = 1000;
@@ -26,7 +26,7 @@ export class Housekeeping {
     const { clock } = database.context;
     this.lastChangeMs = clock.now();
     this.lastCheckpointMs = clock.now();
-    database.onCommit = (transaction) => this.afterCommit(transaction);
+    database.commitListener = (transaction) => this.afterCommit(transaction);
     this.stopTicks = repeat(clock, TICK_MS, () => this.inBackground(this.tick()));
   }
 
@@ -43,7 +43,7 @@ export class Housekeeping {
 
   stop(): void {
     this.stopTicks();
-    this.database.onCommit = undefined;
+    this.database.commitListener = undefined;
   }
 
   private afterCommit({ touched, isVisible, context }: Transaction): void {
@@ -102,13 +102,13 @@ async function checkpointSome(transaction: Transaction): Promise<number> {
   for (const fold of transaction.stages.filter(isFold)) {
     if (!context.lostViews.isWhole(fold)) continue;
     const chunks = transaction.viewChunksOf(fold.id);
-    const anchor = leadingArray({ kind: "fold", fold });
+    const anchor = anchorOf(fold);
     for (const chunk of chunks.all()) {
       if (chunk.checkpoint !== undefined || rows >= CHECKPOINT_ROWS) continue;
       const checkpointed = { ...chunk, checkpoint: job.nextId() };
       chunks.put(checkpointed);
       saved.push(checkpointed);
-      rows += anchor === undefined ? CHECKPOINT_ROWS / 16 : liveRowsOf(transaction.chunksOf(anchor).get(chunk.id));
+      rows += anchor === undefined ? CHECKPOINT_ROWS / BUCKETS : liveRowsOf(transaction.chunksOf(anchor).get(chunk.id));
     }
   }
   await job.callEach(

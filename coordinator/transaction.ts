@@ -1,5 +1,5 @@
-import { entryOf } from "../shared/collections.ts";
-import { must } from "../shared/errors.ts";
+import { entryOf, sumOf } from "../shared/collections.ts";
+import { fail, must } from "../shared/errors.ts";
 import type { NodeReport } from "../shared/protocol/api.ts";
 import { roundMs } from "../shared/runtime/clock.ts";
 import type { ArraySchema } from "../shared/schema.ts";
@@ -11,7 +11,8 @@ import { Router } from "./chunks/router.ts";
 import { noGarbage } from "./cluster/garbage.ts";
 import type { Job } from "./cluster/job.ts";
 import type { Context } from "./context.ts";
-import type { Stage } from "./dataflow/stages.ts";
+import { anchorOf, isFold, type Stage } from "./dataflow/stages.ts";
+import type { Use } from "./planner/window.ts";
 import { ViewChunks } from "./views/view-chunks.ts";
 
 /**
@@ -27,6 +28,8 @@ export class Transaction {
   isVisible = false;
   /** The stored rows that it has examined. */
   rowsScanned = 0;
+  /** What its rounds did with each chunk, for the window. */
+  readonly uses = new Map<number, Use>();
   readonly afterCommit: (() => void)[] = [];
   private activeStages?: readonly Stage[];
   private readonly recorded: Change[] = [];
@@ -115,7 +118,7 @@ export class Transaction {
   /** Those of each fold whose states follow the array's rows. Fails if one of them is damaged. */
   viewChunksAnchoredTo(array: number): ViewChunks[] {
     return this.stages.flatMap((stage) => {
-      if (stage.kind !== "anchored" || stage.arrays[stage.spec.side] !== array) return [];
+      if (!isFold(stage) || anchorOf(stage) !== array) return [];
       this.context.lostViews.checkWhole(stage);
       return [this.viewChunksOf(stage.id)];
     });
@@ -147,12 +150,14 @@ export class Transaction {
 
   /** Waits until the nodes have made all its runs durable, and returns what each spent. No work may follow. */
   seal(): Promise<NodeReport[]> {
-    this.sealing ??= this.job.callAll("seal", null).then((replies) =>
-      replies.map(({ evicted, cpuMs, bytesSent, bytesReceived }, node) => {
-        this.context.replicas.remove(evicted, node);
+    this.sealing ??= this.job.callAll("seal", null).then((replies) => {
+      for (const [node, { evicted }] of replies.entries()) this.context.replicas.remove(evicted, node);
+      for (const message of replies.flatMap(({ faults }) => [...faults.keys()]))
+        if (sumOf(replies, ({ faults }) => faults.get(message) ?? 0) !== 0) fail("bad_input", message);
+      return replies.map(({ cpuMs, bytesSent, bytesReceived }, node) => {
         return { id: this.context.catalog.nodes[node], cpuMs: roundMs(cpuMs), bytesSent, bytesReceived };
-      }),
-    );
+      });
+    });
     return this.sealing;
   }
 

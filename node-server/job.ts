@@ -6,6 +6,7 @@ import type { Clock } from "../shared/runtime/clock.ts";
 import type { ReplyOf, RequestOf, Rpc } from "../shared/transport/rpc.ts";
 
 import type { Backlog } from "./flow/backlog.ts";
+import { Faults } from "./flow/faults.ts";
 
 export type NodeRpc = Rpc<NodeApi, NodeApi & CoordinatorApi>;
 
@@ -31,6 +32,7 @@ export class Job {
   readonly deliveries = new Map<number, Delivery[]>();
   /** For each view copy and run, what the last merge overwrote, until it has been emitted. */
   readonly before = new Map<number, Map<number, Before>>();
+  readonly faults = new Faults();
   /** By store. */
   readonly backlogs = new Map<number, Backlog>();
   /** For each view copy and run, the groups that the last merge left stale. */

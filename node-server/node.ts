@@ -44,6 +44,10 @@ export async function startNode(
   const copies = new CopyStore(disk, log);
   const resets = new Queue();
 
+  const compact = (): void => {
+    for (const store of [runs, copies])
+      store.compact().catch((error) => log.warn({ err: error }, "a file could not be compacted"));
+  };
   const handlers: Handlers<NodeApi> = {
     reset: (request) =>
       resets.run(async () => {
@@ -72,14 +76,20 @@ export async function startNode(
     },
     rewrite: (request, job) => rewriteChunks(request, runs, copies, jobs.get(job)),
     checkpoint: (saved, job) => copies.checkpoint(saved, jobs.get(job)),
-    seal: async (_, job) => ({ ...(await jobs.get(job).seal()), evicted: runs.takeEvicted() }),
-    finish: (committed, job) => jobs.finish(job, committed),
+    async seal(_, id) {
+      const job = jobs.get(id);
+      return { ...(await job.seal()), evicted: runs.takeEvicted(), faults: job.faults.weights };
+    },
+    finish(committed, job) {
+      jobs.finish(job, committed);
+      // What a query or a failed batch wrote is garbage now.
+      if (!committed) compact();
+    },
     release(release) {
       runs.drop(release.runs);
       runs.disown(release.disowned);
       copies.release(release);
-      for (const store of [runs, copies])
-        store.compact().catch((error) => log.warn({ err: error }, "a file could not be compacted"));
+      compact();
     },
     scan: (request, job) => scan(request, runs, copies, jobs.get(job)),
 

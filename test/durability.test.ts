@@ -195,8 +195,8 @@ test("a batch over the limit of chunks leaves the array usable", async () => {
 
 test("a file of a later format is refused", async () => {
   const cluster = await loaded();
-  cluster.disks.get("coordinator").files.get("catalog").synced.writeUInt32LE(2, 12);
-  await expect(cluster.restart()).rejects.toThrow(/catalog has format 2/);
+  cluster.disks.get("coordinator").files.get("catalog").synced.writeUInt32LE(3, 12);
+  await expect(cluster.restart()).rejects.toThrow(/catalog has format 3/);
 });
 
 test("verify finds a view that is wrong", async () => {

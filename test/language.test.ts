@@ -1,4 +1,7 @@
+import { createHash } from "node:crypto";
 import { expect, test } from "vitest";
+import { toSqlResult } from "../coordinator/http/results.ts";
+import { compileView } from "../coordinator/sql/compile-view.ts";
 import { systemClock } from "../shared/runtime/clock.ts";
 import { TestCluster } from "./support/cluster.ts";
 import { Dice } from "./support/dice.ts";
@@ -146,4 +149,33 @@ test("history outlasts merges and restarts, and history.duration keeps more than
   const countAt = async (i) => (await cluster.rows("SELECT COUNT(*) FROM A AS OF VERSION $1", [versions[i]]))[0][0];
   expect([await countAt(2), await countAt(5), await countAt(9)]).toEqual([80, 50, 10]);
   await expect(countAt(1)).rejects.toThrow(/before the history of A/);
+});
+
+test("an earlier version can be read while the array gains a column", async () => {
+  const cluster = await withPoints(400, { settings: "SET chunk.max_rows = 50" });
+  const { version } = await cluster.sql("DELETE FROM A WHERE id < 10");
+  await cluster.sql("UPDATE A SET y = y + 1");
+  const answer = await cluster.coordinator.sql(`SELECT COUNT(*) FROM A AS OF VERSION ${version}`);
+  await cluster.sql("ALTER ARRAY A ADD COLUMN w:string; SELECT COUNT(w) FROM A WHERE x < 30");
+  expect((await toSqlResult(answer)).rows).toEqual([[390]]);
+});
+
+test("forty levels of grouped joins are planned at once", async () => {
+  const cluster = await withPoints(0);
+  let query = "SELECT id FROM A";
+  for (let level = 0; level < 40; level++)
+    query = `SELECT b.id % 7 AS id FROM (${query}) a JOIN A b ON a.id = b.id GROUP BY 1`;
+  expect(await cluster.rows(query)).toEqual([]);
+});
+
+test("the stages that stored views depend on have not changed", async () => {
+  const cluster = await withPoints(0);
+  await cluster.sql(`CREATE ARRAY VIEW V AS ${counts("L2(1)")};
+    CREATE ARRAY VIEW W AS SELECT v.n, c.id FROM V v LEFT JOIN A b ON v.ids = b.id
+    LEFT SIMILARITY JOIN A c ON 2 * b.x = c.x WITH SHAPE L1(1) NEAREST 2;
+    CREATE ARRAY VIEW X [n=0,9] AS SELECT n, COUNT(DISTINCT id) AS ids FROM W GROUP BY n`);
+  const { catalog } = cluster.coordinator;
+  const stages = catalog.namedViews.flatMap((view) => compileView(view, catalog).stages);
+  const text = JSON.stringify(stages, (key, value) => (["id", "array", "arrays"].includes(key) ? undefined : value));
+  expect(createHash("sha256").update(text).digest("hex").slice(0, 16)).toMatchInlineSnapshot(`"735193ef39566dd4"`);
 });

@@ -53,9 +53,9 @@ describe("a running cluster", () => {
   });
 
   test.skipIf(process.platform !== "linux")("a query that is cancelled stops on the nodes", async () => {
-    await db.sql("CREATE ARRAY C <id:int> [x]");
-    await db.load("C", rowsFrom(0, 100_000));
-    const tenBillionPairs = "SELECT SUM(b.id) FROM C a SIMILARITY JOIN C b ON a.x = b.x WITH SHAPE BOX(*:*)";
+    await db.sql("CREATE ARRAY Q <id:int> [x]");
+    await db.load("Q", rowsFrom(0, 100_000));
+    const tenBillionPairs = "SELECT SUM(b.id) FROM Q a SIMILARITY JOIN Q b ON a.x = b.x WITH SHAPE BOX(*:*)";
     await expect(db.sql(tenBillionPairs, [], { signal: AbortSignal.timeout(500) })).rejects.toMatchObject({
       name: "TimeoutError",
     });
@@ -63,7 +63,7 @@ describe("a running cluster", () => {
     const stateOf = ({ pid }) => /\) (\w)/.exec(readFileSync(`/proc/${pid}/stat`, "utf8"))[1];
     const { nodes } = await db.status();
     await expect.poll(() => nodes.map(stateOf), { timeout: 20_000 }).toEqual(["S", "S"]);
-    expect((await db.sql("SELECT COUNT(*) FROM C")).rows).toEqual([[100_000]]);
+    expect((await db.sql("SELECT COUNT(*) FROM Q")).rows).toEqual([[100_000]]);
   });
 
   test("stream carries on where it stopped, though the file has grown and is cut differently", async () => {

@@ -28,7 +28,8 @@ export interface Batch {
 /** Takes a batch from its checked rows to the brink of the commit, which follows when the transaction ends. */
 export async function applyBatch(transaction: Transaction, batch: Batch): Promise<BatchResult> {
   const { id, rejects } = batch;
-  const { catalog, clock } = transaction.context;
+  const { uses, settings } = transaction;
+  const { catalog, clock, window } = transaction.context;
   const array = catalog.arrays.get(batch.array.id) ?? fail("not_found", `the array ${batch.array.name} was dropped`);
   const earlier = id === undefined ? undefined : array.batches.get(id);
   if (earlier) return answerAgain(batch, earlier);
@@ -53,6 +54,7 @@ export async function applyBatch(transaction: Transaction, batch: Batch): Promis
 
   transaction.isVisible = true;
   history.commit();
+  if (uses.size > 0) transaction.onCommit(() => window.add(uses, settings["maintenance.window"]));
   const result: BatchResult = {
     version: transaction.version,
     rows: rowsSeen - rejects.count,

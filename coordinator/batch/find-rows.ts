@@ -40,6 +40,7 @@ export async function findRows(
     const sent = concatRows(own.map(({ rows }) => rows));
     const reply = await transaction.job.call(node, "lookup", {
       layout: chunks.layout,
+      width: chunks.width,
       chunks: own.map(({ chunk, rows }) => ({ chunk: refOf(chunk), probes: rows.length })),
       probes: encodeTable(takeRows(probes, sent)),
       compared,

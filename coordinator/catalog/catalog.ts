@@ -31,13 +31,14 @@ export class Catalog {
   /** Each comes after those that it reads. */
   readonly views = new Map<number, ViewDefinition>();
   readonly folds = new Map<number, FoldEntry>();
-  /** The maps of chunks that a frozen copy holds too. They are copied before they are next changed. */
+  /** The maps of chunks and the histories that a frozen copy holds too. They are copied before they are next changed. */
   private readonly shared = new WeakSet<object>();
 
   /** A copy that stays at this version. It takes time for each array and view, but not for each chunk. */
   frozen(): Catalog {
     const { version, cluster, nodes, settings, arrays, views, folds } = this;
     for (const { chunks } of [...arrays.values(), ...folds.values()]) this.shared.add(chunks);
+    for (const { history } of arrays.values()) this.shared.add(history);
     const maps = { settings: new Map(settings), arrays: new Map(arrays), views: new Map(views), folds: new Map(folds) };
     return Object.assign(new Catalog(), { version, cluster, nodes: [...nodes], ...maps });
   }
@@ -141,11 +142,8 @@ export class Catalog {
         return this.folds.set(change.id, { id: change.id, chunks: new Map() });
       case "column":
         return this.arrays.set(change.array, withColumn(this.array(change.array), change.attribute));
-      case "history": {
-        const array = this.array(change.array);
-        const history = [...array.history, change.added].filter(({ version }) => version > change.since);
-        return this.arrays.set(array.id, { ...array, since: change.since, history });
-      }
+      case "history":
+        return this.extendHistory(change);
       case "drop":
         return this.arrays.delete(change.id) || this.views.delete(change.id) || this.folds.delete(change.id);
       case "chunks":
@@ -158,6 +156,14 @@ export class Catalog {
         return batches.size > BATCH_IDS_KEPT && batches.delete(oldest);
       }
     }
+  }
+
+  private extendHistory({ array: id, added, since }: Change & { kind: "history" }): void {
+    const array = this.array(id);
+    const history = this.shared.has(array.history) ? [...array.history] : array.history;
+    history.push(added);
+    while (history.length > 0 && history[0].version <= since) history.shift();
+    this.arrays.set(id, { ...array, since, history });
   }
 
   private update<Item extends { id: number }, Entry extends { readonly chunks: Map<number, Item> }>(

@@ -67,7 +67,7 @@ export interface HistoryRun {
   readonly sign: Sign;
 }
 
-export interface HistoryEntry {
+interface HistoryEntry {
   readonly version: number;
   readonly dateMs: number;
   /** If the array had no rows before the batch, none need be kept to undo it. */
@@ -85,7 +85,7 @@ export interface ArrayEntry extends ArrayDefinition {
   /** By batch id, oldest first. */
   readonly batches: Map<string, RememberedBatch>;
   /** The batches after version `since`, oldest first. */
-  readonly history: readonly HistoryEntry[];
+  readonly history: HistoryEntry[];
 }
 
 export interface FoldEntry {

@@ -9,6 +9,8 @@ export class ChunkSet {
   readonly array: number;
   readonly schema: ArraySchema;
   readonly layout: Layout;
+  /** How many columns the array has. */
+  readonly width: number;
   private readonly chunks = new Map<number, Chunk>();
   private readonly index = new BoxIndex();
   private readonly rowsByNode: number[] = [];
@@ -17,6 +19,7 @@ export class ChunkSet {
     this.array = id;
     this.schema = schema;
     this.layout = layoutOf(schema);
+    this.width = schema.dimensions.length + schema.attributes.length;
     for (const chunk of chunks) this.put(chunk);
   }
 

@@ -48,7 +48,11 @@ export async function rewriteChunks(
     return { chunk, from, made };
   });
 
-  const replies = await job.callEach("rewrite", rewrites, (own) => ({ layout: chunks.layout, rewrites: own }));
+  const replies = await job.callEach("rewrite", rewrites, (own) => ({
+    layout: chunks.layout,
+    width: chunks.width,
+    rewrites: own,
+  }));
   const results = new Map(replies.flat().map((result) => [result.run.id, result]));
   for (const { chunk, from, made } of outcomes) {
     transaction.removeChunk(chunks, chunk.id, from);

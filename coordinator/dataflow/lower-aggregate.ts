@@ -1,4 +1,4 @@
-import { type AggregateCall, mapCall } from "../../shared/aggregates/aggregation.ts";
+import { type AggregateCall, COUNT_ALL, mapCall } from "../../shared/aggregates/aggregation.ts";
 import { indexes } from "../../shared/collections.ts";
 import {
   allOf,
@@ -58,7 +58,7 @@ function asAnchored(plan: PlanOf<"aggregate">, lowering: Lowering): Feed | undef
   const join = arrayJoinOf(base, neededBy([...expressionsOf(plan), ...filters]), lowering);
   const overPair = (expression: Expression): Expression => substitute(expression, (column) => join.columns[column]);
   const keys = plan.keys.map(overPair);
-  const anchor = anchorOf(base, plan.keys, keys, join);
+  const anchor = anchorSideOf(base, plan.keys, keys, join);
   if (!anchor) return undefined;
 
   // WHERE follows an outer join and NEAREST, so it must not change what a row's matches are. It filters each aggregate instead.
@@ -74,19 +74,17 @@ function asAnchored(plan: PlanOf<"aggregate">, lowering: Lowering): Feed | undef
   return where ? filterFeed(feed, call(">", [passing, literal(0, "int64")], "bool")) : feed;
 }
 
-const COUNT_ALL: AggregateCall = { name: "COUNT", args: [], type: "int64" };
-
 function onlyWhere(each: AggregateCall, where: Expression): AggregateCall {
   const args = each.args.length > 0 ? each.args : [literal(1, "int64")];
   return { ...each, args, filter: allOf(each.filter ? [where, each.filter] : [where]) };
 }
 
 /** A side that the keys read alone, and whose identity or position they fix. `pairKeys` are `keys` over a pair. */
-function anchorOf(
+function anchorSideOf(
   { inputs, keeps, nearest }: PlanOf<"join">,
   keys: readonly Expression[],
   pairKeys: readonly Expression[],
-  { operands }: ArrayJoin,
+  { sides }: ArrayJoin,
 ): { side: Side; unique: boolean } | undefined {
   const isAmong = (among: readonly Expression[], column: number): boolean =>
     among.some((key) => key.kind === "column" && key.index === column);
@@ -95,7 +93,7 @@ function anchorOf(
     const offset = side * inputs[0].fields.length;
     if (traitsOf(inputs[side]).identity?.every((column) => isAmong(keys, column + offset)))
       return { side, unique: true };
-    if (indexes(operands[side].layout.rank).every((column) => isAmong(pairKeys, column + side * RIGHT)))
+    if (indexes(sides[side].layout.rank).every((column) => isAmong(pairKeys, column + side * RIGHT)))
       return { side, unique: false };
   }
   return undefined;

@@ -14,14 +14,14 @@ import { type JoinSpec, RIGHT, restrictJoin, unmatched } from "../../shared/plan
 import type { Side } from "../../shared/shapes/shape.ts";
 import type { PlanOf } from "../sql/plan.ts";
 import { traitsOf } from "../sql/traits.ts";
-import { type Operand, operandOf } from "./join-operand.ts";
+import { type ArrayInput, arrayInputOf } from "./array-input.ts";
 import { type Lowering, type Needed, neededBy } from "./lowering.ts";
 import { type Feed, projectFeed } from "./stages.ts";
 
 /** A join of two arrays that stands for a join of two plans. */
 export interface ArrayJoin {
   readonly spec: JoinSpec;
-  readonly operands: readonly [left: Operand, right: Operand];
+  readonly sides: readonly [left: ArrayInput, right: ArrayInput];
   readonly nearest?: AggregateCall;
   /** Each needed column of the plan, over a pair as it is read. */
   readonly columns: readonly Expression[];
@@ -33,9 +33,9 @@ export interface ArrayJoin {
  */
 export function lowerJoin(plan: PlanOf<"join">, needed: Needed, lowering: Lowering): Feed[] {
   const join = arrayJoinOf(plan, needed, lowering);
-  const { spec, operands, columns, nearest } = join;
+  const { spec, sides, columns, nearest } = join;
   if (nearest) return [projectFeed(anchoredFeed(join, { side: 0, outer: plan.keeps === "all" }, lowering), columns)];
-  const arrays = [operands[0].array, operands[1].array] as const;
+  const arrays = [sides[0].array, sides[1].array] as const;
   const pairs = projectFeed({ source: { kind: "pairs", join: { spec, arrays, lead: 0 } }, steps: [] }, columns);
   if (plan.keeps === "matches") return [pairs];
 
@@ -53,13 +53,13 @@ export function lowerJoin(plan: PlanOf<"join">, needed: Needed, lowering: Loweri
 
 /** Makes a fold of `join` that is anchored to one of its sides. */
 export function anchoredFeed(
-  { spec: join, operands, nearest }: ArrayJoin,
+  { spec: join, sides, nearest }: ArrayJoin,
   { side, outer, grouping }: Pick<AnchoredSpec, "side" | "outer" | "grouping">,
   lowering: Lowering,
 ): Feed {
-  const keep = outer ? operands[side].filter : join.inputs[side].filter;
+  const keep = outer ? sides[side].filter : join.inputs[side].filter;
   const spec: AnchoredSpec = { kind: "anchored", join, side, outer, keep, nearest, grouping };
-  const fold = lowering.add({ kind: "anchored", spec, arrays: [operands[0].array, operands[1].array] });
+  const fold = lowering.add({ kind: "anchored", spec, arrays: [sides[0].array, sides[1].array] });
   return { source: { kind: "fold", fold }, steps: [] };
 }
 
@@ -72,7 +72,7 @@ export function arrayJoinOf(plan: PlanOf<"join">, needed: Needed, lowering: Lowe
     [condition, nearest?.distance],
     [...needed, ...tieBreakers.map((column) => column + leftWidth)],
   );
-  const [left, right] = ([0, 1] as const).map((side) => operandAt(plan, side, read, lowering));
+  const [left, right] = ([0, 1] as const).map((side) => inputAt(plan, side, read, lowering));
   const paired = [...left.columns, ...right.columns.map((column) => shiftColumns(column, RIGHT))];
   const overPair = (expression: Expression): Expression => substitute(expression, (column) => paired[column]);
 
@@ -88,7 +88,7 @@ export function arrayJoinOf(plan: PlanOf<"join">, needed: Needed, lowering: Lowe
     }),
   };
   const spec = restrictJoin(unrestricted, allOf([left.placed ?? [], condition ? overPair(condition) : []].flat()));
-  if (!nearest) return { spec, operands: [left, right], columns: paired };
+  if (!nearest) return { spec, sides: [left, right], columns: paired };
 
   const kept = [
     ...new Set([...tieBreakers, ...indexes(rightWidth).filter((column) => needed.has(column + leftWidth))]),
@@ -99,13 +99,13 @@ export function arrayJoinOf(plan: PlanOf<"join">, needed: Needed, lowering: Lowe
   );
   return {
     spec,
-    operands: [left, right],
+    sides: [left, right],
     nearest: { name: "nearest", args, count: nearest.count, type: "double" },
     columns: [...left.columns, ...partner, columnAt(RIGHT, "double")],
   };
 }
 
-function operandAt({ inputs, factors, keeps }: PlanOf<"join">, side: Side, read: Needed, lowering: Lowering): Operand {
+function inputAt({ inputs, factors, keeps }: PlanOf<"join">, side: Side, read: Needed, lowering: Lowering): ArrayInput {
   const offset = side * inputs[0].fields.length;
   const wanted = {
     needed: new Set(indexes(inputs[side].fields.length).filter((column) => read.has(column + offset))),
@@ -113,5 +113,5 @@ function operandAt({ inputs, factors, keeps }: PlanOf<"join">, side: Side, read:
     latitudes: factors.flatMap(({ shape, axes }) => axes.map((_, axis) => shape.name === "SPHERE" && axis === 1)),
     keepsAll: side === 0 && keeps !== "matches",
   };
-  return operandOf(inputs[side], wanted, lowering);
+  return arrayInputOf(inputs[side], wanted, lowering);
 }

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { indexes } from "../../shared/collections.ts";
+import { entryOf, indexes } from "../../shared/collections.ts";
 import { columnsIn, type Expression, literal } from "../../shared/expressions/expression.ts";
 import { layoutOf } from "../../shared/schema.ts";
 import type { Plan, PlanOf } from "../sql/plan.ts";
@@ -22,6 +22,7 @@ export class Lowering {
   readonly reused = new Set<Stage>();
   /** The views that the plan names. */
   readonly views = new Set<string>();
+  private readonly lowered = new Map<Plan, Map<string, Feed[]>>();
 
   constructor(
     private readonly owner: string,
@@ -32,6 +33,12 @@ export class Lowering {
 
   /** Feeds whose rows together are those of `plan`. */
   lower(plan: Plan, needed: Needed = new Set(indexes(plan.fields.length))): Feed[] {
+    // An aggregate tries a join's inputs in two ways, which would double the work with each level of nesting.
+    const known = entryOf(this.lowered, plan, () => new Map<string, Feed[]>());
+    return entryOf(known, [...needed].sort().join(), () => this.lowerOnce(plan, needed));
+  }
+
+  private lowerOnce(plan: Plan, needed: Needed): Feed[] {
     switch (plan.kind) {
       case "array": {
         const { array, version } = plan;

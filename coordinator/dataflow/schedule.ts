@@ -4,8 +4,8 @@ import { type Fold, feedsOf, isFold, type Join, type Source, type Stage, type St
 export interface Level {
   /** These take in the changes that earlier levels left for them. */
   readonly stores: StageOf<"store">[];
-  /** These have now had all changes to both their arrays. `input` is the feed of the stage that each is. */
-  readonly joins: { readonly stage: Stage; readonly input: number; readonly join: Join }[];
+  /** These have now had all changes to both their arrays. `feedIndex` is the feed of the stage that each is. */
+  readonly joins: { readonly stage: Stage; readonly feedIndex: number; readonly join: Join }[];
   /** These have now had all their partial results. */
   readonly folds: Fold[];
 }
@@ -27,9 +27,9 @@ export function schedule(stages: readonly Stage[], changed: readonly number[]): 
   at(0);
   for (const stage of stages) {
     let depth = -Infinity;
-    for (const [input, { source }] of feedsOf(stage).entries()) {
+    for (const [feedIndex, { source }] of feedsOf(stage).entries()) {
       const own = depthOf(source);
-      if (own >= 0 && source.kind === "pairs") at(own).joins.push({ stage, input, join: source.join });
+      if (own >= 0 && source.kind === "pairs") at(own).joins.push({ stage, feedIndex, join: source.join });
       // A store's rows go through the coordinator, and a fold's changes come after its merge. Either takes another round.
       depth = Math.max(depth, own + Number(stage.kind === "store" || source.kind === "fold"));
     }

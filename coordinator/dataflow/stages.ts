@@ -33,7 +33,7 @@ export type NodeSource =
   | { readonly kind: "pairs"; readonly join: Join };
 
 /** Rows that the coordinator has, or puts together. Only queries have these. */
-export type LocalSource =
+type LocalSource =
   | { readonly kind: "table"; readonly table: Table }
   | ({ readonly kind: "merged"; readonly feeds: readonly Feed[] } & Grouping)
   | {
@@ -69,6 +69,9 @@ export type Stage = StageBody & {
 export type StageOf<Kind extends Stage["kind"]> = Stage & { readonly kind: Kind };
 export type Fold = StageOf<"anchored" | "grouped">;
 
+/** How many view chunks a grouped fold has, unless it has no keys. Checkpoints depend on it. */
+export const BUCKETS = 16;
+
 export function isFold(stage: Stage): stage is Fold {
   return stage.kind === "anchored" || stage.kind === "grouped";
 }
@@ -77,7 +80,7 @@ export function isOnNodes(feed: Feed): feed is Feed<NodeSource> {
   return ["array", "fold", "pairs"].includes(feed.source.kind);
 }
 
-export function joinOf({ spec, arrays }: StageOf<"anchored">): Join {
+function joinOf({ spec, arrays }: StageOf<"anchored">): Join {
   return { spec: spec.join, arrays, lead: spec.side };
 }
 
@@ -95,7 +98,12 @@ export function joinsOf(feeds: readonly Feed[]): Join[] {
 export function leadingArray(source: NodeSource): number | undefined {
   if (source.kind === "array") return source.array;
   if (source.kind === "pairs") return source.join.arrays[source.join.lead];
-  return source.fold.kind === "anchored" ? source.fold.arrays[source.fold.spec.side] : undefined;
+  return anchorOf(source.fold);
+}
+
+/** The array whose rows the fold's states follow, if it has one. */
+export function anchorOf(fold: Fold): number | undefined {
+  return fold.kind === "anchored" ? fold.arrays[fold.spec.side] : undefined;
 }
 
 /** `feed` with a further filter, which a join applies itself if it can. */

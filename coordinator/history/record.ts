@@ -27,14 +27,14 @@ export class HistoryRecord {
     const { array, transaction } = this;
     const dateMs = transaction.context.clock.dateMs();
     const added = { version: transaction.version, dateMs, wasEmpty: this.wasEmpty, runs: this.runs ?? [] };
-    const all = [...array.history, added];
-    const firstKept = all.findIndex(
-      (batch, i) =>
-        i >= all.length - transaction.settings["history.versions"] ||
-        (this.durationMs > 0 && batch.dateMs >= dateMs - this.durationMs),
-    );
-    const expired = firstKept < 0 ? all : all.slice(0, firstKept);
-    for (const batch of expired) for (const { run } of batch.runs) transaction.garbage.runs.push(run);
-    transaction.record({ kind: "history", array: array.id, added, since: expired.at(-1)?.version ?? array.since });
+    const surplus = array.history.length + 1 - transaction.settings["history.versions"];
+    let { since } = array;
+    for (let i = 0; i < surplus; i++) {
+      const batch = array.history.at(i) ?? added;
+      if (this.durationMs > 0 && batch.dateMs >= dateMs - this.durationMs) break;
+      for (const { run } of batch.runs) transaction.garbage.runs.push(run);
+      since = batch.version;
+    }
+    transaction.record({ kind: "history", array: array.id, added, since });
   }
 }

@@ -4,7 +4,7 @@ import type { Table } from "../../shared/columns/table.ts";
 import type { Sign } from "../../shared/protocol/messages.ts";
 import { fieldsOf } from "../../shared/schema.ts";
 import type { StageOf } from "../dataflow/stages.ts";
-import { changeRows } from "../maintenance/build.ts";
+import { changeRows } from "../maintenance/change-rows.ts";
 import { type Leg, scanLegs } from "../query/scan.ts";
 import type { Transaction } from "../transaction.ts";
 

@@ -1,22 +1,25 @@
 import { Aggregation } from "../../shared/aggregates/aggregation.ts";
 import { callsKeptBy } from "../../shared/plan/fold-spec.ts";
 import { checkStoredLatitudes } from "../batch/latitudes.ts";
-import { type Fold, leadingArray } from "../dataflow/stages.ts";
-import { addViewChunks, foldIn } from "../maintenance/build.ts";
-import { chunksWhere } from "../query/scan.ts";
+import { anchorOf, type Fold } from "../dataflow/stages.ts";
+import { addViewChunks } from "../maintenance/build.ts";
+import { foldIn } from "../maintenance/fold-in.ts";
+import { chunksWhere } from "../maintenance/parts.ts";
 import type { Transaction } from "../transaction.ts";
 import type { Shortcut } from "./shortcut.ts";
 
 /** Computes a query's fold from a copy of a view's states, and the joins over the difference of their shapes. */
 export async function buildFromView(transaction: Transaction, fold: Fold, shortcut: Shortcut): Promise<void> {
-  const { view, lanes, added, subtracted } = shortcut;
-  const kept = transaction.viewChunksOf(view.id);
-  const anchor = leadingArray({ kind: "fold", fold });
+  const { kept, lanes, added, subtracted } = shortcut;
+  const chunks = transaction.viewChunksOf(kept.id);
+  const anchor = anchorOf(fold);
   const keep = fold.kind === "anchored" ? fold.spec.keep : undefined;
   const sources =
-    anchor === undefined ? kept.all() : chunksWhere(transaction, anchor, keep).flatMap(({ id }) => kept.find(id) ?? []);
+    anchor === undefined
+      ? chunks.all()
+      : chunksWhere(transaction, anchor, keep).flatMap(({ id }) => chunks.find(id) ?? []);
   const isAsItIs =
-    lanes.every((lane, i) => lane === i) && lanes.length === new Aggregation(callsKeptBy(view.spec)).width;
+    lanes.every((lane, i) => lane === i) && lanes.length === new Aggregation(callsKeptBy(kept.spec)).width;
   if (isAsItIs && !added && !subtracted) {
     for (const chunk of sources) transaction.viewChunksOf(fold.id).put(chunk);
     return;

@@ -1,7 +1,7 @@
 import { sumOf } from "../../shared/collections.ts";
 import { liveRowsOf } from "../catalog/model.ts";
 import type { Fold } from "../dataflow/stages.ts";
-import { probingChunks } from "../query/scan.ts";
+import { probingChunks } from "../maintenance/parts.ts";
 import type { Transaction } from "../transaction.ts";
 import { copyMs, joinMs } from "./cost.ts";
 import { pairsOf, type Shortcut, shortcutOf } from "./shortcut.ts";

@@ -8,7 +8,8 @@ import { callsKeptBy } from "../../shared/plan/fold-spec.ts";
 import { addEffort, type Effort, noEffort } from "../../shared/protocol/effort.ts";
 import { liveRowsOf } from "../catalog/model.ts";
 import type { Fold, Join } from "../dataflow/stages.ts";
-import { pairLegs, probingChunks, scanLegs } from "../query/scan.ts";
+import { probingChunks } from "../maintenance/parts.ts";
+import { pairLegs, scanLegs } from "../query/scan.ts";
 import type { Transaction } from "../transaction.ts";
 
 const SAMPLE_CHUNKS = 8;

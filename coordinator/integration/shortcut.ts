@@ -10,10 +10,11 @@ import type { ArraySchema } from "../../shared/schema.ts";
 import { encloses } from "../../shared/shapes/encloses.ts";
 import { type Feed, type Fold, feedsOf, type Join } from "../dataflow/stages.ts";
 
-export type PairsFeed = Feed<{ readonly kind: "pairs"; readonly join: Join }>;
+type PairsFeed = Feed<{ readonly kind: "pairs"; readonly join: Join }>;
 
 export interface Shortcut {
-  readonly view: Fold;
+  /** The view's fold. */
+  readonly kept: Fold;
   /** For each lane of the query's states, the view's. */
   readonly lanes: readonly number[];
   /** Each is absent where it is known to have no pairs. */
@@ -28,12 +29,12 @@ export function pairsOf(fold: Fold): PairsFeed | undefined {
 }
 
 /** Undefined unless the two folds differ in nothing but their shapes, and in what the query leaves out. */
-export function shortcutOf(query: Fold, view: Fold, schemaOf: (array: number) => ArraySchema): Shortcut | undefined {
-  const [own, other] = [pairsOf(query), pairsOf(view)];
-  if (!own || !other || !groupsAlike(query, view) || !isDeepStrictEqual(own.steps, other.steps)) return undefined;
+export function shortcutOf(query: Fold, kept: Fold, schemaOf: (array: number) => ArraySchema): Shortcut | undefined {
+  const [own, other] = [pairsOf(query), pairsOf(kept)];
+  if (!own || !other || !groupsAlike(query, kept) || !isDeepStrictEqual(own.steps, other.steps)) return undefined;
   const { join } = own.source;
   const keep = query.kind === "anchored" ? query.spec.keep : undefined;
-  const lanes = lanesOf(query, view);
+  const lanes = lanesOf(query, kept);
   if (!lanes || !joinsAlike(join, other.source.join, keep)) return undefined;
 
   const [q, s] = [join.spec.factors, other.source.join.spec.factors];
@@ -45,7 +46,7 @@ export function shortcutOf(query: Fold, view: Fold, schemaOf: (array: number) =>
       : { source: { kind: "pairs", join: { ...join, spec: { ...join.spec, factors, except } } }, steps: own.steps };
   const subtracted = over(s, q);
   if (subtracted && !callsKeptBy(query.spec).every((call) => functionOf(call).subtracts)) return undefined;
-  return { view, lanes, added: over(q, s), subtracted };
+  return { kept, lanes, added: over(q, s), subtracted };
 }
 
 /** An anchored fold has a state for each row whatever its keys are. */
@@ -70,12 +71,12 @@ function joinsAlike(own: Join, other: Join, keep: Expression | undefined): boole
   );
 }
 
-function lanesOf(query: Fold, view: Fold): number[] | undefined {
-  const kept = callsKeptBy(view.spec);
-  const aggregation = new Aggregation(kept);
+function lanesOf(query: Fold, kept: Fold): number[] | undefined {
+  const calls = callsKeptBy(kept.spec);
+  const aggregation = new Aggregation(calls);
   const lanes = [0];
   for (const { call } of new Aggregation(callsKeptBy(query.spec)).accumulating) {
-    const index = kept.findIndex((other) => isDeepStrictEqual(other, call));
+    const index = calls.findIndex((other) => isDeepStrictEqual(other, call));
     if (index < 0) return undefined;
     for (const lane of aggregation.lanesOf(index)) lanes.push(lane);
   }

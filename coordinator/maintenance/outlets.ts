@@ -8,13 +8,15 @@ import type { Transaction } from "../transaction.ts";
 /** The ways from the sources that `isWanted` picks to the stages that read them. */
 export function outletsOf(transaction: Transaction, isWanted: (source: Source) => boolean): Outlet[] {
   return transaction.stages.flatMap((stage) =>
-    feedsOf(stage).flatMap(({ source }, input) => (isWanted(source) ? [outletOf(transaction, stage, input)] : [])),
+    feedsOf(stage).flatMap(({ source }, feedIndex) =>
+      isWanted(source) ? [outletOf(transaction, stage, feedIndex)] : [],
+    ),
   );
 }
 
 /** Where the pairs of one of a stage's joins go. */
-export function intoStage(transaction: Transaction, stage: Stage, input: number): AnchoredEnd | Outlet {
-  return stage.kind === "anchored" ? anchoredEnd(stage) : outletOf(transaction, stage, input);
+export function intoStage(transaction: Transaction, stage: Stage, feedIndex: number): AnchoredEnd | Outlet {
+  return stage.kind === "anchored" ? anchoredEnd(stage) : outletOf(transaction, stage, feedIndex);
 }
 
 export function anchoredEnd({ id, owner, spec }: StageOf<"anchored">, sign: Sign = 1): AnchoredEnd {
@@ -26,16 +28,16 @@ export function foldEnd(transaction: Transaction, { id, spec }: StageOf<"grouped
   return { kind: "fold", fold: id, keys: spec.keys, aggregates: spec.aggregates, sign, buckets };
 }
 
-function outletOf(transaction: Transaction, stage: Stage, input: number): Outlet {
+function outletOf(transaction: Transaction, stage: Stage, feedIndex: number): Outlet {
   if (stage.kind !== "store" && stage.kind !== "grouped")
     return fail("internal", `a stage of kind ${stage.kind} has no outlet`);
   return {
     name: stage.owner,
-    steps: stage.feeds[input].steps,
+    steps: stage.feeds[feedIndex].steps,
     end:
       stage.kind === "store"
         ? { kind: "store", store: stage.id, width: fieldsOf(stage.schema).length }
         : foldEnd(transaction, stage),
-    unbuilt: transaction.context.builds.unbuilt(stage, input),
+    unbuilt: transaction.context.builds.unbuilt(stage, feedIndex),
   };
 }

@@ -11,7 +11,7 @@ import type { Pair, Round, Slot } from "./round.ts";
 
 /** Decides where each of the round's pairs is joined, and the homes of its chunks and view chunks. Does no I/O. */
 export function planRound(round: Round): void {
-  const { settings, job, context } = round.transaction;
+  const { settings, job, uses } = round.transaction;
   const strategy = settings["maintenance.strategy"];
   const pairs = round.joins.flatMap((join) => join.pairs);
   const targets = round.joins.flatMap((join) => [...join.targets.values()]);
@@ -28,9 +28,8 @@ export function planRound(round: Round): void {
   }
   if (reassigning) assignViewChunks(targets, load);
   if (isBatch) {
-    const uses = usesOf(pairs);
+    noteUses(pairs, uses);
     if (reassigning) reassignArrayChunks(round, pairs, uses);
-    context.window.add(uses, settings["maintenance.window"]);
   }
   if (reassigning) placeNewChunks(round);
   for (const target of targets) if (target.home === NO_NODE) target.home = target.slot.home;
@@ -44,14 +43,12 @@ function placeNewChunks({ slots, transaction }: Round): void {
   }
 }
 
-function usesOf(pairs: readonly Pair[]): Map<number, Use> {
-  const uses = new Map<number, Use>();
+function noteUses(pairs: readonly Pair[], uses: Map<number, Use>): void {
   for (const { stored, work, results } of pairs) {
     const use = entryOf(uses, stored.chunk.id, () => ({ work: 0, met: [] }));
     use.work += work;
     for (const { target } of results) use.met.push(target.slot.chunk.id);
   }
-  return uses;
 }
 
 /** Gathers stage 3's input from the round and the window, and applies its answer. */

@@ -5,23 +5,20 @@ import { allOf, call, type Expression } from "../../shared/expressions/expressio
 import type { MergeReply } from "../../shared/protocol/messages.ts";
 import { type Fold, feedsOf, filterFeed } from "../dataflow/stages.ts";
 import type { Transaction } from "../transaction.ts";
-import { foldIn } from "./build.ts";
+import { foldAgain } from "./fold-in.ts";
 
 /** Recomputes the groups from which a round took an extreme or a nearest match, and no others. */
 export async function repairFold(transaction: Transaction, fold: Fold, stale: MergeReply["stale"]): Promise<void> {
   const copies = new Set(stale.map(({ copy }) => copy));
   const chunks = transaction.viewChunksOf(fold.id);
   const isStale = (id: number): boolean => copies.has(chunks.find(id)?.copy ?? 0);
-  if (fold.kind === "anchored") return foldIn(transaction, fold, feedsOf(fold)[0], { parts: isStale, repairing: true });
+  if (fold.kind === "anchored") return foldAgain(transaction, fold, feedsOf(fold), isStale, true);
 
   // The nodes do not know which rows feed a bucket's groups, so the feeds are read again for the stale keys alone.
   const keys = concatTables(stale.flatMap((each) => (each.keys ? [decodeTable(each.keys)] : [])));
   const isWanted = allOf(fold.spec.keys.map((key, i) => isAmong(key, keys, i)));
-  for (const [input, feed] of fold.feeds.entries()) {
-    const unbuilt = transaction.context.builds.unbuilt(fold, input);
-    const folding = { parts: (id: number) => !unbuilt?.has(id), buckets: isStale, repairing: true };
-    await foldIn(transaction, fold, isWanted ? filterFeed(feed, isWanted) : feed, folding);
-  }
+  const feeds = fold.feeds.map((feed) => (isWanted ? filterFeed(feed, isWanted) : feed));
+  await foldAgain(transaction, fold, feeds, isStale, true);
 }
 
 function isAmong(key: Expression, keys: Table, column: number): Expression {

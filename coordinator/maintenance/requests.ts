@@ -6,13 +6,13 @@ import type {
   AnchoredEnd,
   ChunkRef,
   CopyRef,
+  DeltaShare,
   JoinRequest,
   JoinWork,
   NewCopy,
   Operand,
   Outlet,
   Sign,
-  StagedDelta,
 } from "../../shared/protocol/messages.ts";
 import { refOf } from "../catalog/model.ts";
 import type { Delta, Piece } from "./delta.ts";
@@ -38,7 +38,7 @@ export class NodeShare {
       piece ? [{ piece, durable: home === this.node }] : [],
     );
     const deltas = [...groupBy(pieces, ({ piece }) => piece.delta)].map(([delta, own]) => ({
-      ...stage(delta, own),
+      ...packPieces(delta, own),
       outlets: this.round.fresh.get(delta) ?? [],
       history: this.historyOf(
         delta,
@@ -50,7 +50,7 @@ export class NodeShare {
   }
 
   /** Names the runs in which the node is to keep the rows of its own pieces, and lists them with the delta. */
-  private historyOf(delta: Delta, pieces: readonly Piece[]): StagedDelta["history"] {
+  private historyOf(delta: Delta, pieces: readonly Piece[]): DeltaShare["history"] {
     const { history } = delta;
     if (!history || !this.round.fresh.has(delta)) return undefined;
     const runFor = (sign: Sign, rows: "inserted" | "removed"): number | undefined => {
@@ -110,10 +110,10 @@ function workOf(
   return { join: join.spec, lead: join.lead, probing, stride, mirrored, operands, tasks };
 }
 
-function stage(
+function packPieces(
   { chunks, inserted, removed }: Delta,
   own: readonly { piece: Piece; durable: boolean }[],
-): Omit<StagedDelta, "outlets"> {
+): Omit<DeltaShare, "outlets"> {
   const gone = concatRows(own.map(({ piece }) => piece.removed));
   return {
     layout: chunks.layout,

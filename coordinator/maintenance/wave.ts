@@ -1,13 +1,13 @@
 import { sumOf } from "../../shared/collections.ts";
 import { union } from "../../shared/geometry/box.ts";
-import type { EmitRequest } from "../../shared/protocol/messages.ts";
+import type { EmitRequest, Outlet } from "../../shared/protocol/messages.ts";
 import { NO_NODE } from "../catalog/model.ts";
 import { type Level, schedule } from "../dataflow/schedule.ts";
-import type { Fold, StageOf } from "../dataflow/stages.ts";
-import { foldPartsOf } from "../query/scan.ts";
+import { anchorOf, type Fold, type StageOf } from "../dataflow/stages.ts";
 import type { Transaction } from "../transaction.ts";
 import { type Delta, type Piece, piecesOf } from "./delta.ts";
 import { intoStage, outletsOf } from "./outlets.ts";
+import { foldPartsOf } from "./parts.ts";
 import { planRound } from "./plan-round.ts";
 import { repairFold } from "./repair.ts";
 import { Round, type Slot } from "./round.ts";
@@ -92,9 +92,9 @@ class Wave {
         outletsOf(transaction, (source) => source.kind === "array" && source.array === delta.chunks.array),
       );
     }
-    for (const { stage, input, join } of joins) {
-      const unbuilt = transaction.context.builds.unbuilt(stage, input);
-      round.addJoin(join, { probing: "delta", unbuilt, into: intoStage(transaction, stage, input) }, changed);
+    for (const { stage, feedIndex, join } of joins) {
+      const unbuilt = transaction.context.builds.unbuilt(stage, feedIndex);
+      round.addJoin(join, { probing: "delta", unbuilt, into: intoStage(transaction, stage, feedIndex) }, changed);
     }
     planRound(round);
     outcome.planMs += clock.now() - startMs;
@@ -123,7 +123,7 @@ class Wave {
   private async emit(fold: Fold, round: Round): Promise<void> {
     const outlets = this.outletsOf(fold);
     if (outlets.length === 0) return;
-    const anchor = fold.kind === "anchored" ? fold.arrays[fold.spec.side] : undefined;
+    const anchor = anchorOf(fold);
     const withDelta = new Set(anchor === undefined ? [] : this.pieces.get(anchor)?.map((piece) => piece.chunk));
     const ids =
       anchor === undefined
@@ -141,7 +141,7 @@ class Wave {
     );
   }
 
-  private outletsOf(fold: Fold): ReturnType<typeof outletsOf> {
+  private outletsOf(fold: Fold): Outlet[] {
     return outletsOf(this.transaction, (source) => source.kind === "fold" && source.fold.id === fold.id);
   }
 }

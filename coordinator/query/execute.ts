@@ -11,10 +11,10 @@ import { beginStage, buildFrom } from "../maintenance/build.ts";
 import { compileView } from "../sql/compile-view.ts";
 import type { Plan } from "../sql/plan.ts";
 import type { Transaction } from "../transaction.ts";
-import { rowsOf } from "./read.ts";
+import { readFeed } from "./read.ts";
 
 /** What building one stage took. */
-export interface Spent {
+interface Spent {
   readonly ms: number;
   readonly rowsScanned: number;
 }
@@ -37,9 +37,9 @@ export class Execution {
   constructor({ scratch, catalog }: Reader, useViews?: Settings["query.use_views"]) {
     this.transaction = scratch;
     this.useViews = useViews ?? scratch.settings["query.use_views"];
-    for (const view of this.useViews === "never" ? [] : catalog.views.values()) {
+    for (const view of this.useViews === "never" ? [] : catalog.namedViews) {
       const { stages } = compileView(view, catalog);
-      if (view.building || !stages.every((stage) => scratch.context.lostViews.isWhole(stage))) continue;
+      if (!stages.every((stage) => scratch.context.lostViews.isWhole(stage))) continue;
       for (const stage of stages) this.kept.set(stage, view.name);
     }
     this.lowering = new Lowering("the query", scratch.job.nextId, true, [...this.kept.keys()]);
@@ -62,7 +62,7 @@ export class Execution {
 
   async *read(feeds: readonly Feed[], width: number): AsyncGenerator<Table> {
     for (const stage of this.lowering.stages) if (!this.spent.has(stage.id)) await this.build(stage);
-    for (const feed of feeds) yield* rowsOf(this.transaction, feed, width);
+    for (const feed of feeds) yield* readFeed(this.transaction, feed, width);
   }
 
   /** How a stage is best computed. Undefined if no view could help. Unless `withCosts`, it may have none where the choice is plain. */
@@ -85,7 +85,7 @@ export class Execution {
     if (stage.kind === "past") {
       await buildPast(transaction, stage);
     } else if (shortcut && isFold(stage)) {
-      this.helping.add(shortcut.view);
+      this.helping.add(shortcut.kept);
       await buildFromView(transaction, stage, shortcut);
     } else {
       if (stage.kind === "store") transaction.addArray(stage.id, stage.schema, []);

@@ -4,11 +4,12 @@ import { roundMs } from "../../shared/runtime/clock.ts";
 import type { Factor } from "../../shared/shapes/neighbourhood.ts";
 import { type Feed, feedsOf, type Join, type Source, type Stage } from "../dataflow/stages.ts";
 import type { Choice, Way } from "../integration/choose.ts";
+import { chunksWhere } from "../maintenance/parts.ts";
 import type { CompiledView } from "../sql/compile-view.ts";
 import type { Plan } from "../sql/plan.ts";
 import type { Transaction } from "../transaction.ts";
 import type { Execution } from "./execute.ts";
-import { chunksWhere, conditionOn } from "./scan.ts";
+import { conditionOn } from "./scan.ts";
 
 /** How a query would run, in lines. With `analyze` it is run too, and each stage says what it took. */
 export async function explainQuery(plan: Plan, execution: Execution, analyze: boolean): Promise<string[]> {
@@ -43,7 +44,7 @@ export function explainView({ stages, output }: CompiledView, transaction: Trans
 }
 
 function linesOfChoice(choice: Choice | undefined): string[] {
-  const nameOf = ({ shortcut }: Way): string => (shortcut ? `from ${shortcut.view.owner}` : "the plain join");
+  const nameOf = ({ shortcut }: Way): string => (shortcut ? `from ${shortcut.kept.owner}` : "the plain join");
   const detailOf = ({ shortcut }: Way): string => {
     const differences = [["add", shortcut?.added] as const, ["subtract", shortcut?.subtracted] as const].flatMap(
       ([verb, feed]) => (feed ? [`${verb} ${showShapes(feed.source.join)}`] : []),

@@ -8,14 +8,15 @@ import { concatTables, sliceRows, type Table, takeRows } from "../../shared/colu
 import { checkLimit } from "../../shared/limits.ts";
 import { applySteps } from "../../shared/plan/steps.ts";
 import { type Feed, isOnNodes, type Source } from "../dataflow/stages.ts";
+import type { PartFilter } from "../maintenance/parts.ts";
 import type { Transaction } from "../transaction.ts";
-import { type PartFilter, scanFeed } from "./scan.ts";
+import { scanFeed } from "./scan.ts";
 
 /** What the coordinator puts together, it hands on in tables of at most this many rows. */
 const ROWS_PER_TABLE = 65_536;
 
 /** The first `width` columns of a feed's rows. Rows that are not among the `first` may be left out. */
-export async function* rowsOf(
+export async function* readFeed(
   transaction: Transaction,
   feed: Feed,
   width: number,
@@ -69,7 +70,7 @@ async function* sorted(
 ): AsyncGenerator<Table> {
   const end = offset + limit;
   async function* tables(): AsyncGenerator<Table> {
-    for (const feed of feeds) yield* rowsOf(transaction, feed, width, undefined, { order, limit: end });
+    for (const feed of feeds) yield* readFeed(transaction, feed, width, undefined, { order, limit: end });
   }
   if (order.length === 0) return yield* between(tables(), offset, end);
   let parts: Table[] = [];

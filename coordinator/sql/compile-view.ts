@@ -27,7 +27,7 @@ export interface CompiledView {
 }
 
 /** What a view's `SELECT` does not tell. */
-export type ViewHeading = Pick<ViewDefinition, "id" | "name" | "dimensions" | "since" | "building">;
+type ViewHeading = Pick<ViewDefinition, "id" | "name" | "dimensions" | "since" | "building">;
 
 /** Checks that `select` can be maintained, and says how. */
 export function bindView(heading: ViewHeading, select: Select, binding: Binding, nextId: () => number): CompiledView {
@@ -81,7 +81,7 @@ function checked(value: Expression, { name, type, low, high }: Dimension): Expre
 
 const compiled = new WeakMap<ViewDefinition, CompiledView>();
 
-/** The catalog holds a view as its SQL, which every release can read. */
+/** The catalog holds a view as its SQL and its stages' ids, so lowering it again must give the same stages. */
 export function compileView(view: ViewDefinition, catalog: Catalog): CompiledView {
   if (!compiled.has(view)) {
     const ids = [...view.stages];

@@ -1,5 +1,6 @@
 import { ArrayViewError, fail } from "../../shared/errors.ts";
 import type { Catalog } from "../catalog/catalog.ts";
+import { dropView } from "../catalog/drop.ts";
 import type { ViewDefinition } from "../catalog/model.ts";
 import type { Database } from "../database.ts";
 import { bindDimensions } from "../sql/bind/array-schema.ts";
@@ -9,7 +10,6 @@ import type { CreateView } from "../sql/syntax.ts";
 import type { Transaction } from "../transaction.ts";
 import { buildOnline } from "../views/build-online.ts";
 import { isTaken } from "./definitions.ts";
-import { dropView } from "./drop.ts";
 
 /** New views that nobody can see yet, and the views whose places they will take. */
 interface Draft {

@@ -1,5 +1,5 @@
 import { fail } from "../../shared/errors.ts";
-import { type ArrayEntry, runsOf, type ViewDefinition } from "../catalog/model.ts";
+import { dropArray, dropView } from "../catalog/drop.ts";
 import type { Binding } from "../sql/bind/scope.ts";
 import type { Drop } from "../sql/syntax.ts";
 import type { Transaction } from "../transaction.ts";
@@ -23,29 +23,4 @@ export function drop(
   else dropArray(relation.array, transaction);
   transaction.isVisible = true;
   return `dropped ${[...names, name.text].join(", ")}`;
-}
-
-export function dropView({ id, stages }: ViewDefinition, transaction: Transaction): void {
-  const { catalog } = transaction.context;
-  transaction.record({ kind: "drop", id });
-  for (const stage of stages) {
-    const fold = catalog.folds.get(stage);
-    if (!fold) {
-      dropArray(catalog.array(stage), transaction);
-      continue;
-    }
-    transaction.record({ kind: "drop", id: stage });
-    for (const { copy, checkpoint } of fold.chunks.values()) {
-      transaction.garbage.copies.push(copy);
-      if (checkpoint !== undefined) transaction.garbage.checkpoints.push(checkpoint);
-    }
-  }
-}
-
-function dropArray(array: ArrayEntry, transaction: Transaction): void {
-  const { catalog, workspaces } = transaction.context;
-  transaction.record({ kind: "drop", id: array.id });
-  workspaces.delete(array.id);
-  for (const { run } of runsOf(array)) transaction.garbage.runs.push(run);
-  if (array.directory !== undefined) dropArray(catalog.array(array.directory), transaction);
 }

@@ -1,7 +1,8 @@
+import { fail } from "../../shared/errors.ts";
 import type { Database } from "../database.ts";
 import { feedsOf, isOnNodes, leadingArray, type Stage } from "../dataflow/stages.ts";
 import { beginStage, buildFrom } from "../maintenance/build.ts";
-import { partsOf } from "../query/scan.ts";
+import { partsOf } from "../maintenance/parts.ts";
 import type { Unbuilt } from "./builds.ts";
 
 /** A batch that arrives during a build waits for one step of it, so steps are sized to take about this long. */
@@ -11,7 +12,9 @@ const FIRST_STEP_ROWS = 32_768;
 /** Builds a stage of a view that is in the catalog, in short transactions between which batches commit. */
 export async function buildOnline(stage: Stage, database: Database): Promise<void> {
   const { builds, clock } = database.context;
-  const feeds = feedsOf(stage).filter(isOnNodes);
+  const feeds = feedsOf(stage).map((feed) =>
+    isOnNodes(feed) ? feed : fail("internal", "a view reads from the coordinator"),
+  );
   const unbuilt = await database.write(async (transaction) => {
     await beginStage(transaction, stage);
     const all = feeds.map(
@@ -25,16 +28,16 @@ export async function buildOnline(stage: Stage, database: Database): Promise<voi
   });
 
   let stepRows = FIRST_STEP_ROWS;
-  for (const [input, { parts }] of unbuilt.entries()) {
+  for (const [feedIndex, { parts }] of unbuilt.entries()) {
     while (parts.size > 0) {
       await database.write(async (transaction) => {
         const startMs = clock.now();
-        const left = partsOf(transaction, feeds[input].source).filter(({ id }) => parts.has(id));
+        const left = partsOf(transaction, feeds[feedIndex].source).filter(({ id }) => parts.has(id));
         const most = Math.min(stepRows, transaction.roundRows);
         let [count, rows] = [0, 0];
         while (count < left.length && (rows < most || count < transaction.job.nodeCount)) rows += left[count++].rows;
         const chosen = new Set(left.slice(0, count).map(({ id }) => id));
-        await buildFrom(transaction, stage, feeds[input], (part) => chosen.has(part));
+        await buildFrom(transaction, stage, feeds[feedIndex], (part) => chosen.has(part));
         stepRows = rows * Math.min(2, STEP_MS / (clock.now() - startMs));
         transaction.onCommit(() => {
           parts.clear();

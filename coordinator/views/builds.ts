@@ -27,8 +27,8 @@ export class Builds {
     );
   }
 
-  unbuilt(stage: Stage, input: number): ReadonlySet<number> | undefined {
-    const parts = this.begun.get(stage.id)?.[input].parts;
+  unbuilt(stage: Stage, feedIndex: number): ReadonlySet<number> | undefined {
+    const parts = this.begun.get(stage.id)?.[feedIndex].parts;
     return parts?.size ? parts : undefined;
   }
 

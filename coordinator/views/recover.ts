@@ -1,8 +1,8 @@
 import { ArrayViewError, asArrayViewError } from "../../shared/errors.ts";
+import { dropView } from "../catalog/drop.ts";
 import type { Context } from "../context.ts";
 import { isFold } from "../dataflow/stages.ts";
 import { rebuildChunks } from "../maintenance/build.ts";
-import { dropView } from "../statements/drop.ts";
 import type { Transaction } from "../transaction.ts";
 
 /** Drops the views whose builds were abandoned, and recomputes the view chunks that nodes have lost. */

@@ -1,3 +1,4 @@
+import { COUNT_ALL } from "../../shared/aggregates/aggregation.ts";
 import { KeyTable } from "../../shared/columns/key-table.ts";
 import { numbersOf, takeRows } from "../../shared/columns/table.ts";
 import { call, literal } from "../../shared/expressions/expression.ts";
@@ -19,8 +20,7 @@ export async function verifyView(view: ViewDefinition, reader: Reader): Promise<
   const { fields } = stored;
   const execution = new Execution(reader, "never");
   let rows = 0;
-  for await (const table of execution.rows(aggregated(stored, [], [{ name: "COUNT", args: [], type: "int64" }], [])))
-    rows = numbersOf(table, 0)[0];
+  for await (const table of execution.rows(aggregated(stored, [], [COUNT_ALL], []))) rows = numbersOf(table, 0)[0];
 
   const shares = Math.max(1, Math.ceil(rows / ROWS_PER_COMPARISON));
   const samples: Verification["samples"][number][] = [];

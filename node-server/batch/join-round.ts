@@ -1,7 +1,7 @@
 import { frameOf } from "../../shared/columns/frame.ts";
 import { concatTables, type Table } from "../../shared/columns/table.ts";
 import { blaming, must } from "../../shared/errors.ts";
-import type { Delivery, JoinRequest, StagedDelta } from "../../shared/protocol/messages.ts";
+import type { Delivery, DeltaShare, JoinRequest } from "../../shared/protocol/messages.ts";
 import { deliver } from "../flow/deliver.ts";
 import { Sinks, sinkOf } from "../flow/sink.ts";
 import type { Job } from "../job.ts";
@@ -11,21 +11,21 @@ import { pairsInto, type Results } from "../join/results.ts";
 import { Run } from "../store/run.ts";
 import type { RunStore } from "../store/run-store.ts";
 import type { CopyStore } from "../views/copy-store.ts";
-import { type StagedPiece, stageDelta } from "./stage.ts";
+import { type SortedPiece, sortPieces } from "./pieces.ts";
 
 /** A node's share of one round: take in the new runs, fetch what is lacking, join, and send the results to their homes. */
 export async function runJoinRound(request: JoinRequest, runs: RunStore, copies: CopyStore, job: Job): Promise<void> {
-  const staged = request.deltas.map(stageDelta);
-  const pieces = new Map(staged.flat().map((piece) => [piece.run.id, piece]));
+  const sorted = request.deltas.map(sortPieces);
+  const pieces = new Map(sorted.flat().map((piece) => [piece.run.id, piece]));
   runs.add(
-    staged.flat().map((piece) => piece.run),
+    sorted.flat().map((piece) => piece.run),
     job,
   );
   const [loaded] = await Promise.all([
     runs.load([...request.adopted, ...request.joins.flatMap(({ work }) => storedChunksOf(work))], job),
     copies.create(request.copies, job),
   ]);
-  const own = staged.map((delta) => delta.filter((piece) => piece.durable));
+  const own = sorted.map((delta) => delta.filter((piece) => piece.durable));
   runs.persist(
     [
       ...own.map((delta) => delta.map((piece) => piece.run)),
@@ -44,7 +44,7 @@ export async function runJoinRound(request: JoinRequest, runs: RunStore, copies:
 }
 
 /** The rows that came and went in the chunks whose home this is, as two runs that no merge touches. */
-function historyRuns({ history }: StagedDelta, pieces: readonly StagedPiece[]): Run[] {
+function historyRuns({ history }: DeltaShare, pieces: readonly SortedPiece[]): Run[] {
   const runOf = (id: number | undefined, tables: Table[]): Run[] =>
     id === undefined ? [] : [new Run(id, concatTables(tables), new Int32Array(0))];
   return [
@@ -60,7 +60,7 @@ function historyRuns({ history }: StagedDelta, pieces: readonly StagedPiece[]): 
 }
 
 /** Hands the delta to the stages that read its array with no join. */
-function feedOutlets({ outlets }: StagedDelta, pieces: readonly StagedPiece[], job: Job): Map<number, Delivery>[] {
+function feedOutlets({ outlets }: DeltaShare, pieces: readonly SortedPiece[], job: Job): Map<number, Delivery>[] {
   const sinks = new Sinks(outlets, job);
   for (const { chunk, run, removed } of pieces) {
     if (removed) sinks.add(chunk, frameOf(removed), -1);

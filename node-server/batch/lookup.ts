@@ -1,7 +1,15 @@
 import { decodeTable } from "../../shared/columns/from-arrow.ts";
 import { KeyTable, NOT_FOUND } from "../../shared/columns/key-table.ts";
 import { RowList } from "../../shared/columns/rows.ts";
-import { concatTables, numbersOf, pickColumns, sliceRows, type Table, takeRows } from "../../shared/columns/table.ts";
+import {
+  concatTables,
+  firstColumns,
+  numbersOf,
+  pickColumns,
+  sliceRows,
+  type Table,
+  takeRows,
+} from "../../shared/columns/table.ts";
 import { encodeTable } from "../../shared/columns/to-arrow.ts";
 import type { LookupReply, LookupRequest } from "../../shared/protocol/messages.ts";
 import type { Job } from "../job.ts";
@@ -40,7 +48,7 @@ export async function lookup(request: LookupRequest, runs: RunStore, job: Job): 
         places.push(live.start + row);
         return true;
       });
-      if (rows.length > 0) found.push(takeRows(live.run.table, rows));
+      if (rows.length > 0) found.push(takeRows(firstColumns(live.run.table, request.width), rows));
     }
     if (job.turnIsOver) await job.pause();
   }

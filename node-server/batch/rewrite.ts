@@ -1,10 +1,9 @@
 import { emptyStates, gatherStates, type States, takeStates } from "../../shared/aggregates/states.ts";
 import { allRows, concatRows, rowsWith } from "../../shared/columns/rows.ts";
-import { concatTables, coordinatesOf, takeRows } from "../../shared/columns/table.ts";
+import { concatTables, coordinatesOf, firstColumns, takeRows } from "../../shared/columns/table.ts";
 import { type Box, boxAround } from "../../shared/geometry/box.ts";
 import { partition } from "../../shared/geometry/cuts.ts";
-import type { Rewrite, RunSummary } from "../../shared/protocol/messages.ts";
-import type { Layout } from "../../shared/schema.ts";
+import type { RewriteRequest, RunSummary } from "../../shared/protocol/messages.ts";
 import type { Job } from "../job.ts";
 import { chunkOf, type LiveRun } from "../store/chunk.ts";
 import { Run } from "../store/run.ts";
@@ -15,7 +14,7 @@ import type { ViewCopy } from "../views/view-copy.ts";
 
 /** Merges runs and splits chunks. Deleted rows are left behind, and view states move with their rows. */
 export async function rewriteChunks(
-  { layout, rewrites }: { layout: Layout; rewrites: readonly Rewrite[] },
+  { layout, width, rewrites }: RewriteRequest,
   runs: RunStore,
   copies: CopyStore,
   job: Job,
@@ -34,7 +33,7 @@ export async function rewriteChunks(
   const results: { run: RunSummary; bounds: Box }[] = [];
   for (const { chunk, from, cuts, outputs } of rewrites) {
     const merged = chunkOf(chunk.runs.map(loaded)).slice(from);
-    const table = concatTables(merged.map(({ run }) => run.table));
+    const table = concatTables(merged.map(({ run }) => firstColumns(run.table, width)));
     const coordinates = coordinatesOf(table, layout.rank);
     const kills = concatRows(merged.map(({ run }) => run.kills)).filter((place) => place < merged[0].start);
     const rowsByChunk = new Map<number, Int32Array>();

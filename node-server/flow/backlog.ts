@@ -23,7 +23,7 @@ export class Backlog {
     (sign === 1 ? this.gained : this.lost).push(table);
   }
 
-  /** About `rows` of the changes. Losses come first, so that no row meets one that it has replaced. */
+  /** About `rows` of the changes. Losses come first, which keeps the joins of a large change small. */
   take(rows: number): Changes {
     if (!this.isNet && this.gained.length > 0 && this.lost.length > 0) this.cancel();
     this.isNet = true;
@@ -44,13 +44,13 @@ export class Backlog {
     for (const numbers of lostNumbers) for (let row = 0; row < numbers.length; row++) unmatched[numbers[row]]++;
     this.gained = this.gained.flatMap((table) => {
       const numbers = distinct.find(table);
-      return rowsOf(table, (row) => numbers[row] === NOT_FOUND || unmatched[numbers[row]]-- <= 0);
+      return keepRows(table, (row) => numbers[row] === NOT_FOUND || unmatched[numbers[row]]-- <= 0);
     });
-    this.lost = this.lost.flatMap((table, i) => rowsOf(table, (row) => unmatched[lostNumbers[i][row]]-- > 0));
+    this.lost = this.lost.flatMap((table, i) => keepRows(table, (row) => unmatched[lostNumbers[i][row]]-- > 0));
   }
 }
 
-function rowsOf(table: Table, keep: (row: number) => boolean): Table[] {
+function keepRows(table: Table, keep: (row: number) => boolean): Table[] {
   const rows = allRows(table.length).filter(keep);
   return rows.length > 0 ? [takeRows(table, rows)] : [];
 }

@@ -1,5 +1,4 @@
 import type { Frame } from "../../shared/columns/frame.ts";
-import { blaming } from "../../shared/errors.ts";
 import { applySteps } from "../../shared/plan/steps.ts";
 import type { Delivery, Outlet, Sign } from "../../shared/protocol/messages.ts";
 import type { Job } from "../job.ts";
@@ -8,7 +7,7 @@ import { StoreSink } from "./store-sink.ts";
 
 /** Takes weighted rows on their way to a stage of a view. */
 export interface Sink {
-  /** It must be done with `frame` when it returns. */
+  /** It must be done with `frame` when it returns, and have taken none of it if it throws. */
   add(frame: Frame, sign: Sign): void;
   /** The partial results that the rows add up to, by the node that is to merge them. */
   finish(): Map<number, Delivery>;
@@ -17,14 +16,11 @@ export interface Sink {
 export function sinkOf({ name, steps, end }: Outlet, job: Job): Sink {
   const sink = end.kind === "fold" ? new FoldSink(end) : new StoreSink(end, job);
   return {
-    add(frame, sign) {
-      try {
-        const passed = applySteps(steps, frame);
+    add: (frame, sign) =>
+      job.faults.offer(frame, sign, name, (rows) => {
+        const passed = applySteps(steps, rows);
         if (passed.length > 0) sink.add(passed, sign);
-      } catch (error) {
-        blaming(`in ${name}`)(error);
-      }
-    },
+      }),
     finish: () => sink.finish(),
   };
 }

@@ -1,4 +1,4 @@
-import { Aggregation, accumulate } from "../../shared/aggregates/aggregation.ts";
+import { Aggregation, inputOf } from "../../shared/aggregates/aggregation.ts";
 import { clearStates, emptyStates, gatherStates, reserve, type States } from "../../shared/aggregates/states.ts";
 import { entryOf } from "../../shared/collections.ts";
 import type { Frame } from "../../shared/columns/frame.ts";
@@ -38,7 +38,8 @@ class Tally implements Collector {
     for (const each of this.aggregation.accumulating) {
       const [argument, second] = each.call.args;
       if (argument.kind !== "column" || second || each.call.filter) {
-        accumulate(each, this.states, (frame ??= pairFrame(left, right, pairs)), groups);
+        frame ??= pairFrame(left, right, pairs);
+        each.accumulator.add(this.states, inputOf(each.call, frame, groups));
         continue;
       }
       // A bare column is read where it lies.

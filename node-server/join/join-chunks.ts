@@ -13,7 +13,7 @@ import { allRows } from "../../shared/columns/rows.ts";
 import { type Effort, noEffort } from "../../shared/protocol/effort.ts";
 import type { ChunkRef, JoinTask, JoinWork, Operand } from "../../shared/protocol/messages.ts";
 import { otherSide } from "../../shared/shapes/shape.ts";
-import type { StagedPiece } from "../batch/stage.ts";
+import type { SortedPiece } from "../batch/pieces.ts";
 import type { Job } from "../job.ts";
 import { chunkOf, liveRows } from "../store/chunk.ts";
 import type { Run } from "../store/run.ts";
@@ -22,7 +22,7 @@ import type { Results } from "./results.ts";
 
 export interface Operands {
   run(id: number): Run;
-  piece(id: number): StagedPiece;
+  piece(id: number): SortedPiece;
 }
 
 /** The chunks whose existing runs the tasks read. A delta probes with its own rows alone. */

@@ -34,10 +34,16 @@ export async function scan(
 ): Promise<ScanReply> {
   const ending = endingOf(end, job);
   const effort = noEffort();
-  const reading = await readSource(source, { runs, copies, job, effort }, (stored) => {
+  const take = (stored: Frame): void => {
     const frame = applySteps(steps, stored);
     if (frame.length > 0) ending.add(frame);
-  });
+  };
+  const isRepair = end.kind === "fold" && end.repairing;
+  const reading = await readSource(
+    source,
+    { runs, copies, job, effort },
+    isRepair ? (frame) => job.faults.offer(frame, 0, "a view", take) : take,
+  );
   const enough = end.kind === "rows" && end.order.length === 0 ? Math.min(end.limit, ROWS_PER_REPLY) : ROWS_PER_REPLY;
 
   const goOn = async (): Promise<ScanReply> => {

@@ -5,7 +5,7 @@ import { must } from "../errors.ts";
 import { evaluate, rowsWhere } from "../expressions/evaluate.ts";
 import type { Expression } from "../expressions/expression.ts";
 import type { DataType } from "../values/types.ts";
-import type { Accumulator, AggregateFunction, Partial } from "./aggregate.ts";
+import type { Accumulator, AggregateFunction, Input, Partial } from "./aggregate.ts";
 import { addLane, countRows, laneColumn } from "./count.ts";
 import { AGGREGATES } from "./registry.ts";
 import type { States } from "./states.ts";
@@ -21,6 +21,8 @@ export interface AggregateCall {
   readonly type: DataType;
 }
 
+export const COUNT_ALL: AggregateCall = { name: "COUNT", args: [], type: "int64" };
+
 export function functionOf({ name }: AggregateCall): AggregateFunction {
   return must(AGGREGATES.get(name), name);
 }
@@ -31,7 +33,7 @@ export function mapCall(call: AggregateCall, change: (expression: Expression) =>
 }
 
 /** A call that has lanes of its own. */
-export interface Accumulating {
+interface Accumulating {
   readonly call: AggregateCall;
   readonly lane: number;
   readonly accumulator: Accumulator;
@@ -62,10 +64,11 @@ export class Aggregation {
     return own ? Array.from({ length: own.accumulator.width }, (_, i) => own.lane + i) : [];
   }
 
-  /** Adds row i of `frame` to group `groups[i]`. */
+  /** Adds row i of `frame` to group `groups[i]`. If an argument fails, nothing is added. */
   add(states: States, frame: Frame, groups: Int32Array): void {
+    const inputs = this.accumulating.map(({ call }) => inputOf(call, frame, groups));
     countRows(states, 0, groups, frame.length);
-    for (const each of this.accumulating) accumulate(each, states, frame, groups);
+    for (const [i, { accumulator }] of this.accumulating.entries()) accumulator.add(states, inputs[i]);
   }
 
   merge(states: States, partial: Partial): void {
@@ -97,20 +100,15 @@ export class Aggregation {
 
 let inOrder = allRows(0);
 
-/** Gives one call the rows of `frame`: row i for group `groups[i]`. */
-export function accumulate(
-  { call, accumulator }: Accumulating,
-  states: States,
-  frame: Frame,
-  groups: Int32Array,
-): void {
+/** What one call takes of the rows of `frame`, where row i is for group `groups[i]`. */
+export function inputOf(call: AggregateCall, frame: Frame, groups: Int32Array): Input {
   const passing = call.filter && rowsWhere(call.filter, frame);
   const rows = passing ? frame.subset(passing) : frame;
   if (inOrder.length < rows.length) inOrder = allRows(2 * rows.length);
-  accumulator.add(states, {
+  return {
     columns: call.args.map((arg) => evaluate(arg, rows)),
     rows: inOrder,
     groups: passing ? pickRows(groups, passing) : groups,
     count: rows.length,
-  });
+  };
 }

@@ -10,6 +10,9 @@ import type { AggregateFunction, Partial } from "./aggregate.ts";
 import { laneColumn } from "./count.ts";
 import { type Bag, type Layer, type States, setExtra } from "./states.ts";
 
+/** A Map holds 2^24 entries at most. */
+const MOST_LAYER_VALUES = 2 ** 22;
+
 export const countDistinct: AggregateFunction = {
   countsRepeats: false,
   subtracts: true,
@@ -17,8 +20,8 @@ export const countDistinct: AggregateFunction = {
   create(_, lane) {
     const combine = (states: States, { groups, states: from, start }: Partial, sign: number): void => {
       for (let i = 0; i < groups.length; i++) {
-        const bag = bagAt(from, (start + i) * from.width + lane);
-        if (bag.length > 0) addLayer(states, groups[i] * states.width + lane, flattened(bag, sign));
+        for (const layer of bagAt(from, (start + i) * from.width + lane))
+          addLayer(states, groups[i] * states.width + lane, flattened([layer], sign));
       }
     };
     return {
@@ -53,7 +56,8 @@ function addLayer(states: States, cell: number, layer: Layer): void {
     states.cells[cell] += Number(before + change > 0) - Number(before > 0);
   }
   let kept = bag.length;
-  for (let size = layer.size; kept > 0 && bag[kept - 1].size <= 2 * size + 8; ) size += bag[--kept].size;
+  for (let size = layer.size; kept > 0 && bag[kept - 1].size <= Math.min(2 * size + 8, MOST_LAYER_VALUES - size); )
+    size += bag[--kept].size;
   const top = kept === bag.length ? layer : flattened([...bag.slice(kept), layer], 1);
   setExtra(states, cell, states.cells[cell] === 0 ? undefined : [...bag.slice(0, kept), top]);
 }

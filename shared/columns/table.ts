@@ -37,6 +37,10 @@ export function pickColumns(table: Table, indexes: readonly number[]): Table {
   return { columns: indexes.map((index) => table.columns[index]), length: table.length };
 }
 
+export function firstColumns(table: Table, width: number): Table {
+  return { columns: table.columns.slice(0, width), length: table.length };
+}
+
 /** `table` with a column of NULLs for each of `kinds` that it lacks. */
 export function withNullColumns(table: Table, kinds: readonly Column["kind"][]): Table {
   const columnAt = (kind: Column["kind"], index: number): Column =>

@@ -9,7 +9,8 @@ function real(name: string, compute: (a: number, b: number) => number, arity = 1
   return {
     signature: fixed(new Array<DataType>(arity).fill("double"), "double"),
     apply: rowByRow((values) => {
-      const numbers = values.map(Number);
+      // −0 equals 0, so a view may hold either in place of the other, and no result may tell them apart.
+      const numbers = values.map((value) => Number(value) + 0);
       const result = compute(numbers[0], numbers[1]);
       if (Number.isFinite(result) || !numbers.every(Number.isFinite)) return result + 0;
       return fail("bad_input", `${name}(${numbers.join(", ")}) is undefined or out of range`);

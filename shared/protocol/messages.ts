@@ -42,6 +42,8 @@ export interface FoldEnd extends Grouping {
   readonly kind: "fold";
   readonly fold: number;
   readonly sign: Sign;
+  /** Set in a repair, which leaves out the rows that fail, as the batch that it serves has set those aside. */
+  readonly repairing?: boolean;
   /** Where each bucket's results go, or null if they are not wanted. */
   readonly buckets: readonly (CopyRef | null)[];
 }
@@ -65,6 +67,8 @@ export interface CopyRef {
 /** Finds the stored rows that equal some probes. */
 export interface LookupRequest {
   readonly layout: Layout;
+  /** How many columns the rows have at the version that asks. A run may have gained more. */
+  readonly width: number;
   /** Each chunk, and how many consecutive probes fall in it. */
   readonly chunks: readonly { readonly chunk: ChunkRef; readonly probes: number }[];
   /** The first columns of the array, dimensions included, that a row must equal. No two probes are equal. */
@@ -84,7 +88,7 @@ export interface LookupReply {
 }
 
 /** One array's changes, for the chunks that a node needs. Rows lie in the order of `pieces`. */
-export interface StagedDelta {
+export interface DeltaShare {
   readonly layout: Layout;
   readonly inserted: ArrowBytes;
   /** The removed rows, if there are any, and the place of each in its chunk. */
@@ -151,7 +155,7 @@ export interface NewCopy {
 }
 
 export interface JoinRequest {
-  readonly deltas: readonly StagedDelta[];
+  readonly deltas: readonly DeltaShare[];
   /** Chunks whose home this node becomes. It writes their runs to its disk. */
   readonly adopted: readonly ChunkRef[];
   readonly copies: readonly NewCopy[];
@@ -226,6 +230,10 @@ export interface Rewrite {
     readonly durable: boolean;
     readonly copies: readonly { readonly copy: number; readonly source: CopyRef }[];
   }[];
+}
+
+export interface RewriteRequest extends Pick<LookupRequest, "layout" | "width"> {
+  readonly rewrites: readonly Rewrite[];
 }
 
 export interface RunSummary {
@@ -313,10 +321,13 @@ export interface NodeApi {
   emit(request: EmitRequest): void;
   /** About `rows` of the changes that have arisen on this node for a store. */
   takeChanges(request: { store: number; rows: number }): Changes;
-  rewrite(request: { layout: Layout; rewrites: readonly Rewrite[] }): { run: RunSummary; bounds: Box }[];
+  rewrite(request: RewriteRequest): { run: RunSummary; bounds: Box }[];
   checkpoint(copies: readonly { copy: number; checkpoint: number }[]): void;
-  /** Returns once all that the job wrote is durable. Also lists the replicas that the cache has dropped. */
-  seal(request: null): Usage & { evicted: number[] };
+  /**
+   * Returns once all that the job wrote is durable. Also lists the replicas that the cache has dropped, and
+   * for each error that a view's rows met, their total weight. Unless those cancel over all nodes, the job must fail.
+   */
+  seal(request: null): Usage & { evicted: number[]; faults: ReadonlyMap<string, number> };
   /** Ends a job. Unless it committed, all that it did is undone. */
   finish(committed: boolean): void;
   release(release: Release): void;

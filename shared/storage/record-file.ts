@@ -10,7 +10,7 @@ import { crc32 } from "node:zlib";
 import { ArrayViewError, fail, messageOf } from "../errors.ts";
 import type { Disk, DiskFile } from "../runtime/disk.ts";
 
-const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 2;
 
 const MAGIC = Buffer.from("arrayview\n\0\0");
 const HEADER_BYTES = 16;
@@ -45,10 +45,8 @@ export class RecordFile {
       fail("corrupt", `${path} is not an arrayview file`);
     } else if (header.readUInt32LE(MAGIC.length) !== FORMAT_VERSION) {
       const version = header.readUInt32LE(MAGIC.length);
-      fail(
-        "corrupt",
-        `${path} has format ${version}, and this release reads format ${FORMAT_VERSION}; upgrade arrayview`,
-      );
+      const cure = version > FORMAT_VERSION ? "upgrade arrayview" : "no release wrote it, so load the data again";
+      fail("corrupt", `${path} has format ${version}, and this release reads format ${FORMAT_VERSION}; ${cure}`);
     }
     return new RecordFile(path, file, await file.size());
   }

@@ -1,12 +1,12 @@
 import { decodeTable } from "../../shared/columns/from-arrow.ts";
 import { allRows } from "../../shared/columns/rows.ts";
 import { numbersOf, sliceRows, type Table, takeRows } from "../../shared/columns/table.ts";
-import type { StagedDelta } from "../../shared/protocol/messages.ts";
+import type { DeltaShare } from "../../shared/protocol/messages.ts";
 import { Run } from "../store/run.ts";
 import { sortIntoStrips } from "../store/sort.ts";
 
 /** One chunk's share of a slice. */
-export interface StagedPiece {
+export interface SortedPiece {
   readonly chunk: number;
   readonly run: Run;
   /** The rows that the run deletes. */
@@ -16,7 +16,7 @@ export interface StagedPiece {
 }
 
 /** Sorts each chunk's new rows into a run. */
-export function stageDelta({ layout, pieces, kills, ...tables }: StagedDelta): StagedPiece[] {
+export function sortPieces({ layout, pieces, kills, ...tables }: DeltaShare): SortedPiece[] {
   const unsorted = decodeTable(tables.inserted);
   const removed = tables.removed && decodeTable(tables.removed);
   const [ys, xs] = layout.sortAxes.map((axis) => numbersOf(unsorted, axis));

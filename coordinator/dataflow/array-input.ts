@@ -14,7 +14,7 @@ import { type Lowering, type Needed, neededBy } from "./lowering.ts";
 import { columnsLike, type Feed, filterFeed } from "./stages.ts";
 
 /** One input of a join, as an array. All its expressions read that array's columns. */
-export interface Operand {
+export interface ArrayInput {
   readonly array: number;
   readonly layout: Layout;
   /** The array's rows that belong to the input. */
@@ -28,14 +28,14 @@ export interface Operand {
 }
 
 /** What a join asks of an input. Rows whose position is NULL or not finite match nothing, and stay only if `keepsAll`. */
-export interface Wanted {
+interface Wanted {
   readonly needed: Needed;
   readonly positions: readonly Expression[];
   readonly latitudes: readonly boolean[];
   readonly keepsAll: boolean;
 }
 
-export function operandOf(plan: Plan, wanted: Wanted, lowering: Lowering): Operand {
+export function arrayInputOf(plan: Plan, wanted: Wanted, lowering: Lowering): ArrayInput {
   const feeds = lowering.lower(plan, neededBy(wanted.positions, wanted.needed));
   const columns = columnsLike(plan.fields).map((column, i) =>
     wanted.needed.has(i) ? column : literal(null, column.type),
@@ -43,7 +43,7 @@ export function operandOf(plan: Plan, wanted: Wanted, lowering: Lowering): Opera
   return (feeds.length === 1 && asItIs(feeds[0], columns, wanted)) || stored(plan, feeds, columns, wanted, lowering);
 }
 
-function asItIs({ source, steps }: Feed, columns: readonly Expression[], wanted: Wanted): Operand | undefined {
+function asItIs({ source, steps }: Feed, columns: readonly Expression[], wanted: Wanted): ArrayInput | undefined {
   if (source.kind !== "array") return undefined;
   const plain = (expression: Expression): (Expression & { kind: "column" }) | undefined => {
     const restated = inlined(expression, steps);
@@ -63,7 +63,7 @@ function stored(
   columns: readonly Expression[],
   { positions, latitudes, keepsAll }: Wanted,
   lowering: Lowering,
-): Operand {
+): ArrayInput {
   const { dimensions, nullable } = traitsOf(plan);
   const isSure = (position: Expression): boolean =>
     position.kind === "column" && dimensions[position.index] !== undefined && !nullable[position.index];

@@ -1,0 +1,35 @@
+/**
+ * A large batch reaches the views a slice at a time, so a view's row may pass through a state that no version has:
+ * a count of 0, say, that another view divides by. So a row whose expressions fail is set aside, with its weight.
+ * If a later slice takes it back, it fails in the same way with the opposite weight. What is left at the end fails the batch.
+ */
+import type { Frame } from "../../shared/columns/frame.ts";
+import { allRows } from "../../shared/columns/rows.ts";
+import { ArrayViewError, fail } from "../../shared/errors.ts";
+
+/** Finding each costs a few exceptions, and so many are hardly passing. */
+const MOST_FAULTS = 5000;
+
+export class Faults {
+  /** By message. */
+  readonly weights = new Map<string, number>();
+  private count = 0;
+
+  /** Gives `take` all the rows of `frame` that it can take. It must do nothing with a frame for which it throws. */
+  offer(frame: Frame, weight: number, name: string, take: (frame: Frame) => void): void {
+    try {
+      take(frame);
+    } catch (error) {
+      if (!(error instanceof ArrayViewError) || error.code !== "bad_input") throw error;
+      if (frame.length > 1) {
+        const rows = allRows(frame.length);
+        for (const half of [rows.subarray(0, rows.length >> 1), rows.subarray(rows.length >> 1)])
+          this.offer(frame.subset(half), weight, name, take);
+        return;
+      }
+      const message = `in ${name}: ${error.message}`;
+      if (++this.count > MOST_FAULTS) fail("bad_input", message);
+      this.weights.set(message, (this.weights.get(message) ?? 0) + weight);
+    }
+  }
+}

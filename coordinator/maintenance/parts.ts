@@ -14,16 +14,26 @@ const CHUNK_OVERHEAD_ROWS = 16;
 /** A guess, as the coordinator does not count a bucket's groups. */
 const BUCKET_ROWS = 32_768;
 
+export interface Part {
+  readonly id: number;
+  readonly home: number;
+  readonly rows: number;
+}
+
 /** Picks parts by their ids. */
 export type PartFilter = (id: number) => boolean;
 
 /** All the parts of a source, with neighbours together. */
-export function partsOf(transaction: Transaction, source: NodeSource): { id: number; rows: number }[] {
+export function partsOf(transaction: Transaction, source: NodeSource): Part[] {
   const array = leadingArray(source);
   if (array !== undefined)
-    return inOrder(transaction.chunksOf(array).all()).map((chunk) => ({ id: chunk.id, rows: sizeOf(chunk) }));
+    return inOrder(transaction.chunksOf(array).all()).map((chunk) => ({
+      id: chunk.id,
+      home: chunk.home,
+      rows: sizeOf(chunk),
+    }));
   const buckets = source.kind === "fold" ? transaction.viewChunksOf(source.fold.id).buckets() : [];
-  return buckets.map(({ id }) => ({ id, rows: BUCKET_ROWS }));
+  return buckets.map(({ id, home }) => ({ id, home, rows: BUCKET_ROWS }));
 }
 
 /** The chunks of a join's leading side that can have a match, with neighbours together. */

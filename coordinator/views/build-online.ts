@@ -1,12 +1,13 @@
+import { groupBy, inGroups, sumOf } from "../../shared/collections.ts";
 import { fail } from "../../shared/errors.ts";
 import type { Database } from "../database.ts";
 import { feedsOf, isOnNodes, leadingArray, type Stage } from "../dataflow/stages.ts";
 import { beginStage, buildFrom } from "../maintenance/build.ts";
-import { partsOf } from "../maintenance/parts.ts";
+import { type Part, partsOf } from "../maintenance/parts.ts";
 import type { Unbuilt } from "./builds.ts";
 
 /** A batch that arrives during a build waits for one step of it, so steps are sized to take about this long. */
-const STEP_MS = 400;
+const STEP_MS = 500;
 const FIRST_STEP_ROWS = 32_768;
 
 /** Builds a stage of a view that is in the catalog, in short transactions between which batches commit. */
@@ -33,17 +34,24 @@ export async function buildOnline(stage: Stage, database: Database): Promise<voi
       await database.write(async (transaction) => {
         const startMs = clock.now();
         const left = partsOf(transaction, feeds[feedIndex].source).filter(({ id }) => parts.has(id));
-        const most = Math.min(stepRows, transaction.roundRows);
-        let [count, rows] = [0, 0];
-        while (count < left.length && (rows < most || count < transaction.job.nodeCount)) rows += left[count++].rows;
-        const chosen = new Set(left.slice(0, count).map(({ id }) => id));
+        const step = evenStep(left, Math.min(stepRows, transaction.roundRows));
+        const chosen = new Set(step.map(({ id }) => id));
         await buildFrom(transaction, stage, feeds[feedIndex], (part) => chosen.has(part));
-        stepRows = rows * Math.min(2, STEP_MS / (clock.now() - startMs));
+        stepRows = sumOf(step, ({ rows }) => rows) * Math.min(4, STEP_MS / (clock.now() - startMs));
         transaction.onCommit(() => {
           parts.clear();
-          for (const { id } of left.slice(count)) parts.add(id);
+          for (const { id } of left) if (!chosen.has(id)) parts.add(id);
         });
       });
     }
   }
+}
+
+/** The first of each node's parts, with about `rows` rows in all, so that no node waits long for another. */
+function evenStep(parts: readonly Part[], rows: number): Part[] {
+  const byHome = [...groupBy(parts, ({ home }) => home).values()];
+  return byHome.flatMap((own) => {
+    const [first] = inGroups(own, rows / byHome.length, (part) => part.rows);
+    return first;
+  });
 }

@@ -1,8 +1,8 @@
 import { frameOf } from "../../shared/columns/frame.ts";
 import { concatTables, type Table } from "../../shared/columns/table.ts";
 import { blaming, must } from "../../shared/errors.ts";
-import type { Delivery, DeltaShare, JoinRequest } from "../../shared/protocol/messages.ts";
-import { deliver } from "../flow/deliver.ts";
+import type { DeltaShare, JoinRequest } from "../../shared/protocol/messages.ts";
+import { deliver, type Shipment } from "../flow/deliver.ts";
 import { Sinks, sinkOf } from "../flow/sink.ts";
 import type { Job } from "../job.ts";
 import { AnchoredResults } from "../join/anchored-results.ts";
@@ -39,7 +39,7 @@ export async function runJoinRound(request: JoinRequest, runs: RunStore, copies:
 
   const results = request.deltas.flatMap((delta, i) => feedOutlets(delta, own[i], job));
   const operands = { run: loaded, piece: (id: number) => must(pieces.get(id), "a chunk's delta") };
-  for (const join of request.joins) results.push(await runJoin(join, operands, job));
+  for (const join of request.joins) results.push(...(await runJoin(join, operands, job)));
   await deliver(results, job);
 }
 
@@ -60,7 +60,7 @@ function historyRuns({ history }: DeltaShare, pieces: readonly SortedPiece[]): R
 }
 
 /** Hands the delta to the stages that read its array with no join. */
-function feedOutlets({ outlets }: DeltaShare, pieces: readonly SortedPiece[], job: Job): Map<number, Delivery>[] {
+function feedOutlets({ outlets }: DeltaShare, pieces: readonly SortedPiece[], job: Job): Shipment[] {
   const sinks = new Sinks(outlets, job);
   for (const { chunk, run, removed } of pieces) {
     if (removed) sinks.add(chunk, frameOf(removed), -1);
@@ -73,7 +73,7 @@ async function runJoin(
   { work, into }: JoinRequest["joins"][number],
   operands: Operands,
   job: Job,
-): Promise<Map<number, Delivery>> {
+): Promise<Shipment[]> {
   const run = (results: Results): Promise<void> =>
     job.inTurns(new ChunkJoin(work, operands, results, job).steps()).catch(blaming(`in ${into.name}`));
   if ("steps" in into) {

@@ -1,6 +1,7 @@
+import { takeNumbers } from "../../shared/columns/column.ts";
 import { decodeTable } from "../../shared/columns/from-arrow.ts";
 import { KeyTable, NOT_FOUND } from "../../shared/columns/key-table.ts";
-import { RowList } from "../../shared/columns/rows.ts";
+import { allRows, RowList } from "../../shared/columns/rows.ts";
 import {
   concatTables,
   firstColumns,
@@ -15,6 +16,7 @@ import type { LookupReply, LookupRequest } from "../../shared/protocol/messages.
 import type { Job } from "../job.ts";
 import { chunkOf, rowsAt } from "../store/chunk.ts";
 import type { RunStore } from "../store/run-store.ts";
+import { sortIntoStrips } from "../store/sort.ts";
 
 /** Finds the stored rows that equal the probes: first those at the probes' places, then by hashing among those few. */
 export async function lookup(request: LookupRequest, runs: RunStore, job: Job): Promise<LookupReply> {
@@ -29,13 +31,18 @@ export async function lookup(request: LookupRequest, runs: RunStore, job: Job): 
   const found: Table[] = [];
   const foundProbes = new RowList();
   const places = new RowList();
+  const everyProbe = allRows(probes.length);
   let end = 0;
   for (const { chunk, probes: count } of request.chunks) {
     const start = end;
     end += count;
+    // In the order of the runs, so that one search leaves in the cache much of what the next needs.
+    const order = everyProbe.subarray(start, end);
+    sortIntoStrips(ys, xs, order);
+    const [ownYs, ownXs] = [takeNumbers(ys, order), takeNumbers(xs, order)];
     let keys: KeyTable | undefined;
     for (const live of chunkOf(chunk.runs.map(loaded))) {
-      const candidates = rowsAt(live, layout, ys.subarray(start, end), xs.subarray(start, end));
+      const candidates = rowsAt(live, layout, ownYs, ownXs);
       if (candidates.length === 0) continue;
       if (!keys) {
         keys = new KeyTable();

@@ -1,12 +1,18 @@
-import { entryOf } from "../../shared/collections.ts";
+import { groupBy } from "../../shared/collections.ts";
 import type { Delivery } from "../../shared/protocol/messages.ts";
 import type { Job } from "../job.ts";
 
-/** Hands partial results to the nodes that are to merge them, in one message each. */
-export async function deliver(results: readonly ReadonlyMap<number, Delivery>[], job: Job): Promise<void> {
-  const outgoing = new Map<number, Delivery[]>();
-  for (const byNode of results) for (const [node, delivery] of byNode) entryOf(outgoing, node, () => []).push(delivery);
-  job.receive(outgoing.get(job.self) ?? []);
-  outgoing.delete(job.self);
-  await Promise.all([...outgoing].map(([node, deliveries]) => job.call(node, "deliver", deliveries)));
+/** Partial results, and the node that is to merge them. */
+export interface Shipment {
+  readonly node: number;
+  readonly delivery: Delivery;
+}
+
+/** Sends each node its own, in one message. */
+export async function deliver(shipments: readonly Shipment[], job: Job): Promise<void> {
+  const sending = [...groupBy(shipments, ({ node }) => node)].map(([node, own]) => {
+    const deliveries = own.map(({ delivery }) => delivery);
+    return node === job.self ? job.receive(deliveries) : job.call(node, "deliver", deliveries);
+  });
+  await Promise.all(sending);
 }

@@ -9,6 +9,7 @@ import { concatTables, takeRows } from "../../shared/columns/table.ts";
 import { encodeTable } from "../../shared/columns/to-arrow.ts";
 import type { CopyRef, Delivery, FoldEnd, Sign } from "../../shared/protocol/messages.ts";
 import { NO_RUN } from "../views/view-copy.ts";
+import type { Shipment } from "./deliver.ts";
 import type { Sink } from "./sink.ts";
 
 /** Some groups, all gained or all lost, that fall in one bucket. */
@@ -34,11 +35,12 @@ export class FoldSink implements Sink {
     (sign === this.end.sign ? this.gained : this.lost).addRows(frame, this.end.keys);
   }
 
-  finish(): Map<number, Delivery> {
+  finish(): Shipment[] {
     const shares = [...this.sharesOf(this.gained, 1), ...this.sharesOf(this.lost, -1)];
-    return new Map(
-      [...groupBy(shares, (share) => share.target.home)].map(([node, own]) => [node, this.deliveryOf(own)]),
-    );
+    return [...groupBy(shares, (share) => share.target.home)].map(([node, own]) => ({
+      node,
+      delivery: this.deliveryOf(own),
+    }));
   }
 
   private sharesOf(groups: Groups, sign: Sign): Share[] {

@@ -1,7 +1,8 @@
 import type { Frame } from "../../shared/columns/frame.ts";
 import { applySteps } from "../../shared/plan/steps.ts";
-import type { Delivery, Outlet, Sign } from "../../shared/protocol/messages.ts";
+import type { Outlet, Sign } from "../../shared/protocol/messages.ts";
 import type { Job } from "../job.ts";
+import type { Shipment } from "./deliver.ts";
 import { FoldSink } from "./fold-sink.ts";
 import { StoreSink } from "./store-sink.ts";
 
@@ -9,8 +10,8 @@ import { StoreSink } from "./store-sink.ts";
 export interface Sink {
   /** It must be done with `frame` when it returns, and have taken none of it if it throws. */
   add(frame: Frame, sign: Sign): void;
-  /** The partial results that the rows add up to, by the node that is to merge them. */
-  finish(): Map<number, Delivery>;
+  /** The partial results that the rows add up to. */
+  finish(): Shipment[];
 }
 
 export function sinkOf({ name, steps, end }: Outlet, job: Job): Sink {
@@ -40,7 +41,7 @@ export class Sinks {
     for (const [i, sink] of this.sinks.entries()) if (!this.outlets[i].unbuilt?.has(part)) sink.add(frame, sign);
   }
 
-  finish(): Map<number, Delivery>[] {
-    return this.sinks.map((sink) => sink.finish());
+  finish(): Shipment[] {
+    return this.sinks.flatMap((sink) => sink.finish());
   }
 }

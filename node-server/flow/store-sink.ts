@@ -1,8 +1,9 @@
 import { entryOf } from "../../shared/collections.ts";
 import { type Frame, materialize } from "../../shared/columns/frame.ts";
-import type { Delivery, Sign, StoreEnd } from "../../shared/protocol/messages.ts";
+import type { Sign, StoreEnd } from "../../shared/protocol/messages.ts";
 import type { Job } from "../job.ts";
 import { Backlog } from "./backlog.ts";
+import type { Shipment } from "./deliver.ts";
 import type { Sink } from "./sink.ts";
 
 /** Keeps rows for a store until the coordinator comes for them, to route them like any batch. */
@@ -16,7 +17,7 @@ export class StoreSink implements Sink {
     entryOf(this.job.backlogs, this.end.store, () => new Backlog()).add(materialize(frame, this.end.width), sign);
   }
 
-  finish(): Map<number, Delivery> {
-    return new Map();
+  finish(): Shipment[] {
+    return [];
   }
 }

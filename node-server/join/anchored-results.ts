@@ -1,13 +1,12 @@
 import { Aggregation, inputOf } from "../../shared/aggregates/aggregation.ts";
-import { clearStates, emptyStates, gatherStates, reserve, type States } from "../../shared/aggregates/states.ts";
-import { entryOf } from "../../shared/collections.ts";
+import { emptyStates, moveStates, reserve, type States } from "../../shared/aggregates/states.ts";
 import type { Frame } from "../../shared/columns/frame.ts";
-import { concatRows } from "../../shared/columns/rows.ts";
 import type { Table } from "../../shared/columns/table.ts";
 import { must } from "../../shared/errors.ts";
 import { RIGHT } from "../../shared/plan/join-spec.ts";
-import type { AnchoredEnd, CopyRef, Delivery, DeliveryPart, Operand, Sign } from "../../shared/protocol/messages.ts";
+import type { AnchoredEnd, CopyRef, DeliveryPart, Operand, Sign } from "../../shared/protocol/messages.ts";
 import type { Pairs, Side } from "../../shared/shapes/shape.ts";
+import type { Shipment } from "../flow/deliver.ts";
 import type { Run } from "../store/run.ts";
 import { type Collector, pairFrame } from "./matcher.ts";
 import type { Results } from "./results.ts";
@@ -49,9 +48,9 @@ class Tally implements Collector {
     }
   }
 
-  /** The rows touched since the last call. */
+  /** The rows touched since the last call. They are overwritten by the next `add`. */
   takeTouched(): Int32Array {
-    const rows = this.touched.slice(0, this.touchedCount);
+    const rows = this.touched.subarray(0, this.touchedCount);
     this.touchedCount = 0;
     return rows;
   }
@@ -75,17 +74,22 @@ interface Destination {
   readonly sign: Sign;
 }
 
-interface Outbox {
+/** A delivery that is being filled. It never grows, as that would copy all that it holds. */
+interface Parcel {
+  readonly node: number;
   readonly parts: DeliveryPart[];
-  readonly offsets: Int32Array[];
+  readonly offsets: Int32Array;
   readonly states: States;
   count: number;
 }
 
+/** Each parcel for a node has room for twice the rows of the last, up to this many, or else for the one run's results. */
+const MOST_PARCEL_ROWS = 32_768;
+
 /** Sums up one node's pairs for an anchored fold, so that each row's partial result travels once. */
 export class AnchoredResults implements Results {
   private readonly aggregation: Aggregation;
-  private readonly outboxes = new Map<number, Outbox>();
+  private readonly parcels: Parcel[] = [];
   private readonly probing = new Map<Tally, Destination>();
   /** One tally serves all the stored runs in turn. */
   private readonly storedTally: Tally;
@@ -113,38 +117,41 @@ export class AnchoredResults implements Results {
     return this.storedTally;
   }
 
-  /** The results, by the node that is to merge them. */
-  finish(): Map<number, Delivery> {
+  finish(): Shipment[] {
     if (this.stored) this.drain(this.storedTally, this.stored);
     for (const [tally, destination] of this.probing) this.drain(tally, destination);
-    const deliveries = new Map<number, Delivery>();
-    for (const [node, { parts, offsets, states, count }] of this.outboxes) {
+    return this.parcels.map(({ node, parts, offsets, states, count }) => {
       states.cells = states.cells.subarray(0, count * states.width);
-      deliveries.set(node, { fold: this.end.fold, parts, states, groups: { offsets: concatRows(offsets) } });
-    }
-    return deliveries;
+      return {
+        node,
+        delivery: { fold: this.end.fold, parts, states, groups: { offsets: offsets.subarray(0, count) } },
+      };
+    });
   }
 
   private drain(tally: Tally, { target, run, sign }: Destination): void {
     const rows = tally.takeTouched();
     if (rows.length === 0) return;
-    const outbox = entryOf(this.outboxes, target.home, () => ({
+    const parcel = this.parcelFor(target.home, rows.length);
+    moveStates(tally.states, rows, parcel.states, parcel.count);
+    parcel.offsets.set(rows, parcel.count);
+    parcel.count += rows.length;
+    const weight = sign === this.end.sign ? 1 : -1;
+    parcel.parts.push({ copy: target.copy, run: run.id, runRows: run.table.length, sign: weight, count: rows.length });
+  }
+
+  private parcelFor(node: number, rows: number): Parcel {
+    const last = this.parcels.findLast((parcel) => parcel.node === node);
+    if (last && last.count + rows <= last.offsets.length) return last;
+    const room = Math.max(rows, Math.min(MOST_PARCEL_ROWS, 2 * (last?.offsets.length ?? 32)));
+    const parcel = {
+      node,
       parts: [],
-      offsets: [],
-      states: emptyStates(this.aggregation.width, 0),
+      offsets: new Int32Array(room),
+      states: emptyStates(this.aggregation.width, room),
       count: 0,
-    }));
-    reserve(outbox.states, outbox.count + rows.length);
-    gatherStates(tally.states, rows, outbox.states, outbox.count);
-    clearStates(tally.states, rows);
-    outbox.parts.push({
-      copy: target.copy,
-      run: run.id,
-      runRows: run.table.length,
-      sign: sign === this.end.sign ? 1 : -1,
-      count: rows.length,
-    });
-    outbox.offsets.push(rows);
-    outbox.count += rows.length;
+    };
+    this.parcels.push(parcel);
+    return parcel;
   }
 }

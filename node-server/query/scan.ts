@@ -63,7 +63,7 @@ function endingOf(end: ScanRequest["end"], job: Job): Ending {
   if (end.kind === "rows") return rowsEnding(end);
   if (end.kind === "fold") {
     const sink = new FoldSink(end);
-    return { held: 0, add: (frame) => sink.add(frame, 1), take: () => deliver([sink.finish()], job).then(() => ({})) };
+    return { held: 0, add: (frame) => sink.add(frame, 1), take: () => deliver(sink.finish(), job).then(() => ({})) };
   }
   const groups = new Groups(new Aggregation(end.aggregates));
   return {

@@ -58,6 +58,23 @@ export function gatherStates(from: States, groups: Int32Array, to: States, start
   }
 }
 
+/** As `gatherStates`, and empties those groups of `from`. */
+export function moveStates(from: States, groups: Int32Array, to: States, start: number): void {
+  if (from.extras?.size) {
+    gatherStates(from, groups, to, start);
+    clearStates(from, groups);
+    return;
+  }
+  const { width, cells: source } = from;
+  const target = to.cells;
+  for (let i = 0, at = start * width; i < groups.length; i++) {
+    for (let cell = groups[i] * width, end = cell + width; cell < end; cell++) {
+      target[at++] = source[cell];
+      source[cell] = 0;
+    }
+  }
+}
+
 export function takeStates(from: States, groups: Int32Array): States {
   const taken = emptyStates(from.width, groups.length);
   gatherStates(from, groups, taken, 0);

@@ -44,7 +44,9 @@ class ZeromqEndpoint implements Endpoint {
     });
     outbox.sent = outbox.sent
       .then(() => (outbox.socket.closed ? undefined : outbox.socket.send(message)))
-      .catch((error) => this.log.warn({ err: error, to }, "a message could not be sent"));
+      .catch((error) => {
+        if (!outbox.socket.closed) this.log.warn({ err: error, to }, "a message could not be sent");
+      });
   }
 
   forget(address: string): void {

@@ -179,3 +179,18 @@ test("the stages that stored views depend on have not changed", async () => {
   const text = JSON.stringify(stages, (key, value) => (["id", "array", "arrays"].includes(key) ? undefined : value));
   expect(createHash("sha256").update(text).digest("hex").slice(0, 16)).toMatchInlineSnapshot(`"735193ef39566dd4"`);
 });
+
+test.each(["[x:double]", "[x:double; y:double]"])("skipping within the runs of %s loses no row", async (dimensions) => {
+  const dice = new Dice(8);
+  const cluster = await TestCluster.start({ nodes: 1 });
+  const points = dice.times(9000, () => [dice.int(0, 999), dice.int(0, 999)]);
+  await cluster.sql(`CREATE ARRAY B <${dimensions.includes("y") ? "" : "y:double"}> ${dimensions} DUPLICATES`);
+  await cluster.batch("B", ["x,y", ...points].join("\n"));
+  for (const [low, length] of dice.times(30, () => [dice.int(0, 999), dice.int(0, 200)])) {
+    const count = points.filter(
+      ([x, y]) => (x >= low && x <= low + length && y > length) || Math.floor(x / 3) === length,
+    ).length;
+    const query = "SELECT COUNT(*) FROM B WHERE x BETWEEN $1 AND $1 + $2 AND y > $2 OR FLOOR(x / 3) = $2";
+    expect(await cluster.rows(query, [low, length])).toEqual([[count]]);
+  }
+});

@@ -1,24 +1,48 @@
-import { RowList } from "../../shared/columns/rows.ts";
+import { sumOf } from "../../shared/collections.ts";
+import { columnsIn } from "../../shared/expressions/expression.ts";
 import { mayHoldIn } from "../../shared/expressions/skipping.ts";
 import type { Skipping } from "../../shared/protocol/messages.ts";
 import { type LiveRun, liveRows } from "../store/chunk.ts";
 
-/** The live rows of a run, less the strips in which none can meet the condition. Undefined if that is all of them. */
+/** Fewer rows than this are read sooner than ruled out. */
+const LEAST_ROWS = 64;
+
+type Stretch = readonly [from: number, to: number];
+
+/** The live rows of a run, less the stretches of its strips in which none can meet the condition. Undefined if that is all of them. */
 export function rowsToRead(live: LiveRun, skipping: Skipping | undefined): Int32Array | undefined {
   if (!skipping) return liveRows(live);
   const { condition, layout } = skipping;
-  const { yLows, yHighs, xs, rowsEach } = live.run.stripsAlong(layout.sortAxes, layout);
+  const { yLows, yHighs, xs, xLow, xHigh, rowsEach } = live.run.stripsAlong(layout.sortAxes, layout);
   const [y, x] = layout.sortAxes;
+  const readsX = columnsIn(condition).includes(x);
   const [low, high] = [-Infinity, Infinity].map((end) => new Array<number>(layout.rank).fill(end));
-  const wanted = yLows.flatMap((yLow, strip) => {
-    const [from, to] = [strip * rowsEach, Math.min((strip + 1) * rowsEach, xs.length)];
-    [low[x], high[x], low[y], high[y]] = [xs[from], xs[to - 1], yLow, yHighs[strip]];
-    return mayHoldIn(condition, { low, high }) ? [{ from, to }] : [];
-  });
-  if (wanted.length === yLows.length) return liveRows(live);
-  const rows = new RowList();
-  for (const { from, to } of wanted) {
-    for (let row = from; row < to; row++) if (live.dead === null || live.dead[row] === 0) rows.push(row);
+
+  /** In the strips from `first` to `last`, between two places along them. */
+  const mayHold = (first: number, last: number, least: number, most: number): boolean => {
+    [low[x], high[x], low[y], high[y]] = [least, most, yLows[first], yHighs[last]];
+    if (x === y) [low[x], high[x]] = [Math.max(least, yLows[first]), Math.min(most, yHighs[last])];
+    return mayHoldIn(condition, { low, high });
+  };
+  const stretchesIn = (first: number, last: number): Stretch[] => {
+    if (first > last || !mayHold(first, last, xLow, xHigh)) return [];
+    const middle = (first + last) >> 1;
+    if (first < last) return [...stretchesIn(first, middle), ...stretchesIn(middle + 1, last)];
+    let [from, to] = [first * rowsEach, Math.min((first + 1) * rowsEach, xs.length)];
+    // Cuts ever shorter pieces off both ends.
+    for (let step = (to - from) >> 1; readsX && step >= LEAST_ROWS; step >>= 1) {
+      if (from + step < to && !mayHold(first, first, xs[from], xs[from + step - 1])) from += step;
+      if (to - step > from && !mayHold(first, first, xs[to - step], xs[to - 1])) to -= step;
+    }
+    return [[from, to]];
+  };
+
+  const wanted = stretchesIn(0, yLows.length - 1);
+  const rows = new Int32Array(sumOf(wanted, ([from, to]) => to - from));
+  if (rows.length === xs.length) return liveRows(live);
+  let count = 0;
+  for (const [from, to] of wanted) {
+    for (let row = from; row < to; row++) if (live.dead === null || live.dead[row] === 0) rows[count++] = row;
   }
-  return rows.rows;
+  return rows.subarray(0, count);
 }

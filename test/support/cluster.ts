@@ -65,6 +65,8 @@ export class TestCluster {
       return process?.stop();
     });
     await Promise.all(stopping);
+    // An old heartbeat that arrived after a new one would look like another restart.
+    await this.settle();
   }
 
   async restart(names) {

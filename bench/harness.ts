@@ -12,7 +12,6 @@ import { toArrowStream } from "../shared/columns/to-arrow.ts";
 /** The sizes of the largest towns decide how dense GEO is. With this seed a row has about 33 others within L2(10). */
 export const SEED = 9;
 export const MACHINE = `${cpus().length} × ${cpus()[0].model}, Node.js ${process.version}`;
-const NODES = 2;
 
 export async function inScratchFolder<T>(work: (folder: string) => Promise<T>): Promise<T> {
   const folder = await mkdtemp(join(tmpdir(), "arrayview-bench-"));
@@ -20,9 +19,9 @@ export async function inScratchFolder<T>(work: (folder: string) => Promise<T>): 
 }
 
 /** Runs `work` against a new cluster of node processes. */
-export function onCluster<T>(work: (session: Session, cluster: LocalCluster) => Promise<T>): Promise<T> {
+export function onCluster<T>(work: (session: Session, cluster: LocalCluster) => Promise<T>, nodes = 2): Promise<T> {
   return inScratchFolder(async (folder) => {
-    const cluster = await LocalCluster.start(folder, { nodes: NODES, logLevel: "warn" });
+    const cluster = await LocalCluster.start(folder, { nodes, logLevel: "warn" });
     const session = new Session(cluster.url, cluster);
     return work(session, cluster).finally(() => session.close());
   });

@@ -12,6 +12,8 @@ import { type CoordinatorRpc, Members } from "./cluster/members.ts";
 import { rejoinNodes } from "./cluster/rejoin.ts";
 import { Replicas } from "./cluster/replicas.ts";
 import type { Context } from "./context.ts";
+import { Journal } from "./maintenance/journal.ts";
+import { Calibration } from "./planner/calibration.ts";
 import { Window } from "./planner/window.ts";
 import { Transaction } from "./transaction.ts";
 import { Builds } from "./views/builds.ts";
@@ -56,7 +58,9 @@ export class Database {
       catalog,
       workspaces: new Map(),
       replicas: new Replicas(),
-      window: new Window(),
+      window: new Window(catalog.window),
+      calibration: new Calibration(),
+      journal: new Journal(),
       lostViews: new LostViews(),
       builds: new Builds(),
       clock,

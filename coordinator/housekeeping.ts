@@ -30,10 +30,13 @@ export class Housekeeping {
     this.stopTicks = repeat(clock, TICK_MS, () => this.inBackground(this.tick()));
   }
 
-  /** Checkpoints every view chunk that has changed, so that the next start recomputes nothing. */
+  /** Saves the planner's window, and checkpoints every view chunk that has changed, so that the next start recomputes nothing. */
   async checkpoint(): Promise<void> {
     this.lastCheckpointMs = this.database.context.clock.now();
-    const { folds } = this.database.context.catalog;
+    const { window, catalog } = this.database.context;
+    if (window.hasChanged)
+      await this.database.write(async (transaction) => transaction.record({ kind: "window", window: window.save() }));
+    const { folds } = catalog;
     const unsaved = (): number =>
       sumOf(folds.values(), (fold) => sumOf(fold.chunks.values(), (chunk) => Number(chunk.checkpoint === undefined)));
     // Batches may go on undoing the work, so it stops after as many chunks as there were at the start.

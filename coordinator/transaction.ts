@@ -1,7 +1,6 @@
 import { entryOf, sumOf } from "../shared/collections.ts";
 import { fail, must } from "../shared/errors.ts";
-import type { NodeReport } from "../shared/protocol/api.ts";
-import { roundMs } from "../shared/runtime/clock.ts";
+import type { Usage } from "../shared/protocol/usage.ts";
 import type { ArraySchema } from "../shared/schema.ts";
 import { type Change, type Chunk, NO_NODE, refOf } from "./catalog/model.ts";
 import { type Settings, settingsOf } from "./catalog/settings.ts";
@@ -12,7 +11,7 @@ import { noGarbage } from "./cluster/garbage.ts";
 import type { Job } from "./cluster/job.ts";
 import type { Context } from "./context.ts";
 import { anchorOf, isFold, type Stage } from "./dataflow/stages.ts";
-import type { Use } from "./planner/window.ts";
+import { Ledger } from "./maintenance/ledger.ts";
 import { ViewChunks } from "./views/view-chunks.ts";
 
 /**
@@ -28,13 +27,12 @@ export class Transaction {
   isVisible = false;
   /** The stored rows that it has examined. */
   rowsScanned = 0;
-  /** What its rounds did with each chunk, for the window. */
-  readonly uses = new Map<number, Use>();
+  readonly ledger: Ledger;
   readonly afterCommit: (() => void)[] = [];
   private activeStages?: readonly Stage[];
   private readonly recorded: Change[] = [];
   private readonly viewChunks = new Map<number, ViewChunks>();
-  private sealing?: Promise<NodeReport[]>;
+  private sealing?: Promise<Usage[]>;
 
   constructor(
     readonly context: Context,
@@ -43,6 +41,7 @@ export class Transaction {
     readonly stamp = Infinity,
   ) {
     this.settings = settingsOf(context.catalog);
+    this.ledger = new Ledger(job.nodeCount);
   }
 
   /** The version that readers will see once it has committed. */
@@ -149,14 +148,12 @@ export class Transaction {
   }
 
   /** Waits until the nodes have made all its runs durable, and returns what each spent. No work may follow. */
-  seal(): Promise<NodeReport[]> {
+  seal(): Promise<Usage[]> {
     this.sealing ??= this.job.callAll("seal", null).then((replies) => {
       for (const [node, { evicted }] of replies.entries()) this.context.replicas.remove(evicted, node);
       for (const message of replies.flatMap(({ faults }) => [...faults.keys()]))
         if (sumOf(replies, ({ faults }) => faults.get(message) ?? 0) !== 0) fail("bad_input", message);
-      return replies.map(({ cpuMs, bytesSent, bytesReceived }, node) => {
-        return { id: this.context.catalog.nodes[node], cpuMs: roundMs(cpuMs), bytesSent, bytesReceived };
-      });
+      return replies;
     });
     return this.sealing;
   }

@@ -1,7 +1,8 @@
 import type { States } from "../shared/aggregates/states.ts";
 import { entryOf } from "../shared/collections.ts";
 import { ArrayViewError, fail, must } from "../shared/errors.ts";
-import type { CoordinatorApi, Delivery, NodeApi, ScanReply, Usage } from "../shared/protocol/messages.ts";
+import type { CoordinatorApi, Delivery, NodeApi, ScanReply } from "../shared/protocol/messages.ts";
+import type { Activity, Usage } from "../shared/protocol/usage.ts";
 import type { Clock } from "../shared/runtime/clock.ts";
 import type { ReplyOf, RequestOf, Rpc } from "../shared/transport/rpc.ts";
 
@@ -37,6 +38,12 @@ export class Job {
   readonly backlogs = new Map<number, Backlog>();
   /** For each view copy and run, the groups that the last merge left stale. */
   readonly stale = new Map<number, Map<number, Int32Array>>();
+  readonly spent: Usage["spent"] = {
+    join: { ms: 0, amount: 0 },
+    merge: { ms: 0, amount: 0 },
+    lookup: { ms: 0, amount: 0 },
+    rewrite: { ms: 0, amount: 0 },
+  };
   bytesSent = 0;
   bytesReceived = 0;
   private readonly startCpuMs: number;
@@ -92,6 +99,14 @@ export class Job {
     this.turnStartMs = this.clock.now();
   }
 
+  /** Counts the processor time of `work` towards an activity. The caller adds the amount. */
+  async timed<T>(activity: Activity, work: () => Promise<T>): Promise<T> {
+    const startMs = this.clock.cpuMs();
+    const result = await work();
+    this.spent[activity].ms += this.clock.cpuMs() - startMs;
+    return result;
+  }
+
   /** Runs `steps` to their end, with pauses. */
   async inTurns(steps: Iterable<void>): Promise<void> {
     for (const _ of steps) if (this.turnIsOver) await this.pause();
@@ -129,6 +144,7 @@ export class Job {
       cpuMs: this.clock.cpuMs() - this.startCpuMs,
       bytesSent: this.bytesSent,
       bytesReceived: this.bytesReceived,
+      spent: this.spent,
     };
   }
 

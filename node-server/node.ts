@@ -1,5 +1,6 @@
 import { fail } from "../shared/errors.ts";
 import { HEARTBEAT_INTERVAL_MS, type NodeApi } from "../shared/protocol/messages.ts";
+import type { Activity } from "../shared/protocol/usage.ts";
 import { repeat } from "../shared/runtime/clock.ts";
 import type { Environment } from "../shared/runtime/environment.ts";
 import { Queue } from "../shared/runtime/queue.ts";
@@ -10,7 +11,7 @@ import { lookup } from "./batch/lookup.ts";
 import { rewriteChunks } from "./batch/rewrite.ts";
 import { emitChanges } from "./flow/emit.ts";
 import { readCluster, writeIdentity } from "./identity.ts";
-import { Jobs, type NodeRpc, type Peers } from "./job.ts";
+import { type Job, Jobs, type NodeRpc, type Peers } from "./job.ts";
 import { scan } from "./query/scan.ts";
 import { RunStore } from "./store/run-store.ts";
 import { CopyStore } from "./views/copy-store.ts";
@@ -48,6 +49,12 @@ export async function startNode(
     for (const store of [runs, copies])
       store.compact().catch((error) => log.warn({ err: error }, "a file could not be compacted"));
   };
+  const timed =
+    <Request, Reply>(activity: Activity, handle: (request: Request, job: Job) => Promise<Reply>) =>
+    (request: Request, id: number): Promise<Reply> => {
+      const job = jobs.get(id);
+      return job.timed(activity, () => handle(request, job));
+    };
   const handlers: Handlers<NodeApi> = {
     reset: (request) =>
       resets.run(async () => {
@@ -64,9 +71,9 @@ export async function startNode(
       peers.addresses = addresses;
     },
 
-    lookup: (request, job) => lookup(request, runs, jobs.get(job)),
+    lookup: timed("lookup", (request, job) => lookup(request, runs, job)),
     join: (request, job) => runJoinRound(request, runs, copies, jobs.get(job)),
-    merge: (request, job) => mergeDeliveries(request, copies, jobs.get(job)),
+    merge: timed("merge", (request, job) => mergeDeliveries(request, copies, job)),
     emit: (request, job) => emitChanges(request, runs, copies, jobs.get(job)),
     takeChanges({ store, rows }, job) {
       const { backlogs } = jobs.get(job);
@@ -74,7 +81,7 @@ export async function startNode(
       if (!changes.hasMore) backlogs.delete(store);
       return changes;
     },
-    rewrite: (request, job) => rewriteChunks(request, runs, copies, jobs.get(job)),
+    rewrite: timed("rewrite", (request, job) => rewriteChunks(request, runs, copies, job)),
     checkpoint: (saved, job) => copies.checkpoint(saved, jobs.get(job)),
     async seal(_, id) {
       const job = jobs.get(id);

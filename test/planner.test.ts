@@ -1,18 +1,31 @@
+import solver from "javascript-lp-solver";
 import { describe, expect, test } from "vitest";
+import { heuristicMs, problemOf } from "../bench/planner/problems.ts";
 import { NO_NODE } from "../coordinator/catalog/model.ts";
 import { assignArrayChunks } from "../coordinator/planner/assign-array-chunks.ts";
 import { assignJoins } from "../coordinator/planner/assign-joins.ts";
 import { assignViewChunks, chargeHome } from "../coordinator/planner/assign-view-chunks.ts";
+import { Calibration, noAmounts } from "../coordinator/planner/calibration.ts";
 import { ClusterLoad } from "../coordinator/planner/load.ts";
+import { OBJECTIVE, programOf } from "../coordinator/planner/program.ts";
 import { Window } from "../coordinator/planner/window.ts";
 import { TestCluster } from "./support/cluster.ts";
+import { Dice } from "./support/dice.ts";
 
 const [X, Y, Z] = [0, 1, 2];
-const COSTS = { networkPerByte: 4, cpuPerByte: 0, cpuPerJoinUnit: 1, cpuPerMergedByte: 2 };
+const COSTS = { networkPerByte: 4, cpuPerByte: 0, cpuPerJoinUnit: 1, cpuPerMergedByte: 2, slowness: [1, 1, 1] };
+const onTwo = (slowness = [1, 1]) => new ClusterLoad({ ...COSTS, slowness });
 
 describe("the poster's view chunk reassignment", () => {
-  const loadSoFar = () => Object.assign(new ClusterLoad(3, COSTS), { network: [32, 36, 30], cpu: [36, 30, 35] });
-  const v1 = (needs = []) => ({ home: X, needs, partials: [X, X, Y].map((node) => ({ node, bytes: 1 })) });
+  const loadSoFar = () => Object.assign(new ClusterLoad(COSTS), { sent: [32, 36, 30], cpu: [36, 30, 35] });
+  const v1 = (needs = []) => ({
+    home: NO_NODE,
+    needs,
+    partials: new Map([
+      [X, 2],
+      [Y, 1],
+    ]),
+  });
 
   test("X costs 42, Y 40 and Z 41", () => {
     const costs = [X, Y, Z].map((node) => {
@@ -26,7 +39,7 @@ describe("the poster's view chunk reassignment", () => {
   test("so Y wins", () => {
     const [target, load] = [v1(), loadSoFar()];
     assignViewChunks([target], load);
-    expect([target.home, load.network, load.cpu]).toEqual([Y, [40, 36, 30], [36, 36, 35]]);
+    expect([target.home, load.sent, load.cpu]).toEqual([Y, [40, 36, 30], [36, 36, 35]]);
   });
 
   test("unless moving the view chunk costs more than it saves", () => {
@@ -41,7 +54,7 @@ test("the poster's array chunk reassignment sends A1 to X, A2 to Y and A3 to Z",
     [X, Z],
     [Y, Z],
     [Z, Y],
-  ].map((holders) => ({ load: 1, holders }));
+  ].map((holders) => ({ load: 1, holders, home: NO_NODE, rows: 1, room: [9, 9, 9] }));
   const [v1, v2, v3] = [Y, X, Z];
   const order = [
     [a2, v1],
@@ -59,6 +72,13 @@ test("the poster's array chunk reassignment sends A1 to X, A2 to Y and A3 to Z",
   expect(budgets).toEqual([3, 2, 0]);
 });
 
+test("stage 3 moves no chunk to a node that is full", () => {
+  const room = [0, 10, 0];
+  const chunks = [6, 6].map((rows) => ({ load: 1, holders: [X, Y], home: X, rows, room }));
+  const meetings = chunks.map((chunk) => ({ chunk, node: Y, score: 1 }));
+  expect([...assignArrayChunks(meetings, [9, 9, 9]).keys()]).toEqual([chunks[0]]);
+});
+
 describe("stage 1", () => {
   const pairsOn = (bytes, works) => {
     const chunk = { home: X, missing: [0, bytes], share: 1 };
@@ -67,19 +87,62 @@ describe("stage 1", () => {
   };
 
   test("spreads a hot chunk's joins, and sends the chunk once", () => {
-    const [pairs, load] = [pairsOn(10, [100, 100, 100, 100]), new ClusterLoad(2, COSTS)];
+    const [pairs, load] = [pairsOn(10, [100, 100, 100, 100]), onTwo()];
     assignJoins(pairs, load);
-    expect([load.cpu, load.network]).toEqual([
+    expect([load.cpu, load.sent]).toEqual([
       [200, 200],
       [40, 0],
     ]);
   });
 
+  test("gives a slow node less", () => {
+    const pairs = pairsOn(1, new Array(12).fill(100));
+    assignJoins(pairs, onTwo([1, 3]));
+    expect(pairs.filter(({ node }) => node === Y)).toHaveLength(3);
+  });
+
   test("leaves joins at home when sending the chunk would cost more", () => {
     const pairs = pairsOn(1000, [100, 100]);
-    assignJoins(pairs, new ClusterLoad(2, COSTS));
+    assignJoins(pairs, onTwo());
     expect(pairs.map(({ node }) => node)).toEqual([X, X]);
   });
+});
+
+test("the heuristics never beat the exact planner, and mostly come near it", () => {
+  const ratios = [1, 2, 3, 4, 5, 6, 7].map((seed) => {
+    const problem = problemOf(seed, 2, 1, 2);
+    const { atMostZero, choices } = programOf(problem.pairs, problem.targets, problem.costs);
+    const rows = [...atMostZero, ...choices.map((names) => names.map((name) => [name, 1]))];
+    const variables = { [OBJECTIVE]: { cost: 1 } };
+    for (const [i, row] of rows.entries())
+      for (const [name, factor] of row) (variables[name] ??= {})[`row${i}`] = factor;
+    const constraints = Object.fromEntries(
+      rows.map((_, i) => [`row${i}`, i < atMostZero.length ? { max: 0 } : { equal: 1 }]),
+    );
+    const ints = Object.fromEntries(choices.flat().map((name) => [name, 1]));
+    const solution = solver.Solve({ optimize: "cost", opType: "min", constraints, variables, ints });
+    expect(choices.map((names) => names.filter((name) => solution[name] > 0.999).length)).toEqual(choices.map(() => 1));
+    return heuristicMs(problem) / solution.result;
+  });
+  expect(Math.min(...ratios)).toBeGreaterThan(0.9999);
+  expect(ratios.sort()[3]).toBeLessThan(1.1);
+});
+
+test("calibration finds the rates, and the node that is slow", () => {
+  const calibration = new Calibration();
+  const none = { ms: 0, amount: 0 };
+  const usageOf = (slowness, work, bytes) => ({
+    cpuMs: slowness * (3 + work * 4e-5 + bytes * 1e-5),
+    bytesSent: 0,
+    bytesReceived: bytes,
+    spent: { join: { ms: slowness * work * 4e-5, amount: work }, merge: none, lookup: none, rewrite: none },
+  });
+  for (let batch = 0; batch < 30; batch++)
+    calibration.learn([1, 1, 2].map((slowness) => usageOf(slowness, 4e6 + 1e6 * (batch % 3), 1e6 * (batch % 5))));
+  const [first, , third] = calibration.costs(3).slowness;
+  expect(third / first).toBeGreaterThan(1.8);
+  const predicted = calibration.cpuMs(2, { ...noAmounts(), join: 1e7, bytesReceived: 5e6 });
+  expect(predicted / usageOf(2, 1e7, 5e6).cpuMs).toBeCloseTo(1, 1);
 });
 
 test("a transfer is cheaper the more the window used the chunk, unless λ is 1", () => {
@@ -104,13 +167,17 @@ describe("on batches that keep hitting one node's chunks", () => {
     await cluster.sql(`CREATE ARRAY VIEW V AS SELECT COUNT(*) AS n FROM A a SIMILARITY JOIN A b ON a.x = b.x AND a.y = b.y
       WITH SHAPE L2(6) GROUP BY a.x, a.y; SET maintenance.strategy = '${strategy}'`);
     const fetches = [];
-    cluster.network.onSend = ({ from, to, method }) => method === "fetchRuns" && fetches.push({ from, to });
+    const rounds = [];
+    cluster.network.onSend = ({ from, to, method, body }) => {
+      if (method === "fetchRuns") fetches.push({ from, to, runs: body });
+      if (method === "join") rounds.push(body);
+    };
     const reports = [];
     for (let batch = 1; batch <= 6; batch++) reports.push((await cluster.batch("A", cells(800, batch))).report);
     cluster.network.onSend = undefined;
     const homes = async (kind) =>
       (await cluster.rows(`SELECT DISTINCT home FROM sys.chunks WHERE kind = '${kind}'`)).length;
-    const outcome = { fetches, reports, arrayHomes: await homes("array"), viewHomes: await homes("view") };
+    const outcome = { fetches, rounds, reports, arrayHomes: await homes("array"), viewHomes: await homes("view") };
     const rows = await cluster.rows("SELECT * FROM V ORDER BY x, y");
     await cluster.restart();
     expect(await cluster.rows("SELECT * FROM V ORDER BY x, y")).toEqual(rows);
@@ -133,5 +200,53 @@ describe("on batches that keep hitting one node's chunks", () => {
     const { moved, arrayHomes, viewHomes } = await run("reassign");
     expect(moved).toBeGreaterThan(0);
     expect(Math.min(arrayHomes, viewHomes)).toBeGreaterThan(1);
+  });
+
+  test("a chunk's new home is a node that fetches it for a join anyway, and no node fetches a run twice", async () => {
+    const { rounds, fetches } = await run("reassign");
+    expect(rounds.flatMap(({ adopted }) => adopted).length).toBeGreaterThan(0);
+    for (const { adopted, joins } of rounds) {
+      const searched = joins.flatMap(({ work }) => work.tasks.map(({ stored }) => work.operands[stored].chunk));
+      expect(searched).toEqual(expect.arrayContaining(adopted));
+    }
+    const fetched = fetches.flatMap(({ from, runs }) => runs.map((id) => `${from} ${id}`));
+    expect(new Set(fetched).size).toBe(fetched.length);
+  });
+});
+
+describe("on batches that all land in one chunk", () => {
+  async function hot() {
+    const dice = new Dice(1);
+    const cluster = await TestCluster.start({ nodes: 4 });
+    const send = (count) =>
+      cluster.batch("A", ["x,y", ...dice.times(count, () => [dice.random() * 50, dice.random() * 50])].join("\n"));
+    await cluster.sql("CREATE ARRAY A <> [x:double=0,99,100; y:double=0,99,100] DUPLICATES");
+    await send(6000);
+    await cluster.sql(`CREATE ARRAY VIEW V AS SELECT COUNT(*) AS n FROM A a SIMILARITY JOIN A b ON a.x = b.x AND a.y = b.y
+      WITH SHAPE L2(15) GROUP BY a.x, a.y`);
+    for (let batch = 0; batch < 3; batch++) await send(2000);
+    return cluster;
+  }
+
+  test("several nodes share its join, and EXPLAIN MAINTENANCE says so", async () => {
+    const cluster = await hot();
+    const lines = (await cluster.rows("EXPLAIN MAINTENANCE")).flat();
+    expect(lines[0]).toMatch(/^version 6: a batch to A, planned by 'reassign'/);
+    expect(lines.filter((line) => /chunk \d+, in part, for the view V/.test(line)).length).toBeGreaterThan(1);
+    expect(await cluster.differences()).toBe(0);
+    expect((await cluster.rows("EXPLAIN MAINTENANCE VERSION 4"))[0][0]).toMatch(/^version 4/);
+    await expect(cluster.rows("EXPLAIN MAINTENANCE VERSION 3")).rejects.toMatchObject({ code: "not_found" });
+  });
+
+  test("the window outlasts a restart", async () => {
+    const cluster = await hot();
+    const saved = () => JSON.stringify(cluster.coordinator.catalog.window);
+    await cluster.coordinator.checkpoint();
+    const before = JSON.parse(saved());
+    await cluster.restart();
+    await cluster.sql("INSERT INTO A VALUES (1, 1)");
+    await cluster.coordinator.checkpoint();
+    expect(before).toHaveLength(3);
+    expect(JSON.parse(saved()).slice(1)).toEqual(before);
   });
 });

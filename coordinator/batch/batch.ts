@@ -2,7 +2,6 @@ import { kindOf } from "../../shared/columns/column.ts";
 import { withNullColumns } from "../../shared/columns/table.ts";
 import { fail } from "../../shared/errors.ts";
 import type { BatchResult } from "../../shared/protocol/api.ts";
-import { roundMs } from "../../shared/runtime/clock.ts";
 import { fieldsOf } from "../../shared/schema.ts";
 import type { ArrayEntry, RememberedBatch } from "../catalog/model.ts";
 import { HistoryRecord } from "../history/record.ts";
@@ -12,6 +11,7 @@ import { ContentHash } from "./content-hash.ts";
 import type { Ingest } from "./ingest.ts";
 import { checkLatitudes } from "./latitudes.ts";
 import type { Rejects } from "./rejects.ts";
+import { learnerOf, reportOf } from "./report.ts";
 import { resolve } from "./resolve.ts";
 import type { Slice } from "./slice.ts";
 
@@ -28,8 +28,7 @@ export interface Batch {
 /** Takes a batch from its checked rows to the brink of the commit, which follows when the transaction ends. */
 export async function applyBatch(transaction: Transaction, batch: Batch): Promise<BatchResult> {
   const { id, rejects } = batch;
-  const { uses, settings } = transaction;
-  const { catalog, clock, window } = transaction.context;
+  const { catalog, clock } = transaction.context;
   const array = catalog.arrays.get(batch.array.id) ?? fail("not_found", `the array ${batch.array.name} was dropped`);
   const earlier = id === undefined ? undefined : array.batches.get(id);
   if (earlier) return answerAgain(batch, earlier);
@@ -50,11 +49,12 @@ export async function applyBatch(transaction: Transaction, batch: Batch): Promis
     const [own, ...others] = await resolve(transaction, array, { ...slice, table, isFirst }, rejects);
     await applyDeltas(transaction, [{ ...own, history: history.runs }, ...others], total);
   }
-  const nodes = await transaction.seal();
+  const usages = await transaction.seal();
 
   transaction.isVisible = true;
   history.commit();
-  if (uses.size > 0) transaction.onCommit(() => window.add(uses, settings["maintenance.window"]));
+  const report = reportOf(transaction, usages, total, clock.now() - batch.arrivalMs);
+  transaction.onCommit(learnerOf(transaction, array, usages, report));
   const result: BatchResult = {
     version: transaction.version,
     rows: rowsSeen - rejects.count,
@@ -62,7 +62,7 @@ export async function applyBatch(transaction: Transaction, batch: Batch): Promis
     rejects: rejects.first,
     notices: [...batch.ingest.notices],
     duplicate: false,
-    report: { totalMs: roundMs(clock.now() - batch.arrivalMs), ...total, planMs: roundMs(total.planMs), nodes },
+    report,
   };
   if (id !== undefined)
     transaction.record({ kind: "batch", array: array.id, id, batch: { hash: hash.digest(), result } });

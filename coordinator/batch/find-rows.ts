@@ -5,7 +5,7 @@ import { allRows, concatRows, pickRows } from "../../shared/columns/rows.ts";
 import { concatTables, coordinatesOf, type Table, takeRows } from "../../shared/columns/table.ts";
 import { encodeTable } from "../../shared/columns/to-arrow.ts";
 import { boxAround, overlaps } from "../../shared/geometry/box.ts";
-import { type Chunk, refOf } from "../catalog/model.ts";
+import { type Chunk, NO_NODE, refOf } from "../catalog/model.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import type { StoredRows } from "../maintenance/delta.ts";
 import type { Transaction } from "../transaction.ts";
@@ -38,6 +38,8 @@ export async function findRows(
 
   const lookups = [...byNode].map(async ([node, own]) => {
     const sent = concatRows(own.map(({ rows }) => rows));
+    transaction.ledger.expected[node].lookup += sent.length;
+    transaction.ledger.expectTransfer(NO_NODE, node, sent.length * (8 * probes.columns.length + 4));
     const reply = await transaction.job.call(node, "lookup", {
       layout: chunks.layout,
       width: chunks.width,

@@ -2,6 +2,7 @@ import { inGroups } from "../../shared/collections.ts";
 import { kindOf } from "../../shared/columns/column.ts";
 import { fail, must } from "../../shared/errors.ts";
 import { type Attribute, fieldsOf, foldName } from "../../shared/schema.ts";
+import type { SavedWindow } from "../planner/window.ts";
 import { suggestion } from "../sql/suggest.ts";
 import {
   type ArrayEntry,
@@ -24,6 +25,8 @@ export class Catalog {
   version = 0;
   idFloor = 1;
   cluster?: string;
+  /** The planner's window, as of the last checkpoint. */
+  window: SavedWindow = [];
   /** A node's place in this list is its number everywhere else. */
   readonly nodes: string[] = [];
   readonly settings = new Map<string, SettingValue>();
@@ -103,6 +106,7 @@ export class Catalog {
     const parts = <T>(items: Iterable<T>): Iterable<T[]> => inGroups(items, ITEMS_PER_RECORD, () => 1);
     yield commit([
       { kind: "cluster", id: must(this.cluster, "the cluster's id") },
+      { kind: "window", window: this.window },
       ...this.nodes.map((id): Change => ({ kind: "node", id })),
       ...[...this.settings].map(([name, value]): Change => ({ kind: "setting", name, value })),
     ]);
@@ -125,6 +129,8 @@ export class Catalog {
     switch (change.kind) {
       case "cluster":
         return Object.assign(this, { cluster: change.id });
+      case "window":
+        return Object.assign(this, { window: change.window });
       case "node":
         return this.nodes.push(change.id);
       case "setting":

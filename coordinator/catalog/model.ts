@@ -4,6 +4,8 @@ import type { BatchResult } from "../../shared/protocol/api.ts";
 import type { ChunkRef, RunSummary, Sign } from "../../shared/protocol/messages.ts";
 import type { ArraySchema, Attribute, Dimension } from "../../shared/schema.ts";
 
+import type { SavedWindow } from "../planner/window.ts";
+
 /** Stands for the home of what has none yet. */
 export const NO_NODE = -1;
 
@@ -102,6 +104,7 @@ export type Change =
   | { readonly kind: "setting"; readonly name: string; readonly value: SettingValue }
   | { readonly kind: "array"; readonly array: ArrayDefinition }
   | { readonly kind: "view"; readonly view: ViewDefinition }
+  | { readonly kind: "window"; readonly window: SavedWindow }
   | { readonly kind: "fold"; readonly id: number }
   | { readonly kind: "column"; readonly array: number; readonly attribute: Attribute }
   | { readonly kind: "history"; readonly array: number; readonly added: HistoryEntry; readonly since: number }

@@ -1,4 +1,4 @@
-import { entryOf } from "../../shared/collections.ts";
+import { entryOf, sumOf } from "../../shared/collections.ts";
 import { must } from "../../shared/errors.ts";
 import type { Cuts } from "../../shared/geometry/cuts.ts";
 import type { Rewrite } from "../../shared/protocol/messages.ts";
@@ -43,8 +43,11 @@ export async function rewriteChunks(
       }
       return { ...part, run, copies };
     });
-    for (const [node, own] of outputs)
+    for (const [node, own] of outputs) {
       entryOf(rewrites, node, () => []).push({ chunk: refOf(chunk), from, cuts, outputs: own });
+      transaction.ledger.expected[node].rewrite += sumOf(chunk.runs.slice(from), (run) => run.rows);
+      transaction.ledger.expectTransfer(chunk.home, node, transaction.context.replicas.missingBytes(chunk, node));
+    }
     return { chunk, from, made };
   });
 

@@ -41,7 +41,7 @@ export async function chooseWay(
   const rows = sumOf(probingChunks(transaction, pairs.source.join), liveRowsOf);
   const ways: Way[] = [{ ms: await joinMs(transaction, fold, pairs.source.join) }];
   for (const shortcut of shortcuts) {
-    let ms = copyMs(fold, rows, shortcut.lanes.length, transaction.job.nodeCount);
+    let ms = copyMs(transaction, fold, rows, shortcut.lanes.length);
     for (const feed of [shortcut.added, shortcut.subtracted])
       if (feed) ms += await joinMs(transaction, fold, feed.source.join);
     ways.push({ shortcut, ms });

@@ -5,7 +5,7 @@
 import { Aggregation } from "../../shared/aggregates/aggregation.ts";
 import { sumOf } from "../../shared/collections.ts";
 import { callsKeptBy } from "../../shared/plan/fold-spec.ts";
-import { addEffort, type Effort, noEffort } from "../../shared/protocol/effort.ts";
+import { addEffort, type Effort, noEffort, workIn } from "../../shared/protocol/effort.ts";
 import { liveRowsOf } from "../catalog/model.ts";
 import type { Fold, Join } from "../dataflow/stages.ts";
 import { probingChunks } from "../maintenance/parts.ts";
@@ -15,37 +15,21 @@ import type { Transaction } from "../transaction.ts";
 const SAMPLE_CHUNKS = 8;
 const SAMPLE_ROWS = 1024;
 
-/** Nanoseconds on one core. Only their ratios decide anything. */
-const PRICE = {
-  row: 250,
-  search: 60,
-  /** A search that first works out where a ring crosses the strip. */
-  ringSearch: 75,
-  /** For each shape that a candidate is tested against. */
-  candidate: 9,
-  pair: 3,
-  /** For each lane of a pair's aggregates. */
-  lane: 3,
-  /** For a pair whose group is found by hashing. */
-  hashedPair: 60,
-  copiedLane: 8,
-};
+/** In units of join work. */
+const COPIED_LANE = 0.9;
 
 export async function joinMs(transaction: Transaction, fold: Fold, join: Join): Promise<number> {
-  const { rows, searches, candidates, pairs } = await survey(transaction, join);
-  const { except } = join.spec;
-  const lanes = new Aggregation(callsKeptBy(fold.spec)).width - 1;
-  const nanos =
-    rows * PRICE.row +
-    searches * (except ? PRICE.ringSearch : PRICE.search) +
-    candidates * PRICE.candidate * (except ? 2 : 1) +
-    pairs * (PRICE.pair + lanes * PRICE.lane + (fold.kind === "grouped" ? PRICE.hashedPair : 0));
-  return nanos / 1e6 / transaction.job.nodeCount;
+  const lanes = fold.kind === "anchored" ? new Aggregation(callsKeptBy(fold.spec)).width : undefined;
+  return msOf(transaction, workIn(await survey(transaction, join), join.spec.except !== undefined, lanes));
 }
 
 /** For copying a view's states. A grouped fold is taken to have far fewer groups than its join has rows. */
-export function copyMs(fold: Fold, rows: number, lanes: number, nodeCount: number): number {
-  return fold.kind === "anchored" ? (rows * lanes * PRICE.copiedLane) / 1e6 / nodeCount : 0;
+export function copyMs(transaction: Transaction, fold: Fold, rows: number, lanes: number): number {
+  return fold.kind === "anchored" ? msOf(transaction, rows * lanes * COPIED_LANE) : 0;
+}
+
+function msOf({ context, job }: Transaction, work: number): number {
+  return (1000 * work * context.calibration.costs(job.nodeCount).cpuPerJoinUnit) / job.nodeCount;
 }
 
 /** The effort of the whole join, scaled up from a sample. The same chunks and rows serve every join of a query, so their errors cancel. */

@@ -1,10 +1,10 @@
 import type { Box } from "../../shared/geometry/box.ts";
+import { WORK } from "../../shared/protocol/effort.ts";
 import type { ArraySchema } from "../../shared/schema.ts";
 import type { Axis } from "../../shared/shapes/neighbourhood.ts";
 import { otherSide, type Side } from "../../shared/shapes/shape.ts";
 
-/** What searching one run for one row costs, and what starting on a run costs, in candidate pairs. */
-const SEARCH_UNITS = 8;
+/** What starting on a run costs, in units of work. */
 const RUN_UNITS = 100;
 
 export interface Extent {
@@ -45,7 +45,7 @@ export function estimateJoin(
     pairs *=
       shareOf(shared, stored.bounds.high[other] - stored.bounds.low[other] + cell) * shareOf(window, reached + cell);
   }
-  return { probes, pairs, work: stored.runs * (RUN_UNITS + probes * SEARCH_UNITS) + pairs };
+  return { probes, pairs, work: stored.runs * (RUN_UNITS + probes * 2 * WORK.search) + probes * WORK.row + 2 * pairs };
 }
 
 /** From 0 to 1, even for boxes so large that their widths overflow. */

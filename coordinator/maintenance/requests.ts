@@ -26,7 +26,9 @@ export class NodeShare {
   readonly stored = new Set<Slot>();
   readonly adopted: ChunkRef[] = [];
   readonly copies: NewCopy[] = [];
-  readonly joins: { readonly work: JoinWork; readonly into?: AnchoredEnd | Outlet }[] = [];
+  /** Each with the slots of its operands. */
+  readonly joins: { readonly work: JoinWork; readonly slots: readonly Slot[]; readonly into?: AnchoredEnd | Outlet }[] =
+    [];
 
   constructor(
     private readonly node: number,
@@ -82,7 +84,7 @@ export function sharesOf(round: Round): Map<number, NodeShare> {
     }
     for (const [node, pairs] of groupBy(join.pairs, (pair) => pair.node)) {
       const share = shareOf(node);
-      share.joins.push({ work: workOf(join, pairs, copies), into: join.into });
+      share.joins.push({ ...workOf(join, pairs, copies), into: join.into });
       for (const { probe, stored } of pairs) {
         share.pieces.add(probe).add(stored);
         share.stored.add(stored);
@@ -97,7 +99,7 @@ function workOf(
   { join, probing, stride, mirrored }: JoinRound,
   pairs: readonly Pair[],
   copies: ReadonlyMap<Slot, CopyRef>,
-): JoinWork {
+): { work: JoinWork; slots: Slot[] } {
   const operands: Operand[] = [];
   const indexes = new Map<Slot, number>();
   const indexOf = (slot: Slot): number =>
@@ -106,8 +108,16 @@ function workOf(
       slot,
       () => operands.push({ chunk: refOf(slot.chunk), delta: slot.piece?.run.id, target: copies.get(slot) }) - 1,
     );
-  const tasks = pairs.map(({ probe, stored, side }) => ({ probe: indexOf(probe), stored: indexOf(stored), side }));
-  return { join: join.spec, lead: join.lead, probing, stride, mirrored, operands, tasks };
+  const tasks = pairs.map(({ probe, stored, side, part }) => ({
+    probe: indexOf(probe),
+    stored: indexOf(stored),
+    side,
+    part,
+  }));
+  return {
+    work: { join: join.spec, lead: join.lead, probing, stride, mirrored, operands, tasks },
+    slots: [...indexes.keys()],
+  };
 }
 
 function packPieces(

@@ -1,4 +1,5 @@
 import { Aggregation } from "../../shared/aggregates/aggregation.ts";
+import { partialBytes } from "../../shared/aggregates/states.ts";
 import { entryOf } from "../../shared/collections.ts";
 import { mayHoldIn } from "../../shared/expressions/skipping.ts";
 import { overlaps } from "../../shared/geometry/box.ts";
@@ -8,7 +9,8 @@ import { otherSide, type Side } from "../../shared/shapes/shape.ts";
 import { type Chunk, liveRowsOf, NO_NODE, type ViewChunk } from "../catalog/model.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import type { Fold, Join } from "../dataflow/stages.ts";
-import type { Cargo, ChunkPair, Target } from "../planner/model.ts";
+import type { Cargo, ChunkPair, Rows, Target } from "../planner/model.ts";
+import type { Size } from "../planner/window.ts";
 import type { Transaction } from "../transaction.ts";
 import type { Delta, Piece } from "./delta.ts";
 import { type Estimate, estimateJoin } from "./estimate.ts";
@@ -21,6 +23,7 @@ export interface Slot {
   readonly piece?: Piece;
   /** Its existing runs, then its piece if it has one. */
   readonly cargo: readonly Cargo[];
+  correction?: Size;
   /** Its home after the round. */
   home: number;
 }
@@ -29,13 +32,19 @@ export interface Slot {
 export interface ViewTarget extends Target {
   readonly slot: Slot;
   readonly before?: ViewChunk;
+  /** The size of its states. */
+  readonly stateBytes: number;
+  /** Those of its rows that probe, and those that are stored. */
+  readonly rows: Partial<Record<"probing" | "stored", Rows<ViewTarget>>>;
 }
 
 export interface Pair extends ChunkPair {
   readonly probe: Slot;
   readonly stored: Slot;
   readonly side: Side;
-  readonly results: readonly { readonly target: ViewTarget; readonly bytes: number }[];
+  readonly results: readonly { readonly rows: Rows<ViewTarget>; readonly bytes: number }[];
+  /** Its size as the bounds alone suggest, before the window corrects that. */
+  readonly guessed: Size;
 }
 
 /** How a round is to run a join. */
@@ -49,9 +58,9 @@ export interface Probing extends Pick<JoinWork, "probing" | "stride"> {
 /** One join's share of a round. */
 export interface JoinRound extends Probing, Pick<JoinWork, "mirrored"> {
   readonly join: Join;
-  readonly pairs: Pair[];
+  pairs: Pair[];
   /** Set if the pairs are for an anchored fold, whose chunks are then the targets. */
-  readonly anchored?: { readonly fold: number; readonly stateBytes: number };
+  readonly anchored?: { readonly fold: number; readonly lanes: number };
   readonly targets: Map<Slot, ViewTarget>;
 }
 
@@ -89,7 +98,7 @@ export class Round {
     const isEven = arrays[0] === arrays[1] && !unbuilt && spec.inputs.every((input) => input.filter === undefined);
     const mirrored = probing === "delta" && isEven && neighbourhood.symmetric;
     const anchored =
-      into && "fold" in into ? { fold: into.fold, stateBytes: 8 * new Aggregation(into.aggregates).width } : undefined;
+      into && "fold" in into ? { fold: into.fold, lanes: new Aggregation(into.aggregates).width } : undefined;
     const round: JoinRound = { ...how, join, mirrored, anchored, pairs: [], targets: new Map() };
     this.joins.push(round);
     for (const side of probing === "delta" && !mirrored ? [lead, otherSide(lead)] : [lead]) {
@@ -129,31 +138,56 @@ export class Round {
   ): Pair {
     const { anchored, probing } = round;
     const leads = side === round.join.lead;
+    const { work, pairs } = this.correctionOf(round, stored);
+    const found = estimate.pairs * pairs;
     const results: Pair["results"][number][] = [];
-    const resultFor = (slot: Slot, rows: number): void => {
-      if (anchored)
-        results.push({ target: this.targetOf(round.targets, anchored, slot), bytes: rows * (anchored.stateBytes + 4) });
+    const resultFor = (slot: Slot, which: "probing" | "stored", count: number, met: number): void => {
+      if (!anchored) return;
+      const target = this.targetOf(round.targets, anchored, slot);
+      const bytes = partialBytes(anchored.lanes);
+      const rows = (target.rows[which] ??= { target, most: count * bytes, found: new Map() });
+      // As if each pair picked one of the rows that it can meet at random.
+      results.push({ rows, bytes: met * -Math.expm1(-found / (met || 1)) * bytes });
     };
-    if (leads) resultFor(probe, Math.min(estimate.probes, estimate.pairs));
-    if (!leads || round.mirrored) resultFor(stored, Math.min(liveRowsOf(stored.chunk), estimate.pairs));
+    const storedRows = liveRowsOf(stored.chunk);
+    if (leads) resultFor(probe, "probing", probe.piece?.run.rows ?? liveRowsOf(probe.chunk), estimate.probes);
+    if (!leads || round.mirrored) resultFor(stored, "stored", storedRows, storedRows);
     // Only the view chunk's home knows which of its rows are stale.
     const pinned = probing === "stale";
-    const usualNode = pinned ? results[0].target.home : probing === "all" ? probe.home : stored.home;
+    const usualNode = pinned ? results[0].rows.target.home : probing === "all" ? probe.home : stored.home;
     const needs = probe === stored ? stored.cargo : [...stored.cargo, probe.cargo[probe.cargo.length - 1]];
-    return { probe, stored, side, needs, usualNode, pinned, work: estimate.work, results, node: NO_NODE };
+    return {
+      probe,
+      stored,
+      side,
+      needs,
+      usualNode,
+      pinned,
+      work: estimate.work * work,
+      guessed: estimate,
+      results,
+      node: NO_NODE,
+    };
+  }
+
+  private correctionOf({ probing }: JoinRound, slot: Slot): Size {
+    const { window } = this.transaction.context;
+    return probing === "delta"
+      ? (slot.correction ??= window.correction(slot.chunks.array, slot.chunk.id))
+      : { work: 1, pairs: 1 };
   }
 
   private targetOf(
     targets: JoinRound["targets"],
-    { fold, stateBytes }: NonNullable<JoinRound["anchored"]>,
+    { fold, lanes }: NonNullable<JoinRound["anchored"]>,
     slot: Slot,
   ): ViewTarget {
     return entryOf(targets, slot, () => {
       const before = this.transaction.viewChunksOf(fold).find(slot.chunk.id);
       const home = before?.home ?? NO_NODE;
-      const bytes = before ? liveRowsOf(slot.chunk) * stateBytes : 0;
+      const bytes = before ? liveRowsOf(slot.chunk) * 8 * lanes : 0;
       const states = this.cargo(home, slot.cargo[0].share, (node) => (node === home ? 0 : bytes));
-      return { slot, before, home, needs: [states, ...slot.cargo], partials: [] };
+      return { slot, before, home, stateBytes: bytes, rows: {}, needs: [states, ...slot.cargo], partials: new Map() };
     });
   }
 

@@ -9,8 +9,20 @@ import type { Round } from "./round.ts";
 /** Carries out a planned round: the nodes store its pieces, join, and deliver their results. */
 export async function runRound(round: Round): Promise<void> {
   const shares = sharesOf(round);
-  await round.transaction.job.callEach("join", shares, (share) => share.toRequest());
+  const { job, ledger } = round.transaction;
+  ledger.expectRound(round, shares);
+  const replies = await job.callEach("join", shares, (share) => share.toRequest());
   noteReplicas(round, shares);
+  for (const [i, { joins }] of [...shares.values()].entries()) {
+    for (const [j, { work, pairs }] of replies[i].entries()) {
+      for (const [operand, { chunk }] of joins[j].slots.entries()) {
+        const counted = joins[j].work.probing === "delta" ? ledger.uses.get(chunk.id)?.counted : undefined;
+        if (!counted) continue;
+        counted.work += work[operand];
+        counted.pairs += pairs[operand];
+      }
+    }
+  }
 }
 
 /** Remembers what the nodes had to fetch, or were sent, for their shares of a round. */

@@ -2,6 +2,10 @@
 export interface Movable {
   /** What it puts on the node that holds it. */
   readonly load: number;
+  readonly home: number;
+  readonly rows: number;
+  /** How many more rows of its array each node may hold. The chunks of one array share this. */
+  readonly room: number[];
   /** The nodes that will have all of it anyway. */
   readonly holders: readonly number[];
 }
@@ -19,7 +23,7 @@ export interface Meeting<Chunk extends Movable> {
  * Stage 3, array chunk reassignment: moves array chunks to the view chunks that they meet most.
  *
  * A chunk moves only onto a replica that the earlier stages paid for, so a move sends nothing extra, and only
- * while the node's budget covers its load. Returns the homes of the chunks that found one, and spends `budgets`.
+ * while the node's budget covers its load and it has room. Returns the homes of the chunks that found one, and spends `budgets`.
  */
 export function assignArrayChunks<Chunk extends Movable>(
   meetings: readonly Meeting<Chunk>[],
@@ -28,6 +32,8 @@ export function assignArrayChunks<Chunk extends Movable>(
   const homes = new Map<Chunk, number>();
   for (const { chunk, node } of meetings.toSorted((a, b) => b.score - a.score)) {
     if (homes.has(chunk) || !chunk.holders.includes(node) || budgets[node] < chunk.load) continue;
+    if (node !== chunk.home && chunk.room[node] < chunk.rows) continue;
+    if (node !== chunk.home) chunk.room[node] -= chunk.rows;
     homes.set(chunk, node);
     budgets[node] -= chunk.load;
   }

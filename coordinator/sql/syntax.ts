@@ -175,6 +175,7 @@ export type Statement =
   | CreateView
   | AddColumn
   | Explain
+  | { readonly kind: "explainMaintenance"; readonly version?: Term }
   | Drop
   | Insert
   | Update

@@ -15,6 +15,13 @@ function listing(columns: Record<string, DataType>, rows: readonly (readonly Val
   return { kind: "table", fields, table: tableOfRows(Object.values(columns), rows) };
 }
 
+export function showLines(lines: readonly string[]): Plan {
+  return listing(
+    { plan: "string" },
+    lines.map((line) => [line]),
+  );
+}
+
 export function showArrays({ arrays }: Status): Plan {
   return listing(
     { name: "string", rows: "int64", chunks: "int64", bytes: "int64" },
@@ -112,6 +119,8 @@ function batchesTable({ batches }: Status): Plan {
       rows: "int64",
       total_ms: "double",
       plan_ms: "double",
+      predicted_load_ms: "double",
+      measured_load_ms: "double",
       chunks_moved: "int64",
       view_rows_updated: "int64",
     },
@@ -122,6 +131,8 @@ function batchesTable({ batches }: Status): Plan {
       batch.rows,
       batch.totalMs,
       batch.planMs,
+      batch.predictedLoadMs,
+      batch.measuredLoadMs,
       batch.chunksMoved,
       batch.viewRowsUpdated,
     ]),

@@ -7,6 +7,7 @@ import { Execution } from "../query/execute.ts";
 import { explainQuery, explainView } from "../query/explain.ts";
 import type { Binding } from "../sql/bind/scope.ts";
 import { bindSelect } from "../sql/bind/select.ts";
+import { bindCount } from "../sql/bind/terms.ts";
 import type { Plan } from "../sql/plan.ts";
 import type { Explain, Statement } from "../sql/syntax.ts";
 import type { Transaction } from "../transaction.ts";
@@ -14,7 +15,7 @@ import { change } from "./changes.ts";
 import { bindCreateView, createView } from "./create-view.ts";
 import { addColumn, createArray, set } from "./definitions.ts";
 import { drop } from "./drop.ts";
-import { describe, showArrays, showViews } from "./listings.ts";
+import { describe, showArrays, showLines, showViews } from "./listings.ts";
 
 /** A statement's result. A query's rows are computed as they are read, and its version is kept until `close`. */
 export interface Answer {
@@ -85,6 +86,10 @@ export function runStatement(
       return define((transaction) => createArray(statement, binding, transaction));
     case "explain":
       return reading((execution) => explain(statement, binding, execution));
+    case "explainMaintenance":
+      return query(() =>
+        showLines(database.context.journal.explain(statement.version && bindCount(statement.version, binding))),
+      );
     case "createView":
       return database.definitions.run(async () => {
         const { version, message } = await createView(statement, binding, database);

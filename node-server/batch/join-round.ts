@@ -1,7 +1,10 @@
+import { Aggregation } from "../../shared/aggregates/aggregation.ts";
+import { sumOf } from "../../shared/collections.ts";
 import { frameOf } from "../../shared/columns/frame.ts";
 import { concatTables, type Table } from "../../shared/columns/table.ts";
 import { blaming, must } from "../../shared/errors.ts";
-import type { DeltaShare, JoinRequest } from "../../shared/protocol/messages.ts";
+import { workIn } from "../../shared/protocol/effort.ts";
+import type { DeltaShare, JoinReply, JoinRequest } from "../../shared/protocol/messages.ts";
 import { deliver, type Shipment } from "../flow/deliver.ts";
 import { Sinks, sinkOf } from "../flow/sink.ts";
 import type { Job } from "../job.ts";
@@ -14,7 +17,12 @@ import type { CopyStore } from "../views/copy-store.ts";
 import { type SortedPiece, sortPieces } from "./pieces.ts";
 
 /** A node's share of one round: take in the new runs, fetch what is lacking, join, and send the results to their homes. */
-export async function runJoinRound(request: JoinRequest, runs: RunStore, copies: CopyStore, job: Job): Promise<void> {
+export async function runJoinRound(
+  request: JoinRequest,
+  runs: RunStore,
+  copies: CopyStore,
+  job: Job,
+): Promise<JoinReply> {
   const sorted = request.deltas.map(sortPieces);
   const pieces = new Map(sorted.flat().map((piece) => [piece.run.id, piece]));
   runs.add(
@@ -39,8 +47,15 @@ export async function runJoinRound(request: JoinRequest, runs: RunStore, copies:
 
   const results = request.deltas.flatMap((delta, i) => feedOutlets(delta, own[i], job));
   const operands = { run: loaded, piece: (id: number) => must(pieces.get(id), "a chunk's delta") };
-  for (const join of request.joins) results.push(...(await runJoin(join, operands, job)));
+  const sizes: JoinReply[number][] = [];
+  for (const join of request.joins) {
+    const { shipments, size } = await job.timed("join", () => runJoin(join, operands, job));
+    job.spent.join.amount += sumOf(size.work, (work) => work);
+    results.push(...shipments);
+    sizes.push(size);
+  }
   await deliver(results, job);
+  return sizes;
 }
 
 /** The rows that came and went in the chunks whose home this is, as two runs that no merge touches. */
@@ -73,15 +88,20 @@ async function runJoin(
   { work, into }: JoinRequest["joins"][number],
   operands: Operands,
   job: Job,
-): Promise<Shipment[]> {
-  const run = (results: Results): Promise<void> =>
-    job.inTurns(new ChunkJoin(work, operands, results, job).steps()).catch(blaming(`in ${into.name}`));
+): Promise<{ shipments: Shipment[]; size: JoinReply[number] }> {
+  const run = async (results: Results, lanes?: number): Promise<JoinReply[number]> => {
+    const join = new ChunkJoin(work, operands, results, job);
+    await job.inTurns(join.steps()).catch(blaming(`in ${into.name}`));
+    const { effortByOperand } = join;
+    return {
+      work: Float64Array.from(effortByOperand, (effort) => workIn(effort, work.join.except !== undefined, lanes)),
+      pairs: Float64Array.from(effortByOperand, (effort) => effort.pairs),
+    };
+  };
   if ("steps" in into) {
     const sink = sinkOf(into, job);
-    await run(pairsInto(sink.add));
-    return sink.finish();
+    return { size: await run(pairsInto(sink.add)), shipments: sink.finish() };
   }
   const results = new AnchoredResults(into, work.lead);
-  await run(results);
-  return results.finish();
+  return { size: await run(results, new Aggregation(into.aggregates).width), shipments: results.finish() };
 }

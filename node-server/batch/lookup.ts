@@ -22,6 +22,7 @@ import { sortIntoStrips } from "../store/sort.ts";
 export async function lookup(request: LookupRequest, runs: RunStore, job: Job): Promise<LookupReply> {
   const { layout, wanted } = request;
   const probes = decodeTable(request.probes);
+  job.spent.lookup.amount += probes.length;
   const [ys, xs] = layout.sortAxes.map((axis) => numbersOf(probes, axis));
   const compared = [...Array.from({ length: layout.rank }, (_, dimension) => dimension), ...request.compared];
   const loaded = await runs.load(

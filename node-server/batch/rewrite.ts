@@ -34,6 +34,7 @@ export async function rewriteChunks(
   for (const { chunk, from, cuts, outputs } of rewrites) {
     const merged = chunkOf(chunk.runs.map(loaded)).slice(from);
     const table = concatTables(merged.map(({ run }) => firstColumns(run.table, width)));
+    job.spent.rewrite.amount += table.length;
     const coordinates = coordinatesOf(table, layout.rank);
     const kills = concatRows(merged.map(({ run }) => run.kills)).filter((place) => place < merged[0].start);
     const rowsByChunk = new Map<number, Int32Array>();

@@ -10,9 +10,10 @@
  */
 import { entryOf, groupBy } from "../../shared/collections.ts";
 import { allRows } from "../../shared/columns/rows.ts";
-import { type Effort, noEffort } from "../../shared/protocol/effort.ts";
+import type { Table } from "../../shared/columns/table.ts";
+import { addEffort, type Effort, noEffort } from "../../shared/protocol/effort.ts";
 import type { ChunkRef, JoinTask, JoinWork, Operand } from "../../shared/protocol/messages.ts";
-import { otherSide } from "../../shared/shapes/shape.ts";
+import { otherSide, type Side } from "../../shared/shapes/shape.ts";
 import type { SortedPiece } from "../batch/pieces.ts";
 import type { Job } from "../job.ts";
 import { chunkOf, liveRows } from "../store/chunk.ts";
@@ -44,30 +45,39 @@ interface Probers {
 }
 
 export class ChunkJoin {
+  /** What it took to search each operand. */
+  readonly effortByOperand: Effort[];
   private readonly matcher: Matcher;
-  private readonly probers = new Map<number, Probers>();
+  private readonly probers = new Map<string, Probers>();
 
   constructor(
     private readonly work: JoinWork,
     private readonly operands: Operands,
     private readonly results: Results,
     private readonly job: Job,
-    effort: Effort = noEffort(),
+    private readonly effort: Effort = noEffort(),
   ) {
+    this.effortByOperand = work.operands.map(noEffort);
     this.matcher = new Matcher(work.join, effort);
   }
 
   /** Does the work as it is iterated, in short steps between which the caller may wait or stop. */
   *steps(): Generator<void> {
     const { tasks, operands } = this.work;
-    for (const [stored, own] of groupBy(tasks, (task) => task.stored)) yield* this.withChunk(operands[stored], own);
+    for (const [stored, own] of groupBy(tasks, (task) => task.stored)) {
+      addEffort(this.effortByOperand[stored], this.effort, -1);
+      yield* this.withChunk(operands[stored], own);
+      addEffort(this.effortByOperand[stored], this.effort, 1);
+    }
   }
 
   /** Runs all the tasks that search one chunk, a run at a time, so that each run is brought into the cache once. */
   private *withChunk(stored: Operand, tasks: readonly JoinTask[]): Generator<void> {
     const oldRuns = stored.chunk.runs.map(this.operands.run);
     const after = chunkOf(stored.delta === undefined ? oldRuns : [...oldRuns, this.operands.piece(stored.delta).run]);
-    const probers = tasks.map((task) => entryOf(this.probers, 2 * task.probe + task.side, () => this.probersOf(task)));
+    const probers = tasks.map((task) =>
+      entryOf(this.probers, `${task.probe} ${task.side} ${task.part}`, () => this.probersOf(task)),
+    );
     const gaining = probers.flatMap((each) => each.gaining);
     const losing = probers.flatMap((each) => each.losing);
     const { mirrored, lead } = this.work;
@@ -88,12 +98,20 @@ export class ChunkJoin {
     }
   }
 
-  private probersOf({ probe: index, side }: JoinTask): Probers {
+  private probersOf({ probe: index, side, part: [part, parts] = [0, 1] }: JoinTask): Probers {
     const { operands, lead, probing, mirrored, stride = 1 } = this.work;
     const { matcher, results } = this;
     const operand = operands[index];
-    const gain = (run: Run, rows = allRows(run.table.length)): Prober => ({
-      probe: matcher.probe(run.table, side, stride > 1 ? rows.filter((_, i) => i % stride === 0) : rows),
+    const probeOf = (table: Table, from: Side, rows = allRows(table.length)): Probe => {
+      // A run's rows are in strips, so a part is a band of the chunk, and few stored rows are met by two.
+      const own = rows.subarray(
+        Math.floor((rows.length * part) / parts),
+        Math.floor((rows.length * (part + 1)) / parts),
+      );
+      return matcher.probe(table, from, stride > 1 ? own.filter((_, i) => i % stride === 0) : own);
+    };
+    const gain = (run: Run, rows?: Int32Array): Prober => ({
+      probe: probeOf(run.table, side, rows),
       collector: side === lead ? results.forProbe(operand, run) : undefined,
     });
     if (operand.delta === undefined) {
@@ -104,9 +122,9 @@ export class ChunkJoin {
     const { run, removed } = this.operands.piece(operand.delta);
     const losing: Prober[] = [];
     if (removed && side === lead && results.forRemoved) {
-      losing.push({ probe: matcher.probe(removed, side), collector: results.forRemoved });
+      losing.push({ probe: probeOf(removed, side), collector: results.forRemoved });
     }
-    if (removed && (side !== lead || mirrored)) losing.push({ probe: matcher.probe(removed, otherSide(lead)) });
+    if (removed && (side !== lead || mirrored)) losing.push({ probe: probeOf(removed, otherSide(lead)) });
     return { gaining: run.table.length > 0 ? [gain(run)] : [], losing };
   }
 }

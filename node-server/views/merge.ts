@@ -1,6 +1,14 @@
 import type { Partial } from "../../shared/aggregates/aggregate.ts";
 import { Aggregation } from "../../shared/aggregates/aggregation.ts";
-import { clearStates, emptyStates, reserve, type States, takeStates } from "../../shared/aggregates/states.ts";
+import {
+  clearStates,
+  emptyStates,
+  groupCount,
+  partialBytes,
+  reserve,
+  type States,
+  takeStates,
+} from "../../shared/aggregates/states.ts";
 import { entryOf, sumOf } from "../../shared/collections.ts";
 import { decodeTable } from "../../shared/columns/from-arrow.ts";
 import { allRows, pickRows } from "../../shared/columns/rows.ts";
@@ -28,6 +36,7 @@ export async function mergeDeliveries(merges: readonly Merge[], copies: CopyStor
     const aggregation = new Aggregation(aggregates);
     const deliveries = job.deliveries.get(fold) ?? [];
     job.deliveries.delete(fold);
+    job.spent.merge.amount += sumOf(deliveries, ({ states }) => groupCount(states) * partialBytes(states.width));
     const staleByCopy = new Map<ViewCopy, Map<number, Int32Array>>();
     for (const [states, inbox] of sortByStates(deliveries, copies, job)) {
       const { copy, run, lost } = inbox;

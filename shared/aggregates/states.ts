@@ -27,6 +27,11 @@ export function groupCount(states: States): number {
   return states.cells.length / states.width;
 }
 
+/** What one group's partial result takes in a message: its lanes, and its offset. */
+export function partialBytes(width: number): number {
+  return 8 * width + 4;
+}
+
 export function setExtra(states: States, cell: number, value: Extra | undefined): void {
   if (value === undefined) {
     states.extras?.delete(cell);

@@ -20,6 +20,8 @@ export interface Reject {
 export interface NodeReport {
   readonly id: string;
   readonly cpuMs: number;
+  /** The one figure here that is modelled. */
+  readonly predictedCpuMs: number;
   readonly bytesSent: number;
   readonly bytesReceived: number;
 }
@@ -28,6 +30,9 @@ export interface BatchReport {
   /** From the batch's arrival until it was ready to commit. */
   readonly totalMs: number;
   readonly planMs: number;
+  /** The busiest node's processor time, or the time of its bytes in one direction at 1 Gbit/s, whichever is longest. */
+  readonly predictedLoadMs: number;
+  readonly measuredLoadMs: number;
   /** Array and view chunks that changed home. */
   readonly chunksMoved: number;
   /** Groups that gained or lost a row, and rows that came or went in views' stores. */

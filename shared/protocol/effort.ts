@@ -15,3 +15,25 @@ export function noEffort(): Effort {
 export function addEffort(total: Effort, more: Effort, times: number): void {
   for (const key of ["rows", "searches", "candidates", "pairs"] as const) total[key] += times * more[key];
 }
+
+/** What each thing that a join does costs, in the time that testing one candidate takes. */
+export const WORK = {
+  row: 28,
+  search: 7,
+  /** A search that first works out where a ring crosses the strip. */
+  ringSearch: 8,
+  /** For a pair, and again for each lane of its aggregates. */
+  lane: 1 / 3,
+  /** For a pair that is grouped by hashing, or copied out. */
+  handedOn: 7,
+};
+
+/** The units of work in a join. `lanes` is the width of its states if it feeds an anchored fold. */
+export function workIn({ rows, searches, candidates, pairs }: Effort, isRing: boolean, lanes?: number): number {
+  return (
+    rows * WORK.row +
+    searches * (isRing ? WORK.ringSearch : WORK.search) +
+    candidates * (isRing ? 2 : 1) +
+    pairs * (lanes === undefined ? WORK.handedOn : lanes * WORK.lane)
+  );
+}

@@ -18,6 +18,7 @@ import type { Step } from "../plan/steps.ts";
 import type { Layout } from "../schema.ts";
 import type { Side } from "../shapes/shape.ts";
 import type { Effort } from "./effort.ts";
+import type { Usage } from "./usage.ts";
 
 /** One version of a chunk: its runs, oldest first, and the node to fetch them from. */
 export interface ChunkRef {
@@ -121,6 +122,8 @@ export interface JoinTask {
   readonly probe: number;
   readonly stored: number;
   readonly side: Side;
+  /** Set if only one of several equal parts of the rows probes. */
+  readonly part?: readonly [index: number, count: number];
 }
 
 export interface JoinWork {
@@ -161,6 +164,9 @@ export interface JoinRequest {
   readonly copies: readonly NewCopy[];
   readonly joins: readonly { readonly work: JoinWork; readonly into: AnchoredEnd | Outlet }[];
 }
+
+/** For each of a request's joins, and each of its operands: the work of searching that operand, and the pairs found in it. */
+export type JoinReply = readonly { readonly work: Float64Array; readonly pairs: Float64Array }[];
 
 /** Consecutive states of a delivery that belong to one copy and, in an anchored fold, to one run. */
 export interface DeliveryPart {
@@ -280,13 +286,6 @@ export interface ScanReply {
   readonly cursor?: number;
 }
 
-/** What a node really spent on a job. */
-export interface Usage {
-  readonly cpuMs: number;
-  readonly bytesSent: number;
-  readonly bytesReceived: number;
-}
-
 export interface Release {
   /** No reader is left that sees less than this job. */
   readonly stamp: number;
@@ -316,7 +315,7 @@ export interface NodeApi {
   setPeers(addresses: readonly string[]): void;
 
   lookup(request: LookupRequest): LookupReply;
-  join(request: JoinRequest): void;
+  join(request: JoinRequest): JoinReply;
   merge(merges: readonly Merge[]): MergeReply;
   emit(request: EmitRequest): void;
   /** About `rows` of the changes that have arisen on this node for a store. */

@@ -12,6 +12,9 @@ import { MemoryNetwork } from "./memory-network.ts";
 
 const COORDINATOR = "coordinator";
 
+/** All the processes share one processor here, so none can be timed, and no plan may depend on how busy it is. */
+const UNTIMED = { ...systemClock, cpuMs: () => 0 };
+
 /** The real coordinator and nodes in this process, on disks and a network in memory. It stops when the test ends. */
 export class TestCluster {
   nodes = new Map();
@@ -19,7 +22,7 @@ export class TestCluster {
   /** What the processes logged at the level of errors. */
   errors = [];
 
-  static async start({ nodes = 3, seed = 1, cacheBytes = 2 ** 30, clock = systemClock, disks = [] } = {}) {
+  static async start({ nodes = 3, seed = 1, cacheBytes = 2 ** 30, clock = UNTIMED, disks = [] } = {}) {
     const cluster = new TestCluster();
     const random = seededRandom(seed);
     Object.assign(cluster, { random, cacheBytes, clock, network: new MemoryNetwork(random), disks: new Map(disks) });

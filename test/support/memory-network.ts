@@ -2,7 +2,7 @@ import { deserialize } from "node:v8";
 
 /** A transport in memory. Each link keeps its order, and a seed decides how the links interleave. */
 export class MemoryNetwork {
-  /** Sees every message as it is sent: { from, to, bytes, method }. */
+  /** Sees every message as it is sent: { from, to, bytes, method, body }. */
   onSend = undefined;
   #receivers = new Map();
   #links = new Map();
@@ -20,7 +20,7 @@ export class MemoryNetwork {
       onMessage: (receive) => this.#receivers.set(address, receive),
       send: (to, message) => {
         if (!open) return;
-        this.onSend?.({ from: address, to, bytes: message.length, method: deserialize(message).method });
+        this.onSend?.({ ...deserialize(message), from: address, to, bytes: message.length });
         const link = `${address} ${to}`;
         if (this.#links.size === 0) setImmediate(() => this.#deliver());
         if (!this.#links.has(link)) this.#links.set(link, []);

@@ -78,13 +78,18 @@ function alter(tokens: Tokens): Statement {
 
 function explain(tokens: Tokens): Statement {
   tokens.expect("EXPLAIN");
+  if (tokens.accept("MAINTENANCE"))
+    return {
+      kind: "explainMaintenance",
+      version: tokens.accept("VERSION") || tokens.peek().kind === "number" ? parseTerm(tokens) : undefined,
+    };
   const analyze = tokens.accept("ANALYZE") || tokens.accept("ANALYSE") || tokens.accept("(", "ANALYZE", ")");
   if (tokens.sees("SELECT"))
     return { kind: "explain", analyze, statement: { kind: "select", select: parseSelect(tokens) } };
   const first = tokens.peek();
   const statement = tokens.sees("CREATE") && !analyze ? create(tokens) : undefined;
   if (statement?.kind === "createView") return { kind: "explain", analyze, statement };
-  return tokens.sql.refuse(first, "EXPLAIN takes a SELECT or, without ANALYZE, a CREATE ARRAY VIEW");
+  return tokens.sql.refuse(first, "EXPLAIN takes MAINTENANCE, a SELECT or, without ANALYZE, a CREATE ARRAY VIEW");
 }
 
 function drop(tokens: Tokens): Statement {

@@ -1,0 +1,54 @@
+import type { BatchReport } from "../../shared/protocol/api.ts";
+import type { Usage } from "../../shared/protocol/usage.ts";
+import { roundMs } from "../../shared/runtime/clock.ts";
+import type { ArrayEntry } from "../catalog/model.ts";
+import type { Outcome } from "../maintenance/wave.ts";
+import { loadMs } from "../planner/calibration.ts";
+import type { Transaction } from "../transaction.ts";
+
+/** What a batch cost, beside what the cost model expected before it learns from this batch. `usages` are by node. */
+export function reportOf(
+  { context, ledger }: Transaction,
+  usages: readonly Usage[],
+  outcome: Outcome,
+  totalMs: number,
+): BatchReport {
+  const predicted = ledger.expected.map((amounts, node) => ({
+    ...amounts,
+    cpuMs: context.calibration.cpuMs(node, amounts),
+  }));
+  return {
+    totalMs: roundMs(totalMs),
+    ...outcome,
+    planMs: roundMs(outcome.planMs),
+    predictedLoadMs: roundMs(Math.max(...predicted.map(loadMs))),
+    measuredLoadMs: roundMs(Math.max(...usages.map(loadMs))),
+    nodes: usages.map(({ cpuMs, bytesSent, bytesReceived }, node) => ({
+      id: context.catalog.nodes[node],
+      cpuMs: roundMs(cpuMs),
+      predictedCpuMs: roundMs(predicted[node].cpuMs),
+      bytesSent,
+      bytesReceived,
+    })),
+  };
+}
+
+/** Has the planner learn from a batch, once that has committed. */
+export function learnerOf(
+  transaction: Transaction,
+  { name = "" }: ArrayEntry,
+  usages: readonly Usage[],
+  report: BatchReport,
+): () => void {
+  const { context, ledger, settings, version } = transaction;
+  return () => {
+    context.calibration.learn(usages);
+    if (ledger.uses.size > 0) context.window.add(ledger.uses, settings["maintenance.window"]);
+    context.journal.add(version, {
+      array: name,
+      strategy: settings["maintenance.strategy"],
+      report,
+      rounds: ledger.rounds,
+    });
+  };
+}

@@ -6,13 +6,14 @@ import { beginStage, buildFrom } from "../maintenance/build.ts";
 import { type Part, partsOf } from "../maintenance/parts.ts";
 import type { Unbuilt } from "./builds.ts";
 
-/** A batch that arrives during a build waits for one step of it, so steps are sized to take about this long. */
-const STEP_MS = 500;
+/** A batch that arrives during a build waits for one step of it. Each step ends with nodes waiting for the last, so long ones are cheaper. */
+const STEP_MS = { amidBatches: 300, alone: 1000 };
 const FIRST_STEP_ROWS = 32_768;
 
 /** Builds a stage of a view that is in the catalog, in short transactions between which batches commit. */
 export async function buildOnline(stage: Stage, database: Database): Promise<void> {
-  const { builds, clock } = database.context;
+  const { builds, catalog, clock } = database.context;
+  const startVersion = catalog.version;
   const feeds = feedsOf(stage).map((feed) =>
     isOnNodes(feed) ? feed : fail("internal", "a view reads from the coordinator"),
   );
@@ -37,7 +38,8 @@ export async function buildOnline(stage: Stage, database: Database): Promise<voi
         const step = evenStep(left, Math.min(stepRows, transaction.roundRows));
         const chosen = new Set(step.map(({ id }) => id));
         await buildFrom(transaction, stage, feeds[feedIndex], (part) => chosen.has(part));
-        stepRows = sumOf(step, ({ rows }) => rows) * Math.min(4, STEP_MS / (clock.now() - startMs));
+        const stepMs = catalog.version === startVersion ? STEP_MS.alone : STEP_MS.amidBatches;
+        stepRows = sumOf(step, ({ rows }) => rows) * Math.min(4, stepMs / (clock.now() - startMs));
         transaction.onCommit(() => {
           parts.clear();
           for (const { id } of left) if (!chosen.has(id)) parts.add(id);

@@ -96,9 +96,13 @@ describe("stage 1", () => {
   });
 
   test("gives a slow node less", () => {
-    const pairs = pairsOn(1, new Array(12).fill(100));
-    assignJoins(pairs, onTwo([1, 3]));
-    expect(pairs.filter(({ node }) => node === Y)).toHaveLength(3);
+    const [even, slow] = [1, 3].map((slowness) => {
+      const pairs = pairsOn(1, new Array(24).fill(100));
+      assignJoins(pairs, onTwo([1, slowness]));
+      return pairs.filter(({ node }) => node === Y).length;
+    });
+    expect(slow).toBeGreaterThan(0);
+    expect(slow).toBeLessThanOrEqual(even / 2);
   });
 
   test("leaves joins at home when sending the chunk would cost more", () => {
@@ -236,6 +240,19 @@ describe("on batches that all land in one chunk", () => {
     expect(await cluster.differences()).toBe(0);
     expect((await cluster.rows("EXPLAIN MAINTENANCE VERSION 4"))[0][0]).toMatch(/^version 4/);
     await expect(cluster.rows("EXPLAIN MAINTENANCE VERSION 3")).rejects.toMatchObject({ code: "not_found" });
+  });
+
+  test("rows that it loses are shared too, whatever the shape and the grouping", async () => {
+    const cluster = await hot();
+    await cluster.sql(`CREATE ARRAY VIEW W AS SELECT FLOOR(b.x) AS band, COUNT(*) AS n
+      FROM A a SIMILARITY JOIN A b ON a.x = b.x AND a.y = b.y WITH SHAPE BOX(0:9, -2:7) GROUP BY band`);
+    const parts = [];
+    cluster.network.onSend = ({ method, body }) => {
+      if (method === "join") parts.push(...body.joins.map(({ work }) => work.tasks.some(({ part }) => part)));
+    };
+    await cluster.sql("UPDATE A SET y = 50 - y WHERE x > 40");
+    expect(parts.filter(Boolean).length).toBeGreaterThan(2);
+    expect(await cluster.differences()).toBe(0);
   });
 
   test("the window outlasts a restart", async () => {

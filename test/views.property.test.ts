@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { systemClock } from "../shared/runtime/clock.ts";
 import { ModelArray, randomSpace } from "./oracle/arrays.ts";
 import { TooLarge } from "./oracle/joins.ts";
 import { randomSelect } from "./oracle/selects.ts";
@@ -15,7 +16,11 @@ const STEPS = 10;
 test.each(seeds)("views and queries equal the brute-force oracle after every batch (seed %i)", async (seed) => {
   const dice = new Dice(seed);
   const cacheBytes = dice.pick([2 ** 30, 2 ** 30, 2 ** 30, 20_000]);
-  const cluster = await TestCluster.start({ nodes: dice.int(1, 4), seed, cacheBytes });
+  // With made-up processor times, tiny joins look long, so that they are divided and nodes differ in speed.
+  const ticks = new Dice(-seed);
+  let cpuMs = 0;
+  const clock = seed % 2 === 0 ? { ...systemClock, cpuMs: () => (cpuMs += 100 * ticks.random() ** 4) } : undefined;
+  const cluster = await TestCluster.start({ nodes: dice.int(1, 4), seed, cacheBytes, clock });
   const world = new World(dice, cluster);
   await cluster.sql(`${world.arrays.map((array) => array.createSql).join(";")}; ${randomSettings(dice)}`);
 

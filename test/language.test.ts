@@ -73,6 +73,58 @@ test("auto takes a view where the shapes differ little and the join where they d
   expect((await cluster.sql(counts("L2(12)"))).stats).toMatchObject({ views: ["V"], rowsScanned: 20_000 });
 });
 
+const pairsWithin = (shape, columns = "a.id, b.id AS other") => `SELECT ${columns} ${selfJoin(shape)}`;
+const WITH_POSITIONS = 'a.id, b.id AS other, a.x, a.y, b.x AS bx, b.y AS "by"';
+
+test.each([
+  ["L2(3)", "L2(3)"],
+  ["L2(3)", "L2(2)"],
+  ["L2(3)", "L2(4)"],
+  ["L2(3)", "BOX(-1:4, 0:2)"],
+  ["SPHERE(3 deg)", "SPHERE(250 km)"],
+])("a view of the pairs in %s answers queries for those in %s as the join does", async (kept, asked) => {
+  const cluster = await withPoints(600);
+  await cluster.sql(`CREATE ARRAY VIEW P AS ${pairsWithin(kept, WITH_POSITIONS)} WHERE a.id <> b.id`);
+  await cluster.sql("DELETE FROM A WHERE id % 7 = 0");
+  const others = `${selfJoin(asked)} WHERE a.id <> b.id`;
+  for (const query of [
+    `SELECT a.id, b.id, a.x - b.y ${others} ORDER BY 1, 2`,
+    `SELECT DISTINCT (a.id + b.id) % 50 ${others} AND a.x < 30 AND a.id < b.id ORDER BY 1`,
+    `SELECT a.id, b.id FROM A a LEFT SIMILARITY JOIN A b ON a.x = b.x AND a.y = b.y AND a.id <> b.id WITH SHAPE ${asked} ORDER BY 1, 2`,
+  ]) {
+    const ask = (use) => cluster.sql(`SET query.use_views = '${use}'; ${query}`);
+    const [plain, helped] = [await ask("never"), await ask("always")];
+    expect([plain.stats.views, helped.stats.views], query).toEqual([[], ["P"]]);
+    expect(plain.rows.length).toBeGreaterThan(20);
+    expect(helped.rows).toEqual(plain.rows);
+  }
+});
+
+test("a view of pairs serves only the queries for which it holds enough", async () => {
+  const cluster = await withPoints(3000);
+  await cluster.sql(
+    `CREATE ARRAY VIEW P AS ${pairsWithin("L2(3)", "a.id, b.id AS other, DISTANCE(a, b) AS d")} WHERE a.id < b.id`,
+  );
+  const viewsOf = async (query, use = "always") =>
+    (await cluster.sql(`SET query.use_views = '${use}'; ${query}`)).stats.views;
+  expect(await viewsOf(`${pairsWithin("L2(3)", "b.id, DISTANCE(a, b) * 2")} WHERE a.id < b.id`, "auto")).toEqual(["P"]);
+  expect(await viewsOf(`${pairsWithin("L2(4)")} WHERE a.id < b.id`)).toEqual(["P"]);
+  // It lacks the positions that would tell which pairs to drop, a column, and half of the pairs.
+  expect(await viewsOf(`${pairsWithin("L2(2)")} WHERE a.id < b.id`)).toEqual([]);
+  expect(await viewsOf(`${pairsWithin("L2(3)", "b.x")} WHERE a.id < b.id`)).toEqual([]);
+  expect(await viewsOf(pairsWithin("L2(3)"))).toEqual([]);
+});
+
+test("auto joins where a view's pairs are mostly not wanted, and EXPLAIN has both costs", async () => {
+  const cluster = await withPoints(3000);
+  await cluster.sql(`CREATE ARRAY VIEW P AS ${pairsWithin("L2(5)", WITH_POSITIONS)}`);
+  const explain = async (shape) => (await cluster.rows(`EXPLAIN ${pairsWithin(shape)}`)).join("\n");
+  expect(await explain("L2(0.1)")).toMatch(
+    /ms: the plain join\n +cost [\d.]+ ms: from the view P \(filter its pairs\)\n +chosen: the plain join/,
+  );
+  expect(await explain("L2(4.9)")).toMatch(/chosen: from the view P/);
+});
+
 test("a cone search reads only the chunks and strips that it touches", async () => {
   const cluster = await withPoints(20_000, { settings: "SET chunk.max_rows = 5000" });
   const cone = (also) =>

@@ -6,10 +6,10 @@ import { addViewChunks } from "../maintenance/build.ts";
 import { foldIn } from "../maintenance/fold-in.ts";
 import { chunksWhere } from "../maintenance/parts.ts";
 import type { Transaction } from "../transaction.ts";
-import type { Shortcut } from "./shortcut.ts";
+import type { FoldShortcut } from "./fold-shortcut.ts";
 
 /** Computes a query's fold from a copy of a view's states, and the joins over the difference of their shapes. */
-export async function buildFromView(transaction: Transaction, fold: Fold, shortcut: Shortcut): Promise<void> {
+export async function buildFromView(transaction: Transaction, fold: Fold, shortcut: FoldShortcut): Promise<void> {
   const { kept, lanes, added, subtracted } = shortcut;
   const chunks = transaction.viewChunksOf(kept.id);
   const anchor = anchorOf(fold);

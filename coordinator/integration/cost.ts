@@ -11,21 +11,30 @@ import type { Fold, Join } from "../dataflow/stages.ts";
 import { probingChunks } from "../maintenance/parts.ts";
 import { pairLegs, scanLegs } from "../query/scan.ts";
 import type { Transaction } from "../transaction.ts";
+import type { PairsShortcut } from "./pairs-shortcut.ts";
 
 const SAMPLE_CHUNKS = 8;
 const SAMPLE_ROWS = 1024;
 
 /** In units of join work. */
 const COPIED_LANE = 0.9;
+const READ_PAIR = 1;
+const TESTED_PAIR = 5;
 
-export async function joinMs(transaction: Transaction, fold: Fold, join: Join): Promise<number> {
-  const lanes = fold.kind === "anchored" ? new Aggregation(callsKeptBy(fold.spec)).width : undefined;
+/** `fold` is the one that takes the pairs, if any does. */
+export async function joinMs(transaction: Transaction, join: Join, fold?: Fold): Promise<number> {
+  const lanes = fold?.kind === "anchored" ? new Aggregation(callsKeptBy(fold.spec)).width : undefined;
   return msOf(transaction, workIn(await survey(transaction, join), join.spec.except !== undefined, lanes));
 }
 
 /** For copying a view's states. A grouped fold is taken to have far fewer groups than its join has rows. */
 export function copyMs(transaction: Transaction, fold: Fold, rows: number, lanes: number): number {
   return fold.kind === "anchored" ? msOf(transaction, rows * lanes * COPIED_LANE) : 0;
+}
+
+/** For reading a view's pairs. */
+export function readMs(transaction: Transaction, { kept, isFiltered }: PairsShortcut): number {
+  return msOf(transaction, transaction.chunksOf(kept.id).rows * (isFiltered ? TESTED_PAIR : READ_PAIR));
 }
 
 function msOf({ context, job }: Transaction, work: number): number {

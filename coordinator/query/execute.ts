@@ -1,12 +1,14 @@
 import type { Table } from "../../shared/columns/table.ts";
 import { roundMs } from "../../shared/runtime/clock.ts";
-import type { Settings } from "../catalog/settings.ts";
 import type { Reader } from "../database.ts";
 import { Lowering } from "../dataflow/lowering.ts";
 import { type Feed, feedsOf, isFold, type Stage } from "../dataflow/stages.ts";
 import { buildPast } from "../history/rewind.ts";
 import { buildFromView } from "../integration/build-from-view.ts";
-import { type Choice, chooseWay } from "../integration/choose.ts";
+import { type Choice, Chooser } from "../integration/choose.ts";
+import { pairsOf } from "../integration/compare-joins.ts";
+import type { FoldShortcut } from "../integration/fold-shortcut.ts";
+import type { PairsShortcut } from "../integration/pairs-shortcut.ts";
 import { beginStage, buildFrom } from "../maintenance/build.ts";
 import { compileView } from "../sql/compile-view.ts";
 import type { Plan } from "../sql/plan.ts";
@@ -28,21 +30,22 @@ export class Execution {
   readonly transaction: Transaction;
   /** By stage. */
   readonly spent = new Map<number, Spent>();
-  private readonly choices = new Map<number, Choice | undefined>();
-  private readonly useViews: Settings["query.use_views"];
+  readonly foldChoices = new Map<Stage, Choice<FoldShortcut> | undefined>();
+  readonly pairChoices = new Map<Feed, Choice<PairsShortcut> | undefined>();
+  private readonly chooser: Chooser;
   /** The stages of views that may serve, each with its view's name. */
   private readonly kept = new Map<Stage, string>();
   private readonly helping = new Set<Stage>();
 
-  constructor({ scratch, catalog }: Reader, useViews?: Settings["query.use_views"]) {
+  constructor({ scratch, catalog }: Reader, useViews = scratch.settings["query.use_views"]) {
     this.transaction = scratch;
-    this.useViews = useViews ?? scratch.settings["query.use_views"];
-    for (const view of this.useViews === "never" ? [] : catalog.namedViews) {
+    for (const view of useViews === "never" ? [] : catalog.namedViews) {
       const { stages } = compileView(view, catalog);
       if (!stages.every((stage) => scratch.context.lostViews.isWhole(stage))) continue;
       for (const stage of stages) this.kept.set(stage, view.name);
     }
     this.lowering = new Lowering("the query", scratch.job.nextId, true, [...this.kept.keys()]);
+    this.chooser = new Chooser(scratch, [...this.kept.keys()], useViews === "always");
   }
 
   get rowsScanned(): number {
@@ -62,26 +65,56 @@ export class Execution {
 
   async *read(feeds: readonly Feed[], width: number): AsyncGenerator<Table> {
     for (const stage of this.lowering.stages) if (!this.spent.has(stage.id)) await this.build(stage);
-    for (const feed of feeds) yield* readFeed(this.transaction, feed, width);
+    for (const feed of await this.bestFeeds(feeds, false)) yield* readFeed(this.transaction, feed, width);
   }
 
-  /** How a stage is best computed. Undefined if no view could help. Unless `withCosts`, it may have none where the choice is plain. */
-  async choiceFor(stage: Stage, withCosts: boolean): Promise<Choice | undefined> {
-    if (isFold(stage) && !this.choices.has(stage.id)) {
-      const folds = [...this.kept.keys()].filter(isFold);
-      this.choices.set(
-        stage.id,
-        await chooseWay(this.transaction, stage, folds, this.useViews === "always", withCosts),
-      );
+  /** Makes all the choices that reading `feeds` will need, each with the costs of its ways. */
+  async estimate(feeds: readonly Feed[]): Promise<void> {
+    for (const stage of this.lowering.reused) await this.shortcutFor(stage, true);
+    for (const stage of this.lowering.stages)
+      if (!(await this.shortcutFor(stage, true))) await this.feedsFor(stage, true);
+    await this.bestFeeds(feeds, true);
+  }
+
+  private async shortcutFor(stage: Stage, withCosts: boolean): Promise<FoldShortcut | undefined> {
+    const { foldChoices } = this;
+    if (isFold(stage) && !foldChoices.has(stage)) foldChoices.set(stage, await this.chooser.forFold(stage, withCosts));
+    return foldChoices.get(stage)?.chosen.shortcut;
+  }
+
+  /** An anchored fold needs its pairs' places in their runs, which only a join can give. */
+  private async feedsFor(stage: Stage, withCosts: boolean): Promise<readonly Feed[]> {
+    return stage.kind === "anchored" ? feedsOf(stage) : this.bestFeeds(feedsOf(stage), withCosts);
+  }
+
+  /** Feeds with the same rows, which read views' pairs in place of a join where that is the better way. */
+  private async bestFeeds(feeds: readonly Feed[], withCosts: boolean): Promise<Feed[]> {
+    const { pairChoices } = this;
+    const best: Feed[] = [];
+    for (const feed of feeds) {
+      const { source, steps } = feed;
+      const pairs = pairsOf([feed]);
+      if (pairs && !pairChoices.has(feed)) pairChoices.set(feed, await this.chooser.forPairs(pairs, withCosts));
+      const shortcut = pairChoices.get(feed)?.chosen.shortcut;
+      if (shortcut) {
+        this.helping.add(shortcut.kept);
+        best.push(shortcut.stored, ...(shortcut.added ? [shortcut.added] : []));
+      } else {
+        best.push(
+          "feeds" in source
+            ? { source: { ...source, feeds: await this.bestFeeds(source.feeds, withCosts) }, steps }
+            : feed,
+        );
+      }
     }
-    return this.choices.get(stage.id);
+    return best;
   }
 
   private async build(stage: Stage): Promise<void> {
     const { transaction } = this;
     const { clock } = transaction.context;
     const [startMs, startRows] = [clock.now(), transaction.rowsScanned];
-    const { shortcut } = (await this.choiceFor(stage, false))?.chosen ?? {};
+    const shortcut = await this.shortcutFor(stage, false);
     if (stage.kind === "past") {
       await buildPast(transaction, stage);
     } else if (shortcut && isFold(stage)) {
@@ -90,7 +123,7 @@ export class Execution {
     } else {
       if (stage.kind === "store") transaction.addArray(stage.id, stage.schema, []);
       await beginStage(transaction, stage);
-      for (const feed of feedsOf(stage)) await buildFrom(transaction, stage, feed);
+      for (const feed of await this.feedsFor(stage, false)) await buildFrom(transaction, stage, feed);
     }
     this.spent.set(stage.id, { ms: roundMs(clock.now() - startMs), rowsScanned: transaction.rowsScanned - startRows });
   }

@@ -17,17 +17,16 @@ export async function explainQuery(plan: Plan, execution: Execution, analyze: bo
   const { clock } = transaction.context;
   const feeds = lowering.lower(plan);
   const stages = [...lowering.reused, ...lowering.stages];
-  const choices = new Map<Stage, Choice | undefined>();
-  for (const stage of stages) choices.set(stage, await execution.choiceFor(stage, true));
+  await execution.estimate(feeds);
   const startMs = clock.now();
   let rows = 0;
   if (analyze) for await (const table of execution.read(feeds, plan.fields.length)) rows += table.length;
 
-  const outline = new Outline(stages, transaction);
+  const outline = new Outline(stages, transaction, execution.pairChoices);
   const lines = stages.flatMap((stage) => {
     const spent = execution.spent.get(stage.id);
     const notes = [
-      ...linesOfChoice(choices.get(stage)),
+      ...linesOfChoice(execution.foldChoices.get(stage)),
       ...(lowering.reused.has(stage) ? [`kept by ${stage.owner}, and read as it is`] : []),
       ...(spent ? [`took ${spent.ms} ms, and scanned ${spent.rowsScanned} rows`] : []),
     ];
@@ -49,6 +48,7 @@ function linesOfChoice(choice: Choice | undefined): string[] {
     const differences = [["add", shortcut?.added] as const, ["subtract", shortcut?.subtracted] as const].flatMap(
       ([verb, feed]) => (feed ? [`${verb} ${showShapes(feed.source.join)}`] : []),
     );
+    if (shortcut?.isFiltered) differences.unshift("filter its pairs");
     return shortcut ? ` (${differences.join(", ") || "the same shape"})` : "";
   };
   if (!choice) return [];
@@ -63,6 +63,7 @@ class Outline {
   constructor(
     private readonly stages: readonly Stage[],
     private readonly transaction: Transaction,
+    private readonly choices?: ReadonlyMap<Feed, Choice | undefined>,
   ) {}
 
   ofStage(stage: Stage): string[] {
@@ -70,10 +71,14 @@ class Outline {
   }
 
   ofFeeds(feeds: readonly Feed[]): string[] {
-    return feeds.flatMap(({ source, steps }) => {
+    return feeds.flatMap((feed) => {
+      const { source, steps } = feed;
       const filters = sumOf(steps, (step) => Number(step.kind === "filter"));
       const line = this.ofSource(source, steps) + (filters > 0 ? ", then filter" : "");
-      return [line, ...indented("feeds" in source ? this.ofFeeds(source.feeds) : [])];
+      return [
+        line,
+        ...indented("feeds" in source ? this.ofFeeds(source.feeds) : linesOfChoice(this.choices?.get(feed))),
+      ];
     });
   }
 

@@ -15,6 +15,7 @@ import { must } from "../errors.ts";
 import type { DataType, Value } from "../values/types.ts";
 import type { Expression } from "./expression.ts";
 import { FUNCTIONS } from "./registry.ts";
+import { inShape } from "./spatial.ts";
 
 /** The value of `expression` for every row of `frame`, a column at a time. */
 export function evaluate(expression: Expression, frame: Frame): Column {
@@ -37,6 +38,11 @@ export function evaluate(expression: Expression, frame: Frame): Column {
       return coalesce(expression.args, frame);
     case "in":
       return among(evaluate(expression.args[0], frame), expression.args[0].type, expression.values);
+    case "inShape":
+      return inShape(
+        expression.shape,
+        expression.args.map((arg) => asNumbers(evaluate(arg, frame)).values),
+      );
   }
 }
 

@@ -1,3 +1,4 @@
+import type { ShapeSpec } from "../shapes/shape.ts";
 import type { DataType, Value } from "../values/types.ts";
 
 /** A checked expression over the columns of a frame. It is data, never code: plans carry it to the nodes. */
@@ -11,6 +12,8 @@ export type Expression = { readonly type: DataType } & (
   | { readonly kind: "case"; readonly args: readonly Expression[] }
   /** Whether the one argument is among `values`. */
   | { readonly kind: "in"; readonly args: readonly Expression[]; readonly values: readonly Value[] }
+  /** Whether two positions, whose coordinates are the arguments, match in a join with this shape. */
+  | { readonly kind: "inShape"; readonly args: readonly Expression[]; readonly shape: ShapeSpec }
 );
 
 export function columnAt(index: number, type: DataType): Expression {

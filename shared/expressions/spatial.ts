@@ -1,11 +1,11 @@
 /** What plans compute of positions. SQL reaches these through forms of its own, such as `DISTANCE(a, b)`. */
-import { asNumbers, type Column, isNull, numberColumn, valueAt } from "../columns/column.ts";
+import { asNumbers, type Column, isNull, type NumberColumn, numberColumn, valueAt } from "../columns/column.ts";
 import { hashRows } from "../columns/hash.ts";
 import { allRows } from "../columns/rows.ts";
-import { fail } from "../errors.ts";
+import { fail, must } from "../errors.ts";
 import { turnsBetween } from "../shapes/neighbourhood.ts";
 import { SHAPES } from "../shapes/registry.ts";
-import type { Metric } from "../shapes/shape.ts";
+import type { Metric, ShapeSpec } from "../shapes/shape.ts";
 import { NOT_A_LATITUDE, sphere } from "../shapes/sphere.ts";
 import { showValue } from "../values/display.ts";
 import { always, anyNull, type ScalarFunction, unlisted } from "./function.ts";
@@ -28,17 +28,28 @@ function distance(metric: Metric): ScalarFunction {
   };
 }
 
+/** For each row, whether its second position matches its first. `coordinates` are those of the first, then those of the second. */
+export function inShape({ name, values }: ShapeSpec, coordinates: readonly Float64Array[]): NumberColumn {
+  const [{ length }] = coordinates;
+  const rank = coordinates.length / 2;
+  const pairs = { left: allRows(length), right: allRows(length), count: length };
+  must(SHAPES.get(name), `shape ${name}`)
+    .create(values, rank)
+    .keep(coordinates.slice(0, rank), coordinates.slice(rank), pairs);
+  const inside = new Float64Array(length);
+  for (let i = 0; i < pairs.count; i++) inside[pairs.left[i]] = 1;
+  return numberColumn(inside);
+}
+
 /** Takes a point, a centre and a constant radius, all in degrees. The test is that of the shape `SPHERE`. */
 const withinSphere: ScalarFunction = {
   signature: unlisted,
   isTotal: always,
   apply(args) {
     const [lon, lat, lon0, lat0, radii] = args.map((arg) => asNumbers(arg).values);
-    const pairs = { left: allRows(lon.length), right: allRows(lon.length), count: lon.length };
-    sphere.create([[radii[0]]], 2).keep([lon0, lat0], [lon, lat], pairs);
+    const inside = inShape({ name: "SPHERE", values: [[radii[0]]] }, [lon0, lat0, lon, lat]).values;
     const nulls = anyNull(args);
-    const inside = new Float64Array(lon.length);
-    for (let i = 0; i < pairs.count; i++) inside[pairs.left[i]] = nulls === null ? 1 : 1 - nulls[pairs.left[i]];
+    if (nulls) for (let row = 0; row < nulls.length; row++) if (nulls[row] === 1) inside[row] = 0;
     return numberColumn(inside, nulls);
   },
   mayHold([lon, lat, lon0, lat0, radius]) {

@@ -11,7 +11,7 @@ import { ContentHash } from "./content-hash.ts";
 import type { Ingest } from "./ingest.ts";
 import { checkLatitudes } from "./latitudes.ts";
 import type { Rejects } from "./rejects.ts";
-import { learnerOf, reportOf } from "./report.ts";
+import { learnFrom, reportOf } from "./report.ts";
 import { resolve } from "./resolve.ts";
 import type { Slice } from "./slice.ts";
 
@@ -53,8 +53,6 @@ export async function applyBatch(transaction: Transaction, batch: Batch): Promis
 
   transaction.isVisible = true;
   history.commit();
-  const report = reportOf(transaction, usages, total, clock.now() - batch.arrivalMs);
-  transaction.onCommit(learnerOf(transaction, array, usages, report));
   const result: BatchResult = {
     version: transaction.version,
     rows: rowsSeen - rejects.count,
@@ -62,8 +60,9 @@ export async function applyBatch(transaction: Transaction, batch: Batch): Promis
     rejects: rejects.first,
     notices: [...batch.ingest.notices],
     duplicate: false,
-    report,
+    report: reportOf(transaction, usages, total, clock.now() - batch.arrivalMs),
   };
+  transaction.onCommit(() => learnFrom(transaction, array.name ?? "", usages, result));
   if (id !== undefined)
     transaction.record({ kind: "batch", array: array.id, id, batch: { hash: hash.digest(), result } });
   return result;

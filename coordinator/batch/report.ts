@@ -1,7 +1,6 @@
-import type { BatchReport } from "../../shared/protocol/api.ts";
+import type { BatchReport, BatchResult } from "../../shared/protocol/api.ts";
 import type { Usage } from "../../shared/protocol/usage.ts";
 import { roundMs } from "../../shared/runtime/clock.ts";
-import type { ArrayEntry } from "../catalog/model.ts";
 import type { Outcome } from "../maintenance/wave.ts";
 import { loadMs } from "../planner/calibration.ts";
 import type { Transaction } from "../transaction.ts";
@@ -33,22 +32,14 @@ export function reportOf(
   };
 }
 
-/** Has the planner learn from a batch, once that has committed. */
-export function learnerOf(
-  transaction: Transaction,
-  { name = "" }: ArrayEntry,
+/** Has the planner learn from a batch to the array named `array`, which has committed. */
+export function learnFrom(
+  { context, ledger, settings }: Transaction,
+  array: string,
   usages: readonly Usage[],
-  report: BatchReport,
-): () => void {
-  const { context, ledger, settings, version } = transaction;
-  return () => {
-    context.calibration.learn(usages);
-    if (ledger.uses.size > 0) context.window.add(ledger.uses, settings["maintenance.window"]);
-    context.journal.add(version, {
-      array: name,
-      strategy: settings["maintenance.strategy"],
-      report,
-      rounds: ledger.rounds,
-    });
-  };
+  { version, report }: BatchResult,
+): void {
+  context.calibration.learn(usages);
+  if (ledger.uses.size > 0) context.window.add(ledger.uses, settings["maintenance.window"]);
+  context.journal.add(version, { array, strategy: settings["maintenance.strategy"], report, rounds: ledger.rounds });
 }

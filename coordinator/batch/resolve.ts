@@ -1,6 +1,6 @@
 import { valueAt } from "../../shared/columns/column.ts";
 import { KeyTable } from "../../shared/columns/key-table.ts";
-import { allRows, pickRows } from "../../shared/columns/rows.ts";
+import { allRows, countByLabel, pickRows } from "../../shared/columns/rows.ts";
 import { coordinatesOf, pickColumns, type Table, takeRows } from "../../shared/columns/table.ts";
 import { fieldsOf, identityColumns } from "../../shared/schema.ts";
 import { showValue } from "../../shared/values/display.ts";
@@ -46,9 +46,9 @@ export async function resolve(
     transaction,
     array,
     distinct,
-    unique ? undefined : rowsOfEach(identities, numbering.size),
+    unique ? undefined : countByLabel(identities, numbering.size),
   );
-  const stored = rowsOfEach(rows?.probes ?? new Int32Array(0), numbering.size);
+  const stored = countByLabel(rows?.probes ?? new Int32Array(0), numbering.size);
 
   const { inserted: standing, removals } = netEffect(ops, identities, stored, unique, (row, earlier) =>
     rejects.add(slice.originOf(row), conflictAt(array, slice, row, earlier)),
@@ -131,10 +131,4 @@ function firstOfEach(identities: Int32Array, count: number): Int32Array {
   const first = new Int32Array(count);
   for (let row = identities.length - 1; row >= 0; row--) first[identities[row]] = row;
   return first;
-}
-
-function rowsOfEach(identities: Int32Array, count: number): Int32Array {
-  const rows = new Int32Array(count);
-  for (let row = 0; row < identities.length; row++) rows[identities[row]]++;
-  return rows;
 }

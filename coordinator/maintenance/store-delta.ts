@@ -1,6 +1,7 @@
 import { indexes } from "../../shared/collections.ts";
 import { decodeTable } from "../../shared/columns/from-arrow.ts";
 import { KeyTable } from "../../shared/columns/key-table.ts";
+import { countByLabel } from "../../shared/columns/rows.ts";
 import { concatTables, coordinatesOf, type Table, tableOfRows } from "../../shared/columns/table.ts";
 import { fail } from "../../shared/errors.ts";
 import { fieldsOf } from "../../shared/schema.ts";
@@ -47,9 +48,7 @@ export async function deltaOf(
   await makeRoom(transaction, chunks, coordinatesOf(inserted, rank));
   if (!lost) return { chunks, inserted };
   const distinct = new KeyTable();
-  const numbers = distinct.intern(lost);
-  const wanted = new Int32Array(distinct.size);
-  for (let row = 0; row < numbers.length; row++) wanted[numbers[row]]++;
+  const wanted = countByLabel(distinct.intern(lost), distinct.size);
   const removed = await findRows(transaction, chunks, distinct.keys, indexes(types.length).slice(rank), wanted);
   if (removed?.table.length !== lost.length) fail("internal", "a row that a view has lost is not in its store");
   return { chunks, inserted, removed };

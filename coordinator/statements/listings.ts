@@ -7,15 +7,15 @@ import type { Catalog, Relation } from "../catalog/catalog.ts";
 import { bytesOfChunk, liveRowsOf } from "../catalog/model.ts";
 import { settingsOf } from "../catalog/settings.ts";
 import { compileView } from "../sql/compile-view.ts";
-import { arrayPlan, type Plan } from "../sql/plan.ts";
+import { arrayPlan, type Plan, type PlanOf } from "../sql/plan.ts";
 import { traitsOf } from "../sql/traits.ts";
 
-function listing(columns: Record<string, DataType>, rows: readonly (readonly Value[])[]): Plan {
+function listing(columns: Record<string, DataType>, rows: readonly (readonly Value[])[]): PlanOf<"table"> {
   const fields = Object.entries(columns).map(([name, type]) => ({ name, type }));
   return { kind: "table", fields, table: tableOfRows(Object.values(columns), rows) };
 }
 
-export function showLines(lines: readonly string[]): Plan {
+export function showLines(lines: readonly string[]): PlanOf<"table"> {
   return listing(
     { plan: "string" },
     lines.map((line) => [line]),

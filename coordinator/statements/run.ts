@@ -1,4 +1,4 @@
-import { type Table, tableOfRows } from "../../shared/columns/table.ts";
+import type { Table } from "../../shared/columns/table.ts";
 import type { BatchResult, QueryStats, Status } from "../../shared/protocol/api.ts";
 import { roundMs } from "../../shared/runtime/clock.ts";
 import type { Field } from "../../shared/values/types.ts";
@@ -130,10 +130,7 @@ function explain(
       : bindCreateView(statement, binding, transaction.job.nextId);
   async function* tables(): AsyncGenerator<Table> {
     const lines = "stages" in bound ? explainView(bound, transaction) : await explainQuery(bound, execution, analyze);
-    yield tableOfRows(
-      ["string"],
-      lines.map((line) => [line]),
-    );
+    yield showLines(lines).table;
   }
-  return { fields: [{ name: "plan", type: "string" }], tables: tables() };
+  return { fields: showLines([]).fields, tables: tables() };
 }

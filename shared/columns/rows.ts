@@ -43,6 +43,13 @@ export function rowsByLabel(labels: Int32Array, count: number): Int32Array[] {
   return groups;
 }
 
+/** For each label from 0 to `count` − 1, how many rows carry it. */
+export function countByLabel(labels: Int32Array, count: number): Int32Array {
+  const counts = new Int32Array(count);
+  for (let row = 0; row < labels.length; row++) counts[labels[row]]++;
+  return counts;
+}
+
 /** A list of rows that grows. */
 export class RowList {
   private buffer = new Int32Array(16);

@@ -35,7 +35,9 @@ export class Housekeeping {
     this.lastCheckpointMs = this.database.context.clock.now();
     const { window, catalog } = this.database.context;
     if (window.hasChanged)
-      await this.database.write(async (transaction) => transaction.record({ kind: "window", window: window.save() }));
+      await this.database.write(async (transaction) =>
+        transaction.record({ kind: "window", window: window.save(catalog.arrays) }),
+      );
     const { folds } = catalog;
     const unsaved = (): number =>
       sumOf(folds.values(), (fold) => sumOf(fold.chunks.values(), (chunk) => Number(chunk.checkpoint === undefined)));

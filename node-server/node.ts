@@ -13,6 +13,7 @@ import { emitChanges } from "./flow/emit.ts";
 import { readCluster, writeIdentity } from "./identity.ts";
 import { type Job, Jobs, type NodeRpc, type Peers } from "./job.ts";
 import { scan } from "./query/scan.ts";
+import { serveExcerpts } from "./store/excerpts.ts";
 import { RunStore } from "./store/run-store.ts";
 import { CopyStore } from "./views/copy-store.ts";
 import { mergeDeliveries } from "./views/merge.ts";
@@ -102,6 +103,7 @@ export async function startNode(
 
     resumeScan: (cursor, job) => jobs.get(job).resume(cursor),
     fetchRuns: (ids, job) => runs.serve(ids, jobs.get(job)),
+    fetchExcerpts: (request, job) => serveExcerpts(request, runs, jobs.get(job)),
     fetchCopies: (ids) => ids.map((copy) => copies.get(copy).toImage()),
     deliver: (deliveries, job) => jobs.get(job).receive(deliveries),
   };

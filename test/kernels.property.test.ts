@@ -1,6 +1,5 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { sortIntoStrips, stripRows } from "../node-server/store/sort.ts";
 import { addExactly, roundedSum } from "../shared/aggregates/exact-sum.ts";
 import { emptyStates } from "../shared/aggregates/states.ts";
 import { buildColumn, numberColumn, valueAt } from "../shared/columns/column.ts";
@@ -8,6 +7,7 @@ import { decodeTable } from "../shared/columns/from-arrow.ts";
 import { hashRows } from "../shared/columns/hash.ts";
 import { allRows } from "../shared/columns/rows.ts";
 import { encodeTable } from "../shared/columns/to-arrow.ts";
+import { sortIntoStrips, stripRows } from "../shared/runs/sort.ts";
 import { parsePlain } from "../shared/values/numbers.ts";
 import { narrow } from "../shared/values/types.ts";
 import { TestCluster } from "./support/cluster.ts";

@@ -4,33 +4,36 @@ import { heuristicMs, problemOf } from "../bench/planner/problems.ts";
 import { NO_NODE } from "../coordinator/catalog/model.ts";
 import { assignArrayChunks } from "../coordinator/planner/assign-array-chunks.ts";
 import { assignJoins } from "../coordinator/planner/assign-joins.ts";
-import { assignViewChunks, chargeHome } from "../coordinator/planner/assign-view-chunks.ts";
+import { assignViewChunks } from "../coordinator/planner/assign-view-chunks.ts";
 import { Calibration, noAmounts } from "../coordinator/planner/calibration.ts";
 import { ClusterLoad } from "../coordinator/planner/load.ts";
+import { WHOLE } from "../coordinator/planner/model.ts";
+import { moveTarget, startPlan } from "../coordinator/planner/moves.ts";
 import { OBJECTIVE, programOf } from "../coordinator/planner/program.ts";
+import { Traffic } from "../coordinator/planner/traffic.ts";
 import { Window } from "../coordinator/planner/window.ts";
 import { TestCluster } from "./support/cluster.ts";
 import { Dice } from "./support/dice.ts";
 
 const [X, Y, Z] = [0, 1, 2];
 const COSTS = { networkPerByte: 4, cpuPerByte: 0, cpuPerJoinUnit: 1, cpuPerMergedByte: 2, slowness: [1, 1, 1] };
-const onTwo = (slowness = [1, 1]) => new ClusterLoad({ ...COSTS, slowness });
+const needOf = (home, whole, bytes = WHOLE) => ({
+  cargo: { home, holders: [], traffic: new Traffic(() => whole) },
+  bytes,
+});
 
 describe("the poster's view chunk reassignment", () => {
   const loadSoFar = () => Object.assign(new ClusterLoad(COSTS), { sent: [32, 36, 30], cpu: [36, 30, 35] });
-  const v1 = (needs = []) => ({
-    home: NO_NODE,
-    needs,
-    partials: new Map([
-      [X, 2],
-      [Y, 1],
-    ]),
-  });
+  const v1 = (needs = []) => {
+    const traffic = new Traffic(() => Infinity);
+    for (const node of [X, X, Y]) traffic.ask(node, 1);
+    return { home: NO_NODE, needs, rows: [{ traffic }] };
+  };
 
   test("X costs 42, Y 40 and Z 41", () => {
     const costs = [X, Y, Z].map((node) => {
       const load = loadSoFar();
-      chargeHome(v1(), node, load);
+      moveTarget(v1(), node, load);
       return load.peak;
     });
     expect(costs).toEqual([42, 40, 41]);
@@ -43,7 +46,7 @@ describe("the poster's view chunk reassignment", () => {
   });
 
   test("unless moving the view chunk costs more than it saves", () => {
-    const target = v1([{ home: X, missing: [0, 1, 1], share: 1 }]);
+    const target = v1([needOf(X, 1)]);
     assignViewChunks([target], loadSoFar());
     expect(target.home).toBe(X);
   });
@@ -80,35 +83,33 @@ test("stage 3 moves no chunk to a node that is full", () => {
 });
 
 describe("stage 1", () => {
-  const pairsOn = (bytes, works) => {
-    const chunk = { home: X, missing: [0, bytes], share: 1 };
-    const delta = { home: NO_NODE, missing: [1, 1], share: 1 };
-    return works.map((work) => ({ needs: [chunk, delta], usualNode: X, pinned: false, work, results: [] }));
-  };
+  /** Plans the joins of one chunk on X, each of which needs `excerpt` of its `bytes`. */
+  function plan(works, { bytes, excerpt, slowness = [1, 1] }) {
+    const needs = [needOf(X, bytes, excerpt)];
+    const pairs = works.map((work) => ({ needs, work, results: [], node: NO_NODE }));
+    const load = new ClusterLoad({ ...COSTS, slowness });
+    const bundles = [{ pairs, targets: [], node: X, pinned: false }];
+    startPlan(bundles, [], load);
+    assignJoins(bundles, load);
+    return { cpu: load.cpu, sent: load.sent, moved: pairs.filter(({ node }) => node === Y).length };
+  }
 
   test("spreads a hot chunk's joins, and sends the chunk once", () => {
-    const [pairs, load] = [pairsOn(10, [100, 100, 100, 100]), onTwo()];
-    assignJoins(pairs, load);
-    expect([load.cpu, load.sent]).toEqual([
-      [200, 200],
-      [40, 0],
-    ]);
+    expect(plan([100, 100, 100, 100], { bytes: 10 })).toMatchObject({ cpu: [200, 200], sent: [40, 0] });
+  });
+
+  test("sends excerpts while they come to less than the chunk", () => {
+    expect(plan([100, 100, 100, 100], { bytes: 10, excerpt: 3 }).sent).toEqual([24, 0]);
+    expect(plan([100, 100, 100, 100], { bytes: 10, excerpt: 7 }).sent).toEqual([40, 0]);
   });
 
   test("gives a slow node less", () => {
-    const [even, slow] = [1, 3].map((slowness) => {
-      const pairs = pairsOn(1, new Array(24).fill(100));
-      assignJoins(pairs, onTwo([1, slowness]));
-      return pairs.filter(({ node }) => node === Y).length;
-    });
-    expect(slow).toBeGreaterThan(0);
-    expect(slow).toBeLessThanOrEqual(even / 2);
+    const moved = [1, 3].map((slow) => plan(new Array(24).fill(100), { bytes: 1, slowness: [1, slow] }).moved);
+    expect(moved).toEqual([12, 6]);
   });
 
   test("leaves joins at home when sending the chunk would cost more", () => {
-    const pairs = pairsOn(1000, [100, 100]);
-    assignJoins(pairs, onTwo());
-    expect(pairs.map(({ node }) => node)).toEqual([X, X]);
+    expect(plan([100, 100], { bytes: 1000 }).moved).toBe(0);
   });
 });
 
@@ -152,12 +153,14 @@ test("calibration finds the rates, and the node that is slow", () => {
 test("a transfer is cheaper the more the window used the chunk, unless λ is 1", () => {
   const window = new Window();
   const shares = [0, 1, 2].map(() => {
-    window.add(new Map([[7, { work: 1, met: [] }]]), 2);
-    return window.shareOfTransfer(7, 0.5);
+    window.add(new Map([[7, { array: 1, met: [] }]]), 2);
+    // Batches to another array take no place in this one's window.
+    for (const _ of [0, 1]) window.add(new Map([[9, { array: 2, met: [] }]]), 2);
+    return window.of(1).shareOfTransfer(7, 0.5);
   });
   expect(shares[1]).toBeLessThan(shares[0]);
   expect(shares[2]).toBe(shares[1]);
-  expect([window.shareOfTransfer(7, 1), window.shareOfTransfer(8, 0.5)]).toEqual([1, 1]);
+  expect([window.of(1).shareOfTransfer(7, 1), window.of(1).shareOfTransfer(8, 0.5)]).toEqual([1, 1]);
 });
 
 describe("on batches that keep hitting one node's chunks", () => {

@@ -4,11 +4,21 @@ import { assignJoins } from "../../coordinator/planner/assign-joins.ts";
 import { assignViewChunks } from "../../coordinator/planner/assign-view-chunks.ts";
 import { Calibration } from "../../coordinator/planner/calibration.ts";
 import { ClusterLoad } from "../../coordinator/planner/load.ts";
-import type { Cargo, ChunkPair, CostModel, Rows, Target } from "../../coordinator/planner/model.ts";
+import {
+  type Bundle,
+  type Cargo,
+  type ChunkPair,
+  type CostModel,
+  type Target,
+  WHOLE,
+} from "../../coordinator/planner/model.ts";
+import { startPlan } from "../../coordinator/planner/moves.ts";
+import { Traffic } from "../../coordinator/planner/traffic.ts";
 import { indexes } from "../../shared/collections.ts";
 import { randomInteger, seededRandom } from "../../shared/runtime/random.ts";
 
 export interface Problem {
+  readonly bundles: readonly Bundle[];
   readonly pairs: readonly ChunkPair[];
   readonly targets: readonly Target[];
   readonly costs: CostModel;
@@ -16,60 +26,59 @@ export interface Problem {
 
 const ROW_BYTES = 24;
 const RESULT_BYTES = 12;
+/** The share of a chunk's rows that lie near one neighbour. */
+const BORDER = 0.3;
 
 /** It has 5 × width × height − 2 × (width + height) pairs. */
 export function problemOf(seed: number, width: number, height: number, nodeCount: number): Problem {
   const random = seededRandom(seed);
-  const cargoOf = (home: number, bytes: number): Cargo => ({
-    home,
-    share: 1,
-    missing: indexes(nodeCount).map((node) => (node === home ? 0 : bytes)),
-  });
+  const cargoOf = (home: number, bytes: number): Cargo => ({ home, holders: [], traffic: new Traffic(() => bytes) });
   const chunks = indexes(width * height).map(() => {
-    const [home, stored, arriving] = [
-      randomInteger(random, nodeCount),
-      5000 + 20_000 * random(),
-      100 + 5000 * random() ** 3,
+    const home = randomInteger(random, nodeCount);
+    const [stored, arriving] = [5000 + 20_000 * random(), 100 + 5000 * random() ** 3].map(Math.round);
+    const cargo = [
+      cargoOf(home, stored * 8),
+      cargoOf(home, stored * ROW_BYTES),
+      cargoOf(NO_NODE, arriving * ROW_BYTES),
     ];
-    const cargo = [cargoOf(home, stored * ROW_BYTES), cargoOf(NO_NODE, arriving * ROW_BYTES)];
-    const target: Target = { home, needs: [cargoOf(home, stored * 8), ...cargo], partials: new Map() };
-    const rows: Rows = { target, most: Infinity, found: new Map() };
-    return { home, stored, arriving, cargo, rows };
+    const target: Target = { home, needs: cargo.map((each) => ({ cargo: each, bytes: WHOLE })), rows: [] };
+    target.rows.push({ target, traffic: new Traffic(() => Infinity) });
+    return { stored, arriving, target, rows: target.rows[0], runs: cargo[1], piece: cargo[2] };
   });
-  const pairs = chunks.flatMap((probe, i) => {
+  const bundles = chunks.map((chunk, i): Bundle => {
     const [x, y] = [i % width, Math.floor(i / width)];
-    const near = [
-      [x, y],
-      [x - 1, y],
-      [x + 1, y],
-      [x, y - 1],
-      [x, y + 1],
-    ].filter(([a, b]) => a >= 0 && a < width && b >= 0 && b < height);
-    return near.map(([a, b]): ChunkPair => {
-      const other = chunks[b * width + a];
-      const probes = probe.arriving * (other === probe ? 1 : 0.3);
+    const near = [i, x > 0 && i - 1, x + 1 < width && i + 1, y > 0 && i - width, y + 1 < height && i + width];
+    const pairs = near.flatMap((place): ChunkPair[] => {
+      if (place === false) return [];
+      const probe = chunks[place];
+      const share = probe === chunk ? 1 : BORDER;
+      const probes = Math.round(probe.arriving * share);
+      const needs = [
+        { cargo: chunk.runs, bytes: Math.round(chunk.stored * share) * ROW_BYTES },
+        { cargo: chunk.piece, bytes: WHOLE },
+        ...(probe === chunk ? [] : [{ cargo: probe.piece, bytes: probes * ROW_BYTES }]),
+      ];
       const results = [
         { rows: probe.rows, bytes: probes * RESULT_BYTES },
-        { rows: other.rows, bytes: Math.min(other.stored, 5 * probes) * RESULT_BYTES },
+        { rows: chunk.rows, bytes: Math.min(chunk.stored, 5 * probes) * RESULT_BYTES },
       ];
-      const needs = other === probe ? other.cargo : [...other.cargo, probe.cargo[1]];
-      return {
-        needs,
-        usualNode: other.home,
-        pinned: false,
-        work: (probes * other.stored) / 50,
-        results,
-        node: NO_NODE,
-      };
+      return [{ needs, work: (probes * chunk.stored) / 50, results, node: NO_NODE }];
     });
+    return { pairs, targets: [chunk.target], node: chunk.target.home, pinned: false };
   });
-  return { pairs, targets: chunks.map(({ rows }) => rows.target), costs: new Calibration().costs(nodeCount) };
+  return {
+    bundles,
+    pairs: bundles.flatMap(({ pairs }) => pairs),
+    targets: chunks.map(({ target }) => target),
+    costs: new Calibration().costs(nodeCount),
+  };
 }
 
 /** Runs stages 1 and 2, which uses the problem up, and returns the plan's cost in milliseconds. */
-export function heuristicMs({ pairs, targets, costs }: Problem): number {
+export function heuristicMs({ bundles, targets, costs }: Problem): number {
   const load = new ClusterLoad(costs);
-  assignJoins(pairs, load);
+  startPlan(bundles, targets, load);
+  assignJoins(bundles, load);
   assignViewChunks(targets, load);
   return 1000 * load.peak;
 }

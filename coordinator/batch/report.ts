@@ -40,6 +40,6 @@ export function learnFrom(
   { version, report }: BatchResult,
 ): void {
   context.calibration.learn(usages);
-  if (ledger.uses.size > 0) context.window.add(ledger.uses, settings["maintenance.window"]);
+  context.window.add(ledger.uses, settings["maintenance.window"]);
   context.journal.add(version, { array, strategy: settings["maintenance.strategy"], report, rounds: ledger.rounds });
 }

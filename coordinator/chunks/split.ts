@@ -22,7 +22,10 @@ export async function makeRoom(
     const parts: { id: number; home: number }[] = [];
     const nameLeaf = (rows: number, bounds: Box): number => {
       const part = job.nextId();
-      place ??= placementFor(chunks, settings, job.nodeCount, boxAround(coordinates));
+      place ??= placementFor(chunks, settings, job.nodeCount, {
+        rows: coordinates[0].length,
+        bounds: boxAround(coordinates),
+      });
       if (chunk) parts.push({ id: part, home: place(bounds, rows) });
       return part;
     };

@@ -1,3 +1,4 @@
+import { indexes } from "../../shared/collections.ts";
 import type { Chunk } from "../catalog/model.ts";
 
 /** Which runs each node is thought to have cached. Only plans depend on it: a node fetches whatever it turns out to lack. */
@@ -17,6 +18,12 @@ export class Replicas {
     let bytes = 0;
     for (const run of chunk.runs) if (!this.has(node, run.id)) bytes += run.bytes;
     return bytes;
+  }
+
+  /** The nodes that have the chunk's oldest run, which is most of it. */
+  holdersOf({ runs: [oldest] }: Chunk): number[] {
+    const nodes = indexes(Math.max(this.runsByNode.length, this.base?.runsByNode.length ?? 0));
+    return oldest ? nodes.filter((node) => this.has(node, oldest.id)) : [];
   }
 
   private has(node: number, run: number): boolean {

@@ -9,7 +9,7 @@ import {
   shiftColumns,
   substitute,
 } from "../../shared/expressions/expression.ts";
-import type { Grouping } from "../../shared/plan/fold-spec.ts";
+import { expressionsOf, type Grouping } from "../../shared/plan/fold-spec.ts";
 import { RIGHT, readsOnly } from "../../shared/plan/join-spec.ts";
 import { inlined } from "../../shared/plan/steps.ts";
 import type { Side } from "../../shared/shapes/shape.ts";
@@ -31,10 +31,6 @@ export function lowerAggregate(plan: PlanOf<"aggregate">, lowering: Lowering): F
   if (lowering.isQuery && joinsOf(feeds).length === 0 && !lowering.find(body))
     return { source: { kind: "merged", feeds, keys, aggregates }, steps: [] };
   return { source: { kind: "fold", fold: lowering.add(body) }, steps: [] };
-}
-
-function expressionsOf({ keys, aggregates }: Grouping): Expression[] {
-  return [...keys, ...aggregates.flatMap(({ args, filter }) => (filter ? [...args, filter] : args))];
 }
 
 /** Has the grouping read its source's own columns where it can, so that two ways of writing one grouping compare equal. */

@@ -51,7 +51,14 @@ export async function addViewChunks(
   const fresh = chunks.map((chunk) => ({ ...chunk, copy: job.nextId() }));
   for (const { id, home, copy } of fresh) transaction.viewChunksOf(fold.id).put({ id, home, copy });
   const byHome = groupBy(fresh, ({ home }) => home);
-  await job.callEach("join", byHome, (copies) => ({ deltas: [], adopted: [], copies, joins: [] }));
+  await job.callEach("join", byHome, (copies) => ({
+    deltas: [],
+    borders: [],
+    supplies: { chunks: [], excerpts: [] },
+    adopted: [],
+    copies,
+    joins: [],
+  }));
 }
 
 function emptyBuckets(transaction: Transaction, fold: StageOf<"grouped">, ids: readonly number[]): Promise<void> {

@@ -1,7 +1,12 @@
 import { groupBy } from "../../shared/collections.ts";
-import { bytesOf, coordinatesOf, type Table } from "../../shared/columns/table.ts";
-import { type Box, boxAround, union } from "../../shared/geometry/box.ts";
+import { allRows, concatRows, pickRows } from "../../shared/columns/rows.ts";
+import { bytesOf, coordinatesOf, numbersOf, sliceRows, type Table, takeRows } from "../../shared/columns/table.ts";
+import { type Box, boxAround, contains, union } from "../../shared/geometry/box.ts";
 import type { RunSummary } from "../../shared/protocol/messages.ts";
+import { rowsInside } from "../../shared/runs/excerpts.ts";
+import { sortIntoStrips } from "../../shared/runs/sort.ts";
+import { Strips } from "../../shared/runs/strips.ts";
+import type { Layout } from "../../shared/schema.ts";
 import type { HistoryRun } from "../catalog/model.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import type { Transaction } from "../transaction.ts";
@@ -27,34 +32,81 @@ export interface Piece {
   readonly delta: Delta;
   readonly chunk: number;
   readonly run: RunSummary;
-  /** Its rows among the delta's. */
-  readonly inserted: Int32Array;
-  readonly removed: Int32Array;
+  readonly inserted?: SortedRows;
+  readonly removed?: SortedRows;
+  /** The place of each removed row in its chunk. */
+  readonly kills: Int32Array;
   /** Around both. */
   readonly bounds: Box;
 }
 
+/** Some of a delta's rows, in the order of a run. */
+export class SortedRows {
+  readonly bounds: Box;
+  private strips?: Strips;
+
+  constructor(
+    readonly table: Table,
+    /** Where each is in the delta. */
+    readonly rows: Int32Array,
+    private readonly layout: Layout,
+  ) {
+    this.bounds = boxAround(coordinatesOf(table, layout.rank));
+  }
+
+  inside(boxes: readonly Box[]): Int32Array {
+    const { table, layout } = this;
+    if (boxes.some((box) => contains(box, this.bounds))) return allRows(table.length);
+    this.strips ??= Strips.of(table, layout.sortAxes, layout.sortAxes);
+    return rowsInside(table, this.strips, boxes);
+  }
+}
+
 const NO_ROWS = new Int32Array(0);
 
+/** Sorting here, and not on the nodes, fixes each row's offset in its run, so a node can be sent just some of the rows. */
 export function piecesOf(delta: Delta, transaction: Transaction): Piece[] {
   const { chunks, inserted, removed } = delta;
-  const coordinates = coordinatesOf(inserted, chunks.layout.rank);
-  const removedCoordinates = removed ? coordinatesOf(removed.table, chunks.layout.rank) : coordinates;
-  const insertedByChunk = transaction.routerOf(chunks).route(coordinates);
-  const removedByChunk = removed
-    ? groupBy(removed.chunks.keys(), (row) => removed.chunks[row])
-    : new Map<number, number[]>();
+  const { layout } = chunks;
+  const arriving = sortEach(inserted, transaction.routerOf(chunks).route(coordinatesOf(inserted, layout.rank)), layout);
+  const leaving =
+    removed &&
+    sortEach(
+      removed.table,
+      groupBy(removed.chunks.keys(), (row) => removed.chunks[row]),
+      layout,
+    );
   const rowBytes = bytesOf(inserted) / Math.max(1, inserted.length);
-  return [...new Set([...insertedByChunk.keys(), ...removedByChunk.keys()])].map((chunk) => {
-    const own = insertedByChunk.get(chunk) ?? NO_ROWS;
-    const gone = removedByChunk.has(chunk) ? Int32Array.from(removedByChunk.get(chunk) ?? []) : NO_ROWS;
+  return [...new Set([...arriving.keys(), ...(leaving?.keys() ?? [])])].map((chunk) => {
+    const [own, gone] = [arriving.get(chunk), leaving?.get(chunk)];
+    const rows = own?.table.length ?? 0;
+    const kills = removed && gone ? pickRows(removed.places, gone.rows) : NO_ROWS;
     const run = {
       id: transaction.job.nextId(),
-      rows: own.length,
-      kills: gone.length,
-      bytes: Math.round(own.length * rowBytes) + gone.byteLength,
+      rows,
+      kills: kills.length,
+      bytes: Math.round(rows * rowBytes) + kills.byteLength,
     };
-    const bounds = union(boxAround(coordinates, own), boxAround(removedCoordinates, gone));
-    return { delta, chunk, run, inserted: own, removed: gone, bounds };
+    const bounds = [own, gone].flatMap((each) => each?.bounds ?? []).reduce(union);
+    return { delta, chunk, run, inserted: own, removed: gone, kills, bounds };
   });
+}
+
+function sortEach(
+  table: Table,
+  rowsByChunk: ReadonlyMap<number, ArrayLike<number>>,
+  layout: Layout,
+): Map<number, SortedRows> {
+  const [ys, xs] = layout.sortAxes.map((axis) => numbersOf(table, axis));
+  const order = concatRows([...rowsByChunk.values()]);
+  let end = 0;
+  const ranges = [...rowsByChunk].map(([chunk, { length }]) => ({ chunk, from: end, to: (end += length) }));
+  for (const { from, to } of ranges) sortIntoStrips(ys, xs, order.subarray(from, to));
+  const sorted = takeRows(table, order);
+  return new Map(
+    ranges.map(({ chunk, from, to }) => [
+      chunk,
+      new SortedRows(sliceRows(sorted, from, to), order.subarray(from, to), layout),
+    ]),
+  );
 }

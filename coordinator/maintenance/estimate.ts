@@ -21,10 +21,10 @@ export interface Estimate {
 
 /**
  * Guesses the size of one chunk join, as if rows were spread evenly over their bounds.
- * `reach` is the box in the stored side's space that holds the probing rows' partners.
+ * `reach` is the box in the stored side's space that holds the probing rows' partners. `near` of those rows come near, if they were counted.
  */
 export function estimateJoin(
-  probe: Extent,
+  probe: Extent & { readonly near?: number },
   reach: Box,
   stored: Extent & { readonly runs: number; readonly schema: ArraySchema },
   axes: readonly Axis[],
@@ -45,6 +45,7 @@ export function estimateJoin(
     pairs *=
       shareOf(shared, stored.bounds.high[other] - stored.bounds.low[other] + cell) * shareOf(window, reached + cell);
   }
+  probes = probe.near ?? probes;
   return { probes, pairs, work: stored.runs * (RUN_UNITS + probes * 2 * WORK.search) + probes * WORK.row + 2 * pairs };
 }
 

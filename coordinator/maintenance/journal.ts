@@ -49,7 +49,7 @@ function linesOf({ searches, moves, moveCount }: RoundRecord, names: readonly st
   const joins = [...searches]
     .sort(([a], [b]) => a - b)
     .flatMap(([node, { count, largest }]) => {
-      const lines = largest.map((search) => lineOfSearch(search, node, names));
+      const lines = largest.map((search) => lineOfSearch(search, names));
       return [
         `  ${names[node]} joined with`,
         ...[...lines, ...more(count - largest.length, "chunks")].map((line) => `    ${line}`),
@@ -60,13 +60,13 @@ function linesOf({ searches, moves, moveCount }: RoundRecord, names: readonly st
 }
 
 function lineOfSearch(
-  { name, chunk, home, isSplit, fetchedBytes }: Search,
-  node: number,
+  { name, chunk, home, isSplit, fetchedBytes, isExcerpt, node }: Search,
   names: readonly string[],
 ): string {
   const what = `chunk ${chunk}${isSplit ? ", in part," : ""} for ${name}`;
   if (home === NO_NODE || home === node) return `${what}: ${home === node ? "its own" : "a new one"}`;
-  const how = fetchedBytes > 0 ? `it fetched ${size(fetchedBytes)}` : "it had a replica";
+  const how =
+    fetchedBytes > 0 ? `it fetched ${isExcerpt ? "an excerpt of " : ""}${size(fetchedBytes)}` : "it had a replica";
   return `${what}: ${how}, as that cost less than joining on ${names[home]}`;
 }
 

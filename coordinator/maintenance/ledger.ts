@@ -1,9 +1,10 @@
 import { entryOf, groupBy, indexes, sumOf } from "../../shared/collections.ts";
+import type { JoinReply } from "../../shared/protocol/messages.ts";
 import { bytesOfChunk, NO_NODE } from "../catalog/model.ts";
 import { type Amounts, noAmounts } from "../planner/calibration.ts";
 import type { Use } from "../planner/window.ts";
 import type { NodeShare } from "./requests.ts";
-import type { Round } from "./round.ts";
+import type { JoinRound, Round } from "./round.ts";
 
 /** A batch of many rounds or chunks is explained by its first rounds, and the largest things in them. */
 const ROUNDS_KEPT = 8;
@@ -14,11 +15,14 @@ const MOVES_KEPT = 50;
 export interface Search {
   /** The view that they were for, or the first of several. */
   readonly name: string;
+  readonly node: number;
   readonly chunk: number;
   readonly home: number;
   readonly work: number;
   readonly isSplit: boolean;
   readonly fetchedBytes: number;
+  /** Whether it fetched only some rows or columns. */
+  readonly isExcerpt: boolean;
 }
 
 export interface Move {
@@ -56,47 +60,91 @@ export class Ledger {
     if (to !== NO_NODE) this.expected[to].bytesReceived += bytes;
   }
 
+  /** Notes how large the joins of a batch's round were guessed to be, and what they feed. */
+  expectUses({ joins }: Round): void {
+    for (const { stored, guessed, results } of joins.flatMap(({ pairs }) => pairs)) {
+      const use = entryOf(this.uses, stored.chunk.id, () => {
+        return { array: stored.chunks.array, guessed: { work: 0, pairs: 0 }, counted: { work: 0, pairs: 0 }, met: [] };
+      });
+      use.guessed.work += guessed.work;
+      use.guessed.pairs += guessed.pairs;
+      for (const { rows } of results)
+        if (!use.met.includes(rows.target.slot.chunk.id)) use.met.push(rows.target.slot.chunk.id);
+    }
+  }
+
+  /** Notes how large one node found them to be. */
+  countUses({ joins }: NodeShare, reply: JoinReply): void {
+    for (const [join, { work, pairs }] of reply.entries()) {
+      for (const [operand, { chunk }] of joins[join].slots.entries()) {
+        const counted = this.uses.get(chunk.id)?.counted;
+        if (!counted) continue;
+        counted.work += work[operand];
+        counted.pairs += pairs[operand];
+      }
+    }
+  }
+
   /** To be called before the round runs, while the replicas are as its plan found them. */
   expectRound(round: Round, shares: ReadonlyMap<number, NodeShare>): void {
-    const { replicas } = round.transaction.context;
-    const searches = new Map<number, Search[]>();
-    for (const [node, { pieces, stored }] of shares) {
-      for (const { piece } of pieces) this.expectTransfer(NO_NODE, node, piece?.run.bytes ?? 0);
-      for (const { chunk } of stored) this.expectTransfer(chunk.home, node, replicas.missingBytes(chunk, node));
+    for (const [node, share] of shares) {
+      for (const { piece } of share.pieces) this.expectTransfer(NO_NODE, node, piece?.run.bytes ?? 0);
+      for (const { pieceCargo } of share.borders.keys())
+        this.expectTransfer(NO_NODE, node, pieceCargo.traffic.bytesOn(node));
+      for (const slot of [...share.stored, ...share.excerpts.keys()])
+        this.expectTransfer(slot.chunk.home, node, share.fetchedBytes(slot));
     }
-    const moves: Move[] = [];
-    for (const { pairs, targets, into } of round.joins) {
-      const name = into?.name ?? "";
-      for (const [{ chunk }, own] of groupBy(pairs, (pair) => pair.stored)) {
-        for (const [node, here] of groupBy(own, (pair) => pair.node)) {
-          const work = sumOf(here, (pair) => pair.work);
-          const [isSplit, fetchedBytes] = [here.length < own.length, replicas.missingBytes(chunk, node)];
-          this.expected[node].join += work;
-          entryOf(searches, node, () => []).push({
-            name,
-            chunk: chunk.id,
-            home: chunk.home,
-            work,
-            isSplit,
-            fetchedBytes,
-          });
-        }
-      }
-      for (const { slot, before, home, partials, stateBytes } of targets.values()) {
-        const total = sumOf(partials.values(), (bytes) => bytes);
-        this.expected[home].merge += total;
-        for (const [node, bytes] of partials) this.expectTransfer(node, home, bytes);
-        if (!before || before.home === home) continue;
-        this.expectTransfer(before.home, home, stateBytes);
-        const view = { name, localShare: (partials.get(home) ?? 0) / (total || 1) };
-        moves.push({ view, chunk: slot.chunk.id, from: before.home, to: home, bytes: stateBytes });
-      }
-    }
+    const searches = round.joins.flatMap((join) => this.expectJoins(join, shares));
+    const moves = round.joins.flatMap((join) => this.expectMerges(join));
     for (const { chunk, home } of round.slots.values()) {
       if (chunk.home !== NO_NODE && chunk.home !== home)
         moves.push({ chunk: chunk.id, from: chunk.home, to: home, bytes: bytesOfChunk(chunk) });
     }
-    if (this.rounds.length < ROUNDS_KEPT && searches.size > 0) this.record(round, searches, moves);
+    if (this.rounds.length < ROUNDS_KEPT && searches.length > 0)
+      this.record(
+        round,
+        groupBy(searches, ({ node }) => node),
+        moves,
+      );
+  }
+
+  private expectJoins({ pairs, into }: JoinRound, shares: ReadonlyMap<number, NodeShare>): Search[] {
+    return [...groupBy(pairs, (pair) => pair.stored)].flatMap(([slot, own]) =>
+      [...groupBy(own, (pair) => pair.node)].map(([node, here]) => {
+        const work = sumOf(here, (pair) => pair.work);
+        const share = shares.get(node);
+        this.expected[node].join += work;
+        return {
+          name: into?.name ?? "",
+          node,
+          chunk: slot.chunk.id,
+          home: slot.chunk.home,
+          work,
+          isSplit: here.length < own.length,
+          fetchedBytes: share?.fetchedBytes(slot) ?? 0,
+          isExcerpt: share?.excerpts.has(slot) ?? false,
+        };
+      }),
+    );
+  }
+
+  /** Returns the view chunks that move. */
+  private expectMerges({ targets, into }: JoinRound): Move[] {
+    return [...targets.values()].flatMap(({ slot, before, home, rows, stateBytes }) => {
+      let [total, local] = [0, 0];
+      for (const { traffic } of rows) {
+        traffic.eachNode((node, bytes) => {
+          this.expectTransfer(node, home, bytes);
+          total += bytes;
+          if (node === home) local += bytes;
+        });
+      }
+      this.expected[home].merge += total;
+      if (!before || before.home === home) return [];
+      this.expectTransfer(before.home, home, stateBytes);
+      const view = { name: into?.name ?? "", localShare: local / (total || 1) };
+      return { view, chunk: slot.chunk.id, from: before.home, to: home, bytes: stateBytes };
+    });
   }
 
   private record({ joins }: Round, searches: ReadonlyMap<number, Search[]>, moves: Move[]): void {

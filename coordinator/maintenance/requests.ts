@@ -1,9 +1,11 @@
 import { entryOf, groupBy } from "../../shared/collections.ts";
-import { concatRows, pickRows } from "../../shared/columns/rows.ts";
-import { takeRows } from "../../shared/columns/table.ts";
+import { concatRows, unionOfRows } from "../../shared/columns/rows.ts";
+import { concatTables, sliceRows } from "../../shared/columns/table.ts";
 import { encodeTable } from "../../shared/columns/to-arrow.ts";
+import type { Box } from "../../shared/geometry/box.ts";
 import type {
   AnchoredEnd,
+  Borders,
   ChunkRef,
   CopyRef,
   DeltaShare,
@@ -13,17 +15,22 @@ import type {
   Operand,
   Outlet,
   Sign,
+  Supplies,
 } from "../../shared/protocol/messages.ts";
+import { packExcerpts } from "../../shared/runs/excerpts.ts";
 import { refOf } from "../catalog/model.ts";
+import type { ChunkSet } from "../chunks/chunk-set.ts";
 import type { Delta, Piece } from "./delta.ts";
-import type { JoinRound, Pair, Round, Slot } from "./round.ts";
+import type { Border, JoinRound, Pair, Round, Slot } from "./round.ts";
 
-/** All that one node is to do in a round's join step. */
+/** All that one node is to do in a round's join step. All its joins share what it is sent, whichever views they are for. */
 export class NodeShare {
-  /** The slots whose pieces it is sent. */
+  /** The slots whose pieces it is sent: whole, or only some borders. */
   readonly pieces = new Set<Slot>();
-  /** The slots whose existing runs it will have, fetching what it lacks. */
+  readonly borders = new Map<Slot, Border[]>();
+  /** The slots whose existing runs it fetches if it lacks them: whole, or only what lies in some boxes. */
   readonly stored = new Set<Slot>();
+  readonly excerpts = new Map<Slot, Box[]>();
   readonly adopted: ChunkRef[] = [];
   readonly copies: NewCopy[] = [];
   /** Each with the slots of its operands. */
@@ -34,6 +41,35 @@ export class NodeShare {
     private readonly node: number,
     private readonly round: Round,
   ) {}
+
+  /** Has it brought a pair's operands, each in the form that the plan paid for. */
+  supply({ probe, stored, border, reaches }: Pair): void {
+    const { node } = this;
+    this.pieces.add(stored);
+    if (stored.runsCargo.traffic.isCappedOn(node)) this.stored.add(stored);
+    else entryOf(this.excerpts, stored, () => []).push(...reaches);
+    if (!probe.piece) this.stored.add(probe);
+    else if (!border || probe.home === node || probe.pieceCargo.traffic.isCappedOn(node)) this.pieces.add(probe);
+    else entryOf(this.borders, probe, () => []).push(border);
+  }
+
+  /** An estimate, where it fetches an excerpt. */
+  fetchedBytes(slot: Slot): number {
+    return this.excerpts.has(slot)
+      ? slot.runsCargo.traffic.bytesOn(this.node)
+      : this.round.transaction.context.replicas.missingBytes(slot.chunk, this.node);
+  }
+
+  get supplies(): Supplies {
+    return {
+      chunks: [...this.stored].map(({ chunk }) => refOf(chunk)),
+      excerpts: [...groupBy(this.excerpts, ([slot]) => slot.chunks)].map(([chunks, own]) => ({
+        layout: chunks.layout,
+        columns: this.columnsOf(chunks),
+        chunks: own.map(([{ chunk }, boxes]) => ({ chunk: refOf(chunk), boxes })),
+      })),
+    };
+  }
 
   toRequest(): JoinRequest {
     const pieces = [...this.pieces].flatMap(({ piece, home }) =>
@@ -47,8 +83,19 @@ export class NodeShare {
         own.flatMap(({ piece, durable }) => (durable ? [piece] : [])),
       ),
     }));
+    const near = [...this.borders].flatMap(([{ piece }, borders]) => (piece ? [{ piece, borders }] : []));
+    const borders = [...groupBy(near, ({ piece }) => piece.delta)].map(([delta, own]) =>
+      packBorders(delta, own, this.columnsOf(delta.chunks)),
+    );
     const joins = this.joins.flatMap(({ work, into }) => (into ? [{ work, into }] : []));
-    return { deltas, adopted: this.adopted, copies: this.copies, joins };
+    return { deltas, borders, supplies: this.supplies, adopted: this.adopted, copies: this.copies, joins };
+  }
+
+  private columnsOf({ array }: ChunkSet): number[] {
+    const read = this.round.joins.flatMap(({ join, columns }) =>
+      columns.filter((_, side) => join.arrays[side] === array),
+    );
+    return [...new Set(read.flat())];
   }
 
   /** Names the runs in which the node is to keep the rows of its own pieces, and lists them with the delta. */
@@ -56,7 +103,7 @@ export class NodeShare {
     const { history } = delta;
     if (!history || !this.round.fresh.has(delta)) return undefined;
     const runFor = (sign: Sign, rows: "inserted" | "removed"): number | undefined => {
-      if (pieces.every((piece) => piece[rows].length === 0)) return undefined;
+      if (pieces.every((piece) => !piece[rows])) return undefined;
       const run = this.round.transaction.job.nextId();
       history.push({ run, home: this.node, sign });
       return run;
@@ -85,11 +132,7 @@ export function sharesOf(round: Round): Map<number, NodeShare> {
     for (const [node, pairs] of groupBy(join.pairs, (pair) => pair.node)) {
       const share = shareOf(node);
       share.joins.push({ ...workOf(join, pairs, copies), into: join.into });
-      for (const { probe, stored } of pairs) {
-        share.pieces.add(probe).add(stored);
-        share.stored.add(stored);
-        if (join.probing !== "delta") share.stored.add(probe);
-      }
+      for (const pair of pairs) share.supply(pair);
     }
   }
   return shares;
@@ -120,16 +163,13 @@ function workOf(
   };
 }
 
-function packPieces(
-  { chunks, inserted, removed }: Delta,
-  own: readonly { piece: Piece; durable: boolean }[],
-): Omit<DeltaShare, "outlets"> {
-  const gone = concatRows(own.map(({ piece }) => piece.removed));
+function packPieces(delta: Delta, own: readonly { piece: Piece; durable: boolean }[]): Omit<DeltaShare, "outlets"> {
+  const inserted = own.flatMap(({ piece }) => piece.inserted?.table ?? []);
+  const removed = own.flatMap(({ piece }) => piece.removed?.table ?? []);
   return {
-    layout: chunks.layout,
-    inserted: encodeTable(takeRows(inserted, concatRows(own.map(({ piece }) => piece.inserted)))),
-    removed: removed && gone.length > 0 ? encodeTable(takeRows(removed.table, gone)) : undefined,
-    kills: removed ? pickRows(removed.places, gone) : gone,
+    inserted: encodeTable(inserted.length > 0 ? concatTables(inserted) : sliceRows(delta.inserted, 0, 0)),
+    removed: removed.length > 0 ? encodeTable(concatTables(removed)) : undefined,
+    kills: concatRows(own.map(({ piece }) => piece.kills)),
     pieces: own.map(({ piece: { chunk, run }, durable }) => ({
       chunk,
       run: run.id,
@@ -137,5 +177,26 @@ function packPieces(
       removed: run.kills,
       durable,
     })),
+  };
+}
+
+function packBorders(delta: Delta, own: readonly { piece: Piece; borders: Border[] }[], columns: number[]): Borders {
+  const [inserted, removed] = (["inserted", "removed"] as const).map((kind) =>
+    own.map(({ piece, borders }) => {
+      const table = piece[kind]?.table ?? sliceRows(delta.inserted, 0, 0);
+      return {
+        id: piece.run.id,
+        table,
+        rows: unionOfRows(
+          borders.map((border) => border[kind]),
+          table.length,
+        ),
+      };
+    }),
+  );
+  const gone = removed.filter(({ rows }) => rows.length > 0);
+  return {
+    inserted: packExcerpts(columns, inserted),
+    removed: gone.length > 0 ? packExcerpts(columns, gone) : undefined,
   };
 }

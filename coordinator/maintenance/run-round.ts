@@ -10,19 +10,11 @@ import type { Round } from "./round.ts";
 export async function runRound(round: Round): Promise<void> {
   const shares = sharesOf(round);
   const { job, ledger } = round.transaction;
-  ledger.expectRound(round, shares);
+  const isBuild = round.joins.some(({ probing }) => probing === "all");
+  if (!isBuild) ledger.expectRound(round, shares);
   const replies = await job.callEach("join", shares, (share) => share.toRequest());
   noteReplicas(round, shares);
-  for (const [i, { joins }] of [...shares.values()].entries()) {
-    for (const [j, { work, pairs }] of replies[i].entries()) {
-      for (const [operand, { chunk }] of joins[j].slots.entries()) {
-        const counted = joins[j].work.probing === "delta" ? ledger.uses.get(chunk.id)?.counted : undefined;
-        if (!counted) continue;
-        counted.work += work[operand];
-        counted.pairs += pairs[operand];
-      }
-    }
-  }
+  if (round.isBatch) for (const [i, share] of [...shares.values()].entries()) ledger.countUses(share, replies[i]);
 }
 
 /** Remembers what the nodes had to fetch, or were sent, for their shares of a round. */

@@ -3,6 +3,8 @@ export interface Movable {
   /** What it puts on the node that holds it. */
   readonly load: number;
   readonly home: number;
+  /** Set if its home is so crowded that no budget is to hold it there. */
+  readonly isUrgent?: boolean;
   readonly rows: number;
   /** How many more rows of its array each node may hold. The chunks of one array share this. */
   readonly room: number[];
@@ -31,7 +33,7 @@ export function assignArrayChunks<Chunk extends Movable>(
 ): Map<Chunk, number> {
   const homes = new Map<Chunk, number>();
   for (const { chunk, node } of meetings.toSorted((a, b) => b.score - a.score)) {
-    if (homes.has(chunk) || !chunk.holders.includes(node) || budgets[node] < chunk.load) continue;
+    if (homes.has(chunk) || !chunk.holders.includes(node) || (budgets[node] < chunk.load && !chunk.isUrgent)) continue;
     if (node !== chunk.home && chunk.room[node] < chunk.rows) continue;
     if (node !== chunk.home) chunk.room[node] -= chunk.rows;
     homes.set(chunk, node);

@@ -1,108 +1,130 @@
-import { indexes, sumOf } from "../../shared/collections.ts";
-import { NO_NODE } from "../catalog/model.ts";
-import type { ClusterLoad } from "./load.ts";
-import type { ChunkPair, CostModel } from "./model.ts";
-
-/** Estimates are no better than this, so nothing is sent to even out a load that is so near the mean. */
-const TOLERANCE = 1.15;
-/** No join is divided into parts that take less, in seconds. */
-const LEAST_PART_SECONDS = 0.001;
-
 /**
  * Stage 1, differential view computation: picks the node that joins each chunk pair.
  *
- * Pairs are taken largest first, and each goes where it leaves the lowest peak, with the senders charged for the
- * operands that the node lacks, and for the results' way to their present homes. An operand once sent is a replica for
- * later pairs. Pairs still to come are counted where their stored operands live, so that nothing is sent to even out
- * a load that they would even out by themselves. No plan can beat the mean load, so below it only the added cost matters.
+ * It starts from the plan that moves nothing, and keeps only the steps that improve on it. A step moves one pair, or a
+ * whole bundle: all the pairs that search one chunk, with that chunk's view chunks. Pair by pair a lasting move would
+ * never look good, as each would be charged for sending its results back.
+ *
+ * Say X holds a 4 × 4 patch of hot chunks, and Y and Z are idle. Bundles come in the order of a curve through space. The
+ * first goes to the least busy node, Y. The next borders on it, so on Y it has fewer results to send than on Z, and so
+ * on until Y is as busy as the mean. Each node ends with one compact part of the patch.
  */
-export function assignJoins(pairs: readonly ChunkPair[], load: ClusterLoad): void {
-  const chargeAsUsual = ({ usualNode, work, results }: ChunkPair, sign: number): void => {
-    if (usualNode === NO_NODE) return;
-    load.keep();
-    load.chargeJoin(usualNode, sign * work);
-    for (const { rows, bytes } of results) load.chargePartial(usualNode, rows.target.home, sign * bytes);
-  };
-  for (const pair of pairs) chargeAsUsual(pair, 1);
-  const homeless = pairs.filter(({ usualNode }) => usualNode === NO_NODE);
-  const floor = TOLERANCE * (load.evenCpu + meanSeconds(homeless, load.costs));
-
-  for (const pair of pairs.toSorted((a, b) => b.work - a.work)) {
-    const runOn = (node: number): void => {
-      load.chargeFetches(pair.needs, node);
-      load.chargeJoin(node, pair.work);
-      for (const result of pair.results) load.chargePartial(node, result.rows.target.home, newBytes(result, node));
-    };
-    const hasRoom = load.cpu[pair.usualNode] <= floor;
-    chargeAsUsual(pair, -1);
-    runPairOn(pair, load.keepBest(candidatesFor(pair, load, hasRoom), runOn, floor));
-  }
-}
+import { sumOf } from "../../shared/collections.ts";
+import { NO_NODE } from "../catalog/model.ts";
+import type { ClusterLoad } from "./load.ts";
+import type { Bundle, ChunkPair } from "./model.ts";
+import { moveBundle, movePair, moveToBest } from "./moves.ts";
 
 /**
- * Divides each pair that is more than half of a node's fair share into parts, so that one hot chunk can keep several
- * nodes busy. `all` are the pairs of the whole round.
+ * A node is relieved only if its load is this far above the mean, and then all the way down to it.
+ * The gap keeps homes from following the noise in estimates.
  */
-export function splitterOf(
-  all: readonly ChunkPair[],
-  costs: CostModel,
-): <Pair extends ChunkPair>(pair: Pair) => Pair[] {
-  const partSeconds = Math.max(LEAST_PART_SECONDS, meanSeconds(all, costs) / 2);
-  const mostParts = costs.slowness.length > 1 ? 2 * costs.slowness.length : 1;
-  return (pair) => {
-    const count = Math.min(mostParts, Math.ceil((pair.work * costs.cpuPerJoinUnit) / partSeconds));
-    if (count <= 1 || pair.pinned) return [pair];
-    const results = pair.results.map(({ rows, bytes }) => ({ rows, bytes: bytes / count }));
-    return indexes(count).map((index) => ({ ...pair, work: pair.work / count, results, part: [index, count] }));
-  };
+export const TOLERANCE = Number(process.env.TO ?? 1.15);
+/** Nor is it relieved of fewer seconds than the messages for that would take. */
+const LEAST_EXCESS = 0.0005;
+const MOST_SWEEPS = 3;
+
+/** `bundles` have neighbours together, and `load` holds the plan's start. */
+export function assignJoins(bundles: readonly Bundle[], load: ClusterLoad): void {
+  const free = bundles.filter(({ pinned }) => !pinned);
+  const fresh = free.filter(({ node }) => node === NO_NODE);
+  const even = load.evenWith(sumOf(fresh, ({ pairs }) => sumOf(pairs, ({ work }) => work)));
+  if (even === 0) return;
+  load.aimAt(even + LEAST_EXCESS);
+  for (const bundle of fresh) place(bundle, load);
+  for (const bundle of free) if (isInTheWay(bundle)) place(bundle, load);
+
+  load.aimAt(toleratedLoad(load));
+  const whole = load.peak <= toleratedLoad(load) ? free : [];
+  for (let sweep = 0; sweep < MOST_SWEEPS && relieve(free, load); sweep++);
+  for (const bundle of whole) if (mayGather(bundle)) tryBundle(bundle, neighboursOf(bundle), load);
 }
 
-/** Records that `node` joins the pair: it will hold the operands, and have partial results for the pair's view chunks. */
-export function runPairOn(pair: ChunkPair, node: number): void {
-  pair.node = node;
-  for (const cargo of pair.needs) cargo.missing[node] = 0;
-  for (const result of pair.results) {
-    const { found, target } = result.rows;
-    const bytes = newBytes(result, node);
-    found.set(node, (found.get(node) ?? 0) + bytes);
-    target.partials.set(node, (target.partials.get(node) ?? 0) + bytes);
+function toleratedLoad(load: ClusterLoad): number {
+  return TOLERANCE * load.evenWith(0) + LEAST_EXCESS;
+}
+
+/** Whether its chunk is one that a node with far too much of the array could give to another. */
+function isInTheWay({ storage, node }: Bundle): boolean {
+  return storage !== undefined && storage.room[node] < -storage.slack && Math.max(...storage.room) >= storage.rows;
+}
+
+/** Puts a bundle on a node that has room for its chunk, or else on the one that has most. */
+function place(bundle: Bundle, load: ClusterLoad): void {
+  const { rows = 0, room = [0] } = bundle.storage ?? {};
+  const nodes = [...neighboursOf(bundle), load.leastBusyNode].filter((node) => room[node] >= rows);
+  moveToBest(
+    [...nodes, room.indexOf(Math.max(...room))],
+    (node) => moveBundle(bundle, node, load),
+    () => load.strain,
+  );
+}
+
+/** Takes work off the nodes that have too much: whole bundles first, then single pairs. False if that gained nothing. */
+function relieve(bundles: readonly Bundle[], load: ClusterLoad): boolean {
+  const [level, tolerated] = [load.evenWith(0), toleratedLoad(load)];
+  const wasOverloaded = load.cpu.map((_, node) => load.of(node) > tolerated);
+  const isOverloaded = (node: number): boolean => wasOverloaded[node] && load.of(node) > level;
+  if (!wasOverloaded.includes(true)) return false;
+  load.aimAt(level);
+  const before = load.strain;
+  for (const bundle of bundles) {
+    if (isOverloaded(bundle.node) && isTogether(bundle))
+      tryBundle(bundle, [...neighboursOf(bundle), ...holdersOf(bundle.pairs[0], load), load.leastBusyNode], load);
   }
-}
-
-function newBytes({ rows, bytes }: ChunkPair["results"][number], node: number): number {
-  return Math.min(bytes, rows.most - (rows.found.get(node) ?? 0));
-}
-
-/** What each node would spend if the joins were shared out by the nodes' speeds, at no cost. */
-function meanSeconds(pairs: readonly ChunkPair[], { cpuPerJoinUnit, slowness }: CostModel): number {
-  return (sumOf(pairs, ({ work }) => work) * cpuPerJoinUnit) / sumOf(slowness, (factor) => 1 / factor);
-}
-
-/**
- * The nodes worth trying: the usual one, the results' homes, the least busy of those with some of the stored operand,
- * and the least busy of all. Any other has more to fetch or more to do, so the time to plan hardly grows with the cluster.
- * If the usual node `hasRoom`, only a home to which the operand is less to send than the results can be better.
- */
-function candidatesFor(
-  { usualNode, pinned, needs, results }: ChunkPair,
-  load: ClusterLoad,
-  hasRoom: boolean,
-): number[] {
-  const nodes = usualNode === NO_NODE ? [] : [usualNode];
-  if (pinned) return nodes;
-  const add = (node: number): unknown => node === NO_NODE || nodes.includes(node) || nodes.push(node);
-  const { missing, share } = needs[0];
-  for (const { rows, bytes } of results)
-    if (!hasRoom || missing[rows.target.home] * share < bytes) add(rows.target.home);
-  if (hasRoom) return nodes;
-  const { cpu } = load;
-  let whole = 0;
-  for (let node = 0; node < cpu.length; node++) if (missing[node] > whole) whole = missing[node];
-  let holder = NO_NODE;
-  for (let node = 0; node < cpu.length; node++) {
-    if (missing[node] < whole && node !== usualNode && (holder === NO_NODE || cpu[node] < cpu[holder])) holder = node;
+  const left = bundles.flatMap(({ pairs }) => pairs.filter(({ node }) => isOverloaded(node)));
+  for (const pair of left.sort((a, b) => b.work - a.work)) {
+    if (!isOverloaded(pair.node)) continue;
+    const homes = pair.results.map(({ rows }) => rows.target.home);
+    moveToBest(
+      distinct([pair.node, ...homes, ...holdersOf(pair, load), load.leastBusyNode]),
+      (node) => movePair(pair, node, load),
+      () => load.strain,
+    );
   }
-  add(holder);
-  add(load.leastBusyNode);
-  return nodes;
+  return load.strain < before - LEAST_EXCESS;
+}
+
+function tryBundle(bundle: Bundle, others: readonly number[], load: ClusterLoad): void {
+  moveToBest(
+    distinct([bundle.node, ...others]),
+    (node) => moveBundle(bundle, node, load),
+    () => load.strain,
+  );
+}
+
+/** Whether moving back to its node undoes a move. */
+function isTogether({ pairs, targets, node }: Bundle): boolean {
+  return pairs.every((pair) => pair.node === node) && targets.every(({ home }) => home === node);
+}
+
+/** False where joining its neighbours could not save as many bytes as it would move. Most bundles are ruled out so. */
+function mayGather(bundle: Bundle): boolean {
+  const { pairs, targets, node } = bundle;
+  let sent = 0;
+  for (const { results } of pairs) for (const { rows, bytes } of results) if (rows.target.home !== node) sent += bytes;
+  const states = sumOf(targets, ({ needs: [{ cargo }] }) => cargo.traffic.capOn(NO_NODE));
+  return 2 * sent > states && isTogether(bundle);
+}
+
+/** The nodes that it would send results to, or get some from. Any other is a worse place, unless it is less busy. */
+function neighboursOf({ pairs, targets }: Bundle): number[] {
+  const nodes: number[] = [];
+  for (const { results } of pairs) for (const { rows } of results) nodes.push(rows.target.home);
+  for (const { rows } of targets) for (const { traffic } of rows) traffic.eachNode((node) => nodes.push(node));
+  return distinct(nodes);
+}
+
+/** The least busy of the other nodes that have, or will be sent, the stored operand. */
+function holdersOf({ needs: [{ cargo }], node }: ChunkPair, load: ClusterLoad): number[] {
+  const holders = [cargo.home, ...cargo.holders];
+  cargo.traffic.eachNode((holder) => holders.push(holder));
+  return distinct(holders)
+    .filter((holder) => holder !== node)
+    .sort((a, b) => load.of(a) - load.of(b))
+    .slice(0, 1);
+}
+
+function distinct(nodes: readonly number[]): number[] {
+  return nodes.filter((node, i) => node !== NO_NODE && nodes.indexOf(node) === i);
 }

@@ -1,22 +1,21 @@
 import { sumOf } from "../../shared/collections.ts";
 import { NO_NODE } from "../catalog/model.ts";
-import type { Cargo, CostModel } from "./model.ts";
+import type { CostModel } from "./model.ts";
 
 /** A peak is an estimate, and the work added to lower it is certain. So it must fall by this share of that work. */
-const ADDED_WEIGHT = 0.4;
+const ADDED_WEIGHT = Number(process.env.AW ?? 0.3);
+/** How fast a second of excess gets dearer as the excess grows, so that the highest load comes down first. */
+const STEEPNESS = Number(process.env.ST ?? 4);
 
-/** The seconds of work that a plan has put on each node so far. A step can be tried, looked at, and taken back. */
+/** The seconds of work that a plan puts on each node. A negative charge takes an earlier one back. */
 export class ClusterLoad {
   readonly sent: number[];
   readonly received: number[];
   readonly cpu: number[];
-  /** The seconds that the step on trial adds, over all nodes. */
-  added = 0;
-  /** The largest load among the nodes that the step on trial touches. */
-  touchedPeak = 0;
-  /** The node and its three loads before each charge of that step. */
-  private readonly journal: number[] = [];
-  private journalled = 0;
+  /** Over all nodes, as if each were of the usual speed. Otherwise work would gather on the fastest for no gain. */
+  private total = 0;
+  private level = Infinity;
+  private excess = 0;
 
   constructor(readonly costs: CostModel) {
     [this.sent, this.received, this.cpu] = [0, 1, 2].map(() => costs.slowness.map(() => 0));
@@ -29,23 +28,47 @@ export class ClusterLoad {
   /** What the plan costs. */
   get peak(): number {
     let peak = 0;
-    for (let node = 0; node < this.nodeCount; node++) peak = Math.max(peak, this.loadOf(node));
+    for (let node = 0; node < this.nodeCount; node++) peak = Math.max(peak, this.of(node));
     return peak;
   }
 
-  /** What each processor would have to do if all their work were shared out by their speeds. */
-  get evenCpu(): number {
-    const { slowness } = this.costs;
-    return sumOf(slowness.keys(), (node) => this.cpu[node] / slowness[node]) / sumOf(slowness, (factor) => 1 / factor);
+  /** What it counts against a plan that the nodes have so much to do in all. */
+  get drag(): number {
+    return ADDED_WEIGHT * this.total;
+  }
+
+  /**
+   * What the stages make smaller, in place of the peak: how far all the nodes lie above the level, and the drag.
+   * Unlike the peak, it gains by relieving one of two nodes that are equally busy, and it takes no time to read.
+   */
+  get strain(): number {
+    return this.excess + this.drag;
   }
 
   get leastBusyNode(): number {
+    const { cpu } = this;
     let least = 0;
-    for (let node = 1; node < this.nodeCount; node++) if (this.cpu[node] < this.cpu[least]) least = node;
+    for (let node = 1; node < cpu.length; node++) if (cpu[node] < cpu[least]) least = node;
     return least;
   }
 
-  /** With a negative `work`, like any other charge, it takes an earlier one back. */
+  /** What each processor would have to do if all their work, and `more` units of it, were shared out by their speeds. */
+  evenWith(more: number): number {
+    const { slowness, cpuPerJoinUnit } = this.costs;
+    const seconds = sumOf(slowness.keys(), (node) => this.cpu[node] / slowness[node]) + more * cpuPerJoinUnit;
+    return seconds / sumOf(slowness, (factor) => 1 / factor);
+  }
+
+  of(node: number): number {
+    return Math.max(this.sent[node], this.received[node], this.cpu[node]);
+  }
+
+  /** Sets the load up to which a node adds no strain. */
+  aimAt(level: number): void {
+    this.level = level;
+    this.excess = sumOf(this.cpu.keys(), (node) => this.excessOf(node));
+  }
+
   chargeJoin(node: number, work: number): void {
     this.charge(node, 0, 0, work * this.costs.cpuPerJoinUnit);
   }
@@ -57,11 +80,6 @@ export class ClusterLoad {
     this.charge(to, 0, bytes * networkPerByte, bytes * cpuPerByte);
   }
 
-  /** Charges for bringing `node` what it lacks of `needs`. */
-  chargeFetches(needs: readonly Cargo[], node: number): void {
-    for (const { home, missing, share } of needs) this.chargeTransfer(home, node, missing[node] * share);
-  }
-
   /** Charges for sending partial results to a view chunk's home, and for merging them there. */
   chargePartial(from: number, home: number, bytes: number): void {
     if (home === NO_NODE || bytes === 0) return;
@@ -69,59 +87,17 @@ export class ClusterLoad {
     this.charge(home, 0, 0, bytes * this.costs.cpuPerMergedByte);
   }
 
-  keep(): void {
-    this.journalled = 0;
-    this.added = 0;
-    this.touchedPeak = 0;
-  }
-
-  takeBack(): void {
-    const { journal } = this;
-    for (let at = this.journalled - 4; at >= 0; at -= 4) {
-      const node = journal[at];
-      this.sent[node] = journal[at + 1];
-      this.received[node] = journal[at + 2];
-      this.cpu[node] = journal[at + 3];
-    }
-    this.keep();
-  }
-
-  /**
-   * Tries `step` on each of `nodes`, and keeps it where it leaves the lowest peak, or any up to `floor`. The work
-   * that it adds counts a little too, or every choice below the floor would look alike. Ties go to the first.
-   */
-  keepBest(nodes: readonly number[], step: (node: number) => void, floor: number): number {
-    let best = nodes[0];
-    let bestCost = Infinity;
-    this.keep();
-    for (let i = 0; i < nodes.length && nodes.length > 1; i++) {
-      step(nodes[i]);
-      const cost = Math.max(floor, this.touchedPeak) + ADDED_WEIGHT * this.added;
-      this.takeBack();
-      if (cost >= bestCost) continue;
-      best = nodes[i];
-      bestCost = cost;
-    }
-    step(best);
-    this.keep();
-    return best;
-  }
-
-  private loadOf(node: number): number {
-    return Math.max(this.sent[node], this.received[node], this.cpu[node]);
+  private excessOf(node: number): number {
+    const over = this.of(node) - this.level;
+    return over > 0 ? over * (1 + (STEEPNESS * over) / this.level) : 0;
   }
 
   private charge(node: number, sent: number, received: number, cpu: number): void {
-    const { journal } = this;
-    journal[this.journalled++] = node;
-    journal[this.journalled++] = this.sent[node];
-    journal[this.journalled++] = this.received[node];
-    journal[this.journalled++] = this.cpu[node];
+    const before = this.excessOf(node);
     this.sent[node] += sent;
     this.received[node] += received;
     this.cpu[node] += cpu * this.costs.slowness[node];
-    // As for a node of the usual speed, or work would gather on the fastest even where the peak does not ask for that.
-    this.added += sent + cpu;
-    this.touchedPeak = Math.max(this.touchedPeak, this.loadOf(node));
+    this.total += sent + cpu;
+    this.excess += this.excessOf(node) - before;
   }
 }

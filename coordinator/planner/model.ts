@@ -2,6 +2,7 @@
  * What the planner sees of a batch: sizes and places, never rows. Costs are seconds.
  * A plan costs the largest load that it leaves on any node: on its processor, or on its link in either direction.
  */
+import type { Traffic } from "./traffic.ts";
 
 export interface CostModel {
   readonly networkPerByte: number;
@@ -17,43 +18,64 @@ export interface CostModel {
 export interface Cargo {
   /** Who sends it. `NO_NODE` is the coordinator, whose load is the same under every plan. */
   readonly home: number;
-  /** For each node, the bytes that it still lacks. A plan that sends them sets this to 0. */
-  readonly missing: number[];
-  /** The share of a transfer that this batch is charged. The rest is credited to the window's batches, which it would have served too. */
-  readonly share: number;
+  /** Other nodes that have had a replica. */
+  readonly holders: readonly number[];
+  /** Capped at what this batch is charged for bringing a node all of it. A node that reaches the cap is brought all. */
+  readonly traffic: Traffic;
+}
+
+/** More bytes than any cargo has, and few enough that sums stay exact. */
+export const WHOLE = 2 ** 36;
+
+export interface Need {
+  readonly cargo: Cargo;
+  /** The size of the excerpt that would do, or `WHOLE`. Like all bytes here, a whole number. */
+  readonly bytes: number;
 }
 
 /** A view chunk that the batch affects. */
 export interface Target {
-  /** `NO_NODE` until stage 2 gives a new one its home. */
+  /** `NO_NODE` until the plan gives a new one its home. */
   home: number;
   /** What its home must hold: its states, and the chunk that they follow. */
-  readonly needs: readonly Cargo[];
-  /** The bytes of partial results that each node has for it. Stage 1 fills this in. */
-  readonly partials: Map<number, number>;
+  readonly needs: readonly Need[];
+  readonly rows: Rows[];
 }
 
-/** Some rows of a view chunk. A node sums up its results for them, so it sends each row once, however many of its joins meet it. */
+/** Some rows of a view chunk, and the partial results that each node has for them. */
 export interface Rows<Into extends Target = Target> {
   readonly target: Into;
-  /** The bytes of results for all of them. */
-  readonly most: number;
-  /** The bytes that each node has so far. */
-  readonly found: Map<number, number>;
+  readonly traffic: Traffic;
 }
 
 /** The join of one changed chunk with one chunk that it can match. */
 export interface ChunkPair {
   /** The stored operand comes first. */
-  readonly needs: readonly Cargo[];
-  /** Where the stored operand lives, or `NO_NODE` if it is new. */
-  readonly usualNode: number;
-  /** Whether it must run on `usualNode`. */
-  readonly pinned: boolean;
+  readonly needs: readonly Need[];
   readonly work: number;
   readonly results: readonly { readonly rows: Rows; readonly bytes: number }[];
-  /** Set if only one of several equal parts of the changed chunk's rows probes. */
-  readonly part?: readonly [index: number, count: number];
-  /** Where it runs. The plan fills this in. */
+  /** Where it runs. `NO_NODE` until the plan says. */
   node: number;
+}
+
+/** The pairs that run where one chunk lives, unless the plan finds a better place. */
+export interface Bundle {
+  readonly pairs: readonly ChunkPair[];
+  /** The view chunks that follow its rows, if they may move with it. */
+  readonly targets: readonly Target[];
+  /** `NO_NODE` for a new chunk, until the plan says. */
+  node: number;
+  /** Whether its pairs must stay. */
+  readonly pinned: boolean;
+  /** Set if the chunk may follow it. */
+  readonly storage?: Storage;
+}
+
+/** An array chunk's size, and the space for it. */
+export interface Storage {
+  readonly rows: number;
+  /** How many more rows of its array each node may take. The chunks of one array share this. */
+  readonly room: number[];
+  /** A node that is this many rows past its room must give up some chunks. */
+  readonly slack: number;
 }

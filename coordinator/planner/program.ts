@@ -1,7 +1,7 @@
 /** Stages 1 and 2 as a mixed-integer program, whose optimum is the yardstick of the heuristics. No batch waits for a solver. */
 import { entryOf, indexes } from "../../shared/collections.ts";
 import { NO_NODE } from "../catalog/model.ts";
-import type { Cargo, ChunkPair, CostModel, Target } from "./model.ts";
+import type { Cargo, ChunkPair, CostModel, Need, Target } from "./model.ts";
 
 /** A sum of variables, each times its factor. */
 export type Sum = Map<string, number>;
@@ -34,10 +34,23 @@ export function programOf(pairs: readonly ChunkPair[], targets: readonly Target[
     bounds.push(new Map([[more, 1], [variable, -1], ...(less ? [[less, -1] as const] : [])]));
 
   const fetches = new Map<Cargo, string[]>();
-  const need = (needs: readonly Cargo[], node: number, choice: string): void => {
-    for (const cargo of needs.filter(({ missing }) => missing[node] > 0)) {
-      const variables = entryOf(fetches, cargo, () => nodes.map((each) => `fetch_${fetches.size}_${each}`));
-      bound(variables[node], choice);
+  const choices: string[][] = [];
+  const bring = (cargo: Cargo, node: number, variable: string, bytes: number): void => {
+    move(received, node, variable, bytes);
+    if (cargo.home !== NO_NODE) move(sent, cargo.home, variable, bytes);
+  };
+  /** If `choice` is made, the node is brought the whole cargo, or else the excerpt. */
+  const need = (needs: readonly Need[], node: number, choice: string): void => {
+    for (const [n, { cargo, bytes }] of needs.entries()) {
+      if (cargo.home === node) continue;
+      const whole = entryOf(fetches, cargo, () => nodes.map((each) => `whole_${fetches.size}_${each}`))[node];
+      if (bytes >= cargo.traffic.capOn(node)) {
+        bound(whole, choice);
+        continue;
+      }
+      bound(`excerpt_${n}_${choice}`, choice, whole);
+      bring(cargo, node, `excerpt_${n}_${choice}`, bytes);
+      if (!choices.some(([name]) => name === whole)) choices.push([whole, `not_${whole}`]);
     }
   };
   const homes = new Map(targets.map((target, t) => [target, nodes.map((node) => `home_${t}_${node}`)]));
@@ -60,11 +73,7 @@ export function programOf(pairs: readonly ChunkPair[], targets: readonly Target[
       return join;
     }),
   );
-  for (const [{ home, missing, share }, variables] of fetches) {
-    for (const node of nodes.filter((each) => missing[each] > 0)) {
-      move(received, node, variables[node], missing[node] * share);
-      if (home !== NO_NODE) move(sent, home, variables[node], missing[node] * share);
-    }
-  }
-  return { atMostZero: [...cpu, ...sent, ...received, ...bounds], choices: [...joins, ...homes.values()] };
+  for (const [cargo, variables] of fetches)
+    for (const node of nodes) if (node !== cargo.home) bring(cargo, node, variables[node], cargo.traffic.capOn(node));
+  return { atMostZero: [...cpu, ...sent, ...received, ...bounds], choices: [...joins, ...homes.values(), ...choices] };
 }

@@ -1,4 +1,4 @@
-import { entryOf, sumOf } from "../../shared/collections.ts";
+import { groupBy, sumOf } from "../../shared/collections.ts";
 
 /** A join's size: its work, and the pairs that it finds. */
 export interface Size {
@@ -16,33 +16,47 @@ export interface Use {
   readonly met: number[];
 }
 
-/** Newest first. Each batch is its uses by chunk id. */
+/** Each entry is one batch's uses of one array's chunks, by chunk id. Those of an array are newest first. */
 export type SavedWindow = readonly (readonly (readonly [chunk: number, use: Use])[])[];
 
 /** Each batch counts this much less than the next. */
 const FADING = 0.8;
 
-/** The latest batches, which the planner takes as its forecast of the next ones. */
+/** The latest batches that used each array, which the planner takes as its forecast of the next ones. */
 export class Window {
   /** Whether it has changed since it was last saved. */
   hasChanged = false;
-  private batches: ReadonlyMap<number, Use>[];
-  private readonly byArray = new Map<number, Size>();
+  private readonly arrays = new Map<number, ArrayWindow>();
 
   constructor(saved: SavedWindow = []) {
-    this.batches = saved.map((uses) => new Map(uses));
+    for (const uses of saved.toReversed()) this.add(new Map(uses), Infinity);
+    this.hasChanged = false;
   }
 
-  save(): SavedWindow {
+  of(array: number): ArrayWindow {
+    return this.arrays.get(array) ?? new ArrayWindow([]);
+  }
+
+  /** Forgets the arrays that are not among `existing`. */
+  save(existing: { has(array: number): boolean }): SavedWindow {
     this.hasChanged = false;
-    return this.batches.map((uses) => [...uses]);
+    for (const array of this.arrays.keys()) if (!existing.has(array)) this.arrays.delete(array);
+    return [...this.arrays.values()].flatMap(({ batches }) => batches.map((uses) => [...uses]));
   }
 
   add(uses: ReadonlyMap<number, Use>, length: number): void {
-    this.batches = [uses, ...this.batches].slice(0, length);
-    this.byArray.clear();
-    this.hasChanged = true;
+    for (const [array, own] of groupBy(uses, ([, use]) => use.array)) {
+      this.arrays.set(array, new ArrayWindow([new Map(own), ...this.of(array).batches].slice(0, length)));
+      this.hasChanged = true;
+    }
   }
+}
+
+export class ArrayWindow {
+  private overall?: Size;
+
+  /** Newest first. */
+  constructor(readonly batches: readonly ReadonlyMap<number, Use>[]) {}
 
   /** The sum of `amount` over the batches that used the chunk, older ones fading. */
   faded(chunk: number, amount: (use: Use) => number): number {
@@ -67,12 +81,11 @@ export class Window {
   }
 
   /** By how much guesses of a chunk's joins have been short, as bounds do not show how rows cluster. For a new chunk, its array's. */
-  correction(array: number, chunk: number): Size {
+  correction(chunk: number): Size {
     const own = this.batches.flatMap((uses) => uses.get(chunk) ?? []);
     if (own.length > 0) return correctionFrom(own);
-    return entryOf(this.byArray, array, () =>
-      correctionFrom(this.batches.flatMap((uses) => [...uses.values()].filter((use) => use.array === array))),
-    );
+    this.overall ??= correctionFrom(this.batches.flatMap((uses) => [...uses.values()]));
+    return this.overall;
   }
 }
 

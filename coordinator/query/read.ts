@@ -14,6 +14,7 @@ import { scanFeed } from "./scan.ts";
 
 /** What the coordinator puts together, it hands on in tables of at most this many rows. */
 const ROWS_PER_TABLE = 65_536;
+const NO_KEYS: Table = { columns: [], length: 1 };
 
 /** The first `width` columns of a feed's rows. Rows that are not among the `first` may be left out. */
 export async function* readFeed(
@@ -52,11 +53,11 @@ async function* merged(
 ): AsyncGenerator<Table> {
   const groups = new Groups(new Aggregation(aggregates));
   // With no GROUP BY there is one group even when there are no rows.
-  if (keys.length === 0) groups.intern({ columns: [], length: 1 });
+  if (keys.length === 0) groups.intern(NO_KEYS);
   for (const feed of feeds) {
     if (isOnNodes(feed)) {
       for await (const { rows, states } of scanFeed(transaction, feed, { kind: "groups", keys, aggregates }))
-        if (rows && states) groups.merge(decodeTable(rows), states);
+        if (states) groups.merge(rows ? decodeTable(rows) : NO_KEYS, states);
     } else {
       for await (const frame of localFrames(transaction, feed)) groups.addRows(frame, keys);
     }

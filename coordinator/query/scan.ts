@@ -2,7 +2,7 @@
 import { groupBy, inGroups } from "../../shared/collections.ts";
 import { allOf, columnAt, type Expression } from "../../shared/expressions/expression.ts";
 import { RIGHT } from "../../shared/plan/join-spec.ts";
-import { conditionsOf, type Step } from "../../shared/plan/steps.ts";
+import { conditionsOf, readBy, type Step } from "../../shared/plan/steps.ts";
 import type { ScanReply, ScanRequest, ScanSource } from "../../shared/protocol/messages.ts";
 import { refOf } from "../catalog/model.ts";
 import type { Job } from "../cluster/job.ts";
@@ -27,7 +27,7 @@ export async function* scanFeed(
 ): AsyncGenerator<ScanReply> {
   const legs =
     source.kind === "pairs"
-      ? pairLegs(transaction, source.join, { probing: "all" }, parts)
+      ? pairLegs(transaction, source.join, { probing: "all", reads: readBy(steps, end) }, parts)
       : storedLegs(transaction, source, steps, parts);
   for await (const reply of scanLegs(transaction.job, legs, steps, end)) {
     if (source.kind !== "pairs") transaction.rowsScanned += reply.effort.rows;
@@ -59,7 +59,12 @@ export function* pairLegs(transaction: Transaction, join: Join, how: Probing, pa
   for (const round of roundsOf(transaction, join, how, parts)) {
     const shares = sharesOf(round);
     noteReplicas(round, shares);
-    yield new Map([...shares].map(([node, { joins }]) => [node, { kind: "pairs", work: joins[0].work }]));
+    yield new Map(
+      [...shares].map(([node, share]) => [
+        node,
+        { kind: "pairs", work: share.joins[0].work, supplies: share.supplies },
+      ]),
+    );
   }
 }
 

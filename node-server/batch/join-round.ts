@@ -2,19 +2,20 @@ import { Aggregation } from "../../shared/aggregates/aggregation.ts";
 import { sumOf } from "../../shared/collections.ts";
 import { frameOf } from "../../shared/columns/frame.ts";
 import { concatTables, type Table } from "../../shared/columns/table.ts";
-import { blaming, must } from "../../shared/errors.ts";
+import { blaming } from "../../shared/errors.ts";
 import { workIn } from "../../shared/protocol/effort.ts";
 import type { DeltaShare, JoinReply, JoinRequest } from "../../shared/protocol/messages.ts";
 import { deliver, type Shipment } from "../flow/deliver.ts";
 import { Sinks, sinkOf } from "../flow/sink.ts";
 import type { Job } from "../job.ts";
 import { AnchoredResults } from "../join/anchored-results.ts";
-import { ChunkJoin, type Operands, storedChunksOf } from "../join/join-chunks.ts";
+import { ChunkJoin } from "../join/join-chunks.ts";
+import { loadOperands, type Operands } from "../join/operands.ts";
 import { pairsInto, type Results } from "../join/results.ts";
 import { Run } from "../store/run.ts";
 import type { RunStore } from "../store/run-store.ts";
 import type { CopyStore } from "../views/copy-store.ts";
-import { type SortedPiece, sortPieces } from "./pieces.ts";
+import { changesIn, type Piece, piecesIn } from "./pieces.ts";
 
 /** A node's share of one round: take in the new runs, fetch what is lacking, join, and send the results to their homes. */
 export async function runJoinRound(
@@ -23,22 +24,21 @@ export async function runJoinRound(
   copies: CopyStore,
   job: Job,
 ): Promise<JoinReply> {
-  const sorted = request.deltas.map(sortPieces);
-  const pieces = new Map(sorted.flat().map((piece) => [piece.run.id, piece]));
+  const pieces = request.deltas.map(piecesIn);
   runs.add(
-    sorted.flat().map((piece) => piece.run),
+    pieces.flat().map((piece) => piece.run),
     job,
   );
-  const [loaded] = await Promise.all([
-    runs.load([...request.adopted, ...request.joins.flatMap(({ work }) => storedChunksOf(work))], job),
+  const [operands] = await Promise.all([
+    loadOperands(request.supplies, [...pieces.flat(), ...request.borders.flatMap(changesIn)], runs, job),
     copies.create(request.copies, job),
   ]);
-  const own = sorted.map((delta) => delta.filter((piece) => piece.durable));
+  const own = pieces.map((delta) => delta.filter((piece) => piece.durable));
   runs.persist(
     [
       ...own.map((delta) => delta.map((piece) => piece.run)),
       ...own.map((delta, i) => historyRuns(request.deltas[i], delta)),
-      ...request.adopted.map((chunk) => chunk.runs.map(loaded)),
+      ...request.adopted.map((chunk) => chunk.runs.map(operands.run)),
     ],
     job,
   );
@@ -46,7 +46,6 @@ export async function runJoinRound(
   await job.pause();
 
   const results = request.deltas.flatMap((delta, i) => feedOutlets(delta, own[i], job));
-  const operands = { run: loaded, piece: (id: number) => must(pieces.get(id), "a chunk's delta") };
   const sizes: JoinReply[number][] = [];
   for (const join of request.joins) {
     const { shipments, size } = await job.timed("join", () => runJoin(join, operands, job));
@@ -59,7 +58,7 @@ export async function runJoinRound(
 }
 
 /** The rows that came and went in the chunks whose home this is, as two runs that no merge touches. */
-function historyRuns({ history }: DeltaShare, pieces: readonly SortedPiece[]): Run[] {
+function historyRuns({ history }: DeltaShare, pieces: readonly Piece[]): Run[] {
   const runOf = (id: number | undefined, tables: Table[]): Run[] =>
     id === undefined ? [] : [new Run(id, concatTables(tables), new Int32Array(0))];
   return [
@@ -75,7 +74,7 @@ function historyRuns({ history }: DeltaShare, pieces: readonly SortedPiece[]): R
 }
 
 /** Hands the delta to the stages that read its array with no join. */
-function feedOutlets({ outlets }: DeltaShare, pieces: readonly SortedPiece[], job: Job): Shipment[] {
+function feedOutlets({ outlets }: DeltaShare, pieces: readonly Piece[], job: Job): Shipment[] {
   const sinks = new Sinks(outlets, job);
   for (const { chunk, run, removed } of pieces) {
     if (removed) sinks.add(chunk, frameOf(removed), -1);

@@ -13,10 +13,10 @@ import {
 } from "../../shared/columns/table.ts";
 import { encodeTable } from "../../shared/columns/to-arrow.ts";
 import type { LookupReply, LookupRequest } from "../../shared/protocol/messages.ts";
+import { sortIntoStrips } from "../../shared/runs/sort.ts";
 import type { Job } from "../job.ts";
 import { chunkOf, rowsAt } from "../store/chunk.ts";
 import type { RunStore } from "../store/run-store.ts";
-import { sortIntoStrips } from "../store/sort.ts";
 
 /** Finds the stored rows that equal the probes: first those at the probes' places, then by hashing among those few. */
 export async function lookup(request: LookupRequest, runs: RunStore, job: Job): Promise<LookupReply> {

@@ -1,33 +1,21 @@
 import { decodeTable } from "../../shared/columns/from-arrow.ts";
-import { allRows } from "../../shared/columns/rows.ts";
-import { numbersOf, sliceRows, type Table, takeRows } from "../../shared/columns/table.ts";
-import type { DeltaShare } from "../../shared/protocol/messages.ts";
+import { sliceRows } from "../../shared/columns/table.ts";
+import type { Borders, DeltaShare } from "../../shared/protocol/messages.ts";
+import type { Change } from "../join/operands.ts";
+import { runsIn } from "../store/excerpts.ts";
 import { Run } from "../store/run.ts";
-import { sortIntoStrips } from "../store/sort.ts";
 
-/** One chunk's share of a slice. */
-export interface SortedPiece {
+/** One chunk's whole share of a slice. */
+export interface Piece extends Change {
   readonly chunk: number;
-  readonly run: Run;
-  /** The rows that the run deletes. */
-  readonly removed?: Table;
   /** Whether this node is the chunk's home. */
   readonly durable: boolean;
 }
 
-/** Sorts each chunk's new rows into a run. */
-export function sortPieces({ layout, pieces, kills, ...tables }: DeltaShare): SortedPiece[] {
-  const unsorted = decodeTable(tables.inserted);
+/** Makes a run of each chunk's new rows. */
+export function piecesIn({ pieces, kills, ...tables }: DeltaShare): Piece[] {
+  const inserted = decodeTable(tables.inserted);
   const removed = tables.removed && decodeTable(tables.removed);
-  const [ys, xs] = layout.sortAxes.map((axis) => numbersOf(unsorted, axis));
-  const order = allRows(unsorted.length);
-  let row = 0;
-  for (const piece of pieces) {
-    sortIntoStrips(ys, xs, order.subarray(row, row + piece.inserted));
-    row += piece.inserted;
-  }
-
-  const sorted = takeRows(unsorted, order);
   let [end, killsEnd] = [0, 0];
   return pieces.map((piece) => {
     const [start, killsStart] = [end, killsEnd];
@@ -35,9 +23,14 @@ export function sortPieces({ layout, pieces, kills, ...tables }: DeltaShare): So
     killsEnd += piece.removed;
     return {
       chunk: piece.chunk,
-      run: new Run(piece.run, sliceRows(sorted, start, end), kills.slice(killsStart, killsEnd)),
+      run: new Run(piece.run, sliceRows(inserted, start, end), kills.slice(killsStart, killsEnd)),
       removed: removed && piece.removed > 0 ? sliceRows(removed, killsStart, killsEnd) : undefined,
       durable: piece.durable,
     };
   });
+}
+
+export function changesIn({ inserted, removed }: Borders): Change[] {
+  const gone = new Map((removed ? runsIn(removed) : []).map(({ id, table }) => [id, table]));
+  return runsIn(inserted).map((run) => ({ run, removed: gone.get(run.id) }));
 }

@@ -4,11 +4,11 @@ import { concatTables, coordinatesOf, firstColumns, takeRows } from "../../share
 import { type Box, boxAround } from "../../shared/geometry/box.ts";
 import { partition } from "../../shared/geometry/cuts.ts";
 import type { RewriteRequest, RunSummary } from "../../shared/protocol/messages.ts";
+import { sortIntoStrips } from "../../shared/runs/sort.ts";
 import type { Job } from "../job.ts";
 import { chunkOf, type LiveRun } from "../store/chunk.ts";
 import { Run } from "../store/run.ts";
 import type { RunStore } from "../store/run-store.ts";
-import { sortIntoStrips } from "../store/sort.ts";
 import type { CopyStore } from "../views/copy-store.ts";
 import type { ViewCopy } from "../views/view-copy.ts";
 

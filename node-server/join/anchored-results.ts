@@ -1,6 +1,7 @@
 import { Aggregation, inputOf } from "../../shared/aggregates/aggregation.ts";
 import { emptyStates, moveStates, reserve, type States } from "../../shared/aggregates/states.ts";
 import type { Frame } from "../../shared/columns/frame.ts";
+import { pickRows } from "../../shared/columns/rows.ts";
 import type { Table } from "../../shared/columns/table.ts";
 import { must } from "../../shared/errors.ts";
 import { RIGHT } from "../../shared/plan/join-spec.ts";
@@ -134,10 +135,11 @@ export class AnchoredResults implements Results {
     if (rows.length === 0) return;
     const parcel = this.parcelFor(target.home, rows.length);
     moveStates(tally.states, rows, parcel.states, parcel.count);
-    parcel.offsets.set(rows, parcel.count);
+    parcel.offsets.set(run.origin ? pickRows(run.origin.offsets, rows) : rows, parcel.count);
     parcel.count += rows.length;
     const weight = sign === this.end.sign ? 1 : -1;
-    parcel.parts.push({ copy: target.copy, run: run.id, runRows: run.table.length, sign: weight, count: rows.length });
+    const runRows = run.origin?.rows ?? run.table.length;
+    parcel.parts.push({ copy: target.copy, run: run.id, runRows, sign: weight, count: rows.length });
   }
 
   private parcelFor(node: number, rows: number): Parcel {

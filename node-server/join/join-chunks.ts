@@ -12,25 +12,15 @@ import { entryOf, groupBy } from "../../shared/collections.ts";
 import { allRows } from "../../shared/columns/rows.ts";
 import type { Table } from "../../shared/columns/table.ts";
 import { addEffort, type Effort, noEffort } from "../../shared/protocol/effort.ts";
-import type { ChunkRef, JoinTask, JoinWork, Operand } from "../../shared/protocol/messages.ts";
+import type { JoinTask, JoinWork, Operand } from "../../shared/protocol/messages.ts";
+import { bandOf } from "../../shared/runs/sort.ts";
 import { otherSide, type Side } from "../../shared/shapes/shape.ts";
-import type { SortedPiece } from "../batch/pieces.ts";
 import type { Job } from "../job.ts";
 import { chunkOf, liveRows } from "../store/chunk.ts";
 import type { Run } from "../store/run.ts";
 import { type Collector, Matcher, type Probe } from "./matcher.ts";
+import type { Operands } from "./operands.ts";
 import type { Results } from "./results.ts";
-
-export interface Operands {
-  run(id: number): Run;
-  piece(id: number): SortedPiece;
-}
-
-/** The chunks whose existing runs the tasks read. A delta probes with its own rows alone. */
-export function storedChunksOf({ tasks, operands, probing }: JoinWork): ChunkRef[] {
-  const read = new Set(tasks.flatMap((task) => (probing === "delta" ? [task.stored] : [task.stored, task.probe])));
-  return [...read].map((operand) => operands[operand].chunk);
-}
 
 /** A probe, and where its pairs go if it is on the leading side. */
 interface Prober {
@@ -74,7 +64,7 @@ export class ChunkJoin {
   /** Runs all the tasks that search one chunk, a run at a time, so that each run is brought into the cache once. */
   private *withChunk(stored: Operand, tasks: readonly JoinTask[]): Generator<void> {
     const oldRuns = stored.chunk.runs.map(this.operands.run);
-    const after = chunkOf(stored.delta === undefined ? oldRuns : [...oldRuns, this.operands.piece(stored.delta).run]);
+    const after = chunkOf(stored.delta === undefined ? oldRuns : [...oldRuns, this.operands.change(stored.delta).run]);
     const probers = tasks.map((task) =>
       entryOf(this.probers, `${task.probe} ${task.side} ${task.part}`, () => this.probersOf(task)),
     );
@@ -98,16 +88,12 @@ export class ChunkJoin {
     }
   }
 
-  private probersOf({ probe: index, side, part: [part, parts] = [0, 1] }: JoinTask): Probers {
+  private probersOf({ probe: index, side, part }: JoinTask): Probers {
     const { operands, lead, probing, mirrored, stride = 1 } = this.work;
     const { matcher, results } = this;
     const operand = operands[index];
     const probeOf = (table: Table, from: Side, rows = allRows(table.length)): Probe => {
-      // A run's rows are in strips, so a part is a band of the chunk, and few stored rows are met by two.
-      const own = rows.subarray(
-        Math.floor((rows.length * part) / parts),
-        Math.floor((rows.length * (part + 1)) / parts),
-      );
+      const own = part ? rows.subarray(...bandOf(rows.length, part)) : rows;
       return matcher.probe(table, from, stride > 1 ? own.filter((_, i) => i % stride === 0) : own);
     };
     const gain = (run: Run, rows?: Int32Array): Prober => ({
@@ -119,7 +105,7 @@ export class ChunkJoin {
       const runs = chunkOf(operand.chunk.runs.map(this.operands.run)).filter(({ run }) => !stale || stale.has(run.id));
       return { gaining: runs.map((live) => gain(live.run, stale?.get(live.run.id) ?? liveRows(live))), losing: [] };
     }
-    const { run, removed } = this.operands.piece(operand.delta);
+    const { run, removed } = this.operands.change(operand.delta);
     const losing: Prober[] = [];
     if (removed && side === lead && results.forRemoved) {
       losing.push({ probe: probeOf(removed, side), collector: results.forRemoved });

@@ -1,6 +1,6 @@
 import type { Effort } from "../../shared/protocol/effort.ts";
+import type { Strips } from "../../shared/runs/strips.ts";
 import { type Axis, ROUNDING_SLACK, turnsBetween } from "../../shared/shapes/neighbourhood.ts";
-import type { Strips } from "../store/strips.ts";
 import type { Ring } from "./ring.ts";
 import type { Windows } from "./windows.ts";
 

@@ -72,7 +72,10 @@ function endingOf(end: ScanRequest["end"], job: Job): Ending {
     async take() {
       const { states, size, keys } = groups;
       if (size === 0) return {};
-      return { rows: encodeTable(keys), states: { ...states, cells: states.cells.subarray(0, size * states.width) } };
+      return {
+        rows: end.keys.length > 0 ? encodeTable(keys) : undefined,
+        states: { ...states, cells: states.cells.subarray(0, size * states.width) },
+      };
     },
   };
 }

@@ -1,10 +1,10 @@
 import { type Frame, frameOf } from "../../shared/columns/frame.ts";
 import { allRows } from "../../shared/columns/rows.ts";
-import { fail } from "../../shared/errors.ts";
 import type { Effort } from "../../shared/protocol/effort.ts";
 import type { ScanSource } from "../../shared/protocol/messages.ts";
 import type { Job } from "../job.ts";
-import { ChunkJoin, storedChunksOf } from "../join/join-chunks.ts";
+import { ChunkJoin } from "../join/join-chunks.ts";
+import { loadOperands } from "../join/operands.ts";
 import { pairsInto } from "../join/results.ts";
 import { chunkOf } from "../store/chunk.ts";
 import type { Loaded, RunStore } from "../store/run-store.ts";
@@ -32,9 +32,8 @@ export async function readSource(source: ScanSource, reading: Reading, take: Tak
     const anchors = source.parts.flatMap((part) => part.chunk ?? []);
     return foldRows(source, await runs.load(anchors, job), reading, take);
   }
-  const run = await runs.load(storedChunksOf(source.work), job);
-  const piece = (): never => fail("internal", "a scan has no delta");
-  return new ChunkJoin(source.work, { run, piece }, pairsInto(take), job, effort).steps();
+  const operands = await loadOperands(source.supplies, [], runs, job);
+  return new ChunkJoin(source.work, operands, pairsInto(take), job, effort).steps();
 }
 
 function* arrayRows(

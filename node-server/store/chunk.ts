@@ -14,12 +14,26 @@ export interface LiveRun {
 
 /** The chunk that consists of `runs`, oldest first. */
 export function chunkOf(runs: readonly Run[]): LiveRun[] {
+  if (runs[0]?.origin) return excerptOf(runs);
   const dead = deadPlaces(runs, runs.length - 1);
   let end = 0;
   return runs.map((run) => {
     const start = end;
     end += run.table.length;
     return { run, start, dead: dead?.subarray(start, end) ?? null };
+  });
+}
+
+/** Excerpts hold no deleted rows, but a whole run that follows them may delete some. */
+function excerptOf(runs: readonly Run[]): LiveRun[] {
+  const killed = new Set(runs.at(-1)?.kills);
+  let end = 0;
+  return runs.map((run) => {
+    const { origin } = run;
+    const start = end;
+    end += origin?.rows ?? 0;
+    const dead = origin && killed.size > 0 ? Uint8Array.from(origin.offsets, (row) => +killed.has(start + row)) : null;
+    return { run, start, dead };
   });
 }
 

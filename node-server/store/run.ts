@@ -4,8 +4,9 @@ import { concatRows } from "../../shared/columns/rows.ts";
 import { bytesOf, concatTables, sliceRows, type Table, withNullColumns } from "../../shared/columns/table.ts";
 import { encodeTable } from "../../shared/columns/to-arrow.ts";
 import type { RunSummary } from "../../shared/protocol/messages.ts";
+import type { Origin } from "../../shared/runs/excerpts.ts";
+import { Strips, sameAxes } from "../../shared/runs/strips.ts";
 import type { Layout, SortAxes } from "../../shared/schema.ts";
-import { Strips, sameAxes } from "./strips.ts";
 
 /**
  * An immutable step in a chunk's life: some sorted rows, and the deletion of some rows of earlier runs.
@@ -22,6 +23,8 @@ export class Run {
     public table: Table,
     /** The places that it deletes. */
     readonly kills: Int32Array,
+    /** Set if it is only an excerpt of the run with its id. */
+    readonly origin?: Origin,
   ) {
     this.bytes = bytesOf(table) + kills.byteLength;
   }
@@ -37,7 +40,7 @@ export class Run {
 
   stripsAlong(axes: SortAxes, layout: Layout): Strips {
     for (const strips of this.strips) if (sameAxes(strips.axes, axes)) return strips;
-    const strips = Strips.of(this.table, axes, layout.sortAxes);
+    const strips = Strips.of(this.table, axes, this.origin ? undefined : layout.sortAxes);
     this.strips.push(strips);
     return strips;
   }

@@ -22,7 +22,7 @@ export function pickRows(rows: Int32Array, picks: Int32Array): Int32Array {
   return picked;
 }
 
-export function concatRows(parts: readonly Int32Array[]): Int32Array {
+export function concatRows(parts: readonly ArrayLike<number>[]): Int32Array {
   const rows = new Int32Array(parts.reduce((sum, part) => sum + part.length, 0));
   let at = 0;
   for (const part of parts) {
@@ -30,6 +30,14 @@ export function concatRows(parts: readonly Int32Array[]): Int32Array {
     at += part.length;
   }
   return rows;
+}
+
+/** The rows below `length` that are in any of some ordered lists, in order. */
+export function unionOfRows(lists: readonly Int32Array[], length: number): Int32Array {
+  if (lists.length === 1) return lists[0];
+  const flags = new Uint8Array(length);
+  for (const rows of lists) for (let i = 0; i < rows.length; i++) flags[rows[i]] = 1;
+  return rowsWith(flags, 1);
 }
 
 /** For each label from 0 to `count` − 1, the rows that carry it, in order. A counting sort. */

@@ -10,6 +10,10 @@ export interface Grouping {
   readonly aggregates: readonly AggregateCall[];
 }
 
+export function expressionsOf({ keys, aggregates }: Grouping): Expression[] {
+  return [...keys, ...aggregates.flatMap(({ args, filter }) => (filter ? [...args, filter] : args))];
+}
+
 /**
  * A fold of a join whose groups follow the rows of one side, the *anchor*. It keeps one state for each of that
  * array's rows, in the order of its runs, so a partial result is addressed by (run, offset) and needs no key.

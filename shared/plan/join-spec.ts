@@ -1,3 +1,4 @@
+import { indexes } from "../collections.ts";
 import {
   allOf,
   columnAt,
@@ -35,6 +36,15 @@ export interface JoinSpec {
 /** Whether `expression`, over a pair, reads only the row on `side`. */
 export function readsOnly(expression: Expression, side: Side): boolean {
   return columnsIn(expression).every((column) => column < RIGHT === (side === 0));
+}
+
+/** For each side, the columns that it takes to find the join's pairs, and to evaluate `expressions` over them. */
+export function columnsReadBy({ inputs, condition }: JoinSpec, expressions: readonly Expression[]): number[][] {
+  const ofPair = [...expressions, ...conjunctsOf(condition)].flatMap(columnsIn);
+  return inputs.map(({ layout, filter }, side) => {
+    const own = ofPair.filter((column) => column < RIGHT === (side === 0)).map((column) => column % RIGHT);
+    return [...new Set([...indexes(layout.rank), ...conjunctsOf(filter).flatMap(columnsIn), ...own])];
+  });
 }
 
 /** `expression`, over a pair, for a left row that has no match: all of the right row is NULL. */

@@ -1,6 +1,7 @@
 import type { Frame } from "../columns/frame.ts";
 import { project, rowsWhere } from "../expressions/evaluate.ts";
 import { columnsIn, conjunctsOf, type Expression, substitute } from "../expressions/expression.ts";
+import { expressionsOf, type Grouping } from "./fold-spec.ts";
 
 /** An operator that treats each row alone, and so runs wherever the rows are. */
 export type Step =
@@ -34,4 +35,14 @@ export function conditionsOf(steps: readonly Step[]): (Expression | undefined)[]
   return steps.flatMap((step, index) =>
     step.kind === "filter" ? conjunctsOf(step.condition).map((part) => inlined(part, steps.slice(0, index))) : [],
   );
+}
+
+/** All that is evaluated over the input of `steps`, whose rows go to `end`. That is a grouping, unless some step projects. */
+export function readBy(steps: readonly Step[], end: Grouping | { readonly width: number }): Expression[] {
+  const read: Expression[] = [];
+  for (const step of steps) {
+    if (step.kind === "project") return [...read, ...step.expressions];
+    read.push(step.condition);
+  }
+  return "keys" in end ? [...read, ...expressionsOf(end)] : read;
 }

@@ -15,6 +15,7 @@ import type { Cuts } from "../geometry/cuts.ts";
 import type { FoldSpec, Grouping } from "../plan/fold-spec.ts";
 import type { JoinSpec } from "../plan/join-spec.ts";
 import type { Step } from "../plan/steps.ts";
+import type { Excerpts } from "../runs/excerpts.ts";
 import type { Layout } from "../schema.ts";
 import type { Side } from "../shapes/shape.ts";
 import type { Effort } from "./effort.ts";
@@ -88,9 +89,8 @@ export interface LookupReply {
   readonly places: Int32Array;
 }
 
-/** One array's changes, for the chunks that a node needs. Rows lie in the order of `pieces`. */
+/** One array's changes, for the chunks of which a node needs all. Rows lie in the order of `pieces`, and within each in that of a run. */
 export interface DeltaShare {
-  readonly layout: Layout;
   readonly inserted: ArrowBytes;
   /** The removed rows, if there are any, and the place of each in its chunk. */
   readonly removed?: ArrowBytes;
@@ -106,6 +106,25 @@ export interface DeltaShare {
     readonly removed: number;
     readonly durable: boolean;
   }[];
+}
+
+/** Of one array's other changes, the rows that come near the chunks that a node searches. */
+export interface Borders {
+  readonly inserted: Excerpts;
+  readonly removed?: Excerpts;
+}
+
+/** Asks for some columns of those rows of one array's chunks that lie in the boxes. */
+export interface ExcerptRequest {
+  readonly layout: Layout;
+  readonly columns: readonly number[];
+  readonly chunks: readonly { readonly chunk: ChunkRef; readonly boxes: readonly Box[] }[];
+}
+
+/** The stored rows that a node's joins read: whole chunks, of which it keeps replicas, and excerpts. */
+export interface Supplies {
+  readonly chunks: readonly ChunkRef[];
+  readonly excerpts: readonly ExcerptRequest[];
 }
 
 export interface Operand {
@@ -159,7 +178,9 @@ export interface NewCopy {
 
 export interface JoinRequest {
   readonly deltas: readonly DeltaShare[];
-  /** Chunks whose home this node becomes. It writes their runs to its disk. */
+  readonly borders: readonly Borders[];
+  readonly supplies: Supplies;
+  /** Chunks among those whose home this node becomes. It writes their runs to its disk. */
   readonly adopted: readonly ChunkRef[];
   readonly copies: readonly NewCopy[];
   readonly joins: readonly { readonly work: JoinWork; readonly into: AnchoredEnd | Outlet }[];
@@ -258,7 +279,7 @@ export interface Skipping {
 
 export type ScanSource =
   | { readonly kind: "array"; readonly chunks: readonly ChunkRef[]; readonly skipping?: Skipping }
-  | { readonly kind: "pairs"; readonly work: JoinWork }
+  | { readonly kind: "pairs"; readonly work: JoinWork; readonly supplies: Supplies }
   | {
       readonly kind: "fold";
       readonly spec: FoldSpec;
@@ -279,7 +300,7 @@ export interface ScanRequest {
 
 export interface ScanReply {
   readonly effort: Effort;
-  /** The rows, or the groups' keys. Absent if there are none. */
+  /** The rows, or the groups' keys. Absent if there are none, or the one group has no keys. */
   readonly rows?: ArrowBytes;
   readonly states?: States;
   /** Set if the scan has more to give. */
@@ -334,6 +355,7 @@ export interface NodeApi {
   resumeScan(cursor: number): ScanReply;
 
   fetchRuns(runs: readonly number[]): Uint8Array[];
+  fetchExcerpts(request: ExcerptRequest): Excerpts;
   fetchCopies(copies: readonly number[]): CopyImage[];
   deliver(deliveries: readonly Delivery[]): void;
 }

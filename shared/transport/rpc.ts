@@ -4,7 +4,7 @@ import type { Logger } from "../runtime/log.ts";
 import type { Endpoint } from "./transport.ts";
 
 /** Raised whenever a message changes, since the processes of one cluster must agree on them. */
-const PROTOCOL_VERSION = 2;
+const PROTOCOL_VERSION = 3;
 
 /** For calls that belong to no job. */
 export const NO_JOB = 0;

@@ -1,7 +1,7 @@
-import { takeNumbers } from "../../shared/columns/column.ts";
-import { allRows } from "../../shared/columns/rows.ts";
-import { numbersOf, type Table } from "../../shared/columns/table.ts";
-import type { SortAxes } from "../../shared/schema.ts";
+import { takeNumbers } from "../columns/column.ts";
+import { allRows } from "../columns/rows.ts";
+import { numbersOf, type Table } from "../columns/table.ts";
+import type { SortAxes } from "../schema.ts";
 import { sortIntoStrips, stripRows } from "./sort.ts";
 
 /** What a search needs of a run: its strips' borders, and its rows' places along them. y crosses the strips; x runs along them. */
@@ -40,9 +40,9 @@ export class Strips {
   }
 
   /** The strips of `table` along `axes`. That takes a sort unless they are `sortAxes`, which it is already sorted by. */
-  static of(table: Table, axes: SortAxes, sortAxes: SortAxes): Strips {
+  static of(table: Table, axes: SortAxes, sortAxes?: SortAxes): Strips {
     const [ys, xs] = axes.map((axis) => numbersOf(table, axis));
-    if (sameAxes(axes, sortAxes)) return new Strips(axes, ys, xs, null);
+    if (sortAxes && sameAxes(axes, sortAxes)) return new Strips(axes, ys, xs, null);
     const rows = allRows(table.length);
     sortIntoStrips(ys, xs, rows);
     return new Strips(axes, takeNumbers(ys, rows), takeNumbers(xs, rows), rows);

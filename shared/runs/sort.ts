@@ -5,11 +5,16 @@
  * Strips so follow the density of the data and not any view's shape, and their borders follow from the row count alone.
  * The sort is stable, so every node that sorts the same rows gets the same run.
  */
-import { takeNumbers } from "../../shared/columns/column.ts";
+import { takeNumbers } from "../columns/column.ts";
 
 /** Part of the stored format. */
 export function stripRows(runRows: number): number {
   return Math.min(8192, Math.max(64, Math.ceil(4 * Math.sqrt(runRows))));
+}
+
+/** The rows of one of `count` equal bands of a run. As its rows are in strips, few rows of another run are near two bands. */
+export function bandOf(runRows: number, [index, count]: readonly [number, number]): [from: number, to: number] {
+  return [Math.floor((runRows * index) / count), Math.floor((runRows * (index + 1)) / count)];
 }
 
 /** Puts `rows` into run order, in place. */

@@ -1,0 +1,70 @@
+/** The steps of which every plan is made. Each keeps the load current, and is undone by moving back. */
+import { NO_NODE } from "../catalog/model.ts";
+import type { ClusterLoad } from "./load.ts";
+import type { Bundle, ChunkPair, Need, Target } from "./model.ts";
+
+/** A gain of fewer seconds is rounding. */
+const LEAST_GAIN = 1e-9;
+
+export function movePair(pair: ChunkPair, node: number, load: ClusterLoad): void {
+  if (pair.node === node) return;
+  chargePair(pair, -1, load);
+  pair.node = node;
+  chargePair(pair, 1, load);
+}
+
+export function moveTarget(target: Target, home: number, load: ClusterLoad): void {
+  if (target.home === home) return;
+  chargeTarget(target, -1, load);
+  target.home = home;
+  chargeTarget(target, 1, load);
+}
+
+/** Moves a chunk's joins together with its view chunks, so that their results need not travel back. */
+export function moveBundle(bundle: Bundle, node: number, load: ClusterLoad): void {
+  const { storage } = bundle;
+  if (storage && bundle.node !== NO_NODE) storage.room[bundle.node] += storage.rows;
+  if (storage && node !== NO_NODE) storage.room[node] -= storage.rows;
+  bundle.node = node;
+  for (const pair of bundle.pairs) movePair(pair, node, load);
+  for (const target of bundle.targets) moveTarget(target, node, load);
+}
+
+/** Charges for a plan's start: each bundle's pairs where its chunk lives, and each view chunk where it is. */
+export function startPlan(bundles: readonly Bundle[], targets: readonly Target[], load: ClusterLoad): void {
+  for (const target of targets) chargeTarget(target, 1, load);
+  for (const { pairs, node } of bundles) for (const pair of pairs) movePair(pair, node, load);
+}
+
+/** Tries `move` to each of `nodes`, and ends on the one where `cost` is least. Ties go to the first. */
+export function moveToBest(nodes: readonly number[], move: (node: number) => void, cost: () => number): void {
+  let best = nodes[0];
+  let least = Infinity;
+  for (const node of nodes) {
+    move(node);
+    const own = cost();
+    if (own > least - LEAST_GAIN) continue;
+    best = node;
+    least = own;
+  }
+  move(best);
+}
+
+function chargePair({ node, needs, work, results }: ChunkPair, sign: number, load: ClusterLoad): void {
+  if (node === NO_NODE) return;
+  chargeNeeds(needs, node, sign, load);
+  load.chargeJoin(node, sign * work);
+  for (const { rows, bytes } of results)
+    load.chargePartial(node, rows.target.home, rows.traffic.ask(node, sign * bytes));
+}
+
+function chargeTarget({ home, needs, rows }: Target, sign: number, load: ClusterLoad): void {
+  if (home === NO_NODE) return;
+  chargeNeeds(needs, home, sign, load);
+  for (const { traffic } of rows) traffic.eachNode((node, bytes) => load.chargePartial(node, home, sign * bytes));
+}
+
+function chargeNeeds(needs: readonly Need[], node: number, sign: number, load: ClusterLoad): void {
+  for (const { cargo, bytes } of needs)
+    if (cargo.home !== node) load.chargeTransfer(cargo.home, node, cargo.traffic.ask(node, sign * bytes));
+}

@@ -1,0 +1,42 @@
+import { groupBy } from "../../shared/collections.ts";
+import type { ExcerptRequest } from "../../shared/protocol/messages.ts";
+import { type Excerpts, packExcerpts, rowsInside, unpackExcerpts } from "../../shared/runs/excerpts.ts";
+import type { Job } from "../job.ts";
+import { chunkOf } from "./chunk.ts";
+import { Run } from "./run.ts";
+import type { RunStore } from "./run-store.ts";
+
+const NO_KILLS = new Int32Array(0);
+
+/** Cuts excerpts of chunks whose home this is, for a peer. They leave out the rows that are deleted. */
+export async function serveExcerpts(
+  { layout, columns, chunks }: ExcerptRequest,
+  runs: RunStore,
+  job: Job,
+): Promise<Excerpts> {
+  const loaded = await runs.load(
+    chunks.map(({ chunk }) => chunk),
+    job,
+  );
+  const parts = chunks.flatMap(({ chunk, boxes }) =>
+    chunkOf(chunk.runs.map(loaded)).map(({ run, dead }) => {
+      const rows = rowsInside(run.table, run.stripsAlong(layout.sortAxes, layout), boxes);
+      return { id: run.id, table: run.table, rows: dead ? rows.filter((row) => dead[row] === 0) : rows };
+    }),
+  );
+  return packExcerpts(columns, parts);
+}
+
+/** Gets excerpts from their chunks' homes. They serve one round, and are never cached. */
+export async function fetchExcerpts(requests: readonly ExcerptRequest[], job: Job): Promise<Run[]> {
+  const fetches = requests.flatMap((request) =>
+    [...groupBy(request.chunks, ({ chunk }) => chunk.home)].map(([home, chunks]) =>
+      job.call(home, "fetchExcerpts", { ...request, chunks }),
+    ),
+  );
+  return (await job.whileAlive(Promise.all(fetches))).flatMap(runsIn);
+}
+
+export function runsIn(excerpts: Excerpts): Run[] {
+  return unpackExcerpts(excerpts).map(({ id, table, origin }) => new Run(id, table, NO_KILLS, origin));
+}

@@ -1,0 +1,90 @@
+/** An *excerpt* is as much of a run as a join on another node needs: the rows near a border, and the columns that it reads. */
+import { indexes } from "../collections.ts";
+import type { Column } from "../columns/column.ts";
+import { decodeTable } from "../columns/from-arrow.ts";
+import { concatRows, RowList, unionOfRows } from "../columns/rows.ts";
+import { concatTables, coordinatesOf, pickColumns, sliceRows, type Table, takeRows } from "../columns/table.ts";
+import { type ArrowBytes, encodeTable } from "../columns/to-arrow.ts";
+import { fail } from "../errors.ts";
+import type { Box } from "../geometry/box.ts";
+import type { Strips } from "./strips.ts";
+
+/** Where an excerpt's rows come from, which is how results for them are addressed. */
+export interface Origin {
+  /** Each row's offset in the run, which has `rows` in all. */
+  readonly offsets: Int32Array;
+  readonly rows: number;
+}
+
+/** Excerpts of some runs of one array, as they travel. */
+export interface Excerpts {
+  /** The array's columns that `rows` has. */
+  readonly columns: readonly number[];
+  readonly rows: ArrowBytes;
+  readonly offsets: Int32Array;
+  readonly runs: readonly (readonly [id: number, rows: number, taken: number])[];
+}
+
+const LEFT_OUT: Column = {
+  kind: "number",
+  low: null,
+  nulls: null,
+  get values() {
+    return fail("internal", "a join reads a column that its excerpt left out");
+  },
+};
+
+/** The rows of a run that lie in any of `boxes`, in order. `strips` are those that it is sorted into. */
+export function rowsInside(table: Table, strips: Strips, boxes: readonly Box[]): Int32Array {
+  const { axes, xs, yLows, rowsEach } = strips;
+  const [y, x] = axes;
+  const lists = boxes.map(({ low, high }) => {
+    const coordinates = coordinatesOf(table, low.length);
+    const inside = new RowList();
+    for (let strip = strips.stripFrom(low[y]); strip < yLows.length && yLows[strip] <= high[y]; strip++) {
+      const end = Math.min((strip + 1) * rowsEach, xs.length);
+      for (let row = strips.placeFrom(low[x], strip * rowsEach, end); row < end && xs[row] <= high[x]; row++) {
+        let axis = 0;
+        while (axis < low.length && coordinates[axis][row] >= low[axis] && coordinates[axis][row] <= high[axis]) axis++;
+        if (axis === low.length) inside.push(row);
+      }
+    }
+    return inside.rows;
+  });
+  return unionOfRows(lists, table.length);
+}
+
+/** `parts` must not be empty. */
+export function packExcerpts(
+  columns: readonly number[],
+  parts: readonly { readonly id: number; readonly table: Table; readonly rows: Int32Array }[],
+): Excerpts {
+  return {
+    columns,
+    rows: encodeTable(concatTables(parts.map(({ table, rows }) => takeRows(pickColumns(table, columns), rows)))),
+    offsets: concatRows(parts.map(({ rows }) => rows)),
+    runs: parts.map(({ id, table, rows }) => [id, table.length, rows.length]),
+  };
+}
+
+/** Each table has its columns where the array has them. */
+export function unpackExcerpts({
+  columns,
+  rows,
+  offsets,
+  runs,
+}: Excerpts): { id: number; table: Table; origin: Origin }[] {
+  const all = decodeTable(rows);
+  const places = indexes(Math.max(...columns) + 1).map((column) => columns.indexOf(column));
+  let end = 0;
+  return runs.map(([id, whole, length]) => {
+    const start = end;
+    end += length;
+    const own = sliceRows(all, start, end).columns;
+    return {
+      id,
+      table: { columns: places.map((place) => (place < 0 ? LEFT_OUT : own[place])), length },
+      origin: { offsets: offsets.subarray(start, end), rows: whole },
+    };
+  });
+}

@@ -44,6 +44,7 @@ export class Job {
     lookup: { ms: 0, amount: 0 },
     rewrite: { ms: 0, amount: 0 },
   };
+  tasks = 0;
   bytesSent = 0;
   bytesReceived = 0;
   private readonly startCpuMs: number;
@@ -144,6 +145,7 @@ export class Job {
       cpuMs: this.clock.cpuMs() - this.startCpuMs,
       bytesSent: this.bytesSent,
       bytesReceived: this.bytesReceived,
+      tasks: this.tasks,
       spent: this.spent,
     };
   }

@@ -42,5 +42,8 @@ export function indexOfLeast(costs: readonly number[]): number {
 
 /** 0, 1, …, length − 1. */
 export function indexes(length: number): number[] {
-  return Array.from({ length }, (_, index) => index);
+  // `Array.from` is ten times slower.
+  const all: number[] = [];
+  for (let index = 0; index < length; index++) all.push(index);
+  return all;
 }

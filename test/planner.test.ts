@@ -16,7 +16,14 @@ import { TestCluster } from "./support/cluster.ts";
 import { Dice } from "./support/dice.ts";
 
 const [X, Y, Z] = [0, 1, 2];
-const COSTS = { networkPerByte: 4, cpuPerByte: 0, cpuPerJoinUnit: 1, cpuPerMergedByte: 2, slowness: [1, 1, 1] };
+const COSTS = {
+  networkPerByte: 4,
+  cpuPerByte: 0,
+  cpuPerJoinUnit: 1,
+  cpuPerTask: 0,
+  cpuPerMergedByte: 2,
+  slowness: [1, 1, 1],
+};
 const needOf = (home, whole, bytes = WHOLE) => ({
   cargo: { home, holders: [], traffic: new Traffic(() => whole) },
   bytes,
@@ -139,6 +146,7 @@ test("calibration finds the rates, and the node that is slow", () => {
   const usageOf = (slowness, work, bytes) => ({
     cpuMs: slowness * (3 + work * 4e-5 + bytes * 1e-5),
     bytesSent: 0,
+    tasks: 0,
     bytesReceived: bytes,
     spent: { join: { ms: slowness * work * 4e-5, amount: work }, merge: none, lookup: none, rewrite: none },
   });

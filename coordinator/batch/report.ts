@@ -20,7 +20,7 @@ export function reportOf(
     totalMs: roundMs(totalMs),
     ...outcome,
     planMs: roundMs(outcome.planMs),
-    predictedLoadMs: roundMs(Math.max(...predicted.map(loadMs))),
+    predictedLoadMs: roundMs(context.calibration.makespanMs(predicted.map(loadMs))),
     measuredLoadMs: roundMs(Math.max(...usages.map(loadMs))),
     nodes: usages.map(({ cpuMs, bytesSent, bytesReceived }, node) => ({
       id: context.catalog.nodes[node],

@@ -1,13 +1,20 @@
-import { type Box, overlaps, union } from "../../shared/geometry/box.ts";
+import { indexes } from "../../shared/collections.ts";
+import { type Box, union } from "../../shared/geometry/box.ts";
 
 interface Entry {
   readonly id: number;
   readonly box: Box;
 }
 
-type Tree = Entry | { readonly box: Box; readonly children: readonly Tree[] };
+interface Tree {
+  readonly box: Box;
+  readonly children: readonly (Tree | Entry)[];
+  /** Each child's low ends, then its high ends. Side by side they are searched several times as fast. */
+  readonly boxes: Float64Array;
+}
 
-const LEAF_ENTRIES = 6;
+const LEAF_ENTRIES = 16;
+const BRANCHES = 4;
 
 /**
  * Finds the boxes that overlap a window, at a cost that follows the answer.
@@ -19,6 +26,7 @@ export class BoxIndex {
   private readonly current = new Map<number, Entry>();
   private readonly trees: { readonly root: Tree; readonly entries: readonly Entry[] }[] = [];
   private pending: Entry[] = [];
+  private around?: Box;
 
   set(id: number, box: Box): void {
     const entry = { id, box };
@@ -34,17 +42,26 @@ export class BoxIndex {
   /** A box around them all, perhaps a loose one. */
   get bounds(): Box | undefined {
     this.flush();
-    return this.trees.length > 0 ? this.trees.map(({ root }) => root.box).reduce(union) : undefined;
+    return this.around;
   }
 
   overlapping(window: Box, visit: (id: number) => void): void {
     this.flush();
-    const search = (tree: Tree): void => {
-      if (!overlaps(tree.box, window)) return;
-      if ("children" in tree) for (const child of tree.children) search(child);
-      else if (this.current.get(tree.id) === tree) visit(tree.id);
-    };
-    for (const { root } of this.trees) search(root);
+    for (const { root } of this.trees) this.search(root, window, visit);
+  }
+
+  private search(tree: Tree, window: Box, visit: (id: number) => void): void {
+    const { boxes, children } = tree;
+    const { low, high } = window;
+    const rank = low.length;
+    for (let child = 0, at = 0; child < children.length; child++, at += 2 * rank) {
+      let axis = 0;
+      while (axis < rank && boxes[at + axis] <= high[axis] && boxes[at + rank + axis] >= low[axis]) axis++;
+      if (axis < rank) continue;
+      const found = children[child];
+      if ("children" in found) this.search(found, window, visit);
+      else if (this.current.get(found.id) === found) visit(found.id);
+    }
   }
 
   private flush(): void {
@@ -56,16 +73,30 @@ export class BoxIndex {
     }
     entries = entries.filter((entry) => this.current.get(entry.id) === entry);
     if (entries.length > 0) this.trees.push({ root: pack(entries, 0), entries });
+    this.around = this.trees.length > 0 ? this.trees.map(({ root }) => root.box).reduce(union) : undefined;
   }
 }
 
-/** Halves the entries along each axis in turn. */
+/** Quarters the entries along each axis in turn. */
 function pack(entries: readonly Entry[], axis: number): Tree {
-  let children: readonly Tree[] = entries;
+  const rank = entries[0].box.low.length;
+  let children: Tree["children"] = entries;
   if (entries.length > LEAF_ENTRIES) {
-    const sorted = entries.toSorted((a, b) => a.box.low[axis] - b.box.low[axis]);
-    const next = (axis + 1) % entries[0].box.low.length;
-    children = [pack(sorted.slice(0, sorted.length >> 1), next), pack(sorted.slice(sorted.length >> 1), next)];
+    const keys = entries.map(({ box }) => box.low[axis]);
+    const sorted = indexes(entries.length)
+      .sort((a, b) => keys[a] - keys[b])
+      .map((i) => entries[i]);
+    const step = Math.ceil(entries.length / BRANCHES);
+    children = indexes(Math.ceil(entries.length / step)).map((i) =>
+      pack(sorted.slice(i * step, (i + 1) * step), (axis + 1) % rank),
+    );
   }
-  return { box: children.map((child) => child.box).reduce(union), children };
+  const boxes = new Float64Array(2 * rank * children.length);
+  for (const [child, { box }] of children.entries()) {
+    for (let each = 0; each < rank; each++) {
+      boxes[2 * rank * child + each] = box.low[each];
+      boxes[2 * rank * child + rank + each] = box.high[each];
+    }
+  }
+  return { box: children.map((child) => child.box).reduce(union), children, boxes };
 }

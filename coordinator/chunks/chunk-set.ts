@@ -2,6 +2,7 @@ import { must } from "../../shared/errors.ts";
 import { type Box, contains } from "../../shared/geometry/box.ts";
 import { type ArraySchema, type Layout, layoutOf } from "../../shared/schema.ts";
 import { type Chunk, liveRowsOf, NO_NODE } from "../catalog/model.ts";
+import { Crowding } from "../planner/crowding.ts";
 import { BoxIndex } from "./box-index.ts";
 
 /** A private copy of an array's chunk list, searchable by position. A reader's stays as it is; the writer's changes. */
@@ -11,6 +12,7 @@ export class ChunkSet {
   readonly layout: Layout;
   /** How many columns the array has. */
   readonly width: number;
+  readonly crowding = new Crowding();
   private readonly chunks = new Map<number, Chunk>();
   private readonly index = new BoxIndex();
   private readonly rowsByNode: number[] = [];

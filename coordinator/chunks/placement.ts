@@ -6,8 +6,13 @@ import type { Settings } from "../catalog/settings.ts";
 import type { ChunkSet } from "./chunk-set.ts";
 import { cellAlong } from "./router.ts";
 
-/** Picks a home for a new chunk. */
-export type Placement = (bounds: Box, rows: number) => number;
+/** Picks a home for a new chunk. `parent` is the home of the chunk that it is cut from. */
+export type Placement = (bounds: Box, rows: number, parent?: number) => number;
+
+/** Under `reassign`, no chunk goes to a node that would then hold more than this many times its share of the array. */
+export const MOST_SHARES = 1.25;
+/** A change of more than this share of an array is a load, whose chunks are dealt out evenly. */
+const LOAD_SHARE = 1 / 16;
 
 /** Small chunks are placed in blocks of neighbours, of up to this many rows, so that most of their joins stay on one node. */
 const BLOCK_ROWS = 16_384;
@@ -27,7 +32,10 @@ export function placementFor(
     const held = Array.from({ length: nodeCount }, (_, node) => chunks.rowsOn(node));
     const blockRows = Math.min(BLOCK_ROWS, (chunks.rows + arriving.rows) / (nodeCount * LEAST_BLOCKS_PER_NODE));
     let [node, room] = [0, -1];
-    return (_, rows) => {
+    const isLoad = arriving.rows > LOAD_SHARE * chunks.rows;
+    return (_, rows, parent) => {
+      // A split so sends nothing, and the planner moves a part later if that pays.
+      if (parent !== undefined && !isLoad && held[parent] <= (MOST_SHARES * chunks.rows) / nodeCount) return parent;
       if (rows > room) [node, room] = [indexOfLeast(held), blockRows];
       held[node] += rows;
       room -= rows;

@@ -26,7 +26,7 @@ export async function makeRoom(
         rows: coordinates[0].length,
         bounds: boxAround(coordinates),
       });
-      if (chunk) parts.push({ id: part, home: place(bounds, rows) });
+      if (chunk) parts.push({ id: part, home: place(bounds, rows, chunk.home) });
       return part;
     };
     const cuts = planCuts(
@@ -42,11 +42,9 @@ export async function makeRoom(
     if (!cuts) continue;
     transaction.willChange(chunks);
     router.split(id, cuts);
-    transaction.context.builds.noteSplit(
-      chunks.array,
-      id,
-      parts.map((part) => part.id),
-    );
+    const into = parts.map((part) => part.id);
+    transaction.context.builds.noteSplit(chunks.array, id, into);
+    chunks.crowding.noteSplit(id, into);
     if (!chunk) continue;
     plans.push({ chunk, from: 0, cuts, parts });
   }

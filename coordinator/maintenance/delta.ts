@@ -1,9 +1,9 @@
 import { groupBy } from "../../shared/collections.ts";
-import { allRows, concatRows, pickRows } from "../../shared/columns/rows.ts";
+import { concatRows, pickRows } from "../../shared/columns/rows.ts";
 import { bytesOf, coordinatesOf, numbersOf, sliceRows, type Table, takeRows } from "../../shared/columns/table.ts";
-import { type Box, boxAround, contains, union } from "../../shared/geometry/box.ts";
+import { type Box, boxAround, contains, overlaps, union } from "../../shared/geometry/box.ts";
 import type { RunSummary } from "../../shared/protocol/messages.ts";
-import { rowsInside } from "../../shared/runs/excerpts.ts";
+import { BoxSearch } from "../../shared/runs/excerpts.ts";
 import { sortIntoStrips } from "../../shared/runs/sort.ts";
 import { Strips } from "../../shared/runs/strips.ts";
 import type { Layout } from "../../shared/schema.ts";
@@ -43,7 +43,7 @@ export interface Piece {
 /** Some of a delta's rows, in the order of a run. */
 export class SortedRows {
   readonly bounds: Box;
-  private strips?: Strips;
+  private known?: BoxSearch;
 
   constructor(
     readonly table: Table,
@@ -54,11 +54,15 @@ export class SortedRows {
     this.bounds = boxAround(coordinatesOf(table, layout.rank));
   }
 
-  inside(boxes: readonly Box[]): Int32Array {
+  countInside(box: Box): number {
+    if (contains(box, this.bounds)) return this.table.length;
+    return overlaps(box, this.bounds) ? this.search.count(box) : 0;
+  }
+
+  get search(): BoxSearch {
     const { table, layout } = this;
-    if (boxes.some((box) => contains(box, this.bounds))) return allRows(table.length);
-    this.strips ??= Strips.of(table, layout.sortAxes, layout.sortAxes);
-    return rowsInside(table, this.strips, boxes);
+    this.known ??= new BoxSearch(coordinatesOf(table, layout.rank), Strips.of(table, layout.sortAxes, layout.sortAxes));
+    return this.known;
   }
 }
 

@@ -1,16 +1,13 @@
+/** Guesses the size of a chunk join, as if rows were spread evenly over their bounds. */
+import { sumOf } from "../../shared/collections.ts";
 import type { Box } from "../../shared/geometry/box.ts";
-import { WORK } from "../../shared/protocol/effort.ts";
-import type { ArraySchema } from "../../shared/schema.ts";
-import type { Axis } from "../../shared/shapes/neighbourhood.ts";
+import { workIn } from "../../shared/protocol/effort.ts";
+import type { RunSummary } from "../../shared/protocol/messages.ts";
+import { stripRows } from "../../shared/runs/sort.ts";
+import { type Axis, searchAxes } from "../../shared/shapes/neighbourhood.ts";
 import { otherSide, type Side } from "../../shared/shapes/shape.ts";
-
-/** What starting on a run costs, in units of work. */
-const RUN_UNITS = 100;
-
-export interface Extent {
-  readonly rows: number;
-  readonly bounds: Box;
-}
+import type { ChunkSet } from "../chunks/chunk-set.ts";
+import type { JoinRound } from "./round.ts";
 
 export interface Estimate {
   /** The probing rows that come near the stored chunk, and the pairs that they find. */
@@ -19,37 +16,85 @@ export interface Estimate {
   readonly work: number;
 }
 
-/**
- * Guesses the size of one chunk join, as if rows were spread evenly over their bounds.
- * `reach` is the box in the stored side's space that holds the probing rows' partners. `near` of those rows come near, if they were counted.
- */
-export function estimateJoin(
-  probe: Extent & { readonly near?: number },
-  reach: Box,
-  stored: Extent & { readonly runs: number; readonly schema: ArraySchema },
-  axes: readonly Axis[],
-  side: Side,
-): Estimate {
-  let probes = probe.rows;
-  let pairs = probe.rows * stored.rows;
-  for (const { dimension } of axes) {
-    const [own, other] = [dimension[side], dimension[otherSide(side)]];
-    const reached = reach.high[other] - reach.low[other];
-    if (reached === Infinity) continue;
-    const cell = stored.schema.dimensions[other].type === "double" ? Number.MIN_VALUE : 1;
-    const window = Math.max(0, reached - (probe.bounds.high[own] - probe.bounds.low[own])) + cell;
-    const overlap =
-      Math.min(reach.high[other], stored.bounds.high[other]) - Math.max(reach.low[other], stored.bounds.low[other]);
-    const shared = Math.max(0, overlap) + cell;
-    probes *= shareOf(shared + window, reached + cell);
-    pairs *=
-      shareOf(shared, stored.bounds.high[other] - stored.bounds.low[other] + cell) * shareOf(window, reached + cell);
+/** What a search meets in a chunk. */
+export interface Layers {
+  readonly rows: number;
+  readonly runs: number;
+  readonly strips: number;
+  /** The rows in one strip of each run. */
+  readonly stripRows: number;
+}
+
+export function layersOf(runs: readonly RunSummary[]): Layers {
+  return {
+    rows: sumOf(runs, ({ rows }) => rows),
+    runs: runs.length,
+    strips: sumOf(runs, ({ rows }) => Math.ceil(rows / stripRows(rows))),
+    stripRows: sumOf(runs, ({ rows }) => Math.min(rows, stripRows(rows))),
+  };
+}
+
+/** For the pairs of one join in which the chunks on `side` probe. */
+export class Estimator {
+  private readonly searched: readonly Axis[];
+
+  constructor(
+    private readonly join: JoinRound,
+    private readonly side: Side,
+    private readonly stored: ChunkSet,
+  ) {
+    this.searched = searchAxes(join.neighbourhood.axes, otherSide(side), stored.layout);
   }
-  probes = probe.near ?? probes;
-  return { probes, pairs, work: stored.runs * (RUN_UNITS + probes * 2 * WORK.search) + probes * WORK.row + 2 * pairs };
+
+  /**
+   * Some `rows` in the box `own` probe, and `reach` holds all their partners. `near` of them come near the stored
+   * chunk, if they were counted.
+   */
+  estimate(rows: number, near: number | undefined, own: Box, reach: Box, bounds: Box, layers: Layers): Estimate {
+    const { join, side, searched } = this;
+    let nearShare = 1;
+    // The shares of the stored rows that lie in a near row's window: in all, across the strips, and along them.
+    let inside = 1;
+    let across = 1;
+    let along = 1;
+    for (const axis of join.neighbourhood.axes) {
+      const from = axis.dimension[side];
+      const to = axis.dimension[otherSide(side)];
+      const cell = this.stored.schema.dimensions[to].type === "double" ? Number.MIN_VALUE : 1;
+      const below = reach.low[to] - own.low[from];
+      const above = reach.high[to] - own.high[from];
+      const first = Math.max(own.low[from], bounds.low[to] - above);
+      const last = Math.min(own.high[from], bounds.high[to] - below);
+      let covered = 0;
+      for (let sixths = 1; sixths < 6; sixths += 2) {
+        const at = first + ((last - first) * sixths) / 6;
+        covered += (Math.min(at + above, bounds.high[to]) - Math.max(at + below, bounds.low[to])) / 3;
+      }
+      const share = shareOf(covered + cell, bounds.high[to] - bounds.low[to] + cell);
+      nearShare *= shareOf(last - first + cell, own.high[from] - own.low[from] + cell);
+      inside *= share;
+      if (axis === searched[0]) across = share;
+      if (axis === searched[1]) along = share;
+    }
+    const probes = near ?? rows * nearShare;
+    const effort = {
+      rows: probes,
+      searches: probes * (layers.runs + across * layers.strips),
+      candidates:
+        probes *
+        along *
+        (searched[0] === searched[1] ? layers.rows : Math.min(layers.rows, across * layers.rows + layers.stripRows)),
+      pairs: probes * inside * layers.rows,
+    };
+    return {
+      probes,
+      pairs: effort.pairs,
+      work: 1 + workIn(effort, join.join.spec.except !== undefined, join.anchored?.lanes),
+    };
+  }
 }
 
 /** From 0 to 1, even for boxes so large that their widths overflow. */
 function shareOf(part: number, whole: number): number {
-  return part < whole ? part / whole : 1;
+  return part < whole ? Math.max(0, part / whole) || 0 : 1;
 }

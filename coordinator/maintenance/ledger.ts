@@ -1,10 +1,9 @@
 import { entryOf, groupBy, indexes, sumOf } from "../../shared/collections.ts";
-import type { JoinReply } from "../../shared/protocol/messages.ts";
 import { bytesOfChunk, NO_NODE } from "../catalog/model.ts";
 import { type Amounts, noAmounts } from "../planner/calibration.ts";
-import type { Use } from "../planner/window.ts";
+import { addSize, type Size, type Use } from "../planner/window.ts";
 import type { NodeShare } from "./requests.ts";
-import type { JoinRound, Round } from "./round.ts";
+import type { JoinRound, Pair, Round, Slot } from "./round.ts";
 
 /** A batch of many rounds or chunks is explained by its first rounds, and the largest things in them. */
 const ROUNDS_KEPT = 8;
@@ -60,28 +59,16 @@ export class Ledger {
     if (to !== NO_NODE) this.expected[to].bytesReceived += bytes;
   }
 
-  /** Notes how large the joins of a batch's round were guessed to be, and what they feed. */
-  expectUses({ joins }: Round): void {
-    for (const { stored, guessed, results } of joins.flatMap(({ pairs }) => pairs)) {
-      const use = entryOf(this.uses, stored.chunk.id, () => {
-        return { array: stored.chunks.array, guessed: { work: 0, pairs: 0 }, counted: { work: 0, pairs: 0 }, met: [] };
-      });
-      use.guessed.work += guessed.work;
-      use.guessed.pairs += guessed.pairs;
+  /** Notes what a batch's round did with a chunk: the `pairs` that searched it, and how large the nodes found them. */
+  addUse({ chunk, chunks }: Slot, pairs: readonly Pair[], counted: Size): void {
+    const use = entryOf(this.uses, chunk.id, () => {
+      return { array: chunks.array, guessed: { work: 0, pairs: 0 }, counted: { work: 0, pairs: 0 }, met: [] };
+    });
+    addSize(use.counted, counted);
+    for (const { guessed, results } of pairs) {
+      addSize(use.guessed, guessed);
       for (const { rows } of results)
         if (!use.met.includes(rows.target.slot.chunk.id)) use.met.push(rows.target.slot.chunk.id);
-    }
-  }
-
-  /** Notes how large one node found them to be. */
-  countUses({ joins }: NodeShare, reply: JoinReply): void {
-    for (const [join, { work, pairs }] of reply.entries()) {
-      for (const [operand, { chunk }] of joins[join].slots.entries()) {
-        const counted = this.uses.get(chunk.id)?.counted;
-        if (!counted) continue;
-        counted.work += work[operand];
-        counted.pairs += pairs[operand];
-      }
     }
   }
 
@@ -114,6 +101,7 @@ export class Ledger {
         const work = sumOf(here, (pair) => pair.work);
         const share = shares.get(node);
         this.expected[node].join += work;
+        this.expected[node].tasks += here.length;
         return {
           name: into?.name ?? "",
           node,

@@ -1,150 +1,142 @@
-/** The chunk pairs of one probing chunk, each with what the planner must know of it. */
 import { partialBytes } from "../../shared/aggregates/states.ts";
 import { entryOf } from "../../shared/collections.ts";
+import { must } from "../../shared/errors.ts";
 import { mayHoldIn } from "../../shared/expressions/skipping.ts";
 import { type Box, overlaps, shareInside } from "../../shared/geometry/box.ts";
 import { otherSide, type Side } from "../../shared/shapes/shape.ts";
-import { bytesOfChunk, type Chunk, liveRowsOf, NO_NODE } from "../catalog/model.ts";
-import { type Need, WHOLE } from "../planner/model.ts";
+import { type Chunk, NO_NODE } from "../catalog/model.ts";
+import type { ChunkSet } from "../chunks/chunk-set.ts";
+import { WHOLE } from "../planner/model.ts";
 import { Traffic } from "../planner/traffic.ts";
 import type { Size } from "../planner/window.ts";
 import type { Piece } from "./delta.ts";
-import { estimateJoin } from "./estimate.ts";
+import { type Estimate, Estimator } from "./estimate.ts";
 import type { Border, JoinRound, Pair, Round, Slot, ViewTarget } from "./round.ts";
 
 /** What it takes to name a run in a message, besides its rows or their results. */
 const RUN_BYTES = 50;
-const NO_ROWS = new Int32Array(0);
+/** Moving a view chunk, however small, takes as long as sending so many bytes. It keeps small ones from following chance. */
+const MOVE_BYTES = 2000;
 
-/** Adds to `join` the pairs in which `probe`, which is on `side`, looks for partners. */
-export function listPairs(round: Round, join: JoinRound, probe: Slot, side: Side): void {
-  const others = round.transaction.chunksOf(join.join.arrays[otherSide(side)]);
-  if (!others.bounds || !takesPart(join, probe.chunk, side)) return;
-  const { piece, chunk } = probe;
-  const reaches = join.neighbourhood.reach((piece ?? chunk).bounds, side, others.bounds);
-  for (const [index, reach] of reaches.entries()) {
-    others.overlapping(reach, (other) => {
-      // Once is enough, though it may lie within reach on both sides of a longitude's seam.
-      const isFirst = reaches.findIndex((each) => overlaps(each, other.bounds)) === index;
-      if (!isFirst || !takesPart(join, other, otherSide(side))) return;
-      if (side !== join.join.lead && other.runs.length === 0) return;
-      const border = piece && other.id !== chunk.id ? borderOf(piece, join, side, other) : undefined;
-      if (border && rowsIn(border) === 0) return;
-      const stored = round.slotOf(others, other);
-      join.pairs.push(pairOf(round, join, { probe, stored, side, border, reaches }, reach));
+type Result = Pair["results"][number];
+
+/** Adds to a join the pairs in which chunks on one side look for partners, each with what the planner must know of it. */
+export class PairLister {
+  private readonly own: ChunkSet;
+  private readonly others: ChunkSet;
+  private readonly estimator: Estimator;
+  /** Around all the others. */
+  private readonly space?: Box;
+  /** By stored chunk: the boxes that hold all the rows that can match one of its own. */
+  private readonly surroundings = new Map<number, readonly Box[]>();
+
+  constructor(
+    private readonly round: Round,
+    private readonly join: JoinRound,
+    private readonly side: Side,
+  ) {
+    [this.own, this.others] = [side, otherSide(side)].map((each) => round.transaction.chunksOf(join.join.arrays[each]));
+    this.space = this.others.bounds;
+    this.estimator = new Estimator(join, side, this.others);
+  }
+
+  list(probe: Slot): void {
+    const { join, side, others } = this;
+    const { piece, chunk } = probe;
+    if (!this.space || !this.takesPart(chunk, side)) return;
+    const reaches = join.neighbourhood.reach((piece ?? chunk).bounds, side, this.space);
+    for (const [index, reach] of reaches.entries()) {
+      others.overlapping(reach, (other) => {
+        // Once is enough, though it may lie within reach on both sides of a longitude's seam.
+        const isFirst = index === 0 || reaches.findIndex((each) => overlaps(each, other.bounds)) === index;
+        if (!isFirst || !this.takesPart(other, otherSide(side))) return;
+        if (side !== join.join.lead && other.runs.length === 0) return;
+        const border = piece && other.id !== chunk.id ? this.borderOf(piece, other) : undefined;
+        if (border?.rows !== 0)
+          join.pairs.push(this.pairOf(probe, this.round.slotOf(others, other), border, reaches, reach));
+      });
+    }
+  }
+
+  /** False if no row of the chunk can be on `side` of a pair. */
+  private takesPart({ id, bounds }: Chunk, side: Side): boolean {
+    const { join, unbuilt } = this.join;
+    const { filter } = join.spec.inputs[side];
+    return !(side === join.lead && unbuilt?.has(id)) && (!filter || mayHoldIn(filter, bounds));
+  }
+
+  private borderOf({ inserted, removed }: Piece, { id, bounds }: Chunk): Border {
+    const boxes = entryOf(this.surroundings, id, () =>
+      this.join.neighbourhood.reach(bounds, otherSide(this.side), must(this.own.bounds, "an array's bounds")),
+    );
+    let rows = 0;
+    for (const box of boxes) rows += (inserted?.countInside(box) ?? 0) + (removed?.countInside(box) ?? 0);
+    return { rows, boxes };
+  }
+
+  private pairOf(probe: Slot, stored: Slot, border: Border | undefined, reaches: readonly Box[], reach: Box): Pair {
+    const { join, side } = this;
+    const { piece, chunk } = probe;
+    const { bounds, runs } = stored.chunk;
+    const rows = piece ? piece.run.rows + piece.run.kills : probe.rows / (join.stride ?? 1);
+    const guessed = this.estimator.estimate(rows, border?.rows, (piece ?? chunk).bounds, reach, bounds, stored.layers);
+    const { work, pairs: found } = this.corrected(guessed, stored);
+    // Where joins find more pairs than was guessed, rows are denser near the batches than in the rest of the chunk.
+    const inReach = Math.min(1, shareInside(bounds, reach) * Math.max(1, found / (guessed.pairs || 1)));
+
+    const results: Result[] = [];
+    const leads = side === join.join.lead;
+    if (join.anchored && leads) results.push(this.resultOf(probe, 0, guessed.probes, found, 1));
+    if (join.anchored && (!leads || join.mirrored) && runs.length > 0)
+      results.push(this.resultOf(stored, 1, stored.rows * inReach, found, runs.length));
+
+    const needs = [{ cargo: stored.runsCargo, bytes: this.excerptBytes(otherSide(side), stored.rows * inReach) }];
+    if (stored.piece) needs.push({ cargo: stored.pieceCargo, bytes: WHOLE });
+    if (!piece) needs.push({ cargo: probe.runsCargo, bytes: WHOLE });
+    if (border) needs.push({ cargo: probe.pieceCargo, bytes: this.excerptBytes(side, border.rows) });
+    return { probe, stored, side, part: undefined, border, reaches, needs, work, guessed, results, node: NO_NODE };
+  }
+
+  /** A string is taken to be as long as a number. */
+  private excerptBytes(side: Side, rows: number): number {
+    return Math.round(rows * (8 * this.join.columns[side].length + 4)) + RUN_BYTES;
+  }
+
+  /** The results of `found` pairs for one kind of a view chunk's rows, of which `met`, in so many `runs`, are within reach. */
+  private resultOf(slot: Slot, kind: number, met: number, found: number, runs: number): Result {
+    // As if each pair picked one of the rows that it can meet at random.
+    const touched = met * -Math.expm1(-found / (met || 1));
+    const bytes = touched * partialBytes(this.join.anchored?.lanes ?? 0) + Math.min(touched, runs) * RUN_BYTES;
+    return { rows: this.targetOf(slot).rows[kind], bytes: 1 + Math.round(bytes) };
+  }
+
+  /** From the best that is known of the stored chunk. */
+  private corrected({ work, pairs, probes }: Estimate, { chunks, chunk, correction }: Slot): Size {
+    if (this.join.probing !== "delta") return { work, pairs };
+    const each = correction ? undefined : chunks.crowding.ofOneProbe(chunk.id);
+    if (each) return { work: probes * each.work, pairs: probes * each.pairs };
+    const factors = correction ?? this.round.transaction.context.window.of(chunks.array).overallCorrection;
+    return { work: work * factors.work, pairs: pairs * factors.pairs };
+  }
+
+  private targetOf(slot: Slot): ViewTarget {
+    return entryOf(this.join.targets, slot, () => {
+      const { fold, lanes } = must(this.join.anchored, "a view chunk's fold");
+      const before = this.round.transaction.viewChunksOf(fold).find(slot.chunk.id);
+      const home = before?.home ?? NO_NODE;
+      const stateBytes = before ? slot.rows * 8 * lanes : 0;
+      const states = {
+        home,
+        holders: [],
+        traffic: new Traffic(() => Math.ceil(slot.share * stateBytes) + (before ? MOVE_BYTES : 0)),
+      };
+      const needs = [states, slot.runsCargo, slot.pieceCargo].map((cargo) => ({ cargo, bytes: WHOLE }));
+      const target: ViewTarget = { slot, before, home, isSettled: false, stateBytes, rows: [], needs };
+      for (const rows of [slot.piece?.run.rows ?? slot.rows, slot.rows]) {
+        const bytes = rows * partialBytes(lanes) + RUN_BYTES * (slot.chunk.runs.length + 1);
+        target.rows.push({ target, traffic: new Traffic(() => bytes) });
+      }
+      return target;
     });
   }
-}
-
-export function rowsIn({ inserted, removed }: Border): number {
-  return inserted.length + removed.length;
-}
-
-/** False if no row of the chunk can be on `side` of a pair. */
-function takesPart({ join, unbuilt }: JoinRound, { id, bounds }: Chunk, side: Side): boolean {
-  const { filter } = join.spec.inputs[side];
-  return !(side === join.lead && unbuilt?.has(id)) && (!filter || mayHoldIn(filter, bounds));
-}
-
-function borderOf(
-  { inserted, removed, bounds }: Piece,
-  { neighbourhood }: JoinRound,
-  side: Side,
-  other: Chunk,
-): Border {
-  const boxes = neighbourhood.reach(other.bounds, otherSide(side), bounds);
-  return { inserted: inserted?.inside(boxes) ?? NO_ROWS, removed: removed?.inside(boxes) ?? NO_ROWS };
-}
-
-type Meeting = Pick<Pair, "probe" | "stored" | "side" | "border" | "reaches">;
-
-function pairOf(round: Round, join: JoinRound, meeting: Meeting, reach: Box): Pair {
-  const { probe, stored, side, border, reaches } = meeting;
-  const { piece, chunk } = probe;
-  const rows = piece ? piece.run.rows + piece.run.kills : liveRowsOf(chunk) / (join.stride ?? 1);
-  const storedRows = liveRowsOf(stored.chunk);
-  const guessed = estimateJoin(
-    { rows, bounds: (piece ?? chunk).bounds, near: border && rowsIn(border) },
-    reach,
-    {
-      rows: storedRows + (stored.piece?.run.rows ?? 0),
-      bounds: stored.chunk.bounds,
-      runs: stored.chunk.runs.length + Number(stored.piece !== undefined),
-      schema: stored.chunks.schema,
-    },
-    join.neighbourhood.axes,
-    side,
-  );
-  const correction = correctionOf(round, join, stored);
-  const found = guessed.pairs * correction.pairs;
-
-  const results: Pair["results"][number][] = [];
-  const addResult = (slot: Slot, which: number, met: number, runs: number): void => {
-    if (!join.anchored || met === 0) return;
-    // As if each pair picked one of the rows that it can meet at random.
-    const touched = met * -Math.expm1(-found / met);
-    const bytes = Math.round(touched * partialBytes(join.anchored.lanes) + Math.min(touched, runs) * RUN_BYTES);
-    results.push({ rows: targetOf(round, join, slot).rows[which], bytes: bytes + 1 });
-  };
-  const inReach = shareInside(stored.chunk.bounds, reach);
-  if (side === join.join.lead) addResult(probe, 0, Math.max(1, guessed.probes), 1);
-  if (side !== join.join.lead || join.mirrored)
-    addResult(
-      stored,
-      1,
-      Math.max(Math.min(1, stored.chunk.runs.length), storedRows * inReach),
-      stored.chunk.runs.length,
-    );
-
-  const needs = needsOf(join, meeting, inReach);
-  return {
-    probe,
-    stored,
-    side,
-    border,
-    reaches,
-    needs,
-    work: guessed.work * correction.work,
-    guessed,
-    results,
-    node: NO_NODE,
-  };
-}
-
-/** `inReach` is the share of the stored rows that an excerpt would hold. */
-function needsOf({ columns }: JoinRound, { probe, stored, side, border }: Meeting, inReach: number): Need[] {
-  const excerptBytes = (slot: Slot, on: Side, bytes: number): number =>
-    Math.round((bytes * (columns[on].length + 0.5)) / slot.chunks.width) + RUN_BYTES;
-  const needs = [
-    { cargo: stored.runsCargo, bytes: excerptBytes(stored, otherSide(side), inReach * bytesOfChunk(stored.chunk)) },
-  ];
-  if (stored.piece) needs.push({ cargo: stored.pieceCargo, bytes: WHOLE });
-  if (!probe.piece) needs.push({ cargo: probe.runsCargo, bytes: WHOLE });
-  if (border)
-    needs.push({ cargo: probe.pieceCargo, bytes: excerptBytes(probe, side, rowsIn(border) * 8 * probe.chunks.width) });
-  return needs;
-}
-
-function correctionOf({ transaction }: Round, { probing }: JoinRound, slot: Slot): Size {
-  if (probing !== "delta") return { work: 1, pairs: 1 };
-  slot.correction ??= transaction.context.window.of(slot.chunks.array).correction(slot.chunk.id);
-  return slot.correction;
-}
-
-function targetOf({ transaction }: Round, { targets, anchored }: JoinRound, slot: Slot): ViewTarget {
-  return entryOf(targets, slot, () => {
-    const { fold = 0, lanes = 0 } = anchored ?? {};
-    const before = transaction.viewChunksOf(fold).find(slot.chunk.id);
-    const home = before?.home ?? NO_NODE;
-    const storedRows = liveRowsOf(slot.chunk);
-    const stateBytes = before ? storedRows * 8 * lanes : 0;
-    const states = { home, holders: [], traffic: new Traffic(() => Math.ceil(slot.share * stateBytes)) };
-    const needs = [states, slot.runsCargo, slot.pieceCargo].map((cargo) => ({ cargo, bytes: WHOLE }));
-    const target: ViewTarget = { slot, before, home, stateBytes, rows: [], needs };
-    for (const rows of [slot.piece?.run.rows ?? storedRows, storedRows]) {
-      const bytes = rows * partialBytes(lanes) + RUN_BYTES * (slot.chunk.runs.length + 1);
-      target.rows.push({ target, traffic: new Traffic(() => bytes) });
-    }
-    return target;
-  });
 }

@@ -1,8 +1,8 @@
 import { entryOf, groupBy, indexes, sumOf } from "../../shared/collections.ts";
-import { bytesOfChunk, liveRowsOf, NO_NODE } from "../catalog/model.ts";
+import { bytesOfChunk, NO_NODE } from "../catalog/model.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import { alongCurve } from "../chunks/curve.ts";
-import { placementFor } from "../chunks/placement.ts";
+import { MOST_SHARES, placementFor } from "../chunks/placement.ts";
 import { assignArrayChunks, type Meeting, type Movable } from "../planner/assign-array-chunks.ts";
 import { assignJoins, TOLERANCE } from "../planner/assign-joins.ts";
 import { assignViewChunks } from "../planner/assign-view-chunks.ts";
@@ -12,9 +12,7 @@ import { startPlan } from "../planner/moves.ts";
 import { dividePairs } from "./divide.ts";
 import type { Pair, Round, Slot, ViewTarget } from "./round.ts";
 
-/** No chunk moves to a node that would then hold more than this many times its share of the array. It leaves room to grow. */
-const MOST_SHARES = 1.25;
-/** A node that has grown to this many gives up some of the chunks that a batch joins. */
+/** A node that has grown to this many times its share of an array gives up some of the chunks that a batch joins. */
 const CROWDED_SHARES = 1.4;
 
 interface SlotBundle extends Bundle {
@@ -24,12 +22,11 @@ interface SlotBundle extends Bundle {
 
 /** Decides where each of the round's pairs is joined, and the homes of its chunks and view chunks. Does no I/O. */
 export function planRound(round: Round): void {
-  const { settings, job, context, ledger } = round.transaction;
+  const { settings, job, context } = round.transaction;
   const strategy = settings["maintenance.strategy"];
   const reassigning = strategy === "reassign" && round.isBatch;
   const load = new ClusterLoad(context.calibration.costs(job.nodeCount));
   const targets = round.joins.flatMap((join) => [...join.targets.values()]);
-  if (round.isBatch) ledger.expectUses(round);
   if (strategy !== "static") dividePairs(round.joins, load.costs);
   if (!reassigning) placeNewChunks(round);
   startAtTheirChunks(targets);
@@ -61,10 +58,7 @@ function placeNewChunks({ slots, transaction }: Round): void {
 /** A batch's rows go to the chunks that they search. Otherwise the probing chunk is the larger operand, and stays. */
 function bundlesOf(round: Round, movable: readonly ViewTarget[] | undefined): SlotBundle[] {
   const { isBatch, joins } = round;
-  const pairsBySlot = groupBy(
-    joins.flatMap(({ pairs }) => pairs),
-    (pair) => (isBatch ? pair.stored : pair.probe),
-  );
+  const pairsBySlot = groupBy(round.pairs, (pair) => (isBatch ? pair.stored : pair.probe));
   const targetsBySlot = groupBy(movable ?? [], ({ slot }) => slot);
   const storageOf = storageIn(round);
   // Only a view chunk's home knows which of its rows are stale.
@@ -80,8 +74,8 @@ function bundlesOf(round: Round, movable: readonly ViewTarget[] | undefined): Sl
 }
 
 /** With the round's own rows. */
-function rowsOf({ chunk, piece }: Slot): number {
-  return liveRowsOf(chunk) + (piece ? piece.run.rows - piece.run.kills : 0);
+function rowsOf({ rows, piece }: Slot): number {
+  return rows + (piece ? piece.run.rows - piece.run.kills : 0);
 }
 
 /** The space that the nodes have for each array, as it would be if the round moved nothing. */
@@ -90,7 +84,7 @@ function storageIn({ slots, transaction }: Round): (slot: Slot) => Storage {
   const spaces = new Map<ChunkSet, Omit<Storage, "rows">>();
   const spaceOf = (chunks: ChunkSet): Omit<Storage, "rows"> => {
     const own = [...slots.values()].filter((slot) => slot.chunks === chunks);
-    const growthOf = (slot: Slot): number => rowsOf(slot) - liveRowsOf(slot.chunk);
+    const growthOf = (slot: Slot): number => rowsOf(slot) - slot.rows;
     const share = (chunks.rows + sumOf(own, growthOf)) / nodeCount;
     const room = indexes(nodeCount).map((node) => MOST_SHARES * share - chunks.rowsOn(node));
     for (const slot of own) if (slot.chunk.home !== NO_NODE) room[slot.chunk.home] -= growthOf(slot);

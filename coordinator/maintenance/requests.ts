@@ -1,5 +1,5 @@
 import { entryOf, groupBy } from "../../shared/collections.ts";
-import { concatRows, unionOfRows } from "../../shared/columns/rows.ts";
+import { allRows, concatRows } from "../../shared/columns/rows.ts";
 import { concatTables, sliceRows } from "../../shared/columns/table.ts";
 import { encodeTable } from "../../shared/columns/to-arrow.ts";
 import type { Box } from "../../shared/geometry/box.ts";
@@ -21,14 +21,14 @@ import { packExcerpts } from "../../shared/runs/excerpts.ts";
 import { refOf } from "../catalog/model.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import type { Delta, Piece } from "./delta.ts";
-import type { Border, JoinRound, Pair, Round, Slot } from "./round.ts";
+import type { JoinRound, Pair, Round, Slot } from "./round.ts";
 
 /** All that one node is to do in a round's join step. All its joins share what it is sent, whichever views they are for. */
 export class NodeShare {
-  /** The slots whose pieces it is sent: whole, or only some borders. */
+  /** The slots whose pieces it is sent: whole, or only what lies in some boxes. */
   readonly pieces = new Set<Slot>();
-  readonly borders = new Map<Slot, Border[]>();
-  /** The slots whose existing runs it fetches if it lacks them: whole, or only what lies in some boxes. */
+  readonly borders = new Map<Slot, Box[]>();
+  /** The slots whose existing runs it fetches if it lacks them: likewise. */
   readonly stored = new Set<Slot>();
   readonly excerpts = new Map<Slot, Box[]>();
   readonly adopted: ChunkRef[] = [];
@@ -50,7 +50,7 @@ export class NodeShare {
     else entryOf(this.excerpts, stored, () => []).push(...reaches);
     if (!probe.piece) this.stored.add(probe);
     else if (!border || probe.home === node || probe.pieceCargo.traffic.isCappedOn(node)) this.pieces.add(probe);
-    else entryOf(this.borders, probe, () => []).push(border);
+    else entryOf(this.borders, probe, () => []).push(...border.boxes);
   }
 
   /** An estimate, where it fetches an excerpt. */
@@ -83,7 +83,7 @@ export class NodeShare {
         own.flatMap(({ piece, durable }) => (durable ? [piece] : [])),
       ),
     }));
-    const near = [...this.borders].flatMap(([{ piece }, borders]) => (piece ? [{ piece, borders }] : []));
+    const near = [...this.borders].flatMap(([{ piece }, boxes]) => (piece ? [{ piece, boxes }] : []));
     const borders = [...groupBy(near, ({ piece }) => piece.delta)].map(([delta, own]) =>
       packBorders(delta, own, this.columnsOf(delta.chunks)),
     );
@@ -180,19 +180,13 @@ function packPieces(delta: Delta, own: readonly { piece: Piece; durable: boolean
   };
 }
 
-function packBorders(delta: Delta, own: readonly { piece: Piece; borders: Border[] }[], columns: number[]): Borders {
+function packBorders(delta: Delta, own: readonly { piece: Piece; boxes: Box[] }[], columns: number[]): Borders {
   const [inserted, removed] = (["inserted", "removed"] as const).map((kind) =>
-    own.map(({ piece, borders }) => {
-      const table = piece[kind]?.table ?? sliceRows(delta.inserted, 0, 0);
-      return {
-        id: piece.run.id,
-        table,
-        rows: unionOfRows(
-          borders.map((border) => border[kind]),
-          table.length,
-        ),
-      };
-    }),
+    own.map(({ piece, boxes }) => ({
+      id: piece.run.id,
+      table: piece[kind]?.table ?? sliceRows(delta.inserted, 0, 0),
+      rows: piece[kind]?.search.rows(boxes) ?? allRows(0),
+    })),
   );
   const gone = removed.filter(({ rows }) => rows.length > 0);
   return {

@@ -7,7 +7,7 @@ import { readBy } from "../../shared/plan/steps.ts";
 import type { AnchoredEnd, JoinTask, JoinWork, Outlet } from "../../shared/protocol/messages.ts";
 import { Neighbourhood } from "../../shared/shapes/neighbourhood.ts";
 import { otherSide, type Side } from "../../shared/shapes/shape.ts";
-import { type Chunk, NO_NODE, type ViewChunk } from "../catalog/model.ts";
+import { type Chunk, liveRowsOf, NO_NODE, type ViewChunk } from "../catalog/model.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import type { Fold, Join } from "../dataflow/stages.ts";
 import type { Cargo, ChunkPair, Rows, Target } from "../planner/model.ts";
@@ -15,20 +15,26 @@ import { Traffic } from "../planner/traffic.ts";
 import type { Size } from "../planner/window.ts";
 import type { Transaction } from "../transaction.ts";
 import type { Delta, Piece } from "./delta.ts";
-import { listPairs } from "./list-pairs.ts";
+import { type Estimate, type Layers, layersOf } from "./estimate.ts";
+import { PairLister } from "./list-pairs.ts";
 
 /** An array chunk that takes part in a round. */
 export interface Slot {
   readonly chunks: ChunkSet;
   /** Its runs and home are as before the round; its bounds already hold the piece. */
   readonly chunk: Chunk;
+  /** Its live rows before the round. */
+  readonly rows: number;
   readonly piece?: Piece;
+  /** With the piece. */
+  readonly layers: Layers;
   /** Its existing runs and its piece, as things to be sent. */
   readonly runsCargo: Cargo;
   readonly pieceCargo: Cargo;
   /** The share of a lasting transfer that this batch is charged. The rest is credited to the window's batches. */
   readonly share: number;
-  correction?: Size;
+  /** By how much the window says that guesses of its joins are short. */
+  readonly correction?: Size;
   /** Its home after the round. */
   home: number;
 }
@@ -43,8 +49,11 @@ export interface ViewTarget extends Target {
   readonly rows: Rows<ViewTarget>[];
 }
 
-/** The rows of a piece that come within reach of a stored chunk. */
-export type Border = Record<"inserted" | "removed", Int32Array>;
+/** The rows of a piece that come within reach of a stored chunk: how many, and the boxes that they lie in. */
+export interface Border {
+  readonly rows: number;
+  readonly boxes: readonly Box[];
+}
 
 export interface Pair extends ChunkPair, Pick<JoinTask, "side" | "part"> {
   readonly probe: Slot;
@@ -55,7 +64,7 @@ export interface Pair extends ChunkPair, Pick<JoinTask, "side" | "part"> {
   readonly reaches: readonly Box[];
   readonly results: readonly { readonly rows: Rows<ViewTarget>; readonly bytes: number }[];
   /** Its size as the bounds alone suggest, before the window corrects that. */
-  readonly guessed: Size;
+  readonly guessed: Estimate;
 }
 
 /** How a round is to run a join. */
@@ -96,6 +105,10 @@ export class Round {
     return this.joins.some((join) => join.probing === "delta");
   }
 
+  get pairs(): Pair[] {
+    return this.joins.reduce<Pair[]>((all, { pairs }) => all.concat(pairs), []);
+  }
+
   targetsOf(fold: Fold): ViewTarget[] {
     return this.joins.flatMap(({ anchored, targets }) => (anchored?.fold === fold.id ? [...targets.values()] : []));
   }
@@ -103,13 +116,16 @@ export class Round {
   slotOf(chunks: ChunkSet, chunk: Chunk, piece?: Piece): Slot {
     return entryOf(this.slots, chunk.id, () => {
       const { context, settings } = this.transaction;
-      const { replicas, window } = context;
+      const { replicas } = context;
+      const window = context.window.of(chunks.array);
       const { home } = chunk;
-      const share = window.of(chunks.array).shareOfTransfer(chunk.id, settings["maintenance.lambda"]);
+      const share = window.shareOfTransfer(chunk.id, settings["maintenance.lambda"]);
       const traffic = new Traffic((node) => Math.ceil(share * replicas.missingBytes(chunk, node)));
       const runsCargo = { home, holders: replicas.holdersOf(chunk), traffic };
       const pieceCargo = { home: NO_NODE, holders: [], traffic: new Traffic(() => piece?.run.bytes ?? 0) };
-      return { chunks, chunk, piece, runsCargo, pieceCargo, share, home };
+      const correction = window.correction(chunk.id);
+      const layers = layersOf(piece ? [...chunk.runs, piece.run] : chunk.runs);
+      return { chunks, chunk, rows: liveRowsOf(chunk), piece, layers, runsCargo, pieceCargo, share, correction, home };
     });
   }
 
@@ -136,7 +152,9 @@ export class Round {
     };
     this.joins.push(round);
     const sides: Side[] = probing === "delta" && !mirrored ? [lead, otherSide(lead)] : [lead];
-    for (const side of sides)
-      for (const probe of probes) if (probe.chunks.array === arrays[side]) listPairs(this, round, probe, side);
+    for (const side of sides) {
+      const lister = new PairLister(this, round, side);
+      for (const probe of probes) if (probe.chunks.array === arrays[side]) lister.list(probe);
+    }
   }
 }

@@ -1,10 +1,12 @@
-import { entryOf } from "../../shared/collections.ts";
+import { entryOf, groupBy, sumOf } from "../../shared/collections.ts";
+import { must } from "../../shared/errors.ts";
 import { callsKeptBy } from "../../shared/plan/fold-spec.ts";
-import type { Merge, MergeReply } from "../../shared/protocol/messages.ts";
+import type { JoinReply, Merge, MergeReply } from "../../shared/protocol/messages.ts";
 import type { Fold } from "../dataflow/stages.ts";
+import type { Size } from "../planner/window.ts";
 import type { Transaction } from "../transaction.ts";
 import { type NodeShare, sharesOf } from "./requests.ts";
-import type { Round } from "./round.ts";
+import type { Round, Slot } from "./round.ts";
 
 /** Carries out a planned round: the nodes store its pieces, join, and deliver their results. */
 export async function runRound(round: Round): Promise<void> {
@@ -14,7 +16,31 @@ export async function runRound(round: Round): Promise<void> {
   if (!isBuild) ledger.expectRound(round, shares);
   const replies = await job.callEach("join", shares, (share) => share.toRequest());
   noteReplicas(round, shares);
-  if (round.isBatch) for (const [i, share] of [...shares.values()].entries()) ledger.countUses(share, replies[i]);
+  const counted = sizesIn([...shares.values()], replies);
+  for (const [slot, pairs] of groupBy(round.pairs, (pair) => pair.stored)) {
+    const size = must(counted.get(slot), "a join's size");
+    if (round.isBatch) ledger.addUse(slot, pairs, size);
+    if (round.isBatch || isBuild)
+      slot.chunks.crowding.add(
+        slot.chunk.id,
+        sumOf(pairs, ({ guessed }) => guessed.probes),
+        size,
+      );
+  }
+}
+
+/** What it took all the nodes to search each chunk. */
+function sizesIn(shares: readonly NodeShare[], replies: readonly JoinReply[]): Map<Slot, Size> {
+  const sizes = new Map<Slot, Size>();
+  const counts = replies.flat();
+  for (const [join, { slots }] of shares.flatMap(({ joins }) => joins).entries()) {
+    for (const [operand, slot] of slots.entries()) {
+      const size = entryOf(sizes, slot, () => ({ work: 0, pairs: 0 }));
+      size.work += counts[join].work[operand];
+      size.pairs += counts[join].pairs[operand];
+    }
+  }
+  return sizes;
 }
 
 /** Remembers what the nodes had to fetch, or were sent, for their shares of a round. */

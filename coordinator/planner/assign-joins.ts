@@ -12,14 +12,14 @@
 import { sumOf } from "../../shared/collections.ts";
 import { NO_NODE } from "../catalog/model.ts";
 import type { ClusterLoad } from "./load.ts";
-import type { Bundle, ChunkPair } from "./model.ts";
+import { type Bundle, type ChunkPair, joinSeconds } from "./model.ts";
 import { moveBundle, movePair, moveToBest } from "./moves.ts";
 
 /**
  * A node is relieved only if its load is this far above the mean, and then all the way down to it.
  * The gap keeps homes from following the noise in estimates.
  */
-export const TOLERANCE = Number(process.env.TO ?? 1.15);
+export const TOLERANCE = 1.15;
 /** Nor is it relieved of fewer seconds than the messages for that would take. */
 const LEAST_EXCESS = 0.0005;
 const MOST_SWEEPS = 3;
@@ -27,17 +27,18 @@ const MOST_SWEEPS = 3;
 /** `bundles` have neighbours together, and `load` holds the plan's start. */
 export function assignJoins(bundles: readonly Bundle[], load: ClusterLoad): void {
   const free = bundles.filter(({ pinned }) => !pinned);
+  const starts = free.map(({ node }) => node);
   const fresh = free.filter(({ node }) => node === NO_NODE);
-  const even = load.evenWith(sumOf(fresh, ({ pairs }) => sumOf(pairs, ({ work }) => work)));
+  const even = load.evenWith(sumOf(fresh, ({ pairs }) => sumOf(pairs, ({ work }) => joinSeconds(work, load.costs))));
   if (even === 0) return;
-  load.aimAt(even + LEAST_EXCESS);
+  load.aimAt(TOLERANCE * even + LEAST_EXCESS);
   for (const bundle of fresh) place(bundle, load);
   for (const bundle of free) if (isInTheWay(bundle)) place(bundle, load);
 
-  load.aimAt(toleratedLoad(load));
-  const whole = load.peak <= toleratedLoad(load) ? free : [];
-  for (let sweep = 0; sweep < MOST_SWEEPS && relieve(free, load); sweep++);
-  for (const bundle of whole) if (mayGather(bundle)) tryBundle(bundle, neighboursOf(bundle), load);
+  if (load.peak <= toleratedLoad(load)) gather(free, load);
+  else for (let sweep = 0; sweep < MOST_SWEEPS && relieve(free, load); sweep++);
+  for (const [i, { node, targets }] of free.entries())
+    for (const target of targets) target.isSettled = node !== starts[i];
 }
 
 function toleratedLoad(load: ClusterLoad): number {
@@ -53,44 +54,43 @@ function isInTheWay({ storage, node }: Bundle): boolean {
 function place(bundle: Bundle, load: ClusterLoad): void {
   const { rows = 0, room = [0] } = bundle.storage ?? {};
   const nodes = [...neighboursOf(bundle), load.leastBusyNode].filter((node) => room[node] >= rows);
-  moveToBest(
-    [...nodes, room.indexOf(Math.max(...room))],
-    (node) => moveBundle(bundle, node, load),
-    () => load.strain,
-  );
+  moveToBest(bundle, nodes.length > 0 ? distinct(nodes) : [room.indexOf(Math.max(...room))], moveBundle, load);
 }
 
 /** Takes work off the nodes that have too much: whole bundles first, then single pairs. False if that gained nothing. */
 function relieve(bundles: readonly Bundle[], load: ClusterLoad): boolean {
   const [level, tolerated] = [load.evenWith(0), toleratedLoad(load)];
   const wasOverloaded = load.cpu.map((_, node) => load.of(node) > tolerated);
-  const isOverloaded = (node: number): boolean => wasOverloaded[node] && load.of(node) > level;
   if (!wasOverloaded.includes(true)) return false;
   load.aimAt(level);
   const before = load.strain;
-  for (const bundle of bundles) {
-    if (isOverloaded(bundle.node) && isTogether(bundle))
-      tryBundle(bundle, [...neighboursOf(bundle), ...holdersOf(bundle.pairs[0], load), load.leastBusyNode], load);
+  const isOverloaded = ({ node }: Bundle | ChunkPair): boolean => wasOverloaded[node] && load.of(node) > level;
+  // Shifting a border keeps the parts compact, so that is tried before a new part is begun.
+  const nearby = (bundle: Bundle): number[] => neighboursOf(bundle).filter((node) => load.of(node) < level);
+  const anywhere = (bundle: Bundle): number[] => [...neighboursOf(bundle), ...refugesOf(bundle.pairs[0], load)];
+  for (const placesFor of [nearby, anywhere]) {
+    for (const bundle of bundles) {
+      if (isOverloaded(bundle) && isTogether(bundle))
+        moveToBest(bundle, distinct([bundle.node, ...placesFor(bundle)]), moveBundle, load);
+    }
   }
-  const left = bundles.flatMap(({ pairs }) => pairs.filter(({ node }) => isOverloaded(node)));
+  const left = bundles.filter(({ pairs }) => pairs.some(isOverloaded)).flatMap(({ pairs }) => pairs);
   for (const pair of left.sort((a, b) => b.work - a.work)) {
-    if (!isOverloaded(pair.node)) continue;
+    if (!isOverloaded(pair)) continue;
     const homes = pair.results.map(({ rows }) => rows.target.home);
-    moveToBest(
-      distinct([pair.node, ...homes, ...holdersOf(pair, load), load.leastBusyNode]),
-      (node) => movePair(pair, node, load),
-      () => load.strain,
-    );
+    moveToBest(pair, distinct([pair.node, ...homes, ...refugesOf(pair, load)]), movePair, load);
   }
   return load.strain < before - LEAST_EXCESS;
 }
 
-function tryBundle(bundle: Bundle, others: readonly number[], load: ClusterLoad): void {
-  moveToBest(
-    distinct([bundle.node, ...others]),
-    (node) => moveBundle(bundle, node, load),
-    () => load.strain,
-  );
+/** Moves bundles to their neighbours where that saves more than it sends, but makes no node nearly too busy. */
+function gather(bundles: readonly Bundle[], load: ClusterLoad): void {
+  const limit = (load.evenWith(0) + toleratedLoad(load)) / 2;
+  for (const bundle of bundles.filter(mayGather)) {
+    const start = bundle.node;
+    const cost = (): number => (bundle.node === start || load.of(bundle.node) <= limit ? load.drag : Infinity);
+    moveToBest(bundle, distinct([start, ...neighboursOf(bundle)]), moveBundle, load, cost);
+  }
 }
 
 /** Whether moving back to its node undoes a move. */
@@ -115,14 +115,14 @@ function neighboursOf({ pairs, targets }: Bundle): number[] {
   return distinct(nodes);
 }
 
-/** The least busy of the other nodes that have, or will be sent, the stored operand. */
-function holdersOf({ needs: [{ cargo }], node }: ChunkPair, load: ClusterLoad): number[] {
+/** The least busy of the other nodes that have the stored operand or will be sent it, and the least busy of all. */
+function refugesOf({ needs: [{ cargo }], node }: ChunkPair, load: ClusterLoad): number[] {
   const holders = [cargo.home, ...cargo.holders];
   cargo.traffic.eachNode((holder) => holders.push(holder));
-  return distinct(holders)
-    .filter((holder) => holder !== node)
-    .sort((a, b) => load.of(a) - load.of(b))
-    .slice(0, 1);
+  const [holder = NO_NODE] = distinct(holders)
+    .filter((other) => other !== node)
+    .sort((a, b) => load.of(a) - load.of(b));
+  return [holder, load.leastBusyNode];
 }
 
 function distinct(nodes: readonly number[]): number[] {

@@ -1,9 +1,10 @@
 import { indexes, sumOf } from "../../shared/collections.ts";
 import { ACTIVITIES, type Activity, type Usage } from "../../shared/protocol/usage.ts";
 import type { CostModel } from "./model.ts";
+import { Overheads } from "./overheads.ts";
 
-/** What a node does in a batch: the amount of each activity, and the bytes of its messages. */
-export type Amounts = Record<Activity | "bytesSent" | "bytesReceived", number>;
+/** What a node does in a batch: the amount of each activity, its chunk pairs, and the bytes of its messages. */
+export type Amounts = Record<Activity | "tasks" | "bytesSent" | "bytesReceived", number>;
 
 /** 1 Gbit/s. Nodes cannot measure their links, since a message's time on the way is mostly its wait for a processor. */
 const NETWORK_MS_PER_BYTE = 8e-6;
@@ -15,43 +16,53 @@ const FIRST_RATES: Record<Activity, number> = { join: 1e-5, merge: 2e-6, lookup:
 const PRIOR_MS = 5;
 /** So does the assumption that a node is as fast as the others. It keeps plans from following noise. */
 const SLOWNESS_PRIOR_MS = 200;
-/** For all else, two made-up batches that keep the fitted line sensible where real ones are all alike. */
-const FIRST_POINTS = [
-  { bytes: 0, ms: 2 },
-  { bytes: 2e6, ms: 16 },
-];
-
+/** Plans take a node whose times are within this factor of the others' to be as fast, or homes would follow the noise. */
+const NOISE_FACTOR = 1.25;
 export function noAmounts(): Amounts {
-  return { join: 0, merge: 0, lookup: 0, rewrite: 0, bytesSent: 0, bytesReceived: 0 };
+  return { join: 0, merge: 0, lookup: 0, rewrite: 0, tasks: 0, bytesSent: 0, bytesReceived: 0 };
 }
 
 /** A node's load: its processor's time or its link's, whichever is longest. The largest among the nodes is the *makespan*. */
-export function loadMs({ cpuMs, bytesSent, bytesReceived }: Omit<Usage, "spent">): number {
+export function loadMs({ cpuMs, bytesSent, bytesReceived }: Omit<Usage, "spent" | "tasks">): number {
   return Math.max(cpuMs, Math.max(bytesSent, bytesReceived) * NETWORK_MS_PER_BYTE);
 }
 
 /**
- * What work costs, learned from what the nodes report of each batch. Every activity has a rate, and all else costs a
- * fixed time plus some for each byte. Those are fitted to all nodes together, and each node then has its own factor.
+ * What work costs, learned from what the nodes report of each batch. Every activity has a rate, and all else is
+ * overhead. Those are fitted to all nodes together, and each node then has its own factor.
  */
 export class Calibration {
   private readonly totals = new Map(ACTIVITIES.map((activity) => [activity, { ms: 0, amount: 0 }]));
-  private points: { readonly bytes: number; readonly ms: number; readonly weight: number }[] = [];
-  private rest = lineThrough([]);
+  private readonly overheads = new Overheads(FADING);
+  /** The mean square of the logarithms of the factors by which single nodes strayed from the model. */
+  private scatter = 0;
   private readonly nodes: { measuredMs: number; modelledMs: number }[] = [];
 
   costs(nodeCount: number): CostModel {
     return {
       networkPerByte: NETWORK_MS_PER_BYTE / 1000,
-      cpuPerByte: this.rest.perByte / 1000,
+      cpuPerByte: this.overheads.msPer.byte / 1000,
+      cpuPerTask: this.overheads.msPer.task / 1000,
       cpuPerJoinUnit: this.rateOf("join") / 1000,
       cpuPerMergedByte: this.rateOf("merge") / 1000,
-      slowness: indexes(nodeCount).map((node) => this.slownessOf(node)),
+      slowness: indexes(nodeCount).map((node) => beyondNoise(this.slownessOf(node))),
     };
   }
 
   cpuMs(node: number, amounts: Amounts): number {
     return this.modelledMs(amounts) * this.slownessOf(node);
+  }
+
+  /**
+   * The makespan to expect of nodes whose loads are each expected to be `loadsMs`. Of many that are equally busy, one
+   * will be unlucky. If the logarithms of their errors have Gumbel's distribution, the largest load is this norm.
+   */
+  makespanMs(loadsMs: readonly number[]): number {
+    const largest = Math.max(...loadsMs);
+    const spread = Math.sqrt(6 * this.scatter) / Math.PI;
+    return spread > 0 && largest > 0
+      ? largest * sumOf(loadsMs, (ms) => (ms / largest) ** (1 / spread)) ** spread
+      : largest;
   }
 
   /** `usages` are by node. */
@@ -65,22 +76,20 @@ export class Calibration {
       total.amount = total.amount * FADING + amount;
       total.ms = total.ms * FADING + sumOf(usages, ({ spent }) => spent[activity].ms);
     }
-    const fresh = busy.map(([, { cpuMs, spent, bytesSent, bytesReceived }]) => ({
-      bytes: bytesSent + bytesReceived,
-      ms: cpuMs - sumOf(ACTIVITIES, (activity) => spent[activity].ms),
-      weight: 1,
-    }));
-    const faded = this.points.map((point) => ({ ...point, weight: point.weight * FADING }));
-    this.points = [...faded.filter(({ weight }) => weight > 0.05), ...fresh];
-    this.rest = lineThrough(this.points);
+    this.overheads.learn(
+      busy.map(([, usage]) => ({ counts: usage, ms: usage.cpuMs - sumOf(ACTIVITIES, (each) => usage.spent[each].ms) })),
+    );
 
-    const modelled = busy.map(([, { spent, bytesSent, bytesReceived }]) => {
-      const amounts = { ...noAmounts(), bytesSent, bytesReceived };
+    const modelled = busy.map(([, { spent, ...counts }]) => {
+      const amounts = { ...noAmounts(), ...counts };
       for (const activity of ACTIVITIES) amounts[activity] = spent[activity].amount;
       return this.modelledMs(amounts);
     });
     // A batch that is slow on all nodes says nothing of any one of them.
     const scale = sumOf(busy, ([, { cpuMs }]) => cpuMs) / sumOf(modelled, (ms) => ms);
+    const errors = busy.map(([node, { cpuMs }], i) => Math.log(cpuMs / (modelled[i] * scale * this.slownessOf(node))));
+    const scatter = sumOf(errors, (error) => Math.min(1, error * error)) / errors.length;
+    if (errors.length > 1) this.scatter = FADING * this.scatter + (1 - FADING) * scatter;
     for (const [i, [node, { cpuMs }]] of busy.entries()) {
       const { measuredMs = 0, modelledMs = 0 } = this.nodes[node] ?? {};
       this.nodes[node] = {
@@ -91,9 +100,7 @@ export class Calibration {
   }
 
   private modelledMs(amounts: Amounts): number {
-    const { fixed, perByte } = this.rest;
-    const activities = sumOf(ACTIVITIES, (activity) => amounts[activity] * this.rateOf(activity));
-    return fixed + perByte * (amounts.bytesSent + amounts.bytesReceived) + activities;
+    return this.overheads.msOf(amounts) + sumOf(ACTIVITIES, (activity) => amounts[activity] * this.rateOf(activity));
   }
 
   private rateOf(activity: Activity): number {
@@ -107,16 +114,8 @@ export class Calibration {
   }
 }
 
-/** By weighted least squares, with neither part negative. */
-function lineThrough(measured: readonly { bytes: number; ms: number; weight: number }[]): {
-  fixed: number;
-  perByte: number;
-} {
-  const points = [...measured, ...FIRST_POINTS.map((point) => ({ ...point, weight: 0.5 }))];
-  const mean = (of: (point: (typeof points)[number]) => number): number =>
-    sumOf(points, (point) => point.weight * of(point)) / sumOf(points, ({ weight }) => weight);
-  const [bytes, ms] = [mean((point) => point.bytes), mean((point) => point.ms)];
-  const slope = mean((point) => (point.bytes - bytes) * (point.ms - ms)) / mean((point) => (point.bytes - bytes) ** 2);
-  const perByte = Math.min(Math.max(slope, 0.1 * (ms / bytes)), ms / bytes);
-  return { fixed: ms - perByte * bytes, perByte };
+/** Leaves 1 where `slowness` is within the noise, and comes ever nearer to it the further out it is. */
+function beyondNoise(slowness: number): number {
+  const noises = Math.log(slowness) / Math.log(NOISE_FACTOR);
+  return Math.abs(noises) > 1 ? slowness ** (1 - noises ** -2) : 1;
 }

@@ -1,11 +1,11 @@
 import { sumOf } from "../../shared/collections.ts";
 import { NO_NODE } from "../catalog/model.ts";
-import type { CostModel } from "./model.ts";
+import { type CostModel, joinSeconds } from "./model.ts";
 
 /** A peak is an estimate, and the work added to lower it is certain. So it must fall by this share of that work. */
-const ADDED_WEIGHT = Number(process.env.AW ?? 0.3);
+const ADDED_WEIGHT = 0.3;
 /** How fast a second of excess gets dearer as the excess grows, so that the highest load comes down first. */
-const STEEPNESS = Number(process.env.ST ?? 4);
+const STEEPNESS = 4;
 
 /** The seconds of work that a plan puts on each node. A negative charge takes an earlier one back. */
 export class ClusterLoad {
@@ -52,10 +52,10 @@ export class ClusterLoad {
     return least;
   }
 
-  /** What each processor would have to do if all their work, and `more` units of it, were shared out by their speeds. */
+  /** What each processor would have to do if all their work, and `more` seconds of it, were shared out by their speeds. */
   evenWith(more: number): number {
-    const { slowness, cpuPerJoinUnit } = this.costs;
-    const seconds = sumOf(slowness.keys(), (node) => this.cpu[node] / slowness[node]) + more * cpuPerJoinUnit;
+    const { slowness } = this.costs;
+    const seconds = sumOf(slowness.keys(), (node) => this.cpu[node] / slowness[node]) + more;
     return seconds / sumOf(slowness, (factor) => 1 / factor);
   }
 
@@ -69,8 +69,8 @@ export class ClusterLoad {
     this.excess = sumOf(this.cpu.keys(), (node) => this.excessOf(node));
   }
 
-  chargeJoin(node: number, work: number): void {
-    this.charge(node, 0, 0, work * this.costs.cpuPerJoinUnit);
+  chargeJoin(node: number, work: number, sign: number): void {
+    this.charge(node, 0, 0, sign * joinSeconds(work, this.costs));
   }
 
   chargeTransfer(from: number, to: number, bytes: number): void {

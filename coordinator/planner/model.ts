@@ -9,9 +9,15 @@ export interface CostModel {
   /** Charged to the processors at both ends, which pack and unpack. */
   readonly cpuPerByte: number;
   readonly cpuPerJoinUnit: number;
+  /** For each chunk pair, however small. */
+  readonly cpuPerTask: number;
   readonly cpuPerMergedByte: number;
   /** For each node, how many times as long as these its processor takes. */
   readonly slowness: readonly number[];
+}
+
+export function joinSeconds(work: number, { cpuPerJoinUnit, cpuPerTask }: CostModel): number {
+  return cpuPerTask + work * cpuPerJoinUnit;
 }
 
 /** Something that a node must hold to do its part: a stored chunk, a batch's rows for one chunk, or a view chunk's states. */
@@ -37,6 +43,8 @@ export interface Need {
 export interface Target {
   /** `NO_NODE` until the plan gives a new one its home. */
   home: number;
+  /** Set once stage 1 has taken it along with its joins. */
+  isSettled?: boolean;
   /** What its home must hold: its states, and the chunk that they follow. */
   readonly needs: readonly Need[];
   readonly rows: Rows[];

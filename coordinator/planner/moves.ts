@@ -36,24 +36,30 @@ export function startPlan(bundles: readonly Bundle[], targets: readonly Target[]
   for (const { pairs, node } of bundles) for (const pair of pairs) movePair(pair, node, load);
 }
 
-/** Tries `move` to each of `nodes`, and ends on the one where `cost` is least. Ties go to the first. */
-export function moveToBest(nodes: readonly number[], move: (node: number) => void, cost: () => number): void {
+/** Tries `item` on each of `nodes`, and leaves it where `cost` is least. Ties go to the first. */
+export function moveToBest<Item>(
+  item: Item,
+  nodes: readonly number[],
+  move: (item: Item, node: number, load: ClusterLoad) => void,
+  load: ClusterLoad,
+  cost = (): number => load.strain,
+): void {
   let best = nodes[0];
   let least = Infinity;
   for (const node of nodes) {
-    move(node);
+    move(item, node, load);
     const own = cost();
-    if (own > least - LEAST_GAIN) continue;
+    if (own >= least - LEAST_GAIN) continue;
     best = node;
     least = own;
   }
-  move(best);
+  move(item, best, load);
 }
 
 function chargePair({ node, needs, work, results }: ChunkPair, sign: number, load: ClusterLoad): void {
   if (node === NO_NODE) return;
   chargeNeeds(needs, node, sign, load);
-  load.chargeJoin(node, sign * work);
+  load.chargeJoin(node, work, sign);
   for (const { rows, bytes } of results)
     load.chargePartial(node, rows.target.home, rows.traffic.ask(node, sign * bytes));
 }

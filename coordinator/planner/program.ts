@@ -1,7 +1,7 @@
 /** Stages 1 and 2 as a mixed-integer program, whose optimum is the yardstick of the heuristics. No batch waits for a solver. */
 import { entryOf, indexes } from "../../shared/collections.ts";
 import { NO_NODE } from "../catalog/model.ts";
-import type { Cargo, ChunkPair, CostModel, Need, Target } from "./model.ts";
+import { type Cargo, type ChunkPair, type CostModel, joinSeconds, type Need, type Target } from "./model.ts";
 
 /** A sum of variables, each times its factor. */
 export type Sum = Map<string, number>;
@@ -60,7 +60,7 @@ export function programOf(pairs: readonly ChunkPair[], targets: readonly Target[
     nodes.map((node) => {
       const join = `join_${p}_${node}`;
       need(needs, node, join);
-      compute(node, join, work * costs.cpuPerJoinUnit);
+      compute(node, join, joinSeconds(work, costs));
       for (const [r, { rows, bytes }] of results.entries()) {
         const home = homes.get(rows.target)?.[node] ?? "";
         const [out, into] = [`out_${p}_${r}_${node}`, `in_${p}_${r}_${node}`];

@@ -13,7 +13,8 @@ export class Traffic {
     const { entries } = this;
     const at = this.placeOf(node);
     if (at === entries.length) entries.push(node, 0, this.capOn(node));
-    const [before, cap] = [entries[at + 1], entries[at + 2]];
+    const before = entries[at + 1];
+    const cap = entries[at + 2];
     entries[at + 1] += bytes;
     return Math.min(before + bytes, cap) - Math.min(before, cap);
   }

@@ -1,9 +1,14 @@
-import { groupBy, sumOf } from "../../shared/collections.ts";
+import { groupBy } from "../../shared/collections.ts";
 
 /** A join's size: its work, and the pairs that it finds. */
 export interface Size {
   work: number;
   pairs: number;
+}
+
+export function addSize(total: Size, { work, pairs }: Size): void {
+  total.work += work;
+  total.pairs += pairs;
 }
 
 /** What one batch did with one array chunk. */
@@ -80,17 +85,31 @@ export class ArrayWindow {
     return reuse === 0 ? 1 : Math.max(0.05, lambda / (lambda + reuse));
   }
 
-  /** By how much guesses of a chunk's joins have been short, as bounds do not show how rows cluster. For a new chunk, its array's. */
-  correction(chunk: number): Size {
-    const own = this.batches.flatMap((uses) => uses.get(chunk) ?? []);
-    if (own.length > 0) return correctionFrom(own);
-    this.overall ??= correctionFrom(this.batches.flatMap((uses) => [...uses.values()]));
+  /** By how much guesses of a chunk's joins have been short, as bounds do not show how rows cluster. Undefined if it had none. */
+  correction(chunk: number): Size | undefined {
+    const own = this.batches.map((uses) => uses.get(chunk)).filter((use) => use !== undefined);
+    return own.length > 0 ? correctionFrom(own) : undefined;
+  }
+
+  /** The same, over all chunks. */
+  get overallCorrection(): Size {
+    this.overall ??= correctionFrom(this.batches.map((uses) => totalOf([...uses.values()])));
     return this.overall;
   }
 }
 
-function correctionFrom(uses: readonly Use[]): Size {
-  const ratio = (key: keyof Size): number =>
-    (1 + sumOf(uses, (use) => use.counted[key])) / (1 + sumOf(uses, (use) => use.guessed[key]));
-  return { work: ratio("work"), pairs: ratio("pairs") };
+type Sizes = Pick<Use, "guessed" | "counted">;
+
+function totalOf(uses: readonly Sizes[]): Sizes {
+  const [guessed, counted] = [0, 1].map(() => ({ work: 0, pairs: 0 }));
+  for (const use of uses) {
+    addSize(guessed, use.guessed);
+    addSize(counted, use.counted);
+  }
+  return { guessed, counted };
+}
+
+function correctionFrom(uses: readonly Sizes[]): Size {
+  const { guessed, counted } = totalOf(uses);
+  return { work: (1 + counted.work) / (1 + guessed.work), pairs: (1 + counted.pairs) / (1 + guessed.pairs) };
 }

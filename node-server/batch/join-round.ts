@@ -50,6 +50,7 @@ export async function runJoinRound(
   for (const join of request.joins) {
     const { shipments, size } = await job.timed("join", () => runJoin(join, operands, job));
     job.spent.join.amount += sumOf(size.work, (work) => work);
+    job.tasks += join.work.tasks.length;
     results.push(...shipments);
     sizes.push(size);
   }

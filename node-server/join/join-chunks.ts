@@ -13,7 +13,7 @@ import { allRows } from "../../shared/columns/rows.ts";
 import type { Table } from "../../shared/columns/table.ts";
 import { addEffort, type Effort, noEffort } from "../../shared/protocol/effort.ts";
 import type { JoinTask, JoinWork, Operand } from "../../shared/protocol/messages.ts";
-import { bandOf } from "../../shared/runs/sort.ts";
+import { partOfRow } from "../../shared/runs/sort.ts";
 import { otherSide, type Side } from "../../shared/shapes/shape.ts";
 import type { Job } from "../job.ts";
 import { chunkOf, liveRows } from "../store/chunk.ts";
@@ -93,7 +93,7 @@ export class ChunkJoin {
     const { matcher, results } = this;
     const operand = operands[index];
     const probeOf = (table: Table, from: Side, rows = allRows(table.length)): Probe => {
-      const own = part ? rows.subarray(...bandOf(rows.length, part)) : rows;
+      const own = part ? rows.filter((row) => partOfRow(row, table.length, part[1]) === part[0]) : rows;
       return matcher.probe(table, from, stride > 1 ? own.filter((_, i) => i % stride === 0) : own);
     };
     const gain = (run: Run, rows?: Int32Array): Prober => ({

@@ -5,8 +5,7 @@ import { rowsWhere } from "../../shared/expressions/evaluate.ts";
 import { allOf, type Expression, shiftColumns } from "../../shared/expressions/expression.ts";
 import { type JoinSpec, RIGHT } from "../../shared/plan/join-spec.ts";
 import type { Effort } from "../../shared/protocol/effort.ts";
-import type { Layout } from "../../shared/schema.ts";
-import { type Axis, Neighbourhood } from "../../shared/shapes/neighbourhood.ts";
+import { type Axis, Neighbourhood, searchAxes } from "../../shared/shapes/neighbourhood.ts";
 import { otherSide, type Pairs, type Side } from "../../shared/shapes/shape.ts";
 import type { LiveRun } from "../store/chunk.ts";
 import { Ring } from "./ring.ts";
@@ -109,17 +108,6 @@ export class Matcher {
 export function pairFrame(left: Table, right: Table, pairs: Pairs): Frame {
   const [leftRows, rightRows] = [pairs.left.subarray(0, pairs.count), pairs.right.subarray(0, pairs.count)];
   return sideBySide(frameOf(left, leftRows), RIGHT, frameOf(right, rightRows));
-}
-
-/** The two axes that narrow a search best: a sphere's, or else bounded ones, and of those the ones that runs are sorted by. */
-function searchAxes(axes: readonly Axis[], stored: Side, { sortAxes }: Layout): [y: Axis, x: Axis] {
-  const sphere = axes.findIndex((axis) => axis.longitude);
-  // A longitude must run along the strips: a whole strip is searched, so across them it would be met once for each turn of 360.
-  if (sphere >= 0) return [axes[sphere + 1], axes[sphere]];
-  const ends = (axis: Axis): number => axis.extent.filter(Number.isFinite).length;
-  const merit = (axis: Axis): number => 2 * ends(axis) + Number(sortAxes.includes(axis.dimension[stored]));
-  const [first, second = first] = axes.toSorted((a, b) => merit(b) - merit(a));
-  return second.dimension[stored] === sortAxes[0] ? [second, first] : [first, second];
 }
 
 function keepIn({ factors }: Neighbourhood, left: Table, right: Table, pairs: Pairs): void {

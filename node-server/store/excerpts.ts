@@ -1,6 +1,7 @@
 import { groupBy } from "../../shared/collections.ts";
+import { coordinatesOf } from "../../shared/columns/table.ts";
 import type { ExcerptRequest } from "../../shared/protocol/messages.ts";
-import { type Excerpts, packExcerpts, rowsInside, unpackExcerpts } from "../../shared/runs/excerpts.ts";
+import { BoxSearch, type Excerpts, packExcerpts, unpackExcerpts } from "../../shared/runs/excerpts.ts";
 import type { Job } from "../job.ts";
 import { chunkOf } from "./chunk.ts";
 import { Run } from "./run.ts";
@@ -20,7 +21,8 @@ export async function serveExcerpts(
   );
   const parts = chunks.flatMap(({ chunk, boxes }) =>
     chunkOf(chunk.runs.map(loaded)).map(({ run, dead }) => {
-      const rows = rowsInside(run.table, run.stripsAlong(layout.sortAxes, layout), boxes);
+      const strips = run.stripsAlong(layout.sortAxes, layout);
+      const rows = new BoxSearch(coordinatesOf(run.table, layout.rank), strips).rows(boxes);
       return { id: run.id, table: run.table, rows: dead ? rows.filter((row) => dead[row] === 0) : rows };
     }),
   );

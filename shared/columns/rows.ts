@@ -32,14 +32,6 @@ export function concatRows(parts: readonly ArrayLike<number>[]): Int32Array {
   return rows;
 }
 
-/** The rows below `length` that are in any of some ordered lists, in order. */
-export function unionOfRows(lists: readonly Int32Array[], length: number): Int32Array {
-  if (lists.length === 1) return lists[0];
-  const flags = new Uint8Array(length);
-  for (const rows of lists) for (let i = 0; i < rows.length; i++) flags[rows[i]] = 1;
-  return rowsWith(flags, 1);
-}
-
 /** For each label from 0 to `count` − 1, the rows that carry it, in order. A counting sort. */
 export function rowsByLabel(labels: Int32Array, count: number): Int32Array[] {
   const next = new Int32Array(count + 1);

@@ -1,4 +1,4 @@
-import { sumOf } from "../collections.ts";
+import { indexes, sumOf } from "../collections.ts";
 import type { DataType, Value } from "../values/types.ts";
 import {
   asNumbers,
@@ -33,8 +33,8 @@ export function sliceRows(table: Table, from: number, to: number): Table {
   return { columns: table.columns.map((column) => sliceColumn(column, from, end)), length: Math.max(0, end - from) };
 }
 
-export function pickColumns(table: Table, indexes: readonly number[]): Table {
-  return { columns: indexes.map((index) => table.columns[index]), length: table.length };
+export function pickColumns(table: Table, places: readonly number[]): Table {
+  return { columns: places.map((index) => table.columns[index]), length: table.length };
 }
 
 export function firstColumns(table: Table, width: number): Table {
@@ -63,7 +63,7 @@ export function numbersOf(table: Table, index: number): Float64Array {
 
 /** The first `rank` columns of an array's rows: their positions. */
 export function coordinatesOf(table: Table, rank: number): Float64Array[] {
-  return Array.from({ length: rank }, (_, dimension) => numbersOf(table, dimension));
+  return indexes(rank).map((dimension) => numbersOf(table, dimension));
 }
 
 const STRING_OVERHEAD_BYTES = 24;

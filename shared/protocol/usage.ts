@@ -8,6 +8,8 @@ export interface Usage {
   readonly cpuMs: number;
   readonly bytesSent: number;
   readonly bytesReceived: number;
+  /** The chunk pairs that it joined. */
+  readonly tasks: number;
   /** The part of `cpuMs` that went into each activity, and how much of it was done. */
   readonly spent: Record<Activity, { ms: number; amount: number }>;
 }

@@ -2,8 +2,8 @@
 import { indexes } from "../collections.ts";
 import type { Column } from "../columns/column.ts";
 import { decodeTable } from "../columns/from-arrow.ts";
-import { concatRows, RowList, unionOfRows } from "../columns/rows.ts";
-import { concatTables, coordinatesOf, pickColumns, sliceRows, type Table, takeRows } from "../columns/table.ts";
+import { concatRows, rowsWith } from "../columns/rows.ts";
+import { concatTables, pickColumns, sliceRows, type Table, takeRows } from "../columns/table.ts";
 import { type ArrowBytes, encodeTable } from "../columns/to-arrow.ts";
 import { fail } from "../errors.ts";
 import type { Box } from "../geometry/box.ts";
@@ -34,24 +34,39 @@ const LEFT_OUT: Column = {
   },
 };
 
-/** The rows of a run that lie in any of `boxes`, in order. `strips` are those that it is sorted into. */
-export function rowsInside(table: Table, strips: Strips, boxes: readonly Box[]): Int32Array {
-  const { axes, xs, yLows, rowsEach } = strips;
-  const [y, x] = axes;
-  const lists = boxes.map(({ low, high }) => {
-    const coordinates = coordinatesOf(table, low.length);
-    const inside = new RowList();
+/** Finds the rows of a run that lie in boxes. `strips` are those that it is sorted into. */
+export class BoxSearch {
+  constructor(
+    private readonly coordinates: readonly Float64Array[],
+    private readonly strips: Strips,
+  ) {}
+
+  /** Also sets `flags` for each. */
+  count({ low, high }: Box, flags?: Uint8Array): number {
+    const { coordinates, strips } = this;
+    const { axes, xs, yLows, rowsEach } = strips;
+    const y = axes[0];
+    const x = axes[1];
+    let count = 0;
     for (let strip = strips.stripFrom(low[y]); strip < yLows.length && yLows[strip] <= high[y]; strip++) {
       const end = Math.min((strip + 1) * rowsEach, xs.length);
       for (let row = strips.placeFrom(low[x], strip * rowsEach, end); row < end && xs[row] <= high[x]; row++) {
         let axis = 0;
         while (axis < low.length && coordinates[axis][row] >= low[axis] && coordinates[axis][row] <= high[axis]) axis++;
-        if (axis === low.length) inside.push(row);
+        if (axis < low.length) continue;
+        count++;
+        if (flags) flags[row] = 1;
       }
     }
-    return inside.rows;
-  });
-  return unionOfRows(lists, table.length);
+    return count;
+  }
+
+  /** Those in any of `boxes`, in order. */
+  rows(boxes: readonly Box[]): Int32Array {
+    const flags = new Uint8Array(this.strips.xs.length);
+    for (const box of boxes) this.count(box, flags);
+    return rowsWith(flags, 1);
+  }
 }
 
 /** `parts` must not be empty. */

@@ -12,9 +12,12 @@ export function stripRows(runRows: number): number {
   return Math.min(8192, Math.max(64, Math.ceil(4 * Math.sqrt(runRows))));
 }
 
-/** The rows of one of `count` equal bands of a run. As its rows are in strips, few rows of another run are near two bands. */
-export function bandOf(runRows: number, [index, count]: readonly [number, number]): [from: number, to: number] {
-  return [Math.floor((runRows * index) / count), Math.floor((runRows * (index + 1)) / count)];
+/** Few enough that few rows of another run are near two parts, and enough to even out a density that varies across the strips. */
+const BANDS_PER_PART = 3;
+
+/** Which of `count` equal parts of a run holds a row. The parts take turns at bands of consecutive rows. */
+export function partOfRow(row: number, runRows: number, count: number): number {
+  return Math.floor((row * count * BANDS_PER_PART) / runRows) % count;
 }
 
 /** Puts `rows` into run order, in place. */

@@ -1,7 +1,8 @@
 import { must } from "../errors.ts";
 import type { Box } from "../geometry/box.ts";
+import type { Layout } from "../schema.ts";
 import { SHAPES } from "./registry.ts";
-import type { Range, Shape, ShapeSpec, Side } from "./shape.ts";
+import { otherSide, type Range, type Shape, type ShapeSpec, type Side } from "./shape.ts";
 
 /** One shape of a product, and the dimensions that it spans: for each of its axes, one of each side. */
 export interface Factor {
@@ -52,9 +53,10 @@ export class Neighbourhood {
    * There are several where a longitude can be spelled in several ways inside `space`, the other side's bounds.
    */
   reach(box: Box, side: Side, space: Box): Box[] {
-    let boxes: Box[] = [space];
+    let boxes = [{ low: [...space.low], high: [...space.high] }];
     for (const axis of this.axes) {
-      const [from, to] = side === 0 ? axis.dimension : [axis.dimension[1], axis.dimension[0]];
+      const from = axis.dimension[side];
+      const to = axis.dimension[otherSide(side)];
       const latitude = axis.longitude?.latitude[side] ?? 0;
       const width = axis.longitude?.reach(Math.max(-box.low[latitude], box.high[latitude]));
       const [below, above] = width === undefined ? offsetsFrom(axis, side) : [-width, width];
@@ -62,12 +64,13 @@ export class Neighbourhood {
       const high = box.high[from] + above + (Math.abs(box.high[from]) + Math.abs(above)) * ROUNDING_SLACK;
       const shifts = axis.longitude ? turnsBetween(low, high, space.low[to], space.high[to]) : [0];
       if (shifts === undefined) continue;
-      boxes = boxes.flatMap((outer) =>
-        shifts.map((shift) => {
-          const slack = Math.abs(shift) * ROUNDING_SLACK;
-          return { low: outer.low.with(to, low + shift - slack), high: outer.high.with(to, high + shift + slack) };
-        }),
-      );
+      if (shifts.length !== 1) boxes = shifts.flatMap(() => structuredClone(boxes));
+      for (let i = 0; i < boxes.length; i++) {
+        const shift = shifts[Math.floor((i * shifts.length) / boxes.length)];
+        const slack = Math.abs(shift) * ROUNDING_SLACK;
+        boxes[i].low[to] = low + shift - slack;
+        boxes[i].high[to] = high + shift + slack;
+      }
     }
     return boxes;
   }
@@ -76,6 +79,17 @@ export class Neighbourhood {
 /** The offsets from a row on `side` to its partners. From the right, that is the reflected shape. */
 export function offsetsFrom({ extent }: Axis, side: Side): Range {
   return side === 0 ? extent : [-extent[1], -extent[0]];
+}
+
+/** The two axes that narrow a search best: a sphere's, or else bounded ones, and of those the ones that runs are sorted by. */
+export function searchAxes(axes: readonly Axis[], stored: Side, { sortAxes }: Layout): [y: Axis, x: Axis] {
+  const sphere = axes.findIndex((axis) => axis.longitude);
+  // A longitude must run along the strips: a whole strip is searched, so across them it would be met once for each turn of 360.
+  if (sphere >= 0) return [axes[sphere + 1], axes[sphere]];
+  const ends = (axis: Axis): number => axis.extent.filter(Number.isFinite).length;
+  const merit = (axis: Axis): number => 2 * ends(axis) + Number(sortAxes.includes(axis.dimension[stored]));
+  const [first, second = first] = axes.toSorted((a, b) => merit(b) - merit(a));
+  return second.dimension[stored] === sortAxes[0] ? [second, first] : [first, second];
 }
 
 const MOST_TURNS = 8;

@@ -1,0 +1,46 @@
+import { readFile } from "node:fs/promises";
+import { gunzipSync } from "node:zlib";
+import { indexes } from "../../shared/collections.ts";
+import { sliceRows, tableOfRows } from "../../shared/columns/table.ts";
+import { toArrowStream } from "../../shared/columns/to-arrow.ts";
+import type { Workload } from "./workloads.ts";
+
+const FIELDS = [
+  { name: "time", type: "timestamp" },
+  { name: "lat", type: "double" },
+  { name: "lon", type: "double" },
+  { name: "evid", type: "int64" },
+] as const;
+const ROWS = 400_000;
+const BATCH_ROWS = 10_000;
+
+/** For each event, those within 2 km in the 30 days before it. `path` is a gzipped CSV file in time order: time,lat,lon,depth,mag,type,evid. */
+export function earthquakes(path: string): Workload {
+  return {
+    name: "earthquakes",
+    array: "<evid:int64> [time:timestamp=*,*; lon:double=-180,180; lat:double=-90,90] KEY (evid)",
+    select: (array) => `SELECT a.evid, COUNT(*) AS cnt FROM ${array} a SIMILARITY JOIN ${array} b
+      ON a.time = b.time AND a.lon = b.lon AND a.lat = b.lat
+      WITH SHAPE SPHERE(2 km) OVER (lon, lat) AND BOX(-30 days:0) OVER (time) GROUP BY a.evid`,
+    async data(batches) {
+      const lines = gunzipSync(await readFile(path))
+        .toString()
+        .trim()
+        .split("\n");
+      const rows = lines.slice(1, 1 + ROWS + batches * BATCH_ROWS).map((line) => {
+        const [time, lat, lon, , , , evid] = line.split(",");
+        return [1000 * Date.parse(time), Number(lat), Number(lon), Number(evid)];
+      });
+      const table = tableOfRows(
+        FIELDS.map(({ type }) => type),
+        rows,
+      );
+      const take = (from: number, count: number): Uint8Array =>
+        toArrowStream(FIELDS, sliceRows(table, from, from + count));
+      return {
+        base: [take(0, ROWS)],
+        batches: indexes(batches).map((batch) => take(ROWS + batch * BATCH_ROWS, BATCH_ROWS)),
+      };
+    },
+  };
+}

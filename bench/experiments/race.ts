@@ -1,0 +1,104 @@
+/** One workload under several strategies. Each has its own copy of the array, and they take turns, so that a slow minute hits them all. */
+import type { Session } from "../../client/session.ts";
+import { SETTINGS } from "../../coordinator/catalog/settings.ts";
+import { sumOf } from "../../shared/collections.ts";
+import type { BatchReport } from "../../shared/protocol/api.ts";
+import { mean, target } from "../harness.ts";
+import type { Workload } from "./workloads.ts";
+
+export const NODES = 8;
+
+const settingsOf = (strategy: string, placement = "hash"): string =>
+  `SET maintenance.strategy = '${strategy}'; SET maintenance.placement = '${placement}'`;
+
+/** The settings under which each loads the array, and those under which it takes the batches. */
+const STRATEGIES = {
+  "static hash": [settingsOf("static"), settingsOf("static")],
+  "static range": [settingsOf("static", "range"), settingsOf("static", "range")],
+  differential: [settingsOf("differential"), settingsOf("differential")],
+  reassign: [settingsOf("reassign"), settingsOf("reassign")],
+  "reassign from hash": [settingsOf("static"), settingsOf("reassign")],
+};
+
+export type Strategy = keyof typeof STRATEGIES;
+
+export const FOUR: readonly Strategy[] = ["static hash", "static range", "differential", "reassign"];
+
+export interface Sample extends BatchReport {
+  /** As the client waited for the batch, and for the merging of runs that followed it. */
+  readonly wallMs: number;
+  /** By all nodes, to each other and to the coordinator. */
+  readonly bytesSent: number;
+}
+
+export interface Run {
+  readonly samples: readonly Sample[];
+  /** The rows on the fullest node at the end, over a node's share. */
+  readonly largestShare: number;
+}
+
+export type Race = ReadonlyMap<Strategy, Run>;
+
+interface Entrant {
+  readonly strategy: Strategy;
+  readonly array: string;
+  readonly samples: Sample[];
+}
+
+/** The samples from when the window is full. */
+export function settled({ samples }: Run): readonly Sample[] {
+  return samples.slice(SETTINGS.parse({})["maintenance.window"]);
+}
+
+export function meanOf(
+  run: Run,
+  figure: "measuredLoadMs" | "wallMs" | "totalMs" | "planMs" | "bytesSent" | "chunksMoved",
+): number {
+  return mean(settled(run).map((sample) => sample[figure]));
+}
+
+export async function race(
+  session: Session,
+  workload: Workload,
+  strategies: readonly Strategy[],
+  count: number,
+): Promise<Race> {
+  const { base, batches } = await workload.data(count);
+  const entrants = strategies.map((strategy, i): Entrant => ({ strategy, array: `A${i}`, samples: [] }));
+  for (const { strategy, array } of entrants) {
+    await session.sql(`${STRATEGIES[strategy][0]}; CREATE ARRAY ${array} ${workload.array}`);
+    await session.batch(array, base);
+    await session.sql(`CREATE ARRAY VIEW V${array} AS ${workload.select(array)}`);
+  }
+  for (const [batch, bytes] of batches.entries()) {
+    for (const turn of entrants.keys()) {
+      const { strategy, array, samples } = entrants[(turn + batch) % entrants.length];
+      samples.push(await sample(session, STRATEGIES[strategy][1], array, bytes));
+    }
+  }
+
+  const runs = new Map<Strategy, Run>();
+  const answers = new Set<string>();
+  for (const { strategy, array, samples } of entrants) {
+    answers.add((await session.sql(`SELECT COUNT(*), SUM(cnt), SUM(cnt * cnt) FROM V${array}`)).rows.join());
+    const [[share]] = (
+      await session.sql(
+        `SELECT MAX(held) / SUM(held) FROM (SELECT SUM(rows) AS held FROM sys.chunks WHERE name = $1 GROUP BY home)`,
+        [array],
+      )
+    ).rows;
+    runs.set(strategy, { samples, largestShare: NODES * Number(share) });
+    await session.sql(`DROP ARRAY ${array} CASCADE`);
+  }
+  target(answers.size === 1, `${workload.name}: the strategies' views differ`);
+  return runs;
+}
+
+async function sample(session: Session, settings: string, array: string, bytes: Uint8Array): Promise<Sample> {
+  await session.sql(settings);
+  const startMs = performance.now();
+  const { report } = await session.batch(array, [bytes]);
+  // A write waits for its turn behind the merge.
+  await session.sql("SET query.use_views = 'auto'");
+  return { ...report, wallMs: performance.now() - startMs, bytesSent: sumOf(report.nodes, (node) => node.bytesSent) };
+}

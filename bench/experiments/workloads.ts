@@ -1,0 +1,98 @@
+/** The paper's two schemas, scaled down, and real earthquakes, each with a view and a sequence of batches. */
+import { type Dataset, EVERYWHERE, type Patch } from "../../datasets/dataset.ts";
+import { geo } from "../../datasets/geo.ts";
+import { ptf } from "../../datasets/ptf.ts";
+import { SEQUENCES, type SequenceName } from "../../datasets/sequences.ts";
+import { indexes } from "../../shared/collections.ts";
+import { toArrowStream } from "../../shared/columns/to-arrow.ts";
+import { SEED } from "../harness.ts";
+
+/** An array and a view of it, whose one aggregate is `cnt`. */
+export interface Schema {
+  /** Set if its batches keep hitting a few chunks, or its shape is as wide as a chunk. */
+  readonly kind?: "hot" | "wide";
+  /** What follows the name in `CREATE ARRAY`. */
+  readonly array: string;
+  select(array: string): string;
+}
+
+export interface Workload extends Schema {
+  readonly name: string;
+  /** Arrow streams: the rows before the view is made, and then each batch. */
+  data(batches: number): Promise<{ base: Uint8Array[]; batches: Uint8Array[] }>;
+}
+
+export function geoSchema(shape: string, chunk = ""): Schema {
+  return {
+    array: `<> [long=1,100000${chunk}; lat=1,50000${chunk}]`,
+    select: (array) => `SELECT COUNT(*) AS cnt FROM ${array} a SIMILARITY JOIN ${array} b
+      ON a.long = b.long AND a.lat = b.lat WITH SHAPE ${shape} GROUP BY a.long, a.lat`,
+  };
+}
+
+function ptfSchema(shape: string, times: number, timeChunk = "", chunk = ""): Schema {
+  return {
+    array: `<mag:double> [time=1,153064${timeChunk}; ra=1,100000${chunk}; dec=1,50000${chunk}]`,
+    select: (array) => `SELECT COUNT(*) AS cnt FROM ${array} a SIMILARITY JOIN ${array} b
+      ON a.time = b.time AND a.ra = b.ra AND a.dec = b.dec
+      WITH SHAPE ${shape} OVER (ra, dec) AND BOX(-${times}:0) OVER (time) GROUP BY a.time, a.ra, a.dec`,
+  };
+}
+
+/** A family of workloads that differ in where their batches land. */
+export interface Family extends Schema {
+  readonly dataset: (seed: number) => Dataset;
+  readonly rows: number;
+  readonly batchRows: number;
+}
+
+export const GEO: Family = { ...geoSchema("L2(30)"), dataset: geo, rows: 500_000, batchRows: 10_000 };
+export const PTF: Family = { ...ptfSchema("L2(100)", 200), dataset: ptf, rows: 500_000, batchRows: 10_000 };
+/** These have shapes as wide as their chunks. */
+const GEO_WIDE: Family = { ...geoSchema("L2(250)", ",500"), kind: "wide", dataset: geo, rows: 50_000, batchRows: 4000 };
+const PTF_WIDE: Family = {
+  ...ptfSchema("L2(500)", 50, ",56", ",1000"),
+  kind: "wide",
+  dataset: ptf,
+  rows: 100_000,
+  batchRows: 7000,
+};
+
+export function generated(name: string, family: Family, patchOf: (batch: number) => Patch): Workload {
+  return {
+    ...family,
+    name,
+    async data(batches) {
+      const dataset = family.dataset(SEED);
+      const next = (rows: number, patch: Patch): Uint8Array => toArrowStream(dataset.fields, dataset.next(rows, patch));
+      return {
+        base: [next(family.rows, EVERYWHERE)],
+        batches: indexes(batches).map((batch) => next(family.batchRows, patchOf(batch))),
+      };
+    },
+  };
+}
+
+function sequencesOf(prefix: string, family: Family, sequences: readonly SequenceName[]): Workload[] {
+  return sequences.map((sequence) => generated(`${prefix}-${sequence}`, family, SEQUENCES[sequence]));
+}
+
+const ALL: readonly SequenceName[] = ["random", "correlated", "periodic", "drifting"];
+
+/** Many small batches of every kind, so that the nodes have compiled all their code before anything is measured. */
+export const WARM_UP: readonly Workload[] = [GEO, PTF, PTF_WIDE].map((family) =>
+  generated("warm-up", { ...family, rows: 60_000, batchRows: 1500 }, SEQUENCES.drifting),
+);
+
+export const GENERATED: readonly Workload[] = [
+  ...sequencesOf("GEO", GEO, ALL),
+  ...sequencesOf("PTF", PTF, ALL),
+  generated("GEO-hot", { ...GEO, ...geoSchema("L2(100)", ",2000"), kind: "hot", batchRows: 2000 }, () => [0.4, 0.405]),
+  generated(
+    "PTF-hot",
+    { ...PTF, ...ptfSchema("L2(300)", 200, ",1000", ",25000"), kind: "hot", batchRows: 3000 },
+    () => [0.4, 0.405],
+  ),
+  ...sequencesOf("GEO-wide", GEO_WIDE, ["correlated", "periodic"]),
+  ...sequencesOf("PTF-wide", PTF_WIDE, ["correlated", "periodic"]),
+];

@@ -1,0 +1,60 @@
+import { sumOf } from "../../shared/collections.ts";
+import type { Usage } from "../../shared/protocol/usage.ts";
+
+type Counts = Pick<Usage, "tasks" | "bytesSent" | "bytesReceived">;
+
+const CAUSES = ["batch", "byte", "task"] as const;
+
+type PerCause = Record<(typeof CAUSES)[number], number>;
+
+/** What is assumed, in milliseconds for one of each, and by about how much that may be wrong. */
+const PRIOR: PerCause = { batch: 3, byte: 7e-6, task: 0.02 };
+const DOUBT: PerCause = { batch: 10, byte: 2e-6, task: 0.02 };
+/** How far one node's time in one batch strays. */
+const NOISE_MS = 15;
+const LEAST_WEIGHT = 0.05;
+const FITTING_ROUNDS = 20;
+
+/**
+ * The time that nodes spend outside the activities that they time: on messages, on the disk, and on keeping track of chunks.
+ * Batches are often too alike to tell its causes apart, so the fit is held near an assumption, as in ridge regression.
+ */
+export class Overheads {
+  readonly msPer = { ...PRIOR };
+  private points: { readonly causes: PerCause; readonly ms: number; readonly weight: number }[] = [];
+
+  constructor(private readonly fading: number) {}
+
+  msOf(counts: Counts): number {
+    return this.msOfCauses(causesOf(counts));
+  }
+
+  /** Takes what each node measured in one batch. */
+  learn(measured: readonly { readonly counts: Counts; readonly ms: number }[]): void {
+    const { msPer } = this;
+    const faded = this.points.map((point) => ({ ...point, weight: point.weight * this.fading }));
+    const fresh = measured.map(({ counts, ms }) => ({ causes: causesOf(counts), ms, weight: 1 }));
+    this.points = [...faded.filter(({ weight }) => weight > LEAST_WEIGHT), ...fresh];
+    // Least squares, one cause at a time.
+    for (let round = 0; round < FITTING_ROUNDS; round++) {
+      for (const cause of CAUSES) {
+        const pull = (NOISE_MS / DOUBT[cause]) ** 2;
+        const slope = sumOf(
+          this.points,
+          ({ causes, ms, weight }) => weight * causes[cause] * (ms - this.msOfCauses(causes)),
+        );
+        const curvature = sumOf(this.points, ({ causes, weight }) => weight * causes[cause] ** 2);
+        const step = (slope + pull * (PRIOR[cause] - msPer[cause])) / (curvature + pull);
+        msPer[cause] = Math.max(PRIOR[cause] / 10, msPer[cause] + step);
+      }
+    }
+  }
+
+  private msOfCauses({ batch, byte, task }: PerCause): number {
+    return batch * this.msPer.batch + byte * this.msPer.byte + task * this.msPer.task;
+  }
+}
+
+function causesOf({ tasks, bytesSent, bytesReceived }: Counts): PerCause {
+  return { batch: 1, byte: bytesSent + bytesReceived, task: tasks };
+}

@@ -158,6 +158,26 @@ test("calibration finds the rates, and the node that is slow", () => {
   expect(predicted / usageOf(2, 1e7, 5e6).cpuMs).toBeCloseTo(1, 1);
 });
 
+test("the makespan of equally busy nodes is expected to be above their load, by as much as their times scatter", () => {
+  const calibration = new Calibration();
+  expect(calibration.makespanMs([50, 50, 50, 50])).toBe(50);
+  const dice = new Dice(1);
+  const none = { ms: 0, amount: 0 };
+  const makespans = dice.times(200, () => {
+    const usages = dice.times(8, () => {
+      const ms = 100 * (0.6 + 0.8 * dice.random());
+      const spent = { join: { ms, amount: 1e7 }, merge: none, lookup: none, rewrite: none };
+      return { cpuMs: ms, tasks: 0, bytesSent: 0, bytesReceived: 0, spent };
+    });
+    calibration.learn(usages);
+    return Math.max(...usages.map(({ cpuMs }) => cpuMs));
+  });
+  const usual = makespans.reduce((sum, ms) => sum + ms) / makespans.length;
+  expect(Math.abs(calibration.makespanMs(new Array(8).fill(100)) / usual - 1)).toBeLessThan(0.15);
+  expect(calibration.makespanMs([100, 5, 5])).toBeCloseTo(100, 1);
+  expect(calibration.costs(8).slowness).toEqual(new Array(8).fill(1));
+});
+
 test("a transfer is cheaper the more the window used the chunk, unless λ is 1", () => {
   const window = new Window();
   const shares = [0, 1, 2].map(() => {

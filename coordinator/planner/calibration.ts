@@ -16,8 +16,9 @@ const FIRST_RATES: Record<Activity, number> = { join: 1e-5, merge: 2e-6, lookup:
 const PRIOR_MS = 5;
 /** So does the assumption that a node is as fast as the others. It keeps plans from following noise. */
 const SLOWNESS_PRIOR_MS = 200;
-/** Plans take a node whose times are within this factor of the others' to be as fast, or homes would follow the noise. */
-const NOISE_FACTOR = 1.25;
+/** Plans take a node to be as fast as the others unless it strays by more standard errors than this, or homes would follow the noise. */
+const STANDARD_ERRORS = 2.5;
+
 export function noAmounts(): Amounts {
   return { join: 0, merge: 0, lookup: 0, rewrite: 0, tasks: 0, bytesSent: 0, bytesReceived: 0 };
 }
@@ -45,7 +46,7 @@ export class Calibration {
       cpuPerTask: this.overheads.msPer.task / 1000,
       cpuPerJoinUnit: this.rateOf("join") / 1000,
       cpuPerMergedByte: this.rateOf("merge") / 1000,
-      slowness: indexes(nodeCount).map((node) => beyondNoise(this.slownessOf(node))),
+      slowness: indexes(nodeCount).map((node) => beyondNoise(this.slownessOf(node), this.scatter)),
     };
   }
 
@@ -115,7 +116,8 @@ export class Calibration {
 }
 
 /** Leaves 1 where `slowness` is within the noise, and comes ever nearer to it the further out it is. */
-function beyondNoise(slowness: number): number {
-  const noises = Math.log(slowness) / Math.log(NOISE_FACTOR);
-  return Math.abs(noises) > 1 ? slowness ** (1 - noises ** -2) : 1;
+function beyondNoise(slowness: number, scatter: number): number {
+  const noise = STANDARD_ERRORS * Math.sqrt((scatter * (1 - FADING)) / (1 + FADING));
+  const strayed = Math.abs(Math.log(slowness));
+  return strayed > noise ? slowness ** (1 - (noise / strayed) ** 2) : 1;
 }

@@ -9,6 +9,7 @@ import { Strips } from "../../shared/runs/strips.ts";
 import type { Layout } from "../../shared/schema.ts";
 import type { HistoryRun } from "../catalog/model.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
+import { feedsOf, joinsOf } from "../dataflow/stages.ts";
 import type { Transaction } from "../transaction.ts";
 
 /** Rows that are stored, with where each lies. */
@@ -32,16 +33,18 @@ export interface Piece {
   readonly delta: Delta;
   readonly chunk: number;
   readonly run: RunSummary;
-  readonly inserted?: SortedRows;
-  readonly removed?: SortedRows;
+  readonly inserted?: PieceRows;
+  readonly removed?: PieceRows;
+  /** Whether those are in the order of a run. Only then can they be searched. */
+  readonly isSorted: boolean;
   /** The place of each removed row in its chunk. */
   readonly kills: Int32Array;
   /** Around both. */
   readonly bounds: Box;
 }
 
-/** Some of a delta's rows, in the order of a run. */
-export class SortedRows {
+/** The rows that a delta adds to one chunk, or those that it removes. */
+export class PieceRows {
   readonly bounds: Box;
   private known?: BoxSearch;
 
@@ -68,17 +71,23 @@ export class SortedRows {
 
 const NO_ROWS = new Int32Array(0);
 
-/** Sorting here, and not on the nodes, fixes each row's offset in its run, so a node can be sent just some of the rows. */
+/**
+ * The pieces of an array that is joined are sorted here. That fixes each row's offset in its run, so a node can be sent
+ * just some of the rows. Any other piece goes to its home alone, and the homes sort faster together.
+ */
 export function piecesOf(delta: Delta, transaction: Transaction): Piece[] {
   const { chunks, inserted, removed } = delta;
   const { layout } = chunks;
-  const arriving = sortEach(inserted, transaction.routerOf(chunks).route(coordinatesOf(inserted, layout.rank)), layout);
+  const isSorted = joinsOf(transaction.stages.flatMap(feedsOf)).some(({ arrays }) => arrays.includes(chunks.array));
+  const routes = transaction.routerOf(chunks).route(coordinatesOf(inserted, layout.rank));
+  const arriving = byChunk(inserted, routes, layout, isSorted);
   const leaving =
     removed &&
-    sortEach(
+    byChunk(
       removed.table,
       groupBy(removed.chunks.keys(), (row) => removed.chunks[row]),
       layout,
+      isSorted,
     );
   const rowBytes = bytesOf(inserted) / Math.max(1, inserted.length);
   return [...new Set([...arriving.keys(), ...(leaving?.keys() ?? [])])].map((chunk) => {
@@ -92,25 +101,26 @@ export function piecesOf(delta: Delta, transaction: Transaction): Piece[] {
       bytes: Math.round(rows * rowBytes) + kills.byteLength,
     };
     const bounds = [own, gone].flatMap((each) => each?.bounds ?? []).reduce(union);
-    return { delta, chunk, run, inserted: own, removed: gone, kills, bounds };
+    return { delta, chunk, run, inserted: own, removed: gone, isSorted, kills, bounds };
   });
 }
 
-function sortEach(
+function byChunk(
   table: Table,
   rowsByChunk: ReadonlyMap<number, ArrayLike<number>>,
   layout: Layout,
-): Map<number, SortedRows> {
+  isSorted: boolean,
+): Map<number, PieceRows> {
   const [ys, xs] = layout.sortAxes.map((axis) => numbersOf(table, axis));
   const order = concatRows([...rowsByChunk.values()]);
   let end = 0;
   const ranges = [...rowsByChunk].map(([chunk, { length }]) => ({ chunk, from: end, to: (end += length) }));
-  for (const { from, to } of ranges) sortIntoStrips(ys, xs, order.subarray(from, to));
-  const sorted = takeRows(table, order);
+  if (isSorted) for (const { from, to } of ranges) sortIntoStrips(ys, xs, order.subarray(from, to));
+  const ordered = takeRows(table, order);
   return new Map(
     ranges.map(({ chunk, from, to }) => [
       chunk,
-      new SortedRows(sliceRows(sorted, from, to), order.subarray(from, to), layout),
+      new PieceRows(sliceRows(ordered, from, to), order.subarray(from, to), layout),
     ]),
   );
 }

@@ -33,7 +33,8 @@ export function planRound(round: Round): void {
 
   const bundles = bundlesOf(round, reassigning ? targets : undefined);
   startPlan(bundles, targets, load);
-  if (strategy !== "static") assignJoins(bundles, load);
+  // A build or a query moves no home, so it may even out any load.
+  if (strategy !== "static") assignJoins(bundles, load, round.isBatch ? TOLERANCE : 1);
   if (!reassigning) return;
   assignViewChunks(targets, load);
   reassignArrayChunks(round, bundles, targets);

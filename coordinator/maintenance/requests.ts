@@ -169,6 +169,7 @@ function packPieces(delta: Delta, own: readonly { piece: Piece; durable: boolean
   return {
     inserted: encodeTable(inserted.length > 0 ? concatTables(inserted) : sliceRows(delta.inserted, 0, 0)),
     removed: removed.length > 0 ? encodeTable(concatTables(removed)) : undefined,
+    sortAxes: own[0].piece.isSorted ? undefined : delta.chunks.layout.sortAxes,
     kills: concatRows(own.map(({ piece }) => piece.kills)),
     pieces: own.map(({ piece: { chunk, run }, durable }) => ({
       chunk,

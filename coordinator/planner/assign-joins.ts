@@ -25,24 +25,25 @@ const LEAST_EXCESS = 0.0005;
 const MOST_SWEEPS = 3;
 
 /** `bundles` have neighbours together, and `load` holds the plan's start. */
-export function assignJoins(bundles: readonly Bundle[], load: ClusterLoad): void {
+export function assignJoins(bundles: readonly Bundle[], load: ClusterLoad, tolerance = TOLERANCE): void {
   const free = bundles.filter(({ pinned }) => !pinned);
   const starts = free.map(({ node }) => node);
   const fresh = free.filter(({ node }) => node === NO_NODE);
   const even = load.evenWith(sumOf(fresh, ({ pairs }) => sumOf(pairs, ({ work }) => joinSeconds(work, load.costs))));
   if (even === 0) return;
-  load.aimAt(TOLERANCE * even + LEAST_EXCESS);
+  load.aimAt(toleratedLoad(even, tolerance));
   for (const bundle of fresh) place(bundle, load);
   for (const bundle of free) if (isInTheWay(bundle)) place(bundle, load);
 
-  if (load.peak <= toleratedLoad(load)) gather(free, load);
-  else for (let sweep = 0; sweep < MOST_SWEEPS && relieve(free, load); sweep++);
+  const tolerated = toleratedLoad(load.evenWith(0), tolerance);
+  if (load.peak <= tolerated) gather(free, load, (even + tolerated) / 2);
+  else for (let sweep = 0; sweep < MOST_SWEEPS && relieve(free, load, tolerance); sweep++);
   for (const [i, { node, targets }] of free.entries())
     for (const target of targets) target.isSettled = node !== starts[i];
 }
 
-function toleratedLoad(load: ClusterLoad): number {
-  return TOLERANCE * load.evenWith(0) + LEAST_EXCESS;
+function toleratedLoad(even: number, tolerance: number): number {
+  return tolerance * even + LEAST_EXCESS;
 }
 
 /** Whether its chunk is one that a node with far too much of the array could give to another. */
@@ -58,9 +59,9 @@ function place(bundle: Bundle, load: ClusterLoad): void {
 }
 
 /** Takes work off the nodes that have too much: whole bundles first, then single pairs. False if that gained nothing. */
-function relieve(bundles: readonly Bundle[], load: ClusterLoad): boolean {
-  const [level, tolerated] = [load.evenWith(0), toleratedLoad(load)];
-  const wasOverloaded = load.cpu.map((_, node) => load.of(node) > tolerated);
+function relieve(bundles: readonly Bundle[], load: ClusterLoad, tolerance: number): boolean {
+  const level = load.evenWith(0);
+  const wasOverloaded = load.cpu.map((_, node) => load.of(node) > toleratedLoad(level, tolerance));
   if (!wasOverloaded.includes(true)) return false;
   load.aimAt(level);
   const before = load.strain;
@@ -83,9 +84,8 @@ function relieve(bundles: readonly Bundle[], load: ClusterLoad): boolean {
   return load.strain < before - LEAST_EXCESS;
 }
 
-/** Moves bundles to their neighbours where that saves more than it sends, but makes no node nearly too busy. */
-function gather(bundles: readonly Bundle[], load: ClusterLoad): void {
-  const limit = (load.evenWith(0) + toleratedLoad(load)) / 2;
+/** Moves bundles to their neighbours where that saves more than it sends, but loads no node past `limit`. */
+function gather(bundles: readonly Bundle[], load: ClusterLoad, limit: number): void {
   for (const bundle of bundles.filter(mayGather)) {
     const start = bundle.node;
     const cost = (): number => (bundle.node === start || load.of(bundle.node) <= limit ? load.drag : Infinity);

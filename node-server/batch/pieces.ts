@@ -1,6 +1,9 @@
 import { decodeTable } from "../../shared/columns/from-arrow.ts";
-import { sliceRows } from "../../shared/columns/table.ts";
+import { allRows } from "../../shared/columns/rows.ts";
+import { numbersOf, sliceRows, type Table, takeRows } from "../../shared/columns/table.ts";
 import type { Borders, DeltaShare } from "../../shared/protocol/messages.ts";
+import { sortIntoStrips } from "../../shared/runs/sort.ts";
+import type { SortAxes } from "../../shared/schema.ts";
 import type { Change } from "../join/operands.ts";
 import { runsIn } from "../store/excerpts.ts";
 import { Run } from "../store/run.ts";
@@ -13,8 +16,9 @@ export interface Piece extends Change {
 }
 
 /** Makes a run of each chunk's new rows. */
-export function piecesIn({ pieces, kills, ...tables }: DeltaShare): Piece[] {
-  const inserted = decodeTable(tables.inserted);
+export function piecesIn({ pieces, kills, sortAxes, ...tables }: DeltaShare): Piece[] {
+  const given = decodeTable(tables.inserted);
+  const inserted = sortAxes ? sortEach(given, pieces, sortAxes) : given;
   const removed = tables.removed && decodeTable(tables.removed);
   let [end, killsEnd] = [0, 0];
   return pieces.map((piece) => {
@@ -28,6 +32,17 @@ export function piecesIn({ pieces, kills, ...tables }: DeltaShare): Piece[] {
       durable: piece.durable,
     };
   });
+}
+
+function sortEach(table: Table, pieces: DeltaShare["pieces"], sortAxes: SortAxes): Table {
+  const [ys, xs] = sortAxes.map((axis) => numbersOf(table, axis));
+  const order = allRows(table.length);
+  let row = 0;
+  for (const { inserted } of pieces) {
+    sortIntoStrips(ys, xs, order.subarray(row, row + inserted));
+    row += inserted;
+  }
+  return takeRows(table, order);
 }
 
 export function changesIn({ inserted, removed }: Borders): Change[] {

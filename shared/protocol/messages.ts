@@ -16,7 +16,7 @@ import type { FoldSpec, Grouping } from "../plan/fold-spec.ts";
 import type { JoinSpec } from "../plan/join-spec.ts";
 import type { Step } from "../plan/steps.ts";
 import type { Excerpts } from "../runs/excerpts.ts";
-import type { Layout } from "../schema.ts";
+import type { Layout, SortAxes } from "../schema.ts";
 import type { Side } from "../shapes/shape.ts";
 import type { Effort } from "./effort.ts";
 import type { Usage } from "./usage.ts";
@@ -89,9 +89,11 @@ export interface LookupReply {
   readonly places: Int32Array;
 }
 
-/** One array's changes, for the chunks of which a node needs all. Rows lie in the order of `pieces`, and within each in that of a run. */
+/** One array's changes, for the chunks of which a node needs all. Rows lie in the order of `pieces`. */
 export interface DeltaShare {
   readonly inserted: ArrowBytes;
+  /** Set if each piece's rows have yet to be sorted into a run. */
+  readonly sortAxes?: SortAxes;
   /** The removed rows, if there are any, and the place of each in its chunk. */
   readonly removed?: ArrowBytes;
   readonly kills: Int32Array;

@@ -77,3 +77,26 @@ test.each([
   expect(fetched.length).toBeGreaterThan(0);
   expect(new Set(fetched).size < fetched.length).toBe(isFetchedTwice);
 });
+
+test("an array joined with its own past is right where one run is needed both whole and as an excerpt", async () => {
+  const { cluster, send, sent } = await fourChunks();
+  const { version } = await send(6000, 130);
+  await send(50);
+  const counts = [];
+  for (const strategy of ["static", "reassign"]) {
+    await cluster.sql(`SET maintenance.strategy = '${strategy}'`);
+    for (const from of [
+      `A AS OF VERSION ${version} a SIMILARITY JOIN A b`,
+      `A a SIMILARITY JOIN A AS OF VERSION ${version} b`,
+    ])
+      counts.push(
+        (await cluster.rows(`SELECT COUNT(*) FROM ${from} ON a.x = b.x AND a.y = b.y WITH SHAPE L2(8)`))[0][0],
+      );
+  }
+  const inBothForms = sent("scan").filter(({ body: { source } }) => {
+    const whole = source.supplies?.chunks.flatMap(({ runs }) => runs);
+    return source.supplies?.excerpts.some(({ chunks }) => chunks.some(({ chunk }) => whole.includes(chunk.runs[0])));
+  });
+  expect(inBothForms.length).toBeGreaterThan(0);
+  expect(new Set(counts).size).toBe(1);
+});

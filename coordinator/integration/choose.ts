@@ -3,14 +3,10 @@ import { liveRowsOf } from "../catalog/model.ts";
 import { type Fold, feedsOf, isFold, type Stage } from "../dataflow/stages.ts";
 import { probingChunks } from "../maintenance/parts.ts";
 import type { Transaction } from "../transaction.ts";
-import { type PairsFeed, pairsOf, type SchemaOf } from "./compare-joins.ts";
+import { type PairsFeed, pairsOf, type SchemaOf, type Shortcut } from "./compare-joins.ts";
 import { copyMs, joinMs, readMs } from "./cost.ts";
 import { type FoldShortcut, foldShortcutOf } from "./fold-shortcut.ts";
 import { type PairsShortcut, pairsShortcutOf } from "./pairs-shortcut.ts";
-
-/** A view's stage, and the joins that make up the difference between it and what a query wants. */
-export type Shortcut = Pick<FoldShortcut, "added" | "subtracted"> &
-  Pick<PairsShortcut, "isFiltered"> & { readonly kept: Stage };
 
 /** One way to compute something: from a view, or else by the plain join. */
 export interface Way<Own = Shortcut> {

@@ -4,9 +4,19 @@ import { conjunctsOf, type Expression } from "../../shared/expressions/expressio
 import type { ArraySchema } from "../../shared/schema.ts";
 import { encloses } from "../../shared/shapes/encloses.ts";
 import type { Factor } from "../../shared/shapes/neighbourhood.ts";
-import type { Feed, Join } from "../dataflow/stages.ts";
+import type { Feed, Join, Stage } from "../dataflow/stages.ts";
 
 export type PairsFeed = Feed<{ readonly kind: "pairs"; readonly join: Join }>;
+
+/** A view's stage, and what makes up the difference between it and what a query wants. */
+export interface Shortcut {
+  readonly kept: Stage;
+  /** Each is absent where it is known to have no pairs. */
+  readonly added?: PairsFeed;
+  readonly subtracted?: PairsFeed;
+  /** Whether only some of the stage's rows are wanted. */
+  readonly isFiltered?: boolean;
+}
 
 export type SchemaOf = (array: number) => ArraySchema;
 

@@ -7,16 +7,12 @@ import { Aggregation, functionOf } from "../../shared/aggregates/aggregation.ts"
 import type { Expression } from "../../shared/expressions/expression.ts";
 import { callsKeptBy } from "../../shared/plan/fold-spec.ts";
 import { type Fold, feedsOf, type Join } from "../dataflow/stages.ts";
-import { beyond, overDifference, type PairsFeed, pairsOf, type SchemaOf } from "./compare-joins.ts";
+import { beyond, overDifference, pairsOf, type SchemaOf, type Shortcut } from "./compare-joins.ts";
 
-export interface FoldShortcut {
-  /** The view's fold. */
+export interface FoldShortcut extends Shortcut {
   readonly kept: Fold;
   /** For each lane of the query's states, the view's. */
   readonly lanes: readonly number[];
-  /** Each is absent where it is known to have no pairs. */
-  readonly added?: PairsFeed;
-  readonly subtracted?: PairsFeed;
 }
 
 /** Undefined unless the two folds differ in nothing but their shapes, and in what the query leaves out. */

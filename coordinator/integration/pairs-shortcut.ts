@@ -10,17 +10,12 @@ import { inlined } from "../../shared/plan/steps.ts";
 import { layoutOf } from "../../shared/schema.ts";
 import type { Factor } from "../../shared/shapes/neighbourhood.ts";
 import type { Feed, Join, StageOf } from "../dataflow/stages.ts";
-import { beyond, overDifference, type PairsFeed, pairsOf, type SchemaOf } from "./compare-joins.ts";
+import { beyond, overDifference, type PairsFeed, pairsOf, type SchemaOf, type Shortcut } from "./compare-joins.ts";
 
-export interface PairsShortcut {
-  /** The view's store. */
+export interface PairsShortcut extends Shortcut {
   readonly kept: StageOf<"store">;
   /** The query's rows that the store holds. */
   readonly stored: Feed;
-  /** Whether those are only some of the store's. */
-  readonly isFiltered?: boolean;
-  /** Its other rows. Absent where it is known to have none. */
-  readonly added?: PairsFeed;
 }
 
 /** Undefined unless the store has every pair of the query that lies in the view's shape, with all that the query reads of it. */

@@ -57,7 +57,9 @@ export class PieceRows {
     this.bounds = boxAround(coordinatesOf(table, layout.rank));
   }
 
-  countInside(box: Box): number {
+  countInside(boxes: readonly Box[]): number {
+    if (boxes.length !== 1) return this.search.rows(boxes).length;
+    const [box] = boxes;
     if (contains(box, this.bounds)) return this.table.length;
     return overlaps(box, this.bounds) ? this.search.count(box) : 0;
   }

@@ -15,16 +15,16 @@ export function dividePairs(joins: readonly JoinRound[], { cpuPerJoinUnit, slown
   for (const join of joins) {
     if (join.stride || join.probing === "stale" || join.pairs.every(({ work }) => work <= partWork)) continue;
     join.pairs = join.pairs.flatMap((pair) =>
-      pair.work > partWork ? partsOf(pair, Math.ceil(pair.work / partWork)) : pair,
+      pair.work > partWork ? divided(pair, Math.ceil(pair.work / partWork)) : pair,
     );
   }
 }
 
 /** Parts are counted in the whole piece, so each needs all of it. */
-function partsOf(pair: Pair, count: number): Pair[] {
+function divided(pair: Pair, count: number): Pair[] {
   const { probe, work } = pair;
   const needs = pair.needs.map((need) => (need.cargo === probe.pieceCargo ? { ...need, bytes: WHOLE } : need));
-  return sharesOf(pair, count).flatMap((share, index) => {
+  return fractionsOf(pair, count).flatMap((share, index) => {
     const guessed = {
       work: pair.guessed.work * share,
       pairs: pair.guessed.pairs * share,
@@ -37,7 +37,7 @@ function partsOf(pair: Pair, count: number): Pair[] {
   });
 }
 
-function sharesOf({ border, probe: { piece } }: Pair, count: number): number[] {
+function fractionsOf({ border, probe: { piece } }: Pair, count: number): number[] {
   if (!border || !piece) return new Array(count).fill(1 / count);
   const shares = new Array<number>(count).fill(0);
   for (const { search, table } of [piece.inserted ?? [], piece.removed ?? []].flat())

@@ -1,9 +1,54 @@
+import { groupBy } from "../../shared/collections.ts";
 import { fail } from "../../shared/errors.ts";
 import type { BatchReport } from "../../shared/protocol/api.ts";
 import { NO_NODE } from "../catalog/model.ts";
-import type { Move, RoundRecord, Search } from "./ledger.ts";
 
 const BATCHES_KEPT = 100;
+/** Of each node in a round, and of the round. */
+const JOINS_KEPT = 5;
+const MOVES_KEPT = 50;
+
+/** A node's joins against one stored chunk. */
+export interface Search {
+  /** The view that they were for, or the first of several. */
+  readonly name: string;
+  readonly node: number;
+  readonly chunk: number;
+  readonly home: number;
+  readonly work: number;
+  readonly isSplit: boolean;
+  readonly fetchedBytes: number;
+  /** Whether it fetched only some rows or columns. */
+  readonly isExcerpt: boolean;
+}
+
+export interface Move {
+  /** Set for a view chunk: its view, and whether stage 1 moved it. */
+  readonly view?: { readonly name: string; readonly isWithJoins: boolean };
+  readonly chunk: number;
+  readonly from: number;
+  readonly to: number;
+  readonly bytes: number;
+}
+
+export interface RoundRecord {
+  readonly pairs: number;
+  readonly searches: ReadonlyMap<number, { readonly count: number; readonly largest: readonly Search[] }>;
+  readonly moveCount: number;
+  readonly moves: readonly Move[];
+}
+
+/** Keeps the largest things in a round. */
+export function recordOf(pairs: number, searches: readonly Search[], moves: Move[]): RoundRecord {
+  const byNode = [...groupBy(searches, ({ node }) => node)];
+  const largestOf = (own: Search[]): Search[] => own.sort((a, b) => b.work - a.work).slice(0, JOINS_KEPT);
+  return {
+    pairs,
+    searches: new Map(byNode.map(([node, own]) => [node, { count: own.length, largest: largestOf(own) }])),
+    moveCount: moves.length,
+    moves: moves.sort((a, b) => b.bytes - a.bytes).slice(0, MOVES_KEPT),
+  };
+}
 
 interface JournalEntry {
   readonly array: string;
@@ -72,10 +117,8 @@ function lineOfSearch(
 
 function lineOfMove({ view, chunk, from, to, bytes }: Move, names: readonly string[]): string {
   const what = `chunk ${chunk}${view ? ` of ${view.name}` : ""} (${size(bytes)}) moved from ${names[from]} to ${names[to]}`;
-  if (!view) return `${what}, which had a replica already, holds a view chunk that it feeds, and had room`;
-  const why =
-    view.localShare >= 0.5 ? "where most of its partial results arose" : "as merging there left the lowest peak";
-  return `${what}, ${why}`;
+  if (!view) return `${what}, which joined with it and so had a replica`;
+  return `${what}, ${view.isWithJoins ? "with the joins that feed it" : "as merging there left the lowest peak"}`;
 }
 
 function size(bytes: number): string {

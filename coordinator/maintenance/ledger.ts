@@ -2,43 +2,12 @@ import { entryOf, groupBy, indexes, sumOf } from "../../shared/collections.ts";
 import { bytesOfChunk, NO_NODE } from "../catalog/model.ts";
 import { type Amounts, noAmounts } from "../planner/calibration.ts";
 import { addSize, type Size, type Use } from "../planner/window.ts";
+import { type Move, type RoundRecord, recordOf, type Search } from "./journal.ts";
 import type { NodeShare } from "./requests.ts";
 import type { JoinRound, Pair, Round, Slot } from "./round.ts";
 
-/** A batch of many rounds or chunks is explained by its first rounds, and the largest things in them. */
+/** A batch of many rounds is explained by its first. */
 const ROUNDS_KEPT = 8;
-const JOINS_KEPT = 5;
-const MOVES_KEPT = 50;
-
-/** A node's joins against one stored chunk. */
-export interface Search {
-  /** The view that they were for, or the first of several. */
-  readonly name: string;
-  readonly node: number;
-  readonly chunk: number;
-  readonly home: number;
-  readonly work: number;
-  readonly isSplit: boolean;
-  readonly fetchedBytes: number;
-  /** Whether it fetched only some rows or columns. */
-  readonly isExcerpt: boolean;
-}
-
-export interface Move {
-  /** Set for a view chunk: its view, and the share of its partial results that arose on its new home. */
-  readonly view?: { readonly name: string; readonly localShare: number };
-  readonly chunk: number;
-  readonly from: number;
-  readonly to: number;
-  readonly bytes: number;
-}
-
-export interface RoundRecord {
-  readonly pairs: number;
-  readonly searches: ReadonlyMap<number, { readonly count: number; readonly largest: readonly Search[] }>;
-  readonly moveCount: number;
-  readonly moves: readonly Move[];
-}
 
 /** What a transaction's plans expected of each node, and what they decided. */
 export class Ledger {
@@ -88,11 +57,7 @@ export class Ledger {
         moves.push({ chunk: chunk.id, from: chunk.home, to: home, bytes: bytesOfChunk(chunk) });
     }
     if (this.rounds.length < ROUNDS_KEPT && searches.length > 0)
-      this.record(
-        round,
-        groupBy(searches, ({ node }) => node),
-        moves,
-      );
+      this.rounds.push(recordOf(round.pairs.length, searches, moves));
   }
 
   private expectJoins({ pairs, into }: JoinRound, shares: ReadonlyMap<number, NodeShare>): Search[] {
@@ -118,30 +83,19 @@ export class Ledger {
 
   /** Returns the view chunks that move. */
   private expectMerges({ targets, into }: JoinRound): Move[] {
-    return [...targets.values()].flatMap(({ slot, before, home, rows, stateBytes }) => {
-      let [total, local] = [0, 0];
+    return [...targets.values()].flatMap(({ slot, before, home, rows, stateBytes, isSettled }) => {
+      let total = 0;
       for (const { traffic } of rows) {
         traffic.eachNode((node, bytes) => {
           this.expectTransfer(node, home, bytes);
           total += bytes;
-          if (node === home) local += bytes;
         });
       }
       this.expected[home].merge += total;
       if (!before || before.home === home) return [];
       this.expectTransfer(before.home, home, stateBytes);
-      const view = { name: into?.name ?? "", localShare: local / (total || 1) };
+      const view = { name: into?.name ?? "", isWithJoins: isSettled === true };
       return { view, chunk: slot.chunk.id, from: before.home, to: home, bytes: stateBytes };
-    });
-  }
-
-  private record({ joins }: Round, searches: ReadonlyMap<number, Search[]>, moves: Move[]): void {
-    const largestOf = (own: Search[]): Search[] => own.sort((a, b) => b.work - a.work).slice(0, JOINS_KEPT);
-    this.rounds.push({
-      pairs: sumOf(joins, ({ pairs }) => pairs.length),
-      searches: new Map([...searches].map(([node, own]) => [node, { count: own.length, largest: largestOf(own) }])),
-      moveCount: moves.length,
-      moves: moves.sort((a, b) => b.bytes - a.bytes).slice(0, MOVES_KEPT),
     });
   }
 }

@@ -17,6 +17,8 @@ import type { Border, JoinRound, Pair, Round, Slot, ViewTarget } from "./round.t
 const RUN_BYTES = 50;
 /** Moving a view chunk, however small, takes as long as sending so many bytes. It keeps small ones from following chance. */
 const MOVE_BYTES = 2000;
+/** The places in `ViewTarget.rows`. */
+const [PROBING_ROWS, STORED_ROWS] = [0, 1];
 
 type Result = Pair["results"][number];
 
@@ -69,8 +71,7 @@ export class PairLister {
     const boxes = entryOf(this.surroundings, id, () =>
       this.join.neighbourhood.reach(bounds, otherSide(this.side), must(this.own.bounds, "an array's bounds")),
     );
-    let rows = 0;
-    for (const box of boxes) rows += (inserted?.countInside(box) ?? 0) + (removed?.countInside(box) ?? 0);
+    const rows = (inserted?.countInside(boxes) ?? 0) + (removed?.countInside(boxes) ?? 0);
     return { rows, boxes };
   }
 
@@ -86,9 +87,9 @@ export class PairLister {
 
     const results: Result[] = [];
     const leads = side === join.join.lead;
-    if (join.anchored && leads) results.push(this.resultOf(probe, 0, guessed.probes, found, 1));
+    if (join.anchored && leads) results.push(this.resultOf(probe, PROBING_ROWS, guessed.probes, found, 1));
     if (join.anchored && (!leads || join.mirrored) && runs.length > 0)
-      results.push(this.resultOf(stored, 1, stored.rows * inReach, found, runs.length));
+      results.push(this.resultOf(stored, STORED_ROWS, stored.rows * inReach, found, runs.length));
 
     const needs = [{ cargo: stored.runsCargo, bytes: this.excerptBytes(otherSide(side), stored.rows * inReach) }];
     if (stored.piece) needs.push({ cargo: stored.pieceCargo, bytes: WHOLE });
@@ -128,7 +129,7 @@ export class PairLister {
       const states = {
         home,
         holders: [],
-        traffic: new Traffic(() => Math.ceil(slot.share * stateBytes) + (before ? MOVE_BYTES : 0)),
+        traffic: new Traffic(() => Math.ceil(slot.chargedShare * stateBytes) + (before ? MOVE_BYTES : 0)),
       };
       const needs = [states, slot.runsCargo, slot.pieceCargo].map((cargo) => ({ cargo, bytes: WHOLE }));
       const target: ViewTarget = { slot, before, home, isSettled: false, stateBytes, rows: [], needs };

@@ -1,11 +1,7 @@
 import { entryOf, groupBy } from "../../shared/collections.ts";
-import { allRows, concatRows } from "../../shared/columns/rows.ts";
-import { concatTables, sliceRows } from "../../shared/columns/table.ts";
-import { encodeTable } from "../../shared/columns/to-arrow.ts";
 import type { Box } from "../../shared/geometry/box.ts";
 import type {
   AnchoredEnd,
-  Borders,
   ChunkRef,
   CopyRef,
   DeltaShare,
@@ -17,10 +13,10 @@ import type {
   Sign,
   Supplies,
 } from "../../shared/protocol/messages.ts";
-import { packExcerpts } from "../../shared/runs/excerpts.ts";
 import { refOf } from "../catalog/model.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import type { Delta, Piece } from "./delta.ts";
+import { packBorders, packPieces } from "./pack.ts";
 import type { JoinRound, Pair, Round, Slot } from "./round.ts";
 
 /** All that one node is to do in a round's join step. All its joins share what it is sent, whichever views they are for. */
@@ -160,38 +156,5 @@ function workOf(
   return {
     work: { join: join.spec, lead: join.lead, probing, stride, mirrored, operands, tasks },
     slots: [...indexes.keys()],
-  };
-}
-
-function packPieces(delta: Delta, own: readonly { piece: Piece; durable: boolean }[]): Omit<DeltaShare, "outlets"> {
-  const inserted = own.flatMap(({ piece }) => piece.inserted?.table ?? []);
-  const removed = own.flatMap(({ piece }) => piece.removed?.table ?? []);
-  return {
-    inserted: encodeTable(inserted.length > 0 ? concatTables(inserted) : sliceRows(delta.inserted, 0, 0)),
-    removed: removed.length > 0 ? encodeTable(concatTables(removed)) : undefined,
-    sortAxes: own[0].piece.isSorted ? undefined : delta.chunks.layout.sortAxes,
-    kills: concatRows(own.map(({ piece }) => piece.kills)),
-    pieces: own.map(({ piece: { chunk, run }, durable }) => ({
-      chunk,
-      run: run.id,
-      inserted: run.rows,
-      removed: run.kills,
-      durable,
-    })),
-  };
-}
-
-function packBorders(delta: Delta, own: readonly { piece: Piece; boxes: Box[] }[], columns: number[]): Borders {
-  const [inserted, removed] = (["inserted", "removed"] as const).map((kind) =>
-    own.map(({ piece, boxes }) => ({
-      id: piece.run.id,
-      table: piece[kind]?.table ?? sliceRows(delta.inserted, 0, 0),
-      rows: piece[kind]?.search.rows(boxes) ?? allRows(0),
-    })),
-  );
-  const gone = removed.filter(({ rows }) => rows.length > 0);
-  return {
-    inserted: packExcerpts(columns, inserted),
-    removed: gone.length > 0 ? packExcerpts(columns, gone) : undefined,
   };
 }

@@ -2,6 +2,7 @@ import { Aggregation } from "../../shared/aggregates/aggregation.ts";
 import { entryOf } from "../../shared/collections.ts";
 import type { Expression } from "../../shared/expressions/expression.ts";
 import type { Box } from "../../shared/geometry/box.ts";
+import { expressionsOf } from "../../shared/plan/fold-spec.ts";
 import { columnsReadBy } from "../../shared/plan/join-spec.ts";
 import { readBy } from "../../shared/plan/steps.ts";
 import type { AnchoredEnd, JoinTask, JoinWork, Outlet } from "../../shared/protocol/messages.ts";
@@ -32,7 +33,7 @@ export interface Slot {
   readonly runsCargo: Cargo;
   readonly pieceCargo: Cargo;
   /** The share of a lasting transfer that this batch is charged. The rest is credited to the window's batches. */
-  readonly share: number;
+  readonly chargedShare: number;
   /** By how much the window says that guesses of its joins are short. */
   readonly correction?: Size;
   /** Its home after the round. */
@@ -119,27 +120,37 @@ export class Round {
       const { replicas } = context;
       const window = context.window.of(chunks.array);
       const { home } = chunk;
-      const share = window.shareOfTransfer(chunk.id, settings["maintenance.lambda"]);
-      const traffic = new Traffic((node) => Math.ceil(share * replicas.missingBytes(chunk, node)));
+      const chargedShare = window.shareOfTransfer(chunk.id, settings["maintenance.lambda"]);
+      const traffic = new Traffic((node) => Math.ceil(chargedShare * replicas.missingBytes(chunk, node)));
       const runsCargo = { home, holders: replicas.holdersOf(chunk), traffic };
       const pieceCargo = { home: NO_NODE, holders: [], traffic: new Traffic(() => piece?.run.bytes ?? 0) };
       const correction = window.correction(chunk.id);
       const layers = layersOf(piece ? [...chunk.runs, piece.run] : chunk.runs);
-      return { chunks, chunk, rows: liveRowsOf(chunk), piece, layers, runsCargo, pieceCargo, share, correction, home };
+      return {
+        chunks,
+        chunk,
+        rows: liveRowsOf(chunk),
+        piece,
+        layers,
+        runsCargo,
+        pieceCargo,
+        chargedShare,
+        correction,
+        home,
+      };
     });
   }
 
   /** Lists the pairs in which the given chunks probe. With `delta`, they probe from each side that their array is on. */
   addJoin(join: Join, how: Probing, probes: readonly Slot[]): void {
     const { spec, arrays, lead } = join;
-    const { probing, into, unbuilt, reads = [] } = how;
+    const { probing, into, unbuilt } = how;
     const neighbourhood = new Neighbourhood(spec.factors);
     const isEven = arrays[0] === arrays[1] && !unbuilt && spec.inputs.every((input) => input.filter === undefined);
     const mirrored = probing === "delta" && isEven && neighbourhood.symmetric;
     const anchored =
       into && "fold" in into ? { fold: into.fold, lanes: new Aggregation(into.aggregates).width } : undefined;
-    const read = into ? ("steps" in into ? readBy(into.steps, into.end) : readBy([], { ...into, keys: [] })) : reads;
-    const columns = columnsReadBy(spec, read);
+    const columns = columnsReadBy(spec, readOfPairs(how));
     const round: JoinRound = {
       ...how,
       join,
@@ -157,4 +168,9 @@ export class Round {
       for (const probe of probes) if (probe.chunks.array === arrays[side]) lister.list(probe);
     }
   }
+}
+
+function readOfPairs({ into, reads = [] }: Probing): readonly Expression[] {
+  if (!into) return reads;
+  return "steps" in into ? readBy(into.steps, into.end) : expressionsOf({ keys: [], aggregates: into.aggregates });
 }

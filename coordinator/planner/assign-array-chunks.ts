@@ -1,13 +1,12 @@
+import type { Storage } from "./model.ts";
+
 /** An array chunk that could change its home. */
-export interface Movable {
+export interface Movable extends Pick<Storage, "rows" | "room"> {
   /** What it puts on the node that holds it. */
   readonly load: number;
   readonly home: number;
   /** Set if its home is so crowded that no budget is to hold it there. */
   readonly isUrgent?: boolean;
-  readonly rows: number;
-  /** How many more rows of its array each node may hold. The chunks of one array share this. */
-  readonly room: number[];
   /** The nodes that will have all of it anyway. */
   readonly holders: readonly number[];
 }

@@ -93,7 +93,7 @@ function gather(bundles: readonly Bundle[], load: ClusterLoad, limit: number): v
   }
 }
 
-/** Whether moving back to its node undoes a move. */
+/** Whether all of it is on its node. Only then does moving it back undo a move. */
 function isTogether({ pairs, targets, node }: Bundle): boolean {
   return pairs.every((pair) => pair.node === node) && targets.every(({ home }) => home === node);
 }

@@ -38,7 +38,7 @@ export async function runJoinRound(
     [
       ...own.map((delta) => delta.map((piece) => piece.run)),
       ...own.map((delta, i) => historyRuns(request.deltas[i], delta)),
-      ...request.adopted.map((chunk) => chunk.runs.map(operands.run)),
+      ...request.adopted.map((chunk) => chunk.runs.map(operands.whole)),
     ],
     job,
   );

@@ -63,7 +63,7 @@ export class ChunkJoin {
 
   /** Runs all the tasks that search one chunk, a run at a time, so that each run is brought into the cache once. */
   private *withChunk(stored: Operand, tasks: readonly JoinTask[]): Generator<void> {
-    const oldRuns = stored.chunk.runs.map(this.operands.run);
+    const oldRuns = stored.chunk.runs.map(this.operands.searched);
     const after = chunkOf(stored.delta === undefined ? oldRuns : [...oldRuns, this.operands.change(stored.delta).run]);
     const probers = tasks.map((task) =>
       entryOf(this.probers, `${task.probe} ${task.side} ${task.part}`, () => this.probersOf(task)),
@@ -102,7 +102,9 @@ export class ChunkJoin {
     });
     if (operand.delta === undefined) {
       const stale = probing === "stale" ? this.job.stale.get(operand.target?.copy ?? 0) : undefined;
-      const runs = chunkOf(operand.chunk.runs.map(this.operands.run)).filter(({ run }) => !stale || stale.has(run.id));
+      const runs = chunkOf(operand.chunk.runs.map(this.operands.whole)).filter(
+        ({ run }) => !stale || stale.has(run.id),
+      );
       return { gaining: runs.map((live) => gain(live.run, stale?.get(live.run.id) ?? liveRows(live))), losing: [] };
     }
     const { run, removed } = this.operands.change(operand.delta);

@@ -13,9 +13,12 @@ export interface Change {
   readonly removed?: Table;
 }
 
-/** What a node's joins read, by run. Any of it may be an excerpt. */
+/** What a node's joins read, by run. */
 export interface Operands {
-  run(id: number): Run;
+  /** For a chunk that probes, or is adopted. */
+  whole(id: number): Run;
+  /** May be an excerpt. An earlier version of an array shares its runs, so one run can be needed in both forms. */
+  searched(id: number): Run;
   change(id: number): Change;
 }
 
@@ -30,7 +33,8 @@ export async function loadOperands(
   const excerptsById = new Map(parts.map((run) => [run.id, run]));
   const changesById = new Map(changes.map((change) => [change.run.id, change]));
   return {
-    run: (id) => excerptsById.get(id) ?? whole(id),
+    whole,
+    searched: (id) => excerptsById.get(id) ?? whole(id),
     change: (id) => must(changesById.get(id), "a chunk's delta"),
   };
 }

@@ -1,0 +1,44 @@
+/** A delta's rows as a node is sent them. */
+import { allRows, concatRows } from "../../shared/columns/rows.ts";
+import { concatTables, sliceRows } from "../../shared/columns/table.ts";
+import { encodeTable } from "../../shared/columns/to-arrow.ts";
+import type { Box } from "../../shared/geometry/box.ts";
+import type { Borders, DeltaShare } from "../../shared/protocol/messages.ts";
+import { packExcerpts } from "../../shared/runs/excerpts.ts";
+import type { Delta, Piece } from "./delta.ts";
+
+export function packPieces(
+  delta: Delta,
+  own: readonly { piece: Piece; durable: boolean }[],
+): Omit<DeltaShare, "outlets"> {
+  const inserted = own.flatMap(({ piece }) => piece.inserted?.table ?? []);
+  const removed = own.flatMap(({ piece }) => piece.removed?.table ?? []);
+  return {
+    inserted: encodeTable(inserted.length > 0 ? concatTables(inserted) : sliceRows(delta.inserted, 0, 0)),
+    removed: removed.length > 0 ? encodeTable(concatTables(removed)) : undefined,
+    sortAxes: own[0].piece.isSorted ? undefined : delta.chunks.layout.sortAxes,
+    kills: concatRows(own.map(({ piece }) => piece.kills)),
+    pieces: own.map(({ piece: { chunk, run }, durable }) => ({
+      chunk,
+      run: run.id,
+      inserted: run.rows,
+      removed: run.kills,
+      durable,
+    })),
+  };
+}
+
+export function packBorders(delta: Delta, own: readonly { piece: Piece; boxes: Box[] }[], columns: number[]): Borders {
+  const [inserted, removed] = (["inserted", "removed"] as const).map((kind) =>
+    own.map(({ piece, boxes }) => ({
+      id: piece.run.id,
+      table: piece[kind]?.table ?? sliceRows(delta.inserted, 0, 0),
+      rows: piece[kind]?.search.rows(boxes) ?? allRows(0),
+    })),
+  );
+  const gone = removed.filter(({ rows }) => rows.length > 0);
+  return {
+    inserted: packExcerpts(columns, inserted),
+    removed: gone.length > 0 ? packExcerpts(columns, gone) : undefined,
+  };
+}

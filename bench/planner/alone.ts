@@ -12,8 +12,8 @@ const MOST_MS = 1000;
 const MOST_MEDIAN_GAP = 0.1;
 const SOLVER_SECONDS = 10;
 
-/** In CPLEX's LP format. */
-function textOf({ atMostZero, choices }: Program): string {
+/** In CPLEX's LP format. Unless `isWhole`, a choice may be divided, which gives a lower bound. */
+function textOf({ atMostZero, choices }: Program, isWhole = true): string {
   const sums = atMostZero.map((sum) =>
     [...sum].map(([name, factor]) => `${factor < 0 ? "-" : "+"} ${Math.abs(factor)} ${name}`),
   );
@@ -21,7 +21,8 @@ function textOf({ atMostZero, choices }: Program): string {
     ...sums.map((terms) => `${terms.join("\n ")} <= 0`),
     ...choices.map((names) => `${names.join(" + ")} = 1`),
   ];
-  return `Minimize\n ${OBJECTIVE}\nSubject To\n ${rows.join("\n ")}\nBinary\n ${choices.flat().join("\n ")}\nEnd\n`;
+  const binaries = isWhole ? `Binary\n ${choices.flat().join("\n ")}\n` : "";
+  return `Minimize\n ${OBJECTIVE}\nSubject To\n ${rows.join("\n ")}\n${binaries}End\n`;
 }
 
 const speeds: [pairs: number, ms: number][] = [];
@@ -58,6 +59,17 @@ const lines = [
 });
 print(`\nagainst the optimum, on those of 10 instances that HiGHS solves in ${SOLVER_SECONDS} s\n`);
 print(formatTable(["chunk pairs", "nodes", "solved", "median gap, %", "worst gap, %"], lines));
+
+const bounded = [5, 8].map((side) => {
+  const own = indexes(5).map((seed) => {
+    const problem = problemOf(seed, side, side, 8);
+    const { ObjectiveValue } = highs.solve(textOf(programOf(problem.pairs, problem.targets, problem.costs), false));
+    return heuristicMs(problem) / ObjectiveValue - 1;
+  });
+  return [problemOf(0, side, side, 8).pairs.length, 8, rounded(100 * median(own), 1)];
+});
+print("\nagainst a lower bound, on 5 larger instances\n");
+print(formatTable(["chunk pairs", "nodes", "median gap, %"], bounded));
 
 target(speeds[speeds.length - 1][1] < MOST_MS, `planning 100,000 pairs takes over ${MOST_MS} ms`);
 target(median(gaps) <= MOST_MEDIAN_GAP, "the heuristic is too far from the optimum");

@@ -1,3 +1,4 @@
+import { sumOf } from "../../shared/collections.ts";
 import { NO_NODE } from "../catalog/model.ts";
 import type { ClusterLoad } from "./load.ts";
 import type { Target } from "./model.ts";
@@ -11,11 +12,21 @@ import { moveTarget, moveToBest } from "./moves.ts";
  * One that has just moved with its joins stays with them, or the next batch would have to move them again.
  */
 export function assignViewChunks(targets: readonly Target[], load: ClusterLoad): void {
+  let { peak } = load;
   for (const target of targets) {
-    if (target.isSettled) continue;
-    // Merging is little work, so only a node that has some of the results can be a better home.
-    const nodes = target.home === NO_NODE ? [] : [target.home];
-    for (const { traffic } of target.rows) traffic.eachNode((node) => nodes.includes(node) || nodes.push(node));
-    if (nodes.length > 0) moveToBest(target, nodes, moveTarget, load, () => load.peak + load.drag);
+    const nodes = target.isSettled ? [] : homesFor(target, target.home === NO_NODE || load.of(target.home) >= peak);
+    if (nodes.every((node) => node === target.home)) continue;
+    moveToBest(target, nodes, moveTarget, load, () => load.peak + load.drag);
+    peak = load.peak;
   }
+}
+
+/** Its home, and the nodes that have more of its results. With `isPressed`, those that have any: merging is little work, so no other can be better. */
+function homesFor({ home, rows }: Target, isPressed: boolean): number[] {
+  const bytesOn = (node: number): number => sumOf(rows, ({ traffic }) => traffic.bytesOn(node));
+  const least = isPressed ? 0 : bytesOn(home);
+  const nodes = home === NO_NODE ? [] : [home];
+  for (const { traffic } of rows)
+    traffic.eachNode((node) => !nodes.includes(node) && bytesOn(node) > least && nodes.push(node));
+  return nodes;
 }

@@ -41,5 +41,6 @@ export function learnFrom(
 ): void {
   context.calibration.learn(usages);
   context.window.add(ledger.uses, settings["maintenance.window"]);
-  context.journal.add(version, { array, strategy: settings["maintenance.strategy"], report, rounds: ledger.rounds });
+  const { rounds, roundCount } = ledger;
+  context.journal.add(version, { array, strategy: settings["maintenance.strategy"], report, rounds, roundCount });
 }

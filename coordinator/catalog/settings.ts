@@ -2,14 +2,18 @@ import { z } from "zod";
 import { parseInterval } from "../../shared/values/intervals.ts";
 import type { Catalog } from "./catalog.ts";
 
+function wholeNumber(least: number, most: number): z.ZodInt {
+  return z.int(`expected a whole number from ${least} to ${most}`).min(least).max(most);
+}
+
 /** Every setting, with the values that it takes and its default. */
 export const SETTINGS = z.object({
   "maintenance.strategy": z.enum(["static", "differential", "reassign"]).default("reassign"),
   "maintenance.placement": z.enum(["hash", "range"]).default("hash"),
-  "maintenance.window": z.int().min(0).max(100).default(5),
-  "maintenance.lambda": z.number().min(0).max(1).default(0.5),
+  "maintenance.window": wholeNumber(0, 100).default(5),
+  "maintenance.lambda": z.number("expected a number from 0 to 1").min(0).max(1).default(0.5),
   "query.use_views": z.enum(["auto", "always", "never"]).default("auto"),
-  "history.versions": z.int().min(0).max(100_000).default(100),
+  "history.versions": wholeNumber(0, 100_000).default(100),
   "history.duration": z
     .string()
     .refine(
@@ -17,8 +21,8 @@ export const SETTINGS = z.object({
       "expected 'none', or a length of time like '7 days'",
     )
     .default("none"),
-  "chunk.max_rows": z.int().min(2).max(4_000_000).default(65_536),
-  "batch.slice_rows": z.int().min(1).max(4_000_000).default(262_144),
+  "chunk.max_rows": wholeNumber(2, 4_000_000).default(65_536),
+  "batch.slice_rows": wholeNumber(1, 4_000_000).default(262_144),
 });
 
 export type Settings = z.infer<typeof SETTINGS>;

@@ -2,6 +2,7 @@ import { groupBy } from "../../shared/collections.ts";
 import { fail } from "../../shared/errors.ts";
 import type { BatchReport } from "../../shared/protocol/api.ts";
 import { NO_NODE } from "../catalog/model.ts";
+import type { Round } from "./round.ts";
 
 const BATCHES_KEPT = 100;
 /** Of each node in a round, and of the round. */
@@ -32,6 +33,7 @@ export interface Move {
 }
 
 export interface RoundRecord {
+  readonly isRepair: boolean;
   readonly pairs: number;
   readonly searches: ReadonlyMap<number, { readonly count: number; readonly largest: readonly Search[] }>;
   readonly moveCount: number;
@@ -39,11 +41,12 @@ export interface RoundRecord {
 }
 
 /** Keeps the largest things in a round. */
-export function recordOf(pairs: number, searches: readonly Search[], moves: Move[]): RoundRecord {
+export function recordOf(round: Round, searches: readonly Search[], moves: Move[]): RoundRecord {
   const byNode = [...groupBy(searches, ({ node }) => node)];
   const largestOf = (own: Search[]): Search[] => own.sort((a, b) => b.work - a.work).slice(0, JOINS_KEPT);
   return {
-    pairs,
+    isRepair: !round.isBatch,
+    pairs: round.pairs.length,
     searches: new Map(byNode.map(([node, own]) => [node, { count: own.length, largest: largestOf(own) }])),
     moveCount: moves.length,
     moves: moves.sort((a, b) => b.bytes - a.bytes).slice(0, MOVES_KEPT),
@@ -54,7 +57,9 @@ interface JournalEntry {
   readonly array: string;
   readonly strategy: string;
   readonly report: BatchReport;
+  /** The first of `roundCount`. */
   readonly rounds: readonly RoundRecord[];
+  readonly roundCount: number;
 }
 
 /** How the latest batches were planned, for `EXPLAIN MAINTENANCE`. */
@@ -69,22 +74,25 @@ export class Journal {
 
   /** The batch that made `version`, or else the latest, in lines. */
   explain(version = [...this.entries.keys()].at(-1)): string[] {
-    const kept = `only the last ${BATCHES_KEPT} batches since the coordinator started can be explained`;
-    const { array, strategy, report, rounds } =
+    const kept = `only the last ${BATCHES_KEPT} batches since then can be explained`;
+    const { array, strategy, report, rounds, roundCount } =
       this.entries.get(version ?? 0) ??
       fail(
         "not_found",
-        `${version === undefined ? "there has been no batch" : `no known batch made version ${version}`}; ${kept}`,
+        `${version === undefined ? "there has been no batch since the coordinator started" : `no batch since the coordinator started is known to have made version ${version}`}; ${kept}`,
       );
     const names = report.nodes.map(({ id }) => id);
     return [
       `version ${version}: a batch to ${array}, planned by '${strategy}' in ${report.planMs} ms of ${report.totalMs} ms`,
-      `makespan: ${report.predictedLoadMs} ms predicted, ${report.measuredLoadMs} ms measured`,
+      `makespan: ${report.predictedLoadMs} ms predicted, ${report.measuredLoadMs} ms measured; chunks moved: ${report.chunksMoved}`,
       ...report.nodes.map(
         ({ id, cpuMs, predictedCpuMs, bytesSent, bytesReceived }) =>
           `  ${id}: processor ${predictedCpuMs} ms predicted, ${cpuMs} ms measured; sent ${size(bytesSent)}, received ${size(bytesReceived)}`,
       ),
-      ...rounds.flatMap((round, i) => [`round ${i + 1}: ${round.pairs} chunk pairs`, ...linesOf(round, names)]),
+      ...rounds.flatMap((round, i) => [
+        `round ${i + 1} of ${roundCount}, ${round.isRepair ? "for groups that lost an extreme or a nearest match" : "for changed rows"}; chunk pairs: ${round.pairs}`,
+        ...linesOf(round, names),
+      ]),
     ];
   }
 }
@@ -122,5 +130,6 @@ function lineOfMove({ view, chunk, from, to, bytes }: Move, names: readonly stri
 }
 
 function size(bytes: number): string {
+  if (bytes < 1e3) return `${Math.round(bytes)} B`;
   return bytes < 1e6 ? `${Math.round(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
 }

@@ -15,7 +15,10 @@ export class Ledger {
   readonly expected: Amounts[];
   /** What its joins did with each chunk, for the window. */
   readonly uses = new Map<number, Use>();
+  /** By view copy: how many groups its last merge left to be repaired. */
+  readonly staleGroups = new Map<number, number>();
   readonly rounds: RoundRecord[] = [];
+  roundCount = 0;
 
   constructor(nodeCount: number) {
     this.expected = indexes(nodeCount).map(noAmounts);
@@ -56,8 +59,7 @@ export class Ledger {
       if (chunk.home !== NO_NODE && chunk.home !== home)
         moves.push({ chunk: chunk.id, from: chunk.home, to: home, bytes: bytesOfChunk(chunk) });
     }
-    if (this.rounds.length < ROUNDS_KEPT && searches.length > 0)
-      this.rounds.push(recordOf(round.pairs.length, searches, moves));
+    if (searches.length > 0 && ++this.roundCount <= ROUNDS_KEPT) this.rounds.push(recordOf(round, searches, moves));
   }
 
   private expectJoins({ pairs, into }: JoinRound, shares: ReadonlyMap<number, NodeShare>): Search[] {

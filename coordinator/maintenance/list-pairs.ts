@@ -79,7 +79,7 @@ export class PairLister {
     const { join, side } = this;
     const { piece, chunk } = probe;
     const { bounds, runs } = stored.chunk;
-    const rows = piece ? piece.run.rows + piece.run.kills : probe.rows / (join.stride ?? 1);
+    const rows = this.probingRowsOf(probe);
     const guessed = this.estimator.estimate(rows, border?.rows, (piece ?? chunk).bounds, reach, bounds, stored.layers);
     const { work, pairs: found } = this.corrected(guessed, stored);
     // Where joins find more pairs than was guessed, rows are denser near the batches than in the rest of the chunk.
@@ -96,6 +96,13 @@ export class PairLister {
     if (!piece) needs.push({ cargo: probe.runsCargo, bytes: WHOLE });
     if (border) needs.push({ cargo: probe.pieceCargo, bytes: this.excerptBytes(side, border.rows) });
     return { probe, stored, side, part: undefined, border, reaches, needs, work, guessed, results, node: NO_NODE };
+  }
+
+  private probingRowsOf(slot: Slot): number {
+    const { probing, stride = 1 } = this.join;
+    if (slot.piece) return slot.piece.run.rows + slot.piece.run.kills;
+    if (probing !== "stale") return slot.rows / stride;
+    return this.round.transaction.ledger.staleGroups.get(this.targetOf(slot).before?.copy ?? 0) ?? 0;
   }
 
   /** A string is taken to be as long as a number. */

@@ -9,6 +9,7 @@ import { foldAgain } from "./fold-in.ts";
 
 /** Recomputes the groups from which a round took an extreme or a nearest match, and no others. */
 export async function repairFold(transaction: Transaction, fold: Fold, stale: MergeReply["stale"]): Promise<void> {
+  for (const { copy, groups } of stale) transaction.ledger.staleGroups.set(copy, groups);
   const copies = new Set(stale.map(({ copy }) => copy));
   const chunks = transaction.viewChunksOf(fold.id);
   const isStale = (id: number): boolean => copies.has(chunks.find(id)?.copy ?? 0);

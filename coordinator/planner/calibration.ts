@@ -51,6 +51,7 @@ export class Calibration {
   }
 
   cpuMs(node: number, amounts: Amounts): number {
+    if (Object.values(amounts).every((amount) => amount === 0)) return 0;
     return this.modelledMs(amounts) * this.slownessOf(node);
   }
 

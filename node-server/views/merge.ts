@@ -53,7 +53,8 @@ export async function mergeDeliveries(merges: readonly Merge[], copies: CopyStor
     for (const [copy, byRun] of staleByCopy) {
       const groups = byRun.get(NO_RUN);
       job.stale.set(copy.id, byRun);
-      stale.push({ fold, copy: copy.id, keys: groups && encodeTable(takeRows(copy.keys.keys, groups)) });
+      const count = sumOf(byRun.values(), ({ length }) => length);
+      stale.push({ fold, copy: copy.id, groups: count, keys: groups && encodeTable(takeRows(copy.keys.keys, groups)) });
     }
   }
   return { rowsUpdated, stale };

@@ -219,8 +219,13 @@ export interface Merge {
 
 export interface MergeReply {
   readonly rowsUpdated: number;
-  /** Copies with groups that lost an extreme and must be recomputed, and those groups' keys where the fold has no anchor. */
-  readonly stale: readonly { readonly fold: number; readonly copy: number; readonly keys?: ArrowBytes }[];
+  /** Copies with groups that lost an extreme and must be recomputed: how many, and their keys where the fold has no anchor. */
+  readonly stale: readonly {
+    readonly fold: number;
+    readonly copy: number;
+    readonly groups: number;
+    readonly keys?: ArrowBytes;
+  }[];
 }
 
 /** One view chunk: a bucket's copy, or an anchor's chunk with its copy if any of its rows ever had a match. */

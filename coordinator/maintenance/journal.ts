@@ -11,7 +11,7 @@ const MOVES_KEPT = 50;
 
 /** A node's joins against one stored chunk. */
 export interface Search {
-  /** The view that they were for, or the first of several. */
+  /** The view that they were for. */
   readonly name: string;
   readonly node: number;
   readonly chunk: number;
@@ -74,13 +74,10 @@ export class Journal {
 
   /** The batch that made `version`, or else the latest, in lines. */
   explain(version = [...this.entries.keys()].at(-1)): string[] {
-    const kept = `only the last ${BATCHES_KEPT} batches since then can be explained`;
+    const lacking = version === undefined ? "there is no batch to explain" : `no known batch made version ${version}`;
     const { array, strategy, report, rounds, roundCount } =
       this.entries.get(version ?? 0) ??
-      fail(
-        "not_found",
-        `${version === undefined ? "there has been no batch since the coordinator started" : `no batch since the coordinator started is known to have made version ${version}`}; ${kept}`,
-      );
+      fail("not_found", `${lacking}; only the last ${BATCHES_KEPT} since the coordinator started are kept`);
     const names = report.nodes.map(({ id }) => id);
     return [
       `version ${version}: a batch to ${array}, planned by '${strategy}' in ${report.planMs} ms of ${report.totalMs} ms`,
@@ -89,10 +86,10 @@ export class Journal {
         ({ id, cpuMs, predictedCpuMs, bytesSent, bytesReceived }) =>
           `  ${id}: processor ${predictedCpuMs} ms predicted, ${cpuMs} ms measured; sent ${size(bytesSent)}, received ${size(bytesReceived)}`,
       ),
-      ...rounds.flatMap((round, i) => [
-        `round ${i + 1} of ${roundCount}, ${round.isRepair ? "for groups that lost an extreme or a nearest match" : "for changed rows"}; chunk pairs: ${round.pairs}`,
-        ...linesOf(round, names),
-      ]),
+      ...rounds.flatMap((round, i) => {
+        const purpose = round.isRepair ? "groups that lost an extreme or a nearest match" : "changed rows";
+        return [`round ${i + 1} of ${roundCount}, for ${purpose}; chunk pairs: ${round.pairs}`, ...linesOf(round, names)];
+      }),
     ];
   }
 }

@@ -20,12 +20,8 @@ export async function runRound(round: Round): Promise<void> {
   for (const [slot, pairs] of groupBy(round.pairs, (pair) => pair.stored)) {
     const size = must(counted.get(slot), "a join's size");
     if (round.isBatch) ledger.addUse(slot, pairs, size);
-    if (round.isBatch || isBuild)
-      slot.chunks.crowding.add(
-        slot.chunk.id,
-        sumOf(pairs, ({ guessed }) => guessed.probes),
-        size,
-      );
+    const probes = sumOf(pairs, ({ guessed }) => guessed.probes);
+    if (round.isBatch || isBuild) slot.chunks.crowding.add(slot.chunk.id, probes, size);
   }
 }
 

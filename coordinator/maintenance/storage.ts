@@ -6,7 +6,7 @@ import type { Storage } from "../planner/model.ts";
 import type { Round, Slot } from "./round.ts";
 
 /** A node that has grown to this many times its share of an array gives up some of the chunks that a batch joins. */
-const CROWDED_SHARES = 1.4;
+const OVERFULL_SHARES = 1.4;
 
 /** With the round's own rows. */
 export function rowsOf({ rows, piece }: Slot): number {
@@ -23,7 +23,7 @@ export function storageIn({ slots, transaction }: Round): (slot: Slot) => Storag
     const share = (chunks.rows + sumOf(own, growthOf)) / nodeCount;
     const room = indexes(nodeCount).map((node) => MOST_SHARES * share - chunks.rowsOn(node));
     for (const slot of own) if (slot.chunk.home !== NO_NODE) room[slot.chunk.home] -= growthOf(slot);
-    return { room, slack: (CROWDED_SHARES - MOST_SHARES) * share };
+    return { room, slack: (OVERFULL_SHARES - MOST_SHARES) * share };
   };
   return (slot) => ({ rows: rowsOf(slot), ...entryOf(spaces, slot.chunks, () => spaceOf(slot.chunks)) });
 }

@@ -5,7 +5,7 @@ export interface Movable extends Pick<Storage, "rows" | "room"> {
   /** What it puts on the node that holds it. */
   readonly load: number;
   readonly home: number;
-  /** Set if its home is so crowded that no budget is to hold it there. */
+  /** Set if its home is so full that no budget is to hold it there. */
   readonly isUrgent?: boolean;
   /** The nodes that will have all of it anyway. */
   readonly holders: readonly number[];

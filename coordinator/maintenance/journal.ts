@@ -88,7 +88,10 @@ export class Journal {
       ),
       ...rounds.flatMap((round, i) => {
         const purpose = round.isRepair ? "groups that lost an extreme or a nearest match" : "changed rows";
-        return [`round ${i + 1} of ${roundCount}, for ${purpose}; chunk pairs: ${round.pairs}`, ...linesOf(round, names)];
+        return [
+          `round ${i + 1} of ${roundCount}, for ${purpose}; chunk pairs: ${round.pairs}`,
+          ...linesOf(round, names),
+        ];
       }),
     ];
   }

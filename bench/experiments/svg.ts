@@ -46,6 +46,7 @@ export function svgOf({ title, kind, panels }: Figure): string {
   const size = `width="${WIDTH}" height="${Math.ceil(HEAD + Math.ceil(panels.length / columns) * height)}"`;
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" ${size} font-family="sans-serif" font-size="11">`,
+    `<title>${escaped(title)}</title>`,
     `<rect ${size} fill="white"/><g font-size="14">${text(title, 12, 20, "start", "bold")}</g>`,
     ...legend,
     ...drawn,
@@ -105,6 +106,9 @@ function rule(x1: number, y1: number, x2: number, y2: number): string {
 }
 
 function text(content: string, x: number, y: number, anchor = "start", weight = "normal"): string {
-  const escaped = content.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
-  return `<text x="${Math.round(x)}" y="${Math.round(y)}" text-anchor="${anchor}" font-weight="${weight}">${escaped}</text>`;
+  return `<text x="${Math.round(x)}" y="${Math.round(y)}" text-anchor="${anchor}" font-weight="${weight}">${escaped(content)}</text>`;
+}
+
+function escaped(content: string): string {
+  return content.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
 }

@@ -27,7 +27,7 @@ export function quoteName(name: string): string {
 
 /** The HTTP routes as methods, and the cluster behind them if we started it. The library and the command line share it. */
 export class Session {
-  private readonly http: Http;
+  readonly http: Http;
 
   constructor(
     readonly url: string,

@@ -10,6 +10,8 @@ import { Ingest } from "./batch/ingest.ts";
 import { readAhead } from "./batch/read-ahead.ts";
 import { Rejects } from "./batch/rejects.ts";
 import type { Catalog } from "./catalog/catalog.ts";
+import { fileLog } from "./catalog/file-log.ts";
+import type { OpenLog } from "./catalog/log.ts";
 import { settingsOf } from "./catalog/settings.ts";
 import { Database } from "./database.ts";
 import { Housekeeping } from "./housekeeping.ts";
@@ -34,11 +36,15 @@ export class Coordinator {
   private readonly recent: BatchSummary[] = [];
   private housekeeping?: Housekeeping;
 
-  private constructor(private readonly database: Database) {}
+  private constructor(readonly database: Database) {}
 
   /** Opens the catalog and listens for nodes at `address`. Nothing can be asked of it before `start`. */
-  static async open(address: string, environment: Environment): Promise<Coordinator> {
-    return new Coordinator(await Database.open(address, environment));
+  static async open(
+    address: string,
+    environment: Environment,
+    openLog: OpenLog = fileLog(environment.disk),
+  ): Promise<Coordinator> {
+    return new Coordinator(await Database.open(address, environment, openLog));
   }
 
   /** Where nodes reach it. */

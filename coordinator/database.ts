@@ -1,10 +1,10 @@
-import { ArrayViewError, fail } from "../shared/errors.ts";
+import { ArrayViewError } from "../shared/errors.ts";
 import type { Environment } from "../shared/runtime/environment.ts";
 import { Queue } from "../shared/runtime/queue.ts";
 import { randomInteger } from "../shared/runtime/random.ts";
 import { Rpc } from "../shared/transport/rpc.ts";
 import { Catalog } from "./catalog/catalog.ts";
-import { type CatalogLog, openCatalogLog } from "./catalog/log.ts";
+import type { CatalogLog, OpenLog } from "./catalog/log.ts";
 import type { Change } from "./catalog/model.ts";
 import { GarbageCollector } from "./cluster/garbage.ts";
 import { Job } from "./cluster/job.ts";
@@ -73,10 +73,10 @@ export class Database {
   }
 
   /** Opens the catalog and listens for nodes at `address`. */
-  static async open(address: string, environment: Environment): Promise<Database> {
-    const { disk, transport, random, log } = environment;
+  static async open(address: string, environment: Environment, openLog: OpenLog): Promise<Database> {
+    const { transport, random, log } = environment;
     const catalog = new Catalog();
-    const catalogLog = await openCatalogLog(disk, (commit) => catalog.apply(commit));
+    const catalogLog = await openLog((commit) => catalog.apply(commit));
     const cluster: Change[] = catalog.cluster
       ? []
       : [{ kind: "cluster", id: randomInteger(random, 2 ** 53).toString(36) }];
@@ -193,7 +193,7 @@ export class Database {
   private abort({ job, touched }: Transaction): void {
     for (const array of touched.keys()) this.context.workspaces.delete(array);
     // If the commit may be on disk after all, the nodes must keep its runs for the restart that finds out.
-    if (this.log.isInDoubt) return;
+    if (this.log.failure) return;
     job.finish(false);
     if (job.called.size === 0) return;
     this.aborted.push(job.id);
@@ -203,8 +203,7 @@ export class Database {
   /** Makes the cluster whole: every node alive and in step with the catalog, and every view chunk in memory. */
   private async heal(): Promise<void> {
     const { catalog } = this.context;
-    if (this.log.isInDoubt)
-      fail("unavailable", "the catalog could not be written; mend the disk and restart the coordinator");
+    if (this.log.failure) throw this.log.failure;
     while (!this.members.areSettled) {
       await this.members.waitForAll(1, false);
       const newcomers = this.members

@@ -1,22 +1,9 @@
-import fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
-import { z } from "zod";
+import fastify, { type FastifyReply, type FastifyRequest } from "fastify";
 import { ArrayViewError, asArrayViewError, fail, messageOf, STATUS_BY_CODE } from "../../shared/errors.ts";
 import { LIMITS } from "../../shared/limits.ts";
 import type { Logger } from "../../shared/runtime/log.ts";
-import { fieldsOf } from "../../shared/schema.ts";
 import type { Coordinator } from "../coordinator.ts";
-import { BATCH_QUERY, readBatchBody } from "./batch-body.ts";
-import { sendAnswer } from "./results.ts";
-
-/** Half a surrogate pair has no UTF-8, so it could not be stored as it came. */
-const TEXT = z.string().refine((text) => !/\p{Surrogate}/u.test(text), "is not well-formed Unicode");
-const SQL_BODY = z.strictObject({
-  sql: TEXT,
-  params: z
-    .array(z.union([z.number(), TEXT, z.boolean(), z.null()], "must be a number, string, boolean or null"))
-    .optional(),
-});
-const VERIFY_BODY = z.strictObject({ view: z.string().optional() }).default({});
+import { addRoutes } from "./routes.ts";
 
 export interface HttpServer {
   readonly url: string;
@@ -51,15 +38,7 @@ export async function serveHttp(
     fail("not_found", `there is no route ${request.method} ${request.url.split("?")[0]}`),
   );
 
-  app.get("/v1/status", () => coordinator.status());
-  app.post("/v1/sql", async (request, reply) => {
-    const { sql, params } = checked(SQL_BODY, request.body, "the body");
-    return sendAnswer(await coordinator.sql(sql, params), request.headers.accept ?? "", reply);
-  });
-  app.post("/v1/verify", async (request) => ({
-    views: await coordinator.verify(checked(VERIFY_BODY, request.body, "the body").view),
-  }));
-  await app.register(async (batches) => batchRoutes(batches, coordinator));
+  await addRoutes(app, coordinator);
 
   const url = await app
     .listen({ host, port })
@@ -71,39 +50,6 @@ export async function serveHttp(
       await app.close().finally(() => clearTimeout(timer));
     },
   };
-}
-
-function batchRoutes(app: FastifyInstance, coordinator: Coordinator): void {
-  // A batch's body is streamed, whatever its type and size.
-  app.removeAllContentTypeParsers();
-  app.addContentTypeParser("*", (_request, _body, done) => done(null));
-
-  app.post<{ Params: { name: string } }>("/v1/arrays/:name/batches", (request) => {
-    const { name } = request.params;
-    const given = Object.entries(request.query ?? {}).filter(([, value]) => value !== "");
-    const query = checked(BATCH_QUERY, Object.fromEntries(given), "the query string");
-    const expected = fieldsOf(coordinator.catalog.writable(name).schema).map((field) => field.name);
-    const { mode, id, on_error: onError, decimal, dates } = query;
-    return coordinator.batch(name, readBatchBody(request.raw, query, expected), {
-      mode,
-      id,
-      onError,
-      spelling: { decimal, dates },
-    });
-  });
-  app.get<{ Params: { name: string; id: string } }>("/v1/arrays/:name/batches/:id", ({ params: { name, id } }) => {
-    return (
-      coordinator.catalog.writable(name).batches.get(id)?.result ??
-      fail("not_found", `${name} has no batch with the id ${id}`)
-    );
-  });
-}
-
-function checked<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
-  const result = schema.safeParse(value);
-  if (result.success) return result.data;
-  const [{ path, message }] = result.error.issues;
-  return fail("bad_input", `${[what, ...path].join(", ")}: ${message}`);
 }
 
 /** Fastify's own errors carry a status, which says whose fault they are. */

@@ -3,12 +3,12 @@ import type { Logger } from "../shared/runtime/log.ts";
 import type { Catalog } from "./catalog/catalog.ts";
 import type { ChunkSet } from "./chunks/chunk-set.ts";
 import type { Router } from "./chunks/router.ts";
-import type { Replicas } from "./cluster/replicas.ts";
-import type { Journal } from "./maintenance/journal.ts";
-import type { Calibration } from "./planner/calibration.ts";
-import type { Window } from "./planner/window.ts";
-import type { Builds } from "./views/builds.ts";
-import type { LostViews } from "./views/lost-views.ts";
+import { Replicas } from "./cluster/replicas.ts";
+import { Journal } from "./maintenance/journal.ts";
+import { Calibration } from "./planner/calibration.ts";
+import { Window } from "./planner/window.ts";
+import { Builds } from "./views/builds.ts";
+import { LostViews } from "./views/lost-views.ts";
 
 /** What the coordinator keeps from one job to the next. All but the catalog and the window is rebuilt after a restart. */
 export interface Context {
@@ -25,4 +25,31 @@ export interface Context {
   readonly log: Logger;
   /** A number that was never used, in this process or an earlier one. */
   readonly nextId: () => number;
+  /** The node that is being drained. It becomes no mirror. */
+  leaving?: string;
+}
+
+export function newContext(catalog: Catalog, clock: Clock, log: Logger): Context {
+  let id = catalog.idFloor;
+  return {
+    catalog,
+    workspaces: new Map(),
+    replicas: new Replicas(),
+    window: new Window(catalog.window),
+    calibration: new Calibration(),
+    journal: new Journal(),
+    lostViews: new LostViews(),
+    builds: new Builds(),
+    clock,
+    log,
+    nextId: () => id++,
+  };
+}
+
+/** For when the nodes are reset, and may have been renumbered. */
+export function forgetNodes({ workspaces, replicas, calibration, lostViews }: Context): void {
+  workspaces.clear();
+  replicas.clear();
+  calibration.forgetNodes();
+  lostViews.retry();
 }

@@ -1,18 +1,20 @@
-import { blaming, fail } from "../shared/errors.ts";
+import { type ArrayViewError, blaming, fail, must } from "../shared/errors.ts";
 import type { SourceBlock } from "../shared/formats/source.ts";
 import { checkLimit } from "../shared/limits.ts";
 import type { BatchMode, BatchResult, BatchSummary, Status, Verification } from "../shared/protocol/api.ts";
 import type { Environment } from "../shared/runtime/environment.ts";
 import type { JsonValue } from "../shared/values/display.ts";
 import type { Spelling } from "../shared/values/spelling.ts";
-import { applyBatch } from "./batch/batch.ts";
+import { applyBatch, type Batch } from "./batch/batch.ts";
 import { Ingest } from "./batch/ingest.ts";
 import { readAhead } from "./batch/read-ahead.ts";
 import { Rejects } from "./batch/rejects.ts";
+import { Replay, Spool } from "./batch/replay.ts";
 import type { Catalog } from "./catalog/catalog.ts";
-import { fileLog } from "./catalog/file-log.ts";
+import { CATALOG_FILE, fileLog } from "./catalog/file-log.ts";
 import type { OpenLog } from "./catalog/log.ts";
 import { settingsOf } from "./catalog/settings.ts";
+import { Supervisor } from "./cluster/supervisor.ts";
 import { Database } from "./database.ts";
 import { Housekeeping } from "./housekeeping.ts";
 import { parseStatements } from "./sql/parse/statements.ts";
@@ -34,9 +36,17 @@ const BATCHES_LISTED = 100;
 /** All that a cluster does for its clients. The HTTP routes are a thin layer over this. */
 export class Coordinator {
   private readonly recent: BatchSummary[] = [];
+  private readonly supervisor: Supervisor;
+  private readonly spool: Spool;
   private housekeeping?: Housekeeping;
 
-  private constructor(readonly database: Database) {}
+  private constructor(
+    readonly database: Database,
+    private readonly environment: Environment,
+  ) {
+    this.supervisor = new Supervisor(database);
+    this.spool = new Spool(environment.disk);
+  }
 
   /** Opens the catalog and listens for nodes at `address`. Nothing can be asked of it before `start`. */
   static async open(
@@ -44,21 +54,32 @@ export class Coordinator {
     environment: Environment,
     openLog: OpenLog = fileLog(environment.disk),
   ): Promise<Coordinator> {
-    return new Coordinator(await Database.open(address, environment, openLog));
+    return new Coordinator(await Database.open(address, environment, openLog), environment);
   }
 
   /** Where nodes reach it. */
   get address(): string {
-    return this.database.members.rpc.endpoint.address;
+    return this.database.members.rpc.links.address;
   }
 
   get catalog(): Catalog {
     return this.database.context.catalog;
   }
 
-  /** Waits for every node that holds data, and for at least `nodeCount`, and recovers. */
-  async start(nodeCount: number): Promise<void> {
-    await this.database.start(nodeCount);
+  /** Resolves, with why, if it has lost the catalog. It must then be stopped, and can be started again. */
+  get failed(): Promise<ArrayViewError> {
+    return this.supervisor.failed;
+  }
+
+  /** Waits for `nodeCount` nodes and for those that hold data, and recovers. `replicas` sets `cluster.replicas`. */
+  async start(nodeCount: number, replicas?: number): Promise<void> {
+    await this.spool.clear();
+    if (replicas !== undefined) await this.database.configure("cluster.replicas", replicas);
+    const count = Math.max(nodeCount, settingsOf(this.catalog)["cluster.replicas"]);
+    await this.supervisor.start(
+      count,
+      `the catalog (${this.environment.disk.pathOf(CATALOG_FILE)}, without --catalog)`,
+    );
     this.housekeeping = new Housekeeping(this.database);
   }
 
@@ -78,11 +99,24 @@ export class Coordinator {
     };
     let answer: Answer | undefined;
     for (const statement of parseStatements(sql)) {
-      if (answer) await discard(answer);
+      if (answer) await this.consume(answer, discard);
       answer = await runStatement(statement, binding, this.database, status);
       if (answer.batch && "array" in statement) this.list(statement.array.text, undefined, answer.batch);
     }
     return answer ?? fail("internal", "no statement was parsed");
+  }
+
+  /** Has `take` read an answer. If a node is lost before it returns, it is given a new one. */
+  consume<T>(first: Answer, take: (answer: Answer) => Promise<T>): Promise<T> {
+    let unused: Answer | undefined = first;
+    return this.database.persevere(async () => {
+      const answer = unused ?? (await must(first.again, "a query's repetition")());
+      unused = undefined;
+      return take(answer).catch((error) => {
+        answer.close();
+        throw error;
+      });
+    });
   }
 
   /** Applies the rows of `blocks` to an array as one batch, which is durable on return. */
@@ -95,12 +129,20 @@ export class Coordinator {
     const arrivalMs = this.database.context.clock.now();
     checkLimit(id?.length ?? 0, "batchIdLength", "the length of a batch id");
     const array = this.catalog.writable(name);
-    const rejects = new Rejects(onError === "skip");
-    const ingest = new Ingest(array.schema, rejects, spelling);
-    const slices = await readAhead(ingest.slices(blocks, mode, settingsOf(this.catalog)["batch.slice_rows"]));
-    const result = await this.database.write((transaction) =>
-      applyBatch(transaction, { array, id, arrivalMs, slices, ingest, rejects }),
-    );
+    const settings = settingsOf(this.catalog);
+    const source = new Replay(blocks, settings["cluster.replicas"] > 1 ? this.spool : undefined);
+    const begin = async (): Promise<Batch> => {
+      const rejects = new Rejects(onError === "skip");
+      const ingest = new Ingest(array.schema, rejects, spelling);
+      const slices = await readAhead(ingest.slices(source.read(), mode, settings["batch.slice_rows"]));
+      return { array, id, arrivalMs, slices, ingest, rejects };
+    };
+    const result = await (async () => {
+      const begun = [await begin()];
+      return this.database.write(async (transaction) =>
+        applyBatch(transaction, begun.pop() ?? (await transaction.job.whileAlive(begin()))),
+      );
+    })().finally(() => source.close());
     if (!result.duplicate) this.list(name, id, result);
     return result;
   }
@@ -109,14 +151,26 @@ export class Coordinator {
   async verify(name?: string): Promise<Verification[]> {
     const results: Verification[] = [];
     for (const each of name === undefined ? this.catalog.namedViews.map((view) => view.name) : [name]) {
-      const verifying = this.database.read((reader) => {
-        const relation = this.catalog.get(each);
-        if (relation.kind !== "view") fail("bad_input", `${each} is an array; only a view can be verified`);
-        return verifyView(relation.view, reader).finally(reader.close);
-      });
+      const verifying = this.database.persevere(() =>
+        this.database.read((reader) => {
+          const relation = this.catalog.get(each);
+          if (relation.kind !== "view") fail("bad_input", `${each} is an array; only a view can be verified`);
+          return verifyView(relation.view, reader).finally(reader.close);
+        }),
+      );
       results.push(await verifying.catch(blaming(`the view ${each} cannot be read`)));
     }
     return results;
+  }
+
+  /** Moves all that a node holds to the others, and has it stop. */
+  drain(node: string): Promise<void> {
+    return this.supervisor.balancer.drain(node);
+  }
+
+  /** Resolves once lost copies and view chunks have been made again, and new nodes have their shares. */
+  settle(): Promise<void> {
+    return this.supervisor.settle();
   }
 
   status(): Status {
@@ -125,7 +179,7 @@ export class Coordinator {
 
   /** Saves the views' states, so that the next start need not recompute them. */
   async checkpoint(): Promise<void> {
-    if (this.database.members.areSettled) await this.housekeeping?.checkpoint();
+    if (this.database.members.isWhole) await this.housekeeping?.checkpoint();
   }
 
   /** Fails whatever is still running. Nothing that was acknowledged is lost, with or without a checkpoint. */
@@ -149,9 +203,6 @@ export class Coordinator {
 
 /** Reads a result to its end, as a query in the middle of a script can still fail. */
 async function discard(answer: Answer): Promise<void> {
-  try {
-    for await (const _ of answer.tables);
-  } finally {
-    answer.close();
-  }
+  for await (const _ of answer.tables);
+  answer.close();
 }

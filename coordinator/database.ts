@@ -1,24 +1,20 @@
 import { ArrayViewError } from "../shared/errors.ts";
 import type { Environment } from "../shared/runtime/environment.ts";
-import { Queue } from "../shared/runtime/queue.ts";
+import { Queue, SingleFlight } from "../shared/runtime/queue.ts";
 import { randomInteger } from "../shared/runtime/random.ts";
 import { Rpc } from "../shared/transport/rpc.ts";
 import { Catalog } from "./catalog/catalog.ts";
 import type { CatalogLog, OpenLog } from "./catalog/log.ts";
-import type { Change } from "./catalog/model.ts";
+import { type Change, runsPutOn, type SettingValue } from "./catalog/model.ts";
+import type { Settings } from "./catalog/settings.ts";
 import { GarbageCollector } from "./cluster/garbage.ts";
+import { Interruption, MOST_ATTEMPTS } from "./cluster/interruption.ts";
 import { Job } from "./cluster/job.ts";
-import { type CoordinatorRpc, Members } from "./cluster/members.ts";
-import { rejoinNodes } from "./cluster/rejoin.ts";
-import { Replicas } from "./cluster/replicas.ts";
-import type { Context } from "./context.ts";
-import { Journal } from "./maintenance/journal.ts";
-import { Calibration } from "./planner/calibration.ts";
-import { Window } from "./planner/window.ts";
+import { type CoordinatorRpc, type Member, Members } from "./cluster/members.ts";
+import { Roster } from "./cluster/roster.ts";
+import { type Context, newContext } from "./context.ts";
 import { Transaction } from "./transaction.ts";
-import { Builds } from "./views/builds.ts";
-import { LostViews } from "./views/lost-views.ts";
-import { recoverViews } from "./views/recover.ts";
+import { readyViews, recoverViews } from "./views/recover.ts";
 
 /** Each commit reserves this many ids, so that a restart begins above all that an unfinished job used. */
 const IDS_RESERVED = 2 ** 26;
@@ -32,19 +28,22 @@ export interface Reader {
   close(): void;
 }
 
-/** Who may read and write, and when. Writers take turns; readers wait for nobody, unless a node must be brought back first. */
+/** Who may read and write, and when. Writers take turns; readers wait for nobody, unless the cluster must regroup first. */
 export class Database {
   readonly context: Context;
   readonly members: Members;
+  readonly roster: Roster;
   /** Hears of each commit, with the transaction that made it. */
   commitListener?: (transaction: Transaction) => void;
   /** Statements that make or drop views take turns here too, as each may be many transactions. */
   readonly definitions = new Queue();
+  /** Recomputes the view chunks that are lost. */
+  readonly recovery = new SingleFlight(() => recoverViews(this.context, (work) => this.write(work)));
+  private readonly regrouping = new SingleFlight(() => this.writers.run(() => this.regroup()));
   private readonly writers = new Queue();
   private readonly collector = new GarbageCollector();
   /** Jobs that failed, and that some node may not have undone yet. */
   private readonly aborted: number[] = [];
-  private started = false;
 
   private constructor(
     private readonly log: CatalogLog,
@@ -52,69 +51,74 @@ export class Database {
     rpc: CoordinatorRpc,
     { clock, log: logger }: Environment,
   ) {
-    let id = catalog.idFloor;
-    const nextId = (): number => id++;
-    this.context = {
-      catalog,
-      workspaces: new Map(),
-      replicas: new Replicas(),
-      window: new Window(catalog.window),
-      calibration: new Calibration(),
-      journal: new Journal(),
-      lostViews: new LostViews(),
-      builds: new Builds(),
-      clock,
-      log: logger,
-      nextId,
-    };
-    this.members = new Members(rpc, catalog, clock, logger, () => {
-      if (this.started) this.whenWhole().catch((error) => logger.warn({ err: error }, "the cluster is not whole"));
-    });
+    this.context = newContext(catalog, clock, logger);
+    this.members = new Members(rpc, catalog, clock, logger);
+    this.roster = new Roster(this.members, this.context, (changes) => this.append(changes));
   }
 
-  /** Opens the catalog and listens for nodes at `address`. */
+  /** Opens the catalog, which a standby waits for, and then listens for nodes at `address`. */
   static async open(address: string, environment: Environment, openLog: OpenLog): Promise<Database> {
-    const { transport, random, log } = environment;
     const catalog = new Catalog();
-    const catalogLog = await openLog((commit) => catalog.apply(commit));
-    const cluster: Change[] = catalog.cluster
-      ? []
-      : [{ kind: "cluster", id: randomInteger(random, 2 ** 53).toString(36) }];
-    catalog.apply({ version: catalog.version, idFloor: catalog.idFloor, changes: cluster });
-    const rpc: CoordinatorRpc = new Rpc(await transport.bind(address), randomInteger(random, 2 ** 48), log);
-    const database = new Database(catalogLog, catalog, rpc, environment);
-    await database.append(cluster, catalog.version);
-    return database;
-  }
-
-  /** Waits for the nodes that hold data, and for `nodeCount` in all, and recovers. */
-  async start(nodeCount: number): Promise<void> {
-    await this.members.waitForAll(nodeCount, true);
-    this.started = true;
-    await this.whenWhole();
+    const log = await openLog((commit) => catalog.apply(commit));
+    let database: Database | undefined;
+    try {
+      database = new Database(
+        log,
+        catalog,
+        new Rpc(await environment.transport.bind(address), environment),
+        environment,
+      );
+      catalog.cluster ??= randomInteger(environment.random, 2 ** 53).toString(36);
+      await database.append([{ kind: "cluster", id: catalog.cluster }]);
+      return database;
+    } catch (error) {
+      await (database ?? log).close();
+      throw error;
+    }
   }
 
   get isIdle(): boolean {
     return this.writers.length === 0;
   }
 
-  /** Runs `work` as the only writer. All that it did commits, or none of it. */
+  /** Set once this coordinator can do nothing more until it is started again. */
+  get failure(): ArrayViewError | undefined {
+    return this.log.failure;
+  }
+
+  /** Runs `work` as the only writer. All that it did commits, or none of it. If a node is lost meanwhile, it is run again. */
   write<T>(work: (transaction: Transaction) => Promise<T>): Promise<T> {
-    return this.writers.run(async () => {
-      await this.heal();
-      return this.transact(work);
-    });
+    return this.persevere(() =>
+      this.writers.run(async () => {
+        await this.regroup();
+        await readyViews(this.context, (own) => this.transact(own));
+        return this.transact(work);
+      }),
+    );
   }
 
   /** Calls `open` with a reader of the latest version. Whoever ends up with the reader must close it. */
   async read<T>(open: (reader: Reader) => T): Promise<T> {
-    while (!this.members.areSettled || this.context.lostViews.chunks.size > 0) await this.whenWhole();
+    do await this.whenWhole();
+    while (!this.members.isWhole);
     const reader = this.reader();
     try {
       return open(reader);
     } catch (error) {
       reader.close();
       throw error;
+    }
+  }
+
+  /** Makes another `attempt` whenever one is interrupted, a few times at most. */
+  async persevere<T>(attempt: () => Promise<T>): Promise<T> {
+    for (let count = 1; ; count++) {
+      try {
+        return await attempt();
+      } catch (error) {
+        if (!(error instanceof Interruption) || count === MOST_ATTEMPTS) throw error;
+        if (error.needsViews) await this.recovery.run();
+      }
     }
   }
 
@@ -133,42 +137,77 @@ export class Database {
     return { catalog, version: catalog.version, scratch, close };
   }
 
+  /** Resolves once every node of the catalog is in step with it. Fails if one that is needed stays away. */
+  async whenWhole(): Promise<void> {
+    // A writer that is ahead in the queue may regroup first, and then go on for long.
+    while (!this.members.isWhole) await Promise.race([this.regrouping.run(), this.members.changed()]);
+    if (this.log.failure) throw this.log.failure;
+  }
+
+  /** Changes a setting, whether or not the cluster is whole. */
+  configure(name: keyof Settings, value: SettingValue): Promise<void> {
+    return this.writers.run(() => this.append([{ kind: "setting", name, value }]));
+  }
+
+  admit(candidates: readonly Member[]): Promise<void> {
+    return this.writers.run(async () => {
+      await this.regroup();
+      await this.confirmAborts();
+      await this.roster.admit(candidates);
+    });
+  }
+
   /** Runs `action` while no writer does. */
   between(action: () => void): Promise<void> {
     return this.writers.run(async () => action());
   }
 
-  /** Shortens the catalog's log if it is due, and frees what readers have let go of. */
+  /** Frees what readers have let go of, and looks after the catalog's log. */
   tidy(): Promise<void> {
     return this.writers.run(async () => {
-      if (this.members.areSettled) this.releaseGarbage();
-      await this.log.compact(() => this.context.catalog.snapshot());
+      const { catalog, nextId } = this.context;
+      if (this.log.failure) return;
+      this.releaseGarbage();
+      // Queries use up ids too.
+      if (nextId() > catalog.idFloor - IDS_RESERVED / 2) await this.append([]);
+      await this.log.compact(() => catalog.snapshot());
     });
   }
 
   async close(): Promise<void> {
-    this.members.stop();
+    this.members.stop(this.log.failure ?? new ArrayViewError("unavailable", "the coordinator is stopping"));
     await this.writers.run(() => this.log.close());
   }
 
-  private whenWhole(): Promise<void> {
-    return this.writers.run(() => this.heal());
+  private async regroup(): Promise<void> {
+    if (this.log.failure) throw this.log.failure;
+    if (!this.members.isBroken) return;
+    // The reset undoes and frees all this.
+    this.aborted.length = 0;
+    this.collector.forget();
+    await this.roster.regroup();
+  }
+
+  /** A peer's message could overtake ours, so no job may start until every node has undone the last. */
+  private async confirmAborts(): Promise<void> {
+    const { members } = this;
+    for (const job of this.aborted) {
+      if (members.isBroken) throw members.lastDisruption;
+      await Promise.all(members.addresses.map((address) => members.rpc.call(address, "finish", false, job)));
+    }
+    this.aborted.length = 0;
   }
 
   private async transact<T>(work: (transaction: Transaction) => Promise<T>): Promise<T> {
-    // A peer's message could overtake ours, so no job may start until every node has undone the last.
-    for (const job of this.aborted)
-      await Promise.all(this.addresses().map((address) => this.members.rpc.call(address, "finish", false, job)));
-    this.aborted.length = 0;
+    await this.confirmAborts();
     const transaction = new Transaction(this.context, this.newJob());
     const { job } = transaction;
     let result: T;
     try {
       result = await work(transaction);
-      if (job.called.size > 0) await transaction.seal();
+      if (job.called.size > 0 || transaction.touched.size > 0) await transaction.seal();
       const changes = transaction.changes();
-      if (changes.length > 0 || transaction.isVisible)
-        await this.append(changes, transaction.version, () => this.collector.committed(job.id, transaction.garbage));
+      if (changes.length > 0 || transaction.isVisible) await this.append(changes, transaction);
     } catch (error) {
       this.abort(transaction);
       // A router remembers every grid cell that it was asked about, and would stay over the limit.
@@ -182,12 +221,17 @@ export class Database {
     return result;
   }
 
-  /** The commit point. `alongside` runs in the same step as the catalog changes, so that no reader comes between. */
-  private async append(changes: readonly Change[], version: number, alongside?: () => void): Promise<void> {
-    const commit = { version, idFloor: this.context.nextId() + IDS_RESERVED, changes };
+  /** The commit point. All that follows from it happens in the same step as the catalog changes, so that no reader comes between. */
+  private async append(changes: readonly Change[], transaction?: Transaction): Promise<void> {
+    const { catalog, nextId } = this.context;
+    const job = transaction?.job.called.size ? transaction.job.id : undefined;
+    const commit = { version: transaction?.version ?? catalog.version, idFloor: nextId() + IDS_RESERVED, job, changes };
     await this.log.append(commit);
-    this.context.catalog.apply(commit);
-    alongside?.();
+    catalog.apply(commit);
+    if (transaction)
+      this.collector.committed(transaction.job.id, transaction.garbage, (node) => runsPutOn(node, changes));
+    if (transaction && transaction.job.nodeCount !== catalog.nodes.length)
+      this.members.disrupt(new Interruption("a node has left the cluster; nothing was changed, so try again"));
   }
 
   private abort({ job, touched }: Transaction): void {
@@ -200,46 +244,17 @@ export class Database {
     this.context.replicas.removeAbove(job.id);
   }
 
-  /** Makes the cluster whole: every node alive and in step with the catalog, and every view chunk in memory. */
-  private async heal(): Promise<void> {
-    const { catalog } = this.context;
-    if (this.log.failure) throw this.log.failure;
-    while (!this.members.areSettled) {
-      await this.members.waitForAll(1, false);
-      const newcomers = this.members
-        .all()
-        .map(({ id }) => id)
-        .filter((id) => !catalog.nodes.includes(id));
-      newcomers.sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
-      if (newcomers.length > 0)
-        await this.append(
-          newcomers.map((id) => ({ kind: "node", id })),
-          catalog.version,
-        );
-      if (catalog.nodes.every((id) => this.members.find(id))) await rejoinNodes(this.members, this.context);
-    }
-    await recoverViews(this.context, (work) => this.transact(work));
-  }
-
   private releaseGarbage(): void {
-    const releaseFor = this.collector.collect(this.context.catalog);
+    const { members, context } = this;
+    const releaseFor = members.isBroken ? undefined : this.collector.collect();
     if (!releaseFor) return;
-    this.context.replicas.remove(releaseFor(0).runs);
-    for (const [node, id] of this.context.catalog.nodes.entries()) {
-      const member = this.members.find(id);
-      if (member?.joined) this.members.rpc.tell(member.address, "release", releaseFor(node));
-    }
-  }
-
-  private addresses(): string[] {
-    return this.context.catalog.nodes.map((id) => {
-      const member = this.members.find(id);
-      if (!member?.joined) throw this.members.lastLoss;
-      return member.address;
-    });
+    context.replicas.remove(releaseFor(0).runs);
+    for (const [node, address] of members.addresses.entries())
+      members.rpc.tell(address, "release", releaseFor(node), members.epoch);
   }
 
   private newJob(): Job {
-    return new Job(this.members, this.addresses(), this.context.nextId);
+    if (this.members.isBroken) throw this.members.lastDisruption;
+    return new Job(this.members, this.members.addresses, this.context.nextId);
   }
 }

@@ -1,6 +1,6 @@
 import { entryOf, groupBy, sumOf } from "../shared/collections.ts";
 import { repeat } from "../shared/runtime/clock.ts";
-import { liveRowsOf } from "./catalog/model.ts";
+import { liveRowsOf, NO_NODE, type ViewChunk } from "./catalog/model.ts";
 import { firstRunToMerge, mergeRuns } from "./chunks/merge.ts";
 import type { Database } from "./database.ts";
 import { anchorOf, BUCKETS, isFold } from "./dataflow/stages.ts";
@@ -40,7 +40,7 @@ export class Housekeeping {
       );
     const { folds } = catalog;
     const unsaved = (): number =>
-      sumOf(folds.values(), (fold) => sumOf(fold.chunks.values(), (chunk) => Number(chunk.checkpoint === undefined)));
+      sumOf(folds.values(), (fold) => sumOf(fold.chunks.values(), (chunk) => Number(isUnsaved(chunk))));
     // Batches may go on undoing the work, so it stops after as many chunks as there were at the start.
     for (let left = unsaved(), saved = 1; left > 0 && saved > 0; left -= saved)
       saved = await this.database.write(checkpointSome);
@@ -79,7 +79,7 @@ export class Housekeeping {
   }
 
   private async tick(): Promise<void> {
-    if (this.ticking || !this.database.members.areSettled) return;
+    if (this.ticking || !this.database.members.isWhole) return;
     this.ticking = true;
     try {
       await this.database.tidy();
@@ -99,17 +99,20 @@ export class Housekeeping {
   }
 }
 
+function isUnsaved({ home, checkpoint }: ViewChunk): boolean {
+  return home !== NO_NODE && checkpoint === undefined;
+}
+
 /** Checkpoints some of the view chunks that have changed, and returns how many. */
 async function checkpointSome(transaction: Transaction): Promise<number> {
-  const { job, context } = transaction;
+  const { job } = transaction;
   const saved: { copy: number; checkpoint: number; home: number }[] = [];
   let rows = 0;
   for (const fold of transaction.stages.filter(isFold)) {
-    if (!context.lostViews.isWhole(fold)) continue;
     const chunks = transaction.viewChunksOf(fold.id);
     const anchor = anchorOf(fold);
     for (const chunk of chunks.all()) {
-      if (chunk.checkpoint !== undefined || rows >= CHECKPOINT_ROWS) continue;
+      if (!isUnsaved(chunk) || rows >= CHECKPOINT_ROWS) continue;
       const checkpointed = { ...chunk, checkpoint: job.nextId() };
       chunks.put(checkpointed);
       saved.push(checkpointed);

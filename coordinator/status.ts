@@ -1,6 +1,7 @@
-import { sumOf } from "../shared/collections.ts";
+import { byName, sumOf } from "../shared/collections.ts";
 import type { BatchSummary, Status } from "../shared/protocol/api.ts";
-import { bytesOfChunk, type Chunk, liveRowsOf } from "./catalog/model.ts";
+import { bytesOfChunk, type Chunk, keepersOf, liveRowsOf } from "./catalog/model.ts";
+import { settingsOf } from "./catalog/settings.ts";
 import type { Database } from "./database.ts";
 
 /** From the catalog alone, so it answers even while a node is down. Key directories count towards bytes only. */
@@ -24,18 +25,24 @@ export function statusOf({ context: { catalog }, members }: Database, batches: r
     rows: sumOf(chunks, liveRowsOf),
     bytes: sumOf([...chunks, ...hidden], bytesOfChunk),
   });
+  const replicas = settingsOf(catalog)["cluster.replicas"];
+  const ids = [...catalog.nodeStates].flatMap(([id, state]) => (state === "retired" ? [] : id)).sort(byName);
   return {
     version: catalog.version,
-    nodes: catalog.nodes.map((id, node) => {
-      const member = members.find(id);
+    replicas,
+    runsToCopy: sumOf(catalog.allRuns(), (kept) => Number(keepersOf(kept).length < replicas)),
+    viewChunksToRecompute: sumOf(catalog.folds.values(), ({ lost }) => lost.size),
+    nodes: ids.map((id) => {
+      const [member, node] = [members.find(id), catalog.nodes.indexOf(id)];
       const own = (kind: "chunks" | "hidden"): Chunk[] =>
         arrays.flatMap((array) => array[kind].filter(({ home }) => home === node));
       return {
         id,
         pid: member?.pid ?? null,
-        state: member?.joined ? "up" : "down",
+        state: node >= 0 && member?.joinedAt !== undefined ? "up" : "down",
         address: member?.address ?? null,
         ...sizeOf(own("chunks"), own("hidden")),
+        damagedRuns: member?.damagedRuns ?? 0,
       };
     }),
     arrays: arrays.map(({ name, chunks, hidden }) => ({ name, ...sizeOf(chunks, hidden) })),

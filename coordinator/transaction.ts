@@ -2,15 +2,16 @@ import { entryOf, sumOf } from "../shared/collections.ts";
 import { fail, must } from "../shared/errors.ts";
 import type { Usage } from "../shared/protocol/usage.ts";
 import type { ArraySchema } from "../shared/schema.ts";
-import { type Change, type Chunk, NO_NODE, refOf } from "./catalog/model.ts";
+import { type Change, type Chunk, type HistoryRun, keepersOf, lostIn, NO_NODE, refOf } from "./catalog/model.ts";
 import { type Settings, settingsOf } from "./catalog/settings.ts";
 import { ChunkSet } from "./chunks/chunk-set.ts";
 import { mergeRuns } from "./chunks/merge.ts";
 import { Router } from "./chunks/router.ts";
 import { noGarbage } from "./cluster/garbage.ts";
 import type { Job } from "./cluster/job.ts";
+import { mirrorChanges } from "./cluster/mirrors.ts";
 import type { Context } from "./context.ts";
-import { anchorOf, isFold, type Stage } from "./dataflow/stages.ts";
+import { anchorOf, type Fold, isFold, type Stage } from "./dataflow/stages.ts";
 import { Ledger } from "./maintenance/ledger.ts";
 import { ViewChunks } from "./views/view-chunks.ts";
 
@@ -23,6 +24,8 @@ export class Transaction {
   readonly garbage = noGarbage();
   /** The chunks that it put or removed, by array. */
   readonly touched = new Map<number, Set<number>>();
+  /** Those that its batch has written. */
+  readonly historyRuns: HistoryRun[] = [];
   /** Whether it makes a new version. Background work does not. */
   isVisible = false;
   /** The stored rows that it has examined. */
@@ -95,8 +98,10 @@ export class Transaction {
 
   putChunk(chunks: ChunkSet, chunk: Chunk): void {
     const old = chunks.find(chunk.id);
-    if (old && old.home !== chunk.home && old.home !== NO_NODE) {
-      this.garbage.departures.push({ array: chunks.array, chunk: chunk.id, node: old.home, runs: refOf(chunk).runs });
+    if (old && (old.home !== chunk.home || old.mirrors !== chunk.mirrors)) {
+      for (const node of keepersOf(old))
+        if (node !== NO_NODE && !keepersOf(chunk).includes(node))
+          this.garbage.departures.push({ node, runs: refOf(old).runs });
     }
     this.willChange(chunks).add(chunk.id);
     chunks.put(chunk);
@@ -114,13 +119,20 @@ export class Transaction {
     return entryOf(this.viewChunks, fold, () => new ViewChunks(committed ?? new Map(), this.garbage));
   }
 
-  /** Those of each fold whose states follow the array's rows. Fails if one of them is damaged. */
+  /** Those of each fold whose states follow the array's rows. */
   viewChunksAnchoredTo(array: number): ViewChunks[] {
-    return this.stages.flatMap((stage) => {
-      if (!isFold(stage) || anchorOf(stage) !== array) return [];
-      this.context.lostViews.checkWhole(stage);
-      return [this.viewChunksOf(stage.id)];
-    });
+    return this.stages.flatMap((stage) =>
+      isFold(stage) && anchorOf(stage) === array ? this.viewChunksOf(stage.id) : [],
+    );
+  }
+
+  /** The ids of a fold's chunks that are yet to be recomputed, if there are any. */
+  lostChunksOf({ id }: { readonly id: number }): ReadonlySet<number> | undefined {
+    return this.context.catalog.folds.get(id)?.lost.size ? lostIn(this.viewChunksOf(id).all()) : undefined;
+  }
+
+  checkWhole(fold: Fold): void {
+    if (this.lostChunksOf(fold)) throw this.context.lostViews.errorFor(fold);
   }
 
   /** Keeps a large change from piling up runs in the given arrays, and frees the runs that no version will ever hold. */
@@ -147,19 +159,21 @@ export class Transaction {
     if (release.runs.length + release.copies.length > 0) await this.job.callAll("release", release);
   }
 
-  /** Waits until the nodes have made all its runs durable, and returns what each spent. No work may follow. */
+  /** Waits until all its runs are durable, at their homes and mirrors, and returns what each node spent. No work may follow. */
   seal(): Promise<Usage[]> {
-    this.sealing ??= this.job.callAll("seal", null).then((replies) => {
+    this.sealing ??= (async () => {
+      await mirrorChanges(this);
+      const replies = await this.job.callAll("seal", null);
       for (const [node, { evicted }] of replies.entries()) this.context.replicas.remove(evicted, node);
       for (const message of replies.flatMap(({ faults }) => [...faults.keys()]))
         if (sumOf(replies, ({ faults }) => faults.get(message) ?? 0) !== 0) fail("bad_input", message);
       return replies;
-    });
+    })();
     return this.sealing;
   }
 
   changes(): Change[] {
-    const changes = [...this.recorded];
+    const changes: Change[] = this.recorded.filter(({ kind }) => kind !== "node");
     for (const [array, ids] of this.touched) {
       const chunks = this.chunksOf(array);
       const put = [...ids].flatMap((id) => chunks.find(id) ?? []);
@@ -170,6 +184,7 @@ export class Transaction {
       if (own.size > 0)
         changes.push({ kind: "viewChunks", fold, put, removed: [...own.keys()].filter((id) => !own.get(id)) });
     }
-    return changes;
+    // A node that leaves changes the numbers of the others.
+    return [...changes, ...this.recorded.filter(({ kind }) => kind === "node")];
   }
 }

@@ -9,13 +9,19 @@ export interface Identity {
 }
 
 const FILE_NAME = "identity";
+const NEXT_FILE_NAME = "identity-next";
 
 /** The cluster that the folder belongs to, if it has joined one. */
 export async function readCluster(disk: Disk, node: string): Promise<string | undefined> {
+  const names = await disk.list();
+  if (!names.includes(FILE_NAME)) {
+    if (names.some((name) => name.startsWith("runs-")))
+      fail("corrupt", `${disk.pathOf(FILE_NAME)} is missing, though the folder holds data`);
+    return undefined;
+  }
   const file = await RecordFile.open(disk, FILE_NAME);
   try {
-    const [place] = await file.recover();
-    if (!place) return undefined;
+    const [place = fail("corrupt", `${file.path} is damaged`)] = (await file.recover()).places;
     const identity: Identity = JSON.parse(Buffer.from(await file.read(place)).toString());
     return identity.node === node
       ? identity.cluster
@@ -26,6 +32,6 @@ export async function readCluster(disk: Disk, node: string): Promise<string | un
 }
 
 export async function writeIdentity(disk: Disk, identity: Identity): Promise<void> {
-  const file = await RecordFile.open(disk, FILE_NAME);
-  await file.append([Buffer.from(JSON.stringify(identity))]).finally(() => file.close());
+  await RecordFile.write(disk, NEXT_FILE_NAME, [Buffer.from(JSON.stringify(identity))]);
+  await disk.rename(NEXT_FILE_NAME, FILE_NAME);
 }

@@ -1,7 +1,8 @@
 import type { States } from "../shared/aggregates/states.ts";
 import { entryOf } from "../shared/collections.ts";
 import { ArrayViewError, fail, must } from "../shared/errors.ts";
-import type { CoordinatorApi, Delivery, NodeApi, ScanReply } from "../shared/protocol/messages.ts";
+import type { CoordinatorApi } from "../shared/protocol/membership.ts";
+import type { Delivery, NodeApi, ScanReply } from "../shared/protocol/messages.ts";
 import type { Activity, Usage } from "../shared/protocol/usage.ts";
 import type { Clock } from "../shared/runtime/clock.ts";
 import type { ReplyOf, RequestOf, Rpc } from "../shared/transport/rpc.ts";
@@ -173,13 +174,13 @@ export class Jobs {
 
   /** A job begins with its first message. */
   find(id: number): Job | undefined {
-    if (id < this.firstJob || this.ended.has(id)) return undefined;
+    if (!this.isCurrent(id) || this.ended.has(id)) return undefined;
     if (!this.running.has(id)) this.running.set(id, new Job(id, this.peers, this.clock));
     return this.running.get(id);
   }
 
   get(id: number): Job {
-    return this.find(id) ?? fail("unavailable", "the job was cancelled, or the node restarted during it");
+    return this.find(id) ?? fail("unavailable", "the job was cancelled");
   }
 
   finish(id: number, committed: boolean): void {
@@ -189,9 +190,14 @@ export class Jobs {
     for (const oldest of this.ended) if (this.ended.size <= ENDED_JOBS_KEPT || !this.ended.delete(oldest)) break;
   }
 
-  /** Stops every job without undoing it, as the caller is about to drop all that they touched. */
-  restartAt(firstJob: number): void {
-    for (const id of this.running.keys()) this.finish(id, true);
+  /** Whether the job began after the node was last reset. */
+  isCurrent(id: number): boolean {
+    return id >= this.firstJob;
+  }
+
+  /** Ends every job, and undoes all but the one that `committed`. */
+  restartAt(firstJob: number, committed?: number): void {
+    for (const id of this.running.keys()) this.finish(id, id === committed);
     this.firstJob = firstJob;
   }
 }

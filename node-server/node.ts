@@ -1,53 +1,68 @@
-import { fail } from "../shared/errors.ts";
-import { HEARTBEAT_INTERVAL_MS, type NodeApi } from "../shared/protocol/messages.ts";
+import { ArrayViewError } from "../shared/errors.ts";
+import type { NodeApi } from "../shared/protocol/messages.ts";
 import type { Activity } from "../shared/protocol/usage.ts";
-import { repeat } from "../shared/runtime/clock.ts";
 import type { Environment } from "../shared/runtime/environment.ts";
 import { Queue } from "../shared/runtime/queue.ts";
-import { randomInteger } from "../shared/runtime/random.ts";
-import { type Handlers, Rpc } from "../shared/transport/rpc.ts";
+import { watchedDisk } from "../shared/runtime/watched-disk.ts";
+import { type Handlers, NO_JOB, Rpc } from "../shared/transport/rpc.ts";
 import { runJoinRound } from "./batch/join-round.ts";
 import { lookup } from "./batch/lookup.ts";
 import { rewriteChunks } from "./batch/rewrite.ts";
 import { emitChanges } from "./flow/emit.ts";
-import { readCluster, writeIdentity } from "./identity.ts";
+import { readCluster } from "./identity.ts";
 import { type Job, Jobs, type NodeRpc, type Peers } from "./job.ts";
+import { Membership, type Vitals } from "./membership.ts";
 import { scan } from "./query/scan.ts";
+import { DurableRuns } from "./store/durable-runs.ts";
 import { serveExcerpts } from "./store/excerpts.ts";
 import { RunStore } from "./store/run-store.ts";
+import { startScrubbing } from "./store/scrubber.ts";
 import { CopyStore } from "./views/copy-store.ts";
 import { mergeDeliveries } from "./views/merge.ts";
 
 export interface NodeOptions {
   readonly id: string;
-  /** Where this node listens, and where its coordinator does. */
+  /** Where this node listens. */
   readonly address: string;
-  readonly coordinator: string;
+  /** Where its coordinator does, and any standbys will. */
+  readonly coordinators: readonly string[];
   /** The most that cached runs may take. */
   readonly cacheBytes: number;
+  /** The size at which a file of runs is closed. */
+  readonly segmentBytes?: number;
 }
 
 export interface RunningNode {
+  /** Resolves once the node has been drained, and has freed its data. */
+  readonly retired: Promise<void>;
   stop(): Promise<void>;
 }
 
+/** A node whose disk has not answered for this long counts as down. */
+const DISK_PATIENCE_MS = 20_000;
+
 /** Starts a node. It announces itself to the coordinator, and from then on only answers requests. */
-export async function startNode(
-  options: NodeOptions,
-  { transport, disk, clock, random, log, pid }: Environment,
-): Promise<RunningNode> {
-  const { id } = options;
-  let cluster = await readCluster(disk, id);
-  const incarnation = randomInteger(random, 2 ** 48);
-  const rpc: NodeRpc = new Rpc(await transport.bind(options.address), incarnation, log);
+export async function startNode(options: NodeOptions, environment: Environment): Promise<RunningNode> {
+  const { transport, clock, log } = environment;
+  const disk = watchedDisk(environment.disk, clock);
+  const cluster = await readCluster(disk, options.id);
+  const rpc: NodeRpc = new Rpc(await transport.bind(options.address), environment);
   const peers: Peers = { rpc, self: 0, addresses: [] };
   const jobs = new Jobs(peers, clock);
-  const runs = new RunStore(disk, options.cacheBytes);
-  const copies = new CopyStore(disk, log);
+  const durable = new DurableRuns(disk, peers, log, options.segmentBytes);
+  const runs = new RunStore(durable, options.cacheBytes);
+  const copies = new CopyStore(disk);
+  const vitals = (): Vitals => ({
+    damagedRuns: durable.segments.damaged.size,
+    isStuck: disk.longestWaitMs() > DISK_PATIENCE_MS,
+  });
+  const membership = new Membership(options.id, cluster, options.coordinators, peers, vitals, environment);
   const resets = new Queue();
+  let retire: () => void;
+  const retired = new Promise<void>((resolve) => (retire = resolve));
 
   const compact = (): void => {
-    for (const store of [runs, copies])
+    for (const store of [durable.segments, copies])
       store.compact().catch((error) => log.warn({ err: error }, "a file could not be compacted"));
   };
   const timed =
@@ -57,19 +72,25 @@ export async function startNode(
       return job.timed(activity, () => handle(request, job));
     };
   const handlers: Handlers<NodeApi> = {
-    reset: (request) =>
-      resets.run(async () => {
-        if (cluster === undefined) await writeIdentity(disk, { node: id, cluster: request.cluster });
-        else if (cluster !== request.cluster) fail("conflict", `the folder of node ${id} belongs to another cluster`);
-        cluster = request.cluster;
-        peers.self = request.self;
-        jobs.restartAt(request.firstJob);
-        await runs.open(request.runs);
-        return { restored: await copies.open(request.checkpoints) };
-      }),
+    reset(request) {
+      membership.accept(request);
+      jobs.restartAt(request.epoch, request.lastJob);
+      rpc.abandon(new ArrayViewError("unavailable", "the node was reset"));
+      return resets.run(async () => {
+        await membership.claimFolder(request.cluster);
+        await runs.reset(request);
+        return { lostCopies: await copies.reset(request.copies) };
+      });
+    },
     setPeers(addresses) {
-      for (const address of peers.addresses) if (!addresses.includes(address)) rpc.endpoint.forget(address);
       peers.addresses = addresses;
+    },
+    survey: (addresses) => membership.survey(addresses),
+    async dismiss(notice) {
+      if (!membership.hear(notice)) return;
+      await stop();
+      for (const name of await disk.list()) if (/^(runs|views)-\d+$/.test(name)) await disk.remove(name);
+      retire();
     },
 
     lookup: timed("lookup", (request, job) => lookup(request, runs, job)),
@@ -83,6 +104,7 @@ export async function startNode(
       return changes;
     },
     rewrite: timed("rewrite", (request, job) => rewriteChunks(request, runs, copies, job)),
+    keep: (chunks, job) => runs.keep(chunks, jobs.get(job)),
     checkpoint: (saved, job) => copies.checkpoint(saved, jobs.get(job)),
     async seal(_, id) {
       const job = jobs.get(id);
@@ -95,7 +117,7 @@ export async function startNode(
     },
     release(release) {
       runs.drop(release.runs);
-      runs.disown(release.disowned);
+      durable.disown(release.disowned);
       copies.release(release);
       compact();
     },
@@ -103,9 +125,11 @@ export async function startNode(
 
     resumeScan: (cursor, job) => jobs.get(job).resume(cursor),
     fetchRuns: (ids, job) => runs.serve(ids, jobs.get(job)),
+    fetchIntact: (ids) => runs.serveIntact(ids),
     fetchExcerpts: (request, job) => serveExcerpts(request, runs, jobs.get(job)),
     fetchCopies: (ids) => ids.map((copy) => copies.get(copy).toImage()),
     deliver: (deliveries, job) => jobs.get(job).receive(deliveries),
+    ping: () => undefined,
   };
 
   rpc.onTraffic = (jobId, bytesSent, bytesReceived) => {
@@ -114,18 +138,15 @@ export async function startNode(
     job.bytesSent += bytesSent;
     job.bytesReceived += bytesReceived;
   };
-  rpc.serve(handlers);
-  const { address } = rpc.endpoint;
-  const stopBeating = repeat(clock, HEARTBEAT_INTERVAL_MS, () =>
-    rpc.tell(options.coordinator, "heartbeat", { id, address, pid, incarnation, cluster }),
-  );
+  // The job of a coordinator that is fenced off, or that has yet to hear of a restart, will be ended by that.
+  rpc.serve(handlers, (job) => job === NO_JOB || jobs.isCurrent(job));
+  const timers = [membership.startBeating(), startScrubbing(durable, clock, log)];
 
-  return {
-    async stop() {
-      stopBeating();
-      jobs.restartAt(Infinity);
-      rpc.endpoint.close();
-      await Promise.all([runs.close(), copies.close()]);
-    },
-  };
+  async function stop(): Promise<void> {
+    for (const stopTimer of timers) stopTimer();
+    jobs.restartAt(Infinity);
+    rpc.close(new ArrayViewError("unavailable", "the node is stopping"));
+    await Promise.all([durable.segments.close(), copies.close()]);
+  }
+  return { retired, stop };
 }

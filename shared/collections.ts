@@ -47,3 +47,8 @@ export function indexes(length: number): number[] {
   for (let index = 0; index < length; index++) all.push(index);
   return all;
 }
+
+/** Orders names as people do: n2 before n10. */
+export function byName(a: string, b: string): number {
+  return a.localeCompare(b, "en", { numeric: true });
+}

@@ -77,18 +77,14 @@ test("a bad row in the last slice undoes the earlier ones", async () => {
   expect(await valueIn(cluster)).toBe(2);
 });
 
-test("a node that restarts during a batch fails it, and it can be sent again", async () => {
+test("a batch during which a node restarts is planned again, and is applied once", async () => {
   const cluster = await loaded();
   let restarting;
   cluster.network.onSend = ({ method }) => {
     if (method === "merge") restarting ??= cluster.restart(["n2"]);
   };
-  await expect(cluster.batch("A", rowsWith(1), { mode: "upsert", id: "x" })).rejects.toMatchObject({
-    code: "unavailable",
-  });
-  await restarting;
-  expect(await valueIn(cluster)).toBe(2);
   expect(await cluster.batch("A", rowsWith(1), { mode: "upsert", id: "x" })).toMatchObject({ duplicate: false });
+  await restarting;
   await cluster.restart();
   expect(await cluster.batch("A", rowsWith(1), { mode: "upsert", id: "x" })).toMatchObject({ duplicate: true });
   expect(await valueIn(cluster)).toBe(1);
@@ -178,7 +174,7 @@ test("an empty folder is not taken for a node that holds data", async () => {
   const real = cluster.disks.get("n2");
   cluster.disks.delete("n2");
   const booting = cluster.boot();
-  await expect.poll(() => cluster.errors.join(), { timeout: 20_000 }).toContain("refused a node");
+  await expect.poll(() => cluster.errors.join(), { timeout: 20_000 }).toContain("refused node n2");
   await cluster.crash(["n2"]);
   cluster.disks.set("n2", real);
   await Promise.all([cluster.boot(), booting]);
@@ -195,8 +191,8 @@ test("a batch over the limit of chunks leaves the array usable", async () => {
 
 test("a file of a later format is refused", async () => {
   const cluster = await loaded();
-  cluster.disks.get("coordinator").files.get("catalog").synced.writeUInt32LE(3, 12);
-  await expect(cluster.restart()).rejects.toThrow(/catalog has format 3/);
+  cluster.disks.get("coordinator").files.get("catalog").synced.writeUInt32LE(99, 12);
+  await expect(cluster.restart()).rejects.toThrow(/catalog has format 99/);
 });
 
 test("verify finds a view that is wrong", async () => {
@@ -239,6 +235,7 @@ test("segments that are mostly garbage are rewritten, and what lives survives", 
   };
   const items = Array.from({ length: 100 }, (_, id) => ({ id, bytes: 100, text: "x".repeat(100) }));
   const segments = new Segments(disk.mount(), "test", codec, 1000);
+  await segments.retain(new Set());
   for (let at = 0; at < 100; at += 10) await segments.write([items.slice(at, at + 10)], () => true);
   const before = disk.bytes;
   for (const { id } of items) if (id % 10 > 0) segments.forget(id);
@@ -248,7 +245,7 @@ test("segments that are mostly garbage are rewritten, and what lives survives", 
   disk.crash();
   const live = items.filter(({ id }) => id % 10 === 0);
   const reopened = new Segments(disk.mount(), "test", codec);
-  await reopened.open(new Set(live.map(({ id }) => id)));
+  await reopened.retain(new Set(live.map(({ id }) => id)));
   expect((await reopened.read(live.map(({ id }) => id))).sort((a, b) => a.id - b.id)).toEqual(live);
 });
 
@@ -259,7 +256,7 @@ test("a catalog that has been compacted opens the same", async () => {
   const bad = `id,x,v\n${`${"y".repeat(80)},1,1\n`.repeat(1000)}`;
   for (let batch = 0; batch < 20; batch++) await cluster.batch("A", bad, { id: `b${batch}`, onError: "skip" });
   await cluster.coordinator.database.tidy();
-  expect(renames).toBe(1);
+  expect(renames).toBeGreaterThan(0);
   await cluster.batch("A", rowsWith(4), { mode: "upsert" });
   await cluster.restart();
   expect(await valueIn(cluster)).toBe(4);

@@ -12,7 +12,10 @@ interface Options {
 
 export function node({ id, dir, coordinator, listen, memory }: Options): Promise<void> {
   return runServer(id, dir, async (environment) => {
-    const server = await startNode({ id, address: listen, coordinator, cacheBytes: bytesIn(memory) / 2 }, environment);
+    const server = await startNode(
+      { id, address: listen, coordinators: [coordinator], cacheBytes: bytesIn(memory) / 2 },
+      environment,
+    );
     environment.log.info(`announcing itself to the coordinator at ${coordinator}`);
     return server.stop;
   });

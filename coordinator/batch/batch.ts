@@ -4,6 +4,7 @@ import { fail } from "../../shared/errors.ts";
 import type { BatchResult } from "../../shared/protocol/api.ts";
 import { fieldsOf } from "../../shared/schema.ts";
 import type { ArrayEntry, RememberedBatch } from "../catalog/model.ts";
+import { checkCopies } from "../cluster/mirrors.ts";
 import { HistoryRecord } from "../history/record.ts";
 import { applyDeltas, noOutcome } from "../maintenance/wave.ts";
 import type { Transaction } from "../transaction.ts";
@@ -31,7 +32,9 @@ export async function applyBatch(transaction: Transaction, batch: Batch): Promis
   const { catalog, clock } = transaction.context;
   const array = catalog.arrays.get(batch.array.id) ?? fail("not_found", `the array ${batch.array.name} was dropped`);
   const earlier = id === undefined ? undefined : array.batches.get(id);
-  if (earlier) return answerAgain(batch, earlier);
+  const slices = transaction.job.eachWhileAlive(batch.slices);
+  if (earlier) return answerAgain({ ...batch, slices }, earlier);
+  checkCopies(transaction);
 
   // The array may have gained columns while the batch waited for its turn.
   const kinds = fieldsOf(array.schema).map(({ type }) => kindOf(type));
@@ -39,7 +42,7 @@ export async function applyBatch(transaction: Transaction, batch: Batch): Promis
   const history = new HistoryRecord(array, transaction);
   const total = noOutcome();
   let rowsSeen = 0;
-  for await (const slice of batch.slices) {
+  for await (const slice of slices) {
     const isFirst = rowsSeen === 0;
     if (!isFirst) await transaction.mergeOwnRuns([...transaction.touched.keys()]);
     rowsSeen += slice.table.length;

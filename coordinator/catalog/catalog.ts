@@ -9,10 +9,15 @@ import {
   type Change,
   type Commit,
   type FoldEntry,
+  type Kept,
+  keepersOf,
+  lostIn,
+  type NodeState,
   runsOf,
   type SettingValue,
   type ViewDefinition,
 } from "./model.ts";
+import { arrayWithout, foldWithout } from "./renumber.ts";
 
 const BATCH_IDS_KEPT = 100_000;
 const ITEMS_PER_RECORD = 10_000;
@@ -25,10 +30,14 @@ export class Catalog {
   version = 0;
   idFloor = 1;
   cluster?: string;
+  /** The last job that nodes took part in. */
+  lastJob = 0;
   /** The planner's window, as of the last checkpoint. */
   window: SavedWindow = [];
   /** A node's place in this list is its number everywhere else. */
   readonly nodes: string[] = [];
+  /** Of every node that has ever joined. */
+  readonly nodeStates = new Map<string, NodeState>();
   readonly settings = new Map<string, SettingValue>();
   readonly arrays = new Map<number, ArrayEntry>();
   /** Each comes after those that it reads. */
@@ -87,14 +96,17 @@ export class Catalog {
     return this.namedViews.filter((view) => view.reads.some((read) => reached.has(read.id)) && reached.add(view.id));
   }
 
-  /** The runs that a node must have on its disk. */
-  runsOn(home: number): number[] {
-    return [...this.arrays.values()].flatMap((array) =>
-      [...runsOf(array)].flatMap((each) => (each.home === home ? each.run : [])),
-    );
+  *allRuns(): Generator<Kept & { readonly run: number }> {
+    for (const array of this.arrays.values()) yield* runsOf(array);
   }
 
-  apply({ version, idFloor, changes }: Commit): void {
+  /** The runs that a node must have on its disk. */
+  runsOn(node: number): number[] {
+    return [...this.allRuns()].flatMap((kept) => (keepersOf(kept).includes(node) ? kept.run : []));
+  }
+
+  apply({ version, idFloor, job = this.lastJob, changes }: Commit): void {
+    this.lastJob = job;
     this.version = version;
     this.idFloor = idFloor;
     for (const change of changes) this.applyChange(change);
@@ -102,12 +114,17 @@ export class Catalog {
 
   /** Commits of bounded size that would make this catalog from nothing. */
   *snapshot(): Generator<Commit> {
-    const commit = (changes: Change[]): Commit => ({ version: this.version, idFloor: this.idFloor, changes });
+    const commit = (changes: Change[]): Commit => ({
+      version: this.version,
+      idFloor: this.idFloor,
+      job: this.lastJob,
+      changes,
+    });
     const parts = <T>(items: Iterable<T>): Iterable<T[]> => inGroups(items, ITEMS_PER_RECORD, () => 1);
     yield commit([
       { kind: "cluster", id: must(this.cluster, "the cluster's id") },
       { kind: "window", window: this.window },
-      ...this.nodes.map((id): Change => ({ kind: "node", id })),
+      ...[...this.nodeStates].map(([id, state]): Change => ({ kind: "node", id, state })),
       ...[...this.settings].map(([name, value]): Change => ({ kind: "setting", name, value })),
     ]);
     for (const { chunks, batches, history, ...array } of this.arrays.values()) {
@@ -132,7 +149,7 @@ export class Catalog {
       case "window":
         return Object.assign(this, { window: change.window });
       case "node":
-        return this.nodes.push(change.id);
+        return this.setNodeState(change.id, change.state);
       case "setting":
         return this.settings.set(change.name, change.value);
       case "array":
@@ -145,17 +162,19 @@ export class Catalog {
       case "view":
         return this.views.set(change.view.id, change.view);
       case "fold":
-        return this.folds.set(change.id, { id: change.id, chunks: new Map() });
+        return this.folds.set(change.id, { id: change.id, chunks: new Map(), lost: new Set() });
       case "column":
         return this.arrays.set(change.array, withColumn(this.array(change.array), change.attribute));
       case "history":
         return this.extendHistory(change);
+      case "historyRun":
+        return this.replaceHistoryRun(change);
       case "drop":
         return this.arrays.delete(change.id) || this.views.delete(change.id) || this.folds.delete(change.id);
       case "chunks":
         return this.update(this.arrays, change.array, change);
       case "viewChunks":
-        return this.update(this.folds, change.fold, change);
+        return this.updateFold(change);
       case "batch": {
         const batches = this.array(change.array).batches.set(change.id, change.batch);
         const [oldest] = batches.keys();
@@ -164,12 +183,44 @@ export class Catalog {
     }
   }
 
-  private extendHistory({ array: id, added, since }: Change & { kind: "history" }): void {
+  private setNodeState(id: string, state: NodeState): void {
+    const node = this.nodes.indexOf(id);
+    const isMember = state === "up" || state === "filling";
+    // A snapshot lists the states, so they must keep the order of the numbers.
+    if (node < 0) this.nodeStates.delete(id);
+    this.nodeStates.set(id, state);
+    if (isMember && node < 0) this.nodes.push(id);
+    if (isMember || node < 0) return;
+    this.nodes.splice(node, 1);
+    for (const array of this.arrays.values()) this.arrays.set(array.id, arrayWithout(node, array));
+    for (const fold of this.folds.values()) this.folds.set(fold.id, foldWithout(node, fold));
+  }
+
+  private updateFold(change: Change & { kind: "viewChunks" }): void {
+    this.update(this.folds, change.fold, change);
+    const fold = must(this.folds.get(change.fold), "a fold");
+    const lost = lostIn([...change.put, ...[...fold.lost].flatMap((id) => fold.chunks.get(id) ?? [])]);
+    this.folds.set(fold.id, { ...fold, lost });
+  }
+
+  private replaceHistoryRun({ array: id, run }: Change & { kind: "historyRun" }): void {
+    const history = this.ownHistory(id);
+    const at = history.findIndex((batch) => batch.runs.some((old) => old.run === run.run));
+    history[at] = { ...history[at], runs: history[at].runs.map((old) => (old.run === run.run ? run : old)) };
+  }
+
+  /** The array's history, in a list that no frozen copy holds. */
+  private ownHistory(id: number): ArrayEntry["history"] {
     const array = this.array(id);
-    const history = this.shared.has(array.history) ? [...array.history] : array.history;
+    if (this.shared.has(array.history)) this.arrays.set(id, { ...array, history: [...array.history] });
+    return this.array(id).history;
+  }
+
+  private extendHistory({ array: id, added, since }: Change & { kind: "history" }): void {
+    const history = this.ownHistory(id);
     history.push(added);
     while (history.length > 0 && history[0].version <= since) history.shift();
-    this.arrays.set(id, { ...array, since, history });
+    this.arrays.set(id, { ...this.array(id), since });
   }
 
   private update<Item extends { id: number }, Entry extends { readonly chunks: Map<number, Item> }>(

@@ -15,7 +15,9 @@ export function fileLog(disk: Disk): OpenLog {
     let file = await RecordFile.open(disk, CATALOG_FILE);
     // JSON has no zero bytes, so a run of them is a part of the last commit that a power cut kept from the disk.
     const isTorn = (payload: Uint8Array): boolean => Buffer.from(payload).includes("\0\0") || payload.at(-1) === 0;
-    for (const place of await file.recover(isTorn)) replay(JSON.parse(Buffer.from(await file.read(place)).toString()));
+    const { places, damage } = await file.recover(isTorn);
+    if (damage) throw damage;
+    for (const place of places) replay(JSON.parse(Buffer.from(await file.read(place)).toString()));
     const doubt = new ArrayViewError("unavailable", `${file.path} could not be written; mend the disk and start again`);
     let snapshotBytes = 0;
     let swapFailed = false;
@@ -29,9 +31,7 @@ export function fileLog(disk: Disk): OpenLog {
       },
       async compact(snapshot) {
         if (!isDueForSnapshot(file.size, snapshotBytes)) return;
-        await disk.remove(NEXT_FILE);
-        const next = await RecordFile.open(disk, NEXT_FILE);
-        await next.append(Array.from(snapshot(), encode)).finally(() => next.close());
+        await RecordFile.write(disk, NEXT_FILE, Array.from(snapshot(), encode));
         try {
           await file.close();
           await disk.rename(NEXT_FILE, CATALOG_FILE);

@@ -9,10 +9,15 @@ import type { SavedWindow } from "../planner/window.ts";
 /** Stands for the home of what has none yet. */
 export const NO_NODE = -1;
 
-/** Never changed in place: a reader that holds one holds that version of the chunk. */
-export interface Chunk {
-  readonly id: number;
+/** The nodes that have something on disk: the one that works on it, and its *mirrors*, which only keep it. */
+export interface Kept {
   readonly home: number;
+  readonly mirrors?: readonly number[];
+}
+
+/** Never changed in place: a reader that holds one holds that version of the chunk. */
+export interface Chunk extends Kept {
+  readonly id: number;
   /** Holds every live row. The bounds of two chunks of an array never overlap. */
   readonly bounds: Box;
   readonly runs: readonly RunSummary[];
@@ -22,6 +27,7 @@ export interface Chunk {
 export interface ViewChunk {
   /** The id of the anchor's chunk, or the number of the bucket. */
   readonly id: number;
+  /** `NO_NODE` if it was lost, and has yet to be recomputed. */
   readonly home: number;
   readonly copy: number;
   /** Set while the home's disk holds the current states. */
@@ -63,9 +69,9 @@ export interface ViewDefinition {
 }
 
 /** Rows that a batch inserted, or removed, in the chunks of one node. */
-export interface HistoryRun {
+export interface HistoryRun extends Kept {
   readonly run: number;
-  readonly home: number;
+  readonly bytes: number;
   readonly sign: Sign;
 }
 
@@ -93,14 +99,19 @@ export interface ArrayEntry extends ArrayDefinition {
 export interface FoldEntry {
   readonly id: number;
   readonly chunks: Map<number, ViewChunk>;
+  /** The ids of those that are lost. */
+  readonly lost: ReadonlySet<number>;
 }
+
+/** A node is `filling` until it has its share. One that is `down` or `retired` holds nothing, and has no number. */
+export type NodeState = "up" | "filling" | "down" | "retired";
 
 export type SettingValue = string | number;
 
 /** One step of a commit. These are stored, as JSON, so a change to one is a change of the format. */
 export type Change =
   | { readonly kind: "cluster"; readonly id: string }
-  | { readonly kind: "node"; readonly id: string }
+  | { readonly kind: "node"; readonly id: string; readonly state: NodeState }
   | { readonly kind: "setting"; readonly name: string; readonly value: SettingValue }
   | { readonly kind: "array"; readonly array: ArrayDefinition }
   | { readonly kind: "view"; readonly view: ViewDefinition }
@@ -108,6 +119,7 @@ export type Change =
   | { readonly kind: "fold"; readonly id: number }
   | { readonly kind: "column"; readonly array: number; readonly attribute: Attribute }
   | { readonly kind: "history"; readonly array: number; readonly added: HistoryEntry; readonly since: number }
+  | { readonly kind: "historyRun"; readonly array: number; readonly run: HistoryRun }
   | { readonly kind: "drop"; readonly id: number }
   | {
       readonly kind: "chunks";
@@ -127,6 +139,8 @@ export interface Commit {
   readonly version: number;
   /** No id from here up has been used. */
   readonly idFloor: number;
+  /** The job that made it, if nodes took part. */
+  readonly job?: number;
   readonly changes: readonly Change[];
 }
 
@@ -143,7 +157,30 @@ export function refOf({ runs, home, columns }: Chunk): ChunkRef {
 }
 
 /** Every run that an array keeps on disk: in its chunks, and in its history. */
-export function* runsOf({ chunks, history }: ArrayEntry): Generator<{ readonly run: number; readonly home: number }> {
-  for (const { runs, home } of chunks.values()) for (const { id } of runs) yield { run: id, home };
+export function* runsOf({ chunks, history }: ArrayEntry): Generator<Kept & { readonly run: number }> {
+  for (const { runs, home, mirrors } of chunks.values()) for (const { id } of runs) yield { run: id, home, mirrors };
   for (const { runs } of history) yield* runs;
+}
+
+export function keepersOf({ home, mirrors = [] }: Kept): number[] {
+  return [home, ...mirrors];
+}
+
+/** The runs that a node keeps of what `changes` put in the catalog. */
+export function runsPutOn(node: number, changes: readonly Change[]): Set<number> {
+  const isHere = (kept: Kept): boolean => keepersOf(kept).includes(node);
+  return new Set(
+    changes.flatMap((change) => {
+      if (change.kind === "historyRun") return isHere(change.run) ? change.run.run : [];
+      return change.kind === "chunks" ? change.put.filter(isHere).flatMap((chunk) => refOf(chunk).runs) : [];
+    }),
+  );
+}
+
+export function lostViewChunk(id: number): ViewChunk {
+  return { id, home: NO_NODE, copy: 0 };
+}
+
+export function lostIn(chunks: readonly ViewChunk[]): Set<number> {
+  return new Set(chunks.flatMap(({ id, home }) => (home === NO_NODE ? id : [])));
 }

@@ -21,6 +21,8 @@ export const SETTINGS = z.object({
       "expected 'none', or a length of time like '7 days'",
     )
     .default("none"),
+  "cluster.replicas": wholeNumber(1, 9).default(1),
+  "cluster.timeout_seconds": wholeNumber(2, 3600).default(4),
   "chunk.max_rows": wholeNumber(2, 4_000_000).default(65_536),
   "batch.slice_rows": wholeNumber(1, 4_000_000).default(262_144),
 });

@@ -2,7 +2,7 @@ import { entryOf, sumOf } from "../../shared/collections.ts";
 import { must } from "../../shared/errors.ts";
 import type { Cuts } from "../../shared/geometry/cuts.ts";
 import type { Rewrite } from "../../shared/protocol/messages.ts";
-import { type Chunk, refOf } from "../catalog/model.ts";
+import { type Chunk, lostViewChunk, NO_NODE, refOf } from "../catalog/model.ts";
 import type { Transaction } from "../transaction.ts";
 import type { ChunkSet } from "./chunk-set.ts";
 
@@ -33,7 +33,7 @@ export async function rewriteChunks(
       const run = job.nextId();
       const copies = views.flatMap((view) => {
         const source = view.find(chunk.id);
-        return source
+        return source && source.home !== NO_NODE
           ? [{ view, copy: job.nextId(), home: part.id === chunk.id ? source.home : part.home, source }]
           : [];
       });
@@ -59,6 +59,7 @@ export async function rewriteChunks(
   const results = new Map(replies.flat().map((result) => [result.run.id, result]));
   for (const { chunk, from, made } of outcomes) {
     transaction.removeChunk(chunks, chunk.id, from);
+    const lostIn = views.filter((view) => view.find(chunk.id)?.home === NO_NODE);
     for (const view of views) view.remove(chunk.id);
     for (const { id, home, run: runId, copies } of made) {
       const { run, bounds } = must(results.get(runId), "a rewritten run");
@@ -66,6 +67,7 @@ export async function rewriteChunks(
       const runs = [...chunk.runs.slice(0, from), ...(isEmpty ? [] : [run])];
       if (isEmpty) transaction.garbage.runs.push(runId);
       if (runs.length > 0) transaction.putChunk(chunks, from === 0 ? { id, home, bounds, runs } : { ...chunk, runs });
+      if (runs.length > 0) for (const view of lostIn) view.put(lostViewChunk(id));
       for (const { view, copy, home: viewHome } of copies) {
         view.put({ id, home: viewHome, copy });
         if (runs.length === 0) view.remove(id);

@@ -1,18 +1,13 @@
+import { entryOf } from "../../shared/collections.ts";
 import type { Release } from "../../shared/protocol/messages.ts";
-import type { Catalog } from "../catalog/catalog.ts";
 
 /** What a commit left unreferenced. */
 export interface Garbage {
   readonly runs: number[];
   readonly copies: number[];
   readonly checkpoints: number[];
-  /** Chunks that left a home, with the runs that they had there. */
-  readonly departures: {
-    readonly array: number;
-    readonly chunk: number;
-    readonly node: number;
-    readonly runs: readonly number[];
-  }[];
+  /** Runs that a node no longer has to keep. */
+  readonly departures: { readonly node: number; runs: readonly number[] }[];
 }
 
 export function noGarbage(): Garbage {
@@ -32,26 +27,32 @@ export class GarbageCollector {
     return () => this.readers.delete(reader);
   }
 
-  committed(job: number, garbage: Garbage): void {
+  /** `keptOn` gives the runs that the job's chunks now have on a node. */
+  committed(job: number, garbage: Garbage, keptOn: (node: number) => ReadonlySet<number>): void {
     this.stamp = job;
     this.waiting.push({ stamp: job, garbage });
+    // A chunk may have come back, and what was written for its first stay then serves the second.
+    const kept = new Map<number, ReadonlySet<number>>();
+    for (const departure of this.waiting.flatMap((entry) => entry.garbage.departures)) {
+      const own = entryOf(kept, departure.node, () => keptOn(departure.node));
+      departure.runs = departure.runs.filter((run) => !own.has(run));
+    }
+  }
+
+  /** For when the nodes are reset, which ends all readers and frees all garbage. */
+  forget(): void {
+    this.readers.clear();
+    this.waiting = [];
   }
 
   /** What each node may now free, or undefined if nothing. To be called only between transactions. */
-  collect(catalog: Catalog): ((node: number) => Release) | undefined {
+  collect(): ((node: number) => Release) | undefined {
     // Readers are in the order that they came, so the first sees least.
     const [{ stamp } = this] = this.readers;
     const due = this.waiting.filter((entry) => entry.stamp <= stamp).map((entry) => entry.garbage);
     if (due.length === 0) return undefined;
     this.waiting = this.waiting.slice(due.length);
-    const later = this.waiting.flatMap((entry) => entry.garbage.departures);
-    const departures = due
-      .flatMap((garbage) => garbage.departures)
-      .filter(({ array, chunk, node }) => {
-        // A chunk may have come back since, and what was written for its first stay then serves the second.
-        const home = catalog.arrays.get(array)?.chunks.get(chunk)?.home ?? node;
-        return home !== node && !later.some((other) => other.chunk === chunk && other.node === node);
-      });
+    const departures = due.flatMap((garbage) => garbage.departures);
     const [runs, copies, checkpoints] = (["runs", "copies", "checkpoints"] as const).map((kind) =>
       due.flatMap((garbage) => garbage[kind]),
     );

@@ -10,7 +10,7 @@ export class Job {
   readonly id: number;
   /** The nodes that the coordinator has called. Others may have heard of the job from their peers. */
   readonly called = new Set<number>();
-  private readonly losses: number;
+  private readonly disruptions: number;
   private ended = false;
 
   constructor(
@@ -20,7 +20,7 @@ export class Job {
     readonly nextId: () => number,
   ) {
     this.id = nextId();
-    this.losses = members.losses;
+    this.disruptions = members.disruptions;
   }
 
   get nodeCount(): number {
@@ -32,10 +32,26 @@ export class Job {
     method: Name,
     request: RequestOf<NodeApi[Name]>,
   ): Promise<ReplyOf<NodeApi[Name]>> {
-    if (this.members.losses !== this.losses) throw this.members.lastLoss;
-    if (this.ended) throw CANCELLED;
+    this.checkAlive();
     this.called.add(node);
     return this.members.rpc.call(this.addresses[node], method, request, this.id);
+  }
+
+  /** Waits for something other than a node, such as a client's next rows, but no longer than the job can go on. */
+  async whileAlive<T>(work: Promise<T>): Promise<T> {
+    const result = work.then((value) => ({ value }));
+    result.catch(() => undefined);
+    for (;;) {
+      this.checkAlive();
+      const done = await Promise.race([result, this.members.changed()]);
+      if (done) return done.value;
+    }
+  }
+
+  async *eachWhileAlive<T>(items: AsyncIterable<T>): AsyncGenerator<T> {
+    const iterator = items[Symbol.asyncIterator]();
+    for (let next = await this.whileAlive(iterator.next()); !next.done; next = await this.whileAlive(iterator.next()))
+      yield next.value;
   }
 
   /** Calls each node in `work` at once. The replies are in the order of `work`. */
@@ -60,6 +76,13 @@ export class Job {
     this.ended = true;
     const { rpc } = this.members;
     rpc.abandon(CANCELLED, this.id);
-    if (this.called.size > 0) for (const address of this.addresses) rpc.tell(address, "finish", committed, this.id);
+    // After a disruption the reset tells them, and some of the addresses may be dead.
+    if (this.called.size > 0 && this.members.disruptions === this.disruptions)
+      for (const address of this.addresses) rpc.tell(address, "finish", committed, this.id);
+  }
+
+  private checkAlive(): void {
+    if (this.members.disruptions !== this.disruptions) throw this.members.lastDisruption;
+    if (this.ended) throw CANCELLED;
   }
 }

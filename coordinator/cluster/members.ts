@@ -1,133 +1,220 @@
-import { ArrayViewError } from "../../shared/errors.ts";
-import {
-  type CoordinatorApi,
-  HEARTBEAT_INTERVAL_MS,
-  type Heartbeat,
-  type NodeApi,
-} from "../../shared/protocol/messages.ts";
+import type { ArrayViewError } from "../../shared/errors.ts";
+import { type CoordinatorApi, HEARTBEAT_INTERVAL_MS, type Heartbeat } from "../../shared/protocol/membership.ts";
+import type { NodeApi } from "../../shared/protocol/messages.ts";
 import { type Clock, repeat } from "../../shared/runtime/clock.ts";
 import type { Logger } from "../../shared/runtime/log.ts";
 import type { Rpc } from "../../shared/transport/rpc.ts";
 import type { Catalog } from "../catalog/catalog.ts";
+import { settingsOf } from "../catalog/settings.ts";
+import { Interruption } from "./interruption.ts";
 
 export type CoordinatorRpc = Rpc<CoordinatorApi, NodeApi>;
 
-/** Silence is counted in our own timer's ticks, so that a stall of this process does not look like a death of the others. */
-const SILENT_TICKS_TO_DEATH = 20;
-
-/** How long requests wait for a node that is down, counted from when it went. */
-const RETURN_PATIENCE_MS = 15_000;
+/** With one copy nothing is gained by giving a node up sooner. Nodes also have this long to come after a start. */
+const LONG_TIMEOUT_MS = 10_000;
+/** A peer that has died should be found silent before others report that they cannot reach it. */
+const STALL_MARGIN_MS = 1500;
+/** A node that is alive but of no use is not heard for this long. */
+const SHUNNED_MS = 2000;
+const DISMISSED_MS = 10_000;
 
 export interface Member extends Heartbeat {
-  silentTicks: number;
-  /** Whether it has been reset to the catalog since it last started or fell silent. */
-  joined: boolean;
+  /** Counted in our own timer's ticks, so that a stall of this process does not look like a death of the others. */
+  silentMs: number;
+  /** The epoch that it was last reset to. Absent until this process of it has been. */
+  joinedAt?: number;
 }
 
-/** Which nodes are alive, and where. */
+export interface Absence {
+  readonly how: string;
+  readonly sinceMs: number;
+  /** From when the cluster may go on without it. */
+  readonly dueMs: number;
+}
+
+/** Which nodes are alive, and where. It decides nothing but that the cluster must be put together again. */
 export class Members {
-  /** Rises whenever a node is lost. A job that began before that cannot go on. */
-  losses = 0;
-  lastLoss = new ArrayViewError("unavailable", "a node was lost");
+  /** Set from the loss of a node until all that remain have been reset. No job runs meanwhile. */
+  isBroken = true;
+  /** Set while nodes that are in the catalog have yet to be reset for the first time. No new job starts meanwhile. */
+  isGrowing = false;
+  /** Set if some nodes may be unable to reach each other. */
+  isSuspect = false;
+  /** Rises with each disruption. A job that began before it cannot go on. */
+  disruptions = 0;
+  lastDisruption: ArrayViewError = new Interruption("the cluster is starting");
+  /** The latest that any node was reset to. */
+  epoch = 0;
+  isStopped = false;
+  /** A node that came with another cluster's data before any had joined this one. */
+  stranger?: string;
+  /** The catalog's nodes that have gone since it was last whole. */
+  readonly absences = new Map<string, Absence>();
   private readonly alive = new Map<string, Member>();
-  private readonly refused = new Set<number>();
-  private missingSinceMs: number;
-  private waiters: (() => void)[] = [];
+  /** By incarnation: until when it is not heard. */
+  private readonly shunned = new Map<number, { readonly address: string; readonly untilMs: number }>();
+  private readonly waiters: (() => void)[] = [];
   private readonly stopTicking: () => void;
-  private stopped = false;
 
   constructor(
     readonly rpc: CoordinatorRpc,
     private readonly catalog: Catalog,
     private readonly clock: Clock,
     private readonly log: Logger,
-    private readonly onArrival: () => void,
   ) {
-    this.missingSinceMs = clock.now();
+    const sinceMs = clock.now();
+    for (const id of catalog.nodes)
+      this.absences.set(id, { how: "has not come", sinceMs, dueMs: sinceMs + LONG_TIMEOUT_MS });
     rpc.serve({ heartbeat: (heartbeat) => this.hear(heartbeat) });
     this.stopTicking = repeat(clock, HEARTBEAT_INTERVAL_MS, () => this.tick());
+  }
+
+  get isWhole(): boolean {
+    return !this.isBroken && !this.isGrowing;
   }
 
   find(id: string): Member | undefined {
     return this.alive.get(id);
   }
 
-  all(): Member[] {
-    return [...this.alive.values()];
-  }
-
-  /** Whether every node of the catalog is alive and has joined, and no other waits to. */
-  get areSettled(): boolean {
-    return (
-      this.alive.size === this.catalog.nodes.length && this.catalog.nodes.every((id) => this.alive.get(id)?.joined)
+  /** Those that are alive, and wait to become part of the cluster. */
+  get candidates(): Member[] {
+    return [...this.alive.values()].filter(
+      (member) => !this.catalog.nodes.includes(member.id) && !this.isRetired(member),
     );
   }
 
-  /** Waits until all the catalog's nodes, and at least `count`, are alive. Only a `patient` caller waits for long. */
-  async waitForAll(count: number, patient: boolean): Promise<void> {
-    for (;;) {
-      const missing = this.catalog.nodes.filter((id) => !this.alive.has(id));
-      if (missing.length === 0 && this.alive.size >= count) return;
-      if (this.stopped || (!patient && this.clock.now() - this.missingSinceMs > RETURN_PATIENCE_MS)) {
-        throw new ArrayViewError(
-          "unavailable",
-          `node ${missing.join(", ")} is down, and holds data that no other node has`,
-        );
-      }
-      await new Promise<void>((resolve) => this.waiters.push(resolve));
-    }
+  /** Each node's address, by its number. Fails if one is gone. */
+  get addresses(): string[] {
+    return this.catalog.nodes.map((id) => {
+      const member = this.alive.get(id);
+      if (!member) throw this.lastDisruption;
+      return member.address;
+    });
   }
 
-  stop(): void {
-    this.stopped = true;
-    this.stopTicking();
-    this.failJobs("the coordinator is stopping");
+  /** Resolves when a node comes or goes, and at the latest after a heartbeat's interval. */
+  changed(): Promise<void> {
+    return new Promise((resolve) => this.waiters.push(resolve));
+  }
+
+  markWhole(): void {
+    this.isBroken = false;
+    this.absences.clear();
     this.wake();
-    this.rpc.close(this.lastLoss);
+  }
+
+  /** Fails every job, and has the cluster put together again. */
+  disrupt(error: ArrayViewError): void {
+    this.isBroken = true;
+    this.disruptions++;
+    this.lastDisruption = error;
+    this.rpc.abandon(error);
+    this.wake();
+  }
+
+  /** Treats a node that is alive as down, for a while. */
+  shun(member: Member, how: string): void {
+    if (this.alive.get(member.id) !== member) return;
+    this.shunned.set(member.incarnation, { address: member.address, untilMs: this.clock.now() + SHUNNED_MS });
+    this.lose(member, how);
+  }
+
+  stop(error: ArrayViewError): void {
+    this.isStopped = true;
+    this.stopTicking();
+    this.disrupt(error);
+    this.rpc.close(error);
+  }
+
+  private get timeoutMs(): number {
+    const settings = settingsOf(this.catalog);
+    return Math.max(1000 * settings["cluster.timeout_seconds"], settings["cluster.replicas"] > 1 ? 0 : LONG_TIMEOUT_MS);
   }
 
   private hear(heartbeat: Heartbeat): void {
-    const { id, incarnation, cluster } = heartbeat;
+    const { id, incarnation } = heartbeat;
     const known = this.alive.get(id);
-    if (known?.incarnation === incarnation) {
-      known.silentTicks = 0;
-      return;
+    if (this.shunned.has(incarnation)) return;
+    if (this.isRetired(heartbeat)) {
+      this.dismiss(heartbeat, `node ${id} has been drained; give it an empty folder to join again`);
+    } else if (known?.incarnation === incarnation) {
+      this.refresh(known, heartbeat);
+    } else {
+      this.greet(heartbeat, known);
     }
-    // A new folder under a member's name, such as a volume that is not mounted, lacks the member's data.
-    const isForeign =
-      cluster === undefined
-        ? known?.joined || this.catalog.runsOn(this.catalog.nodes.indexOf(id)).length > 0
-        : cluster !== this.catalog.cluster;
-    if (isForeign) {
-      if (!this.refused.has(incarnation))
-        this.log.error({ node: id }, "refused a node whose folder does not hold its data for this cluster");
-      this.refused.add(incarnation);
+  }
+
+  private greet(heartbeat: Heartbeat, known: Member | undefined): void {
+    const { id } = heartbeat;
+    const objection = this.objectionTo(heartbeat);
+    if (objection !== undefined) {
+      this.log.error({ node: id }, objection);
+      if (this.catalog.nodeStates.size === 0) this.stranger = id;
+      this.dismiss(heartbeat, objection);
       return;
     }
     if (known) this.lose(known, "restarted");
-    this.alive.set(id, { ...heartbeat, silentTicks: 0, joined: false });
+    this.alive.set(id, { ...heartbeat, silentMs: 0 });
     this.wake();
-    this.onArrival();
+  }
+
+  private dismiss(heartbeat: Heartbeat, reason: string): void {
+    const { incarnation, address } = heartbeat;
+    this.shunned.set(incarnation, { address, untilMs: this.clock.now() + DISMISSED_MS });
+    this.rpc.tell(address, "dismiss", { incarnation, reason, isRetired: this.isRetired(heartbeat) });
+  }
+
+  private isRetired({ id, cluster }: Heartbeat): boolean {
+    return this.catalog.nodeStates.get(id) === "retired" && cluster === this.catalog.cluster;
+  }
+
+  private refresh(member: Member, heartbeat: Heartbeat): void {
+    Object.assign(member, heartbeat, { silentMs: 0 });
+    const { id, epoch, stalledMs } = heartbeat;
+    if (this.isBroken || stalledMs === 0 || epoch !== member.joinedAt || !this.catalog.nodes.includes(id)) return;
+    if (stalledMs <= this.timeoutMs + STALL_MARGIN_MS) return;
+    this.isSuspect = true;
+    this.disrupt(new Interruption(`node ${id} cannot reach another node; nothing was changed, so try again`));
+  }
+
+  private objectionTo({ id, cluster }: Heartbeat): string | undefined {
+    const { catalog } = this;
+    if (cluster !== undefined)
+      return cluster === catalog.cluster ? undefined : `refused node ${id}: its folder belongs to another cluster`;
+    // Such as a volume that is not mounted. If the others can do without the member, it will soon be none.
+    const node = catalog.nodes.indexOf(id);
+    const lacksData = node >= 0 && (this.alive.get(id)?.joinedAt !== undefined || catalog.runsOn(node).length > 0);
+    return lacksData ? `refused node ${id}: its folder is empty, but the cluster has a node of that name` : undefined;
   }
 
   private tick(): void {
+    const { timeoutMs } = this;
     for (const member of this.alive.values())
-      if (++member.silentTicks > SILENT_TICKS_TO_DEATH) this.lose(member, "stopped answering");
+      if ((member.silentMs += HEARTBEAT_INTERVAL_MS) > timeoutMs) this.lose(member, "stopped answering");
+    for (const [incarnation, { address, untilMs }] of this.shunned) {
+      if (untilMs > this.clock.now()) continue;
+      this.shunned.delete(incarnation);
+      this.hangUp(address);
+    }
     this.wake();
   }
 
   private lose({ id, address }: Member, how: string): void {
-    this.log.warn({ node: id }, `node ${id} ${how}`);
     this.alive.delete(id);
-    this.rpc.endpoint.forget(address);
-    this.missingSinceMs = this.clock.now();
-    this.failJobs(`node ${id} ${how}; nothing was changed, so try again`);
+    this.hangUp(address);
+    const error = new Interruption(`node ${id} ${how}; nothing was changed, so try again`);
+    this.rpc.abandonCallsTo(address, error);
+    if (!this.catalog.nodes.includes(id)) return;
+    this.log.warn({ node: id }, `node ${id} ${how}`);
+    const nowMs = this.clock.now();
+    this.absences.set(id, { how, sinceMs: this.absences.get(id)?.sinceMs ?? nowMs, dueMs: nowMs });
+    this.disrupt(error);
   }
 
-  private failJobs(message: string): void {
-    this.losses++;
-    this.lastLoss = new ArrayViewError("unavailable", message);
-    this.rpc.abandon(this.lastLoss);
+  /** Another process may have the address by now. */
+  private hangUp(address: string): void {
+    if (![...this.alive.values()].some((member) => member.address === address)) this.rpc.links.forget(address);
   }
 
   private wake(): void {

@@ -14,16 +14,16 @@ export class Replicas {
 
   /** What `node` would have to fetch to hold all of `chunk`. */
   missingBytes(chunk: Chunk, node: number): number {
-    if (node === chunk.home) return 0;
+    if (node === chunk.home || chunk.mirrors?.includes(node)) return 0;
     let bytes = 0;
     for (const run of chunk.runs) if (!this.has(node, run.id)) bytes += run.bytes;
     return bytes;
   }
 
   /** The nodes that have the chunk's oldest run, which is most of it. */
-  holdersOf({ runs: [oldest] }: Chunk): number[] {
+  holdersOf({ runs: [oldest], mirrors = [] }: Chunk): number[] {
     const nodes = indexes(Math.max(this.runsByNode.length, this.base?.runsByNode.length ?? 0));
-    return oldest ? nodes.filter((node) => this.has(node, oldest.id)) : [];
+    return oldest ? [...mirrors, ...nodes.filter((node) => this.has(node, oldest.id) && !mirrors.includes(node))] : [];
   }
 
   private has(node: number, run: number): boolean {
@@ -42,8 +42,8 @@ export class Replicas {
     });
   }
 
-  clear(node: number): void {
-    this.runsByNode[node]?.clear();
+  clear(): void {
+    this.runsByNode.length = 0;
   }
 
   /** Forgets the runs that an aborted job made. */

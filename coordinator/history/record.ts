@@ -19,7 +19,8 @@ export class HistoryRecord {
     const { settings } = transaction;
     this.durationMs = Number(parseInterval(settings["history.duration"]) ?? 0) / 1000;
     this.wasEmpty = transaction.chunksOf(array.id).rows === 0;
-    if (!this.wasEmpty && (settings["history.versions"] > 0 || this.durationMs > 0)) this.runs = [];
+    if (!this.wasEmpty && (settings["history.versions"] > 0 || this.durationMs > 0))
+      this.runs = transaction.historyRuns;
   }
 
   /** Adds the entry, and lets go of those that are no longer to be kept. */

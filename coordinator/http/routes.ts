@@ -3,6 +3,7 @@ import { z } from "zod";
 import { fail } from "../../shared/errors.ts";
 import { fieldsOf } from "../../shared/schema.ts";
 import type { Coordinator } from "../coordinator.ts";
+import type { Answer } from "../statements/run.ts";
 import { BATCH_QUERY, readBatchBody } from "./batch-body.ts";
 import { sendAnswer } from "./results.ts";
 
@@ -20,7 +21,8 @@ export async function addRoutes(app: FastifyInstance, coordinator: Coordinator):
   app.get("/v1/status", () => coordinator.status());
   app.post("/v1/sql", async (request, reply) => {
     const { sql, params } = checked(SQL_BODY, request.body, "the body");
-    return sendAnswer(await coordinator.sql(sql, params), request.headers.accept ?? "", reply);
+    const send = (answer: Answer): Promise<unknown> => sendAnswer(answer, request.headers.accept ?? "", reply);
+    return coordinator.consume(await coordinator.sql(sql, params), send);
   });
   app.post("/v1/verify", async (request) => ({
     views: await coordinator.verify(checked(VERIFY_BODY, request.body, "the body").view),

@@ -1,4 +1,5 @@
-import { entryOf, groupBy } from "../../shared/collections.ts";
+import { entryOf, groupBy, sumOf } from "../../shared/collections.ts";
+import { bytesOf } from "../../shared/columns/table.ts";
 import type { Box } from "../../shared/geometry/box.ts";
 import type {
   AnchoredEnd,
@@ -101,7 +102,8 @@ export class NodeShare {
     const runFor = (sign: Sign, rows: "inserted" | "removed"): number | undefined => {
       if (pieces.every((piece) => !piece[rows])) return undefined;
       const run = this.round.transaction.job.nextId();
-      history.push({ run, home: this.node, sign });
+      const bytes = sumOf(pieces, (piece) => (piece[rows] ? bytesOf(piece[rows].table) : 0));
+      history.push({ run, home: this.node, sign, bytes });
       return run;
     };
     return { inserted: runFor(1, "inserted"), removed: runFor(-1, "removed") };

@@ -5,6 +5,7 @@ import { NO_NODE } from "../catalog/model.ts";
 import { type Level, schedule } from "../dataflow/schedule.ts";
 import { anchorOf, type Fold, type StageOf } from "../dataflow/stages.ts";
 import type { Transaction } from "../transaction.ts";
+import { canLag } from "../views/lost-views.ts";
 import { type Delta, type Piece, piecesOf } from "./delta.ts";
 import { intoStage, outletsOf } from "./outlets.ts";
 import { foldPartsOf } from "./parts.ts";
@@ -54,7 +55,8 @@ class Wave {
     const { transaction } = this;
     const changed = first.map(({ chunks }) => chunks.array);
     const levels = schedule(transaction.stages, changed);
-    for (const fold of levels.flatMap((level) => level.folds)) transaction.context.lostViews.checkWhole(fold);
+    for (const fold of levels.flatMap((level) => level.folds))
+      if (transaction.lostChunksOf(fold) && !canLag(fold, transaction.stages)) transaction.checkWhole(fold);
     for (const [depth, level] of levels.entries()) {
       const deltas = depth === 0 ? first : await this.takeDeltas(level.stores);
       const round = await this.join(deltas, level);
@@ -93,7 +95,8 @@ class Wave {
       );
     }
     for (const { stage, feedIndex, join } of joins) {
-      const unbuilt = transaction.context.builds.unbuilt(stage, feedIndex);
+      const [unread, lost] = [transaction.context.builds.unbuilt(stage, feedIndex), transaction.lostChunksOf(stage)];
+      const unbuilt = lost ? new Set([...lost, ...(unread ?? [])]) : unread;
       round.addJoin(join, { probing: "delta", unbuilt, into: intoStage(transaction, stage, feedIndex) }, changed);
     }
     planRound(round);

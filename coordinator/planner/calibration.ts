@@ -101,6 +101,10 @@ export class Calibration {
     }
   }
 
+  forgetNodes(): void {
+    this.nodes.length = 0;
+  }
+
   private modelledMs(amounts: Amounts): number {
     return this.overheads.msOf(amounts) + sumOf(ACTIVITIES, (activity) => amounts[activity] * this.rateOf(activity));
   }

@@ -97,7 +97,7 @@ function storedLegs(
   }
   const { fold } = source;
   const { spec } = fold;
-  transaction.context.lostViews.checkWhole(fold);
+  transaction.checkWhole(fold);
   const ids = (array === undefined ? partsOf(transaction, source) : chunks)
     .map(({ id }) => id)
     .filter(parts ?? (() => true));

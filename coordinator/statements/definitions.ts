@@ -77,6 +77,9 @@ export function set({ name, value: term }: SetSetting, binding: Binding, transac
       term,
       `${name.text} cannot be ${sql.of(term)}: ${checked.error?.issues[0].message ?? "it is no constant"}`,
     );
+  const { length: nodes } = binding.catalog.nodes;
+  if (name.text === "cluster.replicas" && Number(checked.data) > nodes)
+    sql.refuse(term, `${name.text} cannot be ${checked.data}: the cluster has only ${nodes} nodes up`, "conflict");
   transaction.record({ kind: "setting", name: name.text, value: checked.data });
   return `${name.text} is now ${checked.data}`;
 }

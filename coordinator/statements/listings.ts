@@ -4,7 +4,7 @@ import type { Status } from "../../shared/protocol/api.ts";
 import { showValue } from "../../shared/values/display.ts";
 import type { DataType, Value } from "../../shared/values/types.ts";
 import type { Catalog, Relation } from "../catalog/catalog.ts";
-import { bytesOfChunk, liveRowsOf } from "../catalog/model.ts";
+import { bytesOfChunk, type Kept, liveRowsOf } from "../catalog/model.ts";
 import { settingsOf } from "../catalog/settings.ts";
 import { compileView } from "../sql/compile-view.ts";
 import { arrayPlan, type Plan, type PlanOf } from "../sql/plan.ts";
@@ -86,15 +86,26 @@ function nodesTable({ nodes }: Status): Plan {
 }
 
 function chunksTable({ arrays, folds, namedViews, nodes }: Catalog): Plan {
+  const mirrorsOf = ({ mirrors }: Kept): Value => mirrors?.map((node) => nodes[node]).join(",") ?? null;
   const rowsOf = (name: string, kind: string, id: number): Value[][] => [
     ...[...(arrays.get(id)?.chunks.values() ?? [])].map((chunk) => {
-      return [name, kind, chunk.id, nodes[chunk.home], liveRowsOf(chunk), bytesOfChunk(chunk), chunk.runs.length];
+      return [
+        name,
+        kind,
+        chunk.id,
+        nodes[chunk.home],
+        liveRowsOf(chunk),
+        bytesOfChunk(chunk),
+        chunk.runs.length,
+        mirrorsOf(chunk),
+      ];
     }),
     ...[...(folds.get(id)?.chunks.values() ?? [])].map((chunk) => [
       name,
       kind,
       chunk.id,
-      nodes[chunk.home],
+      nodes[chunk.home] ?? null,
+      null,
       null,
       null,
       null,
@@ -105,7 +116,16 @@ function chunksTable({ arrays, folds, namedViews, nodes }: Catalog): Plan {
     ...namedViews.flatMap(({ name, stages }) => stages.flatMap((id) => rowsOf(name, "view", id))),
   ];
   return listing(
-    { name: "string", kind: "string", chunk: "int64", home: "string", rows: "int64", bytes: "int64", runs: "int64" },
+    {
+      name: "string",
+      kind: "string",
+      chunk: "int64",
+      home: "string",
+      rows: "int64",
+      bytes: "int64",
+      runs: "int64",
+      mirrors: "string",
+    },
     rows,
   );
 }

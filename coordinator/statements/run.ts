@@ -29,6 +29,8 @@ export interface Answer {
   /** Complete once the rows have been read. */
   stats(): QueryStats;
   close(): void;
+  /** For a query that was interrupted: its answer at the latest version. */
+  again?(): Promise<Answer>;
 }
 
 async function* noTables(): AsyncGenerator<Table> {}
@@ -53,7 +55,14 @@ export function runStatement(
     database.read((reader) => {
       const execution = new Execution(reader);
       const { version, close } = reader;
-      return { ...open(execution), version, notices: [...binding.notices], stats: () => statsOf(execution), close };
+      return {
+        ...open(execution),
+        version,
+        notices: [...binding.notices],
+        stats: () => statsOf(execution),
+        close,
+        again: () => reading(open),
+      };
     });
   const query = (bind: () => Plan): Promise<Answer> =>
     reading((execution) => {

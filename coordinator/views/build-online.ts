@@ -1,19 +1,14 @@
-import { groupBy, inGroups, sumOf } from "../../shared/collections.ts";
 import { fail } from "../../shared/errors.ts";
 import type { Database } from "../database.ts";
 import { feedsOf, isOnNodes, leadingArray, type Stage } from "../dataflow/stages.ts";
 import { beginStage, buildFrom } from "../maintenance/build.ts";
-import { type Part, partsOf } from "../maintenance/parts.ts";
+import { partsOf } from "../maintenance/parts.ts";
 import type { Unbuilt } from "./builds.ts";
-
-/** A batch that arrives during a build waits for one step of it. Each step ends with nodes waiting for the last, so long ones are cheaper. */
-const STEP_MS = { amidBatches: 300, alone: 1000 };
-const FIRST_STEP_ROWS = 32_768;
+import { Steps } from "./steps.ts";
 
 /** Builds a stage of a view that is in the catalog, in short transactions between which batches commit. */
 export async function buildOnline(stage: Stage, database: Database): Promise<void> {
-  const { builds, catalog, clock } = database.context;
-  const startVersion = catalog.version;
+  const { builds } = database.context;
   const feeds = feedsOf(stage).map((feed) =>
     isOnNodes(feed) ? feed : fail("internal", "a view reads from the coordinator"),
   );
@@ -29,31 +24,20 @@ export async function buildOnline(stage: Stage, database: Database): Promise<voi
     return all;
   });
 
-  let stepRows = FIRST_STEP_ROWS;
+  const steps = new Steps();
   for (const [feedIndex, { parts }] of unbuilt.entries()) {
+    const feed = feeds[feedIndex];
     while (parts.size > 0) {
       await database.write(async (transaction) => {
-        const startMs = clock.now();
-        const left = partsOf(transaction, feeds[feedIndex].source).filter(({ id }) => parts.has(id));
-        const step = evenStep(left, Math.min(stepRows, transaction.roundRows));
-        const chosen = new Set(step.map(({ id }) => id));
-        await buildFrom(transaction, stage, feeds[feedIndex], (part) => chosen.has(part));
-        const stepMs = catalog.version === startVersion ? STEP_MS.alone : STEP_MS.amidBatches;
-        stepRows = sumOf(step, ({ rows }) => rows) * Math.min(4, stepMs / (clock.now() - startMs));
+        const left = partsOf(transaction, feed.source).filter(({ id }) => parts.has(id));
+        const read = await steps.take(transaction, left, (ids) =>
+          buildFrom(transaction, stage, feed, (id) => ids.has(id)),
+        );
         transaction.onCommit(() => {
           parts.clear();
-          for (const { id } of left) if (!chosen.has(id)) parts.add(id);
+          for (const { id } of left) if (!read.has(id)) parts.add(id);
         });
       });
     }
   }
-}
-
-/** The first of each node's parts, with about `rows` rows in all, so that no node waits long for another. */
-function evenStep(parts: readonly Part[], rows: number): Part[] {
-  const byHome = [...groupBy(parts, ({ home }) => home).values()];
-  return byHome.flatMap((own) => {
-    const [first] = inGroups(own, rows / byHome.length, (part) => part.rows);
-    return first;
-  });
 }

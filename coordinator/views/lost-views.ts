@@ -1,33 +1,35 @@
-import { entryOf } from "../../shared/collections.ts";
 import { ArrayViewError } from "../../shared/errors.ts";
-import type { Fold } from "../dataflow/stages.ts";
+import { Interruption } from "../cluster/interruption.ts";
+import { type Fold, feedsOf, type Stage } from "../dataflow/stages.ts";
 
-/** View chunks that a node lost in a restart and that are yet to be recomputed, and folds for which that failed. All by fold. */
+/** The folds whose lost chunks could not be recomputed, each with why. The catalog says which chunks are lost. */
 export class LostViews {
-  readonly chunks = new Map<number, Set<number>>();
-  private readonly failures = new Map<number, { error: ArrayViewError; chunks: Iterable<number> }>();
-
-  add(fold: number, chunk: number): void {
-    entryOf(this.chunks, fold, () => new Set()).add(chunk);
-  }
+  private readonly failures = new Map<number, ArrayViewError>();
 
   giveUp({ id, owner }: Fold, { code, message }: ArrayViewError): void {
-    const error = new ArrayViewError(code, `${owner} could not be recomputed: ${message}`);
-    this.failures.set(id, { error, chunks: this.chunks.get(id) ?? [] });
+    this.failures.set(id, new ArrayViewError(code, `${owner} could not be recomputed: ${message}`));
   }
 
-  /** Has the folds that were given up tried again. A node that returns may have had its files mended. */
+  isGivenUp({ id }: Fold): boolean {
+    return this.failures.has(id);
+  }
+
+  /** Has them tried again. Their files may have been mended. */
   retry(): void {
-    for (const [id, { chunks }] of this.failures) for (const chunk of chunks) this.add(id, chunk);
     this.failures.clear();
   }
 
-  isWhole({ id }: { readonly id: number }): boolean {
-    return !this.failures.has(id);
+  /** For work that needs a fold which has lost chunks. */
+  errorFor({ id, owner }: Fold): ArrayViewError {
+    return this.failures.get(id) ?? new Interruption(`${owner} is being recomputed after the loss of a node`, true);
   }
+}
 
-  checkWhole({ id }: Fold): void {
-    const failure = this.failures.get(id);
-    if (failure) throw failure.error;
-  }
+/**
+ * Whether batches can go on while some of the fold's chunks are lost. They then skip those, as in a build.
+ * A bucket takes rows from everywhere, and a stage that reads the fold needs to hear of each change.
+ */
+export function canLag(fold: Fold, stages: readonly Stage[]): boolean {
+  const isRead = stages.flatMap(feedsOf).some(({ source }) => source.kind === "fold" && source.fold.id === fold.id);
+  return fold.kind === "anchored" && !isRead;
 }

@@ -1,31 +1,61 @@
-import { ArrayViewError, asArrayViewError } from "../../shared/errors.ts";
+/** Recomputing the view chunks that were lost with a node. */
+import { asArrayViewError } from "../../shared/errors.ts";
 import { dropView } from "../catalog/drop.ts";
 import type { Context } from "../context.ts";
-import { isFold } from "../dataflow/stages.ts";
+import { type Fold, feedsOf, isFold, isOnNodes } from "../dataflow/stages.ts";
 import { rebuildChunks } from "../maintenance/build.ts";
+import { partsOf } from "../maintenance/parts.ts";
 import type { Transaction } from "../transaction.ts";
+import { canLag } from "./lost-views.ts";
+import { Steps } from "./steps.ts";
 
-/** Drops the views whose builds were abandoned, and recomputes the view chunks that nodes have lost. */
-export async function recoverViews(
-  { catalog, builds, lostViews }: Context,
-  transact: (work: (transaction: Transaction) => Promise<void>) => Promise<void>,
-): Promise<void> {
+type Transact = (work: (transaction: Transaction) => Promise<unknown>) => Promise<unknown>;
+
+/** What must be done before the next write: drops the views whose builds were abandoned, and makes whole the folds that cannot lag. */
+export async function readyViews(context: Context, transact: Transact): Promise<void> {
+  const { catalog, builds } = context;
   const abandoned = [...catalog.views.values()].filter(({ id, building }) => building && !builds.views.has(id));
   if (abandoned.length > 0) {
     await transact(async (transaction) => {
       for (const view of abandoned) dropView(view, transaction);
     });
   }
-  if (lostViews.chunks.size === 0) return;
-  for (const fold of builds.stagesIn(catalog).filter(isFold)) {
-    const chunks = lostViews.chunks.get(fold.id);
-    try {
-      if (chunks) await transact((transaction) => rebuildChunks(transaction, fold, chunks));
-    } catch (error) {
-      if (error instanceof ArrayViewError && error.code === "unavailable") throw error;
-      lostViews.giveUp(fold, asArrayViewError(error));
-    }
-    lostViews.chunks.delete(fold.id);
+  for (const fold of foldsToRecover(context).filter((each) => !canLag(each, builds.stagesIn(catalog))))
+    await attempt(fold, context, () =>
+      transact((own) => rebuildChunks(own, fold, own.lostChunksOf(fold) ?? new Set())),
+    );
+}
+
+/** Makes the other folds whole, a few chunks at a time, between batches. */
+export async function recoverViews(context: Context, write: Transact): Promise<void> {
+  const steps = new Steps();
+  for (let [fold] = foldsToRecover(context); fold; [fold] = foldsToRecover(context)) {
+    await attempt(fold, context, () =>
+      write(async (transaction) => {
+        const lost = transaction.lostChunksOf(fold);
+        const [feed] = feedsOf(fold);
+        if (!lost || context.lostViews.isGivenUp(fold) || !isOnNodes(feed)) return;
+        const left = partsOf(transaction, feed.source).filter(({ id }) => lost.has(id));
+        await steps.take(transaction, left, (ids) => rebuildChunks(transaction, fold, ids));
+      }),
+    );
   }
-  lostViews.chunks.clear();
+}
+
+/** Each comes after those that it reads. */
+function foldsToRecover({ catalog, builds, lostViews }: Context): Fold[] {
+  if (![...catalog.folds.values()].some(({ lost }) => lost.size > 0)) return [];
+  const isLost = (fold: Fold): boolean => Boolean(catalog.folds.get(fold.id)?.lost.size) && !lostViews.isGivenUp(fold);
+  return builds.stagesIn(catalog).filter(isFold).filter(isLost);
+}
+
+async function attempt(fold: Fold, { lostViews, log }: Context, recompute: () => Promise<unknown>): Promise<void> {
+  try {
+    await recompute();
+  } catch (thrown) {
+    const error = asArrayViewError(thrown);
+    if (error.code === "unavailable") throw error;
+    log.error({ err: thrown }, `${fold.owner} could not be recomputed`);
+    lostViews.giveUp(fold, error);
+  }
 }

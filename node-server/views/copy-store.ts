@@ -1,9 +1,9 @@
 import { deserialize, serialize } from "node:v8";
 import { groupBy, sumOf } from "../../shared/collections.ts";
 import { must } from "../../shared/errors.ts";
+import type { Reset } from "../../shared/protocol/membership.ts";
 import type { CopyImage, CopyRef, NewCopy, Release } from "../../shared/protocol/messages.ts";
 import type { Disk } from "../../shared/runtime/disk.ts";
-import type { Logger } from "../../shared/runtime/log.ts";
 import type { Job } from "../job.ts";
 import { Segments } from "../store/segments.ts";
 import type { VersionedStates } from "./versioned-states.ts";
@@ -24,37 +24,26 @@ export class CopyStore {
   /** States that hold undo records, each with the copy that last changed them. */
   private readonly changed = new Map<VersionedStates, ViewCopy>();
 
-  constructor(
-    private readonly disk: Disk,
-    private readonly log: Logger,
-  ) {
+  constructor(disk: Disk) {
     this.checkpoints = new Segments(disk, "views", { pack: serialize, unpack: deserialize });
   }
 
-  /** Starts afresh from checkpoints, and returns the copies that could be read. The coordinator recomputes the rest. */
-  async open(saved: Saved): Promise<number[]> {
-    this.copies.clear();
-    this.changed.clear();
-    const copyOf = new Map(saved.map(({ copy, checkpoint }) => [checkpoint, copy]));
-    try {
-      await this.checkpoints.open(new Set(copyOf.keys()));
-      for (const [checkpoint, copy] of copyOf) {
-        if (this.copies.has(copy)) continue;
-        for (const { id, image } of await this.checkpoints.read([checkpoint])) {
-          const owner = must(copyOf.get(id), "a checkpoint's view chunk");
-          this.copies.set(owner, ViewCopy.fromImage(owner, image));
-        }
+  /** Keeps just the listed copies, reading those that it lacks from their checkpoints. Returns those that are lost. */
+  async reset(listed: Reset["copies"]): Promise<number[]> {
+    const wanted = new Set(listed.map(({ copy }) => copy));
+    const copies = [...this.copies.keys()].filter((id) => !wanted.has(id));
+    this.release({ stamp: Infinity, copies, checkpoints: [] });
+    const copyOf = new Map(listed.flatMap(({ copy, checkpoint }) => (checkpoint ? [[checkpoint, copy] as const] : [])));
+    await this.checkpoints.retain(new Set(copyOf.keys()));
+    for (const [checkpoint, copy] of copyOf) {
+      if (this.copies.has(copy)) continue;
+      for (const { id, image } of await this.checkpoints.read([checkpoint])) {
+        const owner = must(copyOf.get(id), "a checkpoint's view chunk");
+        if (!this.copies.has(owner)) this.copies.set(owner, ViewCopy.fromImage(owner, image));
       }
-    } catch (error) {
-      this.log.warn(
-        { err: error },
-        "the views' checkpoints cannot be read, so this node's view chunks will be recomputed",
-      );
-      for (const name of await this.disk.list()) if (name.startsWith("views-")) await this.disk.remove(name);
-      await this.checkpoints.open(new Set());
-      this.copies.clear();
     }
-    return [...this.copies.keys()];
+    this.forgetCheckpoints([...this.checkpoints.damaged.keys()]);
+    return [...wanted].filter((id) => !this.copies.has(id));
   }
 
   get(id: number): ViewCopy {
@@ -116,7 +105,7 @@ export class CopyStore {
     job.inBackground(this.checkpoints.write([items], () => true));
   }
 
-  release({ stamp, copies, checkpoints }: Release): void {
+  release({ stamp, copies, checkpoints }: Pick<Release, "stamp" | "copies" | "checkpoints">): void {
     for (const id of copies) this.copies.delete(id);
     this.forgetCheckpoints(checkpoints);
     // With no stamp this is a job that frees its own garbage, and others may be running.

@@ -91,10 +91,17 @@ export interface NodeStatus {
   readonly chunks: number;
   readonly rows: number;
   readonly bytes: number;
+  /** Runs that it should hold, cannot read, and could not get from another node so far. */
+  readonly damagedRuns: number;
 }
 
 export interface Status {
   readonly version: number;
+  /** How many nodes should hold each run, and how many runs are on fewer. */
+  readonly replicas: number;
+  readonly runsToCopy: number;
+  /** Those that were lost with a node. */
+  readonly viewChunksToRecompute: number;
   readonly nodes: readonly NodeStatus[];
   readonly arrays: readonly {
     readonly name: string;

@@ -19,6 +19,7 @@ import type { Excerpts } from "../runs/excerpts.ts";
 import type { Layout, SortAxes } from "../schema.ts";
 import type { Side } from "../shapes/shape.ts";
 import type { Effort } from "./effort.ts";
+import type { Dismissal, Reset } from "./membership.ts";
 import type { Usage } from "./usage.ts";
 
 /** One version of a chunk: its runs, oldest first, and the node to fetch them from. */
@@ -332,15 +333,13 @@ export interface CopyImage {
 }
 
 export interface NodeApi {
-  /** Forgets all that is not on disk, and deletes all on disk that is not listed. */
-  reset(request: {
-    cluster: string;
-    self: number;
-    firstJob: number;
-    runs: readonly number[];
-    checkpoints: readonly { copy: number; checkpoint: number }[];
-  }): { restored: number[] };
+  /** Ends every job, and frees all that is not listed. */
+  reset(request: Reset): { lostCopies: number[] };
   setPeers(addresses: readonly string[]): void;
+  /** Returns those of the addresses that do not answer it. */
+  survey(addresses: readonly string[]): string[];
+  /** Tells a node why it cannot join. One that is `retired` frees its data and stops. */
+  dismiss(notice: Dismissal): void;
 
   lookup(request: LookupRequest): LookupReply;
   join(request: JoinRequest): JoinReply;
@@ -349,6 +348,8 @@ export interface NodeApi {
   /** About `rows` of the changes that have arisen on this node for a store. */
   takeChanges(request: { store: number; rows: number }): Changes;
   rewrite(request: RewriteRequest): { run: RunSummary; bounds: Box }[];
+  /** Makes the runs durable here too. */
+  keep(chunks: readonly ChunkRef[]): void;
   checkpoint(copies: readonly { copy: number; checkpoint: number }[]): void;
   /**
    * Returns once all that the job wrote is durable. Also lists the replicas that the cache has dropped, and
@@ -362,23 +363,10 @@ export interface NodeApi {
   resumeScan(cursor: number): ScanReply;
 
   fetchRuns(runs: readonly number[]): Uint8Array[];
+  /** Those of the runs that it has undamaged, for a peer that has not. */
+  fetchIntact(runs: readonly number[]): Uint8Array[];
   fetchExcerpts(request: ExcerptRequest): Excerpts;
   fetchCopies(copies: readonly number[]): CopyImage[];
   deliver(deliveries: readonly Delivery[]): void;
+  ping(request: null): void;
 }
-
-export interface Heartbeat {
-  readonly id: string;
-  readonly address: string;
-  readonly pid: number;
-  /** Changes when the node restarts. */
-  readonly incarnation: number;
-  /** The cluster whose data its folder holds, if any. */
-  readonly cluster?: string;
-}
-
-export interface CoordinatorApi {
-  heartbeat(heartbeat: Heartbeat): void;
-}
-
-export const HEARTBEAT_INTERVAL_MS = 500;

@@ -42,6 +42,11 @@ export function folderDisk(folder: string): Disk {
   };
 }
 
+/** For files that need not outlive their process. */
+export function unsynced(disk: Disk): Disk {
+  return { ...disk, open: async (name) => ({ ...(await disk.open(name)), sync: async () => undefined }) };
+}
+
 export async function syncFolder(folder: string): Promise<void> {
   const handle = await fs.open(folder, "r");
   await handle.sync().finally(() => handle.close());

@@ -11,3 +11,15 @@ export class Queue {
     return result;
   }
 }
+
+/** A task that runs once at a time. Whoever asks for it meanwhile waits for that run. */
+export class SingleFlight {
+  private running?: Promise<void>;
+
+  constructor(private readonly task: () => Promise<void>) {}
+
+  run(): Promise<void> {
+    this.running ??= this.task().finally(() => (this.running = undefined));
+    return this.running;
+  }
+}

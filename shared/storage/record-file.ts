@@ -10,10 +10,15 @@ import { crc32 } from "node:zlib";
 import { ArrayViewError, fail, messageOf } from "../errors.ts";
 import type { Disk, DiskFile } from "../runtime/disk.ts";
 
-const FORMAT_VERSION = 2;
+const FORMAT_VERSION = 3;
 
 const MAGIC = Buffer.from("arrayview\n\0\0");
-const HEADER_BYTES = 16;
+/** Of the file, and of each record. */
+export const HEADER_BYTES = 16;
+/** A power cut keeps or loses whole sectors, and one that is lost reads as zeros. */
+const SECTOR_BYTES = 512;
+const FILE_HEADER = Buffer.concat([MAGIC], HEADER_BYTES);
+FILE_HEADER.writeUInt32LE(FORMAT_VERSION, MAGIC.length);
 
 /** Where a record's payload lies, and what it should add up to. */
 export interface RecordPlace {
@@ -32,58 +37,73 @@ export class RecordFile {
     public size: number,
   ) {}
 
+  /** Makes the file if it is not there. */
   static async open(disk: Disk, name: string): Promise<RecordFile> {
     const path = disk.pathOf(name);
-    const file = await disk.open(name);
-    const header = Buffer.from(await file.read(0, HEADER_BYTES));
-    if (header.length < HEADER_BYTES) {
-      const fresh = Buffer.concat([MAGIC], HEADER_BYTES);
-      fresh.writeUInt32LE(FORMAT_VERSION, MAGIC.length);
-      await file.write(0, [fresh]);
+    let file: DiskFile | undefined;
+    try {
+      file = await disk.open(name);
+      const header = Buffer.from(await file.read(0, HEADER_BYTES + 1));
+      const isNew = header.length <= HEADER_BYTES && !header.equals(FILE_HEADER) && header.every(isZeroOrAsInHeader);
+      if (isNew) await file.write(0, [FILE_HEADER]);
+      else checkFileHeader(header, path);
+      // What a process that was killed had written may not be on the disk yet, and we are about to rely on it.
       await file.sync();
-    } else if (!header.subarray(0, MAGIC.length).equals(MAGIC)) {
-      fail("corrupt", `${path} is not an arrayview file`);
-    } else if (header.readUInt32LE(MAGIC.length) !== FORMAT_VERSION) {
-      const version = header.readUInt32LE(MAGIC.length);
-      const cure = version > FORMAT_VERSION ? "upgrade arrayview" : "no release wrote it, so load the data again";
-      fail("corrupt", `${path} has format ${version}, and this release reads format ${FORMAT_VERSION}; ${cure}`);
+      return new RecordFile(path, file, await file.size());
+    } catch (error) {
+      await file?.close();
+      throw error instanceof ArrayViewError ? error : fail("unavailable", `cannot open ${path}: ${messageOf(error)}`);
     }
-    return new RecordFile(path, file, await file.size());
+  }
+
+  /** Writes a file anew, to be renamed once it is whole. */
+  static async write(disk: Disk, name: string, payloads: readonly Uint8Array[]): Promise<void> {
+    await disk.remove(name);
+    const file = await RecordFile.open(disk, name);
+    await file.append(payloads).finally(() => file.close());
   }
 
   /**
    * Lists the records, and cuts off a last one that a crash left unfinished: too short, or failing its checksum
-   * in a way that `isTorn` knows. Any other damage is an error, now or when the record is read.
+   * in a way that `isTorn` knows. Other damage to a header hides the records from there on, and is returned.
    */
-  async recover(isTorn?: (payload: Uint8Array) => boolean): Promise<RecordPlace[]> {
+  async recover(
+    isTorn?: (payload: Uint8Array) => boolean,
+  ): Promise<{ places: RecordPlace[]; damage?: ArrayViewError }> {
     const places: RecordPlace[] = [];
     let offset = HEADER_BYTES;
     while (offset + HEADER_BYTES <= this.size) {
-      const header = Buffer.from(await this.file.read(offset, HEADER_BYTES));
-      if (header.readUInt32LE(12) !== crc32(header.subarray(0, 12))) {
-        // After a power cut a file can be longer than what reached the disk. The rest reads as zeros.
-        if ((await this.file.read(offset, this.size - offset)).every((byte) => byte === 0)) break;
-        fail("corrupt", `${this.path} is damaged at byte ${offset}`);
-      }
-      const place = { offset: offset + HEADER_BYTES, length: header.readUInt32LE(0), checksum: header.readUInt32LE(4) };
+      const place = placeIn(await this.bytesAt(offset, HEADER_BYTES), 0, offset);
+      if (!place && isTornTail(await this.bytesAt(offset, this.size - offset), offset)) break;
+      if (!place) return { places, damage: new ArrayViewError("corrupt", `${this.path} is damaged at byte ${offset}`) };
       if (place.offset + place.length > this.size) break;
       if (isTorn && place.offset + place.length === this.size) {
-        const payload = await this.file.read(place.offset, place.length);
+        const payload = await this.bytesAt(place.offset, place.length);
         if (crc32(payload) !== place.checksum && isTorn(payload)) break;
       }
       places.push(place);
       offset = place.offset + place.length;
     }
-    if (offset < this.size) await this.file.truncate(offset);
+    const isCut = offset < this.size;
     this.size = offset;
-    return places;
+    if (isCut)
+      await this.cutBack().catch((error) => fail("unavailable", `cannot write ${this.path}: ${messageOf(error)}`));
+    return { places };
   }
 
   async read({ offset, length, checksum }: RecordPlace): Promise<Uint8Array> {
-    const payload = await this.file.read(offset, length);
+    const payload = await this.bytesAt(offset, length);
     return crc32(payload) === checksum
       ? payload
       : fail("corrupt", `${this.path} is damaged: the record at byte ${offset} fails its checksum`);
+  }
+
+  /** Fails unless `recover` would still find the record, as far as its own header and the file's decide that. */
+  async checkHeaders({ offset }: RecordPlace): Promise<void> {
+    const start = offset - HEADER_BYTES;
+    if (start === HEADER_BYTES) checkFileHeader(await this.bytesAt(0, HEADER_BYTES), this.path);
+    if (!placeIn(await this.bytesAt(start, HEADER_BYTES), 0, start))
+      fail("corrupt", `${this.path} is damaged at byte ${start}`);
   }
 
   /** Adds records with one write and one sync. On failure none is added. Only one call may run at a time. */
@@ -115,11 +135,22 @@ export class RecordFile {
     return this.file.close();
   }
 
+  private async bytesAt(offset: number, length: number): Promise<Buffer> {
+    const bytes = await this.file
+      .read(offset, length)
+      .catch((error) => fail("corrupt", `${this.path} cannot be read at byte ${offset}: ${messageOf(error)}`));
+    return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  }
+
+  private async cutBack(): Promise<void> {
+    await this.file.truncate(this.size);
+    await this.file.sync();
+  }
+
   private async undoWrite(cause: unknown): Promise<ArrayViewError> {
     const error = new ArrayViewError("unavailable", `cannot write ${this.path}: ${messageOf(cause)}`, { cause });
     try {
-      await this.file.truncate(this.size);
-      await this.file.sync();
+      await this.cutBack();
     } catch {
       this.broken = error;
     }
@@ -130,4 +161,39 @@ export class RecordFile {
   get isInDoubt(): boolean {
     return this.broken !== undefined;
   }
+}
+
+function isZeroOrAsInHeader(byte: number, at: number): boolean {
+  return byte === 0 || byte === FILE_HEADER[at];
+}
+
+function checkFileHeader(header: Buffer, path: string): void {
+  if (header.length < HEADER_BYTES || !header.subarray(0, MAGIC.length).equals(MAGIC))
+    fail("corrupt", `${path} is not an arrayview file`);
+  const version = header.readUInt32LE(MAGIC.length);
+  if (version === FORMAT_VERSION) return;
+  const cure = version > FORMAT_VERSION ? "upgrade arrayview" : "no release wrote it, so load the data again";
+  fail("corrupt", `${path} has format ${version}, and this release reads format ${FORMAT_VERSION}; ${cure}`);
+}
+
+/** The record whose header is at `at` in `bytes`, which begin at `start` in the file. Undefined if that is no header. */
+function placeIn(bytes: Buffer, at: number, start: number): RecordPlace | undefined {
+  if (at + HEADER_BYTES > bytes.length || bytes.readUInt32LE(at + 8) !== 0) return undefined;
+  const checksum = bytes.readUInt32LE(at + 12);
+  // Twelve zeros do not add up to zero, and a torn file may have millions of them.
+  const isBlank = checksum === 0 && bytes.readUInt32LE(at) === 0;
+  if (isBlank || checksum !== crc32(bytes.subarray(at, at + 12))) return undefined;
+  return { offset: start + at + HEADER_BYTES, length: bytes.readUInt32LE(at), checksum: bytes.readUInt32LE(at + 4) };
+}
+
+/** Whether the end of a file, from a bad header at `start` on, lost a sector under that header, and holds no other. */
+function isTornTail(tail: Buffer, start: number): boolean {
+  const border = SECTOR_BYTES - (start % SECTOR_BYTES);
+  const sectors = [
+    tail.subarray(0, border),
+    ...(border < HEADER_BYTES ? [tail.subarray(border, border + SECTOR_BYTES)] : []),
+  ];
+  if (!sectors.some((sector) => sector.every((byte) => byte === 0))) return false;
+  for (let at = 0; at < tail.length; at++) if (placeIn(tail, at, start)) return false;
+  return true;
 }

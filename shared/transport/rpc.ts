@@ -1,10 +1,9 @@
-import { deserialize, serialize } from "node:v8";
-import { ArrayViewError, asArrayViewError, type ErrorCode, fail } from "../errors.ts";
+import { ArrayViewError, asArrayViewError, type ErrorCode } from "../errors.ts";
+import type { Environment } from "../runtime/environment.ts";
 import type { Logger } from "../runtime/log.ts";
+import { randomInteger } from "../runtime/random.ts";
+import { Links } from "./links.ts";
 import type { Endpoint } from "./transport.ts";
-
-/** Raised whenever a message changes, since the processes of one cluster must agree on them. */
-const PROTOCOL_VERSION = 3;
 
 /** For calls that belong to no job. */
 export const NO_JOB = 0;
@@ -16,13 +15,15 @@ export type Handlers<Api> = {
   [Name in keyof Api]: (request: RequestOf<Api[Name]>, job: number) => ReplyOf<Api[Name]> | Promise<ReplyOf<Api[Name]>>;
 };
 
-type Envelope<Api> = { version: number; job: number; call: number } & (
-  | { kind: "request"; method: keyof Api; body: never; replyTo?: string }
-  | { kind: "reply"; body: never }
-  | { kind: "error"; code: ErrorCode; message: string }
+/** A request with no `call` wants no reply. */
+type Envelope<Api, Body> = { job: number } & (
+  | { kind: "request"; call?: number; method: keyof Api; body: Body }
+  | { kind: "reply"; call: number; body: Body }
+  | { kind: "error"; call: number; code: ErrorCode; message: string }
 );
 
 interface PendingCall {
+  readonly to: string;
   readonly job: number;
   resolve(reply: never): void;
   reject(error: ArrayViewError): void;
@@ -32,19 +33,25 @@ interface PendingCall {
 export class Rpc<Served, Called> {
   /** Hears of every message's size, so that a job can be charged for it. */
   onTraffic?: (job: number, bytesSent: number, bytesReceived: number) => void;
+  readonly links: Links<Envelope<Served, never>, Envelope<Called, unknown>>;
   private readonly pending = new Map<number, PendingCall>();
+  private readonly log: Logger;
+  /** Random, so that a reply meant for an earlier process at this address matches nothing. */
+  private nextCall: number;
   private closedBy?: ArrayViewError;
 
-  /** `nextCall` should be random, so that a reply meant for an earlier process at this address matches nothing. */
-  constructor(
-    readonly endpoint: Endpoint,
-    private nextCall: number,
-    private readonly log: Logger,
-  ) {}
+  constructor(endpoint: Endpoint, environment: Pick<Environment, "clock" | "random" | "log">) {
+    this.links = new Links(endpoint, environment);
+    this.log = environment.log;
+    this.nextCall = randomInteger(environment.random, 2 ** 48);
+  }
 
-  serve(handlers: Handlers<Served>): void {
-    this.endpoint.onMessage((message) => {
-      this.receive(message, handlers).catch((error) => this.log.warn({ err: error }, "dropped a message"));
+  /** A request of a job that it does not `accept` gets no answer. */
+  serve(handlers: Handlers<Served>, accepts: (job: number) => boolean = () => true): void {
+    this.links.onMessage((envelope, from, bytes) => {
+      this.onTraffic?.(envelope.job, 0, bytes);
+      if (envelope.kind !== "request") this.settle(envelope);
+      else if (accepts(envelope.job)) this.answer(envelope, from, handlers);
     });
   }
 
@@ -58,58 +65,64 @@ export class Rpc<Served, Called> {
     return new Promise((resolve, reject) => {
       if (this.closedBy) throw this.closedBy;
       const call = this.nextCall++;
-      this.send(to, job, { kind: "request", call, method, body, replyTo: this.endpoint.address });
-      this.pending.set(call, { job, resolve, reject });
+      this.send(to, { kind: "request", job, call, method, body });
+      this.pending.set(call, { to, job, resolve, reject });
     });
   }
 
   /** A call that gets no reply. */
   tell<Name extends keyof Called>(to: string, method: Name, body: RequestOf<Called[Name]>, job = NO_JOB): void {
-    this.send(to, job, { kind: "request", call: 0, method, body });
+    this.send(to, { kind: "request", job, method, body });
   }
 
   /** Fails every call, now and from now on. */
   close(error: ArrayViewError): void {
     this.closedBy = error;
     this.abandon(error);
-    this.endpoint.close();
+    this.links.close();
   }
 
   /** Fails the calls that wait for a reply: those of one job, or all. */
   abandon(error: ArrayViewError, job?: number): void {
+    this.reject(error, (pending) => job === undefined || pending.job === job);
+  }
+
+  abandonCallsTo(address: string, error: ArrayViewError): void {
+    this.reject(error, ({ to }) => to === address);
+  }
+
+  private reject(error: ArrayViewError, isAbandoned: (pending: PendingCall) => boolean): void {
     for (const [call, pending] of this.pending) {
-      if (job !== undefined && pending.job !== job) continue;
+      if (!isAbandoned(pending)) continue;
       this.pending.delete(call);
       pending.reject(error);
     }
   }
 
-  private send(to: string, job: number, envelope: object): void {
-    const message = serialize({ ...envelope, job, version: PROTOCOL_VERSION });
-    this.onTraffic?.(job, message.length, 0);
-    this.endpoint.send(to, message);
+  private send(to: string, envelope: Envelope<Called, unknown>): void {
+    const bytes = this.closedBy ? 0 : this.links.send(to, envelope);
+    this.onTraffic?.(envelope.job, bytes, 0);
   }
 
-  private async receive(message: Uint8Array, handlers: Handlers<Served>): Promise<void> {
-    const envelope: Envelope<Served> = deserialize(message);
-    const { job, call, version } = envelope;
-    if (version !== PROTOCOL_VERSION) fail("unavailable", `a peer speaks protocol ${version}, not ${PROTOCOL_VERSION}`);
-    this.onTraffic?.(job, 0, message.length);
-    if (envelope.kind !== "request") {
-      const pending = this.pending.get(call);
-      this.pending.delete(call);
-      if (envelope.kind === "reply") pending?.resolve(envelope.body);
-      else pending?.reject(new ArrayViewError(envelope.code, envelope.message));
-      return;
-    }
-    const { method, replyTo } = envelope;
+  private settle(envelope: Envelope<Served, never> & { kind: "reply" | "error" }): void {
+    const pending = this.pending.get(envelope.call);
+    this.pending.delete(envelope.call);
+    if (envelope.kind === "reply") pending?.resolve(envelope.body);
+    else pending?.reject(new ArrayViewError(envelope.code, envelope.message));
+  }
+
+  private async answer(
+    { job, call, method, body: request }: Envelope<Served, never> & { kind: "request" },
+    from: string,
+    handlers: Handlers<Served>,
+  ): Promise<void> {
     try {
-      const body = await handlers[method](envelope.body, job);
-      if (replyTo) this.send(replyTo, job, { kind: "reply", call, body });
+      const body = await handlers[method](request, job);
+      if (call !== undefined) this.send(from, { kind: "reply", job, call, body });
     } catch (thrown) {
-      const error = asArrayViewError(thrown);
-      if (error.code === "internal" || !replyTo) this.log.error({ err: thrown, method, job }, "a request failed");
-      if (replyTo) this.send(replyTo, job, { kind: "error", call, code: error.code, message: error.message });
+      const { code, message } = asArrayViewError(thrown);
+      if (code === "internal" || call === undefined) this.log.error({ err: thrown, method, job }, "a request failed");
+      if (call !== undefined) this.send(from, { kind: "error", job, call, code, message });
     }
   }
 }

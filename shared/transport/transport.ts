@@ -1,4 +1,4 @@
-/** Carries messages one way. Between two endpoints they keep their order, but any may be lost if one restarts. */
+/** Carries messages one way. Any may be lost, repeated or overtaken; `Links` makes up for that. */
 export interface Transport {
   /** Starts receiving at `address`. The endpoint's own address has any wildcard port filled in. */
   bind(address: string): Promise<Endpoint>;
@@ -9,7 +9,7 @@ export interface Endpoint {
   onMessage(receive: (message: Uint8Array) => void): void;
   /** Never blocks. `message` must not be changed afterwards. */
   send(to: string, message: Uint8Array): void;
-  /** Drops the connection to a peer that is gone, and all that waits to be sent to it. */
+  /** Drops the connection to a peer, and all that waits to be sent to it. The next message makes a new one. */
   forget(address: string): void;
   close(): void;
 }

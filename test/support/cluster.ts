@@ -50,7 +50,7 @@ export class TestCluster {
     const starting = !this.coordinator;
     this.coordinator ??= await Coordinator.open(COORDINATOR, this.#environment(COORDINATOR));
     for (const id of this.ids) {
-      const options = { id, address: `${id}:*`, coordinator: COORDINATOR, cacheBytes: this.cacheBytes };
+      const options = { id, address: `${id}:*`, coordinators: [COORDINATOR], cacheBytes: this.cacheBytes };
       if (!this.nodes.has(id)) this.nodes.set(id, await startNode(options, this.#environment(id)));
     }
     if (starting) await this.coordinator.start(this.ids.length);
@@ -83,7 +83,7 @@ export class TestCluster {
   }
 
   async sql(sql, params) {
-    return toSqlResult(await this.coordinator.sql(sql, params));
+    return this.coordinator.consume(await this.coordinator.sql(sql, params), toSqlResult);
   }
 
   async rows(sql, params) {

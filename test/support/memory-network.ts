@@ -1,4 +1,4 @@
-import { deserialize } from "node:v8";
+import { decodeFrame } from "../../shared/transport/frame.ts";
 
 /** A transport in memory. Each link keeps its order, and a seed decides how the links interleave. */
 export class MemoryNetwork {
@@ -20,7 +20,7 @@ export class MemoryNetwork {
       onMessage: (receive) => this.#receivers.set(address, receive),
       send: (to, message) => {
         if (!open) return;
-        this.onSend?.({ ...deserialize(message), from: address, to, bytes: message.length });
+        this.onSend?.({ ...decodeFrame(message).message, from: address, to, bytes: message.length });
         const link = `${address} ${to}`;
         if (this.#links.size === 0) setImmediate(() => this.#deliver());
         if (!this.#links.has(link)) this.#links.set(link, []);

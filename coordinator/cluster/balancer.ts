@@ -1,0 +1,103 @@
+import { ArrayViewError, fail } from "../../shared/errors.ts";
+import { Queue, SingleFlight } from "../../shared/runtime/queue.ts";
+import { keepersOf } from "../catalog/model.ts";
+import type { Database } from "../database.ts";
+import type { Transaction } from "../transaction.ts";
+import { Moves } from "./moves.ts";
+import { planExit, planMirrors, planShare } from "./plan-moves.ts";
+
+/** One step holds up the next batch, so it copies about this much. */
+const STEP_BYTES = 16 * 2 ** 20;
+
+/** Copies and moves chunks between batches: to make up for lost copies, to fill a new node, and to empty one that is to go. */
+export class Balancer {
+  /** What the last pass was for: the nodes' epoch, and the number of copies. */
+  private balancedFor = "";
+  private readonly balancing = new SingleFlight(() => this.balance());
+  private readonly drains = new Queue();
+
+  constructor(private readonly database: Database) {}
+
+  /** Resolves when there is nothing more to copy. */
+  async settle(): Promise<void> {
+    while (this.balancedFor !== this.situation) await this.balancing.run();
+  }
+
+  /** Moves all that a node holds to the others, and retires it. One that is down is just forgotten. */
+  drain(id: string): Promise<void> {
+    const { database } = this;
+    const { context } = database;
+    return this.drains.run(async () => {
+      context.leaving = id;
+      try {
+        while (await database.write((transaction) => stepOut(transaction, id, STEP_BYTES)));
+        // Batches may have put more there, so the last step leaves them no time.
+        await database.write(async (transaction) => {
+          await stepOut(transaction, id, Infinity);
+          transaction.record({ kind: "node", id, state: "retired" });
+        });
+      } finally {
+        context.leaving = undefined;
+      }
+    });
+  }
+
+  private get situation(): string {
+    const { members, context } = this.database;
+    return `${members.epoch} ${context.catalog.settings.get("cluster.replicas")} ${context.leaving}`;
+  }
+
+  private async balance(): Promise<void> {
+    const { situation, database } = this;
+    const damaged = new Set<number>();
+    for (let stepBytes = STEP_BYTES, isDone = false; !isDone; ) {
+      let tried: readonly number[] = [];
+      try {
+        isDone = await database.write((transaction) => {
+          const moves = new Moves(transaction, stepBytes, damaged);
+          tried = moves.ids;
+          return stepTowardsBalance(moves);
+        });
+        stepBytes = Math.min(STEP_BYTES, 4 * stepBytes);
+      } catch (error) {
+        if (!(error instanceof ArrayViewError) || error.code !== "corrupt" || tried.length === 0) throw error;
+        // One damaged chunk must not keep the others from their copies, so ever smaller steps single it out.
+        if (tried.length === 1) damaged.add(tried[0]);
+        if (tried.length === 1) database.context.log.error(`a chunk cannot be copied: ${error.message}`);
+        stepBytes = Math.max(1, stepBytes / 8);
+      }
+    }
+    this.balancedFor = situation;
+  }
+}
+
+/** Returns whether there was nothing left to do. */
+async function stepTowardsBalance(moves: Moves): Promise<boolean> {
+  const { transaction } = moves;
+  const { catalog, leaving } = transaction.context;
+  if (leaving !== undefined) return true;
+  planMirrors(moves);
+  const node = catalog.nodes.findIndex((id) => catalog.nodeStates.get(id) === "filling");
+  if (moves.isEmpty && node >= 0) planShare(moves, node);
+  await moves.run();
+  if (!moves.isEmpty || node < 0) return moves.isEmpty;
+  transaction.record({ kind: "node", id: catalog.nodes[node], state: "up" });
+  // It may have kept some from before it went down.
+  const spares = [...catalog.allRuns()].flatMap((kept) => (keepersOf(kept).includes(node) ? [] : kept.run));
+  transaction.garbage.departures.push({ node, runs: spares });
+  return false;
+}
+
+/** Returns whether the step was full, so that more may be left. */
+async function stepOut(transaction: Transaction, id: string, bytes: number): Promise<boolean> {
+  const { catalog } = transaction.context;
+  if (!catalog.nodeStates.has(id)) fail("not_found", `there is no node ${id}; there are ${catalog.nodes.join(", ")}`);
+  if (!catalog.nodes.includes(id)) return false;
+  const replicas = transaction.settings["cluster.replicas"];
+  if (catalog.nodes.length <= replicas)
+    fail("conflict", `node ${id} cannot be drained: cluster.replicas is ${replicas}, so that many nodes must remain`);
+  const moves = new Moves(transaction, bytes);
+  planExit(moves, catalog.nodes.indexOf(id));
+  await moves.run();
+  return moves.isFull;
+}

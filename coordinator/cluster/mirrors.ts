@@ -1,0 +1,98 @@
+/** With `cluster.replicas` above 1, each chunk and each run of history has *mirrors*: further nodes that keep it on disk. */
+import { entryOf, indexes, inGroups } from "../../shared/collections.ts";
+import { fail } from "../../shared/errors.ts";
+import type { ChunkRef, RunSummary } from "../../shared/protocol/messages.ts";
+import { type Kept, keepersOf, NO_NODE } from "../catalog/model.ts";
+import type { Transaction } from "../transaction.ts";
+import type { Job } from "./job.ts";
+
+/** A node is asked to fetch and write about this much at a time. */
+const BYTES_PER_CALL = 8 * 2 ** 20;
+
+/** The runs that nodes are to fetch and keep. */
+export class Copying {
+  private readonly byNode = new Map<number, { ref: ChunkRef; bytes: number }[]>();
+
+  add(node: number, from: number, runs: readonly Pick<RunSummary, "id" | "bytes">[]): void {
+    const own = entryOf(this.byNode, node, () => []);
+    for (const { id, bytes } of runs) own.push({ ref: { runs: [id], home: from }, bytes });
+  }
+
+  async run(job: Job): Promise<void> {
+    const copying = [...this.byNode].map(async ([node, own]) => {
+      for (const group of inGroups(own, BYTES_PER_CALL, ({ bytes }) => bytes))
+        await job.call(
+          node,
+          "keep",
+          group.map(({ ref }) => ref),
+        );
+    });
+    await Promise.all(copying);
+  }
+}
+
+/** Fails unless there are enough nodes to hold new rows. */
+export function checkCopies({ settings, context: { catalog } }: Transaction): void {
+  const wanted = settings["cluster.replicas"];
+  if (catalog.nodes.length >= wanted) return;
+  const down = [...catalog.nodeStates].flatMap(([id, state]) => (state === "down" ? id : []));
+  const cause = down.length > 0 ? `node ${down.join(", ")} is down` : `the cluster has ${catalog.nodes.length}`;
+  fail("unavailable", `new rows must be held by ${wanted} nodes, but ${cause}; start one, or lower cluster.replicas`);
+}
+
+/** If another node has died meanwhile, the one that is being drained may be needed after all. */
+function leavingNode({ settings, context: { catalog, leaving } }: Transaction): number {
+  const canLeave = leaving !== undefined && catalog.nodes.length > settings["cluster.replicas"];
+  return canLeave ? catalog.nodes.indexOf(leaving) : NO_NODE;
+}
+
+/** How many mirrors there should be, and can be. */
+export function mirrorCount({ settings, job }: Transaction): number {
+  return Math.min(settings["cluster.replicas"], job.nodeCount) - 1;
+}
+
+/**
+ * Gives what has `id` its mirrors: the `preferred` nodes as far as they go, as they hold most of it already.
+ * The others follow from the id, which spreads a node's chunks, and the work after its death, over all the rest.
+ */
+export function withMirrors<T extends Kept>(
+  transaction: Transaction,
+  kept: T,
+  id: number,
+  preferred: readonly number[] = [],
+): T {
+  const leaving = leavingNode(transaction);
+  const isFit = (node: number): boolean => node !== kept.home && node !== leaving;
+  const others = indexes(transaction.job.nodeCount).filter(isFit);
+  const start = (Math.imul(id, 0x9e3779b1) >>> 16) % others.length;
+  const ranked = [...(kept.mirrors ?? []), ...preferred, ...others.slice(start), ...others.slice(0, start)];
+  const mirrors = [...new Set(ranked.filter(isFit))].slice(0, mirrorCount(transaction));
+  return { ...kept, mirrors: mirrors.length > 0 ? mirrors : undefined };
+}
+
+/** Has all that a transaction wrote, or took from a mirror, kept by as many nodes as it should be. */
+export async function mirrorChanges(transaction: Transaction): Promise<void> {
+  const { context, job, historyRuns } = transaction;
+  const isMirrored = mirrorCount(transaction) > 0;
+  const copying = new Copying();
+  for (const [array, ids] of transaction.touched) {
+    const chunks = transaction.chunksOf(array);
+    for (const id of ids) {
+      const found = chunks.find(id);
+      if (!found || (transaction.settings["cluster.replicas"] === 1 && !found.mirrors)) continue;
+      const before = context.catalog.arrays.get(array)?.chunks.get(id);
+      const keepers = before ? keepersOf(before) : [];
+      const chunk = withMirrors(transaction, found, id, keepers);
+      transaction.putChunk(chunks, chunk);
+      const fresh = chunk.runs.filter((run) => !before?.runs.some((old) => old.id === run.id));
+      if (fresh.length > 0) checkCopies(transaction);
+      for (const node of chunk.mirrors ?? [])
+        copying.add(node, chunk.home, keepers.includes(node) ? fresh : chunk.runs);
+    }
+  }
+  for (const [i, own] of isMirrored ? historyRuns.entries() : []) {
+    const { run, bytes, home, mirrors = [] } = (historyRuns[i] = withMirrors(transaction, own, own.run));
+    for (const node of mirrors) copying.add(node, home, [{ id: run, bytes }]);
+  }
+  await copying.run(job);
+}

@@ -1,0 +1,182 @@
+/**
+ * Which nodes make up the cluster.
+ *
+ * Every failure has the one cure, to *regroup*: all jobs fail, nodes that are gone are struck from the catalog if
+ * others hold all their runs, and the rest are reset to the catalog. So the code that plans and runs jobs never meets
+ * a node that is down. A node that was struck off and returns is admitted like a new one.
+ */
+import { byName, indexOfLeast } from "../../shared/collections.ts";
+import { fail, messageOf, must } from "../../shared/errors.ts";
+import { NO_JOB } from "../../shared/transport/rpc.ts";
+import { type Change, keepersOf, lostViewChunk } from "../catalog/model.ts";
+import { settingsOf } from "../catalog/settings.ts";
+import { type Context, forgetNodes } from "../context.ts";
+import { Interruption } from "./interruption.ts";
+import type { Member, Members } from "./members.ts";
+
+/** How long requests wait for a node that the cluster cannot do without, counted from when it was missed. */
+const RETURN_PATIENCE_MS = 15_000;
+
+/** All but `canReachAll` must be called in the writer's turn. */
+export class Roster {
+  constructor(
+    private readonly members: Members,
+    private readonly context: Context,
+    private readonly commit: (changes: readonly Change[]) => Promise<void>,
+  ) {}
+
+  /** Returns once the cluster is whole. Fails if a node that it needs stays away. */
+  async regroup(): Promise<void> {
+    const { members } = this;
+    while (members.isBroken) {
+      if (members.isStopped) throw members.lastDisruption;
+      const missing = this.context.catalog.nodes.filter((id) => !members.find(id));
+      if (missing.length > 0 && !this.canDoWithout(missing)) {
+        this.checkPatience(missing);
+        await members.changed();
+        continue;
+      }
+      await this.goOnWithout(missing).catch((error) => {
+        if (!(error instanceof Interruption)) throw error;
+      });
+    }
+  }
+
+  /** A candidate that could not would be struck off again at once. */
+  async canReachAll({ address }: Member): Promise<boolean> {
+    return (await this.members.rpc.call(address, "survey", this.members.addresses, NO_JOB)).length === 0;
+  }
+
+  /** Adds nodes to a cluster that is whole. Running queries go on. */
+  async admit(candidates: readonly Member[]): Promise<void> {
+    const { members, context } = this;
+    const present = candidates.filter((member) => members.candidates.includes(member));
+    if (present.length === 0) return;
+    present.sort((a, b) => byName(a.id, b.id));
+    const state = [...context.catalog.arrays.values()].some(({ chunks }) => chunks.size > 0) ? "filling" : "up";
+    const others = members.addresses;
+    const { disruptions } = members;
+    members.isGrowing = true;
+    try {
+      await this.commit(present.map(({ id }) => ({ kind: "node", id, state })));
+      if (members.disruptions !== disruptions || present.some((member) => members.find(member.id) !== member))
+        throw new Interruption("a node was lost while another joined");
+      for (const address of others) members.rpc.tell(address, "setPeers", members.addresses, members.epoch);
+      await this.reset(present);
+      if (others.length > 0) context.log.info(`node ${present.map(({ id }) => id).join(", ")} joined`);
+    } catch (error) {
+      if (context.catalog.nodes.length === others.length) throw error;
+      members.disrupt(new Interruption(`a node failed to join: ${messageOf(error)}`));
+    } finally {
+      members.isGrowing = false;
+    }
+  }
+
+  private canDoWithout(missing: readonly string[]): boolean {
+    const { catalog, clock } = this.context;
+    const isDue = missing.every((id) => (this.members.absences.get(id)?.dueMs ?? 0) <= clock.now());
+    return isDue && missing.length < catalog.nodes.length && this.neededAmong(missing).length === 0;
+  }
+
+  /** Those of the missing nodes that hold runs which no other node has. */
+  private neededAmong(missing: readonly string[]): string[] {
+    const { catalog } = this.context;
+    const gone = new Set(missing.map((id) => catalog.nodes.indexOf(id)));
+    const needed = new Set<number>();
+    for (const kept of catalog.allRuns()) {
+      const keepers = keepersOf(kept);
+      if (keepers.every((node) => gone.has(node))) for (const node of keepers) needed.add(node);
+    }
+    return catalog.nodes.filter((_, node) => needed.has(node));
+  }
+
+  private checkPatience(missing: readonly string[]): void {
+    const { absences } = this.members;
+    const sinceMs = Math.max(...missing.map((id) => absences.get(id)?.sinceMs ?? -Infinity));
+    if (this.context.clock.now() - sinceMs <= RETURN_PATIENCE_MS) return;
+    const needed = this.neededAmong(missing);
+    const what = (needed.length > 0 ? needed : missing).map((id) => `node ${id} ${absences.get(id)?.how ?? "is down"}`);
+    fail("unavailable", `${what.join(", and ")}; no other node has ${what.length > 1 ? "their" : "its"} data`);
+  }
+
+  private async goOnWithout(missing: readonly string[]): Promise<void> {
+    const { members, context } = this;
+    const { catalog } = context;
+    const { disruptions } = members;
+    const checkUndisturbed = (): void => {
+      if (members.disruptions !== disruptions) throw members.lastDisruption;
+    };
+    const present = catalog.nodes.flatMap((id) => members.find(id) ?? []);
+    if (members.isSuspect) await this.shunWorstConnected(present);
+    checkUndisturbed();
+    // Even with nobody missing: a coordinator that is fenced off must find out before it resets a node.
+    await this.commit(missing.map((id) => ({ kind: "node", id, state: "down" })));
+    if (missing.length > 0) context.log.warn(`going on without node ${missing.join(", ")}`);
+    forgetNodes(context);
+    checkUndisturbed();
+    await this.reset(present);
+    checkUndisturbed();
+    members.markWhole();
+  }
+
+  private async shunWorstConnected(present: readonly Member[]): Promise<void> {
+    const addresses = present.map(({ address }) => address);
+    const silent = await Promise.all(addresses.map((to) => this.members.rpc.call(to, "survey", addresses, NO_JOB)));
+    const peersOf = (node: number): string[] =>
+      present.flatMap(({ id, address }, other) =>
+        silent[node].includes(address) || silent[other].includes(addresses[node]) ? [id] : [],
+      );
+    const worst = indexOfLeast(present.map((_, node) => -peersOf(node).length));
+    this.members.isSuspect = peersOf(worst).length > 0;
+    if (this.members.isSuspect) this.members.shun(present[worst], `cannot reach node ${peersOf(worst).join(", ")}`);
+  }
+
+  /** Brings nodes to the catalog, and notes there the view chunks that they have lost. */
+  private async reset(nodes: readonly Member[]): Promise<void> {
+    const { members, context } = this;
+    const { catalog } = context;
+    const peers = members.addresses;
+    const epoch = (members.epoch = context.nextId());
+    const resets = nodes.map(async (member): Promise<Change[]> => {
+      const self = catalog.nodes.indexOf(member.id);
+      const folds = [...catalog.folds.values()].map(({ id, chunks }) => ({
+        fold: id,
+        own: [...chunks.values()].filter(({ home }) => home === self),
+      }));
+      const { lostCopies } = await members.rpc
+        .call(
+          member.address,
+          "reset",
+          {
+            ...{ epoch, self, peers, incarnation: member.incarnation, lastJob: catalog.lastJob },
+            cluster: must(catalog.cluster, "the cluster's id"),
+            runs: catalog.runsOn(self),
+            spares: catalog.nodeStates.get(member.id) === "filling" ? this.shortRuns() : [],
+            copies: folds.flatMap(({ own }) => own),
+          },
+          NO_JOB,
+        )
+        .catch((error) => this.giveUpOn(member, error));
+      member.joinedAt = epoch;
+      const lost = new Set(lostCopies);
+      return folds.flatMap(({ fold, own }) => {
+        const put = own.filter(({ copy }) => lost.has(copy)).map(({ id }) => lostViewChunk(id));
+        return put.length > 0 ? { kind: "viewChunks", fold, put, removed: [] } : [];
+      });
+    });
+    const losses = (await Promise.all(resets)).flat();
+    if (losses.length > 0) await this.commit(losses);
+  }
+
+  private giveUpOn(member: Member, error: unknown): never {
+    if (error instanceof Interruption || this.members.isStopped) throw error;
+    this.members.shun(member, `could not be reset (${messageOf(error)})`);
+    throw new Interruption(messageOf(error));
+  }
+
+  private shortRuns(): number[] {
+    const { catalog } = this.context;
+    const wanted = settingsOf(catalog)["cluster.replicas"];
+    return [...catalog.allRuns()].flatMap((kept) => (keepersOf(kept).length < wanted ? kept.run : []));
+  }
+}

@@ -1,0 +1,105 @@
+import { ArrayViewError, asArrayViewError } from "../../shared/errors.ts";
+import { SingleFlight } from "../../shared/runtime/queue.ts";
+import type { Database } from "../database.ts";
+import { Balancer } from "./balancer.ts";
+
+/** A cluster that holds data starts after this long with the nodes that it has. If one that it needs is down, requests say so. */
+const START_PATIENCE_MS = 10_000;
+/** Views that could not be recomputed are tried again this often. */
+const RETRY_MS = 60_000;
+/** A chore that failed rests for this long. */
+const REST_MS = 2000;
+
+/** Keeps the cluster whole without waiting for a request: regroups, admits nodes, and has lost views and copies made again. */
+export class Supervisor {
+  readonly balancer: Balancer;
+  /** Resolves, with why, if the coordinator must be started again. */
+  readonly failed: Promise<ArrayViewError>;
+  private readonly admission = new SingleFlight(() => this.admitCandidates());
+  /** The chores that are running or resting. */
+  private readonly busy = new Set<string>();
+  private fail: (error: ArrayViewError) => void = () => undefined;
+
+  constructor(private readonly database: Database) {
+    this.balancer = new Balancer(database);
+    this.failed = new Promise((resolve) => (this.fail = resolve));
+  }
+
+  /** Waits for `nodeCount` nodes, and for those that hold data. `catalogName` is for a message. */
+  async start(nodeCount: number, catalogName: string): Promise<void> {
+    const { database } = this;
+    const { members, context } = database;
+    const { catalog, clock } = context;
+    const deadlineMs = catalog.nodes.length > 0 ? clock.now() + START_PATIENCE_MS : Infinity;
+    const isReady = (): boolean =>
+      catalog.nodes.every((id) => members.find(id)) && catalog.nodes.length + members.candidates.length >= nodeCount;
+    for (; catalog.nodes.length === 0 || clock.now() < deadlineMs; await members.changed()) {
+      if (members.isStopped) throw members.lastDisruption;
+      if (database.failure) throw database.failure;
+      if (members.stranger !== undefined) {
+        const fault = `${catalogName} is missing or empty, but node ${members.stranger} holds the data of a cluster`;
+        throw new ArrayViewError("corrupt", `${fault}; put its catalog back, or restore a backup into new folders`);
+      }
+      if (!isReady()) continue;
+      await this.admission.run().catch((error) => this.report("a node could not join", error));
+      if (catalog.nodes.length >= nodeCount) break;
+    }
+    this.watch();
+  }
+
+  /** Resolves once no view chunk is lost, and all is where it should be. */
+  async settle(): Promise<void> {
+    await this.admission.run();
+    await this.database.recovery.run();
+    await this.balancer.settle();
+  }
+
+  private async watch(): Promise<void> {
+    const { database } = this;
+    const { members, context } = database;
+    for (let retriedMs = context.clock.now(); !members.isStopped; await members.changed()) {
+      if (database.failure) return this.fail(database.failure);
+      if (members.isBroken) {
+        this.chore("the cluster is not whole", () => database.whenWhole());
+        continue;
+      }
+      if (context.clock.now() - retriedMs > RETRY_MS) {
+        retriedMs = context.clock.now();
+        context.lostViews.retry();
+      }
+      this.chore("a node could not join", () => this.admission.run());
+      this.chore("the views could not be recomputed", () => database.recovery.run());
+      this.chore("chunks could not be copied", () => this.balancer.settle());
+    }
+  }
+
+  private chore(failure: string, work: () => Promise<void>): void {
+    if (this.busy.has(failure)) return;
+    this.busy.add(failure);
+    const done = (): boolean => this.busy.delete(failure);
+    work().then(done, (error) => {
+      if (this.report(failure, error)) this.database.context.clock.after(REST_MS, done);
+    });
+  }
+
+  /** Returns whether the coordinator is still running. */
+  private report(failure: string, error: unknown): boolean {
+    const { members, context } = this.database;
+    const { code, message } = asArrayViewError(error);
+    if (members.isStopped) return false;
+    if (code === "internal") context.log.error({ err: error }, failure);
+    else context.log.warn(`${failure}: ${message}`);
+    return true;
+  }
+
+  private async admitCandidates(): Promise<void> {
+    const { database } = this;
+    await database.whenWhole();
+    const { candidates } = database.members;
+    const reaches = await Promise.all(candidates.map((candidate) => database.roster.canReachAll(candidate)));
+    const fit = candidates.filter((_, i) => reaches[i]);
+    if (fit.length > 0) await database.admit(fit);
+    const unfit = candidates.find((_, i) => !reaches[i]);
+    if (unfit) throw new ArrayViewError("unavailable", `node ${unfit.id} cannot reach all the other nodes`);
+  }
+}

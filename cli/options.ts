@@ -40,6 +40,9 @@ export function portOption(): Option {
 export interface Target {
   readonly url?: string;
   readonly dir?: string;
+  readonly token?: string;
+  readonly tokenFile?: string;
+  readonly ca?: string;
 }
 
 export function withTarget(command: Command): Command {
@@ -48,7 +51,10 @@ export function withTarget(command: Command): Command {
     .option(
       "--dir <folder>",
       `a data folder; a cluster is started on it if none runs there (default: ${DEFAULT_FOLDER})`,
-    );
+    )
+    .option("--token <token>", "the cluster's token; other users can see it in ps, so prefer ARRAYVIEW_TOKEN or a file")
+    .addOption(new Option("--token-file <file>", "read the token from a file").conflicts("token"))
+    .addOption(new Option("--ca <file>", "for https, trust this PEM certificate alone").env("ARRAYVIEW_CA"));
 }
 
 export function withLoadOptions(command: Command): Command {

@@ -2,7 +2,15 @@ import type { ChildMessage } from "../launcher/child.ts";
 import { asArrayViewError } from "../shared/errors.ts";
 import { type Environment, systemEnvironment } from "../shared/runtime/environment.ts";
 import { lockFolder } from "../shared/runtime/folder-lock.ts";
+import { readKeys } from "../shared/secrets/folder.ts";
 import { printError } from "./terminal.ts";
+
+export interface ServerOptions {
+  readonly dir: string;
+  readonly listen: string;
+  readonly advertise?: string;
+  readonly secrets?: string;
+}
 
 /** Tells the launcher, if one started this process. */
 export function tellLauncher(message: ChildMessage): Promise<unknown> {
@@ -15,7 +23,7 @@ export function tellLauncher(message: ChildMessage): Promise<unknown> {
  */
 export async function runServer(
   name: string,
-  folder: string,
+  { dir, secrets, advertise }: ServerOptions,
   start: (environment: Environment) => Promise<() => Promise<void>>,
 ): Promise<void> {
   let stop = async (): Promise<void> => undefined;
@@ -26,8 +34,9 @@ export async function runServer(
   process.once("disconnect", () => process.exit(1));
   if (process.send && !process.connected) process.exit(1);
   try {
-    await lockFolder(folder);
-    const stopOnce = await start(await systemEnvironment(name, folder));
+    const keys = secrets === undefined ? undefined : readKeys(secrets, name);
+    await lockFolder(dir);
+    const stopOnce = await start(await systemEnvironment(name, dir, { keys, advertise }));
     let stopping: Promise<void> | undefined;
     stop = () => (stopping ??= stopOnce());
   } catch (thrown) {

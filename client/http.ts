@@ -1,6 +1,8 @@
 import { once } from "node:events";
 import { Agent, type IncomingMessage, request } from "node:http";
+import { Agent as TlsAgent } from "node:https";
 import { text } from "node:stream/consumers";
+import { TLSSocket } from "node:tls";
 import { ArrayViewError, type ErrorCode, fail, messageOf } from "../shared/errors.ts";
 
 export interface Call {
@@ -12,22 +14,37 @@ export interface Call {
   readonly body?: { readonly type: string; readonly parts: AsyncIterable<Uint8Array> | Iterable<Uint8Array | string> };
 }
 
+export interface Credentials {
+  /** The cluster's read-only or read-write token. */
+  readonly token?: string;
+  /** For https: the PEM certificates to trust, in place of the usual ones. */
+  readonly ca?: string;
+}
+
 export function jsonBody(value: object): Call["body"] {
   return { type: "application/json", parts: [JSON.stringify(value)] };
 }
 
 /** Requests to one coordinator. Unlike `fetch`, it sets no time limit, and stops an upload as soon as it is refused. */
 export class Http {
-  private readonly agent = new Agent({ keepAlive: true });
+  private readonly agent: Agent;
+  private readonly authorization: { authorization?: string };
 
-  constructor(readonly url: string) {
-    if (!URL.canParse(url) || new URL(url).protocol !== "http:")
+  constructor(
+    readonly url: string,
+    { token = "", ca }: Credentials = {},
+  ) {
+    const protocol = URL.canParse(url) ? new URL(url).protocol : "";
+    if (protocol !== "http:" && protocol !== "https:")
       fail("bad_input", `${url} is not a URL like http://127.0.0.1:7070`);
+    if (!/^\s*[!-~]*\s*$/.test(token)) fail("bad_input", "the token must be one word of ASCII");
+    this.agent = protocol === "https:" ? new TlsAgent({ keepAlive: true, ca }) : new Agent({ keepAlive: true });
+    this.authorization = token.trim() ? { authorization: `Bearer ${token.trim()}` } : {};
   }
 
   async json<T>(call: Call): Promise<T> {
     try {
-      return JSON.parse(await text(await this.send(call)));
+      return JSON.parse(await this.textOf(await this.send(call)));
     } catch (error) {
       call.signal?.throwIfAborted();
       throw error;
@@ -36,7 +53,7 @@ export class Http {
 
   /** The response, if it is a success. If the body's source throws, the request is broken off, so the server applies none of it. */
   async send({ path, accept = "application/json", body, signal }: Call): Promise<IncomingMessage> {
-    const headers = { accept, ...(body && { "content-type": body.type }) };
+    const headers = { accept, ...this.authorization, ...(body && { "content-type": body.type }) };
     const outgoing = request(this.url.replace(/\/$/, "") + path, {
       method: body ? "POST" : "GET",
       headers,
@@ -47,7 +64,11 @@ export class Http {
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       outgoing.once("response", resolve);
       outgoing.on("error", (error) =>
-        reject(new ArrayViewError("unavailable", `no answer from arrayview at ${this.url}: ${messageOf(error)}`)),
+        reject(
+          outgoing.socket instanceof TLSSocket && outgoing.socket.authorizationError
+            ? new ArrayViewError("unauthorized", `the certificate of ${this.url} is not trusted: ${error.message}`)
+            : new ArrayViewError("unavailable", `no answer from arrayview at ${this.url}: ${messageOf(error)}`),
+        ),
       );
       const upload = async (): Promise<void> => {
         for await (const part of body?.parts ?? []) {
@@ -63,7 +84,7 @@ export class Http {
       });
     }).finally(() => over.abort());
     if (response.statusCode === 200) return response;
-    const answer = await text(response);
+    const answer = await this.textOf(response);
     if (!outgoing.writableEnded) outgoing.destroy();
     if (!answer.startsWith('{"error":{'))
       fail("unavailable", `${this.url} answered with status ${response.statusCode}; is it arrayview?`);
@@ -73,5 +94,11 @@ export class Http {
 
   close(): void {
     this.agent.destroy();
+  }
+
+  private textOf(response: IncomingMessage): Promise<string> {
+    return text(response).catch((error) =>
+      fail("unavailable", `the answer from arrayview at ${this.url} broke off: ${messageOf(error)}`),
+    );
   }
 }

@@ -6,12 +6,13 @@ import { fail } from "../shared/errors.ts";
 import { writeArrow } from "../shared/formats/arrow-source.ts";
 import type { BatchResult, SqlResult, Status, Verification } from "../shared/protocol/api.ts";
 import { type GridBounds, readGrid } from "./grid.ts";
+import type { Credentials } from "./http.ts";
 import { loadFiles } from "./load-files.ts";
 import { blockOfObjects, type Cell, type Row, textOf } from "./objects.ts";
 import { type LoadOptions, Session } from "./session.ts";
 
 export { ArrayViewError, type ErrorCode } from "../shared/errors.ts";
-export type { BatchResult, Cell, GridBounds, LoadOptions, Row, SqlResult, Status, Verification };
+export type { BatchResult, Cell, Credentials, GridBounds, LoadOptions, Row, SqlResult, Status, Verification };
 
 export interface Database {
   readonly url: string;
@@ -28,7 +29,8 @@ export interface Database {
   close(): Promise<void>;
 }
 
-export interface OpenOptions {
+/** The credentials are for a cluster that already runs on the folder. */
+export interface OpenOptions extends Credentials {
   /** By default as many as the folder has, or 2 for a new one. */
   readonly nodes?: number;
   /** For each node, such as `"512MB"`. */
@@ -37,13 +39,18 @@ export interface OpenOptions {
 
 /** Uses the cluster that runs on a data folder, or starts one there. */
 export async function open(folder: string, options: OpenOptions = {}): Promise<Database> {
-  checkOptions(options, ["nodes", "memory"]);
-  return databaseOf(await Session.onFolder(folder, options));
+  checkOptions(options, ["nodes", "memory", "token", "ca"]);
+  const { token, ca, ...cluster } = options;
+  return databaseOf(await Session.onFolder(folder, cluster, { token, ca }));
 }
 
-export async function connect(url: string): Promise<Database> {
-  const session = new Session(url);
-  await session.status();
+export async function connect(url: string, options: Credentials = {}): Promise<Database> {
+  checkOptions(options, ["token", "ca"]);
+  const session = new Session(url, undefined, options);
+  await session.status().catch(async (error) => {
+    await session.close();
+    throw error;
+  });
   return databaseOf(session);
 }
 

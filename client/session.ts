@@ -5,7 +5,7 @@ import { ARROW_TYPE } from "../shared/formats/source.ts";
 import type { BatchMode, BatchResult, SqlResult, Status, Verification } from "../shared/protocol/api.ts";
 import type { JsonValue } from "../shared/values/display.ts";
 import { DATA_TYPES, type Field } from "../shared/values/types.ts";
-import { Http, jsonBody } from "./http.ts";
+import { type Credentials, Http, jsonBody } from "./http.ts";
 
 export interface LoadOptions {
   readonly mode?: BatchMode;
@@ -32,14 +32,15 @@ export class Session {
   constructor(
     readonly url: string,
     private readonly cluster?: LocalCluster,
+    credentials?: Credentials,
   ) {
-    this.http = new Http(url);
+    this.http = new Http(url, credentials);
   }
 
   /** Uses the cluster that runs on `folder`, or starts one that lasts until `close`. */
-  static async onFolder(folder: string, options: ClusterOptions = {}): Promise<Session> {
+  static async onFolder(folder: string, options: ClusterOptions = {}, credentials?: Credentials): Promise<Session> {
     const found = await LocalCluster.findOrStart(folder, { logLevel: "warn", ...options });
-    return found instanceof LocalCluster ? new Session(found.url, found) : new Session(found);
+    return found instanceof LocalCluster ? new Session(found.url, found) : new Session(found, undefined, credentials);
   }
 
   sql(sql: string, params?: readonly JsonValue[], signal?: AbortSignal): Promise<SqlResult> {

@@ -3,7 +3,8 @@
  *
  * A batch's id names its file and its first row's number there. A run first asks whether the array knows that id, and
  * if so sends exactly the rows that it had then, which the coordinator checks and skips. So the file may have grown
- * since, and the batch size may differ.
+ * since, and the batch size may differ. The ids also make it safe to send any request again while the cluster is
+ * unavailable.
  */
 import { createHash } from "node:crypto";
 import { readdir, stat } from "node:fs/promises";
@@ -18,6 +19,7 @@ import { indexOfName } from "../shared/schema.ts";
 import { learnSpelling, type Spelling } from "../shared/values/spelling.ts";
 import type { Field, Value } from "../shared/values/types.ts";
 import { readFile, STDIN } from "./files.ts";
+import { whileUnavailable } from "./retry.ts";
 import { RowCutter } from "./row-cutter.ts";
 import type { LoadOptions, Session } from "./session.ts";
 
@@ -25,6 +27,8 @@ export interface StreamOptions extends LoadOptions {
   readonly batchRows?: number;
   /** Cuts wherever this column's value changes. */
   readonly batchBy?: string;
+  /** Hears why a request is about to be sent again. */
+  readonly onRetry?: (why: string) => void;
 }
 
 const DEFAULT_BATCH_ROWS = 10_000;
@@ -36,7 +40,7 @@ export async function* streamFiles(
   source: string,
   options: StreamOptions,
 ): AsyncGenerator<BatchResult> {
-  const fields = await session.fieldsOf(array);
+  const fields = await whileUnavailable(() => session.fieldsOf(array), options.onRetry);
   for (const path of await filesIn(source)) yield* streamFile(session, array, fields, path, options);
 }
 
@@ -83,7 +87,9 @@ async function* streamFile(
   let resuming = true;
   for (let row = 0, next = await cutter.peek(); next; next = await cutter.peek()) {
     const id = `stream-${name}-${row + 1}`;
-    const earlier: BatchResult | undefined = resuming ? await session.earlierBatch(array, id) : undefined;
+    const earlier: BatchResult | undefined = resuming
+      ? await whileUnavailable(() => session.earlierBatch(array, id), options.onRetry)
+      : undefined;
     resuming = earlier !== undefined;
     const group =
       options.batchBy === undefined ? undefined : whileUnchanged(next, options.batchBy, earlier ? undefined : seen);
@@ -94,15 +100,19 @@ async function* streamFile(
       seen.push(valueAt(next.table.columns[indexOfName(next.fields, options.batchBy)], 0));
     row += sumOf(taken, ({ table }) => table.length);
     const dates = spelling.dates === "year-first" ? undefined : spelling.dates;
-    yield await session
-      .batch(array, taken.map(writeArrow), { ...options, id, decimal: spelling.decimal, dates })
-      .catch((error) => {
-        if (!(earlier && error instanceof ArrayViewError && error.code === "conflict")) throw error;
-        return fail(
-          "conflict",
-          `${first.file} has changed since it was last streamed; to load it anew, give this run a --batch-id of its own`,
-        );
-      });
+    const parts = taken.map(writeArrow);
+    const send = async (isRepeat: boolean): Promise<BatchResult> => {
+      const result = await session.batch(array, parts, { ...options, id, decimal: spelling.decimal, dates });
+      // The attempt whose answer was lost is what loaded it.
+      return isRepeat && !earlier ? { ...result, duplicate: false } : result;
+    };
+    yield await whileUnavailable(send, options.onRetry).catch((error) => {
+      if (!(earlier && error instanceof ArrayViewError && error.code === "conflict")) throw error;
+      return fail(
+        "conflict",
+        `${first.file} has changed since it was last streamed; to load it anew, give this run a --batch-id of its own`,
+      );
+    });
   }
 }
 

@@ -21,6 +21,7 @@ export class Child {
   /** Resolves, with why, when the process has ended. */
   readonly ended: Promise<ArrayViewError>;
   private readonly process: ChildProcess;
+  private failure?: ArrayViewError;
 
   constructor(
     readonly name: string,
@@ -29,12 +30,11 @@ export class Child {
   ) {
     const env = { ...ALLOCATOR, ARRAYVIEW_LOG: logLevel, ...process.env };
     this.process = fork(COMMAND_LINE, args, { execArgv: V8_FLAGS, env, stdio: ["ignore", "ignore", "inherit", "ipc"] });
-    let failure: ArrayViewError | undefined;
     this.process.on("message", (message: ChildMessage) => {
-      if (message.kind === "failed") failure = new ArrayViewError(message.code, message.message);
+      if (message.kind === "failed") this.failure = new ArrayViewError(message.code, message.message);
     });
     this.ended = new Promise((resolve) => {
-      const end = (how: string): void => resolve(failure ?? new ArrayViewError("unavailable", `${name} ${how}`));
+      const end = (how: string): void => resolve(this.failure ?? new ArrayViewError("unavailable", `${name} ${how}`));
       this.process.once("error", (error) => end(`could not be run: ${error.message}`));
       this.process.once("close", (status, signal) =>
         end(signal ? `was ended by ${signal}` : `exited with status ${status}`),
@@ -44,6 +44,10 @@ export class Child {
 
   get pid(): number | undefined {
     return this.process.pid;
+  }
+
+  get failedToStart(): boolean {
+    return this.failure !== undefined;
   }
 
   /** The address in its next message of this kind. Fails if it ends first. */

@@ -1,7 +1,7 @@
 import { readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type ArrayViewError, fail } from "../shared/errors.ts";
+import { fail } from "../shared/errors.ts";
 import { checkLimit } from "../shared/limits.ts";
 import { lockFolder, tryLockFolder, type Unlock } from "../shared/runtime/folder-lock.ts";
 import { Child } from "./child.ts";
@@ -13,8 +13,13 @@ export interface ClusterOptions {
   readonly port?: number;
   /** For each node, such as `512MB`. */
   readonly memory?: string;
+  /** These four are as the options of `arrayview coordinator`. */
+  readonly host?: string;
+  readonly secrets?: string;
+  readonly tlsCert?: string;
+  readonly tlsKey?: string;
   readonly logLevel?: string;
-  /** Hears of a node that died, and is about to be started again. */
+  /** Hears of a process that died, and is about to be started again. */
   readonly onRestart?: (why: string) => void;
 }
 
@@ -26,14 +31,13 @@ const LONGEST_RESTART_DELAY_MS = 10_000;
 /** A coordinator and its nodes on this machine, each a process with a folder of its own inside one data folder. */
 export class LocalCluster {
   url = "";
-  private readonly nodes = new Map<string, Child>();
+  private readonly children = new Map<string, Child>();
   private readonly stopping = new AbortController();
   private stopped?: Promise<void>;
 
   private constructor(
     private readonly folder: string,
     private readonly options: ClusterOptions,
-    private readonly coordinator: Child,
     private readonly unlock: Unlock,
   ) {}
 
@@ -55,41 +59,20 @@ export class LocalCluster {
   }
 
   private static async launch(folder: string, options: ClusterOptions, unlock: Unlock): Promise<LocalCluster> {
-    let cluster: LocalCluster | undefined;
+    const cluster = new LocalCluster(folder, options, unlock);
     try {
       await rm(join(folder, URL_FILE), { force: true });
-      const count = await nodeCountOf(folder, options.nodes);
-      const args = [
-        "--dir",
-        join(folder, "coordinator"),
-        "--nodes",
-        `${count}`,
-        "--port",
-        `${options.port ?? 0}`,
-        "--listen",
-        "tcp://127.0.0.1:*",
-      ];
-      cluster = new LocalCluster(
-        folder,
-        options,
-        new Child("the coordinator", ["coordinator", ...args], options.logLevel),
-        unlock,
-      );
-      await cluster.startNodes(count);
+      await cluster.startProcesses(await nodeCountOf(folder, options.nodes));
       return cluster;
     } catch (error) {
-      await (cluster ? cluster.stop() : unlock());
+      await cluster.stop();
       throw error;
     }
   }
 
-  /** Resolves, with why, when the coordinator has ended. */
-  get ended(): Promise<ArrayViewError> {
-    return this.coordinator.ended;
-  }
-
+  /** The coordinator, and then the nodes. */
   get processes(): Child[] {
-    return [this.coordinator, ...this.nodes.values()];
+    return [...this.children.values()];
   }
 
   /** The coordinator goes first, as it has the nodes checkpoint their views. */
@@ -97,48 +80,63 @@ export class LocalCluster {
     this.stopping.abort();
     this.stopped ??= (async () => {
       await rm(join(this.folder, URL_FILE), { force: true });
-      await this.coordinator.stop();
-      await Promise.all([...this.nodes.values()].map((node) => node.stop()));
-      this.unlock();
-    })();
+      const [coordinator, ...nodes] = this.processes;
+      await coordinator?.stop();
+      await Promise.all(nodes.map((node) => node.stop()));
+    })().finally(this.unlock);
     return this.stopped;
   }
 
-  private async startNodes(count: number): Promise<void> {
-    const address = await this.coordinator.says("listening");
-    const ready = this.coordinator.says("ready");
-    const nodes = Array.from({ length: count }, (_, i) => this.startNode(`n${i + 1}`, address));
+  private async startProcesses(count: number): Promise<void> {
+    const coordinator = this.startCoordinator(count, "tcp://127.0.0.1:*", this.options.port ?? 0);
+    const address = await coordinator.says("listening");
+    const ready = coordinator.says("ready");
+    const starts = Array.from({ length: count }, (_, i) => () => this.startNode(`n${i + 1}`, address));
+    const nodes = starts.map((start) => start());
     this.url = await Promise.race([ready, ...nodes.map((node) => node.ended.then((why) => Promise.reject(why)))]);
     await writeFile(join(this.folder, URL_FILE), `${this.url}\n`);
+
+    // Nodes and clients know where the first coordinator was, so each later one takes the same ports.
+    const port = this.options.port || Number(new URL(this.url).port);
     // Each ends with the abort of its wait, when the cluster stops.
-    for (const id of this.nodes.keys()) this.keepAlive(id, address).catch(() => undefined);
+    Promise.allSettled([
+      this.keepAlive(coordinator, () => this.startCoordinator(count, address, port)),
+      ...nodes.map((node, i) => this.keepAlive(node, starts[i])),
+    ]);
+  }
+
+  private startCoordinator(nodes: number, listen: string, port: number): Child {
+    const { host, tlsCert, tlsKey } = this.options;
+    const dir = join(this.folder, "coordinator");
+    const flags = { dir, nodes, listen, host, port, "tls-cert": tlsCert, "tls-key": tlsKey };
+    return this.startChild("the coordinator", "coordinator", flags);
   }
 
   private startNode(id: string, coordinator: string): Child {
-    const { memory, logLevel } = this.options;
-    const args = [
-      "--id",
-      id,
-      "--dir",
-      join(this.folder, id),
-      "--coordinator",
-      coordinator,
-      ...(memory ? ["--memory", memory] : []),
-    ];
-    const node = new Child(`node ${id}`, ["node", ...args], logLevel);
-    this.nodes.set(id, node);
-    return node;
+    const flags = { id, dir: join(this.folder, id), coordinator, memory: this.options.memory };
+    return this.startChild(`node ${id}`, "node", flags);
   }
 
-  /** Restarts a node whenever it dies, waiting longer each time that it dies young. */
-  private async keepAlive(id: string, coordinator: string): Promise<void> {
+  private startChild(name: string, command: string, flags: Record<string, string | number | undefined>): Child {
+    const { secrets, logLevel } = this.options;
+    const args = Object.entries({ ...flags, secrets }).flatMap(([flag, value]) =>
+      value === undefined ? [] : [`--${flag}`, `${value}`],
+    );
+    const child = new Child(name, [command, ...args], logLevel);
+    this.children.set(name, child);
+    return child;
+  }
+
+  /** Restarts a process whenever it dies, waiting longer each time that it dies young or cannot start. */
+  private async keepAlive(first: Child, restart: () => Child): Promise<void> {
+    let child = first;
     for (let delayMs = 0; ; delayMs = Math.min(2 * delayMs + 50, LONGEST_RESTART_DELAY_MS)) {
       const startMs = Date.now();
-      const why = await this.nodes.get(id)?.ended;
-      if (Date.now() - startMs > 2000) delayMs = 0;
+      const why = await child.ended;
+      if (Date.now() - startMs > 2000 && !child.failedToStart) delayMs = 0;
       await sleep(delayMs, undefined, { signal: this.stopping.signal });
-      this.options.onRestart?.(why?.message ?? "");
-      this.startNode(id, coordinator);
+      this.options.onRestart?.(why.message);
+      child = restart();
     }
   }
 }

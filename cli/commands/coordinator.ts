@@ -1,27 +1,27 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Coordinator } from "../../coordinator/coordinator.ts";
-import { runServer, tellLauncher } from "../server-process.ts";
+import { COORDINATOR_KEY } from "../../shared/secrets/folder.ts";
+import { type HttpOptions, httpSettingsOf } from "../http-settings.ts";
+import { runServer, type ServerOptions, tellLauncher } from "../server-process.ts";
 import { print } from "../terminal.ts";
 
-interface Options {
-  readonly dir: string;
+interface Options extends ServerOptions, HttpOptions {
   readonly nodes: number;
-  readonly listen: string;
-  readonly host: string;
-  readonly port: number;
 }
 
 /** What a last checkpoint does not save in this time is recomputed at the next start. */
 const CHECKPOINT_PATIENCE_MS = 4000;
 
-export function coordinator({ dir, nodes, listen, host, port }: Options): Promise<void> {
-  return runServer("coordinator", dir, async (environment) => {
+export function coordinator(options: Options): Promise<void> {
+  const { nodes, listen } = options;
+  return runServer(COORDINATOR_KEY, options, async (environment) => {
     const { log } = environment;
+    const settings = await httpSettingsOf(options);
     const server = await Coordinator.open(listen, environment);
     await tellLauncher({ kind: "listening", address: server.address });
     log.info(`waiting for nodes at ${server.address}`);
     const [{ serveHttp }] = await Promise.all([import("../../coordinator/http/server.ts"), server.start(nodes)]);
-    const http = await serveHttp(server, host, port, log);
+    const http = await serveHttp(server, settings, log);
     print(`ready ${http.url}`);
     await tellLauncher({ kind: "ready", address: http.url });
     return async () => {

@@ -1,6 +1,7 @@
 import { appendFile, realpath, writeFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { loadFiles } from "../../client/load-files.ts";
+import { RETRY_PATIENCE_MS } from "../../client/retry.ts";
 import { type StreamOptions, streamFiles } from "../../client/stream-files.ts";
 import { fail, messageOf } from "../../shared/errors.ts";
 import { csvLine } from "../../shared/formats/writers.ts";
@@ -25,7 +26,8 @@ export async function stream(array: string, source: string, options: Options): P
   const report = await reporter(options.rejects, [source]);
   await withSession(options, async (session) => {
     let [batches, rows] = [0, 0];
-    for await (const result of streamFiles(session, array, source, { ...options, id: options.batchId })) {
+    const onRetry = (why: string): void => note(`${why}; trying again for up to ${RETRY_PATIENCE_MS / 1000} s`);
+    for await (const result of streamFiles(session, array, source, { ...options, id: options.batchId, onRetry })) {
       await report(result);
       if (!result.duplicate) [batches, rows] = [batches + 1, rows + result.rows];
     }

@@ -1,17 +1,21 @@
 import { startNode } from "../../node-server/node.ts";
+import { parseAddress, requireLoopback } from "../../shared/transport/address.ts";
 import { bytesIn } from "../options.ts";
-import { runServer } from "../server-process.ts";
+import { runServer, type ServerOptions } from "../server-process.ts";
 
-interface Options {
+interface Options extends ServerOptions {
   readonly id: string;
-  readonly dir: string;
   readonly coordinator: string;
-  readonly listen: string;
   readonly memory: string;
 }
 
-export function node({ id, dir, coordinator, listen, memory }: Options): Promise<void> {
-  return runServer(id, dir, async (environment) => {
+export function node(options: Options): Promise<void> {
+  const { id, coordinator, listen, memory, secrets } = options;
+  return runServer(id, options, async (environment) => {
+    for (const address of coordinator.split(",")) {
+      const { host } = parseAddress(address);
+      if (secrets === undefined) requireLoopback(host, `--coordinator ${address}`);
+    }
     const server = await startNode({ id, address: listen, coordinator, cacheBytes: bytesIn(memory) / 2 }, environment);
     environment.log.info(`announcing itself to the coordinator at ${coordinator}`);
     return server.stop;

@@ -1,27 +1,24 @@
 import { LocalCluster } from "../../launcher/local-cluster.ts";
 import { createLogger } from "../../shared/runtime/log.ts";
+import type { HttpOptions } from "../http-settings.ts";
 import { print } from "../terminal.ts";
 
-interface Options {
+interface Options extends HttpOptions {
   readonly dir: string;
   readonly nodes?: number;
-  readonly port: number;
   readonly memory: string;
 }
 
-export async function up({ dir, nodes, port, memory }: Options): Promise<void> {
+export async function up({ dir, ...options }: Options): Promise<void> {
   const log = await createLogger("up");
   const cluster = await LocalCluster.start(dir, {
-    nodes,
-    port,
-    memory,
+    ...options,
     onRestart: (why) => log.warn(`${why}; starting it again`),
   });
-  const signalled = new Promise<undefined>((resolve) => {
-    for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => resolve(undefined));
+  const signalled = new Promise<void>((resolve) => {
+    for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => resolve());
   });
   print(`ready ${cluster.url}`);
-  const failure = await Promise.race([signalled, cluster.ended]);
+  await signalled;
   await cluster.stop();
-  if (failure) throw failure;
 }

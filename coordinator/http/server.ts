@@ -1,9 +1,25 @@
+import { createServer } from "node:http";
+import { createServer as createTlsServer } from "node:https";
 import fastify, { type FastifyReply, type FastifyRequest } from "fastify";
 import { ArrayViewError, asArrayViewError, fail, messageOf, STATUS_BY_CODE } from "../../shared/errors.ts";
 import { LIMITS } from "../../shared/limits.ts";
 import type { Logger } from "../../shared/runtime/log.ts";
+import type { Tokens } from "../../shared/secrets/folder.ts";
+import { isLoopback, requireLoopback } from "../../shared/transport/address.ts";
 import type { Coordinator } from "../coordinator.ts";
+import { refuseWebPages, requireTokens } from "./access.ts";
 import { addRoutes } from "./routes.ts";
+import { limitSlowClients, PATIENCE, type Patience, serverTimeouts } from "./slow-clients.ts";
+
+export interface HttpSettings {
+  readonly host: string;
+  readonly port: number;
+  /** Without them, `host` must be on loopback. */
+  readonly tokens?: Tokens;
+  /** As PEM. */
+  readonly tls?: { readonly cert: string; readonly key: string };
+  readonly patience?: Patience;
+}
 
 export interface HttpServer {
   readonly url: string;
@@ -15,18 +31,23 @@ const CLOSING_GRACE_MS = 3000;
 
 export async function serveHttp(
   coordinator: Coordinator,
-  host: string,
-  port: number,
+  { host, port, tokens, tls, patience = PATIENCE }: HttpSettings,
   log: Logger,
 ): Promise<HttpServer> {
+  if (!tokens) requireLoopback(host, `--host ${host}`);
+  if (!tls && !isLoopback(host)) log.warn(`HTTP on ${host} has no TLS, so tokens and rows travel in the clear`);
   const sendError = (thrown: unknown, request: FastifyRequest, reply: FastifyReply): FastifyReply => {
     const { code, message } = errorOf(thrown);
     if (code === "internal") log.error({ err: thrown, url: request.url }, "a request failed");
+    if (code === "unauthorized") reply.header("www-authenticate", "Bearer");
     // Whatever is left of the body is read and dropped, or the sender could not finish and hear the answer.
     request.raw.removeAllListeners("readable").resume();
     return reply.status(STATUS_BY_CODE[code]).type("application/json").send({ error: { code, message } });
   };
+  const timeouts = serverTimeouts(patience);
   const app = fastify({
+    serverFactory: (handle) =>
+      tls ? createTlsServer({ ...timeouts, ...tls }, handle) : createServer(timeouts, handle),
     // Room for JSON's escapes. The statement itself is measured later.
     bodyLimit: 2 * LIMITS.statementBytes,
     routerOptions: { maxParamLength: 4096 },
@@ -38,13 +59,17 @@ export async function serveHttp(
     fail("not_found", `there is no route ${request.method} ${request.url.split("?")[0]}`),
   );
 
+  limitSlowClients(app, patience);
+  if (isLoopback(host)) refuseWebPages(app);
+  if (tokens) requireTokens(app, tokens);
   await addRoutes(app, coordinator);
 
   const url = await app
     .listen({ host, port })
-    .catch((error) => fail("unavailable", `cannot serve HTTP on port ${port}: ${messageOf(error)}`));
+    .catch((error) => fail("unavailable", `cannot serve HTTP on ${host}, port ${port}: ${messageOf(error)}`));
   return {
-    url,
+    // Fastify cannot tell that a server which it did not make speaks TLS.
+    url: tls ? url.replace("http:", "https:") : url,
     async close() {
       const timer = setTimeout(() => app.server.closeAllConnections(), CLOSING_GRACE_MS);
       await app.close().finally(() => clearTimeout(timer));

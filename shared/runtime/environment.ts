@@ -1,5 +1,5 @@
 import type { Transport } from "../transport/transport.ts";
-import { zeromqTransport } from "../transport/zeromq.ts";
+import { type NetworkOptions, zeromqTransport } from "../transport/zeromq.ts";
 import { type Clock, systemClock } from "./clock.ts";
 import { type Disk, folderDisk } from "./disk.ts";
 import { createLogger, type Logger } from "./log.ts";
@@ -15,10 +15,10 @@ export interface Environment {
   readonly pid: number;
 }
 
-export async function systemEnvironment(name: string, folder: string): Promise<Environment> {
+export async function systemEnvironment(name: string, folder: string, network?: NetworkOptions): Promise<Environment> {
   const log = await createLogger(name);
   return {
-    transport: zeromqTransport(log),
+    transport: zeromqTransport(log, network),
     disk: folderDisk(folder),
     clock: systemClock,
     random: Math.random,

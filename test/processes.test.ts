@@ -1,10 +1,13 @@
+import { once } from "node:events";
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
-import { request } from "node:http";
+import { createServer, request } from "node:http";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { tableFromArrays, tableFromIPC } from "apache-arrow";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { whileUnavailable } from "../client/retry.ts";
 import { connect, open } from "../dist/client/index.js";
+import { ArrayViewError } from "../shared/errors.ts";
 import { arrayview, scratch, up } from "./support/processes.ts";
 
 const viewOn = (array) => `CREATE ARRAY ${array} <id:int> [x=0,*,4] KEY (id);
@@ -136,6 +139,54 @@ describe("a running cluster", () => {
     expect((await db.sql("SELECT SUM(n) FROM K_near")).rows).toEqual([[118]]);
   });
 
+  test("a coordinator that is killed is started again at the same addresses, and a stream waits for it", async () => {
+    await db.sql(viewOn("R"));
+    writeFileSync(join(folder, "r.csv"), `id,x,night\n${linesOf(rowsFrom(0, 40))}`);
+    const pidsOfNodes = async () => (await db.status()).nodes.map(({ pid }) => pid);
+    const before = await pidsOfNodes();
+    const [, pid] = /"pid":(\d+)[^\n]*"name":"coordinator"/.exec(cluster.log());
+    process.kill(Number(pid), "SIGKILL");
+    const streamed = await arrayview(["stream", "R", join(folder, "r.csv"), "--url", cluster.url]);
+    expect(streamed).toMatchObject({ status: 0, stderr: expect.stringContaining("40 rows in 1 batch") });
+    expect(cluster.log()).toContain("the coordinator was ended by SIGKILL; starting it again");
+    expect((await db.sql("SELECT SUM(n) FROM R_near")).rows).toEqual([[118]]);
+    expect(await pidsOfNodes()).toEqual(before);
+  });
+
+  test("stream sends every request again if its answer is lost, and counts each batch once", async () => {
+    await db.sql("CREATE ARRAY T <id:int> [x] DUPLICATES");
+    writeFileSync(join(folder, "t.csv"), `id,x,night\n${linesOf(rowsFrom(0, 10))}`);
+    // Each request reaches the cluster. Of every three answers one is lost, one is cut short, and one arrives.
+    let answers = 0;
+    const proxy = createServer((incoming, outgoing) => {
+      const { method, headers } = incoming;
+      const relay = (answer) => {
+        const fate = answers++ % 3;
+        outgoing.writeHead(answer.statusCode, answer.headers);
+        if (fate === 2) return answer.pipe(outgoing);
+        answer.resume();
+        return fate === 0 ? outgoing.destroy() : outgoing.write("{", () => outgoing.destroy());
+      };
+      incoming.pipe(request(cluster.url + incoming.url, { method, headers }, relay));
+    }).listen(0, "127.0.0.1");
+    onTestFinished(() => proxy.close());
+    await once(proxy, "listening");
+    const args = ["stream", "T", "t.csv", "--batch-rows", "5", "--url", `http://127.0.0.1:${proxy.address().port}`];
+    const { stdout, stderr } = await arrayview(args, { cwd: folder });
+    expect(stderr).toMatch(/trying again for up to 60 s[\s\S]*streamed 10 rows in 2 batches/);
+    expect(stdout).not.toContain("loaded before");
+    expect((await arrayview(args, { cwd: folder })).stderr).toContain("streamed 0 rows in 0 batches");
+    expect((await db.sql("SELECT COUNT(*) FROM T")).rows).toEqual([[10]]);
+  });
+
+  test("up fails at once if its first start does", async () => {
+    const taken = new URL(cluster.url).port;
+    expect(await arrayview(["up", "--dir", "other", "--nodes", "1", "--port", taken], { cwd: folder })).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining(`cannot serve HTTP on 127.0.0.1, port ${taken}`),
+    });
+  });
+
   test("generated files load as the command says", async () => {
     await arrayview(
       [
@@ -180,6 +231,16 @@ test("an acknowledged batch survives kill -9 of every process", async () => {
   const { rows } = await reopened.sql("SELECT SUM(n) FROM A_near").finally(reopened.close);
   expect(rows).toEqual([[118]]);
   await expect(open(folder, { nodes: 1 })).rejects.toThrow(/holds the data of 2 nodes/);
+});
+
+test("a request is not repeated for ever, nor for a fault of its own", async () => {
+  for (const [code, patienceMs] of [
+    ["unavailable", 1],
+    ["conflict", Infinity],
+  ]) {
+    const failing = () => Promise.reject(new ArrayViewError(code, "no"));
+    await expect(whileUnavailable(failing, undefined, patienceMs)).rejects.toMatchObject({ code });
+  }
 });
 
 test("a wrong call exits with 2", async () => {

@@ -15,19 +15,34 @@ export function scratch(onDone) {
 }
 
 /** Runs the built command line. */
-export function arrayview(args, { input = "", cwd } = {}) {
+export function arrayview(args, { input = "", cwd, env } = {}) {
   return new Promise((resolve) => {
     const done = (error, stdout, stderr) => resolve({ status: error?.code ?? 0, stdout, stderr });
-    execFile(process.execPath, [MAIN, ...args], { cwd }, done).stdin.end(input);
+    execFile(process.execPath, [MAIN, ...args], { cwd, env: { ...process.env, ...env } }, done).stdin.end(input);
   });
 }
 
-export async function up(folder) {
-  const child = spawn(process.execPath, [MAIN, "up", "--dir", folder, "--port", "0"], {
-    stdio: ["ignore", "pipe", "ignore"],
+/** Starts a server command. `stop` ends it, if it still runs, and gives its exit status. */
+export function server(args) {
+  const child = spawn(process.execPath, [MAIN, ...args], {
+    stdio: ["ignore", "pipe", "pipe"],
+    env: { ...process.env, ARRAYVIEW_LOG: "info" },
   });
   const exited = once(child, "exit");
-  const [line] = await Promise.race([once(child.stdout, "data"), exited]);
-  const stop = async (signal = "SIGTERM") => child.kill(signal) && (await exited)[0];
-  return { url: /^ready (\S+)\n$/.exec(line)[1], stop };
+  let log = "";
+  child.stderr.on("data", (text) => (log += text));
+  const firstLine = Promise.race([once(child.stdout, "data"), exited]);
+  return {
+    log: () => log,
+    url: async () => /^ready (\S+)\n$/.exec((await firstLine)[0])?.[1] ?? Promise.reject(new Error(log)),
+    async stop(signal = "SIGTERM") {
+      child.kill(signal);
+      return (await exited)[0];
+    },
+  };
+}
+
+export async function up(folder, args = []) {
+  const running = server(["up", "--dir", folder, "--port", "0", ...args]);
+  return { ...running, url: await running.url() };
 }

@@ -2,21 +2,35 @@ import type { ChildMessage } from "../launcher/child.ts";
 import { asArrayViewError } from "../shared/errors.ts";
 import { type Environment, systemEnvironment } from "../shared/runtime/environment.ts";
 import { lockFolder } from "../shared/runtime/folder-lock.ts";
+import { readKeys } from "../shared/secrets/folder.ts";
 import { printError } from "./terminal.ts";
+
+export interface ServerOptions {
+  readonly dir: string;
+  readonly listen: string;
+  readonly advertise?: string;
+  readonly secrets?: string;
+}
 
 /** Tells the launcher, if one started this process. */
 export function tellLauncher(message: ChildMessage): Promise<unknown> {
   return new Promise((resolve) => (process.send ? process.send(message, resolve) : resolve(undefined)));
 }
 
+interface Server {
+  stop(): Promise<void>;
+  /** Settles if it has no more to do, or cannot go on. */
+  readonly ended: Promise<unknown>;
+}
+
 /**
- * The life of a coordinator or a node: it locks its folder, starts, and serves until a signal comes. `start` returns
- * how to stop. Nothing is lost by ending at any moment, so a signal during the start ends the process at once.
+ * The life of a coordinator or a node: it locks its folder, starts, and serves until it ends or a signal comes.
+ * Nothing is lost by ending at any moment, so a signal during the start ends the process at once.
  */
 export async function runServer(
   name: string,
-  folder: string,
-  start: (environment: Environment) => Promise<() => Promise<void>>,
+  { dir, secrets, advertise }: ServerOptions,
+  start: (environment: Environment) => Promise<Server>,
 ): Promise<void> {
   let stop = async (): Promise<void> => undefined;
   const end = (): unknown => stop().finally(() => process.exit(0));
@@ -26,10 +40,13 @@ export async function runServer(
   process.once("disconnect", () => process.exit(1));
   if (process.send && !process.connected) process.exit(1);
   try {
-    await lockFolder(folder);
-    const stopOnce = await start(await systemEnvironment(name, folder));
+    const keys = secrets === undefined ? undefined : readKeys(secrets, name);
+    await lockFolder(dir);
+    const server = await start(await systemEnvironment(name, dir, { keys, advertise }));
     let stopping: Promise<void> | undefined;
-    stop = () => (stopping ??= stopOnce());
+    stop = () => (stopping ??= server.stop());
+    await server.ended;
+    process.exit(0);
   } catch (thrown) {
     const error = asArrayViewError(thrown);
     if (process.send) await tellLauncher({ kind: "failed", code: error.code, message: error.message });

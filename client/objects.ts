@@ -12,14 +12,18 @@ export type Row = Readonly<Record<string, Cell>>;
 export function blockOfObjects(rows: readonly Row[]): SourceBlock {
   const names = new Set<string>();
   for (const row of rows) for (const name in row) names.add(name);
+  // A row that lacks a column named `constructor` must not take the one that all objects inherit.
+  const cellOf = (row: Row, name: string): Cell =>
+    name in Object.prototype && !Object.hasOwn(row, name) ? null : row[name];
   const fields = [...names].map((name): Field => {
     const isNumeric =
-      rows.some((row) => typeof row[name] === "number") && rows.every((row) => typeof (row[name] ?? 0) === "number");
+      rows.some((row) => typeof cellOf(row, name) === "number") &&
+      rows.every((row) => typeof (cellOf(row, name) ?? 0) === "number");
     return { name, type: isNumeric ? "double" : "string" };
   });
   const columns = fields.map(({ name, type }) =>
     buildColumn(type, rows.length, (row) => {
-      const cell = rows[row][name];
+      const cell = cellOf(rows[row], name);
       return type === "double" && typeof cell === "number" ? cell : textOf(cell, `row ${row + 1}, column ${name}`);
     }),
   );

@@ -5,6 +5,7 @@ import { ArrayViewError, type ErrorCode } from "../shared/errors.ts";
 /** What a server process tells the launcher that started it. */
 export type ChildMessage =
   | { readonly kind: "listening" | "ready"; readonly address: string }
+  | { readonly kind: "retired" }
   | { readonly kind: "failed"; readonly code: ErrorCode; readonly message: string };
 
 const COMMAND_LINE = fileURLToPath(new URL("../cli/main.js", import.meta.url));
@@ -20,7 +21,10 @@ const ALLOCATOR = { MALLOC_MMAP_THRESHOLD_: `${32 * 2 ** 20}`, MALLOC_TRIM_THRES
 export class Child {
   /** Resolves, with why, when the process has ended. */
   readonly ended: Promise<ArrayViewError>;
+  /** Set once a node has been drained. */
+  isRetired = false;
   private readonly process: ChildProcess;
+  private failure?: ArrayViewError;
 
   constructor(
     readonly name: string,
@@ -29,12 +33,12 @@ export class Child {
   ) {
     const env = { ...ALLOCATOR, ARRAYVIEW_LOG: logLevel, ...process.env };
     this.process = fork(COMMAND_LINE, args, { execArgv: V8_FLAGS, env, stdio: ["ignore", "ignore", "inherit", "ipc"] });
-    let failure: ArrayViewError | undefined;
     this.process.on("message", (message: ChildMessage) => {
-      if (message.kind === "failed") failure = new ArrayViewError(message.code, message.message);
+      if (message.kind === "retired") this.isRetired = true;
+      if (message.kind === "failed") this.failure = new ArrayViewError(message.code, message.message);
     });
     this.ended = new Promise((resolve) => {
-      const end = (how: string): void => resolve(failure ?? new ArrayViewError("unavailable", `${name} ${how}`));
+      const end = (how: string): void => resolve(this.failure ?? new ArrayViewError("unavailable", `${name} ${how}`));
       this.process.once("error", (error) => end(`could not be run: ${error.message}`));
       this.process.once("close", (status, signal) =>
         end(signal ? `was ended by ${signal}` : `exited with status ${status}`),
@@ -44,6 +48,10 @@ export class Child {
 
   get pid(): number | undefined {
     return this.process.pid;
+  }
+
+  get failedToStart(): boolean {
+    return this.failure !== undefined;
   }
 
   /** The address in its next message of this kind. Fails if it ends first. */

@@ -17,6 +17,7 @@ export const LIMITS = {
   jsonResultValues: 20_000_000,
   gridCells: 250_000_000,
   localNodes: 64,
+  replicas: 9,
   changedValues: 100_000_000,
   sortedRows: 10_000_000,
 } as const;

@@ -24,6 +24,10 @@ export async function addRoutes(app: FastifyInstance, coordinator: Coordinator):
     const send = (answer: Answer): Promise<unknown> => sendAnswer(answer, request.headers.accept ?? "", reply);
     return coordinator.consume(await coordinator.sql(sql, params), send);
   });
+  app.post<{ Params: { id: string } }>("/v1/nodes/:id/drain", async ({ params }) => {
+    await coordinator.drain(params.id);
+    return coordinator.status();
+  });
   app.post("/v1/verify", async (request) => ({
     views: await coordinator.verify(checked(VERIFY_BODY, request.body, "the body").view),
   }));

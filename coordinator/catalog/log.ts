@@ -10,6 +10,12 @@ export interface CatalogLog {
    * after all, or another coordinator may have taken over. It is read before every request, so it must be cheap.
    */
   readonly failure: ArrayViewError | undefined;
+  /**
+   * To be awaited before anything is answered from memory, and it may run beside the other calls. Resolves if no other
+   * coordinator had taken over when it was called; otherwise sets `failure` and throws it. A log that has it may
+   * learn of a takeover only here, so `failure` alone proves nothing. Instant while the log's lease is fresh.
+   */
+  confirm?(): Promise<void>;
   /** Replaces the commits so far with `snapshot`, if they have grown enough for that to pay. */
   compact(snapshot: () => Iterable<Commit>): Promise<void>;
   close(): Promise<void>;

@@ -1,0 +1,59 @@
+/**
+ * How a catalog is stored in PostgreSQL.
+ *
+ * The log is a line of JSON for each commit, cut into *parts* of bounded size: the rows of `arrayview_log`. The one
+ * row of `arrayview_catalog` holds the lease, and says which parts count: `first_part` to `last_part`. A commit or a
+ * snapshot is written beyond `last_part`, and takes effect when the range moves over it.
+ */
+import { crc32 } from "node:zlib";
+import { fail } from "../../../shared/errors.ts";
+import type { Server } from "./server.ts";
+
+const FORMAT_VERSION = 1;
+
+/** As `pg` gives it, with each `bigint` as text. */
+export interface CatalogRow {
+  readonly format: number;
+  /** Rises with each takeover. */
+  readonly epoch: string;
+  /** Rises whenever the leader renews its lease or writes. */
+  readonly beat: string;
+  /** The server's process for the leader's connection. Null once the leader has closed. */
+  readonly leader_pid: number | null;
+  readonly is_connected: boolean;
+  readonly first_part: string;
+  readonly last_part: string;
+}
+
+export async function createTables(server: Server): Promise<void> {
+  const [{ found }] = await server.run<{ found: string | null }>("SELECT to_regclass('arrayview_catalog') AS found");
+  if (found !== null) return;
+  // IF NOT EXISTS alone fails when two coordinators start at once.
+  await server.run(`
+    SELECT pg_advisory_xact_lock(${crc32("arrayview")});
+    CREATE TABLE IF NOT EXISTS arrayview_log (part bigint PRIMARY KEY, checksum bigint NOT NULL, body bytea NOT NULL);
+    CREATE TABLE IF NOT EXISTS arrayview_catalog (
+      format integer PRIMARY KEY, epoch bigint NOT NULL, beat bigint NOT NULL, leader_pid integer,
+      first_part bigint NOT NULL, last_part bigint NOT NULL);
+    INSERT INTO arrayview_catalog SELECT ${FORMAT_VERSION}, 0, 0, NULL, 1, 0
+      WHERE NOT EXISTS (SELECT FROM arrayview_log) ON CONFLICT DO NOTHING`);
+}
+
+export async function readCatalogRow(server: Server): Promise<CatalogRow> {
+  const rows = await server.run<CatalogRow>(
+    "SELECT *, EXISTS (SELECT FROM pg_stat_activity WHERE pid = leader_pid) AS is_connected FROM arrayview_catalog",
+  );
+  if (rows.length !== 1) fail("corrupt", `${server.name} is damaged: arrayview_catalog has ${rows.length} rows, not 1`);
+  const [row] = rows;
+  if (row.format !== FORMAT_VERSION)
+    fail(
+      "corrupt",
+      `${server.name} has format ${row.format}, and this release reads format ${FORMAT_VERSION}; upgrade arrayview`,
+    );
+  return row;
+}
+
+/** It covers the part's number too, so that parts cannot change places unnoticed. */
+export function checksumOf(part: number, body: Uint8Array): number {
+  return crc32(body, crc32(String(part)));
+}

@@ -80,4 +80,12 @@ function addClients(program: Command): void {
     .description("show nodes, arrays, views and recent batches")
     .option("--json", "as JSON")
     .action(async (options) => (await import("./commands/status.ts")).status(options));
+  withTarget(program.command("backup"))
+    .description("save one consistent version of the cluster, while batches go on")
+    .argument("<folder>", "where to write; it must be empty or new")
+    .action(async (folder, options) => (await import("./commands/backup.ts")).backup(folder, options));
+  withTarget(program.command("restore"))
+    .description("load a backup into an empty cluster of any size")
+    .argument("<folder>", "what backup wrote")
+    .action(async (folder, options) => (await import("./commands/backup.ts")).restore(folder, options));
 }

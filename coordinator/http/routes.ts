@@ -3,6 +3,7 @@ import { z } from "zod";
 import { fail } from "../../shared/errors.ts";
 import { fieldsOf } from "../../shared/schema.ts";
 import type { Coordinator } from "../coordinator.ts";
+import { backupRoutes } from "./backup-routes.ts";
 import { BATCH_QUERY, readBatchBody } from "./batch-body.ts";
 import { sendAnswer } from "./results.ts";
 
@@ -25,14 +26,16 @@ export async function addRoutes(app: FastifyInstance, coordinator: Coordinator):
   app.post("/v1/verify", async (request) => ({
     views: await coordinator.verify(checked(VERIFY_BODY, request.body, "the body").view),
   }));
-  await app.register(async (batches) => batchRoutes(batches, coordinator));
+  await app.register(async (streaming) => {
+    // These routes' bodies are streamed, whatever their type and size.
+    streaming.removeAllContentTypeParsers();
+    streaming.addContentTypeParser("*", (_request, _body, done) => done(null));
+    batchRoutes(streaming, coordinator);
+    backupRoutes(streaming, coordinator);
+  });
 }
 
 function batchRoutes(app: FastifyInstance, coordinator: Coordinator): void {
-  // A batch's body is streamed, whatever its type and size.
-  app.removeAllContentTypeParsers();
-  app.addContentTypeParser("*", (_request, _body, done) => done(null));
-
   app.post<{ Params: { name: string } }>("/v1/arrays/:name/batches", (request) => {
     const { name } = request.params;
     const given = Object.entries(request.query ?? {}).filter(([, value]) => value !== "");

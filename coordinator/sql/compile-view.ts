@@ -97,7 +97,7 @@ export function compileView(view: ViewDefinition, catalog: Catalog): CompiledVie
  */
 export function rebindView(
   heading: ViewHeading,
-  { sql: text, reads }: ViewDefinition,
+  { sql: text, reads }: Pick<ViewDefinition, "sql" | "reads">,
   catalog: Catalog,
   nextId: () => number,
   successors: ReadonlyMap<number, CompiledView> = new Map(),

@@ -1,0 +1,42 @@
+import { Readable } from "node:stream";
+import { fail } from "../../shared/errors.ts";
+import { readArrow } from "../../shared/formats/arrow-source.ts";
+import type { SourceBlock } from "../../shared/formats/source.ts";
+import { fieldsOf } from "../../shared/schema.ts";
+import { Ingest } from "../batch/ingest.ts";
+import { Rejects } from "../batch/rejects.ts";
+import { resolve } from "../batch/resolve.ts";
+import type { ArrayEntry } from "../catalog/model.ts";
+import { applyDeltas, noOutcome } from "../maintenance/wave.ts";
+import type { Transaction } from "../transaction.ts";
+
+/** Inserts Arrow streams into an array that only the transaction knows, with a batch's checks. Returns how many rows. */
+export async function loadRows(
+  transaction: Transaction,
+  array: ArrayEntry,
+  streams: AsyncIterable<Uint8Array>,
+): Promise<number> {
+  const rejects = new Rejects(false);
+  const ingest = new Ingest(array.schema, rejects);
+  const sliceRows = transaction.settings["batch.slice_rows"];
+  let rows = 0;
+  for await (const slice of ingest.slices(blocksOf(array, streams), "insert", sliceRows)) {
+    const deltas = await resolve(transaction, array, { ...slice, isFirst: rows === 0 }, rejects);
+    await applyDeltas(transaction, deltas, noOutcome());
+    await transaction.mergeOwnRuns(deltas.map(({ chunks }) => chunks.array));
+    rows += slice.table.length;
+  }
+  return rows;
+}
+
+async function* blocksOf({ schema }: ArrayEntry, streams: AsyncIterable<Uint8Array>): AsyncGenerator<SourceBlock> {
+  const names = fieldsOf(schema).map(({ name }) => name);
+  for await (const stream of streams) {
+    for await (const { fields, table } of readArrow(Readable.from([stream]))) {
+      // A batch would take a missing column for NULLs.
+      if (fields.length !== names.length || fields.some(({ name }, i) => name !== names[i]))
+        fail("bad_input", `some rows do not have the columns ${names.join(", ")}`);
+      yield { fields, table };
+    }
+  }
+}

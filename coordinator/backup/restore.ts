@@ -1,0 +1,168 @@
+/**
+ * A restore is one transaction, so it is whole or leaves nothing, however it ends.
+ *
+ * The arrays and views are not in the catalog while they are filled. They live in the transaction, as a query's
+ * stages do, and a draft catalog lets each view be bound to those before it.
+ */
+import { type BackupSummary, belongsToCluster, type Entry, type EntryOf } from "../../shared/backup/entries.ts";
+import { blaming, fail, must } from "../../shared/errors.ts";
+import type { ArraySchema } from "../../shared/schema.ts";
+import { directorySchema } from "../batch/key-directory.ts";
+import { Catalog } from "../catalog/catalog.ts";
+import type { ArrayEntry, Change, Read } from "../catalog/model.ts";
+import { SETTINGS } from "../catalog/settings.ts";
+import type { Database } from "../database.ts";
+import { feedsOf } from "../dataflow/stages.ts";
+import { beginStage, buildFrom } from "../maintenance/build.ts";
+import { compileView, rebindView } from "../sql/compile-view.ts";
+import type { Transaction } from "../transaction.ts";
+import { loadRows } from "./load-rows.ts";
+
+/** Fills an empty cluster from a backup's entries. */
+export async function restore(database: Database, entries: AsyncGenerator<Entry>): Promise<BackupSummary> {
+  let hasBegun = false;
+  try {
+    return await database.write(async (transaction) => {
+      // A second try would find the backup half read.
+      if (hasBegun) fail("unavailable", "a node was lost during the restore; nothing was changed, so run it again");
+      hasBegun = true;
+      const { catalog, workspaces } = transaction.context;
+      const taken = [...catalog.arrays.values()].find(({ name }) => name !== undefined);
+      if (taken) fail("conflict", `a restore needs an empty cluster, and this one has the array ${taken.name}`);
+      return new Restoration(transaction, entries).run().catch((error) => {
+        // An abort forgets only the arrays that got rows.
+        workspaces.clear();
+        throw error;
+      });
+    });
+  } finally {
+    await entries.return(undefined);
+  }
+}
+
+class Restoration {
+  private readonly draft = new Catalog();
+  private readonly changes: Change[] = [];
+  /** An entry that was read, and proved not to be rows. */
+  private held?: Entry;
+  private latest?: ArrayEntry;
+  private rows = 0;
+
+  constructor(
+    private readonly transaction: Transaction,
+    private readonly entries: AsyncIterator<Entry>,
+  ) {}
+
+  async run(): Promise<BackupSummary> {
+    for (;;) {
+      const entry = await this.next();
+      if (entry.kind === "end") return this.finish(entry.summary);
+      await this.apply(entry);
+    }
+  }
+
+  private async next(): Promise<Entry> {
+    const entry = this.held ?? must<Entry>((await this.entries.next()).value, "the end of the backup");
+    this.held = undefined;
+    return entry;
+  }
+
+  private async apply(entry: Exclude<Entry, { kind: "end" }>): Promise<void> {
+    switch (entry.kind) {
+      case "setting":
+        return this.set(entry);
+      case "array":
+        return this.addArray(entry).catch(blaming(`in the backup's array ${entry.name}`));
+      case "view":
+        return this.addView(entry).catch(blaming(`in the backup's view ${entry.name}`));
+      case "batch": {
+        const array = this.latest?.id ?? fail("bad_input", "the backup has a batch id before any array");
+        return this.record({ kind: "batch", array, id: entry.id, batch: { hash: entry.hash, result: entry.result } });
+      }
+      case "rows":
+        return fail("bad_input", "the backup has rows that follow no array");
+    }
+  }
+
+  private set({ name, value }: EntryOf<"setting">): void {
+    if (belongsToCluster(name)) return;
+    const [, allowed] =
+      Object.entries(SETTINGS.shape).find(([known]) => known === name) ??
+      fail("bad_input", `the backup has the setting ${name}, which this release lacks; upgrade arrayview`);
+    const { data, error } = allowed.safeParse(value);
+    if (error) fail("bad_input", `the backup's setting ${name} cannot be ${value}: ${error.issues[0].message}`);
+    this.record({ kind: "setting", name, value: data });
+    // The size of chunks, for one, should hold for the rows that follow.
+    Object.assign(this.transaction.settings, { [name]: data });
+  }
+
+  private async addArray({ name, schema }: EntryOf<"array">): Promise<void> {
+    const { nextId } = this.transaction.job;
+    this.checkFree(name);
+    const directory = schema.identity.kind === "key" ? this.define(nextId(), directorySchema(schema)).id : undefined;
+    this.latest = this.define(nextId(), schema, name, directory);
+    this.rows += await loadRows(this.transaction, this.latest, this.followingRows());
+  }
+
+  private async *followingRows(): AsyncGenerator<Uint8Array> {
+    let entry = await this.next();
+    for (; entry.kind === "rows"; entry = await this.next()) yield entry.arrow;
+    this.held = entry;
+  }
+
+  private async addView({ name, sql, dimensions, reads: named }: EntryOf<"view">): Promise<void> {
+    const { transaction, draft } = this;
+    const { nextId } = transaction.job;
+    this.checkFree(name);
+    const reads = named.map(({ name, attributes }): Read => {
+      const relation = draft.find(name) ?? fail("bad_input", `it reads ${name}, which does not come before it`);
+      return relation.kind === "view" ? { id: relation.view.id } : { id: relation.array.id, attributes };
+    });
+    const { definition } = rebindView({ id: nextId(), name, dimensions, since: 0 }, { sql, reads }, draft, nextId);
+    for (const stage of compileView(definition, draft).stages) {
+      if (stage.kind === "store") this.define(stage.id, stage.schema);
+      else this.record({ kind: "fold", id: stage.id });
+      await beginStage(transaction, stage);
+      for (const feed of feedsOf(stage)) await buildFrom(transaction, stage, feed);
+    }
+    this.record({ kind: "view", view: definition });
+  }
+
+  private async finish(saved: BackupSummary): Promise<BackupSummary> {
+    const { transaction, draft, rows } = this;
+    const arrays = [...draft.arrays.values()].filter(({ name }) => name !== undefined).length;
+    const views = draft.views.size;
+    if (arrays !== saved.arrays || views !== saved.views || rows !== saved.rows)
+      fail("bad_input", `the backup has ${arrays} arrays, ${views} views and ${rows} rows, but its end says otherwise`);
+    await transaction.seal();
+
+    // A commit makes the next version, so the cluster skips ahead first. It is empty, so no reader can tell these apart.
+    const { catalog } = transaction.context;
+    catalog.apply({ version: Math.max(catalog.version, saved.version), idFloor: catalog.idFloor, changes: [] });
+    transaction.isVisible = true;
+    const since = transaction.version;
+    for (const change of this.changes) transaction.record(beginningAt(since, change));
+    return { version: since, arrays, views, rows };
+  }
+
+  private define(id: number, schema: ArraySchema, name?: string, directory?: number): ArrayEntry {
+    this.record({ kind: "array", array: { id, name, schema, directory, since: 0 } });
+    this.transaction.addArray(id, schema, []);
+    return this.draft.array(id);
+  }
+
+  private checkFree(name: string): void {
+    if (this.draft.find(name)) fail("bad_input", "its name comes twice");
+  }
+
+  private record(change: Change): void {
+    this.changes.push(change);
+    this.draft.apply({ version: 0, idFloor: 0, changes: [change] });
+  }
+}
+
+/** A backup holds no history, so nothing can be read at a version before the restore's. */
+function beginningAt(since: number, change: Change): Change {
+  if (change.kind === "array") return { ...change, array: { ...change.array, since } };
+  return change.kind === "view" ? { ...change, view: { ...change.view, since } } : change;
+}

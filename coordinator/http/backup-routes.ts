@@ -1,0 +1,23 @@
+import { Readable } from "node:stream";
+import type { FastifyInstance } from "fastify";
+import { BACKUP_TYPE, readBackup } from "../../shared/backup/records.ts";
+import { dump } from "../backup/dump.ts";
+import { restore } from "../backup/restore.ts";
+import type { Coordinator } from "../coordinator.ts";
+import { bytesOf } from "./body-bytes.ts";
+
+/** Nothing that a later version replaces is freed during a backup, so its reader may pause only this long. */
+const STALL_MS = 600_000;
+
+/** `app` must leave bodies unread. */
+export function backupRoutes(app: FastifyInstance, { database }: Coordinator): void {
+  // Fastify would answer a HEAD by reading the whole backup.
+  app.get("/v1/backup", { exposeHeadRoute: false }, async (_request, reply) => {
+    const { bytes, close } = await dump(database);
+    reply.raw.once("close", close);
+    if (reply.raw.destroyed) close();
+    reply.raw.setTimeout(STALL_MS, () => reply.raw.destroy());
+    return reply.type(BACKUP_TYPE).send(Readable.from(bytes, { objectMode: false }));
+  });
+  app.post("/v1/restore", (request) => restore(database, readBackup(bytesOf(request.raw), "the body", "bad_input")));
+}

@@ -128,6 +128,16 @@ describe.skipIf(!POSTGRES_PROGRAMS)("a catalog in PostgreSQL (needs Debian's pos
     },
   );
 
+  test("a silent leader is given longer while it is still connected", async () => {
+    const { link, url } = await linked({ ...QUICK, patienceMs: 0 });
+    link.freeze();
+    const standby = begin(url, { ...QUICK, silenceMs: { disconnected: -1, connected: Infinity } });
+    await standby.waiting();
+    link.mend();
+    link.cut();
+    await standby.opened;
+  });
+
   test("a leader that freezes in the middle of a write blocks nobody, and cannot compact", async () => {
     const { link, url, leader } = await linked();
     await leader.log.append(commit(1, "x".repeat(2 ** 20)));

@@ -41,7 +41,7 @@ export async function createTables(server: Server): Promise<void> {
 
 export async function readCatalogRow(server: Server): Promise<CatalogRow> {
   const rows = await server.run<CatalogRow>(
-    "SELECT *, EXISTS (SELECT FROM pg_stat_activity WHERE pid = leader_pid) AS is_connected FROM arrayview_catalog",
+    "SELECT *, leader_pid IN (SELECT pid FROM pg_stat_activity) IS TRUE AS is_connected FROM arrayview_catalog",
   );
   if (rows.length !== 1) fail("corrupt", `${server.name} is damaged: arrayview_catalog has ${rows.length} rows, not 1`);
   const [row] = rows;

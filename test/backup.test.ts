@@ -128,6 +128,15 @@ test("what commits during a backup is not in it, nor are its batch ids or the cl
   expect(await target.batch("A", "i,j,r\n3,3,3\n", { id: "meanwhile" })).toMatchObject({ duplicate: false });
 });
 
+test("a restore makes as many copies as its cluster asks for", async () => {
+  const [source, target] = [await filled(), await served(3)];
+  for (const cluster of [source, target])
+    await cluster.sql("SET cluster.replicas = 2; SET cluster.timeout_seconds = 2");
+  await restoreBackup(target.session, FORMAT_1);
+  await target.crash(["n1"]);
+  expect(await contentsOf(target)).toEqual(await contentsOf(source));
+});
+
 test("wide rows are cut into records of bounded size", async () => {
   const [source, target] = [await served(1), await served(2)];
   await source.sql("CREATE ARRAY W <s:string> [i=0,*]");

@@ -252,7 +252,7 @@ describe.skipIf(!POSTGRES_PROGRAMS)("a catalog in PostgreSQL (needs Debian's pos
     };
     const rows = async (coordinator, sql) => (await toSqlResult(await coordinator.sql(sql))).rows;
     for (const id of ["n1", "n2"]) {
-      const options = { id, address: `${id}:*`, coordinator: "coordinator", cacheBytes: 2 ** 30 };
+      const options = { id, address: `${id}:*`, coordinators: ["coordinator"], cacheBytes: 2 ** 30 };
       const node = await startNode(options, environment());
       onTestFinished(() => node.stop());
     }

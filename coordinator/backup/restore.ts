@@ -62,7 +62,9 @@ class Restoration {
   }
 
   private async next(): Promise<Entry> {
-    const entry = this.held ?? must<Entry>((await this.entries.next()).value, "the end of the backup");
+    // A slow sender must not keep the cluster from regrouping after a loss.
+    const { job } = this.transaction;
+    const entry = this.held ?? must<Entry>((await job.whileAlive(this.entries.next())).value, "the end of the backup");
     this.held = undefined;
     return entry;
   }

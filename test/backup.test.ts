@@ -137,6 +137,14 @@ test("a restore makes as many copies as its cluster asks for", async () => {
   expect(await contentsOf(target)).toEqual(await contentsOf(source));
 });
 
+test("a restore is refused while too few nodes are left for its copies", async () => {
+  const target = await served(2);
+  await target.sql("SET cluster.replicas = 2; SET cluster.timeout_seconds = 2");
+  await target.crash(["n1"]);
+  await vi.waitFor(() => expect(target.coordinator.catalog.nodes).toEqual(["n2"]), { timeout: 60_000 });
+  await expect(restoreBackup(target.session, FORMAT_1)).rejects.toThrow("must be held by 2 nodes");
+});
+
 test("wide rows are cut into records of bounded size", async () => {
   const [source, target] = [await served(1), await served(2)];
   await source.sql("CREATE ARRAY W <s:string> [i=0,*]");

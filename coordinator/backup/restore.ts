@@ -11,6 +11,7 @@ import { directorySchema } from "../batch/key-directory.ts";
 import { Catalog } from "../catalog/catalog.ts";
 import type { ArrayEntry, Change, Read } from "../catalog/model.ts";
 import { SETTINGS } from "../catalog/settings.ts";
+import { checkCopies } from "../cluster/mirrors.ts";
 import type { Database } from "../database.ts";
 import { feedsOf } from "../dataflow/stages.ts";
 import { beginStage, buildFrom } from "../maintenance/build.ts";
@@ -29,6 +30,7 @@ export async function restore(database: Database, entries: AsyncGenerator<Entry>
       const { catalog, workspaces } = transaction.context;
       const taken = [...catalog.arrays.values()].find(({ name }) => name !== undefined);
       if (taken) fail("conflict", `a restore needs an empty cluster, and this one has the array ${taken.name}`);
+      checkCopies(transaction);
       return new Restoration(transaction, entries).run().catch((error) => {
         // An abort forgets only the arrays that got rows.
         workspaces.clear();

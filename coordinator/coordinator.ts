@@ -7,6 +7,7 @@ import type { JsonValue } from "../shared/values/display.ts";
 import type { Spelling } from "../shared/values/spelling.ts";
 import { applyBatch, type Batch } from "./batch/batch.ts";
 import { Ingest } from "./batch/ingest.ts";
+import { Intake } from "./batch/intake.ts";
 import { readAhead } from "./batch/read-ahead.ts";
 import { Rejects } from "./batch/rejects.ts";
 import { Replay, Spool } from "./batch/replay.ts";
@@ -37,6 +38,7 @@ const BATCHES_LISTED = 100;
 export class Coordinator {
   private readonly recent: BatchSummary[] = [];
   private readonly supervisor: Supervisor;
+  private readonly intake = new Intake();
   private readonly spool: Spool;
   private housekeeping?: Housekeeping;
 
@@ -130,21 +132,27 @@ export class Coordinator {
     checkLimit(id?.length ?? 0, "batchIdLength", "the length of a batch id");
     const array = this.catalog.writable(name);
     const settings = settingsOf(this.catalog);
-    const source = new Replay(blocks, settings["cluster.replicas"] > 1 ? this.spool : undefined);
+    const ticket = this.intake.enter(blocks);
+    const source = new Replay(ticket.blocks, settings["cluster.replicas"] > 1 ? this.spool : undefined);
     const begin = async (): Promise<Batch> => {
       const rejects = new Rejects(onError === "skip");
       const ingest = new Ingest(array.schema, rejects, spelling);
       const slices = await readAhead(ingest.slices(source.read(), mode, settings["batch.slice_rows"]));
       return { array, id, arrivalMs, slices, ingest, rejects };
     };
-    const result = await (async () => {
+    try {
       const begun = [await begin()];
-      return this.database.write(async (transaction) =>
-        applyBatch(transaction, begun.pop() ?? (await transaction.job.whileAlive(begin()))),
-      );
-    })().finally(() => source.close());
-    if (!result.duplicate) this.list(name, id, result);
-    return result;
+      const result = await this.database.write(async (transaction) => {
+        ticket.takeTurn();
+        // After the loss of a node it begins again.
+        return applyBatch(transaction, begun.pop() ?? (await transaction.job.whileAlive(begin())));
+      });
+      if (!result.duplicate) this.list(name, id, result);
+      return result;
+    } finally {
+      source.close();
+      ticket.close();
+    }
   }
 
   /** Recomputes one view, or each in turn, and compares. */

@@ -141,6 +141,12 @@ export class Database {
   async whenWhole(): Promise<void> {
     // A writer that is ahead in the queue may regroup first, and then go on for long.
     while (!this.members.isWhole) await Promise.race([this.regrouping.run(), this.members.changed()]);
+    await this.confirmLead();
+  }
+
+  /** Fails if another coordinator may have taken over. To be awaited before anything is answered from memory. */
+  async confirmLead(): Promise<void> {
+    await this.log.confirm?.();
     if (this.log.failure) throw this.log.failure;
   }
 
@@ -180,7 +186,7 @@ export class Database {
   }
 
   private async regroup(): Promise<void> {
-    if (this.log.failure) throw this.log.failure;
+    await this.confirmLead();
     if (!this.members.isBroken) return;
     // The reset undoes and frees all this.
     this.aborted.length = 0;

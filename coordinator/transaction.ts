@@ -28,6 +28,8 @@ export class Transaction {
   readonly historyRuns: HistoryRun[] = [];
   /** Whether it makes a new version. Background work does not. */
   isVisible = false;
+  /** For a restore: the version that it follows, if that is later than the catalog's. */
+  afterVersion = 0;
   /** The stored rows that it has examined. */
   rowsScanned = 0;
   readonly ledger: Ledger;
@@ -49,7 +51,7 @@ export class Transaction {
 
   /** The version that readers will see once it has committed. */
   get version(): number {
-    return this.context.catalog.version + Number(this.isVisible);
+    return Math.max(this.context.catalog.version, this.afterVersion) + Number(this.isVisible);
   }
 
   /** The stages of all views, each after those that it reads. */

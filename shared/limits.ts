@@ -14,6 +14,8 @@ export const LIMITS = {
   chunksPerArray: 500_000,
   textRowCharacters: 16 * 2 ** 20,
   batchIdLength: 256,
+  batchRows: 10_000_000_000,
+  queuedBatches: 256,
   jsonResultValues: 20_000_000,
   gridCells: 250_000_000,
   localNodes: 64,

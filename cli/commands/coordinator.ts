@@ -15,11 +15,15 @@ interface Options extends ServerOptions, HttpOptions {
 const CHECKPOINT_PATIENCE_MS = 4000;
 
 export function coordinator(options: Options): Promise<void> {
-  const { nodes, replicas, listen } = options;
+  const { nodes, replicas, catalog, listen } = options;
   return runServer(COORDINATOR_KEY, options, async (environment) => {
     const { log } = environment;
     const settings = await httpSettingsOf(options);
-    const server = await Coordinator.open(listen, environment);
+    const openLog =
+      catalog === undefined
+        ? undefined
+        : (await import("../../coordinator/catalog/postgres-log.ts")).postgresLog(catalog, log);
+    const server = await Coordinator.open(listen, environment, openLog);
     await tellLauncher({ kind: "listening", address: server.address });
     log.info(`waiting for nodes at ${server.address}`);
     const [{ serveHttp }] = await Promise.all([

@@ -140,9 +140,7 @@ class Restoration {
       fail("bad_input", `the backup has ${arrays} arrays, ${views} views and ${rows} rows, but its end says otherwise`);
     await transaction.seal();
 
-    // A commit makes the next version, so the cluster skips ahead first. It is empty, so no reader can tell these apart.
-    const { catalog } = transaction.context;
-    catalog.apply({ version: Math.max(catalog.version, saved.version), idFloor: catalog.idFloor, changes: [] });
+    transaction.afterVersion = saved.version;
     transaction.isVisible = true;
     const since = transaction.version;
     for (const change of this.changes) transaction.record(beginningAt(since, change));

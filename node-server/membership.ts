@@ -19,7 +19,7 @@ export interface Vitals {
 
 /** A node's standing in its cluster: who it is, whom it obeys, and whom it can reach. */
 export class Membership {
-  private incarnation: number;
+  incarnation: number;
   private epoch = 0;
   private refusal?: string;
 

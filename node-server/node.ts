@@ -129,7 +129,7 @@ export async function startNode(options: NodeOptions, environment: Environment):
     fetchExcerpts: (request, job) => serveExcerpts(request, runs, jobs.get(job)),
     fetchCopies: (ids) => ids.map((copy) => copies.get(copy).toImage()),
     deliver: (deliveries, job) => jobs.get(job).receive(deliveries),
-    ping: () => undefined,
+    ping: () => membership.incarnation,
   };
 
   rpc.onTraffic = (jobId, bytesSent, bytesReceived) => {

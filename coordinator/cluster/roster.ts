@@ -63,6 +63,7 @@ export class Roster {
         throw new Interruption("a node was lost while another joined");
       for (const address of others) members.rpc.tell(address, "setPeers", members.addresses, members.epoch);
       await this.reset(present);
+      context.lostViews.retry();
       if (others.length > 0) context.log.info(`node ${present.map(({ id }) => id).join(", ")} joined`);
     } catch (error) {
       if (context.catalog.nodes.length === others.length) throw error;
@@ -108,6 +109,8 @@ export class Roster {
     };
     const present = catalog.nodes.flatMap((id) => members.find(id) ?? []);
     if (members.isSuspect) await this.shunWorstConnected(present);
+    // A node is struck off only in favour of others that are known to have outlived it.
+    if (missing.length > 0) await Promise.all(present.map((member) => this.confirmAlive(member)));
     checkUndisturbed();
     // Even with nobody missing: a coordinator that is fenced off must find out before it resets a node.
     await this.commit(missing.map((id) => ({ kind: "node", id, state: "down" })));
@@ -117,6 +120,11 @@ export class Roster {
     await this.reset(present);
     checkUndisturbed();
     members.markWhole();
+  }
+
+  private async confirmAlive(member: Member): Promise<void> {
+    const incarnation = await this.members.rpc.call(member.address, "ping", null, NO_JOB);
+    if (incarnation !== member.incarnation) this.members.shun(member, "restarted");
   }
 
   private async shunWorstConnected(present: readonly Member[]): Promise<void> {

@@ -368,5 +368,6 @@ export interface NodeApi {
   fetchExcerpts(request: ExcerptRequest): Excerpts;
   fetchCopies(copies: readonly number[]): CopyImage[];
   deliver(deliveries: readonly Delivery[]): void;
-  ping(request: null): void;
+  /** Returns its incarnation. */
+  ping(request: null): number;
 }

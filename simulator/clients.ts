@@ -1,0 +1,158 @@
+import { ok } from "node:assert/strict";
+import type { Coordinator } from "../coordinator/coordinator.ts";
+import { toSqlResult } from "../coordinator/http/results.ts";
+import { tableOfRows } from "../shared/columns/table.ts";
+import { asArrayViewError, type ErrorCode } from "../shared/errors.ts";
+import type { SourceBlock } from "../shared/formats/source.ts";
+import type { BatchResult, SqlResult } from "../shared/protocol/api.ts";
+import type { SimulatedCluster } from "./cluster.ts";
+import { History } from "./history.ts";
+import { ARRAYS, type Batch, createArrays, type Relation, SIDE } from "./model.ts";
+import type { Life } from "./time.ts";
+
+const FIELDS = ["op", "id", "x", "y", "v"].map((name) => ({ name, type: name === "op" ? "string" : "int64" }) as const);
+const IDS = 40;
+const BLOCK_ROWS = 8;
+
+/** The users of a simulated cluster. They note all that they are told. */
+export class Clients {
+  readonly history = new History();
+  /** Those that exist for certain. */
+  readonly relations = [...ARRAYS];
+  /** The errors that the faults so far can explain. */
+  readonly excused = new Set<ErrorCode>(["unavailable"]);
+  private readonly sent: Batch[] = [];
+  private firstVersion = 0;
+
+  constructor(private readonly cluster: SimulatedCluster) {}
+
+  async setUp(): Promise<void> {
+    const { dice } = this.cluster;
+    const { version } = await this.sql(`${createArrays(dice.pick([undefined, undefined, 4, 6]))};
+      SET chunk.max_rows = ${dice.pick([6, 12, 100])}; SET batch.slice_rows = ${dice.pick([10, 100, 100])};
+      SET maintenance.strategy = '${dice.pick(["reassign", "reassign", "static"])}';
+      SET maintenance.lambda = ${dice.pick([0, 0.5])}; SET history.versions = ${dice.pick([2, 100])}`);
+    this.firstVersion = version;
+  }
+
+  async createView(view: Relation): Promise<void> {
+    if (this.relations.includes(view)) return;
+    this.history.saw((await this.sql(`CREATE ARRAY VIEW IF NOT EXISTS ${view.name} AS ${view.select}`)).version);
+    this.relations.push(view);
+  }
+
+  newBatch(): Batch {
+    const { dice } = this.cluster;
+    const array = dice.pick(["points", "points", "ledger"] as const);
+    const changes = dice.times(dice.pick([1, 6, 18]), () => ({
+      op: array === "ledger" ? ("insert" as const) : dice.pick(["update", "update", "update", "delete"] as const),
+      point: { id: dice.int(1, IDS), x: dice.int(0, SIDE - 1), y: dice.int(0, SIDE - 1), v: dice.int(0, 9) },
+    }));
+    const batch = { id: `b${this.sent.length}`, array, changes };
+    this.sent.push(batch);
+    return batch;
+  }
+
+  /** Sends it until it is acknowledged. */
+  async write(batch: Batch): Promise<void> {
+    this.acknowledged(batch, await this.cluster.insist((coordinator, life) => this.send(batch, coordinator, life)));
+  }
+
+  async writeOnce(batch: Batch): Promise<void> {
+    this.acknowledged(batch, await this.cluster.ask((coordinator, life) => this.send(batch, coordinator, life)));
+  }
+
+  /** A new batch, sent with or without patience; an old one again; or one whose last row is bad. */
+  async writeSomehow(): Promise<void> {
+    const { dice } = this.cluster;
+    const kind = dice.pick(["new", "new", "new", "new", "new", "hasty", "again", "bad"]);
+    if (kind === "again" && this.sent.length > 0) return this.write(dice.pick(this.sent));
+    const batch = this.newBatch();
+    if (kind !== "bad") return kind === "hasty" ? this.writeOnce(batch) : this.write(batch);
+    this.sent.pop();
+    const changes = [...batch.changes, { op: "insert", point: { id: 0, x: SIDE, y: 0, v: 0 } } as const];
+    const code = await this.write({ ...batch, id: "bad", changes }).catch((error) => asArrayViewError(error).code);
+    ok(code === "bad_input" || (code && this.excused.has(code)), `a batch with a bad row ended with ${code}`);
+  }
+
+  /** Reads an array or a view: as it is, as it was, or by its own query. A slow reader takes its rows much later. */
+  readSomehow(): Promise<void> {
+    const { dice } = this.cluster;
+    const relation = dice.pick([...this.relations, ...this.relations.slice(ARRAYS.length)]);
+    const pauseMs = dice.pick([0, 0, 20, 3000]);
+    if (relation.select && dice.chance(0.2)) return this.read(relation, { from: `(${relation.select})`, pauseMs });
+    const asOf =
+      !relation.select && dice.chance(0.3)
+        ? dice.int(this.firstVersion, Math.max(this.firstVersion, this.history.latest))
+        : undefined;
+    return this.read(relation, { asOf, pauseMs }).catch((error) => {
+      if (asOf === undefined || asArrayViewError(error).code !== "not_found") throw error;
+    });
+  }
+
+  async read(relation: Relation, how: { from?: string; asOf?: number; pauseMs?: number } = {}): Promise<void> {
+    const { from = relation.name, asOf, pauseMs } = how;
+    const query = `SELECT ${relation.columns} FROM ${from}${asOf === undefined ? "" : ` AS OF VERSION ${asOf}`}`;
+    const { latest } = this.history;
+    const { version, rows } = await this.sql(query, pauseMs);
+    ok(version >= latest, `${query} saw version ${version}, though ${latest} had been seen before it began`);
+    this.history.saw(version);
+    this.history.readings.push({ relation, query, version: asOf ?? version, rows });
+    this.cluster.tell(`read ${relation.name} at version ${asOf ?? version}`);
+  }
+
+  async readAll(): Promise<void> {
+    for (const relation of this.relations) await this.unlessExcused(this.read(relation));
+  }
+
+  /** Asks what became of the batches whose answers were lost. To be called when none is on its way. */
+  async inquire(): Promise<void> {
+    for (const batch of this.sent) {
+      const known = await this.cluster.insist(async ({ catalog }) =>
+        catalog.writable(batch.array).batches.get(batch.id),
+      );
+      ok(known || !this.history.versions.has(batch), `the batch ${batch.id} was acknowledged, but is forgotten`);
+      if (known) this.history.applied(batch, known.result.version);
+    }
+  }
+
+  async unlessExcused(work: Promise<unknown>): Promise<void> {
+    await work.catch((error) => {
+      const { code, message } = asArrayViewError(error);
+      if (!this.excused.has(code)) throw error;
+      ok(code !== "corrupt" || /n\d+\/runs-/.test(message), `"${message}" names no file`);
+      this.cluster.tell(`a client was told: ${message}`);
+    });
+  }
+
+  private sql(text: string, pauseMs = 0): Promise<SqlResult> {
+    return this.cluster.insist(async (coordinator, life) => {
+      const answer = await coordinator.sql(text);
+      if (pauseMs > 0) await life.sleep(pauseMs);
+      return coordinator.consume(answer, toSqlResult);
+    });
+  }
+
+  private send({ id, array, changes }: Batch, coordinator: Coordinator, life: Life): Promise<BatchResult> {
+    const gapMs = this.cluster.dice.pick([0, 0, 0, 5, 1000]);
+    async function* blocks(): AsyncGenerator<SourceBlock> {
+      for (let at = 0; at < changes.length; at += BLOCK_ROWS) {
+        if (gapMs > 0) await life.sleep(gapMs);
+        const rows = changes.slice(at, at + BLOCK_ROWS).map(({ op, point: { id, x, y, v } }) => [op, id, x, y, v]);
+        yield {
+          fields: FIELDS,
+          table: tableOfRows(
+            FIELDS.map(({ type }) => type),
+            rows,
+          ),
+        };
+      }
+    }
+    return coordinator.batch(array, blocks(), { id, mode: "changes" });
+  }
+
+  private acknowledged(batch: Batch, { version, duplicate }: BatchResult): void {
+    this.cluster.tell(`${batch.id} made version ${version}${duplicate ? " before" : ""}`);
+    this.history.applied(batch, version);
+  }
+}

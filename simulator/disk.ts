@@ -1,0 +1,125 @@
+import type { Disk, DiskFile } from "../shared/runtime/disk.ts";
+import type { Dice } from "./dice.ts";
+import type { Life } from "./time.ts";
+
+export type DiskCall = "open" | "read" | "write" | "truncate" | "sync" | "rename" | "remove";
+
+interface File {
+  /** What a process sees, and what is certain to outlast a power cut. Neither is changed in place. */
+  cached: Buffer;
+  synced: Buffer;
+}
+
+const SECTOR_BYTES = 512;
+const EMPTY = Buffer.alloc(0);
+
+/** A disk that promises no more than `Disk` does. It outlives the processes that mount it. */
+export class SimulatedDisk {
+  readonly files = new Map<string, File>();
+  /** Hears of each call just before it takes effect. If it throws, the call fails; a write then gets halfway. */
+  onCall?: (call: DiskCall, name: string) => void;
+  /** While it is set, no call returns. */
+  hang?: Promise<void>;
+  /** Files whose removal is not yet durable. */
+  private readonly removed = new Map<string, File>();
+
+  constructor(
+    private readonly host: string,
+    private readonly dice: Dice,
+  ) {}
+
+  mount(life: Life): Disk {
+    const call = async <T>(kind: DiskCall, name: string, effect: () => T, halfEffect?: () => void): Promise<T> => {
+      if (this.hang) await this.hang;
+      await life.sleep(this.dice.random() * (kind === "sync" ? 3 : 0.3));
+      try {
+        this.onCall?.(kind, name);
+      } catch (error) {
+        halfEffect?.();
+        throw error;
+      }
+      const result = life.isOver ? undefined : { value: effect() };
+      // The process may end after the effect, and before it hears of it.
+      if (!result || kind !== "read") await life.sleep(0.1);
+      return result?.value ?? new Promise(() => undefined);
+    };
+    const fileOf = (file: File, name: string): DiskFile => {
+      const put = (offset: number, bytes: Buffer): true => {
+        file.cached = Buffer.concat([
+          file.cached.subarray(0, offset),
+          bytes,
+          file.cached.subarray(offset + bytes.length),
+        ]);
+        return true;
+      };
+      return {
+        size: async () => file.cached.length,
+        read: (offset, length) =>
+          call("read", name, () => new Uint8Array(file.cached.subarray(offset, offset + length))),
+        async write(offset, parts) {
+          const bytes = Buffer.concat(parts);
+          await call(
+            "write",
+            name,
+            () => put(offset, bytes),
+            () => put(offset, bytes.subarray(0, bytes.length >> 1)),
+          );
+        },
+        truncate: async (size) =>
+          void (await call("truncate", name, () => (file.cached = file.cached.subarray(0, size)))),
+        sync: async () => void (await call("sync", name, () => (file.synced = file.cached))),
+        close: async () => undefined,
+      };
+    };
+    return {
+      pathOf: (name) => `${this.host}/${name}`,
+      list: async () => [...this.files.keys()],
+      open: (name) =>
+        call("open", name, () =>
+          fileOf(this.files.get(name) ?? this.link(name, { cached: EMPTY, synced: EMPTY }), name),
+        ),
+      rename: async (from, to) => void (await call("rename", from, () => this.link(to, this.unlink(from)))),
+      remove: async (name) =>
+        void (await call("remove", name, () => this.files.has(name) && this.removed.set(name, this.unlink(name)))),
+    };
+  }
+
+  /** Of what was not synced, any sectors may have reached the disk, and the file may have any length between the two. */
+  cutPower(): void {
+    const { dice } = this;
+    for (const [name, file] of this.removed) if (dice.chance(0.5)) this.files.set(name, file);
+    this.removed.clear();
+    for (const file of this.files.values()) {
+      const { cached, synced } = file;
+      if (cached === synced) continue;
+      const [shorter, longer] = [cached.length, synced.length].sort((a, b) => a - b);
+      const left = Buffer.concat([synced], dice.pick([synced.length, cached.length, dice.int(shorter, longer)]));
+      const share = dice.pick([0, 0.5, 1]);
+      for (let at = 0; at < Math.min(left.length, cached.length); at += SECTOR_BYTES)
+        if (dice.chance(share)) cached.copy(left, at, at, at + SECTOR_BYTES);
+      file.cached = file.synced = left;
+    }
+  }
+
+  flipBit(name: string): void {
+    const file = this.files.get(name);
+    if (!file || file.synced.length === 0) return;
+    const [at, bit] = [this.dice.int(0, file.synced.length - 1), 1 << this.dice.int(0, 7)];
+    const flipped = (bytes: Buffer): Buffer => Buffer.from(bytes.map((byte, i) => (i === at ? byte ^ bit : byte)));
+    [file.cached, file.synced] = [flipped(file.cached), flipped(file.synced)];
+  }
+
+  /** A new name is durable at once, and makes the removals before it so. */
+  private link(name: string, file: File): File {
+    this.removed.clear();
+    this.files.set(name, file);
+    return file;
+  }
+
+  private unlink(name: string): File {
+    const file = this.files.get(name);
+    if (!file) throw new Error(`there is no file ${name}`);
+    this.files.delete(name);
+    return file;
+  }
+}

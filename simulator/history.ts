@@ -1,0 +1,44 @@
+import { deepStrictEqual, ok } from "node:assert/strict";
+import { applyBatch, type Batch, type Relation, type State } from "./model.ts";
+
+interface Reading {
+  readonly relation: Relation;
+  readonly query: string;
+  readonly version: number;
+  readonly rows: readonly (readonly unknown[])[];
+}
+
+/** All that the clients were told. It is judged at the end, when the fate of every batch is known. */
+export class History {
+  /** No request that begins from now on may see an earlier version than this. */
+  latest = 0;
+  readonly readings: Reading[] = [];
+  /** The version that each batch made. */
+  readonly versions = new Map<Batch, number>();
+
+  saw(version: number): void {
+    this.latest = Math.max(this.latest, version);
+  }
+
+  applied(batch: Batch, version: number): void {
+    const before = this.versions.get(batch) ?? version;
+    ok(before === version, `the batch ${batch.id} made version ${before}, and then version ${version}`);
+    this.versions.set(batch, version);
+    this.saw(version);
+  }
+
+  /** Every reading must be what the batches up to its version, each applied once, add up to. */
+  judge(): void {
+    const batches = [...this.versions].sort(([, a], [, b]) => a - b);
+    ok(new Set(this.versions.values()).size === batches.length, "two batches made the same version");
+    const state: State = { points: [], ledger: [] };
+    const inOrder = (rows: Reading["rows"]): string[] => rows.map((row) => row.join()).sort();
+    for (const { relation, query, version, rows } of this.readings.toSorted((a, b) => a.version - b.version)) {
+      for (; batches.length > 0 && batches[0][1] <= version; batches.shift()) applyBatch(state, batches[0][0]);
+      const [got, expected] = [inOrder(rows), inOrder(relation.rows(state))];
+      const only = (a: string[], b: string[]): string => a.filter((row) => !b.includes(row)).join(" ") || "none";
+      const fault = `${query} at version ${version} gave ${got.length} rows for ${expected.length}`;
+      deepStrictEqual(got, expected, `${fault}; wrong: ${only(got, expected)}; lacking: ${only(expected, got)}`);
+    }
+  }
+}

@@ -1,0 +1,78 @@
+import type { Transport } from "../shared/transport/transport.ts";
+import type { Dice } from "./dice.ts";
+import type { Life, Timeline } from "./time.ts";
+
+/** The chances that befall each message. */
+export interface Weather {
+  readonly loss: number;
+  readonly repetition: number;
+  readonly garbling: number;
+  /** Each takes up to this long, so later ones overtake it. */
+  readonly delayMs: number;
+}
+
+export const CALM: Weather = { loss: 0, repetition: 0, garbling: 0, delayMs: 1 };
+
+/** A repeated message may turn up this much later. */
+const ECHO_MS = 8000;
+/** Heartbeats, probes and receipts are smaller than this. */
+const CHATTER_BYTES = 400;
+
+/** Addresses are `host:port`. */
+export class Network {
+  weather = CALM;
+  /** Hears of each message that is part of some work. */
+  onWork?: () => void;
+  /** "from to" for each direction that is cut, with how many faults cut it. */
+  private readonly cuts = new Map<string, number>();
+  private readonly inboxes = new Map<string, { life: Life; receive(message: Uint8Array): void }>();
+  private portCount = 0;
+
+  constructor(
+    private readonly time: Timeline,
+    private readonly dice: Dice,
+  ) {}
+
+  /** Returns how to mend it. */
+  cut(from: string, to: string): () => void {
+    const add = (count: number): unknown =>
+      this.cuts.set(`${from} ${to}`, (this.cuts.get(`${from} ${to}`) ?? 0) + count);
+    add(1);
+    return () => add(-1);
+  }
+
+  transportFor(life: Life): Transport {
+    return {
+      bind: async (wanted) => {
+        const address = wanted.replace("*", String(++this.portCount));
+        let isOpen = true;
+        return {
+          address,
+          onMessage: (receive) => this.inboxes.set(address, { life, receive: (message) => isOpen && receive(message) }),
+          send: (to, message) => isOpen && !life.isOver && this.carry(address, to, message),
+          forget: () => undefined,
+          close: () => (isOpen = false),
+        };
+      },
+    };
+  }
+
+  private carry(from: string, to: string, message: Uint8Array): void {
+    const { dice, weather } = this;
+    if (message.length > CHATTER_BYTES) this.onWork?.();
+    if (this.cuts.get(`${from.split(":")[0]} ${to.split(":")[0]}`) || dice.chance(weather.loss)) return;
+    const delays = [
+      weather.delayMs,
+      ...(dice.chance(weather.repetition) ? [dice.pick([weather.delayMs, ECHO_MS])] : []),
+    ];
+    for (const delayMs of delays) {
+      const copy = Buffer.from(message);
+      if (dice.chance(weather.garbling)) copy[dice.int(0, copy.length - 1)] ^= 1 << dice.int(0, 7);
+      this.time.after(delayMs * dice.random(), () => {
+        const inbox = this.inboxes.get(to);
+        if (inbox?.life.isFrozen) inbox.life.after(0, () => inbox.receive(copy));
+        else if (inbox && !inbox.life.isOver) inbox.receive(copy);
+      });
+    }
+  }
+}

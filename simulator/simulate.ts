@@ -1,0 +1,119 @@
+import { ok } from "node:assert/strict";
+import { Clients } from "./clients.ts";
+import { type Layout, SimulatedCluster } from "./cluster.ts";
+import { Dice } from "./dice.ts";
+import { Faults } from "./faults.ts";
+import { VIEWS } from "./model.ts";
+
+export interface Outcome {
+  readonly seed: number;
+  readonly failure?: string;
+  readonly story: readonly string[];
+  readonly faults: ReadonlyMap<string, number>;
+  readonly batches: number;
+  readonly reads: number;
+  readonly simulatedMs: number;
+}
+
+/** Once the faults have stopped, all work must be done within this time. */
+const RECOVERY_MS = 90_000;
+const LONGEST_FAULTS_MS = 300_000;
+/** A node that has started has checked all its runs after this time. */
+const SCRUB_MS = 14_000;
+
+/** One life of one cluster: clients work while faults come and go, and then all that they were told is checked. */
+export async function simulate(seed: number): Promise<Outcome> {
+  const dice = new Dice(seed);
+  const cluster = new SimulatedCluster(dice, randomLayout(dice));
+  const clients = new Clients(cluster);
+  const faults = new Faults(cluster, clients);
+  cluster.tell(JSON.stringify(cluster.layout));
+  const failure = await cluster.time.run(live(cluster, clients, faults)).then(
+    () => undefined,
+    (error) => (error instanceof Error ? error.stack : String(error)),
+  );
+  const { versions, readings } = clients.history;
+  return {
+    ...{ seed, story: cluster.story, faults: faults.counts, simulatedMs: cluster.time.nowMs },
+    failure: cluster.bugs.at(0) ?? failure,
+    batches: versions.size,
+    reads: readings.length,
+  };
+}
+
+function randomLayout(dice: Dice): Layout {
+  const replicas = dice.pick([1, 1, 2, 2, 2, 3]);
+  return {
+    nodes: replicas + dice.pick([0, 1, 1, replicas < 3 ? 2 : 1]),
+    replicas,
+    hasStandby: dice.chance(0.3),
+    cacheBytes: dice.pick([2 ** 30, 20_000]),
+    segmentBytes: dice.pick([2 ** 25, 8000]),
+  };
+}
+
+async function live(cluster: SimulatedCluster, clients: Clients, faults: Faults): Promise<void> {
+  const { dice, time } = cluster;
+  await time.within(RECOVERY_MS, "the start", clients.setUp());
+
+  let isStormy = true;
+  const often = async (least: number, most: number, act: () => Promise<void>): Promise<void> => {
+    for (let count = 0; count < least || (isStormy && count < most); count++) {
+      await time.sleep(dice.pick([0, 10, 1000, 6000]) * dice.random());
+      await clients.unlessExcused(act());
+    }
+  };
+  const createViews = async (): Promise<void> => {
+    for (const view of dice.some(VIEWS).slice(0, 2).flat()) {
+      await time.sleep(dice.pick([0, 0, 4000]) * dice.random());
+      await clients.createView(view);
+    }
+  };
+  const working = Promise.all([
+    clients.unlessExcused(createViews()),
+    ...dice.times(2, () => often(3, 6, () => clients.writeSomehow())),
+    often(3, 8, () => clients.readSomehow()),
+  ]);
+  // A client's failure ends the run at once.
+  const inflicting = time.within(LONGEST_FAULTS_MS, "the end of the faults", faults.inflict(dice.int(1, 6)));
+  await Promise.race([inflicting, working.then(() => inflicting)]);
+  isStormy = false;
+  cluster.tell("the faults have stopped");
+  await time.within(RECOVERY_MS, "the end of the clients' work", working);
+
+  await time.within(RECOVERY_MS, "the recovery", recover(cluster, clients, faults));
+  await time.within(RECOVERY_MS, "the restart after a disaster", surviveDisaster(cluster, clients));
+  clients.history.judge();
+}
+
+/** Every node is back, every copy is made, and all works. With one copy, harm to a file lasts. */
+async function recover(cluster: SimulatedCluster, clients: Clients, { harmed }: Faults): Promise<void> {
+  const { time, layout } = cluster;
+  if (harmed && layout.replicas > 1) {
+    cluster.kill(harmed);
+    cluster.start(harmed);
+    await time.sleep(SCRUB_MS);
+  }
+  const isHarmed = harmed !== undefined && layout.replicas === 1;
+  for (; ; await time.sleep(500)) {
+    const { nodes, runsToCopy, viewChunksToRecompute } = await cluster.insist(async (own) => own.status());
+    const up = nodes.filter(({ state, damagedRuns }) => state === "up" && (isHarmed || damagedRuns === 0));
+    if (up.length === cluster.nodes.length && runsToCopy === 0 && (isHarmed || viewChunksToRecompute === 0)) break;
+  }
+  if (!isHarmed) clients.excused.delete("corrupt");
+  await clients.unlessExcused(clients.write(clients.newBatch()));
+  await clients.inquire();
+}
+
+/** The power fails everywhere, and all but one of the copies' worth of nodes never come back. */
+async function surviveDisaster(cluster: SimulatedCluster, clients: Clients): Promise<void> {
+  const { dice, layout, nodes, coordinators } = cluster;
+  if (dice.chance(0.5)) await clients.readAll();
+  for (const host of cluster.hosts) cluster.cutPower(host);
+  const survivors = dice.shuffled(nodes).slice(layout.replicas - 1);
+  ok(survivors.length > 0, "more nodes were drained than could be spared");
+  cluster.tell(`the power fails, and only ${survivors.map(({ name }) => name)} come back`);
+  for (const host of [dice.pick(coordinators), ...survivors]) cluster.start(host);
+  await clients.readAll();
+  await clients.inquire();
+}

@@ -1,0 +1,111 @@
+import type { Clock } from "../shared/runtime/clock.ts";
+
+interface Event {
+  readonly atMs: number;
+  action?: () => void;
+}
+
+/** Time that passes only from one event to the next. Between two events, all promises that can settle do. */
+export class Timeline {
+  nowMs = 0;
+  eventCount = 0;
+  /** The latest first. Of two at one time, the one that was scheduled first happens first. */
+  private readonly events: Event[] = [];
+
+  /** Returns how to cancel it. */
+  after(ms: number, action: () => void): () => void {
+    const event: Event = { atMs: this.nowMs + ms, action };
+    let at = this.events.length;
+    while (at > 0 && this.events[at - 1].atMs <= event.atMs) at--;
+    this.events.splice(at, 0, event);
+    return () => (event.action = undefined);
+  }
+
+  sleep(ms: number): Promise<void> {
+    return new Promise((resolve) => this.after(ms, resolve));
+  }
+
+  /** Fails if `work` takes longer than `ms`. */
+  within<T>(ms: number, what: string, work: Promise<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      const cancel = this.after(ms, () => reject(new Error(`${what} did not happen within ${ms / 1000} s`)));
+      work.then(resolve, reject).finally(cancel);
+    });
+  }
+
+  /** Lets time pass until `story` ends. */
+  run<T>(story: Promise<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      let isOver = false;
+      story.then(resolve, reject).finally(() => (isOver = true));
+      const step = (): void => {
+        if (isOver) return;
+        const event = this.events.pop();
+        try {
+          if (!event) throw new Error("nothing more can happen, but the story has not ended");
+          this.nowMs = event.atMs;
+          this.eventCount++;
+          event.action?.();
+          setImmediate(step);
+        } catch (error) {
+          reject(error);
+        }
+      };
+      setImmediate(step);
+    });
+  }
+}
+
+/** One run of one process. All that happens to it comes through here, so it can be frozen, or ended between any two events. */
+export class Life {
+  isOver = false;
+  readonly ended: Promise<void>;
+  readonly clock: Clock;
+  private held?: (() => void)[];
+  private resolveEnded: () => void = () => undefined;
+
+  constructor(private readonly time: Timeline) {
+    this.ended = new Promise((resolve) => (this.resolveEnded = resolve));
+    this.clock = {
+      now: () => time.nowMs,
+      dateMs: () => Math.floor(time.nowMs),
+      cpuMs: () => 0,
+      after: (ms, action) => this.after(ms, action),
+      pause: () => this.sleep(0.1),
+    };
+  }
+
+  get isFrozen(): boolean {
+    return this.held !== undefined;
+  }
+
+  after(ms: number, action: () => void): () => void {
+    let isCancelled = false;
+    const happen = (): void => {
+      if (this.isOver || isCancelled) return;
+      if (this.held) this.held.push(happen);
+      else action();
+    };
+    this.time.after(ms, happen);
+    return () => (isCancelled = true);
+  }
+
+  /** Never resolves if the process ends first. */
+  sleep(ms: number): Promise<void> {
+    return new Promise((resolve) => this.after(ms, resolve));
+  }
+
+  freeze(): void {
+    this.held ??= [];
+  }
+
+  thaw(): void {
+    for (const happen of this.held ?? []) this.time.after(0, happen);
+    this.held = undefined;
+  }
+
+  end(): void {
+    this.isOver = true;
+    this.resolveEnded();
+  }
+}

@@ -1,6 +1,6 @@
 import { byName, sumOf } from "../shared/collections.ts";
 import type { BatchSummary, Status } from "../shared/protocol/api.ts";
-import { bytesOfChunk, type Chunk, keepersOf, liveRowsOf } from "./catalog/model.ts";
+import { bytesOfChunk, type Chunk, liveRowsOf } from "./catalog/model.ts";
 import { settingsOf } from "./catalog/settings.ts";
 import type { Database } from "./database.ts";
 
@@ -30,7 +30,7 @@ export function statusOf({ context: { catalog }, members }: Database, batches: r
   return {
     version: catalog.version,
     replicas,
-    runsToCopy: sumOf(catalog.allRuns(), (kept) => Number(keepersOf(kept).length < replicas)),
+    runsToCopy: catalog.runsShortOf(replicas).length,
     viewChunksToRecompute: sumOf(catalog.folds.values(), ({ lost }) => lost.size),
     nodes: ids.map((id) => {
       const [member, node] = [members.find(id), catalog.nodes.indexOf(id)];

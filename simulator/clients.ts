@@ -41,14 +41,8 @@ export class Clients {
     this.relations.push(view);
   }
 
-  newBatch(): Batch {
-    const { dice } = this.cluster;
-    const array = dice.pick(["points", "points", "ledger"] as const);
-    const changes = dice.times(dice.pick([1, 6, 18]), () => ({
-      op: array === "ledger" ? ("insert" as const) : dice.pick(["update", "update", "update", "delete"] as const),
-      point: { id: dice.int(1, IDS), x: dice.int(0, SIDE - 1), y: dice.int(0, SIDE - 1), v: dice.int(0, 9) },
-    }));
-    const batch = { id: `b${this.sent.length}`, array, changes };
+  newBatch(content = this.randomContent()): Batch {
+    const batch = { ...content, id: `b${this.sent.length}` };
     this.sent.push(batch);
     return batch;
   }
@@ -67,11 +61,12 @@ export class Clients {
     const { dice } = this.cluster;
     const kind = dice.pick(["new", "new", "new", "new", "new", "hasty", "again", "bad"]);
     if (kind === "again" && this.sent.length > 0) return this.write(dice.pick(this.sent));
-    const batch = this.newBatch();
-    if (kind !== "bad") return kind === "hasty" ? this.writeOnce(batch) : this.write(batch);
-    this.sent.pop();
-    const changes = [...batch.changes, { op: "insert", point: { id: 0, x: SIDE, y: 0, v: 0 } } as const];
-    const code = await this.write({ ...batch, id: "bad", changes }).catch((error) => asArrayViewError(error).code);
+    if (kind !== "bad") return kind === "hasty" ? this.writeOnce(this.newBatch()) : this.write(this.newBatch());
+    const { array, changes } = this.randomContent();
+    const outside = { op: "insert", point: { id: 0, x: SIDE, y: 0, v: 0 } } as const;
+    const code = await this.write({ id: "bad", array, changes: [...changes, outside] }).catch(
+      (error) => asArrayViewError(error).code,
+    );
     ok(code === "bad_input" || (code && this.excused.has(code)), `a batch with a bad row ended with ${code}`);
   }
 
@@ -123,6 +118,16 @@ export class Clients {
       ok(code !== "corrupt" || /n\d+\/runs-/.test(message), `"${message}" names no file`);
       this.cluster.tell(`a client was told: ${message}`);
     });
+  }
+
+  private randomContent(): Omit<Batch, "id"> {
+    const { dice } = this.cluster;
+    const array = dice.pick(["points", "points", "ledger"] as const);
+    const changes = dice.times(dice.pick([1, 6, 18]), () => ({
+      op: array === "ledger" ? ("insert" as const) : dice.pick(["update", "update", "update", "delete"] as const),
+      point: { id: dice.int(1, IDS), x: dice.int(0, SIDE - 1), y: dice.int(0, SIDE - 1), v: dice.int(0, 9) },
+    }));
+    return { array, changes };
   }
 
   private sql(text: string, pauseMs = 0): Promise<SqlResult> {

@@ -84,7 +84,7 @@ export class SimulatedDisk {
     };
   }
 
-  /** Of what was not synced, any sectors may have reached the disk, and the file may have any length between the two. */
+  /** Of what was not synced, some sectors may not have reached the disk, and the file may have any length between the two. */
   cutPower(): void {
     const { dice } = this;
     for (const [name, file] of this.removed) if (dice.chance(0.5)) this.files.set(name, file);
@@ -93,10 +93,13 @@ export class SimulatedDisk {
       const { cached, synced } = file;
       if (cached === synced) continue;
       const [shorter, longer] = [cached.length, synced.length].sort((a, b) => a - b);
-      const left = Buffer.concat([synced], dice.pick([synced.length, cached.length, dice.int(shorter, longer)]));
-      const share = dice.pick([0, 0.5, 1]);
-      for (let at = 0; at < Math.min(left.length, cached.length); at += SECTOR_BYTES)
-        if (dice.chance(share)) cached.copy(left, at, at, at + SECTOR_BYTES);
+      const left = Buffer.concat([cached], dice.pick([synced.length, cached.length, dice.int(shorter, longer)]));
+      synced.copy(left);
+      for (let holes = dice.int(0, 2); holes > 0; holes--) {
+        const at = dice.int(shorter, longer - 1);
+        const start = Math.max(synced.length, at - (at % SECTOR_BYTES));
+        left.subarray(start, at - (at % SECTOR_BYTES) + SECTOR_BYTES).fill(0);
+      }
       file.cached = file.synced = left;
     }
   }

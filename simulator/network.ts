@@ -15,8 +15,6 @@ export const CALM: Weather = { loss: 0, repetition: 0, garbling: 0, delayMs: 1 }
 
 /** A repeated message may turn up this much later. */
 const ECHO_MS = 8000;
-/** Heartbeats, probes and receipts are smaller than this. */
-const CHATTER_BYTES = 400;
 
 /** Addresses are `host:port`. */
 export class Network {
@@ -59,7 +57,7 @@ export class Network {
 
   private carry(from: string, to: string, message: Uint8Array): void {
     const { dice, weather } = this;
-    if (message.length > CHATTER_BYTES) this.onWork?.();
+    if (isWork(message)) this.onWork?.();
     if (this.cuts.get(`${from.split(":")[0]} ${to.split(":")[0]}`) || dice.chance(weather.loss)) return;
     const delays = [
       weather.delayMs,
@@ -75,4 +73,10 @@ export class Network {
       });
     }
   }
+}
+
+/** Not a heartbeat, a probe or a receipt. Its size must not decide, as V8 writes one number in several ways. */
+function isWork(message: Uint8Array): boolean {
+  const head = Buffer.from(message.buffer, message.byteOffset, Math.min(message.length, 400));
+  return head.includes("job") && !head.includes("heartbeat");
 }

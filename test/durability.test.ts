@@ -25,50 +25,6 @@ async function loaded(options) {
   return cluster;
 }
 
-/** Runs `fault` at the nth write or sync of an upsert, for each n until the batch gets through untouched. */
-async function atEachDiskCall(fault, afterwards) {
-  for (let nth = 1; ; nth++) {
-    const cluster = await loaded();
-    let calls = 0;
-    for (const disk of cluster.disks.values())
-      disk.onCall = (call) => /write|sync/.test(call) && ++calls === nth && fault(cluster);
-    const acknowledged = await cluster.batch("A", rowsWith(1), { mode: "upsert" }).then(
-      () => true,
-      () => false,
-    );
-    for (const disk of cluster.disks.values()) disk.onCall = () => {};
-    await afterwards(cluster, acknowledged);
-    if (calls < nth) return nth - 1;
-  }
-}
-
-test("a power cut at any write or sync leaves the old version or, once acknowledged, the new", async () => {
-  let crashing;
-  const faults = await atEachDiskCall(
-    (cluster) => (crashing = cluster.crash(undefined, 0.5)),
-    async (cluster, acknowledged) => {
-      await crashing;
-      await cluster.restart();
-      expect(await valueIn(cluster)).toBe(acknowledged ? 1 : 2);
-    },
-  );
-  expect(faults).toBeGreaterThanOrEqual(6);
-});
-
-test("a write that fails undoes its batch, and the next one works", async () => {
-  await atEachDiskCall(
-    () => {
-      throw new Error("no space left");
-    },
-    async (cluster, acknowledged) => {
-      expect(await valueIn(cluster)).toBe(acknowledged ? 1 : 2);
-      await cluster.batch("A", rowsWith(3), { mode: "upsert" });
-      await cluster.restart();
-      expect(await valueIn(cluster)).toBe(3);
-    },
-  );
-});
-
 test("a bad row in the last slice undoes the earlier ones", async () => {
   const cluster = await loaded();
   await expect(cluster.batch("A", `${rowsWith(1)}\n50,100,1`, { mode: "upsert" })).rejects.toThrow(

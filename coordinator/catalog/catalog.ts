@@ -105,6 +105,11 @@ export class Catalog {
     return [...this.allRuns()].flatMap((kept) => (keepersOf(kept).includes(node) ? kept.run : []));
   }
 
+  /** The runs that fewer than `replicas` nodes have. */
+  runsShortOf(replicas: number): number[] {
+    return [...this.allRuns()].flatMap((kept) => (keepersOf(kept).length < replicas ? kept.run : []));
+  }
+
   apply({ version, idFloor, job = this.lastJob, changes }: Commit): void {
     this.lastJob = job;
     this.version = version;

@@ -3,6 +3,7 @@ import { Queue, SingleFlight } from "../../shared/runtime/queue.ts";
 import { keepersOf } from "../catalog/model.ts";
 import type { Database } from "../database.ts";
 import type { Transaction } from "../transaction.ts";
+import { mirrorCount } from "./mirrors.ts";
 import { Moves } from "./moves.ts";
 import { planExit, planMirrors, planShare } from "./plan-moves.ts";
 
@@ -82,8 +83,10 @@ async function stepTowardsBalance(moves: Moves): Promise<boolean> {
   await moves.run();
   if (!moves.isEmpty || node < 0) return moves.isEmpty;
   transaction.record({ kind: "node", id: catalog.nodes[node], state: "up" });
-  // It may have kept some from before it went down.
-  const spares = [...catalog.allRuns()].flatMap((kept) => (keepersOf(kept).includes(node) ? [] : kept.run));
+  // It may have kept some from before it went down. One that could not be copied may yet be mended from those.
+  const isSpare = (keepers: readonly number[]): boolean =>
+    !keepers.includes(node) && keepers.length > mirrorCount(transaction);
+  const spares = [...catalog.allRuns()].flatMap((kept) => (isSpare(keepersOf(kept)) ? kept.run : []));
   transaction.garbage.departures.push({ node, runs: spares });
   return false;
 }
@@ -92,8 +95,10 @@ async function stepTowardsBalance(moves: Moves): Promise<boolean> {
 async function stepOut(transaction: Transaction, id: string, bytes: number): Promise<boolean> {
   const { catalog } = transaction.context;
   if (!catalog.nodeStates.has(id)) fail("not_found", `there is no node ${id}; there are ${catalog.nodes.join(", ")}`);
-  if (!catalog.nodes.includes(id)) return false;
   const replicas = transaction.settings["cluster.replicas"];
+  if (catalog.nodeStates.get(id) === "down" && catalog.runsShortOf(replicas).length > 0)
+    fail("conflict", `node ${id} is down, and cannot be retired until the others have made up for its copies`);
+  if (!catalog.nodes.includes(id)) return false;
   if (catalog.nodes.length <= replicas)
     fail("conflict", `node ${id} cannot be drained: cluster.replicas is ${replicas}, so that many nodes must remain`);
   const moves = new Moves(transaction, bytes);

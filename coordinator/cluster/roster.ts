@@ -159,7 +159,10 @@ export class Roster {
             ...{ epoch, self, peers, incarnation: member.incarnation, lastJob: catalog.lastJob },
             cluster: must(catalog.cluster, "the cluster's id"),
             runs: catalog.runsOn(self),
-            spares: catalog.nodeStates.get(member.id) === "filling" ? this.shortRuns() : [],
+            spares:
+              catalog.nodeStates.get(member.id) === "filling"
+                ? catalog.runsShortOf(settingsOf(catalog)["cluster.replicas"])
+                : [],
             copies: folds.flatMap(({ own }) => own),
           },
           NO_JOB,
@@ -180,11 +183,5 @@ export class Roster {
     if (error instanceof Interruption || this.members.isStopped) throw error;
     this.members.shun(member, `could not be reset (${messageOf(error)})`);
     throw new Interruption(messageOf(error));
-  }
-
-  private shortRuns(): number[] {
-    const { catalog } = this.context;
-    const wanted = settingsOf(catalog)["cluster.replicas"];
-    return [...catalog.allRuns()].flatMap((kept) => (keepersOf(kept).length < wanted ? kept.run : []));
   }
 }

@@ -78,6 +78,7 @@ export class DurableRuns {
 
   /** Mends what it can of all that is known to be damaged. */
   async mendAll(): Promise<void> {
+    await this.segments.recheck();
     for (const ids of inGroups([...this.segments.damaged.keys()], RUNS_PER_REPAIR, () => 1)) await this.mend(ids);
   }
 

@@ -23,6 +23,8 @@ interface Segment {
   liveBytes: number;
   /** Set once nothing may be added to it. */
   isClosed?: boolean;
+  /** Set while it may have blocks that could not be listed. */
+  isPartial?: boolean;
   /** Set once some part of it could not be read. */
   damage?: ArrayViewError;
 }
@@ -85,8 +87,17 @@ export class Segments<T extends Stored> {
   /** Those of the given items that can be read, and any live ones that share their blocks. */
   read(ids: readonly number[]): Promise<T[]> {
     return this.queue.run(async () => {
-      const blocks = new Set(ids.flatMap((id) => this.entries.get(id)?.block ?? []));
-      return (await Promise.all([...blocks].map((block) => this.liveItems(block)))).flat();
+      return (await Promise.all(this.blocksOf(ids).map((block) => this.liveItems(block)))).flat();
+    });
+  }
+
+  /** Tries again to read the damaged items, as a disk's errors may pass. */
+  recheck(): Promise<void> {
+    return this.queue.run(async () => {
+      const ids = [...this.damaged.keys()];
+      for (const segment of this.segments.filter(({ isPartial }) => isPartial))
+        await this.openSegment(segment, (id) => this.damaged.has(id));
+      for (const block of this.blocksOf(ids)) await this.payloadOf(block);
     });
   }
 
@@ -137,6 +148,8 @@ export class Segments<T extends Stored> {
   }
 
   private nextToFree(): Segment | undefined {
+    // Until all the files have been listed, one that looks empty may not be.
+    if (this.lastNumber === undefined) return undefined;
     // A damaged file may hold all that is left of a damaged item.
     const free = this.segments.filter(({ damage }) => !damage || this.damaged.size === 0);
     const urgent = free.find((each) => each.damage || (each.liveItems === 0 && !this.isWritable(each)));
@@ -172,6 +185,10 @@ export class Segments<T extends Stored> {
       segment.liveItems++;
       segment.liveBytes += bytes;
     }
+  }
+
+  private blocksOf(ids: readonly number[]): Block[] {
+    return [...new Set(ids.flatMap((id) => this.entries.get(id)?.block ?? []))];
   }
 
   private async liveItems(block: Block): Promise<T[]> {
@@ -229,23 +246,27 @@ export class Segments<T extends Stored> {
     for (const name of names) {
       const segment: Segment = { name, blocks: [], liveItems: 0, liveBytes: 0 };
       this.segments.push(segment);
-      await this.openSegment(segment, isLive).catch((error) => {
-        if (asArrayViewError(error).code !== "corrupt") throw error;
-        this.noteDamage(segment, error);
-      });
+      await this.openSegment(segment, isLive);
     }
     this.lastNumber = Number(names.at(-1)?.slice(this.prefix.length + 1) ?? 0);
   }
 
   private async openSegment(segment: Segment, isLive: (id: number) => boolean): Promise<void> {
-    const file = (segment.file = await RecordFile.open(this.disk, segment.name));
-    const { places, damage } = await file.recover();
-    if (damage) this.noteDamage(segment, damage);
+    let hasGaps = false;
+    const noteGap = (error: unknown): undefined => {
+      if (asArrayViewError(error).code !== "corrupt") throw error;
+      this.noteDamage(segment, error);
+      hasGaps = true;
+    };
+    const file = (segment.file ??= await RecordFile.open(this.disk, segment.name).catch(noteGap));
+    const { places = [], damage } = (await file?.recover().catch(noteGap)) ?? {};
+    if (damage) noteGap(damage);
+    const known = new Set(segment.blocks.map((block) => block.places[0].offset));
     // A crash can leave a directory without its block. Nothing may follow it in the file.
     if (places.length % 2 === 1) segment.isClosed = true;
-    for (let i = 0; i + 1 < places.length; i += 2) {
-      const listing = await file.read(places[i]).catch((error) => this.noteDamage(segment, error));
-      if (listing instanceof ArrayViewError) continue;
+    for (let i = 0; file && i + 1 < places.length; i += 2) {
+      const listing = known.has(places[i].offset) ? undefined : await file.read(places[i]).catch(noteGap);
+      if (!listing) continue;
       const directory = new Float64Array(new Uint8Array(listing).buffer);
       // An item is here twice if it was mended, or a compaction was cut short. If the copy is torn, the original must stay.
       const isCopy = directory.some((id, at) => at % 2 === 0 && this.entries.has(id));
@@ -253,6 +274,7 @@ export class Segments<T extends Stored> {
       const isBest = (id: number): boolean => isLive(id) && !(isTorn && this.entries.has(id));
       this.index({ segment, file, places: [places[i], places[i + 1]] }, directory, isBest);
     }
+    segment.isPartial = hasGaps;
   }
 
   private async closeFiles(): Promise<void> {

@@ -68,8 +68,11 @@ export class Membership {
 
   /** Marks a new folder as the cluster's. */
   async claimFolder(cluster: string): Promise<void> {
-    if (this.cluster === undefined) await writeIdentity(this.environment.disk, { node: this.id, cluster });
+    if (this.cluster !== undefined) return;
+    await writeIdentity(this.environment.disk, { node: this.id, cluster });
     this.cluster = cluster;
+    // The heartbeats that wait for a standby say that the folder is empty.
+    for (const address of this.coordinators) this.peers.rpc.links.forget(address);
   }
 
   async survey(addresses: readonly string[]): Promise<string[]> {

@@ -89,7 +89,7 @@ export async function startNode(options: NodeOptions, environment: Environment):
     async dismiss(notice) {
       if (!membership.hear(notice)) return;
       await stop();
-      for (const name of await disk.list()) if (/^(runs|views)-\d+$/.test(name)) await disk.remove(name);
+      for (const name of await disk.list()) if (/^(runs|views)-(\d+|list)$/.test(name)) await disk.remove(name);
       retire();
     },
 

@@ -107,6 +107,7 @@ export class Catalog {
 
   /** The runs that fewer than `replicas` nodes have. */
   runsShortOf(replicas: number): number[] {
+    if (replicas === 1) return [];
     return [...this.allRuns()].flatMap((kept) => (keepersOf(kept).length < replicas ? kept.run : []));
   }
 

@@ -3,6 +3,7 @@ import { ArrayViewError, asArrayViewError } from "../../shared/errors.ts";
 import type { Disk } from "../../shared/runtime/disk.ts";
 import { Queue } from "../../shared/runtime/queue.ts";
 import { HEADER_BYTES, RecordFile, type RecordPlace } from "../../shared/storage/record-file.ts";
+import { FileList } from "./file-list.ts";
 
 export interface Stored {
   readonly id: number;
@@ -52,6 +53,7 @@ export class Segments<T extends Stored> {
   readonly damaged = new Map<number, ArrayViewError>();
   private segments: Segment[] = [];
   private lastNumber?: number;
+  private readonly list: FileList;
   private readonly entries = new Map<number, { block: Block; bytes: number }>();
   private readonly queue = new Queue();
 
@@ -60,7 +62,9 @@ export class Segments<T extends Stored> {
     private readonly prefix: string,
     private readonly codec: BlockCodec<T>,
     private readonly segmentBytes = SEGMENT_BYTES,
-  ) {}
+  ) {
+    this.list = new FileList(disk, `${prefix}-list`);
+  }
 
   /** Treats all but the `live` items and the `spare` ones as garbage. The first call reads the files. */
   retain(live: ReadonlySet<number>, spare: ReadonlySet<number> = new Set()): Promise<void> {
@@ -70,7 +74,8 @@ export class Segments<T extends Stored> {
       for (const id of this.entries.keys()) if (!isKept(id)) this.forget(id);
       for (const id of this.damaged.keys()) if (!live.has(id)) this.forget(id);
       const absent = [...live].filter((id) => !this.entries.has(id));
-      const why = this.whyAbsent();
+      if (absent.length === 0) return;
+      const why = await this.whyAbsent();
       for (const id of absent) this.damaged.set(id, why);
     });
   }
@@ -126,6 +131,7 @@ export class Segments<T extends Stored> {
         await this.disk.remove(segment.name);
         this.segments = this.segments.filter((other) => other !== segment);
         await segment.file?.close();
+        await this.saveList();
       });
     }
   }
@@ -237,6 +243,7 @@ export class Segments<T extends Stored> {
     const segment = { name, file: await RecordFile.open(this.disk, name), blocks: [], liveItems: 0, liveBytes: 0 };
     this.lastNumber = number;
     this.segments.push(segment);
+    await this.saveList();
     return [segment, segment.file];
   }
 
@@ -282,11 +289,22 @@ export class Segments<T extends Stored> {
     await Promise.all(this.segments.splice(0).map((segment) => segment.file?.close()));
   }
 
-  private whyAbsent(): ArrayViewError {
-    const pattern = this.disk.pathOf(`${this.prefix}-*`);
-    return (
-      this.segments.find(({ damage }) => damage)?.damage ??
-      new ArrayViewError("corrupt", `one of the files ${pattern} is missing or cut short`)
+  private get sizes(): Map<string, number> {
+    return new Map(this.segments.map(({ name, file }) => [name, file?.size ?? 0]));
+  }
+
+  /** While something is damaged, the old list may be what tells why. */
+  private async saveList(): Promise<void> {
+    if (this.damaged.size === 0) await this.list.save(this.sizes);
+  }
+
+  private async whyAbsent(): Promise<ArrayViewError> {
+    const damage = this.segments.find((segment) => segment.damage)?.damage;
+    const fault = (await this.list.faultIn(this.sizes)) ?? damage?.message;
+    const newest = this.segments.at(-1)?.name ?? `${this.prefix}-*`;
+    return new ArrayViewError(
+      "corrupt",
+      fault ?? `${this.disk.pathOf(newest)} is cut short, or another file is missing`,
     );
   }
 }

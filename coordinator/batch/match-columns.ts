@@ -1,7 +1,9 @@
+import { entryOf } from "../../shared/collections.ts";
 import { fail } from "../../shared/errors.ts";
 import { LINE_COLUMN, PROBLEM_COLUMN, type SourceBlock } from "../../shared/formats/source.ts";
+import { LIMITS } from "../../shared/limits.ts";
 import type { BatchMode } from "../../shared/protocol/api.ts";
-import { type ArraySchema, fieldsOf, foldName, identityColumns, indexOfName, isNullable } from "../../shared/schema.ts";
+import { type ArraySchema, fieldsOf, foldName, identityColumns, isNullable } from "../../shared/schema.ts";
 import { canConvert } from "../../shared/values/convert.ts";
 
 export const OP_COLUMN = "op";
@@ -15,6 +17,20 @@ export interface ColumnMatch {
   readonly notices: readonly string[];
 }
 
+const NAMES_LISTED = 100;
+
+function placesOf(named: readonly { readonly name: string }[]): Map<string, number[]> {
+  const places = new Map<string, number[]>();
+  for (const [index, { name }] of named.entries()) entryOf(places, foldName(name), () => []).push(index);
+  return places;
+}
+
+/** A notice is stored with its batch's id, so it must not grow with the source. */
+function listed(names: readonly string[]): string {
+  const shown = names.slice(0, NAMES_LISTED).map((name) => name.slice(0, LIMITS.nameLength));
+  return shown.join(", ") + (names.length > NAMES_LISTED ? ` and ${names.length - NAMES_LISTED} more` : "");
+}
+
 /** Matches a source's columns to the array's by name. */
 export function matchColumns(
   { fields, file, unreadable = [] }: SourceBlock,
@@ -22,10 +38,10 @@ export function matchColumns(
   mode: BatchMode,
 ): ColumnMatch {
   const refuse = (why: string): never => fail("bad_input", file ? `${file}: ${why}` : why);
+  const [places, foreignPlaces] = [placesOf(fields), placesOf(unreadable)];
   const find = (name: string): number => {
-    if (fields.filter((field) => foldName(field.name) === foldName(name)).length > 1)
-      refuse(`the column ${name} comes twice`);
-    return indexOfName(fields, name);
+    const [first = -1, second] = places.get(foldName(name)) ?? [];
+    return second === undefined ? first : refuse(`the column ${name} comes twice`);
   };
   const given = fields.map((field) => field.name).filter((name) => name !== LINE_COLUMN && name !== PROBLEM_COLUMN);
   const targets = fieldsOf(schema);
@@ -34,14 +50,14 @@ export function matchColumns(
   const columns = targets.map(({ name, type }, target) => {
     if (mode === "delete" && !identity.includes(target)) return -1;
     const index = find(name);
-    const foreign = unreadable[indexOfName(unreadable, name)];
+    const foreign = unreadable[foreignPlaces.get(foldName(name))?.[0] ?? -1];
     if (foreign) refuse(`the column ${name} has the Arrow type ${foreign.type}, which cannot be stored`);
     if (index >= 0 && !canConvert(fields[index].type, type))
       refuse(`the column ${name} holds ${fields[index].type} values, not ${type}`);
     if (index >= 0) return index;
     // A change log of deletes alone needs no more than a delete does. Its other rows are refused one by one.
     const isNeeded = !isNullable(schema, target) && (mode !== "changes" || identity.includes(target));
-    if (isNeeded) refuse(`the column ${name} is missing; the columns given are ${given.join(", ") || "none"}`);
+    if (isNeeded) refuse(`the column ${name} is missing; the columns given are ${listed(given) || "none"}`);
     absent.push(name);
     return -1;
   });
@@ -49,11 +65,12 @@ export function matchColumns(
   const op = mode === "changes" ? find(OP_COLUMN) : -1;
   if (mode === "changes" && fields[op]?.type !== "string")
     refuse(`the mode changes needs a text column ${OP_COLUMN}, holding insert, update or delete`);
+  const wanted = placesOf(targets);
   const extra = [...given, ...unreadable.map(({ name }) => name)].filter(
-    (name) => indexOfName(targets, name) < 0 && name !== fields[op]?.name,
+    (name) => !wanted.has(foldName(name)) && name !== fields[op]?.name,
   );
   const notices = [
-    extra.length > 0 ? `ignored, as the array has no such column: ${extra.join(", ")}` : "",
+    extra.length > 0 ? `ignored, as the array has no such column: ${listed(extra)}` : "",
     absent.length > 0 ? `not given, so taken as NULL: ${absent.join(", ")}` : "",
   ];
   return { columns, op, line: find(LINE_COLUMN), problem: find(PROBLEM_COLUMN), notices: notices.filter(Boolean) };

@@ -1,5 +1,6 @@
 import { Readable } from "node:stream";
 import type { FastifyReply } from "fastify";
+import { bytesOf, sliceRows, type Table } from "../../shared/columns/table.ts";
 import { jsonRows, RESULT_WRITERS } from "../../shared/formats/writers.ts";
 import { checkLimit } from "../../shared/limits.ts";
 import type { SqlResult } from "../../shared/protocol/api.ts";
@@ -10,26 +11,55 @@ import type { Answer } from "../statements/run.ts";
 /** Nothing that a later version replaces is freed while a result is being read, so a reader may pause only this long. */
 const STALL_MS = 600_000;
 
-/** Reads all of an answer, and closes it. */
-export async function toSqlResult(answer: Answer): Promise<SqlResult> {
+/** Each piece of a result becomes one string, and a string has a longest length. */
+const PIECE_BYTES = 16 * 2 ** 20;
+const USE_A_STREAM = "; ask for CSV, NDJSON or Arrow, which stream";
+
+function* piecesOf(table: Table): Generator<Table> {
+  const bytes = bytesOf(table);
+  if (table.length === 1) checkLimit(bytes, "resultRowBytes", "the size in bytes of a row of a result");
+  if (bytes <= PIECE_BYTES || table.length === 1) return yield table;
+  const half = table.length >> 1;
+  yield* piecesOf(sliceRows(table, 0, half));
+  yield* piecesOf(sliceRows(table, half, table.length));
+}
+
+async function* inPieces(tables: AsyncIterable<Table>): AsyncGenerator<Table> {
+  for await (const table of tables) yield* piecesOf(table);
+}
+
+/** Hands all of an answer's rows to `take`, closes it, and returns the rest of the result. */
+async function readAll(answer: Answer, take: (rows: JsonValue[][]) => void): Promise<Omit<SqlResult, "rows">> {
   const { version, fields, message, batch, notices } = answer;
-  const parts: JsonValue[][][] = [];
   let values = 0;
   try {
-    for await (const table of answer.tables) {
+    for await (const table of inPieces(answer.tables)) {
       values += table.length * fields.length;
-      checkLimit(
-        values,
-        "jsonResultValues",
-        "the number of values in a JSON result",
-        "; ask for CSV, NDJSON or Arrow, which stream",
-      );
-      parts.push(jsonRows(fields, table));
+      checkLimit(values, "jsonResultValues", "the number of values in a JSON result", USE_A_STREAM);
+      if (table.length > 0) take(jsonRows(fields, table));
     }
   } finally {
     answer.close();
   }
-  return { version, columns: fields, rows: parts.flat(), stats: answer.stats(), notices, message, batch };
+  return { version, columns: fields, stats: answer.stats(), notices, message, batch };
+}
+
+/** Reads all of an answer, and closes it. */
+export async function toSqlResult(answer: Answer): Promise<SqlResult> {
+  const parts: JsonValue[][][] = [];
+  return { ...(await readAll(answer, (rows) => parts.push(rows))), rows: parts.flat() };
+}
+
+/** The same as JSON, which is measured as it grows. */
+async function toJsonBytes(answer: Answer): Promise<Buffer> {
+  const parts: Buffer[] = [];
+  let bytes = 0;
+  const rest = await readAll(answer, (rows) => {
+    const part = Buffer.from(`${bytes > 0 ? "," : ""}${JSON.stringify(rows).slice(1, -1)}`);
+    checkLimit((bytes += part.length), "jsonResultBytes", "the size in bytes of a JSON result", USE_A_STREAM);
+    parts.push(part);
+  });
+  return Buffer.concat([Buffer.from(`${JSON.stringify(rest).slice(0, -1)},"rows":[`), ...parts, Buffer.from("]}")]);
 }
 
 /** Sends a query's rows in the form that `accept` asks for, and anything else as JSON. */
@@ -38,9 +68,10 @@ export async function sendAnswer(answer: Answer, accept: string, reply: FastifyR
   reply.raw.once("close", answer.close);
   if (reply.raw.destroyed) answer.close();
   const [type, write] = [...RESULT_WRITERS].find(([candidate]) => accept.includes(candidate)) ?? [];
-  if (!type || !write || answer.message !== undefined) return reply.send(await toSqlResult(answer));
+  if (answer.message !== undefined) return reply.send(await toSqlResult(answer));
+  if (!type || !write) return reply.type("application/json; charset=utf-8").send(await toJsonBytes(answer));
   // Most failures come with the first rows, while a status can still be sent. A later one breaks the connection.
-  const tables = await readAhead(answer.tables);
+  const tables = await readAhead(inPieces(answer.tables));
   reply.raw.setTimeout(STALL_MS, () => reply.raw.destroy());
   reply.type(type.startsWith("text/") ? `${type}; charset=utf-8` : type).header("arrayview-version", answer.version);
   if (answer.notices.length > 0) reply.header("arrayview-notices", encodeURIComponent(JSON.stringify(answer.notices)));

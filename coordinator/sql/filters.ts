@@ -19,7 +19,7 @@ export function filtered(input: Plan, condition: Expression | undefined): Plan {
   };
   const keeps = input.keeps === "all" && !input.nearest && parts.some(isAbsence) ? "unmatched" : input.keeps;
   const join = { ...input, keeps, inputs: [filtered(left, allOf(early)), right] } as const;
-  const late = allOf(parts.filter((part) => !early.includes(part)));
+  const late = allOf(parts.filter((part) => sideOf(part, left) !== 0));
   return late ? withStep(join, late) : join;
 }
 
@@ -29,7 +29,8 @@ export function withCondition(join: PlanOf<"join">, condition: Expression | unde
   const parts = conjunctsOf(condition);
   const onLeft = parts.filter((part) => dropsLeft && sideOf(part, left) === 0);
   const onRight = parts.filter((part) => sideOf(part, left) === 1);
-  const rest = parts.filter((part) => !onLeft.includes(part) && !onRight.includes(part));
+  const moved = new Set([...onLeft, ...onRight]);
+  const rest = parts.filter((part) => !moved.has(part));
   return {
     ...join,
     inputs: [

@@ -54,6 +54,8 @@ export interface ShapeTerm {
 export type Source = { readonly alias?: Name } & (
   | { readonly kind: "named"; readonly schema?: Name; readonly name: Name; readonly version?: Term }
   | { readonly kind: "subquery"; readonly select: Select }
+  /** What `DESCRIBE` says of a table under `sys.`. */
+  | { readonly kind: "description"; readonly schema: Name; readonly name: Name }
 );
 
 export interface Join extends Span {

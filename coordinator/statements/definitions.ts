@@ -3,7 +3,7 @@ import { checkLimit } from "../../shared/limits.ts";
 import { fieldsOf, indexOfName } from "../../shared/schema.ts";
 import { directorySchema } from "../batch/key-directory.ts";
 import { SETTINGS } from "../catalog/settings.ts";
-import { bindArraySchema } from "../sql/bind/array-schema.ts";
+import { bindArraySchema, refuseReserved } from "../sql/bind/array-schema.ts";
 import { type Binding, Scope } from "../sql/bind/scope.ts";
 import { TermBinder } from "../sql/bind/terms.ts";
 import { suggestion } from "../sql/suggest.ts";
@@ -43,6 +43,7 @@ export function addColumn(
     const message = `${name.text} has a column ${column} already`;
     return ifNotExists ? message : sql.refuse(attribute.name, message, "conflict");
   }
+  refuseReserved(attribute.name, sql);
   checkLimit(fields.length + 1, "columns", "the number of columns");
   if (!attribute.nullable)
     sql.refuse(attribute.name, "the rows that are there hold NULL in a new column, so it cannot be NOT NULL");

@@ -1,19 +1,12 @@
 /** The tables that describe the cluster: `SHOW`, `DESCRIBE`, and those under `sys.`. */
-import { tableOfRows } from "../../shared/columns/table.ts";
 import type { Status } from "../../shared/protocol/api.ts";
-import { showValue } from "../../shared/values/display.ts";
-import type { DataType, Value } from "../../shared/values/types.ts";
+import type { Value } from "../../shared/values/types.ts";
 import type { Catalog, Relation } from "../catalog/catalog.ts";
 import { bytesOfChunk, type Kept, liveRowsOf } from "../catalog/model.ts";
 import { settingsOf } from "../catalog/settings.ts";
 import { compileView } from "../sql/compile-view.ts";
+import { describePlan, listing } from "../sql/describe.ts";
 import { arrayPlan, type Plan, type PlanOf } from "../sql/plan.ts";
-import { traitsOf } from "../sql/traits.ts";
-
-function listing(columns: Record<string, DataType>, rows: readonly (readonly Value[])[]): PlanOf<"table"> {
-  const fields = Object.entries(columns).map(([name, type]) => ({ name, type }));
-  return { kind: "table", fields, table: tableOfRows(Object.values(columns), rows) };
-}
 
 export function showLines(lines: readonly string[]): PlanOf<"table"> {
   return listing(
@@ -37,35 +30,9 @@ export function showViews({ namedViews }: Catalog): Plan {
 }
 
 export function describe(relation: Relation, catalog: Catalog): Plan {
-  const columns = {
-    name: "string",
-    type: "string",
-    role: "string",
-    key: "bool",
-    nullable: "bool",
-    low: "string",
-    high: "string",
-    chunk_length: "double",
-  } as const;
   const plan = relation.kind === "view" ? compileView(relation.view, catalog).plan : arrayPlan(relation.array);
-  const { dimensions, nullable, identity } = traitsOf(plan);
   const isKeyed = relation.kind === "view" || relation.array.schema.identity.kind === "key";
-  const rows = plan.fields.map(({ name, type }, column) => {
-    const dimension = dimensions[column];
-    const bounds = [dimension?.low, dimension?.high].map((bound) =>
-      typeof bound === "number" ? showValue(bound, type) : null,
-    );
-    return [
-      name,
-      type,
-      dimension ? "dimension" : "attribute",
-      Number(isKeyed && identity?.includes(column) === true),
-      Number(nullable[column]),
-      ...bounds,
-      dimension?.chunkLength ?? null,
-    ];
-  });
-  return listing(columns, rows);
+  return describePlan(plan, isKeyed);
 }
 
 /** The tables under `sys.`, by name. */

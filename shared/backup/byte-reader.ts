@@ -15,19 +15,26 @@ export class ByteReader {
   async take(length: number): Promise<Buffer | undefined> {
     const parts: Uint8Array[] = [];
     for (let missing = length; missing > 0; ) {
-      if (this.rest.length === 0) {
-        const next = await this.source.next();
-        if (next.done) return undefined;
-        this.rest = next.value;
-        this.received += this.rest.length;
-      }
-      const part = this.rest.subarray(0, missing);
-      this.rest = this.rest.subarray(part.length);
+      const part = await this.takeSome(missing);
+      if (!part) return undefined;
       missing -= part.length;
       parts.push(part);
     }
-    this.offset += length;
     return Buffer.concat(parts);
+  }
+
+  /** From one byte to `most`, not copied. Undefined if the stream has ended. */
+  async takeSome(most: number): Promise<Uint8Array | undefined> {
+    while (this.rest.length === 0) {
+      const next = await this.source.next();
+      if (next.done) return undefined;
+      this.rest = next.value;
+      this.received += this.rest.length;
+    }
+    const part = this.rest.subarray(0, most);
+    this.rest = this.rest.subarray(part.length);
+    this.offset += part.length;
+    return part;
   }
 
   async close(): Promise<void> {

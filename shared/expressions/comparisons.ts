@@ -1,5 +1,6 @@
 import { asNumbers, buildColumn, type Column, isNull, numberColumn, valueAt } from "../columns/column.ts";
 import { compareCells } from "../columns/order.ts";
+import { checkLimit } from "../limits.ts";
 import { isNumeric } from "../values/types.ts";
 import { numericSignature } from "./arithmetic.ts";
 import { always, anyNull, fixed, rowByRow, type ScalarFunction } from "./function.ts";
@@ -34,6 +35,7 @@ function negate(column: Column): Column {
 function like(text: readonly string[], pattern: readonly string[]): boolean {
   let at = 0;
   let next = 0;
+  let undone = 0;
   let retry: { at: number; next: number } | undefined;
   while (at < text.length) {
     const escaped = pattern[next] === "\\" && next + 1 < pattern.length;
@@ -43,6 +45,8 @@ function like(text: readonly string[], pattern: readonly string[]): boolean {
       at++;
       next += escaped ? 2 : 1;
     } else if (retry) {
+      if (at > retry.at)
+        checkLimit((undone += at - retry.at), "likeSteps", "the number of steps that LIKE takes back in one value");
       at = ++retry.at;
       next = retry.next;
     } else {

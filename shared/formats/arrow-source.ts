@@ -1,26 +1,36 @@
-import { RecordBatchReader } from "apache-arrow";
+import { type Data, DataType, RecordBatchReader } from "apache-arrow";
+import type { Column } from "../columns/column.ts";
 import { fromArrowData, typeOfArrow } from "../columns/from-arrow.ts";
 import { type ArrowBytes, toArrowStream } from "../columns/to-arrow.ts";
 import { ArrayViewError, fail, messageOf } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
+import { checkedText } from "../values/text-size.ts";
+import { checkBuffers } from "./arrow-buffers.ts";
+import { checkedMessages } from "./arrow-messages.ts";
 import { FILE_METADATA, type SourceBlock } from "./source.ts";
 
 /** Reads one Arrow IPC stream, or several end to end. */
 export async function* readArrow(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<SourceBlock> {
   let streams = 0;
   try {
-    for await (const reader of RecordBatchReader.readAll(whole(bytes))) {
+    for await (const reader of RecordBatchReader.readAll(checkedMessages(bytes))) {
       streams++;
       for await (const { schema, data, numRows } of reader) {
         const columns = schema.fields.map(({ name, type }, i) => ({
-          name,
+          // A field need not have a name.
+          name: name ?? "",
           arrowType: type,
           type: typeOfArrow(type),
           data: data.children[i],
         }));
+        // Columns of the type Null take no bytes, however many there are, so they share their memory.
+        let nulls: Column | undefined;
+        const read = (data: Data, name: string): Column =>
+          DataType.isNull(data.type) ? (nulls ??= fromArrowData(data)) : columnOf(data, name);
         yield {
           fields: columns.flatMap(({ name, type }) => (type ? [{ name, type }] : [])),
           table: {
-            columns: columns.flatMap((column) => (column.type ? [fromArrowData(column.data)] : [])),
+            columns: columns.flatMap((column) => (column.type ? [read(column.data, column.name)] : [])),
             length: numRows,
           },
           file: schema.metadata.get(FILE_METADATA),
@@ -29,23 +39,19 @@ export async function* readArrow(bytes: AsyncIterable<Uint8Array>): AsyncGenerat
       }
     }
   } catch (error) {
-    if (error instanceof ArrayViewError) throw error;
+    if (error instanceof ArrayViewError && error.code !== "bad_input") throw error;
     fail("bad_input", `the Arrow stream cannot be read: ${messageOf(error)}`);
   }
   if (streams === 0) fail("bad_input", "the body holds no Arrow stream");
 }
 
-/** Arrow's reader takes a stream that ends inside a message's first eight bytes for a complete one. */
-async function* whole(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
-  let length = 0;
-  let first: number | undefined;
-  for await (const part of bytes) {
-    first ??= part.at(0);
-    length += part.length;
-    yield part;
-  }
-  // Streams begin with 0xFF, and all their messages are multiples of eight bytes. Files, and the format before 0.15, differ.
-  if (first === 0xff && length % 8 !== 0) fail("bad_input", "the Arrow stream is cut short");
+function columnOf(data: Data, name: string): Column {
+  checkBuffers(data, name);
+  const column = fromArrowData(data);
+  const mayBeLong = DataType.isDictionary(data.type) || data.byteLength > LIMITS.valueCharacters;
+  const place = `column ${name}`;
+  if (column.kind === "string" && mayBeLong) for (const text of column.values) checkedText(text, place);
+  return column;
 }
 
 /** A whole stream for one block, so that blocks with different columns can follow each other. */

@@ -1,6 +1,7 @@
 import { type Column, numberColumn, stringColumn } from "../columns/column.ts";
 import { fail } from "../errors.ts";
-import { checkLimit } from "../limits.ts";
+import { checkLimit, LIMITS } from "../limits.ts";
+import { checkedText } from "../values/text-size.ts";
 import type { Field } from "../values/types.ts";
 import { findHeader, HEAD_LINES, type Header, type HeaderOptions } from "./header.ts";
 import { LINE_COLUMN, PROBLEM_COLUMN, type SourceBlock } from "./source.ts";
@@ -15,6 +16,8 @@ export interface DelimitedOptions extends HeaderOptions {
 
 /** Text is parsed once this much of it has come. */
 const BLOCK_CHARACTERS = 2 ** 20;
+/** A row that is too short still has a value in every column, so a little text can make very many. */
+const BLOCK_VALUES = 2 ** 22;
 
 /** Reads CSV and its relatives as blocks of string columns, in which an empty field is NULL. Gives at least one block. */
 export async function* readDelimited(
@@ -28,13 +31,14 @@ export async function* readDelimited(
   let line = 1;
   let unparsed = 0;
 
-  const nextBlock = (isLast: boolean): SourceBlock => {
+  function* nextBlocks(isLast: boolean): Generator<SourceBlock> {
     if (!header) {
       if (text.trim() === "" && !options.columns) fail("bad_input", `${source} is empty; it needs at least a header`);
       header =
         text.trim() === ""
           ? findHeader(options.columns?.join() ?? "", options, source)
           : findHeader(text, options, source);
+      checkLimit(header.names.length, "sourceColumns", `${source}: the number of columns`);
       text = text.slice(header.offset);
       line = header.line;
     }
@@ -46,6 +50,7 @@ export async function* readDelimited(
         `${place}: a field opens a quote and does not close it at its end; write a quote inside a quoted field as ""`,
       );
     }
+    if (parsed.consumed > LIMITS.valueCharacters) checkValues(parsed, source);
     text = text.slice(parsed.consumed);
     unparsed = text.length;
     line = parsed.lines[parsed.rows.length];
@@ -59,15 +64,24 @@ export async function* readDelimited(
     padded ??=
       header.padded ||
       parsed.rows.find((row) => !row.every(isBlank))?.some((field) => /^(\s+-?[\d.]+\s*|-?[\d.]+\s+)$/.test(field));
-    return blockOf(parsed, { ...header, padded: padded === true }, options.file);
-  };
+    const step = Math.ceil(BLOCK_VALUES / header.names.length);
+    for (let from = 0; from === 0 || from < parsed.rows.length; from += step) {
+      const [rows, lines] = [parsed.rows.slice(from, from + step), parsed.lines.slice(from, from + step)];
+      yield blockOf({ ...parsed, rows, lines }, { ...header, padded: padded === true }, options.file);
+    }
+  }
 
   for await (const part of decodeText(bytes, options.encoding ?? "utf-8", source)) {
     text += part;
     const isEager = options.eager && (header !== undefined || text.split("\n", HEAD_LINES + 1).length > HEAD_LINES);
-    if (isEager || text.length - unparsed >= BLOCK_CHARACTERS) yield nextBlock(false);
+    if (isEager || text.length - unparsed >= BLOCK_CHARACTERS) yield* nextBlocks(false);
   }
-  yield nextBlock(true);
+  yield* nextBlocks(true);
+}
+
+function checkValues({ rows, lines }: TextRows, source: string): void {
+  for (const [row, fields] of rows.entries())
+    for (const field of fields) checkedText(field, `${source}, line ${lines[row]}`);
 }
 
 function blockOf(parsed: TextRows, { names, padded }: Header, file: string | undefined): SourceBlock {

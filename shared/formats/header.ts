@@ -42,7 +42,7 @@ export function findHeader(head: string, options: HeaderOptions, source: string)
     const isComment = line.startsWith("#") && !(columns && /^#N\/A\b/i.test(line));
     for (const delimiter of options.delimiter === undefined ? DELIMITERS : [options.delimiter]) {
       const dialect = { delimiter, newline } as const;
-      const [cells] = splitRows(isComment ? line.slice(1) : line, dialect, 1, true).rows;
+      const [cells = []] = splitRows(isComment ? line.slice(1) : line, dialect, 1, true).rows;
       const names = cells.map((cell) => cell.trim().replace(/^"(.*)"$/, "$1"));
       const padded = cells.some((cell) => cell !== cell.trim()) && !isComment;
       if (columns) {
@@ -62,7 +62,7 @@ export function findHeader(head: string, options: HeaderOptions, source: string)
         best = { dialect, names, padded, offset: offset + line.length + 1, line: index + 2, score };
       }
     }
-    if (columns && !isComment && /^[^a-z]*\d[^a-z]*$/i.test(line)) break;
+    if (columns && !isComment && /\d/.test(line) && !/[a-z]/i.test(line)) break;
     offset += line.length + 1;
   }
   if (best) return best;

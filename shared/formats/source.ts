@@ -10,6 +10,9 @@ export interface SourceBlock {
   readonly unreadable?: readonly { readonly name: string; readonly type: string }[];
 }
 
+/** Begins the names of the columns that readers add. No array may have such a column. */
+export const RESERVED_PREFIX = "arrayview:";
+
 /** A column that a reader adds: the line on which each row starts. */
 export const LINE_COLUMN = "arrayview:line";
 

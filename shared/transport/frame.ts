@@ -1,7 +1,7 @@
 /** A message on the wire: u32 protocol version, u32 CRC-32 of the rest, and a value in V8's serialization. */
 import { DefaultSerializer, deserialize } from "node:v8";
 import { crc32 } from "node:zlib";
-import { fail } from "../errors.ts";
+import { fail, messageOf } from "../errors.ts";
 
 /** Raised whenever a message changes, since the processes of one cluster must agree on them. */
 const PROTOCOL_VERSION = 4;
@@ -24,7 +24,10 @@ export function decodeFrame<T>(frame: Uint8Array): T {
   const version = header.getUint32(0, true);
   if (version !== PROTOCOL_VERSION) fail("unavailable", `a peer speaks protocol ${version}, not ${PROTOCOL_VERSION}`);
   const body = frame.subarray(HEADER.length);
-  return crc32(body) === header.getUint32(4, true)
-    ? deserialize(body)
-    : fail("corrupt", "a message fails its checksum");
+  if (crc32(body) !== header.getUint32(4, true)) fail("corrupt", "a message fails its checksum");
+  try {
+    return deserialize(body);
+  } catch (error) {
+    return fail("corrupt", `a message cannot be decoded: ${messageOf(error)}`);
+  }
 }

@@ -10,6 +10,7 @@
  * can a message be missed, or handled by both processes.
  */
 import { entryOf } from "../collections.ts";
+import { fail } from "../errors.ts";
 import { repeat } from "../runtime/clock.ts";
 import type { Environment } from "../runtime/environment.ts";
 import { randomInteger } from "../runtime/random.ts";
@@ -65,6 +66,22 @@ interface Inbox<Message> {
   heardTick: number;
 }
 
+/** A wrong number would stay in a link's state, and stall it for good. The message itself is its receiver's affair. */
+function isWellFormed<Message>(packet: Packet<Message> | undefined): packet is Packet<Message> {
+  if (typeof packet?.from !== "string") return false;
+  const { receipt } = packet;
+  if (receipt !== undefined && !areCounts(receipt?.link, receipt?.next)) return false;
+  if (packet.kind === "message")
+    return areCounts(packet.link, packet.first, packet.number) && packet.first <= packet.number;
+  const isProbe = areCounts(packet.probe?.tick, packet.probe?.end);
+  if (packet.kind === "probe") return isProbe && areCounts(packet.link, packet.first);
+  return packet.kind === "receipt" && (isProbe || packet.probe === undefined);
+}
+
+function areCounts(...values: (number | undefined)[]): boolean {
+  return values.every((value) => value !== undefined && Number.isSafeInteger(value) && value >= 0);
+}
+
 export class Links<Message, Sent = Message> {
   private readonly outboxes = new Map<string, Outbox>();
   private readonly inboxes = new Map<number, Inbox<Message>>();
@@ -88,7 +105,9 @@ export class Links<Message, Sent = Message> {
   onMessage(deliver: (message: Message, from: string, bytes: number) => void): void {
     this.endpoint.onMessage((frame) => {
       try {
-        this.receive(decodeFrame(frame), frame.length, deliver);
+        const packet = decodeFrame<Packet<Message> | undefined>(frame);
+        if (!isWellFormed(packet)) fail("corrupt", "a message is not a packet of a link");
+        this.receive(packet, frame.length, deliver);
       } catch (error) {
         this.environment.log.warn({ err: error }, "dropped a message");
       }
@@ -151,7 +170,12 @@ export class Links<Message, Sent = Message> {
       inbox.early.set(packet.number, { message: packet.message, bytes });
     for (let due = inbox.early.get(inbox.next); due; due = inbox.early.get(inbox.next)) {
       inbox.early.delete(inbox.next++);
-      deliver(due.message, from, due.bytes);
+      try {
+        deliver(due.message, from, due.bytes);
+      } catch (error) {
+        // Those that wait behind it are still due.
+        this.environment.log.warn({ err: error }, "dropped a message");
+      }
     }
     const probe = packet.kind === "probe" ? packet.probe : undefined;
     if (probe || bytes > PATIENT_BYTES)
@@ -164,6 +188,8 @@ export class Links<Message, Sent = Message> {
       this.outboxes.get(from)?.link === link ? from : [...this.outboxes].find(([, own]) => own.link === link)?.[0];
     const outbox = to === undefined ? undefined : this.outboxes.get(to);
     if (to === undefined || !outbox) return;
+    if (next > outbox.first + outbox.frames.length)
+      fail("corrupt", `${from} acknowledges a message that was never sent`);
     if (next > outbox.first) {
       outbox.frames.splice(0, next - outbox.first);
       outbox.first = next;

@@ -1,4 +1,4 @@
-import { ArrayViewError, asArrayViewError, type ErrorCode } from "../errors.ts";
+import { ArrayViewError, asArrayViewError, type ErrorCode, fail, STATUS_BY_CODE } from "../errors.ts";
 import type { Environment } from "../runtime/environment.ts";
 import type { Logger } from "../runtime/log.ts";
 import { randomInteger } from "../runtime/random.ts";
@@ -21,6 +21,16 @@ type Envelope<Api, Body> = { job: number } & (
   | { kind: "reply"; call: number; body: Body }
   | { kind: "error"; call: number; code: ErrorCode; message: string }
 );
+
+function isWellFormed<Api>(envelope: Envelope<Api, never> | undefined): boolean {
+  if (!envelope || !Number.isSafeInteger(envelope.job)) return false;
+  const isCall = Number.isSafeInteger(envelope.call);
+  if (envelope.kind === "request")
+    return typeof envelope.method === "string" && (isCall || envelope.call === undefined);
+  if (envelope.kind === "reply") return isCall;
+  const { kind, code, message } = envelope;
+  return kind === "error" && isCall && Object.hasOwn(STATUS_BY_CODE, code) && typeof message === "string";
+}
 
 interface PendingCall {
   readonly to: string;
@@ -49,6 +59,7 @@ export class Rpc<Served, Called> {
   /** A request of a job that it does not `accept` gets no answer. */
   serve(handlers: Handlers<Served>, accepts: (job: number) => boolean = () => true): void {
     this.links.onMessage((envelope, from, bytes) => {
+      if (!isWellFormed(envelope)) fail("corrupt", `a message from ${from} is neither a request nor a reply`);
       this.onTraffic?.(envelope.job, 0, bytes);
       if (envelope.kind !== "request") this.settle(envelope);
       else if (accepts(envelope.job)) this.answer(envelope, from, handlers);
@@ -117,6 +128,7 @@ export class Rpc<Served, Called> {
     handlers: Handlers<Served>,
   ): Promise<void> {
     try {
+      if (!Object.hasOwn(handlers, method)) fail("unavailable", `${this.links.address} serves no ${String(method)}`);
       const body = await handlers[method](request, job);
       if (call !== undefined) this.send(from, { kind: "reply", job, call, body });
     } catch (thrown) {

@@ -17,6 +17,8 @@ const SHORT_UNITS = new Map(
   Object.entries({ us: "microsecond", ms: "millisecond", s: "second", sec: "second", min: "minute", h: "hour" }),
 );
 
+/** The patterns below take quadratic time, and no real period is longer. */
+const LONGEST_PERIOD = 256;
 const AMOUNT = /\s*([+-]?)(\d{1,19})(?:\.(\d{1,12}))?\s*([a-z]+)\s*/y;
 const CLOCK = /([+-]?)(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?\s*$/;
 const ISO = /^(-?)p(?=.)(?:(\d+)d)?(?:t(?=.)(?:(\d+)h)?(?:(\d+)m)?(?:([\d.]+)s)?)?$/;
@@ -34,6 +36,7 @@ export function microsIn(unit: string): number | undefined {
 
 /** Reads `7 days`, `1 day 2.5 hours`, `1 day 02:30:00` or `P1DT2H30M`. */
 export function parsePeriod(written: string): Period | undefined {
+  if (written.length > LONGEST_PERIOD) return undefined;
   const text = written
     .trim()
     .toLowerCase()

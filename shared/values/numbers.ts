@@ -3,12 +3,13 @@ import { narrow } from "./types.ts";
 /** What separates the whole part of a number from its fraction. */
 export type DecimalMark = "." | ",";
 
-const DECIMAL = /^[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?$/i;
+// Text may be megabytes long, so no pattern here has two ways to match it. A double has at most 102 groups after the first.
+const DECIMAL = /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i;
 const PARTS = /^([+-]?)(\d*)\.?(\d*)(?:e([+-]?\d+))?$/i;
 const NOT_FINITE = /^([+-]?)(?:(nan)|inf|infinity)$/i;
 const GROUPED = {
-  ".": /^[+-]?[1-9]\d{0,2}(?:[, '\u00a0\u202f]\d{3})+(?:\.\d*)?$/,
-  ",": /^[+-]?[1-9]\d{0,2}(?:[. '\u00a0\u202f]\d{3})+(?:,\d*)?$/,
+  ".": /^[+-]?[1-9]\d{0,2}(?:[, '\u00a0\u202f]\d{3}){1,102}(?:\.\d*)?$/,
+  ",": /^[+-]?[1-9]\d{0,2}(?:[. '\u00a0\u202f]\d{3}){1,102}(?:,\d*)?$/,
 };
 
 /** Rewrites a number as people type it, such as `1.234,5`, with no grouping and a decimal point. */
@@ -59,7 +60,7 @@ export function parseInteger(text: string): number | bigint | undefined {
   if (nearest === undefined || !Number.isInteger(nearest)) return undefined;
   if (text.length < 16 && nearest !== 0 && Number.isSafeInteger(nearest)) return nearest;
   const [, sign, whole, fraction, exponent = "0"] = PARTS.exec(text) ?? [];
-  const digits = (whole + fraction).replace(/0+$/, "");
+  const digits = (whole + fraction).replace(/(?<!0)0+$/, "");
   if (digits === "") return 0;
   const zeros = whole.length + Number(exponent) - digits.length;
   return zeros < 0 ? undefined : narrow(BigInt(sign + digits) * 10n ** BigInt(zeros));

@@ -13,6 +13,8 @@ export function checkedTimestamp(micros: bigint): number | bigint {
 export type DateOrder = "day-first" | "month-first" | "year-first";
 
 const MONTHS = "january february march april may june july august september october november december".split(" ");
+/** The patterns below take quadratic time, and no real date is longer. */
+const LONGEST_DATE = 256;
 const TIME = String.raw`(?:(?:T|,? +)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? *([AP]M)?)? *(?:Z|UTC|GMT|([+-])(\d\d):?(\d\d)?)?`;
 const YEAR_FIRST = new RegExp(String.raw`^(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})${TIME}$`, "i");
 const YEAR_LAST = new RegExp(String.raw`^(\d{1,2}|[a-z]{3,9})[-/. ]+(\d{1,2}|[a-z]{3,9})[-/., ]+(\d{4})${TIME}$`, "i");
@@ -33,6 +35,7 @@ export function isAmbiguousDate(text: string): boolean {
 
 /** Microseconds since 1970, or undefined if `text` is no date, or is ambiguous and no `order` is given. */
 export function parseTimestamp(text: string, order?: DateOrder): number | bigint | undefined {
+  if (text.length > LONGEST_DATE) return undefined;
   const iso = YEAR_FIRST.exec(text);
   if (iso) return instant(Number(iso[1]), Number(iso[2]), Number(iso[3]), iso);
   const parts = YEAR_LAST.exec(text);

@@ -1,5 +1,6 @@
+import { RESERVED_PREFIX } from "../../../shared/formats/source.ts";
 import { checkLimit } from "../../../shared/limits.ts";
-import { type ArraySchema, type Dimension, type Identity, indexOfName } from "../../../shared/schema.ts";
+import { type ArraySchema, type Dimension, foldName, type Identity, indexOfName } from "../../../shared/schema.ts";
 import { offsetAlong } from "../../../shared/shapes/quantity.ts";
 import { parseDouble, parseInteger } from "../../../shared/values/numbers.ts";
 import { parseTimestamp } from "../../../shared/values/timestamps.ts";
@@ -12,6 +13,7 @@ export function bindArraySchema(statement: CreateArray, sql: SqlText): ArraySche
   const names = [...statement.dimensions, ...statement.attributes].map(({ name }) => name);
   checkLimit(names.length, "columns", "the number of columns");
   const columns = names.map(({ text }) => ({ name: text }));
+  for (const name of names) refuseReserved(name, sql);
   refuseRepeats(names, sql);
   refuseRepeats(statement.key ?? [], sql);
   const columnOf = (name: Name): number => {
@@ -46,9 +48,16 @@ export function bindDimensions(terms: readonly DimensionTerm[], sql: SqlText): D
 }
 
 export function refuseRepeats(names: readonly Name[], sql: SqlText): void {
-  const columns = names.map(({ text }) => ({ name: text }));
-  const repeated = names.find((name, index) => indexOfName(columns, name.text) !== index);
-  if (repeated) sql.refuse(repeated, `the column ${repeated.text} is named twice`);
+  const seen = new Set<string>();
+  for (const name of names) {
+    if (seen.has(foldName(name.text))) sql.refuse(name, `the column ${name.text} is named twice`);
+    seen.add(foldName(name.text));
+  }
+}
+
+export function refuseReserved(column: Name, sql: SqlText): void {
+  if (foldName(column.text).startsWith(RESERVED_PREFIX))
+    sql.refuse(column, `names that begin with ${RESERVED_PREFIX} are reserved, so give the column another`);
 }
 
 const BOUND_READERS = { int64: parseInteger, double: parseDouble, timestamp: parseTimestamp };

@@ -1,6 +1,7 @@
 import { LIMITS } from "../../../shared/limits.ts";
 import { foldName } from "../../../shared/schema.ts";
 import { compileView } from "../compile-view.ts";
+import { describePlan } from "../describe.ts";
 import { arrayPlan, type Plan, viewPlan } from "../plan.ts";
 import type { Select, Source } from "../syntax.ts";
 import type { Name } from "../tokens.ts";
@@ -22,7 +23,7 @@ export function bindFrom(select: Select, binding: Binding): { plan: Plan; scope:
     sql.refuse(joins[LIMITS.joins], `a chain is limited to ${LIMITS.joins} joins`, "limit");
   const add = (source: Source): Relation => {
     const unnamed = scope.relations.length === 0 ? "subquery" : `subquery${scope.relations.length + 1}`;
-    const name = source.kind === "named" ? source.name : { ...source.select, text: unnamed };
+    const name = source.kind === "subquery" ? { ...source.select, text: unnamed } : source.name;
     return scope.add(source.alias ?? name, bindSource(source, binding));
   };
   let { plan } = add(from);
@@ -32,6 +33,7 @@ export function bindFrom(select: Select, binding: Binding): { plan: Plan; scope:
 
 function bindSource(source: Source, binding: Binding): Plan {
   if (source.kind === "subquery") return bindSelect(source.select, binding);
+  if (source.kind === "description") return describePlan(systemTable(source.schema, source.name, binding), false);
   const plan = source.schema ? systemTable(source.schema, source.name, binding) : stored(source.name, binding);
   return source.version ? bindAsOf(plan, source.version, binding) : plan;
 }

@@ -1,8 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import type { AggregateCall } from "../../../shared/aggregates/aggregation.ts";
 import { AGGREGATES } from "../../../shared/aggregates/registry.ts";
+import { entryOf } from "../../../shared/collections.ts";
 import { must } from "../../../shared/errors.ts";
 import { columnAt, type Expression, literal } from "../../../shared/expressions/expression.ts";
+import { checkLimit } from "../../../shared/limits.ts";
 import type { Output, Plan } from "../plan.ts";
 import type { TermOf } from "../syntax.ts";
 import type { Span } from "../text.ts";
@@ -17,6 +19,8 @@ import { TermBinder } from "./terms.ts";
 export class Grouping {
   readonly keys: Expression[] = [];
   readonly aggregates: AggregateCall[] = [];
+  /** Places in `aggregates`, so that a new one is not compared with them all. */
+  private readonly byOutline = new Map<string, number[]>();
 
   constructor(
     private readonly binding: Binding,
@@ -109,8 +113,16 @@ export class Grouping {
     const types = args.map((arg) => arg.type);
     const type = kind.resultType(types) ?? sql.refuse(term, `${name} does not take ${types.join(", ")}`);
     const aggregate = { name, args, type, ...(filter && { filter }) };
-    let index = this.aggregates.findIndex((other) => isDeepStrictEqual(other, aggregate));
-    if (index < 0) index = this.aggregates.push(aggregate) - 1;
+    const alike = entryOf(this.byOutline, [name, ...args.map(outlineOf), filter && outlineOf(filter)].join(), () => []);
+    let index = alike.find((other) => isDeepStrictEqual(this.aggregates[other], aggregate));
+    if (index === undefined) alike.push((index = this.aggregates.push(aggregate) - 1));
+    checkLimit(this.aggregates.length, "columns", "the number of aggregates in a SELECT");
     return columnAt(this.scope.columns.length + index, type);
   }
+}
+
+/** The same for equal expressions, and seldom for others. */
+function outlineOf(expression: Expression): string {
+  if (expression.kind === "column") return `#${expression.index}`;
+  return expression.kind === "literal" ? String(expression.value).slice(0, 32) : `(${expression.args.map(outlineOf)})`;
 }

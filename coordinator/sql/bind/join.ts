@@ -42,10 +42,11 @@ function partsOf(term: Term): Term[] {
 }
 
 function measures(term: Term): boolean {
-  const open = [term];
+  // A set, because BETWEEN and CASE put one term in several places.
+  const open = new Set([term]);
   for (const each of open) {
     if (each.kind === "call" && each.name === "DISTANCE") return true;
-    for (const subterm of subtermsOf(each)) open.push(subterm);
+    for (const subterm of subtermsOf(each)) open.add(subterm);
   }
   return false;
 }

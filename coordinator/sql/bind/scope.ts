@@ -1,3 +1,4 @@
+import { entryOf } from "../../../shared/collections.ts";
 import { columnAt, type Expression } from "../../../shared/expressions/expression.ts";
 import { type Dimension, foldName } from "../../../shared/schema.ts";
 import type { JsonValue } from "../../../shared/values/display.ts";
@@ -42,6 +43,7 @@ export interface Relation {
 export class Scope {
   readonly relations: Relation[] = [];
   readonly columns: (Output & { readonly relation: Relation; readonly isHidden?: boolean })[] = [];
+  private readonly byName = new Map<string, Scope["columns"]>();
 
   constructor(private readonly sql: SqlText) {}
 
@@ -54,8 +56,11 @@ export class Scope {
     }
     const relation = { alias: alias.text, plan, offset: this.columns.length, sources: [] };
     this.relations.push(relation);
-    for (const { name, type } of plan.fields)
-      this.columns.push({ name, expression: columnAt(this.columns.length, type), relation });
+    for (const { name, type } of plan.fields) {
+      const column = { name, expression: columnAt(this.columns.length, type), relation };
+      this.columns.push(column);
+      entryOf(this.byName, foldName(name), () => []).push(column);
+    }
     return relation;
   }
 
@@ -89,14 +94,16 @@ export class Scope {
   }
 
   has(name: Name): boolean {
-    return this.columns.some((column) => foldName(column.name) === foldName(name.text));
+    return this.byName.has(foldName(name.text));
   }
 
   resolve(table: Name | undefined, name: Name): Expression {
-    const candidates = this.columnsOf(table);
-    const found = candidates.filter((column) => foldName(column.name) === foldName(name.text));
+    const relation = table && this.relationOf(table);
+    const found = (this.byName.get(foldName(name.text)) ?? []).filter(
+      (column) => !relation || column.relation === relation,
+    );
     if (found.length === 1) return found[0].expression;
-    const names = [...new Set(candidates.map((column) => column.name))];
+    const names = [...new Set(this.columnsOf(table).map((column) => column.name))];
     if (found.length === 0) {
       const hint =
         suggestion(name.text, names) || (names.length > 0 ? `; there are ${names.slice(0, 20).join(", ")}` : "");

@@ -3,6 +3,7 @@ import { indexes } from "../../../shared/collections.ts";
 import { columnAt, columnsIn, type Expression } from "../../../shared/expressions/expression.ts";
 import { checkLimit } from "../../../shared/limits.ts";
 import { foldName, indexOfName } from "../../../shared/schema.ts";
+import { checkExtent } from "../extent.ts";
 import { filtered } from "../filters.ts";
 import { aggregated, type Output, type Plan, projected } from "../plan.ts";
 import type { Select, SelectItem, Term } from "../syntax.ts";
@@ -19,6 +20,15 @@ interface Item extends Output {
 
 /** With `keepsPositions`, as in a view, grouping by a key also gives the dimensions of the rows that it tells apart. */
 export function bindSelect(select: Select, binding: Binding, keepsPositions = false): Plan {
+  checkLimit(select.items.length, "columns", "the number of columns in a result");
+  checkLimit(select.groupBy?.length ?? 0, "columns", "the number of terms in GROUP BY");
+  checkLimit(select.orderBy?.length ?? 0, "columns", "the number of terms in ORDER BY");
+  const plan = planOf(select, binding, keepsPositions);
+  checkExtent(plan);
+  return plan;
+}
+
+function planOf(select: Select, binding: Binding, keepsPositions: boolean): Plan {
   const ordering = select.orderBy?.[0].term ?? select.limit ?? select.offset;
   if (ordering && binding.isView)
     binding.sql.refuse(

@@ -1,4 +1,5 @@
 import { AGGREGATES } from "../../../shared/aggregates/registry.ts";
+import { sumOf } from "../../../shared/collections.ts";
 import { ArrayViewError } from "../../../shared/errors.ts";
 import { call, type Expression, literal } from "../../../shared/expressions/expression.ts";
 import { FUNCTIONS } from "../../../shared/expressions/registry.ts";
@@ -6,11 +7,12 @@ import { LIMITS } from "../../../shared/limits.ts";
 import { indexOfName } from "../../../shared/schema.ts";
 import { canConvert } from "../../../shared/values/convert.ts";
 import { parseInterval } from "../../../shared/values/intervals.ts";
+import { checkedText } from "../../../shared/values/text-size.ts";
 import { fitsInt64, isInteger, narrow } from "../../../shared/values/types.ts";
 import type { Output } from "../plan.ts";
 import { suggestion } from "../suggest.ts";
 import type { Term, TermOf } from "../syntax.ts";
-import type { Span } from "../text.ts";
+import type { Span, SqlText } from "../text.ts";
 import { castTo, commonType, folded, forComparison, isUntyped } from "./coerce.ts";
 import { FORMS } from "./forms.ts";
 import { type Binding, Scope } from "./scope.ts";
@@ -21,11 +23,18 @@ const FUNCTION_NAMES = [...FUNCTIONS.keys(), ...AGGREGATES.keys(), ...FORMS.keys
   /^[A-Z]\w+$/.test(name),
 );
 
+/** By request: how many more terms its expressions have had than characters. `BETWEEN`, `IN` and the like repeat theirs. */
+const repeatedTerms = new WeakMap<SqlText, number>();
+
 /** A constant that counts something, such as a limit or a version. */
 export function bindCount(term: Term, binding: Binding): number {
   const count = new TermBinder(binding, new Scope(binding.sql)).bind(term);
   if (count.kind === "literal" && isInteger(count.type) && Number(count.value ?? -1) >= 0) return Number(count.value);
   return binding.sql.refuse(term, "expected a whole number from 0 up");
+}
+
+function termsIn(expression: Expression): number {
+  return "args" in expression ? 1 + sumOf(expression.args, termsIn) : 1;
 }
 
 /** Checks names and types, and turns terms into expressions over the columns of a scope. */
@@ -43,16 +52,28 @@ export class TermBinder {
 
   bind(term: Term): Expression {
     if (this.depth === 0) this.size = 0;
-    if (++this.depth > LIMITS.expressionDepth || ++this.size > LIMITS.expressionTerms) {
-      this.binding.sql.refuse(
-        term,
-        `an expression is limited to ${LIMITS.expressionDepth} levels and ${LIMITS.expressionTerms} terms`,
-        "limit",
-      );
-    }
+    this.depth++;
+    this.count(1, term);
     const expression = folded(this.bindOne(term));
-    this.depth--;
+    if (--this.depth === 0) this.countRepeats(term);
     return expression;
+  }
+
+  private count(terms: number, at: Span): void {
+    this.size += terms;
+    if (this.depth <= LIMITS.expressionDepth && this.size <= LIMITS.expressionTerms) return;
+    const message = `an expression is limited to ${LIMITS.expressionDepth} levels and ${LIMITS.expressionTerms} terms`;
+    this.binding.sql.refuse(at, message, "limit");
+  }
+
+  private countRepeats(term: Term): void {
+    const { sql } = this.binding;
+    const excess = this.size - (term.end - term.start);
+    if (excess <= 0) return;
+    const total = (repeatedTerms.get(sql) ?? 0) + excess;
+    repeatedTerms.set(sql, total);
+    if (total > LIMITS.repeatedTerms)
+      sql.refuse(term, `the terms that a request repeats are limited to ${LIMITS.repeatedTerms}`, "limit");
   }
 
   condition(term: Term): Expression {
@@ -77,6 +98,7 @@ export class TermBinder {
       case "column": {
         const item =
           term.table || this.scope.has(term.name) ? undefined : this.named[indexOfName(this.named, term.name.text)];
+        if (item) this.count(termsIn(item.expression), term);
         return item?.expression ?? this.scope.resolve(term.table, term.name);
       }
       case "and":
@@ -107,6 +129,7 @@ export class TermBinder {
     if (value === undefined)
       this.refuse(term, `there is no value for $${term.number}; ${parameters.length} were given`);
     if (typeof value === "number") return literal(value + 0, Number.isSafeInteger(value) ? "int64" : "double");
+    if (typeof value === "string") checkedText(value, `$${term.number}`);
     return typeof value === "boolean" ? literal(Number(value), "bool") : literal(value, "string");
   }
 
@@ -133,9 +156,9 @@ export class TermBinder {
     const values = tests.flatMap(({ args: [left, right] }) =>
       left === operand && right.kind === "literal" ? [right.value] : [],
     );
-    return values.length === tests.length
-      ? { kind: "in", args: [operand], values, type: "bool" }
-      : { kind: "or", args: tests, type: "bool" };
+    if (values.length === tests.length) return { kind: "in", args: [operand], values, type: "bool" };
+    this.count((tests.length - 1) * termsIn(operand), term);
+    return { kind: "or", args: tests, type: "bool" };
   }
 
   private call(term: TermOf<"call">): Expression {
@@ -198,7 +221,8 @@ export class TermBinder {
     try {
       return convert();
     } catch (error) {
-      if (error instanceof ArrayViewError) this.refuse(at, error.message);
+      if (error instanceof ArrayViewError)
+        this.binding.sql.refuse(at, error.message, error.code === "limit" ? "limit" : "bad_sql");
       throw error;
     }
   }

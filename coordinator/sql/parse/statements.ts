@@ -150,5 +150,10 @@ function show(tokens: Tokens): Statement {
 
 function describe(tokens: Tokens): Statement {
   tokens.expect("DESCRIBE");
-  return { kind: "describe", name: tokens.name("an array or a view") };
+  const name = tokens.name("an array or a view");
+  if (!tokens.accept(".")) return { kind: "describe", name };
+  // The catalog does not know the tables under sys., but a query's FROM does.
+  const from = { kind: "description", schema: name, name: tokens.name("a table") } as const;
+  const span = tokens.since(name);
+  return { kind: "select", select: { distinct: false, items: [{ kind: "star", ...span }], from, joins: [], ...span } };
 }

@@ -31,6 +31,7 @@ export const LIMITS = {
   jsonResultBytes: 500_000_000,
   resultRowBytes: 64 * 2 ** 20,
   gridCells: 250_000_000,
+  messageBytes: 2 ** 31,
   localNodes: 64,
   replicas: 9,
   changedValues: 100_000_000,

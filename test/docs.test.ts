@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { LIMITS } from "../shared/limits.ts";
 import { TestCluster } from "./support/cluster.ts";
 
 const page = (name) => readFileSync(new URL(`../docs/${name}.md`, import.meta.url), "utf8");
@@ -30,4 +31,50 @@ test.each(recipes)("the recipe '%s' gives the table that it shows", async (_, te
   expect(columns.map(({ name }) => name)).toEqual(header);
   expect(rows.map((row) => row.map((cell) => String(cell ?? "NULL")))).toEqual(shown);
   expect(notices).toEqual([]);
+});
+
+/** How each limit's row begins. */
+const LIMIT_ROWS = {
+  statementBytes: "The text of a request's statements",
+  expressionDepth: "Levels of an expression",
+  expressionTerms: "Terms of an expression",
+  repeatedTerms: "Terms that `BETWEEN`",
+  planDepth: "Depth of a query or an expression",
+  planSources: "Arrays that a query reads",
+  joins: "Joins in one `FROM`",
+  nearest: "The k of `NEAREST`",
+  shapeOffsets: "Offsets in a shape",
+  likeSteps: "Steps that `LIKE` takes back in one value",
+  nameLength: "A name",
+  dimensions: "Dimensions of an array",
+  columns: "Columns of an array or result",
+  valueCharacters: "A string",
+  chunksPerArray: "Cells of a declared chunk grid that hold rows",
+  batchRows: "Rows of a batch",
+  bodyBytes: "The body of a batch or a restore",
+  queuedBatches: "Batches that are open at once",
+  batchIdLength: "A batch id",
+  sourceColumns: "Columns of a file or a body",
+  textRowCharacters: "A row of a text file",
+  arrowBytes: "An Arrow record batch",
+  arrowRows: "Rows of an Arrow record batch",
+  arrowMetadataBytes: "The metadata of an Arrow message",
+  changedValues: "Values that one slice of a batch changes in a store",
+  jsonResultValues: "Values in a JSON result",
+  jsonResultBytes: "The rows of a JSON result",
+  resultRowBytes: "One row of a result",
+  sortedRows: "Rows that `ORDER BY` returns",
+  gridCells: "Cells that `ndarray` returns",
+  localNodes: "Nodes on one machine",
+  replicas: "Copies of a chunk",
+  messageBytes: "A message between processes",
+};
+const UNITS = { Mi: 2 ** 20, Gi: 2 ** 30, Ti: 2 ** 40 };
+
+test("the page of limits has every limit with its value, and no other", () => {
+  const rows = [...page("limits").matchAll(/^\| (.*?) +\| ([\d,]+) ([MGT]i)?/gm)].map(([, what, number, unit]) => [
+    Object.keys(LIMIT_ROWS).find((name) => what.startsWith(LIMIT_ROWS[name])) ?? what,
+    Number(number.replaceAll(",", "")) * (UNITS[unit] ?? 1),
+  ]);
+  expect(rows.sort()).toEqual(Object.entries(LIMITS).sort());
 });

@@ -6,6 +6,7 @@ import {
   literal,
   shiftColumns,
 } from "../../../shared/expressions/expression.ts";
+import { checkLimit } from "../../../shared/limits.ts";
 import type { ShapeSpec } from "../../../shared/shapes/shape.ts";
 import type { JoinPlan, Mapped, Plan } from "../plan.ts";
 import type { Join } from "../syntax.ts";
@@ -51,6 +52,7 @@ export function equalityFactors(
       "a JOIN needs an equality between its two sides in ON; to join by distance, write SIMILARITY JOIN",
     );
   }
+  checkLimit(equalities.length, "columns", "the number of equalities in a JOIN");
   const traits = [traitsOf(left), traitsOf(joined.plan)];
   const isDimension = (key: Expression, side: number): boolean =>
     key.kind === "column" && traits[side].dimensions[key.index] !== undefined;

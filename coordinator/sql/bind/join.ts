@@ -1,5 +1,5 @@
 import { allOf, columnsIn, conjunctsOf, type Expression } from "../../../shared/expressions/expression.ts";
-import { LIMITS } from "../../../shared/limits.ts";
+import { checkLimit, LIMITS } from "../../../shared/limits.ts";
 import { Neighbourhood } from "../../../shared/shapes/neighbourhood.ts";
 import { withCondition } from "../filters.ts";
 import type { JoinPlan, Plan } from "../plan.ts";
@@ -21,6 +21,7 @@ export function bindJoin(join: Join, left: Plan, joined: Relation, scope: Scope,
   const { factors, others } = join.shapes
     ? bindSimilarity(join, parts, joined, scope, binding)
     : equalityFactors(join, parts, left, joined, sql);
+  checkLimit(factors.flatMap(({ axes }) => axes).length, "dimensions", "the number of dimensions that a join maps");
   const condition = allOf([...others, ...bind(terms.filter(measures))]);
   const nearest = join.nearest && bindNearest(join.nearest, joined, binding);
 

@@ -71,8 +71,12 @@ function daysSince1970(year: number, month: number, day: number): number | undef
   return day > 28 && millis >= Date.UTC(year + 400, month, 1) ? undefined : millis / 86_400_000 - 146_097;
 }
 
+const DATE_RANGE_MICROS = 8.6e18;
+
 /** ISO 8601 with `Z`, and as many of 0, 3 or 6 decimals as the value needs. */
 export function formatTimestamp(micros: number | bigint): string {
+  // An Arrow column can hold what no `Date` can, and an error may have to quote it.
+  if (Math.abs(Number(micros)) > DATE_RANGE_MICROS) return `${micros} microseconds from 1970`;
   const exact = BigInt(micros);
   const fraction = ((exact % 1_000_000n) + 1_000_000n) % 1_000_000n;
   const seconds = new Date(Number((exact - fraction) / 1000n)).toISOString().slice(0, -5);

@@ -13,6 +13,8 @@ export function checkedTimestamp(micros: bigint): number | bigint {
 export type DateOrder = "day-first" | "month-first" | "year-first";
 
 const MONTHS = "january february march april may june july august september october november december".split(" ");
+/** The patterns below take quadratic time, and no real date is longer. */
+const LONGEST_DATE = 256;
 const TIME = String.raw`(?:(?:T|,? +)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? *([AP]M)?)? *(?:Z|UTC|GMT|([+-])(\d\d):?(\d\d)?)?`;
 const YEAR_FIRST = new RegExp(String.raw`^(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})${TIME}$`, "i");
 const YEAR_LAST = new RegExp(String.raw`^(\d{1,2}|[a-z]{3,9})[-/. ]+(\d{1,2}|[a-z]{3,9})[-/., ]+(\d{4})${TIME}$`, "i");
@@ -33,6 +35,7 @@ export function isAmbiguousDate(text: string): boolean {
 
 /** Microseconds since 1970, or undefined if `text` is no date, or is ambiguous and no `order` is given. */
 export function parseTimestamp(text: string, order?: DateOrder): number | bigint | undefined {
+  if (text.length > LONGEST_DATE) return undefined;
   const iso = YEAR_FIRST.exec(text);
   if (iso) return instant(Number(iso[1]), Number(iso[2]), Number(iso[3]), iso);
   const parts = YEAR_LAST.exec(text);
@@ -68,8 +71,12 @@ function daysSince1970(year: number, month: number, day: number): number | undef
   return day > 28 && millis >= Date.UTC(year + 400, month, 1) ? undefined : millis / 86_400_000 - 146_097;
 }
 
+const DATE_RANGE_MICROS = 8.6e18;
+
 /** ISO 8601 with `Z`, and as many of 0, 3 or 6 decimals as the value needs. */
 export function formatTimestamp(micros: number | bigint): string {
+  // An Arrow column can hold what no `Date` can, and an error may have to quote it.
+  if (Math.abs(Number(micros)) > DATE_RANGE_MICROS) return `${micros} microseconds from 1970`;
   const exact = BigInt(micros);
   const fraction = ((exact % 1_000_000n) + 1_000_000n) % 1_000_000n;
   const seconds = new Date(Number((exact - fraction) / 1000n)).toISOString().slice(0, -5);

@@ -213,7 +213,8 @@ export class Database {
       result = await work(transaction);
       if (job.called.size > 0 || transaction.touched.size > 0) await transaction.seal();
       const changes = transaction.changes();
-      if (changes.length > 0 || transaction.isVisible) await this.append(changes, transaction);
+      // Views' states may have changed though nothing else did, and a reset keeps only what the catalog calls committed.
+      if (changes.length > 0 || transaction.isVisible || job.called.size > 0) await this.append(changes, transaction);
     } catch (error) {
       this.abort(transaction);
       // A router remembers every grid cell that it was asked about, and would stay over the limit.

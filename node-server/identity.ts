@@ -1,4 +1,4 @@
-import { fail } from "../shared/errors.ts";
+import { fail, messageOf } from "../shared/errors.ts";
 import type { Disk } from "../shared/runtime/disk.ts";
 import { RecordFile } from "../shared/storage/record-file.ts";
 
@@ -32,6 +32,15 @@ export async function readCluster(disk: Disk, node: string): Promise<string | un
 }
 
 export async function writeIdentity(disk: Disk, identity: Identity): Promise<void> {
-  await RecordFile.write(disk, NEXT_FILE_NAME, [Buffer.from(JSON.stringify(identity))]);
-  await disk.rename(NEXT_FILE_NAME, FILE_NAME);
+  await RecordFile.write(disk, NEXT_FILE_NAME, [Buffer.from(JSON.stringify(identity))])
+    .then(() => disk.rename(NEXT_FILE_NAME, FILE_NAME))
+    .catch((error) => fail("unavailable", `cannot make ${disk.pathOf(FILE_NAME)}: ${messageOf(error)}`));
+}
+
+/** For a node that is retired. Its identity stays, so that a supervisor which starts it again does not make it join. */
+export async function removeData(disk: Disk): Promise<void> {
+  for (const name of (await disk.list()).filter((each) => /^([a-z]+-(\d{9}|list)|witness)$/.test(each)))
+    await disk
+      .remove(name)
+      .catch((error) => fail("unavailable", `cannot remove ${disk.pathOf(name)}: ${messageOf(error)}`));
 }

@@ -13,6 +13,7 @@ const SURVEY_MS = 2000;
 /** What a node's heartbeats say of the rest of it. */
 export interface Vitals {
   readonly damagedRuns: number;
+  readonly lastJob: number;
   /** A node that can do no work falls silent, and so counts as down. */
   readonly isStuck: boolean;
 }
@@ -99,12 +100,14 @@ export class Membership {
   private beat(coordinators: readonly string[]): void {
     const { id, incarnation, cluster, epoch } = this;
     const { rpc, addresses } = this.peers;
+    const { damagedRuns, lastJob } = this.vitals();
     const heartbeat = {
       ...{ id, incarnation, cluster, epoch },
       address: rpc.links.address,
       pid: this.environment.pid,
       stalledMs: Math.max(0, ...addresses.map((address) => rpc.links.stalledMs(address))),
-      damagedRuns: this.vitals().damagedRuns,
+      damagedRuns,
+      lastJob,
     };
     for (const to of coordinators) rpc.tell(to, "heartbeat", heartbeat);
   }

@@ -9,7 +9,7 @@ import { runJoinRound } from "./batch/join-round.ts";
 import { lookup } from "./batch/lookup.ts";
 import { rewriteChunks } from "./batch/rewrite.ts";
 import { emitChanges } from "./flow/emit.ts";
-import { readCluster } from "./identity.ts";
+import { readCluster, removeData } from "./identity.ts";
 import { type Job, Jobs, type NodeRpc, type Peers } from "./job.ts";
 import { Membership, type Vitals } from "./membership.ts";
 import { scan } from "./query/scan.ts";
@@ -19,6 +19,7 @@ import { RunStore } from "./store/run-store.ts";
 import { startScrubbing } from "./store/scrubber.ts";
 import { CopyStore } from "./views/copy-store.ts";
 import { mergeDeliveries } from "./views/merge.ts";
+import { Witness } from "./witness.ts";
 
 export interface NodeOptions {
   readonly id: string;
@@ -46,6 +47,7 @@ export async function startNode(options: NodeOptions, environment: Environment):
   const { transport, clock, log } = environment;
   const disk = watchedDisk(environment.disk, clock);
   const cluster = await readCluster(disk, options.id);
+  const witness = await Witness.open(disk);
   const rpc: NodeRpc = new Rpc(await transport.bind(options.address), environment);
   const peers: Peers = { rpc, self: 0, addresses: [] };
   const jobs = new Jobs(peers, clock);
@@ -54,6 +56,7 @@ export async function startNode(options: NodeOptions, environment: Environment):
   const copies = new CopyStore(disk);
   const vitals = (): Vitals => ({
     damagedRuns: durable.segments.damaged.size,
+    lastJob: witness.lastJob,
     isStuck: disk.longestWaitMs() > DISK_PATIENCE_MS,
   });
   const membership = new Membership(options.id, cluster, options.coordinators, peers, vitals, environment);
@@ -89,8 +92,7 @@ export async function startNode(options: NodeOptions, environment: Environment):
     async dismiss(notice) {
       if (!membership.hear(notice)) return;
       await stop();
-      for (const name of await disk.list()) if (/^(runs|views)-(\d+|list)$/.test(name)) await disk.remove(name);
-      retire();
+      await removeData(disk).finally(retire);
     },
 
     lookup: timed("lookup", (request, job) => lookup(request, runs, job)),
@@ -112,6 +114,7 @@ export async function startNode(options: NodeOptions, environment: Environment):
     },
     finish(committed, job) {
       jobs.finish(job, committed);
+      if (committed) witness.saw(job);
       // What a query or a failed batch wrote is garbage now.
       if (!committed) compact();
     },
@@ -146,7 +149,7 @@ export async function startNode(options: NodeOptions, environment: Environment):
     for (const stopTimer of timers) stopTimer();
     jobs.restartAt(Infinity);
     rpc.close(new ArrayViewError("unavailable", "the node is stopping"));
-    await Promise.all([durable.segments.close(), copies.close()]);
+    await Promise.all([durable.segments.close(), copies.close(), witness.close()]);
   }
   return { retired, stop };
 }

@@ -48,7 +48,7 @@ const FORMAT_1 = new URL("backups/format-1", import.meta.url).pathname;
 
 async function served(nodes) {
   const cluster = await TestCluster.start({ nodes });
-  const http = await serveHttp(cluster.coordinator, "127.0.0.1", 0, pino({ level: "silent" }));
+  const http = await serveHttp(cluster.coordinator, { host: "127.0.0.1", port: 0 }, pino({ level: "silent" }));
   cluster.session = new Session(http.url);
   onTestFinished(() => cluster.session.close().then(http.close));
   return cluster;

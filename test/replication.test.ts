@@ -189,7 +189,7 @@ scenario(
     await time.sleep(5000);
     const { coordinator: old } = host("c1");
     cluster.start(host("c2"));
-    await time.sleep(1000);
+    await time.sleep(10);
     await expect(old.sql("SELECT COUNT(*) FROM A")).rejects.toThrow("another coordinator has taken over");
     await time.sleep(1000);
     await upsert([blockOf(2)]);
@@ -225,8 +225,28 @@ scenario(
   },
 );
 
-scenario(
-  "a missing catalog is named, and the nodes keep their data",
+scenario("a catalog that has lost its end is refused", {}, async ({ cluster, time, host }) => {
+  await time.sleep(100);
+  for (const each of cluster.hosts) cluster.kill(each);
+  const file = host("c1").disk.files.get("catalog");
+  file.cached = file.synced = file.cached.subarray(0, -1);
+  for (const each of cluster.hosts) cluster.start(each);
+  await time.sleep(20_000);
+  expect(cluster.story.join("\n")).toMatch(/c1\/catalog.* lacks commits that node n\d has seen/);
+  expect(host("c1").coordinator).toBeUndefined();
+});
+
+scenario("a node that fails to join disturbs no query", {}, async ({ cluster, time }) => {
+  cluster.addNode().disk.onCall = (call) => {
+    if (call === "rename") throw new Error("read-only file system");
+  };
+  const answer = await cluster.ask((own) => own.sql("SELECT SUM(v) FROM A"));
+  await time.sleep(10_000);
+  expect(cluster.story.join("\n")).toContain("cannot make n4/identity");
+  expect((await toSqlResult(answer)).rows).toEqual([[ROWS]]);
+});
+
+scenario("a missing catalog is named, and the nodes keep their data",
   {},
   async ({ cluster, time, host, status, expectAll }) => {
     const c1 = host("c1");

@@ -12,8 +12,6 @@ export type CoordinatorRpc = Rpc<CoordinatorApi, NodeApi>;
 
 /** With one copy nothing is gained by giving a node up sooner. Nodes also have this long to come after a start. */
 const LONG_TIMEOUT_MS = 10_000;
-/** A peer that has died should be found silent before others report that they cannot reach it. */
-const STALL_MARGIN_MS = 1500;
 /** A node that is alive but of no use is not heard for this long. */
 const SHUNNED_MS = 2000;
 const DISMISSED_MS = 10_000;
@@ -36,7 +34,7 @@ export interface Absence {
 export class Members {
   /** Set from the loss of a node until all that remain have been reset. No job runs meanwhile. */
   isBroken = true;
-  /** Set while nodes that are in the catalog have yet to be reset for the first time. No new job starts meanwhile. */
+  /** Set while the nodes have yet to be told of new peers. No new job starts meanwhile. */
   isGrowing = false;
   /** Set if some nodes may be unable to reach each other. */
   isSuspect = false;
@@ -46,8 +44,8 @@ export class Members {
   /** The latest that any node was reset to. */
   epoch = 0;
   isStopped = false;
-  /** A node that came with another cluster's data before any had joined this one. */
-  stranger?: string;
+  /** Set if a node has shown that the catalog is not whole: what is wrong with it, in words. */
+  catalogFault?: string;
   /** The catalog's nodes that have gone since it was last whole. */
   readonly absences = new Map<string, Absence>();
   private readonly alive = new Map<string, Member>();
@@ -150,7 +148,9 @@ export class Members {
     const objection = this.objectionTo(heartbeat);
     if (objection !== undefined) {
       this.log.error({ node: id }, objection);
-      if (this.catalog.nodeStates.size === 0) this.stranger = id;
+      if (this.catalog.nodeStates.size === 0)
+        this.catalogFault = `is missing or empty, but node ${id} holds the data of a cluster`;
+      else if (heartbeat.cluster === this.catalog.cluster) this.catalogFault = `lacks commits that node ${id} has seen`;
       this.dismiss(heartbeat, objection);
       return;
     }
@@ -173,15 +173,16 @@ export class Members {
     Object.assign(member, heartbeat, { silentMs: 0 });
     const { id, epoch, stalledMs } = heartbeat;
     if (this.isBroken || stalledMs === 0 || epoch !== member.joinedAt || !this.catalog.nodes.includes(id)) return;
-    if (stalledMs <= this.timeoutMs + STALL_MARGIN_MS) return;
+    if (stalledMs <= this.timeoutMs) return;
     this.isSuspect = true;
     this.disrupt(new Interruption(`node ${id} cannot reach another node; nothing was changed, so try again`));
   }
 
-  private objectionTo({ id, cluster }: Heartbeat): string | undefined {
+  private objectionTo({ id, cluster, lastJob }: Heartbeat): string | undefined {
     const { catalog } = this;
-    if (cluster !== undefined)
-      return cluster === catalog.cluster ? undefined : `refused node ${id}: its folder belongs to another cluster`;
+    if (cluster === catalog.cluster)
+      return lastJob > catalog.lastJob ? `refused node ${id}: it has seen commits that the catalog lacks` : undefined;
+    if (cluster !== undefined) return `refused node ${id}: its folder belongs to another cluster`;
     // Such as a volume that is not mounted. If the others can do without the member, it will soon be none.
     const node = catalog.nodes.indexOf(id);
     const lacksData = node >= 0 && (this.alive.get(id)?.joinedAt !== undefined || catalog.runsOn(node).length > 0);

@@ -47,30 +47,29 @@ export class Roster {
     return (await this.members.rpc.call(address, "survey", this.members.addresses, NO_JOB)).length === 0;
   }
 
-  /** Adds nodes to a cluster that is whole. Running queries go on. */
+  /** Adds nodes to a cluster that is whole. Running queries go on, even if that fails. */
   async admit(candidates: readonly Member[]): Promise<void> {
     const { members, context } = this;
-    const present = candidates.filter((member) => members.candidates.includes(member));
+    const present = candidates
+      .filter((member) => members.candidates.includes(member))
+      .sort((a, b) => byName(a.id, b.id));
     if (present.length === 0) return;
-    present.sort((a, b) => byName(a.id, b.id));
-    const state = [...context.catalog.arrays.values()].some(({ chunks }) => chunks.size > 0) ? "filling" : "up";
     const others = members.addresses;
-    const { disruptions } = members;
+    const peers = [...others, ...present.map(({ address }) => address)];
+    await this.commit([]);
+    await this.reset(present, peers);
+    const state = [...context.catalog.arrays.values()].some(({ chunks }) => chunks.size > 0) ? "filling" : "up";
     members.isGrowing = true;
     try {
       await this.commit(present.map(({ id }) => ({ kind: "node", id, state })));
-      if (members.disruptions !== disruptions || present.some((member) => members.find(member.id) !== member))
-        throw new Interruption("a node was lost while another joined");
-      for (const address of others) members.rpc.tell(address, "setPeers", members.addresses, members.epoch);
-      await this.reset(present);
-      context.lostViews.retry();
-      if (others.length > 0) context.log.info(`node ${present.map(({ id }) => id).join(", ")} joined`);
-    } catch (error) {
-      if (context.catalog.nodes.length === others.length) throw error;
-      members.disrupt(new Interruption(`a node failed to join: ${messageOf(error)}`));
+      for (const address of others) members.rpc.tell(address, "setPeers", peers, members.epoch);
     } finally {
       members.isGrowing = false;
     }
+    if (present.some((member) => members.find(member.id) !== member))
+      members.disrupt(new Interruption("a node was lost as it joined; nothing was changed, so try again"));
+    context.lostViews.retry();
+    if (others.length > 0) context.log.info(`node ${present.map(({ id }) => id).join(", ")} joined`);
   }
 
   private canDoWithout(missing: readonly string[]): boolean {
@@ -117,7 +116,7 @@ export class Roster {
     if (missing.length > 0) context.log.warn(`going on without node ${missing.join(", ")}`);
     forgetNodes(context);
     checkUndisturbed();
-    await this.reset(present);
+    await this.reset(present, members.addresses);
     checkUndisturbed();
     members.markWhole();
   }
@@ -139,14 +138,15 @@ export class Roster {
     if (this.members.isSuspect) this.members.shun(present[worst], `cannot reach node ${peersOf(worst).join(", ")}`);
   }
 
-  /** Brings nodes to the catalog, and notes there the view chunks that they have lost. */
-  private async reset(nodes: readonly Member[]): Promise<void> {
+  /** Brings nodes, which are the last of `peers`, to the catalog, and notes there the view chunks that they have lost. */
+  private async reset(nodes: readonly Member[], peers: readonly string[]): Promise<void> {
     const { members, context } = this;
     const { catalog } = context;
-    const peers = members.addresses;
+    if (nodes.some((member) => members.find(member.id) !== member)) throw new Interruption("a node was lost");
     const epoch = (members.epoch = context.nextId());
-    const resets = nodes.map(async (member): Promise<Change[]> => {
-      const self = catalog.nodes.indexOf(member.id);
+    const resets = nodes.map(async (member, i): Promise<Change[]> => {
+      const self = peers.length - nodes.length + i;
+      const isFull = catalog.nodeStates.get(member.id) === "up";
       const folds = [...catalog.folds.values()].map(({ id, chunks }) => ({
         fold: id,
         own: [...chunks.values()].filter(({ home }) => home === self),
@@ -159,10 +159,7 @@ export class Roster {
             ...{ epoch, self, peers, incarnation: member.incarnation, lastJob: catalog.lastJob },
             cluster: must(catalog.cluster, "the cluster's id"),
             runs: catalog.runsOn(self),
-            spares:
-              catalog.nodeStates.get(member.id) === "filling"
-                ? catalog.runsShortOf(settingsOf(catalog)["cluster.replicas"])
-                : [],
+            spares: isFull ? [] : catalog.runsShortOf(settingsOf(catalog)["cluster.replicas"]),
             copies: folds.flatMap(({ own }) => own),
           },
           NO_JOB,

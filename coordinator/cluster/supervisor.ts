@@ -36,9 +36,10 @@ export class Supervisor {
     for (; catalog.nodes.length === 0 || clock.now() < deadlineMs; await members.changed()) {
       if (members.isStopped) throw members.lastDisruption;
       if (database.failure) throw database.failure;
-      if (members.stranger !== undefined) {
-        const fault = `${catalogName} is missing or empty, but node ${members.stranger} holds the data of a cluster`;
-        throw new ArrayViewError("corrupt", `${fault}; put its catalog back, or restore a backup into new folders`);
+      if (members.catalogFault !== undefined) {
+        await database.confirmLead();
+        const cure = "put it back as it was, or restore a backup into new folders";
+        throw new ArrayViewError("corrupt", `${catalogName} ${members.catalogFault}; ${cure}`);
       }
       if (!isReady()) continue;
       await this.admission.run().catch((error) => this.report("a node could not join", error));

@@ -12,6 +12,8 @@ export interface Heartbeat {
   readonly cluster?: string;
   /** That of its last reset, or 0. */
   readonly epoch: number;
+  /** The last job that it knows to have committed. */
+  readonly lastJob: number;
   /** The longest that its messages to any one peer have waited with none getting through. */
   readonly stalledMs: number;
   /** The runs that it should have on its disk, and can neither read nor get from a peer. */

@@ -2,6 +2,7 @@ import { lookup } from "node:dns/promises";
 import { isIP } from "node:net";
 import { Context, Pull, Push, type Reply } from "zeromq";
 import { fail, messageOf } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
 import type { Logger } from "../runtime/log.ts";
 import { COORDINATOR_KEY, type Keys } from "../secrets/folder.ts";
 import { type Address, formatAddress, isWildcard, parseAddress, requireLoopback } from "./address.ts";
@@ -16,7 +17,7 @@ export interface NetworkOptions {
 }
 
 /** The size and the time together bound what a stranger can make an inbox hold before it is refused. */
-const MESSAGE_BYTES = 2 ** 31;
+const MESSAGE_BYTES = LIMITS.messageBytes;
 const HANDSHAKE_MS = 10_000;
 /** Room for what CURVE adds to a message. */
 const FRAMING_BYTES = 1024;

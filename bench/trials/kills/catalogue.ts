@@ -1,0 +1,38 @@
+import type { Session } from "../../../client/session.ts";
+import { Fingerprint } from "../workload/fingerprint.ts";
+import { createQuakes, QUAKE_COLUMNS, type Quake, rowOf } from "../workload/quake-model.ts";
+import { type Batch, type Script, sendBatch } from "../workload/workload.ts";
+
+const QUERY = "SELECT COUNT(*), SUM(cnt) FROM catalogue_near";
+const EVERY_BATCHES = 20;
+const ROWS_REVISED = 20;
+
+/**
+ * Loads the whole catalogue and its view, which gives a lost node much to be made up for. Returns what adds to a script
+ * a reader of that view, and batches that revise magnitudes all over it, as those need its lost chunks. No count changes.
+ */
+export async function loadCatalogue(session: Session, quakes: readonly Quake[]): Promise<(script: Script) => Script> {
+  const { array, view } = createQuakes("catalogue");
+  const batchOf = (rows: readonly Quake[]): Batch => ({
+    array: "catalogue",
+    mode: "upsert",
+    columns: QUAKE_COLUMNS,
+    rows: rows.map(rowOf),
+  });
+  await session.sql(array);
+  await sendBatch(session, batchOf(quakes), "all");
+  await session.sql(view);
+  const answer = Fingerprint.of((await session.sql(QUERY)).rows);
+  const sample = quakes.filter((_, i) => i % Math.ceil(quakes.length / ROWS_REVISED) === 0);
+  return (script) => ({
+    answers: () => new Map([...script.answers(), [QUERY, answer]]),
+    *batches(isEnough) {
+      let count = 0;
+      for (const batch of script.batches(isEnough)) {
+        yield batch;
+        if (++count % EVERY_BATCHES > 0) continue;
+        yield batchOf(sample.map((quake) => ({ ...quake, mag: quake.mag + (count % 7) / 100 })));
+      }
+    },
+  });
+}

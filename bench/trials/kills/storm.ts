@@ -1,0 +1,84 @@
+/** Kills processes at random under the checked workload, while the launcher starts them again. */
+import { print } from "../../../cli/terminal.ts";
+import type { Child } from "../../../launcher/child.ts";
+import type { LocalCluster } from "../../../launcher/local-cluster.ts";
+import { must } from "../../../shared/errors.ts";
+import { type Random, randomInteger, seededRandom } from "../../../shared/runtime/random.ts";
+import { median, target } from "../../harness.ts";
+import { NODES, onSupervisedCluster } from "../supervised.ts";
+import { pause, seconds, until, untilWhole } from "../trial.ts";
+import { FLAT_OUT, Revisions } from "../workload/revisions.ts";
+import type { Revision } from "../workload/socal.ts";
+import { Workload } from "../workload/workload.ts";
+
+const SHARE_OF_SEVERAL = 0.2;
+const SHARE_OF_FOLLOW_UPS = 0.25;
+/** About as long as a process takes to start and the cluster to regroup. */
+const RECOVERY_MS = 1500;
+const MOST_BATCHES_BETWEEN = 24;
+
+export function storm(revisions: readonly Revision[], replicas: number, kills: number, seed: number): Promise<void> {
+  return onSupervisedCluster(replicas, async ({ session, cluster, deaths }) => {
+    const script = await Revisions.create(session, revisions);
+    await Workload.during(session, script, FLAT_OUT, async (workload) => {
+      await new Killer(cluster, workload, seededRandom(seed)).run(kills);
+      await untilWhole(session, NODES.length);
+    });
+    await script.compareWithBruteForce(session);
+    for (const why of deaths) target(why.endsWith("SIGKILL"), `a process ended by itself: ${why}`);
+  });
+}
+
+class Killer {
+  private readonly killed = new Set<Child>();
+  private readonly counts = { coordinator: 0, amidBatch: 0, inRecovery: 0, together: 0 };
+  /** How many batches had been acknowledged at the last kill. */
+  private acknowledged = -1;
+
+  constructor(
+    private readonly cluster: LocalCluster,
+    private readonly workload: Workload,
+    private readonly random: Random,
+  ) {}
+
+  async run(kills: number): Promise<void> {
+    const { workload, random, killed, counts } = this;
+    const startMs = performance.now();
+    while (killed.size < kills) {
+      await (killed.size > 0 && random() < SHARE_OF_FOLLOW_UPS ? pause(random() * RECOVERY_MS) : this.midstOfBatch());
+      const wanted = random() < SHARE_OF_SEVERAL ? 2 + randomInteger(random, NODES.length) : 1;
+      await this.strike(Math.min(wanted, kills - killed.size));
+    }
+    const { batchMs } = await workload.gapsSince(startMs);
+    print(
+      `${killed.size} kills in ${seconds(performance.now() - startMs)} s: ${counts.coordinator} of the coordinator, ` +
+        `${counts.amidBatch} in the midst of a batch, ${counts.inRecovery} during a recovery, ${counts.together} ` +
+        `together with others. The longest gap in batches was ${seconds(batchMs)} s.`,
+    );
+    target(counts.amidBatch >= kills / 4, "too few kills met a batch under way to prove anything");
+  }
+
+  private async midstOfBatch(): Promise<void> {
+    const { workload, random } = this;
+    await workload.batchesPass(2 + randomInteger(random, MOST_BATCHES_BETWEEN));
+    await pause(2 * random() * median(workload.acknowledgements.slice(-50).map(({ tookMs }) => tookMs)));
+  }
+
+  private async strike(count: number): Promise<void> {
+    const { cluster, workload, killed, counts } = this;
+    // Drawn before it is known who is alive, so that a seed's victims do not depend on timing.
+    const places = cluster.processes.map((_, place) => ({ place, lot: this.random() })).sort((a, b) => a.lot - b.lot);
+    const victims = (): Child[] => places.slice(0, count).map(({ place }) => cluster.processes[place]);
+    await until("the victims run again", () => victims().every((child) => !killed.has(child)), 5);
+    for (const child of victims()) {
+      process.kill(must(child.pid, `the pid of ${child.name}`), "SIGKILL");
+      killed.add(child);
+      if (child === cluster.processes[0]) counts.coordinator++;
+    }
+    // One acknowledgement may have been on its way at the last kill, so it takes two to show a recovery.
+    if (workload.acknowledgements.length < this.acknowledged + 2) counts.inRecovery += count;
+    else if (workload.isSending) counts.amidBatch += count;
+    if (count > 1) counts.together += count;
+    this.acknowledged = workload.acknowledgements.length;
+  }
+}

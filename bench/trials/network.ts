@@ -1,0 +1,64 @@
+/** `npm run trial:network`: a cluster with two copies across network namespaces, under partitions, loss and delay. It needs root. */
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { Command, Option } from "commander";
+import { wholeNumber } from "../../cli/options.ts";
+import { formatTable, print } from "../../cli/terminal.ts";
+import { MACHINE } from "../harness.ts";
+import { COLUMNS, endure } from "./network/endure.ts";
+import { FAULTS } from "./network/faults.ts";
+import { type Hosted, onHostedCluster } from "./network/hosted-cluster.ts";
+import { isInPrivateNamespace, missingPackages } from "./network/lab.ts";
+import { interrupted, part, skip } from "./trial.ts";
+import type { Row } from "./workload/fingerprint.ts";
+import { FLAT_OUT, Revisions } from "./workload/revisions.ts";
+import { dataOption, readRevisions } from "./workload/socal.ts";
+import { Workload } from "./workload/workload.ts";
+
+const NAMES = FAULTS.map(({ name }) => name);
+/** Tells the copy of this process that it is one, so that it never starts another. */
+const INSIDE = "ARRAYVIEW_TRIAL_INSIDE";
+
+const options = new Command("npm run trial:network --")
+  .option("--seconds <count>", "how long each fault lasts; a stall of over 10 is a miss", wholeNumber(1, 120), 30)
+  .option("--rounds <count>", "how often each is inflicted", wholeNumber(1), 1)
+  .addOption(new Option("--only <faults...>", "inflict just these").choices(NAMES).default(NAMES))
+  .addOption(dataOption())
+  .parse()
+  .opts<{ seconds: number; rounds: number; only: string[]; data: string }>();
+const revisions = readRevisions(options.data);
+
+if (process.env[INSIDE] && isInPrivateNamespace()) {
+  print(`a coordinator and three nodes, each on a host of its own, with secrets; ${MACHINE}`);
+  await part(`Each fault lasts ${options.seconds} s`, () => onHostedCluster(endureAll));
+} else if (process.env[INSIDE]) {
+  skip("a new network namespace is not private here");
+} else {
+  await runInPrivateNamespace();
+}
+
+async function endureAll(on: Hosted): Promise<void> {
+  const script = await Revisions.create(on.session, revisions);
+  await Workload.during(on.session, script, FLAT_OUT, async (workload) => {
+    const rows: Row[] = [];
+    try {
+      for (let round = 0; round < options.rounds; round++)
+        for (const fault of FAULTS.filter(({ name }) => options.only.includes(name)))
+          rows.push(await endure(on, workload, fault, 1000 * options.seconds));
+    } finally {
+      print(formatTable(COLUMNS, rows));
+    }
+  });
+  await script.compareWithBruteForce(on.session);
+}
+
+async function runInPrivateNamespace(): Promise<void> {
+  const missing = missingPackages();
+  if (missing.length > 0) skip(`it needs Debian's ${missing.join(", ")}`);
+  if (spawnSync("unshare", ["--net", "true"]).status !== 0) skip("it needs the right to make network namespaces");
+  const env = { ...process.env, [INSIDE]: "1" };
+  const copy = spawn("unshare", ["--net", ...process.argv], { env, stdio: "inherit" });
+  interrupted.addEventListener("abort", () => copy.kill());
+  const [status] = await once(copy, "exit");
+  process.exitCode = status ?? 1;
+}

@@ -1,0 +1,80 @@
+import { counted, print } from "../../../cli/terminal.ts";
+import type { Session } from "../../../client/session.ts";
+import { indexes } from "../../../shared/collections.ts";
+import { target } from "../../harness.ts";
+import { Fingerprint } from "./fingerprint.ts";
+import { createQuakes, QUAKE_COLUMNS, QuakeModel, rowOf } from "./quake-model.ts";
+import type { Revision } from "./socal.ts";
+import type { Batch, Pace, Script } from "./workload.ts";
+
+/** Batches follow each other at once, so that a fault finds one under way. */
+export const FLAT_OUT: Pace = { batchMs: 0, readMs: 200 };
+
+const VIEW_QUERY = "SELECT evid, cnt, strongest FROM quakes_near";
+/** Each is a chunk, so that a ledger's batch spans the nodes, and half of one would show. */
+const LEDGER_PARTS = 6;
+/** Small enough that a year's events make chunks on every node, and that chunks split while faults strike. */
+const CHUNK_ROWS = 2000;
+
+/**
+ * The revisions, over and over, with all rows deleted between two passes. An upsert or a delete that is applied twice
+ * leaves no trace, so each revision is followed by an entry in a ledger, which would keep both.
+ */
+export class Revisions implements Script {
+  private readonly model = new QuakeModel();
+  private readonly ledger = new Fingerprint();
+  private entries = 0;
+
+  private constructor(private readonly revisions: readonly Revision[]) {}
+
+  static async create(session: Session, revisions: readonly Revision[]): Promise<Revisions> {
+    const { array, view } = createQuakes("quakes");
+    await session.sql(`SET chunk.max_rows = ${CHUNK_ROWS}; ${array}; ${view};
+      CREATE ARRAY ledger <entry:int64> [part=1,${LEDGER_PARTS},1] DUPLICATES`);
+    return new Revisions(revisions);
+  }
+
+  *batches(isEnough: () => boolean): Iterable<Batch> {
+    for (;;) {
+      for (const revision of this.revisions) {
+        yield this.revise(revision);
+        yield this.enter();
+      }
+      if (isEnough()) return;
+      yield this.revise(this.model.quakes.map((quake) => ({ op: "delete", quake })));
+    }
+  }
+
+  answers(): ReadonlyMap<string, string> {
+    return new Map([
+      [`SELECT ${QUAKE_COLUMNS} FROM quakes`, `${this.model.array}`],
+      [VIEW_QUERY, `${this.model.view}`],
+      ["SELECT entry, COUNT(*) FROM ledger GROUP BY entry", `${this.ledger}`],
+    ]);
+  }
+
+  /** Row by row, and not by fingerprint. */
+  async compareWithBruteForce(session: Session): Promise<void> {
+    const { rows } = await session.sql(VIEW_QUERY);
+    const wanted = this.model.viewByBruteForce();
+    const got = new Set(rows.map(String));
+    const missing = wanted.filter((row) => !got.has(String(row))).length;
+    print(
+      `The view has ${counted(rows.length, "row")}, and ${wanted.length - missing} of brute force's ${wanted.length}.`,
+    );
+    target(missing === 0 && rows.length === wanted.length, "the view differs from brute force");
+  }
+
+  private revise(revision: Revision): Batch {
+    this.model.apply(revision);
+    const rows = revision.map(({ op, quake }) => [op, ...rowOf(quake)]);
+    return { array: "quakes", mode: "changes", columns: `op,${QUAKE_COLUMNS}`, rows };
+  }
+
+  private enter(): Batch {
+    const entry = ++this.entries;
+    this.ledger.add([entry, LEDGER_PARTS], 1);
+    const rows = indexes(LEDGER_PARTS).map((part) => [part + 1, entry]);
+    return { array: "ledger", mode: "insert", columns: "part,entry", rows };
+  }
+}

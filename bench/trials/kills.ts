@@ -6,20 +6,19 @@ import { MACHINE } from "../harness.ts";
 import { outages } from "./kills/outages.ts";
 import { storm } from "./kills/storm.ts";
 import { part } from "./trial.ts";
-import { dataOption, readCatalogue, readRevisions } from "./workload/socal.ts";
+import { type DataOptions, readCatalogue, readRevisions, withDataOptions } from "./workload/socal.ts";
 
 const PARTS = ["one-copy", "two-copies", "outages"];
 
-const options = new Command("npm run trial:kills --")
+const options = withDataOptions(new Command("npm run trial:kills --"))
   .option("--kills <count>", "with one copy, and again with two", wholeNumber(1), 200)
   .option("--seed <number>", "of the victims and the moments", wholeNumber(0), 1)
   .addOption(new Option("--only <parts...>", "run just these").choices(PARTS).default(PARTS))
   .option("--no-catalogue", "time the outages without the 802,780 earthquakes and their view")
-  .addOption(dataOption())
   .parse()
-  .opts<{ kills: number; seed: number; only: string[]; catalogue: boolean; data: string }>();
+  .opts<{ kills: number; seed: number; only: string[]; catalogue: boolean } & DataOptions>();
 const { kills, seed, only, data } = options;
-const revisions = readRevisions(data);
+const revisions = readRevisions(options);
 const catalogue = options.catalogue && only.includes("outages") ? readCatalogue(data) : undefined;
 
 print(`three nodes, and the revisions of 2024's earthquakes; seed ${seed}; ${MACHINE}`);

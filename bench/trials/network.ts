@@ -12,21 +12,20 @@ import { isInPrivateNamespace, missingPackages } from "./network/lab.ts";
 import { interrupted, part, skip } from "./trial.ts";
 import type { Row } from "./workload/fingerprint.ts";
 import { FLAT_OUT, Revisions } from "./workload/revisions.ts";
-import { dataOption, readRevisions } from "./workload/socal.ts";
+import { type DataOptions, readRevisions, withDataOptions } from "./workload/socal.ts";
 import { Workload } from "./workload/workload.ts";
 
 const NAMES = FAULTS.map(({ name }) => name);
 /** Tells the copy of this process that it is one, so that it never starts another. */
 const INSIDE = "ARRAYVIEW_TRIAL_INSIDE";
 
-const options = new Command("npm run trial:network --")
+const options = withDataOptions(new Command("npm run trial:network --"))
   .option("--seconds <count>", "how long each fault lasts; a stall of over 10 is a miss", wholeNumber(1, 120), 30)
   .option("--rounds <count>", "how often each is inflicted", wholeNumber(1), 1)
   .addOption(new Option("--only <faults...>", "inflict just these").choices(NAMES).default(NAMES))
-  .addOption(dataOption())
   .parse()
-  .opts<{ seconds: number; rounds: number; only: string[]; data: string }>();
-const revisions = readRevisions(options.data);
+  .opts<{ seconds: number; rounds: number; only: string[] } & DataOptions>();
+const revisions = readRevisions(options);
 
 if (process.env[INSIDE] && isInPrivateNamespace()) {
   print(`a coordinator and three nodes, each on a host of its own, with secrets; ${MACHINE}`);

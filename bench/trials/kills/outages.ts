@@ -16,7 +16,7 @@ import type { Revision } from "../workload/socal.ts";
 import { MOST_GAP_MS, Workload } from "../workload/workload.ts";
 import { loadCatalogue } from "./catalogue.ts";
 
-const BATCHES_BEFORE = 200;
+const BATCHES_BEFORE = 40;
 const COLUMNS = ["signal", "node", "its rows", "gap in batches, s", "in reads, s", "views whole, s", "copies whole, s"];
 
 export function outages(revisions: readonly Revision[], catalogue: readonly Quake[] | undefined): Promise<void> {

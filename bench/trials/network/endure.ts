@@ -17,7 +17,7 @@ export const COLUMNS = [
   "in reads, s",
   "whole after healing, s",
 ];
-const BATCHES_BEFORE = 100;
+const BATCHES_BEFORE = 30;
 
 /** Inflicts a fault, holds it, heals it, and waits for the cluster to be whole. Returns a row of `COLUMNS`. */
 export async function endure(on: Hosted, workload: Workload, fault: Fault, holdMs: number): Promise<Row> {

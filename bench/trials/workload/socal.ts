@@ -2,24 +2,32 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
-import { Option } from "commander";
+import type { Command } from "commander";
+import { wholeNumber } from "../../../cli/options.ts";
 import { groupBy } from "../../../shared/collections.ts";
 import { skip } from "../trial.ts";
 import type { Quake } from "./quake-model.ts";
 
 export type Revision = readonly { readonly op: string; readonly quake: Quake }[];
 
-export function dataOption(): Option {
-  return new Option("--data <folder>", "where the socal_*.csv.gz files are").default("../shared/data/geo");
+export interface DataOptions {
+  readonly data: string;
+  readonly revisions: number;
 }
 
-/** The 435 published revisions of 2024, in order. */
-export function readRevisions(folder: string): Revision[] {
-  const changes = linesOf(join(folder, "socal_2024_changes.csv.gz")).map((line) => {
+export function withDataOptions(command: Command): Command {
+  return command
+    .option("--data <folder>", "where the socal_*.csv.gz files are", "../shared/data/geo")
+    .option("--revisions <count>", "repeat just the first so many", wholeNumber(1), 435);
+}
+
+/** The published revisions of 2024, in order. */
+export function readRevisions({ data, revisions }: DataOptions): Revision[] {
+  const changes = linesOf(join(data, "socal_2024_changes.csv.gz")).map((line) => {
     const [batch, , op, evid, , lat, lon, , mag] = line.split(",");
     return { batch, op, quake: quakeOf(evid, lon, lat, mag) };
   });
-  return [...groupBy(changes, ({ batch }) => batch).values()];
+  return [...groupBy(changes, ({ batch }) => batch).values()].slice(0, revisions);
 }
 
 /** All 802,780 events. */

@@ -1,0 +1,37 @@
+import type { Session } from "../../../client/session.ts";
+import { asArrayViewError } from "../../../shared/errors.ts";
+import { target } from "../../harness.ts";
+import { PATIENCE_MS } from "../trial.ts";
+import { sendBatch } from "../workload/workload.ts";
+import { type Churn, SELF_JOIN } from "./churn.ts";
+
+const SLOW_QUERY = `SELECT SUM(a.v * b.v) FROM ${SELF_JOIN} WITH SHAPE L2(5)`;
+const CANCEL_MS = 50;
+
+/** Requests that end badly, as it is on those paths that things are left behind. */
+export class Nuisance {
+  refused = 0;
+  cancelled = 0;
+
+  constructor(
+    private readonly session: Session,
+    private readonly churn: Churn,
+  ) {}
+
+  async strike(): Promise<void> {
+    const { session } = this;
+    const wanted = this.refused % 2 === 0 ? "conflict" : "bad_input";
+    const sent = sendBatch(session, this.churn.doomedBatch(wanted), "doomed", AbortSignal.timeout(PATIENCE_MS));
+    const got = await sent.then(
+      () => "success",
+      (error) => asArrayViewError(error).code,
+    );
+    target(got === wanted, `a batch that should fail with ${wanted} ended in ${got}`);
+    this.refused++;
+    const signal = AbortSignal.timeout(CANCEL_MS);
+    await session.sql(SLOW_QUERY, [], signal).catch((error) => {
+      if (!signal.aborted) throw error;
+      this.cancelled++;
+    });
+  }
+}

@@ -24,7 +24,6 @@ export function outages(revisions: readonly Revision[], catalogue: readonly Quak
     const addCatalogue = catalogue && (await loadCatalogue(session, catalogue));
     const script = await Revisions.create(session, revisions);
     await Workload.during(session, addCatalogue?.(script) ?? script, FLAT_OUT, async (workload) => {
-      const rows: Row[] = [];
       for (const signal of ["SIGKILL", "SIGSTOP"]) {
         await workload.batchesPass(BATCHES_BEFORE);
         const { nodes } = await session.status();
@@ -32,14 +31,13 @@ export function outages(revisions: readonly Revision[], catalogue: readonly Quak
         const pid = must(fullest.pid, `the pid of node ${fullest.id}`);
         process.kill(pid, signal);
         try {
-          rows.push(await measure(session, workload, fullest, signal));
+          print(formatTable(COLUMNS, [await measure(session, workload, fullest, signal)]));
         } finally {
           if (signal === "SIGSTOP") process.kill(pid, "SIGCONT");
         }
         if (signal === "SIGKILL") restart(fullest.id);
         await untilWhole(session, NODES.length);
       }
-      print(formatTable(COLUMNS, rows));
     });
     await script.compareWithBruteForce(session);
   });

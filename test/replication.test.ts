@@ -246,7 +246,8 @@ scenario("a node that fails to join disturbs no query", {}, async ({ cluster, ti
   expect((await toSqlResult(answer)).rows).toEqual([[ROWS]]);
 });
 
-scenario("a missing catalog is named, and the nodes keep their data",
+scenario(
+  "a missing catalog is named, and the nodes keep their data",
   {},
   async ({ cluster, time, host, status, expectAll }) => {
     const c1 = host("c1");

@@ -1,7 +1,7 @@
 import type { JsonValue } from "../../shared/values/display.ts";
 import type { Target } from "../options.ts";
 import { withSession } from "../target.ts";
-import { formatTable, print, size } from "../terminal.ts";
+import { counted, formatTable, print, size } from "../terminal.ts";
 
 const BATCHES_SHOWN = 10;
 
@@ -11,7 +11,12 @@ export function status(options: Target & { readonly json?: boolean }): Promise<v
     if (options.json) return print(JSON.stringify(status, null, 2));
     const section = (names: string[], rows: JsonValue[][]): unknown =>
       rows.length > 0 && print(`\n${formatTable(names, rows)}`);
-    print(`version ${status.version}`);
+    print(`version ${status.version}, ${counted(status.replicas, "replica")} of each chunk`);
+    if (status.runsToCopy > 0) print(`${counted(status.runsToCopy, "run")} on too few nodes`);
+    if (status.viewChunksToRecompute > 0)
+      print(`${counted(status.viewChunksToRecompute, "view chunk")} to be recomputed`);
+    for (const { id, damagedRuns } of status.nodes)
+      if (damagedRuns > 0) print(`${counted(damagedRuns, "damaged run")} on ${id}`);
     section(
       ["node", "state", "pid", "chunks", "rows", "size"],
       status.nodes.map(({ id, state, pid, chunks, rows, bytes }) => [id, state, pid, chunks, rows, size(bytes)]),

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { BATCH_MODES } from "../shared/protocol/api.ts";
+import { sizeInBytes } from "../shared/protocol/memory.ts";
 
 export const DEFAULT_FOLDER = "./arrayview-data";
 
@@ -12,17 +13,18 @@ export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (tex
   };
 }
 
-const LEAST_MEMORY_BYTES = 2 ** 20;
+/** Node.js takes a third of this before a node holds anything. */
+const LEAST_MEMORY_MB = 256;
 
 export function bytesIn(size: string): number {
-  const [, amount, unit = ""] = /^(\d+(?:\.\d+)?) *([KMGT])(?:i?B)?$/i.exec(size) ?? [];
-  const bytes = Number(amount) * 1024 ** (1 + "KMGT".indexOf(unit.toUpperCase()));
-  if (bytes >= LEAST_MEMORY_BYTES) return bytes;
-  throw new InvalidArgumentError("It must be a size such as 512MB or 4GB.");
+  const bytes = sizeInBytes(size);
+  if (Number.isNaN(bytes)) throw new InvalidArgumentError("It must be a size such as 512MB or 4GB.");
+  if (bytes < LEAST_MEMORY_MB * 2 ** 20) throw new InvalidArgumentError(`A node needs at least ${LEAST_MEMORY_MB}MB.`);
+  return bytes;
 }
 
 export function memoryOption(): Option {
-  return new Option("--memory <size>", "memory for each node, half of which caches chunks")
+  return new Option("--memory <size>", "the most memory that each node's process takes")
     .default("2GB")
     .argParser((size) => {
       bytesIn(size);

@@ -21,6 +21,8 @@ export interface Context {
   readonly journal: Journal;
   readonly lostViews: LostViews;
   readonly builds: Builds;
+  /** Each node's budget for runs and states, by its id. */
+  readonly cacheBytes: Map<string, number>;
   readonly clock: Clock;
   readonly log: Logger;
   /** A number that was never used, in this process or an earlier one. */
@@ -40,6 +42,7 @@ export function newContext(catalog: Catalog, clock: Clock, log: Logger): Context
     journal: new Journal(),
     lostViews: new LostViews(),
     builds: new Builds(),
+    cacheBytes: new Map(),
     clock,
     log,
     nextId: () => id++,

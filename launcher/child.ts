@@ -1,6 +1,7 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { ArrayViewError, type ErrorCode } from "../shared/errors.ts";
+import { sizeInBytes } from "../shared/protocol/memory.ts";
 
 /** What a server process tells the launcher that started it. */
 export type ChildMessage =
@@ -11,11 +12,22 @@ export type ChildMessage =
 const COMMAND_LINE = fileURLToPath(new URL("../cli/main.js", import.meta.url));
 const STOP_PATIENCE_MS = 8000;
 
-/** Columns live outside V8's heap but count towards its limit, and a small heap's limit would start a full collection for every batch. */
-const V8_FLAGS = ["--initial-old-space-size=256", "--min-semi-space-size=16"];
+/**
+ * What makes a process faster, at the price of memory.
+ *
+ * Columns live outside V8's heap but count towards its limit, and a small heap's limit would start a full collection
+ * for every batch. And glibc is to reuse the memory of large columns, where by default it maps each afresh, at a page
+ * fault for every 4 kB.
+ */
+const ROOMY = {
+  execArgv: ["--initial-old-space-size=256", "--min-semi-space-size=16"],
+  env: { MALLOC_MMAP_THRESHOLD_: `${32 * 2 ** 20}`, MALLOC_TRIM_THRESHOLD_: `${128 * 2 ** 20}` },
+};
 
-/** Has glibc reuse the memory of large columns. By default it maps each afresh, at a page fault for every 4 kB. */
-const ALLOCATOR = { MALLOC_MMAP_THRESHOLD_: `${32 * 2 ** 20}`, MALLOC_TRIM_THRESHOLD_: `${128 * 2 ** 20}` };
+/** A node that has less than a gigabyte cannot pay that price, and runs as it would if started by hand. */
+function isCramped(args: readonly string[]): boolean {
+  return args.includes("--memory") && sizeInBytes(args[args.indexOf("--memory") + 1]) < 2 ** 30;
+}
 
 /** A coordinator or a node, run as `arrayview coordinator` or `arrayview node`. It ends itself if this process goes. */
 export class Child {
@@ -31,8 +43,12 @@ export class Child {
     args: readonly string[],
     logLevel?: string,
   ) {
-    const env = { ...ALLOCATOR, ARRAYVIEW_LOG: logLevel, ...process.env };
-    this.process = fork(COMMAND_LINE, args, { execArgv: V8_FLAGS, env, stdio: ["ignore", "ignore", "inherit", "ipc"] });
+    const { execArgv, env } = isCramped(args) ? { execArgv: [], env: {} } : ROOMY;
+    this.process = fork(COMMAND_LINE, args, {
+      execArgv,
+      env: { ...env, ARRAYVIEW_LOG: logLevel, ...process.env },
+      stdio: ["ignore", "ignore", "inherit", "ipc"],
+    });
     this.process.on("message", (message: ChildMessage) => {
       if (message.kind === "retired") this.isRetired = true;
       if (message.kind === "failed") this.failure = new ArrayViewError(message.code, message.message);

@@ -9,6 +9,9 @@ import type { ReplyOf, RequestOf, Rpc } from "../shared/transport/rpc.ts";
 
 import type { Backlog } from "./flow/backlog.ts";
 import { Faults } from "./flow/faults.ts";
+import { Inbox } from "./flow/inbox.ts";
+import type { Budget } from "./memory/budget.ts";
+import { type Form, type Memory, Spillable } from "./memory/spillable.ts";
 
 export type NodeRpc = Rpc<NodeApi, NodeApi & CoordinatorApi>;
 
@@ -31,9 +34,9 @@ const TURN_MS = 20;
 /** One attempt at a batch, a merge or a query, as one node sees it: what it spent, and how to undo what it did. */
 export class Job {
   /** Partial results that wait for the merge, by fold. */
-  readonly deliveries = new Map<number, Delivery[]>();
+  readonly inboxes = new Map<number, Inbox>();
   /** For each view copy and run, what the last merge overwrote, until it has been emitted. */
-  readonly before = new Map<number, Map<number, Before>>();
+  readonly before = new Map<number, Spillable<ReadonlyMap<number, Before>>>();
   readonly faults = new Faults();
   /** By store. */
   readonly backlogs = new Map<number, Backlog>();
@@ -45,12 +48,17 @@ export class Job {
     lookup: { ms: 0, amount: 0 },
     rewrite: { ms: 0, amount: 0 },
   };
+  readonly budget: Budget;
+  isAborted = false;
   tasks = 0;
   bytesSent = 0;
   bytesReceived = 0;
   private readonly startCpuMs: number;
   private readonly undos: (() => void)[] = [];
   private readonly writes: Promise<unknown>[] = [];
+  private failedWrite?: { readonly error: unknown };
+  /** What it has spilled or may, and has not freed yet. */
+  private readonly scratch = new Set<{ discard(): void }>();
   private readonly cursors = new Map<number, () => Promise<ScanReply>>();
   private cursorCount = 0;
   private turnStartMs: number;
@@ -60,7 +68,9 @@ export class Job {
     readonly id: number,
     private readonly peers: Peers,
     private readonly clock: Clock,
+    private readonly memory: Memory,
   ) {
+    this.budget = memory.budget;
     this.startCpuMs = clock.cpuMs();
     this.turnStartMs = clock.now();
   }
@@ -93,12 +103,30 @@ export class Job {
 
   /** Whether the caller should `pause`. Apart from it so that a hot loop need not await. */
   get turnIsOver(): boolean {
-    return this.clock.now() - this.turnStartMs > TURN_MS;
+    return this.clock.now() - this.turnStartMs > TURN_MS || this.budget.isOver;
   }
 
   async pause(): Promise<void> {
+    await this.makeRoom();
     await this.whileAlive(this.clock.pause());
     this.turnStartMs = this.clock.now();
+  }
+
+  /** Waits until what the node keeps in memory fits its budget. */
+  async makeRoom(): Promise<void> {
+    const { budget } = this;
+    if (budget.isOver) await budget.makeRoom();
+    if (this.ended) fail("unavailable", "the job was cancelled");
+    if (budget.takeExhaustion())
+      fail("limit", "the work under way needs more than a node's memory; run less at a time, or raise --memory");
+  }
+
+  /** Keeps a value until it is freed or the job ends, in memory or not. */
+  spillable<T>(value: T, form: Form<T>): Spillable<T> {
+    const stored: Spillable<T> = new Spillable(value, form, this.memory, () => this.scratch.delete(stored));
+    this.scratch.add(stored);
+    if (this.ended) stored.discard();
+    return stored;
   }
 
   /** Counts the processor time of `work` towards an activity. The caller adds the amount. */
@@ -109,13 +137,9 @@ export class Job {
     return result;
   }
 
-  /** Runs `steps` to their end, with pauses. */
-  async inTurns(steps: Iterable<void>): Promise<void> {
-    for (const _ of steps) if (this.turnIsOver) await this.pause();
-  }
-
-  receive(deliveries: readonly Delivery[]): void {
-    for (const delivery of deliveries) entryOf(this.deliveries, delivery.fold, () => []).push(delivery);
+  receive(deliveries: readonly Delivery[]): Promise<void> {
+    for (const delivery of deliveries) entryOf(this.inboxes, delivery.fold, () => new Inbox()).add(delivery, this);
+    return this.makeRoom();
   }
 
   /** Keeps the rest of a scan until `resume` is called with the returned number. */
@@ -136,8 +160,13 @@ export class Job {
 
   /** Lets a write go on beside the job's other work. `seal` waits for it. */
   inBackground(write: Promise<unknown>): void {
-    write.catch(() => undefined);
+    write.catch((error) => (this.failedWrite ??= { error }));
     this.writes.push(write);
+  }
+
+  /** Fails if such a write has. Its runs stay in memory until the job ends, so a long one must not go on to its seal. */
+  checkWrites(): void {
+    if (this.failedWrite) throw this.failedWrite.error;
   }
 
   async seal(): Promise<Usage> {
@@ -153,6 +182,8 @@ export class Job {
 
   finish(committed: boolean): void {
     this.ended = true;
+    this.isAborted = !committed;
+    for (const stored of this.scratch) stored.discard();
     this.peers.rpc.abandon(new ArrayViewError("unavailable", "the job was cancelled"), this.id);
     if (!committed) for (const undo of this.undos.reverse()) undo();
   }
@@ -170,12 +201,13 @@ export class Jobs {
   constructor(
     private readonly peers: Peers,
     private readonly clock: Clock,
+    private readonly memory: Memory,
   ) {}
 
   /** A job begins with its first message. */
   find(id: number): Job | undefined {
     if (!this.isCurrent(id) || this.ended.has(id)) return undefined;
-    if (!this.running.has(id)) this.running.set(id, new Job(id, this.peers, this.clock));
+    if (!this.running.has(id)) this.running.set(id, new Job(id, this.peers, this.clock, this.memory));
     return this.running.get(id);
   }
 

@@ -12,6 +12,9 @@ import { emitChanges } from "./flow/emit.ts";
 import { readCluster } from "./identity.ts";
 import { type Job, Jobs, type NodeRpc, type Peers } from "./job.ts";
 import { Membership, type Vitals } from "./membership.ts";
+import { Budget, type SpareBytes } from "./memory/budget.ts";
+import { SpillFiles } from "./memory/spill-files.ts";
+import { weighedDisk } from "./memory/weighed-disk.ts";
 import { scan } from "./query/scan.ts";
 import { DurableRuns } from "./store/durable-runs.ts";
 import { serveExcerpts } from "./store/excerpts.ts";
@@ -26,8 +29,10 @@ export interface NodeOptions {
   readonly address: string;
   /** Where its coordinator does, and any standbys will. */
   readonly coordinators: readonly string[];
-  /** The most that cached runs may take. */
+  /** The most that cached runs and views' states may take together. Each step of work is sized by it too. */
   readonly cacheBytes: number;
+  /** Lets the node keep its whole process within a limit. */
+  readonly spareBytes?: SpareBytes;
   /** The size at which a file of runs is closed. */
   readonly segmentBytes?: number;
 }
@@ -44,14 +49,16 @@ const DISK_PATIENCE_MS = 20_000;
 /** Starts a node. It announces itself to the coordinator, and from then on only answers requests. */
 export async function startNode(options: NodeOptions, environment: Environment): Promise<RunningNode> {
   const { transport, clock, log } = environment;
-  const disk = watchedDisk(environment.disk, clock);
+  const budget = new Budget(options.cacheBytes, options.spareBytes);
+  const disk = watchedDisk(weighedDisk(environment.disk, budget), clock);
   const cluster = await readCluster(disk, options.id);
   const rpc: NodeRpc = new Rpc(await transport.bind(options.address), environment);
   const peers: Peers = { rpc, self: 0, addresses: [] };
-  const jobs = new Jobs(peers, clock);
+  const files = new SpillFiles(disk, () => membership.askForReset(), options.segmentBytes);
+  const jobs = new Jobs(peers, clock, { budget, files });
   const durable = new DurableRuns(disk, peers, log, options.segmentBytes);
-  const runs = new RunStore(durable, options.cacheBytes);
-  const copies = new CopyStore(disk);
+  const runs = new RunStore(durable, budget);
+  const copies = new CopyStore(disk, { budget, files });
   const vitals = (): Vitals => ({
     damagedRuns: durable.segments.damaged.size,
     isStuck: disk.longestWaitMs() > DISK_PATIENCE_MS,
@@ -62,7 +69,7 @@ export async function startNode(options: NodeOptions, environment: Environment):
   const retired = new Promise<void>((resolve) => (retire = resolve));
 
   const compact = (): void => {
-    for (const store of [durable.segments, copies])
+    for (const store of [durable.segments, copies, files])
       store.compact().catch((error) => log.warn({ err: error }, "a file could not be compacted"));
   };
   const timed =
@@ -79,7 +86,8 @@ export async function startNode(options: NodeOptions, environment: Environment):
       return resets.run(async () => {
         await membership.claimFolder(request.cluster);
         await runs.reset(request);
-        return { lostCopies: await copies.reset(request.copies) };
+        await files.open();
+        return { lostCopies: await copies.reset(request.copies), cacheBytes: options.cacheBytes };
       });
     },
     setPeers(addresses) {
@@ -97,9 +105,9 @@ export async function startNode(options: NodeOptions, environment: Environment):
     join: (request, job) => runJoinRound(request, runs, copies, jobs.get(job)),
     merge: timed("merge", (request, job) => mergeDeliveries(request, copies, job)),
     emit: (request, job) => emitChanges(request, runs, copies, jobs.get(job)),
-    takeChanges({ store, rows }, job) {
+    async takeChanges({ store, rows }, job) {
       const { backlogs } = jobs.get(job);
-      const changes = backlogs.get(store)?.take(rows) ?? { hasMore: false };
+      const changes = (await backlogs.get(store)?.take(rows)) ?? { hasMore: false };
       if (!changes.hasMore) backlogs.delete(store);
       return changes;
     },
@@ -127,12 +135,13 @@ export async function startNode(options: NodeOptions, environment: Environment):
     fetchRuns: (ids, job) => runs.serve(ids, jobs.get(job)),
     fetchIntact: (ids) => runs.serveIntact(ids),
     fetchExcerpts: (request, job) => serveExcerpts(request, runs, jobs.get(job)),
-    fetchCopies: (ids) => ids.map((copy) => copies.get(copy).toImage()),
+    fetchCopies: (ids, job) => copies.serve(ids, jobs.get(job)),
     deliver: (deliveries, job) => jobs.get(job).receive(deliveries),
     ping: () => undefined,
   };
 
   rpc.onTraffic = (jobId, bytesSent, bytesReceived) => {
+    budget.weigh();
     const job = jobs.find(jobId);
     if (!job) return;
     job.bytesSent += bytesSent;
@@ -146,7 +155,7 @@ export async function startNode(options: NodeOptions, environment: Environment):
     for (const stopTimer of timers) stopTimer();
     jobs.restartAt(Infinity);
     rpc.close(new ArrayViewError("unavailable", "the node is stopping"));
-    await Promise.all([durable.segments.close(), copies.close()]);
+    await Promise.all([durable.segments.close(), copies.close(), files.close()]);
   }
   return { retired, stop };
 }

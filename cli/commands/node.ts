@@ -1,3 +1,4 @@
+import { limitProcess } from "../../node-server/memory/process-memory.ts";
 import { startNode } from "../../node-server/node.ts";
 import { parseAddress, requireLoopback } from "../../shared/transport/address.ts";
 import { bytesIn } from "../options.ts";
@@ -17,7 +18,10 @@ export function node(options: Options): Promise<void> {
       const { host } = parseAddress(address);
       if (secrets === undefined) requireLoopback(host, `--coordinator ${address}`);
     }
-    const server = await startNode({ id, address: listen, coordinators, cacheBytes: bytesIn(memory) / 2 }, environment);
+    const server = await startNode(
+      { id, address: listen, coordinators, ...limitProcess(bytesIn(memory)) },
+      environment,
+    );
     environment.log.info(`announcing itself to the coordinator at ${coordinator}`);
     return { stop: server.stop, ended: server.retired.then(() => tellLauncher({ kind: "retired" })) };
   });

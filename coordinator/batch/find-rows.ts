@@ -1,18 +1,26 @@
-import { entryOf } from "../../shared/collections.ts";
+import { entryOf, inGroups } from "../../shared/collections.ts";
 import { takeNumbers } from "../../shared/columns/column.ts";
 import { decodeTable } from "../../shared/columns/from-arrow.ts";
 import { allRows, concatRows, pickRows } from "../../shared/columns/rows.ts";
-import { concatTables, coordinatesOf, type Table, takeRows } from "../../shared/columns/table.ts";
+import { bytesPerRow, concatTables, coordinatesOf, type Table, takeRows } from "../../shared/columns/table.ts";
 import { encodeTable } from "../../shared/columns/to-arrow.ts";
 import { boxAround, overlaps } from "../../shared/geometry/box.ts";
-import { type Chunk, NO_NODE, refOf } from "../catalog/model.ts";
+import { type Chunk, NO_NODE } from "../catalog/model.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
+import { rowBytesOf, sizedRefOf, stepBytesIn } from "../chunks/sizes.ts";
 import type { StoredRows } from "../maintenance/delta.ts";
 import type { Transaction } from "../transaction.ts";
 
 export interface FoundRows extends StoredRows {
   /** The probe that each row equals. */
   readonly probes: Int32Array;
+}
+
+/** Some probes that fall in one chunk, and what each takes in a request and its reply. */
+interface Probed {
+  readonly chunk: Chunk;
+  readonly rows: Int32Array;
+  readonly bytesEach: number;
 }
 
 /**
@@ -28,22 +36,26 @@ export async function findRows(
 ): Promise<FoundRows | undefined> {
   const coordinates = coordinatesOf(probes, chunks.layout.rank);
   const chunkOfProbe = new Float64Array(probes.length);
-  const byNode = new Map<number, { chunk: Chunk; rows: Int32Array }[]>();
+  const byNode = new Map<number, Probed[]>();
+  const [stepBytes, probeBytes] = [stepBytesIn(transaction), bytesPerRow(probes)];
   for (const [id, rows] of transaction.routerOf(chunks).route(coordinates)) {
     const chunk = chunks.find(id);
     if (!chunk || !overlaps(chunk.bounds, boxAround(coordinates, rows))) continue;
-    entryOf(byNode, chunk.home, () => []).push({ chunk, rows });
+    const bytesEach = probeBytes + rowBytesOf(chunk);
+    const most = Math.ceil(stepBytes / bytesEach);
+    for (let from = 0; from < rows.length; from += most)
+      entryOf(byNode, chunk.home, () => []).push({ chunk, rows: rows.subarray(from, from + most), bytesEach });
     for (let i = 0; i < rows.length; i++) chunkOfProbe[rows[i]] = id;
   }
 
-  const lookups = [...byNode].map(async ([node, own]) => {
+  const ask = async (node: number, own: readonly Probed[]): Promise<Omit<FoundRows, "chunks">[]> => {
     const sent = concatRows(own.map(({ rows }) => rows));
     transaction.ledger.expected[node].lookup += sent.length;
     transaction.ledger.expectTransfer(NO_NODE, node, sent.length * (8 * probes.columns.length + 4));
     const reply = await transaction.job.call(node, "lookup", {
       layout: chunks.layout,
       width: chunks.width,
-      chunks: own.map(({ chunk, rows }) => ({ chunk: refOf(chunk), probes: rows.length })),
+      chunks: own.map(({ chunk, rows }) => ({ chunk: sizedRefOf(chunk), probes: rows.length })),
       probes: encodeTable(takeRows(probes, sent)),
       compared,
       wanted: pickRows(wanted, sent),
@@ -51,6 +63,12 @@ export async function findRows(
     return reply.rows
       ? [{ table: decodeTable(reply.rows), probes: pickRows(sent, reply.probes), places: reply.places }]
       : [];
+  };
+  const lookups = [...byNode].map(async ([node, own]) => {
+    const replies: Omit<FoundRows, "chunks">[] = [];
+    for (const group of inGroups(own, stepBytes, ({ rows, bytesEach }) => rows.length * bytesEach))
+      replies.push(...(await ask(node, group)));
+    return replies;
   });
   const parts = (await Promise.all(lookups)).flat();
   if (parts.length === 0) return undefined;

@@ -1,7 +1,7 @@
 import { valueAt } from "../../shared/columns/column.ts";
 import { KeyTable } from "../../shared/columns/key-table.ts";
 import { allRows, countByLabel, pickRows } from "../../shared/columns/rows.ts";
-import { coordinatesOf, pickColumns, type Table, takeRows } from "../../shared/columns/table.ts";
+import { bytesPerRow, coordinatesOf, pickColumns, type Table, takeRows } from "../../shared/columns/table.ts";
 import { fieldsOf, identityColumns } from "../../shared/schema.ts";
 import { showValue } from "../../shared/values/display.ts";
 import type { ArrayEntry } from "../catalog/model.ts";
@@ -34,7 +34,7 @@ export async function resolve(
         allRows(ops.length).filter((row) => ops[row] !== Op.DELETE),
       )
     : table;
-  await makeRoom(transaction, chunks, coordinatesOf(arriving, chunks.layout.rank));
+  await makeRoom(transaction, chunks, coordinatesOf(arriving, chunks.layout.rank), bytesPerRow(arriving));
   if (directory) await makeRoom(transaction, directory, coordinatesOf(directoryProbes(schema, arriving), 1));
 
   const unique = schema.identity.kind !== "duplicates";

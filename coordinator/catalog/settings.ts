@@ -26,6 +26,7 @@ export const SETTINGS = z.object({
   "cluster.timeout_seconds": wholeNumber(2, 3600).default(4),
   "chunk.max_rows": wholeNumber(2, 4_000_000).default(65_536),
   "batch.slice_rows": wholeNumber(1, 4_000_000).default(262_144),
+  "view.max_rows": wholeNumber(1, 1e15).default(1e9),
 });
 
 export type Settings = z.infer<typeof SETTINGS>;

@@ -5,6 +5,7 @@ import type { Rewrite } from "../../shared/protocol/messages.ts";
 import { type Chunk, lostViewChunk, NO_NODE, refOf } from "../catalog/model.ts";
 import type { Transaction } from "../transaction.ts";
 import type { ChunkSet } from "./chunk-set.ts";
+import { stateBytesOf } from "./sizes.ts";
 
 /** A merge, in which the one part is the chunk itself, or a split. */
 export interface RewritePlan {
@@ -26,6 +27,7 @@ export async function rewriteChunks(
 ): Promise<void> {
   const { job } = transaction;
   const views = transaction.viewChunksAnchoredTo(chunks.array);
+  const stateBytes = stateBytesOf(transaction, chunks.array);
   const rewrites = new Map<number, Rewrite[]>();
   const outcomes = plans.map(({ chunk, from, cuts, parts }) => {
     const outputs = new Map<number, Rewrite["outputs"][number][]>();
@@ -43,8 +45,10 @@ export async function rewriteChunks(
       }
       return { ...part, run, copies };
     });
+    const start = sumOf(chunk.runs.slice(0, from), (run) => run.rows);
+    const bytes = sumOf(chunk.runs.slice(from), (run) => run.bytes + run.rows * stateBytes);
     for (const [node, own] of outputs) {
-      entryOf(rewrites, node, () => []).push({ chunk: refOf(chunk), from, cuts, outputs: own });
+      entryOf(rewrites, node, () => []).push({ chunk: refOf(chunk), from, start, bytes, cuts, outputs: own });
       transaction.ledger.expected[node].rewrite += sumOf(chunk.runs.slice(from), (run) => run.rows);
       transaction.ledger.expectTransfer(chunk.home, node, transaction.context.replicas.missingBytes(chunk, node));
     }

@@ -5,16 +5,23 @@ import type { ChunkSet } from "./chunk-set.ts";
 import { type Placement, placementFor } from "./placement.ts";
 import { planCuts } from "./plan-cuts.ts";
 import { type RewritePlan, rewriteChunks } from "./rewrite.ts";
+import { rowBytesOf, stateBytesOf, stepBytesIn } from "./sizes.ts";
 
-/** Splits the chunks that rows arriving at `coordinates` would overfill, before any of them is joined. */
+/** A chunk is not split for its bytes below this, however little memory the nodes have. */
+const LEAST_CHUNK_BYTES = 2 ** 20;
+
+/** Splits the chunks that rows arriving at `coordinates`, of `rowBytes` each, would overfill, before any of them is joined. */
 export async function makeRoom(
   transaction: Transaction,
   chunks: ChunkSet,
   coordinates: readonly Float64Array[],
+  rowBytes = 8 * chunks.width,
 ): Promise<void> {
   const router = transaction.routerOf(chunks);
   if (router.freeAxes.length === 0) return;
   const { job, settings } = transaction;
+  const mostBytes = Math.max(LEAST_CHUNK_BYTES, stepBytesIn(transaction));
+  const stateBytes = stateBytesOf(transaction, chunks.array);
   const plans: RewritePlan[] = [];
   let place: Placement | undefined;
   for (const [id, arriving] of router.route(coordinates)) {
@@ -29,13 +36,15 @@ export async function makeRoom(
       if (chunk) parts.push({ id: part, home: place(bounds, rows, chunk.home) });
       return part;
     };
+    // A chunk must fit in one step of a node's work, and so must its states.
+    const fitting = Math.floor(mostBytes / Math.max(rowBytes, stateBytes, chunk ? rowBytesOf(chunk) : 0));
     const cuts = planCuts(
       { stored: chunk && { rows: liveRowsOf(chunk), bounds: chunk.bounds }, arriving, depth: router.depthOf(id) },
       {
         coordinates,
         freeAxes: router.freeAxes,
         sortAxes: chunks.layout.sortAxes,
-        maxRows: settings["chunk.max_rows"],
+        maxRows: Math.min(settings["chunk.max_rows"], Math.max(2, fitting)),
         nameLeaf,
       },
     );

@@ -143,7 +143,7 @@ export class Roster {
         fold: id,
         own: [...chunks.values()].filter(({ home }) => home === self),
       }));
-      const { lostCopies } = await members.rpc
+      const { lostCopies, cacheBytes } = await members.rpc
         .call(
           member.address,
           "reset",
@@ -158,6 +158,7 @@ export class Roster {
         )
         .catch((error) => this.giveUpOn(member, error));
       member.joinedAt = epoch;
+      context.cacheBytes.set(member.id, cacheBytes);
       const lost = new Set(lostCopies);
       return folds.flatMap(({ fold, own }) => {
         const put = own.filter(({ copy }) => lost.has(copy)).map(({ id }) => lostViewChunk(id));

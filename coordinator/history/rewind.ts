@@ -23,7 +23,10 @@ export async function buildPast(transaction: Transaction, { id, array, version }
   async function* rowsWith(sign: Sign): AsyncGenerator<Table> {
     const legs = undone
       .flatMap((batch) => batch.runs.filter((each) => each.sign === sign))
-      .map(({ run, home }): Leg => new Map([[home, { kind: "array", chunks: [{ runs: [run], home, columns }] }]]));
+      .map(
+        ({ run, home, bytes }): Leg =>
+          new Map([[home, { kind: "array", chunks: [{ runs: [run], home, columns, bytes }] }]]),
+      );
     const end = { kind: "rows", width: columns.length, order: [], limit: Infinity } as const;
     for await (const { rows } of scanLegs(job, legs, [], end)) if (rows) yield decodeTable(rows);
   }

@@ -1,4 +1,5 @@
 /** Computing a stage from what it reads: maintenance with whole chunks as the batch. */
+
 import { groupBy, indexes } from "../../shared/collections.ts";
 import { blaming } from "../../shared/errors.ts";
 import type { NewCopy } from "../../shared/protocol/messages.ts";
@@ -17,11 +18,13 @@ import { readFeed } from "../query/read.ts";
 import type { Transaction } from "../transaction.ts";
 import { changeRows } from "./change-rows.ts";
 import { foldAgain, foldIn } from "./fold-in.ts";
+import { checkPairs } from "./growth.ts";
 import type { PartFilter } from "./parts.ts";
 
 /** Readies an empty stage. The rows that it will join were not checked against its shapes when they came. */
 export async function beginStage(transaction: Transaction, stage: Stage): Promise<void> {
   for (const join of joinsOf(feedsOf(stage))) await checkStoredLatitudes(transaction, join);
+  if (stage.kind === "store") await checkPairs(transaction, stage);
   if (stage.kind === "grouped")
     await emptyBuckets(transaction, stage, indexes(stage.spec.keys.length > 0 ? BUCKETS : 1));
 }

@@ -4,7 +4,7 @@ import { concatTables, sliceRows } from "../../shared/columns/table.ts";
 import { encodeTable } from "../../shared/columns/to-arrow.ts";
 import type { Box } from "../../shared/geometry/box.ts";
 import type { Borders, DeltaShare } from "../../shared/protocol/messages.ts";
-import { packExcerpts } from "../../shared/runs/excerpts.ts";
+import { excerptOf, packExcerpts } from "../../shared/runs/excerpts.ts";
 import type { Delta, Piece } from "./delta.ts";
 
 export function packPieces(
@@ -30,13 +30,12 @@ export function packPieces(
 
 export function packBorders(delta: Delta, own: readonly { piece: Piece; boxes: Box[] }[], columns: number[]): Borders {
   const [inserted, removed] = (["inserted", "removed"] as const).map((kind) =>
-    own.map(({ piece, boxes }) => ({
-      id: piece.run.id,
-      table: piece[kind]?.table ?? sliceRows(delta.inserted, 0, 0),
-      rows: piece[kind]?.search.rows(boxes) ?? allRows(0),
-    })),
+    own.map(({ piece, boxes }) => {
+      const table = piece[kind]?.table ?? sliceRows(delta.inserted, 0, 0);
+      return excerptOf(piece.run.id, table, columns, piece[kind]?.search.rows(boxes) ?? allRows(0));
+    }),
   );
-  const gone = removed.filter(({ rows }) => rows.length > 0);
+  const gone = removed.filter(({ table }) => table.length > 0);
   return {
     inserted: packExcerpts(columns, inserted),
     removed: gone.length > 0 ? packExcerpts(columns, gone) : undefined,

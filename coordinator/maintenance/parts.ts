@@ -1,9 +1,13 @@
 /** A source is read in *parts*: the chunks of its leading array, or its buckets. */
-import { groupBy, inGroups, sumOf } from "../../shared/collections.ts";
+
+import { Aggregation } from "../../shared/aggregates/aggregation.ts";
+import { groupBy, sumOf } from "../../shared/collections.ts";
 import type { Expression } from "../../shared/expressions/expression.ts";
 import { mayHoldIn } from "../../shared/expressions/skipping.ts";
 import type { FoldPart } from "../../shared/protocol/messages.ts";
-import { type Chunk, liveRowsOf, refOf } from "../catalog/model.ts";
+import { bytesOfChunk, type Chunk, liveRowsOf } from "../catalog/model.ts";
+import { alongCurve } from "../chunks/curve.ts";
+import { PROBE_BYTES, sizedRefOf, stepBytesIn } from "../chunks/sizes.ts";
 import { type Fold, type Join, leadingArray, type NodeSource } from "../dataflow/stages.ts";
 import type { Transaction } from "../transaction.ts";
 import { planRound } from "./plan-round.ts";
@@ -13,6 +17,8 @@ import { type Probing, Round } from "./round.ts";
 const CHUNK_OVERHEAD_ROWS = 16;
 /** A guess, as the coordinator does not count a bucket's groups. */
 const BUCKET_ROWS = 32_768;
+/** The chunks that probe on one node may take as much as this many steps of its work. */
+const PROBING_STEPS = 2;
 
 export interface Part {
   readonly id: number;
@@ -27,7 +33,7 @@ export type PartFilter = (id: number) => boolean;
 export function partsOf(transaction: Transaction, source: NodeSource): Part[] {
   const array = leadingArray(source);
   if (array !== undefined)
-    return inOrder(transaction.chunksOf(array).all()).map((chunk) => ({
+    return inOrder(transaction, array, [...transaction.chunksOf(array).all()]).map((chunk) => ({
       id: chunk.id,
       home: chunk.home,
       rows: sizeOf(chunk),
@@ -38,7 +44,7 @@ export function partsOf(transaction: Transaction, source: NodeSource): Part[] {
 
 /** The chunks of a join's leading side that can have a match, with neighbours together. */
 export function probingChunks(transaction: Transaction, { spec, arrays, lead }: Join, parts?: PartFilter): Chunk[] {
-  return inOrder(chunksWhere(transaction, arrays[lead], spec.inputs[lead].filter, parts));
+  return inOrder(transaction, arrays[lead], chunksWhere(transaction, arrays[lead], spec.inputs[lead].filter, parts));
 }
 
 /** A fold's chunks by their homes: all, or those with the given ids. Without states, an anchor's chunk matters only to an outer join. */
@@ -60,7 +66,7 @@ export function foldPartsOf(
   const parts = (ids ? [...ids].map((id) => anchors.get(id)) : [...anchors.all()]).flatMap((anchor) => {
     const { home, copy } = viewChunks.find(anchor.id) ?? { home: anchor.home };
     return copy !== undefined || fold.spec.outer
-      ? [{ id: anchor.id, home, copy, chunk: refOf(anchor), rows: sizeOf(anchor) }]
+      ? [{ id: anchor.id, home, copy, chunk: sizedRefOf(anchor), rows: sizeOf(anchor) }]
       : [];
   });
   return groupBy(parts, ({ home }) => home);
@@ -81,15 +87,38 @@ export function sizeOf(chunk: Chunk): number {
   return liveRowsOf(chunk) + CHUNK_OVERHEAD_ROWS;
 }
 
-function inOrder(chunks: Iterable<Chunk>): Chunk[] {
-  return [...chunks].sort((a, b) => a.bounds.low[0] - b.bounds.low[0]);
+/** Along a curve, so that a round mostly searches chunks that the last one has left in memory. */
+function inOrder(transaction: Transaction, array: number, chunks: readonly Chunk[]): Chunk[] {
+  return alongCurve(chunks, ({ bounds }) => bounds, transaction.chunksOf(array).layout);
+}
+
+/** A node holds the chunks that probe for a whole round, with a window and a state for each of their rows. */
+function* inRounds(
+  transaction: Transaction,
+  chunks: readonly Chunk[],
+  { into, stride = 1 }: Probing,
+): Generator<Chunk[]> {
+  const mostBytes = PROBING_STEPS * stepBytesIn(transaction);
+  const stateBytes = into && "fold" in into ? 8 * new Aggregation(into.aggregates).width : 0;
+  const bytesByHome = new Map<number, number>();
+  let [from, rows] = [0, 0];
+  for (const [i, chunk] of chunks.entries()) {
+    const probingBytes = (liveRowsOf(chunk) * (PROBE_BYTES + stateBytes)) / stride;
+    const bytes = (bytesByHome.get(chunk.home) ?? 0) + bytesOfChunk(chunk) + probingBytes;
+    bytesByHome.set(chunk.home, bytes);
+    rows += sizeOf(chunk);
+    if (rows < transaction.roundRows && bytes < mostBytes && i + 1 < chunks.length) continue;
+    yield chunks.slice(from, i + 1);
+    [from, rows] = [i + 1, 0];
+    bytesByHome.clear();
+  }
 }
 
 /** Plans, one by one, the rounds of bounded size in which chunks of a join's leading side probe the other. */
 export function* roundsOf(transaction: Transaction, join: Join, how: Probing, parts?: PartFilter): Generator<Round> {
   const leading = transaction.chunksOf(join.arrays[join.lead]);
   const read = new Set<number>();
-  for (const group of inGroups(probingChunks(transaction, join, parts), transaction.roundRows, sizeOf)) {
+  for (const group of inRounds(transaction, probingChunks(transaction, join, parts), how)) {
     const round = new Round(transaction);
     const probes = group.map((chunk) => round.slotOf(leading, chunk));
     round.addJoin(join, how, probes);

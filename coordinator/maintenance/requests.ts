@@ -3,7 +3,6 @@ import { bytesOf } from "../../shared/columns/table.ts";
 import type { Box } from "../../shared/geometry/box.ts";
 import type {
   AnchoredEnd,
-  ChunkRef,
   CopyRef,
   DeltaShare,
   JoinRequest,
@@ -12,10 +11,12 @@ import type {
   Operand,
   Outlet,
   Sign,
+  SizedChunk,
   Supplies,
 } from "../../shared/protocol/messages.ts";
 import { refOf } from "../catalog/model.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
+import { sizedRefOf } from "../chunks/sizes.ts";
 import type { Delta, Piece } from "./delta.ts";
 import { packBorders, packPieces } from "./pack.ts";
 import type { JoinRound, Pair, Round, Slot } from "./round.ts";
@@ -28,7 +29,7 @@ export class NodeShare {
   /** The slots whose existing runs it fetches if it lacks them: likewise. */
   readonly stored = new Set<Slot>();
   readonly excerpts = new Map<Slot, Box[]>();
-  readonly adopted: ChunkRef[] = [];
+  readonly adopted: SizedChunk[] = [];
   readonly copies: NewCopy[] = [];
   /** Each with the slots of its operands. */
   readonly joins: { readonly work: JoinWork; readonly slots: readonly Slot[]; readonly into?: AnchoredEnd | Outlet }[] =
@@ -59,11 +60,11 @@ export class NodeShare {
 
   get supplies(): Supplies {
     return {
-      chunks: [...this.stored].map(({ chunk }) => refOf(chunk)),
+      chunks: [...this.stored].map(({ chunk }) => sizedRefOf(chunk)),
       excerpts: [...groupBy(this.excerpts, ([slot]) => slot.chunks)].map(([chunks, own]) => ({
         layout: chunks.layout,
         columns: this.columnsOf(chunks),
-        chunks: own.map(([{ chunk }, boxes]) => ({ chunk: refOf(chunk), boxes })),
+        chunks: own.map(([slot, boxes]) => ({ chunk: sizedRefOf(slot.chunk), boxes, bytes: this.fetchedBytes(slot) })),
       })),
     };
   }
@@ -116,7 +117,8 @@ export function sharesOf(round: Round): Map<number, NodeShare> {
   const shareOf = (node: number): NodeShare => entryOf(shares, node, () => new NodeShare(node, round));
   for (const slot of round.slots.values()) {
     if (slot.piece) shareOf(slot.home).pieces.add(slot);
-    if (slot.home !== slot.chunk.home && slot.chunk.runs.length > 0) shareOf(slot.home).adopted.push(refOf(slot.chunk));
+    if (slot.home !== slot.chunk.home && slot.chunk.runs.length > 0)
+      shareOf(slot.home).adopted.push(sizedRefOf(slot.chunk));
   }
   const { transaction } = round;
   for (const join of round.joins) {

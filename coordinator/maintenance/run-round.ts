@@ -61,7 +61,12 @@ export function mergeFolds(
     // Any bucket may have changed, so all lose their checkpoints.
     for (const { id, home, copy } of buckets) chunks.put({ id, home, copy });
     for (const node of new Set([...buckets, ...(round?.targetsOf(fold) ?? [])].map(({ home }) => home)))
-      entryOf(byNode, node, () => []).push({ fold: fold.id, aggregates: callsKeptBy(fold.spec), how });
+      entryOf(byNode, node, () => []).push({
+        name: fold.owner,
+        fold: fold.id,
+        aggregates: callsKeptBy(fold.spec),
+        how,
+      });
   }
   return transaction.job.callEach("merge", byNode, (own) => own);
 }

@@ -2,7 +2,7 @@ import { indexes } from "../../shared/collections.ts";
 import { decodeTable } from "../../shared/columns/from-arrow.ts";
 import { KeyTable } from "../../shared/columns/key-table.ts";
 import { countByLabel } from "../../shared/columns/rows.ts";
-import { concatTables, coordinatesOf, type Table, tableOfRows } from "../../shared/columns/table.ts";
+import { bytesPerRow, concatTables, coordinatesOf, type Table, tableOfRows } from "../../shared/columns/table.ts";
 import { fail } from "../../shared/errors.ts";
 import { fieldsOf } from "../../shared/schema.ts";
 import { findRows } from "../batch/find-rows.ts";
@@ -45,7 +45,7 @@ export async function deltaOf(
   const inserted = gained ?? tableOfRows(types, []);
   checkStoreLatitudes(inserted, chunks, transaction.stages);
   // Splits come first, as they change the places of the rows that the lookups find.
-  await makeRoom(transaction, chunks, coordinatesOf(inserted, rank));
+  await makeRoom(transaction, chunks, coordinatesOf(inserted, rank), bytesPerRow(inserted));
   if (!lost) return { chunks, inserted };
   const distinct = new KeyTable();
   const wanted = countByLabel(distinct.intern(lost), distinct.size);

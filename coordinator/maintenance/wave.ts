@@ -7,9 +7,11 @@ import { anchorOf, type Fold, type StageOf } from "../dataflow/stages.ts";
 import type { Transaction } from "../transaction.ts";
 import { canLag } from "../views/lost-views.ts";
 import { type Delta, type Piece, piecesOf } from "./delta.ts";
+import { checkGrowth } from "./growth.ts";
 import { intoStage, outletsOf } from "./outlets.ts";
 import { foldPartsOf } from "./parts.ts";
 import { planRound } from "./plan-round.ts";
+import { portionsOf } from "./portions.ts";
 import { repairFold } from "./repair.ts";
 import { Round, type Slot } from "./round.ts";
 import { mergeFolds, runRound } from "./run-round.ts";
@@ -26,16 +28,26 @@ export function noOutcome(): Outcome {
 }
 
 /** Stores some arrays' changes, and brings every stage that depends on them up to date. Adds what it did to `outcome`. */
-export async function applyDeltas(transaction: Transaction, deltas: readonly Delta[], outcome: Outcome): Promise<void> {
-  const wave = new Wave(transaction, outcome);
-  await wave.run(deltas);
-  // The deepest first, so that a store has all its rows before anything can take one of them back.
-  for (const store of wave.behind.toReversed()) {
-    for (let hasMore = true; hasMore; ) {
-      await transaction.mergeOwnRuns([...transaction.touched.keys()]);
-      const taken = await takeDelta(transaction, store, outcome);
-      if (taken.delta) await applyDeltas(transaction, [taken.delta], outcome);
-      hasMore = taken.hasMore;
+export async function applyDeltas(
+  transaction: Transaction,
+  deltas: readonly Delta[],
+  outcome: Outcome,
+  /** The arrays whose deltas are under way further up. */
+  busy: readonly number[] = [],
+): Promise<void> {
+  // A merge would change the places of the rows that later portions remove.
+  const unmerged = [...busy, ...deltas.map(({ chunks }) => chunks.array)];
+  for (const portion of portionsOf(deltas, transaction)) {
+    const wave = new Wave(transaction, outcome);
+    await wave.run(portion);
+    // The deepest first, so that a store has all its rows before anything can take one of them back.
+    for (const store of wave.behind.toReversed()) {
+      for (let hasMore = true; hasMore; ) {
+        await transaction.mergeOwnRuns([...transaction.touched.keys()].filter((array) => !unmerged.includes(array)));
+        const taken = await takeDelta(transaction, store, outcome);
+        if (taken.delta) await applyDeltas(transaction, [taken.delta], outcome, unmerged);
+        hasMore = taken.hasMore;
+      }
     }
   }
 }
@@ -99,6 +111,7 @@ class Wave {
       const unbuilt = lost ? new Set([...lost, ...(unread ?? [])]) : unread;
       round.addJoin(join, { probing: "delta", unbuilt, into: intoStage(transaction, stage, feedIndex) }, changed);
     }
+    checkGrowth(transaction, deltas, changed);
     planRound(round);
     outcome.planMs += clock.now() - startMs;
 

@@ -4,7 +4,7 @@ import { allOf, columnAt, type Expression } from "../../shared/expressions/expre
 import { RIGHT } from "../../shared/plan/join-spec.ts";
 import { conditionsOf, readBy, type Step } from "../../shared/plan/steps.ts";
 import type { ScanReply, ScanRequest, ScanSource } from "../../shared/protocol/messages.ts";
-import { refOf } from "../catalog/model.ts";
+import { sizedRefOf } from "../chunks/sizes.ts";
 import type { Job } from "../cluster/job.ts";
 import { type Feed, type Join, leadingArray, type NodeSource } from "../dataflow/stages.ts";
 import { chunksWhere, foldPartsOf, type PartFilter, partsOf, roundsOf, sizeOf } from "../maintenance/parts.ts";
@@ -93,7 +93,7 @@ function storedLegs(
     condition && array !== undefined ? { condition, layout: transaction.chunksOf(array).layout } : undefined;
   if (source.kind === "array") {
     const byHome = groupBy(chunks, ({ home }) => home);
-    return legsOf(byHome, sizeOf, (group) => ({ kind: "array", chunks: group.map(refOf), skipping }));
+    return legsOf(byHome, sizeOf, (group) => ({ kind: "array", chunks: group.map(sizedRefOf), skipping }));
   }
   const { fold } = source;
   const { spec } = fold;

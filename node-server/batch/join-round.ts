@@ -1,17 +1,17 @@
 import { Aggregation } from "../../shared/aggregates/aggregation.ts";
-import { sumOf } from "../../shared/collections.ts";
+import { inGroups, sumOf } from "../../shared/collections.ts";
 import { frameOf } from "../../shared/columns/frame.ts";
 import { concatTables, type Table } from "../../shared/columns/table.ts";
 import { blaming } from "../../shared/errors.ts";
 import { workIn } from "../../shared/protocol/effort.ts";
 import type { DeltaShare, JoinReply, JoinRequest } from "../../shared/protocol/messages.ts";
-import { deliver, type Shipment } from "../flow/deliver.ts";
+import { areFull, deliverFrom, type Outbox } from "../flow/deliver.ts";
 import { Sinks, sinkOf } from "../flow/sink.ts";
 import type { Job } from "../job.ts";
 import { AnchoredResults } from "../join/anchored-results.ts";
 import { ChunkJoin } from "../join/join-chunks.ts";
-import { loadOperands, type Operands } from "../join/operands.ts";
-import { pairsInto, type Results } from "../join/results.ts";
+import { Operands } from "../join/operands.ts";
+import { pairsInto } from "../join/results.ts";
 import { Run } from "../store/run.ts";
 import type { RunStore } from "../store/run-store.ts";
 import type { CopyStore } from "../views/copy-store.ts";
@@ -29,33 +29,50 @@ export async function runJoinRound(
     pieces.flat().map((piece) => piece.run),
     job,
   );
-  const [operands] = await Promise.all([
-    loadOperands(request.supplies, [...pieces.flat(), ...request.borders.flatMap(changesIn)], runs, job),
-    copies.create(request.copies, job),
-  ]);
+  const changes = [...pieces.flat(), ...request.borders.flatMap(changesIn)];
+  const works = request.joins.map(({ work }) => work);
+  const operands = new Operands(works, request.supplies, changes, runs, job);
+  const [first = [], ...later] = operands.steps();
+  const [adopted = [], ...adoptedLater] = inGroups(request.adopted, job.budget.stepBytes, ({ bytes }) => bytes);
   const own = pieces.map((delta) => delta.filter((piece) => piece.durable));
-  runs.persist(
+  // So that what fits in one step takes one message to each peer, and one write.
+  await job.whileAlive(Promise.all([operands.bring(first, adopted), copies.create(request.copies, job)]));
+  await runs.persist(
     [
       ...own.map((delta) => delta.map((piece) => piece.run)),
       ...own.map((delta, i) => historyRuns(request.deltas[i], delta)),
-      ...request.adopted.map((chunk) => chunk.runs.map(operands.whole)),
+      ...adopted.map((chunk) => chunk.runs.map((id) => operands.brought(id))),
     ],
     job,
   );
   // Lets the write begin, so that the disk works while the joins do.
   await job.pause();
 
-  const results = request.deltas.flatMap((delta, i) => feedOutlets(delta, own[i], job));
-  const sizes: JoinReply[number][] = [];
-  for (const join of request.joins) {
-    const { shipments, size } = await job.timed("join", () => runJoin(join, operands, job));
-    job.spent.join.amount += sumOf(size.work, (work) => work);
-    job.tasks += join.work.tasks.length;
-    results.push(...shipments);
-    sizes.push(size);
+  const joins = request.joins.map((join) => startJoin(join, operands, job));
+  const outboxes = [
+    ...request.deltas.map((delta, i) => feedOutlets(delta, own[i], job)),
+    ...joins.map(({ outbox }) => outbox),
+  ];
+  for (const searches of [first, ...later]) {
+    if (searches !== first) await operands.bring(searches);
+    for (const { name, join } of joins)
+      await job.timed("join", () => runSteps(join.steps(searches), outboxes, job).catch(blaming(`in ${name}`)));
   }
-  await deliver(results, job);
+  const sizes = joins.map((join) => join.finish());
+  await deliverFrom(outboxes, job);
+  for (const chunks of adoptedLater) {
+    const loaded = await runs.load(chunks, job);
+    const groups = chunks.map((chunk) => chunk.runs.map(loaded));
+    await runs.persist(groups, job);
+  }
   return sizes;
+}
+
+async function runSteps(steps: Iterable<void>, outboxes: readonly Outbox[], job: Job): Promise<void> {
+  for (const _ of steps) {
+    if (areFull(outboxes, job)) await deliverFrom(outboxes, job);
+    if (job.turnIsOver) await job.pause();
+  }
 }
 
 /** The rows that came and went in the chunks whose home this is, as two runs that no merge touches. */
@@ -75,33 +92,35 @@ function historyRuns({ history }: DeltaShare, pieces: readonly Piece[]): Run[] {
 }
 
 /** Hands the delta to the stages that read its array with no join. */
-function feedOutlets({ outlets }: DeltaShare, pieces: readonly Piece[], job: Job): Shipment[] {
+function feedOutlets({ outlets }: DeltaShare, pieces: readonly Piece[], job: Job): Outbox {
   const sinks = new Sinks(outlets, job);
   for (const { chunk, run, removed } of pieces) {
     if (removed) sinks.add(chunk, frameOf(removed), -1);
     if (run.table.length > 0) sinks.add(chunk, frameOf(run.table), 1);
   }
-  return sinks.finish();
+  return sinks;
 }
 
-async function runJoin(
-  { work, into }: JoinRequest["joins"][number],
-  operands: Operands,
-  job: Job,
-): Promise<{ shipments: Shipment[]; size: JoinReply[number] }> {
-  const run = async (results: Results, lanes?: number): Promise<JoinReply[number]> => {
-    const join = new ChunkJoin(work, operands, results, job);
-    await job.inTurns(join.steps()).catch(blaming(`in ${into.name}`));
+interface RunningJoin {
+  readonly name: string;
+  readonly join: ChunkJoin;
+  readonly outbox: Outbox;
+  /** Puts the last results in the outbox, and says what the join took. */
+  finish(): JoinReply[number];
+}
+
+function startJoin({ work, into }: JoinRequest["joins"][number], operands: Operands, job: Job): RunningJoin {
+  const outbox = "steps" in into ? sinkOf(into, job) : new AnchoredResults(into, work.lead);
+  const isAnchored = outbox instanceof AnchoredResults;
+  const join = new ChunkJoin(work, operands, isAnchored ? outbox : pairsInto(outbox.add), job);
+  const lanes = "steps" in into ? undefined : new Aggregation(into.aggregates).width;
+  const finish = (): JoinReply[number] => {
+    if (isAnchored) outbox.finish();
     const { effortByOperand } = join;
-    return {
-      work: Float64Array.from(effortByOperand, (effort) => workIn(effort, work.join.except !== undefined, lanes)),
-      pairs: Float64Array.from(effortByOperand, (effort) => effort.pairs),
-    };
+    const units = Float64Array.from(effortByOperand, (effort) => workIn(effort, work.join.except !== undefined, lanes));
+    job.spent.join.amount += sumOf(units, (each) => each);
+    job.tasks += work.tasks.length;
+    return { work: units, pairs: Float64Array.from(effortByOperand, (effort) => effort.pairs) };
   };
-  if ("steps" in into) {
-    const sink = sinkOf(into, job);
-    return { size: await run(pairsInto(sink.add)), shipments: sink.finish() };
-  }
-  const results = new AnchoredResults(into, work.lead);
-  return { size: await run(results, new Aggregation(into.aggregates).width), shipments: results.finish() };
+  return { name: into.name, join, outbox, finish };
 }

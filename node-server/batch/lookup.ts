@@ -15,7 +15,7 @@ import { encodeTable } from "../../shared/columns/to-arrow.ts";
 import type { LookupReply, LookupRequest } from "../../shared/protocol/messages.ts";
 import { sortIntoStrips } from "../../shared/runs/sort.ts";
 import type { Job } from "../job.ts";
-import { chunkOf, rowsAt } from "../store/chunk.ts";
+import { chunkOf, type LiveRun, rowsAt } from "../store/chunk.ts";
 import type { RunStore } from "../store/run-store.ts";
 
 /** Finds the stored rows that equal the probes: first those at the probes' places, then by hashing among those few. */
@@ -25,16 +25,12 @@ export async function lookup(request: LookupRequest, runs: RunStore, job: Job): 
   job.spent.lookup.amount += probes.length;
   const [ys, xs] = layout.sortAxes.map((axis) => numbersOf(probes, axis));
   const compared = [...Array.from({ length: layout.rank }, (_, dimension) => dimension), ...request.compared];
-  const loaded = await runs.load(
-    request.chunks.map(({ chunk }) => chunk),
-    job,
-  );
   const found: Table[] = [];
   const foundProbes = new RowList();
   const places = new RowList();
   const everyProbe = allRows(probes.length);
   let end = 0;
-  for (const { chunk, probes: count } of request.chunks) {
+  const search = (chunk: readonly LiveRun[], count: number): void => {
     const start = end;
     end += count;
     // In the order of the runs, so that one search leaves in the cache much of what the next needs.
@@ -42,7 +38,7 @@ export async function lookup(request: LookupRequest, runs: RunStore, job: Job): 
     sortIntoStrips(ys, xs, order);
     const [ownYs, ownXs] = [takeNumbers(ys, order), takeNumbers(xs, order)];
     let keys: KeyTable | undefined;
-    for (const live of chunkOf(chunk.runs.map(loaded))) {
+    for (const live of chunk) {
       const candidates = rowsAt(live, layout, ownYs, ownXs);
       if (candidates.length === 0) continue;
       if (!keys) {
@@ -58,7 +54,12 @@ export async function lookup(request: LookupRequest, runs: RunStore, job: Job): 
       });
       if (rows.length > 0) found.push(takeRows(firstColumns(live.run.table, request.width), rows));
     }
-    if (job.turnIsOver) await job.pause();
+  };
+  for await (const [group, loaded] of runs.inSteps(request.chunks, ({ chunk }) => chunk, job)) {
+    for (const { chunk, probes: count } of group) {
+      search(chunkOf(chunk.runs.map(loaded)), count);
+      if (job.turnIsOver) await job.pause();
+    }
   }
   return {
     rows: found.length > 0 ? encodeTable(concatTables(found)) : undefined,

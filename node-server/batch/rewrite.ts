@@ -1,44 +1,60 @@
 import { emptyStates, gatherStates, type States, takeStates } from "../../shared/aggregates/states.ts";
+import { inGroups } from "../../shared/collections.ts";
 import { allRows, concatRows, rowsWith } from "../../shared/columns/rows.ts";
 import { concatTables, coordinatesOf, firstColumns, takeRows } from "../../shared/columns/table.ts";
 import { type Box, boxAround } from "../../shared/geometry/box.ts";
 import { partition } from "../../shared/geometry/cuts.ts";
-import type { RewriteRequest, RunSummary } from "../../shared/protocol/messages.ts";
+import type { CopyImage, RewriteRequest, RunSummary } from "../../shared/protocol/messages.ts";
 import { sortIntoStrips } from "../../shared/runs/sort.ts";
 import type { Job } from "../job.ts";
-import { chunkOf, type LiveRun } from "../store/chunk.ts";
+import { Spillable } from "../memory/spillable.ts";
 import { Run } from "../store/run.ts";
 import type { RunStore } from "../store/run-store.ts";
 import type { CopyStore } from "../views/copy-store.ts";
-import type { ViewCopy } from "../views/view-copy.ts";
+import { VersionedStates } from "../views/versioned-states.ts";
+
+type Result = { run: RunSummary; bounds: Box };
 
 /** Merges runs and splits chunks. Deleted rows are left behind, and view states move with their rows. */
 export async function rewriteChunks(
+  request: RewriteRequest,
+  runs: RunStore,
+  copies: CopyStore,
+  job: Job,
+): Promise<Result[]> {
+  const results: Result[][] = [];
+  for (const rewrites of inGroups(request.rewrites, job.budget.stepBytes, ({ bytes }) => bytes))
+    results.push(await rewriteSome({ ...request, rewrites }, runs, copies, job));
+  return results.flat();
+}
+
+/** The runs before those that are merged are not read, nor are their states. */
+async function rewriteSome(
   { layout, width, rewrites }: RewriteRequest,
   runs: RunStore,
   copies: CopyStore,
   job: Job,
-): Promise<{ run: RunSummary; bounds: Box }[]> {
+): Promise<Result[]> {
   const sources = rewrites.flatMap(({ outputs }) =>
     outputs.flatMap((output) => output.copies.map(({ source }) => source)),
   );
-  const [loaded, sourceCopy] = await Promise.all([
-    runs.load(
-      rewrites.map(({ chunk }) => chunk),
-      job,
-    ),
-    copies.load(sources, job),
-  ]);
+  const tails = rewrites.map(({ chunk, from }) => ({ ...chunk, runs: chunk.runs.slice(from) }));
+  const images = new Map<number, CopyImage>();
+  const [loaded] = await job.whileAlive(
+    Promise.all([runs.load(tails, job), copies.fetch(sources, job, (image) => images.set(image.id, image))]),
+  );
   const durable: Run[] = [];
-  const results: { run: RunSummary; bounds: Box }[] = [];
-  for (const { chunk, from, cuts, outputs } of rewrites) {
-    const merged = chunkOf(chunk.runs.map(loaded)).slice(from);
-    const table = concatTables(merged.map(({ run }) => firstColumns(run.table, width)));
+  const results: Result[] = [];
+  for (const [i, { chunk, from, start, cuts, outputs }] of rewrites.entries()) {
+    const merged = tails[i].runs.map(loaded);
+    const table = concatTables(merged.map((run) => firstColumns(run.table, width)));
     job.spent.rewrite.amount += table.length;
     const coordinates = coordinatesOf(table, layout.rank);
-    const kills = concatRows(merged.map(({ run }) => run.kills)).filter((place) => place < merged[0].start);
+    const allKills = concatRows(merged.map((run) => run.kills));
+    const kills = allKills.filter((place) => place < start);
     const rowsByChunk = new Map<number, Int32Array>();
-    partition(cuts, coordinates, survivors(merged, table.length), (leaf, rows) => rowsByChunk.set(leaf.chunk, rows));
+    const live = survivors(allKills, start, table.length);
+    partition(cuts, coordinates, live, (leaf, rows) => rowsByChunk.set(leaf.chunk, rows));
 
     for (const output of outputs) {
       const rows = rowsByChunk.get(output.chunk) ?? new Int32Array(0);
@@ -47,36 +63,48 @@ export async function rewriteChunks(
       runs.add([run], job);
       if (output.durable) durable.push(run);
       for (const { copy, source } of output.copies) {
-        const old = sourceCopy(source.copy);
-        const fresh = old.keeping(copy, chunk.runs.slice(0, from));
-        const states = statesOf(old, merged, table.length);
-        if (states) fresh.setStates(run.id, takeStates(states, rows), job.id);
-        copies.add(fresh, job);
+        const fresh = copies.addEmpty(copy, job);
+        // Only a split, which keeps no run, moves states to another node.
+        const old = source.home === job.self ? copies.get(source.copy) : undefined;
+        if (old) fresh.keep(old, chunk.runs.slice(0, from));
+        const held = merged.flatMap(({ id }) => old?.storedFor(id) ?? []);
+        await Spillable.holding(held, job, () => {
+          const statesOf = (id: number): States | undefined =>
+            old ? old.statesOf(id)?.current : images.get(source.copy)?.states.get(id);
+          const states = endToEnd(merged, statesOf, table.length);
+          if (states) fresh.put(run.id, new VersionedStates(takeStates(states, rows), job.id));
+        });
       }
       results.push({ run: run.summary, bounds: boxAround(coordinatesOf(run.table, layout.rank)) });
+      if (job.turnIsOver) await job.pause();
     }
-    if (job.turnIsOver) await job.pause();
   }
-  runs.persist([durable], job);
+  await runs.persist([durable], job);
   return results;
 }
 
-function survivors(merged: readonly LiveRun[], length: number): Int32Array {
-  if (merged.every(({ dead }) => dead === null)) return allRows(length);
+/** Of `length` rows, the first of which has the place `start`. */
+function survivors(kills: Int32Array, start: number, length: number): Int32Array {
+  if (kills.length === 0) return allRows(length);
   const flags = new Uint8Array(length);
-  for (const { dead, start } of merged) if (dead) flags.set(dead, start - merged[0].start);
+  for (let i = 0; i < kills.length; i++) if (kills[i] >= start) flags[kills[i] - start] = 1;
   return rowsWith(flags, 0);
 }
 
-/** The states of all the merged runs end to end, or undefined if none of their rows ever had a match. */
-function statesOf(copy: ViewCopy, merged: readonly LiveRun[], length: number): States | undefined {
+/** The states of all the merged runs, or undefined if none of their rows ever had a match. */
+function endToEnd(
+  merged: readonly Run[],
+  statesOf: (run: number) => States | undefined,
+  length: number,
+): States | undefined {
   let all: States | undefined;
-  for (const { run, start } of merged) {
-    const states = copy.statesOf(run.id)?.current;
+  let end = 0;
+  for (const { id, table } of merged) {
+    const [states, offset] = [statesOf(id), end];
+    end += table.length;
     if (!states) continue;
     all ??= emptyStates(states.width, length);
-    const offset = start - merged[0].start;
-    if (states.extras) gatherStates(states, allRows(run.table.length), all, offset);
+    if (states.extras) gatherStates(states, allRows(table.length), all, offset);
     else all.cells.set(states.cells, offset * states.width);
   }
   return all;

@@ -1,56 +1,84 @@
+import { sumOf } from "../../shared/collections.ts";
 import { KeyTable, NOT_FOUND } from "../../shared/columns/key-table.ts";
 import { allRows } from "../../shared/columns/rows.ts";
-import { concatTables, type Table, takeRows } from "../../shared/columns/table.ts";
+import { bytesOf, concatTables, type Table, takeRows } from "../../shared/columns/table.ts";
 import { encodeTable } from "../../shared/columns/to-arrow.ts";
 import { checkLimit } from "../../shared/limits.ts";
 import type { Changes, Sign } from "../../shared/protocol/messages.ts";
+import type { Job } from "../job.ts";
+import { plainForm, type Spillable } from "../memory/spillable.ts";
 
-/** The changes to one store that have arisen on this node. Nothing is added once some have been taken. */
+const TABLE = plainForm(bytesOf);
+
+/** The changes to one store that have arisen on this node. They can spill. Nothing is added once some have been taken. */
 export class Backlog {
-  private gained: Table[] = [];
-  private lost: Table[] = [];
+  private gained: Spillable<Table>[] = [];
+  private lost: Spillable<Table>[] = [];
   private values = 0;
   private isNet = false;
+
+  constructor(
+    /** For messages: "the view V". */
+    private readonly name: string,
+    private readonly job: Job,
+  ) {}
 
   add(table: Table, sign: Sign): void {
     this.values += table.length * table.columns.length;
     checkLimit(
       this.values,
       "changedValues",
-      "the number of values that one slice of a batch changes in a view, on one node,",
+      `the number of values that one slice of a batch changes in ${this.name}, on one node,`,
       "; lower batch.slice_rows",
     );
-    (sign === 1 ? this.gained : this.lost).push(table);
+    (sign === 1 ? this.gained : this.lost).push(this.job.spillable(table, TABLE));
   }
 
-  /** About `rows` of the changes. Losses come first, which keeps the joins of a large change small. */
-  take(rows: number): Changes {
-    if (!this.isNet && this.gained.length > 0 && this.lost.length > 0) this.cancel();
+  /** About `rows` of the changes, or a step's worth. Losses come first, which keeps the joins of a large change small. */
+  async take(rows: number): Promise<Changes> {
+    if (!this.isNet && this.gained.length > 0 && this.lost.length > 0) await this.cancel();
     this.isNet = true;
-    let room = rows;
-    const [lost, gained] = [this.lost, this.gained].map((tables) => {
-      let count = 0;
-      while (room > 0 && count < tables.length) room -= tables[count++].length;
-      return count > 0 ? encodeTable(concatTables(tables.splice(0, count))) : undefined;
-    });
+    const room = { rows, bytes: this.job.budget.stepBytes };
+    const [lost, gained] = [await this.takeFrom(this.lost, room), await this.takeFrom(this.gained, room)].map(
+      (tables) => (tables.length > 0 ? encodeTable(concatTables(tables)) : undefined),
+    );
     return { gained, lost, hasMore: this.gained.length + this.lost.length > 0 };
   }
 
-  /** Drops each row that is both lost and gained, as when a group changed only in columns that the store leaves out. */
-  private cancel(): void {
+  private async takeFrom(list: Spillable<Table>[], room = { rows: Infinity, bytes: Infinity }): Promise<Table[]> {
+    const tables: Table[] = [];
+    for (const stored of list) {
+      if (room.rows <= 0 || room.bytes <= 0) break;
+      const table = stored.peek() ?? (await stored.read(this.job));
+      tables.push(table);
+      room.rows -= table.length;
+      room.bytes -= stored.bytes;
+      stored.free();
+    }
+    list.splice(0, tables.length);
+    return tables;
+  }
+
+  /**
+   * Drops each row that is both lost and gained, as when a group changed only in columns that the store leaves out.
+   * That only saves work, so it is left undone if the rows do not fit in memory.
+   */
+  private async cancel(): Promise<void> {
+    const { job } = this;
+    if (sumOf([...this.lost, ...this.gained], ({ bytes }) => bytes) > job.budget.wholeBytes / 2) return;
+    const [lost, gained] = [await this.takeFrom(this.lost), await this.takeFrom(this.gained)];
     const distinct = new KeyTable();
-    const lostNumbers = this.lost.map((table) => distinct.intern(table));
+    const lostNumbers = lost.map((table) => distinct.intern(table));
     const unmatched = new Int32Array(distinct.size);
     for (const numbers of lostNumbers) for (let row = 0; row < numbers.length; row++) unmatched[numbers[row]]++;
-    this.gained = this.gained.flatMap((table) => {
+    const keepRows = (table: Table, keep: (row: number) => boolean): Spillable<Table>[] => {
+      const rows = allRows(table.length).filter(keep);
+      return rows.length > 0 ? [job.spillable(takeRows(table, rows), TABLE)] : [];
+    };
+    this.gained = gained.flatMap((table) => {
       const numbers = distinct.find(table);
       return keepRows(table, (row) => numbers[row] === NOT_FOUND || unmatched[numbers[row]]-- <= 0);
     });
-    this.lost = this.lost.flatMap((table, i) => keepRows(table, (row) => unmatched[lostNumbers[i][row]]-- > 0));
+    this.lost = lost.flatMap((table, i) => keepRows(table, (row) => unmatched[lostNumbers[i][row]]-- > 0));
   }
-}
-
-function keepRows(table: Table, keep: (row: number) => boolean): Table[] {
-  const rows = allRows(table.length).filter(keep);
-  return rows.length > 0 ? [takeRows(table, rows)] : [];
 }

@@ -2,17 +2,18 @@ import type { Frame } from "../../shared/columns/frame.ts";
 import { allRows } from "../../shared/columns/rows.ts";
 import { concatTables, numbersOf, pickColumns, takeRows } from "../../shared/columns/table.ts";
 import { blaming } from "../../shared/errors.ts";
-import type { AnchoredSpec } from "../../shared/plan/fold-spec.ts";
+import type { AnchoredSpec, GroupedSpec } from "../../shared/plan/fold-spec.ts";
 import type { EmitRequest } from "../../shared/protocol/messages.ts";
 import type { Layout } from "../../shared/schema.ts";
 import type { Before, Job } from "../job.ts";
+import { Spillable } from "../memory/spillable.ts";
 import { chunkOf, type LiveRun, rowsAt } from "../store/chunk.ts";
 import type { RunStore } from "../store/run-store.ts";
 import { AnchoredRows, type RowStates } from "../views/anchored-rows.ts";
 import { bucketRows } from "../views/bucket-rows.ts";
 import type { CopyStore } from "../views/copy-store.ts";
 import { NO_RUN, type ViewCopy } from "../views/view-copy.ts";
-import { deliver } from "./deliver.ts";
+import { areFull, deliverFrom } from "./deliver.ts";
 import { Sinks } from "./sink.ts";
 
 type Frames = readonly [before: readonly Frame[], after: readonly Frame[]];
@@ -21,35 +22,44 @@ type Frames = readonly [before: readonly Frame[], after: readonly Frame[]];
 export async function emitChanges(request: EmitRequest, runs: RunStore, copies: CopyStore, job: Job): Promise<void> {
   const { spec, outlets } = request;
   const parts = request.parts.filter(({ copy, hasDelta }) => hasDelta || (copy !== undefined && job.before.has(copy)));
-  const loaded = await runs.load(
-    parts.flatMap((part) => part.chunk ?? []),
-    job,
-  );
   const sinks = new Sinks(outlets, job);
-  for (const { id, copy: copyId, chunk, hasDelta } of parts) {
-    const copy = copyId === undefined ? undefined : copies.get(copyId);
-    const before = (copy && job.before.get(copy.id)) ?? new Map<number, Before>();
-    if (copy) job.before.delete(copy.id);
-    let frames: Frames = [[], []];
-    try {
-      if (spec.kind === "anchored") {
-        frames = anchoredChanges(spec, chunkOf(chunk?.runs.map(loaded) ?? []), hasDelta, copy, before);
-      } else if (copy) {
-        const { groups, states } = before.get(NO_RUN) ?? { groups: allRows(0) };
-        const now = copy.statesOf(NO_RUN)?.current;
-        frames = [
-          bucketRows(spec, copy, groups, states, allRows(groups.length)),
-          bucketRows(spec, copy, groups, now, groups),
-        ];
-      }
-    } catch (error) {
-      blaming(`in ${request.name}`)(error);
+  for await (const [group, loaded] of runs.inSteps(parts, (part) => part.chunk, job)) {
+    for (const { id, copy: copyId, chunk, hasDelta } of group) {
+      const copy = copyId === undefined ? undefined : copies.get(copyId);
+      const before = await takeBefore(copy, job);
+      await Spillable.holding(copy?.stored ?? [], job, () => {
+        let frames: Frames = [[], []];
+        try {
+          if (spec.kind === "anchored")
+            frames = anchoredChanges(spec, chunkOf(chunk?.runs.map(loaded) ?? []), hasDelta, copy, before);
+          else if (copy) frames = bucketChanges(spec, copy, before);
+        } catch (error) {
+          blaming(`in ${request.name}`)(error);
+        }
+        for (const frame of frames[0]) sinks.add(id, frame, -1);
+        for (const frame of frames[1]) sinks.add(id, frame, 1);
+      });
+      if (areFull([sinks], job)) await deliverFrom([sinks], job);
+      if (job.turnIsOver) await job.pause();
     }
-    for (const frame of frames[0]) sinks.add(id, frame, -1);
-    for (const frame of frames[1]) sinks.add(id, frame, 1);
-    if (job.turnIsOver) await job.pause();
   }
-  await deliver(sinks.finish(), job);
+  await deliverFrom([sinks], job);
+}
+
+async function takeBefore(copy: ViewCopy | undefined, job: Job): Promise<ReadonlyMap<number, Before>> {
+  const stored = copy && job.before.get(copy.id);
+  if (!stored) return new Map();
+  job.before.delete(copy.id);
+  return stored.read(job).finally(() => stored.free());
+}
+
+function bucketChanges(spec: GroupedSpec, copy: ViewCopy, changed: ReadonlyMap<number, Before>): Frames {
+  const { groups, states } = changed.get(NO_RUN) ?? { groups: allRows(0) };
+  const now = copy.statesOf(NO_RUN);
+  return [
+    bucketRows(spec, now?.keys, groups, states, allRows(groups.length)),
+    bucketRows(spec, now?.keys, groups, now?.current, groups),
+  ];
 }
 
 /** With `hasDelta`, the chunk's last run is the round's: its rows are new, and those that it deletes are gone. */

@@ -22,21 +22,28 @@ interface Share {
 
 /** Groups rows by hashing their keys, and sends each group to the home of its bucket. */
 export class FoldSink implements Sink {
-  private readonly gained: Groups;
-  private readonly lost: Groups;
+  private readonly aggregation: Aggregation;
+  private gained: Groups;
+  private lost: Groups;
 
   constructor(private readonly end: FoldEnd) {
-    const aggregation = new Aggregation(end.aggregates);
-    this.gained = new Groups(aggregation);
-    this.lost = new Groups(aggregation);
+    this.aggregation = new Aggregation(end.aggregates);
+    this.gained = new Groups(this.aggregation);
+    this.lost = new Groups(this.aggregation);
+  }
+
+  get heldBytes(): number {
+    return this.gained.bytes + this.lost.bytes;
   }
 
   add(frame: Frame, sign: Sign): void {
     (sign === this.end.sign ? this.gained : this.lost).addRows(frame, this.end.keys);
   }
 
-  finish(): Shipment[] {
+  ship(): Shipment[] {
     const shares = [...this.sharesOf(this.gained, 1), ...this.sharesOf(this.lost, -1)];
+    this.gained = new Groups(this.aggregation);
+    this.lost = new Groups(this.aggregation);
     return [...groupBy(shares, (share) => share.target.home)].map(([node, own]) => ({
       node,
       delivery: this.deliveryOf(own),
@@ -55,7 +62,7 @@ export class FoldSink implements Sink {
 
   private deliveryOf(shares: readonly Share[]): Delivery {
     const states = emptyStates(
-      this.gained.states.width,
+      this.aggregation.width,
       sumOf(shares, ({ rows }) => rows.length),
     );
     let start = 0;

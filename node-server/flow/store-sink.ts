@@ -8,16 +8,22 @@ import type { Sink } from "./sink.ts";
 
 /** Keeps rows for a store until the coordinator comes for them, to route them like any batch. */
 export class StoreSink implements Sink {
+  readonly heldBytes = 0;
+
   constructor(
     private readonly end: StoreEnd,
+    private readonly name: string,
     private readonly job: Job,
   ) {}
 
   add(frame: Frame, sign: Sign): void {
-    entryOf(this.job.backlogs, this.end.store, () => new Backlog()).add(materialize(frame, this.end.width), sign);
+    entryOf(this.job.backlogs, this.end.store, () => new Backlog(this.name, this.job)).add(
+      materialize(frame, this.end.width),
+      sign,
+    );
   }
 
-  finish(): Shipment[] {
+  ship(): Shipment[] {
     return [];
   }
 }

@@ -1,5 +1,12 @@
 import { Aggregation, inputOf } from "../../shared/aggregates/aggregation.ts";
-import { emptyStates, moveStates, reserve, type States } from "../../shared/aggregates/states.ts";
+import {
+  bytesOfStates,
+  emptyStates,
+  moveStates,
+  partialBytes,
+  reserve,
+  type States,
+} from "../../shared/aggregates/states.ts";
 import type { Frame } from "../../shared/columns/frame.ts";
 import { pickRows } from "../../shared/columns/rows.ts";
 import type { Table } from "../../shared/columns/table.ts";
@@ -7,7 +14,7 @@ import { must } from "../../shared/errors.ts";
 import { RIGHT } from "../../shared/plan/join-spec.ts";
 import type { AnchoredEnd, CopyRef, DeliveryPart, Operand, Sign } from "../../shared/protocol/messages.ts";
 import type { Pairs, Side } from "../../shared/shapes/shape.ts";
-import type { Shipment } from "../flow/deliver.ts";
+import type { Outbox, Shipment } from "../flow/deliver.ts";
 import type { Run } from "../store/run.ts";
 import { type Collector, pairFrame } from "./matcher.ts";
 import type { Results } from "./results.ts";
@@ -88,7 +95,8 @@ interface Parcel {
 const MOST_PARCEL_ROWS = 32_768;
 
 /** Sums up one node's pairs for an anchored fold, so that each row's partial result travels once. */
-export class AnchoredResults implements Results {
+export class AnchoredResults implements Results, Outbox {
+  heldBytes = 0;
   private readonly aggregation: Aggregation;
   private readonly parcels: Parcel[] = [];
   private readonly probing = new Map<Tally, Destination>();
@@ -118,10 +126,16 @@ export class AnchoredResults implements Results {
     return this.storedTally;
   }
 
-  finish(): Shipment[] {
+  /** Readies the last results for `ship`. No pairs may follow. */
+  finish(): void {
     if (this.stored) this.drain(this.storedTally, this.stored);
     for (const [tally, destination] of this.probing) this.drain(tally, destination);
-    return this.parcels.map(({ node, parts, offsets, states, count }) => {
+    this.probing.clear();
+  }
+
+  ship(): Shipment[] {
+    this.heldBytes = 0;
+    return this.parcels.splice(0).map(({ node, parts, offsets, states, count }) => {
       states.cells = states.cells.subarray(0, count * states.width);
       return {
         node,
@@ -134,7 +148,9 @@ export class AnchoredResults implements Results {
     const rows = tally.takeTouched();
     if (rows.length === 0) return;
     const parcel = this.parcelFor(target.home, rows.length);
+    const bytesBefore = bytesOfStates(parcel.states);
     moveStates(tally.states, rows, parcel.states, parcel.count);
+    this.heldBytes += rows.length * partialBytes(parcel.states.width) + bytesOfStates(parcel.states) - bytesBefore;
     parcel.offsets.set(run.origin ? pickRows(run.origin.offsets, rows) : rows, parcel.count);
     parcel.count += rows.length;
     const weight = sign === this.end.sign ? 1 : -1;

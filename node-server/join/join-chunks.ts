@@ -8,7 +8,7 @@
  *
  * So each pair is gained or lost once, and none is both. An anchored fold skips L⁻, whose states go with their rows.
  */
-import { entryOf, groupBy } from "../../shared/collections.ts";
+import { entryOf } from "../../shared/collections.ts";
 import { allRows } from "../../shared/columns/rows.ts";
 import type { Table } from "../../shared/columns/table.ts";
 import { addEffort, type Effort, noEffort } from "../../shared/protocol/effort.ts";
@@ -19,7 +19,7 @@ import type { Job } from "../job.ts";
 import { chunkOf, liveRows } from "../store/chunk.ts";
 import type { Run } from "../store/run.ts";
 import { type Collector, Matcher, type Probe } from "./matcher.ts";
-import type { Operands } from "./operands.ts";
+import type { Operands, Search } from "./operands.ts";
 import type { Results } from "./results.ts";
 
 /** A probe, and where its pairs go if it is on the leading side. */
@@ -51,10 +51,11 @@ export class ChunkJoin {
     this.matcher = new Matcher(work.join, effort);
   }
 
-  /** Does the work as it is iterated, in short steps between which the caller may wait or stop. */
-  *steps(): Generator<void> {
-    const { tasks, operands } = this.work;
-    for (const [stored, own] of groupBy(tasks, (task) => task.stored)) {
+  /** Does its own among the searches as it is iterated, in short steps between which the caller may wait or stop. */
+  *steps(searches: readonly Search[]): Generator<void> {
+    const { operands } = this.work;
+    for (const { work, stored, tasks: own } of searches) {
+      if (work !== this.work) continue;
       addEffort(this.effortByOperand[stored], this.effort, -1);
       yield* this.withChunk(operands[stored], own);
       addEffort(this.effortByOperand[stored], this.effort, 1);
@@ -63,7 +64,7 @@ export class ChunkJoin {
 
   /** Runs all the tasks that search one chunk, a run at a time, so that each run is brought into the cache once. */
   private *withChunk(stored: Operand, tasks: readonly JoinTask[]): Generator<void> {
-    const oldRuns = stored.chunk.runs.map(this.operands.searched);
+    const oldRuns = stored.chunk.runs.map((id) => this.operands.searched(id));
     const after = chunkOf(stored.delta === undefined ? oldRuns : [...oldRuns, this.operands.change(stored.delta).run]);
     const probers = tasks.map((task) =>
       entryOf(this.probers, `${task.probe} ${task.side} ${task.part}`, () => this.probersOf(task)),
@@ -102,7 +103,7 @@ export class ChunkJoin {
     });
     if (operand.delta === undefined) {
       const stale = probing === "stale" ? this.job.stale.get(operand.target?.copy ?? 0) : undefined;
-      const runs = chunkOf(operand.chunk.runs.map(this.operands.whole)).filter(
+      const runs = chunkOf(operand.chunk.runs.map((id) => this.operands.whole(id))).filter(
         ({ run }) => !stale || stale.has(run.id),
       );
       return { gaining: runs.map((live) => gain(live.run, stale?.get(live.run.id) ?? liveRows(live))), losing: [] };

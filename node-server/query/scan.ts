@@ -2,12 +2,12 @@ import { Aggregation } from "../../shared/aggregates/aggregation.ts";
 import { Groups } from "../../shared/aggregates/groups.ts";
 import { type Frame, materialize } from "../../shared/columns/frame.ts";
 import { sortedRows } from "../../shared/columns/order.ts";
-import { concatTables, sliceRows, type Table, takeRows } from "../../shared/columns/table.ts";
+import { bytesOf, concatTables, sliceRows, type Table, takeRows } from "../../shared/columns/table.ts";
 import { encodeTable } from "../../shared/columns/to-arrow.ts";
 import { applySteps } from "../../shared/plan/steps.ts";
 import { noEffort } from "../../shared/protocol/effort.ts";
 import type { ScanReply, ScanRequest } from "../../shared/protocol/messages.ts";
-import { deliver } from "../flow/deliver.ts";
+import { areFull, deliverFrom } from "../flow/deliver.ts";
 import { FoldSink } from "../flow/fold-sink.ts";
 import type { Job } from "../job.ts";
 import type { RunStore } from "../store/run-store.ts";
@@ -17,11 +17,10 @@ import { readSource } from "./sources.ts";
 /** A reply holds about this many rows at most. A join may find any number, so it waits until they have been taken. */
 const ROWS_PER_REPLY = 262_144;
 
-/** What a scan makes of its rows. */
+/** What a scan makes of its rows. Groups that fill a reply are sent as they are, to be merged with the rest of them. */
 interface Ending {
   add(frame: Frame): void;
-  /** How many rows the next reply would hold. */
-  readonly held: number;
+  isFull(): boolean;
   take(): Promise<Pick<ScanReply, "rows" | "states">>;
 }
 
@@ -39,19 +38,16 @@ export async function scan(
     if (frame.length > 0) ending.add(frame);
   };
   const isRepair = end.kind === "fold" && end.repairing;
-  const reading = await readSource(
-    source,
-    { runs, copies, job, effort },
-    isRepair ? (frame) => job.faults.offer(frame, 0, "a view", take) : take,
-  );
-  const enough = end.kind === "rows" && end.order.length === 0 ? Math.min(end.limit, ROWS_PER_REPLY) : ROWS_PER_REPLY;
+  const reading = readSource(source, {
+    ...{ runs, copies, job, effort, isFull: ending.isFull },
+    take: isRepair ? (frame) => job.faults.offer(frame, 0, "a view", take) : take,
+  });
 
   const goOn = async (): Promise<ScanReply> => {
-    let isDone = false;
-    do {
-      isDone = reading.next().done === true;
-      if (job.turnIsOver) await job.pause();
-    } while (!isDone && ending.held < enough);
+    let step = await reading.next();
+    // Partial results go to their homes, so the coordinator need not hear of each step.
+    for (; end.kind === "fold" && !step.done; step = await reading.next()) await ending.take();
+    const isDone = step.done === true;
     const spent = { ...effort };
     Object.assign(effort, noEffort());
     return { ...(await ending.take()), effort: spent, cursor: isDone ? undefined : job.park(goOn) };
@@ -60,17 +56,24 @@ export async function scan(
 }
 
 function endingOf(end: ScanRequest["end"], job: Job): Ending {
-  if (end.kind === "rows") return rowsEnding(end);
+  const { stepBytes } = job.budget;
+  if (end.kind === "rows") return rowsEnding(end, stepBytes);
   if (end.kind === "fold") {
     const sink = new FoldSink(end);
-    return { held: 0, add: (frame) => sink.add(frame, 1), take: () => deliver(sink.finish(), job).then(() => ({})) };
+    return {
+      add: (frame) => sink.add(frame, 1),
+      isFull: () => areFull([sink], job),
+      take: () => deliverFrom([sink], job).then(() => ({})),
+    };
   }
-  const groups = new Groups(new Aggregation(end.aggregates));
+  const aggregation = new Aggregation(end.aggregates);
+  let groups = new Groups(aggregation);
   return {
-    held: 0,
     add: (frame) => groups.addRows(frame, end.keys),
+    isFull: () => groups.bytes >= stepBytes,
     async take() {
       const { states, size, keys } = groups;
+      groups = new Groups(aggregation);
       if (size === 0) return {};
       return {
         rows: end.keys.length > 0 ? encodeTable(keys) : undefined,
@@ -80,21 +83,24 @@ function endingOf(end: ScanRequest["end"], job: Job): Ending {
   };
 }
 
-function rowsEnding({ width, order, limit }: ScanRequest["end"] & { kind: "rows" }): Ending {
+function rowsEnding({ width, order, limit }: ScanRequest["end"] & { kind: "rows" }, mostBytes: number): Ending {
+  const enough = order.length === 0 ? Math.min(limit, ROWS_PER_REPLY) : ROWS_PER_REPLY;
   const tables: Table[] = [];
-  const ending = {
-    held: 0,
-    add(frame: Frame) {
-      tables.push(materialize(frame, width));
-      ending.held += frame.length;
+  let [rows, bytes] = [0, 0];
+  return {
+    add(frame) {
+      const table = materialize(frame, width);
+      tables.push(table);
+      rows += table.length;
+      bytes += bytesOf(table);
     },
+    isFull: () => rows >= enough || bytes >= mostBytes,
     async take() {
       if (tables.length === 0) return {};
       const all = concatTables(tables.splice(0));
-      ending.held = 0;
+      [rows, bytes] = [0, 0];
       const ordered = order.length > 0 && limit < all.length;
       return { rows: encodeTable(ordered ? takeRows(all, sortedRows(all, order, limit)) : sliceRows(all, 0, limit)) };
     },
   };
-  return ending;
 }

@@ -49,13 +49,14 @@ function deadPlaces(runs: readonly Run[], last: number): Uint8Array | null {
   if (run.dead !== undefined) return run.dead;
   const before = deadPlaces(runs, last - 1);
   if (before === null && run.kills.length === 0) {
-    run.dead = null;
+    run.setDead(null);
     return null;
   }
-  run.dead = new Uint8Array(runs.slice(0, last + 1).reduce((sum, { table }) => sum + table.length, 0));
-  if (before) run.dead.set(before);
-  for (const place of run.kills) run.dead[place] = 1;
-  return run.dead;
+  const dead = new Uint8Array(runs.slice(0, last + 1).reduce((sum, { table }) => sum + table.length, 0));
+  if (before) dead.set(before);
+  for (const place of run.kills) dead[place] = 1;
+  run.setDead(dead);
+  return dead;
 }
 
 /** The live rows that share both sort coordinates with one of the given points, each once. */

@@ -1,7 +1,14 @@
 import { groupBy } from "../../shared/collections.ts";
 import { coordinatesOf } from "../../shared/columns/table.ts";
 import type { ExcerptRequest } from "../../shared/protocol/messages.ts";
-import { BoxSearch, type Excerpts, packExcerpts, unpackExcerpts } from "../../shared/runs/excerpts.ts";
+import {
+  BoxSearch,
+  type Excerpt,
+  type Excerpts,
+  excerptOf,
+  packExcerpts,
+  unpackExcerpts,
+} from "../../shared/runs/excerpts.ts";
 import type { Job } from "../job.ts";
 import { chunkOf } from "./chunk.ts";
 import { Run } from "./run.ts";
@@ -15,17 +22,16 @@ export async function serveExcerpts(
   runs: RunStore,
   job: Job,
 ): Promise<Excerpts> {
-  const loaded = await runs.load(
-    chunks.map(({ chunk }) => chunk),
-    job,
-  );
-  const parts = chunks.flatMap(({ chunk, boxes }) =>
-    chunkOf(chunk.runs.map(loaded)).map(({ run, dead }) => {
-      const strips = run.stripsAlong(layout.sortAxes, layout);
-      const rows = new BoxSearch(coordinatesOf(run.table, layout.rank), strips).rows(boxes);
-      return { id: run.id, table: run.table, rows: dead ? rows.filter((row) => dead[row] === 0) : rows };
-    }),
-  );
+  const parts: Excerpt[] = [];
+  for await (const [group, loaded] of runs.inSteps(chunks, ({ chunk }) => chunk, job)) {
+    for (const { chunk, boxes } of group) {
+      for (const { run, dead } of chunkOf(chunk.runs.map(loaded))) {
+        const strips = run.stripsAlong(layout.sortAxes, layout);
+        const rows = new BoxSearch(coordinatesOf(run.table, layout.rank), strips).rows(boxes);
+        parts.push(excerptOf(run.id, run.table, columns, dead ? rows.filter((row) => dead[row] === 0) : rows.slice()));
+      }
+    }
+  }
   return packExcerpts(columns, parts);
 }
 

@@ -1,4 +1,5 @@
-import type { Column } from "../../shared/columns/column.ts";
+import { sumOf } from "../../shared/collections.ts";
+import { type Column, copyColumn } from "../../shared/columns/column.ts";
 import { decodeTable } from "../../shared/columns/from-arrow.ts";
 import { concatRows } from "../../shared/columns/rows.ts";
 import { bytesOf, concatTables, sliceRows, type Table, withNullColumns } from "../../shared/columns/table.ts";
@@ -8,14 +9,18 @@ import type { Origin } from "../../shared/runs/excerpts.ts";
 import { Strips, sameAxes } from "../../shared/runs/strips.ts";
 import type { Layout, SortAxes } from "../../shared/schema.ts";
 
+/** A string that was decoded is a slice of a longer one, and takes this much more than `bytesOf` says. */
+const SLICED_STRING_BYTES = 16;
+
 /**
  * An immutable step in a chunk's life: some sorted rows, and the deletion of some rows of earlier runs.
  * A row's *place* is its number among the rows of all the chunk's runs, oldest first.
  */
 export class Run {
   readonly bytes: number;
-  /** Which places are deleted in the chunk that ends with this run, once someone has asked. */
-  dead?: Uint8Array | null;
+  /** Hears of the memory that it takes on after it is made. */
+  onGrowth?: (bytes: number) => void;
+  private deadPlaces?: Uint8Array | null;
   private readonly strips: Strips[] = [];
 
   constructor(
@@ -33,15 +38,54 @@ export class Run {
     return { id: this.id, rows: this.table.length, kills: this.kills.length, bytes: this.bytes };
   }
 
+  /** Which places are deleted in the chunk that ends with this run, once someone has asked. */
+  get dead(): Uint8Array | null | undefined {
+    return this.deadPlaces;
+  }
+
+  setDead(dead: Uint8Array | null): void {
+    this.deadPlaces = dead;
+    if (dead) this.onGrowth?.(dead.length);
+  }
+
+  /** Those that its numbers lie in, and that it so keeps from being freed. */
+  get buffers(): ArrayBufferLike[] {
+    const buffers = this.kills.length > 0 ? [this.kills.buffer] : [];
+    for (const { values, low, nulls } of this.table.columns) {
+      for (const array of [values, low, nulls])
+        if (ArrayBuffer.isView(array) && array.buffer !== buffers.at(-1)) buffers.push(array.buffer);
+    }
+    return buffers;
+  }
+
+  /** What it takes in memory besides those. */
+  get otherBytes(): number {
+    const { columns, length } = this.table;
+    const texts = columns.filter(({ kind }) => kind === "string");
+    const textBytes = bytesOf({ columns: texts, length }) + texts.length * length * SLICED_STRING_BYTES;
+    return textBytes + (this.deadPlaces?.length ?? 0) + sumOf(this.strips, ({ bytes }) => bytes);
+  }
+
+  /** A run that is a small part of its block is copied out, or it would keep all the block in memory. */
+  detached(): Run {
+    if (sumOf(new Set(this.buffers), ({ byteLength }) => byteLength) <= 1.25 * this.bytes) return this;
+    const { columns, length } = this.table;
+    return new Run(this.id, { columns: columns.map(copyColumn), length }, this.kills.slice());
+  }
+
   /** Gives it the columns that its array has gained, all NULL. Readers of earlier versions do not look at those. */
   widen(kinds: readonly Column["kind"][]): void {
-    if (kinds.length > this.table.columns.length) this.table = withNullColumns(this.table, kinds);
+    const gained = kinds.length - this.table.columns.length;
+    if (gained <= 0) return;
+    this.table = withNullColumns(this.table, kinds);
+    this.onGrowth?.(9 * gained * this.table.length);
   }
 
   stripsAlong(axes: SortAxes, layout: Layout): Strips {
     for (const strips of this.strips) if (sameAxes(strips.axes, axes)) return strips;
     const strips = Strips.of(this.table, axes, this.origin ? undefined : layout.sortAxes);
     this.strips.push(strips);
+    this.onGrowth?.(strips.bytes);
     return strips;
   }
 }

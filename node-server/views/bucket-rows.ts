@@ -1,14 +1,14 @@
 import { Aggregation } from "../../shared/aggregates/aggregation.ts";
 import { emptyStates, type States } from "../../shared/aggregates/states.ts";
 import { type Frame, frameOf, sideBySide } from "../../shared/columns/frame.ts";
+import type { KeyTable } from "../../shared/columns/key-table.ts";
 import { allRows, pickRows } from "../../shared/columns/rows.ts";
 import type { GroupedSpec } from "../../shared/plan/fold-spec.ts";
-import type { ViewCopy } from "./view-copy.ts";
 
 /** The rows of some of a bucket's groups. The state of `groups[i]` is at `places[i]` in `states`. */
 export function bucketRows(
   { keys, aggregates }: GroupedSpec,
-  copy: ViewCopy,
+  keyTable: KeyTable | undefined,
   groups: Int32Array,
   states: States | undefined,
   places: Int32Array,
@@ -16,10 +16,10 @@ export function bucketRows(
   const aggregation = new Aggregation(aggregates);
   // With no GROUP BY there is one row even when nothing is in it.
   if (keys.length === 0) return [aggregation.frame(states ?? emptyStates(aggregation.width, 1), allRows(1))];
-  if (!states) return [];
+  if (!states || !keyTable) return [];
   const occupied = allRows(places.length).filter((i) => states.cells[places[i] * states.width] > 0);
   const results = aggregation.frame(states, pickRows(places, occupied));
   return occupied.length > 0
-    ? [sideBySide(frameOf(copy.keys.keys, pickRows(groups, occupied)), keys.length, results)]
+    ? [sideBySide(frameOf(keyTable.keys, pickRows(groups, occupied)), keys.length, results)]
     : [];
 }

@@ -1,13 +1,14 @@
 import { deserialize, serialize } from "node:v8";
-import { groupBy, sumOf } from "../../shared/collections.ts";
+import { entryOf, groupBy, inGroups, sumOf } from "../../shared/collections.ts";
 import { must } from "../../shared/errors.ts";
 import type { Reset } from "../../shared/protocol/membership.ts";
 import type { CopyImage, CopyRef, NewCopy, Release } from "../../shared/protocol/messages.ts";
 import type { Disk } from "../../shared/runtime/disk.ts";
 import type { Job } from "../job.ts";
+import { type Memory, Spillable } from "../memory/spillable.ts";
 import { Segments } from "../store/segments.ts";
 import type { VersionedStates } from "./versioned-states.ts";
-import { ViewCopy } from "./view-copy.ts";
+import { type StoredStates, ViewCopy } from "./view-copy.ts";
 
 interface Checkpoint {
   readonly id: number;
@@ -17,21 +18,25 @@ interface Checkpoint {
 
 type Saved = readonly { readonly copy: number; readonly checkpoint: number }[];
 
-/** The view chunks whose home this node is. They live in memory; checkpoints only spare a restart from recomputing them. */
+/** The view chunks whose home this node is. They live in memory or spilled; checkpoints only spare a restart from recomputing them. */
 export class CopyStore {
   private readonly copies = new Map<number, ViewCopy>();
   private readonly checkpoints: Segments<Checkpoint>;
-  /** States that hold undo records, each with the copy that last changed them. */
-  private readonly changed = new Map<VersionedStates, ViewCopy>();
+  /** States that hold undo records, each with the jobs that made those, oldest first. */
+  private readonly changed = new Map<StoredStates, number[]>();
 
-  constructor(disk: Disk) {
+  constructor(
+    disk: Disk,
+    private readonly memory: Memory,
+  ) {
     this.checkpoints = new Segments(disk, "views", { pack: serialize, unpack: deserialize });
   }
 
   /** Keeps just the listed copies, reading those that it lacks from their checkpoints. Returns those that are lost. */
   async reset(listed: Reset["copies"]): Promise<number[]> {
     const wanted = new Set(listed.map(({ copy }) => copy));
-    const copies = [...this.copies.keys()].filter((id) => !wanted.has(id));
+    const isKept = ({ id, stored }: ViewCopy): boolean => wanted.has(id) && !stored.some(({ loss }) => loss);
+    const copies = [...this.copies.values()].flatMap((copy) => (isKept(copy) ? [] : copy.id));
     this.release({ stamp: Infinity, copies, checkpoints: [] });
     const copyOf = new Map(listed.flatMap(({ copy, checkpoint }) => (checkpoint ? [[checkpoint, copy] as const] : [])));
     await this.checkpoints.retain(new Set(copyOf.keys()));
@@ -39,7 +44,13 @@ export class CopyStore {
       if (this.copies.has(copy)) continue;
       for (const { id, image } of await this.checkpoints.read([checkpoint])) {
         const owner = must(copyOf.get(id), "a checkpoint's view chunk");
-        if (!this.copies.has(owner)) this.copies.set(owner, ViewCopy.fromImage(owner, image));
+        if (!this.copies.has(owner)) this.copies.set(owner, ViewCopy.fromImage(owner, image, this.memory));
+      }
+      try {
+        await this.memory.budget.makeRoom();
+      } catch {
+        // With a full disk the node still joins, so that its arrays can be read, and dropped.
+        this.drop(copy);
       }
     }
     this.forgetCheckpoints([...this.checkpoints.damaged.keys()]);
@@ -50,71 +61,92 @@ export class CopyStore {
     return must(this.copies.get(id), `view chunk ${id}`);
   }
 
-  add(copy: ViewCopy, job: Job): void {
-    this.copies.set(copy.id, copy);
-    job.onAbort(() => this.copies.delete(copy.id));
+  add(copy: ViewCopy, job: Job): ViewCopy {
+    const { id } = copy;
+    this.copies.set(id, copy);
+    job.onAbort(() => this.drop(id));
+    return copy;
   }
 
-  /** Gets copies from wherever they are. Those of other nodes are not kept. */
-  async load(refs: readonly CopyRef[], job: Job): Promise<(id: number) => ViewCopy> {
-    const remote = groupBy(
-      refs.filter((ref) => ref.home !== job.self),
-      (ref) => ref.home,
-    );
-    const fetches = [...remote].map(([node, own]) =>
-      job.call(node, "fetchCopies", [...new Set(own.map((ref) => ref.copy))]),
-    );
-    const images = new Map((await job.whileAlive(Promise.all(fetches))).flat().map((image) => [image.id, image]));
-    return (id) => {
-      const image = images.get(id);
-      return image ? ViewCopy.fromImage(id, image) : this.get(id);
-    };
+  addEmpty(id: number, job: Job): ViewCopy {
+    return this.add(new ViewCopy(id, this.memory), job);
+  }
+
+  /** The first of the given copies, for a peer: a step's worth, and at least one. */
+  serve(ids: readonly number[], job: Job): Promise<CopyImage[]> {
+    const [first = []] = inGroups(ids, this.memory.budget.stepBytes, (id) => this.bytesOf(id));
+    return this.withImages(first, job, (images) => images);
+  }
+
+  /** Hands `take` the images of those of the copies that other nodes have, as they arrive. */
+  async fetch(refs: readonly CopyRef[], job: Job, take: (image: CopyImage) => void): Promise<void> {
+    const remote = refs.filter(({ home }) => home !== job.self);
+    const fetches = [...groupBy(remote, ({ home }) => home)].map(async ([node, own]) => {
+      for (const ids = [...new Set(own.map(({ copy }) => copy))]; ids.length > 0; await job.makeRoom()) {
+        const images = await job.call(node, "fetchCopies", ids);
+        for (const image of images) take(image);
+        ids.splice(0, images.length);
+      }
+    });
+    await job.whileAlive(Promise.all(fetches));
   }
 
   async create(fresh: readonly NewCopy[], job: Job): Promise<void> {
-    const sourceCopy = await this.load(
-      fresh.flatMap(({ source }) => source ?? []),
-      job,
-    );
+    const bySource = groupBy(fresh, ({ source }) => source?.copy);
+    for (const { copy } of bySource.get(undefined) ?? []) this.addEmpty(copy, job);
+    const sources = fresh.flatMap(({ source }) => source ?? []);
+    await this.fetch(sources, job, (image) => {
+      for (const { copy } of bySource.get(image.id) ?? []) this.add(ViewCopy.fromImage(copy, image, this.memory), job);
+    });
     for (const { copy, source, part } of fresh) {
-      if (!source) this.add(new ViewCopy(copy), job);
-      else if (part) this.add(sourceCopy(source.copy).partOf(copy, part.stamp, part.lanes, job.id), job);
-      else this.add(ViewCopy.fromImage(copy, sourceCopy(source.copy).toImage()), job);
+      if (source?.home !== job.self) continue;
+      const old = this.get(source.copy);
+      await Spillable.holding(old.stored, job, () => {
+        const { memory } = this;
+        this.add(
+          part ? old.partOf(copy, part.stamp, part.lanes, job.id) : ViewCopy.fromImage(copy, old.toImage(), memory),
+          job,
+        );
+      });
+      await job.makeRoom();
     }
   }
 
-  /** To be called before `job` changes some groups of `states`. */
-  willChange(copy: ViewCopy, states: VersionedStates, groups: Int32Array, job: Job): void {
-    if (states.privateTo === job.id) return;
-    states.willChange(job.id, groups);
-    this.changed.set(states, copy);
-    job.onAbort(() => states.rollBack(job.id));
+  /** To be called before `job` changes some groups of `stored`, which it holds. */
+  willChange(stored: StoredStates, groups: Int32Array, job: Job): void {
+    const { id } = job;
+    if (stored.value.privateTo === id) return;
+    stored.value.willChange(id, groups);
+    const jobs = entryOf(this.changed, stored, () => []);
+    if (jobs.at(-1) === id) return;
+    jobs.push(id);
+    job.onAbort(() => stored.edit(rollingBack(id)));
   }
 
   /** No batch runs meanwhile, so the images stay as they are until they are written. */
-  checkpoint(saved: Saved, job: Job): void {
-    const items = saved.map(({ copy, checkpoint }) => {
-      const image = this.get(copy).toImage();
-      return {
-        id: checkpoint,
-        image,
-        bytes: sumOf(image.states.values(), ({ cells }) => cells.byteLength) + (image.keys?.length ?? 0),
-      };
-    });
+  async checkpoint(saved: Saved, job: Job): Promise<void> {
     job.onAbort(() => this.forgetCheckpoints(saved.map(({ checkpoint }) => checkpoint)));
-    job.inBackground(this.checkpoints.write([items], () => true));
+    for (const group of inGroups(saved, this.memory.budget.stepBytes, ({ copy }) => this.bytesOf(copy))) {
+      const ids = group.map(({ copy }) => copy);
+      const write = (images: CopyImage[]): Promise<void> => {
+        const items = images.map((image, i) => ({ id: group[i].checkpoint, image, bytes: bytesOfImage(image) }));
+        return this.checkpoints.write([items], () => !job.isAborted);
+      };
+      await job.whileAlive(this.withImages(ids, job, write));
+    }
   }
 
   release({ stamp, copies, checkpoints }: Pick<Release, "stamp" | "copies" | "checkpoints">): void {
-    for (const id of copies) this.copies.delete(id);
+    for (const id of copies) this.drop(id);
     this.forgetCheckpoints(checkpoints);
     // With no stamp this is a job that frees its own garbage, and others may be running.
     if (stamp === 0) return;
-    for (const [states, copy] of this.changed) {
-      states.forgetUpTo(stamp);
-      if (states.hasHistory) continue;
-      this.changed.delete(states);
-      copy.sweepKeys();
+    const forget = forgettingUpTo(stamp);
+    for (const [stored, jobs] of this.changed) {
+      if (jobs[0] > stamp) continue;
+      stored.edit(forget);
+      while (jobs.length > 0 && jobs[0] <= stamp) jobs.shift();
+      if (jobs.length === 0) this.changed.delete(stored);
     }
   }
 
@@ -126,7 +158,35 @@ export class CopyStore {
     return this.checkpoints.close();
   }
 
+  private drop(id: number): void {
+    this.copies.get(id)?.free();
+    this.copies.delete(id);
+  }
+
+  private bytesOf(id: number): number {
+    return sumOf(this.get(id).stored, ({ bytes }) => bytes);
+  }
+
+  private withImages<T>(ids: readonly number[], job: Job, use: (images: CopyImage[]) => T | Promise<T>): Promise<T> {
+    const copies = ids.map((id) => this.get(id));
+    const stored = copies.flatMap((copy) => copy.stored);
+    return Spillable.holding(stored, job, () => use(copies.map((copy) => copy.toImage())));
+  }
+
   private forgetCheckpoints(ids: readonly number[]): void {
     for (const id of ids) this.checkpoints.forget(id);
   }
+}
+
+function bytesOfImage({ states, keys }: CopyImage): number {
+  return sumOf(states.values(), ({ cells }) => cells.byteLength) + (keys?.length ?? 0);
+}
+
+/** An edit may be kept for long, so it is made where it can hold on to nothing else. */
+function rollingBack(job: number): (states: VersionedStates) => void {
+  return (states) => states.rollBack(job);
+}
+
+function forgettingUpTo(stamp: number): (states: VersionedStates) => void {
+  return (states) => states.forgetUpTo(stamp);
 }

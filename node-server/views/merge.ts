@@ -1,131 +1,184 @@
 import type { Partial } from "../../shared/aggregates/aggregate.ts";
 import { Aggregation } from "../../shared/aggregates/aggregation.ts";
 import {
+  bytesOfStates,
   clearStates,
   emptyStates,
-  groupCount,
   partialBytes,
   reserve,
   type States,
   takeStates,
 } from "../../shared/aggregates/states.ts";
-import { entryOf, sumOf } from "../../shared/collections.ts";
-import { decodeTable } from "../../shared/columns/from-arrow.ts";
+import { sumOf } from "../../shared/collections.ts";
 import { allRows, pickRows } from "../../shared/columns/rows.ts";
 import { sliceRows, takeRows } from "../../shared/columns/table.ts";
 import { encodeTable } from "../../shared/columns/to-arrow.ts";
-import type { Delivery, Merge, MergeReply } from "../../shared/protocol/messages.ts";
-import type { Job } from "../job.ts";
+import { fail } from "../../shared/errors.ts";
+import { inMegabytes } from "../../shared/protocol/memory.ts";
+import type { Merge, MergeReply } from "../../shared/protocol/messages.ts";
+import type { Arrival } from "../flow/inbox.ts";
+import type { Before, Job } from "../job.ts";
+import { plainForm, Spillable } from "../memory/spillable.ts";
 import type { CopyStore } from "./copy-store.ts";
-import type { VersionedStates } from "./versioned-states.ts";
-import { NO_RUN, type ViewCopy } from "./view-copy.ts";
+import { VersionedStates } from "./versioned-states.ts";
+import { NO_RUN, type StoredStates, type ViewCopy } from "./view-copy.ts";
 
-/** All that was delivered for one run's states, or for one bucket's. */
-interface Inbox {
-  readonly copy: ViewCopy;
-  readonly run: number;
-  readonly gained: Partial[];
-  readonly lost: Partial[];
-}
+const BEFORE = plainForm<ReadonlyMap<number, Before>>((byRun) =>
+  sumOf(byRun.values(), ({ groups, states }) => groups.byteLength + bytesOfStates(states)),
+);
 
 /** Merges the partial results that the job's nodes delivered into the view chunks whose home this is. */
 export async function mergeDeliveries(merges: readonly Merge[], copies: CopyStore, job: Job): Promise<MergeReply> {
   const stale: MergeReply["stale"][number][] = [];
   let rowsUpdated = 0;
-  for (const { fold, aggregates, how } of merges) {
-    const aggregation = new Aggregation(aggregates);
-    const deliveries = job.deliveries.get(fold) ?? [];
-    job.deliveries.delete(fold);
-    job.spent.merge.amount += sumOf(deliveries, ({ states }) => groupCount(states) * partialBytes(states.width));
-    const staleByCopy = new Map<ViewCopy, Map<number, Int32Array>>();
-    for (const [states, inbox] of sortByStates(deliveries, copies, job)) {
-      const { copy, run, lost } = inbox;
-      const gained = how === "repairing" ? onlyFor(job.stale.get(copy.id)?.get(run), inbox.gained) : inbox.gained;
-      const groups = distinctGroups([...gained, ...lost], states.current);
-      copies.willChange(copy, states, groups, job);
-      if (how === "watched")
-        entryOf(job.before, copy.id, () => new Map()).set(run, { groups, states: takeStates(states.current, groups) });
-      const staleGroups = apply(aggregation, states.current, gained, lost);
-      if (staleGroups.length > 0) entryOf(staleByCopy, copy, () => new Map()).set(run, staleGroups);
-      rowsUpdated += groups.length;
+  for (const merge of merges) {
+    const merging = new FoldMerge(merge, copies, job);
+    const inbox = job.inboxes.get(merge.fold);
+    job.inboxes.delete(merge.fold);
+    for (const [copy, byRun] of inbox?.arrivals ?? []) {
+      stale.push(...(await merging.into(copies.get(copy), byRun)));
       if (job.turnIsOver) await job.pause();
     }
-    for (const [copy, byRun] of staleByCopy) {
-      const groups = byRun.get(NO_RUN);
-      job.stale.set(copy.id, byRun);
-      const count = sumOf(byRun.values(), ({ length }) => length);
-      stale.push({ fold, copy: copy.id, groups: count, keys: groups && encodeTable(takeRows(copy.keys.keys, groups)) });
-    }
+    rowsUpdated += merging.rowsUpdated;
   }
   return { rowsUpdated, stale };
 }
 
-function sortByStates(deliveries: readonly Delivery[], copies: CopyStore, job: Job): Map<VersionedStates, Inbox> {
-  const inboxes = new Map<VersionedStates, Inbox>();
-  for (const { parts, states, groups: addresses } of deliveries) {
-    const address = "keys" in addresses ? decodeTable(addresses.keys) : addresses.offsets;
-    let start = 0;
-    for (const { copy: copyId, run, runRows, sign, count } of parts) {
-      const copy = copies.get(copyId);
-      const end = start + count;
-      const groups =
-        address instanceof Int32Array ? address.subarray(start, end) : copy.keys.intern(sliceRows(address, start, end));
-      let target = copy.statesOf(run);
-      if (!target) {
-        const unseen = job.made(run) || job.made(copyId);
-        target = copy.setStates(run, emptyStates(states.width, runRows), unseen ? job.id : undefined);
-        if (job.made(run)) job.onAbort(() => copy.dropStates(run));
-      }
-      reserve(target.current, copy.keys.size);
-      const inbox = entryOf(inboxes, target, () => ({ copy, run, gained: [], lost: [] }));
-      (sign === 1 ? inbox.gained : inbox.lost).push({ groups, states, start });
-      start = end;
-    }
+/** Works on one view chunk at a time, and on one delivery of those for it, so that all the others may be spilled. */
+class FoldMerge {
+  rowsUpdated = 0;
+  private readonly aggregation: Aggregation;
+
+  constructor(
+    private readonly merge: Merge,
+    private readonly copies: CopyStore,
+    private readonly job: Job,
+  ) {
+    this.aggregation = new Aggregation(merge.aggregates);
   }
-  return inboxes;
-}
 
-/** Returns the groups that must be recomputed, and empties them for that. Gains go first, as one may replace a lost extreme. */
-function apply(
-  aggregation: Aggregation,
-  states: States,
-  gained: readonly Partial[],
-  lost: readonly Partial[],
-): Int32Array {
-  for (const partial of gained) aggregation.merge(states, partial);
-  const stale = new Set<number>();
-  for (const partial of lost) aggregation.retract(states, partial, (group) => stale.add(group));
-  const occupied = Int32Array.from(stale)
-    .filter((group) => states.cells[group * states.width] > 0)
-    .sort();
-  clearStates(states, occupied);
-  return occupied;
-}
+  async into(copy: ViewCopy, byRun: ReadonlyMap<number, readonly Arrival[]>): Promise<MergeReply["stale"]> {
+    const { job } = this;
+    const { fold, how } = this.merge;
+    const targets = [...byRun].map(([run, arrivals]) => {
+      const stored = copy.storedFor(run) ?? this.firstStates(copy, run, arrivals[0].part.runRows);
+      return { run, arrivals, stored };
+    });
+    const before = new Map<number, Before>();
+    const stale = new Map<number, Int32Array>();
+    const held = targets.map(({ stored }) => stored);
+    return Spillable.holding(held, job, async () => {
+      for (const { run, arrivals, stored } of targets) {
+        try {
+          const wanted = how === "repairing" ? new Set(job.stale.get(copy.id)?.get(run)) : undefined;
+          const groups = await this.apply(stored, arrivals, wanted, (overwritten) => before.set(run, overwritten));
+          if (groups.length > 0) stale.set(run, groups);
+        } finally {
+          stored.noteChange();
+        }
+      }
+      if (how === "watched") job.before.set(copy.id, job.spillable(before, BEFORE));
+      if (stale.size === 0) return [];
+      job.stale.set(copy.id, stale);
+      const [groups, bucket] = [stale.get(NO_RUN), copy.statesOf(NO_RUN)];
+      const keys = groups && bucket && encodeTable(takeRows(bucket.keys.keys, groups));
+      return [{ fold, copy: copy.id, groups: sumOf(stale.values(), ({ length }) => length), keys }];
+    });
+  }
 
-/** A repair may recompute more groups than it was asked for. */
-function onlyFor(wanted: Int32Array | undefined, partials: readonly Partial[]): Partial[] {
-  const isWanted = new Set(wanted);
-  return partials.map(({ groups, states, start }) => {
-    const picks = allRows(groups.length).filter((i) => isWanted.has(groups[i]));
-    return {
-      groups: pickRows(groups, picks),
-      states: takeStates(
-        states,
-        picks.map((i) => start + i),
-      ),
-      start: 0,
+  private firstStates(copy: ViewCopy, run: number, rows: number): StoredStates {
+    const { job, aggregation } = this;
+    this.checkSize(8 * aggregation.width * rows, run);
+    const isUnseen = job.made(run) || job.made(copy.id);
+    if (job.made(run)) job.onAbort(() => copy.dropStates(run));
+    return copy.put(run, new VersionedStates(emptyStates(aggregation.width, rows), isUnseen ? job.id : undefined));
+  }
+
+  /**
+   * Returns the groups that must be recomputed, and empties them for that.
+   * A repair may have recomputed more groups than those `wanted`.
+   */
+  private async apply(
+    stored: StoredStates,
+    arrivals: readonly Arrival[],
+    wanted: ReadonlySet<number> | undefined,
+    watch: (before: Before) => void,
+  ): Promise<Int32Array> {
+    const { job, aggregation } = this;
+    const target = stored.value;
+    const { run } = arrivals[0].part;
+    const bytesBefore = target.currentBytes;
+    const checkGrowth = (): void => {
+      const bytes = target.currentBytes;
+      // States that are too large already, as the node once had more memory, may still shrink.
+      if (bytes > bytesBefore) this.checkSize(bytes, run);
     };
-  });
+    const groupsOf: Int32Array[] = [];
+    for (const { part, load, start } of arrivals) {
+      const { addresses } = load.peek() ?? (await load.read(job));
+      job.spent.merge.amount += part.count * partialBytes(aggregation.width);
+      if (addresses instanceof Int32Array) {
+        groupsOf.push(addresses.subarray(start, start + part.count));
+        continue;
+      }
+      groupsOf.push(target.keys.intern(sliceRows(addresses, start, start + part.count)));
+      reserve(target.current, target.keys.size);
+      checkGrowth();
+    }
+    const touched = distinctGroups(groupsOf, target.current);
+    const groups = wanted ? touched.filter((group) => wanted.has(group)) : touched;
+    this.copies.willChange(stored, groups, job);
+    if (this.merge.how === "watched") watch({ groups, states: takeStates(target.current, groups) });
+    this.rowsUpdated += groups.length;
+
+    const stale = new Set<number>();
+    // Gains go first, as one may replace a lost extreme.
+    for (const sign of [1, -1]) {
+      for (const [i, { part, load, start }] of arrivals.entries()) {
+        if (part.sign !== sign) continue;
+        const partial = { groups: groupsOf[i], states: (load.peek() ?? (await load.read(job))).states, start };
+        if (sign === 1) aggregation.merge(target.current, wanted ? onlyFor(wanted, partial) : partial);
+        else aggregation.retract(target.current, partial, (group) => stale.add(group));
+        load.free();
+        if (target.current.extras) checkGrowth();
+      }
+    }
+    const { cells, width } = target.current;
+    const occupied = Int32Array.from(stale)
+      .filter((group) => cells[group * width] > 0)
+      .sort();
+    clearStates(target.current, occupied);
+    return occupied;
+  }
+
+  private checkSize(bytes: number, run: number): void {
+    const { wholeBytes } = this.job.budget;
+    if (bytes <= wholeBytes) return;
+    const [what, cure] =
+      run === NO_RUN ? ["one bucket of groups", "group more coarsely"] : ["one chunk", "make the chunks smaller"];
+    fail(
+      "limit",
+      `in ${this.merge.name}: the states of ${what} are limited to ${inMegabytes(wholeBytes)} on this node; ${cure}, or raise --memory`,
+    );
+  }
+}
+
+function onlyFor(wanted: ReadonlySet<number>, { groups, states, start }: Partial): Partial {
+  const picks = allRows(groups.length).filter((i) => wanted.has(groups[i]));
+  const places = picks.map((i) => start + i);
+  return { groups: pickRows(groups, picks), states: takeStates(states, places), start: 0 };
 }
 
 let seen = new Uint8Array(0);
 
-function distinctGroups(partials: readonly Partial[], { cells, width }: States): Int32Array {
-  if (partials.length === 1) return partials[0].groups.slice();
-  if (seen.length < cells.length / width) seen = new Uint8Array((2 * cells.length) / width);
-  const distinct = new Int32Array(sumOf(partials, ({ groups }) => groups.length));
+function distinctGroups(lists: readonly Int32Array[], { cells, width }: States): Int32Array {
+  if (lists.length === 1) return lists[0].slice();
+  const most = cells.length / width;
+  if (seen.length < most) seen = new Uint8Array(2 * most);
+  const listed = sumOf(lists, ({ length }) => length);
+  const distinct = new Int32Array(Math.min(most + 1, listed));
   let count = 0;
-  for (const { groups } of partials) {
+  for (const groups of lists) {
     for (let i = 0; i < groups.length; i++) {
       distinct[count] = groups[i];
       count += 1 - seen[groups[i]];

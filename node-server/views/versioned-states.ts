@@ -1,11 +1,19 @@
+import { deserialize, serialize } from "node:v8";
 import {
+  bytesOfStates,
   cloneStates,
   groupCount,
+  occupiedGroups,
+  pickLanes,
   reserve,
   type States,
   scatterStates,
   takeStates,
 } from "../../shared/aggregates/states.ts";
+import { sumOf } from "../../shared/collections.ts";
+import { KeyTable } from "../../shared/columns/key-table.ts";
+import { type Table, takeRows } from "../../shared/columns/table.ts";
+import type { Form } from "../memory/spillable.ts";
 
 /** What a job overwrote: some groups, or with `groups` null, everything. */
 interface Undo {
@@ -14,10 +22,41 @@ interface Undo {
   readonly before: States;
 }
 
+/** As they are spilled. */
+interface Packed {
+  readonly current: States;
+  readonly privateTo?: number;
+  readonly undos: readonly Undo[];
+  readonly keys?: Table;
+  readonly keysAfterSweep: number;
+}
+
 /** States that are updated in place, with what it takes to show a reader an older version or to abort a job. */
 export class VersionedStates {
+  static readonly FORM: Form<VersionedStates> = {
+    bytesOf: ({ currentBytes, undos }) =>
+      currentBytes + sumOf(undos, ({ groups, before }) => (groups?.buffer.byteLength ?? 0) + bytesOfStates(before)),
+    pack: ({ current, privateTo, undos, keyTable, keysAfterSweep }) =>
+      serialize({ current, privateTo, undos, keys: keyTable?.keys, keysAfterSweep } satisfies Packed),
+    unpack(data) {
+      const { current, privateTo, undos, keys, keysAfterSweep }: Packed = deserialize(data);
+      const own = (states: States): States => ({ ...states, cells: states.cells.slice() });
+      const states = new VersionedStates(own(current), privateTo);
+      states.undos = undos.map(({ job, groups, before }) => ({
+        job,
+        groups: groups?.slice() ?? null,
+        before: own(before),
+      }));
+      states.keysAfterSweep = keysAfterSweep;
+      if (keys?.length) states.keys.intern(keys);
+      return states;
+    },
+  };
+
   /** Oldest first. */
   private undos: Undo[] = [];
+  private keyTable?: KeyTable;
+  private keysAfterSweep = 0;
 
   /** No reader can see the states while the job `privateTo` runs, so its changes need no undo. */
   constructor(
@@ -25,8 +64,15 @@ export class VersionedStates {
     readonly privateTo?: number,
   ) {}
 
-  get hasHistory(): boolean {
-    return this.undos.length > 0;
+  /** In a bucket, the key of each group. */
+  get keys(): KeyTable {
+    this.keyTable ??= new KeyTable();
+    return this.keyTable;
+  }
+
+  /** What they take without their history. */
+  get currentBytes(): number {
+    return bytesOfStates(this.current) + (this.keyTable?.bytes ?? 0);
   }
 
   /** To be called before `job` changes `groups`. A job never keeps more than about twice the states themselves. */
@@ -64,8 +110,27 @@ export class VersionedStates {
     this.undos = this.undos.filter((undo) => undo.job < job);
   }
 
-  /** No reader sees less than `stamp` any more. */
+  /** Some lanes as they were at `stamp`, for `job` alone. */
+  partOf(stamp: number, lanes: readonly number[], job: number): VersionedStates {
+    const part = new VersionedStates(pickLanes(this.asOf(stamp), lanes), job);
+    if (this.keyTable?.size) part.keys.intern(this.keyTable.keys);
+    return part;
+  }
+
+  /** No reader sees less than `stamp` any more. This may renumber a bucket's groups, so no job may be working on it. */
   forgetUpTo(stamp: number): void {
     this.undos = this.undos.filter((undo) => undo.job > stamp);
+    if (this.undos.length === 0) this.sweepKeys();
+  }
+
+  /** Drops the keys whose groups have emptied, once their number has doubled. */
+  private sweepKeys(): void {
+    const { keyTable } = this;
+    if (!keyTable || keyTable.size < 2 * this.keysAfterSweep + 64) return;
+    const occupied = occupiedGroups(this.current, keyTable.size);
+    this.keyTable = new KeyTable();
+    this.keyTable.intern(takeRows(keyTable.keys, occupied));
+    this.current = takeStates(this.current, occupied);
+    this.keysAfterSweep = occupied.length;
   }
 }

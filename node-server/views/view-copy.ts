@@ -1,78 +1,88 @@
-import { occupiedGroups, pickLanes, type States, takeStates } from "../../shared/aggregates/states.ts";
+import type { States } from "../../shared/aggregates/states.ts";
 import { decodeTable } from "../../shared/columns/from-arrow.ts";
-import { KeyTable } from "../../shared/columns/key-table.ts";
-import { takeRows } from "../../shared/columns/table.ts";
 import { encodeTable } from "../../shared/columns/to-arrow.ts";
 import type { CopyImage } from "../../shared/protocol/messages.ts";
+import { type Memory, Spillable } from "../memory/spillable.ts";
 import { VersionedStates } from "./versioned-states.ts";
 
-/** Stands for the run where a fold has no anchor, and its states follow `keys` instead. */
+/** Stands for the run where a fold has no anchor, and its states follow their keys instead. */
 export const NO_RUN = 0;
 
-/** One view chunk in memory: states for each run of its anchor's chunk, or for each key of its bucket. */
+export type StoredStates = Spillable<VersionedStates>;
+
+/** One view chunk: states for each run of its anchor's chunk, or for the keys of its bucket. Each run's may be spilled. */
 export class ViewCopy {
-  keys = new KeyTable();
   /** A run has none until one of its rows has a match. */
-  private readonly states = new Map<number, VersionedStates>();
-  private keysAfterSweep = 0;
+  private readonly states = new Map<number, StoredStates>();
 
-  constructor(readonly id: number) {}
+  constructor(
+    readonly id: number,
+    private readonly memory: Memory,
+  ) {}
 
-  static fromImage(id: number, image: CopyImage): ViewCopy {
-    const copy = new ViewCopy(id);
-    if (image.keys) copy.keys.intern(decodeTable(image.keys));
-    // Copied, so that the message or block that they came in can be freed.
-    for (const [run, states] of image.states) copy.setStates(run, { ...states, cells: states.cells.slice() });
-    return copy;
-  }
-
-  /** Shares memory with the copy, so it must be serialized before the copy next changes. */
-  toImage(): CopyImage {
-    const states = new Map([...this.states].map(([run, { current }]) => [run, current]));
-    return { id: this.id, keys: this.keys.size > 0 ? encodeTable(this.keys.keys) : undefined, states };
-  }
-
-  statesOf(run: number): VersionedStates | undefined {
-    return this.states.get(run);
-  }
-
-  setStates(run: number, states: States, privateTo?: number): VersionedStates {
-    const versioned = new VersionedStates(states, privateTo);
-    this.states.set(run, versioned);
-    return versioned;
-  }
-
-  dropStates(run: number): void {
-    this.states.delete(run);
-  }
-
-  /** A new copy that shares this one's states for the given runs. */
-  keeping(id: number, runs: readonly number[]): ViewCopy {
-    const copy = new ViewCopy(id);
-    for (const run of runs) {
-      const states = this.states.get(run);
-      if (states) copy.states.set(run, states);
+  static fromImage(id: number, image: CopyImage, memory: Memory): ViewCopy {
+    const copy = new ViewCopy(id, memory);
+    for (const [run, given] of image.states) {
+      // Copied, so that the message or block that they came in can be freed.
+      const states = new VersionedStates({ ...given, cells: given.cells.slice() });
+      if (image.keys) states.keys.intern(decodeTable(image.keys));
+      copy.put(run, states);
     }
     return copy;
   }
 
-  /** A new copy, for `job` alone, of some lanes of the states as they were at `stamp`. */
-  partOf(id: number, stamp: number, lanes: readonly number[], job: number): ViewCopy {
-    const copy = new ViewCopy(id);
-    if (this.keys.size > 0) copy.keys.intern(this.keys.keys);
-    for (const [run, states] of this.states) copy.setStates(run, pickLanes(states.asOf(stamp), lanes), job);
-    return copy;
+  /** What must be held in order to read all of it. */
+  get stored(): StoredStates[] {
+    return [...this.states.values()];
   }
 
-  /** Drops the keys whose groups have emptied, once their number has doubled. Renumbers groups, so no job may be running. */
-  sweepKeys(): void {
-    const states = this.states.get(NO_RUN);
-    if (!states || states.hasHistory || this.keys.size < 2 * this.keysAfterSweep + 64) return;
-    const occupied = occupiedGroups(states.current, this.keys.size);
-    const kept = takeRows(this.keys.keys, occupied);
-    this.keys = new KeyTable();
-    this.keys.intern(kept);
-    states.current = takeStates(states.current, occupied);
-    this.keysAfterSweep = occupied.length;
+  /** The copy must be held. The image shares memory with it, so it must be serialized before the copy next changes. */
+  toImage(): CopyImage {
+    const states = new Map<number, States>([...this.states].map(([run, { value }]) => [run, value.current]));
+    const keys = this.statesOf(NO_RUN)?.keys;
+    return { id: this.id, keys: keys?.size ? encodeTable(keys.keys) : undefined, states };
+  }
+
+  storedFor(run: number): StoredStates | undefined {
+    return this.states.get(run);
+  }
+
+  /** They must be held. */
+  statesOf(run: number): VersionedStates | undefined {
+    return this.states.get(run)?.value;
+  }
+
+  put(run: number, states: VersionedStates): StoredStates {
+    const stored = new Spillable(states, VersionedStates.FORM, this.memory);
+    this.states.set(run, stored);
+    return stored;
+  }
+
+  dropStates(run: number): void {
+    this.states.get(run)?.free();
+    this.states.delete(run);
+  }
+
+  free(): void {
+    for (const run of this.states.keys()) this.dropStates(run);
+  }
+
+  /** Shares the states that `source` has for the given runs. */
+  keep(source: ViewCopy, runs: readonly number[]): void {
+    for (const run of runs) {
+      const stored = source.states.get(run);
+      if (stored) this.states.set(run, stored.share());
+    }
+  }
+
+  /** A new copy, for `job` alone, of some lanes of the states as they were at `stamp`. This one must be held. */
+  partOf(id: number, stamp: number, lanes: readonly number[], job: number): ViewCopy {
+    const copy = new ViewCopy(id, this.memory);
+    for (const [run, stored] of this.states) {
+      // Those that are not held were made since, by a job after `stamp`.
+      const states = stored.peek();
+      if (states) copy.put(run, states.partOf(stamp, lanes, job));
+    }
+    return copy;
   }
 }

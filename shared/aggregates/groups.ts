@@ -5,7 +5,7 @@ import type { Table } from "../columns/table.ts";
 import { project } from "../expressions/evaluate.ts";
 import type { Expression } from "../expressions/expression.ts";
 import type { Aggregation } from "./aggregation.ts";
-import { emptyStates, reserve, type States } from "./states.ts";
+import { bytesOfStates, emptyStates, reserve, type States } from "./states.ts";
 
 /** Hash aggregation: distinct keys, and a state for each. */
 export class Groups {
@@ -18,6 +18,11 @@ export class Groups {
 
   get size(): number {
     return this.table.size;
+  }
+
+  /** Roughly what it takes in memory. */
+  get bytes(): number {
+    return this.table.bytes + bytesOfStates(this.states);
   }
 
   get keys(): Table {

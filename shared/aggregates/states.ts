@@ -27,6 +27,24 @@ export function groupCount(states: States): number {
   return states.cells.length / states.width;
 }
 
+/** The extras are sized by this many of them. */
+const EXTRAS_SAMPLED = 32;
+const MAP_BYTES = 200;
+const ENTRY_BYTES = 64;
+
+/** Roughly what they take in memory. */
+export function bytesOfStates({ cells, extras }: States): number {
+  if (!extras?.size) return cells.byteLength;
+  let [bytes, count] = [0, 0];
+  for (const extra of extras.values()) {
+    bytes += ENTRY_BYTES;
+    if (typeof extra === "object") for (const layer of extra) bytes += MAP_BYTES + ENTRY_BYTES * layer.size;
+    else bytes += typeof extra === "string" ? extra.length : MAP_BYTES;
+    if (++count === EXTRAS_SAMPLED) break;
+  }
+  return cells.byteLength + Math.round((bytes * extras.size) / count);
+}
+
 /** What one group's partial result takes in a message: its lanes, and its offset. */
 export function partialBytes(width: number): number {
   return 8 * width + 4;

@@ -135,6 +135,13 @@ export function sliceColumn(column: Column, from: number, to: number): Column {
   return numberColumn(column.values.subarray(from, to), nulls, column.low?.subarray(from, to) ?? null);
 }
 
+/** The same values, in buffers of their own. */
+export function copyColumn(column: Column): Column {
+  const nulls = column.nulls?.slice() ?? null;
+  if (column.kind === "string") return stringColumn(column.values, nulls);
+  return numberColumn(column.values.slice(), nulls, column.low?.slice() ?? null);
+}
+
 /** One or more columns of one type, end to end. */
 export function concatColumns(parts: readonly Column[]): Column {
   if (parts.length === 1) return parts[0];

@@ -1,7 +1,7 @@
 import { type Column, isNull, numberColumn, sliceColumn, stringColumn } from "./column.ts";
 import { hashRows } from "./hash.ts";
 import { compareCells } from "./order.ts";
-import type { Table } from "./table.ts";
+import { STRING_OVERHEAD_BYTES, type Table } from "./table.ts";
 
 export const NOT_FOUND = -1;
 
@@ -15,6 +15,12 @@ export class KeyTable {
   private slots = new Int32Array(0);
   private hashes = new Int32Array(0);
   private columns: Column[] = [];
+  private textBytes = 0;
+
+  /** Roughly what it takes in memory. */
+  get bytes(): number {
+    return this.slots.byteLength + this.hashes.length * (4 + 8 * this.columns.length) + this.textBytes;
+  }
 
   /** The distinct rows so far, in the order of their numbers. */
   get keys(): Table {
@@ -70,7 +76,10 @@ export class KeyTable {
       const mine = this.columns[i];
       const theirs = rows.columns[i];
       if (mine.kind === "number" && theirs.kind === "number") mine.values[key] = theirs.values[row];
-      else mine.values[key] = theirs.values[row];
+      else if (mine.kind === "string" && theirs.kind === "string") {
+        mine.values[key] = theirs.values[row];
+        this.textBytes += theirs.values[row].length + STRING_OVERHEAD_BYTES;
+      }
       if (mine.low && theirs.low) mine.low[key] = theirs.low[row];
       if (mine.nulls && theirs.nulls) mine.nulls[key] = theirs.nulls[row];
     }

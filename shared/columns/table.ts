@@ -66,7 +66,7 @@ export function coordinatesOf(table: Table, rank: number): Float64Array[] {
   return indexes(rank).map((dimension) => numbersOf(table, dimension));
 }
 
-const STRING_OVERHEAD_BYTES = 24;
+export const STRING_OVERHEAD_BYTES = 24;
 
 /** Roughly what the table takes in memory. */
 export function bytesOf(table: Table): number {
@@ -75,4 +75,8 @@ export function bytesOf(table: Table): number {
       ? table.length * (column.low ? 16 : 8)
       : sumOf(column.values, (text) => text.length + STRING_OVERHEAD_BYTES),
   );
+}
+
+export function bytesPerRow(table: Table): number {
+  return bytesOf(table) / Math.max(1, table.length);
 }

@@ -30,6 +30,11 @@ export interface ChunkRef {
   readonly columns?: readonly Column["kind"][];
 }
 
+/** With its runs' bytes, by which a node loads as many chunks at a time as fit. */
+export interface SizedChunk extends ChunkRef {
+  readonly bytes: number;
+}
+
 /** The weight of a row: gained, or lost. */
 export type Sign = 1 | -1;
 
@@ -73,7 +78,7 @@ export interface LookupRequest {
   /** How many columns the rows have at the version that asks. A run may have gained more. */
   readonly width: number;
   /** Each chunk, and how many consecutive probes fall in it. */
-  readonly chunks: readonly { readonly chunk: ChunkRef; readonly probes: number }[];
+  readonly chunks: readonly { readonly chunk: SizedChunk; readonly probes: number }[];
   /** The first columns of the array, dimensions included, that a row must equal. No two probes are equal. */
   readonly probes: ArrowBytes;
   /** Further columns to compare, at these places in the array. They follow the dimensions in `probes`. */
@@ -121,12 +126,13 @@ export interface Borders {
 export interface ExcerptRequest {
   readonly layout: Layout;
   readonly columns: readonly number[];
-  readonly chunks: readonly { readonly chunk: ChunkRef; readonly boxes: readonly Box[] }[];
+  /** `bytes` is a guess at the excerpt's. */
+  readonly chunks: readonly { readonly chunk: SizedChunk; readonly boxes: readonly Box[]; readonly bytes: number }[];
 }
 
 /** The stored rows that a node's joins read: whole chunks, of which it keeps replicas, and excerpts. */
 export interface Supplies {
-  readonly chunks: readonly ChunkRef[];
+  readonly chunks: readonly SizedChunk[];
   readonly excerpts: readonly ExcerptRequest[];
 }
 
@@ -184,7 +190,7 @@ export interface JoinRequest {
   readonly borders: readonly Borders[];
   readonly supplies: Supplies;
   /** Chunks among those whose home this node becomes. It writes their runs to its disk. */
-  readonly adopted: readonly ChunkRef[];
+  readonly adopted: readonly SizedChunk[];
   readonly copies: readonly NewCopy[];
   readonly joins: readonly { readonly work: JoinWork; readonly into: AnchoredEnd | Outlet }[];
 }
@@ -212,6 +218,8 @@ export interface Delivery {
 
 /** Merges what was delivered for one fold. */
 export interface Merge {
+  /** For messages: "the view V". */
+  readonly name: string;
   readonly fold: number;
   readonly aggregates: readonly AggregateCall[];
   /** `watched` keeps what it overwrites for `emit`. `repairing` takes results only for the groups that the last merge left stale. */
@@ -233,7 +241,7 @@ export interface MergeReply {
 export interface FoldPart {
   readonly id: number;
   readonly copy?: number;
-  readonly chunk?: ChunkRef;
+  readonly chunk?: SizedChunk;
 }
 
 /** Hands the rows that a round changed in a fold to its outlets. */
@@ -257,6 +265,10 @@ export interface Changes {
 export interface Rewrite {
   readonly chunk: ChunkRef;
   readonly from: number;
+  /** The place of that run's first row. */
+  readonly start: number;
+  /** Of those runs and their states. */
+  readonly bytes: number;
   readonly cuts: Cuts;
   /** The leaves that this node is to make a run of. The states of anchored folds follow their rows into `copies`. */
   readonly outputs: readonly {
@@ -286,7 +298,7 @@ export interface Skipping {
 }
 
 export type ScanSource =
-  | { readonly kind: "array"; readonly chunks: readonly ChunkRef[]; readonly skipping?: Skipping }
+  | { readonly kind: "array"; readonly chunks: readonly SizedChunk[]; readonly skipping?: Skipping }
   | { readonly kind: "pairs"; readonly work: JoinWork; readonly supplies: Supplies }
   | {
       readonly kind: "fold";
@@ -333,8 +345,8 @@ export interface CopyImage {
 }
 
 export interface NodeApi {
-  /** Ends every job, and frees all that is not listed. */
-  reset(request: Reset): { lostCopies: number[] };
+  /** Ends every job, and frees all that is not listed. Also tells the node's budget, which its work must be cut to. */
+  reset(request: Reset): { lostCopies: number[]; cacheBytes: number };
   setPeers(addresses: readonly string[]): void;
   /** Returns those of the addresses that do not answer it. */
   survey(addresses: readonly string[]): string[];
@@ -366,6 +378,7 @@ export interface NodeApi {
   /** Those of the runs that it has undamaged, for a peer that has not. */
   fetchIntact(runs: readonly number[]): Uint8Array[];
   fetchExcerpts(request: ExcerptRequest): Excerpts;
+  /** The first of them: as many as fit one message, and at least one. */
   fetchCopies(copies: readonly number[]): CopyImage[];
   deliver(deliveries: readonly Delivery[]): void;
   ping(request: null): void;

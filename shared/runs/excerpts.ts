@@ -69,26 +69,29 @@ export class BoxSearch {
   }
 }
 
+/** One run's excerpt, ready to be packed. It holds nothing of the run. */
+export interface Excerpt {
+  readonly id: number;
+  readonly table: Table;
+  readonly origin: Origin;
+}
+
+export function excerptOf(id: number, run: Table, columns: readonly number[], rows: Int32Array): Excerpt {
+  return { id, table: takeRows(pickColumns(run, columns), rows), origin: { offsets: rows, rows: run.length } };
+}
+
 /** `parts` must not be empty. */
-export function packExcerpts(
-  columns: readonly number[],
-  parts: readonly { readonly id: number; readonly table: Table; readonly rows: Int32Array }[],
-): Excerpts {
+export function packExcerpts(columns: readonly number[], parts: readonly Excerpt[]): Excerpts {
   return {
     columns,
-    rows: encodeTable(concatTables(parts.map(({ table, rows }) => takeRows(pickColumns(table, columns), rows)))),
-    offsets: concatRows(parts.map(({ rows }) => rows)),
-    runs: parts.map(({ id, table, rows }) => [id, table.length, rows.length]),
+    rows: encodeTable(concatTables(parts.map(({ table }) => table))),
+    offsets: concatRows(parts.map(({ origin }) => origin.offsets)),
+    runs: parts.map(({ id, table, origin }) => [id, origin.rows, table.length]),
   };
 }
 
 /** Each table has its columns where the array has them. */
-export function unpackExcerpts({
-  columns,
-  rows,
-  offsets,
-  runs,
-}: Excerpts): { id: number; table: Table; origin: Origin }[] {
+export function unpackExcerpts({ columns, rows, offsets, runs }: Excerpts): Excerpt[] {
   const all = decodeTable(rows);
   const places = indexes(Math.max(...columns) + 1).map((column) => columns.indexOf(column));
   let end = 0;

@@ -48,6 +48,11 @@ export class Strips {
     return new Strips(axes, takeNumbers(ys, rows), takeNumbers(xs, rows), rows);
   }
 
+  /** What it takes in memory besides the table. */
+  get bytes(): number {
+    return 400 + 24 * this.yLows.length + (this.rows ? 12 * this.rows.length : 0);
+  }
+
   /** The first strip that reaches up to `y`. */
   stripFrom(y: number): number {
     const { yHighs } = this;

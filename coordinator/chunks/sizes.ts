@@ -1,0 +1,42 @@
+/** What chunks take in a node's memory, and how much of that a node can work on at a time. */
+import { Aggregation } from "../../shared/aggregates/aggregation.ts";
+import { sumOf } from "../../shared/collections.ts";
+import { callsKeptBy } from "../../shared/plan/fold-spec.ts";
+import { stepBytesOf, wholeBytesOf } from "../../shared/protocol/memory.ts";
+import type { SizedChunk } from "../../shared/protocol/messages.ts";
+import { bytesOfChunk, type Chunk, refOf } from "../catalog/model.ts";
+import { anchorOf, type Fold, isFold } from "../dataflow/stages.ts";
+import type { Transaction } from "../transaction.ts";
+
+/** What a join keeps for each row that probes, besides its state: where it must look. */
+export const PROBE_BYTES = 40;
+
+export function sizedRefOf(chunk: Chunk): SizedChunk {
+  const { home, columns } = chunk;
+  return { runs: refOf(chunk).runs, home, bytes: bytesOfChunk(chunk), ...(columns && { columns }) };
+}
+
+/** Any node may come to do any work, so the smallest decides. */
+function cacheBytesIn({ context: { catalog, cacheBytes } }: Transaction): number {
+  return Math.min(...catalog.nodes.map((id) => cacheBytes.get(id) ?? Infinity));
+}
+
+export function stepBytesIn(transaction: Transaction): number {
+  return stepBytesOf(cacheBytesIn(transaction));
+}
+
+export function wholeBytesIn(transaction: Transaction): number {
+  return wholeBytesOf(cacheBytesIn(transaction));
+}
+
+/** What the states of all the folds that are anchored to an array take, for each of its rows. */
+export function stateBytesOf({ stages }: Transaction, array: number): number {
+  const bytesOf = ({ spec }: Fold): number => 8 * new Aggregation(callsKeptBy(spec)).width;
+  return sumOf(stages, (stage) => (isFold(stage) && anchorOf(stage) === array ? bytesOf(stage) : 0));
+}
+
+/** The mean of its stored rows. */
+export function rowBytesOf(chunk: Chunk): number {
+  const rows = sumOf(chunk.runs, (run) => run.rows);
+  return bytesOfChunk(chunk) / Math.max(1, rows);
+}

@@ -1,0 +1,53 @@
+import { groupBy, sumOf } from "../../shared/collections.ts";
+import { takeNumbers } from "../../shared/columns/column.ts";
+import { concatRows, pickRows } from "../../shared/columns/rows.ts";
+import { bytesOf, coordinatesOf, sliceRows, type Table, takeRows } from "../../shared/columns/table.ts";
+import { PROBE_BYTES, stateBytesOf, stepBytesIn } from "../chunks/sizes.ts";
+import { feedsOf, joinsOf } from "../dataflow/stages.ts";
+import type { Transaction } from "../transaction.ts";
+import type { Delta } from "./delta.ts";
+
+/**
+ * Cuts deltas into *portions* that any one node could take whole. Mostly they are one portion as they are.
+ *
+ * Otherwise a delta's removals go first, so that no new row meets an old one that the delta removes. Rows go chunk by
+ * chunk, so that cutting makes few more runs, and has few chunks read more often.
+ */
+export function* portionsOf(deltas: readonly Delta[], transaction: Transaction): Generator<readonly Delta[]> {
+  const stepBytes = stepBytesIn(transaction);
+  const joins = joinsOf(transaction.stages.flatMap(feedsOf));
+  const stepsFor = ({ chunks: { array } }: Delta, table?: Table): number => {
+    const probeBytes = PROBE_BYTES * joins.filter(({ arrays }) => arrays.includes(array)).length;
+    // Rows are copied several times on their way to the disk, and what a join keeps for them is not.
+    return table
+      ? (bytesOf(table) + (table.length * (probeBytes + stateBytesOf(transaction, array))) / 2) / stepBytes
+      : 0;
+  };
+  if (sumOf(deltas, (delta) => stepsFor(delta, delta.inserted) + stepsFor(delta, delta.removed?.table)) <= 1)
+    return yield deltas;
+
+  for (const delta of deltas) {
+    const { chunks, inserted, removed, history } = delta;
+    if (removed) {
+      const byChunk = groupBy(removed.chunks.keys(), (row) => removed.chunks[row]);
+      for (const rows of cut(byChunk.values(), stepsFor(delta, removed.table))) {
+        const some = {
+          table: takeRows(removed.table, rows),
+          chunks: takeNumbers(removed.chunks, rows),
+          places: pickRows(removed.places, rows),
+        };
+        yield [{ chunks, history, inserted: sliceRows(inserted, 0, 0), removed: some }];
+      }
+    }
+    const routes = transaction.routerOf(chunks).route(coordinatesOf(inserted, chunks.layout.rank));
+    for (const rows of cut(routes.values(), stepsFor(delta, inserted)))
+      yield [{ chunks, history, inserted: takeRows(inserted, rows) }];
+  }
+}
+
+/** The rows of all the lists, in equal parts of at most one of `steps`. */
+function* cut(lists: Iterable<ArrayLike<number>>, steps: number): Generator<Int32Array> {
+  const rows = concatRows([...lists]);
+  const length = Math.ceil(rows.length / Math.ceil(steps));
+  for (let from = 0; from < rows.length; from += length) yield rows.subarray(from, from + length);
+}

@@ -1,0 +1,101 @@
+import { stepBytesOf, wholeBytesOf } from "../../shared/protocol/memory.ts";
+import { Queue } from "../../shared/runtime/queue.ts";
+
+/** Something in memory that can be had again: a cached run, or a value that can spill. */
+export interface Tenant {
+  /** Set while it must be saved before it can be evicted. */
+  readonly unsaved?: { readonly bytes: number; save(): Promise<void> };
+  /** Lets go of its memory, and tells the budget so. */
+  evict(): void;
+}
+
+/**
+ * The bytes that the process may still take, for which it may collect garbage. Negative only if it holds too much
+ * even after that. It is asked between any two steps of work, so it must be quick.
+ */
+export type SpareBytes = () => number;
+
+/** Going well below the cap makes evictions rare, and lets many share a write. */
+const LOW_WATER = 0.9;
+
+/** One cap for all that a node keeps in memory from one step of work to the next. What was used longest ago goes first. */
+export class Budget {
+  readonly stepBytes: number;
+  readonly wholeBytes: number;
+  usedBytes = 0;
+  /** Less than `mostBytes` while the rest of the process needs more than its share. */
+  private capBytes: number;
+  private isExhausted = false;
+  /** Least recently used first. Those that are in use are charged, but not listed. */
+  private readonly tenants = new Set<Tenant>();
+  private readonly evictions = new Queue();
+
+  constructor(
+    readonly mostBytes: number,
+    private readonly spareBytes?: SpareBytes,
+  ) {
+    this.capBytes = mostBytes;
+    this.stepBytes = stepBytesOf(mostBytes);
+    this.wholeBytes = wholeBytesOf(mostBytes);
+  }
+
+  /** Lists a tenant as the last to go. */
+  touch(tenant: Tenant): void {
+    this.tenants.delete(tenant);
+    this.tenants.add(tenant);
+  }
+
+  unlist(tenant: Tenant): void {
+    this.tenants.delete(tenant);
+  }
+
+  /** Whether work should wait for `makeRoom`. */
+  get isOver(): boolean {
+    this.weigh();
+    return this.isExhausted || (this.usedBytes > this.capBytes && this.tenants.size > 0);
+  }
+
+  /** Has the process collect its garbage if it must, and fits the cap to what it then holds. */
+  weigh(): void {
+    if (!this.spareBytes) return;
+    const spare = this.spareBytes();
+    const fitting = this.usedBytes + spare;
+    this.capBytes = Math.min(this.mostBytes, spare < 0 ? fitting : Math.max(this.capBytes, fitting));
+    if (fitting < 0) this.isExhausted = true;
+    else if (spare > 0) this.isExhausted = false;
+  }
+
+  /** True, once, if the process was found too large even with nothing cached. Some job must then give way. */
+  takeExhaustion(): boolean {
+    const { isExhausted } = this;
+    this.isExhausted = false;
+    return isExhausted;
+  }
+
+  /** Evicts until the tenants fit. If the disk takes no more, it fails, and all that is unsaved stays. */
+  makeRoom(): Promise<void> {
+    return this.evictions.run(async () => {
+      if (this.usedBytes <= this.capBytes) return;
+      try {
+        for (let saves = this.evictOldest(); saves.length > 0; saves = this.evictOldest()) await Promise.all(saves);
+      } catch (error) {
+        for (const tenant of this.tenants) if (!tenant.unsaved) tenant.evict();
+        if (this.usedBytes > this.capBytes) throw error;
+      }
+    });
+  }
+
+  /** Starts to save the unsaved ones among them instead. The next call evicts those, unless they were used meanwhile. */
+  private evictOldest(): Promise<void>[] {
+    const saves: Promise<void>[] = [];
+    let savingBytes = 0;
+    for (const tenant of this.tenants) {
+      if (this.usedBytes - savingBytes <= LOW_WATER * this.capBytes || savingBytes >= this.stepBytes) break;
+      const { unsaved } = tenant;
+      if (unsaved) saves.push(unsaved.save());
+      else tenant.evict();
+      savingBytes += unsaved?.bytes ?? 0;
+    }
+    return saves;
+  }
+}

@@ -1,0 +1,52 @@
+/**
+ * Keeps a real process within its `--memory`. Nothing else in a node looks at the process, so tests stay repeatable.
+ *
+ * Columns lie outside V8's heap, and are freed only by a collection, which V8 starts by rules that know nothing of our
+ * limit. So the node collects whenever the heap and its buffers reach a ceiling. What is then left over the node's
+ * share is real, and the budget gives up as much.
+ */
+import { getHeapStatistics, setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
+import type { SpareBytes } from "./budget.ts";
+
+const MB = 2 ** 20;
+/** Node.js itself, its code, its threads and its young generation. */
+const RUNTIME_BYTES = 96 * MB;
+/** The rest is for the gaps that the allocator leaves between buffers. */
+const USABLE_SHARE = 0.7;
+/** Below this, a young generation of the usual size would take too much. */
+const SMALL_BYTES = 512 * MB;
+
+type Collect = (options?: { type: "minor" }) => void;
+
+/** Sets V8 up for a process of `memoryBytes`, and returns the node's options that follow from that. */
+export function limitProcess(memoryBytes: number): { cacheBytes: number; spareBytes: SpareBytes } {
+  const ceiling = USABLE_SHARE * (memoryBytes - RUNTIME_BYTES);
+  const workBytes = Math.min(0.58 * ceiling, 64 * MB + 0.2 * ceiling);
+  const garbageBytes = 0.4 * workBytes;
+  if (memoryBytes < SMALL_BYTES) setFlagsFromString("--semi-space-growth-factor=1");
+  // Or the buffers would still count when a collection returns.
+  setFlagsFromString("--no-concurrent-array-buffer-sweeping");
+  setFlagsFromString("--expose-gc");
+  const collect: Collect = runInNewContext("gc");
+
+  let trigger = ceiling;
+  const spareBytes = (): number => {
+    let held = heldBytes();
+    if (held < ceiling - garbageBytes) trigger = ceiling;
+    if (held < trigger) return Math.max(0, ceiling - garbageBytes - held);
+    // Most garbage is young, and collecting that takes a fortieth of the time.
+    collect({ type: "minor" });
+    if (heldBytes() < trigger - garbageBytes / 2) return 0;
+    collect();
+    held = heldBytes();
+    trigger = Math.max(ceiling, held + garbageBytes / 2);
+    return ceiling - garbageBytes - held;
+  };
+  return { cacheBytes: ceiling - workBytes, spareBytes };
+}
+
+function heldBytes(): number {
+  const { used_heap_size, external_memory } = getHeapStatistics();
+  return used_heap_size + external_memory;
+}

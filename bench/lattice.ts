@@ -3,7 +3,7 @@ import { type Column, numberColumn, stringColumn } from "../shared/columns/colum
 import { toArrowStream } from "../shared/columns/to-arrow.ts";
 import type { Field } from "../shared/values/types.ts";
 
-const PADDING = ["p1", "p2", "p3", "p4", "p5"];
+const PADDING = indexes(13).map((i) => `p${i}`);
 const FIELDS = ["x", "y", "v", ...PADDING].map((name): Field => ({ name, type: "double" }));
 export const ROW_BYTES = 8 * FIELDS.length;
 const ROWS_PER_PART = 65_536;

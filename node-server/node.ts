@@ -86,7 +86,7 @@ export async function startNode(options: NodeOptions, environment: Environment):
       return resets.run(async () => {
         await membership.claimFolder(request.cluster);
         await runs.reset(request);
-        await files.open();
+        await files.reset();
         return { lostCopies: await copies.reset(request.copies), cacheBytes: options.cacheBytes };
       });
     },

@@ -7,7 +7,7 @@ import { canonical } from "./oracle/values.ts";
 import { TestCluster } from "./support/cluster.ts";
 import { Dice } from "./support/dice.ts";
 
-// SEEDS=1000-5000 runs others, and SEEDS=17 replays one.
+// SEEDS=1000-5000 runs others, and SEEDS=17 replays one. CACHE_BYTES=20000 makes them all spill.
 const [first, last = first] = (process.env.SEEDS ?? "1-80").split("-").map(Number);
 const seeds = Array.from({ length: last - first + 1 }, (_, i) => first + i);
 
@@ -15,7 +15,8 @@ const STEPS = 10;
 
 test.each(seeds)("views and queries equal the brute-force oracle after every batch (seed %i)", async (seed) => {
   const dice = new Dice(seed);
-  const cacheBytes = dice.pick([2 ** 30, 2 ** 30, 2 ** 30, 20_000]);
+  const drawn = dice.pick([2 ** 30, 2 ** 30, 60_000, 20_000]);
+  const cacheBytes = Number(process.env.CACHE_BYTES ?? drawn);
   // With made-up processor times, tiny joins look long, so that they are divided and nodes differ in speed.
   const ticks = new Dice(-seed);
   let cpuMs = 0;

@@ -24,7 +24,10 @@ export function checkGrowth(transaction: Transaction, deltas: readonly Delta[], 
   const mostBytes = wholeBytesIn(transaction);
   for (const { chunks, chunk, piece } of slots) {
     if (!piece || piece.run.rows <= piece.run.kills || bytesOfChunk(chunk) + piece.run.bytes <= mostBytes) continue;
-    const name = arrays.get(chunks.array)?.name ?? ownerOf(chunks.array) ?? "the query";
+    const name =
+      arrays.get(chunks.array)?.name ??
+      ownerOf(chunks.array) ??
+      (arrays.has(chunks.array) ? "a key directory" : "the query");
     fail(
       "limit",
       `a chunk of ${name}, at (${chunk.bounds.low.join(", ")}), would pass the ${inMegabytes(mostBytes)} that a node can work on; ` +

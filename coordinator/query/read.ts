@@ -1,12 +1,15 @@
 /** The rows of feeds, brought to the coordinator. As much as can run on the nodes does: steps, partial aggregates, and the first rows of an order. */
+
 import { Aggregation } from "../../shared/aggregates/aggregation.ts";
 import { Groups } from "../../shared/aggregates/groups.ts";
 import { type Frame, frameOf, materialize } from "../../shared/columns/frame.ts";
 import { decodeTable } from "../../shared/columns/from-arrow.ts";
 import { type SortKey, sortedRows } from "../../shared/columns/order.ts";
 import { concatTables, sliceRows, type Table, takeRows } from "../../shared/columns/table.ts";
+import { fail } from "../../shared/errors.ts";
 import { checkLimit } from "../../shared/limits.ts";
 import { applySteps } from "../../shared/plan/steps.ts";
+import { inMegabytes } from "../../shared/protocol/memory.ts";
 import { type Feed, isOnNodes, type Source } from "../dataflow/stages.ts";
 import type { PartFilter } from "../maintenance/parts.ts";
 import type { Transaction } from "../transaction.ts";
@@ -14,6 +17,8 @@ import { scanFeed } from "./scan.ts";
 
 /** What the coordinator puts together, it hands on in tables of at most this many rows. */
 const ROWS_PER_TABLE = 65_536;
+/** Nodes send their groups on as they fill up, so only the coordinator holds them all. */
+const MOST_GROUP_BYTES = 2 ** 31;
 const NO_KEYS: Table = { columns: [], length: 1 };
 
 /** The first `width` columns of a feed's rows. Rows that are not among the `first` may be left out. */
@@ -56,8 +61,14 @@ async function* merged(
   if (keys.length === 0) groups.intern(NO_KEYS);
   for (const feed of feeds) {
     if (isOnNodes(feed)) {
-      for await (const { rows, states } of scanFeed(transaction, feed, { kind: "groups", keys, aggregates }))
+      for await (const { rows, states } of scanFeed(transaction, feed, { kind: "groups", keys, aggregates })) {
         if (states) groups.merge(rows ? decodeTable(rows) : NO_KEYS, states);
+        if (groups.bytes > MOST_GROUP_BYTES)
+          fail(
+            "limit",
+            `the groups of a query are limited to ${inMegabytes(MOST_GROUP_BYTES)}; add a WHERE, or make it a view`,
+          );
+      }
     } else {
       for await (const frame of localFrames(transaction, feed)) groups.addRows(frame, keys);
     }

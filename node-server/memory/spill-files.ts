@@ -22,6 +22,7 @@ export class SpillFiles {
   private lastId = 0;
   private next?: { readonly images: Image[]; readonly written: Promise<void> };
   private isOpen = false;
+  private isSuspect = false;
 
   constructor(
     private readonly disk: Disk,
@@ -32,8 +33,13 @@ export class SpillFiles {
     this.segments = new Segments(unsynced(disk), PREFIX, { pack: serialize, unpack: deserialize }, segmentBytes);
   }
 
-  /** The first call removes what an earlier process left. */
-  async open(): Promise<void> {
+  /**
+   * The first call removes what an earlier process left. After a loss it looks for more damage, so that one reset
+   * mends all of it.
+   */
+  async reset(): Promise<void> {
+    if (this.isSuspect) for await (const _ of this.segments.scrub());
+    this.isSuspect = false;
     if (this.isOpen) return;
     await this.removeFiles();
     await this.segments.retain(new Set());
@@ -57,8 +63,13 @@ export class SpillFiles {
     if (!this.readers.has(id) || images.some((image) => image.id === id)) return undefined;
     const why = this.segments.damaged.get(id)?.message ?? `${this.disk.pathOf(`${PREFIX}-*`)} lacks a block`;
     this.forget(id);
+    this.isSuspect = true;
     this.onLoss();
     return new ArrayViewError("unavailable", `what was spilled cannot be read back, and will be recomputed: ${why}`);
+  }
+
+  isDamaged(id: number): boolean {
+    return this.segments.damaged.has(id);
   }
 
   forget(id: number): void {

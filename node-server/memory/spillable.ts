@@ -40,7 +40,7 @@ export class Spillable<T> implements Tenant {
   /** What it takes when it is in memory. */
   bytes = 0;
   /** Set once its image could not be read. */
-  loss?: ArrayViewError;
+  private loss?: ArrayViewError;
   private resident?: T;
   private image?: number;
   /** Those made since the image was. */
@@ -119,6 +119,12 @@ export class Spillable<T> implements Tenant {
     this.dropImage();
     this.evict();
     this.onDiscard?.();
+  }
+
+  /** Gives up its image if that is known to be damaged. Returns whether the value is still to be had. */
+  survives(): boolean {
+    if (this.image !== undefined && this.memory.files.isDamaged(this.image)) this.dropImage();
+    return this.resident !== undefined || this.image !== undefined;
   }
 
   get unsaved(): this | undefined {

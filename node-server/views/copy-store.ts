@@ -35,7 +35,7 @@ export class CopyStore {
   /** Keeps just the listed copies, reading those that it lacks from their checkpoints. Returns those that are lost. */
   async reset(listed: Reset["copies"]): Promise<number[]> {
     const wanted = new Set(listed.map(({ copy }) => copy));
-    const isKept = ({ id, stored }: ViewCopy): boolean => wanted.has(id) && !stored.some(({ loss }) => loss);
+    const isKept = ({ id, stored }: ViewCopy): boolean => wanted.has(id) && stored.every((each) => each.survives());
     const copies = [...this.copies.values()].flatMap((copy) => (isKept(copy) ? [] : copy.id));
     this.release({ stamp: Infinity, copies, checkpoints: [] });
     const copyOf = new Map(listed.flatMap(({ copy, checkpoint }) => (checkpoint ? [[checkpoint, copy] as const] : [])));

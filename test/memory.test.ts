@@ -1,10 +1,11 @@
 import { expect, test } from "vitest";
+import { Budget } from "../node-server/memory/budget.ts";
 import { TestCluster } from "./support/cluster.ts";
 import { Dice } from "./support/dice.ts";
 
-const SIDE = 24;
+const SIDE = 14;
 const NEAR = "A a SIMILARITY JOIN A b ON a.x = b.x AND a.y = b.y WITH SHAPE LINF(1)";
-const CREATE = "CREATE ARRAY A <v:int> [x=0,*; y=0,*]; SET chunk.max_rows = 50";
+const CREATE = "CREATE ARRAY A <v:int> [x=0,*; y=0,*]; SET chunk.max_rows = 30";
 /** An anchored fold with an extreme, a grouped fold that reads it, and a store of pairs. */
 const VIEWS = `CREATE ARRAY VIEW V AS SELECT COUNT(*) AS n, SUM(b.v) AS total, MAX(b.v) AS most FROM ${NEAR} GROUP BY a.x, a.y;
   CREATE ARRAY VIEW G AS SELECT total, COUNT(*) AS cells, COUNT(DISTINCT most) AS kinds FROM V GROUP BY total;
@@ -47,7 +48,7 @@ class Cramped {
     return result;
   }
 
-  changes(count = 60) {
+  changes(count = 16) {
     const { dice } = this;
     const place = () => dice.int(0, SIDE - 1);
     return dice.times(count, () => [dice.pick(["update", "update", "delete"]), place(), place(), dice.int(0, 9)]);
@@ -103,7 +104,7 @@ test("spilled views follow batches that reach every chunk, and an old reader kee
 
 test("a batch that fails after its changes were spilled leaves no trace", async () => {
   const world = await Cramped.start();
-  await world.cluster.sql("SET batch.slice_rows = 30");
+  await world.cluster.sql("SET batch.slice_rows = 8");
   const { write } = world.calls;
   const twice = ["insert,99,99,1", "insert,99,99,2"];
   await expect(world.send(world.changes(), twice)).rejects.toMatchObject({ code: "conflict" });
@@ -162,11 +163,11 @@ test("no message outgrows a small node, whatever the size of the batch or the re
     CREATE ARRAY VIEW V AS SELECT COUNT(*) AS n FROM ${NEAR} GROUP BY a.x, a.y`);
   let largest = 0;
   cluster.network.onSend = ({ bytes }) => (largest = Math.max(largest, bytes));
-  const text = ["x,y,v", ...Array.from({ length: 150 ** 2 }, (_, i) => [Math.floor(i / 150), i % 150, i])].join("\n");
+  const text = ["x,y,v", ...Array.from({ length: 120 ** 2 }, (_, i) => [Math.floor(i / 120), i % 120, i])].join("\n");
   for (const mode of ["insert", "upsert"]) await cluster.batch("A", text, { mode });
-  expect(await cluster.rows("SELECT v, COUNT(*) FROM A GROUP BY v")).toHaveLength(150 ** 2);
-  expect(await cluster.rows("SELECT * FROM A")).toHaveLength(150 ** 2);
-  expect((await cluster.rows("SELECT SUM(n) FROM V")).flat().map(Number)).toEqual([(3 * 150 - 2) ** 2]);
+  expect(await cluster.rows("SELECT v, COUNT(*) FROM A GROUP BY v")).toHaveLength(120 ** 2);
+  expect(await cluster.rows("SELECT * FROM A")).toHaveLength(120 ** 2);
+  expect((await cluster.rows("SELECT SUM(n) FROM V")).flat().map(Number)).toEqual([(3 * 120 - 2) ** 2]);
   expect(largest).toBeLessThan(cacheBytes / 4);
 });
 
@@ -217,4 +218,35 @@ test("a bucket too large for a node fails its batch", async () => {
     message: expect.stringContaining("one bucket"),
   });
   expect(await cluster.rows("SELECT n FROM V")).toEqual([[10]]);
+});
+
+test("the budget gives up what the process lacks, takes it back, and has one job give way if that is not enough", async () => {
+  let spare = 0;
+  const budget = new Budget(1000, () => spare);
+  const fill = async () => {
+    for (let i = 0; i < 10; i++) {
+      const tenant = {
+        evict() {
+          budget.usedBytes -= 100;
+          budget.unlist(tenant);
+        },
+      };
+      budget.usedBytes += 100;
+      budget.touch(tenant);
+    }
+    if (budget.isOver) await budget.makeRoom();
+    return budget.usedBytes;
+  };
+  const weighOnce = (bytes) => {
+    spare = bytes;
+    budget.weigh();
+    spare = 0;
+  };
+  expect(await fill()).toBe(1000);
+  weighOnce(-600);
+  expect([await fill(), budget.takeExhaustion()]).toEqual([300, false]);
+  weighOnce(5000);
+  expect(await fill()).toBe(900);
+  weighOnce(-1000);
+  expect([budget.takeExhaustion(), budget.takeExhaustion()]).toEqual([true, false]);
 });

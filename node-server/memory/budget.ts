@@ -11,7 +11,7 @@ export interface Tenant {
 
 /**
  * The bytes that the process may still take, for which it may collect garbage. Negative only if it holds too much
- * even after that. It is asked between any two steps of work, so it must be quick.
+ * even after that, and 0 if it cannot tell. It is asked between any two steps of work, so it must be quick.
  */
 export type SpareBytes = () => number;
 
@@ -59,10 +59,10 @@ export class Budget {
   weigh(): void {
     if (!this.spareBytes) return;
     const spare = this.spareBytes();
+    if (spare === 0) return;
     const fitting = this.usedBytes + spare;
     this.capBytes = Math.min(this.mostBytes, spare < 0 ? fitting : Math.max(this.capBytes, fitting));
-    if (fitting < 0) this.isExhausted = true;
-    else if (spare > 0) this.isExhausted = false;
+    this.isExhausted = fitting < 0;
   }
 
   /** True, once, if the process was found too large even with nothing cached. Some job must then give way. */

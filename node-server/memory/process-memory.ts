@@ -16,6 +16,8 @@ const RUNTIME_BYTES = 96 * MB;
 const USABLE_SHARE = 0.7;
 /** Below this, a young generation of the usual size would take too much. */
 const SMALL_BYTES = 512 * MB;
+/** A join of tiny chunks has steps that are shorter than a look at the heap. */
+const LEAST_INTERVAL_MS = 0.2;
 
 type Collect = (options?: { type: "minor" }) => void;
 
@@ -31,7 +33,11 @@ export function limitProcess(memoryBytes: number): { cacheBytes: number; spareBy
   const collect: Collect = runInNewContext("gc");
 
   let trigger = ceiling;
+  let weighedMs = 0;
   const spareBytes = (): number => {
+    const nowMs = performance.now();
+    if (nowMs - weighedMs < LEAST_INTERVAL_MS) return 0;
+    weighedMs = nowMs;
     let held = heldBytes();
     if (held < ceiling - garbageBytes) trigger = ceiling;
     if (held < trigger) return Math.max(0, ceiling - garbageBytes - held);

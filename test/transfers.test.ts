@@ -66,7 +66,7 @@ test("an excerpt of a stored chunk serves a batch that also deletes from it", as
 
 test.each([
   ["are kept", 2 ** 30, false],
-  ["are fetched again once the cache has dropped them", 30_000, true],
+  ["are fetched again once the cache has dropped them", 200_000, true],
 ])("replicas of a hot chunk %s", async (_, cacheBytes, isFetchedTwice) => {
   const { cluster, send, sent } = await fourChunks({ cacheBytes });
   await cluster.sql(

@@ -24,7 +24,7 @@ import type { PartFilter } from "./parts.ts";
 /** Readies an empty stage. The rows that it will join were not checked against its shapes when they came. */
 export async function beginStage(transaction: Transaction, stage: Stage): Promise<void> {
   for (const join of joinsOf(feedsOf(stage))) await checkStoredLatitudes(transaction, join);
-  if (stage.kind === "store") await checkPairs(transaction, stage);
+  if (stage.kind === "store") await checkPairs(transaction, stage).catch(blaming(`in ${stage.owner}`));
   if (stage.kind === "grouped")
     await emptyBuckets(transaction, stage, indexes(stage.spec.keys.length > 0 ? BUCKETS : 1));
 }

@@ -124,7 +124,7 @@ await onSmallNodes(async (session, cluster) => {
     const { rows: found } = await session.sql(
       "SELECT COUNT(*) AS n FROM A GROUP BY (x * 7919 + y) % 1000000 ORDER BY n DESC",
     );
-    target(sumOf(found, ([n]) => Number(n)) === count, "the groups do not add up to the array");
+    target(sumOf(found, ([, n]) => Number(n)) === count, "the groups do not add up to the array");
   });
   await step(`${READERS} sums over the view at once`, cluster, () => Promise.all(indexes(READERS).map(overView)));
   await explode(session, cluster);

@@ -3,17 +3,21 @@ import { KeyTable, NOT_FOUND } from "../../shared/columns/key-table.ts";
 import { allRows } from "../../shared/columns/rows.ts";
 import { bytesOf, concatTables, type Table, takeRows } from "../../shared/columns/table.ts";
 import { encodeTable } from "../../shared/columns/to-arrow.ts";
-import { checkLimit } from "../../shared/limits.ts";
+import { fail } from "../../shared/errors.ts";
+import { LIMITS } from "../../shared/limits.ts";
 import type { Changes, Sign } from "../../shared/protocol/messages.ts";
 import type { Job } from "../job.ts";
 import { plainForm, type Spillable } from "../memory/spillable.ts";
 
 const TABLE = plainForm(bytesOf);
+/** A small node is sent smaller portions of a slice, so it can tell sooner that one explodes. */
+const VALUES_PER_BYTE = 2;
 
 /** The changes to one store that have arisen on this node. They can spill. Nothing is added once some have been taken. */
 export class Backlog {
   private gained: Spillable<Table>[] = [];
   private lost: Spillable<Table>[] = [];
+  private readonly mostValues: number;
   private values = 0;
   private isNet = false;
 
@@ -21,16 +25,17 @@ export class Backlog {
     /** For messages: "the view V". */
     private readonly name: string,
     private readonly job: Job,
-  ) {}
+  ) {
+    this.mostValues = Math.min(LIMITS.changedValues, Math.floor(VALUES_PER_BYTE * job.budget.wholeBytes));
+  }
 
   add(table: Table, sign: Sign): void {
     this.values += table.length * table.columns.length;
-    checkLimit(
-      this.values,
-      "changedValues",
-      `the number of values that one slice of a batch changes in ${this.name}, on one node,`,
-      "; lower batch.slice_rows",
-    );
+    if (this.values > this.mostValues)
+      fail(
+        "limit",
+        `the number of values that one slice of a batch changes in ${this.name}, on one node, is limited to ${this.mostValues.toLocaleString("en-US")}; lower batch.slice_rows`,
+      );
     (sign === 1 ? this.gained : this.lost).push(this.job.spillable(table, TABLE));
   }
 

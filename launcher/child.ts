@@ -24,7 +24,10 @@ const ROOMY = {
   env: { MALLOC_MMAP_THRESHOLD_: `${32 * 2 ** 20}`, MALLOC_TRIM_THRESHOLD_: `${128 * 2 ** 20}` },
 };
 
-/** A node that has less than a gigabyte cannot pay that price, and runs as it would if started by hand. */
+/** Has glibc give each column back when it is freed. The gaps between them would otherwise add up as the cache turns over. */
+const CRAMPED = { execArgv: [], env: { MALLOC_MMAP_THRESHOLD_: `${2 ** 15}` } };
+
+/** A node that has less than a gigabyte cannot pay for speed with memory. */
 function isCramped(args: readonly string[]): boolean {
   return args.includes("--memory") && sizeInBytes(args[args.indexOf("--memory") + 1]) < 2 ** 30;
 }
@@ -43,7 +46,7 @@ export class Child {
     args: readonly string[],
     logLevel?: string,
   ) {
-    const { execArgv, env } = isCramped(args) ? { execArgv: [], env: {} } : ROOMY;
+    const { execArgv, env } = isCramped(args) ? CRAMPED : ROOMY;
     this.process = fork(COMMAND_LINE, args, {
       execArgv,
       env: { ...env, ARRAYVIEW_LOG: logLevel, ...process.env },

@@ -209,19 +209,21 @@ export class Database {
     const transaction = new Transaction(this.context, this.newJob());
     const { job } = transaction;
     let result: T;
+    let isRecorded: boolean;
     try {
       result = await work(transaction);
       if (job.called.size > 0 || transaction.touched.size > 0) await transaction.seal();
       const changes = transaction.changes();
       // Views' states may have changed though nothing else did, and a reset keeps only what the catalog calls committed.
-      if (changes.length > 0 || transaction.isVisible || job.called.size > 0) await this.append(changes, transaction);
+      isRecorded = changes.length > 0 || transaction.isVisible || job.called.size > 0;
+      if (isRecorded) await this.append(changes, transaction);
     } catch (error) {
       this.abort(transaction);
       // A router remembers every grid cell that it was asked about, and would stay over the limit.
       if (error instanceof ArrayViewError && error.code === "limit") this.context.workspaces.clear();
       throw error;
     }
-    job.finish(true);
+    job.finish(isRecorded);
     for (const action of transaction.afterCommit) action();
     this.releaseGarbage();
     this.commitListener?.(transaction);
@@ -231,7 +233,7 @@ export class Database {
   /** The commit point. All that follows from it happens in the same step as the catalog changes, so that no reader comes between. */
   private async append(changes: readonly Change[], transaction?: Transaction): Promise<void> {
     const { catalog, nextId } = this.context;
-    const job = transaction?.job.called.size ? transaction.job.id : undefined;
+    const job = transaction?.job.id;
     const commit = { version: transaction?.version ?? catalog.version, idFloor: nextId() + IDS_RESERVED, job, changes };
     await this.log.append(commit);
     catalog.apply(commit);

@@ -23,8 +23,8 @@ const BUGS: Record<string, readonly [file: string, right: RegExp, wrong: string]
     'if (packet.kind === "message" && packet.number < inbox.next) deliver(packet.message, from, bytes); else if (packet.kind === "message")',
   ],
   "a mirror is not sent a chunk's new runs": ["coordinator/cluster/mirrors.js", /\? fresh :/, "? [] :"],
-  "a reset keeps what an unfinished job did": ["node-server/job.js", /id === committed/, "true"],
-  "a reset undoes the job that committed last": ["node-server/job.js", /id === committed/, "false"],
+  "a reset keeps what an unfinished job did": ["node-server/job.js", /isSealed && id <= lastCommitted/, "true"],
+  "a reset undoes the job that committed last": ["node-server/job.js", /isSealed && id <= lastCommitted/, "false"],
   "a record's checksum is not compared": ["shared/storage/record-file.js", /crc32\(payload\) === checksum/, "true"],
   "a split forgets that its view chunk is lost": [
     "coordinator/chunks/rewrite.js",

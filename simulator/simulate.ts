@@ -47,7 +47,7 @@ function randomLayout(dice: Dice): Layout {
     nodes: replicas + dice.pick([0, 1, 1, replicas < 3 ? 2 : 1]),
     replicas,
     hasStandby: dice.chance(0.3),
-    cacheBytes: dice.pick([2 ** 30, 20_000]),
+    cacheBytes: dice.pick([2 ** 30, 2 ** 30, 30_000]),
     segmentBytes: dice.pick([2 ** 25, 8000]),
   };
 }

@@ -120,6 +120,8 @@ test("a last commit that only partly reached the disk is dropped, but a flipped 
   synced[synced.length - 5] ^= 1;
   await expect(cluster.boot()).rejects.toMatchObject({ code: "corrupt" });
   synced.fill(0, synced.length - 20);
+  // No node would have heard of it.
+  for (const id of cluster.ids) cluster.disks.get(id).files.delete("witness");
   await cluster.boot();
   expect(await valueIn(cluster)).toBe(2);
 });

@@ -30,7 +30,7 @@ export class Catalog {
   version = 0;
   idFloor = 1;
   cluster?: string;
-  /** The last job that nodes took part in. */
+  /** The last job that committed. */
   lastJob = 0;
   /** The planner's window, as of the last checkpoint. */
   window: SavedWindow = [];

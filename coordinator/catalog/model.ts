@@ -139,7 +139,7 @@ export interface Commit {
   readonly version: number;
   /** No id from here up has been used. */
   readonly idFloor: number;
-  /** The job that made it, if nodes took part. */
+  /** The job that made it, if any did. */
   readonly job?: number;
   readonly changes: readonly Change[];
 }

@@ -77,7 +77,7 @@ export class Job {
     const { rpc } = this.members;
     rpc.abandon(CANCELLED, this.id);
     // After a disruption the reset tells them, and some of the addresses may be dead.
-    if (this.called.size > 0 && this.members.disruptions === this.disruptions)
+    if ((committed || this.called.size > 0) && this.members.disruptions === this.disruptions)
       for (const address of this.addresses) rpc.tell(address, "finish", committed, this.id);
   }
 

@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
 import { systemClock } from "../../shared/runtime/clock.ts";
-import { HEADER_BYTES } from "../../shared/storage/record-file.ts";
 import { TestCluster } from "../support/cluster.ts";
 import { Dice } from "../support/dice.ts";
 import { MemoryDisk } from "../support/memory-disk.ts";
@@ -46,12 +45,6 @@ function copyOf(disk) {
   });
 }
 
-function lastRecordOf(bytes) {
-  let last = HEADER_BYTES;
-  for (let at = last; at < bytes.length; at += HEADER_BYTES + bytes.readUInt32LE(at)) last = at;
-  return last;
-}
-
 const runs = seeds(3).flatMap((seed) => [1, 2].map((copies) => [copies, seed]));
 
 test.each(runs)(
@@ -62,6 +55,9 @@ test.each(runs)(
     await cluster.sql(`SET cluster.replicas = ${copies}; ${SAMPLE}`);
     if (dice.chance(0.8)) await cluster.coordinator.checkpoint();
     const expected = await Promise.all(SAMPLE_QUERIES.map((sql) => cluster.rows(sql)));
+    await cluster.settle();
+    // A power cut may take the nodes' unsynced records, and damage on top of that is beyond what can be told.
+    for (const { files } of cluster.disks.values()) for (const file of files.values()) file.synced = file.bytes;
     await cluster.crash();
     const stopped = [...cluster.disks];
     for (let i = 0; i < 10; i++) {
@@ -76,19 +72,11 @@ test.each(runs)(
       const input = `${kind} at ${at} of ${bytes.length} in ${owner}/${name}`;
       const failures = new Map();
       await bootEach(cluster, failures);
-      // The catalog does not say which of a node's files held a run that is gone.
-      const pattern = ["cut", "remove"].includes(kind) ? name.replace(/\d+$/, "($&|\\*)") : name;
       const expectNamed = ({ code, message }) =>
-        expect({ code, message }, input).toEqual({ code: "corrupt", message: expect.stringMatching(pattern) });
+        expect({ code, message }, input).toEqual({ code: "corrupt", message: expect.stringContaining(name) });
       for (const error of failures.values()) expectNamed(error);
-      const last = lastRecordOf(bytes);
-      const looksTorn = kind === "cut" || (kind === "zero" && !damaged.subarray(last).equals(bytes.subarray(last)));
       if (failures.has("coordinator")) {
         expect(owner, input).toBe("coordinator");
-      } else if (owner === "coordinator" && looksTorn) {
-        // A power cut leaves the same, so the cluster is at an earlier version, which must at least be whole.
-        const { value: differences = 0 } = await outcomeOf(input, () => cluster.differences());
-        expect(differences, input).toBe(0);
       } else {
         for (const [query, sql] of SAMPLE_QUERIES.entries()) {
           const { value, error } = await outcomeOf(input, () => cluster.rows(sql));

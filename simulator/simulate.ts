@@ -47,8 +47,8 @@ function randomLayout(dice: Dice): Layout {
     nodes: replicas + dice.pick([0, 1, 1, replicas < 3 ? 2 : 1]),
     replicas,
     hasStandby: dice.chance(0.3),
-    cacheBytes: dice.pick([2 ** 30, 2 ** 30, 30_000]),
-    segmentBytes: dice.pick([2 ** 25, 8000]),
+    cacheBytes: dice.chance(0.15) ? 30_000 : 2 ** 30,
+    segmentBytes: dice.chance(0.25) ? 12_000 : 2 ** 25,
   };
 }
 

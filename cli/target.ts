@@ -1,21 +1,34 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import type { Credentials } from "../client/http.ts";
 import { Session } from "../client/session.ts";
+import { fail } from "../shared/errors.ts";
 import { readOptionFile } from "./option-file.ts";
 import { DEFAULT_FOLDER, type Target } from "./options.ts";
 
 /** Runs `work` against the cluster that the options name, and stops that cluster afterwards if it was started for this. */
 export async function withSession(target: Target, work: (session: Session) => Promise<void>): Promise<void> {
-  const { url, dir } = target;
   const credentials = await credentialsOf(target);
-  const address = url ?? (dir === undefined ? process.env.ARRAYVIEW_URL : undefined);
+  const address = urlOf(target);
   const session = address
     ? new Session(address, undefined, credentials)
-    : await Session.onFolder(dir ?? DEFAULT_FOLDER, {}, credentials);
+    : await Session.onFolder(target.dir ?? DEFAULT_FOLDER, {}, credentials);
   try {
     await work(session);
   } finally {
     await session.close();
   }
+}
+
+/** For a command that would succeed in vain on a new, empty cluster, such as a backup of a mistyped folder. */
+export function withExistingSession(target: Target, work: (session: Session) => Promise<void>): Promise<void> {
+  const folder = target.dir ?? DEFAULT_FOLDER;
+  if (!urlOf(target) && !existsSync(join(folder, "coordinator"))) fail("not_found", `${folder} holds no cluster`);
+  return withSession(target, work);
+}
+
+function urlOf({ url, dir }: Target): string | undefined {
+  return url ?? (dir === undefined ? process.env.ARRAYVIEW_URL : undefined);
 }
 
 async function credentialsOf({ token = process.env.ARRAYVIEW_TOKEN, tokenFile, ca }: Target): Promise<Credentials> {

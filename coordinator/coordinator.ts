@@ -44,9 +44,12 @@ export class Coordinator {
 
   private constructor(
     readonly database: Database,
-    private readonly environment: Environment,
+    environment: Environment,
   ) {
-    this.supervisor = new Supervisor(database);
+    this.supervisor = new Supervisor(
+      database,
+      `the catalog (${environment.disk.pathOf(CATALOG_FILE)}, without --catalog)`,
+    );
     this.spool = new Spool(environment.disk);
   }
 
@@ -78,10 +81,7 @@ export class Coordinator {
     await this.spool.clear();
     if (replicas !== undefined) await this.database.configure("cluster.replicas", replicas);
     const count = Math.max(nodeCount, settingsOf(this.catalog)["cluster.replicas"]);
-    await this.supervisor.start(
-      count,
-      `the catalog (${this.environment.disk.pathOf(CATALOG_FILE)}, without --catalog)`,
-    );
+    await this.supervisor.start(count);
     this.housekeeping = new Housekeeping(this.database);
   }
 

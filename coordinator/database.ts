@@ -240,7 +240,7 @@ export class Database {
     if (transaction)
       this.collector.committed(transaction.job.id, transaction.garbage, (node) => runsPutOn(node, changes));
     if (transaction && transaction.job.nodeCount !== catalog.nodes.length)
-      this.members.disrupt(new Interruption("a node has left the cluster; nothing was changed, so try again"));
+      this.members.disrupt(new Interruption("a node has been drained; nothing was changed, so try again"));
   }
 
   private abort({ job, touched }: Transaction): void {

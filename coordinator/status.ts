@@ -42,6 +42,9 @@ export function statusOf({ context: { catalog }, members }: Database, batches: r
         state: node >= 0 && member?.joinedAt !== undefined ? "up" : "down",
         address: member?.address ?? null,
         ...sizeOf(own("chunks"), own("hidden")),
+        mirroredBytes: sumOf(arrays, ({ chunks, hidden }) =>
+          sumOf([...chunks, ...hidden], (chunk) => (chunk.mirrors?.includes(node) ? bytesOfChunk(chunk) : 0)),
+        ),
         damagedRuns: member?.damagedRuns ?? 0,
       };
     }),

@@ -47,9 +47,10 @@ export class Child {
     logLevel?: string,
   ) {
     const { execArgv, env } = isCramped(args) ? CRAMPED : ROOMY;
+    // A local cluster must not become the standby of whichever cluster the shell is set up for.
     this.process = fork(COMMAND_LINE, args, {
       execArgv,
-      env: { ...env, ARRAYVIEW_LOG: logLevel, ...process.env },
+      env: { ...env, ARRAYVIEW_LOG: logLevel, ...process.env, ARRAYVIEW_CATALOG: undefined },
       stdio: ["ignore", "ignore", "inherit", "ipc"],
     });
     this.process.on("message", (message: ChildMessage) => {

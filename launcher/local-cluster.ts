@@ -162,7 +162,10 @@ export class LocalCluster {
 
 /** The ids of the nodes that the folder has, and of as many new ones as are wanted. */
 async function nodesOf(folder: string, { nodes, replicas = 1 }: ClusterOptions): Promise<string[]> {
-  const present = (await readdir(folder)).filter((name) => /^n\d+$/.test(name)).sort(byName);
+  const names = await readdir(folder);
+  if (names.includes("catalog") || names.includes("identity"))
+    fail("bad_input", `${folder} is the folder of one coordinator or node; give the whole cluster's, or use --url`);
+  const present = names.filter((name) => /^n\d+$/.test(name)).sort(byName);
   const wanted = nodes ?? (present.length || Math.max(DEFAULT_NODES, replicas));
   if (!Number.isInteger(wanted) || wanted < 1)
     fail("bad_input", `the number of nodes must be a whole number from 1 up, not ${wanted}`);
@@ -173,6 +176,8 @@ async function nodesOf(folder: string, { nodes, replicas = 1 }: ClusterOptions):
       `${folder} holds the data of ${present.length} nodes, so it cannot run on ${wanted}; use "node drain"`,
     );
   if (wanted < replicas) fail("bad_input", `${replicas} replicas need as many nodes, not ${wanted}`);
-  const last = Number(present.at(-1)?.slice(1) ?? 0);
-  return [...present, ...indexes(wanted - present.length).map((i) => `n${last + i + 1}`)];
+  const unused = indexes(wanted)
+    .map((i) => `n${i + 1}`)
+    .filter((id) => !present.includes(id));
+  return [...present, ...unused.slice(0, wanted - present.length)];
 }

@@ -1,4 +1,4 @@
-import { fail, messageOf } from "../shared/errors.ts";
+import { asArrayViewError, fail, messageOf } from "../shared/errors.ts";
 import type { Disk } from "../shared/runtime/disk.ts";
 import { RecordFile } from "../shared/storage/record-file.ts";
 
@@ -13,22 +13,19 @@ const NEXT_FILE_NAME = "identity-next";
 
 /** The cluster that the folder belongs to, if it has joined one. */
 export async function readCluster(disk: Disk, node: string): Promise<string | undefined> {
-  const names = await disk.list();
-  if (!names.includes(FILE_NAME)) {
-    if (names.some((name) => name.startsWith("runs-")))
-      fail("corrupt", `${disk.pathOf(FILE_NAME)} is missing, though the folder holds data`);
-    return undefined;
-  }
-  const file = await RecordFile.open(disk, FILE_NAME);
-  try {
-    const [place = fail("corrupt", `${file.path} is damaged`)] = (await file.recover()).places;
-    const identity: Identity = JSON.parse(Buffer.from(await file.read(place)).toString());
-    return identity.node === node
-      ? identity.cluster
-      : fail("conflict", `${file.path} belongs to node ${identity.node}, not ${node}`);
-  } finally {
-    await file.close();
-  }
+  const [names, path] = [await disk.list(), disk.pathOf(FILE_NAME)];
+  const refuse = (fault: string): never =>
+    fail("corrupt", `${fault}; put it back or, if other nodes have copies of this one's data, empty the folder`);
+  if (!names.includes(FILE_NAME))
+    return names.some((name) => name.startsWith("runs-")) ? refuse(`${path} is missing`) : undefined;
+  const read = await RecordFile.readJson<Identity>(disk, FILE_NAME).catch((error) => {
+    if (asArrayViewError(error).code === "corrupt") refuse(messageOf(error));
+    throw error;
+  });
+  const identity = read ?? refuse(`${path} is damaged`);
+  return identity.node === node
+    ? identity.cluster
+    : fail("conflict", `${path} belongs to node ${identity.node}, not ${node}`);
 }
 
 export async function writeIdentity(disk: Disk, identity: Identity): Promise<void> {

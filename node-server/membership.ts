@@ -22,6 +22,7 @@ export interface Vitals {
 export class Membership {
   incarnation: number;
   private epoch = 0;
+  private leader?: string;
   private refusal?: string;
 
   constructor(
@@ -50,19 +51,19 @@ export class Membership {
   /** Has the coordinator stop all jobs and reset this node, as if it had restarted. It hears of that before any later reply. */
   askForReset(): void {
     this.incarnation = randomInteger(this.environment.random, 2 ** 48);
-    this.beat(this.coordinators);
+    this.beat(this.leader === undefined ? [] : [this.leader]);
   }
 
   /**
    * Takes its new place, unless a later coordinator has given it one. A coordinator commits something between hearing
    * of an incarnation and resetting it, which one that is fenced off cannot. So the epoch need not be stored.
    */
-  accept({ incarnation, epoch, cluster, self, peers }: Reset): void {
+  accept({ incarnation, epoch, cluster, coordinator, self, peers }: Reset): void {
     if (incarnation !== this.incarnation) fail("unavailable", `node ${this.id} restarted`);
     if (epoch < this.epoch) fail("unavailable", `node ${this.id} has another coordinator`);
     if (cluster !== (this.cluster ?? cluster))
       fail("conflict", `the folder of node ${this.id} belongs to another cluster`);
-    this.epoch = epoch;
+    [this.epoch, this.leader] = [epoch, coordinator];
     Object.assign(this.peers, { self, addresses: peers });
     this.peers.rpc.links.keepOnly([...peers, ...this.coordinators]);
   }

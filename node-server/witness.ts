@@ -19,7 +19,7 @@ export class Witness {
 
   static async open(disk: Disk): Promise<Witness> {
     const witness = new Witness(unsynced(disk));
-    await witness.read().catch(() => undefined);
+    witness.lastJob = (await RecordFile.readJson<number>(witness.disk, FILE_NAME).catch(() => 0)) ?? 0;
     return witness;
   }
 
@@ -31,16 +31,6 @@ export class Witness {
 
   close(): Promise<void> {
     return this.writes.run(() => this.closeFile());
-  }
-
-  private async read(): Promise<void> {
-    const file = await RecordFile.open(this.disk, FILE_NAME);
-    try {
-      const last = (await file.recover()).places.at(-1);
-      if (last) this.lastJob = JSON.parse(Buffer.from(await file.read(last)).toString());
-    } finally {
-      await file.close();
-    }
   }
 
   private async write(): Promise<void> {

@@ -242,7 +242,7 @@ describe("on batches that keep hitting one node's chunks", () => {
     expect(rounds.flatMap(({ adopted }) => adopted).length).toBeGreaterThan(0);
     for (const { adopted, joins } of rounds) {
       const searched = joins.flatMap(({ work }) => work.tasks.map(({ stored }) => work.operands[stored].chunk));
-      expect(searched).toEqual(expect.arrayContaining(adopted));
+      expect(searched).toEqual(expect.arrayContaining(adopted.map(({ home, runs }) => ({ home, runs }))));
     }
     const fetched = fetches.flatMap(({ from, runs }) => runs.map((id) => `${from} ${id}`));
     expect(new Set(fetched).size).toBe(fetched.length);

@@ -115,6 +115,9 @@ describe("a running cluster", () => {
       Infinity,
       Number.NaN,
     ]);
+    await db.sql("CREATE ARRAY O <constructor:string> [i]");
+    await db.load("O", [{ i: 1, constructor: "a" }, { i: 2 }]);
+    expect((await db.sql("SELECT constructor FROM O ORDER BY i")).rows).toEqual([["a"], [null]]);
     await expect(db.load("G", [], { mod: "delete" })).rejects.toThrow("no option mod");
     await expect(db.sql("SELECT * FROM H")).rejects.toMatchObject({ code: "not_found" });
 
@@ -241,6 +244,14 @@ test("a request is not repeated for ever, nor for a fault of its own", async () 
     const failing = () => Promise.reject(new ArrayViewError(code, "no"));
     await expect(whileUnavailable(failing, undefined, patienceMs)).rejects.toMatchObject({ code });
   }
+});
+
+test("a backup of a folder that holds no cluster fails, and makes none", async () => {
+  const cwd = scratch(onTestFinished);
+  expect(await arrayview(["backup", "saved", "--dir", "typo"], { cwd })).toMatchObject({
+    status: 1,
+    stderr: "error (not_found): typo holds no cluster\n",
+  });
 });
 
 test("a wrong call exits with 2", async () => {

@@ -322,7 +322,9 @@ describe("names", () => {
     }
     expect((await db.status()).nodes.map(({ id }) => id).sort()).toEqual(["../x", "__proto__"]);
     expect(
-      filesIn(folder).filter((file) => !/^[abc](\/(lock|identity|catalog|(runs|views)-\d+)[.\w]*)?$/.test(file)),
+      filesIn(folder).filter(
+        (file) => !/^[abc](\/(lock|identity|witness|runs-list|catalog|(runs|views)-\d+)[.\w]*)?$/.test(file),
+      ),
     ).toEqual([]);
   });
 

@@ -1,11 +1,11 @@
 import { checkBackup, restoreBackup, saveBackup } from "../../client/backup.ts";
 import type { BackupSummary } from "../../shared/backup/entries.ts";
 import type { Target } from "../options.ts";
-import { withSession } from "../target.ts";
+import { withExistingSession, withSession } from "../target.ts";
 import { counted, note, print } from "../terminal.ts";
 
 export function backup(folder: string, target: Target): Promise<void> {
-  return withSession(target, async (session) => {
+  return withExistingSession(target, async (session) => {
     const saved = await saveBackup(session, folder);
     print(`saved version ${saved.version} in ${folder}: ${contentsOf(saved)}`);
   });

@@ -18,8 +18,16 @@ export function status(options: Target & { readonly json?: boolean }): Promise<v
     for (const { id, damagedRuns } of status.nodes)
       if (damagedRuns > 0) print(`${counted(damagedRuns, "damaged run")} on ${id}`);
     section(
-      ["node", "state", "pid", "chunks", "rows", "size"],
-      status.nodes.map(({ id, state, pid, chunks, rows, bytes }) => [id, state, pid, chunks, rows, size(bytes)]),
+      ["node", "state", "pid", "chunks", "rows", "size", "mirrored"],
+      status.nodes.map(({ id, state, pid, chunks, rows, bytes, mirroredBytes }) => [
+        id,
+        state,
+        pid ?? "",
+        chunks,
+        rows,
+        size(bytes),
+        size(mirroredBytes),
+      ]),
     );
     section(
       ["array", "rows", "chunks", "size"],

@@ -54,6 +54,10 @@ export async function applyBatch(transaction: Transaction, batch: Batch): Promis
   }
   const usages = await transaction.seal();
 
+  if (transaction.stages.some((stage) => transaction.lostChunksOf(stage)))
+    batch.ingest.notices.add(
+      "a view is being recomputed after the loss of a node, so its changed rows are not all counted",
+    );
   transaction.isVisible = true;
   history.commit();
   const result: BatchResult = {

@@ -14,6 +14,7 @@ const STEP_BYTES = 16 * 2 ** 20;
 export class Balancer {
   /** What the last pass was for: the nodes' epoch, and the number of copies. */
   private balancedFor = "";
+  private hasSkipped = false;
   private readonly balancing = new SingleFlight(() => this.balance());
   private readonly drains = new Queue();
 
@@ -22,6 +23,11 @@ export class Balancer {
   /** Resolves when there is nothing more to copy. */
   async settle(): Promise<void> {
     while (this.balancedFor !== this.situation) await this.balancing.run();
+  }
+
+  /** Has the chunks that could not be copied tried again. */
+  retry(): void {
+    if (this.hasSkipped) this.balancedFor = "";
   }
 
   /** Moves all that a node holds to the others, and retires it. One that is down is just forgotten. */
@@ -68,7 +74,7 @@ export class Balancer {
         stepBytes = Math.max(1, stepBytes / 8);
       }
     }
-    this.balancedFor = situation;
+    [this.balancedFor, this.hasSkipped] = [situation, damaged.size > 0];
   }
 }
 
@@ -76,9 +82,8 @@ export class Balancer {
 async function stepTowardsBalance(moves: Moves): Promise<boolean> {
   const { transaction } = moves;
   const { catalog, leaving } = transaction.context;
-  if (leaving !== undefined) return true;
   planMirrors(moves);
-  const node = catalog.nodes.findIndex((id) => catalog.nodeStates.get(id) === "filling");
+  const node = catalog.nodes.findIndex((id) => leaving === undefined && catalog.nodeStates.get(id) === "filling");
   if (moves.isEmpty && node >= 0) planShare(moves, node);
   await moves.run();
   if (!moves.isEmpty || node < 0) return moves.isEmpty;

@@ -147,11 +147,13 @@ export class Members {
     const { id } = heartbeat;
     const objection = this.objectionTo(heartbeat);
     if (objection !== undefined) {
-      this.log.error({ node: id }, objection);
+      this.log.error({ node: id }, `refused node ${id}: ${objection}`);
       if (this.catalog.nodeStates.size === 0)
         this.catalogFault = `is missing or empty, but node ${id} holds the data of a cluster`;
       else if (heartbeat.cluster === this.catalog.cluster) this.catalogFault = `lacks commits that node ${id} has seen`;
-      this.dismiss(heartbeat, objection);
+      const absence = this.absences.get(id);
+      if (absence && !known) this.absences.set(id, { ...absence, how: `was refused, as ${objection}` });
+      this.dismiss(heartbeat, `refused node ${id}: ${objection}`);
       return;
     }
     if (known) this.lose(known, "restarted");
@@ -181,12 +183,14 @@ export class Members {
   private objectionTo({ id, cluster, lastJob }: Heartbeat): string | undefined {
     const { catalog } = this;
     if (cluster === catalog.cluster)
-      return lastJob > catalog.lastJob ? `refused node ${id}: it has seen commits that the catalog lacks` : undefined;
-    if (cluster !== undefined) return `refused node ${id}: its folder belongs to another cluster`;
+      return lastJob > catalog.lastJob ? "it has seen commits that the catalog lacks" : undefined;
+    if (cluster !== undefined) return "its folder belongs to another cluster";
     // Such as a volume that is not mounted. If the others can do without the member, it will soon be none.
     const node = catalog.nodes.indexOf(id);
     const lacksData = node >= 0 && (this.alive.get(id)?.joinedAt !== undefined || catalog.runsOn(node).length > 0);
-    return lacksData ? `refused node ${id}: its folder is empty, but the cluster has a node of that name` : undefined;
+    return lacksData
+      ? "its folder is empty, and the cluster has a node of that name (it can join once that is struck off)"
+      : undefined;
   }
 
   private tick(): void {

@@ -37,7 +37,10 @@ export function checkCopies({ settings, context: { catalog } }: Transaction): vo
   if (catalog.nodes.length >= wanted) return;
   const down = [...catalog.nodeStates].flatMap(([id, state]) => (state === "down" ? id : []));
   const cause = down.length > 0 ? `node ${down.join(", ")} is down` : `the cluster has ${catalog.nodes.length}`;
-  fail("unavailable", `new rows must be held by ${wanted} nodes, but ${cause}; start one, or lower cluster.replicas`);
+  fail(
+    "unavailable",
+    `new rows must be held by ${wanted} nodes, but ${cause}; start or add a node, or lower cluster.replicas`,
+  );
 }
 
 /** If another node has died meanwhile, the one that is being drained may be needed after all. */

@@ -30,6 +30,8 @@ export class Roster {
     const { members } = this;
     while (members.isBroken) {
       if (members.isStopped) throw members.lastDisruption;
+      // A reset would have the nodes delete what the catalog has lost.
+      if (members.catalogFault !== undefined) fail("corrupt", `the catalog ${members.catalogFault}`);
       const missing = this.context.catalog.nodes.filter((id) => !members.find(id));
       if (missing.length > 0 && !this.canDoWithout(missing)) {
         this.checkPatience(missing);
@@ -56,7 +58,9 @@ export class Roster {
     if (present.length === 0) return;
     const others = members.addresses;
     const peers = [...others, ...present.map(({ address }) => address)];
-    await this.commit([]);
+    // From its reset on, a node that has the name of a retired one must not be taken for that.
+    const reused = present.filter(({ id }) => context.catalog.nodeStates.get(id) === "retired");
+    await this.commit(reused.map(({ id }) => ({ kind: "node", id, state: "down" })));
     await this.reset(present, peers);
     const state = [...context.catalog.arrays.values()].some(({ chunks }) => chunks.size > 0) ? "filling" : "up";
     members.isGrowing = true;
@@ -66,8 +70,8 @@ export class Roster {
     } finally {
       members.isGrowing = false;
     }
-    if (present.some((member) => members.find(member.id) !== member))
-      members.disrupt(new Interruption("a node was lost as it joined; nothing was changed, so try again"));
+    const loss = this.lossAmong(present);
+    if (loss) members.disrupt(loss);
     context.lostViews.retry();
     if (others.length > 0) context.log.info(`node ${present.map(({ id }) => id).join(", ")} joined`);
   }
@@ -142,7 +146,8 @@ export class Roster {
   private async reset(nodes: readonly Member[], peers: readonly string[]): Promise<void> {
     const { members, context } = this;
     const { catalog } = context;
-    if (nodes.some((member) => members.find(member.id) !== member)) throw new Interruption("a node was lost");
+    const loss = this.lossAmong(nodes);
+    if (loss) throw loss;
     const epoch = (members.epoch = context.nextId());
     const resets = nodes.map(async (member, i): Promise<Change[]> => {
       const self = peers.length - nodes.length + i;
@@ -158,6 +163,7 @@ export class Roster {
           {
             ...{ epoch, self, peers, incarnation: member.incarnation, lastJob: catalog.lastJob },
             cluster: must(catalog.cluster, "the cluster's id"),
+            coordinator: members.rpc.links.address,
             runs: catalog.runsOn(self),
             spares: isFull ? [] : catalog.runsShortOf(settingsOf(catalog)["cluster.replicas"]),
             copies: folds.flatMap(({ own }) => own),
@@ -175,6 +181,11 @@ export class Roster {
     });
     const losses = (await Promise.all(resets)).flat();
     if (losses.length > 0) await this.commit(losses);
+  }
+
+  private lossAmong(nodes: readonly Member[]): Interruption | undefined {
+    const lost = nodes.find((member) => this.members.find(member.id) !== member);
+    return lost && new Interruption(`node ${lost.id} was lost as it joined; nothing was changed, so try again`);
   }
 
   private giveUpOn(member: Member, error: unknown): never {

@@ -5,8 +5,8 @@ import { Balancer } from "./balancer.ts";
 
 /** A cluster that holds data starts after this long with the nodes that it has. If one that it needs is down, requests say so. */
 const START_PATIENCE_MS = 10_000;
-/** Views that could not be recomputed are tried again this often. */
-const RETRY_MS = 60_000;
+/** Views that could not be recomputed, and chunks that could not be copied, are tried again this often. */
+const RETRY_MS = 10_000;
 /** A chore that failed rests for this long. */
 const REST_MS = 2000;
 
@@ -20,13 +20,17 @@ export class Supervisor {
   private readonly busy = new Set<string>();
   private fail: (error: ArrayViewError) => void = () => undefined;
 
-  constructor(private readonly database: Database) {
+  constructor(
+    private readonly database: Database,
+    /** For messages. */
+    private readonly catalogName: string,
+  ) {
     this.balancer = new Balancer(database);
     this.failed = new Promise((resolve) => (this.fail = resolve));
   }
 
-  /** Waits for `nodeCount` nodes, and for those that hold data. `catalogName` is for a message. */
-  async start(nodeCount: number, catalogName: string): Promise<void> {
+  /** Waits for `nodeCount` nodes, and for those that hold data. */
+  async start(nodeCount: number): Promise<void> {
     const { database } = this;
     const { members, context } = database;
     const { catalog, clock } = context;
@@ -35,12 +39,7 @@ export class Supervisor {
       catalog.nodes.every((id) => members.find(id)) && catalog.nodes.length + members.candidates.length >= nodeCount;
     for (; catalog.nodes.length === 0 || clock.now() < deadlineMs; await members.changed()) {
       if (members.isStopped) throw members.lastDisruption;
-      if (database.failure) throw database.failure;
-      if (members.catalogFault !== undefined) {
-        await database.confirmLead();
-        const cure = "put it back as it was, or restore a backup into new folders";
-        throw new ArrayViewError("corrupt", `${catalogName} ${members.catalogFault}; ${cure}`);
-      }
+      await this.checkCatalog();
       if (!isReady()) continue;
       await this.admission.run().catch((error) => this.report("a node could not join", error));
       if (catalog.nodes.length >= nodeCount) break;
@@ -55,18 +54,27 @@ export class Supervisor {
     await this.balancer.settle();
   }
 
+  private async checkCatalog(): Promise<void> {
+    // To a coordinator that is fenced off, the nodes look ahead of the catalog too.
+    await this.database.confirmLead();
+    const { catalogFault } = this.database.members;
+    const cure = "put it back as it was, or restore a backup into new folders";
+    if (catalogFault !== undefined) throw new ArrayViewError("corrupt", `${this.catalogName} ${catalogFault}; ${cure}`);
+  }
+
   private async watch(): Promise<void> {
     const { database } = this;
     const { members, context } = database;
     for (let retriedMs = context.clock.now(); !members.isStopped; await members.changed()) {
-      if (database.failure) return this.fail(database.failure);
+      if (database.failure || members.catalogFault !== undefined) return this.checkCatalog().catch(this.fail);
       if (members.isBroken) {
         this.chore("the cluster is not whole", () => database.whenWhole());
         continue;
       }
       if (context.clock.now() - retriedMs > RETRY_MS) {
         retriedMs = context.clock.now();
-        context.lostViews.retry();
+        this.balancer.retry();
+        this.chore("the views could not be tried again", () => database.between(() => context.lostViews.retry()));
       }
       this.chore("a node could not join", () => this.admission.run());
       this.chore("the views could not be recomputed", () => database.recovery.run());

@@ -40,12 +40,18 @@ export function requireTokens(app: FastifyInstance, tokens: Tokens): void {
   app.addHook("onRequest", async (request) => {
     const [, token] =
       /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? "") ??
-      fail("unauthorized", "this cluster needs a token: set ARRAYVIEW_TOKEN, or send Authorization: Bearer TOKEN");
+      fail(
+        "unauthorized",
+        "this cluster needs a token: use --token-file or ARRAYVIEW_TOKEN, or send Authorization: Bearer TOKEN",
+      );
     const given = digestOf(token);
     if (timingSafeEqual(given, write)) return;
     if (!timingSafeEqual(given, read)) fail("unauthorized", "the token is not one of this cluster's");
     if (!mayOnlyRead(request))
-      fail("unauthorized", `the token is read-only, and ${request.method} ${request.url.split("?")[0]} is not`);
+      fail(
+        "unauthorized",
+        `the token is read-only, and ${request.method} ${request.url.split("?")[0]} needs the write token`,
+      );
     readers.add(request);
   });
   app.addHook("preHandler", async (request) => {

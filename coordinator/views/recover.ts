@@ -1,6 +1,7 @@
 /** Recomputing the view chunks that were lost with a node. */
 import { asArrayViewError } from "../../shared/errors.ts";
 import { dropView } from "../catalog/drop.ts";
+import { Interruption } from "../cluster/interruption.ts";
 import type { Context } from "../context.ts";
 import { type Fold, feedsOf, isFold, isOnNodes } from "../dataflow/stages.ts";
 import { rebuildChunks } from "../maintenance/build.ts";
@@ -54,8 +55,9 @@ async function attempt(fold: Fold, { lostViews, log }: Context, recompute: () =>
     await recompute();
   } catch (thrown) {
     const error = asArrayViewError(thrown);
-    if (error.code === "unavailable") throw error;
-    log.error({ err: thrown }, `${fold.owner} could not be recomputed`);
+    if (error instanceof Interruption) throw error;
+    // Even a full disk is given up on, or the view would hold up the statement that drops it.
+    log[error.code === "unavailable" ? "warn" : "error"]({ err: thrown }, `${fold.owner} could not be recomputed`);
     lostViews.giveUp(fold, error);
   }
 }

@@ -18,19 +18,10 @@ export class FileList {
 
   /** In words, the files that are gone or have shrunk, if any have. */
   async faultIn(sizes: ReadonlyMap<string, number>): Promise<string | undefined> {
-    const faults = (await this.read().catch(() => [])).flatMap(([name, size]) =>
+    const listed = await RecordFile.readJson<[string, number][]>(this.disk, this.name).catch(() => []);
+    const faults = (listed ?? []).flatMap(([name, size]) =>
       (sizes.get(name) ?? -1) < size ? `${this.disk.pathOf(name)} is ${sizes.has(name) ? "cut short" : "missing"}` : [],
     );
     return faults.join(", ") || undefined;
-  }
-
-  private async read(): Promise<[name: string, size: number][]> {
-    const file = await RecordFile.open(this.disk, this.name);
-    try {
-      const [place] = (await file.recover()).places;
-      return place ? JSON.parse(Buffer.from(await file.read(place)).toString()) : [];
-    } finally {
-      await file.close();
-    }
   }
 }

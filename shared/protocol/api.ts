@@ -91,6 +91,8 @@ export interface NodeStatus {
   readonly chunks: number;
   readonly rows: number;
   readonly bytes: number;
+  /** Those three are of the chunks whose home it is, and this of those that it mirrors. */
+  readonly mirroredBytes: number;
   /** Runs that it should hold, cannot read, and could not get from another node so far. */
   readonly damagedRuns: number;
 }

@@ -33,6 +33,8 @@ export interface Reset {
   readonly epoch: number;
   /** The last job that committed. The node may not have been told. */
   readonly lastJob: number;
+  /** Where its replies go. */
+  readonly coordinator: string;
   readonly self: number;
   readonly peers: readonly string[];
   readonly runs: readonly number[];

@@ -1,7 +1,7 @@
 import type { Clock } from "./clock.ts";
 import type { Disk } from "./disk.ts";
 
-/** A disk that knows how long its oldest read, write or sync has been under way. */
+/** A disk that knows how long its oldest call has been under way. */
 export function watchedDisk(disk: Disk, clock: Clock): Disk & { longestWaitMs(): number } {
   /** Oldest first. */
   const calls = new Set<{ readonly startMs: number }>();
@@ -11,14 +11,19 @@ export function watchedDisk(disk: Disk, clock: Clock): Disk & { longestWaitMs():
     return work.finally(() => calls.delete(call));
   };
   return {
-    ...disk,
+    pathOf: disk.pathOf,
+    list: () => watch(disk.list()),
+    rename: (from, to) => watch(disk.rename(from, to)),
+    remove: (name) => watch(disk.remove(name)),
     async open(name) {
       const file = await watch(disk.open(name));
       return {
-        ...file,
+        size: () => watch(file.size()),
         read: (offset, length) => watch(file.read(offset, length)),
         write: (offset, parts) => watch(file.write(offset, parts)),
+        truncate: (size) => watch(file.truncate(size)),
         sync: () => watch(file.sync()),
+        close: () => watch(file.close()),
       };
     },
     longestWaitMs() {

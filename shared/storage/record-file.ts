@@ -56,6 +56,17 @@ export class RecordFile {
     }
   }
 
+  /** A file's last record, as JSON. Undefined if it has none. */
+  static async readJson<T>(disk: Disk, name: string): Promise<T | undefined> {
+    const file = await RecordFile.open(disk, name);
+    try {
+      const last = (await file.recover()).places.at(-1);
+      return last && JSON.parse(Buffer.from(await file.read(last)).toString());
+    } finally {
+      await file.close();
+    }
+  }
+
   /** Writes a file anew, to be renamed once it is whole. */
   static async write(disk: Disk, name: string, payloads: readonly Uint8Array[]): Promise<void> {
     await disk.remove(name);

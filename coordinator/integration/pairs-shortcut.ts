@@ -24,16 +24,13 @@ export function pairsShortcutOf(own: PairsFeed, kept: StageOf<"store">, schemaOf
   if (!other || !isDeepStrictEqual(own.source.join.arrays, other.source.join.arrays)) return undefined;
   const [{ join }, { join: viewJoin }] = [own.source, other.source];
   const [wanted, held] = [projectionOf(own), projectionOf(other)];
-  const lacksPairs =
-    held.steps < other.steps.length || beyond(conditionOf(viewJoin.spec), conditionOf(join.spec)).length > 0;
+  const [asked, met] = [conditionOf(join.spec), conditionOf(viewJoin.spec)];
+  const lacksPairs = held.steps < other.steps.length || beyond(met, asked).length > 0;
   if (lacksPairs || wanted.steps === 0 || !wanted.columns.every((column) => column !== undefined)) return undefined;
 
   const [q, s] = [join.spec.factors, viewJoin.spec.factors];
   const narrower = q.filter((factor) => overDifference(own, s, [factor], schemaOf));
-  const conditions = [
-    ...narrower.map((factor) => inShape(factor, join, schemaOf)),
-    ...beyond(conditionOf(join.spec), conditionOf(viewJoin.spec)),
-  ];
+  const conditions = [...narrower.map((factor) => inShape(factor, join, schemaOf)), ...beyond(asked, met)];
   const restated = [...conditions, ...wanted.columns].map((expression) => overStore(expression, held.columns));
   if (restated.flatMap(columnsIn).some((column) => column >= held.columns.length)) return undefined;
 

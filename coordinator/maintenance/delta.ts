@@ -4,7 +4,7 @@ import { bytesOf, coordinatesOf, numbersOf, sliceRows, type Table, takeRows } fr
 import { type Box, boxAround, contains, overlaps, union } from "../../shared/geometry/box.ts";
 import type { RunSummary } from "../../shared/protocol/messages.ts";
 import { BoxSearch } from "../../shared/runs/excerpts.ts";
-import { sortIntoStrips } from "../../shared/runs/sort.ts";
+import { sortEachIntoStrips } from "../../shared/runs/sort.ts";
 import { Strips } from "../../shared/runs/strips.ts";
 import type { Layout } from "../../shared/schema.ts";
 import type { HistoryRun } from "../catalog/model.ts";
@@ -117,7 +117,13 @@ function byChunk(
   const order = concatRows([...rowsByChunk.values()]);
   let end = 0;
   const ranges = [...rowsByChunk].map(([chunk, { length }]) => ({ chunk, from: end, to: (end += length) }));
-  if (isSorted) for (const { from, to } of ranges) sortIntoStrips(ys, xs, order.subarray(from, to));
+  if (isSorted)
+    sortEachIntoStrips(
+      ys,
+      xs,
+      order,
+      ranges.map(({ from, to }) => to - from),
+    );
   const ordered = takeRows(table, order);
   return new Map(
     ranges.map(({ chunk, from, to }) => [

@@ -2,7 +2,7 @@ import { decodeTable } from "../../shared/columns/from-arrow.ts";
 import { allRows } from "../../shared/columns/rows.ts";
 import { numbersOf, sliceRows, type Table, takeRows } from "../../shared/columns/table.ts";
 import type { Borders, DeltaShare } from "../../shared/protocol/messages.ts";
-import { sortIntoStrips } from "../../shared/runs/sort.ts";
+import { sortEachIntoStrips } from "../../shared/runs/sort.ts";
 import type { SortAxes } from "../../shared/schema.ts";
 import type { Change } from "../join/operands.ts";
 import { runsIn } from "../store/excerpts.ts";
@@ -37,11 +37,12 @@ export function piecesIn({ pieces, kills, sortAxes, ...tables }: DeltaShare): Pi
 function sortEach(table: Table, pieces: DeltaShare["pieces"], sortAxes: SortAxes): Table {
   const [ys, xs] = sortAxes.map((axis) => numbersOf(table, axis));
   const order = allRows(table.length);
-  let row = 0;
-  for (const { inserted } of pieces) {
-    sortIntoStrips(ys, xs, order.subarray(row, row + inserted));
-    row += inserted;
-  }
+  sortEachIntoStrips(
+    ys,
+    xs,
+    order,
+    pieces.map(({ inserted }) => inserted),
+  );
   return takeRows(table, order);
 }
 

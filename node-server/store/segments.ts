@@ -1,9 +1,9 @@
 import { inGroups, sumOf } from "../../shared/collections.ts";
-import { ArrayViewError, asArrayViewError } from "../../shared/errors.ts";
+import { ArrayViewError } from "../../shared/errors.ts";
 import type { Disk } from "../../shared/runtime/disk.ts";
 import { Queue } from "../../shared/runtime/queue.ts";
-import { HEADER_BYTES, RecordFile, type RecordPlace } from "../../shared/storage/record-file.ts";
 import { FileList } from "./file-list.ts";
+import { type Block, type Directory, Segment } from "./segment.ts";
 
 export interface Stored {
   readonly id: number;
@@ -15,28 +15,6 @@ export interface BlockCodec<T> {
   unpack(block: Uint8Array): T[];
 }
 
-interface Segment {
-  readonly name: string;
-  /** Absent if it could not be opened. */
-  file?: RecordFile;
-  readonly blocks: Block[];
-  liveItems: number;
-  liveBytes: number;
-  /** Set once nothing may be added to it. */
-  isClosed?: boolean;
-  /** Set while it may have blocks that could not be listed. */
-  isPartial?: boolean;
-  /** Set once some part of it could not be read. */
-  damage?: ArrayViewError;
-}
-
-interface Block {
-  readonly segment: Segment;
-  readonly file: RecordFile;
-  readonly places: readonly [directory: RecordPlace, items: RecordPlace];
-  readonly ids: readonly number[];
-}
-
 /** A block is read whole, so it is closed at about this size. */
 export const BLOCK_BYTES = 2 ** 20;
 const SEGMENT_BYTES = 32 * 2 ** 20;
@@ -46,7 +24,7 @@ const SLACK_SHARE = 1 / 32;
 
 /**
  * Immutable items on disk, in append-only files named `<prefix>-<number>`. Many items share a block, and any number
- * of blocks share one write and one sync. A block is two records: the f64 id and size of each item, then the items.
+ * of blocks share one write and one sync.
  */
 export class Segments<T extends Stored> {
   /** The live items that cannot be read, each with why. Writing one again mends it. */
@@ -123,14 +101,14 @@ export class Segments<T extends Stored> {
         const segment = this.nextToFree();
         if (!segment) return;
         segment.isClosed = true;
-        for (const blocks of inGroups(segment.blocks, 4 * BLOCK_BYTES, ({ places }) => places[1].length))
+        for (const blocks of inGroups(segment.blocks, 4 * BLOCK_BYTES, ({ bytes }) => bytes))
           await this.append(await Promise.all(blocks.map((block) => this.liveItems(block))), (id) =>
             this.entries.has(id),
           );
         if (segment.liveItems > 0) return;
         await this.disk.remove(segment.name);
         this.segments = this.segments.filter((other) => other !== segment);
-        await segment.file?.close();
+        await segment.close();
         await this.saveList();
       });
     }
@@ -141,10 +119,10 @@ export class Segments<T extends Stored> {
     for (const segment of [...this.segments]) {
       const isThere = (): boolean => this.segments.includes(segment);
       if (!(await this.disk.list()).includes(segment.name) && isThere())
-        this.noteDamage(segment, new ArrayViewError("corrupt", `${this.disk.pathOf(segment.name)} is missing`));
+        segment.noteDamage(new ArrayViewError("corrupt", `${this.disk.pathOf(segment.name)} is missing`));
       for (const block of [...segment.blocks]) {
         await this.queue.run(async () => isThere() && this.check(block));
-        yield block.places[1].length;
+        yield block.bytes;
       }
     }
   }
@@ -160,29 +138,26 @@ export class Segments<T extends Stored> {
     const free = this.segments.filter(({ damage }) => !damage || this.damaged.size === 0);
     const urgent = free.find((each) => each.damage || (each.liveItems === 0 && !this.isWritable(each)));
     if (urgent) return urgent;
-    const bytesOf = ({ file }: Segment): number => file?.size ?? 0;
-    const [all, live] = [sumOf(free, bytesOf), sumOf(free, ({ liveBytes }) => liveBytes)];
+    const [all, live] = [sumOf(free, ({ bytes }) => bytes), sumOf(free, ({ liveBytes }) => liveBytes)];
     if (live >= LEAST_LIVE_SHARE * all || all - live <= SLACK_SHARE * this.segmentBytes) return undefined;
-    return free.reduce((a, b) => (a.liveBytes / bytesOf(a) <= b.liveBytes / bytesOf(b) ? a : b));
+    return free.reduce((a, b) => (a.liveBytes / a.bytes <= b.liveBytes / b.bytes ? a : b));
   }
 
   private async append(groups: readonly (readonly T[])[], wanted: (id: number) => boolean): Promise<void> {
     const blocks = groups.flatMap((items) => [...inGroups(items, BLOCK_BYTES, sizeOf)]);
     if (blocks.length === 0) return;
-    const [segment, file] = await this.writableSegment();
-    const directories = blocks.map((items) => new Float64Array(items.flatMap((item) => [item.id, sizeOf(item)])));
-    const records = blocks.flatMap((items, i) => [new Uint8Array(directories[i].buffer), this.codec.pack(items)]);
-    const places = await file.append(records);
-    for (const [i, directory] of directories.entries())
-      this.index({ segment, file, places: [places[2 * i], places[2 * i + 1]] }, directory, wanted);
+    const segment = await this.writableSegment();
+    const packed = blocks.map((items) => ({
+      directory: new Float64Array(items.flatMap((item) => [item.id, sizeOf(item)])),
+      items: this.codec.pack(items),
+    }));
+    for (const [i, block] of (await segment.append(packed)).entries()) this.index(block, packed[i].directory, wanted);
   }
 
   /** Each item is charged its share of the block's bytes on disk. */
-  private index(where: Omit<Block, "ids">, directory: Float64Array, isLive: (id: number) => boolean): void {
-    const block = { ...where, ids: Array.from(directory.filter((_, i) => i % 2 === 0)) };
-    const { segment, places, ids } = block;
-    const scale = sumOf(places, ({ length }) => HEADER_BYTES + length) / sumOf(ids.keys(), (i) => directory[2 * i + 1]);
-    segment.blocks.push(block);
+  private index(block: Block, directory: Directory, isLive: (id: number) => boolean): void {
+    const { segment, ids } = block;
+    const scale = block.bytes / sumOf(ids.keys(), (i) => directory[2 * i + 1]);
     for (const [i, id] of ids.entries()) {
       if (!isLive(id)) continue;
       const bytes = scale * directory[2 * i + 1];
@@ -207,90 +182,60 @@ export class Segments<T extends Stored> {
     const liveIds = (): number[] => block.ids.filter((id) => this.entries.get(id)?.block === block);
     if (liveIds().length === 0) return undefined;
     try {
-      const bytes = await block.file.read(block.places[1]);
+      const bytes = await block.read();
       if (this.damaged.size > 0) for (const id of liveIds()) this.damaged.delete(id);
       return bytes;
     } catch (error) {
-      const damage = this.noteDamage(block.segment, error);
+      const damage = block.segment.noteDamage(error);
       for (const id of liveIds()) this.damaged.set(id, damage);
       return undefined;
     }
   }
 
   private async check(block: Block): Promise<void> {
-    const { segment, file, places } = block;
-    await Promise.all([file.read(places[0]), ...places.map((place) => file.checkHeaders(place))]).catch((error) =>
-      this.noteDamage(segment, error),
-    );
+    await block.checkListing().catch((error) => block.segment.noteDamage(error));
     await this.payloadOf(block);
   }
 
-  private noteDamage(segment: Segment, error: unknown): ArrayViewError {
-    segment.isClosed = true;
-    return (segment.damage = asArrayViewError(error));
-  }
-
   private isWritable(segment: Segment): boolean {
-    const { file, isClosed } = segment;
-    return segment === this.segments.at(-1) && !isClosed && !!file && file.size < this.segmentBytes && !file.isInDoubt;
+    return segment === this.segments.at(-1) && segment.isWritable && segment.bytes < this.segmentBytes;
   }
 
-  private async writableSegment(): Promise<[Segment, RecordFile]> {
+  private async writableSegment(): Promise<Segment> {
     const last = this.segments.at(-1);
-    if (last?.file && this.isWritable(last)) return [last, last.file];
+    if (last && this.isWritable(last)) return last;
     const number = (this.lastNumber ?? 0) + 1;
-    const name = `${this.prefix}-${String(number).padStart(9, "0")}`;
-    const segment = { name, file: await RecordFile.open(this.disk, name), blocks: [], liveItems: 0, liveBytes: 0 };
+    const segment = await Segment.create(this.disk, `${this.prefix}-${String(number).padStart(9, "0")}`);
     this.lastNumber = number;
     this.segments.push(segment);
     await this.saveList();
-    return [segment, segment.file];
+    return segment;
   }
 
   private async openAll(isLive: (id: number) => boolean): Promise<void> {
     await this.closeFiles();
     const names = (await this.disk.list()).filter((name) => new RegExp(`^${this.prefix}-\\d{9}$`).test(name)).sort();
-    for (const name of names) {
-      const segment: Segment = { name, blocks: [], liveItems: 0, liveBytes: 0 };
-      this.segments.push(segment);
-      await this.openSegment(segment, isLive);
-    }
+    this.segments = names.map((name) => new Segment(this.disk, name));
+    for (const segment of this.segments) await this.openSegment(segment, isLive);
     this.lastNumber = Number(names.at(-1)?.slice(this.prefix.length + 1) ?? 0);
   }
 
-  private async openSegment(segment: Segment, isLive: (id: number) => boolean): Promise<void> {
-    let hasGaps = false;
-    const noteGap = (error: unknown): undefined => {
-      if (asArrayViewError(error).code !== "corrupt") throw error;
-      this.noteDamage(segment, error);
-      hasGaps = true;
-    };
-    const file = (segment.file ??= await RecordFile.open(this.disk, segment.name).catch(noteGap));
-    const { places = [], damage } = (await file?.recover().catch(noteGap)) ?? {};
-    if (damage) noteGap(damage);
-    const known = new Set(segment.blocks.map((block) => block.places[0].offset));
-    // A crash can leave a directory without its block. Nothing may follow it in the file.
-    if (places.length % 2 === 1) segment.isClosed = true;
-    for (let i = 0; file && i + 1 < places.length; i += 2) {
-      const listing = known.has(places[i].offset) ? undefined : await file.read(places[i]).catch(noteGap);
-      if (!listing) continue;
-      const directory = new Float64Array(new Uint8Array(listing).buffer);
+  private openSegment(segment: Segment, isLive: (id: number) => boolean): Promise<void> {
+    return segment.list(async (block, directory) => {
       // An item is here twice if it was mended, or a compaction was cut short. If the copy is torn, the original must stay.
-      const isCopy = directory.some((id, at) => at % 2 === 0 && this.entries.has(id));
-      const isTorn = isCopy && !(await file.read(places[i + 1]).catch(() => undefined));
-      const isBest = (id: number): boolean => isLive(id) && !(isTorn && this.entries.has(id));
-      this.index({ segment, file, places: [places[i], places[i + 1]] }, directory, isBest);
-    }
-    segment.isPartial = hasGaps;
+      const isCopy = block.ids.some((id) => this.entries.has(id));
+      const isTorn = isCopy && !(await block.read().catch(() => undefined));
+      this.index(block, directory, (id) => isLive(id) && !(isTorn && this.entries.has(id)));
+    });
   }
 
   private async closeFiles(): Promise<void> {
     this.entries.clear();
-    await Promise.all(this.segments.splice(0).map((segment) => segment.file?.close()));
+    await Promise.all(this.segments.splice(0).map((segment) => segment.close()));
   }
 
   private get sizes(): Map<string, number> {
-    return new Map(this.segments.map(({ name, file }) => [name, file?.size ?? 0]));
+    return new Map(this.segments.map(({ name, bytes }) => [name, bytes]));
   }
 
   /** While something is damaged, the old list may be what tells why. */

@@ -115,3 +115,14 @@ function sortByComparing(keys: Float64Array, rows: Int32Array, from: number, to:
     rows[from + i] = row;
   });
 }
+
+/** Sorts each of the consecutive stretches of `rows` that have these lengths into strips, in place. */
+export function sortEachIntoStrips(
+  ys: Float64Array,
+  xs: Float64Array,
+  rows: Int32Array,
+  lengths: readonly number[],
+): void {
+  let start = 0;
+  for (const length of lengths) sortIntoStrips(ys, xs, rows.subarray(start, (start += length)));
+}

@@ -1,6 +1,7 @@
 import { ArrayViewError } from "../shared/errors.ts";
 import type { NodeApi } from "../shared/protocol/messages.ts";
 import type { Activity } from "../shared/protocol/usage.ts";
+import { repeat } from "../shared/runtime/clock.ts";
 import type { Environment } from "../shared/runtime/environment.ts";
 import { Queue } from "../shared/runtime/queue.ts";
 import { watchedDisk } from "../shared/runtime/watched-disk.ts";
@@ -39,13 +40,15 @@ export interface NodeOptions {
 }
 
 export interface RunningNode {
-  /** Resolves once the node has been drained, and has freed its data. */
+  /** Resolves once the node has been drained, and has freed its data. Fails if it must be started again. */
   readonly retired: Promise<void>;
   stop(): Promise<void>;
 }
 
 /** A node whose disk has not answered for this long counts as down. */
 const DISK_PATIENCE_MS = 20_000;
+/** After this long it gives up. Only a new process is rid of a call that never returns. */
+const DISK_DESPAIR_MS = 60_000;
 
 /** Starts a node. It announces itself to the coordinator, and from then on only answers requests. */
 export async function startNode(options: NodeOptions, environment: Environment): Promise<RunningNode> {
@@ -64,12 +67,20 @@ export async function startNode(options: NodeOptions, environment: Environment):
   const vitals = (): Vitals => ({
     damagedRuns: durable.segments.damaged.size,
     lastJob: witness.lastJob,
-    isStuck: disk.longestWaitMs() > DISK_PATIENCE_MS,
+    isStuck: (disk.longestWait()?.ms ?? 0) > DISK_PATIENCE_MS,
   });
   const membership = new Membership(options.id, cluster, options.coordinators, peers, vitals, environment);
   const resets = new Queue();
   let retire: () => void;
-  const retired = new Promise<void>((resolve) => (retire = resolve));
+  let giveUp: (error: ArrayViewError) => void;
+  const retired = new Promise<void>((resolve, reject) => ([retire, giveUp] = [resolve, reject]));
+  const checkDisk = (): void => {
+    const { ms = 0, call } = disk.longestWait() ?? {};
+    if (ms <= DISK_PATIENCE_MS) return;
+    const fault = `the ${call} has not returned after ${Math.round(ms / 1000)} seconds`;
+    log.error(fault);
+    if (ms > DISK_DESPAIR_MS) giveUp(new ArrayViewError("unavailable", fault));
+  };
 
   const compact = (): void => {
     for (const store of [durable.segments, copies, files])
@@ -152,7 +163,11 @@ export async function startNode(options: NodeOptions, environment: Environment):
   };
   // The job of a coordinator that is fenced off, or that has yet to hear of a restart, will be ended by that.
   rpc.serve(handlers, (job) => job === NO_JOB || jobs.isCurrent(job));
-  const timers = [membership.startBeating(), startScrubbing(durable, clock, log)];
+  const timers = [
+    membership.startBeating(),
+    startScrubbing(durable, clock, log),
+    repeat(clock, DISK_PATIENCE_MS / 2, checkDisk),
+  ];
 
   async function stop(): Promise<void> {
     for (const stopTimer of timers) stopTimer();

@@ -225,6 +225,17 @@ scenario(
   },
 );
 
+scenario("a node with a disk call that never returns names it, and starts again", {}, async (tools) => {
+  const { cluster, time, host, upsert, status, expectAll } = tools;
+  host("n1").disk.hang = new Promise(() => {});
+  await upsert([blockOf(2)]);
+  host("n1").disk.hang = undefined;
+  await time.sleep(60_000);
+  expect(cluster.story.join("\n")).toMatch(/n1: it exits .*of n1\/\S+ has not returned/);
+  expect((await status()).nodes.map(({ state }) => state)).toEqual(["up", "up", "up"]);
+  await expectAll(2);
+});
+
 scenario("a catalog that has lost its end is refused", {}, async ({ cluster, time, host }) => {
   await time.sleep(100);
   for (const each of cluster.hosts) cluster.kill(each);

@@ -34,8 +34,8 @@ const FAULTS = {
 
 /** Runs one batch of two slices, with `fault` at the nth disk call of any process. Says whether there was such a call. */
 async function withFaultAt(nth, fault, replicas) {
-  // With no cache, the batch reads too. With small files, it opens and removes them.
-  const layout = { nodes: 2, replicas, hasStandby: false, cacheBytes: 1, segmentBytes: 3000 };
+  // With small files, the batch opens and removes some.
+  const layout = { nodes: 2, replicas, hasStandby: false, cacheBytes: 2 ** 30, segmentBytes: 3000 };
   const cluster = new SimulatedCluster(new Dice(1), layout);
   const clients = new Clients(cluster);
   const upserts = (v) => {
@@ -48,6 +48,11 @@ async function withFaultAt(nth, fault, replicas) {
     await cluster.insist((coordinator) => coordinator.sql("SET batch.slice_rows = 8; SET chunk.max_rows = 8"));
     for (const view of VIEWS[1]) await clients.createView(view);
     await clients.write(upserts(1));
+    // Nodes that start from checkpoints have cached nothing, so the batch reads too.
+    await cluster.insist((coordinator) => coordinator.checkpoint());
+    for (const host of cluster.nodes) cluster.kill(host);
+    for (const host of cluster.nodes) cluster.start(host);
+    await cluster.time.sleep(1000);
     for (const host of cluster.hosts) host.disk.onCall = (call) => calls.push(call) === nth && fault(cluster, host);
     const batch = upserts(5);
     clients.excused.add("corrupt");

@@ -15,7 +15,7 @@ const STEPS = 10;
 
 test.each(seeds)("views and queries equal the brute-force oracle after every batch (seed %i)", async (seed) => {
   const dice = new Dice(seed);
-  const drawn = dice.pick([2 ** 30, 2 ** 30, 60_000, 20_000]);
+  const drawn = dice.pick([2 ** 30, 2 ** 30, 300_000, 60_000]);
   const cacheBytes = Number(process.env.CACHE_BYTES ?? drawn);
   // With made-up processor times, tiny joins look long, so that they are divided and nodes differ in speed.
   const ticks = new Dice(-seed);

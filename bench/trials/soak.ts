@@ -39,6 +39,8 @@ async function soak(on: Supervised): Promise<void> {
     for (const endMs = performance.now() + 60_000 * minutes; performance.now() < endMs; await pause(SAMPLE_MS)) {
       workload.checkAlive();
       if (on.deaths.length > 0) throw new Error(on.deaths[0]);
+      const down = (await on.session.status()).nodes.find(({ state }) => state === "down");
+      if (down) throw new Error(`node ${down.id} is down`);
       samples.push(sample(on));
       if (samples.length % SAMPLES_PER_NUISANCE === 0) await nuisance.strike();
     }

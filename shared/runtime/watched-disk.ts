@@ -1,34 +1,40 @@
 import type { Clock } from "./clock.ts";
 import type { Disk } from "./disk.ts";
 
-/** A disk that knows how long its oldest call has been under way. */
-export function watchedDisk(disk: Disk, clock: Clock): Disk & { longestWaitMs(): number } {
+export interface Wait {
+  readonly ms: number;
+  /** Such as "sync of /data/n1/runs-000000001". */
+  readonly call: string;
+}
+
+/** A disk that knows which of its calls has been under way the longest. */
+export function watchedDisk(disk: Disk, clock: Clock): Disk & { longestWait(): Wait | undefined } {
   /** Oldest first. */
-  const calls = new Set<{ readonly startMs: number }>();
-  const watch = <T>(work: Promise<T>): Promise<T> => {
-    const call = { startMs: clock.now() };
+  const calls = new Set<{ readonly startMs: number; readonly kind: string; readonly name: string }>();
+  const watch = <T>(kind: string, name: string, work: Promise<T>): Promise<T> => {
+    const call = { startMs: clock.now(), kind, name };
     calls.add(call);
     return work.finally(() => calls.delete(call));
   };
   return {
     pathOf: disk.pathOf,
-    list: () => watch(disk.list()),
-    rename: (from, to) => watch(disk.rename(from, to)),
-    remove: (name) => watch(disk.remove(name)),
+    list: () => watch("listing", "", disk.list()),
+    rename: (from, to) => watch("renaming", from, disk.rename(from, to)),
+    remove: (name) => watch("removal", name, disk.remove(name)),
     async open(name) {
-      const file = await watch(disk.open(name));
+      const file = await watch("opening", name, disk.open(name));
       return {
-        size: () => watch(file.size()),
-        read: (offset, length) => watch(file.read(offset, length)),
-        write: (offset, parts) => watch(file.write(offset, parts)),
-        truncate: (size) => watch(file.truncate(size)),
-        sync: () => watch(file.sync()),
-        close: () => watch(file.close()),
+        size: () => watch("sizing", name, file.size()),
+        read: (offset, length) => watch("read", name, file.read(offset, length)),
+        write: (offset, parts) => watch("write", name, file.write(offset, parts)),
+        truncate: (size) => watch("truncation", name, file.truncate(size)),
+        sync: () => watch("sync", name, file.sync()),
+        close: () => watch("closing", name, file.close()),
       };
     },
-    longestWaitMs() {
+    longestWait() {
       const [oldest] = calls;
-      return oldest ? clock.now() - oldest.startMs : 0;
+      return oldest && { ms: clock.now() - oldest.startMs, call: `${oldest.kind} of ${disk.pathOf(oldest.name)}` };
     },
   };
 }

@@ -27,12 +27,13 @@ const SETTINGS = {
   lc_messages: "C",
 };
 
+/** Below the ports that the system hands out, any of which another connection may take before this one is used. */
 export async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
+  for (;;) {
+    const port = 20_000 + Math.floor(Math.random() * 10_000);
+    const server = createServer().listen(port, "127.0.0.1");
+    if (await once(server, "listening").catch(() => undefined)) return once(server.close(), "close").then(() => port);
+  }
 }
 
 /** A private server on loopback, in a temporary folder. */

@@ -197,6 +197,24 @@ scenario(
   },
 );
 
+scenario(
+  "a coordinator finds out that it was replaced, though a batch holds up all else",
+  { hasStandby: true },
+  async ({ cluster, time, host, rows, upsert }) => {
+    await rows("SET batch.slice_rows = 100");
+    async function* stalled() {
+      yield blockOf(2);
+      await time.sleep(100_000);
+    }
+    const refusal = expect(upsert(stalled())).rejects.toMatchObject({ code: "unavailable" });
+    await time.sleep(1000);
+    cluster.addNode();
+    await time.sleep(2000);
+    cluster.start(host("c2"));
+    await time.within(2000, "the refusal", refusal);
+  },
+);
+
 scenario("damage that nobody reads is found and mended", { nodes: 2 }, async ({ cluster, time, host, expectAll }) => {
   const file = host("n1").disk.files.get("runs-000000001");
   file.cached = file.synced = Buffer.from(file.cached).fill(7, 100, 2000);

@@ -67,6 +67,8 @@ export class Supervisor {
     const { members, context } = database;
     for (let retriedMs = context.clock.now(); !members.isStopped; await members.changed()) {
       if (database.failure || members.catalogFault !== undefined) return this.checkCatalog().catch(this.fail);
+      // Nodes ignore the jobs of a coordinator that is fenced off, and every other chore may be waiting behind one.
+      this.chore("the catalog is lost", () => database.confirmLead());
       if (members.isBroken) {
         this.chore("the cluster is not whole", () => database.whenWhole());
         continue;

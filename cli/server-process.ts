@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import type { ChildMessage } from "../launcher/child.ts";
 import { asArrayViewError } from "../shared/errors.ts";
 import { type Environment, systemEnvironment } from "../shared/runtime/environment.ts";
@@ -32,6 +33,7 @@ export async function runServer(
   { dir, secrets, advertise }: ServerOptions,
   start: (environment: Environment) => Promise<Server>,
 ): Promise<void> {
+  compileOnlyHotCode();
   let stop = async (): Promise<void> => undefined;
   const end = (): unknown => stop().finally(() => process.exit(0));
   process.once("SIGTERM", end);
@@ -53,4 +55,12 @@ export async function runServer(
     else printError(error);
     process.exit(1);
   }
+}
+
+/**
+ * Node.js 20 has no middle tier of compiler, and gives the costly one every function that has run for a moment. That
+ * would take a third of the processor during a server's first hundred batches. Later versions lack the flag.
+ */
+function compileOnlyHotCode(): void {
+  if (process.versions.node.startsWith("20.")) setFlagsFromString("--interrupt-budget=2000000");
 }

@@ -138,7 +138,7 @@ export class Coordinator {
       const rejects = new Rejects(onError === "skip");
       const ingest = new Ingest(array.schema, rejects, spelling);
       const slices = await readAhead(ingest.slices(source.read(), mode, settings["batch.slice_rows"]));
-      return { array, id, arrivalMs, slices, ingest, rejects };
+      return { array, id, arrivalMs, readyMs: this.database.context.clock.now(), slices, ingest, rejects };
     };
     try {
       const begun = [await begin()];
@@ -204,6 +204,7 @@ export class Coordinator {
       id: id ?? null,
       rows,
       ...report,
+      commitMs: this.database.context.journal.commitMsOf(version),
     });
     if (this.recent.length > BATCHES_LISTED) this.recent.shift();
   }

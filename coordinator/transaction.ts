@@ -2,6 +2,7 @@ import { entryOf, sumOf } from "../shared/collections.ts";
 import { fail, must } from "../shared/errors.ts";
 import type { Usage } from "../shared/protocol/usage.ts";
 import type { ArraySchema } from "../shared/schema.ts";
+import { Stopwatch } from "./batch/stopwatch.ts";
 import { type Change, type Chunk, type HistoryRun, keepersOf, lostIn, NO_NODE, refOf } from "./catalog/model.ts";
 import { type Settings, settingsOf } from "./catalog/settings.ts";
 import { ChunkSet } from "./chunks/chunk-set.ts";
@@ -33,6 +34,7 @@ export class Transaction {
   /** The stored rows that it has examined. */
   rowsScanned = 0;
   readonly ledger: Ledger;
+  readonly stopwatch: Stopwatch;
   readonly afterCommit: (() => void)[] = [];
   private activeStages?: readonly Stage[];
   private readonly recorded: Change[] = [];
@@ -47,6 +49,7 @@ export class Transaction {
   ) {
     this.settings = settingsOf(context.catalog);
     this.ledger = new Ledger(job.nodeCount);
+    this.stopwatch = new Stopwatch(context.clock);
   }
 
   /** The version that readers will see once it has committed. */

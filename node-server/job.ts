@@ -12,6 +12,7 @@ import { Faults } from "./flow/faults.ts";
 import { Inbox } from "./flow/inbox.ts";
 import type { Budget } from "./memory/budget.ts";
 import { type Form, type Memory, Spillable } from "./memory/spillable.ts";
+import type { StoredStates } from "./views/view-copy.ts";
 
 export type NodeRpc = Rpc<NodeApi, NodeApi & CoordinatorApi>;
 
@@ -37,6 +38,8 @@ export class Job {
   readonly inboxes = new Map<number, Inbox>();
   /** For each view copy and run, what the last merge overwrote, until it has been emitted. */
   readonly before = new Map<number, Spillable<ReadonlyMap<number, Before>>>();
+  /** The groups that joins have changed ahead of the merge, which counts them. */
+  readonly changedInPlace = new Map<StoredStates, readonly Int32Array[]>();
   readonly faults = new Faults();
   /** By store. */
   readonly backlogs = new Map<number, Backlog>();

@@ -6,9 +6,9 @@ import { packData, unpackData } from "../shared/storage/plain-data.ts";
 import { scratch } from "./support/processes.ts";
 
 // The folder stands for what users have stored, so it is never made anew once its format has been released.
-test("a data folder of format 3 opens whole, and takes more batches", async () => {
+test("a data folder of format 4 opens whole, and takes more batches", async () => {
   const folder = scratch(onTestFinished);
-  cpSync(fileURLToPath(new URL("folders/format-3", import.meta.url)), folder, { recursive: true });
+  cpSync(fileURLToPath(new URL("folders/format-4", import.meta.url)), folder, { recursive: true });
   const db = await open(folder);
   onTestFinished(db.close);
   const rows = async (sql) => (await db.sql(sql)).rows;

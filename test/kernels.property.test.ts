@@ -1,12 +1,16 @@
+import { tableFromIPC } from "apache-arrow";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { addExactly, roundedSum } from "../shared/aggregates/exact-sum.ts";
 import { emptyStates } from "../shared/aggregates/states.ts";
 import { buildColumn, numberColumn, valueAt } from "../shared/columns/column.ts";
-import { decodeTable } from "../shared/columns/from-arrow.ts";
+import { decodeTable, encodeTables } from "../shared/columns/encoding.ts";
+import { fromArrowData } from "../shared/columns/from-arrow.ts";
 import { hashRows } from "../shared/columns/hash.ts";
 import { allRows } from "../shared/columns/rows.ts";
-import { encodeTable } from "../shared/columns/to-arrow.ts";
+import { concatTables, tableOfRows } from "../shared/columns/table.ts";
+import { toArrowStream } from "../shared/columns/to-arrow.ts";
+import { hashOfPlace, PlaceFilter } from "../shared/runs/place-filter.ts";
 import { sortIntoStrips, stripRows } from "../shared/runs/sort.ts";
 import { parsePlain } from "../shared/values/numbers.ts";
 import { narrow } from "../shared/values/types.ts";
@@ -17,18 +21,57 @@ fc.configureGlobal({ seed: 1, numRuns: 200 });
 
 const finite = fc.oneof(fc.double({ noNaN: true, noDefaultInfinity: true }), fc.integer({ min: -5, max: 5 }));
 
+function expectRunOrder(points) {
+  const [ys, xs] = [0, 1].map((axis) => Float64Array.from(points, (point) => point[axis]));
+  const rows = allRows(points.length);
+  const byY = [...rows].sort((a, b) => ys[a] - ys[b]);
+  const expected = [];
+  while (byY.length > 0) expected.push(...byY.splice(0, stripRows(points.length)).sort((a, b) => xs[a] - xs[b]));
+  sortIntoStrips(ys, xs, rows);
+  expect([...rows]).toEqual(expected);
+}
+
 test("a run's order is two stable sorts", () => {
-  fc.assert(
-    fc.property(fc.array(fc.tuple(finite, finite), { maxLength: 400, size: "max" }), (points) => {
-      const [ys, xs] = [0, 1].map((axis) => Float64Array.from(points, (point) => point[axis]));
-      const rows = allRows(points.length);
-      const byY = [...rows].sort((a, b) => ys[a] - ys[b]);
-      const expected = [];
-      while (byY.length > 0) expected.push(...byY.splice(0, stripRows(points.length)).sort((a, b) => xs[a] - xs[b]));
-      sortIntoStrips(ys, xs, rows);
-      expect([...rows]).toEqual(expected);
-    }),
-  );
+  fc.assert(fc.property(fc.array(fc.tuple(finite, finite), { maxLength: 400, size: "max" }), expectRunOrder));
+});
+
+test("so is that of a large run with ties, clumps and outliers", () => {
+  const dice = new Dice(1);
+  const value = () => dice.pick([dice.int(0, 9), 5 + 1e-9 * dice.random(), dice.random(), 2 ** dice.int(-300, 300)]);
+  expectRunOrder(dice.times(70_000, () => [value(), value()]));
+});
+
+test.each([
+  ["cells", (i) => [i % 100, Math.floor(i / 100)]],
+  ["degrees", (i) => [33.5 + (i % 100) / 1e4, -117 + Math.floor(i / 100) / 1e4]],
+  ["one axis", (i) => [i, i]],
+])("a filter passes all of a run's places, and few others (%s)", (_, placeOf) => {
+  const [ys, xs] = [0, 1].map((axis) => Float64Array.from({ length: 10_000 }, (_, i) => placeOf(i)[axis]));
+  const hashes = Int32Array.from({ length: 20_000 }, (_, i) => hashOfPlace(...placeOf(i).map((value) => value || -0)));
+  const [filter, passed] = [new PlaceFilter(ys, xs), new Int32Array(10_001)];
+  expect(filter.sift(hashes, 0, 10_000, passed)).toBe(10_000);
+  expect(filter.sift(hashes, 10_000, 20_000, passed)).toBeLessThan(300);
+});
+
+test("rows at one position are searched for once, however they come and go", async () => {
+  const cluster = await TestCluster.start({ nodes: 2 });
+  const lines = (from, to) => Array.from({ length: to - from }, (_, i) => `${from + i},${from + i},3,4`).join("\n");
+  let pairs = 0;
+  cluster.network.onSend = ({ body }) => {
+    for (const join of Array.isArray(body) ? body : []) for (const count of join?.pairs ?? []) pairs += count;
+  };
+  await cluster.sql("CREATE ARRAY A <id:int, v:int> [x:double; y:double] KEY (id)");
+  await cluster.batch("A", `id,v,x,y\n${lines(0, 3000)}\n-1,-1,3,4.5\n-2,-2,9,9`);
+  await cluster.sql(`CREATE ARRAY VIEW V AS SELECT a.id, COUNT(*) AS n, MAX(b.v) AS top
+    FROM A a SIMILARITY JOIN A b ON a.x = b.x AND a.y = b.y WITH SHAPE L2(1) GROUP BY a.id`);
+  await cluster.batch("A", `id,v,x,y\n${lines(3000, 5000)}`);
+  await cluster.sql("DELETE FROM A WHERE id >= 4000");
+  expect(await cluster.rows("SELECT n, top, COUNT(*) FROM V GROUP BY n, top ORDER BY n")).toEqual([
+    [1, -2, 1],
+    [4001, 3999, 4001],
+  ]);
+  expect(pairs).toBeGreaterThan(5000);
+  expect(pairs).toBeLessThan(100_000);
 });
 
 test("values that come and go leave an exact sum as it was, rounded once", () => {
@@ -41,15 +84,25 @@ test("values that come and go leave an exact sum as it was, rounded once", () =>
   );
 });
 
-test("all 64 bits, and any text, survive Arrow", () => {
+const throughArrow = (types, tables) => {
+  const fields = types.map((type, i) => ({ name: `c${i}`, type }));
+  const [{ data }] = tableFromIPC(toArrowStream(fields, concatTables(tables))).batches;
+  return { columns: data.children.map(fromArrowData) };
+};
+
+test.each([
+  ["Arrow", throughArrow],
+  ["our own encoding", (_, tables) => decodeTable(Buffer.concat([Buffer.of(0), encodeTables(tables)]).subarray(1))],
+])("all 64 bits, and any text, survive %s", (_, through) => {
+  const types = ["int64", "string"];
   const row = fc.tuple(
     fc.option(fc.bigInt({ min: -(2n ** 63n), max: 2n ** 63n - 1n }).map(narrow)),
     fc.option(fc.string({ unit: "grapheme" })),
   );
   fc.assert(
-    fc.property(fc.array(row, { minLength: 1 }), (rows) => {
-      const columns = ["int64", "string"].map((type, i) => buildColumn(type, rows.length, (at) => rows[at][i]));
-      const table = decodeTable(encodeTable({ columns, length: rows.length }));
+    fc.property(fc.array(row, { minLength: 1 }), fc.array(row), (first, second) => {
+      const rows = [...first, ...second];
+      const table = through(types, [tableOfRows(types, first), tableOfRows(types, second)]);
       expect(rows.map((_, at) => table.columns.map((column) => valueAt(column, at)))).toEqual(rows);
     }),
   );
@@ -57,7 +110,10 @@ test("all 64 bits, and any text, survive Arrow", () => {
 
 test("two columns that share memory survive Arrow", () => {
   const column = numberColumn(Float64Array.of(1, 2));
-  expect(decodeTable(encodeTable({ columns: [column, column], length: 2 })).columns).toEqual([column, column]);
+  expect(throughArrow(["double", "double"], [{ columns: [column, column], length: 2 }]).columns).toEqual([
+    column,
+    column,
+  ]);
 });
 
 test("the hash that stored key directories depend on has not changed", () => {

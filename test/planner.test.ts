@@ -267,6 +267,9 @@ describe("on batches that all land in one chunk", () => {
     const cluster = await hot();
     const lines = (await cluster.rows("EXPLAIN MAINTENANCE")).flat();
     expect(lines[0]).toMatch(/^version 6: a batch to A, planned by 'reassign'/);
+    expect(lines[1]).toMatch(/^steps, ms: decode [\d.]+, .* join [\d.]+, merge [\d.]+, sync [\d.]+, commit [\d.]+$/);
+    const { stepsMs, totalMs } = cluster.coordinator.status().batches.at(-1);
+    expect(Object.values(stepsMs).reduce((sum, ms) => sum + ms) / totalMs).toBeCloseTo(1, 1);
     expect(lines.filter((line) => /chunk \d+, in part, for the view V/.test(line)).length).toBeGreaterThan(1);
     expect(await cluster.differences()).toBe(0);
     expect((await cluster.rows("EXPLAIN MAINTENANCE VERSION 4"))[0][0]).toMatch(/^version 4/);

@@ -19,7 +19,9 @@ import type { Slice } from "./slice.ts";
 export interface Batch {
   readonly array: ArrayEntry;
   readonly id?: string;
+  /** When it began to arrive, and when its first slice was ready. */
   readonly arrivalMs: number;
+  readonly readyMs: number;
   /** Its rows, already through `ingest`, which with `rejects` has the account of those that failed. */
   readonly slices: AsyncIterable<Slice>;
   readonly ingest: Ingest;
@@ -35,6 +37,10 @@ export async function applyBatch(transaction: Transaction, batch: Batch): Promis
   const slices = transaction.job.eachWhileAlive(batch.slices);
   if (earlier) return answerAgain({ ...batch, slices }, earlier);
   checkCopies(transaction);
+  const { stopwatch } = transaction;
+  stopwatch.restartAt(batch.arrivalMs);
+  stopwatch.lap("decode", batch.readyMs);
+  stopwatch.lap("wait");
 
   // The array may have gained columns while the batch waited for its turn.
   const kinds = fieldsOf(array.schema).map(({ type }) => kindOf(type));
@@ -44,15 +50,18 @@ export async function applyBatch(transaction: Transaction, batch: Batch): Promis
   let rowsSeen = 0;
   for await (const slice of slices) {
     const isFirst = rowsSeen === 0;
-    if (!isFirst) await transaction.mergeOwnRuns([...transaction.touched.keys()]);
     rowsSeen += slice.table.length;
     if (id !== undefined) hash.add(slice);
     checkLatitudes(slice, array, transaction.stages, rejects);
+    stopwatch.lap("decode");
+    if (!isFirst) await transaction.mergeOwnRuns([...transaction.touched.keys()]);
+    stopwatch.lap("split");
     const table = withNullColumns(slice.table, kinds);
     const [own, ...others] = await resolve(transaction, array, { ...slice, table, isFirst }, rejects);
     await applyDeltas(transaction, [{ ...own, history: history.runs }, ...others], total);
   }
   const usages = await transaction.seal();
+  stopwatch.lap("sync");
 
   if (transaction.stages.some((stage) => transaction.lostChunksOf(stage)))
     batch.ingest.notices.add(

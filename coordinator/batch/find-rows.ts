@@ -1,9 +1,8 @@
 import { entryOf, inGroups } from "../../shared/collections.ts";
 import { takeNumbers } from "../../shared/columns/column.ts";
-import { decodeTable } from "../../shared/columns/from-arrow.ts";
+import { decodeTable, encodeTable } from "../../shared/columns/encoding.ts";
 import { allRows, concatRows, pickRows } from "../../shared/columns/rows.ts";
 import { bytesPerRow, concatTables, coordinatesOf, type Table, takeRows } from "../../shared/columns/table.ts";
-import { encodeTable } from "../../shared/columns/to-arrow.ts";
 import { boxAround, overlaps } from "../../shared/geometry/box.ts";
 import { type Chunk, NO_NODE } from "../catalog/model.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";

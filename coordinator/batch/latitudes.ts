@@ -1,4 +1,4 @@
-import { decodeTable } from "../../shared/columns/from-arrow.ts";
+import { decodeTable } from "../../shared/columns/encoding.ts";
 import { numbersOf, type Table } from "../../shared/columns/table.ts";
 import { fail } from "../../shared/errors.ts";
 import { call, columnAt, literal } from "../../shared/expressions/expression.ts";

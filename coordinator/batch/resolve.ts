@@ -54,6 +54,7 @@ export async function resolve(
     rejects.add(slice.originOf(row), conflictAt(array, slice, row, earlier)),
   );
   const inserted = rowsOf(table, standing);
+  transaction.stopwatch.lap("lookup");
   const directoryDelta = directory && {
     chunks: directory,
     inserted: directoryRows(schema, inserted),

@@ -57,5 +57,7 @@ export async function makeRoom(
     if (!chunk) continue;
     plans.push({ chunk, from: 0, cuts, parts });
   }
+  transaction.stopwatch.lap("route");
   if (plans.length > 0) await rewriteChunks(transaction, chunks, plans);
+  transaction.stopwatch.lap("split");
 }

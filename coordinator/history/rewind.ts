@@ -1,5 +1,5 @@
 import { kindOf } from "../../shared/columns/column.ts";
-import { decodeTable } from "../../shared/columns/from-arrow.ts";
+import { decodeTable } from "../../shared/columns/encoding.ts";
 import type { Table } from "../../shared/columns/table.ts";
 import type { Sign } from "../../shared/protocol/messages.ts";
 import { fieldsOf } from "../../shared/schema.ts";

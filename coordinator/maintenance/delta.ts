@@ -1,5 +1,5 @@
 import { groupBy } from "../../shared/collections.ts";
-import { concatRows, pickRows } from "../../shared/columns/rows.ts";
+import { concatRows, NO_ROWS, pickRows } from "../../shared/columns/rows.ts";
 import { bytesOf, coordinatesOf, numbersOf, sliceRows, type Table, takeRows } from "../../shared/columns/table.ts";
 import { type Box, boxAround, contains, overlaps, union } from "../../shared/geometry/box.ts";
 import type { RunSummary } from "../../shared/protocol/messages.ts";
@@ -70,8 +70,6 @@ export class PieceRows {
     return this.known;
   }
 }
-
-const NO_ROWS = new Int32Array(0);
 
 /**
  * The pieces of an array that is joined are sorted here. That fixes each row's offset in its run, so a node can be sent

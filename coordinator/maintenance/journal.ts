@@ -1,6 +1,6 @@
 import { groupBy } from "../../shared/collections.ts";
 import { fail } from "../../shared/errors.ts";
-import type { BatchReport } from "../../shared/protocol/api.ts";
+import { BATCH_STEPS, type BatchReport } from "../../shared/protocol/api.ts";
 import { NO_NODE } from "../catalog/model.ts";
 import type { Round } from "./round.ts";
 
@@ -57,6 +57,7 @@ interface JournalEntry {
   readonly array: string;
   readonly strategy: string;
   readonly report: BatchReport;
+  readonly commitMs: number;
   /** The first of `roundCount`. */
   readonly rounds: readonly RoundRecord[];
   readonly roundCount: number;
@@ -72,15 +73,20 @@ export class Journal {
     if (this.entries.size > BATCHES_KEPT) this.entries.delete(oldest);
   }
 
+  commitMsOf(version: number): number {
+    return this.entries.get(version)?.commitMs ?? 0;
+  }
+
   /** The batch that made `version`, or else the latest, in lines. */
   explain(version = [...this.entries.keys()].at(-1)): string[] {
     const lacking = version === undefined ? "there is no batch to explain" : `no known batch made version ${version}`;
-    const { array, strategy, report, rounds, roundCount } =
+    const { array, strategy, report, commitMs, rounds, roundCount } =
       this.entries.get(version ?? 0) ??
       fail("not_found", `${lacking}; only the last ${BATCHES_KEPT} since the coordinator started are kept`);
     const names = report.nodes.map(({ id }) => id);
     return [
       `version ${version}: a batch to ${array}, planned by '${strategy}' in ${report.planMs} ms of ${report.totalMs} ms`,
+      `steps, ms: ${BATCH_STEPS.map((step) => `${step} ${report.stepsMs[step]}`).join(", ")}, commit ${commitMs}`,
       `makespan: ${report.predictedLoadMs} ms predicted, ${report.measuredLoadMs} ms measured; chunks moved: ${report.chunksMoved}`,
       ...report.nodes.map(
         ({ id, cpuMs, predictedCpuMs, bytesSent, bytesReceived }) =>

@@ -2,7 +2,7 @@ import { fail } from "../../shared/errors.ts";
 import { callsKeptBy } from "../../shared/plan/fold-spec.ts";
 import type { AnchoredEnd, FoldEnd, Outlet, Sign } from "../../shared/protocol/messages.ts";
 import { fieldsOf } from "../../shared/schema.ts";
-import { feedsOf, type Source, type Stage, type StageOf } from "../dataflow/stages.ts";
+import { type Fold, feedsOf, type Source, type Stage, type StageOf } from "../dataflow/stages.ts";
 import type { Transaction } from "../transaction.ts";
 
 /** The ways from the sources that `isWanted` picks to the stages that read them. */
@@ -14,9 +14,14 @@ export function outletsOf(transaction: Transaction, isWanted: (source: Source) =
   );
 }
 
+export function outletsOfFold(transaction: Transaction, { id }: Fold): Outlet[] {
+  return outletsOf(transaction, (source) => source.kind === "fold" && source.fold.id === id);
+}
+
 /** Where the pairs of one of a stage's joins go. */
 export function intoStage(transaction: Transaction, stage: Stage, feedIndex: number): AnchoredEnd | Outlet {
-  return stage.kind === "anchored" ? anchoredEnd(stage) : outletOf(transaction, stage, feedIndex);
+  if (stage.kind !== "anchored") return outletOf(transaction, stage, feedIndex);
+  return { ...anchoredEnd(stage), inPlace: outletsOfFold(transaction, stage).length === 0 };
 }
 
 export function anchoredEnd({ id, owner, spec }: StageOf<"anchored">, sign: Sign = 1): AnchoredEnd {

@@ -1,7 +1,8 @@
 /** A delta's rows as a node is sent them. */
+
+import { encodeTables } from "../../shared/columns/encoding.ts";
 import { allRows, concatRows } from "../../shared/columns/rows.ts";
-import { concatTables, sliceRows } from "../../shared/columns/table.ts";
-import { encodeTable } from "../../shared/columns/to-arrow.ts";
+import { sliceRows } from "../../shared/columns/table.ts";
 import type { Box } from "../../shared/geometry/box.ts";
 import type { Borders, DeltaShare } from "../../shared/protocol/messages.ts";
 import { excerptOf, packExcerpts } from "../../shared/runs/excerpts.ts";
@@ -14,8 +15,8 @@ export function packPieces(
   const inserted = own.flatMap(({ piece }) => piece.inserted?.table ?? []);
   const removed = own.flatMap(({ piece }) => piece.removed?.table ?? []);
   return {
-    inserted: encodeTable(inserted.length > 0 ? concatTables(inserted) : sliceRows(delta.inserted, 0, 0)),
-    removed: removed.length > 0 ? encodeTable(concatTables(removed)) : undefined,
+    inserted: encodeTables(inserted.length > 0 ? inserted : [sliceRows(delta.inserted, 0, 0)]),
+    removed: removed.length > 0 ? encodeTables(removed) : undefined,
     sortAxes: own[0].piece.isSorted ? undefined : delta.chunks.layout.sortAxes,
     kills: concatRows(own.map(({ piece }) => piece.kills)),
     pieces: own.map(({ piece: { chunk, run }, durable }) => ({

@@ -1,5 +1,5 @@
 import { valueAt } from "../../shared/columns/column.ts";
-import { decodeTable } from "../../shared/columns/from-arrow.ts";
+import { decodeTable } from "../../shared/columns/encoding.ts";
 import { concatTables, type Table } from "../../shared/columns/table.ts";
 import { allOf, call, type Expression } from "../../shared/expressions/expression.ts";
 import type { MergeReply } from "../../shared/protocol/messages.ts";

@@ -1,5 +1,5 @@
 import { indexes } from "../../shared/collections.ts";
-import { decodeTable } from "../../shared/columns/from-arrow.ts";
+import { decodeTable } from "../../shared/columns/encoding.ts";
 import { KeyTable } from "../../shared/columns/key-table.ts";
 import { countByLabel } from "../../shared/columns/rows.ts";
 import { bytesPerRow, concatTables, coordinatesOf, type Table, tableOfRows } from "../../shared/columns/table.ts";

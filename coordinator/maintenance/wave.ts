@@ -1,6 +1,6 @@
 import { sumOf } from "../../shared/collections.ts";
 import { union } from "../../shared/geometry/box.ts";
-import type { EmitRequest, Outlet } from "../../shared/protocol/messages.ts";
+import type { EmitRequest } from "../../shared/protocol/messages.ts";
 import { NO_NODE } from "../catalog/model.ts";
 import { type Level, schedule } from "../dataflow/schedule.ts";
 import { anchorOf, type Fold, type StageOf } from "../dataflow/stages.ts";
@@ -8,7 +8,7 @@ import type { Transaction } from "../transaction.ts";
 import { canLag } from "../views/lost-views.ts";
 import { type Delta, type Piece, piecesOf } from "./delta.ts";
 import { checkGrowth } from "./growth.ts";
-import { intoStage, outletsOf } from "./outlets.ts";
+import { intoStage, outletsOf, outletsOfFold } from "./outlets.ts";
 import { foldPartsOf } from "./parts.ts";
 import { planRound } from "./plan-round.ts";
 import { portionsOf } from "./portions.ts";
@@ -18,13 +18,12 @@ import { mergeFolds, runRound } from "./run-round.ts";
 import { takeDelta } from "./store-delta.ts";
 
 export interface Outcome {
-  planMs: number;
   chunksMoved: number;
   viewRowsUpdated: number;
 }
 
 export function noOutcome(): Outcome {
-  return { planMs: 0, chunksMoved: 0, viewRowsUpdated: 0 };
+  return { chunksMoved: 0, viewRowsUpdated: 0 };
 }
 
 /** Stores some arrays' changes, and brings every stage that depends on them up to date. Adds what it did to `outcome`. */
@@ -74,6 +73,7 @@ class Wave {
       const round = await this.join(deltas, level);
       await this.merge(level.folds, round);
       await Promise.all(level.folds.map((fold) => this.emit(fold, round)));
+      transaction.stopwatch.lap("merge");
     }
   }
 
@@ -90,9 +90,9 @@ class Wave {
   /** Stores the deltas, feeds them to the stages that read their arrays, and runs the level's joins. */
   private async join(deltas: readonly Delta[], { joins }: Level): Promise<Round> {
     const { transaction, outcome } = this;
-    const { clock } = transaction.context;
+    const { stopwatch } = transaction;
     const fresh = new Map(deltas.map((delta) => [delta.chunks.array, piecesOf(delta, transaction)]));
-    const startMs = clock.now();
+    stopwatch.lap("route");
     const round = new Round(transaction);
     const changed: Slot[] = [];
     for (const array of new Set([...fresh.keys(), ...joins.flatMap(({ join }) => join.arrays)])) {
@@ -113,7 +113,7 @@ class Wave {
     }
     checkGrowth(transaction, deltas, changed);
     planRound(round);
-    outcome.planMs += clock.now() - startMs;
+    stopwatch.lap("plan");
 
     await runRound(round);
     for (const { chunks, chunk, piece, home } of round.slots.values()) {
@@ -121,12 +121,15 @@ class Wave {
         transaction.putChunk(chunks, { ...chunk, home, runs: piece ? [...chunk.runs, piece.run] : chunk.runs });
     }
     outcome.chunksMoved += movesIn(round);
+    stopwatch.lap("transfer");
     return round;
   }
 
   private async merge(folds: readonly Fold[], round: Round): Promise<void> {
     const { transaction } = this;
-    const merges = folds.map((fold) => ({ fold, how: this.outletsOf(fold).length > 0 ? "watched" : "plain" }) as const);
+    const merges = folds.map(
+      (fold) => ({ fold, how: outletsOfFold(transaction, fold).length > 0 ? "watched" : "plain" }) as const,
+    );
     const replies = await mergeFolds(transaction, merges, round);
     this.outcome.viewRowsUpdated += sumOf(replies, (reply) => reply.rowsUpdated);
     for (const fold of folds) {
@@ -137,7 +140,7 @@ class Wave {
 
   /** Has the homes of a fold's changed chunks hand the changed rows on. */
   private async emit(fold: Fold, round: Round): Promise<void> {
-    const outlets = this.outletsOf(fold);
+    const outlets = outletsOfFold(this.transaction, fold);
     if (outlets.length === 0) return;
     const anchor = anchorOf(fold);
     const withDelta = new Set(anchor === undefined ? [] : this.pieces.get(anchor)?.map((piece) => piece.chunk));
@@ -155,10 +158,6 @@ class Wave {
         outlets,
       }),
     );
-  }
-
-  private outletsOf(fold: Fold): Outlet[] {
-    return outletsOf(this.transaction, (source) => source.kind === "fold" && source.fold.id === fold.id);
   }
 }
 

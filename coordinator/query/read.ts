@@ -2,8 +2,8 @@
 
 import { Aggregation } from "../../shared/aggregates/aggregation.ts";
 import { Groups } from "../../shared/aggregates/groups.ts";
+import { decodeTable } from "../../shared/columns/encoding.ts";
 import { type Frame, frameOf, materialize } from "../../shared/columns/frame.ts";
-import { decodeTable } from "../../shared/columns/from-arrow.ts";
 import { type SortKey, sortedRows } from "../../shared/columns/order.ts";
 import { concatTables, sliceRows, type Table, takeRows } from "../../shared/columns/table.ts";
 import { fail } from "../../shared/errors.ts";

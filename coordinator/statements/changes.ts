@@ -53,7 +53,14 @@ export async function change(
       yield* ingest.slices(blocksOf(plan), mode, transaction.settings["batch.slice_rows"]);
   }
   for (const notice of binding.notices) ingest.notices.add(notice);
-  const result = await applyBatch(transaction, { array, arrivalMs, slices: slices(), ingest, rejects });
+  const result = await applyBatch(transaction, {
+    array,
+    arrivalMs,
+    readyMs: arrivalMs,
+    slices: slices(),
+    ingest,
+    rejects,
+  });
   return { ...result, rows: result.rows / passes.length };
 }
 

@@ -48,7 +48,7 @@ export async function runJoinRound(
   // Lets the write begin, so that the disk works while the joins do.
   await job.pause();
 
-  const joins = request.joins.map((join) => startJoin(join, operands, job));
+  const joins = request.joins.map((join) => startJoin(join, operands, copies, job));
   const outboxes = [
     ...request.deltas.map((delta, i) => feedOutlets(delta, own[i], job)),
     ...joins.map(({ outbox }) => outbox),
@@ -109,8 +109,13 @@ interface RunningJoin {
   finish(): JoinReply[number];
 }
 
-function startJoin({ work, into }: JoinRequest["joins"][number], operands: Operands, job: Job): RunningJoin {
-  const outbox = "steps" in into ? sinkOf(into, job) : new AnchoredResults(into, work.lead);
+function startJoin(
+  { work, into }: JoinRequest["joins"][number],
+  operands: Operands,
+  copies: CopyStore,
+  job: Job,
+): RunningJoin {
+  const outbox = "steps" in into ? sinkOf(into, job) : new AnchoredResults(into, work.lead, copies, job);
   const isAnchored = outbox instanceof AnchoredResults;
   const join = new ChunkJoin(work, operands, isAnchored ? outbox : pairsInto(outbox.add), job);
   const lanes = "steps" in into ? undefined : new Aggregation(into.aggregates).width;

@@ -1,21 +1,11 @@
-import { takeNumbers } from "../../shared/columns/column.ts";
-import { decodeTable } from "../../shared/columns/from-arrow.ts";
+import { decodeTable, encodeTables } from "../../shared/columns/encoding.ts";
 import { KeyTable, NOT_FOUND } from "../../shared/columns/key-table.ts";
-import { allRows, RowList } from "../../shared/columns/rows.ts";
-import {
-  concatTables,
-  firstColumns,
-  numbersOf,
-  pickColumns,
-  sliceRows,
-  type Table,
-  takeRows,
-} from "../../shared/columns/table.ts";
-import { encodeTable } from "../../shared/columns/to-arrow.ts";
+import { RowList } from "../../shared/columns/rows.ts";
+import { firstColumns, numbersOf, pickColumns, sliceRows, type Table, takeRows } from "../../shared/columns/table.ts";
 import type { LookupReply, LookupRequest } from "../../shared/protocol/messages.ts";
-import { sortIntoStrips } from "../../shared/runs/sort.ts";
 import type { Job } from "../job.ts";
-import { chunkOf, type LiveRun, rowsAt } from "../store/chunk.ts";
+import { Points } from "../join/points.ts";
+import { chunkOf, type LiveRun } from "../store/chunk.ts";
 import type { RunStore } from "../store/run-store.ts";
 
 /** Finds the stored rows that equal the probes: first those at the probes' places, then by hashing among those few. */
@@ -28,18 +18,14 @@ export async function lookup(request: LookupRequest, runs: RunStore, job: Job): 
   const found: Table[] = [];
   const foundProbes = new RowList();
   const places = new RowList();
-  const everyProbe = allRows(probes.length);
   let end = 0;
   const search = (chunk: readonly LiveRun[], count: number): void => {
     const start = end;
     end += count;
-    // In the order of the runs, so that one search leaves in the cache much of what the next needs.
-    const order = everyProbe.subarray(start, end);
-    sortIntoStrips(ys, xs, order);
-    const [ownYs, ownXs] = [takeNumbers(ys, order), takeNumbers(xs, order)];
+    const points = new Points(ys.subarray(start, end), xs.subarray(start, end));
     let keys: KeyTable | undefined;
     for (const live of chunk) {
-      const candidates = rowsAt(live, layout, ownYs, ownXs);
+      const candidates = points.rowsIn(live, layout);
       if (candidates.length === 0) continue;
       if (!keys) {
         keys = new KeyTable();
@@ -62,7 +48,7 @@ export async function lookup(request: LookupRequest, runs: RunStore, job: Job): 
     }
   }
   return {
-    rows: found.length > 0 ? encodeTable(concatTables(found)) : undefined,
+    rows: found.length > 0 ? encodeTables(found) : undefined,
     probes: foundProbes.rows,
     places: places.rows,
   };

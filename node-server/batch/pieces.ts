@@ -1,4 +1,4 @@
-import { decodeTable } from "../../shared/columns/from-arrow.ts";
+import { decodeTable } from "../../shared/columns/encoding.ts";
 import { allRows } from "../../shared/columns/rows.ts";
 import { numbersOf, sliceRows, type Table, takeRows } from "../../shared/columns/table.ts";
 import type { Borders, DeltaShare } from "../../shared/protocol/messages.ts";

@@ -1,8 +1,8 @@
 import { sumOf } from "../../shared/collections.ts";
+import { encodeTables } from "../../shared/columns/encoding.ts";
 import { KeyTable, NOT_FOUND } from "../../shared/columns/key-table.ts";
 import { allRows } from "../../shared/columns/rows.ts";
-import { bytesOf, concatTables, type Table, takeRows } from "../../shared/columns/table.ts";
-import { encodeTable } from "../../shared/columns/to-arrow.ts";
+import { bytesOf, type Table, takeRows } from "../../shared/columns/table.ts";
 import { fail } from "../../shared/errors.ts";
 import { LIMITS } from "../../shared/limits.ts";
 import type { Changes, Sign } from "../../shared/protocol/messages.ts";
@@ -45,7 +45,7 @@ export class Backlog {
     this.isNet = true;
     const room = { rows, bytes: this.job.budget.stepBytes };
     const [lost, gained] = [await this.takeFrom(this.lost, room), await this.takeFrom(this.gained, room)].map(
-      (tables) => (tables.length > 0 ? encodeTable(concatTables(tables)) : undefined),
+      (tables) => (tables.length > 0 ? encodeTables(tables) : undefined),
     );
     return { gained, lost, hasMore: this.gained.length + this.lost.length > 0 };
   }

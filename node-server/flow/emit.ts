@@ -6,8 +6,9 @@ import type { AnchoredSpec, GroupedSpec } from "../../shared/plan/fold-spec.ts";
 import type { EmitRequest } from "../../shared/protocol/messages.ts";
 import type { Layout } from "../../shared/schema.ts";
 import type { Before, Job } from "../job.ts";
+import { Points } from "../join/points.ts";
 import { Spillable } from "../memory/spillable.ts";
-import { chunkOf, type LiveRun, rowsAt } from "../store/chunk.ts";
+import { chunkOf, type LiveRun } from "../store/chunk.ts";
 import type { RunStore } from "../store/run-store.ts";
 import { AnchoredRows, type RowStates } from "../views/anchored-rows.ts";
 import { bucketRows } from "../views/bucket-rows.ts";
@@ -105,8 +106,9 @@ function unchangedPeers(
   layout: Layout,
 ): Int32Array[] {
   const places = concatTables(affected.map(({ table, rows }) => takeRows(pickColumns(table, layout.sortAxes), rows)));
+  const points = new Points(numbersOf(places, 0), numbersOf(places, 1));
   return runs.map((live) => {
     const own = new Set(changed.get(live.run.id)?.groups);
-    return rowsAt(live, layout, numbersOf(places, 0), numbersOf(places, 1)).filter((row) => !own.has(row));
+    return points.rowsIn(live, layout).filter((row) => !own.has(row));
   });
 }

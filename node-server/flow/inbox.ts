@@ -1,6 +1,6 @@
 import { bytesOfStates, type States } from "../../shared/aggregates/states.ts";
 import { entryOf } from "../../shared/collections.ts";
-import { decodeTable } from "../../shared/columns/from-arrow.ts";
+import { decodeTable } from "../../shared/columns/encoding.ts";
 import { bytesOf, type Table } from "../../shared/columns/table.ts";
 import type { Delivery, DeliveryPart } from "../../shared/protocol/messages.ts";
 import type { Job } from "../job.ts";

@@ -1,80 +1,21 @@
-import { Aggregation, inputOf } from "../../shared/aggregates/aggregation.ts";
-import {
-  bytesOfStates,
-  emptyStates,
-  moveStates,
-  partialBytes,
-  reserve,
-  type States,
-} from "../../shared/aggregates/states.ts";
-import type { Frame } from "../../shared/columns/frame.ts";
+import { Aggregation } from "../../shared/aggregates/aggregation.ts";
+import { bytesOfStates, emptyStates, moveStates, partialBytes, type States } from "../../shared/aggregates/states.ts";
 import { pickRows } from "../../shared/columns/rows.ts";
-import type { Table } from "../../shared/columns/table.ts";
 import { must } from "../../shared/errors.ts";
+import { columnsIn } from "../../shared/expressions/expression.ts";
+import { expressionsOf } from "../../shared/plan/fold-spec.ts";
 import { RIGHT } from "../../shared/plan/join-spec.ts";
 import type { AnchoredEnd, CopyRef, DeliveryPart, Operand, Sign } from "../../shared/protocol/messages.ts";
-import type { Pairs, Side } from "../../shared/shapes/shape.ts";
+import type { Side } from "../../shared/shapes/shape.ts";
 import type { Outbox, Shipment } from "../flow/deliver.ts";
+import type { Job } from "../job.ts";
 import type { Run } from "../store/run.ts";
-import { type Collector, pairFrame } from "./matcher.ts";
+import type { CopyStore } from "../views/copy-store.ts";
+import { CrowdSums } from "./crowds.ts";
+import { InPlace } from "./in-place.ts";
+import type { Collector } from "./matcher.ts";
 import type { Results } from "./results.ts";
-
-/** A state for each row of one run, and a list of the rows that were touched. No hashing, and no keys. */
-class Tally implements Collector {
-  readonly states: States;
-  private touched = new Int32Array(0);
-  private touchedCount = 0;
-
-  constructor(
-    private readonly aggregation: Aggregation,
-    private readonly side: Side,
-  ) {
-    this.states = emptyStates(aggregation.width, 0);
-  }
-
-  fit(rows: number): void {
-    reserve(this.states, rows);
-    if (this.touched.length <= rows) this.touched = new Int32Array(rows + 1);
-  }
-
-  add(left: Table, right: Table, pairs: Pairs): void {
-    const groups = this.side === 0 ? pairs.left : pairs.right;
-    const { count } = pairs;
-    this.countPairs(groups, count);
-    let frame: Frame | undefined;
-    for (const each of this.aggregation.accumulating) {
-      const [argument, second] = each.call.args;
-      if (argument.kind !== "column" || second || each.call.filter) {
-        frame ??= pairFrame(left, right, pairs);
-        each.accumulator.add(this.states, inputOf(each.call, frame, groups));
-        continue;
-      }
-      // A bare column is read where it lies.
-      const isLeft = argument.index < RIGHT;
-      const column = isLeft ? left.columns[argument.index] : right.columns[argument.index - RIGHT];
-      each.accumulator.add(this.states, { columns: [column], rows: isLeft ? pairs.left : pairs.right, groups, count });
-    }
-  }
-
-  /** The rows touched since the last call. They are overwritten by the next `add`. */
-  takeTouched(): Int32Array {
-    const rows = this.touched.subarray(0, this.touchedCount);
-    this.touchedCount = 0;
-    return rows;
-  }
-
-  private countPairs(groups: Int32Array, count: number): void {
-    const { cells, width } = this.states;
-    const { touched } = this;
-    let touchedCount = this.touchedCount;
-    for (let i = 0; i < count; i++) {
-      const group = groups[i];
-      touched[touchedCount] = group;
-      touchedCount += +(cells[group * width]++ === 0);
-    }
-    this.touchedCount = touchedCount;
-  }
-}
+import { Tally } from "./tally.ts";
 
 interface Destination {
   readonly target: CopyRef;
@@ -97,39 +38,55 @@ const MOST_PARCEL_ROWS = 32_768;
 /** Sums up one node's pairs for an anchored fold, so that each row's partial result travels once. */
 export class AnchoredResults implements Results, Outbox {
   heldBytes = 0;
+  readonly forCrowds: Results["forCrowds"];
   private readonly aggregation: Aggregation;
   private readonly parcels: Parcel[] = [];
-  private readonly probing = new Map<Tally, Destination>();
+  private readonly probing = new Map<Tally, Destination & { readonly crowds: readonly Int32Array[] }>();
   /** One tally serves all the stored runs in turn. */
   private readonly storedTally: Tally;
+  private readonly inPlace: InPlace;
   private stored?: Destination;
 
   constructor(
     private readonly end: AnchoredEnd,
     private readonly side: Side,
+    private readonly copies: CopyStore,
+    private readonly job: Job,
   ) {
     this.aggregation = new Aggregation(end.aggregates);
     this.storedTally = new Tally(this.aggregation, side);
+    this.inPlace = new InPlace(this.aggregation, side, copies, job, this.storedTally);
+    const read = expressionsOf({ keys: [], aggregates: end.aggregates }).flatMap(columnsIn);
+    if (read.every((column) => Number(column >= RIGHT) !== side))
+      this.forCrowds = (crowds) => new CrowdSums(this.aggregation, side, crowds, this.storedTally);
   }
 
-  forProbe(operand: Operand, run: Run): Collector {
+  forProbe(operand: Operand, run: Run, crowds: readonly Int32Array[]): Collector {
     const tally = new Tally(this.aggregation, this.side);
-    tally.fit(run.table.length);
-    this.probing.set(tally, { target: must(operand.target, "a view chunk"), run, sign: 1 });
+    tally.turnTo(run.table.length);
+    this.probing.set(tally, { target: must(operand.target, "a view chunk"), run, sign: 1, crowds });
     return tally;
   }
 
   forStored(operand: Operand, run: Run, sign: Sign): Collector {
     if (this.stored) this.drain(this.storedTally, this.stored);
-    this.stored = { target: must(operand.target, "a view chunk"), run, sign };
-    this.storedTally.fit(run.table.length);
-    return this.storedTally;
+    const target = must(operand.target, "a view chunk");
+    this.stored = { target, run, sign };
+    this.storedTally.turnTo(run.table.length);
+    const isHere = this.end.inPlace && sign === 1 && target.home === this.job.self && !run.origin;
+    const states = isHere && this.copies.get(target.copy).storedFor(run.id);
+    if (!states) return this.storedTally;
+    this.inPlace.turnTo(states, run.table.length);
+    return this.inPlace;
   }
 
   /** Readies the last results for `ship`. No pairs may follow. */
   finish(): void {
     if (this.stored) this.drain(this.storedTally, this.stored);
-    for (const [tally, destination] of this.probing) this.drain(tally, destination);
+    for (const [tally, destination] of this.probing) {
+      for (const crowd of destination.crowds) tally.share(crowd);
+      this.drain(tally, destination);
+    }
     this.probing.clear();
   }
 

@@ -8,6 +8,7 @@
  *
  * So each pair is gained or lost once, and none is both. An anchored fold skips L⁻, whose states go with their rows.
  */
+
 import { entryOf } from "../../shared/collections.ts";
 import { allRows } from "../../shared/columns/rows.ts";
 import type { Table } from "../../shared/columns/table.ts";
@@ -18,6 +19,7 @@ import { otherSide, type Side } from "../../shared/shapes/shape.ts";
 import type { Job } from "../job.ts";
 import { chunkOf, liveRows } from "../store/chunk.ts";
 import type { Run } from "../store/run.ts";
+import { findCrowds } from "./crowds.ts";
 import { type Collector, Matcher, type Probe } from "./matcher.ts";
 import type { Operands, Search } from "./operands.ts";
 import type { Results } from "./results.ts";
@@ -26,6 +28,8 @@ import type { Results } from "./results.ts";
 interface Prober {
   readonly probe: Probe;
   readonly collector?: Collector;
+  /** Set if each of its rows stands for a crowd. It takes the pairs that are for stored rows. */
+  readonly forCrowds?: Collector;
 }
 
 /** What one operand probes with, from one side. */
@@ -77,12 +81,15 @@ export class ChunkJoin {
     for (const [index, run] of after.entries()) {
       const isKept = meetsKept && index < oldRuns.length;
       const gained = isKept ? this.results.forStored(stored, run.run, 1) : undefined;
-      for (const { probe, collector = gained } of gaining) {
-        if (collector) yield* this.matcher.match(probe, run, collector, mirrored ? gained : undefined);
+      for (const { probe, collector, forCrowds } of gaining) {
+        const forKept = gained && (forCrowds ?? gained);
+        const first = collector ?? forKept;
+        if (first) yield* this.matcher.match(probe, run, first, mirrored ? forKept : undefined);
       }
       if (!isKept || losing.length === 0) continue;
       const lost = this.results.forStored(stored, run.run, -1);
-      for (const { probe } of losing) if (probe.side !== lead) yield* this.matcher.match(probe, run, lost);
+      for (const { probe, forCrowds } of losing)
+        if (probe.side !== lead) yield* this.matcher.match(probe, run, forCrowds ?? lost);
     }
     for (const { probe, collector } of losing) {
       if (collector) for (const run of chunkOf(oldRuns)) yield* this.matcher.match(probe, run, collector);
@@ -93,27 +100,36 @@ export class ChunkJoin {
     const { operands, lead, probing, mirrored, stride = 1 } = this.work;
     const { matcher, results } = this;
     const operand = operands[index];
-    const probeOf = (table: Table, from: Side, rows = allRows(table.length)): Probe => {
+    const probersFor = (
+      table: Table,
+      from: Side,
+      collectorFor?: (crowds: readonly Int32Array[]) => Collector | undefined,
+      rows = allRows(table.length),
+    ): Prober[] => {
       const own = part ? rows.filter((row) => partOfRow(row, table.length, part[1]) === part[0]) : rows;
-      return matcher.probe(table, from, stride > 1 ? own.filter((_, i) => i % stride === 0) : own);
+      const passing = matcher.passing(table, from, stride > 1 ? own.filter((_, i) => i % stride === 0) : own);
+      const positions = results.forCrowds && matcher.positionsOf(table, from);
+      const { crowds, rest } = positions ? findCrowds(positions, passing) : { crowds: [], rest: passing };
+      const collector = collectorFor?.(crowds);
+      const singly = { probe: matcher.probe(table, from, rest), collector };
+      if (crowds.length === 0) return [singly];
+      const firsts = Int32Array.from(crowds, (crowd) => crowd[0]);
+      return [singly, { probe: matcher.probe(table, from, firsts), collector, forCrowds: results.forCrowds?.(crowds) }];
     };
-    const gain = (run: Run, rows?: Int32Array): Prober => ({
-      probe: probeOf(run.table, side, rows),
-      collector: side === lead ? results.forProbe(operand, run) : undefined,
-    });
+    const gain = (run: Run, rows?: Int32Array): Prober[] =>
+      probersFor(run.table, side, side === lead ? (crowds) => results.forProbe(operand, run, crowds) : undefined, rows);
     if (operand.delta === undefined) {
       const stale = probing === "stale" ? this.job.stale.get(operand.target?.copy ?? 0) : undefined;
       const runs = chunkOf(operand.chunk.runs.map((id) => this.operands.whole(id))).filter(
         ({ run }) => !stale || stale.has(run.id),
       );
-      return { gaining: runs.map((live) => gain(live.run, stale?.get(live.run.id) ?? liveRows(live))), losing: [] };
+      return { gaining: runs.flatMap((live) => gain(live.run, stale?.get(live.run.id) ?? liveRows(live))), losing: [] };
     }
     const { run, removed } = this.operands.change(operand.delta);
     const losing: Prober[] = [];
-    if (removed && side === lead && results.forRemoved) {
-      losing.push({ probe: probeOf(removed, side), collector: results.forRemoved });
-    }
-    if (removed && (side !== lead || mirrored)) losing.push({ probe: probeOf(removed, otherSide(lead)) });
-    return { gaining: run.table.length > 0 ? [gain(run)] : [], losing };
+    if (removed && side === lead && results.forRemoved)
+      losing.push(...probersFor(removed, side, () => results.forRemoved));
+    if (removed && (side !== lead || mirrored)) losing.push(...probersFor(removed, otherSide(lead)));
+    return { gaining: run.table.length > 0 ? gain(run) : [], losing };
   }
 }

@@ -1,5 +1,5 @@
 import { type Frame, frameOf, sideBySide } from "../../shared/columns/frame.ts";
-import { allRows, pickRows } from "../../shared/columns/rows.ts";
+import { pickRows } from "../../shared/columns/rows.ts";
 import { numbersOf, type Table } from "../../shared/columns/table.ts";
 import { rowsWhere } from "../../shared/expressions/evaluate.ts";
 import { allOf, type Expression, shiftColumns } from "../../shared/expressions/expression.ts";
@@ -54,12 +54,22 @@ export class Matcher {
     });
   }
 
-  /** Prepares the given rows of `table`, or all of them, to probe from `side`. */
-  probe(table: Table, side: Side, rows = allRows(table.length)): Probe {
+  /** Those of the given rows of `table` that can be on `side` of a pair. */
+  passing(table: Table, side: Side, rows: Int32Array): Int32Array {
     const { filter } = this.spec.inputs[side];
-    const passing = filter ? pickRows(rows, rowsWhere(filter, frameOf(table, rows))) : rows;
-    this.effort.rows += passing.length;
-    return { table, side, blocks: windowsOf(table, passing, side, this.searches[side].axes) };
+    return filter ? pickRows(rows, rowsWhere(filter, frameOf(table, rows))) : rows;
+  }
+
+  /** The columns that alone decide the partners of such a row, unless the join has a condition. */
+  positionsOf(table: Table, side: Side): Float64Array[] | undefined {
+    const axes = [...this.neighbourhood.axes, ...(this.except?.axes ?? [])];
+    return this.spec.condition ? undefined : axes.map(({ dimension }) => numbersOf(table, dimension[side]));
+  }
+
+  /** Prepares such rows to probe. */
+  probe(table: Table, side: Side, rows: Int32Array): Probe {
+    this.effort.rows += rows.length;
+    return { table, side, blocks: windowsOf(table, rows, side, this.searches[side].axes) };
   }
 
   /** Gives `collector`, step by step, the pairs of `probe` with the live rows of `stored`, and `mirrored` the same pairs swapped. */

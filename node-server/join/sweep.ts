@@ -2,6 +2,7 @@ import type { Effort } from "../../shared/protocol/effort.ts";
 import type { Strips } from "../../shared/runs/strips.ts";
 import { type Axis, ROUNDING_SLACK, turnsBetween } from "../../shared/shapes/neighbourhood.ts";
 import type { Ring } from "./ring.ts";
+import { searches } from "./searches.ts";
 import type { Windows } from "./windows.ts";
 
 /** Candidates are handed on in blocks of about this many, which stay in the processor's cache. */
@@ -33,7 +34,7 @@ export interface Search {
   readonly onCandidates: OnCandidates;
 }
 
-/** Lists, step by step, each stored row that lies in a window's strips and its range along them, once for each window. */
+/** Lists, step by step, each stored row that lies in a window, once for each window. */
 export function* sweep(blocks: readonly Windows[], search: Search): Generator<void> {
   const { strips, xAxis, ring } = search;
   if (strips.xs.length === 0) return;
@@ -64,38 +65,42 @@ function shiftsFor(axis: Axis, low: number, high: number, least: number, most: n
 
 /** One step, from the window at `from` on. Returns where the next begins. */
 function sweepBoxes({ rows, ranges }: Windows, from: number, xShift: Shift, search: Search): number {
-  const { strips } = search;
-  const { xs, yLows, yHighs, rowsEach, xLow: xLeast, xHigh: xMost } = strips;
-  const yLeast = yLows[0];
-  const yMost = yHighs[yHighs.length - 1];
-  const xDown = xShift[0];
+  const { strips, effort } = search;
+  const { xs, ys } = strips;
   const xUp = xShift[1];
+  let next = searches.list(strips, ranges, from, xShift[0], xUp);
+  const { windows, places, ends, count: listed } = searches;
   let count = 0;
-  let searches = 0;
-  let i = from;
-  for (let blocks = 0; i < rows.length && blocks < BLOCKS_PER_STEP; i++) {
-    const yLow = ranges[4 * i];
-    const yHigh = ranges[4 * i + 1];
-    const xLow = ranges[4 * i + 2] + xDown;
-    const xHigh = ranges[4 * i + 3] + xUp;
-    if (xLow > xMost || xHigh < xLeast || yLow > yMost || yHigh < yLeast) continue;
-    const row = rows[i];
-    for (let strip = strips.stripFrom(yLow); strip < yLows.length && yLows[strip] <= yHigh; strip++) {
-      const end = Math.min((strip + 1) * rowsEach, xs.length);
-      for (let place = strips.placeFrom(xLow, strip * rowsEach, end); place < end && xs[place] <= xHigh; place++) {
-        probeRows[count] = row;
-        storedRows[count++] = place;
-      }
-      searches++;
-      if (count < BLOCK_PAIRS) continue;
-      flush(search, count);
-      blocks++;
-      count = 0;
+  let passed = 0;
+  let i = 0;
+  for (let blocks = 0; i < listed; i++) {
+    const window = windows[i];
+    if (blocks >= BLOCKS_PER_STEP && window !== windows[i - 1]) {
+      next = window;
+      break;
     }
+    const yLow = ranges[4 * window];
+    const yHigh = ranges[4 * window + 1];
+    const xHigh = ranges[4 * window + 3] + xUp;
+    const row = rows[window];
+    const end = ends[i];
+    let place = places[i];
+    for (; place < end && xs[place] <= xHigh; place++) {
+      const y = ys[place];
+      probeRows[count] = row;
+      storedRows[count] = place;
+      count += +(y >= yLow) & +(y <= yHigh);
+    }
+    passed += place - places[i];
+    if (count < BLOCK_PAIRS) continue;
+    flush(search, count);
+    blocks++;
+    count = 0;
   }
   if (count > 0) flush(search, count);
-  search.effort.searches += searches;
-  return i;
+  effort.searches += i;
+  effort.candidates += passed;
+  return next;
 }
 
 /** As `sweepBoxes`, but within a window it follows the ring's outline, and jumps over its hole. */
@@ -107,7 +112,7 @@ function sweepRing(windows: Windows, from: number, xShift: Shift, search: Search
   const xDown = xShift[0];
   const xUp = xShift[1];
   let count = 0;
-  let searches = 0;
+  let searched = 0;
   let i = from;
   for (let blocks = 0; i < rows.length && blocks < BLOCKS_PER_STEP; i++) {
     const xLeast = ranges[4 * i + 2];
@@ -122,29 +127,30 @@ function sweepRing(windows: Windows, from: number, xShift: Shift, search: Search
       const holeHigh = ends[3] + xDown;
       const end = Math.min((strip + 1) * rowsEach, xs.length);
       let place = strips.placeFrom(Math.max(ends[0], xLeast) + xDown, strip * rowsEach, end);
-      searches++;
+      searched++;
       for (; place < end && xs[place] <= xHigh; place++) {
         if (xs[place] >= holeLow && xs[place] < holeHigh) {
           place = strips.placeFrom(holeHigh, place, end) - 1;
-          searches++;
+          searched++;
         } else {
           probeRows[count] = row;
           storedRows[count++] = place;
         }
       }
       if (count < BLOCK_PAIRS) continue;
+      search.effort.candidates += count;
       flush(search, count);
       blocks++;
       count = 0;
     }
   }
   if (count > 0) flush(search, count);
-  search.effort.searches += searches;
+  search.effort.candidates += count;
+  search.effort.searches += searched;
   return i;
 }
 
-function flush({ strips: { rows }, effort, onCandidates }: Search, count: number): void {
-  effort.candidates += count;
+function flush({ strips: { rows }, onCandidates }: Search, count: number): void {
   if (rows) for (let i = 0; i < count; i++) storedRows[i] = rows[storedRows[i]];
   onCandidates(probeRows, storedRows, count);
 }

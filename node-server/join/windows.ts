@@ -1,6 +1,8 @@
+import { briefDoubles } from "../../shared/columns/slabs.ts";
 import { numbersOf, type Table } from "../../shared/columns/table.ts";
 import { type Axis, offsetsFrom, ROUNDING_SLACK } from "../../shared/shapes/neighbourhood.ts";
 import type { Side } from "../../shared/shapes/shape.ts";
+import { WINDOWS_PER_BLOCK } from "./searches.ts";
 
 /** Where some probing rows must look: for each, a rectangle across (y) and along (x) the stored strips. */
 export interface Windows {
@@ -13,9 +15,6 @@ export interface Windows {
   readonly bounds: readonly number[];
 }
 
-/** Few enough that their bounds are tight, and that one sweep of them is short. */
-const WINDOWS_PER_BLOCK = 512;
-
 /** The windows of the given rows of `table`, which is on `side`. */
 export function windowsOf(table: Table, rows: Int32Array, side: Side, axes: readonly [y: Axis, x: Axis]): Windows[] {
   const blocks: Windows[] = [];
@@ -23,7 +22,7 @@ export function windowsOf(table: Table, rows: Int32Array, side: Side, axes: read
   for (const group of apartFromPolar(table, rows, side, axes)) {
     for (let from = 0; from < group.length; from += WINDOWS_PER_BLOCK) {
       const block = group.subarray(from, from + WINDOWS_PER_BLOCK);
-      const ranges = new Float64Array(4 * block.length);
+      const ranges = briefDoubles(4 * block.length);
       const bounds = [...fill(ranges, 0, table, block, side, axes[0]), ...fill(ranges, 2, table, block, side, axes[1])];
       blocks.push({ rows: block, ranges, centres, bounds });
     }

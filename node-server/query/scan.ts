@@ -1,9 +1,9 @@
 import { Aggregation } from "../../shared/aggregates/aggregation.ts";
 import { Groups } from "../../shared/aggregates/groups.ts";
+import { encodeTable } from "../../shared/columns/encoding.ts";
 import { type Frame, materialize } from "../../shared/columns/frame.ts";
 import { sortedRows } from "../../shared/columns/order.ts";
 import { bytesOf, concatTables, sliceRows, type Table, takeRows } from "../../shared/columns/table.ts";
-import { encodeTable } from "../../shared/columns/to-arrow.ts";
 import { applySteps } from "../../shared/plan/steps.ts";
 import { noEffort } from "../../shared/protocol/effort.ts";
 import type { ScanReply, ScanRequest } from "../../shared/protocol/messages.ts";

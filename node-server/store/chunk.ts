@@ -1,6 +1,4 @@
-import { RowList, rowsWith } from "../../shared/columns/rows.ts";
-import { numbersOf } from "../../shared/columns/table.ts";
-import type { Layout } from "../../shared/schema.ts";
+import { rowsWith } from "../../shared/columns/rows.ts";
 import type { Run } from "./run.ts";
 
 /** A run as one version of its chunk sees it. */
@@ -57,29 +55,4 @@ function deadPlaces(runs: readonly Run[], last: number): Uint8Array | null {
   for (const place of run.kills) dead[place] = 1;
   run.setDead(dead);
   return dead;
-}
-
-/** The live rows that share both sort coordinates with one of the given points, each once. */
-export function rowsAt({ run, dead }: LiveRun, layout: Layout, ys: Float64Array, xs: Float64Array): Int32Array {
-  const strips = run.stripsAlong(layout.sortAxes, layout);
-  const { yLows, rowsEach, xs: runXs } = strips;
-  const runYs = numbersOf(run.table, strips.axes[0]);
-  const rows = new RowList();
-  let seen: Uint8Array | undefined;
-  for (let probe = 0; probe < ys.length && run.table.length > 0; probe++) {
-    const y = ys[probe];
-    const x = xs[probe];
-    search: for (let strip = strips.stripFrom(y); strip < yLows.length && yLows[strip] <= y; strip++) {
-      const stripEnd = Math.min((strip + 1) * rowsEach, runXs.length);
-      for (let row = strips.placeFrom(x, strip * rowsEach, stripEnd); row < stripEnd && runXs[row] === x; row++) {
-        if (runYs[row] !== y) continue;
-        seen ??= new Uint8Array(runXs.length);
-        // An earlier probe at this position has listed them all.
-        if (seen[row] === 1) break search;
-        seen[row] = 1;
-        if (dead === null || dead[row] === 0) rows.push(row);
-      }
-    }
-  }
-  return rows.rows;
 }

@@ -1,11 +1,11 @@
 import { sumOf } from "../../shared/collections.ts";
 import { type Column, copyColumn } from "../../shared/columns/column.ts";
-import { decodeTable } from "../../shared/columns/from-arrow.ts";
+import { decodeTable, encodeTables, padded } from "../../shared/columns/encoding.ts";
 import { concatRows } from "../../shared/columns/rows.ts";
-import { bytesOf, concatTables, sliceRows, type Table, withNullColumns } from "../../shared/columns/table.ts";
-import { encodeTable } from "../../shared/columns/to-arrow.ts";
+import { bytesOf, sliceRows, type Table, withNullColumns } from "../../shared/columns/table.ts";
 import type { RunSummary } from "../../shared/protocol/messages.ts";
 import type { Origin } from "../../shared/runs/excerpts.ts";
+import { PlaceFilter } from "../../shared/runs/place-filter.ts";
 import { Strips, sameAxes } from "../../shared/runs/strips.ts";
 import type { Layout, SortAxes } from "../../shared/schema.ts";
 
@@ -20,6 +20,9 @@ export class Run {
   readonly bytes: number;
   /** Hears of the memory that it takes on after it is made. */
   onGrowth?: (bytes: number) => void;
+  /** How many places it has been searched for. */
+  placesSought = 0;
+  private filter?: PlaceFilter;
   private deadPlaces?: Uint8Array | null;
   private readonly strips: Strips[] = [];
 
@@ -63,7 +66,9 @@ export class Run {
     const { columns, length } = this.table;
     const texts = columns.filter(({ kind }) => kind === "string");
     const textBytes = bytesOf({ columns: texts, length }) + texts.length * length * SLICED_STRING_BYTES;
-    return textBytes + (this.deadPlaces?.length ?? 0) + sumOf(this.strips, ({ bytes }) => bytes);
+    return (
+      textBytes + (this.deadPlaces?.length ?? 0) + sumOf(this.strips, ({ bytes }) => bytes) + (this.filter?.bytes ?? 0)
+    );
   }
 
   /** A run that is a small part of its block is copied out, or it would keep all the block in memory. */
@@ -88,11 +93,19 @@ export class Run {
     this.onGrowth?.(strips.bytes);
     return strips;
   }
+
+  /** `strips` must be those that it is sorted into. */
+  filterOf({ ys, xs }: Strips): PlaceFilter {
+    if (this.filter) return this.filter;
+    this.filter = new PlaceFilter(ys, xs);
+    this.onGrowth?.(this.filter.bytes);
+    return this.filter;
+  }
 }
 
 /**
  * Runs of one array as one block, for the disk or for a peer. All is little-endian, and aligned to 8 bytes:
- * f64 run count; f64 id, rows and kills for each run; every run's kills as i32; one Arrow stream of all the rows.
+ * f64 run count; f64 id, rows and kills for each run; every run's kills as i32; one table of all the rows.
  */
 export function packRuns(runs: readonly Run[]): Uint8Array {
   const directory = new Float64Array([
@@ -106,13 +119,10 @@ export function packRuns(runs: readonly Run[]): Uint8Array {
     runs[0].table,
   );
   const kinds = widest.columns.map((column) => column.kind);
-  const rows = encodeTable(concatTables(runs.map((run) => withNullColumns(run.table, kinds))));
-  const rowsOffset = directory.byteLength + paddedBytes(kills.length);
-  const block = new Uint8Array(rowsOffset + rows.length);
-  block.set(new Uint8Array(directory.buffer));
-  block.set(new Uint8Array(kills.buffer), directory.byteLength);
-  block.set(rows, rowsOffset);
-  return block;
+  return encodeTables(
+    runs.map((run) => withNullColumns(run.table, kinds)),
+    [directory, kills],
+  );
 }
 
 export function unpackRuns(bytes: Uint8Array): Run[] {
@@ -121,7 +131,7 @@ export function unpackRuns(bytes: Uint8Array): Run[] {
   const directory = new Float64Array(buffer, byteOffset + 8, 3 * count);
   const killCount = directory.reduce((sum, value, i) => (i % 3 === 2 ? sum + value : sum), 0);
   const kills = new Int32Array(buffer, directory.byteOffset + directory.byteLength, killCount);
-  const rowsOffset = kills.byteOffset + paddedBytes(killCount);
+  const rowsOffset = kills.byteOffset + padded(kills.byteLength);
   const table = decodeTable(new Uint8Array(buffer, rowsOffset, byteOffset + length - rowsOffset));
   const runs: Run[] = [];
   for (let i = 0, row = 0, kill = 0; i < directory.length; row += directory[i + 1], kill += directory[i + 2], i += 3) {
@@ -134,8 +144,4 @@ export function unpackRuns(bytes: Uint8Array): Run[] {
     );
   }
   return runs;
-}
-
-function paddedBytes(int32Count: number): number {
-  return Math.ceil(int32Count / 2) * 8;
 }

@@ -10,9 +10,9 @@ import {
   takeStates,
 } from "../../shared/aggregates/states.ts";
 import { sumOf } from "../../shared/collections.ts";
+import { encodeTable } from "../../shared/columns/encoding.ts";
 import { allRows, pickRows } from "../../shared/columns/rows.ts";
 import { sliceRows, takeRows } from "../../shared/columns/table.ts";
-import { encodeTable } from "../../shared/columns/to-arrow.ts";
 import { fail } from "../../shared/errors.ts";
 import { inMegabytes } from "../../shared/protocol/memory.ts";
 import type { Merge, MergeReply } from "../../shared/protocol/messages.ts";
@@ -41,6 +41,8 @@ export async function mergeDeliveries(merges: readonly Merge[], copies: CopyStor
     }
     rowsUpdated += merging.rowsUpdated;
   }
+  for (const lists of job.changedInPlace.values()) rowsUpdated += sumOf(lists, ({ length }) => length);
+  job.changedInPlace.clear();
   return { rowsUpdated, stale };
 }
 
@@ -129,7 +131,9 @@ class FoldMerge {
     const groups = wanted ? touched.filter((group) => wanted.has(group)) : touched;
     this.copies.willChange(stored, groups, job);
     if (this.merge.how === "watched") watch({ groups, states: takeStates(target.current, groups) });
-    this.rowsUpdated += groups.length;
+    const early = job.changedInPlace.get(stored);
+    job.changedInPlace.delete(stored);
+    this.rowsUpdated += (early ? distinctGroups([...early, groups], target.current) : groups).length;
 
     const stale = new Set<number>();
     // Gains go first, as one may replace a lost extreme.
@@ -186,5 +190,5 @@ function distinctGroups(lists: readonly Int32Array[], { cells, width }: States):
     }
   }
   for (let i = 0; i < count; i++) seen[distinct[i]] = 0;
-  return distinct.subarray(0, count);
+  return distinct.slice(0, count);
 }

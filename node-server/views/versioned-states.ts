@@ -1,6 +1,7 @@
 import {
   bytesOfStates,
   cloneStates,
+  gatherStates,
   groupCount,
   occupiedGroups,
   pickLanes,
@@ -11,6 +12,7 @@ import {
 } from "../../shared/aggregates/states.ts";
 import { sumOf } from "../../shared/collections.ts";
 import { KeyTable } from "../../shared/columns/key-table.ts";
+import { briefDoubles } from "../../shared/columns/slabs.ts";
 import { type Table, takeRows } from "../../shared/columns/table.ts";
 import { packData, unpackData } from "../../shared/storage/plain-data.ts";
 import type { Form } from "../memory/spillable.ts";
@@ -35,7 +37,7 @@ interface Packed {
 export class VersionedStates {
   static readonly FORM: Form<VersionedStates> = {
     bytesOf: ({ currentBytes, undos }) =>
-      currentBytes + sumOf(undos, ({ groups, before }) => (groups?.buffer.byteLength ?? 0) + bytesOfStates(before)),
+      currentBytes + sumOf(undos, ({ groups, before }) => (groups?.byteLength ?? 0) + bytesOfStates(before)),
     pack: ({ current, privateTo, undos, keyTable, keysAfterSweep }) =>
       packData({ current, privateTo, undos, keys: keyTable?.keys, keysAfterSweep } satisfies Packed),
     unpack(data) {
@@ -83,12 +85,14 @@ export class VersionedStates {
       if (undo.groups === null) return;
       saved += undo.groups.length;
     }
-    const whole = saved * 2 > groupCount(this.current);
-    this.undos.push(
-      whole
-        ? { job, groups: null, before: cloneStates(this.current) }
-        : { job, groups, before: takeStates(this.current, groups) },
-    );
+    const { current } = this;
+    if (saved * 2 > groupCount(current)) {
+      this.undos.push({ job, groups: null, before: cloneStates(current) });
+      return;
+    }
+    const before = { width: current.width, cells: briefDoubles(groups.length * current.width), extras: null };
+    gatherStates(current, groups, before, 0);
+    this.undos.push({ job, groups, before });
   }
 
   /** The states as the jobs up to `stamp` left them. Not to be changed, nor held across a wait. */

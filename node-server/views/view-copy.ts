@@ -1,6 +1,5 @@
 import type { States } from "../../shared/aggregates/states.ts";
-import { decodeTable } from "../../shared/columns/from-arrow.ts";
-import { encodeTable } from "../../shared/columns/to-arrow.ts";
+import { decodeTable, encodeTable } from "../../shared/columns/encoding.ts";
 import type { CopyImage } from "../../shared/protocol/messages.ts";
 import { type Memory, Spillable } from "../memory/spillable.ts";
 import { VersionedStates } from "./versioned-states.ts";

@@ -81,10 +81,13 @@ class Extreme implements Accumulator {
     { values, low, nulls }: NumberColumn,
     { rows, groups, count }: Input,
   ): void {
+    const { lane, direction } = this;
     for (let i = 0; i < count; i++) {
       const row = rows[i];
-      if (nulls !== null && nulls[row] === 1) continue;
-      this.offer(cells, groups[i] * width + this.lane, 1, values[row], low === null ? 0 : low[row]);
+      const cell = groups[i] * width + lane;
+      const isWorse = direction * (values[row] - cells[cell + 1]) < 0 && cells[cell] !== 0;
+      if (isWorse || (nulls !== null && nulls[row] === 1)) continue;
+      this.offer(cells, cell, 1, values[row], low === null ? 0 : low[row]);
     }
   }
 

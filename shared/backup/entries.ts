@@ -1,6 +1,8 @@
 /** What a backup says besides rows. Later releases must read these, so a change needs a new format: see docs/backup.md. */
+
 import { z } from "zod";
 import { LIMITS } from "../limits.ts";
+import { BATCH_STEPS } from "../protocol/api.ts";
 import { foldName } from "../schema.ts";
 import { DATA_TYPES } from "../values/types.ts";
 
@@ -60,6 +62,7 @@ const BATCH_RESULT = z.looseObject({
   report: z.looseObject({
     totalMs: FIGURE,
     planMs: FIGURE,
+    stepsMs: z.record(z.enum(BATCH_STEPS), FIGURE),
     predictedLoadMs: FIGURE,
     measuredLoadMs: FIGURE,
     chunksMoved: FIGURE,

@@ -2,17 +2,8 @@ import * as arrow from "apache-arrow";
 import { fail } from "../errors.ts";
 import { type DataType, narrow } from "../values/types.ts";
 import { asNumbers, buildColumn, type Column, numberColumn, stringColumn, valueAt } from "./column.ts";
-import type { Table } from "./table.ts";
-import type { ArrowBytes } from "./to-arrow.ts";
 
 const { DataType: Is } = arrow;
-
-/** Reads what `encodeTable` wrote. */
-export function decodeTable(bytes: ArrowBytes): Table {
-  const table = arrow.tableFromIPC(bytes);
-  const children = table.batches[0]?.data.children ?? [];
-  return { columns: children.map(fromArrowData), length: table.numRows };
-}
 
 /** The type that `fromArrowData` gives to an Arrow type, or undefined if it cannot read that one. */
 export function typeOfArrow(type: arrow.DataType): DataType | undefined {

@@ -1,5 +1,7 @@
 /** Lists of row numbers, the currency of every filter, sort and gather. */
 
+export const NO_ROWS = new Int32Array(0);
+
 /** 0, 1, …, length − 1. */
 export function allRows(length: number): Int32Array {
   const rows = new Int32Array(length);
@@ -52,12 +54,12 @@ export function countByLabel(labels: Int32Array, count: number): Int32Array {
 
 /** A list of rows that grows. */
 export class RowList {
-  private buffer = new Int32Array(16);
+  private buffer: Int32Array = NO_ROWS;
   length = 0;
 
   push(row: number): void {
     if (this.length === this.buffer.length) {
-      const larger = new Int32Array(this.length * 2);
+      const larger = new Int32Array(Math.max(16, this.length * 2));
       larger.set(this.buffer);
       this.buffer = larger;
     }
@@ -66,6 +68,6 @@ export class RowList {
 
   /** Shares memory with the list. */
   get rows(): Int32Array {
-    return this.buffer.subarray(0, this.length);
+    return this.length === 0 ? NO_ROWS : this.buffer.subarray(0, this.length);
   }
 }

@@ -6,15 +6,6 @@ import type { Table } from "./table.ts";
 /** A table as an Arrow IPC stream. */
 export type ArrowBytes = Uint8Array;
 
-/** For our own messages and files, whose readers know the types: each column goes as it is held. */
-export function encodeTable(table: Table): ArrowBytes {
-  const fields = table.columns.map((column, index): Field => {
-    if (column.kind === "string") return { name: String(index), type: "string" };
-    return { name: String(index), type: column.low ? "int64" : "double" };
-  });
-  return toArrowStream(fields, table);
-}
-
 export function toArrowStream(fields: readonly Field[], table: Table, metadata?: Map<string, string>): ArrowBytes {
   const batch = toRecordBatch(fields, table, metadata);
   return new ArrowWriter(batch.schema).write([batch]).finish();

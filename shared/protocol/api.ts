@@ -26,10 +26,28 @@ export interface NodeReport {
   readonly bytesReceived: number;
 }
 
+/** What a batch's time goes into, in order. The commit follows, and stores the report, which so cannot tell of it. */
+export const BATCH_STEPS = [
+  "decode",
+  "wait",
+  "route",
+  "split",
+  "lookup",
+  "plan",
+  "transfer",
+  "join",
+  "merge",
+  "sync",
+] as const;
+
+export type BatchStep = (typeof BATCH_STEPS)[number];
+
 export interface BatchReport {
   /** From the batch's arrival until it was ready to commit. */
   readonly totalMs: number;
   readonly planMs: number;
+  /** These add up to `totalMs`. */
+  readonly stepsMs: Record<BatchStep, number>;
   /** The busiest node's processor time, or the time of its bytes in one direction at 1 Gbit/s, whichever is longest. */
   readonly predictedLoadMs: number;
   readonly measuredLoadMs: number;
@@ -117,6 +135,7 @@ export interface Status {
 }
 
 export interface BatchSummary extends BatchReport {
+  readonly commitMs: number;
   readonly version: number;
   readonly array: string;
   readonly id: string | null;

@@ -7,8 +7,8 @@
 import type { AggregateCall } from "../aggregates/aggregation.ts";
 import type { States } from "../aggregates/states.ts";
 import type { Column } from "../columns/column.ts";
+import type { TableBytes } from "../columns/encoding.ts";
 import type { SortKey } from "../columns/order.ts";
-import type { ArrowBytes } from "../columns/to-arrow.ts";
 import type { Expression } from "../expressions/expression.ts";
 import type { Box } from "../geometry/box.ts";
 import type { Cuts } from "../geometry/cuts.ts";
@@ -80,7 +80,7 @@ export interface LookupRequest {
   /** Each chunk, and how many consecutive probes fall in it. */
   readonly chunks: readonly { readonly chunk: SizedChunk; readonly probes: number }[];
   /** The first columns of the array, dimensions included, that a row must equal. No two probes are equal. */
-  readonly probes: ArrowBytes;
+  readonly probes: TableBytes;
   /** Further columns to compare, at these places in the array. They follow the dimensions in `probes`. */
   readonly compared: readonly number[];
   /** For each probe, the most rows to return. */
@@ -89,7 +89,7 @@ export interface LookupRequest {
 
 export interface LookupReply {
   /** Absent if nothing was found. */
-  readonly rows?: ArrowBytes;
+  readonly rows?: TableBytes;
   /** For each row, its probe, and its number among all the rows of its chunk's runs. */
   readonly probes: Int32Array;
   readonly places: Int32Array;
@@ -97,11 +97,11 @@ export interface LookupReply {
 
 /** One array's changes, for the chunks of which a node needs all. Rows lie in the order of `pieces`. */
 export interface DeltaShare {
-  readonly inserted: ArrowBytes;
+  readonly inserted: TableBytes;
   /** Set if each piece's rows have yet to be sorted into a run. */
   readonly sortAxes?: SortAxes;
   /** The removed rows, if there are any, and the place of each in its chunk. */
-  readonly removed?: ArrowBytes;
+  readonly removed?: TableBytes;
   readonly kills: Int32Array;
   /** These and the history take the pieces that are durable here. */
   readonly outlets: readonly Outlet[];
@@ -175,6 +175,8 @@ export interface AnchoredEnd {
   readonly fold: number;
   readonly aggregates: readonly AggregateCall[];
   readonly sign: Sign;
+  /** Set if nothing needs the states as they were, so that a view chunk's home may add its own gains before the merge. */
+  readonly inPlace?: boolean;
 }
 
 /** Makes a copy on this node: empty, or with the states of `source`. */
@@ -213,7 +215,7 @@ export interface Delivery {
   readonly parts: readonly DeliveryPart[];
   readonly states: States;
   /** Which group each state is for: its row's offset in the run, or else its key. */
-  readonly groups: { readonly offsets: Int32Array } | { readonly keys: ArrowBytes };
+  readonly groups: { readonly offsets: Int32Array } | { readonly keys: TableBytes };
 }
 
 /** Merges what was delivered for one fold. */
@@ -233,7 +235,7 @@ export interface MergeReply {
     readonly fold: number;
     readonly copy: number;
     readonly groups: number;
-    readonly keys?: ArrowBytes;
+    readonly keys?: TableBytes;
   }[];
 }
 
@@ -256,8 +258,8 @@ export interface EmitRequest {
 
 /** Some of the weighted rows that a node holds for a store. Every lost row is in the store. */
 export interface Changes {
-  readonly gained?: ArrowBytes;
-  readonly lost?: ArrowBytes;
+  readonly gained?: TableBytes;
+  readonly lost?: TableBytes;
   readonly hasMore: boolean;
 }
 
@@ -321,7 +323,7 @@ export interface ScanRequest {
 export interface ScanReply {
   readonly effort: Effort;
   /** The rows, or the groups' keys. Absent if there are none, or the one group has no keys. */
-  readonly rows?: ArrowBytes;
+  readonly rows?: TableBytes;
   readonly states?: States;
   /** Set if the scan has more to give. */
   readonly cursor?: number;
@@ -340,7 +342,7 @@ export interface Release {
 /** A view copy in a form for another node, or for the disk. */
 export interface CopyImage {
   readonly id: number;
-  readonly keys?: ArrowBytes;
+  readonly keys?: TableBytes;
   readonly states: ReadonlyMap<number, States>;
 }
 

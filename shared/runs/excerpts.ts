@@ -1,10 +1,9 @@
 /** An *excerpt* is as much of a run as a join on another node needs: the rows near a border, and the columns that it reads. */
 import { indexes } from "../collections.ts";
 import type { Column } from "../columns/column.ts";
-import { decodeTable } from "../columns/from-arrow.ts";
+import { decodeTable, encodeTables, type TableBytes } from "../columns/encoding.ts";
 import { concatRows, rowsWith } from "../columns/rows.ts";
-import { concatTables, pickColumns, sliceRows, type Table, takeRows } from "../columns/table.ts";
-import { type ArrowBytes, encodeTable } from "../columns/to-arrow.ts";
+import { pickColumns, sliceRows, type Table, takeRows } from "../columns/table.ts";
 import { fail } from "../errors.ts";
 import type { Box } from "../geometry/box.ts";
 import type { Strips } from "./strips.ts";
@@ -20,7 +19,7 @@ export interface Origin {
 export interface Excerpts {
   /** The array's columns that `rows` has. */
   readonly columns: readonly number[];
-  readonly rows: ArrowBytes;
+  readonly rows: TableBytes;
   readonly offsets: Int32Array;
   readonly runs: readonly (readonly [id: number, rows: number, taken: number])[];
 }
@@ -84,7 +83,7 @@ export function excerptOf(id: number, run: Table, columns: readonly number[], ro
 export function packExcerpts(columns: readonly number[], parts: readonly Excerpt[]): Excerpts {
   return {
     columns,
-    rows: encodeTable(concatTables(parts.map(({ table }) => table))),
+    rows: encodeTables(parts.map(({ table }) => table)),
     offsets: concatRows(parts.map(({ origin }) => origin.offsets)),
     runs: parts.map(({ id, table, origin }) => [id, origin.rows, table.length]),
   };

@@ -5,7 +5,7 @@
  * Strips so follow the density of the data and not any view's shape, and their borders follow from the row count alone.
  * The sort is stable, so every node that sorts the same rows gets the same run.
  */
-import { takeNumbers } from "../columns/column.ts";
+import { briefDoubles } from "../columns/slabs.ts";
 
 /** Part of the stored format. */
 export function stripRows(runRows: number): number {
@@ -23,7 +23,8 @@ export function partOfRow(row: number, runRows: number, count: number): number {
 /** Puts `rows` into run order, in place. */
 export function sortIntoStrips(stripValues: Float64Array, sweepValues: Float64Array, rows: Int32Array): void {
   if (rows.length < 2) return;
-  const keys = takeNumbers(stripValues, rows);
+  const keys = briefDoubles(rows.length);
+  for (let i = 0; i < rows.length; i++) keys[i] = stripValues[rows[i]];
   sortRange(keys, rows, 0, rows.length);
   if (sweepValues === stripValues) return;
   for (let i = 0; i < rows.length; i++) keys[i] = sweepValues[rows[i]];
@@ -32,21 +33,94 @@ export function sortIntoStrips(stripValues: Float64Array, sweepValues: Float64Ar
 }
 
 const INSERTION_SORT_ROWS = 24;
+const MOST_DIGIT_BITS = 11;
 
-function spareFor(length: number): { keys: Float64Array; rows: Int32Array; buckets: Int32Array; starts: Int32Array } {
-  return {
-    keys: new Float64Array(length),
-    rows: new Int32Array(length),
-    buckets: new Int32Array(length),
-    starts: new Int32Array(length + 1),
-  };
+function spareFor(length: number): { keys: Float64Array; rows: Int32Array; codes: Int32Array; dealt: Int32Array } {
+  const [rows, codes, dealt] = [0, 1, 2].map(() => new Int32Array(length));
+  return { keys: new Float64Array(length), rows, codes, dealt };
 }
 
 let spare = spareFor(0);
+const lowStarts = new Int32Array(2 ** MOST_DIGIT_BITS);
+const highStarts = new Int32Array(2 ** MOST_DIGIT_BITS);
 
-/** Sorts `keys` and moves `rows` with them. */
+/**
+ * Sorts `keys` and moves `rows` with them. Each key gets a *code* of two digits, by where it lies between the least and
+ * the greatest. A radix sort of the codes has no branch on the data, and leaves only keys with one code to be sorted again.
+ */
 function sortRange(keys: Float64Array, rows: Int32Array, from: number, to: number): void {
-  if (to - from > INSERTION_SORT_ROWS) distribute(keys, rows, from, to);
+  const length = to - from;
+  if (length <= INSERTION_SORT_ROWS) {
+    sortByInserting(keys, rows, from, to);
+    return;
+  }
+  let least = keys[from];
+  let most = least;
+  let isSorted = true;
+  for (let i = from + 1; i < to; i++) {
+    const key = keys[i];
+    if (key < least) least = key;
+    if (key > most) most = key;
+    isSorted &&= key === most;
+  }
+  if (isSorted) return;
+  const lengthBits = 32 - Math.clz32(length);
+  const bits = Math.min(MOST_DIGIT_BITS, (lengthBits + 7) >> 1, 31 - lengthBits);
+  const scale = (2 ** (2 * bits) - 1) / (most - least);
+  if (!(scale > 0 && scale < Infinity)) {
+    sortByComparing(keys, rows, from, to);
+    return;
+  }
+  sortByCodes(keys, rows, from, length, least, scale, bits);
+  for (let i = from + 1; i < to; i++) {
+    if (keys[i - 1] <= keys[i]) continue;
+    const code = ((keys[i] - least) * scale) | 0;
+    let start = i - 1;
+    while (start > from && (((keys[start - 1] - least) * scale) | 0) === code) start--;
+    while (i < to && (((keys[i] - least) * scale) | 0) === code) i++;
+    sortRange(keys, rows, start, i);
+  }
+}
+
+function sortByCodes(
+  keys: Float64Array,
+  rows: Int32Array,
+  from: number,
+  length: number,
+  least: number,
+  scale: number,
+  bits: number,
+): void {
+  if (spare.rows.length < length) spare = spareFor(2 * length);
+  const { keys: oldKeys, rows: oldRows, codes, dealt } = spare;
+  const mask = (1 << bits) - 1;
+  for (let digit = 0; digit <= mask; digit++) lowStarts[digit] = highStarts[digit] = 0;
+  for (let i = 0; i < length; i++) {
+    const key = keys[from + i];
+    const code = ((key - least) * scale) | 0;
+    oldKeys[i] = key;
+    oldRows[i] = rows[from + i];
+    codes[i] = code;
+    lowStarts[code & mask]++;
+    highStarts[code >> bits]++;
+  }
+  for (let digit = 0, low = 0, high = from; digit <= mask; digit++) {
+    const lowCount = lowStarts[digit];
+    const highCount = highStarts[digit];
+    lowStarts[digit] = low;
+    highStarts[digit] = high;
+    low += lowCount;
+    high += highCount;
+  }
+  for (let i = 0; i < length; i++) dealt[lowStarts[codes[i] & mask]++] = (i << bits) | (codes[i] >> bits);
+  for (let i = 0; i < length; i++) {
+    const at = highStarts[dealt[i] & mask]++;
+    keys[at] = oldKeys[dealt[i] >> bits];
+    rows[at] = oldRows[dealt[i] >> bits];
+  }
+}
+
+function sortByInserting(keys: Float64Array, rows: Int32Array, from: number, to: number): void {
   for (let i = from + 1; i < to; i++) {
     const key = keys[i];
     if (keys[i - 1] <= key) continue;
@@ -61,52 +135,7 @@ function sortRange(keys: Float64Array, rows: Int32Array, from: number, to: numbe
   }
 }
 
-/**
- * Leaves every row near its place, for the insertion sort to finish: deals the range into as many buckets
- * as it has rows, by interpolation, and does so again within each bucket that is crowded.
- */
-function distribute(keys: Float64Array, rows: Int32Array, from: number, to: number): void {
-  const length = to - from;
-  let least = keys[from];
-  let most = least;
-  for (let i = from + 1; i < to; i++) {
-    const key = keys[i];
-    if (key < least) least = key;
-    if (key > most) most = key;
-  }
-  if (least === most) return;
-  const scale = (length - 1) / (most - least);
-  if (!(scale > 0 && scale < Infinity)) {
-    sortByComparing(keys, rows, from, to);
-    return;
-  }
-  if (spare.rows.length < length) spare = spareFor(2 * length);
-  const { keys: movedKeys, rows: movedRows, buckets, starts } = spare;
-  starts.fill(0, 0, length + 1);
-  for (let i = 0; i < length; i++) {
-    const key = keys[from + i];
-    const bucket = ((key - least) * scale) | 0;
-    movedKeys[i] = key;
-    movedRows[i] = rows[from + i];
-    buckets[i] = bucket;
-    starts[bucket + 1]++;
-  }
-  const crowded: number[] = [];
-  for (let bucket = 0, start = from; bucket < length; bucket++) {
-    const count = starts[bucket + 1];
-    if (count > INSERTION_SORT_ROWS) crowded.push(start, start + count);
-    starts[bucket + 1] = start;
-    start += count;
-  }
-  for (let i = 0; i < length; i++) {
-    const at = starts[buckets[i] + 1]++;
-    keys[at] = movedKeys[i];
-    rows[at] = movedRows[i];
-  }
-  for (let i = 0; i < crowded.length; i += 2) distribute(keys, rows, crowded[i], crowded[i + 1]);
-}
-
-/** For ranges so wide or so narrow that interpolation overflows. */
+/** For ranges so wide or so narrow that the codes overflow. */
 function sortByComparing(keys: Float64Array, rows: Int32Array, from: number, to: number): void {
   const entries = Array.from(keys.subarray(from, to), (key, i) => ({ key, row: rows[from + i] }));
   entries.sort((a, b) => a.key - b.key);

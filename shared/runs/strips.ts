@@ -7,19 +7,21 @@ import { sortIntoStrips, stripRows } from "./sort.ts";
 /** What a search needs of a run: its strips' borders, and its rows' places along them. y crosses the strips; x runs along them. */
 export class Strips {
   readonly rowsEach: number;
-  readonly yLows: number[] = [];
-  readonly yHighs: number[] = [];
+  readonly yLows: Float64Array;
+  readonly yHighs: Float64Array;
   readonly xLow: number;
   readonly xHigh: number;
 
   private constructor(
     readonly axes: SortAxes,
-    ys: Float64Array,
+    readonly ys: Float64Array,
     readonly xs: Float64Array,
     /** The row at each place, if the run itself is in another order. */
     readonly rows: Int32Array | null,
   ) {
     this.rowsEach = stripRows(xs.length);
+    this.yLows = new Float64Array(Math.ceil(xs.length / this.rowsEach));
+    this.yHighs = new Float64Array(this.yLows.length);
     let xLow = Infinity;
     let xHigh = -Infinity;
     for (let from = 0; from < xs.length; from += this.rowsEach) {
@@ -30,8 +32,8 @@ export class Strips {
         if (ys[at] < low) low = ys[at];
         if (ys[at] > high) high = ys[at];
       }
-      this.yLows.push(low);
-      this.yHighs.push(high);
+      this.yLows[from / this.rowsEach] = low;
+      this.yHighs[from / this.rowsEach] = high;
       xLow = Math.min(xLow, xs[from]);
       xHigh = Math.max(xHigh, xs[to - 1]);
     }
@@ -50,7 +52,7 @@ export class Strips {
 
   /** What it takes in memory besides the table. */
   get bytes(): number {
-    return 400 + 24 * this.yLows.length + (this.rows ? 12 * this.rows.length : 0);
+    return 600 + 16 * this.yLows.length + (this.rows ? 20 * this.rows.length : 0);
   }
 
   /** The first strip that reaches up to `y`. */

@@ -10,7 +10,7 @@ import { crc32 } from "node:zlib";
 import { ArrayViewError, fail, messageOf } from "../errors.ts";
 import type { Disk, DiskFile } from "../runtime/disk.ts";
 
-const FORMAT_VERSION = 3;
+const FORMAT_VERSION = 4;
 
 const MAGIC = Buffer.from("arrayview\n\0\0");
 /** Of the file, and of each record. */

@@ -88,6 +88,8 @@ export class ModelArray {
     this.columns = [...this.dimensions.map(({ name }) => name), "id", ...Object.keys(ATTRIBUTES)];
     const key = dice.pick([["id"], ["id"], ["id", "d0"]]);
     this.identity = { position: this.dimensions.map(({ name }) => name), key, duplicates: this.columns }[this.kind];
+    /** A position at which most of its rows lie. */
+    this.pile = this.kind !== "position" && dice.chance(0.3) ? this.randomPosition(dice) : undefined;
   }
 
   /** As a `FROM` sees it now. */
@@ -127,10 +129,14 @@ export class ModelArray {
     return `CREATE ARRAY ${this.name} <${attributes}> [${this.dimensionSql.join("; ")}] ${identity}`;
   }
 
+  randomPosition(dice) {
+    return Object.fromEntries(this.dimensions.map(({ name, axis }) => [name, AXES[axis].value(dice)]));
+  }
+
   randomRow(dice) {
     const id = BigInt(dice.int(0, 150)) + dice.pick([0n, 2n ** 60n]);
     const row = { id: this.idType === "string" ? `x${id}` : id };
-    for (const { name, axis } of this.dimensions) row[name] = AXES[axis].value(dice);
+    Object.assign(row, this.pile && dice.chance(0.7) ? this.pile : this.randomPosition(dice));
     for (const [name, { value }] of Object.entries(ATTRIBUTES)) row[name] = dice.chance(0.15) ? null : value(dice);
     for (const [name, like] of this.added) row[name] = ATTRIBUTES[like].value(dice);
     return row;

@@ -1,0 +1,77 @@
+/**
+ * A *crowd* is many probing rows at one position. All have the same partners, so the first searches for them all. The
+ * others get a copy of its result, and each partner gets the crowd's sum. So n rows at one position cost n, not n².
+ */
+import type { Aggregation } from "../../shared/aggregates/aggregation.ts";
+import { emptyStates, type States, takeStates } from "../../shared/aggregates/states.ts";
+import { concatRows } from "../../shared/columns/rows.ts";
+import type { Table } from "../../shared/columns/table.ts";
+import type { Pairs, Side } from "../../shared/shapes/shape.ts";
+import { addPairs } from "./add-pairs.ts";
+import type { Collector } from "./matcher.ts";
+import type { Tally } from "./tally.ts";
+
+const LEAST_ROWS = 8;
+
+/** Divides `rows` into crowds and the rest. Only neighbours are compared, which in a run's order is enough. */
+export function findCrowds(
+  coordinates: readonly Float64Array[],
+  rows: Int32Array,
+): { crowds: Int32Array[]; rest: Int32Array } {
+  const areTogether = (i: number, j: number): boolean => {
+    for (let axis = 0; axis < coordinates.length; axis++)
+      if (coordinates[axis][rows[i]] !== coordinates[axis][rows[j]]) return false;
+    return true;
+  };
+  const crowds: Int32Array[] = [];
+  const others: Int32Array[] = [];
+  let restStart = 0;
+  for (let at = 0; at + LEAST_ROWS / 2 < rows.length; at += LEAST_ROWS / 2) {
+    if (!areTogether(at, at + LEAST_ROWS / 2)) continue;
+    let [from, to] = [at, at + 1];
+    while (from > restStart && areTogether(at, from - 1)) from--;
+    while (to < rows.length && areTogether(at, to)) to++;
+    if (to - from < LEAST_ROWS) continue;
+    others.push(rows.subarray(restStart, from));
+    crowds.push(rows.subarray(from, to));
+    restStart = to;
+    at = to - LEAST_ROWS / 2;
+  }
+  return { crowds, rest: crowds.length > 0 ? concatRows([...others, rows.subarray(restStart)]) : rows };
+}
+
+/** Takes pairs of a leading row and the first of a crowd, and gives that row the sum of the whole crowd. */
+export class CrowdSums implements Collector {
+  private readonly sums: States;
+  /** By their first rows. */
+  private readonly numbers: ReadonlyMap<number, number>;
+
+  constructor(
+    private readonly aggregation: Aggregation,
+    private readonly lead: Side,
+    private readonly crowds: readonly Int32Array[],
+    private readonly tally: Tally,
+  ) {
+    this.sums = emptyStates(aggregation.width, crowds.length);
+    this.numbers = new Map(crowds.map((rows, number) => [rows[0], number]));
+  }
+
+  add(left: Table, right: Table, pairs: Pairs): void {
+    const [groups, firsts, table] =
+      this.lead === 0 ? [pairs.left, pairs.right, right] : [pairs.right, pairs.left, left];
+    const numbers = firsts.slice(0, pairs.count).map((first) => this.summed(table, first));
+    this.tally.addSums(groups.subarray(0, pairs.count), takeStates(this.sums, numbers));
+  }
+
+  /** The crowd's number. It is summed only once it has a partner, as an aggregate's argument may fail. */
+  private summed(table: Table, first: number): number {
+    const { aggregation, sums } = this;
+    const number = this.numbers.get(first) ?? 0;
+    if (sums.cells[number * sums.width] > 0) return number;
+    const rows = this.crowds[number];
+    const groups = new Int32Array(rows.length).fill(number);
+    addPairs(aggregation, sums, groups, table, table, { left: rows, right: rows, count: rows.length });
+    sums.cells[number * sums.width] = rows.length;
+    return number;
+  }
+}

@@ -1,0 +1,77 @@
+import type { Aggregation } from "../../shared/aggregates/aggregation.ts";
+import { briefInts } from "../../shared/columns/slabs.ts";
+import type { Table } from "../../shared/columns/table.ts";
+import type { Pairs, Side } from "../../shared/shapes/shape.ts";
+import type { Job } from "../job.ts";
+import type { CopyStore } from "../views/copy-store.ts";
+import type { StoredStates } from "../views/view-copy.ts";
+import { addPairs } from "./add-pairs.ts";
+import type { Collector } from "./matcher.ts";
+import { PAIR_CAPACITY } from "./sweep.ts";
+
+const fresh = new Int32Array(PAIR_CAPACITY + 1);
+
+/**
+ * Adds gained pairs straight to the states of one stored run after another, where their view chunk is on this node.
+ * Most such rows gain one pair from a batch, so a partial result for each would double the work and sum up nothing.
+ */
+export class InPlace implements Collector {
+  private stored?: StoredStates;
+  /** 1 for each row that the job has changed. */
+  private isChanged = new Uint8Array(0);
+  private changed: Int32Array[] = [];
+
+  constructor(
+    private readonly aggregation: Aggregation,
+    private readonly side: Side,
+    private readonly copies: CopyStore,
+    private readonly job: Job,
+    /** Takes the pairs of states that are spilled, or that may grow. */
+    private readonly otherwise: Collector,
+  ) {}
+
+  /** Each run's states may be turned to only once in a round. */
+  turnTo(stored: StoredStates, rows: number): void {
+    const { isChanged } = this;
+    if (isChanged.length < rows) this.isChanged = new Uint8Array(2 * rows);
+    else for (const groups of this.changed) for (let i = 0; i < groups.length; i++) isChanged[groups[i]] = 0;
+    this.stored = stored;
+    this.changed = [];
+  }
+
+  add(left: Table, right: Table, pairs: Pairs): void {
+    const { stored, job } = this;
+    const states = stored?.peek()?.current;
+    if (!stored || !states || states.extras?.size) {
+      this.otherwise.add(left, right, pairs);
+      return;
+    }
+    const groups = this.side === 0 ? pairs.left : pairs.right;
+    const unchanged = this.takeUnchanged(groups, pairs.count);
+    if (unchanged.length > 0) {
+      this.copies.willChange(stored, unchanged, job);
+      if (this.changed.push(unchanged) === 1) job.changedInPlace.set(stored, this.changed);
+    }
+    try {
+      const { cells, width } = states;
+      for (let i = 0; i < pairs.count; i++) cells[groups[i] * width]++;
+      addPairs(this.aggregation, states, groups, left, right, pairs);
+    } finally {
+      stored.noteChange();
+    }
+  }
+
+  private takeUnchanged(groups: Int32Array, count: number): Int32Array {
+    const { isChanged } = this;
+    let found = 0;
+    for (let i = 0; i < count; i++) {
+      const group = groups[i];
+      fresh[found] = group;
+      found += 1 - isChanged[group];
+      isChanged[group] = 1;
+    }
+    const unchanged = briefInts(found);
+    for (let i = 0; i < found; i++) unchanged[i] = fresh[i];
+    return unchanged;
+  }
+}

@@ -1,0 +1,77 @@
+import { RowList } from "../../shared/columns/rows.ts";
+import { briefInts } from "../../shared/columns/slabs.ts";
+import { hashOfPlace } from "../../shared/runs/place-filter.ts";
+import type { Strips } from "../../shared/runs/strips.ts";
+import type { Layout } from "../../shared/schema.ts";
+import type { LiveRun } from "../store/chunk.ts";
+import { searches, WINDOWS_PER_BLOCK } from "./searches.ts";
+
+/** A run gets a filter once it has been searched for so many places, for each of its rows. By then one would have paid. */
+const SEARCHES_PER_ROW = 1 / 32;
+
+const passed = new Int32Array(WINDOWS_PER_BLOCK + 1);
+const windows = new Float64Array(4 * WINDOWS_PER_BLOCK);
+
+/** Places by their two sort coordinates, at which rows are looked for. */
+export class Points {
+  private readonly hashes: Int32Array;
+
+  constructor(
+    private readonly ys: Float64Array,
+    private readonly xs: Float64Array,
+  ) {
+    this.hashes = briefInts(xs.length);
+    for (let i = 0; i < xs.length; i++) this.hashes[i] = hashOfPlace(ys[i], xs[i]);
+  }
+
+  /** The live rows at the points, each once. */
+  rowsIn({ run, dead }: LiveRun, layout: Layout): Int32Array {
+    const { ys, xs, hashes } = this;
+    const strips = run.stripsAlong(layout.sortAxes, layout);
+    const found = new Found(strips, dead);
+    run.placesSought += xs.length;
+    const filter = run.placesSought >= SEARCHES_PER_ROW * run.table.length ? run.filterOf(strips) : undefined;
+    for (let from = 0; from < xs.length && run.table.length > 0; from += WINDOWS_PER_BLOCK) {
+      const to = Math.min(from + WINDOWS_PER_BLOCK, xs.length);
+      const count = filter ? filter.sift(hashes, from, to, passed) : to - from;
+      for (let i = 0; i < count; i++) {
+        const point = filter ? passed[i] : from + i;
+        windows[4 * i] = windows[4 * i + 1] = ys[point];
+        windows[4 * i + 2] = windows[4 * i + 3] = xs[point];
+      }
+      if (count > 0) found.search(windows.subarray(0, 4 * count));
+    }
+    return found.rows.rows;
+  }
+}
+
+class Found {
+  readonly rows = new RowList();
+  private seen?: Uint8Array;
+
+  constructor(
+    private readonly strips: Strips,
+    private readonly dead: Uint8Array | null,
+  ) {}
+
+  search(ranges: Float64Array): void {
+    const { strips, dead } = this;
+    const { xs, ys } = strips;
+    for (let from = 0; 4 * from < ranges.length; ) {
+      from = searches.list(strips, ranges, from, 0, 0);
+      const { places, ends, count } = searches;
+      for (let i = 0; i < count; i++) {
+        const y = ranges[4 * searches.windows[i]];
+        const x = ranges[4 * searches.windows[i] + 2];
+        for (let row = places[i]; row < ends[i] && xs[row] === x; row++) {
+          if (ys[row] !== y) continue;
+          this.seen ??= new Uint8Array(xs.length);
+          // An earlier point at this place has listed them all.
+          if (this.seen[row] === 1) break;
+          this.seen[row] = 1;
+          if (dead === null || dead[row] === 0) this.rows.push(row);
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,112 @@
+import type { Strips } from "../../shared/runs/strips.ts";
+
+/** Few enough that their bounds are tight, and that one sweep of them is short. */
+export const WINDOWS_PER_BLOCK = 512;
+
+const near = new Int32Array(WINDOWS_PER_BLOCK + 1);
+/** JavaScript has no prefetch. A sum that nobody reads brings the rows into the cache together, for the scan that follows. */
+const fetched = new Float64Array(1);
+const firstStrips = new Int32Array(WINDOWS_PER_BLOCK);
+
+/**
+ * Where some windows begin in a run: one *search* for each strip that a window crosses.
+ *
+ * A binary search is a chain of loads, each of which waits for the last. So each kind of step has a loop of its own, with
+ * no branch on the data, and the processor works on several chains at once.
+ */
+class Searches {
+  count = 0;
+  /** For each search: its window, its first place that is not left of the window, and the end of its strip. */
+  windows = new Int32Array(0);
+  places = new Int32Array(0);
+  ends = new Int32Array(0);
+
+  /**
+   * Lists those of the windows from `from` on, shifted along the strips, and returns the first window that it had no
+   * room for. `ranges` has the yLow, yHigh, xLow and xHigh of at most a block of windows. The run must have rows.
+   */
+  list(strips: Strips, ranges: Float64Array, from: number, xDown: number, xUp: number): number {
+    this.makeRoom(2 * WINDOWS_PER_BLOCK + strips.yLows.length + 3);
+    const nearCount = listNear(strips, ranges, from, xDown, xUp);
+    for (let i = 0; i < nearCount; i++) firstStrips[i] = strips.stripFrom(ranges[4 * near[i]]);
+    const taken = this.crossStrips(strips, ranges, nearCount);
+    this.findPlaces(strips, ranges, xDown);
+    return taken < nearCount ? near[taken] : ranges.length / 4;
+  }
+
+  private crossStrips({ yLows, rowsEach, xs }: Strips, ranges: Float64Array, nearCount: number): number {
+    const { windows, places, ends } = this;
+    let count = 0;
+    let i = 0;
+    for (; i < nearCount && count < 2 * WINDOWS_PER_BLOCK; i++) {
+      const yHigh = ranges[4 * near[i] + 1];
+      for (let strip = firstStrips[i]; strip < yLows.length && yLows[strip] <= yHigh; strip++) {
+        windows[count] = near[i];
+        places[count] = strip * rowsEach;
+        ends[count++] = Math.min((strip + 1) * rowsEach, xs.length);
+      }
+    }
+    this.count = count;
+    return i;
+  }
+
+  /** Four at a time. The last strip is searched as if its last row filled it up. */
+  private findPlaces({ xs, ys, rowsEach }: Strips, ranges: Float64Array, xDown: number): void {
+    const { windows, places, ends, count } = this;
+    const last = xs.length - 1;
+    for (let i = count; i < count + 3; i++) windows[i] = places[i] = 0;
+    for (let i = 0; i < count; i += 4) {
+      const xA = ranges[4 * windows[i] + 2] + xDown;
+      const xB = ranges[4 * windows[i + 1] + 2] + xDown;
+      const xC = ranges[4 * windows[i + 2] + 2] + xDown;
+      const xD = ranges[4 * windows[i + 3] + 2] + xDown;
+      let a = places[i] - 1;
+      let b = places[i + 1] - 1;
+      let c = places[i + 2] - 1;
+      let d = places[i + 3] - 1;
+      for (let length = Math.min(rowsEach, xs.length) + 1; length > 1; length -= length >> 1) {
+        const half = length >> 1;
+        a += half & -(xs[Math.min(a + half, last)] < xA);
+        b += half & -(xs[Math.min(b + half, last)] < xB);
+        c += half & -(xs[Math.min(c + half, last)] < xC);
+        d += half & -(xs[Math.min(d + half, last)] < xD);
+      }
+      places[i] = a + 1;
+      places[i + 1] = b + 1;
+      places[i + 2] = c + 1;
+      places[i + 3] = d + 1;
+    }
+    let sum = 0;
+    for (let i = 0; i < count; i++) {
+      places[i] = Math.min(places[i], ends[i]);
+      sum += ys[Math.min(places[i], last)];
+    }
+    fetched[0] = sum;
+  }
+
+  private makeRoom(count: number): void {
+    if (this.windows.length >= count) return;
+    this.windows = new Int32Array(2 * count);
+    this.places = new Int32Array(2 * count);
+    this.ends = new Int32Array(2 * count);
+  }
+}
+
+function listNear(strips: Strips, ranges: Float64Array, from: number, xDown: number, xUp: number): number {
+  const { yLows, yHighs, xLow, xHigh } = strips;
+  const yLow = yLows[0];
+  const yHigh = yHighs[yHighs.length - 1];
+  let count = 0;
+  for (let i = from, at = 4 * from; at < ranges.length; i++, at += 4) {
+    near[count] = i;
+    count +=
+      +(ranges[at] <= yHigh) &
+      +(ranges[at + 1] >= yLow) &
+      +(ranges[at + 2] + xDown <= xHigh) &
+      +(ranges[at + 3] + xUp >= xLow);
+  }
+  return count;
+}
+
+/** One list serves the whole process, so whoever fills it must be done with it before any wait. */
+export const searches = new Searches();

@@ -1,0 +1,76 @@
+import type { Aggregation } from "../../shared/aggregates/aggregation.ts";
+import { type States, takeStates } from "../../shared/aggregates/states.ts";
+import { NO_ROWS } from "../../shared/columns/rows.ts";
+import { briefDoubles, briefInts } from "../../shared/columns/slabs.ts";
+import type { Table } from "../../shared/columns/table.ts";
+import type { Pairs, Side } from "../../shared/shapes/shape.ts";
+import { addPairs } from "./add-pairs.ts";
+import type { Collector } from "./matcher.ts";
+
+/** A state for each row of one run, and a list of the rows that were touched. No hashing, and no keys. */
+export class Tally implements Collector {
+  readonly states: States;
+  private touched: Int32Array = NO_ROWS;
+  private touchedCount = 0;
+  private rows = 0;
+
+  constructor(
+    private readonly aggregation: Aggregation,
+    private readonly side: Side,
+  ) {
+    this.states = { width: aggregation.width, cells: briefDoubles(0), extras: null };
+  }
+
+  /** It must be empty. Memory is taken only when pairs come. */
+  turnTo(rows: number): void {
+    this.rows = rows;
+  }
+
+  add(left: Table, right: Table, pairs: Pairs): void {
+    const groups = this.side === 0 ? pairs.left : pairs.right;
+    this.makeRoom();
+    this.countPairs(groups, pairs.count);
+    addPairs(this.aggregation, this.states, groups, left, right, pairs);
+  }
+
+  /** Adds state i of `sums`, which is not empty, to the row `groups[i]`. */
+  addSums(groups: Int32Array, sums: States): void {
+    this.makeRoom();
+    this.countPairs(groups, groups.length);
+    this.aggregation.merge(this.states, { groups, states: sums, start: 0 });
+    const { cells, width } = this.states;
+    for (let i = 0; i < groups.length; i++) cells[groups[i] * width]--;
+  }
+
+  /** Gives all of `rows` the state of the first. */
+  share(rows: Int32Array): void {
+    const { states } = this;
+    if (states.cells[rows[0] * states.width] > 0)
+      this.addSums(rows.subarray(1), takeStates(states, new Int32Array(rows.length - 1).fill(rows[0])));
+  }
+
+  /** The rows touched since the last call. They are overwritten by the next `add`. */
+  takeTouched(): Int32Array {
+    const rows = this.touchedCount > 0 ? this.touched.subarray(0, this.touchedCount) : NO_ROWS;
+    this.touchedCount = 0;
+    return rows;
+  }
+
+  private makeRoom(): void {
+    if (this.touched.length > this.rows) return;
+    this.states.cells = briefDoubles(this.rows * this.states.width);
+    this.touched = briefInts(this.rows + 1);
+  }
+
+  private countPairs(groups: Int32Array, count: number): void {
+    const { cells, width } = this.states;
+    const { touched } = this;
+    let touchedCount = this.touchedCount;
+    for (let i = 0; i < count; i++) {
+      const group = groups[i];
+      touched[touchedCount] = group;
+      touchedCount += +(cells[group * width]++ === 0);
+    }
+    this.touchedCount = touchedCount;
+  }
+}

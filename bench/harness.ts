@@ -1,11 +1,11 @@
 /** What the benchmarks share. */
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { cpus, tmpdir } from "node:os";
 import { join } from "node:path";
 import { print } from "../cli/terminal.ts";
 import { Session } from "../client/session.ts";
 import type { Dataset } from "../datasets/dataset.ts";
-import { LocalCluster } from "../launcher/local-cluster.ts";
+import { type ClusterOptions, LocalCluster } from "../launcher/local-cluster.ts";
 import { sumOf } from "../shared/collections.ts";
 import { toArrowStream } from "../shared/columns/to-arrow.ts";
 
@@ -19,9 +19,13 @@ export async function inScratchFolder<T>(work: (folder: string) => Promise<T>): 
 }
 
 /** Runs `work` against a new cluster of node processes. */
-export function onCluster<T>(work: (session: Session, cluster: LocalCluster) => Promise<T>, nodes = 2): Promise<T> {
+export function onCluster<T>(
+  work: (session: Session, cluster: LocalCluster) => Promise<T>,
+  nodes = 2,
+  options: ClusterOptions = {},
+): Promise<T> {
   return inScratchFolder(async (folder) => {
-    const cluster = await LocalCluster.start(folder, { nodes, logLevel: "warn" });
+    const cluster = await LocalCluster.start(folder, { nodes, logLevel: "warn", ...options });
     const session = new Session(cluster.url, cluster);
     return work(session, cluster).finally(() => session.close());
   });
@@ -33,14 +37,35 @@ export async function loadDataset(session: Session, dataset: Dataset, rows: numb
   await session.batch(dataset.array, [toArrowStream(dataset.fields, dataset.next(rows))]);
 }
 
+/** The peak resident size so far of the coordinator and then of each node, from Linux's own record. NaN elsewhere. */
+export function peakBytesOf({ processes }: LocalCluster): Promise<number[]> {
+  return Promise.all(
+    processes.map(async ({ pid }) => {
+      const status = await readFile(`/proc/${pid}/status`, "utf8").catch(() => "");
+      return Number(/VmHWM:\s*(\d+) kB/.exec(status)?.[1]) * 1024;
+    }),
+  );
+}
+
 export async function timed(work: () => Promise<unknown>): Promise<number> {
   const startMs = performance.now();
   await work();
   return performance.now() - startMs;
 }
 
+/** Times `work` on each item, back to back. */
+export async function timedEach<T>(items: readonly T[], work: (item: T) => Promise<unknown>): Promise<number[]> {
+  const times: number[] = [];
+  for (const item of items) times.push(await timed(() => work(item)));
+  return times;
+}
+
 export function mean(times: readonly number[]): number {
   return sumOf(times, (ms) => ms) / times.length;
+}
+
+export function geometricMean(ratios: readonly number[]): number {
+  return Math.exp(mean(ratios.map(Math.log)));
 }
 
 export function quantile(times: readonly number[], share: number): number {

@@ -1,61 +1,67 @@
-/** `npm run bench [-- WORKLOAD… --rows N --batches N --batch-rows N]`. Exits with 1 if the answers differ or a target is missed. */
-import { Argument, Command } from "commander";
+/** `npm run bench`: arrayview beside its peers. Exits with 1 if an answer differs or a target is missed. */
+import { existsSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
+import { Argument, Command, Option } from "commander";
 import { wholeNumber } from "../cli/options.ts";
-import { formatTable, note, print } from "../cli/terminal.ts";
-import { inScratchFolder, MACHINE, mean, median, rounded, target } from "./harness.ts";
-import { type Measurement, measure, type Size } from "./measure.ts";
-import { WORKLOADS } from "./workloads.ts";
+import { note, print } from "../cli/terminal.ts";
+import { groupBy } from "../shared/collections.ts";
+import { chartOf } from "./chart.ts";
+import { MACHINE } from "./harness.ts";
+import { type Measurement, measure } from "./measure.ts";
+import { PEERS } from "./peers/registry.ts";
+import { methodsOf, tableOf } from "./report.ts";
+import { judge } from "./targets.ts";
+import { allWorkloads, DATA_FOLDER } from "./workloads/registry.ts";
+import { namesOf, type Size, type Workload } from "./workloads/workload.ts";
 
-const LEAST_RATIO = 1;
-const MOST_BYTES = 1e9;
+interface Options extends Size {
+  readonly peers: readonly string[];
+  readonly allBatches?: boolean;
+  readonly data: string;
+  readonly chart?: string;
+  readonly json?: string;
+}
 
 const command = new Command("npm run bench --")
-  .addArgument(new Argument("[workloads...]").choices(WORKLOADS.map(({ name }) => name)))
+  .addArgument(new Argument("[workloads...]", "by default all").choices(namesOf(allWorkloads())))
+  .addOption(new Option("--peers <names...>", "the peers to run").choices(namesOf(PEERS)).default(namesOf(PEERS)))
   .option("--rows <count>", "rows before the batches", wholeNumber(1), 2_000_000)
   .option("--batches <count>", "batches", wholeNumber(1), 40)
   .option("--batch-rows <count>", "rows in each", wholeNumber(1), 20_000)
+  .option("--all-batches", "time the slow peers on every batch too")
+  .option("--data <folder>", "where geo/socal_quakes.csv.gz and astro/tycho2.csv.gz are", DATA_FOLDER)
+  .option("--chart <file>", "write a bar chart, as SVG")
+  .option("--json <file>", "write every figure")
   .parse();
-const size = command.opts<Size>();
+const { rows, batches, batchRows, ...options } = command.opts<Options>();
+const size = { rows, batches, batchRows };
 
-const results = new Map<string, Measurement>();
-for (const workload of WORKLOADS.filter(({ name }) => command.args.length === 0 || command.args.includes(name))) {
-  note(`running ${workload.name}`);
-  results.set(workload.name, await inScratchFolder((folder) => measure(workload, size, folder)));
+function isPresent({ name, file }: Workload): boolean {
+  if (file === undefined || existsSync(file)) return true;
+  print(`Skipping ${name}: there is no ${file}; name its folder with --data.`);
+  return false;
 }
 
-const ratioOf = ({ duckdb, arrayview }: Measurement, of: typeof mean): number =>
-  of(duckdb.batchMs) / of(arrayview.batchMs);
-const line = (label: string, digits: number, figure: (result: Measurement) => number): (string | number)[] => [
-  label,
-  ...[...results.values()].map((result) => rounded(figure(result), digits)),
-];
-
-print(`${size.rows} rows, then ${size.batches} durable batches of ${size.batchRows}; ${MACHINE}\n`);
-print(
-  formatTable(
-    ["", ...results.keys()],
-    [
-      line("matches of a row", 1, (result) => result.neighbours),
-      line("view rows changed by a batch", 0, (result) => result.viewRowsPerBatch),
-      line("arrayview: mean batch, ms", 1, (result) => mean(result.arrayview.batchMs)),
-      line("DuckDB: mean batch, ms", 1, (result) => mean(result.duckdb.batchMs)),
-      line("ratio of the means", 2, (result) => ratioOf(result, mean)),
-      line("arrayview: median batch, ms", 1, (result) => median(result.arrayview.batchMs)),
-      line("DuckDB: median batch, ms", 1, (result) => median(result.duckdb.batchMs)),
-      line("ratio of the medians", 2, (result) => ratioOf(result, median)),
-      line("arrayview: build, ms", 0, (result) => result.arrayview.buildMs),
-      line("DuckDB: build, ms", 0, (result) => result.duckdb.buildMs),
-      line("arrayview: largest process, MB", 0, (result) => result.peakBytes / 1e6),
-      line("rows that differ", 0, (result) => result.differences),
-    ],
-  ),
+const workloads = allWorkloads(options.data)
+  .filter(({ name }) => command.args.length === 0 || command.args.includes(name))
+  .filter(isPresent);
+const peers = PEERS.filter(({ name }) => options.peers.includes(name)).map((peer) =>
+  options.allBatches ? { ...peer, mostBatches: undefined } : peer,
 );
+for (const peer of peers)
+  for (const [obstacle, barred] of groupBy(workloads, (workload) => peer.obstacle(workload)))
+    if (obstacle) print(`Skipping ${peer.title} on ${namesOf(barred).join(", ")}: ${obstacle}.`);
 
-for (const [name, result] of results) {
-  target(result.differences === 0, `on ${name} the answers differ`);
-  target(
-    Math.min(ratioOf(result, mean), ratioOf(result, median)) >= LEAST_RATIO,
-    `on ${name} a batch is slower than DuckDB's`,
-  );
-  target(!(result.peakBytes > MOST_BYTES), `on ${name} a process needs more than 1 GB`);
+const results: Measurement[] = [];
+for (const workload of workloads) {
+  note(`running ${workload.name}`);
+  results.push(await measure(workload, size, peers));
+  // After each workload, so that a failure late in a long run loses little.
+  if (options.json) await writeFile(options.json, `${JSON.stringify({ machine: MACHINE, size, results }, null, 2)}\n`);
 }
+
+const ran = peers.filter(({ name }) => results.some((result) => result.peers[name]));
+print(`\nBatches of ${batchRows} changes, back to back; ${MACHINE}\n`);
+print(`${tableOf(results, ran)}\n\n${methodsOf(results, ran)}\n`);
+judge(results, ran);
+if (options.chart) await writeFile(options.chart, chartOf(results, ran, size));

@@ -1,5 +1,4 @@
 /** `node dist/bench/memory.js [--memory 256MB --nodes 2 --replicas 1 --times 4]`. Exits with 1 if an answer is wrong or a target is missed. */
-import { readFile } from "node:fs/promises";
 import { isDeepStrictEqual } from "node:util";
 import { Command } from "commander";
 import { bytesIn, memoryOption, wholeNumber } from "../cli/options.ts";
@@ -9,7 +8,7 @@ import { LocalCluster } from "../launcher/local-cluster.ts";
 import { indexes, sumOf } from "../shared/collections.ts";
 import { ArrayViewError } from "../shared/errors.ts";
 import { randomInteger, seededRandom } from "../shared/runtime/random.ts";
-import { inScratchFolder, MACHINE, rounded, SEED, target, timed } from "./harness.ts";
+import { inScratchFolder, MACHINE, peakBytesOf, rounded, SEED, target, timed } from "./harness.ts";
 import { Lattice, ROW_BYTES } from "./lattice.ts";
 
 const MB = 2 ** 20;
@@ -42,10 +41,9 @@ function onSmallNodes<T>(work: (session: Session, cluster: LocalCluster) => Prom
   });
 }
 
-/** The coordinator's peak resident size so far and the largest node's, from Linux's own record. */
-async function peaksOf({ processes }: LocalCluster): Promise<[coordinator: number, node: number]> {
-  const statuses = await Promise.all(processes.map(({ pid }) => readFile(`/proc/${pid}/status`, "utf8")));
-  const [coordinator, ...nodes] = statuses.map((status) => Number(/VmHWM:\s*(\d+) kB/.exec(status)?.[1]) * 1024);
+/** The coordinator's peak resident size so far and the largest node's. */
+async function peaksOf(cluster: LocalCluster): Promise<[coordinator: number, node: number]> {
+  const [coordinator, ...nodes] = await peakBytesOf(cluster);
   return [coordinator, Math.max(...nodes)];
 }
 

@@ -4,7 +4,7 @@ import { seededRandom } from "../shared/runtime/random.ts";
 import { type Dataset, EVERYWHERE, gaussian } from "./dataset.ts";
 import { DistinctCells } from "./distinct-cells.ts";
 
-const WIDTH = 100_000;
+export const GEO_WIDTH = 100_000;
 const HEIGHT = 50_000;
 const TOWNS = 3000;
 const SIGMA = [20, 300];
@@ -13,7 +13,7 @@ const SIGMA = [20, 300];
 export function geo(seed: number): Dataset {
   const random = seededRandom(seed);
   const towns = Array.from({ length: TOWNS }, (_, rank) => ({
-    x: random() * WIDTH,
+    x: random() * GEO_WIDTH,
     y: random() * HEIGHT,
     sigma: SIGMA[0] + random() * (SIGMA[1] - SIGMA[0]),
     weight: 1 / (rank + 1),
@@ -21,26 +21,33 @@ export function geo(seed: number): Dataset {
   const cells = new DistinctCells();
   return {
     array: "GEO",
-    createArray: `CREATE ARRAY GEO <> [long=1,${WIDTH}; lat=1,${HEIGHT}]`,
+    createArray: geoArray(GEO_WIDTH),
     createView: geoView("LINF(2)"),
     fields: [
       { name: "long", type: "int64" },
       { name: "lat", type: "int64" },
     ],
     next(rows, [from, to] = EVERYWHERE) {
-      const inside = towns.filter(({ x }) => x >= from * WIDTH && x < to * WIDTH);
+      const inside = towns.filter(({ x }) => x >= from * GEO_WIDTH && x < to * GEO_WIDTH);
       let total = 0;
       const cumulative = inside.map(({ weight }) => (total += weight));
       const draw = (): number => {
         const town = inside[partOf(cumulative, random() * total)];
         const [x, y] = [town.x, town.y].map((centre) => Math.floor(centre + town.sigma * gaussian(random)));
-        return x >= 0 && x < WIDTH && y >= 0 && y < HEIGHT ? y * WIDTH + x : draw();
+        return x >= 0 && x < GEO_WIDTH && y >= 0 && y < HEIGHT ? y * GEO_WIDTH + x : draw();
       };
       const drawn = cells.take(rows, draw);
-      const columns = [drawn.map((cell) => (cell % WIDTH) + 1), drawn.map((cell) => Math.floor(cell / WIDTH) + 1)];
+      const columns = [
+        drawn.map((cell) => (cell % GEO_WIDTH) + 1),
+        drawn.map((cell) => Math.floor(cell / GEO_WIDTH) + 1),
+      ];
       return { columns: columns.map((values) => numberColumn(values)), length: rows };
     },
   };
+}
+
+export function geoArray(width: number): string {
+  return `CREATE ARRAY GEO <> [long=1,${width}; lat=1,${HEIGHT}]`;
 }
 
 export function geoView(shape: string): string {

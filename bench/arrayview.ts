@@ -1,0 +1,62 @@
+/** arrayview's side of a comparison. */
+import { buffer } from "node:stream/consumers";
+import { tableFromIPC } from "apache-arrow";
+import type { Session } from "../client/session.ts";
+import { indexes } from "../shared/collections.ts";
+import { stringColumn } from "../shared/columns/column.ts";
+import { concatTables, numbersOf, type Table, takeRows } from "../shared/columns/table.ts";
+import { toArrowStream } from "../shared/columns/to-arrow.ts";
+import { ARROW_TYPE } from "../shared/formats/source.ts";
+import type { BatchReport } from "../shared/protocol/api.ts";
+import { type Answer, answerColumns } from "./answers.ts";
+import { timed, timedEach } from "./harness.ts";
+import { type Batch, namesOf, type Workload } from "./workloads/workload.ts";
+
+export interface Batches {
+  /** From sending a batch's Arrow until its acknowledgement. */
+  readonly batchMs: readonly number[];
+  readonly reports: readonly BatchReport[];
+}
+
+/** Makes the array, loads the tables as one batch, and returns how long the view then takes to build. */
+export async function loadAndBuild(session: Session, workload: Workload, tables: Iterable<Table>): Promise<number> {
+  function* parts(): Generator<Uint8Array> {
+    for (const table of tables) yield toArrowStream(workload.fields, table);
+  }
+  await session.sql(workload.createArray);
+  await session.batch(workload.array, parts());
+  return timed(() => session.sql(workload.createView));
+}
+
+/** Sends them back to back, so that background work delays the next batch and is counted. */
+export async function sendBatches(session: Session, workload: Workload, batches: readonly Batch[]): Promise<Batches> {
+  const { array, fields, isMix } = workload;
+  const bodies = batches.map((batch) => (isMix ? changesOf(batch, workload) : toArrowStream(fields, batch.added)));
+  const reports: BatchReport[] = [];
+  const batchMs = await timedEach(bodies, async (body) => {
+    reports.push((await session.batch(array, [body], { mode: isMix ? "changes" : "insert" })).report);
+  });
+  return { batchMs, reports };
+}
+
+export async function readAnswer(session: Session, workload: Workload): Promise<Answer> {
+  const columns = answerColumns(workload);
+  const table = tableFromIPC(await buffer(await session.stream(`SELECT ${columns} FROM ${workload.view}`, ARROW_TYPE)));
+  return columns.map((name) => Float64Array.from(table.getChild(name)?.toArray(), Number));
+}
+
+/** One row for each change, with its `op`. */
+function changesOf({ added, removed }: Batch, { fields, identity }: Workload): Uint8Array {
+  const places = identity.map((name) => namesOf(fields).indexOf(name));
+  const identitiesOf = (table: Table): string[] =>
+    indexes(table.length).map((row) => places.map((place) => numbersOf(table, place)[row]).join());
+  const [coming, going] = [identitiesOf(added), identitiesOf(removed)];
+  const [comes, goes] = [new Set(coming), new Set(going)];
+  const deleted = indexes(removed.length).filter((row) => !comes.has(going[row]));
+  const ops = [...deleted.map(() => "delete"), ...coming.map((each) => (goes.has(each) ? "update" : "insert"))];
+  const { columns, length } = concatTables([takeRows(removed, Int32Array.from(deleted)), added]);
+  return toArrowStream([...fields, { name: "op", type: "string" }], {
+    columns: [...columns, stringColumn(ops)],
+    length,
+  });
+}

@@ -1,0 +1,37 @@
+import { target } from "./harness.ts";
+import { type Measurement, speedUp } from "./measure.ts";
+import type { Peer } from "./peers/peer.ts";
+import { buildSpeedUp, headlineOf, overall } from "./report.ts";
+
+/** By peer, how many times faster a batch should be: on each headline workload, and in their geometric mean. */
+const LEAST_SPEED_UPS: Partial<Record<string, { onEach?: number; inMean?: number }>> = {
+  duckdb: { onEach: 3, inMean: 4 },
+  scipy: { onEach: 1.5 },
+  postgres: { inMean: 15 },
+};
+const MOST_BYTES = 1e9;
+
+/** Says which targets are missed. One whose peer or workload did not run is not judged. */
+export function judge(results: readonly Measurement[], peers: readonly Peer[]): void {
+  for (const result of results) expectAgreement(result);
+  for (const peer of peers) {
+    const { onEach = 0, inMean = 0 } = LEAST_SPEED_UPS[peer.name] ?? {};
+    for (const result of headlineOf(results))
+      expectSpeedUp(speedUp(result, peer), onEach, `a batch of ${result.workload} against ${peer.title}`);
+    const ratio = overall(results, (result) => speedUp(result, peer));
+    expectSpeedUp(ratio, inMean, `a batch against ${peer.title}, in the geometric mean`);
+  }
+  for (const result of headlineOf(results)) {
+    expectSpeedUp(buildSpeedUp(result), 1, `building the view of ${result.workload} against the fastest peer`);
+    target(!(result.arrayview.peakBytes > MOST_BYTES), `on ${result.workload} a process needs more than 1 GB`);
+  }
+}
+
+export function expectAgreement({ workload, peers }: Measurement): void {
+  for (const [name, result] of Object.entries(peers))
+    target(!result?.differences, `on ${workload} the answers of arrayview and ${name} differ`);
+}
+
+export function expectSpeedUp(ratio: number | undefined, least: number, what: string): void {
+  if (ratio !== undefined) target(ratio >= least, `${what}: ${ratio.toFixed(2)}× as fast, not ${least}×`);
+}

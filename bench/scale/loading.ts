@@ -1,0 +1,82 @@
+import { createReadStream } from "node:fs";
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import Papa from "papaparse";
+import { loadFiles } from "../../client/load-files.ts";
+import type { Session } from "../../client/session.ts";
+import { groupBy } from "../../shared/collections.ts";
+import { sliceRows, type Table } from "../../shared/columns/table.ts";
+import { toArrowStream } from "../../shared/columns/to-arrow.ts";
+import { writeCsv } from "../../shared/formats/writers.ts";
+import type { BatchResult } from "../../shared/protocol/api.ts";
+import { inScratchFolder, onCluster, rounded, target, timed } from "../harness.ts";
+import { DuckDb } from "../peers/duckdb.ts";
+import type { Workload } from "../workloads/workload.ts";
+import type { Findings, Options } from "./part.ts";
+
+const [MOST_OVER_DUCKDB, MOST_OVER_PARSING] = [2, 1.5];
+const ROWS_PER_PART = 65_536;
+
+/** Loading an empty array with no view, until it is durable. */
+export async function loading({ workloads, rows }: Options): Promise<Findings> {
+  const lines = [];
+  for (const [array, [workload]] of groupBy(workloads, (each) => each.array)) {
+    const table = (await workload.input({ rows, batches: 0, batchRows: 0 })).rowsAfter(0);
+    const bytes = toArrowStream(workload.fields, table);
+    const arrowMs = await timeLoad(workload, rows, (session) => session.batch(array, [bytes]));
+    const duckdbMs = await timeDuckDb(workload, table);
+    const [csvMs, parsingMs] = await inScratchFolder(async (folder) => {
+      const file = join(folder, "rows.csv");
+      await writeFile(file, writeCsv(workload.fields, partsOf(table)));
+      const loadMs = await timeLoad(workload, rows, (session) => loadFiles(session, array, [file], {}));
+      return [loadMs, await timed(() => parse(file))];
+    });
+    const beside = (what: string, ms: number, otherMs: number, most: number): number[] => {
+      const ratio = rounded(ms / otherMs, 2);
+      target(ms <= most * otherMs, `loading ${array} from ${what} takes ${ratio}× as long, not ${most}×`);
+      return [rounded(ms, 0), rounded(otherMs, 0), ratio];
+    };
+    lines.push([
+      array,
+      ...beside("Arrow, against DuckDB,", arrowMs, duckdbMs, MOST_OVER_DUCKDB),
+      ...beside("CSV, against parsing alone,", csvMs, parsingMs, MOST_OVER_PARSING),
+    ]);
+  }
+  return {
+    title: `Loading ${rows} rows until durable, in ms. DuckDB copies them from a table in memory; papaparse only splits the fields.`,
+    columns: ["", "Arrow", "DuckDB", "ratio", "CSV", "papaparse", "ratio"],
+    rows: lines,
+  };
+}
+
+function timeLoad(workload: Workload, rows: number, load: (session: Session) => Promise<BatchResult>): Promise<number> {
+  return onCluster(async (session) => {
+    await session.sql(workload.createArray);
+    const ms = await timed(() => load(session));
+    const [[count]] = (await session.sql(`SELECT COUNT(*) FROM ${workload.array}`)).rows;
+    target(Number(count) === rows, `${workload.array} holds ${count} rows after a load of ${rows}`);
+    return ms;
+  });
+}
+
+/** Its fastest way in: no parsing, no conversion, no order to keep and no key to check. */
+function timeDuckDb({ fields }: Workload, table: Table): Promise<number> {
+  return inScratchFolder((folder) =>
+    DuckDb.inFolder(folder, async (database) => {
+      await database.stage("staged", fields, table);
+      await database.run("SET preserve_insertion_order = false");
+      return timed(() => database.run("CREATE TABLE t AS FROM staged"));
+    }),
+  );
+}
+
+function parse(file: string): Promise<unknown> {
+  const text = createReadStream(file, "utf8");
+  return new Promise((complete, error) =>
+    Papa.parse(text, { delimiter: ",", newline: "\n", chunk() {}, complete, error }),
+  );
+}
+
+async function* partsOf(table: Table): AsyncGenerator<Table> {
+  for (let from = 0; from < table.length; from += ROWS_PER_PART) yield sliceRows(table, from, from + ROWS_PER_PART);
+}

@@ -1,0 +1,29 @@
+import { loadAndBuild, sendBatches } from "../arrayview.ts";
+import { mean, onCluster, rounded } from "../harness.ts";
+import { expectSpeedUp } from "../targets.ts";
+import type { Findings, Options } from "./part.ts";
+
+const FEW_NODES = 2;
+const LEAST_SPEED_UP = 3;
+
+/** The nodes share one machine's cores, so a batch's makespan is taken to be its busiest node's measured load. */
+export async function makespan({ workloads, nodes, ...size }: Options): Promise<Findings> {
+  const lines = [];
+  for (const workload of workloads) {
+    const { batches, rowsAfter } = await workload.input(size);
+    const loadMsOn = (count: number): Promise<number> =>
+      onCluster(async (session) => {
+        await loadAndBuild(session, workload, [rowsAfter(0)]);
+        const { reports } = await sendBatches(session, workload, batches);
+        return mean(reports.map((report) => report.measuredLoadMs));
+      }, count);
+    const [fewMs, manyMs] = [await loadMsOn(FEW_NODES), await loadMsOn(nodes)];
+    expectSpeedUp(fewMs / manyMs, LEAST_SPEED_UP, `${workload.name} on ${nodes} nodes against ${FEW_NODES}`);
+    lines.push([workload.name, rounded(fewMs, 1), rounded(manyMs, 1), rounded(fewMs / manyMs, 2)]);
+  }
+  return {
+    title: `The busiest node's load, in the mean of ${size.batches} batches of ${size.batchRows} rows into ${size.rows}`,
+    columns: ["", `${FEW_NODES} nodes, ms`, `${nodes} nodes, ms`, "times shorter"],
+    rows: lines,
+  };
+}

@@ -1,0 +1,22 @@
+import type { Size, Workload } from "../workloads/workload.ts";
+
+export interface Options extends Size {
+  readonly workloads: readonly Workload[];
+  readonly smallRows: number;
+  readonly times: number;
+  readonly tailBatches: number;
+  readonly nodes: number;
+  readonly pileRows: number;
+  readonly limitSeconds: number;
+  readonly cells: number;
+  readonly memory: string;
+}
+
+export interface Findings {
+  readonly title: string;
+  readonly columns: readonly string[];
+  readonly rows: readonly (readonly (string | number)[])[];
+}
+
+/** One measurement, which reports its own missed targets. */
+export type Part = (options: Options) => Promise<Findings>;

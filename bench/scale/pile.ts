@@ -1,0 +1,63 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
+import type { Session } from "../../client/session.ts";
+import { indexes } from "../../shared/collections.ts";
+import { tableOfRows } from "../../shared/columns/table.ts";
+import { toArrowStream } from "../../shared/columns/to-arrow.ts";
+import type { Field } from "../../shared/values/types.ts";
+import { onCluster, peakBytesOf, rounded, target, timed } from "../harness.ts";
+import type { Findings, Options } from "./part.ts";
+
+const MOST_MS = 10_000;
+/** 100,000 rows make ten billion pairs, so this is a tenth of a byte for each. */
+const MOST_BYTES = 1e9;
+
+const FIELDS = ["ra", "dec", "id", "mag"].map((name): Field => ({ name, type: name === "id" ? "int64" : "double" }));
+const CREATE_ARRAY = "CREATE ARRAY pile <id:int64, mag:double> [ra:double=0,360; dec:double=-90,90] KEY (id)";
+const CREATE_VIEW = `CREATE ARRAY VIEW seen AS SELECT a.id, COUNT(*) AS cnt, MAX(b.mag) AS faintest
+  FROM pile a SIMILARITY JOIN pile b ON a.ra = b.ra AND a.dec = b.dec WITH SHAPE SPHERE(1.5 arcsec) GROUP BY a.id`;
+
+type Step = (session: Session) => Promise<unknown>;
+
+/** Rows at one position, each of which matches all the others. */
+export async function pile(options: Options): Promise<Findings> {
+  const rows = indexes(options.pileRows).map((row) => [150, 20, row + 1, row + 1]);
+  const bytes = toArrowStream(
+    FIELDS,
+    tableOfRows(
+      FIELDS.map(({ type }) => type),
+      rows,
+    ),
+  );
+  const load: Step = (session) => session.batch("pile", [bytes]);
+  const build: Step = (session) => session.sql(CREATE_VIEW);
+  return {
+    title: `${options.pileRows} rows at one position, with a view of COUNT and MAX`,
+    columns: ["", "seconds", "largest process, MB", "answer"],
+    rows: [
+      await attempt("building the view", load, build, options),
+      await attempt("a batch into the view", build, load, options),
+    ],
+  };
+}
+
+function attempt(name: string, prepare: Step, work: Step, options: Options): Promise<(string | number)[]> {
+  const { pileRows, limitSeconds } = options;
+  return onCluster(async (session, cluster) => {
+    await session.sql(CREATE_ARRAY);
+    await prepare(session);
+    const ms = await Promise.race([timed(() => work(session)), sleep(1000 * limitSeconds, undefined, { ref: false })]);
+    const peakBytes = Math.max(...(await peakBytesOf(cluster)));
+    const peakMb = rounded(peakBytes / 1e6, 0);
+    target(!(peakBytes > MOST_BYTES), `at one position, ${name} needs more than 1 GB`);
+    target(
+      ms !== undefined && ms <= MOST_MS,
+      `at one position, ${name} is not done within ${Math.min(limitSeconds, MOST_MS / 1000)} s`,
+    );
+    if (ms === undefined) return [name, `over ${limitSeconds}`, peakMb, "none"];
+    const { rows } = await session.sql("SELECT COUNT(*), MIN(cnt), MAX(cnt), MIN(faintest), MAX(faintest) FROM seen");
+    const isRight = isDeepStrictEqual(rows[0].map(Number), Array(5).fill(pileRows));
+    target(isRight, `at one position, ${name} gives a wrong answer`);
+    return [name, rounded(ms / 1000, 2), peakMb, isRight ? "right" : "wrong"];
+  });
+}

@@ -1,0 +1,25 @@
+import { mean, rounded } from "../harness.ts";
+import { measure, speedUp } from "../measure.ts";
+import { duckdbDelta } from "../peers/duckdb-delta.ts";
+import { expectAgreement, expectSpeedUp } from "../targets.ts";
+import type { Findings, Options } from "./part.ts";
+
+const LEAST_SPEED_UP = 4;
+
+/** Small batches, where fixed costs decide. */
+export async function small({ workloads, rows, batches, smallRows }: Options): Promise<Findings> {
+  const lines = [];
+  for (const workload of workloads) {
+    const result = await measure(workload, { rows, batches, batchRows: smallRows }, [duckdbDelta]);
+    const ratio = speedUp(result, duckdbDelta);
+    expectAgreement(result);
+    expectSpeedUp(ratio, LEAST_SPEED_UP, `a ${smallRows}-row batch of ${workload.name} against DuckDB`);
+    const times = [result.arrayview, result.peers[duckdbDelta.name]].map((each) => mean(each?.batchMs ?? []));
+    lines.push([workload.name, ...times.map((ms) => rounded(ms, 1)), rounded(ratio ?? Number.NaN, 2)]);
+  }
+  return {
+    title: `The mean of ${batches} batches of ${smallRows} rows, into ${rows}`,
+    columns: ["", "arrayview, ms", "DuckDB, ms", "times as fast"],
+    rows: lines,
+  };
+}

@@ -1,0 +1,32 @@
+import { loadAndBuild, sendBatches } from "../arrayview.ts";
+import { median, onCluster, quantile, rounded, target } from "../harness.ts";
+import type { Findings, Options } from "./part.ts";
+
+const MOST_OVER_MEDIAN = 4;
+
+/** The slowest batches of a long run. The array grows as it goes, so the medians of its first and last tenths are shown too. */
+export async function tail({ workloads, rows, tailBatches, batchRows }: Options): Promise<Findings> {
+  const lines = [];
+  for (const workload of workloads) {
+    const { batches, rowsAfter } = await workload.input({ rows, batches: tailBatches, batchRows });
+    const { batchMs } = await onCluster(async (session) => {
+      await loadAndBuild(session, workload, [rowsAfter(0)]);
+      return sendBatches(session, workload, batches);
+    });
+    const tenth = Math.ceil(tailBatches / 10);
+    const medians = [batchMs.slice(0, tenth), batchMs.slice(-tenth), batchMs].map(median);
+    const slowMs = quantile(batchMs, 0.99);
+    const ratio = slowMs / median(batchMs);
+    target(
+      ratio <= MOST_OVER_MEDIAN,
+      `the slowest 1% of ${workload.name}'s batches take ${ratio.toFixed(2)}× the median`,
+    );
+    const times = [...medians, slowMs, Math.max(...batchMs)].map((ms) => rounded(ms, 1));
+    lines.push([workload.name, ...times, rounded(ratio, 2)]);
+  }
+  return {
+    title: `${tailBatches} batches of ${batchRows} rows into ${rows}, back to back, in ms`,
+    columns: ["", "first tenth", "last tenth", "median", "99th percentile", "slowest", "99th over median"],
+    rows: lines,
+  };
+}

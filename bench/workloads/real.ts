@@ -28,7 +28,7 @@ export function earthquakes(folder: string): Workload {
       FROM quakes a SIMILARITY JOIN quakes b ON a.lon = b.lon AND a.lat = b.lat WITH SHAPE SPHERE(200 m) GROUP BY a.evid`,
     fields,
     identity: ["evid"],
-    shape: { kind: "cap", radius, highestLatitude: 45 },
+    shape: { kind: "cap", radius, highestLatitude: 37.01 },
     cell: radius,
     aggregates: [
       { name: "cnt", kind: "count" },

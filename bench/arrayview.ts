@@ -16,6 +16,8 @@ export interface Batches {
   /** From sending a batch's Arrow until its acknowledgement. */
   readonly batchMs: readonly number[];
   readonly reports: readonly BatchReport[];
+  /** Of the latest hundred. */
+  readonly commitMs: readonly number[];
 }
 
 /** Makes the array, loads the tables as one batch, and returns how long the view then takes to build. */
@@ -36,7 +38,8 @@ export async function sendBatches(session: Session, workload: Workload, batches:
   const batchMs = await timedEach(bodies, async (body) => {
     reports.push((await session.batch(array, [body], { mode: isMix ? "changes" : "insert" })).report);
   });
-  return { batchMs, reports };
+  const commitMs = (await session.status()).batches.slice(-batches.length).map((batch) => batch.commitMs);
+  return { batchMs, reports, commitMs };
 }
 
 export async function readAnswer(session: Session, workload: Workload): Promise<Answer> {

@@ -1,5 +1,7 @@
 /** The comparison as text. */
+
 import { formatTable } from "../cli/terminal.ts";
+import { BATCH_STEPS } from "../shared/protocol/api.ts";
 import { geometricMean, mean, median, rounded } from "./harness.ts";
 import { type Measurement, type PeerResult, speedUp } from "./measure.ts";
 import type { Peer } from "./peers/peer.ts";
@@ -57,8 +59,12 @@ export function tableOf(results: readonly Measurement[], peers: readonly Peer[])
         mean(arrayview.reports.map((each) => each.viewRowsUpdated)),
       ),
       heading("arrayview"),
-      line("  mean batch, ms", 1, ({ arrayview }) => mean(arrayview.batchMs)),
       line("  median batch, ms", 1, ({ arrayview }) => median(arrayview.batchMs)),
+      line("  mean batch, ms", 1, ({ arrayview }) => mean(arrayview.batchMs)),
+      ...BATCH_STEPS.map((step) =>
+        line(`    ${step}`, 1, ({ arrayview }) => mean(arrayview.reports.map(({ stepsMs }) => stepsMs[step]))),
+      ),
+      line("    commit", 1, ({ arrayview }) => mean(arrayview.commitMs)),
       line("  build, ms", 0, ({ arrayview }) => arrayview.buildMs),
       line("  largest process, MB", 0, ({ arrayview }) => arrayview.peakBytes / 1e6),
       ...peers.flatMap(peerLines),

@@ -1,3 +1,4 @@
+import { fail, messageOf } from "../errors.ts";
 import type { Clock } from "./clock.ts";
 import type { Disk } from "./disk.ts";
 
@@ -16,11 +17,16 @@ export function watchedDisk(disk: Disk, clock: Clock): Disk & { longestWait(): W
     calls.add(call);
     return work.finally(() => calls.delete(call));
   };
+  /** A file's own errors are put into words by whoever reads or writes it. */
+  const inFolder = <T>(kind: string, name: string, work: Promise<T>): Promise<T> =>
+    watch(kind, name, work).catch((error) =>
+      fail("unavailable", `the ${kind} of ${disk.pathOf(name)} failed: ${messageOf(error)}`),
+    );
   return {
     pathOf: disk.pathOf,
-    list: () => watch("listing", "", disk.list()),
-    rename: (from, to) => watch("renaming", from, disk.rename(from, to)),
-    remove: (name) => watch("removal", name, disk.remove(name)),
+    list: () => inFolder("listing", "", disk.list()),
+    rename: (from, to) => inFolder("renaming", from, disk.rename(from, to)),
+    remove: (name) => inFolder("removal", name, disk.remove(name)),
     async open(name) {
       const file = await watch("opening", name, disk.open(name));
       return {

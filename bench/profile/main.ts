@@ -1,0 +1,83 @@
+/** `npm run profile -- SKY`: where the processes of a cluster spend their time. */
+import { mkdir, readFile, rename } from "node:fs/promises";
+import type { Profiler } from "node:inspector";
+import { join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Argument, Command, Option } from "commander";
+import { wholeNumber } from "../../cli/options.ts";
+import { formatTable, print } from "../../cli/terminal.ts";
+import type { LocalCluster } from "../../launcher/local-cluster.ts";
+import { toArrowStream } from "../../shared/columns/to-arrow.ts";
+import { must } from "../../shared/errors.ts";
+import { sendBatches } from "../arrayview.ts";
+import { onCluster, rounded, timed } from "../harness.ts";
+import { allWorkloads } from "../workloads/registry.ts";
+import { namesOf, type Size } from "../workloads/workload.ts";
+import { costsIn } from "./summary.ts";
+
+const PHASES = ["load", "build", "batches"] as const;
+/** For a process to start its profiler, or to write its file. */
+const SIGNAL_MS = 2000;
+
+const workloads = allWorkloads();
+const command = new Command("npm run profile --")
+  .addArgument(new Argument("[workload]").choices(namesOf(workloads)).default(workloads[0].name))
+  .addOption(new Option("--phase <name>", "what to profile").choices(PHASES).default("batches"))
+  .option("--rows <count>", "rows before the batches", wholeNumber(1), 2_000_000)
+  .option("--batches <count>", "batches", wholeNumber(1), 40)
+  .option("--batch-rows <count>", "rows in each", wholeNumber(1), 20_000)
+  .option("--top <count>", "functions to list", wholeNumber(1), 25)
+  .option("--out <folder>", "for the .cpuprofile files, which Chrome's developer tools open", ".")
+  .parse();
+const { phase, top, out, ...size } = command.opts<
+  Size & { phase: (typeof PHASES)[number]; top: number; out: string }
+>();
+const workload = must(
+  workloads.find(({ name }) => name === command.processedArgs[0]),
+  "the workload",
+);
+
+await mkdir(out, { recursive: true });
+process.env.PROFILE_FOLDER = resolve(out);
+process.env.NODE_OPTIONS = `${process.env.NODE_OPTIONS ?? ""} --import=${new URL("agent.js", import.meta.url)}`;
+
+const { batches, rowsAfter } = await workload.input(size);
+await onCluster(async (session, cluster) => {
+  const work = {
+    load: () => session.batch(workload.array, [toArrowStream(workload.fields, rowsAfter(0))]),
+    build: () => session.sql(workload.createView),
+    batches: () => sendBatches(session, workload, batches),
+  };
+  await session.sql(workload.createArray);
+  for (const earlier of PHASES.slice(0, PHASES.indexOf(phase))) await work[earlier]();
+  await signal(cluster);
+  const ms = await timed(work[phase]);
+  await signal(cluster);
+
+  const [count, unit] = phase === "batches" ? [batches.length, "for each batch"] : [1, `for the ${phase}`];
+  print(`${workload.name}: ${rounded(ms / count, 1)} ms ${unit}. A process that waits for a core is counted as busy.`);
+  const [coordinator, ...nodes] = await Promise.all(cluster.processes.map(takeProfile));
+  report(`The coordinator, in ms ${unit}`, [coordinator], count);
+  report(`The nodes together, in ms ${unit}`, nodes, count);
+});
+
+async function signal({ processes }: LocalCluster): Promise<void> {
+  for (const { pid } of processes) process.kill(must(pid, "a process id"), "SIGUSR2");
+  await sleep(SIGNAL_MS);
+}
+
+async function takeProfile({ name, pid }: { name: string; pid?: number }): Promise<Profiler.Profile> {
+  const file = join(out, `${name.split(" ").at(-1)}.cpuprofile`);
+  await rename(join(out, `${pid}.cpuprofile`), file);
+  return JSON.parse(await readFile(file, "utf8"));
+}
+
+function report(title: string, profiles: readonly Profiler.Profile[], count: number): void {
+  const largest = [...costsIn(profiles)].sort(([, a], [, b]) => b.ownMs - a.ownMs).slice(0, top);
+  const lines = largest.map(([name, { ownMs, totalMs }]) => [
+    name,
+    rounded(ownMs / count, 2),
+    rounded(totalMs / count, 2),
+  ]);
+  print(`\n${title}\n\n${formatTable(["function", "itself", "with its calls"], lines)}`);
+}

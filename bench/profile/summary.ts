@@ -9,7 +9,7 @@ export interface Cost {
   totalMs: number;
 }
 
-/** What each function cost in all the profiles together, by its name and place. Waiting is left out. */
+/** What each function cost in all the profiles together, by its name and place. Waiting, and the profiler itself, are left out. */
 export function costsIn(profiles: readonly Profiler.Profile[]): Map<string, Cost> {
   const costs = new Map<string, Cost>();
   for (const { nodes, samples = [], timeDeltas = [] } of profiles) {
@@ -18,7 +18,7 @@ export function costsIn(profiles: readonly Profiler.Profile[]): Map<string, Cost
     for (const [i, id] of samples.entries()) ownMs.set(id, (ownMs.get(id) ?? 0) + timeDeltas[i] / 1000);
     const visit = (id: number, callers: readonly string[]): number => {
       const { callFrame, children = [] } = byId.get(id) ?? nodes[0];
-      if (callFrame.functionName === "(idle)") return 0;
+      if (callFrame.functionName === "(idle)" || callFrame.url === "node:inspector") return 0;
       const name = nameOf(callFrame);
       const cost = entryOf(costs, name, () => ({ ownMs: 0, totalMs: 0 }));
       const own = ownMs.get(id) ?? 0;

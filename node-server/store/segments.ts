@@ -21,6 +21,8 @@ const SEGMENT_BYTES = 32 * 2 ** 20;
 /** Segments are rewritten while less than this share of them all is live, unless they waste less than `SLACK_SHARE` of one. */
 const LEAST_LIVE_SHARE = 2 / 3;
 const SLACK_SHARE = 1 / 32;
+/** What lives in a segment is on the disk twice while it is freed, so one is closed at this share of all that lives. */
+const SEGMENT_SHARE = 1 / 4;
 
 /**
  * Immutable items on disk, in append-only files named `<prefix>-<number>`. Many items share a block, and any number
@@ -198,7 +200,9 @@ export class Segments<T extends Stored> {
   }
 
   private isWritable(segment: Segment): boolean {
-    return segment === this.segments.at(-1) && segment.isWritable && segment.bytes < this.segmentBytes;
+    if (segment !== this.segments.at(-1) || !segment.isWritable) return false;
+    const share = SEGMENT_SHARE * sumOf(this.segments, ({ liveBytes }) => liveBytes);
+    return segment.bytes < Math.min(this.segmentBytes, Math.max(share, 2 * SLACK_SHARE * this.segmentBytes));
   }
 
   private async writableSegment(): Promise<Segment> {

@@ -14,6 +14,7 @@ import { Replay, Spool } from "./batch/replay.ts";
 import type { Catalog } from "./catalog/catalog.ts";
 import { CATALOG_FILE, fileLog } from "./catalog/file-log.ts";
 import type { OpenLog } from "./catalog/log.ts";
+import type { ArrayEntry } from "./catalog/model.ts";
 import { settingsOf } from "./catalog/settings.ts";
 import { Supervisor } from "./cluster/supervisor.ts";
 import { Database } from "./database.ts";
@@ -137,7 +138,7 @@ export class Coordinator {
     const begin = async (): Promise<Batch> => {
       const rejects = new Rejects(onError === "skip");
       const ingest = new Ingest(array.schema, rejects, spelling);
-      const slices = await readAhead(ingest.slices(source.read(), mode, settings["batch.slice_rows"]));
+      const slices = await readAhead(ingest.slices(source.read(), mode, this.sliceRowsFor(array)));
       return { array, id, arrivalMs, readyMs: this.database.context.clock.now(), slices, ingest, rejects };
     };
     try {
@@ -194,6 +195,13 @@ export class Coordinator {
   async stop(): Promise<void> {
     this.housekeeping?.stop();
     await this.database.close();
+  }
+
+  /** Each slice splits and merges what the earlier ones wrote, so a load that no view has to follow takes longer ones. */
+  private sliceRowsFor({ id }: ArrayEntry): number {
+    const { catalog } = this;
+    const isPlain = catalog.viewsOn(id).length === 0 && !catalog.settings.has("batch.slice_rows");
+    return settingsOf(catalog)["batch.slice_rows"] * (isPlain ? 4 : 1);
   }
 
   private list(array: string, id: string | undefined, { version, rows, report }: BatchResult): void {

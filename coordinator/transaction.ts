@@ -36,6 +36,8 @@ export class Transaction {
   readonly ledger: Ledger;
   readonly stopwatch: Stopwatch;
   readonly afterCommit: (() => void)[] = [];
+  /** To be awaited before the nodes are sent a round. */
+  checks?: Promise<void>;
   private activeStages?: readonly Stage[];
   private readonly recorded: Change[] = [];
   private readonly viewChunks = new Map<number, ViewChunks>();
@@ -70,6 +72,12 @@ export class Transaction {
 
   record(change: Change): void {
     this.recorded.push(change);
+  }
+
+  checkBeforeJoining(check: Promise<void>): void {
+    // If planning fails first, nobody will ask.
+    check.catch(() => undefined);
+    this.checks = check;
   }
 
   /** `action` runs if the transaction commits, before the next one begins. */

@@ -34,7 +34,6 @@ export async function findRows(
   wanted: Int32Array = new Int32Array(probes.length).fill(1),
 ): Promise<FoundRows | undefined> {
   const coordinates = coordinatesOf(probes, chunks.layout.rank);
-  const chunkOfProbe = new Float64Array(probes.length);
   const byNode = new Map<number, Probed[]>();
   const [stepBytes, probeBytes] = [stepBytesIn(transaction), bytesPerRow(probes)];
   for (const [id, rows] of transaction.routerOf(chunks).route(coordinates)) {
@@ -44,7 +43,6 @@ export async function findRows(
     const most = Math.ceil(stepBytes / bytesEach);
     for (let from = 0; from < rows.length; from += most)
       entryOf(byNode, chunk.home, () => []).push({ chunk, rows: rows.subarray(from, from + most), bytesEach });
-    for (let i = 0; i < rows.length; i++) chunkOfProbe[rows[i]] = id;
   }
 
   const ask = async (node: number, own: readonly Probed[]): Promise<Omit<FoundRows, "chunks">[]> => {
@@ -71,6 +69,8 @@ export async function findRows(
   });
   const parts = (await Promise.all(lookups)).flat();
   if (parts.length === 0) return undefined;
+  const chunkOfProbe = new Float64Array(probes.length);
+  for (const { chunk, rows } of [...byNode.values()].flat()) for (const row of rows) chunkOfProbe[row] = chunk.id;
   const found = concatRows(parts.map((part) => part.probes));
   return {
     table: concatTables(parts.map((part) => part.table)),

@@ -17,7 +17,7 @@ export class Rejects {
   count = 0;
   private readonly kept: Reject[] = [];
 
-  constructor(private readonly skipping: boolean) {}
+  constructor(readonly skipping: boolean) {}
 
   add({ file, unit, number }: Origin, { code, column, value, reason }: Fault): void {
     const sentence = `${value ?? "the row"} ${reason}`;

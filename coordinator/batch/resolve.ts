@@ -1,12 +1,13 @@
 import { valueAt } from "../../shared/columns/column.ts";
 import { KeyTable } from "../../shared/columns/key-table.ts";
+import { hasRepeats } from "../../shared/columns/repeats.ts";
 import { allRows, countByLabel, pickRows } from "../../shared/columns/rows.ts";
 import { bytesPerRow, coordinatesOf, pickColumns, type Table, takeRows } from "../../shared/columns/table.ts";
 import { fieldsOf, identityColumns } from "../../shared/schema.ts";
 import { showValue } from "../../shared/values/display.ts";
 import type { ArrayEntry } from "../catalog/model.ts";
 import { makeRoom } from "../chunks/split.ts";
-import type { Delta } from "../maintenance/delta.ts";
+import type { Delta, StoredRows } from "../maintenance/delta.ts";
 import type { Transaction } from "../transaction.ts";
 import { type FoundRows, findRows, someOf } from "./find-rows.ts";
 import { arrayProbes, directoryProbes, directoryRows } from "./key-directory.ts";
@@ -38,7 +39,18 @@ export async function resolve(
   if (directory) await makeRoom(transaction, directory, coordinatesOf(directoryProbes(schema, arriving), 1));
 
   const unique = schema.identity.kind !== "duplicates";
-  if (!unique && ops.every((op) => op === Op.INSERT)) return [{ chunks, inserted: table }];
+  const deltasOf = (inserted: Table, removed?: StoredRows, removedEntries?: StoredRows): Delta[] => [
+    { chunks, inserted, removed },
+    ...(directory ? [{ chunks: directory, inserted: directoryRows(schema, inserted), removed: removedEntries }] : []),
+  ];
+  const isInsert = [Op.UPSERT, Op.IGNORE, Op.DELETE].every((op) => !ops.includes(op));
+  if (isInsert && !unique) return deltasOf(table);
+  if (isInsert && !rejects.skipping && !hasRepeats(pickColumns(table, identityColumns(schema)))) {
+    // The lookup can only fail the batch, so the round is planned meanwhile.
+    transaction.checkBeforeJoining(refuseStored(transaction, array, slice, rejects));
+    transaction.stopwatch.lap("lookup");
+    return deltasOf(table);
+  }
   const numbering = new KeyTable();
   const identities = numbering.intern(pickColumns(table, identityColumns(schema)));
   const distinct = rowsOf(table, firstOfEach(identities, numbering.size));
@@ -53,17 +65,22 @@ export async function resolve(
   const { inserted: standing, removals } = netEffect(ops, identities, stored, unique, (row, earlier) =>
     rejects.add(slice.originOf(row), conflictAt(array, slice, row, earlier)),
   );
-  const inserted = rowsOf(table, standing);
   transaction.stopwatch.lap("lookup");
-  const directoryDelta = directory && {
-    chunks: directory,
-    inserted: directoryRows(schema, inserted),
-    removed: someOf(entries, (probe) => removals[probe] > 0),
-  };
-  return [
-    { chunks, inserted, removed: someOf(rows, (probe) => removals[probe]-- > 0) },
-    ...(directoryDelta ? [directoryDelta] : []),
-  ];
+  const removedEntries = someOf(entries, (probe) => removals[probe] > 0);
+  const removed = someOf(rows, (probe) => removals[probe]-- > 0);
+  return deltasOf(rowsOf(table, standing), removed, removedEntries);
+}
+
+/** Rejects the first row of a slice whose identity is stored. No identity may come twice in it. */
+async function refuseStored(
+  transaction: Transaction,
+  array: ArrayEntry,
+  slice: Slice,
+  rejects: Rejects,
+): Promise<void> {
+  const found = await findIdentities(transaction, array, slice.table);
+  const row = found?.probes.reduce((a, b) => Math.min(a, b));
+  if (row !== undefined) rejects.add(slice.originOf(row), conflictAt(array, slice, row, undefined));
 }
 
 function conflictAt({ schema, name }: ArrayEntry, slice: Slice, row: number, earlier: number | undefined): Fault {
@@ -84,32 +101,31 @@ function conflictAt({ schema, name }: ArrayEntry, slice: Slice, row: number, ear
 /** The stored rows with the identities of `distinct`, and their directory entries. Both count their probes in `distinct`. */
 async function findStored(
   transaction: Transaction,
-  { id, schema, directory }: ArrayEntry,
+  array: ArrayEntry,
   distinct: Table,
   wanted?: Int32Array,
 ): Promise<{ rows?: FoundRows; entries?: FoundRows }> {
-  const chunks = transaction.chunksOf(id);
+  const { id, schema, directory } = array;
+  const entries = await findIdentities(transaction, array, distinct, wanted);
+  if (!entries || directory === undefined) return { rows: entries };
+  const probes = arrayProbes(schema, entries.table);
+  const rows = await findRows(transaction, transaction.chunksOf(id), probes, identityColumns(schema));
+  return { entries, rows: rows && { ...rows, probes: pickRows(entries.probes, rows.probes) } };
+}
+
+/** In the directory if the array has one, and otherwise in the array itself. */
+function findIdentities(
+  transaction: Transaction,
+  { id, schema, directory }: ArrayEntry,
+  distinct: Table,
+  wanted?: Int32Array,
+): Promise<FoundRows | undefined> {
   const identity = identityColumns(schema);
-  if (directory === undefined) {
-    return {
-      rows: await findRows(
-        transaction,
-        chunks,
-        pickColumns(distinct, identity),
-        identity.slice(chunks.layout.rank),
-        wanted,
-      ),
-    };
-  }
+  const chunks = transaction.chunksOf(directory ?? id);
+  if (directory === undefined)
+    return findRows(transaction, chunks, pickColumns(distinct, identity), identity.slice(chunks.layout.rank), wanted);
   const keyColumns = identity.map((_, i) => 1 + i);
-  const entries = await findRows(
-    transaction,
-    transaction.chunksOf(directory),
-    directoryProbes(schema, distinct),
-    keyColumns,
-  );
-  const rows = entries && (await findRows(transaction, chunks, arrayProbes(schema, entries.table), identity));
-  return { entries, rows: entries && rows && { ...rows, probes: pickRows(entries.probes, rows.probes) } };
+  return findRows(transaction, chunks, directoryProbes(schema, distinct), keyColumns);
 }
 
 function withoutSkipped(slice: Slice): Slice {

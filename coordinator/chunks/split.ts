@@ -9,6 +9,13 @@ import { rowBytesOf, stateBytesOf, stepBytesIn } from "./sizes.ts";
 
 /** A chunk is not split for its bytes below this, however little memory the nodes have. */
 const LEAST_CHUNK_BYTES = 2 ** 20;
+/** New chunks are at most this full, so that they have room to grow. */
+const FILL_SHARE = 0.7;
+
+/** From 3/4 to 1. Chunks that grow in step would otherwise all be split by the same batch. */
+function fullShareOf(chunk: number): number {
+  return 1 - (Math.imul(chunk, 0x9e3779b1) >>> 0) / 2 ** 34;
+}
 
 /** Splits the chunks that rows arriving at `coordinates`, of `rowBytes` each, would overfill, before any of them is joined. */
 export async function makeRoom(
@@ -38,13 +45,16 @@ export async function makeRoom(
     };
     // A chunk must fit in one step of a node's work, and so must its states.
     const fitting = Math.floor(mostBytes / Math.max(rowBytes, stateBytes, chunk ? rowBytesOf(chunk) : 0));
+    const mostRows = Math.min(settings["chunk.max_rows"], Math.max(2, fitting));
+    const stored = chunk && { rows: liveRowsOf(chunk), bounds: chunk.bounds };
+    if (stored && stored.rows + arriving.length <= Math.ceil(fullShareOf(id) * mostRows)) continue;
     const cuts = planCuts(
-      { stored: chunk && { rows: liveRowsOf(chunk), bounds: chunk.bounds }, arriving, depth: router.depthOf(id) },
+      { stored, arriving, depth: router.depthOf(id) },
       {
         coordinates,
         freeAxes: router.freeAxes,
         sortAxes: chunks.layout.sortAxes,
-        maxRows: Math.min(settings["chunk.max_rows"], Math.max(2, fitting)),
+        maxRows: Math.ceil(FILL_SHARE * mostRows),
         nameLeaf,
       },
     );

@@ -114,6 +114,8 @@ class Wave {
     checkGrowth(transaction, deltas, changed);
     planRound(round);
     stopwatch.lap("plan");
+    await transaction.checks;
+    stopwatch.lap("lookup");
 
     await runRound(round);
     for (const { chunks, chunk, piece, home } of round.slots.values()) {

@@ -3,8 +3,13 @@ import type { Strips } from "../../shared/runs/strips.ts";
 /** Few enough that their bounds are tight, and that one sweep of them is short. */
 export const WINDOWS_PER_BLOCK = 512;
 
+const ROWS_PER_LINE = 8;
+const MOST_ROWS_FETCHED = 8 * ROWS_PER_LINE;
+/** The searches themselves bring most of a run of this size into the cache. */
+const CACHED_ROWS = 2048;
+
 const near = new Int32Array(WINDOWS_PER_BLOCK + 1);
-/** JavaScript has no prefetch. A sum that nobody reads brings the rows into the cache together, for the scan that follows. */
+/** JavaScript has no prefetch. A sum that nobody reads does instead. */
 const fetched = new Float64Array(1);
 const firstStrips = new Int32Array(WINDOWS_PER_BLOCK);
 
@@ -20,6 +25,7 @@ class Searches {
   windows = new Int32Array(0);
   places = new Int32Array(0);
   ends = new Int32Array(0);
+  private going = new Int32Array(0);
 
   /**
    * Lists those of the windows from `from` on, shifted along the strips, and returns the first window that it had no
@@ -31,6 +37,7 @@ class Searches {
     for (let i = 0; i < nearCount; i++) firstStrips[i] = strips.stripFrom(ranges[4 * near[i]]);
     const taken = this.crossStrips(strips, ranges, nearCount);
     this.findPlaces(strips, ranges, xDown);
+    if (strips.xs.length > CACHED_ROWS) this.fetchRows(strips, ranges, xUp);
     return taken < nearCount ? near[taken] : ranges.length / 4;
   }
 
@@ -51,7 +58,7 @@ class Searches {
   }
 
   /** Four at a time. The last strip is searched as if its last row filled it up. */
-  private findPlaces({ xs, ys, rowsEach }: Strips, ranges: Float64Array, xDown: number): void {
+  private findPlaces({ xs, rowsEach }: Strips, ranges: Float64Array, xDown: number): void {
     const { windows, places, ends, count } = this;
     const last = xs.length - 1;
     for (let i = count; i < count + 3; i++) windows[i] = places[i] = 0;
@@ -76,10 +83,26 @@ class Searches {
       places[i + 2] = c + 1;
       places[i + 3] = d + 1;
     }
+    for (let i = 0; i < count; i++) places[i] = Math.min(places[i], ends[i]);
+  }
+
+  /** Brings the first rows of every search into the cache together, where a scan would wait for one line after another. */
+  private fetchRows({ xs, ys }: Strips, ranges: Float64Array, xUp: number): void {
+    const { windows, places, going } = this;
+    const last = xs.length - 1;
     let sum = 0;
-    for (let i = 0; i < count; i++) {
-      places[i] = Math.min(places[i], ends[i]);
-      sum += ys[Math.min(places[i], last)];
+    let { count } = this;
+    for (let i = 0; i < count; i++) going[i] = i;
+    for (let ahead = 0; ahead < MOST_ROWS_FETCHED && count > 0; ahead += ROWS_PER_LINE) {
+      let kept = 0;
+      for (let i = 0; i < count; i++) {
+        const search = going[i];
+        const place = Math.min(places[search] + ahead, last);
+        sum += ys[place];
+        going[kept] = search;
+        kept += +(xs[place] <= ranges[4 * windows[search] + 3] + xUp);
+      }
+      count = kept;
     }
     fetched[0] = sum;
   }
@@ -89,6 +112,7 @@ class Searches {
     this.windows = new Int32Array(2 * count);
     this.places = new Int32Array(2 * count);
     this.ends = new Int32Array(2 * count);
+    this.going = new Int32Array(2 * count);
   }
 }
 

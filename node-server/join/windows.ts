@@ -15,6 +15,10 @@ export interface Windows {
   readonly bounds: readonly number[];
 }
 
+type Longitude = NonNullable<Axis["longitude"]>;
+
+const MOST_WIDENING = 1.1;
+
 /** The windows of the given rows of `table`, which is on `side`. */
 export function windowsOf(table: Table, rows: Int32Array, side: Side, axes: readonly [y: Axis, x: Axis]): Windows[] {
   const blocks: Windows[] = [];
@@ -35,23 +39,23 @@ function apartFromPolar(table: Table, rows: Int32Array, side: Side, axes: readon
   const longitude = axes.find((axis) => axis.longitude)?.longitude;
   if (!longitude) return [rows];
   const latitudes = numbersOf(table, longitude.latitude[side]);
-  let highest = 0;
-  for (let i = 0; i < rows.length; i++) highest = Math.max(highest, Math.abs(latitudes[rows[i]]));
-  if (longitude.reach(highest) < Infinity) return [rows];
+  if (longitude.reach(spanOf(latitudes, rows)[1]) < Infinity) return [rows];
   const isPolar = (row: number): boolean => longitude.reach(latitudes[row]) === Infinity;
   return [rows.filter(isPolar), rows.filter((row) => !isPolar(row))];
 }
 
 function fill(ranges: Float64Array, slot: number, table: Table, rows: Int32Array, side: Side, axis: Axis): number[] {
   const values = numbersOf(table, axis.dimension[side]);
-  const latitudes = axis.longitude ? numbersOf(table, axis.longitude.latitude[side]) : values;
-  let [below, above] = offsetsFrom(axis, side);
+  const { longitude } = axis;
+  const latitudes = longitude ? numbersOf(table, longitude.latitude[side]) : values;
+  const common = longitude && commonReach(longitude, latitudes, rows);
+  let [below, above] = common === undefined ? offsetsFrom(axis, side) : [-common, common];
   let least = Infinity;
   let most = -Infinity;
   for (let i = 0; i < rows.length; i++) {
     const value = values[rows[i]];
-    if (axis.longitude) {
-      above = axis.longitude.reach(latitudes[rows[i]]);
+    if (longitude && common === undefined) {
+      above = longitude.reach(latitudes[rows[i]]);
       below = -above;
     }
     const low = value + below - (Math.abs(value) + Math.abs(below)) * ROUNDING_SLACK;
@@ -62,4 +66,21 @@ function fill(ranges: Float64Array, slot: number, table: Table, rows: Int32Array
     if (high > most) most = high;
   }
   return [least, most];
+}
+
+/** One reach for all the rows, unless that would widen some windows by much. */
+function commonReach(longitude: Longitude, latitudes: Float64Array, rows: Int32Array): number | undefined {
+  const [lowest, highest] = spanOf(latitudes, rows);
+  const widest = longitude.reach(highest);
+  return widest <= MOST_WIDENING * longitude.reach(lowest) ? widest : undefined;
+}
+
+/** How near to the equator, and how far from it, the rows lie. */
+function spanOf(latitudes: Float64Array, rows: Int32Array): [lowest: number, highest: number] {
+  let [lowest, highest] = [90, 0];
+  for (let i = 0; i < rows.length; i++) {
+    lowest = Math.min(lowest, Math.abs(latitudes[rows[i]]));
+    highest = Math.max(highest, Math.abs(latitudes[rows[i]]));
+  }
+  return [lowest, highest];
 }

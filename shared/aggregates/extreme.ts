@@ -22,6 +22,9 @@ function extreme(direction: number): AggregateFunction {
   };
 }
 
+/** Inputs are fetched first, as a branch on each would have the processor fetch one at a time. */
+let gathered = new Float64Array(0);
+
 class Extreme implements Accumulator {
   readonly width: number;
   private readonly wide: boolean;
@@ -81,13 +84,23 @@ class Extreme implements Accumulator {
     { values, low, nulls }: NumberColumn,
     { rows, groups, count }: Input,
   ): void {
-    const { lane, direction } = this;
+    const { lane, direction, wide } = this;
+    if (gathered.length < count) gathered = new Float64Array(2 * count);
+    const inputs = gathered;
+    for (let i = 0; i < count; i++) inputs[i] = values[rows[i]];
     for (let i = 0; i < count; i++) {
-      const row = rows[i];
       const cell = groups[i] * width + lane;
-      const isWorse = direction * (values[row] - cells[cell + 1]) < 0 && cells[cell] !== 0;
-      if (isWorse || (nulls !== null && nulls[row] === 1)) continue;
-      this.offer(cells, cell, 1, values[row], low === null ? 0 : low[row]);
+      const value = inputs[i];
+      const isEmpty = cells[cell] === 0;
+      const gain = direction * (value - cells[cell + 1]);
+      if ((gain < 0 && !isEmpty) || (nulls !== null && nulls[rows[i]] === 1)) continue;
+      if (low === null && (isEmpty || gain > 0)) {
+        cells[cell] = 1;
+        cells[cell + 1] = value + 0;
+        if (wide) cells[cell + 2] = 0;
+      } else {
+        this.offer(cells, cell, 1, value, low === null ? 0 : low[rows[i]]);
+      }
     }
   }
 

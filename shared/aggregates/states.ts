@@ -71,8 +71,12 @@ export function reserve(states: States, groups: number): void {
 export function gatherStates(from: States, groups: Int32Array, to: States, start: number): void {
   const { width, cells: source } = from;
   const target = to.cells;
-  for (let i = 0, at = start * width; i < groups.length; i++) {
-    for (let cell = groups[i] * width, end = cell + width; cell < end; cell++) target[at++] = source[cell];
+  // The first lanes go in a loop of their own, in which the processor fetches many groups at once.
+  for (let i = 0; i < groups.length; i++) target[(start + i) * width] = source[groups[i] * width];
+  for (let i = 0; i < groups.length && width > 1; i++) {
+    const cell = groups[i] * width;
+    const at = (start + i) * width;
+    for (let lane = 1; lane < width; lane++) target[at + lane] = source[cell + lane];
   }
   if (!from.extras?.size) return;
   for (let i = 0; i < groups.length; i++) {

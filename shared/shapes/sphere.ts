@@ -119,8 +119,9 @@ function haversine(degrees: number): number {
   return sine * sine;
 }
 
-/** How far latitudes may drift, in radii, before the estimate is renewed. */
+/** How far latitudes may drift before the estimate is renewed: the larger of these. */
 const BAND_RADII = 8;
+const BAND_DEGREES = 0.5;
 
 function keepWithin(a: readonly Float64Array[], b: readonly Float64Array[], radius: number, pairs: Pairs): void {
   const { left, right, count } = pairs;
@@ -130,7 +131,7 @@ function keepWithin(a: readonly Float64Array[], b: readonly Float64Array[], radi
   const planeLimit = (4 * limit) / (RADIANS * RADIANS);
   const surelyIn = planeLimit * (1 - SLACK);
   const surelyOut = planeLimit * (1 + SLACK);
-  const band = radius * BAND_RADII;
+  const band = Math.max(radius * BAND_RADII, BAND_DEGREES);
   const drift = (band + radius) * RADIANS + 1e-15;
   const tangentError = drift * drift * (1 + drift) + 1e-15;
   let centre = Infinity;

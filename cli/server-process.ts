@@ -59,8 +59,10 @@ export async function runServer(
 
 /**
  * Node.js 20 has no middle tier of compiler, and gives the costly one every function that has run for a moment. That
- * would take a third of the processor during a server's first hundred batches. Later versions lack the flag.
+ * would take a third of the processor during a server's first hundred batches. Later versions have other flags, and such a tier.
  */
 function compileOnlyHotCode(): void {
-  if (process.versions.node.startsWith("20.")) setFlagsFromString("--interrupt-budget=2000000");
+  if (!process.versions.node.startsWith("20.")) return;
+  setFlagsFromString("--interrupt-budget=500000");
+  setFlagsFromString("--max-inlined-bytecode-size-cumulative=350");
 }

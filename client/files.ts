@@ -26,10 +26,10 @@ export async function* readFile(path: string, options: DelimitedOptions): AsyncG
 }
 
 async function* bytesOf(path: string, file: string): AsyncGenerator<Uint8Array> {
-  const stored: Readable = path === STDIN ? process.stdin : createReadStream(path, { highWaterMark: 2 ** 18 });
+  const stored: Readable = path === STDIN ? process.stdin : createReadStream(path, { highWaterMark: 2 ** 16 });
   try {
     // The pipeline passes a failure on to its last stream, where the loop meets it.
-    yield* /\.gz$/i.test(path) ? pipeline(stored, createGunzip({ chunkSize: 2 ** 18 }), () => undefined) : stored;
+    yield* /\.gz$/i.test(path) ? pipeline(stored, createGunzip({ chunkSize: 2 ** 16 }), () => undefined) : stored;
   } catch (error) {
     fail("bad_input", `cannot read ${file}: ${messageOf(error)}`);
   }

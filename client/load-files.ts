@@ -1,6 +1,7 @@
 import { writeArrow } from "../shared/formats/arrow-source.ts";
 import type { BatchResult } from "../shared/protocol/api.ts";
 import { readFile } from "./files.ts";
+import { gathered, withNumbers } from "./numeric-blocks.ts";
 import type { LoadOptions, Session } from "./session.ts";
 
 /** Loads all the files as one batch. They are split into fields here, and the coordinator checks the values. */
@@ -10,10 +11,13 @@ export async function loadFiles(
   paths: readonly string[],
   options: LoadOptions,
 ): Promise<BatchResult> {
-  const expected = (await session.fieldsOf(array)).map((field) => field.name);
+  const fields = await session.fieldsOf(array);
+  const expected = fields.map((field) => field.name);
   async function* parts(): AsyncGenerator<Uint8Array> {
-    for (const path of paths)
-      for await (const block of readFile(path, { ...options, expected })) yield writeArrow(block);
+    for (const path of paths) {
+      const blocks = withNumbers(readFile(path, { ...options, expected }), fields, options.decimal);
+      for await (const block of gathered(blocks)) yield writeArrow(block);
+    }
   }
   return session.batch(array, parts(), options);
 }

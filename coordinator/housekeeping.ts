@@ -2,6 +2,7 @@ import { entryOf, groupBy, sumOf } from "../shared/collections.ts";
 import { repeat } from "../shared/runtime/clock.ts";
 import { liveRowsOf, NO_NODE, type ViewChunk } from "./catalog/model.ts";
 import { firstRunToMerge, mergeRuns } from "./chunks/merge.ts";
+import { isNearlyFull, splitNearlyFull } from "./chunks/split.ts";
 import type { Database } from "./database.ts";
 import { anchorOf, BUCKETS, isFold } from "./dataflow/stages.ts";
 import type { Transaction } from "./transaction.ts";
@@ -13,9 +14,9 @@ const MOST_LAG_MS = 120_000;
 /** One step of a checkpoint holds up the next batch, so it is kept to about this many rows. */
 const CHECKPOINT_ROWS = 500_000;
 
-/** The work between batches: merging runs, checkpointing views, and freeing what is no longer read. It makes no new version. */
+/** The work between batches: merging runs, splitting chunks, checkpointing views, and freeing what is no longer read. It makes no new version. */
 export class Housekeeping {
-  /** The chunks that may need a merge, by array. */
+  /** The chunks that may need a merge or a split, by array. */
   private unmerged = new Map<number, Set<number>>();
   private lastChangeMs: number;
   private lastCheckpointMs: number;
@@ -51,15 +52,17 @@ export class Housekeeping {
     this.database.commitListener = undefined;
   }
 
-  private afterCommit({ touched, isVisible, context }: Transaction): void {
+  private afterCommit({ touched, isVisible, context, settings }: Transaction): void {
     if (!isVisible) return;
     this.lastChangeMs = context.clock.now();
     const wasEmpty = this.unmerged.size === 0;
     for (const [array, ids] of touched) {
-      const { chunks } = context.catalog.array(array);
+      const { chunks, schema } = context.catalog.array(array);
+      const adapts = schema.dimensions.some(({ chunkLength }) => chunkLength === null);
       for (const id of ids) {
         const chunk = chunks.get(id);
-        if (chunk && firstRunToMerge(chunk) !== undefined) entryOf(this.unmerged, array, () => new Set()).add(id);
+        if (chunk && (firstRunToMerge(chunk) !== undefined || (adapts && isNearlyFull(chunk, settings))))
+          entryOf(this.unmerged, array, () => new Set()).add(id);
       }
     }
     if (wasEmpty && this.unmerged.size > 0) this.inBackground(this.merge());
@@ -68,9 +71,11 @@ export class Housekeeping {
   private async merge(): Promise<void> {
     const { database, unmerged } = this;
     try {
-      await database.write((transaction) => {
+      await database.write(async (transaction) => {
         this.unmerged = new Map();
-        return mergeRuns(transaction, new Map([...unmerged].filter(([id]) => database.context.catalog.arrays.has(id))));
+        const existing = new Map([...unmerged].filter(([id]) => database.context.catalog.arrays.has(id)));
+        for (const [array, ids] of existing) await splitNearlyFull(transaction, transaction.chunksOf(array), ids);
+        await mergeRuns(transaction, existing);
       });
     } finally {
       // If its turn never came, the next commit must start a merge again.
@@ -93,9 +98,11 @@ export class Housekeeping {
   }
 
   private inBackground(work: Promise<void>): void {
-    work.catch((error) =>
-      this.database.context.log.warn({ err: error }, "a merge or checkpoint failed; a later one will make up for it"),
-    );
+    const { members, context } = this.database;
+    work.catch((error) => {
+      if (!members.isStopped)
+        context.log.warn({ err: error }, "a merge or checkpoint failed; a later one will make up for it");
+    });
   }
 }
 

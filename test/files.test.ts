@@ -1,5 +1,6 @@
 import * as arrow from "apache-arrow";
 import { expect, test } from "vitest";
+import { gathered, withNumbers } from "../client/numeric-blocks.ts";
 import { readArrow } from "../shared/formats/arrow-source.ts";
 import { readDelimited } from "../shared/formats/delimited.ts";
 import { TestCluster } from "./support/cluster.ts";
@@ -102,4 +103,27 @@ test("Arrow's types load into any column that holds their values", async () => {
   await expect(send(bytes.subarray(0, -4))).rejects.toThrow("cut short");
   expect((await send(bytes)).notices).toEqual([expect.stringContaining("other")]);
   expect(await cluster.rows("SELECT * FROM A ORDER BY id")).toEqual(CLEAN);
+});
+
+test.each([
+  ["plain numbers", ",", (i) => `${i},${i / 7}`],
+  ["whole numbers, and late the first point", ",", (i) => `${i},${i === 150_000 ? 0.5 : i}`],
+  ["some other spellings", ",", (i) => (i % 50_000 === 1 ? `${i}.0,+1e3` : `${i},${-i / 8}`)],
+  ["decimal commas, and points between thousands", ";", (i) => `${i};${i === 1 ? "0,5" : `1.${100 + (i % 900)}`}`],
+])("a long file of %s loads as its text does, though most is sent as numbers", async (_, delimiter, lineOf) => {
+  const text = [`id${delimiter}x`, ...Array.from({ length: 200_000 }, (_, i) => lineOf(i + 1))].join("\n");
+  const fields = [
+    { name: "id", type: "int64" },
+    { name: "x", type: "double" },
+  ];
+  const bytes = Buffer.from(text);
+  const parts = Array.from({ length: Math.ceil(bytes.length / 1e5) }, (_, i) => bytes.subarray(i * 1e5, (i + 1) * 1e5));
+  const blocks = [];
+  for await (const block of gathered(withNumbers(readDelimited(parts, { expected: ["id", "x"] }), fields)))
+    blocks.push(block);
+  expect(blocks.at(-1).fields[0].type).toBe("int64");
+  const cluster = await TestCluster.start({ nodes: 1 });
+  await cluster.sql(SCHEMA);
+  await cluster.coordinator.batch("A", blocks, { id: "same" });
+  expect(await cluster.batch("A", text, { id: "same" })).toMatchObject({ rows: 200_000, duplicate: true });
 });

@@ -7,12 +7,13 @@ import { buildColumn, numberColumn, valueAt } from "../shared/columns/column.ts"
 import { decodeTable, encodeTables } from "../shared/columns/encoding.ts";
 import { fromArrowData } from "../shared/columns/from-arrow.ts";
 import { hashRows } from "../shared/columns/hash.ts";
+import { hasRepeats } from "../shared/columns/repeats.ts";
 import { allRows } from "../shared/columns/rows.ts";
 import { concatTables, tableOfRows } from "../shared/columns/table.ts";
 import { toArrowStream } from "../shared/columns/to-arrow.ts";
 import { hashOfPlace, PlaceFilter } from "../shared/runs/place-filter.ts";
 import { sortIntoStrips, stripRows } from "../shared/runs/sort.ts";
-import { parsePlain } from "../shared/values/numbers.ts";
+import { parseDouble, parsePlain, parsePlainDouble } from "../shared/values/numbers.ts";
 import { narrow } from "../shared/values/types.ts";
 import { TestCluster } from "./support/cluster.ts";
 import { Dice } from "./support/dice.ts";
@@ -161,4 +162,22 @@ test("the quick reader of numbers agrees with the language's, or declines", () =
       else expect([Number.NaN, Number(text || "none")]).toContainEqual(parsePlain(text));
     }),
   );
+});
+
+test("so does the reader of long ones", () => {
+  fc.assert(
+    fc.property(fc.stringMatching(/^-?[0-9]{0,22}[.]?[0-9]{0,20}[.ex ]?$/), (text) => {
+      if (/^-?\d*\.?\d+$/.test(text) && text.length <= 40) expect(parsePlainDouble(text)).toBe(Number(text));
+      else expect([Number.NaN, parseDouble(text)]).toContainEqual(parsePlainDouble(text));
+    }),
+  );
+});
+
+test("a repeated row is found among many", () => {
+  const dice = new Dice(3);
+  for (const length of [0, 1, 2, 3, 50, 5000]) {
+    const rows = dice.times(length, (i) => [i >> 4, `${i & 15}`]);
+    expect(hasRepeats(tableOfRows(["double", "string"], rows))).toBe(false);
+    if (length > 0) expect(hasRepeats(tableOfRows(["double", "string"], [...rows, dice.pick(rows)]))).toBe(true);
+  }
 });

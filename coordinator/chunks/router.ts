@@ -1,7 +1,7 @@
 import { groupBy } from "../../shared/collections.ts";
 import { numberColumn } from "../../shared/columns/column.ts";
 import { KeyTable } from "../../shared/columns/key-table.ts";
-import { rowsByLabel } from "../../shared/columns/rows.ts";
+import { allRows, rowsByLabel } from "../../shared/columns/rows.ts";
 import { fail, must } from "../../shared/errors.ts";
 import { type Branch, type Cuts, type Leaf, partition } from "../../shared/geometry/cuts.ts";
 import { checkLimit } from "../../shared/limits.ts";
@@ -60,11 +60,11 @@ export class Router {
       "; declare longer chunks, or leave their lengths out",
     );
     const present = new KeyTable();
-    const labels =
-      this.cells.size === 1
-        ? cells
-        : present.intern({ columns: [numberColumn(new Float64Array(cells))], length: cells.length });
-    for (const rows of rowsByLabel(labels, present.size || Math.min(1, cells.length))) {
+    const rowsByCell = (): Int32Array[] => {
+      const labels = present.intern({ columns: [numberColumn(new Float64Array(cells))], length: cells.length });
+      return rowsByLabel(labels, present.size);
+    };
+    for (const rows of this.cells.size === 1 && cells.length > 0 ? [allRows(cells.length)] : rowsByCell()) {
       const cell = cells[rows[0]];
       this.roots[cell] ??= this.leafOf(this.nextId(), cell, 0);
       partition(this.roots[cell], coordinates, rows, (leaf, own) => routes.set(leaf.chunk, own));

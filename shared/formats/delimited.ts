@@ -14,8 +14,10 @@ export interface DelimitedOptions extends HeaderOptions {
   readonly eager?: boolean;
 }
 
-/** Text is parsed once this much of it has come. */
-const BLOCK_CHARACTERS = 2 ** 20;
+/** Text is parsed once this much of it has come. The first block shows how the file is written, so it is large. */
+const FIRST_BLOCK_CHARACTERS = 2 ** 20;
+/** The fields of a small block are garbage before the collector has to move them. */
+const BLOCK_CHARACTERS = 2 ** 16;
 /** A row that is too short still has a value in every column, so a little text can make very many. */
 const BLOCK_VALUES = 2 ** 22;
 
@@ -74,7 +76,9 @@ export async function* readDelimited(
   for await (const part of decodeText(bytes, options.encoding ?? "utf-8", source)) {
     text += part;
     const isEager = options.eager && (header !== undefined || text.split("\n", HEAD_LINES + 1).length > HEAD_LINES);
-    if (isEager || text.length - unparsed >= BLOCK_CHARACTERS) yield* nextBlocks(false);
+    // A long row is parsed again from its start, so the wait grows with it.
+    const wanted = header ? Math.max(BLOCK_CHARACTERS, unparsed) : FIRST_BLOCK_CHARACTERS;
+    if (isEager || text.length - unparsed >= wanted) yield* nextBlocks(false);
   }
   yield* nextBlocks(true);
 }
@@ -89,7 +93,8 @@ function blockOf(parsed: TextRows, { names, padded }: Header, file: string | und
   const rows: string[][] = [];
   const lines: number[] = [];
   const problems = new Map<number, string>();
-  for (const [i, fields] of parsed.rows.entries()) {
+  for (let i = 0; i < parsed.rows.length; i++) {
+    const fields = parsed.rows[i];
     if (fields.every(isBlank)) continue;
     if (fields.length < width || (fields.length > names.length && !fields.slice(names.length).every(isBlank))) {
       if (fields[0].startsWith("#")) continue;
@@ -111,7 +116,7 @@ function blockOf(parsed: TextRows, { names, padded }: Header, file: string | und
   for (const [i, name] of names.entries()) {
     if (name !== "") add(name, textColumn(rows.map((row) => (padded ? row[i]?.trim() : row[i]) ?? "")));
   }
-  add(LINE_COLUMN, numberColumn(Float64Array.from(lines)));
+  add(LINE_COLUMN, numberColumn(new Float64Array(lines)));
   if (problems.size > 0) add(PROBLEM_COLUMN, textColumn(rows.map((_, row) => problems.get(row) ?? "")));
   return { fields, table: { columns, length: rows.length }, file };
 }

@@ -1,7 +1,7 @@
 import { type Column, ColumnBuilder, valueAt } from "../columns/column.ts";
 import { toJson } from "./display.ts";
 import { parseInterval } from "./intervals.ts";
-import { parseDouble, parseInteger, parsePlain, respell } from "./numbers.ts";
+import { parseDouble, parseInteger, parsePlain, parsePlainDouble, respell } from "./numbers.ts";
 import type { Spelling } from "./spelling.ts";
 import { isAmbiguousDate, parseTimestamp, TIMESTAMP_RANGE } from "./timestamps.ts";
 import { type DataType, fitsInt64, isInteger, isNumeric, narrow, type Value } from "./types.ts";
@@ -40,8 +40,9 @@ export function convertColumn(
   const converted = new ColumnBuilder(to, column.values.length);
   const texts =
     column.kind === "string" && spelling.decimal !== "," && (to === "double" || to === "int64") ? column.values : null;
+  const parseText = to === "double" ? parsePlainDouble : parsePlain;
   for (let row = 0; row < column.values.length; row++) {
-    const number = texts ? parsePlain(texts[row]) : Number.NaN;
+    const number = texts ? parseText(texts[row]) : Number.NaN;
     if (to === "double" ? !Number.isNaN(number) : Number.isInteger(number)) {
       converted.set(row, number);
       continue;

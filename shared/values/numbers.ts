@@ -44,6 +44,16 @@ export function parsePlain(text: string): number {
   return (start === 1 ? -digits : digits) / POWERS_OF_TEN[decimals];
 }
 
+/** As `parsePlain`, with up to as many digits as programs write. */
+export function parsePlainDouble(text: string): number {
+  if (text.length <= 15 || text.length > 40) return parsePlain(text);
+  for (let at = text.charCodeAt(0) === 45 ? 1 : 0; at < text.length; at++) {
+    const digit = text.charCodeAt(at) - 48;
+    if (digit > 9 || (digit < 0 && digit !== -2)) return Number.NaN;
+  }
+  return Number(text);
+}
+
 export function parseDouble(text: string): number | undefined {
   if (DECIMAL.test(text)) {
     const value = Number(text);

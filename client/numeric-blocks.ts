@@ -1,0 +1,73 @@
+import { isDeepStrictEqual } from "node:util";
+import { type Column, numberColumn } from "../shared/columns/column.ts";
+import { bytesOf, concatTables } from "../shared/columns/table.ts";
+import type { SourceBlock } from "../shared/formats/source.ts";
+import { foldName } from "../shared/schema.ts";
+import { type DecimalMark, parsePlain, parsePlainDouble } from "../shared/values/numbers.ts";
+import { learnSpelling } from "../shared/values/spelling.ts";
+import { type DataType, type Field, isInteger, isNumeric } from "../shared/values/types.ts";
+
+/** Each block that is sent costs as much as some thousands of values. */
+const BLOCK_BYTES = 2 * 2 ** 20;
+
+/**
+ * One file's blocks, with numbers in place of the text that can only mean those numbers. They are cheaper to send, and
+ * spare the coordinator most of its work. A block that shows the file's decimal mark stays text, so that it learns that too.
+ */
+export async function* withNumbers(
+  blocks: AsyncIterable<SourceBlock>,
+  targets: readonly Field[],
+  givenMark?: DecimalMark,
+): AsyncGenerator<SourceBlock> {
+  const types = new Map(targets.filter(({ type }) => isNumeric(type)).map(({ name, type }) => [foldName(name), type]));
+  let mark = givenMark;
+  let isFirst = true;
+  for await (const block of blocks) {
+    const fields = [...block.fields];
+    const unread: { column: Column; type: DataType }[] = [];
+    const columns = block.table.columns.map((column, i) => {
+      const type = types.get(foldName(fields[i].name));
+      if (!type || column.kind !== "string") return column;
+      const isWhole = isInteger(type) || mark !== ".";
+      const numbers = isFirst ? undefined : numbersIn(column.values, isWhole);
+      if (numbers) fields[i] = { ...fields[i], type: isWhole ? "int64" : "double" };
+      else unread.push({ column, type });
+      return numbers ? numberColumn(numbers, column.nulls) : column;
+    });
+    mark = learnSpelling({ decimal: mark }, unread).decimal;
+    isFirst = false;
+    yield { ...block, fields, table: { ...block.table, columns } };
+  }
+}
+
+/** Joins small blocks of one file that have the same columns. */
+export async function* gathered(blocks: AsyncIterable<SourceBlock>): AsyncGenerator<SourceBlock> {
+  let held: SourceBlock[] = [];
+  let size = 0;
+  const take = (): SourceBlock => {
+    const all = { ...held[0], table: concatTables(held.map(({ table }) => table)) };
+    [held, size] = [[], 0];
+    return all;
+  };
+  for await (const block of blocks) {
+    if (held.length > 0 && !isDeepStrictEqual([held[0].fields, held[0].unreadable], [block.fields, block.unreadable]))
+      yield take();
+    held.push(block);
+    size += bytesOf(block.table);
+    if (size >= BLOCK_BYTES) yield take();
+  }
+  if (held.length > 0) yield take();
+}
+
+/** Undefined unless each is empty or a plain number. */
+function numbersIn(texts: readonly string[], isWhole: boolean): Float64Array | undefined {
+  const numbers = new Float64Array(texts.length);
+  for (let row = 0; row < texts.length; row++) {
+    const text = texts[row];
+    if (text === "") continue;
+    numbers[row] = isWhole ? parsePlain(text) : parsePlainDouble(text);
+    if (Number.isNaN(numbers[row]) || (isWhole && (text.includes(".") || Object.is(numbers[row], -0))))
+      return undefined;
+  }
+  return numbers;
+}

@@ -1,8 +1,9 @@
 import { entryOf, groupBy, sumOf } from "../shared/collections.ts";
 import { repeat } from "../shared/runtime/clock.ts";
 import { liveRowsOf, NO_NODE, type ViewChunk } from "./catalog/model.ts";
-import { firstRunToMerge, mergeRuns } from "./chunks/merge.ts";
-import { isNearlyFull, splitNearlyFull } from "./chunks/split.ts";
+import { mergeRuns, needsMerge } from "./chunks/merge.ts";
+import { Ration } from "./chunks/ration.ts";
+import { nearlyFull, splitNearlyFull } from "./chunks/split.ts";
 import type { Database } from "./database.ts";
 import { anchorOf, BUCKETS, isFold } from "./dataflow/stages.ts";
 import type { Transaction } from "./transaction.ts";
@@ -52,18 +53,17 @@ export class Housekeeping {
     this.database.commitListener = undefined;
   }
 
-  private afterCommit({ touched, isVisible, context, settings }: Transaction): void {
-    if (!isVisible) return;
-    this.lastChangeMs = context.clock.now();
+  private afterCommit(transaction: Transaction): void {
+    if (!transaction.isVisible) return;
+    const { catalog, clock } = transaction.context;
+    this.lastChangeMs = clock.now();
     const wasEmpty = this.unmerged.size === 0;
-    for (const [array, ids] of touched) {
-      const { chunks, schema } = context.catalog.array(array);
-      const adapts = schema.dimensions.some(({ chunkLength }) => chunkLength === null);
-      for (const id of ids) {
-        const chunk = chunks.get(id);
-        if (chunk && (firstRunToMerge(chunk) !== undefined || (adapts && isNearlyFull(chunk, settings))))
-          entryOf(this.unmerged, array, () => new Set()).add(id);
-      }
+    for (const [array, ids] of transaction.touched) {
+      if (!catalog.arrays.has(array)) continue;
+      const chunks = transaction.chunksOf(array);
+      const own = [...ids].flatMap((id) => chunks.find(id) ?? []);
+      if (!own.some(needsMerge) && nearlyFull(transaction, chunks, ids).length === 0) continue;
+      for (const id of ids) entryOf(this.unmerged, array, () => new Set()).add(id);
     }
     if (wasEmpty && this.unmerged.size > 0) this.inBackground(this.merge());
   }
@@ -74,8 +74,10 @@ export class Housekeeping {
       await database.write(async (transaction) => {
         this.unmerged = new Map();
         const existing = new Map([...unmerged].filter(([id]) => database.context.catalog.arrays.has(id)));
-        for (const [array, ids] of existing) await splitNearlyFull(transaction, transaction.chunksOf(array), ids);
-        await mergeRuns(transaction, existing);
+        const ration = new Ration();
+        for (const [array, ids] of existing)
+          await splitNearlyFull(transaction, transaction.chunksOf(array), ids, ration);
+        await mergeRuns(transaction, existing, ration);
       });
     } finally {
       // If its turn never came, the next commit must start a merge again.

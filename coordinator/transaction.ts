@@ -1,5 +1,6 @@
-import { entryOf, sumOf } from "../shared/collections.ts";
+import { entryOf, indexes, sumOf } from "../shared/collections.ts";
 import { fail, must } from "../shared/errors.ts";
+import type { Merge, MergeReply, Seal } from "../shared/protocol/messages.ts";
 import type { Usage } from "../shared/protocol/usage.ts";
 import type { ArraySchema } from "../shared/schema.ts";
 import { Stopwatch } from "./batch/stopwatch.ts";
@@ -36,12 +37,16 @@ export class Transaction {
   readonly ledger: Ledger;
   readonly stopwatch: Stopwatch;
   readonly afterCommit: (() => void)[] = [];
+  /** Set if it is likely to end with a merge, which then seals it too. Never for a reader. */
+  endsWithMerge = false;
   /** To be awaited before the nodes are sent a round. */
   checks?: Promise<void>;
   private activeStages?: readonly Stage[];
   private readonly recorded: Change[] = [];
   private readonly viewChunks = new Map<number, ViewChunks>();
-  private sealing?: Promise<Usage[]>;
+  /** What each node answered when it was last sealed, and how many calls the job had made by then. */
+  private seals?: { readonly replies: readonly Seal[]; readonly callCount: number };
+  private sealing?: Promise<readonly Usage[]>;
 
   constructor(
     readonly context: Context,
@@ -172,12 +177,32 @@ export class Transaction {
     if (release.runs.length + release.copies.length > 0) await this.job.callAll("release", release);
   }
 
+  /** Has each node merge what was delivered to it. */
+  async merge(byNode: ReadonlyMap<number, readonly Merge[]>): Promise<MergeReply[]> {
+    const { job } = this;
+    if (!this.endsWithMerge || byNode.size === 0)
+      return job.callEach("merge", byNode, (merges) => ({ merges, seals: false }));
+    const calls = indexes(job.nodeCount).map((node) =>
+      job.call(node, "merge", { merges: byNode.get(node) ?? [], seals: true }),
+    );
+    const { callCount } = job;
+    const replies = await Promise.all(calls);
+    this.seals = { replies: this.noteSeals(replies.map(({ seal }) => must(seal, "a node's seal"))), callCount };
+    return replies;
+  }
+
+  private noteSeals(replies: readonly Seal[]): readonly Seal[] {
+    for (const [node, { evicted }] of replies.entries()) this.context.replicas.remove(evicted, node);
+    return replies;
+  }
+
   /** Waits until all its runs are durable, at their homes and mirrors, and returns what each node spent. No work may follow. */
-  seal(): Promise<Usage[]> {
+  seal(): Promise<readonly Usage[]> {
     this.sealing ??= (async () => {
       await mirrorChanges(this);
-      const replies = await this.job.callAll("seal", null);
-      for (const [node, { evicted }] of replies.entries()) this.context.replicas.remove(evicted, node);
+      const { job, seals } = this;
+      const replies =
+        seals?.callCount === job.callCount ? seals.replies : this.noteSeals(await job.callAll("seal", null));
       for (const message of replies.flatMap(({ faults }) => [...faults.keys()]))
         if (sumOf(replies, ({ faults }) => faults.get(message) ?? 0) !== 0) fail("bad_input", message);
       return replies;

@@ -1,5 +1,5 @@
 import { ArrayViewError } from "../shared/errors.ts";
-import type { NodeApi } from "../shared/protocol/messages.ts";
+import type { NodeApi, Seal } from "../shared/protocol/messages.ts";
 import type { Activity } from "../shared/protocol/usage.ts";
 import { repeat } from "../shared/runtime/clock.ts";
 import type { Environment } from "../shared/runtime/environment.ts";
@@ -92,6 +92,11 @@ export async function startNode(options: NodeOptions, environment: Environment):
       const job = jobs.get(id);
       return job.timed(activity, () => handle(request, job));
     };
+  const seal = async (job: Job): Promise<Seal> => ({
+    ...(await job.seal()),
+    evicted: runs.takeEvicted(),
+    faults: job.faults.weights,
+  });
   const handlers: Handlers<NodeApi> = {
     reset(request) {
       membership.accept(request);
@@ -116,7 +121,11 @@ export async function startNode(options: NodeOptions, environment: Environment):
 
     lookup: timed("lookup", (request, job) => lookup(request, runs, job)),
     join: (request, job) => runJoinRound(request, runs, copies, jobs.get(job)),
-    merge: timed("merge", (request, job) => mergeDeliveries(request, copies, job)),
+    async merge({ merges, seals }, id) {
+      const job = jobs.get(id);
+      const reply = await job.timed("merge", () => mergeDeliveries(merges, copies, job));
+      return seals ? { ...reply, seal: await seal(job) } : reply;
+    },
     emit: (request, job) => emitChanges(request, runs, copies, jobs.get(job)),
     async takeChanges({ store, rows }, job) {
       const { backlogs } = jobs.get(job);
@@ -127,10 +136,7 @@ export async function startNode(options: NodeOptions, environment: Environment):
     rewrite: timed("rewrite", (request, job) => rewriteChunks(request, runs, copies, job)),
     keep: (chunks, job) => runs.keep(chunks, jobs.get(job)),
     checkpoint: (saved, job) => copies.checkpoint(saved, jobs.get(job)),
-    async seal(_, id) {
-      const job = jobs.get(id);
-      return { ...(await job.seal()), evicted: runs.takeEvicted(), faults: job.faults.weights };
-    },
+    seal: (_, job) => seal(jobs.get(job)),
     finish(committed, job) {
       jobs.finish(job, committed);
       if (committed) witness.saw(job);

@@ -4,7 +4,7 @@ import { fail } from "../../shared/errors.ts";
 import type { BatchResult } from "../../shared/protocol/api.ts";
 import { fieldsOf } from "../../shared/schema.ts";
 import type { ArrayEntry, RememberedBatch } from "../catalog/model.ts";
-import { checkCopies } from "../cluster/mirrors.ts";
+import { checkCopies, mirrorCount } from "../cluster/mirrors.ts";
 import { HistoryRecord } from "../history/record.ts";
 import { applyDeltas, noOutcome } from "../maintenance/wave.ts";
 import type { Transaction } from "../transaction.ts";
@@ -37,6 +37,7 @@ export async function applyBatch(transaction: Transaction, batch: Batch): Promis
   const slices = transaction.job.eachWhileAlive(batch.slices);
   if (earlier) return answerAgain({ ...batch, slices }, earlier);
   checkCopies(transaction);
+  transaction.endsWithMerge = mirrorCount(transaction) === 0;
   const { stopwatch } = transaction;
   stopwatch.restartAt(batch.arrivalMs);
   stopwatch.lap("decode", batch.readyMs);

@@ -24,7 +24,7 @@ export const SETTINGS = z.object({
     .default("none"),
   "cluster.replicas": wholeNumber(1, LIMITS.replicas).default(1),
   "cluster.timeout_seconds": wholeNumber(2, 3600).default(4),
-  "chunk.max_rows": wholeNumber(2, 4_000_000).default(131_072),
+  "chunk.max_rows": wholeNumber(2, 4_000_000).default(262_144),
   "batch.slice_rows": wholeNumber(1, 4_000_000).default(262_144),
   "view.max_rows": wholeNumber(1, 1e15).default(1e9),
 });

@@ -46,6 +46,29 @@ export function planCuts(region: Region, rules: CutRules, levels = MOST_LEVELS):
   return { kind: "branch", axis, at: [at], parts };
 }
 
+/** Fewer arriving rows than this share of a chunk may lie beyond it by chance. */
+const LEAST_APPENDED_SHARE = 0.01;
+
+/**
+ * Where rows arrive in order, as with times or rising keys, a chunk that is half full is closed with a cut beside it.
+ * It keeps its id and its rows, so nothing is rewritten. Undefined if the region is not like that, or if there are other
+ * axes to cut: a join along those would have to search every chunk that was ever closed.
+ */
+export function planClosingCut(chunk: number, region: Region, rules: CutRules): Cuts | undefined {
+  const { stored, arriving, depth } = region;
+  const { coordinates, freeAxes, maxRows } = rules;
+  if (freeAxes.length !== 1 || !stored) return undefined;
+  if (2 * stored.rows < maxRows || arriving.length < LEAST_APPENDED_SHARE * maxRows) return undefined;
+  const bounds = boxAround(coordinates, arriving);
+  const [axis] = freeAxes;
+  if (bounds.low[axis] <= stored.bounds.high[axis]) return undefined;
+  const beyond = planCuts({ arriving, depth: depth + 1 }, rules) ?? {
+    kind: "leaf",
+    chunk: rules.nameLeaf(arriving.length, bounds),
+  };
+  return { kind: "branch", axis, at: [bounds.low[axis]], parts: [{ kind: "leaf", chunk }, beyond] };
+}
+
 function rowsIn({ stored, arriving }: Region): number {
   return (stored?.rows ?? 0) + arriving.length;
 }

@@ -1,11 +1,11 @@
 import { NO_ROWS } from "../../shared/columns/rows.ts";
 import { type Box, boxAround } from "../../shared/geometry/box.ts";
 import { type Chunk, liveRowsOf } from "../catalog/model.ts";
-import type { Settings } from "../catalog/settings.ts";
 import type { Transaction } from "../transaction.ts";
 import type { ChunkSet } from "./chunk-set.ts";
 import { type Placement, placementFor } from "./placement.ts";
-import { planCuts } from "./plan-cuts.ts";
+import { planClosingCut, planCuts } from "./plan-cuts.ts";
+import type { Ration } from "./ration.ts";
 import { type RewritePlan, rewriteChunks } from "./rewrite.ts";
 import type { Routes } from "./router.ts";
 import { rowBytesOf, stateBytesOf, stepBytesIn } from "./sizes.ts";
@@ -15,17 +15,31 @@ const LEAST_CHUNK_BYTES = 2 ** 20;
 /** New chunks are at most this full, so that they have room to grow. */
 const FILL_SHARE = 0.7;
 
-/** Whether a chunk should be split between batches. The mark varies, or chunks that grow in step would all be split at once. */
-export function isNearlyFull(chunk: Chunk, settings: Settings): boolean {
-  const share = 1 - (Math.imul(chunk.id, 0x9e3779b1) >>> 0) / 2 ** 34;
-  return liveRowsOf(chunk) > Math.ceil(share * settings["chunk.max_rows"]);
+/** The array is cut into a few chunks for each node, which the planner can share out. More would only cost time. */
+const CHUNKS_PER_NODE = 4;
+/** But not into chunks that are smaller than this. */
+const LEAST_CHUNK_ROWS = 65_536;
+
+function mostRowsIn({ settings, job }: Transaction, arrayRows: number): number {
+  const even = Math.ceil(arrayRows / (CHUNKS_PER_NODE * job.nodeCount));
+  return Math.min(settings["chunk.max_rows"], Math.max(LEAST_CHUNK_ROWS, even));
 }
 
-/** Splits those of the given chunks that are nearly full. */
-export function splitNearlyFull(transaction: Transaction, chunks: ChunkSet, ids: Iterable<number>): Promise<void> {
-  const full = [...ids]
-    .flatMap((id) => chunks.find(id) ?? [])
-    .filter((chunk) => isNearlyFull(chunk, transaction.settings));
+/** Those of the given chunks that should be split between batches. The mark varies, so that they do not reach it together. */
+export function nearlyFull(transaction: Transaction, chunks: ChunkSet, ids: Iterable<number>): Chunk[] {
+  if (chunks.schema.dimensions.every(({ chunkLength }) => chunkLength !== null)) return [];
+  const mostRows = mostRowsIn(transaction, chunks.rows);
+  const markOf = (id: number): number => Math.ceil(mostRows * (1 - (Math.imul(id, 0x9e3779b1) >>> 0) / 2 ** 34));
+  return [...ids].flatMap((id) => chunks.find(id) ?? []).filter((chunk) => liveRowsOf(chunk) > markOf(chunk.id));
+}
+
+export function splitNearlyFull(
+  transaction: Transaction,
+  chunks: ChunkSet,
+  ids: Iterable<number>,
+  ration: Ration,
+): Promise<void> {
+  const full = nearlyFull(transaction, chunks, ids).filter((chunk) => ration.take(chunk.home, liveRowsOf(chunk)));
   const coordinates = chunks.schema.dimensions.map(() => new Float64Array(0));
   const routes = new Map(full.map(({ id }) => [id, NO_ROWS]));
   return split(transaction, chunks, { coordinates, routes, rowBytes: 8 * chunks.width }, 0);
@@ -60,6 +74,7 @@ async function split(
   const { job, settings } = transaction;
   const mostBytes = Math.max(LEAST_CHUNK_BYTES, stepBytesIn(transaction));
   const stateBytes = stateBytesOf(transaction, chunks.array);
+  const allowedRows = mostRowsIn(transaction, chunks.rows + coordinates[0].length);
   const plans: RewritePlan[] = [];
   let place: Placement | undefined;
   for (const [id, arriving] of routes) {
@@ -76,19 +91,20 @@ async function split(
     };
     // A chunk must fit in one step of a node's work, and so must its states.
     const fitting = Math.floor(mostBytes / Math.max(rowBytes, stateBytes, chunk ? rowBytesOf(chunk) : 0));
-    const mostRows = Math.min(settings["chunk.max_rows"], Math.max(2, fitting));
+    const mostRows = Math.min(allowedRows, Math.max(2, fitting));
     const stored = chunk && { rows: liveRowsOf(chunk), bounds: chunk.bounds };
-    if (stored && stored.rows + arriving.length <= sparedShare * mostRows) continue;
-    const cuts = planCuts(
-      { stored, arriving, depth: router.depthOf(id) },
-      {
-        coordinates,
-        freeAxes: router.freeAxes,
-        sortAxes: chunks.layout.sortAxes,
-        maxRows: Math.ceil(FILL_SHARE * mostRows),
-        nameLeaf,
-      },
-    );
+    const maxRows = Math.ceil(FILL_SHARE * mostRows);
+    const rows = (stored?.rows ?? 0) + arriving.length;
+    if (stored && rows <= sparedShare * maxRows) continue;
+    const region = { stored, arriving, depth: router.depthOf(id) };
+    const rules = { coordinates, freeAxes: router.freeAxes, sortAxes: chunks.layout.sortAxes, maxRows, nameLeaf };
+    const closing = planClosingCut(id, region, { ...rules, nameLeaf: job.nextId });
+    if (closing) {
+      transaction.willChange(chunks);
+      router.split(id, closing);
+    }
+    if (closing || (stored && rows <= sparedShare * mostRows)) continue;
+    const cuts = planCuts(region, rules);
     if (!cuts) continue;
     transaction.willChange(chunks);
     router.split(id, cuts);

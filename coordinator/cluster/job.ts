@@ -10,6 +10,7 @@ export class Job {
   readonly id: number;
   /** The nodes that the coordinator has called. Others may have heard of the job from their peers. */
   readonly called = new Set<number>();
+  callCount = 0;
   private readonly disruptions: number;
   private ended = false;
 
@@ -34,6 +35,7 @@ export class Job {
   ): Promise<ReplyOf<NodeApi[Name]>> {
     this.checkAlive();
     this.called.add(node);
+    this.callCount++;
     return this.members.rpc.call(this.addresses[node], method, request, this.id);
   }
 

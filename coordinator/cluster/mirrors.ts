@@ -31,10 +31,15 @@ export class Copying {
   }
 }
 
+export function hasEnoughNodes({ settings, context: { catalog } }: Transaction): boolean {
+  return catalog.nodes.length >= settings["cluster.replicas"];
+}
+
 /** Fails unless there are enough nodes to hold new rows. */
-export function checkCopies({ settings, context: { catalog } }: Transaction): void {
-  const wanted = settings["cluster.replicas"];
-  if (catalog.nodes.length >= wanted) return;
+export function checkCopies(transaction: Transaction): void {
+  if (hasEnoughNodes(transaction)) return;
+  const { catalog } = transaction.context;
+  const wanted = transaction.settings["cluster.replicas"];
   const down = [...catalog.nodeStates].flatMap(([id, state]) => (state === "down" ? id : []));
   const cause = down.length > 0 ? `node ${down.join(", ")} is down` : `the cluster has ${catalog.nodes.length}`;
   fail(

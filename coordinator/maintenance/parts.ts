@@ -32,14 +32,13 @@ export type PartFilter = (id: number) => boolean;
 /** All the parts of a source, with neighbours together. */
 export function partsOf(transaction: Transaction, source: NodeSource): Part[] {
   const array = leadingArray(source);
-  if (array !== undefined)
-    return inOrder(transaction, array, [...transaction.chunksOf(array).all()]).map((chunk) => ({
-      id: chunk.id,
-      home: chunk.home,
-      rows: sizeOf(chunk),
-    }));
+  if (array !== undefined) return inOrder(transaction, array, [...transaction.chunksOf(array).all()]).map(partOf);
   const buckets = source.kind === "fold" ? transaction.viewChunksOf(source.fold.id).buckets() : [];
   return buckets.map(({ id, home }) => ({ id, home, rows: BUCKET_ROWS }));
+}
+
+export function partOf(chunk: Chunk): Part {
+  return { id: chunk.id, home: chunk.home, rows: sizeOf(chunk) };
 }
 
 /** The chunks of a join's leading side that can have a match, with neighbours together. */

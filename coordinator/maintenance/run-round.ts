@@ -68,5 +68,5 @@ export function mergeFolds(
         how,
       });
   }
-  return transaction.job.callEach("merge", byNode, (own) => own);
+  return transaction.merge(byNode);
 }

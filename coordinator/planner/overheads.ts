@@ -7,6 +7,12 @@ const CAUSES = ["batch", "byte", "task"] as const;
 
 type PerCause = Record<(typeof CAUSES)[number], number>;
 
+interface Point {
+  readonly causes: PerCause;
+  readonly ms: number;
+  readonly weight: number;
+}
+
 /** What is assumed, in milliseconds for one of each, and by about how much that may be wrong. */
 const PRIOR: PerCause = { batch: 3, byte: 7e-6, task: 0.02 };
 const DOUBT: PerCause = { batch: 10, byte: 2e-6, task: 0.02 };
@@ -21,7 +27,7 @@ const FITTING_ROUNDS = 20;
  */
 export class Overheads {
   readonly msPer = { ...PRIOR };
-  private points: { readonly causes: PerCause; readonly ms: number; readonly weight: number }[] = [];
+  private points: Point[] = [];
 
   constructor(private readonly fading: number) {}
 
@@ -35,16 +41,17 @@ export class Overheads {
     const faded = this.points.map((point) => ({ ...point, weight: point.weight * this.fading }));
     const fresh = measured.map(({ counts, ms }) => ({ causes: causesOf(counts), ms, weight: 1 }));
     this.points = [...faded.filter(({ weight }) => weight > LEAST_WEIGHT), ...fresh];
+    const sumsWith = (value: (point: Point) => number): number[] =>
+      CAUSES.map((cause) => sumOf(this.points, (point) => point.weight * point.causes[cause] * value(point)));
+    const wanted = sumsWith(({ ms }) => ms);
+    const moments = CAUSES.map((cause) => sumsWith(({ causes }) => causes[cause]));
     // Least squares, one cause at a time.
     for (let round = 0; round < FITTING_ROUNDS; round++) {
-      for (const cause of CAUSES) {
+      for (const [i, cause] of CAUSES.entries()) {
         const pull = (NOISE_MS / DOUBT[cause]) ** 2;
-        const slope = sumOf(
-          this.points,
-          ({ causes, ms, weight }) => weight * causes[cause] * (ms - this.msOfCauses(causes)),
-        );
-        const curvature = sumOf(this.points, ({ causes, weight }) => weight * causes[cause] ** 2);
-        const step = (slope + pull * (PRIOR[cause] - msPer[cause])) / (curvature + pull);
+        const [batch, byte, task] = moments[i];
+        const slope = wanted[i] - this.msOfCauses({ batch, byte, task });
+        const step = (slope + pull * (PRIOR[cause] - msPer[cause])) / (moments[i][i] + pull);
         msPer[cause] = Math.max(PRIOR[cause] / 10, msPer[cause] + step);
       }
     }

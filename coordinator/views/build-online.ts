@@ -1,8 +1,11 @@
 import { fail } from "../../shared/errors.ts";
+import { isScattered, planMerge } from "../chunks/merge.ts";
+import { rewriteChunks } from "../chunks/rewrite.ts";
+import { hasEnoughNodes } from "../cluster/mirrors.ts";
 import type { Database } from "../database.ts";
-import { feedsOf, isOnNodes, leadingArray, type Stage } from "../dataflow/stages.ts";
+import { feedsOf, isOnNodes, joinsOf, leadingArray, type Stage } from "../dataflow/stages.ts";
 import { beginStage, buildFrom } from "../maintenance/build.ts";
-import { partsOf } from "../maintenance/parts.ts";
+import { partOf, partsOf } from "../maintenance/parts.ts";
 import type { Unbuilt } from "./builds.ts";
 import { Steps } from "./steps.ts";
 
@@ -12,6 +15,7 @@ export async function buildOnline(stage: Stage, database: Database): Promise<voi
   const feeds = feedsOf(stage).map((feed) =>
     isOnNodes(feed) ? feed : fail("internal", "a view reads from the coordinator"),
   );
+  for (const array of new Set(joinsOf(feeds).flatMap(({ arrays }) => arrays))) await mergeScattered(array, database);
   const unbuilt = await database.write(async (transaction) => {
     await beginStage(transaction, stage);
     const all = feeds.map(
@@ -39,5 +43,27 @@ export async function buildOnline(stage: Stage, database: Database): Promise<voi
         });
       });
     }
+  }
+}
+
+/** A large load leaves a run for each slice, and every row would search each of them. */
+async function mergeScattered(array: number, database: Database): Promise<void> {
+  const steps = new Steps();
+  const left = new Set(database.context.catalog.array(array).chunks.keys());
+  while (left.size > 0) {
+    await database.write(async (transaction) => {
+      const chunks = transaction.chunksOf(array);
+      const scattered = [...left].flatMap((id) => chunks.find(id) ?? []).filter(isScattered);
+      left.clear();
+      if (scattered.length === 0 || !hasEnoughNodes(transaction)) return;
+      const merged = await steps.take(transaction, scattered.map(partOf), (ids) =>
+        rewriteChunks(
+          transaction,
+          chunks,
+          [...ids].map((id) => planMerge(chunks.get(id), 0)),
+        ),
+      );
+      for (const { id } of scattered) if (!merged.has(id)) left.add(id);
+    });
   }
 }

@@ -1,3 +1,4 @@
+import type { Input } from "../../shared/aggregates/aggregate.ts";
 import { type Aggregation, inputOf } from "../../shared/aggregates/aggregation.ts";
 import type { States } from "../../shared/aggregates/states.ts";
 import type { Frame } from "../../shared/columns/frame.ts";
@@ -8,24 +9,36 @@ import { pairFrame } from "./matcher.ts";
 
 /** Adds pair i to group `groups[i]`, in all lanes but the first. Counting is for the caller, who learns from it which groups are new. */
 export function addPairs(
-  { accumulating }: Aggregation,
+  aggregation: Aggregation,
   states: States,
   groups: Int32Array,
   left: Table,
   right: Table,
   pairs: Pairs,
 ): void {
+  addInputs(aggregation, states, inputsOf(aggregation, groups, left, right, pairs));
+}
+
+export function addInputs({ accumulating }: Aggregation, states: States, inputs: readonly Input[]): void {
+  for (let i = 0; i < inputs.length; i++) accumulating[i].accumulator.add(states, inputs[i]);
+}
+
+/** What each accumulator takes of some pairs, of which pair i is for group `groups[i]`. */
+export function inputsOf(
+  { accumulating }: Aggregation,
+  groups: Int32Array,
+  left: Table,
+  right: Table,
+  pairs: Pairs,
+): Input[] {
   let frame: Frame | undefined;
-  for (const { call, accumulator } of accumulating) {
+  return accumulating.map(({ call }) => {
     const argument = call.args[0];
-    if (argument.kind !== "column" || call.args.length > 1 || call.filter) {
-      frame ??= pairFrame(left, right, pairs);
-      accumulator.add(states, inputOf(call, frame, groups));
-      continue;
-    }
+    if (argument.kind !== "column" || call.args.length > 1 || call.filter)
+      return inputOf(call, (frame ??= pairFrame(left, right, pairs)), groups);
     // A bare column is read where it lies.
     const isLeft = argument.index < RIGHT;
     const column = isLeft ? left.columns[argument.index] : right.columns[argument.index - RIGHT];
-    accumulator.add(states, { columns: [column], rows: isLeft ? pairs.left : pairs.right, groups, count: pairs.count });
-  }
+    return { columns: [column], rows: isLeft ? pairs.left : pairs.right, groups, count: pairs.count };
+  });
 }

@@ -5,7 +5,7 @@ import type { Pairs, Side } from "../../shared/shapes/shape.ts";
 import type { Job } from "../job.ts";
 import type { CopyStore } from "../views/copy-store.ts";
 import type { StoredStates } from "../views/view-copy.ts";
-import { addPairs } from "./add-pairs.ts";
+import { addInputs, inputsOf } from "./add-pairs.ts";
 import type { Collector } from "./matcher.ts";
 import { PAIR_CAPACITY } from "./sweep.ts";
 
@@ -20,6 +20,8 @@ export class InPlace implements Collector {
   /** 1 for each row that the job has changed. */
   private isChanged = new Uint8Array(0);
   private changed: Int32Array[] = [];
+  /** Whether most pairs change nothing but a count. Then only that is kept of their rows' old states. */
+  private readonly narrows: boolean;
 
   constructor(
     private readonly aggregation: Aggregation,
@@ -28,7 +30,9 @@ export class InPlace implements Collector {
     private readonly job: Job,
     /** Takes the pairs of states that are spilled, or that may grow. */
     private readonly otherwise: Collector,
-  ) {}
+  ) {
+    this.narrows = aggregation.accumulating.every(({ accumulator }) => accumulator.narrow);
+  }
 
   /** Each run's states may be turned to only once in a round. */
   turnTo(stored: StoredStates, rows: number): void {
@@ -47,15 +51,22 @@ export class InPlace implements Collector {
       return;
     }
     const groups = this.side === 0 ? pairs.left : pairs.right;
+    const { aggregation, copies } = this;
+    const inputs = inputsOf(aggregation, groups, left, right, pairs);
     const unchanged = this.takeUnchanged(groups, pairs.count);
     if (unchanged.length > 0) {
-      this.copies.willChange(stored, unchanged, job);
+      copies.willChange(stored, unchanged, job, this.narrows ? 1 : states.width);
       if (this.changed.push(unchanged) === 1) job.changedInPlace.set(stored, this.changed);
     }
     try {
+      for (const [i, { accumulator }] of aggregation.accumulating.entries()) {
+        if (!this.narrows || !accumulator.narrow) break;
+        const input = (inputs[i] = accumulator.narrow(states, inputs[i]));
+        if (input.count > 0) copies.willChange(stored, input.groups.slice(0, input.count), job);
+      }
       const { cells, width } = states;
       for (let i = 0; i < pairs.count; i++) cells[groups[i] * width]++;
-      addPairs(this.aggregation, states, groups, left, right, pairs);
+      addInputs(aggregation, states, inputs);
     } finally {
       stored.noteChange();
     }

@@ -1,16 +1,14 @@
+import { fetchStretch, ROWS_PER_LINE, unread } from "../../shared/columns/fetch.ts";
 import type { Strips } from "../../shared/runs/strips.ts";
 
 /** Few enough that their bounds are tight, and that one sweep of them is short. */
-export const WINDOWS_PER_BLOCK = 512;
+export const WINDOWS_PER_BLOCK = 256;
 
-const ROWS_PER_LINE = 8;
 const MOST_ROWS_FETCHED = 8 * ROWS_PER_LINE;
-/** The searches themselves bring most of a run of this size into the cache. */
-const CACHED_ROWS = 2048;
+/** Searches that are fewer rows apart than this have all the rows between them fetched, which is faster than picking. */
+const DENSE_ROWS = 200;
 
 const near = new Int32Array(WINDOWS_PER_BLOCK + 1);
-/** JavaScript has no prefetch. A sum that nobody reads does instead. */
-const fetched = new Float64Array(1);
 const firstStrips = new Int32Array(WINDOWS_PER_BLOCK);
 
 /**
@@ -36,8 +34,9 @@ class Searches {
     const nearCount = listNear(strips, ranges, from, xDown, xUp);
     for (let i = 0; i < nearCount; i++) firstStrips[i] = strips.stripFrom(ranges[4 * near[i]]);
     const taken = this.crossStrips(strips, ranges, nearCount);
+    const isFetched = this.fetchIfDense(strips);
     this.findPlaces(strips, ranges, xDown);
-    if (strips.xs.length > CACHED_ROWS) this.fetchRows(strips, ranges, xUp);
+    if (!isFetched) this.fetchRows(strips, ranges, xUp);
     return taken < nearCount ? near[taken] : ranges.length / 4;
   }
 
@@ -55,6 +54,20 @@ class Searches {
     }
     this.count = count;
     return i;
+  }
+
+  private fetchIfDense({ xs, ys }: Strips): boolean {
+    const { places, ends, count } = this;
+    let from = xs.length;
+    let to = 0;
+    for (let i = 0; i < count; i++) {
+      from = Math.min(from, places[i]);
+      to = Math.max(to, ends[i]);
+    }
+    if (to - from > DENSE_ROWS * count) return false;
+    fetchStretch(xs, from, to);
+    fetchStretch(ys, from, to);
+    return true;
   }
 
   /** Four at a time. The last strip is searched as if its last row filled it up. */
@@ -104,7 +117,7 @@ class Searches {
       }
       count = kept;
     }
-    fetched[0] = sum;
+    unread[0] = sum;
   }
 
   private makeRoom(count: number): void {

@@ -112,11 +112,11 @@ export class CopyStore {
     }
   }
 
-  /** To be called before `job` changes some groups of `stored`, which it holds. */
-  willChange(stored: StoredStates, groups: Int32Array, job: Job): void {
+  /** To be called before `job` changes some groups of `stored`, which it holds: all their lanes, or the first few. */
+  willChange(stored: StoredStates, groups: Int32Array, job: Job, lanes?: number): void {
     const { id } = job;
     if (stored.value.privateTo === id) return;
-    stored.value.willChange(id, groups);
+    stored.value.willChange(id, groups, lanes);
     const jobs = entryOf(this.changed, stored, () => []);
     if (jobs.at(-1) === id) return;
     jobs.push(id);

@@ -17,7 +17,7 @@ import { type Table, takeRows } from "../../shared/columns/table.ts";
 import { packData, unpackData } from "../../shared/storage/plain-data.ts";
 import type { Form } from "../memory/spillable.ts";
 
-/** What a job overwrote: some groups, or with `groups` null, everything. */
+/** What a job overwrote: the first lanes of some groups, or with `groups` null, everything. */
 interface Undo {
   readonly job: number;
   readonly groups: Int32Array | null;
@@ -77,20 +77,20 @@ export class VersionedStates {
     return bytesOfStates(this.current) + (this.keyTable?.bytes ?? 0);
   }
 
-  /** To be called before `job` changes `groups`. A job never keeps more than about twice the states themselves. */
-  willChange(job: number, groups: Int32Array): void {
-    let saved = groups.length;
+  /** To be called before `job` changes the first `lanes` of `groups`. A job never keeps more than about twice the states themselves. */
+  willChange(job: number, groups: Int32Array, lanes = this.current.width): void {
+    let saved = groups.length * lanes;
     for (let i = this.undos.length - 1; i >= 0 && this.undos[i].job === job; i--) {
       const undo = this.undos[i];
       if (undo.groups === null) return;
-      saved += undo.groups.length;
+      saved += undo.before.cells.length;
     }
     const { current } = this;
-    if (saved * 2 > groupCount(current)) {
+    if (saved * 2 > current.cells.length) {
       this.undos.push({ job, groups: null, before: cloneStates(current) });
       return;
     }
-    const before = { width: current.width, cells: briefDoubles(groups.length * current.width), extras: null };
+    const before = { width: lanes, cells: briefDoubles(groups.length * lanes), extras: null };
     gatherStates(current, groups, before, 0);
     this.undos.push({ job, groups, before });
   }

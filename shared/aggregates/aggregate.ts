@@ -22,6 +22,8 @@ export interface Accumulator {
   /** How many lanes it owns. */
   readonly width: number;
   add(states: States, input: Input): void;
+  /** Leaves out of `input` rows that would change nothing, where those are most. */
+  narrow?(states: States, input: Input): Input;
   /** Adds the rows that `partial` sums up. */
   merge(states: States, partial: Partial): void;
   /** Takes those rows away. Calls `onStale` for a group whose state can now be had only by recomputing it. */

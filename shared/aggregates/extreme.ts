@@ -4,8 +4,11 @@
  *
  * Lanes: the ties, the value, and for wide integers the value's low part. A string is the value cell's extra.
  */
+
 import { buildColumn, type Column, isNull, type NumberColumn } from "../columns/column.ts";
+import { gather } from "../columns/fetch.ts";
 import { compareNumbers, compareStrings } from "../columns/order.ts";
+import { briefInts } from "../columns/slabs.ts";
 import { type DataType, isWide, type Value } from "../values/types.ts";
 import type { Accumulator, AggregateFunction, Input, Partial } from "./aggregate.ts";
 import { type States, setExtra } from "./states.ts";
@@ -24,6 +27,13 @@ function extreme(direction: number): AggregateFunction {
 
 /** Inputs are fetched first, as a branch on each would have the processor fetch one at a time. */
 let gathered = new Float64Array(0);
+let kept = new Int32Array(0);
+
+function fetched(values: Float64Array, { rows, count }: Input): Float64Array {
+  if (gathered.length < count) [gathered, kept] = [new Float64Array(2 * count), new Int32Array(2 * count)];
+  gather(values, 1, rows, count, gathered);
+  return gathered;
+}
 
 class Extreme implements Accumulator {
   readonly width: number;
@@ -53,6 +63,25 @@ class Extreme implements Accumulator {
     }
   }
 
+  narrow({ cells, width }: States, input: Input): Input {
+    const { columns, rows, groups, count } = input;
+    if (columns[0].kind !== "number") return input;
+    const { lane, direction } = this;
+    const inputs = fetched(columns[0].values, input);
+    const places = kept;
+    let found = 0;
+    for (let i = 0; i < count; i++) {
+      const cell = groups[i] * width + lane;
+      if (!(direction * (inputs[i] - cells[cell + 1]) < 0) || cells[cell] === 0) places[found++] = i;
+    }
+    const narrowed = { columns, rows: briefInts(found), groups: briefInts(found), count: found };
+    for (let i = 0; i < found; i++) {
+      narrowed.rows[i] = rows[places[i]];
+      narrowed.groups[i] = groups[places[i]];
+    }
+    return narrowed;
+  }
+
   merge(states: States, { groups, states: from, start }: Partial): void {
     const { width, cells } = states;
     const offered = from.cells;
@@ -79,15 +108,10 @@ class Extreme implements Accumulator {
     return buildColumn(this.type, groups.length, (i) => this.valueAt(states, groups[i] * states.width + this.lane));
   }
 
-  private addNumbers(
-    { cells, width }: States,
-    { values, low, nulls }: NumberColumn,
-    { rows, groups, count }: Input,
-  ): void {
+  private addNumbers({ cells, width }: States, { values, low, nulls }: NumberColumn, input: Input): void {
     const { lane, direction, wide } = this;
-    if (gathered.length < count) gathered = new Float64Array(2 * count);
-    const inputs = gathered;
-    for (let i = 0; i < count; i++) inputs[i] = values[rows[i]];
+    const { rows, groups, count } = input;
+    const inputs = fetched(values, input);
     for (let i = 0; i < count; i++) {
       const cell = groups[i] * width + lane;
       const value = inputs[i];

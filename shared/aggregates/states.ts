@@ -1,3 +1,5 @@
+import { gather } from "../columns/fetch.ts";
+
 /** Changes to how often some values were seen. */
 export type Layer = Map<number | bigint | string, number>;
 
@@ -67,21 +69,21 @@ export function reserve(states: States, groups: number): void {
   states.cells = larger;
 }
 
-/** Copies the given groups of `from` to consecutive groups of `to`, from `start` on. */
+/** Copies the given groups of `from` to consecutive groups of `to`, from `start` on. `to` may lack the last lanes. */
 export function gatherStates(from: States, groups: Int32Array, to: States, start: number): void {
   const { width, cells: source } = from;
-  const target = to.cells;
+  const { width: lanes, cells: target } = to;
   // The first lanes go in a loop of their own, in which the processor fetches many groups at once.
-  for (let i = 0; i < groups.length; i++) target[(start + i) * width] = source[groups[i] * width];
-  for (let i = 0; i < groups.length && width > 1; i++) {
+  gather(source, width, groups, groups.length, target, lanes, start * lanes);
+  for (let i = 0; i < groups.length && lanes > 1; i++) {
     const cell = groups[i] * width;
-    const at = (start + i) * width;
-    for (let lane = 1; lane < width; lane++) target[at + lane] = source[cell + lane];
+    const at = (start + i) * lanes;
+    for (let lane = 1; lane < lanes; lane++) target[at + lane] = source[cell + lane];
   }
   if (!from.extras?.size) return;
   for (let i = 0; i < groups.length; i++) {
-    for (let lane = 0; lane < width; lane++)
-      setExtra(to, (start + i) * width + lane, from.extras.get(groups[i] * width + lane));
+    for (let lane = 0; lane < lanes; lane++)
+      setExtra(to, (start + i) * lanes + lane, from.extras.get(groups[i] * width + lane));
   }
 }
 
@@ -108,13 +110,14 @@ export function takeStates(from: States, groups: Int32Array): States {
   return taken;
 }
 
-/** Overwrites the given groups of `to` with the groups of `from`, in order. */
+/** Overwrites the given groups of `to` with the groups of `from`, in order. `from` may lack the last lanes. */
 export function scatterStates(from: States, groups: Int32Array, to: States): void {
-  const { width } = from;
+  const { width: lanes } = from;
+  const { width } = to;
   for (let i = 0; i < groups.length; i++) {
-    for (let lane = 0; lane < width; lane++) {
-      to.cells[groups[i] * width + lane] = from.cells[i * width + lane];
-      setExtra(to, groups[i] * width + lane, from.extras?.get(i * width + lane));
+    for (let lane = 0; lane < lanes; lane++) {
+      to.cells[groups[i] * width + lane] = from.cells[i * lanes + lane];
+      setExtra(to, groups[i] * width + lane, from.extras?.get(i * lanes + lane));
     }
   }
 }

@@ -239,6 +239,13 @@ export interface MergeReply {
   }[];
 }
 
+export interface Seal extends Usage {
+  /** The replicas that the cache has dropped since the last seal. */
+  readonly evicted: readonly number[];
+  /** For each error that a view's rows met, their total weight. Unless those cancel over all nodes, the job must fail. */
+  readonly faults: ReadonlyMap<string, number>;
+}
+
 /** One view chunk: a bucket's copy, or an anchor's chunk with its copy if any of its rows ever had a match. */
 export interface FoldPart {
   readonly id: number;
@@ -357,7 +364,8 @@ export interface NodeApi {
 
   lookup(request: LookupRequest): LookupReply;
   join(request: JoinRequest): JoinReply;
-  merge(merges: readonly Merge[]): MergeReply;
+  /** With `seals` it also does what `seal` does, which spares that call if no more work follows. */
+  merge(request: { merges: readonly Merge[]; seals: boolean }): MergeReply & { seal?: Seal };
   emit(request: EmitRequest): void;
   /** About `rows` of the changes that have arisen on this node for a store. */
   takeChanges(request: { store: number; rows: number }): Changes;
@@ -365,11 +373,8 @@ export interface NodeApi {
   /** Makes the runs durable here too. */
   keep(chunks: readonly ChunkRef[]): void;
   checkpoint(copies: readonly { copy: number; checkpoint: number }[]): void;
-  /**
-   * Returns once all that the job wrote is durable. Also lists the replicas that the cache has dropped, and
-   * for each error that a view's rows met, their total weight. Unless those cancel over all nodes, the job must fail.
-   */
-  seal(request: null): Usage & { evicted: number[]; faults: ReadonlyMap<string, number> };
+  /** Returns once all that the job wrote is durable. */
+  seal(request: null): Seal;
   /** Ends a job. Unless it committed, all that it did is undone. */
   finish(committed: boolean): void;
   release(release: Release): void;

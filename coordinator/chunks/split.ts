@@ -93,21 +93,18 @@ async function split(
     const fitting = Math.floor(mostBytes / Math.max(rowBytes, stateBytes, chunk ? rowBytesOf(chunk) : 0));
     const mostRows = Math.min(allowedRows, Math.max(2, fitting));
     const stored = chunk && { rows: liveRowsOf(chunk), bounds: chunk.bounds };
-    const maxRows = Math.ceil(FILL_SHARE * mostRows);
     const rows = (stored?.rows ?? 0) + arriving.length;
-    if (stored && rows <= sparedShare * maxRows) continue;
+    if (stored && rows <= (sparedShare * mostRows) / 2) continue;
     const region = { stored, arriving, depth: router.depthOf(id) };
+    const maxRows = Math.ceil(FILL_SHARE * mostRows);
     const rules = { coordinates, freeAxes: router.freeAxes, sortAxes: chunks.layout.sortAxes, maxRows, nameLeaf };
     const closing = planClosingCut(id, region, { ...rules, nameLeaf: job.nextId });
-    if (closing) {
-      transaction.willChange(chunks);
-      router.split(id, closing);
-    }
-    if (closing || (stored && rows <= sparedShare * mostRows)) continue;
-    const cuts = planCuts(region, rules);
+    if (!closing && stored && rows <= sparedShare * mostRows) continue;
+    const cuts = closing ?? planCuts(region, rules);
     if (!cuts) continue;
     transaction.willChange(chunks);
     router.split(id, cuts);
+    if (closing) continue;
     const into = parts.map((part) => part.id);
     transaction.context.builds.noteSplit(chunks.array, id, into);
     chunks.crowding.noteSplit(id, into);

@@ -1,5 +1,4 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { BATCH_MODES } from "../shared/protocol/api.ts";
 import { sizeInBytes } from "../shared/protocol/memory.ts";
 
 export const DEFAULT_FOLDER = "./arrayview-data";
@@ -57,29 +56,4 @@ export function withTarget(command: Command): Command {
     .option("--token <token>", "the cluster's token; other users can see it in ps, so prefer ARRAYVIEW_TOKEN or a file")
     .addOption(new Option("--token-file <file>", "read the token from a file").conflicts("token"))
     .addOption(new Option("--ca <file>", "for https, trust this PEM certificate alone").env("ARRAYVIEW_CA"));
-}
-
-export function withLoadOptions(command: Command): Command {
-  return withTarget(command)
-    .addOption(new Option("--mode <mode>", "what the rows do").choices(BATCH_MODES).default("insert"))
-    .addOption(new Option("--on-error <action>", "what a bad row does").choices(["abort", "skip"]).default("abort"))
-    .option("--rejects <file>", "write the skipped rows' faults to a CSV file")
-    .option("--columns <names>", "the columns of a file with no header, as a,b,c; _ skips one", (names) =>
-      names.split(",").map((name) => name.trim()),
-    )
-    .option("--delimiter <character>", "the separator, if it cannot be told from the header; tab for a tab", delimiter)
-    .option("--encoding <name>", "the text's encoding, such as windows-1252 (default: utf-8)")
-    .addOption(new Option("--decimal <mark>", "the decimal mark, if the numbers leave it open").choices([".", ","]))
-    .addOption(
-      new Option("--dates <order>", "how to read 01/02/2024, if the dates leave it open").choices([
-        "day-first",
-        "month-first",
-      ]),
-    );
-}
-
-function delimiter(text: string): string {
-  if (text === "tab" || text === "\\t") return "\t";
-  if (text.length === 1 && !'"\r\n'.includes(text)) return text;
-  throw new InvalidArgumentError("It must be one character, or tab.");
 }

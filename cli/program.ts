@@ -1,7 +1,9 @@
 import { readFileSync } from "node:fs";
 import { Argument, Command, Option } from "commander";
 import { SEQUENCES } from "../datasets/sequences.ts";
-import { wholeNumber, withLoadOptions, withTarget } from "./options.ts";
+import { addDemo } from "./demo.ts";
+import { addLoading } from "./loading.ts";
+import { wholeNumber, withTarget } from "./options.ts";
 import { addServers } from "./servers.ts";
 
 /** Each command's code is imported only when it runs, so that `--help` is instant. */
@@ -16,10 +18,7 @@ export function createProgram(): Command {
   addServers(program);
   addClients(program);
 
-  program
-    .command("demo")
-    .description("count the neighbours of the world's towns, on a cluster in a temporary folder")
-    .action(async () => (await import("./commands/demo.ts")).demo());
+  addDemo(program);
   program
     .command("generate")
     .description("write a made-up array, its SQL and a sequence of batches")
@@ -54,24 +53,17 @@ function addClients(program: Command): void {
     .action(async (statements, options, command) =>
       (await import("./commands/sql.ts")).sql(statements, options, command),
     );
-  withLoadOptions(program.command("load"))
-    .description("apply files to an array as one atomic batch")
-    .argument("<array>")
-    .argument("<files...>", "CSV, TSV or Arrow, gzipped or not; - is stdin")
-    .option("--batch-id <id>", "a batch sent again under the same id changes nothing")
-    .action(async (array, files, options) => (await import("./commands/load.ts")).load(array, files, options));
-  withLoadOptions(program.command("stream"))
-    .description("cut a source into batches; run again, it carries on where it stopped")
-    .argument("<array>")
-    .argument("<source>", "a file, a folder, or - for stdin")
-    .addOption(
-      new Option("--batch-rows <count>", "rows in each batch (default: 10000)")
-        .argParser(wholeNumber(1))
-        .conflicts("batchBy"),
+  addLoading(program);
+  withTarget(program.command("watch"))
+    .description("print a view's changes as NDJSON, as batches land")
+    .argument("<view>")
+    .option(
+      "--since <version>",
+      "the last version that is not wanted; 0 begins with a snapshot (default: the latest)",
+      wholeNumber(0),
     )
-    .option("--batch-by <column>", "cut wherever this column's value changes")
-    .option("--batch-id <id>", "names this run; under a new name a source is loaded anew")
-    .action(async (array, source, options) => (await import("./commands/load.ts")).stream(array, source, options));
+    .option("--no-follow", "end at the latest version")
+    .action(async (view, options) => (await import("./commands/watch.ts")).watch(view, options));
   withTarget(program.command("verify"))
     .description("recompute views from scratch, and compare")
     .argument("[view]")

@@ -4,15 +4,28 @@ import type { NdArray } from "ndarray";
 import { ArrowWriter } from "../shared/columns/to-arrow.ts";
 import { fail } from "../shared/errors.ts";
 import { writeArrow } from "../shared/formats/arrow-source.ts";
-import type { BatchResult, SqlResult, Status, Verification } from "../shared/protocol/api.ts";
+import type { BatchResult, Change, SqlResult, Status, Verification } from "../shared/protocol/api.ts";
 import { type GridBounds, readGrid } from "./grid.ts";
 import type { Credentials } from "./http.ts";
 import { loadFiles } from "./load-files.ts";
 import { blockOfObjects, type Cell, type Row, textOf } from "./objects.ts";
 import { type LoadOptions, Session } from "./session.ts";
+import { type WatchOptions, watchView } from "./watch.ts";
 
 export { ArrayViewError, type ErrorCode } from "../shared/errors.ts";
-export type { BatchResult, Cell, Credentials, GridBounds, LoadOptions, Row, SqlResult, Status, Verification };
+export type {
+  BatchResult,
+  Cell,
+  Change,
+  Credentials,
+  GridBounds,
+  LoadOptions,
+  Row,
+  SqlResult,
+  Status,
+  Verification,
+  WatchOptions,
+};
 
 export interface Database {
   readonly url: string;
@@ -22,6 +35,8 @@ export interface Database {
   load(array: string, data: readonly Row[] | ArrowTable | string, options?: LoadOptions): Promise<BatchResult>;
   /** One column as a dense grid of doubles, with NaN where it is empty. Index 0 is the low bound. */
   ndarray(name: string, column: string, bounds: GridBounds): Promise<NdArray<Float64Array>>;
+  /** A view's changes, in the order of their versions. It waits for more until the loop is left, or `close` is called. */
+  watch(view: string, options?: WatchOptions): AsyncIterable<Change>;
   /** Recomputes one view, or all, and compares with what is stored. */
   verify(view?: string): Promise<Verification[]>;
   status(): Promise<Status>;
@@ -63,6 +78,7 @@ function checkOptions<Options extends object>(options: Options, known: readonly 
 }
 
 function databaseOf(session: Session): Database {
+  const closing = new AbortController();
   return {
     url: session.url,
     async sql(sql, params = [], options = {}) {
@@ -85,8 +101,16 @@ function databaseOf(session: Session): Database {
       return session.batch(array, [writeArrow(blockOfObjects(data))], options);
     },
     ndarray: (name, column, bounds = {}) => readGrid(session, name, column, bounds),
+    async *watch(view, options = {}) {
+      checkOptions(options, ["since", "follow", "signal"]);
+      const signal = AbortSignal.any([closing.signal, ...(options.signal ? [options.signal] : [])]);
+      for await (const changes of watchView(session, view, { ...options, signal })) yield* changes;
+    },
     verify: (view) => session.verify(view),
     status: () => session.status(),
-    close: () => session.close(),
+    close() {
+      closing.abort();
+      return session.close();
+    },
   };
 }

@@ -35,6 +35,8 @@ export class Database {
   readonly roster: Roster;
   /** Hears of each commit, with the transaction that made it. */
   commitListener?: (transaction: Transaction) => void;
+  /** These hear of each commit too, and are closed with the database. */
+  readonly watchers = new Set<{ notify(): void; close(): void }>();
   /** Statements that make or drop views take turns here too, as each may be many transactions. */
   readonly definitions = new Queue();
   /** Recomputes the view chunks that are lost. */
@@ -181,6 +183,7 @@ export class Database {
   }
 
   async close(): Promise<void> {
+    for (const watcher of this.watchers) watcher.close();
     this.members.stop(this.log.failure ?? new ArrayViewError("unavailable", "the coordinator is stopping"));
     await this.writers.run(() => this.log.close());
   }
@@ -227,6 +230,7 @@ export class Database {
     for (const action of transaction.afterCommit) action();
     this.releaseGarbage();
     this.commitListener?.(transaction);
+    for (const watcher of this.watchers) watcher.notify();
     return result;
   }
 

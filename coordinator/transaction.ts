@@ -1,5 +1,5 @@
-import { entryOf, indexes, sumOf } from "../shared/collections.ts";
-import { fail, must } from "../shared/errors.ts";
+import { entryOf, indexes } from "../shared/collections.ts";
+import { must } from "../shared/errors.ts";
 import type { Merge, MergeReply, Seal } from "../shared/protocol/messages.ts";
 import type { Usage } from "../shared/protocol/usage.ts";
 import type { ArraySchema } from "../shared/schema.ts";
@@ -14,6 +14,7 @@ import type { Job } from "./cluster/job.ts";
 import { mirrorChanges } from "./cluster/mirrors.ts";
 import type { Context } from "./context.ts";
 import { anchorOf, type Fold, isFold, type Stage } from "./dataflow/stages.ts";
+import { failOnFaults } from "./maintenance/faults.ts";
 import { Ledger } from "./maintenance/ledger.ts";
 import { ViewChunks } from "./views/view-chunks.ts";
 
@@ -22,7 +23,7 @@ import { ViewChunks } from "./views/view-chunks.ts";
  * `changes()` in one record. A reader has one too, for what its query builds, and that one never commits.
  */
 export class Transaction {
-  readonly settings: Settings;
+  settings: Settings;
   readonly garbage = noGarbage();
   /** The chunks that it put or removed, by array. */
   readonly touched = new Map<number, Set<number>>();
@@ -68,6 +69,15 @@ export class Transaction {
   get stages(): readonly Stage[] {
     this.activeStages ??= this.context.builds.stagesIn(this.context.catalog);
     return this.activeStages;
+  }
+
+  /**
+   * For a reader that has its own copies of some stages: its changes to arrays reach just those.
+   * It moves no chunk, as a home would then write, and later free, runs that the writer may be giving it too.
+   */
+  maintainOnly(stages: readonly Stage[]): void {
+    this.activeStages = stages;
+    this.settings = { ...this.settings, "maintenance.strategy": "differential" };
   }
 
   /** About how many rows probe in one round of a build or a query. */
@@ -160,7 +170,7 @@ export class Transaction {
   }
 
   /** Frees at once the runs and copies that it has both made and replaced, as no reader can have seen them. */
-  private async releaseOwnGarbage(): Promise<void> {
+  async releaseOwnGarbage(): Promise<void> {
     const takeOwn = (ids: number[]): number[] => {
       const all = ids.splice(0);
       for (const id of all) if (id < this.job.id) ids.push(id);
@@ -203,8 +213,7 @@ export class Transaction {
       const { job, seals } = this;
       const replies =
         seals?.callCount === job.callCount ? seals.replies : this.noteSeals(await job.callAll("seal", null));
-      for (const message of replies.flatMap(({ faults }) => [...faults.keys()]))
-        if (sumOf(replies, ({ faults }) => faults.get(message) ?? 0) !== 0) fail("bad_input", message);
+      failOnFaults(replies.map(({ faults }) => faults));
       return replies;
     })();
     return this.sealing;

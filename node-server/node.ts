@@ -137,6 +137,7 @@ export async function startNode(options: NodeOptions, environment: Environment):
     keep: (chunks, job) => runs.keep(chunks, jobs.get(job)),
     checkpoint: (saved, job) => copies.checkpoint(saved, jobs.get(job)),
     seal: (_, job) => seal(jobs.get(job)),
+    faults: (_, job) => jobs.get(job).faults.weights,
     finish(committed, job) {
       jobs.finish(job, committed);
       if (committed) witness.saw(job);

@@ -26,6 +26,7 @@ export const LIMITS = {
   batchIdLength: 256,
   batchRows: 10_000_000_000,
   queuedBatches: 256,
+  watchers: 64,
   jsonResultValues: 20_000_000,
   // A client parses it as one string, and V8's longest has 2^29 characters.
   jsonResultBytes: 500_000_000,

@@ -64,6 +64,7 @@ const LIMIT_ROWS = {
   jsonResultBytes: "The rows of a JSON result",
   resultRowBytes: "One row of a result",
   sortedRows: "Rows that `ORDER BY` returns",
+  watchers: "Clients that [watch]",
   gridCells: "Cells that `ndarray` returns",
   localNodes: "Nodes on one machine",
   replicas: "Copies of a chunk",

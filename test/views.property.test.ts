@@ -6,6 +6,7 @@ import { randomSelect } from "./oracle/selects.ts";
 import { canonical } from "./oracle/values.ts";
 import { TestCluster } from "./support/cluster.ts";
 import { Dice } from "./support/dice.ts";
+import { Follower } from "./support/follower.ts";
 
 // SEEDS=1000-5000 runs others, and SEEDS=17 replays one. CACHE_BYTES=20000 makes them all spill.
 const [first, last = first] = (process.env.SEEDS ?? "1-80").split("-").map(Number);
@@ -40,6 +41,7 @@ test.each(seeds)("views and queries equal the brute-force oracle after every bat
       await world.expectRows(`SELECT ${namesOf(relation)} FROM ${relation.sql}`, relation);
     await world.checkQuery();
     await world.checkThePast();
+    await world.checkChanges();
   }
   expect(await cluster.differences()).toBe(0);
   expect(cluster.errors).toEqual([]);
@@ -141,12 +143,38 @@ class World {
     restore(now);
   }
 
+  /** One view is followed for some batches, from a snapshot or from an earlier version. */
+  async checkChanges() {
+    const { dice, cluster, views } = this;
+    const { coordinator } = cluster;
+    const isStill = this.follower?.coordinator === coordinator && coordinator.catalog.views.has(this.follower.view.id);
+    if (!isStill || dice.chance(0.3)) {
+      this.follower?.watch.close();
+      this.follower = undefined;
+      const name = dice.pick(views)?.sql;
+      if (!name) return;
+      const { since: defined } = coordinator.catalog.get(name).view;
+      const since = dice.pick([0, ...this.past.map(({ version }) => version).filter((version) => version >= defined)]);
+      const rows = since > 0 ? await cluster.rows(`SELECT * FROM ${name} AS OF VERSION ${since}`) : [];
+      this.follower = new Follower(coordinator, name, since, rows);
+    }
+    const { name, watch } = this.follower;
+    const view = views.find(({ sql }) => sql === name);
+    const places = view.columns.map((column) => watch.fields.findIndex((field) => field.name === column.name));
+    const rows = (await this.follower.catchUp()).map((row) => places.map((place) => row[place]));
+    expect(canonical(rows), view.definition).toEqual(canonical(expectedRows(view)));
+  }
+
   async expectRows(query, relation) {
-    const expected = relation.rows().map((row) => relation.columns.map(({ name }) => row[name] ?? null));
+    const expected = expectedRows(relation);
     const story = [...this.arrays.map((array) => array.createSql), ...this.views.map((view) => view.definition), query];
     const rows = await this.cluster.rows(query).catch((error) => expect.fail(`${story.join("\n")}\n${error.stack}`));
     expect(canonical(rows), story.join("\n")).toEqual(canonical(expected));
   }
+}
+
+function expectedRows(relation) {
+  return relation.rows().map((row) => relation.columns.map(({ name }) => row[name] ?? null));
 }
 
 function namesOf({ columns }) {

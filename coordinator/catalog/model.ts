@@ -75,7 +75,7 @@ export interface HistoryRun extends Kept {
   readonly sign: Sign;
 }
 
-interface HistoryEntry {
+export interface HistoryEntry {
   readonly version: number;
   readonly dateMs: number;
   /** If the array had no rows before the batch, none need be kept to undo it. */

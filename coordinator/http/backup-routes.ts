@@ -5,9 +5,7 @@ import { dump } from "../backup/dump.ts";
 import { restore } from "../backup/restore.ts";
 import type { Coordinator } from "../coordinator.ts";
 import { bytesOf } from "./body-bytes.ts";
-
-/** Nothing that a later version replaces is freed during a backup, so its reader may pause only this long. */
-const STALL_MS = 600_000;
+import { STALL_MS } from "./results.ts";
 
 /** `app` must leave bodies unread. */
 export function backupRoutes(app: FastifyInstance, { database }: Coordinator): void {

@@ -9,13 +9,13 @@ import { readAhead } from "../batch/read-ahead.ts";
 import type { Answer } from "../statements/run.ts";
 
 /** Nothing that a later version replaces is freed while a result is being read, so a reader may pause only this long. */
-const STALL_MS = 600_000;
+export const STALL_MS = 600_000;
 
 /** Each piece of a result becomes one string, and a string has a longest length. */
 const PIECE_BYTES = 16 * 2 ** 20;
 const USE_A_STREAM = "; ask for CSV, NDJSON or Arrow, which stream";
 
-function* piecesOf(table: Table): Generator<Table> {
+export function* piecesOf(table: Table): Generator<Table> {
   const bytes = bytesOf(table);
   if (table.length === 1) checkLimit(bytes, "resultRowBytes", "the size in bytes of a row of a result");
   if (bytes <= PIECE_BYTES || table.length === 1) return yield table;

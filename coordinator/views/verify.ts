@@ -1,13 +1,12 @@
 import { COUNT_ALL } from "../../shared/aggregates/aggregation.ts";
 import { KeyTable } from "../../shared/columns/key-table.ts";
 import { numbersOf, takeRows } from "../../shared/columns/table.ts";
-import { call, literal } from "../../shared/expressions/expression.ts";
 import { jsonRows } from "../../shared/formats/writers.ts";
 import type { Verification } from "../../shared/protocol/api.ts";
 import type { ViewDefinition } from "../catalog/model.ts";
 import type { Reader } from "../database.ts";
-import { columnsLike } from "../dataflow/stages.ts";
 import { Execution } from "../query/execute.ts";
+import { isInShare } from "../query/shares.ts";
 import { compileView } from "../sql/compile-view.ts";
 import { aggregated, type Plan, viewPlan, withoutViews } from "../sql/plan.ts";
 
@@ -45,7 +44,6 @@ export async function verifyView(view: ViewDefinition, reader: Reader): Promise<
 /** The rows whose hash leaves the remainder `share`. */
 function shareOf(input: Plan, share: number, shares: number): Plan {
   if (shares === 1) return input;
-  const hash = call("ABS", [call("hash", columnsLike(input.fields), "int64")], "int64");
-  const condition = call("=", [call("%", [hash, literal(shares, "int64")], "int64"), literal(share, "int64")], "bool");
+  const condition = isInShare(input.fields, share, shares);
   return { kind: "step", input, step: { kind: "filter", condition }, fields: input.fields };
 }

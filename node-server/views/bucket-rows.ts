@@ -17,7 +17,8 @@ export function bucketRows(
   // With no GROUP BY there is one row even when nothing is in it.
   if (keys.length === 0) return [aggregation.frame(states ?? emptyStates(aggregation.width, 1), allRows(1))];
   if (!states || !keyTable) return [];
-  const occupied = allRows(places.length).filter((i) => states.cells[places[i] * states.width] > 0);
+  // A fold that counts changes has counts below 0 too.
+  const occupied = allRows(places.length).filter((i) => states.cells[places[i] * states.width] !== 0);
   const results = aggregation.frame(states, pickRows(places, occupied));
   return occupied.length > 0
     ? [sideBySide(frameOf(keyTable.keys, pickRows(groups, occupied)), keys.length, results)]

@@ -23,3 +23,4 @@ export const PROBLEM_COLUMN = "arrayview:problem";
 export const FILE_METADATA = "arrayview:file";
 
 export const ARROW_TYPE = "application/vnd.apache.arrow.stream";
+export const NDJSON_TYPE = "application/x-ndjson";

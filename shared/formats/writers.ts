@@ -3,7 +3,7 @@ import { type Table, tableOfRows } from "../columns/table.ts";
 import { ArrowWriter, toRecordBatch } from "../columns/to-arrow.ts";
 import { type JsonValue, toJson } from "../values/display.ts";
 import type { Field } from "../values/types.ts";
-import { ARROW_TYPE } from "./source.ts";
+import { ARROW_TYPE, NDJSON_TYPE } from "./source.ts";
 
 /** Turns a result into the parts of a response, one for each table, so that it streams. */
 export type ResultWriter = (
@@ -31,7 +31,8 @@ export async function* writeCsv(fields: readonly Field[], tables: AsyncIterable<
   for await (const table of tables) yield jsonRows(fields, table).map(csvLine).join("");
 }
 
-async function* writeNdjson(fields: readonly Field[], tables: AsyncIterable<Table>): AsyncGenerator<string> {
+/** Each row as the text of a JSON object. */
+export function jsonObjects(fields: readonly Field[], table: Table): string[] {
   // A parser would keep only one of two values with the same key.
   const taken = new Set<string>();
   const keys = fields.map(({ name }) => {
@@ -41,9 +42,13 @@ async function* writeNdjson(fields: readonly Field[], tables: AsyncIterable<Tabl
     taken.add(key);
     return JSON.stringify(key);
   });
-  const line = (row: readonly JsonValue[]): string =>
-    `{${row.map((value, i) => `${keys[i]}:${JSON.stringify(value)}`).join(",")}}\n`;
-  for await (const table of tables) yield jsonRows(fields, table).map(line).join("");
+  return jsonRows(fields, table).map(
+    (row) => `{${row.map((value, i) => `${keys[i]}:${JSON.stringify(value)}`).join(",")}}`,
+  );
+}
+
+async function* writeNdjson(fields: readonly Field[], tables: AsyncIterable<Table>): AsyncGenerator<string> {
+  for await (const table of tables) if (table.length > 0) yield `${jsonObjects(fields, table).join("\n")}\n`;
 }
 
 async function* writeArrowResult(fields: readonly Field[], tables: AsyncIterable<Table>): AsyncGenerator<Uint8Array> {
@@ -56,6 +61,6 @@ async function* writeArrowResult(fields: readonly Field[], tables: AsyncIterable
 /** The streaming forms of a result, by media type. */
 export const RESULT_WRITERS = new Map<string, ResultWriter>([
   ["text/csv", writeCsv],
-  ["application/x-ndjson", writeNdjson],
+  [NDJSON_TYPE, writeNdjson],
   [ARROW_TYPE, writeArrowResult],
 ]);

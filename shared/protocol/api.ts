@@ -91,6 +91,11 @@ export interface SqlResult {
   readonly batch?: BatchResult;
 }
 
+/** A row that a version added to a view (1) or took from it (−1), or the mark that ends that version's changes. */
+export type Change =
+  | { readonly version: number; readonly diff: 1 | -1; readonly row: Readonly<Record<string, JsonValue>> }
+  | { readonly version: number; readonly commit: true };
+
 export interface Verification {
   readonly view: string;
   readonly version: number;

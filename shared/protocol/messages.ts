@@ -239,11 +239,13 @@ export interface MergeReply {
   }[];
 }
 
+/** For each error that a view's rows met, their total weight. Unless those cancel over all nodes, the job must fail. */
+export type FaultWeights = ReadonlyMap<string, number>;
+
 export interface Seal extends Usage {
   /** The replicas that the cache has dropped since the last seal. */
   readonly evicted: readonly number[];
-  /** For each error that a view's rows met, their total weight. Unless those cancel over all nodes, the job must fail. */
-  readonly faults: ReadonlyMap<string, number>;
+  readonly faults: FaultWeights;
 }
 
 /** One view chunk: a bucket's copy, or an anchor's chunk with its copy if any of its rows ever had a match. */
@@ -375,6 +377,8 @@ export interface NodeApi {
   checkpoint(copies: readonly { copy: number; checkpoint: number }[]): void;
   /** Returns once all that the job wrote is durable. */
   seal(request: null): Seal;
+  /** For a reader, which is never sealed. */
+  faults(request: null): FaultWeights;
   /** Ends a job. Unless it committed, all that it did is undone. */
   finish(committed: boolean): void;
   release(release: Release): void;

@@ -1,0 +1,3 @@
+import type { StreamFormat } from "../format.ts";
+
+export const ASTRO_FORMATS: readonly StreamFormat[] = [];

@@ -1,0 +1,13 @@
+import type { DelimitedOptions } from "../../shared/formats/delimited.ts";
+import type { SourceBlock } from "../../shared/formats/source.ts";
+
+/** A kind of file that is read from front to back. */
+export interface StreamFormat {
+  /** For messages. */
+  readonly name: string;
+  /** Tested on the file's name, without any `.gz`. */
+  readonly extensions: RegExp;
+  /** For stdin, and a name that no format claims: whether these first bytes, a kilobyte or so, can only be this format's. */
+  looksLike?(head: Buffer): boolean;
+  read(bytes: AsyncIterable<Uint8Array>, options: DelimitedOptions): AsyncIterable<SourceBlock>;
+}

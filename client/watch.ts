@@ -1,0 +1,79 @@
+import type { IncomingMessage } from "node:http";
+import { ArrayViewError, type ErrorCode, fail, messageOf } from "../shared/errors.ts";
+import { NDJSON_TYPE } from "../shared/formats/source.ts";
+import type { Change } from "../shared/protocol/api.ts";
+import { whileUnavailable } from "./retry.ts";
+import type { Session } from "./session.ts";
+
+export interface WatchOptions {
+  /** The last version that is not wanted. 0 begins with a snapshot. By default the latest version. */
+  readonly since?: number;
+  /** With `false` it ends at the latest version, and does not wait for more. */
+  readonly follow?: boolean;
+  /** Ends it. */
+  readonly signal?: AbortSignal;
+}
+
+type Line = Change | { readonly error: { readonly code: ErrorCode; readonly message: string } };
+
+/** So that a cluster that takes each request and then fails is not asked for ever. */
+const MOST_RESUMPTIONS = 5;
+
+/**
+ * A view's changes, some at a time. If the cluster goes away between two versions, it resumes when that is back.
+ * Within a version it fails instead, as the caller has had some of its rows.
+ */
+export async function* watchView(
+  session: Session,
+  view: string,
+  { since, follow = true, signal }: WatchOptions,
+  onRetry?: (why: string) => void,
+): AsyncGenerator<Change[]> {
+  const request = (): Promise<IncomingMessage> => {
+    signal?.throwIfAborted();
+    const query = new URLSearchParams({ since: String(since ?? ""), follow: String(follow) });
+    return session.http.send({
+      path: `/v1/views/${encodeURIComponent(view)}/changes?${query}`,
+      accept: NDJSON_TYPE,
+      signal,
+    });
+  };
+  let [isMidVersion, resumptions] = [false, 0];
+  try {
+    for (let response = await request(); ; response = await whileUnavailable(request, onRetry)) {
+      since = Number(response.headers["arrayview-version"]);
+      try {
+        for await (const changes of changesIn(response)) {
+          const last = changes.findLast((change) => "commit" in change);
+          if (last) [since, resumptions] = [last.version, 0];
+          isMidVersion = last !== changes.at(-1);
+          yield changes;
+        }
+        return;
+      } catch (error) {
+        const isPassing = error instanceof ArrayViewError && error.code === "unavailable";
+        if (!isPassing || isMidVersion || ++resumptions > MOST_RESUMPTIONS) throw error;
+      }
+    }
+  } catch (error) {
+    if (!signal?.aborted) throw error;
+  }
+}
+
+async function* changesIn(response: IncomingMessage): AsyncGenerator<Change[]> {
+  let rest = "";
+  try {
+    for await (const text of response.setEncoding("utf8")) {
+      const end = text.lastIndexOf("\n");
+      if (end < 0) rest += text;
+      if (end < 0) continue;
+      const lines: Line[] = JSON.parse(`[${(rest + text.slice(0, end)).replaceAll("\n", ",")}]`);
+      rest = text.slice(end + 1);
+      const changes = lines.filter((line) => "version" in line);
+      if (changes.length > 0) yield changes;
+      for (const line of lines) if ("error" in line) fail(line.error.code, line.error.message);
+    }
+  } catch (error) {
+    throw error instanceof ArrayViewError ? error : fail("unavailable", `the changes broke off: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,29 @@
+import { kindOf } from "../../shared/columns/column.ts";
+import { decodeTable } from "../../shared/columns/encoding.ts";
+import type { Table } from "../../shared/columns/table.ts";
+import type { Step } from "../../shared/plan/steps.ts";
+import type { Sign, SizedChunk } from "../../shared/protocol/messages.ts";
+import { type ArraySchema, fieldsOf } from "../../shared/schema.ts";
+import type { HistoryEntry } from "../catalog/model.ts";
+import type { Job } from "../cluster/job.ts";
+import { type Leg, scanLegs } from "../query/scan.ts";
+
+/** The rows that some batches inserted, or those that they removed, as chunks of one run each. */
+export function chunksOfHistory(entries: readonly HistoryEntry[], sign: Sign, schema: ArraySchema): SizedChunk[] {
+  const columns = fieldsOf(schema).map(({ type }) => kindOf(type));
+  return entries
+    .flatMap(({ runs }) => runs.filter((each) => each.sign === sign))
+    .map(({ run, home, bytes }) => ({ runs: [run], home, columns, bytes }));
+}
+
+/** The first `width` columns of the chunks' rows, a chunk at a time. */
+export async function* readChunks(
+  job: Job,
+  chunks: readonly SizedChunk[],
+  width: number,
+  steps: readonly Step[] = [],
+): AsyncGenerator<Table> {
+  const legs = chunks.map((chunk): Leg => new Map([[chunk.home, { kind: "array", chunks: [chunk] }]]));
+  for await (const { rows } of scanLegs(job, legs, steps, { kind: "rows", width, order: [], limit: Infinity }))
+    if (rows) yield decodeTable(rows);
+}

@@ -1,0 +1,103 @@
+/**
+ * Nothing records a view's changes, so a view that nobody watches pays nothing for them. They are worked out again instead.
+ *
+ * A *replay* is a reader with its own copy of the view's states. It undoes batches from the arrays' histories, and then
+ * applies them one by one, with the same maintenance as the writer's. A last stage, the *tally*, counts the view's rows
+ * as they come and go, and so holds each version's net change:
+ *
+ *     history ──▶ the view's stages ──▶ tally: (row, +1), (row, −1), (row, 0)
+ */
+import { Aggregation, COUNT_ALL } from "../../shared/aggregates/aggregation.ts";
+import { indexes } from "../../shared/collections.ts";
+import { allRows } from "../../shared/columns/rows.ts";
+import { firstColumns, numbersOf, type Table, takeRows } from "../../shared/columns/table.ts";
+import { call, columnAt, literal } from "../../shared/expressions/expression.ts";
+import { callsKeptBy } from "../../shared/plan/fold-spec.ts";
+import type { Sign } from "../../shared/protocol/messages.ts";
+import type { Catalog } from "../catalog/catalog.ts";
+import type { ViewDefinition } from "../catalog/model.ts";
+import type { Reader } from "../database.ts";
+import { columnsLike, filterFeed, isFold, type Stage, type StageOf } from "../dataflow/stages.ts";
+import { addViewChunks, beginStage } from "../maintenance/build.ts";
+import { failOnFaults } from "../maintenance/faults.ts";
+import { readFeed } from "../query/read.ts";
+import { compileView } from "../sql/compile-view.ts";
+import { arraysUnder, type PastBatch, viewsUnder } from "./sources.ts";
+import { redo, undo } from "./time-travel.ts";
+
+/** One table holds at most this many repeats of a row. */
+const MOST_REPEATS = 65_536;
+
+export class Replay {
+  private readonly stages: readonly Stage[];
+  private readonly tally: StageOf<"grouped">;
+
+  constructor(
+    private readonly reader: Reader,
+    private readonly view: ViewDefinition,
+  ) {
+    const { catalog, scratch } = reader;
+    const { plan, output } = compileView(view, catalog);
+    this.stages = viewsUnder(view, catalog).flatMap((each) => compileView(each, catalog).stages);
+    const spec = { kind: "grouped", keys: columnsLike(plan.fields), aggregates: [COUNT_ALL] } as const;
+    this.tally = { kind: "grouped", spec, feeds: [output], id: scratch.job.nextId(), owner: `the view ${view.name}` };
+  }
+
+  /** The version at which it was opened. */
+  get version(): number {
+    return this.reader.version;
+  }
+
+  /** Makes its copy of the view as that was at `version`. */
+  async startAt(version: number): Promise<void> {
+    const { scratch, catalog } = this.reader;
+    scratch.maintainOnly(this.stages);
+    for (const fold of this.stages.filter(isFold)) {
+      scratch.checkWhole(fold);
+      const part = { stamp: scratch.stamp, lanes: indexes(new Aggregation(callsKeptBy(fold.spec)).width) };
+      const chunks = scratch.viewChunksOf(fold.id).all();
+      await addViewChunks(
+        scratch,
+        fold,
+        chunks.map(({ id, home, copy }) => ({ id, home, source: { copy, home }, part })),
+      );
+    }
+    for (const { id } of arraysUnder(this.view, catalog)) await undo(scratch, id, version);
+    scratch.maintainOnly([...this.stages, this.tally]);
+  }
+
+  /** Whether it can reach the rows of a batch that `latest` lists. */
+  canApply({ version, entries }: PastBatch, latest: Catalog): boolean {
+    const isReachable = version <= this.version || entries.every(({ entry }) => !entry.wasEmpty);
+    return isReachable && latest.nodes.length === this.reader.scratch.job.nodeCount;
+  }
+
+  /** Applies the next batch. */
+  async apply({ entries }: PastBatch): Promise<void> {
+    const { scratch } = this.reader;
+    await beginStage(scratch, this.tally);
+    for (const { array, entry } of entries) await redo(scratch, array, entry);
+    failOnFaults(await scratch.job.callAll("faults", null));
+    await scratch.releaseOwnGarbage();
+  }
+
+  /** The rows that the last batch added to the view, or those that it took away. */
+  async *changes(sign: Sign): AsyncGenerator<Table> {
+    const { tally } = this;
+    const width = tally.spec.keys.length;
+    const hasSign = call(sign === 1 ? ">" : "<", [columnAt(width, "int64"), literal(0, "int64")], "bool");
+    const feed = filterFeed({ source: { kind: "fold", fold: tally }, steps: [] }, hasSign);
+    for await (const counted of readFeed(this.reader.scratch, feed, width + 1)) {
+      const table = firstColumns(counted, width);
+      const counts = numbersOf(counted, width);
+      yield table;
+      for (const row of allRows(table.length).filter((each) => sign * counts[each] > 1))
+        for (let left = sign * counts[row] - 1; left > 0; left -= MOST_REPEATS)
+          yield takeRows(table, new Int32Array(Math.min(left, MOST_REPEATS)).fill(row));
+    }
+  }
+
+  close(): void {
+    this.reader.close();
+  }
+}

@@ -6,7 +6,8 @@ import { asArrayViewError, type ErrorCode } from "../shared/errors.ts";
 import type { SourceBlock } from "../shared/formats/source.ts";
 import type { BatchResult, SqlResult } from "../shared/protocol/api.ts";
 import type { SimulatedCluster } from "./cluster.ts";
-import { History } from "./history.ts";
+import { follow } from "./follow.ts";
+import { History, type Reading } from "./history.ts";
 import { ARRAYS, type Batch, createArrays, type Relation, SIDE } from "./model.ts";
 import type { Life } from "./time.ts";
 
@@ -70,12 +71,15 @@ export class Clients {
     ok(code === "bad_input" || (code && this.excused.has(code)), `a batch with a bad row ended with ${code}`);
   }
 
-  /** Reads an array or a view: as it is, as it was, or by its own query. A slow reader takes its rows much later. */
+  /** Reads an array or a view: as it is, as it was, by its own query, or by its changes. A slow reader takes its rows much later. */
   readSomehow(): Promise<void> {
     const { dice } = this.cluster;
     const relation = dice.pick([...this.relations, ...this.relations.slice(ARRAYS.length)]);
     const pauseMs = dice.pick([0, 0, 20, 3000]);
     if (relation.select && dice.chance(0.2)) return this.read(relation, { from: `(${relation.select})`, pauseMs });
+    const earlier = this.history.readings.filter((reading) => reading.relation === relation);
+    if (relation.select && earlier.length > 0 && dice.chance(0.25))
+      return this.follow(dice.pick(earlier), pauseMs + 500);
     const asOf =
       !relation.select && dice.chance(0.3)
         ? dice.int(this.firstVersion, Math.max(this.firstVersion, this.history.latest))
@@ -118,6 +122,18 @@ export class Clients {
       ok(code !== "corrupt" || /n\d+\/runs-/.test(message), `"${message}" names no file`);
       this.cluster.tell(`a client was told: ${message}`);
     });
+  }
+
+  private async follow(from: Reading, forMs: number): Promise<void> {
+    const take = (reading: Reading): void => {
+      this.history.readings.push(reading);
+      this.cluster.tell(`followed ${reading.relation.name} to version ${reading.version}`);
+    };
+    await this.cluster
+      .insist((coordinator, life) => follow(coordinator, life, from, forMs, take))
+      .catch((error) => {
+        if (!asArrayViewError(error).message.includes("are gone")) throw error;
+      });
   }
 
   private randomContent(): Omit<Batch, "id"> {

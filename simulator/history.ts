@@ -1,7 +1,7 @@
 import { deepStrictEqual, ok } from "node:assert/strict";
 import { applyBatch, type Batch, type Relation, type State } from "./model.ts";
 
-interface Reading {
+export interface Reading {
   readonly relation: Relation;
   readonly query: string;
   readonly version: number;

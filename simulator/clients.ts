@@ -79,7 +79,7 @@ export class Clients {
     if (relation.select && dice.chance(0.2)) return this.read(relation, { from: `(${relation.select})`, pauseMs });
     const earlier = this.history.readings.filter((reading) => reading.relation === relation);
     if (relation.select && earlier.length > 0 && dice.chance(0.25))
-      return this.follow(dice.pick(earlier), pauseMs + 500);
+      return this.follow(dice.pick(earlier), pauseMs + 5000);
     const asOf =
       !relation.select && dice.chance(0.3)
         ? dice.int(this.firstVersion, Math.max(this.firstVersion, this.history.latest))

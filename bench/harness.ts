@@ -1,4 +1,5 @@
 /** What the benchmarks share. */
+import { rmSync } from "node:fs";
 import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { cpus, tmpdir } from "node:os";
 import { join } from "node:path";
@@ -13,9 +14,21 @@ import { toArrowStream } from "../shared/columns/to-arrow.ts";
 export const SEED = 9;
 export const MACHINE = `${cpus().length} × ${cpus()[0].model}, Node.js ${process.version}`;
 
+const scratchFolders = new Set<string>();
+
 export async function inScratchFolder<T>(work: (folder: string) => Promise<T>): Promise<T> {
   const folder = await mkdtemp(join(tmpdir(), "arrayview-bench-"));
-  return work(folder).finally(() => rm(folder, { recursive: true }));
+  const interrupted = (): never => {
+    for (const each of scratchFolders) rmSync(each, { recursive: true, force: true, maxRetries: 5 });
+    process.exit(130);
+  };
+  scratchFolders.add(folder);
+  process.once("SIGINT", interrupted);
+  return work(folder).finally(() => {
+    process.off("SIGINT", interrupted);
+    scratchFolders.delete(folder);
+    return rm(folder, { recursive: true });
+  });
 }
 
 /** Runs `work` against a new cluster of node processes. */

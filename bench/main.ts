@@ -1,10 +1,11 @@
 /** `npm run bench`: arrayview beside its peers. Exits with 1 if an answer differs or a target is missed. */
 import { existsSync } from "node:fs";
-import { writeFile } from "node:fs/promises";
+import { appendFile, writeFile } from "node:fs/promises";
 import { Argument, Command, Option } from "commander";
 import { wholeNumber } from "../cli/options.ts";
 import { note, print } from "../cli/terminal.ts";
 import { groupBy } from "../shared/collections.ts";
+import { messageOf } from "../shared/errors.ts";
 import { chartOf } from "./chart.ts";
 import { MACHINE } from "./harness.ts";
 import { type Measurement, measure } from "./measure.ts";
@@ -51,6 +52,12 @@ const peers = PEERS.filter(({ name }) => options.peers.includes(name)).map((peer
 for (const peer of peers)
   for (const [obstacle, barred] of groupBy(workloads, (workload) => peer.obstacle(workload)))
     if (obstacle) print(`Skipping ${peer.title} on ${namesOf(barred).join(", ")}: ${obstacle}.`);
+
+// Before the run, which a bad path would otherwise waste.
+for (const file of [options.json, options.chart])
+  if (file) await appendFile(file, "").catch((error) => command.error(`cannot write ${file}: ${messageOf(error)}`));
+if (!workloads.some((workload) => peers.some((peer) => !peer.obstacle(workload))))
+  command.error("There is nothing to compare.");
 
 const results: Measurement[] = [];
 for (const workload of workloads) {

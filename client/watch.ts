@@ -31,7 +31,7 @@ export async function* watchView(
 ): AsyncGenerator<Change[]> {
   const request = (): Promise<IncomingMessage> => {
     signal?.throwIfAborted();
-    const query = new URLSearchParams({ since: String(since ?? ""), follow: String(follow) });
+    const query = new URLSearchParams({ follow: String(follow), ...(since !== undefined && { since: String(since) }) });
     return session.http.send({
       path: `/v1/views/${encodeURIComponent(view)}/changes?${query}`,
       accept: NDJSON_TYPE,

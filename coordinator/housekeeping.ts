@@ -19,6 +19,7 @@ const CHECKPOINT_ROWS = 500_000;
 export class Housekeeping {
   /** The chunks that may need a merge or a split, by array. */
   private unmerged = new Map<number, Set<number>>();
+  private putOff = new Map<number, Set<number>>();
   private lastChangeMs: number;
   private lastCheckpointMs: number;
   private ticking = false;
@@ -78,6 +79,8 @@ export class Housekeeping {
         for (const [array, ids] of existing)
           await splitNearlyFull(transaction, transaction.chunksOf(array), ids, ration);
         await mergeRuns(transaction, existing, ration);
+        for (const [array, ids] of existing)
+          for (const id of ids) if (ration.refused.has(id)) entryOf(this.putOff, array, () => new Set()).add(id);
       });
     } finally {
       // If its turn never came, the next commit must start a merge again.
@@ -85,10 +88,18 @@ export class Housekeeping {
     }
   }
 
+  /** Gives one more turn to the chunks that were put off, as no batch may touch them again. */
+  private async catchUp(): Promise<void> {
+    if (this.putOff.size === 0 || this.unmerged.size > 0) return;
+    [this.unmerged, this.putOff] = [this.putOff, new Map()];
+    await this.merge();
+  }
+
   private async tick(): Promise<void> {
     if (this.ticking || !this.database.members.isWhole) return;
     this.ticking = true;
     try {
+      await this.catchUp();
       await this.database.tidy();
       const now = this.database.context.clock.now();
       const isQuiet =

@@ -45,7 +45,7 @@ export class Transaction {
   private activeStages?: readonly Stage[];
   private readonly recorded: Change[] = [];
   private readonly viewChunks = new Map<number, ViewChunks>();
-  /** What each node answered when it was last sealed, and how many calls the job had made by then. */
+  /** What each node answered when it was last sealed, and how many calls the job had made by then. With no call since, that still holds. */
   private seals?: { readonly replies: readonly Seal[]; readonly callCount: number };
   private sealing?: Promise<readonly Usage[]>;
 
@@ -209,6 +209,7 @@ export class Transaction {
   /** Waits until all its runs are durable, at their homes and mirrors, and returns what each node spent. No work may follow. */
   seal(): Promise<readonly Usage[]> {
     this.sealing ??= (async () => {
+      await this.checks;
       await mirrorChanges(this);
       const { job, seals } = this;
       const replies =

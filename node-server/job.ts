@@ -99,10 +99,19 @@ export class Job {
     );
   }
 
-  /** Waits for `work`, and fails if the job ended meanwhile. Every wait before a change of state goes through here. */
+  /** Waits for `work`, and fails if the job ended meanwhile. */
   async whileAlive<T>(work: Promise<T>): Promise<T> {
     const result = await work;
-    return this.ended ? fail("unavailable", "the job was cancelled") : result;
+    this.checkAlive();
+    return result;
+  }
+
+  /**
+   * Messages can be handled in a burst, so the job may end, and be undone, at any `await`, even one for `whileAlive`.
+   * A change to what outlives the job must follow this, or `onAbort`, with no `await` between.
+   */
+  checkAlive(): void {
+    if (this.ended) fail("unavailable", "the job was cancelled");
   }
 
   /** Whether the caller should `pause`. Apart from it so that a hot loop need not await. */
@@ -120,7 +129,7 @@ export class Job {
   async makeRoom(): Promise<void> {
     const { budget } = this;
     if (budget.isOver) await budget.makeRoom();
-    if (this.ended) fail("unavailable", "the job was cancelled");
+    this.checkAlive();
     if (budget.takeExhaustion())
       fail("limit", "the work under way needs more than a node's memory; run less at a time, or raise --memory");
   }
@@ -158,7 +167,10 @@ export class Job {
     return rest();
   }
 
+  /** If it is too late for that, `undo` runs at once, and the caller goes no further. */
   onAbort(undo: () => void): void {
+    if (this.isAborted) undo();
+    this.checkAlive();
     this.undos.push(undo);
   }
 

@@ -61,6 +61,16 @@ test("between two batches each node takes one large rewrite, and any number of s
     [0, 200_000],
     [1, 200_000],
     [0, 1000],
-  ].map(([node, rows]) => ration.take(node, rows));
-  expect(taken).toEqual([true, false, true, true]);
+  ].map(([home, rows], id) => ration.take({ id, home }, rows));
+  expect([taken, [...ration.refused]]).toEqual([[true, false, true, true], [1]]);
+});
+
+test("chunks whose merge was put off get their turn, though no batch follows", async () => {
+  const cluster = await TestCluster.start({ nodes: 1 });
+  await cluster.sql("CREATE ARRAY A <> [x=0,*,60000]");
+  await cluster.batch("A", rowsFrom(0, 180_000));
+  await cluster.sql("DELETE FROM A WHERE x % 3 = 0");
+  const storedRows = () =>
+    [...cluster.coordinator.catalog.writable("A").chunks.values()].map(({ runs }) => runs[0].rows);
+  await expect.poll(storedRows, { timeout: 60_000 }).toEqual([40_000, 40_000, 40_000]);
 });

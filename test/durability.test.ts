@@ -46,6 +46,27 @@ test("a batch during which a node restarts is planned again, and is applied once
   expect(await valueIn(cluster)).toBe(1);
 });
 
+test("an abort that follows close on a merge, and so lands anywhere in it, undoes all of it", async () => {
+  const cluster = await loaded();
+  const { network } = cluster;
+  const [first] = cluster.coordinator.database.members.addresses;
+  const rows = rowsWith(1).split("\n").slice(0, 10).join("\n");
+  for (let ticks = 0; ticks < 40; ticks++) {
+    let release;
+    network.onSend = ({ method, to }) => {
+      if (method === "merge" && to === first) release ??= network.hold(first);
+    };
+    cluster.disks.get("n2").onCall = (call) => call === "write" && expect.fail("the disk is full");
+    await expect(cluster.batch("A", rows, { mode: "upsert" })).rejects.toThrow("the disk is full");
+    cluster.disks.get("n2").onCall = () => undefined;
+    network.onSend = undefined;
+    await cluster.settle();
+    await release(ticks);
+    await cluster.sql("SET maintenance.window = 5; DELETE FROM A WHERE id < 0");
+    expect([await valueIn(cluster), cluster.errors]).toEqual([2, []]);
+  }
+});
+
 test("readers see whole versions while batches run", async () => {
   const cluster = await loaded();
   const { version: start } = await cluster.sql("SELECT 1");

@@ -77,6 +77,20 @@ test("a row that cannot be computed fails the follower as it would a query, and 
   await expect(new Follower(cluster.coordinator, "W", version).takeVersion()).rejects.toThrow("division by zero");
 });
 
+test.each([1000, 1])(
+  "going back in slices of %i rows, no row meets one that it never was in a version with",
+  async (rows) => {
+    const cluster = await started();
+    const { version } = await cluster.sql(`SET batch.slice_rows = ${rows}; CREATE ARRAY B <v:int> [x=0,9];
+    INSERT INTO A VALUES (1, 5), (2, 5), (3, 5); INSERT INTO B VALUES (1, 3), (2, 3), (3, 3);
+    CREATE ARRAY VIEW W AS SELECT SUM(12 / (a.v - b.v)) AS q FROM A a SIMILARITY JOIN B b ON a.x = b.x
+    WITH SHAPE L1(0) GROUP BY a.x`);
+    const follower = new Follower(cluster.coordinator, "W", version, await cluster.rows("SELECT * FROM W"));
+    await cluster.sql("UPDATE A SET v = 9; UPDATE B SET v = 5");
+    expect((await follower.catchUp()).sort()).toEqual([1, 2, 3].map((x) => [x, 3]));
+  },
+);
+
 test("watchers are limited, and one that closes makes room", async () => {
   const { coordinator } = await started();
   const open = () => new Watch(coordinator.database, "V", {});
@@ -111,6 +125,7 @@ describe("over HTTP", () => {
 
   test.each([
     ["V/changes?since=-1", 400, "since: must be a version"],
+    ["V/changes?since=", 400, "since: must be a version"],
     ["V/changes?since=1", 404, "are gone"],
     ["V/changes?from=1", 400, "from"],
     ["A/changes", 400, "A is an array"],

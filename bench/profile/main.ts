@@ -1,4 +1,5 @@
 /** `npm run profile -- SKY`: where the processes of a cluster spend their time. */
+import { existsSync } from "node:fs";
 import { mkdir, readFile, rename } from "node:fs/promises";
 import type { Profiler } from "node:inspector";
 import { join, resolve } from "node:path";
@@ -8,10 +9,10 @@ import { wholeNumber } from "../../cli/options.ts";
 import { formatTable, print } from "../../cli/terminal.ts";
 import type { LocalCluster } from "../../launcher/local-cluster.ts";
 import { toArrowStream } from "../../shared/columns/to-arrow.ts";
-import { must } from "../../shared/errors.ts";
+import { messageOf, must } from "../../shared/errors.ts";
 import { sendBatches } from "../arrayview.ts";
 import { onCluster, rounded, timed } from "../harness.ts";
-import { allWorkloads } from "../workloads/registry.ts";
+import { allWorkloads, DATA_FOLDER } from "../workloads/registry.ts";
 import { namesOf, type Size } from "../workloads/workload.ts";
 import { costsIn } from "./summary.ts";
 
@@ -26,18 +27,21 @@ const command = new Command("npm run profile --")
   .option("--rows <count>", "rows before the batches", wholeNumber(1), 2_000_000)
   .option("--batches <count>", "batches", wholeNumber(1), 40)
   .option("--batch-rows <count>", "rows in each", wholeNumber(1), 20_000)
+  .option("--data <folder>", "where the real workloads' files are", DATA_FOLDER)
   .option("--top <count>", "functions to list", wholeNumber(1), 25)
   .option("--out <folder>", "for the .cpuprofile files, which Chrome's developer tools open", ".")
   .parse();
-const { phase, top, out, ...size } = command.opts<
-  Size & { phase: (typeof PHASES)[number]; top: number; out: string }
+const { phase, top, out, data, ...size } = command.opts<
+  Size & { phase: (typeof PHASES)[number]; top: number; out: string; data: string }
 >();
 const workload = must(
-  workloads.find(({ name }) => name === command.processedArgs[0]),
+  allWorkloads(data).find(({ name }) => name === command.processedArgs[0]),
   "the workload",
 );
 
-await mkdir(out, { recursive: true });
+if (workload.file && !existsSync(workload.file))
+  command.error(`there is no ${workload.file}; name its folder with --data`);
+await mkdir(out, { recursive: true }).catch((error) => command.error(`cannot make ${out}: ${messageOf(error)}`));
 process.env.PROFILE_FOLDER = resolve(out);
 process.env.NODE_OPTIONS = `${process.env.NODE_OPTIONS ?? ""} --import=${new URL("agent.js", import.meta.url)}`;
 

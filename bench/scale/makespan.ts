@@ -4,7 +4,8 @@ import { expectSpeedUp } from "../targets.ts";
 import type { Findings, Options } from "./part.ts";
 
 const FEW_NODES = 2;
-const LEAST_SPEED_UP = 3;
+/** Of the ideal speed-up: 3 for eight nodes. */
+const LEAST_SHARE = 0.75;
 
 /** The nodes share one machine's cores, so a batch's makespan is taken to be its busiest node's measured load. */
 export async function makespan({ workloads, nodes, ...size }: Options): Promise<Findings> {
@@ -18,7 +19,11 @@ export async function makespan({ workloads, nodes, ...size }: Options): Promise<
         return mean(reports.map((report) => report.measuredLoadMs));
       }, count);
     const [fewMs, manyMs] = [await loadMsOn(FEW_NODES), await loadMsOn(nodes)];
-    expectSpeedUp(fewMs / manyMs, LEAST_SPEED_UP, `${workload.name} on ${nodes} nodes against ${FEW_NODES}`);
+    expectSpeedUp(
+      fewMs / manyMs,
+      (LEAST_SHARE * nodes) / FEW_NODES,
+      `${workload.name} on ${nodes} nodes against ${FEW_NODES}`,
+    );
     lines.push([workload.name, rounded(fewMs, 1), rounded(manyMs, 1), rounded(fewMs / manyMs, 2)]);
   }
   return {

@@ -11,6 +11,8 @@ const FEW_RUNS = 6;
 /** A run joins a merge unless it is this many times as large as all the newer runs together. */
 const SIZE_RATIO = 2;
 const MOST_DEAD_SHARE = 0.25;
+/** A chunk is scattered if so much of it lies outside its first run. */
+const SCATTERED_SHARE = 0.2;
 const LEAST_SCATTERED_ROWS = 64;
 const ROWS_PER_ROUND = 1_000_000;
 
@@ -40,7 +42,7 @@ export async function mergeRuns(
 
 /** Whether joining all of a chunk's rows would cost more for its several runs than making them one. */
 export function isScattered(chunk: Chunk): boolean {
-  return rowsFrom(chunk, 1) > Math.max(LEAST_SCATTERED_ROWS, rowsFrom(chunk, 0) / 5);
+  return rowsFrom(chunk, 1) > Math.max(LEAST_SCATTERED_ROWS, SCATTERED_SHARE * rowsFrom(chunk, 0));
 }
 
 export function planMerge(chunk: Chunk, from: number): RewritePlan {
@@ -50,8 +52,8 @@ export function planMerge(chunk: Chunk, from: number): RewritePlan {
 
 /** The first of the chunk's runs that should be merged with all after it, if any should. */
 function firstRunToMerge(chunk: Chunk, ration: Ration | undefined): number | undefined {
-  const { runs, home } = chunk;
-  const isAllowed = (from: number): boolean => ration?.take(home, rowsFrom(chunk, from)) ?? true;
+  const { runs } = chunk;
+  const isAllowed = (from: number): boolean => ration?.take(chunk, rowsFrom(chunk, from)) ?? true;
   if (hasManyDead(chunk) && isAllowed(0)) return 0;
   if (runs.length <= FEW_RUNS) return undefined;
   const sizeOf = (index: number): number => runs[index].rows + runs[index].kills;

@@ -1,13 +1,13 @@
 import { NO_ROWS } from "../../shared/columns/rows.ts";
 import { type Box, boxAround } from "../../shared/geometry/box.ts";
+import type { Cuts } from "../../shared/geometry/cuts.ts";
 import { type Chunk, liveRowsOf } from "../catalog/model.ts";
 import type { Transaction } from "../transaction.ts";
 import type { ChunkSet } from "./chunk-set.ts";
 import { type Placement, placementFor } from "./placement.ts";
-import { planClosingCut, planCuts } from "./plan-cuts.ts";
+import { type CutRules, planClosingCut, planCuts, type Region } from "./plan-cuts.ts";
 import type { Ration } from "./ration.ts";
 import { type RewritePlan, rewriteChunks } from "./rewrite.ts";
-import type { Routes } from "./router.ts";
 import { rowBytesOf, stateBytesOf, stepBytesIn } from "./sizes.ts";
 
 /** A chunk is not split for its bytes below this, however little memory the nodes have. */
@@ -25,12 +25,20 @@ function mostRowsIn({ settings, job }: Transaction, arrayRows: number): number {
   return Math.min(settings["chunk.max_rows"], Math.max(LEAST_CHUNK_ROWS, even));
 }
 
-/** Those of the given chunks that should be split between batches. The mark varies, so that they do not reach it together. */
+/** From three quarters to all of the most rows. It varies by chunk, so that those that grow in step do not reach it together. */
+function markOf({ id }: Chunk, mostRows: number): number {
+  const scattered = (Math.imul(id, 0x9e3779b1) >>> 0) / 2 ** 32;
+  return Math.ceil(mostRows * (1 - scattered / 4));
+}
+
+/** Those of the given chunks that should be split between batches, and can be. */
 export function nearlyFull(transaction: Transaction, chunks: ChunkSet, ids: Iterable<number>): Chunk[] {
-  if (chunks.schema.dimensions.every(({ chunkLength }) => chunkLength !== null)) return [];
   const mostRows = mostRowsIn(transaction, chunks.rows);
-  const markOf = (id: number): number => Math.ceil(mostRows * (1 - (Math.imul(id, 0x9e3779b1) >>> 0) / 2 ** 34));
-  return [...ids].flatMap((id) => chunks.find(id) ?? []).filter((chunk) => liveRowsOf(chunk) > markOf(chunk.id));
+  const canCut = ({ low, high }: Box): boolean =>
+    chunks.schema.dimensions.some(({ chunkLength }, axis) => chunkLength === null && low[axis] < high[axis]);
+  return [...ids]
+    .flatMap((id) => chunks.find(id) ?? [])
+    .filter((chunk) => liveRowsOf(chunk) > markOf(chunk, mostRows) && canCut(chunk.bounds));
 }
 
 export function splitNearlyFull(
@@ -39,10 +47,11 @@ export function splitNearlyFull(
   ids: Iterable<number>,
   ration: Ration,
 ): Promise<void> {
-  const full = nearlyFull(transaction, chunks, ids).filter((chunk) => ration.take(chunk.home, liveRowsOf(chunk)));
   const coordinates = chunks.schema.dimensions.map(() => new Float64Array(0));
-  const routes = new Map(full.map(({ id }) => [id, NO_ROWS]));
-  return split(transaction, chunks, { coordinates, routes, rowBytes: 8 * chunks.width }, 0);
+  const splitter = new Splitter(transaction, chunks, coordinates, 8 * chunks.width);
+  for (const chunk of nearlyFull(transaction, chunks, ids))
+    if (ration.take(chunk, liveRowsOf(chunk))) splitter.halve(chunk.id, NO_ROWS);
+  return splitter.rewrite();
 }
 
 /** Splits the chunks that rows arriving at `coordinates`, of `rowBytes` each, would overfill, before any of them is joined. */
@@ -54,64 +63,98 @@ export async function makeRoom(
 ): Promise<void> {
   const router = transaction.routerOf(chunks);
   if (router.freeAxes.length === 0) return;
-  await split(transaction, chunks, { coordinates, routes: router.route(coordinates), rowBytes }, 1);
+  const splitter = new Splitter(transaction, chunks, coordinates, rowBytes);
+  for (const [id, arriving] of router.route(coordinates)) {
+    const chunk = chunks.find(id);
+    const share = chunk ? (liveRowsOf(chunk) + arriving.length) / splitter.mostRowsOf(chunk) : Infinity;
+    const isClosed = share > 1 / 2 && splitter.close(id, arriving);
+    if (!isClosed && share > 1) splitter.halve(id, arriving);
+  }
+  transaction.stopwatch.lap("route");
+  await splitter.rewrite();
+  transaction.stopwatch.lap("split");
 }
 
-interface Arrival {
-  readonly coordinates: readonly Float64Array[];
-  readonly routes: Routes;
-  readonly rowBytes: number;
-}
+/** Cuts chunks in the router, one by one, and then has the nodes rewrite them all. A chunk need not have rows yet. */
+class Splitter {
+  private readonly plans: RewritePlan[] = [];
+  private readonly allowedRows: number;
+  private readonly mostBytes: number;
+  private readonly leastRowBytes: number;
+  private place?: Placement;
 
-/** Leaves alone the chunks that would be at most `sparedShare` full. */
-async function split(
-  transaction: Transaction,
-  chunks: ChunkSet,
-  { coordinates, routes, rowBytes }: Arrival,
-  sparedShare: number,
-): Promise<void> {
-  const router = transaction.routerOf(chunks);
-  const { job, settings } = transaction;
-  const mostBytes = Math.max(LEAST_CHUNK_BYTES, stepBytesIn(transaction));
-  const stateBytes = stateBytesOf(transaction, chunks.array);
-  const allowedRows = mostRowsIn(transaction, chunks.rows + coordinates[0].length);
-  const plans: RewritePlan[] = [];
-  let place: Placement | undefined;
-  for (const [id, arriving] of routes) {
+  constructor(
+    private readonly transaction: Transaction,
+    private readonly chunks: ChunkSet,
+    private readonly coordinates: readonly Float64Array[],
+    rowBytes: number,
+  ) {
+    this.allowedRows = mostRowsIn(transaction, chunks.rows + coordinates[0].length);
+    this.mostBytes = Math.max(LEAST_CHUNK_BYTES, stepBytesIn(transaction));
+    this.leastRowBytes = Math.max(rowBytes, stateBytesOf(transaction, chunks.array));
+  }
+
+  /** A chunk must fit in one step of a node's work, and so must its states. */
+  mostRowsOf(chunk: Chunk | undefined): number {
+    const fitting = Math.floor(this.mostBytes / Math.max(this.leastRowBytes, chunk ? rowBytesOf(chunk) : 0));
+    return Math.min(this.allowedRows, Math.max(2, fitting));
+  }
+
+  /** Whether it could. */
+  close(id: number, arriving: Int32Array): boolean {
+    return this.cut(
+      id,
+      planClosingCut(id, this.regionOf(id, arriving), this.rulesFor(id, this.transaction.job.nextId)),
+    );
+  }
+
+  halve(id: number, arriving: Int32Array): void {
+    const { transaction, chunks } = this;
     const chunk = chunks.find(id);
     const parts: { id: number; home: number }[] = [];
     const nameLeaf = (rows: number, bounds: Box): number => {
-      const part = job.nextId();
-      place ??= placementFor(chunks, settings, job.nodeCount, {
-        rows: coordinates[0].length,
-        bounds: boxAround(coordinates),
-      });
-      if (chunk) parts.push({ id: part, home: place(bounds, rows, chunk.home) });
+      const part = transaction.job.nextId();
+      if (chunk) parts.push({ id: part, home: this.placement(bounds, rows, chunk.home) });
       return part;
     };
-    // A chunk must fit in one step of a node's work, and so must its states.
-    const fitting = Math.floor(mostBytes / Math.max(rowBytes, stateBytes, chunk ? rowBytesOf(chunk) : 0));
-    const mostRows = Math.min(allowedRows, Math.max(2, fitting));
-    const stored = chunk && { rows: liveRowsOf(chunk), bounds: chunk.bounds };
-    const rows = (stored?.rows ?? 0) + arriving.length;
-    if (stored && rows <= (sparedShare * mostRows) / 2) continue;
-    const region = { stored, arriving, depth: router.depthOf(id) };
-    const maxRows = Math.ceil(FILL_SHARE * mostRows);
-    const rules = { coordinates, freeAxes: router.freeAxes, sortAxes: chunks.layout.sortAxes, maxRows, nameLeaf };
-    const closing = planClosingCut(id, region, { ...rules, nameLeaf: job.nextId });
-    if (!closing && stored && rows <= sparedShare * mostRows) continue;
-    const cuts = closing ?? planCuts(region, rules);
-    if (!cuts) continue;
-    transaction.willChange(chunks);
-    router.split(id, cuts);
-    if (closing) continue;
+    const cuts = planCuts(this.regionOf(id, arriving), this.rulesFor(id, nameLeaf));
+    if (!this.cut(id, cuts)) return;
     const into = parts.map((part) => part.id);
     transaction.context.builds.noteSplit(chunks.array, id, into);
     chunks.crowding.noteSplit(id, into);
-    if (!chunk) continue;
-    plans.push({ chunk, from: 0, cuts, parts });
+    if (chunk) this.plans.push({ chunk, from: 0, cuts, parts });
   }
-  transaction.stopwatch.lap("route");
-  if (plans.length > 0) await rewriteChunks(transaction, chunks, plans);
-  transaction.stopwatch.lap("split");
+
+  async rewrite(): Promise<void> {
+    if (this.plans.length > 0) await rewriteChunks(this.transaction, this.chunks, this.plans);
+  }
+
+  private get placement(): Placement {
+    const { transaction, coordinates } = this;
+    this.place ??= placementFor(this.chunks, transaction.settings, transaction.job.nodeCount, {
+      rows: coordinates[0].length,
+      bounds: boxAround(coordinates),
+    });
+    return this.place;
+  }
+
+  private cut(id: number, cuts: Cuts | undefined): cuts is Cuts {
+    if (!cuts) return false;
+    this.transaction.willChange(this.chunks);
+    this.transaction.routerOf(this.chunks).split(id, cuts);
+    return true;
+  }
+
+  private regionOf(id: number, arriving: Int32Array): Region {
+    const chunk = this.chunks.find(id);
+    const stored = chunk && { rows: liveRowsOf(chunk), bounds: chunk.bounds };
+    return { stored, arriving, depth: this.transaction.routerOf(this.chunks).depthOf(id) };
+  }
+
+  private rulesFor(id: number, nameLeaf: CutRules["nameLeaf"]): CutRules {
+    const { chunks, coordinates } = this;
+    const { freeAxes } = this.transaction.routerOf(chunks);
+    const maxRows = Math.ceil(FILL_SHARE * this.mostRowsOf(chunks.find(id)));
+    return { coordinates, freeAxes, sortAxes: chunks.layout.sortAxes, maxRows, nameLeaf };
+  }
 }

@@ -6,7 +6,7 @@ import { NDJSON_TYPE } from "../../shared/formats/source.ts";
 import { jsonObjects } from "../../shared/formats/writers.ts";
 import type { Coordinator } from "../coordinator.ts";
 import { Watch } from "../watch/watch.ts";
-import { checkedQuery } from "./checked.ts";
+import { checked } from "./checked.ts";
 import { piecesOf, STALL_MS } from "./results.ts";
 
 export const CHANGES_QUERY = z.strictObject({
@@ -29,10 +29,11 @@ export function changeRoutes(app: FastifyInstance, { database }: Coordinator): v
     "/v1/views/:name/changes",
     { exposeHeadRoute: false },
     async (request, reply) => {
-      const { since, follow } = checkedQuery(CHANGES_QUERY, request);
+      const { since, follow } = checked(CHANGES_QUERY, request.query, "the query string");
       const watch = new Watch(database, request.params.name, { since, follow: follow === "true" });
       const response = reply.hijack().raw;
       response.once("close", () => watch.close());
+      if (request.raw.socket.destroyed) return watch.close();
       response.socket?.setKeepAlive(true, KEEP_ALIVE_MS);
       response.setTimeout(STALL_MS, () => response.writableNeedDrain && response.destroy());
       response.writeHead(200, { "content-type": NDJSON_TYPE, "arrayview-version": watch.since }).flushHeaders();

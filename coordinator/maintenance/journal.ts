@@ -82,7 +82,7 @@ export class Journal {
     const lacking = version === undefined ? "there is no batch to explain" : `no known batch made version ${version}`;
     const { array, strategy, report, commitMs, rounds, roundCount } =
       this.entries.get(version ?? 0) ??
-      fail("not_found", `${lacking}; only the last ${BATCHES_KEPT} since the coordinator started are kept`);
+      fail("not_found", `${lacking}; sys.batches lists the last ${BATCHES_KEPT} since the coordinator started`);
     const names = report.nodes.map(({ id }) => id);
     return [
       `version ${version}: a batch to ${array}, planned by '${strategy}' in ${report.planMs} ms of ${report.totalMs} ms`,
@@ -125,7 +125,9 @@ function lineOfSearch(
   const what = `chunk ${chunk}${isSplit ? ", in part," : ""} for ${name}`;
   if (home === NO_NODE || home === node) return `${what}: ${home === node ? "its own" : "a new one"}`;
   const how =
-    fetchedBytes > 0 ? `it fetched ${isExcerpt ? "an excerpt of " : ""}${size(fetchedBytes)}` : "it had a replica";
+    fetchedBytes > 0
+      ? `it fetched ${isExcerpt ? "an excerpt of " : ""}${size(fetchedBytes)}`
+      : "it used its cached replica";
   return `${what}: ${how}, as that cost less than joining on ${names[home]}`;
 }
 

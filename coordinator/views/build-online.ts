@@ -49,13 +49,11 @@ export async function buildOnline(stage: Stage, database: Database): Promise<voi
 /** A large load leaves a run for each slice, and every row would search each of them. */
 async function mergeScattered(array: number, database: Database): Promise<void> {
   const steps = new Steps();
-  const left = new Set(database.context.catalog.array(array).chunks.keys());
-  while (left.size > 0) {
-    await database.write(async (transaction) => {
+  for (let left = [...database.context.catalog.array(array).chunks.keys()]; left.length > 0; ) {
+    left = await database.write(async (transaction) => {
       const chunks = transaction.chunksOf(array);
-      const scattered = [...left].flatMap((id) => chunks.find(id) ?? []).filter(isScattered);
-      left.clear();
-      if (scattered.length === 0 || !hasEnoughNodes(transaction)) return;
+      const scattered = left.flatMap((id) => chunks.find(id) ?? []).filter(isScattered);
+      if (scattered.length === 0 || !hasEnoughNodes(transaction)) return [];
       const merged = await steps.take(transaction, scattered.map(partOf), (ids) =>
         rewriteChunks(
           transaction,
@@ -63,7 +61,7 @@ async function mergeScattered(array: number, database: Database): Promise<void> 
           [...ids].map((id) => planMerge(chunks.get(id), 0)),
         ),
       );
-      for (const { id } of scattered) if (!merged.has(id)) left.add(id);
+      return scattered.flatMap(({ id }) => (merged.has(id) ? [] : id));
     });
   }
 }

@@ -1,40 +1,57 @@
-/** Moves a reader's own copy of an array from one version to another, and with it the stages that the reader maintains. */
+/** Moves a reader's own copies of some arrays from one version to another, and with them the stages that the reader maintains. */
 import { sumOf } from "../../shared/collections.ts";
 import { KeyTable } from "../../shared/columns/key-table.ts";
 import { RowList } from "../../shared/columns/rows.ts";
-import { type Table, takeRows } from "../../shared/columns/table.ts";
+import { concatTables, type Table, takeRows } from "../../shared/columns/table.ts";
 import type { Sign, SizedChunk } from "../../shared/protocol/messages.ts";
 import { fieldsOf } from "../../shared/schema.ts";
-import type { HistoryEntry } from "../catalog/model.ts";
+import type { ArrayEntry } from "../catalog/model.ts";
 import { sizedRefOf } from "../chunks/sizes.ts";
 import { buildPast } from "../history/rewind.ts";
 import { chunksOfHistory, readChunks } from "../history/rows.ts";
 import { changeRows } from "../maintenance/change-rows.ts";
+import type { Delta } from "../maintenance/delta.ts";
+import { deltaOf } from "../maintenance/store-delta.ts";
+import { applyDeltas, noOutcome } from "../maintenance/wave.ts";
 import { isInShare } from "../query/shares.ts";
 import type { Transaction } from "../transaction.ts";
+import type { PastBatch } from "./sources.ts";
 
-/** The coordinator nets about this much at a time. */
-const SHARE_BYTES = 32 * 2 ** 20;
+/** The coordinator nets about as much at a time as a slice of a batch would have with rows of this size. */
+const ROW_BYTES = 128;
 
-/** Takes back all the batches after `version`. The copy must be as the transaction's catalog has it. */
-export async function undo(transaction: Transaction, array: number, version: number): Promise<void> {
-  const { schema, chunks, history } = transaction.context.catalog.array(array);
-  const later = history.filter((entry) => entry.version > version);
-  if (later.some(({ wasEmpty }) => wasEmpty))
-    return exchange(
-      transaction,
-      array,
-      await chunksAt(transaction, array, version),
-      [...chunks.values()].map(sizedRefOf),
-    );
-  return exchange(transaction, array, chunksOfHistory(later, -1, schema), chunksOfHistory(later, 1, schema));
+/** The rows that are to come into an array, and those that are to go. Some may do both. */
+interface Exchange {
+  readonly array: number;
+  readonly coming: readonly SizedChunk[];
+  readonly going: readonly SizedChunk[];
 }
 
-/** Applies a batch again. If it found the array empty, the transaction's catalog must list it, as no history has its rows. */
-export async function redo(transaction: Transaction, array: number, entry: HistoryEntry): Promise<void> {
-  const { schema } = transaction.context.catalog.array(array);
-  if (entry.wasEmpty) return exchange(transaction, array, await chunksAt(transaction, array, entry.version), []);
-  return exchange(transaction, array, chunksOfHistory([entry], 1, schema), chunksOfHistory([entry], -1, schema));
+/** Takes back all the batches after `version`. The copies must be as the transaction's catalog has them. */
+export async function undo(transaction: Transaction, arrays: readonly ArrayEntry[], version: number): Promise<void> {
+  const exchanges: Exchange[] = [];
+  for (const { id: array, schema, chunks, history } of arrays) {
+    const later = history.filter((entry) => entry.version > version);
+    exchanges.push(
+      later.some(({ wasEmpty }) => wasEmpty)
+        ? { array, coming: await chunksAt(transaction, array, version), going: [...chunks.values()].map(sizedRefOf) }
+        : { array, coming: chunksOfHistory(later, -1, schema), going: chunksOfHistory(later, 1, schema) },
+    );
+  }
+  await exchange(transaction, exchanges);
+}
+
+/** Applies a batch again. If it found an array empty, the transaction's catalog must list it, as no history has its rows. */
+export async function redo(transaction: Transaction, entries: PastBatch["entries"]): Promise<void> {
+  const exchanges: Exchange[] = [];
+  for (const { array, entry } of entries) {
+    const { schema } = transaction.context.catalog.array(array);
+    const coming = entry.wasEmpty
+      ? await chunksAt(transaction, array, entry.version)
+      : chunksOfHistory([entry], 1, schema);
+    exchanges.push({ array, coming, going: chunksOfHistory([entry], -1, schema) });
+  }
+  await exchange(transaction, exchanges);
 }
 
 async function chunksAt(transaction: Transaction, array: number, version: number): Promise<SizedChunk[]> {
@@ -43,29 +60,44 @@ async function chunksAt(transaction: Transaction, array: number, version: number
   return [...transaction.chunksOf(id).all()].map(sizedRefOf);
 }
 
-/** A row that both comes and goes is left out, and the others go before any comes. So no identity is ever there twice. */
-async function exchange(
-  transaction: Transaction,
-  array: number,
-  coming: readonly SizedChunk[],
-  going: readonly SizedChunk[],
-): Promise<void> {
-  const chunks = transaction.chunksOf(array);
-  const fields = fieldsOf(chunks.schema);
-  const shares = Math.ceil(sumOf([...coming, ...going], ({ bytes }) => bytes) / SHARE_BYTES);
-  async function* net(own: readonly SizedChunk[], others: readonly SizedChunk[]): AsyncGenerator<Table> {
-    if (own.length === 0 || others.length === 0) return yield* readChunks(transaction.job, own, fields.length);
-    for (let share = 0; share < shares; share++) {
-      const steps = [{ kind: "filter", condition: isInShare(fields, share, shares) } as const];
-      const read = (some: readonly SizedChunk[]) => readChunks(transaction.job, some, fields.length, steps);
-      yield* without(read(own), read(others));
-    }
+/** No row may meet one that it never was in a version with. So all goes in one wave, or else all rows go before any comes. */
+async function exchange(transaction: Transaction, exchanges: readonly Exchange[]): Promise<void> {
+  if (sumOf(exchanges, bytesIn) > shareBytesIn(transaction)) {
+    for (const sign of [-1, 1] as const)
+      for (const each of exchanges)
+        await changeRows(transaction, transaction.chunksOf(each.array), netRows(transaction, each, sign), sign);
+    return;
   }
-  const phases: [Sign, AsyncIterable<Table>][] = [
-    [-1, net(going, coming)],
-    [1, net(coming, going)],
-  ];
-  for (const [sign, rows] of phases) await changeRows(transaction, chunks, rows, sign);
+  const deltas: Delta[] = [];
+  for (const each of exchanges) {
+    const gained = await whole(netRows(transaction, each, 1));
+    const lost = await whole(netRows(transaction, each, -1));
+    if (gained || lost) deltas.push(await deltaOf(transaction, transaction.chunksOf(each.array), gained, lost));
+  }
+  if (deltas.length > 0) await applyDeltas(transaction, deltas, noOutcome());
+  await transaction.mergeOwnRuns(exchanges.map(({ array }) => array));
+}
+
+function shareBytesIn({ settings }: Transaction): number {
+  return ROW_BYTES * settings["batch.slice_rows"];
+}
+
+function bytesIn({ coming, going }: Exchange): number {
+  return sumOf([...coming, ...going], ({ bytes }) => bytes);
+}
+
+/** Those that only come, or those that only go. */
+async function* netRows(transaction: Transaction, exchange: Exchange, sign: Sign): AsyncGenerator<Table> {
+  const { job } = transaction;
+  const { array, coming, going } = exchange;
+  const fields = fieldsOf(transaction.chunksOf(array).schema);
+  const [own, others] = sign === 1 ? [coming, going] : [going, coming];
+  if (own.length === 0 || others.length === 0) return yield* readChunks(job, own, fields.length);
+  const shares = Math.max(1, Math.ceil(bytesIn(exchange) / shareBytesIn(transaction)));
+  for (let share = 0; share < shares; share++) {
+    const steps = [{ kind: "filter", condition: isInShare(fields, share, shares) } as const];
+    yield* without(readChunks(job, own, fields.length, steps), readChunks(job, others, fields.length, steps));
+  }
 }
 
 /** The difference of two bags. */
@@ -82,4 +114,11 @@ async function* without(tables: AsyncIterable<Table>, others: AsyncIterable<Tabl
     }
     yield takeRows(table, kept.rows);
   }
+}
+
+/** Undefined if they have no rows. */
+async function whole(tables: AsyncIterable<Table>): Promise<Table | undefined> {
+  const parts: Table[] = [];
+  for await (const table of tables) if (table.length > 0) parts.push(table);
+  return parts.length > 0 ? concatTables(parts) : undefined;
 }

@@ -9,7 +9,7 @@ import { isFold } from "../dataflow/stages.ts";
 import { Execution } from "../query/execute.ts";
 import { compileView } from "../sql/compile-view.ts";
 import { viewPlan } from "../sql/plan.ts";
-import { Replay } from "./replay.ts";
+import { Rerun } from "./rerun.ts";
 import { batchAfter, checkExists, type PastBatch } from "./sources.ts";
 
 /** Some rows that a version added or took away, or the end of that version. */
@@ -25,7 +25,7 @@ export interface WatchOptions {
   readonly follow?: boolean;
 }
 
-/** A replay keeps the nodes from freeing anything, so it is given up when batches pause, and renewed from time to time. */
+/** A rerun keeps the nodes from freeing anything, so it is given up when batches pause, and renewed from time to time. */
 const IDLE_MS = 5000;
 const RENEWAL_MS = 30_000;
 
@@ -35,8 +35,8 @@ export class Watch {
   readonly since: number;
   private readonly view: ViewDefinition;
   private readonly until: number;
-  private replay?: Replay;
-  private replayOpenedMs = 0;
+  private rerun?: Rerun;
+  private rerunOpenedMs = 0;
   private closeSnapshot?: () => void;
   private wake?: () => void;
   private isClosed = false;
@@ -68,10 +68,10 @@ export class Watch {
       this.checkOpen();
       const next = batchAfter(version, this.view, catalog)?.version;
       if (next !== undefined && next <= this.until) {
-        const replay = await this.database.persevere(() => this.applyBatchAfter(version));
+        const rerun = await this.database.persevere(() => this.applyBatchAfter(version));
         version = next;
         for (const diff of [-1, 1] as const)
-          for await (const table of replay.changes(diff)) yield { version, diff, table };
+          for await (const table of rerun.changes(diff)) yield { version, diff, table };
         yield { version, commit: true };
       } else if (this.until === Infinity) {
         await this.nextCommit();
@@ -90,7 +90,7 @@ export class Watch {
     this.isClosed = true;
     this.database.watchers.delete(this);
     this.closeSnapshot?.();
-    this.closeReplay();
+    this.closeRerun();
     this.notify();
   }
 
@@ -114,46 +114,46 @@ export class Watch {
     return version;
   }
 
-  private async applyBatchAfter(version: number): Promise<Replay> {
+  private async applyBatchAfter(version: number): Promise<Rerun> {
     const { catalog, clock } = this.database.context;
     const next = (): PastBatch => must(batchAfter(version, this.view, catalog), "the next batch");
     try {
-      const isStale = version >= (this.replay?.version ?? 0) && clock.now() - this.replayOpenedMs > RENEWAL_MS;
-      const replay = !isStale && this.replay?.canApply(next(), catalog) ? this.replay : await this.openReplay(version);
-      await replay.apply(next());
-      return replay;
+      const isStale = version >= (this.rerun?.version ?? 0) && clock.now() - this.rerunOpenedMs > RENEWAL_MS;
+      const rerun = !isStale && this.rerun?.canApply(next(), catalog) ? this.rerun : await this.openRerun(version);
+      await rerun.apply(next());
+      return rerun;
     } catch (error) {
-      this.closeReplay();
+      this.closeRerun();
       throw error;
     }
   }
 
-  private async openReplay(version: number): Promise<Replay> {
-    this.closeReplay();
-    const replay = await this.database.read((reader) => {
+  private async openRerun(version: number): Promise<Rerun> {
+    this.closeRerun();
+    const rerun = await this.database.read((reader) => {
       this.checkOpen();
       batchAfter(version, this.view, reader.catalog);
-      return (this.replay = new Replay(reader, this.view));
+      return (this.rerun = new Rerun(reader, this.view));
     });
-    await replay.startAt(version);
-    this.replayOpenedMs = this.database.context.clock.now();
-    return replay;
+    await rerun.startAt(version);
+    this.rerunOpenedMs = this.database.context.clock.now();
+    return rerun;
   }
 
-  private closeReplay(): void {
-    this.replay?.close();
-    this.replay = undefined;
+  private closeRerun(): void {
+    this.rerun?.close();
+    this.rerun = undefined;
   }
 
   private async nextCommit(): Promise<void> {
     const { clock } = this.database.context;
     const { version } = this.database.context.catalog;
-    const cancel = clock.after(IDLE_MS, () => this.closeReplay());
+    const cancel = clock.after(IDLE_MS, () => this.closeRerun());
     while (!this.isClosed && this.database.context.catalog.version === version)
       await new Promise<void>((resolve) => (this.wake = resolve));
     cancel();
     // Other arrays' batches would put the timer off for ever.
-    if (clock.now() - this.replayOpenedMs > RENEWAL_MS) this.closeReplay();
+    if (clock.now() - this.rerunOpenedMs > RENEWAL_MS) this.closeRerun();
   }
 
   private checkOpen(): void {

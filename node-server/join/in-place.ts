@@ -1,4 +1,6 @@
+import type { Input } from "../../shared/aggregates/aggregate.ts";
 import type { Aggregation } from "../../shared/aggregates/aggregation.ts";
+import type { States } from "../../shared/aggregates/states.ts";
 import { briefInts } from "../../shared/columns/slabs.ts";
 import type { Table } from "../../shared/columns/table.ts";
 import type { Pairs, Side } from "../../shared/shapes/shape.ts";
@@ -44,32 +46,33 @@ export class InPlace implements Collector {
   }
 
   add(left: Table, right: Table, pairs: Pairs): void {
-    const { stored, job } = this;
-    const states = stored?.peek()?.current;
-    if (!stored || !states || states.extras?.size) {
-      this.otherwise.add(left, right, pairs);
-      return;
-    }
-    const groups = this.side === 0 ? pairs.left : pairs.right;
-    const { aggregation, copies } = this;
-    const inputs = inputsOf(aggregation, groups, left, right, pairs);
-    const unchanged = this.takeUnchanged(groups, pairs.count);
-    if (unchanged.length > 0) {
-      copies.willChange(stored, unchanged, job, this.narrows ? 1 : states.width);
-      if (this.changed.push(unchanged) === 1) job.changedInPlace.set(stored, this.changed);
-    }
-    try {
-      for (const [i, { accumulator }] of aggregation.accumulating.entries()) {
-        if (!this.narrows || !accumulator.narrow) break;
-        const input = (inputs[i] = accumulator.narrow(states, inputs[i]));
-        if (input.count > 0) copies.willChange(stored, input.groups.slice(0, input.count), job);
-      }
-      const { cells, width } = states;
-      for (let i = 0; i < pairs.count; i++) cells[groups[i] * width]++;
+    const { stored, aggregation } = this;
+    this.job.checkAlive();
+    const isAdded = stored?.changeIfResident(({ current: states }) => {
+      if (states.extras?.size) return false;
+      const groups = this.side === 0 ? pairs.left : pairs.right;
+      const all = inputsOf(aggregation, groups, left, right, pairs);
+      this.save(stored, this.takeUnchanged(groups, pairs.count), this.narrows ? 1 : states.width);
+      const inputs = this.narrows ? this.narrowAndSave(stored, all) : all;
+      countEach(states, groups, pairs.count);
       addInputs(aggregation, states, inputs);
-    } finally {
-      stored.noteChange();
-    }
+      return true;
+    });
+    if (!isAdded) this.otherwise.add(left, right, pairs);
+  }
+
+  private save(stored: StoredStates, groups: Int32Array, lanes: number): void {
+    if (groups.length === 0) return;
+    this.copies.willChange(stored, groups, this.job, lanes);
+    if (this.changed.push(groups) === 1) this.job.changedInPlace.set(stored, this.changed);
+  }
+
+  private narrowAndSave(stored: StoredStates, inputs: readonly Input[]): Input[] {
+    return this.aggregation.accumulating.map(({ accumulator }, i) => {
+      const input = accumulator.narrow?.(stored.value.current, inputs[i]) ?? inputs[i];
+      if (input.count > 0) this.copies.willChange(stored, input.groups.slice(0, input.count), this.job);
+      return input;
+    });
   }
 
   private takeUnchanged(groups: Int32Array, count: number): Int32Array {
@@ -85,4 +88,8 @@ export class InPlace implements Collector {
     for (let i = 0; i < found; i++) unchanged[i] = fresh[i];
     return unchanged;
   }
+}
+
+function countEach({ cells, width }: States, groups: Int32Array, count: number): void {
+  for (let i = 0; i < count; i++) cells[groups[i] * width]++;
 }

@@ -31,6 +31,7 @@ export function plainForm<T>(bytesOf: (value: T) => number): Form<T> {
 /** The part of a job that is needed to wait on its behalf. */
 export interface Waiter {
   whileAlive<T>(work: Promise<T>): Promise<T>;
+  checkAlive(): void;
   makeRoom(): Promise<void>;
 }
 
@@ -72,6 +73,7 @@ export class Spillable<T> implements Tenant {
         await job.whileAlive(item.readBack());
         await job.makeRoom();
       }
+      job.checkAlive();
       return await job.whileAlive(Promise.resolve(work()));
     } finally {
       for (const item of items) if (--item.pins === 0 && item.resident !== undefined) item.memory.budget.touch(item);
@@ -95,6 +97,17 @@ export class Spillable<T> implements Tenant {
   noteChange(): void {
     this.dropImage();
     this.measure();
+  }
+
+  /** Calls `change` if the value is in memory, and returns what that does. It need not be held, as nothing waits. */
+  changeIfResident(change: (value: T) => boolean): boolean {
+    if (this.resident === undefined) return false;
+    try {
+      return change(this.resident);
+    } finally {
+      this.noteChange();
+      if (this.pins === 0) this.memory.budget.touch(this);
+    }
   }
 
   edit(change: (value: T) => void): void {

@@ -24,6 +24,8 @@ export class CopyStore {
   private readonly checkpoints: Segments<Checkpoint>;
   /** States that hold undo records, each with the jobs that made those, oldest first. */
   private readonly changed = new Map<StoredStates, number[]>();
+  /** The last job to make some. Mostly they are gone before the next begins. */
+  private latest: { readonly job: number; readonly changed: StoredStates[] } = { job: 0, changed: [] };
 
   constructor(
     disk: Disk,
@@ -116,10 +118,15 @@ export class CopyStore {
   willChange(stored: StoredStates, groups: Int32Array, job: Job, lanes?: number): void {
     const { id } = job;
     if (stored.value.privateTo === id) return;
+    if (this.latest.job !== id) {
+      for (const each of this.latest.changed) each.peek()?.detachUndos(this.latest.job);
+      this.latest = { job: id, changed: [] };
+    }
     stored.value.willChange(id, groups, lanes);
     const jobs = entryOf(this.changed, stored, () => []);
     if (jobs.at(-1) === id) return;
     jobs.push(id);
+    this.latest.changed.push(stored);
     job.onAbort(() => stored.edit(rollingBack(id)));
   }
 

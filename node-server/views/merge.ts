@@ -36,6 +36,7 @@ export async function mergeDeliveries(merges: readonly Merge[], copies: CopyStor
     const inbox = job.inboxes.get(merge.fold);
     job.inboxes.delete(merge.fold);
     for (const [copy, byRun] of inbox?.arrivals ?? []) {
+      job.checkAlive();
       stale.push(...(await merging.into(copies.get(copy), byRun)));
       if (job.turnIsOver) await job.pause();
     }
@@ -79,6 +80,7 @@ class FoldMerge {
           stored.noteChange();
         }
       }
+      job.checkAlive();
       if (how === "watched") job.before.set(copy.id, job.spillable(before, BEFORE));
       if (stale.size === 0) return [];
       job.stale.set(copy.id, stale);
@@ -107,6 +109,7 @@ class FoldMerge {
     watch: (before: Before) => void,
   ): Promise<Int32Array> {
     const { job, aggregation } = this;
+    job.checkAlive();
     const target = stored.value;
     const { run } = arrivals[0].part;
     const bytesBefore = target.currentBytes;
@@ -118,6 +121,7 @@ class FoldMerge {
     const groupsOf: Int32Array[] = [];
     for (const { part, load, start } of arrivals) {
       const { addresses } = load.peek() ?? (await load.read(job));
+      job.checkAlive();
       job.spent.merge.amount += part.count * partialBytes(aggregation.width);
       if (addresses instanceof Int32Array) {
         groupsOf.push(addresses.subarray(start, start + part.count));
@@ -141,6 +145,7 @@ class FoldMerge {
       for (const [i, { part, load, start }] of arrivals.entries()) {
         if (part.sign !== sign) continue;
         const partial = { groups: groupsOf[i], states: (load.peek() ?? (await load.read(job))).states, start };
+        job.checkAlive();
         if (sign === 1) aggregation.merge(target.current, wanted ? onlyFor(wanted, partial) : partial);
         else aggregation.retract(target.current, partial, (group) => stale.add(group));
         load.free();

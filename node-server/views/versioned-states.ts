@@ -95,6 +95,15 @@ export class VersionedStates {
     this.undos.push({ job, groups, before });
   }
 
+  /** Copies what `job` saved out of the slabs that it was cut from, as a reader will need it for long. */
+  detachUndos(job: number): void {
+    const { undos } = this;
+    for (let i = undos.length - 1; i >= 0 && undos[i].job === job; i--) {
+      const { groups, before } = undos[i];
+      if (groups) undos[i] = { job, groups: groups.slice(), before: { ...before, cells: before.cells.slice() } };
+    }
+  }
+
   /** The states as the jobs up to `stamp` left them. Not to be changed, nor held across a wait. */
   asOf(stamp: number): States {
     const later = this.undos.filter((undo) => undo.job > stamp);

@@ -22,7 +22,7 @@ export interface Accumulator {
   /** How many lanes it owns. */
   readonly width: number;
   add(states: States, input: Input): void;
-  /** Leaves out of `input` rows that would change nothing, where those are most. */
+  /** For an aggregate that most rows do not change: some rows of `input`, whose adding does all that adding the whole would. */
   narrow?(states: States, input: Input): Input;
   /** Adds the rows that `partial` sums up. */
   merge(states: States, partial: Partial): void;

@@ -34,6 +34,20 @@ export class MemoryNetwork {
     };
   }
 
+  /** Keeps back what arrives at an address. The returned function delivers it all at once, as after a lost packet. */
+  hold(address) {
+    const receive = this.#receivers.get(address);
+    const held = [];
+    this.#receivers.set(address, (message) => held.push(message));
+    return async (ticksBetween) => {
+      this.#receivers.set(address, receive);
+      for (const message of held) {
+        receive(message);
+        for (let tick = 0; tick < ticksBetween; tick++) await null;
+      }
+    };
+  }
+
   #deliver() {
     const links = [...this.#links];
     const [link, queue] = links[Math.floor(this.random() * links.length)];

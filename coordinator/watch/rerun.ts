@@ -1,11 +1,11 @@
 /**
  * Nothing records a view's changes, so a view that nobody watches pays nothing for them. They are worked out again instead.
  *
- * A *replay* is a reader with its own copy of the view's states. It undoes batches from the arrays' histories, and then
- * applies them one by one, with the same maintenance as the writer's. A last stage, the *tally*, counts the view's rows
+ * A *rerun* is a reader with its own copy of the view's states. It undoes batches from the arrays' histories, and then
+ * applies them one by one, with the same maintenance as the writer's. A last stage counts the view's rows
  * as they come and go, and so holds each version's net change:
  *
- *     history ──▶ the view's stages ──▶ tally: (row, +1), (row, −1), (row, 0)
+ *     history ──▶ the view's stages ──▶ (row, +1), (row, −1), (row, 0)
  */
 import { Aggregation, COUNT_ALL } from "../../shared/aggregates/aggregation.ts";
 import { indexes } from "../../shared/collections.ts";
@@ -28,9 +28,9 @@ import { redo, undo } from "./time-travel.ts";
 /** One table holds at most this many repeats of a row. */
 const MOST_REPEATS = 65_536;
 
-export class Replay {
+export class Rerun {
   private readonly stages: readonly Stage[];
-  private readonly tally: StageOf<"grouped">;
+  private readonly net: StageOf<"grouped">;
 
   constructor(
     private readonly reader: Reader,
@@ -40,7 +40,7 @@ export class Replay {
     const { plan, output } = compileView(view, catalog);
     this.stages = viewsUnder(view, catalog).flatMap((each) => compileView(each, catalog).stages);
     const spec = { kind: "grouped", keys: columnsLike(plan.fields), aggregates: [COUNT_ALL] } as const;
-    this.tally = { kind: "grouped", spec, feeds: [output], id: scratch.job.nextId(), owner: `the view ${view.name}` };
+    this.net = { kind: "grouped", spec, feeds: [output], id: scratch.job.nextId(), owner: `the view ${view.name}` };
   }
 
   /** The version at which it was opened. */
@@ -62,8 +62,8 @@ export class Replay {
         chunks.map(({ id, home, copy }) => ({ id, home, source: { copy, home }, part })),
       );
     }
-    for (const { id } of arraysUnder(this.view, catalog)) await undo(scratch, id, version);
-    scratch.maintainOnly([...this.stages, this.tally]);
+    await undo(scratch, arraysUnder(this.view, catalog), version);
+    scratch.maintainOnly([...this.stages, this.net]);
   }
 
   /** Whether it can reach the rows of a batch that `latest` lists. */
@@ -75,18 +75,18 @@ export class Replay {
   /** Applies the next batch. */
   async apply({ entries }: PastBatch): Promise<void> {
     const { scratch } = this.reader;
-    await beginStage(scratch, this.tally);
-    for (const { array, entry } of entries) await redo(scratch, array, entry);
+    await beginStage(scratch, this.net);
+    await redo(scratch, entries);
     failOnFaults(await scratch.job.callAll("faults", null));
     await scratch.releaseOwnGarbage();
   }
 
   /** The rows that the last batch added to the view, or those that it took away. */
   async *changes(sign: Sign): AsyncGenerator<Table> {
-    const { tally } = this;
-    const width = tally.spec.keys.length;
+    const { net } = this;
+    const width = net.spec.keys.length;
     const hasSign = call(sign === 1 ? ">" : "<", [columnAt(width, "int64"), literal(0, "int64")], "bool");
-    const feed = filterFeed({ source: { kind: "fold", fold: tally }, steps: [] }, hasSign);
+    const feed = filterFeed({ source: { kind: "fold", fold: net }, steps: [] }, hasSign);
     for await (const counted of readFeed(this.reader.scratch, feed, width + 1)) {
       const table = firstColumns(counted, width);
       const counts = numbersOf(counted, width);

@@ -1,3 +1,12 @@
 import type { StreamFormat } from "../format.ts";
+import { looksLikeEcsv, readEcsv } from "./ecsv.ts";
+import { looksLikeFits, readFits } from "./fits.ts";
+import { looksLikeIpac, readIpac } from "./ipac.ts";
+import { looksLikeVoTable, readVoTable } from "./votable.ts";
 
-export const ASTRO_FORMATS: readonly StreamFormat[] = [];
+export const ASTRO_FORMATS: readonly StreamFormat[] = [
+  { name: "FITS", extensions: /\.(fits?|fts|fz)$/i, looksLike: looksLikeFits, read: readFits },
+  { name: "VOTable", extensions: /\.(vot|votable|xml)$/i, looksLike: looksLikeVoTable, read: readVoTable },
+  { name: "ECSV", extensions: /\.ecsv$/i, looksLike: looksLikeEcsv, read: readEcsv },
+  { name: "IPAC", extensions: /\.(tbl|ipac)$/i, looksLike: looksLikeIpac, read: readIpac },
+];

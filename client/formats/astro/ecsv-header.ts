@@ -1,0 +1,61 @@
+import { messageOf } from "../../../shared/errors.ts";
+import { SERIALIZED_COLUMNS } from "./astropy-masks.ts";
+import type { Declared } from "./layout.ts";
+import { type AstroOptions, quoted, refuse } from "./options.ts";
+import { type TextType, textDecoder } from "./text-cells.ts";
+
+export interface EcsvHeader {
+  readonly columns: readonly Declared<readonly string[]>[];
+  readonly delimiter: " " | ",";
+  readonly mayHaveMasks: boolean;
+}
+
+const TYPES: readonly (readonly [RegExp, TextType])[] = [
+  [/^bool$/, "bool"],
+  [/^(u?int(8|16)|int32)$/, "int32"],
+  [/^(uint32|int64|int)$/, "int64"],
+  [/^float(16|32|64|128)?$/, "double"],
+  // Half of all uint64 values fit no type of ours, and their digits lose nothing.
+  [/^(string|str|object|uint64|datetime64.*)$/, "string"],
+];
+
+/** `lines` are all those above the column names, each as it stands in the file. */
+export async function parseEcsvHeader(lines: readonly string[], options: AstroOptions): Promise<EcsvHeader> {
+  const { isMap, isSeq, LineCounter, parseDocument } = await import("yaml");
+  // Lines that are not YAML stay as empty ones, so that its line numbers are the file's.
+  const yaml = lines.map((line) => (/^\s*(##|# *%ECSV)/.test(line) ? "" : line.replace(/^\s*# ?/, ""))).join("\n");
+  const lineCounter = new LineCounter();
+  const bad = (offset: number | undefined, why: string): never =>
+    refuse(options, `line ${lineCounter.linePos(offset ?? 0).line || 1}`, why);
+  const parse = () => {
+    try {
+      // With this schema a column may be named `null` or `1e3`. The check for repeated keys takes quadratic time.
+      return parseDocument(yaml, { schema: "failsafe", uniqueKeys: false, prettyErrors: false, lineCounter });
+    } catch (error) {
+      return bad(0, `the header is not valid YAML: ${messageOf(error)}`);
+    }
+  };
+  // Only nodes are read, so no alias is ever expanded.
+  const { errors, contents } = parse();
+  if (errors.length > 0) bad(errors[0].pos[0], `the header is not valid YAML: ${errors[0].message.slice(0, 200)}`);
+  const entryOf = (node: unknown, key: string): unknown => (isMap(node) ? node.get(key) : undefined);
+
+  const delimiter = entryOf(contents, "delimiter") ?? " ";
+  if (delimiter !== " " && delimiter !== ",")
+    return bad(0, `the header's delimiter is ${quoted(String(delimiter))}; ECSV allows a space or a comma`);
+  const list = entryOf(contents, "datatype");
+  if (!isSeq(list)) return bad(0, "the header has no datatype list of the columns");
+  const columns = list.items.map((item, i) => {
+    const offset = (isMap(item) ? item : list).range?.[0];
+    const [name, datatype, subtype] = ["name", "datatype", "subtype"].map((key) => entryOf(item, key));
+    if (typeof name !== "string" || typeof datatype !== "string")
+      return bad(offset, `column ${i + 1} of the header needs a name and a datatype`);
+    if (typeof subtype === "string" && subtype.includes("[")) return { name, holds: `a vector (${subtype})` };
+    if (datatype.startsWith("complex")) return { name, holds: `a complex number (${datatype})` };
+    const [, type] = TYPES.find(([pattern]) => pattern.test(datatype)) ?? [];
+    return type
+      ? { name, ...textDecoder(type) }
+      : bad(offset, `the column ${name} has the unknown datatype ${quoted(datatype)}`);
+  });
+  return { columns, delimiter, mayHaveMasks: yaml.includes(SERIALIZED_COLUMNS) };
+}

@@ -1,0 +1,106 @@
+import { type Column, ColumnBuilder, isNull, numberColumn } from "../../../shared/columns/column.ts";
+import { fail } from "../../../shared/errors.ts";
+import { LINE_COLUMN, PROBLEM_COLUMN, RESERVED_PREFIX, type SourceBlock } from "../../../shared/formats/source.ts";
+import { checkLimit } from "../../../shared/limits.ts";
+import { foldName } from "../../../shared/schema.ts";
+import type { DataType, Field } from "../../../shared/values/types.ts";
+import { type AstroOptions, listed, quoted, sourceOf } from "./options.ts";
+
+/** Told of each cell that is not what its column declares. The reason reads on from the value: "x" + "is not a number". */
+export type Blame = (row: number, value: string, reason: string) => void;
+
+/** Turns one column's cells, as a format stores them, into values. */
+export interface Decoder<Cells> {
+  readonly type: DataType;
+  decode(cells: Cells, blame: Blame): Column;
+}
+
+/** A column as a header declares it. `holds` describes one that we cannot store. */
+export type Declared<Cells> = { readonly name: string } & (Decoder<Cells> | { readonly holds: string });
+
+export interface RowFacts {
+  readonly lines?: readonly number[];
+  /** Why a row could not be split into cells. */
+  readonly problems?: Map<number, string>;
+  /** Flags that make cells NULL, whatever they hold. */
+  readonly nullsOf?: (column: number) => Uint8Array;
+}
+
+/** A table's columns, which make blocks of its cells. */
+export class Layout<Cells> {
+  constructor(
+    readonly columns: readonly Declared<Cells>[],
+    private readonly options: AstroOptions,
+  ) {
+    const source = sourceOf(options);
+    checkLimit(columns.length, "sourceColumns", `${source}: the number of columns`);
+    if (columns.length === 0) fail("bad_input", `${source}: the table has no columns`);
+    const reserved = columns.find(({ name }) => foldName(name).startsWith(RESERVED_PREFIX));
+    if (reserved) fail("bad_input", `${source}: the column name ${quoted(reserved.name)} is reserved`);
+    const foreign = columns.flatMap((column) => ("holds" in column ? [`${column.name} is ${column.holds}`] : []));
+    if (foreign.length === columns.length)
+      fail("bad_input", `${source}: no column holds one plain value for each row: ${listed(foreign)}`);
+  }
+
+  block(length: number, cellsOf: (column: number) => Cells, facts: RowFacts = {}): SourceBlock {
+    const problems = facts.problems ?? new Map<number, string>();
+    const fields: Field[] = [];
+    const columns: Column[] = [];
+    const unreadable: { name: string; type: string }[] = [];
+    const add = (name: string, type: DataType, column: Column): void => {
+      fields.push({ name, type });
+      columns.push(column);
+    };
+    for (const [index, declared] of this.columns.entries()) {
+      const { name } = declared;
+      if ("holds" in declared) {
+        unreadable.push({ name, type: declared.holds });
+        continue;
+      }
+      const nulls = facts.nullsOf?.(index);
+      const column = declared.decode(cellsOf(index), (row, value, reason) => {
+        if (!problems.has(row) && !nulls?.[row]) problems.set(row, `has ${value} for ${name}, which ${reason}`);
+      });
+      add(name, declared.type, nulls ? withNulls(column, (row) => nulls[row] === 1) : column);
+    }
+    if (facts.lines) add(LINE_COLUMN, "double", numberColumn(new Float64Array(facts.lines)));
+    if (problems.size > 0) {
+      const reasons = new ColumnBuilder("string", length);
+      for (let row = 0; row < length; row++) reasons.set(row, problems.get(row) ?? null);
+      add(PROBLEM_COLUMN, "string", reasons.column);
+    }
+    return { fields, table: { columns, length }, file: this.options.file, unreadable };
+  }
+}
+
+/** Makes more rows NULL. It writes over `column`'s values. */
+export function withNulls(column: Column, isMissing: (row: number) => boolean): Column {
+  let { nulls } = column;
+  for (let row = 0; row < column.values.length; row++) {
+    if (isNull(column, row) || !isMissing(row)) continue;
+    nulls ??= new Uint8Array(column.values.length);
+    nulls[row] = 1;
+    if (column.kind === "string") column.values[row] = "";
+    else column.values[row] = 0;
+    if (column.low) column.low[row] = 0;
+  }
+  return { ...column, nulls };
+}
+
+/** `decoder`, with NULL for the value that stands for it. That may be NaN. */
+export function withSentinel<Cells>(
+  { type, decode }: Decoder<Cells>,
+  sentinel: number | bigint | string,
+): Decoder<Cells> {
+  const nearest = typeof sentinel === "bigint" ? Number(sentinel) : sentinel;
+  const residue = typeof sentinel === "bigint" ? Number(sentinel - BigInt(nearest)) : 0;
+  return {
+    type,
+    decode(cells, blame) {
+      const column = decode(cells, blame);
+      const { values, low } = column;
+      if (Number.isNaN(nearest)) return withNulls(column, (row) => Number.isNaN(values[row]));
+      return withNulls(column, (row) => values[row] === nearest && (low?.[row] ?? 0) === residue);
+    },
+  };
+}

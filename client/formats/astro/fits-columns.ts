@@ -1,5 +1,6 @@
 /** What the header of a FITS table, binary or ASCII, says of its columns. */
 import { indexes } from "../../../shared/collections.ts";
+import { narrow } from "../../../shared/values/types.ts";
 import {
   BIT,
   type BinaryCells,
@@ -68,10 +69,30 @@ function binaryContent(header: FitsHeader, n: number, parts: readonly string[], 
   if (repeat > 1) return { holds: `a vector (${form})` };
   if (code === "L" || code === "X") return code === "L" ? LOGICAL : BIT;
   if (code === "E" || code === "D") return scaled(NUMBERS[code], header, n);
-  // TNULL is the stored value, from before scaling.
-  const sentinel = header.integer(`TNULL${n}`);
+  const sentinel = storedNull(header, n, BITS[code]);
   const stored = sentinel === undefined ? NUMBERS[code] : withSentinel(NUMBERS[code], sentinel);
   return scaled(stored, header, n, 2 ** BITS[code]);
+}
+
+/** What astropy fills masked integers with, unless it is told otherwise. In 16 bits 999,999 wraps round to 16,959. */
+const ASTROPY_FILLS: readonly (number | bigint)[] = [999_999, 16_959];
+
+/**
+ * By the standard, TNULL is a stored value. In an unsigned column astropy writes the value after TZERO instead, so
+ * that is what a TNULL means if it is astropy's own or cannot be stored.
+ */
+function storedNull(header: FitsHeader, n: number, bits: number): number | bigint | undefined {
+  const given = header.integer(`TNULL${n}`);
+  const half = 1n << BigInt(bits - 1);
+  if (given === undefined || bits === 8 || header.real(`TZERO${n}`) !== Number(half)) return given;
+  if (given >= half || ASTROPY_FILLS.includes(given)) return narrow(BigInt(given) - half);
+  if (given >= 0 && given < half - 1n) {
+    const name = header.text(`TTYPE${n}`) ?? n;
+    header.notify(
+      `in the column ${name}, TNULL makes ${BigInt(given) + half} NULL; if astropy wrote it, it meant ${given}`,
+    );
+  }
+  return given;
 }
 
 export function asciiColumns(header: FitsHeader, encoding: string | undefined): FitsColumn[] {

@@ -1,7 +1,7 @@
 import { parseDouble, parseInteger } from "../../../shared/values/numbers.ts";
 import { SERIALIZED_COLUMNS } from "./astropy-masks.ts";
 import type { ByteReader } from "./byte-reader.ts";
-import { type AstroOptions, quoted, refuse } from "./options.ts";
+import { type AstroOptions, notify, quoted, refuse } from "./options.ts";
 
 /** Headers and data are each padded to a whole number of these. */
 export const RECORD_BYTES = 2880;
@@ -48,6 +48,10 @@ export class FitsHeader {
 
   refuse(why: string): never {
     return refuse(this.options, this.extension === 0 ? "primary header" : `extension ${this.extension}`, why);
+  }
+
+  notify(notice: string): void {
+    notify(this.options, notice);
   }
 
   /** Undefined also where the value is blank. */

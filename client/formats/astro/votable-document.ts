@@ -35,6 +35,7 @@ export class VoDocument {
   private readonly path: string[] = [];
   private readonly choice: TableChoice;
   private readonly fieldsById = new Map<string, VoField[]>();
+  private readonly nullsById = new Map<string, string | undefined>();
   private head?: TableHead;
   private firstHead?: TableHead;
   /** The table that is read. */
@@ -64,6 +65,7 @@ export class VoDocument {
     if (this.path.push(name) > DEEPEST) this.refuse(`elements lie more than ${DEEPEST} deep`);
     this.text = "";
     if (name === "INFO") this.info = attributes;
+    if (name === "VALUES" && attributes.ID) this.nullsById.set(attributes.ID, attributes.null);
     if (this.isReading) this.openInData(name, parent ?? "", attributes);
     else if (name === "TABLE" && parent !== "TABLE") this.openTable(attributes);
     else if (this.head) this.openInTable(this.head, name, parent, attributes);
@@ -82,7 +84,7 @@ export class VoDocument {
       fields.push(fieldOf(attributes, fields.length, this.refuse));
       checkLimit(fields.length, "sourceColumns", `${sourceOf(this.options)}: the number of columns`);
     } else if (name === "VALUES" && parent === "FIELD" && this.path.at(-3) === "TABLE") {
-      fields[fields.length - 1].nullText = attributes.null?.trim();
+      fields[fields.length - 1].nullText = (attributes.null ?? this.nullsById.get(attributes.ref ?? ""))?.trim();
     } else if (name === "DATA" && parent === "TABLE") {
       this.isReading = this.choice.takes(head.number, head.attributes.name ?? head.attributes.ID);
       if (this.isReading) this.chosen = head;
@@ -178,11 +180,12 @@ export class VoDocument {
     const rows = this.rows ?? this.textTable(head.fields);
     yield* rows.take(true);
     const { nrows } = head.attributes;
-    if (nrows && Number(nrows) !== rows.rowCount)
-      fail(
-        "bad_input",
-        `${source}: the TABLE has nrows=${quoted(nrows)}, but the number of its rows is ${rows.rowCount}`,
-      );
+    if (nrows && Number(nrows) !== rows.rowCount) {
+      const mismatch = `the TABLE has nrows=${quoted(nrows)}, but the number of its rows is ${rows.rowCount}`;
+      // People take rows out of text by hand, but not out of base64.
+      if (rows instanceof BinaryTable) fail("bad_input", `${source}: ${mismatch}`);
+      notify(options, mismatch);
+    }
     if (complaint) notify(options, `the service that made it reports an error: ${complaint}`);
     if (this.isOverflow)
       notify(

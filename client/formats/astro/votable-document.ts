@@ -88,7 +88,7 @@ export class VoDocument {
     } else if (name === "DATA" && parent === "TABLE") {
       this.isReading = this.choice.takes(head.number, head.attributes.name ?? head.attributes.ID);
       if (this.isReading) this.chosen = head;
-    } else if (parent === "TABLE" && CHILDREN.has(name)) {
+    } else if (CHILDREN.has(name) && !this.path.includes("DATA")) {
       this.refuse(`<${name}> must stand within <DATA>`);
     }
   }

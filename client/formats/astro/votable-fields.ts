@@ -83,7 +83,7 @@ export function textColumn(field: VoField): Declared<readonly string[]> {
   const sentinel = sentinelOf(field, type);
   const parseCell: Parse = (text) => {
     const value = parse(text);
-    return value === sentinel || Number.isNaN(value) ? null : value;
+    return value !== undefined && (value === sentinel || Number.isNaN(value)) ? null : value;
   };
   return { name, ...textDecoder(type, nullText, parseCell) };
 }

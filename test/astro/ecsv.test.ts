@@ -46,7 +46,7 @@ test("vectors and complex numbers are named and skipped, and a name may look lik
   );
   const { columns, unreadable } = await read("ECSV", file);
   expect(columns).toEqual({ null: [3], "1e3": [4] });
-  expect(unreadable).toEqual({ v: "a vector (int8[2])", c: "a complex number (complex128)" });
+  expect(unreadable).toEqual({ v: "vector (int8[2])", c: "complex number (complex128)" });
 });
 
 test("astropy's tags and aliases do no harm, and its mask columns are applied", async () => {

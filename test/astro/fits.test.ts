@@ -57,7 +57,7 @@ test("columns that cannot be stored are named, and stepped over", async () => {
   const { columns, unreadable } = await read("FITS", fits(table));
   expect(columns).toEqual({ "it's": [42] });
   expect(Object.keys(unreadable)).toEqual([...Object.keys(forms), "grid"]);
-  expect(unreadable.p).toBe("a variable-length array (1PE(4))");
+  expect(unreadable.p).toBe("variable-length array (1PE(4))");
 });
 
 test("astropy's mask columns are applied, if astropy wrote them", async () => {
@@ -125,7 +125,7 @@ test.each([
   ["f has no table, only images", unit({ ...PRIMARY, NAXIS: 1, NAXIS1: 4 }, hex("01020304"))],
   ["f has no table, only images", altered({ ZIMAGE: ["T"] })],
   ["extension 1: the table is tile-compressed", altered({ ZTABLE: ["T"] })],
-  ["no column holds one plain value for each row: n is a vector (2I)", altered({ TFORM1: "2I" })],
+  ["no column holds one plain value for each row: n has the type vector (2I)", altered({ TFORM1: "2I" })],
   ['extension 1: TFORM1 is "Z"', altered({ TFORM1: "Z" })],
   ["the header lacks TFORM2", altered({ TFIELDS: 2 })],
   ["the columns take 8 bytes, but NAXIS1 says that a row has 4", altered({ TFORM1: "D" })],

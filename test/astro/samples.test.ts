@@ -62,7 +62,7 @@ describe.skipIf(!isThere)(`astropy's sample tables${isThere ? "" : " (skipped: i
 
   test("variable_length_table.fits has only arrays", async () => {
     expect(await refusalOf(...sample("variable_length_table.fits"))).toContain(
-      "var is a variable-length array (PI(3)), xyz is a vector (2I)",
+      "var has the type variable-length array (PI(3)), xyz has the type vector (2I)",
     );
   });
 });

@@ -50,8 +50,8 @@ export async function parseEcsvHeader(lines: readonly string[], options: AstroOp
     const [name, datatype, subtype] = ["name", "datatype", "subtype"].map((key) => entryOf(item, key));
     if (typeof name !== "string" || typeof datatype !== "string")
       return bad(offset, `column ${i + 1} of the header needs a name and a datatype`);
-    if (typeof subtype === "string" && subtype.includes("[")) return { name, holds: `a vector (${subtype})` };
-    if (datatype.startsWith("complex")) return { name, holds: `a complex number (${datatype})` };
+    if (typeof subtype === "string" && subtype.includes("[")) return { name, holds: `vector (${subtype})` };
+    if (datatype.startsWith("complex")) return { name, holds: `complex number (${datatype})` };
     const [, type] = TYPES.find(([pattern]) => pattern.test(datatype)) ?? [];
     return type
       ? { name, ...textDecoder(type) }

@@ -57,16 +57,16 @@ export function binaryColumns(header: FitsHeader, encoding: string | undefined):
 function binaryContent(header: FitsHeader, n: number, parts: readonly string[], encoding: string | undefined): Content {
   const [form, count, code, rest] = parts;
   const repeat = Number(count || 1);
-  if (repeat === 0) return { holds: `an empty field (${form})` };
-  if (code === "P" || code === "Q") return { holds: `a variable-length array (${form})` };
-  if (code === "C" || code === "M") return { holds: `a complex number (${form})` };
+  if (repeat === 0) return { holds: `empty field (${form})` };
+  if (code === "P" || code === "Q") return { holds: `variable-length array (${form})` };
+  if (code === "C" || code === "M") return { holds: `complex number (${form})` };
   if (code === "A") {
     // Either 60A10 or TDIM = (10,6) makes six strings of the field.
     const lengths = header.text(`TDIM${n}`)?.match(/\d+/g) ?? [];
     const isVector = lengths.slice(1).some((length) => Number(length) > 1) || Number(/\d+/.exec(rest)?.[0]) < repeat;
-    return isVector ? { holds: `a vector of strings (${form})` } : strings(encoding);
+    return isVector ? { holds: `vector of strings (${form})` } : strings(encoding);
   }
-  if (repeat > 1) return { holds: `a vector (${form})` };
+  if (repeat > 1) return { holds: `vector (${form})` };
   if (code === "L" || code === "X") return code === "L" ? LOGICAL : BIT;
   if (code === "E" || code === "D") return scaled(NUMBERS[code], header, n);
   const sentinel = storedNull(header, n, BITS[code]);

@@ -37,7 +37,9 @@ export class Layout<Cells> {
     if (columns.length === 0) fail("bad_input", `${source}: the table has no columns`);
     const reserved = columns.find(({ name }) => foldName(name).startsWith(RESERVED_PREFIX));
     if (reserved) fail("bad_input", `${source}: the column name ${quoted(reserved.name)} is reserved`);
-    const foreign = columns.flatMap((column) => ("holds" in column ? [`${column.name} is ${column.holds}`] : []));
+    const foreign = columns.flatMap((column) =>
+      "holds" in column ? [`${column.name} has the type ${column.holds}`] : [],
+    );
     if (foreign.length === columns.length)
       fail("bad_input", `${source}: no column holds one plain value for each row: ${listed(foreign)}`);
   }

@@ -71,7 +71,7 @@ export class BinaryTable {
     // A long row is measured again from its start, so the wait grows with it.
     this.wantedBytes = Math.max(BLOCK_BYTES, 2 * bytes.length);
     if (!isWhole) return;
-    if (bytes.length > 0)
+    if (bytes.length > 0 || this.letters.length === 1)
       this.refuse(0, "the STREAM ends within this row; it is cut short, or does not fit the FIELDs");
     if (this.rowCount === 0) yield this.blockOf(bytes, { length: 0, bounds: [] });
   }

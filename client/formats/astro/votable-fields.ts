@@ -67,12 +67,12 @@ export function fieldOf(
   const count = axes.reduce((product, axis) => (axis.endsWith("*") ? product : product * Number(axis)), 1);
   // The first axis of an array of characters is the string.
   const isScalar = axes.slice(primitive.type === "string" ? 1 : 0).every((axis) => axis === "1");
-  const kind = isVariable ? "a variable-length array" : "a vector";
+  const kind = isVariable ? "variable-length array" : "vector";
   const holds = isScalar ? undefined : `${kind} (${datatype}[${size}])`;
   return { ...primitive, name, count, isVariable, holds };
 }
 
-function foreign({ name, holds = "a complex number" }: VoField): { name: string; holds: string } {
+function foreign({ name, holds = "complex number" }: VoField): { name: string; holds: string } {
   return { name, holds };
 }
 

@@ -2,7 +2,6 @@
 import { CommanderError } from "commander";
 import { asArrayViewError } from "../shared/errors.ts";
 import { createProgram } from "./program.ts";
-import { printError } from "./terminal.ts";
 
 // A reader that has had enough, such as `head`, is no failure.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
@@ -15,7 +14,7 @@ try {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? 0 : 2;
   } else {
-    printError(asArrayViewError(error));
+    (await import("./terminal.ts")).printError(asArrayViewError(error));
     process.exitCode = 1;
   }
 }

@@ -1,14 +1,37 @@
+import stringWidth from "string-width";
 import type { ArrayViewError } from "../shared/errors.ts";
 import type { BatchResult } from "../shared/protocol/api.ts";
 import type { JsonValue } from "../shared/values/display.ts";
 
+const ERASE_LINE = "\r\x1b[K";
+
+/** The last line of the terminal, while it holds something that the next output replaces. */
+export const transientLine = {
+  isShown: false,
+
+  /** Only one row can be erased, so `start` is shortened until both parts fit on it. */
+  show(start: string, end: string): void {
+    const room = (process.stderr.columns || 80) - 1;
+    const line = cutTo(room, cutTo(Math.max(10, room - end.length), oneLine(start)) + end);
+    process.stderr.write(ERASE_LINE + line);
+    this.isShown = true;
+  },
+
+  clear(): void {
+    if (this.isShown) process.stderr.write(ERASE_LINE);
+    this.isShown = false;
+  },
+};
+
 /** Results go to stdout. */
 export function print(text = ""): void {
+  transientLine.clear();
   process.stdout.write(`${inert(text)}\n`);
 }
 
 /** All else goes to stderr. */
 export function note(text: string): void {
+  transientLine.clear();
   process.stderr.write(`${inert(text)}\n`);
 }
 
@@ -16,9 +39,31 @@ export function printError({ code, message }: ArrayViewError): void {
   note(`error (${code}): ${message}`);
 }
 
-/** Spells out control characters other than the line feed, so that stored text cannot command the terminal. */
-function inert(text: string): string {
-  return text.replace(/(?!\n)\p{Cc}/gu, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+/**
+ * Spells out control characters other than the line feed, and those that turn the rest of a line round,
+ * so that stored text cannot command the terminal.
+ */
+export function inert(text: string): string {
+  return text.replace(
+    /(?!\n)[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
+
+function oneLine(text: string): string {
+  return inert(text).replaceAll("\n", "\\n");
+}
+
+/** At most `width` columns of the terminal, with an ellipsis if some were left out. */
+export function cutTo(width: number, text: string): string {
+  if (2 * text.length <= width) return text;
+  let [kept, used] = ["", 0];
+  for (const character of text) {
+    used += Math.max(1, stringWidth(character));
+    if (used > width) return `${kept}…`;
+    if (used < width) kept += character;
+  }
+  return text;
 }
 
 export function counted(count: number, noun: string): string {
@@ -34,21 +79,22 @@ export function size(bytes: number): string {
   return `${(bytes / 1000 ** power).toFixed(power > 1 ? 1 : 0)} ${["B", "kB", "MB", "GB", "TB"][power]}`;
 }
 
-/** Aligned columns, with numbers to the right. */
-export function formatTable(names: readonly string[], rows: readonly (readonly JsonValue[])[]): string {
-  const lines = [names, ...rows].map((row) =>
-    row.map((value) => inert(String(value ?? "NULL")).replaceAll("\n", "\\n")),
+/** Aligned columns, with numbers to the right. `isNumeric` says which those are, where the values cannot. */
+export function formatTable(
+  names: readonly string[],
+  rows: readonly (readonly JsonValue[])[],
+  isNumeric = names.map((_, column) => rows.some((row) => typeof row[column] === "number")),
+): string {
+  const [header, ...body] = [names, ...rows].map((row) => row.map((value) => oneLine(String(value ?? "NULL"))));
+  const widths = header.map((name, column) =>
+    body.reduce((widest, line) => Math.max(widest, stringWidth(line[column])), stringWidth(name)),
   );
-  const widths = names.map((_, column) => lines.reduce((widest, line) => Math.max(widest, line[column].length), 0));
-  const isNumeric = names.map((_, column) => rows.some((row) => typeof row[column] === "number"));
-  lines.splice(
-    1,
-    0,
-    widths.map((width) => "-".repeat(width)),
-  );
-  const align = (cell: string, column: number): string =>
-    isNumeric[column] ? cell.padStart(widths[column]) : cell.padEnd(widths[column]);
-  return lines.map((line) => line.map(align).join("  ").trimEnd()).join("\n");
+  const align = (cell: string, column: number): string => {
+    const padding = " ".repeat(widths[column] - stringWidth(cell));
+    return isNumeric[column] ? padding + cell : cell + padding;
+  };
+  const rule = widths.map((width) => "-".repeat(width));
+  return [header, rule, ...body].map((line) => line.map(align).join("  ").trimEnd()).join("\n");
 }
 
 /** One line: what a batch did, how long it took, and each node's processor time. */

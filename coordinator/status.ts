@@ -5,7 +5,10 @@ import { settingsOf } from "./catalog/settings.ts";
 import type { Database } from "./database.ts";
 
 /** From the catalog alone, so it answers even while a node is down. Key directories count towards bytes only. */
-export function statusOf({ context: { catalog }, members }: Database, batches: readonly BatchSummary[]): Status {
+export function statusOf(
+  { context: { catalog, builds }, members }: Database,
+  batches: readonly BatchSummary[],
+): Status {
   const arrays = [...catalog.arrays.values()].flatMap(({ name, chunks, directory }) =>
     name === undefined
       ? []
@@ -54,6 +57,7 @@ export function statusOf({ context: { catalog }, members }: Database, batches: r
       arrays: reads.map(({ id }) => (catalog.views.get(id) ?? catalog.array(id)).name ?? ""),
       chunks: sumOf(stages, (id) => (catalog.folds.get(id) ?? catalog.array(id)).chunks.size),
     })),
+    builds: builds.progressIn(catalog),
     batches,
   };
 }

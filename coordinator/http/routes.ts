@@ -1,6 +1,7 @@
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import type { Coordinator } from "../coordinator.ts";
+import { cancelScriptOn } from "../statements/cancel.ts";
 import type { Answer } from "../statements/run.ts";
 import { backupRoutes } from "./backup-routes.ts";
 import { batchRoutes } from "./batch-routes.ts";
@@ -22,7 +23,11 @@ export async function addRoutes(app: FastifyInstance, coordinator: Coordinator):
   app.addHook("onRequest", () => coordinator.database.confirmLead());
   app.get("/v1/status", () => coordinator.status());
   app.post("/v1/sql", async (request, reply) => {
-    const { sql, params } = checked(SQL_BODY, request.body, "the body");
+    const { sql, params = [] } = checked(SQL_BODY, request.body, "the body");
+    const gone = new AbortController();
+    reply.raw.once("close", () => reply.raw.writableFinished || gone.abort());
+    if (reply.raw.destroyed) gone.abort();
+    cancelScriptOn(gone.signal, params);
     const send = (answer: Answer): Promise<unknown> => sendAnswer(answer, request.headers.accept ?? "", reply);
     return coordinator.consume(await coordinator.sql(sql, params), send);
   });

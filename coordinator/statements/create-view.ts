@@ -9,6 +9,7 @@ import { bindView, type CompiledView, rebindView } from "../sql/compile-view.ts"
 import type { CreateView } from "../sql/syntax.ts";
 import type { Transaction } from "../transaction.ts";
 import { buildOnline } from "../views/build-online.ts";
+import { cancellableWrite } from "./cancel.ts";
 import { isTaken } from "./definitions.ts";
 
 /** New views that nobody can see yet, and the views whose places they will take. */
@@ -25,15 +26,17 @@ export async function createView(
   statement: CreateView,
   binding: Binding,
   database: Database,
+  signal?: AbortSignal,
 ): Promise<{ version: number; message: string }> {
   const { builds, catalog } = database.context;
   const name = statement.name.text;
-  const draft = await database.write(async (transaction) => define(statement, binding, transaction));
+  const write = cancellableWrite(database, signal);
+  const draft = await write(async (transaction) => define(statement, binding, transaction));
   if (!draft) return { version: catalog.version, message: `${name} exists already` };
   const stages = draft.views.flatMap((view) => view.stages);
   try {
-    for (const stage of stages) await buildOnline(stage, database);
-    return await database.write(async (transaction) => {
+    for (const stage of stages) await buildOnline(stage, database.context, write);
+    return await write(async (transaction) => {
       // An array may have taken the name meanwhile.
       if (draft.replaced.length === 0) isTaken({ ...statement, ifNotExists: false }, catalog);
       reveal(draft, transaction);
@@ -46,6 +49,8 @@ export async function createView(
       for (const { definition } of draft.views) builds.views.delete(definition.id);
       for (const { id } of stages) builds.begun.delete(id);
     });
+    // No writer may come for long, and the nodes would hold the half-built stages until then.
+    if (signal?.aborted) await database.write(async () => undefined);
   }
 }
 

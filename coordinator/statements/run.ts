@@ -11,6 +11,7 @@ import { bindCount } from "../sql/bind/terms.ts";
 import type { Plan } from "../sql/plan.ts";
 import type { Explain, Statement } from "../sql/syntax.ts";
 import type { Transaction } from "../transaction.ts";
+import { cancellableWrite, checkWanted, onCancel, signalFor } from "./cancel.ts";
 import { change } from "./changes.ts";
 import { bindCreateView, createView } from "./create-view.ts";
 import { addColumn, createArray, set } from "./definitions.ts";
@@ -42,7 +43,10 @@ export function runStatement(
   binding: Binding,
   database: Database,
   status: () => Status,
+  signal = signalFor(binding.parameters),
 ): Promise<Answer> {
+  checkWanted(signal);
+  const write = cancellableWrite(database, signal);
   const { clock, catalog } = database.context;
   const startMs = clock.now();
   const statsOf = (execution?: Execution): QueryStats => ({
@@ -54,10 +58,15 @@ export function runStatement(
   const reading = (open: (execution: Execution) => Pick<Answer, "fields" | "tables">): Promise<Answer> =>
     database.read((reader) => {
       const execution = new Execution(reader);
-      const { version, close } = reader;
+      const opened = open(execution);
+      const forget = onCancel(signal, reader.close);
+      const close = (): void => {
+        forget();
+        reader.close();
+      };
       return {
-        ...open(execution),
-        version,
+        ...opened,
+        version: reader.version,
         notices: [...binding.notices],
         stats: () => statsOf(execution),
         close,
@@ -79,7 +88,7 @@ export function runStatement(
     close: () => undefined,
   });
   const define = (act: (transaction: Transaction) => string): Promise<Answer> =>
-    database.write(async (transaction) => {
+    write(async (transaction) => {
       const message = act(transaction);
       return done(transaction.version, message);
     });
@@ -101,7 +110,7 @@ export function runStatement(
       );
     case "createView":
       return database.definitions.run(async () => {
-        const { version, message } = await createView(statement, binding, database);
+        const { version, message } = await createView(statement, binding, database, signal);
         return done(version, message);
       });
     case "addColumn":
@@ -111,10 +120,11 @@ export function runStatement(
     case "set":
       return define((transaction) => set(statement, binding, transaction));
     default:
-      return database.write(async (transaction) => {
+      return write(async (transaction) => {
         const reader = database.reader();
         const execution = new Execution(reader);
-        const batch = await change(statement, binding, transaction, execution).finally(reader.close);
+        const forget = onCancel(signal, reader.close);
+        const batch = await change(statement, binding, transaction, execution).finally(forget).finally(reader.close);
         return {
           ...done(
             batch.version,

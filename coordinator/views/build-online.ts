@@ -1,38 +1,41 @@
+import { sumOf } from "../../shared/collections.ts";
 import { fail } from "../../shared/errors.ts";
 import { isScattered, planMerge } from "../chunks/merge.ts";
 import { rewriteChunks } from "../chunks/rewrite.ts";
 import { hasEnoughNodes } from "../cluster/mirrors.ts";
-import type { Database } from "../database.ts";
+import type { Context } from "../context.ts";
 import { feedsOf, isOnNodes, joinsOf, leadingArray, type Stage } from "../dataflow/stages.ts";
 import { beginStage, buildFrom } from "../maintenance/build.ts";
 import { partOf, partsOf } from "../maintenance/parts.ts";
+import type { Write } from "../statements/cancel.ts";
 import type { Unbuilt } from "./builds.ts";
 import { Steps } from "./steps.ts";
 
 /** Builds a stage of a view that is in the catalog, in short transactions between which batches commit. */
-export async function buildOnline(stage: Stage, database: Database): Promise<void> {
-  const { builds } = database.context;
+export async function buildOnline(stage: Stage, context: Context, write: Write): Promise<void> {
+  const { builds } = context;
   const feeds = feedsOf(stage).map((feed) =>
     isOnNodes(feed) ? feed : fail("internal", "a view reads from the coordinator"),
   );
-  for (const array of new Set(joinsOf(feeds).flatMap(({ arrays }) => arrays))) await mergeScattered(array, database);
-  const unbuilt = await database.write(async (transaction) => {
+  for (const array of new Set(joinsOf(feeds).flatMap(({ arrays }) => arrays)))
+    await mergeScattered(array, context, write);
+  const unbuilt = await write(async (transaction) => {
     await beginStage(transaction, stage);
-    const all = feeds.map(
-      ({ source }): Unbuilt => ({
-        array: leadingArray(source),
-        parts: new Set(partsOf(transaction, source).map(({ id }) => id)),
-      }),
-    );
+    const all = feeds.map(({ source }): Unbuilt => {
+      const parts = partsOf(transaction, source);
+      const rowsLeft = sumOf(parts, ({ rows }) => rows);
+      return { array: leadingArray(source), parts: new Set(parts.map(({ id }) => id)), rowsRead: 0, rowsLeft };
+    });
     transaction.onCommit(() => builds.begun.set(stage.id, all));
     return all;
   });
 
   const steps = new Steps();
-  for (const [feedIndex, { parts }] of unbuilt.entries()) {
+  for (const [feedIndex, own] of unbuilt.entries()) {
+    const { parts } = own;
     const feed = feeds[feedIndex];
     while (parts.size > 0) {
-      await database.write(async (transaction) => {
+      await write(async (transaction) => {
         const left = partsOf(transaction, feed.source).filter(({ id }) => parts.has(id));
         const read = await steps.take(transaction, left, (ids) =>
           buildFrom(transaction, stage, feed, (id) => ids.has(id)),
@@ -40,6 +43,8 @@ export async function buildOnline(stage: Stage, database: Database): Promise<voi
         transaction.onCommit(() => {
           parts.clear();
           for (const { id } of left) if (!read.has(id)) parts.add(id);
+          own.rowsRead += sumOf(left, ({ id, rows }) => (read.has(id) ? rows : 0));
+          own.rowsLeft = sumOf(left, ({ id, rows }) => (read.has(id) ? 0 : rows));
         });
       });
     }
@@ -47,11 +52,11 @@ export async function buildOnline(stage: Stage, database: Database): Promise<voi
 }
 
 /** A large load leaves a run for each slice, and every row would search each of them. */
-async function mergeScattered(array: number, database: Database): Promise<void> {
+async function mergeScattered(array: number, { catalog }: Context, write: Write): Promise<void> {
   const steps = new Steps();
-  const left = new Set(database.context.catalog.array(array).chunks.keys());
+  const left = new Set(catalog.array(array).chunks.keys());
   while (left.size > 0) {
-    await database.write(async (transaction) => {
+    await write(async (transaction) => {
       const chunks = transaction.chunksOf(array);
       const scattered = [...left].flatMap((id) => chunks.find(id) ?? []).filter(isScattered);
       left.clear();

@@ -1,3 +1,5 @@
+import { sumOf } from "../../shared/collections.ts";
+import type { Status } from "../../shared/protocol/api.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import type { Stage } from "../dataflow/stages.ts";
 import { compileView } from "../sql/compile-view.ts";
@@ -6,6 +8,9 @@ import { compileView } from "../sql/compile-view.ts";
 export interface Unbuilt {
   readonly array?: number;
   readonly parts: Set<number>;
+  /** The rows of the parts that it has read, and of those that were left after its last step. */
+  rowsRead: number;
+  rowsLeft: number;
 }
 
 /**
@@ -25,6 +30,21 @@ export class Builds {
     return [...catalog.views.values()].flatMap((view) =>
       compileView(view, catalog).stages.filter(({ id }) => !view.building || this.begun.has(id)),
     );
+  }
+
+  progressIn(catalog: Catalog): Status["builds"] {
+    return [...catalog.views.values()].flatMap(({ id, name, building, stages }) =>
+      building && this.views.has(id)
+        ? { view: name, share: sumOf(stages, (stage) => this.shareOf(stage)) / Math.max(1, stages.length) }
+        : [],
+    );
+  }
+
+  private shareOf(stage: number): number {
+    const feeds = this.begun.get(stage);
+    if (!feeds) return 0;
+    const [read, left] = [sumOf(feeds, ({ rowsRead }) => rowsRead), sumOf(feeds, ({ rowsLeft }) => rowsLeft)];
+    return left === 0 ? 1 : read / (read + left);
   }
 
   unbuilt(stage: Stage, feedIndex: number): ReadonlySet<number> | undefined {

@@ -135,6 +135,8 @@ export interface Status {
     readonly bytes: number;
   }[];
   readonly views: readonly { readonly name: string; readonly arrays: readonly string[]; readonly chunks: number }[];
+  /** The views that `CREATE ARRAY VIEW` is building. `share` rises from 0 to 1, with an equal part for each stage. */
+  readonly builds: readonly { readonly view: string; readonly share: number }[];
   /** The latest since the coordinator started, oldest first. */
   readonly batches: readonly BatchSummary[];
 }

@@ -26,22 +26,40 @@ export function csvLine(values: readonly JsonValue[]): string {
   return `${values.map(cell).join(",")}\n`;
 }
 
-export async function* writeCsv(fields: readonly Field[], tables: AsyncIterable<Table>): AsyncGenerator<string> {
-  yield csvLine(fields.map((field) => field.name));
-  for await (const table of tables) yield jsonRows(fields, table).map(csvLine).join("");
+/** Spreadsheets also take the full-width signs, and some skip blanks before a sign. */
+const FORMULA_START = /^[\t\r\n]|^\s*[=+\-@＝＋－＠]/;
+const SIGNED_NUMBER = /^[+-](\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?$/i;
+
+/** Puts an apostrophe before text that a spreadsheet would run as a formula. A number with a sign stays a number. */
+export function escapeFormula(value: JsonValue): JsonValue {
+  return typeof value === "string" && FORMULA_START.test(value) && !SIGNED_NUMBER.test(value) ? `'${value}` : value;
+}
+
+export async function* writeCsv(
+  fields: readonly Field[],
+  tables: AsyncIterable<Table>,
+  { escapeFormulas = false } = {},
+): AsyncGenerator<string> {
+  const line = (values: readonly JsonValue[]): string => csvLine(escapeFormulas ? values.map(escapeFormula) : values);
+  yield line(fields.map((field) => field.name));
+  for await (const table of tables) yield jsonRows(fields, table).map(line).join("");
+}
+
+/** A second `id` becomes `id_2`, for the formats whose readers find columns by name. */
+export function withUniqueNames(fields: readonly Field[]): Field[] {
+  const taken = new Set<string>();
+  return fields.map(({ name, type }) => {
+    let unique = name;
+    for (let n = 2; taken.has(unique) || (unique !== name && fields.some((other) => other.name === unique)); n++)
+      unique = `${name}_${n}`;
+    taken.add(unique);
+    return { name: unique, type };
+  });
 }
 
 /** Each row as the text of a JSON object. */
 export function jsonObjects(fields: readonly Field[], table: Table): string[] {
-  // A parser would keep only one of two values with the same key.
-  const taken = new Set<string>();
-  const keys = fields.map(({ name }) => {
-    let key = name;
-    for (let n = 2; taken.has(key) || (key !== name && fields.some((other) => other.name === key)); n++)
-      key = `${name}_${n}`;
-    taken.add(key);
-    return JSON.stringify(key);
-  });
+  const keys = withUniqueNames(fields).map(({ name }) => JSON.stringify(name));
   return jsonRows(fields, table).map(
     (row) => `{${row.map((value, i) => `${keys[i]}:${JSON.stringify(value)}`).join(",")}}`,
   );
@@ -51,7 +69,9 @@ async function* writeNdjson(fields: readonly Field[], tables: AsyncIterable<Tabl
   for await (const table of tables) if (table.length > 0) yield `${jsonObjects(fields, table).join("\n")}\n`;
 }
 
-async function* writeArrowResult(fields: readonly Field[], tables: AsyncIterable<Table>): AsyncGenerator<Uint8Array> {
+async function* writeArrowResult(named: readonly Field[], tables: AsyncIterable<Table>): AsyncGenerator<Uint8Array> {
+  // Of two columns with one name, the Arrow library gives the first the type of the second.
+  const fields = withUniqueNames(named);
   const types = fields.map((field) => field.type);
   const writer = new ArrowWriter(toRecordBatch(fields, tableOfRows(types, [])).schema);
   for await (const table of tables) yield writer.write([toRecordBatch(fields, table)]).take();

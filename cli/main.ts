@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from "commander";
 import { asArrayViewError } from "../shared/errors.ts";
+import { printError } from "./print.ts";
 import { createProgram } from "./program.ts";
 
 // A reader that has had enough, such as `head`, is no failure.
@@ -14,7 +15,7 @@ try {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? 0 : 2;
   } else {
-    (await import("./terminal.ts")).printError(asArrayViewError(error));
+    printError(asArrayViewError(error));
     process.exitCode = 1;
   }
 }

@@ -12,6 +12,12 @@ export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (tex
   };
 }
 
+export function twoNames(text: string): [string, string] {
+  const [first, second, ...more] = text.split(",").map((name) => name.trim());
+  if (first && second && more.length === 0) return [first, second];
+  throw new InvalidArgumentError("It must be two names with a comma between them.");
+}
+
 /** Node.js takes a third of this before a node holds anything. */
 const LEAST_MEMORY_MB = 256;
 

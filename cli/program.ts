@@ -2,9 +2,11 @@ import { readFileSync } from "node:fs";
 import { Argument, Command, Option } from "commander";
 import { SEQUENCES } from "../datasets/sequences.ts";
 import { addDemo } from "./demo.ts";
+import { addExamples } from "./examples.ts";
 import { addLoading } from "./loading.ts";
-import { wholeNumber, withTarget } from "./options.ts";
+import { twoNames, wholeNumber, withTarget } from "./options.ts";
 import { addServers } from "./servers.ts";
+import { FORMATS } from "./sql/formats.ts";
 
 /** Each command's code is imported only when it runs, so that `--help` is instant. */
 export function createProgram(): Command {
@@ -32,6 +34,7 @@ export function createProgram(): Command {
     )
     .option("--seed <number>", "the same seed gives the same files", wholeNumber(0, 2 ** 32 - 1), 1)
     .action(async (dataset, options) => (await import("./commands/generate.ts")).generate(dataset, options));
+  addExamples(program);
   return program;
 }
 
@@ -40,16 +43,14 @@ function addClients(program: Command): void {
     .description("run SQL: from the argument, a file, stdin, or a prompt")
     .argument("[statements]")
     .option("-f, --file <file>", "read the statements from a file")
-    .addOption(
-      new Option("--format <format>", "(default: table, or as -o's extension says)").choices([
-        "table",
-        "csv",
-        "json",
-        "ndjson",
-        "arrow",
-      ]),
+    .addOption(new Option("--format <format>", "(default: table, or as -o's extension says)").choices(FORMATS))
+    .option("-o, --output <file>", "write the result to a file, which appears only once it is complete")
+    .option(
+      "--geometry <lon,lat>",
+      "for geojson: the position's columns (default: lon,lat, ra,dec or the like)",
+      twoNames,
     )
-    .option("-o, --output <file>", "write the result to a file")
+    .option("--escape-formulas", "for csv: put an apostrophe before text that a spreadsheet would run")
     .action(async (statements, options, command) =>
       (await import("./commands/sql.ts")).sql(statements, options, command),
     );

@@ -1,4 +1,5 @@
-import { counted, size, transientLine } from "./terminal.ts";
+import { transientLine } from "./print.ts";
+import { counted, cutTo, oneLine, size } from "./terminal.ts";
 
 /** Work that ends sooner than this needs no line. */
 const QUIET_MS = 1000;
@@ -48,7 +49,9 @@ export class Progress {
     this.drawnMs = nowMs;
     const rate = (1000 * done) / (nowMs - startMs);
     const figures = total ? withTotal(unit, Math.min(done, total), total, rate) : withoutTotal(unit, done, rate);
-    transientLine.show(label, `: ${figures.join(", ")}`);
+    const end = `: ${figures.join(", ")}`;
+    const room = (process.stderr.columns || 80) - 1;
+    transientLine.show(cutTo(room, cutTo(Math.max(10, room - end.length), oneLine(label)) + end));
   }
 }
 

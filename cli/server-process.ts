@@ -4,7 +4,7 @@ import { asArrayViewError } from "../shared/errors.ts";
 import { type Environment, systemEnvironment } from "../shared/runtime/environment.ts";
 import { lockFolder } from "../shared/runtime/folder-lock.ts";
 import { readKeys } from "../shared/secrets/folder.ts";
-import { printError } from "./terminal.ts";
+import { printError } from "./print.ts";
 
 export interface ServerOptions {
   readonly dir: string;

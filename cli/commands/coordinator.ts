@@ -2,8 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Coordinator } from "../../coordinator/coordinator.ts";
 import { COORDINATOR_KEY } from "../../shared/secrets/folder.ts";
 import { type HttpOptions, httpSettingsOf } from "../http-settings.ts";
+import { print } from "../print.ts";
 import { runServer, type ServerOptions, tellLauncher } from "../server-process.ts";
-import { print } from "../terminal.ts";
 
 interface Options extends ServerOptions, HttpOptions {
   readonly nodes: number;

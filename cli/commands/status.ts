@@ -1,12 +1,12 @@
 import type { JsonValue } from "../../shared/values/display.ts";
 import type { Target } from "../options.ts";
-import { withSession } from "../target.ts";
+import { withExistingSession } from "../target.ts";
 import { counted, formatTable, print, size } from "../terminal.ts";
 
 const BATCHES_SHOWN = 10;
 
 export function status(options: Target & { readonly json?: boolean }): Promise<void> {
-  return withSession(options, async (session) => {
+  return withExistingSession(options, async (session) => {
     const status = await session.status();
     if (options.json) return print(JSON.stringify(status, null, 2));
     const section = (names: string[], rows: JsonValue[][]): unknown =>
@@ -15,6 +15,7 @@ export function status(options: Target & { readonly json?: boolean }): Promise<v
     if (status.runsToCopy > 0) print(`${counted(status.runsToCopy, "run")} on too few nodes`);
     if (status.viewChunksToRecompute > 0)
       print(`${counted(status.viewChunksToRecompute, "view chunk")} to be recomputed`);
+    for (const { view, share } of status.builds) print(`building ${view}: ${Math.floor(100 * share)}%`);
     for (const { id, damagedRuns } of status.nodes)
       if (damagedRuns > 0) print(`${counted(damagedRuns, "damaged run")} on ${id}`);
     section(

@@ -1,7 +1,7 @@
 import { LocalCluster } from "../../launcher/local-cluster.ts";
 import { createLogger } from "../../shared/runtime/log.ts";
 import type { HttpOptions } from "../http-settings.ts";
-import { print } from "../terminal.ts";
+import { print } from "../print.ts";
 
 interface Options extends HttpOptions {
   readonly dir: string;

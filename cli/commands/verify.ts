@@ -1,10 +1,10 @@
 import type { Verification } from "../../shared/protocol/api.ts";
 import type { Target } from "../options.ts";
-import { withSession } from "../target.ts";
+import { withExistingSession } from "../target.ts";
 import { counted, formatTable, note, print } from "../terminal.ts";
 
 export function verify(view: string | undefined, target: Target): Promise<void> {
-  return withSession(target, async (session) => {
+  return withExistingSession(target, async (session) => {
     const results = await session.verify(view);
     if (results.length === 0) note("there are no views to verify");
     for (const result of results) printVerification(result);

@@ -1,8 +1,8 @@
 import { RETRY_PATIENCE_MS } from "../../client/retry.ts";
 import { type WatchOptions, watchView } from "../../client/watch.ts";
 import type { Target } from "../options.ts";
+import { inert, note } from "../print.ts";
 import { withExistingSession } from "../target.ts";
-import { note } from "../terminal.ts";
 
 export function watch(view: string, options: Target & WatchOptions): Promise<void> {
   return withExistingSession(options, async (session) => {
@@ -12,7 +12,8 @@ export function watch(view: string, options: Target & WatchOptions): Promise<voi
     for await (const changes of watchView(session, view, { ...options, signal: stop.signal }, onRetry)) {
       const text = changes.map((change) => `${JSON.stringify(change)}\n`).join("");
       // It fails once its reader, such as `head`, has had enough.
-      if (await new Promise((resolve) => process.stdout.write(text, resolve))) return;
+      if (await new Promise((resolve) => process.stdout.write(process.stdout.isTTY ? inert(text) : text, resolve)))
+        return;
     }
   });
 }

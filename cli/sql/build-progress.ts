@@ -1,0 +1,39 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Session } from "../../client/session.ts";
+import type { Status } from "../../shared/protocol/api.ts";
+import { Progress } from "../progress.ts";
+
+const POLL_MS = 400;
+
+/** Shows how far the cluster's view builds are until `running`, the request for `script`, has its answer. */
+export async function withBuildProgress<T>(session: Session, script: string, running: Promise<T>): Promise<T> {
+  if (!process.stderr.isTTY || !/\bview\b/i.test(script)) return running;
+  const answered = new AbortController();
+  // If the cluster fails, it is for the statement to say so.
+  const showing = showBuilds(session, answered.signal).catch(() => undefined);
+  try {
+    return await running;
+  } finally {
+    answered.abort();
+    await showing;
+  }
+}
+
+async function showBuilds({ http }: Session, signal: AbortSignal): Promise<void> {
+  let shown: { readonly view: string; readonly progress: Progress } | undefined;
+  try {
+    for (;;) {
+      await sleep(POLL_MS, undefined, { signal });
+      const { builds } = await http.json<Status>({ path: "/v1/status", signal });
+      // Views are built one after another.
+      const build = builds.find(({ share }) => share < 1) ?? builds.at(-1);
+      if (build?.view !== shown?.view) {
+        shown?.progress.close();
+        shown = build && { view: build.view, progress: new Progress(`building ${build.view}`, "share") };
+      }
+      if (build) shown?.progress.update(build.share);
+    }
+  } finally {
+    shown?.progress.close();
+  }
+}

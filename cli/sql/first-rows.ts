@@ -1,0 +1,23 @@
+import type { ArrowResult } from "../../client/arrow-result.ts";
+import { sliceRows } from "../../shared/columns/table.ts";
+import { jsonRows } from "../../shared/formats/writers.ts";
+import type { JsonValue } from "../../shared/values/display.ts";
+import { cutTo } from "../terminal.ts";
+
+/** Room for a view's SQL or a line of a plan. */
+const WIDEST_VALUE = 500;
+
+/** As much of a result as a person would read. It asks for no more of it than that. */
+export async function firstRows(
+  { fields, tables }: ArrowResult,
+  most: number,
+): Promise<{ rows: JsonValue[][]; hasMore: boolean }> {
+  const rows: JsonValue[][] = [];
+  for await (const table of tables) {
+    const room = most - rows.length;
+    for (const row of jsonRows(fields, sliceRows(table, 0, room)))
+      rows.push(row.map((value) => (typeof value === "string" ? cutTo(WIDEST_VALUE, value) : value)));
+    if (table.length > room) return { rows, hasMore: true };
+  }
+  return { rows, hasMore: false };
+}

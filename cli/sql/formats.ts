@@ -1,0 +1,28 @@
+export const FORMATS = ["table", "csv", "json", "ndjson", "arrow", "parquet", "geojson"] as const;
+
+export type Format = (typeof FORMATS)[number];
+
+export const FORMAT_BY_EXTENSION = new Map<string, Format>([
+  [".txt", "table"],
+  [".csv", "csv"],
+  [".json", "json"],
+  [".ndjson", "ndjson"],
+  [".jsonl", "ndjson"],
+  [".arrow", "arrow"],
+  [".arrows", "arrow"],
+  [".parquet", "parquet"],
+  [".geojson", "geojson"],
+]);
+
+export function isBinary(format: Format): boolean {
+  return format === "arrow" || format === "parquet";
+}
+
+/** How a result is to be written. */
+export interface Presentation {
+  readonly format: Format;
+  readonly geometry?: readonly [string, string];
+  readonly escapeFormulas?: boolean;
+  /** For a table that a person reads: the rows after so many are not fetched, and long values are cut. */
+  readonly mostRows?: number;
+}

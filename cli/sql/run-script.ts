@@ -1,0 +1,90 @@
+import type { IncomingMessage } from "node:http";
+import { buffer } from "node:stream/consumers";
+import type { ArrowResult } from "../../client/arrow-result.ts";
+import { jsonBody } from "../../client/http.ts";
+import type { Session } from "../../client/session.ts";
+import { fail, messageOf } from "../../shared/errors.ts";
+import { ARROW_TYPE, NDJSON_TYPE } from "../../shared/formats/source.ts";
+import type { SqlResult } from "../../shared/protocol/api.ts";
+import type { JsonValue } from "../../shared/values/display.ts";
+import { type Field, isNumeric } from "../../shared/values/types.ts";
+import { counted, duration, formatTable, note } from "../terminal.ts";
+import { withBuildProgress } from "./build-progress.ts";
+import type { Presentation } from "./formats.ts";
+import type { Output, Parts } from "./output.ts";
+
+const JSON_TYPE = "application/json";
+
+/** Runs statements, and writes the last one's result to `output`. The signal cancels them on the cluster too. */
+export async function runScript(
+  session: Session,
+  script: string,
+  how: Presentation,
+  output: Output,
+  signal: AbortSignal,
+): Promise<void> {
+  const startMs = performance.now();
+  const call = { path: "/v1/sql", accept: mediaTypeFor(how), body: jsonBody({ sql: script }), signal };
+  const response = await withBuildProgress(session, script, session.http.send(call));
+  const bytes = bytesOf(response);
+  try {
+    // A statement that is no query answers in JSON, whatever was asked for.
+    if (response.headers["content-type"]?.startsWith(JSON_TYPE))
+      return await writeJsonAnswer(String(await buffer(bytes)), how, output);
+    tell(JSON.parse(decodeURIComponent(String(response.headers["arrayview-notices"] ?? "[]"))));
+    if (call.accept !== ARROW_TYPE || how.format === "arrow") return await output(bytes);
+    const result = await (await import("../../client/arrow-result.ts")).readArrowResult(bytes);
+    if (how.mostRows === undefined || how.format !== "table") return await output(await exported(result, how));
+    const { rows, hasMore } = await (await import("./first-rows.ts")).firstRows(result, how.mostRows);
+    const time = duration(performance.now() - startMs);
+    await output(tableOf(result.fields, rows));
+    const count = counted(rows.length, "row");
+    note(hasMore ? `the first ${count} (${time}); there are more, and \\rows N shows N` : `${count} (${time})`);
+  } finally {
+    // This stops a query whose rows are not all wanted.
+    if (!response.complete) response.destroy();
+    else response.resume();
+  }
+}
+
+/** What the coordinator does not write itself is made here, from Arrow. */
+function mediaTypeFor({ format, escapeFormulas, mostRows }: Presentation): string {
+  if (format === "json" || (format === "table" && mostRows === undefined)) return JSON_TYPE;
+  if (format === "ndjson") return NDJSON_TYPE;
+  return format === "csv" && !escapeFormulas ? "text/csv" : ARROW_TYPE;
+}
+
+async function* bytesOf(response: IncomingMessage): AsyncGenerator<Uint8Array> {
+  try {
+    yield* response;
+  } catch (error) {
+    fail(
+      "unavailable",
+      `the result broke off (${messageOf(error)}): the connection was lost, or the query failed after its first rows`,
+    );
+  }
+}
+
+async function exported({ fields, tables }: ArrowResult, how: Presentation): Promise<Parts> {
+  if (how.format === "parquet") return (await import("../../client/export/parquet.ts")).writeParquet(fields, tables);
+  if (how.format !== "geojson") return (await import("../../shared/formats/writers.ts")).writeCsv(fields, tables, how);
+  const { writeGeoJson } = await import("../../client/export/geojson.ts");
+  return writeGeoJson(fields, tables, { geometry: how.geometry, onNotice: (notice) => tell([notice]) });
+}
+
+async function writeJsonAnswer(body: string, { format }: Presentation, output: Output): Promise<void> {
+  if (format === "json") return output([body, "\n"]);
+  const { columns, rows, stats, notices, message, batch }: SqlResult = JSON.parse(body);
+  tell([...notices, ...(batch?.notices ?? [])]);
+  if (message === undefined) await output(tableOf(columns, rows));
+  note(`${message ?? counted(rows.length, "row")} (${duration(stats.ms)})`);
+}
+
+function tableOf(fields: readonly Field[], rows: readonly (readonly JsonValue[])[]): Parts {
+  const [names, numeric] = [fields.map(({ name }) => name), fields.map(({ type }) => isNumeric(type))];
+  return [formatTable(names, rows, numeric), "\n"];
+}
+
+function tell(notices: readonly string[]): void {
+  for (const notice of new Set(notices)) note(`notice: ${notice}`);
+}

@@ -1,0 +1,37 @@
+import * as arrow from "apache-arrow";
+import { fromArrowData, typeOfArrow } from "../shared/columns/from-arrow.ts";
+import type { Table } from "../shared/columns/table.ts";
+import { fail } from "../shared/errors.ts";
+import type { DataType, Field } from "../shared/values/types.ts";
+
+const { DataType: Is } = arrow;
+
+export interface ArrowResult {
+  readonly fields: readonly Field[];
+  /** Each is fetched only when it is asked for. */
+  readonly tables: AsyncIterable<Table>;
+}
+
+/** A query's result from the coordinator's Arrow stream, with just the types that the query gave it. */
+export async function readArrowResult(bytes: AsyncIterable<Uint8Array>): Promise<ArrowResult> {
+  const reader = await (await arrow.RecordBatchReader.from(bytes)).open();
+  const fields = reader.schema.fields.map(({ name, type }) => ({ name, type: exactTypeOf(type) }));
+  async function* tables(): AsyncGenerator<Table> {
+    for await (const { data, numRows } of reader) {
+      if (numRows === 0) continue;
+      // No array can hold a duration, so the reader of columns knows none.
+      const children = data.children.map((child) =>
+        Is.isDuration(child.type) ? child.clone(new arrow.Int64()) : child,
+      );
+      yield { columns: children.map((child) => fromArrowData(child)), length: numRows };
+    }
+  }
+  return { fields, tables: tables() };
+}
+
+function exactTypeOf(type: arrow.DataType): DataType {
+  if (Is.isDuration(type)) return "interval";
+  if (Is.isInt(type) && type.bitWidth === 32) return "int32";
+  if (Is.isFloat(type) && type.precision === arrow.Precision.SINGLE) return "float";
+  return typeOfArrow(type) ?? fail("internal", `a result has a column of Arrow's type ${type}`);
+}

@@ -1,0 +1,108 @@
+import { asNumbers, isNull } from "../../shared/columns/column.ts";
+import { pickColumns, type Table } from "../../shared/columns/table.ts";
+import { fail } from "../../shared/errors.ts";
+import { jsonObjects, withUniqueNames } from "../../shared/formats/writers.ts";
+import { toJson } from "../../shared/values/display.ts";
+import { type Field, isNumeric } from "../../shared/values/types.ts";
+
+/** Longitude and latitude. Not `x` and `y`, which are seldom degrees. */
+const USUAL_NAMES = [
+  ["lon", "lat"],
+  ["lng", "lat"],
+  ["long", "lat"],
+  ["longitude", "latitude"],
+  ["decimalLongitude", "decimalLatitude"],
+  ["ra", "dec"],
+  ["ra", "decl"],
+  ["ra_deg", "dec_deg"],
+  ["RAJ2000", "DEJ2000"],
+  ["RA_ICRS", "DE_ICRS"],
+] as const;
+
+export interface GeoJsonOptions {
+  /** The columns of the longitude and the latitude, in degrees. By default a pair with usual names. */
+  readonly geometry?: readonly [string, string];
+  readonly onNotice?: (notice: string) => void;
+}
+
+/** Gives out a FeatureCollection of points, one to a line. The other columns are each point's properties. */
+export async function* writeGeoJson(
+  named: readonly Field[],
+  tables: AsyncIterable<Table>,
+  { geometry, onNotice }: GeoJsonOptions = {},
+): AsyncGenerator<string> {
+  const fields = withUniqueNames(named);
+  const [lon, lat] = (geometry ?? usualNamesIn(fields)).map((name) => placeOf(name, fields));
+  if (lon === lat) fail("bad_input", `--geometry needs two columns, not ${fields[lon].name} twice`);
+  const others = [...fields.keys()].filter((place) => place !== lon && place !== lat);
+  const otherFields = others.map((place) => fields[place]);
+  let [rows, unplaced, wrapped] = [0, 0, 0];
+
+  const degreesAt = (table: Table, place: number, row: number, most: number): number | undefined => {
+    const { name, type } = fields[place];
+    const column = asNumbers(table.columns[place]);
+    if (isNull(column, row) || Number.isNaN(column.values[row])) return undefined;
+    const degrees = Number(toJson(column.values[row], type));
+    if (Math.abs(degrees) <= most) return degrees;
+    return fail(
+      "bad_input",
+      `row ${rows + row + 1}, column ${name}: ${degrees} is outside -${most}..${most}; ` +
+        "GeoJSON takes degrees, and --geometry names the longitude first",
+    );
+  };
+  const geometryAt = (table: Table, row: number): string => {
+    const [x, y] = [degreesAt(table, lon, row, 360), degreesAt(table, lat, row, 90)];
+    if (x === undefined || y === undefined) {
+      unplaced++;
+      return "null";
+    }
+    if (Math.abs(x) > 180) wrapped++;
+    return `{"type":"Point","coordinates":[${withinHalfTurn(x)},${y}]}`;
+  };
+
+  yield '{"type":"FeatureCollection","features":[';
+  for await (const table of tables) {
+    yield jsonObjects(otherFields, pickColumns(table, others))
+      .map(
+        (properties, row) =>
+          `${rows + row > 0 ? "," : ""}\n{"type":"Feature","geometry":${geometryAt(table, row)},"properties":${properties}}`,
+      )
+      .join("");
+    rows += table.length;
+  }
+  yield "\n]}\n";
+  const of = (count: number): string => `${count.toLocaleString("en-US")} of ${rows.toLocaleString("en-US")} rows`;
+  if (unplaced > 0) onNotice?.(`the geometry is null in ${of(unplaced)}, for want of a position`);
+  if (wrapped > 0) onNotice?.(`${fields[lon].name} was moved by 360 degrees into -180..180 in ${of(wrapped)}`);
+}
+
+/** The sum has no more decimals than the longitude had: 350.1 gives -9.9, and not -9.899999999999977. */
+function withinHalfTurn(longitude: number): number {
+  if (Math.abs(longitude) <= 180) return longitude;
+  const [, decimals = ""] = String(longitude).split(".");
+  return Number((longitude - 360 * Math.sign(longitude)).toFixed(decimals.length));
+}
+
+function findName(name: string, fields: readonly Field[]): number {
+  const exact = fields.findIndex((field) => field.name === name);
+  return exact >= 0 ? exact : fields.findIndex((field) => field.name.toLowerCase() === name.toLowerCase());
+}
+
+function usualNamesIn(fields: readonly Field[]): readonly string[] {
+  return (
+    USUAL_NAMES.find((pair) => pair.every((name) => findName(name, fields) >= 0)) ??
+    fail("bad_input", `GeoJSON needs a position: name two of ${namesOf(fields)} with --geometry lon,lat`)
+  );
+}
+
+function placeOf(name: string, fields: readonly Field[]): number {
+  const place = findName(name, fields);
+  if (place < 0) fail("bad_input", `--geometry: the result has no column ${name}, only ${namesOf(fields)}`);
+  if (!isNumeric(fields[place].type))
+    fail("bad_input", `the column ${name} is of the type ${fields[place].type}, and a position needs numbers`);
+  return place;
+}
+
+function namesOf(fields: readonly Field[]): string {
+  return fields.map(({ name }) => name).join(", ");
+}

@@ -13,6 +13,8 @@ export const STALL_MS = 600_000;
 
 /** Each piece of a result becomes one string, and a string has a longest length. */
 const PIECE_BYTES = 16 * 2 ** 20;
+/** A stream begins once it has so many rows, so that whoever wants just the first few hears why they failed. */
+const FIRST_ROWS = 1000;
 const USE_A_STREAM = "; ask for CSV, NDJSON or Arrow, which stream";
 
 export function* piecesOf(table: Table): Generator<Table> {
@@ -26,6 +28,17 @@ export function* piecesOf(table: Table): Generator<Table> {
 
 async function* inPieces(tables: AsyncIterable<Table>): AsyncGenerator<Table> {
   for await (const table of tables) yield* piecesOf(table);
+}
+
+async function* withFirstRowsTogether(tables: AsyncIterable<Table>): AsyncGenerator<Table> {
+  const held: Table[] = [];
+  let [rows, bytes] = [0, 0];
+  for await (const table of tables) {
+    held.push(table);
+    rows += table.length;
+    if (rows >= FIRST_ROWS || (bytes += bytesOf(table)) >= PIECE_BYTES) yield* held.splice(0);
+  }
+  yield* held;
 }
 
 /** Hands all of an answer's rows to `take`, closes it, and returns the rest of the result. */
@@ -71,7 +84,7 @@ export async function sendAnswer(answer: Answer, accept: string, reply: FastifyR
   if (answer.message !== undefined) return reply.send(await toSqlResult(answer));
   if (!type || !write) return reply.type("application/json; charset=utf-8").send(await toJsonBytes(answer));
   // Most failures come with the first rows, while a status can still be sent. A later one breaks the connection.
-  const tables = await readAhead(inPieces(answer.tables));
+  const tables = await readAhead(withFirstRowsTogether(inPieces(answer.tables)));
   reply.raw.setTimeout(STALL_MS, () => reply.raw.destroy());
   reply.type(type.startsWith("text/") ? `${type}; charset=utf-8` : type).header("arrayview-version", answer.version);
   if (answer.notices.length > 0) reply.header("arrayview-notices", encodeURIComponent(JSON.stringify(answer.notices)));

@@ -4,7 +4,7 @@ import { Queue } from "../../shared/runtime/queue.ts";
 import type { Presentation } from "../sql/formats.ts";
 import { toStdout } from "../sql/output.ts";
 import { runScript } from "../sql/run-script.ts";
-import { duration, note, printError } from "../terminal.ts";
+import { counted, duration, note, printError } from "../terminal.ts";
 import { Completion } from "./completion.ts";
 import { Editor } from "./editor.ts";
 
@@ -103,7 +103,7 @@ class Repl {
       case "\\rows":
         if (!/^[1-9]\d*$/.test(argument)) fail("bad_input", "\\rows takes a whole number from 1 up, as in \\rows 500");
         this.mostRows = Number(argument);
-        return note(`a result now shows up to ${argument} rows`);
+        return note(`a result now shows up to ${counted(this.mostRows, "row")}`);
       default:
         return fail("bad_input", `there is no command ${word}; \\? lists them`);
     }

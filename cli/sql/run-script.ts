@@ -39,11 +39,10 @@ export async function runScript(
     const time = duration(performance.now() - startMs);
     await output(tableOf(result.fields, rows));
     const count = counted(rows.length, "row");
-    note(hasMore ? `the first ${count} (${time}); there are more, and \\rows N shows N` : `${count} (${time})`);
+    note(hasMore ? `${count} shown (${time}); there are more, and \\rows N shows N` : `${count} (${time})`);
   } finally {
     // This stops a query whose rows are not all wanted.
-    if (!response.complete) response.destroy();
-    else response.resume();
+    response.destroy();
   }
 }
 

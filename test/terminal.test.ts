@@ -1,0 +1,113 @@
+import { readdirSync } from "node:fs";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { EXAMPLES } from "../cli/examples.ts";
+import { Progress } from "../cli/progress.ts";
+import { cutTo, formatTable, note } from "../cli/terminal.ts";
+import { createProgram } from "../dist/cli/program.js";
+import { arrayview, scratch } from "./support/processes.ts";
+
+const ERASE = "\r\x1b[K";
+
+/** Stops the clock, and returns the list of what is written to stderr. */
+function fakeStderr(properties) {
+  const written = [];
+  const stderr = { ...properties, write: (text) => written.push(text) };
+  const getter = vi.spyOn(process, "stderr", "get").mockReturnValue(stderr);
+  vi.useFakeTimers();
+  vi.stubEnv("TERM", "xterm");
+  onTestFinished(() => {
+    getter.mockRestore();
+    vi.useRealTimers();
+    vi.unstubAllEnvs();
+  });
+  return written;
+}
+
+describe("progress", () => {
+  test.each([
+    ["bytes", 50e6, 200e6, "25%, 25.0 MB/s, 6 s left"],
+    ["bytes", 200e6, 200e6, "100%, finishing"],
+    ["bytes", 3e6, undefined, "3.0 MB, 1.5 MB/s"],
+    ["rows", 2000, 100_000, "2%, 1,000 rows/s, 1 min 38 s left"],
+    ["rows", 2000, 5e6, "0%, 1,000 rows/s, 1 h 23 min left"],
+    ["rows", 5000, undefined, "5,000 rows, 2,500 rows/s"],
+    ["share", 0.25, undefined, "25%, 12.5%/s, 6 s left"],
+    ["share", 0, undefined, "0%"],
+  ])("in %s, %d of %d after two seconds reads '%s'", (unit, done, total, figures) => {
+    const written = fakeStderr({ isTTY: true });
+    const progress = new Progress("work", unit);
+    progress.update(done, total);
+    vi.advanceTimersByTime(999);
+    expect(written).toEqual([]);
+    vi.advanceTimersByTime(1001);
+    progress.close();
+    vi.advanceTimersByTime(1000);
+    expect(written.slice(-2)).toEqual([`${ERASE}work: ${figures}`, ERASE]);
+  });
+
+  test("fits on one row whatever its label, and makes way for a note", () => {
+    const written = fakeStderr({ isTTY: true, columns: 24 });
+    const progress = new Progress("\x1b\n東京東京東京東京東京東京", "share");
+    vi.advanceTimersByTime(1000);
+    note("hello");
+    progress.close();
+    expect(written).toEqual([`${ERASE}\\u001b\\n東京東京東…: 0%`, ERASE, "hello\n"]);
+  });
+
+  test("shows nothing off a terminal", () => {
+    const written = fakeStderr({});
+    const progress = new Progress("work", "rows");
+    vi.advanceTimersByTime(5000);
+    progress.update(1, 2);
+    progress.close();
+    expect(written).toEqual([]);
+  });
+});
+
+test("a table is aligned by what its characters take on the screen, and holds only text", () => {
+  const rows = ["東京", "e\u0301", "👩‍🔬", "\u202e"].map((name, i) => [name, 10 ** i]);
+  expect(formatTable(["名", "n"], rows).split("\n")).toEqual([
+    "名         n",
+    "------  ----",
+    "東京       1",
+    "e\u0301         10",
+    "👩‍🔬       100",
+    "\\u202e  1000",
+  ]);
+  expect(["abcd", "abcde", "東京都"].map((text) => cutTo(4, text))).toEqual(["abcd", "abc…", "東…"]);
+});
+
+const commandsOf = (command) => [command, ...command.commands.flatMap(commandsOf)];
+
+test("the help of each command ends with examples", () => {
+  const explained = commandsOf(createProgram()).filter((each) => !["load", "stream", "demo"].includes(each.name()));
+  for (const command of explained) {
+    let help = "";
+    command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
+    expect(help, command.name()).toMatch(/\nExamples:\n {2}# .*\n {2}arrayview /);
+  }
+});
+
+test.each(Object.values(EXAMPLES).flatMap((own) => own.flatMap(([, call]) => (call.startsWith("help") ? [] : call))))(
+  "the example 'arrayview %s' is a right call",
+  async (call) => {
+    const args = call.match(/"[^"]*"|\S+/g).map((word) => word.replaceAll('"', ""));
+    const program = createProgram();
+    const called = [];
+    for (const command of commandsOf(program).slice(1)) command.action(() => called.push(command.name()));
+    await program.parseAsync(args, { from: "user" });
+    expect(called).toEqual([args[1] === "drain" ? "drain" : args[0]]);
+  },
+);
+
+test.each([["status"], ["verify"], ["watch", "V"]])(
+  "%s on a mistyped folder says so, and makes none",
+  async (...args) => {
+    const cwd = scratch(onTestFinished);
+    expect(await arrayview([...args, "--dir", "typo"], { cwd })).toMatchObject({
+      status: 1,
+      stderr: "error (not_found): typo holds no cluster\n",
+    });
+    expect(readdirSync(cwd)).toEqual([]);
+  },
+);

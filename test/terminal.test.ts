@@ -1,10 +1,14 @@
-import { readdirSync } from "node:fs";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readdirSync, statSync } from "node:fs";
+import { createServer } from "node:http";
+import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { EXAMPLES } from "../cli/examples.ts";
 import { Progress } from "../cli/progress.ts";
 import { cutTo, formatTable, note } from "../cli/terminal.ts";
 import { createProgram } from "../dist/cli/program.js";
-import { arrayview, scratch } from "./support/processes.ts";
+import { arrayview, MAIN, scratch } from "./support/processes.ts";
 
 const ERASE = "\r\x1b[K";
 
@@ -111,3 +115,22 @@ test.each([["status"], ["verify"], ["watch", "V"]])(
     expect(readdirSync(cwd)).toEqual([]);
   },
 );
+
+test.each([
+  ["SIGINT", 130],
+  ["SIGTERM", 143],
+])("%s in the middle of a result ends sql with %d, and leaves no file", async (signal, status) => {
+  const cwd = scratch(onTestFinished);
+  const stalling = createServer().listen(0, "127.0.0.1");
+  onTestFinished(() => stalling.close());
+  await once(stalling, "listening");
+  const args = ["sql", "SELECT 1", "-o", "a.csv", "--url", `http://127.0.0.1:${stalling.address().port}`];
+  const child = spawn(process.execPath, [MAIN, ...args], { cwd, stdio: "ignore" });
+  const [, response] = await once(stalling, "request");
+  response.writeHead(200, { "content-type": "text/csv" }).write("a\n1\n");
+  await expect
+    .poll(() => readdirSync(cwd).map((name) => statSync(join(cwd, name)).size), { timeout: 20_000 })
+    .toEqual([4]);
+  child.kill(signal);
+  expect([(await once(child, "exit"))[0], readdirSync(cwd)]).toEqual([status, []]);
+});

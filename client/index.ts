@@ -7,9 +7,10 @@ import { writeArrow } from "../shared/formats/arrow-source.ts";
 import type { BatchResult, Change, SqlResult, Status, Verification } from "../shared/protocol/api.ts";
 import { type GridBounds, readGrid } from "./grid.ts";
 import type { Credentials } from "./http.ts";
-import { loadFiles } from "./load-files.ts";
+import { loadArrow, loadFiles } from "./load-files.ts";
 import { blockOfObjects, type Cell, type Row, textOf } from "./objects.ts";
 import { type LoadOptions, Session } from "./session.ts";
+import type { FileOptions } from "./sources.ts";
 import { type WatchOptions, watchView } from "./watch.ts";
 
 export { ArrayViewError, type ErrorCode } from "../shared/errors.ts";
@@ -31,7 +32,7 @@ export interface Database {
   readonly url: string;
   /** Runs statements, with `$1`, `$2`… standing for `params`, and returns the last one's result. `signal` cancels a query. */
   sql(sql: string, params?: readonly Cell[], options?: { readonly signal?: AbortSignal }): Promise<SqlResult>;
-  /** Applies rows, an Arrow table or a file as one batch. It is durable, and in every view, on return. */
+  /** Applies rows, an Arrow table or a file as one batch. It is durable, and in every view, on return. The statement that `create` ran is among the notices. */
   load(array: string, data: readonly Row[] | ArrowTable | string, options?: LoadOptions): Promise<BatchResult>;
   /** One column as a dense grid of doubles, with NaN where it is empty. Index 0 is the low bound. */
   ndarray(name: string, column: string, bounds: GridBounds): Promise<NdArray<Float64Array>>;
@@ -77,6 +78,36 @@ function checkOptions<Options extends object>(options: Options, known: readonly 
   if (unknown !== undefined) fail("bad_input", `there is no option ${unknown}; there are ${known.join(", ")}`);
 }
 
+const LOAD_OPTIONS: readonly (keyof LoadOptions)[] = [
+  "mode",
+  "id",
+  "onError",
+  "columns",
+  "delimiter",
+  "encoding",
+  "decimal",
+  "dates",
+  "set",
+  "null",
+  "create",
+  "dims",
+  "key",
+  "signal",
+];
+
+function load(
+  session: Session,
+  array: string,
+  data: readonly Row[] | ArrowTable | string,
+  options: FileOptions,
+): Promise<BatchResult> {
+  if (typeof data === "string") return loadFiles(session, array, [data], options);
+  if (isArrowTable(data))
+    return loadArrow(session, array, new ArrowWriter(data.schema).write(data.batches).finish(), true, options);
+  if (!Array.isArray(data)) fail("bad_input", "the data must be an array of objects, an Arrow table or a file's path");
+  return loadArrow(session, array, writeArrow(blockOfObjects(data)), false, options);
+}
+
 function databaseOf(session: Session): Database {
   const closing = new AbortController();
   return {
@@ -92,13 +123,16 @@ function databaseOf(session: Session): Database {
       );
     },
     async load(array, data, options = {}) {
-      checkOptions(options, ["mode", "id", "onError", "columns", "delimiter", "encoding", "decimal", "dates"]);
-      if (typeof data === "string") return loadFiles(session, array, [data], options);
-      if (isArrowTable(data))
-        return session.batch(array, [new ArrowWriter(data.schema).write(data.batches).finish()], options);
-      if (!Array.isArray(data))
-        fail("bad_input", "the data must be an array of objects, an Arrow table or a file's path");
-      return session.batch(array, [writeArrow(blockOfObjects(data))], options);
+      checkOptions(options, LOAD_OPTIONS);
+      for (const name of ["columns", "set", "null", "dims", "key"] as const) {
+        const list = options[name] ?? [];
+        if (!Array.isArray(list) || list.some((item) => typeof item !== "string"))
+          fail("bad_input", `the option ${name} must be an array of strings`);
+      }
+      const notices = new Set<string>();
+      const onNotice = (notice: string): unknown => notices.add(notice);
+      const result = await load(session, array, data, { ...options, onNotice, onCreate: onNotice });
+      return { ...result, notices: [...notices, ...result.notices] };
     },
     ndarray: (name, column, bounds = {}) => readGrid(session, name, column, bounds),
     async *watch(view, options = {}) {

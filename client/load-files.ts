@@ -1,23 +1,65 @@
-import { writeArrow } from "../shared/formats/arrow-source.ts";
+import { readArrow, writeArrow } from "../shared/formats/arrow-source.ts";
+import type { SourceBlock } from "../shared/formats/source.ts";
 import type { BatchResult } from "../shared/protocol/api.ts";
-import { readFile } from "./files.ts";
+import { foldName } from "../shared/schema.ts";
+import { withNulls } from "../shared/values/null-texts.ts";
+import { Destination } from "./create/destination.ts";
 import { gathered, withNumbers } from "./numeric-blocks.ts";
-import type { LoadOptions, Session } from "./session.ts";
+import type { Session } from "./session.ts";
+import { type FileOptions, FileSource, type Sample } from "./sources.ts";
 
 /** Loads all the files as one batch. They are split into fields here, and the coordinator checks the values. */
 export async function loadFiles(
   session: Session,
   array: string,
   paths: readonly string[],
-  options: LoadOptions,
+  options: FileOptions,
 ): Promise<BatchResult> {
-  const fields = await session.fieldsOf(array);
-  const expected = fields.map((field) => field.name);
-  async function* parts(): AsyncGenerator<Uint8Array> {
-    for (const path of paths) {
-      const blocks = withNumbers(readFile(path, { ...options, expected }), fields, options.decimal);
-      for await (const block of gathered(blocks)) yield writeArrow(block);
+  const sources = await FileSource.all(paths, options);
+  return into(await Destination.find(session, array, options), sources, (destination) => {
+    const { fields, expected, assignments } = destination;
+    // An expression must see its columns as the file has them.
+    const used = new Set(assignments.flatMap(({ name, reads }) => [name, ...reads].map(foldName)));
+    const taken = fields.filter(({ name }) => !used.has(foldName(name)));
+    async function* blocksOf(source: FileSource): AsyncGenerator<SourceBlock> {
+      for await (const block of source.blocks(expected)) yield withNulls(block, options.null);
     }
+    async function* parts(): AsyncGenerator<Uint8Array> {
+      for (const source of sources)
+        for await (const block of gathered(withNumbers(blocksOf(source), taken, options.decimal)))
+          yield writeArrow(block);
+    }
+    return session.batch(array, parts(), { ...options, null: undefined });
+  });
+}
+
+/** Loads an Arrow stream. Unless it `declaresTypes`, a new array's types come from its values. */
+export async function loadArrow(
+  session: Session,
+  array: string,
+  stream: Uint8Array,
+  declaresTypes: boolean,
+  options: FileOptions,
+): Promise<BatchResult> {
+  const send = (): Promise<BatchResult> => session.batch(array, [stream], options);
+  if (!options.create && !options.dims && !options.key) return send();
+  async function* bytes(): AsyncGenerator<Uint8Array> {
+    yield stream;
   }
-  return session.batch(array, parts(), options);
+  const sample = { sample: () => readArrow(bytes()), declaresTypes: () => declaresTypes };
+  return into(await Destination.find(session, array, options), [sample], send);
+}
+
+async function into(
+  destination: Destination,
+  samples: readonly Sample[],
+  send: (destination: Destination) => Promise<BatchResult>,
+): Promise<BatchResult> {
+  try {
+    await destination.make(samples);
+    return await send(destination);
+  } catch (error) {
+    await destination.dropIfUnused();
+    throw error;
+  }
 }

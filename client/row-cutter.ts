@@ -36,4 +36,9 @@ export class RowCutter {
     }
     return taken;
   }
+
+  /** Lets go of the source, if it was not read to its end. */
+  async close(): Promise<void> {
+    await this.blocks.return?.();
+  }
 }

@@ -1,8 +1,11 @@
+import { randomUUID } from "node:crypto";
 import type { IncomingMessage } from "node:http";
 import { type ClusterOptions, LocalCluster } from "../launcher/local-cluster.ts";
 import { ArrayViewError } from "../shared/errors.ts";
-import { ARROW_TYPE } from "../shared/formats/source.ts";
+import { readArrow, writeArrow } from "../shared/formats/arrow-source.ts";
+import { ARROW_TYPE, type SourceBlock } from "../shared/formats/source.ts";
 import type { BatchMode, BatchResult, SqlResult, Status, Verification } from "../shared/protocol/api.ts";
+import { type AssignmentOutline, BATCH_CANCELLED } from "../shared/protocol/batches.ts";
 import type { JsonValue } from "../shared/values/display.ts";
 import { DATA_TYPES, type Field } from "../shared/values/types.ts";
 import { type Credentials, Http, jsonBody } from "./http.ts";
@@ -19,6 +22,18 @@ export interface LoadOptions {
   readonly encoding?: string;
   readonly decimal?: "." | ",";
   readonly dates?: "day-first" | "month-first";
+  /** Each is `column=expression`, and renames or computes a column from those of the data. `_file` is a file's name. */
+  readonly set?: readonly string[];
+  /** Further texts that stand for NULL, such as `-999`. */
+  readonly null?: readonly string[];
+  /** Makes the array from the data's columns, unless it exists. */
+  readonly create?: boolean;
+  /** With `create`: its dimensions, if names such as ra and dec do not tell. */
+  readonly dims?: readonly string[];
+  /** With `create`: the columns that identify a row. Without them it is a `DUPLICATES` array. */
+  readonly key?: readonly string[];
+  /** Cancels the batch. If it is too late for that, the batch's result comes as usual. */
+  readonly signal?: AbortSignal;
 }
 
 export function quoteName(name: string): string {
@@ -61,14 +76,50 @@ export class Session {
   }
 
   /** Sends Arrow streams, end to end, as one batch. */
-  batch(
+  async batch(
     array: string,
     parts: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
     options: LoadOptions = {},
   ): Promise<BatchResult> {
-    const { mode = "", id = "", onError = "", decimal = "", dates = "" } = options;
-    const query = new URLSearchParams({ mode, id, on_error: onError, decimal, dates });
-    return this.http.json({ path: `${batchesPath(array)}?${query}`, body: { type: ARROW_TYPE, parts } });
+    const { mode, id, onError, decimal, dates, set, signal } = options;
+    signal?.throwIfAborted();
+    const handle = signal && randomUUID();
+    const query = queryOf({ mode, id, on_error: onError, decimal, dates, set, null: options.null, handle });
+    const upload = new AbortController();
+    let isSent = false;
+    async function* body(): AsyncGenerator<Uint8Array> {
+      yield* parts;
+      isSent = true;
+    }
+    // A body that breaks off is never applied. After that only the coordinator can tell whether there is still time.
+    const cancel = (): void => {
+      if (!isSent) upload.abort(signal?.reason);
+      else this.http.json({ path: `/v1/batches/${handle}/cancel`, body: jsonBody({}) }).catch(() => undefined);
+    };
+    signal?.addEventListener("abort", cancel);
+    try {
+      const path = `${batchesPath(array)}?${query}`;
+      return await this.http.json({ path, body: { type: ARROW_TYPE, parts: body() }, signal: signal && upload.signal });
+    } catch (error) {
+      if (error instanceof ArrayViewError && error.message === BATCH_CANCELLED) signal?.throwIfAborted();
+      throw error;
+    } finally {
+      signal?.removeEventListener("abort", cancel);
+    }
+  }
+
+  /** Has each `column=expression` checked, as far as it can be without a file. */
+  async outline(set: readonly string[] = []): Promise<AssignmentOutline[]> {
+    if (set.length === 0) return [];
+    const path = `/v1/assignments?${queryOf({ set })}`;
+    return (await this.http.json<{ assignments: AssignmentOutline[] }>({ path })).assignments;
+  }
+
+  /** The columns that `options.set` gives for these rows, in one or more blocks. Nothing is stored. */
+  async *preview(block: SourceBlock, { set, decimal, dates }: LoadOptions): AsyncGenerator<SourceBlock> {
+    const path = `/v1/assignments?${queryOf({ set, decimal, dates })}`;
+    const body = { type: ARROW_TYPE, parts: [writeArrow(block)] };
+    yield* readArrow(await this.http.send({ path, accept: ARROW_TYPE, body }));
   }
 
   /** The result of the batch with this id, if the array has had one. */
@@ -97,6 +148,13 @@ export class Session {
     this.http.close();
     await this.cluster?.stop();
   }
+}
+
+function queryOf(values: Record<string, string | readonly string[] | undefined>): URLSearchParams {
+  const query = new URLSearchParams();
+  for (const [name, given] of Object.entries(values))
+    for (const value of [given ?? []].flat()) query.append(name, value);
+  return query;
 }
 
 function batchesPath(array: string): string {

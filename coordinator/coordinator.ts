@@ -2,10 +2,14 @@ import { type ArrayViewError, blaming, fail, must } from "../shared/errors.ts";
 import type { SourceBlock } from "../shared/formats/source.ts";
 import { checkLimit } from "../shared/limits.ts";
 import type { BatchMode, BatchResult, BatchSummary, Status, Verification } from "../shared/protocol/api.ts";
+import { OP_COLUMN } from "../shared/protocol/batches.ts";
 import type { Environment } from "../shared/runtime/environment.ts";
+import { fieldsOf } from "../shared/schema.ts";
 import type { JsonValue } from "../shared/values/display.ts";
 import type { Spelling } from "../shared/values/spelling.ts";
+import { Assignments } from "./batch/assignments.ts";
 import { applyBatch, type Batch } from "./batch/batch.ts";
+import { unlessCancelled } from "./batch/cancellations.ts";
 import { Ingest } from "./batch/ingest.ts";
 import { Intake } from "./batch/intake.ts";
 import { readAhead } from "./batch/read-ahead.ts";
@@ -31,6 +35,12 @@ export interface BatchOptions {
   readonly id?: string;
   readonly onError?: "abort" | "skip";
   readonly spelling?: Spelling;
+  /** Each is `column=expression`. */
+  readonly set?: readonly string[];
+  /** Further texts that stand for NULL. */
+  readonly null?: readonly string[];
+  /** Fails the batch with its reason, unless that is already committing. */
+  readonly signal?: AbortSignal;
 }
 
 const BATCHES_LISTED = 100;
@@ -128,16 +138,18 @@ export class Coordinator {
     blocks: AsyncIterable<SourceBlock> | Iterable<SourceBlock>,
     options: BatchOptions = {},
   ): Promise<BatchResult> {
-    const { mode = "insert", id, onError, spelling } = options;
+    const { mode = "insert", id, onError, spelling, set = [], signal } = options;
     const arrivalMs = this.database.context.clock.now();
     checkLimit(id?.length ?? 0, "batchIdLength", "the length of a batch id");
     const array = this.catalog.writable(name);
     const settings = settingsOf(this.catalog);
+    const assignments = set.length > 0 ? new Assignments(set, this.catalog, fieldsOf(array.schema)) : undefined;
+    assignments?.checkUsed(mode === "changes" ? [OP_COLUMN] : []);
     const ticket = this.intake.enter(blocks);
     const source = new Replay(ticket.blocks, settings["cluster.replicas"] > 1 ? this.spool : undefined);
     const begin = async (): Promise<Batch> => {
       const rejects = new Rejects(onError === "skip");
-      const ingest = new Ingest(array.schema, rejects, spelling);
+      const ingest = new Ingest(array.schema, rejects, spelling, { nulls: options.null, assignments });
       const slices = await readAhead(ingest.slices(source.read(), mode, this.sliceRowsFor(array)));
       return { array, id, arrivalMs, readyMs: this.database.context.clock.now(), slices, ingest, rejects };
     };
@@ -146,7 +158,9 @@ export class Coordinator {
       const result = await this.database.write(async (transaction) => {
         ticket.takeTurn();
         // After the loss of a node it begins again.
-        return applyBatch(transaction, begun.pop() ?? (await transaction.job.whileAlive(begin())));
+        return unlessCancelled(transaction, signal, async () =>
+          applyBatch(transaction, begun.pop() ?? (await transaction.job.whileAlive(begin()))),
+        );
       });
       if (!result.duplicate) this.list(name, id, result);
       return result;

@@ -1,47 +1,112 @@
 import { appendFile, realpath, writeFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
+import { STDIN } from "../../client/files.ts";
+import { type FollowOptions, followFolder } from "../../client/follow-folder.ts";
 import { loadFiles } from "../../client/load-files.ts";
 import { RETRY_PATIENCE_MS } from "../../client/retry.ts";
+import type { Session } from "../../client/session.ts";
 import { type StreamOptions, streamFiles } from "../../client/stream-files.ts";
 import { fail, messageOf } from "../../shared/errors.ts";
 import { csvLine } from "../../shared/formats/writers.ts";
 import type { BatchResult, Reject } from "../../shared/protocol/api.ts";
+import { interruptibly } from "../interrupt.ts";
 import type { Target } from "../options.ts";
+import { Progress } from "../progress.ts";
 import { withSession } from "../target.ts";
 import { counted, describeBatch, note, print } from "../terminal.ts";
 
 interface Options extends Target, StreamOptions {
   readonly batchId?: string;
   readonly rejects?: string;
+  readonly follow?: boolean;
 }
 
-export async function load(array: string, files: readonly string[], options: Options): Promise<void> {
-  const report = await reporter(options.rejects, files);
-  await withSession(options, async (session) =>
-    report(await loadFiles(session, array, files, { ...options, id: options.batchId })),
-  );
+export function load(array: string, files: readonly string[], options: Options): Promise<void> {
+  const work: Work = async (session, given, report) => {
+    await report(await loadFiles(session, array, files, given));
+    if (!given.signal?.aborted) return;
+    note("too late to cancel: the batch was committed");
+    // A script that took this for a failure would load the rows again.
+    process.exitCode = 0;
+  };
+  return run(array, files, options, work, () => "cancelled: nothing was loaded");
 }
 
-export async function stream(array: string, source: string, options: Options): Promise<void> {
-  const report = await reporter(options.rejects, [source]);
-  await withSession(options, async (session) => {
-    let [batches, rows] = [0, 0];
-    const onRetry = (why: string): void => note(`${why}; trying again for up to ${RETRY_PATIENCE_MS / 1000} s`);
-    for await (const result of streamFiles(session, array, source, { ...options, id: options.batchId, onRetry })) {
+export function stream(array: string, source: string, options: Options): Promise<void> {
+  let [batches, rows] = [0, 0];
+  const summary = (): string => `streamed ${counted(rows, "row")} in ${counted(batches, "batch")}`;
+  const onRetry = (why: string): void => note(`${why}; trying again for up to ${RETRY_PATIENCE_MS / 1000} s`);
+  const onBadFile: FollowOptions["onBadFile"] = (path, { code, message }, holdsUpOthers) => {
+    note(`error (${code}): ${message}`);
+    note(
+      `${path} is set aside until it changes${holdsUpOthers ? "; later files wait until it is mended or removed" : ""}`,
+    );
+  };
+  const work: Work = async (session, given, report) => {
+    if (options.follow) note(`following ${source}; Ctrl-C ends it`);
+    const results = options.follow
+      ? followFolder(session, array, source, { ...given, onRetry, onBadFile, onProgress: undefined })
+      : streamFiles(session, array, source, { ...given, onRetry });
+    for await (const result of results) {
       await report(result);
       if (!result.duplicate) [batches, rows] = [batches + 1, rows + result.rows];
     }
-    note(`streamed ${counted(rows, "row")} in ${counted(batches, "batch")}`);
+    note(summary());
+  };
+  return run(array, [source], options, work, () => `stopped: ${summary()}; run it again to carry on`);
+}
+
+type Report = (result: BatchResult) => Promise<void>;
+type Work = (session: Session, options: StreamOptions, report: Report) => Promise<void>;
+
+/** What both commands do around their work: notices, progress, and Ctrl-C, after which `ifCancelled` is said. */
+async function run(
+  array: string,
+  inputs: readonly string[],
+  options: Options,
+  work: Work,
+  ifCancelled: () => string,
+): Promise<void> {
+  const noticed = new Set<string>();
+  const onNotice = (notice: string): void => {
+    if (!noticed.has(notice) && noticed.add(notice)) note(`notice: ${notice}`);
+  };
+  const report = await reporter(options.rejects, inputs, onNotice);
+  let shown: { readonly pass: string; readonly progress: Progress } | undefined;
+  const onProgress: StreamOptions["onProgress"] = (pass, doneBytes, totalBytes) => {
+    if (shown?.pass !== pass) {
+      shown?.progress.close();
+      shown = { pass, progress: new Progress(pass === "types" ? "finding types" : `loading ${array}`, "bytes") };
+    }
+    shown.progress.update(doneBytes, totalBytes);
+  };
+  await interruptibly(async (signal) => {
+    const given = { ...options, id: options.batchId, signal, onNotice, onCreate: print, onProgress };
+    let hasBegun = false;
+    try {
+      await withSession(options, (session) => {
+        hasBegun = true;
+        return work(session, given, report).finally(() => shown?.progress.close());
+      });
+    } catch (error) {
+      if (!signal.aborted) throw error;
+      // Another error, such as a lost answer, may leave it open what became of the batch.
+      note(error === signal.reason || !hasBegun ? ifCancelled() : `interrupted: ${messageOf(error)}`);
+    } finally {
+      // A read that waits for more would keep the process alive.
+      if (inputs.includes(STDIN)) process.stdin.destroy();
+    }
   });
 }
 
 const REJECTS_SHOWN = 5;
 
-/** Prints a line for each batch, each notice once, and the rejects. Their file is opened first, so a bad path loads nothing. */
+/** Prints a line for each batch, its notices and the rejects. Their file is opened first, so a bad path loads nothing. */
 async function reporter(
   rejectsFile: string | undefined,
   inputs: readonly string[],
-): Promise<(result: BatchResult) => Promise<void>> {
+  onNotice: (notice: string) => void,
+): Promise<Report> {
   if (rejectsFile !== undefined) {
     const real = (path: string): Promise<string> => realpath(path).catch(() => resolve(path));
     const [target, ...sources] = await Promise.all([rejectsFile, ...inputs].map(real));
@@ -52,10 +117,9 @@ async function reporter(
       fail("bad_input", `cannot write ${rejectsFile}: ${messageOf(error)}`),
     );
   }
-  const noticed = new Set<string>();
   return async (result) => {
     const { notices, rejects, rejected } = result;
-    for (const notice of notices) if (!noticed.has(notice) && noticed.add(notice)) note(`notice: ${notice}`);
+    for (const notice of notices) onNotice(notice);
     print(describeBatch(result));
     const listed = rejectsFile === undefined ? rejects.slice(0, REJECTS_SHOWN) : rejects;
     if (rejectsFile !== undefined) await appendFile(rejectsFile, listed.map(rejectLine).join(""));

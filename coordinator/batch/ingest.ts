@@ -10,11 +10,22 @@ import { bytesOf, concatTables, numbersOf, sliceRows } from "../../shared/column
 import { fail } from "../../shared/errors.ts";
 import type { SourceBlock } from "../../shared/formats/source.ts";
 import type { BatchMode } from "../../shared/protocol/api.ts";
-import { type ArraySchema, type Dimension, fieldsOf, identityColumns, isNullable } from "../../shared/schema.ts";
+import { OP_COLUMN } from "../../shared/protocol/batches.ts";
+import {
+  type ArraySchema,
+  type Dimension,
+  fieldsOf,
+  identityColumns,
+  indexOfName,
+  isNullable,
+} from "../../shared/schema.ts";
+import { AngleReader } from "../../shared/values/angles.ts";
 import { convertColumn } from "../../shared/values/convert.ts";
 import { showValue } from "../../shared/values/display.ts";
-import { learnSpelling, type Spelling } from "../../shared/values/spelling.ts";
-import { type ColumnMatch, matchColumns, OP_COLUMN } from "./match-columns.ts";
+import { withNulls } from "../../shared/values/null-texts.ts";
+import { learnFromBlock, learnSpelling, type Spelling } from "../../shared/values/spelling.ts";
+import type { AssignedBlock, Assignments } from "./assignments.ts";
+import { type ColumnMatch, matchColumns } from "./match-columns.ts";
 import type { Fault, Rejects } from "./rejects.ts";
 import { Op, type Slice } from "./slice.ts";
 
@@ -27,6 +38,12 @@ const OP_OF_WORD = new Map<string, number>([
 ]);
 const NO_UPSERT = "a DUPLICATES array has no identity by which to replace a row";
 
+/** What is done to a source's columns before they are matched to the array's. */
+export interface Edits {
+  readonly nulls?: readonly string[];
+  readonly assignments?: Assignments;
+}
+
 /** Where data enters: checks a source's rows against the array, once, and gathers them into slices. */
 export class Ingest {
   readonly notices = new Set<string>();
@@ -38,6 +55,7 @@ export class Ingest {
     private readonly schema: ArraySchema,
     private readonly rejects: Rejects,
     private readonly givenSpelling: Spelling = {},
+    private readonly edits: Edits = {},
   ) {
     this.spelling = givenSpelling;
   }
@@ -53,14 +71,14 @@ export class Ingest {
     let parts: Slice[] = [];
     let rows = 0;
     let bytes = 0;
-    for await (const block of blocks) {
-      if (block.fields.length === 0 && block.table.length === 0) continue;
+    for await (const { block, failures } of this.edited(blocks)) {
       const match = matchColumns(block, this.schema, mode);
       for (const notice of match.notices) this.notices.add(notice);
       this.learn(block, match);
       for (let from = 0; from < block.table.length; ) {
         const part = this.check(
           { ...block, table: sliceRows(block.table, from, from + sliceRowCount - rows) },
+          failures.map((failure) => ({ ...failure, row: failure.row - from })),
           match,
           mode,
         );
@@ -76,8 +94,22 @@ export class Ingest {
     if (rows > 0) yield joined(parts);
   }
 
-  private learn({ table, file }: SourceBlock, match: ColumnMatch): void {
-    if (file !== this.file) [this.file, this.spelling, this.rowsSeen] = [file, this.givenSpelling, 0];
+  private async *edited(blocks: AsyncIterable<SourceBlock> | Iterable<SourceBlock>): AsyncGenerator<AssignedBlock> {
+    const { nulls, assignments } = this.edits;
+    for await (const given of blocks) {
+      if (given.fields.length === 0 && given.table.length === 0) continue;
+      if (given.file !== this.file) [this.file, this.spelling, this.rowsSeen] = [given.file, this.givenSpelling, 0];
+      const block = withNulls(given, nulls);
+      if (assignments) {
+        this.spelling = learnFromBlock(this.spelling, block, fieldsOf(this.schema), assignments.outlines);
+        yield* assignments.apply(block, this.spelling, this.notices);
+      } else {
+        yield { block, failures: [] };
+      }
+    }
+  }
+
+  private learn({ table }: SourceBlock, match: ColumnMatch): void {
     const columns = fieldsOf(this.schema).flatMap(({ type }, i) =>
       match.columns[i] < 0 ? [] : [{ column: table.columns[match.columns[i]], type }],
     );
@@ -87,7 +119,7 @@ export class Ingest {
     }
   }
 
-  private check(block: SourceBlock, match: ColumnMatch, mode: BatchMode): Slice {
+  private check(block: SourceBlock, failures: AssignedBlock["failures"], match: ColumnMatch, mode: BatchMode): Slice {
     const { table, file } = block;
     const faults = new Map<number, Fault>();
     const blame = (row: number, fault: Fault): unknown => faults.has(row) || faults.set(row, fault);
@@ -97,6 +129,13 @@ export class Ingest {
     }
     const ops =
       match.op < 0 ? new Uint8Array(table.length).fill(OP_OF_MODE[mode]) : this.opsOf(table.columns[match.op], blame);
+    const targets = fieldsOf(this.schema);
+    const identity = identityColumns(this.schema);
+    for (const { name, row, fault } of failures) {
+      const target = indexOfName(targets, name);
+      const isNeeded = ops[row] !== Op.DELETE || target < 0 || identity.includes(target);
+      if (row >= 0 && row < table.length && isNeeded) blame(row, fault);
+    }
     const columns = match.columns.map((source, target) => this.convert(block, source, target, ops, blame));
 
     const lines = block.fields[match.line]?.type === "double" ? numbersOf(table, match.line) : undefined;
@@ -132,11 +171,13 @@ export class Ingest {
     const given = block.table.columns[source] ?? constantColumn(type, ops.length, null);
     const givenType = block.fields[source]?.type ?? type;
     const identifies = identityColumns(this.schema).includes(target);
+    const sourceName = this.edits.assignments?.sourceNameOf(name) ?? name;
     const refuse = (row: number, reason: string): void => {
       if (identifies || ops[row] !== Op.DELETE)
-        blame(row, { column: name, value: showValue(valueAt(given, row), givenType), reason });
+        blame(row, { column: sourceName, value: showValue(valueAt(given, row), givenType), reason });
     };
-    const column = convertColumn(given, givenType, type, refuse, this.spelling);
+    const angles = given.kind === "string" ? new AngleReader([sourceName, name], this.notices) : undefined;
+    const column = convertColumn(given, givenType, type, refuse, this.spelling, angles);
     if (column.nulls && !isNullable(this.schema, target)) {
       for (let row = 0; row < ops.length; row++)
         if (isNull(column, row)) refuse(row, "is not allowed: the column must have a value");

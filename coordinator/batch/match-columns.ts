@@ -3,10 +3,9 @@ import { fail } from "../../shared/errors.ts";
 import { LINE_COLUMN, PROBLEM_COLUMN, type SourceBlock } from "../../shared/formats/source.ts";
 import { LIMITS } from "../../shared/limits.ts";
 import type { BatchMode } from "../../shared/protocol/api.ts";
+import { OP_COLUMN } from "../../shared/protocol/batches.ts";
 import { type ArraySchema, fieldsOf, foldName, identityColumns, isNullable } from "../../shared/schema.ts";
 import { canConvert } from "../../shared/values/convert.ts";
-
-export const OP_COLUMN = "op";
 
 /** Where each of the array's columns, and each column with a meaning of its own, lies in a source. −1 if it is not there. */
 export interface ColumnMatch {
@@ -51,7 +50,7 @@ export function matchColumns(
     if (mode === "delete" && !identity.includes(target)) return -1;
     const index = find(name);
     const foreign = unreadable[foreignPlaces.get(foldName(name))?.[0] ?? -1];
-    if (foreign) refuse(`the column ${name} has the Arrow type ${foreign.type}, which cannot be stored`);
+    if (foreign) refuse(`the column ${name} has the type ${foreign.type}, which cannot be stored`);
     if (index >= 0 && !canConvert(fields[index].type, type))
       refuse(`the column ${name} holds ${fields[index].type} values, not ${type}`);
     if (index >= 0) return index;

@@ -1,11 +1,19 @@
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import { fail } from "../../shared/errors.ts";
+import { readArrow, writeArrow } from "../../shared/formats/arrow-source.ts";
+import { ARROW_TYPE } from "../../shared/formats/source.ts";
 import { BATCH_MODES } from "../../shared/protocol/api.ts";
+import { expectedNames } from "../../shared/protocol/batches.ts";
 import { fieldsOf } from "../../shared/schema.ts";
+import { Assignments } from "../batch/assignments.ts";
+import { Cancellations } from "../batch/cancellations.ts";
 import type { Coordinator } from "../coordinator.ts";
 import { readBatchBody } from "./batch-body.ts";
+import { bytesOf } from "./body-bytes.ts";
 import { checkedQuery } from "./checked.ts";
+
+const REPEATABLE = z.union([z.string(), z.array(z.string())]).optional();
 
 export const BATCH_QUERY = z.strictObject({
   mode: z.enum(BATCH_MODES).optional(),
@@ -16,18 +24,34 @@ export const BATCH_QUERY = z.strictObject({
   encoding: z.string().optional(),
   decimal: z.enum([".", ","]).optional(),
   dates: z.enum(["day-first", "month-first"]).optional(),
+  set: REPEATABLE,
+  null: REPEATABLE,
+  handle: z.string().max(64).optional(),
 });
+
+export const ASSIGNMENTS_QUERY = BATCH_QUERY.pick({ set: true, decimal: true, dates: true });
+
+/** A preview is answered whole, so that its sender need not read while it writes. */
+const PREVIEW_BYTES = 256 * 2 ** 20;
 
 /** `app` must leave bodies unread. */
 export function batchRoutes(app: FastifyInstance, coordinator: Coordinator): void {
+  const cancellations = new Cancellations();
   app.post<{ Params: { name: string } }>("/v1/arrays/:name/batches", (request) => {
     const { name } = request.params;
     const query = checkedQuery(BATCH_QUERY, request);
     const { mode, id, on_error: onError, decimal, dates, delimiter, encoding } = query;
-    const expected = fieldsOf(coordinator.catalog.writable(name).schema).map((field) => field.name);
+    const set = listOf(query.set);
+    const fields = fieldsOf(coordinator.catalog.writable(name).schema);
+    const expected = expectedNames(fields, new Assignments(set, coordinator.catalog).outlines);
     const columns = query.columns?.split(",").map((column) => column.trim());
     const blocks = readBatchBody(request.raw, { expected, delimiter, encoding, columns });
-    return coordinator.batch(name, blocks, { mode, id, onError, spelling: { decimal, dates } });
+    const options = { mode, id, onError, spelling: { decimal, dates }, set, null: listOf(query.null) };
+    return cancellations.during(query.handle, (signal) => coordinator.batch(name, blocks, { ...options, signal }));
+  });
+  app.post<{ Params: { handle: string } }>("/v1/batches/:handle/cancel", ({ params }) => {
+    cancellations.cancel(params.handle);
+    return {};
   });
   app.get<{ Params: { name: string; id: string } }>("/v1/arrays/:name/batches/:id", ({ params: { name, id } }) => {
     return (
@@ -35,4 +59,25 @@ export function batchRoutes(app: FastifyInstance, coordinator: Coordinator): voi
       fail("not_found", `${name} has no batch with the id ${id}`)
     );
   });
+  app.get("/v1/assignments", (request) => {
+    const { set } = checkedQuery(ASSIGNMENTS_QUERY, request);
+    return { assignments: new Assignments(listOf(set), coordinator.catalog).outlines };
+  });
+  app.post("/v1/assignments", async (request, reply) => {
+    const { set, decimal, dates } = checkedQuery(ASSIGNMENTS_QUERY, request);
+    const assignments = new Assignments(listOf(set), coordinator.catalog);
+    const parts: Uint8Array[] = [];
+    let size = 0;
+    for await (const block of assignments.preview(readArrow(bytesOf(request.raw)), { decimal, dates })) {
+      const part = writeArrow(block);
+      if ((size += part.length) > PREVIEW_BYTES)
+        fail("limit", `the computed columns are limited to ${PREVIEW_BYTES} bytes; send fewer rows`);
+      parts.push(part);
+    }
+    return reply.type(ARROW_TYPE).send(Buffer.concat(parts));
+  });
+}
+
+function listOf(given: string | string[] | undefined): string[] {
+  return [given ?? []].flat();
 }

@@ -1,7 +1,8 @@
 import { type Column, ColumnBuilder, valueAt } from "../columns/column.ts";
+import type { AngleReader } from "./angles.ts";
 import { toJson } from "./display.ts";
 import { parseInterval } from "./intervals.ts";
-import { parseDouble, parseInteger, parsePlain, parsePlainDouble, respell } from "./numbers.ts";
+import { parseDouble, parseHex, parseInteger, parsePlain, parsePlainDouble, respell } from "./numbers.ts";
 import type { Spelling } from "./spelling.ts";
 import { isAmbiguousDate, parseTimestamp, TIMESTAMP_RANGE } from "./timestamps.ts";
 import { type DataType, fitsInt64, isInteger, isNumeric, narrow, type Value } from "./types.ts";
@@ -20,18 +21,24 @@ const BOOLS = new Map<string, number>([
   ...["false", "f", "no", "n", "0"].map((word) => [word, 0] as const),
 ]);
 
+/** Whether trimmed text stands for NULL, outside a string column. */
+export function isMissing(text: string): boolean {
+  return MISSING.test(text);
+}
+
 export function canConvert(from: DataType, to: DataType): boolean {
   const countable = (type: DataType): boolean => isNumeric(type) || type === "bool";
   return from === to || from === "string" || to === "string" || (countable(from) && countable(to));
 }
 
-/** Converts each value that `to` can hold. The others become NULL, and `onBad` hears of them. */
+/** Converts each value that `to` can hold. The others become NULL, and `onBad` hears of them. Without `angles`, no text is an angle. */
 export function convertColumn(
   column: Column,
   from: DataType,
   to: DataType,
   onBad: OnBadValue,
   spelling: Spelling = {},
+  angles?: AngleReader,
 ): Column {
   const plain = column.kind === "string" || column.low === null;
   if (plain && (from === to || (isNumeric(from) && to === "double") || (isInteger(from) && to === "int64"))) {
@@ -48,26 +55,36 @@ export function convertColumn(
       continue;
     }
     const value = valueAt(column, row);
-    const result = value === null ? null : convertValue(value, from, to, spelling);
+    const result = value === null ? null : convertValue(value, from, to, spelling, angles);
     if (result instanceof Bad) onBad(row, result.reason);
     converted.set(row, result instanceof Bad ? null : result);
   }
   return converted.column;
 }
 
-function convertValue(value: number | bigint | string, from: DataType, to: DataType, spelling: Spelling): Value | Bad {
+function convertValue(
+  value: number | bigint | string,
+  from: DataType,
+  to: DataType,
+  spelling: Spelling,
+  angles?: AngleReader,
+): Value | Bad {
   if (to === "string") return String(toJson(value, from));
   if (typeof value !== "string") return fitted(value, to);
   const text = value.trim();
   const parsed = parse(text, to, spelling);
   if (parsed !== undefined) return fitted(parsed, to);
-  return MISSING.test(text) ? null : new Bad(whyNot(text, to, spelling));
+  if (isMissing(text)) return null;
+  const angle = to === "double" || to === "float" ? angles?.read(text) : undefined;
+  return typeof angle === "number" ? fitted(angle, to) : new Bad(angle ?? whyNot(text, to, spelling));
 }
 
 function parse(text: string, to: DataType, { decimal, dates }: Spelling): number | bigint | undefined {
   if (to === "timestamp") return parseTimestamp(text, dates);
   if (to === "interval") return parseInterval(text);
   if (to === "bool") return BOOLS.get(text.toLowerCase());
+  const hex = isInteger(to) ? parseHex(text) : undefined;
+  if (hex !== undefined) return hex;
   const read = isInteger(to) ? parseInteger : parseDouble;
   if (decimal === ",") return read(respell(text, ","));
   return read(text) ?? (decimal === undefined && text.includes(",") ? undefined : read(respell(text, ".")));

@@ -75,3 +75,8 @@ export function parseInteger(text: string): number | bigint | undefined {
   const zeros = whole.length + Number(exponent) - digits.length;
   return zeros < 0 ? undefined : narrow(BigInt(sign + digits) * 10n ** BigInt(zeros));
 }
+
+/** The integer that text like `0x1F` spells. */
+export function parseHex(text: string): number | bigint | undefined {
+  return /^0x[\da-f]{1,64}$/i.test(text) ? narrow(BigInt(text)) : undefined;
+}

@@ -1,7 +1,10 @@
 import type { Column } from "../columns/column.ts";
+import type { SourceBlock } from "../formats/source.ts";
+import type { AssignmentOutline } from "../protocol/batches.ts";
+import { indexOfName } from "../schema.ts";
 import { type DecimalMark, decimalMarkOf } from "./numbers.ts";
 import { type DateOrder, dateOrderOf } from "./timestamps.ts";
-import { type DataType, isNumeric } from "./types.ts";
+import { type DataType, type Field, isNumeric } from "./types.ts";
 
 /** How one source spells numbers and dates. While a part is unknown, a value that it would decide is refused. */
 export interface Spelling {
@@ -17,6 +20,27 @@ export function learnSpelling(known: Spelling, columns: readonly { column: Colum
     decimal: known.decimal ?? decimalMarkIn(textsOf(isNumeric)),
     dates: known.dates ?? dateOrderIn(textsOf((type) => type === "timestamp")),
   };
+}
+
+/** `known`, completed from those columns of a block that the array's columns, `targets`, are taken or computed from. */
+export function learnFromBlock(
+  known: Spelling,
+  { fields, table }: SourceBlock,
+  targets: readonly Field[],
+  assignments: readonly AssignmentOutline[],
+): Spelling {
+  const taken = targets.flatMap(({ name, type }) => {
+    const assignment = assignments[indexOfName(assignments, name)];
+    return !assignment ? [{ name, type }] : assignment.isRename ? [{ name: assignment.reads[0], type }] : [];
+  });
+  const computedFrom = assignments.flatMap(({ parses }) =>
+    parses.flatMap((name) => (["double", "timestamp"] as const).map((type) => ({ name, type }))),
+  );
+  const columns = [...taken, ...computedFrom].flatMap(({ name, type }) => {
+    const column = table.columns[indexOfName(fields, name)];
+    return column ? [{ column, type }] : [];
+  });
+  return learnSpelling(known, columns);
 }
 
 /** A point wins, so that one mistyped `1,5` cannot turn every `34.130` into thousands. */

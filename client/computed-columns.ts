@@ -1,0 +1,36 @@
+import { pickColumns, sliceRows } from "../shared/columns/table.ts";
+import type { SourceBlock } from "../shared/formats/source.ts";
+import { type AssignmentOutline, FILE_COLUMN } from "../shared/protocol/batches.ts";
+import { foldName, indexOfName } from "../shared/schema.ts";
+import type { Spelling } from "../shared/values/spelling.ts";
+import type { LoadOptions, Session } from "./session.ts";
+
+const ROWS_AT_ONCE = 2 ** 16;
+
+/** What `options.set` makes of a block's rows, in consecutive pieces. Only the coordinator can evaluate SQL, so it is asked. */
+export async function* computedColumns(
+  session: Session,
+  block: SourceBlock,
+  assignments: readonly AssignmentOutline[],
+  { set }: LoadOptions,
+  spelling: Spelling,
+): AsyncGenerator<SourceBlock> {
+  const read = new Set(assignments.flatMap(({ reads }) => reads.map(foldName)));
+  const isKnown = (name: string): boolean =>
+    name === FILE_COLUMN || indexOfName([...block.fields, ...assignments], name) >= 0;
+  // The first column carries the number of rows. If a name is wrong, all go, so that the error can list them.
+  const sendsAll = ![...read].every(isKnown);
+  const places = [...block.fields.keys()].filter(
+    (i) => sendsAll || i === 0 || read.has(foldName(block.fields[i].name)),
+  );
+  const fields = places.map((i) => block.fields[i]);
+  for (let from = 0; from === 0 || from < block.table.length; from += ROWS_AT_ONCE) {
+    const table = sliceRows(pickColumns(block.table, places), from, from + ROWS_AT_ONCE);
+    yield* session.preview({ fields, table, file: block.file }, { set, ...optionsOf(spelling) });
+  }
+}
+
+/** A spelling that has been learnt, as the options that would have given it. */
+export function optionsOf({ decimal, dates }: Spelling): Pick<LoadOptions, "decimal" | "dates"> {
+  return { decimal, dates: dates === "year-first" ? undefined : dates };
+}

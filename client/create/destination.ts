@@ -1,0 +1,112 @@
+import { ArrayViewError, type ErrorCode, fail, messageOf } from "../../shared/errors.ts";
+import { type AssignmentOutline, expectedNames } from "../../shared/protocol/batches.ts";
+import { foldName } from "../../shared/schema.ts";
+import type { Field } from "../../shared/values/types.ts";
+import { quoteName, type Session } from "../session.ts";
+import type { FileOptions, Sample } from "../sources.ts";
+import { statementFor } from "./statement.ts";
+import { Survey } from "./survey.ts";
+
+/** The array that a load fills: found, or with `create` made, and then dropped again if the load leaves it empty. */
+export class Destination {
+  private isOurs = false;
+
+  private constructor(
+    readonly session: Session,
+    readonly array: string,
+    readonly assignments: readonly AssignmentOutline[],
+    private readonly options: FileOptions,
+    /** Undefined while the array is yet to be made. */
+    private known?: readonly Field[],
+  ) {}
+
+  static async find(session: Session, array: string, options: FileOptions): Promise<Destination> {
+    const { create, dims, key, mode } = options;
+    if (!create && (dims || key)) fail("bad_input", "--dims and --key describe a new array, so they need --create");
+    if (dims?.length === 0) fail("bad_input", "--dims needs at least one column");
+    const fields = await session.fieldsOf(array).catch((error) => {
+      if (!hasCode(error, "not_found")) throw error;
+      if (!create)
+        fail("not_found", `${messageOf(error)}${messageOf(error).endsWith("?") ? "" : "; --create would make it"}`);
+      if (mode === "delete") fail("bad_input", `there is no array ${array} to delete from`);
+      if (mode === "upsert" && !key?.length)
+        fail("bad_input", "an upsert needs to know which rows are the same: give --create a --key");
+      return undefined;
+    });
+    const destination = new Destination(session, array, await session.outline(options.set), options, fields);
+    if (create && fields) await destination.adopt();
+    return destination;
+  }
+
+  get exists(): boolean {
+    return this.known !== undefined;
+  }
+
+  get fields(): readonly Field[] {
+    return this.known ?? fail("internal", `${this.array} has yet to be made`);
+  }
+
+  /** The names that the files' headers should have. */
+  get expected(): string[] {
+    return expectedNames(this.fields, this.assignments);
+  }
+
+  /** Makes the array, unless it exists. With `needsRows`, it also does not if there are only headers to go by. */
+  async make(samples: readonly Sample[], needsRows = false): Promise<void> {
+    if (this.known) return;
+    const { session, array, assignments, options } = this;
+    const given = [...(options.dims ?? []), ...(options.key ?? [])].map((name) => ({ name }));
+    const survey = new Survey(session, assignments, options);
+    for (const sample of samples) await survey.read(sample, expectedNames(given, assignments));
+    if (needsRows && survey.rows === 0) return;
+    const statement = statementFor(array, survey, assignments, options);
+    options.signal?.throwIfAborted();
+    try {
+      await session.sql(statement);
+      this.isOurs = true;
+      options.onCreate?.(statement);
+    } catch (error) {
+      // Another load has made it meanwhile.
+      if (!hasCode(error, "conflict")) throw error;
+      await this.adopt();
+    }
+    this.known = await session.fieldsOf(array);
+  }
+
+  /** For after a failure, whose error it must not hide. An array with rows stays, whoever loaded them. */
+  async dropIfUnused(): Promise<void> {
+    if (!this.isOurs) return;
+    const { session, array, options } = this;
+    try {
+      const { rows } = await session.sql(`SELECT 1 FROM ${quoteName(array)} LIMIT 1`);
+      if (rows.length > 0) return;
+      await session.sql(`DROP ARRAY ${quoteName(array)}`);
+      [this.isOurs, this.known] = [false, undefined];
+      options.onNotice?.(`the new array ${array} was dropped again, as nothing was loaded`);
+    } catch (error) {
+      options.onNotice?.(`the new array ${array} could not be dropped again: ${messageOf(error)}`);
+    }
+  }
+
+  /** An array that exists is used, so that a command can be run again, unless it is not the one that was asked for. */
+  private async adopt(): Promise<void> {
+    const { session, array, options } = this;
+    const { rows } = await session.sql(`DESCRIBE ${quoteName(array)}`);
+    const dims = rows.filter(([, , role]) => role === "dimension").map(([name]) => String(name));
+    const key = rows.filter(([, , , isKey]) => isKey).map(([name]) => String(name));
+    const differs = (asked: readonly string[] | undefined, found: readonly string[]): boolean =>
+      asked !== undefined && `${asked.map(foldName).sort()}` !== `${found.map(foldName).sort()}`;
+    if (differs(options.dims, dims) || differs(options.key, key)) {
+      const identity = key.length > 0 ? `the key ${key.join(", ")}` : "no key";
+      fail(
+        "conflict",
+        `${array} exists already, with the dimensions ${dims.join(", ")} and ${identity}; drop it, or choose another name`,
+      );
+    }
+    options.onNotice?.(`${array} exists already, so it is used as it is`);
+  }
+}
+
+function hasCode(error: unknown, code: ErrorCode): boolean {
+  return error instanceof ArrayViewError && error.code === code;
+}

@@ -1,0 +1,71 @@
+import { fail } from "../../shared/errors.ts";
+import type { AssignmentOutline } from "../../shared/protocol/batches.ts";
+import { foldName, indexOfName } from "../../shared/schema.ts";
+import type { DataType } from "../../shared/values/types.ts";
+import { quoteName } from "../session.ts";
+import { type FileOptions, skippedNotice } from "../sources.ts";
+import type { Evidence } from "./evidence.ts";
+import { guessDimensions } from "./guess-dimensions.ts";
+import type { Survey } from "./survey.ts";
+
+/** Words that a statement, or a later query, could take for its own. */
+const KEYWORDS = /^(?:select|from|where|and|or|not|as|on|when|then|else|distinct|if|view|null|true|false|case)$/i;
+const NAMES_LISTED = 40;
+
+/** The `CREATE ARRAY` statement for what a survey has found. */
+export function statementFor(
+  array: string,
+  { columns, skipped }: Survey,
+  assignments: readonly AssignmentOutline[],
+  { dims, key = [], decimal, onNotice }: FileOptions,
+): string {
+  const names = columns.map(({ name }) => name);
+  const named = (option: string, name: string): Evidence => {
+    const why = skipped.get(foldName(name))?.why;
+    if (why) fail("bad_input", `${option}: ${skippedNotice(name, why)}`);
+    return (
+      columns[indexOfName(columns, name)] ??
+      fail("bad_input", `${option}: there is no column ${name}; there are ${listed(names)}`)
+    );
+  };
+  const castOf = (name: string): DataType | undefined => assignments[indexOfName(assignments, name)]?.cast;
+  const chosen =
+    dims ??
+    guessDimensions(columns.filter((column) => column.dimensionType()).map(({ name }) => name)) ??
+    fail(
+      "bad_input",
+      `no two columns are named like a position (ra and dec, lon and lat, x and y), so name the dimensions, as in --dims a,b; the columns are ${listed(names)}`,
+    );
+  const dimensions = chosen.map((name) => named("--dims", name));
+  const keyNames = key.map((name) => shown(named("--key", name).name));
+  const axes = dimensions.map((column) => {
+    const cast = castOf(column.name);
+    const type =
+      (cast === "double" ? cast : column.dimensionType()) ??
+      fail("bad_input", `--dims: ${column.name} holds neither numbers nor times, so it cannot be a dimension`);
+    return `${shown(column.name)}:${type}=*,*`;
+  });
+
+  const usesPoints = decimal ? decimal === "." : columns.some((column) => column.hasPoints);
+  const others = columns.filter((column) => !dimensions.includes(column));
+  const attributes = others.map((column) => {
+    const { name, strayWord } = column;
+    if (strayWord && !castOf(name))
+      onNotice?.(`${name} is a string column because of ${strayWord}; if that stands for no value, give it to --null`);
+    return `${shown(name)}:${castOf(name) ?? column.attributeType(usesPoints)}`;
+  });
+  const empty = others.filter(({ name, isEmpty }) => isEmpty && !castOf(name)).map(({ name }) => name);
+  if (empty.length > 0) onNotice?.(`taken as strings, as they have no values: ${listed(empty)}`);
+  for (const { name, why } of skipped.values()) onNotice?.(skippedNotice(name, why));
+  const identity = key.length > 0 ? `KEY (${keyNames.join(", ")})` : "DUPLICATES";
+  return `CREATE ARRAY ${shown(array)} <${attributes.join(", ")}> [${axes.join("; ")}] ${identity};`;
+}
+
+function shown(name: string): string {
+  return /^[a-z_]\w*$/i.test(name) && !KEYWORDS.test(name) ? name : quoteName(name);
+}
+
+function listed(names: readonly string[]): string {
+  const more = names.length > NAMES_LISTED ? ` and ${names.length - NAMES_LISTED} more` : "";
+  return names.slice(0, NAMES_LISTED).join(", ") + more;
+}

@@ -1,0 +1,104 @@
+import { entryOf } from "../../shared/collections.ts";
+import { LINE_COLUMN, PROBLEM_COLUMN, RESERVED_PREFIX, type SourceBlock } from "../../shared/formats/source.ts";
+import { LIMITS } from "../../shared/limits.ts";
+import { type AssignmentOutline, OP_COLUMN } from "../../shared/protocol/batches.ts";
+import { foldName, indexOfName } from "../../shared/schema.ts";
+import { withNulls } from "../../shared/values/null-texts.ts";
+import { learnFromBlock, type Spelling } from "../../shared/values/spelling.ts";
+import { computedColumns } from "../computed-columns.ts";
+import type { LoadOptions, Session } from "../session.ts";
+import type { Sample } from "../sources.ts";
+import { Evidence } from "./evidence.ts";
+
+/** Reads samples, and gathers what each column of a new array would have to hold. */
+export class Survey {
+  rows = 0;
+  private readonly found = new Map<string, Evidence>();
+  /** By folded name: the columns that no array can have, and why. */
+  readonly skipped = new Map<string, { readonly name: string; readonly why: string }>();
+
+  constructor(
+    private readonly session: Session,
+    private readonly assignments: readonly AssignmentOutline[],
+    private readonly options: LoadOptions,
+  ) {}
+
+  /** In the order of the files, with the computed ones last. */
+  get columns(): Evidence[] {
+    return [...this.found].flatMap(([folded, evidence]) => (this.skipped.has(folded) ? [] : [evidence]));
+  }
+
+  async read(source: Sample, expected: readonly string[]): Promise<void> {
+    let spelling: Spelling = this.options;
+    let rowsBefore = 0;
+    for await (const given of source.sample(expected)) {
+      const block = withNulls(given, this.options.null);
+      const { fields, table, file } = block;
+      const isDeclared = source.declaresTypes(block);
+      const lines = table.columns[indexOfName(fields, LINE_COLUMN)]?.values;
+      const problems = table.columns[indexOfName(fields, PROBLEM_COLUMN)];
+      const ignored = problems && Uint8Array.from({ length: table.length }, (_, row) => +!problems.nulls?.[row]);
+      const placeOf = (row: number): string =>
+        `${file ? `${file}, ` : ""}${lines ? `line ${lines[row]}` : `row ${rowsBefore + row + 1}`}`;
+      const taken = this.take(block);
+      for (const [name, i] of taken)
+        this.evidenceFor(name, fields[i].name).add({
+          column: table.columns[i],
+          type: fields[i].type,
+          isDeclared,
+          ignored,
+          placeOf,
+        });
+
+      if (this.assignments.some(({ name }) => !taken.has(name))) {
+        spelling = learnFromBlock(spelling, block, [], this.assignments);
+        let start = 0;
+        for await (const piece of computedColumns(this.session, block, this.assignments, this.options, spelling)) {
+          for (const [i, { name, type }] of piece.fields.entries()) {
+            if (taken.has(name) || this.isOp(name)) continue;
+            const sighting = { column: piece.table.columns[i], type, isDeclared: type !== "string" };
+            this.evidenceFor(name).add({
+              ...sighting,
+              ignored: ignored?.subarray(start),
+              placeOf: (row) => placeOf(start + row),
+            });
+          }
+          start += piece.table.length;
+        }
+      }
+      rowsBefore += table.length;
+      this.rows += table.length;
+    }
+  }
+
+  /** The block's columns that are stored as they are, by the names that they will have. */
+  private take({ fields, unreadable = [] }: SourceBlock): Map<string, number> {
+    const isSet = (name: string): boolean => indexOfName(this.assignments, name) >= 0;
+    const skip = (name: string, why: string): unknown => isSet(name) || this.skipped.set(foldName(name), { name, why });
+    const counts = new Map<string, number>();
+    for (const { name } of fields) counts.set(foldName(name), (counts.get(foldName(name)) ?? 0) + 1);
+    for (const { name, type } of unreadable) skip(name, `its type, ${type}, cannot be stored`);
+    const taken = new Map<string, number>();
+    for (const [i, { name }] of fields.entries()) {
+      const isTwice = counts.get(foldName(name)) !== 1;
+      const renames = this.assignments.filter(
+        ({ isRename, reads: [read] }) => isRename && (isTwice ? read === name : foldName(read) === foldName(name)),
+      );
+      for (const rename of renames) if (!this.isOp(rename.name)) taken.set(rename.name, i);
+      if (renames.length > 0 || isSet(name) || this.isOp(name) || name === "") continue;
+      if (foldName(name).startsWith(RESERVED_PREFIX)) continue;
+      if (isTwice) skip(name, "another has its name; if they differ in letter case, --set can rename them");
+      else if (name.length > LIMITS.nameLength) skip(name, `its name is longer than ${LIMITS.nameLength} characters`);
+      else taken.set(name, i);
+    }
+    return taken;
+  }
+
+  private isOp(name: string): boolean {
+    return this.options.mode === "changes" && foldName(name) === OP_COLUMN;
+  }
+
+  private evidenceFor(name: string, sourceName?: string): Evidence {
+    return entryOf(this.found, foldName(name), () => new Evidence(name, sourceName));
+  }
+}

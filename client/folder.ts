@@ -1,0 +1,95 @@
+import type { Stats } from "node:fs";
+import { open, readdir, stat } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { byName } from "../shared/collections.ts";
+import { fail, messageOf } from "../shared/errors.ts";
+import { openForWriting } from "./open-files.ts";
+
+/** What downloads, copies and editors call a file that they have not finished. */
+const TEMPORARY =
+  /\.(?:te?mp|part|partial|filepart|crdownload|download|incomplete|swp|lock)(?:$|[.\d_-])|~$|^~|^#.*#$/i;
+const TEXT = /\.(?:[ct]sv|txt|dat|ndjson|jsonl)$/i;
+
+/** How long a file must stay as it is to count as whole… */
+const QUIET_MS = 2000;
+/** …and how long if it is text that ends within a line. */
+const UNENDED_QUIET_MS = 10_000;
+
+/** The folder's files that are not hidden, in the order of their names. */
+export async function filesIn(folder: string): Promise<string[]> {
+  const entries = await readdir(folder, { withFileTypes: true }).catch((error) =>
+    fail("bad_input", `cannot read ${folder}: ${messageOf(error)}`),
+  );
+  return entries
+    .filter((entry) => !entry.isDirectory() && !entry.name.startsWith("."))
+    .map(({ name }) => join(folder, name))
+    .sort(byName);
+}
+
+export interface Arrival {
+  readonly path: string;
+  /** `refused` until a file that could not be loaded is changed or removed. */
+  state: "writing" | "whole" | "loaded" | "refused";
+}
+
+interface Watched extends Arrival {
+  readonly stamp: string;
+  readonly sinceMs: number;
+  toldOpen?: boolean;
+}
+
+/** A folder in which files land. It polls, as network file systems send no events. */
+export class Inbox {
+  private files = new Map<string, Watched>();
+
+  constructor(
+    private readonly folder: string,
+    private readonly onNotice?: (notice: string) => void,
+  ) {}
+
+  /** The files that are yet to be loaded, in order. The caller records in `state` what became of one. A change resets it. */
+  async look(): Promise<Arrival[]> {
+    const files = new Map<string, Watched>();
+    const quiet: Watched[] = [];
+    for (const path of await filesIn(this.folder)) {
+      const found = TEMPORARY.test(basename(path)) ? undefined : await stat(path).catch(() => undefined);
+      if (!found?.isFile() || found.size === 0) continue;
+      const stamp = stampOf(found);
+      const before = this.files.get(path);
+      // By our own clock, as the file's may be another machine's, or copied with it.
+      const file: Watched =
+        before?.stamp === stamp ? before : { path, stamp, sinceMs: performance.now(), state: "writing" };
+      files.set(path, file);
+      const quietMs = performance.now() - file.sinceMs;
+      if (file.state !== "writing" || quietMs < QUIET_MS) continue;
+      if (quietMs >= UNENDED_QUIET_MS || !TEXT.test(path) || (await endsLine(path, found.size))) quiet.push(file);
+    }
+    this.files = files;
+    const stillOpen = await openForWriting(quiet.map(({ path }) => path));
+    for (const file of quiet) {
+      if (!stillOpen.has(file.path)) file.state = "whole";
+      else if (!file.toldOpen) this.onNotice?.(`${file.path} is still open for writing, and waits until it is closed`);
+      file.toldOpen = true;
+    }
+    return [...files.values()].filter(({ state }) => state !== "loaded");
+  }
+
+  /** Whether the file is still as it was at the last look. Earlier files may have taken long to load. */
+  async isUnchanged({ path }: Arrival): Promise<boolean> {
+    const found = await stat(path).catch(() => undefined);
+    return found !== undefined && stampOf(found) === this.files.get(path)?.stamp;
+  }
+}
+
+function stampOf({ ino, size, mtimeMs, ctimeMs }: Stats): string {
+  return `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
+}
+
+/** True also if it cannot be read, which loading it will then say. */
+async function endsLine(path: string, size: number): Promise<boolean> {
+  const file = await open(path).catch(() => undefined);
+  if (!file) return true;
+  const { buffer } = await file.read(Buffer.alloc(2), 0, 2, Math.max(0, size - 2)).finally(() => file.close());
+  // In UTF-16 a line feed has a zero beside it.
+  return /[\r\n]\0?$/.test(buffer.toString("latin1"));
+}

@@ -1,0 +1,71 @@
+import { stat } from "node:fs/promises";
+import { setTimeout as sleep } from "node:timers/promises";
+import { ArrayViewError, fail } from "../shared/errors.ts";
+import type { BatchResult } from "../shared/protocol/api.ts";
+import { Destination } from "./create/destination.ts";
+import { type Arrival, Inbox } from "./folder.ts";
+import { whileUnavailable } from "./retry.ts";
+import type { Session } from "./session.ts";
+import { FileSource } from "./sources.ts";
+import { type StreamOptions, streamFile } from "./stream-files.ts";
+
+export interface FollowOptions extends StreamOptions {
+  /** Hears of a file that could not be loaded, and whether later files now wait for it. It is tried again if it changes. */
+  readonly onBadFile?: (path: string, error: ArrayViewError, holdsUpOthers: boolean) => void;
+}
+
+const LOOK_MS = 500;
+
+/** Streams a folder's files as they land, until `options.signal` aborts. The batches' ids see to it that each loads once. */
+export async function* followFolder(
+  session: Session,
+  array: string,
+  folder: string,
+  options: FollowOptions,
+): AsyncGenerator<BatchResult> {
+  const { mode = "insert", signal } = options;
+  if (!(await stat(folder).catch(() => undefined))?.isDirectory())
+    fail("bad_input", `--follow needs a folder, and ${folder} is none`);
+  const destination = await whileUnavailable(() => Destination.find(session, array, options), options.onRetry);
+  const inbox = new Inbox(folder, options.onNotice);
+  // In any other mode the result depends on the order of the files.
+  const isOrdered = mode !== "insert";
+  const sourcesOf = (files: readonly Arrival[]): Promise<FileSource[]> =>
+    FileSource.all(
+      files.map(({ path }) => path),
+      options,
+    );
+  try {
+    for (;;) {
+      const waiting = await inbox.look();
+      const obstacle = isOrdered ? waiting.findIndex(({ state }) => state !== "whole") : -1;
+      const whole = waiting.slice(0, obstacle < 0 ? undefined : obstacle).filter(({ state }) => state === "whole");
+      // If one of them is bad, the array is made from the first that is not.
+      if (whole.length > 1) await destination.make(await sourcesOf(whole), true).catch(faultOfFile);
+      for (const file of whole) {
+        if (await inbox.isUnchanged(file)) {
+          try {
+            const sources = await sourcesOf([file]);
+            await destination.make(sources, true);
+            if (destination.exists) yield* streamFile(destination, sources[0], options);
+            file.state = "loaded";
+          } catch (error) {
+            const fault = faultOfFile(error);
+            options.onBadFile?.(file.path, fault, isOrdered);
+            file.state = "refused";
+          }
+        }
+        if (isOrdered && file.state !== "loaded") break;
+      }
+      await sleep(LOOK_MS, undefined, { signal }).catch(() => signal?.throwIfAborted());
+    }
+  } finally {
+    await destination.dropIfUnused();
+  }
+}
+
+/** Any other error would meet the next file too, and so ends the stream. */
+function faultOfFile(error: unknown): ArrayViewError {
+  if (error instanceof ArrayViewError && ["bad_input", "conflict", "limit"].includes(error.code)) return error;
+  throw error;
+}

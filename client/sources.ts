@@ -1,0 +1,140 @@
+import { stat } from "node:fs/promises";
+import { sumOf } from "../shared/collections.ts";
+import { bytesOf } from "../shared/columns/table.ts";
+import { fail } from "../shared/errors.ts";
+import { LINE_COLUMN, RESERVED_PREFIX, type SourceBlock } from "../shared/formats/source.ts";
+import { foldName } from "../shared/schema.ts";
+import { readFile, STDIN } from "./files.ts";
+import type { LoadOptions } from "./session.ts";
+
+/** The options of a load, and who hears how it goes. */
+export interface FileOptions extends LoadOptions {
+  /** Hears what the user should know before there is a batch's result to say it. */
+  readonly onNotice?: (notice: string) => void;
+  /** Hears the statement that `create` has run. */
+  readonly onCreate?: (statement: string) => void;
+  /** Hears how many stored bytes have been read. `create` has a pass of its own. */
+  readonly onProgress?: (pass: "types" | "rows", doneBytes: number, totalBytes?: number) => void;
+}
+
+/** Rows from which an array's columns can be told. */
+export interface Sample {
+  /** `expected` are the names that a header is known to have. */
+  sample(expected: readonly string[]): AsyncIterable<SourceBlock> | Iterable<SourceBlock>;
+  /** Whether the block's types are its writer's choice. If not, its values decide them. */
+  declaresTypes(block: SourceBlock): boolean;
+}
+
+const SAMPLE_BYTES = 64 * 2 ** 20;
+/** A live source that pauses this long has shown all that it will for now. */
+const PAUSE_MS = 1000;
+
+/** A file, or stdin. What is sampled of one that cannot be read twice is kept, and comes again with the rest. */
+export class FileSource implements Sample {
+  private begun?: { readonly kept: SourceBlock[]; readonly rest: AsyncIterator<SourceBlock> };
+  private awaited?: Promise<IteratorResult<SourceBlock>>;
+
+  private constructor(
+    readonly path: string,
+    private readonly isRegular: boolean,
+    private readonly options: FileOptions & { readonly eager: boolean },
+    private readonly count: (pass: "types" | "rows", bytes: number) => void,
+  ) {}
+
+  /** With `isLive`, rows from stdin are handed on as they come. */
+  static async all(paths: readonly string[], options: FileOptions, isLive = false): Promise<FileSource[]> {
+    const sizes = await Promise.all(paths.map(sizeOf));
+    const total = sizes.includes(undefined) ? undefined : sumOf(sizes, (size) => size ?? 0);
+    const done = { types: 0, rows: 0 };
+    const count = (pass: "types" | "rows", bytes: number): void =>
+      options.onProgress?.(pass, (done[pass] += bytes), total);
+    return paths.map(
+      (path, i) => new FileSource(path, sizes[i] !== undefined, { ...options, eager: isLive && path === STDIN }, count),
+    );
+  }
+
+  /** All of a regular file, and the first part of anything else. */
+  async *sample(expected: readonly string[]): AsyncGenerator<SourceBlock> {
+    if (this.isRegular) return yield* this.read(expected, "types");
+    const { kept, rest } = (this.begun = { kept: [] as SourceBlock[], rest: this.read(expected, "rows") });
+    for (let bytes = 0; bytes < SAMPLE_BYTES; ) {
+      this.awaited = rest.next();
+      const next = await (this.options.eager && bytes > 0 ? within(PAUSE_MS, this.awaited) : this.awaited);
+      if (!next || next.done) return;
+      this.awaited = undefined;
+      kept.push(next.value);
+      bytes += bytesOf(next.value.table);
+      yield next.value;
+    }
+  }
+
+  declaresTypes({ fields }: SourceBlock): boolean {
+    if (/json(?:l|seq)?(?:\.gz)?$/i.test(this.path)) return false;
+    // Delimited text is told by its lines, and by having nothing but strings.
+    const isTyped = fields.some(({ name, type }) => type !== "string" && !name.startsWith(RESERVED_PREFIX));
+    return isTyped || !fields.some(({ name }) => name === LINE_COLUMN);
+  }
+
+  /** All the rows, to be loaded into the columns that are `expected`. */
+  async *blocks(expected: readonly string[]): AsyncGenerator<SourceBlock> {
+    const needed = new Set(this.options.mode === "delete" ? [] : expected.map(foldName));
+    for await (const block of this.begun ? this.resume(this.begun) : this.read(expected, "rows")) {
+      // Such columns do not travel, so the coordinator cannot tell of them.
+      for (const { name, type } of block.unreadable ?? []) {
+        if (needed.has(foldName(name)))
+          fail("bad_input", `${block.file}: the column ${name} has the type ${type}, which cannot be stored`);
+        this.options.onNotice?.(skippedNotice(name, `its type, ${type}, cannot be stored`));
+      }
+      yield block;
+    }
+  }
+
+  private async *resume({ kept, rest }: NonNullable<FileSource["begun"]>): AsyncGenerator<SourceBlock> {
+    for (let block = kept.shift(); block; block = kept.shift()) yield block;
+    for (let next = await (this.awaited ?? rest.next()); !next.done; next = await rest.next()) yield next.value;
+  }
+
+  private async *read(expected: readonly string[], pass: "types" | "rows"): AsyncGenerator<SourceBlock> {
+    const { signal } = this.options;
+    const reading = { ...this.options, expected, onRead: (bytes: number) => this.count(pass, bytes) };
+    const blocks = readFile(this.path, reading)[Symbol.asyncIterator]();
+    try {
+      for (;;) {
+        const next = await unlessAborted(signal, () => blocks.next());
+        if (next.done) return;
+        yield next.value;
+      }
+    } finally {
+      // Not awaited, as it queues behind a read that may never end.
+      blocks.return?.(undefined).catch(() => undefined);
+    }
+  }
+}
+
+export function skippedNotice(column: string, why: string): string {
+  return `the column ${column} is skipped: ${why}`;
+}
+
+/** Undefined for a pipe and the like. */
+async function sizeOf(path: string): Promise<number | undefined> {
+  const found = path === STDIN ? undefined : await stat(path).catch(() => undefined);
+  return found?.isFile() ? found.size : undefined;
+}
+
+function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => resolve(undefined), ms);
+    work.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}
+
+function unlessAborted<T>(signal: AbortSignal | undefined, work: () => Promise<T>): Promise<T> {
+  signal?.throwIfAborted();
+  return new Promise((resolve, reject) => {
+    const stop = (): void => reject(signal?.reason);
+    signal?.addEventListener("abort", stop);
+    work()
+      .then(resolve, reject)
+      .finally(() => signal?.removeEventListener("abort", stop));
+  });
+}

@@ -1,0 +1,88 @@
+/** Sexagesimal angles, which become degrees: `12:30:45.6`, `12 30 45.6`, `12h30m45s`, `+41d16m09s`, `41°16′09″N`. */
+
+/** What the first part of an angle counts. An hour is 15 degrees. */
+export type AngleUnit = "hours" | "degrees";
+
+const LONGEST_ANGLE = 64;
+const SIGN = "([+\u2212\u2013-]?) ?";
+const PART = String.raw`(\d{1,2}(?:[.,]\d*)?)`;
+const BARE = new RegExp(String.raw`^${SIGN}(\d{1,3})()(?::| +)${PART}(?:(?::| +)${PART})? *([NSEW]?)$`);
+const MARKED = new RegExp(
+  String.raw`^${SIGN}(\d{1,3}(?:[.,]\d+)?) ?([hʰd°º]) *(?:${PART} ?[mᵐ′'’]? *(?:(?<!\d)${PART} ?(?:[sˢ″"”]|''|′′)?)?)? *([NSEW]?)$`,
+);
+
+const FRAME = "(?:[_ ]?(?:[jb]?(?:2000|1950)|icrs|fk[45]))?";
+const WORD_START = "(?:^|[^a-z])";
+const RIGHT_ASCENSION = new RegExp(
+  `${WORD_START}(?:(?:ra|r\\.a\\.|alpha|right[_ ]?ascension)${FRAME}(?:_?s(?:tr|ex))?|(?:ra)?hms)$`,
+  "i",
+);
+const IN_DEGREES = new RegExp(
+  `${WORD_START}(?:(?:de|decl?\\.?|declination|delta|[ge]?(?:lat|lon)|long|lng|latitude|longitude)${FRAME}(?:_?(?:s(?:tr|ex)|deg))?|(?:dec?)?dms)$`,
+  "i",
+);
+
+/** The unit in which a column of this name is written when it has colons or spaces, if custom leaves no doubt. */
+export function angleUnitOf(name: string): AngleUnit | undefined {
+  if (RIGHT_ASCENSION.test(name)) return "hours";
+  return IN_DEGREES.test(name) ? "degrees" : undefined;
+}
+
+export interface Angle {
+  readonly degrees: number;
+  readonly unit: AngleUnit;
+}
+
+/**
+ * `usual` is the unit of an angle that does not state one. Gives undefined if `text` does not look like an angle, and a
+ * reason, which reads on from the text, if it looks like one and is none.
+ */
+export function parseAngle(text: string, usual?: AngleUnit): Angle | string | undefined {
+  const parts = text.length > LONGEST_ANGLE ? null : (BARE.exec(text) ?? MARKED.exec(text));
+  if (!parts) return undefined;
+  const [, sign, first, mark, second, third, side] = parts;
+  // 3d and 1h30m are more likely lengths of time.
+  if (!usual && /[hd]/.test(mark) && third === undefined) return undefined;
+  const unit = /[hʰ]/.test(mark) ? "hours" : mark || side ? "degrees" : usual;
+  if (!unit)
+    return "could be an angle in hours or in degrees: compute the column with --set and HMS_TO_DEGREES or DMS_TO_DEGREES";
+  const given = [first, second, third].filter((part) => part !== undefined);
+  if (given.slice(0, -1).some((part) => /[.,]/.test(part)))
+    return "is not an angle: only its last part may have a fraction";
+  const [whole, minutes = 0, seconds = 0] = given.map((part) => Number(part.replace(",", ".")));
+  if (minutes >= 60 || seconds >= 60) return "is not an angle: its minutes and seconds must be below 60";
+  if (side && (sign || unit === "hours")) return `is not an angle: ${side} goes with degrees that have no sign`;
+  if (unit === "hours" && whole >= 24)
+    return "is not a right ascension: its hours must be below 24. For degrees, use --set with DMS_TO_DEGREES";
+  // The sign is the whole angle's, so that -00:30:00 is negative.
+  const isNegative = (sign !== "" && sign !== "+") || side === "S" || side === "W";
+  const degrees = (whole * 3600 + minutes * 60 + seconds) / (unit === "hours" ? 240 : 3600);
+  return { degrees: isNegative ? 0 - degrees : degrees, unit };
+}
+
+/** Reads the angles of one column, and says how it took them. */
+export class AngleReader {
+  readonly usual?: AngleUnit;
+  private readonly told = new Set<AngleUnit>();
+
+  /** `names` are the column's, from the file's to the array's. */
+  constructor(
+    private readonly names: readonly string[],
+    private readonly notices: Set<string>,
+  ) {
+    this.usual = names.map(angleUnitOf).find(Boolean);
+  }
+
+  /** Degrees, or else as `parseAngle`. */
+  read(text: string): number | string | undefined {
+    const angle = parseAngle(text, this.usual);
+    if (typeof angle !== "object") return angle;
+    if (!this.told.has(angle.unit)) {
+      this.told.add(angle.unit);
+      this.notices.add(
+        `${this.names[0]} is sexagesimal: its ${angle.unit}, minutes and seconds became decimal degrees`,
+      );
+    }
+    return angle.degrees;
+  }
+}

@@ -1,0 +1,52 @@
+import type { Column } from "../columns/column.ts";
+import { RESERVED_PREFIX, type SourceBlock } from "../formats/source.ts";
+import { parseDouble, parseInteger } from "./numbers.ts";
+import { isNumeric } from "./types.ts";
+
+/** `block` with NULL for each value that one of `texts` spells. `-99` also stands for `-99.00`, and for that number in a typed file. */
+export function withNulls(block: SourceBlock, texts: readonly string[] = []): SourceBlock {
+  if (texts.length === 0) return block;
+  const words = new Set(texts.map(canonical));
+  const numbers = texts.flatMap((text) => parseInteger(text.trim()) ?? parseDouble(text.trim()) ?? []);
+  const columns = block.table.columns.map((column, i) => {
+    const { name, type } = block.fields[i];
+    if (name.startsWith(RESERVED_PREFIX)) return column;
+    if (column.kind === "string") return blanked(column, (row) => words.has(canonical(column.values[row])));
+    return isNumeric(type) ? numbers.reduce(withoutNumber, column) : column;
+  });
+  return { ...block, table: { ...block.table, columns } };
+}
+
+function canonical(text: string): string {
+  const trimmed = text.trim();
+  return trimmed.endsWith("0") && trimmed.length < 40 && /^-?\d+\.\d+$/.test(trimmed)
+    ? trimmed.replace(/\.?0+$/, "")
+    : trimmed;
+}
+
+function withoutNumber(column: Column, number: number | bigint): Column {
+  const { values, low } = column;
+  const nearest = Number(number);
+  const rest = typeof number === "bigint" ? Number(number - BigInt(nearest)) : 0;
+  // A file of 32-bit floats holds -99.9 as the nearest of those.
+  const single = Number.isSafeInteger(nearest) ? nearest : Math.fround(nearest);
+  return blanked(column, (row) =>
+    low ? values[row] === nearest && low[row] === rest : values[row] === nearest || Object.is(values[row], single),
+  );
+}
+
+function blanked(column: Column, isBlank: (row: number) => boolean): Column {
+  const { length } = column.values;
+  let nulls: Uint8Array | undefined;
+  for (let row = 0; row < length; row++) {
+    if (!isBlank(row)) continue;
+    nulls ??= column.nulls ? Uint8Array.from(column.nulls) : new Uint8Array(length);
+    nulls[row] = 1;
+  }
+  if (!nulls) return column;
+  const flags = nulls;
+  if (column.kind === "string")
+    return { ...column, nulls, values: column.values.map((text, row) => (flags[row] ? "" : text)) };
+  const zeroed = (values: Float64Array): Float64Array => values.map((value, row) => (flags[row] ? 0 : value));
+  return { ...column, nulls, values: zeroed(column.values), low: column.low && zeroed(column.low) };
+}

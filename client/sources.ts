@@ -20,7 +20,7 @@ export interface FileOptions extends LoadOptions {
 /** Rows from which an array's columns can be told. */
 export interface Sample {
   /** `expected` are the names that a header is known to have. */
-  sample(expected: readonly string[]): AsyncIterable<SourceBlock> | Iterable<SourceBlock>;
+  sample(expected: readonly string[]): AsyncIterable<SourceBlock>;
   /** Whether the block's types are its writer's choice. If not, its values decide them. */
   declaresTypes(block: SourceBlock): boolean;
 }
@@ -36,7 +36,7 @@ export class FileSource implements Sample {
 
   private constructor(
     readonly path: string,
-    private readonly isRegular: boolean,
+    readonly isRegular: boolean,
     private readonly options: FileOptions & { readonly eager: boolean },
     private readonly count: (pass: "types" | "rows", bytes: number) => void,
   ) {}

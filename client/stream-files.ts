@@ -25,6 +25,7 @@ import { computedColumns, optionsOf } from "./computed-columns.ts";
 import { Destination } from "./create/destination.ts";
 import { STDIN } from "./files.ts";
 import { filesIn } from "./folder.ts";
+import { gathered } from "./numeric-blocks.ts";
 import { whileUnavailable } from "./retry.ts";
 import { RowCutter } from "./row-cutter.ts";
 import type { Session } from "./session.ts";
@@ -72,8 +73,10 @@ export async function* streamFile(
   const set = options.set?.filter((_, i) => i !== cut || isUsed(assignments[i].name, destination));
   let spelling: Spelling = options;
   async function* blocks(): AsyncGenerator<SourceBlock> {
-    // The blocks stay as the file has them, so that no option can change their batches' ids.
-    for await (const block of source.blocks(destination.expected)) {
+    const read = source.blocks(destination.expected);
+    // Each block that needs computing costs a request, but a live source must not be held back.
+    for await (const block of cut < 0 || !source.isRegular ? read : gathered(read)) {
+      // The block itself stays as the file has it, so that --null cannot change its batch's id.
       const known = withNulls(block, options.null);
       // One small batch may not show how the file spells its numbers and dates.
       spelling = learnFromBlock(spelling, known, fields, assignments);

@@ -7,8 +7,8 @@ import { type DataType, isInteger } from "../../shared/values/types.ts";
 const WHOLE_NUMBERS = Kind.INTEGER | Kind.WIDE | Kind.HEX | Kind.WHOLE;
 const FRACTIONS = Kind.REAL | Kind.COMMA | Kind.ANGLE;
 const NUMBERS = WHOLE_NUMBERS | FRACTIONS | Kind.PADDED | Kind.HUGE;
-const ID_NAME =
-  /(?:^|[^a-zA-Z])(?:(?:o|ev|obj|object|cand|source|src|exp|geoname)?[iI][dD])(?:$|[^a-zA-Z])|[a-z]I[dD]$/;
+const ID_NAME = /^id[_ ]|(?:^|[^a-z])(?:o|ev|obj|object|cand|source|src|exp|geoname)?id$/i;
+const CAMEL_ID_NAME = /[a-z]I[dD]$/;
 /** How the Arrow reader spells a decimal. */
 const DECIMAL_DIGITS = /^-?\d+e-?\d+$/;
 
@@ -26,8 +26,9 @@ export interface Sighting {
 /** What one column has held so far, and so the narrowest type that loses none of it. */
 export class Evidence {
   private kinds = 0;
-  /** The types that the files gave it, where it had values and where it had none. */
+  /** The types that the files gave it where it had values, with `int64` for numbers of no declared type… */
   private readonly held = new Set<DataType>();
+  /** …and where it had none. */
   private empty?: DataType;
   private values = 0;
   private words = 0;
@@ -53,7 +54,7 @@ export class Evidence {
   }
 
   get isEmpty(): boolean {
-    return this.kinds === 0 && this.empty === undefined && this.firstWord === undefined && this.values === 0;
+    return this.kinds === 0 && this.empty === undefined && this.values === 0;
   }
 
   add(sighting: Sighting): void {
@@ -63,13 +64,13 @@ export class Evidence {
     } else if (column.kind === "string") {
       this.addTexts(column.values, sighting);
     } else if (type === "double" && !isDeclared) {
+      this.held.add("int64");
       this.kinds |= column.values.every(Number.isSafeInteger) ? Kind.INTEGER : Kind.REAL;
     } else {
       this.held.add(type);
       if (isInteger(type)) this.kinds |= column.low ? Kind.WIDE : Kind.INTEGER;
       else this.kinds |= type === "bool" ? Kind.BOOL : type === "timestamp" ? Kind.TIME : Kind.REAL;
     }
-    if (column.kind === "number" && !isDeclared) this.held.add("int64");
   }
 
   private addTexts(texts: readonly string[], { column, isDeclared, ignored, placeOf }: Sighting): void {
@@ -101,7 +102,7 @@ export class Evidence {
     if (kinds === Kind.TIME) return "timestamp";
     // A padded angle is no code, though.
     if (kinds & ~NUMBERS || kinds & (this.angles ? Kind.HUGE : Kind.HUGE | Kind.PADDED)) return "string";
-    const isId = ID_NAME.test(this.name) && held.has("string");
+    const isId = (ID_NAME.test(this.name) || CAMEL_ID_NAME.test(this.name)) && held.has("string");
     const mustBeExact = isId || (kinds & (Kind.WIDE | Kind.HEX)) !== 0;
     if (kinds & FRACTIONS) return mustBeExact || (usesPoints && kinds & Kind.COMMA) ? "string" : "double";
     if (mustBeExact) return "int64";

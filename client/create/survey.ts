@@ -6,6 +6,7 @@ import { foldName, indexOfName } from "../../shared/schema.ts";
 import { withNulls } from "../../shared/values/null-texts.ts";
 import { learnFromBlock, type Spelling } from "../../shared/values/spelling.ts";
 import { computedColumns } from "../computed-columns.ts";
+import { gathered } from "../numeric-blocks.ts";
 import type { LoadOptions, Session } from "../session.ts";
 import type { Sample } from "../sources.ts";
 import { Evidence } from "./evidence.ts";
@@ -31,7 +32,7 @@ export class Survey {
   async read(source: Sample, expected: readonly string[]): Promise<void> {
     let spelling: Spelling = this.options;
     let rowsBefore = 0;
-    for await (const given of source.sample(expected)) {
+    for await (const given of gathered(source.sample(expected))) {
       const block = withNulls(given, this.options.null);
       const { fields, table, file } = block;
       const isDeclared = source.declaresTypes(block);

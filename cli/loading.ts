@@ -72,6 +72,7 @@ function withLoadOptions(command: Command): Command {
         command.error("error: --dims and --key describe a new array, so they need --create");
     })
     .option("--delimiter <character>", "the separator, if it cannot be told from the header; tab for a tab", delimiter)
+    .option("--table <name>", "which table of a FITS file or VOTable, by name or number (default: the first)")
     .option("--encoding <name>", "the text's encoding, such as windows-1252 (default: utf-8)")
     .addOption(new Option("--decimal <mark>", "the decimal mark, if the numbers leave it open").choices([".", ","]))
     .addOption(

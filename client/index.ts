@@ -87,6 +87,7 @@ const LOAD_OPTIONS: readonly (keyof LoadOptions)[] = [
   "encoding",
   "decimal",
   "dates",
+  "table",
   "set",
   "null",
   "create",
@@ -103,9 +104,9 @@ function load(
 ): Promise<BatchResult> {
   if (typeof data === "string") return loadFiles(session, array, [data], options);
   if (isArrowTable(data))
-    return loadArrow(session, array, new ArrowWriter(data.schema).write(data.batches).finish(), true, options);
+    return loadArrow(session, array, new ArrowWriter(data.schema).write(data.batches).finish(), "declared", options);
   if (!Array.isArray(data)) fail("bad_input", "the data must be an array of objects, an Arrow table or a file's path");
-  return loadArrow(session, array, writeArrow(blockOfObjects(data)), false, options);
+  return loadArrow(session, array, writeArrow(blockOfObjects(data)), "none", options);
 }
 
 function databaseOf(session: Session): Database {

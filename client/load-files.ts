@@ -6,7 +6,7 @@ import { withNulls } from "../shared/values/null-texts.ts";
 import { Destination } from "./create/destination.ts";
 import { gathered, withNumbers } from "./numeric-blocks.ts";
 import type { Session } from "./session.ts";
-import { type FileOptions, FileSource, type Sample } from "./sources.ts";
+import { type FileOptions, FileSource, type Sample, type Typing } from "./sources.ts";
 
 /** Loads all the files as one batch. They are split into fields here, and the coordinator checks the values. */
 export async function loadFiles(
@@ -33,12 +33,12 @@ export async function loadFiles(
   });
 }
 
-/** Loads an Arrow stream. Unless it `declaresTypes`, a new array's types come from its values. */
+/** Loads an Arrow stream. `typing` matters only for a new array. */
 export async function loadArrow(
   session: Session,
   array: string,
   stream: Uint8Array,
-  declaresTypes: boolean,
+  typing: Typing,
   options: FileOptions,
 ): Promise<BatchResult> {
   const send = (): Promise<BatchResult> => session.batch(array, [stream], options);
@@ -46,7 +46,7 @@ export async function loadArrow(
   async function* bytes(): AsyncGenerator<Uint8Array> {
     yield stream;
   }
-  const sample = { sample: () => readArrow(bytes()), declaresTypes: () => declaresTypes };
+  const sample = { sample: () => readArrow(bytes()), typingOf: () => typing };
   return into(await Destination.find(session, array, options), [sample], send);
 }
 

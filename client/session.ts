@@ -22,6 +22,8 @@ export interface LoadOptions {
   readonly encoding?: string;
   readonly decimal?: "." | ",";
   readonly dates?: "day-first" | "month-first";
+  /** Which table to read of a FITS file or a VOTable that has several, by name or number. */
+  readonly table?: string;
   /** Each is `column=expression`, and renames or computes a column from those of the data. `_file` is a file's name. */
   readonly set?: readonly string[];
   /** Further texts that stand for NULL, such as `-999`. */

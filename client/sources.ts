@@ -17,12 +17,17 @@ export interface FileOptions extends LoadOptions {
   readonly onProgress?: (pass: "types" | "rows", doneBytes: number, totalBytes?: number) => void;
 }
 
+/**
+ * How far a source's types can be trusted. `declared` ones are the writer's choice. `json` tells numbers from strings, but
+ * carries times and long integers as strings. With `none`, the values alone decide.
+ */
+export type Typing = "declared" | "json" | "none";
+
 /** Rows from which an array's columns can be told. */
 export interface Sample {
   /** `expected` are the names that a header is known to have. */
   sample(expected: readonly string[]): AsyncIterable<SourceBlock>;
-  /** Whether the block's types are its writer's choice. If not, its values decide them. */
-  declaresTypes(block: SourceBlock): boolean;
+  typingOf(block: SourceBlock): Typing;
 }
 
 const SAMPLE_BYTES = 64 * 2 ** 20;
@@ -68,11 +73,12 @@ export class FileSource implements Sample {
     }
   }
 
-  declaresTypes({ fields }: SourceBlock): boolean {
-    if (/json(?:l|seq)?(?:\.gz)?$/i.test(this.path)) return false;
+  typingOf({ fields }: SourceBlock): Typing {
+    if (/json(?:l|seq)?(?:\.gz)?$/i.test(this.path)) return "json";
     // Delimited text is told by its lines, and by having nothing but strings.
     const isTyped = fields.some(({ name, type }) => type !== "string" && !name.startsWith(RESERVED_PREFIX));
-    return isTyped || !fields.some(({ name }) => name === LINE_COLUMN);
+    if (!fields.some(({ name }) => name === LINE_COLUMN)) return "declared";
+    return !isTyped ? "none" : this.isRegular ? "declared" : "json";
   }
 
   /** All the rows, to be loaded into the columns that are `expected`. */

@@ -1,23 +1,24 @@
 import { type Column, isNull } from "../../shared/columns/column.ts";
 import { angleUnitOf } from "../../shared/values/angles.ts";
 import { showValue } from "../../shared/values/display.ts";
+import { decimalMarkOf } from "../../shared/values/numbers.ts";
 import { Kind, kindOfText } from "../../shared/values/text-kinds.ts";
 import { type DataType, isInteger } from "../../shared/values/types.ts";
+import type { Typing } from "../sources.ts";
 
 const WHOLE_NUMBERS = Kind.INTEGER | Kind.WIDE | Kind.HEX | Kind.WHOLE;
 const FRACTIONS = Kind.REAL | Kind.COMMA | Kind.ANGLE;
 const NUMBERS = WHOLE_NUMBERS | FRACTIONS | Kind.PADDED | Kind.HUGE;
 const ID_NAME = /^id[_ ]|(?:^|[^a-z])(?:o|ev|obj|object|cand|source|src|exp|geoname)?id$/i;
 const CAMEL_ID_NAME = /[a-z]I[dD]$/;
-/** How the Arrow reader spells a decimal. */
-const DECIMAL_DIGITS = /^-?\d+e-?\d+$/;
+/** What a JSON reader may have made of a number: one that a double would change, or one beside a word for none. */
+const UNQUOTED = /^(?:-?\d{16,}|NaN|-?Infinity|N\/?A|null)$/i;
 
 /** Some of a column's values. */
 export interface Sighting {
   readonly column: Column;
   readonly type: DataType;
-  /** Whether `type` is the writer's choice, and not just how the values were carried. */
-  readonly isDeclared: boolean;
+  readonly typing: Typing;
   /** 1 for a row that could not be read, and says nothing. */
   readonly ignored?: Uint8Array;
   placeOf(row: number): string;
@@ -30,9 +31,12 @@ export class Evidence {
   private readonly held = new Set<DataType>();
   /** …and where it had none. */
   private empty?: DataType;
+  private isInferred = false;
+  private isText = false;
   private values = 0;
   private words = 0;
   private firstWord?: string;
+  private inFile: { hasPoint: boolean; firstComma?: string } = { hasPoint: false };
   private readonly angles;
 
   /** `sourceName` is the file's name for it. */
@@ -43,14 +47,14 @@ export class Evidence {
     this.angles = angleUnitOf(sourceName) ?? angleUnitOf(name);
   }
 
-  /** Whether it is a number column that shows the decimal mark to be a point. */
-  get hasPoints(): boolean {
-    return (this.kinds & Kind.REAL) !== 0 && (this.kinds & (Kind.COMMA | ~NUMBERS)) === 0;
+  /** Whether, in the file that is being read, it is a column of numbers that shows the decimal mark to be a point. */
+  get showsPoints(): boolean {
+    return this.inFile.hasPoint && !this.isText && (this.kinds & ~NUMBERS) === 0;
   }
 
   /** Whether it is text because of a few values, and the first of them. */
   get strayWord(): string | undefined {
-    return this.words * 10 <= this.values ? this.firstWord : undefined;
+    return !this.isText && this.words * 4 <= this.values ? this.firstWord : undefined;
   }
 
   get isEmpty(): boolean {
@@ -58,7 +62,9 @@ export class Evidence {
   }
 
   add(sighting: Sighting): void {
-    const { column, type, isDeclared } = sighting;
+    const { column, type, typing } = sighting;
+    const isDeclared = typing === "declared";
+    this.isInferred ||= !isDeclared;
     if (column.values.length === 0 || (column.nulls && !column.nulls.includes(0))) {
       if (isDeclared) this.empty ??= type;
     } else if (column.kind === "string") {
@@ -73,40 +79,60 @@ export class Evidence {
     }
   }
 
-  private addTexts(texts: readonly string[], { column, isDeclared, ignored, placeOf }: Sighting): void {
+  private addTexts(texts: readonly string[], { column, typing, ignored, placeOf }: Sighting): void {
     this.held.add("string");
     // Nothing can change the type of a column of words, nor make them strays.
     if (this.words > 1000) {
       this.firstWord = undefined;
       return;
     }
+    const { inFile } = this;
+    const quoted = (row: number): string => `${showValue(texts[row], "string")} (${placeOf(row)})`;
+    const honoured = this.honouredKinds(texts, typing);
     for (let row = 0; row < texts.length; row++) {
       if (isNull(column, row) || ignored?.[row]) continue;
-      let kind = kindOfText(texts[row], this.angles);
-      if (isDeclared && !(kind === Kind.ANGLE && this.angles)) kind = kindOfDeclared(texts[row]);
+      const kind = kindOfText(texts[row], this.angles);
       this.kinds |= kind;
+      if (honoured !== undefined && !(kind & honoured)) this.isText = true;
       this.values++;
+      if (kind & (Kind.REAL | Kind.WHOLE)) inFile.hasPoint ||= decimalMarkOf(texts[row].trim()) === ".";
+      if (kind === Kind.COMMA) inFile.firstComma ??= quoted(row);
       if (kind !== Kind.WORD) continue;
       this.words++;
-      this.firstWord ??= `${showValue(texts[row], "string")} (${placeOf(row)})`;
+      this.firstWord ??= quoted(row);
     }
   }
 
-  /** With `usesPoints`, the file's decimal mark is a point, and so `1,5` is no number. */
-  attributeType(usesPoints: boolean): DataType {
+  /** Where a file calls a column text, the only kinds that are read as something else. Undefined if all are. */
+  private honouredKinds(texts: readonly string[], typing: Typing): number | undefined {
+    if (typing === "declared") return this.angles ? Kind.ANGLE : 0;
+    return typing === "json" && !texts.some((text) => UNQUOTED.test(text)) ? Kind.ANGLE | Kind.TIME : undefined;
+  }
+
+  /** Each file has its own decimal mark. With `usesPoints` that was a point, and so `1,5` was no number. */
+  endFile(usesPoints: boolean): void {
+    if (usesPoints && this.inFile.firstComma) {
+      this.kinds |= Kind.WORD;
+      this.firstWord ??= this.inFile.firstComma;
+    }
+    this.inFile = { hasPoint: false };
+  }
+
+  attributeType(): DataType {
     const { kinds, held } = this;
     const [only] = held;
     if (held.size === 1 && only !== "string" && only !== "int64") return only;
+    if (this.isText) return "string";
     if (kinds === 0) return this.empty ?? "string";
     if (kinds === Kind.BOOL) return "bool";
     if (kinds === Kind.TIME) return "timestamp";
-    // A padded angle is no code, though.
-    if (kinds & ~NUMBERS || kinds & (this.angles ? Kind.HUGE : Kind.HUGE | Kind.PADDED)) return "string";
+    // Leading zeros mark a code, unless they line up angles.
+    const isCode = kinds & Kind.PADDED && !(this.angles && kinds & FRACTIONS);
+    if (kinds & (~NUMBERS | Kind.HUGE) || isCode) return "string";
     const isId = (ID_NAME.test(this.name) || CAMEL_ID_NAME.test(this.name)) && held.has("string");
     const mustBeExact = isId || (kinds & (Kind.WIDE | Kind.HEX)) !== 0;
-    if (kinds & FRACTIONS) return mustBeExact || (usesPoints && kinds & Kind.COMMA) ? "string" : "double";
-    if (mustBeExact) return "int64";
-    return kinds & Kind.WHOLE || (this.angles && held.has("string")) ? "double" : "int64";
+    if (kinds & FRACTIONS) return mustBeExact ? "string" : "double";
+    return kinds & Kind.WHOLE && !mustBeExact ? "double" : "int64";
   }
 
   /** A dimension cannot be text, so a value that does not fit is left to be a bad row. Undefined if none would fit. */
@@ -116,12 +142,7 @@ export class Evidence {
       return this.empty === "timestamp" ? "timestamp" : isInteger(this.empty ?? "double") ? "int64" : "double";
     if (kinds & Kind.TIME) return "timestamp";
     if (!(kinds & NUMBERS)) return undefined;
-    return kinds & (FRACTIONS | Kind.WHOLE) || (this.angles && this.held.has("string")) ? "double" : "int64";
+    // That the first positions were whole degrees says nothing of the next.
+    return kinds & (FRACTIONS | Kind.WHOLE) || (this.angles && this.isInferred) ? "double" : "int64";
   }
-}
-
-/** A string in a typed file is a string, unless it stands in for a decimal. */
-function kindOfDeclared(text: string): number {
-  if (!DECIMAL_DIGITS.test(text)) return Kind.WORD;
-  return /e-?0$/.test(text) ? kindOfText(text.replace(/e.*/, "")) : text.includes("e-") ? Kind.REAL : Kind.WORD;
 }

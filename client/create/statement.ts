@@ -17,7 +17,7 @@ export function statementFor(
   array: string,
   { columns, skipped }: Survey,
   assignments: readonly AssignmentOutline[],
-  { dims, key = [], decimal, onNotice }: FileOptions,
+  { dims, key = [], onNotice }: FileOptions,
 ): string {
   const names = columns.map(({ name }) => name);
   const named = (option: string, name: string): Evidence => {
@@ -46,13 +46,12 @@ export function statementFor(
     return `${shown(column.name)}:${type}=*,*`;
   });
 
-  const usesPoints = decimal ? decimal === "." : columns.some((column) => column.hasPoints);
   const others = columns.filter((column) => !dimensions.includes(column));
   const attributes = others.map((column) => {
     const { name, strayWord } = column;
     if (strayWord && !castOf(name))
       onNotice?.(`${name} is a string column because of ${strayWord}; if that stands for no value, give it to --null`);
-    return `${shown(name)}:${castOf(name) ?? column.attributeType(usesPoints)}`;
+    return `${shown(name)}:${castOf(name) ?? column.attributeType()}`;
   });
   const empty = others.filter(({ name, isEmpty }) => isEmpty && !castOf(name)).map(({ name }) => name);
   if (empty.length > 0) onNotice?.(`taken as strings, as they have no values: ${listed(empty)}`);

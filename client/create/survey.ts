@@ -35,7 +35,7 @@ export class Survey {
     for await (const given of gathered(source.sample(expected))) {
       const block = withNulls(given, this.options.null);
       const { fields, table, file } = block;
-      const isDeclared = source.declaresTypes(block);
+      const typing = source.typingOf(block);
       const lines = table.columns[indexOfName(fields, LINE_COLUMN)]?.values;
       const problems = table.columns[indexOfName(fields, PROBLEM_COLUMN)];
       const ignored = problems && Uint8Array.from({ length: table.length }, (_, row) => +!problems.nulls?.[row]);
@@ -46,7 +46,7 @@ export class Survey {
         this.evidenceFor(name, fields[i].name).add({
           column: table.columns[i],
           type: fields[i].type,
-          isDeclared,
+          typing,
           ignored,
           placeOf,
         });
@@ -57,7 +57,11 @@ export class Survey {
         for await (const piece of computedColumns(this.session, block, this.assignments, this.options, spelling)) {
           for (const [i, { name, type }] of piece.fields.entries()) {
             if (taken.has(name) || this.isOp(name)) continue;
-            const sighting = { column: piece.table.columns[i], type, isDeclared: type !== "string" };
+            const sighting = {
+              column: piece.table.columns[i],
+              type,
+              typing: type === "string" ? "none" : "declared",
+            } as const;
             this.evidenceFor(name).add({
               ...sighting,
               ignored: ignored?.subarray(start),
@@ -70,6 +74,9 @@ export class Survey {
       rowsBefore += table.length;
       this.rows += table.length;
     }
+    const { columns, options } = this;
+    const usesPoints = options.decimal ? options.decimal === "." : columns.some((column) => column.showsPoints);
+    for (const column of columns) column.endFile(usesPoints);
   }
 
   /** The block's columns that are stored as they are, by the names that they will have. */

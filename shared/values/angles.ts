@@ -11,15 +11,16 @@ const MARKED = new RegExp(
   String.raw`^${SIGN}(\d{1,3}(?:[.,]\d+)?) ?([hʰd°º]) *(?:${PART} ?[mᵐ′'’]? *(?:(?<!\d)${PART} ?(?:[sˢ″"”]|''|′′)?)?)? *([NSEW]?)$`,
 );
 
-const FRAME = "(?:[_ ]?(?:[jb]?(?:2000|1950)|icrs|fk[45]))?";
-const WORD_START = "(?:^|[^a-z])";
-const RIGHT_ASCENSION = new RegExp(
-  `${WORD_START}(?:(?:ra|r\\.a\\.|alpha|right[_ ]?ascension)${FRAME}(?:_?s(?:tr|ex))?|(?:ra)?hms)$`,
-  "i",
-);
-const IN_DEGREES = new RegExp(
-  `${WORD_START}(?:(?:de|decl?\\.?|declination|delta|[ge]?(?:lat|lon)|long|lng|latitude|longitude)${FRAME}(?:_?(?:s(?:tr|ex)|deg))?|(?:dec?)?dms)$`,
-  "i",
+const FRAME = "[_ ]?(?:[jb]?(?:2000|1950)|icrs|fk[45])";
+/** Matches a name that ends in one of `words`. Those that are `also` everyday words need a frame, as in `DELTA_J2000`. */
+function naming(words: string, also: string, suffixes: string): RegExp {
+  return new RegExp(`(?:^|[^a-z])(?:(?:${words})(?:${FRAME})?|(?:${also})${FRAME})(?:_?(?:${suffixes}))?$`, "i");
+}
+const RIGHT_ASCENSION = naming("ra|r\\.a\\.|right[_ ]?ascension|(?:ra)?hms", "alpha", "str|sex");
+const IN_DEGREES = naming(
+  "decl?\\.?|declination|[ge]?(?:lat|lon)|lng|latitude|longitude|(?:dec?)?dms|^de|^long",
+  "de|delta",
+  "str|sex|deg",
 );
 
 /** The unit in which a column of this name is written when it has colons or spaces, if custom leaves no doubt. */

@@ -10,7 +10,7 @@ import type { Credentials } from "./http.ts";
 import { loadArrow, loadFiles } from "./load-files.ts";
 import { blockOfObjects, type Cell, type Row, textOf } from "./objects.ts";
 import { type LoadOptions, Session } from "./session.ts";
-import type { FileOptions } from "./sources.ts";
+import type { FileLoadOptions } from "./sources.ts";
 import { type WatchOptions, watchView } from "./watch.ts";
 
 export { ArrayViewError, type ErrorCode } from "../shared/errors.ts";
@@ -100,7 +100,7 @@ function load(
   session: Session,
   array: string,
   data: readonly Row[] | ArrowTable | string,
-  options: FileOptions,
+  options: FileLoadOptions,
 ): Promise<BatchResult> {
   if (typeof data === "string") return loadFiles(session, array, [data], options);
   if (isArrowTable(data))

@@ -6,14 +6,14 @@ import { withNulls } from "../shared/values/null-texts.ts";
 import { Destination } from "./create/destination.ts";
 import { gathered, withNumbers } from "./numeric-blocks.ts";
 import type { Session } from "./session.ts";
-import { type FileOptions, FileSource, type Sample, type Typing } from "./sources.ts";
+import { type FileLoadOptions, FileSource, type Sample, type Typing } from "./sources.ts";
 
 /** Loads all the files as one batch. They are split into fields here, and the coordinator checks the values. */
 export async function loadFiles(
   session: Session,
   array: string,
   paths: readonly string[],
-  options: FileOptions,
+  options: FileLoadOptions,
 ): Promise<BatchResult> {
   const sources = await FileSource.all(paths, options);
   return into(await Destination.find(session, array, options), sources, (destination) => {
@@ -39,7 +39,7 @@ export async function loadArrow(
   array: string,
   stream: Uint8Array,
   typing: Typing,
-  options: FileOptions,
+  options: FileLoadOptions,
 ): Promise<BatchResult> {
   const send = (): Promise<BatchResult> => session.batch(array, [stream], options);
   if (!options.create && !options.dims && !options.key) return send();

@@ -8,7 +8,7 @@ import { readFile, STDIN } from "./files.ts";
 import type { LoadOptions } from "./session.ts";
 
 /** The options of a load, and who hears how it goes. */
-export interface FileOptions extends LoadOptions {
+export interface FileLoadOptions extends LoadOptions {
   /** Hears what the user should know before there is a batch's result to say it. */
   readonly onNotice?: (notice: string) => void;
   /** Hears the statement that `create` has run. */
@@ -42,12 +42,12 @@ export class FileSource implements Sample {
   private constructor(
     readonly path: string,
     readonly isRegular: boolean,
-    private readonly options: FileOptions & { readonly eager: boolean },
+    private readonly options: FileLoadOptions & { readonly eager: boolean },
     private readonly count: (pass: "types" | "rows", bytes: number) => void,
   ) {}
 
   /** With `isLive`, rows from stdin are handed on as they come. */
-  static async all(paths: readonly string[], options: FileOptions, isLive = false): Promise<FileSource[]> {
+  static async all(paths: readonly string[], options: FileLoadOptions, isLive = false): Promise<FileSource[]> {
     const sizes = await Promise.all(paths.map(sizeOf));
     const total = sizes.includes(undefined) ? undefined : sumOf(sizes, (size) => size ?? 0);
     const done = { types: 0, rows: 0 };

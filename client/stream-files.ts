@@ -29,9 +29,9 @@ import { gathered } from "./numeric-blocks.ts";
 import { whileUnavailable } from "./retry.ts";
 import { RowCutter } from "./row-cutter.ts";
 import type { Session } from "./session.ts";
-import { type FileOptions, FileSource } from "./sources.ts";
+import { type FileLoadOptions, FileSource } from "./sources.ts";
 
-export interface StreamOptions extends FileOptions {
+export interface StreamOptions extends FileLoadOptions {
   readonly batchRows?: number;
   /** Cuts wherever this column's value changes. It may be one that `set` computes. */
   readonly batchBy?: string;

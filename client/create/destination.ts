@@ -3,7 +3,7 @@ import { type AssignmentOutline, expectedNames } from "../../shared/protocol/bat
 import { foldName } from "../../shared/schema.ts";
 import type { Field } from "../../shared/values/types.ts";
 import { quoteName, type Session } from "../session.ts";
-import type { FileOptions, Sample } from "../sources.ts";
+import type { FileLoadOptions, Sample } from "../sources.ts";
 import { statementFor } from "./statement.ts";
 import { Survey } from "./survey.ts";
 
@@ -15,12 +15,12 @@ export class Destination {
     readonly session: Session,
     readonly array: string,
     readonly assignments: readonly AssignmentOutline[],
-    private readonly options: FileOptions,
+    private readonly options: FileLoadOptions,
     /** Undefined while the array is yet to be made. */
     private known?: readonly Field[],
   ) {}
 
-  static async find(session: Session, array: string, options: FileOptions): Promise<Destination> {
+  static async find(session: Session, array: string, options: FileLoadOptions): Promise<Destination> {
     const { create, dims, key, mode } = options;
     if (!create && (dims || key)) fail("bad_input", "--dims and --key describe a new array, so they need --create");
     if (dims?.length === 0) fail("bad_input", "--dims needs at least one column");

@@ -3,7 +3,7 @@ import type { AssignmentOutline } from "../../shared/protocol/batches.ts";
 import { foldName, indexOfName } from "../../shared/schema.ts";
 import type { DataType } from "../../shared/values/types.ts";
 import { quoteName } from "../session.ts";
-import { type FileOptions, skippedNotice } from "../sources.ts";
+import { type FileLoadOptions, skippedNotice } from "../sources.ts";
 import type { Evidence } from "./evidence.ts";
 import { guessDimensions } from "./guess-dimensions.ts";
 import type { Survey } from "./survey.ts";
@@ -17,7 +17,7 @@ export function statementFor(
   array: string,
   { columns, skipped }: Survey,
   assignments: readonly AssignmentOutline[],
-  { dims, key = [], onNotice }: FileOptions,
+  { dims, key = [], onNotice }: FileLoadOptions,
 ): string {
   const names = columns.map(({ name }) => name);
   const named = (option: string, name: string): Evidence => {

@@ -1,0 +1,148 @@
+import { type Column, isNull } from "../../shared/columns/column.ts";
+import { angleUnitOf } from "../../shared/values/angles.ts";
+import { showValue } from "../../shared/values/display.ts";
+import { decimalMarkOf } from "../../shared/values/numbers.ts";
+import { Kind, kindOfText } from "../../shared/values/text-kinds.ts";
+import { type DataType, isInteger } from "../../shared/values/types.ts";
+import type { Typing } from "../sources.ts";
+
+const WHOLE_NUMBERS = Kind.INTEGER | Kind.WIDE | Kind.HEX | Kind.WHOLE;
+const FRACTIONS = Kind.REAL | Kind.COMMA | Kind.ANGLE;
+const NUMBERS = WHOLE_NUMBERS | FRACTIONS | Kind.PADDED | Kind.HUGE;
+const ID_NAME = /^id[_ ]|(?:^|[^a-z])(?:o|ev|obj|object|cand|source|src|exp|geoname)?id$/i;
+const CAMEL_ID_NAME = /[a-z]I[dD]$/;
+/** What a JSON reader may have made of a number: one that a double would change, or one beside a word for none. */
+const UNQUOTED = /^(?:-?\d{16,}|NaN|-?Infinity|N\/?A|null)$/i;
+
+/** Some of a column's values. */
+export interface Sighting {
+  readonly column: Column;
+  readonly type: DataType;
+  readonly typing: Typing;
+  /** 1 for a row that could not be read, and says nothing. */
+  readonly ignored?: Uint8Array;
+  placeOf(row: number): string;
+}
+
+/** What one column has held so far, and so the narrowest type that loses none of it. */
+export class Evidence {
+  private kinds = 0;
+  /** The types that the files gave it where it had values, with `int64` for numbers of no declared type… */
+  private readonly held = new Set<DataType>();
+  /** …and where it had none. */
+  private empty?: DataType;
+  private isInferred = false;
+  private isText = false;
+  private values = 0;
+  private words = 0;
+  private firstWord?: string;
+  private inFile: { hasPoint: boolean; firstComma?: string } = { hasPoint: false };
+  private readonly angles;
+
+  /** `sourceName` is the file's name for it. */
+  constructor(
+    readonly name: string,
+    sourceName = name,
+  ) {
+    this.angles = angleUnitOf(sourceName) ?? angleUnitOf(name);
+  }
+
+  /** Whether, in the file that is being read, it is a column of numbers that shows the decimal mark to be a point. */
+  get showsPoints(): boolean {
+    return this.inFile.hasPoint && !this.isText && (this.kinds & ~NUMBERS) === 0;
+  }
+
+  /** Whether it is text because of a few values, and the first of them. */
+  get strayWord(): string | undefined {
+    return !this.isText && this.words * 4 <= this.values ? this.firstWord : undefined;
+  }
+
+  get isEmpty(): boolean {
+    return this.kinds === 0 && this.empty === undefined && this.values === 0;
+  }
+
+  add(sighting: Sighting): void {
+    const { column, type, typing } = sighting;
+    const isDeclared = typing === "declared";
+    this.isInferred ||= !isDeclared;
+    if (column.values.length === 0 || (column.nulls && !column.nulls.includes(0))) {
+      if (isDeclared) this.empty ??= type;
+    } else if (column.kind === "string") {
+      this.addTexts(column.values, sighting);
+    } else if (type === "double" && !isDeclared) {
+      this.held.add("int64");
+      this.kinds |= column.values.every(Number.isSafeInteger) ? Kind.INTEGER : Kind.REAL;
+    } else {
+      this.held.add(type);
+      if (isInteger(type)) this.kinds |= column.low ? Kind.WIDE : Kind.INTEGER;
+      else this.kinds |= type === "bool" ? Kind.BOOL : type === "timestamp" ? Kind.TIME : Kind.REAL;
+    }
+  }
+
+  private addTexts(texts: readonly string[], { column, typing, ignored, placeOf }: Sighting): void {
+    this.held.add("string");
+    // Nothing can change the type of a column of words, nor make them strays.
+    if (this.words > 1000) {
+      this.firstWord = undefined;
+      return;
+    }
+    const { inFile } = this;
+    const quoted = (row: number): string => `${showValue(texts[row], "string")} (${placeOf(row)})`;
+    const honoured = this.honouredKinds(texts, typing);
+    for (let row = 0; row < texts.length; row++) {
+      if (isNull(column, row) || ignored?.[row]) continue;
+      const kind = kindOfText(texts[row], this.angles);
+      this.kinds |= kind;
+      if (honoured !== undefined && !(kind & honoured)) this.isText = true;
+      this.values++;
+      if (kind & (Kind.REAL | Kind.WHOLE)) inFile.hasPoint ||= decimalMarkOf(texts[row].trim()) === ".";
+      if (kind === Kind.COMMA) inFile.firstComma ??= quoted(row);
+      if (kind !== Kind.WORD) continue;
+      this.words++;
+      this.firstWord ??= quoted(row);
+    }
+  }
+
+  /** Where a file calls a column text, the only kinds that are read as something else. Undefined if all are. */
+  private honouredKinds(texts: readonly string[], typing: Typing): number | undefined {
+    if (typing === "declared") return this.angles ? Kind.ANGLE : 0;
+    return typing === "json" && !texts.some((text) => UNQUOTED.test(text)) ? Kind.ANGLE | Kind.TIME : undefined;
+  }
+
+  /** Each file has its own decimal mark. With `usesPoints` that was a point, and so `1,5` was no number. */
+  endFile(usesPoints: boolean): void {
+    if (usesPoints && this.inFile.firstComma) {
+      this.kinds |= Kind.WORD;
+      this.firstWord ??= this.inFile.firstComma;
+    }
+    this.inFile = { hasPoint: false };
+  }
+
+  attributeType(): DataType {
+    const { kinds, held } = this;
+    const [only] = held;
+    if (held.size === 1 && only !== "string" && only !== "int64") return only;
+    if (this.isText) return "string";
+    if (kinds === 0) return this.empty ?? "string";
+    if (kinds === Kind.BOOL) return "bool";
+    if (kinds === Kind.TIME) return "timestamp";
+    // Leading zeros mark a code, unless they line up angles.
+    const isCode = kinds & Kind.PADDED && !(this.angles && kinds & FRACTIONS);
+    if (kinds & (~NUMBERS | Kind.HUGE) || isCode) return "string";
+    const isId = (ID_NAME.test(this.name) || CAMEL_ID_NAME.test(this.name)) && held.has("string");
+    const mustBeExact = isId || (kinds & (Kind.WIDE | Kind.HEX)) !== 0;
+    if (kinds & FRACTIONS) return mustBeExact ? "string" : "double";
+    return kinds & Kind.WHOLE && !mustBeExact ? "double" : "int64";
+  }
+
+  /** A dimension cannot be text, so a value that does not fit is left to be a bad row. Undefined if none would fit. */
+  dimensionType(): DataType | undefined {
+    const { kinds } = this;
+    if (kinds === 0)
+      return this.empty === "timestamp" ? "timestamp" : isInteger(this.empty ?? "double") ? "int64" : "double";
+    if (kinds & Kind.TIME) return "timestamp";
+    if (!(kinds & NUMBERS)) return undefined;
+    // That the first positions were whole degrees says nothing of the next.
+    return kinds & (FRACTIONS | Kind.WHOLE) || (this.angles && this.isInferred) ? "double" : "int64";
+  }
+}

@@ -96,8 +96,8 @@ export class Coordinator {
     this.housekeeping = new Housekeeping(this.database);
   }
 
-  /** Runs the statements in turn, and returns the last one's answer, which the caller must close. */
-  async sql(text: string, parameters: readonly JsonValue[] = []): Promise<Answer> {
+  /** Runs the statements in turn, and returns the last one's answer, which the caller must close. `signal` cancels them. */
+  async sql(text: string, parameters: readonly JsonValue[] = [], signal?: AbortSignal): Promise<Answer> {
     const sql = new SqlText(text);
     const status = (): Status => this.status();
     const { catalog } = this;
@@ -113,7 +113,7 @@ export class Coordinator {
     let answer: Answer | undefined;
     for (const statement of parseStatements(sql)) {
       if (answer) await this.consume(answer, discard);
-      answer = await runStatement(statement, binding, this.database, status);
+      answer = await runStatement(statement, binding, this.database, status, signal);
       if (answer.batch && "array" in statement) this.list(statement.array.text, undefined, answer.batch);
     }
     return answer ?? fail("internal", "no statement was parsed");

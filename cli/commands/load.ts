@@ -7,7 +7,7 @@ import { RETRY_PATIENCE_MS } from "../../client/retry.ts";
 import type { Session } from "../../client/session.ts";
 import { type StreamOptions, streamFiles } from "../../client/stream-files.ts";
 import { fail, messageOf } from "../../shared/errors.ts";
-import { csvLine } from "../../shared/formats/writers.ts";
+import { csvLine, escapeFormula } from "../../shared/formats/writers.ts";
 import type { BatchResult, Reject } from "../../shared/protocol/api.ts";
 import { interruptibly } from "../interrupt.ts";
 import type { Target } from "../options.ts";
@@ -136,7 +136,5 @@ async function reporter(
 
 /** The file is for people to open in a spreadsheet, so a value that would be a formula there gets an apostrophe. */
 function rejectLine({ file, line, column, value, reason }: Reject): string {
-  const inert = (cell: string | null = null): string | null =>
-    cell && /^[=@\t\r]|^[+-](?![\d.,]+(\s[a-z].*)?$)/.test(cell) ? `'${cell}` : cell;
-  return csvLine([inert(file), line, inert(column), inert(value), inert(reason)]);
+  return csvLine([file ?? null, line, column, value, reason].map(escapeFormula));
 }

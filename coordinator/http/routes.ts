@@ -1,7 +1,6 @@
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import type { Coordinator } from "../coordinator.ts";
-import { cancelScriptOn } from "../statements/cancel.ts";
 import type { Answer } from "../statements/run.ts";
 import { backupRoutes } from "./backup-routes.ts";
 import { batchRoutes } from "./batch-routes.ts";
@@ -23,13 +22,12 @@ export async function addRoutes(app: FastifyInstance, coordinator: Coordinator):
   app.addHook("onRequest", () => coordinator.database.confirmLead());
   app.get("/v1/status", () => coordinator.status());
   app.post("/v1/sql", async (request, reply) => {
-    const { sql, params = [] } = checked(SQL_BODY, request.body, "the body");
+    const { sql, params } = checked(SQL_BODY, request.body, "the body");
     const gone = new AbortController();
     reply.raw.once("close", () => reply.raw.writableFinished || gone.abort());
     if (reply.raw.destroyed) gone.abort();
-    cancelScriptOn(gone.signal, params);
     const send = (answer: Answer): Promise<unknown> => sendAnswer(answer, request.headers.accept ?? "", reply);
-    return coordinator.consume(await coordinator.sql(sql, params), send);
+    return coordinator.consume(await coordinator.sql(sql, params, gone.signal), send);
   });
   app.post<{ Params: { id: string } }>("/v1/nodes/:id/drain", async ({ params }) => {
     await coordinator.drain(params.id);

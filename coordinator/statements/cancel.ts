@@ -1,20 +1,8 @@
 /** Stopping the statements of a client that has gone. */
 import { fail } from "../../shared/errors.ts";
-import type { JsonValue } from "../../shared/values/display.ts";
 import type { Database } from "../database.ts";
 
 export type Write = Database["write"];
-
-/** A script is known by its list of parameters, which is its own, and which each of its statements is given. */
-const signals = new WeakMap<readonly JsonValue[], AbortSignal>();
-
-export function cancelScriptOn(signal: AbortSignal, parameters: readonly JsonValue[]): void {
-  signals.set(parameters, signal);
-}
-
-export function signalFor(parameters: readonly JsonValue[] = []): AbortSignal | undefined {
-  return signals.get(parameters);
-}
 
 export function checkWanted(signal: AbortSignal | undefined): void {
   if (signal?.aborted) fail("unavailable", "the statement was cancelled");

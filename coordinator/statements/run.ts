@@ -11,7 +11,7 @@ import { bindCount } from "../sql/bind/terms.ts";
 import type { Plan } from "../sql/plan.ts";
 import type { Explain, Statement } from "../sql/syntax.ts";
 import type { Transaction } from "../transaction.ts";
-import { cancellableWrite, checkWanted, onCancel, signalFor } from "./cancel.ts";
+import { cancellableWrite, checkWanted, onCancel } from "./cancel.ts";
 import { change } from "./changes.ts";
 import { bindCreateView, createView } from "./create-view.ts";
 import { addColumn, createArray, set } from "./definitions.ts";
@@ -43,7 +43,7 @@ export function runStatement(
   binding: Binding,
   database: Database,
   status: () => Status,
-  signal = signalFor(binding.parameters),
+  signal?: AbortSignal,
 ): Promise<Answer> {
   checkWanted(signal);
   const write = cancellableWrite(database, signal);

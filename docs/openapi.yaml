@@ -1,0 +1,447 @@
+openapi: 3.1.0
+info:
+  title: arrayview
+  version: "1"
+  description: An array database that keeps similarity-join views current as batches arrive.
+  license: { name: MIT, identifier: MIT }
+servers:
+  - url: http://127.0.0.1:7070
+security: [{}, { token: [] }]
+
+paths:
+  /v1/sql:
+    post:
+      operationId: sql
+      summary: Run statements in turn, and return the last one's result
+      description: A query's rows stream in the form that `Accept` names. Closing the connection cancels the statement that runs, and the rest.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [sql]
+              additionalProperties: false
+              properties:
+                sql: { type: string, examples: ["SELECT * FROM near WHERE n > $1"] }
+                params: { type: array, items: { $ref: "#/components/schemas/Value" }, description: "For $1, $2…" }
+      responses:
+        "200":
+          description: The result. A statement that is no query answers in JSON, whatever `Accept` says.
+          headers:
+            arrayview-version: { description: Of a streamed result., schema: { type: integer } }
+            arrayview-notices:
+              { description: "Of a streamed result, as percent-encoded JSON.", schema: { type: string } }
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/SqlResult" } }
+            text/csv: {}
+            application/x-ndjson: {}
+            application/vnd.apache.arrow.stream: {}
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/arrays/{name}/batches:
+    post:
+      operationId: load
+      summary: Apply rows to an array, and to all its views, as one atomic and durable batch
+      parameters:
+        - $ref: "#/components/parameters/name"
+        - { name: mode, in: query, schema: { enum: [insert, upsert, ignore, delete, changes], default: insert } }
+        - {
+            name: id,
+            in: query,
+            description: A batch sent again under the same id changes nothing.,
+            schema: { type: string },
+          }
+        - {
+            name: on_error,
+            in: query,
+            description: What a bad row does.,
+            schema: { enum: [abort, skip], default: abort },
+          }
+        - {
+            name: columns,
+            in: query,
+            description: "For text with no header, as a,b,c. _ skips one.",
+            schema: { type: string },
+          }
+        - { name: delimiter, in: query, schema: { type: string, minLength: 1, maxLength: 1 } }
+        - { name: encoding, in: query, schema: { type: string, default: utf-8 } }
+        - $ref: "#/components/parameters/decimal"
+        - $ref: "#/components/parameters/dates"
+        - $ref: "#/components/parameters/set"
+        - {
+            name: "null",
+            in: query,
+            description: Texts that mean NULL.,
+            schema: { $ref: "#/components/schemas/Texts" },
+          }
+        - {
+            name: handle,
+            in: query,
+            description: Any name by which to cancel it.,
+            schema: { type: string, maxLength: 64 },
+          }
+      requestBody:
+        required: true
+        content:
+          text/csv: {}
+          text/tab-separated-values: {}
+          application/x-ndjson: {}
+          application/vnd.apache.arrow.stream: {}
+      responses:
+        "200": { $ref: "#/components/responses/Batch" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/arrays/{name}/batches/{id}:
+    get:
+      operationId: earlierBatch
+      summary: The result of the batch with this id
+      parameters:
+        - $ref: "#/components/parameters/name"
+        - $ref: "#/components/parameters/id"
+      responses:
+        "200": { $ref: "#/components/responses/Batch" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/batches/{handle}/cancel:
+    post:
+      operationId: cancel
+      summary: Cancel a batch that has yet to commit. Its own request then fails with conflict
+      parameters:
+        - { name: handle, in: path, required: true, schema: { type: string } }
+      responses:
+        "200": { description: It was asked to stop., content: { application/json: { schema: { type: object } } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/assignments:
+    get:
+      operationId: outlineAssignments
+      summary: What some column=expression read, so that a client knows which of a file's columns to send
+      parameters:
+        - $ref: "#/components/parameters/set"
+      responses:
+        "200":
+          description: One for each.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  assignments:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name: { type: string }
+                        reads: { $ref: "#/components/schemas/Texts" }
+                        parses: { $ref: "#/components/schemas/Texts" }
+                        isRename: { type: boolean }
+                        cast: { type: string }
+        default: { $ref: "#/components/responses/Failure" }
+    post:
+      operationId: previewAssignments
+      summary: The columns that they compute for some rows, with nothing stored
+      parameters:
+        - $ref: "#/components/parameters/set"
+        - $ref: "#/components/parameters/decimal"
+        - $ref: "#/components/parameters/dates"
+      requestBody: { required: true, content: { application/vnd.apache.arrow.stream: {} } }
+      responses:
+        "200": { description: At most 256 MiB., content: { application/vnd.apache.arrow.stream: {} } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/views/{name}/changes:
+    get:
+      operationId: watch
+      summary: A view's net changes, version by version
+      parameters:
+        - $ref: "#/components/parameters/name"
+        - name: since
+          in: query
+          description: The last version that is not wanted. 0 begins with a snapshot. By default the latest.
+          schema: { type: integer, minimum: 0 }
+        - { name: follow, in: query, description: Whether to wait for more., schema: { type: boolean, default: false } }
+      responses:
+        "200":
+          description: One object on each line. An error is the last.
+          headers:
+            arrayview-version: { description: The version that the changes follow., schema: { type: integer } }
+          content:
+            application/x-ndjson: { schema: { $ref: "#/components/schemas/Change" } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/verify:
+    post:
+      operationId: verify
+      summary: Recompute one view, or all, and compare
+      requestBody:
+        content:
+          application/json:
+            schema: { type: object, additionalProperties: false, properties: { view: { type: string } } }
+      responses:
+        "200":
+          description: What was found for each view.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  views: { type: array, items: { $ref: "#/components/schemas/Verification" } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/status:
+    get:
+      operationId: status
+      summary: Nodes, arrays, views and recent batches
+      responses:
+        "200": { $ref: "#/components/responses/Status" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/nodes/{id}/drain:
+    post:
+      operationId: drain
+      summary: Move all that a node holds to the others, and retire it
+      parameters:
+        - $ref: "#/components/parameters/id"
+      responses:
+        "200": { $ref: "#/components/responses/Status" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/backup:
+    get:
+      operationId: backup
+      summary: One consistent version of the whole cluster
+      responses:
+        "200": { description: The backup., content: { application/vnd.arrayview.backup: {} } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/restore:
+    post:
+      operationId: restore
+      summary: Load a backup into an empty cluster
+      requestBody: { required: true, content: { application/vnd.arrayview.backup: {} } }
+      responses:
+        "200":
+          description: What was restored.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  version: { type: integer }
+                  arrays: { type: integer }
+                  views: { type: integer }
+                  rows: { type: integer }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /metrics:
+    get:
+      operationId: metrics
+      summary: Metrics for Prometheus
+      responses:
+        "200": { description: In Prometheus's text format., content: { text/plain: {} } }
+        default: { $ref: "#/components/responses/Failure" }
+
+components:
+  securitySchemes:
+    token:
+      { type: http, scheme: bearer, description: Only a cluster with secrets needs one. It is read-only or read-write. }
+
+  parameters:
+    name: { name: name, in: path, required: true, schema: { type: string } }
+    id: { name: id, in: path, required: true, schema: { type: string } }
+    decimal: { name: decimal, in: query, schema: { enum: [".", ","] } }
+    dates: { name: dates, in: query, description: How to read 01/02/2024., schema: { enum: [day-first, month-first] } }
+    set:
+      name: set
+      in: query
+      description: Each is column=expression, over the source's columns.
+      schema: { $ref: "#/components/schemas/Texts" }
+
+  responses:
+    Batch:
+      description: The batch is durable.
+      content: { application/json: { schema: { $ref: "#/components/schemas/BatchResult" } } }
+    Status:
+      description: The cluster as it is.
+      content: { application/json: { schema: { $ref: "#/components/schemas/Status" } } }
+    Failure:
+      description: 4xx for the caller's fault, and 5xx for ours. After 503, try again.
+      content: { application/json: { schema: { $ref: "#/components/schemas/Failure" } } }
+
+  schemas:
+    Value:
+      description: An integer of 2^53 or beyond, NaN and ±Infinity are strings, and a timestamp is ISO 8601 with Z.
+      type: [number, string, boolean, "null"]
+    Row: { type: array, items: { $ref: "#/components/schemas/Value" } }
+    Columns:
+      type: array
+      items:
+        type: object
+        properties:
+          name: { type: string }
+          type: { enum: [bool, int32, int64, float, double, string, timestamp] }
+    Texts: { type: array, items: { type: string } }
+
+    Failure:
+      type: object
+      required: [error]
+      properties:
+        error:
+          type: object
+          required: [code, message]
+          properties:
+            code:
+              { enum: [bad_sql, bad_input, unauthorized, not_found, conflict, limit, unavailable, corrupt, internal] }
+            message: { type: string }
+
+    SqlResult:
+      type: object
+      required: [version, columns, rows, stats, notices]
+      properties:
+        version: { type: integer }
+        columns: { $ref: "#/components/schemas/Columns" }
+        rows: { type: array, items: { $ref: "#/components/schemas/Row" } }
+        stats:
+          type: object
+          properties:
+            ms: { type: number }
+            rowsScanned: { type: integer, description: "The stored rows examined, after skipping." }
+            views: { $ref: "#/components/schemas/Texts" }
+            indexes: { $ref: "#/components/schemas/Texts" }
+        notices: { $ref: "#/components/schemas/Texts" }
+        message: { type: string, description: What a statement that is no query did. }
+        batch: { $ref: "#/components/schemas/BatchResult" }
+
+    BatchResult:
+      type: object
+      required: [version, rows, rejected, rejects, notices, duplicate, report]
+      properties:
+        version: { type: integer }
+        rows: { type: integer, description: Those that were accepted. }
+        rejected: { type: integer }
+        rejects:
+          type: array
+          maxItems: 1000
+          items:
+            type: object
+            properties:
+              file: { type: string }
+              line: { type: integer }
+              column: { type: [string, "null"] }
+              value: { type: [string, "null"] }
+              reason: { type: string }
+        notices: { $ref: "#/components/schemas/Texts" }
+        duplicate: { type: boolean }
+        report: { $ref: "#/components/schemas/Report" }
+
+    Report:
+      type: object
+      properties:
+        totalMs: { type: number, description: From the batch's arrival until it was ready to commit. }
+        planMs: { type: number }
+        stepsMs: { type: object, additionalProperties: { type: number }, description: These add up to totalMs. }
+        predictedLoadMs: { type: number }
+        measuredLoadMs: { type: number, description: Of the busiest node. }
+        chunksMoved: { type: integer }
+        viewRowsUpdated: { type: integer }
+        nodes:
+          type: array
+          items:
+            type: object
+            properties:
+              id: { type: string }
+              cpuMs: { type: number }
+              predictedCpuMs: { type: number }
+              bytesSent: { type: integer }
+              bytesReceived: { type: integer }
+
+    Change:
+      anyOf:
+        - type: object
+          required: [version, diff, row]
+          properties:
+            version: { type: integer }
+            diff: { enum: [1, -1] }
+            row: { type: object, additionalProperties: { $ref: "#/components/schemas/Value" } }
+        - type: object
+          required: [version, commit]
+          properties:
+            version: { type: integer }
+            commit: { const: true }
+        - $ref: "#/components/schemas/Failure"
+
+    Verification:
+      type: object
+      properties:
+        view: { type: string }
+        version: { type: integer }
+        rows: { type: integer }
+        differences: { type: integer, description: 0 means that the view is right. }
+        columns: { $ref: "#/components/schemas/Columns" }
+        samples:
+          type: array
+          items:
+            type: object
+            properties:
+              only: { enum: [view, recomputed] }
+              row: { $ref: "#/components/schemas/Row" }
+
+    Status:
+      type: object
+      required: [version, nodes, arrays, views, batches]
+      properties:
+        version: { type: integer }
+        replicas: { type: integer }
+        runsToCopy: { type: integer, description: Runs that fewer than `replicas` nodes hold. }
+        viewChunksToRecompute: { type: integer }
+        nodes:
+          type: array
+          items:
+            type: object
+            properties:
+              id: { type: string }
+              pid: { type: [integer, "null"] }
+              state: { enum: [up, down] }
+              address: { type: [string, "null"] }
+              chunks: { type: integer }
+              rows: { type: integer }
+              bytes: { type: integer }
+              mirroredBytes: { type: integer }
+              damagedRuns: { type: integer }
+        arrays:
+          type: array
+          items:
+            type: object
+            properties:
+              name: { type: string }
+              rows: { type: integer }
+              chunks: { type: integer }
+              bytes: { type: integer }
+        views:
+          type: array
+          items:
+            type: object
+            properties:
+              name: { type: string }
+              arrays: { $ref: "#/components/schemas/Texts" }
+              chunks: { type: integer }
+        builds:
+          type: array
+          description: The views that are being built.
+          items:
+            type: object
+            properties:
+              view: { type: string }
+              share: { type: number, minimum: 0, maximum: 1 }
+        batches:
+          type: array
+          description: The latest since the coordinator started, oldest first.
+          items:
+            allOf: [{ $ref: "#/components/schemas/Report" }]
+            properties:
+              version: { type: integer }
+              array: { type: string }
+              id: { type: [string, "null"] }
+              rows: { type: integer }
+              commitMs: { type: number }

@@ -1,36 +1,37 @@
-import { createReadStream } from "node:fs";
-import { pipeline, type Readable } from "node:stream";
-import { createGunzip } from "node:zlib";
-import { fail, messageOf } from "../shared/errors.ts";
-import { readArrow } from "../shared/formats/arrow-source.ts";
-import { type DelimitedOptions, readDelimited } from "../shared/formats/delimited.ts";
+import { ArrayViewError, fail, messageOf } from "../shared/errors.ts";
+import type { DelimitedOptions } from "../shared/formats/delimited.ts";
 import type { SourceBlock } from "../shared/formats/source.ts";
+import type { Format } from "./formats/format.ts";
+import { Input, type InputOptions } from "./formats/input.ts";
+import { formatOf } from "./formats/registry.ts";
 
 export const STDIN = "-";
 
-type Reader = (bytes: AsyncIterable<Uint8Array>, options: DelimitedOptions) => AsyncIterable<SourceBlock>;
+export interface FileOptions extends DelimitedOptions, InputOptions {}
 
-const unsupported: Reader = (_, { file }) =>
-  fail("bad_input", `${file} cannot be loaded: the formats are delimited text (CSV, TSV) and Arrow IPC`);
-
-/** By extension, after any `.gz`. Any other file is delimited text. */
-const READERS: readonly (readonly [RegExp, Reader])[] = [
-  [/\.(arrows?|feather|ipc)$/i, readArrow],
-  [/\.(parquet|fits?|xlsx?|ods|zip|(nd|geo)?json|jsonl|vot|xml)$/i, unsupported],
-];
-
-export async function* readFile(path: string, options: DelimitedOptions): AsyncGenerator<SourceBlock> {
+/** The rows of a file in any format that we read. Every failure names the file. */
+export async function* readFile(path: string, options: FileOptions): AsyncGenerator<SourceBlock> {
   const file = path === STDIN ? "stdin" : path;
-  const [, read = readDelimited] = READERS.find(([pattern]) => pattern.test(path.replace(/\.gz$/i, ""))) ?? [];
-  for await (const block of read(bytesOf(path, file), { ...options, file })) yield { ...block, file };
-}
-
-async function* bytesOf(path: string, file: string): AsyncGenerator<Uint8Array> {
-  const stored: Readable = path === STDIN ? process.stdin : createReadStream(path, { highWaterMark: 2 ** 16 });
+  const input = new Input(path === STDIN ? undefined : path, options);
+  let format: Format | undefined;
   try {
-    // The pipeline passes a failure on to its last stream, where the loop meets it.
-    yield* /\.gz$/i.test(path) ? pipeline(stored, createGunzip({ chunkSize: 2 ** 16 }), () => undefined) : stored;
+    const { head, bytes } = await input.start();
+    format = formatOf(path, head);
+    if ("advice" in format) fail("bad_input", `${file} is ${format.name}, which cannot be loaded: ${format.advice}`);
+    const blocks =
+      "read" in format
+        ? format.read(bytes, { ...options, file })
+        : format.readIndexed(await input.atRandom(bytes), { ...options, file });
+    for await (const block of blocks) yield { ...block, file };
+    await input.finish();
   } catch (error) {
-    fail("bad_input", `cannot read ${file}: ${messageOf(error)}`);
+    const message = messageOf(error);
+    // Libraries meet damage with any kind of error.
+    if (!(error instanceof ArrayViewError))
+      fail("bad_input", `cannot read ${file}${format ? ` as ${format.name}` : ""}: ${message}`);
+    const isNamed = [" ", ",", ":"].some((next) => message.startsWith(file + next));
+    fail(error.code, isNamed ? message : `${file}: ${message}`);
+  } finally {
+    await input.close();
   }
 }

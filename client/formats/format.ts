@@ -1,4 +1,5 @@
 import type { DelimitedOptions } from "../../shared/formats/delimited.ts";
+import type { RandomAccess } from "../../shared/formats/random-access.ts";
 import type { SourceBlock } from "../../shared/formats/source.ts";
 
 /** A kind of file that is read from front to back. */
@@ -11,3 +12,15 @@ export interface StreamFormat {
   looksLike?(head: Buffer): boolean;
   read(bytes: AsyncIterable<Uint8Array>, options: DelimitedOptions): AsyncIterable<SourceBlock>;
 }
+
+/** A kind of file whose table of contents is at its end. One that is gzipped or piped goes through a temporary file. */
+export interface IndexedFormat extends Omit<StreamFormat, "read"> {
+  readIndexed(file: RandomAccess, options: DelimitedOptions): AsyncIterable<SourceBlock>;
+}
+
+/** A kind of file that people try to load, and what they can do instead. */
+export interface RefusedFormat extends Omit<StreamFormat, "read"> {
+  readonly advice: string;
+}
+
+export type Format = StreamFormat | IndexedFormat | RefusedFormat;

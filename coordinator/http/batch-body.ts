@@ -2,7 +2,8 @@ import type { IncomingMessage } from "node:http";
 import { fail } from "../../shared/errors.ts";
 import { readArrow } from "../../shared/formats/arrow-source.ts";
 import { type DelimitedOptions, readDelimited } from "../../shared/formats/delimited.ts";
-import { ARROW_TYPE, type SourceBlock } from "../../shared/formats/source.ts";
+import { readNdjson } from "../../shared/formats/ndjson.ts";
+import { ARROW_TYPE, NDJSON_TYPE, type SourceBlock } from "../../shared/formats/source.ts";
 import { bytesOf } from "./body-bytes.ts";
 
 const TEXT_TYPES = ["text/csv", "text/tab-separated-values"];
@@ -13,7 +14,11 @@ export function readBatchBody(request: IncomingMessage, options: DelimitedOption
   if ((request.headers["content-encoding"] ?? "identity") !== "identity")
     fail("bad_input", "a compressed body is not supported; unpack it first");
   if (type === ARROW_TYPE) return readArrow(bytesOf(request));
+  if (type === NDJSON_TYPE) return readNdjson(bytesOf(request), options);
   if (!TEXT_TYPES.includes(type))
-    fail("bad_input", `the Content-Type must be ${[...TEXT_TYPES, ARROW_TYPE].join(" or ")}, not ${type || "empty"}`);
+    fail(
+      "bad_input",
+      `the Content-Type must be ${[...TEXT_TYPES, NDJSON_TYPE].join(", ")} or ${ARROW_TYPE}, not ${type || "empty"}`,
+    );
   return readDelimited(bytesOf(request), options);
 }

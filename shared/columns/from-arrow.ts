@@ -1,15 +1,16 @@
 import * as arrow from "apache-arrow";
 import { fail } from "../errors.ts";
+import { decimalText, microsOf } from "../formats/exact-values.ts";
 import { type DataType, narrow } from "../values/types.ts";
-import { asNumbers, buildColumn, type Column, numberColumn, stringColumn, valueAt } from "./column.ts";
+import { asNumbers, buildColumn, type Column, concatColumns, numberColumn, stringColumn, valueAt } from "./column.ts";
 
 const { DataType: Is } = arrow;
 
 /** The type that `fromArrowData` gives to an Arrow type, or undefined if it cannot read that one. */
 export function typeOfArrow(type: arrow.DataType): DataType | undefined {
   if (Is.isDictionary(type)) return typeOfArrow(type.dictionary);
-  if (Is.isInt(type)) return "int64";
-  if (Is.isFloat(type)) return "double";
+  if (Is.isInt(type)) return type.bitWidth < 32 || (type.bitWidth === 32 && type.isSigned) ? "int32" : "int64";
+  if (Is.isFloat(type)) return type.precision === arrow.Precision.DOUBLE ? "double" : "float";
   if (Is.isBool(type)) return "bool";
   if (Is.isTimestamp(type) || Is.isDate(type)) return "timestamp";
   // A decimal goes through its digits, which lose nothing.
@@ -23,7 +24,8 @@ export function fromArrowData(data: arrow.Data): Column {
   const nulls = nullsOf(data);
   const values: unknown = data.values;
   if (Is.isUtf8(type) && values instanceof Uint8Array) return stringColumn(stringsOf(data, values, nulls), nulls);
-  if (values instanceof BigInt64Array) return inMicros(int64Column(values, length, nulls), type);
+  if (values instanceof BigInt64Array && !Is.isDictionary(type))
+    return inMicros(int64Column(values, length, nulls), type);
   const plain =
     (Is.isInt(type) && type.bitWidth <= 32) || (Is.isFloat(type) && type.precision !== arrow.Precision.HALF);
   if (!plain || Is.isDictionary(type)) return oneByOne(data);
@@ -40,7 +42,7 @@ function nullsOf(data: arrow.Data): Uint8Array | null {
   return nulls;
 }
 
-function int64Column(integers: BigInt64Array, length: number, nulls: Uint8Array | null): Column {
+export function int64Column(integers: BigInt64Array, length: number, nulls: Uint8Array | null): Column {
   if (integers.length < length) fail("bad_input", "an Arrow column is shorter than its record batch");
   const halves = new Int32Array(integers.buffer, integers.byteOffset, 2 * length);
   const values = new Float64Array(length);
@@ -65,9 +67,7 @@ function inMicros(column: Column, type: arrow.DataType): Column {
   if (unit === arrow.TimeUnit.MICROSECOND) return column;
   return buildColumn("timestamp", column.values.length, (row) => {
     const ticks = valueAt(asNumbers(column), row);
-    if (ticks === null) return null;
-    const nanos = BigInt(ticks) * NANOS_PER_UNIT[unit];
-    return narrow((nanos + (nanos < 0n ? -500n : 500n)) / 1000n);
+    return ticks === null ? null : microsOf(BigInt(ticks) * NANOS_PER_UNIT[unit]);
   });
 }
 
@@ -87,12 +87,26 @@ function stringsOf(data: arrow.Data, utf8: Uint8Array, nulls: Uint8Array | null)
 /** The rare types, through Arrow's own accessor. */
 function oneByOne(data: arrow.Data): Column {
   const type = typeOfArrow(data.type) ?? fail("bad_input", `Arrow's type ${data.type} cannot be stored`);
+  if (Is.isDictionary(data.type)) return fromDictionary(data, type);
   const vector = new arrow.Vector([data]);
   return buildColumn(type, data.length, (row) => {
     const value: unknown = vector.get(row);
     if (value === null || typeof value === "string") return value;
     if (typeof value === "bigint") return narrow(value);
-    if (Is.isDecimal(data.type)) return `${value}e${-data.type.scale}`;
-    return type === "timestamp" ? narrow(BigInt(Math.round(Number(value))) * 1000n) : Number(value);
+    if (Is.isDecimal(data.type)) return decimalText(BigInt(String(value)), data.type.scale);
+    return type === "timestamp" ? microsOf(BigInt(Number(value)) * 1_000_000n) : Number(value);
   });
+}
+
+/** Many record batches share one dictionary. */
+const entriesOf = new WeakMap<arrow.Vector, Column>();
+
+function fromDictionary(data: arrow.Data, type: DataType): Column {
+  const { dictionary } = data;
+  if (!dictionary?.length) return buildColumn(type, data.length, () => null);
+  const entries = entriesOf.get(dictionary) ?? concatColumns(dictionary.data.map(fromArrowData));
+  entriesOf.set(dictionary, entries);
+  return buildColumn(type, data.length, (row) =>
+    data.getValid(row) ? valueAt(entries, Number(data.values[row])) : null,
+  );
 }

@@ -1,31 +1,81 @@
+import { Message, MessageHeader } from "apache-arrow";
+import { Footer } from "apache-arrow/ipc/metadata/file";
 import { ByteReader } from "../backup/byte-reader.ts";
 import { fail } from "../errors.ts";
 import { checkLimit } from "../limits.ts";
+import { unpackMessage } from "./arrow-compression.ts";
 import { ArrowLayout, checkMessageBytes } from "./arrow-metadata.ts";
+import { inMemory, type RandomAccess } from "./random-access.ts";
 
 const FILE_MAGIC = Buffer.from("ARROW1");
 /** Stands before a message's length, since Arrow 0.15. */
 const CONTINUATION = -1;
 
-/** Passes Arrow IPC bytes on, each message only after its metadata has been checked. A body is not held here. */
+/**
+ * Passes Arrow IPC bytes on as a stream without compression, each message only after its metadata has been checked.
+ * A body is held here only to be unpacked.
+ */
 export async function* checkedMessages(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
   const reader = new ByteReader(bytes);
   const layout = new ArrowLayout();
   const take = async (length: number): Promise<Buffer> => (await reader.take(length)) ?? cutShort();
   try {
     for (let word = await reader.take(4); word; word = await reader.take(4)) {
-      if (reader.offset === 4 && word.equals(FILE_MAGIC.subarray(0, 4))) return yield await wholeFile(word, reader);
-      const prefix = word.readInt32LE() === CONTINUATION ? Buffer.concat([word, await take(4)]) : word;
-      const metadata = await take(metadataLength(prefix.readInt32LE(prefix.length - 4)));
+      if (reader.offset === 4 && word.equals(FILE_MAGIC.subarray(0, 4)))
+        return yield* checkedFileMessages(inMemory(await wholeFile(word, reader)));
+      const length = (word.readInt32LE() === CONTINUATION ? await take(4) : word).readInt32LE();
+      const metadata = await take(metadataLength(length));
       // A length of zero ends a stream, and another may follow.
-      const end = reader.offset + (metadata.length === 0 ? 0 : layout.admit(metadata));
-      yield Buffer.concat([prefix, metadata]);
+      const { bodyLength = 0, isCompressed = false } = length === 0 ? {} : layout.admit(metadata);
+      if (isCompressed) {
+        yield* unpacked(metadata, await take(bodyLength), layout);
+        continue;
+      }
+      const end = reader.offset + bodyLength;
+      yield framed(metadata);
       while (reader.offset < end) yield (await reader.takeSome(end - reader.offset)) ?? cutShort();
     }
     if (reader.received !== reader.offset) cutShort();
   } finally {
     await reader.close();
   }
+}
+
+/** As `checkedMessages`, for Arrow's file format: the messages that its footer lists, dictionaries first. */
+export async function* checkedFileMessages(file: RandomAccess): AsyncGenerator<Uint8Array> {
+  const footerEnd = file.size - FILE_MAGIC.length - 4;
+  const tail = await file.read(footerEnd, FILE_MAGIC.length + 4);
+  if (!tail.subarray(4).equals(FILE_MAGIC)) cutShort();
+  const footerLength = metadataLength(tail.readInt32LE());
+  const footer = await file.read(footerEnd - footerLength, footerLength);
+  const layout = new ArrowLayout();
+  const offsets = layout.admitFooter(footer);
+  const { schema, version } = Footer.decode(footer);
+  yield framed(Message.encode(new Message(0, version, MessageHeader.Schema, schema)));
+
+  const starts = offsets.toSorted((a, b) => a - b);
+  const limits = new Map(starts.map((start, i) => [start, starts[i + 1] ?? footerEnd - footerLength]));
+  for (const offset of offsets) {
+    const prefix = await file.read(offset, 8);
+    const prefixLength = prefix.readInt32LE() === CONTINUATION ? 8 : 4;
+    const metadata = await file.read(offset + prefixLength, metadataLength(prefix.readInt32LE(prefixLength - 4)));
+    const { bodyLength, isCompressed } = layout.admit(metadata);
+    const bodyStart = offset + prefixLength + metadata.length;
+    if (limits.size < offsets.length || bodyStart + bodyLength > (limits.get(offset) ?? 0))
+      fail("bad_input", "its record batches overlap");
+    const body = await file.read(bodyStart, bodyLength);
+    yield* isCompressed ? unpacked(metadata, body, layout) : [framed(metadata), body];
+  }
+}
+
+async function* unpacked(metadata: Buffer, body: Buffer, layout: ArrowLayout): AsyncGenerator<Uint8Array> {
+  const plain = await unpackMessage(metadata, body);
+  layout.admit(plain.metadata);
+  yield* [framed(plain.metadata), plain.body];
+}
+
+function framed(metadata: Uint8Array): Buffer {
+  return Buffer.concat([new Uint8Array(Int32Array.of(CONTINUATION, metadata.length).buffer), metadata]);
 }
 
 function cutShort(): never {
@@ -44,20 +94,5 @@ async function wholeFile(first: Uint8Array, reader: ByteReader): Promise<Buffer>
     checkMessageBytes(reader.offset);
     parts.push(part);
   }
-  const file = Buffer.concat(parts);
-  if (![0, file.length - FILE_MAGIC.length].every((at) => file.subarray(at, at + FILE_MAGIC.length).equals(FILE_MAGIC)))
-    cutShort();
-  const footerEnd = file.length - FILE_MAGIC.length - 4;
-  const footerStart = footerEnd - metadataLength(file.readInt32LE(footerEnd));
-  if (footerStart < 0) cutShort();
-  const layout = new ArrowLayout();
-  let end = 0;
-  for (const offset of layout.admitFooter(file.subarray(footerStart, footerEnd)).sort((a, b) => a - b)) {
-    if (offset < end) fail("bad_input", "its record batches overlap");
-    const start = offset + (file.readInt32LE(offset) === CONTINUATION ? 8 : 4);
-    end = start + metadataLength(file.readInt32LE(start - 4));
-    end += layout.admit(file.subarray(start, end));
-    if (end > footerStart) cutShort();
-  }
-  return file;
+  return Buffer.concat(parts);
 }

@@ -18,8 +18,8 @@ export class ArrowLayout {
   /** Each column's place among a record batch's nodes, which list nested types' children too. */
   private columnNodes: number[] = [];
 
-  /** Checks a message's metadata, and returns the length of its body. */
-  admit(metadata: Buffer): number {
+  /** Checks a message's metadata, and describes its body. */
+  admit(metadata: Buffer): { bodyLength: number; isCompressed: boolean } {
     const flat = new FlatBuffer(metadata);
     const kind = flat.byte(flat.root, 1);
     const header = flat.table(flat.root, 2) ?? refuse("a message has no header");
@@ -34,9 +34,10 @@ export class ArrowLayout {
     const { bodyLength } = message;
     checkMessageBytes(bodyLength);
     if (bodyLength < 0 || (message.isSchema() && bodyLength > 0)) refuse("a message has an impossible length");
-    if (message.isRecordBatch()) checkBatch(message.header(), bodyLength, this.columnNodes);
-    if (message.isDictionaryBatch()) checkBatch(message.header().data, bodyLength, [0]);
-    return bodyLength;
+    let batch: BatchHeader | undefined;
+    if (message.isRecordBatch()) checkBatch((batch = message.header()), bodyLength, this.columnNodes);
+    if (message.isDictionaryBatch()) checkBatch((batch = message.header().data), bodyLength, [0]);
+    return { bodyLength, isCompressed: Boolean(batch?.compression) };
   }
 
   /** Checks a file's footer, and returns where its messages begin. */
@@ -111,9 +112,9 @@ interface BatchHeader {
 
 function checkBatch(header: BatchHeader, bodyBytes: number, columnNodes: readonly number[]): void {
   const { length: rows, nodes, buffers, variadicBufferCounts: counts } = header;
-  if (header.compression) refuse("it is compressed; write it without compression");
   checkLimit(rows, "arrowRows", "the number of rows in an Arrow record batch", "; send a stream of smaller ones");
-  if (rows < 0 || rows > Math.max(8 * bodyBytes, MOST_ROWS_WITHOUT_BYTES))
+  // A compressed batch comes here again once it is unpacked.
+  if (rows < 0 || (!header.compression && rows > Math.max(8 * bodyBytes, MOST_ROWS_WITHOUT_BYTES)))
     refuse(`a record batch of ${bodyBytes} bytes cannot hold ${rows} rows`);
   if (columnNodes.some((node) => nodes.at(node)?.length !== rows))
     refuse(`a column does not have the ${rows} rows of its record batch`);

@@ -1,48 +1,61 @@
-import { type Data, DataType, RecordBatchReader } from "apache-arrow";
+import { type Data, DataType, type RecordBatch, RecordBatchReader } from "apache-arrow";
 import type { Column } from "../columns/column.ts";
 import { fromArrowData, typeOfArrow } from "../columns/from-arrow.ts";
 import { type ArrowBytes, toArrowStream } from "../columns/to-arrow.ts";
 import { ArrayViewError, fail, messageOf } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import { checkedText } from "../values/text-size.ts";
+import type { Field } from "../values/types.ts";
 import { checkBuffers } from "./arrow-buffers.ts";
-import { checkedMessages } from "./arrow-messages.ts";
+import { checkedFileMessages, checkedMessages } from "./arrow-messages.ts";
+import { fromDecimals, fromUnsigned, type TypedColumn } from "./exact-values.ts";
+import type { RandomAccess } from "./random-access.ts";
 import { FILE_METADATA, type SourceBlock } from "./source.ts";
 
-/** Reads one Arrow IPC stream, or several end to end. */
-export async function* readArrow(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<SourceBlock> {
+/** Reads one Arrow IPC stream, several end to end, or a file, which it must hold whole. */
+export function readArrow(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<SourceBlock> {
+  return blocksOf(checkedMessages(bytes));
+}
+
+/** Reads Arrow's file format, which Feather is, a record batch at a time. */
+export function readArrowFile(file: RandomAccess): AsyncGenerator<SourceBlock> {
+  return blocksOf(checkedFileMessages(file));
+}
+
+async function* blocksOf(messages: AsyncIterable<Uint8Array>): AsyncGenerator<SourceBlock> {
   let streams = 0;
   try {
-    for await (const reader of RecordBatchReader.readAll(checkedMessages(bytes))) {
+    for await (const reader of RecordBatchReader.readAll(messages)) {
       streams++;
-      for await (const { schema, data, numRows } of reader) {
-        const columns = schema.fields.map(({ name, type }, i) => ({
-          // A field need not have a name.
-          name: name ?? "",
-          arrowType: type,
-          type: typeOfArrow(type),
-          data: data.children[i],
-        }));
-        // Columns of the type Null take no bytes, however many there are, so they share their memory.
-        let nulls: Column | undefined;
-        const read = (data: Data, name: string): Column =>
-          DataType.isNull(data.type) ? (nulls ??= fromArrowData(data)) : columnOf(data, name);
-        yield {
-          fields: columns.flatMap(({ name, type }) => (type ? [{ name, type }] : [])),
-          table: {
-            columns: columns.flatMap((column) => (column.type ? [read(column.data, column.name)] : [])),
-            length: numRows,
-          },
-          file: schema.metadata.get(FILE_METADATA),
-          unreadable: columns.flatMap(({ name, type, arrowType }) => (type ? [] : [{ name, type: String(arrowType) }])),
-        };
-      }
+      for await (const batch of reader) yield blockOf(batch);
     }
   } catch (error) {
     if (error instanceof ArrayViewError && error.code !== "bad_input") throw error;
     fail("bad_input", `the Arrow stream cannot be read: ${messageOf(error)}`);
   }
-  if (streams === 0) fail("bad_input", "the body holds no Arrow stream");
+  if (streams === 0) fail("bad_input", "it holds no Arrow stream");
+}
+
+function blockOf({ schema, data, numRows }: RecordBatch): SourceBlock {
+  const fields: Field[] = [];
+  const columns: Column[] = [];
+  const unreadable: { name: string; type: string }[] = [];
+  // Columns of the type Null take no bytes, however many there are, so they share their memory.
+  let nulls: TypedColumn | undefined;
+  for (const [i, field] of schema.fields.entries()) {
+    // A field need not have a name.
+    const name = field.name ?? "";
+    const type = typeOfArrow(field.type);
+    if (!type) {
+      unreadable.push({ name, type: String(field.type) });
+      continue;
+    }
+    const read = (): TypedColumn => settled(field.type, { type, column: columnOf(data.children[i], name) });
+    const typed = DataType.isNull(field.type) ? (nulls ??= read()) : read();
+    fields.push({ name, type: typed.type });
+    columns.push(typed.column);
+  }
+  return { fields, table: { columns, length: numRows }, file: schema.metadata.get(FILE_METADATA), unreadable };
 }
 
 function columnOf(data: Data, name: string): Column {
@@ -52,6 +65,13 @@ function columnOf(data: Data, name: string): Column {
   const place = `column ${name}`;
   if (column.kind === "string" && mayBeLong) for (const text of column.values) checkedText(text, place);
   return column;
+}
+
+/** Which of our types holds a decimal or an unsigned integer depends on the values. */
+function settled(arrowType: DataType, { type, column }: TypedColumn): TypedColumn {
+  if (DataType.isDictionary(arrowType)) return settled(arrowType.dictionary, { type, column });
+  if (DataType.isDecimal(arrowType) && column.kind === "string") return fromDecimals(column, arrowType.scale);
+  return DataType.isInt(arrowType) && type === "int64" && !arrowType.isSigned ? fromUnsigned(column) : { type, column };
 }
 
 /** A whole stream for one block, so that blocks with different columns can follow each other. */

@@ -1,0 +1,74 @@
+import { readArrow, readArrowFile } from "../../shared/formats/arrow-source.ts";
+import { readDelimited } from "../../shared/formats/delimited.ts";
+import { readNdjson } from "../../shared/formats/ndjson.ts";
+import { ASTRO_FORMATS } from "./astro/registry.ts";
+import type { Format } from "./format.ts";
+
+/** Tests the first bytes, each taken as one character. */
+function begins(pattern: RegExp): (head: Buffer) => boolean {
+  return (head) => pattern.test(head.toString("latin1"));
+}
+
+function beginsWithBytes(...choices: string[]): (head: Buffer) => boolean {
+  return (head) => choices.some((hex) => head.toString("hex", 0, hex.length / 2) === hex);
+}
+
+const ARROW_NAMES = /\.(arrows?|arrow_file|feather|ipc|stream)$/i;
+
+const DELIMITED: Format = { name: "delimited text", extensions: /\.(csv|tsv|psv)$/i, read: readDelimited };
+
+const FORMATS: readonly Format[] = [
+  DELIMITED,
+  {
+    name: "Parquet",
+    extensions: /\.((geo)?parquet|parq|pq)$/i,
+    // A page header follows, which is no text; a CSV file may well have a first column PAR1.
+    looksLike: beginsWithBytes("5041523115"),
+    async *readIndexed(file, options) {
+      yield* (await import("./parquet/reader.ts")).readParquet(file, options);
+    },
+  },
+  { name: "Arrow", extensions: ARROW_NAMES, looksLike: beginsWithBytes("ffffffff"), read: readArrow },
+  { name: "Arrow", extensions: ARROW_NAMES, looksLike: begins(/^ARROW1\0/), readIndexed: readArrowFile },
+  { name: "NDJSON", extensions: /\.(ndjson|jsonl|geojson[ls])$/i, read: readNdjson },
+  {
+    name: "JSON",
+    extensions: /\.(geo)?json$/i,
+    looksLike: begins(/^(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"/),
+    async *read(bytes, options) {
+      yield* (await import("./json.ts")).readJson(bytes, options);
+    },
+  },
+  ...ASTRO_FORMATS,
+  {
+    name: "a Feather file of version 1",
+    extensions: ARROW_NAMES,
+    looksLike: begins(/^FEA1\0/),
+    advice: "write it again with a current pandas or pyarrow",
+  },
+  { name: "a spreadsheet", extensions: /\.(xls[xmb]?|ods|numbers)$/i, advice: "save the sheet as CSV, and load that" },
+  {
+    name: "a zip archive or a spreadsheet",
+    extensions: /\.zip$/i,
+    looksLike: beginsWithBytes("504b0304", "d0cf11e0"),
+    advice: "unpack an archive, or save a sheet as CSV, and load that",
+  },
+  {
+    name: "an archive, or compressed with something other than gzip",
+    extensions: /\.(tar|tgz|7z|rar|bz2|xz|zst|lz4)$/i,
+    looksLike: beginsWithBytes("28b52ffd", "fd377a585a00", "04224d18", "377abcaf"),
+    advice: "unpack it first, or pipe it in and give - as the file",
+  },
+  {
+    name: "a Shapefile or a GeoPackage",
+    extensions: /\.(shp|dbf|gpkg)$/i,
+    advice: "convert it to GeoParquet or GeoJSON, with ogr2ogr or GeoPandas",
+  },
+];
+
+/** By the name, and where that leaves a choice by the first bytes. */
+export function formatOf(path: string, head: Buffer): Format {
+  const name = path.replace(/\.gz$/i, "");
+  const named = FORMATS.filter(({ extensions }) => extensions.test(name));
+  return (named.length > 0 ? named : FORMATS).find((format) => format.looksLike?.(head)) ?? named[0] ?? DELIMITED;
+}

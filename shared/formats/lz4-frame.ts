@@ -1,0 +1,66 @@
+/**
+ * LZ4's frame format, which Arrow uses. It is ours because the packages that read it either cannot be told how much
+ * output to allow, or keep state from one damaged input to the next.
+ */
+import { fail } from "../errors.ts";
+
+const MAGIC = 0x184d2204;
+const VERSION_1 = 0x40;
+const Flag = { DICTIONARY: 0x01, CONTENT_CHECKSUM: 0x04, CONTENT_SIZE: 0x08, BLOCK_CHECKSUM: 0x10 };
+const STORED = 2 ** 31;
+const SHORTEST_MATCH = 4;
+/** Below this a loop is faster than a call. */
+const LONG_COPY = 64;
+
+/** Gives exactly `size` bytes, or fails. Checksums, which Arrow's writers leave out, are passed over. */
+export function unpackLz4Frame(frame: Uint8Array, size: number): Uint8Array {
+  const view = new DataView(frame.buffer, frame.byteOffset, frame.length);
+  const word = (at: number): number => (at + 4 <= frame.length ? view.getUint32(at, true) : damaged());
+  const flags = frame[4];
+  if (word(0) !== MAGIC || (flags & 0xc0) !== VERSION_1 || flags & Flag.DICTIONARY) damaged();
+  const output = new Uint8Array(size);
+  let written = 0;
+  let at = flags & Flag.CONTENT_SIZE ? 15 : 7;
+  for (let header = word(at); header !== 0; header = word(at)) {
+    const end = at + 4 + (header % STORED);
+    const block = frame.subarray(at + 4, end);
+    if (header < STORED) written = unpackBlock(block, output, written);
+    else if (written + block.length > size) damaged();
+    else output.set(block, (written += block.length) - block.length);
+    at = end + (flags & Flag.BLOCK_CHECKSUM ? 4 : 0);
+  }
+  const end = at + (flags & Flag.CONTENT_CHECKSUM ? 8 : 4);
+  return written === size && end <= frame.length ? output : damaged();
+}
+
+/** A block is runs of literal bytes, each but the last followed by a copy of earlier output. Returns where the output ends. */
+function unpackBlock(block: Uint8Array, output: Uint8Array, start: number): number {
+  let at = 0;
+  let to = start;
+  const lengthFrom = (nibble: number): number => {
+    let length = nibble;
+    for (let more = nibble === 15; more; more = block[at++] === 255) length += block[at] ?? damaged();
+    return length;
+  };
+  while (at < block.length) {
+    const token = block[at++];
+    const literals = lengthFrom(token >> 4);
+    if (at + literals > block.length || to + literals > output.length) damaged();
+    if (literals >= LONG_COPY) output.set(block.subarray(at, at + literals), to);
+    else for (let i = 0; i < literals; i++) output[to + i] = block[at + i];
+    at += literals;
+    to += literals;
+    if (at === block.length) break;
+
+    const distance = block[at++] | (block[at++] << 8);
+    const end = to + SHORTEST_MATCH + lengthFrom(token & 15);
+    if (at > block.length || distance === 0 || distance > to || end > output.length) damaged();
+    // A match may overlap its own output, which repeats a pattern.
+    for (; to < end; to++) output[to] = output[to - distance];
+  }
+  return to;
+}
+
+function damaged(): never {
+  return fail("bad_input", "its LZ4 data is damaged");
+}

@@ -1,0 +1,76 @@
+import { messageOf } from "../errors.ts";
+import { checkLimit, LIMITS } from "../limits.ts";
+import type { DelimitedOptions } from "./delimited.ts";
+import { JsonRows, needsItsDigits } from "./json-rows.ts";
+import type { SourceBlock } from "./source.ts";
+import { decodeText } from "./text-rows.ts";
+
+/** Finds every line that `JSON.parse` would round or refuse a number in, and few others. */
+const ODD_NUMBER = /[:,[]\s*-?(?:\d{16}|NaN|Infinity)|\d[eE]\+?\d{3}/;
+/** An escape, a quote or a bare word. None has two ways to match, so a long line is read in one pass. */
+const TOKEN = /\\.|"|[\w.+-]+/g;
+const NUMBER = /^(?:-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|NaN|-?Infinity)$/;
+/** Begins each record of a GeoJSON text sequence. */
+const RECORD_SEPARATOR = "\x1e";
+
+/** Reads a JSON object from each line. A line that is not one is a bad row. Gives at least one block. */
+export function readNdjson(bytes: AsyncIterable<Uint8Array>, options: DelimitedOptions): AsyncGenerator<SourceBlock> {
+  return readJsonLines(decodeText(bytes, options.encoding ?? "utf-8", options.file ?? "the body"), options);
+}
+
+export async function* readJsonLines(
+  texts: AsyncIterable<string>,
+  options: DelimitedOptions,
+): AsyncGenerator<SourceBlock> {
+  const rows = new JsonRows(options);
+  let line = 1;
+  let open = "";
+  let isFirst = true;
+  function* flush(): Generator<SourceBlock> {
+    isFirst = false;
+    yield rows.take();
+  }
+  for await (const text of texts) {
+    for (const [i, piece] of text.split("\n").entries()) {
+      if (i > 0) {
+        addLine(rows, open, line++);
+        open = "";
+        if (rows.isFull) yield* flush();
+      }
+      open += piece;
+      if (open.length > LIMITS.textRowCharacters)
+        checkLimit(
+          open.length,
+          "textRowCharacters",
+          `${options.file ?? "the body"}, line ${line}: the length of a row`,
+        );
+    }
+    if (options.eager && rows.length > 0) yield* flush();
+  }
+  addLine(rows, open, line);
+  if (isFirst || rows.length > 0) yield* flush();
+}
+
+function addLine(rows: JsonRows, text: string, line: number): void {
+  if (text.trim() === "") return;
+  let row: unknown;
+  try {
+    row = parseJsonLine(text);
+  } catch (error) {
+    rows.endRow(`is not valid JSON: ${messageOf(error)}`, text.length, line);
+    return;
+  }
+  rows.add(row, text.length, line);
+}
+
+/** Numbers that a double cannot hold become strings, as do the `NaN` and `Infinity` that Python and DuckDB write. */
+export function parseJsonLine(line: string): unknown {
+  const text = line.startsWith(RECORD_SEPARATOR) ? line.slice(1) : line;
+  if (!ODD_NUMBER.test(text)) return JSON.parse(text);
+  let inString = false;
+  const quoted = text.replace(TOKEN, (token) => {
+    if (token === '"') inString = !inString;
+    return !inString && NUMBER.test(token) && needsItsDigits(token) ? `"${token}"` : token;
+  });
+  return JSON.parse(quoted);
+}

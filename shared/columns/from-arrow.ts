@@ -88,13 +88,27 @@ function stringsOf(data: arrow.Data, utf8: Uint8Array, nulls: Uint8Array | null)
 function oneByOne(data: arrow.Data): Column {
   const type = typeOfArrow(data.type) ?? fail("bad_input", `Arrow's type ${data.type} cannot be stored`);
   if (Is.isDictionary(data.type)) return fromDictionary(data, type);
+  if (Is.isDecimal(data.type)) return fromDecimal(data, data.type);
   const vector = new arrow.Vector([data]);
   return buildColumn(type, data.length, (row) => {
     const value: unknown = vector.get(row);
     if (value === null || typeof value === "string") return value;
     if (typeof value === "bigint") return narrow(value);
-    if (Is.isDecimal(data.type)) return decimalText(BigInt(String(value)), data.type.scale);
     return type === "timestamp" ? microsOf(BigInt(Number(value)) * 1_000_000n) : Number(value);
+  });
+}
+
+/** Arrow's own accessor takes a negative decimal of 32 or 64 bits for a large positive one. */
+function fromDecimal(data: arrow.Data, { bitWidth, scale }: arrow.Decimal): Column {
+  if (![32, 64, 128, 256].includes(bitWidth)) fail("bad_input", `a decimal cannot have ${bitWidth} bits`);
+  const words: Uint32Array = data.values;
+  const width = bitWidth / 32;
+  return buildColumn("string", data.length, (row) => {
+    if (!data.getValid(row)) return null;
+    const bits = words
+      .subarray(row * width, (row + 1) * width)
+      .reduceRight((high, word) => (high << 32n) | BigInt(word), 0n);
+    return decimalText(BigInt.asIntN(bitWidth, bits), scale);
   });
 }
 

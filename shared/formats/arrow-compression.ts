@@ -4,7 +4,7 @@ import { BufferRegion, DictionaryBatch, RecordBatch } from "apache-arrow/ipc/met
 import { sumOf } from "../collections.ts";
 import { fail } from "../errors.ts";
 import { checkMessageBytes } from "./arrow-metadata.ts";
-import { unpackLz4Frame } from "./lz4-frame.ts";
+import { unpackLz4Frame } from "./lz4.ts";
 import { loadZstd, type Unpack } from "./zstd.ts";
 
 /** A small body must not claim much memory: beyond this size, what it unpacks to is tied to what was sent. */

@@ -1,5 +1,6 @@
 import { fail } from "../errors.ts";
 import { foldName } from "../schema.ts";
+import { guessHeader, layoutsOf } from "./header-guess.ts";
 import { type Dialect, SPACES, splitRows } from "./text-rows.ts";
 
 const DELIMITERS = [",", "\t", ";", "|", SPACES];
@@ -8,7 +9,7 @@ const DELIMITERS = [",", "\t", ";", "|", SPACES];
 export const HEAD_LINES = 200;
 
 export interface HeaderOptions {
-  /** The names that a header would use: the array's columns. */
+  /** The names that a header would use: the array's columns. With none, the header is told by its looks. */
   readonly expected: readonly string[];
   /** The columns of a file that has no header. `_` skips one. */
   readonly columns?: readonly string[];
@@ -26,55 +27,87 @@ export interface Header {
   readonly line: number;
 }
 
-/**
- * Finds the delimiter and the header in the first lines of a file: together they are the way to split a line
- * that names the most of the array's columns. Given `columns`, it is the first line that has that many fields.
- */
-export function findHeader(head: string, options: HeaderOptions, source: string): Header {
-  const newline = head.includes("\r") && !head.includes("\n") ? "\r" : "\n";
-  const expected = new Set(options.expected.map(foldName));
-  const { columns } = options;
-  const lines = head.split(newline, HEAD_LINES);
-  let best: (Header & { score: number }) | undefined;
-  let offset = 0;
-  for (const [index, line] of lines.entries()) {
-    // In a file with no header, a first row may begin with #N/A.
-    const isComment = line.startsWith("#") && !(columns && /^#N\/A\b/i.test(line));
-    for (const delimiter of options.delimiter === undefined ? DELIMITERS : [options.delimiter]) {
-      const dialect = { delimiter, newline } as const;
-      const [cells = []] = splitRows(isComment ? line.slice(1) : line, dialect, 1, true).rows;
-      const names = cells.map((cell) => cell.trim().replace(/^"(.*)"$/, "$1"));
-      const padded = cells.some((cell) => cell !== cell.trim()) && !isComment;
-      if (columns) {
-        if (isComment || line.trim() === "" || cells.length !== columns.length) continue;
-        return {
-          dialect,
-          names: columns.map((name) => (name === "_" ? "" : name)),
-          padded: false,
-          offset,
-          line: index + 1,
-        };
-      }
-      // Prose may mention the columns too, so a comment or a line split at spaces loses a tie.
-      const matches = new Set(names.map(foldName).filter((name) => expected.has(name))).size;
-      const score = matches - (isComment ? 0.2 : 0) - (delimiter === SPACES ? 0.4 : 0);
-      if (matches > 0 && score > (best?.score ?? 0)) {
-        best = { dialect, names, padded, offset: offset + line.length + 1, line: index + 2, score };
-      }
-    }
-    if (columns && !isComment && /\d/.test(line) && !/[a-z]/i.test(line)) break;
-    offset += line.length + 1;
-  }
-  if (best) return best;
-  const first = (lines.find((line) => line.trim() !== "" && !line.startsWith("#")) ?? "").trim().slice(0, 100);
+/** The first lines of a file. */
+interface Head {
+  readonly lines: readonly string[];
+  readonly newline: Dialect["newline"];
+}
+
+/** Finds the delimiter and the header in the first lines of a file. */
+export function findHeader(text: string, options: HeaderOptions, source: string): Header {
+  const newline = text.includes("\r") && !text.includes("\n") ? "\r" : "\n";
+  // The lines after the longest preamble show what the rows are like.
+  const head = { lines: text.split(newline, 2 * HEAD_LINES), newline } as const;
+  const { columns, expected, delimiter } = options;
+  const first = (head.lines.find((line) => line.trim() !== "" && !line.startsWith("#")) ?? "").trim().slice(0, 100);
+  const refuse = (why: string, advice = ""): never =>
+    fail("bad_input", `${source} ${why}; it begins "${first}"${advice}`);
+  const advice = ". If it has none, name its columns with --columns";
   if (columns)
-    return fail(
-      "bad_input",
-      `${source} does not have the ${columns.length} columns that were named; it begins "${first}"`,
+    return firstRow(head, columns, delimiter) ?? refuse(`does not have the ${columns.length} columns that were named`);
+  if (expected.length > 0)
+    return (
+      namingMost(head, expected, delimiter) ?? refuse(`has no header that names any of ${expected.join(", ")}`, advice)
     );
-  const wanted = options.expected.join(", ");
-  return fail(
-    "bad_input",
-    `${source} has no header that names any of ${wanted}; it begins "${first}". If it has none, name its columns with --columns`,
-  );
+  const { dialect, line } =
+    guessHeader(layoutsOf(head.lines, newline, delimiter)) ?? refuse("seems to have no header", advice);
+  return headerAt(head, line.index, dialect, line.cells, line.isComment);
+}
+
+/** The way to split a line that names the most of the array's columns. */
+function namingMost(head: Head, names: readonly string[], given?: string): Header | undefined {
+  const expected = new Set(names.map(foldName));
+  let best: { header: Header; score: number } | undefined;
+  for (const [index, line] of head.lines.slice(0, HEAD_LINES).entries()) {
+    const isComment = line.startsWith("#");
+    for (const delimiter of given === undefined ? DELIMITERS : [given]) {
+      const dialect = { delimiter, newline: head.newline };
+      const cells = cellsOf(isComment ? line.slice(1) : line, dialect);
+      // Prose may mention the columns too, so a comment or a line split at spaces loses a tie.
+      const matches = new Set(cells.map((cell) => foldName(nameIn(cell))).filter((name) => expected.has(name))).size;
+      const score = matches - (isComment ? 0.2 : 0) - (delimiter === SPACES ? 0.4 : 0);
+      if (matches > 0 && score > (best?.score ?? 0))
+        best = { header: headerAt(head, index, dialect, cells, isComment), score };
+    }
+  }
+  return best?.header;
+}
+
+/** For a file with no header: the first line that has a field for each of `columns`. */
+function firstRow(head: Head, columns: readonly string[], given?: string): Header | undefined {
+  // One line may have the right number of commas by chance, so what splits all the rows goes first.
+  const even = layoutsOf(head.lines, head.newline, given).find(({ width }) => width === columns.length && width > 1);
+  const only = given ?? even?.dialect.delimiter;
+  const names = columns.map((name) => (name === "_" ? "" : name));
+  for (const [index, line] of head.lines.slice(0, HEAD_LINES).entries()) {
+    // A first row may begin with #N/A.
+    if (line.trim() === "" || /^#(?!N\/A\b)/i.test(line)) continue;
+    for (const delimiter of only === undefined ? DELIMITERS : [only]) {
+      const dialect = { delimiter, newline: head.newline };
+      if (cellsOf(line, dialect).length === columns.length)
+        return { dialect, names, padded: false, offset: offsetOf(head, index), line: index + 1 };
+    }
+    // A line of numbers is no title, and must not be passed over.
+    if (/\d/.test(line) && !/[a-z]/i.test(line)) break;
+  }
+  return undefined;
+}
+
+function headerAt(head: Head, index: number, dialect: Dialect, cells: readonly string[], isComment: boolean): Header {
+  // A quoted name may hold line ends.
+  const next = index + cells.join().trimEnd().split(head.newline).length;
+  const padded = !isComment && cells.some((cell) => cell !== cell.trim());
+  return { dialect, names: cells.map(nameIn), padded, offset: offsetOf(head, next), line: next + 1 };
+}
+
+function cellsOf(line: string, dialect: Dialect): string[] {
+  return splitRows(line, dialect, 1, true).rows[0] ?? [];
+}
+
+function nameIn(cell: string): string {
+  return cell.trim().replace(/^"(.*)"$/, "$1");
+}
+
+function offsetOf({ lines }: Head, index: number): number {
+  return lines.slice(0, index).reduce((offset, line) => offset + line.length + 1, 0);
 }

@@ -97,6 +97,7 @@ function countValues(runs: Uint8Array, highest: number, rows: number): number {
 
 /** In memory of its own: the decoder checks its reads against the end of the memory, not of the page. */
 function unpack(stored: Uint8Array, size: number, { codec, compressors }: ColumnDecoder): Uint8Array {
+  if (size === 0) return new Uint8Array(0);
   const page = decompressPage(stored, size, codec, compressors);
   return page.length === page.buffer.byteLength ? page : new Uint8Array(page);
 }

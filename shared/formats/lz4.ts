@@ -1,6 +1,7 @@
 /**
- * LZ4's frame format, which Arrow uses. It is ours because the packages that read it either cannot be told how much
- * output to allow, or keep state from one damaged input to the next.
+ * LZ4 in the three wrappings of Arrow and Parquet. Each function gives exactly `size` bytes, or fails. It is ours because
+ * the packages that read it cannot be told how much output to allow, pad damaged data with zeros, or keep state from one
+ * damaged input to the next.
  */
 import { fail } from "../errors.ts";
 
@@ -12,7 +13,7 @@ const SHORTEST_MATCH = 4;
 /** Below this a loop is faster than a call. */
 const LONG_COPY = 64;
 
-/** Gives exactly `size` bytes, or fails. Checksums, which Arrow's writers leave out, are passed over. */
+/** Checksums, which Arrow's writers leave out, are passed over. */
 export function unpackLz4Frame(frame: Uint8Array, size: number): Uint8Array {
   const view = new DataView(frame.buffer, frame.byteOffset, frame.length);
   const word = (at: number): number => (at + 4 <= frame.length ? view.getUint32(at, true) : damaged());
@@ -31,6 +32,25 @@ export function unpackLz4Frame(frame: Uint8Array, size: number): Uint8Array {
   }
   const end = at + (flags & Flag.CONTENT_CHECKSUM ? 8 : 4);
   return written === size && end <= frame.length ? output : damaged();
+}
+
+export function unpackLz4Block(block: Uint8Array, size: number): Uint8Array {
+  const output = new Uint8Array(size);
+  return unpackBlock(block, output, 0) === size ? output : damaged();
+}
+
+/** Hadoop puts two sizes before each block. Other writers once gave a bare block the same name. */
+export function unpackHadoopLz4(packed: Uint8Array, size: number): Uint8Array {
+  const view = new DataView(packed.buffer, packed.byteOffset, packed.length);
+  const blocks: Uint8Array[] = [];
+  let [at, total] = [0, 0];
+  while (at + 8 <= packed.length) {
+    total += view.getUint32(at);
+    blocks.push(packed.subarray(at + 8, (at += 8 + view.getUint32(at + 4))));
+  }
+  if (at !== packed.length || total !== size) return unpackLz4Block(packed, size);
+  const output = new Uint8Array(size);
+  return blocks.reduce((written, block) => unpackBlock(block, output, written), 0) === size ? output : damaged();
 }
 
 /** A block is runs of literal bytes, each but the last followed by a copy of earlier output. Returns where the output ends. */

@@ -1,0 +1,116 @@
+/**
+ * Finds the header of a file whose columns nobody has named.
+ *
+ * Titles and comments stand at the top, so the later lines show what a row is like: how it splits, and which of its
+ * fields hold numbers or dates. The header is the line above the first such row that is most like a list of names.
+ */
+import { type Dialect, SPACES, splitRows } from "./text-rows.ts";
+
+export interface Line {
+  readonly cells: readonly string[];
+  readonly isComment: boolean;
+  /** From 0. */
+  readonly index: number;
+}
+
+/** Commas and spaces come last, as they also occur within the values of files that the others split. */
+const DELIMITERS = ["\t", ";", "|", ",", SPACES];
+/** A number, a date, a time or an angle, or a word for a missing one. */
+const VALUE = /^(?:[+\u2212-]?\.?\d(?:[\d\s.,:'/+-]|e[+-]?\d|T\d)*Z?|[+-]?inf(?:inity)?|nan|#?n\/a|null|\\n)$/i;
+const LONGEST_VALUE = 64;
+
+/** The first lines split in one way, and the number of fields that its rows have. */
+export interface Layout {
+  readonly dialect: Dialect;
+  readonly lines: readonly Line[];
+  /** The later lines that have `width` fields. */
+  readonly sample: readonly Line[];
+  readonly width: number;
+}
+
+/** The ways to split the lines that give most rows the same number of fields, the likeliest first. */
+export function layoutsOf(texts: readonly string[], newline: Dialect["newline"], given?: string): Layout[] {
+  const text = texts.join(newline);
+  return (given === undefined ? DELIMITERS : [given]).flatMap((delimiter) => {
+    const dialect = { delimiter, newline };
+    const { rows, lines: starts } = splitRows(text, dialect, 0, true);
+    const lines = rows.map((cells, row): Line => {
+      const index = starts[row];
+      const isComment = /^#(?!N\/A\b)/i.test(texts[index] ?? "");
+      if (!isComment) return { cells, isComment, index };
+      return { cells: splitRows(texts[index].slice(1), dialect, 0, true).rows[0] ?? [], isComment, index };
+    });
+    const filled = lines.filter(({ cells, isComment }) => !isComment && cells.some((cell) => cell.trim() !== ""));
+    const later = filled.slice(Math.floor(filled.length / 2));
+    const widths = later.map(({ cells }) => cells.length).sort((a, b) => a - b);
+    const width = widths[Math.floor(widths.length / 2)];
+    const sample = later.filter(({ cells }) => cells.length === width);
+    return sample.length > 0 && 2 * sample.length >= later.length ? [{ dialect, lines, sample, width }] : [];
+  });
+}
+
+export function guessHeader(layouts: readonly Layout[]): { dialect: Dialect; line: Line } | undefined {
+  const split = layouts.filter(({ width }) => width > 1);
+  // Where anything else splits the rows, spaces are part of the values.
+  const tried = split.length > 1 ? split.filter(({ dialect }) => dialect.delimiter !== SPACES) : split;
+  const single = layouts.filter(
+    ({ width, dialect }) => width === 1 && (dialect.delimiter === "," || layouts.length === 1),
+  );
+  for (const layout of [...tried, ...split.filter((layout) => !tried.includes(layout)), ...single]) {
+    const line = headerIn(layout);
+    if (!line) continue;
+    const isSecondChoice = split.length > 0 && !tried.includes(layout);
+    // A row that was split in the wrong place, or not at all, can pass for names.
+    if (!isSecondChoice || !line.cells.some((cell) => /[\t;|,]/.test(cell))) return { dialect: layout.dialect, line };
+  }
+  return undefined;
+}
+
+function headerIn({ lines, sample, width }: Layout): Line | undefined {
+  const valueColumns = Array.from({ length: width }, (_, i) => i).filter((i) => {
+    const filled = sample.map(({ cells }) => cells[i].trim()).filter(Boolean);
+    return 2 * filled.filter(isValue).length > filled.length;
+  });
+  const isRow = ({ cells, isComment }: Line): boolean => {
+    if (isComment || cells.length !== width) return false;
+    const filled = valueColumns.map((i) => cells[i].trim()).filter(Boolean);
+    return 2 * filled.filter(isValue).length > filled.length;
+  };
+  const used = Math.max(...sample.map(({ cells }) => filledLength(cells)));
+  const fits = ({ cells }: Line): boolean => {
+    const named = cells.filter((cell) => cell.trim() !== "").length;
+    return cells.length >= used && filledLength(cells) <= width && 2 * named >= used && named > 0;
+  };
+  // In a table of text alone nothing tells a row from a header, so it is the first line that is full, or nearly.
+  if (valueColumns.length === 0)
+    return lines.find((line) => !line.isComment && fits(line) && filledLength(line.cells) >= used);
+
+  let best: { line: Line; score: number } | undefined;
+  for (const [i, line] of lines.entries()) {
+    if (isRow(line)) break;
+    if (!fits(line) || line.cells.every((cell) => cell.trim() === "" || isValue(cell.trim()))) continue;
+    const score =
+      likenessToNames(line.cells) / used -
+      (line.isComment ? 0.5 : 0) -
+      (filledLength(lines[i + 1]?.cells ?? []) ? 0 : 0.1);
+    // A line of units follows its header, and a comment with the names ends the comments.
+    if (!best || score > best.score || (score === best.score && (line.isComment || width === 1)))
+      best = { line, score };
+  }
+  // A comment is prose unless each of its words could name a column.
+  return best && !(best.line.isComment && best.line.cells.some((cell) => isValue(cell.trim()))) ? best.line : undefined;
+}
+
+/** Counts the different names. One of several words counts for a little less, as titles are made of those. */
+function likenessToNames(cells: readonly string[]): number {
+  const names = [...new Set(cells.map((cell) => cell.trim()))].filter((name) => name !== "" && !isValue(name));
+  return names.reduce((sum, name) => sum + (/[\s:]/.test(name) ? 0.9 : 1), 0);
+}
+
+function isValue(text: string): boolean {
+  return text.length <= LONGEST_VALUE && VALUE.test(text);
+}
+
+function filledLength(cells: readonly string[]): number {
+  return cells.findLastIndex((cell) => cell.trim() !== "") + 1;
+}

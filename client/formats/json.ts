@@ -2,7 +2,7 @@
 import { type ParsedElementInfo, Tokenizer, TokenParser, TokenType } from "@streamparser/json";
 import { ArrayViewError, fail, messageOf } from "../../shared/errors.ts";
 import type { DelimitedOptions } from "../../shared/formats/delimited.ts";
-import { checkCrs, isFeature, isFeatureCollection, isObject } from "../../shared/formats/geojson.ts";
+import { isFeature, isFeatureCollection, isObject } from "../../shared/formats/geojson.ts";
 import { JsonRows, needsItsDigits } from "../../shared/formats/json-rows.ts";
 import { parseJsonLine, readJsonLines } from "../../shared/formats/ndjson.ts";
 import type { SourceBlock } from "../../shared/formats/source.ts";
@@ -32,17 +32,19 @@ export async function* readJson(
   }
   const [firstLine] = head.trimStart().split("\n", 1);
   if (firstLine === "") fail("bad_input", `${source} is empty`);
-  if (isRow(firstLine)) return yield* readJsonLines(texts(), options);
+  if (isRow(firstLine, firstLine.length < head.trim().length || options.eager === true))
+    return yield* readJsonLines(texts(), options);
 
   const document = new JsonDocument(firstLine.startsWith("["), options, source);
   for await (const text of texts()) yield* document.write(text);
   yield* document.end();
 }
 
-function isRow(line: string): boolean {
+/** If no line is known to follow, an object with rows inside is left for the document's reader to judge. */
+function isRow(line: string, mayGoOn: boolean): boolean {
   try {
     const value = parseJsonLine(line);
-    return isObject(value) && !isFeatureCollection(value) && !isWrapper(value);
+    return isObject(value) && !isFeatureCollection(value) && !isWrapper(value) && (mayGoOn || !holdsRows(value));
   } catch {
     return false;
   }
@@ -53,6 +55,10 @@ function isWrapper(value: unknown): boolean {
   if (!isObject(value) || isFeature(value)) return false;
   const members = Object.values(value);
   return members.length > 0 && members.every((member) => typeof member === "object" && member !== null);
+}
+
+function holdsRows(value: unknown): boolean {
+  return isObject(value) && Object.values(value).some((member) => Array.isArray(member) && isObject(member[0]));
 }
 
 /** Remembers the text of a number that a double would change. */
@@ -74,6 +80,8 @@ class JsonDocument {
   private hasBlocks = false;
   /** Whether rows have been taken out of the outermost value that is open. */
   private hasInnerRows = false;
+  /** Whether the last outermost object had an array of objects, which were the rows if it is the only one. */
+  private holdsRows = false;
   private line = 1;
   private depth = 0;
   /** Of the text since the last row. */
@@ -114,24 +122,26 @@ class JsonDocument {
   end(): SourceBlock[] {
     if (this.depth > 0) fail("bad_input", `${this.source} is cut short: its JSON ends with a bracket still open`);
     this.parsing(() => this.tokenizer.end());
+    if (this.holdsRows && !this.hasBlocks && this.rows.length === 1) this.refuseWrapper();
     if (!this.hasBlocks || this.rows.length > 0) this.endBlock();
     return this.blocks;
   }
 
   private onValue({ value, parent, stack }: ParsedElementInfo): void {
     if (stack.length === 0) {
-      checkCrs(value, this.source);
+      if (isFeatureCollection(value)) this.rows.checkCrs(value);
       const rowsWereInside = this.hasInnerRows;
       this.hasInnerRows = false;
       if (rowsWereInside || (this.isArray && Array.isArray(value))) return;
       if (isFeatureCollection(value) && isObject(value) && Array.isArray(value.features)) return;
       if (isWrapper(value) || isFeatureCollection(value)) this.refuseWrapper();
+      this.holdsRows = holdsRows(value);
     } else {
       const root = stack[1]?.value;
       // An ordinary row may have a member named features too.
       if (!this.isArray && !isFeature(value) && !isFeatureCollection(root)) return;
       if (!Array.isArray(parent)) this.refuseWrapper();
-      checkCrs(root, this.source);
+      this.rows.checkCrs(root);
       parent.pop();
       this.hasInnerRows = true;
     }

@@ -35,7 +35,7 @@ export async function unpackMessage(metadata: Buffer, body: Buffer): Promise<{ m
   let end = 0;
   const regions = parts.map(({ bytes, size, isPacked }) => {
     const offset = end;
-    unpacked.set(isPacked ? unpack(bytes, size) : bytes, offset);
+    unpacked.set(isPacked ? unpackPart(unpack, bytes, size) : bytes, offset);
     end += padded(size);
     return new BufferRegion(offset, size);
   });
@@ -51,6 +51,18 @@ function partOf(buffer: Buffer): { bytes: Buffer; size: number; isPacked: boolea
   if (size === STORED) return { bytes, size: bytes.length, isPacked: false };
   if (size < 0) fail("bad_input", "a compressed buffer has an impossible length");
   return { bytes: size === 0 ? Buffer.alloc(0) : bytes, size, isPacked: size > 0 };
+}
+
+function unpackPart(unpack: Unpack, bytes: Buffer, size: number): Uint8Array {
+  try {
+    return unpack(bytes, size);
+  } catch (error) {
+    if (size !== bytes.length) throw error;
+    return fail(
+      "bad_input",
+      "its buffers state their compressed sizes, as Arrow's JavaScript writer has them; write it uncompressed",
+    );
+  }
 }
 
 function padded(size: number): number {

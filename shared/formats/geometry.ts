@@ -17,6 +17,11 @@ export function isLonOrLat(name: string): boolean {
   return foldName(name) === LON || foldName(name) === LAT;
 }
 
+/** An array without `lon` and `lat` takes a file's other columns, whatever its geometry. One yet to be made has no names. */
+export function wantsPoints(expected: readonly string[]): boolean {
+  return expected.length === 0 || expected.some(isLonOrLat);
+}
+
 /** The name of a column that the file has beside its points. */
 export function besidePoints(name: string): string {
   return isLonOrLat(name) ? `${name}_2` : name;

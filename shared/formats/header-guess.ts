@@ -16,7 +16,7 @@ export interface Line {
 /** Commas and spaces come last, as they also occur within the values of files that the others split. */
 const DELIMITERS = ["\t", ";", "|", ",", SPACES];
 /** A number, a date, a time or an angle, or a word for a missing one. */
-const VALUE = /^(?:[+\u2212-]?\.?\d(?:[\d\s.,:'/+-]|e[+-]?\d|T\d)*Z?|[+-]?inf(?:inity)?|nan|#?n\/a|null|\\n)$/i;
+const VALUE = /^(?:[+\u2212-]?\.?\d(?:[\d\s.,:'/+-]|e[+-]?\d|T\d)*Z?|[+-]?inf(?:inity)?|nan?|#?n\/a|null|\\n)$/i;
 const LONGEST_VALUE = 64;
 
 /** The first lines split in one way, and the number of fields that its rows have. */
@@ -40,7 +40,7 @@ export function layoutsOf(texts: readonly string[], newline: Dialect["newline"],
       if (!isComment) return { cells, isComment, index };
       return { cells: splitRows(texts[index].slice(1), dialect, 0, true).rows[0] ?? [], isComment, index };
     });
-    const filled = lines.filter(({ cells, isComment }) => !isComment && cells.some((cell) => cell.trim() !== ""));
+    const filled = lines.filter(isFilled);
     const later = filled.slice(Math.floor(filled.length / 2));
     const widths = later.map(({ cells }) => cells.length).sort((a, b) => a - b);
     const width = widths[Math.floor(widths.length / 2)];
@@ -51,31 +51,32 @@ export function layoutsOf(texts: readonly string[], newline: Dialect["newline"],
 
 export function guessHeader(layouts: readonly Layout[]): { dialect: Dialect; line: Line } | undefined {
   const split = layouts.filter(({ width }) => width > 1);
-  // Where anything else splits the rows, spaces are part of the values.
-  const tried = split.length > 1 ? split.filter(({ dialect }) => dialect.delimiter !== SPACES) : split;
-  const single = layouts.filter(
-    ({ width, dialect }) => width === 1 && (dialect.delimiter === "," || layouts.length === 1),
-  );
-  for (const layout of [...tried, ...split.filter((layout) => !tried.includes(layout)), ...single]) {
+  const whole = layouts.find(({ width }) => width === 1);
+  for (const layout of whole ? [...split, whole] : split) {
     const line = headerIn(layout);
-    if (!line) continue;
-    const isSecondChoice = split.length > 0 && !tried.includes(layout);
-    // A row that was split in the wrong place, or not at all, can pass for names.
-    if (!isSecondChoice || !line.cells.some((cell) => /[\t;|,]/.test(cell))) return { dialect: layout.dialect, line };
+    if (line && isCredible(line, layout, split)) return { dialect: layout.dialect, line };
   }
   return undefined;
 }
 
-function headerIn({ lines, sample, width }: Layout): Line | undefined {
-  const valueColumns = Array.from({ length: width }, (_, i) => i).filter((i) => {
-    const filled = sample.map(({ cells }) => cells[i].trim()).filter(Boolean);
-    return 2 * filled.filter(isValue).length > filled.length;
-  });
-  const isRow = ({ cells, isComment }: Line): boolean => {
-    if (isComment || cells.length !== width) return false;
-    const filled = valueColumns.map((i) => cells[i].trim()).filter(Boolean);
-    return 2 * filled.filter(isValue).length > filled.length;
-  };
+/** A title or a row can pass for names when it is split at its spaces, or not at all. */
+function isCredible(line: Line, layout: Layout, split: readonly Layout[]): boolean {
+  const isOnlyWay = split.every((other) => other === layout);
+  if (layout.width === 1) return isOnlyWay || !/[\s;|,]/.test(line.cells[0].trim());
+  if (layout.dialect.delimiter !== SPACES) return true;
+  if (!isOnlyWay && line.cells.some((cell) => /[\t;|,]/.test(cell))) return false;
+  return valueColumnsOf(layout).length > 0 || (isOnlyWay && line === layout.lines.find(isFilled));
+}
+
+function valueColumnsOf({ sample, width }: Layout): number[] {
+  return Array.from({ length: width }, (_, i) => i).filter((i) => areValues(sample.map(({ cells }) => cells[i])));
+}
+
+function headerIn(layout: Layout): Line | undefined {
+  const { lines, sample, width } = layout;
+  const valueColumns = valueColumnsOf(layout);
+  const isRow = ({ cells, isComment }: Line): boolean =>
+    !isComment && cells.length === width && areValues(valueColumns.map((i) => cells[i]));
   const used = Math.max(...sample.map(({ cells }) => filledLength(cells)));
   const fits = ({ cells }: Line): boolean => {
     const named = cells.filter((cell) => cell.trim() !== "").length;
@@ -105,6 +106,16 @@ function headerIn({ lines, sample, width }: Layout): Line | undefined {
 function likenessToNames(cells: readonly string[]): number {
   const names = [...new Set(cells.map((cell) => cell.trim()))].filter((name) => name !== "" && !isValue(name));
   return names.reduce((sum, name) => sum + (/[\s:]/.test(name) ? 0.9 : 1), 0);
+}
+
+/** Whether most of those that are not empty are. */
+function areValues(cells: readonly string[]): boolean {
+  const filled = cells.map((cell) => cell.trim()).filter(Boolean);
+  return 2 * filled.filter(isValue).length > filled.length;
+}
+
+function isFilled({ cells, isComment }: Line): boolean {
+  return !isComment && filledLength(cells) > 0;
 }
 
 function isValue(text: string): boolean {

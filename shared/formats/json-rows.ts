@@ -4,6 +4,7 @@ import { foldName } from "../schema.ts";
 import type { DataType, Field } from "../values/types.ts";
 import type { DelimitedOptions } from "./delimited.ts";
 import { checkCrs, flattenFeature, isFeature, isFeatureCollection, isObject } from "./geojson.ts";
+import { wantsPoints } from "./geometry.ts";
 import { LINE_COLUMN, PROBLEM_COLUMN, RESERVED_PREFIX, type SourceBlock } from "./source.ts";
 
 type Scalar = string | number | boolean;
@@ -25,6 +26,7 @@ export class JsonRows {
   private readonly values = new Map<string, Scalar[]>();
   private readonly nested = new Map<string, string>();
   private readonly expected: Set<string>;
+  private readonly wantsPoints: boolean;
   private problems: string[] = [];
   private lines: number[] = [];
   private characters = 0;
@@ -32,6 +34,7 @@ export class JsonRows {
 
   constructor(private readonly options: DelimitedOptions) {
     this.expected = new Set(options.expected.map(foldName));
+    this.wantsPoints = wantsPoints(options.expected);
   }
 
   get isFull(): boolean {
@@ -42,8 +45,9 @@ export class JsonRows {
   add(row: unknown, characters: number, line?: number): void {
     let problem: string | undefined;
     if (isFeature(row)) {
-      checkCrs(row, this.source);
-      problem = flattenFeature(row, (name, value) => this.put(name, value));
+      this.checkCrs(row);
+      const wrongGeometry = flattenFeature(row, (name, value) => this.put(name, value));
+      if (this.wantsPoints) problem = wrongGeometry;
     } else if (isFeatureCollection(row)) {
       problem = "is a whole FeatureCollection, which is read only as a .geojson file";
     } else if (isObject(row)) {
@@ -52,6 +56,11 @@ export class JsonRows {
       problem = `is ${kindOf(row)}, not an object with a key for each column`;
     }
     this.endRow(problem, characters, line);
+  }
+
+  /** Of a feature, or of the collection that holds some. */
+  checkCrs(object: unknown): void {
+    if (this.wantsPoints) checkCrs(object, this.source);
   }
 
   /** `problem` completes a sentence that begins "the row". */

@@ -2,8 +2,10 @@ import * as arrow from "apache-arrow";
 import { expect, test } from "vitest";
 import { readArrow } from "../../shared/formats/arrow-source.ts";
 import { readDelimited } from "../../shared/formats/delimited.ts";
+import { readNdjson } from "../../shared/formats/ndjson.ts";
 import { TestCluster } from "../support/cluster.ts";
 import { Dice } from "../support/dice.ts";
+import { compressedArrow } from "../support/files.ts";
 import { inParts, mutated, outcomeOf, seeds } from "./support.ts";
 
 const NAMES = ["i", "s", "d", "t", "b"];
@@ -39,6 +41,18 @@ const TABLES = [
   },
 ].map((columns) => new arrow.Table(columns));
 const ARROW = TABLES.flatMap((table) => ["stream", "file"].map((form) => arrow.tableToIPC(table.concat(table), form)));
+const LONG = new arrow.Table({
+  i: arrow.makeVector(Int32Array.from({ length: 300 }, (_, row) => row % 7)),
+  s: column(Array.from({ length: 300 }, (_, row) => WORDS[row % 3])),
+});
+const PACKED = ["LZ4_FRAME", "ZSTD"].flatMap((codec) =>
+  ["stream", "file"].map((form) => compressedArrow(LONG, codec, form)),
+);
+const JSON_LINES = [
+  '{"i":1,"s":"a\\"é","d":NaN,"b":true}\n{"i":9007199254740993,"t":"2024-01-01","x":[{}]}\n',
+  '{"type":"Feature","id":1,"properties":{"i":2,"d":1e3},"geometry":{"type":"Point","coordinates":[1,2]}}\r\n',
+];
+const JSON_MARKS = [...'"\\{}[]:,\n-.e0', "null", "\\ud800", "9".repeat(400), '"arrayview:line":1,', '"__proto__":1,'];
 const TEXTS = [
   'i,s,d,t,b\n1,"a ""b""\nc",0.5,2024-01-01T00:00:00Z,true\n2,é,1e3,13/02/2024 1:00 PM,no\n3,,NaN,,\n',
   "# title\r\ni; d; s\r\n1; 1.234,5; x\r\n2; 7,25; y\r\n",
@@ -83,7 +97,7 @@ test.each(seeds(2))("200 mutated text bodies are loaded or refused (seed %i)", (
     const text = [...dice.pick(TEXTS)];
     for (let n = dice.int(0, 4); n > 0; n--) text.splice(dice.int(0, text.length), dice.int(0, 2), dice.pick(MARKS));
     const options = {
-      expected: NAMES,
+      expected: dice.chance(0.3) ? [] : NAMES,
       delimiter: dice.chance(0.1) ? dice.pick(MARKS)[0] : undefined,
       columns: dice.chance(0.1) ? dice.some([...NAMES, "_", ""]) : undefined,
       encoding: dice.chance(0.1) ? dice.pick(["utf-16le", "latin1", "none"]) : undefined,
@@ -92,6 +106,32 @@ test.each(seeds(2))("200 mutated text bodies are loaded or refused (seed %i)", (
     return { bytes, read: (parts) => readDelimited(parts, options) };
   });
 });
+
+test.each(seeds(2))("200 mutated compressed Arrow bodies are loaded or refused (seed %i)", (seed) => {
+  const dice = new Dice(seed);
+  return sendAll(dice, 200, () => ({ bytes: mutated(dice.pick(PACKED), dice), read: readArrow }));
+});
+
+test.each(seeds(2))("200 mutated NDJSON bodies are loaded or refused (seed %i)", (seed) => {
+  const dice = new Dice(seed);
+  return sendAll(dice, 200, () => {
+    const text = [...dice.pick(JSON_LINES)];
+    for (let n = dice.int(0, 3); n > 0; n--)
+      text.splice(dice.int(0, text.length), dice.int(0, 2), dice.pick(JSON_MARKS));
+    const bytes = dice.chance(0.2) ? mutated(text.join(""), dice) : Buffer.from(text.join(""));
+    return { bytes, read: (parts) => readNdjson(parts, { expected: NAMES }) };
+  });
+});
+
+test.each(['\\"', '"', "1", " ", ": ", "[", "1e"])(
+  "a long run of %j in a JSON line is read in one pass",
+  async (part) => {
+    const { coordinator } = await target();
+    const bytes = Buffer.from(`{"s":"${part.repeat(200_000)}x\n{"d":NaN,"s":${part.repeat(200_000)}x`);
+    const result = await coordinator.batch("A", readNdjson([bytes], { expected: NAMES }), { onError: "skip" });
+    expect([result.rows, result.rejected]).toEqual([0, 2]);
+  },
+);
 
 test("a time beyond all calendars is a bad row", async () => {
   const { coordinator } = await target();
@@ -116,6 +156,7 @@ test.each(['"', '""x', '"a",', "1", " ", ",", "#\n", "\r"])(
     const cluster = await target();
     const run = part.repeat(200_000);
     for (const text of [`${run}x`, `i,s\n1,${run}x\n`, `i,d\n1,${run}x\n`])
-      for (const columns of [undefined, ["i", "d"]]) await outcomeOf(text, () => cluster.batch("A", text, { columns }));
+      for (const options of [{}, { columns: ["i", "d"] }, { expected: [] }])
+        await outcomeOf(text, () => cluster.batch("A", text, options));
   },
 );

@@ -2,8 +2,8 @@ import type { FileMetaData, SchemaTree } from "hyparquet";
 import type { Column } from "../../../shared/columns/column.ts";
 import { fail } from "../../../shared/errors.ts";
 import type { TypedColumn } from "../../../shared/formats/exact-values.ts";
-import { besidePoints, isLonOrLat } from "../../../shared/formats/geometry.ts";
-import { RESERVED_PREFIX } from "../../../shared/formats/source.ts";
+import { besidePoints, isLonOrLat, wantsPoints } from "../../../shared/formats/geometry.ts";
+import { PROBLEM_COLUMN, RESERVED_PREFIX } from "../../../shared/formats/source.ts";
 import { checkLimit } from "../../../shared/limits.ts";
 import { foldName } from "../../../shared/schema.ts";
 import { geometryOf } from "./geometry.ts";
@@ -35,7 +35,7 @@ export function planOf(metadata: FileMetaData, root: SchemaTree, expected: reado
   const wanted = new Set(expected.map(foldName));
   const geometry = geometryOf(metadata, root);
   const hasOwnPosition = root.children.some(({ element }) => isLonOrLat(element.name));
-  if (geometry?.obstacle && !hasOwnPosition && (expected.length === 0 || expected.some(isLonOrLat)))
+  if (geometry?.obstacle && !hasOwnPosition && wantsPoints(expected))
     fail("bad_input", `${geometry.obstacle}. An array without lon and lat can take its other columns`);
   const points = geometry?.points;
 
@@ -44,7 +44,8 @@ export function planOf(metadata: FileMetaData, root: SchemaTree, expected: reado
   for (const node of root.children) {
     const { element, children } = node;
     if (points && node === geometry?.node) {
-      columns.push(points);
+      const finish: ColumnPlan["finish"] = (read) => points.finish(read).filter(({ name }) => name !== PROBLEM_COLUMN);
+      columns.push(wantsPoints(expected) ? points : { ...points, finish });
       continue;
     }
     const name = points ? besidePoints(element.name) : element.name;

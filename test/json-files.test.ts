@@ -25,6 +25,7 @@ test.each([
   ["lines", "a.json", OBJECTS.join("\n")],
   ["lines", "a.txt", OBJECTS.join("\n")],
   ["an array", "a.json", `[${OBJECTS}]`],
+  ["an array", "a.jsonl", `[${OBJECTS}]`],
   ["an indented array", "a", `\ufeff[\r\n${spread(OBJECTS.join(",\n"))}\n]\n`],
   ["indented objects", "a.json", spread(OBJECTS.join("\n"))],
 ])("%s in %s load with every digit, whichever keys each has", async (_, name, text) => {
@@ -47,10 +48,13 @@ test("NDJSON is a batch's body too", async () => {
   await expect(send('{"i": 4}\n{"i": 5, "x": "no"}')).rejects.toThrow(/^line 2, column x/);
 });
 
-test("Python's NaN and Infinity are doubles", async () => {
-  const { rows } = await loaded("<x:double> [i=*,*]", fileOf("a.ndjson", '{"i":1,"x":NaN}\n{"i":2,"x": -Infinity}'));
-  expect(rows.map(([, x]) => x)).toEqual(["NaN", "-Infinity"]);
-});
+test.each(['{"i":1,"x":NaN}\n{"i":2,"x": -Infinity}', '[{"i":1,"x":NaN},{"i":2,"x": -Infinity}]'])(
+  "Python's %j has doubles",
+  async (text) => {
+    const { rows } = await loaded("<x:double> [i=*,*]", fileOf("a.json", text));
+    expect(rows.map(([, x]) => x)).toEqual(["NaN", "-Infinity"]);
+  },
+);
 
 test("columns have the types of their values", async () => {
   const path = fileOf("a.ndjson", '{"n":1,"x":1,"b":true,"mix":1,"l":[]}\n{"n":2,"x":0.5,"mix":true}');
@@ -75,6 +79,8 @@ test.each([
   ["a.json", '{"count":1,"data":[{"i":1}]}\n', /a\.json is not a table/],
   ["a.json", '{"i":{"0":1,"1":2}}', /orient="records"/],
   ["a.json", "[".repeat(5000), /nested more than 200 levels/],
+  ["a.json", '{"type":"FeatureCollection","features":[{"i":1}]}', /row 1: the row is no GeoJSON feature/],
+  ["a.json", '[{"i":1},]', /line 1: this is not valid JSON: Unexpected "\]"$/],
   ["a.json", " \n", /a\.json is empty/],
 ])("%s with %j is refused", async (name, text, message) => {
   await expect(loaded(SCHEMA, fileOf(name, text))).rejects.toMatchObject(refusal(message));
@@ -111,7 +117,7 @@ describe("GeoJSON", () => {
   });
   const collection = (features, more) => JSON.stringify({ features, type: "FeatureCollection", ...more });
   const named = (name) => ({ crs: { type: "name", properties: { name } } });
-  const FEATURES = [feature(1, [10.5, -20, 3], { name: "a" }), feature(2, null, { n: 5, lon: 9 }), feature(3, [])];
+  const FEATURES = [feature(1, ["10.5", -20, 3], { name: "a" }), feature(2, null, { n: 5, lon: 9 }), feature(3, [])];
 
   test.each([
     ["a.geojson", collection(FEATURES, named("urn:ogc:def:crs:OGC:1.3:CRS84"))],
@@ -149,7 +155,7 @@ describe("GeoJSON", () => {
       /in urn:ogc:def:crs:EPSG::3857, not longitude/,
     ],
     [collection([feature(1, [34, -118])]), /\(34, -118\), which is not a longitude and a latitude/],
-    [collection([feature(1, ["1", 2])]), /coordinates are not two numbers/],
+    [collection([feature(1, ["east", 2])]), /coordinates are not two numbers/],
   ])("%s is refused, except by an array without lon and lat", async (text, message) => {
     const path = fileOf("a.geojson", text);
     await expect(loaded(PLACES, path)).rejects.toMatchObject(refusal(message));

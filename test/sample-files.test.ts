@@ -4,6 +4,7 @@ import { fileURLToPath } from "node:url";
 import { gunzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { readFile } from "../client/files.ts";
+import { TIMESTAMP_RANGE } from "../shared/values/timestamps.ts";
 import { contentsOf, duckdb, loaded } from "./support/files.ts";
 
 const DATA = fileURLToPath(new URL("../../shared/data/", import.meta.url));
@@ -67,9 +68,8 @@ describe.skipIf(!isThere)(`sample files${isThere ? "" : " (skipped: ../shared/da
       1_735_599_600_000_000,
       null,
     ]);
-    const spark = readFile(`${DATA}formats/parquet/int96_from_spark.parquet`, { expected: [] });
-    expect(Math.abs((await spark.next()).value.table.columns[0].values[5])).toBeGreaterThan(253_402_300_800e6);
-    await spark.return();
+    // The sixth is no time that an array accepts.
+    expect((await read("int96_from_spark")).a[5]).toBeLessThan(TIMESTAMP_RANGE[0]);
   });
 
   test.each(parquet.filter((path) => ONLY_NESTED.test(path)))("%s has nothing that can be stored", (path) =>

@@ -3,7 +3,8 @@ import { type ParsedElementInfo, Tokenizer, TokenParser, TokenType } from "@stre
 import { ArrayViewError, fail, messageOf } from "../../shared/errors.ts";
 import type { DelimitedOptions } from "../../shared/formats/delimited.ts";
 import { isFeature, isFeatureCollection, isObject } from "../../shared/formats/geojson.ts";
-import { JsonRows, needsItsDigits } from "../../shared/formats/json-rows.ts";
+import { NumberQuoter } from "../../shared/formats/json-numbers.ts";
+import { JsonRows } from "../../shared/formats/json-rows.ts";
 import { parseJsonLine, readJsonLines } from "../../shared/formats/ndjson.ts";
 import type { SourceBlock } from "../../shared/formats/source.ts";
 import { decodeText } from "../../shared/formats/text-rows.ts";
@@ -37,6 +38,7 @@ export async function* readJson(
 
   const document = new JsonDocument(firstLine.startsWith("["), options, source);
   for await (const text of texts()) yield* document.write(text);
+  yield* document.write("", true);
   yield* document.end();
 }
 
@@ -61,20 +63,10 @@ function holdsRows(value: unknown): boolean {
   return isObject(value) && Object.values(value).some((member) => Array.isArray(member) && isObject(member[0]));
 }
 
-/** Remembers the text of a number that a double would change. */
-class ExactTokenizer extends Tokenizer {
-  digits?: string;
-
-  protected override parseNumber(literal: string): number {
-    const value = Number(literal);
-    this.digits = Math.abs(value) > Number.MAX_SAFE_INTEGER && needsItsDigits(literal) ? literal : undefined;
-    return value;
-  }
-}
-
 /** Parses as the text comes, and holds one row at a time. */
 class JsonDocument {
-  private readonly tokenizer = new ExactTokenizer();
+  private readonly tokenizer = new Tokenizer();
+  private readonly quoter = new NumberQuoter();
   private readonly rows: JsonRows;
   private readonly blocks: SourceBlock[] = [];
   private hasBlocks = false;
@@ -99,12 +91,12 @@ class JsonDocument {
       if (token.token === TokenType.LEFT_BRACE || token.token === TokenType.LEFT_BRACKET) this.depth++;
       if (token.token === TokenType.RIGHT_BRACE || token.token === TokenType.RIGHT_BRACKET) this.depth--;
       if (this.depth > MOST_LEVELS) throw new Error(`it is nested more than ${MOST_LEVELS} levels deep`);
-      const digits = token.token === TokenType.NUMBER ? this.tokenizer.digits : undefined;
-      parser.write(digits === undefined ? token : { token: TokenType.STRING, value: digits });
+      parser.write(token);
     };
   }
 
-  write(text: string): SourceBlock[] {
+  write(part: string, isLast = false): SourceBlock[] {
+    const text = this.quoter.quote(part, isLast);
     // The tokenizer counts no lines, so it gets them one at a time.
     for (let from = 0; from < text.length; ) {
       const end = text.indexOf("\n", from) + 1 || text.length;
@@ -145,7 +137,8 @@ class JsonDocument {
       parent.pop();
       this.hasInnerRows = true;
     }
-    this.rows.add(value, this.characters);
+    if (stack.length === 0 || this.isArray || isFeature(value)) this.rows.add(value, this.characters);
+    else this.rows.endRow('is no GeoJSON feature, which has "type": "Feature"', this.characters);
     this.characters = 0;
     if (this.rows.isFull) this.endBlock();
   }
@@ -169,7 +162,9 @@ class JsonDocument {
     } catch (error) {
       if (error instanceof ArrayViewError) throw error;
       // The rest tells of the parser's state, and of a position in a line that it was given only part of.
-      const why = messageOf(error).replace(/ (at (chunk )?position|in state|\(state) ?.*/s, "");
+      const why = messageOf(error)
+        .replace(/ (at (chunk )?position|in state|\(state) ?.*/s, "")
+        .replace(/[A-Z_]{4,} \((.*)\)/s, "$1");
       fail("bad_input", `${this.source}, line ${this.line}: this is not valid JSON: ${why.slice(0, 200)}`);
     }
   }

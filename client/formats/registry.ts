@@ -2,7 +2,7 @@ import { readArrow, readArrowFile } from "../../shared/formats/arrow-source.ts";
 import { readDelimited } from "../../shared/formats/delimited.ts";
 import { readNdjson } from "../../shared/formats/ndjson.ts";
 import { ASTRO_FORMATS } from "./astro/registry.ts";
-import type { Format } from "./format.ts";
+import type { Format, StreamFormat } from "./format.ts";
 
 /** Tests the first bytes, each taken as one character. */
 function begins(pattern: RegExp): (head: Buffer) => boolean {
@@ -14,6 +14,11 @@ function beginsWithBytes(...choices: string[]): (head: Buffer) => boolean {
 }
 
 const ARROW_NAMES = /\.(arrows?|arrow_file|feather|ipc|stream)$/i;
+const NDJSON_NAMES = /\.(ndjson|jsonl|geojson[ls])$/i;
+
+const readJson: StreamFormat["read"] = async function* (bytes, options) {
+  yield* (await import("./json.ts")).readJson(bytes, options);
+};
 
 const DELIMITED: Format = { name: "delimited text", extensions: /\.(csv|tsv|psv)$/i, read: readDelimited };
 
@@ -30,15 +35,15 @@ const FORMATS: readonly Format[] = [
   },
   { name: "Arrow", extensions: ARROW_NAMES, looksLike: beginsWithBytes("ffffffff"), read: readArrow },
   { name: "Arrow", extensions: ARROW_NAMES, looksLike: begins(/^ARROW1\0/), readIndexed: readArrowFile },
-  { name: "NDJSON", extensions: /\.(ndjson|jsonl|geojson[ls])$/i, read: readNdjson },
+  { name: "NDJSON", extensions: NDJSON_NAMES, read: readNdjson },
   {
     name: "JSON",
     extensions: /\.(geo)?json$/i,
     looksLike: begins(/^(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"/),
-    async *read(bytes, options) {
-      yield* (await import("./json.ts")).readJson(bytes, options);
-    },
+    read: readJson,
   },
+  // An array that was saved under NDJSON's name.
+  { name: "JSON", extensions: NDJSON_NAMES, looksLike: begins(/^(\xef\xbb\xbf)?\s*\[\s*\{\s*"/), read: readJson },
   ...ASTRO_FORMATS,
   {
     name: "a Feather file of version 1",

@@ -20,7 +20,8 @@ export async function* checkedMessages(bytes: AsyncIterable<Uint8Array>): AsyncG
   const layout = new ArrowLayout();
   const take = async (length: number): Promise<Buffer> => (await reader.take(length)) ?? cutShort();
   try {
-    for (let word = await reader.take(4); word; word = await reader.take(4)) {
+    for (let first = await reader.take(1); first; first = await reader.take(1)) {
+      const word = Buffer.concat([first, await take(3)]);
       if (reader.offset === 4 && word.equals(FILE_MAGIC.subarray(0, 4)))
         return yield* checkedFileMessages(inMemory(await wholeFile(word, reader)));
       const length = (word.readInt32LE() === CONTINUATION ? await take(4) : word).readInt32LE();
@@ -35,7 +36,6 @@ export async function* checkedMessages(bytes: AsyncIterable<Uint8Array>): AsyncG
       yield framed(metadata);
       while (reader.offset < end) yield (await reader.takeSome(end - reader.offset)) ?? cutShort();
     }
-    if (reader.received !== reader.offset) cutShort();
   } finally {
     await reader.close();
   }

@@ -1,5 +1,6 @@
 import { fail } from "../errors.ts";
 import { foldName } from "../schema.ts";
+import { parseDouble } from "../values/numbers.ts";
 import { besidePoints, isLonLatCrs, LAT, LON, notAPoint, pointProblem, REPROJECT } from "./geometry.ts";
 
 export type JsonObject = Readonly<Record<string, unknown>>;
@@ -44,7 +45,10 @@ export function flattenFeature(feature: JsonObject, put: (name: string, value: u
   if (geometry.type !== "Point") return notAPoint(geometry.type.slice(0, 30));
   const position: unknown[] = Array.isArray(geometry.coordinates) ? geometry.coordinates : [null];
   if (position.length === 0) return undefined;
-  const [lon, lat, height] = position;
+  // The standard wants numbers, but files made from CSV often have their text.
+  const [lon, lat, height] = position
+    .slice(0, 3)
+    .map((value) => (typeof value === "string" ? parseDouble(value) : value));
   if (typeof lon !== "number" || typeof lat !== "number") return "has a point whose coordinates are not two numbers";
   put(LON, lon);
   put(LAT, lat);

@@ -14,12 +14,6 @@ const BLOCK_CHARACTERS = 2 ** 20;
 /** A row has a value in every column that any row has had, so a little text can make very many. */
 const BLOCK_VALUES = 2 ** 22;
 
-/** Whether a double would change this JSON number: an integer beyond 2^53, or an exponent beyond all range. */
-export function needsItsDigits(literal: string): boolean {
-  const value = Number(literal);
-  return !Number.isFinite(value) || (Math.abs(value) > Number.MAX_SAFE_INTEGER && !/e/i.test(literal));
-}
-
 /** Gathers JSON objects, or GeoJSON features, into blocks. A key that a row lacks is NULL. */
 export class JsonRows {
   /** Every key so far. Rows without a value are holes. */

@@ -1,15 +1,11 @@
 import { messageOf } from "../errors.ts";
 import { checkLimit, LIMITS } from "../limits.ts";
 import type { DelimitedOptions } from "./delimited.ts";
-import { JsonRows, needsItsDigits } from "./json-rows.ts";
+import { NumberQuoter, ODD_NUMBER } from "./json-numbers.ts";
+import { JsonRows } from "./json-rows.ts";
 import type { SourceBlock } from "./source.ts";
 import { decodeText } from "./text-rows.ts";
 
-/** Finds every line that `JSON.parse` would round or refuse a number in, and few others. */
-const ODD_NUMBER = /[:,[]\s*-?(?:\d{16}|NaN|Infinity)|\d[eE]\+?\d{3}/;
-/** An escape, a quote or a bare word. None has two ways to match, so a long line is read in one pass. */
-const TOKEN = /\\.|"|[\w.+-]+/g;
-const NUMBER = /^(?:-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|NaN|-?Infinity)$/;
 /** Begins each record of a GeoJSON text sequence. */
 const RECORD_SEPARATOR = "\x1e";
 
@@ -63,14 +59,7 @@ function addLine(rows: JsonRows, text: string, line: number): void {
   rows.add(row, text.length, line);
 }
 
-/** Numbers that a double cannot hold become strings, as do the `NaN` and `Infinity` that Python and DuckDB write. */
 export function parseJsonLine(line: string): unknown {
   const text = line.startsWith(RECORD_SEPARATOR) ? line.slice(1) : line;
-  if (!ODD_NUMBER.test(text)) return JSON.parse(text);
-  let inString = false;
-  const quoted = text.replace(TOKEN, (token) => {
-    if (token === '"') inString = !inString;
-    return !inString && NUMBER.test(token) && needsItsDigits(token) ? `"${token}"` : token;
-  });
-  return JSON.parse(quoted);
+  return JSON.parse(ODD_NUMBER.test(text) ? new NumberQuoter().quote(text, true) : text);
 }

@@ -23,7 +23,7 @@ export async function* readFile(path: string, options: FileOptions): AsyncGenera
         ? format.read(bytes, { ...options, file })
         : format.readIndexed(await input.atRandom(bytes), { ...options, file });
     for await (const block of blocks) yield { ...block, file };
-    await input.finish();
+    input.finish();
   } catch (error) {
     const message = messageOf(error);
     // Libraries meet damage with any kind of error.

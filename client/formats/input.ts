@@ -25,6 +25,8 @@ export class Input {
   private handle?: FileHandle;
   private isGzipped = false;
   private reported = 0;
+  /** Of a regular file, when it was opened. */
+  private size = 0;
 
   /** Without a path, it is stdin. */
   constructor(
@@ -34,6 +36,8 @@ export class Input {
 
   /** `bytes` begins with `head`. */
   async start(): Promise<{ head: Buffer; bytes: AsyncIterable<Uint8Array> }> {
+    const found = this.path === undefined ? undefined : await stat(this.path);
+    if (found?.isFile()) this.size = found.size;
     this.stored = this.path === undefined ? process.stdin : createReadStream(this.path, { highWaterMark: PART_BYTES });
     const stored = await peek(this.counted(this.stored), (head) => head.length >= GZIP_MAGIC.length);
     this.isGzipped = stored.head.subarray(0, GZIP_MAGIC.length).equals(GZIP_MAGIC);
@@ -45,7 +49,7 @@ export class Input {
 
   /** Takes the `bytes` that `start` gave. */
   async atRandom(bytes: AsyncIterable<Uint8Array>): Promise<RandomAccess> {
-    const inPlace = !this.isGzipped && this.path !== undefined && (await stat(this.path)).isFile();
+    const inPlace = !this.isGzipped && this.path !== undefined && this.size > 0;
     const handle = inPlace ? await this.open(this.path, "r") : await this.spool(bytes);
     const { size } = await handle.stat();
     return {
@@ -64,8 +68,8 @@ export class Input {
   }
 
   /** To be called after the last row: what a format had no need to read counts as read. */
-  async finish(): Promise<void> {
-    if (this.path !== undefined) this.report((await stat(this.path)).size - this.reported);
+  finish(): void {
+    this.report(this.size - this.reported);
   }
 
   async close(): Promise<void> {

@@ -7,6 +7,7 @@ import { looksLikeVoTable, readVoTable } from "./votable.ts";
 export const ASTRO_FORMATS: readonly StreamFormat[] = [
   { name: "FITS", extensions: /\.(fits?|fts|fz)$/i, looksLike: looksLikeFits, read: readFits },
   { name: "VOTable", extensions: /\.(vot|votable|xml)$/i, looksLike: looksLikeVoTable, read: readVoTable },
-  { name: "ECSV", extensions: /\.ecsv$/i, looksLike: looksLikeEcsv, read: readEcsv },
+  // Some archives name it .csv, which plain text keeps unless the first line says otherwise.
+  { name: "ECSV", extensions: /\.e?csv$/i, looksLike: looksLikeEcsv, read: readEcsv },
   { name: "IPAC", extensions: /\.(tbl|ipac)$/i, looksLike: looksLikeIpac, read: readIpac },
 ];

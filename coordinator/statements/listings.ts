@@ -1,9 +1,11 @@
 /** The tables that describe the cluster: `SHOW`, `DESCRIBE`, and those under `sys.`. */
 import type { Status } from "../../shared/protocol/api.ts";
+import { toJson } from "../../shared/values/display.ts";
 import type { Value } from "../../shared/values/types.ts";
 import type { Catalog, Relation } from "../catalog/catalog.ts";
-import { bytesOfChunk, type Kept, liveRowsOf } from "../catalog/model.ts";
+import { type ArrayEntry, bytesOfChunk, type Kept, liveRowsOf } from "../catalog/model.ts";
 import { settingsOf } from "../catalog/settings.ts";
+import { anchorOf, isFold, type Stage } from "../dataflow/stages.ts";
 import { compileView } from "../sql/compile-view.ts";
 import { describePlan, listing } from "../sql/describe.ts";
 import { arrayPlan, type Plan, type PlanOf } from "../sql/plan.ts";
@@ -52,35 +54,31 @@ function nodesTable({ nodes }: Status): Plan {
   );
 }
 
-function chunksTable({ arrays, folds, namedViews, nodes }: Catalog): Plan {
+function chunksTable(catalog: Catalog): Plan {
+  const { arrays, folds, namedViews, nodes } = catalog;
   const mirrorsOf = ({ mirrors }: Kept): Value => mirrors?.map((node) => nodes[node]).join(",") ?? null;
-  const rowsOf = (name: string, kind: string, id: number): Value[][] => [
-    ...[...(arrays.get(id)?.chunks.values() ?? [])].map((chunk) => {
-      return [
-        name,
-        kind,
-        chunk.id,
-        nodes[chunk.home],
-        liveRowsOf(chunk),
-        bytesOfChunk(chunk),
-        chunk.runs.length,
-        mirrorsOf(chunk),
-      ];
-    }),
-    ...[...(folds.get(id)?.chunks.values() ?? [])].map((chunk) => [
+  const arrayRows = (name: string, kind: string, array: ArrayEntry): Value[][] =>
+    [...array.chunks.values()].map((chunk) => [
       name,
       kind,
       chunk.id,
-      nodes[chunk.home] ?? null,
-      null,
-      null,
-      null,
-      null,
-    ]),
-  ];
+      nodes[chunk.home],
+      liveRowsOf(chunk),
+      bytesOfChunk(chunk),
+      chunk.runs.length,
+      mirrorsOf(chunk),
+      boundsOf(array, chunk.id),
+    ]);
+  const stageRows = (name: string, stage: Stage): Value[][] => {
+    if (!isFold(stage)) return arrayRows(name, "view", catalog.array(stage.id));
+    const anchor = arrays.get(anchorOf(stage) ?? -1);
+    return [...(folds.get(stage.id)?.chunks.values() ?? [])].map(({ id, home }) => {
+      return [name, "view", id, nodes[home] ?? null, null, null, null, null, anchor ? boundsOf(anchor, id) : null];
+    });
+  };
   const rows = [
-    ...[...arrays.values()].flatMap(({ name, id }) => (name === undefined ? [] : rowsOf(name, "array", id))),
-    ...namedViews.flatMap(({ name, stages }) => stages.flatMap((id) => rowsOf(name, "view", id))),
+    ...[...arrays.values()].flatMap((array) => (array.name === undefined ? [] : arrayRows(array.name, "array", array))),
+    ...namedViews.flatMap((view) => compileView(view, catalog).stages.flatMap((stage) => stageRows(view.name, stage))),
   ];
   return listing(
     {
@@ -92,9 +90,21 @@ function chunksTable({ arrays, folds, namedViews, nodes }: Catalog): Plan {
       bytes: "int64",
       runs: "int64",
       mirrors: "string",
+      bounds: "string",
     },
     rows,
   );
+}
+
+/** As JSON, since arrays differ in their dimensions: `{"ra": [10, 11.5], "dec": [-3, 2]}`. */
+function boundsOf({ schema, chunks }: ArrayEntry, chunk: number): Value {
+  const bounds = chunks.get(chunk)?.bounds;
+  if (!bounds) return null;
+  const ranges = schema.dimensions.map(({ name, type }, axis) => [
+    name,
+    [bounds.low[axis], bounds.high[axis]].map((end) => (type === "timestamp" ? toJson(Math.round(end), type) : end)),
+  ]);
+  return JSON.stringify(Object.fromEntries(ranges));
 }
 
 function batchesTable({ batches }: Status): Plan {

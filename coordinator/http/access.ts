@@ -8,6 +8,7 @@ import { isLoopback } from "../../shared/transport/address.ts";
 import { parseStatements } from "../sql/parse/statements.ts";
 import type { Statement } from "../sql/syntax.ts";
 import { SqlText } from "../sql/text.ts";
+import { DASHBOARD_FILES } from "./dashboard-routes.ts";
 
 const SQL_ROUTE = "/v1/sql";
 const READING_POSTS = [SQL_ROUTE, "/v1/verify"];
@@ -38,6 +39,8 @@ export function requireTokens(app: FastifyInstance, tokens: Tokens): void {
   const [read, write] = [digestOf(tokens.read), digestOf(tokens.write)];
   const readers = new WeakSet<FastifyRequest>();
   app.addHook("onRequest", async (request) => {
+    // A browser sends no token when it opens a page. The page then asks for one.
+    if (DASHBOARD_FILES.has(request.routeOptions.url ?? "")) return;
     const [, token] =
       /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? "") ??
       fail(

@@ -7,7 +7,10 @@ import type { Logger } from "../../shared/runtime/log.ts";
 import type { Tokens } from "../../shared/secrets/folder.ts";
 import { isLoopback, requireLoopback } from "../../shared/transport/address.ts";
 import type { Coordinator } from "../coordinator.ts";
+import { Metrics } from "../metrics/metrics.ts";
 import { refuseWebPages, requireTokens } from "./access.ts";
+import { dashboardRoutes } from "./dashboard-routes.ts";
+import { metricsRoutes } from "./metrics-routes.ts";
 import { addRoutes } from "./routes.ts";
 import { limitSlowClients, PATIENCE, type Patience, serverTimeouts } from "./slow-clients.ts";
 
@@ -36,8 +39,11 @@ export async function serveHttp(
 ): Promise<HttpServer> {
   if (!tokens) requireLoopback(host, `--host ${host}`);
   if (!tls && !isLoopback(host)) log.warn(`HTTP on ${host} has no TLS, so tokens and rows travel in the clear`);
+  const metrics = new Metrics(coordinator);
   const sendError = (thrown: unknown, request: FastifyRequest, reply: FastifyReply): FastifyReply => {
     const { code, message } = errorOf(thrown);
+    // A query whose client has hung up ends in an error too, but nothing is wrong.
+    if (!reply.raw.destroyed) metrics.countError(code);
     if (code === "internal") log.error({ err: thrown, url: request.url }, "a request failed");
     if (code === "unauthorized") reply.header("www-authenticate", "Bearer");
     // Whatever is left of the body is read and dropped, or the sender could not finish and hear the answer.
@@ -62,6 +68,8 @@ export async function serveHttp(
   limitSlowClients(app, patience);
   if (isLoopback(host)) refuseWebPages(app);
   if (tokens) requireTokens(app, tokens);
+  metricsRoutes(app, metrics);
+  dashboardRoutes(app);
   await addRoutes(app, coordinator);
 
   const url = await app

@@ -1,0 +1,58 @@
+/** The coordinator's routes. Paths are relative, so the page also works under a proxy's prefix. */
+import type { ErrorCode } from "../../shared/errors.ts";
+import type { SqlResult, Status } from "../../shared/protocol/api.ts";
+import type { JsonValue } from "../../shared/values/display.ts";
+
+const TOKEN_KEY = "arrayview.token";
+const STATUS_PATIENCE_MS = 8000;
+
+export class ClusterError extends Error {
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function hasToken(): boolean {
+  return sessionStorage.getItem(TOKEN_KEY) !== null;
+}
+
+export function keepToken(token: string): void {
+  sessionStorage.setItem(TOKEN_KEY, token);
+}
+
+export function forgetToken(): void {
+  sessionStorage.removeItem(TOKEN_KEY);
+}
+
+export async function fetchStatus(): Promise<Status> {
+  return (await send("v1/status", { signal: AbortSignal.timeout(STATUS_PATIENCE_MS) })).json();
+}
+
+/** For the page's own queries, whose results are known to be of a bounded size. */
+export async function query(sql: string, signal: AbortSignal, params: JsonValue[] = []): Promise<SqlResult> {
+  return (await sendSql(sql, "application/json", signal, params)).json();
+}
+
+export function sendSql(sql: string, accept: string, signal: AbortSignal, params: JsonValue[] = []): Promise<Response> {
+  const headers = { accept, "content-type": "application/json" };
+  return send("v1/sql", { method: "POST", headers, body: JSON.stringify({ sql, params }), signal });
+}
+
+async function send(path: string, request: RequestInit): Promise<Response> {
+  const headers = new Headers(request.headers);
+  if (hasToken()) headers.set("authorization", `Bearer ${sessionStorage.getItem(TOKEN_KEY)}`);
+  const response = await fetch(path, { ...request, headers, cache: "no-store" }).catch(() => {
+    throw new ClusterError("unavailable", `the coordinator at ${location.host} does not answer`);
+  });
+  if (response.ok) return response;
+  // A proxy's own errors are not in our form.
+  const { error }: { error?: { code: ErrorCode; message: string } } = await response.json().catch(() => ({}));
+  throw new ClusterError(error?.code ?? "unavailable", error?.message ?? `the reply has the status ${response.status}`);
+}

@@ -1,0 +1,44 @@
+/** Lets a drag or a turn of the wheel end before anything is asked. */
+const SETTLE_MS = 120;
+
+/** Keeps something current by running `refresh`, never twice at once. That must not throw. */
+export class Refresher {
+  private running?: AbortController;
+  private timer?: number;
+  private isWanted = false;
+
+  constructor(private readonly refresh: (signal: AbortSignal) => Promise<void>) {}
+
+  /** The question has changed, so an answer that is on its way is of no use. */
+  restart(): void {
+    this.running?.abort();
+    this.isWanted = true;
+    this.wait(SETTLE_MS);
+  }
+
+  /** The data has changed. An answer on its way is let through, or under a stream of batches none would ever come. */
+  renew(): void {
+    this.isWanted = true;
+    if (this.timer === undefined) void this.run();
+  }
+
+  private wait(ms: number): void {
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => {
+      this.timer = undefined;
+      void this.run();
+    }, ms);
+  }
+
+  private async run(): Promise<void> {
+    if (this.running || !this.isWanted) return;
+    this.isWanted = false;
+    this.running = new AbortController();
+    const { signal } = this.running;
+    const startMs = performance.now();
+    await this.refresh(signal);
+    this.running = undefined;
+    // Resting for twice as long as it worked, a page that is left open keeps the cluster busy a third of the time at most.
+    if (this.timer === undefined) this.wait(signal.aborted ? 0 : 2 * (performance.now() - startMs));
+  }
+}

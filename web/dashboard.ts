@@ -1,0 +1,64 @@
+/** Puts the page together, and feeds it the cluster's status every second. */
+import type { Status } from "../shared/protocol/api.ts";
+import { ClusterError, fetchStatus, messageOf } from "./cluster/api.ts";
+import { SqlConsole } from "./console/console.ts";
+import { Batches } from "./load/batches.ts";
+import { Nodes } from "./load/nodes.ts";
+import { Explorer } from "./map/explorer.ts";
+import { element } from "./page/dom.ts";
+import { Masthead } from "./page/masthead.ts";
+import { askForToken } from "./page/sign-in.ts";
+import { startTheme } from "./page/theme.ts";
+import { welcome } from "./page/welcome.ts";
+
+const POLL_MS = 1000;
+
+const masthead = new Masthead();
+const explorer = new Explorer();
+const nodes = new Nodes();
+const batches = new Batches();
+const sqlConsole = new SqlConsole();
+const greeting = welcome();
+const panels = element(
+  "div",
+  { class: "panels" },
+  greeting,
+  explorer.densityCard,
+  element("div", { class: "side" }, explorer.chunkCard, nodes.element),
+  batches.element,
+  sqlConsole.element,
+);
+const main = element("main");
+
+function show(status: Status): void {
+  if (!panels.isConnected) main.replaceChildren(panels);
+  const isEmpty = status.arrays.length === 0;
+  greeting.hidden = !isEmpty;
+  explorer.densityCard.hidden = explorer.chunkCard.hidden = isEmpty;
+  masthead.show(status);
+  nodes.update(status.nodes);
+  batches.update(status);
+  explorer.update(status);
+  sqlConsole.suggest(explorer.source);
+}
+
+/** A hidden tab gets no animation frames, and so asks nothing of the cluster. */
+function pause(): Promise<unknown> {
+  return new Promise((resolve) => setTimeout(() => requestAnimationFrame(resolve), POLL_MS));
+}
+
+document.body.append(masthead.element, masthead.banner, main);
+startTheme();
+for (;;) {
+  try {
+    show(await fetchStatus());
+  } catch (error) {
+    if (error instanceof ClusterError && error.code === "unauthorized") {
+      masthead.showLocked();
+      await askForToken(main);
+      continue;
+    }
+    masthead.showUnreachable(messageOf(error), panels.isConnected);
+  }
+  await pause();
+}

@@ -1,0 +1,54 @@
+import type { Status } from "../../shared/protocol/api.ts";
+import { element } from "../page/dom.ts";
+import { Choice, type Option } from "./choice.ts";
+import { nameOfMeasure } from "./density-layer.ts";
+import { guessAxes, SURFACES, type Surface } from "./guess.ts";
+import type { Measure } from "./queries.ts";
+import type { Axes, Axis } from "./space.ts";
+
+export type Setting = "source" | "axes" | "surface" | "measure";
+
+/** What to map, and how. */
+export class Controls {
+  readonly source = new Choice<string>("Show", () => this.onChange("source"));
+  readonly surface = new Choice<Surface>("On", () => this.onChange("surface"));
+  readonly measure = new Choice<Measure | undefined>("Colour", () => this.onChange("measure"));
+  private readonly x = new Choice<Axis>("X", () => this.onChange("axes"));
+  private readonly y = new Choice<Axis>("Y", () => this.onChange("axes"));
+  readonly element = element(
+    "div",
+    { class: "controls" },
+    ...[this.source, this.x, this.y, this.surface, this.measure].map((choice) => choice.element),
+  );
+
+  constructor(private readonly onChange: (setting: Setting) => void) {
+    this.surface.offer(SURFACES.map((value) => ({ key: value, text: value, value })));
+  }
+
+  get axes(): Axes | undefined {
+    const [x, y] = [this.x.value, this.y.value];
+    return x && y && [x, y];
+  }
+
+  offerSources({ arrays, views }: Status, fallback?: string): void {
+    const optionsOf = (named: readonly { name: string }[], group: string): Option<string>[] =>
+      named.map(({ name }) => ({ key: name, text: name, group, value: name }));
+    this.source.offer([...optionsOf(arrays, "Arrays"), ...optionsOf(views, "Views")], fallback);
+  }
+
+  offerColumns(columns: readonly Axis[]): void {
+    const guess = guessAxes(columns);
+    const usable = guess ? columns : [];
+    const options = usable.map((value) => ({ key: value.name, text: value.name, value }));
+    this.x.offer(options, guess?.[0].name);
+    this.y.offer(options, guess?.[1].name);
+    const measures = (["AVG", "MAX"] as const).flatMap((aggregate) =>
+      usable.map((column): Option<Measure> => {
+        const value = { aggregate, column };
+        const text = nameOfMeasure(value);
+        return { key: text, text, group: aggregate === "AVG" ? "Mean" : "Maximum", value };
+      }),
+    );
+    this.measure.offer([{ key: "count", text: "count of rows", value: undefined }, ...measures]);
+  }
+}

@@ -1,0 +1,114 @@
+import { contextOf, element } from "../page/dom.ts";
+import { counted } from "../page/format.ts";
+import { colour, onThemeChange } from "../page/theme.ts";
+import { type ColourScale, ramp, SHADES, scaleFor } from "./colour-scale.ts";
+import { type Layer, paintWorld } from "./map-canvas.ts";
+import type { Cell, Measure } from "./queries.ts";
+import type { Grid, Point, View } from "./space.ts";
+
+/** Bounds the time of painting: more pixels than this are taken in blocks. */
+const MOST_SAMPLES = { still: 1_000_000, moving: 100_000 };
+
+interface Density {
+  readonly grid: Grid;
+  readonly measure?: Measure;
+  readonly scale: ColourScale;
+  readonly rows: number;
+  /** By row, then by column. */
+  readonly cells: ReadonlyMap<number, ReadonlyMap<number, Cell & { readonly shade: number }>>;
+}
+
+export function nameOfMeasure({ aggregate, column }: Measure): string {
+  return `${aggregate === "AVG" ? "mean" : "max"} of ${column.name}`;
+}
+
+/** Colours each pixel by the cell that it lies in. So the last cells move with the map at once, while better ones are fetched. */
+export class DensityLayer implements Layer {
+  readonly legend = element("p", { class: "scale" });
+  private readonly picture = element("canvas");
+  private density?: Density;
+
+  constructor() {
+    onThemeChange(() => this.showLegend());
+  }
+
+  clear(): void {
+    this.density = undefined;
+    this.showLegend();
+  }
+
+  set(grid: Grid, measure: Measure | undefined, found: readonly Cell[]): void {
+    const scale = scaleFor(found, measure);
+    const cells = new Map<number, Map<number, Cell & { shade: number }>>();
+    let rows = 0;
+    for (const cell of found) {
+      const row = cells.get(cell.row) ?? new Map();
+      const shade = Number.isFinite(cell.value) ? scale.shadeOf(cell.value) : SHADES;
+      cells.set(cell.row, row.set(cell.column, { ...cell, shade }));
+      rows += cell.count;
+    }
+    this.density = { grid, measure, scale, rows, cells };
+    this.showLegend();
+  }
+
+  paint(context: CanvasRenderingContext2D, view: View | undefined, isMoving: boolean): void {
+    if (!view) return;
+    paintWorld(context, view, true, () => {
+      const block = Math.ceil(Math.sqrt((view.width * view.height) / MOST_SAMPLES[isMoving ? "moving" : "still"]));
+      const image = new ImageData(Math.ceil(view.width / block), Math.ceil(view.height / block));
+      const [pixels, palette] = [new Uint32Array(image.data.buffer), this.palette()];
+      for (let top = 0; top < image.height; top++) {
+        for (let left = 0; left < image.width; left++) {
+          const cell = this.cellAt(view.invert((left + 0.5) * block, (top + 0.5) * block));
+          if (cell) pixels[top * image.width + left] = palette[cell.shade];
+        }
+      }
+      this.picture.width = image.width;
+      this.picture.height = image.height;
+      contextOf(this.picture).putImageData(image, 0, 0);
+      context.imageSmoothingEnabled = false;
+      context.drawImage(this.picture, 0, 0, image.width * block, image.height * block);
+    });
+  }
+
+  read(view: View | undefined, at: Point | undefined): string {
+    if (!view || !this.density) return "";
+    const { measure, scale, rows, grid } = this.density;
+    const position = at && view.invert(...at);
+    if (!position) return `${counted(rows, "row")} mapped, in cells of ${grid.cell}`;
+    const cell = this.cellAt(position);
+    const parts = [view.describe(position), cell ? counted(cell.count, "row") : "no rows"];
+    if (cell && measure)
+      parts.push(`${nameOfMeasure(measure)} ${cell.shade < SHADES ? scale.show(cell.value) : "NULL"}`);
+    return parts.join(" · ");
+  }
+
+  private cellAt(position: Point | undefined): (Cell & { readonly shade: number }) | undefined {
+    if (!position || !this.density) return undefined;
+    const { grid, cells } = this.density;
+    const row = grid.rowOf(position[1]);
+    return cells.get(row)?.get(grid.columnOf(position[0], row));
+  }
+
+  /** A pixel for each shade, and a last one for cells without a value. */
+  private palette(): Uint32Array {
+    const context = contextOf(element("canvas", { width: `${SHADES + 1}`, height: "1" }));
+    const gradient = context.createLinearGradient(0, 0, SHADES, 0);
+    for (const [i, stop] of ramp().entries()) gradient.addColorStop(i / (ramp().length - 1), stop);
+    context.fillStyle = gradient;
+    context.fillRect(0, 0, SHADES, 1);
+    context.fillStyle = colour("faint");
+    context.fillRect(SHADES, 0, 1, 1);
+    return new Uint32Array(context.getImageData(0, 0, SHADES + 1, 1).data.buffer);
+  }
+
+  private showLegend(): void {
+    this.legend.replaceChildren();
+    if (!this.density?.rows) return;
+    const { measure, scale } = this.density;
+    const bar = element("span", { class: "ramp", role: "img", "aria-label": "to" });
+    bar.style.background = `linear-gradient(to right, ${ramp().join(", ")})`;
+    const title = element("span", { class: "title" }, measure ? nameOfMeasure(measure) : "rows per cell (log)");
+    this.legend.append(title, element("span", {}, scale.ends[0]), bar, element("span", {}, scale.ends[1]));
+  }
+}

@@ -1,0 +1,179 @@
+import type { Status } from "../../shared/protocol/api.ts";
+import { messageOf } from "../cluster/api.ts";
+import { Refresher } from "../cluster/refresher.ts";
+import { button, card, element } from "../page/dom.ts";
+import { ChunkLayer, MOVE_SHOWN_MS } from "./chunk-layer.ts";
+import { Controls, type Setting } from "./controls.ts";
+import { DensityLayer } from "./density-layer.ts";
+import { zoomMiddle } from "./gestures.ts";
+import { areDegrees, guessSurface } from "./guess.ts";
+import { MapCanvas } from "./map-canvas.ts";
+import { plane } from "./plane.ts";
+import { type Extent, fetchCells, fetchChunks, fetchColumns, fetchExtent } from "./queries.ts";
+import type { Axes, Range } from "./space.ts";
+import { sphere } from "./sphere.ts";
+import { Viewport } from "./viewport.ts";
+
+/** The two maps of one array or view: of its rows, and of its chunks. Their queries take turns, so only one is ever in flight. */
+export class Explorer {
+  private readonly viewport = new Viewport();
+  private readonly density = new DensityLayer();
+  private readonly chunks = new ChunkLayer();
+  private readonly densityMap = new MapCanvas("Density map", this.viewport, this.density);
+  private readonly chunkMap = new MapCanvas("Map of chunks", this.viewport, this.chunks);
+  private readonly controls = new Controls((setting) => this.change(setting));
+  private readonly refresher = new Refresher((signal) => this.refresh(signal));
+  /** Changes whenever the maps may have. */
+  private stamp = "";
+  /** The stamps at which the chunks and columns, and the extent, were last read. */
+  private read: { catalog?: string; extent?: string } = {};
+  private extent?: Extent;
+  private isSurfaceChosen = false;
+  private hasFailed = false;
+  private unmarking?: number;
+
+  readonly densityCard = card(
+    "Density",
+    "density",
+    [this.controls.element],
+    this.densityMap.element,
+    element("footer", {}, this.densityMap.readout, this.density.legend),
+  );
+  readonly chunkCard = card(
+    "Chunks by home",
+    "chunks",
+    [
+      element(
+        "p",
+        { class: "key" },
+        element("span", {}, element("span", { class: "swatch written" }), "just written"),
+        element("span", {}, element("span", { class: "swatch moved" }), "just moved"),
+      ),
+    ],
+    this.chunkMap.element,
+    element("footer", {}, this.chunkMap.readout),
+  );
+
+  constructor() {
+    const { canvas } = this.densityMap;
+    this.densityMap.element.append(
+      element(
+        "div",
+        { class: "zoom" },
+        button("+", () => zoomMiddle(canvas, this.viewport, 2), { "aria-label": "Zoom in" }),
+        button("−", () => zoomMiddle(canvas, this.viewport, 0.5), { "aria-label": "Zoom out" }),
+        button("Fit", () => this.viewport.fit(), { title: "Show all the rows" }),
+      ),
+    );
+    this.viewport.onChange((byUser) => byUser && this.refresher.restart());
+    new ResizeObserver(() => this.refresher.restart()).observe(canvas);
+  }
+
+  get source(): string | undefined {
+    return this.controls.source.value;
+  }
+
+  update(status: Status): void {
+    const before = { source: this.source, stamp: this.stamp };
+    this.controls.offerSources(status, new URLSearchParams(location.hash.slice(1)).get("show") ?? undefined);
+    this.chunks.nodes = status.nodes.map(({ id }) => id);
+    // Chunks also split and move between batches, which makes no new version.
+    this.stamp = JSON.stringify([status.version, status.nodes.map(({ state, chunks }) => [state, chunks])]);
+    if (this.source !== before.source) this.change("source");
+    else if (this.stamp !== before.stamp || this.hasFailed) this.refresher.renew();
+  }
+
+  private change(setting: Setting): void {
+    if (setting === "source") {
+      const hash = this.source === undefined ? "" : new URLSearchParams({ show: this.source });
+      history.replaceState(null, "", `#${hash}`);
+      this.read = {};
+      this.controls.offerColumns([]);
+      this.chunks.clear();
+    }
+    if (setting !== "measure") {
+      this.isSurfaceChosen = setting === "surface";
+      this.forgetSpace();
+    }
+    this.density.clear();
+    this.densityMap.draw();
+    this.densityMap.say("Reading…");
+    this.refresher.restart();
+  }
+
+  private forgetSpace(): void {
+    this.extent = this.read.extent = undefined;
+    this.viewport.enter(undefined);
+  }
+
+  private async refresh(signal: AbortSignal): Promise<void> {
+    const { source, stamp } = this;
+    if (source === undefined) return;
+    this.hasFailed = false;
+    this.densityCard.ariaBusy = "true";
+    try {
+      if (this.read.catalog !== stamp) await this.readCatalog(source, signal);
+      this.read.catalog = stamp;
+      this.densityMap.say(await this.readRows(source, stamp, signal));
+    } catch (error) {
+      if (signal.aborted) return;
+      this.hasFailed = true;
+      this.densityMap.say(`The map cannot be brought up to date: ${messageOf(error)}`);
+    }
+    this.densityCard.ariaBusy = "false";
+    this.densityMap.draw();
+  }
+
+  private async readCatalog(source: string, signal: AbortSignal): Promise<void> {
+    // A view can be replaced by one with other columns.
+    const axes = JSON.stringify(this.controls.axes);
+    this.controls.offerColumns(await fetchColumns(source, signal));
+    if (JSON.stringify(this.controls.axes) !== axes) {
+      this.density.clear();
+      this.forgetSpace();
+    }
+    this.chunks.set(await fetchChunks(source, signal));
+    this.chunkMap.say(this.chunks.isEmpty ? "No chunks yet. The first batch makes them." : "");
+    this.chunkMap.draw();
+    clearTimeout(this.unmarking);
+    this.unmarking = setTimeout(() => this.chunkMap.draw(), MOVE_SHOWN_MS);
+  }
+
+  /** Returns what there is to say over the map. */
+  private async readRows(source: string, stamp: string, signal: AbortSignal): Promise<string> {
+    const { axes } = this.controls;
+    if (!axes)
+      return `A map needs two columns of numbers or times, which ${source} does not have. The console can read it.`;
+    if (!this.viewport.isMoved && this.read.extent !== stamp) {
+      this.frame(axes, await fetchExtent(source, axes, signal));
+      this.read.extent = stamp;
+    }
+    const grid = this.densityMap.view?.grid();
+    if (!grid || !this.extent) return `${source} has no rows to map yet. They appear here as batches land.`;
+    const measure = this.controls.measure.value;
+    const cells = await fetchCells(source, grid, measure, signal);
+    this.density.set(grid, measure, cells);
+    if (this.controls.surface.value !== "Plane" && !areDegrees(this.extent))
+      return `${axes[0].name} and ${axes[1].name} are not all degrees of longitude and latitude. The plane shows every row.`;
+    return cells.length === 0 ? "No rows here. Fit shows them all." : "";
+  }
+
+  /** Puts all the rows in sight. While they stay within the last extent, the picture keeps still. */
+  private frame(axes: Axes, extent: Extent | undefined): void {
+    const holds = (outer: Range, inner: Range): boolean => outer[0] <= inner[0] && inner[1] <= outer[1];
+    if (!extent || (this.extent && holds(this.extent.x, extent.x) && holds(this.extent.y, extent.y))) return;
+    this.extent = extent;
+    this.chunks.axes = axes;
+    if (!this.isSurfaceChosen) this.controls.surface.choose(guessSurface(axes, extent));
+    const surface = this.controls.surface.value;
+    const sight: [Range, Range] = areDegrees(extent)
+      ? [extent.lon, extent.y]
+      : [
+          [0, 360],
+          [-90, 90],
+        ];
+    this.viewport.enter(
+      surface === "Plane" ? plane(axes, [extent.x, extent.y]) : sphere(axes, sight, surface === "Sky"),
+    );
+  }
+}

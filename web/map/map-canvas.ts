@@ -1,0 +1,127 @@
+import { contextOf, element, setText } from "../page/dom.ts";
+import { canvasFont, colour, onThemeChange } from "../page/theme.ts";
+import { KEYS_HINT, steer } from "./gestures.ts";
+import type { Label, Point, View } from "./space.ts";
+import type { Viewport } from "./viewport.ts";
+
+/** What a map shows. */
+export interface Layer {
+  /** There is no `view` until the rows' extent is known. While it `isMoving`, speed counts for more than detail. */
+  paint(context: CanvasRenderingContext2D, view: View | undefined, isMoving: boolean): void;
+  /** Words for what is at a pixel, or for the whole. */
+  read(view: View | undefined, at: Point | undefined): string;
+}
+
+const STILL_MS = 150;
+
+/** A canvas that follows the viewport, with a line that reads what is under the pointer or, for the keyboard, in the middle. */
+export class MapCanvas {
+  readonly canvas: HTMLCanvasElement;
+  readonly readout = element("p", { class: "readout" });
+  readonly element: HTMLElement;
+  private readonly notice = element("p", { class: "notice", role: "status", hidden: "" });
+  private pointer?: Point;
+  private frame?: number;
+  private moving?: number;
+
+  constructor(
+    label: string,
+    private readonly viewport: Viewport,
+    private readonly layer: Layer,
+  ) {
+    const canvas = element("canvas", { tabindex: "0", role: "application", "aria-label": `${label}. ${KEYS_HINT}.` });
+    this.canvas = canvas;
+    const hint = element("p", { class: "keys", "aria-hidden": "true" }, KEYS_HINT);
+    this.element = element("div", { class: "map" }, canvas, element("span", { class: "crosshair" }), hint, this.notice);
+    steer(canvas, viewport);
+    const point = (at?: Point): void => {
+      this.pointer = at;
+      this.updateReadout();
+    };
+    canvas.addEventListener("pointermove", ({ offsetX, offsetY }) => point([offsetX, offsetY]));
+    for (const type of ["pointerleave", "keydown", "focus", "blur"]) canvas.addEventListener(type, () => point());
+    viewport.onChange((byUser) => (byUser ? this.drawMoving() : this.draw()));
+    onThemeChange(() => this.draw());
+    new ResizeObserver(() => this.draw()).observe(canvas);
+  }
+
+  get view(): View | undefined {
+    return this.viewport.view(this.canvas.clientWidth, this.canvas.clientHeight);
+  }
+
+  /** Lays a message over the map. The empty string takes it away. */
+  say(message: string): void {
+    setText(this.notice, message);
+    this.notice.hidden = message === "";
+  }
+
+  draw(): void {
+    this.frame ??= requestAnimationFrame(() => {
+      this.frame = undefined;
+      const { canvas } = this;
+      canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
+      canvas.height = Math.round(canvas.clientHeight * devicePixelRatio);
+      const context = contextOf(canvas);
+      context.scale(devicePixelRatio, devicePixelRatio);
+      this.layer.paint(context, this.view, this.moving !== undefined);
+      this.updateReadout();
+    });
+  }
+
+  private drawMoving(): void {
+    clearTimeout(this.moving);
+    this.moving = setTimeout(() => {
+      this.moving = undefined;
+      this.draw();
+    }, STILL_MS);
+    this.draw();
+  }
+
+  private updateReadout(): void {
+    const { canvas } = this;
+    const hasKeys = canvas.matches(":focus-visible") && !this.pointer;
+    this.readout.ariaLive = hasKeys ? "polite" : "off";
+    const at: Point | undefined = hasKeys ? [canvas.clientWidth / 2, canvas.clientHeight / 2] : this.pointer;
+    setText(this.readout, this.layer.read(this.view, at));
+  }
+}
+
+/** Paints the ground and the graticule, then what `paintRows` does, and then as many labels as have room. */
+export function paintWorld(
+  context: CanvasRenderingContext2D,
+  view: View,
+  hasLabels: boolean,
+  paintRows: () => void,
+): void {
+  const [ground, { lines, labels }] = [view.ground(), view.graticule()];
+  context.fillStyle = colour("ground");
+  context.fill(ground);
+  context.strokeStyle = colour("graticule");
+  context.stroke(lines);
+  context.stroke(ground);
+  context.save();
+  paintRows();
+  context.restore();
+  if (hasLabels) paintLabels(context, view, labels);
+}
+
+function paintLabels(context: CanvasRenderingContext2D, { width, height }: View, labels: readonly Label[]): void {
+  context.font = canvasFont(11);
+  context.textBaseline = "middle";
+  context.fillStyle = colour("muted");
+  context.strokeStyle = colour("ground");
+  context.lineWidth = 3;
+  context.lineJoin = "round";
+  const taken: { left: number; right: number; top: number }[] = [];
+  for (const { text, at, align } of labels) {
+    const length = context.measureText(text).width;
+    const left = align === "left" ? at[0] : at[0] - length / 2;
+    const [right, top] = [left + length, at[1]];
+    if (left < 2 || right > width - 2 || top < 8 || top > height - 8) continue;
+    if (taken.some((other) => left < other.right + 10 && other.left < right + 10 && Math.abs(top - other.top) < 16))
+      continue;
+    taken.push({ left, right, top });
+    context.strokeText(text, left, top);
+    context.fillText(text, left, top);
+  }
+}

@@ -1,0 +1,42 @@
+/** A string is always text. Nothing in the dashboard parses markup. */
+export type Child = Node | string;
+
+export function element<Tag extends keyof HTMLElementTagNameMap>(
+  tag: Tag,
+  attributes: Readonly<Record<string, string>> = {},
+  ...children: readonly Child[]
+): HTMLElementTagNameMap[Tag] {
+  const made = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.append(...children);
+  return made;
+}
+
+export function button(text: string, act: () => void, attributes: Record<string, string> = {}): HTMLButtonElement {
+  const made = element("button", { type: "button", ...attributes }, text);
+  made.addEventListener("click", act);
+  return made;
+}
+
+/** A titled panel. `aside` stands beside the title. */
+export function card(title: string, name: string, aside: readonly Child[], ...body: readonly Child[]): HTMLElement {
+  const header = element("header", {}, element("h2", {}, title), ...aside);
+  return element("section", { class: `card ${name}`, "aria-label": title }, header, ...body);
+}
+
+export function swatch(colour: string): HTMLElement {
+  const made = element("span", { class: "swatch" });
+  made.style.background = colour;
+  return made;
+}
+
+/** Leaves the same text alone, so that a selection in it lasts and a screen reader does not repeat it. */
+export function setText(target: HTMLElement, text: string): void {
+  if (target.textContent !== text) target.textContent = text;
+}
+
+export function contextOf(canvas: HTMLCanvasElement): CanvasRenderingContext2D {
+  const context = canvas.getContext("2d");
+  if (!context) throw new Error("this browser cannot draw on a canvas");
+  return context;
+}

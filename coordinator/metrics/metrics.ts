@@ -1,6 +1,7 @@
 /** What Prometheus scrapes. `docs/dashboard.md` lists it for users. */
 import { Counter, Histogram, Registry } from "prom-client";
 import { type ErrorCode, STATUS_BY_CODE } from "../../shared/errors.ts";
+import type { Status } from "../../shared/protocol/api.ts";
 import type { Coordinator } from "../coordinator.ts";
 import { batchMetrics, SECONDS_BUCKETS } from "./batches.ts";
 import { addProcessMetrics } from "./process.ts";
@@ -54,14 +55,14 @@ export class Metrics {
   }
 
   text(): Promise<string> {
-    this.readStatus();
+    this.showState(this.readStatus());
     return this.registry.metrics();
   }
 
-  private readStatus(): void {
+  private readStatus(): Status {
     const status = this.coordinator.status();
     this.readVersion = status.version;
     this.countBatches(status);
-    this.showState(status);
+    return status;
   }
 }

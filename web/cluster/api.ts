@@ -37,7 +37,10 @@ export async function fetchStatus(): Promise<Status> {
 
 /** For the page's own queries, whose results are known to be of a bounded size. */
 export async function query(sql: string, signal: AbortSignal, params: JsonValue[] = []): Promise<SqlResult> {
-  return (await sendSql(sql, "application/json", signal, params)).json();
+  const result: SqlResult = await (await sendSql(sql, "application/json", signal, params)).json();
+  // A reply that had all arrived is parsed in spite of the signal.
+  signal.throwIfAborted();
+  return result;
 }
 
 export function sendSql(sql: string, accept: string, signal: AbortSignal, params: JsonValue[] = []): Promise<Response> {

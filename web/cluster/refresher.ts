@@ -1,13 +1,13 @@
 /** Lets a drag or a turn of the wheel end before anything is asked. */
 const SETTLE_MS = 120;
 
-/** Keeps something current by running `refresh`, never twice at once. That must not throw. */
+/** Keeps something current by running `refresh`, never twice at once. That must not throw, and says whether it succeeded. */
 export class Refresher {
   private running?: AbortController;
   private timer?: number;
   private isWanted = false;
 
-  constructor(private readonly refresh: (signal: AbortSignal) => Promise<void>) {}
+  constructor(private readonly refresh: (signal: AbortSignal) => Promise<boolean>) {}
 
   /** The question has changed, so an answer that is on its way is of no use. */
   restart(): void {
@@ -36,9 +36,9 @@ export class Refresher {
     this.running = new AbortController();
     const { signal } = this.running;
     const startMs = performance.now();
-    await this.refresh(signal);
+    const hasSucceeded = await this.refresh(signal);
     this.running = undefined;
     // Resting for twice as long as it worked, a page that is left open keeps the cluster busy a third of the time at most.
-    if (this.timer === undefined) this.wait(signal.aborted ? 0 : 2 * (performance.now() - startMs));
+    if (this.timer === undefined) this.wait(hasSucceeded ? 2 * (performance.now() - startMs) : 0);
   }
 }

@@ -65,8 +65,13 @@ export class Explorer {
         button("Fit", () => this.viewport.fit(), { title: "Show all the rows" }),
       ),
     );
-    this.viewport.onChange((byUser) => byUser && this.refresher.restart());
-    new ResizeObserver(() => this.refresher.restart()).observe(canvas);
+    this.viewport.onChange((byUser) => {
+      if (!byUser) return;
+      // The user asks to see all the rows, which may by now lie closer together.
+      if (!this.viewport.isMoved) this.extent = this.read.extent = undefined;
+      this.restart();
+    });
+    new ResizeObserver(() => this.restart()).observe(canvas);
   }
 
   get source(): string | undefined {
@@ -90,6 +95,7 @@ export class Explorer {
       this.read = {};
       this.controls.offerColumns([]);
       this.chunks.clear();
+      this.chunkMap.say("");
     }
     if (setting !== "measure") {
       this.isSurfaceChosen = setting === "surface";
@@ -98,42 +104,46 @@ export class Explorer {
     this.density.clear();
     this.densityMap.draw();
     this.densityMap.say("Reading…");
+    this.restart();
+  }
+
+  private restart(): void {
+    this.densityCard.ariaBusy = "true";
     this.refresher.restart();
   }
 
   private forgetSpace(): void {
     this.extent = this.read.extent = undefined;
+    this.density.clear();
     this.viewport.enter(undefined);
   }
 
-  private async refresh(signal: AbortSignal): Promise<void> {
+  private async refresh(signal: AbortSignal): Promise<boolean> {
     const { source, stamp } = this;
-    if (source === undefined) return;
+    if (source === undefined) return false;
     this.hasFailed = false;
-    this.densityCard.ariaBusy = "true";
     try {
       if (this.read.catalog !== stamp) await this.readCatalog(source, signal);
       this.read.catalog = stamp;
       this.densityMap.say(await this.readRows(source, stamp, signal));
     } catch (error) {
-      if (signal.aborted) return;
+      if (signal.aborted) return false;
       this.hasFailed = true;
       this.densityMap.say(`The map cannot be brought up to date: ${messageOf(error)}`);
+      if (this.read.catalog === undefined) this.chunkMap.say("The chunks cannot be listed just now.");
     }
     this.densityCard.ariaBusy = "false";
     this.densityMap.draw();
+    return !this.hasFailed;
   }
 
   private async readCatalog(source: string, signal: AbortSignal): Promise<void> {
     // A view can be replaced by one with other columns.
     const axes = JSON.stringify(this.controls.axes);
     this.controls.offerColumns(await fetchColumns(source, signal));
-    if (JSON.stringify(this.controls.axes) !== axes) {
-      this.density.clear();
-      this.forgetSpace();
-    }
+    if (JSON.stringify(this.controls.axes) !== axes) this.forgetSpace();
     this.chunks.set(await fetchChunks(source, signal));
-    this.chunkMap.say(this.chunks.isEmpty ? "No chunks yet. The first batch makes them." : "");
+    this.chunkMap.say(this.chunks.isEmpty ? "No chunks yet." : "");
     this.chunkMap.draw();
     clearTimeout(this.unmarking);
     this.unmarking = setTimeout(() => this.chunkMap.draw(), MOVE_SHOWN_MS);
@@ -145,7 +155,9 @@ export class Explorer {
     if (!axes)
       return `A map needs two columns of numbers or times, which ${source} does not have. The console can read it.`;
     if (!this.viewport.isMoved && this.read.extent !== stamp) {
-      this.frame(axes, await fetchExtent(source, axes, signal));
+      const extent = await fetchExtent(source, axes, signal);
+      if (extent) this.frame(axes, extent);
+      else this.forgetSpace();
       this.read.extent = stamp;
     }
     const grid = this.densityMap.view?.grid();
@@ -159,9 +171,9 @@ export class Explorer {
   }
 
   /** Puts all the rows in sight. While they stay within the last extent, the picture keeps still. */
-  private frame(axes: Axes, extent: Extent | undefined): void {
+  private frame(axes: Axes, extent: Extent): void {
     const holds = (outer: Range, inner: Range): boolean => outer[0] <= inner[0] && inner[1] <= outer[1];
-    if (!extent || (this.extent && holds(this.extent.x, extent.x) && holds(this.extent.y, extent.y))) return;
+    if (this.extent && holds(this.extent.x, extent.x) && holds(this.extent.y, extent.y)) return;
     this.extent = extent;
     this.chunks.axes = axes;
     if (!this.isSurfaceChosen) this.controls.surface.choose(guessSurface(axes, extent));

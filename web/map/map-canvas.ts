@@ -86,7 +86,7 @@ export class MapCanvas {
   }
 }
 
-/** Paints the ground and the graticule, then what `paintRows` does, and then as many labels as have room. */
+/** Paints the ground, then what `paintRows` does, and over that the graticule and as many labels as have room. */
 export function paintWorld(
   context: CanvasRenderingContext2D,
   view: View,
@@ -96,22 +96,19 @@ export function paintWorld(
   const [ground, { lines, labels }] = [view.ground(), view.graticule()];
   context.fillStyle = colour("ground");
   context.fill(ground);
-  context.strokeStyle = colour("graticule");
-  context.stroke(lines);
-  context.stroke(ground);
   context.save();
   paintRows();
   context.restore();
+  context.strokeStyle = colour("graticule");
+  context.stroke(lines);
+  context.stroke(ground);
   if (hasLabels) paintLabels(context, view, labels);
 }
 
 function paintLabels(context: CanvasRenderingContext2D, { width, height }: View, labels: readonly Label[]): void {
   context.font = canvasFont(11);
   context.textBaseline = "middle";
-  context.fillStyle = colour("muted");
-  context.strokeStyle = colour("ground");
-  context.lineWidth = 3;
-  context.lineJoin = "round";
+  const [ink, paper] = [colour("muted"), colour("label")];
   const taken: { left: number; right: number; top: number }[] = [];
   for (const { text, at, align } of labels) {
     const length = context.measureText(text).width;
@@ -121,7 +118,11 @@ function paintLabels(context: CanvasRenderingContext2D, { width, height }: View,
     if (taken.some((other) => left < other.right + 10 && other.left < right + 10 && Math.abs(top - other.top) < 16))
       continue;
     taken.push({ left, right, top });
-    context.strokeText(text, left, top);
+    context.fillStyle = paper;
+    context.beginPath();
+    context.roundRect(left - 3, top - 7.5, length + 6, 14, 4);
+    context.fill();
+    context.fillStyle = ink;
     context.fillText(text, left, top);
   }
 }

@@ -44,6 +44,7 @@ export class Masthead {
   showLocked(): void {
     setText(this.facts, "");
     this.say("unknown", "Locked", "");
+    this.signOut.hidden = true;
   }
 
   private say(health: Health, word: string, advice: string): void {

@@ -57,7 +57,7 @@ describe("HTTP", () => {
     expect(await ask("POST /v1/sql", {}, { sql: "DROP ARRAY A" })).toBe("ok");
   });
 
-  test("every route needs a token, and the read-only one changes nothing", async () => {
+  test("every route to data needs a token, and the read-only one changes nothing", async () => {
     const { ask, cluster } = await serve({ tokens: TOKENS });
     const [reader, writer] = [TOKENS.read, TOKENS.write].map((token) => ({ authorization: `Bearer ${token}` }));
     for (const headers of [{}, { authorization: "Bearer w" }, { authorization: TOKENS.write }])
@@ -86,6 +86,20 @@ describe("HTTP", () => {
       expect(await ask(route, reader, "i,v\n1,1\n")).toBe("unauthorized");
     expect(cluster.coordinator.status().version).toBe(version);
     expect(await ask("POST /v1/arrays/A/batches", writer, "i,v\n1,1\n")).toBe("ok");
+  });
+
+  test("the dashboard's own files are public, and nothing else is", async () => {
+    const { ask, url } = await serve({ tokens: TOKENS });
+    for (const path of ["/", "/?x", "/dashboard.js", "/dashboard.css", "/icon.svg"]) {
+      const { status, headers } = await fetch(url + path);
+      expect([status, headers.get("x-content-type-options")]).toEqual([200, "nosniff"]);
+      expect(headers.get("content-security-policy")).toMatch(/^default-src 'none';.*frame-ancestors 'none'/);
+      expect(headers.get("content-security-policy")).not.toMatch(/unsafe|\*|:/);
+    }
+    for (const route of ["GET /metrics", "POST /", "GET //v1/status", "GET /dashboard.js/x", "GET /licences.txt"])
+      expect(await ask(route)).toBe("unauthorized");
+    expect(await ask("GET /", { host: "page.example" })).toBe("unauthorized");
+    expect((await fetch(`${url}/metrics`, { headers: { authorization: `Bearer ${TOKENS.read}` } })).status).toBe(200);
   });
 
   test("a slow client is cut off, but a batch may take its time", async () => {

@@ -67,7 +67,7 @@ describe("cells", () => {
         [77, 90],
       ])
         await look(centre, zoom);
-    await look([10, 89.98], 900);
+    expect((await look([10, 89.98], 900)).rowsScanned).toBeLessThan(points.length / 4);
     expect((await look([0, -30], 9000)).rowsScanned).toBeLessThan(points.length / 4);
   });
 

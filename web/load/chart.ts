@@ -80,6 +80,8 @@ export class Chart {
     const look = JSON.stringify([colour("muted"), series.map(({ label, colour }) => [label, colour])]);
     if (look === this.look) {
       this.plot?.setData(data);
+      // Once the chart is full its scales stay the same, and uPlot would keep the old versions under the bars.
+      this.plot?.redraw(false, true);
       return;
     }
     this.look = look;

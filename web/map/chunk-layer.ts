@@ -4,8 +4,8 @@ import { type Layer, paintWorld } from "./map-canvas.ts";
 import { type Chunk, MOST_CHUNKS } from "./queries.ts";
 import type { Axes, Point, View } from "./space.ts";
 
-/** How long a chunk stays marked after it has moved. */
-export const MOVE_SHOWN_MS = 6000;
+/** How long a chunk stays marked after it has moved, or after the last batch that wrote to it. */
+export const MARK_MS = 6000;
 
 interface Tracked extends Chunk {
   /** Whether it differs from when it was last seen. */
@@ -18,6 +18,7 @@ export class ChunkLayer implements Layer {
   nodes: readonly string[] = [];
   axes?: Axes;
   private chunks = new Map<string, Tracked>();
+  private setAtMs = 0;
   private drawn?: { context: CanvasRenderingContext2D; shapes: [Tracked, Path2D][]; areTiles: boolean };
 
   get isEmpty(): boolean {
@@ -30,13 +31,14 @@ export class ChunkLayer implements Layer {
 
   set(chunks: readonly Chunk[]): void {
     const earlier = this.chunks;
+    this.setAtMs = performance.now();
     this.chunks = new Map();
     for (const chunk of chunks) {
       // Two stages of a view can each have a chunk of one id.
       let key = `${chunk.id}`;
       while (this.chunks.has(key)) key += "+";
       const old = earlier.get(key);
-      const move = old?.home && old.home !== chunk.home ? { from: old.home, atMs: performance.now() } : old?.move;
+      const move = old?.home && old.home !== chunk.home ? { from: old.home, atMs: this.setAtMs } : old?.move;
       this.chunks.set(key, { ...chunk, move, isWritten: old !== undefined && old.bytes !== chunk.bytes });
     }
   }
@@ -75,10 +77,11 @@ export class ChunkLayer implements Layer {
   private paintShapes(context: CanvasRenderingContext2D, shapes: readonly [Tracked, Path2D][]): void {
     const colours = new Map<string | null, string>(this.nodes.map((id, i) => [id, nodeColour(i)]));
     const homeless = nodeColour(-1);
+    const isRecent = (atMs: number): boolean => performance.now() - atMs < MARK_MS;
     context.lineJoin = "round";
     for (const [{ home, isWritten }, shape] of shapes) {
       context.fillStyle = context.strokeStyle = colours.get(home) ?? homeless;
-      context.globalAlpha = isWritten ? 0.9 : 0.32;
+      context.globalAlpha = isWritten && isRecent(this.setAtMs) ? 0.9 : 0.32;
       context.fill(shape);
       context.globalAlpha = 0.8;
       context.stroke(shape);
@@ -86,8 +89,7 @@ export class ChunkLayer implements Layer {
     context.globalAlpha = 1;
     context.lineWidth = 1.75;
     context.strokeStyle = colour("text");
-    for (const [{ move }, shape] of shapes)
-      if (move && performance.now() - move.atMs < MOVE_SHOWN_MS) context.stroke(shape);
+    for (const [{ move }, shape] of shapes) if (move && isRecent(move.atMs)) context.stroke(shape);
   }
 }
 

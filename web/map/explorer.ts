@@ -2,7 +2,7 @@ import type { Status } from "../../shared/protocol/api.ts";
 import { messageOf } from "../cluster/api.ts";
 import { Refresher } from "../cluster/refresher.ts";
 import { button, card, element } from "../page/dom.ts";
-import { ChunkLayer, MOVE_SHOWN_MS } from "./chunk-layer.ts";
+import { ChunkLayer, MARK_MS } from "./chunk-layer.ts";
 import { Controls, type Setting } from "./controls.ts";
 import { DensityLayer } from "./density-layer.ts";
 import { zoomMiddle } from "./gestures.ts";
@@ -146,7 +146,8 @@ export class Explorer {
     this.chunkMap.say(this.chunks.isEmpty ? "No chunks yet." : "");
     this.chunkMap.draw();
     clearTimeout(this.unmarking);
-    this.unmarking = setTimeout(() => this.chunkMap.draw(), MOVE_SHOWN_MS);
+    // Without further batches, nothing else would take the marks away.
+    this.unmarking = setTimeout(() => this.chunkMap.draw(), MARK_MS + 50);
   }
 
   /** Returns what there is to say over the map. */

@@ -107,8 +107,8 @@ function sightOf({ invert, projection }: Hammer, { centre }: Camera, width: numb
   const around: Range = [centre[0] - 180, centre[0] + 180];
   if (!edge.every((position) => position !== undefined)) return [around, [-90, 90]];
   const poles = [-90, 90].filter((lat) => {
-    const [, top] = projection([centre[0], lat]) ?? [0, 0];
-    return top >= -beyond && top <= height + beyond;
+    const [left, top] = projection([centre[0], lat]) ?? [0, 0];
+    return Math.abs(left - width / 2) <= width / 2 + beyond && Math.abs(top - height / 2) <= height / 2 + beyond;
   });
   const [lons, lats] = [edge.map(([lon]) => lon), [...edge.map(([, lat]) => lat), ...poles]];
   return [poles.length > 0 ? around : [Math.min(...lons), Math.max(...lons)], [Math.min(...lats), Math.max(...lats)]];

@@ -80,7 +80,7 @@ describe.skipIf(!CHROMIUM)("in a browser", () => {
     const { version } = await db.sql("DELETE FROM stars WHERE mag = 2");
     await text(".density .readout").toMatch(/^2 rows mapped/);
     await text(".chart .caption").toMatch(new RegExp(`^v${version} · .* 1 row to stars`));
-    await text(".legend").toMatch(/commit\s+[\d.]+ m?s[\s\S]*n2\s+[\d.]+ m?s[\s\S]*n2\s+\d+ k?B/);
+    await text(".legend").toMatch(/commit\s+[\d.]+ m?s[\s\S]*n2\s+[\d.]+ m?s[\s\S]*n2\s+[\d.]+ k?B/);
     await page.getByLabel("Batch time. ").press("Home");
     await text(".chart .caption").toContain("3 rows to stars");
   });

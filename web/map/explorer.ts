@@ -154,7 +154,7 @@ export class Explorer {
   private async readRows(source: string, stamp: string, signal: AbortSignal): Promise<string> {
     const { axes } = this.controls;
     if (!axes)
-      return `A map needs two columns of numbers or times, which ${source} does not have. The console can read it.`;
+      return `A map needs two columns of numbers or times, and “${source}” has fewer. The console can read it.`;
     if (!this.viewport.isMoved && this.read.extent !== stamp) {
       const extent = await fetchExtent(source, axes, signal);
       if (extent) this.frame(axes, extent);

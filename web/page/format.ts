@@ -15,7 +15,7 @@ export function duration(ms: number): string {
 
 export function size(bytes: number): string {
   const power = Math.min(4, Math.floor(Math.log10(Math.max(1, bytes)) / 3));
-  return `${Number((bytes / 1000 ** power).toFixed(power > 1 ? 1 : 0))} ${["B", "kB", "MB", "GB", "TB"][power]}`;
+  return `${Number((bytes / 1000 ** power).toFixed(power > 1 || bytes < 10_000 ? 1 : 0))} ${["B", "kB", "MB", "GB", "TB"][power]}`;
 }
 
 /** With just the digits that tell it from a number `step` away. */

@@ -18,6 +18,32 @@ export const EXAMPLES: Record<string, readonly (readonly [string, string])[]> = 
     ["CSV that is safe to open in a spreadsheet", `sql "SELECT * FROM places" -o places.csv --escape-formulas`],
     ["One JSON object to a line, for a pipe", `sql "SELECT * FROM sys.nodes" --format ndjson`],
   ],
+  load: [
+    [
+      "Make an array from the files, with ra and dec as its dimensions",
+      "load stars night1.csv night2.csv --create --key id",
+    ],
+    [
+      "Rename columns, and keep each file's name",
+      `load alerts *.parquet --create --set 'ra="i:ra"' --set 'dec="i:dec"' --set 'source=_file'`,
+    ],
+    [
+      "Degrees become the cells of a grid",
+      "load grid sky.csv --set 'x=FLOOR(ra * 3600)' --set 'y=FLOOR((dec + 90) * 3600)'",
+    ],
+    [
+      "No header, -999 for no value, and bad rows set aside",
+      "load stars old.txt --columns id,ra,dec,_,mag --null -999 --on-error skip --rejects bad.csv",
+    ],
+  ],
+  stream: [
+    ["One batch for each night", "stream alerts alerts.csv --set 'night=FLOOR(mjd)' --batch-by night"],
+    [
+      "Replay a change log, whose column op says insert, update or delete",
+      "stream quakes changes.csv --mode changes --batch-rows 1000",
+    ],
+    ["Load each file that lands in a folder, until Ctrl-C", "stream alerts ./incoming --follow --create --key candid"],
+  ],
   up: [
     ["Two nodes on ./arrayview-data, until Ctrl-C", "up"],
     ["A cluster that survives the loss of a node", "up --dir ./data --nodes 3 --replicas 2 --memory 1GB"],

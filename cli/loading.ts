@@ -2,38 +2,12 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { BATCH_MODES } from "../shared/protocol/api.ts";
 import { wholeNumber, withTarget } from "./options.ts";
 
-const LOAD_EXAMPLES = `
-Examples:
-  # Make an array from the files, with ra and dec as its dimensions
-  arrayview load stars night1.csv night2.csv --create --key id
-
-  # Rename columns, and keep each file's name
-  arrayview load alerts *.parquet --create --set 'ra="i:ra"' --set 'dec="i:dec"' --set 'source=_file'
-
-  # Degrees become the cells of a grid
-  arrayview load grid sky.csv --set 'x=FLOOR(ra * 3600)' --set 'y=FLOOR((dec + 90) * 3600)'
-
-  # No header, -999 for no value, and bad rows set aside
-  arrayview load stars old.txt --columns id,ra,dec,_,mag --null -999 --on-error skip --rejects bad.csv`;
-
-const STREAM_EXAMPLES = `
-Examples:
-  # One batch for each night
-  arrayview stream alerts alerts.csv --set 'night=FLOOR(mjd)' --batch-by night
-
-  # Replay a change log, whose column op says insert, update or delete
-  arrayview stream quakes changes.csv --mode changes --batch-rows 1000
-
-  # Load each file that lands in a folder, until Ctrl-C
-  arrayview stream alerts ./incoming --follow --create --key candid`;
-
 export function addLoading(program: Command): void {
   withLoadOptions(program.command("load"))
     .description("apply files to an array as one atomic batch")
     .argument("<array>")
     .argument("<files...>", "CSV and the like, Parquet, Arrow, JSON, FITS, VOTable, ECSV or IPAC; - is stdin")
     .option("--batch-id <id>", "a batch sent again under the same id changes nothing")
-    .addHelpText("after", LOAD_EXAMPLES)
     .action(async (array, files, options) => (await import("./commands/load.ts")).load(array, files, options));
   withLoadOptions(program.command("stream"))
     .description("cut a source into batches; run again, it carries on where it stopped")
@@ -47,7 +21,6 @@ export function addLoading(program: Command): void {
     .option("--batch-by <column>", "cut wherever this column's value changes")
     .option("--batch-id <id>", "names this run; under a new name a source is loaded anew")
     .option("--follow", "keep watching the folder, and load each file that lands in it")
-    .addHelpText("after", STREAM_EXAMPLES)
     .action(async (array, source, options) => (await import("./commands/load.ts")).stream(array, source, options));
 }
 

@@ -22,7 +22,7 @@ export async function* readFile(path: string, options: FileOptions): AsyncGenera
       "read" in format
         ? format.read(bytes, { ...options, file })
         : format.readIndexed(await input.atRandom(bytes), { ...options, file });
-    for await (const block of blocks) yield { ...block, file };
+    for await (const block of blocks) yield { typing: format.typing, ...block, file };
     input.finish();
   } catch (error) {
     const message = messageOf(error);

@@ -1,12 +1,12 @@
 import { readArrow, writeArrow } from "../shared/formats/arrow-source.ts";
-import type { SourceBlock } from "../shared/formats/source.ts";
+import type { SourceBlock, Typing } from "../shared/formats/source.ts";
 import type { BatchResult } from "../shared/protocol/api.ts";
 import { foldName } from "../shared/schema.ts";
 import { withNulls } from "../shared/values/null-texts.ts";
 import { Destination } from "./create/destination.ts";
 import { gathered, withNumbers } from "./numeric-blocks.ts";
 import type { Session } from "./session.ts";
-import { type FileLoadOptions, FileSource, type Sample, type Typing } from "./sources.ts";
+import { type FileLoadOptions, FileSource, type Sample } from "./sources.ts";
 
 /** Loads all the files as one batch. They are split into fields here, and the coordinator checks the values. */
 export async function loadFiles(
@@ -17,12 +17,12 @@ export async function loadFiles(
 ): Promise<BatchResult> {
   const sources = await FileSource.all(paths, options);
   return into(await Destination.find(session, array, options), sources, (destination) => {
-    const { fields, expected, assignments } = destination;
+    const { fields, expected, assignments, skipped } = destination;
     // An expression must see its columns as the file has them.
     const used = new Set(assignments.flatMap(({ name, reads }) => [name, ...reads].map(foldName)));
     const taken = fields.filter(({ name }) => !used.has(foldName(name)));
     async function* blocksOf(source: FileSource): AsyncGenerator<SourceBlock> {
-      for await (const block of source.blocks(expected)) yield withNulls(block, options.null);
+      for await (const block of source.blocks(expected, skipped)) yield withNulls(block, options.null);
     }
     async function* parts(): AsyncGenerator<Uint8Array> {
       for (const source of sources)
@@ -46,8 +46,10 @@ export async function loadArrow(
   async function* bytes(): AsyncGenerator<Uint8Array> {
     yield stream;
   }
-  const sample = { sample: () => readArrow(bytes()), typingOf: () => typing };
-  return into(await Destination.find(session, array, options), [sample], send);
+  async function* sample(): AsyncGenerator<SourceBlock> {
+    for await (const block of readArrow(bytes())) yield { ...block, typing };
+  }
+  return into(await Destination.find(session, array, options), [{ sample }], send);
 }
 
 async function into(

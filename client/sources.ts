@@ -2,10 +2,12 @@ import { stat } from "node:fs/promises";
 import { sumOf } from "../shared/collections.ts";
 import { bytesOf } from "../shared/columns/table.ts";
 import { fail } from "../shared/errors.ts";
-import { LINE_COLUMN, RESERVED_PREFIX, type SourceBlock } from "../shared/formats/source.ts";
+import type { PointOptions } from "../shared/formats/geometry.ts";
+import type { SourceBlock } from "../shared/formats/source.ts";
 import { foldName } from "../shared/schema.ts";
 import { readFile, STDIN } from "./files.ts";
 import type { LoadOptions } from "./session.ts";
+import { type SkippedColumns, unstorable } from "./skipped-columns.ts";
 
 /** The options of a load, and who hears how it goes. */
 export interface FileLoadOptions extends LoadOptions {
@@ -17,17 +19,10 @@ export interface FileLoadOptions extends LoadOptions {
   readonly onProgress?: (pass: "types" | "rows", doneBytes: number, totalBytes?: number) => void;
 }
 
-/**
- * How far a source's types can be trusted. `declared` ones are the writer's choice. `json` tells numbers from strings, but
- * carries times and long integers as strings. With `none`, the values alone decide.
- */
-export type Typing = "declared" | "json" | "none";
-
 /** Rows from which an array's columns can be told. */
 export interface Sample {
   /** `expected` are the names that a header is known to have. */
   sample(expected: readonly string[]): AsyncIterable<SourceBlock>;
-  typingOf(block: SourceBlock): Typing;
 }
 
 const SAMPLE_BYTES = 64 * 2 ** 20;
@@ -60,8 +55,9 @@ export class FileSource implements Sample {
 
   /** All of a regular file, and the first part of anything else. */
   async *sample(expected: readonly string[]): AsyncGenerator<SourceBlock> {
-    if (this.isRegular) return yield* this.read(expected, "types");
-    const { kept, rest } = (this.begun = { kept: [] as SourceBlock[], rest: this.read(expected, "rows") });
+    const reading = { expected, isForNewArray: true };
+    if (this.isRegular) return yield* this.read(reading, "types");
+    const { kept, rest } = (this.begun = { kept: [] as SourceBlock[], rest: this.read(reading, "rows") });
     for (let bytes = 0; bytes < SAMPLE_BYTES; ) {
       this.awaited = rest.next();
       const next = await (this.options.eager && bytes > 0 ? within(PAUSE_MS, this.awaited) : this.awaited);
@@ -73,24 +69,15 @@ export class FileSource implements Sample {
     }
   }
 
-  typingOf({ fields }: SourceBlock): Typing {
-    if (/json(?:l|seq)?(?:\.gz)?$/i.test(this.path)) return "json";
-    // Delimited text is told by its lines, and by having nothing but strings.
-    const isTyped = fields.some(({ name, type }) => type !== "string" && !name.startsWith(RESERVED_PREFIX));
-    if (!fields.some(({ name }) => name === LINE_COLUMN)) return "declared";
-    return !isTyped ? "none" : this.isRegular ? "declared" : "json";
-  }
-
   /** All the rows, to be loaded into the columns that are `expected`. */
-  async *blocks(expected: readonly string[]): AsyncGenerator<SourceBlock> {
+  async *blocks(expected: readonly string[], skipped: SkippedColumns): AsyncGenerator<SourceBlock> {
     const needed = new Set(this.options.mode === "delete" ? [] : expected.map(foldName));
-    for await (const block of this.begun ? this.resume(this.begun) : this.read(expected, "rows")) {
+    for await (const block of this.begun ? this.resume(this.begun) : this.read({ expected }, "rows")) {
+      const { file, unreadable = [] } = block;
       // Such columns do not travel, so the coordinator cannot tell of them.
-      for (const { name, type } of block.unreadable ?? []) {
-        if (needed.has(foldName(name)))
-          fail("bad_input", `${block.file}: the column ${name} has the type ${type}, which cannot be stored`);
-        this.options.onNotice?.(skippedNotice(name, `its type, ${type}, cannot be stored`));
-      }
+      const lost = unreadable.find(({ name }) => needed.has(foldName(name)));
+      if (lost) fail("bad_input", `${file}: the column ${lost.name} has the type ${lost.type}, which cannot be stored`);
+      skipped.add(unreadable.map(unstorable));
       yield block;
     }
   }
@@ -100,9 +87,9 @@ export class FileSource implements Sample {
     for (let next = await (this.awaited ?? rest.next()); !next.done; next = await rest.next()) yield next.value;
   }
 
-  private async *read(expected: readonly string[], pass: "types" | "rows"): AsyncGenerator<SourceBlock> {
+  private async *read(target: PointOptions, pass: "types" | "rows"): AsyncGenerator<SourceBlock> {
     const { signal } = this.options;
-    const reading = { ...this.options, expected, onRead: (bytes: number) => this.count(pass, bytes) };
+    const reading = { ...this.options, ...target, onRead: (bytes: number) => this.count(pass, bytes) };
     const blocks = readFile(this.path, reading)[Symbol.asyncIterator]();
     try {
       for (;;) {
@@ -115,10 +102,6 @@ export class FileSource implements Sample {
       blocks.return?.(undefined).catch(() => undefined);
     }
   }
-}
-
-export function skippedNotice(column: string, why: string): string {
-  return `the column ${column} is skipped: ${why}`;
 }
 
 /** Undefined for a pipe and the like. */

@@ -17,7 +17,7 @@ import { writeArrow } from "../shared/formats/arrow-source.ts";
 import { LINE_COLUMN, PROBLEM_COLUMN, RESERVED_PREFIX, type SourceBlock } from "../shared/formats/source.ts";
 import type { BatchResult } from "../shared/protocol/api.ts";
 import { foldName, indexOfName } from "../shared/schema.ts";
-import { showValue } from "../shared/values/display.ts";
+import { showValue, toJson } from "../shared/values/display.ts";
 import { withNulls } from "../shared/values/null-texts.ts";
 import { learnFromBlock, type Spelling } from "../shared/values/spelling.ts";
 import type { Value } from "../shared/values/types.ts";
@@ -73,7 +73,7 @@ export async function* streamFile(
   const set = options.set?.filter((_, i) => i !== cut || isUsed(assignments[i].name, destination));
   let spelling: Spelling = options;
   async function* blocks(): AsyncGenerator<SourceBlock> {
-    const read = source.blocks(destination.expected);
+    const read = source.blocks(destination.expected, destination.skipped);
     // Each block that needs computing costs a request, but a live source must not be held back.
     for await (const block of cut < 0 || !source.isRegular ? read : gathered(read)) {
       // The block itself stays as the file has it, so that --null cannot change its batch's id.
@@ -162,13 +162,17 @@ async function* sendBatches(
 
 /** Tells sources apart by name and first row, which stay the same when a file grows. */
 function fingerprint(
-  { fields, table }: SourceBlock,
+  { fields, table, typing }: SourceBlock,
   path: string,
   { mode = "insert", id = "" }: StreamOptions,
 ): string {
-  const cells = table.columns.flatMap((column, i) =>
-    fields[i].name.startsWith(RESERVED_PREFIX) ? [] : [String(valueAt(column, 0))],
-  );
+  const cells = fields.flatMap(({ name, type }, i) => {
+    if (name.startsWith(RESERVED_PREFIX)) return [];
+    const value = valueAt(table.columns[i], 0);
+    if (typing !== "json") return [String(value)];
+    // Later rows of JSON can add a column to the first block, or change the type of one.
+    return value === null ? [] : [String(toJson(value, type))];
+  });
   return createHash("sha256")
     .update(JSON.stringify([basename(path), mode, id, cells]))
     .digest("hex")

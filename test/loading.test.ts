@@ -13,8 +13,12 @@ import {
 import { join } from "node:path";
 import * as arrow from "apache-arrow";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { Destination } from "../client/create/destination.ts";
 import { guessDimensions } from "../client/create/guess-dimensions.ts";
 import { connect } from "../client/index.ts";
+import { Session } from "../client/session.ts";
+import { FileSource } from "../client/sources.ts";
+import { ecsv, tableData, voTable } from "./astro/support.ts";
 import { arrayview, MAIN, scratch, up } from "./support/processes.ts";
 
 let cluster;
@@ -165,6 +169,69 @@ describe("--create", () => {
     expect(notices.join()).toMatch(/<code:string, size:\w+, twice:double>/);
   });
 
+  const CODES = ecsv({ x: "string", code: "string" }, "x code\n1 12\n");
+  const JSON_CODES = '{"x": "1", "code": "12"}\n';
+  test.each([
+    ["codes.ecsv", CODES, "12"],
+    ["ecsv.csv", CODES, "12"],
+    ["codes.vot", voTable({ x: "char[*]", code: "char[*]" }, tableData([1, 12])), "12"],
+    ["codes.tbl", "|   x|code|\n|char|char|\n    1   12\n", "12"],
+    ["untyped.tbl", "\\fixlen = T\n|   x|code|\n    1   12\n", 12],
+    ["codes.ndjson", JSON_CODES, "12"],
+    ["json.txt", `[${JSON_CODES}]`, "12"],
+    ["codes.csv", "x,code\n1,12\n", 12],
+  ])("lets the format of %s say whether digits are text, also on stdin", async (name, content, code) => {
+    for (const source of [file(name, content), "-"]) {
+      const array = `c${count++}`;
+      await cli(["load", array, source, "--create", "--dims", "x"], content);
+      expect(await rows(`SELECT x, code FROM ${array}`), source).toEqual([[1, code]]);
+    }
+  });
+
+  test("finds JSON's times under any name, and keeps a typed file's strings on stdin", async () => {
+    await db.load("times", file("times.geojsons", '{"x": 1, "t": "2024-03-01"}\n'), { create: true, dims: ["x"] });
+    expect(await rows("SELECT t FROM times")).toEqual([["2024-03-01T00:00:00Z"]]);
+    const input = ecsv({ x: "int64", t: "string" }, "x t\n1 2024-03-01\n");
+    await cli(["load", "days", "-", "--create", "--dims", "x"], input);
+    expect(await rows("SELECT t FROM days")).toEqual([["2024-03-01"]]);
+  });
+
+  test("names all the columns that are skipped in one notice, as a later load does", async () => {
+    const path = file("nested.ndjson", '{"x": 1, "a": [1], "b": {}, "c": [2]}\n');
+    const notice =
+      "3 columns are skipped: a, c (its type, JSON array, cannot be stored), b (its type, JSON object, cannot be stored)";
+    expect((await db.load("nested", path, { create: true, dims: ["x"] })).notices).toEqual([
+      notice,
+      "CREATE ARRAY nested <> [x:int64=*,*] DUPLICATES;",
+    ]);
+    expect((await db.load("nested", path)).notices).toEqual([notice]);
+  });
+
+  test("refuses projected points on stdin, though only other columns are named", async () => {
+    const geometry = { type: "Point", coordinates: [500_000, 4_000_000] };
+    const input = `${JSON.stringify({ type: "Feature", id: 1, geometry })}\n`;
+    const { stderr } = await cli(["load", "metres", "-", "--create", "--key", "id"], input);
+    expect(stderr).toContain("(500000, 4000000), which is not a longitude and a latitude");
+    expect(await exists("metres")).toBe(false);
+  });
+
+  test("does not drop its array from under another load's batch", async () => {
+    const session = new Session(cluster.url);
+    onTestFinished(() => session.close());
+    const options = { create: true, dims: ["x"] };
+    const failed = await Destination.find(session, "both", options);
+    await failed.make(await FileSource.all([file("both.csv", "x,s\n1,a\n")], options));
+    await db.sql("SET batch.slice_rows = 1000");
+    const other = started(["load", "both", "-", "--url", cluster.url]);
+    // More than the pipes hold, so that the batch has the writer's turn.
+    await new Promise((resolve) => other.stdin.write(`x,s\n${`1,${"x".repeat(100)}\n`.repeat(300_000)}`, resolve));
+    const dropping = failed.dropIfUnused();
+    await db.status();
+    other.stdin.end();
+    await dropping;
+    expect(await rows("SELECT COUNT(*) FROM both")).toEqual([[300_000]]);
+  });
+
   test("takes the types of objects from their values, and says what to pass if no position shows", async () => {
     const data = [{ id: 1, big: 2n ** 60n, ok: true, t: new Date(0), v: 0.5 }];
     await expect(db.load("objects", data, { create: true })).rejects.toThrow(
@@ -243,6 +310,34 @@ test("stream cuts by a computed column, carries on, and loads nothing twice unde
   expect((await cli([...args, "v=a*2", "--create"])).stderr).toContain("streamed 1 row in 1 batch");
   expect((await cli([...args, "v=a*2", "--null", "0,5"])).stderr).toContain("is read with other options");
   expect((await rows("SELECT v FROM nights ORDER BY id")).flat()).toEqual([1, 2, 2, 2, 2.468, 2]);
+});
+
+test("stream knows a JSON file that has grown, though its new rows have other keys and types", async () => {
+  await db.sql("CREATE ARRAY grown <ok:bool, v:double> [x] DUPLICATES");
+  const path = file("grown.ndjson", '{"x": 1, "ok": true}\n');
+  await cli(["stream", "grown", path]);
+  appendFileSync(path, '{"x": 2, "ok": "no", "v": 0.5}\n');
+  await cli(["stream", "grown", path]);
+  expect(await rows("SELECT * FROM grown ORDER BY x")).toEqual([
+    [1, true, null],
+    [2, false, 0.5],
+  ]);
+});
+
+test.each([
+  [
+    ["-99,00", "-99,9", "-9,9E+01", "-99,5", "-99,001"],
+    [null, null, null, -99.5, -99.001],
+  ],
+  [
+    ["-99.00", "-99.90", "-9.99e1", "-9.9E+02", "-99,000"],
+    [null, null, null, -990, -99000],
+  ],
+])("--null finds its numbers among %j", async (texts, values) => {
+  const array = `c${count++}`;
+  const path = file(`${array}.csv`, `x;v\n${texts.map((text, i) => `${i};${text}\n`).join("")}`);
+  await db.load(array, path, { create: true, dims: ["x"], null: ["-99", "-99.9"] });
+  expect((await rows(`SELECT v FROM ${array} ORDER BY x`)).flat()).toEqual(values);
 });
 
 describe("--follow", () => {

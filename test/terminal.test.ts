@@ -84,7 +84,7 @@ test("a table is aligned by what its characters take on the screen, and holds on
 const commandsOf = (command) => [command, ...command.commands.flatMap(commandsOf)];
 
 test("the help of each command ends with examples", () => {
-  const explained = commandsOf(createProgram()).filter((each) => !["load", "stream", "demo"].includes(each.name()));
+  const explained = commandsOf(createProgram()).filter((each) => each.name() !== "demo");
   for (const command of explained) {
     let help = "";
     command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
@@ -95,7 +95,7 @@ test("the help of each command ends with examples", () => {
 test.each(Object.values(EXAMPLES).flatMap((own) => own.flatMap(([, call]) => (call.startsWith("help") ? [] : call))))(
   "the example 'arrayview %s' is a right call",
   async (call) => {
-    const args = call.match(/"[^"]*"|\S+/g).map((word) => word.replaceAll('"', ""));
+    const args = call.match(/"[^"]*"|'[^']*'|\S+/g).map((word) => word.replace(/^(["'])(.*)\1$/, "$2"));
     const program = createProgram();
     const called = [];
     for (const command of commandsOf(program).slice(1)) command.action(() => called.push(command.name()));

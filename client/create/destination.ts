@@ -3,12 +3,14 @@ import { type AssignmentOutline, expectedNames } from "../../shared/protocol/bat
 import { foldName } from "../../shared/schema.ts";
 import type { Field } from "../../shared/values/types.ts";
 import { quoteName, type Session } from "../session.ts";
+import { SkippedColumns } from "../skipped-columns.ts";
 import type { FileLoadOptions, Sample } from "../sources.ts";
 import { statementFor } from "./statement.ts";
 import { Survey } from "./survey.ts";
 
 /** The array that a load fills: found, or with `create` made, and then dropped again if the load leaves it empty. */
 export class Destination {
+  readonly skipped: SkippedColumns;
   private isOurs = false;
 
   private constructor(
@@ -18,7 +20,9 @@ export class Destination {
     private readonly options: FileLoadOptions,
     /** Undefined while the array is yet to be made. */
     private known?: readonly Field[],
-  ) {}
+  ) {
+    this.skipped = new SkippedColumns(options.onNotice);
+  }
 
   static async find(session: Session, array: string, options: FileLoadOptions): Promise<Destination> {
     const { create, dims, key, mode } = options;
@@ -60,6 +64,7 @@ export class Destination {
     for (const sample of samples) await survey.read(sample, expectedNames(given, assignments));
     if (needsRows && survey.rows === 0) return;
     const statement = statementFor(array, survey, assignments, options);
+    this.skipped.add([...survey.skipped.values()]);
     options.signal?.throwIfAborted();
     try {
       await session.sql(statement);
@@ -78,6 +83,8 @@ export class Destination {
     if (!this.isOurs) return;
     const { session, array, options } = this;
     try {
+      // A read would not see another load's batch that is on its way, and the drop would follow its commit. A write waits for it.
+      await session.sql(`DELETE FROM ${quoteName(array)} WHERE FALSE`);
       const { rows } = await session.sql(`SELECT 1 FROM ${quoteName(array)} LIMIT 1`);
       if (rows.length > 0) return;
       await session.sql(`DROP ARRAY ${quoteName(array)}`);

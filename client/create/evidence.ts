@@ -1,10 +1,10 @@
 import { type Column, isNull } from "../../shared/columns/column.ts";
+import type { Typing } from "../../shared/formats/source.ts";
 import { angleUnitOf } from "../../shared/values/angles.ts";
 import { showValue } from "../../shared/values/display.ts";
 import { decimalMarkOf } from "../../shared/values/numbers.ts";
 import { Kind, kindOfText } from "../../shared/values/text-kinds.ts";
 import { type DataType, isInteger } from "../../shared/values/types.ts";
-import type { Typing } from "../sources.ts";
 
 const WHOLE_NUMBERS = Kind.INTEGER | Kind.WIDE | Kind.HEX | Kind.WHOLE;
 const FRACTIONS = Kind.REAL | Kind.COMMA | Kind.ANGLE;

@@ -1,9 +1,11 @@
 import { fail } from "../../shared/errors.ts";
 import type { AssignmentOutline } from "../../shared/protocol/batches.ts";
 import { foldName, indexOfName } from "../../shared/schema.ts";
+import { listed } from "../../shared/values/display.ts";
 import type { DataType } from "../../shared/values/types.ts";
 import { quoteName } from "../session.ts";
-import { type FileLoadOptions, skippedNotice } from "../sources.ts";
+import { skippedNotice } from "../skipped-columns.ts";
+import type { FileLoadOptions } from "../sources.ts";
 import type { Evidence } from "./evidence.ts";
 import { guessDimensions } from "./guess-dimensions.ts";
 import type { Survey } from "./survey.ts";
@@ -22,10 +24,10 @@ export function statementFor(
   const names = columns.map(({ name }) => name);
   const named = (option: string, name: string): Evidence => {
     const why = skipped.get(foldName(name))?.why;
-    if (why) fail("bad_input", `${option}: ${skippedNotice(name, why)}`);
+    if (why) fail("bad_input", `${option}: ${skippedNotice([{ name, why }])}`);
     return (
       columns[indexOfName(columns, name)] ??
-      fail("bad_input", `${option}: there is no column ${name}; there are ${listed(names)}`)
+      fail("bad_input", `${option}: there is no column ${name}; there are ${listed(names, NAMES_LISTED)}`)
     );
   };
   const castOf = (name: string): DataType | undefined => assignments[indexOfName(assignments, name)]?.cast;
@@ -34,7 +36,7 @@ export function statementFor(
     guessDimensions(columns.filter((column) => column.dimensionType()).map(({ name }) => name)) ??
     fail(
       "bad_input",
-      `no two columns are named like a position (ra and dec, lon and lat, x and y), so name the dimensions, as in --dims a,b; the columns are ${listed(names)}`,
+      `no two columns are named like a position (ra and dec, lon and lat, x and y), so name the dimensions, as in --dims a,b; the columns are ${listed(names, NAMES_LISTED)}`,
     );
   const dimensions = chosen.map((name) => named("--dims", name));
   const keyNames = key.map((name) => shown(named("--key", name).name));
@@ -54,17 +56,11 @@ export function statementFor(
     return `${shown(name)}:${castOf(name) ?? column.attributeType()}`;
   });
   const empty = others.filter(({ name, isEmpty }) => isEmpty && !castOf(name)).map(({ name }) => name);
-  if (empty.length > 0) onNotice?.(`taken as strings, as they have no values: ${listed(empty)}`);
-  for (const { name, why } of skipped.values()) onNotice?.(skippedNotice(name, why));
+  if (empty.length > 0) onNotice?.(`taken as strings, as they have no values: ${listed(empty, NAMES_LISTED)}`);
   const identity = key.length > 0 ? `KEY (${keyNames.join(", ")})` : "DUPLICATES";
   return `CREATE ARRAY ${shown(array)} <${attributes.join(", ")}> [${axes.join("; ")}] ${identity};`;
 }
 
 function shown(name: string): string {
   return /^[a-z_]\w*$/i.test(name) && !KEYWORDS.test(name) ? name : quoteName(name);
-}
-
-function listed(names: readonly string[]): string {
-  const more = names.length > NAMES_LISTED ? ` and ${names.length - NAMES_LISTED} more` : "";
-  return names.slice(0, NAMES_LISTED).join(", ") + more;
 }

@@ -8,6 +8,7 @@ import { learnFromBlock, type Spelling } from "../../shared/values/spelling.ts";
 import { computedColumns } from "../computed-columns.ts";
 import { gathered } from "../numeric-blocks.ts";
 import type { LoadOptions, Session } from "../session.ts";
+import { type SkippedColumn, unstorable } from "../skipped-columns.ts";
 import type { Sample } from "../sources.ts";
 import { Evidence } from "./evidence.ts";
 
@@ -16,7 +17,7 @@ export class Survey {
   rows = 0;
   private readonly found = new Map<string, Evidence>();
   /** By folded name: the columns that no array can have, and why. */
-  readonly skipped = new Map<string, { readonly name: string; readonly why: string }>();
+  readonly skipped = new Map<string, SkippedColumn>();
 
   constructor(
     private readonly session: Session,
@@ -34,8 +35,7 @@ export class Survey {
     let rowsBefore = 0;
     for await (const given of gathered(source.sample(expected))) {
       const block = withNulls(given, this.options.null);
-      const { fields, table, file } = block;
-      const typing = source.typingOf(block);
+      const { fields, table, file, typing = "none" } = block;
       const lines = table.columns[indexOfName(fields, LINE_COLUMN)]?.values;
       const problems = table.columns[indexOfName(fields, PROBLEM_COLUMN)];
       const ignored = problems && Uint8Array.from({ length: table.length }, (_, row) => +!problems.nulls?.[row]);
@@ -85,7 +85,7 @@ export class Survey {
     const skip = (name: string, why: string): unknown => isSet(name) || this.skipped.set(foldName(name), { name, why });
     const counts = new Map<string, number>();
     for (const { name } of fields) counts.set(foldName(name), (counts.get(foldName(name)) ?? 0) + 1);
-    for (const { name, type } of unreadable) skip(name, `its type, ${type}, cannot be stored`);
+    for (const { name, why } of unreadable.map(unstorable)) skip(name, why);
     const taken = new Map<string, number>();
     for (const [i, { name }] of fields.entries()) {
       const isTwice = counts.get(foldName(name)) !== 1;

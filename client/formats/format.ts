@@ -1,6 +1,6 @@
 import type { DelimitedOptions } from "../../shared/formats/delimited.ts";
 import type { RandomAccess } from "../../shared/formats/random-access.ts";
-import type { SourceBlock } from "../../shared/formats/source.ts";
+import type { SourceBlock, Typing } from "../../shared/formats/source.ts";
 
 /** A kind of file that is read from front to back. */
 export interface StreamFormat {
@@ -8,6 +8,7 @@ export interface StreamFormat {
   readonly name: string;
   /** Tested on the file's name, without any `.gz`. */
   readonly extensions: RegExp;
+  readonly typing: Typing;
   /** For stdin, and a name that no format claims: whether these first bytes, a kilobyte or so, can only be this format's. */
   looksLike?(head: Buffer): boolean;
   read(bytes: AsyncIterable<Uint8Array>, options: DelimitedOptions): AsyncIterable<SourceBlock>;
@@ -19,7 +20,7 @@ export interface IndexedFormat extends Omit<StreamFormat, "read"> {
 }
 
 /** A kind of file that people try to load, and what they can do instead. */
-export interface RefusedFormat extends Omit<StreamFormat, "read"> {
+export interface RefusedFormat extends Omit<StreamFormat, "read" | "typing"> {
   readonly advice: string;
 }
 

@@ -20,30 +20,55 @@ const readJson: StreamFormat["read"] = async function* (bytes, options) {
   yield* (await import("./json.ts")).readJson(bytes, options);
 };
 
-const DELIMITED: Format = { name: "delimited text", extensions: /\.(csv|tsv|psv)$/i, read: readDelimited };
+const DELIMITED: Format = {
+  name: "delimited text",
+  extensions: /\.(csv|tsv|psv)$/i,
+  typing: "none",
+  read: readDelimited,
+};
 
 const FORMATS: readonly Format[] = [
   DELIMITED,
   {
     name: "Parquet",
     extensions: /\.((geo)?parquet|parq|pq)$/i,
+    typing: "declared",
     // A page header follows, which is no text; a CSV file may well have a first column PAR1.
     looksLike: beginsWithBytes("5041523115"),
     async *readIndexed(file, options) {
       yield* (await import("./parquet/reader.ts")).readParquet(file, options);
     },
   },
-  { name: "Arrow", extensions: ARROW_NAMES, looksLike: beginsWithBytes("ffffffff"), read: readArrow },
-  { name: "Arrow", extensions: ARROW_NAMES, looksLike: begins(/^ARROW1\0/), readIndexed: readArrowFile },
-  { name: "NDJSON", extensions: NDJSON_NAMES, read: readNdjson },
+  {
+    name: "Arrow",
+    extensions: ARROW_NAMES,
+    looksLike: beginsWithBytes("ffffffff"),
+    typing: "declared",
+    read: readArrow,
+  },
+  {
+    name: "Arrow",
+    extensions: ARROW_NAMES,
+    looksLike: begins(/^ARROW1\0/),
+    typing: "declared",
+    readIndexed: readArrowFile,
+  },
+  { name: "NDJSON", extensions: NDJSON_NAMES, typing: "json", read: readNdjson },
   {
     name: "JSON",
     extensions: /\.(geo)?json$/i,
     looksLike: begins(/^(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"/),
+    typing: "json",
     read: readJson,
   },
   // An array that was saved under NDJSON's name.
-  { name: "JSON", extensions: NDJSON_NAMES, looksLike: begins(/^(\xef\xbb\xbf)?\s*\[\s*\{\s*"/), read: readJson },
+  {
+    name: "JSON",
+    extensions: NDJSON_NAMES,
+    looksLike: begins(/^(\xef\xbb\xbf)?\s*\[\s*\{\s*"/),
+    typing: "json",
+    read: readJson,
+  },
   ...ASTRO_FORMATS,
   {
     name: "a Feather file of version 1",

@@ -2,6 +2,7 @@ import { entryOf } from "../../shared/collections.ts";
 import { constantColumn } from "../../shared/columns/column.ts";
 import { sliceRows } from "../../shared/columns/table.ts";
 import { fail } from "../../shared/errors.ts";
+import type { TypedColumn } from "../../shared/formats/exact-values.ts";
 import { RESERVED_PREFIX, type SourceBlock } from "../../shared/formats/source.ts";
 import { type AssignmentOutline, FILE_COLUMN } from "../../shared/protocol/batches.ts";
 import { foldName, indexOfName } from "../../shared/schema.ts";
@@ -12,7 +13,7 @@ import type { Catalog } from "../catalog/catalog.ts";
 import { Assignment, aboutAssignment } from "../sql/bind/assignment.ts";
 import { suggestion } from "../sql/suggest.ts";
 import type { Name } from "../sql/tokens.ts";
-import { ColumnComputer, type TypedColumn } from "./compute-column.ts";
+import { ColumnComputer } from "./compute-column.ts";
 import type { Fault } from "./rejects.ts";
 
 /** Rows that fail are found by halving, so a batch that is to end at its first must not be evaluated all at once. */

@@ -23,7 +23,10 @@ export class Cancellations {
   }
 }
 
-/** `signal` fails `work`, even while the nodes are at it. Once that has returned, the transaction is left to commit. */
+/**
+ * `signal` fails `work`, even while the nodes are at it. Once that has returned the transaction is left to commit, as the
+ * nodes must not undo what the catalog records.
+ */
 export async function unlessCancelled<T>(
   transaction: Transaction,
   signal: AbortSignal | undefined,

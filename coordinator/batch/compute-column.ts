@@ -11,6 +11,7 @@ import { derivedFrame, frameOf } from "../../shared/columns/frame.ts";
 import { allRows, pickRows, rowsWith } from "../../shared/columns/rows.ts";
 import { ArrayViewError } from "../../shared/errors.ts";
 import { evaluate } from "../../shared/expressions/evaluate.ts";
+import type { TypedColumn } from "../../shared/formats/exact-values.ts";
 import type { AngleReader } from "../../shared/values/angles.ts";
 import { canConvert, convertColumn } from "../../shared/values/convert.ts";
 import { showValue } from "../../shared/values/display.ts";
@@ -19,11 +20,6 @@ import { Kind, kindOfText } from "../../shared/values/text-kinds.ts";
 import { type DataType, isInteger, isNumeric } from "../../shared/values/types.ts";
 import type { Assignment, Typing } from "../sql/bind/assignment.ts";
 import type { Fault } from "./rejects.ts";
-
-export interface TypedColumn {
-  readonly column: Column;
-  readonly type: DataType;
-}
 
 /** A column that an expression mentions. */
 export interface Input extends TypedColumn {

@@ -6,6 +6,7 @@ import type { BatchMode } from "../../shared/protocol/api.ts";
 import { OP_COLUMN } from "../../shared/protocol/batches.ts";
 import { type ArraySchema, fieldsOf, foldName, identityColumns, isNullable } from "../../shared/schema.ts";
 import { canConvert } from "../../shared/values/convert.ts";
+import { listed } from "../../shared/values/display.ts";
 
 /** Where each of the array's columns, and each column with a meaning of its own, lies in a source. −1 if it is not there. */
 export interface ColumnMatch {
@@ -25,9 +26,11 @@ function placesOf(named: readonly { readonly name: string }[]): Map<string, numb
 }
 
 /** A notice is stored with its batch's id, so it must not grow with the source. */
-function listed(names: readonly string[]): string {
-  const shown = names.slice(0, NAMES_LISTED).map((name) => name.slice(0, LIMITS.nameLength));
-  return shown.join(", ") + (names.length > NAMES_LISTED ? ` and ${names.length - NAMES_LISTED} more` : "");
+function listedNames(names: readonly string[]): string {
+  return listed(
+    names.map((name) => name.slice(0, LIMITS.nameLength)),
+    NAMES_LISTED,
+  );
 }
 
 /** Matches a source's columns to the array's by name. */
@@ -56,7 +59,7 @@ export function matchColumns(
     if (index >= 0) return index;
     // A change log of deletes alone needs no more than a delete does. Its other rows are refused one by one.
     const isNeeded = !isNullable(schema, target) && (mode !== "changes" || identity.includes(target));
-    if (isNeeded) refuse(`the column ${name} is missing; the columns given are ${listed(given) || "none"}`);
+    if (isNeeded) refuse(`the column ${name} is missing; the columns given are ${listedNames(given) || "none"}`);
     absent.push(name);
     return -1;
   });
@@ -69,7 +72,7 @@ export function matchColumns(
     (name) => !wanted.has(foldName(name)) && name !== fields[op]?.name,
   );
   const notices = [
-    extra.length > 0 ? `ignored, as the array has no such column: ${listed(extra)}` : "",
+    extra.length > 0 ? `ignored, as the array has no such column: ${listedNames(extra)}` : "",
     absent.length > 0 ? `not given, so taken as NULL: ${absent.join(", ")}` : "",
   ];
   return { columns, op, line: find(LINE_COLUMN), problem: find(PROBLEM_COLUMN), notices: notices.filter(Boolean) };

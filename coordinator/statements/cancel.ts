@@ -1,5 +1,6 @@
 /** Stopping the statements of a client that has gone. */
 import { fail } from "../../shared/errors.ts";
+import { unlessCancelled } from "../batch/cancellations.ts";
 import type { Database } from "../database.ts";
 
 export type Write = Database["write"];
@@ -15,17 +16,10 @@ export function onCancel(signal: AbortSignal | undefined, stop: () => void): () 
   return () => signal?.removeEventListener("abort", stop);
 }
 
-/**
- * `database.write`, whose transactions the signal aborts, even while the nodes are at work.
- * Once a transaction's work has returned it is left to commit, as the nodes must not undo what the catalog records.
- */
+/** `database.write`, whose transactions the signal aborts as it does a batch's. */
 export function cancellableWrite(database: Database, signal: AbortSignal | undefined): Write {
   return (work) =>
-    database.write(async (transaction) => {
-      checkWanted(signal);
-      const forget = onCancel(signal, () => transaction.job.finish(false));
-      const result = await work(transaction).finally(forget);
-      checkWanted(signal);
-      return result;
-    });
+    database.write((transaction) =>
+      unlessCancelled(transaction, signal, () => work(transaction)).finally(() => checkWanted(signal)),
+    );
 }

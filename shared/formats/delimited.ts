@@ -3,11 +3,12 @@ import { fail } from "../errors.ts";
 import { checkLimit, LIMITS } from "../limits.ts";
 import { checkedText } from "../values/text-size.ts";
 import type { Field } from "../values/types.ts";
+import type { PointOptions } from "./geometry.ts";
 import { findHeader, HEAD_LINES, type Header, type HeaderOptions } from "./header.ts";
 import { LINE_COLUMN, PROBLEM_COLUMN, type SourceBlock } from "./source.ts";
 import { decodeText, splitRows, type TextRows } from "./text-rows.ts";
 
-export interface DelimitedOptions extends HeaderOptions {
+export interface DelimitedOptions extends HeaderOptions, PointOptions {
   readonly encoding?: string;
   readonly file?: string;
   /** Hands rows on as they come, for a source that may pause. */

@@ -17,9 +17,15 @@ export function isLonOrLat(name: string): boolean {
   return foldName(name) === LON || foldName(name) === LAT;
 }
 
-/** An array without `lon` and `lat` takes a file's other columns, whatever its geometry. One yet to be made has no names. */
-export function wantsPoints(expected: readonly string[]): boolean {
-  return expected.length === 0 || expected.some(isLonOrLat);
+export interface PointOptions {
+  readonly expected: readonly string[];
+  /** The array is yet to be made from what is read, so `expected` has only some of its columns. */
+  readonly isForNewArray?: boolean;
+}
+
+/** An array without `lon` and `lat` takes a file's other columns, whatever its geometry. A new one gets those two. */
+export function wantsPoints({ expected, isForNewArray = false }: PointOptions): boolean {
+  return isForNewArray || expected.length === 0 || expected.some(isLonOrLat);
 }
 
 /** The name of a column that the file has beside its points. */

@@ -28,7 +28,7 @@ export class JsonRows {
 
   constructor(private readonly options: DelimitedOptions) {
     this.expected = new Set(options.expected.map(foldName));
-    this.wantsPoints = wantsPoints(options.expected);
+    this.wantsPoints = wantsPoints(options);
   }
 
   get isFull(): boolean {

@@ -1,11 +1,19 @@
 import type { Table } from "../columns/table.ts";
 import type { Field } from "../values/types.ts";
 
+/**
+ * How far a source's types can be trusted. `declared` ones are the writer's choice. `json` tells numbers from strings, but
+ * carries times and long integers as strings. With `none`, the values alone decide.
+ */
+export type Typing = "declared" | "json" | "none";
+
 /** Some rows of a file or a request, with their columns as they were found. Nothing is checked yet. */
 export interface SourceBlock {
   readonly fields: readonly Field[];
   readonly table: Table;
   readonly file?: string;
+  /** `readFile` gives its format's, unless the reader knows better. It does not travel to the coordinator. */
+  readonly typing?: Typing;
   /** Columns of types that we cannot hold. It is an error only if the array needs one. */
   readonly unreadable?: readonly { readonly name: string; readonly type: string }[];
 }

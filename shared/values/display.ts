@@ -21,6 +21,11 @@ export function showValue(value: Value, type: DataType): string {
   return text.length > 80 ? `${text.slice(0, 80)}…` : text;
 }
 
+/** A list for a message, which must not grow with its source. */
+export function listed(items: readonly string[], most = 20): string {
+  return items.slice(0, most).join(", ") + (items.length > most ? ` and ${items.length - most} more` : "");
+}
+
 /** The shortest decimal that rounds to this 32-bit float: 0.1, not 0.10000000149011612. */
 function shortestFloat(value: number): number {
   for (let digits = 6; digits < 10; digits++) {

@@ -1,9 +1,9 @@
 import type { Column } from "../columns/column.ts";
 import { RESERVED_PREFIX, type SourceBlock } from "../formats/source.ts";
-import { parseDouble, parseInteger } from "./numbers.ts";
+import { decimalMarkOf, parseDouble, parseInteger } from "./numbers.ts";
 import { isNumeric } from "./types.ts";
 
-/** `block` with NULL for each value that one of `texts` spells. `-99` also stands for `-99.00`, and for that number in a typed file. */
+/** `block` with NULL for each value that one of `texts` spells. `-99` also stands for `-99.00`, `-99,00` and `-9.9E+01`, and for that number in a typed file. */
 export function withNulls(block: SourceBlock, texts: readonly string[] = []): SourceBlock {
   if (texts.length === 0) return block;
   const words = new Set(texts.map(canonical));
@@ -17,11 +17,15 @@ export function withNulls(block: SourceBlock, texts: readonly string[] = []): So
   return { ...block, table: { ...block.table, columns } };
 }
 
+/** With a mark that can only be a decimal one. `1E3` may be an id, and `-99,000` has two readings. */
+const DECIMAL = /^-?\d+[.,]\d+(?:e[+-]?\d{1,3})?$/i;
+
 function canonical(text: string): string {
   const trimmed = text.trim();
-  return trimmed.endsWith("0") && trimmed.length < 40 && /^-?\d+\.\d+$/.test(trimmed)
-    ? trimmed.replace(/\.?0+$/, "")
-    : trimmed;
+  if (trimmed.length >= 40 || !/[,e]|0$/i.test(trimmed) || !DECIMAL.test(trimmed)) return trimmed;
+  if (trimmed.includes(",") && decimalMarkOf(trimmed) !== ",") return trimmed;
+  const pointed = trimmed.replace(",", ".");
+  return /e/i.test(pointed) ? String(Number(pointed)) : pointed.replace(/\.?0+$/, "");
 }
 
 function withoutNumber(column: Column, number: number | bigint): Column {

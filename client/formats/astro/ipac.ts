@@ -54,6 +54,10 @@ export async function* readIpac(bytes: AsyncIterable<Uint8Array>, options: Astro
   const header: HeaderLine[] = [];
   let body: Body | undefined;
   let promised: number | undefined;
+  // The line of types is optional, and without it the columns are strings only for want of better.
+  function* take(table: TextTable, isWhole: boolean): Generator<SourceBlock> {
+    for (const block of table.take(isWhole)) yield header.length > 1 ? block : { ...block, typing: "none" };
+  }
   for await (const { texts, first, isLast } of linesOf(bytes, options)) {
     for (const [index, text] of texts.entries()) {
       const line = first + index;
@@ -75,14 +79,14 @@ export async function* readIpac(bytes: AsyncIterable<Uint8Array>, options: Astro
         refuse(options, `line ${line}`, "an IPAC table begins with \\keywords or a header such as | ra | dec |");
       }
     }
-    if (body) yield* body.table.take(false);
+    if (body) yield* take(body.table, false);
   }
   if (header.length === 0) fail("bad_input", `${sourceOf(options)} has no IPAC header, such as | ra | dec |`);
   const { table } = body ?? bodyOf(header, options);
   // People filter these files with grep and leave the keyword, so this is no error.
   if (promised !== undefined && promised !== table.rowCount)
     notify(options, `RowsRetrieved is ${promised}, but the number of rows is ${table.rowCount}; is it cut short?`);
-  yield* table.take(true);
+  yield* take(table, true);
 }
 
 function bodyOf(header: readonly HeaderLine[], options: AstroOptions): Body {

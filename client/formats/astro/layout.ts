@@ -3,8 +3,9 @@ import { fail } from "../../../shared/errors.ts";
 import { LINE_COLUMN, PROBLEM_COLUMN, RESERVED_PREFIX, type SourceBlock } from "../../../shared/formats/source.ts";
 import { checkLimit } from "../../../shared/limits.ts";
 import { foldName } from "../../../shared/schema.ts";
+import { listed } from "../../../shared/values/display.ts";
 import type { DataType, Field } from "../../../shared/values/types.ts";
-import { type AstroOptions, listed, quoted, sourceOf } from "./options.ts";
+import { type AstroOptions, quoted, sourceOf } from "./options.ts";
 
 /** Told of each cell that is not what its column declares. The reason reads on from the value: "x" + "is not a number". */
 export type Blame = (row: number, value: string, reason: string) => void;

@@ -25,10 +25,3 @@ export function notify(options: AstroOptions, notice: string): void {
 export function quoted(text: string, longest = 60): string {
   return JSON.stringify(text.length > longest ? `${text.slice(0, longest)}…` : text);
 }
-
-const ITEMS_LISTED = 20;
-
-export function listed(items: readonly string[]): string {
-  const more = items.length > ITEMS_LISTED ? ` and ${items.length - ITEMS_LISTED} more` : "";
-  return items.slice(0, ITEMS_LISTED).join(", ") + more;
-}

@@ -1,6 +1,7 @@
 import { fail } from "../../../shared/errors.ts";
 import { foldName } from "../../../shared/schema.ts";
-import { type AstroOptions, listed, notify, quoted, sourceOf } from "./options.ts";
+import { listed } from "../../../shared/values/display.ts";
+import { type AstroOptions, notify, quoted, sourceOf } from "./options.ts";
 
 /** Picks one of a file's tables as they go by, and accounts for the others at the end. */
 export class TableChoice {

@@ -2,7 +2,7 @@ import type { FileMetaData, SchemaTree } from "hyparquet";
 import type { Column } from "../../../shared/columns/column.ts";
 import { fail } from "../../../shared/errors.ts";
 import type { TypedColumn } from "../../../shared/formats/exact-values.ts";
-import { besidePoints, isLonOrLat, wantsPoints } from "../../../shared/formats/geometry.ts";
+import { besidePoints, isLonOrLat, type PointOptions, wantsPoints } from "../../../shared/formats/geometry.ts";
 import { PROBLEM_COLUMN, RESERVED_PREFIX } from "../../../shared/formats/source.ts";
 import { checkLimit } from "../../../shared/limits.ts";
 import { foldName } from "../../../shared/schema.ts";
@@ -29,13 +29,15 @@ export interface Plan {
   readonly unreadable: readonly { readonly name: string; readonly type: string }[];
 }
 
-/** Decides which of a file's columns are read, and as what. `expected` names the array's, or none if it is yet to be made. */
-export function planOf(metadata: FileMetaData, root: SchemaTree, expected: readonly string[]): Plan {
+/** Decides which of a file's columns are read, and as what. */
+export function planOf(metadata: FileMetaData, root: SchemaTree, options: PointOptions): Plan {
+  const { expected } = options;
   checkLimit(root.children.length, "sourceColumns", "the number of columns");
   const wanted = new Set(expected.map(foldName));
   const geometry = geometryOf(metadata, root);
   const hasOwnPosition = root.children.some(({ element }) => isLonOrLat(element.name));
-  if (geometry?.obstacle && !hasOwnPosition && wantsPoints(expected))
+  // Such a file gives no lon and lat, so a new array can be made of the other columns that are named.
+  if (geometry?.obstacle && !hasOwnPosition && wantsPoints({ expected }))
     fail("bad_input", `${geometry.obstacle}. An array without lon and lat can take its other columns`);
   const points = geometry?.points;
 
@@ -45,7 +47,7 @@ export function planOf(metadata: FileMetaData, root: SchemaTree, expected: reado
     const { element, children } = node;
     if (points && node === geometry?.node) {
       const finish: ColumnPlan["finish"] = (read) => points.finish(read).filter(({ name }) => name !== PROBLEM_COLUMN);
-      columns.push(wantsPoints(expected) ? points : { ...points, finish });
+      columns.push(wantsPoints(options) ? points : { ...points, finish });
       continue;
     }
     const name = points ? besidePoints(element.name) : element.name;

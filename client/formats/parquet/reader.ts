@@ -15,10 +15,10 @@ const BLOCK_ROWS = 2 ** 16;
 const BLOCK_VALUES = 2 ** 20;
 
 /** Holds one row group as it is stored, and of each column one page of values. Gives at least one block. */
-export async function* readParquet(file: RandomAccess, { expected }: DelimitedOptions): AsyncGenerator<SourceBlock> {
+export async function* readParquet(file: RandomAccess, options: DelimitedOptions): AsyncGenerator<SourceBlock> {
   const metadata = await readFooter(file);
   const root = parquetSchema(metadata);
-  const plan = planOf(metadata, root, expected);
+  const plan = planOf(metadata, root, options);
   const leaves = plan.columns.flatMap((column) => column.leaves);
   const places = new Map(root.children.flatMap(storedColumns).map((node, place) => [node, place]));
   const blockRows = Math.min(BLOCK_ROWS, Math.ceil(BLOCK_VALUES / leaves.length));

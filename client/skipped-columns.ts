@@ -1,0 +1,34 @@
+import { groupBy } from "../shared/collections.ts";
+import { foldName } from "../shared/schema.ts";
+import { listed } from "../shared/values/display.ts";
+
+export interface SkippedColumn {
+  readonly name: string;
+  /** Reads on from "the column is skipped:". */
+  readonly why: string;
+}
+
+export function unstorable({ name, type }: { readonly name: string; readonly type: string }): SkippedColumn {
+  return { name, why: `its type, ${type}, cannot be stored` };
+}
+
+export function skippedNotice(columns: readonly SkippedColumn[]): string {
+  if (columns.length === 1) return `the column ${columns[0].name} is skipped: ${columns[0].why}`;
+  const groups = [...groupBy(columns, ({ why }) => why)].map(
+    ([why, alike]) => `${listed(alike.map(({ name }) => name))} (${why})`,
+  );
+  return `${columns.length} columns are skipped: ${listed(groups)}`;
+}
+
+/** Tells of each column once, however many passes, files and blocks meet it. Those that are met together share a notice. */
+export class SkippedColumns {
+  private readonly told = new Set<string>();
+
+  constructor(private readonly onNotice?: (notice: string) => void) {}
+
+  add(columns: readonly SkippedColumn[]): void {
+    const news = columns.filter(({ name }) => !this.told.has(foldName(name)));
+    for (const { name } of news) this.told.add(foldName(name));
+    if (news.length > 0) this.onNotice?.(skippedNotice(news));
+  }
+}

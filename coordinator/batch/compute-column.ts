@@ -1,12 +1,5 @@
 import { entryOf } from "../../shared/collections.ts";
-import {
-  type Column,
-  concatColumns,
-  constantColumn,
-  numberColumn,
-  takeColumn,
-  valueAt,
-} from "../../shared/columns/column.ts";
+import { concatColumns, constantColumn, numberColumn, takeColumn, valueAt } from "../../shared/columns/column.ts";
 import { derivedFrame, frameOf } from "../../shared/columns/frame.ts";
 import { allRows, pickRows, rowsWith } from "../../shared/columns/rows.ts";
 import { ArrayViewError } from "../../shared/errors.ts";

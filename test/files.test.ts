@@ -127,3 +127,11 @@ test.each([
   await cluster.coordinator.batch("A", blocks, { id: "same" });
   expect(await cluster.batch("A", text, { id: "same" })).toMatchObject({ rows: 200_000, duplicate: true });
 });
+
+test("a row of totals is refused, but a place called Total is not", async () => {
+  const load = (rows) => loadedFrom(`name,id,x,t\n${rows}`);
+  await expect(load("a,1,2.5,\nb,2,3,\nTotal,3,5.5,\n\n")).rejects.toThrow(/line 4: .* row of totals/);
+  expect(await load("Total,3,5.5,\na,1,2.5,\n")).toHaveLength(2);
+  expect(await load("Total,1,2.5,\nTotal,3,5.5,\n")).toHaveLength(2);
+  expect(await load("a,1,2.5,\nTotal,3,5.5,2024-01-01\n")).toHaveLength(2);
+});

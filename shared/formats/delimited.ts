@@ -7,6 +7,7 @@ import type { PointOptions } from "./geometry.ts";
 import { findHeader, HEAD_LINES, type Header, type HeaderOptions } from "./header.ts";
 import { LINE_COLUMN, PROBLEM_COLUMN, type SourceBlock } from "./source.ts";
 import { decodeText, splitRows, type TextRows } from "./text-rows.ts";
+import { totalsRowIn } from "./totals-row.ts";
 
 export interface DelimitedOptions extends HeaderOptions, PointOptions {
   readonly encoding?: string;
@@ -21,6 +22,8 @@ const FIRST_BLOCK_CHARACTERS = 2 ** 20;
 const BLOCK_CHARACTERS = 2 ** 16;
 /** A row that is too short still has a value in every column, so a little text can make very many. */
 const BLOCK_VALUES = 2 ** 22;
+const BAD_QUOTES = 'a field opens a quote and does not close it at its end; write a quote inside a quoted field as ""';
+const TOTALS = "the last row looks like a row of totals; remove it or, if it is data, move it up";
 
 /** Reads CSV and its relatives as blocks of string columns, in which an empty field is NULL. Gives at least one block. */
 export async function* readDelimited(
@@ -33,6 +36,11 @@ export async function* readDelimited(
   let text = "";
   let line = 1;
   let unparsed = 0;
+  let ending: TextRows | undefined;
+
+  function refuseAt({ lines }: TextRows, row: number | undefined, cause: string): void {
+    if (row !== undefined) fail("bad_input", `${options.file ? `${options.file}, ` : ""}line ${lines[row]}: ${cause}`);
+  }
 
   function* nextBlocks(isLast: boolean): Generator<SourceBlock> {
     if (!header) {
@@ -46,13 +54,9 @@ export async function* readDelimited(
       line = header.line;
     }
     const parsed = splitRows(text, header.dialect, line, isLast);
-    if (parsed.badQuotes !== undefined) {
-      const place = `${options.file ? `${options.file}, ` : ""}line ${parsed.lines[parsed.badQuotes]}`;
-      fail(
-        "bad_input",
-        `${place}: a field opens a quote and does not close it at its end; write a quote inside a quoted field as ""`,
-      );
-    }
+    refuseAt(parsed, parsed.badQuotes, BAD_QUOTES);
+    if (parsed.rows.some((row) => !row.every(isBlank))) ending = parsed;
+    if (isLast && ending) refuseAt(ending, totalsRowIn(ending.rows), TOTALS);
     if (parsed.consumed > LIMITS.valueCharacters) checkValues(parsed, source);
     text = text.slice(parsed.consumed);
     unparsed = text.length;

@@ -174,6 +174,7 @@ describe("the console", () => {
 
   test("tells statements apart as the parser does", () => {
     expect(outlinesOf(`SELECT ';', "a;""b" /* ; ' */ FROM A; -- ; x\n`)).toHaveLength(1);
+    expect(outlinesOf("CREATE ARRAY A <> [x=0,9; y=0,9]; DROP ARRAY A")).toHaveLength(2);
     expect(outlinesOf("SELECT '--' FROM A; DROP ARRAY A")).toHaveLength(2);
   });
 });

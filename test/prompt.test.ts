@@ -19,6 +19,9 @@ test.each([
   ["/*/ open;\n", [], "/*/ open;\n"],
   ["-- it's nothing\n ;; /* at all */\n", [], ""],
   ["SELECT 1; -- don't\n", ["SELECT 1;"], ""],
+  ["CREATE ARRAY A <> [x=0,9; y=0,9]; SELECT 1;\n", ["CREATE ARRAY A <> [x=0,9; y=0,9];", "SELECT 1;"], ""],
+  ["CREATE ARRAY A <> [x=0,9; -- ]\n", [], "CREATE ARRAY A <> [x=0,9; -- ]\n"],
+  [`SELECT '[', "[" /* [ */;\n`, [`SELECT '[', "[" /* [ */;`], ""],
 ])("%j is split where its statements end", (sql, statements, rest) => {
   expect(splitStatements(sql)).toEqual({ statements, rest });
 });

@@ -10,14 +10,18 @@ export interface Piece {
 /** A doubled quote reads as two strings side by side, which comes to the same. */
 const PIECE = /'[^']*'?|"[^"]*"?|--[^\n]*|\/\*.*?(?:\*\/|$)|[^'";/-]+|./gs;
 
+/** A semicolon between square brackets parts two dimensions, and so is code and not an end. */
 export function piecesOf(sql: string): Piece[] {
+  let isInBrackets = false;
   return (sql.match(PIECE) ?? []).map((text, i, all): Piece => {
     const isUnclosed = (mark: string): boolean => text.length < 2 * mark.length || !text.endsWith(mark);
     if (text[0] === "'" || text[0] === '"')
       return { kind: text[0] === "'" ? "string" : "name", text, isOpen: isUnclosed(text[0]) };
     if (text.startsWith("/*")) return { kind: "comment", text, isOpen: isUnclosed("*/") };
     if (text.startsWith("--")) return { kind: "comment", text, isOpen: i === all.length - 1 };
-    return { kind: text === ";" ? "end" : "code", text, isOpen: false };
+    const bracket = text.match(/[[\]]/g)?.at(-1);
+    if (bracket) isInBrackets = bracket === "[";
+    return { kind: text === ";" && !isInBrackets ? "end" : "code", text, isOpen: false };
   });
 }
 

@@ -16,10 +16,13 @@ export function isOrdinary(term: string): string {
   return between(term, [-1e300, 1e300]);
 }
 
-/** The statements of a script, with comments and quoted text blanked out. */
+/** The statements of a script, with comments, quoted text and lists of dimensions blanked out. */
 export function outlinesOf(script: string): string[] {
   const bare = script.replace(/'[^']*'|"[^"]*"|--[^\n]*|\/\*[\s\S]*?\*\//g, (found) =>
     /^['"]/.test(found) ? "?" : " ",
   );
-  return bare.split(";").flatMap((statement) => statement.trim() || []);
+  return bare
+    .replace(/\[[^[\]]*\]/g, "?")
+    .split(";")
+    .flatMap((statement) => statement.trim() || []);
 }

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, statSync } from "node:fs";
+import { mkdirSync, readdirSync, statSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
@@ -115,6 +115,17 @@ test.each([["status"], ["verify"], ["watch", "V"]])(
     expect(readdirSync(cwd)).toEqual([]);
   },
 );
+
+test("--rejects may not be a new file in the folder that is streamed, even through a link", async () => {
+  const cwd = scratch(onTestFinished);
+  mkdirSync(join(cwd, "incoming"));
+  symlinkSync("incoming", join(cwd, "link"));
+  expect(await arrayview(["stream", "A", "link", "--rejects", "link/bad.csv"], { cwd })).toMatchObject({
+    status: 1,
+    stderr: "error (bad_input): --rejects link/bad.csv is among what is to be loaded\n",
+  });
+  expect(readdirSync(join(cwd, "incoming"))).toEqual([]);
+});
 
 test.each([
   ["SIGINT", 130],

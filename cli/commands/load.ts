@@ -109,8 +109,9 @@ async function reporter(
 ): Promise<Report> {
   if (rejectsFile !== undefined) {
     const real = (path: string): Promise<string> => realpath(path).catch(() => resolve(path));
-    const [target, ...sources] = await Promise.all([rejectsFile, ...inputs].map(real));
-    if (sources.includes(target) || sources.includes(dirname(target)))
+    // A file that is yet to be made has no real path, but its folder has.
+    const [target, folder, ...sources] = await Promise.all([rejectsFile, dirname(rejectsFile), ...inputs].map(real));
+    if ([target, dirname(target), folder].some((path) => sources.includes(path)))
       fail("bad_input", `--rejects ${rejectsFile} is among what is to be loaded`);
     const header = csvLine(["file", "line", "column", "value", "reason"]);
     await writeFile(rejectsFile, header).catch((error) =>

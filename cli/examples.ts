@@ -82,6 +82,11 @@ export const EXAMPLES: Record<string, readonly (readonly [string, string])[]> = 
   ],
   backup: [["Save the cluster on ./data", "backup ./saved --dir ./data"]],
   restore: [["Make a new cluster of a backup", "restore ./saved --dir ./new-data"]],
+  demo: [
+    ["Load, build a view, stream ten batches, verify", "demo"],
+    ["Watch batches land at http://127.0.0.1:7070", "demo --serve"],
+    ["The same, on any free port", "demo --serve --port 0"],
+  ],
   generate: [
     ["A sky survey, with its SQL and ten batches", "generate sky --out sky"],
     ["A larger array, whose batches move across it", "generate geo --out geo --rows 1000000 --sequence drifting"],

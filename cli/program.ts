@@ -1,10 +1,9 @@
 import { readFileSync } from "node:fs";
 import { Argument, Command, Option } from "commander";
 import { SEQUENCES } from "../datasets/sequences.ts";
-import { addDemo } from "./demo.ts";
 import { addExamples } from "./examples.ts";
 import { addLoading } from "./loading.ts";
-import { twoNames, wholeNumber, withTarget } from "./options.ts";
+import { portOption, twoNames, wholeNumber, withTarget } from "./options.ts";
 import { addServers } from "./servers.ts";
 import { FORMATS } from "./sql/formats.ts";
 
@@ -20,7 +19,12 @@ export function createProgram(): Command {
   addServers(program);
   addClients(program);
 
-  addDemo(program);
+  program
+    .command("demo")
+    .description("count the neighbours of the world's towns, on a cluster in a temporary folder")
+    .option("--serve", "keep batches streaming under the dashboard, until Ctrl-C")
+    .addOption(portOption().implies({ serve: true }))
+    .action(async (options) => (await import("./commands/demo.ts")).demo(options));
   program
     .command("generate")
     .description("write a made-up array, its SQL and a sequence of batches")

@@ -84,8 +84,7 @@ test("a table is aligned by what its characters take on the screen, and holds on
 const commandsOf = (command) => [command, ...command.commands.flatMap(commandsOf)];
 
 test("the help of each command ends with examples", () => {
-  const explained = commandsOf(createProgram()).filter((each) => each.name() !== "demo");
-  for (const command of explained) {
+  for (const command of commandsOf(createProgram())) {
     let help = "";
     command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
     expect(help, command.name()).toMatch(/\nExamples:\n {2}# .*\n {2}arrayview /);

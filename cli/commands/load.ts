@@ -3,7 +3,6 @@ import { dirname, resolve } from "node:path";
 import { STDIN } from "../../client/files.ts";
 import { type FollowOptions, followFolder } from "../../client/follow-folder.ts";
 import { loadFiles } from "../../client/load-files.ts";
-import { RETRY_PATIENCE_MS } from "../../client/retry.ts";
 import type { Session } from "../../client/session.ts";
 import { type StreamOptions, streamFiles } from "../../client/stream-files.ts";
 import { fail, messageOf } from "../../shared/errors.ts";
@@ -12,6 +11,7 @@ import type { BatchResult, Reject } from "../../shared/protocol/api.ts";
 import { interruptibly } from "../interrupt.ts";
 import type { Target } from "../options.ts";
 import { Progress } from "../progress.ts";
+import { noteRetry } from "../retry-note.ts";
 import { withSession } from "../target.ts";
 import { counted, describeBatch, note, print } from "../terminal.ts";
 
@@ -35,7 +35,6 @@ export function load(array: string, files: readonly string[], options: Options):
 export function stream(array: string, source: string, options: Options): Promise<void> {
   let [batches, rows] = [0, 0];
   const summary = (): string => `streamed ${counted(rows, "row")} in ${counted(batches, "batch")}`;
-  const onRetry = (why: string): void => note(`${why}; trying again for up to ${RETRY_PATIENCE_MS / 1000} s`);
   const onBadFile: FollowOptions["onBadFile"] = (path, { code, message }, holdsUpOthers) => {
     note(`error (${code}): ${message}`);
     note(
@@ -45,8 +44,8 @@ export function stream(array: string, source: string, options: Options): Promise
   const work: Work = async (session, given, report) => {
     if (options.follow) note(`following ${source}; Ctrl-C ends it`);
     const results = options.follow
-      ? followFolder(session, array, source, { ...given, onRetry, onBadFile, onProgress: undefined })
-      : streamFiles(session, array, source, { ...given, onRetry });
+      ? followFolder(session, array, source, { ...given, onRetry: noteRetry, onBadFile, onProgress: undefined })
+      : streamFiles(session, array, source, { ...given, onRetry: noteRetry });
     for await (const result of results) {
       await report(result);
       if (!result.duplicate) [batches, rows] = [batches + 1, rows + result.rows];

@@ -1,5 +1,6 @@
 import uPlot from "uplot";
 import { card, element, setText, swatch } from "../page/dom.ts";
+import { clamp } from "../page/format.ts";
 import { canvasFont, colour } from "../page/theme.ts";
 
 export interface Series {
@@ -47,7 +48,7 @@ export class Chart {
     const label = `${kind.title}. The left and right arrow keys pick a batch.`;
     this.area = element("div", { class: "plot", tabindex: "0", role: "application", "aria-label": label });
     this.element = card(kind.title, "chart", [this.caption], this.empty, this.area, this.legend);
-    const pickNear = (index: number): void => pick(Math.max(0, Math.min(this.versions.length - 1, index)));
+    const pickNear = (index: number): void => pick(clamp(index, 0, this.versions.length - 1));
     this.area.addEventListener("pointermove", ({ clientX }) => {
       if (this.plot)
         pickNear(Math.round(this.plot.posToVal(clientX - this.plot.over.getBoundingClientRect().left, "x")));

@@ -1,3 +1,4 @@
+import { clamp } from "../page/format.ts";
 import type { Point } from "./space.ts";
 import type { Viewport } from "./viewport.ts";
 
@@ -43,7 +44,7 @@ export function steer(canvas: HTMLElement, viewport: Viewport): void {
       event.preventDefault();
       // A pinch on a touchpad arrives as a faint turn of the wheel with Ctrl.
       const perUnit = event.deltaMode !== WheelEvent.DOM_DELTA_PIXEL ? 0.1 : event.ctrlKey ? 0.015 : 0.004;
-      zoom(2 ** Math.max(-1, Math.min(1, -event.deltaY * perUnit)), placeOf(event));
+      zoom(2 ** clamp(-event.deltaY * perUnit, -1, 1), placeOf(event));
     },
     { passive: false },
   );

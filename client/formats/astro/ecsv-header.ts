@@ -38,16 +38,16 @@ export async function parseEcsvHeader(lines: readonly string[], options: AstroOp
   // Only nodes are read, so no alias is ever expanded.
   const { errors, contents } = parse();
   if (errors.length > 0) bad(errors[0].pos[0], `the header is not valid YAML: ${errors[0].message.slice(0, 200)}`);
-  const entryOf = (node: unknown, key: string): unknown => (isMap(node) ? node.get(key) : undefined);
+  const valueIn = (node: unknown, key: string): unknown => (isMap(node) ? node.get(key) : undefined);
 
-  const delimiter = entryOf(contents, "delimiter") ?? " ";
+  const delimiter = valueIn(contents, "delimiter") ?? " ";
   if (delimiter !== " " && delimiter !== ",")
     return bad(0, `the header's delimiter is ${quoted(String(delimiter))}; ECSV allows a space or a comma`);
-  const list = entryOf(contents, "datatype");
+  const list = valueIn(contents, "datatype");
   if (!isSeq(list)) return bad(0, "the header has no datatype list of the columns");
   const columns = list.items.map((item, i) => {
     const offset = (isMap(item) ? item : list).range?.[0];
-    const [name, datatype, subtype] = ["name", "datatype", "subtype"].map((key) => entryOf(item, key));
+    const [name, datatype, subtype] = ["name", "datatype", "subtype"].map((key) => valueIn(item, key));
     if (typeof name !== "string" || typeof datatype !== "string")
       return bad(offset, `column ${i + 1} of the header needs a name and a datatype`);
     if (typeof subtype === "string" && subtype.includes("[")) return { name, holds: `vector (${subtype})` };

@@ -64,7 +64,7 @@ export class Layout<Cells> {
       const column = declared.decode(cellsOf(index), (row, value, reason) => {
         if (!problems.has(row) && !nulls?.[row]) problems.set(row, `has ${value} for ${name}, which ${reason}`);
       });
-      add(name, declared.type, nulls ? withNulls(column, (row) => nulls[row] === 1) : column);
+      add(name, declared.type, nulls ? withMoreNulls(column, (row) => nulls[row] === 1) : column);
     }
     if (facts.lines) add(LINE_COLUMN, "double", numberColumn(new Float64Array(facts.lines)));
     if (problems.size > 0) {
@@ -77,7 +77,7 @@ export class Layout<Cells> {
 }
 
 /** Makes more rows NULL. It writes over `column`'s values. */
-export function withNulls(column: Column, isMissing: (row: number) => boolean): Column {
+export function withMoreNulls(column: Column, isMissing: (row: number) => boolean): Column {
   let { nulls } = column;
   for (let row = 0; row < column.values.length; row++) {
     if (isNull(column, row) || !isMissing(row)) continue;
@@ -102,8 +102,8 @@ export function withSentinel<Cells>(
     decode(cells, blame) {
       const column = decode(cells, blame);
       const { values, low } = column;
-      if (Number.isNaN(nearest)) return withNulls(column, (row) => Number.isNaN(values[row]));
-      return withNulls(column, (row) => values[row] === nearest && (low?.[row] ?? 0) === residue);
+      if (Number.isNaN(nearest)) return withMoreNulls(column, (row) => Number.isNaN(values[row]));
+      return withMoreNulls(column, (row) => values[row] === nearest && (low?.[row] ?? 0) === residue);
     },
   };
 }

@@ -7,9 +7,7 @@ import { type AstroOptions, notify, quoted, refuse, sourceOf } from "./options.t
 import { TableChoice } from "./table-choice.ts";
 import { TextTable } from "./text-table.ts";
 import { BinaryTable } from "./votable-binary.ts";
-import { fieldOf, textColumn, type VoField } from "./votable-fields.ts";
-
-export type Attributes = Readonly<Record<string, string | undefined>>;
+import { type Attributes, fieldOf, textColumn, type VoField } from "./votable-fields.ts";
 
 interface TableHead {
   readonly number: number;
@@ -42,7 +40,7 @@ export class VoDocument {
   private chosen?: TableHead;
   private rows?: TextTable | BinaryTable;
   private isReading = false;
-  private row = { line: 0, length: 0, cells: [] as string[] };
+  private row: { line: number; length: number; cells: string[] } = { line: 0, length: 0, cells: [] };
   private text = "";
   private info: Attributes = {};
   /** What a service that is older than QUERY_STATUS says of a failure. */

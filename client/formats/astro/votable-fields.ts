@@ -17,6 +17,8 @@ import { type Declared, withSentinel } from "./layout.ts";
 import { quoted } from "./options.ts";
 import { PARSERS, type Parse, type TextType, textDecoder } from "./text-cells.ts";
 
+export type Attributes = Readonly<Record<string, string | undefined>>;
+
 interface Primitive {
   readonly bits: number;
   /** Absent if we cannot store it. */
@@ -51,11 +53,7 @@ export interface VoField extends Primitive {
   nullText?: string;
 }
 
-export function fieldOf(
-  attributes: Readonly<Record<string, string | undefined>>,
-  index: number,
-  bad: (why: string) => never,
-): VoField {
+export function fieldOf(attributes: Attributes, index: number, bad: (why: string) => never): VoField {
   const name = attributes.name || attributes.ID || `col${index + 1}`;
   const datatype = attributes.datatype ?? bad(`the FIELD ${name} has no datatype`);
   const primitive =

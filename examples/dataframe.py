@@ -55,11 +55,11 @@ class ArrayView:
 if __name__ == "__main__":
     db = ArrayView(sys.argv[1] if len(sys.argv) > 1 else "http://127.0.0.1:7070", os.environ.get("ARRAYVIEW_TOKEN"))
     db.sql("""
-        CREATE ARRAY IF NOT EXISTS detections <id:int64, band:string, seen:timestamp, mag:double>
+        CREATE ARRAY IF NOT EXISTS sightings <id:int64, band:string, seen:timestamp, mag:double>
           [ra:double=0,360; dec:double=-90,90] KEY (id);
         CREATE ARRAY VIEW IF NOT EXISTS repeats AS
           SELECT a.id, a.band, COUNT(*) AS times, MIN(b.seen) AS first_seen, MIN(b.mag) AS brightest
-          FROM detections a SIMILARITY JOIN detections b ON a.ra = b.ra AND a.dec = b.dec
+          FROM sightings a SIMILARITY JOIN sightings b ON a.ra = b.ra AND a.dec = b.dec
             WITH SHAPE SPHERE(1.5 arcsec)
           GROUP BY a.id
     """)
@@ -73,6 +73,6 @@ if __name__ == "__main__":
             "mag": [19.4, 18.9, None],
         }
     )
-    print("loaded", db.load("detections", night, mode="upsert")["rows"], "rows")
+    print("loaded", db.load("sightings", night, mode="upsert")["rows"], "rows")
     rows = db.sql("SELECT id, band, times, first_seen, brightest FROM repeats WHERE times >= $1 ORDER BY id", 1)
     print(rows.to_csv(index=False), end="")

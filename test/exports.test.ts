@@ -189,3 +189,9 @@ test("what a spreadsheet would run gets an apostrophe, and nothing else does", (
   for (const value of ["-1", "+1.5", "-1,5", "-1.5e-7", "-.5", "a=b", "", -3, null, true])
     expect(escapeFormula(value)).toBe(value);
 });
+
+test("GeoJSON refuses a latitude that is named first, even where the values would fit", async () => {
+  await expect(geoJson({ lon: "double", lat: "double" }, [[[7, 51]]], ["lat", "lon"])).rejects.toThrow(
+    "longitude first",
+  );
+});

@@ -46,7 +46,7 @@ test.each([
 test.each([
   ["id,x,t\n1,1,01/02/2024", /line 2, column t: 01\/02\/2024 could have its day or its month first/],
   ["id;x\n1;1,234", /line 2, column x: 1,234 could have a decimal comma/],
-  ['id,x\n1,"1,5"\n2,0.5', /line 2, column x: 1,5 is not a number/],
+  ['id,x\n1,"1,5"\n2,0.5', /line 2, column x: 1,5 is not a number: it has a decimal comma where other/],
   ["id,x,t\n1,1,2023-02-29", /2023-02-29 is not a date/],
   ['id,x,name\n1,1,"two\nlines"\n2,0x10,b', /line 4, column x: 0x10 is not a number/],
   ["id,x,name\n1,1,a\n2,1", /line 3: the row has 2 fields, not 3/],
@@ -134,4 +134,13 @@ test("a row of totals is refused, but a place called Total is not", async () => 
   expect(await load("Total,3,5.5,\na,1,2.5,\n")).toHaveLength(2);
   expect(await load("Total,1,2.5,\nTotal,3,5.5,\n")).toHaveLength(2);
   expect(await load("a,1,2.5,\nTotal,3,5.5,2024-01-01\n")).toHaveLength(2);
+});
+
+test.each([
+  ["lat;lon\n50.937;6.960\n51,2277;6,7735", /line 2, column lon: 6.960 is an angle, and has a decimal point where/],
+  ["lat;lon\n50.9375;6.96\n51,227;6.7735", /line 3, column lat: 51,227 is an angle, and has a decimal comma where/],
+])("the degrees in %j are not read as thousands", async (text, message) => {
+  const cluster = await TestCluster.start({ nodes: 1 });
+  await cluster.sql("CREATE ARRAY P <> [lon:double; lat:double]");
+  await expect(cluster.batch("P", text)).rejects.toThrow(message);
 });

@@ -235,7 +235,7 @@ describe("--create", () => {
   test("takes the types of objects from their values, and says what to pass if no position shows", async () => {
     const data = [{ id: 1, big: 2n ** 60n, ok: true, t: new Date(0), v: 0.5 }];
     await expect(db.load("objects", data, { create: true })).rejects.toThrow(
-      "as in --dims a,b; the columns are id, big",
+      "as in --dims a,b, with a longitude before its latitude; the columns are id, big",
     );
     const { notices } = await db.load("objects", data, { create: true, dims: ["t"] });
     expect(notices).toEqual([

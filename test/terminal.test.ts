@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, readdirSync, statSync, symlinkSync } from "node:fs";
+import { mkdirSync, readdirSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
@@ -114,6 +114,15 @@ test.each([["status"], ["verify"], ["watch", "V"]])(
     expect(readdirSync(cwd)).toEqual([]);
   },
 );
+
+test("load --create does not take the first file for the array's name", async () => {
+  const cwd = scratch(onTestFinished);
+  for (const name of ["a.csv", "b.csv"]) writeFileSync(join(cwd, name), "x,y\n1,2\n");
+  expect(await arrayview(["load", "a.csv", "b.csv", "--create"], { cwd })).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining("a.csv is a file; name the array first"),
+  });
+});
 
 test("--rejects may not be a new file in the folder that is streamed, even through a link", async () => {
   const cwd = scratch(onTestFinished);

@@ -1,5 +1,6 @@
+import { existsSync } from "node:fs";
 import { appendFile, realpath, writeFile } from "node:fs/promises";
-import { dirname, resolve } from "node:path";
+import { dirname, extname, resolve } from "node:path";
 import { STDIN } from "../../client/files.ts";
 import { type FollowOptions, followFolder } from "../../client/follow-folder.ts";
 import { loadFiles } from "../../client/load-files.ts";
@@ -22,6 +23,9 @@ interface Options extends Target, StreamOptions {
 }
 
 export function load(array: string, files: readonly string[], options: Options): Promise<void> {
+  // With a pattern of files and no array before it, the first file would become the array's name.
+  if (options.create && extname(array) !== "" && existsSync(array))
+    fail("bad_input", `${array} is a file; name the array first, as in: load stars ${array} --create`);
   const work: Work = async (session, given, report) => {
     await report(await loadFiles(session, array, files, given));
     if (!given.signal?.aborted) return;

@@ -36,7 +36,7 @@ export function statementFor(
     guessDimensions(columns.filter((column) => column.dimensionType()).map(({ name }) => name)) ??
     fail(
       "bad_input",
-      `no two columns are named like a position (ra and dec, lon and lat, x and y), so name the dimensions, as in --dims a,b; the columns are ${listed(names, NAMES_LISTED)}`,
+      `no two columns are named like a position (ra and dec, lon and lat, x and y), so name the dimensions, as in --dims a,b, with a longitude before its latitude; the columns are ${listed(names, NAMES_LISTED)}`,
     );
   const dimensions = chosen.map((name) => named("--dims", name));
   const keyNames = key.map((name) => shown(named("--key", name).name));

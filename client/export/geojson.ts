@@ -2,6 +2,7 @@ import { asNumbers, isNull } from "../../shared/columns/column.ts";
 import { pickColumns, type Table } from "../../shared/columns/table.ts";
 import { fail } from "../../shared/errors.ts";
 import { jsonObjects, withUniqueNames } from "../../shared/formats/writers.ts";
+import { isLatitudeName } from "../../shared/schema.ts";
 import { toJson } from "../../shared/values/display.ts";
 import { type Field, isNumeric } from "../../shared/values/types.ts";
 
@@ -34,6 +35,8 @@ export async function* writeGeoJson(
   const fields = withUniqueNames(named);
   const [lon, lat] = (geometry ?? usualNamesIn(fields)).map((name) => placeOf(name, fields));
   if (lon === lat) fail("bad_input", `--geometry needs two columns, not ${fields[lon].name} twice`);
+  if (isLatitudeName(fields[lon].name))
+    fail("bad_input", `--geometry names the longitude first, and ${fields[lon].name} is named like a latitude`);
   const others = [...fields.keys()].filter((place) => place !== lon && place !== lat);
   const otherFields = others.map((place) => fields[place]);
   let [rows, unplaced, wrapped] = [0, 0, 0];

@@ -2,7 +2,16 @@ import { type Column, ColumnBuilder, valueAt } from "../columns/column.ts";
 import type { AngleReader } from "./angles.ts";
 import { toJson } from "./display.ts";
 import { parseInterval } from "./intervals.ts";
-import { parseDouble, parseHex, parseInteger, parsePlain, parsePlainDouble, respell } from "./numbers.ts";
+import {
+  type DecimalMark,
+  decimalMarkOf,
+  parseDouble,
+  parseHex,
+  parseInteger,
+  parsePlain,
+  parsePlainDouble,
+  respell,
+} from "./numbers.ts";
 import type { Spelling } from "./spelling.ts";
 import { isAmbiguousDate, parseTimestamp, TIMESTAMP_RANGE } from "./timestamps.ts";
 import { type DataType, fitsInt64, isInteger, isNumeric, narrow, type Value } from "./types.ts";
@@ -73,6 +82,9 @@ function convertValue(
   if (typeof value !== "string") return fitted(value, to);
   const text = value.trim();
   const parsed = parse(text, to, spelling);
+  // No angle is thousands of degrees, so its mark is a decimal one, and the file uses both.
+  if (parsed !== undefined && angles?.usual && spelling.decimal && text.includes(spelling.decimal === "," ? "." : ","))
+    return new Bad(`is an angle, and ${otherMark(spelling.decimal)}`);
   if (parsed !== undefined) return fitted(parsed, to);
   if (isMissing(text)) return null;
   const angle = to === "double" || to === "float" ? angles?.read(text) : undefined;
@@ -103,7 +115,15 @@ function whyNot(text: string, to: DataType, { decimal, dates }: Spelling): strin
   if (decimal === undefined && parseDouble(respell(text, ",")) !== undefined && text.includes(",")) {
     return 'could have a decimal comma or a thousands separator: give --decimal "," or "."';
   }
-  return isInteger(to) ? "is not a whole number" : "is not a number";
+  if (isInteger(to)) return "is not a whole number";
+  return decimal === "." && decimalMarkOf(text) === ","
+    ? `is not a number: it ${otherMark(decimal)}`
+    : "is not a number";
+}
+
+function otherMark(usual: DecimalMark): string {
+  const [own, other] = usual === "," ? ["point", "comma"] : ["comma", "point"];
+  return `has a decimal ${own} where other numbers have a ${other}; use one mark throughout`;
 }
 
 function fitted(value: number | bigint, to: DataType): Value | Bad {

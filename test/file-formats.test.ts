@@ -128,7 +128,7 @@ describe("with no names to look for, the header", () => {
   test.each([
     ["first", `id,x,name\n${ROWS}`],
     ["below titles", `My survey\nMade 2024-03-01, by me, with care\n\nid,x,name\n${ROWS}`],
-    ["below a spreadsheet's title", `Survey,,\n,,\nid,x,name\n${ROWS}Total,31,\n`],
+    ["below a spreadsheet's title", `Survey,,\n,,\nid,x,name\n${ROWS}Checked,31,\n`],
     ["below comments", `# a, b, c\n# more\nid,x,name\n${ROWS}`],
     ["in the last comment", `# one,two,three\n#id,x,name\n${ROWS}`],
     ["above units", `id,x,name\n,deg,\n${ROWS}`],

@@ -80,6 +80,8 @@ export const EXAMPLES: Record<string, readonly (readonly [string, string])[]> = 
     ["The cluster on ./arrayview-data", "status"],
     ["Another, for a script", "status --json --url https://db.example:7070 --token-file ./secrets/read.token"],
   ],
+  advise: [["How many nodes to rent", "advise nodes"]],
+  nodes: [["For the cluster that runs on ./data", "advise nodes --dir ./data"]],
   backup: [["Save the cluster on ./data", "backup ./saved --dir ./data"]],
   restore: [["Make a new cluster of a backup", "restore ./saved --dir ./new-data"]],
   demo: [

@@ -77,6 +77,11 @@ function addClients(program: Command): void {
     .description("show nodes, arrays, views and recent batches")
     .option("--json", "as JSON")
     .action(async (options) => (await import("./commands/status.ts")).status(options));
+  withTarget(program.command("advise").description("answer a question from the recorded workload").command("nodes"))
+    .description("how many nodes to rent for the batches, queries and view builds of late")
+    .option("--json", "as JSON")
+    .action(async (options) => (await import("./commands/advise.ts")).adviseNodes(options));
+
   withTarget(program.command("backup"))
     .description("save one consistent version of the cluster, while batches go on")
     .argument("<folder>", "where to write; it must be empty or new")

@@ -4,7 +4,7 @@ import { type ClusterOptions, LocalCluster } from "../launcher/local-cluster.ts"
 import { ArrayViewError } from "../shared/errors.ts";
 import { readArrow, writeArrow } from "../shared/formats/arrow-source.ts";
 import { ARROW_TYPE, type SourceBlock } from "../shared/formats/source.ts";
-import type { BatchMode, BatchResult, SqlResult, Status, Verification } from "../shared/protocol/api.ts";
+import type { BatchMode, BatchResult, NodesAdvice, SqlResult, Status, Verification } from "../shared/protocol/api.ts";
 import { type AssignmentOutline, BATCH_CANCELLED } from "../shared/protocol/batches.ts";
 import type { JsonValue } from "../shared/values/display.ts";
 import { DATA_TYPES, type Field } from "../shared/values/types.ts";
@@ -140,6 +140,10 @@ export class Session {
 
   drain(node: string): Promise<Status> {
     return this.http.json({ path: `/v1/nodes/${encodeURIComponent(node)}/drain`, body: jsonBody({}) });
+  }
+
+  adviseNodes(): Promise<NodesAdvice> {
+    return this.http.json({ path: "/v1/advice/nodes" });
   }
 
   status(): Promise<Status> {

@@ -7,6 +7,7 @@ import { Replicas } from "./cluster/replicas.ts";
 import { Journal } from "./maintenance/journal.ts";
 import { Calibration } from "./planner/calibration.ts";
 import { Window } from "./planner/window.ts";
+import type { AccessPath } from "./query/access.ts";
 import { Builds } from "./views/builds.ts";
 import { LostViews } from "./views/lost-views.ts";
 
@@ -23,6 +24,10 @@ export interface Context {
   readonly builds: Builds;
   /** Each node's budget for runs and states, by its id. */
   readonly cacheBytes: Map<string, number>;
+  /** The ways to read stored rows besides a scan. */
+  readonly paths: AccessPath[];
+  /** Hears that the nodes have been sent a round of a batch, and for how long each is expected to be busy with it. */
+  onRound?: (busyMs: readonly number[]) => void;
   readonly clock: Clock;
   readonly log: Logger;
   /** A number that was never used, in this process or an earlier one. */
@@ -43,6 +48,7 @@ export function newContext(catalog: Catalog, clock: Clock, log: Logger): Context
     lostViews: new LostViews(),
     builds: new Builds(),
     cacheBytes: new Map(),
+    paths: [],
     clock,
     log,
     nextId: () => id++,

@@ -1,12 +1,20 @@
 import { type ArrayViewError, blaming, fail, must } from "../shared/errors.ts";
 import type { SourceBlock } from "../shared/formats/source.ts";
 import { checkLimit } from "../shared/limits.ts";
-import type { BatchMode, BatchResult, BatchSummary, Status, Verification } from "../shared/protocol/api.ts";
+import type {
+  BatchMode,
+  BatchResult,
+  BatchSummary,
+  NodesAdvice,
+  Status,
+  Verification,
+} from "../shared/protocol/api.ts";
 import { OP_COLUMN } from "../shared/protocol/batches.ts";
 import type { Environment } from "../shared/runtime/environment.ts";
 import { fieldsOf } from "../shared/schema.ts";
 import type { JsonValue } from "../shared/values/display.ts";
 import type { Spelling } from "../shared/values/spelling.ts";
+import { adviseNodes } from "./advice/nodes.ts";
 import { Assignments } from "./batch/assignments.ts";
 import { applyBatch, type Batch } from "./batch/batch.ts";
 import { unlessCancelled } from "./batch/cancellations.ts";
@@ -28,6 +36,7 @@ import { SqlText } from "./sql/text.ts";
 import { systemTables } from "./statements/listings.ts";
 import { type Answer, runStatement } from "./statements/run.ts";
 import { statusOf } from "./status.ts";
+import { Tuning } from "./tuning.ts";
 import { verifyView } from "./views/verify.ts";
 
 export interface BatchOptions {
@@ -47,6 +56,7 @@ const BATCHES_LISTED = 100;
 
 /** All that a cluster does for its clients. The HTTP routes are a thin layer over this. */
 export class Coordinator {
+  readonly tuning: Tuning;
   private readonly recent: BatchSummary[] = [];
   private readonly supervisor: Supervisor;
   private readonly intake = new Intake();
@@ -61,6 +71,7 @@ export class Coordinator {
       database,
       `the catalog (${environment.disk.pathOf(CATALOG_FILE)}, without --catalog)`,
     );
+    this.tuning = new Tuning(database);
     this.spool = new Spool(environment.disk);
   }
 
@@ -94,26 +105,30 @@ export class Coordinator {
     const count = Math.max(nodeCount, settingsOf(this.catalog)["cluster.replicas"]);
     await this.supervisor.start(count);
     this.housekeeping = new Housekeeping(this.database);
+    this.tuning.start();
   }
 
   /** Runs the statements in turn, and returns the last one's answer, which the caller must close. `signal` cancels them. */
   async sql(text: string, parameters: readonly JsonValue[] = [], signal?: AbortSignal): Promise<Answer> {
     const sql = new SqlText(text);
     const status = (): Status => this.status();
-    const { catalog } = this;
+    const { catalog, database } = this;
+    const { workload, idler, defineIndex } = this.tuning;
     const dateMs = this.database.context.clock.dateMs();
     const binding = {
       sql,
       parameters,
       catalog,
-      system: systemTables(catalog, status),
+      system: systemTables(catalog, status, workload.queries),
       dateMs,
       notices: new Set<string>(),
     };
     let answer: Answer | undefined;
     for (const statement of parseStatements(sql)) {
       if (answer) await this.consume(answer, discard);
-      answer = await runStatement(statement, binding, this.database, status, signal);
+      const run = async (): Promise<Answer> =>
+        runStatement(statement, binding, { database, status, defineIndex }, signal);
+      answer = await workload.record(sql.of(statement), run, idler.gaps.begin);
       if (answer.batch && "array" in statement) this.list(statement.array.text, undefined, answer.batch);
     }
     return answer ?? fail("internal", "no statement was parsed");
@@ -153,6 +168,7 @@ export class Coordinator {
       const slices = await readAhead(ingest.slices(source.read(), mode, this.sliceRowsFor(array)));
       return { array, id, arrivalMs, readyMs: this.database.context.clock.now(), slices, ingest, rejects };
     };
+    const ended = this.tuning.idler.gaps.begin();
     try {
       const begun = [await begin()];
       const result = await this.database.write(async (transaction) => {
@@ -165,6 +181,7 @@ export class Coordinator {
       if (!result.duplicate) this.list(name, id, result);
       return result;
     } finally {
+      ended();
       source.close();
       ticket.close();
     }
@@ -197,7 +214,11 @@ export class Coordinator {
   }
 
   status(): Status {
-    return statusOf(this.database, [...this.recent]);
+    return statusOf(this.database, { indexes: this.tuning.tuner.status(), batches: [...this.recent] });
+  }
+
+  adviseNodes(): NodesAdvice {
+    return adviseNodes(this.tuning.workload.jobs, this.catalog.nodes.length, settingsOf(this.catalog));
   }
 
   /** Saves the views' states, so that the next start need not recompute them. */
@@ -208,6 +229,7 @@ export class Coordinator {
   /** Fails whatever is still running. Nothing that was acknowledged is lost, with or without a checkpoint. */
   async stop(): Promise<void> {
     this.housekeeping?.stop();
+    this.tuning.stop();
     await this.database.close();
   }
 

@@ -12,6 +12,7 @@ import { Interruption, MOST_ATTEMPTS } from "./cluster/interruption.ts";
 import { Job } from "./cluster/job.ts";
 import { type CoordinatorRpc, type Member, Members } from "./cluster/members.ts";
 import { Roster } from "./cluster/roster.ts";
+import { Trace } from "./cluster/trace.ts";
 import { type Context, newContext } from "./context.ts";
 import { Transaction } from "./transaction.ts";
 import { readyViews, recoverViews } from "./views/recover.ts";
@@ -33,8 +34,10 @@ export class Database {
   readonly context: Context;
   readonly members: Members;
   readonly roster: Roster;
-  /** Hears of each commit, with the transaction that made it. */
-  commitListener?: (transaction: Transaction) => void;
+  /** These hear of each commit, with the transaction that made it. */
+  readonly commitListeners = new Set<(transaction: Transaction) => void>();
+  /** Hears of it first, before any reader can see it. */
+  beforeReaders?: (transaction: Transaction) => void;
   /** These hear of each commit too, and are closed with the database. */
   readonly watchers = new Set<{ notify(): void; close(): void }>();
   /** Statements that make or drop views take turns here too, as each may be many transactions. */
@@ -229,7 +232,7 @@ export class Database {
     job.finish(isRecorded);
     for (const action of transaction.afterCommit) action();
     this.releaseGarbage();
-    this.commitListener?.(transaction);
+    for (const listener of this.commitListeners) listener(transaction);
     for (const watcher of this.watchers) watcher.notify();
     return result;
   }
@@ -241,6 +244,7 @@ export class Database {
     const commit = { version: transaction?.version ?? catalog.version, idFloor: nextId() + IDS_RESERVED, job, changes };
     await this.log.append(commit);
     catalog.apply(commit);
+    if (transaction) this.beforeReaders?.(transaction);
     if (transaction)
       this.collector.committed(transaction.job.id, transaction.garbage, (node) => runsPutOn(node, changes));
     if (transaction && transaction.job.nodeCount !== catalog.nodes.length)
@@ -268,6 +272,6 @@ export class Database {
 
   private newJob(): Job {
     if (this.members.isBroken) throw this.members.lastDisruption;
-    return new Job(this.members, this.members.addresses, this.context.nextId);
+    return new Job(this.members, this.members.addresses, this.context.nextId, new Trace(this.context.clock));
   }
 }

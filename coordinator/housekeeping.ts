@@ -29,7 +29,7 @@ export class Housekeeping {
     const { clock } = database.context;
     this.lastChangeMs = clock.now();
     this.lastCheckpointMs = clock.now();
-    database.commitListener = (transaction) => this.afterCommit(transaction);
+    database.commitListeners.add(this.afterCommit);
     this.stopTicks = repeat(clock, TICK_MS, () => this.inBackground(this.tick()));
   }
 
@@ -51,10 +51,10 @@ export class Housekeeping {
 
   stop(): void {
     this.stopTicks();
-    this.database.commitListener = undefined;
+    this.database.commitListeners.delete(this.afterCommit);
   }
 
-  private afterCommit(transaction: Transaction): void {
+  private readonly afterCommit = (transaction: Transaction): void => {
     if (!transaction.isVisible) return;
     const { catalog, clock } = transaction.context;
     this.lastChangeMs = clock.now();
@@ -67,7 +67,7 @@ export class Housekeeping {
       for (const id of ids) entryOf(this.unmerged, array, () => new Set()).add(id);
     }
     if (wasEmpty && this.unmerged.size > 0) this.inBackground(this.merge());
-  }
+  };
 
   private async merge(): Promise<void> {
     const { database, unmerged } = this;

@@ -1,5 +1,5 @@
 import { byName, sumOf } from "../shared/collections.ts";
-import type { BatchSummary, Status } from "../shared/protocol/api.ts";
+import type { Status } from "../shared/protocol/api.ts";
 import { bytesOfChunk, type Chunk, liveRowsOf } from "./catalog/model.ts";
 import { settingsOf } from "./catalog/settings.ts";
 import type { Database } from "./database.ts";
@@ -7,7 +7,7 @@ import type { Database } from "./database.ts";
 /** From the catalog alone, so it answers even while a node is down. Key directories count towards bytes only. */
 export function statusOf(
   { context: { catalog, builds }, members }: Database,
-  batches: readonly BatchSummary[],
+  recent: Pick<Status, "indexes" | "batches">,
 ): Status {
   const arrays = [...catalog.arrays.values()].flatMap(({ name, chunks, directory }) =>
     name === undefined
@@ -58,6 +58,6 @@ export function statusOf(
       chunks: sumOf(stages, (id) => (catalog.folds.get(id) ?? catalog.array(id)).chunks.size),
     })),
     builds: builds.progressIn(catalog),
-    batches,
+    ...recent,
   };
 }

@@ -16,6 +16,7 @@ import type { Context } from "./context.ts";
 import { anchorOf, type Fold, isFold, type Stage } from "./dataflow/stages.ts";
 import { failOnFaults } from "./maintenance/faults.ts";
 import { Ledger } from "./maintenance/ledger.ts";
+import type { Read } from "./query/access.ts";
 import { ViewChunks } from "./views/view-chunks.ts";
 
 /**
@@ -35,6 +36,11 @@ export class Transaction {
   afterVersion = 0;
   /** The stored rows that it has examined. */
   rowsScanned = 0;
+  /** Set only for the reader of a statement. */
+  reads?: Read[];
+  readonly indexesUsed = new Set<string>();
+  /** For each of its own arrays that began as a copy of another, that other. */
+  readonly origins = new Map<number, number>();
   readonly ledger: Ledger;
   readonly stopwatch: Stopwatch;
   readonly afterCommit: (() => void)[] = [];
@@ -145,6 +151,12 @@ export class Transaction {
   viewChunksOf(fold: number): ViewChunks {
     const committed = this.context.catalog.folds.get(fold)?.chunks;
     return entryOf(this.viewChunks, fold, () => new ViewChunks(committed ?? new Map(), this.garbage));
+  }
+
+  /** The chunks of a fold whose rows it may have changed. */
+  viewChunksTouched(fold: Fold): number[] {
+    const anchors = this.touched.get(anchorOf(fold) ?? -1);
+    return [...(this.viewChunks.get(fold.id)?.touched ?? []), ...(anchors ?? [])];
   }
 
   /** Those of each fold whose states follow the array's rows. */

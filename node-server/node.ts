@@ -9,8 +9,11 @@ import { type Handlers, NO_JOB, Rpc } from "../shared/transport/rpc.ts";
 import { runJoinRound } from "./batch/join-round.ts";
 import { lookup } from "./batch/lookup.ts";
 import { rewriteChunks } from "./batch/rewrite.ts";
+import { Courtesy } from "./courtesy.ts";
 import { emitChanges } from "./flow/emit.ts";
 import { readCluster, removeData } from "./identity.ts";
+import { detachIndex } from "./indexes/attached.ts";
+import { indexPieces } from "./indexes/build.ts";
 import { type Job, Jobs, type NodeRpc, type Peers } from "./job.ts";
 import { Membership, type Vitals } from "./membership.ts";
 import { Budget, type SpareBytes } from "./memory/budget.ts";
@@ -70,6 +73,7 @@ export async function startNode(options: NodeOptions, environment: Environment):
     isStuck: (disk.longestWait()?.ms ?? 0) > DISK_PATIENCE_MS,
   });
   const membership = new Membership(options.id, cluster, options.coordinators, peers, vitals, environment);
+  const courtesy = new Courtesy(rpc, clock);
   const resets = new Queue();
   let retire: () => void;
   let giveUp: (error: ArrayViewError) => void;
@@ -153,6 +157,14 @@ export async function startNode(options: NodeOptions, environment: Environment):
     scan: (request, job) => scan(request, runs, copies, jobs.get(job)),
 
     resumeScan: (cursor, job) => jobs.get(job).resume(cursor),
+    index(request, id) {
+      const job = jobs.get(id);
+      return courtesy.run(job, request.isPolite, (turn) => indexPieces(request, { runs, copies, job }, turn));
+    },
+    unindex({ column, runs: ids, snapshots }) {
+      for (const run of ids.flatMap((id) => runs.inMemory(id) ?? [])) detachIndex(run, column);
+      runs.drop(snapshots);
+    },
     fetchRuns: (ids, job) => runs.serve(ids, jobs.get(job)),
     fetchIntact: (ids) => runs.serveIntact(ids),
     fetchExcerpts: (request, job) => serveExcerpts(request, runs, jobs.get(job)),

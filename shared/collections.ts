@@ -1,5 +1,9 @@
 /** The entry of `map` under `key`, made by `create` on first use. */
-export function entryOf<K, V>(map: Map<K, V>, key: K, create: () => V): V {
+export function entryOf<K, V>(
+  map: { get(key: K): V | undefined; set(key: K, value: V): unknown },
+  key: K,
+  create: () => V,
+): V {
   let value = map.get(key);
   if (value === undefined) {
     value = create();
@@ -33,6 +37,17 @@ export function* inGroups<T>(items: Iterable<T>, limit: number, sizeOf: (item: T
     size = 0;
   }
   if (group.length > 0) yield group;
+}
+
+/** The first number from `from` on that passes, or `to` if none before it does. All after one that passes must pass. */
+export function firstWhere(from: number, to: number, passes: (index: number) => boolean): number {
+  let [low, high] = [from, to];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (passes(middle)) high = middle;
+    else low = middle + 1;
+  }
+  return low;
 }
 
 /** The position of the first smallest of `costs`. */

@@ -13,6 +13,7 @@ export const LIMITS = {
   dimensions: 32,
   columns: 1000,
   joins: 100,
+  indexes: 1000,
   nearest: 1000,
   shapeOffsets: 100_000,
   chunksPerArray: 500_000,

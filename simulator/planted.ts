@@ -31,6 +31,16 @@ const BUGS: Record<string, readonly [file: string, right: RegExp, wrong: string]
     /view\.put\(lostViewChunk\(id\)\)/,
     "",
   ],
+  "a view's index outlives a change to its chunk": [
+    "coordinator/indexes/snapshot-site.js",
+    /named\.delete\(chunk\);/,
+    ";",
+  ],
+  "an index leads to deleted rows": [
+    "node-server/indexes/seek.js",
+    /dead === null \|\| dead\[order\[place\]\] === 0/,
+    "true",
+  ],
   "a coordinator that is fenced off still reads": ["coordinator/database.js", /await this\.log\.confirm\?\.\(\);/, ""],
 };
 

@@ -73,6 +73,7 @@ async function live(cluster: SimulatedCluster, clients: Clients, faults: Faults)
     clients.unlessExcused(createViews()),
     ...dice.times(2, () => often(3, 6, () => clients.writeSomehow())),
     often(3, 8, () => clients.readSomehow()),
+    often(1, 4, () => clients.indexSomehow()),
   ]);
   // A client's failure ends the run at once.
   const inflicting = time.within(LONGEST_FAULTS_MS, "the end of the faults", faults.inflict(dice.int(1, 6)));
@@ -115,5 +116,6 @@ async function surviveDisaster(cluster: SimulatedCluster, clients: Clients): Pro
   cluster.tell(`the power fails, and only ${survivors.map(({ name }) => name)} come back`);
   for (const host of [dice.pick(coordinators), ...survivors]) cluster.start(host);
   await clients.readAll();
+  await clients.checkIndexes();
   await clients.inquire();
 }

@@ -39,6 +39,19 @@ export function status(options: Target & { readonly json?: boolean }): Promise<v
       status.views.map(({ name, arrays, chunks }) => [name, arrays.join(", "), chunks]),
     );
     section(
+      ["index", "on", "origin", "covers", "size", "uses"],
+      status.indexes
+        .filter(({ state }) => state !== "dropped")
+        .map(({ name, relation, column, origin, coverage, bytes, uses }) => [
+          name,
+          `${relation} (${column})`,
+          origin,
+          `${Math.floor(100 * coverage)}%`,
+          size(bytes),
+          uses,
+        ]),
+    );
+    section(
       ["version", "array", "rows", "view rows", "ms", "chunks moved"],
       status.batches
         .slice(-BATCHES_SHOWN)

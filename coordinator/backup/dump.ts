@@ -60,13 +60,13 @@ async function* records(reader: Reader, arrays: readonly Saved[], writer: Backup
   }
 
   const views = catalog.namedViews;
+  const nameOf = (id: number): string | undefined => (catalog.views.get(id) ?? catalog.array(id)).name;
   for (const { name, sql, dimensions, reads } of views) {
-    const named = reads.map(({ id, attributes }) => ({
-      name: (catalog.views.get(id) ?? catalog.array(id)).name,
-      attributes,
-    }));
+    const named = reads.map(({ id, attributes }) => ({ name: nameOf(id), attributes }));
     yield writer.entry({ kind: "view", name, sql, dimensions, reads: named });
   }
+  for (const { name, relation, column } of catalog.indexes)
+    yield writer.entry({ kind: "index", name, relation: nameOf(relation), column });
   yield writer.entry({ kind: "end", summary: { version, arrays: arrays.length, views: views.length, rows } });
 }
 

@@ -4,18 +4,20 @@
  * The arrays and views are not in the catalog while they are filled. They live in the transaction, as a query's
  * stages do, and a draft catalog lets each view be bound to those before it.
  */
+
 import { type BackupSummary, belongsToCluster, type Entry, type EntryOf } from "../../shared/backup/entries.ts";
 import { blaming, fail, must } from "../../shared/errors.ts";
 import type { ArraySchema } from "../../shared/schema.ts";
+import { indexOfName } from "../../shared/schema.ts";
 import { directorySchema } from "../batch/key-directory.ts";
-import { Catalog } from "../catalog/catalog.ts";
+import { Catalog, headingOf } from "../catalog/catalog.ts";
 import type { ArrayEntry, Change, Read } from "../catalog/model.ts";
 import { SETTINGS } from "../catalog/settings.ts";
 import { checkCopies } from "../cluster/mirrors.ts";
 import type { Database } from "../database.ts";
 import { feedsOf } from "../dataflow/stages.ts";
 import { beginStage, buildFrom } from "../maintenance/build.ts";
-import { compileView, rebindView } from "../sql/compile-view.ts";
+import { compileView, planOf, rebindView } from "../sql/compile-view.ts";
 import type { Transaction } from "../transaction.ts";
 import { loadRows } from "./load-rows.ts";
 
@@ -79,6 +81,8 @@ class Restoration {
         return this.addArray(entry).catch(blaming(`in the backup's array ${entry.name}`));
       case "view":
         return this.addView(entry).catch(blaming(`in the backup's view ${entry.name}`));
+      case "index":
+        return this.addIndex(entry);
       case "batch": {
         const array = this.latest?.id ?? fail("bad_input", "the backup has a batch id before any array");
         return this.record({ kind: "batch", array, id: entry.id, batch: { hash: entry.hash, result: entry.result } });
@@ -97,7 +101,7 @@ class Restoration {
     if (error) fail("bad_input", `the backup's setting ${name} cannot be ${value}: ${error.issues[0].message}`);
     this.record({ kind: "setting", name, value: data });
     // The size of chunks, for one, should hold for the rows that follow.
-    Object.assign(this.transaction.settings, { [name]: data });
+    this.transaction.settings = { ...this.transaction.settings, [name]: data };
   }
 
   private async addArray({ name, schema }: EntryOf<"array">): Promise<void> {
@@ -130,6 +134,16 @@ class Restoration {
       for (const feed of feedsOf(stage)) await buildFrom(transaction, stage, feed);
     }
     this.record({ kind: "view", view: definition });
+  }
+
+  private addIndex({ name, relation: on, column }: EntryOf<"index">): void {
+    const { draft } = this;
+    const relation = draft.find(on);
+    if (!relation || indexOfName(planOf(relation, draft).fields, column) < 0)
+      fail("bad_input", `the backup's index ${name} is on ${on} (${column}), which does not come before it`);
+    if (indexOfName(draft.indexes, name) >= 0) fail("bad_input", `the backup's index ${name} comes twice`);
+    const index = { id: this.transaction.job.nextId(), name, relation: headingOf(relation).id, column };
+    this.record({ kind: "index", index });
   }
 
   private async finish(saved: BackupSummary): Promise<BackupSummary> {

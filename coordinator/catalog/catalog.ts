@@ -4,6 +4,7 @@ import { fail, must } from "../../shared/errors.ts";
 import { type Attribute, fieldsOf, foldName } from "../../shared/schema.ts";
 import type { SavedWindow } from "../planner/window.ts";
 import { suggestion } from "../sql/suggest.ts";
+import type { IndexDefinition } from "./model.ts";
 import {
   type ArrayEntry,
   type Change,
@@ -25,6 +26,11 @@ const ITEMS_PER_RECORD = 10_000;
 export type Relation =
   { readonly kind: "array"; readonly array: ArrayEntry } | { readonly kind: "view"; readonly view: ViewDefinition };
 
+export function headingOf(relation: Relation): { id: number; name: string } {
+  const { id, name = "" } = relation.kind === "view" ? relation.view : relation.array;
+  return { id, name };
+}
+
 /** All that has been committed. It changes only through `apply`, in one step, so whoever reads it without waiting sees one version. */
 export class Catalog {
   version = 0;
@@ -38,21 +44,24 @@ export class Catalog {
   readonly nodes: string[] = [];
   /** Of every node that has ever joined. */
   readonly nodeStates = new Map<string, NodeState>();
-  readonly settings = new Map<string, SettingValue>();
+  /** Replaced, never changed. */
+  settings: ReadonlyMap<string, SettingValue> = new Map();
   readonly arrays = new Map<number, ArrayEntry>();
   /** Each comes after those that it reads. */
   readonly views = new Map<number, ViewDefinition>();
   readonly folds = new Map<number, FoldEntry>();
+  /** Replaced, never changed. */
+  indexes: readonly IndexDefinition[] = [];
   /** The maps of chunks and the histories that a frozen copy holds too. They are copied before they are next changed. */
   private readonly shared = new WeakSet<object>();
 
   /** A copy that stays at this version. It takes time for each array and view, but not for each chunk. */
   frozen(): Catalog {
-    const { version, cluster, nodes, settings, arrays, views, folds } = this;
+    const { version, cluster, nodes, settings, indexes, arrays, views, folds } = this;
     for (const { chunks } of [...arrays.values(), ...folds.values()]) this.shared.add(chunks);
     for (const { history } of arrays.values()) this.shared.add(history);
-    const maps = { settings: new Map(settings), arrays: new Map(arrays), views: new Map(views), folds: new Map(folds) };
-    return Object.assign(new Catalog(), { version, cluster, nodes: [...nodes], ...maps });
+    const maps = { arrays: new Map(arrays), views: new Map(views), folds: new Map(folds) };
+    return Object.assign(new Catalog(), { version, cluster, settings, indexes, nodes: [...nodes], ...maps });
   }
 
   /** The views that users see. */
@@ -76,6 +85,13 @@ export class Catalog {
   absenceOf(name: string): string {
     const names = [...this.arrays.values(), ...this.namedViews].flatMap((entry) => entry.name ?? []);
     return `there is no array or view named ${name}${suggestion(name, names)}`;
+  }
+
+  /** The array or view with this id, if users can see it. */
+  relation(id: number): Relation | undefined {
+    const [array, view] = [this.arrays.get(id), this.views.get(id)];
+    if (array?.name !== undefined) return { kind: "array", array };
+    return view && !view.building ? { kind: "view", view } : undefined;
   }
 
   /** The array that a batch names. */
@@ -142,6 +158,7 @@ export class Catalog {
         yield commit(part.map(([id, batch]) => ({ kind: "batch", array: array.id, id, batch })));
     }
     for (const view of this.views.values()) yield commit([{ kind: "view", view }]);
+    for (const index of this.indexes) yield commit([{ kind: "index", index }]);
     for (const { id, chunks } of this.folds.values()) {
       yield commit([{ kind: "fold", id }]);
       for (const put of parts(chunks.values())) yield commit([{ kind: "viewChunks", fold: id, put, removed: [] }]);
@@ -157,7 +174,9 @@ export class Catalog {
       case "node":
         return this.setNodeState(change.id, change.state);
       case "setting":
-        return this.settings.set(change.name, change.value);
+        return Object.assign(this, { settings: new Map(this.settings).set(change.name, change.value) });
+      case "index":
+        return Object.assign(this, { indexes: [...this.indexes, change.index] });
       case "array":
         return this.arrays.set(change.array.id, {
           ...change.array,
@@ -176,6 +195,7 @@ export class Catalog {
       case "historyRun":
         return this.replaceHistoryRun(change);
       case "drop":
+        this.indexes = this.indexes.filter(({ id, relation }) => id !== change.id && relation !== change.id);
         return this.arrays.delete(change.id) || this.views.delete(change.id) || this.folds.delete(change.id);
       case "chunks":
         return this.update(this.arrays, change.array, change);

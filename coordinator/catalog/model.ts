@@ -68,6 +68,15 @@ export interface ViewDefinition {
   readonly building?: boolean;
 }
 
+/** An index that a user made. Only this is stored of it, as all else follows from the rows. */
+export interface IndexDefinition {
+  readonly id: number;
+  readonly name: string;
+  /** The id of an array or a view. The index goes with it. */
+  readonly relation: number;
+  readonly column: string;
+}
+
 /** Rows that a batch inserted, or removed, in the chunks of one node. */
 export interface HistoryRun extends Kept {
   readonly run: number;
@@ -106,7 +115,7 @@ export interface FoldEntry {
 /** A node is `filling` until it has its share. One that is `down` or `retired` holds nothing, and has no number. */
 export type NodeState = "up" | "filling" | "down" | "retired";
 
-export type SettingValue = string | number;
+export type SettingValue = string | number | boolean;
 
 /** One step of a commit. These are stored, as JSON, so a change to one is a change of the format. */
 export type Change =
@@ -115,6 +124,7 @@ export type Change =
   | { readonly kind: "setting"; readonly name: string; readonly value: SettingValue }
   | { readonly kind: "array"; readonly array: ArrayDefinition }
   | { readonly kind: "view"; readonly view: ViewDefinition }
+  | { readonly kind: "index"; readonly index: IndexDefinition }
   | { readonly kind: "window"; readonly window: SavedWindow }
   | { readonly kind: "fold"; readonly id: number }
   | { readonly kind: "column"; readonly array: number; readonly attribute: Attribute }

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { entryOf } from "../../shared/collections.ts";
 import { LIMITS } from "../../shared/limits.ts";
 import { parseInterval } from "../../shared/values/intervals.ts";
 import type { Catalog } from "./catalog.ts";
@@ -7,12 +8,24 @@ function wholeNumber(least: number, most: number): z.ZodInt {
   return z.int(`expected a whole number from ${least} to ${most}`).min(least).max(most);
 }
 
+const SWITCH = z.union([z.boolean(), z.stringbool()], "expected true or false");
+const SHARE = z.number("expected a number from 0 to 1").min(0).max(1);
+const AMOUNT = z.number("expected a number that is not negative").min(0);
+const LENGTH_OF_TIME = z
+  .string("expected a length of time like '10 minutes'")
+  .refine((text) => millisecondsIn(text) >= 1, "expected a length of time like '10 minutes'");
+
+/** Of a setting that is a length of time. */
+export function millisecondsIn(text: string): number {
+  return Number(parseInterval(text)) / 1000;
+}
+
 /** Every setting, with the values that it takes and its default. */
 export const SETTINGS = z.object({
   "maintenance.strategy": z.enum(["static", "differential", "reassign"]).default("reassign"),
   "maintenance.placement": z.enum(["hash", "range"]).default("hash"),
   "maintenance.window": wholeNumber(0, 100).default(5),
-  "maintenance.lambda": z.number("expected a number from 0 to 1").min(0).max(1).default(0.5),
+  "maintenance.lambda": SHARE.default(0.5),
   "query.use_views": z.enum(["auto", "always", "never"]).default("auto"),
   "history.versions": wholeNumber(0, 100_000).default(100),
   "history.duration": z
@@ -27,10 +40,21 @@ export const SETTINGS = z.object({
   "chunk.max_rows": wholeNumber(2, 4_000_000).default(262_144),
   "batch.slice_rows": wholeNumber(1, 4_000_000).default(262_144),
   "view.max_rows": wholeNumber(1, 1e15).default(1e9),
+  "indexes.auto": SWITCH.default(true),
+  "indexes.budget_mb": AMOUNT.default(256),
+  "indexes.alpha": SHARE.default(0.5),
+  "indexes.fading": LENGTH_OF_TIME.default("10 minutes"),
+  "indexes.window": LENGTH_OF_TIME.default("1 hour"),
+  "indexes.fill": z.enum(["knapsack", "interleave"]).default("knapsack"),
+  "price.node_hour": z.number("expected a number above 0").positive().default(0.1),
+  "price.gb_hour": AMOUNT.default(0.0001),
+  "price.quantum": LENGTH_OF_TIME.default("1 minute"),
 });
 
-export type Settings = z.infer<typeof SETTINGS>;
+export type Settings = Readonly<z.infer<typeof SETTINGS>>;
 
-export function settingsOf(catalog: Catalog): Settings {
-  return SETTINGS.parse(Object.fromEntries(catalog.settings));
+const parsed = new WeakMap<Catalog["settings"], Settings>();
+
+export function settingsOf({ settings }: Catalog): Settings {
+  return entryOf(parsed, settings, () => SETTINGS.parse(Object.fromEntries(settings)));
 }

@@ -2,6 +2,7 @@ import { ArrayViewError } from "../../shared/errors.ts";
 import type { NodeApi } from "../../shared/protocol/messages.ts";
 import type { ReplyOf, RequestOf } from "../../shared/transport/rpc.ts";
 import type { Members } from "./members.ts";
+import type { Trace } from "./trace.ts";
 
 const CANCELLED = new ArrayViewError("unavailable", "the job was cancelled");
 
@@ -19,6 +20,7 @@ export class Job {
     /** Each node's address, by its number. */
     private readonly addresses: readonly string[],
     readonly nextId: () => number,
+    readonly trace: Trace,
   ) {
     this.id = nextId();
     this.disruptions = members.disruptions;
@@ -36,7 +38,9 @@ export class Job {
     this.checkAlive();
     this.called.add(node);
     this.callCount++;
-    return this.members.rpc.call(this.addresses[node], method, request, this.id);
+    const reply = this.members.rpc.call(this.addresses[node], method, request, this.id);
+    // Every node waits for its own disk, however many there are.
+    return method === "seal" ? reply : this.trace.time(reply);
   }
 
   /** Waits for something other than a node, such as a client's next rows, but no longer than the job can go on. */

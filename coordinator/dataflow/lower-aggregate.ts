@@ -50,7 +50,8 @@ function withoutProjections(feeds: readonly Feed[], grouping: Grouping): Groupin
 function asAnchored(plan: PlanOf<"aggregate">, lowering: Lowering): Feed | undefined {
   const { base, steps } = peelSteps(plan.input);
   const filters = steps.flatMap((step) => (step.kind === "filter" ? [step.condition] : []));
-  if (base.kind !== "join" || base.keeps === "unmatched" || filters.length < steps.length) return undefined;
+  if (base.kind !== "join" || base.keeps === "unmatched" || base.probing || filters.length < steps.length)
+    return undefined;
   const join = arrayJoinOf(base, neededBy([...expressionsOf(plan), ...filters]), lowering);
   const overPair = (expression: Expression): Expression => substitute(expression, (column) => join.columns[column]);
   const keys = plan.keys.map(overPair);

@@ -15,6 +15,7 @@ import type { Side } from "../../shared/shapes/shape.ts";
 import type { PlanOf } from "../sql/plan.ts";
 import { traitsOf } from "../sql/traits.ts";
 import { type ArrayInput, arrayInputOf } from "./array-input.ts";
+import { lowerProbing } from "./lower-probing.ts";
 import { type Lowering, type Needed, neededBy } from "./lowering.ts";
 import { type Feed, projectFeed } from "./stages.ts";
 
@@ -32,6 +33,7 @@ export interface ArrayJoin {
  * matches are nearest, depend on all its pairs, so those come from a fold: a late row then takes back an earlier answer.
  */
 export function lowerJoin(plan: PlanOf<"join">, needed: Needed, lowering: Lowering): Feed[] {
+  if (plan.probing) return lowerProbing(plan, plan.probing, needed, lowering);
   const join = arrayJoinOf(plan, needed, lowering);
   const { spec, sides, columns, nearest } = join;
   if (nearest) return [projectFeed(anchoredFeed(join, { side: 0, outer: plan.keeps === "all" }, lowering), columns)];

@@ -18,6 +18,7 @@ export async function buildPast(
   // With ids of their own, as a query may join the array of then with the array of now.
   const start = firstOnEmpty < 0 ? [...chunks.values()].map((chunk) => ({ ...chunk, id: job.nextId() })) : [];
   transaction.addArray(id, schema, start);
+  transaction.origins.set(id, array);
 
   const { width } = transaction.chunksOf(id);
   const rowsWith = (sign: Sign): AsyncIterable<Table> => readChunks(job, chunksOfHistory(undone, sign, schema), width);

@@ -6,7 +6,8 @@ import type { Sign, SizedChunk } from "../../shared/protocol/messages.ts";
 import { type ArraySchema, fieldsOf } from "../../shared/schema.ts";
 import type { HistoryEntry } from "../catalog/model.ts";
 import type { Job } from "../cluster/job.ts";
-import { type Leg, scanLegs } from "../query/scan.ts";
+import type { Leg } from "../query/access.ts";
+import { scanLegs } from "../query/scan.ts";
 
 /** The rows that some batches inserted, or those that they removed, as chunks of one run each. */
 export function chunksOfHistory(entries: readonly HistoryEntry[], sign: Sign, schema: ArraySchema): SizedChunk[] {

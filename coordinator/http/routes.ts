@@ -21,6 +21,7 @@ const VERIFY_BODY = z.strictObject({ view: z.string().optional() }).default({});
 export async function addRoutes(app: FastifyInstance, coordinator: Coordinator): Promise<void> {
   app.addHook("onRequest", () => coordinator.database.confirmLead());
   app.get("/v1/status", () => coordinator.status());
+  app.get("/v1/advice/nodes", () => coordinator.adviseNodes());
   app.post("/v1/sql", async (request, reply) => {
     const { sql, params } = checked(SQL_BODY, request.body, "the body");
     const gone = new AbortController();

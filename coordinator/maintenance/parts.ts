@@ -16,7 +16,7 @@ import { type Probing, Round } from "./round.ts";
 /** What a chunk adds to a request or a round besides its rows, in rows. */
 const CHUNK_OVERHEAD_ROWS = 16;
 /** A guess, as the coordinator does not count a bucket's groups. */
-const BUCKET_ROWS = 32_768;
+export const BUCKET_ROWS = 32_768;
 /** The chunks that probe on one node may take as much as this many steps of its work. */
 const PROBING_STEPS = 2;
 
@@ -43,7 +43,11 @@ export function partOf(chunk: Chunk): Part {
 
 /** The chunks of a join's leading side that can have a match, with neighbours together. */
 export function probingChunks(transaction: Transaction, { spec, arrays, lead }: Join, parts?: PartFilter): Chunk[] {
-  return inOrder(transaction, arrays[lead], chunksWhere(transaction, arrays[lead], spec.inputs[lead].filter, parts));
+  const [array, { filter }] = [arrays[lead], spec.inputs[lead]];
+  let chunks = chunksWhere(transaction, array, filter, parts);
+  for (const path of transaction.context.paths)
+    chunks = (filter && path.prune?.(transaction, array, filter, chunks)) ?? chunks;
+  return inOrder(transaction, array, chunks);
 }
 
 /** A fold's chunks by their homes: all, or those with the given ids. Without states, an anchor's chunk matters only to an outer join. */

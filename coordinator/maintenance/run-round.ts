@@ -11,10 +11,18 @@ import type { Round, Slot } from "./round.ts";
 /** Carries out a planned round: the nodes store its pieces, join, and deliver their results. */
 export async function runRound(round: Round): Promise<void> {
   const shares = sharesOf(round);
-  const { job, ledger } = round.transaction;
+  const { job, ledger, context } = round.transaction;
   const isBuild = round.joins.some(({ probing }) => probing === "all");
+  const expectedMs = (): number[] => ledger.expected.map((amounts, node) => context.calibration.cpuMs(node, amounts));
+  const beforeMs = expectedMs();
   if (!isBuild) ledger.expectRound(round, shares);
-  const replies = await job.callEach("join", shares, (share) => share.toRequest());
+  job.trace.fork([
+    ...round.pairs.map(({ work }) => work),
+    ...[...round.slots.values()].flatMap(({ piece }) => piece?.run.rows ?? []),
+  ]);
+  const joining = job.callEach("join", shares, (share) => share.toRequest());
+  if (round.isBatch) context.onRound?.(expectedMs().map((ms, node) => ms - beforeMs[node]));
+  const replies = await joining;
   noteReplicas(round, shares);
   const counted = sizesIn([...shares.values()], replies);
   for (const [slot, pairs] of groupBy(round.pairs, (pair) => pair.stored)) {

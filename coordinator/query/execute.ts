@@ -13,6 +13,7 @@ import { beginStage, buildFrom } from "../maintenance/build.ts";
 import { compileView } from "../sql/compile-view.ts";
 import type { Plan } from "../sql/plan.ts";
 import type { Transaction } from "../transaction.ts";
+import { hasEquiJoin, Prober } from "./probe-joins.ts";
 import { readFeed } from "./read.ts";
 
 /** What building one stage took. */
@@ -60,7 +61,13 @@ export class Execution {
 
   /** The work is done only as the result is read. */
   rows(plan: Plan): AsyncIterable<Table> {
-    return this.read(this.lowering.lower(plan), plan.fields.length);
+    return this.mayProbe(plan) ? this.probingRows(plan) : this.read(this.lowering.lower(plan), plan.fields.length);
+  }
+
+  /** Reads the small inputs of the plan's equi-joins, and gives the feeds of its rows. */
+  async feedsOf(plan: Plan): Promise<Feed[]> {
+    const prober = new Prober(this.transaction, (own) => this.read(this.lowering.lower(own), own.fields.length));
+    return this.lowering.lower(this.mayProbe(plan) ? await prober.withProbes(plan) : plan);
   }
 
   async *read(feeds: readonly Feed[], width: number): AsyncGenerator<Table> {
@@ -74,6 +81,18 @@ export class Execution {
     for (const stage of this.lowering.stages)
       if (!(await this.shortcutFor(stage, true))) await this.feedsFor(stage, true);
     await this.bestFeeds(feeds, true);
+  }
+
+  private async *probingRows(plan: Plan): AsyncGenerator<Table> {
+    yield* this.read(await this.feedsOf(plan), plan.fields.length);
+  }
+
+  /** Not if a view keeps some of the plan's stages, which probing would pass by. */
+  private mayProbe(plan: Plan): boolean {
+    if (!this.transaction.reads || !hasEquiJoin(plan)) return false;
+    const trial = new Lowering("the query", this.transaction.job.nextId, true, [...this.kept.keys()]);
+    if (this.kept.size > 0) trial.lower(plan);
+    return trial.reused.size === 0;
   }
 
   private async shortcutFor(stage: Stage, withCosts: boolean): Promise<FoldShortcut | undefined> {

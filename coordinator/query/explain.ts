@@ -1,4 +1,4 @@
-import { sumOf } from "../../shared/collections.ts";
+import { probesOf } from "../../shared/plan/match.ts";
 import type { Step } from "../../shared/plan/steps.ts";
 import { roundMs } from "../../shared/runtime/clock.ts";
 import type { Factor } from "../../shared/shapes/neighbourhood.ts";
@@ -8,21 +8,25 @@ import { chunksWhere } from "../maintenance/parts.ts";
 import type { CompiledView } from "../sql/compile-view.ts";
 import type { Plan } from "../sql/plan.ts";
 import type { Transaction } from "../transaction.ts";
+import type { Access, StoredScan } from "./access.ts";
 import type { Execution } from "./execute.ts";
-import { conditionOn } from "./scan.ts";
+import { endOf } from "./read.ts";
+import { accessesFor } from "./scan.ts";
+import { conditionOn, storedScanOf } from "./stored-scan.ts";
 
 /** How a query would run, in lines. With `analyze` it is run too, and each stage says what it took. */
 export async function explainQuery(plan: Plan, execution: Execution, analyze: boolean): Promise<string[]> {
   const { lowering, transaction } = execution;
   const { clock } = transaction.context;
-  const feeds = lowering.lower(plan);
+  const feeds = await execution.feedsOf(plan);
   const stages = [...lowering.reused, ...lowering.stages];
   await execution.estimate(feeds);
+  const accesses = new Map(await accessesOf(transaction, [...lowering.stages.flatMap(feedsOf), ...feeds]));
   const startMs = clock.now();
   let rows = 0;
   if (analyze) for await (const table of execution.read(feeds, plan.fields.length)) rows += table.length;
 
-  const outline = new Outline(stages, transaction, execution.pairChoices);
+  const outline = new Outline(stages, transaction, execution.pairChoices, accesses);
   const lines = stages.flatMap((stage) => {
     const spent = execution.spent.get(stage.id);
     const notes = [
@@ -40,6 +44,33 @@ export async function explainQuery(plan: Plan, execution: Execution, analyze: bo
 export function explainView({ stages, output }: CompiledView, transaction: Transaction): string[] {
   const outline = new Outline(stages, transaction);
   return [...stages.flatMap((stage) => outline.ofStage(stage)), "result", ...indented(outline.ofFeeds([output]))];
+}
+
+/** The way in which each feed would read what the catalog holds. */
+async function accessesOf(
+  transaction: Transaction,
+  feeds: readonly Feed[],
+  end: StoredScan["end"] = { kind: "rows", width: 0, order: [], limit: Infinity },
+): Promise<[Feed, Access][]> {
+  const { arrays, folds } = transaction.context.catalog;
+  const found: [Feed, Access][] = [];
+  for (const feed of feeds) {
+    const { source, steps } = feed;
+    if ("feeds" in source) found.push(...(await accessesOf(transaction, source.feeds, endOf(source))));
+    if (
+      (source.kind === "array" && arrays.has(source.array)) ||
+      (source.kind === "fold" && folds.has(source.fold.id))
+    ) {
+      const [best] = await accessesFor(transaction, storedScanOf(transaction, { source, steps }, end));
+      found.push([feed, best]);
+    }
+  }
+  return found;
+}
+
+function lineOfStep(step: Step): string {
+  if (step.kind === "match") return `, then match ${probesOf(step).distinct.size} keys that are sent to it`;
+  return step.kind === "filter" ? ", then filter" : "";
 }
 
 function linesOfChoice(choice: Choice | undefined): string[] {
@@ -64,6 +95,7 @@ class Outline {
     private readonly stages: readonly Stage[],
     private readonly transaction: Transaction,
     private readonly choices?: ReadonlyMap<Feed, Choice | undefined>,
+    private readonly accesses?: ReadonlyMap<Feed, Access>,
   ) {}
 
   ofStage(stage: Stage): string[] {
@@ -73,8 +105,10 @@ class Outline {
   ofFeeds(feeds: readonly Feed[]): string[] {
     return feeds.flatMap((feed) => {
       const { source, steps } = feed;
-      const filters = sumOf(steps, (step) => Number(step.kind === "filter"));
-      const line = this.ofSource(source, steps) + (filters > 0 ? ", then filter" : "");
+      const access = this.accesses?.get(feed)?.description;
+      const line = [this.ofSource(source, steps), access ? ` ${access}` : "", ...new Set(steps.map(lineOfStep))].join(
+        "",
+      );
       return [
         line,
         ...indented("feeds" in source ? this.ofFeeds(source.feeds) : linesOfChoice(this.choices?.get(feed))),

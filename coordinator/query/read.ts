@@ -10,6 +10,7 @@ import { fail } from "../../shared/errors.ts";
 import { checkLimit } from "../../shared/limits.ts";
 import { applySteps } from "../../shared/plan/steps.ts";
 import { inMegabytes } from "../../shared/protocol/memory.ts";
+import type { ScanRequest } from "../../shared/protocol/messages.ts";
 import { type Feed, isOnNodes, type Source } from "../dataflow/stages.ts";
 import type { PartFilter } from "../maintenance/parts.ts";
 import type { Transaction } from "../transaction.ts";
@@ -35,6 +36,12 @@ export async function* readFeed(
   }
   for await (const { rows } of scanFeed(transaction, feed, { kind: "rows", width, ...first }, parts))
     if (rows) yield decodeTable(rows);
+}
+
+/** What the nodes make of the rows that a source puts together. */
+export function endOf(source: Source & { kind: "merged" | "sorted" }): ScanRequest["end"] {
+  if (source.kind === "merged") return { kind: "groups", keys: source.keys, aggregates: source.aggregates };
+  return { kind: "rows", width: source.width, order: source.order, limit: source.offset + source.limit };
 }
 
 async function* localFrames(transaction: Transaction, { source, steps }: Feed): AsyncGenerator<Frame> {

@@ -1,22 +1,16 @@
 /** Reading a feed whose rows lie or arise on the nodes. */
-import { groupBy, inGroups } from "../../shared/collections.ts";
-import { allOf, columnAt, type Expression } from "../../shared/expressions/expression.ts";
-import { RIGHT } from "../../shared/plan/join-spec.ts";
-import { conditionsOf, readBy, type Step } from "../../shared/plan/steps.ts";
+
+import { readBy, type Step } from "../../shared/plan/steps.ts";
 import type { ScanReply, ScanRequest, ScanSource } from "../../shared/protocol/messages.ts";
-import { sizedRefOf } from "../chunks/sizes.ts";
 import type { Job } from "../cluster/job.ts";
-import { type Feed, type Join, leadingArray, type NodeSource } from "../dataflow/stages.ts";
-import { chunksWhere, foldPartsOf, type PartFilter, partsOf, roundsOf, sizeOf } from "../maintenance/parts.ts";
+import type { Feed, Join, NodeSource } from "../dataflow/stages.ts";
+import { type PartFilter, roundsOf } from "../maintenance/parts.ts";
 import { sharesOf } from "../maintenance/requests.ts";
 import type { Probing } from "../maintenance/round.ts";
 import { noteReplicas } from "../maintenance/run-round.ts";
 import type { Transaction } from "../transaction.ts";
-
-/** A request to a node reads about this many rows, which bounds what the coordinator holds at a time. */
-const ROWS_PER_REQUEST = 131_072;
-/** What to ask of some nodes at once. */
-export type Leg = ReadonlyMap<number, ScanSource>;
+import type { Access, Leg, StoredScan } from "./access.ts";
+import { plainAccess, storedScanOf } from "./stored-scan.ts";
 
 /** Has the nodes scan, and goes on only as fast as the replies are taken. */
 export async function* scanFeed(
@@ -25,14 +19,40 @@ export async function* scanFeed(
   end: ScanRequest["end"],
   parts?: PartFilter,
 ): AsyncGenerator<ScanReply> {
-  const legs =
-    source.kind === "pairs"
-      ? pairLegs(transaction, source.join, { probing: "all", reads: readBy(steps, end) }, parts)
-      : storedLegs(transaction, source, steps, parts);
-  for await (const reply of scanLegs(transaction.job, legs, steps, end)) {
-    if (source.kind !== "pairs") transaction.rowsScanned += reply.effort.rows;
+  const { job } = transaction;
+  if (source.kind === "pairs") {
+    const legs = pairLegs(transaction, source.join, { probing: "all", reads: readBy(steps, end) }, parts);
+    return yield* scanLegs(job, legs, steps, end);
+  }
+
+  const scan = storedScanOf(transaction, { source, steps }, end, parts);
+  const accesses = await accessesFor(transaction, scan);
+  const [best] = accesses;
+  const costWithout = accesses.find(({ index }) => index === undefined)?.cost ?? best.cost;
+  const read = { scan, index: best.index, costWithout, rowsScanned: 0 };
+  transaction.reads?.push(read);
+  if (best.index !== undefined) transaction.indexesUsed.add(best.index);
+  const legs = await best.legs();
+  job.trace.fork(legs.flatMap((leg) => [...leg.values()].flatMap(weightsOf)));
+  for await (const reply of scanLegs(job, legs, best.steps ?? steps, end)) {
+    read.rowsScanned += reply.effort.rows;
+    transaction.rowsScanned += reply.effort.rows;
     yield reply;
   }
+}
+
+/** Every way to do the scan, the cheapest first. */
+export async function accessesFor(transaction: Transaction, scan: StoredScan): Promise<Access[]> {
+  const accesses = [plainAccess(transaction, scan)];
+  for (const path of transaction.context.paths) accesses.push(...(await path.offers(transaction, scan)));
+  return accesses.sort((a, b) => a.cost - b.cost);
+}
+
+/** The sizes of the parts of a request that could each be read on a node of its own. */
+function weightsOf(source: ScanSource): number[] {
+  if (source.kind === "array") return source.chunks.map(({ bytes }) => bytes);
+  if (source.kind === "snapshots") return weightsOf(source.fold);
+  return source.kind === "fold" ? source.parts.map(({ chunk }) => chunk?.bytes ?? 1) : [];
 }
 
 export async function* scanLegs(
@@ -59,6 +79,7 @@ export function* pairLegs(transaction: Transaction, join: Join, how: Probing, pa
   for (const round of roundsOf(transaction, join, how, parts)) {
     const shares = sharesOf(round);
     noteReplicas(round, shares);
+    transaction.job.trace.fork(round.pairs.map(({ work }) => work));
     yield new Map(
       [...shares].map(([node, share]) => [
         node,
@@ -66,65 +87,4 @@ export function* pairLegs(transaction: Transaction, join: Join, how: Probing, pa
       ]),
     );
   }
-}
-
-/** What the rows of the source's leading array must meet to pass `steps`, as far as that can be told. */
-export function conditionOn(source: NodeSource, steps: readonly Step[]): Expression | undefined {
-  const spec = source.kind === "fold" ? source.fold.spec : undefined;
-  if (spec?.kind === "grouped") return undefined;
-  const conditions = conditionsOf(steps);
-  if (!spec?.grouping) return allOf([...conditions, spec?.keep].filter((each) => each !== undefined));
-  const { keys, aggregates } = spec.grouping;
-  const unknown = aggregates.map(({ type }) => columnAt(RIGHT, type));
-  const fromKeys = conditionsOf([{ kind: "project", expressions: [...keys, ...unknown] }, ...steps]);
-  return allOf([...fromKeys, spec.keep].filter((each) => each !== undefined));
-}
-
-function storedLegs(
-  transaction: Transaction,
-  source: NodeSource & { kind: "array" | "fold" },
-  steps: readonly Step[],
-  parts?: PartFilter,
-): Leg[] {
-  const array = leadingArray(source);
-  const condition = conditionOn(source, steps);
-  const chunks = array === undefined ? [] : chunksWhere(transaction, array, condition, parts);
-  const skipping =
-    condition && array !== undefined ? { condition, layout: transaction.chunksOf(array).layout } : undefined;
-  if (source.kind === "array") {
-    const byHome = groupBy(chunks, ({ home }) => home);
-    return legsOf(byHome, sizeOf, (group) => ({ kind: "array", chunks: group.map(sizedRefOf), skipping }));
-  }
-  const { fold } = source;
-  const { spec } = fold;
-  transaction.checkWhole(fold);
-  const ids = (array === undefined ? partsOf(transaction, source) : chunks)
-    .map(({ id }) => id)
-    .filter(parts ?? (() => true));
-  // Where rows share groups, skipping some would leave a group's states incomplete.
-  const isWhole = spec.kind === "anchored" && spec.grouping?.unique !== false;
-  return legsOf(
-    foldPartsOf(transaction, fold, ids),
-    (part) => part.rows,
-    (group) => ({
-      kind: "fold",
-      spec,
-      stamp: transaction.stamp,
-      parts: group,
-      skipping: isWhole ? skipping : undefined,
-    }),
-  );
-}
-
-function legsOf<Part>(
-  byHome: ReadonlyMap<number, Part[]>,
-  sizeOfPart: (part: Part) => number,
-  sourceOf: (group: Part[]) => ScanSource,
-): Leg[] {
-  const legs: Map<number, ScanSource>[] = [];
-  for (const [node, own] of byHome) {
-    for (const [i, group] of [...inGroups(own, ROWS_PER_REQUEST, sizeOfPart)].entries())
-      (legs[i] ??= new Map()).set(node, sourceOf(group));
-  }
-  return legs;
 }

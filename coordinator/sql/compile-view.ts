@@ -2,7 +2,7 @@ import { must } from "../../shared/errors.ts";
 import { call, columnAt, type Expression, literal } from "../../shared/expressions/expression.ts";
 import { type Dimension, foldName, indexOfName } from "../../shared/schema.ts";
 import { isNumeric } from "../../shared/values/types.ts";
-import type { Catalog } from "../catalog/catalog.ts";
+import type { Catalog, Relation } from "../catalog/catalog.ts";
 import type { Read, ViewDefinition } from "../catalog/model.ts";
 import { lowerView } from "../dataflow/lower-view.ts";
 import type { Feed, Stage } from "../dataflow/stages.ts";
@@ -89,6 +89,11 @@ export function compileView(view: ViewDefinition, catalog: Catalog): CompiledVie
     compiled.set(view, { ...again, definition: view });
   }
   return must(compiled.get(view), "a compiled view");
+}
+
+/** The rows of an array or a view. */
+export function planOf(relation: Relation, catalog: Catalog): Plan {
+  return relation.kind === "view" ? viewPlan(compileView(relation.view, catalog)) : arrayPlan(relation.array);
 }
 
 /**

@@ -2,9 +2,10 @@ import type { AggregateCall } from "../../shared/aggregates/aggregation.ts";
 import type { SortKey } from "../../shared/columns/order.ts";
 import type { Table } from "../../shared/columns/table.ts";
 import type { Expression } from "../../shared/expressions/expression.ts";
+import type { Match } from "../../shared/plan/match.ts";
 import type { Step } from "../../shared/plan/steps.ts";
 import { type Dimension, fieldsOf } from "../../shared/schema.ts";
-import type { ShapeSpec } from "../../shared/shapes/shape.ts";
+import type { ShapeSpec, Side } from "../../shared/shapes/shape.ts";
 import type { Field } from "../../shared/values/types.ts";
 import type { ArrayDefinition } from "../catalog/model.ts";
 import type { CompiledView } from "./compile-view.ts";
@@ -17,7 +18,7 @@ export type Plan = { readonly fields: readonly Field[] } & (
   | {
       readonly kind: "step";
       readonly input: Plan;
-      readonly step: Step;
+      readonly step: Exclude<Step, Match>;
       /** By column, where a view declares its dimensions. */
       readonly dimensions?: readonly (Dimension | undefined)[];
     }
@@ -52,6 +53,10 @@ export interface JoinPlan {
   /** `all` also gives each left row that has no match, with NULLs on the right; `unmatched` gives only those. */
   readonly keeps: "matches" | "all" | "unmatched";
   readonly nearest?: { readonly count: number; readonly distance: Expression };
+  /** In a plain join by the hash of keys: the parts of `condition` that equate them. */
+  readonly equalities?: readonly Expression[];
+  /** Set in a query that has read one input, and sends it to the rows of the other. The probes hold `columns` of it, after their keys. */
+  readonly probing?: { readonly side: Side; readonly match: Match; readonly columns: readonly number[] };
 }
 
 /** One column of a result. */

@@ -166,6 +166,20 @@ export interface Drop {
   readonly cascade: boolean;
 }
 
+export interface CreateIndex {
+  readonly kind: "createIndex";
+  readonly name?: Name;
+  readonly ifNotExists: boolean;
+  readonly relation: Name;
+  readonly column: Name;
+}
+
+export interface DropIndex {
+  readonly kind: "dropIndex";
+  readonly name: Name;
+  readonly ifExists: boolean;
+}
+
 export interface SetSetting {
   readonly kind: "set";
   readonly name: Name;
@@ -176,6 +190,8 @@ export type Statement =
   | CreateArray
   | CreateView
   | AddColumn
+  | CreateIndex
+  | DropIndex
   | Explain
   | { readonly kind: "explainMaintenance"; readonly version?: Term }
   | Drop

@@ -1,4 +1,5 @@
 import { ArrayViewError, fail } from "../../shared/errors.ts";
+import { indexOfName } from "../../shared/schema.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import { dropView } from "../catalog/drop.ts";
 import type { ViewDefinition } from "../catalog/model.ts";
@@ -123,4 +124,10 @@ function reveal({ views, replaced }: Draft, transaction: Transaction): void {
   for (const view of replaced) dropView(view, transaction);
   for (const { definition } of views)
     transaction.record({ kind: "view", view: { ...definition, since: transaction.version, building: undefined } });
+  // An index passes to the view's successor, if that has its column.
+  for (const index of transaction.context.catalog.indexes) {
+    const successor = views[replaced.findIndex(({ id }) => id === index.relation)];
+    if (successor && indexOfName(successor.plan.fields, index.column) >= 0)
+      transaction.record({ kind: "index", index: { ...index, relation: successor.definition.id } });
+  }
 }

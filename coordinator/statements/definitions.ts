@@ -72,7 +72,8 @@ export function set({ name, value: term }: SetSetting, binding: Binding, transac
     );
   const given = term.kind === "column" ? term.name.text : new TermBinder(binding, new Scope(sql)).bind(term);
   const value = typeof given === "string" ? given : given.kind === "literal" ? given.value : undefined;
-  const checked = allowed.safeParse(typeof value === "string" ? value.toLowerCase() : value);
+  const written = typeof given !== "string" && given.type === "bool" && value !== null ? value === 1 : value;
+  const checked = allowed.safeParse(typeof written === "string" ? written.toLowerCase() : written);
   if (!checked.success || value === undefined)
     return sql.refuse(
       term,

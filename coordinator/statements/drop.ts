@@ -1,4 +1,5 @@
 import { fail } from "../../shared/errors.ts";
+import { headingOf } from "../catalog/catalog.ts";
 import { dropArray, dropView } from "../catalog/drop.ts";
 import type { Binding } from "../sql/bind/scope.ts";
 import type { Drop } from "../sql/syntax.ts";
@@ -14,7 +15,7 @@ export function drop(
   const relation = catalog.get(name.text);
   if (relation.kind !== what)
     sql.refuse(name, `${name.text} is ${what === "view" ? "an array; use DROP ARRAY" : "a view; use DROP ARRAY VIEW"}`);
-  const dependents = catalog.viewsOn(relation.kind === "view" ? relation.view.id : relation.array.id);
+  const dependents = catalog.viewsOn(headingOf(relation).id);
   const names = dependents.map((view) => view.name);
   if (dependents.length > 0 && !cascade)
     fail("conflict", `${name.text} is read by ${names.join(", ")}; drop those first, or add CASCADE`);

@@ -1,4 +1,5 @@
 /** The tables that describe the cluster: `SHOW`, `DESCRIBE`, and those under `sys.`. */
+
 import type { Status } from "../../shared/protocol/api.ts";
 import { toJson } from "../../shared/values/display.ts";
 import type { Value } from "../../shared/values/types.ts";
@@ -9,6 +10,8 @@ import { anchorOf, isFold, type Stage } from "../dataflow/stages.ts";
 import { compileView } from "../sql/compile-view.ts";
 import { describePlan, listing } from "../sql/describe.ts";
 import { arrayPlan, type Plan, type PlanOf } from "../sql/plan.ts";
+import type { QueryRecord } from "../workload/workload.ts";
+import { indexesTable, queriesTable } from "./tuning-listings.ts";
 
 export function showLines(lines: readonly string[]): PlanOf<"table"> {
   return listing(
@@ -38,11 +41,17 @@ export function describe(relation: Relation, catalog: Catalog): Plan {
 }
 
 /** The tables under `sys.`, by name. */
-export function systemTables(catalog: Catalog, status: () => Status): Map<string, () => Plan> {
+export function systemTables(
+  catalog: Catalog,
+  status: () => Status,
+  queries: readonly QueryRecord[],
+): Map<string, () => Plan> {
   return new Map([
     ["nodes", () => nodesTable(status())],
     ["chunks", () => chunksTable(catalog)],
     ["batches", () => batchesTable(status())],
+    ["queries", () => queriesTable(queries)],
+    ["indexes", () => indexesTable(status())],
     ["settings", () => settingsTable(catalog)],
   ]);
 }

@@ -2,14 +2,14 @@ import type { Table } from "../../shared/columns/table.ts";
 import type { BatchResult, QueryStats, Status } from "../../shared/protocol/api.ts";
 import { roundMs } from "../../shared/runtime/clock.ts";
 import type { Field } from "../../shared/values/types.ts";
-import type { Database } from "../database.ts";
+import type { Database, Reader } from "../database.ts";
 import { Execution } from "../query/execute.ts";
 import { explainQuery, explainView } from "../query/explain.ts";
 import type { Binding } from "../sql/bind/scope.ts";
 import { bindSelect } from "../sql/bind/select.ts";
 import { bindCount } from "../sql/bind/terms.ts";
 import type { Plan } from "../sql/plan.ts";
-import type { Explain, Statement } from "../sql/syntax.ts";
+import type { CreateIndex, DropIndex, Explain, Statement } from "../sql/syntax.ts";
 import type { Transaction } from "../transaction.ts";
 import { cancellableWrite, checkWanted, onCancel } from "./cancel.ts";
 import { change } from "./changes.ts";
@@ -27,6 +27,8 @@ export interface Answer {
   readonly message?: string;
   readonly batch?: BatchResult;
   readonly notices: readonly string[];
+  /** The transaction in which it read, if it did. */
+  readonly reading?: Transaction;
   /** Complete once the rows have been read. */
   stats(): QueryStats;
   close(): void;
@@ -38,11 +40,22 @@ async function* noTables(): AsyncGenerator<Table> {}
 
 const PAST_TENSE = { insert: "inserted", update: "updated", delete: "deleted" };
 
+/** What statements act on. */
+export interface Services {
+  readonly database: Database;
+  status(): Status;
+  /** Returns the version, and what it did in words. */
+  defineIndex(
+    statement: CreateIndex | DropIndex,
+    binding: Binding,
+    signal?: AbortSignal,
+  ): Promise<{ version: number; message: string }>;
+}
+
 export function runStatement(
   statement: Statement,
   binding: Binding,
-  database: Database,
-  status: () => Status,
+  { database, status, defineIndex }: Services,
   signal?: AbortSignal,
 ): Promise<Answer> {
   checkWanted(signal);
@@ -53,11 +66,11 @@ export function runStatement(
     ms: roundMs(clock.now() - startMs),
     rowsScanned: execution?.rowsScanned ?? 0,
     views: [...(execution?.views ?? [])],
-    indexes: [],
+    indexes: [...(execution?.transaction.indexesUsed ?? [])],
   });
   const reading = (open: (execution: Execution) => Pick<Answer, "fields" | "tables">): Promise<Answer> =>
     database.read((reader) => {
-      const execution = new Execution(reader);
+      const execution = executionOn(reader);
       const opened = open(execution);
       const forget = onCancel(signal, reader.close);
       const close = (): void => {
@@ -68,6 +81,7 @@ export function runStatement(
         ...opened,
         version: reader.version,
         notices: [...binding.notices],
+        reading: reader.scratch,
         stats: () => statsOf(execution),
         close,
         again: () => reading(open),
@@ -84,6 +98,7 @@ export function runStatement(
     tables: noTables(),
     message,
     notices: [...binding.notices],
+    reading: execution?.transaction,
     stats: () => statsOf(execution),
     close: () => undefined,
   });
@@ -113,6 +128,12 @@ export function runStatement(
         const { version, message } = await createView(statement, binding, database, signal);
         return done(version, message);
       });
+    case "createIndex":
+    case "dropIndex":
+      return database.definitions.run(async () => {
+        const { version, message } = await defineIndex(statement, binding, signal);
+        return done(version, message);
+      });
     case "addColumn":
       return define((transaction) => addColumn(statement, binding, transaction));
     case "drop":
@@ -122,7 +143,7 @@ export function runStatement(
     default:
       return write(async (transaction) => {
         const reader = database.reader();
-        const execution = new Execution(reader);
+        const execution = executionOn(reader);
         const forget = onCancel(signal, reader.close);
         const batch = await change(statement, binding, transaction, execution).finally(forget).finally(reader.close);
         return {
@@ -135,6 +156,11 @@ export function runStatement(
         };
       });
   }
+}
+
+function executionOn(reader: Reader): Execution {
+  reader.scratch.reads = [];
+  return new Execution(reader);
 }
 
 function explain(

@@ -5,6 +5,8 @@ import type { Garbage } from "../cluster/garbage.ts";
 export class ViewChunks {
   /** Null for a chunk that was removed. */
   readonly changes = new Map<number, ViewChunk | null>();
+  /** Those whose states may have changed, though the catalog need not hear of it. */
+  readonly touched = new Set<number>();
 
   constructor(
     private readonly committed: ReadonlyMap<number, ViewChunk>,
@@ -26,6 +28,7 @@ export class ViewChunks {
 
   put(chunk: ViewChunk): void {
     const old = this.find(chunk.id);
+    if (chunk.checkpoint === undefined) this.touched.add(chunk.id);
     if (old?.copy === chunk.copy && old.checkpoint === chunk.checkpoint) return;
     this.retire(old, chunk);
     this.changes.set(chunk.id, chunk);
@@ -33,6 +36,7 @@ export class ViewChunks {
 
   remove(id: number): void {
     const old = this.find(id);
+    this.touched.add(id);
     this.retire(old);
     if (old) this.changes.set(id, null);
   }

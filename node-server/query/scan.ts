@@ -40,6 +40,7 @@ export async function scan(
   const isRepair = end.kind === "fold" && end.repairing;
   const reading = readSource(source, {
     ...{ runs, copies, job, effort, isFull: ending.isFull },
+    countOutput: (stored) => applySteps(steps, stored).length,
     take: isRepair ? (frame) => job.faults.offer(frame, 0, "a view", take) : take,
   });
 

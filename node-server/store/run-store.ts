@@ -102,6 +102,11 @@ export class RunStore {
     job.onAbort(() => this.drop(ids));
   }
 
+  /** Caches a run that is on no disk, and that whoever misses it can make again. */
+  addDerived(run: Run): Run {
+    return this.cache.add(run);
+  }
+
   /**
    * Starts to make runs durable here. Each group holds runs of one array. If the disk is more than a step behind,
    * this waits for the earlier writes, as their runs cannot leave memory.
@@ -133,7 +138,7 @@ export class RunStore {
     return this.evictedReplicas.splice(0);
   }
 
-  private inMemory(id: number): Run | undefined {
+  inMemory(id: number): Run | undefined {
     return this.cache.get(id) ?? this.durable.unwritten.get(id);
   }
 

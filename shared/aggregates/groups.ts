@@ -1,3 +1,4 @@
+import { internByDictionary } from "../columns/dictionary.ts";
 import { type Frame, frameOf, materialize, sideBySide } from "../columns/frame.ts";
 import { KeyTable } from "../columns/key-table.ts";
 import { allRows } from "../columns/rows.ts";
@@ -31,7 +32,8 @@ export class Groups {
 
   /** The group of each row of `keys`, made if need be. */
   intern(keys: Table): Int32Array {
-    const groups = this.table.intern(keys);
+    const { table } = this;
+    const groups = (keys.columns.length === 1 && internByDictionary(table, keys.columns[0])) || table.intern(keys);
     reserve(this.states, this.size);
     return groups;
   }

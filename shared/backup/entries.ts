@@ -95,6 +95,7 @@ export const ENTRY = z.discriminatedUnion("kind", [
     dimensions: DIMENSIONS.optional(),
     reads: z.array(z.strictObject({ name: NAME, attributes: COUNT.optional() })),
   }),
+  z.strictObject({ kind: z.literal("index"), name: NAME, relation: NAME, column: NAME }),
   z.strictObject({ kind: z.literal("end"), summary: SUMMARY }),
 ]);
 

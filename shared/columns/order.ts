@@ -1,3 +1,4 @@
+import type { Value } from "../values/types.ts";
 import { type Column, isNull } from "./column.ts";
 import { allRows } from "./rows.ts";
 import type { Table } from "./table.ts";
@@ -17,7 +18,13 @@ export function compareStrings(a: string, b: string): number {
   return (a.codePointAt(at) ?? -1) - (b.codePointAt(at) ?? -1);
 }
 
-/** Compares two values that are not NULL. */
+/** Compares two texts, or two numbers of any width. */
+export function compareValues(a: Exclude<Value, null>, b: Exclude<Value, null>): number {
+  if (typeof a === "string" || typeof b === "string") return compareStrings(String(a), String(b));
+  return a < b ? -1 : a > b ? 1 : Number(Number.isNaN(a)) - Number(Number.isNaN(b));
+}
+
+/** Compares two cells that are not NULL. */
 export function compareCells(a: Column, i: number, b: Column, j: number): number {
   if (a.kind === "number" && b.kind === "number") {
     return compareNumbers(a.values[i], b.values[j]) || (a.low ? a.low[i] : 0) - (b.low ? b.low[j] : 0);

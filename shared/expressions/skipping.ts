@@ -1,3 +1,4 @@
+import { entryOf, firstWhere } from "../collections.ts";
 import { buildColumn, valueAt } from "../columns/column.ts";
 import type { Frame } from "../columns/frame.ts";
 import { ArrayViewError } from "../errors.ts";
@@ -8,7 +9,8 @@ import { evaluate } from "./evaluate.ts";
 import type { Expression } from "./expression.ts";
 import { FUNCTIONS, monotoneColumn } from "./registry.ts";
 
-const MIRRORED: Record<string, string> = { "=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<=" };
+/** Each comparison that gives a range, with the one that holds when its operands change sides. */
+export const MIRRORED: Record<string, string> = { "=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<=" };
 
 /** False only if `condition` holds for no row inside `bounds`, whose axes are the first columns of the frame. */
 export function mayHoldIn(condition: Expression, bounds: Box): boolean {
@@ -21,7 +23,7 @@ export function mayHoldIn(condition: Expression, bounds: Box): boolean {
       return condition.args.some((arg) => mayHoldIn(arg, bounds));
     case "in": {
       const range = rangeOf(condition.args[0], bounds);
-      return !range || condition.values.some((value) => mayCompare(range, "=", value));
+      return !range || mayBeAmong(range, condition.values);
     }
     case "call": {
       const { name, args } = condition;
@@ -34,6 +36,19 @@ export function mayHoldIn(condition: Expression, bounds: Box): boolean {
     default:
       return true;
   }
+}
+
+/** A join can make a list of many thousand values, which is then tried on every strip. */
+const sortedLists = new WeakMap<readonly Value[], Float64Array>();
+
+function mayBeAmong([low, high]: Range, values: readonly Value[]): boolean {
+  const sorted = entryOf(sortedLists, values, () =>
+    Float64Array.from(
+      values.flatMap((value) => value ?? []),
+      Number,
+    ).sort(),
+  );
+  return Number.isNaN(sorted.at(-1)) || sorted[firstWhere(0, sorted.length, (i) => sorted[i] >= low)] <= high;
 }
 
 function mayCompare(range: Range | undefined, operator: string, value: Value): boolean {

@@ -2,18 +2,20 @@ import type { Frame } from "../columns/frame.ts";
 import { project, rowsWhere } from "../expressions/evaluate.ts";
 import { columnsIn, conjunctsOf, type Expression, substitute } from "../expressions/expression.ts";
 import { expressionsOf, type Grouping } from "./fold-spec.ts";
+import { readsOnly } from "./join-spec.ts";
+import { type Match, probesOf } from "./match.ts";
 
 /** An operator that treats each row alone, and so runs wherever the rows are. */
 export type Step =
   | { readonly kind: "filter"; readonly condition: Expression }
-  | { readonly kind: "project"; readonly expressions: readonly Expression[] };
+  | { readonly kind: "project"; readonly expressions: readonly Expression[] }
+  | Match;
 
 export function applySteps(steps: readonly Step[], input: Frame): Frame {
-  return steps.reduce(
-    (frame, step) =>
-      step.kind === "filter" ? frame.subset(rowsWhere(step.condition, frame)) : project(step.expressions, frame),
-    input,
-  );
+  return steps.reduce((frame, step) => {
+    if (step.kind === "match") return probesOf(step).join(frame, step.keys);
+    return step.kind === "filter" ? frame.subset(rowsWhere(step.condition, frame)) : project(step.expressions, frame);
+  }, input);
 }
 
 /**
@@ -23,18 +25,22 @@ export function applySteps(steps: readonly Step[], input: Frame): Frame {
 export function inlined(expression: Expression, steps: readonly Step[]): Expression | undefined {
   let restated = expression;
   for (const step of steps.toReversed()) {
-    if (step.kind === "filter") continue;
+    if (step.kind === "match" && !readsOnly(restated, 0)) return undefined;
+    if (step.kind !== "project") continue;
     if (columnsIn(restated).some((column) => columnsIn(step.expressions[column]).length > 1)) return undefined;
     restated = substitute(restated, (column) => step.expressions[column]);
   }
   return restated;
 }
 
-/** Each condition that the filters among `steps` set, restated over their input where that can be done. */
+/** Each condition that `steps` set, restated over their input where that can be done. A match is more than its conditions. */
 export function conditionsOf(steps: readonly Step[]): (Expression | undefined)[] {
-  return steps.flatMap((step, index) =>
-    step.kind === "filter" ? conjunctsOf(step.condition).map((part) => inlined(part, steps.slice(0, index))) : [],
-  );
+  return steps.flatMap((step, index) => {
+    if (step.kind === "project") return [];
+    const parts = step.kind === "filter" ? conjunctsOf(step.condition) : probesOf(step).conditionsOn(step.keys);
+    const restated = parts.map((part) => inlined(part, steps.slice(0, index)));
+    return step.kind === "match" ? [...restated, undefined] : restated;
+  });
 }
 
 /** All that is evaluated over the input of `steps`, whose rows go to `end`. That is a grouping, unless some step projects. */
@@ -42,7 +48,7 @@ export function readBy(steps: readonly Step[], end: Grouping | { readonly width:
   const read: Expression[] = [];
   for (const step of steps) {
     if (step.kind === "project") return [...read, ...step.expressions];
-    read.push(step.condition);
+    read.push(...(step.kind === "filter" ? [step.condition] : step.keys));
   }
   return "keys" in end ? [...read, ...expressionsOf(end)] : read;
 }

@@ -120,6 +120,54 @@ export interface NodeStatus {
   readonly damagedRuns: number;
 }
 
+export interface IndexStatus {
+  readonly name: string;
+  /** An array or a view. */
+  readonly relation: string;
+  readonly column: string;
+  readonly origin: "user" | "auto";
+  readonly state: "building" | "ready" | "dropped";
+  /** The share of the rows that it covers. */
+  readonly coverage: number;
+  readonly bytes: number;
+  /** The statements that it has served since the coordinator started. */
+  readonly uses: number;
+  /** What it saved recent queries, less its cost: in time, in money, and in both weighted by `indexes.alpha`. */
+  readonly timeGainMs: number;
+  readonly moneyGain: number;
+  readonly gain: number;
+  /** Why it was built, or dropped. */
+  readonly reason: string;
+}
+
+/** How the recorded workload would fare on a cluster of one size. */
+export interface SizeAdvice {
+  readonly nodes: number;
+  /** The time of all its jobs together, and the mean for each kind of job that it has. */
+  readonly busyMs: number;
+  readonly meanMs: Partial<Record<JobKind, number>>;
+  /** The rent for as long as the workload would last, in whole quanta. */
+  readonly money: number;
+  /** Whether it would do the jobs as fast as they came. */
+  readonly keepsUp: boolean;
+}
+
+export const JOB_KINDS = ["batch", "query", "build"] as const;
+
+export type JobKind = (typeof JOB_KINDS)[number];
+
+export interface NodesAdvice {
+  /** How many jobs of each kind were recorded, and over how long. */
+  readonly jobs: Record<JobKind, number>;
+  readonly spanMs: number;
+  readonly current: number;
+  /** Null if nothing was recorded. */
+  readonly advised: number | null;
+  readonly reason: string;
+  /** The current size, and those that no other beats in both time and money. */
+  readonly sizes: readonly SizeAdvice[];
+}
+
 export interface Status {
   readonly version: number;
   /** How many nodes should hold each run, and how many runs are on fewer. */
@@ -137,6 +185,7 @@ export interface Status {
   readonly views: readonly { readonly name: string; readonly arrays: readonly string[]; readonly chunks: number }[];
   /** The views that `CREATE ARRAY VIEW` is building. `share` rises from 0 to 1, with an equal part for each stage. */
   readonly builds: readonly { readonly view: string; readonly share: number }[];
+  readonly indexes: readonly IndexStatus[];
   /** The latest since the coordinator started, oldest first. */
   readonly batches: readonly BatchSummary[];
 }

@@ -4,6 +4,7 @@
  * Runs, view copies, checkpoints and jobs are named by numbers from one counter that never repeats, so a run
  * or copy whose number is above a job's was made during that job. A node is named by its place in the cluster's list.
  */
+
 import type { AggregateCall } from "../aggregates/aggregation.ts";
 import type { States } from "../aggregates/states.ts";
 import type { Column } from "../columns/column.ts";
@@ -19,6 +20,7 @@ import type { Excerpts } from "../runs/excerpts.ts";
 import type { Layout, SortAxes } from "../schema.ts";
 import type { Side } from "../shapes/shape.ts";
 import type { Effort } from "./effort.ts";
+import type { IndexReply, IndexRequest, Seeking, Snapshots } from "./indexes.ts";
 import type { Dismissal, Reset } from "./membership.ts";
 import type { Usage } from "./usage.ts";
 
@@ -309,7 +311,15 @@ export interface Skipping {
 }
 
 export type ScanSource =
-  | { readonly kind: "array"; readonly chunks: readonly SizedChunk[]; readonly skipping?: Skipping }
+  | {
+      readonly kind: "array";
+      readonly chunks: readonly SizedChunk[];
+      readonly skipping?: Skipping;
+      readonly seeking?: Seeking;
+      /** For a sample: only one in this many rows is read. */
+      readonly stride?: number;
+    }
+  | Snapshots
   | { readonly kind: "pairs"; readonly work: JoinWork; readonly supplies: Supplies }
   | {
       readonly kind: "fold";
@@ -318,6 +328,8 @@ export type ScanSource =
       readonly stamp: number;
       readonly parts: readonly FoldPart[];
       readonly skipping?: Skipping;
+      /** Among the anchor's rows. */
+      readonly seeking?: Seeking;
     };
 
 export interface ScanRequest {
@@ -384,6 +396,9 @@ export interface NodeApi {
   release(release: Release): void;
   scan(request: ScanRequest): ScanReply;
   resumeScan(cursor: number): ScanReply;
+  index(request: IndexRequest): IndexReply;
+  /** Frees the indexes of one column of some runs, and whole snapshots. */
+  unindex(request: { column: number; runs: readonly number[]; snapshots: readonly number[] }): void;
 
   fetchRuns(runs: readonly number[]): Uint8Array[];
   /** Those of the runs that it has undamaged, for a peer that has not. */

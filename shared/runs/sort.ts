@@ -48,7 +48,7 @@ const highStarts = new Int32Array(2 ** MOST_DIGIT_BITS);
  * Sorts `keys` and moves `rows` with them. Each key gets a *code* of two digits, by where it lies between the least and
  * the greatest. A radix sort of the codes has no branch on the data, and leaves only keys with one code to be sorted again.
  */
-function sortRange(keys: Float64Array, rows: Int32Array, from: number, to: number): void {
+export function sortRange(keys: Float64Array, rows: Int32Array, from: number, to: number): void {
   const length = to - from;
   if (length <= INSERTION_SORT_ROWS) {
     sortByInserting(keys, rows, from, to);

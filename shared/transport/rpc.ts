@@ -44,6 +44,8 @@ export class Rpc<Served, Called> {
   /** Hears of every message's size, so that a job can be charged for it. */
   onTraffic?: (job: number, bytesSent: number, bytesReceived: number) => void;
   readonly links: Links<Envelope<Served, never>, Envelope<Called, unknown>>;
+  /** How many requests it is working on. */
+  answering = 0;
   private readonly pending = new Map<number, PendingCall>();
   private readonly log: Logger;
   /** Random, so that a reply meant for an earlier process at this address matches nothing. */
@@ -127,6 +129,7 @@ export class Rpc<Served, Called> {
     from: string,
     handlers: Handlers<Served>,
   ): Promise<void> {
+    this.answering++;
     try {
       if (!Object.hasOwn(handlers, method)) fail("unavailable", `${this.links.address} serves no ${String(method)}`);
       const body = await handlers[method](request, job);
@@ -135,6 +138,8 @@ export class Rpc<Served, Called> {
       const { code, message } = asArrayViewError(thrown);
       if (code === "internal" || call === undefined) this.log.error({ err: thrown, method, job }, "a request failed");
       if (call !== undefined) this.send(from, { kind: "error", job, call, code, message });
+    } finally {
+      this.answering--;
     }
   }
 }

@@ -18,12 +18,13 @@ import type { Relation } from "./scope.ts";
 export interface Matching {
   readonly factors: JoinPlan["factors"];
   readonly others: readonly Expression[];
+  readonly equalities?: JoinPlan["equalities"];
 }
 
 export const EXACTLY: ShapeSpec = { name: "BOX", values: [[0, 0]] };
 
 /** The two sides of `part`, if it equates something of the earlier relations with something of the joined one. */
-export function equalityOf(part: Expression, { offset }: Relation): Mapped | undefined {
+export function equalityOf(part: Expression, { offset }: Pick<Relation, "offset">): Mapped | undefined {
   const operands = part.kind === "call" && part.name === "=" ? part.args : [];
   const reading = (isJoined: boolean): Expression | undefined =>
     operands.find((operand) => {
@@ -61,7 +62,8 @@ export function equalityFactors(
     return { factors: equalities.map((mapped) => ({ shape: EXACTLY, axes: [mapped] })), others };
   }
   const [origin, target] = [0, 1].map((side) => hashOf(equalities.map((mapped) => mapped[side])));
-  return { factors: [{ shape: EXACTLY, axes: [[origin, target]] }], others: parts };
+  const factors = [{ shape: EXACTLY, axes: [[origin, target] as const] }];
+  return { factors, others: parts, equalities: parts.filter((part) => equalityOf(part, joined)) };
 }
 
 /** NULL if any of the keys is, as such a row matches nothing. */

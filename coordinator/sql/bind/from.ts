@@ -1,8 +1,8 @@
 import { LIMITS } from "../../../shared/limits.ts";
 import { foldName } from "../../../shared/schema.ts";
-import { compileView } from "../compile-view.ts";
+import { planOf } from "../compile-view.ts";
 import { describePlan } from "../describe.ts";
-import { arrayPlan, type Plan, viewPlan } from "../plan.ts";
+import type { Plan } from "../plan.ts";
 import type { Select, Source } from "../syntax.ts";
 import type { Name } from "../tokens.ts";
 import { bindAsOf } from "./as-of.ts";
@@ -51,5 +51,5 @@ function stored(name: Name, { sql, catalog, resolve }: Binding): Plan {
   const resolved = resolve?.(name.text);
   if (resolved) return resolved;
   const relation = catalog.find(name.text) ?? sql.refuse(name, catalog.absenceOf(name.text), "not_found");
-  return relation.kind === "view" ? viewPlan(compileView(relation.view, catalog)) : arrayPlan(relation.array);
+  return planOf(relation, catalog);
 }

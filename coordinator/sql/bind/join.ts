@@ -18,7 +18,7 @@ export function bindJoin(join: Join, left: Plan, joined: Relation, scope: Scope,
   const terms = partsOf(join.on);
   // A distance needs the mapping, so the terms that measure one come second.
   const parts = bind(terms.filter((term) => !measures(term)));
-  const { factors, others } = join.shapes
+  const { factors, others, equalities } = join.shapes
     ? bindSimilarity(join, parts, joined, scope, binding)
     : equalityFactors(join, parts, left, joined, sql);
   checkLimit(factors.flatMap(({ axes }) => axes).length, "dimensions", "the number of dimensions that a join maps");
@@ -35,7 +35,7 @@ export function bindJoin(join: Join, left: Plan, joined: Relation, scope: Scope,
   joined.sources = origins.map((column) => scope.columns[column].relation);
   joined.isToMany = nearest?.count !== 1 && !fixesOneRow(factors, others, joined);
   const keeps = join.outer ? "all" : "matches";
-  return withCondition({ kind: "join", inputs, factors, keeps, nearest, fields }, condition, !join.outer);
+  return withCondition({ kind: "join", inputs, factors, keeps, nearest, equalities, fields }, condition, !join.outer);
 }
 
 function partsOf(term: Term): Term[] {

@@ -1,8 +1,9 @@
 import { checkLimit } from "../../../shared/limits.ts";
 import type { Statement, Term } from "../syntax.ts";
-import type { SqlText } from "../text.ts";
+import type { Span, SqlText } from "../text.ts";
 import { Tokens } from "../tokens.ts";
 import { parseArraySchema, parseAttribute, parseDimensions } from "./create-array.ts";
+import { parseCreateIndex, parseDropIndex } from "./indexes.ts";
 import { parseSelect } from "./select.ts";
 import { parseTerm } from "./terms.ts";
 
@@ -24,7 +25,7 @@ const PARSERS = new Map<string, (tokens: Tokens) => Statement>([
 const CLAUSES = ["FROM", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "NEAREST", "KEY", "DUPLICATES", "CASCADE"];
 
 /** Parses the whole text before anything runs, so that a typo late in a script changes nothing. */
-export function parseStatements(sql: SqlText): Statement[] {
+export function parseStatements(sql: SqlText): (Statement & Span)[] {
   checkLimit(
     Buffer.byteLength(sql.text),
     "statementBytes",
@@ -32,14 +33,15 @@ export function parseStatements(sql: SqlText): Statement[] {
     "; send large data as a batch",
   );
   const tokens = new Tokens(sql);
-  const statements: Statement[] = [];
+  const statements: (Statement & Span)[] = [];
   while (tokens.peek().kind !== "end" || statements.length === 0) {
     if (tokens.accept(";")) continue;
     if (tokens.sees("WITH"))
       sql.refuse(tokens.peek(), "there is no WITH; write the subquery in FROM, or make it a view");
     const words = [...PARSERS.keys()];
     const parse = PARSERS.get(words.find((word) => tokens.sees(word)) ?? "") ?? tokens.unexpected("a statement", words);
-    statements.push(parse(tokens));
+    const first = tokens.peek();
+    statements.push({ ...parse(tokens), ...tokens.since(first) });
     if (tokens.peek().kind !== "end" && !tokens.sees(";")) tokens.unexpected("the end of the statement", CLAUSES);
   }
   return statements;
@@ -52,9 +54,12 @@ function acceptView(tokens: Tokens): boolean {
 
 function create(tokens: Tokens): Statement {
   tokens.expect("CREATE");
+  if (tokens.accept("INDEX")) return parseCreateIndex(tokens);
+  if (tokens.sees("UNIQUE", "INDEX"))
+    tokens.sql.refuse(tokens.peek(), "an index allows equal values; to forbid them, give the array a KEY");
   const replacing = tokens.peek();
   const orReplace = tokens.accept("OR", "REPLACE");
-  tokens.expect("ARRAY");
+  if (!tokens.accept("ARRAY")) tokens.unexpected(orReplace ? "ARRAY" : "ARRAY or INDEX", ["ARRAY", "INDEX"]);
   const isView = acceptView(tokens);
   const ifNotExists = tokens.accept("IF", "NOT", "EXISTS");
   if (orReplace && !isView)
@@ -93,7 +98,9 @@ function explain(tokens: Tokens): Statement {
 }
 
 function drop(tokens: Tokens): Statement {
-  tokens.expect("DROP", "ARRAY");
+  tokens.expect("DROP");
+  if (tokens.accept("INDEX")) return parseDropIndex(tokens);
+  if (!tokens.accept("ARRAY")) tokens.unexpected("ARRAY or INDEX", ["ARRAY", "INDEX"]);
   const what = acceptView(tokens) ? "view" : "array";
   const ifExists = tokens.accept("IF", "EXISTS");
   return { kind: "drop", what, ifExists, name: tokens.name("a name"), cascade: tokens.accept("CASCADE") };

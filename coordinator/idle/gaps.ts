@@ -1,0 +1,38 @@
+import type { Clock } from "../../shared/runtime/clock.ts";
+
+const GAPS_KEPT = 16;
+
+/** The gaps in the work that clients wait for, and how long the present one is likely to last. */
+export class Gaps {
+  private running = 0;
+  private sinceMs: number;
+  private readonly recentMs: number[] = [];
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly onGap: () => void,
+  ) {
+    this.sinceMs = clock.now();
+  }
+
+  /** Marks the cluster as busy until the returned function is called. */
+  readonly begin = (): (() => void) => {
+    if (this.running++ === 0 && this.recentMs.push(this.clock.now() - this.sinceMs) > GAPS_KEPT) this.recentMs.shift();
+    return () => {
+      if (--this.running > 0) return;
+      this.sinceMs = this.clock.now();
+      this.onGap();
+    };
+  };
+
+  /**
+   * What is left of this gap, if it is like three in four of the recent ones that lasted as long. One that has
+   * outlasted them all is taken to be half over.
+   */
+  get leftMs(): number {
+    if (this.running > 0) return 0;
+    const soFarMs = this.clock.now() - this.sinceMs;
+    const longer = this.recentMs.filter((ms) => ms > soFarMs).sort((a, b) => a - b);
+    return longer.length > 1 ? longer[longer.length >> 2] - soFarMs : soFarMs;
+  }
+}

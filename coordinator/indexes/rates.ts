@@ -1,0 +1,23 @@
+/** What indexes cost and save, for one processor. These were measured once; plans need only their ratios. */
+import type { Site } from "./site.ts";
+
+const MS_PER_PIECE = 0.03;
+const NS_PER_ROW = {
+  scan: { number: 8, text: 25 },
+  build: { number: 60, text: 250 },
+  snapshot: 100,
+};
+
+/** On the nodes and the coordinator together, if no key repeats. */
+export const BYTES_PER_ROW = 7;
+/** A row that an index finds lies anywhere, and so costs as much as this many that a scan reads. */
+export const FOUND_ROW_COST = 2;
+
+export function scanMsOf({ type }: Site, rows: number): number {
+  return (rows * NS_PER_ROW.scan[type === "string" ? "text" : "number"]) / 1e6;
+}
+
+export function buildMsOf({ type, kind }: Site, rows: number): number {
+  const ns = NS_PER_ROW.build[type === "string" ? "text" : "number"] + (kind === "snapshots" ? NS_PER_ROW.snapshot : 0);
+  return MS_PER_PIECE + (rows * ns) / 1e6;
+}

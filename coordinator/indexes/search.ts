@@ -1,0 +1,88 @@
+import { indexes, sumOf } from "../../shared/collections.ts";
+import { hashRows } from "../../shared/columns/hash.ts";
+import { compareValues } from "../../shared/columns/order.ts";
+import { KeyProbes } from "../../shared/indexes/key-filter.ts";
+import { columnOfKeys, isNothing, type Key, type KeyRange, type Sought } from "../../shared/indexes/sought.ts";
+import { type KeySummary, listsEachKey, markOf } from "../../shared/indexes/summary.ts";
+import type { Need } from "./need.ts";
+import { FOUND_ROW_COST } from "./rates.ts";
+
+/** In scanned rows: testing a key against a filter, one step of a binary search, and a row that is grouped without hashing. */
+const PROBE_COST = 0.25;
+const STEP_COST = 0.25;
+const GROUPED_ROW_COST = 0.75;
+/** With other filters, so many rows are guessed to be tried for each of the first that passes. */
+const TRIES_PER_FIRST = 8;
+
+export interface PieceSearch {
+  readonly sought: Sought;
+  /** In scanned rows. */
+  readonly cost: number;
+}
+
+/** Works out, from their summaries alone, what to look for in each piece and what that costs. */
+export class Search {
+  private readonly probes: KeyProbes;
+
+  constructor(private readonly need: Pick<Need, "sought"> & Partial<Need>) {
+    const { keys } = need.sought;
+    this.probes = new KeyProbes(hashRows({ columns: [columnOfKeys(keys)], length: keys.length }));
+  }
+
+  /** Undefined if the piece is better scanned. */
+  in(summary: KeySummary): PieceSearch | undefined {
+    const { rows, nulls, distinct } = summary;
+    const { first, isFiltered, isGrouped } = this.need;
+    if (this.need.sought.keys.length * PROBE_COST > rows) return undefined;
+    const sought = this.within(summary);
+    if (isNothing(sought)) return { sought, cost: 0 };
+
+    const { keys, ranges } = sought;
+    const rowsIn = (range: KeyRange): number => (rows - nulls) * shareOf(range, summary.marks);
+    // Where a key has several marks, it is far more common than the others.
+    const common = keys.length === 1 ? rowsIn(rangeOf(keys[0])) : 0;
+    const ofKeys = keys.length > 0 ? Math.max(common, (keys.length * (rows - nulls)) / distinct) : 0;
+    const found = ofKeys + sumOf(ranges, rowsIn) + (sought.nulls ? nulls : 0);
+    const read = first ? Math.min(found, first.count * first.ends.length * (isFiltered ? TRIES_PER_FIRST : 1)) : found;
+    const cost = FOUND_ROW_COST * read + (keys.length + ranges.length) * Math.log2(rows) * STEP_COST;
+    const grouping = isGrouped && listsEachKey(rows, distinct) ? GROUPED_ROW_COST * rows : rows;
+    return Math.min(cost, grouping) < rows ? { sought, cost: Math.min(cost, grouping) } : undefined;
+  }
+
+  /** As much of what is sought as the piece may hold. */
+  private within({ marks, filter, nulls }: KeySummary): Sought {
+    const { keys, ranges, nulls: wantsNulls } = this.need.sought;
+    const mayMeet = ({ low, high }: KeyRange): boolean =>
+      marks.length > 0 &&
+      (!low || compareValues(markOf(low.key), marks[marks.length - 1]) <= 0) &&
+      (!high || compareValues(markOf(high.key), marks[0]) >= 0);
+    const passing = filter ? this.probes.passing(filter) : indexes(keys.length);
+    return {
+      keys: passing.map((key) => keys[key]).filter((key) => mayMeet(rangeOf(key))),
+      ranges: ranges.filter(mayMeet),
+      nulls: wantsNulls && nulls > 0,
+    };
+  }
+}
+
+function rangeOf(key: Key): KeyRange {
+  const bound = { key, isOpen: false };
+  return { low: bound, high: bound };
+}
+
+/** The share of a piece's keys that lie in a range, if those between two marks are evenly spread. */
+function shareOf({ low, high }: KeyRange, marks: readonly Key[]): number {
+  if (marks.length < 2) return 1;
+  const [from, to] = [low ? placeOf(low.key, low.isOpen, marks) : 0, high ? placeOf(high.key, !high.isOpen, marks) : 1];
+  return Math.max(0, to - from);
+}
+
+function placeOf(key: Key, isAfter: boolean, marks: readonly Key[]): number {
+  const next = marks.findIndex((mark) => Math.sign(compareValues(mark, markOf(key))) >= +isAfter);
+  if (next <= 0) return next === 0 ? 0 : 1;
+  const between =
+    typeof key === "string"
+      ? 0.5
+      : (Number(key) - Number(marks[next - 1])) / (Number(marks[next]) - Number(marks[next - 1]));
+  return (next - 1 + (Number.isFinite(between) ? between : 0.5)) / (marks.length - 1);
+}

@@ -1,0 +1,123 @@
+import { inGroups } from "../../shared/collections.ts";
+import { checkLimit, LIMITS } from "../../shared/limits.ts";
+import { indexOfName } from "../../shared/schema.ts";
+import { headingOf } from "../catalog/catalog.ts";
+import type { Database } from "../database.ts";
+import type { Binding } from "../sql/bind/scope.ts";
+import { planOf } from "../sql/compile-view.ts";
+import { suggestion } from "../sql/suggest.ts";
+import type { CreateIndex, DropIndex } from "../sql/syntax.ts";
+import { cancellableWrite, checkWanted } from "../statements/cancel.ts";
+import type { Coverage } from "./coverage.ts";
+import { type Index, type Indexes, MADE_BY_USER } from "./indexes.ts";
+
+/** One request of a build takes about this long, after which it may be cancelled. */
+const STEP_MS = 500;
+
+interface Outcome {
+  readonly version: number;
+  readonly message: string;
+}
+
+/** Builds the index while batches and reads go on, and then commits its definition. */
+export async function createIndex(
+  statement: CreateIndex,
+  { sql, catalog }: Binding,
+  indexes: Indexes,
+  database: Database,
+  signal?: AbortSignal,
+): Promise<Outcome> {
+  const relation =
+    catalog.find(statement.relation.text) ??
+    sql.refuse(statement.relation, catalog.absenceOf(statement.relation.text), "not_found");
+  const owner = headingOf(relation);
+  const { fields } = planOf(relation, catalog);
+  const column = indexOfName(fields, statement.column.text);
+  if (column < 0) {
+    const hint = suggestion(
+      statement.column.text,
+      fields.map(({ name }) => name),
+    );
+    sql.refuse(statement.column, `${owner.name} has no column ${statement.column.text}${hint}`);
+  }
+
+  const isAlike = (other: Index): boolean =>
+    other.origin === "user" && other.relation.id === owner.id && other.column === fields[column].name;
+  const existing = statement.name ? indexes.named(statement.name.text) : indexes.all.find(isAlike);
+  if (existing?.origin === "user") {
+    const message = `there is already an index ${existing.name} on ${existing.relation.name} (${existing.column})`;
+    if (statement.ifNotExists) return { version: catalog.version, message };
+    sql.refuse(statement.name ?? statement.column, message, "conflict");
+  }
+  checkLimit(catalog.indexes.length + 1, "indexes", "the number of indexes");
+  if (existing) indexes.remove(existing);
+
+  const name = statement.name?.text ?? indexes.freeName(defaultName(owner.name, fields[column].name, "idx"));
+  const index = indexes.add(name, relation, column, "user", MADE_BY_USER);
+  try {
+    await database.persevere(() => build(index.coverage, database, signal));
+    return await cancellableWrite(
+      database,
+      signal,
+    )(async (transaction) => {
+      const definition = { id: transaction.job.nextId(), name, relation: owner.id, column: index.column };
+      transaction.record({ kind: "index", index: definition });
+      transaction.isVisible = true;
+      return { version: transaction.version, message: `created the index ${name}` };
+    });
+  } finally {
+    if (index.id === undefined) indexes.remove(index);
+  }
+}
+
+/** Short enough to be written in `DROP INDEX`, with a number after it. */
+export function defaultName(...words: string[]): string {
+  return words
+    .join("_")
+    .slice(0, LIMITS.nameLength - 4)
+    .replace(/\p{Surrogate}$/u, "");
+}
+
+async function build(coverage: Coverage, database: Database, signal?: AbortSignal): Promise<void> {
+  const { scratch, catalog, close } = await database.read((reader) => reader);
+  try {
+    const lacking = coverage.lacking(coverage.site.partsIn(catalog, scratch.stamp));
+    for (const parts of inGroups(lacking, STEP_MS * scratch.job.nodeCount, (part) => coverage.buildMsOf(part))) {
+      checkWanted(signal);
+      await coverage.build(scratch, coverage.lacking(parts), false);
+    }
+  } finally {
+    close();
+  }
+}
+
+/** `forget` hears of it, as the tuner would otherwise build it again at once. */
+export async function dropIndex(
+  { name, ifExists }: DropIndex,
+  { sql, catalog }: Binding,
+  indexes: Indexes,
+  database: Database,
+  forget: (index: Index) => void,
+): Promise<Outcome> {
+  const index = indexes.named(name.text);
+  if (!index) {
+    if (ifExists) return { version: catalog.version, message: `there is no index ${name.text} to drop` };
+    const hint = suggestion(
+      name.text,
+      indexes.all.map((other) => other.name),
+    );
+    return sql.refuse(name, `there is no index named ${name.text}${hint}`, "not_found");
+  }
+  const { id } = index;
+  const version =
+    id === undefined
+      ? catalog.version
+      : await database.write(async (transaction) => {
+          transaction.record({ kind: "drop", id });
+          transaction.isVisible = true;
+          return transaction.version;
+        });
+  indexes.remove(index);
+  forget(index);
+  return { version, message: `dropped the index ${index.name}` };
+}

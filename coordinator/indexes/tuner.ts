@@ -1,0 +1,168 @@
+import { sumOf } from "../../shared/collections.ts";
+import { must } from "../../shared/errors.ts";
+import type { IndexStatus } from "../../shared/protocol/api.ts";
+import { inMegabytes } from "../../shared/protocol/memory.ts";
+import { roundMs } from "../../shared/runtime/clock.ts";
+import { headingOf } from "../catalog/catalog.ts";
+import { millisecondsIn, type Settings, settingsOf } from "../catalog/settings.ts";
+import type { Context } from "../context.ts";
+import type { Read } from "../query/access.ts";
+import { planOf } from "../sql/compile-view.ts";
+import type { Samples } from "../workload/samples.ts";
+import { type Account, Accounts } from "./accounts.ts";
+import { type Gain, gainOf, isWorthBuilding, isWorthKeeping, type Terms } from "./gain.ts";
+import type { Index, Indexes } from "./indexes.ts";
+import { BYTES_PER_ROW, buildMsOf } from "./rates.ts";
+import type { Site } from "./site.ts";
+import { defaultName } from "./statements.ts";
+
+const HOUR_MS = 3_600_000;
+/** An account holds about this many savings. */
+const SAVINGS_PER_WINDOW = 256;
+const DROPPED_LISTED = 50;
+/** A candidate takes the room of other indexes only if it gains this many times as much, or two could take turns for ever. */
+const DISPLACING = 1.5;
+
+/** An automatic index, or a candidate for one, as it stands now. */
+interface Appraisal {
+  readonly gain: Gain;
+  readonly bytes: number;
+}
+
+/** Decides which automatic indexes there should be. Idle time builds them. */
+export class Tuner {
+  private readonly accounts: Accounts;
+  private readonly dropped: IndexStatus[] = [];
+
+  constructor(
+    private readonly context: Context,
+    private readonly indexes: Indexes,
+    samples: Samples,
+  ) {
+    this.accounts = new Accounts(context.catalog, indexes, samples);
+  }
+
+  private get settings(): Settings {
+    return settingsOf(this.context.catalog);
+  }
+
+  private get automatic(): Index[] {
+    return this.indexes.all.filter(({ origin }) => origin === "auto");
+  }
+
+  /** Hears how a statement read a source. */
+  note(read: Read): void {
+    const { settings } = this;
+    this.accounts.enter(read, this.context.clock.now(), grainMsOf(termsOf(settings)), settings["indexes.auto"]);
+  }
+
+  forget({ coverage }: Index): void {
+    this.accounts.all.delete(coverage.site.key);
+  }
+
+  /** Drops what is no longer worth keeping, and then begins what is worth building, the best first. Returns whether it began any. */
+  review(): boolean {
+    const { settings, accounts } = this;
+    const terms = termsOf(settings);
+    accounts.settle(grainMsOf(terms));
+    accounts.expire(this.context.clock.now() - terms.window);
+    for (const index of this.automatic) {
+      const { gain } = this.appraise(index.coverage.site);
+      index.gain = Math.max(Number.MIN_VALUE, gain.total);
+      if (!settings["indexes.auto"]) this.drop(index, "indexes.auto was turned off");
+      else if (!isWorthKeeping(gain)) this.drop(index, `recent queries no longer pay for it: ${inWords(gain)}`);
+    }
+    this.makeRoom(0, Infinity, "the indexes outgrew indexes.budget_mb");
+    if (!settings["indexes.auto"]) return false;
+
+    const candidates = [...accounts.all.values()]
+      .filter(({ site }) => this.indexes.all.every(({ coverage }) => coverage.site.key !== site.key))
+      .map((account) => ({ account, ...this.appraise(account.site) }))
+      .filter(({ gain }) => isWorthBuilding(gain))
+      .sort((a, b) => b.gain.total - a.gain.total);
+    return candidates.filter((candidate) => this.begin(candidate.account, candidate)).length > 0;
+  }
+
+  /** Every index, and then the automatic ones that were dropped of late. */
+  status(): IndexStatus[] {
+    return [...this.indexes.all.map((index) => this.statusOf(index)), ...this.dropped];
+  }
+
+  private begin({ relation: id, column, queries }: Account, { gain, bytes }: Appraisal): boolean {
+    const { catalog, log } = this.context;
+    const relation = must(catalog.relation(id), "a candidate's array or view");
+    const name = this.indexes.freeName(
+      defaultName("auto", headingOf(relation).name, planOf(relation, catalog).fields[column].name),
+    );
+    if (!this.makeRoom(bytes, gain.total / DISPLACING, `it made room for ${name}, which gains more`)) return false;
+    const reason = `it would have sped up ${queries} recent ${queries === 1 ? "query" : "queries"}: ${inWords(gain)}`;
+    this.indexes.add(name, relation, column, "auto", reason).gain = gain.total;
+    const earlier = this.dropped.findIndex((index) => index.name === name);
+    if (earlier >= 0) this.dropped.splice(earlier, 1);
+    log.info(`building the index ${name}, of about ${inMegabytes(bytes)}, as ${reason}`);
+    return true;
+  }
+
+  /** Drops the indexes that gain least until `bytes` more fit the budget, unless they together gain more than `mostGain`. */
+  private makeRoom(bytes: number, mostGain: number, reason: string): boolean {
+    const held = this.automatic
+      .map((index) => ({ index, ...this.appraise(index.coverage.site) }))
+      .sort((a, b) => b.gain.total - a.gain.total);
+    const isOver = (): boolean =>
+      bytes + sumOf(held, (each) => each.bytes) > this.settings["indexes.budget_mb"] * 2 ** 20;
+    const leaving: typeof held = [];
+    while (held.length > 0 && isOver()) leaving.push(...held.splice(-1));
+    if (isOver() || sumOf(leaving, ({ gain }) => Math.max(0, gain.total)) > mostGain) return false;
+    for (const { index } of leaving) this.drop(index, reason);
+    return true;
+  }
+
+  private drop(index: Index, reason: string): void {
+    this.dropped.unshift({ ...this.statusOf(index), state: "dropped", coverage: 0, bytes: 0, reason });
+    this.dropped.splice(DROPPED_LISTED);
+    this.indexes.remove(index);
+    this.context.log.info(`dropped the index ${index.name}, as ${reason}`);
+  }
+
+  private appraise(site: Site): Appraisal {
+    const { catalog, clock } = this.context;
+    const pieces = site.partsIn(catalog).flatMap((part) => part.pieces);
+    const bytes = BYTES_PER_ROW * sumOf(pieces, ({ rows }) => rows);
+    const nodeTime = sumOf(pieces, ({ rows }) => buildMsOf(site, rows));
+    const outlay = { time: nodeTime / catalog.nodes.length, nodeTime, gigabytes: bytes / 2 ** 30 };
+    const savings = this.accounts.all.get(site.key)?.savings ?? [];
+    return { gain: gainOf(savings, outlay, clock.now(), termsOf(this.settings)), bytes };
+  }
+
+  private statusOf({ name, relation, column, origin, coverage, reason, uses }: Index): IndexStatus {
+    const { rows, coveredRows, bytes } = coverage.progressIn(this.context.catalog);
+    const { gain } = this.appraise(coverage.site);
+    return {
+      ...{ name, relation: relation.name, column, origin, bytes, uses, reason },
+      state: coveredRows < rows ? "building" : "ready",
+      coverage: rows > 0 ? coveredRows / rows : 1,
+      timeGainMs: roundMs(gain.time),
+      moneyGain: gain.money,
+      gain: gain.total,
+    };
+  }
+}
+
+/** With a millisecond as the quantum. The gains do not depend on its length, as builds use time that is paid for. */
+function termsOf(settings: Settings): Terms {
+  return {
+    alpha: settings["indexes.alpha"],
+    fading: millisecondsIn(settings["indexes.fading"]),
+    window: millisecondsIn(settings["indexes.window"]),
+    nodePrice: settings["price.node_hour"] / HOUR_MS,
+    storagePrice: settings["price.gb_hour"] / HOUR_MS,
+  };
+}
+
+function grainMsOf({ window }: Terms): number {
+  return window / SAVINGS_PER_WINDOW;
+}
+
+function inWords({ time, money }: Gain): string {
+  return `net gains of ${Math.round(time)} ms and ${money.toPrecision(2)} in money`;
+}

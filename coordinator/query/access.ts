@@ -1,0 +1,51 @@
+/** The ways to read stored rows. Indexes and layouts offer theirs through `Context.paths`, and a scan takes the cheapest. */
+import type { Expression } from "../../shared/expressions/expression.ts";
+import type { Step } from "../../shared/plan/steps.ts";
+import type { ScanRequest, ScanSource } from "../../shared/protocol/messages.ts";
+import type { Chunk } from "../catalog/model.ts";
+import type { NodeSource } from "../dataflow/stages.ts";
+import type { Transaction } from "../transaction.ts";
+
+export type StoredSource = NodeSource & { readonly kind: "array" | "fold" };
+
+/** What to ask of some nodes at once. */
+export type Leg = ReadonlyMap<number, ScanSource>;
+
+/** A reading of an array or a fold. */
+export interface StoredScan {
+  readonly source: StoredSource;
+  readonly steps: readonly Step[];
+  readonly end: ScanRequest["end"];
+  /** What the rows of the source's leading array must meet, as far as that can be told. */
+  readonly condition?: Expression;
+  /** That array's chunks, less those that their bounds rule out. */
+  readonly chunks: readonly Chunk[];
+  /** The ids of the source's parts that are to be read. */
+  readonly parts: readonly number[];
+}
+
+export interface Access {
+  /** In rows: how many a plain scan would read in the same time. */
+  readonly cost: number;
+  /** For `EXPLAIN`: "by the index …". Absent for a plain scan. */
+  readonly description?: string;
+  readonly index?: string;
+  /** What is left of the scan's steps, if the legs do some of them. */
+  readonly steps?: readonly Step[];
+  legs(): Leg[] | Promise<Leg[]>;
+}
+
+export interface AccessPath {
+  offers(transaction: Transaction, scan: StoredScan): Promise<Access[]>;
+  /** Those of an array's chunks that may hold a row which meets the condition. */
+  prune?(transaction: Transaction, array: number, condition: Expression, chunks: Chunk[]): Chunk[];
+}
+
+/** How a statement read a source. */
+export interface Read {
+  readonly scan: StoredScan;
+  readonly index?: string;
+  /** The cost of the best way with no index. */
+  readonly costWithout: number;
+  rowsScanned: number;
+}

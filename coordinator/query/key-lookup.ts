@@ -1,0 +1,76 @@
+import { indexes } from "../../shared/collections.ts";
+import { valueAt } from "../../shared/columns/column.ts";
+import { numbersOf, type Table, tableOfRows } from "../../shared/columns/table.ts";
+import { call, columnAt, type Expression, literal } from "../../shared/expressions/expression.ts";
+import { mayHoldIn } from "../../shared/expressions/skipping.ts";
+import { soughtBy } from "../../shared/indexes/sought.ts";
+import { type ArraySchema, fieldsOf, identityColumns } from "../../shared/schema.ts";
+import type { Value } from "../../shared/values/types.ts";
+import { arrayProbes, directoryProbes } from "../batch/key-directory.ts";
+import { leadingArray } from "../dataflow/stages.ts";
+import type { Transaction } from "../transaction.ts";
+import type { AccessPath, Leg, StoredScan } from "./access.ts";
+import { readFeed } from "./read.ts";
+import { legsOf } from "./stored-scan.ts";
+
+/** Each key becomes a condition that is tried on every strip. */
+const MOST_KEYS = 64;
+/** In rows: a further round trip, and the parts of two strips for each key. */
+const TRIP_COST = 8192;
+const KEY_COST = 512;
+
+/** A statement that names a few keys finds their positions as an upsert does, in the array's key directory. */
+export const KEY_LOOKUP: AccessPath = {
+  async offers(transaction, scan) {
+    const { reads, context } = transaction;
+    const { schema, directory } = context.catalog.arrays.get(leadingArray(scan.source) ?? -1) ?? {};
+    if (!reads || !scan.condition || !schema || directory === undefined) return [];
+    const rows = rowsNamedBy(scan.condition, schema);
+    if (!rows) return [];
+
+    const legs = async (): Promise<Leg[]> =>
+      legsOf(transaction, narrowed(scan, await positionsOf(transaction, directory, schema, rows)));
+    return [{ cost: TRIP_COST + rows.length * KEY_COST, description: "by the key directory", legs }];
+  },
+};
+
+/** A row for each key that the condition allows, with NULL in its other columns. Undefined if they are many. */
+function rowsNamedBy(condition: Expression, schema: ArraySchema): Table | undefined {
+  const types = fieldsOf(schema).map(({ type }) => type);
+  let rows: Value[][] = [types.map(() => null)];
+  for (const column of identityColumns(schema)) {
+    const sought = soughtBy(condition, column);
+    if (!sought || sought.ranges.length > 0 || rows.length * sought.keys.length > MOST_KEYS) return undefined;
+    rows = rows.flatMap((row) => sought.keys.map((key) => row.with(column, key)));
+  }
+  return tableOfRows(types, rows);
+}
+
+/** That a row lies where one of the given rows' keys does. */
+async function positionsOf(
+  transaction: Transaction,
+  directory: number,
+  schema: ArraySchema,
+  rows: Table,
+): Promise<Expression> {
+  const { layout, width } = transaction.chunksOf(directory);
+  const values = [...numbersOf(directoryProbes(schema, rows), 0)];
+  const condition: Expression = { kind: "in", args: [columnAt(0, "double")], values, type: "bool" };
+  const feed = { source: { kind: "array", array: directory, layout }, steps: [{ kind: "filter", condition }] } as const;
+  const positions: Expression[] = [];
+  for await (const entries of readFeed(transaction, feed, width)) {
+    const { columns } = arrayProbes(schema, entries);
+    for (const row of indexes(entries.length)) {
+      const args = schema.dimensions.map(({ type }, axis) =>
+        call("=", [columnAt(axis, type), literal(valueAt(columns[axis], row), type)], "bool"),
+      );
+      positions.push({ kind: "and", args, type: "bool" });
+    }
+  }
+  return { kind: "or", args: positions, type: "bool" };
+}
+
+function narrowed(scan: StoredScan, condition: Expression): StoredScan {
+  const chunks = scan.chunks.filter(({ bounds }) => mayHoldIn(condition, bounds));
+  return { ...scan, condition, chunks, parts: chunks.map(({ id }) => id) };
+}

@@ -1,0 +1,125 @@
+/** The plain way to read an array or a fold, which the other ways narrow down. */
+import { groupBy, inGroups, sumOf } from "../../shared/collections.ts";
+import { allOf, columnAt, columnsIn, conjunctsOf, type Expression } from "../../shared/expressions/expression.ts";
+import { RIGHT } from "../../shared/plan/join-spec.ts";
+import { conditionsOf, type Step } from "../../shared/plan/steps.ts";
+import type { Seeking } from "../../shared/protocol/indexes.ts";
+import type { ScanSource, Skipping } from "../../shared/protocol/messages.ts";
+import { sizedRefOf } from "../chunks/sizes.ts";
+import { type Feed, leadingArray, type NodeSource } from "../dataflow/stages.ts";
+import { chunksWhere, foldPartsOf, type PartFilter, partsOf, sizeOf } from "../maintenance/parts.ts";
+import type { Transaction } from "../transaction.ts";
+import type { Access, Leg, StoredScan, StoredSource } from "./access.ts";
+
+/** A request to a node reads about this many rows, which bounds what the coordinator holds at a time. */
+const ROWS_PER_REQUEST = 131_072;
+
+/** What an access adds to a plain scan. */
+export interface Narrowing {
+  /** By part: about how many rows will be read of it. One that is not listed is left out. */
+  readonly rows: ReadonlyMap<number, number>;
+  /** What a request for these parts must say besides. */
+  extrasFor(parts: readonly number[]): { readonly seeking?: Seeking };
+}
+
+export function storedScanOf(
+  transaction: Transaction,
+  { source, steps }: Feed<StoredSource>,
+  end: StoredScan["end"],
+  isWanted: PartFilter = () => true,
+): StoredScan {
+  if (source.kind === "fold") transaction.checkWhole(source.fold);
+  const array = leadingArray(source);
+  const condition = conditionOn(source, steps);
+  const chunks = array === undefined ? [] : chunksWhere(transaction, array, condition, isWanted);
+  const parts = (array === undefined ? partsOf(transaction, source) : chunks).map(({ id }) => id).filter(isWanted);
+  return { source, steps, end, condition, chunks, parts };
+}
+
+/** `steps`, as if they began at the rows of the source's leading array. Undefined if it has none. */
+export function stepsFromArray(source: NodeSource, steps: readonly Step[]): Step[] | undefined {
+  const spec = source.kind === "fold" ? source.fold.spec : undefined;
+  if (spec?.kind === "grouped") return undefined;
+  const first: Step[] = spec?.keep ? [{ kind: "filter", condition: spec.keep }] : [];
+  if (!spec?.grouping) return [...first, ...steps];
+  const { keys, aggregates } = spec.grouping;
+  const unknown = aggregates.map(({ type }) => columnAt(RIGHT, type));
+  return [...first, { kind: "project", expressions: [...keys, ...unknown] }, ...steps];
+}
+
+/** What the input of `steps` must meet to pass them, as far as that can be told. */
+export function conditionOf(steps: readonly Step[]): Expression | undefined {
+  return allOf(conditionsOf(steps).filter((each) => each !== undefined));
+}
+
+export function conditionOn(source: NodeSource, steps: readonly Step[]): Expression | undefined {
+  return conditionOf(stepsFromArray(source, steps) ?? []);
+}
+
+/** Whether rows of the leading array may be left out. Where they share groups, that would leave a group's states incomplete. */
+export function followsRows(source: StoredSource): boolean {
+  return source.kind === "array" || (source.fold.kind === "anchored" && source.fold.spec.grouping?.unique !== false);
+}
+
+export function plainAccess(transaction: Transaction, scan: StoredScan): Access {
+  const { source, chunks } = scan;
+  const cost =
+    leadingArray(source) === undefined
+      ? sumOf(partsOf(transaction, source), ({ rows }) => rows)
+      : sumOf(chunks, sizeOf);
+  return { cost, legs: () => legsOf(transaction, scan) };
+}
+
+export function legsOf(transaction: Transaction, scan: StoredScan, narrowing?: Narrowing): Leg[] {
+  const { source, chunks, parts } = scan;
+  const skipping = skippingOf(transaction, scan);
+  const isRead = (id: number): boolean => narrowing?.rows.has(id) ?? true;
+  const extrasFor = (group: readonly { id: number }[]): object | undefined =>
+    narrowing?.extrasFor(group.map(({ id }) => id));
+  if (source.kind === "array") {
+    return inLegs(
+      groupBy(
+        chunks.filter(({ id }) => isRead(id)),
+        ({ home }) => home,
+      ),
+      (chunk) => narrowing?.rows.get(chunk.id) ?? sizeOf(chunk),
+      (group) => ({ kind: "array", chunks: group.map(sizedRefOf), skipping, ...extrasFor(group) }),
+    );
+  }
+  const { fold } = source;
+  return inLegs(
+    foldPartsOf(transaction, fold, parts.filter(isRead)),
+    (part) => narrowing?.rows.get(part.id) ?? part.rows,
+    (group) => ({
+      kind: "fold",
+      spec: fold.spec,
+      stamp: transaction.stamp,
+      parts: group,
+      skipping,
+      ...extrasFor(group),
+    }),
+  );
+}
+
+function skippingOf(transaction: Transaction, { source, condition }: StoredScan): Skipping | undefined {
+  const array = leadingArray(source);
+  if (array === undefined || !followsRows(source)) return undefined;
+  const { layout } = transaction.chunksOf(array);
+  const placing = allOf(
+    conjunctsOf(condition).filter((part) => columnsIn(part).some((column) => column < layout.rank)),
+  );
+  return placing && { condition: placing, layout };
+}
+
+export function inLegs<Part>(
+  byHome: ReadonlyMap<number, Part[]>,
+  sizeOfPart: (part: Part) => number,
+  sourceOf: (group: Part[]) => ScanSource,
+): Leg[] {
+  const legs: Map<number, ScanSource>[] = [];
+  for (const [node, own] of byHome) {
+    for (const [i, group] of [...inGroups(own, ROWS_PER_REQUEST, sizeOfPart)].entries())
+      (legs[i] ??= new Map()).set(node, sourceOf(group));
+  }
+  return legs;
+}

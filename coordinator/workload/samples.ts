@@ -1,0 +1,130 @@
+import { groupBy, sumOf } from "../../shared/collections.ts";
+import { decodeTable } from "../../shared/columns/encoding.ts";
+import { allRows } from "../../shared/columns/rows.ts";
+import { concatTables, type Table, tableOfRows, takeRows } from "../../shared/columns/table.ts";
+import { randomInteger, seededRandom } from "../../shared/runtime/random.ts";
+import { fieldsOf } from "../../shared/schema.ts";
+import { type ArrayEntry, bytesOfChunk, type Chunk, liveRowsOf } from "../catalog/model.ts";
+import { sizedRefOf } from "../chunks/sizes.ts";
+import type { Context } from "../context.ts";
+import type { Chore, ChoreSource } from "../idle/idler.ts";
+import { scanLegs } from "../query/scan.ts";
+import { inLegs } from "../query/stored-scan.ts";
+import type { Transaction } from "../transaction.ts";
+
+const SHARE = 0.01;
+const LEAST_ROWS = 2048;
+const MOST_BYTES = 4 * 2 ** 20;
+/** Of a larger array only some of the chunks are read, as they may all have to come from the disk. */
+const MOST_BYTES_READ = 2 ** 30;
+/** A sample is taken anew when its array has grown or shrunk by this share, or has changed and it is this old. */
+const STALE_SHARE = 0.25;
+const STALE_MS = 600_000;
+/** Nothing else can be decided without one. */
+const GAIN = 1e6;
+const MS_PER_CHUNK = 0.05;
+const MS_PER_VALUE = 2e-5;
+
+export interface Sample {
+  /** In no order, so its first rows are a sample too. */
+  readonly table: Table;
+  /** What the array was like when it was taken. */
+  readonly arrayRows: number;
+  readonly version: number;
+  readonly atMs: number;
+}
+
+/** About 1% of the rows of each array that someone has asked about, taken in idle time. */
+export class Samples implements ChoreSource {
+  private readonly samples = new Map<number, Sample>();
+  private readonly wanted = new Set<number>();
+
+  constructor(
+    private readonly context: Context,
+    private readonly onWanted: () => void,
+  ) {}
+
+  /** Undefined until idle time has taken one. A stale one serves until the next is there. */
+  of(id: number): Sample | undefined {
+    const sample = this.samples.get(id);
+    const array = this.context.catalog.arrays.get(id);
+    if (array && !this.wanted.has(id) && (!sample || this.isStale(sample, array))) {
+      this.wanted.add(id);
+      this.onWanted();
+    }
+    return sample;
+  }
+
+  chores(): Chore[] {
+    const { arrays } = this.context.catalog;
+    for (const id of [...this.samples.keys(), ...this.wanted]) {
+      if (arrays.has(id)) continue;
+      this.samples.delete(id);
+      this.wanted.delete(id);
+    }
+    return [...this.wanted].map((id) => {
+      const array = this.context.catalog.array(id);
+      const { chunks, stride } = planOf(array);
+      const ms =
+        chunks.length * MS_PER_CHUNK + (rowsOf(chunks) / stride) * fieldsOf(array.schema).length * MS_PER_VALUE;
+      return { node: 0, ms, gain: GAIN, part: id, work: (transaction) => this.take(transaction, id) };
+    });
+  }
+
+  private isStale({ table, arrayRows, version, atMs }: Sample, array: ArrayEntry): boolean {
+    if (table.columns.length < fieldsOf(array.schema).length) return true;
+    if (version === this.context.catalog.version) return false;
+    const growth = Math.abs(rowsOf([...array.chunks.values()]) - arrayRows);
+    return growth > STALE_SHARE * arrayRows || this.context.clock.now() - atMs > STALE_MS;
+  }
+
+  private async take({ context: { catalog, clock }, job }: Transaction, id: number): Promise<void> {
+    const array = catalog.arrays.get(id);
+    if (!array) return;
+    const types = fieldsOf(array.schema).map(({ type }) => type);
+    const { chunks, stride } = planOf(array);
+    const legs = inLegs(
+      groupBy(chunks, ({ home }) => home),
+      (chunk) => liveRowsOf(chunk) / stride,
+      (group) => ({ kind: "array", chunks: group.map(sizedRefOf), stride }),
+    );
+    const tables = [tableOfRows(types, [])];
+    for await (const { rows } of scanLegs(job, legs, [], {
+      kind: "rows",
+      width: types.length,
+      order: [],
+      limit: Infinity,
+    }))
+      if (rows) tables.push(decodeTable(rows));
+    const table = shuffled(concatTables(tables), id);
+    this.samples.set(id, {
+      table,
+      arrayRows: rowsOf([...array.chunks.values()]),
+      version: catalog.version,
+      atMs: clock.now(),
+    });
+    this.wanted.delete(id);
+  }
+}
+
+function rowsOf(chunks: readonly Chunk[]): number {
+  return sumOf(chunks, liveRowsOf);
+}
+
+function planOf(array: ArrayEntry): { chunks: Chunk[]; stride: number } {
+  const all = [...array.chunks.values()];
+  const [rows, bytes] = [rowsOf(all), sumOf(all, bytesOfChunk)];
+  const chunks = all.filter((_, i) => i % Math.ceil(bytes / MOST_BYTES_READ) === 0);
+  const wanted = Math.min(Math.max(LEAST_ROWS, SHARE * rows), (MOST_BYTES * rows) / bytes);
+  return { chunks, stride: Math.max(1, rowsOf(chunks) / wanted || 1) };
+}
+
+function shuffled(table: Table, seed: number): Table {
+  const random = seededRandom(seed);
+  const rows = allRows(table.length);
+  for (let i = rows.length - 1; i > 0; i--) {
+    const other = randomInteger(random, i + 1);
+    [rows[i], rows[other]] = [rows[other], rows[i]];
+  }
+  return takeRows(table, rows);
+}

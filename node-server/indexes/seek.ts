@@ -1,0 +1,126 @@
+import { sumOf } from "../../shared/collections.ts";
+import { withDictionary } from "../../shared/columns/dictionary.ts";
+import { type Frame, frameOf } from "../../shared/columns/frame.ts";
+import { concatRows, NO_ROWS, pickRows } from "../../shared/columns/rows.ts";
+import { columnOfKeys, isNothing, type Sought } from "../../shared/indexes/sought.ts";
+import type { FirstRows, Seeking } from "../../shared/protocol/indexes.ts";
+import type { Skipping } from "../../shared/protocol/messages.ts";
+import { rowsToRead } from "../query/skip-strips.ts";
+import type { LiveRun } from "../store/chunk.ts";
+import { indexOf } from "./attached.ts";
+import type { RunIndex } from "./run-index.ts";
+
+/** Places in an index's order. */
+type Stretch = readonly [from: number, to: number];
+
+/** How a scan narrows down a run's rows. */
+export interface Narrowing {
+  readonly skipping?: Skipping;
+  readonly seeking?: Seeking;
+}
+
+/** So few rows are read without asking whether the strips would give fewer. */
+const FEW_ROWS = 256;
+/** The search for the first rows gives up, and scans, once it would try this share of a run. */
+const MOST_TRIED_SHARE = 1 / 8;
+
+/**
+ * The live rows of a run that a scan must read, by its index or by its strips, whichever is less work. Undefined if
+ * that is all of them. `countOutput` tells how many rows the scan's steps would make of some.
+ */
+export function rowsWanted(
+  live: LiveRun,
+  { skipping, seeking }: Narrowing,
+  countOutput: (rows: Int32Array) => number,
+): Int32Array | undefined {
+  const sought = seeking?.pieces.get(live.run.id);
+  if (!seeking || !sought) return rowsToRead(live, skipping);
+  if (isNothing(sought)) return NO_ROWS;
+
+  const index = indexOf(live.run, seeking.column);
+  const stretches = stretchesOf(index, sought);
+  const firsts = seeking.first && firstRows(live, index, stretches, seeking.first, countOutput);
+  if (firsts) return firsts;
+  const found = sumOf(stretches, lengthOf);
+  if (found <= FEW_ROWS && found < index.order.length) return rowsIn(stretches, index, live);
+  const scanned = rowsToRead(live, skipping);
+  return 2 * found < (scanned ?? index.order).length ? rowsIn(stretches, index, live) : scanned;
+}
+
+/** The frame of some of a run's rows. If they are to be grouped by an indexed column, it has that column's dictionary. */
+export function frameOfRows({ run }: LiveRun, rows: Int32Array | undefined, seeking: Seeking | undefined): Frame {
+  const frame = frameOf(run.table, rows);
+  const isWorthIt = seeking?.isGrouped && seeking.pieces.has(run.id) && 4 * frame.length > run.table.length;
+  const dictionary = isWorthIt ? indexOf(run, seeking.column).dictionary() : undefined;
+  if (!seeking || !dictionary) return frame;
+  const { keys, codes } = dictionary;
+  return withDictionary(frame, seeking.column, { keys, codes: rows ? pickRows(codes, rows) : codes });
+}
+
+function lengthOf([from, to]: Stretch): number {
+  return to - from;
+}
+
+/** In order and apart. NULLs are a stretch of their own. */
+function stretchesOf(index: RunIndex, { keys, ranges, nulls }: Sought): Stretch[] {
+  const column = columnOfKeys(keys);
+  const found: Stretch[] = keys.map((_, key) => [index.placeOf(column, key, false), index.placeOf(column, key, true)]);
+  for (const { low, high } of ranges) {
+    found.push([
+      low ? index.placeOf(columnOfKeys([low.key]), 0, low.isOpen) : 0,
+      high ? index.placeOf(columnOfKeys([high.key]), 0, !high.isOpen) : index.known,
+    ]);
+  }
+  const apart: Stretch[] = [];
+  for (const [from, to] of found.sort((a, b) => a[0] - b[0])) {
+    const start = Math.max(from, apart.at(-1)?.[1] ?? 0);
+    if (start < to) apart.push([start, to]);
+  }
+  return nulls && index.known < index.order.length ? [...apart, [index.known, index.order.length]] : apart;
+}
+
+function rowsIn(stretches: readonly Stretch[], { order }: RunIndex, { dead }: LiveRun): Int32Array {
+  const rows = new Int32Array(sumOf(stretches, lengthOf));
+  let count = 0;
+  for (const [from, to] of stretches) {
+    for (let place = from; place < to; place++)
+      if (dead === null || dead[order[place]] === 0) rows[count++] = order[place];
+  }
+  return rows.subarray(0, count);
+}
+
+/** Takes ever more rows from each end, until enough of them are live and pass the steps. Undefined if that takes too many. */
+function firstRows(
+  live: LiveRun,
+  index: RunIndex,
+  stretches: readonly Stretch[],
+  { count, ends, withTies }: FirstRows,
+  countOutput: (rows: Int32Array) => number,
+): Int32Array | undefined {
+  const most = Math.min(sumOf(stretches, lengthOf), Math.max(FEW_ROWS, MOST_TRIED_SHARE * index.order.length));
+  const fromEnd = ({ descending, nullsFirst }: FirstRows["ends"][number]): Int32Array | undefined => {
+    const known = stretches.filter(([from]) => from < index.known);
+    const nulls = stretches.slice(known.length);
+    if (descending) known.reverse();
+    const inTurn = nullsFirst ? [...nulls, ...known] : [...known, ...nulls];
+    for (let tried = Math.max(1, count); tried < most; tried *= 4) {
+      const rows = rowsIn(leading(inTurn, tried, descending, withTies ? index : undefined), index, live);
+      if (countOutput(rows) >= count) return rows;
+    }
+    return undefined;
+  };
+  const found = ends.map(fromEnd);
+  return found.every((rows) => rows !== undefined) ? concatRows(found) : undefined;
+}
+
+/** The first `count` places of the stretches, and with `ties` all whose key is that of the last. */
+function leading(stretches: readonly Stretch[], count: number, descending: boolean, ties?: RunIndex): Stretch[] {
+  const taken: Stretch[] = [];
+  for (let left = count; left > 0; left -= lengthOf(taken[taken.length - 1])) {
+    const [from, to] = stretches[taken.length];
+    const last = descending ? Math.max(from, to - left) : Math.min(to, from + left) - 1;
+    const [tiesFrom, tiesTo] = ties?.tiesAt(last) ?? [last, last + 1];
+    taken.push(descending ? [tiesFrom, to] : [from, tiesTo]);
+  }
+  return taken;
+}

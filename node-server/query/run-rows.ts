@@ -1,0 +1,23 @@
+import { frameOf } from "../../shared/columns/frame.ts";
+import { allRows, pickRows } from "../../shared/columns/rows.ts";
+import { frameOfRows, type Narrowing, rowsWanted } from "../indexes/seek.ts";
+import type { LiveRun } from "../store/chunk.ts";
+import type { Reading } from "./reading.ts";
+
+/** Hands on those rows of a run that the scan needs, or one in `stride` of them. */
+export function readRun(live: LiveRun, narrowing: Narrowing & { readonly stride?: number }, reading: Reading): void {
+  const { table, id } = live.run;
+  const { seeking, stride } = narrowing;
+  const rows = rowsWanted(live, narrowing, (some) => reading.countOutput(frameOf(table, some)));
+  const frame = frameOfRows(live, stride ? sampleOf(rows, table.length, stride, id) : rows, seeking);
+  reading.effort.rows += frame.length;
+  if (frame.length > 0) reading.take(frame);
+}
+
+/** Runs that are shorter than the stride get their share too, as each begins at a place of its own. */
+function sampleOf(rows: Int32Array | undefined, length: number, stride: number, run: number): Int32Array {
+  const start = ((run * Math.SQRT2) % 1) * stride;
+  const count = Math.max(0, Math.ceil(((rows?.length ?? length) - start) / stride));
+  const picks = allRows(count).map((pick) => start + pick * stride);
+  return rows ? pickRows(rows, picks) : picks;
+}

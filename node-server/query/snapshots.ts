@@ -1,0 +1,43 @@
+import { type Frame, materialize } from "../../shared/columns/frame.ts";
+import { NO_ROWS } from "../../shared/columns/rows.ts";
+import { concatTables, tableOfRows } from "../../shared/columns/table.ts";
+import { applySteps } from "../../shared/plan/steps.ts";
+import { noEffort } from "../../shared/protocol/effort.ts";
+import type { Snapshots } from "../../shared/protocol/indexes.ts";
+import type { FoldPart } from "../../shared/protocol/messages.ts";
+import { Run } from "../store/run.ts";
+import { foldRows } from "./fold-rows.ts";
+import type { Reading, Stores } from "./reading.ts";
+import { readRun } from "./run-rows.ts";
+
+export async function* snapshotRows(source: Snapshots, reading: Reading): AsyncGenerator<void> {
+  const { job, isFull } = reading;
+  const { parts } = source.fold;
+  for (const part of parts) {
+    const id = source.ids.get(part.id);
+    if (id === undefined) await readStates(part, source, reading);
+    else readRun({ run: await snapshotOf(id, part, source, reading), start: 0, dead: null }, source, reading);
+    if (job.turnIsOver) await job.pause();
+    if (part !== parts.at(-1) && isFull()) yield;
+  }
+}
+
+/** A snapshot is only ever cached. The coordinator names one only to readers that see the same states, so any of them can make it again. */
+export async function snapshotOf(id: number, part: FoldPart, source: Snapshots, stores: Stores): Promise<Run> {
+  const cached = stores.runs.inMemory(id);
+  if (cached) return cached;
+  const tables = [tableOfRows(source.types, [])];
+  await readStates(part, source, {
+    ...stores,
+    effort: noEffort(),
+    take: (frame) => tables.push(materialize(frame, source.types.length)),
+    countOutput: ({ length }) => length,
+    isFull: () => false,
+  });
+  return stores.runs.addDerived(new Run(id, concatTables(tables), NO_ROWS));
+}
+
+async function readStates(part: FoldPart, { fold, output }: Snapshots, reading: Reading): Promise<void> {
+  const take = (frame: Frame): void => reading.take(applySteps(output, frame));
+  for await (const _ of foldRows({ ...fold, parts: [part] }, { ...reading, take }));
+}

@@ -1,0 +1,70 @@
+import { entryOf, indexes } from "../collections.ts";
+import { valueAt } from "../columns/column.ts";
+import { decodeTable, type TableBytes } from "../columns/encoding.ts";
+import { type Frame, frameOf, materialize, sideBySide } from "../columns/frame.ts";
+import { KeyTable, NOT_FOUND } from "../columns/key-table.ts";
+import { countByLabel, RowList } from "../columns/rows.ts";
+import { firstColumns, type Table } from "../columns/table.ts";
+import { project } from "../expressions/evaluate.ts";
+import type { Expression } from "../expressions/expression.ts";
+import { RIGHT } from "./join-spec.ts";
+
+/** An equi-join with a small table, which travels with the step. Each row goes on once with each probe that it equals, on its right. */
+export interface Match {
+  readonly kind: "match";
+  readonly keys: readonly Expression[];
+  /** Their first columns are their keys, none of which is NULL. */
+  readonly probes: TableBytes;
+}
+
+/** The probes, hashed by their keys. */
+export class Probes {
+  readonly distinct = new KeyTable();
+  /** The most probes that share a key. */
+  readonly mostAlike: number;
+  /** For each key its last probe, and for each probe the one before it with that key. */
+  private readonly lasts: Int32Array;
+  private readonly previous: Int32Array;
+
+  constructor(
+    private readonly table: Table,
+    keyCount: number,
+  ) {
+    const numbers = this.distinct.intern(firstColumns(table, keyCount));
+    this.mostAlike = countByLabel(numbers, this.distinct.size).reduce((a, b) => Math.max(a, b), 0);
+    this.lasts = new Int32Array(this.distinct.size).fill(NOT_FOUND);
+    this.previous = new Int32Array(table.length);
+    for (let probe = 0; probe < table.length; probe++) {
+      this.previous[probe] = this.lasts[numbers[probe]];
+      this.lasts[numbers[probe]] = probe;
+    }
+  }
+
+  /** For each of `keys`, that it is among the probes' values. */
+  conditionsOn(keys: readonly Expression[]): Expression[] {
+    const { columns, length } = this.distinct.keys;
+    return keys.map((key, i) => {
+      const values = indexes(length).map((row) => valueAt(columns[i], row));
+      return { kind: "in", args: [key], values, type: "bool" };
+    });
+  }
+
+  join(frame: Frame, keys: readonly Expression[]): Frame {
+    const found = this.distinct.find(materialize(project(keys, frame), keys.length));
+    const [rows, probes] = [new RowList(), new RowList()];
+    for (let row = 0; row < found.length; row++) {
+      if (found[row] === NOT_FOUND) continue;
+      for (let probe = this.lasts[found[row]]; probe !== NOT_FOUND; probe = this.previous[probe]) {
+        rows.push(row);
+        probes.push(probe);
+      }
+    }
+    return sideBySide(frame.subset(rows.rows), RIGHT, frameOf(this.table, probes.rows));
+  }
+}
+
+const hashed = new WeakMap<TableBytes, Probes>();
+
+export function probesOf({ keys, probes }: Match): Probes {
+  return entryOf(hashed, probes, () => new Probes(decodeTable(probes), keys.length));
+}

@@ -43,6 +43,10 @@ describe("the knapsack", () => {
 });
 
 describe.each(Object.keys(FILLS))("filling slots by %s", (name) => {
+  test("does nothing where there are no slots", () => {
+    expect(FILLS[name]([0, 0, 0], randomChores(new Dice(1), 5))).toEqual([]);
+  });
+
   test("keeps each node within its slot, and leaves no room for another chore", () => {
     for (const dice of SEEDS.slice(0, 50).map((seed) => new Dice(seed))) {
       const [chores, slotsMs] = [randomChores(dice, 60), dice.times(3, () => dice.pick([0, 8, 30, 100]))];

@@ -23,6 +23,10 @@ export class DuckDb {
     return this.connection.run(sql);
   }
 
+  async firstRow(sql: string): Promise<number[]> {
+    return (await this.connection.runAndReadAll(sql)).getRows()[0].map(Number);
+  }
+
   /** Puts rows in a table in memory, with the further columns of the select list `derived`. */
   async stage(name: string, fields: readonly Field[], table: Table, derived = ""): Promise<void> {
     await this.run(`CREATE TEMP TABLE raw (${fields.map((field) => `${field.name} DOUBLE`)})`);

@@ -3,9 +3,10 @@ import { SKY_FIELD } from "../../datasets/sky.ts";
 import { numberColumn } from "../../shared/columns/column.ts";
 import { numbersOf, type Table } from "../../shared/columns/table.ts";
 import { loadAndBuild, sendBatches } from "../arrayview.ts";
+import type { Findings } from "../findings.ts";
 import { mean, onCluster, rounded, target } from "../harness.ts";
 import type { Batch, Workload } from "../workloads/workload.ts";
-import type { Findings, Options } from "./part.ts";
+import type { Options } from "./part.ts";
 
 const MOST_SLOWDOWN = 1.5;
 /** Above any key of the first tile. */

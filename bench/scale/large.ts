@@ -8,9 +8,10 @@ import { indexes } from "../../shared/collections.ts";
 import { coordinatesOf, sliceRows, type Table } from "../../shared/columns/table.ts";
 import { toArrowStream } from "../../shared/columns/to-arrow.ts";
 import { sendBatches } from "../arrayview.ts";
+import type { Findings } from "../findings.ts";
 import { onCluster, peakBytesOf, rounded, target, timed } from "../harness.ts";
 import { GEO_BOX } from "../workloads/generated.ts";
-import type { Findings, Options } from "./part.ts";
+import type { Options } from "./part.ts";
 
 const NODES = 2;
 const ROWS_PER_PART = 500_000;

@@ -1,8 +1,8 @@
 /** `npm run bench:scale [-- PART…]`: how arrayview fares at the extremes. Exits with 1 if an answer is wrong or a target is missed. */
+
 import { Argument, Command, Option } from "commander";
 import { memoryOption, wholeNumber } from "../../cli/options.ts";
-import { formatTable, note, print } from "../../cli/terminal.ts";
-import { MACHINE } from "../harness.ts";
+import { runParts } from "../findings.ts";
 import { HEADLINE } from "../workloads/generated.ts";
 import { namesOf } from "../workloads/workload.ts";
 import { growth } from "./growth.ts";
@@ -38,9 +38,4 @@ const command = new Command("npm run bench:scale --")
 const flags = command.opts<Omit<Options, "workloads"> & { workloads: string[] }>();
 const options = { ...flags, workloads: HEADLINE.filter(({ name }) => flags.workloads.includes(name)) };
 
-print(MACHINE);
-for (const name of command.args.length > 0 ? command.args : Object.keys(PARTS)) {
-  note(`running ${name}`);
-  const { title, columns, rows } = await PARTS[name](options);
-  print(`\n${title}\n\n${formatTable(columns, rows)}\n`);
-}
+await runParts(PARTS, command.args, options);

@@ -1,7 +1,8 @@
 import { loadAndBuild, sendBatches } from "../arrayview.ts";
+import type { Findings } from "../findings.ts";
 import { mean, onCluster, rounded } from "../harness.ts";
 import { expectSpeedUp } from "../targets.ts";
-import type { Findings, Options } from "./part.ts";
+import type { Options } from "./part.ts";
 
 const FEW_NODES = 2;
 /** Of the ideal speed-up: 3 for eight nodes. */

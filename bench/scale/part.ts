@@ -1,3 +1,4 @@
+import type { Findings } from "../findings.ts";
 import type { Size, Workload } from "../workloads/workload.ts";
 
 export interface Options extends Size {
@@ -10,12 +11,6 @@ export interface Options extends Size {
   readonly limitSeconds: number;
   readonly cells: number;
   readonly memory: string;
-}
-
-export interface Findings {
-  readonly title: string;
-  readonly columns: readonly string[];
-  readonly rows: readonly (readonly (string | number)[])[];
 }
 
 /** One measurement, which reports its own missed targets. */

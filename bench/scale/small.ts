@@ -1,8 +1,9 @@
+import type { Findings } from "../findings.ts";
 import { mean, rounded } from "../harness.ts";
 import { measure, speedUp } from "../measure.ts";
 import { duckdbDelta } from "../peers/duckdb-delta.ts";
 import { expectAgreement, expectSpeedUp } from "../targets.ts";
-import type { Findings, Options } from "./part.ts";
+import type { Options } from "./part.ts";
 
 const LEAST_SPEED_UP = 4;
 

@@ -1,6 +1,7 @@
 import { loadAndBuild, sendBatches } from "../arrayview.ts";
+import type { Findings } from "../findings.ts";
 import { median, onCluster, quantile, rounded, target } from "../harness.ts";
-import type { Findings, Options } from "./part.ts";
+import type { Options } from "./part.ts";
 
 const MOST_OVER_MEDIAN = 4;
 

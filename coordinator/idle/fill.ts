@@ -25,6 +25,7 @@ const byInterleaving: Fill = (slotsMs, chores) => {
     .filter(({ ms, node }) => ms <= slotsMs[node])
     .sort((a, b) => b.gain - a.gain)
     .slice(0, MOST_OPTIONAL);
+  if (ranked.length === 0) return [];
   const optional = ranked.map(({ ms, node }) => ({ ms, node, isOptional: true }));
   const [{ placements }] = skyline([...real, ...optional], real.length, 2 * endMs);
   return ranked.filter((_, i) => placements[real.length + i]);

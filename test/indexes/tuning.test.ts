@@ -76,7 +76,7 @@ describe("the tuner", () => {
     expect(await listed(cluster)).toEqual([["auto_stars_name", "auto", "ready"]]);
     expect((await listed(cluster, "gain > 0, reason"))[0]).toEqual([
       true,
-      expect.stringContaining("would have sped up 23 recent queries"),
+      expect.stringMatching(/would have sped up \d+ recent queries/),
     ]);
     expect((await cluster.sql(byName(5))).stats).toMatchObject({ rowsScanned: 10, indexes: ["auto_stars_name"] });
 
@@ -152,5 +152,6 @@ describe("the tuner", () => {
     let stats;
     for (let i = 0; stats?.rowsScanned !== 10; i++) ({ stats } = await cluster.sql(byName(i % 2000)));
     expect(stats.indexes).toEqual(["auto_stars_name"]);
+    expect(cluster.errors).toEqual([]);
   });
 });

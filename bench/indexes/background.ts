@@ -1,0 +1,99 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Session } from "../../client/session.ts";
+import { sky } from "../../datasets/sky.ts";
+import { indexes, sumOf } from "../../shared/collections.ts";
+import { toArrowStream } from "../../shared/columns/to-arrow.ts";
+import type { Findings } from "../findings.ts";
+import { loadDataset, mean, onCluster, rounded, SEED, target, timed } from "../harness.ts";
+import { loadDetections, nameOf } from "./detections.ts";
+
+const PAIRS = 8;
+const SPELL_MS = 1500;
+const GAP_MS = 60;
+const MOST_SLOWDOWN = 0.05;
+/** Longer than the tuner takes to notice a setting. */
+const REVIEW_MS = 300;
+/** Enough of them pay for an index. */
+const LOOKUPS = 25;
+
+/** What builds cost the work that clients wait for. That work reads another array, in spells with the tuner on and off by turns. */
+export function background({ rows }: { readonly rows: number }): Promise<Findings> {
+  return onCluster(
+    async (session) => {
+      const dataset = sky(SEED);
+      await loadDataset(session, dataset, 1_000_000);
+      await session.sql(dataset.createView);
+      await loadDetections(session, rows);
+      await session.sql("SET indexes.budget_mb = 1000; SET indexes.fading = '1 hour'");
+      const keys = indexes(LOOKUPS).flatMap((key) => [`name = '${nameOf(key)}'`, `object = ${key}`, `id = ${key}`]);
+      for (const key of keys) await session.sql(`SELECT COUNT(*) FROM detections WHERE ${key}`);
+
+      const works = {
+        queries: () => () => session.sql("SELECT AVG(mag * mag) FROM SKY WHERE id <= 1000000 AND ra < 155"),
+        batches() {
+          const body = toArrowStream(dataset.fields, dataset.next(2000));
+          return () => session.batch(dataset.array, [body]);
+        },
+      };
+      const lines = [];
+      for (const [fill, gapMs] of [
+        ["knapsack", 0],
+        ["knapsack", GAP_MS],
+        ["interleave", GAP_MS],
+      ] as const) {
+        await session.sql(`SET indexes.fill = '${fill}'`);
+        for (const [name, prepare] of Object.entries(works)) {
+          const { offMs, onMs, built } = await compare(session, prepare, gapMs);
+          const [what, slowdown] = [
+            `${name} ${gapMs > 0 ? `${gapMs} ms apart` : "back to back"}, ${fill}`,
+            onMs / offMs - 1,
+          ];
+          target(slowdown < MOST_SLOWDOWN, `builds slow ${what} by ${rounded(100 * slowdown, 1)}%`);
+          target(built > 0, `nothing was built beside ${what}`);
+          lines.push([
+            what,
+            rounded(offMs, 1),
+            rounded(onMs, 1),
+            rounded(100 * slowdown, 1),
+            rounded((built * rows) / 1000 / SPELL_MS, 2),
+          ]);
+        }
+      }
+      return {
+        title: `Mean times while three indexes of ${rows} rows wait to be built`,
+        columns: ["", "no builds, ms", "builds, ms", "slower, %", "million rows indexed a second"],
+        rows: lines,
+      };
+    },
+    2,
+    { memory: "3GB" },
+  );
+}
+
+/** `built` is the mean number of whole indexes that a spell's builds come to. */
+async function compare(
+  session: Session,
+  prepare: () => () => Promise<unknown>,
+  gapMs: number,
+): Promise<{ offMs: number; onMs: number; built: number }> {
+  const coverage = async (): Promise<number> => sumOf((await session.status()).indexes, (index) => index.coverage);
+  const spell = async (ms: number): Promise<number[]> => {
+    const times: number[] = [];
+    for (const endMs = performance.now() + ms; performance.now() < endMs; gapMs > 0 && (await sleep(gapMs)))
+      times.push(await timed(prepare()));
+    return times;
+  };
+  const [off, on, built]: number[][] = [[], [], []];
+  for (const turn of indexes(2 * PAIRS)) {
+    // Off, on, on, off: a drift counts for both alike. Turning it off between drops what was built.
+    const isOn = (turn + 1) % 4 >= 2;
+    for (const value of isOn ? [false, true] : [false]) {
+      await session.sql(`SET indexes.auto = ${value}`);
+      await spell(REVIEW_MS);
+    }
+    const before = await coverage();
+    (isOn ? on : off).push(...(await spell(SPELL_MS)));
+    if (isOn) built.push((await coverage()) - before);
+  }
+  return { offMs: mean(off), onMs: mean(on), built: mean(built) };
+}

@@ -1,0 +1,107 @@
+import { isDeepStrictEqual } from "node:util";
+import { indexes } from "../../shared/collections.ts";
+import { randomInteger, seededRandom } from "../../shared/runtime/random.ts";
+import type { Findings } from "../findings.ts";
+import { inScratchFolder, median, onCluster, rounded, SEED, target, timed } from "../harness.ts";
+import { DUCKDB_VERSION, DuckDb } from "../peers/duckdb.ts";
+import { DETECTIONS_EACH, duckDbDetections, loadDetections, nameOf } from "./detections.ts";
+
+const KEYS = 10_000;
+const LEAST_SPEED_UP = { lookup: 100, join: 8.5 };
+const COLUMNS = ["name", "object"] as const;
+/** Each query runs for this long after as long a warm-up, and at least so often. */
+const TIMING_MS = 1500;
+const LEAST_RUNS = 7;
+
+interface System {
+  define(sql: string): Promise<unknown>;
+  ask(sql: string): Promise<number[]>;
+}
+
+interface Timing {
+  readonly ms: number;
+  /** To the first few keys. */
+  readonly answers: number[][];
+}
+
+/** Lookups and joins by a text and by a number, with an index and without. */
+export async function lookups({ rows }: { readonly rows: number }): Promise<Findings> {
+  const random = seededRandom(SEED);
+  const objects = indexes(KEYS).map(() => randomInteger(random, rows / DETECTIONS_EACH));
+  const fillWanted = `INSERT INTO wanted VALUES ${objects.map((object, k) => `(${k}, ${object}, '${nameOf(object)}')`)}`;
+
+  const ours = await onCluster(
+    async (session) => {
+      await loadDetections(session, rows);
+      await session.sql(
+        `SET indexes.auto = false; CREATE ARRAY wanted <object:int64, name:string> [k=0,*]; ${fillWanted}`,
+      );
+      return measure(
+        { define: (sql) => session.sql(sql), ask: async (sql) => (await session.sql(sql)).rows[0].map(Number) },
+        objects,
+      );
+    },
+    2,
+    { memory: "3GB" },
+  );
+  const theirs = await inScratchFolder((folder) =>
+    DuckDb.inFolder(folder, async (duck) => {
+      await duck.run(
+        `${duckDbDetections(rows)}; CREATE TABLE wanted (k INT, object BIGINT, name VARCHAR); ${fillWanted}; CHECKPOINT`,
+      );
+      return measure({ define: (sql) => duck.run(sql), ask: (sql) => duck.firstRow(sql) }, objects);
+    }),
+  );
+
+  const lines = ours.map(({ kind, column, plain, indexed, buildMs }, i) => {
+    const [what, speedUp] = [`${kind} by ${column}`, plain.ms / indexed.ms];
+    const agree = [indexed, theirs[i].plain, theirs[i].indexed].every(({ answers }) =>
+      isDeepStrictEqual(answers, plain.answers),
+    );
+    target(agree, `the answers to the ${what} differ`);
+    target(
+      speedUp >= LEAST_SPEED_UP[kind],
+      `the ${what} is ${rounded(speedUp, 1)} times as fast, not ${LEAST_SPEED_UP[kind]}`,
+    );
+    const times = [plain.ms, indexed.ms, speedUp, theirs[i].plain.ms, theirs[i].indexed.ms];
+    return [
+      what,
+      ...times.map((ms) => rounded(ms, ms < 10 ? 2 : 0)),
+      rounded(buildMs / 1000, 1),
+      rounded(theirs[i].buildMs / 1000, 1),
+    ];
+  });
+  return {
+    title: `${rows} rows, ${DETECTIONS_EACH} for each key; joins have ${KEYS} keys. Medians in ms: ours over HTTP, and ${DUCKDB_VERSION}'s in this process`,
+    columns: ["", "scan", "index", "times as fast", "DuckDB", "its index", "our build, s", "its build, s"],
+    rows: lines,
+  };
+}
+
+async function measure(system: System, objects: readonly number[]) {
+  const results = [];
+  for (const column of COLUMNS) {
+    const keyOf = (run: number): string =>
+      column === "name" ? `'${nameOf(objects[run % KEYS])}'` : `${objects[run % KEYS]}`;
+    const queries = [
+      (run: number) => `SELECT COUNT(*), SUM(mag) FROM detections WHERE ${column} = ${keyOf(run)}`,
+      () => `SELECT COUNT(*), SUM(d.mag) FROM wanted w JOIN detections d ON d.${column} = w.${column}`,
+    ];
+    const plain = [await time(system, queries[0]), await time(system, queries[1])];
+    const buildMs = await timed(() => system.define(`CREATE INDEX by_${column} ON detections (${column})`));
+    for (const [i, kind] of (["lookup", "join"] as const).entries())
+      results.push({ kind, column, buildMs, plain: plain[i], indexed: await time(system, queries[i]) });
+  }
+  return results;
+}
+
+async function time({ ask }: System, queryOf: (run: number) => string): Promise<Timing> {
+  const answers: number[][] = [];
+  const times: number[] = [];
+  for (let phase = 0; phase < 2; phase++) {
+    times.length = 0;
+    for (const endMs = performance.now() + TIMING_MS; performance.now() < endMs || times.length < LEAST_RUNS; )
+      times.push(await timed(async () => answers.push(await ask(queryOf(answers.length)))));
+  }
+  return { ms: median(times), answers: answers.slice(0, LEAST_RUNS) };
+}

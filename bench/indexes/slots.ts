@@ -1,0 +1,40 @@
+import { FILLS } from "../../coordinator/idle/fill.ts";
+import { upperBound } from "../../coordinator/idle/knapsack.ts";
+import { indexes, sumOf } from "../../shared/collections.ts";
+import { seededRandom } from "../../shared/runtime/random.ts";
+import type { Findings } from "../findings.ts";
+import { mean, rounded, target } from "../harness.ts";
+
+const SLOTS = 1000;
+const LEAST_SHARE = 0.95;
+
+/** Both ways to fill a slot, against what it would gain if chores could be cut. */
+export async function slots(): Promise<Findings> {
+  const rows = Object.entries(FILLS).map(([name, fill]) => {
+    const startMs = performance.now();
+    const shares = indexes(SLOTS).map((seed) => {
+      const random = seededRandom(seed);
+      const slotMs = 40 + 60 * random();
+      const yields = indexes(3).map(() => 1 + 4 * random());
+      const chores = indexes(120).map((chore) => {
+        const ms = 1 + 20 * random();
+        return { node: 0, ms, gain: ms * yields[chore % yields.length] };
+      });
+      return sumOf(fill([slotMs], chores), ({ gain }) => gain) / upperBound(chores, slotMs);
+    });
+    const worst = Math.min(...shares);
+    if (name === "knapsack")
+      target(worst >= LEAST_SHARE, `a knapsack has only ${rounded(100 * worst, 1)}% of its bound`);
+    return [
+      name,
+      rounded(100 * mean(shares), 1),
+      rounded(100 * worst, 1),
+      rounded((performance.now() - startMs) / SLOTS, 2),
+    ];
+  });
+  return {
+    title: `${SLOTS} slots of 40 to 100 ms, each with 120 chores of 1 to 21 ms from three indexes`,
+    columns: ["", "mean, % of the bound", "worst", "ms to choose"],
+    rows,
+  };
+}

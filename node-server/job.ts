@@ -31,6 +31,7 @@ export interface Before {
 
 /** How long work may go on before heartbeats, peers and cancellation get their turn. */
 const TURN_MS = 20;
+const CANCELLED = new ArrayViewError("unavailable", "the job was cancelled");
 
 /** One attempt at a batch, a merge or a query, as one node sees it: what it spent, and how to undo what it did. */
 export class Job {
@@ -201,7 +202,7 @@ export class Job {
     this.ended = true;
     this.isAborted = !committed;
     for (const stored of this.scratch) stored.discard();
-    this.peers.rpc.abandon(new ArrayViewError("unavailable", "the job was cancelled"), this.id);
+    this.peers.rpc.abandon(CANCELLED, this.id);
     if (!committed) for (const undo of this.undos.reverse()) undo();
   }
 }

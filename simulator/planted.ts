@@ -36,11 +36,7 @@ const BUGS: Record<string, readonly [file: string, right: RegExp, wrong: string]
     /named\.delete\(chunk\);/,
     ";",
   ],
-  "an index leads to deleted rows": [
-    "node-server/indexes/seek.js",
-    /dead === null \|\| dead\[order\[place\]\] === 0/,
-    "true",
-  ],
+  "an index leads to deleted rows": ["node-server/indexes/seek.js", /dead === null \|\| dead\[row\] === 0/, "true"],
   "a coordinator that is fenced off still reads": ["coordinator/database.js", /await this\.log\.confirm\?\.\(\);/, ""],
 };
 

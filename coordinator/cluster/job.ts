@@ -1,5 +1,5 @@
 import { ArrayViewError } from "../../shared/errors.ts";
-import type { NodeApi } from "../../shared/protocol/messages.ts";
+import type { NodeApi, ScanReply, ScanRequest } from "../../shared/protocol/messages.ts";
 import type { ReplyOf, RequestOf } from "../../shared/transport/rpc.ts";
 import type { Members } from "./members.ts";
 import type { Trace } from "./trace.ts";
@@ -14,6 +14,8 @@ export class Job {
   callCount = 0;
   private readonly disruptions: number;
   private ended = false;
+  /** The calls that a node answers from its own runs, so that no peer hears of the job. */
+  private containedCalls = 0;
 
   constructor(
     private readonly members: Members,
@@ -69,6 +71,14 @@ export class Job {
     return Promise.all([...work].map(async ([node, own]) => this.call(node, method, requestFor(own))));
   }
 
+  /** As `callEach`, for scans. */
+  scanEach(requests: ReadonlyMap<number, ScanRequest>): Promise<ScanReply[]> {
+    for (const [node, { source, end }] of requests)
+      if (source.kind === "array" && end.kind !== "fold" && source.chunks.every(({ home }) => home === node))
+        this.containedCalls++;
+    return this.callEach("scan", requests, (request) => request);
+  }
+
   callAll<Name extends keyof NodeApi>(
     method: Name,
     request: RequestOf<NodeApi[Name]>,
@@ -83,8 +93,9 @@ export class Job {
     const { rpc } = this.members;
     rpc.abandon(CANCELLED, this.id);
     // After a disruption the reset tells them, and some of the addresses may be dead.
-    if ((committed || this.called.size > 0) && this.members.disruptions === this.disruptions)
-      for (const address of this.addresses) rpc.tell(address, "finish", committed, this.id);
+    if (this.members.disruptions !== this.disruptions) return;
+    const told = committed || this.callCount > this.containedCalls ? this.addresses.keys() : this.called;
+    for (const node of told) rpc.tell(this.addresses[node], "finish", committed, this.id);
   }
 
   private checkAlive(): void {

@@ -1,6 +1,6 @@
 import { sumOf } from "../../shared/collections.ts";
 import type { Expression } from "../../shared/expressions/expression.ts";
-import { type Sought, soughtBy } from "../../shared/indexes/sought.ts";
+import { type HashedSought, soughtBy } from "../../shared/indexes/sought.ts";
 import type { Chunk } from "../catalog/model.ts";
 import type { Access, AccessPath, StoredScan } from "../query/access.ts";
 import type { Transaction } from "../transaction.ts";
@@ -69,10 +69,10 @@ function accessBy(
 ): Access | undefined {
   const search = new Search(need);
   const rows = new Map<number, number>();
-  const sought = new Map<number, [piece: number, sought: Sought][]>();
+  const sought = new Map<number, [piece: number, sought: HashedSought][]>();
   let [isHelping, scanned] = [false, 0];
   for (const part of parts) {
-    const own: [number, Sought][] = [];
+    const own: [number, HashedSought][] = [];
     let cost = 0;
     for (const piece of part.pieces) {
       const summary = coverage.of(piece);

@@ -1,13 +1,15 @@
-import { indexes, sumOf } from "../../shared/collections.ts";
+import { sumOf } from "../../shared/collections.ts";
+import { buildColumn } from "../../shared/columns/column.ts";
 import { hashRows } from "../../shared/columns/hash.ts";
 import { compareValues } from "../../shared/columns/order.ts";
+import { NO_ROWS } from "../../shared/columns/rows.ts";
 import { KeyProbes } from "../../shared/indexes/key-filter.ts";
-import { columnOfKeys, isNothing, type Key, type KeyRange, type Sought } from "../../shared/indexes/sought.ts";
-import { type KeySummary, listsEachKey, markOf } from "../../shared/indexes/summary.ts";
+import { type HashedSought, isNothing, type Key, type KeyRange } from "../../shared/indexes/sought.ts";
+import { type KeySummary, markOf, servesGrouping } from "../../shared/indexes/summary.ts";
 import type { Need } from "./need.ts";
 import { FOUND_ROW_COST } from "./rates.ts";
 
-/** In scanned rows: testing a key against a filter, one step of a binary search, and a row that is grouped without hashing. */
+/** In scanned rows: testing a key against a filter, one step of a search, and a row that is grouped without hashing. */
 const PROBE_COST = 0.25;
 const STEP_COST = 0.25;
 const GROUPED_ROW_COST = 0.75;
@@ -15,7 +17,7 @@ const GROUPED_ROW_COST = 0.75;
 const TRIES_PER_FIRST = 8;
 
 export interface PieceSearch {
-  readonly sought: Sought;
+  readonly sought: HashedSought;
   /** In scanned rows. */
   readonly cost: number;
 }
@@ -23,10 +25,17 @@ export interface PieceSearch {
 /** Works out, from their summaries alone, what to look for in each piece and what that costs. */
 export class Search {
   private readonly probes: KeyProbes;
+  /** Holds all the keys, if there are any. */
+  private readonly hull: KeyRange;
 
   constructor(private readonly need: Pick<Need, "sought"> & Partial<Need>) {
     const { keys } = need.sought;
-    this.probes = new KeyProbes(hashRows({ columns: [columnOfKeys(keys)], length: keys.length }));
+    const column = buildColumn(typeof keys[0] === "string" ? "string" : "double", keys.length, (row) => keys[row]);
+    this.probes = new KeyProbes(hashRows({ columns: [column], length: keys.length }));
+    const [least, most] = [1, -1].map((sign) =>
+      keys.reduce((a, b) => (sign * compareValues(a, b) <= 0 ? a : b), keys[0]),
+    );
+    this.hull = { low: { key: least, isOpen: false }, high: { key: most, isOpen: false } };
   }
 
   /** Undefined if the piece is better scanned. */
@@ -37,37 +46,32 @@ export class Search {
     const sought = this.within(summary);
     if (isNothing(sought)) return { sought, cost: 0 };
 
-    const { keys, ranges } = sought;
+    const { hashes, ranges } = sought;
     const rowsIn = (range: KeyRange): number => (rows - nulls) * shareOf(range, summary.marks);
     // Where a key has several marks, it is far more common than the others.
-    const common = keys.length === 1 ? rowsIn(rangeOf(keys[0])) : 0;
-    const ofKeys = keys.length > 0 ? Math.max(common, (keys.length * (rows - nulls)) / distinct) : 0;
+    const common = this.probes.hashes.length === 1 ? rowsIn(this.hull) : 0;
+    const ofKeys = hashes.length > 0 ? Math.max(common, (hashes.length * (rows - nulls)) / distinct) : 0;
     const found = ofKeys + sumOf(ranges, rowsIn) + (sought.nulls ? nulls : 0);
     const read = first ? Math.min(found, first.count * first.ends.length * (isFiltered ? TRIES_PER_FIRST : 1)) : found;
-    const cost = FOUND_ROW_COST * read + (keys.length + ranges.length) * Math.log2(rows) * STEP_COST;
-    const grouping = isGrouped && listsEachKey(rows, distinct) ? GROUPED_ROW_COST * rows : rows;
+    const cost = FOUND_ROW_COST * read + (hashes.length + ranges.length * Math.log2(rows)) * STEP_COST;
+    const grouping = isGrouped && servesGrouping(rows, distinct) ? GROUPED_ROW_COST * rows : rows;
     return Math.min(cost, grouping) < rows ? { sought, cost: Math.min(cost, grouping) } : undefined;
   }
 
   /** As much of what is sought as the piece may hold. */
-  private within({ marks, filter, nulls }: KeySummary): Sought {
+  private within({ marks, filter, nulls }: KeySummary): HashedSought {
     const { keys, ranges, nulls: wantsNulls } = this.need.sought;
     const mayMeet = ({ low, high }: KeyRange): boolean =>
       marks.length > 0 &&
       (!low || compareValues(markOf(low.key), marks[marks.length - 1]) <= 0) &&
       (!high || compareValues(markOf(high.key), marks[0]) >= 0);
-    const passing = filter ? this.probes.passing(filter) : indexes(keys.length);
+    const { probes, hull } = this;
     return {
-      keys: passing.map((key) => keys[key]).filter((key) => mayMeet(rangeOf(key))),
+      hashes: keys.length === 0 || !mayMeet(hull) ? NO_ROWS : filter ? probes.passing(filter) : probes.hashes,
       ranges: ranges.filter(mayMeet),
       nulls: wantsNulls && nulls > 0,
     };
   }
-}
-
-function rangeOf(key: Key): KeyRange {
-  const bound = { key, isOpen: false };
-  return { low: bound, high: bound };
 }
 
 /** The share of a piece's keys that lie in a range, if those between two marks are evenly spread. */

@@ -63,7 +63,7 @@ export async function* scanLegs(
 ): AsyncGenerator<ScanReply> {
   for (const leg of legs) {
     let nodes = [...leg.keys()];
-    let replies = await job.callEach("scan", leg, (source) => ({ source, steps, end }));
+    let replies = await job.scanEach(new Map([...leg].map(([node, source]) => [node, { source, steps, end }])));
     while (replies.length > 0) {
       yield* replies;
       const cursors = new Map(

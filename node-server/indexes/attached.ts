@@ -2,14 +2,13 @@
 import { entryOf } from "../../shared/collections.ts";
 import type { Run } from "../store/run.ts";
 import { RunIndex } from "./run-index.ts";
-import { type Stepwise, sortColumn } from "./sort-column.ts";
+import type { Stepwise } from "./sort-column.ts";
 
 const attached = new WeakMap<Run, Map<number, RunIndex>>();
 
 export function* buildIndex(run: Run, column: number): Stepwise<RunIndex> {
   const known = (): RunIndex | undefined => attached.get(run)?.get(column);
-  const values = run.table.columns[column];
-  const built = known() ?? new RunIndex(values, yield* sortColumn(values));
+  const built = known() ?? (yield* RunIndex.of(run.table.columns[column]));
   // A query may have needed it meanwhile.
   const index = known();
   if (index) return index;

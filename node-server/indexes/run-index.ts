@@ -1,101 +1,115 @@
-import { indexes } from "../../shared/collections.ts";
+import { firstWhere, indexes } from "../../shared/collections.ts";
 import { type Column, takeColumn, valueAt } from "../../shared/columns/column.ts";
 import type { Dictionary } from "../../shared/columns/dictionary.ts";
 import { hashRows } from "../../shared/columns/hash.ts";
-import { compareCells } from "../../shared/columns/order.ts";
-import { concatRows, pickRows, rowsWith } from "../../shared/columns/rows.ts";
+import { compareValues } from "../../shared/columns/order.ts";
+import { pickRows, rowsWith } from "../../shared/columns/rows.ts";
 import { keyFilterOf } from "../../shared/indexes/key-filter.ts";
-import { type KeySummary, listsEachKey, markOf } from "../../shared/indexes/summary.ts";
-import type { SortedColumn } from "./sort-column.ts";
+import type { Key } from "../../shared/indexes/sought.ts";
+import { type KeySummary, markOf, servesGrouping } from "../../shared/indexes/summary.ts";
+import { HashDirectory } from "./hash-directory.ts";
+import { type Stepwise, sortColumn } from "./sort-column.ts";
 
-const BLOCK_ROWS = 16;
+/** Places in an index's order. */
+export type Stretch = readonly [from: number, to: number];
+
 const MOST_MARKS = 17;
+const OVERHEAD_BYTES = 600;
 
 /**
- * One column of one run, as its rows in the order of their keys. A run never changes, and so neither does its index:
- * an append is a new run, and which rows a version has deleted is the chunk's business.
+ * One column of one run, as its rows in the order of their keys, with NULLs last. A run never changes, and so neither
+ * does its index: an append is a new run, and which rows a version has deleted is the chunk's business.
  *
- * A search goes through a short list of *heads* first, as each step through the order is a load from anywhere. Where
- * keys repeat, the heads are all the distinct keys, and a further row with the same key costs 4 bytes:
+ *     column  7 3 7 NULL 3 7        order  1 4 0 2 5 3        a key's first row is held as its complement: ~1 4 ~0 2 5 ~3
  *
- *     column  7 3 7 NULL 3 7      order  1 4 0 2 5 3      heads 3 7      starts 0 2 5
+ * A range is found by binary search, and a key through a hash directory. A further row with the same key costs 4 bytes.
  */
 export class RunIndex {
-  readonly order: Int32Array;
-  /** The place in the order at which the NULLs begin. */
-  readonly known: number;
-  private readonly distinct: number;
-  private readonly hasEachKey: boolean;
-  private readonly heads: Column;
-  /** The place of each head, and then `known`. */
-  private readonly starts: Int32Array;
-
-  constructor(
+  private constructor(
     private readonly column: Column,
-    { order, isFirst }: SortedColumn,
-  ) {
+    private readonly order: Int32Array,
+    /** The place at which the NULLs begin. */
+    readonly known: number,
+    private readonly distinct: number,
+    private readonly directory: HashDirectory,
+  ) {}
+
+  static *of(column: Column): Stepwise<RunIndex> {
+    const { order, isFirst } = yield* sortColumn(column);
     const firsts = rowsWith(isFirst, 1);
-    this.order = order;
-    this.known = isFirst.length;
-    this.distinct = firsts.length;
-    this.hasEachKey = listsEachKey(order.length, firsts.length);
-    const blocks = (): number[] => indexes(Math.ceil(this.known / BLOCK_ROWS)).map((block) => block * BLOCK_ROWS);
-    this.starts = concatRows([this.hasEachKey ? firsts : blocks(), [this.known]]);
-    this.heads = takeColumn(column, pickRows(order, this.starts.subarray(0, -1)));
+    const hashes = hashesAt(column, pickRows(order, firsts));
+    yield;
+    for (let key = 0; key < firsts.length; key++) order[firsts[key]] = ~order[firsts[key]];
+    if (isFirst.length < order.length) order[isFirst.length] = ~order[isFirst.length];
+    return new RunIndex(column, order, isFirst.length, firsts.length, new HashDirectory(hashes, firsts));
+  }
+
+  get length(): number {
+    return this.order.length;
   }
 
   get bytes(): number {
-    return 400 + this.order.byteLength + this.starts.length * (this.column.low ? 20 : 12);
+    return OVERHEAD_BYTES + this.order.byteLength + this.directory.bytes;
   }
 
-  /** The first place whose key is at least that in `keys` at `key`, or with `isAfter` greater. */
-  placeOf(keys: Column, key: number, isAfter: boolean): number {
-    const { column, heads, order, starts } = this;
-    const least = +isAfter;
-    let [low, high] = [0, starts.length - 1];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (Math.sign(compareCells(heads, middle, keys, key)) < least) low = middle + 1;
-      else high = middle;
-    }
-    if (this.hasEachKey || low === 0) return starts[low];
-    [low, high] = [starts[low - 1] + 1, starts[low]];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (Math.sign(compareCells(column, order[middle], keys, key)) < least) low = middle + 1;
-      else high = middle;
-    }
-    return low;
+  rowAt(place: number): number {
+    return this.order[place] ^ (this.order[place] >> 31);
+  }
+
+  /** The first place whose key is at least `key`, or with `isAfter` greater. */
+  placeOf(key: Key, isAfter: boolean): number {
+    return firstWhere(0, this.known, (place) => Math.sign(compareValues(this.keyAt(place), key)) >= +isAfter);
+  }
+
+  /** For each key that may have one of the hashes, in the order of the keys. */
+  stretchesOf(hashes: Int32Array): Stretch[] {
+    const stretches: Stretch[] = [];
+    for (const place of this.directory.placesOf(hashes)) stretches.push(this.tiesAt(place));
+    return stretches;
   }
 
   /** The places of all the rows that equal the row at `place`. */
-  tiesAt(place: number): [from: number, to: number] {
-    const { column, order, known } = this;
-    if (place >= known) return [known, order.length];
-    return [this.placeOf(column, order[place], false), this.placeOf(column, order[place], true)];
+  tiesAt(place: number): Stretch {
+    const { order } = this;
+    let [from, to] = [place, place + 1];
+    while (order[from] >= 0) from--;
+    while (to < order.length && order[to] >= 0) to++;
+    return [from, to];
   }
 
   /** Undefined if few keys repeat. */
   dictionary(): Dictionary | undefined {
-    const { column, order, starts, known } = this;
-    if (!this.hasEachKey) return undefined;
-    const firsts = known < order.length ? starts : starts.subarray(0, -1);
+    const { column, order } = this;
+    if (!servesGrouping(order.length, this.distinct)) return undefined;
     const codes = new Int32Array(order.length);
-    for (let code = 0; code < firsts.length; code++) {
-      const end = code + 1 < starts.length ? starts[code + 1] : order.length;
-      for (let place = starts[code]; place < end; place++) codes[order[place]] = code;
-    }
-    return { keys: takeColumn(column, pickRows(order, firsts)), codes };
+    for (let place = 0, code = -1; place < order.length; place++) codes[this.rowAt(place)] = code -= order[place] >> 31;
+    return { keys: takeColumn(column, this.firstRows(order.length)), codes };
   }
 
   summary(): KeySummary {
-    const { column, order, known, distinct, bytes } = this;
+    const { column, length, known, distinct, bytes } = this;
     const count = Math.min(known, MOST_MARKS);
     const marks = indexes(count).map((mark) =>
-      markOf(valueAt(column, order[Math.round((mark * (known - 1)) / Math.max(1, count - 1))]) ?? 0),
+      markOf(this.keyAt(Math.round((mark * (known - 1)) / Math.max(1, count - 1)))),
     );
-    const keys = this.hasEachKey ? this.heads : column;
-    const filter = keyFilterOf(hashRows({ columns: [keys], length: keys.values.length }), distinct);
-    return { rows: order.length, nulls: order.length - known, distinct, marks, filter, bytes };
+    const filter = keyFilterOf(hashesAt(column, this.firstRows(known)));
+    return { rows: length, nulls: length - known, distinct, marks, filter, bytes };
   }
+
+  private keyAt(place: number): Key {
+    return valueAt(this.column, this.rowAt(place)) ?? 0;
+  }
+
+  /** One row for each key before the place `end`. */
+  private firstRows(end: number): Int32Array {
+    const { order } = this;
+    const rows = new Int32Array(this.distinct + 1);
+    let count = 0;
+    for (let place = 0; place < end; place++) if (order[place] < 0) rows[count++] = ~order[place];
+    return rows.subarray(0, count);
+  }
+}
+
+function hashesAt(column: Column, rows: Int32Array): Int32Array {
+  return hashRows({ columns: [takeColumn(column, rows)], length: rows.length });
 }

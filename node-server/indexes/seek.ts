@@ -2,16 +2,13 @@ import { sumOf } from "../../shared/collections.ts";
 import { withDictionary } from "../../shared/columns/dictionary.ts";
 import { type Frame, frameOf } from "../../shared/columns/frame.ts";
 import { concatRows, NO_ROWS, pickRows } from "../../shared/columns/rows.ts";
-import { columnOfKeys, isNothing, type Sought } from "../../shared/indexes/sought.ts";
+import { type HashedSought, isNothing } from "../../shared/indexes/sought.ts";
 import type { FirstRows, Seeking } from "../../shared/protocol/indexes.ts";
 import type { Skipping } from "../../shared/protocol/messages.ts";
 import { rowsToRead } from "../query/skip-strips.ts";
 import type { LiveRun } from "../store/chunk.ts";
 import { indexOf } from "./attached.ts";
-import type { RunIndex } from "./run-index.ts";
-
-/** Places in an index's order. */
-type Stretch = readonly [from: number, to: number];
+import type { RunIndex, Stretch } from "./run-index.ts";
 
 /** How a scan narrows down a run's rows. */
 export interface Narrowing {
@@ -42,9 +39,9 @@ export function rowsWanted(
   const firsts = seeking.first && firstRows(live, index, stretches, seeking.first, countOutput);
   if (firsts) return firsts;
   const found = sumOf(stretches, lengthOf);
-  if (found <= FEW_ROWS && found < index.order.length) return rowsIn(stretches, index, live);
+  if (found <= FEW_ROWS && found < index.length) return rowsIn(stretches, index, live);
   const scanned = rowsToRead(live, skipping);
-  return 2 * found < (scanned ?? index.order).length ? rowsIn(stretches, index, live) : scanned;
+  return 2 * found < (scanned ?? index).length ? rowsIn(stretches, index, live) : scanned;
 }
 
 /** The frame of some of a run's rows. If they are to be grouped by an indexed column, it has that column's dictionary. */
@@ -62,29 +59,30 @@ function lengthOf([from, to]: Stretch): number {
 }
 
 /** In order and apart. NULLs are a stretch of their own. */
-function stretchesOf(index: RunIndex, { keys, ranges, nulls }: Sought): Stretch[] {
-  const column = columnOfKeys(keys);
-  const found: Stretch[] = keys.map((_, key) => [index.placeOf(column, key, false), index.placeOf(column, key, true)]);
-  for (const { low, high } of ranges) {
+function stretchesOf(index: RunIndex, { hashes, ranges, nulls }: HashedSought): Stretch[] {
+  const found = index.stretchesOf(hashes);
+  for (const { low, high } of ranges)
     found.push([
-      low ? index.placeOf(columnOfKeys([low.key]), 0, low.isOpen) : 0,
-      high ? index.placeOf(columnOfKeys([high.key]), 0, !high.isOpen) : index.known,
+      low ? index.placeOf(low.key, low.isOpen) : 0,
+      high ? index.placeOf(high.key, !high.isOpen) : index.known,
     ]);
-  }
+  if (ranges.length > 0) found.sort((a, b) => a[0] - b[0]);
   const apart: Stretch[] = [];
-  for (const [from, to] of found.sort((a, b) => a[0] - b[0])) {
+  for (const [from, to] of found) {
     const start = Math.max(from, apart.at(-1)?.[1] ?? 0);
     if (start < to) apart.push([start, to]);
   }
-  return nulls && index.known < index.order.length ? [...apart, [index.known, index.order.length]] : apart;
+  return nulls && index.known < index.length ? [...apart, [index.known, index.length]] : apart;
 }
 
-function rowsIn(stretches: readonly Stretch[], { order }: RunIndex, { dead }: LiveRun): Int32Array {
+function rowsIn(stretches: readonly Stretch[], index: RunIndex, { dead }: LiveRun): Int32Array {
   const rows = new Int32Array(sumOf(stretches, lengthOf));
   let count = 0;
   for (const [from, to] of stretches) {
-    for (let place = from; place < to; place++)
-      if (dead === null || dead[order[place]] === 0) rows[count++] = order[place];
+    for (let place = from; place < to; place++) {
+      const row = index.rowAt(place);
+      if (dead === null || dead[row] === 0) rows[count++] = row;
+    }
   }
   return rows.subarray(0, count);
 }
@@ -97,7 +95,7 @@ function firstRows(
   { count, ends, withTies }: FirstRows,
   countOutput: (rows: Int32Array) => number,
 ): Int32Array | undefined {
-  const most = Math.min(sumOf(stretches, lengthOf), Math.max(FEW_ROWS, MOST_TRIED_SHARE * index.order.length));
+  const most = Math.min(sumOf(stretches, lengthOf), Math.max(FEW_ROWS, MOST_TRIED_SHARE * index.length));
   const fromEnd = ({ descending, nullsFirst }: FirstRows["ends"][number]): Int32Array | undefined => {
     const known = stretches.filter(([from]) => from < index.known);
     const nulls = stretches.slice(known.length);

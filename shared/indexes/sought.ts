@@ -1,4 +1,3 @@
-import { buildColumn, type Column } from "../columns/column.ts";
 import { compareValues } from "../columns/order.ts";
 import type { Expression } from "../expressions/expression.ts";
 import { MIRRORED } from "../expressions/skipping.ts";
@@ -24,17 +23,18 @@ export interface Sought {
   readonly nulls: boolean;
 }
 
-export const NOTHING: Sought = { keys: [], ranges: [], nulls: false };
+/** The same for a node, which finds a key by its `hashRows` alone. The few other rows that come with it fail the scan's condition. */
+export interface HashedSought extends Omit<Sought, "keys"> {
+  readonly hashes: Int32Array;
+}
+
+const NOTHING: Sought = { keys: [], ranges: [], nulls: false };
 export const EVERYTHING: Sought = { keys: [], ranges: [{}], nulls: true };
 
 const LAST_CODE_POINT = 0x10ffff;
 
-export function isNothing({ keys, ranges, nulls }: Sought): boolean {
-  return keys.length + ranges.length === 0 && !nulls;
-}
-
-export function columnOfKeys(keys: readonly Key[]): Column {
-  return buildColumn(typeof keys[0] === "string" ? "string" : "double", keys.length, (row) => keys[row]);
+export function isNothing({ hashes, ranges, nulls }: HashedSought): boolean {
+  return hashes.length + ranges.length === 0 && !nulls;
 }
 
 /** The values that `column` can have in a row that meets `condition`, and perhaps more. Undefined if it sets no limit. */

@@ -21,7 +21,7 @@ export function markOf(key: Key): Key {
   return [...key.slice(0, 2 * MARK_CHARACTERS)].slice(0, MARK_CHARACTERS).join("");
 }
 
-/** Whether an index of so many rows lists each distinct key, and so can serve a grouping. */
-export function listsEachKey(rows: number, distinct: number): boolean {
+/** Whether keys repeat so often that a grouping gains by hashing each only once. */
+export function servesGrouping(rows: number, distinct: number): boolean {
   return 4 * distinct <= rows;
 }

@@ -3,7 +3,7 @@ import { valueAt } from "../columns/column.ts";
 import { decodeTable, type TableBytes } from "../columns/encoding.ts";
 import { type Frame, frameOf, materialize, sideBySide } from "../columns/frame.ts";
 import { KeyTable, NOT_FOUND } from "../columns/key-table.ts";
-import { countByLabel, RowList } from "../columns/rows.ts";
+import { countByLabel } from "../columns/rows.ts";
 import { firstColumns, type Table } from "../columns/table.ts";
 import { project } from "../expressions/evaluate.ts";
 import type { Expression } from "../expressions/expression.ts";
@@ -22,7 +22,8 @@ export class Probes {
   readonly distinct = new KeyTable();
   /** The most probes that share a key. */
   readonly mostAlike: number;
-  /** For each key its last probe, and for each probe the one before it with that key. */
+  /** For each key how many probes have it and the last of them, and for each probe the one before it with that key. */
+  private readonly counts: Int32Array;
   private readonly lasts: Int32Array;
   private readonly previous: Int32Array;
 
@@ -31,7 +32,8 @@ export class Probes {
     keyCount: number,
   ) {
     const numbers = this.distinct.intern(firstColumns(table, keyCount));
-    this.mostAlike = countByLabel(numbers, this.distinct.size).reduce((a, b) => Math.max(a, b), 0);
+    this.counts = countByLabel(numbers, this.distinct.size);
+    this.mostAlike = this.counts.reduce((a, b) => Math.max(a, b), 0);
     this.lasts = new Int32Array(this.distinct.size).fill(NOT_FOUND);
     this.previous = new Int32Array(table.length);
     for (let probe = 0; probe < table.length; probe++) {
@@ -51,15 +53,18 @@ export class Probes {
 
   join(frame: Frame, keys: readonly Expression[]): Frame {
     const found = this.distinct.find(materialize(project(keys, frame), keys.length));
-    const [rows, probes] = [new RowList(), new RowList()];
-    for (let row = 0; row < found.length; row++) {
+    const { counts, lasts, previous } = this;
+    let pairs = 0;
+    for (let row = 0; row < found.length; row++) if (found[row] !== NOT_FOUND) pairs += counts[found[row]];
+    const [rows, probes] = [new Int32Array(pairs), new Int32Array(pairs)];
+    for (let row = 0, pair = 0; pair < pairs; row++) {
       if (found[row] === NOT_FOUND) continue;
-      for (let probe = this.lasts[found[row]]; probe !== NOT_FOUND; probe = this.previous[probe]) {
-        rows.push(row);
-        probes.push(probe);
+      for (let probe = lasts[found[row]]; probe !== NOT_FOUND; probe = previous[probe]) {
+        rows[pair] = row;
+        probes[pair++] = probe;
       }
     }
-    return sideBySide(frame.subset(rows.rows), RIGHT, frameOf(this.table, probes.rows));
+    return sideBySide(frame.subset(rows), RIGHT, frameOf(this.table, probes));
   }
 }
 

@@ -1,6 +1,6 @@
 /** The messages that build and search indexes. An index is kept for each *piece* of its column: a run, or a snapshot of a view chunk. */
 import type { SortKey } from "../columns/order.ts";
-import type { Sought } from "../indexes/sought.ts";
+import type { HashedSought } from "../indexes/sought.ts";
 import type { KeySummary } from "../indexes/summary.ts";
 import type { Step } from "../plan/steps.ts";
 import type { DataType } from "../values/types.ts";
@@ -18,7 +18,7 @@ export interface FirstRows {
 export interface Seeking {
   readonly column: number;
   /** What to look for in each piece. Those that are not listed are scanned. */
-  readonly pieces: ReadonlyMap<number, Sought>;
+  readonly pieces: ReadonlyMap<number, HashedSought>;
   readonly first?: FirstRows;
   /** Set if the rows are to be grouped by the column. */
   readonly isGrouped?: boolean;

@@ -197,6 +197,16 @@ paths:
         "200": { $ref: "#/components/responses/Status" }
         default: { $ref: "#/components/responses/Failure" }
 
+  /v1/advice/nodes:
+    get:
+      operationId: adviseNodes
+      summary: How many nodes to rent for the recorded workload
+      responses:
+        "200":
+          description: The advice, with the sizes that it chose from.
+          content: { application/json: { schema: { $ref: "#/components/schemas/NodesAdvice" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
   /v1/nodes/{id}/drain:
     post:
       operationId: drain
@@ -387,6 +397,29 @@ components:
               only: { enum: [view, recomputed] }
               row: { $ref: "#/components/schemas/Row" }
 
+    ByJobKind:
+      type: object
+      properties: { batch: { type: number }, query: { type: number }, build: { type: number } }
+    NodesAdvice:
+      type: object
+      required: [jobs, spanMs, current, advised, reason, sizes]
+      properties:
+        jobs: { $ref: "#/components/schemas/ByJobKind" }
+        spanMs: { type: number }
+        current: { type: integer }
+        advised: { type: [integer, "null"], description: Null if nothing was recorded. }
+        reason: { type: string }
+        sizes:
+          type: array
+          items:
+            type: object
+            properties:
+              nodes: { type: integer }
+              busyMs: { type: number }
+              meanMs: { $ref: "#/components/schemas/ByJobKind" }
+              money: { type: number }
+              keepsUp: { type: boolean }
+
     Status:
       type: object
       required: [version, nodes, arrays, views, batches]
@@ -434,6 +467,24 @@ components:
             properties:
               view: { type: string }
               share: { type: number, minimum: 0, maximum: 1 }
+        indexes:
+          type: array
+          description: The rows of `sys.indexes`.
+          items:
+            type: object
+            properties:
+              name: { type: string }
+              relation: { type: string }
+              column: { type: string }
+              origin: { enum: [user, auto] }
+              state: { enum: [building, ready, dropped] }
+              coverage: { type: number, minimum: 0, maximum: 1 }
+              bytes: { type: integer }
+              uses: { type: integer }
+              timeGainMs: { type: number }
+              moneyGain: { type: number }
+              gain: { type: number }
+              reason: { type: string }
         batches:
           type: array
           description: The latest since the coordinator started, oldest first.

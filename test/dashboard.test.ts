@@ -85,6 +85,14 @@ describe.skipIf(!CHROMIUM)("in a browser", () => {
     await text(".chart .caption").toContain("3 rows to stars");
   });
 
+  test("the indexes are listed while there are any, with their names as text", async () => {
+    const { page, text } = await visit();
+    await db.sql(`${STARS}; INSERT INTO stars VALUES (1, 2, 3); CREATE INDEX "<b>x" ON stars (mag)`);
+    await text(".indexes tbody").toMatch(/<b>x\s+stars \(mag\)\s+100%.*made by CREATE INDEX/s);
+    await db.sql('DROP INDEX "<b>x"');
+    await eventually(() => page.locator(".indexes").isHidden()).toBe(true);
+  });
+
   test("the keyboard alone steers the map and reads it, and cells take the legend's colours", async () => {
     await db.sql(`CREATE ARRAY A <v:double> [i=1,3,1; j=1,3,3] DUPLICATES;
       INSERT INTO A VALUES (1, 1, 0), (2, 2, 10), (2, 2, 30), (2, 2, 'NaN'), (3, 2, NULL), (3, 3, 5)`);

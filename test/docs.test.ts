@@ -9,7 +9,7 @@ const blocksIn = (text) => [...text.matchAll(/```sql\n([^`]*)```/g)].map(([, sql
 test("every statement in the reference runs, and its views have the columns that it says", async () => {
   const cluster = await TestCluster.start();
   const blocks = blocksIn(page("sql"));
-  for (const sql of [...blocks.slice(0, -1), ...blocksIn(page("views"))])
+  for (const sql of [...blocks.slice(0, -1), ...blocksIn(page("views")), ...blocksIn(page("indexes"))])
     expect((await cluster.sql(sql)).notices).toEqual([]);
   const names = async (view) => (await cluster.rows(`DESCRIBE ${view}`)).map(([name]) => name).join(", ");
   expect([await names("seen"), await names("company")]).toEqual(["id, times, brightest, ra, dec", "t, x, y, n"]);
@@ -46,6 +46,7 @@ const LIMIT_ROWS = {
   shapeOffsets: "Offsets in a shape",
   likeSteps: "Steps that `LIKE` takes back in one value",
   nameLength: "A name",
+  indexes: "Indexes that users have made",
   dimensions: "Dimensions of an array",
   columns: "Columns of an array or result",
   valueCharacters: "A string",

@@ -82,10 +82,11 @@ test("a cluster's replies are as described", async () => {
     await check("GET /v1/assignments", "/v1/assignments?set=x%3DCAST(y%20AS%20int)"),
     await check("POST /v1/verify", "/v1/verify", {}),
     await check("GET /v1/status", "/v1/status"),
+    await check("GET /v1/advice/nodes", "/v1/advice/nodes"),
     await check("GET /metrics", "/metrics"),
     await sql("SELECT * FROM V"),
     await sql("SELECT"),
     await check("POST /v1/batches/{handle}/cancel", "/v1/batches/none/cancel"),
   ];
-  expect(statuses).toEqual([...new Array(9).fill(200), 400, 404]);
+  expect(statuses).toEqual([...new Array(10).fill(200), 400, 404]);
 });

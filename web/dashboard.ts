@@ -1,4 +1,5 @@
 /** Puts the page together, and feeds it the cluster's status every second. */
+
 import type { Status } from "../shared/protocol/api.ts";
 import { ClusterError, fetchStatus, messageOf } from "./cluster/api.ts";
 import { SqlConsole } from "./console/console.ts";
@@ -10,6 +11,7 @@ import { Masthead } from "./page/masthead.ts";
 import { askForToken } from "./page/sign-in.ts";
 import { startTheme } from "./page/theme.ts";
 import { welcome } from "./page/welcome.ts";
+import { indexesCard } from "./tuning/indexes.ts";
 
 const POLL_MS = 1000;
 
@@ -17,6 +19,7 @@ const masthead = new Masthead();
 const explorer = new Explorer();
 const nodes = new Nodes();
 const batches = new Batches();
+const indexes = indexesCard();
 const sqlConsole = new SqlConsole();
 const greeting = welcome();
 const panels = element(
@@ -26,6 +29,7 @@ const panels = element(
   explorer.densityCard,
   element("div", { class: "side" }, explorer.chunkCard, nodes.element),
   batches.element,
+  indexes.element,
   sqlConsole.element,
 );
 const main = element("main");
@@ -38,6 +42,7 @@ function show(status: Status): void {
   masthead.show(status);
   nodes.update(status.nodes);
   batches.update(status);
+  indexes.update(status.indexes);
   explorer.update(status);
   sqlConsole.suggest(explorer.source);
 }

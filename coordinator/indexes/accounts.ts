@@ -11,9 +11,9 @@ import type { Saving } from "./gain.ts";
 import type { Indexes } from "./indexes.ts";
 import { needOf } from "./need.ts";
 import { scanMsOf } from "./rates.ts";
-import { rowsSpared } from "./savings.ts";
 import type { Site } from "./site.ts";
 import { inputColumnOf } from "./sites.ts";
+import { costWithIndex } from "./what-if.ts";
 
 /** What an index on one site has saved recent queries, or would have. Its times are in milliseconds. */
 export interface Account {
@@ -45,13 +45,18 @@ export class Accounts {
   /** `grainMs` is how close in time two savings must be to count as one. */
   enter(read: Read, atMs: number, grainMs: number, findsCandidates: boolean): void {
     const index = read.index === undefined ? undefined : this.indexes.named(read.index);
-    if (index) {
+    // One that is still being built is credited as a candidate, with all that it will save.
+    if (index?.isKeptUp) {
       const account = entryOf(this.all, index.coverage.site.key, () =>
         newAccount(index.coverage.site, index.relation.id, index.place),
       );
       this.credit(account, read.costWithout - read.rowsScanned, atMs, grainMs);
     }
-    if (findsCandidates && read.rowsScanned >= LEAST_ROWS && this.waiting.length < MOST_WAITING)
+    if (
+      findsCandidates &&
+      (index?.isKeptUp === false || read.rowsScanned >= LEAST_ROWS) &&
+      this.waiting.length < MOST_WAITING
+    )
       this.waiting.push({ read, atMs });
   }
 
@@ -87,15 +92,12 @@ export class Accounts {
       const need = place < 0 ? undefined : needOf(column, steps, end);
       if (!need || (need.own.length === 0 && !need.first)) continue;
       const site = this.indexes.siteOf(owner.relation, place);
-      if (
-        this.indexes.all.some(
-          ({ coverage, isKeptUp, name }) => coverage.site.key === site.key && (isKeptUp || name === read.index),
-        )
-      )
-        continue;
+      const built = this.indexes.all.find(({ coverage }) => coverage.site.key === site.key);
+      if (built?.isKeptUp) continue;
       const sample = this.samples.of(array);
       if (!sample || column >= sample.table.columns.length) return false;
-      const spared = rowsSpared(read, column, need, sample.table, sample.arrayRows);
+      const rowsRead = built && built.name === read.index ? read.costWithout : read.rowsScanned;
+      const spared = rowsRead - costWithIndex(read.scan, column, need, sample);
       if (spared > 0)
         this.credit(
           entryOf(this.all, site.key, () => newAccount(site, headingOf(owner.relation).id, place)),

@@ -11,7 +11,7 @@ import { Search } from "./search.ts";
 import type { SitePart, SiteScan } from "./site.ts";
 
 /** A statement does this much of the work that idle time has left, so that an index is whole right after a batch. */
-const MOST_CATCH_UP_MS = 100;
+const MOST_CATCH_UP_MS = 250;
 /** What a chunk adds to a request, in rows. */
 const PART_COST = 16;
 

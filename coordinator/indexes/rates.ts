@@ -3,8 +3,8 @@ import type { Site } from "./site.ts";
 
 const MS_PER_PIECE = 0.03;
 const NS_PER_ROW = {
-  scan: { number: 8, text: 25 },
-  build: { number: 60, text: 250 },
+  scan: { number: 35, text: 150 },
+  build: { number: 100, text: 600 },
   snapshot: 100,
 };
 

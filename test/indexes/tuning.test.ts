@@ -49,7 +49,7 @@ describe("the gains of the paper's Table 2", () => {
 });
 
 describe("the tuner", () => {
-  /** Time passes only when `skip` says so. */
+  /** Time passes only when `pass` or `skip` says so. */
   async function tuned(settings = "") {
     let nowMs = 0;
     const clock = { ...systemClock, cpuMs: () => 0, now: () => nowMs };
@@ -62,8 +62,8 @@ describe("the tuner", () => {
       for (let i = 0; i < count; i++) await cluster.sql(sqlOf(i));
       await settle();
     };
-    const skip = (ms) => ((nowMs += ms) ? settle() : undefined);
-    return Object.assign(cluster, { ask, skip });
+    const pass = (ms) => (nowMs += ms);
+    return Object.assign(cluster, { ask, pass, skip: (ms) => pass(ms) && settle() });
   }
   const byName = (i) => `SELECT mag FROM stars WHERE name = 'ZTF${i}'`;
   const byId = (i) => `SELECT mag FROM stars WHERE id = ${i}`;
@@ -88,6 +88,23 @@ describe("the tuner", () => {
     await cluster.skip(30_000);
     expect(await listed(cluster, "state, reason")).toEqual([["dropped", expect.stringContaining("no longer pay")]]);
     expect((await cluster.sql(byName(5))).stats.indexes).toEqual([]);
+  });
+
+  test("keeps an index that is half built, though it saves only half as much so far", async () => {
+    const cluster = await tuned();
+    const { tuning, database } = cluster.coordinator;
+    tuning.stop();
+    await cluster.ask(1, byName);
+    for (let i = 0; i < 6; i++) await cluster.sql(byName(i));
+    tuning.tuner.review();
+    const [{ work, part }] = tuning.indexes.chores();
+    await database.read(({ scratch, close }) => work(scratch, new Set([part]), false).finally(close));
+    for (let second = 0; second < 60; second++) {
+      cluster.pass(1000);
+      await cluster.sql(byName(second));
+      tuning.tuner.review();
+      expect(await listed(cluster, "state, coverage > 0")).toEqual([["building", true]]);
+    }
   });
 
   test("takes candidates from joins and from orders", async () => {

@@ -1,4 +1,7 @@
 import { describe, expect, test } from "vitest";
+import { dump } from "../../coordinator/backup/dump.ts";
+import { restore } from "../../coordinator/backup/restore.ts";
+import { readBackup } from "../../shared/backup/records.ts";
 import { TestCluster } from "../support/cluster.ts";
 import { detections, listed, ROWS, skyCluster, spyOnCalls } from "./support.ts";
 
@@ -106,6 +109,14 @@ describe("an index", () => {
       expect(counts).toMatchObject({ rows: [[100]], stats: { indexes: ["by_name"] } });
       expect(await cluster.sql(LOOKUP)).toMatchObject({ rows: FOUND, stats: { rowsScanned: 10 } });
     }
+  });
+
+  test("is in a backup, as are the tuner's settings", async () => {
+    const [cluster, other] = [await indexed(), await TestCluster.start({ nodes: 2 })];
+    const { bytes, close } = await dump(cluster.coordinator.database);
+    await restore(other.coordinator.database, readBackup(bytes, "the backup")).finally(close);
+    expect(await other.sql(LOOKUP)).toMatchObject({ rows: FOUND, stats: { rowsScanned: 10, indexes: ["by_name"] } });
+    expect(await other.rows("SELECT value FROM sys.settings WHERE name = 'indexes.auto'")).toEqual([["false"]]);
   });
 
   test("is passed over where a scan is cheaper", async () => {

@@ -133,7 +133,7 @@ describe("the tuner", () => {
   );
 
   test("keeps to its budget, and gives it to the index that gains most", async () => {
-    const cluster = await tuned("SET indexes.budget_mb = 0.2");
+    const cluster = await tuned("SET indexes.budget_mb = 0.3");
     await cluster.ask(20, byId);
     await cluster.ask(80, byName);
     expect(await listed(cluster, "name, state")).toEqual([

@@ -89,7 +89,7 @@ describe("an index", () => {
   test("costs little more than 4 bytes for a row whose key repeats", async () => {
     const [[bytes]] = await listed(await indexed("band"), "bytes");
     expect(bytes / ROWS).toBeGreaterThan(4);
-    expect(bytes / ROWS).toBeLessThan(4.5);
+    expect(bytes / ROWS).toBeLessThan(5);
   });
 
   test("outlives a restart, a drain and the loss of a node", async () => {

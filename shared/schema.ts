@@ -44,14 +44,14 @@ export function isNullable(schema: ArraySchema, column: number): boolean {
 /** Two dimensions that order a run: rows are cut into strips along the first, and sorted along the second. */
 export type SortAxes = readonly [strip: number, sweep: number];
 
-/** All that a node needs to know of an array. */
-export interface Layout {
+/** All that a node needs to know of an array: how many dimensions it has, and which order its runs. */
+export interface RunOrder {
   readonly rank: number;
   readonly sortAxes: SortAxes;
 }
 
 /** Sorts by the last two dimensions that are not times, since joins are mostly in space. Part of the stored format. */
-export function layoutOf({ dimensions }: ArraySchema): Layout {
+export function runOrderOf({ dimensions }: ArraySchema): RunOrder {
   const indexes = dimensions.map((_, index) => index);
   const isTime = (index: number): boolean => dimensions[index].type === "timestamp";
   const [strip, sweep = strip] = [...indexes.filter(isTime), ...indexes.filter((index) => !isTime(index))].reverse();

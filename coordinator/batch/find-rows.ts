@@ -33,7 +33,7 @@ export async function findRows(
   compared: readonly number[],
   wanted: Int32Array = new Int32Array(probes.length).fill(1),
 ): Promise<FoundRows | undefined> {
-  const coordinates = coordinatesOf(probes, chunks.layout.rank);
+  const coordinates = coordinatesOf(probes, chunks.runOrder.rank);
   const byNode = new Map<number, Probed[]>();
   const [stepBytes, probeBytes] = [stepBytesIn(transaction), bytesPerRow(probes)];
   for (const [id, rows] of transaction.routerOf(chunks).route(coordinates)) {
@@ -50,7 +50,7 @@ export async function findRows(
     transaction.ledger.expected[node].lookup += sent.length;
     transaction.ledger.expectTransfer(NO_NODE, node, sent.length * (8 * probes.columns.length + 4));
     const reply = await transaction.job.call(node, "lookup", {
-      layout: chunks.layout,
+      runOrder: chunks.runOrder,
       width: chunks.width,
       chunks: own.map(({ chunk, rows }) => ({ chunk: sizedRefOf(chunk), probes: rows.length })),
       probes: encodeTable(takeRows(probes, sent)),

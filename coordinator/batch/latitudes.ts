@@ -50,7 +50,7 @@ export async function checkStoredLatitudes(transaction: Transaction, join: Join)
         call(operator, [columnAt(dimension, "double"), literal(pole, "double")], "bool");
       const condition = { kind: "or", args: [beyond("<", -90), beyond(">", 90)], type: "bool" } as const;
       const feed = {
-        source: { kind: "array", array, layout: chunks.layout },
+        source: { kind: "array", array, runOrder: chunks.runOrder },
         steps: [{ kind: "filter", condition }],
       } as const;
       for await (const { rows } of scanFeed(transaction, feed, {

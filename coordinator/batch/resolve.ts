@@ -35,7 +35,7 @@ export async function resolve(
         allRows(ops.length).filter((row) => ops[row] !== Op.DELETE),
       )
     : table;
-  await makeRoom(transaction, chunks, coordinatesOf(arriving, chunks.layout.rank), bytesPerRow(arriving));
+  await makeRoom(transaction, chunks, coordinatesOf(arriving, chunks.runOrder.rank), bytesPerRow(arriving));
   if (directory) await makeRoom(transaction, directory, coordinatesOf(directoryProbes(schema, arriving), 1));
 
   const unique = schema.identity.kind !== "duplicates";
@@ -123,7 +123,7 @@ function findIdentities(
   const identity = identityColumns(schema);
   const chunks = transaction.chunksOf(directory ?? id);
   if (directory === undefined)
-    return findRows(transaction, chunks, pickColumns(distinct, identity), identity.slice(chunks.layout.rank), wanted);
+    return findRows(transaction, chunks, pickColumns(distinct, identity), identity.slice(chunks.runOrder.rank), wanted);
   const keyColumns = identity.map((_, i) => 1 + i);
   return findRows(transaction, chunks, directoryProbes(schema, distinct), keyColumns);
 }

@@ -1,6 +1,6 @@
 import { must } from "../../shared/errors.ts";
 import { type Box, contains } from "../../shared/geometry/box.ts";
-import { type ArraySchema, type Layout, layoutOf } from "../../shared/schema.ts";
+import { type ArraySchema, type RunOrder, runOrderOf } from "../../shared/schema.ts";
 import { type Chunk, liveRowsOf, NO_NODE } from "../catalog/model.ts";
 import { Crowding } from "../planner/crowding.ts";
 import { BoxIndex } from "./box-index.ts";
@@ -9,7 +9,7 @@ import { BoxIndex } from "./box-index.ts";
 export class ChunkSet {
   readonly array: number;
   readonly schema: ArraySchema;
-  readonly layout: Layout;
+  readonly runOrder: RunOrder;
   /** How many columns the array has. */
   readonly width: number;
   readonly crowding = new Crowding();
@@ -20,7 +20,7 @@ export class ChunkSet {
   constructor(id: number, schema: ArraySchema, chunks: Iterable<Chunk>) {
     this.array = id;
     this.schema = schema;
-    this.layout = layoutOf(schema);
+    this.runOrder = runOrderOf(schema);
     this.width = schema.dimensions.length + schema.attributes.length;
     for (const chunk of chunks) this.put(chunk);
   }

@@ -56,7 +56,7 @@ export async function rewriteChunks(
   });
 
   const replies = await job.callEach("rewrite", rewrites, (own) => ({
-    layout: chunks.layout,
+    runOrder: chunks.runOrder,
     width: chunks.width,
     rewrites: own,
   }));

@@ -155,6 +155,6 @@ class Splitter {
     const { chunks, coordinates } = this;
     const { freeAxes } = this.transaction.routerOf(chunks);
     const maxRows = Math.ceil(FILL_SHARE * this.mostRowsOf(chunks.find(id)));
-    return { coordinates, freeAxes, sortAxes: chunks.layout.sortAxes, maxRows, nameLeaf };
+    return { coordinates, freeAxes, sortAxes: chunks.runOrder.sortAxes, maxRows, nameLeaf };
   }
 }

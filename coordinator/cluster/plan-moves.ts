@@ -64,7 +64,7 @@ function surplus(
   nodeCount: number,
   inRole: (chunk: Chunk) => readonly number[],
 ): { chunk: Chunk; donor: number }[] {
-  const all = alongCurve([...chunks.all()], ({ bounds }) => bounds, chunks.layout);
+  const all = alongCurve([...chunks.all()], ({ bounds }) => bounds, chunks.runOrder);
   const held = indexes(nodeCount).map(() => 0);
   for (const chunk of all) for (const holder of inRole(chunk)) held[holder] += sizeOf(chunk);
   const share = sumOf(held, (rows) => rows) / nodeCount;

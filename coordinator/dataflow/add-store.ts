@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { columnAt, type Expression } from "../../shared/expressions/expression.ts";
-import { type ArraySchema, type Dimension, layoutOf } from "../../shared/schema.ts";
+import { type ArraySchema, type Dimension, runOrderOf } from "../../shared/schema.ts";
 import { type DataType, isInteger } from "../../shared/values/types.ts";
 import type { Lowering } from "./lowering.ts";
 import { type Feed, type NodeSource, projectFeed } from "./stages.ts";
@@ -29,5 +29,5 @@ export function addStore(
     identity: { kind: "duplicates" },
   };
   const { id } = lowering.add({ kind: "store", schema, feeds: feeds.map((feed) => projectFeed(feed, columns)) });
-  return { source: { kind: "array", array: id, layout: layoutOf(schema) }, values: placed };
+  return { source: { kind: "array", array: id, runOrder: runOrderOf(schema) }, values: placed };
 }

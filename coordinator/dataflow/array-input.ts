@@ -6,7 +6,7 @@
 import { allOf, call, type Expression, literal } from "../../shared/expressions/expression.ts";
 import { isTotal, monotoneColumn } from "../../shared/expressions/registry.ts";
 import { conditionsOf, inlined } from "../../shared/plan/steps.ts";
-import type { Layout } from "../../shared/schema.ts";
+import type { RunOrder } from "../../shared/schema.ts";
 import type { Plan } from "../sql/plan.ts";
 import { traitsOf } from "../sql/traits.ts";
 import { addStore, openDimension } from "./add-store.ts";
@@ -16,7 +16,7 @@ import { columnsLike, type Feed, filterFeed } from "./stages.ts";
 /** One input of a join, as an array. All its expressions read that array's columns. */
 export interface ArrayInput {
   readonly array: number;
-  readonly layout: Layout;
+  readonly runOrder: RunOrder;
   /** The array's rows that belong to the input. */
   readonly filter?: Expression;
   /** Those of them that can match, if some have no position. */
@@ -52,9 +52,9 @@ function asItIs({ source, steps }: Feed, columns: readonly Expression[], wanted:
   const conditions = conditionsOf(steps).map((condition) => (condition && isTotal(condition) ? condition : undefined));
   const own = columns.map((column) => (column.kind === "literal" ? column : plain(column)));
   const axes = wanted.positions.map((position) => plain(position)?.index ?? Infinity);
-  if (!conditions.every(isKnown) || !own.every(isKnown) || axes.some((axis) => axis >= source.layout.rank))
+  if (!conditions.every(isKnown) || !own.every(isKnown) || axes.some((axis) => axis >= source.runOrder.rank))
     return undefined;
-  return { array: source.array, layout: source.layout, filter: allOf(conditions), columns: own, axes };
+  return { array: source.array, runOrder: source.runOrder, filter: allOf(conditions), columns: own, axes };
 }
 
 function stored(
@@ -85,7 +85,7 @@ function stored(
   const { source, values } = addStore(rows, placing, scattering ? [...kept, scattering] : kept, lowering);
   return {
     array: source.array,
-    layout: source.layout,
+    runOrder: source.runOrder,
     placed: values.at(kept.length),
     columns: columns.map((column) => (column.kind === "column" ? values[kept.indexOf(column)] : column)),
     axes: positions.map((_, axis) => order.indexOf(axis)),

@@ -90,7 +90,7 @@ function anchorSideOf(
     const offset = side * inputs[0].fields.length;
     if (traitsOf(inputs[side]).identity?.every((column) => isAmong(keys, column + offset)))
       return { side, unique: true };
-    if (indexes(sides[side].layout.rank).every((column) => isAmong(pairKeys, column + side * RIGHT)))
+    if (indexes(sides[side].runOrder.rank).every((column) => isAmong(pairKeys, column + side * RIGHT)))
       return { side, unique: false };
   }
   return undefined;

@@ -81,8 +81,8 @@ export function arrayJoinOf(plan: PlanOf<"join">, needed: Needed, lowering: Lowe
   let axis = 0;
   const unrestricted: JoinSpec = {
     inputs: [
-      { layout: left.layout, filter: left.filter },
-      { layout: right.layout, filter: right.filter },
+      { runOrder: left.runOrder, filter: left.filter },
+      { runOrder: right.runOrder, filter: right.filter },
     ],
     factors: factors.map(({ shape, axes }) => {
       const own = axes.map(() => axis++);

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { entryOf, indexes } from "../../shared/collections.ts";
 import { columnsIn, type Expression, literal } from "../../shared/expressions/expression.ts";
-import { layoutOf } from "../../shared/schema.ts";
+import { runOrderOf } from "../../shared/schema.ts";
 import type { Plan, PlanOf } from "../sql/plan.ts";
 import { lowerAggregate } from "./lower-aggregate.ts";
 import { lowerJoin } from "./lower-join.ts";
@@ -43,7 +43,7 @@ export class Lowering {
       case "array": {
         const { array, version } = plan;
         const { id } = version === undefined ? array : this.add({ kind: "past", array: array.id, version });
-        return [{ source: { kind: "array", array: id, layout: layoutOf(array.schema) }, steps: [] }];
+        return [{ source: { kind: "array", array: id, runOrder: runOrderOf(array.schema) }, steps: [] }];
       }
       case "view":
         this.views.add(plan.view.definition.name);

@@ -16,7 +16,7 @@ import { columnAt, type Expression } from "../../shared/expressions/expression.t
 import type { AnchoredSpec, GroupedSpec, Grouping } from "../../shared/plan/fold-spec.ts";
 import { type JoinSpec, restrictJoin } from "../../shared/plan/join-spec.ts";
 import { inlined, type Step } from "../../shared/plan/steps.ts";
-import type { ArraySchema, Layout } from "../../shared/schema.ts";
+import type { ArraySchema, RunOrder } from "../../shared/schema.ts";
 import type { Side } from "../../shared/shapes/shape.ts";
 
 /** A join of two arrays, by their ids. Either may be a store. */
@@ -28,7 +28,7 @@ export interface Join {
 
 /** Rows that lie, or arise, on the nodes. */
 export type NodeSource =
-  | { readonly kind: "array"; readonly array: number; readonly layout: Layout }
+  | { readonly kind: "array"; readonly array: number; readonly runOrder: RunOrder }
   | { readonly kind: "fold"; readonly fold: Fold }
   | { readonly kind: "pairs"; readonly join: Join };
 

@@ -7,7 +7,7 @@ import { indexes } from "../../shared/collections.ts";
 import { allOf, columnAt, columnsIn, type Expression, shiftColumns } from "../../shared/expressions/expression.ts";
 import { type JoinSpec, RIGHT } from "../../shared/plan/join-spec.ts";
 import { inlined } from "../../shared/plan/steps.ts";
-import { layoutOf } from "../../shared/schema.ts";
+import { runOrderOf } from "../../shared/schema.ts";
 import type { Factor } from "../../shared/shapes/neighbourhood.ts";
 import type { Feed, Join, StageOf } from "../dataflow/stages.ts";
 import { beyond, overDifference, type PairsFeed, pairsOf, type SchemaOf, type Shortcut } from "./compare-joins.ts";
@@ -36,7 +36,7 @@ export function pairsShortcutOf(own: PairsFeed, kept: StageOf<"store">, schemaOf
 
   const condition = allOf(restated.splice(0, conditions.length));
   const stored: Feed = {
-    source: { kind: "array", array: kept.id, layout: layoutOf(kept.schema) },
+    source: { kind: "array", array: kept.id, runOrder: runOrderOf(kept.schema) },
     steps: [
       ...(condition ? [{ kind: "filter", condition } as const] : []),
       { kind: "project", expressions: restated },

@@ -6,7 +6,7 @@ import type { RunSummary } from "../../shared/protocol/messages.ts";
 import { BoxSearch } from "../../shared/runs/excerpts.ts";
 import { sortEachIntoStrips } from "../../shared/runs/sort.ts";
 import { Strips } from "../../shared/runs/strips.ts";
-import type { Layout } from "../../shared/schema.ts";
+import type { RunOrder } from "../../shared/schema.ts";
 import type { HistoryRun } from "../catalog/model.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import { feedsOf, joinsOf } from "../dataflow/stages.ts";
@@ -52,9 +52,9 @@ export class PieceRows {
     readonly table: Table,
     /** Where each is in the delta. */
     readonly rows: Int32Array,
-    private readonly layout: Layout,
+    private readonly runOrder: RunOrder,
   ) {
-    this.bounds = boxAround(coordinatesOf(table, layout.rank));
+    this.bounds = boxAround(coordinatesOf(table, runOrder.rank));
   }
 
   countInside(boxes: readonly Box[]): number {
@@ -65,8 +65,11 @@ export class PieceRows {
   }
 
   get search(): BoxSearch {
-    const { table, layout } = this;
-    this.known ??= new BoxSearch(coordinatesOf(table, layout.rank), Strips.of(table, layout.sortAxes, layout.sortAxes));
+    const { table, runOrder } = this;
+    this.known ??= new BoxSearch(
+      coordinatesOf(table, runOrder.rank),
+      Strips.of(table, runOrder.sortAxes, runOrder.sortAxes),
+    );
     return this.known;
   }
 }
@@ -77,16 +80,16 @@ export class PieceRows {
  */
 export function piecesOf(delta: Delta, transaction: Transaction): Piece[] {
   const { chunks, inserted, removed } = delta;
-  const { layout } = chunks;
+  const { runOrder } = chunks;
   const isSorted = joinsOf(transaction.stages.flatMap(feedsOf)).some(({ arrays }) => arrays.includes(chunks.array));
-  const routes = transaction.routerOf(chunks).route(coordinatesOf(inserted, layout.rank));
-  const arriving = byChunk(inserted, routes, layout, isSorted);
+  const routes = transaction.routerOf(chunks).route(coordinatesOf(inserted, runOrder.rank));
+  const arriving = byChunk(inserted, routes, runOrder, isSorted);
   const leaving =
     removed &&
     byChunk(
       removed.table,
       groupBy(removed.chunks.keys(), (row) => removed.chunks[row]),
-      layout,
+      runOrder,
       isSorted,
     );
   const rowBytes = bytesOf(inserted) / Math.max(1, inserted.length);
@@ -108,10 +111,10 @@ export function piecesOf(delta: Delta, transaction: Transaction): Piece[] {
 function byChunk(
   table: Table,
   rowsByChunk: ReadonlyMap<number, ArrayLike<number>>,
-  layout: Layout,
+  runOrder: RunOrder,
   isSorted: boolean,
 ): Map<number, PieceRows> {
-  const [ys, xs] = layout.sortAxes.map((axis) => numbersOf(table, axis));
+  const [ys, xs] = runOrder.sortAxes.map((axis) => numbersOf(table, axis));
   const order = concatRows([...rowsByChunk.values()]);
   let end = 0;
   const ranges = [...rowsByChunk].map(([chunk, { length }]) => ({ chunk, from: end, to: (end += length) }));
@@ -126,7 +129,7 @@ function byChunk(
   return new Map(
     ranges.map(({ chunk, from, to }) => [
       chunk,
-      new PieceRows(sliceRows(ordered, from, to), order.subarray(from, to), layout),
+      new PieceRows(sliceRows(ordered, from, to), order.subarray(from, to), runOrder),
     ]),
   );
 }

@@ -43,7 +43,7 @@ export class Estimator {
     private readonly side: Side,
     private readonly stored: ChunkSet,
   ) {
-    this.searched = searchAxes(join.neighbourhood.axes, otherSide(side), stored.layout);
+    this.searched = searchAxes(join.neighbourhood.axes, otherSide(side), stored.runOrder);
   }
 
   /**

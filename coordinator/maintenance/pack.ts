@@ -17,7 +17,7 @@ export function packPieces(
   return {
     inserted: encodeTables(inserted.length > 0 ? inserted : [sliceRows(delta.inserted, 0, 0)]),
     removed: removed.length > 0 ? encodeTables(removed) : undefined,
-    sortAxes: own[0].piece.isSorted ? undefined : delta.chunks.layout.sortAxes,
+    sortAxes: own[0].piece.isSorted ? undefined : delta.chunks.runOrder.sortAxes,
     kills: concatRows(own.map(({ piece }) => piece.kills)),
     pieces: own.map(({ piece: { chunk, run }, durable }) => ({
       chunk,

@@ -92,7 +92,7 @@ export function sizeOf(chunk: Chunk): number {
 
 /** Along a curve, so that a round mostly searches chunks that the last one has left in memory. */
 function inOrder(transaction: Transaction, array: number, chunks: readonly Chunk[]): Chunk[] {
-  return alongCurve(chunks, ({ bounds }) => bounds, transaction.chunksOf(array).layout);
+  return alongCurve(chunks, ({ bounds }) => bounds, transaction.chunksOf(array).runOrder);
 }
 
 /** A node holds the chunks that probe for a whole round, with a window and a state for each of their rows. */

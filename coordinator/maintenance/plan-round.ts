@@ -42,7 +42,7 @@ function placeNewChunks({ slots, transaction }: Round): void {
   for (const [chunks, own] of groupBy(homeless, (slot) => slot.chunks)) {
     const arriving = { rows: sumOf(own, rowsOf) };
     const place = placementFor(chunks, transaction.settings, transaction.job.nodeCount, arriving);
-    for (const slot of alongCurve(own, ({ chunk }) => chunk.bounds, chunks.layout))
+    for (const slot of alongCurve(own, ({ chunk }) => chunk.bounds, chunks.runOrder))
       slot.home = place(slot.chunk.bounds, rowsOf(slot));
   }
 }
@@ -55,8 +55,8 @@ function bundlesOf(round: Round, movable: readonly ViewTarget[] | undefined): Sl
   const storageOf = storageIn(round);
   // Only a view chunk's home knows which of its rows are stale.
   const pinned = joins.some(({ probing }) => probing === "stale");
-  return [...groupBy(pairsBySlot.keys(), (slot) => slot.chunks)].flatMap(([{ layout }, slots]) =>
-    alongCurve(slots, ({ chunk }) => chunk.bounds, layout).map((slot) => {
+  return [...groupBy(pairsBySlot.keys(), (slot) => slot.chunks)].flatMap(([{ runOrder }, slots]) =>
+    alongCurve(slots, ({ chunk }) => chunk.bounds, runOrder).map((slot) => {
       const own = targetsBySlot.get(slot) ?? [];
       const node = (pinned ? joins[0].targets.get(slot) : own.at(0))?.home ?? slot.home;
       const targets = own.filter(({ home }) => home === node);

@@ -39,7 +39,7 @@ export function* portionsOf(deltas: readonly Delta[], transaction: Transaction):
         yield [{ chunks, history, inserted: sliceRows(inserted, 0, 0), removed: some }];
       }
     }
-    const routes = transaction.routerOf(chunks).route(coordinatesOf(inserted, chunks.layout.rank));
+    const routes = transaction.routerOf(chunks).route(coordinatesOf(inserted, chunks.runOrder.rank));
     for (const rows of cut(routes.values(), stepsFor(delta, inserted)))
       yield [{ chunks, history, inserted: takeRows(inserted, rows) }];
   }

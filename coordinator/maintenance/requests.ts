@@ -62,7 +62,7 @@ export class NodeShare {
     return {
       chunks: [...this.stored].map(({ chunk }) => sizedRefOf(chunk)),
       excerpts: [...groupBy(this.excerpts, ([slot]) => slot.chunks)].map(([chunks, own]) => ({
-        layout: chunks.layout,
+        runOrder: chunks.runOrder,
         columns: this.columnsOf(chunks),
         chunks: own.map(([slot, boxes]) => ({ chunk: sizedRefOf(slot.chunk), boxes, bytes: this.fetchedBytes(slot) })),
       })),

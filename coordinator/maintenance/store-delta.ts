@@ -41,7 +41,7 @@ export async function deltaOf(
   lost?: Table,
 ): Promise<Delta> {
   const types = fieldsOf(chunks.schema).map(({ type }) => type);
-  const { rank } = chunks.layout;
+  const { rank } = chunks.runOrder;
   const inserted = gained ?? tableOfRows(types, []);
   checkStoreLatitudes(inserted, chunks, transaction.stages);
   // Splits come first, as they change the places of the rows that the lookups find.

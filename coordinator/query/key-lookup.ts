@@ -53,10 +53,13 @@ async function positionsOf(
   schema: ArraySchema,
   rows: Table,
 ): Promise<Expression> {
-  const { layout, width } = transaction.chunksOf(directory);
+  const { runOrder, width } = transaction.chunksOf(directory);
   const values = [...numbersOf(directoryProbes(schema, rows), 0)];
   const condition: Expression = { kind: "in", args: [columnAt(0, "double")], values, type: "bool" };
-  const feed = { source: { kind: "array", array: directory, layout }, steps: [{ kind: "filter", condition }] } as const;
+  const feed = {
+    source: { kind: "array", array: directory, runOrder },
+    steps: [{ kind: "filter", condition }],
+  } as const;
   const positions: Expression[] = [];
   for await (const entries of readFeed(transaction, feed, width)) {
     const { columns } = arrayProbes(schema, entries);

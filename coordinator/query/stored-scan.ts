@@ -104,11 +104,11 @@ export function legsOf(transaction: Transaction, scan: StoredScan, narrowing?: N
 function skippingOf(transaction: Transaction, { source, condition }: StoredScan): Skipping | undefined {
   const array = leadingArray(source);
   if (array === undefined || !followsRows(source)) return undefined;
-  const { layout } = transaction.chunksOf(array);
+  const { runOrder } = transaction.chunksOf(array);
   const placing = allOf(
-    conjunctsOf(condition).filter((part) => columnsIn(part).some((column) => column < layout.rank)),
+    conjunctsOf(condition).filter((part) => columnsIn(part).some((column) => column < runOrder.rank)),
   );
-  return placing && { condition: placing, layout };
+  return placing && { condition: placing, runOrder };
 }
 
 export function inLegs<Part>(

@@ -10,11 +10,11 @@ import type { RunStore } from "../store/run-store.ts";
 
 /** Finds the stored rows that equal the probes: first those at the probes' places, then by hashing among those few. */
 export async function lookup(request: LookupRequest, runs: RunStore, job: Job): Promise<LookupReply> {
-  const { layout, wanted } = request;
+  const { runOrder, wanted } = request;
   const probes = decodeTable(request.probes);
   job.spent.lookup.amount += probes.length;
-  const [ys, xs] = layout.sortAxes.map((axis) => numbersOf(probes, axis));
-  const compared = [...Array.from({ length: layout.rank }, (_, dimension) => dimension), ...request.compared];
+  const [ys, xs] = runOrder.sortAxes.map((axis) => numbersOf(probes, axis));
+  const compared = [...Array.from({ length: runOrder.rank }, (_, dimension) => dimension), ...request.compared];
   const found: Table[] = [];
   const foundProbes = new RowList();
   const places = new RowList();
@@ -25,7 +25,7 @@ export async function lookup(request: LookupRequest, runs: RunStore, job: Job): 
     const points = new Points(ys.subarray(start, end), xs.subarray(start, end));
     let keys: KeyTable | undefined;
     for (const live of chunk) {
-      const candidates = points.rowsIn(live, layout);
+      const candidates = points.rowsIn(live, runOrder);
       if (candidates.length === 0) continue;
       if (!keys) {
         keys = new KeyTable();

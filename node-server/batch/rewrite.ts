@@ -30,7 +30,7 @@ export async function rewriteChunks(
 
 /** The runs before those that are merged are not read, nor are their states. */
 async function rewriteSome(
-  { layout, width, rewrites }: RewriteRequest,
+  { runOrder, width, rewrites }: RewriteRequest,
   runs: RunStore,
   copies: CopyStore,
   job: Job,
@@ -49,7 +49,7 @@ async function rewriteSome(
     const merged = tails[i].runs.map(loaded);
     const table = concatTables(merged.map((run) => firstColumns(run.table, width)));
     job.spent.rewrite.amount += table.length;
-    const coordinates = coordinatesOf(table, layout.rank);
+    const coordinates = coordinatesOf(table, runOrder.rank);
     const allKills = concatRows(merged.map((run) => run.kills));
     const kills = allKills.filter((place) => place < start);
     const rowsByChunk = new Map<number, Int32Array>();
@@ -58,7 +58,7 @@ async function rewriteSome(
 
     for (const output of outputs) {
       const rows = rowsByChunk.get(output.chunk) ?? new Int32Array(0);
-      sortIntoStrips(coordinates[layout.sortAxes[0]], coordinates[layout.sortAxes[1]], rows);
+      sortIntoStrips(coordinates[runOrder.sortAxes[0]], coordinates[runOrder.sortAxes[1]], rows);
       const run = new Run(output.run, takeRows(table, rows), kills);
       runs.add([run], job);
       if (output.durable) durable.push(run);
@@ -75,7 +75,7 @@ async function rewriteSome(
           if (states) fresh.put(run.id, new VersionedStates(takeStates(states, rows), job.id));
         });
       }
-      results.push({ run: run.summary, bounds: boxAround(coordinatesOf(run.table, layout.rank)) });
+      results.push({ run: run.summary, bounds: boxAround(coordinatesOf(run.table, runOrder.rank)) });
       if (job.turnIsOver) await job.pause();
     }
   }

@@ -4,7 +4,7 @@ import { concatTables, numbersOf, pickColumns, takeRows } from "../../shared/col
 import { blaming } from "../../shared/errors.ts";
 import type { AnchoredSpec, GroupedSpec } from "../../shared/plan/fold-spec.ts";
 import type { EmitRequest } from "../../shared/protocol/messages.ts";
-import type { Layout } from "../../shared/schema.ts";
+import type { RunOrder } from "../../shared/schema.ts";
 import type { Before, Job } from "../job.ts";
 import { Points } from "../join/points.ts";
 import { Spillable } from "../memory/spillable.ts";
@@ -91,7 +91,7 @@ function anchoredChanges(
     after.push(asNow(live, rows));
   }
   if (spec.grouping?.unique === false) {
-    const peers = unchangedPeers([...before, ...after], oldRuns, changed, spec.join.inputs[spec.side].layout);
+    const peers = unchangedPeers([...before, ...after], oldRuns, changed, spec.join.inputs[spec.side].runOrder);
     for (const side of [before, after]) side.push(...oldRuns.map((live, i) => asNow(live, peers[i])));
   }
   const reader = new AnchoredRows(spec);
@@ -103,12 +103,12 @@ function unchangedPeers(
   affected: readonly RowStates[],
   runs: readonly LiveRun[],
   changed: ReadonlyMap<number, Before>,
-  layout: Layout,
+  runOrder: RunOrder,
 ): Int32Array[] {
-  const places = concatTables(affected.map(({ table, rows }) => takeRows(pickColumns(table, layout.sortAxes), rows)));
+  const places = concatTables(affected.map(({ table, rows }) => takeRows(pickColumns(table, runOrder.sortAxes), rows)));
   const points = new Points(numbersOf(places, 0), numbersOf(places, 1));
   return runs.map((live) => {
     const own = new Set(changed.get(live.run.id)?.groups);
-    return points.rowsIn(live, layout).filter((row) => !own.has(row));
+    return points.rowsIn(live, runOrder).filter((row) => !own.has(row));
   });
 }

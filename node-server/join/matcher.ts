@@ -43,9 +43,9 @@ export class Matcher {
     this.neighbourhood = new Neighbourhood(spec.factors);
     this.except = spec.except && new Neighbourhood(spec.except);
     this.searches = ([1, 0] as const).map((stored) => {
-      const { filter, layout } = spec.inputs[stored];
+      const { filter, runOrder } = spec.inputs[stored];
       const conditions = [filter && shiftColumns(filter, stored * RIGHT), spec.condition];
-      const axes = searchAxes(this.neighbourhood.axes, stored, layout);
+      const axes = searchAxes(this.neighbourhood.axes, stored, runOrder);
       return {
         axes,
         ring: Ring.of(spec, axes, otherSide(stored)),
@@ -77,7 +77,7 @@ export class Matcher {
     const { axes, ring, condition } = this.searches[probe.side];
     const storedSide = otherSide(probe.side);
     const along = [axes[0].dimension[storedSide], axes[1].dimension[storedSide]] as const;
-    const strips = stored.run.stripsAlong(along, this.spec.inputs[storedSide].layout);
+    const strips = stored.run.stripsAlong(along, this.spec.inputs[storedSide].runOrder);
     const left = probe.side === 0 ? probe.table : stored.run.table;
     const right = probe.side === 0 ? stored.run.table : probe.table;
     const onCandidates: OnCandidates = (probeRows, storedRows, count) => {

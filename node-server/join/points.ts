@@ -2,7 +2,7 @@ import { RowList } from "../../shared/columns/rows.ts";
 import { briefInts } from "../../shared/columns/slabs.ts";
 import { hashOfPlace } from "../../shared/runs/place-filter.ts";
 import type { Strips } from "../../shared/runs/strips.ts";
-import type { Layout } from "../../shared/schema.ts";
+import type { RunOrder } from "../../shared/schema.ts";
 import type { LiveRun } from "../store/chunk.ts";
 import { searches, WINDOWS_PER_BLOCK } from "./searches.ts";
 
@@ -25,9 +25,9 @@ export class Points {
   }
 
   /** The live rows at the points, each once. */
-  rowsIn({ run, dead }: LiveRun, layout: Layout): Int32Array {
+  rowsIn({ run, dead }: LiveRun, runOrder: RunOrder): Int32Array {
     const { ys, xs, hashes } = this;
-    const strips = run.stripsAlong(layout.sortAxes, layout);
+    const strips = run.stripsAlong(runOrder.sortAxes, runOrder);
     const found = new Found(strips, dead);
     run.placesSought += xs.length;
     const filter = run.placesSought >= SEARCHES_PER_ROW * run.table.length ? run.filterOf(strips) : undefined;

@@ -12,11 +12,11 @@ type Stretch = readonly [from: number, to: number];
 /** The live rows of a run, less the stretches of its strips in which none can meet the condition. Undefined if that is all of them. */
 export function rowsToRead(live: LiveRun, skipping: Skipping | undefined): Int32Array | undefined {
   if (!skipping) return liveRows(live);
-  const { condition, layout } = skipping;
-  const { yLows, yHighs, xs, xLow, xHigh, rowsEach } = live.run.stripsAlong(layout.sortAxes, layout);
-  const [y, x] = layout.sortAxes;
+  const { condition, runOrder } = skipping;
+  const { yLows, yHighs, xs, xLow, xHigh, rowsEach } = live.run.stripsAlong(runOrder.sortAxes, runOrder);
+  const [y, x] = runOrder.sortAxes;
   const readsX = columnsIn(condition).includes(x);
-  const [low, high] = [-Infinity, Infinity].map((end) => new Array<number>(layout.rank).fill(end));
+  const [low, high] = [-Infinity, Infinity].map((end) => new Array<number>(runOrder.rank).fill(end));
 
   /** In the strips from `first` to `last`, between two places along them. */
   const mayHold = (first: number, last: number, least: number, most: number): boolean => {

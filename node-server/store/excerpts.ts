@@ -18,7 +18,7 @@ const NO_KILLS = new Int32Array(0);
 
 /** Cuts excerpts of chunks whose home this is, for a peer. They leave out the rows that are deleted. */
 export async function serveExcerpts(
-  { layout, columns, chunks }: ExcerptRequest,
+  { runOrder, columns, chunks }: ExcerptRequest,
   runs: RunStore,
   job: Job,
 ): Promise<Excerpts> {
@@ -26,8 +26,8 @@ export async function serveExcerpts(
   for await (const [group, loaded] of runs.inSteps(chunks, ({ chunk }) => chunk, job)) {
     for (const { chunk, boxes } of group) {
       for (const { run, dead } of chunkOf(chunk.runs.map(loaded))) {
-        const strips = run.stripsAlong(layout.sortAxes, layout);
-        const rows = new BoxSearch(coordinatesOf(run.table, layout.rank), strips).rows(boxes);
+        const strips = run.stripsAlong(runOrder.sortAxes, runOrder);
+        const rows = new BoxSearch(coordinatesOf(run.table, runOrder.rank), strips).rows(boxes);
         parts.push(excerptOf(run.id, run.table, columns, dead ? rows.filter((row) => dead[row] === 0) : rows.slice()));
       }
     }

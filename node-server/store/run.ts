@@ -7,7 +7,7 @@ import type { RunSummary } from "../../shared/protocol/messages.ts";
 import type { Origin } from "../../shared/runs/excerpts.ts";
 import { PlaceFilter } from "../../shared/runs/place-filter.ts";
 import { Strips, sameAxes } from "../../shared/runs/strips.ts";
-import type { Layout, SortAxes } from "../../shared/schema.ts";
+import type { RunOrder, SortAxes } from "../../shared/schema.ts";
 
 /** A string that was decoded is a slice of a longer one, and takes this much more than `bytesOf` says. */
 const SLICED_STRING_BYTES = 16;
@@ -86,9 +86,9 @@ export class Run {
     this.onGrowth?.(9 * gained * this.table.length);
   }
 
-  stripsAlong(axes: SortAxes, layout: Layout): Strips {
+  stripsAlong(axes: SortAxes, runOrder: RunOrder): Strips {
     for (const strips of this.strips) if (sameAxes(strips.axes, axes)) return strips;
-    const strips = Strips.of(this.table, axes, this.origin ? undefined : layout.sortAxes);
+    const strips = Strips.of(this.table, axes, this.origin ? undefined : runOrder.sortAxes);
     this.strips.push(strips);
     this.onGrowth?.(strips.bytes);
     return strips;

@@ -10,7 +10,7 @@ import {
   substitute,
 } from "../expressions/expression.ts";
 import { isTotal } from "../expressions/registry.ts";
-import type { Layout } from "../schema.ts";
+import type { RunOrder } from "../schema.ts";
 import type { Factor } from "../shapes/neighbourhood.ts";
 import type { Side } from "../shapes/shape.ts";
 
@@ -18,7 +18,7 @@ import type { Side } from "../shapes/shape.ts";
 export const RIGHT = 2 ** 16;
 
 export interface JoinInput {
-  readonly layout: Layout;
+  readonly runOrder: RunOrder;
   /** A condition on this side's own columns that cannot fail, so rows may be dropped by it before they are probed. */
   readonly filter?: Expression;
 }
@@ -41,9 +41,9 @@ export function readsOnly(expression: Expression, side: Side): boolean {
 /** For each side, the columns that it takes to find the join's pairs, and to evaluate `expressions` over them. */
 export function columnsReadBy({ inputs, condition }: JoinSpec, expressions: readonly Expression[]): number[][] {
   const ofPair = [...expressions, ...conjunctsOf(condition)].flatMap(columnsIn);
-  return inputs.map(({ layout, filter }, side) => {
+  return inputs.map(({ runOrder, filter }, side) => {
     const own = ofPair.filter((column) => column < RIGHT === (side === 0)).map((column) => column % RIGHT);
-    return [...new Set([...indexes(layout.rank), ...conjunctsOf(filter).flatMap(columnsIn), ...own])];
+    return [...new Set([...indexes(runOrder.rank), ...conjunctsOf(filter).flatMap(columnsIn), ...own])];
   });
 }
 

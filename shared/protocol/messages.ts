@@ -17,7 +17,7 @@ import type { FoldSpec, Grouping } from "../plan/fold-spec.ts";
 import type { JoinSpec } from "../plan/join-spec.ts";
 import type { Step } from "../plan/steps.ts";
 import type { Excerpts } from "../runs/excerpts.ts";
-import type { Layout, SortAxes } from "../schema.ts";
+import type { RunOrder, SortAxes } from "../schema.ts";
 import type { Side } from "../shapes/shape.ts";
 import type { Effort } from "./effort.ts";
 import type { IndexReply, IndexRequest, Seeking, Snapshots } from "./indexes.ts";
@@ -76,7 +76,7 @@ export interface CopyRef {
 
 /** Finds the stored rows that equal some probes. */
 export interface LookupRequest {
-  readonly layout: Layout;
+  readonly runOrder: RunOrder;
   /** How many columns the rows have at the version that asks. A run may have gained more. */
   readonly width: number;
   /** Each chunk, and how many consecutive probes fall in it. */
@@ -126,7 +126,7 @@ export interface Borders {
 
 /** Asks for some columns of those rows of one array's chunks that lie in the boxes. */
 export interface ExcerptRequest {
-  readonly layout: Layout;
+  readonly runOrder: RunOrder;
   readonly columns: readonly number[];
   /** `bytes` is a guess at the excerpt's. */
   readonly chunks: readonly { readonly chunk: SizedChunk; readonly boxes: readonly Box[]; readonly bytes: number }[];
@@ -292,7 +292,7 @@ export interface Rewrite {
   }[];
 }
 
-export interface RewriteRequest extends Pick<LookupRequest, "layout" | "width"> {
+export interface RewriteRequest extends Pick<LookupRequest, "runOrder" | "width"> {
   readonly rewrites: readonly Rewrite[];
 }
 
@@ -307,7 +307,7 @@ export interface RunSummary {
 /** A condition on an array's dimensions, by which strips of its runs may be skipped. */
 export interface Skipping {
   readonly condition: Expression;
-  readonly layout: Layout;
+  readonly runOrder: RunOrder;
 }
 
 export type ScanSource =

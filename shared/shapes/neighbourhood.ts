@@ -1,6 +1,6 @@
 import { must } from "../errors.ts";
 import type { Box } from "../geometry/box.ts";
-import type { Layout } from "../schema.ts";
+import type { RunOrder } from "../schema.ts";
 import { SHAPES } from "./registry.ts";
 import { otherSide, type Range, type Shape, type ShapeSpec, type Side } from "./shape.ts";
 
@@ -82,7 +82,7 @@ export function offsetsFrom({ extent }: Axis, side: Side): Range {
 }
 
 /** The two axes that narrow a search best: a sphere's, or else bounded ones, and of those the ones that runs are sorted by. */
-export function searchAxes(axes: readonly Axis[], stored: Side, { sortAxes }: Layout): [y: Axis, x: Axis] {
+export function searchAxes(axes: readonly Axis[], stored: Side, { sortAxes }: RunOrder): [y: Axis, x: Axis] {
   const sphere = axes.findIndex((axis) => axis.longitude);
   // A longitude must run along the strips: a whole strip is searched, so across them it would be met once for each turn of 360.
   if (sphere >= 0) return [axes[sphere + 1], axes[sphere]];

@@ -38,7 +38,7 @@ export class Tuning {
     });
     workload.listeners.add((query, reads) => {
       for (const index of query.indexes.flatMap((name) => indexes.named(name) ?? [])) index.uses++;
-      for (const read of reads) tuner.note(read);
+      for (const read of reads) idler.grant(tuner.note(read));
     });
   }
 

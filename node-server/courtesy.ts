@@ -3,7 +3,7 @@ import type { Job, NodeRpc } from "./job.ts";
 
 /** Background work keeps a version readable, so it does not wait for ever. */
 const PATIENCE_MS = 1000;
-const RETRY_MS = 1;
+const RETRY_MS = 2;
 /** So long may background work go on before it looks for other requests. */
 const TURN_MS = 1;
 
@@ -12,6 +12,8 @@ export type Turn = () => Promise<boolean>;
 
 /** Lets real work preempt background work. */
 export class Courtesy {
+  /** Set from when the coordinator takes a client's request until it has none left, so that work stops before that reaches this node. */
+  isHeld = false;
   /** The requests in progress that give way. */
   private polite = 0;
 
@@ -29,14 +31,14 @@ export class Courtesy {
     const turn = async (): Promise<boolean> => {
       if (clock.now() - turnStartMs < TURN_MS) return true;
       await job.pause();
-      for (; rpc.answering > this.polite; waitedMs += RETRY_MS) {
+      for (; this.isHeld || rpc.answering > this.polite; waitedMs += RETRY_MS) {
         if (waitedMs >= PATIENCE_MS) return false;
         await job.whileAlive(new Promise<void>((resolve) => clock.after(RETRY_MS, resolve)));
       }
       turnStartMs = clock.now();
       return true;
     };
-    this.polite++;
+    if (this.polite++ === 0) this.isHeld = false;
     return work(turn).finally(() => this.polite--);
   }
 }

@@ -161,6 +161,9 @@ export async function startNode(options: NodeOptions, environment: Environment):
       const job = jobs.get(id);
       return courtesy.run(job, request.isPolite, (turn) => indexPieces(request, { runs, copies, job }, turn));
     },
+    hold(isHeld) {
+      courtesy.isHeld = isHeld;
+    },
     unindex({ column, runs: ids, snapshots }) {
       for (const run of ids.flatMap((id) => runs.inMemory(id) ?? [])) detachIndex(run, column);
       runs.drop(snapshots);

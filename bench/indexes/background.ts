@@ -14,22 +14,26 @@ const MOST_SLOWDOWN = 0.05;
 /** Longer than the tuner takes to notice a setting. */
 const REVIEW_MS = 300;
 /** Enough of them pay for an index. */
-const LOOKUPS = 25;
+const LOOKUPS = 12;
 
 /** What builds cost the work that clients wait for. That work reads another array, in spells with the tuner on and off by turns. */
-export function background({ rows }: { readonly rows: number }): Promise<Findings> {
+export function background({ rows, names }: { readonly rows: number; readonly names?: boolean }): Promise<Findings> {
   return onCluster(
     async (session) => {
       const dataset = sky(SEED);
       await loadDataset(session, dataset, 1_000_000);
       await session.sql(dataset.createView);
-      await loadDetections(session, rows);
+      await loadDetections(session, rows, names === true);
       await session.sql("SET indexes.budget_mb = 1000; SET indexes.fading = '1 hour'");
-      const keys = indexes(LOOKUPS).flatMap((key) => [`name = '${nameOf(key)}'`, `object = ${key}`, `id = ${key}`]);
+      const keys = indexes(LOOKUPS).flatMap((key) => [
+        names ? `name = '${nameOf(key)}'` : `mag = ${14 + key / 1024}`,
+        `object = ${key}`,
+        `id = ${key}`,
+      ]);
       for (const key of keys) await session.sql(`SELECT COUNT(*) FROM detections WHERE ${key}`);
 
       const works = {
-        queries: () => () => session.sql("SELECT AVG(mag * mag) FROM SKY WHERE id <= 1000000 AND ra < 155"),
+        queries: () => () => session.sql("SELECT AVG(mag * mag) FROM SKY WHERE ra < 155"),
         batches() {
           const body = toArrowStream(dataset.fields, dataset.next(2000));
           return () => session.batch(dataset.array, [body]);
@@ -60,7 +64,7 @@ export function background({ rows }: { readonly rows: number }): Promise<Finding
         }
       }
       return {
-        title: `Mean times while three indexes of ${rows} rows wait to be built`,
+        title: `Mean times while three indexes of ${rows} rows ${names ? "with" : "without"} names wait to be built`,
         columns: ["", "no builds, ms", "builds, ms", "slower, %", "million rows indexed a second"],
         rows: lines,
       };

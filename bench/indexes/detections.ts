@@ -17,7 +17,7 @@ export function nameOf(object: number): string {
   return `ZTF${String(object).padStart(9, "0")}`;
 }
 
-export async function loadDetections(session: Session, rows: number): Promise<void> {
+export async function loadDetections(session: Session, rows: number, hasNames = true): Promise<void> {
   const objectOf = (id: number): number => (id * 7919) % (rows / DETECTIONS_EACH);
   const formulas = [
     (id: number) => ((objectOf(id) * 104_729) % 359_987) / 1000,
@@ -30,11 +30,14 @@ export async function loadDetections(session: Session, rows: number): Promise<vo
     for (let from = 0; from < rows; from += SLICE_ROWS) {
       const ids = indexes(Math.min(SLICE_ROWS, rows - from)).map((row) => from + row);
       const numbers = formulas.map((formula) => numberColumn(new Float64Array(ids.map(formula))));
-      const names = stringColumn(ids.map((id) => nameOf(objectOf(id))));
-      yield toArrowStream(FIELDS, { columns: [...numbers, names], length: ids.length });
+      const names = hasNames ? [stringColumn(ids.map((id) => nameOf(objectOf(id))))] : [];
+      yield toArrowStream(FIELDS.slice(0, numbers.length + names.length), {
+        columns: [...numbers, ...names],
+        length: ids.length,
+      });
     }
   }
-  await session.sql(`CREATE ARRAY detections <mag:double, id:int64, object:int64, name:string>
+  await session.sql(`CREATE ARRAY detections <mag:double, id:int64, object:int64${hasNames ? ", name:string" : ""}>
     [ra:double=0,360; dec:double=-90,90] DUPLICATES`);
   await session.batch("detections", parts());
 }

@@ -13,5 +13,7 @@ const PARTS = { lookups, upkeep, background, phases, slots };
 const command = new Command("npm run bench:indexes --")
   .addArgument(new Argument("[parts...]", "by default all").choices(Object.keys(PARTS)))
   .option("--millions <count>", "lookups and background: rows in the indexed array", wholeNumber(1, 100), 10)
+  .option("--names", "background: give that array a column of texts too")
   .parse();
-await runParts(PARTS, command.args, { rows: 1_000_000 * command.opts<{ millions: number }>().millions });
+const { millions, names } = command.opts<{ millions: number; names?: boolean }>();
+await runParts(PARTS, command.args, { rows: 1_000_000 * millions, names });

@@ -10,18 +10,22 @@ export class Gaps {
 
   constructor(
     private readonly clock: Clock,
-    private readonly onGap: () => void,
+    /** Hears when a gap begins, and when it ends. */
+    private readonly onChange: (isBusy: boolean) => void,
   ) {
     this.sinceMs = clock.now();
   }
 
   /** Marks the cluster as busy until the returned function is called. */
   readonly begin = (): (() => void) => {
-    if (this.running++ === 0 && this.recentMs.push(this.clock.now() - this.sinceMs) > GAPS_KEPT) this.recentMs.shift();
+    if (this.running++ === 0) {
+      if (this.recentMs.push(this.clock.now() - this.sinceMs) > GAPS_KEPT) this.recentMs.shift();
+      this.onChange(true);
+    }
     return () => {
       if (--this.running > 0) return;
       this.sinceMs = this.clock.now();
-      this.onGap();
+      this.onChange(false);
     };
   };
 

@@ -3,7 +3,8 @@
  *
  *   - a *gap* between clients' requests, on every node;
  *   - the *slack* that a batch's round leaves on the nodes that have less to do than the busiest;
- *   - a *ration* of a fortieth of the time, or a cluster that is never idle would never get its indexes.
+ *   - a *ration* of a fortieth of the time, or a cluster that is never idle would never get its indexes. An index
+ *     that is half built adds to it, from the time that it has already saved.
  *
  * The first two are guesses, so there a node puts a chore aside whenever real work comes.
  */
@@ -29,6 +30,8 @@ export interface ChoreSource {
 }
 
 const RATION = 1 / 40;
+/** The rest of a gap is left for the chores to run over into, and for their garbage. */
+const GAP_SHARE = 0.7;
 /** A pause must last this long to be taken for a gap, and a slot to be worth its messages. */
 const SETTLING_MS = 2;
 const LEAST_SLOT_MS = 2;
@@ -48,6 +51,8 @@ export class Idler {
   /** False once the sources were found to have no chores, until `wake`. */
   private mayHaveChores = false;
   private isRunning = false;
+  /** Whether the chores that are running were begun in a gap. */
+  private isInGap = false;
   private isStopped = true;
   private cancelTimer?: () => void;
   private timerMs = Infinity;
@@ -56,7 +61,7 @@ export class Idler {
   private readonly pace = { tookMs: 0, plannedMs: 0 };
 
   constructor(private readonly database: Database) {
-    this.gaps = new Gaps(database.context.clock, () => this.lookIn(SETTLING_MS));
+    this.gaps = new Gaps(database.context.clock, (isBusy) => this.hear(isBusy));
   }
 
   start(): void {
@@ -76,6 +81,13 @@ export class Idler {
     this.lookIn(SETTLING_MS);
   }
 
+  /** Adds to the ration. */
+  grant(ms: number): void {
+    if (!this.mayHaveChores || ms <= 0) return;
+    this.rationFromMs -= ms / RATION;
+    this.lookIn(0);
+  }
+
   /** Hears for how long each node is expected to be busy with a round that it has just been sent. */
   useSlack(busyMs: readonly number[]): void {
     const slackMs = busyMs.map((ms) => Math.max(...busyMs) - ms);
@@ -86,6 +98,13 @@ export class Idler {
   async finish(): Promise<void> {
     const chores = this.sources.flatMap((source) => source.chores());
     await this.database.persevere(() => this.run(chores, false));
+  }
+
+  private hear(isBusy: boolean): void {
+    const { members } = this.database;
+    if (this.isInGap && members.isWhole)
+      for (const address of members.addresses) members.rpc.tell(address, "hold", isBusy);
+    if (!isBusy) this.lookIn(SETTLING_MS);
   }
 
   private lookIn(delayMs: number, slackMs?: readonly number[]): void {
@@ -106,7 +125,7 @@ export class Idler {
   private async fillSlots(slackMs?: readonly number[]): Promise<number> {
     const { members, context, isIdle } = this.database;
     const { clock, catalog } = context;
-    const gapMs = isIdle ? this.gaps.leftMs : 0;
+    const gapMs = isIdle ? GAP_SHARE * this.gaps.leftMs : 0;
     const rationMs = (clock.now() - this.rationFromMs) * RATION;
     if (!members.isWhole || (!slackMs && Math.max(gapMs, rationMs) < LEAST_SLOT_MS)) return POLL_MS;
 
@@ -127,7 +146,8 @@ export class Idler {
     const chosen = idle.length > 0 || slackMs ? idle : fill(catalog.nodes.map(() => rationMs));
     if (chosen.length === 0) return POLL_MS;
     const startMs = clock.now();
-    await this.run(chosen, chosen === idle);
+    this.isInGap = chosen === idle && !slackMs;
+    await this.run(chosen, chosen === idle).finally(() => (this.isInGap = false));
     const tookMs = clock.now() - startMs;
     if (chosen !== idle)
       this.rationFromMs = Math.max(this.rationFromMs, startMs - (longestMs * slowness) / RATION) + tookMs / RATION;

@@ -12,7 +12,7 @@ import type { Samples } from "../workload/samples.ts";
 import { type Account, Accounts } from "./accounts.ts";
 import { type Gain, gainOf, isWorthBuilding, isWorthKeeping, type Terms } from "./gain.ts";
 import type { Index, Indexes } from "./indexes.ts";
-import { BYTES_PER_ROW, buildMsOf } from "./rates.ts";
+import { BYTES_PER_ROW, buildMsOf, scanMsOf } from "./rates.ts";
 import type { Site } from "./site.ts";
 import { defaultName } from "./statements.ts";
 
@@ -22,6 +22,8 @@ const SAVINGS_PER_WINDOW = 256;
 const DROPPED_LISTED = 50;
 /** A candidate takes the room of other indexes only if it gains this many times as much, or two could take turns for ever. */
 const DISPLACING = 1.5;
+/** The share of what a half-built index saves that goes into building the rest. Clients keep the other. */
+const REINVESTED = 0.5;
 
 /** An automatic index, or a candidate for one, as it stands now. */
 interface Appraisal {
@@ -50,10 +52,14 @@ export class Tuner {
     return this.indexes.all.filter(({ origin }) => origin === "auto");
   }
 
-  /** Hears how a statement read a source. */
-  note(read: Read): void {
+  /** Hears how a statement read a source. Returns the time that an index which is being built has earned by that. */
+  note(read: Read): number {
     const { settings } = this;
     this.accounts.enter(read, this.context.clock.now(), grainMsOf(termsOf(settings)), settings["indexes.auto"]);
+    const index = read.index === undefined ? undefined : this.indexes.named(read.index);
+    if (!index || index.isKeptUp) return 0;
+    const savedMs = scanMsOf(index.coverage.site, read.costWithout - read.rowsScanned);
+    return (REINVESTED * savedMs) / this.context.catalog.nodes.length;
   }
 
   forget({ coverage }: Index): void {

@@ -2,7 +2,7 @@
 import { entryOf } from "../../shared/collections.ts";
 import type { Run } from "../store/run.ts";
 import { RunIndex } from "./run-index.ts";
-import type { Stepwise } from "./sort-column.ts";
+import type { Stepwise } from "./workbench.ts";
 
 const attached = new WeakMap<Run, Map<number, RunIndex>>();
 

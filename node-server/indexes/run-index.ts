@@ -4,11 +4,12 @@ import type { Dictionary } from "../../shared/columns/dictionary.ts";
 import { hashRows } from "../../shared/columns/hash.ts";
 import { compareValues } from "../../shared/columns/order.ts";
 import { pickRows, rowsWith } from "../../shared/columns/rows.ts";
-import { keyFilterOf } from "../../shared/indexes/key-filter.ts";
+import { type KeyFilter, keyFilterOf } from "../../shared/indexes/key-filter.ts";
 import type { Key } from "../../shared/indexes/sought.ts";
 import { type KeySummary, markOf, servesGrouping } from "../../shared/indexes/summary.ts";
 import { HashDirectory } from "./hash-directory.ts";
-import { type Stepwise, sortColumn } from "./sort-column.ts";
+import { sortColumn } from "./sort-column.ts";
+import { onWorkbench, ROWS_PER_STEP, type Stepwise, type Workbench } from "./workbench.ts";
 
 /** Places in an index's order. */
 export type Stretch = readonly [from: number, to: number];
@@ -32,16 +33,27 @@ export class RunIndex {
     readonly known: number,
     private readonly distinct: number,
     private readonly directory: HashDirectory,
+    private filter?: KeyFilter,
   ) {}
 
-  static *of(column: Column): Stepwise<RunIndex> {
-    const { order, isFirst } = yield* sortColumn(column);
-    const firsts = rowsWith(isFirst, 1);
-    const hashes = hashesAt(column, pickRows(order, firsts));
+  static of(column: Column): Stepwise<RunIndex> {
+    return onWorkbench(column.values.length, (bench) => RunIndex.build(column, bench));
+  }
+
+  private static *build(column: Column, bench: Workbench): Stepwise<RunIndex> {
+    const { order, isFirst } = yield* sortColumn(column, bench);
+    const firsts = rowsWith(isFirst, 1, bench.labels);
+    const hashes = bench.spareRows.subarray(0, firsts.length);
+    for (let from = 0; from < firsts.length; from += ROWS_PER_STEP) {
+      yield;
+      hashes.set(hashesAt(column, pickRows(order, firsts.subarray(from, from + ROWS_PER_STEP))), from);
+    }
+    yield;
+    const filter = keyFilterOf(hashes);
     yield;
     for (let key = 0; key < firsts.length; key++) order[firsts[key]] = ~order[firsts[key]];
     if (isFirst.length < order.length) order[isFirst.length] = ~order[isFirst.length];
-    return new RunIndex(column, order, isFirst.length, firsts.length, new HashDirectory(hashes, firsts));
+    return new RunIndex(column, order, isFirst.length, firsts.length, new HashDirectory(hashes, firsts), filter);
   }
 
   get length(): number {
@@ -86,13 +98,15 @@ export class RunIndex {
     return { keys: takeColumn(column, this.firstRows(order.length)), codes };
   }
 
+  /** It gives its filter away, as only the coordinator reads that. */
   summary(): KeySummary {
     const { column, length, known, distinct, bytes } = this;
     const count = Math.min(known, MOST_MARKS);
     const marks = indexes(count).map((mark) =>
       markOf(this.keyAt(Math.round((mark * (known - 1)) / Math.max(1, count - 1)))),
     );
-    const filter = keyFilterOf(hashesAt(column, this.firstRows(known)));
+    const filter = this.filter ?? keyFilterOf(hashesAt(column, this.firstRows(known)));
+    this.filter = undefined;
     return { rows: length, nulls: length - known, distinct, marks, filter, bytes };
   }
 

@@ -1,10 +1,9 @@
+import { bucketsOfNumbers } from "../../shared/columns/buckets.ts";
 import type { Column, NumberColumn } from "../../shared/columns/column.ts";
 import { compareStrings } from "../../shared/columns/order.ts";
-import { allRows, concatRows, rowsWith } from "../../shared/columns/rows.ts";
+import { allRows, concatRows, countByLabel, rowsWith } from "../../shared/columns/rows.ts";
 import { sortRange } from "../../shared/runs/sort.ts";
-
-/** Work that yields now and then, so that other work can come between. */
-export type Stepwise<Result> = Generator<void, Result>;
+import { ROWS_PER_STEP, type Stepwise, type Workbench } from "./workbench.ts";
 
 /** A column's rows in the order of their values, with NULLs last. Equal ones keep their order. */
 export interface SortedColumn {
@@ -13,25 +12,34 @@ export interface SortedColumn {
   readonly isFirst: Uint8Array;
 }
 
-const ROWS_PER_STEP = 32_768;
 /** Fewer texts than this are compared, not dealt out by their characters. */
 const FEW_TEXTS = 12;
 /** Three characters fit a double, if each is one of this many: a UTF-16 unit, or the end of the text. */
 const RADIX = 2 ** 16 + 1;
 
-export function* sortColumn(column: Column): Stepwise<SortedColumn> {
+export function* sortColumn(column: Column, bench: Workbench): Stepwise<SortedColumn> {
   const { nulls, values } = column;
   const order = nulls ? concatRows([rowsWith(nulls, 0), rowsWith(nulls, 1)]) : allRows(values.length);
-  const isFirst = new Uint8Array(nulls ? nulls.reduce((count, isNull) => count + 1 - isNull, 0) : values.length);
+  const isFirst = bench.flags.subarray(
+    0,
+    nulls ? nulls.reduce((count, isNull) => count + 1 - isNull, 0) : values.length,
+  );
   const known = order.subarray(0, isFirst.length);
-  yield* column.kind === "string" ? sortTexts(column.values, known, isFirst) : sortNumbers(column, known, isFirst);
+  yield* column.kind === "string"
+    ? sortTexts(column.values, known, isFirst, bench)
+    : sortNumbers(column, known, isFirst, bench);
   return { order, isFirst };
 }
 
-function* sortNumbers({ values, low }: NumberColumn, rows: Int32Array, isFirst: Uint8Array): Stepwise<void> {
+function* sortNumbers(
+  { values, low }: NumberColumn,
+  rows: Int32Array,
+  isFirst: Uint8Array,
+  bench: Workbench,
+): Stepwise<void> {
   // Those that are not finite have no distance from the others, which the radix sort needs.
   const [below, above, nans]: number[][] = [[], [], []];
-  const keys = new Float64Array(rows.length);
+  const { keys } = bench;
   let finite = 0;
   for (let i = 0; i < rows.length; i++) {
     const value = values[rows[i]];
@@ -42,9 +50,7 @@ function* sortNumbers({ values, low }: NumberColumn, rows: Int32Array, isFirst: 
       (value < 0 ? below : value > 0 ? above : nans).push(rows[i]);
     }
   }
-  yield;
-  sortRange(keys, rows, 0, finite);
-  yield;
+  yield* sortInSteps(bench, rows, 0, finite);
   markFirsts(keys, isFirst, 0, finite);
   if (low) {
     for (let i = 0; i < finite; i++) keys[i] = low[rows[i]];
@@ -61,8 +67,8 @@ function* sortNumbers({ values, low }: NumberColumn, rows: Int32Array, isFirst: 
 }
 
 /** Sorts by three characters at a time, and goes on only among the texts that are equal so far. */
-function* sortTexts(texts: readonly string[], rows: Int32Array, isFirst: Uint8Array): Stepwise<void> {
-  const keys = new Float64Array(rows.length);
+function* sortTexts(texts: readonly string[], rows: Int32Array, isFirst: Uint8Array, bench: Workbench): Stepwise<void> {
+  const { keys } = bench;
   const open = rows.length > 0 ? [{ from: 0, to: rows.length, depth: 0 }] : [];
   let rowsDone = 0;
   for (let next = open.pop(); next; next = open.pop()) {
@@ -70,8 +76,11 @@ function* sortTexts(texts: readonly string[], rows: Int32Array, isFirst: Uint8Ar
     if (to - from < FEW_TEXTS) {
       sortFewTexts(texts, rows, isFirst, from, to);
     } else {
-      for (let i = from; i < to; i++) keys[i] = digitOf(texts[rows[i]], depth);
-      sortRange(keys, rows, from, to);
+      for (let start = from; start < to; start += ROWS_PER_STEP) {
+        if (start > from) yield;
+        putDigits(texts, rows, keys, depth, start, Math.min(to, start + ROWS_PER_STEP));
+      }
+      yield* sortInSteps(bench, rows, from, to);
       markFirsts(keys, isFirst, from, to);
       eachTie(isFirst, from, to, (start, end) => {
         if (keys[start] % RADIX > 0 && !areEqual(texts, rows, start, end))
@@ -83,6 +92,40 @@ function* sortTexts(texts: readonly string[], rows: Int32Array, isFirst: Uint8Ar
     rowsDone = 0;
     yield;
   }
+}
+
+/** As `sortRange`. A long range is first dealt out to shorter ones, which also fit the processor's cache. */
+function* sortInSteps(bench: Workbench, rows: Int32Array, from: number, to: number): Stepwise<void> {
+  const { keys, spareKeys, spareRows } = bench;
+  const own = keys.subarray(from, to);
+  if (own.length <= 2 * ROWS_PER_STEP || own.every((key) => key === own[0])) return sortRange(keys, rows, from, to);
+  const count = 2 ** Math.ceil(Math.log2(own.length / ROWS_PER_STEP));
+  const labels = bucketsOfNumbers(own, count, null, bench.labels.subarray(0, own.length).fill(0));
+  yield;
+  spareKeys.set(own);
+  spareRows.set(rows.subarray(from, to));
+  let end = from;
+  const next = countByLabel(labels, count).map((size) => (end += size) - size);
+  for (let i = 0; i < labels.length; i++) {
+    const at = next[labels[i]]++;
+    keys[at] = spareKeys[i];
+    rows[at] = spareRows[i];
+  }
+  for (let bucket = 0; bucket < count; bucket++) {
+    yield;
+    sortRange(keys, rows, bucket > 0 ? next[bucket - 1] : from, next[bucket]);
+  }
+}
+
+function putDigits(
+  texts: readonly string[],
+  rows: Int32Array,
+  keys: Float64Array,
+  depth: number,
+  from: number,
+  to: number,
+): void {
+  for (let i = from; i < to; i++) keys[i] = digitOf(texts[rows[i]], depth);
 }
 
 function digitOf(text: string, depth: number): number {

@@ -1,3 +1,4 @@
+import { GOLDEN_RATIO } from "../../shared/columns/buckets.ts";
 import { frameOf } from "../../shared/columns/frame.ts";
 import { allRows, pickRows } from "../../shared/columns/rows.ts";
 import { frameOfRows, type Narrowing, rowsWanted } from "../indexes/seek.ts";
@@ -14,10 +15,11 @@ export function readRun(live: LiveRun, narrowing: Narrowing & { readonly stride?
   if (frame.length > 0) reading.take(frame);
 }
 
-/** Runs that are shorter than the stride get their share too, as each begins at a place of its own. */
+/** One from somewhere in each stride, so that short runs get their share too. */
 function sampleOf(rows: Int32Array | undefined, length: number, stride: number, run: number): Int32Array {
-  const start = ((run * Math.SQRT2) % 1) * stride;
-  const count = Math.max(0, Math.ceil(((rows?.length ?? length) - start) / stride));
-  const picks = allRows(count).map((pick) => start + pick * stride);
+  const end = rows?.length ?? length;
+  const picks = allRows(Math.ceil(end / stride))
+    .map((pick) => (pick + (((run + pick) * GOLDEN_RATIO) % 1)) * stride)
+    .filter((place) => place < end);
   return rows ? pickRows(rows, picks) : picks;
 }

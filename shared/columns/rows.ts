@@ -9,9 +9,12 @@ export function allRows(length: number): Int32Array {
   return rows;
 }
 
-/** The rows at which `flags` holds `wanted`. */
-export function rowsWith(flags: Uint8Array, wanted: number): Int32Array {
-  const rows = new Int32Array(flags.length);
+/** The rows at which `flags` holds `wanted`. They are written to `rows`. */
+export function rowsWith(
+  flags: Uint8Array,
+  wanted: number,
+  rows: Int32Array = new Int32Array(flags.length),
+): Int32Array {
   let count = 0;
   for (let row = 0; row < flags.length; row++) if (flags[row] === wanted) rows[count++] = row;
   return rows.subarray(0, count);

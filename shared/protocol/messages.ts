@@ -397,6 +397,8 @@ export interface NodeApi {
   scan(request: ScanRequest): ScanReply;
   resumeScan(cursor: number): ScanReply;
   index(request: IndexRequest): IndexReply;
+  /** Puts polite requests aside, or lets them go on. */
+  hold(isHeld: boolean): void;
   /** Frees the indexes of one column of some runs, and whole snapshots. */
   unindex(request: { column: number; runs: readonly number[]; snapshots: readonly number[] }): void;
 

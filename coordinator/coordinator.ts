@@ -113,7 +113,7 @@ export class Coordinator {
     const sql = new SqlText(text);
     const status = (): Status => this.status();
     const { catalog, database } = this;
-    const { workload, idler, defineIndex } = this.tuning;
+    const { workload, idler, tune } = this.tuning;
     const dateMs = this.database.context.clock.dateMs();
     const binding = {
       sql,
@@ -126,8 +126,7 @@ export class Coordinator {
     let answer: Answer | undefined;
     for (const statement of parseStatements(sql)) {
       if (answer) await this.consume(answer, discard);
-      const run = async (): Promise<Answer> =>
-        runStatement(statement, binding, { database, status, defineIndex }, signal);
+      const run = async (): Promise<Answer> => runStatement(statement, binding, { database, status, tune }, signal);
       answer = await workload.record(sql.of(statement), run, idler.gaps.begin);
       if (answer.batch && "array" in statement) this.list(statement.array.text, undefined, answer.batch);
     }
@@ -214,7 +213,7 @@ export class Coordinator {
   }
 
   status(): Status {
-    return statusOf(this.database, { indexes: this.tuning.tuner.status(), batches: [...this.recent] });
+    return statusOf(this.database, { ...this.tuning.status(), batches: [...this.recent] });
   }
 
   adviseNodes(): NodesAdvice {

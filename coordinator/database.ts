@@ -115,6 +115,11 @@ export class Database {
     }
   }
 
+  /** Runs `work` with a reader of the latest version, and closes that. If a node is lost meanwhile, it is run again. */
+  readAll<T>(work: (reader: Reader) => Promise<T>): Promise<T> {
+    return this.persevere(async () => await this.read((reader) => work(reader).finally(reader.close)));
+  }
+
   /** Makes another `attempt` whenever one is interrupted, a few times at most. */
   async persevere<T>(attempt: () => Promise<T>): Promise<T> {
     for (let count = 1; ; count++) {

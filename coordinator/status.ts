@@ -7,7 +7,7 @@ import type { Database } from "./database.ts";
 /** From the catalog alone, so it answers even while a node is down. Key directories count towards bytes only. */
 export function statusOf(
   { context: { catalog, builds }, members }: Database,
-  recent: Pick<Status, "indexes" | "batches">,
+  recent: Pick<Status, "indexes" | "layouts" | "batches">,
 ): Status {
   const arrays = [...catalog.arrays.values()].flatMap(({ name, chunks, directory }) =>
     name === undefined

@@ -1,23 +1,37 @@
+import { asArrayViewError } from "../shared/errors.ts";
+import type { Status } from "../shared/protocol/api.ts";
 import { repeat } from "../shared/runtime/clock.ts";
 import type { Database } from "./database.ts";
+import { leadingArray } from "./dataflow/stages.ts";
 import { Idler } from "./idle/idler.ts";
 import { IndexPath } from "./indexes/index-path.ts";
 import { Indexes } from "./indexes/indexes.ts";
 import { createIndex, dropIndex } from "./indexes/statements.ts";
 import { Tuner } from "./indexes/tuner.ts";
+import { LayoutPath } from "./layouts/layout-path.ts";
+import { Layouts } from "./layouts/layouts.ts";
+import { setLayout } from "./layouts/statement.ts";
+import type { Read } from "./query/access.ts";
 import { KEY_LOOKUP } from "./query/key-lookup.ts";
+import { settleGrid } from "./rechunk/rechunk.ts";
+import { rechunk } from "./rechunk/statement.ts";
 import type { Services } from "./statements/run.ts";
+import { SampledReads } from "./workload/sampled-reads.ts";
 import { Samples } from "./workload/samples.ts";
-import { Workload } from "./workload/workload.ts";
+import { type QueryRecord, Workload } from "./workload/workload.ts";
 
 const REVIEW_MS = 250;
+/** A scan of fewer rows than this has nothing to gain. */
+const LEAST_ROWS = 4096;
 
-/** The parts that make the cluster faster without changing any answer, and the places where they meet the core. */
+/** The parts that make the cluster faster without changing any answer, and the places where they meet the core and each other. */
 export class Tuning {
   readonly workload: Workload;
   readonly idler: Idler;
   readonly indexes: Indexes;
   readonly tuner: Tuner;
+  readonly layouts: Layouts;
+  private readonly reads: SampledReads;
   private stopReviews?: () => void;
 
   constructor(private readonly database: Database) {
@@ -26,38 +40,52 @@ export class Tuning {
     const idler = (this.idler = new Idler(database));
     const indexes = (this.indexes = new Indexes(database));
     const samples = new Samples(context, () => idler.wake());
-    const tuner = (this.tuner = new Tuner(context, indexes, samples));
+    const layouts = (this.layouts = new Layouts(database, samples));
+    this.tuner = new Tuner(context, indexes);
+    this.reads = new SampledReads(samples, (array) => context.catalog.arrays.has(array));
 
-    idler.sources.push(samples, indexes);
-    context.paths.push(new IndexPath(indexes), KEY_LOOKUP);
+    idler.sources.push(samples, indexes, layouts);
+    context.paths.push(new IndexPath(indexes), new LayoutPath(layouts, samples), KEY_LOOKUP);
     context.onRound = (busyMs) => idler.useSlack(busyMs);
     database.beforeReaders = (transaction) => indexes.committed(transaction);
     database.commitListeners.add((transaction) => {
       workload.committed(transaction);
-      if (indexes.all.length > 0) idler.wake();
+      if (indexes.all.length > 0 || layouts.hasCopies) idler.wake();
     });
-    workload.listeners.add((query, reads) => {
-      for (const index of query.indexes.flatMap((name) => indexes.named(name) ?? [])) index.uses++;
-      for (const read of reads) idler.grant(tuner.note(read));
-    });
+    workload.listeners.add((query, reads) => this.hear(query, reads));
   }
 
-  readonly defineIndex: Services["defineIndex"] = (statement, binding, signal) =>
-    statement.kind === "createIndex"
-      ? createIndex(statement, binding, this.indexes, this.database, signal)
-      : dropIndex(statement, binding, this.indexes, this.database, (index) => this.tuner.forget(index));
+  readonly tune: Services["tune"] = (statement, binding, signal) => {
+    const { indexes, layouts, database } = this;
+    switch (statement.kind) {
+      case "createIndex":
+        return createIndex(statement, binding, indexes, database, signal);
+      case "dropIndex":
+        return dropIndex(statement, binding, indexes, database, (index) => this.tuner.forget(index));
+      case "setLayout":
+        return setLayout(statement, binding, layouts, database, signal);
+      case "rechunk":
+        return rechunk(statement, binding, database, signal);
+    }
+  };
+
+  status(): Pick<Status, "indexes" | "layouts"> {
+    return { indexes: this.tuner.status(), layouts: this.layouts.status() };
+  }
 
   start(): void {
     this.idler.start();
     this.stopReviews = repeat(this.database.context.clock, REVIEW_MS, () => this.review());
+    this.settleGrids();
   }
 
   /** Takes at once every decision, and does all the work, that would otherwise wait for idle time. */
   async settle(): Promise<void> {
-    // The first round may only learn which samples it needs.
-    for (let round = 0; round < 2; round++) {
+    // The first round may only learn which samples it needs, and the last only switch layouts.
+    for (let round = 0; round < 3; round++) {
       this.review();
       await this.idler.finish();
+      await Promise.all(this.layouts.all.map(({ changing }) => changing));
     }
   }
 
@@ -66,7 +94,52 @@ export class Tuning {
     this.stopReviews?.();
   }
 
+  private hear(query: QueryRecord, reads: readonly Read[]): void {
+    const { indexes, idler } = this;
+    const { clock, catalog } = this.database.context;
+    for (const index of query.indexes.flatMap((name) => indexes.named(name) ?? [])) index.uses++;
+    for (const read of reads) {
+      const index = read.index === undefined ? undefined : indexes.named(read.index);
+      const isAlone = read.rowsScanned === query.rowsScanned && read.scan.end.kind === "groups";
+      if (index) idler.grant(this.tuner.noteUse(index, read));
+      else
+        this.layouts
+          .of(leadingArray(read.scan.source) ?? -1)
+          ?.hear(read, isAlone ? query.ms * catalog.nodes.length : undefined);
+      if (read.rowsScanned >= LEAST_ROWS || read.usesLayout || index?.isKeptUp === false)
+        this.reads.add(read, clock.now());
+    }
+    this.shareOutReads();
+  }
+
+  /** Each read counts for an index or for a layout, never for both. */
+  private shareOutReads(): void {
+    for (const read of this.reads.take()) {
+      const own = read.scan.source.kind === "array" ? this.layouts.of(read.array) : undefined;
+      const isManaged = own !== undefined && this.layouts.isManaged(own);
+      if (!this.tuner.claims(read, isManaged) && read.index === undefined) own?.note(read, isManaged);
+      if (own?.next) this.idler.wake();
+    }
+  }
+
   private review(): void {
-    if (this.tuner.review()) this.idler.wake();
+    this.shareOutReads();
+    if ([this.tuner.review(), this.layouts.review()].includes(true)) this.idler.wake();
+  }
+
+  /** Goes on with a change of grid that a crash broke off. */
+  private settleGrids(): void {
+    const { database } = this;
+    const { catalog, log } = database.context;
+    for (const { id } of catalog.arrays.values()) {
+      if (!catalog.array(id).isUnsettled) continue;
+      database.definitions
+        .run(async () => catalog.arrays.has(id) && settleGrid(id, (work) => database.write(work)))
+        .catch(
+          (error) =>
+            database.members.isStopped ||
+            log.warn(`a change of grid was left unfinished: ${asArrayViewError(error).message}`),
+        );
+    }
   }
 }

@@ -1,4 +1,5 @@
 import type { Clock } from "../shared/runtime/clock.ts";
+import type { Stepwise } from "../shared/runtime/stepwise.ts";
 import type { Job, NodeRpc } from "./job.ts";
 
 /** Background work keeps a version readable, so it does not wait for ever. */
@@ -9,6 +10,15 @@ const TURN_MS = 1;
 
 /** To be awaited between the steps of some work. False if the rest should be left for another time. */
 export type Turn = () => Promise<boolean>;
+
+/** Does `work` in turns. Undefined if it was broken off. */
+export async function inTurns<T>(work: Stepwise<T>, turn: Turn): Promise<T | undefined> {
+  while (await turn()) {
+    const step = work.next();
+    if (step.done) return step.value;
+  }
+  return undefined;
+}
 
 /** Lets real work preempt background work. */
 export class Courtesy {

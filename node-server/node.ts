@@ -12,9 +12,10 @@ import { rewriteChunks } from "./batch/rewrite.ts";
 import { Courtesy } from "./courtesy.ts";
 import { emitChanges } from "./flow/emit.ts";
 import { readCluster, removeData } from "./identity.ts";
-import { detachIndex } from "./indexes/attached.ts";
 import { indexPieces } from "./indexes/build.ts";
+import { INDEXES } from "./indexes/run-index.ts";
 import { type Job, Jobs, type NodeRpc, type Peers } from "./job.ts";
+import { arrangeRuns, COPIES } from "./layouts/copies.ts";
 import { Membership, type Vitals } from "./membership.ts";
 import { Budget, type SpareBytes } from "./memory/budget.ts";
 import { SpillFiles } from "./memory/spill-files.ts";
@@ -161,11 +162,18 @@ export async function startNode(options: NodeOptions, environment: Environment):
       const job = jobs.get(id);
       return courtesy.run(job, request.isPolite, (turn) => indexPieces(request, { runs, copies, job }, turn));
     },
+    arrange(request, id) {
+      const job = jobs.get(id);
+      return courtesy.run(job, request.isPolite, (turn) => arrangeRuns(request, { runs, copies, job }, turn, clock));
+    },
+    unarrange({ id: layout, runs: ids }) {
+      for (const run of ids.flatMap((id) => runs.inMemory(id) ?? [])) COPIES.detach(run, layout);
+    },
     hold(isHeld) {
       courtesy.isHeld = isHeld;
     },
     unindex({ column, runs: ids, snapshots }) {
-      for (const run of ids.flatMap((id) => runs.inMemory(id) ?? [])) detachIndex(run, column);
+      for (const run of ids.flatMap((id) => runs.inMemory(id) ?? [])) INDEXES.detach(run, column);
       runs.drop(snapshots);
     },
     fetchRuns: (ids, job) => runs.serve(ids, jobs.get(job)),

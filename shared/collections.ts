@@ -52,7 +52,7 @@ export function firstWhere(from: number, to: number, passes: (index: number) => 
 
 /** The position of the first smallest of `costs`. */
 export function indexOfLeast(costs: readonly number[]): number {
-  return costs.indexOf(Math.min(...costs));
+  return costs.indexOf(costs.reduce((least, cost) => Math.min(least, cost), Infinity));
 }
 
 /** 0, 1, …, length − 1. */

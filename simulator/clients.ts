@@ -23,8 +23,6 @@ export class Clients {
   /** The errors that the faults so far can explain. */
   readonly excused = new Set<ErrorCode>(["unavailable"]);
   private readonly sent: Batch[] = [];
-  /** For each index that exists for certain, a query that it could serve. */
-  private readonly indexed = new Map<string, () => Promise<void>>();
   private firstVersion = 0;
 
   constructor(private readonly cluster: SimulatedCluster) {}
@@ -91,38 +89,6 @@ export class Clients {
     });
   }
 
-  /** Makes or drops an index on some column, and then asks for some of that column's values. */
-  async indexSomehow(): Promise<void> {
-    const { dice } = this.cluster;
-    const relation = dice.pick([...this.relations, ...this.relations.slice(ARRAYS.length)]);
-    const columns = relation.columns.split(", ");
-    const place = dice.pick([columns.length - 1, dice.int(0, columns.length - 1)]);
-    const name = `${relation.name}_${columns[place]}`;
-    const isDropped = dice.chance(0.2);
-    if (isDropped) this.indexed.delete(name);
-    const { version } = await this.sql(
-      isDropped
-        ? `DROP INDEX IF EXISTS ${name}`
-        : `CREATE INDEX IF NOT EXISTS ${name} ON ${relation.name} (${columns[place]})`,
-    );
-    this.history.saw(version);
-    this.cluster.tell(`${isDropped ? "dropped" : "made"} the index ${name}`);
-    if (!isDropped) this.indexed.set(name, () => this.lookUp(relation, place));
-    for (const lookUp of this.indexed.values()) await lookUp();
-  }
-
-  /** The indexes that were acknowledged must still be there, and still lead to the right rows. */
-  async checkIndexes(): Promise<void> {
-    const { indexes } = await this.cluster.insist(async (coordinator) => coordinator.status());
-    for (const [name, lookUp] of this.indexed) {
-      ok(
-        indexes.some((index) => index.name === name),
-        `the index ${name} was acknowledged, but is forgotten`,
-      );
-      await this.unlessExcused(lookUp());
-    }
-  }
-
   async read(relation: Relation, how: { from?: string; asOf?: number; pauseMs?: number } = {}): Promise<void> {
     const { from = relation.name, asOf, pauseMs } = how;
     const query = `SELECT ${relation.columns} FROM ${from}${asOf === undefined ? "" : ` AS OF VERSION ${asOf}`}`;
@@ -158,14 +124,6 @@ export class Clients {
     });
   }
 
-  private lookUp(relation: Relation, place: number): Promise<void> {
-    const { dice } = this.cluster;
-    const keys = dice.times(2, () => dice.int(0, 9));
-    const from = `${relation.name} WHERE ${relation.columns.split(", ")[place]} IN (${keys})`;
-    const rows: Relation["rows"] = (state) => relation.rows(state).filter((row) => keys.includes(row[place]));
-    return this.read({ ...relation, rows }, { from, pauseMs: dice.pick([0, 0, 0, 3000]) });
-  }
-
   private async follow(from: Reading, forMs: number): Promise<void> {
     const take = (reading: Reading): void => {
       this.history.readings.push(reading);
@@ -188,7 +146,7 @@ export class Clients {
     return { array, changes };
   }
 
-  private sql(text: string, pauseMs = 0): Promise<SqlResult> {
+  sql(text: string, pauseMs = 0): Promise<SqlResult> {
     return this.cluster.insist(async (coordinator, life) => {
       const answer = await coordinator.sql(text);
       if (pauseMs > 0) await life.sleep(pauseMs);

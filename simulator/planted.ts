@@ -37,6 +37,7 @@ const BUGS: Record<string, readonly [file: string, right: RegExp, wrong: string]
     ";",
   ],
   "an index leads to deleted rows": ["node-server/indexes/seek.js", /dead === null \|\| dead\[row\] === 0/, "true"],
+  "chunks that are joined forget whose rows were deleted": ["node-server/batch/rewrite.js", /place \+ offset/, "place"],
   "a coordinator that is fenced off still reads": ["coordinator/database.js", /await this\.log\.confirm\?\.\(\);/, ""],
 };
 

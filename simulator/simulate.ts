@@ -1,4 +1,5 @@
 import { ok } from "node:assert/strict";
+import { Administrator } from "./administrator.ts";
 import { Clients } from "./clients.ts";
 import { type Layout, SimulatedCluster } from "./cluster.ts";
 import { Dice } from "./dice.ts";
@@ -56,6 +57,7 @@ async function live(cluster: SimulatedCluster, clients: Clients, faults: Faults)
   const { dice, time } = cluster;
   await time.within(RECOVERY_MS, "the start", clients.setUp());
 
+  const administrator = new Administrator(cluster, clients);
   let isStormy = true;
   const often = async (least: number, most: number, act: () => Promise<void>): Promise<void> => {
     for (let count = 0; count < least || (isStormy && count < most); count++) {
@@ -73,7 +75,7 @@ async function live(cluster: SimulatedCluster, clients: Clients, faults: Faults)
     clients.unlessExcused(createViews()),
     ...dice.times(2, () => often(3, 6, () => clients.writeSomehow())),
     often(3, 8, () => clients.readSomehow()),
-    often(1, 4, () => clients.indexSomehow()),
+    often(2, 5, () => administrator.tuneSomehow()),
   ]);
   // A client's failure ends the run at once.
   const inflicting = time.within(LONGEST_FAULTS_MS, "the end of the faults", faults.inflict(dice.int(1, 6)));
@@ -84,6 +86,7 @@ async function live(cluster: SimulatedCluster, clients: Clients, faults: Faults)
 
   await time.within(RECOVERY_MS, "the recovery", recover(cluster, clients, faults));
   await time.within(RECOVERY_MS, "the restart after a disaster", surviveDisaster(cluster, clients));
+  await time.within(RECOVERY_MS, "the last lookups", administrator.check());
   clients.history.judge();
 }
 
@@ -116,6 +119,5 @@ async function surviveDisaster(cluster: SimulatedCluster, clients: Clients): Pro
   cluster.tell(`the power fails, and only ${survivors.map(({ name }) => name)} come back`);
   for (const host of [dice.pick(coordinators), ...survivors]) cluster.start(host);
   await clients.readAll();
-  await clients.checkIndexes();
   await clients.inquire();
 }

@@ -7,6 +7,7 @@ import { canonical } from "./oracle/values.ts";
 import { TestCluster } from "./support/cluster.ts";
 import { Dice } from "./support/dice.ts";
 import { Follower } from "./support/follower.ts";
+import { reorganise } from "./support/reorganise.ts";
 
 // SEEDS=1000-5000 runs others, and SEEDS=17 replays one. CACHE_BYTES=20000 makes them all spill.
 const [first, last = first] = (process.env.SEEDS ?? "1-80").split("-").map(Number);
@@ -24,6 +25,7 @@ test.each(seeds)("views and queries equal the brute-force oracle after every bat
   const clock = seed % 2 === 0 ? { ...systemClock, cpuMs: () => (cpuMs += 100 * ticks.random() ** 4) } : undefined;
   const cluster = await TestCluster.start({ nodes: dice.int(1, 4), seed, cacheBytes, clock });
   const world = new World(dice, cluster);
+  const extra = new Dice(seed + 1e6);
   await cluster.sql(`${world.arrays.map((array) => array.createSql).join(";")}; ${randomSettings(dice)}`);
 
   for (let step = 0; step < STEPS; step++) {
@@ -33,7 +35,8 @@ test.each(seeds)("views and queries equal the brute-force oracle after every bat
     // The view is built while the batch runs.
     const defining = world.defineView();
     for (let turn = dice.int(0, 60); turn > 0; turn--) await cluster.clock.pause();
-    await Promise.all([defining, world.change(dice.pick(world.arrays))]);
+    const reorganising = extra.chance(0.3) && reorganise(extra, cluster, extra.pick(world.arrays).relation.sql);
+    await Promise.all([defining, reorganising, world.change(dice.pick(world.arrays))]);
     if (dice.chance(0.1)) await cluster.restart(dice.chance(0.5) ? undefined : [dice.pick(cluster.ids)]);
 
     await world.dropViewsTooLarge();

@@ -12,6 +12,7 @@ import { askForToken } from "./page/sign-in.ts";
 import { startTheme } from "./page/theme.ts";
 import { welcome } from "./page/welcome.ts";
 import { indexesCard } from "./tuning/indexes.ts";
+import { layoutsCard, worthShowing } from "./tuning/layouts.ts";
 
 const POLL_MS = 1000;
 
@@ -20,6 +21,7 @@ const explorer = new Explorer();
 const nodes = new Nodes();
 const batches = new Batches();
 const indexes = indexesCard();
+const layouts = layoutsCard();
 const sqlConsole = new SqlConsole();
 const greeting = welcome();
 const panels = element(
@@ -30,6 +32,7 @@ const panels = element(
   element("div", { class: "side" }, explorer.chunkCard, nodes.element),
   batches.element,
   indexes.element,
+  layouts.element,
   sqlConsole.element,
 );
 const main = element("main");
@@ -43,6 +46,7 @@ function show(status: Status): void {
   nodes.update(status.nodes);
   batches.update(status);
   indexes.update(status.indexes);
+  layouts.update(worthShowing(status.layouts));
   explorer.update(status);
   sqlConsole.suggest(explorer.source);
 }

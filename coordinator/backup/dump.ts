@@ -56,6 +56,7 @@ async function* records(reader: Reader, arrays: readonly Saved[], writer: Backup
       rows += table.length;
       for (const part of cut(table)) yield writer.rows(toArrowStream(plan.fields, part));
     }
+    if (array.layout?.isPinned) yield writer.entry({ kind: "layout", layout: array.layout.layout });
     for (const [id, { hash, result }] of batches) yield writer.entry({ kind: "batch", id, hash, result });
   }
 

@@ -7,8 +7,9 @@
 
 import { type BackupSummary, belongsToCluster, type Entry, type EntryOf } from "../../shared/backup/entries.ts";
 import { blaming, fail, must } from "../../shared/errors.ts";
+import { columnsOfLayout } from "../../shared/layouts/layout.ts";
 import type { ArraySchema } from "../../shared/schema.ts";
-import { indexOfName } from "../../shared/schema.ts";
+import { fieldsOf, indexOfName } from "../../shared/schema.ts";
 import { directorySchema } from "../batch/key-directory.ts";
 import { Catalog, headingOf } from "../catalog/catalog.ts";
 import type { ArrayEntry, Change, Read } from "../catalog/model.ts";
@@ -81,6 +82,8 @@ class Restoration {
         return this.addArray(entry).catch(blaming(`in the backup's array ${entry.name}`));
       case "view":
         return this.addView(entry).catch(blaming(`in the backup's view ${entry.name}`));
+      case "layout":
+        return this.pin(entry);
       case "index":
         return this.addIndex(entry);
       case "batch": {
@@ -134,6 +137,13 @@ class Restoration {
       for (const feed of feedsOf(stage)) await buildFrom(transaction, stage, feed);
     }
     this.record({ kind: "view", view: definition });
+  }
+
+  private pin({ layout }: EntryOf<"layout">): void {
+    const { id, schema, name } = this.latest ?? fail("bad_input", "the backup has a layout before any array");
+    if (columnsOfLayout(layout).some((column) => column >= fieldsOf(schema).length))
+      fail("bad_input", `the backup's layout of ${name} names a column that it lacks`);
+    this.record({ kind: "layout", array: id, layout: { id: this.transaction.job.nextId(), layout, isPinned: true } });
   }
 
   private addIndex({ name, relation: on, column }: EntryOf<"index">): void {

@@ -190,6 +190,10 @@ export class Catalog {
         return this.folds.set(change.id, { id: change.id, chunks: new Map(), lost: new Set() });
       case "column":
         return this.arrays.set(change.array, withColumn(this.array(change.array), change.attribute));
+      case "layout":
+        return this.arrays.set(change.array, { ...this.array(change.array), layout: change.layout });
+      case "grid":
+        return this.arrays.set(change.array, withGrid(this.array(change.array), change));
       case "history":
         return this.extendHistory(change);
       case "historyRun":
@@ -260,6 +264,11 @@ export class Catalog {
     for (const item of change.put) chunks.set(item.id, item);
     entries.set(id, { ...entry, chunks });
   }
+}
+
+function withGrid(array: ArrayEntry, { lengths, isUnsettled }: Change & { kind: "grid" }): ArrayEntry {
+  const dimensions = array.schema.dimensions.map((dimension, axis) => ({ ...dimension, chunkLength: lengths[axis] }));
+  return { ...array, schema: { ...array.schema, dimensions }, isUnsettled };
 }
 
 /** No run is rewritten. Each chunk tells the nodes which columns its runs should have, and they fill in NULLs. */

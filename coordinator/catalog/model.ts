@@ -1,6 +1,7 @@
 import { sumOf } from "../../shared/collections.ts";
 import type { Box } from "../../shared/geometry/box.ts";
 import type { BatchResult } from "../../shared/protocol/api.ts";
+import type { NamedLayout } from "../../shared/protocol/layouts.ts";
 import type { ChunkRef, RunSummary, Sign } from "../../shared/protocol/messages.ts";
 import type { ArraySchema, Attribute, Dimension } from "../../shared/schema.ts";
 
@@ -43,6 +44,15 @@ export interface ArrayDefinition {
   readonly directory?: number;
   /** The earliest version at which it can be read. */
   readonly since: number;
+  /** Absent until it is first given one. It then lies by position. */
+  readonly layout?: ArrayLayout;
+  /** Set from when it gets a new grid until its chunks have the sizes of that. */
+  readonly isUnsettled?: boolean;
+}
+
+export interface ArrayLayout extends NamedLayout {
+  /** Set if a user chose it. */
+  readonly isPinned: boolean;
 }
 
 /** An array or a view that a view's SQL names. */
@@ -125,6 +135,13 @@ export type Change =
   | { readonly kind: "array"; readonly array: ArrayDefinition }
   | { readonly kind: "view"; readonly view: ViewDefinition }
   | { readonly kind: "index"; readonly index: IndexDefinition }
+  | { readonly kind: "layout"; readonly array: number; readonly layout: ArrayLayout }
+  | {
+      readonly kind: "grid";
+      readonly array: number;
+      readonly lengths: readonly (number | null)[];
+      readonly isUnsettled: boolean;
+    }
   | { readonly kind: "window"; readonly window: SavedWindow }
   | { readonly kind: "fold"; readonly id: number }
   | { readonly kind: "column"; readonly array: number; readonly attribute: Attribute }

@@ -46,6 +46,12 @@ export const SETTINGS = z.object({
   "indexes.fading": LENGTH_OF_TIME.default("10 minutes"),
   "indexes.window": LENGTH_OF_TIME.default("1 hour"),
   "indexes.fill": z.enum(["knapsack", "interleave"]).default("knapsack"),
+  "layout.auto": SWITCH.default(true),
+  "layout.alpha": z
+    .union([z.literal("auto"), z.number().positive()], "expected 'auto', or a number above 0")
+    .default("auto"),
+  "layout.budget_mb": AMOUNT.default(1024),
+  "layout.window": wholeNumber(4, 1000).default(64),
   "price.node_hour": z.number("expected a number above 0").positive().default(0.1),
   "price.gb_hour": AMOUNT.default(0.0001),
   "price.quantum": LENGTH_OF_TIME.default("1 minute"),

@@ -7,10 +7,11 @@ import type { Transaction } from "../transaction.ts";
 import type { ChunkSet } from "./chunk-set.ts";
 import { stateBytesOf } from "./sizes.ts";
 
-/** A merge, in which the one part is the chunk itself, or a split. */
+/** A merge, in which the one part is the chunk itself; a split; or with `others`, the joining of several chunks into one. */
 export interface RewritePlan {
   readonly chunk: Chunk;
-  /** The first run to rewrite. A split takes them all. */
+  readonly others?: readonly Chunk[];
+  /** The first run to rewrite. All but a merge take them all. */
   readonly from: number;
   readonly cuts: Cuts;
   readonly parts: readonly { readonly id: number; readonly home: number }[];
@@ -29,30 +30,33 @@ export async function rewriteChunks(
   const views = transaction.viewChunksAnchoredTo(chunks.array);
   const stateBytes = stateBytesOf(transaction, chunks.array);
   const rewrites = new Map<number, Rewrite[]>();
-  const outcomes = plans.map(({ chunk, from, cuts, parts }) => {
+  const outcomes = plans.map(({ chunk, others = [], from, cuts, parts }) => {
+    const members = [chunk, ...others];
+    const lostIn = views.filter((view) => members.some(({ id }) => view.find(id)?.home === NO_NODE));
     const outputs = new Map<number, Rewrite["outputs"][number][]>();
     const made = parts.map((part) => {
       const run = job.nextId();
       const copies = views.flatMap((view) => {
-        const source = view.find(chunk.id);
-        return source && source.home !== NO_NODE
-          ? [{ view, copy: job.nextId(), home: part.id === chunk.id ? source.home : part.home, source }]
-          : [];
+        const sources = members.map(({ id }) => view.find(id));
+        const home = part.id === chunk.id ? sources[0]?.home : part.home;
+        const hasStates = sources.some((source) => source) && !lostIn.includes(view);
+        return hasStates && home !== undefined ? [{ view, copy: job.nextId(), home, sources }] : [];
       });
       for (const node of new Set([part.home, ...copies.map(({ home }) => home)])) {
-        const own = copies.filter(({ home }) => home === node).map(({ copy, source }) => ({ copy, source }));
+        const own = copies.filter(({ home }) => home === node).map(({ copy, sources }) => ({ copy, sources }));
         entryOf(outputs, node, () => []).push({ chunk: part.id, run, durable: node === part.home, copies: own });
       }
       return { ...part, run, copies };
     });
     const start = sumOf(chunk.runs.slice(0, from), (run) => run.rows);
-    const bytes = sumOf(chunk.runs.slice(from), (run) => run.bytes + run.rows * stateBytes);
+    const merged = members.flatMap(({ runs }) => runs.slice(from));
+    const bytes = sumOf(merged, (run) => run.bytes + run.rows * stateBytes);
     for (const [node, own] of outputs) {
-      entryOf(rewrites, node, () => []).push({ chunk: refOf(chunk), from, start, bytes, cuts, outputs: own });
-      transaction.ledger.expected[node].rewrite += sumOf(chunk.runs.slice(from), (run) => run.rows);
+      entryOf(rewrites, node, () => []).push({ chunks: members.map(refOf), from, start, bytes, cuts, outputs: own });
+      transaction.ledger.expected[node].rewrite += sumOf(merged, (run) => run.rows);
       transaction.ledger.expectTransfer(chunk.home, node, transaction.context.replicas.missingBytes(chunk, node));
     }
-    return { chunk, from, made };
+    return { chunk, members, from, made, lostIn };
   });
 
   const replies = await job.callEach("rewrite", rewrites, (own) => ({
@@ -61,10 +65,11 @@ export async function rewriteChunks(
     rewrites: own,
   }));
   const results = new Map(replies.flat().map((result) => [result.run.id, result]));
-  for (const { chunk, from, made } of outcomes) {
-    transaction.removeChunk(chunks, chunk.id, from);
-    const lostIn = views.filter((view) => view.find(chunk.id)?.home === NO_NODE);
-    for (const view of views) view.remove(chunk.id);
+  for (const { chunk, members, from, made, lostIn } of outcomes) {
+    for (const { id } of members) {
+      transaction.removeChunk(chunks, id, from);
+      for (const view of views) view.remove(id);
+    }
     for (const { id, home, run: runId, copies } of made) {
       const { run, bounds } = must(results.get(runId), "a rewritten run");
       const isEmpty = run.rows + run.kills === 0;

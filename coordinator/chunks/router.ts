@@ -1,4 +1,4 @@
-import { groupBy } from "../../shared/collections.ts";
+import { groupBy, indexes } from "../../shared/collections.ts";
 import { numberColumn } from "../../shared/columns/column.ts";
 import { KeyTable } from "../../shared/columns/key-table.ts";
 import { allRows, rowsByLabel } from "../../shared/columns/rows.ts";
@@ -123,10 +123,11 @@ export class Router {
   /** Cuts wherever a plane passes between the chunks, along the axis that has the most such gaps. */
   private separate(chunks: readonly Chunk[], parent: Branch | number, depth: number): Cuts {
     if (chunks.length === 1) return this.leafOf(chunks[0].id, parent, depth);
-    const [best] = this.freeAxes
-      .map((axis) => ({ axis, slabs: slabsAlong(chunks, axis) }))
-      .sort((a, b) => b.slabs.length - a.slabs.length);
-    if (!best || best.slabs.length === 1) fail("corrupt", "the catalog holds chunks that overlap");
+    // Only a change of the grid leaves a cell divided along an axis that is not free.
+    const best =
+      mostSlabs(chunks, this.freeAxes) ??
+      mostSlabs(chunks, indexes(this.schema.dimensions.length)) ??
+      fail("corrupt", "the catalog holds chunks that overlap");
     const { axis, slabs } = best;
     const branch: Branch = {
       kind: "branch",
@@ -140,8 +141,13 @@ export class Router {
   }
 }
 
+function mostSlabs(chunks: readonly Chunk[], axes: readonly number[]): { axis: number; slabs: Chunk[][] } | undefined {
+  const ways = axes.map((axis) => ({ axis, slabs: slabsAlong(chunks, axis) }));
+  return ways.filter(({ slabs }) => slabs.length > 1).sort((a, b) => b.slabs.length - a.slabs.length)[0];
+}
+
 /** The chunks in groups that do not overlap along `axis`, in order. */
-function slabsAlong(chunks: readonly Chunk[], axis: number): Chunk[][] {
+export function slabsAlong(chunks: readonly Chunk[], axis: number): Chunk[][] {
   const slabs: Chunk[][] = [];
   let reached = -Infinity;
   for (const chunk of chunks.toSorted((a, b) => a.bounds.low[axis] - b.bounds.low[axis])) {

@@ -25,6 +25,11 @@ function mostRowsIn({ settings, job }: Transaction, arrayRows: number): number {
   return Math.min(settings["chunk.max_rows"], Math.max(LEAST_CHUNK_ROWS, even));
 }
 
+/** How full a chunk that adapts should be when it is made. */
+export function rowsOfNewChunk(transaction: Transaction, arrayRows: number): number {
+  return Math.ceil(FILL_SHARE * mostRowsIn(transaction, arrayRows));
+}
+
 /** From three quarters to all of the most rows. It varies by chunk, so that those that grow in step do not reach it together. */
 function markOf({ id }: Chunk, mostRows: number): number {
   const scattered = (Math.imul(id, 0x9e3779b1) >>> 0) / 2 ** 32;

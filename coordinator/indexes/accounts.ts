@@ -1,19 +1,15 @@
 import { entryOf, indexes as upTo } from "../../shared/collections.ts";
-import { columnsIn } from "../../shared/expressions/expression.ts";
-import { expressionsOf } from "../../shared/plan/fold-spec.ts";
 import { type Catalog, headingOf, type Relation } from "../catalog/catalog.ts";
-import { leadingArray } from "../dataflow/stages.ts";
+import { millisecondsIn, settingsOf } from "../catalog/settings.ts";
 import type { Read } from "../query/access.ts";
-import { followsRows, stepsFromArray } from "../query/stored-scan.ts";
 import { compileView } from "../sql/compile-view.ts";
-import type { Samples } from "../workload/samples.ts";
+import type { SampledRead } from "../workload/sampled-reads.ts";
 import type { Saving } from "./gain.ts";
-import type { Indexes } from "./indexes.ts";
-import { needOf } from "./need.ts";
+import type { Index, Indexes } from "./indexes.ts";
 import { scanMsOf } from "./rates.ts";
 import type { Site } from "./site.ts";
 import { inputColumnOf } from "./sites.ts";
-import { costWithIndex } from "./what-if.ts";
+import { whatIfs } from "./what-if.ts";
 
 /** What an index on one site has saved recent queries, or would have. Its times are in milliseconds. */
 export interface Account {
@@ -25,44 +21,41 @@ export interface Account {
   queries: number;
 }
 
-/** A scan of fewer rows than this has nothing to gain. */
-const LEAST_ROWS = 4096;
-/** So many reads may wait for their array's sample. */
-const MOST_WAITING = 256;
+/** An account holds about this many savings. */
+const SAVINGS_PER_WINDOW = 256;
 
 /** Turns the reads of statements into savings: for the index that served each, and for the candidates that could have. */
 export class Accounts {
   /** By site. */
   readonly all = new Map<string, Account>();
-  private waiting: { readonly read: Read; readonly atMs: number }[] = [];
 
   constructor(
     private readonly catalog: Catalog,
     private readonly indexes: Indexes,
-    private readonly samples: Samples,
   ) {}
 
-  /** `grainMs` is how close in time two savings must be to count as one. */
-  enter(read: Read, atMs: number, grainMs: number, findsCandidates: boolean): void {
-    const index = read.index === undefined ? undefined : this.indexes.named(read.index);
-    // One that is still being built is credited as a candidate, with all that it will save.
-    if (index?.isKeptUp) {
-      const account = entryOf(this.all, index.coverage.site.key, () =>
-        newAccount(index.coverage.site, index.relation.id, index.place),
-      );
-      this.credit(account, read.costWithout - read.rowsScanned, atMs, grainMs);
-    }
-    if (
-      findsCandidates &&
-      (index?.isKeptUp === false || read.rowsScanned >= LEAST_ROWS) &&
-      this.waiting.length < MOST_WAITING
-    )
-      this.waiting.push({ read, atMs });
+  creditUse({ coverage: { site }, relation, place }: Index, { costWithout, rowsScanned }: Read, atMs: number): void {
+    this.credit(site, relation.id, place, costWithout - rowsScanned, atMs);
   }
 
-  /** Credits the candidates of the reads whose samples are there. */
-  settle(grainMs: number): void {
-    this.waiting = this.waiting.filter(({ read, atMs }) => !this.creditCandidates(read, atMs, grainMs));
+  /**
+   * Credits each index that could have served the read, unless it is whole already. One that is still being built gets
+   * all that it will save. Returns whether some would have spared most of the read.
+   */
+  creditCandidates(read: SampledRead, takesWideRanges: boolean): boolean {
+    const owner = this.ownerOf(read.array);
+    let isClaimed = false;
+    for (const { column, cost, isWideRange } of owner ? whatIfs(read) : []) {
+      const place = owner?.columns.indexOf(column) ?? -1;
+      if (!owner || place < 0 || (isWideRange && !takesWideRanges)) continue;
+      const site = this.indexes.siteOf(owner.relation, place);
+      const built = this.indexes.all.find(({ coverage }) => coverage.site.key === site.key);
+      const rowsRead = built && built.name === read.index ? read.costWithout : read.rowsScanned;
+      if (built?.isKeptUp || cost >= rowsRead) continue;
+      this.credit(site, headingOf(owner.relation).id, place, rowsRead - cost, read.atMs);
+      isClaimed ||= 2 * cost < rowsRead;
+    }
+    return isClaimed;
   }
 
   /** Forgets the savings from before `sinceMs`, and the accounts that then have none. */
@@ -71,42 +64,6 @@ export class Accounts {
       while (savings.length > 0 && savings[0].at < sinceMs) savings.shift();
       if (savings.length === 0 || !this.catalog.relation(relation)) this.all.delete(key);
     }
-  }
-
-  /** False if it must wait. */
-  private creditCandidates(read: Read, atMs: number, grainMs: number): boolean {
-    const { source, steps: own, end } = read.scan;
-    const array = leadingArray(source);
-    const steps = stepsFromArray(source, own);
-    const owner = array === undefined ? undefined : this.ownerOf(array);
-    if (array === undefined || !owner || !steps || !followsRows(source)) return true;
-
-    const ordering =
-      end.kind === "rows" ? end.order.map(({ column }) => column) : expressionsOf(end).flatMap(columnsIn);
-    const columns = [
-      ...(read.scan.condition ? columnsIn(read.scan.condition) : []),
-      ...ordering.flatMap((column) => inputColumnOf(column, steps) ?? []),
-    ];
-    for (const column of new Set(columns)) {
-      const place = owner.columns.indexOf(column);
-      const need = place < 0 ? undefined : needOf(column, steps, end);
-      if (!need || (need.own.length === 0 && !need.first)) continue;
-      const site = this.indexes.siteOf(owner.relation, place);
-      const built = this.indexes.all.find(({ coverage }) => coverage.site.key === site.key);
-      if (built?.isKeptUp) continue;
-      const sample = this.samples.of(array);
-      if (!sample || column >= sample.table.columns.length) return false;
-      const rowsRead = built && built.name === read.index ? read.costWithout : read.rowsScanned;
-      const spared = rowsRead - costWithIndex(read.scan, column, need, sample);
-      if (spared > 0)
-        this.credit(
-          entryOf(this.all, site.key, () => newAccount(site, headingOf(owner.relation).id, place)),
-          spared,
-          atMs,
-          grainMs,
-        );
-    }
-    return true;
   }
 
   /** The array with this id, or the view whose rows it stores, and for each of that one's columns the stored column. */
@@ -126,8 +83,10 @@ export class Accounts {
     };
   }
 
-  private credit(account: Account, rows: number, atMs: number, grainMs: number): void {
-    const { savings, site } = account;
+  private credit(site: Site, relation: number, column: number, rows: number, atMs: number): void {
+    const account = entryOf(this.all, site.key, (): Account => ({ site, relation, column, savings: [], queries: 0 }));
+    const { savings } = account;
+    const grainMs = millisecondsIn(settingsOf(this.catalog)["indexes.window"]) / SAVINGS_PER_WINDOW;
     if (savings.length === 0 || atMs - savings[savings.length - 1].at > grainMs)
       savings.push({ at: atMs, time: 0, nodeTime: 0 });
     const nodeMs = scanMsOf(site, Math.max(0, rows));
@@ -135,8 +94,4 @@ export class Accounts {
     savings[savings.length - 1].time += nodeMs / this.catalog.nodes.length;
     account.queries++;
   }
-}
-
-function newAccount(site: Site, relation: number, column: number): Account {
-  return { site, relation, column, savings: [], queries: 0 };
 }

@@ -2,22 +2,18 @@ import { inGroups } from "../../shared/collections.ts";
 import { checkLimit, LIMITS } from "../../shared/limits.ts";
 import { indexOfName } from "../../shared/schema.ts";
 import { headingOf } from "../catalog/catalog.ts";
-import type { Database } from "../database.ts";
+import type { Database, Reader } from "../database.ts";
 import type { Binding } from "../sql/bind/scope.ts";
 import { planOf } from "../sql/compile-view.ts";
 import { suggestion } from "../sql/suggest.ts";
 import type { CreateIndex, DropIndex } from "../sql/syntax.ts";
 import { cancellableWrite, checkWanted } from "../statements/cancel.ts";
+import type { Outcome } from "../statements/definitions.ts";
 import type { Coverage } from "./coverage.ts";
 import { type Index, type Indexes, MADE_BY_USER } from "./indexes.ts";
 
 /** One request of a build takes about this long, after which it may be cancelled. */
 const STEP_MS = 500;
-
-interface Outcome {
-  readonly version: number;
-  readonly message: string;
-}
 
 /** Builds the index while batches and reads go on, and then commits its definition. */
 export async function createIndex(
@@ -55,7 +51,7 @@ export async function createIndex(
   const name = statement.name?.text ?? indexes.freeName(defaultName(owner.name, fields[column].name, "idx"));
   const index = indexes.add(name, relation, column, "user", MADE_BY_USER);
   try {
-    await database.persevere(() => build(index.coverage, database, signal));
+    await database.readAll((reader) => build(index.coverage, reader, signal));
     return await cancellableWrite(
       database,
       signal,
@@ -78,16 +74,11 @@ export function defaultName(...words: string[]): string {
     .replace(/\p{Surrogate}$/u, "");
 }
 
-async function build(coverage: Coverage, database: Database, signal?: AbortSignal): Promise<void> {
-  const { scratch, catalog, close } = await database.read((reader) => reader);
-  try {
-    const lacking = coverage.lacking(coverage.site.partsIn(catalog, scratch.stamp));
-    for (const parts of inGroups(lacking, STEP_MS * scratch.job.nodeCount, (part) => coverage.buildMsOf(part))) {
-      checkWanted(signal);
-      await coverage.build(scratch, coverage.lacking(parts), false);
-    }
-  } finally {
-    close();
+async function build(coverage: Coverage, { scratch, catalog }: Reader, signal?: AbortSignal): Promise<void> {
+  const lacking = coverage.lacking(coverage.site.partsIn(catalog, scratch.stamp));
+  for (const parts of inGroups(lacking, STEP_MS * scratch.job.nodeCount, (part) => coverage.buildMsOf(part))) {
+    checkWanted(signal);
+    await coverage.build(scratch, coverage.lacking(parts), false);
   }
 }
 

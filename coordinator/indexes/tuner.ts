@@ -8,7 +8,7 @@ import { millisecondsIn, type Settings, settingsOf } from "../catalog/settings.t
 import type { Context } from "../context.ts";
 import type { Read } from "../query/access.ts";
 import { planOf } from "../sql/compile-view.ts";
-import type { Samples } from "../workload/samples.ts";
+import type { SampledRead } from "../workload/sampled-reads.ts";
 import { type Account, Accounts } from "./accounts.ts";
 import { type Gain, gainOf, isWorthBuilding, isWorthKeeping, type Terms } from "./gain.ts";
 import type { Index, Indexes } from "./indexes.ts";
@@ -17,8 +17,6 @@ import type { Site } from "./site.ts";
 import { defaultName } from "./statements.ts";
 
 const HOUR_MS = 3_600_000;
-/** An account holds about this many savings. */
-const SAVINGS_PER_WINDOW = 256;
 const DROPPED_LISTED = 50;
 /** A candidate takes the room of other indexes only if it gains this many times as much, or two could take turns for ever. */
 const DISPLACING = 1.5;
@@ -39,9 +37,8 @@ export class Tuner {
   constructor(
     private readonly context: Context,
     private readonly indexes: Indexes,
-    samples: Samples,
   ) {
-    this.accounts = new Accounts(context.catalog, indexes, samples);
+    this.accounts = new Accounts(context.catalog, indexes);
   }
 
   private get settings(): Settings {
@@ -52,14 +49,19 @@ export class Tuner {
     return this.indexes.all.filter(({ origin }) => origin === "auto");
   }
 
-  /** Hears how a statement read a source. Returns the time that an index which is being built has earned by that. */
-  note(read: Read): number {
+  /** Hears that an index served a read. Returns the time that one which is being built has earned by that. */
+  noteUse(index: Index, read: Read): number {
+    const { clock, catalog } = this.context;
+    if (index.isKeptUp) this.accounts.creditUse(index, read, clock.now());
+    const savedMs = scanMsOf(index.coverage.site, read.costWithout - read.rowsScanned) / catalog.nodes.length;
+    return index.isKeptUp ? 0 : REINVESTED * savedMs;
+  }
+
+  /** Whether an index is to speed up such reads. Wide ranges are left to a layout, if the array `hasLayouts`. */
+  claims(read: SampledRead, hasLayouts: boolean): boolean {
     const { settings } = this;
-    this.accounts.enter(read, this.context.clock.now(), grainMsOf(termsOf(settings)), settings["indexes.auto"]);
-    const index = read.index === undefined ? undefined : this.indexes.named(read.index);
-    if (!index || index.isKeptUp) return 0;
-    const savedMs = scanMsOf(index.coverage.site, read.costWithout - read.rowsScanned);
-    return (REINVESTED * savedMs) / this.context.catalog.nodes.length;
+    const fits = BYTES_PER_ROW * read.sample.arrayRows <= settings["indexes.budget_mb"] * 2 ** 20;
+    return settings["indexes.auto"] && this.accounts.creditCandidates(read, !hasLayouts) && fits;
   }
 
   forget({ coverage }: Index): void {
@@ -70,7 +72,6 @@ export class Tuner {
   review(): boolean {
     const { settings, accounts } = this;
     const terms = termsOf(settings);
-    accounts.settle(grainMsOf(terms));
     accounts.expire(this.context.clock.now() - terms.window);
     for (const index of this.automatic) {
       const { gain } = this.appraise(index.coverage.site);
@@ -163,10 +164,6 @@ function termsOf(settings: Settings): Terms {
     nodePrice: settings["price.node_hour"] / HOUR_MS,
     storagePrice: settings["price.gb_hour"] / HOUR_MS,
   };
-}
-
-function grainMsOf({ window }: Terms): number {
-  return window / SAVINGS_PER_WINDOW;
 }
 
 function inWords({ time, money }: Gain): string {

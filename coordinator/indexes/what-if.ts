@@ -1,30 +1,49 @@
+/** What an index would have done for a read that had none. */
 import { sumOf } from "../../shared/collections.ts";
-import { frameOf } from "../../shared/columns/frame.ts";
-import { sliceRows } from "../../shared/columns/table.ts";
-import { rowsWhere } from "../../shared/expressions/evaluate.ts";
-import { allOf } from "../../shared/expressions/expression.ts";
-import { isTotal } from "../../shared/expressions/registry.ts";
+import { columnsIn } from "../../shared/expressions/expression.ts";
 import { soughtBy } from "../../shared/indexes/sought.ts";
-import type { StoredScan } from "../query/access.ts";
-import type { Sample } from "../workload/samples.ts";
-import type { Need } from "./need.ts";
+import { expressionsOf } from "../../shared/plan/fold-spec.ts";
+import { followsRows, stepsFromArray } from "../query/stored-scan.ts";
+import type { SampledRead } from "../workload/sampled-reads.ts";
+import { shareMeeting } from "../workload/samples.ts";
+import { needOf } from "./need.ts";
 import { FOUND_ROW_COST } from "./rates.ts";
+import { inputColumnOf } from "./sites.ts";
 
-/** So many of a sample's rows tell a selective condition from one that is not. */
-const ROWS_TRIED = 2048;
+/** A range that holds more than this share of the rows spans several blocks of a layout, which serves it as well. */
+const LEAST_WIDE_SHARE = 0.01;
 
-/** What a scan would cost, in rows, with an index on `column`. */
-export function costWithIndex(
-  scan: StoredScan,
-  column: number,
-  { own, first, isFiltered }: Need,
-  { table, arrayRows }: Sample,
-): number {
-  const condition = allOf(own.filter((part) => isTotal(part) && soughtBy(part, column)));
-  const tried = sliceRows(table, 0, ROWS_TRIED);
-  const share = condition ? rowsWhere(condition, frameOf(tried)).length / Math.max(1, tried.length) : 1;
-  const runs = sumOf(scan.chunks, (chunk) => chunk.runs.length);
-  const firsts = first && !isFiltered ? runs * first.count * first.ends.length : Infinity;
-  // The chunks that it read may hold any share of the rows that are sought.
-  return FOUND_ROW_COST * Math.min(share * arrayRows, firsts);
+export interface WhatIf {
+  /** Of the read's array. */
+  readonly column: number;
+  /** In rows. */
+  readonly cost: number;
+  readonly isWideRange: boolean;
+}
+
+/** One for each column that the read filters, joins or orders by. */
+export function whatIfs({ scan, sample }: SampledRead): WhatIf[] {
+  const { source, end, condition, chunks } = scan;
+  const steps = followsRows(source) ? stepsFromArray(source, scan.steps) : undefined;
+  if (!steps) return [];
+  const ordering = end.kind === "rows" ? end.order.map(({ column }) => column) : expressionsOf(end).flatMap(columnsIn);
+  const columns = [
+    ...(condition ? columnsIn(condition) : []),
+    ...ordering.flatMap((column) => inputColumnOf(column, steps) ?? []),
+  ];
+
+  return [...new Set(columns)].flatMap((column) => {
+    const need = column < sample.table.columns.length ? needOf(column, steps, end) : undefined;
+    if (!need || (need.own.length === 0 && !need.first)) return [];
+    const { own, sought, first, isFiltered } = need;
+    const share = shareMeeting(
+      sample,
+      own.filter((part) => soughtBy(part, column)),
+    );
+    const firsts =
+      first && !isFiltered ? sumOf(chunks, ({ runs }) => runs.length) * first.count * first.ends.length : Infinity;
+    // The chunks that it read may hold any share of the rows that are sought.
+    const cost = FOUND_ROW_COST * Math.min(share * sample.arrayRows, firsts);
+    return { column, cost, isWideRange: !first && sought.ranges.length > 0 && share > LEAST_WIDE_SHARE };
+  });
 }

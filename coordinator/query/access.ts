@@ -30,6 +30,7 @@ export interface Access {
   /** For `EXPLAIN`: "by the index …". Absent for a plain scan. */
   readonly description?: string;
   readonly index?: string;
+  readonly usesLayout?: boolean;
   /** What is left of the scan's steps, if the legs do some of them. */
   readonly steps?: readonly Step[];
   legs(): Leg[] | Promise<Leg[]>;
@@ -45,6 +46,7 @@ export interface AccessPath {
 export interface Read {
   readonly scan: StoredScan;
   readonly index?: string;
+  readonly usesLayout?: boolean;
   /** The cost of the best way with no index. */
   readonly costWithout: number;
   rowsScanned: number;

@@ -29,7 +29,7 @@ export async function* scanFeed(
   const accesses = await accessesFor(transaction, scan);
   const [best] = accesses;
   const costWithout = accesses.find(({ index }) => index === undefined)?.cost ?? best.cost;
-  const read = { scan, index: best.index, costWithout, rowsScanned: 0 };
+  const read = { scan, index: best.index, usesLayout: best.usesLayout, costWithout, rowsScanned: 0 };
   transaction.reads?.push(read);
   if (best.index !== undefined) transaction.indexesUsed.add(best.index);
   const legs = await best.legs();

@@ -1,9 +1,12 @@
 /** The plain way to read an array or a fold, which the other ways narrow down. */
+
 import { groupBy, inGroups, sumOf } from "../../shared/collections.ts";
 import { allOf, columnAt, columnsIn, conjunctsOf, type Expression } from "../../shared/expressions/expression.ts";
+import { limitsBlocks } from "../../shared/layouts/blocks.ts";
 import { RIGHT } from "../../shared/plan/join-spec.ts";
 import { conditionsOf, type Step } from "../../shared/plan/steps.ts";
 import type { Seeking } from "../../shared/protocol/indexes.ts";
+import type { Arranged } from "../../shared/protocol/layouts.ts";
 import type { ScanSource, Skipping } from "../../shared/protocol/messages.ts";
 import { sizedRefOf } from "../chunks/sizes.ts";
 import { type Feed, leadingArray, type NodeSource } from "../dataflow/stages.ts";
@@ -19,7 +22,7 @@ export interface Narrowing {
   /** By part: about how many rows will be read of it. One that is not listed is left out. */
   readonly rows: ReadonlyMap<number, number>;
   /** What a request for these parts must say besides. */
-  extrasFor(parts: readonly number[]): { readonly seeking?: Seeking };
+  extrasFor(parts: readonly number[]): { readonly seeking?: Seeking; readonly arranged?: Arranged };
 }
 
 export function storedScanOf(
@@ -105,10 +108,10 @@ function skippingOf(transaction: Transaction, { source, condition }: StoredScan)
   const array = leadingArray(source);
   if (array === undefined || !followsRows(source)) return undefined;
   const { runOrder } = transaction.chunksOf(array);
-  const placing = allOf(
-    conjunctsOf(condition).filter((part) => columnsIn(part).some((column) => column < runOrder.rank)),
-  );
-  return placing && { condition: placing, runOrder };
+  const helps = (part: Expression): boolean =>
+    limitsBlocks(part) || columnsIn(part).some((column) => column < runOrder.rank);
+  const helping = allOf(conjunctsOf(condition).filter(helps));
+  return helping && { condition: helping, runOrder };
 }
 
 export function inLegs<Part>(

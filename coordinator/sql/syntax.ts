@@ -1,4 +1,5 @@
 /** Statements as they were written. Nothing here is checked against the catalog yet. */
+import type { Layout } from "../../shared/layouts/layout.ts";
 import type { Quantity, ShapeArgument } from "../../shared/shapes/shape.ts";
 import type { DataType } from "../../shared/values/types.ts";
 import type { Span } from "./text.ts";
@@ -166,6 +167,19 @@ export interface Drop {
   readonly cascade: boolean;
 }
 
+export interface Rechunk {
+  readonly kind: "rechunk";
+  readonly name: Name;
+  /** Absent for `AUTO`. A length is absent where `*` was written. */
+  readonly lengths?: readonly (Span & { readonly dimension?: Name; readonly length?: Quantity })[];
+}
+
+export interface SetLayout {
+  readonly kind: "setLayout";
+  readonly name: Name;
+  readonly layout: Span & { readonly kind: Layout["kind"] | "auto"; readonly columns: readonly Name[] };
+}
+
 export interface CreateIndex {
   readonly kind: "createIndex";
   readonly name?: Name;
@@ -190,6 +204,8 @@ export type Statement =
   | CreateArray
   | CreateView
   | AddColumn
+  | Rechunk
+  | SetLayout
   | CreateIndex
   | DropIndex
   | Explain

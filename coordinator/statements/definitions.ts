@@ -2,13 +2,27 @@ import { fail } from "../../shared/errors.ts";
 import { checkLimit } from "../../shared/limits.ts";
 import { fieldsOf, indexOfName } from "../../shared/schema.ts";
 import { directorySchema } from "../batch/key-directory.ts";
+import type { ArrayEntry } from "../catalog/model.ts";
 import { SETTINGS } from "../catalog/settings.ts";
 import { bindArraySchema, refuseReserved } from "../sql/bind/array-schema.ts";
 import { type Binding, Scope } from "../sql/bind/scope.ts";
 import { TermBinder } from "../sql/bind/terms.ts";
 import { suggestion } from "../sql/suggest.ts";
 import type { AddColumn, CreateArray, CreateView, SetSetting } from "../sql/syntax.ts";
+import type { Name } from "../sql/tokens.ts";
 import type { Transaction } from "../transaction.ts";
+
+/** What a statement that returns no rows did. */
+export interface Outcome {
+  readonly version: number;
+  readonly message: string;
+}
+
+/** The array that an `ALTER ARRAY` names. `whyNoView` follows "V is a view;". */
+export function alteredArray(name: Name, { sql, catalog }: Binding, whyNoView: string): ArrayEntry {
+  const relation = catalog.get(name.text);
+  return relation.kind === "array" ? relation.array : sql.refuse(name, `${name.text} is a view; ${whyNoView}`);
+}
 
 // Each of these returns what it did, in words.
 
@@ -30,13 +44,11 @@ export function createArray(statement: CreateArray, { sql, catalog }: Binding, t
 
 export function addColumn(
   { name, attribute, ifNotExists }: AddColumn,
-  { sql, catalog }: Binding,
+  binding: Binding,
   transaction: Transaction,
 ): string {
-  const relation = catalog.get(name.text);
-  if (relation.kind === "view")
-    return sql.refuse(name, `${name.text} is a view; give it a column with CREATE OR REPLACE ARRAY VIEW`);
-  const { id, schema } = relation.array;
+  const { sql } = binding;
+  const { id, schema } = alteredArray(name, binding, "give it a column with CREATE OR REPLACE ARRAY VIEW");
   const column = attribute.name.text;
   const fields = fieldsOf(schema);
   if (indexOfName(fields, column) >= 0) {

@@ -11,7 +11,7 @@ import { compileView } from "../sql/compile-view.ts";
 import { describePlan, listing } from "../sql/describe.ts";
 import { arrayPlan, type Plan, type PlanOf } from "../sql/plan.ts";
 import type { QueryRecord } from "../workload/workload.ts";
-import { indexesTable, queriesTable } from "./tuning-listings.ts";
+import { indexesTable, layoutsTable, queriesTable } from "./tuning-listings.ts";
 
 export function showLines(lines: readonly string[]): PlanOf<"table"> {
   return listing(
@@ -52,6 +52,7 @@ export function systemTables(
     ["batches", () => batchesTable(status())],
     ["queries", () => queriesTable(queries)],
     ["indexes", () => indexesTable(status())],
+    ["layouts", () => layoutsTable(status())],
     ["settings", () => settingsTable(catalog)],
   ]);
 }

@@ -9,11 +9,12 @@ import type { Binding } from "../sql/bind/scope.ts";
 import { bindSelect } from "../sql/bind/select.ts";
 import { bindCount } from "../sql/bind/terms.ts";
 import type { Plan } from "../sql/plan.ts";
-import type { CreateIndex, DropIndex, Explain, Statement } from "../sql/syntax.ts";
+import type { CreateIndex, DropIndex, Explain, Rechunk, SetLayout, Statement } from "../sql/syntax.ts";
 import type { Transaction } from "../transaction.ts";
 import { cancellableWrite, checkWanted, onCancel } from "./cancel.ts";
 import { change } from "./changes.ts";
 import { bindCreateView, createView } from "./create-view.ts";
+import type { Outcome } from "./definitions.ts";
 import { addColumn, createArray, set } from "./definitions.ts";
 import { drop } from "./drop.ts";
 import { describe, showArrays, showLines, showViews } from "./listings.ts";
@@ -44,18 +45,17 @@ const PAST_TENSE = { insert: "inserted", update: "updated", delete: "deleted" };
 export interface Services {
   readonly database: Database;
   status(): Status;
-  /** Returns the version, and what it did in words. */
-  defineIndex(
-    statement: CreateIndex | DropIndex,
+  tune(
+    statement: CreateIndex | DropIndex | SetLayout | Rechunk,
     binding: Binding,
     signal?: AbortSignal,
-  ): Promise<{ version: number; message: string }>;
+  ): Promise<Outcome>;
 }
 
 export function runStatement(
   statement: Statement,
   binding: Binding,
-  { database, status, defineIndex }: Services,
+  { database, status, tune }: Services,
   signal?: AbortSignal,
 ): Promise<Answer> {
   checkWanted(signal);
@@ -130,8 +130,10 @@ export function runStatement(
       });
     case "createIndex":
     case "dropIndex":
+    case "setLayout":
+    case "rechunk":
       return database.definitions.run(async () => {
-        const { version, message } = await defineIndex(statement, binding, signal);
+        const { version, message } = await tune(statement, binding, signal);
         return done(version, message);
       });
     case "addColumn":

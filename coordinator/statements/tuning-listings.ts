@@ -63,3 +63,34 @@ export function indexesTable({ indexes }: Status): Plan {
     ]),
   );
 }
+
+export function layoutsTable({ layouts }: Status): Plan {
+  return listing(
+    {
+      array: "string",
+      layout: "string",
+      state: "string",
+      pinned: "bool",
+      counter: "double",
+      alpha: "double",
+      phase: "int64",
+      switches: "int64",
+      skipped: "double",
+      coverage: "double",
+      bytes: "int64",
+    },
+    layouts.map(({ array, layout, state, pinned, counter, alpha, phase, switches, skipped, coverage, bytes }) => [
+      array,
+      layout,
+      state,
+      Number(pinned),
+      counter,
+      alpha,
+      phase,
+      switches,
+      skipped,
+      coverage,
+      bytes,
+    ]),
+  );
+}

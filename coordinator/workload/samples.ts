@@ -1,8 +1,11 @@
 import { groupBy, sumOf } from "../../shared/collections.ts";
 import { decodeTable } from "../../shared/columns/encoding.ts";
+import { frameOf } from "../../shared/columns/frame.ts";
 import { allRows } from "../../shared/columns/rows.ts";
 import { concatTables, type Table, tableOfRows, takeRows } from "../../shared/columns/table.ts";
-import { randomInteger, seededRandom } from "../../shared/runtime/random.ts";
+import { rowsWhere } from "../../shared/expressions/evaluate.ts";
+import { allOf, columnsIn, type Expression } from "../../shared/expressions/expression.ts";
+import { isTotal } from "../../shared/expressions/registry.ts";
 import { fieldsOf } from "../../shared/schema.ts";
 import { type ArrayEntry, bytesOfChunk, type Chunk, liveRowsOf } from "../catalog/model.ts";
 import { sizedRefOf } from "../chunks/sizes.ts";
@@ -26,8 +29,10 @@ const MS_PER_CHUNK = 0.05;
 const MS_PER_VALUE = 2e-5;
 
 export interface Sample {
-  /** In no order, so its first rows are a sample too. */
+  /** In the order in which they are stored. */
   readonly table: Table;
+  /** Enough of those to tell a selective condition from one that is not. */
+  readonly few: Table;
   /** What the array was like when it was taken. */
   readonly arrayRows: number;
   readonly version: number;
@@ -44,9 +49,16 @@ export class Samples implements ChoreSource {
     private readonly onWanted: () => void,
   ) {}
 
+  /** One that is there already. */
+  find(id: number): Sample | undefined {
+    const sample = this.samples.get(id);
+    const array = this.context.catalog.arrays.get(id);
+    return array && sample?.table.columns.length === fieldsOf(array.schema).length ? sample : undefined;
+  }
+
   /** Undefined until idle time has taken one. A stale one serves until the next is there. */
   of(id: number): Sample | undefined {
-    const sample = this.samples.get(id);
+    const sample = this.find(id);
     const array = this.context.catalog.arrays.get(id);
     if (array && !this.wanted.has(id) && (!sample || this.isStale(sample, array))) {
       this.wanted.add(id);
@@ -71,40 +83,44 @@ export class Samples implements ChoreSource {
     });
   }
 
-  private isStale({ table, arrayRows, version, atMs }: Sample, array: ArrayEntry): boolean {
-    if (table.columns.length < fieldsOf(array.schema).length) return true;
+  private isStale({ arrayRows, version, atMs }: Sample, array: ArrayEntry): boolean {
     if (version === this.context.catalog.version) return false;
     const growth = Math.abs(rowsOf([...array.chunks.values()]) - arrayRows);
     return growth > STALE_SHARE * arrayRows || this.context.clock.now() - atMs > STALE_MS;
   }
 
-  private async take({ context: { catalog, clock }, job }: Transaction, id: number): Promise<void> {
-    const array = catalog.arrays.get(id);
-    if (!array) return;
-    const types = fieldsOf(array.schema).map(({ type }) => type);
-    const { chunks, stride } = planOf(array);
-    const legs = inLegs(
-      groupBy(chunks, ({ home }) => home),
-      (chunk) => liveRowsOf(chunk) / stride,
-      (group) => ({ kind: "array", chunks: group.map(sizedRefOf), stride }),
-    );
-    const tables = [tableOfRows(types, [])];
-    for await (const { rows } of scanLegs(job, legs, [], {
-      kind: "rows",
-      width: types.length,
-      order: [],
-      limit: Infinity,
-    }))
-      if (rows) tables.push(decodeTable(rows));
-    const table = shuffled(concatTables(tables), id);
-    this.samples.set(id, {
-      table,
-      arrayRows: rowsOf([...array.chunks.values()]),
-      version: catalog.version,
-      atMs: clock.now(),
-    });
+  private async take(transaction: Transaction, id: number): Promise<void> {
+    if (transaction.context.catalog.arrays.has(id)) this.samples.set(id, await takeSample(transaction, id));
     this.wanted.delete(id);
   }
+}
+
+export async function takeSample({ context: { catalog, clock }, job }: Transaction, id: number): Promise<Sample> {
+  const array = catalog.array(id);
+  const types = fieldsOf(array.schema).map(({ type }) => type);
+  const { chunks, stride } = planOf(array);
+  const legs = inLegs(
+    groupBy(chunks, ({ home }) => home),
+    (chunk) => liveRowsOf(chunk) / stride,
+    (group) => ({ kind: "array", chunks: group.map(sizedRefOf), stride }),
+  );
+  const tables = [tableOfRows(types, [])];
+  const end = { kind: "rows", width: types.length, order: [], limit: Infinity } as const;
+  for await (const { rows } of scanLegs(job, legs, [], end)) if (rows) tables.push(decodeTable(rows));
+  const table = concatTables(tables);
+  const few = takeRows(
+    table,
+    allRows(Math.min(LEAST_ROWS, table.length)).map((row, _, { length }) => (row * table.length) / length),
+  );
+  return { table, few, arrayRows: rowsOf([...array.chunks.values()]), version: catalog.version, atMs: clock.now() };
+}
+
+/** The share of an array's rows that meet all those of the conditions which cannot fail. */
+export function shareMeeting({ few }: Sample, conditions: readonly Expression[]): number {
+  const isSafe = (part: Expression): boolean =>
+    isTotal(part) && columnsIn(part).every((column) => column < few.columns.length);
+  const condition = allOf(conditions.filter(isSafe));
+  return condition ? rowsWhere(condition, frameOf(few)).length / Math.max(1, few.length) : 1;
 }
 
 function rowsOf(chunks: readonly Chunk[]): number {
@@ -117,14 +133,4 @@ function planOf(array: ArrayEntry): { chunks: Chunk[]; stride: number } {
   const chunks = all.filter((_, i) => i % Math.ceil(bytes / MOST_BYTES_READ) === 0);
   const wanted = Math.min(Math.max(LEAST_ROWS, SHARE * rows), (MOST_BYTES * rows) / bytes);
   return { chunks, stride: Math.max(1, rowsOf(chunks) / wanted || 1) };
-}
-
-function shuffled(table: Table, seed: number): Table {
-  const random = seededRandom(seed);
-  const rows = allRows(table.length);
-  for (let i = rows.length - 1; i > 0; i--) {
-    const other = randomInteger(random, i + 1);
-    [rows[i], rows[other]] = [rows[other], rows[i]];
-  }
-  return takeRows(table, rows);
 }

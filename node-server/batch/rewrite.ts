@@ -1,5 +1,5 @@
 import { emptyStates, gatherStates, type States, takeStates } from "../../shared/aggregates/states.ts";
-import { inGroups } from "../../shared/collections.ts";
+import { inGroups, sumOf } from "../../shared/collections.ts";
 import { allRows, concatRows, rowsWith } from "../../shared/columns/rows.ts";
 import { concatTables, coordinatesOf, firstColumns, takeRows } from "../../shared/columns/table.ts";
 import { type Box, boxAround } from "../../shared/geometry/box.ts";
@@ -15,7 +15,7 @@ import { VersionedStates } from "../views/versioned-states.ts";
 
 type Result = { run: RunSummary; bounds: Box };
 
-/** Merges runs and splits chunks. Deleted rows are left behind, and view states move with their rows. */
+/** Merges runs, and splits and joins chunks. Deleted rows are left behind, and view states move with their rows. */
 export async function rewriteChunks(
   request: RewriteRequest,
   runs: RunStore,
@@ -36,21 +36,22 @@ async function rewriteSome(
   job: Job,
 ): Promise<Result[]> {
   const sources = rewrites.flatMap(({ outputs }) =>
-    outputs.flatMap((output) => output.copies.map(({ source }) => source)),
+    outputs.flatMap((output) => output.copies.flatMap(({ sources }) => sources.flatMap((source) => source ?? []))),
   );
-  const tails = rewrites.map(({ chunk, from }) => ({ ...chunk, runs: chunk.runs.slice(from) }));
+  const tails = rewrites.map(({ chunks, from }) => chunks.map((chunk) => ({ ...chunk, runs: chunk.runs.slice(from) })));
   const images = new Map<number, CopyImage>();
   const [loaded] = await job.whileAlive(
-    Promise.all([runs.load(tails, job), copies.fetch(sources, job, (image) => images.set(image.id, image))]),
+    Promise.all([runs.load(tails.flat(), job), copies.fetch(sources, job, (image) => images.set(image.id, image))]),
   );
   const durable: Run[] = [];
   const results: Result[] = [];
-  for (const [i, { chunk, from, start, cuts, outputs }] of rewrites.entries()) {
-    const merged = tails[i].runs.map(loaded);
+  for (const [i, { chunks, from, start, cuts, outputs }] of rewrites.entries()) {
+    const byChunk = tails[i].map((tail) => tail.runs.map(loaded));
+    const merged = byChunk.flat();
     const table = concatTables(merged.map((run) => firstColumns(run.table, width)));
     job.spent.rewrite.amount += table.length;
     const coordinates = coordinatesOf(table, runOrder.rank);
-    const allKills = concatRows(merged.map((run) => run.kills));
+    const allKills = killsEndToEnd(byChunk);
     const kills = allKills.filter((place) => place < start);
     const rowsByChunk = new Map<number, Int32Array>();
     const live = survivors(allKills, start, table.length);
@@ -62,16 +63,20 @@ async function rewriteSome(
       const run = new Run(output.run, takeRows(table, rows), kills);
       runs.add([run], job);
       if (output.durable) durable.push(run);
-      for (const { copy, source } of output.copies) {
+      for (const { copy, sources } of output.copies) {
         const fresh = copies.addEmpty(copy, job);
-        // Only a split, which keeps no run, moves states to another node.
-        const old = source.home === job.self ? copies.get(source.copy) : undefined;
-        if (old) fresh.keep(old, chunk.runs.slice(0, from));
-        const held = merged.flatMap(({ id }) => old?.storedFor(id) ?? []);
+        const olds = sources.map((source) => (source?.home === job.self ? copies.get(source.copy) : undefined));
+        // Only a rewrite that keeps no run moves states to another node.
+        if (olds[0]) fresh.keep(olds[0], chunks[0].runs.slice(0, from));
+        const held = byChunk.flatMap((own, chunk) => own.flatMap(({ id }) => olds[chunk]?.storedFor(id) ?? []));
         await Spillable.holding(held, job, () => {
-          const statesOf = (id: number): States | undefined =>
-            old ? old.statesOf(id)?.current : images.get(source.copy)?.states.get(id);
-          const states = endToEnd(merged, statesOf, table.length);
+          const statesOf = (chunk: number, id: number): States | undefined =>
+            olds[chunk] ? olds[chunk].statesOf(id)?.current : images.get(sources[chunk]?.copy ?? -1)?.states.get(id);
+          const states = endToEnd(
+            merged,
+            byChunk.flatMap((own, chunk) => own.map(({ id }) => statesOf(chunk, id))),
+            table.length,
+          );
           if (states) fresh.put(run.id, new VersionedStates(takeStates(states, rows), job.id));
         });
       }
@@ -83,6 +88,18 @@ async function rewriteSome(
   return results;
 }
 
+/** Each chunk's places follow those of the one before. */
+function killsEndToEnd(byChunk: readonly (readonly Run[])[]): Int32Array {
+  let end = 0;
+  return concatRows(
+    byChunk.flatMap((runs) => {
+      const offset = end;
+      end += sumOf(runs, ({ table }) => table.length);
+      return runs.map(({ kills }) => (offset === 0 ? kills : kills.map((place) => place + offset)));
+    }),
+  );
+}
+
 /** Of `length` rows, the first of which has the place `start`. */
 function survivors(kills: Int32Array, start: number, length: number): Int32Array {
   if (kills.length === 0) return allRows(length);
@@ -92,15 +109,11 @@ function survivors(kills: Int32Array, start: number, length: number): Int32Array
 }
 
 /** The states of all the merged runs, or undefined if none of their rows ever had a match. */
-function endToEnd(
-  merged: readonly Run[],
-  statesOf: (run: number) => States | undefined,
-  length: number,
-): States | undefined {
+function endToEnd(merged: readonly Run[], byRun: readonly (States | undefined)[], length: number): States | undefined {
   let all: States | undefined;
   let end = 0;
-  for (const { id, table } of merged) {
-    const [states, offset] = [statesOf(id), end];
+  for (const [i, { table }] of merged.entries()) {
+    const [states, offset] = [byRun[i], end];
     end += table.length;
     if (!states) continue;
     all ??= emptyStates(states.width, length);

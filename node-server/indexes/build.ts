@@ -1,30 +1,31 @@
 import { ArrayViewError } from "../../shared/errors.ts";
 import type { KeySummary } from "../../shared/indexes/summary.ts";
 import type { IndexReply, IndexRequest } from "../../shared/protocol/indexes.ts";
-import type { Turn } from "../courtesy.ts";
+import { inTurns, type Turn } from "../courtesy.ts";
 import type { Stores } from "../query/reading.ts";
 import { snapshotOf } from "../query/snapshots.ts";
 import type { Run } from "../store/run.ts";
-import { buildIndex } from "./attached.ts";
+import { INDEXES, RunIndex } from "./run-index.ts";
 
 /** Indexes a column of each piece, until `turn` says to stop. */
 export async function indexPieces({ column, source }: IndexRequest, stores: Stores, turn: Turn): Promise<IndexReply> {
   const summaries = new Map<number, KeySummary | null>();
   for await (const [id, run] of piecesOf(source, stores)) {
-    if (!run) summaries.set(id, null);
-    for (const steps = run && buildIndex(run, column); steps && !summaries.has(id); ) {
-      if (!(await turn())) return summaries;
-      const step = steps.next();
-      if (step.done) summaries.set(id, step.value.summary());
-    }
+    const index =
+      run &&
+      (await inTurns(
+        INDEXES.making(run, column, () => RunIndex.of(run.table.columns[column])),
+        turn,
+      ));
+    if (run && !index) break;
+    summaries.set(id, index?.summary() ?? null);
   }
   return summaries;
 }
 
 async function* piecesOf(source: IndexRequest["source"], stores: Stores): AsyncGenerator<[number, Run | undefined]> {
   if (source.kind === "runs") {
-    for await (const [chunks, loaded] of stores.runs.inSteps(source.chunks, (chunk) => chunk, stores.job))
-      for (const id of chunks.flatMap(({ runs }) => runs)) yield [id, loaded(id)];
+    for await (const run of stores.runs.eachOf(source.chunks, stores.job)) yield [run.id, run];
     return;
   }
   for (const part of source.fold.parts) {

@@ -7,12 +7,13 @@ import { pickRows, rowsWith } from "../../shared/columns/rows.ts";
 import { type KeyFilter, keyFilterOf } from "../../shared/indexes/key-filter.ts";
 import type { Key } from "../../shared/indexes/sought.ts";
 import { type KeySummary, markOf, servesGrouping } from "../../shared/indexes/summary.ts";
+import type { Stretch } from "../../shared/runs/stretches.ts";
+import { ROWS_PER_STEP, type Stepwise } from "../../shared/runtime/stepwise.ts";
+import { Attachments } from "../store/attachments.ts";
+import type { Run } from "../store/run.ts";
 import { HashDirectory } from "./hash-directory.ts";
 import { sortColumn } from "./sort-column.ts";
-import { onWorkbench, ROWS_PER_STEP, type Stepwise, type Workbench } from "./workbench.ts";
-
-/** Places in an index's order. */
-export type Stretch = readonly [from: number, to: number];
+import { onWorkbench, type Workbench } from "./workbench.ts";
 
 const MOST_MARKS = 17;
 const OVERHEAD_BYTES = 600;
@@ -122,6 +123,14 @@ export class RunIndex {
     for (let place = 0; place < end; place++) if (order[place] < 0) rows[count++] = ~order[place];
     return rows.subarray(0, count);
   }
+}
+
+/** By column. */
+export const INDEXES = new Attachments<RunIndex>();
+
+/** Whoever finds one missing makes it again. */
+export function indexOf(run: Run, column: number): RunIndex {
+  return INDEXES.get(run, column, () => RunIndex.of(run.table.columns[column]));
 }
 
 function hashesAt(column: Column, rows: Int32Array): Int32Array {

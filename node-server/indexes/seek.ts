@@ -1,14 +1,13 @@
-import { sumOf } from "../../shared/collections.ts";
 import { withDictionary } from "../../shared/columns/dictionary.ts";
 import { type Frame, frameOf } from "../../shared/columns/frame.ts";
 import { concatRows, NO_ROWS, pickRows } from "../../shared/columns/rows.ts";
 import { type HashedSought, isNothing } from "../../shared/indexes/sought.ts";
 import type { FirstRows, Seeking } from "../../shared/protocol/indexes.ts";
 import type { Skipping } from "../../shared/protocol/messages.ts";
-import { rowsToRead } from "../query/skip-strips.ts";
+import { lengthOf, type Stretch } from "../../shared/runs/stretches.ts";
+import { rowsToRead } from "../query/skipping.ts";
 import type { LiveRun } from "../store/chunk.ts";
-import { indexOf } from "./attached.ts";
-import type { RunIndex, Stretch } from "./run-index.ts";
+import { indexOf, type RunIndex } from "./run-index.ts";
 
 /** How a scan narrows down a run's rows. */
 export interface Narrowing {
@@ -16,13 +15,13 @@ export interface Narrowing {
   readonly seeking?: Seeking;
 }
 
-/** So few rows are read without asking whether the strips would give fewer. */
+/** So few rows are read without asking whether skipping would give fewer. */
 const FEW_ROWS = 256;
 /** The search for the first rows gives up, and scans, once it would try this share of a run. */
 const MOST_TRIED_SHARE = 1 / 8;
 
 /**
- * The live rows of a run that a scan must read, by its index or by its strips, whichever is less work. Undefined if
+ * The live rows of a run that a scan must read, by its index or by skipping, whichever is less work. Undefined if
  * that is all of them. `countOutput` tells how many rows the scan's steps would make of some.
  */
 export function rowsWanted(
@@ -38,7 +37,7 @@ export function rowsWanted(
   const stretches = stretchesOf(index, sought);
   const firsts = seeking.first && firstRows(live, index, stretches, seeking.first, countOutput);
   if (firsts) return firsts;
-  const found = sumOf(stretches, lengthOf);
+  const found = lengthOf(stretches);
   if (found <= FEW_ROWS && found < index.length) return rowsIn(stretches, index, live);
   const scanned = rowsToRead(live, skipping);
   return 2 * found < (scanned ?? index).length ? rowsIn(stretches, index, live) : scanned;
@@ -52,10 +51,6 @@ export function frameOfRows({ run }: LiveRun, rows: Int32Array | undefined, seek
   if (!seeking || !dictionary) return frame;
   const { keys, codes } = dictionary;
   return withDictionary(frame, seeking.column, { keys, codes: rows ? pickRows(codes, rows) : codes });
-}
-
-function lengthOf([from, to]: Stretch): number {
-  return to - from;
 }
 
 /** In order and apart. NULLs are a stretch of their own. */
@@ -76,7 +71,7 @@ function stretchesOf(index: RunIndex, { hashes, ranges, nulls }: HashedSought): 
 }
 
 function rowsIn(stretches: readonly Stretch[], index: RunIndex, { dead }: LiveRun): Int32Array {
-  const rows = new Int32Array(sumOf(stretches, lengthOf));
+  const rows = new Int32Array(lengthOf(stretches));
   let count = 0;
   for (const [from, to] of stretches) {
     for (let place = from; place < to; place++) {
@@ -95,7 +90,7 @@ function firstRows(
   { count, ends, withTies }: FirstRows,
   countOutput: (rows: Int32Array) => number,
 ): Int32Array | undefined {
-  const most = Math.min(sumOf(stretches, lengthOf), Math.max(FEW_ROWS, MOST_TRIED_SHARE * index.length));
+  const most = Math.min(lengthOf(stretches), Math.max(FEW_ROWS, MOST_TRIED_SHARE * index.length));
   const fromEnd = ({ descending, nullsFirst }: FirstRows["ends"][number]): Int32Array | undefined => {
     const known = stretches.filter(([from]) => from < index.known);
     const nulls = stretches.slice(known.length);
@@ -114,7 +109,7 @@ function firstRows(
 /** The first `count` places of the stretches, and with `ties` all whose key is that of the last. */
 function leading(stretches: readonly Stretch[], count: number, descending: boolean, ties?: RunIndex): Stretch[] {
   const taken: Stretch[] = [];
-  for (let left = count; left > 0; left -= lengthOf(taken[taken.length - 1])) {
+  for (let left = count; left > 0; left -= lengthOf(taken.slice(-1))) {
     const [from, to] = stretches[taken.length];
     const last = descending ? Math.max(from, to - left) : Math.min(to, from + left) - 1;
     const [tiesFrom, tiesTo] = ties?.tiesAt(last) ?? [last, last + 1];

@@ -1,9 +1,10 @@
-import { bucketsOfNumbers } from "../../shared/columns/buckets.ts";
+import { bucketsOf } from "../../shared/columns/buckets.ts";
 import type { Column, NumberColumn } from "../../shared/columns/column.ts";
 import { compareStrings } from "../../shared/columns/order.ts";
 import { allRows, concatRows, countByLabel, rowsWith } from "../../shared/columns/rows.ts";
 import { sortRange } from "../../shared/runs/sort.ts";
-import { ROWS_PER_STEP, type Stepwise, type Workbench } from "./workbench.ts";
+import { ROWS_PER_STEP, type Stepwise } from "../../shared/runtime/stepwise.ts";
+import type { Workbench } from "./workbench.ts";
 
 /** A column's rows in the order of their values, with NULLs last. Equal ones keep their order. */
 export interface SortedColumn {
@@ -100,8 +101,7 @@ function* sortInSteps(bench: Workbench, rows: Int32Array, from: number, to: numb
   const own = keys.subarray(from, to);
   if (own.length <= 2 * ROWS_PER_STEP || own.every((key) => key === own[0])) return sortRange(keys, rows, from, to);
   const count = 2 ** Math.ceil(Math.log2(own.length / ROWS_PER_STEP));
-  const labels = bucketsOfNumbers(own, count, null, bench.labels.subarray(0, own.length).fill(0));
-  yield;
+  const labels = yield* bucketsOf({ values: own, nulls: null }, count, bench.labels.subarray(0, own.length).fill(0));
   spareKeys.set(own);
   spareRows.set(rows.subarray(from, to));
   let end = from;

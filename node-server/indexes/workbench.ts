@@ -1,3 +1,5 @@
+import type { Stepwise } from "../../shared/runtime/stepwise.ts";
+
 /**
  * The arrays that the build of an index works in. A build lasts long enough for them to grow old, and old garbage
  * takes a full collection, which holds up real work. So one build hands them to the next.
@@ -9,12 +11,6 @@ export interface Workbench {
   readonly labels: Int32Array;
   readonly flags: Uint8Array;
 }
-
-/** Work that yields now and then, so that other work can come between. */
-export type Stepwise<Result> = Generator<void, Result>;
-
-/** About a millisecond's work. */
-export const ROWS_PER_STEP = 16_384;
 
 let idle: WeakRef<Workbench> | undefined;
 

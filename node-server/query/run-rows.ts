@@ -1,18 +1,28 @@
 import { GOLDEN_RATIO } from "../../shared/columns/buckets.ts";
+import type { Frame } from "../../shared/columns/frame.ts";
 import { frameOf } from "../../shared/columns/frame.ts";
 import { allRows, pickRows } from "../../shared/columns/rows.ts";
+import type { ScanSource } from "../../shared/protocol/messages.ts";
 import { frameOfRows, type Narrowing, rowsWanted } from "../indexes/seek.ts";
+import { frameByLayout } from "../layouts/copies.ts";
 import type { LiveRun } from "../store/chunk.ts";
 import type { Reading } from "./reading.ts";
 
+type Options = Narrowing & Pick<ScanSource & { kind: "array" }, "arranged" | "stride">;
+
 /** Hands on those rows of a run that the scan needs, or one in `stride` of them. */
-export function readRun(live: LiveRun, narrowing: Narrowing & { readonly stride?: number }, reading: Reading): void {
-  const { table, id } = live.run;
-  const { seeking, stride } = narrowing;
-  const rows = rowsWanted(live, narrowing, (some) => reading.countOutput(frameOf(table, some)));
-  const frame = frameOfRows(live, stride ? sampleOf(rows, table.length, stride, id) : rows, seeking);
+export function readRun(live: LiveRun, options: Options, reading: Reading): void {
+  const frame = frameFor(live, options, reading);
   reading.effort.rows += frame.length;
   if (frame.length > 0) reading.take(frame);
+}
+
+function frameFor(live: LiveRun, options: Options, { countOutput }: Reading): Frame {
+  const { table, id } = live.run;
+  const { skipping, seeking, arranged, stride } = options;
+  if (skipping && arranged?.runs.has(id)) return frameByLayout(live, skipping, arranged);
+  const rows = rowsWanted(live, options, (some) => countOutput(frameOf(table, some)));
+  return frameOfRows(live, stride ? sampleOf(rows, table.length, stride, id) : rows, seeking);
 }
 
 /** One from somewhere in each stride, so that short runs get their share too. */

@@ -1,19 +1,15 @@
-import { sumOf } from "../../shared/collections.ts";
 import { columnsIn } from "../../shared/expressions/expression.ts";
 import { mayHoldIn } from "../../shared/expressions/skipping.ts";
 import type { Skipping } from "../../shared/protocol/messages.ts";
-import { type LiveRun, liveRows } from "../store/chunk.ts";
+import type { Stretch } from "../../shared/runs/stretches.ts";
+import type { Run } from "../store/run.ts";
 
 /** Fewer rows than this are read sooner than ruled out. */
 const LEAST_ROWS = 64;
 
-type Stretch = readonly [from: number, to: number];
-
-/** The live rows of a run, less the stretches of its strips in which none can meet the condition. Undefined if that is all of them. */
-export function rowsToRead(live: LiveRun, skipping: Skipping | undefined): Int32Array | undefined {
-  if (!skipping) return liveRows(live);
-  const { condition, runOrder } = skipping;
-  const { yLows, yHighs, xs, xLow, xHigh, rowsEach } = live.run.stripsAlong(runOrder.sortAxes, runOrder);
+/** The stretches of a run's strips in which some row may meet the condition. */
+export function stripsWhere(run: Run, { condition, runOrder }: Skipping): Stretch[] {
+  const { yLows, yHighs, xs, xLow, xHigh, rowsEach } = run.stripsAlong(runOrder.sortAxes, runOrder);
   const [y, x] = runOrder.sortAxes;
   const readsX = columnsIn(condition).includes(x);
   const [low, high] = [-Infinity, Infinity].map((end) => new Array<number>(runOrder.rank).fill(end));
@@ -37,12 +33,5 @@ export function rowsToRead(live: LiveRun, skipping: Skipping | undefined): Int32
     return [[from, to]];
   };
 
-  const wanted = stretchesIn(0, yLows.length - 1);
-  const rows = new Int32Array(sumOf(wanted, ([from, to]) => to - from));
-  if (rows.length === xs.length) return liveRows(live);
-  let count = 0;
-  for (const [from, to] of wanted) {
-    for (let row = from; row < to; row++) if (live.dead === null || live.dead[row] === 0) rows[count++] = row;
-  }
-  return rows.subarray(0, count);
+  return stretchesIn(0, yLows.length - 1);
 }

@@ -60,6 +60,11 @@ export class RunStore {
     }
   }
 
+  async *eachOf(chunks: readonly SizedChunk[], job: Job): AsyncGenerator<Run> {
+    for await (const [group, loaded] of this.inSteps(chunks, (chunk) => chunk, job))
+      yield* group.flatMap(({ runs }) => runs.map(loaded));
+  }
+
   /** Gets the runs of `chunks` from the cache, the disk, or their homes. A stale replica fetches only what it lacks. */
   async load(chunks: readonly ChunkRef[], job: Job): Promise<Loaded> {
     const loaded = new Map<number, Run>();

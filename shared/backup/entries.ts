@@ -1,6 +1,7 @@
 /** What a backup says besides rows. Later releases must read these, so a change needs a new format: see docs/backup.md. */
 
 import { z } from "zod";
+import { LAYOUT } from "../layouts/layout.ts";
 import { LIMITS } from "../limits.ts";
 import { BATCH_STEPS } from "../protocol/api.ts";
 import { foldName } from "../schema.ts";
@@ -87,6 +88,7 @@ export type BackupSummary = z.infer<typeof SUMMARY>;
 export const ENTRY = z.discriminatedUnion("kind", [
   z.strictObject({ kind: z.literal("setting"), name: NAME, value: z.union([z.string(), z.number(), z.boolean()]) }),
   z.strictObject({ kind: z.literal("array"), name: NAME, schema: SCHEMA }),
+  z.strictObject({ kind: z.literal("layout"), layout: LAYOUT }),
   z.strictObject({ kind: z.literal("batch"), id: z.string(), hash: z.string(), result: BATCH_RESULT }),
   z.strictObject({
     kind: z.literal("view"),

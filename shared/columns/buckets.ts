@@ -1,5 +1,7 @@
 /** Dealing a column's rows out to ranges of about equal counts, which costs a fraction of a sort. `count` is a power of two. */
+
 import { firstWhere, indexes } from "../collections.ts";
+import { ROWS_PER_STEP, type Stepwise } from "../runtime/stepwise.ts";
 import type { Column } from "./column.ts";
 import { compareNumbers, compareStrings } from "./order.ts";
 
@@ -8,31 +10,38 @@ const TRIED_PER_BUCKET = 16;
 /** Its multiples spread evenly, and keep step with no period in the data. */
 export const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2;
 
-/** For each row its bucket. Those rise with the values, and NULLs are in the last. */
-export function bucketsOf({ values, nulls }: Column, count: number): Int32Array {
-  const labels = Array.isArray(values) ? bucketsOfTexts(values, count, nulls) : bucketsOfNumbers(values, count, nulls);
+/** For each row its bucket. Those rise with the values, and NULLs are in the last. `labels` must hold zeros. */
+export function* bucketsOf(
+  { values, nulls }: Pick<Column, "values" | "nulls">,
+  count: number,
+  labels: Int32Array = new Int32Array(values.length),
+): Stepwise<Int32Array> {
+  const label = Array.isArray(values) ? labellerOfTexts(values, count, nulls) : labellerOfNumbers(values, count, nulls);
+  for (let from = 0; from < labels.length; from += ROWS_PER_STEP) {
+    label(labels, from, Math.min(labels.length, from + ROWS_PER_STEP));
+    yield;
+  }
   if (nulls) for (let row = 0; row < labels.length; row++) if (nulls[row] === 1) labels[row] = count - 1;
   return labels;
 }
 
-/** `labels` must hold zeros. */
-export function bucketsOfNumbers(
-  values: Float64Array,
-  count: number,
-  nulls: Uint8Array | null,
-  labels: Int32Array = new Int32Array(values.length),
-): Int32Array {
+type Labeller = (labels: Int32Array, from: number, to: number) => void;
+
+function labellerOfNumbers(values: Float64Array, count: number, nulls: Uint8Array | null): Labeller {
   const borders = new Float64Array(bordersOf(values, count, nulls, compareNumbers));
-  // A pass for each bit has no branch on the data, and no load that waits for the last.
-  for (let step = count >> 1; step > 0; step >>= 1)
-    for (let row = 0; row < values.length; row++)
-      labels[row] += step & -!(values[row] <= borders[labels[row] + step - 1]);
-  return labels;
+  return (labels, from, to) => {
+    // A pass for each bit has no branch on the data, and no load that waits for the last.
+    for (let step = count >> 1; step > 0; step >>= 1)
+      for (let row = from; row < to; row++) labels[row] += step & -!(values[row] <= borders[labels[row] + step - 1]);
+  };
 }
 
-function bucketsOfTexts(texts: readonly string[], count: number, nulls: Uint8Array | null): Int32Array {
+function labellerOfTexts(texts: readonly string[], count: number, nulls: Uint8Array | null): Labeller {
   const borders = bordersOf(texts, count, nulls, compareStrings);
-  return Int32Array.from(texts, (text) => firstWhere(0, borders.length, (i) => compareStrings(text, borders[i]) <= 0));
+  return (labels, from, to) => {
+    for (let row = from; row < to; row++)
+      labels[row] = firstWhere(0, borders.length, (i) => compareStrings(texts[row], borders[i]) <= 0);
+  };
 }
 
 /** The greatest value of each bucket but the last. */

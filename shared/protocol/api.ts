@@ -140,6 +140,25 @@ export interface IndexStatus {
   readonly reason: string;
 }
 
+export interface LayoutStatus {
+  readonly array: string;
+  readonly layout: string;
+  /** One that is `waiting` becomes a `candidate` with the next phase. */
+  readonly state: "current" | "building" | "candidate" | "waiting";
+  readonly pinned: boolean;
+  /** What this phase's queries would have read in it, in whole arrays. It is full at `alpha`. */
+  readonly counter: number | null;
+  readonly alpha: number;
+  readonly phase: number;
+  /** How often the array has changed to it. */
+  readonly switches: number;
+  /** The share of the array that the latest queries would skip in it. Null if there were none. */
+  readonly skipped: number | null;
+  /** The share of the rows that are in it, and what their copy takes. */
+  readonly coverage: number;
+  readonly bytes: number;
+}
+
 /** How the recorded workload would fare on a cluster of one size. */
 export interface SizeAdvice {
   readonly nodes: number;
@@ -186,6 +205,7 @@ export interface Status {
   /** The views that `CREATE ARRAY VIEW` is building. `share` rises from 0 to 1, with an equal part for each stage. */
   readonly builds: readonly { readonly view: string; readonly share: number }[];
   readonly indexes: readonly IndexStatus[];
+  readonly layouts: readonly LayoutStatus[];
   /** The latest since the coordinator started, oldest first. */
   readonly batches: readonly BatchSummary[];
 }

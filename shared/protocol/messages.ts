@@ -21,6 +21,7 @@ import type { RunOrder, SortAxes } from "../schema.ts";
 import type { Side } from "../shapes/shape.ts";
 import type { Effort } from "./effort.ts";
 import type { IndexReply, IndexRequest, Seeking, Snapshots } from "./indexes.ts";
+import type { Arranged, ArrangeReply, ArrangeRequest } from "./layouts.ts";
 import type { Dismissal, Reset } from "./membership.ts";
 import type { Usage } from "./usage.ts";
 
@@ -274,9 +275,9 @@ export interface Changes {
   readonly hasMore: boolean;
 }
 
-/** Merges a chunk's runs from the one at `from` on, and divides their live rows by `cuts`. */
+/** Merges a chunk's runs from the one at `from` on, or all those of several chunks, and divides their live rows by `cuts`. */
 export interface Rewrite {
-  readonly chunk: ChunkRef;
+  readonly chunks: readonly ChunkRef[];
   readonly from: number;
   /** The place of that run's first row. */
   readonly start: number;
@@ -288,7 +289,8 @@ export interface Rewrite {
     readonly chunk: number;
     readonly run: number;
     readonly durable: boolean;
-    readonly copies: readonly { readonly copy: number; readonly source: CopyRef }[];
+    /** Each has a source for each of the chunks that has states. */
+    readonly copies: readonly { readonly copy: number; readonly sources: readonly (CopyRef | undefined)[] }[];
   }[];
 }
 
@@ -304,7 +306,7 @@ export interface RunSummary {
   readonly bytes: number;
 }
 
-/** A condition on an array's dimensions, by which strips of its runs may be skipped. */
+/** A condition by which strips and blocks of an array's runs may be skipped. */
 export interface Skipping {
   readonly condition: Expression;
   readonly runOrder: RunOrder;
@@ -316,6 +318,7 @@ export type ScanSource =
       readonly chunks: readonly SizedChunk[];
       readonly skipping?: Skipping;
       readonly seeking?: Seeking;
+      readonly arranged?: Arranged;
       /** For a sample: only one in this many rows is read. */
       readonly stride?: number;
     }
@@ -397,6 +400,9 @@ export interface NodeApi {
   scan(request: ScanRequest): ScanReply;
   resumeScan(cursor: number): ScanReply;
   index(request: IndexRequest): IndexReply;
+  arrange(request: ArrangeRequest): ArrangeReply;
+  /** Frees the copies of some runs in one layout. */
+  unarrange(request: { id: number; runs: readonly number[] }): void;
   /** Puts polite requests aside, or lets them go on. */
   hold(isHeld: boolean): void;
   /** Frees the indexes of one column of some runs, and whole snapshots. */

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { sortColumn } from "../../node-server/indexes/sort-column.ts";
 import { onWorkbench } from "../../node-server/indexes/workbench.ts";
 import { buildColumn } from "../../shared/columns/column.ts";
+import { atOnce } from "../../shared/runtime/stepwise.ts";
 import { Dice } from "../support/dice.ts";
 import { compare } from "./model.ts";
 
@@ -17,15 +18,11 @@ test.each(Object.keys(DRAWS))("a run's %s are sorted as by comparing, however lo
   for (const length of [0, 1, 30, 50_000, 700]) {
     const values = dice.times(length, () => (dice.chance(0.05) ? null : DRAWS[name](dice)));
     const column = buildColumn(name === "names" ? "string" : "double", length, (row) => values[row]);
-    const steps = onWorkbench(length, (bench) => sortColumn(column, bench));
-    let step = steps.next();
-    while (!step.done) step = steps.next();
+    const { order, isFirst } = atOnce(onWorkbench(length, (bench) => sortColumn(column, bench)));
 
     const expected = [...values.keys()].sort((a, b) => compare(values[a], values[b]));
     const known = expected.map((row) => values[row]).filter((value) => value !== null);
-    expect([...step.value.order]).toEqual(expected);
-    expect([...step.value.isFirst]).toEqual(
-      known.map((value, i) => Number(i === 0 || compare(value, known[i - 1]) !== 0)),
-    );
+    expect([...order]).toEqual(expected);
+    expect([...isFirst]).toEqual(known.map((value, i) => Number(i === 0 || compare(value, known[i - 1]) !== 0)));
   }
 });

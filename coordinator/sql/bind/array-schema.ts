@@ -2,8 +2,10 @@ import { RESERVED_PREFIX } from "../../../shared/formats/source.ts";
 import { checkLimit } from "../../../shared/limits.ts";
 import { type ArraySchema, type Dimension, foldName, type Identity, indexOfName } from "../../../shared/schema.ts";
 import { offsetAlong } from "../../../shared/shapes/quantity.ts";
+import type { Quantity } from "../../../shared/shapes/shape.ts";
 import { parseDouble, parseInteger } from "../../../shared/values/numbers.ts";
 import { parseTimestamp } from "../../../shared/values/timestamps.ts";
+import type { Field } from "../../../shared/values/types.ts";
 import { suggestion } from "../suggest.ts";
 import type { CreateArray, DimensionTerm } from "../syntax.ts";
 import type { SqlText } from "../text.ts";
@@ -83,11 +85,23 @@ function bindDimension(term: DimensionTerm, sql: SqlText): Dimension {
     return sql.refuse(bound, `the bound ${bound.text} is not ${hint}`);
   });
   if (low !== null && high !== null && low > high) refuse(`the bounds of ${name.text} end before they start`);
-  const chunkLength = term.chunkLength
-    ? offsetAlong({ name: name.text, isTime: type === "timestamp" }, term.chunkLength, refuse)
-    : null;
-  if (chunkLength !== null && !(chunkLength > 0 && (type === "double" || Number.isInteger(chunkLength)))) {
-    refuse(`the chunk length of ${name.text} must be ${type === "double" ? "" : "a whole number "}above 0`);
-  }
-  return { name: name.text, type, low, high, chunkLength };
+  return {
+    name: name.text,
+    type,
+    low,
+    high,
+    chunkLength: bindChunkLength({ name: name.text, type }, term.chunkLength, refuse),
+  };
+}
+
+export function bindChunkLength(
+  { name, type }: Field,
+  written: Quantity | undefined,
+  refuse: (why: string) => never,
+): number | null {
+  if (!written) return null;
+  const length = offsetAlong({ name, isTime: type === "timestamp" }, written, refuse);
+  if (!(length > 0 && length < Infinity && (type === "double" || Number.isInteger(length))))
+    refuse(`the chunk length of ${name} must be ${type === "double" ? "" : "a whole number "}above 0`);
+  return length;
 }

@@ -2,7 +2,8 @@ import { checkLimit } from "../../../shared/limits.ts";
 import type { Statement, Term } from "../syntax.ts";
 import type { Span, SqlText } from "../text.ts";
 import { Tokens } from "../tokens.ts";
-import { parseArraySchema, parseAttribute, parseDimensions } from "./create-array.ts";
+import { parseAlter } from "./alter.ts";
+import { parseArraySchema, parseDimensions } from "./create-array.ts";
 import { parseCreateIndex, parseDropIndex } from "./indexes.ts";
 import { parseSelect } from "./select.ts";
 import { parseTerm } from "./terms.ts";
@@ -11,7 +12,7 @@ import { parseTerm } from "./terms.ts";
 const PARSERS = new Map<string, (tokens: Tokens) => Statement>([
   ["SELECT", (tokens) => ({ kind: "select", select: parseSelect(tokens) })],
   ["CREATE", create],
-  ["ALTER", alter],
+  ["ALTER", parseAlter],
   ["DROP", drop],
   ["INSERT", insert],
   ["UPDATE", update],
@@ -71,14 +72,6 @@ function create(tokens: Tokens): Statement {
   tokens.expect("AS");
   const select = tokens.sees("(") ? tokens.inParentheses(() => parseSelect(tokens)) : parseSelect(tokens);
   return { kind: "createView", name, ifNotExists, orReplace, dimensions, select };
-}
-
-function alter(tokens: Tokens): Statement {
-  tokens.expect("ALTER", "ARRAY");
-  const name = tokens.name("an array");
-  tokens.expect("ADD", "COLUMN");
-  const ifNotExists = tokens.accept("IF", "NOT", "EXISTS");
-  return { kind: "addColumn", name, ifNotExists, attribute: parseAttribute(tokens) };
 }
 
 function explain(tokens: Tokens): Statement {

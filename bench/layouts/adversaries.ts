@@ -1,0 +1,73 @@
+/** Sequences of costs that try the reorganiser. None sees its random choices, as the guarantee assumes. */
+import { harmonic, Reorganiser } from "../../coordinator/layouts/reorganiser.ts";
+import { indexes, sumOf } from "../../shared/collections.ts";
+import { type Random, randomInteger, seededRandom } from "../../shared/runtime/random.ts";
+import { offlineOptimum } from "./optimum.ts";
+
+const QUERIES = 3000;
+
+/** Each state's cost for one query. A state whose cost is infinite does not exist then. */
+type Adversary = (states: number, alpha: number, random: Random) => (query: number) => number[];
+
+export const ADVERSARIES: Record<string, Adversary> = {
+  "random costs": (states, _, random) => () => indexes(states).map(random),
+  "a favourite that drifts": (states, alpha) => (query) =>
+    indexes(states).map((state) => (state === Math.floor(query / (30 * alpha)) % states ? 0.05 : 0.9)),
+  "one state at a time, at random"(states, alpha, random) {
+    const victims = indexes(QUERIES).map(() => randomInteger(random, states));
+    return (query) => indexes(states).map((state) => Number(state === victims[Math.floor(query / alpha)]));
+  },
+  "one state at a time, in turn": (states, alpha) => (query) =>
+    indexes(states).map((state) => Number(state === Math.floor(query / alpha) % states)),
+  // It follows the counters, which do not depend on the choices. Each phase fills first the state that was the last one's refuge.
+  "the favourite first": (states, alpha) => {
+    let order = indexes(states);
+    return (query) => {
+      const turn = Math.floor(query / alpha) % states;
+      if (query > 0 && query % (alpha * states) === 0) order = order.toReversed();
+      return indexes(states).map((state) => Number(order.indexOf(state) <= turn));
+    };
+  },
+  "states that come and go"(states, alpha, random) {
+    const absent = indexes(QUERIES).map(() => 1 + randomInteger(random, states - 1));
+    return (query) =>
+      indexes(states).map((state) => {
+        if (state === absent[Math.floor(query / (7 * alpha))]) return Infinity;
+        return Number(state === Math.floor(query / alpha) % states || (state === 0 && query % 2 === 0));
+      });
+  },
+};
+
+/** The reorganiser's mean cost over some seeds, the mean offline optimum, and the most that the guarantee allows. */
+export function trial(adversary: Adversary, states: number, alpha: number, seeds: number) {
+  const runs = indexes(seeds).map((seed) => {
+    const costs = indexes(QUERIES).map(adversary(states, alpha, seededRandom(-seed - 1)));
+    const optimum = offlineOptimum(costs, new Array(states).fill(alpha));
+    return { cost: play(costs, alpha, seededRandom(seed)), optimum };
+  });
+  const [cost, optimum] = [sumOf(runs, (run) => run.cost) / seeds, sumOf(runs, (run) => run.optimum) / seeds];
+  // The constant is for the first phase and the last, and for one that was trusted and went wrong.
+  return { cost, optimum, bound: 2 * harmonic(states) * optimum + 2 * alpha * (2 * harmonic(states) + states) };
+}
+
+function play(costs: readonly number[][], alpha: number, random: Random): number {
+  const reorganiser = new Reorganiser(0, random);
+  const known = new Set([0]);
+  let total = 0;
+  const pay = (act: () => unknown): void => {
+    const before = reorganiser.current;
+    act();
+    if (reorganiser.current !== before) total += alpha;
+  };
+  for (const own of costs) {
+    for (const [state, cost] of own.entries()) {
+      if (cost < Infinity && !known.has(state)) reorganiser.add(state, cost);
+      if (cost < Infinity) known.add(state);
+    }
+    for (const state of known)
+      if (own[state] === Infinity && known.delete(state)) pay(() => reorganiser.remove(state, alpha));
+    pay(() => reorganiser.charge((state) => own[state], alpha));
+    total += own[reorganiser.current];
+  }
+  return total;
+}

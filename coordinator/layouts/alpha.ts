@@ -1,0 +1,35 @@
+/** Each measurement counts this much less than the next. */
+const FADING = 0.9;
+/** What is assumed until this cluster says otherwise, in milliseconds for one processor. It weighs as much as so many rows. */
+const PRIOR = { scanRow: 35e-6, copyRow: 30e-6, copyValue: 15e-6, rows: 50_000 };
+/** A reorganisation reads all the data, and writes it. */
+const LEAST_ALPHA = 2;
+
+/** A time for each row, from measurements of several sizes. */
+class Rate {
+  private ms = 0;
+  private rows = 0;
+
+  add(ms: number, rows: number): void {
+    this.ms = this.ms * FADING + ms;
+    this.rows = this.rows * FADING + rows;
+  }
+
+  given(priorMs: number): number {
+    return (this.ms + priorMs * PRIOR.rows) / (this.rows + PRIOR.rows);
+  }
+}
+
+/** α for one array: what a reorganisation takes, over what a full scan does. Both are in the time of one node. */
+export class Alpha {
+  readonly scanning = new Rate();
+  readonly copying = new Rate();
+
+  copyMsPerRow(width: number): number {
+    return this.copying.given(PRIOR.copyRow + width * PRIOR.copyValue);
+  }
+
+  valueFor(width: number): number {
+    return Math.max(LEAST_ALPHA, this.copyMsPerRow(width) / this.scanning.given(PRIOR.scanRow));
+  }
+}

@@ -1,0 +1,62 @@
+import { sumOf } from "../../shared/collections.ts";
+import { columnsIn, conjunctsOf } from "../../shared/expressions/expression.ts";
+import { limitsBlocks } from "../../shared/layouts/blocks.ts";
+import { columnsOfLayout } from "../../shared/layouts/layout.ts";
+import { sizeOf } from "../maintenance/parts.ts";
+import type { Access, AccessPath, StoredScan } from "../query/access.ts";
+import { legsOf } from "../query/stored-scan.ts";
+import type { Transaction } from "../transaction.ts";
+import type { Samples } from "../workload/samples.ts";
+import { storedRowsOf } from "./copy.ts";
+import { shareOfBlocks } from "./costs.ts";
+import { describeLayout } from "./describe.ts";
+import type { Layouts } from "./layouts.ts";
+
+/** A statement copies so much of what idle time has left, so that a batch's rows are in the layout right after it. */
+const MOST_CATCH_UP_MS = 100;
+/** Until there is a sample. */
+const GUESSED_SHARE = 0.25;
+/** No estimate is trusted below this, as it decides how much one request asks for. */
+const LEAST_SHARE = 0.02;
+
+/** Offers a scan of an array the copy in its layout, if the scan's condition limits that layout's columns. */
+export class LayoutPath implements AccessPath {
+  constructor(
+    private readonly layouts: Layouts,
+    private readonly samples: Samples,
+  ) {}
+
+  async offers(transaction: Transaction, scan: StoredScan): Promise<Access[]> {
+    const { source, condition, chunks } = scan;
+    if (source.kind !== "array" || !condition) return [];
+    const origin = transaction.origins.get(source.array);
+    const own = this.layouts.of(origin ?? source.array);
+    const columns = own ? columnsOfLayout(own.current.layout) : [];
+    const limits = conjunctsOf(condition).filter((part) => columnsIn(part).some((column) => columns.includes(column)));
+    if (!own || !limits.some(limitsBlocks)) return [];
+
+    const { current: copy, array, width } = own;
+    // A reader from before the array gained a column must not have its runs copied by that one.
+    if (columns.some((column) => column >= transaction.chunksOf(source.array).width)) return [];
+    const lacking = transaction.reads && origin === undefined ? copy.lacking(chunks) : [];
+    if (lacking.length > 0 && sumOf(lacking, (chunk) => copy.buildMsOf(chunk, width)) <= MOST_CATCH_UP_MS)
+      await copy.build(transaction, lacking, false);
+
+    const sample = this.samples.find(array.id);
+    const share = Math.max(LEAST_SHARE, sample ? shareOfBlocks(sample, copy.layout, condition) : GUESSED_SHARE);
+    const copied = new Map(chunks.map(({ id, runs }) => [id, runs.filter((run) => copy.has(run))]));
+    const rows = new Map(
+      chunks.map((chunk) => {
+        const copiedShare = sumOf(copied.get(chunk.id) ?? [], (run) => run.rows) / Math.max(1, storedRowsOf([chunk]));
+        return [chunk.id, sizeOf(chunk) * (1 - copiedShare * (1 - share))];
+      }),
+    );
+    const extrasFor = (ids: readonly number[]) => {
+      const runs = new Set(ids.flatMap((id) => copied.get(id) ?? []).map(({ id }) => id));
+      return { arranged: { id: copy.id, layout: copy.layout, runs } };
+    };
+    const legs = () => legsOf(transaction, scan, { rows, extrasFor });
+    const description = `in the layout ${describeLayout(copy.layout, array)}`;
+    return [{ cost: sumOf(rows.values(), (cost) => cost), description, usesLayout: true, legs }];
+  }
+}

@@ -1,0 +1,70 @@
+import type { AggregateCall } from "../../shared/aggregates/aggregation.ts";
+import { Aggregation, COUNT_ALL } from "../../shared/aggregates/aggregation.ts";
+import { Groups } from "../../shared/aggregates/groups.ts";
+import { groupBy, indexes } from "../../shared/collections.ts";
+import { decodeTable } from "../../shared/columns/encoding.ts";
+import { materialize } from "../../shared/columns/frame.ts";
+import { numbersOf } from "../../shared/columns/table.ts";
+import { call, columnAt, literal } from "../../shared/expressions/expression.ts";
+import { checkLimit } from "../../shared/limits.ts";
+import type { Grouping } from "../../shared/plan/fold-spec.ts";
+import type { Dimension } from "../../shared/schema.ts";
+import type { Chunk } from "../catalog/model.ts";
+import { cellAlong } from "../chunks/router.ts";
+import { sizedRefOf } from "../chunks/sizes.ts";
+import { sizeOf } from "../maintenance/parts.ts";
+import { scanLegs } from "../query/scan.ts";
+import { inLegs } from "../query/stored-scan.ts";
+import type { Transaction } from "../transaction.ts";
+
+/** A cell of a grid that holds rows. */
+export interface Cell {
+  /** The least coordinate of its rows, along each axis. */
+  readonly least: readonly number[];
+  readonly rows: number;
+}
+
+export function crossesGrid({ bounds: { low, high } }: Chunk, grid: readonly Dimension[]): boolean {
+  return grid.some((dimension, axis) => cellAlong(dimension, low[axis]) !== cellAlong(dimension, high[axis]));
+}
+
+/** The cells in which some of an array's chunks have rows. Fails as soon as they are too many. */
+export async function cellsOf(
+  transaction: Transaction,
+  grid: readonly Dimension[],
+  chunks: readonly Chunk[],
+): Promise<Cell[]> {
+  const { keys, aggregates } = groupingOf(grid);
+  const groups = new Groups(new Aggregation(aggregates));
+  const legs = inLegs(
+    groupBy(chunks, ({ home }) => home),
+    sizeOf,
+    (group) => ({ kind: "array", chunks: group.map(sizedRefOf) }),
+  );
+  for await (const { rows, states } of scanLegs(transaction.job, legs, [], { kind: "groups", keys, aggregates })) {
+    if (rows && states) groups.merge(decodeTable(rows), states);
+    checkLimit(
+      groups.size,
+      "chunksPerArray",
+      "the number of chunks in an array",
+      "; choose longer ones, or * to let them adapt",
+    );
+  }
+  if (groups.size === 0) return [];
+  const table = materialize(groups.frame(), keys.length + aggregates.length);
+  const [counts, ...leasts] = aggregates.map((_, i) => numbersOf(table, keys.length + i));
+  return indexes(table.length).map((cell) => ({ least: leasts.map((least) => least[cell]), rows: counts[cell] }));
+}
+
+/** The keys are `cellAlong`, operation for operation, so that both round alike. */
+function groupingOf(grid: readonly Dimension[]): Grouping {
+  const keys = grid.flatMap(({ low, chunkLength }, axis) => {
+    if (chunkLength === null) return [];
+    const offset = call("-", [columnAt(axis, "double"), literal(low ?? 0, "double")], "double");
+    return call("FLOOR", [call("/", [offset, literal(chunkLength, "double")], "double")], "double");
+  });
+  const leasts = grid.map(
+    (_, axis): AggregateCall => ({ name: "MIN", args: [columnAt(axis, "double")], type: "double" }),
+  );
+  return { keys, aggregates: [COUNT_ALL, ...leasts] };
+}

@@ -1,0 +1,89 @@
+/**
+ * Changes an array's grid in place, in short transactions between which batches commit. Views' states follow their
+ * rows, as in any split, so nothing is joined again. After each step the array is whole, under one grid or the other:
+ *
+ *     old grid        1. cut           2. switch         3. unite
+ *     ┌─────┬─────┐   ┌───┬─┬─┬───┐    the same chunks   ┌───┬───┬───┐
+ *     └─────┴─────┘   └───┴─┴─┴───┘    in the new grid   └───┴───┴───┘
+ */
+import { inGroups, sumOf } from "../../shared/collections.ts";
+import type { Dimension } from "../../shared/schema.ts";
+import type { Chunk } from "../catalog/model.ts";
+import type { ChunkSet } from "../chunks/chunk-set.ts";
+import { Ration } from "../chunks/ration.ts";
+import { nearlyFull, splitNearlyFull } from "../chunks/split.ts";
+import { checkCopies } from "../cluster/mirrors.ts";
+import { sizeOf } from "../maintenance/parts.ts";
+import type { Write } from "../statements/cancel.ts";
+import type { Transaction } from "../transaction.ts";
+import { crossesGrid } from "./cells.ts";
+import { cutAlong } from "./cut.ts";
+import { groupsToUnite, unite } from "./unite.ts";
+
+/** A batch that arrives meanwhile waits for one step, in which each node rewrites about so many rows. */
+const STEP_ROWS = 100_000;
+
+/** Returns the version of the switch. It must not overlap the build of a view. */
+export async function switchGrid(array: number, grid: readonly Dimension[], write: Write): Promise<number> {
+  for (let stepsLeft: number | undefined; ; ) {
+    const version = await step(array, write, async (transaction, chunks) => {
+      const crossing = [...chunks.all()].filter((chunk) => crossesGrid(chunk, grid));
+      const steps = [...inGroups(crossing, stepRowsOf(transaction), sizeOf)];
+      // Batches can make chunks cross it again as fast as they are cut, so in the end one step takes all.
+      stepsLeft = (stepsLeft ?? 2 * steps.length) - 1;
+      const isLast = steps.length <= 1 || stepsLeft <= 0;
+      await cutAlong(transaction, chunks, isLast ? crossing : steps[0], grid);
+      if (!isLast) return undefined;
+      transaction.record({
+        kind: "grid",
+        array,
+        lengths: grid.map(({ chunkLength }) => chunkLength),
+        isUnsettled: true,
+      });
+      transaction.isVisible = true;
+      return transaction.version;
+    });
+    if (version !== undefined) return version;
+  }
+}
+
+/** Makes the chunks of an array that has a new grid as large as that asks for. Only speed depends on it. */
+export async function settleGrid(array: number, write: Write): Promise<void> {
+  for (let isDone = false; !isDone; ) {
+    isDone = await step(array, write, async (transaction, chunks) => {
+      const [groups] = inGroups(groupsToUnite(transaction, chunks), stepRowsOf(transaction), (group: Chunk[]) =>
+        sumOf(group, sizeOf),
+      );
+      if (groups) await unite(transaction, chunks, groups);
+      return !groups;
+    });
+  }
+  for (let isDone = false; !isDone; ) {
+    isDone = await step(array, write, async (transaction, chunks) => {
+      const ids = (): number[] => [...chunks.all()].map(({ id }) => id);
+      const [ration, before] = [new Ration(), ids().length];
+      await splitNearlyFull(transaction, chunks, ids(), ration);
+      if (ids().length > before && nearlyFull(transaction, chunks, ids()).length > 0) return false;
+      const lengths = chunks.schema.dimensions.map(({ chunkLength }) => chunkLength);
+      transaction.record({ kind: "grid", array, lengths, isUnsettled: false });
+      return true;
+    });
+  }
+}
+
+function stepRowsOf({ job, roundRows }: Transaction): number {
+  return Math.min(roundRows, STEP_ROWS * job.nodeCount);
+}
+
+function step<T>(
+  array: number,
+  write: Write,
+  work: (transaction: Transaction, chunks: ChunkSet) => Promise<T>,
+): Promise<T> {
+  return write((transaction) => {
+    checkCopies(transaction);
+    // The router knows nothing of these steps, and is made anew from the chunks' bounds.
+    transaction.onCommit(() => transaction.context.workspaces.delete(array));
+    return work(transaction, transaction.chunksOf(array));
+  });
+}

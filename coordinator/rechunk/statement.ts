@@ -1,0 +1,79 @@
+import { type Dimension, indexOfName } from "../../shared/schema.ts";
+import type { ArrayEntry } from "../catalog/model.ts";
+import { rowsOfNewChunk } from "../chunks/split.ts";
+import type { Database } from "../database.ts";
+import { feedsOf, joinsOf } from "../dataflow/stages.ts";
+import { bindChunkLength, refuseRepeats } from "../sql/bind/array-schema.ts";
+import type { Binding } from "../sql/bind/scope.ts";
+import { suggestion } from "../sql/suggest.ts";
+import type { Rechunk } from "../sql/syntax.ts";
+import { cancellableWrite } from "../statements/cancel.ts";
+import { alteredArray, type Outcome } from "../statements/definitions.ts";
+import type { Transaction } from "../transaction.ts";
+import { takeSample } from "../workload/samples.ts";
+import { cellsOf, crossesGrid } from "./cells.ts";
+import { chooseGrid, reachesOf } from "./choose-grid.ts";
+import { settleGrid, switchGrid } from "./rechunk.ts";
+
+export async function rechunk(
+  statement: Rechunk,
+  binding: Binding,
+  database: Database,
+  signal?: AbortSignal,
+): Promise<Outcome> {
+  const array = alteredArray(statement.name, binding, "its chunks follow the arrays that it reads");
+  const declared = statement.lengths && bindGrid(statement.lengths, statement, array, binding);
+  const grid = await database.readAll(async ({ scratch }) => {
+    const chosen = declared ?? (await pickGrid(scratch, array));
+    // A grid of too many cells is refused before anything is cut.
+    const chunks = [...scratch.chunksOf(array.id).all()];
+    if (chunks.some((chunk) => crossesGrid(chunk, chosen))) await cellsOf(scratch, chosen, chunks);
+    return chosen;
+  });
+  const version = await switchGrid(array.id, grid, cancellableWrite(database, signal));
+  await settleGrid(array.id, (work) => database.write(work));
+  const { size } = binding.catalog.array(array.id).chunks;
+  return {
+    version,
+    message: `rechunked ${array.name} to (${grid.map(inWords).join(", ")}), in ${size} ${size === 1 ? "chunk" : "chunks"}`,
+  };
+}
+
+/** A dimension that is not named keeps its length. */
+function bindGrid(
+  lengths: NonNullable<Rechunk["lengths"]>,
+  { name: arrayName }: Rechunk,
+  { schema }: ArrayEntry,
+  { sql }: Binding,
+): Dimension[] {
+  const grid = [...schema.dimensions];
+  const names = lengths.flatMap(({ dimension }) => dimension ?? []);
+  const known = grid.map(({ name }) => name);
+  refuseRepeats(names, sql);
+  if (names.length < lengths.length && (names.length > 0 || lengths.length !== grid.length))
+    sql.refuse(
+      arrayName,
+      `name each length, as in (${known[0]} = 100), or give one for each of ${known.join(", ")} in turn`,
+    );
+  for (const [turn, { dimension, length, ...span }] of lengths.entries()) {
+    const axis = dimension ? indexOfName(grid, dimension.text) : turn;
+    if (axis < 0)
+      sql.refuse(
+        span,
+        `${arrayName.text} has no dimension ${dimension?.text}${suggestion(dimension?.text ?? "", known)}`,
+      );
+    grid[axis] = { ...grid[axis], chunkLength: bindChunkLength(grid[axis], length, (why) => sql.refuse(span, why)) };
+  }
+  return grid;
+}
+
+async function pickGrid(transaction: Transaction, { id, schema: { dimensions } }: ArrayEntry): Promise<Dimension[]> {
+  const { table, arrayRows } = await takeSample(transaction, id);
+  const reaches = reachesOf(id, dimensions.length, joinsOf(transaction.stages.flatMap(feedsOf)));
+  return chooseGrid(dimensions, table, reaches, rowsOfNewChunk(transaction, arrayRows) / arrayRows);
+}
+
+function inWords({ name, type, chunkLength }: Dimension): string {
+  if (chunkLength === null) return `${name} = *`;
+  return `${name} = ${type === "timestamp" ? `${chunkLength / 1e6} seconds` : chunkLength}`;
+}

@@ -1,0 +1,57 @@
+import type { Rechunk, SetLayout, Statement } from "../syntax.ts";
+import type { Name, Tokens } from "../tokens.ts";
+import { parseAttribute } from "./create-array.ts";
+import { parseQuantity } from "./shapes.ts";
+
+const LAYOUTS: readonly (readonly [words: readonly string[], kind: SetLayout["layout"]["kind"]])[] = [
+  [["AUTO"], "auto"],
+  [["POSITION"], "position"],
+  [["DEFAULT"], "position"],
+  [["SORTED"], "sorted"],
+  [["SORT"], "sorted"],
+  [["ZORDER"], "zorder"],
+  [["Z", "-", "ORDER"], "zorder"],
+  [["QDTREE"], "qdtree"],
+  [["QD", "-", "TREE"], "qdtree"],
+];
+
+export function parseAlter(tokens: Tokens): Statement {
+  tokens.expect("ALTER", "ARRAY");
+  const name = tokens.name("an array");
+  if (tokens.accept("RECHUNK")) return rechunk(name, tokens);
+  if (tokens.accept("SET")) return setLayout(name, tokens);
+  if (!tokens.accept("ADD")) tokens.unexpected("ADD COLUMN, RECHUNK or SET LAYOUT", ["ADD", "RECHUNK", "SET"]);
+  tokens.expect("COLUMN");
+  const ifNotExists = tokens.accept("IF", "NOT", "EXISTS");
+  return { kind: "addColumn", name, ifNotExists, attribute: parseAttribute(tokens) };
+}
+
+function rechunk(name: Name, tokens: Tokens): Rechunk {
+  if (tokens.accept("AUTO")) return { kind: "rechunk", name };
+  if (!tokens.sees("(")) tokens.unexpected("AUTO, or the lengths, as in (x = 100, y = *)", ["AUTO"]);
+  const length = (): NonNullable<Rechunk["lengths"]>[number] => {
+    const first = tokens.peek();
+    const dimension = ["word", "quoted"].includes(first.kind) ? tokens.name("a dimension") : undefined;
+    if (dimension) tokens.expect("=");
+    return { dimension, length: tokens.accept("*") ? undefined : parseQuantity(tokens), ...tokens.since(first) };
+  };
+  return { kind: "rechunk", name, lengths: tokens.inParentheses(() => tokens.list(length)) };
+}
+
+function setLayout(name: Name, tokens: Tokens): SetLayout {
+  tokens.expect("LAYOUT");
+  tokens.accept("=");
+  tokens.accept("BY");
+  const first = tokens.peek();
+  const [, kind] =
+    LAYOUTS.find(([words]) => tokens.accept(...words)) ??
+    tokens.unexpected(
+      "POSITION, SORTED BY (column), ZORDER (columns), QDTREE or AUTO",
+      LAYOUTS.map(([[word]]) => word),
+    );
+  const names = (): Name[] => tokens.list(() => tokens.name("a column"));
+  const hasColumns = kind === "sorted" || kind === "zorder";
+  if (hasColumns) tokens.accept("BY");
+  const columns = !hasColumns ? [] : tokens.sees("(") ? tokens.inParentheses(names) : names();
+  return { kind: "setLayout", name, layout: { kind, columns, ...tokens.since(first) } };
+}

@@ -2,7 +2,7 @@
 import { buffer } from "node:stream/consumers";
 import { tableFromIPC } from "apache-arrow";
 import type { Session } from "../client/session.ts";
-import { indexes } from "../shared/collections.ts";
+import { upTo } from "../shared/collections.ts";
 import { stringColumn } from "../shared/columns/column.ts";
 import { concatTables, numbersOf, type Table, takeRows } from "../shared/columns/table.ts";
 import { toArrowStream } from "../shared/columns/to-arrow.ts";
@@ -52,10 +52,10 @@ export async function readAnswer(session: Session, workload: Workload): Promise<
 function changesOf({ added, removed }: Batch, { fields, identity }: Workload): Uint8Array {
   const places = identity.map((name) => namesOf(fields).indexOf(name));
   const identitiesOf = (table: Table): string[] =>
-    indexes(table.length).map((row) => places.map((place) => numbersOf(table, place)[row]).join());
+    upTo(table.length).map((row) => places.map((place) => numbersOf(table, place)[row]).join());
   const [coming, going] = [identitiesOf(added), identitiesOf(removed)];
   const [comes, goes] = [new Set(coming), new Set(going)];
-  const deleted = indexes(removed.length).filter((row) => !comes.has(going[row]));
+  const deleted = upTo(removed.length).filter((row) => !comes.has(going[row]));
   const ops = [...deleted.map(() => "delete"), ...coming.map((each) => (goes.has(each) ? "update" : "insert"))];
   const { columns, length } = concatTables([takeRows(removed, Int32Array.from(deleted)), added]);
   return toArrowStream([...fields, { name: "op", type: "string" }], {

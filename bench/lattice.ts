@@ -1,9 +1,9 @@
-import { indexes } from "../shared/collections.ts";
+import { upTo } from "../shared/collections.ts";
 import { type Column, numberColumn, stringColumn } from "../shared/columns/column.ts";
 import { toArrowStream } from "../shared/columns/to-arrow.ts";
 import type { Field } from "../shared/values/types.ts";
 
-const PADDING = indexes(13).map((i) => `p${i}`);
+const PADDING = upTo(13).map((i) => `p${i}`);
 const FIELDS = ["x", "y", "v", ...PADDING].map((name): Field => ({ name, type: "double" }));
 export const ROW_BYTES = 8 * FIELDS.length;
 const ROWS_PER_PART = 65_536;
@@ -45,7 +45,7 @@ export class Lattice {
   change(cells: readonly number[], batch: number): Uint8Array {
     for (const [i, cell] of cells.entries())
       this.changes.set(cell, i % 3 === 0 ? null : 1000 * (batch + 1) + (i % 997));
-    const ops = stringColumn(indexes(cells.length).map((i) => (i % 3 === 0 ? "delete" : "update")));
+    const ops = stringColumn(upTo(cells.length).map((i) => (i % 3 === 0 ? "delete" : "update")));
     const columns = [...this.columnsOf(Float64Array.from(cells)), ops];
     return toArrowStream([...FIELDS, { name: "op", type: "string" }], { columns, length: cells.length });
   }

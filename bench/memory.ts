@@ -5,7 +5,7 @@ import { bytesIn, memoryOption, wholeNumber } from "../cli/options.ts";
 import { formatTable, note, print } from "../cli/terminal.ts";
 import { Session } from "../client/session.ts";
 import { LocalCluster } from "../launcher/local-cluster.ts";
-import { indexes, sumOf } from "../shared/collections.ts";
+import { sumOf, upTo } from "../shared/collections.ts";
 import { ArrayViewError } from "../shared/errors.ts";
 import { randomInteger, seededRandom } from "../shared/runtime/random.ts";
 import { inScratchFolder, MACHINE, peakBytesOf, rounded, SEED, target, timed } from "./harness.ts";
@@ -102,8 +102,8 @@ await onSmallNodes(async (session, cluster) => {
   target(largePeak <= MOST_GROWTH * smallPeak, "the coordinator's memory grows with the size of a load");
   await step("the view's build", cluster, () => session.sql(lattice.createView));
   const changed: number[] = [];
-  for (const batch of indexes(BATCHES)) {
-    const cells = [...new Set(indexes(BATCH_ROWS).map(() => randomInteger(random, lattice.cells)))];
+  for (const batch of upTo(BATCHES)) {
+    const cells = [...new Set(upTo(BATCH_ROWS).map(() => randomInteger(random, lattice.cells)))];
     changed.push(...cells.slice(0, SAMPLES / 2));
     const changes = lattice.change(cells, batch);
     await step("a batch spread over it all", cluster, () => session.batch("A", [changes], { mode: "changes" }));
@@ -124,7 +124,7 @@ await onSmallNodes(async (session, cluster) => {
     );
     target(sumOf(found, ([, n]) => Number(n)) === count, "the groups do not add up to the array");
   });
-  await step(`${READERS} sums over the view at once`, cluster, () => Promise.all(indexes(READERS).map(overView)));
+  await step(`${READERS} sums over the view at once`, cluster, () => Promise.all(upTo(READERS).map(overView)));
   await explode(session, cluster);
 });
 

@@ -1,4 +1,4 @@
-import { entryOf, indexes } from "../shared/collections.ts";
+import { entryOf, upTo } from "../shared/collections.ts";
 import { must } from "../shared/errors.ts";
 import type { Merge, MergeReply, Seal } from "../shared/protocol/messages.ts";
 import type { Usage } from "../shared/protocol/usage.ts";
@@ -38,6 +38,8 @@ export class Transaction {
   rowsScanned = 0;
   /** Set only for the reader of a statement. */
   reads?: Read[];
+  /** What it has spent on work that idle time had left. */
+  catchUpMs = 0;
   readonly indexesUsed = new Set<string>();
   /** For each of its own arrays that began as a copy of another, that other. */
   readonly origins = new Map<number, number>();
@@ -204,7 +206,7 @@ export class Transaction {
     const { job } = this;
     if (!this.endsWithMerge || byNode.size === 0)
       return job.callEach("merge", byNode, (merges) => ({ merges, seals: false }));
-    const calls = indexes(job.nodeCount).map((node) =>
+    const calls = upTo(job.nodeCount).map((node) =>
       job.call(node, "merge", { merges: byNode.get(node) ?? [], seals: true }),
     );
     const { callCount } = job;

@@ -52,7 +52,7 @@ export class Tuning {
       workload.committed(transaction);
       if (indexes.all.length > 0 || layouts.hasCopies) idler.wake();
     });
-    workload.listeners.add((query, reads) => this.hear(query, reads));
+    workload.listeners.add((query, reads) => this.safely(() => this.hear(query, reads)));
   }
 
   readonly tune: Services["tune"] = (statement, binding, signal) => {
@@ -75,7 +75,7 @@ export class Tuning {
 
   start(): void {
     this.idler.start();
-    this.stopReviews = repeat(this.database.context.clock, REVIEW_MS, () => this.review());
+    this.stopReviews = repeat(this.database.context.clock, REVIEW_MS, () => this.safely(() => this.review()));
     this.settleGrids();
   }
 
@@ -92,6 +92,15 @@ export class Tuning {
   stop(): void {
     this.idler.stop();
     this.stopReviews?.();
+  }
+
+  /** No fault of these parts may fail a statement, or end the process. */
+  private safely(act: () => void): void {
+    try {
+      act();
+    } catch (error) {
+      this.database.context.log.error({ err: error }, "the cluster could not be tuned");
+    }
   }
 
   private hear(query: QueryRecord, reads: readonly Read[]): void {

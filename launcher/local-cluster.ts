@@ -1,7 +1,7 @@
 import { readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { byName, indexes } from "../shared/collections.ts";
+import { byName, upTo } from "../shared/collections.ts";
 import { fail } from "../shared/errors.ts";
 import { checkLimit } from "../shared/limits.ts";
 import { lockFolder, tryLockFolder, type Unlock } from "../shared/runtime/folder-lock.ts";
@@ -176,7 +176,7 @@ async function nodesOf(folder: string, { nodes, replicas = 1 }: ClusterOptions):
       `${folder} holds the data of ${present.length} nodes, so it cannot run on ${wanted}; use "node drain"`,
     );
   if (wanted < replicas) fail("bad_input", `${replicas} replicas need as many nodes, not ${wanted}`);
-  const unused = indexes(wanted)
+  const unused = upTo(wanted)
     .map((i) => `n${i + 1}`)
     .filter((id) => !present.includes(id));
   return [...present, ...unused.slice(0, wanted - present.length)];

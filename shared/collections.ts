@@ -56,7 +56,7 @@ export function indexOfLeast(costs: readonly number[]): number {
 }
 
 /** 0, 1, …, length − 1. */
-export function indexes(length: number): number[] {
+export function upTo(length: number): number[] {
   // `Array.from` is ten times slower.
   const all: number[] = [];
   for (let index = 0; index < length; index++) all.push(index);

@@ -1,4 +1,4 @@
-import { indexes } from "../shared/collections.ts";
+import { upTo } from "../shared/collections.ts";
 import { type Random, randomInteger, seededRandom } from "../shared/runtime/random.ts";
 
 export class Dice {
@@ -34,6 +34,6 @@ export class Dice {
   }
 
   times<T>(count: number, make: (index: number) => T): T[] {
-    return indexes(count).map((index) => make(index));
+    return upTo(count).map((index) => make(index));
   }
 }

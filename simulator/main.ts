@@ -2,7 +2,7 @@
 import { availableParallelism } from "node:os";
 import { isMainThread, parentPort, Worker, workerData } from "node:worker_threads";
 import { counted, note, print } from "../cli/terminal.ts";
-import { indexes, sumOf } from "../shared/collections.ts";
+import { sumOf, upTo } from "../shared/collections.ts";
 import { type Outcome, simulate } from "./simulate.ts";
 
 interface Share {
@@ -24,7 +24,7 @@ async function work({ seeds, withStories }: Share): Promise<void> {
 
 async function main(range = "1-10000"): Promise<void> {
   const [, first, last = first] = /^(\d+)(?:-(\d+))?$/.exec(range) ?? [];
-  const seeds = indexes(Number(last) - Number(first) + 1).map((i) => Number(first) + i);
+  const seeds = upTo(Number(last) - Number(first) + 1).map((i) => Number(first) + i);
   if (seeds.length === 0) {
     note(`${range} is no seed like 17, and no range like 1-10000`);
     process.exit(2);
@@ -36,7 +36,7 @@ async function main(range = "1-10000"): Promise<void> {
     if (outcomes.push(outcome) % PROGRESS_RUNS === 0) note(`${outcomes.length} of ${seeds.length}`);
   };
   const threads = Math.min(seeds.length, Number(process.env.THREADS ?? availableParallelism()));
-  const running = indexes(threads).map((thread) => {
+  const running = upTo(threads).map((thread) => {
     const share: Share = { seeds: seeds.filter((_, i) => i % threads === thread), withStories: seeds.length === 1 };
     const worker = new Worker(new URL(import.meta.url), { workerData: share }).on("message", hear);
     return new Promise((resolve, reject) => worker.on("exit", resolve).on("error", reject));

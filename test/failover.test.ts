@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { whileUnavailable } from "../client/retry.ts";
 import { Session } from "../client/session.ts";
-import { indexes } from "../shared/collections.ts";
+import { upTo } from "../shared/collections.ts";
 import { freePort, POSTGRES_PROGRAMS, TestPostgres } from "./support/postgres.ts";
 import { arrayview, scratch, server, up } from "./support/processes.ts";
 
@@ -46,7 +46,7 @@ function createLedger(session) {
 }
 
 function sendOnce(session, batch) {
-  const parts = ["i,batch\n", ...indexes(CELLS).map((i) => `${i + 1},${batch}\n`)];
+  const parts = ["i,batch\n", ...upTo(CELLS).map((i) => `${i + 1},${batch}\n`)];
   return session.http.json({ path: `/v1/arrays/A/batches?id=${batch}`, body: { type: "text/csv", parts } });
 }
 
@@ -58,7 +58,7 @@ async function expectBatches(session, batches) {
     batches.map((batch) => [batch, CELLS]),
   );
   expect(await rowsOf("SELECT i, cnt FROM V ORDER BY i")).toEqual(
-    indexes(CELLS).map((i) => [i + 1, batches.length ** 2 * (i === 0 || i === CELLS - 1 ? 2 : 3)]),
+    upTo(CELLS).map((i) => [i + 1, batches.length ** 2 * (i === 0 || i === CELLS - 1 ? 2 : 3)]),
   );
 }
 

@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { gunzipSync } from "node:zlib";
-import { indexes } from "../../shared/collections.ts";
+import { upTo } from "../../shared/collections.ts";
 import { sliceRows, tableOfRows } from "../../shared/columns/table.ts";
 import { toArrowStream } from "../../shared/columns/to-arrow.ts";
 import type { Workload } from "./workloads.ts";
@@ -39,7 +39,7 @@ export function earthquakes(path: string): Workload {
         toArrowStream(FIELDS, sliceRows(table, from, from + count));
       return {
         base: [take(0, ROWS)],
-        batches: indexes(batches).map((batch) => take(ROWS + batch * BATCH_ROWS, BATCH_ROWS)),
+        batches: upTo(batches).map((batch) => take(ROWS + batch * BATCH_ROWS, BATCH_ROWS)),
       };
     },
   };

@@ -1,7 +1,7 @@
 /** The paper's first two experiments: what each batch costs under each strategy, and what planning it takes. */
 import { formatTable, note, print } from "../../cli/terminal.ts";
 import type { Session } from "../../client/session.ts";
-import { indexes } from "../../shared/collections.ts";
+import { upTo } from "../../shared/collections.ts";
 import { must } from "../../shared/errors.ts";
 import { median, rounded, target } from "../harness.ts";
 import { FOUR, meanOf, type Race, type Run, race, type Sample, type Strategy, settled } from "./race.ts";
@@ -105,7 +105,7 @@ function figuresOf(races: ReadonlyMap<Workload, Race>): Record<string, Figure> {
   };
   const perBatch = [...races].map(([{ name }, own]) => ({
     title: name,
-    labels: indexes(BATCHES).map((batch) => `${batch + 1}`),
+    labels: upTo(BATCHES).map((batch) => `${batch + 1}`),
     series: FOUR.map((name) => ({
       name,
       values: runOf(own, name).samples.map(({ measuredLoadMs }) => measuredLoadMs),

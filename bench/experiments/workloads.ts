@@ -3,7 +3,7 @@ import { type Dataset, EVERYWHERE, type Patch } from "../../datasets/dataset.ts"
 import { geo } from "../../datasets/geo.ts";
 import { ptf } from "../../datasets/ptf.ts";
 import { SEQUENCES, type SequenceName } from "../../datasets/sequences.ts";
-import { indexes } from "../../shared/collections.ts";
+import { upTo } from "../../shared/collections.ts";
 import { toArrowStream } from "../../shared/columns/to-arrow.ts";
 import { SEED } from "../harness.ts";
 
@@ -67,7 +67,7 @@ export function generated(name: string, family: Family, patchOf: (batch: number)
       const next = (rows: number, patch: Patch): Uint8Array => toArrowStream(dataset.fields, dataset.next(rows, patch));
       return {
         base: [next(family.rows, EVERYWHERE)],
-        batches: indexes(batches).map((batch) => next(family.batchRows, patchOf(batch))),
+        batches: upTo(batches).map((batch) => next(family.batchRows, patchOf(batch))),
       };
     },
   };

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Session } from "../../client/session.ts";
 import { sky } from "../../datasets/sky.ts";
-import { indexes, sumOf } from "../../shared/collections.ts";
+import { sumOf, upTo } from "../../shared/collections.ts";
 import { toArrowStream } from "../../shared/columns/to-arrow.ts";
 import type { Findings } from "../findings.ts";
 import { loadDataset, mean, onCluster, rounded, SEED, target, timed } from "../harness.ts";
@@ -25,11 +25,13 @@ export function background({ rows, names }: { readonly rows: number; readonly na
       await session.sql(dataset.createView);
       await loadDetections(session, rows, names === true);
       await session.sql("SET indexes.budget_mb = 1000; SET indexes.fading = '1 hour'");
-      const keys = indexes(LOOKUPS).flatMap((key) => [
-        names ? `name = '${nameOf(key)}'` : `mag = ${14 + key / 1024}`,
-        `object = ${key}`,
-        `id = ${key}`,
-      ]);
+      const keys = upTo(LOOKUPS)
+        .map((key) => key + rows / 20)
+        .flatMap((key) => [
+          names ? `name = '${nameOf(key)}'` : `mag = ${18 + (key % 100) / 1024}`,
+          `object = ${key}`,
+          `id = ${10 * key}`,
+        ]);
       for (const key of keys) await session.sql(`SELECT COUNT(*) FROM detections WHERE ${key}`);
 
       const works = {
@@ -88,7 +90,7 @@ async function compare(
     return times;
   };
   const [off, on, built]: number[][] = [[], [], []];
-  for (const turn of indexes(2 * PAIRS)) {
+  for (const turn of upTo(2 * PAIRS)) {
     // Off, on, on, off: a drift counts for both alike. Turning it off between drops what was built.
     const isOn = (turn + 1) % 4 >= 2;
     for (const value of isOn ? [false, true] : [false]) {

@@ -1,6 +1,6 @@
 /** Ten detections of each object, in the order of time. Each column is a formula of the row's number, which DuckDB can compute too. */
 import type { Session } from "../../client/session.ts";
-import { indexes } from "../../shared/collections.ts";
+import { upTo } from "../../shared/collections.ts";
 import { numberColumn, stringColumn } from "../../shared/columns/column.ts";
 import { toArrowStream } from "../../shared/columns/to-arrow.ts";
 import type { Field } from "../../shared/values/types.ts";
@@ -28,7 +28,7 @@ export async function loadDetections(session: Session, rows: number, hasNames = 
   ];
   function* parts(): Generator<Uint8Array> {
     for (let from = 0; from < rows; from += SLICE_ROWS) {
-      const ids = indexes(Math.min(SLICE_ROWS, rows - from)).map((row) => from + row);
+      const ids = upTo(Math.min(SLICE_ROWS, rows - from)).map((row) => from + row);
       const numbers = formulas.map((formula) => numberColumn(new Float64Array(ids.map(formula))));
       const names = hasNames ? [stringColumn(ids.map((id) => nameOf(objectOf(id))))] : [];
       yield toArrowStream(FIELDS.slice(0, numbers.length + names.length), {

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { indexes } from "../../shared/collections.ts";
+import { upTo } from "../../shared/collections.ts";
 import { randomInteger, seededRandom } from "../../shared/runtime/random.ts";
 import type { Findings } from "../findings.ts";
 import { inScratchFolder, median, onCluster, rounded, SEED, target, timed } from "../harness.ts";
@@ -27,7 +27,7 @@ interface Timing {
 /** Lookups and joins by a text and by a number, with an index and without. */
 export async function lookups({ rows }: { readonly rows: number }): Promise<Findings> {
   const random = seededRandom(SEED);
-  const objects = indexes(KEYS).map(() => randomInteger(random, rows / DETECTIONS_EACH));
+  const objects = upTo(KEYS).map(() => randomInteger(random, rows / DETECTIONS_EACH));
   const fillWanted = `INSERT INTO wanted VALUES ${objects.map((object, k) => `(${k}, ${object}, '${nameOf(object)}')`)}`;
 
   const ours = await onCluster(

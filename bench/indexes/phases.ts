@@ -1,5 +1,5 @@
 import type { Session } from "../../client/session.ts";
-import { indexes, sumOf } from "../../shared/collections.ts";
+import { sumOf, upTo } from "../../shared/collections.ts";
 import { numberColumn } from "../../shared/columns/column.ts";
 import { toArrowStream } from "../../shared/columns/to-arrow.ts";
 import { type Random, randomInteger, seededRandom } from "../../shared/runtime/random.ts";
@@ -8,7 +8,7 @@ import type { Findings } from "../findings.ts";
 import { onCluster, rounded, SEED, target } from "../harness.ts";
 
 const ROWS = 2_000_000;
-const COLUMNS = indexes(6).map((column) => `c${column}`);
+const COLUMNS = upTo(6).map((column) => `c${column}`);
 const FAVOURITES = ["c0", "c3", "c1", "c4", "c0"];
 /** The others go to the columns that are never a favourite. */
 const FAVOURITE_SHARE = 0.95;

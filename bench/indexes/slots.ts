@@ -1,6 +1,6 @@
 import { FILLS } from "../../coordinator/idle/fill.ts";
 import { upperBound } from "../../coordinator/idle/knapsack.ts";
-import { indexes, sumOf } from "../../shared/collections.ts";
+import { sumOf, upTo } from "../../shared/collections.ts";
 import { seededRandom } from "../../shared/runtime/random.ts";
 import type { Findings } from "../findings.ts";
 import { mean, rounded, target } from "../harness.ts";
@@ -12,11 +12,11 @@ const LEAST_SHARE = 0.95;
 export async function slots(): Promise<Findings> {
   const rows = Object.entries(FILLS).map(([name, fill]) => {
     const startMs = performance.now();
-    const shares = indexes(SLOTS).map((seed) => {
+    const shares = upTo(SLOTS).map((seed) => {
       const random = seededRandom(seed);
       const slotMs = 40 + 60 * random();
-      const yields = indexes(3).map(() => 1 + 4 * random());
-      const chores = indexes(120).map((chore) => {
+      const yields = upTo(3).map(() => 1 + 4 * random());
+      const chores = upTo(120).map((chore) => {
         const ms = 1 + 20 * random();
         return { node: 0, ms, gain: ms * yields[chore % yields.length] };
       });

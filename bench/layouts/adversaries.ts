@@ -1,6 +1,6 @@
 /** Sequences of costs that try the reorganiser. None sees its random choices, as the guarantee assumes. */
 import { harmonic, Reorganiser } from "../../coordinator/layouts/reorganiser.ts";
-import { indexes, sumOf } from "../../shared/collections.ts";
+import { sumOf, upTo } from "../../shared/collections.ts";
 import { type Random, randomInteger, seededRandom } from "../../shared/runtime/random.ts";
 import { offlineOptimum } from "./optimum.ts";
 
@@ -10,28 +10,28 @@ const QUERIES = 3000;
 type Adversary = (states: number, alpha: number, random: Random) => (query: number) => number[];
 
 export const ADVERSARIES: Record<string, Adversary> = {
-  "random costs": (states, _, random) => () => indexes(states).map(random),
+  "random costs": (states, _, random) => () => upTo(states).map(random),
   "a favourite that drifts": (states, alpha) => (query) =>
-    indexes(states).map((state) => (state === Math.floor(query / (30 * alpha)) % states ? 0.05 : 0.9)),
+    upTo(states).map((state) => (state === Math.floor(query / (30 * alpha)) % states ? 0.05 : 0.9)),
   "one state at a time, at random"(states, alpha, random) {
-    const victims = indexes(QUERIES).map(() => randomInteger(random, states));
-    return (query) => indexes(states).map((state) => Number(state === victims[Math.floor(query / alpha)]));
+    const victims = upTo(QUERIES).map(() => randomInteger(random, states));
+    return (query) => upTo(states).map((state) => Number(state === victims[Math.floor(query / alpha)]));
   },
   "one state at a time, in turn": (states, alpha) => (query) =>
-    indexes(states).map((state) => Number(state === Math.floor(query / alpha) % states)),
+    upTo(states).map((state) => Number(state === Math.floor(query / alpha) % states)),
   // It follows the counters, which do not depend on the choices. Each phase fills first the state that was the last one's refuge.
   "the favourite first": (states, alpha) => {
-    let order = indexes(states);
+    let order = upTo(states);
     return (query) => {
       const turn = Math.floor(query / alpha) % states;
       if (query > 0 && query % (alpha * states) === 0) order = order.toReversed();
-      return indexes(states).map((state) => Number(order.indexOf(state) <= turn));
+      return upTo(states).map((state) => Number(order.indexOf(state) <= turn));
     };
   },
   "states that come and go"(states, alpha, random) {
-    const absent = indexes(QUERIES).map(() => 1 + randomInteger(random, states - 1));
+    const absent = upTo(QUERIES).map(() => 1 + randomInteger(random, states - 1));
     return (query) =>
-      indexes(states).map((state) => {
+      upTo(states).map((state) => {
         if (state === absent[Math.floor(query / (7 * alpha))]) return Infinity;
         return Number(state === Math.floor(query / alpha) % states || (state === 0 && query % 2 === 0));
       });
@@ -40,8 +40,8 @@ export const ADVERSARIES: Record<string, Adversary> = {
 
 /** The reorganiser's mean cost over some seeds, the mean offline optimum, and the most that the guarantee allows. */
 export function trial(adversary: Adversary, states: number, alpha: number, seeds: number) {
-  const runs = indexes(seeds).map((seed) => {
-    const costs = indexes(QUERIES).map(adversary(states, alpha, seededRandom(-seed - 1)));
+  const runs = upTo(seeds).map((seed) => {
+    const costs = upTo(QUERIES).map(adversary(states, alpha, seededRandom(-seed - 1)));
     const optimum = offlineOptimum(costs, new Array(states).fill(alpha));
     return { cost: play(costs, alpha, seededRandom(seed)), optimum };
   });

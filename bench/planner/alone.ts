@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import type loadHighs from "highs";
 import { formatTable, print } from "../../cli/terminal.ts";
 import { OBJECTIVE, type Program, programOf } from "../../coordinator/planner/program.ts";
-import { indexes } from "../../shared/collections.ts";
+import { upTo } from "../../shared/collections.ts";
 import { MACHINE, median, rounded, target, timed } from "../harness.ts";
 import { heuristicMs, problemOf } from "./problems.ts";
 
@@ -27,7 +27,7 @@ function textOf({ atMostZero, choices }: Program, isWhole = true): string {
 
 const speeds: [pairs: number, ms: number][] = [];
 for (const side of [45, 71, 101, 143]) {
-  const problems = indexes(3).map((seed) => problemOf(seed, side, side, NODES));
+  const problems = upTo(3).map((seed) => problemOf(seed, side, side, NODES));
   const times: number[] = [];
   for (const problem of problems) times.push(await timed(async () => heuristicMs(problem)));
   speeds.push([problems[0].pairs.length, rounded(median(times), 0)]);
@@ -43,7 +43,7 @@ const lines = [
   [3, 2, 3],
   [3, 2, 4],
 ].map(([width, height, nodes]) => {
-  const own = indexes(10).flatMap((seed) => {
+  const own = upTo(10).flatMap((seed) => {
     const problem = problemOf(seed, width, height, nodes);
     const text = textOf(programOf(problem.pairs, problem.targets, problem.costs));
     const { Status, ObjectiveValue } = highs.solve(text, { time_limit: SOLVER_SECONDS, mip_rel_gap: 0.005 });
@@ -61,7 +61,7 @@ print(`\nagainst the optimum, on those of 10 instances that HiGHS solves in ${SO
 print(formatTable(["chunk pairs", "nodes", "solved", "median gap, %", "worst gap, %"], lines));
 
 const bounded = [5, 8].map((side) => {
-  const own = indexes(5).map((seed) => {
+  const own = upTo(5).map((seed) => {
     const problem = problemOf(seed, side, side, 8);
     const { ObjectiveValue } = highs.solve(textOf(programOf(problem.pairs, problem.targets, problem.costs), false));
     return heuristicMs(problem) / ObjectiveValue - 1;

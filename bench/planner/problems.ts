@@ -14,7 +14,7 @@ import {
 } from "../../coordinator/planner/model.ts";
 import { startPlan } from "../../coordinator/planner/moves.ts";
 import { Traffic } from "../../coordinator/planner/traffic.ts";
-import { indexes } from "../../shared/collections.ts";
+import { upTo } from "../../shared/collections.ts";
 import { randomInteger, seededRandom } from "../../shared/runtime/random.ts";
 
 export interface Problem {
@@ -33,7 +33,7 @@ const BORDER = 0.3;
 export function problemOf(seed: number, width: number, height: number, nodeCount: number): Problem {
   const random = seededRandom(seed);
   const cargoOf = (home: number, bytes: number): Cargo => ({ home, holders: [], traffic: new Traffic(() => bytes) });
-  const chunks = indexes(width * height).map(() => {
+  const chunks = upTo(width * height).map(() => {
     const home = randomInteger(random, nodeCount);
     const [stored, arriving] = [5000 + 20_000 * random(), 100 + 5000 * random() ** 3].map(Math.round);
     const cargo = [

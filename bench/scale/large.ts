@@ -4,7 +4,7 @@ import { note } from "../../cli/terminal.ts";
 import type { Session } from "../../client/session.ts";
 import { GEO_WIDTH } from "../../datasets/geo.ts";
 import type { LocalCluster } from "../../launcher/local-cluster.ts";
-import { indexes } from "../../shared/collections.ts";
+import { upTo } from "../../shared/collections.ts";
 import { coordinatesOf, sliceRows, type Table } from "../../shared/columns/table.ts";
 import { toArrowStream } from "../../shared/columns/to-arrow.ts";
 import { sendBatches } from "../arrayview.ts";
@@ -42,7 +42,7 @@ export async function large({ cells, batches, batchRows, memory }: Options): Pro
   await onCluster(run, NODES, { memory, onRestart: (why) => target(false, why) });
   return {
     title: `GEO-box with ${cells} cells on nodes of ${memory}, and each process's peak so far`,
-    columns: ["", "seconds", "coordinator, MB", ...indexes(NODES).map((node) => `node ${node + 1}, MB`)],
+    columns: ["", "seconds", "coordinator, MB", ...upTo(NODES).map((node) => `node ${node + 1}, MB`)],
     rows: lines,
   };
 }
@@ -58,7 +58,7 @@ function totalsOf(table: Table): number[] {
   const stride = GEO_WIDTH + 2 * radius;
   const [longs, lats] = coordinatesOf(table, 2);
   const cells = longs.map((long, row) => lats[row] * stride + long).sort();
-  const windows = indexes(2 * radius + 1).map((line) => ({ offset: (line - radius) * stride, from: 0, to: 0 }));
+  const windows = upTo(2 * radius + 1).map((line) => ({ offset: (line - radius) * stride, from: 0, to: 0 }));
   let [sum, squares, byLong, byLat] = [0, 0, 0, 0];
   for (const cell of cells) {
     let count = 0;

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { Session } from "../../client/session.ts";
-import { indexes } from "../../shared/collections.ts";
+import { upTo } from "../../shared/collections.ts";
 import { tableOfRows } from "../../shared/columns/table.ts";
 import { toArrowStream } from "../../shared/columns/to-arrow.ts";
 import type { Field } from "../../shared/values/types.ts";
@@ -22,7 +22,7 @@ type Step = (session: Session) => Promise<unknown>;
 
 /** Rows at one position, each of which matches all the others. */
 export async function pile(options: Options): Promise<Findings> {
-  const rows = indexes(options.pileRows).map((row) => [150, 20, row + 1, row + 1]);
+  const rows = upTo(options.pileRows).map((row) => [150, 20, row + 1, row + 1]);
   const bytes = toArrowStream(
     FIELDS,
     tableOfRows(

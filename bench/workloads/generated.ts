@@ -1,7 +1,7 @@
 import type { Dataset } from "../../datasets/dataset.ts";
 import { geo, geoView } from "../../datasets/geo.ts";
 import { SKY_FIELD, sky } from "../../datasets/sky.ts";
-import { indexes } from "../../shared/collections.ts";
+import { upTo } from "../../shared/collections.ts";
 import { SEED } from "../harness.ts";
 import { insertsInto, type Size, type Workload } from "./workload.ts";
 
@@ -10,7 +10,7 @@ function drawnFrom(create: (seed: number) => Dataset) {
   const input = async ({ rows, batches, batchRows }: Size) => {
     const dataset = create(SEED);
     const base = dataset.next(rows);
-    const tables = indexes(batches).map(() => dataset.next(batchRows));
+    const tables = upTo(batches).map(() => dataset.next(batchRows));
     return insertsInto(base, tables);
   };
   return { array, createArray, createView, fields, input };

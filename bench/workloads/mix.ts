@@ -1,5 +1,5 @@
 import { shuffled } from "../../datasets/shuffled.ts";
-import { indexes } from "../../shared/collections.ts";
+import { upTo } from "../../shared/collections.ts";
 import { concatTables, sliceRows, type Table, takeRows } from "../../shared/columns/table.ts";
 import { SEED } from "../harness.ts";
 import type { Batch, Input, Size, Workload } from "./workload.ts";
@@ -21,7 +21,7 @@ async function mixedInput(workload: Workload, size: Size): Promise<Input> {
   if (hits * size.batches > size.rows) throw new RangeError("These batches would remove more rows than there are.");
   const fresh = await workload.input({ ...size, batchRows: size.batchRows - updates });
   const base = fresh.rowsAfter(0);
-  const victims = Int32Array.from(shuffled(indexes(base.length), SEED));
+  const victims = Int32Array.from(shuffled(upTo(base.length), SEED));
   const batches = fresh.batches.map(({ added }, i): Batch => {
     const removed = takeRows(base, victims.subarray(i * hits, (i + 1) * hits));
     const updated = withKeysOf(sliceRows(removed, 0, updates), sliceRows(added, 0, updates), workload);

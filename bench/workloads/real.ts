@@ -3,7 +3,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { shuffled } from "../../datasets/shuffled.ts";
-import { indexes } from "../../shared/collections.ts";
+import { upTo } from "../../shared/collections.ts";
 import { numberColumn } from "../../shared/columns/column.ts";
 import { sliceRows, type Table } from "../../shared/columns/table.ts";
 import type { Field } from "../../shared/values/types.ts";
@@ -83,6 +83,6 @@ function cut(table: Table, { rows, batches, batchRows }: Size): Input {
   const count = Math.min(batches, Math.floor((MOST_IN_BATCHES * table.length) / batchRows));
   if (count === 0) throw new RangeError("The file is too short for batches of this size.");
   const start = Math.min(rows, table.length - count * batchRows);
-  const tables = indexes(count).map((i) => sliceRows(table, start + i * batchRows, start + (i + 1) * batchRows));
+  const tables = upTo(count).map((i) => sliceRows(table, start + i * batchRows, start + (i + 1) * batchRows));
   return insertsInto(sliceRows(table, 0, start), tables);
 }

@@ -1,8 +1,8 @@
 /** Answers "how many nodes should I rent?" by scheduling the recorded jobs on clusters of every size. */
-import { groupBy, indexes, indexOfLeast, sumOf } from "../../shared/collections.ts";
+import { groupBy, indexOfLeast, sumOf, upTo } from "../../shared/collections.ts";
 import { JOB_KINDS, type JobKind, type NodesAdvice, type SizeAdvice } from "../../shared/protocol/api.ts";
 import { roundMs } from "../../shared/runtime/clock.ts";
-import { millisecondsIn, type Settings } from "../catalog/settings.ts";
+import { millisecondsIn, perMs, type Settings } from "../catalog/settings.ts";
 import { skyline, type Task } from "../idle/skyline.ts";
 import type { JobRecord } from "../workload/workload.ts";
 
@@ -13,7 +13,6 @@ const JOBS_SCHEDULED = 8;
 const HANDOFF_MS = 0.1;
 /** A larger cluster is listed only if it is faster by this share. */
 const LEAST_SPEEDUP = 0.03;
-const HOUR_MS = 3_600_000;
 
 export function adviseNodes(jobs: readonly JobRecord[], current: number, settings: Settings): NodesAdvice {
   const byKind = groupBy(jobs, ({ kind }) => kind);
@@ -29,7 +28,7 @@ export function adviseNodes(jobs: readonly JobRecord[], current: number, setting
   const busyMsOn = (nodes: number): number => sumOf(times, ([kind, meanMs]) => countOf(kind) * meanMs[nodes - 1]);
   const spanMs = Math.max(jobs[jobs.length - 1].endMs - jobs[0].endMs + jobs[0].serialMs, busyMsOn(current));
   const quantumMs = millisecondsIn(settings["price.quantum"]);
-  const pricePerMs = settings["price.node_hour"] / HOUR_MS;
+  const pricePerMs = perMs(settings["price.node_hour"]);
   const sizeOf = (nodes: number): SizeAdvice => ({
     nodes,
     busyMs: roundMs(busyMsOn(nodes)),
@@ -41,7 +40,7 @@ export function adviseNodes(jobs: readonly JobRecord[], current: number, setting
   });
 
   const sizes: SizeAdvice[] = [];
-  for (const size of indexes(mostNodes + 1)
+  for (const size of upTo(mostNodes + 1)
     .slice(settings["cluster.replicas"])
     .map(sizeOf)) {
     const isBeaten = sizes.some(
@@ -63,7 +62,7 @@ function meanMsBySize(jobs: readonly JobRecord[], mostNodes: number): number[] {
   const sorted = jobs.toSorted((a, b) => workOf(a) - workOf(b));
   const count = Math.min(JOBS_SCHEDULED, jobs.length);
   const totalsMs = new Array<number>(mostNodes).fill(0);
-  for (const stratum of indexes(count)) {
+  for (const stratum of upTo(count)) {
     const alike = sorted.slice(
       Math.floor((stratum * jobs.length) / count),
       Math.floor(((stratum + 1) * jobs.length) / count),
@@ -72,7 +71,7 @@ function meanMsBySize(jobs: readonly JobRecord[], mostNodes: number): number[] {
     // A cluster is rented for all jobs together, so one job's quantum is longer than it is, and its cost counts its nodes.
     const schedules = skyline(tasksOf(typical), mostNodes, 4 * workOf(typical) + 1000);
     const weight = sumOf(alike, workOf) / (workOf(typical) || 1);
-    for (const size of indexes(mostNodes))
+    for (const size of upTo(mostNodes))
       totalsMs[size] += weight * (schedules.find(({ quanta }) => quanta <= size + 1)?.ms ?? 0);
   }
   return totalsMs.map((ms) => ms / jobs.length);

@@ -20,6 +20,11 @@ export function millisecondsIn(text: string): number {
   return Number(parseInterval(text)) / 1000;
 }
 
+/** Of a setting that is a price for an hour. */
+export function perMs(price: number): number {
+  return price / 3_600_000;
+}
+
 /** Every setting, with the values that it takes and its default. */
 export const SETTINGS = z.object({
   "maintenance.strategy": z.enum(["static", "differential", "reassign"]).default("reassign"),
@@ -48,7 +53,10 @@ export const SETTINGS = z.object({
   "indexes.fill": z.enum(["knapsack", "interleave"]).default("knapsack"),
   "layout.auto": SWITCH.default(true),
   "layout.alpha": z
-    .union([z.literal("auto"), z.number().positive()], "expected 'auto', or a number above 0")
+    .union(
+      [z.literal("auto"), z.number().positive("expected 'auto', or a number above 0")],
+      "expected 'auto', or a number above 0",
+    )
     .default("auto"),
   "layout.budget_mb": AMOUNT.default(1024),
   "layout.window": wholeNumber(4, 1000).default(64),

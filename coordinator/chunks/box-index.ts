@@ -1,4 +1,4 @@
-import { indexes } from "../../shared/collections.ts";
+import { upTo } from "../../shared/collections.ts";
 import { type Box, union } from "../../shared/geometry/box.ts";
 
 interface Entry {
@@ -83,11 +83,11 @@ function pack(entries: readonly Entry[], axis: number): Tree {
   let children: Tree["children"] = entries;
   if (entries.length > LEAF_ENTRIES) {
     const keys = entries.map(({ box }) => box.low[axis]);
-    const sorted = indexes(entries.length)
+    const sorted = upTo(entries.length)
       .sort((a, b) => keys[a] - keys[b])
       .map((i) => entries[i]);
     const step = Math.ceil(entries.length / BRANCHES);
-    children = indexes(Math.ceil(entries.length / step)).map((i) =>
+    children = upTo(Math.ceil(entries.length / step)).map((i) =>
       pack(sorted.slice(i * step, (i + 1) * step), (axis + 1) % rank),
     );
   }

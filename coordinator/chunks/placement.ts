@@ -38,6 +38,7 @@ export function placementFor(
       if (parent !== undefined && !isLoad && held[parent] <= (MOST_SHARES * chunks.rows) / nodeCount) return parent;
       if (rows > room) [node, room] = [indexOfLeast(held), blockRows];
       held[node] += rows;
+      if (parent !== undefined && !isLoad) held[parent] -= rows;
       room -= rows;
       return node;
     };

@@ -1,4 +1,4 @@
-import { groupBy, indexes } from "../../shared/collections.ts";
+import { groupBy, upTo } from "../../shared/collections.ts";
 import { numberColumn } from "../../shared/columns/column.ts";
 import { KeyTable } from "../../shared/columns/key-table.ts";
 import { allRows, rowsByLabel } from "../../shared/columns/rows.ts";
@@ -126,7 +126,7 @@ export class Router {
     // Only a change of the grid leaves a cell divided along an axis that is not free.
     const best =
       mostSlabs(chunks, this.freeAxes) ??
-      mostSlabs(chunks, indexes(this.schema.dimensions.length)) ??
+      mostSlabs(chunks, upTo(this.schema.dimensions.length)) ??
       fail("corrupt", "the catalog holds chunks that overlap");
     const { axis, slabs } = best;
     const branch: Branch = {

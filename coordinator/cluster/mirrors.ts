@@ -1,5 +1,5 @@
 /** With `cluster.replicas` above 1, each chunk and each run of history has *mirrors*: further nodes that keep it on disk. */
-import { entryOf, indexes, inGroups } from "../../shared/collections.ts";
+import { entryOf, inGroups, upTo } from "../../shared/collections.ts";
 import { fail } from "../../shared/errors.ts";
 import type { ChunkRef, RunSummary } from "../../shared/protocol/messages.ts";
 import { type Kept, keepersOf, NO_NODE } from "../catalog/model.ts";
@@ -71,7 +71,7 @@ export function withMirrors<T extends Kept>(
 ): T {
   const leaving = leavingNode(transaction);
   const isFit = (node: number): boolean => node !== kept.home && node !== leaving;
-  const others = indexes(transaction.job.nodeCount).filter(isFit);
+  const others = upTo(transaction.job.nodeCount).filter(isFit);
   const start = (Math.imul(id, 0x9e3779b1) >>> 16) % others.length;
   const ranked = [...(kept.mirrors ?? []), ...preferred, ...others.slice(start), ...others.slice(0, start)];
   const mirrors = [...new Set(ranked.filter(isFit))].slice(0, mirrorCount(transaction));

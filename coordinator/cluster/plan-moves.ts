@@ -1,5 +1,5 @@
 /** What should move when nodes come and go. Each function adds to `moves` until that is full. */
-import { indexes, indexOfLeast, sumOf } from "../../shared/collections.ts";
+import { indexOfLeast, sumOf, upTo } from "../../shared/collections.ts";
 import { type Chunk, keepersOf } from "../catalog/model.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import { alongCurve } from "../chunks/curve.ts";
@@ -41,7 +41,7 @@ export function planShare(moves: Moves, node: number): void {
 export function planExit(moves: Moves, node: number): void {
   const { transaction } = moves;
   const { job, context } = transaction;
-  const others = indexes(job.nodeCount).filter((other) => other !== node);
+  const others = upTo(job.nodeCount).filter((other) => other !== node);
   const spread = (id: number): number => others[id % others.length];
   for (const { id, history } of context.catalog.arrays.values()) {
     const chunks = transaction.chunksOf(id);
@@ -65,7 +65,7 @@ function surplus(
   inRole: (chunk: Chunk) => readonly number[],
 ): { chunk: Chunk; donor: number }[] {
   const all = alongCurve([...chunks.all()], ({ bounds }) => bounds, chunks.runOrder);
-  const held = indexes(nodeCount).map(() => 0);
+  const held = upTo(nodeCount).map(() => 0);
   for (const chunk of all) for (const holder of inRole(chunk)) held[holder] += sizeOf(chunk);
   const share = sumOf(held, (rows) => rows) / nodeCount;
   return all.flatMap((chunk) => {

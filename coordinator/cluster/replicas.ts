@@ -1,4 +1,4 @@
-import { indexes } from "../../shared/collections.ts";
+import { upTo } from "../../shared/collections.ts";
 import type { Chunk } from "../catalog/model.ts";
 
 /** Which runs each node is thought to have cached. Only plans depend on it: a node fetches whatever it turns out to lack. */
@@ -22,7 +22,7 @@ export class Replicas {
 
   /** The nodes that have the chunk's oldest run, which is most of it. */
   holdersOf({ runs: [oldest], mirrors = [] }: Chunk): number[] {
-    const nodes = indexes(Math.max(this.runsByNode.length, this.base?.runsByNode.length ?? 0));
+    const nodes = upTo(Math.max(this.runsByNode.length, this.base?.runsByNode.length ?? 0));
     return oldest ? [...mirrors, ...nodes.filter((node) => this.has(node, oldest.id) && !mirrors.includes(node))] : [];
   }
 

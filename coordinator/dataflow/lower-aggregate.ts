@@ -1,5 +1,5 @@
 import { type AggregateCall, COUNT_ALL, mapCall } from "../../shared/aggregates/aggregation.ts";
-import { indexes } from "../../shared/collections.ts";
+import { upTo } from "../../shared/collections.ts";
 import {
   allOf,
   call,
@@ -90,7 +90,7 @@ function anchorSideOf(
     const offset = side * inputs[0].fields.length;
     if (traitsOf(inputs[side]).identity?.every((column) => isAmong(keys, column + offset)))
       return { side, unique: true };
-    if (indexes(sides[side].runOrder.rank).every((column) => isAmong(pairKeys, column + side * RIGHT)))
+    if (upTo(sides[side].runOrder.rank).every((column) => isAmong(pairKeys, column + side * RIGHT)))
       return { side, unique: false };
   }
   return undefined;

@@ -1,5 +1,5 @@
 import type { AggregateCall } from "../../shared/aggregates/aggregation.ts";
-import { indexes } from "../../shared/collections.ts";
+import { upTo } from "../../shared/collections.ts";
 import {
   allOf,
   call,
@@ -69,7 +69,7 @@ export function arrayJoinOf(plan: PlanOf<"join">, needed: Needed, lowering: Lowe
   const { inputs, factors, condition, nearest } = plan;
   const [leftWidth, rightWidth] = inputs.map((input) => input.fields.length);
   // Among rows at one distance the smaller identity is nearer. Where there is none, the whole row stands for it.
-  const tieBreakers = nearest ? (traitsOf(inputs[1]).identity ?? indexes(rightWidth)) : [];
+  const tieBreakers = nearest ? (traitsOf(inputs[1]).identity ?? upTo(rightWidth)) : [];
   const read = neededBy(
     [condition, nearest?.distance],
     [...needed, ...tieBreakers.map((column) => column + leftWidth)],
@@ -92,9 +92,7 @@ export function arrayJoinOf(plan: PlanOf<"join">, needed: Needed, lowering: Lowe
   const spec = restrictJoin(unrestricted, allOf([left.placed ?? [], condition ? overPair(condition) : []].flat()));
   if (!nearest) return { spec, sides: [left, right], columns: paired };
 
-  const kept = [
-    ...new Set([...tieBreakers, ...indexes(rightWidth).filter((column) => needed.has(column + leftWidth))]),
-  ];
+  const kept = [...new Set([...tieBreakers, ...upTo(rightWidth).filter((column) => needed.has(column + leftWidth))])];
   const args = [overPair(nearest.distance), ...kept.map((column) => paired[column + leftWidth])];
   const partner = inputs[1].fields.map(({ type }, column) =>
     kept.includes(column) ? columnAt(RIGHT + 1 + kept.indexOf(column), type) : literal(null, type),
@@ -110,7 +108,7 @@ export function arrayJoinOf(plan: PlanOf<"join">, needed: Needed, lowering: Lowe
 function inputAt({ inputs, factors, keeps }: PlanOf<"join">, side: Side, read: Needed, lowering: Lowering): ArrayInput {
   const offset = side * inputs[0].fields.length;
   const wanted = {
-    needed: new Set(indexes(inputs[side].fields.length).filter((column) => read.has(column + offset))),
+    needed: new Set(upTo(inputs[side].fields.length).filter((column) => read.has(column + offset))),
     positions: factors.flatMap(({ axes }) => axes.map((mapped) => mapped[side])),
     latitudes: factors.flatMap(({ shape, axes }) => axes.map((_, axis) => shape.name === "SPHERE" && axis === 1)),
     keepsAll: side === 0 && keeps !== "matches",

@@ -1,4 +1,4 @@
-import { indexes } from "../../shared/collections.ts";
+import { upTo } from "../../shared/collections.ts";
 import { allOf, columnAt, conjunctsOf, type Expression, literal } from "../../shared/expressions/expression.ts";
 import { RIGHT } from "../../shared/plan/join-spec.ts";
 import type { JoinPlan, PlanOf } from "../sql/plan.ts";
@@ -22,7 +22,7 @@ export function lowerProbing(
   const read = neededBy([condition], needed);
   const sought = inputs[1 - side];
   const offset = side === 0 ? inputs[0].fields.length : 0;
-  const own = indexes(sought.fields.length).filter((column) => read.has(column + offset));
+  const own = upTo(sought.fields.length).filter((column) => read.has(column + offset));
 
   const ofSought = sought.fields.map(({ type }, i) => (own.includes(i) ? columnAt(i, type) : literal(null, type)));
   const ofProbes = inputs[side].fields.map(({ type }, i) =>

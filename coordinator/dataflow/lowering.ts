@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { entryOf, indexes } from "../../shared/collections.ts";
+import { entryOf, upTo } from "../../shared/collections.ts";
 import { columnsIn, type Expression, literal } from "../../shared/expressions/expression.ts";
 import { runOrderOf } from "../../shared/schema.ts";
 import type { Plan, PlanOf } from "../sql/plan.ts";
@@ -32,7 +32,7 @@ export class Lowering {
   ) {}
 
   /** Feeds whose rows together are those of `plan`. */
-  lower(plan: Plan, needed: Needed = new Set(indexes(plan.fields.length))): Feed[] {
+  lower(plan: Plan, needed: Needed = new Set(upTo(plan.fields.length))): Feed[] {
     // An aggregate tries a join's inputs in two ways, which would double the work with each level of nesting.
     const known = entryOf(this.lowered, plan, () => new Map<string, Feed[]>());
     return entryOf(known, [...needed].sort().join(), () => this.lowerOnce(plan, needed));

@@ -96,8 +96,10 @@ export class Idler {
 
   /** Does every chore now, whatever else is going on. */
   async finish(): Promise<void> {
-    const chores = this.sources.flatMap((source) => source.chores());
-    await this.database.persevere(() => this.run(chores, false));
+    await this.run(
+      this.sources.flatMap((source) => source.chores()),
+      false,
+    );
   }
 
   private hear(isBusy: boolean): void {
@@ -155,12 +157,15 @@ export class Idler {
     return chosen === idle ? 0 : POLL_MS;
   }
 
-  private async run(chores: readonly Chore[], isPolite: boolean): Promise<void> {
-    const { scratch, close } = await this.database.read((reader) => reader);
-    const works = [...groupBy(chores, ({ work }) => work)];
-    await Promise.all(
-      works.map(([work, own]) => work(scratch, new Set(own.map(({ part }) => part)), isPolite)),
-    ).finally(close);
+  /** One that fails does not take the others with it. */
+  private run(chores: readonly Chore[], isPolite: boolean): Promise<void> {
+    return this.database.readAll(async ({ scratch }) => {
+      const works = [...groupBy(chores, ({ work }) => work)].map(([work, own]) =>
+        work(scratch, new Set(own.map(({ part }) => part)), isPolite),
+      );
+      await Promise.allSettled(works);
+      await Promise.all(works);
+    });
   }
 
   private learn(chores: readonly Chore[], tookMs: number): void {

@@ -5,7 +5,7 @@
  * A node is rented by the quantum, from its first task on, so what is left of a quantum is paid for but idle. Take
  * two tasks of 20 s and a quantum of 60 s: one node needs 40 s and 1 quantum, two need 20 s and 2, and both are kept.
  */
-import { indexes } from "../../shared/collections.ts";
+import { upTo } from "../../shared/collections.ts";
 
 export interface Task {
   readonly ms: number;
@@ -57,7 +57,7 @@ export function skyline(tasks: readonly Task[], mostNodes: number, quantumMs: nu
   for (const task of tasks) {
     const extensions = schedules.flatMap((base) => {
       // Nodes that are not used yet are all alike.
-      const nodes = task.node === undefined ? indexes(Math.min(mostNodes, base.leases.length + 1)) : [task.node];
+      const nodes = task.node === undefined ? upTo(Math.min(mostNodes, base.leases.length + 1)) : [task.node];
       const placed = nodes.map((node) => extend(base, task, node, tasks, quantumMs));
       return task.isOptional ? [...placed, { ...base, base, idleMs: idleMsOf(base.leases) }] : placed;
     });
@@ -78,7 +78,9 @@ function extend(base: Schedule, task: Task, node: number, tasks: readonly Task[]
   const added = Math.max(Number(!base.leases[node]), Math.ceil((endMs - unpaidFromMs) / quantumMs));
   const lease = { freeMs: endMs, paidMs: added > 0 ? unpaidFromMs + added * quantumMs : paidMs };
   return {
-    ...{ base, lease, placement: { node, startMs, endMs } },
+    base,
+    lease,
+    placement: { node, startMs, endMs },
     ms: Math.max(base.ms, endMs),
     quanta: base.quanta + added,
     optionals: base.optionals + Number(task.isOptional === true),
@@ -100,8 +102,9 @@ function undominated(extensions: Extension[]): Extension[] {
     (a, b) =>
       a.ms - b.ms || a.quanta - b.quanta || b.optionals - a.optionals || b.idleMs - a.idleMs || startOf(a) - startOf(b),
   );
-  let cheapest = Infinity;
-  return extensions.filter(({ quanta }) => quanta < cheapest && (cheapest = quanta) >= 0);
+  const kept: Extension[] = [];
+  for (const extension of extensions) if (extension.quanta < (kept.at(-1)?.quanta ?? Infinity)) kept.push(extension);
+  return kept;
 }
 
 function writtenOut({ base, placement, lease, ms, quanta, optionals }: Extension): Schedule {

@@ -14,10 +14,15 @@ export class Coverage {
   private readonly summaries = new Map<number, KeySummary | null>();
   private filterBytes = 0;
 
-  constructor(readonly site: Site) {}
+  private isFreed = false;
+
+  constructor(
+    readonly site: Site,
+    private readonly members: Members,
+  ) {}
 
   of({ id }: Piece): KeySummary | undefined {
-    return this.summaries.get(id ?? -1) ?? undefined;
+    return id === undefined ? undefined : (this.summaries.get(id) ?? undefined);
   }
 
   /** The parts that have pieces yet to be indexed, each with just those. */
@@ -33,17 +38,22 @@ export class Coverage {
   /** Has each part's home index its pieces. */
   async build(transaction: Transaction, parts: readonly SitePart[], isPolite: boolean): Promise<void> {
     const { site } = this;
-    const replies = await transaction.job.callEach(
-      "index",
-      groupBy(parts, ({ home }) => home),
-      (own) => ({ column: site.column, source: site.sourceOf(transaction, own), isPolite }),
-    );
+    const replies = await transaction.job
+      .callEach(
+        "index",
+        groupBy(parts, ({ home }) => home),
+        (own) => ({ column: site.column, source: site.sourceOf(transaction, own), isPolite }),
+      )
+      .finally(() => this.isFreed && this.free(parts));
     for (const [id, summary] of replies.flatMap((reply) => [...reply]))
       if (!this.summaries.has(id)) this.summaries.set(id, summary && this.kept(summary));
   }
 
   progressIn(catalog: Catalog): { rows: number; coveredRows: number; bytes: number } {
-    const pieces = this.site.partsIn(catalog).flatMap((part) => part.pieces);
+    const pieces = this.site
+      .partsIn(catalog)
+      .flatMap((part) => part.pieces)
+      .filter((piece) => !this.hasFailed(piece));
     const covered = pieces.filter((piece) => this.of(piece));
     return {
       rows: sumOf(pieces, (piece) => this.of(piece)?.rows ?? piece.rows),
@@ -53,16 +63,34 @@ export class Coverage {
   }
 
   /** Forgets all but the pieces of `parts`, and has the nodes free them. */
-  keepOnly(parts: readonly SitePart[], members: Members): void {
-    const { kind, column } = this.site;
+  keepOnly(parts: readonly SitePart[]): void {
     const live = new Set(parts.flatMap(({ pieces }) => pieces.map(({ id }) => id)));
     const gone = [...this.summaries.keys()].filter((id) => !live.has(id));
     for (const id of gone) {
       this.filterBytes -= this.summaries.get(id)?.filter?.byteLength ?? 0;
       this.summaries.delete(id);
     }
-    if (gone.length === 0 || !members.isWhole) return;
-    const request = { column, runs: kind === "runs" ? gone : [], snapshots: kind === "snapshots" ? gone : [] };
+    this.unindex(gone);
+  }
+
+  /** Has the nodes free all of it, with whatever they have built of `parts` and not told. */
+  free(parts: readonly SitePart[]): void {
+    this.isFreed = true;
+    this.keepOnly([]);
+    this.unindex(parts.flatMap(({ pieces }) => pieces.flatMap(({ id }) => id ?? [])));
+  }
+
+  private hasFailed({ id }: Piece): boolean {
+    return id !== undefined && this.summaries.get(id) === null;
+  }
+
+  private unindex(ids: readonly number[]): void {
+    const {
+      members,
+      site: { kind, column },
+    } = this;
+    if (ids.length === 0 || !members.isWhole) return;
+    const request = { column, runs: kind === "runs" ? ids : [], snapshots: kind === "snapshots" ? ids : [] };
     for (const address of members.addresses) members.rpc.tell(address, "unindex", request);
   }
 

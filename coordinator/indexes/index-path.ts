@@ -2,7 +2,7 @@ import { sumOf } from "../../shared/collections.ts";
 import type { Expression } from "../../shared/expressions/expression.ts";
 import { type HashedSought, soughtBy } from "../../shared/indexes/sought.ts";
 import type { Chunk } from "../catalog/model.ts";
-import type { Access, AccessPath, StoredScan } from "../query/access.ts";
+import { type Access, type AccessPath, mayCatchUp, type StoredScan } from "../query/access.ts";
 import type { Transaction } from "../transaction.ts";
 import type { Index, Indexes } from "./indexes.ts";
 import { type Need, needOf } from "./need.ts";
@@ -10,8 +10,6 @@ import { keyOfRunSite } from "./run-site.ts";
 import { Search } from "./search.ts";
 import type { SitePart, SiteScan } from "./site.ts";
 
-/** A statement does this much of the work that idle time has left, so that an index is whole right after a batch. */
-const MOST_CATCH_UP_MS = 250;
 /** What a chunk adds to a request, in rows. */
 const PART_COST = 16;
 
@@ -27,7 +25,7 @@ export class IndexPath implements AccessPath {
       const need = seen && needOf(site.column, seen.steps, scan.end);
       if (!seen || !need) continue;
       const parts = seen.parts();
-      if (index.isKeptUp && seen.isCurrent && transaction.reads) await catchUp(index, parts, transaction);
+      if (index.isKeptUp && seen.isCurrent) await catchUp(index, parts, transaction);
       const access = accessBy(index, need, seen, parts);
       if (access) offers.push(access);
     }
@@ -57,7 +55,7 @@ export class IndexPath implements AccessPath {
 async function catchUp({ coverage }: Index, parts: readonly SitePart[], transaction: Transaction): Promise<void> {
   const lacking = coverage.lacking(parts);
   const ms = sumOf(lacking, (part) => coverage.buildMsOf(part));
-  if (ms > 0 && ms <= MOST_CATCH_UP_MS) await coverage.build(transaction, lacking, false);
+  if (mayCatchUp(transaction, ms)) await coverage.build(transaction, lacking, false);
 }
 
 /** Undefined if the index would help in no piece. */

@@ -67,10 +67,17 @@ export class Indexes implements ChoreSource {
   /** A user's index takes the place of an automatic one on its site, and what that has built. */
   add(name: string, relation: Relation, column: number, origin: Index["origin"], reason: string): Index {
     const site = this.siteOf(relation, column);
-    const coverage = this.all.find((other) => other.coverage.site.key === site.key)?.coverage ?? new Coverage(site);
+    const coverage =
+      this.all.find((other) => other.coverage.site.key === site.key)?.coverage ??
+      new Coverage(site, this.database.members);
     const isUsers = origin === "user";
     const index: Index = {
-      ...{ name, origin, coverage, reason, isKeptUp: isUsers, gain: isUsers ? USER_GAIN : 0 },
+      name,
+      origin,
+      coverage,
+      reason,
+      isKeptUp: isUsers,
+      gain: isUsers ? USER_GAIN : 0,
       relation: headingOf(relation),
       place: column,
       uses: 0,
@@ -84,7 +91,7 @@ export class Indexes implements ChoreSource {
   remove(index: Index): void {
     this.all = this.all.filter((other) => other !== index);
     if (this.all.every(({ coverage }) => coverage !== index.coverage))
-      index.coverage.keepOnly([], this.database.members);
+      index.coverage.free(index.coverage.site.partsIn(this.catalog));
   }
 
   /** To be called before any reader can see the commit. */
@@ -99,7 +106,7 @@ export class Indexes implements ChoreSource {
       const { coverage } = index;
       if (this.all.find((other) => other.coverage === coverage) !== index) return [];
       const parts = coverage.site.partsIn(this.catalog);
-      coverage.keepOnly(parts, this.database.members);
+      coverage.keepOnly(parts);
       const lacking = coverage.lacking(parts);
       index.isKeptUp ||= lacking.length === 0;
       const work: Chore["work"] = (transaction, ids, isPolite) => {

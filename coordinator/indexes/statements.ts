@@ -18,7 +18,7 @@ const STEP_MS = 500;
 /** Builds the index while batches and reads go on, and then commits its definition. */
 export async function createIndex(
   statement: CreateIndex,
-  { sql, catalog }: Binding,
+  { sql, catalog, notices }: Binding,
   indexes: Indexes,
   database: Database,
   signal?: AbortSignal,
@@ -50,6 +50,9 @@ export async function createIndex(
 
   const name = statement.name?.text ?? indexes.freeName(defaultName(owner.name, fields[column].name, "idx"));
   const index = indexes.add(name, relation, column, "user", MADE_BY_USER);
+  const twin = indexes.all.find((other) => other !== index && other.coverage === index.coverage);
+  if (twin)
+    notices.add(`${name} is the same index as ${twin.name}, which will be named in its place; it takes no more memory`);
   try {
     await database.readAll((reader) => build(index.coverage, reader, signal));
     return await cancellableWrite(

@@ -4,7 +4,7 @@ import type { IndexStatus } from "../../shared/protocol/api.ts";
 import { inMegabytes } from "../../shared/protocol/memory.ts";
 import { roundMs } from "../../shared/runtime/clock.ts";
 import { headingOf } from "../catalog/catalog.ts";
-import { millisecondsIn, type Settings, settingsOf } from "../catalog/settings.ts";
+import { millisecondsIn, perMs, type Settings, settingsOf } from "../catalog/settings.ts";
 import type { Context } from "../context.ts";
 import type { Read } from "../query/access.ts";
 import { planOf } from "../sql/compile-view.ts";
@@ -16,7 +16,6 @@ import { BYTES_PER_ROW, buildMsOf, scanMsOf } from "./rates.ts";
 import type { Site } from "./site.ts";
 import { defaultName } from "./statements.ts";
 
-const HOUR_MS = 3_600_000;
 const DROPPED_LISTED = 50;
 /** A candidate takes the room of other indexes only if it gains this many times as much, or two could take turns for ever. */
 const DISPLACING = 1.5;
@@ -77,7 +76,7 @@ export class Tuner {
       const { gain } = this.appraise(index.coverage.site);
       index.gain = Math.max(Number.MIN_VALUE, gain.total);
       if (!settings["indexes.auto"]) this.drop(index, "indexes.auto was turned off");
-      else if (!isWorthKeeping(gain)) this.drop(index, `recent queries no longer pay for it: ${inWords(gain)}`);
+      else if (!isWorthKeeping(gain)) this.drop(index, "recent queries no longer pay for it, in time or in money");
     }
     this.makeRoom(0, Infinity, "the indexes outgrew indexes.budget_mb");
     if (!settings["indexes.auto"]) return false;
@@ -87,7 +86,7 @@ export class Tuner {
       .map((account) => ({ account, ...this.appraise(account.site) }))
       .filter(({ gain }) => isWorthBuilding(gain))
       .sort((a, b) => b.gain.total - a.gain.total);
-    return candidates.filter((candidate) => this.begin(candidate.account, candidate)).length > 0;
+    return candidates.map((candidate) => this.begin(candidate.account, candidate)).includes(true);
   }
 
   /** Every index, and then the automatic ones that were dropped of late. */
@@ -102,7 +101,7 @@ export class Tuner {
       defaultName("auto", headingOf(relation).name, planOf(relation, catalog).fields[column].name),
     );
     if (!this.makeRoom(bytes, gain.total / DISPLACING, `it made room for ${name}, which gains more`)) return false;
-    const reason = `it would have sped up ${queries} recent ${queries === 1 ? "query" : "queries"}: ${inWords(gain)}`;
+    const reason = `it would have sped up ${queries} recent ${queries === 1 ? "query" : "queries"}, for a net gain then of ${Math.round(gain.time)} ms`;
     this.indexes.add(name, relation, column, "auto", reason).gain = gain.total;
     const earlier = this.dropped.findIndex((index) => index.name === name);
     if (earlier >= 0) this.dropped.splice(earlier, 1);
@@ -145,7 +144,13 @@ export class Tuner {
     const { rows, coveredRows, bytes } = coverage.progressIn(this.context.catalog);
     const { gain } = this.appraise(coverage.site);
     return {
-      ...{ name, relation: relation.name, column, origin, bytes, uses, reason },
+      name,
+      relation: relation.name,
+      column,
+      origin,
+      bytes,
+      uses,
+      reason,
       state: coveredRows < rows ? "building" : "ready",
       coverage: rows > 0 ? coveredRows / rows : 1,
       timeGainMs: roundMs(gain.time),
@@ -161,11 +166,7 @@ function termsOf(settings: Settings): Terms {
     alpha: settings["indexes.alpha"],
     fading: millisecondsIn(settings["indexes.fading"]),
     window: millisecondsIn(settings["indexes.window"]),
-    nodePrice: settings["price.node_hour"] / HOUR_MS,
-    storagePrice: settings["price.gb_hour"] / HOUR_MS,
+    nodePrice: perMs(settings["price.node_hour"]),
+    storagePrice: perMs(settings["price.gb_hour"]),
   };
-}
-
-function inWords({ time, money }: Gain): string {
-  return `net gains of ${Math.round(time)} ms and ${money.toPrecision(2)} in money`;
 }

@@ -3,7 +3,7 @@
  * that lie in q, and the join over q \ s.
  */
 import { isDeepStrictEqual } from "node:util";
-import { indexes } from "../../shared/collections.ts";
+import { upTo } from "../../shared/collections.ts";
 import { allOf, columnAt, columnsIn, type Expression, shiftColumns } from "../../shared/expressions/expression.ts";
 import { type JoinSpec, RIGHT } from "../../shared/plan/join-spec.ts";
 import { inlined } from "../../shared/plan/steps.ts";
@@ -53,7 +53,7 @@ function projectionOf({ steps }: Feed): { steps: number; columns: (Expression | 
     if (step.kind !== "project") break;
     projections.push(step.expressions);
   }
-  const columns = indexes(projections.at(-1)?.length ?? 0).map((column) => {
+  const columns = upTo(projections.at(-1)?.length ?? 0).map((column) => {
     let step = projections.length - 1;
     let expression = projections[step][column];
     while (step > 0 && expression.kind === "column") expression = projections[--step][expression.index];

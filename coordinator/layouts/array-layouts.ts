@@ -31,8 +31,8 @@ export class ArrayLayouts {
   manager: Manager;
   /** Those of the latest scans, whether or not the manager has heard of them. */
   readonly conditions: Expression[] = [];
-  /** How often it has changed to each layout. */
-  readonly switches = new WeakMap<Layout, number>();
+  /** How often it has changed layout. */
+  switches = 0;
   /** Set while a statement or a commit is changing the layout, which the manager must leave alone. */
   changing?: Promise<unknown>;
 
@@ -41,7 +41,7 @@ export class ArrayLayouts {
     private readonly database: Database,
   ) {
     const { id: copy = 0, layout = BY_POSITION } = this.array.layout ?? {};
-    this.current = new Copy(copy, layout, this.alpha);
+    this.current = new Copy(copy, layout, this.alpha, this.database.members);
     this.manager = new Manager(layout, seededRandom(id));
   }
 
@@ -83,9 +83,11 @@ export class ArrayLayouts {
 
   aimAt(layout: Layout): void {
     if (layout === (this.next ?? this.current).layout) return;
-    this.next?.free(this.array, this.database.members);
+    this.next?.free(this.array.chunks.values());
     this.next =
-      layout === this.current.layout ? undefined : new Copy(this.database.context.nextId(), layout, this.alpha);
+      layout === this.current.layout
+        ? undefined
+        : new Copy(this.database.context.nextId(), layout, this.alpha, this.database.members);
   }
 
   /** One for each chunk that has runs yet to be copied. Once the next layout has few of those, it switches. */
@@ -117,9 +119,9 @@ export class ArrayLayouts {
       transaction.record({ kind: "layout", array: id, layout: { id: copy.id, layout: copy.layout, isPinned } });
       transaction.onCommit(() => {
         if (copy === this.current) return;
-        this.current.free(this.array, database.members);
+        this.current.free(this.array.chunks.values());
         [this.current, this.next] = [copy, undefined];
-        this.switches.set(copy.layout, (this.switches.get(copy.layout) ?? 0) + 1);
+        this.switches++;
         if (!this.manager.layouts.includes(copy.layout)) this.startOver();
         log.info(`${this.array.name} now has the layout ${describeLayout(copy.layout, this.array)}`);
       });

@@ -29,6 +29,7 @@ export class Copy implements NamedLayout {
     readonly id: number,
     readonly layout: Layout,
     private readonly alpha: Alpha,
+    private readonly members: Members,
   ) {}
 
   has({ id }: RunSummary): boolean {
@@ -54,12 +55,14 @@ export class Copy implements NamedLayout {
   async build({ job }: Transaction, chunks: readonly Chunk[], isPolite: boolean): Promise<void> {
     const { id, layout } = this;
     const byHome = groupBy(this.isFreed ? [] : chunks, ({ home }) => home);
-    const replies = await job.callEach("arrange", byHome, (own) => ({
-      id,
-      layout,
-      chunks: own.map(sizedRefOf),
-      isPolite,
-    }));
+    const replies = await job
+      .callEach("arrange", byHome, (own) => ({
+        id,
+        layout,
+        chunks: own.map(sizedRefOf),
+        isPolite,
+      }))
+      .finally(() => this.isFreed && this.free(chunks));
     for (const { runs, rows, ms } of replies) {
       for (const run of runs) this.runs.add(run);
       if (rows > 0) this.alpha.copying.add(ms, rows);
@@ -72,9 +75,10 @@ export class Copy implements NamedLayout {
     for (const run of this.runs) if (!live.has(run)) this.runs.delete(run);
   }
 
-  /** Of all the array's runs, as some may be on their way. */
-  free(array: ArrayEntry | undefined, members: Members): void {
-    const runs = [...(array?.chunks.values() ?? [])].flatMap((chunk) => chunk.runs.map(({ id }) => id));
+  /** Has the nodes free what they have of it in these chunks, whether or not they have told of that. */
+  free(chunks: Iterable<Chunk>): void {
+    const { members } = this;
+    const runs = [...chunks].flatMap((chunk) => chunk.runs.map(({ id }) => id));
     this.runs.clear();
     this.isFreed = true;
     if (members.isWhole && this.layout.kind !== "position")

@@ -3,7 +3,7 @@ import { columnsIn, conjunctsOf } from "../../shared/expressions/expression.ts";
 import { limitsBlocks } from "../../shared/layouts/blocks.ts";
 import { columnsOfLayout } from "../../shared/layouts/layout.ts";
 import { sizeOf } from "../maintenance/parts.ts";
-import type { Access, AccessPath, StoredScan } from "../query/access.ts";
+import { type Access, type AccessPath, mayCatchUp, type StoredScan } from "../query/access.ts";
 import { legsOf } from "../query/stored-scan.ts";
 import type { Transaction } from "../transaction.ts";
 import type { Samples } from "../workload/samples.ts";
@@ -12,8 +12,6 @@ import { shareOfBlocks } from "./costs.ts";
 import { describeLayout } from "./describe.ts";
 import type { Layouts } from "./layouts.ts";
 
-/** A statement copies so much of what idle time has left, so that a batch's rows are in the layout right after it. */
-const MOST_CATCH_UP_MS = 100;
 /** Until there is a sample. */
 const GUESSED_SHARE = 0.25;
 /** No estimate is trusted below this, as it decides how much one request asks for. */
@@ -38,8 +36,13 @@ export class LayoutPath implements AccessPath {
     const { current: copy, array, width } = own;
     // A reader from before the array gained a column must not have its runs copied by that one.
     if (columns.some((column) => column >= transaction.chunksOf(source.array).width)) return [];
-    const lacking = transaction.reads && origin === undefined ? copy.lacking(chunks) : [];
-    if (lacking.length > 0 && sumOf(lacking, (chunk) => copy.buildMsOf(chunk, width)) <= MOST_CATCH_UP_MS)
+    const lacking = origin === undefined ? copy.lacking(chunks) : [];
+    if (
+      mayCatchUp(
+        transaction,
+        sumOf(lacking, (chunk) => copy.buildMsOf(chunk, width)),
+      )
+    )
       await copy.build(transaction, lacking, false);
 
     const sample = this.samples.find(array.id);

@@ -91,7 +91,7 @@ export class Layouts implements ChoreSource {
           counter: counter ?? null,
           alpha: own.alphaValue,
           phase: manager.reorganiser.phase,
-          switches: own.switches.get(layout) ?? 0,
+          switches: own.switches,
           skipped: sample ? 1 - manager.meanCostIn(layout, sample) : null,
           coverage,
           bytes: layout.kind === "position" ? 0 : Math.round(coverage * copyBytesOf(array)),

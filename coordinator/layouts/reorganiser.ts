@@ -16,7 +16,7 @@
  * That takes an even pick. Favouring what has been cheap of late does far better on real work, but can be misled. So
  * it is done only for as long as the total cost is within that bound.
  */
-import { indexes, sumOf } from "../../shared/collections.ts";
+import { sumOf, upTo } from "../../shared/collections.ts";
 import type { Random } from "../../shared/runtime/random.ts";
 
 interface Counter {
@@ -32,7 +32,7 @@ const SHARPNESS = 3;
 const LEAST_COST = 0.01;
 
 export function harmonic(count: number): number {
-  return sumOf(indexes(count), (k) => 1 / (k + 1));
+  return sumOf(upTo(count), (k) => 1 / (k + 1));
 }
 
 export class Reorganiser<State> {

@@ -1,6 +1,6 @@
 /** Computing a stage from what it reads: maintenance with whole chunks as the batch. */
 
-import { groupBy, indexes } from "../../shared/collections.ts";
+import { groupBy, upTo } from "../../shared/collections.ts";
 import { blaming } from "../../shared/errors.ts";
 import type { NewCopy } from "../../shared/protocol/messages.ts";
 import { checkStoredLatitudes } from "../batch/latitudes.ts";
@@ -25,8 +25,7 @@ import type { PartFilter } from "./parts.ts";
 export async function beginStage(transaction: Transaction, stage: Stage): Promise<void> {
   for (const join of joinsOf(feedsOf(stage))) await checkStoredLatitudes(transaction, join);
   if (stage.kind === "store") await checkPairs(transaction, stage).catch(blaming(`in ${stage.owner}`));
-  if (stage.kind === "grouped")
-    await emptyBuckets(transaction, stage, indexes(stage.spec.keys.length > 0 ? BUCKETS : 1));
+  if (stage.kind === "grouped") await emptyBuckets(transaction, stage, upTo(stage.spec.keys.length > 0 ? BUCKETS : 1));
 }
 
 /** Adds the rows of one of its feeds to a stage: all, or those from some of the feed's parts. */

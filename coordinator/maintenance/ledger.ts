@@ -1,4 +1,4 @@
-import { entryOf, groupBy, indexes, sumOf } from "../../shared/collections.ts";
+import { entryOf, groupBy, sumOf, upTo } from "../../shared/collections.ts";
 import { bytesOfChunk, NO_NODE } from "../catalog/model.ts";
 import { type Amounts, noAmounts } from "../planner/calibration.ts";
 import { addSize, type Size, type Use } from "../planner/window.ts";
@@ -21,7 +21,7 @@ export class Ledger {
   roundCount = 0;
 
   constructor(nodeCount: number) {
-    this.expected = indexes(nodeCount).map(noAmounts);
+    this.expected = upTo(nodeCount).map(noAmounts);
   }
 
   /** `from` or `to` may be `NO_NODE`, the coordinator. */

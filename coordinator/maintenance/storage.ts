@@ -1,4 +1,4 @@
-import { entryOf, indexes, sumOf } from "../../shared/collections.ts";
+import { entryOf, sumOf, upTo } from "../../shared/collections.ts";
 import { NO_NODE } from "../catalog/model.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import { MOST_SHARES } from "../chunks/placement.ts";
@@ -21,7 +21,7 @@ export function storageIn({ slots, transaction }: Round): (slot: Slot) => Storag
     const own = [...slots.values()].filter((slot) => slot.chunks === chunks);
     const growthOf = (slot: Slot): number => rowsOf(slot) - slot.rows;
     const share = (chunks.rows + sumOf(own, growthOf)) / nodeCount;
-    const room = indexes(nodeCount).map((node) => MOST_SHARES * share - chunks.rowsOn(node));
+    const room = upTo(nodeCount).map((node) => MOST_SHARES * share - chunks.rowsOn(node));
     for (const slot of own) if (slot.chunk.home !== NO_NODE) room[slot.chunk.home] -= growthOf(slot);
     return { room, slack: (OVERFULL_SHARES - MOST_SHARES) * share };
   };

@@ -1,4 +1,4 @@
-import { indexes } from "../../shared/collections.ts";
+import { upTo } from "../../shared/collections.ts";
 import { decodeTable } from "../../shared/columns/encoding.ts";
 import { KeyTable } from "../../shared/columns/key-table.ts";
 import { countByLabel } from "../../shared/columns/rows.ts";
@@ -49,7 +49,7 @@ export async function deltaOf(
   if (!lost) return { chunks, inserted };
   const distinct = new KeyTable();
   const wanted = countByLabel(distinct.intern(lost), distinct.size);
-  const removed = await findRows(transaction, chunks, distinct.keys, indexes(types.length).slice(rank), wanted);
+  const removed = await findRows(transaction, chunks, distinct.keys, upTo(types.length).slice(rank), wanted);
   if (removed?.table.length !== lost.length) fail("internal", "a row that a view has lost is not in its store");
   return { chunks, inserted, removed };
 }

@@ -1,4 +1,4 @@
-import { indexes, sumOf } from "../../shared/collections.ts";
+import { sumOf, upTo } from "../../shared/collections.ts";
 import { ACTIVITIES, type Activity, type Usage } from "../../shared/protocol/usage.ts";
 import type { CostModel } from "./model.ts";
 import { Overheads } from "./overheads.ts";
@@ -46,7 +46,7 @@ export class Calibration {
       cpuPerTask: this.overheads.msPer.task / 1000,
       cpuPerJoinUnit: this.rateOf("join") / 1000,
       cpuPerMergedByte: this.rateOf("merge") / 1000,
-      slowness: indexes(nodeCount).map((node) => beyondNoise(this.slownessOf(node), this.scatter)),
+      slowness: upTo(nodeCount).map((node) => beyondNoise(this.slownessOf(node), this.scatter)),
     };
   }
 

@@ -1,5 +1,5 @@
 /** Stages 1 and 2 as a mixed-integer program, whose optimum is the yardstick of the heuristics. No batch waits for a solver. */
-import { entryOf, indexes } from "../../shared/collections.ts";
+import { entryOf, upTo } from "../../shared/collections.ts";
 import { NO_NODE } from "../catalog/model.ts";
 import { type Cargo, type ChunkPair, type CostModel, joinSeconds, type Need, type Target } from "./model.ts";
 
@@ -18,7 +18,7 @@ export const OBJECTIVE = "peak";
 
 /** Leaves out that a node sums up its results for the same rows, as that is not linear. */
 export function programOf(pairs: readonly ChunkPair[], targets: readonly Target[], costs: CostModel): Program {
-  const nodes = indexes(costs.slowness.length);
+  const nodes = upTo(costs.slowness.length);
   const [cpu, sent, received] = [0, 1, 2].map(() => nodes.map((): Sum => new Map([[OBJECTIVE, -1]])));
   const bounds: Sum[] = [];
   const add = (sum: Sum, variable: string, seconds: number): unknown =>

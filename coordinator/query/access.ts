@@ -42,6 +42,16 @@ export interface AccessPath {
   prune?(transaction: Transaction, array: number, condition: Expression, chunks: Chunk[]): Chunk[];
 }
 
+/** A statement does this much of the work that idle time has left, so that indexes and layouts are whole right after a batch. */
+const MOST_CATCH_UP_MS = 250;
+
+/** Whether the transaction may do work of this length. If so, it is counted. */
+export function mayCatchUp(transaction: Transaction, ms: number): boolean {
+  if (!transaction.reads || ms === 0 || transaction.catchUpMs + ms > MOST_CATCH_UP_MS) return false;
+  transaction.catchUpMs += ms;
+  return true;
+}
+
 /** How a statement read a source. */
 export interface Read {
   readonly scan: StoredScan;

@@ -1,4 +1,4 @@
-import { indexes } from "../../shared/collections.ts";
+import { upTo } from "../../shared/collections.ts";
 import { valueAt } from "../../shared/columns/column.ts";
 import { numbersOf, type Table, tableOfRows } from "../../shared/columns/table.ts";
 import { call, columnAt, type Expression, literal } from "../../shared/expressions/expression.ts";
@@ -63,7 +63,7 @@ async function positionsOf(
   const positions: Expression[] = [];
   for await (const entries of readFeed(transaction, feed, width)) {
     const { columns } = arrayProbes(schema, entries);
-    for (const row of indexes(entries.length)) {
+    for (const row of upTo(entries.length)) {
       const args = schema.dimensions.map(({ type }, axis) =>
         call("=", [columnAt(axis, type), literal(valueAt(columns[axis], row), type)], "bool"),
       );

@@ -2,7 +2,7 @@
  * A query's equi-joins. In general both inputs are stored anew by the hash of their keys. But if one is small, it is
  * read first, and only these *probes* travel: to the other's rows, which an index can then find by their keys.
  */
-import { indexes, sumOf } from "../../shared/collections.ts";
+import { sumOf, upTo } from "../../shared/collections.ts";
 import { encodeTable } from "../../shared/columns/encoding.ts";
 import { bytesOf, concatTables, type Table, tableOfRows } from "../../shared/columns/table.ts";
 import { must } from "../../shared/errors.ts";
@@ -39,7 +39,7 @@ export class Prober {
   ) {}
 
   /** A plan with the same rows in its `needed` columns, whose equi-joins probe where they can. */
-  async withProbes(plan: Plan, needed: Needed = new Set(indexes(plan.fields.length))): Promise<Plan> {
+  async withProbes(plan: Plan, needed: Needed = new Set(upTo(plan.fields.length))): Promise<Plan> {
     if (!hasEquiJoin(plan)) return plan;
     if ("input" in plan) return { ...plan, input: await this.withProbes(plan.input, neededOfInput(plan, needed)) };
     if (plan.kind !== "join") return plan;
@@ -61,7 +61,7 @@ export class Prober {
     const [ownKeys, keys] = [side, 1 - side].map((each) => mapped.map((pair) => pair[each]));
     const read = neededBy([beyondKeys(join)], needed);
     const { fields } = inputs[side];
-    const columns = indexes(fields.length).filter((column) => keeps === "matches" && read.has(column + side * offset));
+    const columns = upTo(fields.length).filter((column) => keeps === "matches" && read.has(column + side * offset));
     const probes = await this.read(inputs[side], ownKeys, columns);
     if (!probes) return join;
 
@@ -69,6 +69,8 @@ export class Prober {
     const sought = inputs[1 - side];
     if (keeps === "matches" && probesOf(match).mostAlike * fanOutOf(sought) <= MOST_FAN_OUT)
       return { ...join, probing: { side, match, columns } };
+    // The general way reads the probes again, and a limit may then keep other rows.
+    if (hasLimit(inputs[side])) return join;
     // The general way then, but with only those rows of the other input that have one of the keys.
     const reduced = filtered(sought, allOf(probesOf(match).conditionsOn(keys)));
     return { ...join, inputs: side === 0 ? [inputs[0], reduced] : [reduced, inputs[1]] };
@@ -121,7 +123,7 @@ export class Prober {
 }
 
 function neededOfInput(plan: PlanOf<"step" | "aggregate" | "sort">, needed: Needed): Needed {
-  if (plan.kind === "sort") return new Set(indexes(plan.input.fields.length));
+  if (plan.kind === "sort") return new Set(upTo(plan.input.fields.length));
   if (plan.kind === "aggregate") return neededBy(expressionsOf(plan));
   const { step } = plan;
   if (step.kind === "filter") return neededBy([step.condition], needed);
@@ -133,7 +135,12 @@ function neededOfSide({ inputs, factors, condition, nearest }: PlanOf<"join">, s
   const placing = factors.flatMap(({ axes }) => axes.flatMap((mapped) => columnsIn(mapped[side])));
   const isRead = (column: number): boolean =>
     nearest !== undefined || read.has(column + side * inputs[0].fields.length);
-  return new Set([...placing, ...indexes(inputs[side].fields.length).filter(isRead)]);
+  return new Set([...placing, ...upTo(inputs[side].fields.length).filter(isRead)]);
+}
+
+function hasLimit(plan: Plan): boolean {
+  if (plan.kind === "join") return plan.inputs.some(hasLimit);
+  return plan.kind === "sort" || ("input" in plan && hasLimit(plan.input));
 }
 
 /** How many rows its matches can make of one stored row. */

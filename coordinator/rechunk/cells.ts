@@ -1,7 +1,7 @@
 import type { AggregateCall } from "../../shared/aggregates/aggregation.ts";
 import { Aggregation, COUNT_ALL } from "../../shared/aggregates/aggregation.ts";
 import { Groups } from "../../shared/aggregates/groups.ts";
-import { groupBy, indexes } from "../../shared/collections.ts";
+import { groupBy, upTo } from "../../shared/collections.ts";
 import { decodeTable } from "../../shared/columns/encoding.ts";
 import { materialize } from "../../shared/columns/frame.ts";
 import { numbersOf } from "../../shared/columns/table.ts";
@@ -53,7 +53,7 @@ export async function cellsOf(
   if (groups.size === 0) return [];
   const table = materialize(groups.frame(), keys.length + aggregates.length);
   const [counts, ...leasts] = aggregates.map((_, i) => numbersOf(table, keys.length + i));
-  return indexes(table.length).map((cell) => ({ least: leasts.map((least) => least[cell]), rows: counts[cell] }));
+  return upTo(table.length).map((cell) => ({ least: leasts.map((least) => least[cell]), rows: counts[cell] }));
 }
 
 /** The keys are `cellAlong`, operation for operation, so that both round alike. */

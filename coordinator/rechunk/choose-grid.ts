@@ -3,7 +3,7 @@
  * so of the grids whose cells are small enough, the best has lengths in proportion to the reaches. Along an axis that
  * a join leaves free, every cut doubles the chunks that it must search.
  */
-import { indexes } from "../../shared/collections.ts";
+import { upTo } from "../../shared/collections.ts";
 import { numberColumn } from "../../shared/columns/column.ts";
 import { KeyTable } from "../../shared/columns/key-table.ts";
 import { countByLabel } from "../../shared/columns/rows.ts";
@@ -34,10 +34,10 @@ export function reachesOf(array: number, rank: number, joins: readonly Join[]): 
             return longitude ? 2 * longitude.reach(0) : extent[1] - extent[0];
           }),
         );
-      return id === array ? [indexes(rank).map(widthAlong)] : [];
+      return id === array ? [upTo(rank).map(widthAlong)] : [];
     });
   });
-  return indexes(rank).map((axis) => Math.max(0, ...own.map((widths) => widths[axis])));
+  return upTo(rank).map((axis) => Math.max(0, ...own.map((widths) => widths[axis])));
 }
 
 /** `mostShare` is the share of the rows that one chunk may hold. */
@@ -66,7 +66,7 @@ export function chooseGrid(
       return withLengths(lengths.map((length, axis) => (isEven || isFree[axis] ? length : null)));
     }
     const halved = lengths.map((length, axis) => rounded(length / 2, dimensions[axis]));
-    const [axis] = indexes(lengths.length)
+    const [axis] = upTo(lengths.length)
       .filter(
         (each) => spans[each] > 0 && halved[each] < lengths[each] && halved[each] >= LEAST_REACHES * reaches[each],
       )

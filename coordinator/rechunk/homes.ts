@@ -1,4 +1,4 @@
-import { indexes, indexOfLeast } from "../../shared/collections.ts";
+import { indexOfLeast, upTo } from "../../shared/collections.ts";
 import { type Chunk, liveRowsOf } from "../catalog/model.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 
@@ -12,7 +12,7 @@ export class Homes {
   private overflow = 0;
 
   constructor(chunks: ChunkSet, nodeCount: number) {
-    this.held = indexes(nodeCount).map((node) => chunks.rowsOn(node));
+    this.held = upTo(nodeCount).map((node) => chunks.rowsOn(node));
     this.mostRows = (MOST_SHARES * chunks.rows) / nodeCount;
   }
 

@@ -1,4 +1,4 @@
-import { groupBy, indexes, indexOfLeast, sumOf } from "../../shared/collections.ts";
+import { groupBy, indexOfLeast, sumOf, upTo } from "../../shared/collections.ts";
 import { union } from "../../shared/geometry/box.ts";
 import { bytesOfChunk, type Chunk, liveRowsOf } from "../catalog/model.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
@@ -34,7 +34,7 @@ function halvesOf(group: readonly Chunk[], { bounds: all, runOrder }: ChunkSet):
   const { low, high } = group.map(({ bounds }) => bounds).reduce(union);
   const shareAlong = (axis: number): number =>
     (high[axis] - low[axis]) / ((all?.high[axis] ?? 0) - (all?.low[axis] ?? 0));
-  const [{ slabs }] = indexes(runOrder.rank)
+  const [{ slabs }] = upTo(runOrder.rank)
     .map((axis) => ({ axis, slabs: slabsAlong(group, axis) }))
     .filter(({ slabs }) => slabs.length > 1)
     .sort((a, b) => shareAlong(b.axis) - shareAlong(a.axis));

@@ -40,7 +40,7 @@ export async function createView(
     return await write(async (transaction) => {
       // An array may have taken the name meanwhile.
       if (draft.replaced.length === 0) isTaken({ ...statement, ifNotExists: false }, catalog);
-      reveal(draft, transaction);
+      reveal(draft, transaction, binding.notices);
       const message = `${draft.replaced.length > 0 ? "replaced" : "created"} the view ${name}`;
       return { version: transaction.version, message };
     });
@@ -119,7 +119,7 @@ function successorOf(
   }
 }
 
-function reveal({ views, replaced }: Draft, transaction: Transaction): void {
+function reveal({ views, replaced }: Draft, transaction: Transaction, notices: Set<string>): void {
   transaction.isVisible = true;
   for (const view of replaced) dropView(view, transaction);
   for (const { definition } of views)
@@ -129,5 +129,9 @@ function reveal({ views, replaced }: Draft, transaction: Transaction): void {
     const successor = views[replaced.findIndex(({ id }) => id === index.relation)];
     if (successor && indexOfName(successor.plan.fields, index.column) >= 0)
       transaction.record({ kind: "index", index: { ...index, relation: successor.definition.id } });
+    else if (successor)
+      notices.add(
+        `the index ${index.name} was dropped, as ${successor.definition.name} no longer has the column ${index.column}`,
+      );
   }
 }

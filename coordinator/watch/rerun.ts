@@ -8,7 +8,7 @@
  *     history ──▶ the view's stages ──▶ (row, +1), (row, −1), (row, 0)
  */
 import { Aggregation, COUNT_ALL } from "../../shared/aggregates/aggregation.ts";
-import { indexes } from "../../shared/collections.ts";
+import { upTo } from "../../shared/collections.ts";
 import { allRows } from "../../shared/columns/rows.ts";
 import { firstColumns, numbersOf, type Table, takeRows } from "../../shared/columns/table.ts";
 import { call, columnAt, literal } from "../../shared/expressions/expression.ts";
@@ -54,7 +54,7 @@ export class Rerun {
     scratch.maintainOnly(this.stages);
     for (const fold of this.stages.filter(isFold)) {
       scratch.checkWhole(fold);
-      const part = { stamp: scratch.stamp, lanes: indexes(new Aggregation(callsKeptBy(fold.spec)).width) };
+      const part = { stamp: scratch.stamp, lanes: upTo(new Aggregation(callsKeptBy(fold.spec)).width) };
       const chunks = scratch.viewChunksOf(fold.id).all();
       await addViewChunks(
         scratch,

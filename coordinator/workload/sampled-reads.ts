@@ -9,7 +9,7 @@ export interface SampledRead extends Read {
   readonly atMs: number;
 }
 
-const MOST_WAITING = 256;
+const MOST_WAITING = 64;
 
 /** Holds reads back until their arrays have samples. */
 export class SampledReads {

@@ -9,6 +9,7 @@ import { isTotal } from "../../shared/expressions/registry.ts";
 import { fieldsOf } from "../../shared/schema.ts";
 import { type ArrayEntry, bytesOfChunk, type Chunk, liveRowsOf } from "../catalog/model.ts";
 import { sizedRefOf } from "../chunks/sizes.ts";
+import { Interruption } from "../cluster/interruption.ts";
 import type { Context } from "../context.ts";
 import type { Chore, ChoreSource } from "../idle/idler.ts";
 import { scanLegs } from "../query/scan.ts";
@@ -25,6 +26,10 @@ const STALE_SHARE = 0.25;
 const STALE_MS = 600_000;
 /** Nothing else can be decided without one. */
 const GAIN = 1e6;
+/** Of a longer list, so many values stand for all. */
+const MOST_VALUES = 8192;
+/** An array that could not be read is left alone for this long. */
+const REST_MS = 60_000;
 const MS_PER_CHUNK = 0.05;
 const MS_PER_VALUE = 2e-5;
 
@@ -43,6 +48,7 @@ export interface Sample {
 export class Samples implements ChoreSource {
   private readonly samples = new Map<number, Sample>();
   private readonly wanted = new Set<number>();
+  private readonly restingUntilMs = new Map<number, number>();
 
   constructor(
     private readonly context: Context,
@@ -60,7 +66,8 @@ export class Samples implements ChoreSource {
   of(id: number): Sample | undefined {
     const sample = this.find(id);
     const array = this.context.catalog.arrays.get(id);
-    if (array && !this.wanted.has(id) && (!sample || this.isStale(sample, array))) {
+    const isResting = this.context.clock.now() < (this.restingUntilMs.get(id) ?? -Infinity);
+    if (array && !isResting && !this.wanted.has(id) && (!sample || this.isStale(sample, array))) {
       this.wanted.add(id);
       this.onWanted();
     }
@@ -90,8 +97,15 @@ export class Samples implements ChoreSource {
   }
 
   private async take(transaction: Transaction, id: number): Promise<void> {
-    if (transaction.context.catalog.arrays.has(id)) this.samples.set(id, await takeSample(transaction, id));
-    this.wanted.delete(id);
+    const { catalog, clock } = transaction.context;
+    try {
+      if (catalog.arrays.has(id)) this.samples.set(id, await takeSample(transaction, id));
+    } catch (error) {
+      if (!(error instanceof Interruption)) this.restingUntilMs.set(id, clock.now() + REST_MS);
+      throw error;
+    } finally {
+      this.wanted.delete(id);
+    }
   }
 }
 
@@ -119,8 +133,14 @@ export async function takeSample({ context: { catalog, clock }, job }: Transacti
 export function shareMeeting({ few }: Sample, conditions: readonly Expression[]): number {
   const isSafe = (part: Expression): boolean =>
     isTotal(part) && columnsIn(part).every((column) => column < few.columns.length);
-  const condition = allOf(conditions.filter(isSafe));
-  return condition ? rowsWhere(condition, frameOf(few)).length / Math.max(1, few.length) : 1;
+  let scale = 1;
+  const shortened = conditions.filter(isSafe).map((part): Expression => {
+    if (part.kind !== "in" || part.values.length <= MOST_VALUES) return part;
+    scale *= part.values.length / MOST_VALUES;
+    return { ...part, values: part.values.slice(0, MOST_VALUES) };
+  });
+  const condition = allOf(shortened);
+  return condition ? Math.min(1, (scale * rowsWhere(condition, frameOf(few)).length) / Math.max(1, few.length)) : 1;
 }
 
 function rowsOf(chunks: readonly Chunk[]): number {

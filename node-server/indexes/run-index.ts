@@ -1,4 +1,4 @@
-import { firstWhere, indexes } from "../../shared/collections.ts";
+import { firstWhere, upTo } from "../../shared/collections.ts";
 import { type Column, takeColumn, valueAt } from "../../shared/columns/column.ts";
 import type { Dictionary } from "../../shared/columns/dictionary.ts";
 import { hashRows } from "../../shared/columns/hash.ts";
@@ -103,7 +103,7 @@ export class RunIndex {
   summary(): KeySummary {
     const { column, length, known, distinct, bytes } = this;
     const count = Math.min(known, MOST_MARKS);
-    const marks = indexes(count).map((mark) =>
+    const marks = upTo(count).map((mark) =>
       markOf(this.keyAt(Math.round((mark * (known - 1)) / Math.max(1, count - 1)))),
     );
     const filter = this.filter ?? keyFilterOf(hashesAt(column, this.firstRows(known)));

@@ -1,6 +1,6 @@
 /** Dealing a column's rows out to ranges of about equal counts, which costs a fraction of a sort. `count` is a power of two. */
 
-import { firstWhere, indexes } from "../collections.ts";
+import { firstWhere, upTo } from "../collections.ts";
 import { ROWS_PER_STEP, type Stepwise } from "../runtime/stepwise.ts";
 import type { Column } from "./column.ts";
 import { compareNumbers, compareStrings } from "./order.ts";
@@ -51,9 +51,9 @@ function bordersOf<T>(
   nulls: Uint8Array | null,
   compare: (a: T, b: T) => number,
 ): T[] {
-  const tried = indexes(Math.min(values.length, count * TRIED_PER_BUCKET))
+  const tried = upTo(Math.min(values.length, count * TRIED_PER_BUCKET))
     .map((i) => Math.floor(((i * GOLDEN_RATIO) % 1) * values.length))
     .flatMap((row) => (nulls?.[row] === 1 ? [] : [values[row]]))
     .sort(compare);
-  return indexes(tried.length > 0 ? count - 1 : 0).map((i) => tried[Math.floor(((i + 1) * tried.length) / count)]);
+  return upTo(tried.length > 0 ? count - 1 : 0).map((i) => tried[Math.floor(((i + 1) * tried.length) / count)]);
 }

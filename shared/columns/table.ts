@@ -1,4 +1,4 @@
-import { indexes, sumOf } from "../collections.ts";
+import { sumOf, upTo } from "../collections.ts";
 import type { DataType, Value } from "../values/types.ts";
 import {
   asNumbers,
@@ -63,7 +63,7 @@ export function numbersOf(table: Table, index: number): Float64Array {
 
 /** The first `rank` columns of an array's rows: their positions. */
 export function coordinatesOf(table: Table, rank: number): Float64Array[] {
-  return indexes(rank).map((dimension) => numbersOf(table, dimension));
+  return upTo(rank).map((dimension) => numbersOf(table, dimension));
 }
 
 export const STRING_OVERHEAD_BYTES = 24;

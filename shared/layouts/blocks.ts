@@ -1,4 +1,4 @@
-import { entryOf, firstWhere, indexes } from "../collections.ts";
+import { entryOf, firstWhere, upTo } from "../collections.ts";
 import { type Column, isNull, valueAt } from "../columns/column.ts";
 import { compareCells, compareValues } from "../columns/order.ts";
 import type { Table } from "../columns/table.ts";
@@ -38,7 +38,7 @@ export class Blocks {
 
   /** In blocks of equal size, as the rows lie. */
   static every(rows: number, table: Table): Blocks {
-    const ends = indexes(Math.ceil(table.length / rows)).map((block) => Math.min(table.length, (block + 1) * rows));
+    const ends = upTo(Math.ceil(table.length / rows)).map((block) => Math.min(table.length, (block + 1) * rows));
     return new Blocks(table, ends);
   }
 

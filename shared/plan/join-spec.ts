@@ -1,4 +1,4 @@
-import { indexes } from "../collections.ts";
+import { upTo } from "../collections.ts";
 import {
   allOf,
   columnAt,
@@ -43,7 +43,7 @@ export function columnsReadBy({ inputs, condition }: JoinSpec, expressions: read
   const ofPair = [...expressions, ...conjunctsOf(condition)].flatMap(columnsIn);
   return inputs.map(({ runOrder, filter }, side) => {
     const own = ofPair.filter((column) => column < RIGHT === (side === 0)).map((column) => column % RIGHT);
-    return [...new Set([...indexes(runOrder.rank), ...conjunctsOf(filter).flatMap(columnsIn), ...own])];
+    return [...new Set([...upTo(runOrder.rank), ...conjunctsOf(filter).flatMap(columnsIn), ...own])];
   });
 }
 

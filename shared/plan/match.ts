@@ -1,4 +1,4 @@
-import { entryOf, indexes } from "../collections.ts";
+import { entryOf, upTo } from "../collections.ts";
 import { valueAt } from "../columns/column.ts";
 import { decodeTable, type TableBytes } from "../columns/encoding.ts";
 import { type Frame, frameOf, materialize, sideBySide } from "../columns/frame.ts";
@@ -7,6 +7,7 @@ import { countByLabel } from "../columns/rows.ts";
 import { firstColumns, type Table } from "../columns/table.ts";
 import { project } from "../expressions/evaluate.ts";
 import type { Expression } from "../expressions/expression.ts";
+import type { Value } from "../values/types.ts";
 import { RIGHT } from "./join-spec.ts";
 
 /** An equi-join with a small table, which travels with the step. Each row goes on once with each probe that it equals, on its right. */
@@ -26,6 +27,7 @@ export class Probes {
   private readonly counts: Int32Array;
   private readonly lasts: Int32Array;
   private readonly previous: Int32Array;
+  private lists?: Value[][];
 
   constructor(
     private readonly table: Table,
@@ -45,10 +47,8 @@ export class Probes {
   /** For each of `keys`, that it is among the probes' values. */
   conditionsOn(keys: readonly Expression[]): Expression[] {
     const { columns, length } = this.distinct.keys;
-    return keys.map((key, i) => {
-      const values = indexes(length).map((row) => valueAt(columns[i], row));
-      return { kind: "in", args: [key], values, type: "bool" };
-    });
+    const lists = (this.lists ??= columns.map((column) => upTo(length).map((row) => valueAt(column, row))));
+    return keys.map((key, i) => ({ kind: "in", args: [key], values: lists[i], type: "bool" }));
   }
 
   join(frame: Frame, keys: readonly Expression[]): Frame {

@@ -148,9 +148,9 @@ export interface LayoutStatus {
   readonly pinned: boolean;
   /** What this phase's queries would have read in it, in whole arrays. It is full at `alpha`. */
   readonly counter: number | null;
+  /** These three are the array's, since the coordinator started. */
   readonly alpha: number;
   readonly phase: number;
-  /** How often the array has changed to it. */
   readonly switches: number;
   /** The share of the array that the latest queries would skip in it. Null if there were none. */
   readonly skipped: number | null;

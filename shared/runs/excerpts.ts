@@ -1,5 +1,5 @@
 /** An *excerpt* is as much of a run as a join on another node needs: the rows near a border, and the columns that it reads. */
-import { indexes } from "../collections.ts";
+import { upTo } from "../collections.ts";
 import type { Column } from "../columns/column.ts";
 import { decodeTable, encodeTables, type TableBytes } from "../columns/encoding.ts";
 import { concatRows, rowsWith } from "../columns/rows.ts";
@@ -92,7 +92,7 @@ export function packExcerpts(columns: readonly number[], parts: readonly Excerpt
 /** Each table has its columns where the array has them. */
 export function unpackExcerpts({ columns, rows, offsets, runs }: Excerpts): Excerpt[] {
   const all = decodeTable(rows);
-  const places = indexes(Math.max(...columns) + 1).map((column) => columns.indexOf(column));
+  const places = upTo(Math.max(...columns) + 1).map((column) => columns.indexOf(column));
   let end = 0;
   return runs.map(([id, whole, length]) => {
     const start = end;

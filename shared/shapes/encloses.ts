@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { indexes } from "../collections.ts";
+import { upTo } from "../collections.ts";
 import { allRows } from "../columns/rows.ts";
 import { type Axis, type Factor, Neighbourhood } from "./neighbourhood.ts";
 import { SHAPES } from "./registry.ts";
@@ -63,8 +63,7 @@ function isNoLarger({ shape, dimensions }: Factor, than: Factor): boolean {
 function offsetsOf(factor: Factor, isWhole: boolean): Offsets | undefined {
   const { shape } = new Neighbourhood([factor]).factors[0];
   const { name, values } = factor.shape;
-  if (name === "OFFSETS")
-    return indexes(shape.extent.length).map((axis) => Float64Array.from(values, (row) => row[axis]));
+  if (name === "OFFSETS") return upTo(shape.extent.length).map((axis) => Float64Array.from(values, (row) => row[axis]));
   const lengths = shape.extent.map(([low, high]) => Math.max(0, Math.floor(high) - Math.ceil(low) + 1));
   const count = lengths.reduce((product, length) => product * length);
   if (!isWhole || !(count <= MOST_OFFSETS)) return undefined;

@@ -65,8 +65,8 @@ describe("the tuner", () => {
     const pass = (ms) => (nowMs += ms);
     return Object.assign(cluster, { ask, pass, skip: (ms) => pass(ms) && settle() });
   }
-  const byName = (i) => `SELECT mag FROM stars WHERE name = 'ZTF${i}'`;
-  const byId = (i) => `SELECT mag FROM stars WHERE id = ${i}`;
+  const byName = (i) => `SELECT mag FROM stars WHERE name = 'ZTF${1500 + i}'`;
+  const byId = (i) => `SELECT mag FROM stars WHERE id = ${15_000 + i}`;
 
   test("builds an index once queries have paid for it, and drops it when they stop", async () => {
     const cluster = await tuned();
@@ -119,7 +119,7 @@ describe("the tuner", () => {
     const cluster = await tuned();
     await cluster.sql("CREATE INDEX mine ON stars (name)");
     await cluster.ask(40, () => "SELECT COUNT(*) FROM stars WHERE mag > 12");
-    await cluster.ask(40, (i) => `${byName(i)} AND id = ${10 * i}`);
+    await cluster.ask(40, (i) => `${byName(i)} AND id = ${15_000 + 10 * i}`);
     expect(await listed(cluster, "name")).toEqual([["mine"]]);
   });
 
@@ -167,8 +167,8 @@ describe("the tuner", () => {
   test.each(["knapsack", "interleave"])("gets its indexes by %s from a cluster that is never idle", async (fill) => {
     const cluster = await skyCluster({ settings: `SET indexes.fill = '${fill}'` });
     let stats;
-    for (let i = 0; stats?.rowsScanned !== 10; i++) ({ stats } = await cluster.sql(byName(i % 2000)));
-    expect(stats.indexes).toEqual(["auto_stars_name"]);
+    for (let i = 0; i < 20_000 && stats?.rowsScanned !== 10; i++) ({ stats } = await cluster.sql(byName(i % 400)));
+    expect(stats).toMatchObject({ rowsScanned: 10, indexes: ["auto_stars_name"] });
     expect(cluster.errors).toEqual([]);
   });
 });

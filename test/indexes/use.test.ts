@@ -1,6 +1,8 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { dump } from "../../coordinator/backup/dump.ts";
 import { restore } from "../../coordinator/backup/restore.ts";
+import { toSqlResult } from "../../coordinator/http/results.ts";
+import { INDEXES } from "../../node-server/indexes/run-index.ts";
 import { readBackup } from "../../shared/backup/records.ts";
 import { TestCluster } from "../support/cluster.ts";
 import { detections, listed, ROWS, skyCluster, spyOnCalls } from "./support.ts";
@@ -119,6 +121,24 @@ describe("an index", () => {
     expect(await other.rows("SELECT value FROM sys.settings WHERE name = 'indexes.auto'")).toEqual([["false"]]);
   });
 
+  test("is freed on the nodes when it is dropped, even in the midst of its build", async () => {
+    const cluster = await skyCluster(MANUAL);
+    const { tuning, catalog, database } = cluster.coordinator;
+    const [made, freed] = [vi.spyOn(INDEXES, "making"), vi.spyOn(INDEXES, "detach")];
+    onTestFinished(() => vi.restoreAllMocks());
+    tuning.stop();
+    const index = tuning.indexes.add("brief", catalog.get("stars"), 4, "auto", "");
+    const chores = tuning.indexes.chores();
+    await database.readAll(({ scratch }) => {
+      const building = chores[0].work(scratch, new Set(chores.map(({ part }) => part)), true);
+      tuning.indexes.remove(index);
+      return building;
+    });
+    await cluster.settle();
+    expect([made.mock.calls.length, freed.mock.calls.length > 0]).toEqual([chores.length, true]);
+    expect(made.mock.calls.filter(([run, column]) => INDEXES.find(run, column))).toEqual([]);
+  });
+
   test("is passed over where a scan is cheaper", async () => {
     const cluster = await indexed("mag");
     expect((await cluster.sql("SELECT COUNT(*) FROM stars WHERE mag > 11")).stats).toMatchObject({
@@ -179,6 +199,16 @@ describe("an equi-join", () => {
     expect(stats.rowsScanned).toBeLessThan(100);
   });
 
+  test("is not narrowed to the keys of a side that has a limit, and will be read again", async () => {
+    const cluster = await withWanted();
+    // A second reading could keep other rows of those that tie, which a filter by the first one's keys would leave unmatched.
+    const calls = spyOnCalls(cluster);
+    await cluster.sql(
+      "SELECT COUNT(s.id) FROM (SELECT id FROM stars ORDER BY band LIMIT 5) a LEFT JOIN stars s ON s.id = a.id",
+    );
+    expect(JSON.stringify(calls.flatMap(({ body }) => body.steps ?? []))).not.toContain('"kind":"in"');
+  });
+
   test("sends the probes to the nodes, and stores nothing", async () => {
     const cluster = await withWanted();
     await cluster.sql("CREATE INDEX ON stars (object)");
@@ -229,8 +259,7 @@ describe("an index on a view", () => {
     const slow = await cluster.coordinator.sql(sql);
     await cluster.batch("stars", `x,y\n${"0,999\n".repeat(30)}`);
     expect(await cluster.rows(sql)).toEqual([[before + 1]]);
-    for await (const { columns } of slow.tables) expect(columns[0].values[0]).toBe(before);
-    slow.close();
+    expect((await toSqlResult(slow)).rows).toEqual([[before]]);
   });
 
   test("leaves alone the chunks in which another column cannot be computed", async () => {
@@ -240,6 +269,7 @@ describe("an index on a view", () => {
     );
     expect(await cluster.rows("SELECT object FROM V WHERE object IN (5, 77) ORDER BY 1")).toEqual([[5], [77]]);
     await expect(cluster.sql("SELECT odd FROM V WHERE object = 77")).rejects.toThrow("division by zero");
+    expect(await listed(cluster, "state")).toEqual([["ready"]]);
   });
 });
 

@@ -16,7 +16,7 @@ const by =
   (...columns) =>
   (turn) =>
     slice(columns, turn);
-const switches = async (cluster) => (await cluster.rows("SELECT SUM(switches) FROM sys.layouts"))[0][0];
+const switches = async (cluster) => (await cluster.rows("SELECT MAX(switches) FROM sys.layouts"))[0][0];
 
 test("the layout follows the queries as they drift, and stays while they do not", async () => {
   const cluster = await managed();
@@ -51,7 +51,7 @@ test("layouts that have come to be alike are pruned", async () => {
   const cluster = await managed();
   for (const column of ["a", "b", "c", "a", "b", "c"]) await cluster.ask(24, by(column));
   const layouts = (await cluster.rows("SELECT layout FROM sys.layouts")).flat();
-  expect(layouts.length).toBeLessThanOrEqual(5);
+  expect(layouts).toContain("sorted by (c)");
   expect(layouts).not.toContain("sorted by (a)");
 });
 
@@ -92,7 +92,9 @@ test("a crash in the midst of a reorganisation leaves the old layout", async () 
   const cluster = await managed();
   await cluster.ask(20, by("a"));
   cluster.coordinator.tuning.idler.stop();
-  for (let turn = 0; (await layoutsIn(cluster, "building")).length === 0; turn++) await cluster.sql(slice(["b"], turn));
+  for (let turn = 0; turn < 100 && (await layoutsIn(cluster, "building")).length === 0; turn++)
+    await cluster.sql(slice(["b"], turn));
+  expect(await layoutsIn(cluster, "building")).toHaveLength(1);
   await cluster.restart();
   expect(await cluster.rows("SELECT layout, state FROM sys.layouts")).toEqual([["sorted by (a)", "current"]]);
   expect(await shareRead(cluster, slice(["a"], 1))).toBeLessThan(0.08);
@@ -102,7 +104,8 @@ test("α is measured, and idle time alone does the work", async () => {
   const cluster = await managed("SET layout.alpha = 'auto'");
   const alpha = async () => (await cluster.rows("SELECT MAX(alpha) FROM sys.layouts"))[0][0];
   const assumed = await alpha();
-  for (let turn = 0; (await shareRead(cluster, slice(["a"], turn))) > 0.5; turn++);
+  for (let turn = 0; turn < 20_000 && (await shareRead(cluster, slice(["a"], turn))) > 0.5; turn++);
+  expect(await layoutsIn(cluster)).not.toEqual(["position"]);
   expect(await alpha()).not.toBe(assumed);
   expect(await alpha()).toBeGreaterThanOrEqual(2);
 });

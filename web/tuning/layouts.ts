@@ -17,7 +17,11 @@ export function layoutsCard(): ListCard<LayoutStatus> {
         show: ({ counter, alpha }) =>
           counter === null ? "" : counter >= alpha ? "full" : `${counter.toFixed(1)} of ${alpha.toFixed(1)}`,
       },
-      { title: "Switches to it", kind: "number", show: ({ switches }) => whole(switches) },
+      {
+        title: "Switches",
+        kind: "number",
+        show: ({ state, switches }) => (state === "current" ? whole(switches) : ""),
+      },
       { title: "Copy", kind: "number", show: ({ bytes }) => (bytes > 0 ? size(bytes) : "") },
     ],
     ({ state }) => state,

@@ -1,5 +1,5 @@
 import type { Session } from "../../../client/session.ts";
-import { indexes } from "../../../shared/collections.ts";
+import { upTo } from "../../../shared/collections.ts";
 import { type Random, randomInteger } from "../../../shared/runtime/random.ts";
 import { Fingerprint, type Row } from "../workload/fingerprint.ts";
 import { type Batch, type Script, sendBatch } from "../workload/workload.ts";
@@ -15,7 +15,7 @@ const KINDS = 10;
 export class Churn implements Script {
   /** Each row's `v`, by id. */
   private readonly values = new Map<number, number>();
-  private readonly counts = indexes(KINDS).map(() => 0);
+  private readonly counts = upTo(KINDS).map(() => 0);
   private oldest = 0;
 
   private constructor(
@@ -26,7 +26,7 @@ export class Churn implements Script {
   static async create(session: Session, size: number, random: Random): Promise<Churn> {
     const churn = new Churn(size, random);
     await session.sql("CREATE ARRAY points <id:int64, v:int64> [x:double=0,*; y:double=0,*] KEY (id)");
-    await sendBatch(session, churn.put("insert", indexes(size)), "first");
+    await sendBatch(session, churn.put("insert", upTo(size)), "first");
     await session.sql(`
       CREATE ARRAY VIEW near AS
         SELECT a.id, COUNT(*) AS cnt, MAX(b.v) AS most FROM ${SELF_JOIN} WITH SHAPE L2(1) GROUP BY a.id;
@@ -35,7 +35,7 @@ export class Churn implements Script {
   }
 
   *batches(isEnough: () => boolean): Iterable<Batch> {
-    const ids = (idOf: (i: number) => number): number[] => indexes(BATCH_ROWS).map(idOf);
+    const ids = (idOf: (i: number) => number): number[] => upTo(BATCH_ROWS).map(idOf);
     while (!isEnough()) {
       const [added, gone] = [ids((i) => this.oldest + this.size + i), ids((i) => this.oldest + i)];
       const moved = ids(() => this.oldest + randomInteger(this.random, this.size));
@@ -60,7 +60,7 @@ export class Churn implements Script {
 
   /** Good rows, and then one that is out of bounds, or else one whose id is taken. */
   doomedBatch(code: "bad_input" | "conflict"): Batch {
-    const good = indexes(BATCH_ROWS).map((i) => this.rowOf(-1 - i, 0));
+    const good = upTo(BATCH_ROWS).map((i) => this.rowOf(-1 - i, 0));
     const bad =
       code === "conflict" ? this.rowOf(this.oldest + this.size - 2 * BATCH_ROWS, 0) : [-2 * BATCH_ROWS, -1, 0, 0];
     return { array: "points", mode: "insert", columns: COLUMNS, rows: [...good, bad] };

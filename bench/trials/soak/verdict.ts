@@ -1,6 +1,6 @@
 /** Sums up a soak by interval, and compares an early part of it with the last. */
 import { formatTable, print } from "../../../cli/terminal.ts";
-import { indexes, sumOf } from "../../../shared/collections.ts";
+import { sumOf, upTo } from "../../../shared/collections.ts";
 import { median, rounded, target } from "../../harness.ts";
 import type { Acknowledgement } from "../workload/workload.ts";
 import type { Sample } from "./sample.ts";
@@ -29,9 +29,9 @@ const MOST_MORE_FILES = 4;
 const MOST_DISK_RATIO = 2;
 
 export function judge(soaked: Soaked): void {
-  const intervals = indexes(INTERVALS).map((i) => figuresOf(soaked, i / INTERVALS, (i + 1) / INTERVALS));
+  const intervals = upTo(INTERVALS).map((i) => figuresOf(soaked, i / INTERVALS, (i + 1) / INTERVALS));
   const [early, last] = [figuresOf(soaked, ...EARLY), figuresOf(soaked, ...LAST)];
-  const heads = indexes(INTERVALS).map((i) => `${(100 * (i + 1)) / INTERVALS}%`);
+  const heads = upTo(INTERVALS).map((i) => `${(100 * (i + 1)) / INTERVALS}%`);
   const rows = early.map(({ name }, i) => [
     name,
     ...[...intervals, early, last].map((all) => rounded(all[i].value, 2)),

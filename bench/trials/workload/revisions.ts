@@ -1,6 +1,6 @@
 import { counted, print } from "../../../cli/terminal.ts";
 import type { Session } from "../../../client/session.ts";
-import { indexes } from "../../../shared/collections.ts";
+import { upTo } from "../../../shared/collections.ts";
 import { target } from "../../harness.ts";
 import { Fingerprint } from "./fingerprint.ts";
 import { createQuakes, QUAKE_COLUMNS, QuakeModel, rowOf } from "./quake-model.ts";
@@ -74,7 +74,7 @@ export class Revisions implements Script {
   private enter(): Batch {
     const entry = ++this.entries;
     this.ledger.add([entry, LEDGER_PARTS], 1);
-    const rows = indexes(LEDGER_PARTS).map((part) => [part + 1, entry]);
+    const rows = upTo(LEDGER_PARTS).map((part) => [part + 1, entry]);
     return { array: "ledger", mode: "insert", columns: "part,entry", rows };
   }
 }

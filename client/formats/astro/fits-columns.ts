@@ -1,5 +1,5 @@
 /** What the header of a FITS table, binary or ASCII, says of its columns. */
-import { indexes } from "../../../shared/collections.ts";
+import { upTo } from "../../../shared/collections.ts";
 import { narrow } from "../../../shared/values/types.ts";
 import {
   BIT,
@@ -116,7 +116,7 @@ export function asciiColumns(header: FitsHeader, encoding: string | undefined): 
 }
 
 function formsOf(header: FitsHeader, pattern: RegExp): { n: number; name: string; parts: readonly string[] }[] {
-  return indexes(header.count("TFIELDS", undefined, MOST_FIELDS)).map((index) => {
+  return upTo(header.count("TFIELDS", undefined, MOST_FIELDS)).map((index) => {
     const n = index + 1;
     const form = header.text(`TFORM${n}`) ?? header.refuse(`the header lacks TFORM${n}`);
     const parts = pattern.exec(form.toUpperCase()) ?? header.refuse(`TFORM${n} is ${quoted(form)}, which is no format`);

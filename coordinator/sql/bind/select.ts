@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { indexes } from "../../../shared/collections.ts";
+import { upTo } from "../../../shared/collections.ts";
 import { columnAt, columnsIn, type Expression } from "../../../shared/expressions/expression.ts";
 import { checkLimit } from "../../../shared/limits.ts";
 import { foldName, indexOfName } from "../../../shared/schema.ts";
@@ -89,7 +89,7 @@ function planOf(select: Select, binding: Binding, keepsPositions: boolean): Plan
         plan,
         columns.map((column) => column.expression),
         [],
-        indexes(columns.length),
+        upTo(columns.length),
       ),
       columns,
     );

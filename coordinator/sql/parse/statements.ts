@@ -1,5 +1,5 @@
 import { checkLimit } from "../../../shared/limits.ts";
-import type { Statement, Term } from "../syntax.ts";
+import type { Source, Statement, Term } from "../syntax.ts";
 import type { Span, SqlText } from "../text.ts";
 import { Tokens } from "../tokens.ts";
 import { parseAlter } from "./alter.ts";
@@ -143,9 +143,11 @@ function set(tokens: Tokens): Statement {
 function show(tokens: Tokens): Statement {
   tokens.expect("SHOW");
   if (tokens.accept("ARRAYS")) return { kind: "show", what: "arrays" };
-  return tokens.accept("VIEWS")
-    ? { kind: "show", what: "views" }
-    : tokens.unexpected("ARRAYS or VIEWS", ["ARRAYS", "VIEWS"]);
+  if (tokens.accept("VIEWS")) return { kind: "show", what: "views" };
+  if (!tokens.sees("INDEXES") && !tokens.sees("LAYOUTS"))
+    tokens.unexpected("ARRAYS, VIEWS, INDEXES or LAYOUTS", ["ARRAYS", "VIEWS", "INDEXES", "LAYOUTS"]);
+  const name = tokens.next();
+  return allOf({ kind: "named", schema: { ...name, text: "sys" }, name }, name);
 }
 
 function describe(tokens: Tokens): Statement {
@@ -153,7 +155,12 @@ function describe(tokens: Tokens): Statement {
   const name = tokens.name("an array or a view");
   if (!tokens.accept(".")) return { kind: "describe", name };
   // The catalog does not know the tables under sys., but a query's FROM does.
-  const from = { kind: "description", schema: name, name: tokens.name("a table") } as const;
-  const span = tokens.since(name);
-  return { kind: "select", select: { distinct: false, items: [{ kind: "star", ...span }], from, joins: [], ...span } };
+  return allOf({ kind: "description", schema: name, name: tokens.name("a table") }, tokens.since(name));
+}
+
+function allOf(from: Source, { start, end }: Span): Statement {
+  return {
+    kind: "select",
+    select: { distinct: false, items: [{ kind: "star", start, end }], from, joins: [], start, end },
+  };
 }

@@ -1,0 +1,25 @@
+import { harmonic } from "../../coordinator/layouts/reorganiser.ts";
+import type { Findings } from "../findings.ts";
+import { rounded, target } from "../harness.ts";
+import { ADVERSARIES, trial } from "./adversaries.ts";
+
+const SEEDS = 100;
+const ALPHA = 5;
+const STATES = [2, 4, 8];
+
+/** The reorganiser alone, against the offline optimum. */
+export async function bound(): Promise<Findings> {
+  const rows = Object.entries(ADVERSARIES).map(([name, adversary]) => [
+    name,
+    ...STATES.map((states) => {
+      const { cost, optimum, bound } = trial(adversary, states, ALPHA, SEEDS);
+      target(cost <= bound, `${name} passes the bound with ${states} layouts`);
+      return rounded(cost / optimum, 2);
+    }),
+  ]);
+  return {
+    title: `The mean cost over ${SEEDS} seeds, in times the offline optimum, with α = ${ALPHA}`,
+    columns: ["", ...STATES.map((states) => `${states} layouts`)],
+    rows: [...rows, ["2·H(n)", ...STATES.map((states) => rounded(2 * harmonic(states), 2))]],
+  };
+}

@@ -1,0 +1,174 @@
+/**
+ * Queries by one column after another. The manager and the best single layout really run them, by turns on twin arrays.
+ * The other policies are worked out from what each query took in each layout, and what each layout took to make.
+ */
+import { existsSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
+import { note } from "../../cli/terminal.ts";
+import type { Session } from "../../client/session.ts";
+import { indexOfLeast, inGroups, sumOf, upTo } from "../../shared/collections.ts";
+import { randomInteger, seededRandom } from "../../shared/runtime/random.ts";
+import type { JsonValue } from "../../shared/values/display.ts";
+import type { Findings } from "../findings.ts";
+import { median, onCluster, rounded, SEED, target, timed, timedEach } from "../harness.ts";
+import { type Catalogue, cataloguesIn } from "./catalogues.ts";
+import { greedyCost, offlineOptimum } from "./optimum.ts";
+
+/** The column of each phase. */
+const SEQUENCES = { drifting: [0, 1, 2, 0], steady: [0, 0, 0, 0] };
+const QUERIES_PER_COLUMN = 16;
+const WANTED_SHARE = 0.03;
+const REPEATS = 3;
+const QUERIES_PER_TURN = 20;
+const GREEDY_WINDOW = 16;
+const POLL_MS = 5;
+const LEAST_GAIN = 0.32;
+const MOST_STEADY_LOSS = 0.1;
+
+type Query = (array: string) => Promise<readonly (readonly JsonValue[])[]>;
+
+/** What each layout took: to make, and for each query. */
+interface Survey {
+  readonly layouts: readonly string[];
+  readonly switchMs: readonly number[];
+  readonly queryMs: readonly (readonly number[])[];
+}
+
+export async function drift({
+  data,
+  phaseQueries,
+}: {
+  readonly data: string;
+  readonly phaseQueries: number;
+}): Promise<Findings> {
+  const results = [];
+  for (const catalogue of cataloguesIn(data)) {
+    if (catalogue.file && !existsSync(catalogue.file)) note(`skipped ${catalogue.name}: there is no ${catalogue.file}`);
+    else results.push(...(await onCluster((session) => race(session, catalogue, phaseQueries), 2, { memory: "3GB" })));
+  }
+  const gainOf = ({ ours, single }: { ours: number; single: number }): number => 1 - ours / single;
+  const best = Math.max(...results.filter(({ sequence }) => sequence === "drifting").map(gainOf));
+  target(best >= LEAST_GAIN, `the best gain over a single layout is ${rounded(100 * best, 0)}%`);
+  for (const result of results.filter(({ sequence }) => sequence === "steady"))
+    target(-gainOf(result) <= MOST_STEADY_LOSS, `steady ${result.name} loses ${rounded(-100 * gainOf(result), 0)}%`);
+  return {
+    title: `Seconds for 4 phases of ${phaseQueries} queries that each want ${100 * WANTED_SHARE}% of the rows, reorganisations included`,
+    columns: ["", "position", "greedy", "optimum", "best single", "which is", "ours", "gain, %", "switches", "α"],
+    rows: results.map((result) => {
+      const { name, sequence, position, greedy, optimum, single, layout, ours, switches, alpha } = result;
+      const seconds = (...times: number[]): number[] => times.map((ms) => rounded(ms / 1000, 1));
+      return [
+        `${name}, ${sequence}`,
+        ...seconds(position, greedy, optimum, single),
+        layout,
+        ...seconds(ours),
+        rounded(100 * gainOf(result), 0),
+        switches,
+        rounded(alpha, 1),
+      ];
+    }),
+  };
+}
+
+async function race(session: Session, catalogue: Catalogue, phaseQueries: number) {
+  await session.sql("SET indexes.auto = false");
+  await catalogue.load(session, "fixed");
+  const queries = await queriesOf(session, catalogue);
+  const { layouts, switchMs, queryMs } = await survey(session, catalogue, queries);
+  const results = [];
+  for (const [sequence, columns] of Object.entries(SEQUENCES)) {
+    const random = seededRandom(SEED);
+    const asked = columns.flatMap((column) =>
+      upTo(phaseQueries).map(() => column * QUERIES_PER_COLUMN + randomInteger(random, QUERIES_PER_COLUMN)),
+    );
+    const costs = asked.map((query) => queryMs.map((own) => own[query]));
+    const totals = layouts.map((_, layout) => switchMs[layout] + sumOf(costs, (own) => own[layout]));
+    const layout = layouts[indexOfLeast(totals)];
+
+    await catalogue.load(session, sequence);
+    let single = await pin(session, layout, queries);
+    let ours = 0;
+    for (const turn of inGroups(asked, QUERIES_PER_TURN, () => 1)) {
+      const answers: Awaited<ReturnType<Query>>[] = [];
+      single += sumOf(await timedEach(turn, async (query) => answers.push(await queries[query]("fixed"))), (ms) => ms);
+      for (const [i, query] of turn.entries()) {
+        ours += await timed(async () =>
+          target(isDeepStrictEqual(await queries[query](sequence), answers[i]), "an answer differs"),
+        );
+        ours += await reorganisationMs(session);
+      }
+    }
+    const own = (await session.status()).layouts.filter(({ array }) => array === sequence);
+    const [greedy, optimum] = [greedyCost(costs, switchMs, GREEDY_WINDOW), offlineOptimum(costs, switchMs)];
+    results.push({
+      name: catalogue.name,
+      sequence,
+      position: totals[0],
+      greedy,
+      optimum,
+      single,
+      layout,
+      ours,
+      switches: own[0].switches,
+      alpha: own[0].alpha,
+    });
+    await session.sql(`DROP ARRAY ${sequence}`);
+  }
+  return results;
+}
+
+/** For each column, ranges between its quantiles. */
+async function queriesOf(session: Session, { columns, measure, sampling }: Catalogue): Promise<Query[]> {
+  const random = seededRandom(SEED);
+  const queries: Query[] = [];
+  for (const column of columns) {
+    const values = (
+      await session.sql(`SELECT ${column} FROM fixed WHERE ${sampling} AND ${column} IS NOT NULL ORDER BY 1`)
+    ).rows.flat();
+    for (const start of upTo(QUERIES_PER_COLUMN).map(() => random() * (1 - WANTED_SHARE))) {
+      const ends = [start, start + WANTED_SHARE].map((share) => values[Math.floor(share * values.length)]);
+      queries.push(
+        async (array) =>
+          (await session.sql(`SELECT ${measure} FROM ${array} WHERE ${column} BETWEEN $1 AND $2`, ends)).rows,
+      );
+    }
+  }
+  return queries;
+}
+
+async function survey(session: Session, { columns }: Catalogue, queries: readonly Query[]): Promise<Survey> {
+  const groups = [...columns.map((left) => columns.filter((column) => column !== left)), columns];
+  const layouts = [
+    "POSITION",
+    ...columns.map((column) => `SORTED BY (${column})`),
+    ...groups.map((group) => `ZORDER (${group.join(", ")})`),
+    "QDTREE",
+  ];
+  const [switchMs, queryMs]: [number[], number[][]] = [[], []];
+  for (const layout of layouts) {
+    switchMs.push(await pin(session, layout, queries));
+    const passes: number[][] = [];
+    for (let pass = 0; pass < REPEATS; pass++) passes.push(await timedEach(queries, (query) => query("fixed")));
+    queryMs.push(queries.map((_, query) => median(passes.map((pass) => pass[query]))));
+  }
+  return { layouts, switchMs, queryMs };
+}
+
+/** Returns how long it took. A Qd-tree is first shown the whole workload, as hindsight allows. */
+async function pin(session: Session, layout: string, queries: readonly Query[]): Promise<number> {
+  if (layout === "QDTREE") for (const query of queries) await query("fixed");
+  await session.sql("ALTER ARRAY fixed SET LAYOUT POSITION");
+  return timed(() => session.sql(`ALTER ARRAY fixed SET LAYOUT ${layout}`));
+}
+
+/** The client waits for a reorganisation that has begun, so all of that counts, as does the time that it takes to find the cluster idle. */
+async function reorganisationMs(session: Session): Promise<number> {
+  const isUnderWay = async (): Promise<boolean> =>
+    (await session.status()).layouts.some(({ state }) => state === "building");
+  const startMs = performance.now();
+  if (!(await isUnderWay())) return 0;
+  do await sleep(POLL_MS);
+  while (await isUnderWay());
+  return performance.now() - startMs;
+}

@@ -1,0 +1,52 @@
+/** Two arrays in one cluster that get the same batches, in blocks by turns, so that a drift of the machine counts for both alike. */
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Session } from "../client/session.ts";
+import { inGroups } from "../shared/collections.ts";
+import type { Table } from "../shared/columns/table.ts";
+import { toArrowStream } from "../shared/columns/to-arrow.ts";
+import { mean, timedEach } from "./harness.ts";
+import type { Batch, Workload } from "./workloads/workload.ts";
+
+export const TWINS = ["plain", "tuned"] as const;
+/** Runs are merged about this often, so each block has one merge. */
+export const BATCHES_PER_BLOCK = 9;
+/** For merges and chores to end, so that one twin's do not count towards the other's batches. */
+const REST_MS = 300;
+
+export async function loadTwins(session: Session, workload: Workload, base: Table, hasView: boolean): Promise<void> {
+  await session.sql("SET indexes.auto = false; SET layout.auto = false");
+  for (const twin of TWINS) {
+    const renamed = (sql: string): string =>
+      sql.replaceAll(` ${workload.array} `, ` ${twin} `).replace(`VIEW ${workload.view}`, `VIEW ${twin}_view`);
+    await session.sql(renamed(workload.createArray));
+    await session.batch(twin, [toArrowStream(workload.fields, base)]);
+    if (hasView) await session.sql(renamed(workload.createView));
+  }
+}
+
+/** Each twin's mean time for a batch, and for the query that follows it, if there is one. */
+export async function raceTwins(
+  session: Session,
+  { fields }: Workload,
+  batches: readonly Batch[],
+  queries?: Record<(typeof TWINS)[number], string>,
+): Promise<{ plainMs: number; tunedMs: number; slowdown: number }> {
+  const times: Record<(typeof TWINS)[number], number[]> = { plain: [], tuned: [] };
+  const blocks = inGroups(
+    batches.map(({ added }) => toArrowStream(fields, added)),
+    BATCHES_PER_BLOCK,
+    () => 1,
+  );
+  for (const [turn, bodies] of [...blocks].entries()) {
+    for (const twin of turn % 2 === 0 ? TWINS : TWINS.toReversed()) {
+      const own = await timedEach(bodies, async (body) => {
+        await session.batch(twin, [body]);
+        if (queries) await session.sql(queries[twin]);
+      });
+      times[twin].push(...own);
+      await sleep(REST_MS);
+    }
+  }
+  const [plainMs, tunedMs] = TWINS.map((twin) => mean(times[twin]));
+  return { plainMs, tunedMs, slowdown: tunedMs / plainMs - 1 };
+}

@@ -485,6 +485,23 @@ components:
               moneyGain: { type: number }
               gain: { type: number }
               reason: { type: string }
+        layouts:
+          type: array
+          description: The rows of `sys.layouts`.
+          items:
+            type: object
+            properties:
+              array: { type: string }
+              layout: { type: string }
+              state: { enum: [current, building, candidate, waiting] }
+              pinned: { type: boolean }
+              counter: { type: [number, "null"] }
+              alpha: { type: number }
+              phase: { type: integer }
+              switches: { type: integer }
+              skipped: { type: [number, "null"] }
+              coverage: { type: number, minimum: 0, maximum: 1 }
+              bytes: { type: integer }
         batches:
           type: array
           description: The latest since the coordinator started, oldest first.

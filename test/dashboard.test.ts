@@ -85,10 +85,13 @@ describe.skipIf(!CHROMIUM)("in a browser", () => {
     await text(".chart .caption").toContain("3 rows to stars");
   });
 
-  test("the indexes are listed while there are any, with their names as text", async () => {
+  test("indexes and layouts are listed while there are any, with their names as text", async () => {
     const { page, text } = await visit();
     await db.sql(`${STARS}; INSERT INTO stars VALUES (1, 2, 3); CREATE INDEX "<b>x" ON stars (mag)`);
     await text(".indexes tbody").toMatch(/<b>x\s+stars \(mag\)\s+100%.*made by CREATE INDEX/s);
+    expect(await page.locator(".layouts").isHidden()).toBe(true);
+    await db.sql("ALTER ARRAY stars SET LAYOUT SORTED BY (mag)");
+    await text(".layouts tbody").toMatch(/stars\s+sorted by \(mag\)\s+pinned/);
     await db.sql('DROP INDEX "<b>x"');
     await eventually(() => page.locator(".indexes").isHidden()).toBe(true);
   });

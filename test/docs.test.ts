@@ -9,7 +9,10 @@ const blocksIn = (text) => [...text.matchAll(/```sql\n([^`]*)```/g)].map(([, sql
 test("every statement in the reference runs, and its views have the columns that it says", async () => {
   const cluster = await TestCluster.start();
   const blocks = blocksIn(page("sql"));
-  for (const sql of [...blocks.slice(0, -1), ...blocksIn(page("views")), ...blocksIn(page("indexes"))])
+  for (const sql of [
+    ...blocks.slice(0, -1),
+    ...["views", "indexes", "layouts"].flatMap((name) => blocksIn(page(name))),
+  ])
     expect((await cluster.sql(sql)).notices).toEqual([]);
   const names = async (view) => (await cluster.rows(`DESCRIBE ${view}`)).map(([name]) => name).join(", ");
   expect([await names("seen"), await names("company")]).toEqual(["id, times, brightest, ra, dec", "t, x, y, n"]);

@@ -17,8 +17,11 @@ export const ADVERSARIES: Record<string, Adversary> = {
     const victims = upTo(QUERIES).map(() => randomInteger(random, states));
     return (query) => upTo(states).map((state) => Number(state === victims[Math.floor(query / alpha)]));
   },
-  "one state at a time, in turn": (states, alpha) => (query) =>
-    upTo(states).map((state) => Number(state === Math.floor(query / alpha) % states)),
+  "a bait that is the next to fill": (states, alpha) => (query) =>
+    upTo(states).map((state) => {
+      const turnsAway = (state - Math.floor(query / alpha)) % states;
+      return turnsAway === 0 ? 1 : turnsAway === 1 || turnsAway === 1 - states ? 0 : 0.03;
+    }),
   // It follows the counters, which do not depend on the choices. Each phase fills first the state that was the last one's refuge.
   "the favourite first": (states, alpha) => {
     let order = upTo(states);

@@ -1,6 +1,7 @@
 /**
  * Queries by one column after another. The manager and the best single layout really run them, by turns on twin arrays.
- * The other policies are worked out from what each query took in each layout, and what each layout took to make.
+ * The other policies are worked out from what each query took in each layout, and what each layout took to make. The
+ * machine's speed drifts, so those are then scaled by what the best single layout really took over what was worked out for it.
  */
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -100,11 +101,12 @@ async function race(session: Session, catalogue: Catalogue, phaseQueries: number
       }
     }
     const own = (await session.status()).layouts.filter(({ array }) => array === sequence);
-    const [greedy, optimum] = [greedyCost(costs, switchMs, GREEDY_WINDOW), offlineOptimum(costs, switchMs)];
+    const workedOut = [totals[0], greedyCost(costs, switchMs, GREEDY_WINDOW), offlineOptimum(costs, switchMs)];
+    const [position, greedy, optimum] = workedOut.map((ms) => (ms * single) / Math.min(...totals));
     results.push({
       name: catalogue.name,
       sequence,
-      position: totals[0],
+      position,
       greedy,
       optimum,
       single,

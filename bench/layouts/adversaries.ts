@@ -17,20 +17,11 @@ export const ADVERSARIES: Record<string, Adversary> = {
     const victims = upTo(QUERIES).map(() => randomInteger(random, states));
     return (query) => upTo(states).map((state) => Number(state === victims[Math.floor(query / alpha)]));
   },
-  "a bait that is the next to fill": (states, alpha) => (query) =>
-    upTo(states).map((state) => {
-      const turnsAway = (state - Math.floor(query / alpha)) % states;
-      return turnsAway === 0 ? 1 : turnsAway === 1 || turnsAway === 1 - states ? 0 : 0.03;
-    }),
-  // It follows the counters, which do not depend on the choices. Each phase fills first the state that was the last one's refuge.
-  "the favourite first": (states, alpha) => {
-    let order = upTo(states);
-    return (query) => {
-      const turn = Math.floor(query / alpha) % states;
-      if (query > 0 && query % (alpha * states) === 0) order = order.toReversed();
-      return upTo(states).map((state) => Number(order.indexOf(state) <= turn));
-    };
-  },
+  // These two follow the counters, which do not depend on the choices. Each phase fills first the state that ended the last.
+  "the last refuge first": (states, alpha) => (query) =>
+    turnsAway(query, states, alpha).map((turns) => Number(turns === 0)),
+  "the same, with the next to fill as a bait": (states, alpha) => (query) =>
+    turnsAway(query, states, alpha).map((turns) => (turns === 0 ? 1 : turns === 1 ? 0 : 0.03)),
   "states that come and go"(states, alpha, random) {
     const absent = upTo(QUERIES).map(() => 1 + randomInteger(random, states - 1));
     return (query) =>
@@ -40,6 +31,12 @@ export const ADVERSARIES: Record<string, Adversary> = {
       });
   },
 };
+
+/** For each state, in how many turns of α queries it is filled. The states take their turns forwards and then backwards. */
+function turnsAway(query: number, states: number, alpha: number): number[] {
+  const turn = Math.floor(query / alpha) % (2 * states);
+  return upTo(states).map((state) => (turn < states ? state - turn : 2 * states - 1 - state - turn));
+}
 
 /** The reorganiser's mean cost over some seeds, the mean offline optimum, and the most that the guarantee allows. */
 export function trial(adversary: Adversary, states: number, alpha: number, seeds: number) {

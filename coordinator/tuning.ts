@@ -1,4 +1,3 @@
-import { asArrayViewError } from "../shared/errors.ts";
 import type { Status } from "../shared/protocol/api.ts";
 import { repeat } from "../shared/runtime/clock.ts";
 import type { Database } from "./database.ts";
@@ -13,7 +12,7 @@ import { Layouts } from "./layouts/layouts.ts";
 import { setLayout } from "./layouts/statement.ts";
 import type { Read } from "./query/access.ts";
 import { KEY_LOOKUP } from "./query/key-lookup.ts";
-import { settleGrid } from "./rechunk/rechunk.ts";
+import { GridSettler } from "./rechunk/settler.ts";
 import { rechunk } from "./rechunk/statement.ts";
 import type { Services } from "./statements/run.ts";
 import { SampledReads } from "./workload/sampled-reads.ts";
@@ -32,6 +31,7 @@ export class Tuning {
   readonly tuner: Tuner;
   readonly layouts: Layouts;
   private readonly reads: SampledReads;
+  private readonly gridSettler: GridSettler;
   private stopReviews?: () => void;
 
   constructor(private readonly database: Database) {
@@ -41,11 +41,12 @@ export class Tuning {
     const indexes = (this.indexes = new Indexes(database));
     const samples = new Samples(context, () => idler.wake());
     const layouts = (this.layouts = new Layouts(database, samples));
+    this.gridSettler = new GridSettler(database);
     this.tuner = new Tuner(context, indexes);
     this.reads = new SampledReads(samples, (array) => context.catalog.arrays.has(array));
 
     idler.sources.push(samples, indexes, layouts);
-    context.paths.push(new IndexPath(indexes), new LayoutPath(layouts, samples), KEY_LOOKUP);
+    context.paths.push(new IndexPath(indexes), new LayoutPath(layouts, samples, () => idler.wake()), KEY_LOOKUP);
     context.onRound = (busyMs) => idler.useSlack(busyMs);
     database.beforeReaders = (transaction) => indexes.committed(transaction);
     database.commitListeners.add((transaction) => {
@@ -76,7 +77,6 @@ export class Tuning {
   start(): void {
     this.idler.start();
     this.stopReviews = repeat(this.database.context.clock, REVIEW_MS, () => this.safely(() => this.review()));
-    this.settleGrids();
   }
 
   /** Takes at once every decision, and does all the work, that would otherwise wait for idle time. */
@@ -132,23 +132,8 @@ export class Tuning {
   }
 
   private review(): void {
+    this.gridSettler.review();
     this.shareOutReads();
     if ([this.tuner.review(), this.layouts.review()].includes(true)) this.idler.wake();
-  }
-
-  /** Goes on with a change of grid that a crash broke off. */
-  private settleGrids(): void {
-    const { database } = this;
-    const { catalog, log } = database.context;
-    for (const { id } of catalog.arrays.values()) {
-      if (!catalog.array(id).isUnsettled) continue;
-      database.definitions
-        .run(async () => catalog.arrays.has(id) && settleGrid(id, (work) => database.write(work)))
-        .catch(
-          (error) =>
-            database.members.isStopped ||
-            log.warn(`a change of grid was left unfinished: ${asArrayViewError(error).message}`),
-        );
-    }
   }
 }

@@ -73,9 +73,9 @@ export class Administrator {
     this.layouts.delete(array.name);
     try {
       await this.run(`ALTER ARRAY ${array.name} SET LAYOUT ${layout}`);
-      // Where nodes have next to no memory, a layout is refused or given up.
-      if (this.cluster.layout.cacheBytes >= 2 ** 20) this.layouts.set(array.name, layout);
+      this.layouts.set(array.name, layout);
     } catch (error) {
+      // Some nodes have next to no memory.
       if (asArrayViewError(error).code !== "limit") throw error;
     }
     await this.lookUp(array, 3);

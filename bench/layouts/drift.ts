@@ -92,7 +92,10 @@ async function race(session: Session, catalogue: Catalogue, phaseQueries: number
     let ours = 0;
     for (const turn of inGroups(asked, QUERIES_PER_TURN, () => 1)) {
       const answers: Awaited<ReturnType<Query>>[] = [];
-      single += sumOf(await timedEach(turn, async (query) => answers.push(await queries[query]("fixed"))), (ms) => ms);
+      for (const query of turn) {
+        single += await timed(async () => answers.push(await queries[query]("fixed")));
+        single += await reorganisationMs(session);
+      }
       for (const [i, query] of turn.entries()) {
         ours += await timed(async () =>
           target(isDeepStrictEqual(await queries[query](sequence), answers[i]), "an answer differs"),

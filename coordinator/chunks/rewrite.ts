@@ -54,7 +54,8 @@ export async function rewriteChunks(
     for (const [node, own] of outputs) {
       entryOf(rewrites, node, () => []).push({ chunks: members.map(refOf), from, start, bytes, cuts, outputs: own });
       transaction.ledger.expected[node].rewrite += sumOf(merged, (run) => run.rows);
-      transaction.ledger.expectTransfer(chunk.home, node, transaction.context.replicas.missingBytes(chunk, node));
+      for (const member of members)
+        transaction.ledger.expectTransfer(member.home, node, transaction.context.replicas.missingBytes(member, node));
     }
     return { chunk, members, from, made, lostIn };
   });

@@ -11,9 +11,12 @@ import type { Chunk } from "../catalog/model.ts";
 /** The rows that fall in each chunk, by its id. A chunk that does not exist yet has its id all the same. */
 export type Routes = ReadonlyMap<number, Int32Array>;
 
+/** A chunk length from this on is longer than any range of whole numbers, and leaves its dimension whole. */
+export const UNCUT = 2 ** 54;
+
 /** The number of the grid cell that holds `value`, along a dimension with a declared chunk length. */
 export function cellAlong({ low, chunkLength }: Dimension, value: number): number {
-  return chunkLength === null ? 0 : Math.floor((value - (low ?? 0)) / chunkLength);
+  return chunkLength === null || chunkLength >= UNCUT ? 0 : Math.floor((value - (low ?? 0)) / chunkLength);
 }
 
 /**

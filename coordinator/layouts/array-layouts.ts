@@ -81,6 +81,13 @@ export class ArrayLayouts {
     if (isManaged && !this.changing) this.aimAt(manager.decide(sample, this.alphaValue, this.current.layout));
   }
 
+  /** A pinned layout that has no room stays pinned, with no copy. */
+  setWaiting(isWaiting: boolean): void {
+    const { id, layout } = this.current;
+    if (isWaiting) this.current.free(this.array.chunks.values());
+    else this.current = new Copy(id, layout, this.alpha, this.database.members);
+  }
+
   aimAt(layout: Layout): void {
     if (layout === (this.next ?? this.current).layout) return;
     this.next?.free(this.array.chunks.values());
@@ -95,6 +102,7 @@ export class ArrayLayouts {
     const { array, current, next, width } = this;
     if (next && !this.changing && next.coverageOf(array) >= LEAST_COVERAGE) this.switchInBackground(next);
     return [current, ...(next ? [next] : [])].flatMap((copy) => {
+      if (copy.isFreed) return [];
       copy.keepOnly(array);
       const work: Chore["work"] = (transaction, ids, isPolite) => {
         const chunks = transaction.context.catalog.arrays.get(this.id)?.chunks;

@@ -22,8 +22,8 @@ export function storedRowsOf(chunks: Iterable<Chunk>): number {
 
 /** Which of an array's runs the nodes have copied into one layout. Only speed depends on it: any other is read by position. */
 export class Copy implements NamedLayout {
+  isFreed = false;
   private readonly runs = new Set<number>();
-  private isFreed = false;
 
   constructor(
     readonly id: number,
@@ -67,6 +67,10 @@ export class Copy implements NamedLayout {
       for (const run of runs) this.runs.add(run);
       if (rows > 0) this.alpha.copying.add(ms, rows);
     }
+  }
+
+  forget(runs: readonly number[]): void {
+    for (const run of runs) this.runs.delete(run);
   }
 
   /** Forgets the runs that are gone. Their copies went with them. */

@@ -22,6 +22,8 @@ export class LayoutPath implements AccessPath {
   constructor(
     private readonly layouts: Layouts,
     private readonly samples: Samples,
+    /** Hears that a copy has lost some runs. */
+    private readonly onLoss: () => void,
   ) {}
 
   async offers(transaction: Transaction, scan: StoredScan): Promise<Access[]> {
@@ -31,7 +33,7 @@ export class LayoutPath implements AccessPath {
     const own = this.layouts.of(origin ?? source.array);
     const columns = own ? columnsOfLayout(own.current.layout) : [];
     const limits = conjunctsOf(condition).filter((part) => columnsIn(part).some((column) => columns.includes(column)));
-    if (!own || !limits.some(limitsBlocks)) return [];
+    if (!own || own.current.isFreed || !limits.some(limitsBlocks)) return [];
 
     const { current: copy, array, width } = own;
     // A reader from before the array gained a column must not have its runs copied by that one.
@@ -59,7 +61,11 @@ export class LayoutPath implements AccessPath {
       return { arranged: { id: copy.id, layout: copy.layout, runs } };
     };
     const legs = () => legsOf(transaction, scan, { rows, extrasFor });
+    const hear: Access["hear"] = ({ unarranged }) => {
+      copy.forget(unarranged);
+      if (unarranged.length > 0) this.onLoss();
+    };
     const description = `in the layout ${describeLayout(copy.layout, array)}`;
-    return [{ cost: sumOf(rows.values(), (cost) => cost), description, usesLayout: true, legs }];
+    return [{ cost: sumOf(rows.values(), (cost) => cost), description, usesLayout: true, legs, hear }];
   }
 }

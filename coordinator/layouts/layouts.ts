@@ -35,17 +35,21 @@ export class Layouts implements ChoreSource {
   }
 
   get hasCopies(): boolean {
-    return this.all.some(hasCopy);
+    return this.all.some((own) => hasCopy(own) || own.next);
   }
 
   isManaged(own: ArrayLayouts): boolean {
-    return settingsOf(this.database.context.catalog)["layout.auto"] && !own.isPinned && !this.obstacleFor(own.array);
+    return (
+      settingsOf(this.database.context.catalog)["layout.auto"] &&
+      !own.isPinned &&
+      !this.obstacleFor(own.array, own.isPinned)
+    );
   }
 
-  /** Why there is no room for a copy of the array, if there is none. */
-  obstacleFor(array: ArrayEntry): string | undefined {
+  /** Why there is no room for a copy of the array, if there is none. One that `isPinned` may take that of those which are not. */
+  obstacleFor(array: ArrayEntry, isPinned: boolean): string | undefined {
     const { catalog, cacheBytes } = this.database.context;
-    const others = this.all.filter((own) => own.array.id !== array.id && hasCopy(own));
+    const others = this.all.filter((own) => own.array.id !== array.id && hasCopy(own) && (own.isPinned || !isPinned));
     const bytes = copyBytesOf(array);
     const spareBytes =
       settingsOf(catalog)["layout.budget_mb"] * 2 ** 20 - sumOf(others, (own) => copyBytesOf(own.array));
@@ -58,15 +62,22 @@ export class Layouts implements ChoreSource {
     return fits ? undefined : `${takes}, which the nodes' --memory does not hold beside it`;
   }
 
-  /** Takes the copy from each array that may no longer have one. Returns whether there was any. */
+  /** Takes the copy from each array that may no longer have one, until the others fit, and gives a pinned one its own back once there is room. Returns whether it did either. */
   review(): boolean {
-    const losing = this.all.filter((own) => {
-      const isKept = own.isPinned ? !this.obstacleFor(own.array) : this.isManaged(own);
-      return hasCopy(own) && !own.changing && !isKept && (own.next ?? own.current).layout.kind !== "position";
-    });
-    for (const own of losing.slice(-1))
-      own.aimAt(own.current.layout.kind === "position" ? own.current.layout : BY_POSITION);
-    return losing.length > 0;
+    let hasChanged = false;
+    for (const own of this.all.toReversed().sort((a, b) => +a.isPinned - +b.isPinned)) {
+      if (own.changing || (own.next ?? own.current).layout.kind === "position") continue;
+      if (own.isPinned) {
+        const mustWait = this.obstacleFor(own.array, true) !== undefined;
+        if (mustWait === own.current.isFreed) continue;
+        own.setWaiting(mustWait);
+      } else {
+        if (this.isManaged(own)) continue;
+        own.aimAt(own.current.layout.kind === "position" ? own.current.layout : BY_POSITION);
+      }
+      hasChanged = true;
+    }
+    return hasChanged;
   }
 
   chores(): Chore[] {
@@ -101,6 +112,8 @@ export class Layouts implements ChoreSource {
   }
 }
 
+/** Whether it is to have one, once any change is over. */
 function hasCopy({ current, next }: ArrayLayouts): boolean {
-  return current.layout.kind !== "position" || next !== undefined;
+  const { layout, isFreed } = next ?? current;
+  return layout.kind !== "position" && !isFreed;
 }

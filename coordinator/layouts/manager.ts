@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { groupBy, sumOf } from "../../shared/collections.ts";
+import { entryOf, groupBy, sumOf } from "../../shared/collections.ts";
 import { columnsIn, conjunctsOf } from "../../shared/expressions/expression.ts";
 import { limitsBlocks } from "../../shared/layouts/blocks.ts";
 import { BY_POSITION, type Layout } from "../../shared/layouts/layout.ts";
@@ -16,7 +16,9 @@ const LEAST_DIFFERENCE = 0.04;
 /** Candidates are made after so many queries. A tree takes longer to build, and needs more of them. */
 const QUERIES_PER_ROUND = 4;
 const ROUNDS_PER_TREE = 8;
-const MOST_Z_COLUMNS = 3;
+const MOST_ROUNDS_PER_TREE = 64;
+const MOST_TRIED = 16;
+const WIDEST_ZORDER = 3;
 
 /** The layouts that one array could have, and which of them it should. It is pure. */
 export class Manager {
@@ -25,6 +27,8 @@ export class Manager {
   layouts: readonly Layout[];
   readonly reorganiser: Reorganiser<Layout>;
   private queries = 0;
+  private nextTree = { round: ROUNDS_PER_TREE, rest: ROUNDS_PER_TREE };
+  private readonly tried = new Map<string, Layout>();
 
   constructor(standing: Layout, random: Random) {
     this.layouts = [standing];
@@ -41,7 +45,8 @@ export class Manager {
     const query = this.window[this.window.length - 1];
     const round = ++this.queries / QUERIES_PER_ROUND;
     if (Number.isInteger(round) && this.couldGain(sample)) {
-      for (const candidate of this.candidates(sample, round % ROUNDS_PER_TREE === 0)) this.admit(candidate, sample);
+      for (const candidate of this.candidates(sample)) this.admit(this.named(candidate), sample);
+      if (round >= this.nextTree.round) this.tryTree(round, sample);
       this.prune(sample, alpha, standing);
     }
     return this.reorganiser.charge((layout) => costOf(query, layout, sample), alpha, standing);
@@ -59,22 +64,34 @@ export class Manager {
     });
   }
 
-  private candidates(sample: Sample, withTree: boolean): Layout[] {
+  private candidates(sample: Sample): Layout[] {
     const [latest] = favouritesOf(this.window.slice(-QUERIES_PER_ROUND), sample);
     const favourites = favouritesOf(this.window, sample);
     const sorted = [...new Set([latest, favourites[0]])].flatMap((column): Layout[] =>
       column === undefined ? [] : [{ kind: "sorted", column }],
     );
-    const zorders = [2, MOST_Z_COLUMNS].flatMap((count): Layout[] =>
+    const zorders = [2, WIDEST_ZORDER].flatMap((count): Layout[] =>
       count <= favourites.length ? [{ kind: "zorder", columns: favourites.slice(0, count).sort((a, b) => a - b) }] : [],
     );
-    const root = withTree
-      ? buildQdTree(
-          sample.few,
-          this.window.map(({ condition }) => condition),
-        )
-      : undefined;
-    return [...sorted, ...zorders, ...(root ? [{ kind: "qdtree", root } as const] : [])];
+    return [...sorted, ...zorders];
+  }
+
+  /** The same object for the same layout, so that the sample is not put in it again. */
+  private named(layout: Layout): Layout {
+    if (this.tried.size > MOST_TRIED) this.tried.clear();
+    return entryOf(this.tried, JSON.stringify(layout), () => layout);
+  }
+
+  /** Each tree that is of no use doubles the wait for the next. */
+  private tryTree(round: number, sample: Sample): void {
+    const root = buildQdTree(
+      sample.few,
+      this.window.map(({ condition }) => condition),
+    );
+    const before = this.layouts;
+    if (root) this.admit({ kind: "qdtree", root }, sample);
+    const rest = this.layouts === before ? Math.min(2 * this.nextTree.rest, MOST_ROUNDS_PER_TREE) : ROUNDS_PER_TREE;
+    this.nextTree = { round: round + rest, rest };
   }
 
   private admit(candidate: Layout, sample: Sample): void {

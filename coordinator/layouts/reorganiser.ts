@@ -40,10 +40,9 @@ export class Reorganiser<State> {
   private counters = new Map<State, Counter>();
   /** For the next phase, each with what a query is expected to cost in it. */
   private readonly waiting = new Map<State, number>();
-  private mostStates = 1;
-  /** What it has paid, and what the phases before this one allow. */
+  /** What it has paid, and what the bound allows for its phases so far, both over α. */
   private spent = 0;
-  private allowed = 0;
+  private allowed = 2;
 
   constructor(
     public current: State,
@@ -59,7 +58,6 @@ export class Reorganiser<State> {
 
   add(state: State, expectedCost: number): void {
     this.waiting.set(state, expectedCost);
-    this.mostStates = Math.max(this.mostStates, this.counters.size + this.waiting.size);
   }
 
   /** As if its counter were full from now on. Some state must remain. */
@@ -79,28 +77,27 @@ export class Reorganiser<State> {
       counter.queries++;
     }
     if ((this.counterOf(this.current) ?? alpha) >= alpha) this.leave(alpha, standing);
-    this.spent += costIn(this.current);
+    this.spent += costIn(this.current) / alpha;
     return this.current;
   }
 
   private leave(alpha: number, standing?: State): void {
-    const allowance = 2 * alpha * harmonic(this.mostStates);
     const isOver = [...this.counters.values()].every(({ cost }) => cost >= alpha);
-    if (isOver) this.beginPhase(allowance);
-    const isTrusted = this.spent <= this.allowed + allowance;
+    if (isOver) this.beginPhase();
+    const isTrusted = this.spent <= this.allowed;
     const stays = isOver && isTrusted && standing !== undefined && this.counters.has(standing);
     const next = stays ? standing : this.pick(alpha, isTrusted);
-    if (next !== this.current) this.spent += alpha;
+    if (next !== this.current) this.spent++;
     this.current = next;
   }
 
-  private beginPhase(allowance: number): void {
+  private beginPhase(): void {
     const means = [...this.counters].map(([state, { cost, queries }]) => [state, cost / queries] as const);
     this.counters = new Map(
       [...means, ...this.waiting].map(([state, lastMean]) => [state, { cost: 0, queries: 0, lastMean }]),
     );
     this.waiting.clear();
-    this.allowed += allowance;
+    this.allowed += 2 * harmonic(this.counters.size);
     this.phase++;
   }
 

@@ -30,10 +30,12 @@ export async function setLayout(
   const array = alteredArray(statement.name, binding, "only an array has a layout");
   const own = must(layouts.of(array.id), "an array's layouts");
   const layout = await bindLayout(statement, binding, own, database);
-  const obstacle = layout && layout.kind !== "position" && layouts.obstacleFor(own.array);
+  const obstacle = layout && layout.kind !== "position" && layouts.obstacleFor(own.array, true);
   if (obstacle) binding.sql.refuse(statement.layout, obstacle, "limit");
 
   while (own.changing) await own.changing;
+  // The next review takes the room again, if there is still none.
+  if (own.current.isFreed) own.setWaiting(false);
   const changing = layout ? pin(own, layout, database, signal) : own.switchTo(own.current, false);
   own.changing = changing.catch(() => undefined).finally(() => (own.changing = undefined));
   const version = await changing.finally(() => own.changing);

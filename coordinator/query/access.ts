@@ -1,7 +1,7 @@
 /** The ways to read stored rows. Indexes and layouts offer theirs through `Context.paths`, and a scan takes the cheapest. */
 import type { Expression } from "../../shared/expressions/expression.ts";
 import type { Step } from "../../shared/plan/steps.ts";
-import type { ScanRequest, ScanSource } from "../../shared/protocol/messages.ts";
+import type { ScanReply, ScanRequest, ScanSource } from "../../shared/protocol/messages.ts";
 import type { Chunk } from "../catalog/model.ts";
 import type { NodeSource } from "../dataflow/stages.ts";
 import type { Transaction } from "../transaction.ts";
@@ -34,6 +34,7 @@ export interface Access {
   /** What is left of the scan's steps, if the legs do some of them. */
   readonly steps?: readonly Step[];
   legs(): Leg[] | Promise<Leg[]>;
+  hear?(reply: ScanReply): void;
 }
 
 export interface AccessPath {

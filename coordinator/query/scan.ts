@@ -35,6 +35,7 @@ export async function* scanFeed(
   const legs = await best.legs();
   job.trace.fork(legs.flatMap((leg) => [...leg.values()].flatMap(weightsOf)));
   for await (const reply of scanLegs(job, legs, best.steps ?? steps, end)) {
+    best.hear?.(reply);
     read.rowsScanned += reply.effort.rows;
     transaction.rowsScanned += reply.effort.rows;
     yield reply;

@@ -9,8 +9,8 @@ import { call, columnAt, literal } from "../../shared/expressions/expression.ts"
 import { checkLimit } from "../../shared/limits.ts";
 import type { Grouping } from "../../shared/plan/fold-spec.ts";
 import type { Dimension } from "../../shared/schema.ts";
-import type { Chunk } from "../catalog/model.ts";
-import { cellAlong } from "../chunks/router.ts";
+import { type Chunk, liveRowsOf } from "../catalog/model.ts";
+import { cellAlong, UNCUT } from "../chunks/router.ts";
 import { sizedRefOf } from "../chunks/sizes.ts";
 import { sizeOf } from "../maintenance/parts.ts";
 import { scanLegs } from "../query/scan.ts";
@@ -28,13 +28,24 @@ export function crossesGrid({ bounds: { low, high } }: Chunk, grid: readonly Dim
   return grid.some((dimension, axis) => cellAlong(dimension, low[axis]) !== cellAlong(dimension, high[axis]));
 }
 
-/** The cells in which some of an array's chunks have rows. Fails as soon as they are too many. */
+/** The most that cutting it can make. */
+export function piecesOf(chunk: Chunk, grid: readonly Dimension[]): number {
+  const { low, high } = chunk.bounds;
+  const cells = grid.reduce(
+    (count, each, axis) => count * (cellAlong(each, high[axis]) - cellAlong(each, low[axis]) + 1),
+    1,
+  );
+  return Math.min(cells, liveRowsOf(chunk));
+}
+
+/** The cells in which some chunks have rows, each divided by the lines of `oldGrid` too. Fails as soon as they are too many. */
 export async function cellsOf(
   transaction: Transaction,
   grid: readonly Dimension[],
   chunks: readonly Chunk[],
+  oldGrid: readonly Dimension[] = [],
 ): Promise<Cell[]> {
-  const { keys, aggregates } = groupingOf(grid);
+  const { keys, aggregates } = groupingOf(grid, oldGrid);
   const groups = new Groups(new Aggregation(aggregates));
   const legs = inLegs(
     groupBy(chunks, ({ home }) => home),
@@ -46,8 +57,8 @@ export async function cellsOf(
     checkLimit(
       groups.size,
       "chunksPerArray",
-      "the number of chunks in an array",
-      "; choose longer ones, or * to let them adapt",
+      "the number of chunks in an array, even on the way to a new grid,",
+      "; choose longer ones, or first let them adapt with *",
     );
   }
   if (groups.size === 0) return [];
@@ -57,9 +68,9 @@ export async function cellsOf(
 }
 
 /** The keys are `cellAlong`, operation for operation, so that both round alike. */
-function groupingOf(grid: readonly Dimension[]): Grouping {
-  const keys = grid.flatMap(({ low, chunkLength }, axis) => {
-    if (chunkLength === null) return [];
+function groupingOf(grid: readonly Dimension[], oldGrid: readonly Dimension[]): Grouping {
+  const keys = [...grid.entries(), ...oldGrid.entries()].flatMap(([axis, { low, chunkLength }]) => {
+    if (chunkLength === null || chunkLength >= UNCUT) return [];
     const offset = call("-", [columnAt(axis, "double"), literal(low ?? 0, "double")], "double");
     return call("FLOOR", [call("/", [offset, literal(chunkLength, "double")], "double")], "double");
   });

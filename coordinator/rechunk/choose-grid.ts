@@ -11,7 +11,7 @@ import { coordinatesOf, type Table } from "../../shared/columns/table.ts";
 import { boxAround } from "../../shared/geometry/box.ts";
 import type { Dimension } from "../../shared/schema.ts";
 import { Neighbourhood } from "../../shared/shapes/neighbourhood.ts";
-import { cellAlong } from "../chunks/router.ts";
+import { cellAlong, UNCUT } from "../chunks/router.ts";
 import type { Join } from "../dataflow/stages.ts";
 
 /** A chunk is at least this many times as long as a shape is wide. */
@@ -19,8 +19,6 @@ const LEAST_REACHES = 4;
 /** If the mean cell would be this much emptier than the fullest, the rows cluster too much for a regular grid. */
 const MOST_SKEW = 8;
 const MOST_HALVINGS = 64;
-/** Longer than any range of whole numbers. */
-const UNCUT = 2 ** 54;
 
 /** Along each axis, the widest shape of the joins on the array. Infinite if one leaves it free. */
 export function reachesOf(array: number, rank: number, joins: readonly Join[]): number[] {
@@ -80,7 +78,7 @@ export function chooseGrid(
 }
 
 function wholeLengthOf({ low, high }: Dimension): number {
-  return low === null || high === null ? UNCUT : Math.min(Number.MAX_VALUE, high - low + 1);
+  return low === null || high === null ? UNCUT : Math.min(UNCUT, high - low + 1);
 }
 
 /** Up to two digits. */

@@ -3,7 +3,7 @@ import { type Chunk, liveRowsOf } from "../catalog/model.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 
 /** A node keeps what is made of its chunks until it holds this many times its share of the array. */
-const MOST_SHARES = 1.1;
+const KEPT_SHARES = 1.1;
 
 /** Homes for the chunks that take the place of others. Neighbours come together, and mostly stay so. */
 export class Homes {
@@ -13,7 +13,7 @@ export class Homes {
 
   constructor(chunks: ChunkSet, nodeCount: number) {
     this.held = upTo(nodeCount).map((node) => chunks.rowsOn(node));
-    this.mostRows = (MOST_SHARES * chunks.rows) / nodeCount;
+    this.mostRows = (KEPT_SHARES * chunks.rows) / nodeCount;
   }
 
   vacate(chunk: Chunk): void {

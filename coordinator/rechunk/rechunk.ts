@@ -16,19 +16,23 @@ import { checkCopies } from "../cluster/mirrors.ts";
 import { sizeOf } from "../maintenance/parts.ts";
 import type { Write } from "../statements/cancel.ts";
 import type { Transaction } from "../transaction.ts";
-import { crossesGrid } from "./cells.ts";
+import { crossesGrid, piecesOf } from "./cells.ts";
 import { cutAlong } from "./cut.ts";
 import { groupsToUnite, unite } from "./unite.ts";
 
 /** A batch that arrives meanwhile waits for one step, in which each node rewrites about so many rows. */
 const STEP_ROWS = 100_000;
+/** Making a chunk takes as long as rewriting so many rows. */
+const PIECE_ROWS = 100;
 
 /** Returns the version of the switch. It must not overlap the build of a view. */
 export async function switchGrid(array: number, grid: readonly Dimension[], write: Write): Promise<number> {
   for (let stepsLeft: number | undefined; ; ) {
     const version = await step(array, write, async (transaction, chunks) => {
       const crossing = [...chunks.all()].filter((chunk) => crossesGrid(chunk, grid));
-      const steps = [...inGroups(crossing, stepRowsOf(transaction), sizeOf)];
+      const steps = [
+        ...inGroups(crossing, stepRowsOf(transaction), (chunk) => sizeOf(chunk) + PIECE_ROWS * piecesOf(chunk, grid)),
+      ];
       // Batches can make chunks cross it again as fast as they are cut, so in the end one step takes all.
       stepsLeft = (stepsLeft ?? 2 * steps.length) - 1;
       const isLast = steps.length <= 1 || stepsLeft <= 0;

@@ -1,5 +1,9 @@
+import { sumOf } from "../../shared/collections.ts";
+import { messageOf } from "../../shared/errors.ts";
 import { type Dimension, indexOfName } from "../../shared/schema.ts";
 import type { ArrayEntry } from "../catalog/model.ts";
+import { liveRowsOf } from "../catalog/model.ts";
+import { UNCUT } from "../chunks/router.ts";
 import { rowsOfNewChunk } from "../chunks/split.ts";
 import type { Database } from "../database.ts";
 import { feedsOf, joinsOf } from "../dataflow/stages.ts";
@@ -15,6 +19,9 @@ import { cellsOf, crossesGrid } from "./cells.ts";
 import { chooseGrid, reachesOf } from "./choose-grid.ts";
 import { settleGrid, switchGrid } from "./rechunk.ts";
 
+const MANY_CHUNKS = 1000;
+const FEW_ROWS = 100;
+
 export async function rechunk(
   statement: Rechunk,
   binding: Binding,
@@ -25,14 +32,23 @@ export async function rechunk(
   const declared = statement.lengths && bindGrid(statement.lengths, statement, array, binding);
   const grid = await database.readAll(async ({ scratch }) => {
     const chosen = declared ?? (await pickGrid(scratch, array));
-    // A grid of too many cells is refused before anything is cut.
+    // Too many cells, or pieces on the way to them, are refused before anything is cut.
     const chunks = [...scratch.chunksOf(array.id).all()];
-    if (chunks.some((chunk) => crossesGrid(chunk, chosen))) await cellsOf(scratch, chosen, chunks);
+    if (chunks.some((chunk) => crossesGrid(chunk, chosen)))
+      await cellsOf(scratch, chosen, chunks, array.schema.dimensions);
     return chosen;
   });
   const version = await switchGrid(array.id, grid, cancellableWrite(database, signal));
-  await settleGrid(array.id, (work) => database.write(work));
-  const { size } = binding.catalog.array(array.id).chunks;
+  await settleGrid(array.id, (work) => database.write(work)).catch((error) => {
+    if (database.members.isStopped) throw error;
+    binding.notices.add(`the grid has changed, and the chunks will be fitted to it later: ${messageOf(error)}`);
+  });
+  const { chunks } = binding.catalog.array(array.id);
+  const { size } = chunks;
+  if (size > MANY_CHUNKS && sumOf(chunks.values(), liveRowsOf) < FEW_ROWS * size)
+    binding.notices.add(
+      `its chunks hold under ${FEW_ROWS} rows on average, which makes batches slow; RECHUNK AUTO chooses longer ones`,
+    );
   return {
     version,
     message: `rechunked ${array.name} to (${grid.map(inWords).join(", ")}), in ${size} ${size === 1 ? "chunk" : "chunks"}`,
@@ -75,5 +91,6 @@ async function pickGrid(transaction: Transaction, { id, schema: { dimensions } }
 
 function inWords({ name, type, chunkLength }: Dimension): string {
   if (chunkLength === null) return `${name} = *`;
+  if (chunkLength >= UNCUT) return `${name} uncut`;
   return `${name} = ${type === "timestamp" ? `${chunkLength / 1e6} seconds` : chunkLength}`;
 }

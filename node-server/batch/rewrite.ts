@@ -57,6 +57,7 @@ async function rewriteSome(
     const live = survivors(allKills, start, table.length);
     partition(cuts, coordinates, live, (leaf, rows) => rowsByChunk.set(leaf.chunk, rows));
 
+    const statesByView = new Map<string, States | undefined>();
     for (const output of outputs) {
       const rows = rowsByChunk.get(output.chunk) ?? new Int32Array(0);
       sortIntoStrips(coordinates[runOrder.sortAxes[0]], coordinates[runOrder.sortAxes[1]], rows);
@@ -68,17 +69,21 @@ async function rewriteSome(
         const olds = sources.map((source) => (source?.home === job.self ? copies.get(source.copy) : undefined));
         // Only a rewrite that keeps no run moves states to another node.
         if (olds[0]) fresh.keep(olds[0], chunks[0].runs.slice(0, from));
-        const held = byChunk.flatMap((own, chunk) => own.flatMap(({ id }) => olds[chunk]?.storedFor(id) ?? []));
-        await Spillable.holding(held, job, () => {
-          const statesOf = (chunk: number, id: number): States | undefined =>
-            olds[chunk] ? olds[chunk].statesOf(id)?.current : images.get(sources[chunk]?.copy ?? -1)?.states.get(id);
-          const states = endToEnd(
-            merged,
-            byChunk.flatMap((own, chunk) => own.map(({ id }) => statesOf(chunk, id))),
-            table.length,
-          );
-          if (states) fresh.put(run.id, new VersionedStates(takeStates(states, rows), job.id));
-        });
+        const view = sources.map((source) => source?.copy).join();
+        if (!statesByView.has(view)) {
+          const held = byChunk.flatMap((own, chunk) => own.flatMap(({ id }) => olds[chunk]?.storedFor(id) ?? []));
+          await Spillable.holding(held, job, () => {
+            const statesOf = (chunk: number, id: number): States | undefined =>
+              olds[chunk]
+                ? olds[chunk].statesOf(id)?.current
+                : sources[chunk] && images.get(sources[chunk].copy)?.states.get(id);
+            const byRun = byChunk.flatMap((own, chunk) => own.map(({ id }) => statesOf(chunk, id)));
+            statesByView.set(view, endToEnd(merged, byRun, table.length));
+          });
+        }
+        job.checkAlive();
+        const states = statesByView.get(view);
+        if (states) fresh.put(run.id, new VersionedStates(takeStates(states, rows), job.id));
       }
       results.push({ run: run.summary, bounds: boxAround(coordinatesOf(run.table, runOrder.rank)) });
       if (job.turnIsOver) await job.pause();

@@ -53,11 +53,10 @@ export async function arrangeRuns(
   return { runs, rows, ms };
 }
 
-/** The live rows that may meet the condition: from the run or from its copy, whichever has fewer. A copy that is missing is made again. */
-export function frameByLayout(live: LiveRun, skipping: Skipping, named: NamedLayout): Frame {
+/** The live rows that may meet the condition: from the run or from its copy, whichever has fewer. */
+export function frameByLayout(live: LiveRun, skipping: Skipping, { blocks, rows }: Arrangement): Frame {
   const { run, dead } = live;
   const placed = stretchesToRead(run, skipping);
-  const { blocks, rows } = COPIES.get(run, named.id, () => copyOf(run, named));
   const arranged = blocks.where(skipping.condition);
   if (lengthOf(placed) <= lengthOf(arranged)) return frameOf(run.table, liveRowsIn(live, placed));
   // The run may have gained columns since, which hold NULL.

@@ -15,6 +15,8 @@ export interface Stores {
 export interface Reading extends Stores {
   /** Counts what is done. */
   readonly effort: Effort;
+  /** Lists the runs whose copies in a layout turn out to be gone. */
+  readonly unarranged: number[];
   take(frame: Frame): void;
   /** How many rows `take` would keep of these. */
   countOutput(frame: Frame): number;

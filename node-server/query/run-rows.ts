@@ -4,7 +4,7 @@ import { frameOf } from "../../shared/columns/frame.ts";
 import { allRows, pickRows } from "../../shared/columns/rows.ts";
 import type { ScanSource } from "../../shared/protocol/messages.ts";
 import { frameOfRows, type Narrowing, rowsWanted } from "../indexes/seek.ts";
-import { frameByLayout } from "../layouts/copies.ts";
+import { COPIES, frameByLayout } from "../layouts/copies.ts";
 import type { LiveRun } from "../store/chunk.ts";
 import type { Reading } from "./reading.ts";
 
@@ -17,10 +17,14 @@ export function readRun(live: LiveRun, options: Options, reading: Reading): void
   if (frame.length > 0) reading.take(frame);
 }
 
-function frameFor(live: LiveRun, options: Options, { countOutput }: Reading): Frame {
+function frameFor(live: LiveRun, options: Options, { countOutput, unarranged }: Reading): Frame {
   const { table, id } = live.run;
   const { skipping, seeking, arranged, stride } = options;
-  if (skipping && arranged?.runs.has(id)) return frameByLayout(live, skipping, arranged);
+  if (skipping && arranged?.runs.has(id)) {
+    const copy = COPIES.find(live.run, arranged.id);
+    if (copy) return frameByLayout(live, skipping, copy);
+    unarranged.push(id);
+  }
   const rows = rowsWanted(live, options, (some) => countOutput(frameOf(table, some)));
   return frameOfRows(live, stride ? sampleOf(rows, table.length, stride, id) : rows, seeking);
 }

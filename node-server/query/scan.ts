@@ -33,13 +33,14 @@ export async function scan(
 ): Promise<ScanReply> {
   const ending = endingOf(end, job);
   const effort = noEffort();
+  const unarranged: number[] = [];
   const take = (stored: Frame): void => {
     const frame = applySteps(steps, stored);
     if (frame.length > 0) ending.add(frame);
   };
   const isRepair = end.kind === "fold" && end.repairing;
   const reading = readSource(source, {
-    ...{ runs, copies, job, effort, isFull: ending.isFull },
+    ...{ runs, copies, job, effort, unarranged, isFull: ending.isFull },
     countOutput: (stored) => applySteps(steps, stored).length,
     take: isRepair ? (frame) => job.faults.offer(frame, 0, "a view", take) : take,
   });
@@ -51,7 +52,12 @@ export async function scan(
     const isDone = step.done === true;
     const spent = { ...effort };
     Object.assign(effort, noEffort());
-    return { ...(await ending.take()), effort: spent, cursor: isDone ? undefined : job.park(goOn) };
+    return {
+      ...(await ending.take()),
+      effort: spent,
+      unarranged: unarranged.splice(0),
+      cursor: isDone ? undefined : job.park(goOn),
+    };
   };
   return goOn();
 }

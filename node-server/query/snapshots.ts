@@ -30,6 +30,7 @@ export async function snapshotOf(id: number, part: FoldPart, source: Snapshots, 
   await readStates(part, source, {
     ...stores,
     effort: noEffort(),
+    unarranged: [],
     take: (frame) => tables.push(materialize(frame, source.types.length)),
     countOutput: ({ length }) => length,
     isFull: () => false,

@@ -349,6 +349,8 @@ export interface ScanReply {
   /** The rows, or the groups' keys. Absent if there are none, or the one group has no keys. */
   readonly rows?: TableBytes;
   readonly states?: States;
+  /** The runs that it had to read by position, as their copies were gone. */
+  readonly unarranged: readonly number[];
   /** Set if the scan has more to give. */
   readonly cursor?: number;
 }

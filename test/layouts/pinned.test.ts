@@ -40,7 +40,8 @@ describe("a pinned layout", () => {
     await cluster.sql(`ALTER ARRAY S SET LAYOUT ${layout}`);
     for (const [i, sql] of queries.entries()) {
       const { rows, stats } = await cluster.sql(sql);
-      expect([rows, stats.rowsScanned / ROWS < most]).toEqual([before[i], true]);
+      expect(rows).toEqual(before[i]);
+      expect(stats.rowsScanned / ROWS).toBeLessThan(most);
     }
     expect(String(await cluster.rows(`EXPLAIN ${queries[0]}`))).toContain(
       `in the layout ${layout.split(" ")[0].toLowerCase()}`,
@@ -79,15 +80,40 @@ describe("a pinned layout", () => {
     }
   });
 
-  test("is refused beyond the budget, and given up when the array outgrows that", async () => {
+  test("is refused beyond the budget, and waits for room when the array outgrows that", async () => {
     const cluster = await sorted({ settings: "SET layout.budget_mb = 3" });
     await cluster.batch("S", nightOf(1, ROWS));
     await cluster.coordinator.tuning.settle();
-    expect(await layoutsIn(cluster)).toEqual(["position"]);
+    expect(await cluster.rows("SELECT layout, pinned, bytes FROM sys.layouts")).toEqual([["sorted by (a)", true, 0]]);
+    expect(await shareRead(cluster, slice(["a"], 1))).toBeGreaterThan(1.9);
     await expect(cluster.sql("ALTER ARRAY S SET LAYOUT SORTED BY (a)")).rejects.toMatchObject({
       code: "limit",
       message: expect.stringContaining("layout.budget_mb"),
     });
+    await cluster.sql("SET layout.budget_mb = 100");
+    await cluster.coordinator.tuning.settle();
+    expect(await shareRead(cluster, slice(["a"], 1))).toBeLessThan(0.2);
+  });
+
+  test("keeps its room when the budget shrinks, if an array that is not pinned can give up its own", async () => {
+    const cluster = await surveyCluster({ settings: "SET layout.alpha = 2; SET indexes.auto = false" });
+    await cluster.sql(`CREATE ARRAY T <a:double, b:double, c:int, night:int> [x; y] DUPLICATES; INSERT INTO T SELECT * FROM S;
+      ALTER ARRAY T SET LAYOUT SORTED BY (b)`);
+    for (let turn = 0; turn < 12; turn++)
+      await cluster.sql(slice(["a"], turn)).then(() => cluster.coordinator.tuning.settle());
+    expect(await layoutsIn(cluster)).toEqual(["sorted by (a)", "sorted by (b)"]);
+    await cluster.sql("SET layout.budget_mb = 3");
+    await cluster.coordinator.tuning.settle();
+    expect(await layoutsIn(cluster)).toEqual(["position", "sorted by (b)"]);
+  });
+
+  test("is read by position where a node has lost its copy, which is then made again", async () => {
+    const cluster = await sorted();
+    cluster.coordinator.tuning.stop();
+    await cluster.restart(cluster.ids);
+    expect(await shareRead(cluster, slice(["a"], 1))).toBeGreaterThan(0.99);
+    expect(await cluster.rows("SELECT coverage FROM sys.layouts")).toEqual([[0]]);
+    expect(await shareRead(cluster, slice(["a"], 1))).toBeLessThan(0.08);
   });
 
   test("is changed while a batch commits and a query reads, and neither waits for it", async () => {

@@ -102,6 +102,15 @@ describe("RECHUNK AUTO", () => {
     expect([t, x >= 8 * y]).toEqual([1000, true]);
   });
 
+  test("leaves a free dimension whole, though it has no bounds and rows on both sides of 0", async () => {
+    const cluster = await TestCluster.start();
+    await cluster.sql(`CREATE ARRAY G <> [t=*,*,1; x]; INSERT INTO G VALUES (-5, 1), (5, 2);
+      CREATE ARRAY VIEW W AS SELECT COUNT(*) AS n FROM G a SIMILARITY JOIN G b ON a.x = b.x WITH SHAPE L1(1)`);
+    expect((await cluster.sql("ALTER ARRAY G RECHUNK AUTO")).message).toBe(
+      "rechunked G to (t uncut, x = *), in 1 chunk",
+    );
+  });
+
   test("lets chunks adapt where the rows cluster", async () => {
     const crowded = (value) => Math.floor(1000 * (value / 1000) ** 3);
     expect(await chosen("a.x = b.x AND a.y = b.y AND a.t = b.t WITH SHAPE L1(1)", crowded)).toEqual([null, null, null]);

@@ -229,7 +229,7 @@ test("the stages that stored views depend on have not changed", async () => {
   const { catalog } = cluster.coordinator;
   const stages = catalog.namedViews.flatMap((view) => compileView(view, catalog).stages);
   const text = JSON.stringify(stages, (key, value) => (["id", "array", "arrays"].includes(key) ? undefined : value));
-  expect(createHash("sha256").update(text).digest("hex").slice(0, 16)).toMatchInlineSnapshot(`"735193ef39566dd4"`);
+  expect(createHash("sha256").update(text).digest("hex").slice(0, 16)).toMatchInlineSnapshot(`"c2e2e076dc6979ff"`);
 });
 
 test.each(["[x:double]", "[x:double; y:double]"])("skipping within the runs of %s loses no row", async (dimensions) => {

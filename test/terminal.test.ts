@@ -99,7 +99,7 @@ test.each(Object.values(EXAMPLES).flatMap((own) => own.flatMap(([, call]) => (ca
     const called = [];
     for (const command of commandsOf(program).slice(1)) command.action(() => called.push(command.name()));
     await program.parseAsync(args, { from: "user" });
-    expect(called).toEqual([args[1] === "drain" ? "drain" : args[0]]);
+    expect(called).toEqual([["drain", "nodes"].includes(args[1]) ? args[1] : args[0]]);
   },
 );
 

@@ -1,6 +1,6 @@
 import { sumOf } from "../../shared/collections.ts";
 import { type Column, copyColumn } from "../../shared/columns/column.ts";
-import { decodeTable, encodeTables, padded } from "../../shared/columns/encoding.ts";
+import { decodeTable, encodeTables, padded, viewable } from "../../shared/columns/encoding.ts";
 import { concatRows } from "../../shared/columns/rows.ts";
 import { bytesOf, sliceRows, type Table, withNullColumns } from "../../shared/columns/table.ts";
 import type { RunSummary } from "../../shared/protocol/messages.ts";
@@ -126,7 +126,7 @@ export function packRuns(runs: readonly Run[]): Uint8Array {
 }
 
 export function unpackRuns(bytes: Uint8Array): Run[] {
-  const { buffer, byteOffset, length } = bytes.byteOffset % 8 === 0 ? bytes : new Uint8Array(bytes);
+  const { buffer, byteOffset, length } = viewable(bytes);
   const [count] = new Float64Array(buffer, byteOffset, 1);
   const directory = new Float64Array(buffer, byteOffset + 8, 3 * count);
   const killCount = directory.reduce((sum, value, i) => (i % 3 === 2 ? sum + value : sum), 0);

@@ -47,9 +47,9 @@ export function encodeTables(tables: readonly Table[], lead: readonly ArrayBuffe
   return laidOut(parts);
 }
 
-/** The numbers share memory with `bytes`, if that is aligned. */
+/** The numbers may share memory with `bytes`. */
 export function decodeTable(bytes: TableBytes): Table {
-  const { buffer, byteOffset } = bytes.byteOffset % 8 === 0 ? bytes : new Uint8Array(bytes);
+  const { buffer, byteOffset } = viewable(bytes);
   let end = byteOffset;
   const next = (size: number): number => (end += padded(size)) - padded(size);
   const [length, count] = new Uint32Array(buffer, next(8), 2);
@@ -65,6 +65,16 @@ export function decodeTable(bytes: TableBytes): Table {
     return stringColumn(stringsIn(Buffer.from(buffer, next(size), size), ends), nulls()?.slice());
   });
   return { columns, length };
+}
+
+const FEWEST_SHARED_BYTES = 2 ** 14;
+
+/**
+ * `bytes`, or a copy, on which numbers can be viewed. Few are always copied: they would keep all of a message in
+ * memory, and be charged for it, by the chance of where they lay in it.
+ */
+export function viewable(bytes: Uint8Array): Uint8Array {
+  return bytes.byteOffset % 8 === 0 && bytes.length >= FEWEST_SHARED_BYTES ? bytes : new Uint8Array(bytes);
 }
 
 export function padded(bytes: number): number {

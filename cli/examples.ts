@@ -80,6 +80,11 @@ export const EXAMPLES: Record<string, readonly (readonly [string, string])[]> = 
     ["The cluster on ./arrayview-data", "status"],
     ["Another, for a script", "status --json --url https://db.example:7070 --token-file ./secrets/read.token"],
   ],
+  doctor: [
+    ["What is wrong with the cluster on ./data, whether it runs or not", "doctor --dir ./data"],
+    ["Six questions about one batch", "doctor why night-42"],
+    ["What each client and view has cost", "doctor charges"],
+  ],
   advise: [["How many nodes to rent", "advise nodes"]],
   nodes: [["For the cluster that runs on ./data", "advise nodes --dir ./data"]],
   backup: [["Save the cluster on ./data", "backup ./saved --dir ./data"]],

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { Argument, Command, Option } from "commander";
 import { SEQUENCES } from "../datasets/sequences.ts";
+import { SHEET_NAMES } from "../shared/protocol/doctor.ts";
 import { addExamples } from "./examples.ts";
 import { addLoading } from "./loading.ts";
 import { portOption, twoNames, wholeNumber, withTarget } from "./options.ts";
@@ -77,6 +78,15 @@ function addClients(program: Command): void {
     .description("show nodes, arrays, views and recent batches")
     .option("--json", "as JSON")
     .action(async (options) => (await import("./commands/status.ts")).status(options));
+  withTarget(program.command("doctor"), "if no cluster answers there, its files are examined")
+    .description("say what is wrong, why, and how to fix it")
+    .addArgument(new Argument("[topic]", "what to show").choices([...SHEET_NAMES, "why"]).default("findings"))
+    .argument("[request]", "for why: a request's number, a batch's id, or a version as in v12")
+    .option("--json", "as JSON")
+    .action(async (topic, request, options, command) => {
+      if (request !== undefined && topic !== "why") command.error("error: only why takes a request");
+      await (await import("./commands/doctor.ts")).doctor(topic, request, options);
+    });
   withTarget(program.command("advise").description("answer a question from the recorded workload").command("nodes"))
     .description("how many nodes to rent for the batches, queries and view builds of late")
     .option("--json", "as JSON")

@@ -1,10 +1,16 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import type { ChildMessage } from "../launcher/child.ts";
+import { LAST_END } from "../launcher/child.ts";
 import { asArrayViewError } from "../shared/errors.ts";
+import type { Logbook } from "../shared/events/logbook.ts";
 import { type Environment, systemEnvironment } from "../shared/runtime/environment.ts";
 import { lockFolder } from "../shared/runtime/folder-lock.ts";
 import { readKeys } from "../shared/secrets/folder.ts";
 import { printError } from "./print.ts";
+
+/** A disk that hangs must not keep a process from ending. */
+const LOGBOOK_PATIENCE_MS = 1000;
 
 export interface ServerOptions {
   readonly dir: string;
@@ -35,6 +41,8 @@ export async function runServer(
 ): Promise<void> {
   compileOnlyHotCode();
   let stop = async (): Promise<void> => undefined;
+  let logbook: Logbook | undefined;
+  const closeLogbook = (): Promise<unknown> => Promise.race([logbook?.files?.close(), sleep(LOGBOOK_PATIENCE_MS)]);
   const end = (): unknown => stop().finally(() => process.exit(0));
   process.once("SIGTERM", end);
   // Ctrl-C reaches a launcher's children too, but it is the launcher that stops them, in order.
@@ -44,13 +52,19 @@ export async function runServer(
   try {
     const keys = secrets === undefined ? undefined : readKeys(secrets, name);
     await lockFolder(dir);
-    const server = await start(await systemEnvironment(name, dir, { keys, advertise }));
+    const environment = await systemEnvironment(name, dir, { keys, advertise });
+    logbook = environment.logbook;
+    const lastEnd = process.env[LAST_END];
+    logbook.note("info", lastEnd ? `started again, as ${lastEnd}` : "started");
+    const server = await start(environment);
     let stopping: Promise<void> | undefined;
-    stop = () => (stopping ??= server.stop());
+    stop = () => (stopping ??= server.stop().finally(closeLogbook));
     await server.ended;
     process.exit(0);
   } catch (thrown) {
     const error = asArrayViewError(thrown);
+    logbook?.note("error", `ended: ${error.message}`, { code: error.code });
+    await closeLogbook();
     if (process.send) await tellLauncher({ kind: "failed", code: error.code, message: error.message });
     else printError(error);
     process.exit(1);

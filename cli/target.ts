@@ -27,12 +27,14 @@ export function withExistingSession(target: Target, work: (session: Session) => 
   return withSession(target, work);
 }
 
-function urlOf({ url, dir }: Target): string | undefined {
+export function urlOf({ url, dir }: Target): string | undefined {
   return url ?? (dir === undefined ? process.env.ARRAYVIEW_URL : undefined);
 }
 
-async function credentialsOf({ token = process.env.ARRAYVIEW_TOKEN, tokenFile, ca }: Target): Promise<Credentials> {
+export async function credentialsOf(target: Target): Promise<Credentials> {
+  const { token = process.env.ARRAYVIEW_TOKEN, tokenFile, ca, client } = target;
   return {
+    client,
     token: tokenFile === undefined ? token : await readOptionFile("--token-file", tokenFile),
     ca: ca ? await readOptionFile("--ca", ca) : undefined,
   };

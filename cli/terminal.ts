@@ -1,8 +1,10 @@
 import stringWidth from "string-width";
 import type { BatchResult } from "../shared/protocol/api.ts";
+import { counted, duration } from "../shared/values/amounts.ts";
 import type { JsonValue } from "../shared/values/display.ts";
 import { inert } from "./print.ts";
 
+export { counted, duration, size } from "../shared/values/amounts.ts";
 export { note, print, printError } from "./print.ts";
 
 export function oneLine(text: string): string {
@@ -19,19 +21,6 @@ export function cutTo(width: number, text: string): string {
     if (used < width) kept += character;
   }
   return text;
-}
-
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString("en-US")} ${count === 1 ? noun : noun + (noun.endsWith("ch") ? "es" : "s")}`;
-}
-
-export function duration(ms: number): string {
-  return ms < 1000 ? `${ms.toFixed(ms < 10 ? 1 : 0)} ms` : `${(ms / 1000).toFixed(1)} s`;
-}
-
-export function size(bytes: number): string {
-  const power = Math.min(4, Math.floor(Math.log10(Math.max(1, bytes)) / 3));
-  return `${(bytes / 1000 ** power).toFixed(power > 1 ? 1 : 0)} ${["B", "kB", "MB", "GB", "TB"][power]}`;
 }
 
 /** Aligned columns, with numbers to the right. `isNumeric` says which those are, where the values cannot. */

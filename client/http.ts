@@ -4,6 +4,7 @@ import { Agent as TlsAgent } from "node:https";
 import { text } from "node:stream/consumers";
 import { TLSSocket } from "node:tls";
 import { ArrayViewError, type ErrorCode, fail, messageOf } from "../shared/errors.ts";
+import { CLIENT_HEADER } from "../shared/protocol/doctor.ts";
 
 export interface Call {
   readonly path: string;
@@ -19,6 +20,8 @@ export interface Credentials {
   readonly token?: string;
   /** For https: the PEM certificates to trust, in place of the usual ones. */
   readonly ca?: string;
+  /** The name that the cluster charges these requests to. By default it is this host's address. */
+  readonly client?: string;
 }
 
 export function jsonBody(value: object): Call["body"] {
@@ -28,18 +31,21 @@ export function jsonBody(value: object): Call["body"] {
 /** Requests to one coordinator. Unlike `fetch`, it sets no time limit, and stops an upload as soon as it is refused. */
 export class Http {
   private readonly agent: Agent;
-  private readonly authorization: { authorization?: string };
+  private readonly identity: Record<string, string>;
 
   constructor(
     readonly url: string,
-    { token = "", ca }: Credentials = {},
+    { token = "", ca, client }: Credentials = {},
   ) {
     const protocol = URL.canParse(url) ? new URL(url).protocol : "";
     if (protocol !== "http:" && protocol !== "https:")
       fail("bad_input", `${url} is not a URL like http://127.0.0.1:7070`);
     if (!/^\s*[!-~]*\s*$/.test(token)) fail("bad_input", "the token must be one word of ASCII");
     this.agent = protocol === "https:" ? new TlsAgent({ keepAlive: true, ca }) : new Agent({ keepAlive: true });
-    this.authorization = token.trim() ? { authorization: `Bearer ${token.trim()}` } : {};
+    this.identity = {
+      ...(token.trim() && { authorization: `Bearer ${token.trim()}` }),
+      ...(client && { [CLIENT_HEADER]: encodeURIComponent(Buffer.from(String(client)).toString()) }),
+    };
   }
 
   async json<T>(call: Call): Promise<T> {
@@ -53,7 +59,7 @@ export class Http {
 
   /** The response, if it is a success. If the body's source throws, the request is broken off, so the server applies none of it. */
   async send({ path, accept = "application/json", body, signal }: Call): Promise<IncomingMessage> {
-    const headers = { accept, ...this.authorization, ...(body && { "content-type": body.type }) };
+    const headers = { accept, ...this.identity, ...(body && { "content-type": body.type }) };
     const outgoing = request(this.url.replace(/\/$/, "") + path, {
       method: body ? "POST" : "GET",
       headers,

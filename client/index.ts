@@ -57,13 +57,13 @@ export interface OpenOptions extends Credentials {
 
 /** Uses the cluster that runs on a data folder, or starts one there. */
 export async function open(folder: string, options: OpenOptions = {}): Promise<Database> {
-  checkOptions(options, ["nodes", "replicas", "memory", "token", "ca"]);
-  const { token, ca, ...cluster } = options;
-  return databaseOf(await Session.onFolder(folder, cluster, { token, ca }));
+  checkOptions(options, ["nodes", "replicas", "memory", "token", "ca", "client"]);
+  const { token, ca, client, ...cluster } = options;
+  return databaseOf(await Session.onFolder(folder, cluster, { token, ca, client }));
 }
 
 export async function connect(url: string, options: Credentials = {}): Promise<Database> {
-  checkOptions(options, ["token", "ca"]);
+  checkOptions(options, ["token", "ca", "client"]);
   const session = new Session(url, undefined, options);
   await session.status().catch(async (error) => {
     await session.close();

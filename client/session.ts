@@ -6,6 +6,7 @@ import { readArrow, writeArrow } from "../shared/formats/arrow-source.ts";
 import { ARROW_TYPE, type SourceBlock } from "../shared/formats/source.ts";
 import type { BatchMode, BatchResult, NodesAdvice, SqlResult, Status, Verification } from "../shared/protocol/api.ts";
 import { type AssignmentOutline, BATCH_CANCELLED } from "../shared/protocol/batches.ts";
+import type { Inquiry, SheetName, Sheets } from "../shared/protocol/doctor.ts";
 import type { JsonValue } from "../shared/values/display.ts";
 import { DATA_TYPES, type Field } from "../shared/values/types.ts";
 import { type Credentials, Http, jsonBody } from "./http.ts";
@@ -144,6 +145,14 @@ export class Session {
 
   adviseNodes(): Promise<NodesAdvice> {
     return this.http.json({ path: "/v1/advice/nodes" });
+  }
+
+  async sheet<Name extends SheetName>(name: Name, signal?: AbortSignal): Promise<Sheets[Name][]> {
+    return (await this.http.json<Record<Name, Sheets[Name][]>>({ path: `/v1/doctor/${name}`, signal }))[name];
+  }
+
+  why(request?: string, signal?: AbortSignal): Promise<Inquiry> {
+    return this.http.json({ path: `/v1/doctor/why?${queryOf({ request })}`, signal });
   }
 
   status(): Promise<Status> {

@@ -11,13 +11,13 @@ import type {
 } from "../shared/protocol/api.ts";
 import { OP_COLUMN } from "../shared/protocol/batches.ts";
 import type { Environment } from "../shared/runtime/environment.ts";
+import { Gauges } from "../shared/runtime/gauges.ts";
 import { fieldsOf } from "../shared/schema.ts";
 import type { JsonValue } from "../shared/values/display.ts";
 import type { Spelling } from "../shared/values/spelling.ts";
 import { adviseNodes } from "./advice/nodes.ts";
 import { Assignments } from "./batch/assignments.ts";
 import { applyBatch, type Batch } from "./batch/batch.ts";
-import { unlessCancelled } from "./batch/cancellations.ts";
 import { Ingest } from "./batch/ingest.ts";
 import { Intake } from "./batch/intake.ts";
 import { readAhead } from "./batch/read-ahead.ts";
@@ -30,16 +30,25 @@ import type { ArrayEntry } from "./catalog/model.ts";
 import { settingsOf } from "./catalog/settings.ts";
 import { Supervisor } from "./cluster/supervisor.ts";
 import { Database } from "./database.ts";
+import { Doctor } from "./doctor/doctor.ts";
+import { setPolicy } from "./doctor/rules/statements.ts";
 import { Housekeeping } from "./housekeeping.ts";
+import { askingOf } from "./requests/describe.ts";
+import type { Caller, OpenRequest } from "./requests/request.ts";
 import { parseStatements } from "./sql/parse/statements.ts";
-import { SqlText } from "./sql/text.ts";
+import type { Statement } from "./sql/syntax.ts";
+import { type Span, SqlText } from "./sql/text.ts";
+import { requestedWrite } from "./statements/cancel.ts";
 import { systemTables } from "./statements/listings.ts";
 import { type Answer, runStatement } from "./statements/run.ts";
 import { statusOf } from "./status.ts";
 import { Tuning } from "./tuning.ts";
 import { verifyView } from "./views/verify.ts";
 
-export interface BatchOptions {
+type Blocks = AsyncIterable<SourceBlock> | Iterable<SourceBlock>;
+
+/** Its signal fails the batch with its reason, unless that is already committing. */
+export interface BatchOptions extends Caller {
   readonly mode?: BatchMode;
   readonly id?: string;
   readonly onError?: "abort" | "skip";
@@ -48,8 +57,6 @@ export interface BatchOptions {
   readonly set?: readonly string[];
   /** Further texts that stand for NULL. */
   readonly null?: readonly string[];
-  /** Fails the batch with its reason, unless that is already committing. */
-  readonly signal?: AbortSignal;
 }
 
 const BATCHES_LISTED = 100;
@@ -57,6 +64,7 @@ const BATCHES_LISTED = 100;
 /** All that a cluster does for its clients. The HTTP routes are a thin layer over this. */
 export class Coordinator {
   readonly tuning: Tuning;
+  readonly doctor: Doctor;
   private readonly recent: BatchSummary[] = [];
   private readonly supervisor: Supervisor;
   private readonly intake = new Intake();
@@ -66,22 +74,22 @@ export class Coordinator {
   private constructor(
     readonly database: Database,
     environment: Environment,
+    gauges: Gauges,
   ) {
     this.supervisor = new Supervisor(
       database,
       `the catalog (${environment.disk.pathOf(CATALOG_FILE)}, without --catalog)`,
     );
     this.tuning = new Tuning(database);
+    this.doctor = new Doctor(database, environment.logbook, gauges, () => this.adviseNodes());
     this.spool = new Spool(environment.disk);
   }
 
   /** Opens the catalog and listens for nodes at `address`. Nothing can be asked of it before `start`. */
-  static async open(
-    address: string,
-    environment: Environment,
-    openLog: OpenLog = fileLog(environment.disk),
-  ): Promise<Coordinator> {
-    return new Coordinator(await Database.open(address, environment, openLog), environment);
+  static async open(address: string, environment: Environment, openLog?: OpenLog): Promise<Coordinator> {
+    const gauges = new Gauges(environment);
+    const database = await Database.open(address, environment, openLog ?? fileLog(gauges.disk));
+    return new Coordinator(database, environment, gauges);
   }
 
   /** Where nodes reach it. */
@@ -100,6 +108,7 @@ export class Coordinator {
 
   /** Waits for `nodeCount` nodes and for those that hold data, and recovers. `replicas` sets `cluster.replicas`. */
   async start(nodeCount: number, replicas?: number): Promise<void> {
+    await this.doctor.start();
     await this.spool.clear();
     if (replicas !== undefined) await this.database.configure("cluster.replicas", replicas);
     const count = Math.max(nodeCount, settingsOf(this.catalog)["cluster.replicas"]);
@@ -108,26 +117,24 @@ export class Coordinator {
     this.tuning.start();
   }
 
-  /** Runs the statements in turn, and returns the last one's answer, which the caller must close. `signal` cancels them. */
-  async sql(text: string, parameters: readonly JsonValue[] = [], signal?: AbortSignal): Promise<Answer> {
+  /** Runs the statements in turn, and returns the last one's answer, which the caller must close. */
+  async sql(text: string, parameters: readonly JsonValue[] = [], caller: Caller = {}): Promise<Answer> {
+    const { catalog, database, doctor } = this;
+    const { workload, tune } = this.tuning;
     const sql = new SqlText(text);
+    const statements = this.parse(sql, caller);
+    // Binding cannot wait for a disk.
+    if (/\bsys\b/i.test(text)) await doctor.recall();
     const status = (): Status => this.status();
-    const { catalog, database } = this;
-    const { workload, idler, tune } = this.tuning;
-    const dateMs = this.database.context.clock.dateMs();
-    const binding = {
-      sql,
-      parameters,
-      catalog,
-      system: systemTables(catalog, status, workload.queries),
-      dateMs,
-      notices: new Set<string>(),
-    };
+    const system = systemTables(catalog, status, workload.queries, doctor.tables);
+    const dateMs = database.context.clock.dateMs();
+    const binding = { sql, parameters, catalog, system, dateMs, notices: new Set<string>() };
+    const services = { database, status, tune, setPolicy, remedies: doctor.remedies };
     let answer: Answer | undefined;
-    for (const statement of parseStatements(sql)) {
+    for (const statement of statements) {
       if (answer) await this.consume(answer, discard);
-      const run = async (): Promise<Answer> => runStatement(statement, binding, { database, status, tune }, signal);
-      answer = await workload.record(sql.of(statement), run, idler.gaps.begin);
+      const run = async (request: OpenRequest): Promise<Answer> => runStatement(statement, binding, services, request);
+      answer = await database.requests.statement(askingOf(statement, sql.of(statement)), caller, run);
       if (answer.batch && "array" in statement) this.list(statement.array.text, undefined, answer.batch);
     }
     return answer ?? fail("internal", "no statement was parsed");
@@ -147,43 +154,15 @@ export class Coordinator {
   }
 
   /** Applies the rows of `blocks` to an array as one batch, which is durable on return. */
-  async batch(
-    name: string,
-    blocks: AsyncIterable<SourceBlock> | Iterable<SourceBlock>,
-    options: BatchOptions = {},
-  ): Promise<BatchResult> {
-    const { mode = "insert", id, onError, spelling, set = [], signal } = options;
-    const arrivalMs = this.database.context.clock.now();
+  async batch(name: string, blocks: Blocks, options: BatchOptions = {}): Promise<BatchResult> {
+    const { mode = "insert", id } = options;
     checkLimit(id?.length ?? 0, "batchIdLength", "the length of a batch id");
-    const array = this.catalog.writable(name);
-    const settings = settingsOf(this.catalog);
-    const assignments = set.length > 0 ? new Assignments(set, this.catalog, fieldsOf(array.schema)) : undefined;
-    assignments?.checkUsed(mode === "changes" ? [OP_COLUMN] : []);
-    const ticket = this.intake.enter(blocks);
-    const source = new Replay(ticket.blocks, settings["cluster.replicas"] > 1 ? this.spool : undefined);
-    const begin = async (): Promise<Batch> => {
-      const rejects = new Rejects(onError === "skip");
-      const ingest = new Ingest(array.schema, rejects, spelling, { nulls: options.null, assignments });
-      const slices = await readAhead(ingest.slices(source.read(), mode, this.sliceRowsFor(array)));
-      return { array, id, arrivalMs, readyMs: this.database.context.clock.now(), slices, ingest, rejects };
-    };
-    const ended = this.tuning.idler.gaps.begin();
-    try {
-      const begun = [await begin()];
-      const result = await this.database.write(async (transaction) => {
-        ticket.takeTurn();
-        // After the loss of a node it begins again.
-        return unlessCancelled(transaction, signal, async () =>
-          applyBatch(transaction, begun.pop() ?? (await transaction.job.whileAlive(begin()))),
-        );
-      });
-      if (!result.duplicate) this.list(name, id, result);
-      return result;
-    } finally {
-      ended();
-      source.close();
-      ticket.close();
-    }
+    const asking = { kind: "batch", text: mode, isLoad: true, subject: name, batchId: id } as const;
+    const result = await this.database.requests.batch(asking, options, (request) =>
+      this.load(this.catalog.writable(name), request.receive(blocks), options, request),
+    );
+    if (!result.duplicate) this.list(name, id, result);
+    return result;
   }
 
   /** Recomputes one view, or each in turn, and compares. */
@@ -229,14 +208,54 @@ export class Coordinator {
   async stop(): Promise<void> {
     this.housekeeping?.stop();
     this.tuning.stop();
-    await this.database.close();
+    await Promise.all([this.doctor.stop(), this.database.close()]);
   }
 
-  /** Each slice splits and merges what the earlier ones wrote, so a load that no view has to follow takes longer ones. */
-  private sliceRowsFor({ id }: ArrayEntry): number {
-    const { catalog } = this;
-    const isPlain = catalog.viewsOn(id).length === 0 && !catalog.settings.has("batch.slice_rows");
-    return settingsOf(catalog)["batch.slice_rows"] * (isPlain ? 4 : 1);
+  private parse(sql: SqlText, caller: Caller): (Statement & Span)[] {
+    try {
+      return parseStatements(sql);
+    } catch (error) {
+      return this.database.requests.refuse(sql.text, caller, error);
+    }
+  }
+
+  private async load(
+    array: ArrayEntry,
+    blocks: Blocks,
+    options: BatchOptions,
+    request: OpenRequest,
+  ): Promise<BatchResult> {
+    const { mode = "insert", id, onError, spelling, set = [] } = options;
+    const { catalog, database } = this;
+    const { remedies } = this.doctor;
+    const assignments = set.length > 0 ? new Assignments(set, catalog, fieldsOf(array.schema)) : undefined;
+    assignments?.checkUsed(mode === "changes" ? [OP_COLUMN] : []);
+    const hasViews = catalog.viewsOn(array.id).length > 0;
+    // Each slice splits and merges what the earlier ones wrote, so a load that no view has to follow takes longer ones.
+    const stretch = hasViews || catalog.settings.has("batch.slice_rows") || catalog.policies.has(array.id) ? 1 : 4;
+    const mayBeginAgain = hasViews || settingsOf(catalog)["cluster.replicas"] > 1;
+    const ticket = this.intake.enter(blocks);
+    const source = new Replay(ticket.blocks, mayBeginAgain ? this.spool : undefined);
+    const begin = async (sliceRows: number): Promise<Batch> => {
+      const rejects = new Rejects(onError === "skip");
+      const ingest = new Ingest(array.schema, rejects, spelling, { nulls: options.null, assignments });
+      const slices = await readAhead(ingest.slices(source.read(), mode, sliceRows));
+      return { array, id, arrivalMs: request.startMs, readyMs: database.context.clock.now(), slices, ingest, rejects };
+    };
+    try {
+      const begun = [await begin(stretch * remedies.sliceRowsFor(array.id))];
+      const write = remedies.guard(requestedWrite(database, request), request, array.id);
+      return await write(async (transaction) => {
+        ticket.takeTurn();
+        // After the loss of a node, or for want of memory, it begins again.
+        const batch =
+          begun.pop() ?? (await transaction.job.whileAlive(begin(transaction.settings["batch.slice_rows"])));
+        return applyBatch(transaction, batch);
+      });
+    } finally {
+      source.close();
+      ticket.close();
+    }
   }
 
   private list(array: string, id: string | undefined, { version, rows, report }: BatchResult): void {

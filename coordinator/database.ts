@@ -14,6 +14,7 @@ import { type CoordinatorRpc, type Member, Members } from "./cluster/members.ts"
 import { Roster } from "./cluster/roster.ts";
 import { Trace } from "./cluster/trace.ts";
 import { type Context, newContext } from "./context.ts";
+import { Requests } from "./requests/requests.ts";
 import { Transaction } from "./transaction.ts";
 import { readyViews, recoverViews } from "./views/recover.ts";
 
@@ -34,6 +35,7 @@ export class Database {
   readonly context: Context;
   readonly members: Members;
   readonly roster: Roster;
+  readonly requests: Requests;
   /** These hear of each commit, with the transaction that made it. */
   readonly commitListeners = new Set<(transaction: Transaction) => void>();
   /** Hears of it first, before any reader can see it. */
@@ -57,6 +59,7 @@ export class Database {
     { clock, log: logger }: Environment,
   ) {
     this.context = newContext(catalog, clock, logger);
+    this.requests = new Requests(this.context);
     this.members = new Members(rpc, catalog, clock, logger);
     this.roster = new Roster(this.members, this.context, (changes) => this.append(changes));
   }
@@ -103,10 +106,11 @@ export class Database {
   }
 
   /** Calls `open` with a reader of the latest version. Whoever ends up with the reader must close it. */
-  async read<T>(open: (reader: Reader) => T): Promise<T> {
-    do await this.whenWhole();
-    while (!this.members.isWhole);
-    const reader = this.reader();
+  async read<T>(open: (reader: Reader) => T, needsNoNode = false): Promise<T> {
+    const isAlone = needsNoNode && !this.members.isWhole;
+    do await (isAlone ? this.confirmLead() : this.whenWhole());
+    while (!isAlone && !this.members.isWhole);
+    const reader = this.reader(isAlone ? this.newJob([]) : this.newJob());
     try {
       return open(reader);
     } catch (error) {
@@ -133,8 +137,7 @@ export class Database {
   }
 
   /** A reader for the current writer, who knows that the cluster is whole. It does not see that writer's changes. */
-  reader(): Reader {
-    const job = this.newJob();
+  reader(job = this.newJob()): Reader {
     const unpin = this.collector.pin();
     const catalog = this.context.catalog.frozen();
     // What its query fetches is not remembered, so the writer's plans never count on runs that end with it.
@@ -275,8 +278,14 @@ export class Database {
       members.rpc.tell(address, "release", releaseFor(node), members.epoch);
   }
 
-  private newJob(): Job {
-    if (this.members.isBroken) throw this.members.lastDisruption;
-    return new Job(this.members, this.members.addresses, this.context.nextId, new Trace(this.context.clock));
+  /** By default for all the nodes. */
+  private newJob(addresses?: readonly string[]): Job {
+    if (!addresses && this.members.isBroken) throw this.members.lastDisruption;
+    return new Job(
+      this.members,
+      addresses ?? this.members.addresses,
+      this.context.nextId,
+      new Trace(this.context.clock),
+    );
   }
 }

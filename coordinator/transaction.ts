@@ -17,6 +17,7 @@ import { anchorOf, type Fold, isFold, type Stage } from "./dataflow/stages.ts";
 import { failOnFaults } from "./maintenance/faults.ts";
 import { Ledger } from "./maintenance/ledger.ts";
 import type { Read } from "./query/access.ts";
+import type { Progress } from "./requests/request.ts";
 import { ViewChunks } from "./views/view-chunks.ts";
 
 /**
@@ -36,6 +37,9 @@ export class Transaction {
   afterVersion = 0;
   /** The stored rows that it has examined. */
   rowsScanned = 0;
+  /** The rows of the largest slice of its batch so far. */
+  largestSlice = 0;
+  progress?: Progress;
   /** Set only for the reader of a statement. */
   reads?: Read[];
   /** What it has spent on work that idle time had left. */

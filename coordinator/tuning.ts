@@ -47,6 +47,8 @@ export class Tuning {
 
     idler.sources.push(samples, indexes, layouts);
     context.paths.push(new IndexPath(indexes), new LayoutPath(layouts, samples, () => idler.wake()), KEY_LOOKUP);
+    database.requests.onBegin = idler.gaps.begin;
+    database.requests.listeners.add((request, ending) => request.asking.isLoad || workload.ended(request, ending));
     context.onRound = (busyMs) => idler.useSlack(busyMs);
     database.beforeReaders = (transaction) => indexes.committed(transaction);
     database.commitListeners.add((transaction) => {
@@ -56,17 +58,17 @@ export class Tuning {
     workload.listeners.add((query, reads) => this.safely(() => this.hear(query, reads)));
   }
 
-  readonly tune: Services["tune"] = (statement, binding, signal) => {
+  readonly tune: Services["tune"] = (statement, binding, request) => {
     const { indexes, layouts, database } = this;
     switch (statement.kind) {
       case "createIndex":
-        return createIndex(statement, binding, indexes, database, signal);
+        return createIndex(statement, binding, indexes, database, request);
       case "dropIndex":
         return dropIndex(statement, binding, indexes, database, (index) => this.tuner.forget(index));
       case "setLayout":
-        return setLayout(statement, binding, layouts, database, signal);
+        return setLayout(statement, binding, layouts, database, request.signal);
       case "rechunk":
-        return rechunk(statement, binding, database, signal);
+        return rechunk(statement, binding, database, request);
     }
   };
 

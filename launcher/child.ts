@@ -9,6 +9,9 @@ export type ChildMessage =
   | { readonly kind: "retired" }
   | { readonly kind: "failed"; readonly code: ErrorCode; readonly message: string };
 
+/** The variable that tells a process how the one before it ended. */
+export const LAST_END = "ARRAYVIEW_LAST_END";
+
 const COMMAND_LINE = fileURLToPath(new URL("../cli/main.js", import.meta.url));
 const STOP_PATIENCE_MS = 8000;
 
@@ -49,12 +52,13 @@ export class Child {
     readonly name: string,
     args: readonly string[],
     logLevel?: string,
+    lastEnd?: string,
   ) {
     const { execArgv, env } = isCramped(args) ? CRAMPED : ROOMY;
     // A local cluster must not become the standby of whichever cluster the shell is set up for.
     this.process = fork(COMMAND_LINE, args, {
       execArgv,
-      env: { ...env, ARRAYVIEW_LOG: logLevel, ...process.env, ARRAYVIEW_CATALOG: undefined },
+      env: { ...env, ARRAYVIEW_LOG: logLevel, ...process.env, ARRAYVIEW_CATALOG: undefined, [LAST_END]: lastEnd },
       stdio: ["ignore", "ignore", "inherit", "ipc"],
     });
     this.process.on("message", (message: ChildMessage) => {

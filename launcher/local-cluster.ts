@@ -28,13 +28,15 @@ export interface ClusterOptions {
 
 const DEFAULT_NODES = 2;
 /** Holds the cluster's URL while it runs. */
-const URL_FILE = "url";
+export const URL_FILE = "url";
 const LONGEST_RESTART_DELAY_MS = 10_000;
 
 /** A coordinator and its nodes on this machine, each a process with a folder of its own inside one data folder. */
 export class LocalCluster {
   url = "";
   private readonly children = new Map<string, Child>();
+  /** By name: how its last process ended. */
+  private readonly lastEnds = new Map<string, string>();
   private readonly stopping = new AbortController();
   private watching?: Promise<unknown>;
   private stopped?: Promise<void>;
@@ -140,7 +142,7 @@ export class LocalCluster {
     const args = Object.entries({ ...flags, secrets }).flatMap(([flag, value]) =>
       value === undefined ? [] : [`--${flag}`, `${value}`],
     );
-    const child = new Child(name, [command, ...args], logLevel);
+    const child = new Child(name, [command, ...args], logLevel, this.lastEnds.get(name));
     this.children.set(name, child);
     return child;
   }
@@ -155,6 +157,7 @@ export class LocalCluster {
       if (Date.now() - startMs > 2000 && !child.failedToStart) delayMs = 0;
       await sleep(delayMs, undefined, { signal: this.stopping.signal });
       this.options.onRestart?.(why.message);
+      this.lastEnds.set(child.name, why.message);
       child = restart();
     }
   }

@@ -2,16 +2,17 @@ import type { States } from "../shared/aggregates/states.ts";
 import { entryOf } from "../shared/collections.ts";
 import { ArrayViewError, fail, must } from "../shared/errors.ts";
 import type { CoordinatorApi } from "../shared/protocol/membership.ts";
+import { EXHAUSTED } from "../shared/protocol/memory.ts";
 import type { Delivery, NodeApi, ScanReply } from "../shared/protocol/messages.ts";
 import type { Activity, Usage } from "../shared/protocol/usage.ts";
 import type { Clock } from "../shared/runtime/clock.ts";
 import type { ReplyOf, RequestOf, Rpc } from "../shared/transport/rpc.ts";
-
 import type { Backlog } from "./flow/backlog.ts";
 import { Faults } from "./flow/faults.ts";
 import { Inbox } from "./flow/inbox.ts";
 import type { Budget } from "./memory/budget.ts";
 import { type Form, type Memory, Spillable } from "./memory/spillable.ts";
+import type { Meter } from "./meter.ts";
 import type { StoredStates } from "./views/view-copy.ts";
 
 export type NodeRpc = Rpc<NodeApi, NodeApi & CoordinatorApi>;
@@ -31,6 +32,8 @@ export interface Before {
 
 /** How long work may go on before heartbeats, peers and cancellation get their turn. */
 const TURN_MS = 20;
+/** A job that is throttled rests this long after each turn. */
+const THROTTLED_REST_MS = 9 * TURN_MS;
 const CANCELLED = new ArrayViewError("unavailable", "the job was cancelled");
 
 /** One attempt at a batch, a merge or a query, as one node sees it: what it spent, and how to undo what it did. */
@@ -55,6 +58,9 @@ export class Job {
   readonly budget: Budget;
   isAborted = false;
   isSealed = false;
+  isThrottled = false;
+  /** How far it is with the join at hand, from 0 to 1. */
+  joined?: number;
   tasks = 0;
   bytesSent = 0;
   bytesReceived = 0;
@@ -74,6 +80,7 @@ export class Job {
     private readonly peers: Peers,
     private readonly clock: Clock,
     private readonly memory: Memory,
+    private readonly meter: Meter,
   ) {
     this.budget = memory.budget;
     this.startCpuMs = clock.cpuMs();
@@ -113,6 +120,7 @@ export class Job {
    */
   checkAlive(): void {
     if (this.ended) fail("unavailable", "the job was cancelled");
+    this.meter.turnTo(this.id).joined = this.joined;
   }
 
   /** Whether the caller should `pause`. Apart from it so that a hot loop need not await. */
@@ -122,6 +130,7 @@ export class Job {
 
   async pause(): Promise<void> {
     await this.makeRoom();
+    if (this.isThrottled) await new Promise<void>((resolve) => this.clock.after(THROTTLED_REST_MS, resolve));
     await this.whileAlive(this.clock.pause());
     this.turnStartMs = this.clock.now();
   }
@@ -131,8 +140,7 @@ export class Job {
     const { budget } = this;
     if (budget.isOver) await budget.makeRoom();
     this.checkAlive();
-    if (budget.takeExhaustion())
-      fail("limit", "the work under way needs more than a node's memory; run less at a time, or raise --memory");
+    if (budget.takeExhaustion()) fail("limit", EXHAUSTED);
   }
 
   /** Keeps a value until it is freed or the job ends, in memory or not. */
@@ -220,17 +228,20 @@ export class Jobs {
     private readonly peers: Peers,
     private readonly clock: Clock,
     private readonly memory: Memory,
+    private readonly meter: Meter,
   ) {}
 
   /** A job begins with its first message. */
   find(id: number): Job | undefined {
     if (!this.isCurrent(id) || this.ended.has(id)) return undefined;
-    if (!this.running.has(id)) this.running.set(id, new Job(id, this.peers, this.clock, this.memory));
+    if (!this.running.has(id)) this.running.set(id, new Job(id, this.peers, this.clock, this.memory, this.meter));
     return this.running.get(id);
   }
 
   get(id: number): Job {
-    return this.find(id) ?? fail("unavailable", "the job was cancelled");
+    const job = this.find(id) ?? fail("unavailable", "the job was cancelled");
+    this.meter.turnTo(id);
+    return job;
   }
 
   finish(id: number, committed: boolean): void {

@@ -1,5 +1,5 @@
 import { fail } from "../shared/errors.ts";
-import { type Dismissal, HEARTBEAT_INTERVAL_MS, type Reset } from "../shared/protocol/membership.ts";
+import { type Dismissal, HEARTBEAT_INTERVAL_MS, type Heartbeat, type Reset } from "../shared/protocol/membership.ts";
 import { repeat } from "../shared/runtime/clock.ts";
 import type { Environment } from "../shared/runtime/environment.ts";
 import { randomInteger } from "../shared/runtime/random.ts";
@@ -11,11 +11,10 @@ import type { Peers } from "./job.ts";
 const SURVEY_MS = 2000;
 
 /** What a node's heartbeats say of the rest of it. */
-export interface Vitals {
-  readonly damagedRuns: number;
-  readonly lastJob: number;
+export interface Health {
   /** A node that can do no work falls silent, and so counts as down. */
-  readonly isStuck: boolean;
+  isStuck(): boolean;
+  report(): Pick<Heartbeat, "damagedRuns" | "lastJob" | "vitals" | "spending">;
 }
 
 /** A node's standing in its cluster: who it is, whom it obeys, and whom it can reach. */
@@ -31,7 +30,7 @@ export class Membership {
     /** The coordinator, and any standbys. */
     private readonly coordinators: readonly string[],
     private readonly peers: Peers,
-    private readonly vitals: () => Vitals,
+    private readonly health: Health,
     private readonly environment: Environment,
   ) {
     this.incarnation = randomInteger(environment.random, 2 ** 48);
@@ -44,7 +43,7 @@ export class Membership {
       const listening = this.coordinators.filter(
         (to) => this.peers.rpc.links.stalledMs(to) <= 2 * HEARTBEAT_INTERVAL_MS,
       );
-      if (!this.vitals().isStuck) this.beat(listening);
+      if (!this.health.isStuck()) this.beat(listening);
     });
   }
 
@@ -101,14 +100,15 @@ export class Membership {
   private beat(coordinators: readonly string[]): void {
     const { id, incarnation, cluster, epoch } = this;
     const { rpc, addresses } = this.peers;
-    const { damagedRuns, lastJob } = this.vitals();
+    const { pid, clock, logbook } = this.environment;
     const heartbeat = {
       ...{ id, incarnation, cluster, epoch },
       address: rpc.links.address,
-      pid: this.environment.pid,
+      pid,
       stalledMs: Math.max(0, ...addresses.map((address) => rpc.links.stalledMs(address))),
-      damagedRuns,
-      lastJob,
+      dateMs: clock.dateMs(),
+      lines: logbook.recentLines,
+      ...this.health.report(),
     };
     for (const to of coordinators) rpc.tell(to, "heartbeat", heartbeat);
   }

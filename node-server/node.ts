@@ -1,8 +1,10 @@
 import { ArrayViewError } from "../shared/errors.ts";
 import type { NodeApi, Seal } from "../shared/protocol/messages.ts";
 import type { Activity } from "../shared/protocol/usage.ts";
+import type { Vitals } from "../shared/protocol/vitals.ts";
 import { repeat } from "../shared/runtime/clock.ts";
 import type { Environment } from "../shared/runtime/environment.ts";
+import { Gauges } from "../shared/runtime/gauges.ts";
 import { Queue } from "../shared/runtime/queue.ts";
 import { watchedDisk } from "../shared/runtime/watched-disk.ts";
 import { type Handlers, NO_JOB, Rpc } from "../shared/transport/rpc.ts";
@@ -16,10 +18,11 @@ import { indexPieces } from "./indexes/build.ts";
 import { INDEXES } from "./indexes/run-index.ts";
 import { type Job, Jobs, type NodeRpc, type Peers } from "./job.ts";
 import { arrangeRuns, COPIES } from "./layouts/copies.ts";
-import { Membership, type Vitals } from "./membership.ts";
+import { type Health, Membership } from "./membership.ts";
 import { Budget, type SpareBytes } from "./memory/budget.ts";
 import { SpillFiles } from "./memory/spill-files.ts";
 import { weighedDisk } from "./memory/weighed-disk.ts";
+import { Meter } from "./meter.ts";
 import { scan } from "./query/scan.ts";
 import { DurableRuns } from "./store/durable-runs.ts";
 import { serveExcerpts } from "./store/excerpts.ts";
@@ -58,22 +61,37 @@ const DISK_DESPAIR_MS = 60_000;
 export async function startNode(options: NodeOptions, environment: Environment): Promise<RunningNode> {
   const { transport, clock, log } = environment;
   const budget = new Budget(options.cacheBytes, options.spareBytes);
-  const disk = watchedDisk(weighedDisk(environment.disk, budget), clock);
+  const gauges = new Gauges(environment);
+  const disk = watchedDisk(weighedDisk(gauges.disk, budget), clock);
   const cluster = await readCluster(disk, options.id);
   const witness = await Witness.open(disk);
   const rpc: NodeRpc = new Rpc(await transport.bind(options.address), environment);
   const peers: Peers = { rpc, self: 0, addresses: [] };
   const files = new SpillFiles(disk, () => membership.askForReset(), options.segmentBytes);
-  const jobs = new Jobs(peers, clock, { budget, files });
+  const meter = new Meter(clock);
+  const jobs = new Jobs(peers, clock, { budget, files }, meter);
   const durable = new DurableRuns(disk, peers, log, options.segmentBytes);
   const runs = new RunStore(durable, budget);
   const copies = new CopyStore(disk, { budget, files });
-  const vitals = (): Vitals => ({
-    damagedRuns: durable.segments.damaged.size,
-    lastJob: witness.lastJob,
-    isStuck: (disk.longestWait()?.ms ?? 0) > DISK_PATIENCE_MS,
-  });
-  const membership = new Membership(options.id, cluster, options.coordinators, peers, vitals, environment);
+  const vitals = (): Vitals => {
+    const { counters, ...rest } = gauges.read();
+    return {
+      ...rest,
+      counters: { ...counters, evictedBytes: budget.evictedBytes, missedBytes: budget.missedBytes },
+      storedBytes: durable.segments.bytes + copies.storedBytes,
+      diskWaitMs: disk.longestWait()?.ms ?? 0,
+    };
+  };
+  const health: Health = {
+    isStuck: () => (disk.longestWait()?.ms ?? 0) > DISK_PATIENCE_MS,
+    report: () => ({
+      damagedRuns: durable.segments.damaged.size,
+      lastJob: witness.lastJob,
+      vitals: vitals(),
+      spending: meter.take(),
+    }),
+  };
+  const membership = new Membership(options.id, cluster, options.coordinators, peers, health, environment);
   const courtesy = new Courtesy(rpc, clock);
   const resets = new Queue();
   let retire: () => void;
@@ -169,6 +187,9 @@ export async function startNode(options: NodeOptions, environment: Environment):
     unarrange({ id: layout, runs: ids }) {
       for (const run of ids.flatMap((id) => runs.inMemory(id) ?? [])) COPIES.detach(run, layout);
     },
+    throttle(_, job) {
+      jobs.get(job).isThrottled = true;
+    },
     hold(isHeld) {
       courtesy.isHeld = isHeld;
     },
@@ -188,6 +209,7 @@ export async function startNode(options: NodeOptions, environment: Environment):
     budget.weigh();
     const job = jobs.find(jobId);
     if (!job) return;
+    meter.spendingOf(jobId).bytesSent += bytesSent;
     job.bytesSent += bytesSent;
     job.bytesReceived += bytesReceived;
   };

@@ -24,6 +24,21 @@ export function sumOf<T>(items: Iterable<T>, amountOf: (item: T) => number): num
   return sum;
 }
 
+/** Appends `item`, and drops the first if there are then more than `most`. */
+export function keepLatest<T>(items: T[], item: T, most: number): void {
+  if (items.push(item) > most) items.shift();
+}
+
+/** The first of the items with the largest amount. */
+export function largestOf<T>(items: readonly T[], amountOf: (item: T) => number): T | undefined {
+  return items[indexOfLeast(items.map((item) => -amountOf(item)))];
+}
+
+/** The upper one of an even count. NaN if there are none. */
+export function medianOf<T>(items: readonly T[], amountOf: (item: T) => number): number {
+  return items.map(amountOf).sort((a, b) => a - b)[items.length >> 1] ?? Number.NaN;
+}
+
 /** Cuts `items` into consecutive groups, each closed as soon as its sizes add up to `limit`. */
 export function* inGroups<T>(items: Iterable<T>, limit: number, sizeOf: (item: T) => number): Generator<T[]> {
   let group: T[] = [];

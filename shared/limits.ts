@@ -14,6 +14,8 @@ export const LIMITS = {
   columns: 1000,
   joins: 100,
   indexes: 1000,
+  rules: 100,
+  ruleCharacters: 2000,
   nearest: 1000,
   shapeOffsets: 100_000,
   chunksPerArray: 500_000,

@@ -2,6 +2,7 @@ import { pino } from "pino";
 import { Coordinator } from "../coordinator/coordinator.ts";
 import { startNode } from "../node-server/node.ts";
 import { ArrayViewError, asArrayViewError } from "../shared/errors.ts";
+import { Logbook } from "../shared/events/logbook.ts";
 import type { Environment } from "../shared/runtime/environment.ts";
 import type { Dice } from "./dice.ts";
 import { SimulatedDisk } from "./disk.ts";
@@ -164,6 +165,7 @@ export class SimulatedCluster {
       clock: life.clock,
       random: this.dice.random,
       log: pino({ hooks: { logMethod } }, { write: () => undefined }),
+      logbook: new Logbook(host.name, life.clock),
       pid: 0,
     };
   }

@@ -5,6 +5,7 @@ import { postgresLog } from "../coordinator/catalog/postgres-log.ts";
 import { Coordinator } from "../coordinator/coordinator.ts";
 import { toSqlResult } from "../coordinator/http/results.ts";
 import { startNode } from "../node-server/node.ts";
+import { Logbook } from "../shared/events/logbook.ts";
 import { systemClock } from "../shared/runtime/clock.ts";
 import { seededRandom } from "../shared/runtime/random.ts";
 import { Link } from "./support/link.ts";
@@ -242,6 +243,7 @@ describe.skipIf(!POSTGRES_PROGRAMS)("a catalog in PostgreSQL (needs Debian's pos
       clock: systemClock,
       random,
       log,
+      logbook: new Logbook("process", systemClock),
       pid: 0,
     });
     const lead = async (port) => {

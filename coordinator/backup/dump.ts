@@ -62,9 +62,9 @@ async function* records(reader: Reader, arrays: readonly Saved[], writer: Backup
 
   const views = catalog.namedViews;
   const nameOf = (id: number): string | undefined => (catalog.views.get(id) ?? catalog.array(id)).name;
-  for (const { name, sql, dimensions, reads } of views) {
+  for (const { id, name, sql, dimensions, reads } of views) {
     const named = reads.map(({ id, attributes }) => ({ name: nameOf(id), attributes }));
-    yield writer.entry({ kind: "view", name, sql, dimensions, reads: named });
+    yield writer.entry({ kind: "view", name, sql, dimensions, reads: named, freshnessMs: catalog.freshnessMsOf(id) });
   }
   for (const { name, relation, column } of catalog.indexes)
     yield writer.entry({ kind: "index", name, relation: nameOf(relation), column });

@@ -121,7 +121,7 @@ class Restoration {
     this.held = entry;
   }
 
-  private async addView({ name, sql, dimensions, reads: named }: EntryOf<"view">): Promise<void> {
+  private async addView({ name, sql, dimensions, reads: named, freshnessMs }: EntryOf<"view">): Promise<void> {
     const { transaction, draft } = this;
     const { nextId } = transaction.job;
     this.checkFree(name);
@@ -137,6 +137,7 @@ class Restoration {
       for (const feed of feedsOf(stage)) await buildFrom(transaction, stage, feed);
     }
     this.record({ kind: "view", view: definition });
+    if (freshnessMs) this.record({ kind: "policy", id: definition.id, policy: { kind: "freshness", ms: freshnessMs } });
   }
 
   private pin({ layout }: EntryOf<"layout">): void {

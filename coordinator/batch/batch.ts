@@ -52,6 +52,7 @@ export async function applyBatch(transaction: Transaction, batch: Batch): Promis
   for await (const slice of slices) {
     const isFirst = rowsSeen === 0;
     rowsSeen += slice.table.length;
+    transaction.largestSlice = Math.max(transaction.largestSlice, slice.table.length);
     if (id !== undefined) hash.add(slice);
     checkLatitudes(slice, array, transaction.stages, rejects);
     stopwatch.lap("decode");
@@ -62,6 +63,7 @@ export async function applyBatch(transaction: Transaction, batch: Batch): Promis
     await applyDeltas(transaction, [{ ...own, history: history.runs }, ...others], total);
   }
   const usages = await transaction.seal();
+  transaction.ledger.measured = usages;
   stopwatch.lap("sync");
 
   if (transaction.stages.some((stage) => transaction.lostChunksOf(stage)))

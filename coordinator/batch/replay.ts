@@ -28,7 +28,7 @@ export class Spool {
   }
 }
 
-/** A batch's rows, kept as they arrive so that it can begin again if a node is lost: the first in memory, the rest in the spool. */
+/** A batch's rows, kept as they arrive so that it can begin again if a node is lost or runs out of memory: the first in memory, the rest in the spool. */
 export class Replay {
   private readonly source: AsyncIterator<SourceBlock>;
   /** Undefined for a block that there was no room for. */
@@ -81,16 +81,24 @@ export class Replay {
   }
 
   private async spill(block: SourceBlock): Promise<RecordPlace | undefined> {
-    if (!this.spool) return undefined;
-    this.spooled ??= await this.spool.open();
-    const [place] = await this.spooled.file.append([serialize(block)]);
-    return place;
+    if (!this.spool || (this.kept.at(-1) === undefined && this.kept.length > 0)) return undefined;
+    try {
+      this.spooled ??= await this.spool.open();
+      const [place] = await this.spooled.file.append([serialize(block)]);
+      return place;
+    } catch {
+      // The batch can go on without, as long as nothing makes it begin again.
+      return undefined;
+    }
   }
 
   private async again(index: number): Promise<SourceBlock> {
     const kept = this.kept[index];
     if (kept && "table" in kept) return kept;
     if (kept && this.spooled) return deserialize(await this.spooled.file.read(kept));
-    return fail("unavailable", "a node was lost during a large batch; nothing was changed, so send it again");
+    return fail(
+      "unavailable",
+      "a node was lost, or ran out of memory, during a large batch; nothing was changed, so send it again",
+    );
   }
 }

@@ -14,6 +14,7 @@ import {
   keepersOf,
   lostIn,
   type NodeState,
+  type Policy,
   runsOf,
   type SettingValue,
   type ViewDefinition,
@@ -52,16 +53,18 @@ export class Catalog {
   readonly folds = new Map<number, FoldEntry>();
   /** Replaced, never changed. */
   indexes: readonly IndexDefinition[] = [];
+  /** Replaced, never changed. */
+  policies: ReadonlyMap<number, Policy> = new Map();
   /** The maps of chunks and the histories that a frozen copy holds too. They are copied before they are next changed. */
   private readonly shared = new WeakSet<object>();
 
   /** A copy that stays at this version. It takes time for each array and view, but not for each chunk. */
   frozen(): Catalog {
-    const { version, cluster, nodes, settings, indexes, arrays, views, folds } = this;
+    const { version, cluster, nodes, settings, indexes, policies, arrays, views, folds } = this;
     for (const { chunks } of [...arrays.values(), ...folds.values()]) this.shared.add(chunks);
     for (const { history } of arrays.values()) this.shared.add(history);
     const maps = { arrays: new Map(arrays), views: new Map(views), folds: new Map(folds) };
-    return Object.assign(new Catalog(), { version, cluster, settings, indexes, nodes: [...nodes], ...maps });
+    return Object.assign(new Catalog(), { version, cluster, settings, indexes, policies, nodes: [...nodes], ...maps });
   }
 
   /** The views that users see. */
@@ -112,6 +115,12 @@ export class Catalog {
     return this.namedViews.filter((view) => view.reads.some((read) => reached.has(read.id)) && reached.add(view.id));
   }
 
+  /** How long a batch may take to reach a view, if it has been given a target. */
+  freshnessMsOf(view: number): number | undefined {
+    const policy = this.policies.get(view);
+    return policy?.kind === "freshness" ? policy.ms : undefined;
+  }
+
   *allRuns(): Generator<Kept & { readonly run: number }> {
     for (const array of this.arrays.values()) yield* runsOf(array);
   }
@@ -159,6 +168,7 @@ export class Catalog {
     }
     for (const view of this.views.values()) yield commit([{ kind: "view", view }]);
     for (const index of this.indexes) yield commit([{ kind: "index", index }]);
+    for (const [id, policy] of this.policies) yield commit([{ kind: "policy", id, policy }]);
     for (const { id, chunks } of this.folds.values()) {
       yield commit([{ kind: "fold", id }]);
       for (const put of parts(chunks.values())) yield commit([{ kind: "viewChunks", fold: id, put, removed: [] }]);
@@ -177,6 +187,8 @@ export class Catalog {
         return Object.assign(this, { settings: new Map(this.settings).set(change.name, change.value) });
       case "index":
         return Object.assign(this, { indexes: [...this.indexes, change.index] });
+      case "policy":
+        return this.setPolicy(change.id, change.policy);
       case "array":
         return this.arrays.set(change.array.id, {
           ...change.array,
@@ -199,6 +211,7 @@ export class Catalog {
       case "historyRun":
         return this.replaceHistoryRun(change);
       case "drop":
+        this.setPolicy(change.id, null);
         this.indexes = this.indexes.filter(({ id, relation }) => id !== change.id && relation !== change.id);
         return this.arrays.delete(change.id) || this.views.delete(change.id) || this.folds.delete(change.id);
       case "chunks":
@@ -211,6 +224,11 @@ export class Catalog {
         return batches.size > BATCH_IDS_KEPT && batches.delete(oldest);
       }
     }
+  }
+
+  private setPolicy(id: number, policy: Policy | null): void {
+    const others = [...this.policies].filter(([own]) => own !== id);
+    this.policies = new Map(policy ? [...others, [id, policy]] : others);
   }
 
   private setNodeState(id: string, state: NodeState): void {

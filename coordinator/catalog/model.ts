@@ -127,6 +127,34 @@ export type NodeState = "up" | "filling" | "down" | "retired";
 
 export type SettingValue = string | number | boolean;
 
+/** What is known of a setting that some work needs: the nearest values at which that has failed, and has succeeded. */
+export interface Bracket {
+  readonly failing: number;
+  readonly working?: number;
+}
+
+export interface Rule {
+  readonly kind: "rule";
+  readonly name: string;
+  /** The table under `sys.` that it watches, and its condition as it was written. */
+  readonly source: "findings" | "requests";
+  readonly condition: string;
+  readonly action: { readonly kind: "log" | "throttle" | "cancel" } | { readonly kind: "post"; readonly url: string };
+}
+
+/** What the batches of an array, and the builds of views on it, were found to need. */
+export interface Remedy {
+  readonly kind: "remedy";
+  readonly dateMs: number;
+  /** It holds only while the settings and the nodes' memory are as this says. */
+  readonly circumstances: string;
+  readonly sliceRows?: Bracket;
+  readonly timeoutMs?: Bracket;
+}
+
+/** What the doctor has been told, or has learnt. A freshness target has its view's id, and a remedy its array's. */
+export type Policy = Rule | Remedy | { readonly kind: "freshness"; readonly ms: number };
+
 /** One step of a commit. These are stored, as JSON, so a change to one is a change of the format. */
 export type Change =
   | { readonly kind: "cluster"; readonly id: string }
@@ -142,6 +170,7 @@ export type Change =
       readonly lengths: readonly (number | null)[];
       readonly isUnsettled: boolean;
     }
+  | { readonly kind: "policy"; readonly id: number; readonly policy: Policy | null }
   | { readonly kind: "window"; readonly window: SavedWindow }
   | { readonly kind: "fold"; readonly id: number }
   | { readonly kind: "column"; readonly array: number; readonly attribute: Attribute }

@@ -60,12 +60,16 @@ export const SETTINGS = z.object({
     .default("auto"),
   "layout.budget_mb": AMOUNT.default(1024),
   "layout.window": wholeNumber(4, 1000).default(64),
+  "doctor.rogue_after": LENGTH_OF_TIME.default("8 seconds"),
+  "doctor.auto_fix": SWITCH.default(true),
   "price.node_hour": z.number("expected a number above 0").positive().default(0.1),
   "price.gb_hour": AMOUNT.default(0.0001),
   "price.quantum": LENGTH_OF_TIME.default("1 minute"),
 });
 
 export type Settings = Readonly<z.infer<typeof SETTINGS>>;
+
+export const DEFAULTS: Settings = SETTINGS.parse({});
 
 const parsed = new WeakMap<Catalog["settings"], Settings>();
 

@@ -13,3 +13,13 @@ export class Interruption extends ArrayViewError {
     super("unavailable", message);
   }
 }
+
+/** A node was silent for longer than `ms`. It may only have been busy. */
+export class Timeout extends Interruption {
+  constructor(
+    message: string,
+    readonly ms: number,
+  ) {
+    super(message);
+  }
+}

@@ -13,7 +13,7 @@ export class Job {
   readonly called = new Set<number>();
   callCount = 0;
   private readonly disruptions: number;
-  private ended = false;
+  ended = false;
   /** The calls that a node answers from its own runs, so that no peer hears of the job. */
   private containedCalls = 0;
 
@@ -84,6 +84,11 @@ export class Job {
     request: RequestOf<NodeApi[Name]>,
   ): Promise<ReplyOf<NodeApi[Name]>[]> {
     return Promise.all(this.addresses.map((_, node) => this.call(node, method, request)));
+  }
+
+  /** Leaves it only a small share of each node's processor. */
+  throttle(): void {
+    if (!this.ended) for (const address of this.addresses) this.members.rpc.tell(address, "throttle", null, this.id);
   }
 
   /** Tells the nodes that the job is over, and fails its calls that still wait. */

@@ -6,7 +6,7 @@ import type { Logger } from "../../shared/runtime/log.ts";
 import type { Rpc } from "../../shared/transport/rpc.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import { settingsOf } from "../catalog/settings.ts";
-import { Interruption } from "./interruption.ts";
+import { Interruption, Timeout } from "./interruption.ts";
 
 export type CoordinatorRpc = Rpc<CoordinatorApi, NodeApi>;
 
@@ -48,6 +48,12 @@ export class Members {
   catalogFault?: string;
   /** The catalog's nodes that have gone since it was last whole. */
   readonly absences = new Map<string, Absence>();
+  /** A longer time-out, for as long as the present writer needs it. */
+  patienceMs = 0;
+  /** The longest silence that a node has ended, since this was last set to 0. */
+  longestSilenceMs = 0;
+  /** Hears every heartbeat, even of a node that is refused. */
+  onHeartbeat?: (heartbeat: Heartbeat) => void;
   private readonly alive = new Map<string, Member>();
   /** By incarnation: until when it is not heard. */
   private readonly shunned = new Map<number, { readonly address: string; readonly untilMs: number }>();
@@ -125,7 +131,8 @@ export class Members {
     this.rpc.close(error);
   }
 
-  private get timeoutMs(): number {
+  /** As the settings have it. */
+  get timeoutMs(): number {
     const settings = settingsOf(this.catalog);
     return Math.max(1000 * settings["cluster.timeout_seconds"], settings["cluster.replicas"] > 1 ? 0 : LONG_TIMEOUT_MS);
   }
@@ -133,6 +140,7 @@ export class Members {
   private hear(heartbeat: Heartbeat): void {
     const { id, incarnation } = heartbeat;
     const known = this.alive.get(id);
+    this.onHeartbeat?.(heartbeat);
     if (this.shunned.has(incarnation)) return;
     if (this.isRetired(heartbeat)) {
       this.dismiss(heartbeat, `node ${id} has been drained; give it an empty folder to join again`);
@@ -172,10 +180,11 @@ export class Members {
   }
 
   private refresh(member: Member, heartbeat: Heartbeat): void {
+    this.longestSilenceMs = Math.max(this.longestSilenceMs, member.silentMs);
     Object.assign(member, heartbeat, { silentMs: 0 });
     const { id, epoch, stalledMs } = heartbeat;
     if (this.isBroken || stalledMs === 0 || epoch !== member.joinedAt || !this.catalog.nodes.includes(id)) return;
-    if (stalledMs <= this.timeoutMs) return;
+    if (stalledMs <= Math.max(this.timeoutMs, this.patienceMs)) return;
     this.isSuspect = true;
     this.disrupt(new Interruption(`node ${id} cannot reach another node; nothing was changed, so try again`));
   }
@@ -194,9 +203,9 @@ export class Members {
   }
 
   private tick(): void {
-    const { timeoutMs } = this;
+    const timeoutMs = Math.max(this.timeoutMs, this.patienceMs);
     for (const member of this.alive.values())
-      if ((member.silentMs += HEARTBEAT_INTERVAL_MS) > timeoutMs) this.lose(member, "stopped answering");
+      if ((member.silentMs += HEARTBEAT_INTERVAL_MS) > timeoutMs) this.lose(member, "stopped answering", timeoutMs);
     for (const [incarnation, { address, untilMs }] of this.shunned) {
       if (untilMs > this.clock.now()) continue;
       this.shunned.delete(incarnation);
@@ -205,10 +214,11 @@ export class Members {
     this.wake();
   }
 
-  private lose({ id, address }: Member, how: string): void {
+  private lose({ id, address }: Member, how: string, timeoutMs?: number): void {
     this.alive.delete(id);
     this.hangUp(address);
-    const error = new Interruption(`node ${id} ${how}; nothing was changed, so try again`);
+    const message = `node ${id} ${how}; nothing was changed, so try again`;
+    const error = timeoutMs === undefined ? new Interruption(message) : new Timeout(message, timeoutMs);
     this.rpc.abandonCallsTo(address, error);
     if (!this.catalog.nodes.includes(id)) return;
     this.log.warn({ node: id }, `node ${id} ${how}`);

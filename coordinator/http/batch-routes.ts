@@ -2,7 +2,7 @@ import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import { fail } from "../../shared/errors.ts";
 import { readArrow, writeArrow } from "../../shared/formats/arrow-source.ts";
-import { ARROW_TYPE } from "../../shared/formats/source.ts";
+import { ARROW_TYPE, type SourceBlock } from "../../shared/formats/source.ts";
 import { BATCH_MODES } from "../../shared/protocol/api.ts";
 import { expectedNames } from "../../shared/protocol/batches.ts";
 import { fieldsOf } from "../../shared/schema.ts";
@@ -12,6 +12,7 @@ import type { Coordinator } from "../coordinator.ts";
 import { readBatchBody } from "./batch-body.ts";
 import { bytesOf } from "./body-bytes.ts";
 import { checkedQuery } from "./checked.ts";
+import { clientOf } from "./client-name.ts";
 
 const REPEATABLE = z.union([z.string(), z.array(z.string())]).optional();
 
@@ -42,12 +43,18 @@ export function batchRoutes(app: FastifyInstance, coordinator: Coordinator): voi
     const query = checkedQuery(BATCH_QUERY, request);
     const { mode, id, on_error: onError, decimal, dates, delimiter, encoding } = query;
     const set = listOf(query.set);
-    const fields = fieldsOf(coordinator.catalog.writable(name).schema);
-    const expected = expectedNames(fields, new Assignments(set, coordinator.catalog).outlines);
-    const columns = query.columns?.split(",").map((column) => column.trim());
-    const blocks = readBatchBody(request.raw, { expected, delimiter, encoding, columns });
+    // It fails only as it is read, so that the batch's record has the failure.
+    async function* blocks(): AsyncGenerator<SourceBlock> {
+      const fields = fieldsOf(coordinator.catalog.writable(name).schema);
+      const expected = expectedNames(fields, new Assignments(set, coordinator.catalog).outlines);
+      const columns = query.columns?.split(",").map((column) => column.trim());
+      yield* readBatchBody(request.raw, { expected, delimiter, encoding, columns });
+    }
+    const client = clientOf(request);
     const options = { mode, id, onError, spelling: { decimal, dates }, set, null: listOf(query.null) };
-    return cancellations.during(query.handle, (signal) => coordinator.batch(name, blocks, { ...options, signal }));
+    return cancellations.during(query.handle, (signal) =>
+      coordinator.batch(name, blocks(), { ...options, client, signal }),
+    );
   });
   app.post<{ Params: { handle: string } }>("/v1/batches/:handle/cancel", ({ params }) => {
     cancellations.cancel(params.handle);

@@ -6,6 +6,8 @@ import { backupRoutes } from "./backup-routes.ts";
 import { batchRoutes } from "./batch-routes.ts";
 import { changeRoutes } from "./change-routes.ts";
 import { checked } from "./checked.ts";
+import { clientOf } from "./client-name.ts";
+import { doctorRoutes } from "./doctor-routes.ts";
 import { sendAnswer } from "./results.ts";
 
 /** Half a surrogate pair has no UTF-8, so it could not be stored as it came. */
@@ -28,7 +30,10 @@ export async function addRoutes(app: FastifyInstance, coordinator: Coordinator):
     reply.raw.once("close", () => reply.raw.writableFinished || gone.abort());
     if (reply.raw.destroyed) gone.abort();
     const send = (answer: Answer): Promise<unknown> => sendAnswer(answer, request.headers.accept ?? "", reply);
-    return coordinator.consume(await coordinator.sql(sql, params, gone.signal), send);
+    return coordinator.consume(
+      await coordinator.sql(sql, params, { client: clientOf(request), signal: gone.signal }),
+      send,
+    );
   });
   app.post<{ Params: { id: string } }>("/v1/nodes/:id/drain", async ({ params }) => {
     await coordinator.drain(params.id);
@@ -37,6 +42,7 @@ export async function addRoutes(app: FastifyInstance, coordinator: Coordinator):
   app.post("/v1/verify", async (request) => ({
     views: await coordinator.verify(checked(VERIFY_BODY, request.body, "the body").view),
   }));
+  doctorRoutes(app, coordinator.doctor);
   changeRoutes(app, coordinator);
   await app.register(async (streaming) => {
     // These routes' bodies are streamed, whatever their type and size.

@@ -3,6 +3,7 @@ import { checkLimit, LIMITS } from "../../shared/limits.ts";
 import { indexOfName } from "../../shared/schema.ts";
 import { headingOf } from "../catalog/catalog.ts";
 import type { Database, Reader } from "../database.ts";
+import type { OpenRequest } from "../requests/request.ts";
 import type { Binding } from "../sql/bind/scope.ts";
 import { planOf } from "../sql/compile-view.ts";
 import { suggestion } from "../sql/suggest.ts";
@@ -21,7 +22,7 @@ export async function createIndex(
   { sql, catalog, notices }: Binding,
   indexes: Indexes,
   database: Database,
-  signal?: AbortSignal,
+  request: OpenRequest,
 ): Promise<Outcome> {
   const relation =
     catalog.find(statement.relation.text) ??
@@ -54,10 +55,10 @@ export async function createIndex(
   if (twin)
     notices.add(`${name} is the same index as ${twin.name}, which will be named in its place; it takes no more memory`);
   try {
-    await database.readAll((reader) => build(index.coverage, reader, signal));
+    await database.readAll((reader) => build(index.coverage, reader, request.signal));
     return await cancellableWrite(
       database,
-      signal,
+      request,
     )(async (transaction) => {
       const definition = { id: transaction.job.nextId(), name, relation: owner.id, column: index.column };
       transaction.record({ kind: "index", index: definition });

@@ -1,6 +1,7 @@
 import { groupBy } from "../../shared/collections.ts";
 import { fail } from "../../shared/errors.ts";
 import { BATCH_STEPS, type BatchReport } from "../../shared/protocol/api.ts";
+import { size } from "../../shared/values/amounts.ts";
 import { NO_NODE } from "../catalog/model.ts";
 import type { Round } from "./round.ts";
 
@@ -135,9 +136,4 @@ function lineOfMove({ view, chunk, from, to, bytes }: Move, names: readonly stri
   const what = `chunk ${chunk}${view ? ` of ${view.name}` : ""} (${size(bytes)}) moved from ${names[from]} to ${names[to]}`;
   if (!view) return `${what}, which joined with it and so had a replica`;
   return `${what}, ${view.isWithJoins ? "with the joins that feed it" : "as merging there left the lowest peak"}`;
-}
-
-function size(bytes: number): string {
-  if (bytes < 1e3) return `${Math.round(bytes)} B`;
-  return bytes < 1e6 ? `${Math.round(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
 }

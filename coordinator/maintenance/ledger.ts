@@ -1,4 +1,5 @@
 import { entryOf, groupBy, sumOf, upTo } from "../../shared/collections.ts";
+import type { Usage } from "../../shared/protocol/usage.ts";
 import { bytesOfChunk, NO_NODE } from "../catalog/model.ts";
 import { type Amounts, noAmounts } from "../planner/calibration.ts";
 import { addSize, type Size, type Use } from "../planner/window.ts";
@@ -13,6 +14,10 @@ const ROUNDS_KEPT = 8;
 export class Ledger {
   /** By node. */
   readonly expected: Amounts[];
+  /** By node, once a batch is sealed. */
+  measured: readonly Usage[] = [];
+  /** The units of join work, by the owner of the stage that they were for. */
+  readonly workByOwner = new Map<string, number>();
   /** What its joins did with each chunk, for the window. */
   readonly uses = new Map<number, Use>();
   /** By view copy: how many groups its last merge left to be repaired. */
@@ -67,10 +72,12 @@ export class Ledger {
       [...groupBy(own, (pair) => pair.node)].map(([node, here]) => {
         const work = sumOf(here, (pair) => pair.work);
         const share = shares.get(node);
+        const name = into?.name ?? "";
+        this.workByOwner.set(name, (this.workByOwner.get(name) ?? 0) + work);
         this.expected[node].join += work;
         this.expected[node].tasks += here.length;
         return {
-          name: into?.name ?? "",
+          name,
           node,
           chunk: slot.chunk.id,
           home: slot.chunk.home,

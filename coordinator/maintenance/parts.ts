@@ -121,7 +121,12 @@ function* inRounds(
 export function* roundsOf(transaction: Transaction, join: Join, how: Probing, parts?: PartFilter): Generator<Round> {
   const leading = transaction.chunksOf(join.arrays[join.lead]);
   const read = new Set<number>();
-  for (const group of inRounds(transaction, probingChunks(transaction, join, parts), how)) {
+  const chunks = probingChunks(transaction, join, parts);
+  const total = sumOf(chunks, sizeOf);
+  let progress = { startMs: transaction.context.clock.now(), before: 0, during: 0 };
+  for (const group of inRounds(transaction, chunks, how)) {
+    progress = { ...progress, before: progress.before + progress.during, during: sumOf(group, sizeOf) / total };
+    transaction.progress = progress;
     const round = new Round(transaction);
     const probes = group.map((chunk) => round.slotOf(leading, chunk));
     round.addJoin(join, how, probes);
@@ -130,4 +135,5 @@ export function* roundsOf(transaction: Transaction, join: Join, how: Probing, pa
     if (!how.stride) transaction.rowsScanned += sumOf(unread, ({ chunk }) => liveRowsOf(chunk));
     yield round;
   }
+  transaction.progress = undefined;
 }

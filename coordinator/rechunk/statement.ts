@@ -7,6 +7,7 @@ import { UNCUT } from "../chunks/router.ts";
 import { rowsOfNewChunk } from "../chunks/split.ts";
 import type { Database } from "../database.ts";
 import { feedsOf, joinsOf } from "../dataflow/stages.ts";
+import type { OpenRequest } from "../requests/request.ts";
 import { bindChunkLength, refuseRepeats } from "../sql/bind/array-schema.ts";
 import type { Binding } from "../sql/bind/scope.ts";
 import { suggestion } from "../sql/suggest.ts";
@@ -26,7 +27,7 @@ export async function rechunk(
   statement: Rechunk,
   binding: Binding,
   database: Database,
-  signal?: AbortSignal,
+  request: OpenRequest,
 ): Promise<Outcome> {
   const array = alteredArray(statement.name, binding, "its chunks follow the arrays that it reads");
   const declared = statement.lengths && bindGrid(statement.lengths, statement, array, binding);
@@ -38,7 +39,7 @@ export async function rechunk(
       await cellsOf(scratch, chosen, chunks, array.schema.dimensions);
     return chosen;
   });
-  const version = await switchGrid(array.id, grid, cancellableWrite(database, signal));
+  const version = await switchGrid(array.id, grid, cancellableWrite(database, request));
   await settleGrid(array.id, (work) => database.write(work)).catch((error) => {
     if (database.members.isStopped) throw error;
     binding.notices.add(`the grid has changed, and the chunks will be fitted to it later: ${messageOf(error)}`);

@@ -200,7 +200,25 @@ export interface SetSetting {
   readonly value: Term;
 }
 
+export interface CreateRule {
+  readonly kind: "createRule";
+  readonly name: Name;
+  readonly orReplace: boolean;
+  readonly source: "findings" | "requests";
+  readonly condition: Term;
+  /** Where the condition was written, with any parentheses around it. */
+  readonly conditionAt: Span;
+  readonly action: { readonly kind: "log" | "throttle" | "cancel" } | { readonly kind: "post"; readonly url: Name };
+}
+
+export type PolicyStatement =
+  | CreateRule
+  | { readonly kind: "dropRule"; readonly name: Name; readonly ifExists: boolean }
+  /** `target` is absent for `NONE`. */
+  | { readonly kind: "setFreshness"; readonly name: Name; readonly target?: Name };
+
 export type Statement =
+  | PolicyStatement
   | CreateArray
   | CreateView
   | AddColumn

@@ -1,7 +1,9 @@
 /** Stopping the statements of a client that has gone. */
+
 import { fail } from "../../shared/errors.ts";
 import { unlessCancelled } from "../batch/cancellations.ts";
 import type { Database } from "../database.ts";
+import type { OpenRequest } from "../requests/request.ts";
 
 export type Write = Database["write"];
 
@@ -16,10 +18,27 @@ export function onCancel(signal: AbortSignal | undefined, stop: () => void): () 
   return () => signal?.removeEventListener("abort", stop);
 }
 
-/** `database.write`, whose transactions the signal aborts as it does a batch's. */
-export function cancellableWrite(database: Database, signal: AbortSignal | undefined): Write {
+/** `database.write` for a request, whose signal aborts the transaction. */
+export function requestedWrite(database: Database, request: OpenRequest): Write {
+  const { clock } = database.context;
+  return (work) => {
+    let askedMs = clock.now();
+    return database.write((transaction) => {
+      request.turnMs += clock.now() - askedMs;
+      request.attach(transaction);
+      return unlessCancelled(transaction, request.signal, () => work(transaction)).finally(
+        () => (askedMs = clock.now()),
+      );
+    });
+  };
+}
+
+/** The same for a statement, which says in its own words that it was cancelled. */
+export function cancellableWrite(database: Database, request: OpenRequest): Write {
+  const write = requestedWrite(database, request);
   return (work) =>
-    database.write((transaction) =>
-      unlessCancelled(transaction, signal, () => work(transaction)).finally(() => checkWanted(signal)),
-    );
+    write(work).catch((error) => {
+      checkWanted(request.signal);
+      throw error;
+    });
 }

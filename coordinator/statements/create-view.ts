@@ -3,7 +3,7 @@ import { indexOfName } from "../../shared/schema.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import { dropView } from "../catalog/drop.ts";
 import type { ViewDefinition } from "../catalog/model.ts";
-import type { Database } from "../database.ts";
+import type { OpenRequest } from "../requests/request.ts";
 import { bindDimensions } from "../sql/bind/array-schema.ts";
 import type { Binding } from "../sql/bind/scope.ts";
 import { bindView, type CompiledView, rebindView } from "../sql/compile-view.ts";
@@ -12,6 +12,7 @@ import type { Transaction } from "../transaction.ts";
 import { buildOnline } from "../views/build-online.ts";
 import { cancellableWrite } from "./cancel.ts";
 import { isTaken } from "./definitions.ts";
+import type { Services } from "./run.ts";
 
 /** New views that nobody can see yet, and the views whose places they will take. */
 interface Draft {
@@ -26,17 +27,18 @@ interface Draft {
 export async function createView(
   statement: CreateView,
   binding: Binding,
-  database: Database,
-  signal?: AbortSignal,
+  { database, remedies }: Services,
+  request: OpenRequest,
 ): Promise<{ version: number; message: string }> {
   const { builds, catalog } = database.context;
   const name = statement.name.text;
-  const write = cancellableWrite(database, signal);
+  const write = cancellableWrite(database, request);
   const draft = await write(async (transaction) => define(statement, binding, transaction));
   if (!draft) return { version: catalog.version, message: `${name} exists already` };
   const stages = draft.views.flatMap((view) => view.stages);
   try {
-    for (const stage of stages) await buildOnline(stage, database.context, write);
+    const writeStep = remedies.guard(write, request, firstArrayOf(draft.views[0].definition, catalog));
+    for (const stage of stages) await buildOnline(stage, database.context, writeStep);
     return await write(async (transaction) => {
       // An array may have taken the name meanwhile.
       if (draft.replaced.length === 0) isTaken({ ...statement, ifNotExists: false }, catalog);
@@ -51,8 +53,13 @@ export async function createView(
       for (const { id } of stages) builds.begun.delete(id);
     });
     // No writer may come for long, and the nodes would hold the half-built stages until then.
-    if (signal?.aborted) await database.write(async () => undefined);
+    if (request.signal?.aborted) await database.write(async () => undefined);
   }
+}
+
+function firstArrayOf({ reads: [{ id }] }: ViewDefinition, catalog: Catalog): number {
+  const view = catalog.views.get(id);
+  return view ? firstArrayOf(view, catalog) : id;
 }
 
 export function bindCreateView(
@@ -124,6 +131,10 @@ function reveal({ views, replaced }: Draft, transaction: Transaction, notices: S
   for (const view of replaced) dropView(view, transaction);
   for (const { definition } of views)
     transaction.record({ kind: "view", view: { ...definition, since: transaction.version, building: undefined } });
+  for (const [i, { id }] of replaced.entries()) {
+    const target = transaction.context.catalog.policies.get(id);
+    if (target) transaction.record({ kind: "policy", id: views[i].definition.id, policy: target });
+  }
   // An index passes to the view's successor, if that has its column.
   for (const index of transaction.context.catalog.indexes) {
     const successor = views[replaced.findIndex(({ id }) => id === index.relation)];

@@ -45,6 +45,7 @@ export function systemTables(
   catalog: Catalog,
   status: () => Status,
   queries: readonly QueryRecord[],
+  others: Iterable<[string, () => Plan]>,
 ): Map<string, () => Plan> {
   return new Map([
     ["nodes", () => nodesTable(status())],
@@ -54,6 +55,7 @@ export function systemTables(
     ["indexes", () => indexesTable(status())],
     ["layouts", () => layoutsTable(status())],
     ["settings", () => settingsTable(catalog)],
+    ...others,
   ]);
 }
 

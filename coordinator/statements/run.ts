@@ -5,13 +5,14 @@ import type { Field } from "../../shared/values/types.ts";
 import type { Database, Reader } from "../database.ts";
 import { Execution } from "../query/execute.ts";
 import { explainQuery, explainView } from "../query/explain.ts";
+import type { OpenRequest } from "../requests/request.ts";
 import type { Binding } from "../sql/bind/scope.ts";
 import { bindSelect } from "../sql/bind/select.ts";
 import { bindCount } from "../sql/bind/terms.ts";
 import type { Plan } from "../sql/plan.ts";
-import type { CreateIndex, DropIndex, Explain, Rechunk, SetLayout, Statement } from "../sql/syntax.ts";
+import type { CreateIndex, DropIndex, Explain, PolicyStatement, Rechunk, SetLayout, Statement } from "../sql/syntax.ts";
 import type { Transaction } from "../transaction.ts";
-import { cancellableWrite, checkWanted, onCancel } from "./cancel.ts";
+import { cancellableWrite, checkWanted, onCancel, type Write } from "./cancel.ts";
 import { change } from "./changes.ts";
 import { bindCreateView, createView } from "./create-view.ts";
 import type { Outcome } from "./definitions.ts";
@@ -48,18 +49,26 @@ export interface Services {
   tune(
     statement: CreateIndex | DropIndex | SetLayout | Rechunk,
     binding: Binding,
-    signal?: AbortSignal,
+    request: OpenRequest,
   ): Promise<Outcome>;
+  /** Returns what it did, in words. */
+  setPolicy(statement: PolicyStatement, binding: Binding, transaction: Transaction): string;
+  readonly remedies: {
+    /** A `write` that is tried again with other settings, if work on the array runs out of memory or time. */
+    guard(write: Write, request: OpenRequest, array: number): Write;
+  };
 }
 
 export function runStatement(
   statement: Statement,
   binding: Binding,
-  { database, status, tune }: Services,
-  signal?: AbortSignal,
+  services: Services,
+  request: OpenRequest,
 ): Promise<Answer> {
+  const { database, status, tune, setPolicy, remedies } = services;
+  const { signal } = request;
   checkWanted(signal);
-  const write = cancellableWrite(database, signal);
+  const write = cancellableWrite(database, request);
   const { clock, catalog } = database.context;
   const startMs = clock.now();
   const statsOf = (execution?: Execution): QueryStats => ({
@@ -70,6 +79,7 @@ export function runStatement(
   });
   const reading = (open: (execution: Execution) => Pick<Answer, "fields" | "tables">): Promise<Answer> =>
     database.read((reader) => {
+      request.attach(reader.scratch);
       const execution = executionOn(reader);
       const opened = open(execution);
       const forget = onCancel(signal, reader.close);
@@ -84,9 +94,8 @@ export function runStatement(
         reading: reader.scratch,
         stats: () => statsOf(execution),
         close,
-        again: () => reading(open),
       };
-    });
+    }, readsNoNode(statement));
   const query = (bind: () => Plan): Promise<Answer> =>
     reading((execution) => {
       const plan = bind();
@@ -125,7 +134,7 @@ export function runStatement(
       );
     case "createView":
       return database.definitions.run(async () => {
-        const { version, message } = await createView(statement, binding, database, signal);
+        const { version, message } = await createView(statement, binding, services, request);
         return done(version, message);
       });
     case "createIndex":
@@ -133,7 +142,7 @@ export function runStatement(
     case "setLayout":
     case "rechunk":
       return database.definitions.run(async () => {
-        const { version, message } = await tune(statement, binding, signal);
+        const { version, message } = await tune(statement, binding, request);
         return done(version, message);
       });
     case "addColumn":
@@ -142,9 +151,16 @@ export function runStatement(
       return database.definitions.run(() => define((transaction) => drop(statement, binding, transaction)));
     case "set":
       return define((transaction) => set(statement, binding, transaction));
-    default:
-      return write(async (transaction) => {
+    case "createRule":
+    case "dropRule":
+    case "setFreshness":
+      return define((transaction) => setPolicy(statement, binding, transaction));
+    default: {
+      const array = catalog.find(statement.array.text);
+      const writeBatch = array?.kind === "array" ? remedies.guard(write, request, array.array.id) : write;
+      return writeBatch(async (transaction) => {
         const reader = database.reader();
+        request.enlist(reader.scratch.job.id);
         const execution = executionOn(reader);
         const forget = onCancel(signal, reader.close);
         const batch = await change(statement, binding, transaction, execution).finally(forget).finally(reader.close);
@@ -157,7 +173,15 @@ export function runStatement(
           batch,
         };
       });
+    }
   }
+}
+
+/** Such a query is answered even while the cluster is not whole, which is when it is wanted most. */
+function readsNoNode(statement: Statement): boolean {
+  if (statement.kind !== "select") return false;
+  const { from, joins = [] } = statement.select;
+  return joins.length === 0 && from?.kind === "named" && from.schema !== undefined;
 }
 
 function executionOn(reader: Reader): Execution {

@@ -5,6 +5,7 @@ import { allRows } from "../../shared/columns/rows.ts";
 import { bytesOf, type Table, takeRows } from "../../shared/columns/table.ts";
 import { fail } from "../../shared/errors.ts";
 import { LIMITS } from "../../shared/limits.ts";
+import { SLICE_TOO_LARGE } from "../../shared/protocol/memory.ts";
 import type { Changes, Sign } from "../../shared/protocol/messages.ts";
 import type { Job } from "../job.ts";
 import { plainForm, type Spillable } from "../memory/spillable.ts";
@@ -34,7 +35,7 @@ export class Backlog {
     if (this.values > this.mostValues)
       fail(
         "limit",
-        `the number of values that one slice of a batch changes in ${this.name}, on one node, is limited to ${this.mostValues.toLocaleString("en-US")}; lower batch.slice_rows`,
+        `the number of values that one slice of a batch changes in ${this.name}, on one node, is limited to ${this.mostValues.toLocaleString("en-US")}; ${SLICE_TOO_LARGE}`,
       );
     (sign === 1 ? this.gained : this.lost).push(this.job.spillable(table, TABLE));
   }

@@ -9,7 +9,7 @@
  * So each pair is gained or lost once, and none is both. An anchored fold skips L⁻, whose states go with their rows.
  */
 
-import { entryOf } from "../../shared/collections.ts";
+import { entryOf, sumOf } from "../../shared/collections.ts";
 import { allRows } from "../../shared/columns/rows.ts";
 import type { Table } from "../../shared/columns/table.ts";
 import { addEffort, type Effort, noEffort } from "../../shared/protocol/effort.ts";
@@ -43,6 +43,7 @@ export class ChunkJoin {
   readonly effortByOperand: Effort[];
   private readonly matcher: Matcher;
   private readonly probers = new Map<string, Probers>();
+  private tasksDone = 0;
 
   constructor(
     private readonly work: JoinWork,
@@ -62,6 +63,7 @@ export class ChunkJoin {
       if (work !== this.work) continue;
       addEffort(this.effortByOperand[stored], this.effort, -1);
       yield* this.withChunk(operands[stored], own);
+      this.tasksDone += own.length;
       addEffort(this.effortByOperand[stored], this.effort, 1);
     }
   }
@@ -77,6 +79,9 @@ export class ChunkJoin {
     const losing = probers.flatMap((each) => each.losing);
     const { mirrored, lead } = this.work;
     const meetsKept = mirrored || tasks.some((task) => task.side !== lead);
+    // Progress is counted in blocks that probe, times the stored rows that they search.
+    const total = sumOf(gaining, ({ probe }) => probe.blocks.length) * sumOf(after, ({ run }) => run.table.length);
+    let done = 0;
 
     for (const [index, run] of after.entries()) {
       const isKept = meetsKept && index < oldRuns.length;
@@ -84,15 +89,21 @@ export class ChunkJoin {
       for (const { probe, collector, forCrowds } of gaining) {
         const forKept = gained && (forCrowds ?? gained);
         const first = collector ?? forKept;
-        if (first) yield* this.matcher.match(probe, run, first, mirrored ? forKept : undefined);
+        for (const block of first ? this.matcher.match(probe, run, first, mirrored ? forKept : undefined) : []) {
+          const share = (done + block * run.run.table.length) / total;
+          this.job.joined = (this.tasksDone + share * tasks.length) / this.work.tasks.length;
+          yield;
+        }
+        done += probe.blocks.length * run.run.table.length;
       }
       if (!isKept || losing.length === 0) continue;
       const lost = this.results.forStored(stored, run.run, -1);
       for (const { probe, forCrowds } of losing)
-        if (probe.side !== lead) yield* this.matcher.match(probe, run, forCrowds ?? lost);
+        if (probe.side !== lead) for (const _ of this.matcher.match(probe, run, forCrowds ?? lost)) yield;
     }
     for (const { probe, collector } of losing) {
-      if (collector) for (const run of chunkOf(oldRuns)) yield* this.matcher.match(probe, run, collector);
+      if (collector)
+        for (const run of chunkOf(oldRuns)) for (const _ of this.matcher.match(probe, run, collector)) yield;
     }
   }
 

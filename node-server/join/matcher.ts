@@ -73,7 +73,7 @@ export class Matcher {
   }
 
   /** Gives `collector`, step by step, the pairs of `probe` with the live rows of `stored`, and `mirrored` the same pairs swapped. */
-  match(probe: Probe, stored: LiveRun, collector: Collector, mirrored?: Collector): Iterable<void> {
+  match(probe: Probe, stored: LiveRun, collector: Collector, mirrored?: Collector): Iterable<number> {
     const { axes, ring, condition } = this.searches[probe.side];
     const storedSide = otherSide(probe.side);
     const along = [axes[0].dimension[storedSide], axes[1].dimension[storedSide]] as const;

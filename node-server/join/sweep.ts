@@ -34,15 +34,16 @@ export interface Search {
   readonly onCandidates: OnCandidates;
 }
 
-/** Lists, step by step, each stored row that lies in a window, once for each window. */
-export function* sweep(blocks: readonly Windows[], search: Search): Generator<void> {
+/** Lists, step by step, each stored row that lies in a window, once for each window. Yields how many blocks are done. */
+export function* sweep(blocks: readonly Windows[], search: Search): Generator<number> {
   const { strips, xAxis, ring } = search;
   if (strips.xs.length === 0) return;
-  for (const windows of blocks) {
+  for (let block = 0; block < blocks.length; block++) {
+    const windows = blocks[block];
     const { bounds } = windows;
     if (bounds[0] > strips.yHighs[strips.yHighs.length - 1] || bounds[1] < strips.yLows[0]) continue;
     for (const shift of shiftsFor(xAxis, bounds[2], bounds[3], strips.xLow, strips.xHigh)) {
-      for (let from = 0; from < windows.rows.length; yield) {
+      for (let from = 0; from < windows.rows.length; yield block) {
         from =
           ring && Number.isFinite(shift[0])
             ? sweepRing(windows, from, shift, search, ring)

@@ -23,6 +23,9 @@ export class Budget {
   readonly stepBytes: number;
   readonly wholeBytes: number;
   usedBytes = 0;
+  /** All that it has evicted, and that was wanted and had to be read from the disk. */
+  evictedBytes = 0;
+  missedBytes = 0;
   /** Less than `mostBytes` while the rest of the process needs more than its share. */
   private capBytes: number;
   private isExhausted = false;
@@ -88,6 +91,7 @@ export class Budget {
   /** Starts to save the unsaved ones among them instead. The next call evicts those, unless they were used meanwhile. */
   private evictOldest(): Promise<void>[] {
     const saves: Promise<void>[] = [];
+    const { usedBytes } = this;
     let savingBytes = 0;
     for (const tenant of this.tenants) {
       if (this.usedBytes - savingBytes <= LOW_WATER * this.capBytes || savingBytes >= this.stepBytes) break;
@@ -96,6 +100,7 @@ export class Budget {
       else tenant.evict();
       savingBytes += unsaved?.bytes ?? 0;
     }
+    this.evictedBytes += usedBytes - this.usedBytes;
     return saves;
   }
 }

@@ -170,6 +170,7 @@ export class Spillable<T> implements Tenant {
 
   private restore(data: Uint8Array): void {
     if (this.resident !== undefined) return;
+    this.memory.budget.missedBytes += data.length;
     const value = this.form.unpack(data);
     for (const change of this.edits) change(value);
     this.moveIn(value);

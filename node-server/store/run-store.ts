@@ -153,6 +153,7 @@ export class RunStore {
       if (loaded.has(id)) continue;
       const known = this.inMemory(id);
       for (const run of known ? [known] : await job.whileAlive(this.durable.read([id]))) {
+        if (!known) this.budget.missedBytes += run.bytes;
         const cached = this.cache.get(run.id) ?? this.cache.add(run.detached());
         if (ids.has(run.id)) loaded.set(run.id, cached);
       }

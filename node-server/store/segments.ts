@@ -2,7 +2,7 @@ import { inGroups, sumOf } from "../../shared/collections.ts";
 import { ArrayViewError } from "../../shared/errors.ts";
 import type { Disk } from "../../shared/runtime/disk.ts";
 import { Queue } from "../../shared/runtime/queue.ts";
-import { FileList } from "./file-list.ts";
+import { FileList } from "../../shared/storage/file-list.ts";
 import { type Block, type Directory, Segment } from "./segment.ts";
 
 export interface Stored {
@@ -114,6 +114,11 @@ export class Segments<T extends Stored> {
         await this.saveList();
       });
     }
+  }
+
+  /** What its files take, garbage included. */
+  get bytes(): number {
+    return sumOf(this.segments, ({ bytes }) => bytes);
   }
 
   /** Reads all that is stored, to find damage while it can still be mended. Yields the bytes of each block. */

@@ -157,6 +157,10 @@ export class CopyStore {
     }
   }
 
+  get storedBytes(): number {
+    return this.checkpoints.bytes;
+  }
+
   compact(): Promise<void> {
     return this.checkpoints.compact();
   }

@@ -96,6 +96,7 @@ export const ENTRY = z.discriminatedUnion("kind", [
     sql: z.string(),
     dimensions: DIMENSIONS.optional(),
     reads: z.array(z.strictObject({ name: NAME, attributes: COUNT.optional() })),
+    freshnessMs: z.number().positive().optional(),
   }),
   z.strictObject({ kind: z.literal("index"), name: NAME, relation: NAME, column: NAME }),
   z.strictObject({ kind: z.literal("end"), summary: SUMMARY }),

@@ -1,5 +1,8 @@
 /** How nodes join a cluster, and show that they are alive. */
 
+import type { LogEvent } from "../events/logbook.ts";
+import type { Spending, Vitals } from "./vitals.ts";
+
 export const HEARTBEAT_INTERVAL_MS = 500;
 
 export interface Heartbeat {
@@ -18,6 +21,12 @@ export interface Heartbeat {
   readonly stalledMs: number;
   /** The runs that it should have on its disk, and can neither read nor get from a peer. */
   readonly damagedRuns: number;
+  /** By its own clock, as are its lines. */
+  readonly dateMs: number;
+  readonly vitals: Vitals;
+  readonly spending: readonly Spending[];
+  /** What it has logged of late. */
+  readonly lines: readonly LogEvent[];
 }
 
 export interface CoordinatorApi {

@@ -1,5 +1,7 @@
 /** How a node's budget bounds its work. The coordinator cuts work to fit by the same rules that the nodes go by. */
 
+import { ArrayViewError } from "../errors.ts";
+
 /** Larger steps are no faster. */
 const MOST_STEP_BYTES = 32 * 2 ** 20;
 /** So that the tiny budgets of tests refuse nothing that they could do slowly. No real node has less. */
@@ -13,6 +15,16 @@ export function stepBytesOf(cacheBytes: number): number {
 /** The most for what must be in memory whole: a chunk, a run's states, or a bucket. */
 export function wholeBytesOf(cacheBytes: number): number {
   return Math.max(LEAST_WHOLE_BYTES, cacheBytes / 4);
+}
+
+export const EXHAUSTED = "the work under way needs more than a node's memory; run less at a time, or raise --memory";
+/** Ends the message of a slice that changes more than a node can hold. */
+export const SLICE_TOO_LARGE = "lower batch.slice_rows";
+
+/** Whether the same work may fit in a node's memory if it is done in smaller slices. */
+export function isOutOfMemory(error: unknown): error is ArrayViewError {
+  if (!(error instanceof ArrayViewError) || error.code !== "limit") return false;
+  return error.message.endsWith(EXHAUSTED) || error.message.endsWith(SLICE_TOO_LARGE);
 }
 
 /** Reads a size such as 512MB. NaN if the text is none. */

@@ -405,6 +405,8 @@ export interface NodeApi {
   arrange(request: ArrangeRequest): ArrangeReply;
   /** Frees the copies of some runs in one layout. */
   unarrange(request: { id: number; runs: readonly number[] }): void;
+  /** Leaves the job only a small share of the processor from now on. */
+  throttle(request: null): void;
   /** Puts polite requests aside, or lets them go on. */
   hold(isHeld: boolean): void;
   /** Frees the indexes of one column of some runs, and whole snapshots. */

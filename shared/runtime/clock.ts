@@ -5,6 +5,8 @@ export interface Clock {
   dateMs(): number;
   /** The processor time that this process has used, in milliseconds. */
   cpuMs(): number;
+  /** The time in which this process had something to do, whether or not it had a processor. */
+  busyMs?(): number;
   /** Calls `action` once after a delay, unless the returned function is called first. */
   after(ms: number, action: () => void): () => void;
   /** Lets waiting messages and timers run. */
@@ -18,6 +20,7 @@ export const systemClock: Clock = {
     const { user, system } = process.cpuUsage();
     return (user + system) / 1000;
   },
+  busyMs: () => performance.eventLoopUtilization().active,
   after(ms, action) {
     const timer = setTimeout(action, ms);
     return () => clearTimeout(timer);

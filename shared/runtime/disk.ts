@@ -12,6 +12,13 @@ export interface Disk {
   open(name: string): Promise<DiskFile>;
   rename(from: string, to: string): Promise<void>;
   remove(name: string): Promise<void>;
+  /** Of the file system that it is on. */
+  space?(): Promise<Space>;
+}
+
+export interface Space {
+  readonly freeBytes: number;
+  readonly totalBytes: number;
 }
 
 export interface DiskFile {
@@ -39,7 +46,23 @@ export function folderDisk(folder: string): Disk {
       await syncFolder(folder);
     },
     remove: (name) => fs.rm(pathOf(name), { force: true }),
+    async space() {
+      const { bavail, blocks, bsize } = await fs.statfs(folder);
+      // Some file systems report no size at all.
+      return blocks > 0 ? { freeBytes: bavail * bsize, totalBytes: blocks * bsize } : fail("unavailable", "no size");
+    },
   };
+}
+
+/** For looking at the folder of another process. No file is made, and what would be written is dropped. */
+export function readOnlyDisk(folder: string): Disk {
+  const disk = folderDisk(folder);
+  const skip = async (): Promise<void> => undefined;
+  const open = async (name: string): Promise<DiskFile> => {
+    const path = disk.pathOf(name);
+    return { ...fileOf(await fs.open(path, "r"), path), write: skip, truncate: skip, sync: skip };
+  };
+  return { ...disk, open, rename: skip, remove: skip };
 }
 
 /** For files that need not outlive their process. */

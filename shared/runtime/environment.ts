@@ -1,3 +1,4 @@
+import { Logbook } from "../events/logbook.ts";
 import type { Transport } from "../transport/transport.ts";
 import { type NetworkOptions, zeromqTransport } from "../transport/zeromq.ts";
 import { type Clock, systemClock } from "./clock.ts";
@@ -12,17 +13,21 @@ export interface Environment {
   readonly clock: Clock;
   readonly random: Random;
   readonly log: Logger;
+  readonly logbook: Logbook;
   readonly pid: number;
 }
 
 export async function systemEnvironment(name: string, folder: string, network?: NetworkOptions): Promise<Environment> {
-  const log = await createLogger(name);
+  const disk = folderDisk(folder);
+  const logbook = new Logbook(name, systemClock, disk);
+  const log = await createLogger(name, logbook);
   return {
     transport: zeromqTransport(log, network),
-    disk: folderDisk(folder),
+    disk,
     clock: systemClock,
     random: Math.random,
     log,
+    logbook,
     pid: process.pid,
   };
 }

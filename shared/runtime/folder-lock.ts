@@ -1,4 +1,4 @@
-import { closeSync, openSync } from "node:fs";
+import { closeSync, existsSync, openSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -15,6 +15,18 @@ export async function tryLockFolder(folder: string): Promise<Unlock | undefined>
   if (tryLock(fd)) return () => closeSync(fd);
   closeSync(fd);
   return undefined;
+}
+
+/** Whether some process has the folder. It makes nothing, and lets go at once. */
+export function isLocked(folder: string): boolean {
+  const path = join(folder, "lock");
+  if (!existsSync(path)) return false;
+  const fd = openSync(path, "r");
+  try {
+    return !tryLock(fd, { shared: true });
+  } finally {
+    closeSync(fd);
+  }
 }
 
 /** Long enough for a process that is on its way out to let go. */

@@ -34,6 +34,7 @@ function isWellFormed<Api>(envelope: Envelope<Api, never> | undefined): boolean 
 
 interface PendingCall {
   readonly to: string;
+  readonly method: PropertyKey;
   readonly job: number;
   resolve(reply: never): void;
   reject(error: ArrayViewError): void;
@@ -79,13 +80,20 @@ export class Rpc<Served, Called> {
       if (this.closedBy) throw this.closedBy;
       const call = this.nextCall++;
       this.send(to, { kind: "request", job, call, method, body });
-      this.pending.set(call, { to, job, resolve, reject });
+      this.pending.set(call, { to, method, job, resolve, reject });
     });
   }
 
   /** A call that gets no reply. */
   tell<Name extends keyof Called>(to: string, method: Name, body: RequestOf<Called[Name]>, job = NO_JOB): void {
     this.send(to, { kind: "request", job, method, body });
+  }
+
+  /** The calls of a job that wait for a reply. */
+  callsOf(job: number): { to: string; method: string }[] {
+    return [...this.pending.values()].flatMap((call) =>
+      call.job === job ? { to: call.to, method: String(call.method) } : [],
+    );
   }
 
   /** Fails every call, now and from now on. */

@@ -3,6 +3,7 @@ import { onTestFinished } from "vitest";
 import { Coordinator } from "../../coordinator/coordinator.ts";
 import { toSqlResult } from "../../coordinator/http/results.ts";
 import { startNode } from "../../node-server/node.ts";
+import { Logbook } from "../../shared/events/logbook.ts";
 import { readDelimited } from "../../shared/formats/delimited.ts";
 import { systemClock } from "../../shared/runtime/clock.ts";
 import { seededRandom } from "../../shared/runtime/random.ts";
@@ -19,6 +20,8 @@ const UNTIMED = { ...systemClock, cpuMs: () => 0 };
 export class TestCluster {
   nodes = new Map();
   disks = new Map();
+  /** Apart from those, so that their writes meet no fault that is meant for the data. */
+  eventDisks = new Map();
   /** What the processes logged at the level of errors. */
   errors = [];
 
@@ -34,13 +37,17 @@ export class TestCluster {
 
   #environment(name) {
     if (!this.disks.has(name)) this.disks.set(name, new MemoryDisk());
-    const log = pino({ level: "error" }, { write: (line) => this.errors.push(line) });
+    if (!this.eventDisks.has(name)) this.eventDisks.set(name, new MemoryDisk());
+    const logbook = new Logbook(name, this.clock, this.eventDisks.get(name).mount());
+    const errors = { level: "error", stream: { write: (line) => this.errors.push(line) } };
+    const log = pino({}, pino.multistream([errors, { stream: logbook }]));
     return {
       transport: this.network,
       disk: this.disks.get(name).mount(),
       clock: this.clock,
       random: this.random,
       log,
+      logbook,
       pid: 0,
     };
   }

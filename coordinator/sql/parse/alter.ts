@@ -1,6 +1,7 @@
 import type { Rechunk, SetLayout, Statement } from "../syntax.ts";
 import type { Name, Tokens } from "../tokens.ts";
 import { parseAttribute } from "./create-array.ts";
+import { parseFreshness } from "./policies.ts";
 import { parseQuantity } from "./shapes.ts";
 
 const LAYOUTS: readonly (readonly [words: readonly string[], kind: SetLayout["layout"]["kind"]])[] = [
@@ -17,7 +18,9 @@ const LAYOUTS: readonly (readonly [words: readonly string[], kind: SetLayout["la
 
 export function parseAlter(tokens: Tokens): Statement {
   tokens.expect("ALTER", "ARRAY");
+  if (tokens.sees("VIEW") && tokens.peek(2).text.toUpperCase() === "SET") tokens.next();
   const name = tokens.name("an array");
+  if (tokens.accept("SET", "FRESHNESS")) return parseFreshness(name, tokens);
   if (tokens.accept("RECHUNK")) return rechunk(name, tokens);
   if (tokens.accept("SET")) return setLayout(name, tokens);
   if (!tokens.accept("ADD")) tokens.unexpected("ADD COLUMN, RECHUNK or SET LAYOUT", ["ADD", "RECHUNK", "SET"]);
@@ -39,7 +42,7 @@ function rechunk(name: Name, tokens: Tokens): Rechunk {
 }
 
 function setLayout(name: Name, tokens: Tokens): SetLayout {
-  tokens.expect("LAYOUT");
+  if (!tokens.accept("LAYOUT")) tokens.unexpected("LAYOUT or FRESHNESS", ["LAYOUT", "FRESHNESS"]);
   tokens.accept("=");
   tokens.accept("BY");
   const first = tokens.peek();

@@ -5,6 +5,7 @@ import { Tokens } from "../tokens.ts";
 import { parseAlter } from "./alter.ts";
 import { parseArraySchema, parseDimensions } from "./create-array.ts";
 import { parseCreateIndex, parseDropIndex } from "./indexes.ts";
+import { parseCreateRule, parseDropRule } from "./policies.ts";
 import { parseSelect } from "./select.ts";
 import { parseTerm } from "./terms.ts";
 
@@ -60,7 +61,9 @@ function create(tokens: Tokens): Statement {
     tokens.sql.refuse(tokens.peek(), "an index allows equal values; to forbid them, give the array a KEY");
   const replacing = tokens.peek();
   const orReplace = tokens.accept("OR", "REPLACE");
-  if (!tokens.accept("ARRAY")) tokens.unexpected(orReplace ? "ARRAY" : "ARRAY or INDEX", ["ARRAY", "INDEX"]);
+  if (tokens.accept("RULE")) return parseCreateRule(tokens, orReplace);
+  if (!tokens.accept("ARRAY"))
+    tokens.unexpected(orReplace ? "ARRAY or RULE" : "ARRAY, INDEX or RULE", ["ARRAY", "INDEX", "RULE"]);
   const isView = acceptView(tokens);
   const ifNotExists = tokens.accept("IF", "NOT", "EXISTS");
   if (orReplace && !isView)
@@ -93,7 +96,8 @@ function explain(tokens: Tokens): Statement {
 function drop(tokens: Tokens): Statement {
   tokens.expect("DROP");
   if (tokens.accept("INDEX")) return parseDropIndex(tokens);
-  if (!tokens.accept("ARRAY")) tokens.unexpected("ARRAY or INDEX", ["ARRAY", "INDEX"]);
+  if (tokens.accept("RULE")) return parseDropRule(tokens);
+  if (!tokens.accept("ARRAY")) tokens.unexpected("ARRAY, INDEX or RULE", ["ARRAY", "INDEX", "RULE"]);
   const what = acceptView(tokens) ? "view" : "array";
   const ifExists = tokens.accept("IF", "EXISTS");
   return { kind: "drop", what, ifExists, name: tokens.name("a name"), cascade: tokens.accept("CASCADE") };

@@ -1,5 +1,5 @@
-import { type Disk, unsynced } from "../../shared/runtime/disk.ts";
-import { RecordFile } from "../../shared/storage/record-file.ts";
+import { type Disk, unsynced } from "../runtime/disk.ts";
+import { RecordFile } from "./record-file.ts";
 
 /**
  * The names and sizes that some files had of late. Gaps in their numbers are usual, so nothing else could name one

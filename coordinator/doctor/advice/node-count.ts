@@ -1,0 +1,48 @@
+import { sumOf } from "../../../shared/collections.ts";
+import type { Finding } from "../../../shared/protocol/doctor.ts";
+import { counted, roughDuration } from "../../../shared/values/amounts.ts";
+import { finding } from "../causes.ts";
+import { endOf, type Facts } from "../facts.ts";
+import { advice } from "./advice.ts";
+
+/** A cluster is short of nodes only if it is this busy, over this long. */
+const BUSY = { share: 0.5, ms: 60_000 };
+/** And has too many only if it was watched for this long. */
+const IDLE_MS = 3_600_000;
+
+/** By the skyline of the recorded jobs, which only a coordinator that runs has. */
+export function adviseNodeCount(facts: Facts): Finding[] {
+  const { live, requests, dateMs, pulse } = facts;
+  const ageMs = dateMs - (pulse?.coordinator.startDateMs ?? dateMs);
+  const busyMs = sumOf(requests, (request) => (endOf(request) > dateMs - BUSY.ms ? request.ms - request.clientMs : 0));
+  const isBusy = ageMs >= BUSY.ms && busyMs >= BUSY.share * BUSY.ms;
+  if (!live || (!isBusy && ageMs < IDLE_MS)) return [];
+  const { current, advised, sizes, spanMs } = live.adviseNodes();
+  const now = sizes.find(({ nodes }) => nodes === current);
+  // A busy cluster sets its clients' pace, so it always seems to keep up.
+  const then = isBusy
+    ? sizes.findLast(({ nodes }) => nodes <= 2 * current)
+    : sizes.find(({ nodes }) => nodes === advised);
+  if (!now || !then) return [];
+  const gain = now.busyMs / then.busyMs;
+  const evidence = `the recorded jobs took ${roughDuration(now.busyMs)} of ${roughDuration(spanMs)} on ${counted(current, "node")}, and would take ${roughDuration(then.busyMs)} on ${then.nodes}`;
+  if (then.nodes > current)
+    return advice("wrong_node_count", "cluster", evidence, {
+      gain,
+      risk: "Each new node needs a processor of its own, and chunks are moved to it first.",
+      statement: `arrayview up --nodes ${then.nodes}`,
+    });
+  if (then.nodes === current || spanMs < IDLE_MS) return [];
+  const statement = facts.catalog.nodes
+    .slice(then.nodes)
+    .map((id) => `arrayview node drain ${shellWordOf(id)}`)
+    .join(" && ");
+  const risk = "It saves rent, not time, and the remaining nodes must hold all the data.";
+  return [
+    finding("advice", "wrong_node_count", "cluster", evidence, { gain: Number(gain.toPrecision(2)), risk, statement }),
+  ];
+}
+
+function shellWordOf(text: string): string {
+  return /^\w+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}

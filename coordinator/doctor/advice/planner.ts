@@ -1,0 +1,69 @@
+/** Advice on the planner's settings. Each gain is the most that can be had: no waiting for one node, or nothing sent twice. */
+
+import { medianOf } from "../../../shared/collections.ts";
+import type { Finding } from "../../../shared/protocol/doctor.ts";
+import { counted, percent, size, times } from "../../../shared/values/amounts.ts";
+import { DEFAULTS, type Settings } from "../../catalog/settings.ts";
+import type { Committed, Facts } from "../facts.ts";
+import { skewOf } from "../past.ts";
+import { advice, gainOf, latestBatches } from "./advice.ts";
+
+const LEAST_BATCHES = 5;
+/** To encode, send and decode a byte. */
+const MS_PER_SENT_BYTE = 1.5e-5;
+/** Batches return to their chunks if this share of their work does, and stay away if less than that does. */
+const REUSED = { often: 0.5, seldom: 0.1 };
+const MOST_WINDOW = 100;
+
+export function advisePlanner(facts: Facts): Finding[] {
+  return latestBatches(facts).flatMap(([{ name = "" }, all]) => {
+    const batches = all.filter(({ profile }) => profile.nodes.length > 1 && profile.nodes.some(({ work }) => work > 0));
+    if (batches.length < LEAST_BATCHES) return [];
+    const isFixed = facts.settings["maintenance.strategy"] !== "reassign";
+    return isFixed ? adviseStrategy(name, batches) : adviseForesight(name, batches, facts.settings);
+  });
+}
+
+function adviseStrategy(array: string, batches: readonly Committed[]): Finding[] {
+  const evidence = `the busiest node does ${times(medianOf(batches, skewOf))} its share of a batch's joins`;
+  return advice("fixed_placement", array, evidence, {
+    gain: gainOf(batches, (batch) => batch.profile.stepsMs.join * (1 - 1 / skewOf(batch))),
+    risk: "The first batches send chunks to other nodes. Nodes that share processors gain less.",
+    statement: "SET maintenance.strategy = 'reassign'",
+  });
+}
+
+function adviseForesight(array: string, batches: readonly Committed[], settings: Settings): Finding[] {
+  const { "maintenance.window": window, "maintenance.lambda": lambda } = settings;
+  const typical = (measure: "reused" | "reuseGap" | "moved"): number =>
+    medianOf(batches, ({ profile }) => profile[measure]);
+  const sentBy = ({ profile }: Committed): number => Math.max(...profile.nodes.map(({ bytesSent }) => bytesSent));
+  const gainAt = (share: number): number =>
+    gainOf(batches, (batch) => share * Math.min(batch.profile.stepsMs.transfer, sentBy(batch) * MS_PER_SENT_BYTE));
+  const [reused, gap] = [typical("reused"), typical("reuseGap")];
+  const sent = `a node sends ${size(medianOf(batches, sentBy))} for each`;
+  const returns = `${percent(reused)} of a batch's work is on chunks that were searched ${counted(gap, "batch")} before`;
+  const risk = "More chunks are copied and moved, which is wasted if the batches go elsewhere.";
+  if (reused >= REUSED.often && gap > window) {
+    const statement = `SET maintenance.window = ${Math.min(MOST_WINDOW, 2 * gap)}`;
+    return advice("short_window", array, `${returns}, and the window is ${window}; ${sent}`, {
+      gain: gainAt(reused),
+      risk,
+      statement,
+    });
+  }
+  if (reused >= REUSED.often && lambda > DEFAULTS["maintenance.lambda"]) {
+    const statement = `SET maintenance.lambda = ${DEFAULTS["maintenance.lambda"]}`;
+    return advice("wrong_lambda", array, `${returns}, but λ is ${lambda}; ${sent}`, {
+      gain: gainAt(reused),
+      risk,
+      statement,
+    });
+  }
+  if (reused > REUSED.seldom || typical("moved") === 0 || lambda === 1) return [];
+  return advice("wrong_lambda", array, `batches move chunks that no later one searches; ${sent}`, {
+    gain: gainAt(1 - reused),
+    risk: "If batches begin to come back to the same chunks, those are fetched again each time.",
+    statement: "SET maintenance.lambda = 1",
+  });
+}

@@ -1,0 +1,58 @@
+import { Aggregation } from "../../shared/aggregates/aggregation.ts";
+import { sumOf } from "../../shared/collections.ts";
+import { callsKeptBy } from "../../shared/plan/fold-spec.ts";
+import type { ChargeRow } from "../../shared/protocol/doctor.ts";
+import { roundMs } from "../../shared/runtime/clock.ts";
+import type { Catalog } from "../catalog/catalog.ts";
+import { bytesOfChunk, liveRowsOf, type ViewDefinition } from "../catalog/model.ts";
+import { anchorOf, type Fold, isFold } from "../dataflow/stages.ts";
+import { compileView } from "../sql/compile-view.ts";
+import type { Account } from "./events.ts";
+import type { Facts } from "./facts.ts";
+
+/** What each client, view and array has cost, and what it takes on the disks. The costliest first. */
+export function chargesOf({ events, catalog, settings, dateMs }: Facts): ChargeRow[] {
+  const { accounts = [], sinceDateMs = dateMs } = events.latest("charges") ?? {};
+  const clients = accounts.filter(({ kind }) => kind === "client");
+  const storedBy = (array: number | undefined): number => {
+    const { chunks, history = [] } = catalog.arrays.get(array ?? -1) ?? {};
+    const kept = sumOf(history, ({ runs }) => sumOf(runs, ({ bytes }) => bytes));
+    return settings["cluster.replicas"] * (kept + sumOf(chunks?.values() ?? [], bytesOfChunk));
+  };
+  const ofArray = (id: number): number => storedBy(id) + storedBy(catalog.arrays.get(id)?.directory);
+  const ofView = (view: ViewDefinition): number =>
+    sumOf(compileView(view, catalog).stages, (stage) =>
+      isFold(stage) ? statesBytesOf(stage, catalog) : storedBy(stage.id),
+    );
+  // An array is shared among its clients by the rows that each has sent it.
+  const ofClient = ({ rows }: Account): number =>
+    sumOf(
+      Object.entries(rows),
+      ([id, own]) => (ofArray(Number(id)) * own) / (sumOf(clients, (each) => each.rows[id] ?? 0) || 1),
+    );
+
+  const rowOf = (kind: Account["kind"], name: string, storedBytes: number): ChargeRow => {
+    const {
+      requests = 0,
+      cpuMs = 0,
+      networkBytes = 0,
+    } = accounts.find((each) => each.kind === kind && each.name === name) ?? {};
+    return {
+      ...{ kind, name, since: new Date(sinceDateMs).toISOString(), requests },
+      ...{ cpuMs: roundMs(cpuMs), networkBytes: Math.round(networkBytes), storedBytes: Math.round(storedBytes) },
+    };
+  };
+  return [
+    clients.map((client) => rowOf("client", client.name, ofClient(client))),
+    catalog.namedViews.map((view) => rowOf("view", view.name, ofView(view))),
+    [...catalog.arrays.values()].flatMap(({ id, name }) =>
+      name === undefined ? [] : rowOf("array", name, ofArray(id)),
+    ),
+  ].flatMap((rows) => rows.sort((a, b) => b.cpuMs - a.cpuMs));
+}
+
+/** The coordinator does not count a grouped fold's groups, so only states that follow an array's rows are known. */
+function statesBytesOf(fold: Fold, catalog: Catalog): number {
+  const rows = sumOf(catalog.arrays.get(anchorOf(fold) ?? -1)?.chunks.values() ?? [], liveRowsOf);
+  return rows * 8 * new Aggregation(callsKeptBy(fold.spec)).width;
+}

@@ -1,0 +1,87 @@
+/** Disks that are full, filling, failing, hung or damaged. */
+
+import type { Finding } from "../../../shared/protocol/doctor.ts";
+import { counted, duration, size } from "../../../shared/values/amounts.ts";
+import { finding } from "../causes.ts";
+import type { ProcessPulse } from "../events.ts";
+import { type Facts, totalOf } from "../facts.ts";
+import { diskOutlook } from "../forecast/outlooks.ts";
+import { FULL_BYTES } from "../model/observe.ts";
+
+const OUT_OF_SPACE = /ENOSPC|EDQUOT|EFBIG|is the disk full/;
+/** A disk is nearly full below both. */
+const LOW = { bytes: 2 ** 30, share: 0.05 };
+const HUNG_MS = 5000;
+/** A forecast is warned of if it is this near, and has this much history behind it. */
+const FORECAST = { aheadMs: 14 * 86_400_000, historyMs: 6 * 3_600_000 };
+
+export function checkDisks(facts: Facts): Finding[] {
+  const { pulse } = facts;
+  if (!pulse) return [];
+  const damage = pulse.nodes.flatMap(({ id, damagedRuns }) =>
+    damagedRuns > 0
+      ? finding(
+          "error",
+          "damaged_file",
+          id,
+          `${id} cannot read ${counted(damagedRuns, "run")}, and no other node has them`,
+        )
+      : [],
+  );
+  const faults = [pulse.coordinator, ...pulse.nodes].flatMap(
+    (now) => faultOf(facts, now) ?? spaceOf(now) ?? outlookOf(facts, now.id) ?? [],
+  );
+  return [...damage, ...faults];
+}
+
+/** Undefined if there is room. */
+export function spaceOf({
+  id,
+  freeBytes = Infinity,
+  totalBytes = 0,
+}: Pick<ProcessPulse, "id" | "freeBytes" | "totalBytes">): Finding | undefined {
+  const evidence = `its disk has ${size(freeBytes)} left of ${size(totalBytes)}`;
+  if (freeBytes < Math.min(FULL_BYTES, LOW.share * totalBytes)) return finding("error", "disk_full", id, evidence);
+  return freeBytes < Math.min(LOW.bytes, LOW.share * totalBytes)
+    ? finding("warning", "disk_filling", id, evidence)
+    : undefined;
+}
+
+function faultOf(facts: Facts, now: ProcessPulse): Finding | undefined {
+  const { id, diskWaitMs, freeBytes = 0 } = now;
+  if (diskWaitMs >= HUNG_MS)
+    return finding("error", "slow_disk", id, `a call to its disk has not returned after ${duration(diskWaitMs)}`);
+  const own = facts.recent("pulse").flatMap(({ coordinator, nodes, dateMs }) => {
+    const part = [coordinator, ...nodes].find((each) => each.id === id);
+    return part ? { ...part, dateMs } : [];
+  });
+  const fault = own.findLast(({ diskFault }) => diskFault !== undefined);
+  if (fault?.diskFault === undefined) return undefined;
+  const isFull = OUT_OF_SPACE.test(fault.diskFault);
+  const hasWritten = facts.recent("write").some(
+    ({ startDateMs, profile }) =>
+      profile &&
+      startDateMs > fault.dateMs &&
+      totalOf(
+        own.filter(({ dateMs }) => dateMs > startDateMs),
+        "syncs",
+      ) > 0,
+  );
+  const wasFreed = isFull && (fault.freeBytes ?? Infinity) < FULL_BYTES && freeBytes >= FULL_BYTES;
+  const isOver = hasWritten || wasFreed;
+  if (isOver && spaceOf(now)) return undefined;
+  const evidence = `a write failed ${facts.ago(fault.dateMs)}: ${fault.diskFault}`;
+  return finding(
+    isOver ? "advice" : "error",
+    isFull ? "disk_full" : "disk_failing",
+    id,
+    isOver ? `it is well again, but ${evidence}` : evidence,
+  );
+}
+
+function outlookOf(facts: Facts, id: string): Finding | undefined {
+  const outlook = diskOutlook(facts, id);
+  const { historyMs = 0, limitInMs = Infinity } = outlook ?? {};
+  if (!outlook || historyMs < FORECAST.historyMs || limitInMs > FORECAST.aheadMs) return undefined;
+  return finding("warning", "disk_filling", id, outlook.row.summary);
+}

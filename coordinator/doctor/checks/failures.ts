@@ -1,0 +1,45 @@
+/** Requests that failed, and errors that no request saw. */
+
+import { groupBy } from "../../../shared/collections.ts";
+import type { Finding } from "../../../shared/protocol/doctor.ts";
+import { about, finding } from "../causes.ts";
+import { diagnose } from "../diagnose.ts";
+import type { RequestRecord } from "../events.ts";
+import { endOf, type Facts, nameOf, RECENT_MS } from "../facts.ts";
+
+const FAILURES_LISTED = 10;
+/** An error that was only logged is warned of for this long. */
+const LOGGED_MS = 60_000;
+
+/** The latest failure of each kind. It is only advice once a later request of that kind has succeeded, or if it was a mistake in a statement. */
+export function checkFailures(facts: Facts): Finding[] {
+  const recent = facts.requests.filter((request) => endOf(request) >= facts.dateMs - RECENT_MS);
+  const kindOf = ({ type, subject }: RequestRecord): string => `${type} ${subject}`;
+  const lastDone = new Map(recent.filter(({ state }) => state === "done").map((done) => [kindOf(done), done.request]));
+  const failures = recent.filter(({ state }) => state === "failed");
+  return [...groupBy(failures, (failure) => `${kindOf(failure)} ${failure.error?.code}`).values()]
+    .sort((a, b) => b[b.length - 1].request - a[a.length - 1].request)
+    .slice(0, FAILURES_LISTED)
+    .map((alike) => {
+      const last = alike[alike.length - 1];
+      const { cause = "unknown", confidence } = diagnose(facts, last);
+      const isOurs = ["unavailable", "corrupt", "internal"].includes(last.error?.code ?? "");
+      const isOver = (lastDone.get(kindOf(last)) ?? 0) > last.request;
+      const severity = isOver ? "advice" : isOurs ? "error" : last.type === "batch" ? "warning" : "advice";
+      const more = alike.length > 1 ? `, as did ${alike.length - 1} before it` : "";
+      const evidence = `${nameOf(last)} failed ${facts.ago(endOf(last))}${more}: ${last.error?.message}`;
+      return finding(severity, cause, subjectOf(last), evidence, { ...about(last), confidence });
+    });
+}
+
+export function subjectOf({ batchId, subject, type, request }: RequestRecord): string {
+  return batchId ?? subject ?? `${type} ${request}`;
+}
+
+/** For when nothing else was found: each process's last error. */
+export function checkLogs(facts: Facts): Finding[] {
+  const errors = facts.recent("log", LOGGED_MS).filter(({ level }) => level === "error");
+  return [...new Map(errors.map((line) => [line.process, line])).values()].map(({ process, dateMs, message }) =>
+    finding("warning", "unknown", process, `it logged an error ${facts.ago(dateMs)}: ${message}`, { confidence: 0 }),
+  );
+}

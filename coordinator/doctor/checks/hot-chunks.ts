@@ -1,0 +1,52 @@
+import type { Finding } from "../../../shared/protocol/doctor.ts";
+import { counted, percent } from "../../../shared/values/amounts.ts";
+import { liveRowsOf } from "../../catalog/model.ts";
+import { DEFAULTS } from "../../catalog/settings.ts";
+import { about, finding } from "../causes.ts";
+import { type Committed, endOf, type Facts, nameOf, RECENT_MS } from "../facts.ts";
+import { heatOf } from "../model/observe.ts";
+import { pairsPerRow } from "../past.ts";
+import { sqlNameOf } from "../sql-name.ts";
+
+const BATCHES_JUDGED = 5;
+/** A chunk of any size is hot if it has this share of a slow batch's work, with so many pairs for each row. */
+const CROWDED = { share: 0.8, pairsPerRow: 2000, ms: 100 };
+
+/** Chunks that take most of the latest batches' work, and that the cluster cannot halve by itself. */
+export function checkHotChunks(facts: Facts): Finding[] {
+  return [...facts.batchesByArray.values()].flatMap((batches) => {
+    const latest = batches.slice(-BATCHES_JUDGED).filter((batch) => endOf(batch) >= facts.dateMs - RECENT_MS);
+    const hot = latest.filter((batch) => isHot(facts, batch));
+    const last = hot.at(-1);
+    const { hottest } = last?.profile ?? {};
+    if (!last || !hottest || (last !== latest.at(-1) && 2 * hot.length < latest.length)) return [];
+    const { array, chunk, share, rows, othersRows } = hottest;
+    const others = othersRows === undefined ? "" : `, where the others have ${othersRows.toLocaleString("en-US")}`;
+    const crowd = isCrowded(last) ? `, and each new row met ${counted(Math.round(pairsPerRow(last)), "other")}` : "";
+    const evidence = `chunk ${chunk} had ${percent(share)} of the work of ${nameOf(last)}; it has ${counted(rows, "row")}${others}${crowd}`;
+    const statement = isCrowded(last) ? null : `ALTER ARRAY ${sqlNameOf(array)} RECHUNK AUTO`;
+    return finding("warning", "hot_chunk", array, evidence, { ...about(last), statement });
+  });
+}
+
+function isHot({ catalog, settings }: Facts, batch: Committed): boolean {
+  const { hottest } = batch.profile;
+  const relation = hottest && catalog.find(hottest.array);
+  if (!hottest || relation?.kind !== "array") return false;
+  // It may have been split, rechunked or emptied since.
+  const chunk = relation.array.chunks.get(hottest.chunk);
+  if (isCrowded(batch)) return true;
+  if (!chunk || liveRowsOf(chunk) < hottest.rows / 2) return false;
+  const { low, high } = chunk.bounds;
+  const canSplit = relation.array.schema.dimensions.some(
+    ({ chunkLength }, axis) => chunkLength === null && low[axis] < high[axis],
+  );
+  const isAlone =
+    hottest.share >= 0.5 && hottest.rows > Math.max(settings["chunk.max_rows"], DEFAULTS["chunk.max_rows"]);
+  return !canSplit && (heatOf(batch.profile) === 1 || isAlone);
+}
+
+function isCrowded(batch: Committed): boolean {
+  const share = batch.profile.hottest?.share ?? 0;
+  return share >= CROWDED.share && pairsPerRow(batch) >= CROWDED.pairsPerRow && batch.ms >= CROWDED.ms;
+}

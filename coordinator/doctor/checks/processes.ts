@@ -1,0 +1,99 @@
+/** Processes that are silent, refused, cut off or have died. */
+
+import { largestOf } from "../../../shared/collections.ts";
+import type { Finding } from "../../../shared/protocol/doctor.ts";
+import { counted, duration, roughDuration } from "../../../shared/values/amounts.ts";
+import { type CauseName, finding } from "../causes.ts";
+import type { NodePulse } from "../events.ts";
+import { byNode, type Facts, RECENT_MS } from "../facts.ts";
+
+const SILENT_MS = 3000;
+const STALLED_MS = 3000;
+/** A process that died is warned of for this long. */
+const RESTART_MS = 5 * 60_000;
+const REFUSAL_MS = 15_000;
+
+export function checkNodes(facts: Facts): Finding[] {
+  const { nodes = [], replicas = 1 } = facts.pulse ?? {};
+  const histories = byNode(facts.recent("pulse"));
+  const refusals = facts.recent("log", REFUSAL_MS).filter(({ message }) => message.startsWith("refused node"));
+  const lastRefusal = new Map(refusals.map(({ node, message }) => [node ?? "", message]));
+  const isAllHeard = nodes.every((node) => !node.isMember || node.silentMs < SILENT_MS / 2);
+  const members = nodes.filter(({ isMember }) => isMember).length;
+  const findings = nodes.flatMap((node): Finding | [] => {
+    const { id, isMember, silentMs, absence, stalledMs, pid } = node;
+    if (lastRefusal.has(id)) return [];
+    const consequence = isMember ? "requests wait for it" : "the others go on without it";
+    const severity = isMember || members < replicas ? "error" : "warning";
+    const cutOff = lastLineOn(facts, id)?.includes("cannot reach") && absence !== undefined;
+    if (cutOff) return finding(severity, "network_cut", id, `${lastLineOn(facts, id)}; ${consequence}`);
+    if (absence?.startsWith("was refused")) return finding("error", "node_refused", id, `${id} ${absence}`);
+    if (silentMs >= SILENT_MS) {
+      const who = pid === undefined ? id : `${id}, process ${pid},`;
+      return finding(
+        severity,
+        "node_unresponsive",
+        id,
+        `${who} has been silent for ${roughDuration(silentMs)}; ${consequence}`,
+      );
+    }
+    if (stalledMs >= STALLED_MS && isAllHeard)
+      return finding("error", "network_cut", id, `no message of ${id} has reached a peer for ${duration(stalledMs)}`);
+    return pastOfNode(facts, id, histories.get(id) ?? []);
+  });
+  for (const [id, message] of lastRefusal)
+    if (!nodes.some((node) => node.id === id && node.absence === undefined))
+      findings.push(finding("error", "node_refused", id, message));
+  if (members < replicas && nodes.length > 0)
+    findings.push(
+      finding(
+        "error",
+        "too_few_nodes",
+        "cluster",
+        `it has ${counted(members, "node")}, and cluster.replicas is ${replicas}`,
+      ),
+    );
+  return findings;
+}
+
+export function checkCoordinator(facts: Facts): Finding[] {
+  const pulses = facts.events.between("pulse");
+  const deaths = pulses.filter(
+    (pulse, i) =>
+      i > 0 &&
+      pulse.dateMs >= facts.dateMs - RECENT_MS &&
+      !pulses[i - 1].isLast &&
+      pulse.coordinator.startDateMs !== pulses[i - 1].coordinator.startDateMs,
+  );
+  return restartsOf(facts, "coordinator", deaths, "coordinator_restarted");
+}
+
+function lastLineOn(facts: Facts, id: string): string | undefined {
+  return facts.recent("log").findLast(({ node }) => node === id)?.message;
+}
+
+/** For a node that is well now. */
+function pastOfNode(facts: Facts, id: string, own: readonly (NodePulse & { dateMs: number })[]): Finding | [] {
+  // A node that began with its coordinator has not restarted.
+  const sinceMs =
+    facts.events
+      .between("pulse")
+      .find(({ coordinator }) => coordinator.startDateMs === facts.pulse?.coordinator.startDateMs)?.dateMs ?? 0;
+  const heard = own.filter(({ startDateMs, dateMs }) => startDateMs !== undefined && dateMs >= sinceMs);
+  const deaths = heard.filter(({ startDateMs }, i) => i > 0 && startDateMs !== heard[i - 1].startDateMs);
+  const [restarts] = restartsOf(facts, id, deaths, "node_restarted");
+  const worst = largestOf(own, ({ silentMs }) => silentMs);
+  if (restarts || !worst || worst.silentMs < SILENT_MS) return restarts ?? [];
+  const evidence = `${id} answers again, but was silent for ${roughDuration(worst.silentMs)}, ${facts.ago(worst.dateMs)}`;
+  return finding("advice", "node_unresponsive", id, evidence, { fix: "Look at what else its machine was doing then." });
+}
+
+function restartsOf(facts: Facts, id: string, deaths: readonly { dateMs: number }[], cause: CauseName): Finding[] {
+  const last = deaths.at(-1);
+  if (!last) return [];
+  const how = facts.recent("log").findLast((line) => line.process === id && line.message.startsWith("started again"));
+  const count = deaths.length > 1 ? `${deaths.length} times, last ` : "";
+  const evidence = `it died ${count}${facts.ago(last.dateMs)}, and ${how ? `was ${how.message}` : "was started again"}`;
+  const isRecent = facts.dateMs - last.dateMs < RESTART_MS;
+  return [finding(isRecent ? (deaths.length > 2 ? "error" : "warning") : "advice", cause, id, evidence)];
+}

@@ -1,0 +1,55 @@
+/** Requests that hold up the others. */
+
+import { sumOf } from "../../../shared/collections.ts";
+import type { Finding } from "../../../shared/protocol/doctor.ts";
+import { counted, roughDuration } from "../../../shared/values/amounts.ts";
+import { millisecondsIn } from "../../catalog/settings.ts";
+import { about, finding } from "../causes.ts";
+import { isHog, loadsIn, victimsOf } from "../contention.ts";
+import { type Facts, nameOf } from "../facts.ts";
+import { subjectOf } from "./failures.ts";
+
+/** A query that is seen to slow others is a rogue after this share of `doctor.rogue_after`. */
+const WITH_VICTIMS = 0.4;
+/** It is judged by its latest load, so one that now only waits is none. */
+const JUDGED_MS = 3000;
+const CLIENT_PATIENCE_MS = { blocking: 3000, alone: 30_000 };
+const TEXT_SHOWN = 200;
+
+export function checkRogues(facts: Facts): Finding[] {
+  const afterMs = millisecondsIn(facts.settings["doctor.rogue_after"]);
+  const loads = loadsIn(facts.recent("pulse", JUDGED_MS));
+  const queries = facts.open.filter(
+    ({ type, ms, clientMs }) => type === "query" && ms - clientMs >= WITH_VICTIMS * afterMs,
+  );
+  // Several at once are rogues together.
+  const own = loads.filter((load) => queries.some(({ request }) => request === load.request));
+  const isHogging = isHog(
+    sumOf(own, ({ cpuMs }) => cpuMs),
+    sumOf(own, ({ share }) => share),
+    JUDGED_MS,
+  );
+  return queries.flatMap((query) => {
+    if (!isHogging || !own.some(({ request }) => request === query.request)) return [];
+    const victims = victimsOf(facts, query);
+    if (victims.length === 0 && query.ms - query.clientMs < afterMs) return [];
+    const harm = victims.length > 0 ? `, and slowed ${counted(victims.length, "other request")}` : "";
+    const evidence =
+      `query ${query.request} of ${query.client} has run for ${roughDuration(query.ms)}, ` +
+      `taken ${roughDuration(query.cpuMs)} of the nodes' processors${harm}: ${query.text.slice(0, TEXT_SHOWN)}`;
+    return finding("warning", "rogue_query", subjectOf(query), evidence, about(query));
+  });
+}
+
+export function checkClients(facts: Facts): Finding[] {
+  const { open } = facts;
+  const waiting = open.filter(({ place }) => place?.at === "turn");
+  const writer = open.find(({ place }) => place?.hasTurn && place.at === "client");
+  if (!writer || writer.clientMs < writer.ms / 2) return [];
+  const isBlocking = waiting.some(({ ms }) => ms >= CLIENT_PATIENCE_MS.blocking);
+  if (!isBlocking && (writer.place?.idleMs ?? 0) < CLIENT_PATIENCE_MS.alone) return [];
+  const evidence =
+    `${nameOf(writer)} has waited ${roughDuration(writer.clientMs)} for rows from ${writer.client}, ` +
+    `with ${counted(waiting.length, "request")} behind it`;
+  return [finding("warning", "slow_client", subjectOf(writer), evidence, about(writer))];
+}

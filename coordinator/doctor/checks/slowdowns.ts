@@ -1,0 +1,72 @@
+/** Batches that have become slow, that miss a freshness target, or that stand still. */
+
+import { groupBy } from "../../../shared/collections.ts";
+import type { Finding } from "../../../shared/protocol/doctor.ts";
+import { duration } from "../../../shared/values/amounts.ts";
+import { about, finding } from "../causes.ts";
+import { diagnose } from "../diagnose.ts";
+import type { RequestRecord } from "../events.ts";
+import { endOf, type Facts, nameOf, RECENT_MS } from "../facts.ts";
+import { pastOf } from "../past.ts";
+import { reasonsFor } from "../questions/change.ts";
+import { targetsOf, whereStuck } from "../questions/progress.ts";
+import { subjectOf } from "./failures.ts";
+
+/** So many in a row must each take this many times their usual time, and this much longer. */
+const LASTING = { batches: 3, times: 3, ms: 200 };
+const CURRENT_MS = 2 * 60_000;
+const STUCK_MS = 30_000;
+
+export function checkSlowdowns(facts: Facts): Finding[] {
+  return [...facts.batchesByArray].flatMap(([{ name = "" }, batches]) => {
+    const latest = batches.slice(-LASTING.batches);
+    const last = latest[latest.length - 1];
+    const expectedMsOf = (batch: RequestRecord): number => pastOf(facts, batch)?.expectedMs ?? Infinity;
+    // Batches that are sent at once queue behind each other, and no fault is in that.
+    const isSlowed = (batch: RequestRecord): boolean =>
+      batch.ms - batch.turnMs >= Math.max(LASTING.times * expectedMsOf(batch), expectedMsOf(batch) + LASTING.ms);
+    if (endOf(last) < facts.dateMs - CURRENT_MS || latest.length < LASTING.batches || !latest.every(isSlowed))
+      return [];
+    const { cause = "unknown", confidence, node } = diagnose(facts, last);
+    const isFault = node !== undefined && cause !== "cache_thrashing";
+    const evidence = `batches to ${name} take ${duration(last.ms)}, where they used to take ${duration(expectedMsOf(last))}`;
+    const reasons = reasonsFor(facts, last).map((reason) => `; ${reason}`);
+    return finding(isFault ? "warning" : "advice", cause, node ?? name, evidence + reasons.join(""), {
+      ...about(last),
+      confidence,
+    });
+  });
+}
+
+export function checkFreshness(facts: Facts): Finding[] {
+  const recent = facts.requests.filter(
+    (request) => request.type === "batch" && endOf(request) >= facts.dateMs - RECENT_MS,
+  );
+  const byView = groupBy(
+    [...groupBy(recent, ({ subject }) => subject).values()].flatMap((batches) => {
+      const current = [
+        batches.findLast(({ state }) => state === "done"),
+        batches.find(({ state }) => state === "running"),
+      ];
+      return current.flatMap((batch) => (batch ? targetsOf(facts, batch).map((target) => ({ ...target, batch })) : []));
+    }),
+    ({ view }) => view,
+  );
+  return [...byView].flatMap(([view, candidates]) => {
+    const late = candidates.findLast(({ batch, ms }) => batch.ms > ms);
+    if (!late) return [];
+    const { batch, ms } = late;
+    const evidence = `${nameOf(batch)} ${batch.state === "running" ? "has taken" : "took"} ${duration(batch.ms)}, and the target is ${duration(ms)}`;
+    return finding("warning", "late_view", view, evidence, about(batch));
+  });
+}
+
+/** For when nothing else was found. */
+export function checkStuck(facts: Facts): Finding[] {
+  const stuck = facts.open.find(
+    ({ place }) => place && place.at !== "client" && place.at !== "turn" && place.idleMs >= STUCK_MS,
+  );
+  if (!stuck) return [];
+  const evidence = `${nameOf(stuck)}: ${whereStuck(facts, stuck).detail}`;
+  return [finding("warning", "unknown", subjectOf(stuck), evidence, { ...about(stuck), confidence: 0 })];
+}

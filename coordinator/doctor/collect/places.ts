@@ -1,0 +1,49 @@
+import { LIMITS } from "../../../shared/limits.ts";
+import { roundMs } from "../../../shared/runtime/clock.ts";
+import type { Database } from "../../database.ts";
+import type { OpenRequest } from "../../requests/request.ts";
+import type { Place } from "../events.ts";
+
+/** Finds where the open requests stand, and notices those that stand still. */
+export class Places {
+  private readonly marks = new WeakMap<OpenRequest, { readonly mark: string; readonly sinceMs: number }>();
+
+  constructor(private readonly database: Database) {}
+
+  of(request: OpenRequest): Place {
+    const { members, context } = this.database;
+    const { catalog, clock } = context;
+    const { transaction, asking } = request;
+    const job = transaction?.job.ended === false ? transaction.job : undefined;
+    const calls = request.jobs
+      .slice(-2)
+      .flatMap((id) => members.rpc.callsOf(id))
+      .map(({ to, method }) => ({ node: catalog.nodes.find((id) => members.find(id)?.address === to) ?? to, method }));
+    const isWithClient =
+      request.clientIdleMs !== undefined && calls.length === 0 && (job !== undefined || !transaction);
+    const atRest = members.isWhole ? (asking.kind === "query" ? "coordinator" : "turn") : "cluster";
+
+    const mark = [request.jobs.at(-1), job?.callCount, request.rows, Math.floor(request.cpuMs)].join();
+    const last = this.marks.get(request) ?? { mark, sinceMs: request.startMs };
+    const sinceMs = last.mark === mark ? last.sinceMs : clock.now();
+    this.marks.set(request, { mark, sinceMs });
+    return {
+      at: isWithClient ? "client" : calls.length > 0 ? "nodes" : job ? "coordinator" : atRest,
+      calls: calls.slice(0, LIMITS.localNodes),
+      hasTurn: job !== undefined && asking.kind !== "query",
+      idleMs: roundMs(clock.now() - sinceMs),
+      progress: this.progressOf(request, calls),
+    };
+  }
+
+  private progressOf({ asking, transaction, joined, ms }: OpenRequest, calls: Place["calls"]): Place["progress"] {
+    const { builds, catalog, clock } = this.database.context;
+    const progress = transaction?.progress;
+    // A round lasts until its slowest node is done.
+    const ofRound = Math.min(1, ...calls.map(({ node }) => joined.get(node) ?? 0));
+    const build = asking.kind === "build" && builds.progressIn(catalog).find(({ view }) => view === asking.subject);
+    if (build && build.share > 0) return { share: build.share, ms };
+    if (asking.kind !== "query" || !progress) return undefined;
+    return { share: progress.before + progress.during * ofRound, ms: clock.now() - progress.startMs };
+  }
+}

@@ -1,0 +1,79 @@
+import { entryOf, largestOf, sumOf } from "../../../shared/collections.ts";
+import type { BatchResult } from "../../../shared/protocol/api.ts";
+import { liveRowsOf } from "../../catalog/model.ts";
+import type { Transaction } from "../../transaction.ts";
+import type { Profile } from "../events.ts";
+
+/** Chunks are forgotten once so many batches have not searched them. */
+const LONGEST_GAP = 100;
+
+/** Sums up what each batch did, for comparing it with others. */
+export class Profiles {
+  /** For each array: its batches so far, and the last of them that searched each chunk. */
+  private readonly searched = new Map<number, { count: number; readonly last: Map<number, number> }>();
+
+  of(transaction: Transaction, array: number, { version, rows, report }: BatchResult): Profile {
+    const { ledger, touched, largestSlice } = transaction;
+    return {
+      version,
+      stepsMs: report.stepsMs,
+      nodes: report.nodes.map(({ id, cpuMs, bytesSent }, node) => {
+        return { id, cpuMs, bytesSent, work: Math.round(ledger.measured[node]?.spent.join.amount ?? 0) };
+      }),
+      slices: Math.ceil(rows / Math.max(1, largestSlice)),
+      chunks: touched.get(array)?.size ?? 0,
+      pairs: Math.round(sumOf(ledger.uses.values(), ({ counted }) => counted.pairs)),
+      moved: report.chunksMoved,
+      ...this.reuseIn(transaction, array),
+      hottest: hottestIn(transaction, array),
+    };
+  }
+
+  private reuseIn({ ledger, context }: Transaction, array: number): Pick<Profile, "reused" | "reuseGap"> {
+    const own = entryOf(this.searched, array, () => ({ count: 0, last: new Map() }));
+    const count = ++own.count;
+    const workByGap = new Float64Array(LONGEST_GAP + 1);
+    let total = 0;
+    for (const [chunk, { counted }] of ledger.uses) {
+      const gap = count - (own.last.get(chunk) ?? -Infinity);
+      if (gap <= LONGEST_GAP) workByGap[gap] += counted.work;
+      total += counted.work;
+      own.last.set(chunk, count);
+    }
+    if (count % LONGEST_GAP === 1) {
+      for (const [chunk, last] of own.last) if (count - last > LONGEST_GAP) own.last.delete(chunk);
+      for (const id of this.searched.keys()) if (!context.catalog.arrays.has(id)) this.searched.delete(id);
+    }
+    const reused = sumOf(workByGap, (work) => work);
+    let below = 0;
+    return {
+      reused: hundredths(reused / (total || 1)),
+      reuseGap: workByGap.findIndex((work) => (below += work) >= reused / 2),
+    };
+  }
+}
+
+/** By its joins' work or, if it had none, by the rows that it brought. */
+function hottestIn(transaction: Transaction, changed: number): Profile["hottest"] {
+  const { ledger, touched, context, job } = transaction;
+  const { catalog } = context;
+  const rowsBrought = (id: number): number =>
+    sumOf(catalog.arrays.get(changed)?.chunks.get(id)?.runs ?? [], (run) => (run.id > job.id ? run.rows : 0));
+  const loads =
+    ledger.uses.size > 0
+      ? [...ledger.uses].map(([id, { array, counted }]) => ({ id, array, load: counted.work }))
+      : [...(touched.get(changed) ?? [])].map((id) => ({ id, array: changed, load: rowsBrought(id) }));
+  const top = largestOf(loads, ({ load }) => load);
+  const array = top && catalog.arrays.get(top.array);
+  const chunk = top && array?.chunks.get(top.id);
+  if (!top?.load || !chunk || array?.name === undefined) return undefined;
+  const [share, rows] = [top.load / sumOf(loads, ({ load }) => load), liveRowsOf(chunk)];
+  const arrayRows = context.workspaces.get(array.id)?.chunks.rows ?? sumOf(array.chunks.values(), liveRowsOf);
+  const others = array.chunks.size - 1;
+  const othersRows = others > 0 ? Math.round((arrayRows - rows) / others) : undefined;
+  return { array: array.name, chunk: chunk.id, share: hundredths(share), rows, othersRows };
+}
+
+function hundredths(share: number): number {
+  return Math.round(100 * share) / 100;
+}

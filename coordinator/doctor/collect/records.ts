@@ -1,0 +1,34 @@
+/** Turns a request into its record. */
+
+import { sumOf } from "../../../shared/collections.ts";
+import { LIMITS } from "../../../shared/limits.ts";
+import { roundMs } from "../../../shared/runtime/clock.ts";
+import { type Catalog, headingOf } from "../../catalog/catalog.ts";
+import { type OpenRequest, withoutSecrets } from "../../requests/request.ts";
+import type { Ending } from "../../requests/requests.ts";
+import type { RequestRecord } from "../events.ts";
+
+const ERROR_CHARACTERS = 500;
+
+export function recordOfRequest(request: OpenRequest, catalog: Catalog, ending?: Ending): RequestRecord {
+  const { kind, text, subject, batchId } = request.asking;
+  const relation = kind === "batch" && subject !== undefined ? catalog.find(subject) : undefined;
+  const heading = relation && headingOf(relation);
+  const { error, batch } = ending ?? {};
+  const measuredMs = batch && !batch.duplicate ? sumOf(batch.report.nodes, ({ cpuMs }) => cpuMs) : undefined;
+  return {
+    ...{ request: request.id, type: kind, client: request.client, text, batchId },
+    subject: heading?.name ?? subject?.slice(0, LIMITS.nameLength),
+    views: heading ? catalog.viewsOn(heading.id).length : 0,
+    jobs: [...request.jobs],
+    startDateMs: request.startDateMs,
+    ms: roundMs(request.ms),
+    turnMs: roundMs(request.turnMs),
+    clientMs: roundMs(request.clientMs),
+    cpuMs: roundMs(measuredMs ?? request.cpuMs),
+    rows: batch?.rows ?? request.rows,
+    rowsScanned: request.transaction?.rowsScanned ?? 0,
+    state: ending?.outcome ?? "running",
+    error: error && { code: error.code, message: withoutSecrets(error.message.slice(0, ERROR_CHARACTERS)) },
+  };
+}

@@ -1,0 +1,72 @@
+/** Who took the processors, and the turn to write, from whom. */
+
+import { groupBy, largestOf, sumOf } from "../../shared/collections.ts";
+import type { Pulse, RequestRecord } from "./events.ts";
+import { endOf, type Facts, totalOf } from "./facts.ts";
+import { isSlow, pastOf } from "./past.ts";
+
+/** A request hogs the nodes if it has this share of all that they spend, and this much of one processor. */
+const HOG = { share: 0.5, processors: 0.1 };
+
+const VICTIMS_SOUGHT = 20;
+
+export interface Load {
+  readonly request: number;
+  readonly cpuMs: number;
+  /** Of what the nodes spent meanwhile. */
+  readonly share: number;
+  readonly isHog: boolean;
+}
+
+/** What the nodes spent on the costliest requests during some pulses, the costliest first. */
+export function loadsIn(pulses: readonly Pulse[]): Load[] {
+  const allMs = sumOf(pulses, ({ nodes }) => totalOf(nodes, "cpuMs"));
+  const spanMs = sumOf(pulses, (pulse) => pulse.spanMs);
+  const spenders = pulses.flatMap((pulse) => pulse.spenders);
+  return [...groupBy(spenders, ({ request }) => request)]
+    .map(([request, own]) => {
+      const cpuMs = sumOf(own, (each) => each.cpuMs);
+      const share = Math.min(1, cpuMs / allMs);
+      return { request, cpuMs, share, isHog: isHog(cpuMs, share, spanMs) };
+    })
+    .sort((a, b) => b.cpuMs - a.cpuMs);
+}
+
+export function isHog(cpuMs: number, share: number, spanMs: number): boolean {
+  return share >= HOG.share && cpuMs >= HOG.processors * spanMs;
+}
+
+/** Of the latest requests that began while it ran, those that were slow. */
+export function victimsOf(facts: Facts, request: RequestRecord): RequestRecord[] {
+  const later = overlapping(facts, request).filter((other) => other.request > request.request);
+  return later.slice(-VICTIMS_SOUGHT).filter((other) => isSlow(other, pastOf(facts, other)));
+}
+
+/** The others that were open while it was. */
+export function overlapping(facts: Facts, request: RequestRecord): RequestRecord[] {
+  return facts.requests.filter(
+    (other) =>
+      other.request !== request.request && other.startDateMs < endOf(request) && endOf(other) > request.startDateMs,
+  );
+}
+
+/** The query or build that hogged the nodes while `request` ran, if one did. */
+export function hogDuring(facts: Facts, request: RequestRecord): (Load & { readonly by: RequestRecord }) | undefined {
+  const [load] = loadsIn(facts.pulsesDuring(request)).filter((each) => each.request !== request.request);
+  const by = load && overlapping(facts, request).find((other) => other.request === load.request);
+  return by && by.type !== "batch" ? { ...load, by } : undefined;
+}
+
+/** How long a request has waited for its turn to write. */
+export function turnMsOf({ place, turnMs, ms, clientMs }: RequestRecord): number {
+  return place?.at === "turn" && turnMs === 0 ? ms - clientMs : turnMs;
+}
+
+/** The writer that it waited behind for longest, if it waited. Background work has no record. */
+export function writerAhead(facts: Facts, request: RequestRecord): RequestRecord | undefined {
+  const untilMs = request.startDateMs + request.clientMs + turnMsOf(request);
+  const heldMs = (other: RequestRecord): number =>
+    Math.min(untilMs, endOf(other)) - Math.max(request.startDateMs, other.startDateMs + turnMsOf(other));
+  const writers = overlapping(facts, request).filter((other) => other.type !== "query" && heldMs(other) > 0);
+  return turnMsOf(request) > 0 ? largestOf(writers, heldMs) : undefined;
+}

@@ -1,0 +1,68 @@
+import { type CauseName, isCause } from "./causes.ts";
+import type { RequestRecord } from "./events.ts";
+import { endOf, type Facts } from "./facts.ts";
+import { classify, HEALTHY, type Model, shippedModel } from "./model/classify.ts";
+import { AFTERMATH_MS, type NODE_SIGNALS, type Observation, observe, suspectFor } from "./model/observe.ts";
+
+/** The codes that name a cause. The others, `unavailable`, `limit` and `internal`, each have several. */
+const CAUSE_BY_CODE = new Map<string, CauseName>([
+  ["bad_sql", "bad_sql"],
+  ["bad_input", "bad_rows"],
+  ["not_found", "not_found"],
+  ["conflict", "conflict"],
+  ["corrupt", "damaged_file"],
+]);
+
+/** The sign by which to find the node that a cause is about. */
+const SIGNAL_BY_CAUSE: Partial<Record<CauseName, keyof typeof NODE_SIGNALS>> = {
+  node_unresponsive: "silence",
+  node_refused: "silence",
+  node_restarted: "restart",
+  network_cut: "stall",
+  disk_full: "diskFaults",
+  disk_failing: "diskFaults",
+  slow_disk: "slowSyncs",
+  slow_node: "starvation",
+  slow_network: "slowPings",
+  cache_thrashing: "misses",
+};
+
+/** Those of requests that ended so long ago that no further event can change them. */
+const settled = new WeakMap<RequestRecord, Judgement>();
+
+export interface Judgement {
+  /** Absent if nothing was wrong. */
+  readonly cause?: CauseName;
+  readonly confidence: number;
+  readonly node?: string;
+}
+
+/** Why a request failed, or is slow. */
+export function diagnose(facts: Facts, request: RequestRecord): Judgement {
+  const known = settled.get(request);
+  if (known) return known;
+  const code = request.state === "failed" ? request.error?.code : undefined;
+  const { cause: name, confidence } = judge(observe(facts, request), code, shippedModel());
+  const cause = isCause(name) ? name : undefined;
+  const signal = cause && SIGNAL_BY_CAUSE[cause];
+  const judgement = { cause, confidence, node: signal && suspectFor(facts, request, signal)?.[0] };
+  if (request.state !== "running" && facts.dateMs > endOf(request) + 2 * AFTERMATH_MS) settled.set(request, judgement);
+  return judgement;
+}
+
+/** Goes by the code of a failure where that names a cause, and else by the model. */
+export function judge(
+  observation: Observation,
+  code: string | undefined,
+  model: Model,
+): { cause: string; confidence: number } {
+  const named = CAUSE_BY_CODE.get(code ?? "");
+  if (named) return { cause: named, confidence: 1 };
+  const guess = classify(observation, model);
+  if (code === undefined) return guess;
+  // The code rules out that nothing was wrong, and the causes that have codes of their own.
+  const isPossible = ![HEALTHY, "unknown", ...CAUSE_BY_CODE.values()].includes(guess.cause);
+  if (code === "limit" && !["out_of_memory", "view_too_large"].includes(guess.cause))
+    return { cause: "over_limit", confidence: 1 };
+  return isPossible ? guess : { cause: "unknown", confidence: guess.cause === "unknown" ? guess.confidence : 0 };
+}

@@ -1,0 +1,97 @@
+import type { Logbook } from "../../shared/events/logbook.ts";
+import type { NodesAdvice } from "../../shared/protocol/api.ts";
+import { SHEET_NAMES } from "../../shared/protocol/doctor.ts";
+import { repeat } from "../../shared/runtime/clock.ts";
+import type { Gauges } from "../../shared/runtime/gauges.ts";
+import type { Database } from "../database.ts";
+import type { Plan } from "../sql/plan.ts";
+import { Collector, PULSE_MS } from "./collect/collector.ts";
+import type { Action } from "./events.ts";
+import { Facts } from "./facts.ts";
+import { Remedies } from "./remedies/remedies.ts";
+import { Enforcer } from "./rules/enforcer.ts";
+import { rowsOfSheet, rulesIn, tableOfSheet } from "./sheets.ts";
+
+/** Scheduling the recorded jobs on clusters of every size takes too long to do for each question. */
+const NODES_ADVICE_MS = 60_000;
+
+/**
+ * The doctor of a cluster that runs. It collects events, and once a second has the rules act on what it makes of them.
+ * `docs/doctor.md` tells what it does for users.
+ */
+export class Doctor {
+  readonly remedies: Remedies;
+  /** Those under `sys.`. They know of earlier processes only after `recall`. */
+  readonly tables = SHEET_NAMES.map((name): [string, () => Plan] => [
+    name,
+    () => tableOfSheet(name, rowsOfSheet(name, this.factsNow())),
+  ]);
+  private readonly collector: Collector;
+  private readonly enforcer: Enforcer;
+  private recalling?: Promise<void>;
+  private nodesAdvice?: { readonly ms: number; readonly advice: NodesAdvice };
+  private stopTicks?: () => void;
+
+  constructor(
+    private readonly database: Database,
+    private readonly logbook: Logbook,
+    gauges: Gauges,
+    private readonly adviseNodes: () => NodesAdvice,
+  ) {
+    this.collector = new Collector(database, logbook, gauges);
+    const note = (action: Action): void => this.collector.noteAction(action);
+    this.remedies = new Remedies(database, note);
+    this.enforcer = new Enforcer(database, note);
+  }
+
+  async start(): Promise<void> {
+    await this.collector.resume();
+    this.stopTicks = repeat(this.database.context.clock, PULSE_MS, () => this.safely(this.tick()));
+  }
+
+  /** Reads what earlier processes recorded. That waits for the first question, as most starts are for one short command. */
+  recall(): Promise<void> {
+    const { files } = this.logbook;
+    return (this.recalling ??= files ? this.collector.events.load(files) : Promise.resolve());
+  }
+
+  async facts(): Promise<Facts> {
+    await this.recall();
+    return this.factsNow();
+  }
+
+  /** A coordinator that has lost its catalog was not stopped in good order. */
+  async stop(): Promise<void> {
+    const { stopTicks } = this;
+    this.stopTicks = undefined;
+    stopTicks?.();
+    if (stopTicks) await this.safely((async () => this.collector.tick(this.database.failure === undefined))());
+  }
+
+  private async tick(): Promise<void> {
+    this.collector.tick();
+    if (rulesIn(this.database.context.catalog).length === 0) return;
+    await this.recall();
+    this.enforcer.enforce(this.factsNow(false));
+  }
+
+  private factsNow(isFresh = true): Facts {
+    const { collector } = this;
+    const { catalog, clock } = this.database.context;
+    if (isFresh) collector.refresh();
+    const adviseNodes = (): NodesAdvice => {
+      if (!this.nodesAdvice || clock.now() - this.nodesAdvice.ms > NODES_ADVICE_MS)
+        this.nodesAdvice = { ms: clock.now(), advice: this.adviseNodes() };
+      return this.nodesAdvice.advice;
+    };
+    return new Facts(collector.events, catalog, clock.dateMs(), {
+      requests: () => collector.unstoredRequests(),
+      adviseNodes,
+    });
+  }
+
+  /** No fault of the doctor may end the process. */
+  private safely(work: Promise<void>): Promise<void> {
+    return work.catch((error) => this.database.context.log.error({ err: error }, "the doctor failed"));
+  }
+}

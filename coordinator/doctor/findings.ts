@@ -1,0 +1,48 @@
+import { groupBy } from "../../shared/collections.ts";
+import { type Finding, SEVERITIES } from "../../shared/protocol/doctor.ts";
+import { adviseMemory } from "./advice/memory.ts";
+import { adviseNodeCount } from "./advice/node-count.ts";
+import { advisePlanner } from "./advice/planner.ts";
+import { adviseChunks, adviseSlices } from "./advice/sizes.ts";
+import { checkDisks } from "./checks/disks.ts";
+import { checkFailures, checkLogs } from "./checks/failures.ts";
+import { checkHotChunks } from "./checks/hot-chunks.ts";
+import { checkCoordinator, checkNodes } from "./checks/processes.ts";
+import { checkClients, checkRogues } from "./checks/rogues.ts";
+import { checkFreshness, checkSlowdowns, checkStuck } from "./checks/slowdowns.ts";
+import type { Facts } from "./facts.ts";
+
+type Check = (facts: Facts) => Finding[];
+
+const CHECKS: readonly Check[] = [
+  checkCoordinator,
+  checkNodes,
+  checkDisks,
+  checkRogues,
+  checkClients,
+  checkHotChunks,
+  checkFreshness,
+  checkFailures,
+  checkSlowdowns,
+  adviseChunks,
+  adviseSlices,
+  adviseMemory,
+  advisePlanner,
+  adviseNodeCount,
+];
+
+/** These see only symptoms, which an error from the others would explain. */
+const LAST_RESORTS: readonly Check[] = [checkStuck, checkLogs];
+
+/** The worst first. Of those with the same cause and subject, only one is kept. */
+export function findingsOf(facts: Facts, others: readonly Finding[] = []): Finding[] {
+  const found = [...others, ...CHECKS.flatMap((check) => check(facts))];
+  if (!found.some(({ severity }) => severity === "error")) found.push(...LAST_RESORTS.flatMap((check) => check(facts)));
+  const rankOf = ({ severity }: Finding): number => SEVERITIES.indexOf(severity);
+  found.sort((a, b) => rankOf(a) - rankOf(b) || (b.gain ?? 0) - (a.gain ?? 0));
+  return [...groupBy(found, keyOfFinding).values()].map(([first]) => first);
+}
+
+export function keyOfFinding({ cause, subject }: Finding): string {
+  return `${cause} ${subject}`;
+}

@@ -1,0 +1,84 @@
+/**
+ * Forecasts a series by Holt's method: a level and a slope, each of which follows the errors by a share of its own.
+ * The shares are those that would have forecast the series best so far. So one method fits both a disk, whose level
+ * is its last value, and a batch's time, whose values scatter around theirs.
+ */
+
+import { firstWhere, indexOfLeast, medianOf, sumOf, upTo } from "../../../shared/collections.ts";
+
+export interface Point {
+  readonly ms: number;
+  readonly value: number;
+}
+
+export interface Forecast {
+  readonly expected: number;
+  /** Nine times in ten, the value should lie between these. */
+  readonly low: number;
+  readonly high: number;
+}
+
+const LEAST_POINTS = 6;
+const MOST_STEPS = 48;
+const LEVEL_SHARES = [0.05, 0.1, 0.2, 0.4, 0.7, 1];
+/** As shares of the level's. */
+const SLOPE_SHARES = [0, 0.05, 0.15, 0.4];
+/** An error counts for at most this many times the typical one, so that one bulk load or delete does not become a trend. */
+const MOST_SURPRISE = 3;
+const NINE_IN_TEN = 1.645;
+
+interface Fit {
+  readonly level: number;
+  readonly slope: number;
+  readonly alpha: number;
+  readonly beta: number;
+  readonly errors: readonly number[];
+}
+
+/** The forecast for any time after the last of the points, which are in order. Undefined if they are too few. */
+export function forecasterOf(points: readonly Point[]): ((aheadMs: number) => Forecast) | undefined {
+  if (points.length < LEAST_POINTS) return undefined;
+  const steps = Math.min(MOST_STEPS, points.length - 1);
+  const stepMs = (points[points.length - 1].ms - points[0].ms) / steps;
+  if (!(stepMs > 0)) return undefined;
+  const values = upTo(steps + 1).map((step) => valueAt(points, points[0].ms + step * stepMs));
+  const fits = LEVEL_SHARES.flatMap((alpha) => SLOPE_SHARES.map((share) => fitOf(values, alpha, alpha * share)));
+  const { level, slope, alpha, beta, errors } = fits[indexOfLeast(fits.map((fit) => sumOf(fit.errors, Math.abs)))];
+  const variance = sumOf(errors, (error) => error * error) / errors.length;
+  return (aheadMs) => {
+    const h = Math.max(1, aheadMs / stepMs);
+    const growth = 1 + (h - 1) * (alpha ** 2 + alpha * beta * h + (beta ** 2 * h * (2 * h - 1)) / 6);
+    // The first slope is itself only an estimate.
+    const spread = NINE_IN_TEN * Math.sqrt(variance * (growth + (alpha * h) ** 2 / steps));
+    const expected = level + (slope * aheadMs) / stepMs;
+    return {
+      expected: Math.max(0, expected),
+      low: Math.max(0, expected - spread),
+      high: Math.max(0, expected + spread),
+    };
+  };
+}
+
+function fitOf(values: readonly number[], alpha: number, beta: number): Fit {
+  const half = values.length >> 1;
+  const rises = values.slice(1).map((value, i) => value - values[i]);
+  let slope = medianOf(upTo(values.length - half), (i) => (values[i + half] - values[i]) / half);
+  let level = medianOf(upTo(3), (i) => values[i] - i * slope);
+  const limit = MOST_SURPRISE * medianOf(rises, (rise) => Math.abs(rise - slope));
+  const errors = values.slice(1).map((value) => {
+    const error = value - level - slope;
+    level += slope + alpha * error;
+    slope += beta * Math.max(-limit, Math.min(limit, error));
+    return error;
+  });
+  return { level, slope, alpha, beta, errors };
+}
+
+function valueAt(points: readonly Point[], ms: number): number {
+  const next = Math.min(
+    points.length - 1,
+    firstWhere(1, points.length, (i) => points[i].ms >= ms),
+  );
+  const [a, b] = [points[next - 1], points[next]];
+  return b.ms === a.ms ? b.value : a.value + ((b.value - a.value) * (ms - a.ms)) / (b.ms - a.ms);
+}

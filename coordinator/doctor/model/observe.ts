@@ -1,0 +1,106 @@
+import { largestOf } from "../../../shared/collections.ts";
+import { PULSE_MS } from "../collect/collector.ts";
+import { hogDuring, turnMsOf, writerAhead } from "../contention.ts";
+import type { NodePulse, Profile, Pulse, RequestRecord } from "../events.ts";
+import { byNode, endOf, type Facts, totalOf } from "../facts.ts";
+import { growthOf, pairsPerRow, pastOf } from "../past.ts";
+
+/** What a node says of a request comes with its next heartbeat, and a node that died takes a moment to return. */
+export const AFTERMATH_MS = 1500;
+/** What was logged this long before a request may still be why it failed. */
+const FOREWARNING_MS = 5000;
+/** A pulse alone has too few pings and syncs to go by. */
+const LEAST_SPAN_MS = 2000;
+
+/** What went on around one request. It holds no error's code. */
+export interface Observation {
+  /** Its error, and what the processes logged meanwhile. */
+  readonly text: string;
+  /** Each is from 0, for what is normal, to 1. */
+  readonly signals: Readonly<Record<string, number>>;
+}
+
+type NodePulses = readonly NodePulse[];
+
+/** Each tells how ill one node is in one way. */
+export const NODE_SIGNALS = {
+  silence: (own) => ramp(Math.max(...own.map(({ silentMs }) => silentMs)), 1000, 3000),
+  restart: (own) => Number(new Set(own.flatMap(({ startDateMs }) => startDateMs ?? [])).size > 1),
+  stall: (own) => ramp(Math.max(...own.map(({ stalledMs }) => stalledMs)), 500, 2000),
+  diskFaults: (own) => Number(totalOf(own, "diskFaults") > 0),
+  noSpace: (own) => Number(own.some(({ freeBytes = Infinity }) => freeBytes < FULL_BYTES)),
+  slowSyncs: (own) => ramp(totalOf(own, "syncMs") / totalOf(own, "syncs"), 15, 100),
+  starvation: (own) => ramp(starvationOf(own), 2, 8),
+  slowPings: (own) => ramp(quickestPingOf(own), 10, 40),
+  misses: (own) => ramp(totalOf(own, "missedBytes") / Math.max(...own.map(({ cacheBytes }) => cacheBytes)), 0.02, 0.3),
+  damage: (own) => Number(own.some(({ damagedRuns }) => damagedRuns > 0)),
+} satisfies Record<string, (own: NodePulses) => number>;
+
+/** A disk with less than this is full. */
+export const FULL_BYTES = 2 ** 20;
+
+export function observe(facts: Facts, request: RequestRecord): Observation {
+  const pulses = pulsesAround(facts, request);
+  const nodes = [...byNode(pulses).values()];
+  const past = pastOf(facts, request);
+  const { profile, rows, ms, state } = request;
+  const writer = writerAhead(facts, request);
+  const clientShareOf = (each: RequestRecord): number => (each.clientMs / each.ms) * ramp(each.clientMs, 100, 500);
+  const signals = {
+    ...Object.fromEntries(Object.entries(NODE_SIGNALS).map(([name, of]) => [name, Math.max(0, ...nodes.map(of))])),
+    failure: Number(state === "failed"),
+    shortOfNodes: Number(
+      pulses.some((pulse) => pulse.nodes.filter(({ isMember }) => isMember).length < pulse.replicas),
+    ),
+    slowness: ramp(ms / (past?.expectedMs ?? ms), 1.5, 5),
+    hog: ramp(hogDuring(facts, request)?.share ?? 0, 0.2, 0.6),
+    slowClient: Math.max(clientShareOf(request), writer ? (clientShareOf(writer) * turnMsOf(request)) / ms : 0),
+    manyChunks: ramp(profile?.chunks ?? 0, 50, 300) * ramp((profile?.chunks ?? 0) / rows, 0.005, 0.05),
+    heat: heatOf(profile),
+    density: ramp(growthOf(request, past, pairsPerRow), 1.5, 6),
+  };
+  const lines = facts.events
+    .between("log", request.startDateMs - FOREWARNING_MS, endOf(request) + AFTERMATH_MS)
+    .filter(({ level }) => level !== "info");
+  const faults = pulses.flatMap((pulse) => [pulse.coordinator, ...pulse.nodes].flatMap((each) => each.diskFault ?? []));
+  const texts = [request.error?.message ?? [], lines.map(({ message }) => message), faults].flat();
+  return { text: [...new Set(texts)].join("\n"), signals };
+}
+
+/** The node that shows a sign the most, if any does. */
+export function suspectFor(
+  facts: Facts,
+  request: RequestRecord,
+  signal: keyof typeof NODE_SIGNALS,
+): [string, NodePulses] | undefined {
+  const ill = [...byNode(pulsesAround(facts, request))].filter(([, own]) => NODE_SIGNALS[signal](own) > 0);
+  return largestOf(ill, ([, own]) => NODE_SIGNALS[signal](own));
+}
+
+/** The time in which a process had work, over the processor time that it got. Too little of it says nothing. */
+export function starvationOf(own: NodePulses): number {
+  return totalOf(own, "busyMs") / (totalOf(own, "cpuMs") + 20);
+}
+
+/** The quickest tells of the network, as the others may have waited for the node. */
+export function quickestPingOf(own: NodePulses): number {
+  const pings = own.flatMap(({ pingMs }) => pingMs ?? []);
+  return pings.length > 0 ? Math.min(...pings) : 0;
+}
+
+/** How far one chunk both took a batch's work, and outweighs the others. */
+export function heatOf(profile: Profile | undefined): number {
+  const { share = 0, rows = 0, othersRows = 0 } = profile?.hottest ?? {};
+  return ramp(share, 0.25, 0.5) * ramp(rows, 5000, 20_000) * (othersRows > 0 ? ramp(rows / othersRows, 4, 10) : 0);
+}
+
+function pulsesAround(facts: Facts, request: RequestRecord): Pulse[] {
+  const earlierMs = Math.max(PULSE_MS, LEAST_SPAN_MS - request.ms);
+  const longer = { ...request, startDateMs: request.startDateMs - earlierMs, ms: request.ms + earlierMs };
+  return facts.pulsesDuring(longer, request.state === "failed" ? AFTERMATH_MS : PULSE_MS / 2);
+}
+
+/** 0 up to `low`, 1 from `high` on, and between them by the logarithm. */
+function ramp(value: number, low: number, high: number): number {
+  return value > low ? Math.min(1, Math.log(value / low) / Math.log(high / low)) : 0;
+}

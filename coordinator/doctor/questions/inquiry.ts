@@ -1,0 +1,65 @@
+/** The six questions of Arvanitis et al., "Automated Performance Management for the Big Data Stack", for one request. */
+
+import { fail } from "../../../shared/errors.ts";
+import type { Diagnosis, Inquiry, Verdict } from "../../../shared/protocol/doctor.ts";
+import { CAUSES, diagnosisOf } from "../causes.ts";
+import { diagnose } from "../diagnose.ts";
+import type { RequestRecord } from "../events.ts";
+import { endOf, type Facts, RECENT_MS } from "../facts.ts";
+import { isSlow, pastOf } from "../past.ts";
+import { rowOfRequest } from "../sheets.ts";
+import { howChanged, whoIsToBlame } from "./change.ts";
+import { meetsDeadline, whenFinished, whereStuck } from "./progress.ts";
+
+/** `reference` is a request's id, a batch's id, or `v` and a version. Without one, it is the request that most needs explaining. */
+export function inquire(facts: Facts, reference?: string): Inquiry {
+  const request = reference === undefined ? mostTroubled(facts) : find(facts, reference);
+  const { cause, confidence } =
+    request.state === "cancelled" ? { cause: undefined, confidence: 0 } : diagnose(facts, request);
+  const stuck = whereStuck(facts, request);
+  const isTroubled = request.error !== undefined || stuck.verdict !== "no" || isSlow(request, pastOf(facts, request));
+  const isLasting = cause !== undefined && ["configuration", "data"].includes(CAUSES[cause].category);
+  // Another fault of the cluster is not this request's, if it did the request no harm.
+  const diagnosis = cause && (isTroubled || isLasting) ? diagnosisOf(cause, confidence) : null;
+  return {
+    request: rowOfRequest(request),
+    diagnosis,
+    answers: {
+      failed: { question: "Why did it fail?", ...whyFailed(request, diagnosis) },
+      stuck: { question: "Where is it stuck?", ...stuck },
+      finish: { question: "Will it finish, and when?", ...whenFinished(facts, request) },
+      deadline: { question: "Will it meet its deadline?", ...meetsDeadline(facts, request) },
+      change: { question: "How does it differ from its past?", ...howChanged(facts, request) },
+      blame: { question: "Is it the rogue or the victim?", ...whoIsToBlame(facts, request) },
+    },
+  };
+}
+
+function find({ requests }: Facts, reference: string): RequestRecord {
+  return (
+    requests.findLast(({ request }) => String(request) === reference) ??
+    requests.findLast(({ batchId }) => batchId === reference) ??
+    requests.findLast(({ profile }) => profile && `v${profile.version}` === reference.toLowerCase()) ??
+    fail(
+      "not_found",
+      `no recorded request has the number, batch id or version ${reference}; "arrayview doctor requests" lists them`,
+    )
+  );
+}
+
+function mostTroubled(facts: Facts): RequestRecord {
+  const { requests, open, dateMs } = facts;
+  return (
+    open.at(0) ??
+    requests.findLast((request) => request.state === "failed" && endOf(request) >= dateMs - RECENT_MS) ??
+    requests.at(-1) ??
+    fail("not_found", "no batch or query has been recorded")
+  );
+}
+
+function whyFailed({ state, error }: RequestRecord, diagnosis: Diagnosis | null): Verdict {
+  if (state === "done" || state === "running")
+    return { verdict: "no", detail: state === "done" ? "It succeeded." : "It still runs." };
+  if (state === "cancelled") return { verdict: state, detail: error?.message ?? "Its client stopped reading." };
+  return { verdict: state, detail: `${error?.message} (${diagnosis?.cause ?? "unknown"})` };
+}

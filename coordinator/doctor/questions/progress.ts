@@ -1,0 +1,120 @@
+/** Where a request stands, when it will end, and whether that is in time. */
+
+import { largestOf, sumOf } from "../../../shared/collections.ts";
+import { BATCH_STEPS } from "../../../shared/protocol/api.ts";
+import type { Verdict } from "../../../shared/protocol/doctor.ts";
+import { duration, percent, roughDuration } from "../../../shared/values/amounts.ts";
+import { type Catalog, headingOf } from "../../catalog/catalog.ts";
+import { turnMsOf } from "../contention.ts";
+import type { Place, RequestRecord } from "../events.ts";
+import { type Facts, nameOf } from "../facts.ts";
+import { pastOf } from "../past.ts";
+
+const STUCK_MS = 3000;
+/** One that will take longer still has run away. */
+const RUNAWAY_MS = 3_600_000;
+/** Less says nothing of the rest. */
+const LEAST_SHARE = 0.0005;
+
+export function whereStuck(facts: Facts, request: RequestRecord): Verdict {
+  const { place, profile } = request;
+  if (!place) {
+    const step = profile && largestOf(BATCH_STEPS, (each) => profile.stepsMs[each]);
+    const longest = step ? ` Its longest step was ${step}, at ${duration(profile.stepsMs[step])}.` : "";
+    return { verdict: "no", detail: `It has ended.${longest}` };
+  }
+  const isStuck = place.idleMs >= STUCK_MS;
+  const still = isStuck ? `, and has made no progress for ${roughDuration(place.idleMs)}` : "";
+  return { verdict: isStuck ? place.at : "no", detail: `It ${placeInWords(facts, request, place)}${still}.` };
+}
+
+export function whenFinished(facts: Facts, request: RequestRecord): Verdict {
+  const { state, ms, place } = request;
+  if (!place)
+    return { verdict: "ended", detail: `It ${state === "done" ? "finished" : "ended"} after ${roughDuration(ms)}.` };
+  if (place.idleMs >= STUCK_MS && place.at !== "turn")
+    return { verdict: "blocked", detail: "Not until what it waits for is mended." };
+  const estimate = timeLeftOf(facts, request);
+  if (!estimate)
+    return {
+      verdict: "unknown",
+      detail: `It has run for ${roughDuration(ms)}, and there is nothing to estimate the rest from.`,
+    };
+  const detail = `In about ${roughDuration(estimate.ms)}, ${estimate.basis}.`;
+  return { verdict: estimate.ms > RUNAWAY_MS ? "runaway" : "yes", detail };
+}
+
+export function meetsDeadline(facts: Facts, request: RequestRecord): Verdict {
+  const target = largestOf(targetsOf(facts, request), ({ ms }) => -ms);
+  if (!target) return { verdict: "none", detail: "It feeds no view that has a freshness target." };
+  const { state, ms } = request;
+  const wanted = `${target.view} should have it within ${duration(target.ms)}`;
+  if (state === "done")
+    return { verdict: ms <= target.ms ? "met" : "missed", detail: `${wanted}, and had it in ${duration(ms)}.` };
+  if (state !== "running") return { verdict: "missed", detail: `${wanted}, and never got it.` };
+  if (ms > target.ms) return { verdict: "missed", detail: `${wanted}, and it has taken ${roughDuration(ms)} so far.` };
+  const estimate = timeLeftOf(facts, request);
+  if (!estimate) return { verdict: "unknown", detail: `${wanted}, and it has ${duration(target.ms - ms)} left.` };
+  const totalMs = ms + estimate.ms;
+  return {
+    verdict: totalMs <= target.ms ? "likely" : "unlikely",
+    detail: `${wanted}, and it is expected to take ${duration(totalMs)}.`,
+  };
+}
+
+/** The freshness targets of the views that a batch feeds. */
+export function targetsOf({ catalog }: Facts, { type, subject = "" }: RequestRecord): { view: string; ms: number }[] {
+  const relation = type === "batch" ? catalog.find(subject) : undefined;
+  return relation ? freshnessTargets(catalog, headingOf(relation).id) : [];
+}
+
+export function freshnessTargets(catalog: Catalog, array: number): { view: string; ms: number }[] {
+  return catalog.viewsOn(array).flatMap(({ id, name }) => {
+    const ms = catalog.freshnessMsOf(id);
+    return ms === undefined ? [] : { view: name, ms };
+  });
+}
+
+function placeInWords(facts: Facts, request: RequestRecord, { at, calls }: Place): string {
+  switch (at) {
+    case "cluster": {
+      const missing =
+        facts.pulse?.nodes.filter(({ isMember, absence }) => isMember && absence).map(({ id }) => id) ?? [];
+      return `waits for the cluster to be whole${missing.length > 0 ? `, which needs ${missing.join(", ")}` : ""}`;
+    }
+    case "turn": {
+      const writer = facts.open.find(({ place }) => place?.hasTurn);
+      return `waits for its turn to write, behind ${writer ? nameOf(writer) : "work in the background"}`;
+    }
+    case "client":
+      return `waits for ${request.client} to ${request.type === "query" ? "read" : "send"} more rows`;
+    case "nodes":
+      return `waits for ${[...new Set(calls.map(({ node, method }) => `${node} (${method})`))].join(", ")}`;
+    case "coordinator":
+      return "is being worked on by the coordinator";
+  }
+}
+
+function timeLeftOf(facts: Facts, request: RequestRecord): { ms: number; basis: string } | undefined {
+  const { place, type } = request;
+  const { share = 0, ms = 0 } = place?.progress ?? {};
+  if (share >= LEAST_SHARE) {
+    const done = share < 0.01 ? "under 1%" : percent(share);
+    return {
+      ms: (ms * (1 - share)) / share,
+      basis: `as ${done} of its ${type === "build" ? "work" : "present join"} took ${roughDuration(ms)}`,
+    };
+  }
+  const past = pastOf(facts, request);
+  const workedMs = request.ms - turnMsOf(request);
+  if (!past || workedMs > 2 * past.expectedMs) return undefined;
+  const ahead =
+    place?.at === "turn" ? facts.open.filter((other) => other.type !== "query" && other.request < request.request) : [];
+  // Each of those would otherwise ask after all before it again.
+  const waits = ahead.map((other) =>
+    other.place?.hasTurn ? timeLeftOf(facts, other)?.ms : pastOf(facts, other)?.expectedMs,
+  );
+  if (waits.includes(undefined)) return undefined;
+  const basis = `by ${past.count} earlier ones like it${ahead.length > 0 ? `, and the ${ahead.length} ahead of it` : ""}`;
+  return { ms: Math.max(0, past.expectedMs - workedMs) + sumOf(waits, (wait) => wait ?? 0), basis };
+}

@@ -1,0 +1,94 @@
+import { isDeepStrictEqual } from "node:util";
+import { isOutOfMemory } from "../../../shared/protocol/memory.ts";
+import { settingsOf } from "../../catalog/settings.ts";
+import { Timeout } from "../../cluster/interruption.ts";
+import type { Database } from "../../database.ts";
+import type { OpenRequest } from "../../requests/request.ts";
+import type { Write } from "../../statements/cancel.ts";
+import type { Transaction } from "../../transaction.ts";
+import type { Action } from "../events.ts";
+import { nextTry } from "./search.ts";
+import { type Knowledge, SMALLER, Trial } from "./trial.ts";
+
+/** So that work which nothing can make fit is still refused soon. */
+const MOST_RETRIES = 5;
+/** A shortage may have come from other work that ran at the time. */
+const REMEMBERED_MS = 7 * 86_400_000;
+
+/** Tries a batch or a step of a build again if it runs out of memory or time, and remembers for its array what it needed. */
+export class Remedies {
+  constructor(
+    private readonly database: Database,
+    private readonly note: (action: Action) => void,
+  ) {}
+
+  /** For the next batch to the array. */
+  sliceRowsFor(array: number): number {
+    const { sliceRows } = this.knownOf(array);
+    return sliceRows ? nextTry(sliceRows, SMALLER) : settingsOf(this.database.context.catalog)["batch.slice_rows"];
+  }
+
+  guard(write: Write, request: OpenRequest, array: number): Write {
+    if (!settingsOf(this.database.context.catalog)["doctor.auto_fix"]) return write;
+    return async (work) => {
+      const trial = new Trial(this.knownOf(array), (action, outcome) =>
+        this.note({ action, outcome, subject: request.asking.subject ?? "", request: request.id }),
+      );
+      for (let retries = 0; ; retries++) {
+        try {
+          return await write((transaction) => this.attempt(transaction, array, trial, work));
+        } catch (error) {
+          if (!isOutOfMemory(error) || retries === MOST_RETRIES || !trial.shrinkSlices()) throw error;
+        }
+      }
+    };
+  }
+
+  private async attempt<T>(
+    transaction: Transaction,
+    array: number,
+    trial: Trial,
+    work: (transaction: Transaction) => Promise<T>,
+  ): Promise<T> {
+    const { members, context } = this.database;
+    trial.begin(transaction);
+    [members.patienceMs, members.longestSilenceMs] = [trial.timeoutMs ?? 0, 0];
+    try {
+      const result = await work(transaction);
+      const learnt = trial.succeeded(members.longestSilenceMs);
+      if (!isDeepStrictEqual(learnt, this.knownOf(array)) && context.catalog.arrays.has(array)) {
+        const remedy = {
+          kind: "remedy",
+          dateMs: context.clock.dateMs(),
+          circumstances: this.circumstances,
+          ...learnt,
+        } as const;
+        transaction.record({ kind: "policy", id: array, policy: learnt.sliceRows || learnt.timeoutMs ? remedy : null });
+        transaction.onCommit(() => trial.tell(learnt));
+      }
+      return result;
+    } catch (error) {
+      if (error instanceof Timeout) trial.lengthenTimeout(error.ms);
+      throw error;
+    } finally {
+      members.patienceMs = 0;
+    }
+  }
+
+  private knownOf(array: number): Knowledge {
+    const { catalog, clock } = this.database.context;
+    const policy = settingsOf(catalog)["doctor.auto_fix"] ? catalog.policies.get(array) : undefined;
+    const holds =
+      policy?.kind === "remedy" &&
+      policy.circumstances === this.circumstances &&
+      clock.dateMs() - policy.dateMs < REMEMBERED_MS;
+    return { sliceRows: holds ? policy.sliceRows : undefined, timeoutMs: holds ? policy.timeoutMs : undefined };
+  }
+
+  private get circumstances(): string {
+    const { catalog, cacheBytes } = this.database.context;
+    const settings = settingsOf(catalog);
+    const memory = Math.min(...catalog.nodes.map((id) => cacheBytes.get(id) ?? Infinity));
+    return [settings["batch.slice_rows"], settings["cluster.timeout_seconds"], memory].join(" ");
+  }
+}

@@ -1,0 +1,86 @@
+import { counted, duration } from "../../../shared/values/amounts.ts";
+import type { Bracket, Remedy } from "../../catalog/model.ts";
+import type { Transaction } from "../../transaction.ts";
+import { afterFailure, afterSuccess, nextTry } from "./search.ts";
+
+export const SMALLER = 0.5;
+const LONGER = 2;
+/** A time-out is known to work if it is this many times the longest silence. */
+const SILENCE_MARGIN = 1.25;
+
+export type Knowledge = Pick<Remedy, "sliceRows" | "timeoutMs">;
+
+/** The attempts at one piece of work. */
+export class Trial {
+  timeoutMs?: number;
+  private sliceRows?: number;
+  private transaction?: Transaction;
+
+  constructor(
+    private known: Knowledge,
+    private readonly note: (action: string, outcome: string) => void,
+  ) {
+    this.sliceRows = known.sliceRows && nextTry(known.sliceRows, SMALLER);
+    this.timeoutMs = known.timeoutMs && nextTry(known.timeoutMs, LONGER);
+  }
+
+  begin(transaction: Transaction): void {
+    this.transaction = transaction;
+    if (this.sliceRows) transaction.settings = { ...transaction.settings, "batch.slice_rows": this.sliceRows };
+  }
+
+  /** Returns whether there is anything smaller to try. */
+  shrinkSlices(): boolean {
+    const { largestSlice, settings } = this.transaction ?? {};
+    const tried = largestSlice || settings?.["batch.slice_rows"] || 1;
+    if (tried === 1) return false;
+    const bracket = afterFailure(this.known.sliceRows, tried, SMALLER);
+    this.known = { ...this.known, sliceRows: bracket };
+    this.sliceRows = bracket.working ?? nextTry(bracket, SMALLER);
+    this.note(
+      "retry",
+      `slices of ${counted(tried, "row")} ran out of memory; trying ${this.sliceRows.toLocaleString("en-US")}`,
+    );
+    return true;
+  }
+
+  lengthenTimeout(triedMs: number): void {
+    const bracket = afterFailure(this.known.timeoutMs, triedMs, LONGER);
+    this.known = { ...this.known, timeoutMs: bracket };
+    this.timeoutMs = bracket.working ?? nextTry(bracket, LONGER);
+    this.note(
+      "retry",
+      `a node was silent for over ${duration(triedMs)}; trying a time-out of ${duration(this.timeoutMs)}`,
+    );
+  }
+
+  /** What is known once the latest attempt has succeeded. */
+  succeeded(silenceMs: number): Knowledge {
+    const { sliceRows, timeoutMs } = this.known;
+    // A batch that filled no slice says nothing of them.
+    const used = this.transaction?.largestSlice || (this.transaction?.isVisible ? 0 : this.sliceRows) || 0;
+    const wasNeeded = timeoutMs !== undefined && silenceMs > timeoutMs.failing;
+    return {
+      sliceRows:
+        sliceRows && used === this.sliceRows ? afterSuccess(sliceRows, used, SMALLER) : keptIfProven(sliceRows),
+      timeoutMs: wasNeeded
+        ? { failing: silenceMs, working: Math.floor(SILENCE_MARGIN * silenceMs) }
+        : keptIfProven(timeoutMs),
+    };
+  }
+
+  tell({ sliceRows, timeoutMs }: Knowledge): void {
+    const needs = [
+      sliceRows?.working
+        ? `slices of ${counted(sliceRows.working, "row")} fit, and ${sliceRows.failing.toLocaleString("en-US")} do not`
+        : [],
+      timeoutMs?.working ? `a time-out of ${duration(timeoutMs.working)} is enough` : [],
+    ].flat();
+    if (needs.length > 0) this.note("remember", needs.join("; "));
+  }
+}
+
+/** A failure alone may have been an accident, such as a node that really died. */
+function keptIfProven(bracket: Bracket | undefined): Bracket | undefined {
+  return bracket?.working === undefined ? undefined : bracket;
+}

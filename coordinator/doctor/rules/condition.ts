@@ -1,0 +1,33 @@
+import { frameOf } from "../../../shared/columns/frame.ts";
+import { rowsWhere } from "../../../shared/expressions/evaluate.ts";
+import type { Expression } from "../../../shared/expressions/expression.ts";
+import type { Sheets } from "../../../shared/protocol/doctor.ts";
+import type { Rule } from "../../catalog/model.ts";
+import { type Binding, Scope } from "../../sql/bind/scope.ts";
+import { TermBinder } from "../../sql/bind/terms.ts";
+import { parseTerm } from "../../sql/parse/terms.ts";
+import type { Term } from "../../sql/syntax.ts";
+import { SqlText } from "../../sql/text.ts";
+import { Tokens } from "../../sql/tokens.ts";
+import type { Facts } from "../facts.ts";
+import { tableOfSheet } from "../sheets.ts";
+
+/** Binds a rule's condition to the columns of its table. */
+export function bindCondition(source: Rule["source"], term: Term, binding: Binding): Expression {
+  const scope = new Scope(binding.sql);
+  scope.add({ text: source, start: term.start, end: term.end }, tableOfSheet(source, []));
+  // A rule outlives its statement, and so cannot have its parameters.
+  return new TermBinder({ ...binding, parameters: [] }, scope).condition(term);
+}
+
+/** The rows that meet a rule's condition. */
+export function matching<Source extends Rule["source"]>(
+  source: Source,
+  { condition }: Rule,
+  rows: readonly Sheets[Source][],
+  { catalog, dateMs }: Facts,
+): Sheets[Source][] {
+  const sql = new SqlText(condition);
+  const expression = bindCondition(source, parseTerm(new Tokens(sql)), { sql, catalog, dateMs, notices: new Set() });
+  return Array.from(rowsWhere(expression, frameOf(tableOfSheet(source, rows).table)), (row) => rows[row]);
+}

@@ -1,0 +1,139 @@
+import { ArrayViewError, messageOf } from "../../../shared/errors.ts";
+import type { Finding, RequestRow } from "../../../shared/protocol/doctor.ts";
+import { roughDuration } from "../../../shared/values/amounts.ts";
+import type { Rule } from "../../catalog/model.ts";
+import type { Database } from "../../database.ts";
+import { PULSE_MS } from "../collect/collector.ts";
+import type { Action } from "../events.ts";
+import { endOf, type Facts } from "../facts.ts";
+import { findingsOf, keyOfFinding } from "../findings.ts";
+import { rowOfRequest, rulesIn } from "../sheets.ts";
+import { matching } from "./condition.ts";
+
+/** One rule acts on at most so many rows at a time, and on the rest a second later. */
+const MOST_AT_ONCE = 10;
+const POST_PATIENCE_MS = 5000;
+const POST_RETRY_MS = 30_000;
+
+/** A finding or a request that meets a rule. */
+interface Match {
+  readonly key: string;
+  readonly subject: string;
+  readonly request: number | null;
+  readonly text: string;
+  readonly row: Finding | RequestRow;
+}
+
+/** Has each rule act once on whatever comes to meet it. Only a query is ever throttled or cancelled, so no rule can lose data. */
+export class Enforcer {
+  /** By rule: what it has acted on and still meets it, with when it may act again. */
+  private acted = new Map<number, Map<string, number>>();
+  private lastDateMs: number;
+
+  constructor(
+    private readonly database: Database,
+    private readonly note: (action: Action) => void,
+  ) {
+    this.lastDateMs = database.context.clock.dateMs();
+  }
+
+  enforce(facts: Facts): void {
+    const rules = rulesIn(facts.catalog);
+    const findings = rules.some(([, { source }]) => source === "findings") ? findingsOf(facts) : [];
+    const sinceMs = Math.max(this.lastDateMs, facts.dateMs - 2 * PULSE_MS) - PULSE_MS;
+    const requests = facts.requests.filter((request) => endOf(request) >= sinceMs).map(rowOfRequest);
+    this.lastDateMs = facts.dateMs;
+    this.acted = new Map(
+      rules.map(([id, rule]) => {
+        const before = this.acted.get(id) ?? new Map<string, number>();
+        const now = new Map<string, number>();
+        let left = MOST_AT_ONCE;
+        for (const match of this.matchesOf(rule, findings, requests, facts)) {
+          const dueMs = before.get(match.key) ?? 0;
+          const isDue = dueMs <= facts.dateMs && left-- > 0;
+          now.set(match.key, isDue ? Infinity : dueMs);
+          if (isDue) this.act(id, rule, match);
+        }
+        return [id, now];
+      }),
+    );
+  }
+
+  private matchesOf(rule: Rule, findings: Finding[], requests: RequestRow[], facts: Facts): Match[] {
+    try {
+      if (rule.source === "findings")
+        return matching("findings", rule, findings, facts).map((row) => {
+          const { severity, cause, subject, evidence, request } = row;
+          return {
+            key: `${severity} ${keyOfFinding(row)}`,
+            subject,
+            request,
+            row,
+            text: `${severity}, ${cause}, ${subject}: ${evidence}`,
+          };
+        });
+      return matching("requests", rule, requests, facts).map((row) => {
+        const { kind, request, client, state, ms, error } = row;
+        const text = `${kind} ${request} of ${client} is ${state} after ${roughDuration(ms)}${error ? `: ${error}` : ""}`;
+        return { key: String(request), subject: row.subject ?? `${kind} ${request}`, request, row, text };
+      });
+    } catch (error) {
+      // Such as a division by zero. It must not keep the other rules from acting.
+      const outcome = `its condition failed: ${messageOf(error)}`;
+      if (!facts.recent("action").some((each) => each.rule === rule.name && each.outcome === outcome))
+        this.note({ rule: rule.name, action: "nothing", subject: rule.source, outcome });
+      return [];
+    }
+  }
+
+  private async act(id: number, { name, action, source }: Rule, match: Match): Promise<void> {
+    const { log, clock } = this.database.context;
+    const { subject, request, text, row, key } = match;
+    const note = (outcome: string): void =>
+      this.note({ rule: name, action: action.kind, subject, request: request ?? undefined, outcome });
+    if (action.kind === "log") {
+      log.warn({ rule: name }, `the rule ${name}: ${text}`);
+      note(text);
+    } else if (action.kind === "post") {
+      const failure = await post(action.url, {
+        rule: name,
+        text,
+        [source === "findings" ? "finding" : "request"]: row,
+      });
+      if (failure) this.acted.get(id)?.set(key, clock.dateMs() + POST_RETRY_MS);
+      note(failure ? `not delivered: ${failure}` : `delivered: ${text}`);
+    } else {
+      note(this.restrain(name, action.kind, request));
+    }
+  }
+
+  private restrain(rule: string, how: "throttle" | "cancel", id: number | null): string {
+    const query = [...this.database.requests.open].find((each) => each.id === id && each.asking.kind === "query");
+    const job = query?.transaction?.job;
+    if (!query) return "left alone, as it is no query that runs";
+    if (how === "throttle") {
+      job?.throttle();
+      return job ? `query ${id} now gets a tenth of each node's time` : "left alone, as it has not begun";
+    }
+    query.refusal = new ArrayViewError("limit", `the query was cancelled by the rule ${rule}`);
+    job?.finish(false);
+    return `query ${id} was cancelled after ${roughDuration(query.ms)}`;
+  }
+}
+
+/** Returns why it failed, if it did. */
+async function post(url: string, body: object): Promise<string | undefined> {
+  try {
+    const response = await fetch(url, {
+      method: "POST",
+      headers: { "content-type": "application/json" },
+      body: JSON.stringify(body),
+      redirect: "manual",
+      signal: AbortSignal.timeout(POST_PATIENCE_MS),
+    });
+    await response.body?.cancel();
+    return response.ok ? undefined : `the answer had the status ${response.status}`;
+  } catch (error) {
+    return messageOf(error instanceof Error ? (error.cause ?? error) : error);
+  }
+}

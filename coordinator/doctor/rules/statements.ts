@@ -1,0 +1,66 @@
+import { checkLimit } from "../../../shared/limits.ts";
+import { foldName } from "../../../shared/schema.ts";
+import { roughDuration } from "../../../shared/values/amounts.ts";
+import type { Rule } from "../../catalog/model.ts";
+import { millisecondsIn } from "../../catalog/settings.ts";
+import type { Binding } from "../../sql/bind/scope.ts";
+import { suggestion } from "../../sql/suggest.ts";
+import type { CreateRule, PolicyStatement, Term } from "../../sql/syntax.ts";
+import type { Transaction } from "../../transaction.ts";
+import { CAUSES, isCause } from "../causes.ts";
+import { rulesIn } from "../sheets.ts";
+import { bindCondition } from "./condition.ts";
+
+/** `CREATE RULE`, `DROP RULE` and `SET FRESHNESS`. Returns what it did, in words. */
+export function setPolicy(statement: PolicyStatement, binding: Binding, transaction: Transaction): string {
+  const { sql, catalog } = binding;
+  const name = statement.name.text;
+  if (statement.kind === "setFreshness") {
+    const relation = catalog.get(name);
+    if (relation.kind !== "view")
+      return sql.refuse(statement.name, `${name} is an array; only a view has a freshness target`);
+    const { target } = statement;
+    const ms = target && millisecondsIn(target.text);
+    if (target && !(Number(ms) >= 1)) sql.refuse(target, "expected a length of time like '5 seconds', or NONE");
+    transaction.record({ kind: "policy", id: relation.view.id, policy: ms ? { kind: "freshness", ms } : null });
+    return ms ? `a batch should now reach ${name} within ${roughDuration(ms)}` : `${name} has no freshness target now`;
+  }
+
+  const rules = rulesIn(catalog);
+  const [id] = rules.find(([, rule]) => foldName(rule.name) === foldName(name)) ?? [];
+  if (id !== undefined) transaction.record({ kind: "policy", id, policy: null });
+  if (statement.kind === "dropRule") {
+    if (id !== undefined) return `dropped the rule ${name}`;
+    const absence = `there is no rule named ${name}${suggestion(
+      name,
+      rules.map(([, rule]) => rule.name),
+    )}`;
+    return statement.ifExists ? absence : sql.refuse(statement.name, absence, "not_found");
+  }
+  if (id !== undefined && !statement.orReplace)
+    sql.refuse(statement.name, `there is already a rule named ${name}`, "conflict");
+  checkLimit(rules.length + Number(id === undefined), "rules", "the number of rules");
+  transaction.record({ kind: "policy", id: transaction.job.nextId(), policy: bindRule(statement, binding) });
+  return `${id === undefined ? "created" : "replaced"} the rule ${name}`;
+}
+
+function bindRule({ name, source, condition, conditionAt, action }: CreateRule, binding: Binding): Rule {
+  const { sql } = binding;
+  checkLimit(conditionAt.end - conditionAt.start, "ruleCharacters", "the length of a rule's condition");
+  checkNames(condition, binding);
+  bindCondition(source, condition, binding);
+  const heading = { kind: "rule", name: name.text, source, condition: sql.of(conditionAt) } as const;
+  if (action.kind !== "post") return { ...heading, action };
+  const url = URL.canParse(action.url.text) ? new URL(action.url.text) : undefined;
+  if (!url || !["http:", "https:"].includes(url.protocol))
+    sql.refuse(action.url, "expected a URL that begins with http:// or https://");
+  if (url?.username || url?.password)
+    sql.refuse(action.url, "a webhook's URL cannot have a user or a password; put a token in its path");
+  return { ...heading, action: { kind: "post", url: action.url.text } };
+}
+
+/** A rule on a misspelt cause would wait for ever. */
+function checkNames(term: Term, { sql, notices }: Binding): void {
+  for (const [, cause] of sql.of(term).matchAll(/\bcause\s*=\s*'([^']*)'/gi))
+    if (!isCause(cause)) notices.add(`no finding has the cause ${cause}${suggestion(cause, Object.keys(CAUSES))}`);
+}

@@ -1,0 +1,131 @@
+import { keepLatest } from "../../shared/collections.ts";
+import type { ArrayViewError } from "../../shared/errors.ts";
+import type { SourceBlock } from "../../shared/formats/source.ts";
+import type { RequestKind } from "../../shared/protocol/doctor.ts";
+import type { Clock } from "../../shared/runtime/clock.ts";
+import type { Transaction } from "../transaction.ts";
+
+const TEXT_CHARACTERS = 2000;
+/** A view's build has a job for each step. */
+const JOBS_KEPT = 32;
+
+/** Who asks. `signal` cancels what they asked for. */
+export interface Caller {
+  readonly client?: string;
+  readonly signal?: AbortSignal;
+}
+
+export interface Asking {
+  readonly kind: RequestKind;
+  readonly text: string;
+  /** Set if it came as rows, and not as SQL. */
+  readonly isLoad?: boolean;
+  /** The array or view that it changes. */
+  readonly subject?: string;
+  readonly batchId?: string;
+}
+
+/** How far a query is with its present join: the shares of the rows that probed in earlier rounds, and that do in this one. */
+export interface Progress {
+  readonly startMs: number;
+  readonly before: number;
+  readonly during: number;
+}
+
+/** One batch or statement, from its arrival to its answer. It may take any number of jobs. */
+export class OpenRequest {
+  readonly asking: Asking;
+  readonly client: string;
+  readonly signal?: AbortSignal;
+  readonly startMs: number;
+  readonly startDateMs: number;
+  /** Its latest, until it ends. */
+  transaction?: Transaction;
+  /** The latest. */
+  readonly jobs: number[] = [];
+  /** Those that it has been sent, or has returned. */
+  rows = 0;
+  /** On the nodes, as far as they have reported. */
+  cpuMs = 0;
+  peerBytes = 0;
+  /** What the coordinator has sent the nodes for it. */
+  fedBytes = 0;
+  /** By node: how far that is with the join at hand. */
+  readonly joined = new Map<string, number>();
+  /** How long it has waited for its turn to write. */
+  turnMs = 0;
+  /** Why a rule stopped it. */
+  refusal?: ArrayViewError;
+  private clientWaitMs = 0;
+  private clientSinceMs?: number;
+
+  constructor(
+    readonly id: number,
+    asking: Asking,
+    { client = "unnamed", signal }: Caller,
+    private readonly clock: Clock,
+    private readonly onJob: (job: number, request: OpenRequest) => void,
+  ) {
+    this.asking = { ...asking, text: shortened(asking.text) };
+    [this.client, this.signal] = [client, signal];
+    [this.startMs, this.startDateMs] = [clock.now(), clock.dateMs()];
+  }
+
+  get ms(): number {
+    return this.clock.now() - this.startMs;
+  }
+
+  /** How long it has been waiting for its client to send or to read, if it is. */
+  get clientIdleMs(): number | undefined {
+    return this.clientSinceMs === undefined ? undefined : this.clock.now() - this.clientSinceMs;
+  }
+
+  /** All such waits together. */
+  get clientMs(): number {
+    return this.clientWaitMs + (this.clientIdleMs ?? 0);
+  }
+
+  /** To be called with each transaction that works for it. */
+  attach(transaction: Transaction): void {
+    this.transaction = transaction;
+    this.joined.clear();
+    this.enlist(transaction.job.id);
+  }
+
+  /** Has it charged for a job. */
+  enlist(job: number): void {
+    keepLatest(this.jobs, job, JOBS_KEPT);
+    this.onJob(job, this);
+  }
+
+  /** Says whether the next move is the client's. */
+  awaitClient(isAwaited: boolean): void {
+    this.clientWaitMs = this.clientMs;
+    this.clientSinceMs = isAwaited ? this.clock.now() : undefined;
+  }
+
+  /** The blocks that its client sends, counted and timed. */
+  async *receive(blocks: AsyncIterable<SourceBlock> | Iterable<SourceBlock>): AsyncGenerator<SourceBlock> {
+    try {
+      this.awaitClient(true);
+      for await (const block of blocks) {
+        this.awaitClient(false);
+        this.rows += block.table.length;
+        yield block;
+        this.awaitClient(true);
+      }
+    } finally {
+      this.awaitClient(false);
+    }
+  }
+}
+
+/** Anyone who may read sees it, and a webhook's URL is often its password. */
+export function withoutSecrets(text: string): string {
+  return text.replace(/(https?:\/\/)(?:[^\s'/]*@)?([^\s'/?#]*)[^\s']*/gi, "$1$2/…");
+}
+
+/** A copy, as a slice would keep the whole text in memory. */
+function shortened(text: string): string {
+  return withoutSecrets(text.length > TEXT_CHARACTERS ? [...text.slice(0, TEXT_CHARACTERS)].join("") : text);
+}

@@ -3,11 +3,12 @@
 import type { Status } from "../shared/protocol/api.ts";
 import { ClusterError, fetchStatus, messageOf } from "./cluster/api.ts";
 import { SqlConsole } from "./console/console.ts";
+import { DoctorPage } from "./doctor/page.ts";
 import { Batches } from "./load/batches.ts";
 import { Nodes } from "./load/nodes.ts";
 import { Explorer } from "./map/explorer.ts";
 import { element } from "./page/dom.ts";
-import { Masthead } from "./page/masthead.ts";
+import { DOCTOR_HASH, Masthead } from "./page/masthead.ts";
 import { askForToken } from "./page/sign-in.ts";
 import { startTheme } from "./page/theme.ts";
 import { welcome } from "./page/welcome.ts";
@@ -35,14 +36,19 @@ const panels = element(
   layouts.element,
   sqlConsole.element,
 );
+const doctor = new DoctorPage((findings) => masthead.showFindings(findings));
 const main = element("main");
 
 function show(status: Status): void {
-  if (!panels.isConnected) main.replaceChildren(panels);
+  const isDoctor = location.hash === DOCTOR_HASH;
+  const page = isDoctor ? doctor.element : panels;
+  if (!page.isConnected) main.replaceChildren(page);
+  masthead.showPage(isDoctor);
+  masthead.show(status);
+  if (isDoctor) return;
   const isEmpty = status.arrays.length === 0;
   greeting.hidden = !isEmpty;
   explorer.densityCard.hidden = explorer.chunkCard.hidden = isEmpty;
-  masthead.show(status);
   nodes.update(status.nodes);
   batches.update(status);
   indexes.update(status.indexes);
@@ -51,9 +57,12 @@ function show(status: Status): void {
   sqlConsole.suggest(explorer.source);
 }
 
-/** A hidden tab gets no animation frames, and so asks nothing of the cluster. */
+/** A hidden tab gets no animation frames, and so asks nothing of the cluster. A change of page ends the pause. */
 function pause(): Promise<unknown> {
-  return new Promise((resolve) => setTimeout(() => requestAnimationFrame(resolve), POLL_MS));
+  return new Promise((resolve) => {
+    window.onhashchange = resolve;
+    setTimeout(() => requestAnimationFrame(resolve), POLL_MS);
+  });
 }
 
 document.body.append(masthead.element, masthead.banner, main);
@@ -61,13 +70,14 @@ startTheme();
 for (;;) {
   try {
     show(await fetchStatus());
+    await doctor.refresh();
   } catch (error) {
     if (error instanceof ClusterError && error.code === "unauthorized") {
       masthead.showLocked();
       await askForToken(main);
       continue;
     }
-    masthead.showUnreachable(messageOf(error), panels.isConnected);
+    masthead.showUnreachable(messageOf(error), panels.isConnected || doctor.element.isConnected);
   }
   await pause();
 }

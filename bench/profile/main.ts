@@ -1,24 +1,22 @@
 /** `npm run profile -- SKY`: where the processes of a cluster spend their time. */
+
 import { existsSync } from "node:fs";
-import { mkdir, readFile, rename } from "node:fs/promises";
+import { mkdir } from "node:fs/promises";
 import type { Profiler } from "node:inspector";
-import { join, resolve } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { Argument, Command, Option } from "commander";
 import { wholeNumber } from "../../cli/options.ts";
 import { formatTable, print } from "../../cli/terminal.ts";
-import type { LocalCluster } from "../../launcher/local-cluster.ts";
+import type { Session } from "../../client/session.ts";
 import { toArrowStream } from "../../shared/columns/to-arrow.ts";
 import { messageOf, must } from "../../shared/errors.ts";
 import { sendBatches } from "../arrayview.ts";
-import { onCluster, rounded, timed } from "../harness.ts";
+import { rounded } from "../harness.ts";
 import { allWorkloads, DATA_FOLDER } from "../workloads/registry.ts";
 import { namesOf, type Size } from "../workloads/workload.ts";
+import { profiled } from "./profiled.ts";
 import { costsIn } from "./summary.ts";
 
 const PHASES = ["load", "build", "batches"] as const;
-/** For a process to start its profiler, or to write its file. */
-const SIGNAL_MS = 2000;
 
 const workloads = allWorkloads();
 const command = new Command("npm run profile --")
@@ -42,38 +40,22 @@ const workload = must(
 if (workload.file && !existsSync(workload.file))
   command.error(`there is no ${workload.file}; name its folder with --data`);
 await mkdir(out, { recursive: true }).catch((error) => command.error(`cannot make ${out}: ${messageOf(error)}`));
-process.env.PROFILE_FOLDER = resolve(out);
-process.env.NODE_OPTIONS = `${process.env.NODE_OPTIONS ?? ""} --import=${new URL("agent.js", import.meta.url)}`;
 
 const { batches, rowsAfter } = await workload.input(size);
-await onCluster(async (session, cluster) => {
-  const work = {
-    load: () => session.batch(workload.array, [toArrowStream(workload.fields, rowsAfter(0))]),
-    build: () => session.sql(workload.createView),
-    batches: () => sendBatches(session, workload, batches),
-  };
+const work = {
+  load: (session: Session) => session.batch(workload.array, [toArrowStream(workload.fields, rowsAfter(0))]),
+  build: (session: Session) => session.sql(workload.createView),
+  batches: (session: Session) => sendBatches(session, workload, batches),
+};
+const { ms, profiles } = await profiled(out, prepare, work[phase]);
+const [count, unit] = phase === "batches" ? [batches.length, "for each batch"] : [1, `for the ${phase}`];
+print(`${workload.name}: ${rounded(ms / count, 1)} ms ${unit}. A process that waits for a core is counted as busy.`);
+report(`The coordinator, in ms ${unit}`, profiles.slice(0, 1), count);
+report(`The nodes together, in ms ${unit}`, profiles.slice(1), count);
+
+async function prepare(session: Session): Promise<void> {
   await session.sql(workload.createArray);
-  for (const earlier of PHASES.slice(0, PHASES.indexOf(phase))) await work[earlier]();
-  await signal(cluster);
-  const ms = await timed(work[phase]);
-  await signal(cluster);
-
-  const [count, unit] = phase === "batches" ? [batches.length, "for each batch"] : [1, `for the ${phase}`];
-  print(`${workload.name}: ${rounded(ms / count, 1)} ms ${unit}. A process that waits for a core is counted as busy.`);
-  const [coordinator, ...nodes] = await Promise.all(cluster.processes.map(takeProfile));
-  report(`The coordinator, in ms ${unit}`, [coordinator], count);
-  report(`The nodes together, in ms ${unit}`, nodes, count);
-});
-
-async function signal({ processes }: LocalCluster): Promise<void> {
-  for (const { pid } of processes) process.kill(must(pid, "a process id"), "SIGUSR2");
-  await sleep(SIGNAL_MS);
-}
-
-async function takeProfile({ name, pid }: { name: string; pid?: number }): Promise<Profiler.Profile> {
-  const file = join(out, `${name.split(" ").at(-1)}.cpuprofile`);
-  await rename(join(out, `${pid}.cpuprofile`), file);
-  return JSON.parse(await readFile(file, "utf8"));
+  for (const earlier of PHASES.slice(0, PHASES.indexOf(phase))) await work[earlier](session);
 }
 
 function report(title: string, profiles: readonly Profiler.Profile[], count: number): void {

@@ -1,6 +1,8 @@
 /** The coordinator's routes. Paths are relative, so the page also works under a proxy's prefix. */
+
 import type { ErrorCode } from "../../shared/errors.ts";
 import type { SqlResult, Status } from "../../shared/protocol/api.ts";
+import type { Inquiry, SheetName, Sheets } from "../../shared/protocol/doctor.ts";
 import type { JsonValue } from "../../shared/values/display.ts";
 
 const TOKEN_KEY = "arrayview.token";
@@ -33,6 +35,14 @@ export function forgetToken(): void {
 
 export async function fetchStatus(): Promise<Status> {
   return (await send("v1/status", { signal: AbortSignal.timeout(STATUS_PATIENCE_MS) })).json();
+}
+
+export async function fetchSheet<Name extends SheetName>(name: Name): Promise<Sheets[Name][]> {
+  return (await (await send(`v1/doctor/${name}`, { signal: AbortSignal.timeout(STATUS_PATIENCE_MS) })).json())[name];
+}
+
+export async function fetchInquiry(request: number): Promise<Inquiry> {
+  return (await send(`v1/doctor/why?request=${request}`, { signal: AbortSignal.timeout(STATUS_PATIENCE_MS) })).json();
 }
 
 /** For the page's own queries, whose results are known to be of a bounded size. */

@@ -35,6 +35,13 @@ export function setText(target: HTMLElement, text: string): void {
   if (target.textContent !== text) target.textContent = text;
 }
 
+/** Leaves children that look the same alone, so that a selection in them lasts. */
+export function setChildren(target: HTMLElement, children: readonly HTMLElement[]): void {
+  const old = [...target.children];
+  if (old.length !== children.length) target.replaceChildren(...children);
+  else for (const [i, child] of children.entries()) if (!child.isEqualNode(old[i])) old[i].replaceWith(child);
+}
+
 export function contextOf(canvas: HTMLCanvasElement): CanvasRenderingContext2D {
   const context = canvas.getContext("2d");
   if (!context) throw new Error("this browser cannot draw on a canvas");

@@ -1,8 +1,11 @@
 import type { Status } from "../../shared/protocol/api.ts";
+import type { Finding } from "../../shared/protocol/doctor.ts";
 import { forgetToken, hasToken } from "../cluster/api.ts";
 import { button, element, setText } from "./dom.ts";
 import { counted, whole } from "./format.ts";
 import { isDark, onThemeChange, toggleTheme } from "./theme.ts";
+
+export const DOCTOR_HASH = "#doctor";
 
 type Health = "good" | "warning" | "bad" | "unknown";
 
@@ -12,11 +15,15 @@ export class Masthead {
   private readonly facts = element("span", { class: "facts" });
   private readonly theme = button("", toggleTheme, { class: "quiet" });
   private readonly signOut = button("Forget token", forgetAll, { class: "quiet", hidden: "" });
+  private readonly clusterLink = element("a", { href: "#" }, "Cluster");
+  private readonly count = element("span", { class: "count", hidden: "" });
+  private readonly doctorLink = element("a", { href: DOCTOR_HASH }, "Doctor", this.count);
   readonly banner = element("p", { class: "banner", role: "alert", hidden: "" });
   readonly element = element(
     "header",
     { class: "masthead" },
     element("h1", {}, element("img", { src: "icon.svg", alt: "" }), "arrayview"),
+    element("nav", {}, this.clusterLink, this.doctorLink),
     this.health,
     this.facts,
     element("span", { class: "actions" }, this.signOut, this.theme),
@@ -34,6 +41,18 @@ export class Masthead {
     const trouble = troubleIn(status);
     const word = up === nodes.length ? `${counted(up, "node")} up` : `${up} of ${nodes.length} nodes up`;
     this.say(trouble ? "warning" : "good", word, trouble);
+  }
+
+  showPage(isDoctor: boolean): void {
+    this.clusterLink.ariaCurrent = isDoctor ? null : "page";
+    this.doctorLink.ariaCurrent = isDoctor ? "page" : null;
+  }
+
+  showFindings(findings: readonly Finding[]): void {
+    const faults = findings.filter(({ severity }) => severity !== "advice");
+    setText(this.count, `${faults.length}`);
+    this.count.hidden = faults.length === 0;
+    this.count.dataset.severity = faults[0]?.severity;
   }
 
   showUnreachable(why: string, hasOldData: boolean): void {

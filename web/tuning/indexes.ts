@@ -1,6 +1,6 @@
 import type { IndexStatus } from "../../shared/protocol/api.ts";
 import { duration, size, whole } from "../page/format.ts";
-import { gauge, ListCard } from "./list-card.ts";
+import { gauge, ListCard } from "../page/list-card.ts";
 
 export function indexesCard(): ListCard<IndexStatus> {
   return new ListCard<IndexStatus>(

@@ -1,6 +1,6 @@
 import type { LayoutStatus } from "../../shared/protocol/api.ts";
 import { size, whole } from "../page/format.ts";
-import { gauge, ListCard } from "./list-card.ts";
+import { gauge, ListCard } from "../page/list-card.ts";
 
 export function layoutsCard(): ListCard<LayoutStatus> {
   return new ListCard<LayoutStatus>(

@@ -30,6 +30,12 @@ export function readRevisions({ data, revisions }: DataOptions): Revision[] {
   return [...groupBy(changes, ({ batch }) => batch).values()].slice(0, revisions);
 }
 
+/** When each was published. */
+export function readRevisionDates(data: string): number[] {
+  const lines = linesOf(join(data, "socal_2024_changes.csv.gz")).map((line) => line.split(","));
+  return [...new Map(lines.map(([batch, committed]) => [batch, Date.parse(committed)])).values()];
+}
+
 /** All 802,780 events. */
 export function readCatalogue(folder: string): Quake[] {
   return linesOf(join(folder, "socal_quakes.csv.gz")).map((line) => {

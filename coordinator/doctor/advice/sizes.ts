@@ -3,7 +3,7 @@
 import { medianOf, sumOf } from "../../../shared/collections.ts";
 import type { Finding } from "../../../shared/protocol/doctor.ts";
 import { counted } from "../../../shared/values/amounts.ts";
-import { liveRowsOf } from "../../catalog/model.ts";
+import { bytesOfChunk, liveRowsOf } from "../../catalog/model.ts";
 import { DEFAULTS } from "../../catalog/settings.ts";
 import type { Committed, Facts } from "../facts.ts";
 import { sqlNameOf } from "../sql-name.ts";
@@ -11,14 +11,14 @@ import { advice, gainOf, latestBatches } from "./advice.ts";
 
 const CHUNK_COSTS_ROWS = 100;
 const SLICE_COSTS_ROWS = 3000;
-/** Chunks are tiny if there are so many, with fewer rows each. */
-const TINY = { chunks: 100, rows: 2000 };
+/** Chunks are tiny if there are so many, with fewer rows and bytes each. */
+const TINY = { chunks: 100, rows: 2000, bytes: 200_000 };
 
 export function adviseChunks(facts: Facts): Finding[] {
   return latestBatches(facts).flatMap(([{ name = "", chunks, isUnsettled }, batches]) => {
     if (chunks.size < TINY.chunks || isUnsettled) return [];
     const meanRows = sumOf(chunks.values(), liveRowsOf) / chunks.size;
-    if (meanRows >= TINY.rows) return [];
+    if (meanRows >= TINY.rows || sumOf(chunks.values(), bytesOfChunk) >= TINY.bytes * chunks.size) return [];
     const touched = medianOf(batches, ({ profile }) => profile.chunks);
     const evidence = `its ${counted(chunks.size, "chunk")} have ${counted(Math.round(meanRows), "row")} each, and a batch changes ${touched.toLocaleString("en-US")} of them`;
     const isCapped = facts.settings["chunk.max_rows"] < 10 * TINY.rows;

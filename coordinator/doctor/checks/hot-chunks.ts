@@ -16,7 +16,7 @@ const CROWDED = { share: 0.8, pairsPerRow: 2000, ms: 100 };
 export function checkHotChunks(facts: Facts): Finding[] {
   return [...facts.batchesByArray.values()].flatMap((batches) => {
     const latest = batches.slice(-BATCHES_JUDGED).filter((batch) => endOf(batch) >= facts.dateMs - RECENT_MS);
-    const hot = latest.filter((batch) => isHot(facts, batch));
+    const hot = latest.filter((batch) => isCrowded(batch) || isOversized(facts, batch));
     const last = hot.at(-1);
     const { hottest } = last?.profile ?? {};
     if (!last || !hottest || (last !== latest.at(-1) && 2 * hot.length < latest.length)) return [];
@@ -24,18 +24,17 @@ export function checkHotChunks(facts: Facts): Finding[] {
     const others = othersRows === undefined ? "" : `, where the others have ${othersRows.toLocaleString("en-US")}`;
     const crowd = isCrowded(last) ? `, and each new row met ${counted(Math.round(pairsPerRow(last)), "other")}` : "";
     const evidence = `chunk ${chunk} had ${percent(share)} of the work of ${nameOf(last)}; it has ${counted(rows, "row")}${others}${crowd}`;
-    const statement = isCrowded(last) ? null : `ALTER ARRAY ${sqlNameOf(array)} RECHUNK AUTO`;
+    const statement = isOversized(facts, last) ? `ALTER ARRAY ${sqlNameOf(array)} RECHUNK AUTO` : null;
     return finding("warning", "hot_chunk", array, evidence, { ...about(last), statement });
   });
 }
 
-function isHot({ catalog, settings }: Facts, batch: Committed): boolean {
+function isOversized({ catalog, settings }: Facts, batch: Committed): boolean {
   const { hottest } = batch.profile;
   const relation = hottest && catalog.find(hottest.array);
   if (!hottest || relation?.kind !== "array") return false;
   // It may have been split, rechunked or emptied since.
   const chunk = relation.array.chunks.get(hottest.chunk);
-  if (isCrowded(batch)) return true;
   if (!chunk || liveRowsOf(chunk) < hottest.rows / 2) return false;
   const { low, high } = chunk.bounds;
   const canSplit = relation.array.schema.dimensions.some(

@@ -17,7 +17,7 @@ export function checkNodes(facts: Facts): Finding[] {
   const { nodes = [], replicas = 1 } = facts.pulse ?? {};
   const histories = byNode(facts.recent("pulse"));
   const refusals = facts.recent("log", REFUSAL_MS).filter(({ message }) => message.startsWith("refused node"));
-  const lastRefusal = new Map(refusals.map(({ node, message }) => [node ?? "", message]));
+  const lastRefusal = new Map(refusals.map(({ node, process, message }) => [node ?? process, message]));
   const isAllHeard = nodes.every((node) => !node.isMember || node.silentMs < SILENT_MS / 2);
   const members = nodes.filter(({ isMember }) => isMember).length;
   const findings = nodes.flatMap((node): Finding | [] => {

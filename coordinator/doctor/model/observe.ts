@@ -1,6 +1,6 @@
 import { largestOf } from "../../../shared/collections.ts";
 import { PULSE_MS } from "../collect/collector.ts";
-import { hogDuring, turnMsOf, writerAhead } from "../contention.ts";
+import { hogDuring, loadsIn, turnMsOf, writerAhead } from "../contention.ts";
 import type { NodePulse, Profile, Pulse, RequestRecord } from "../events.ts";
 import { byNode, endOf, type Facts, totalOf } from "../facts.ts";
 import { growthOf, pairsPerRow, pastOf } from "../past.ts";
@@ -45,6 +45,8 @@ export function observe(facts: Facts, request: RequestRecord): Observation {
   const past = pastOf(facts, request);
   const { profile, rows, ms, state } = request;
   const writer = writerAhead(facts, request);
+  const isLongQuery = request.type === "query" && ms >= LEAST_SPAN_MS;
+  const ownLoad = loadsIn(pulses).find((load) => isLongQuery && load.isHog && load.request === request.request);
   const clientShareOf = (each: RequestRecord): number => (each.clientMs / each.ms) * ramp(each.clientMs, 100, 500);
   const signals = {
     ...Object.fromEntries(Object.entries(NODE_SIGNALS).map(([name, of]) => [name, Math.max(0, ...nodes.map(of))])),
@@ -53,7 +55,7 @@ export function observe(facts: Facts, request: RequestRecord): Observation {
       pulses.some((pulse) => pulse.nodes.filter(({ isMember }) => isMember).length < pulse.replicas),
     ),
     slowness: ramp(ms / (past?.expectedMs ?? ms), 1.5, 5),
-    hog: ramp(hogDuring(facts, request)?.share ?? 0, 0.2, 0.6),
+    hog: ramp(Math.max(hogDuring(facts, request)?.share ?? 0, ownLoad?.share ?? 0), 0.2, 0.6),
     slowClient: Math.max(clientShareOf(request), writer ? (clientShareOf(writer) * turnMsOf(request)) / ms : 0),
     manyChunks: ramp(profile?.chunks ?? 0, 50, 300) * ramp((profile?.chunks ?? 0) / rows, 0.005, 0.05),
     heat: heatOf(profile),
@@ -82,9 +84,9 @@ export function starvationOf(own: NodePulses): number {
   return totalOf(own, "busyMs") / (totalOf(own, "cpuMs") + 20);
 }
 
-/** The quickest tells of the network, as the others may have waited for the node. */
+/** The quicker of the last two tells of the network, as the other may have waited for the node. */
 export function quickestPingOf(own: NodePulses): number {
-  const pings = own.flatMap(({ pingMs }) => pingMs ?? []);
+  const pings = own.flatMap(({ pingMs }) => pingMs ?? []).slice(-2);
   return pings.length > 0 ? Math.min(...pings) : 0;
 }
 

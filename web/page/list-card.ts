@@ -1,4 +1,4 @@
-import { type Child, card, element } from "../page/dom.ts";
+import { type Child, card, element, setChildren } from "./dom.ts";
 
 export interface ListColumn<Item> {
   readonly title: string;
@@ -10,13 +10,12 @@ export interface ListColumn<Item> {
 export class ListCard<Item> {
   readonly element: HTMLElement;
   private readonly body = element("tbody");
-  private shown = "";
 
   constructor(
     title: string,
     caption: string,
     private readonly columns: readonly ListColumn<Item>[],
-    private readonly classOf: (item: Item) => string,
+    private readonly classOf: (item: Item) => string = () => "",
   ) {
     const head = element(
       "tr",
@@ -37,10 +36,7 @@ export class ListCard<Item> {
         ...this.columns.map(({ kind = "", show }) => element("td", { class: kind }, show(item))),
       ),
     );
-    // Lines that look the same are left alone, so that a selection in them lasts.
-    const shown = lines.map((line) => line.outerHTML).join();
-    if (shown !== this.shown) this.body.replaceChildren(...lines);
-    this.shown = shown;
+    setChildren(this.body, lines);
   }
 }
 

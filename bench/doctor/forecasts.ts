@@ -1,0 +1,94 @@
+/**
+ * Back-tests the forecasts on the published revisions of 2024's earthquakes. They are replayed into a cluster, and what
+ * its disks hold after each, and how long each took, is dated by when the revision was published.
+ */
+
+import { readdir, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { Session } from "../../client/session.ts";
+import { forecasterOf, type Point } from "../../coordinator/doctor/forecast/holt.ts";
+import { sumOf, upTo } from "../../shared/collections.ts";
+import { must } from "../../shared/errors.ts";
+import type { BatchResult } from "../../shared/protocol/api.ts";
+import type { Findings } from "../findings.ts";
+import { inScratchFolder, mean, rounded, target } from "../harness.ts";
+import { createQuakes, QUAKE_COLUMNS, rowOf } from "../trials/workload/quake-model.ts";
+import { readRevisionDates, readRevisions } from "../trials/workload/socal.ts";
+
+const DAY_MS = 86_400_000;
+const HORIZONS_DAYS = [7, 30];
+/** The first forecast is made from so many revisions. */
+const FIRST_ORIGIN = 60;
+
+export async function forecasts({ data }: { data: string }): Promise<Findings> {
+  const series = await replay(join(data, "geo"));
+  const rows = Object.entries(series).flatMap(([name, points]) =>
+    HORIZONS_DAYS.map((days) => {
+      const { count, ours, last, line, inside } = backTest(points, days * DAY_MS);
+      if (name === "disk, kB") target(ours < last, `the forecast of ${days} days is no better than the last value`);
+      return [name, days, count, ...[ours, last, line].map((error) => rounded(error, 1)), rounded(100 * inside, 0)];
+    }),
+  );
+  const columns = [
+    "of",
+    "days ahead",
+    "forecasts",
+    "ours",
+    "the last value",
+    "a line from the first",
+    "within the interval, %",
+  ];
+  return { title: "Mean absolute errors, from each revision on", columns, rows };
+}
+
+function backTest(
+  points: readonly Point[],
+  aheadMs: number,
+): Record<"count" | "ours" | "last" | "line" | "inside", number> {
+  const trials = upTo(points.length).flatMap((origin) => {
+    const [first, now] = [points[0], points[origin]];
+    const then = points.find(({ ms }) => ms >= now.ms + aheadMs);
+    // The last revisions are months apart.
+    if (origin < FIRST_ORIGIN || !then || then.ms > now.ms + aheadMs + 2 * DAY_MS) return [];
+    const { expected, low, high } = must(forecasterOf(points.slice(0, origin + 1)), "a forecast")(then.ms - now.ms);
+    const onLine = now.value + ((now.value - first.value) * (then.ms - now.ms)) / (now.ms - first.ms);
+    const [ours, last, line] = [expected, now.value, onLine].map((value) => Math.abs(value - then.value));
+    return { ours, last, line, inside: Number(then.value >= low && then.value <= high) };
+  });
+  const meanOf = (part: "ours" | "last" | "line" | "inside"): number => mean(trials.map((trial) => trial[part]));
+  return {
+    count: trials.length,
+    ours: meanOf("ours"),
+    last: meanOf("last"),
+    line: meanOf("line"),
+    inside: meanOf("inside"),
+  };
+}
+
+function replay(data: string): Promise<Record<string, Point[]>> {
+  const [revisions, dates] = [readRevisions({ data, revisions: Infinity }), readRevisionDates(data)];
+  return inScratchFolder(async (folder) => {
+    const session = await Session.onFolder(folder);
+    const [disk, rows, batch]: Point[][] = [[], [], []];
+    try {
+      await session.sql(Object.values(createQuakes("quakes")).join("; "));
+      for (const [i, revision] of revisions.entries()) {
+        const text = [`op,${QUAKE_COLUMNS}`, ...revision.map(({ op, quake }) => [op, ...rowOf(quake)])].join("\n");
+        const call = { path: "/v1/arrays/quakes/batches?mode=changes", body: { type: "text/csv", parts: [text] } };
+        batch.push({ ms: dates[i], value: (await session.http.json<BatchResult>(call)).report.totalMs });
+        rows.push({ ms: dates[i], value: (await session.status()).arrays[0].rows });
+        disk.push({ ms: dates[i], value: (await storedIn(folder)) / 1000 });
+      }
+    } finally {
+      await session.close();
+    }
+    return { "disk, kB": disk, rows, "a batch, ms": batch };
+  });
+}
+
+/** As the nodes count it. */
+async function storedIn(folder: string): Promise<number> {
+  const names = (await readdir(folder, { recursive: true })).filter((name) => /(runs|views)-\d+$/.test(name));
+  const sizes = await Promise.all(names.map((name) => stat(join(folder, name)).catch(() => undefined)));
+  return sumOf(sizes, (each) => each?.size ?? 0);
+}

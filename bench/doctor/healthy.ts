@@ -1,0 +1,58 @@
+/** Asks the doctor again and again while each benchmark workload runs. */
+
+import { existsSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { print } from "../../cli/print.ts";
+import type { Session } from "../../client/session.ts";
+import type { Finding } from "../../shared/protocol/doctor.ts";
+import { loadAndBuild, readAnswer, sendBatches } from "../arrayview.ts";
+import type { Findings } from "../findings.ts";
+import { onCluster, target } from "../harness.ts";
+import { allWorkloads } from "../workloads/registry.ts";
+
+const SIZE = { rows: 2_000_000, batches: 40, batchRows: 20_000 };
+const ASKING_MS = 200;
+
+export async function healthy({ data }: { data: string }): Promise<Findings> {
+  const rows: (string | number)[][] = [];
+  for (const workload of allWorkloads(data)) {
+    if (workload.file !== undefined && !existsSync(workload.file)) {
+      print(`Skipping ${workload.name}: there is no ${workload.file}.`);
+      continue;
+    }
+    const { batches, rowsAfter } = await workload.input(SIZE);
+    const reports = await onCluster((session) =>
+      watched(session, async () => {
+        await loadAndBuild(session, workload, [rowsAfter(0)]);
+        await sendBatches(session, workload, batches);
+        await readAnswer(session, workload);
+      }),
+    );
+    const causesOf = (isAdvice: boolean): string[] => [
+      ...new Set(reports.flat().flatMap(({ severity, cause }) => ((severity === "advice") === isAdvice ? cause : []))),
+    ];
+    rows.push([
+      workload.name,
+      reports.length,
+      causesOf(false).join(", ") || "none",
+      causesOf(true).join(", ") || "none",
+    ]);
+    target(causesOf(false).length === 0, `the doctor warns of a healthy cluster on ${workload.name}`);
+  }
+  return {
+    title: "From the load to reading the view",
+    columns: ["workload", "times asked", "errors and warnings", "advice"],
+    rows,
+  };
+}
+
+async function watched(session: Session, work: () => Promise<void>): Promise<Finding[][]> {
+  const reports: Finding[][] = [];
+  let isOver = false;
+  const ask = async (): Promise<void> => {
+    for (; !isOver; await sleep(ASKING_MS)) reports.push(await session.sheet("findings"));
+    reports.push(await session.sheet("findings"));
+  };
+  await Promise.all([work().finally(() => (isOver = true)), ask()]);
+  return reports;
+}

@@ -1,0 +1,55 @@
+/** What collecting costs. A difference of 3% between two runs is within their noise, so it is read from a profile. */
+
+import type { Profiler } from "node:inspector";
+import { sumOf } from "../../shared/collections.ts";
+import { percent } from "../../shared/values/amounts.ts";
+import { loadAndBuild, sendBatches } from "../arrayview.ts";
+import type { Findings } from "../findings.ts";
+import { inScratchFolder, rounded, target } from "../harness.ts";
+import { profiled } from "../profile/profiled.ts";
+import { SKY } from "../workloads/generated.ts";
+
+const MOST_SHARE = 0.03;
+const SIZES = [
+  { rows: 2_000_000, batches: 100, batchRows: 20_000 },
+  { rows: 2_000_000, batches: 2000, batchRows: 100 },
+];
+/** These count with all that they call. */
+const COLLECTING = /\/doctor\/(collect\/|doctor|store)|\/shared\/events\/|\/(meter|gauges)\.js/;
+/** These call the work itself, and so count only alone. */
+const WRAPPING = /\/coordinator\/requests\/|\/doctor\/remedies\//;
+
+export async function overhead(): Promise<Findings> {
+  const rows: number[][] = [];
+  for (const size of SIZES) {
+    const { batches, rowsAfter } = await SKY.input(size);
+    const { ms, profiles } = await inScratchFolder((out) =>
+      profiled(
+        out,
+        (session) => loadAndBuild(session, SKY, [rowsAfter(0)]),
+        (session) => sendBatches(session, SKY, batches),
+      ),
+    );
+    const spentMs = sumOf(profiles, collectingMsIn);
+    rows.push([
+      size.batchRows,
+      rounded(ms / size.batches, 1),
+      rounded(spentMs / size.batches, 3),
+      rounded((100 * spentMs) / ms, 2),
+    ]);
+    target(spentMs < MOST_SHARE * ms, `collecting takes ${percent(spentMs / ms)} of a batch of ${size.batchRows} rows`);
+  }
+  const title =
+    "SKY, in ms for each batch. Collecting is that of all three processes together, as if none of it overlapped";
+  return { title, columns: ["rows", "batch", "collecting", "%"], rows };
+}
+
+function collectingMsIn({ nodes, samples = [], timeDeltas = [] }: Profiler.Profile): number {
+  const parents = new Map(nodes.flatMap((node) => (node.children ?? []).map((child) => [child, node])));
+  const byId = new Map(nodes.map((node) => [node.id, node]));
+  const isWithin = (node: Profiler.ProfileNode | undefined): boolean =>
+    node !== undefined && (COLLECTING.test(node.callFrame.url) || isWithin(parents.get(node.id)));
+  const counts = (node: Profiler.ProfileNode | undefined): boolean =>
+    isWithin(node) || WRAPPING.test(node?.callFrame.url ?? "");
+  return sumOf(samples.entries(), ([i, id]) => (counts(byId.get(id)) ? timeDeltas[i] / 1000 : 0));
+}

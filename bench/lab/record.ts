@@ -1,0 +1,101 @@
+/** Runs each fault in each scene, and distils what was recorded into cases. */
+
+import { existsSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { note } from "../../cli/print.ts";
+import { Session } from "../../client/session.ts";
+import type { RequestRecord } from "../../coordinator/doctor/events.ts";
+import { endOf, type Facts } from "../../coordinator/doctor/facts.ts";
+import { type Observation, observe } from "../../coordinator/doctor/model/observe.ts";
+import { PostMortem } from "../../coordinator/doctor/post-mortem/post-mortem.ts";
+import { LocalCluster } from "../../launcher/local-cluster.ts";
+import { largestOf, upTo } from "../../shared/collections.ts";
+import { must } from "../../shared/errors.ts";
+import { seededRandom } from "../../shared/runtime/random.ts";
+import { inScratchFolder, rounded } from "../harness.ts";
+import { FAULTS, type Fault } from "./faults.ts";
+import { Run, SINCE_FILE } from "./run.ts";
+import { SCENES, type Scene } from "./scenes.ts";
+
+/** Runs mostly wait. Those beside them are the noise that a real cluster has too. */
+const AT_ONCE = 4;
+/** One that has been open for so long hangs. */
+const HANGING_MS = 2000;
+
+/** What the doctor had to go by in one run, and what was really wrong. */
+export interface Case extends Observation {
+  readonly scene: string;
+  readonly cause: string;
+  /** Of the request's error, if it failed. */
+  readonly code?: string;
+}
+
+/** A run that `folder` has already is not repeated. */
+export async function record(folder: string, scenes: readonly Scene[], faults: readonly Fault[]): Promise<Case[]> {
+  process.env.NODE_OPTIONS = `--import ${new URL("./agent.js", import.meta.url)}`;
+  const runs = scenes.flatMap((scene) =>
+    faults.map((fault) => ({ scene, fault, into: join(folder, `${fault.cause}.${scene.array}`) })),
+  );
+  const waiting = runs.filter(({ into }) => !existsSync(join(into, SINCE_FILE)));
+  const work = async (): Promise<void> => {
+    for (let next = waiting.shift(); next; next = waiting.shift()) {
+      note(`${next.fault.cause} in ${next.scene.array}; ${waiting.length} to go`);
+      await perform(next.scene, next.fault, next.into);
+    }
+  };
+  await Promise.all(upTo(AT_ONCE).map(work));
+  const cases: Case[] = [];
+  for (const { scene, fault, into } of runs) cases.push(await distil(scene, fault, into));
+  return cases;
+}
+
+function perform(scene: Scene, fault: Fault, into: string): Promise<void> {
+  const variant = SCENES.indexOf(scene);
+  return inScratchFolder(async (folder) => {
+    const cluster = await LocalCluster.start(folder, {
+      nodes: scene.nodes,
+      logLevel: "silent",
+      ...fault.options?.(scene, variant),
+    });
+    const random = seededRandom(1000 * variant + FAULTS.indexOf(fault));
+    const run = new Run(scene, variant, random, new Session(cluster.url, cluster), cluster, folder);
+    await run.perform(fault, into).finally(() => run.kill());
+  });
+}
+
+async function distil(scene: Scene, fault: Fault, folder: string): Promise<Case> {
+  const { facts } = await PostMortem.of(folder);
+  const request = subjectIn(
+    facts,
+    fault,
+    Number(await readFile(join(folder, SINCE_FILE), "utf8")),
+    SCENES.indexOf(scene),
+  );
+  const { text, signals } = observe(facts, must(request, `a request after the fault, in ${folder},`));
+  return {
+    ...{ scene: scene.array, cause: fault.cause, code: request?.state === "failed" ? request.error?.code : undefined },
+    text: text.replace(/\S*arrayview-bench-\w+/g, "/data"),
+    signals: Object.fromEntries(
+      Object.entries(signals).flatMap(([name, value]) => (value >= 0.005 ? [[name, rounded(value, 2)]] : [])),
+    ),
+  };
+}
+
+/** The request that a user would ask about: one that failed, or hangs, or else one of those that came late in the fault. */
+function subjectIn(
+  { requests, dateMs }: Facts,
+  fault: Fault,
+  sinceMs: number,
+  variant: number,
+): RequestRecord | undefined {
+  const after = requests.filter((request) => endOf(request) >= sinceMs);
+  const failed = after.filter((request) => request.state === "failed" && endOf(request) <= dateMs - 500);
+  const hanging = after.filter(({ state, ms }) => state === "running" && ms >= HANGING_MS);
+  const batches = after.filter(({ profile }) => profile !== undefined).sort((a, b) => a.ms - b.ms);
+  const late = batches.filter((batch) => batch.startDateMs >= sinceMs + 1500 && endOf(batch) <= dateMs - 500);
+  const usual = fault.asksAboutSlowest ? largestOf(after, ({ ms }) => ms) : (late[late.length >> 1] ?? batches.at(-1));
+  // Of a query that hogs the cluster, or of those that it slows.
+  const isOfVictim = hanging.at(-1)?.type === "query" && fault.cause === "rogue_query" && variant % 3 > 0;
+  return failed[failed.length >> 1] ?? (isOfVictim ? usual : hanging.at(-(variant % 2))) ?? usual;
+}

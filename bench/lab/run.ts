@@ -1,0 +1,146 @@
+import { cp, mkdir, readdir, rename, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { LoadOptions, Session } from "../../client/session.ts";
+import type { LocalCluster } from "../../launcher/local-cluster.ts";
+import { type Column, numberColumn, stringColumn } from "../../shared/columns/column.ts";
+import { toArrowStream } from "../../shared/columns/to-arrow.ts";
+import { must } from "../../shared/errors.ts";
+import { type Random, randomInteger } from "../../shared/runtime/random.ts";
+import type { Field } from "../../shared/values/types.ts";
+import type { Ailment } from "./agent.ts";
+import type { Fault } from "./faults.ts";
+import { createArray, createView, type Scene } from "./scenes.ts";
+
+const HEALTHY_MS = 2500;
+/** For the coordinator to take a last pulse, and write it. */
+const FLUSH_MS = 1200;
+/** Small enough that every node has chunks. */
+const CHUNK_ROWS = 5000;
+
+/** Where a batch's rows lie: in a square of this share of the extent. `note` makes them wide. */
+export interface Spread {
+  readonly side: number;
+  readonly note?: string;
+}
+
+/** One fault in one scene: a real cluster, under a stream of batches. */
+export class Run {
+  spread: Spread = { side: 1 };
+  readonly victim: string;
+  private count = 0;
+  private isOver = false;
+
+  constructor(
+    readonly scene: Scene,
+    /** Picks among a fault's forms. */
+    readonly variant: number,
+    readonly random: Random,
+    readonly session: Session,
+    private readonly cluster: LocalCluster,
+    readonly folder: string,
+  ) {
+    this.victim = `n${1 + randomInteger(random, scene.nodes)}`;
+  }
+
+  get pid(): number {
+    return must(this.cluster.processes.find(({ name }) => name === `node ${this.victim}`)?.pid, "the victim's process");
+  }
+
+  pick<T>(...forms: T[]): T {
+    return forms[this.variant % forms.length];
+  }
+
+  /** From `low` to `high`, evenly by the logarithm. */
+  between(low: number, high: number): number {
+    return Math.round(low * (high / low) ** this.random());
+  }
+
+  async afflict(ailment: Ailment): Promise<void> {
+    const path = join(this.folder, `${this.victim}.ailment`);
+    await writeFile(`${path}-next`, JSON.stringify(ailment));
+    await rename(`${path}-next`, path);
+  }
+
+  /** Its failure is for the doctor to tell of. */
+  async ask(sql: string): Promise<void> {
+    await this.session.sql(sql).catch(() => undefined);
+  }
+
+  rows(length: number, { side, note = "" }: Spread = this.spread): Uint8Array {
+    const { axes, type, extent } = this.scene;
+    const column = (value: () => number): Column => numberColumn(Float64Array.from({ length }, value));
+    const round = type === "double" ? (value: number) => value : Math.floor;
+    const place = (): number => round(extent * (0.51 * (1 - side) + side * this.random()));
+    const fields: Field[] = [
+      ...axes.map((name) => ({ name, type })),
+      { name: "id", type: "int64" },
+      { name: "v", type: "double" },
+      { name: "note", type: "string" },
+    ];
+    const notes = stringColumn(Array.from({ length }, (_, row) => note && `${note}${row}`));
+    return toArrowStream(fields, {
+      columns: [column(place), column(place), column(() => ++this.count), column(this.random), notes],
+      length,
+    });
+  }
+
+  async send(parts: Iterable<Uint8Array> | AsyncIterable<Uint8Array>, options?: LoadOptions): Promise<void> {
+    await this.session.batch(this.scene.array, parts, options).catch(() => undefined);
+  }
+
+  async sendText(text: string): Promise<void> {
+    const body = { type: "text/csv", parts: [text] };
+    await this.session.http.json({ path: `/v1/arrays/${this.scene.array}/batches`, body }).catch(() => undefined);
+  }
+
+  /** Brings the fault about, and leaves what the coordinator recorded in `into`. */
+  async perform(fault: Fault, into: string): Promise<void> {
+    const { scene, session } = this;
+    await session.sql(`SET chunk.max_rows = ${CHUNK_ROWS}; ${createArray(scene, fault.cells?.(this))}`);
+    await session.batch(scene.array, [this.rows(scene.rows)]);
+    await fault.prepare?.(this);
+    await session.sql(createView(scene));
+    this.stream();
+    await sleep(HEALTHY_MS);
+    const sinceDateMs = Date.now();
+    await fault.inject?.(this);
+    await sleep((fault.lastsMs?.(this) ?? 3500) + FLUSH_MS);
+    await mkdir(into, { recursive: true });
+    const coordinator = join(this.folder, "coordinator");
+    for (const name of await readdir(coordinator))
+      if (/^(events|catalog$)/.test(name)) await cp(join(coordinator, name), join(into, name));
+    await writeFile(join(into, SINCE_FILE), `${sinceDateMs}`);
+    this.isOver = true;
+  }
+
+  get isOn(): boolean {
+    return !this.isOver;
+  }
+
+  /** Nothing in it is worth a checkpoint, and some of it may be frozen. */
+  kill(): Promise<void> {
+    this.isOver = true;
+    const stopped = this.session.close();
+    for (const { pid } of this.cluster.processes) if (pid) signal(pid, "SIGKILL");
+    return stopped;
+  }
+
+  private async stream(): Promise<void> {
+    const { array, batchRows, pauseMs, query } = this.scene;
+    while (!this.isOver) {
+      await this.send([this.rows(Math.round(batchRows * (0.8 + 0.4 * this.random())))]);
+      if (query && !this.isOver) await this.ask(`SELECT ${query} FROM ${array} WHERE v > ${this.random().toFixed(2)}`);
+      await sleep(pauseMs);
+    }
+  }
+}
+
+export const SINCE_FILE = "injected";
+
+/** The process may have ended already. */
+export function signal(pid: number, name: NodeJS.Signals): void {
+  try {
+    process.kill(pid, name);
+  } catch {}
+}

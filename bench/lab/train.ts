@@ -1,0 +1,37 @@
+import { Matrix, solve } from "ml-matrix";
+import { likenessOf, type Model, vectorOf, wordsOf } from "../../coordinator/doctor/model/classify.ts";
+import { groupBy } from "../../shared/collections.ts";
+import { rounded } from "../harness.ts";
+import type { Case } from "./record.ts";
+
+/** Keeps the model from following single cases. */
+const RIDGE = 0.1;
+/** A word that only one workload has is one of its names. */
+const LEAST_SCENES = 2;
+
+/** Fits the model that `classify` describes. */
+export function train(cases: readonly Case[]): Model {
+  const uses = groupBy(
+    cases.flatMap(({ scene, text }) => [...new Set(wordsOf(text))].map((word) => ({ word, scene }))),
+    ({ word }) => word,
+  );
+  const words = Object.fromEntries(
+    [...uses]
+      .filter(([, own]) => new Set(own.map(({ scene }) => scene)).size >= LEAST_SCENES)
+      .map(([word, own]) => [word, rounded(1 + Math.log(cases.length / own.length), 2)]),
+  );
+  const causes = [...new Set(cases.map(({ cause }) => cause))];
+  const vectors = cases.map(({ text, signals }) => {
+    const known = wordsOf(text).filter((word) => Object.hasOwn(words, word));
+    const entries = Object.entries(vectorOf({ text: known.join(" "), signals }, words));
+    return Object.fromEntries(entries.map(([key, value]) => [key, rounded(value, 2)]));
+  });
+  const kernel = new Matrix(vectors.map((a) => vectors.map((b) => likenessOf(a, b))));
+  const targets = new Matrix(cases.map(({ cause }) => causes.map((each) => Number(each === cause))));
+  const weights = solve(kernel.add(Matrix.eye(cases.length).mul(RIDGE)), targets).to2DArray();
+  return {
+    words,
+    causes,
+    cases: vectors.map((vector, i) => ({ vector, weights: weights[i].map((weight) => rounded(weight, 2)) })),
+  };
+}

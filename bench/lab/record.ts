@@ -72,14 +72,20 @@ async function distil(scene: Scene, fault: Fault, folder: string): Promise<Case>
     Number(await readFile(join(folder, SINCE_FILE), "utf8")),
     SCENES.indexOf(scene),
   );
-  const { text, signals } = observe(facts, must(request, `a request after the fault, in ${folder},`));
+  const { error, lines, isSlow, signals } = observe(facts, must(request, `a request after the fault, in ${folder},`));
   return {
     ...{ scene: scene.array, cause: fault.cause, code: request?.state === "failed" ? request.error?.code : undefined },
-    text: text.replace(/\S*arrayview-bench-\w+/g, "/data"),
+    error: withoutFolder(error),
+    lines: lines.map(withoutFolder),
+    isSlow,
     signals: Object.fromEntries(
       Object.entries(signals).flatMap(([name, value]) => (value >= 0.005 ? [[name, rounded(value, 2)]] : [])),
     ),
   };
+}
+
+function withoutFolder(text: string): string {
+  return text.replace(/\S*arrayview-bench-\w+/g, "/data");
 }
 
 /** The request that a user would ask about: one that failed, or hangs, or else one of those that came late in the fault. */

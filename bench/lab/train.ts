@@ -1,5 +1,6 @@
 import { Matrix, solve } from "ml-matrix";
 import { likenessOf, type Model, vectorOf, wordsOf } from "../../coordinator/doctor/model/classify.ts";
+import { bareError } from "../../coordinator/doctor/model/observe.ts";
 import { groupBy } from "../../shared/collections.ts";
 import { rounded } from "../harness.ts";
 import type { Case } from "./record.ts";
@@ -10,9 +11,12 @@ const RIDGE = 0.1;
 const LEAST_SCENES = 2;
 
 /** Fits the model that `classify` describes. */
-export function train(cases: readonly Case[]): Model {
+export function train(recorded: readonly Case[]): Model {
+  // The doctor may be asked of a failure before the nodes have reported, and then has only its error.
+  const bare = recorded.flatMap(({ scene, cause, error }) => (error ? { scene, cause, ...bareError(error) } : []));
+  const cases = [...recorded, ...bare];
   const uses = groupBy(
-    cases.flatMap(({ scene, text }) => [...new Set(wordsOf(text))].map((word) => ({ word, scene }))),
+    cases.flatMap((each) => [...new Set(wordsOf(each))].map((word) => ({ word, scene: each.scene }))),
     ({ word }) => word,
   );
   const words = Object.fromEntries(
@@ -21,9 +25,9 @@ export function train(cases: readonly Case[]): Model {
       .map(([word, own]) => [word, rounded(1 + Math.log(cases.length / own.length), 2)]),
   );
   const causes = [...new Set(cases.map(({ cause }) => cause))];
-  const vectors = cases.map(({ text, signals }) => {
-    const known = wordsOf(text).filter((word) => Object.hasOwn(words, word));
-    const entries = Object.entries(vectorOf({ text: known.join(" "), signals }, words));
+  const vectors = cases.map((each) => {
+    const lines = wordsOf(each).filter((word) => Object.hasOwn(words, word));
+    const entries = Object.entries(vectorOf({ ...each, error: "", lines }, words));
     return Object.fromEntries(entries.map(([key, value]) => [key, rounded(value, 2)]));
   });
   const kernel = new Matrix(vectors.map((a) => vectors.map((b) => likenessOf(a, b))));

@@ -132,7 +132,7 @@ export const CAUSES = {
   out_of_memory: {
     category: "resource",
     explanation: "One step of the work needs more than a node's memory.",
-    fix: "Raise --memory, run less at a time, or lower batch.slice_rows.",
+    fix: "Do as the error says, or raise --memory.",
   },
   late_view: {
     category: "resource",

@@ -1,3 +1,4 @@
+import { tellsOfMemory } from "../../shared/protocol/memory.ts";
 import { type CauseName, isCause } from "./causes.ts";
 import type { RequestRecord } from "./events.ts";
 import { endOf, type Facts } from "./facts.ts";
@@ -12,6 +13,14 @@ const CAUSE_BY_CODE = new Map<string, CauseName>([
   ["conflict", "conflict"],
   ["corrupt", "damaged_file"],
 ]);
+
+/** Of `unavailable`, the system's own code may tell more. */
+const OUT_OF_SPACE = /\b(ENOSPC|EDQUOT|EFBIG)\b|is the disk full/;
+const BAD_DISK = /\b(EIO|EROFS)\b/;
+
+export function isOutOfSpace(message: string): boolean {
+  return OUT_OF_SPACE.test(message);
+}
 
 /** The sign by which to find the node that a cause is about. */
 const SIGNAL_BY_CAUSE: Partial<Record<CauseName, keyof typeof NODE_SIGNALS>> = {
@@ -56,13 +65,18 @@ export function judge(
   code: string | undefined,
   model: Model,
 ): { cause: string; confidence: number } {
-  const named = CAUSE_BY_CODE.get(code ?? "");
+  const named = code && causeNamedBy(code, observation.error);
   if (named) return { cause: named, confidence: 1 };
   const guess = classify(observation, model);
   if (code === undefined) return guess;
   // The code rules out that nothing was wrong, and the causes that have codes of their own.
   const isPossible = ![HEALTHY, "unknown", ...CAUSE_BY_CODE.values()].includes(guess.cause);
-  if (code === "limit" && !["out_of_memory", "view_too_large"].includes(guess.cause))
-    return { cause: "over_limit", confidence: 1 };
+  if (code === "limit" && guess.cause !== "view_too_large") return { cause: "over_limit", confidence: 1 };
   return isPossible ? guess : { cause: "unknown", confidence: guess.cause === "unknown" ? guess.confidence : 0 };
+}
+
+function causeNamedBy(code: string, message: string): CauseName | undefined {
+  if (code === "limit" && tellsOfMemory(message)) return "out_of_memory";
+  if (code !== "unavailable") return CAUSE_BY_CODE.get(code);
+  return isOutOfSpace(message) ? "disk_full" : BAD_DISK.test(message) ? "disk_failing" : undefined;
 }

@@ -27,6 +27,11 @@ export function isOutOfMemory(error: unknown): error is ArrayViewError {
   return error.message.endsWith(EXHAUSTED) || error.message.endsWith(SLICE_TOO_LARGE);
 }
 
+/** Whether a limit's message is of one that follows from a node's memory, be it cured by smaller slices or not. */
+export function tellsOfMemory(message: string): boolean {
+  return message.endsWith("raise --memory") || message.endsWith(SLICE_TOO_LARGE);
+}
+
 /** Reads a size such as 512MB. NaN if the text is none. */
 export function sizeInBytes(size: string): number {
   const [, amount, unit = ""] = /^(\d+(?:\.\d+)?) *([KMGT])(?:i?B)?$/i.exec(size) ?? [];

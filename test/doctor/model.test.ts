@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { CAUSES } from "../../coordinator/doctor/causes.ts";
 import { judge } from "../../coordinator/doctor/diagnose.ts";
 import { classify, shippedModel } from "../../coordinator/doctor/model/classify.ts";
+import { bareError } from "../../coordinator/doctor/model/observe.ts";
 import { accuracyOf, tryEachFold, tryStrangers } from "../../dist/bench/lab/evaluate.js";
 import { train } from "../../dist/bench/lab/train.js";
 
@@ -26,10 +27,28 @@ test("a cause that it was not trained on is mostly unknown", () => {
 });
 
 test("a code that names a cause is believed, and a strange failure is unknown", () => {
-  const strange = { text: "Cannot read properties of undefined (reading 'constructor')", signals: { failure: 1 } };
+  const strange = bareError("Cannot read properties of undefined (reading 'constructor')");
   expect(judge(strange, "corrupt", shippedModel())).toEqual({ cause: "damaged_file", confidence: 1 });
   expect(judge(strange, "internal", shippedModel()).cause).toBe("unknown");
-  expect(classify({ text: "", signals: {} }, shippedModel()).cause).toBe("healthy");
+  expect(classify({ error: "", lines: [], signals: {} }, shippedModel()).cause).toBe("healthy");
+});
+
+test.each([
+  ["unavailable", "node edge-7 stopped answering; no other node has its data", "node_unresponsive"],
+  [
+    "unavailable",
+    "new rows must be held by 3 nodes, but node b, c is down; start or add a node, or lower cluster.replicas",
+    "too_few_nodes",
+  ],
+  ["unavailable", "cannot write /srv/a/catalog: EDQUOT: disk quota exceeded, write", "disk_full"],
+  [
+    "limit",
+    "the rows that the view my pairs stores are limited to 9, and it needs about 70; aggregate them, narrow the join, or raise view.max_rows",
+    "view_too_large",
+  ],
+  ["limit", "the number of columns is limited to 1,000", "over_limit"],
+])("the error alone is enough: %s, %s", (code, message, cause) => {
+  expect(judge(bareError(message), code, shippedModel()).cause).toBe(cause);
 });
 
 test("the manual lists every cause under its category", () => {

@@ -34,7 +34,7 @@ test("a healthy cluster gets no warning, while it runs or after it was stopped, 
 });
 
 test("a frozen node is named, with the batch that waits for it, and SQL still tells of it once it is given up", async () => {
-  const { session, send, soon, freeze, thaw, pidOf } = await patient();
+  const { session, send, soon, freeze, thaw, pidOf } = await patient({ rows: 60_000 });
   freeze(await pidOf("n2"));
   const batch = send(csv(500), "waits");
   await soon().toEqual(["node_unresponsive n2"]);

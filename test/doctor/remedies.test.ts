@@ -51,16 +51,15 @@ test("a batch that runs out of memory is tried in smaller slices, and the next o
   expect(await cluster.rows("SELECT COUNT(*) FROM pairs")).toEqual([[1500 * 250]]);
 });
 
-/** Fails the joins in which more than `mostRows` probe, as a node does whose process has grown too large. */
-function limitRounds(cluster, mostRows) {
+/** Fails the joins in which more than so many chunks probe, as a node does whose process has grown too large. */
+function limitRounds(cluster, mostChunks) {
   const { rpc } = cluster.coordinator.database.members;
   const call = rpc.call.bind(rpc);
   rpc.call = (to, method, request, job) => {
-    const probes = new Set(
-      request?.joins?.flatMap(({ work }) => work.tasks.map(({ probe }) => work.operands[probe].chunk)),
-    );
-    const rows = [...probes].reduce((sum, { bytes }) => sum + bytes / 24, 0);
-    return rows > mostRows ? Promise.reject(new ArrayViewError("limit", EXHAUSTED)) : call(to, method, request, job);
+    const probes = new Set(request?.joins?.flatMap(({ work }) => work.tasks.map(({ probe }) => probe)));
+    return probes.size > mostChunks
+      ? Promise.reject(new ArrayViewError("limit", EXHAUSTED))
+      : call(to, method, request, job);
   };
 }
 
@@ -68,12 +67,12 @@ test("so is a view's build, and one that nothing makes fit is refused and leaves
   const cluster = await TestCluster.start({ nodes: 1 });
   await cluster.sql(`SET chunk.max_rows = 500; SET batch.slice_rows = 8000; ${POINTS.replace(" DUPLICATES", "")}`);
   await cluster.batch("points", csv(8000));
-  limitRounds(cluster, 3000);
+  limitRounds(cluster, 11);
   await cluster.sql(NEAR);
   expect(await outcomes(cluster)).toEqual(expect.arrayContaining([expect.stringMatching(/^slices of 2,000 rows fit/)]));
   expect(await cluster.differences()).toBe(0);
 
-  limitRounds(cluster, 1);
+  limitRounds(cluster, 0);
   await expect(cluster.sql(NEAR.replace("near", "other").replace("0.2", "0.3"))).rejects.toThrow(EXHAUSTED);
   expect((await cluster.rows("SHOW VIEWS")).map(([name]) => name)).toEqual(["near"]);
 });

@@ -3,12 +3,12 @@
 import type { Finding } from "../../../shared/protocol/doctor.ts";
 import { counted, duration, size } from "../../../shared/values/amounts.ts";
 import { finding } from "../causes.ts";
+import { isOutOfSpace } from "../diagnose.ts";
 import type { ProcessPulse } from "../events.ts";
 import { type Facts, totalOf } from "../facts.ts";
 import { diskOutlook } from "../forecast/outlooks.ts";
 import { FULL_BYTES } from "../model/observe.ts";
 
-const OUT_OF_SPACE = /ENOSPC|EDQUOT|EFBIG|is the disk full/;
 /** A disk is nearly full below both. */
 const LOW = { bytes: 2 ** 30, share: 0.05 };
 const HUNG_MS = 5000;
@@ -57,7 +57,7 @@ function faultOf(facts: Facts, now: ProcessPulse): Finding | undefined {
   });
   const fault = own.findLast(({ diskFault }) => diskFault !== undefined);
   if (fault?.diskFault === undefined) return undefined;
-  const isFull = OUT_OF_SPACE.test(fault.diskFault);
+  const isFull = isOutOfSpace(fault.diskFault);
   const hasWritten = facts.recent("write").some(
     ({ startDateMs, profile }) =>
       profile &&

@@ -60,9 +60,9 @@ export function forecasterOf(points: readonly Point[]): ((aheadMs: number) => Fo
 }
 
 function fitOf(values: readonly number[], alpha: number, beta: number): Fit {
-  const half = values.length >> 1;
+  const lag = Math.max(1, values.length >> 2);
   const rises = values.slice(1).map((value, i) => value - values[i]);
-  let slope = medianOf(upTo(values.length - half), (i) => (values[i + half] - values[i]) / half);
+  let slope = medianOf(upTo(values.length - lag), (i) => (values[i + lag] - values[i]) / lag);
   let level = medianOf(upTo(3), (i) => values[i] - i * slope);
   const limit = MOST_SURPRISE * medianOf(rises, (rise) => Math.abs(rise - slope));
   const errors = values.slice(1).map((value) => {

@@ -1,7 +1,7 @@
 /**
  * Names the cause of what was observed, by its likeness to the cases of the lab.
  *
- * An observation becomes a vector: its words by TF-IDF, scaled to a fixed length, and then its signals. Each cause's
+ * An observation becomes a vector: its words by TF-IDF, scaled to a length of 1, and then its signals. Each cause's
  * score is a weighted sum of Gaussians around the cases (kernel ridge regression, one cause against the rest). A score
  * is near 1 among that cause's cases, and every score falls to 0 far from all of them. So a fault that the lab never
  * had is "unknown", where a classifier that must share out a probability would be sure of the nearest wrong cause.
@@ -25,8 +25,7 @@ export interface Model {
 /** What the lab calls a run in which nothing was wrong. */
 export const HEALTHY = "healthy";
 
-const TEXT_LENGTH = 1;
-const SHARPNESS = 0.8;
+const SHARPNESS = 0.7;
 const LEAST_SCORE = 0.5;
 /** Stands for all the words that the model does not know. No case has it, so they move a vector away from every case. */
 const STRANGE = ":strange";
@@ -46,27 +45,28 @@ export function classify(observation: Observation, model: Model): { cause: strin
   );
   const best = Math.max(...scores);
   const confidence = Math.round(100 * Math.max(0, Math.min(0.99, best))) / 100;
-  return { cause: best >= LEAST_SCORE ? model.causes[scores.indexOf(best)] : "unknown", confidence };
+  const cause = best >= LEAST_SCORE ? model.causes[scores.indexOf(best)] : "unknown";
+  return cause === HEALTHY && observation.isSlow ? { cause: "unknown", confidence: 0 } : { cause, confidence };
 }
 
 /** Without numbers, paths, quoted names and codes such as ENOSPC. */
-export function wordsOf(text: string): string[] {
-  const plain = text.replace(/\S*[/\d]\S*|"[^"]*"|\bE[A-Z]{2,}\b/g, " ");
+export function wordsOf({ error, lines }: Observation): string[] {
+  const plain = [error, ...lines].join("\n").replace(/\S*[/\d]\S*|"[^"]*"|\bE[A-Z]{2,}\b/g, " ");
   return plain.toLowerCase().match(/[a-z][a-z_.]*[a-z]/g) ?? [];
 }
 
-export function vectorOf({ text, signals }: Observation, words: Model["words"]): Vector {
+export function vectorOf(observation: Observation, words: Model["words"]): Vector {
   const rarest = Math.max(...Object.values(words));
   const weights = new Map<string, number>();
-  for (const [word, { length }] of groupBy(wordsOf(text), (each) => each)) {
+  for (const [word, { length }] of groupBy(wordsOf(observation), (each) => each)) {
     const isKnown = Object.hasOwn(words, word);
     const [key, weight] = [isKnown ? word : STRANGE, (1 + Math.log(length)) * (isKnown ? words[word] : rarest)];
     weights.set(key, Math.hypot(weights.get(key) ?? 0, weight));
   }
-  const scale = TEXT_LENGTH / Math.hypot(...weights.values());
+  const scale = 1 / Math.hypot(...weights.values());
   return Object.fromEntries([
     ...[...weights].map(([word, weight]) => [word, scale * weight]),
-    ...Object.entries(signals).flatMap(([name, value]) => (value > 0 ? [[`:${name}`, value]] : [])),
+    ...Object.entries(observation.signals).flatMap(([name, value]) => (value > 0 ? [[`:${name}`, value]] : [])),
   ]);
 }
 

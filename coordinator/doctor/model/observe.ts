@@ -3,7 +3,7 @@ import { PULSE_MS } from "../collect/collector.ts";
 import { hogDuring, loadsIn, turnMsOf, writerAhead } from "../contention.ts";
 import type { NodePulse, Profile, Pulse, RequestRecord } from "../events.ts";
 import { byNode, endOf, type Facts, totalOf } from "../facts.ts";
-import { growthOf, pairsPerRow, pastOf } from "../past.ts";
+import { growthOf, isSlow, pairsPerRow, pastOf } from "../past.ts";
 
 /** What a node says of a request comes with its next heartbeat, and a node that died takes a moment to return. */
 export const AFTERMATH_MS = 1500;
@@ -14,8 +14,11 @@ const LEAST_SPAN_MS = 2000;
 
 /** What went on around one request. It holds no error's code. */
 export interface Observation {
-  /** Its error, and what the processes logged meanwhile. */
-  readonly text: string;
+  /** Its error, if it had one, and what the processes logged meanwhile. */
+  readonly error: string;
+  readonly lines: readonly string[];
+  /** Beside its past. Nearly any fault may make it so, and so this is no signal. */
+  readonly isSlow?: boolean;
   /** Each is from 0, for what is normal, to 1. */
   readonly signals: Readonly<Record<string, number>>;
 }
@@ -48,13 +51,17 @@ export function observe(facts: Facts, request: RequestRecord): Observation {
   const isLongQuery = request.type === "query" && ms >= LEAST_SPAN_MS;
   const ownLoad = loadsIn(pulses).find((load) => isLongQuery && load.isHog && load.request === request.request);
   const clientShareOf = (each: RequestRecord): number => (each.clientMs / each.ms) * ramp(each.clientMs, 100, 500);
+  const ofNodes = Object.fromEntries(
+    Object.entries(NODE_SIGNALS).map(([name, of]) => [name, Math.max(0, ...nodes.map(of))]),
+  );
   const signals = {
-    ...Object.fromEntries(Object.entries(NODE_SIGNALS).map(([name, of]) => [name, Math.max(0, ...nodes.map(of))])),
+    ...ofNodes,
+    // These follow from a node's silence, or not, as the work happens to lie.
+    ...(ofNodes.silence > 0.5 || ofNodes.restart > 0 ? { stall: 0, slowPings: 0 } : {}),
     failure: Number(state === "failed"),
     shortOfNodes: Number(
       pulses.some((pulse) => pulse.nodes.filter(({ isMember }) => isMember).length < pulse.replicas),
     ),
-    slowness: ramp(ms / (past?.expectedMs ?? ms), 1.5, 5),
     hog: ramp(Math.max(hogDuring(facts, request)?.share ?? 0, ownLoad?.share ?? 0), 0.2, 0.6),
     slowClient: Math.max(clientShareOf(request), writer ? (clientShareOf(writer) * turnMsOf(request)) / ms : 0),
     manyChunks: ramp(profile?.chunks ?? 0, 50, 300) * ramp((profile?.chunks ?? 0) / rows, 0.005, 0.05),
@@ -65,8 +72,13 @@ export function observe(facts: Facts, request: RequestRecord): Observation {
     .between("log", request.startDateMs - FOREWARNING_MS, endOf(request) + AFTERMATH_MS)
     .filter(({ level }) => level !== "info");
   const faults = pulses.flatMap((pulse) => [pulse.coordinator, ...pulse.nodes].flatMap((each) => each.diskFault ?? []));
-  const texts = [request.error?.message ?? [], lines.map(({ message }) => message), faults].flat();
-  return { text: [...new Set(texts)].join("\n"), signals };
+  const logged = [...lines.map(({ message }) => message), ...faults];
+  return { error: request.error?.message ?? "", lines: [...new Set(logged)], isSlow: isSlow(request, past), signals };
+}
+
+/** A failure of which nothing else is known. */
+export function bareError(error: string): Observation {
+  return { error, lines: [], signals: { failure: 1 } };
 }
 
 /** The node that shows a sign the most, if any does. */

@@ -10,6 +10,7 @@ import { judge } from "../diagnose.ts";
 import { Facts } from "../facts.ts";
 import { findingsOf } from "../findings.ts";
 import { shippedModel } from "../model/classify.ts";
+import { bareError } from "../model/observe.ts";
 import { inquire } from "../questions/inquiry.ts";
 import { rowsOfSheet } from "../sheets.ts";
 import { EventStore } from "../store.ts";
@@ -60,7 +61,7 @@ export class PostMortem {
     const lines = this.facts.events.between("log").filter(({ message }) => !message.startsWith("started again"));
     return [...new Map(lines.map((line) => [line.process, line])).values()].flatMap(({ process, message, code }) => {
       if (code === undefined) return [];
-      const { cause, confidence } = judge({ text: message, signals: { failure: 1 } }, code, shippedModel());
+      const { cause, confidence } = judge(bareError(message), code, shippedModel());
       // Of a process, a conflict is with the folder that it was given.
       const named = cause === "conflict" ? "node_refused" : isCause(cause) && cause !== "bad_rows" ? cause : "unknown";
       return finding("error", named, process, `it ${message}`, { confidence });

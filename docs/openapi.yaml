@@ -14,6 +14,8 @@ paths:
       operationId: sql
       summary: Run statements in turn, and return the last one's result
       description: A query's rows stream in the form that `Accept` names. Closing the connection cancels the statement that runs, and the rest.
+      parameters:
+        - $ref: "#/components/parameters/client"
       requestBody:
         required: true
         content:
@@ -45,6 +47,7 @@ paths:
       summary: Apply rows to an array, and to all its views, as one atomic and durable batch
       parameters:
         - $ref: "#/components/parameters/name"
+        - $ref: "#/components/parameters/client"
         - { name: mode, in: query, schema: { enum: [insert, upsert, ignore, delete, changes], default: insert } }
         - {
             name: id,
@@ -207,6 +210,42 @@ paths:
           content: { application/json: { schema: { $ref: "#/components/schemas/NodesAdvice" } } }
         default: { $ref: "#/components/responses/Failure" }
 
+  /v1/doctor:
+    get:
+      operationId: findings
+      summary: What is wrong, or could be faster. The worst comes first
+      responses:
+        "200": { $ref: "#/components/responses/DoctorsList" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/doctor/{list}:
+    get:
+      operationId: doctorsList
+      summary: The rows of one of the doctor's tables
+      parameters:
+        - name: list
+          in: path
+          required: true
+          schema: { enum: [findings, requests, events, charges, forecasts, rules, actions] }
+      responses:
+        "200": { $ref: "#/components/responses/DoctorsList" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/doctor/why:
+    get:
+      operationId: why
+      summary: The six questions, for one batch or query
+      parameters:
+        - name: request
+          in: query
+          description: A request's number, a batch's id, or v and a version. By default the one that most needs explaining.
+          schema: { type: string }
+      responses:
+        "200":
+          description: The answers.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Inquiry" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
   /v1/nodes/{id}/drain:
     post:
       operationId: drain
@@ -260,6 +299,11 @@ components:
   parameters:
     name: { name: name, in: path, required: true, schema: { type: string } }
     id: { name: id, in: path, required: true, schema: { type: string } }
+    client:
+      name: arrayview-client
+      in: header
+      description: Whom the request is charged to, percent-encoded. By default the sender's address.
+      schema: { type: string }
     decimal: { name: decimal, in: query, schema: { enum: [".", ","] } }
     dates: { name: dates, in: query, description: How to read 01/02/2024., schema: { enum: [day-first, month-first] } }
     set:
@@ -275,6 +319,9 @@ components:
     Status:
       description: The cluster as it is.
       content: { application/json: { schema: { $ref: "#/components/schemas/Status" } } }
+    DoctorsList:
+      description: Just the list that was asked for.
+      content: { application/json: { schema: { $ref: "#/components/schemas/DoctorsList" } } }
     Failure:
       description: 4xx for the caller's fault, and 5xx for ours. After 503, try again.
       content: { application/json: { schema: { $ref: "#/components/schemas/Failure" } } }
@@ -396,6 +443,116 @@ components:
             properties:
               only: { enum: [view, recomputed] }
               row: { $ref: "#/components/schemas/Row" }
+
+    Diagnosis:
+      type: [object, "null"]
+      properties:
+        cause: { type: string }
+        category: { enum: [configuration, deployment, resource, data, application, unknown] }
+        confidence: { type: number }
+        explanation: { type: string }
+        fix: { type: string }
+    Finding:
+      type: object
+      allOf: [{ $ref: "#/components/schemas/Diagnosis" }]
+      properties:
+        severity: { enum: [error, warning, advice] }
+        subject: { type: string }
+        evidence: { type: string }
+        request: { type: [integer, "null"] }
+        client: { type: [string, "null"] }
+        gain: { type: [number, "null"] }
+        risk: { type: [string, "null"] }
+        statement: { type: [string, "null"] }
+    Request:
+      type: object
+      properties:
+        request: { type: integer }
+        kind: { enum: [batch, query, build, statement] }
+        client: { type: string }
+        subject: { type: [string, "null"] }
+        batchId: { type: [string, "null"] }
+        version: { type: [integer, "null"] }
+        started: { type: string }
+        ms: { type: number }
+        state: { enum: [running, done, failed, cancelled, interrupted] }
+        rows: { type: integer }
+        cpuMs: { type: number }
+        text: { type: string }
+        error: { type: [string, "null"] }
+    DoctorsList:
+      type: object
+      properties:
+        findings: { type: array, items: { $ref: "#/components/schemas/Finding" } }
+        requests: { type: array, items: { $ref: "#/components/schemas/Request" } }
+        events:
+          type: array
+          items:
+            type: object
+            properties:
+              time: { type: string }
+              process: { type: string }
+              level: { enum: [info, warn, error] }
+              request: { type: [integer, "null"] }
+              message: { type: string }
+        charges:
+          type: array
+          items:
+            type: object
+            properties:
+              kind: { enum: [client, view, array] }
+              name: { type: string }
+              since: { type: string }
+              requests: { type: integer }
+              cpuMs: { type: number }
+              networkBytes: { type: integer }
+              storedBytes: { type: integer }
+        forecasts:
+          type: array
+          items:
+            type: object
+            properties:
+              subject: { type: string }
+              measure: { enum: [disk_bytes, batch_ms] }
+              now: { type: number }
+              at: { type: string }
+              expected: { type: number }
+              low: { type: number }
+              high: { type: number }
+              limitAt: { type: [string, "null"] }
+              summary: { type: string }
+        rules:
+          type: array
+          items:
+            type: object
+            properties:
+              name: { type: string }
+              source: { enum: [findings, requests] }
+              condition: { type: string }
+              action: { type: string }
+        actions:
+          type: array
+          items:
+            type: object
+            properties:
+              time: { type: string }
+              rule: { type: [string, "null"] }
+              action: { type: string }
+              subject: { type: string }
+              request: { type: [integer, "null"] }
+              outcome: { type: string }
+    Inquiry:
+      type: object
+      required: [request, diagnosis, answers]
+      properties:
+        request: { $ref: "#/components/schemas/Request" }
+        diagnosis: { $ref: "#/components/schemas/Diagnosis" }
+        answers:
+          type: object
+          propertyNames: { enum: [failed, stuck, finish, deadline, change, blame] }
+          additionalProperties:
+            type: object
+            properties: { question: { type: string }, verdict: { type: string }, detail: { type: string } }
 
     ByJobKind:
       type: object

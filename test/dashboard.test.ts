@@ -201,6 +201,21 @@ describe.skipIf(!CHROMIUM)("in a browser", () => {
     await eventually(scheme).toBe("light");
   });
 
+  test("the doctor's page names a failure, answers the six questions for it, and shows its text as text", async () => {
+    const markup = "<img src=x onerror=alert(1)>";
+    await db.sql(`${STARS}; CREATE RULE ${quoted(markup)} WHEN cause = 'bad_rows' THEN LOG`);
+    onTestFinished(() => db.sql(`DROP RULE ${quoted(markup)}`));
+    await expect(db.load("stars", [{ ra: 1, dec: 91 }], { id: markup })).rejects.toThrow("outside");
+    const { page, text } = await visit();
+    await page.getByRole("link", { name: "Doctor" }).click();
+    await text(".findings .warning").toContain(`bad_rows: ${markup}`);
+    await page.locator(".findings .warning").getByRole("button", { name: "Why?" }).click();
+    await text(".inquiry").toMatch(/Why did it fail\?\s+failed.*91 is outside/s);
+    expect(await page.locator(".inquiry .verdict").count()).toBe(6);
+    await eventually(() => page.getByRole("cell", { name: markup, exact: true }).count()).toBeGreaterThan(1);
+    expect(await page.locator(".doctor img").count()).toBe(0);
+  });
+
   test("with secrets it asks for a token, keeps it for the tab, and tells when a node or the cluster is gone", async () => {
     const secrets = join(folder, "secrets");
     await makeSecrets(secrets, ["n1"]);

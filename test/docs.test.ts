@@ -11,7 +11,7 @@ test("every statement in the reference runs, and its views have the columns that
   const blocks = blocksIn(page("sql"));
   for (const sql of [
     ...blocks.slice(0, -1),
-    ...["views", "indexes", "layouts"].flatMap((name) => blocksIn(page(name))),
+    ...["views", "indexes", "layouts", "doctor"].flatMap((name) => blocksIn(page(name))),
   ])
     expect((await cluster.sql(sql)).notices).toEqual([]);
   const names = async (view) => (await cluster.rows(`DESCRIBE ${view}`)).map(([name]) => name).join(", ");
@@ -72,6 +72,8 @@ const LIMIT_ROWS = {
   gridCells: "Cells that `ndarray` returns",
   localNodes: "Nodes on one machine",
   replicas: "Copies of a chunk",
+  rules: "[Rules]",
+  ruleCharacters: "A rule's condition",
   messageBytes: "A message between processes",
 };
 const UNITS = { Mi: 2 ** 20, Gi: 2 ** 30, Ti: 2 ** 40 };

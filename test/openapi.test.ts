@@ -6,6 +6,7 @@ import { parse } from "yaml";
 import { ASSIGNMENTS_QUERY, BATCH_QUERY } from "../coordinator/http/batch-routes.ts";
 import { CHANGES_QUERY } from "../coordinator/http/change-routes.ts";
 import { addRoutes } from "../coordinator/http/routes.ts";
+import { SHEET_NAMES } from "../shared/protocol/doctor.ts";
 import { TestCluster } from "./support/cluster.ts";
 import { scratch, up } from "./support/processes.ts";
 
@@ -25,7 +26,7 @@ function strict(part) {
   const { allOf = [], ...own } = Object.fromEntries(Object.entries(part).map(([key, value]) => [key, strict(value)]));
   if (!own.properties) return own;
   const properties = Object.assign({}, ...allOf.map((each) => each.properties), own.properties);
-  return { ...own, type: "object", properties, additionalProperties: false };
+  return { type: "object", ...own, properties, additionalProperties: false };
 }
 
 const operations = new Map(
@@ -85,8 +86,13 @@ test("a cluster's replies are as described", async () => {
     await check("GET /v1/advice/nodes", "/v1/advice/nodes"),
     await check("GET /metrics", "/metrics"),
     await sql("SELECT * FROM V"),
+    await sql("CREATE RULE failures ON requests WHEN state = 'failed' THEN LOG"),
+    await check("GET /v1/doctor/why", "/v1/doctor/why?request=b"),
     await sql("SELECT"),
+    await check("GET /v1/doctor/why", "/v1/doctor/why"),
+    await check("GET /v1/doctor", "/v1/doctor"),
     await check("POST /v1/batches/{handle}/cancel", "/v1/batches/none/cancel"),
   ];
-  expect(statuses).toEqual([...new Array(10).fill(200), 400, 404]);
+  expect(statuses).toEqual([...new Array(12).fill(200), 400, 200, 200, 404]);
+  for (const list of SHEET_NAMES) expect(await check("GET /v1/doctor/{list}", `/v1/doctor/${list}`)).toBe(200);
 });

@@ -13,10 +13,10 @@ const WHY_QUERY = z.strictObject({ request: z.string().optional() });
 export function doctorRoutes(app: FastifyInstance, doctor: Doctor): void {
   app.get("/v1/doctor", async () => ({ findings: rowsOfSheet("findings", await doctor.facts()) }));
   app.get("/v1/doctor/why", async (request) => inquire(await doctor.facts(), checkedQuery(WHY_QUERY, request).request));
-  app.get<{ Params: { sheet: string } }>("/v1/doctor/:sheet", async ({ params: { sheet } }) => {
+  app.get<{ Params: { list: string } }>("/v1/doctor/:list", async ({ params: { list } }) => {
     const name =
-      SHEET_NAMES.find((each) => each === sheet) ??
-      fail("not_found", `the doctor has no ${sheet}; it has why, ${SHEET_NAMES.join(", ")}`);
+      SHEET_NAMES.find((each) => each === list) ??
+      fail("not_found", `the doctor has no ${list}; it has why, ${SHEET_NAMES.join(", ")}`);
     return { [name]: rowsOfSheet(name, await doctor.facts()) };
   });
 }

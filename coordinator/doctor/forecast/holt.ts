@@ -26,6 +26,8 @@ const SLOPE_SHARES = [0, 0.05, 0.15, 0.4];
 /** An error counts for at most this many times the typical one, so that one bulk load or delete does not become a trend. */
 const MOST_SURPRISE = 3;
 const NINE_IN_TEN = 1.645;
+/** The first slope and the two shares are chosen by the very errors that judge them. */
+const FITTED = 3;
 
 interface Fit {
   readonly level: number;
@@ -44,7 +46,7 @@ export function forecasterOf(points: readonly Point[]): ((aheadMs: number) => Fo
   const values = upTo(steps + 1).map((step) => valueAt(points, points[0].ms + step * stepMs));
   const fits = LEVEL_SHARES.flatMap((alpha) => SLOPE_SHARES.map((share) => fitOf(values, alpha, alpha * share)));
   const { level, slope, alpha, beta, errors } = fits[indexOfLeast(fits.map((fit) => sumOf(fit.errors, Math.abs)))];
-  const variance = sumOf(errors, (error) => error * error) / errors.length;
+  const variance = sumOf(errors, (error) => error * error) / (errors.length - FITTED);
   return (aheadMs) => {
     const h = Math.max(1, aheadMs / stepMs);
     const growth = 1 + (h - 1) * (alpha ** 2 + alpha * beta * h + (beta ** 2 * h * (2 * h - 1)) / 6);

@@ -7,7 +7,7 @@ import { toArrowStream } from "../shared/columns/to-arrow.ts";
 import { mean, timedEach } from "./harness.ts";
 import type { Batch, Workload } from "./workloads/workload.ts";
 
-export const TWINS = ["plain", "tuned"] as const;
+const TWINS = ["plain", "tuned"] as const;
 /** Runs are merged about this often, so each block has one merge. */
 export const BATCHES_PER_BLOCK = 9;
 /** For merges and chores to end, so that one twin's do not count towards the other's batches. */

@@ -38,9 +38,10 @@ import type { Caller, OpenRequest } from "./requests/request.ts";
 import { parseStatements } from "./sql/parse/statements.ts";
 import type { Statement } from "./sql/syntax.ts";
 import { type Span, SqlText } from "./sql/text.ts";
+import type { Answer } from "./statements/answers.ts";
 import { requestedWrite } from "./statements/cancel.ts";
 import { systemTables } from "./statements/listings.ts";
-import { type Answer, runStatement } from "./statements/run.ts";
+import { runStatement } from "./statements/run.ts";
 import { statusOf } from "./status.ts";
 import { Tuning } from "./tuning.ts";
 import { verifyView } from "./views/verify.ts";
@@ -232,7 +233,7 @@ export class Coordinator {
     assignments?.checkUsed(mode === "changes" ? [OP_COLUMN] : []);
     const hasViews = catalog.viewsOn(array.id).length > 0;
     // Each slice splits and merges what the earlier ones wrote, so a load that no view has to follow takes longer ones.
-    const stretch = hasViews || catalog.settings.has("batch.slice_rows") || catalog.policies.has(array.id) ? 1 : 4;
+    const stretch = hasViews || catalog.settings.has("batch.slice_rows") ? 1 : 4;
     const mayBeginAgain = hasViews || settingsOf(catalog)["cluster.replicas"] > 1;
     const ticket = this.intake.enter(blocks);
     const source = new Replay(ticket.blocks, mayBeginAgain ? this.spool : undefined);
@@ -243,8 +244,8 @@ export class Coordinator {
       return { array, id, arrivalMs: request.startMs, readyMs: database.context.clock.now(), slices, ingest, rejects };
     };
     try {
-      const begun = [await begin(stretch * remedies.sliceRowsFor(array.id))];
-      const write = remedies.guard(requestedWrite(database, request), request, array.id);
+      const begun = [await begin(remedies.sliceRowsFor(array.id) ?? stretch * settingsOf(catalog)["batch.slice_rows"])];
+      const write = remedies.guard(requestedWrite(database, request), request, array.id, () => source.isWhole);
       return await write(async (transaction) => {
         ticket.takeTurn();
         // After the loss of a node, or for want of memory, it begins again.

@@ -22,7 +22,7 @@ export interface Workload extends Schema {
   data(batches: number): Promise<{ base: Uint8Array[]; batches: Uint8Array[] }>;
 }
 
-export function geoSchema(shape: string, chunk = ""): Schema {
+function geoSchema(shape: string, chunk = ""): Schema {
   return {
     array: `<> [long=1,100000${chunk}; lat=1,50000${chunk}]`,
     select: (array) => `SELECT COUNT(*) AS cnt FROM ${array} a SIMILARITY JOIN ${array} b

@@ -78,7 +78,7 @@ function meanMsBySize(jobs: readonly JobRecord[], mostNodes: number): number[] {
 }
 
 /** Each fork's parts, the largest first, between two tasks that share the time which cannot be divided. */
-export function tasksOf({ serialMs, forks }: JobRecord): Task[] {
+function tasksOf({ serialMs, forks }: JobRecord): Task[] {
   const between = { ms: Math.max(0, serialMs) / (forks.length + 1), handoffMs: HANDOFF_MS };
   const tasks: Task[] = [between];
   for (const { shares, workMs } of forks) {

@@ -49,6 +49,11 @@ export class Replay {
     })();
   }
 
+  /** Whether all that has been read can be read again. */
+  get isWhole(): boolean {
+    return !this.kept.includes(undefined);
+  }
+
   /** All the blocks, from the first. */
   async *read(): AsyncGenerator<SourceBlock> {
     for (let index = 0; ; index++) {
@@ -96,9 +101,6 @@ export class Replay {
     const kept = this.kept[index];
     if (kept && "table" in kept) return kept;
     if (kept && this.spooled) return deserialize(await this.spooled.file.read(kept));
-    return fail(
-      "unavailable",
-      "a node was lost, or ran out of memory, during a large batch; nothing was changed, so send it again",
-    );
+    return fail("unavailable", "a node was lost during a large batch; nothing was changed, so send it again");
   }
 }

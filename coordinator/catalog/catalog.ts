@@ -4,7 +4,7 @@ import { fail, must } from "../../shared/errors.ts";
 import { type Attribute, fieldsOf, foldName } from "../../shared/schema.ts";
 import type { SavedWindow } from "../planner/window.ts";
 import { suggestion } from "../sql/suggest.ts";
-import type { IndexDefinition } from "./model.ts";
+import type { IndexDefinition, Rule } from "./model.ts";
 import {
   type ArrayEntry,
   type Change,
@@ -116,6 +116,10 @@ export class Catalog {
   }
 
   /** How long a batch may take to reach a view, if it has been given a target. */
+  get rules(): [id: number, rule: Rule][] {
+    return [...this.policies].flatMap(([id, policy]) => (policy.kind === "rule" ? [[id, policy]] : []));
+  }
+
   freshnessMsOf(view: number): number | undefined {
     const policy = this.policies.get(view);
     return policy?.kind === "freshness" ? policy.ms : undefined;

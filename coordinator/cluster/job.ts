@@ -16,6 +16,7 @@ export class Job {
   ended = false;
   /** The calls that a node answers from its own runs, so that no peer hears of the job. */
   private containedCalls = 0;
+  private isThrottled = false;
 
   constructor(
     private readonly members: Members,
@@ -88,6 +89,7 @@ export class Job {
 
   /** Leaves it only a small share of each node's processor. */
   throttle(): void {
+    this.isThrottled = true;
     if (!this.ended) for (const address of this.addresses) this.members.rpc.tell(address, "throttle", null, this.id);
   }
 
@@ -99,7 +101,8 @@ export class Job {
     rpc.abandon(CANCELLED, this.id);
     // After a disruption the reset tells them, and some of the addresses may be dead.
     if (this.members.disruptions !== this.disruptions) return;
-    const told = committed || this.callCount > this.containedCalls ? this.addresses.keys() : this.called;
+    const isKnownToAll = committed || this.isThrottled || this.callCount > this.containedCalls;
+    const told = isKnownToAll ? this.addresses.keys() : this.called;
     for (const node of told) rpc.tell(this.addresses[node], "finish", committed, this.id);
   }
 

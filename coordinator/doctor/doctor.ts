@@ -10,7 +10,7 @@ import type { Action } from "./events.ts";
 import { Facts } from "./facts.ts";
 import { Remedies } from "./remedies/remedies.ts";
 import { Enforcer } from "./rules/enforcer.ts";
-import { rowsOfSheet, rulesIn, tableOfSheet } from "./sheets.ts";
+import { rowsOfSheet, tableOfSheet } from "./sheets.ts";
 
 /** Scheduling the recorded jobs on clusters of every size takes too long to do for each question. */
 const NODES_ADVICE_MS = 60_000;
@@ -70,9 +70,10 @@ export class Doctor {
 
   private async tick(): Promise<void> {
     this.collector.tick();
-    if (rulesIn(this.database.context.catalog).length === 0) return;
+    if (this.database.context.catalog.rules.length === 0) return;
     await this.recall();
-    this.enforcer.enforce(this.factsNow(false));
+    // The next pulse does not wait for a webhook.
+    this.safely(this.enforcer.enforce(this.factsNow(false)));
   }
 
   private factsNow(isFresh = true): Facts {

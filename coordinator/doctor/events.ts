@@ -98,7 +98,7 @@ const ACCOUNT = z.object({
   rows: z.record(z.string(), AMOUNT),
 });
 
-export const EVENT = z.discriminatedUnion("kind", [
+const EVENT = z.discriminatedUnion("kind", [
   /** The whole cluster, about once a second. */
   z.object({
     ...STAMP,

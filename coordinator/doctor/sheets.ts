@@ -2,9 +2,7 @@
 
 import type { RequestRow, SheetName, Sheets } from "../../shared/protocol/doctor.ts";
 import type { DataType, Value } from "../../shared/values/types.ts";
-import type { Catalog } from "../catalog/catalog.ts";
-import type { Rule } from "../catalog/model.ts";
-import { withoutSecrets } from "../requests/request.ts";
+import { withoutSecrets } from "../requests/secrets.ts";
 import { listing } from "../sql/describe.ts";
 import type { PlanOf } from "../sql/plan.ts";
 import { chargesOf } from "./charges.ts";
@@ -66,7 +64,7 @@ const SHEETS: { readonly [Name in SheetName]: Sheet<Sheets[Name]> } = {
   rules: {
     columns: { name: "string", source: "string", condition: "string", action: "string" },
     rows: ({ catalog }) =>
-      rulesIn(catalog).map(([, { name, source, condition, action }]) => {
+      catalog.rules.map(([, { name, source, condition, action }]) => {
         return {
           name,
           source,
@@ -128,10 +126,6 @@ export function rowOfRequest(record: RequestRecord): RequestRow {
     ...{ request, kind: type, client, subject, batchId, version: profile?.version ?? null },
     ...{ started: timeOf(record.startDateMs), ms, state, rows, cpuMs, text, error: error?.message ?? null },
   };
-}
-
-export function rulesIn({ policies }: Catalog): [id: number, rule: Rule][] {
-  return [...policies].flatMap(([id, policy]) => (policy.kind === "rule" ? [[id, policy]] : []));
 }
 
 function timeOf(dateMs: number): string {

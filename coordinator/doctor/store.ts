@@ -29,11 +29,17 @@ export class EventStore {
     return this.ids.has(event.id);
   }
 
-  /** Adds what a process has kept, of one kind or of all. A file that cannot be read ends that early. */
+  /** Adds what a process has kept, of one kind or of all. */
   async load(files: EventFiles, kind?: EventKind): Promise<void> {
-    try {
-      for await (const lines of files.read(kind)) for (const event of eventsIn(lines)) this.add(event);
-    } catch {}
+    for await (const lines of files.read(kind)) for (const event of eventsIn(lines)) this.add(event);
+  }
+
+  /** For a clock that was set back: these would hide all that comes next. Returns whether there were any. */
+  forgetAfter(dateMs: number): boolean {
+    const count = this.ids.size;
+    for (const events of this.byKind.values())
+      while ((events.at(-1)?.dateMs ?? dateMs) > dateMs) this.ids.delete(events.pop()?.id ?? "");
+    return this.ids.size < count;
   }
 
   /** Oldest first. */

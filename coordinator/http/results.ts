@@ -6,7 +6,7 @@ import { checkLimit } from "../../shared/limits.ts";
 import type { SqlResult } from "../../shared/protocol/api.ts";
 import type { JsonValue } from "../../shared/values/display.ts";
 import { readAhead } from "../batch/read-ahead.ts";
-import type { Answer } from "../statements/run.ts";
+import type { Answer } from "../statements/answers.ts";
 
 /** Nothing that a later version replaces is freed while a result is being read, so a reader may pause only this long. */
 export const STALL_MS = 600_000;

@@ -1,7 +1,7 @@
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import type { Coordinator } from "../coordinator.ts";
-import type { Answer } from "../statements/run.ts";
+import type { Answer } from "../statements/answers.ts";
 import { backupRoutes } from "./backup-routes.ts";
 import { batchRoutes } from "./batch-routes.ts";
 import { changeRoutes } from "./change-routes.ts";

@@ -13,7 +13,7 @@ export function keyOfRunSite(array: number, column: number): string {
   return `array ${array}, column ${column}`;
 }
 
-export function partOfChunk({ id, home, runs }: Chunk): SitePart {
+function partOfChunk({ id, home, runs }: Chunk): SitePart {
   return { id, home, pieces: runs };
 }
 

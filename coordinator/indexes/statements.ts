@@ -1,6 +1,7 @@
 import { inGroups } from "../../shared/collections.ts";
 import { checkLimit, LIMITS } from "../../shared/limits.ts";
 import { indexOfName } from "../../shared/schema.ts";
+import { cut } from "../../shared/values/cut.ts";
 import { headingOf } from "../catalog/catalog.ts";
 import type { Database, Reader } from "../database.ts";
 import type { OpenRequest } from "../requests/request.ts";
@@ -72,10 +73,7 @@ export async function createIndex(
 
 /** Short enough to be written in `DROP INDEX`, with a number after it. */
 export function defaultName(...words: string[]): string {
-  return words
-    .join("_")
-    .slice(0, LIMITS.nameLength - 4)
-    .replace(/\p{Surrogate}$/u, "");
+  return cut(words.join("_"), LIMITS.nameLength - 4);
 }
 
 async function build(coverage: Coverage, { scratch, catalog }: Reader, signal?: AbortSignal): Promise<void> {

@@ -44,7 +44,7 @@ export interface Piece {
 }
 
 /** The rows that a delta adds to one chunk, or those that it removes. */
-export class PieceRows {
+class PieceRows {
   readonly bounds: Box;
   private known?: BoxSearch;
 

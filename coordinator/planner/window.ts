@@ -57,7 +57,7 @@ export class Window {
   }
 }
 
-export class ArrayWindow {
+class ArrayWindow {
   private overall?: Size;
 
   /** Newest first. */

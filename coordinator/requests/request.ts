@@ -3,9 +3,12 @@ import type { ArrayViewError } from "../../shared/errors.ts";
 import type { SourceBlock } from "../../shared/formats/source.ts";
 import type { RequestKind } from "../../shared/protocol/doctor.ts";
 import type { Clock } from "../../shared/runtime/clock.ts";
+import { cut } from "../../shared/values/cut.ts";
 import type { Transaction } from "../transaction.ts";
+import { mayHoldWebhook, withoutQuotedLine, withoutSecrets } from "./secrets.ts";
 
 const TEXT_CHARACTERS = 2000;
+const ERROR_CHARACTERS = 500;
 /** A view's build has a job for each step. */
 const JOBS_KEPT = 32;
 
@@ -56,6 +59,8 @@ export class OpenRequest {
   turnMs = 0;
   /** Why a rule stopped it. */
   refusal?: ArrayViewError;
+  private isThrottled = false;
+  private readonly isSecret: boolean;
   private clientWaitMs = 0;
   private clientSinceMs?: number;
 
@@ -66,7 +71,8 @@ export class OpenRequest {
     private readonly clock: Clock,
     private readonly onJob: (job: number, request: OpenRequest) => void,
   ) {
-    this.asking = { ...asking, text: shortened(asking.text) };
+    this.isSecret = mayHoldWebhook(asking.text);
+    this.asking = { ...asking, text: this.shown(cut(asking.text, TEXT_CHARACTERS)) };
     [this.client, this.signal] = [client, signal];
     [this.startMs, this.startDateMs] = [clock.now(), clock.dateMs()];
   }
@@ -87,9 +93,27 @@ export class OpenRequest {
 
   /** To be called with each transaction that works for it. */
   attach(transaction: Transaction): void {
+    if (this.refusal) throw this.refusal;
+    if (this.isThrottled) transaction.job.throttle();
     this.transaction = transaction;
     this.joined.clear();
     this.enlist(transaction.job.id);
+  }
+
+  /** For a query. This and `cancel` also hold for any job that it has yet to begin. */
+  throttle(): void {
+    this.isThrottled = true;
+    this.transaction?.job.throttle();
+  }
+
+  cancel(refusal: ArrayViewError): void {
+    this.refusal = refusal;
+    this.transaction?.job.finish(false);
+  }
+
+  /** Its error's message, as other clients may see it. */
+  recordOf({ message }: ArrayViewError): string {
+    return this.shown(cut(withoutQuotedLine(message), ERROR_CHARACTERS));
   }
 
   /** Has it charged for a job. */
@@ -118,14 +142,8 @@ export class OpenRequest {
       this.awaitClient(false);
     }
   }
-}
 
-/** Anyone who may read sees it, and a webhook's URL is often its password. */
-export function withoutSecrets(text: string): string {
-  return text.replace(/(https?:\/\/)(?:[^\s'/]*@)?([^\s'/?#]*)[^\s']*/gi, "$1$2/…");
-}
-
-/** A copy, as a slice would keep the whole text in memory. */
-function shortened(text: string): string {
-  return withoutSecrets(text.length > TEXT_CHARACTERS ? [...text.slice(0, TEXT_CHARACTERS)].join("") : text);
+  private shown(text: string): string {
+    return this.isSecret ? withoutSecrets(text) : text;
+  }
 }

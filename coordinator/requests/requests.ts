@@ -4,7 +4,7 @@ import type { BatchResult } from "../../shared/protocol/api.ts";
 import type { RequestOutcome } from "../../shared/protocol/doctor.ts";
 import { Interruption } from "../cluster/interruption.ts";
 import type { Context } from "../context.ts";
-import type { Answer } from "../statements/run.ts";
+import type { Answer } from "../statements/answers.ts";
 import { type Asking, type Caller, OpenRequest } from "./request.ts";
 
 /** A node tells what it spent on a job with its next heartbeat, so a request's account stays open for this long. */

@@ -1,17 +1,15 @@
 import type { Table } from "../../shared/columns/table.ts";
-import type { BatchResult, QueryStats, Status } from "../../shared/protocol/api.ts";
-import { roundMs } from "../../shared/runtime/clock.ts";
-import type { Field } from "../../shared/values/types.ts";
-import type { Database, Reader } from "../database.ts";
-import { Execution } from "../query/execute.ts";
+import type { Status } from "../../shared/protocol/api.ts";
+import type { Database } from "../database.ts";
+import type { Execution } from "../query/execute.ts";
 import { explainQuery, explainView } from "../query/explain.ts";
 import type { OpenRequest } from "../requests/request.ts";
 import type { Binding } from "../sql/bind/scope.ts";
 import { bindSelect } from "../sql/bind/select.ts";
 import { bindCount } from "../sql/bind/terms.ts";
-import type { Plan } from "../sql/plan.ts";
 import type { CreateIndex, DropIndex, Explain, PolicyStatement, Rechunk, SetLayout, Statement } from "../sql/syntax.ts";
 import type { Transaction } from "../transaction.ts";
+import { type Answer, answering, executionOn } from "./answers.ts";
 import { cancellableWrite, checkWanted, onCancel, type Write } from "./cancel.ts";
 import { change } from "./changes.ts";
 import { bindCreateView, createView } from "./create-view.ts";
@@ -19,26 +17,6 @@ import type { Outcome } from "./definitions.ts";
 import { addColumn, createArray, set } from "./definitions.ts";
 import { drop } from "./drop.ts";
 import { describe, showArrays, showLines, showViews } from "./listings.ts";
-
-/** A statement's result. A query's rows are computed as they are read, and its version is kept until `close`. */
-export interface Answer {
-  readonly version: number;
-  readonly fields: readonly Field[];
-  readonly tables: AsyncIterable<Table>;
-  /** For a statement that is not a query. */
-  readonly message?: string;
-  readonly batch?: BatchResult;
-  readonly notices: readonly string[];
-  /** The transaction in which it read, if it did. */
-  readonly reading?: Transaction;
-  /** Complete once the rows have been read. */
-  stats(): QueryStats;
-  close(): void;
-  /** For a query that was interrupted: its answer at the latest version. */
-  again?(): Promise<Answer>;
-}
-
-async function* noTables(): AsyncGenerator<Table> {}
 
 const PAST_TENSE = { insert: "inserted", update: "updated", delete: "deleted" };
 
@@ -69,48 +47,8 @@ export function runStatement(
   const { signal } = request;
   checkWanted(signal);
   const write = cancellableWrite(database, request);
-  const { clock, catalog } = database.context;
-  const startMs = clock.now();
-  const statsOf = (execution?: Execution): QueryStats => ({
-    ms: roundMs(clock.now() - startMs),
-    rowsScanned: execution?.rowsScanned ?? 0,
-    views: [...(execution?.views ?? [])],
-    indexes: [...(execution?.transaction.indexesUsed ?? [])],
-  });
-  const reading = (open: (execution: Execution) => Pick<Answer, "fields" | "tables">): Promise<Answer> =>
-    database.read((reader) => {
-      request.attach(reader.scratch);
-      const execution = executionOn(reader);
-      const opened = open(execution);
-      const forget = onCancel(signal, reader.close);
-      const close = (): void => {
-        forget();
-        reader.close();
-      };
-      return {
-        ...opened,
-        version: reader.version,
-        notices: [...binding.notices],
-        reading: reader.scratch,
-        stats: () => statsOf(execution),
-        close,
-      };
-    }, readsNoNode(statement));
-  const query = (bind: () => Plan): Promise<Answer> =>
-    reading((execution) => {
-      const plan = bind();
-      return { fields: plan.fields, tables: execution.rows(plan) };
-    });
-  const done = (version: number, message: string, execution?: Execution): Answer => ({
-    version,
-    fields: [],
-    tables: noTables(),
-    message,
-    notices: [...binding.notices],
-    reading: execution?.transaction,
-    stats: () => statsOf(execution),
-    close: () => undefined,
-  });
+  const { catalog } = database.context;
+  const { reading, query, done } = answering(statement, binding, database, request);
   const define = (act: (transaction: Transaction) => string): Promise<Answer> =>
     write(async (transaction) => {
       const message = act(transaction);
@@ -175,18 +113,6 @@ export function runStatement(
       });
     }
   }
-}
-
-/** Such a query is answered even while the cluster is not whole, which is when it is wanted most. */
-function readsNoNode(statement: Statement): boolean {
-  if (statement.kind !== "select") return false;
-  const { from, joins = [] } = statement.select;
-  return joins.length === 0 && from?.kind === "named" && from.schema !== undefined;
-}
-
-function executionOn(reader: Reader): Execution {
-  reader.scratch.reads = [];
-  return new Execution(reader);
 }
 
 function explain(

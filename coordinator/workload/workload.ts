@@ -38,11 +38,12 @@ export class Workload {
   constructor(private readonly clock: Clock) {}
 
   /** Leaves out what asked only the coordinator, such as a dashboard's polling. */
-  ended({ id, asking, startDateMs, rows, ms }: OpenRequest, { answer, error }: Ending): void {
+  ended(request: OpenRequest, { answer, error }: Ending): void {
+    const { id, asking, startDateMs, rows, ms } = request;
     const { reads = [], job } = answer?.reading ?? {};
     if (error === undefined && reads.length === 0 && !job?.callCount) return;
     const stats = answer?.stats() ?? { ms: roundMs(ms), rowsScanned: 0, views: [], indexes: [] };
-    const record = { id, sql: asking.text, startDateMs, rows, ...stats, error: error?.message };
+    const record = { id, sql: asking.text, startDateMs, rows, ...stats, error: error && request.recordOf(error) };
     keepLatest(this.queries, record, QUERIES_KEPT);
     if (error !== undefined || !answer?.reading) return;
     this.addJob("query", answer.reading);

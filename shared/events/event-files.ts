@@ -60,13 +60,18 @@ export class EventFiles {
     this.open.clear();
   }
 
-  /** The lines of each file in turn, unchecked: of one kind, or of all. */
+  /** The lines of each file that can be read, unchecked: of one kind, or of all. */
   async *read(kind?: EventKind): AsyncGenerator<string[]> {
-    for (const { name } of await this.list(kind)) {
-      const file = await this.disk.open(name);
-      const bytes = await file.read(0, await file.size()).finally(() => file.close());
-      yield Buffer.from(bytes).toString().split("\n");
-    }
+    for (const { name } of await this.list(kind).catch(() => [])) yield await this.linesOf(name).catch(() => []);
+  }
+
+  private async linesOf(name: string): Promise<string[]> {
+    const file = await this.disk.open(name);
+    const bytes = await file
+      .size()
+      .then((size) => file.read(0, size))
+      .finally(() => file.close());
+    return Buffer.from(bytes).toString().split("\n");
   }
 
   private async append(kind: EventKind, bytes: Uint8Array): Promise<void> {

@@ -1,6 +1,7 @@
 import { keepLatest } from "../collections.ts";
 import type { Clock } from "../runtime/clock.ts";
 import type { Disk } from "../runtime/disk.ts";
+import { cut } from "../values/cut.ts";
 import { EventFiles, type Stamp } from "./event-files.ts";
 
 export interface LogEvent extends Stamp {
@@ -58,7 +59,7 @@ export class Logbook {
 
   /** For what is not to be printed. */
   note(level: LogEvent["level"], text: string, about?: Pick<LogEvent, "node" | "job" | "code">): void {
-    const message = text.slice(0, MESSAGE_CHARACTERS);
+    const message = cut(text, MESSAGE_CHARACTERS);
     const line = { kind: "log", ...this.stamp(), process: this.process, level, message, ...about } as const;
     keepLatest(this.latest, line, REPEATED.lines);
     this.files?.add(line);

@@ -19,7 +19,7 @@ export interface Match {
 }
 
 /** The probes, hashed by their keys. */
-export class Probes {
+class Probes {
   readonly distinct = new KeyTable();
   /** The most probes that share a key. */
   readonly mostAlike: number;

@@ -17,7 +17,7 @@ export function addEffort(total: Effort, more: Effort, times: number): void {
 }
 
 /** What each thing that a join does costs, in the time that testing one candidate takes. */
-export const WORK = {
+const WORK = {
   row: 28,
   search: 7,
   /** A search that first works out where a ring crosses the strip. */

@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { Facts } from "../../coordinator/doctor/facts.ts";
 import { inquire } from "../../coordinator/doctor/questions/inquiry.ts";
 import { rowsOfSheet } from "../../coordinator/doctor/sheets.ts";
@@ -96,4 +96,17 @@ test("a disk that takes no events fails no batch", async () => {
   expect((await cluster.batch("points", csv(10))).rows).toBe(10);
   await cluster.restart(["coordinator"]);
   expect([await cluster.rows("SELECT COUNT(*) FROM points"), cluster.errors]).toEqual([[[10]], []]);
+});
+
+test("a clock that is set back hides nothing that comes after", async () => {
+  const cluster = await TestCluster.start({ nodes: 1 });
+  const { clock } = cluster.coordinator.database.context;
+  await cluster.sql(POINTS);
+  await cluster.coordinator.doctor.facts();
+  const earlier = vi.spyOn(clock, "dateMs").mockImplementation(() => Date.now() - 3_600_000);
+  onTestFinished(() => earlier.mockRestore());
+  await cluster.batch("points", csv(10), { client: "later" });
+  const facts = await cluster.coordinator.doctor.facts();
+  expect(facts.pulse.dateMs).toBeLessThanOrEqual(facts.dateMs);
+  expect(rowsOfSheet("charges", facts).map(({ name }) => name)).toContain("later");
 });

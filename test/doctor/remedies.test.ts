@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { afterFailure, afterSuccess, nextTry } from "../../coordinator/doctor/remedies/search.ts";
 import { SimulatedCluster } from "../../dist/simulator/cluster.js";
 import { Dice } from "../../dist/simulator/dice.js";
@@ -75,6 +75,27 @@ test("so is a view's build, and one that nothing makes fit is refused and leaves
   limitRounds(cluster, 0);
   await expect(cluster.sql(NEAR.replace("near", "other").replace("0.2", "0.3"))).rejects.toThrow(EXHAUSTED);
   expect((await cluster.rows("SHOW VIEWS")).map(([name]) => name)).toEqual(["near"]);
+});
+
+test("a small batch that meets a shortage is tried again, and no later one is slowed for it", async () => {
+  const cluster = await TestCluster.start({ nodes: 1 });
+  await cluster.sql(`${POINTS}; ${NEAR}`);
+  const { rpc } = cluster.coordinator.database.members;
+  const shortage = new ArrayViewError("limit", EXHAUSTED);
+  vi.spyOn(rpc, "call").mockRejectedValueOnce(shortage);
+  expect((await cluster.batch("points", csv(10))).rows).toBe(10);
+  await cluster.batch("points", csv(5000));
+  expect(await outcomes(cluster)).toEqual(["slices of 10 rows ran out of memory; trying 5"]);
+  expect((await cluster.coordinator.doctor.facts()).requests.at(-1).profile.slices).toBe(1);
+});
+
+test("a load that cannot be read again fails for the want of memory, and says so", async () => {
+  const cluster = await TestCluster.start({ nodes: 1 });
+  await cluster.sql("CREATE ARRAY notes <s:string> [i=0,*]");
+  vi.spyOn(cluster.coordinator.database.members.rpc, "call").mockRejectedValue(new ArrayViewError("limit", EXHAUSTED));
+  const rows = Array.from({ length: 200 }, (_, i) => `${i},${"s".repeat(100_000)}${i}`);
+  await expect(cluster.batch("notes", `i,s\n${rows.join("\n")}\n`)).rejects.toThrow(EXHAUSTED);
+  vi.restoreAllMocks();
 });
 
 test("a batch that keeps a node silent past the time-out gets a longer one, and so does the next", async () => {

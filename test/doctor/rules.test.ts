@@ -4,6 +4,7 @@ import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { Session } from "../../dist/client/session.js";
+import { TestCluster } from "../support/cluster.ts";
 import { csv, doctor, JOIN, patient, ROGUE } from "./support.ts";
 
 const eventually = (read) => expect.poll(read, { timeout: 30_000 });
@@ -43,6 +44,34 @@ test("an alert is logged and posted once for each finding, and a webhook's path 
     await session.sheet("events"),
   ]);
   expect([shown.includes(origin), shown.includes("secret")]).toEqual([true, false]);
+});
+
+test("no mistake in a rule shows its webhook to other clients, and other statements are recorded as they are", async () => {
+  const cluster = await TestCluster.start({ nodes: 1 });
+  const token = "secret".repeat(20);
+  for (const ending of [
+    `POST 'https://user:${token}@hooks.example/'`,
+    `POST 'https://hooks.example/${token}' twice`,
+    `POST 'hooks.example/${token}'`,
+    `PSOT 'https://hooks.example/${token}'`,
+    `POST 'https://hooks.example/${token}'; SELECT nothing`,
+  ])
+    await expect(cluster.sql(`CREATE RULE r WHEN FALSE THEN ${ending}`)).rejects.toThrow();
+  const plain = "SELECT 'https://example.org/page', nothing";
+  await expect(cluster.sql(plain)).rejects.toThrow();
+  await expect(cluster.sql(`SELECT nothing, '${"x".repeat(1982)}😀'`)).rejects.toThrow();
+  for (const table of ["queries", "requests", "findings"]) {
+    const values = (await cluster.rows(`SELECT * FROM sys.${table}`)).flat();
+    expect(values.join()).not.toMatch(/secret|\p{Surrogate}/u);
+    expect(values.includes(plain)).toBe(table !== "findings");
+  }
+});
+
+test("a rule acts on every request of a burst", async () => {
+  const cluster = await TestCluster.start({ nodes: 1 });
+  await cluster.sql("CREATE RULE failures ON requests WHEN state = 'failed' THEN LOG");
+  for (let i = 0; i < 50; i++) await cluster.sql("SELECT nothing").catch(() => undefined);
+  await eventually(() => cluster.rows("SELECT COUNT(DISTINCT request), COUNT(*) FROM sys.actions")).toEqual([[50, 50]]);
 });
 
 test("a throttled query gives up most of its time, and no rule touches a batch", async () => {

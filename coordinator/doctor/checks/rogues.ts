@@ -3,6 +3,7 @@
 import { sumOf } from "../../../shared/collections.ts";
 import type { Finding } from "../../../shared/protocol/doctor.ts";
 import { counted, roughDuration } from "../../../shared/values/amounts.ts";
+import { cut } from "../../../shared/values/cut.ts";
 import { millisecondsIn } from "../../catalog/settings.ts";
 import { about, finding } from "../causes.ts";
 import { isHog, loadsIn, victimsOf } from "../contention.ts";
@@ -36,7 +37,7 @@ export function checkRogues(facts: Facts): Finding[] {
     const harm = victims.length > 0 ? `, and slowed ${counted(victims.length, "other request")}` : "";
     const evidence =
       `query ${query.request} of ${query.client} has run for ${roughDuration(query.ms)}, ` +
-      `taken ${roughDuration(query.cpuMs)} of the nodes' processors${harm}: ${query.text.slice(0, TEXT_SHOWN)}`;
+      `taken ${roughDuration(query.cpuMs)} of the nodes' processors${harm}: ${cut(query.text, TEXT_SHOWN)}`;
     return finding("warning", "rogue_query", subjectOf(query), evidence, about(query));
   });
 }

@@ -3,6 +3,7 @@ import type { EventKind } from "../../../shared/events/event-files.ts";
 import type { Logbook } from "../../../shared/events/logbook.ts";
 import type { Heartbeat } from "../../../shared/protocol/membership.ts";
 import type { Gauges } from "../../../shared/runtime/gauges.ts";
+import { cut } from "../../../shared/values/cut.ts";
 import { headingOf } from "../../catalog/catalog.ts";
 import type { Database } from "../../database.ts";
 import type { OpenRequest } from "../../requests/request.ts";
@@ -71,6 +72,7 @@ export class Collector {
   /** To be called every `PULSE_MS`, and once more at the end. */
   tick(isLast = false): void {
     const { clock } = this.database.context;
+    this.followClock();
     const ageOf = (kind: EventKind): number => clock.dateMs() - (this.events.latest(kind)?.dateMs ?? this.startDateMs);
     const { least, most, ofAge } = TREND_MS;
     const trendMs = Math.min(most, Math.max(least, ofAge * (clock.dateMs() - this.startDateMs)));
@@ -84,6 +86,7 @@ export class Collector {
 
   /** Brings the events up to this moment. */
   refresh(): void {
+    this.followClock();
     if (this.pulses.ageMs > FRESH_MS) this.takePulse(false);
     if (this.accounts.hasChanged) this.takeCharges();
   }
@@ -96,6 +99,12 @@ export class Collector {
   noteAction(action: Action): void {
     this.keep({ kind: "action", ...this.logbook.stamp(), ...action });
     this.logbook.files?.flush();
+  }
+
+  private followClock(): void {
+    if (!this.events.forgetAfter(this.database.context.clock.dateMs() + 2 * MOST_SKEW_MS)) return;
+    this.takePulse(false);
+    this.takeCharges();
   }
 
   private keep(event: ClusterEvent): void {
@@ -146,7 +155,7 @@ export class Collector {
   }
 
   private takePulse(isLast: boolean): Pulse {
-    const open = this.openRequests(OPEN.listed).map((each) => ({ ...each, text: each.text.slice(0, OPEN.characters) }));
+    const open = this.openRequests(OPEN.listed).map((each) => ({ ...each, text: cut(each.text, OPEN.characters) }));
     const pulse = { kind: "pulse", ...this.logbook.stamp(), ...this.pulses.take(), open } as const;
     this.keep(isLast ? { ...pulse, isLast } : pulse);
     return pulse;

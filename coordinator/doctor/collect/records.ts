@@ -3,12 +3,11 @@
 import { sumOf } from "../../../shared/collections.ts";
 import { LIMITS } from "../../../shared/limits.ts";
 import { roundMs } from "../../../shared/runtime/clock.ts";
+import { cut } from "../../../shared/values/cut.ts";
 import { type Catalog, headingOf } from "../../catalog/catalog.ts";
-import { type OpenRequest, withoutSecrets } from "../../requests/request.ts";
+import type { OpenRequest } from "../../requests/request.ts";
 import type { Ending } from "../../requests/requests.ts";
 import type { RequestRecord } from "../events.ts";
-
-const ERROR_CHARACTERS = 500;
 
 export function recordOfRequest(request: OpenRequest, catalog: Catalog, ending?: Ending): RequestRecord {
   const { kind, text, subject, batchId } = request.asking;
@@ -18,7 +17,7 @@ export function recordOfRequest(request: OpenRequest, catalog: Catalog, ending?:
   const measuredMs = batch && !batch.duplicate ? sumOf(batch.report.nodes, ({ cpuMs }) => cpuMs) : undefined;
   return {
     ...{ request: request.id, type: kind, client: request.client, text, batchId },
-    subject: heading?.name ?? subject?.slice(0, LIMITS.nameLength),
+    subject: heading?.name ?? (subject && cut(subject, LIMITS.nameLength)),
     views: heading ? catalog.viewsOn(heading.id).length : 0,
     jobs: [...request.jobs],
     startDateMs: request.startDateMs,
@@ -29,6 +28,6 @@ export function recordOfRequest(request: OpenRequest, catalog: Catalog, ending?:
     rows: batch?.rows ?? request.rows,
     rowsScanned: request.transaction?.rowsScanned ?? 0,
     state: ending?.outcome ?? "running",
-    error: error && { code: error.code, message: withoutSecrets(error.message.slice(0, ERROR_CHARACTERS)) },
+    error: error && { code: error.code, message: request.recordOf(error) },
   };
 }

@@ -22,13 +22,13 @@ export class Remedies {
     private readonly note: (action: Action) => void,
   ) {}
 
-  /** For the next batch to the array. */
-  sliceRowsFor(array: number): number {
+  /** For the next batch to the array, if it is known to need smaller slices. */
+  sliceRowsFor(array: number): number | undefined {
     const { sliceRows } = this.knownOf(array);
-    return sliceRows ? nextTry(sliceRows, SMALLER) : settingsOf(this.database.context.catalog)["batch.slice_rows"];
+    return sliceRows && nextTry(sliceRows, SMALLER);
   }
 
-  guard(write: Write, request: OpenRequest, array: number): Write {
+  guard(write: Write, request: OpenRequest, array: number, canBeginAgain = (): boolean => true): Write {
     if (!settingsOf(this.database.context.catalog)["doctor.auto_fix"]) return write;
     return async (work) => {
       const trial = new Trial(this.knownOf(array), (action, outcome) =>
@@ -38,7 +38,9 @@ export class Remedies {
         try {
           return await write((transaction) => this.attempt(transaction, array, trial, work));
         } catch (error) {
-          if (!isOutOfMemory(error) || retries === MOST_RETRIES || !trial.shrinkSlices()) throw error;
+          if (!isOutOfMemory(error) || retries === MOST_RETRIES || !canBeginAgain()) throw error;
+          const isAlone = [...this.database.requests.open].every(({ asking }) => asking.kind !== "query");
+          if (!trial.shrinkSlices(error, isAlone)) throw error;
         }
       }
     };

@@ -1,3 +1,5 @@
+import type { ArrayViewError } from "../../../shared/errors.ts";
+import { EXHAUSTED } from "../../../shared/protocol/memory.ts";
 import { counted, duration } from "../../../shared/values/amounts.ts";
 import type { Bracket, Remedy } from "../../catalog/model.ts";
 import type { Transaction } from "../../transaction.ts";
@@ -7,6 +9,8 @@ export const SMALLER = 0.5;
 const LONGER = 2;
 /** A time-out is known to work if it is this many times the longest silence. */
 const SILENCE_MARGIN = 1.25;
+/** A smaller slice is not taken to have filled a node. */
+const LEAST_BLAMED_ROWS = 1000;
 
 export type Knowledge = Pick<Remedy, "sliceRows" | "timeoutMs">;
 
@@ -15,11 +19,15 @@ export class Trial {
   timeoutMs?: number;
   private sliceRows?: number;
   private transaction?: Transaction;
+  /** A node that is short of memory fails whichever job asks next. If that may be all, nothing is learnt. */
+  private isAccident = false;
+  private readonly before: Knowledge;
 
   constructor(
     private known: Knowledge,
     private readonly note: (action: string, outcome: string) => void,
   ) {
+    this.before = known;
     this.sliceRows = known.sliceRows && nextTry(known.sliceRows, SMALLER);
     this.timeoutMs = known.timeoutMs && nextTry(known.timeoutMs, LONGER);
   }
@@ -30,10 +38,11 @@ export class Trial {
   }
 
   /** Returns whether there is anything smaller to try. */
-  shrinkSlices(): boolean {
+  shrinkSlices({ message }: ArrayViewError, isAlone: boolean): boolean {
     const { largestSlice, settings } = this.transaction ?? {};
     const tried = largestSlice || settings?.["batch.slice_rows"] || 1;
     if (tried === 1) return false;
+    this.isAccident ||= message.endsWith(EXHAUSTED) && !(isAlone && tried >= LEAST_BLAMED_ROWS);
     const bracket = afterFailure(this.known.sliceRows, tried, SMALLER);
     this.known = { ...this.known, sliceRows: bracket };
     this.sliceRows = bracket.working ?? nextTry(bracket, SMALLER);
@@ -56,6 +65,7 @@ export class Trial {
 
   /** What is known once the latest attempt has succeeded. */
   succeeded(silenceMs: number): Knowledge {
+    if (this.isAccident) return this.before;
     const { sliceRows, timeoutMs } = this.known;
     // A batch that filled no slice says nothing of them.
     const used = this.transaction?.largestSlice || (this.transaction?.isVisible ? 0 : this.sliceRows) || 0;

@@ -5,14 +5,14 @@ import type { Rule } from "../../catalog/model.ts";
 import type { Database } from "../../database.ts";
 import { PULSE_MS } from "../collect/collector.ts";
 import type { Action } from "../events.ts";
-import { endOf, type Facts } from "../facts.ts";
+import { endOf, type Facts, RECENT_MS } from "../facts.ts";
 import { findingsOf, keyOfFinding } from "../findings.ts";
-import { rowOfRequest, rulesIn } from "../sheets.ts";
+import { rowOfRequest } from "../sheets.ts";
 import { matching } from "./condition.ts";
+import { post } from "./webhook.ts";
 
 /** One rule acts on at most so many rows at a time, and on the rest a second later. */
 const MOST_AT_ONCE = 10;
-const POST_PATIENCE_MS = 5000;
 const POST_RETRY_MS = 30_000;
 
 /** A finding or a request that meets a rule. */
@@ -37,12 +37,22 @@ export class Enforcer {
     this.lastDateMs = database.context.clock.dateMs();
   }
 
-  enforce(facts: Facts): void {
-    const rules = rulesIn(facts.catalog);
+  /** Resolves once the webhooks have answered. */
+  async enforce(facts: Facts): Promise<void> {
+    const rules = facts.catalog.rules;
     const findings = rules.some(([, { source }]) => source === "findings") ? findingsOf(facts) : [];
     const sinceMs = Math.max(this.lastDateMs, facts.dateMs - 2 * PULSE_MS) - PULSE_MS;
-    const requests = facts.requests.filter((request) => endOf(request) >= sinceMs).map(rowOfRequest);
+    // One that has ended is looked at until every rule has had its turn at it.
+    const owed = new Set(
+      [...this.acted.values()].flatMap((own) => [...own.keys()].filter((key) => own.get(key) !== Infinity)),
+    );
+    const requests = facts.requests
+      .filter(
+        (each) => endOf(each) >= sinceMs || (endOf(each) >= facts.dateMs - RECENT_MS && owed.has(String(each.request))),
+      )
+      .map(rowOfRequest);
     this.lastDateMs = facts.dateMs;
+    const acts: Promise<void>[] = [];
     this.acted = new Map(
       rules.map(([id, rule]) => {
         const before = this.acted.get(id) ?? new Map<string, number>();
@@ -52,11 +62,12 @@ export class Enforcer {
           const dueMs = before.get(match.key) ?? 0;
           const isDue = dueMs <= facts.dateMs && left-- > 0;
           now.set(match.key, isDue ? Infinity : dueMs);
-          if (isDue) this.act(id, rule, match);
+          if (isDue) acts.push(this.act(id, rule, match));
         }
         return [id, now];
       }),
     );
+    await Promise.all(acts);
   }
 
   private matchesOf(rule: Rule, findings: Finding[], requests: RequestRow[], facts: Facts): Match[] {
@@ -109,31 +120,12 @@ export class Enforcer {
 
   private restrain(rule: string, how: "throttle" | "cancel", id: number | null): string {
     const query = [...this.database.requests.open].find((each) => each.id === id && each.asking.kind === "query");
-    const job = query?.transaction?.job;
     if (!query) return "left alone, as it is no query that runs";
     if (how === "throttle") {
-      job?.throttle();
-      return job ? `query ${id} now gets a tenth of each node's time` : "left alone, as it has not begun";
+      query.throttle();
+      return `query ${id} now gets a tenth of each node's time`;
     }
-    query.refusal = new ArrayViewError("limit", `the query was cancelled by the rule ${rule}`);
-    job?.finish(false);
+    query.cancel(new ArrayViewError("limit", `the query was cancelled by the rule ${rule}`));
     return `query ${id} was cancelled after ${roughDuration(query.ms)}`;
-  }
-}
-
-/** Returns why it failed, if it did. */
-async function post(url: string, body: object): Promise<string | undefined> {
-  try {
-    const response = await fetch(url, {
-      method: "POST",
-      headers: { "content-type": "application/json" },
-      body: JSON.stringify(body),
-      redirect: "manual",
-      signal: AbortSignal.timeout(POST_PATIENCE_MS),
-    });
-    await response.body?.cancel();
-    return response.ok ? undefined : `the answer had the status ${response.status}`;
-  } catch (error) {
-    return messageOf(error instanceof Error ? (error.cause ?? error) : error);
   }
 }

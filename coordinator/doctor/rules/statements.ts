@@ -8,7 +8,6 @@ import { suggestion } from "../../sql/suggest.ts";
 import type { CreateRule, PolicyStatement, Term } from "../../sql/syntax.ts";
 import type { Transaction } from "../../transaction.ts";
 import { CAUSES, isCause } from "../causes.ts";
-import { rulesIn } from "../sheets.ts";
 import { bindCondition } from "./condition.ts";
 
 /** `CREATE RULE`, `DROP RULE` and `SET FRESHNESS`. Returns what it did, in words. */
@@ -26,7 +25,7 @@ export function setPolicy(statement: PolicyStatement, binding: Binding, transact
     return ms ? `a batch should now reach ${name} within ${roughDuration(ms)}` : `${name} has no freshness target now`;
   }
 
-  const rules = rulesIn(catalog);
+  const rules = catalog.rules;
   const [id] = rules.find(([, rule]) => foldName(rule.name) === foldName(name)) ?? [];
   if (id !== undefined) transaction.record({ kind: "policy", id, policy: null });
   if (statement.kind === "dropRule") {

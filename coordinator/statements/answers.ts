@@ -1,0 +1,99 @@
+import type { Table } from "../../shared/columns/table.ts";
+import type { BatchResult, QueryStats } from "../../shared/protocol/api.ts";
+import { roundMs } from "../../shared/runtime/clock.ts";
+import type { Field } from "../../shared/values/types.ts";
+import type { Database, Reader } from "../database.ts";
+import { Execution } from "../query/execute.ts";
+import type { OpenRequest } from "../requests/request.ts";
+import type { Binding } from "../sql/bind/scope.ts";
+import type { Plan } from "../sql/plan.ts";
+import type { Statement } from "../sql/syntax.ts";
+import type { Transaction } from "../transaction.ts";
+import { onCancel } from "./cancel.ts";
+
+/** A statement's result. A query's rows are computed as they are read, and its version is kept until `close`. */
+export interface Answer {
+  readonly version: number;
+  readonly fields: readonly Field[];
+  readonly tables: AsyncIterable<Table>;
+  /** For a statement that is not a query. */
+  readonly message?: string;
+  readonly batch?: BatchResult;
+  readonly notices: readonly string[];
+  /** The transaction in which it read, if it did. */
+  readonly reading?: Transaction;
+  /** Complete once the rows have been read. */
+  stats(): QueryStats;
+  close(): void;
+  /** For a query that was interrupted: its answer at the latest version. */
+  again?(): Promise<Answer>;
+}
+
+async function* noTables(): AsyncGenerator<Table> {}
+
+interface Answering {
+  /** For a statement that reads one version. */
+  reading(open: (execution: Execution) => Pick<Answer, "fields" | "tables">): Promise<Answer>;
+  query(bind: () => Plan): Promise<Answer>;
+  /** For one that has changed something. */
+  done(version: number, message: string, execution?: Execution): Answer;
+}
+
+/** The ways to answer a statement that begins now. */
+export function answering(statement: Statement, binding: Binding, database: Database, request: OpenRequest): Answering {
+  const { clock } = database.context;
+  const startMs = clock.now();
+  const statsOf = (execution?: Execution): QueryStats => ({
+    ms: roundMs(clock.now() - startMs),
+    rowsScanned: execution?.rowsScanned ?? 0,
+    views: [...(execution?.views ?? [])],
+    indexes: [...(execution?.transaction.indexesUsed ?? [])],
+  });
+  const reading = (open: (execution: Execution) => Pick<Answer, "fields" | "tables">): Promise<Answer> =>
+    database.read((reader) => {
+      request.attach(reader.scratch);
+      const execution = executionOn(reader);
+      const opened = open(execution);
+      const forget = onCancel(request.signal, reader.close);
+      const close = (): void => {
+        forget();
+        reader.close();
+      };
+      return {
+        ...opened,
+        version: reader.version,
+        notices: [...binding.notices],
+        reading: reader.scratch,
+        stats: () => statsOf(execution),
+        close,
+      };
+    }, readsNoNode(statement));
+  const query = (bind: () => Plan): Promise<Answer> =>
+    reading((execution) => {
+      const plan = bind();
+      return { fields: plan.fields, tables: execution.rows(plan) };
+    });
+  const done = (version: number, message: string, execution?: Execution): Answer => ({
+    version,
+    fields: [],
+    tables: noTables(),
+    message,
+    notices: [...binding.notices],
+    reading: execution?.transaction,
+    stats: () => statsOf(execution),
+    close: () => undefined,
+  });
+  return { reading, query, done };
+}
+
+/** Such a query is answered even while the cluster is not whole, which is when it is wanted most. */
+function readsNoNode(statement: Statement): boolean {
+  if (statement.kind !== "select") return false;
+  const { from, joins = [] } = statement.select;
+  return joins.length === 0 && from?.kind === "named" && from.schema !== undefined;
+}
+
+export function executionOn(reader: Reader): Execution {
+  reader.scratch.reads = [];
+  return new Execution(reader);
+}

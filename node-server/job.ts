@@ -32,8 +32,9 @@ export interface Before {
 
 /** How long work may go on before heartbeats, peers and cancellation get their turn. */
 const TURN_MS = 20;
-/** A job that is throttled rests this long after each turn. */
-const THROTTLED_REST_MS = 9 * TURN_MS;
+/** A throttled job rests for this many times its turn. One that seems longer than the second was mostly a wait. */
+const THROTTLED_REST = 9;
+const LONGEST_TURN_MS = 200;
 const CANCELLED = new ArrayViewError("unavailable", "the job was cancelled");
 
 /** One attempt at a batch, a merge or a query, as one node sees it: what it spent, and how to undo what it did. */
@@ -130,7 +131,10 @@ export class Job {
 
   async pause(): Promise<void> {
     await this.makeRoom();
-    if (this.isThrottled) await new Promise<void>((resolve) => this.clock.after(THROTTLED_REST_MS, resolve));
+    if (this.isThrottled) {
+      const turnMs = Math.min(LONGEST_TURN_MS, Math.max(TURN_MS, this.clock.now() - this.turnStartMs));
+      await new Promise<void>((resolve) => this.clock.after(THROTTLED_REST * turnMs, resolve));
+    }
     await this.whileAlive(this.clock.pause());
     this.turnStartMs = this.clock.now();
   }

@@ -214,6 +214,8 @@ describe.skipIf(!CHROMIUM)("in a browser", () => {
     expect(await page.locator(".inquiry .verdict").count()).toBe(6);
     await eventually(() => page.getByRole("cell", { name: markup, exact: true }).count()).toBeGreaterThan(1);
     expect(await page.locator(".doctor img").count()).toBe(0);
+    await page.setViewportSize({ width: 400, height: 800 });
+    expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(400);
   });
 
   test("with secrets it asks for a token, keeps it for the tab, and tells when a node or the cluster is gone", async () => {

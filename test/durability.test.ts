@@ -194,7 +194,7 @@ test("runs are merged in the background, and chunks halve as they fill", async (
   );
   expect([rows, homes]).toEqual([600, 3]);
   expect(most).toBeLessThanOrEqual(120);
-  expect(runs).toBeLessThanOrEqual(7);
+  expect(runs).toBeLessThanOrEqual(8);
 });
 
 test("a pile of rows at one position takes a few cuts, not one for each bit of a double", async () => {

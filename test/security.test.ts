@@ -337,7 +337,8 @@ describe("names", () => {
     expect((await db.status()).nodes.map(({ id }) => id).sort()).toEqual(["../x", "__proto__"]);
     expect(
       filesIn(folder).filter(
-        (file) => !/^[abc](\/(lock|identity|witness|runs-list|catalog|(runs|views)-\d+)[.\w]*)?$/.test(file),
+        (file) =>
+          !/^[abc](\/(lock|identity|witness|runs-list|catalog|(runs|views|events1-[a-z]+)-\d+)[.\w]*)?$/.test(file),
       ),
     ).toEqual([]);
   });

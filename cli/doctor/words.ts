@@ -14,7 +14,12 @@ type Shown = Exclude<SheetName, "findings">;
 const TABLES: { readonly [Name in Shown]: (row: Sheets[Name]) => Record<string, JsonValue> } = {
   requests: ({ request, started, kind, client, subject, batchId, state, ms, rows, text, error }) => ({
     ...{ request, started: clockOf(started), kind, client, state, ms, rows },
-    what: error ?? (subject === null ? text : [subject, batchId ?? []].flat().join(", ")),
+    what: [
+      cutTo(error ? CELL_WIDTH / 2 : CELL_WIDTH, subject === null ? text : [subject, batchId ?? []].flat().join(", ")),
+      error ?? [],
+    ]
+      .flat()
+      .join(": "),
   }),
   events: ({ time, process, level, request, message }) => ({ time: clockOf(time), process, level, request, message }),
   charges: ({ kind, name, requests, cpuMs, networkBytes, storedBytes, since }) => ({
@@ -71,7 +76,7 @@ export function sheetInWords<Name extends Shown>(name: Name, all: readonly Sheet
   if (rows.length === 0)
     return name === "forecasts" ? "no forecasts: they need half a minute of history" : `no ${name}`;
   const cellOf = (value: JsonValue): JsonValue =>
-    typeof value === "string" && name === "requests" ? cutTo(CELL_WIDTH, value) : (value ?? "");
+    typeof value === "string" && name === "requests" ? cutTo(1.5 * CELL_WIDTH, value) : (value ?? "");
   const table = formatTable(
     Object.keys(rows[0]),
     rows.map((row) => Object.values(row).map(cellOf)),

@@ -152,8 +152,15 @@ export interface Remedy {
   readonly timeoutMs?: Bracket;
 }
 
+interface Freshness {
+  readonly kind: "freshness";
+  readonly ms: number;
+  /** Earlier batches are not held to it. */
+  readonly sinceDateMs?: number;
+}
+
 /** What the doctor has been told, or has learnt. A freshness target has its view's id, and a remedy its array's. */
-export type Policy = Rule | Remedy | { readonly kind: "freshness"; readonly ms: number };
+export type Policy = Rule | Remedy | Freshness;
 
 /** One step of a commit. These are stored, as JSON, so a change to one is a change of the format. */
 export type Change =

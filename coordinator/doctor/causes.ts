@@ -39,7 +39,7 @@ export const CAUSES = {
   wrong_node_count: {
     category: "configuration",
     explanation: "The recorded work would be better served by another number of nodes.",
-    fix: "Add nodes, or drain some. `arrayview advise nodes` compares the sizes.",
+    fix: 'Add nodes, or drain some. "arrayview advise nodes" compares the sizes.',
   },
   over_limit: {
     category: "configuration",
@@ -59,7 +59,7 @@ export const CAUSES = {
   cluster_stopped: {
     category: "deployment",
     explanation: "The cluster was stopped in good order, and does not run now.",
-    fix: "Nothing is wrong. Start it with `arrayview up`.",
+    fix: 'Start it with "arrayview up", once any errors are mended.',
   },
   coordinator_down: {
     category: "deployment",
@@ -137,7 +137,7 @@ export const CAUSES = {
   late_view: {
     category: "resource",
     explanation: "A batch takes longer to reach a view than its freshness target allows.",
-    fix: "Ask `arrayview doctor why` about the batch. Send smaller batches, or relax the target.",
+    fix: 'Ask "arrayview doctor why" about the batch. Send smaller batches, or relax the target.',
   },
   bad_rows: {
     category: "data",
@@ -147,12 +147,12 @@ export const CAUSES = {
   conflict: {
     category: "data",
     explanation: "A row, a batch id or a name is there already.",
-    fix: "To replace rows, or to keep the old ones, use --mode upsert or ignore. A new batch needs a new id.",
+    fix: "For a row, use --mode upsert or ignore. A new batch needs a new id, and a new array, view or rule a new name.",
   },
   damaged_file: {
     category: "data",
     explanation: "A stored file is missing or fails its checksum.",
-    fix: "With a second copy the node mends itself. Otherwise put the file back, or restore a backup. Check the disk.",
+    fix: "Put the file back or restore a backup, and check the disk. A node mends its own files if another has copies.",
   },
   hot_chunk: {
     category: "data",
@@ -187,7 +187,7 @@ export const CAUSES = {
   unknown: {
     category: "unknown",
     explanation: "It is like none of the faults that the doctor knows.",
-    fix: "Read `arrayview doctor events` around that time.",
+    fix: 'Read "arrayview doctor events" around that time.',
   },
 } as const satisfies Record<string, Cause>;
 

@@ -3,6 +3,7 @@
 import { groupBy, largestOf, sumOf } from "../../shared/collections.ts";
 import type { Pulse, RequestRecord } from "./events.ts";
 import { endOf, type Facts, totalOf } from "./facts.ts";
+import type { Past } from "./past.ts";
 import { isSlow, pastOf } from "./past.ts";
 
 /** A request hogs the nodes if it has this share of all that they spend, and this much of one processor. */
@@ -37,9 +38,13 @@ export function isHog(cpuMs: number, share: number, spanMs: number): boolean {
 }
 
 /** Of the latest requests that began while it ran, those that were slow. */
-export function victimsOf(facts: Facts, request: RequestRecord): RequestRecord[] {
+export function victimsOf(
+  facts: Facts,
+  request: RequestRecord,
+  wasSlow: (other: RequestRecord, past: Past | undefined) => boolean = isSlow,
+): RequestRecord[] {
   const later = overlapping(facts, request).filter((other) => other.request > request.request);
-  return later.slice(-VICTIMS_SOUGHT).filter((other) => isSlow(other, pastOf(facts, other)));
+  return later.slice(-VICTIMS_SOUGHT).filter((other) => wasSlow(other, pastOf(facts, other)));
 }
 
 /** The others that were open while it was. */

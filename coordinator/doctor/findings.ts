@@ -8,7 +8,7 @@ import { checkDisks } from "./checks/disks.ts";
 import { checkFailures, checkLogs } from "./checks/failures.ts";
 import { checkHotChunks } from "./checks/hot-chunks.ts";
 import { checkCoordinator, checkNodes } from "./checks/processes.ts";
-import { checkClients, checkRogues } from "./checks/rogues.ts";
+import { checkClients, checkPastRogues, checkRogues } from "./checks/rogues.ts";
 import { checkFreshness, checkSlowdowns, checkStuck } from "./checks/slowdowns.ts";
 import type { Facts } from "./facts.ts";
 
@@ -19,6 +19,7 @@ const CHECKS: readonly Check[] = [
   checkNodes,
   checkDisks,
   checkRogues,
+  checkPastRogues,
   checkClients,
   checkHotChunks,
   checkFreshness,

@@ -71,7 +71,7 @@ test("a disk that gains a gigabyte a day, and has nine left, is full in about 9 
   });
   const facts = new Facts(events, new Catalog(), 10 * DAY_MS);
   const [{ summary, low, high }] = forecastsOf(facts);
-  expect(summary).toMatch(/^full in about 9 days \([89] days to (9|10) days\), by the last 10 days$/);
+  expect(summary).toMatch(/^full in about 9 days \([89] days to (9|10) days\), going by the last 10 days$/);
   expect([low < storedBytes + 5e9, high > storedBytes + 5e9]).toEqual([true, true]);
   expect(findingsOf(facts)).toMatchObject([
     { severity: "warning", cause: "disk_filling", subject: "n1", evidence: summary },

@@ -27,6 +27,7 @@ test("a healthy cluster gets no warning, while it runs or after it was stopped, 
     rows: 500,
     client: "tester",
   });
+  expect(brief((await doctor("--dir", join(folder, "n1"))).findings)).toEqual(["node_unresponsive n1"]);
   expect(filesIn(folder)).toEqual(before);
   // A cluster that is started for one command knows what the last one recorded.
   const sql = "SELECT COUNT(*) AS n FROM sys.requests WHERE batch_id LIKE 'night-%'";

@@ -62,6 +62,22 @@ test("a client that stalls is the rogue, and the batch behind it a victim that m
   expect((await why(cluster, "second")).answers.blame.detail).toMatch(/behind batch \d+ to points, of dome/);
 });
 
+test("a target does not hold for earlier batches, a refused batch is warned of until it is resent, and a misspelt rule is noticed", async () => {
+  const cluster = await TestCluster.start({ nodes: 1 });
+  const warnings = async () => (await cluster.rows("SELECT cause FROM sys.findings WHERE severity = 'warning'")).flat();
+  await cluster.sql(`${POINTS}; ${NEAR}`);
+  await cluster.batch("points", "x,y\n1,500\n", { id: "lost" }).catch(() => undefined);
+  await cluster.batch("points", csv(2000));
+  await new Promise((resolve) => setTimeout(resolve, 10));
+  await cluster.sql("ALTER ARRAY VIEW near SET FRESHNESS '1 millisecond'");
+  expect(await warnings()).toEqual(["bad_rows"]);
+  await cluster.batch("points", csv(2000), { id: "lost" });
+  expect(await warnings()).toEqual(["late_view"]);
+  expect((await cluster.sql("CREATE RULE r WHEN severity = 'eror' THEN LOG")).notices).toEqual([
+    expect.stringContaining("did you mean error"),
+  ]);
+});
+
 test("a freshness target passes to a view's successor, and goes with the view", async () => {
   const cluster = await withView();
   const targets = () => [...cluster.coordinator.catalog.policies.values()];
@@ -172,7 +188,7 @@ test.each([
 
 test("a busy cluster is advised more nodes, and an idle one fewer", async () => {
   const { events, catalog } = await history({ ms: 990 }, { from: 0 });
-  for (const batch of events.between("write")) batch.ms = 2000;
+  for (const batch of events.between("write")) Object.assign(batch, { ms: 2000, cpuMs: 3000 });
   const sizes = [1, 2, 3, 4, 8].map((nodes) => ({ nodes, busyMs: 10_000 + 60_000 / nodes }));
   const adviceAt = (dateMs) => {
     const live = { requests: () => [], adviseNodes: () => ({ current: 2, advised: 1, sizes, spanMs: dateMs }) };

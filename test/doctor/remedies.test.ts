@@ -24,10 +24,12 @@ test("the search halves until it succeeds, and then closes in on the limit", () 
 /** Each new row meets all 250 of another array, in 100 columns. A node holds 16.7 million such values, so 671 rows fit. */
 async function explosive() {
   const cluster = await TestCluster.start({ nodes: 1, cacheBytes: 2 ** 25 });
-  const columns = Array.from({ length: 100 }, (_, i) => `a.v > b.v * ${i} AS c${i}`);
+  const columns = Array.from({ length: 98 }, (_, i) => `a.v > b.v * ${i} AS c${i}`);
   await cluster.sql(`${POINTS}; ${POINTS.replace("points", "marks")}`);
   await cluster.batch("marks", csv(250));
-  await cluster.sql(`CREATE ARRAY VIEW pairs AS SELECT ${columns} ${JOIN.replace("points b", "marks b")} LINF(100)`);
+  await cluster.sql(
+    `CREATE ARRAY VIEW pairs AS SELECT a.v AS av, b.v AS bv, ${columns} ${JOIN.replace("points b", "marks b")} LINF(100)`,
+  );
   return cluster;
 }
 
@@ -54,7 +56,7 @@ test("a batch that runs out of memory is tried in smaller slices, and the next o
 /** Fails the joins in which more than so many chunks probe, as a node does whose process has grown too large. */
 function limitRounds(cluster, mostChunks) {
   const { rpc } = cluster.coordinator.database.members;
-  const call = rpc.call.bind(rpc);
+  const call = Object.getPrototypeOf(rpc).call.bind(rpc);
   rpc.call = (to, method, request, job) => {
     const probes = new Set(request?.joins?.flatMap(({ work }) => work.tasks.map(({ probe }) => probe)));
     return probes.size > mostChunks
@@ -70,6 +72,7 @@ test("so is a view's build, and one that nothing makes fit is refused and leaves
   limitRounds(cluster, 11);
   await cluster.sql(NEAR);
   expect(await outcomes(cluster)).toEqual(expect.arrayContaining([expect.stringMatching(/^slices of 2,000 rows fit/)]));
+  limitRounds(cluster, Infinity);
   expect(await cluster.differences()).toBe(0);
 
   limitRounds(cluster, 0);

@@ -17,7 +17,11 @@ export function requestsCard(ask: (request: number) => void): ListCard<RequestRo
       { title: "State", show: ({ state }) => state },
       { title: "Time", kind: "number", show: ({ ms }) => duration(ms) },
       { title: "Rows", kind: "number", show: ({ rows }) => whole(rows) },
-      { title: "What", kind: "prose", show: ({ error, subject, text }) => (error ?? subject ?? text).slice(0, 200) },
+      {
+        title: "What",
+        kind: "prose",
+        show: ({ error, subject, text }) => [(subject ?? text).slice(0, 200), error ?? []].flat().join(": "),
+      },
     ],
     ({ state }) => (state === "failed" ? "failure" : state === "running" ? "current" : ""),
   );

@@ -14,7 +14,9 @@ const IDLE_MS = 3_600_000;
 export function adviseNodeCount(facts: Facts): Finding[] {
   const { live, requests, dateMs, pulse } = facts;
   const ageMs = dateMs - (pulse?.coordinator.startDateMs ?? dateMs);
-  const busyMs = sumOf(requests, (request) => (endOf(request) > dateMs - BUSY.ms ? request.ms - request.clientMs : 0));
+  const done = requests.filter((request) => request.state === "done" && endOf(request) > dateMs - BUSY.ms);
+  // A request that waits for a node, or for its turn, keeps no processor busy.
+  const busyMs = sumOf(done, ({ ms, clientMs, cpuMs }) => Math.min(ms - clientMs, cpuMs));
   const isBusy = ageMs >= BUSY.ms && busyMs >= BUSY.share * BUSY.ms;
   if (!live || (!isBusy && ageMs < IDLE_MS)) return [];
   const { current, advised, sizes, spanMs } = live.adviseNodes();

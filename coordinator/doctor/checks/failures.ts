@@ -11,11 +11,13 @@ const FAILURES_LISTED = 10;
 /** An error that was only logged is warned of for this long. */
 const LOGGED_MS = 60_000;
 
-/** The latest failure of each kind. It is only advice once a later request of that kind has succeeded, or if it was a mistake in a statement. */
+/** The latest failure of each kind. It is only advice once a later request of that kind, and with any id of its own, has succeeded, or if it was a mistake in a statement. */
 export function checkFailures(facts: Facts): Finding[] {
   const recent = facts.requests.filter((request) => endOf(request) >= facts.dateMs - RECENT_MS);
   const kindOf = ({ type, subject }: RequestRecord): string => `${type} ${subject}`;
-  const lastDone = new Map(recent.filter(({ state }) => state === "done").map((done) => [kindOf(done), done.request]));
+  const done = recent.filter(({ state }) => state === "done");
+  const lastDone = new Map(done.map((each) => [kindOf(each), each.request]));
+  const doneIds = new Set(done.map(({ batchId }) => batchId));
   const failures = recent.filter(({ state }) => state === "failed");
   return [...groupBy(failures, (failure) => `${kindOf(failure)} ${failure.error?.code}`).values()]
     .sort((a, b) => b[b.length - 1].request - a[a.length - 1].request)
@@ -25,7 +27,9 @@ export function checkFailures(facts: Facts): Finding[] {
       const { cause = "unknown", confidence } = diagnose(facts, last);
       const isOurs = ["unavailable", "corrupt", "internal"].includes(last.error?.code ?? "");
       const isOver = (lastDone.get(kindOf(last)) ?? 0) > last.request;
-      const severity = isOver ? "advice" : isOurs ? "error" : last.type === "batch" ? "warning" : "advice";
+      const isUnsent = last.batchId !== undefined && !doneIds.has(last.batchId);
+      const isWarned = last.type === "batch" && (isUnsent || !isOver);
+      const severity = isOurs && !isOver ? "error" : isWarned ? "warning" : "advice";
       const more = alike.length > 1 ? `, as did ${alike.length - 1} before it` : "";
       const evidence = `${nameOf(last)} failed ${facts.ago(endOf(last))}${more}: ${last.error?.message}`;
       return finding(severity, cause, subjectOf(last), evidence, { ...about(last), confidence });

@@ -21,7 +21,7 @@ export function checkNodes(facts: Facts): Finding[] {
   const isAllHeard = nodes.every((node) => !node.isMember || node.silentMs < SILENT_MS / 2);
   const members = nodes.filter(({ isMember }) => isMember).length;
   const findings = nodes.flatMap((node): Finding | [] => {
-    const { id, isMember, silentMs, absence, stalledMs, pid } = node;
+    const { id, isMember, silentMs, absence, stalledMs } = node;
     if (lastRefusal.has(id)) return [];
     const consequence = isMember ? "requests wait for it" : "the others go on without it";
     const severity = isMember || members < replicas ? "error" : "warning";
@@ -29,6 +29,7 @@ export function checkNodes(facts: Facts): Finding[] {
     if (cutOff) return finding(severity, "network_cut", id, `${lastLineOn(facts, id)}; ${consequence}`);
     if (absence?.startsWith("was refused")) return finding("error", "node_refused", id, `${id} ${absence}`);
     if (silentMs >= SILENT_MS) {
+      const pid = histories.get(id)?.findLast((each) => each.pid !== undefined)?.pid;
       const who = pid === undefined ? id : `${id}, process ${pid},`;
       return finding(
         severity,
@@ -92,8 +93,8 @@ function restartsOf(facts: Facts, id: string, deaths: readonly { dateMs: number 
   const last = deaths.at(-1);
   if (!last) return [];
   const how = facts.recent("log").findLast((line) => line.process === id && line.message.startsWith("started again"));
-  const count = deaths.length > 1 ? `${deaths.length} times, last ` : "";
-  const evidence = `it died ${count}${facts.ago(last.dateMs)}, and ${how ? `was ${how.message}` : "was started again"}`;
+  const count = deaths.length > 1 ? ` ${deaths.length} times` : "";
+  const evidence = `it died${count}, and ${facts.ago(last.dateMs)} was ${how?.message ?? "started again"}`;
   const isRecent = facts.dateMs - last.dateMs < RESTART_MS;
   return [finding(isRecent ? (deaths.length > 2 ? "error" : "warning") : "advice", cause, id, evidence)];
 }

@@ -7,7 +7,8 @@ import { cut } from "../../../shared/values/cut.ts";
 import { millisecondsIn } from "../../catalog/settings.ts";
 import { about, finding } from "../causes.ts";
 import { isHog, loadsIn, victimsOf } from "../contention.ts";
-import { type Facts, nameOf } from "../facts.ts";
+import type { RequestRecord } from "../events.ts";
+import { endOf, type Facts, nameOf } from "../facts.ts";
 import { subjectOf } from "./failures.ts";
 
 /** A query that is seen to slow others is a rogue after this share of `doctor.rogue_after`. */
@@ -32,14 +33,27 @@ export function checkRogues(facts: Facts): Finding[] {
   );
   return queries.flatMap((query) => {
     if (!isHogging || !own.some(({ request }) => request === query.request)) return [];
-    const victims = victimsOf(facts, query);
-    if (victims.length === 0 && query.ms - query.clientMs < afterMs) return [];
-    const harm = victims.length > 0 ? `, and slowed ${counted(victims.length, "other request")}` : "";
-    const evidence =
-      `query ${query.request} of ${query.client} has run for ${roughDuration(query.ms)}, ` +
-      `taken ${roughDuration(query.cpuMs)} of the nodes' processors${harm}: ${cut(query.text, TEXT_SHOWN)}`;
-    return finding("warning", "rogue_query", subjectOf(query), evidence, about(query));
+    return rogue(facts, query, afterMs);
   });
+}
+
+/** The latest query that was a rogue until it ended. */
+export function checkPastRogues(facts: Facts): Finding[] {
+  const afterMs = millisecondsIn(facts.settings["doctor.rogue_after"]);
+  const query = facts.recent("query").findLast(({ ms, clientMs }) => ms - clientMs >= WITH_VICTIMS * afterMs);
+  const load = query && loadsIn(facts.pulsesDuring(query)).find(({ request }) => request === query.request);
+  return query && load?.isHog ? rogue(facts, query, afterMs) : [];
+}
+
+function rogue(facts: Facts, query: RequestRecord, afterMs: number): Finding[] {
+  const victims = victimsOf(facts, query);
+  if (victims.length === 0 && query.ms - query.clientMs < afterMs) return [];
+  const isOver = query.state !== "running";
+  const harm = victims.length > 0 ? `, and slowed ${counted(victims.length, "other request")}` : "";
+  const evidence =
+    `query ${query.request} of ${query.client} ${isOver ? `ended ${facts.ago(endOf(query))}, having` : "has"} run for ${roughDuration(query.ms)}, ` +
+    `taken ${roughDuration(query.cpuMs)} of the nodes' processors${harm}: ${cut(query.text, TEXT_SHOWN)}`;
+  return [finding(isOver ? "advice" : "warning", "rogue_query", subjectOf(query), evidence, about(query))];
 }
 
 export function checkClients(facts: Facts): Finding[] {

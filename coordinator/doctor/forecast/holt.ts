@@ -28,6 +28,8 @@ const MOST_SURPRISE = 3;
 const NINE_IN_TEN = 1.645;
 /** The first slope and the two shares are chosen by the very errors that judge them. */
 const FITTED = 3;
+/** A slope from medians scatters more than a mean would, and the best shares are often too low. */
+const SLOPE_DOUBT = 3;
 
 interface Fit {
   readonly level: number;
@@ -51,7 +53,7 @@ export function forecasterOf(points: readonly Point[]): ((aheadMs: number) => Fo
     const h = Math.max(1, aheadMs / stepMs);
     const growth = 1 + (h - 1) * (alpha ** 2 + alpha * beta * h + (beta ** 2 * h * (2 * h - 1)) / 6);
     // The first slope is itself only an estimate.
-    const spread = NINE_IN_TEN * Math.sqrt(variance * (growth + (alpha * h) ** 2 / steps));
+    const spread = NINE_IN_TEN * Math.sqrt(variance * (growth + (SLOPE_DOUBT * (alpha * h) ** 2) / steps));
     const expected = level + (slope * aheadMs) / stepMs;
     return {
       expected: Math.max(0, expected),

@@ -80,7 +80,7 @@ function outlookOf({ subject, measure, points, show, limit }: Series): Outlook |
   const range = `${roughDuration(soonestMs)} ${latestMs === undefined ? "or more" : `to ${roughDuration(latestMs)}`}`;
   const gist =
     limitInMs === undefined
-      ? `${show(expected)} in ${roughDuration(aheadMs)} (${show(low)} to ${show(high)})`
+      ? `in ${roughDuration(aheadMs)}, about ${show(expected)} (${show(low)} to ${show(high)})`
       : limitInMs === 0
         ? `${limit?.words} now`
         : `${limit?.words} in about ${roughDuration(limitInMs)} (${range})`;
@@ -90,7 +90,7 @@ function outlookOf({ subject, measure, points, show, limit }: Series): Outlook |
     ...{ subject, measure, now: last.value, at: dateIn(aheadMs) },
     ...{ expected: rounded(expected), low: rounded(low), high: rounded(high) },
     limitAt: limitInMs === undefined ? null : dateIn(limitInMs),
-    summary: `${gist}, by the last ${roughDuration(historyMs)}`,
+    summary: `${gist}, going by the last ${roughDuration(historyMs)}`,
   };
   return { row, historyMs, limitInMs };
 }

@@ -58,6 +58,8 @@ export function observe(facts: Facts, request: RequestRecord): Observation {
     ...ofNodes,
     // These follow from a node's silence, or not, as the work happens to lie.
     ...(ofNodes.silence > 0.5 || ofNodes.restart > 0 ? { stall: 0, slowPings: 0 } : {}),
+    // So do these from its lack of a processor.
+    ...(ofNodes.starvation > 0.9 ? { slowSyncs: 0, slowPings: 0 } : {}),
     failure: Number(state === "failed"),
     shortOfNodes: Number(
       pulses.some((pulse) => pulse.nodes.filter(({ isMember }) => isMember).length < pulse.replicas),

@@ -70,6 +70,11 @@ export class PostMortem {
 
   private ending(isRunning: boolean): Finding[] {
     const { pulse } = this.facts;
+    const [{ id, path, names }] = this.folders;
+    if (!isRunning && path === this.folder && names.includes("identity"))
+      return [
+        finding("warning", "node_unresponsive", id, `no process runs on ${path}`, { fix: "Start it on this folder." }),
+      ];
     if (!pulse)
       return isRunning && this.folders.length > 1
         ? [finding("error", "coordinator_down", "coordinator", "it does not answer")]

@@ -8,6 +8,7 @@ import { hogDuring, loadsIn, overlapping, turnMsOf, victimsOf, writerAhead } fro
 import type { NodePulse, RequestRecord } from "../events.ts";
 import { type Facts, nameOf, totalOf } from "../facts.ts";
 import { type NODE_SIGNALS, quickestPingOf, starvationOf, suspectFor } from "../model/observe.ts";
+import type { Past } from "../past.ts";
 import { growthOf, isSlow, pairsPerRow, pastOf, skewOf } from "../past.ts";
 
 /** A measure has changed if it has grown by this much. */
@@ -75,7 +76,7 @@ export function whoIsToBlame(facts: Facts, request: RequestRecord): Verdict {
   const others = overlapping(facts, request);
   const load = loadsIn(facts.pulsesDuring(request)).find((each) => each.request === request.request);
   if (request.ms >= LEAST_ROGUE_MS) {
-    const victims = load?.isHog ? victimsOf(facts, request) : [];
+    const victims = load?.isHog ? victimsOf(facts, request, mayBeSlowed) : [];
     if (load && victims.length > 0)
       return {
         verdict: "rogue",
@@ -94,7 +95,7 @@ export function whoIsToBlame(facts: Facts, request: RequestRecord): Verdict {
       detail: `It waited ${duration(turnMsOf(request))} behind ${nameOf(writer)}, of ${writer.client}.`,
     };
   const hog = hogDuring(facts, request);
-  if (hog?.isHog)
+  if (hog?.isHog && mayBeSlowed(request, pastOf(facts, request)))
     return {
       verdict: "victim",
       detail: `It shared the nodes with ${nameOf(hog.by)}, of ${hog.by.client}, which had ${percent(hog.share)} of their time.`,
@@ -106,6 +107,11 @@ export function whoIsToBlame(facts: Facts, request: RequestRecord): Verdict {
     verdict: "neither",
     detail: alone || (others.length === 0 ? "It ran alone." : "Nothing held it up, and it held up nothing."),
   };
+}
+
+/** One with no past to go by is taken to have suffered from sharing. */
+function mayBeSlowed(request: RequestRecord, past: Past | undefined): boolean {
+  return past === undefined || isSlow(request, past);
 }
 
 function isNotable(waitMs: number, { ms }: RequestRecord): boolean {

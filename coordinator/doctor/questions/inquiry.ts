@@ -37,7 +37,7 @@ export function inquire(facts: Facts, reference?: string): Inquiry {
 
 function find({ requests }: Facts, reference: string): RequestRecord {
   return (
-    requests.findLast(({ request }) => String(request) === reference) ??
+    requests.findLast(({ request }) => String(request) === reference.replace(/^(batch|query|build|statement) /, "")) ??
     requests.findLast(({ batchId }) => batchId === reference) ??
     requests.findLast(({ profile }) => profile && `v${profile.version}` === reference.toLowerCase()) ??
     fail(

@@ -7,7 +7,7 @@ import { duration, percent, roughDuration } from "../../../shared/values/amounts
 import { type Catalog, headingOf } from "../../catalog/catalog.ts";
 import { turnMsOf } from "../contention.ts";
 import type { Place, RequestRecord } from "../events.ts";
-import { type Facts, nameOf } from "../facts.ts";
+import { endOf, type Facts, nameOf } from "../facts.ts";
 import { pastOf } from "../past.ts";
 
 const STUCK_MS = 3000;
@@ -15,6 +15,11 @@ const STUCK_MS = 3000;
 const RUNAWAY_MS = 3_600_000;
 /** Less says nothing of the rest. */
 const LEAST_SHARE = 0.0005;
+
+interface Target {
+  readonly view: string;
+  readonly ms: number;
+}
 
 export function whereStuck(facts: Facts, request: RequestRecord): Verdict {
   const { place, profile } = request;
@@ -63,15 +68,16 @@ export function meetsDeadline(facts: Facts, request: RequestRecord): Verdict {
 }
 
 /** The freshness targets of the views that a batch feeds. */
-export function targetsOf({ catalog }: Facts, { type, subject = "" }: RequestRecord): { view: string; ms: number }[] {
-  const relation = type === "batch" ? catalog.find(subject) : undefined;
-  return relation ? freshnessTargets(catalog, headingOf(relation).id) : [];
+export function targetsOf({ catalog }: Facts, request: RequestRecord): Target[] {
+  const relation = request.type === "batch" ? catalog.find(request.subject ?? "") : undefined;
+  return relation ? freshnessTargets(catalog, headingOf(relation).id, endOf(request)) : [];
 }
 
-export function freshnessTargets(catalog: Catalog, array: number): { view: string; ms: number }[] {
+/** Those that had been set by `dateMs`. */
+export function freshnessTargets(catalog: Catalog, array: number, dateMs = Infinity): Target[] {
   return catalog.viewsOn(array).flatMap(({ id, name }) => {
-    const ms = catalog.freshnessMsOf(id);
-    return ms === undefined ? [] : { view: name, ms };
+    const policy = catalog.policies.get(id);
+    return policy?.kind === "freshness" && (policy.sinceDateMs ?? 0) <= dateMs ? { view: name, ms: policy.ms } : [];
   });
 }
 

@@ -36,7 +36,7 @@ export class Remedies {
       );
       for (let retries = 0; ; retries++) {
         try {
-          return await write((transaction) => this.attempt(transaction, array, trial, work));
+          return await write((transaction) => this.attempt(transaction, request, array, trial, work));
         } catch (error) {
           if (!isOutOfMemory(error) || retries === MOST_RETRIES || !canBeginAgain()) throw error;
           const isAlone = [...this.database.requests.open].every(({ asking }) => asking.kind !== "query");
@@ -48,6 +48,7 @@ export class Remedies {
 
   private async attempt<T>(
     transaction: Transaction,
+    { asking }: OpenRequest,
     array: number,
     trial: Trial,
     work: (transaction: Transaction) => Promise<T>,
@@ -57,7 +58,7 @@ export class Remedies {
     [members.patienceMs, members.longestSilenceMs] = [trial.timeoutMs ?? 0, 0];
     try {
       const result = await work(transaction);
-      const learnt = trial.succeeded(members.longestSilenceMs);
+      const learnt = trial.succeeded(members.longestSilenceMs, asking.kind === "build");
       if (!isDeepStrictEqual(learnt, this.knownOf(array)) && context.catalog.arrays.has(array)) {
         const remedy = {
           kind: "remedy",

@@ -64,15 +64,15 @@ export class Trial {
   }
 
   /** What is known once the latest attempt has succeeded. */
-  succeeded(silenceMs: number): Knowledge {
+  succeeded(silenceMs: number, isBuild: boolean): Knowledge {
     if (this.isAccident) return this.before;
     const { sliceRows, timeoutMs } = this.known;
     // A batch that filled no slice says nothing of them.
-    const used = this.transaction?.largestSlice || (this.transaction?.isVisible ? 0 : this.sliceRows) || 0;
+    const used = isBuild ? this.sliceRows : this.transaction?.largestSlice;
     const wasNeeded = timeoutMs !== undefined && silenceMs > timeoutMs.failing;
     return {
       sliceRows:
-        sliceRows && used === this.sliceRows ? afterSuccess(sliceRows, used, SMALLER) : keptIfProven(sliceRows),
+        sliceRows && used && used === this.sliceRows ? afterSuccess(sliceRows, used, SMALLER) : keptIfProven(sliceRows),
       timeoutMs: wasNeeded
         ? { failing: silenceMs, working: Math.floor(SILENCE_MARGIN * silenceMs) }
         : keptIfProven(timeoutMs),

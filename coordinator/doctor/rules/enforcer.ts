@@ -72,8 +72,11 @@ export class Enforcer {
 
   private matchesOf(rule: Rule, findings: Finding[], requests: RequestRow[], facts: Facts): Match[] {
     try {
+      // Advice is about nothing that runs.
+      const isRestraint = rule.action.kind === "throttle" || rule.action.kind === "cancel";
+      const current = isRestraint ? findings.filter(({ severity }) => severity !== "advice") : findings;
       if (rule.source === "findings")
-        return matching("findings", rule, findings, facts).map((row) => {
+        return matching("findings", rule, current, facts).map((row) => {
           const { severity, cause, subject, evidence, request } = row;
           return {
             key: `${severity} ${keyOfFinding(row)}`,

@@ -1,4 +1,5 @@
 import { checkLimit } from "../../../shared/limits.ts";
+import { OUTCOMES, REQUEST_KINDS, SEVERITIES } from "../../../shared/protocol/doctor.ts";
 import { foldName } from "../../../shared/schema.ts";
 import { roughDuration } from "../../../shared/values/amounts.ts";
 import type { Rule } from "../../catalog/model.ts";
@@ -7,8 +8,16 @@ import type { Binding } from "../../sql/bind/scope.ts";
 import { suggestion } from "../../sql/suggest.ts";
 import type { CreateRule, PolicyStatement, Term } from "../../sql/syntax.ts";
 import type { Transaction } from "../../transaction.ts";
-import { CAUSES, isCause } from "../causes.ts";
+import { CAUSES } from "../causes.ts";
 import { bindCondition } from "./condition.ts";
+
+const NAMES_BY_COLUMN: Record<string, readonly string[]> = {
+  cause: Object.keys(CAUSES),
+  category: Object.values(CAUSES).map(({ category }) => category),
+  severity: SEVERITIES,
+  kind: REQUEST_KINDS,
+  state: ["running", ...OUTCOMES],
+};
 
 /** `CREATE RULE`, `DROP RULE` and `SET FRESHNESS`. Returns what it did, in words. */
 export function setPolicy(statement: PolicyStatement, binding: Binding, transaction: Transaction): string {
@@ -21,7 +30,11 @@ export function setPolicy(statement: PolicyStatement, binding: Binding, transact
     const { target } = statement;
     const ms = target && millisecondsIn(target.text);
     if (target && !(Number(ms) >= 1)) sql.refuse(target, "expected a length of time like '5 seconds', or NONE");
-    transaction.record({ kind: "policy", id: relation.view.id, policy: ms ? { kind: "freshness", ms } : null });
+    transaction.record({
+      kind: "policy",
+      id: relation.view.id,
+      policy: ms ? { kind: "freshness", ms, sinceDateMs: binding.dateMs } : null,
+    });
     return ms ? `a batch should now reach ${name} within ${roughDuration(ms)}` : `${name} has no freshness target now`;
   }
 
@@ -58,8 +71,9 @@ function bindRule({ name, source, condition, conditionAt, action }: CreateRule, 
   return { ...heading, action: { kind: "post", url: action.url.text } };
 }
 
-/** A rule on a misspelt cause would wait for ever. */
+/** A rule on a misspelt name would wait for ever. */
 function checkNames(term: Term, { sql, notices }: Binding): void {
-  for (const [, cause] of sql.of(term).matchAll(/\bcause\s*=\s*'([^']*)'/gi))
-    if (!isCause(cause)) notices.add(`no finding has the cause ${cause}${suggestion(cause, Object.keys(CAUSES))}`);
+  for (const [column, names] of Object.entries(NAMES_BY_COLUMN))
+    for (const [, name] of sql.of(term).matchAll(new RegExp(`\\b${column}\\s*=\\s*'([^']*)'`, "gi")))
+      if (!names.includes(name)) notices.add(`nothing has the ${column} ${name}${suggestion(name, names)}`);
 }

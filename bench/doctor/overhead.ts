@@ -15,9 +15,9 @@ const SIZES = [
   { rows: 2_000_000, batches: 2000, batchRows: 100 },
 ];
 /** These count with all that they call. */
-const COLLECTING = /\/doctor\/(collect\/|doctor|store)|\/shared\/events\/|\/(meter|gauges)\.js/;
+const COLLECTING = /\/doctor\/(collect\/|doctor|store)|\/shared\/events\/|\/meter\.js|\/gauges\.js read$/;
 /** These call the work itself, and so count only alone. */
-const WRAPPING = /\/coordinator\/requests\/|\/doctor\/remedies\//;
+const WRAPPING = /\/coordinator\/requests\/|\/doctor\/remedies\/|\/gauges\.js/;
 
 export async function overhead(): Promise<Findings> {
   const rows: number[][] = [];
@@ -48,7 +48,8 @@ function collectingMsIn({ nodes, samples = [], timeDeltas = [] }: Profiler.Profi
   const parents = new Map(nodes.flatMap((node) => (node.children ?? []).map((child) => [child, node])));
   const byId = new Map(nodes.map((node) => [node.id, node]));
   const isWithin = (node: Profiler.ProfileNode | undefined): boolean =>
-    node !== undefined && (COLLECTING.test(node.callFrame.url) || isWithin(parents.get(node.id)));
+    node !== undefined &&
+    (COLLECTING.test(`${node.callFrame.url} ${node.callFrame.functionName}`) || isWithin(parents.get(node.id)));
   const counts = (node: Profiler.ProfileNode | undefined): boolean =>
     isWithin(node) || WRAPPING.test(node?.callFrame.url ?? "");
   return sumOf(samples.entries(), ([i, id]) => (counts(byId.get(id)) ? timeDeltas[i] / 1000 : 0));

@@ -21,12 +21,12 @@ test("the search halves until it succeeds, and then closes in on the limit", () 
   expect(afterFailure(bracket, 2400, 0.5)).toEqual({ failing: 2400, working: undefined });
 });
 
-/** Each new row meets all 250 of another array, in 100 columns. A node holds 16.7 million such values, so 671 rows fit. */
+/** Each new row meets all 31 of another array, in 100 columns. A node holds 2.1 million such values, so 676 rows fit. */
 async function explosive() {
-  const cluster = await TestCluster.start({ nodes: 1, cacheBytes: 2 ** 25 });
+  const cluster = await TestCluster.start({ nodes: 1, cacheBytes: 2 ** 22 });
   const columns = Array.from({ length: 98 }, (_, i) => `a.v > b.v * ${i} AS c${i}`);
   await cluster.sql(`${POINTS}; ${POINTS.replace("points", "marks")}`);
-  await cluster.batch("marks", csv(250));
+  await cluster.batch("marks", csv(31));
   await cluster.sql(
     `CREATE ARRAY VIEW pairs AS SELECT a.v AS av, b.v AS bv, ${columns} ${JOIN.replace("points b", "marks b")} LINF(100)`,
   );
@@ -50,7 +50,7 @@ test("a batch that runs out of memory is tried in smaller slices, and the next o
   await cluster.restart(["coordinator"]);
   await cluster.sql("INSERT INTO points SELECT * FROM points LIMIT 700");
   expect((await outcomes(cluster)).at(-1)).toBe("slices of 600 rows fit, and 800 do not");
-  expect(await cluster.rows("SELECT COUNT(*) FROM pairs")).toEqual([[1500 * 250]]);
+  expect(await cluster.rows("SELECT COUNT(*) FROM pairs")).toEqual([[1500 * 31]]);
 });
 
 /** Fails the joins in which more than so many chunks probe, as a node does whose process has grown too large. */

@@ -20,6 +20,8 @@ import { Samples } from "./workload/samples.ts";
 import { type QueryRecord, Workload } from "./workload/workload.ts";
 
 const REVIEW_MS = 250;
+/** A new index earns nothing until it covers a chunk, so it is given about the time for one. */
+const HEAD_START_MS = 30;
 /** A scan of fewer rows than this has nothing to gain. */
 const LEAST_ROWS = 4096;
 
@@ -136,6 +138,8 @@ export class Tuning {
   private review(): void {
     this.gridSettler.review();
     this.shareOutReads();
-    if ([this.tuner.review(), this.layouts.review()].includes(true)) this.idler.wake();
+    const [beganIndex, beganLayout] = [this.tuner.review(), this.layouts.review()];
+    if (beganIndex || beganLayout) this.idler.wake();
+    if (beganIndex) this.idler.grant(HEAD_START_MS);
   }
 }

@@ -81,10 +81,10 @@ export class Idler {
     this.lookIn(SETTLING_MS);
   }
 
-  /** Adds to the ration. */
+  /** Adds to the ration. `ms` is an estimate like those of the chores, and so is taken to be as far off. */
   grant(ms: number): void {
     if (!this.mayHaveChores || ms <= 0) return;
-    this.rationFromMs -= ms / RATION;
+    this.rationFromMs -= (ms * this.slowness) / RATION;
     this.lookIn(0);
   }
 
@@ -100,6 +100,11 @@ export class Idler {
       this.sources.flatMap((source) => source.chores()),
       false,
     );
+  }
+
+  /** How many times as long as their estimates chores take on this cluster. */
+  private get slowness(): number {
+    return (this.pace.tookMs + PRIOR_MS) / (this.pace.plannedMs + PRIOR_MS);
   }
 
   private hear(isBusy: boolean): void {
@@ -131,7 +136,7 @@ export class Idler {
     const rationMs = (clock.now() - this.rationFromMs) * RATION;
     if (!members.isWhole || (!slackMs && Math.max(gapMs, rationMs) < LEAST_SLOT_MS)) return POLL_MS;
 
-    const slowness = (this.pace.tookMs + PRIOR_MS) / (this.pace.plannedMs + PRIOR_MS);
+    const { slowness } = this;
     const chores = this.sources.flatMap((source) => source.chores());
     this.mayHaveChores = chores.length > 0;
     const longestMs = Math.max(

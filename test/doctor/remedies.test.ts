@@ -1,8 +1,9 @@
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { afterFailure, afterSuccess, nextTry } from "../../coordinator/doctor/remedies/search.ts";
 import { SimulatedCluster } from "../../dist/simulator/cluster.js";
 import { Dice } from "../../dist/simulator/dice.js";
 import { ArrayViewError } from "../../shared/errors.ts";
+import { LIMITS } from "../../shared/limits.ts";
 import { EXHAUSTED } from "../../shared/protocol/memory.ts";
 import { TestCluster } from "../support/cluster.ts";
 import { csv, JOIN, NEAR, POINTS } from "./support.ts";
@@ -21,14 +22,16 @@ test("the search halves until it succeeds, and then closes in on the limit", () 
   expect(afterFailure(bracket, 2400, 0.5)).toEqual({ failing: 2400, working: undefined });
 });
 
-/** Each new row meets all 31 of another array, in 100 columns. A node holds 2.1 million such values, so 676 rows fit. */
+/** Each new row meets all 31 of another array, in 2 columns. A node may hold 42,000 such values, so 677 rows fit. */
 async function explosive() {
-  const cluster = await TestCluster.start({ nodes: 1, cacheBytes: 2 ** 22 });
-  const columns = Array.from({ length: 98 }, (_, i) => `a.v > b.v * ${i} AS c${i}`);
+  const { changedValues } = LIMITS;
+  LIMITS.changedValues = 42_000;
+  onTestFinished(() => Object.assign(LIMITS, { changedValues }));
+  const cluster = await TestCluster.start({ nodes: 1 });
   await cluster.sql(`${POINTS}; ${POINTS.replace("points", "marks")}`);
   await cluster.batch("marks", csv(31));
   await cluster.sql(
-    `CREATE ARRAY VIEW pairs AS SELECT a.v AS av, b.v AS bv, ${columns} ${JOIN.replace("points b", "marks b")} LINF(100)`,
+    `CREATE ARRAY VIEW pairs AS SELECT a.v AS av, b.v AS bv ${JOIN.replace("points b", "marks b")} LINF(100)`,
   );
   return cluster;
 }

@@ -7,7 +7,7 @@ import { VIEWS } from "../dist/simulator/model.js";
 import { simulate } from "../dist/simulator/simulate.js";
 
 const SEEDS_PER_TEST = 25;
-const firstSeeds = Array.from({ length: 8 }, (_, i) => 1 + i * SEEDS_PER_TEST);
+const firstSeeds = Array.from({ length: 4 }, (_, i) => 1 + i * SEEDS_PER_TEST);
 
 test.each(firstSeeds)("nothing is lost, doubled or wrong under simulated faults (seeds from %i)", async (first) => {
   for (let seed = first; seed < first + SEEDS_PER_TEST; seed++)

@@ -60,7 +60,9 @@ test("a disk that takes no more is named, and so is the batch that failed for it
   execFileSync("prlimit", ["--pid", `${pid}`, "--fsize=unlimited:"]);
   await expect
     .poll(async () => (await send(csv(500))) && brief(await session.sheet("findings")), { timeout: 15_000 })
-    .toEqual([]);
+    .toEqual(["disk_full night-1"]);
+  await send(csv(500), "night-1");
+  await soon().toEqual([]);
 });
 
 test("a file system that is full is named before anything is written to it", async ({ skip }) => {
@@ -141,7 +143,10 @@ test("the folder of a cluster that is down shows its damage", async () => {
   spoil(join(folder, "n1", "runs-000000001"));
   rmSync(join(folder, "n3"), { recursive: true });
   expect(brief((await doctor("--dir", folder)).findings).sort()).toEqual(["damaged_file n1", "damaged_file n3"]);
-  expect(brief((await doctor("--dir", join(folder, "n1"))).findings)).toEqual(["damaged_file n1"]);
+  expect(brief((await doctor("--dir", join(folder, "n1"))).findings)).toEqual([
+    "damaged_file n1",
+    "node_unresponsive n1",
+  ]);
   spoil(join(folder, "coordinator", "catalog"));
   expect(brief((await doctor("--dir", folder)).findings)).toContain("damaged_file coordinator");
   expect(await arrayview(["doctor", "--dir", join(folder, "none")])).toMatchObject({

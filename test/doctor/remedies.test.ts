@@ -22,10 +22,10 @@ test("the search halves until it succeeds, and then closes in on the limit", () 
   expect(afterFailure(bracket, 2400, 0.5)).toEqual({ failing: 2400, working: undefined });
 });
 
-/** Each new row meets all 31 of another array, in 2 columns. A node may hold 42,000 such values, so 677 rows fit. */
+/** Each new row meets all 31 of another array, in 2 columns and a hash. A node may hold 63,000 such values, so 677 rows fit. */
 async function explosive() {
   const { changedValues } = LIMITS;
-  LIMITS.changedValues = 42_000;
+  LIMITS.changedValues = 63_000;
   onTestFinished(() => Object.assign(LIMITS, { changedValues }));
   const cluster = await TestCluster.start({ nodes: 1 });
   await cluster.sql(`${POINTS}; ${POINTS.replace("points", "marks")}`);

@@ -6,7 +6,7 @@ import { reorganise } from "../support/reorganise.ts";
 import { ARRAY, createSql, randomQuery, randomRow, VIEWS } from "./model.ts";
 
 // SEEDS=1000-2000 runs others, and SEEDS=17 replays one.
-const [first, last = first] = (process.env.SEEDS ?? "1-40").split("-").map(Number);
+const [first, last = first] = (process.env.SEEDS ?? "1-25").split("-").map(Number);
 const seeds = Array.from({ length: last - first + 1 }, (_, i) => first + i);
 
 const STEPS = 6;

@@ -87,8 +87,12 @@ test("a small batch that meets a shortage is tried again, and no later one is sl
   const cluster = await TestCluster.start({ nodes: 1 });
   await cluster.sql(`${POINTS}; ${NEAR}`);
   const { rpc } = cluster.coordinator.database.members;
-  const shortage = new ArrayViewError("limit", EXHAUSTED);
-  vi.spyOn(rpc, "call").mockRejectedValueOnce(shortage);
+  const call = rpc.call.bind(rpc);
+  let joins = 0;
+  rpc.call = (to, method, ...rest) =>
+    method === "join" && joins++ === 0
+      ? Promise.reject(new ArrayViewError("limit", EXHAUSTED))
+      : call(to, method, ...rest);
   expect((await cluster.batch("points", csv(10))).rows).toBe(10);
   await cluster.batch("points", csv(5000));
   expect(await outcomes(cluster)).toEqual(["slices of 10 rows ran out of memory; trying 5"]);

@@ -29,7 +29,8 @@ export function spyOnCalls(cluster) {
   const calls = [];
   const call = rpc.call.bind(rpc);
   rpc.call = (to, method, body, job) => {
-    calls.push({ to, method, body });
+    // The doctor pings every second, whatever else goes on.
+    if (method !== "ping") calls.push({ to, method, body });
     return call(to, method, body, job);
   };
   return calls;

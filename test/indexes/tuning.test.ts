@@ -80,11 +80,12 @@ describe("the tuner", () => {
     ]);
     expect((await cluster.sql(byName(5))).stats).toMatchObject({ rowsScanned: 10, indexes: ["auto_stars_name"] });
 
+    const [[uses]] = await listed(cluster, "uses");
     for (let phase = 0; phase < 4; phase++) {
       await cluster.skip(5000);
       await cluster.ask(15, byName);
     }
-    expect(await listed(cluster, "state, uses")).toEqual([["ready", 61]]);
+    expect(await listed(cluster, "state, uses")).toEqual([["ready", uses + 60]]);
     await cluster.skip(30_000);
     expect(await listed(cluster, "state, reason")).toEqual([["dropped", expect.stringContaining("no longer pay")]]);
     expect((await cluster.sql(byName(5))).stats.indexes).toEqual([]);

@@ -115,11 +115,11 @@ export class Catalog {
     return this.namedViews.filter((view) => view.reads.some((read) => reached.has(read.id)) && reached.add(view.id));
   }
 
-  /** How long a batch may take to reach a view, if it has been given a target. */
   get rules(): [id: number, rule: Rule][] {
     return [...this.policies].flatMap(([id, policy]) => (policy.kind === "rule" ? [[id, policy]] : []));
   }
 
+  /** How long a batch may take to reach a view, if it has been given a target. */
   freshnessMsOf(view: number): number | undefined {
     const policy = this.policies.get(view);
     return policy?.kind === "freshness" ? policy.ms : undefined;

@@ -33,6 +33,11 @@ export function loadsIn(pulses: readonly Pulse[]): Load[] {
     .sort((a, b) => b.cpuMs - a.cpuMs);
 }
 
+/** What the nodes spent on a request while it ran, if it was among the costliest. */
+export function loadOf(facts: Facts, request: RequestRecord): Load | undefined {
+  return loadsIn(facts.pulsesDuring(request)).find((load) => load.request === request.request);
+}
+
 export function isHog(cpuMs: number, share: number, spanMs: number): boolean {
   return share >= HOG.share && cpuMs >= HOG.processors * spanMs;
 }

@@ -6,7 +6,7 @@ import { counted, roughDuration } from "../../../shared/values/amounts.ts";
 import { cut } from "../../../shared/values/cut.ts";
 import { millisecondsIn } from "../../catalog/settings.ts";
 import { about, finding } from "../causes.ts";
-import { isHog, loadsIn, victimsOf } from "../contention.ts";
+import { isHog, loadOf, loadsIn, victimsOf } from "../contention.ts";
 import type { RequestRecord } from "../events.ts";
 import { endOf, type Facts, nameOf } from "../facts.ts";
 import { subjectOf } from "./failures.ts";
@@ -37,12 +37,11 @@ export function checkRogues(facts: Facts): Finding[] {
   });
 }
 
-/** The latest query that was a rogue until it ended. */
+/** The latest long query that has ended, if it was a rogue. */
 export function checkPastRogues(facts: Facts): Finding[] {
   const afterMs = millisecondsIn(facts.settings["doctor.rogue_after"]);
   const query = facts.recent("query").findLast(({ ms, clientMs }) => ms - clientMs >= WITH_VICTIMS * afterMs);
-  const load = query && loadsIn(facts.pulsesDuring(query)).find(({ request }) => request === query.request);
-  return query && load?.isHog ? rogue(facts, query, afterMs) : [];
+  return query && loadOf(facts, query)?.isHog ? rogue(facts, query, afterMs) : [];
 }
 
 function rogue(facts: Facts, query: RequestRecord, afterMs: number): Finding[] {

@@ -4,7 +4,7 @@ import { largestOf } from "../../../shared/collections.ts";
 import type { Verdict } from "../../../shared/protocol/doctor.ts";
 import { duration, percent, size, times } from "../../../shared/values/amounts.ts";
 import { listed } from "../../../shared/values/display.ts";
-import { hogDuring, loadsIn, overlapping, turnMsOf, victimsOf, writerAhead } from "../contention.ts";
+import { hogDuring, loadOf, overlapping, turnMsOf, victimsOf, writerAhead } from "../contention.ts";
 import type { NodePulse, RequestRecord } from "../events.ts";
 import { type Facts, nameOf, totalOf } from "../facts.ts";
 import { type NODE_SIGNALS, quickestPingOf, starvationOf, suspectFor } from "../model/observe.ts";
@@ -74,7 +74,7 @@ export function reasonsFor(facts: Facts, request: RequestRecord): string[] {
 
 export function whoIsToBlame(facts: Facts, request: RequestRecord): Verdict {
   const others = overlapping(facts, request);
-  const load = loadsIn(facts.pulsesDuring(request)).find((each) => each.request === request.request);
+  const load = loadOf(facts, request);
   if (request.ms >= LEAST_ROGUE_MS) {
     const victims = load?.isHog ? victimsOf(facts, request, mayBeSlowed) : [];
     if (load && victims.length > 0)

@@ -1,13 +1,16 @@
 import { describe, expect, test } from "vitest";
 import { adviseNodes } from "../coordinator/advice/nodes.ts";
+import { Catalog } from "../coordinator/catalog/catalog.ts";
 import { SETTINGS } from "../coordinator/catalog/settings.ts";
 import { FILLS } from "../coordinator/idle/fill.ts";
 import { Gaps } from "../coordinator/idle/gaps.ts";
+import { Idler } from "../coordinator/idle/idler.ts";
 import { knapsack, upperBound } from "../coordinator/idle/knapsack.ts";
 import { skyline } from "../coordinator/idle/skyline.ts";
 import { Courtesy } from "../node-server/courtesy.ts";
 import { sumOf } from "../shared/collections.ts";
 import { systemClock } from "../shared/runtime/clock.ts";
+import { Life, Timeline } from "../simulator/time.ts";
 import { skyCluster } from "./indexes/support.ts";
 import { Dice } from "./support/dice.ts";
 
@@ -197,3 +200,27 @@ test("the slack of a batch is used on the nodes that have it", async () => {
   cluster.coordinator.database.context.onRound([50, 10, 40]);
   await expect.poll(() => done, { timeout: 60_000 }).toEqual([{ parts: [1], isPolite: true }]);
 });
+
+test.each([1, 3])(
+  "a grant buys the chores that it pays for, where they take %d times their estimate",
+  async (slowness) => {
+    const time = new Timeline();
+    const idler = new Idler({
+      context: { clock: new Life(time).clock, catalog: Object.assign(new Catalog(), { nodes: ["n1"] }) },
+      members: { isWhole: true },
+      isIdle: false,
+      readAll: (read) => read({}),
+    });
+    let done = 0;
+    const work = (_, parts) => time.sleep(10 * slowness * parts.size).then(() => (done += parts.size));
+    idler.sources.push({ chores: () => [0, 1, 2, 3, 4].map((part) => ({ node: 0, ms: 10, gain: 1, part, work })) });
+    idler.start();
+    await time.run(time.sleep(120_000));
+
+    const before = done;
+    idler.grant(30);
+    await time.run(time.sleep(200));
+    expect(done - before).toBeGreaterThanOrEqual(2);
+    expect(done - before).toBeLessThanOrEqual(4);
+  },
+);

@@ -91,6 +91,13 @@ describe("the tuner", () => {
     expect((await cluster.sql(byName(5))).stats.indexes).toEqual([]);
   });
 
+  test("gives a new index a head start, without waiting for idle time", async () => {
+    const cluster = await tuned();
+    await cluster.ask(1, byName);
+    for (let i = 0; i < 20; i++) await cluster.sql(byName(i));
+    await expect.poll(() => listed(cluster, "coverage > 0"), { timeout: 60_000 }).toEqual([[true]]);
+  });
+
   test("keeps an index that is half built, though it saves only half as much so far", async () => {
     const cluster = await tuned();
     const { tuning, database } = cluster.coordinator;

@@ -56,6 +56,14 @@ test("a batch that runs out of memory is tried in smaller slices, and the next o
   expect(await cluster.rows("SELECT COUNT(*) FROM pairs")).toEqual([[1500 * 31]]);
 });
 
+test("a batch that changes too many values even in quarters is refused without a search for what fits", async () => {
+  const cluster = await explosive();
+  await expect(cluster.batch("points", csv(2800))).rejects.toThrow(/lower batch.slice_rows/);
+  expect((await outcomes(cluster)).map((outcome) => outcome.split("trying ")[1])).toEqual(["1,400", "700"]);
+  expect(await cluster.rows("SELECT COUNT(*) FROM pairs")).toEqual([[0]]);
+  expect((await cluster.batch("points", csv(2600))).rows).toBe(2600);
+});
+
 /** Fails the joins in which more than so many chunks probe, as a node does whose process has grown too large. */
 function limitRounds(cluster, mostChunks) {
   const { rpc } = cluster.coordinator.database.members;

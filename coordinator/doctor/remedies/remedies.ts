@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { isOutOfMemory } from "../../../shared/protocol/memory.ts";
+import { isOutOfMemory, SLICE_TOO_LARGE } from "../../../shared/protocol/memory.ts";
 import { settingsOf } from "../../catalog/settings.ts";
 import { Timeout } from "../../cluster/interruption.ts";
 import type { Database } from "../../database.ts";
@@ -12,6 +12,8 @@ import { type Knowledge, SMALLER, Trial } from "./trial.ts";
 
 /** So that work which nothing can make fit is still refused soon. */
 const MOST_RETRIES = 5;
+/** Where a slice changes too many values. One that just fits takes minutes to store, and if pairs multiply, the next fails after all. */
+const MOST_RETRIES_OF_EXPLOSION = 2;
 /** A shortage may have come from other work that ran at the time. */
 const REMEMBERED_MS = 7 * 86_400_000;
 
@@ -38,7 +40,9 @@ export class Remedies {
         try {
           return await write((transaction) => this.attempt(transaction, request, array, trial, work));
         } catch (error) {
-          if (!isOutOfMemory(error) || retries === MOST_RETRIES || !canBeginAgain()) throw error;
+          if (!isOutOfMemory(error) || !canBeginAgain()) throw error;
+          if (retries >= (error.message.endsWith(SLICE_TOO_LARGE) ? MOST_RETRIES_OF_EXPLOSION : MOST_RETRIES))
+            throw error;
           const isAlone = [...this.database.requests.open].every(({ asking }) => asking.kind !== "query");
           if (!trial.shrinkSlices(error, isAlone)) throw error;
         }

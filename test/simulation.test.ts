@@ -14,6 +14,10 @@ test.each(firstSeeds)("nothing is lost, doubled or wrong under simulated faults 
     expect((await simulate(seed)).failure, `npm run simulate -- ${seed}`).toBeUndefined();
 });
 
+test("seed 8081 passes, in which a build loses buckets that cannot be recomputed", async () => {
+  expect((await simulate(8081)).failure).toBeUndefined();
+});
+
 test("a seed tells the same story whenever it is run", async () => {
   for (const seed of [1001, 1002, 1003, 1004, 1005]) {
     const [first, other, again] = [await simulate(seed), await simulate(seed + 100), await simulate(seed)];

@@ -36,6 +36,8 @@ export async function buildOnline(stage: Stage, context: Context, write: Write):
     const feed = feeds[feedIndex];
     while (parts.size > 0) {
       await write(async (transaction) => {
+        // Any part may have rows for a bucket that was lost since the last step.
+        if (stage.kind === "grouped") transaction.checkWhole(stage);
         const left = partsOf(transaction, feed.source).filter(({ id }) => parts.has(id));
         const read = await steps.take(transaction, left, (ids) =>
           buildFrom(transaction, stage, feed, (id) => ids.has(id)),

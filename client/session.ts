@@ -61,8 +61,13 @@ export class Session {
     return found instanceof LocalCluster ? new Session(found.url, found) : new Session(found, undefined, credentials);
   }
 
-  sql(sql: string, params?: readonly JsonValue[], signal?: AbortSignal): Promise<SqlResult> {
-    return this.http.json({ path: "/v1/sql", body: jsonBody({ sql, params }), signal });
+  sql(sql: string, params: readonly JsonValue[] = [], signal?: AbortSignal): Promise<SqlResult> {
+    // A number beyond 2^53 has been rounded already. Written out in digits, it would pass for an exact integer.
+    const written = params.map((value) =>
+      typeof value === "number" && Math.abs(value) >= 2 ** 53 ? value.toExponential() : JSON.stringify(value),
+    );
+    const parts = [`{"sql":${JSON.stringify(sql)},"params":[${written.join()}]}`];
+    return this.http.json({ path: "/v1/sql", body: { type: "application/json", parts }, signal });
   }
 
   /** The result as a stream of the media type `accept`. A statement that is no query answers in JSON all the same. */

@@ -13,7 +13,6 @@ import { OP_COLUMN } from "../shared/protocol/batches.ts";
 import type { Environment } from "../shared/runtime/environment.ts";
 import { Gauges } from "../shared/runtime/gauges.ts";
 import { fieldsOf } from "../shared/schema.ts";
-import type { JsonValue } from "../shared/values/display.ts";
 import type { Spelling } from "../shared/values/spelling.ts";
 import { adviseNodes } from "./advice/nodes.ts";
 import { Assignments } from "./batch/assignments.ts";
@@ -35,6 +34,7 @@ import { setPolicy } from "./doctor/rules/statements.ts";
 import { Housekeeping } from "./housekeeping.ts";
 import { askingOf } from "./requests/describe.ts";
 import type { Caller, OpenRequest } from "./requests/request.ts";
+import type { Parameter } from "./sql/bind/scope.ts";
 import { parseStatements } from "./sql/parse/statements.ts";
 import type { Statement } from "./sql/syntax.ts";
 import { type Span, SqlText } from "./sql/text.ts";
@@ -119,7 +119,7 @@ export class Coordinator {
   }
 
   /** Runs the statements in turn, and returns the last one's answer, which the caller must close. */
-  async sql(text: string, parameters: readonly JsonValue[] = [], caller: Caller = {}): Promise<Answer> {
+  async sql(text: string, parameters: readonly Parameter[] = [], caller: Caller = {}): Promise<Answer> {
     const { catalog, database, doctor } = this;
     const { workload, tune } = this.tuning;
     const sql = new SqlText(text);

@@ -1,5 +1,6 @@
 import { entryOf, upTo } from "../shared/collections.ts";
 import { must } from "../shared/errors.ts";
+import type { RowNaming } from "../shared/plan/naming.ts";
 import type { Merge, MergeReply, Seal } from "../shared/protocol/messages.ts";
 import type { Usage } from "../shared/protocol/usage.ts";
 import type { ArraySchema } from "../shared/schema.ts";
@@ -13,7 +14,8 @@ import { noGarbage } from "./cluster/garbage.ts";
 import type { Job } from "./cluster/job.ts";
 import { mirrorChanges } from "./cluster/mirrors.ts";
 import type { Context } from "./context.ts";
-import { anchorOf, type Fold, isFold, type Stage } from "./dataflow/stages.ts";
+import { namingOf } from "./dataflow/naming.ts";
+import { anchorOf, type Fold, isFold, type NodeSource, type Stage } from "./dataflow/stages.ts";
 import { failOnFaults } from "./maintenance/faults.ts";
 import { Ledger } from "./maintenance/ledger.ts";
 import type { Read } from "./query/access.ts";
@@ -118,6 +120,11 @@ export class Transaction {
       const { schema, chunks } = this.context.catalog.array(array);
       return { chunks: new ChunkSet(array, schema, chunks.values()) };
     }).chunks;
+  }
+
+  /** How a message names one of the source's rows. */
+  namingOf(source: NodeSource): RowNaming {
+    return namingOf(source, (array) => this.chunksOf(array).schema);
   }
 
   /** An array that no catalog will know, for a query. */

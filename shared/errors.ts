@@ -39,11 +39,14 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+export function isBadInput(error: unknown): error is ArrayViewError {
+  return error instanceof ArrayViewError && error.code === "bad_input";
+}
+
 /** For `catch`: throws an error in the user's data again, saying where it arose, unless it says so. Any other passes as it is. */
 export function blaming(where: string): (error: unknown) => never {
   return (error) => {
-    if (error instanceof ArrayViewError && error.code === "bad_input" && !error.message.startsWith(`${where}: `))
-      fail(error.code, `${where}: ${error.message}`);
+    if (isBadInput(error) && !error.message.startsWith(`${where}: `)) fail(error.code, `${where}: ${error.message}`);
     throw error;
   };
 }

@@ -34,13 +34,14 @@ test("two one-to-many joins from the same rows get a notice, and other chains do
   expect(await noticesOf(from("a"), "COUNT(DISTINCT b.id), MAX(c.x)")).toEqual([]);
 });
 
-test("an equality that only looks like part of the mapping gets a notice, and a shape takes parameters", async () => {
-  const cluster = await withPoints(2);
+test("equating a dimension with an integer attribute gets a notice, and a shape takes parameters", async () => {
+  const cluster = await TestCluster.start({ nodes: 1 });
+  await cluster.sql("CREATE ARRAY A <k:int64> [x; y]; INSERT INTO A VALUES (1, 1, 1), (2, 2, 5)");
   const { rows, notices } = await cluster.sql(
-    "SELECT COUNT(*) FROM A a SIMILARITY JOIN A b ON a.x = b.x AND a.y = b.y - 0 WITH SHAPE L1($1)",
+    "SELECT COUNT(*) FROM A a SIMILARITY JOIN A b ON a.x = b.x AND a.y = b.k WITH SHAPE L1($1)",
     [100],
   );
-  expect([rows, notices]).toEqual([[[2]], [expect.stringMatching(/^b.y does not stand alone/)]]);
+  expect([rows, notices]).toEqual([[[1]], [expect.stringMatching(/^b.k is no dimension.*OVER \(x, k\)/)]]);
 });
 
 test.each([
@@ -228,7 +229,7 @@ test("the stages that stored views depend on have not changed", async () => {
     CREATE ARRAY VIEW X [n=0,9] AS SELECT n, COUNT(DISTINCT id) AS ids FROM W GROUP BY n`);
   const { catalog } = cluster.coordinator;
   const stages = catalog.namedViews.flatMap((view) => compileView(view, catalog).stages);
-  const text = JSON.stringify(stages, (key, value) => (["id", "array", "arrays"].includes(key) ? undefined : value));
+  const text = JSON.stringify(stages, (key, value) => (["id", "array", "arrays", "checked"].includes(key) ? undefined : value));
   expect(createHash("sha256").update(text).digest("hex").slice(0, 16)).toMatchInlineSnapshot(`"c2e2e076dc6979ff"`);
 });
 

@@ -8,7 +8,9 @@ import { checkCopies, mirrorCount } from "../cluster/mirrors.ts";
 import { HistoryRecord } from "../history/record.ts";
 import { applyDeltas, noOutcome } from "../maintenance/wave.ts";
 import type { Transaction } from "../transaction.ts";
+import { checkChangedRows } from "../views/check-rows.ts";
 import { ContentHash } from "./content-hash.ts";
+import { rejectFailingRows } from "./failing-rows.ts";
 import type { Ingest } from "./ingest.ts";
 import { checkLatitudes } from "./latitudes.ts";
 import type { Rejects } from "./rejects.ts";
@@ -55,13 +57,16 @@ export async function applyBatch(transaction: Transaction, batch: Batch): Promis
     transaction.largestSlice = Math.max(transaction.largestSlice, slice.table.length);
     if (id !== undefined) hash.add(slice);
     checkLatitudes(slice, array, transaction.stages, rejects);
+    const table = withNullColumns(slice.table, kinds);
+    rejectFailingRows({ ...slice, table }, array, transaction.stages, rejects);
     stopwatch.lap("decode");
     if (!isFirst) await transaction.mergeOwnRuns([...transaction.touched.keys()]);
     stopwatch.lap("split");
-    const table = withNullColumns(slice.table, kinds);
     const [own, ...others] = await resolve(transaction, array, { ...slice, table, isFirst }, rejects);
     await applyDeltas(transaction, [{ ...own, history: history.runs }, ...others], total);
   }
+  await checkChangedRows(transaction);
+  stopwatch.lap("merge");
   const usages = await transaction.seal();
   transaction.ledger.measured = usages;
   stopwatch.lap("sync");

@@ -1,6 +1,6 @@
 import { entryOf } from "../../shared/collections.ts";
 import { concatColumns, constantColumn, numberColumn, takeColumn, valueAt } from "../../shared/columns/column.ts";
-import { derivedFrame, frameOf } from "../../shared/columns/frame.ts";
+import { derivedFrame, frameOf, raise } from "../../shared/columns/frame.ts";
 import { allRows, pickRows, rowsWith } from "../../shared/columns/rows.ts";
 import { ArrayViewError } from "../../shared/errors.ts";
 import { evaluate } from "../../shared/expressions/evaluate.ts";
@@ -78,10 +78,13 @@ export class ColumnComputer {
     const parts: Part[] = [];
     const attempt = (typing: Typing, rows: Int32Array): void => {
       // Frames are lazy, so a value is only read, and can only be at fault, in the branch that its row takes.
-      const frame = derivedFrame(frameOf(table, rows), (source, i) => {
+      const frame = derivedFrame(frameOf(table, rows), (source, i, onFailure) => {
         const column = source.column(i);
-        const refuse = (row: number, reason: string): never => {
-          throw new Unreadable({ column: inputs[i].name, value: showValue(valueAt(column, row), "string"), reason });
+        const refuse = (row: number, reason: string): void => {
+          if (onFailure === raise)
+            throw new Unreadable({ column: inputs[i].name, value: showValue(valueAt(column, row), "string"), reason });
+          // Under TRY, the row is just NULL.
+          onFailure(row, reason);
         };
         const isText = inputs[i].type === "string";
         return isText ? convertColumn(column, "string", typing.types[i], refuse, spelling, inputs[i].angles) : column;

@@ -71,7 +71,7 @@ function refuseBeyondPole(rows: Table, { schema }: ChunkSet, dimension: number, 
 }
 
 /** The dimensions of an array that the joins' spheres read as latitudes. */
-function latitudesOf(array: number, joins: readonly Join[]): Set<number> {
+export function latitudesOf(array: number, joins: readonly Join[]): Set<number> {
   return new Set(
     joins.flatMap(({ spec, arrays }) =>
       arrays.includes(array)

@@ -4,11 +4,12 @@ import type { Origin } from "./slice.ts";
 
 const REJECTS_KEPT = 1000;
 
-/** What is wrong with a row. `reason` reads on from the value, or from "the row" if no column is at fault. */
+/** What is wrong with a row. `reason` reads on from the value or, if no column is at fault, from the `subject`: "the row". */
 export interface Fault {
   readonly code?: "conflict";
   readonly column?: string;
   readonly value?: string;
+  readonly subject?: string;
   readonly reason: string;
 }
 
@@ -19,8 +20,8 @@ export class Rejects {
 
   constructor(readonly skipping: boolean) {}
 
-  add({ file, unit, number }: Origin, { code, column, value, reason }: Fault): void {
-    const sentence = `${value ?? "the row"} ${reason}`;
+  add({ file, unit, number }: Origin, { code, column, value, subject = "the row", reason }: Fault): void {
+    const sentence = `${value ?? subject} ${reason}`;
     if (!this.skipping) {
       const place = [file, `${unit} ${number}`, column && `column ${column}`].filter(Boolean).join(", ");
       fail(code ?? "bad_input", `${place}: ${sentence}`);

@@ -5,6 +5,9 @@ import { type DataType, isInteger } from "../../shared/values/types.ts";
 import type { Lowering } from "./lowering.ts";
 import { type Feed, type NodeSource, projectFeed } from "./stages.ts";
 
+/** The name of a store's dimension that is no column of its rows, but their hash. */
+export const HASH_DIMENSION = "hash";
+
 /** A dimension with no bounds, along which chunks adapt. */
 export function openDimension(name: string, type: DataType): Dimension {
   const held = type === "timestamp" ? type : isInteger(type) ? "int64" : "double";

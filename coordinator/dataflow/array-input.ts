@@ -9,7 +9,7 @@ import { conditionsOf, inlined } from "../../shared/plan/steps.ts";
 import type { RunOrder } from "../../shared/schema.ts";
 import type { Plan } from "../sql/plan.ts";
 import { traitsOf } from "../sql/traits.ts";
-import { addStore, openDimension } from "./add-store.ts";
+import { addStore, HASH_DIMENSION, openDimension } from "./add-store.ts";
 import { type Lowering, type Needed, neededBy } from "./lowering.ts";
 import { columnsLike, type Feed, filterFeed } from "./stages.ts";
 
@@ -75,7 +75,7 @@ function stored(
   const order = positions.map((_, axis) => axis).sort((a, b) => Number(a < 2) - Number(b < 2));
   const placing = order.map((axis) => {
     const position = positions[axis];
-    const name = plan.fields[monotoneColumn(position) ?? -1]?.name ?? "hash";
+    const name = plan.fields[monotoneColumn(position) ?? -1]?.name ?? HASH_DIMENSION;
     return {
       position: scattering ? orScattered(position, scattering, kept, latitudes[axis]) : position,
       dimension: openDimension(name, position.type),

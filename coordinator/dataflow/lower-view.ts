@@ -1,8 +1,11 @@
 import { call, type Expression } from "../../shared/expressions/expression.ts";
+import { canFail } from "../../shared/expressions/registry.ts";
+import { canFailToRead } from "../../shared/plan/fold-spec.ts";
+import { expressionsIn } from "../../shared/plan/steps.ts";
 import type { Dimension } from "../../shared/schema.ts";
 import type { Plan } from "../sql/plan.ts";
 import { traitsOf } from "../sql/traits.ts";
-import { addStore, openDimension } from "./add-store.ts";
+import { addStore, HASH_DIMENSION, openDimension } from "./add-store.ts";
 import { Lowering } from "./lowering.ts";
 import { columnsLike, type Feed, projectFeed, type Stage } from "./stages.ts";
 
@@ -19,9 +22,11 @@ export function lowerView(
   const lowering = new Lowering(owner, nextId, false);
   const { stages } = lowering;
   const feeds = lowering.lower(plan);
-  const [{ source }] = feeds;
-  if (feeds.length === 1 && source.kind === "fold" && source.fold.id === stages.at(-1)?.id && !declared)
-    return { stages, output: feeds[0] };
+  const [{ source, steps }] = feeds;
+  if (feeds.length === 1 && source.kind === "fold" && source.fold.id === stages.at(-1)?.id && !declared) {
+    const isChecked = canFailToRead(source.fold.spec) || expressionsIn(steps).some(canFail);
+    return { stages: isChecked ? stages.with(-1, { ...source.fold, checked: steps }) : stages, output: feeds[0] };
+  }
 
   const columns = columnsLike(plan.fields);
   const { dimensions, nullable } = traitsOf(plan);
@@ -31,7 +36,7 @@ export function lowerView(
     return [{ position, dimension: declared ? dimension : openDimension(plan.fields[column].name, dimension.type) }];
   });
   if (positions.length === 0)
-    positions.push({ position: call("hash", columns, "int64"), dimension: openDimension("hash", "int64") });
+    positions.push({ position: call("hash", columns, "int64"), dimension: openDimension(HASH_DIMENSION, "int64") });
   const store = addStore(feeds, positions, columns, lowering);
   return { stages, output: projectFeed({ source: store.source, steps: [] }, store.values) };
 }

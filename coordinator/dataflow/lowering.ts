@@ -73,7 +73,7 @@ export class Lowering {
   }
 
   find(body: StageBody): Stage | undefined {
-    const isAlike = ({ id: _, owner: __, ...other }: Stage): boolean => isDeepStrictEqual(other, body);
+    const isAlike = ({ id: _, owner: __, checked: ___, ...other }: Stage): boolean => isDeepStrictEqual(other, body);
     const existing = this.existing.find(isAlike);
     if (existing) this.reused.add(existing);
     return existing ?? this.stages.find(isAlike);

@@ -13,9 +13,10 @@
 import type { SortKey } from "../../shared/columns/order.ts";
 import type { Table } from "../../shared/columns/table.ts";
 import { columnAt, type Expression } from "../../shared/expressions/expression.ts";
-import type { AnchoredSpec, GroupedSpec, Grouping } from "../../shared/plan/fold-spec.ts";
+import { canFail } from "../../shared/expressions/registry.ts";
+import { type AnchoredSpec, expressionsOf, type GroupedSpec, type Grouping } from "../../shared/plan/fold-spec.ts";
 import { type JoinSpec, restrictJoin } from "../../shared/plan/join-spec.ts";
-import { inlined, type Step } from "../../shared/plan/steps.ts";
+import { expressionsIn, inlined, type Step } from "../../shared/plan/steps.ts";
 import type { ArraySchema, RunOrder } from "../../shared/schema.ts";
 import type { Side } from "../../shared/shapes/shape.ts";
 
@@ -64,6 +65,8 @@ export type Stage = StageBody & {
   readonly id: number;
   /** For messages: "the view V", or "the query". */
   readonly owner: string;
+  /** On the fold from which a view is read, if reading can fail: the steps that make the view's rows. Each batch tries them. */
+  readonly checked?: readonly Step[];
 };
 
 export type StageOf<Kind extends Stage["kind"]> = Stage & { readonly kind: Kind };
@@ -88,6 +91,18 @@ function joinOf({ spec, arrays }: StageOf<"anchored">): Join {
 export function feedsOf(stage: Stage): readonly Feed[] {
   if (stage.kind === "anchored") return [{ source: { kind: "pairs", join: joinOf(stage) }, steps: [] }];
   return stage.kind === "past" ? [] : stage.feeds;
+}
+
+/** Whether some row can make one of the stage's expressions fail. */
+export function canFailOnRows(stage: Stage): boolean {
+  const feeds = feedsOf(stage);
+  const conditions = joinsOf(feeds).flatMap(({ spec }) => spec.condition ?? []);
+  const grouping = stage.kind === "grouped" ? stage.spec : stage.kind === "anchored" ? stage.spec.grouping : undefined;
+  const expressions = [
+    ...feeds.flatMap(({ steps }) => expressionsIn(steps)),
+    ...(grouping ? expressionsOf(grouping) : []),
+  ];
+  return stage.checked !== undefined || [...conditions, ...expressions].some(canFail);
 }
 
 export function joinsOf(feeds: readonly Feed[]): Join[] {

@@ -9,18 +9,12 @@ import { checked } from "./checked.ts";
 import { clientOf } from "./client-name.ts";
 import { doctorRoutes } from "./doctor-routes.ts";
 import { sendAnswer } from "./results.ts";
+import { parseParametersExactly, SQL_BODY } from "./sql-body.ts";
 
-/** Half a surrogate pair has no UTF-8, so it could not be stored as it came. */
-const TEXT = z.string().refine((text) => !/\p{Surrogate}/u.test(text), "is not well-formed Unicode");
-const SQL_BODY = z.strictObject({
-  sql: TEXT,
-  params: z
-    .array(z.union([z.number(), TEXT, z.boolean(), z.null()], "must be a number, string, boolean or null"))
-    .optional(),
-});
 const VERIFY_BODY = z.strictObject({ view: z.string().optional() }).default({});
 
 export async function addRoutes(app: FastifyInstance, coordinator: Coordinator): Promise<void> {
+  parseParametersExactly(app);
   app.addHook("onRequest", () => coordinator.database.confirmLead());
   app.get("/v1/status", () => coordinator.status());
   app.get("/v1/advice/nodes", () => coordinator.adviseNodes());

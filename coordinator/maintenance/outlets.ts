@@ -1,8 +1,16 @@
 import { fail } from "../../shared/errors.ts";
-import { callsKeptBy } from "../../shared/plan/fold-spec.ts";
+import { callsKeptBy, canFailToRead } from "../../shared/plan/fold-spec.ts";
 import type { AnchoredEnd, FoldEnd, Outlet, Sign } from "../../shared/protocol/messages.ts";
 import { fieldsOf } from "../../shared/schema.ts";
-import { type Fold, feedsOf, type Source, type Stage, type StageOf } from "../dataflow/stages.ts";
+import {
+  canFailOnRows,
+  type Fold,
+  feedsOf,
+  isOnNodes,
+  type Source,
+  type Stage,
+  type StageOf,
+} from "../dataflow/stages.ts";
 import type { Transaction } from "../transaction.ts";
 
 /** The ways from the sources that `isWanted` picks to the stages that read them. */
@@ -36,9 +44,12 @@ export function foldEnd(transaction: Transaction, { id, spec }: StageOf<"grouped
 function outletOf(transaction: Transaction, stage: Stage, feedIndex: number): Outlet {
   if (stage.kind !== "store" && stage.kind !== "grouped")
     return fail("internal", `a stage of kind ${stage.kind} has no outlet`);
+  const feed = stage.feeds[feedIndex];
+  const isFallible = canFailOnRows(stage) || (feed.source.kind === "fold" && canFailToRead(feed.source.fold.spec));
   return {
     name: stage.owner,
-    steps: stage.feeds[feedIndex].steps,
+    naming: isFallible && isOnNodes(feed) ? transaction.namingOf(feed.source) : undefined,
+    steps: feed.steps,
     end:
       stage.kind === "store"
         ? { kind: "store", store: stage.id, width: fieldsOf(stage.schema).length }

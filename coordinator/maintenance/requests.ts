@@ -139,7 +139,7 @@ export function sharesOf(round: Round): Map<number, NodeShare> {
 }
 
 function workOf(
-  { join, probing, stride, mirrored }: JoinRound,
+  { join, naming, probing, stride, mirrored }: JoinRound,
   pairs: readonly Pair[],
   copies: ReadonlyMap<Slot, CopyRef>,
 ): { work: JoinWork; slots: Slot[] } {
@@ -158,7 +158,7 @@ function workOf(
     part,
   }));
   return {
-    work: { join: join.spec, lead: join.lead, probing, stride, mirrored, operands, tasks },
+    work: { join: join.spec, naming, lead: join.lead, probing, stride, mirrored, operands, tasks },
     slots: [...indexes.keys()],
   };
 }

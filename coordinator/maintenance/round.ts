@@ -1,6 +1,7 @@
 import { Aggregation } from "../../shared/aggregates/aggregation.ts";
 import { entryOf } from "../../shared/collections.ts";
-import type { Expression } from "../../shared/expressions/expression.ts";
+import { columnAt, type Expression } from "../../shared/expressions/expression.ts";
+import { canFail } from "../../shared/expressions/registry.ts";
 import type { Box } from "../../shared/geometry/box.ts";
 import { expressionsOf } from "../../shared/plan/fold-spec.ts";
 import { columnsReadBy } from "../../shared/plan/join-spec.ts";
@@ -73,12 +74,14 @@ export interface Probing extends Pick<JoinWork, "probing" | "stride"> {
   /** Where its pairs go. Absent if a scan takes them, which then says what it `reads` of them. */
   readonly into?: AnchoredEnd | Outlet;
   readonly reads?: readonly Expression[];
+  /** Whether what a scan makes of the pairs can fail. */
+  readonly canFail?: boolean;
   /** Chunks of the leading side whose pairs are left out, as a build has yet to reach them. */
   readonly unbuilt?: ReadonlySet<number>;
 }
 
 /** One join's share of a round. */
-export interface JoinRound extends Probing, Pick<JoinWork, "mirrored"> {
+export interface JoinRound extends Probing, Pick<JoinWork, "mirrored" | "naming"> {
   readonly join: Join;
   readonly neighbourhood: Neighbourhood;
   /** For each side, the columns that must come with its rows. */
@@ -150,12 +153,20 @@ export class Round {
     const mirrored = probing === "delta" && isEven && neighbourhood.symmetric;
     const anchored =
       into && "fold" in into ? { fold: into.fold, lanes: new Aggregation(into.aggregates).width } : undefined;
-    const columns = columnsReadBy(spec, readOfPairs(how));
+    const reads = readOfPairs(how);
+    const isFallible =
+      how.canFail ||
+      (into && "naming" in into && into.naming) ||
+      [...reads, spec.condition].some((each) => each && canFail(each));
+    const naming = isFallible ? this.transaction.namingOf({ kind: "pairs", join }) : undefined;
+    const named = naming?.lists.flat().map(({ index, type }) => columnAt(index, type)) ?? [];
+    const columns = columnsReadBy(spec, [...reads, ...named]);
     const round: JoinRound = {
       ...how,
       join,
       neighbourhood,
       columns,
+      naming,
       mirrored,
       anchored,
       pairs: [],

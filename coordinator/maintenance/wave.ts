@@ -156,6 +156,7 @@ class Wave {
       (parts): EmitRequest => ({
         name: fold.owner,
         spec: fold.spec,
+        naming: this.transaction.namingOf({ kind: "fold", fold }),
         parts: parts.map(({ id, copy, chunk }) => ({ id, copy, chunk, hasDelta: withDelta.has(id) })),
         outlets,
       }),

@@ -5,6 +5,7 @@ import { Groups } from "../../shared/aggregates/groups.ts";
 import { decodeTable } from "../../shared/columns/encoding.ts";
 import { type Frame, frameOf, materialize } from "../../shared/columns/frame.ts";
 import { type SortKey, sortedRows } from "../../shared/columns/order.ts";
+import { allRows } from "../../shared/columns/rows.ts";
 import { concatTables, sliceRows, type Table, takeRows } from "../../shared/columns/table.ts";
 import { fail } from "../../shared/errors.ts";
 import { checkLimit } from "../../shared/limits.ts";
@@ -45,24 +46,25 @@ export function endOf(source: Source & { kind: "merged" | "sorted" }): ScanReque
 }
 
 async function* localFrames(transaction: Transaction, { source, steps }: Feed): AsyncGenerator<Frame> {
-  for await (const table of localTables(transaction, source)) {
-    for (let from = 0; from < table.length; from += ROWS_PER_TABLE) {
-      const frame = applySteps(steps, frameOf(sliceRows(table, from, from + ROWS_PER_TABLE)));
+  for await (const whole of sourceFrames(transaction, source)) {
+    for (let from = 0; from < whole.length; from += ROWS_PER_TABLE) {
+      const rows = allRows(Math.min(ROWS_PER_TABLE, whole.length - from)).map((row) => from + row);
+      const frame = applySteps(steps, rows.length === whole.length ? whole : whole.subset(rows));
       if (frame.length > 0) yield frame;
     }
   }
 }
 
-async function* localTables(transaction: Transaction, source: Source): AsyncGenerator<Table> {
-  if (source.kind === "table") yield source.table;
-  if (source.kind === "merged") yield* merged(transaction, source);
-  if (source.kind === "sorted") yield* sorted(transaction, source);
+async function* sourceFrames(transaction: Transaction, source: Source): AsyncGenerator<Frame> {
+  if (source.kind === "table") yield frameOf(source.table);
+  if (source.kind === "merged") yield await merged(transaction, source);
+  if (source.kind === "sorted") for await (const table of sorted(transaction, source)) yield frameOf(table);
 }
 
-async function* merged(
+async function merged(
   transaction: Transaction,
   { feeds, keys, aggregates }: Source & { kind: "merged" },
-): AsyncGenerator<Table> {
+): Promise<Frame> {
   const groups = new Groups(new Aggregation(aggregates));
   // With no GROUP BY there is one group even when there are no rows.
   if (keys.length === 0) groups.intern(NO_KEYS);
@@ -80,7 +82,7 @@ async function* merged(
       for await (const frame of localFrames(transaction, feed)) groups.addRows(frame, keys);
     }
   }
-  if (groups.size > 0) yield materialize(groups.frame(), keys.length + aggregates.length);
+  return groups.frame();
 }
 
 async function* sorted(

@@ -1,6 +1,8 @@
 /** Reading a feed whose rows lie or arise on the nodes. */
 
-import { readBy, type Step } from "../../shared/plan/steps.ts";
+import { canFail } from "../../shared/expressions/registry.ts";
+import { canFailToRead, expressionsOf } from "../../shared/plan/fold-spec.ts";
+import { expressionsIn, readBy, type Step } from "../../shared/plan/steps.ts";
 import type { ScanReply, ScanRequest, ScanSource } from "../../shared/protocol/messages.ts";
 import type { Job } from "../cluster/job.ts";
 import type { Feed, Join, NodeSource } from "../dataflow/stages.ts";
@@ -20,9 +22,10 @@ export async function* scanFeed(
   parts?: PartFilter,
 ): AsyncGenerator<ScanReply> {
   const { job } = transaction;
+  const isFallible = [...expressionsIn(steps), ...("keys" in end ? expressionsOf(end) : [])].some(canFail);
   if (source.kind === "pairs") {
-    const legs = pairLegs(transaction, source.join, { probing: "all", reads: readBy(steps, end) }, parts);
-    return yield* scanLegs(job, legs, steps, end);
+    const how = { probing: "all", reads: readBy(steps, end), canFail: isFallible } as const;
+    return yield* scanLegs(job, pairLegs(transaction, source.join, how, parts), steps, end);
   }
 
   const scan = storedScanOf(transaction, { source, steps }, end, parts);
@@ -34,7 +37,10 @@ export async function* scanFeed(
   if (best.index !== undefined) transaction.indexesUsed.add(best.index);
   const legs = await best.legs();
   job.trace.fork(legs.flatMap((leg) => [...leg.values()].flatMap(weightsOf)));
-  for await (const reply of scanLegs(job, legs, best.steps ?? steps, end)) {
+  // An access with steps of its own reads other columns than the source's.
+  const isNamed = !best.steps && (isFallible || (source.kind === "fold" && canFailToRead(source.fold.spec)));
+  const naming = isNamed ? transaction.namingOf(source) : undefined;
+  for await (const reply of scanLegs(job, legs, best.steps ?? steps, end, naming)) {
     best.hear?.(reply);
     read.rowsScanned += reply.effort.rows;
     transaction.rowsScanned += reply.effort.rows;
@@ -61,10 +67,11 @@ export async function* scanLegs(
   legs: Iterable<Leg>,
   steps: readonly Step[],
   end: ScanRequest["end"],
+  naming?: ScanRequest["naming"],
 ): AsyncGenerator<ScanReply> {
   for (const leg of legs) {
     let nodes = [...leg.keys()];
-    let replies = await job.scanEach(new Map([...leg].map(([node, source]) => [node, { source, steps, end }])));
+    let replies = await job.scanEach(new Map([...leg].map(([node, source]) => [node, { source, naming, steps, end }])));
     while (replies.length > 0) {
       yield* replies;
       const cursors = new Map(

@@ -46,7 +46,7 @@ export interface QuantityTerm {
   readonly unit?: string;
 }
 
-export interface ShapeTerm {
+export interface ShapeTerm extends Span {
   readonly name: Name;
   readonly args: readonly { readonly form: ShapeArgument["form"]; readonly quantities: readonly QuantityTerm[] }[];
   readonly over?: readonly Name[];

@@ -17,7 +17,7 @@ const PATTERNS = [
   ["word", /[\p{L}_][\p{L}\p{M}\p{N}_]*/uy],
   ["number", /(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?/iy],
   ["parameter", /\$\d+/y],
-  ["symbol", /<>|<=|>=|!=|::|\|\||[-+*/%=<>()[\],;:.]/y],
+  ["symbol", /<>|<=|>=|!=|::|\|\||\/\/|<<|>>|[-+*/%&|=<>()[\],;:.]/y],
 ] as const;
 
 /** The tokens of a text, and a place among them. Keywords are just words, so few need to be reserved. */

@@ -91,6 +91,8 @@ function insertion(statement: Insert, array: ArrayEntry, scope: Scope, binding: 
       if (term.kind === "number") return term.text;
       const expression = binder.bind(term);
       const value = constantOf(expression);
+      // In plain digits, a double beyond 2^53 would pass for an exact integer.
+      if (expression.type === "double" && Math.abs(Number(value)) >= 2 ** 53) return Number(value).toExponential();
       return value === null ? null : String(toJson(value, expression.type));
     });
   });

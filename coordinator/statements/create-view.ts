@@ -10,6 +10,7 @@ import { bindView, type CompiledView, rebindView } from "../sql/compile-view.ts"
 import type { CreateView } from "../sql/syntax.ts";
 import type { Transaction } from "../transaction.ts";
 import { buildOnline } from "../views/build-online.ts";
+import { checkAllRows } from "../views/check-rows.ts";
 import { cancellableWrite } from "./cancel.ts";
 import { isTaken } from "./definitions.ts";
 import type { Services } from "./run.ts";
@@ -39,6 +40,8 @@ export async function createView(
   try {
     const writeStep = remedies.guard(write, request, firstArrayOf(draft.views[0].definition, catalog));
     for (const stage of stages) await buildOnline(stage, database.context, writeStep);
+    // Batches check their own changes from now on.
+    await database.readAll(({ scratch }) => checkAllRows(scratch, stages));
     return await write(async (transaction) => {
       // An array may have taken the name meanwhile.
       if (draft.replaced.length === 0) isTaken({ ...statement, ifNotExists: false }, catalog);

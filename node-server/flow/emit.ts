@@ -1,14 +1,14 @@
 import type { Frame } from "../../shared/columns/frame.ts";
 import { allRows } from "../../shared/columns/rows.ts";
-import { concatTables, numbersOf, pickColumns, takeRows } from "../../shared/columns/table.ts";
 import { blaming } from "../../shared/errors.ts";
 import type { AnchoredSpec, GroupedSpec } from "../../shared/plan/fold-spec.ts";
+import type { RowNaming } from "../../shared/plan/naming.ts";
 import type { EmitRequest } from "../../shared/protocol/messages.ts";
 import type { RunOrder } from "../../shared/schema.ts";
 import type { Before, Job } from "../job.ts";
-import { Points } from "../join/points.ts";
+import { pointsOf } from "../join/points.ts";
 import { Spillable } from "../memory/spillable.ts";
-import { chunkOf, type LiveRun } from "../store/chunk.ts";
+import { chunkOf, type LiveRun, rowsDeletedBy } from "../store/chunk.ts";
 import type { RunStore } from "../store/run-store.ts";
 import { AnchoredRows, type RowStates } from "../views/anchored-rows.ts";
 import { bucketRows } from "../views/bucket-rows.ts";
@@ -32,7 +32,14 @@ export async function emitChanges(request: EmitRequest, runs: RunStore, copies: 
         let frames: Frames = [[], []];
         try {
           if (spec.kind === "anchored")
-            frames = anchoredChanges(spec, chunkOf(chunk?.runs.map(loaded) ?? []), hasDelta, copy, before);
+            frames = anchoredChanges(
+              spec,
+              request.naming,
+              chunkOf(chunk?.runs.map(loaded) ?? []),
+              hasDelta,
+              copy,
+              before,
+            );
           else if (copy) frames = bucketChanges(spec, copy, before);
         } catch (error) {
           blaming(`in ${request.name}`)(error);
@@ -66,6 +73,7 @@ function bucketChanges(spec: GroupedSpec, copy: ViewCopy, changed: ReadonlyMap<n
 /** With `hasDelta`, the chunk's last run is the round's: its rows are new, and those that it deletes are gone. */
 function anchoredChanges(
   spec: AnchoredSpec,
+  naming: RowNaming,
   chunk: readonly LiveRun[],
   hasDelta: boolean,
   copy: ViewCopy | undefined,
@@ -82,9 +90,8 @@ function anchoredChanges(
   const before: RowStates[] = [];
   const after = delta ? [asNow(delta, allRows(delta.run.table.length))] : [];
   for (const live of oldRuns) {
-    const { run, start } = live;
-    const killed = delta?.run.kills.map((place) => place - start).filter((row) => row >= 0 && row < run.table.length);
-    if (killed) before.push(asNow(live, killed));
+    const { run } = live;
+    if (delta) before.push(asNow(live, rowsDeletedBy(delta.run, live)));
     const { groups: rows, states } = changed.get(run.id) ?? {};
     if (!rows) continue;
     before.push({ table: run.table, rows, states, groups: allRows(rows.length) });
@@ -94,7 +101,7 @@ function anchoredChanges(
     const peers = unchangedPeers([...before, ...after], oldRuns, changed, spec.join.inputs[spec.side].runOrder);
     for (const side of [before, after]) side.push(...oldRuns.map((live, i) => asNow(live, peers[i])));
   }
-  const reader = new AnchoredRows(spec);
+  const reader = new AnchoredRows(spec, naming);
   return [reader.frames(before), reader.frames(after)];
 }
 
@@ -105,8 +112,7 @@ function unchangedPeers(
   changed: ReadonlyMap<number, Before>,
   runOrder: RunOrder,
 ): Int32Array[] {
-  const places = concatTables(affected.map(({ table, rows }) => takeRows(pickColumns(table, runOrder.sortAxes), rows)));
-  const points = new Points(numbersOf(places, 0), numbersOf(places, 1));
+  const points = pointsOf(affected, runOrder);
   return runs.map((live) => {
     const own = new Set(changed.get(live.run.id)?.groups);
     return points.rowsIn(live, runOrder).filter((row) => !own.has(row));

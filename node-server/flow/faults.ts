@@ -5,7 +5,8 @@
  */
 import type { Frame } from "../../shared/columns/frame.ts";
 import { allRows } from "../../shared/columns/rows.ts";
-import { ArrayViewError, fail } from "../../shared/errors.ts";
+import { failuresAmong, nameOfRow, RowError } from "../../shared/plan/naming.ts";
+import type { Outlet } from "../../shared/protocol/messages.ts";
 
 /** Finding each costs a few exceptions, and so many are hardly passing. */
 const MOST_FAULTS = 5000;
@@ -16,20 +17,20 @@ export class Faults {
   private count = 0;
 
   /** Gives `take` all the rows of `frame` that it can take. It must do nothing with a frame for which it throws. */
-  offer(frame: Frame, weight: number, name: string, take: (frame: Frame) => void): void {
+  offer(
+    frame: Frame,
+    weight: number,
+    { name, naming }: Pick<Outlet, "name" | "naming">,
+    take: (frame: Frame) => void,
+  ): void {
     try {
       take(frame);
-    } catch (error) {
-      if (!(error instanceof ArrayViewError) || error.code !== "bad_input") throw error;
-      if (frame.length > 1) {
-        const rows = allRows(frame.length);
-        for (const half of [rows.subarray(0, rows.length >> 1), rows.subarray(rows.length >> 1)])
-          this.offer(frame.subset(half), weight, name, take);
-        return;
+    } catch (first) {
+      for (const [row, error] of failuresAmong(allRows(frame.length), first, (rows) => take(frame.subset(rows)))) {
+        const message = [`in ${name}`, ...(naming ? [nameOfRow(naming, frame, row)] : []), error.message].join(": ");
+        if (++this.count > MOST_FAULTS) throw new RowError("bad_input", message);
+        this.weights.set(message, (this.weights.get(message) ?? 0) + weight);
       }
-      const message = `in ${name}: ${error.message}`;
-      if (++this.count > MOST_FAULTS) fail("bad_input", message);
-      this.weights.set(message, (this.weights.get(message) ?? 0) + weight);
     }
   }
 }

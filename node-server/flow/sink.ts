@@ -13,11 +13,12 @@ export interface Sink extends Outbox {
   add(frame: Frame, sign: Sign): void;
 }
 
-export function sinkOf({ name, steps, end }: Outlet, job: Job): Sink {
+export function sinkOf(outlet: Outlet, job: Job): Sink {
+  const { name, steps, end } = outlet;
   const sink = end.kind === "fold" ? new FoldSink(end) : new StoreSink(end, name, job);
   return {
     add: (frame, sign) =>
-      job.faults.offer(frame, sign, name, (rows) => {
+      job.faults.offer(frame, sign, outlet, (rows) => {
         const passed = applySteps(steps, rows);
         if (passed.length > 0) sink.add(passed, sign);
       }),

@@ -53,7 +53,7 @@ export class ChunkJoin {
     private readonly effort: Effort = noEffort(),
   ) {
     this.effortByOperand = work.operands.map(noEffort);
-    this.matcher = new Matcher(work.join, effort);
+    this.matcher = new Matcher(work.join, effort, work.naming);
   }
 
   /** Does its own among the searches as it is iterated, in short steps between which the caller may wait or stop. */

@@ -4,6 +4,7 @@ import { numbersOf, type Table } from "../../shared/columns/table.ts";
 import { rowsWhere } from "../../shared/expressions/evaluate.ts";
 import { allOf, type Expression, shiftColumns } from "../../shared/expressions/expression.ts";
 import { type JoinSpec, RIGHT } from "../../shared/plan/join-spec.ts";
+import { failAtRow, type RowNaming } from "../../shared/plan/naming.ts";
 import type { Effort } from "../../shared/protocol/effort.ts";
 import { type Axis, Neighbourhood, searchAxes } from "../../shared/shapes/neighbourhood.ts";
 import { otherSide, type Pairs, type Side } from "../../shared/shapes/shape.ts";
@@ -39,6 +40,7 @@ export class Matcher {
   constructor(
     private readonly spec: JoinSpec,
     private readonly effort: Effort,
+    private readonly naming?: RowNaming,
   ) {
     this.neighbourhood = new Neighbourhood(spec.factors);
     this.except = spec.except && new Neighbourhood(spec.except);
@@ -102,17 +104,36 @@ export class Matcher {
     condition: Expression | undefined,
     collector: Collector,
   ): void {
-    if (condition) {
-      const kept = rowsWhere(condition, pairFrame(left, right, pairs));
-      for (let i = 0; i < kept.length; i++) {
-        pairs.left[i] = pairs.left[kept[i]];
-        pairs.right[i] = pairs.right[kept[i]];
-      }
-      pairs.count = kept.length;
+    try {
+      handOn(left, right, pairs, condition, collector);
+      this.effort.pairs += pairs.count;
+    } catch (error) {
+      // The job fails, so it does no harm that the collector gets some pairs twice.
+      failAtRow(error, this.naming, pairFrame(left, right, pairs), (picks) => {
+        const some = { left: pickRows(pairs.left, picks), right: pickRows(pairs.right, picks), count: picks.length };
+        handOn(left, right, some, condition, collector);
+      });
     }
-    this.effort.pairs += pairs.count;
-    if (pairs.count > 0) collector.add(left, right, pairs);
   }
+}
+
+/** Leaves in `pairs` those that meet `condition`, and gives them to `collector`. */
+function handOn(
+  left: Table,
+  right: Table,
+  pairs: Pairs,
+  condition: Expression | undefined,
+  collector: Collector,
+): void {
+  if (condition) {
+    const kept = rowsWhere(condition, pairFrame(left, right, pairs));
+    for (let i = 0; i < kept.length; i++) {
+      pairs.left[i] = pairs.left[kept[i]];
+      pairs.right[i] = pairs.right[kept[i]];
+    }
+    pairs.count = kept.length;
+  }
+  if (pairs.count > 0) collector.add(left, right, pairs);
 }
 
 export function pairFrame(left: Table, right: Table, pairs: Pairs): Frame {

@@ -1,5 +1,6 @@
 import { RowList } from "../../shared/columns/rows.ts";
 import { briefInts } from "../../shared/columns/slabs.ts";
+import { concatTables, numbersOf, pickColumns, type Table, takeRows } from "../../shared/columns/table.ts";
 import { hashOfPlace } from "../../shared/runs/place-filter.ts";
 import type { Strips } from "../../shared/runs/strips.ts";
 import type { RunOrder } from "../../shared/schema.ts";
@@ -43,6 +44,12 @@ export class Points {
     }
     return found.rows.rows;
   }
+}
+
+/** The places of some rows of some tables. */
+export function pointsOf(parts: readonly { table: Table; rows: Int32Array }[], { sortAxes }: RunOrder): Points {
+  const places = concatTables(parts.map(({ table, rows }) => takeRows(pickColumns(table, sortAxes), rows)));
+  return new Points(numbersOf(places, 0), numbersOf(places, 1));
 }
 
 class Found {

@@ -1,4 +1,5 @@
 import type { Frame } from "../../shared/columns/frame.ts";
+import type { RowNaming } from "../../shared/plan/naming.ts";
 import type { Effort } from "../../shared/protocol/effort.ts";
 import type { Job } from "../job.ts";
 import type { RunStore } from "../store/run-store.ts";
@@ -17,6 +18,7 @@ export interface Reading extends Stores {
   readonly effort: Effort;
   /** Lists the runs whose copies in a layout turn out to be gone. */
   readonly unarranged: number[];
+  readonly naming?: RowNaming;
   take(frame: Frame): void;
   /** How many rows `take` would keep of these. */
   countOutput(frame: Frame): number;

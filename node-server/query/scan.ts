@@ -4,6 +4,7 @@ import { encodeTable } from "../../shared/columns/encoding.ts";
 import { type Frame, materialize } from "../../shared/columns/frame.ts";
 import { sortedRows } from "../../shared/columns/order.ts";
 import { bytesOf, concatTables, sliceRows, type Table, takeRows } from "../../shared/columns/table.ts";
+import { failAtRow } from "../../shared/plan/naming.ts";
 import { applySteps } from "../../shared/plan/steps.ts";
 import { noEffort } from "../../shared/protocol/effort.ts";
 import type { ScanReply, ScanRequest } from "../../shared/protocol/messages.ts";
@@ -26,7 +27,7 @@ interface Ending {
 
 /** A node's share of a query or a build: reads or joins chunks, filters and projects the rows, and aggregates or orders them. */
 export async function scan(
-  { source, steps, end }: ScanRequest,
+  { source, naming, steps, end }: ScanRequest,
   runs: RunStore,
   copies: CopyStore,
   job: Job,
@@ -38,11 +39,18 @@ export async function scan(
     const frame = applySteps(steps, stored);
     if (frame.length > 0) ending.add(frame);
   };
+  const takeOrName = (stored: Frame): void => {
+    try {
+      take(stored);
+    } catch (error) {
+      failAtRow(error, naming, stored, (rows) => take(stored.subset(rows)));
+    }
+  };
   const isRepair = end.kind === "fold" && end.repairing;
   const reading = readSource(source, {
-    ...{ runs, copies, job, effort, unarranged, isFull: ending.isFull },
+    ...{ runs, copies, job, effort, unarranged, naming, isFull: ending.isFull },
     countOutput: (stored) => applySteps(steps, stored).length,
-    take: isRepair ? (frame) => job.faults.offer(frame, 0, "a view", take) : take,
+    take: isRepair ? (frame) => job.faults.offer(frame, 0, { name: "a view" }, take) : takeOrName,
   });
 
   const goOn = async (): Promise<ScanReply> => {

@@ -40,6 +40,11 @@ export function liveRows({ dead }: LiveRun): Int32Array | undefined {
   return dead?.includes(1) ? rowsWith(dead, 0) : undefined;
 }
 
+/** The rows of `live` that a later run of its chunk deletes. */
+export function rowsDeletedBy({ kills }: Run, { run, start }: LiveRun): Int32Array {
+  return kills.map((place) => place - start).filter((row) => row >= 0 && row < run.table.length);
+}
+
 /** The runs before a run never change, so the answer can be kept with it. */
 function deadPlaces(runs: readonly Run[], last: number): Uint8Array | null {
   if (last < 0) return null;

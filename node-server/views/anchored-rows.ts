@@ -8,6 +8,7 @@ import type { Table } from "../../shared/columns/table.ts";
 import { project, rowsWhere } from "../../shared/expressions/evaluate.ts";
 import type { AnchoredSpec } from "../../shared/plan/fold-spec.ts";
 import { RIGHT, unmatched } from "../../shared/plan/join-spec.ts";
+import { failAtRow, type RowNaming } from "../../shared/plan/naming.ts";
 
 /** Some rows of an anchor's run. The state of `rows[i]` is at `groups[i]`; with no `states`, none has a match. */
 export interface RowStates {
@@ -25,7 +26,10 @@ export class AnchoredRows {
   private readonly aggregation: Aggregation;
   private readonly ranking?: Ranking;
 
-  constructor(private readonly spec: AnchoredSpec) {
+  constructor(
+    private readonly spec: AnchoredSpec,
+    private readonly naming?: RowNaming,
+  ) {
     const { nearest, grouping } = spec;
     this.aggregation = new Aggregation(grouping?.aggregates ?? []);
     const ranking = nearest && new Aggregation([nearest]).accumulating[0].accumulator;
@@ -40,13 +44,25 @@ export class AnchoredRows {
       .map((part) => (keep ? someOf(part, rowsWhere(keep, frameOf(part.table, part.rows))) : part))
       .filter((part) => part.rows.length > 0);
     if (!grouping) return ranking ? kept.map((part) => this.nearestPairs(part, ranking).pairs) : [];
-    const summed = kept.flatMap((part) => (ranking ? this.summedNearest(part, ranking) : this.summed(part)));
-    const keysOf = ({ table, rows }: Summed): Frame => project(grouping.keys, frameOf(table, rows));
+    const keysOf = ({ table, rows }: RowStates): Frame => project(grouping.keys, frameOf(table, rows));
+    const withNaming = <Part extends RowStates, T>(part: Part, work: (part: Part) => T): T => {
+      try {
+        return work(part);
+      } catch (error) {
+        return failAtRow(error, this.naming, keysOf(part), (picks) => work(someOf(part, picks)));
+      }
+    };
+    const summed = kept.flatMap((part) =>
+      withNaming(part, (own) => (ranking ? this.summedNearest(own, ranking) : this.summed(own))),
+    );
     const keyCount = grouping.keys.length;
     if (grouping.unique || summed.length === 0)
       return summed.map((part) => sideBySide(keysOf(part), keyCount, aggregation.frame(part.states, part.groups)));
     const groups = new Groups(aggregation);
-    for (const part of summed) groups.merge(materialize(keysOf(part), keyCount), takeStates(part.states, part.groups));
+    for (const part of summed) {
+      const keys = withNaming(part, (own) => materialize(keysOf(own), keyCount));
+      groups.merge(keys, takeStates(part.states, part.groups));
+    }
     return [groups.frame()];
   }
 
@@ -89,7 +105,7 @@ export class AnchoredRows {
   }
 }
 
-function someOf(part: RowStates, picks: Int32Array): RowStates {
+function someOf<Part extends RowStates>(part: Part, picks: Int32Array): Part {
   if (picks.length === part.rows.length) return part;
   const rows = pickRows(part.rows, picks);
   return { ...part, rows, groups: part.groups === part.rows ? rows : pickRows(part.groups, picks) };

@@ -12,6 +12,7 @@ import {
 } from "../../shared/aggregates/states.ts";
 import { sumOf } from "../../shared/collections.ts";
 import { KeyTable } from "../../shared/columns/key-table.ts";
+import { concatRows } from "../../shared/columns/rows.ts";
 import { briefDoubles } from "../../shared/columns/slabs.ts";
 import { type Table, takeRows } from "../../shared/columns/table.ts";
 import { packData, unpackData } from "../../shared/storage/plain-data.ts";
@@ -93,6 +94,12 @@ export class VersionedStates {
     const before = { width: lanes, cells: briefDoubles(groups.length * lanes), extras: null };
     gatherStates(current, groups, before, 0);
     this.undos.push({ job, groups, before });
+  }
+
+  /** The groups that `job` has changed, some perhaps twice. Undefined if it may have changed any. */
+  changedBy(job: number): Int32Array | undefined {
+    const lists = this.undos.filter((undo) => undo.job === job).map(({ groups }) => groups);
+    return this.privateTo !== job && lists.every((groups) => groups !== null) ? concatRows(lists) : undefined;
   }
 
   /** Copies what `job` saved out of the slabs that it was cut from, as a reader will need it for long. */

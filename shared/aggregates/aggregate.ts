@@ -1,4 +1,5 @@
 import type { Column } from "../columns/column.ts";
+import type { OnFailure } from "../columns/frame.ts";
 import type { DataType } from "../values/types.ts";
 import type { States } from "./states.ts";
 
@@ -28,7 +29,7 @@ export interface Accumulator {
   merge(states: States, partial: Partial): void;
   /** Takes those rows away. Calls `onStale` for a group whose state can now be had only by recomputing it. */
   retract(states: States, partial: Partial, onStale: (group: number) => void): void;
-  results(states: States, groups: Int32Array): Column;
+  results(states: States, groups: Int32Array, onFailure: OnFailure): Column;
 }
 
 export interface AggregateFunction {
@@ -38,6 +39,8 @@ export interface AggregateFunction {
   readonly countsRepeats: boolean;
   /** Whether rows can always be taken away again, so that no group goes stale. */
   readonly subtracts: boolean;
+  /** Whether a result of this type can be out of range, which shows only when it is read. */
+  canFail?(result: DataType): boolean;
   /** Undefined if the function does not take these types. */
   resultType(inputs: readonly DataType[]): DataType | undefined;
   /** An accumulator whose lanes start at `lane`. `count` is the k of `NEAREST k`. */

@@ -1,5 +1,4 @@
-import type { Column } from "../columns/column.ts";
-import type { Frame } from "../columns/frame.ts";
+import { computedOnce, type Frame } from "../columns/frame.ts";
 import { allRows, pickRows } from "../columns/rows.ts";
 import { must } from "../errors.ts";
 import { evaluate, rowsWhere } from "../expressions/evaluate.ts";
@@ -82,17 +81,14 @@ export class Aggregation {
     for (const { accumulator } of this.accumulating) accumulator.retract(states, partial, onStale);
   }
 
-  /** The value of the call at `index`, for each of `groups`. */
-  results(index: number, states: States, groups: Int32Array): Column {
-    return this.byCall[index]?.accumulator.results(states, groups) ?? laneColumn(states, 0, groups);
-  }
-
   /** A column for each call, and a row for each of `groups`. */
   frame(states: States, groups: Int32Array): Frame {
-    const computed: Column[] = [];
     return {
       length: groups.length,
-      column: (index) => (computed[index] ??= this.results(index, states, groups)),
+      column: computedOnce(
+        (index, onFailure) =>
+          this.byCall[index]?.accumulator.results(states, groups, onFailure) ?? laneColumn(states, 0, groups),
+      ),
       subset: (rows) => this.frame(states, pickRows(groups, rows)),
     };
   }

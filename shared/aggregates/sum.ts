@@ -1,5 +1,7 @@
-import { asNumbers, buildColumn, type Column, type NumberColumn, numberColumn } from "../columns/column.ts";
+import { asNumbers, type Column, type NumberColumn, numberColumn } from "../columns/column.ts";
+import type { OnFailure } from "../columns/frame.ts";
 import { checkedInteger } from "../expressions/arithmetic.ts";
+import { computeColumn } from "../expressions/function.ts";
 import { type DataType, isInteger, isNumeric } from "../values/types.ts";
 import type { Accumulator, AggregateFunction, Partial } from "./aggregate.ts";
 import { addLane, countKnown } from "./count.ts";
@@ -9,12 +11,13 @@ import type { States } from "./states.ts";
 export const sum: AggregateFunction = {
   countsRepeats: true,
   subtracts: true,
+  canFail: (result) => result !== "double",
   resultType: ([input]) => sumType(input),
   create: ([input], lane) =>
-    summing(lane, (states, groups) => {
+    summing(lane, (states, groups, onFailure) => {
       const sums = quotients(states, lane, groups, false);
       if (sumType(input) === "double" || areSafe(sums.values)) return sums;
-      return whole(sums, (i) => integerSum(states, groups[i] * states.width + lane + 1));
+      return whole(sums, onFailure, (i) => integerSum(states, groups[i] * states.width + lane + 1));
     }),
 };
 
@@ -23,9 +26,9 @@ export const avg: AggregateFunction = {
   subtracts: true,
   resultType: ([input]) => (isNumeric(input) ? "double" : sumType(input)),
   create: ([input], lane) =>
-    summing(lane, (states, groups) => {
+    summing(lane, (states, groups, onFailure) => {
       const means = quotients(states, lane, groups, true);
-      return input === "interval" ? whole(means, (i) => BigInt(Math.round(means.values[i]))) : means;
+      return input === "interval" ? whole(means, onFailure, (i) => BigInt(Math.round(means.values[i]))) : means;
     }),
 };
 
@@ -77,6 +80,8 @@ function areSafe(values: Float64Array): boolean {
 }
 
 /** Integers of up to 64 bits, with NULL wherever `like` has it. */
-function whole({ values, nulls }: NumberColumn, integerAt: (row: number) => bigint): Column {
-  return buildColumn("int64", values.length, (row) => (nulls?.[row] ? null : checkedInteger(integerAt(row))));
+function whole({ values, nulls }: NumberColumn, onFailure: OnFailure, integerAt: (row: number) => bigint): Column {
+  return computeColumn("int64", values.length, onFailure, (row) =>
+    nulls?.[row] ? null : checkedInteger(integerAt(row)),
+  );
 }

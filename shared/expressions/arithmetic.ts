@@ -1,10 +1,11 @@
 import { asNumbers, numberColumn } from "../columns/column.ts";
 import { fail } from "../errors.ts";
 import { checkedTimestamp } from "../values/timestamps.ts";
-import { type DataType, fitsInt64, isInteger, isNumeric, narrow } from "../values/types.ts";
-import { anyNull, rowByRow, type ScalarFunction, type Signature } from "./function.ts";
+import { type DataType, fitsInt64, isFloating, isInteger, isNumeric, narrow } from "../values/types.ts";
+import type { Expression } from "./expression.ts";
+import { anyNull, Failures, rowByRow, type ScalarFunction, type Signature } from "./function.ts";
 
-type Operator = "+" | "-" | "*" | "/" | "%";
+type Operator = "+" | "-" | "*" | "/" | "//" | "%";
 
 export function checkedInteger(value: bigint): number | bigint {
   return fitsInt64(value) ? narrow(value) : fail("bad_input", `integer overflow: ${value} does not fit an int64`);
@@ -41,23 +42,31 @@ function onDoubles(operator: Operator, a: number, b: number): number {
   if (operator === "+") return a + b;
   if (operator === "-") return a - b;
   if (operator === "*") return a * b;
-  if (b === 0) fail("bad_input", "division by zero");
-  return operator === "/" ? a / b : a % b;
+  if (operator === "/") return a / b;
+  return operator === "%" ? a % b : Math.trunc(a / b);
 }
 
 function onIntegers(operator: Operator, a: bigint, b: bigint): bigint {
   if (operator === "+") return a + b;
   if (operator === "-") return a - b;
   if (operator === "*") return a * b;
-  return b === 0n ? fail("bad_input", "division by zero") : a % b;
+  return operator === "%" ? a % b : a / b;
+}
+
+function isLiteral(expression: Expression, test: (value: unknown) => boolean): boolean {
+  return expression.kind === "literal" && test(expression.value);
 }
 
 /** Works in doubles, and starts again in big integers if an integer turns out to be beyond 53 bits. */
 function arithmetic(operator: Operator): ScalarFunction {
-  const exactly = rowByRow(([a, b], result) =>
-    (result === "timestamp" ? checkedTimestamp : checkedInteger)(onIntegers(operator, BigInt(a), BigInt(b))),
-  );
+  const divides = operator === "/" || operator === "//" || operator === "%";
+  const byZero = (a: unknown): string => `division by zero in ${a} ${operator} 0`;
+  const exactly = rowByRow(([a, b], result) => {
+    if (divides && b === 0) fail("bad_input", byZero(a));
+    return (result === "timestamp" ? checkedTimestamp : checkedInteger)(onIntegers(operator, BigInt(a), BigInt(b)));
+  });
   const scaled = rowByRow(([a, b]) => {
+    if (divides && b === 0) fail("bad_input", byZero("an interval"));
     const micros = Math.round(onDoubles(operator, Number(a), Number(b)));
     return Number.isFinite(micros)
       ? checkedInteger(BigInt(micros))
@@ -68,22 +77,28 @@ function arithmetic(operator: Operator): ScalarFunction {
       operator === "/" && args.every(isNumeric)
         ? { args: ["double", "double"], result: "double" }
         : (numericSignature(args) ?? timeSignature(operator, args)),
-    isMonotone: ([, divisor]) => operator !== "%" && (operator !== "/" || divisor.kind === "literal"),
+    isMonotone: ([, divisor]) => operator !== "%" && (!divides || divisor.kind === "literal"),
+    // The least int64 has no opposite, so `// -1` can overflow.
     isTotal: ([, divisor], result) =>
-      operator === "/" || operator === "%" ? divisor.kind === "literal" && divisor.value !== 0 : result === "double",
-    apply(args, result, types) {
+      divides ? isLiteral(divisor, (value) => value !== 0 && (operator !== "//" || value !== -1)) : isFloating(result),
+    // The parser writes `-x` as `0 - x`.
+    keepsFloats: ([first]) => (operator === "-" || operator === "+") && isLiteral(first, (value) => value === 0),
+    apply(args, call) {
+      const { result, types, onFailure } = call;
       const [a, b] = args.map(asNumbers);
-      if (result === "interval" && types.includes("double")) return scaled(args, result, types);
-      if ((a.low || b.low) && result !== "double") return exactly(args, result, types);
-      const limit = result === "double" ? Infinity : Number.MAX_SAFE_INTEGER;
+      if (result === "interval" && types.includes("double")) return scaled(args, call);
+      if ((a.low || b.low) && !isFloating(result)) return exactly(args, call);
+      const limit = isFloating(result) ? Infinity : Number.MAX_SAFE_INTEGER;
       const nulls = anyNull([a, b]);
+      const failures = new Failures(nulls, a.values.length, onFailure);
       const results = new Float64Array(a.values.length);
       for (let row = 0; row < results.length; row++) {
         if (nulls !== null && nulls[row] === 1) continue;
-        results[row] = onDoubles(operator, a.values[row], b.values[row]) + 0;
-        if (Math.abs(results[row]) > limit) return exactly(args, result, types);
+        if (divides && b.values[row] === 0) failures.add(row, byZero(a.values[row]));
+        else results[row] = onDoubles(operator, a.values[row], b.values[row]) + 0;
+        if (Math.abs(results[row]) > limit) return exactly(args, call);
       }
-      return numberColumn(results, nulls);
+      return numberColumn(results, failures.nulls);
     },
   };
 }
@@ -93,5 +108,6 @@ export const ARITHMETIC: Record<string, ScalarFunction> = {
   "-": arithmetic("-"),
   "*": arithmetic("*"),
   "/": arithmetic("/"),
+  "//": arithmetic("//"),
   "%": arithmetic("%"),
 };

@@ -1,5 +1,4 @@
 import { numberColumn, valueAt } from "../columns/column.ts";
-import { fail } from "../errors.ts";
 import { convertColumn } from "../values/convert.ts";
 import { showValue } from "../values/display.ts";
 import { isInteger, isNumeric } from "../values/types.ts";
@@ -12,15 +11,15 @@ export const cast: ScalarFunction = {
   isMonotone: ([{ type }], to) => isNumeric(type) && isNumeric(to),
   isTotal: ([{ type }], to) =>
     to === "string" || (isNumeric(type) && to === "double") || (isInteger(type) && to === "int64"),
-  apply([column], to, [from]) {
+  apply([column], { result: to, types: [from], onFailure }) {
     let source = column;
     let type = from;
     if (column.kind === "number" && isNumeric(from) && isNumeric(to) && !(isInteger(from) && isInteger(to))) {
       source = numberColumn(isInteger(to) ? column.values.map(round) : column.values, column.nulls);
       type = "double";
     }
-    const refuse = (row: number, reason: string): never =>
-      fail("bad_input", `cannot cast to ${to}: ${showValue(valueAt(column, row), from)} ${reason}`);
+    const refuse = (row: number, reason: string): void =>
+      onFailure(row, `cannot cast to ${to}: ${showValue(valueAt(column, row), from)} ${reason}`);
     // A fixed spelling, because a value must not depend on the rows that happen to be evaluated with it.
     return convertColumn(source, type, to, refuse, { decimal: ".", dates: "year-first" });
   },

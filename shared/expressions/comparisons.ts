@@ -60,9 +60,10 @@ function like(text: readonly string[], pattern: readonly string[]): boolean {
 function extreme(direction: number): ScalarFunction {
   return {
     isTotal: always,
+    keepsFloats: always,
     signature: (args) => (args.every((type) => type === args[0]) ? { args, result: args[0] } : numericSignature(args)),
-    apply: (args, type) =>
-      buildColumn(type, args[0].values.length, (row) => {
+    apply: (args, { result }) =>
+      buildColumn(result, args[0].values.length, (row) => {
         const beats = (a: Column, b: Column): boolean => isNull(b, row) || direction * compareCells(a, row, b, row) > 0;
         return valueAt(
           args.reduce((best, arg) => (!isNull(arg, row) && beats(arg, best) ? arg : best)),

@@ -7,8 +7,9 @@ import {
   isNull,
   numberColumn,
   takeColumn,
+  valueAt,
 } from "../columns/column.ts";
-import { derivedFrame, type Frame } from "../columns/frame.ts";
+import { derivedFrame, type Frame, forSubset, type OnFailure, raise } from "../columns/frame.ts";
 import { KeyTable, NOT_FOUND } from "../columns/key-table.ts";
 import { allRows, pickRows, rowsWith } from "../columns/rows.ts";
 import { must } from "../errors.ts";
@@ -18,37 +19,40 @@ import { FUNCTIONS } from "./registry.ts";
 import { inShape } from "./spatial.ts";
 
 /** The value of `expression` for every row of `frame`, a column at a time. */
-export function evaluate(expression: Expression, frame: Frame): Column {
+export function evaluate(expression: Expression, frame: Frame, onFailure = raise): Column {
+  const of = (arg: Expression): Column => evaluate(arg, frame, onFailure);
   switch (expression.kind) {
     case "column":
-      return frame.column(expression.index);
+      return frame.column(expression.index, onFailure);
     case "literal":
       return constantColumn(expression.type, frame.length, expression.value);
     case "call": {
-      const args = expression.args.map((arg) => evaluate(arg, frame));
-      const types = expression.args.map((arg) => arg.type);
-      return must(FUNCTIONS.get(expression.name), expression.name).apply(args, expression.type, types);
+      const { name, args, type: result } = expression;
+      const types = args.map((arg) => arg.type);
+      return must(FUNCTIONS.get(name), name).apply(args.map(of), { result, types, onFailure });
     }
     case "and":
     case "or":
-      return connect(expression.args, expression.kind === "or" ? 1 : 0, frame);
+      return connect(expression.args, expression.kind === "or" ? 1 : 0, frame, onFailure);
     case "case":
-      return choose(expression.args, frame);
+      return choose(expression.args, frame, onFailure);
     case "coalesce":
-      return coalesce(expression.args, frame);
+      return coalesce(expression.args, frame, onFailure);
+    case "try":
+      return orNull(expression.args[0], frame);
     case "in":
-      return among(evaluate(expression.args[0], frame), expression.args[0].type, expression.values);
+      return among(of(expression.args[0]), expression.args[0].type, expression.values);
     case "inShape":
       return inShape(
         expression.shape,
-        expression.args.map((arg) => asNumbers(evaluate(arg, frame)).values),
+        expression.args.map((arg) => asNumbers(of(arg)).values),
       );
   }
 }
 
 /** The rows of `frame` for which `condition` is true. */
-export function rowsWhere(condition: Expression, frame: Frame): Int32Array {
-  const { values } = asNumbers(evaluate(condition, frame));
+export function rowsWhere(condition: Expression, frame: Frame, onFailure = raise): Int32Array {
+  const { values } = asNumbers(evaluate(condition, frame, onFailure));
   const rows = new Int32Array(values.length);
   let count = 0;
   for (let row = 0; row < values.length; row++) if (values[row] === 1) rows[count++] = row;
@@ -56,16 +60,28 @@ export function rowsWhere(condition: Expression, frame: Frame): Int32Array {
 }
 
 export function project(expressions: readonly Expression[], frame: Frame): Frame {
-  return derivedFrame(frame, (source, index) => evaluate(expressions[index], source));
+  return derivedFrame(frame, (source, index, onFailure) => evaluate(expressions[index], source, onFailure));
+}
+
+function evaluateAt(rows: Int32Array, expression: Expression, frame: Frame, onFailure: OnFailure): Column {
+  return evaluate(expression, rows.length === frame.length ? frame : frame.subset(rows), forSubset(onFailure, rows));
+}
+
+/** `TRY`. A part that fails is NULL already, but the whole may not be: `COALESCE` would pass over it. */
+function orNull(expression: Expression, frame: Frame): Column {
+  const failed = new Uint8Array(frame.length);
+  const column = evaluate(expression, frame, (row) => (failed[row] = 1));
+  if (!failed.includes(1)) return column;
+  return buildColumn(expression.type, frame.length, (row) => (failed[row] === 1 ? null : valueAt(column, row)));
 }
 
 /** AND and OR in three-valued logic. One `decisive` argument settles a row, whatever the others are. */
-function connect(args: readonly Expression[], decisive: number, frame: Frame): Column {
+function connect(args: readonly Expression[], decisive: number, frame: Frame, onFailure: OnFailure): Column {
   const values = new Float64Array(frame.length).fill(1 - decisive);
   const nulls = new Uint8Array(frame.length);
   let open = allRows(frame.length);
   for (const arg of args) {
-    const column = asNumbers(evaluate(arg, open.length === frame.length ? frame : frame.subset(open)));
+    const column = asNumbers(evaluateAt(open, arg, frame, onFailure));
     const stillOpen = new Int32Array(open.length);
     let count = 0;
     for (let i = 0; i < open.length; i++) {
@@ -106,30 +122,31 @@ class Patchwork {
     this.open = pickRows(this.open, rowsWith(settled, 0));
   }
 
-  finish(rest: Expression, frame: Frame): Column {
-    this.settle(allRows(this.open.length), evaluate(rest, frame.subset(this.open)));
+  /** Gives `results` to all the rows that are still open. */
+  finish(results: Column): Column {
+    this.settle(allRows(this.open.length), results);
     return takeColumn(concatColumns(this.parts), this.sources);
   }
 }
 
-function choose(args: readonly Expression[], frame: Frame): Column {
+function choose(args: readonly Expression[], frame: Frame, onFailure: OnFailure): Column {
   const results = new Patchwork(frame.length);
   for (let i = 0; i + 1 < args.length; i += 2) {
-    const open = frame.subset(results.open);
-    const picks = rowsWhere(args[i], open);
-    results.settle(picks, evaluate(args[i + 1], open.subset(picks)));
+    const [open, onOpenFailure] = [frame.subset(results.open), forSubset(onFailure, results.open)];
+    const picks = rowsWhere(args[i], open, onOpenFailure);
+    results.settle(picks, evaluateAt(picks, args[i + 1], open, onOpenFailure));
   }
-  return results.finish(args[args.length - 1], frame);
+  return results.finish(evaluateAt(results.open, args[args.length - 1], frame, onFailure));
 }
 
-function coalesce(args: readonly Expression[], frame: Frame): Column {
+function coalesce(args: readonly Expression[], frame: Frame, onFailure: OnFailure): Column {
   const results = new Patchwork(frame.length);
   for (const arg of args.slice(0, -1)) {
-    const column = evaluate(arg, frame.subset(results.open));
+    const column = evaluateAt(results.open, arg, frame, onFailure);
     const picks = column.nulls ? rowsWith(column.nulls, 0) : allRows(column.values.length);
     results.settle(picks, takeColumn(column, picks));
   }
-  return results.finish(args[args.length - 1], frame);
+  return results.finish(evaluateAt(results.open, args[args.length - 1], frame, onFailure));
 }
 
 const listsByValues = new WeakMap<readonly Value[], { members: KeyTable; hasNull: boolean }>();

@@ -8,6 +8,8 @@ export type Expression = { readonly type: DataType } & (
   | { readonly kind: "call"; readonly name: string; readonly args: readonly Expression[] }
   /** These evaluate an argument only for the rows that the earlier ones left undecided. */
   | { readonly kind: "and" | "or" | "coalesce"; readonly args: readonly Expression[] }
+  /** Its one argument, or NULL in the rows where that fails. */
+  | { readonly kind: "try"; readonly args: readonly Expression[] }
   /** Conditions and results in turn, then the result for all other rows. */
   | { readonly kind: "case"; readonly args: readonly Expression[] }
   /** Whether the one argument is among `values`. */

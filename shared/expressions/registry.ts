@@ -1,4 +1,6 @@
+import type { DataType } from "../values/types.ts";
 import { ARITHMETIC } from "./arithmetic.ts";
+import { BITS } from "./bits.ts";
 import { cast } from "./cast.ts";
 import { COMPARISONS } from "./comparisons.ts";
 import type { Expression } from "./expression.ts";
@@ -13,6 +15,7 @@ export const FUNCTIONS = new Map<string, ScalarFunction>(
   Object.entries({
     ...COMPARISONS,
     ...ARITHMETIC,
+    ...BITS,
     ...MATHS,
     ...TEXT,
     ...TIME,
@@ -22,13 +25,24 @@ export const FUNCTIONS = new Map<string, ScalarFunction>(
   }),
 );
 
-/** Whether no input can make `expression` fail. */
+/** Whether `expression` may be evaluated early, on rows that will be dropped, as no input can make it fail. */
 export function isTotal(expression: Expression): boolean {
-  if (expression.kind === "column" || expression.kind === "literal") return true;
-  return (
-    expression.args.every(isTotal) &&
-    (expression.kind !== "call" || FUNCTIONS.get(expression.name)?.isTotal?.(expression.args, expression.type) === true)
-  );
+  return callsAll(expression, (scalar, args, type) => scalar.isTotal?.(args, type));
+}
+
+export function canFail(expression: Expression): boolean {
+  return !callsAll(expression, (scalar, args, type) => scalar.isTotal?.(args, type) || scalar.isSafe?.(args, type));
+}
+
+/** Whether all the calls in `expression` pass `test`, but for those under a `TRY`. */
+function callsAll(
+  expression: Expression,
+  test: (scalar: ScalarFunction, args: readonly Expression[], type: DataType) => boolean | undefined,
+): boolean {
+  if (expression.kind === "column" || expression.kind === "literal" || expression.kind === "try") return true;
+  const { args, type } = expression;
+  const scalar = expression.kind === "call" ? FUNCTIONS.get(expression.name) : undefined;
+  return args.every((arg) => callsAll(arg, test)) && (!scalar || test(scalar, args, type) === true);
 }
 
 /** The one column that `expression` only rises or only falls with, if it is that column shifted, scaled or floored. */

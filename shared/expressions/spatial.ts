@@ -1,14 +1,23 @@
 /** What plans compute of positions. SQL reaches these through forms of its own, such as `DISTANCE(a, b)`. */
-import { asNumbers, type Column, isNull, type NumberColumn, numberColumn, valueAt } from "../columns/column.ts";
+import {
+  asNumbers,
+  buildColumn,
+  type Column,
+  isNull,
+  type NumberColumn,
+  numberColumn,
+  valueAt,
+} from "../columns/column.ts";
 import { hashRows } from "../columns/hash.ts";
 import { allRows } from "../columns/rows.ts";
-import { fail, must } from "../errors.ts";
+import { must } from "../errors.ts";
 import { turnsBetween } from "../shapes/neighbourhood.ts";
 import { SHAPES } from "../shapes/registry.ts";
 import type { Metric, ShapeSpec } from "../shapes/shape.ts";
 import { NOT_A_LATITUDE, sphere } from "../shapes/sphere.ts";
 import { showValue } from "../values/display.ts";
-import { always, anyNull, type ScalarFunction, unlisted } from "./function.ts";
+import type { DataType } from "../values/types.ts";
+import { always, anyNull, Failures, type ScalarFunction, unlisted } from "./function.ts";
 
 /** Takes the coordinates of one point, then those of the other, and the size of the unit. */
 function distance(metric: Metric): ScalarFunction {
@@ -61,34 +70,61 @@ const withinSphere: ScalarFunction = {
   },
 };
 
-/** Gives its first argument back, and fails at a value that the second, a name, cannot be as a latitude. */
-const latitude: ScalarFunction = {
-  signature: unlisted,
-  isMonotone: always,
-  apply([column, names]) {
-    const beyond = asNumbers(column).values.find((value) => !(Math.abs(value) <= 90));
-    return beyond === undefined ? column : fail("bad_input", `${names.values[0]}: ${beyond} ${NOT_A_LATITUDE}`);
-  },
-};
+/** A function that gives its first argument back. `objectionTo` says what is wrong with a row of it, if anything is. */
+function check(
+  objectionTo: (args: readonly Column[], type: DataType) => (row: number) => string | undefined,
+): ScalarFunction {
+  return {
+    signature: unlisted,
+    apply(args, { result, onFailure }) {
+      const [column] = args;
+      const { length } = column.values;
+      const objection = objectionTo(args, result);
+      const failures = new Failures(column.nulls, length, onFailure);
+      for (let row = 0; row < length; row++) {
+        const reason = objection(row);
+        if (reason !== undefined) failures.add(row, reason);
+      }
+      const { nulls } = failures;
+      return nulls === column.nulls
+        ? column
+        : buildColumn(result, length, (row) => (nulls?.[row] ? null : valueAt(column, row)));
+    },
+  };
+}
 
-/** Takes a value, a dimension's name and its two bounds. Gives the value back, and fails if the dimension cannot hold it. */
-const coordinate: ScalarFunction = {
-  signature: unlisted,
-  apply([column, names, ...bounds], type) {
-    const { values } = asNumbers(column);
-    const [low, high] = bounds.map((bound) => asNumbers(bound).values[0]);
-    const most = type === "double" ? Number.MAX_VALUE : 2 ** 53;
-    const refuse = (row: number, why: string): never =>
-      fail("bad_input", `dimension ${names.values[0]}: ${showValue(valueAt(column, row), type)} ${why}`);
-    const shown = (bound: number): string => (Number.isFinite(bound) ? showValue(bound, type) : "*");
-    for (let row = 0; row < values.length; row++) {
-      if (isNull(column, row) || !(Math.abs(values[row]) <= most) || column.low?.[row]) refuse(row, "is no position");
-      if (type !== "double" && !Number.isInteger(values[row])) refuse(row, "is not a whole number");
-      if (values[row] < low || values[row] > high) refuse(row, `is outside ${shown(low)}..${shown(high)}`);
-    }
-    return column;
-  },
-};
+/** Takes a value and its name. */
+const latitude = check(([column, names]) => {
+  const { values } = asNumbers(column);
+  return (row) => (Math.abs(values[row]) <= 90 ? undefined : `${names.values[0]}: ${values[row]} ${NOT_A_LATITUDE}`);
+});
+
+/** Takes an integer or a time, and its name. Offsets are computed in doubles, which would round one beyond 2^53. */
+const axis = check(([column, names], type) => {
+  const { values, low } = asNumbers(column);
+  const range = [-(2 ** 53), 2 ** 53].map((end) => showValue(end, type)).join("..");
+  return (row) =>
+    Math.abs(values[row]) <= 2 ** 53 && !low?.[row]
+      ? undefined
+      : `${names.values[0]}: ${showValue(valueAt(column, row), type)} is outside what an axis can hold, ${range}`;
+});
+
+/** Takes a value, a dimension's name and its two bounds. */
+const coordinate = check(([column, names, ...bounds], type) => {
+  const { values } = asNumbers(column);
+  const [low, high] = bounds.map((bound) => asNumbers(bound).values[0]);
+  const most = type === "double" ? Number.MAX_VALUE : 2 ** 53;
+  const shown = (bound: number): string => (Number.isFinite(bound) ? showValue(bound, type) : "*");
+  const about = (row: number): string => `dimension ${names.values[0]}: ${showValue(valueAt(column, row), type)}`;
+  return (row) => {
+    if (isNull(column, row) || !(Math.abs(values[row]) <= most) || column.low?.[row])
+      return `${about(row)} is no position`;
+    if (type !== "double" && !Number.isInteger(values[row])) return `${about(row)} is not a whole number`;
+    return values[row] < low || values[row] > high
+      ? `${about(row)} is outside ${shown(low)}..${shown(high)}`
+      : undefined;
+  };
+});
 
 /** A 32-bit hash of its arguments, as a position for rows that have none. */
 const hash: ScalarFunction = {
@@ -103,7 +139,8 @@ export const SPATIAL: Record<string, ScalarFunction> = {
     [...SHAPES].flatMap(([name, { metric }]) => (metric ? [[`distance ${name}`, distance(metric)]] : [])),
   ),
   "within sphere": withinSphere,
-  latitude,
+  latitude: { ...latitude, isMonotone: always },
+  axis: { ...axis, isMonotone: always },
   coordinate,
   hash,
 };

@@ -1,6 +1,7 @@
 /** A *fold* is the part of a view that nodes keep as aggregate states. Its chunks are the view chunks. */
-import type { AggregateCall } from "../aggregates/aggregation.ts";
+import { type AggregateCall, functionOf } from "../aggregates/aggregation.ts";
 import type { Expression } from "../expressions/expression.ts";
+import { canFail } from "../expressions/registry.ts";
 import type { Side } from "../shapes/shape.ts";
 import type { JoinSpec } from "./join-spec.ts";
 
@@ -46,4 +47,12 @@ export type FoldSpec = AnchoredSpec | GroupedSpec;
 export function callsKeptBy(spec: FoldSpec): readonly AggregateCall[] {
   if (spec.kind === "grouped") return spec.aggregates;
   return spec.nearest ? [spec.nearest] : (spec.grouping?.aggregates ?? []);
+}
+
+/** Whether reading the fold's rows from its states can fail: a sum may overflow, and an anchored fold evaluates some expressions only then. */
+export function canFailToRead(spec: FoldSpec): boolean {
+  const grouping = spec.kind === "grouped" ? spec : spec.grouping;
+  if (grouping?.aggregates.some((call) => functionOf(call).canFail?.(call.type))) return true;
+  if (spec.kind === "grouped" || !grouping) return false;
+  return (spec.outer || spec.nearest ? expressionsOf(grouping) : grouping.keys).some(canFail);
 }

@@ -43,12 +43,17 @@ export function conditionsOf(steps: readonly Step[]): (Expression | undefined)[]
   });
 }
 
+/** All that `steps` evaluate, each over its own step's input. */
+export function expressionsIn(steps: readonly Step[]): Expression[] {
+  return steps.flatMap((step) => {
+    if (step.kind === "filter") return step.condition;
+    return step.kind === "project" ? step.expressions : step.keys;
+  });
+}
+
 /** All that is evaluated over the input of `steps`, whose rows go to `end`. That is a grouping, unless some step projects. */
 export function readBy(steps: readonly Step[], end: Grouping | { readonly width: number }): Expression[] {
-  const read: Expression[] = [];
-  for (const step of steps) {
-    if (step.kind === "project") return [...read, ...step.expressions];
-    read.push(...(step.kind === "filter" ? [step.condition] : step.keys));
-  }
-  return "keys" in end ? [...read, ...expressionsOf(end)] : read;
+  const projection = steps.findIndex(({ kind }) => kind === "project");
+  if (projection >= 0) return expressionsIn(steps.slice(0, projection + 1));
+  return [...expressionsIn(steps), ...("keys" in end ? expressionsOf(end) : [])];
 }

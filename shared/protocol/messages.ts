@@ -15,6 +15,7 @@ import type { Box } from "../geometry/box.ts";
 import type { Cuts } from "../geometry/cuts.ts";
 import type { FoldSpec, Grouping } from "../plan/fold-spec.ts";
 import type { JoinSpec } from "../plan/join-spec.ts";
+import type { RowNaming } from "../plan/naming.ts";
 import type { Step } from "../plan/steps.ts";
 import type { Excerpts } from "../runs/excerpts.ts";
 import type { RunOrder, SortAxes } from "../schema.ts";
@@ -63,6 +64,8 @@ export interface FoldEnd extends Grouping {
 export interface Outlet {
   /** For messages: "the view V". */
   readonly name: string;
+  /** Of the source's rows. Here and elsewhere it is left out where no row can fail. */
+  readonly naming?: RowNaming;
   readonly steps: readonly Step[];
   readonly end: StoreEnd | FoldEnd;
   /** While the stage is being built: the source's chunks that it has yet to read, and so takes no changes from. */
@@ -159,6 +162,7 @@ export interface JoinTask {
 
 export interface JoinWork {
   readonly join: JoinSpec;
+  readonly naming?: RowNaming;
   /** The side whose new rows probe the other as it is *after* a batch, and whose kept rows meet the other's changes. */
   readonly lead: Side;
   /** Which rows probe: a batch's changes, all of a chunk's rows, or those whose states the last merge left stale. */
@@ -263,6 +267,7 @@ export interface EmitRequest {
   /** For messages: "the view V". */
   readonly name: string;
   readonly spec: FoldSpec;
+  readonly naming: RowNaming;
   /** `hasDelta` says that the last run of the anchor's chunk is the round's. */
   readonly parts: readonly (FoldPart & { readonly hasDelta: boolean })[];
   readonly outlets: readonly Outlet[];
@@ -333,10 +338,14 @@ export type ScanSource =
       readonly skipping?: Skipping;
       /** Among the anchor's rows. */
       readonly seeking?: Seeking;
+      /** Set if the rows that the job has left as they were may be left out. */
+      readonly changedOnly?: boolean;
     };
 
 export interface ScanRequest {
   readonly source: ScanSource;
+  /** Of an array's or a fold's rows. A join names its pairs itself. */
+  readonly naming?: RowNaming;
   readonly steps: readonly Step[];
   readonly end:
     | { readonly kind: "rows"; readonly width: number; readonly order: readonly SortKey[]; readonly limit: number }

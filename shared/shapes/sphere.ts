@@ -5,7 +5,6 @@
  * That is accurate down to any angle, but costs four sines. So a pair is first measured on the plane that
  * touches the sphere near it, and only the few pairs too close to the border to call get the full formula.
  */
-import { isLatitudeName } from "../schema.ts";
 import { sectionOf } from "./section.ts";
 import type { Pairs, Section, Shape, ShapeKind } from "./shape.ts";
 
@@ -32,11 +31,6 @@ export const sphere: ShapeKind = {
     if (args.length !== 1 || args[0].form !== "number") refuse("it takes one radius, such as 1.5 arcsec");
     if (axes.length !== 2 || axes.some((axis) => axis.isTime)) {
       refuse("it spans two dimensions, (longitude, latitude); name them with OVER");
-    }
-    if (isLatitudeName(axes[0].name)) {
-      refuse(
-        `its first axis is the longitude, but ${axes[0].name} is a latitude; write OVER (${axes[1].name}, ${axes[0].name})`,
-      );
     }
     const { value, unit = "" } = args[0].quantities[0];
     const toDegrees =

@@ -22,8 +22,12 @@ export function isInteger(type: DataType): boolean {
   return type === "int32" || type === "int64";
 }
 
+export function isFloating(type: DataType): boolean {
+  return type === "float" || type === "double";
+}
+
 export function isNumeric(type: DataType): boolean {
-  return isInteger(type) || type === "float" || type === "double";
+  return isInteger(type) || isFloating(type);
 }
 
 /** Whether the type's values may need more than a double's 53 bits. */

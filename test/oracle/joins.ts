@@ -21,8 +21,7 @@ export function randomJoin(dice, shaping, left, { alias, relation, columns: righ
   if (factors.length === 0) conditions.push(...randomEqualities(dice, left, right));
   const at = (terms, row) => terms.map((term) => Number(term.of(row)));
   const holds = ({ from, to, shape }, row) =>
-    from.every((term) => known(term.of(row)) && Number.isFinite(Number(term.of(row)))) &&
-    known(...to.map((term) => term.of(row))) &&
+    [...from, ...to].every((term) => known(term.of(row)) && Number.isFinite(Number(term.of(row)))) &&
     shape.holds(at(from, row), at(to, row));
 
   const measured = factors.find(({ shape }) => shape.distance);
@@ -40,7 +39,7 @@ export function randomJoin(dice, shaping, left, { alias, relation, columns: righ
   const mapping = factors.flatMap(({ from, to }) =>
     to.map((term, i) => dice.shuffled([from[i].sql, term.sql]).join(" = ")),
   );
-  const needsOver = dice.chance(0.3) || factors.length > 1;
+  const needsOver = dice.chance(0.3) || factors.length > 1 || factors.some(({ to }) => to.some(({ axis }) => !axis));
   const shapes = factors
     .filter(({ shape }) => shape.sql)
     .map(({ shape, to }) => shape.sql + (needsOver ? ` OVER (${to.map(({ name }) => name)})` : ""));
@@ -112,6 +111,10 @@ function randomFactors(dice, shaping, left, right) {
     ...own.filter(({ name }) => isComputed && ["k", "w"].includes(name)),
   ];
   const targets = numbers.length > 0 ? dice.some(along(right, "integer", "real"), factors.length > 0 ? 0 : 1) : [];
+  // OVER makes an axis of an attribute.
+  const attributes = right.filter(({ name, axis }) => !axis && ["k", "w"].includes(name));
+  const attribute = numbers.length > 0 && dice.chance(0.2) ? dice.pick(attributes) : undefined;
+  if (attribute) targets.push(attribute);
   const isStraight = dice.chance(0.8);
   const origins = targets.map(({ name }) =>
     mapped(
@@ -123,7 +126,7 @@ function randomFactors(dice, shaping, left, right) {
   );
   while (targets.length > 0) {
     const rank = dice.chance(0.6) ? targets.length : dice.int(1, targets.length);
-    const shape = factors.length > 0 && dice.chance(0.2) ? exact() : flat(shaping, rank);
+    const shape = factors.length > 0 && !attribute && dice.chance(0.2) ? exact() : flat(shaping, rank);
     factors.push({ from: origins.splice(0, rank), to: targets.splice(0, rank), shape });
   }
   return factors;

@@ -5,8 +5,8 @@ import type { Finding } from "../../../shared/protocol/doctor.ts";
 import { counted } from "../../../shared/values/amounts.ts";
 import { bytesOfChunk, liveRowsOf } from "../../catalog/model.ts";
 import { DEFAULTS } from "../../catalog/settings.ts";
+import { sqlNameOf } from "../../sql/sql-name.ts";
 import type { Committed, Facts } from "../facts.ts";
-import { sqlNameOf } from "../sql-name.ts";
 import { advice, gainOf, latestBatches } from "./advice.ts";
 
 const CHUNK_COSTS_ROWS = 100;

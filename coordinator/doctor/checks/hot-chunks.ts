@@ -2,11 +2,11 @@ import type { Finding } from "../../../shared/protocol/doctor.ts";
 import { counted, percent } from "../../../shared/values/amounts.ts";
 import { liveRowsOf } from "../../catalog/model.ts";
 import { DEFAULTS } from "../../catalog/settings.ts";
+import { sqlNameOf } from "../../sql/sql-name.ts";
 import { about, finding } from "../causes.ts";
 import { type Committed, endOf, type Facts, nameOf, RECENT_MS } from "../facts.ts";
 import { heatOf } from "../model/observe.ts";
 import { pairsPerRow } from "../past.ts";
-import { sqlNameOf } from "../sql-name.ts";
 
 const BATCHES_JUDGED = 5;
 /** A chunk of any size is hot if it has this share of a slow batch's work, with so many pairs for each row. */

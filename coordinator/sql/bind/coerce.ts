@@ -2,7 +2,8 @@ import { valueAt } from "../../../shared/columns/column.ts";
 import { frameOf } from "../../../shared/columns/frame.ts";
 import { evaluate } from "../../../shared/expressions/evaluate.ts";
 import { call, type Expression, literal } from "../../../shared/expressions/expression.ts";
-import { type DataType, isInteger, isNumeric, type Value } from "../../../shared/values/types.ts";
+import { toJson } from "../../../shared/values/display.ts";
+import { type DataType, fitsInt64, isInteger, isNumeric, type Value } from "../../../shared/values/types.ts";
 
 const ONE_ROW = frameOf({ columns: [], length: 1 });
 
@@ -37,9 +38,24 @@ export function castTo(expression: Expression, type: DataType): Expression {
 /** The one type in which all of `expressions` can be given, if there is one. */
 export function commonType(expressions: readonly Expression[]): DataType | undefined {
   const types = [...new Set(expressions.filter((expression) => !isUntyped(expression)).map(({ type }) => type))];
+  if (types.includes("float") && types.every(isNumeric)) return expressions.every(fitsFloat) ? "float" : "double";
   if (types.length <= 1) return types[0] ?? "string";
   if (!types.every(isNumeric)) return undefined;
   return types.every(isInteger) ? "int64" : "double";
+}
+
+/** Whether it is a float, or a literal that would print back unchanged as one: 0.1 does, and 60000.123456789 does not. */
+function fitsFloat(expression: Expression): boolean {
+  if (expression.type === "float" || expression.kind !== "literal") return expression.type === "float";
+  const value = Number(expression.value ?? 0);
+  if (typeof expression.value === "bigint" && BigInt(value) !== expression.value) return false;
+  return !Number.isFinite(value) || toJson(Math.fround(value), "float") === value;
+}
+
+/** Whether it is a quoted integer that a double would round. That is how our own JSON has one. */
+export function isWideText(expression: Expression): boolean {
+  const text = isUntyped(expression) && expression.kind === "literal" ? String(expression.value) : "";
+  return /^-?\d{16,19}$/.test(text) && !Number.isSafeInteger(Number(text)) && fitsInt64(BigInt(text));
 }
 
 /** `expression` as it is compared with a value of type `other`. Numbers of two types compare exactly, so only literals change. */

@@ -1,11 +1,11 @@
 /** Calls that are more than a function of their arguments' values. */
 import { call, type Expression, literal } from "../../../shared/expressions/expression.ts";
-import { isLatitudeName } from "../../../shared/schema.ts";
 import { NOT_A_LATITUDE, sphere } from "../../../shared/shapes/sphere.ts";
 import { parsePeriod } from "../../../shared/values/intervals.ts";
 import { isNumeric } from "../../../shared/values/types.ts";
-import type { Term, TermOf } from "../syntax.ts";
+import { subtermsOf, type Term, type TermOf } from "../syntax.ts";
 import { castTo, folded, isUntyped } from "./coerce.ts";
+import { raiseDoubt, whySwapped } from "./doubts.ts";
 import type { Binding, Scope } from "./scope.ts";
 import type { TermBinder } from "./terms.ts";
 
@@ -63,7 +63,8 @@ function distance(term: TermOf<"call">, _: TermBinder, scope: Scope, { sql }: Bi
 }
 
 /** The parser gives the unit as a sixth argument. */
-function withinSphere(term: TermOf<"call">, binder: TermBinder, scope: Scope, { sql }: Binding): Expression {
+function withinSphere(term: TermOf<"call">, binder: TermBinder, scope: Scope, binding: Binding): Expression {
+  const { sql } = binding;
   const [unit, ...more] = term.args.slice(5);
   if (unit?.kind !== "string" || more.length > 0)
     return sql.refuse(
@@ -87,9 +88,10 @@ function withinSphere(term: TermOf<"call">, binder: TermBinder, scope: Scope, { 
   const [[degrees]] = sphere.read([{ form: "number", quantities }], axes, (why) =>
     sql.refuse(term.args[4], `WITHIN_SPHERE: ${why}`),
   );
-  for (const i of [0, 2])
-    if (isLatitudeName(nameOf(i)))
-      sql.refuse(term.args[i], `the longitude comes first, but ${nameOf(i)} is a latitude`);
+  for (const i of [0, 2]) {
+    const why = whySwapped(columnIn(term.args[i]), columnIn(term.args[i + 1]));
+    if (why) raiseDoubt({ kind: "swapped axes", at: term.args[i], message: `WITHIN_SPHERE: ${why}` }, binding);
+  }
 
   const asLatitude = (value: Expression, i: number): Expression => {
     if (value.kind === "literal")
@@ -104,6 +106,13 @@ function withinSphere(term: TermOf<"call">, binder: TermBinder, scope: Scope, { 
     [lon, asLatitude(lat, 1), lon0, asLatitude(lat0, 3), literal(degrees, "double")],
     "bool",
   );
+}
+
+/** The name of the column that `term` reads, if it reads just one. */
+function columnIn(term: Term): string | undefined {
+  if (term.kind === "column") return term.name.text;
+  const names = new Set(subtermsOf(term).flatMap((subterm) => columnIn(subterm) ?? []));
+  return names.size === 1 ? [...names][0] : undefined;
 }
 
 /** A timestamp plus or minus an interval with months or years, which has no fixed length. */

@@ -6,15 +6,20 @@ import type { DataType } from "../../../shared/values/types.ts";
 import type { Catalog } from "../../catalog/catalog.ts";
 import type { Output, Plan } from "../plan.ts";
 import { suggestion } from "../suggest.ts";
+import type { Term } from "../syntax.ts";
 import type { SqlText } from "../text.ts";
 import type { Name } from "../tokens.ts";
 import { traitsOf } from "../traits.ts";
+import type { Doubt } from "./doubts.ts";
+
+/** The value of a `$1`. A `bigint` is an int64 beyond 2^53. */
+export type Parameter = JsonValue | bigint;
 
 /** What a statement is bound against. */
 export interface Binding {
   readonly sql: SqlText;
   readonly catalog: Catalog;
-  readonly parameters?: readonly JsonValue[];
+  readonly parameters?: readonly Parameter[];
   /** The tables under `sys.`, by name. */
   readonly system?: ReadonlyMap<string, () => Plan>;
   readonly isView?: boolean;
@@ -24,6 +29,10 @@ export interface Binding {
   readonly dateMs?: number;
   /** Gathers what the user should know of a statement that is not wrong. */
   readonly notices: Set<string>;
+  /** Hears of each doubt, in place of refusing the statement for it. */
+  readonly onDoubt?: (doubt: Doubt) => void;
+  /** Hears what each term was bound to. */
+  readonly onTerm?: (term: Term, expression: Expression) => void;
 }
 
 export interface Relation {

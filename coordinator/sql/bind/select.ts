@@ -44,11 +44,8 @@ function planOf(select: Select, binding: Binding, keepsPositions: boolean): Plan
   for (const key of keys) grouping.addKey(key.expression);
   const having = select.having && { expression: grouping.binder(listed).condition(select.having), at: select.having };
 
-  // Grouping columns are always in the result.
-  const shown = [...keys.filter((key, i) => lacks([...listed, ...keys.slice(0, i)], key)), ...listed];
-  for (const position of select.groupBy && keepsPositions ? grouping.positions() : []) {
-    if (lacks(shown, position) && indexOfName(shown, position.name) < 0) shown.push({ ...position, at: select });
-  }
+  const positions = select.groupBy && keepsPositions ? grouping.positions() : [];
+  const shown = select.distinct ? listed : withGroupingColumns(listed, keys, positions, select);
   const all = [...shown];
   const order = (select.orderBy ?? []).map(({ term, descending, nullsFirst }) => {
     const item = referredTo(term, listed, binding) ?? {
@@ -99,6 +96,19 @@ function planOf(select: Select, binding: Binding, keepsPositions: boolean): Plan
   return projected({ kind: "sort", input: plan, order, offset, limit, fields: plan.fields }, columns);
 }
 
+/** The select list, after the keys that it lacks, and before the positions that it lacks. */
+function withGroupingColumns(
+  listed: readonly Item[],
+  keys: readonly Item[],
+  positions: readonly Output[],
+  at: Span,
+): Item[] {
+  const shown = [...keys.filter((key, i) => lacks([...listed, ...keys.slice(0, i)], key)), ...listed];
+  for (const position of positions)
+    if (lacks(shown, position) && indexOfName(shown, position.name) < 0) shown.push({ ...position, at });
+  return shown;
+}
+
 function lacks(items: readonly Output[], { expression }: Output): boolean {
   return !items.some((item) => isDeepStrictEqual(item.expression, expression));
 }
@@ -113,8 +123,11 @@ function bindItem(item: SelectItem, binder: TermBinder, scope: Scope, binding: B
   return columns.map(({ name, expression }) => ({ name, expression, at: item }));
 }
 
-/** A column keeps its name, a function gives its own, and anything else is named by its text. */
-function nameOf(term: Term, expression: Expression, scope: Scope, { sql }: Binding): string {
+/** A column keeps its name, a function gives its own, and anything else is named by its text. `TRY` changes no name. */
+function nameOf(term: Term, expression: Expression, scope: Scope, binding: Binding): string {
+  const { sql } = binding;
+  if (term.kind === "call" && term.name === "TRY")
+    return nameOf(term.args[0], expression.kind === "try" ? expression.args[0] : expression, scope, binding);
   if (term.kind === "column" && expression.kind === "column") return scope.columns[expression.index].name;
   const text = sql.of(term).replace(/\s+/g, " ");
   return term.kind === "call" && text.toUpperCase().startsWith(`${term.name}(`) ? term.name.toLowerCase() : text;

@@ -13,13 +13,14 @@ import type { Output } from "../plan.ts";
 import { suggestion } from "../suggest.ts";
 import type { Term, TermOf } from "../syntax.ts";
 import type { Span, SqlText } from "../text.ts";
-import { castTo, commonType, folded, forComparison, isUntyped } from "./coerce.ts";
+import { castTo, commonType, folded, forComparison, isUntyped, isWideText } from "./coerce.ts";
+import { raiseDoubt } from "./doubts.ts";
 import { FORMS } from "./forms.ts";
 import { type Binding, Scope } from "./scope.ts";
 
 const COMPARISONS = new Set(["=", "<>", "<", "<=", ">", ">="]);
 
-const FUNCTION_NAMES = [...FUNCTIONS.keys(), ...AGGREGATES.keys(), ...FORMS.keys(), "COALESCE"].filter((name) =>
+const FUNCTION_NAMES = [...FUNCTIONS.keys(), ...AGGREGATES.keys(), ...FORMS.keys(), "COALESCE", "TRY"].filter((name) =>
   /^[A-Z]\w+$/.test(name),
 );
 
@@ -41,6 +42,8 @@ function termsIn(expression: Expression): number {
 export class TermBinder {
   private depth = 0;
   private size = 0;
+  /** How many calls of `TRY` enclose the term that is being bound. */
+  private tries = 0;
 
   /** Without `onAggregate`, an aggregate is an error. `named` are what a name stands for if it is no column. */
   constructor(
@@ -55,6 +58,7 @@ export class TermBinder {
     this.depth++;
     this.count(1, term);
     const expression = folded(this.bindOne(term));
+    this.binding.onTerm?.(term, expression);
     if (--this.depth === 0) this.countRepeats(term);
     return expression;
   }
@@ -129,6 +133,7 @@ export class TermBinder {
     if (value === undefined)
       this.refuse(term, `there is no value for $${term.number}; ${parameters.length} were given`);
     if (typeof value === "number") return literal(value + 0, Number.isSafeInteger(value) ? "int64" : "double");
+    if (typeof value === "bigint") return literal(value, "int64");
     if (typeof value === "string") checkedText(value, `$${term.number}`);
     return typeof value === "boolean" ? literal(Number(value), "bool") : literal(value, "string");
   }
@@ -136,7 +141,17 @@ export class TermBinder {
   private cast(term: TermOf<"cast">): Expression {
     const operand = this.bind(term.operand);
     if (!canConvert(operand.type, term.type)) this.refuse(term, `${operand.type} cannot be cast to ${term.type}`);
+    // Under TRY, a literal that does not convert is no mistake in the statement.
+    if (this.tries > 0 && operand.type !== term.type) return call("CAST", [operand], term.type);
     return this.converting(term, () => castTo(operand, term.type));
+  }
+
+  private attempt(term: TermOf<"call">): Expression {
+    if (term.args.length !== 1) this.refuse(term, "TRY takes one argument");
+    this.tries++;
+    const operand = this.bind(term.args[0]);
+    this.tries--;
+    return { kind: "try", args: [operand], type: operand.type };
   }
 
   private choice(term: TermOf<"case">): Expression {
@@ -152,7 +167,7 @@ export class TermBinder {
 
   private membership(term: TermOf<"in">): Expression {
     const operand = this.bind(term.operand);
-    const tests = term.list.map((item) => this.comparison("=", [operand, this.bind(item)], item));
+    const tests = term.list.map((item) => this.comparison("=", [operand, this.bind(item)], [term.operand, item], item));
     const values = tests.flatMap(({ args: [left, right] }) =>
       left === operand && right.kind === "literal" ? [right.value] : [],
     );
@@ -171,6 +186,7 @@ export class TermBinder {
     }
     if (term.distinct || term.filter)
       this.refuse(term, `${name} is no aggregate, so it takes neither DISTINCT nor FILTER`);
+    if (name === "TRY") return this.attempt(term);
     const form = FORMS.get(name)?.(term, this, this.scope, this.binding);
     if (form) return form;
     const scalar = FUNCTIONS.get(name);
@@ -183,13 +199,27 @@ export class TermBinder {
       const args = this.alike(given, term, "the arguments of COALESCE");
       return { kind: "coalesce", args, type: args[0].type };
     }
-    if (COMPARISONS.has(name)) return this.comparison(name, given, term);
+    if (COMPARISONS.has(name)) return this.comparison(name, given, term.args, term);
+    if (scalar.keepsFloats?.(given) && given.some(({ type }) => type === "float")) {
+      const args = this.alike(given, term, `the arguments of ${name}`);
+      if (scalar.signature(args.map(({ type }) => type))) return call(name, args, args[0].type);
+    }
 
     const isPeriod = (arg: Expression): boolean =>
       arg.kind === "literal" && typeof arg.value === "string" && parseInterval(arg.value) !== undefined;
     const period = name === "-" && given.some(isPeriod) ? "interval" : undefined;
+    const wide = given.filter(isUntyped).every(isWideText) ? "int64" : undefined;
     // An untyped argument is tried as text, then as its neighbour's type, and then as what a function may want.
-    for (const guess of ["string", period, commonType(given), "double", "bool", "timestamp", "interval"] as const) {
+    for (const guess of [
+      "string",
+      period,
+      wide,
+      commonType(given),
+      "double",
+      "bool",
+      "timestamp",
+      "interval",
+    ] as const) {
       const signature = guess && scalar.signature(given.map((arg) => (isUntyped(arg) ? guess : arg.type)));
       if (!signature) continue;
       const args = given.map((arg, i) => this.converting(term.args[i], () => castTo(arg, signature.args[i])));
@@ -199,7 +229,16 @@ export class TermBinder {
     return this.refuse(term, `${name} does not take (${given.map((arg) => arg.type).join(", ")})`);
   }
 
-  private comparison(name: string, [a, b]: readonly Expression[], at: Span): Expression & { kind: "call" } {
+  private comparison(
+    name: string,
+    [a, b]: readonly Expression[],
+    terms: readonly Term[],
+    at: Span,
+  ): Expression & { kind: "call" } {
+    if (name === "=" || name === "<>") {
+      if (a.type === "int64") this.checkDigits(b, terms[1]);
+      if (b.type === "int64") this.checkDigits(a, terms[0]);
+    }
     const args = this.converting(at, () => [
       forComparison(a, b.type),
       forComparison(b, isUntyped(a) ? b.type : a.type),
@@ -207,6 +246,16 @@ export class TermBinder {
     if (!FUNCTIONS.get(name)?.signature(args.map((arg) => arg.type)))
       this.refuse(at, `${a.type} cannot be compared with ${b.type}`);
     return { kind: "call", name, args, type: "bool" };
+  }
+
+  /** A double beyond 2^53 stands for many integers, so the one that it equals is seldom the one that was meant. */
+  private checkDigits(value: Expression, term: Term): void {
+    if (value.kind !== "literal" || value.type !== "double" || (term.kind !== "number" && term.kind !== "parameter"))
+      return;
+    const size = Math.abs(Number(value.value));
+    if (size < 2 ** 53 || size > 2 ** 63 || Number(size.toPrecision(4)) === size) return;
+    const message = `${Number(value.value).toExponential()} is a double, which has lost the last digits of an int64; give all its digits, with no point or exponent (in JavaScript, as a bigint)`;
+    raiseDoubt({ kind: "lost digits", at: term, message }, this.binding);
   }
 
   private alike(expressions: readonly Expression[], at: Span, what: string): Expression[] {

@@ -11,9 +11,9 @@ export function parseShapes(tokens: Tokens): ShapeTerm[] {
       tokens.sql.refuse(name, "expected a shape, such as L2(5); a condition belongs in ON or WHERE");
     const args = tokens.inParentheses(() => (tokens.sees(")") ? [] : tokens.list(() => shapeArgument(tokens))));
     const over = tokens.accept("OVER")
-      ? tokens.inParentheses(() => tokens.list(() => tokens.name("a dimension")))
+      ? tokens.inParentheses(() => tokens.list(() => tokens.name("a column")))
       : undefined;
-    return { name, args, over };
+    return { name, args, over, ...tokens.since(name) };
   }, "AND");
 }
 

@@ -7,7 +7,11 @@ import type { Tokens } from "../tokens.ts";
 const RESERVED = new Set("SELECT FROM WHERE AND OR NOT AS ON WHEN THEN ELSE DISTINCT".split(" "));
 
 /** From the loosest to the tightest. */
-const OPERATOR_LEVELS = [["||"], ["+", "-"], ["*", "/", "%"]];
+const OPERATOR_LEVELS = [
+  ["||", "&", "|", "<<", ">>"],
+  ["+", "-"],
+  ["*", "/", "//", "%"],
+];
 const COMPARISONS = ["=", "<>", "!=", "<=", ">=", "<", ">"];
 
 const TYPE_NAMES = new Map<string, DataType>([

@@ -2,6 +2,7 @@ import { ArrayViewError } from "../shared/errors.ts";
 import type { Environment } from "../shared/runtime/environment.ts";
 import { Queue, SingleFlight } from "../shared/runtime/queue.ts";
 import { randomInteger } from "../shared/runtime/random.ts";
+import { FORMAT_VERSION } from "../shared/storage/record-file.ts";
 import { Rpc } from "../shared/transport/rpc.ts";
 import { Catalog } from "./catalog/catalog.ts";
 import type { CatalogLog, OpenLog } from "./catalog/log.ts";
@@ -16,6 +17,7 @@ import { Trace } from "./cluster/trace.ts";
 import { type Context, newContext } from "./context.ts";
 import { Requests } from "./requests/requests.ts";
 import { Transaction } from "./transaction.ts";
+import { upgradeOf } from "./upgrade/restate.ts";
 import { readyViews, recoverViews } from "./views/recover.ts";
 
 /** Each commit reserves this many ids, so that a restart begins above all that an unfinished job used. */
@@ -76,8 +78,11 @@ export class Database {
         new Rpc(await environment.transport.bind(address), environment),
         environment,
       );
+      const isOld = catalog.cluster !== undefined && catalog.format === undefined;
       catalog.cluster ??= randomInteger(environment.random, 2 ** 53).toString(36);
-      await database.append([{ kind: "cluster", id: catalog.cluster }]);
+      const upgrade = isOld ? upgradeOf(catalog, database.context.nextId) : [];
+      await database.append([{ kind: "cluster", id: catalog.cluster, format: FORMAT_VERSION }, ...upgrade]);
+      if (isOld) await log.compact(() => catalog.snapshot());
       return database;
     } catch (error) {
       await (database ?? log).close();

@@ -182,7 +182,7 @@ test("a backup that is cut off or damaged anywhere is refused, naming its file",
     });
   }
   writeFileSync(path, flipped(16));
-  await expect(checkBackup(folder)).rejects.toThrow("has format 3, and this release reads format 1");
+  await expect(checkBackup(folder)).rejects.toThrow("has format 3, and this release reads formats 1 to 2");
 });
 
 test("a restore that fails, however late, leaves nothing and can be run again", async () => {

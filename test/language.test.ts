@@ -229,7 +229,9 @@ test("the stages that stored views depend on have not changed", async () => {
     CREATE ARRAY VIEW X [n=0,9] AS SELECT n, COUNT(DISTINCT id) AS ids FROM W GROUP BY n`);
   const { catalog } = cluster.coordinator;
   const stages = catalog.namedViews.flatMap((view) => compileView(view, catalog).stages);
-  const text = JSON.stringify(stages, (key, value) => (["id", "array", "arrays", "checked"].includes(key) ? undefined : value));
+  const text = JSON.stringify(stages, (key, value) =>
+    ["id", "array", "arrays", "checked"].includes(key) ? undefined : value,
+  );
   expect(createHash("sha256").update(text).digest("hex").slice(0, 16)).toMatchInlineSnapshot(`"c2e2e076dc6979ff"`);
 });
 

@@ -16,7 +16,8 @@ function inverse(value) {
 const sumOf = (rows) => (rows.length > 0 ? rows.reduce((sum, { v }) => sum + v, 0) : null);
 const near = (rows, { x }) => rows.filter((other) => Math.abs(other.x - x) <= 1);
 const others = (rows, row) => near(rows, row).filter(({ id }) => id !== row.id);
-const groupsOf = (rows, name) => [...new Set(rows.map((row) => row[name]))].map((key) => rows.filter((row) => row[name] === key));
+const groupsOf = (rows, name) =>
+  [...new Set(rows.map((row) => row[name]))].map((key) => rows.filter((row) => row[name] === key));
 const JOIN = "SIMILARITY JOIN A b ON a.x = b.x";
 
 /** Each view with its rows by brute force, and with the rows that it cannot take whatever the others are. */
@@ -111,7 +112,10 @@ test.each(seeds)("a batch commits just if all its views can then be read (seed %
       ...{ id: dice.int(1, 40), x: dice.int(0, 30), g: dice.int(0, 9), v: dice.int(-3, 9) },
     }));
     const good = changes.filter((row) => row.op === "delete" || !views.some((view) => view.isBad?.(row)));
-    const after = good.reduce((all, row) => [...all.filter(({ id }) => id !== row.id), ...(row.op === "delete" ? [] : [row])], rows);
+    const after = good.reduce(
+      (all, row) => [...all.filter(({ id }) => id !== row.id), ...(row.op === "delete" ? [] : [row])],
+      rows,
+    );
     const text = ["op,id,x,g,v", ...changes.map((row) => Object.values(row).join())].join("\n");
     const sending = cluster.batch("A", text, { mode: "changes", onError: "skip" });
     const story = `${views.map(({ sql }) => sql).join("\n")}\n${text}`;

@@ -6,27 +6,30 @@
  */
 
 import { type BackupSummary, belongsToCluster, type Entry, type EntryOf } from "../../shared/backup/entries.ts";
-import { blaming, fail, must } from "../../shared/errors.ts";
+import { asArrayViewError, blaming, fail, messageOf, must } from "../../shared/errors.ts";
 import { columnsOfLayout } from "../../shared/layouts/layout.ts";
 import type { ArraySchema } from "../../shared/schema.ts";
 import { fieldsOf, indexOfName } from "../../shared/schema.ts";
 import { directorySchema } from "../batch/key-directory.ts";
 import { Catalog, headingOf } from "../catalog/catalog.ts";
-import type { ArrayEntry, Change, Read } from "../catalog/model.ts";
+import type { ArrayEntry, Change, Read, ViewDefinition } from "../catalog/model.ts";
 import { SETTINGS } from "../catalog/settings.ts";
 import { checkCopies } from "../cluster/mirrors.ts";
 import type { Database } from "../database.ts";
 import { feedsOf } from "../dataflow/stages.ts";
 import { beginStage, buildFrom } from "../maintenance/build.ts";
-import { compileView, planOf, rebindView } from "../sql/compile-view.ts";
+import { planOf, rebindView } from "../sql/compile-view.ts";
 import type { Transaction } from "../transaction.ts";
+import { finishUpgrade } from "../upgrade/finish.ts";
+import { restatedViews } from "../upgrade/restate.ts";
+import { checkAllRows } from "../views/check-rows.ts";
 import { loadRows } from "./load-rows.ts";
 
 /** Fills an empty cluster from a backup's entries. */
 export async function restore(database: Database, entries: AsyncGenerator<Entry>): Promise<BackupSummary> {
   let hasBegun = false;
   try {
-    return await database.write(async (transaction) => {
+    const summary = await database.write(async (transaction) => {
       // A second try would find the backup half read.
       if (hasBegun) fail("unavailable", "a node was lost during the restore; nothing was changed, so run it again");
       hasBegun = true;
@@ -40,6 +43,13 @@ export async function restore(database: Database, entries: AsyncGenerator<Entry>
         throw error;
       });
     });
+    await finishUpgrade(database).catch((error) => {
+      fail(
+        asArrayViewError(error).code,
+        `the backup is restored, but some views are not yet upgraded: ${messageOf(error)}`,
+      );
+    });
+    return summary;
   } finally {
     await entries.return(undefined);
   }
@@ -52,6 +62,7 @@ class Restoration {
   private held?: Entry;
   private latest?: ArrayEntry;
   private rows = 0;
+  private format = 0;
 
   constructor(
     private readonly transaction: Transaction,
@@ -76,12 +87,15 @@ class Restoration {
 
   private async apply(entry: Exclude<Entry, { kind: "end" }>): Promise<void> {
     switch (entry.kind) {
+      case "start":
+        this.format = entry.format;
+        return;
       case "setting":
         return this.set(entry);
       case "array":
         return this.addArray(entry).catch(blaming(`in the backup's array ${entry.name}`));
       case "view":
-        return this.addView(entry).catch(blaming(`in the backup's view ${entry.name}`));
+        return this.addViews(entry);
       case "layout":
         return this.pin(entry);
       case "index":
@@ -109,7 +123,7 @@ class Restoration {
 
   private async addArray({ name, schema }: EntryOf<"array">): Promise<void> {
     const { nextId } = this.transaction.job;
-    this.checkFree(name);
+    if (this.draft.find(name)) fail("bad_input", "its name comes twice");
     const directory = schema.identity.kind === "key" ? this.define(nextId(), directorySchema(schema)).id : undefined;
     this.latest = this.define(nextId(), schema, name, directory);
     this.rows += await loadRows(this.transaction, this.latest, this.followingRows());
@@ -121,23 +135,45 @@ class Restoration {
     this.held = entry;
   }
 
-  private async addView({ name, sql, dimensions, reads: named, freshnessMs }: EntryOf<"view">): Promise<void> {
-    const { transaction, draft } = this;
-    const { nextId } = transaction.job;
-    this.checkFree(name);
+  /** Takes all the views at once, as what an upgrade makes of one depends on those that read it. */
+  private async addViews(first: EntryOf<"view">): Promise<void> {
+    const { draft } = this;
+    const { nextId } = this.transaction.job;
+    const views: ViewDefinition[] = [];
+    let entry: Entry = first;
+    for (; entry.kind === "view"; entry = await this.next()) views.push(this.listView(entry));
+    this.held = entry;
+    const restated = this.format === 1 ? restatedViews(draft, nextId).map(({ definition }) => definition) : views;
+    for (const view of restated) await this.build(view).catch(blaming(`in the backup's view ${view.name}`));
+  }
+
+  /** Puts a view in the draft, as yet without stages. */
+  private listView({ name, sql, dimensions, reads: named, freshnessMs }: EntryOf<"view">): ViewDefinition {
+    const refuse = (why: string): never => fail("bad_input", `in the backup's view ${name}: ${why}`);
+    if (this.draft.find(name)) refuse("its name comes twice");
     const reads = named.map(({ name, attributes }): Read => {
-      const relation = draft.find(name) ?? fail("bad_input", `it reads ${name}, which does not come before it`);
+      const relation = this.draft.find(name) ?? refuse(`it reads ${name}, which does not come before it`);
       return relation.kind === "view" ? { id: relation.view.id } : { id: relation.array.id, attributes };
     });
-    const { definition } = rebindView({ id: nextId(), name, dimensions, since: 0 }, { sql, reads }, draft, nextId);
-    for (const stage of compileView(definition, draft).stages) {
+    const view = { id: this.transaction.job.nextId(), name, sql, dimensions, reads, stages: [], since: 0 };
+    this.draft.views.set(view.id, view);
+    if (freshnessMs) this.record({ kind: "policy", id: view.id, policy: { kind: "freshness", ms: freshnessMs } });
+    return view;
+  }
+
+  /** What an upgrade has yet to do for the view is done after the commit, where it can try a query and see it fail. */
+  private async build(view: ViewDefinition): Promise<void> {
+    const { transaction, draft } = this;
+    const { definition, stages } = rebindView(view, view, draft, transaction.job.nextId);
+    for (const stage of stages) {
       if (stage.kind === "store") this.define(stage.id, stage.schema);
       else this.record({ kind: "fold", id: stage.id });
+      if (view.upgrade === "build") continue;
       await beginStage(transaction, stage);
       for (const feed of feedsOf(stage)) await buildFrom(transaction, stage, feed);
     }
+    if (!view.upgrade) await checkAllRows(transaction, stages);
     this.record({ kind: "view", view: definition });
-    if (freshnessMs) this.record({ kind: "policy", id: definition.id, policy: { kind: "freshness", ms: freshnessMs } });
   }
 
   private pin({ layout }: EntryOf<"layout">): void {
@@ -150,7 +186,10 @@ class Restoration {
   private addIndex({ name, relation: on, column }: EntryOf<"index">): void {
     const { draft } = this;
     const relation = draft.find(on);
-    if (!relation || indexOfName(planOf(relation, draft).fields, column) < 0)
+    const hasColumn = relation && indexOfName(planOf(relation, draft).fields, column) >= 0;
+    // The upgrade has taken the column from its view.
+    if (!hasColumn && relation?.kind === "view" && relation.view.upgrade === "build") return;
+    if (!hasColumn)
       fail("bad_input", `the backup's index ${name} is on ${on} (${column}), which does not come before it`);
     if (indexOfName(draft.indexes, name) >= 0) fail("bad_input", `the backup's index ${name} comes twice`);
     const index = { id: this.transaction.job.nextId(), name, relation: headingOf(relation).id, column };
@@ -176,10 +215,6 @@ class Restoration {
     this.record({ kind: "array", array: { id, name, schema, directory, since: 0 } });
     this.transaction.addArray(id, schema, []);
     return this.draft.array(id);
-  }
-
-  private checkFree(name: string): void {
-    if (this.draft.find(name)) fail("bad_input", "its name comes twice");
   }
 
   private record(change: Change): void {

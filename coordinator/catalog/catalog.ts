@@ -37,6 +37,8 @@ export class Catalog {
   version = 0;
   idFloor = 1;
   cluster?: string;
+  /** The format of the release that last opened it, which says what its views' SQL means. */
+  format?: number;
   /** The last job that committed. */
   lastJob = 0;
   /** The planner's window, as of the last checkpoint. */
@@ -157,7 +159,7 @@ export class Catalog {
     });
     const parts = <T>(items: Iterable<T>): Iterable<T[]> => inGroups(items, ITEMS_PER_RECORD, () => 1);
     yield commit([
-      { kind: "cluster", id: must(this.cluster, "the cluster's id") },
+      { kind: "cluster", id: must(this.cluster, "the cluster's id"), format: this.format },
       { kind: "window", window: this.window },
       ...[...this.nodeStates].map(([id, state]): Change => ({ kind: "node", id, state })),
       ...[...this.settings].map(([name, value]): Change => ({ kind: "setting", name, value })),
@@ -182,7 +184,7 @@ export class Catalog {
   private applyChange(change: Change): unknown {
     switch (change.kind) {
       case "cluster":
-        return Object.assign(this, { cluster: change.id });
+        return Object.assign(this, { cluster: change.id, format: change.format });
       case "window":
         return Object.assign(this, { window: change.window });
       case "node":

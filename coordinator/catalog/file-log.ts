@@ -30,7 +30,8 @@ export function fileLog(disk: Disk): OpenLog {
         return swapFailed || file.isInDoubt ? doubt : undefined;
       },
       async compact(snapshot) {
-        if (!isDueForSnapshot(file.size, snapshotBytes)) return;
+        // A new file has the current format, which an earlier release refuses. It would misread the latest commits.
+        if (!file.hasOldFormat && !isDueForSnapshot(file.size, snapshotBytes)) return;
         await RecordFile.write(disk, NEXT_FILE, Array.from(snapshot(), encode));
         try {
           await file.close();

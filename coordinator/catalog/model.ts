@@ -76,6 +76,8 @@ export interface ViewDefinition {
   readonly since: number;
   /** Set until it is built. No name reaches it meanwhile. */
   readonly building?: boolean;
+  /** What the upgrade from format 4 has yet to do for it. Until it is built again, its stages are empty and it cannot be read. */
+  readonly upgrade?: "check" | "build";
 }
 
 /** An index that a user made. Only this is stored of it, as all else follows from the rows. */
@@ -164,7 +166,8 @@ export type Policy = Rule | Remedy | Freshness;
 
 /** One step of a commit. These are stored, as JSON, so a change to one is a change of the format. */
 export type Change =
-  | { readonly kind: "cluster"; readonly id: string }
+  /** Format 4 did not give its number. */
+  | { readonly kind: "cluster"; readonly id: string; readonly format?: number }
   | { readonly kind: "node"; readonly id: string; readonly state: NodeState }
   | { readonly kind: "setting"; readonly name: string; readonly value: SettingValue }
   | { readonly kind: "array"; readonly array: ArrayDefinition }

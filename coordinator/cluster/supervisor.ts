@@ -1,6 +1,7 @@
 import { ArrayViewError, asArrayViewError } from "../../shared/errors.ts";
 import { SingleFlight } from "../../shared/runtime/queue.ts";
 import type { Database } from "../database.ts";
+import { finishUpgrade } from "../upgrade/finish.ts";
 import { Balancer } from "./balancer.ts";
 
 /** A cluster that holds data starts after this long with the nodes that it has. If one that it needs is down, requests say so. */
@@ -18,6 +19,7 @@ export class Supervisor {
   private readonly admission = new SingleFlight(() => this.admitCandidates());
   /** The chores that are running or resting. */
   private readonly busy = new Set<string>();
+  private isUpgradeWaiting = false;
   private fail: (error: ArrayViewError) => void = () => undefined;
 
   constructor(
@@ -45,6 +47,7 @@ export class Supervisor {
       if (catalog.nodes.length >= nodeCount) break;
     }
     this.watch();
+    await this.upgrade();
   }
 
   /** Resolves once no view chunk is lost, and all is where it should be. */
@@ -76,12 +79,22 @@ export class Supervisor {
       if (context.clock.now() - retriedMs > RETRY_MS) {
         retriedMs = context.clock.now();
         this.balancer.retry();
+        if (this.isUpgradeWaiting) this.upgrade();
         this.chore("the views could not be tried again", () => database.between(() => context.lostViews.retry()));
       }
       this.chore("a node could not join", () => this.admission.run());
       this.chore("the views could not be recomputed", () => database.recovery.run());
       this.chore("chunks could not be copied", () => this.balancer.settle());
     }
+  }
+
+  /** The cluster serves all else even if this fails. If a node or a disk was the cause, it is tried again. */
+  private async upgrade(): Promise<void> {
+    this.isUpgradeWaiting = false;
+    await finishUpgrade(this.database).catch((error) => {
+      this.isUpgradeWaiting = asArrayViewError(error).code === "unavailable";
+      this.report("the upgrade is not finished", error);
+    });
   }
 
   private chore(failure: string, work: () => Promise<void>): void {

@@ -169,6 +169,16 @@ export const CAUSES = {
     explanation: "The statement is wrong.",
     fix: "Mend the place that the error names.",
   },
+  swapped_axes: {
+    category: "application",
+    explanation: "By its columns' names, a view's sphere takes a latitude for a longitude, so its distances are wrong.",
+    fix: "Write it again with the longitude first, with CREATE OR REPLACE ARRAY VIEW. SHOW VIEWS has its SQL.",
+  },
+  view_not_upgraded: {
+    category: "application",
+    explanation: "An upgrade has yet to build the view again, so it cannot be read. If that failed, the log says why.",
+    fix: "Mend the cause and start the cluster again, or replace the view with CREATE OR REPLACE ARRAY VIEW.",
+  },
   not_found: {
     category: "application",
     explanation: "The request names something that does not exist, or no longer does.",

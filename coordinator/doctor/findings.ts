@@ -10,6 +10,7 @@ import { checkHotChunks } from "./checks/hot-chunks.ts";
 import { checkCoordinator, checkNodes } from "./checks/processes.ts";
 import { checkClients, checkPastRogues, checkRogues } from "./checks/rogues.ts";
 import { checkFreshness, checkSlowdowns, checkStuck } from "./checks/slowdowns.ts";
+import { checkViews } from "./checks/views.ts";
 import type { Facts } from "./facts.ts";
 
 type Check = (facts: Facts) => Finding[];
@@ -22,6 +23,7 @@ const CHECKS: readonly Check[] = [
   checkPastRogues,
   checkClients,
   checkHotChunks,
+  checkViews,
   checkFreshness,
   checkFailures,
   checkSlowdowns,

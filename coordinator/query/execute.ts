@@ -42,7 +42,7 @@ export class Execution {
     this.transaction = scratch;
     for (const view of useViews === "never" ? [] : catalog.namedViews) {
       const { stages } = compileView(view, catalog);
-      if (stages.some((stage) => scratch.lostChunksOf(stage))) continue;
+      if (view.upgrade === "build" || stages.some((stage) => scratch.lostChunksOf(stage))) continue;
       for (const stage of stages) this.kept.set(stage, view.name);
     }
     this.lowering = new Lowering("the query", scratch.job.nextId, true, [...this.kept.keys()]);

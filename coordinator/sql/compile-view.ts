@@ -1,4 +1,4 @@
-import { must } from "../../shared/errors.ts";
+import { fail, must } from "../../shared/errors.ts";
 import { call, columnAt, type Expression, literal } from "../../shared/expressions/expression.ts";
 import { type Dimension, foldName, indexOfName } from "../../shared/schema.ts";
 import { isNumeric } from "../../shared/values/types.ts";
@@ -7,6 +7,7 @@ import type { Read, ViewDefinition } from "../catalog/model.ts";
 import { lowerView } from "../dataflow/lower-view.ts";
 import type { Feed, Stage } from "../dataflow/stages.ts";
 import { castTo } from "./bind/coerce.ts";
+import type { Doubt } from "./bind/doubts.ts";
 import type { Binding } from "./bind/scope.ts";
 import { bindSelect } from "./bind/select.ts";
 import { parseSelect } from "./parse/select.ts";
@@ -24,10 +25,12 @@ export interface CompiledView {
   readonly stages: readonly Stage[];
   /** Its rows, from the last of those. */
   readonly output: Feed;
+  /** What a new view would be refused for. */
+  readonly doubts: readonly Doubt[];
 }
 
 /** What a view's `SELECT` does not tell. */
-type ViewHeading = Pick<ViewDefinition, "id" | "name" | "dimensions" | "since" | "building">;
+type ViewHeading = Pick<ViewDefinition, "id" | "name" | "dimensions" | "since" | "building" | "upgrade">;
 
 /** Checks that `select` can be maintained, and says how. */
 export function bindView(heading: ViewHeading, select: Select, binding: Binding, nextId: () => number): CompiledView {
@@ -48,7 +51,7 @@ export function bindView(heading: ViewHeading, select: Select, binding: Binding,
     reads: [...new Map(reads.map((read) => [read.id, read])).values()],
     stages: stages.map((stage) => stage.id),
   };
-  return { definition, plan, stages, output };
+  return { definition, plan, stages, output, doubts: [] };
 }
 
 /** `rows` with the declared dimensions, which each row must then fit. */
@@ -91,6 +94,15 @@ export function compileView(view: ViewDefinition, catalog: Catalog): CompiledVie
   return must(compiled.get(view), "a compiled view");
 }
 
+/** Fails if the upgrade from format 4 has not been able to build the view again. */
+export function checkBuilt({ name, upgrade }: ViewDefinition): void {
+  if (upgrade === "build")
+    fail(
+      "unavailable",
+      `the view ${name} has yet to be built again after the upgrade; "arrayview doctor" says what to do`,
+    );
+}
+
 /** The rows of an array or a view. */
 export function planOf(relation: Relation, catalog: Catalog): Plan {
   return relation.kind === "view" ? viewPlan(compileView(relation.view, catalog)) : arrayPlan(relation.array);
@@ -98,7 +110,7 @@ export function planOf(relation: Relation, catalog: Catalog): Plan {
 
 /**
  * Binds a stored view's SQL to what it read when it was made: arrays without the columns that they have gained since,
- * and views, or else their `successors` by id.
+ * and views, or else their `successors` by id. It keeps its meaning in spite of doubts, unless its axes may have changed.
  */
 export function rebindView(
   heading: ViewHeading,
@@ -106,6 +118,7 @@ export function rebindView(
   catalog: Catalog,
   nextId: () => number,
   successors: ReadonlyMap<number, CompiledView> = new Map(),
+  observer: Pick<Binding, "onDoubt" | "onTerm"> = {},
 ): CompiledView {
   const relations = reads.map(({ id, attributes }) => {
     const view = catalog.views.get(id);
@@ -116,5 +129,9 @@ export function rebindView(
   });
   const sql = new SqlText(text);
   const resolve = (name: string): Plan | undefined => relations[indexOfName(relations, name)]?.plan;
-  return bindView(heading, parseSelect(new Tokens(sql)), { sql, catalog, resolve, notices: new Set() }, nextId);
+  const doubts: Doubt[] = [];
+  const onDoubt = (doubt: Doubt): unknown =>
+    doubt.kind === "axis or equality" ? sql.refuse(doubt.at, doubt.message) : doubts.push(doubt);
+  const binding = { sql, catalog, resolve, notices: new Set<string>(), onDoubt, ...observer };
+  return { ...bindView(heading, parseSelect(new Tokens(sql)), binding, nextId), doubts };
 }

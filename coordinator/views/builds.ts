@@ -28,7 +28,9 @@ export class Builds {
   /** The stages that batches must keep current, each after all that it reads. */
   stagesIn(catalog: Catalog): Stage[] {
     return [...catalog.views.values()].flatMap((view) =>
-      compileView(view, catalog).stages.filter(({ id }) => !view.building || this.begun.has(id)),
+      compileView(view, catalog).stages.filter(({ id }) =>
+        view.building ? this.begun.has(id) : view.upgrade !== "build",
+      ),
     );
   }
 

@@ -5,8 +5,8 @@
  * has no value for a sum below 0. So a batch ends by computing the rows of the groups that it has changed, and fails if
  * one of them does. Only the end counts, as the states between two slices are in no version.
  */
+import { countsOf } from "../../shared/aggregates/aggregation.ts";
 import { blaming, must } from "../../shared/errors.ts";
-import { columnAt } from "../../shared/expressions/expression.ts";
 import type { ScanRequest } from "../../shared/protocol/messages.ts";
 import { anchorOf, type Fold, feedsOf, isFold, type Stage } from "../dataflow/stages.ts";
 import { foldPartsOf } from "../maintenance/parts.ts";
@@ -43,9 +43,6 @@ async function check(transaction: Transaction, fold: Fold, changed?: ReadonlySet
     steps.findLast((step) => step.kind === "project"),
     "a view's projection",
   );
-  const aggregates = expressions.map(
-    ({ type }, i) => ({ name: "COUNT", args: [columnAt(i, type)], type: "int64" }) as const,
-  );
   const { job, stamp } = transaction;
   await job
     .callEach(
@@ -55,7 +52,7 @@ async function check(transaction: Transaction, fold: Fold, changed?: ReadonlySet
         source: { kind: "fold", spec, stamp, parts, changedOnly: changed !== undefined },
         naming: transaction.namingOf({ kind: "fold", fold }),
         steps,
-        end: { kind: "groups", keys: [], aggregates },
+        end: { kind: "groups", keys: [], aggregates: countsOf(expressions) },
       }),
     )
     .catch(blaming(`in ${fold.owner}`));

@@ -7,7 +7,7 @@ import type { ViewDefinition } from "../catalog/model.ts";
 import type { Reader } from "../database.ts";
 import { Execution } from "../query/execute.ts";
 import { isInShare } from "../query/shares.ts";
-import { compileView } from "../sql/compile-view.ts";
+import { checkBuilt, compileView } from "../sql/compile-view.ts";
 import { aggregated, type Plan, viewPlan, withoutViews } from "../sql/plan.ts";
 
 const ROWS_PER_COMPARISON = 1_000_000;
@@ -15,6 +15,7 @@ const SAMPLES = 10;
 
 /** Recomputes a view from its arrays at the reader's version, and compares it with what is stored, a share of the rows at a time. */
 export async function verifyView(view: ViewDefinition, reader: Reader): Promise<Verification> {
+  checkBuilt(view);
   const stored = viewPlan(compileView(view, reader.catalog));
   const { fields } = stored;
   const execution = new Execution(reader, "never");

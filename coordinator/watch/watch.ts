@@ -7,7 +7,7 @@ import type { ViewDefinition } from "../catalog/model.ts";
 import type { Database } from "../database.ts";
 import { isFold } from "../dataflow/stages.ts";
 import { Execution } from "../query/execute.ts";
-import { compileView } from "../sql/compile-view.ts";
+import { checkBuilt, compileView } from "../sql/compile-view.ts";
 import { viewPlan } from "../sql/plan.ts";
 import { Rerun } from "./rerun.ts";
 import { batchAfter, checkExists, type PastBatch } from "./sources.ts";
@@ -50,6 +50,7 @@ export class Watch {
     const relation = catalog.get(name);
     if (relation.kind !== "view")
       fail("bad_input", `${name} is an array; to watch it, make a view of it with SELECT * FROM ${name}`);
+    checkBuilt(relation.view);
     this.view = relation.view;
     this.fields = compileView(this.view, catalog).plan.fields;
     this.since = since ?? catalog.version;

@@ -2,7 +2,7 @@ import { computedOnce, type Frame } from "../columns/frame.ts";
 import { allRows, pickRows } from "../columns/rows.ts";
 import { must } from "../errors.ts";
 import { evaluate, rowsWhere } from "../expressions/evaluate.ts";
-import type { Expression } from "../expressions/expression.ts";
+import { columnAt, type Expression } from "../expressions/expression.ts";
 import type { DataType } from "../values/types.ts";
 import type { Accumulator, AggregateFunction, Input, Partial } from "./aggregate.ts";
 import { addLane, countRows, laneColumn } from "./count.ts";
@@ -21,6 +21,11 @@ export interface AggregateCall {
 }
 
 export const COUNT_ALL: AggregateCall = { name: "COUNT", args: [], type: "int64" };
+
+/** `COUNT` of each column. That computes all their values, and keeps none. */
+export function countsOf(columns: readonly { readonly type: DataType }[]): AggregateCall[] {
+  return columns.map(({ type }, index) => ({ ...COUNT_ALL, args: [columnAt(index, type)] }));
+}
 
 export function functionOf({ name }: AggregateCall): AggregateFunction {
   return must(AGGREGATES.get(name), name);

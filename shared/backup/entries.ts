@@ -108,7 +108,7 @@ export interface Rows {
   readonly arrow: Uint8Array;
 }
 
-export type Entry = z.infer<typeof ENTRY> | Rows;
+export type Entry = z.infer<typeof ENTRY> | Rows | { readonly kind: "start"; readonly format: number };
 
 export type EntryOf<Kind extends Entry["kind"]> = Extract<Entry, { kind: Kind }>;
 

@@ -14,7 +14,7 @@ import { ENTRY, type Entry } from "./entries.ts";
 
 export const BACKUP_TYPE = "application/vnd.arrayview.backup";
 
-const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 2;
 const MAGIC = Buffer.from("arrayview backup");
 const HEAD_BYTES = 16;
 const MOST_PAYLOAD_BYTES = 2 ** 30;
@@ -37,7 +37,7 @@ export class BackupWriter {
   }
 
   /** Any entry but rows. Its JSON must fit `ENTRY`. */
-  entry(entry: { readonly kind: Exclude<Entry["kind"], "rows">; readonly [field: string]: unknown }): Buffer {
+  entry(entry: { readonly kind: Exclude<Entry["kind"], "start" | "rows">; readonly [field: string]: unknown }): Buffer {
     return this.record(Type.JSON, Buffer.from(JSON.stringify(entry)));
   }
 
@@ -61,7 +61,7 @@ export class BackupWriter {
 }
 
 /**
- * The entries of a backup. The last is `end`, and it comes only once all the bytes have proved sound.
+ * The entries of a backup. The first is `start`. The last is `end`, and it comes only once all the bytes have proved sound.
  * If they are not, the error has this `code`, and calls them `name`.
  */
 export async function* readBackup(
@@ -74,7 +74,7 @@ export async function* readBackup(
   const take = async (length: number): Promise<Buffer> =>
     (await reader.take(length)) ?? refuse(`is cut off, after ${reader.received} bytes`);
   try {
-    checkHeader(await take(MAGIC.length + 4), refuse);
+    yield { kind: "start", format: formatIn(await take(MAGIC.length + 4), refuse) };
     for (let checksum = 0; ; ) {
       const { offset } = reader;
       const damaged = (how: string): never => refuse(`is damaged: the record at byte ${offset} ${how}`);
@@ -94,11 +94,13 @@ export async function* readBackup(
   }
 }
 
-function checkHeader(header: Buffer, refuse: (why: string) => never): void {
+function formatIn(header: Buffer, refuse: (why: string) => never): number {
   if (!header.subarray(0, MAGIC.length).equals(MAGIC)) refuse("is not an arrayview backup");
   const format = header.readUInt32LE(MAGIC.length);
-  if (format !== FORMAT_VERSION)
-    refuse(`has format ${format}, and this release reads format ${FORMAT_VERSION}; a later release may read it`);
+  if (format >= 1 && format <= FORMAT_VERSION) return format;
+  return refuse(
+    `has format ${format}, and this release reads formats 1 to ${FORMAT_VERSION}; a later release may read it`,
+  );
 }
 
 function entryOf(type: number, payload: Buffer, damaged: (how: string) => never): Entry {

@@ -48,6 +48,7 @@ function callsAll(
 /** The one column that `expression` only rises or only falls with, if it is that column shifted, scaled or floored. */
 export function monotoneColumn(expression: Expression): number | undefined {
   if (expression.kind === "column") return expression.index;
+  if (expression.kind === "try") return monotoneColumn(expression.args[0]);
   if (expression.kind !== "call") return undefined;
   const varying = expression.args.filter((arg) => arg.kind !== "literal");
   const isMonotone = FUNCTIONS.get(expression.name)?.isMonotone?.(expression.args, expression.type);

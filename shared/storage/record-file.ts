@@ -10,7 +10,9 @@ import { crc32 } from "node:zlib";
 import { ArrayViewError, fail, messageOf } from "../errors.ts";
 import type { Disk, DiskFile } from "../runtime/disk.ts";
 
-const FORMAT_VERSION = 4;
+export const FORMAT_VERSION = 5;
+/** Its records are read as they are. `coordinator/upgrade` sees to what they mean. */
+const OLDEST_FORMAT = 4;
 
 const MAGIC = Buffer.from("arrayview\n\0\0");
 /** Of the file, and of each record. */
@@ -35,6 +37,7 @@ export class RecordFile {
     readonly path: string,
     private readonly file: DiskFile,
     public size: number,
+    readonly hasOldFormat: boolean,
   ) {}
 
   /** Makes the file if it is not there. */
@@ -49,7 +52,12 @@ export class RecordFile {
       else checkFileHeader(header, path);
       // What a process that was killed had written may not be on the disk yet, and we are about to rely on it.
       await file.sync();
-      return new RecordFile(path, file, await file.size());
+      return new RecordFile(
+        path,
+        file,
+        await file.size(),
+        !isNew && !header.subarray(0, HEADER_BYTES).equals(FILE_HEADER),
+      );
     } catch (error) {
       await file?.close();
       throw error instanceof ArrayViewError ? error : fail("unavailable", `cannot open ${path}: ${messageOf(error)}`);
@@ -182,9 +190,12 @@ function checkFileHeader(header: Buffer, path: string): void {
   if (header.length < HEADER_BYTES || !header.subarray(0, MAGIC.length).equals(MAGIC))
     fail("corrupt", `${path} is not an arrayview file`);
   const version = header.readUInt32LE(MAGIC.length);
-  if (version === FORMAT_VERSION) return;
+  if (version >= OLDEST_FORMAT && version <= FORMAT_VERSION) return;
   const cure = version > FORMAT_VERSION ? "upgrade arrayview" : "no release wrote it, so load the data again";
-  fail("corrupt", `${path} has format ${version}, and this release reads format ${FORMAT_VERSION}; ${cure}`);
+  fail(
+    "corrupt",
+    `${path} has format ${version}, and this release reads formats ${OLDEST_FORMAT} to ${FORMAT_VERSION}; ${cure}`,
+  );
 }
 
 /** The record whose header is at `at` in `bytes`, which begin at `start` in the file. Undefined if that is no header. */

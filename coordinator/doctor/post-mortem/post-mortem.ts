@@ -4,6 +4,7 @@ import type { Finding, Inquiry, SheetName, Sheets } from "../../../shared/protoc
 import { readOnlyDisk } from "../../../shared/runtime/disk.ts";
 import { Catalog } from "../../catalog/catalog.ts";
 import { CATALOG_FILE, fileLog } from "../../catalog/file-log.ts";
+import { upgradeInMemory } from "../../upgrade/restate.ts";
 import { finding, isCause } from "../causes.ts";
 import { PULSE_MS } from "../collect/collector.ts";
 import { judge } from "../diagnose.ts";
@@ -34,7 +35,10 @@ export class PostMortem {
       await events.load(new EventFiles(disk));
       if (!names.includes(CATALOG_FILE)) continue;
       const opening = fileLog(disk)((commit) => catalog.apply(commit));
-      await opening.then((log) => log.close()).catch((error) => (catalogFault = messageOf(error)));
+      await opening
+        .then((log) => log.close())
+        .then(() => upgradeInMemory(catalog))
+        .catch((error) => (catalogFault = messageOf(error)));
     }
     const dateMs = events.latest("pulse")?.dateMs ?? events.latest("log")?.dateMs ?? Date.now();
     return new PostMortem(folder, folders, new Facts(events, catalog, dateMs), catalogFault);

@@ -1,6 +1,6 @@
 import { LIMITS } from "../../../shared/limits.ts";
 import { foldName } from "../../../shared/schema.ts";
-import { planOf } from "../compile-view.ts";
+import { checkBuilt, planOf } from "../compile-view.ts";
 import { describePlan } from "../describe.ts";
 import type { Plan } from "../plan.ts";
 import type { Select, Source } from "../syntax.ts";
@@ -51,5 +51,6 @@ function stored(name: Name, { sql, catalog, resolve }: Binding): Plan {
   const resolved = resolve?.(name.text);
   if (resolved) return resolved;
   const relation = catalog.find(name.text) ?? sql.refuse(name, catalog.absenceOf(name.text), "not_found");
+  if (relation.kind === "view") checkBuilt(relation.view);
   return planOf(relation, catalog);
 }

@@ -7,7 +7,7 @@ import { checkExtent } from "../extent.ts";
 import { filtered } from "../filters.ts";
 import { aggregated, type Output, type Plan, projected } from "../plan.ts";
 import type { Select, SelectItem, Term } from "../syntax.ts";
-import type { Span } from "../text.ts";
+import type { Span, SqlText } from "../text.ts";
 import { fanOutNotice } from "./fan-out.ts";
 import { bindFrom } from "./from.ts";
 import { Grouping } from "./grouping.ts";
@@ -125,10 +125,13 @@ function bindItem(item: SelectItem, binder: TermBinder, scope: Scope, binding: B
 
 /** A column keeps its name, a function gives its own, and anything else is named by its text. `TRY` changes no name. */
 function nameOf(term: Term, expression: Expression, scope: Scope, binding: Binding): string {
-  const { sql } = binding;
   if (term.kind === "call" && term.name === "TRY")
     return nameOf(term.args[0], expression.kind === "try" ? expression.args[0] : expression, scope, binding);
   if (term.kind === "column" && expression.kind === "column") return scope.columns[expression.index].name;
+  return nameOfComputed(term, binding.sql);
+}
+
+export function nameOfComputed(term: Term, sql: SqlText): string {
   const text = sql.of(term).replace(/\s+/g, " ");
   return term.kind === "call" && text.toUpperCase().startsWith(`${term.name}(`) ? term.name.toLowerCase() : text;
 }

@@ -1,0 +1,121 @@
+/** The second half of the upgrade from format 4: does what the marks of `restate.ts` ask. */
+import { countsOf } from "../../shared/aggregates/aggregation.ts";
+import { groupBy } from "../../shared/collections.ts";
+import { ArrayViewError } from "../../shared/errors.ts";
+import { columnAt, type Expression } from "../../shared/expressions/expression.ts";
+import { canFail } from "../../shared/expressions/registry.ts";
+import { LIMITS } from "../../shared/limits.ts";
+import type { ViewDefinition } from "../catalog/model.ts";
+import type { Database } from "../database.ts";
+import { Execution } from "../query/execute.ts";
+import { nameOfComputed } from "../sql/bind/select.ts";
+import { type CompiledView, rebindView } from "../sql/compile-view.ts";
+import { aggregated, withoutViews } from "../sql/plan.ts";
+import { sqlNameOf } from "../sql/sql-name.ts";
+import type { Term } from "../sql/syntax.ts";
+import { SqlText } from "../sql/text.ts";
+import { buildDraft, declare, reveal, successorsOf } from "../views/drafts.ts";
+import { edited, insertion, selectsIn } from "./edits.ts";
+
+/** Wraps in `TRY` what fails on the stored rows, and replaces the views that must be built again, all in one commit. */
+export function finishUpgrade(database: Database): Promise<void> {
+  const { catalog, log } = database.context;
+  return database.definitions.run(async () => {
+    const marked = catalog.namedViews.filter(({ upgrade }) => upgrade);
+    if (marked.length === 0) return;
+    const mended = new Map<number, CompiledView>();
+    for (const view of marked) mended.set(view.id, await new Mender(view, database, mended).mend());
+    const sqlOf = ({ id, sql }: ViewDefinition): string => mended.get(id)?.definition.sql ?? sql;
+    const outdated = marked.filter((view) => view.upgrade === "build" || sqlOf(view) !== view.sql);
+    const affected = new Set(outdated.flatMap((view) => [view, ...catalog.viewsOn(view.id)]));
+    const replaced = catalog.namedViews.filter((view) => affected.has(view));
+
+    const draft = await database.write(async (transaction) => {
+      for (const view of marked)
+        if (!affected.has(view)) transaction.record({ kind: "view", view: { ...view, upgrade: undefined } });
+      const restated = replaced.map((view) => ({ ...view, sql: sqlOf(view) }));
+      return declare({ views: successorsOf(restated, new Map(), transaction), replaced }, transaction);
+    });
+    if (replaced.length === 0) return;
+    log.info(`the upgrade is building these views again: ${replaced.map(({ name }) => name).join(", ")}`);
+    const notices = new Set<string>();
+    await buildDraft(
+      draft,
+      database,
+      (work) => database.write(work),
+      () => database.write(async (transaction) => reveal(draft, transaction, notices)),
+    );
+    for (const notice of notices) log.warn(notice);
+  });
+}
+
+/** Finds which of a view's calls fail on the stored rows, by running its query with some of them in `TRY`. */
+class Mender {
+  constructor(
+    private readonly view: ViewDefinition,
+    private readonly database: Database,
+    /** The views before it, as they will be. */
+    private readonly mended: ReadonlyMap<number, CompiledView>,
+  ) {}
+
+  async mend(): Promise<CompiledView> {
+    const { sql } = this.view;
+    const fallible: Term[] = [];
+    const asItIs = this.compile(sql, (term, expression) => failsItself(term, expression) && fallible.push(term));
+    if (fallible.length === 0 || (await this.runs(sql))) return asItIs;
+
+    // Calls that are written alike go together, or an item of the select list would no longer be its term of GROUP BY.
+    const spelling = ({ start, end }: Term): string => sql.slice(start, end).replace(/\s/g, "").toLowerCase();
+    let wrapped = [...groupBy(fallible, spelling).values()];
+    for (const alike of wrapped) {
+      const others = wrapped.filter((each) => each !== alike);
+      if (await this.runs(withTry(sql, others.flat()))) wrapped = others;
+    }
+    return this.compile(withTry(sql, wrapped.flat()));
+  }
+
+  private compile(sql: string, onTerm?: (term: Term, expression: Expression) => void): CompiledView {
+    const { catalog, nextId } = this.database.context;
+    return rebindView(this.view, { ...this.view, sql }, catalog, nextId, this.mended, { onTerm });
+  }
+
+  private runs(sql: string): Promise<boolean> {
+    return this.database
+      .readAll(async (reader) => {
+        const rows = withoutViews(this.compile(sql).plan);
+        for await (const _ of new Execution(reader, "auto").rows(aggregated(rows, [], countsOf(rows.fields), [])));
+        return true;
+      })
+      .catch((error) => {
+        if (error instanceof ArrayViewError && (error.code === "bad_input" || error.code === "bad_sql")) return false;
+        throw error;
+      });
+  }
+}
+
+/** Whether the term can fail although its arguments do not. */
+function failsItself(term: Term, expression: Expression): boolean {
+  const name = term.kind === "call" ? term.name : undefined;
+  if (name === "SUM") return expression.type !== "double";
+  if (expression.kind !== "call" || (name === undefined && term.kind !== "cast")) return false;
+  const args = expression.args.map((arg) => (arg.kind === "literal" ? arg : columnAt(0, arg.type)));
+  return canFail(name === "WITHIN_SPHERE" ? expression : { ...expression, args });
+}
+
+/** `text` with each of `terms` in `TRY`, and with every column named as before. */
+function withTry(text: string, terms: readonly Term[]): string {
+  const spans = [...new Map(terms.map((term) => [`${term.start} ${term.end}`, term])).values()];
+  const wraps = spans.flatMap(({ start, end }) => [
+    insertion(start, /\w/.test(text[start - 1]) ? " TRY(" : "TRY("),
+    insertion(end, ")"),
+  ]);
+  const unnamed = selectsIn(text).flatMap(({ items }) =>
+    items.flatMap((item) => (item.kind === "term" && !item.alias ? item.term : [])),
+  );
+  const aliases = unnamed.flatMap((item) => {
+    const name = nameOfComputed(item, new SqlText(text));
+    const isEdited = spans.some(({ start, end }) => start >= item.start && end <= item.end);
+    return isEdited && name.length <= LIMITS.nameLength ? insertion(item.end, ` AS ${sqlNameOf(name)}`) : [];
+  });
+  return edited(text, [...wraps, ...aliases]);
+}

@@ -1,0 +1,99 @@
+/** Making views out of sight: they are declared, built while batches and reads go on, and then shown in one commit. */
+import { ArrayViewError, fail } from "../../shared/errors.ts";
+import { indexOfName } from "../../shared/schema.ts";
+import { dropView } from "../catalog/drop.ts";
+import type { Change, ViewDefinition } from "../catalog/model.ts";
+import type { Database } from "../database.ts";
+import type { Stage } from "../dataflow/stages.ts";
+import { type CompiledView, checkBuilt, rebindView } from "../sql/compile-view.ts";
+import type { Write } from "../statements/cancel.ts";
+import type { Transaction } from "../transaction.ts";
+import { buildOnline } from "./build-online.ts";
+import { checkAllRows } from "./check-rows.ts";
+
+/** New views that nobody can see yet, and the views whose places they will take. */
+export interface Draft {
+  readonly views: readonly CompiledView[];
+  readonly replaced: readonly ViewDefinition[];
+}
+
+/** A new view for each of `views`, which reads the successors of what that one read. `known` has some already, by the old id. */
+export function successorsOf(
+  views: readonly ViewDefinition[],
+  known: ReadonlyMap<number, CompiledView>,
+  { context: { catalog }, job: { nextId } }: Transaction,
+): CompiledView[] {
+  const successors = new Map(known);
+  for (const view of views) {
+    for (const read of view.reads.flatMap(({ id }) => (successors.has(id) ? [] : (catalog.views.get(id) ?? []))))
+      checkBuilt(read);
+    try {
+      const heading = { id: nextId(), name: view.name, dimensions: view.dimensions, since: 0, building: true };
+      successors.set(view.id, rebindView(heading, view, catalog, nextId, successors));
+    } catch (error) {
+      if (!(error instanceof ArrayViewError) || error.code !== "bad_sql") throw error;
+      fail("conflict", `the view ${view.name} would no longer work, so change or drop it first: ${error.message}`);
+    }
+  }
+  return [...successors.values()];
+}
+
+/** Puts the new views in the catalog, empty and hidden. */
+export function declare(draft: Draft, transaction: Transaction): Draft {
+  for (const { definition, stages } of draft.views) {
+    for (const stage of stages) transaction.record(declarationOf(stage));
+    transaction.record({ kind: "view", view: definition });
+    transaction.onCommit(() => transaction.context.builds.views.add(definition.id));
+  }
+  return draft;
+}
+
+export function declarationOf(stage: Stage): Change {
+  const { id } = stage;
+  return stage.kind === "store"
+    ? { kind: "array", array: { id, schema: stage.schema, since: 0 } }
+    : { kind: "fold", id };
+}
+
+/** Builds a declared draft in steps of `write`, and has `finish` reveal it. If either fails, the next writer drops it. */
+export async function buildDraft<T>(
+  draft: Draft,
+  database: Database,
+  write: Write,
+  finish: () => Promise<T>,
+): Promise<T> {
+  const { builds } = database.context;
+  const stages = draft.views.flatMap((view) => view.stages);
+  try {
+    for (const stage of stages) await buildOnline(stage, database.context, write);
+    // Batches check their own changes from now on.
+    await database.readAll(({ scratch }) => checkAllRows(scratch, stages));
+    return await finish();
+  } finally {
+    await database.between(() => {
+      for (const { definition } of draft.views) builds.views.delete(definition.id);
+      for (const { id } of stages) builds.begun.delete(id);
+    });
+  }
+}
+
+export function reveal({ views, replaced }: Draft, transaction: Transaction, notices: Set<string>): void {
+  transaction.isVisible = true;
+  for (const view of replaced) dropView(view, transaction);
+  for (const { definition } of views)
+    transaction.record({ kind: "view", view: { ...definition, since: transaction.version, building: undefined } });
+  for (const [i, { id }] of replaced.entries()) {
+    const target = transaction.context.catalog.policies.get(id);
+    if (target) transaction.record({ kind: "policy", id: views[i].definition.id, policy: target });
+  }
+  // An index passes to the view's successor, if that has its column.
+  for (const index of transaction.context.catalog.indexes) {
+    const successor = views[replaced.findIndex(({ id }) => id === index.relation)];
+    if (successor && indexOfName(successor.plan.fields, index.column) >= 0)
+      transaction.record({ kind: "index", index: { ...index, relation: successor.definition.id } });
+    else if (successor)
+      notices.add(
+        `the index ${index.name} was dropped, as ${successor.definition.name} no longer has the column ${index.column}`,
+      );
+  }
+}

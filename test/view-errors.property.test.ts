@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { canonical } from "./oracle/values.ts";
 import { TestCluster } from "./support/cluster.ts";
 import { Dice } from "./support/dice.ts";
+import { Follower } from "./support/follower.ts";
 
 const [first, last = first] = (process.env.SEEDS ?? "1-24").split("-").map(Number);
 const seeds = Array.from({ length: last - first + 1 }, (_, i) => first + i);
@@ -131,4 +132,16 @@ test.each(seeds)("a batch commits just if all its views can then be read (seed %
   }
   expect(outcomes).toContain(true);
   expect(cluster.errors).toEqual([]);
+});
+
+test("a large batch can be watched, though on its way thousands of groups have no value", async () => {
+  const cluster = await TestCluster.start({ nodes: 2 });
+  const rows = Array.from({ length: 6000 }, (_, g) => `${g},${g},1`).join("\n");
+  await cluster.sql(`CREATE ARRAY A <g:int64, v:int64> [i]; SET batch.slice_rows = 1000;
+    CREATE ARRAY VIEW V AS SELECT g, 1 / SUM(v) AS inverse FROM A GROUP BY g`);
+  await cluster.batch("A", `i,g,v\n${rows}`);
+  const { version } = await cluster.sql("INSERT INTO A SELECT -1 - i, g, 0 FROM A");
+  const follower = new Follower(cluster.coordinator, "V", version, await cluster.rows("SELECT * FROM V"));
+  await cluster.sql("UPDATE A SET v = 2, i = i + 10000 WHERE i >= 0");
+  expect(canonical(await follower.catchUp())).toEqual(canonical(Array.from({ length: 6000 }, (_, g) => [g, 0.5])));
 });

@@ -11,8 +11,10 @@ import { Aggregation, COUNT_ALL } from "../../shared/aggregates/aggregation.ts";
 import { upTo } from "../../shared/collections.ts";
 import { allRows } from "../../shared/columns/rows.ts";
 import { firstColumns, numbersOf, type Table, takeRows } from "../../shared/columns/table.ts";
-import { call, columnAt, literal } from "../../shared/expressions/expression.ts";
+import { call, columnAt, type Expression, literal } from "../../shared/expressions/expression.ts";
+import { canFail } from "../../shared/expressions/registry.ts";
 import { callsKeptBy } from "../../shared/plan/fold-spec.ts";
+import type { Step } from "../../shared/plan/steps.ts";
 import type { Sign } from "../../shared/protocol/messages.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import type { ViewDefinition } from "../catalog/model.ts";
@@ -28,6 +30,14 @@ import { redo, undo } from "./time-travel.ts";
 /** One table holds at most this many repeats of a row. */
 const MOST_REPEATS = 65_536;
 
+/** No version has a row that fails, but the states on the way from one to the next may have any number. They cancel out. */
+function tolerant(step: Step): Step {
+  const tried = (expression: Expression): Expression =>
+    canFail(expression) ? { kind: "try", args: [expression], type: expression.type } : expression;
+  if (step.kind === "filter") return { ...step, condition: tried(step.condition) };
+  return step.kind === "project" ? { ...step, expressions: step.expressions.map(tried) } : step;
+}
+
 export class Rerun {
   private readonly stages: readonly Stage[];
   private readonly net: StageOf<"grouped">;
@@ -40,7 +50,8 @@ export class Rerun {
     const { plan, output } = compileView(view, catalog);
     this.stages = viewsUnder(view, catalog).flatMap((each) => compileView(each, catalog).stages);
     const spec = { kind: "grouped", keys: columnsLike(plan.fields), aggregates: [COUNT_ALL] } as const;
-    this.net = { kind: "grouped", spec, feeds: [output], id: scratch.job.nextId(), owner: `the view ${view.name}` };
+    const feed = { source: output.source, steps: output.steps.map(tolerant) };
+    this.net = { kind: "grouped", spec, feeds: [feed], id: scratch.job.nextId(), owner: `the view ${view.name}` };
   }
 
   /** The version at which it was opened. */

@@ -2,7 +2,7 @@ import { createSecureContext } from "node:tls";
 import type { HttpSettings } from "../coordinator/http/server.ts";
 import { fail, messageOf } from "../shared/errors.ts";
 import { readTokens } from "../shared/secrets/folder.ts";
-import { requireLoopback } from "../shared/transport/address.ts";
+import { isLoopback, requireLoopback } from "../shared/transport/address.ts";
 import { readOptionFile } from "./option-file.ts";
 
 export interface HttpOptions {
@@ -11,16 +11,26 @@ export interface HttpOptions {
   readonly secrets?: string;
   readonly tlsCert?: string;
   readonly tlsKey?: string;
+  /** False with `--no-tls`. */
+  readonly tls: boolean;
 }
 
 /** HTTP is served only once the nodes have come, which is too late to hear of a mistake. So all is checked here. */
-export async function httpSettingsOf({ host, port, secrets, tlsCert, tlsKey }: HttpOptions): Promise<HttpSettings> {
+export async function httpSettingsOf(options: HttpOptions): Promise<HttpSettings> {
+  const { host, port, secrets, tlsCert, tlsKey } = options;
   if (secrets === undefined) requireLoopback(host, `--host ${host}`);
+  const hasTls = tlsCert !== undefined || tlsKey !== undefined;
+  if (hasTls && !options.tls) fail("bad_input", "--no-tls cannot go with --tls-cert or --tls-key");
+  if (!hasTls && options.tls && !isLoopback(host))
+    fail(
+      "unauthorized",
+      `--host ${host} is not on loopback, so tokens and rows need TLS; give --tls-cert and --tls-key, or --no-tls if a proxy or the network encrypts them`,
+    );
   return {
     host: host === "*" ? "0.0.0.0" : host,
     port,
     tokens: secrets === undefined ? undefined : readTokens(secrets),
-    tls: tlsCert === undefined && tlsKey === undefined ? undefined : await readTls(tlsCert, tlsKey),
+    tls: hasTls ? await readTls(tlsCert, tlsKey) : undefined,
   };
 }
 

@@ -1,8 +1,11 @@
 #!/usr/bin/env node
 import { CommanderError } from "commander";
 import { asArrayViewError } from "../shared/errors.ts";
+import { hideSecretArguments } from "./hide-secrets.ts";
 import { printError } from "./print.ts";
 import { createProgram } from "./program.ts";
+
+hideSecretArguments();
 
 // A reader that has had enough, such as `head`, is no failure.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {

@@ -57,7 +57,7 @@ export function withTarget(command: Command, whenDown = "a cluster is started on
   return command
     .addOption(new Option("--url <url>", "a running cluster (or set ARRAYVIEW_URL)").conflicts("dir"))
     .option("--dir <folder>", `a data folder; ${whenDown} (default: ${DEFAULT_FOLDER})`)
-    .option("--token <token>", "the cluster's token; other users can see it in ps, so prefer ARRAYVIEW_TOKEN or a file")
+    .option("--token <token>", "the cluster's token; it shows in ps for a moment, so prefer ARRAYVIEW_TOKEN or a file")
     .addOption(new Option("--token-file <file>", "read the token from a file").conflicts("token"))
     .addOption(new Option("--ca <file>", "for https, trust this PEM certificate alone").env("ARRAYVIEW_CA"))
     .addOption(new Option("--client <name>", "the name that the work is charged to").env("ARRAYVIEW_CLIENT"));

@@ -54,7 +54,7 @@ export function addServers(program: Command): void {
     .action(async (id, options) => (await import("./commands/drain.ts")).drain(id, options));
   program
     .command("secrets")
-    .description("make the tokens and keys that a folder lacks; a cluster needs them off loopback")
+    .description("make the tokens and keys that a folder lacks; a cluster needs them for other users, and off loopback")
     .argument("<folder>")
     .argument("[nodes...]", "the ids of the nodes", ["n1", "n2"])
     .action(async (folder, nodes) => (await import("./commands/secrets.ts")).secrets(folder, nodes));
@@ -65,7 +65,8 @@ function withHttpOptions(command: Command): Command {
     .option("--host <address>", "where HTTP listens", "127.0.0.1")
     .addOption(portOption())
     .option("--tls-cert <file>", "serve HTTPS with this PEM certificate chain")
-    .option("--tls-key <file>", "the certificate's PEM key");
+    .option("--tls-key <file>", "the certificate's PEM key")
+    .option("--no-tls", "serve plain HTTP off loopback, where a proxy or the network provides the encryption");
 }
 
 function replicasOption(): Option {
@@ -75,7 +76,10 @@ function replicasOption(): Option {
 }
 
 function secretsOption(): Option {
-  return new Option("--secrets <folder>", 'tokens and keys from "arrayview secrets"; needed off loopback');
+  return new Option(
+    "--secrets <folder>",
+    'tokens and keys from "arrayview secrets"; needed for other users, and off loopback',
+  );
 }
 
 function advertiseOption(): Option {

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { Credentials } from "../client/http.ts";
 import { Session } from "../client/session.ts";
 import { fail } from "../shared/errors.ts";
+import { requireReadable } from "../shared/runtime/private-folder.ts";
 import { readOptionFile } from "./option-file.ts";
 import { DEFAULT_FOLDER, type Target } from "./options.ts";
 
@@ -23,7 +24,10 @@ export async function withSession(target: Target, work: (session: Session) => Pr
 /** For a command that would succeed in vain on a new, empty cluster, such as a backup of a mistyped folder. */
 export function withExistingSession(target: Target, work: (session: Session) => Promise<void>): Promise<void> {
   const folder = target.dir ?? DEFAULT_FOLDER;
-  if (!urlOf(target) && !existsSync(join(folder, "coordinator"))) fail("not_found", `${folder} holds no cluster`);
+  if (!urlOf(target)) {
+    requireReadable(folder);
+    if (!existsSync(join(folder, "coordinator"))) fail("not_found", `${folder} holds no cluster`);
+  }
   return withSession(target, work);
 }
 

@@ -6,6 +6,7 @@ import type { BackupSummary } from "../shared/backup/entries.ts";
 import { BACKUP_TYPE, readBackup } from "../shared/backup/records.ts";
 import { ArrayViewError, type ErrorCode, fail, messageOf } from "../shared/errors.ts";
 import { syncFolder } from "../shared/runtime/disk.ts";
+import { PRIVATE_FILE, PRIVATE_FOLDER } from "../shared/runtime/private-folder.ts";
 import type { Session } from "./session.ts";
 
 export const BACKUP_FILE = "arrayview.backup";
@@ -15,7 +16,7 @@ const UNFINISHED_FILE = `${BACKUP_FILE}.unfinished`;
 export async function saveBackup(session: Session, folder: string): Promise<BackupSummary> {
   const unfinished = join(folder, UNFINISHED_FILE);
   await makeEmptyFolder(folder).catch(explaining("bad_input", `cannot write a backup to ${folder}`));
-  const file = await open(unfinished, "wx").catch(explaining("bad_input", `cannot write ${unfinished}`));
+  const file = await open(unfinished, "wx", PRIVATE_FILE).catch(explaining("bad_input", `cannot write ${unfinished}`));
   try {
     const summary = await download(session, file).finally(() => file.close());
     await rename(unfinished, join(folder, BACKUP_FILE));
@@ -46,7 +47,7 @@ export function restoreBackup(session: Session, folder: string): Promise<BackupS
 
 async function makeEmptyFolder(folder: string): Promise<void> {
   const path = resolve(folder);
-  const firstMade = await mkdir(path, { recursive: true });
+  const firstMade = await mkdir(path, { recursive: true, mode: PRIVATE_FOLDER });
   if ((await readdir(path)).length > 0)
     fail("conflict", `${folder} is not empty; a backup needs a new or empty folder`);
   // A new folder lasts only once its parent is synced.

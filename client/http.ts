@@ -5,6 +5,9 @@ import { text } from "node:stream/consumers";
 import { TLSSocket } from "node:tls";
 import { ArrayViewError, type ErrorCode, fail, messageOf } from "../shared/errors.ts";
 import { CLIENT_HEADER } from "../shared/protocol/doctor.ts";
+import { isLoopback } from "../shared/transport/address.ts";
+import { OWN_USER } from "../shared/transport/socket-users.ts";
+import { LoopbackAgent } from "./loopback-agent.ts";
 
 export interface Call {
   readonly path: string;
@@ -33,15 +36,20 @@ export class Http {
   private readonly agent: Agent;
   private readonly identity: Record<string, string>;
 
+  /** `user` runs the cluster, if that is known. A cluster that takes no token can only be our own. */
   constructor(
     readonly url: string,
     { token = "", ca, client }: Credentials = {},
+    user = token ? undefined : OWN_USER,
   ) {
     const protocol = URL.canParse(url) ? new URL(url).protocol : "";
     if (protocol !== "http:" && protocol !== "https:")
       fail("bad_input", `${url} is not a URL like http://127.0.0.1:7070`);
     if (!/^\s*[!-~]*\s*$/.test(token)) fail("bad_input", "the token must be one word of ASCII");
-    this.agent = protocol === "https:" ? new TlsAgent({ keepAlive: true, ca }) : new Agent({ keepAlive: true });
+    const options = { keepAlive: true };
+    const isLocal = user !== undefined && isLoopback(new URL(url).hostname.replace(/^\[|\]$/g, ""));
+    if (protocol === "https:") this.agent = new TlsAgent({ ...options, ca });
+    else this.agent = isLocal ? new LoopbackAgent(user, options) : new Agent(options);
     this.identity = {
       ...(token.trim() && { authorization: `Bearer ${token.trim()}` }),
       ...(client && { [CLIENT_HEADER]: encodeURIComponent(Buffer.from(String(client)).toString()) }),
@@ -69,13 +77,14 @@ export class Http {
     const over = new AbortController();
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       outgoing.once("response", resolve);
-      outgoing.on("error", (error) =>
+      outgoing.on("error", (error) => {
+        if (error instanceof ArrayViewError) return reject(error);
         reject(
           outgoing.socket instanceof TLSSocket && outgoing.socket.authorizationError
             ? new ArrayViewError("unauthorized", `the certificate of ${this.url} is not trusted: ${error.message}`)
             : new ArrayViewError("unavailable", `no answer from arrayview at ${this.url}: ${messageOf(error)}`),
-        ),
-      );
+        );
+      });
       const upload = async (): Promise<void> => {
         for await (const part of body?.parts ?? []) {
           over.signal.throwIfAborted();

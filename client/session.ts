@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { IncomingMessage } from "node:http";
+import type { Contact } from "../launcher/contact.ts";
 import { type ClusterOptions, LocalCluster } from "../launcher/local-cluster.ts";
 import { ArrayViewError } from "../shared/errors.ts";
 import { readArrow, writeArrow } from "../shared/formats/arrow-source.ts";
@@ -50,15 +51,21 @@ export class Session {
   constructor(
     readonly url: string,
     private readonly cluster?: LocalCluster,
-    credentials?: Credentials,
+    credentials: Credentials = { token: cluster?.token },
+    user?: number,
   ) {
-    this.http = new Http(url, credentials);
+    this.http = new Http(url, credentials, user);
+  }
+
+  /** Uses a cluster that runs on a folder. A token that it left there comes before any other. */
+  static at({ url, token, user }: Contact, credentials?: Credentials): Session {
+    return new Session(url, undefined, { ...credentials, token: token ?? credentials?.token }, user);
   }
 
   /** Uses the cluster that runs on `folder`, or starts one that lasts until `close`. */
   static async onFolder(folder: string, options: ClusterOptions = {}, credentials?: Credentials): Promise<Session> {
     const found = await LocalCluster.findOrStart(folder, { logLevel: "warn", ...options });
-    return found instanceof LocalCluster ? new Session(found.url, found) : new Session(found, undefined, credentials);
+    return found instanceof LocalCluster ? new Session(found.url, found) : Session.at(found, credentials);
   }
 
   sql(sql: string, params: readonly JsonValue[] = [], signal?: AbortSignal): Promise<SqlResult> {

@@ -1,11 +1,14 @@
-import { readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { readdir, rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { byName, upTo } from "../shared/collections.ts";
 import { fail } from "../shared/errors.ts";
 import { checkLimit } from "../shared/limits.ts";
 import { lockFolder, tryLockFolder, type Unlock } from "../shared/runtime/folder-lock.ts";
+import { isLoopback } from "../shared/transport/address.ts";
+import { canTellUsers } from "../shared/transport/socket-users.ts";
 import { Child } from "./child.ts";
+import { type Contact, makeOwnSecrets, publishUrl, readContact, removeOwnSecrets, withdrawUrl } from "./contact.ts";
 
 export interface ClusterOptions {
   /** By default as many as the folder has, or 2 for a new one. */
@@ -16,24 +19,28 @@ export interface ClusterOptions {
   readonly port?: number;
   /** For each node, such as `512MB`. */
   readonly memory?: string;
-  /** These four are as the options of `arrayview coordinator`. */
+  /** These five are as the options of `arrayview coordinator`. */
   readonly host?: string;
   readonly secrets?: string;
   readonly tlsCert?: string;
   readonly tlsKey?: string;
+  readonly tls?: boolean;
   readonly logLevel?: string;
   /** Hears of a process that died, and is about to be started again. */
   readonly onRestart?: (why: string) => void;
 }
 
+type Flags = Record<string, string | number | boolean | undefined>;
+
 const DEFAULT_NODES = 2;
-/** Holds the cluster's URL while it runs. */
-export const URL_FILE = "url";
 const LONGEST_RESTART_DELAY_MS = 10_000;
 
 /** A coordinator and its nodes on this machine, each a process with a folder of its own inside one data folder. */
 export class LocalCluster {
   url = "";
+  /** What its clients need, if it had to make secrets of its own. */
+  token?: string;
+  private secrets?: string;
   private readonly children = new Map<string, Child>();
   /** By name: how its last process ended. */
   private readonly lastEnds = new Map<string, string>();
@@ -52,14 +59,14 @@ export class LocalCluster {
     return LocalCluster.launch(resolve(folder), options, await lockFolder(folder));
   }
 
-  /** Starts a cluster on the folder, or returns the URL of the one that runs there. */
-  static async findOrStart(folder: string, options: ClusterOptions = {}): Promise<LocalCluster | string> {
+  /** Starts a cluster on the folder, or says how to reach the one that runs there. */
+  static async findOrStart(folder: string, options: ClusterOptions = {}): Promise<LocalCluster | Contact> {
     for (;;) {
       const unlock = await tryLockFolder(folder);
       if (unlock) return LocalCluster.launch(resolve(folder), options, unlock);
       // With no URL, the other cluster is still starting or already stopping.
-      const url = await readFile(join(folder, URL_FILE), "utf8").catch(() => "");
-      if (url.endsWith("\n")) return url.trim();
+      const contact = await readContact(folder);
+      if (contact) return contact;
       await sleep(50);
     }
   }
@@ -67,7 +74,8 @@ export class LocalCluster {
   private static async launch(folder: string, options: ClusterOptions, unlock: Unlock): Promise<LocalCluster> {
     const cluster = new LocalCluster(folder, options, unlock);
     try {
-      await rm(join(folder, URL_FILE), { force: true });
+      await withdrawUrl(folder);
+      await removeOwnSecrets(folder);
       await cluster.startProcesses(await nodesOf(folder, options));
       return cluster;
     } catch (error) {
@@ -85,17 +93,22 @@ export class LocalCluster {
   stop(): Promise<void> {
     this.stopping.abort();
     this.stopped ??= (async () => {
-      await rm(join(this.folder, URL_FILE), { force: true });
+      await withdrawUrl(this.folder);
       const [coordinator, ...nodes] = this.processes;
       await coordinator?.stop();
       await Promise.all(nodes.map((node) => node.stop()));
       await this.watching;
+      await removeOwnSecrets(this.folder);
     })().finally(this.unlock);
     return this.stopped;
   }
 
   private async startProcesses(ids: readonly string[]): Promise<void> {
-    const { port: wantedPort = 0, replicas } = this.options;
+    const { port: wantedPort = 0, replicas, secrets, host = "localhost" } = this.options;
+    // Off loopback the coordinator is left to refuse, as secrets for that are the operator's to make.
+    const needsOwnSecrets = secrets === undefined && isLoopback(host) && !(await canTellUsers());
+    const own = needsOwnSecrets ? await makeOwnSecrets(this.folder, ids) : undefined;
+    [this.secrets, this.token] = [own?.secrets ?? secrets, own?.token];
     const coordinator = this.startCoordinator({
       nodes: ids.length,
       replicas,
@@ -107,7 +120,7 @@ export class LocalCluster {
     const nodes = ids.map((id) => this.startNode(id, listen));
     const failures = nodes.map((node) => node.ended.then((why) => (node.isRetired ? ready : Promise.reject(why))));
     this.url = await Promise.race([ready, ...failures]);
-    await writeFile(join(this.folder, URL_FILE), `${this.url}\n`);
+    await publishUrl(this.folder, this.url);
 
     // Nodes and clients know where the first coordinator was, so each later one takes the same ports.
     const port = wantedPort || Number(new URL(this.url).port);
@@ -120,8 +133,8 @@ export class LocalCluster {
     ]);
   }
 
-  private startCoordinator(flags: Record<string, string | number | undefined>): Child {
-    const { host, tlsCert, tlsKey } = this.options;
+  private startCoordinator(flags: Flags): Child {
+    const { host, tlsCert, tlsKey, tls } = this.options;
     const dir = join(this.folder, "coordinator");
     return this.startChild("the coordinator", "coordinator", {
       ...flags,
@@ -129,6 +142,7 @@ export class LocalCluster {
       host,
       "tls-cert": tlsCert,
       "tls-key": tlsKey,
+      "no-tls": tls === false,
     });
   }
 
@@ -137,12 +151,12 @@ export class LocalCluster {
     return this.startChild(`node ${id}`, "node", flags);
   }
 
-  private startChild(name: string, command: string, flags: Record<string, string | number | undefined>): Child {
-    const { secrets, logLevel } = this.options;
-    const args = Object.entries({ ...flags, secrets }).flatMap(([flag, value]) =>
-      value === undefined ? [] : [`--${flag}`, `${value}`],
-    );
-    const child = new Child(name, [command, ...args], logLevel, this.lastEnds.get(name));
+  private startChild(name: string, command: string, flags: Flags): Child {
+    const args = Object.entries<Flags[string]>({ ...flags, secrets: this.secrets }).flatMap(([flag, value]) => {
+      if (value === undefined || value === false) return [];
+      return value === true ? [`--${flag}`] : [`--${flag}`, `${value}`];
+    });
+    const child = new Child(name, [command, ...args], this.options.logLevel, this.lastEnds.get(name));
     this.children.set(name, child);
     return child;
   }

@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { pino } from "pino";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { Push } from "zeromq";
 import { serveHttp } from "../coordinator/http/server.ts";
 import { PATIENCE } from "../coordinator/http/slow-clients.ts";
 import { connect } from "../dist/client/index.js";
@@ -138,7 +139,14 @@ describe("between processes", () => {
     onTestFinished(() => bound.close());
     bound.onMessage((message) => heard.push(`${message}`));
     const send = (to, text) => bound.send(to, Buffer.from(text));
-    return { address: bound.address, heard, send, log: () => logged.join("") };
+    return {
+      address: bound.address,
+      heard,
+      send,
+      log: () => logged.join(""),
+      forget: (to) => bound.forget(to),
+      close: () => bound.close(),
+    };
   }
 
   /** The secrets of two clusters. */
@@ -182,12 +190,12 @@ describe("between processes", () => {
     const { ours } = await twoFolders();
     const secure = await endpoint({ keys: readKeys(ours, "coordinator") });
     const plain = await endpoint();
-    // Whichever side reads the other's greeting first hangs up, so it may take a few tries for both to know why.
     await eventually(() => {
       plain.send(secure.address, "plain");
       secure.send(plain.address, "secure");
-      return [secure, plain].every(({ log }) => log().includes("only one of the two processes has --secrets"));
-    }).toBe(true);
+      return plain.log();
+    }).toMatch(/^(?=.*cannot send to \S+ only one of the two)(?=.*refused a connection: only one of the two)/s);
+    await eventually(secure.log).toMatch(/only one of the two processes has --secrets|its secrets differ from ours/);
     expect([secure.heard, plain.heard]).toEqual([[], []]);
   });
 
@@ -208,6 +216,65 @@ describe("between processes", () => {
     named.send(advertised.address, "there");
     advertised.send(named.address, "back");
     await eventually(() => [advertised.heard, named.heard]).toEqual([["there"], ["back"]]);
+  });
+
+  test("an inbox takes nothing from a sender that lacks its ticket's password", async () => {
+    const inbox = await endpoint();
+    const caller = connectTcp(Number(parseAddress(inbox.address).port), "127.0.0.1");
+    caller.write("arrayview\n");
+    const [ticket] = await once(caller, "data");
+    const [address, password] = `${ticket}`.trim().split(" ");
+    for (const [plainPassword, outcome] of [
+      ["0".repeat(password.length), "handshake:error:auth"],
+      [password, "handshake"],
+    ]) {
+      const sender = new Push({ plainUsername: "arrayview", plainPassword, linger: 0 });
+      onTestFinished(() => sender.close());
+      const shaken = new Promise((resolve) => sender.events.on(outcome, resolve));
+      sender.connect(address);
+      await Promise.all([sender.send(outcome), shaken]);
+    }
+    await eventually(() => inbox.heard).toEqual(["handshake"]);
+  });
+
+  test("a process that starts again at its port is reached again", async () => {
+    const [sender, first] = [await endpoint(), await endpoint()];
+    sender.send(first.address, "first");
+    await eventually(() => first.heard).toEqual(["first"]);
+    first.close();
+    const second = await endpoint({}, first.address);
+    await eventually(() => {
+      sender.send(first.address, "second");
+      return second.heard;
+    }).toContain("second");
+  });
+
+  test("a name that is slow to resolve holds up only its own first message, and a host that moves is followed", async () => {
+    const { ours } = await twoFolders();
+    const keys = readKeys(ours, "coordinator");
+    const asked = [];
+    const resolver = (name) => new Promise((answer) => asked.push({ name, answer }));
+    const [sender, peer] = [await endpoint({ keys, resolver }), await endpoint({ keys })];
+    const named = peer.address.replace("127.0.0.1", "localhost");
+    sender.send(named, "first by name");
+    sender.send(named, "second by name");
+    sender.send(peer.address, "by address");
+    await eventually(() => peer.heard).toEqual(["by address"]);
+    expect(asked).toMatchObject([{ name: "localhost" }]);
+    asked.pop().answer("127.0.0.1");
+    await eventually(() => peer.heard).toEqual(["by address", "first by name", "second by name"]);
+
+    sender.forget(named);
+    sender.send(named, "with no answer");
+    await eventually(() => peer.heard).toContain("with no answer");
+
+    const moved = await endpoint({ keys }, peer.address.replace("127.0.0.1", "127.0.0.2"));
+    peer.close();
+    await eventually(() => {
+      asked.pop()?.answer("127.0.0.2");
+      sender.send(named, "moved");
+      return moved.heard;
+    }).toContain("moved");
   });
 
   test("without secrets, nothing is sent to a peer off loopback", async () => {
@@ -235,6 +302,22 @@ describe("starting", () => {
       status: 1,
       stderr: expect.stringMatching(/^error \(unauthorized\): --.* is not on loopback.*arrayview secrets/),
     });
+  });
+
+  test.each(["up", "coordinator"])("%s off loopback needs TLS or --no-tls", async (command) => {
+    const folder = scratch(onTestFinished);
+    await makeSecrets(folder, ["n1", "n2"]);
+    const args = [command, "--dir", join(folder, "data"), "--secrets", folder, "--host", "0.0.0.0", "--port", "0"];
+    expect(await arrayview(args)).toMatchObject({
+      status: 1,
+      stderr: expect.stringMatching(/^error \(unauthorized\): --host 0.0.0.0 .* --tls-cert .* --no-tls/),
+    });
+    expect((await arrayview([...args, "--no-tls", "--tls-cert", "cert.pem"])).stderr).toContain("--no-tls cannot go");
+    if (command !== "up") return;
+    const running = server([...args, "--no-tls"]);
+    onTestFinished(() => running.stop());
+    const { port } = new URL(await running.url());
+    expect((await fetch(`http://127.0.0.1:${port}/v1/status`)).status).toBe(401);
   });
 
   test("a wildcard needs an address to advertise", async () => {

@@ -74,7 +74,7 @@ for (;;) {
   } catch (error) {
     if (error instanceof ClusterError && error.code === "unauthorized") {
       masthead.showLocked();
-      await askForToken(main);
+      await askForToken(main, error.message);
       continue;
     }
     masthead.showUnreachable(messageOf(error), panels.isConnected || doctor.element.isConnected);

@@ -57,9 +57,10 @@ export async function demo({ serve, port }: Options): Promise<void> {
     const starting = LocalCluster.start(folder, { nodes: NODES, port: serve ? port : 0, logLevel: "warn" });
     const reading = readPlaces();
     cluster = await starting;
-    db = await connect(cluster.url);
+    db = await connect(cluster.url, { token: cluster.token });
     const places = await reading;
     signal.throwIfAborted();
+    if (serve && cluster.token !== undefined) print(`The dashboard will ask for this token: ${cluster.token}`);
     await Promise.race([serve ? keepStreaming(db, places, signal) : tour(db, places), once(signal, "abort")]);
   } catch (error) {
     // Ctrl-C also ends processes that are still starting, which is no failure of theirs.

@@ -1,3 +1,4 @@
+import { ownTokenFile } from "../../launcher/contact.ts";
 import { LocalCluster } from "../../launcher/local-cluster.ts";
 import { createLogger } from "../../shared/runtime/log.ts";
 import type { HttpOptions } from "../http-settings.ts";
@@ -19,6 +20,8 @@ export async function up({ dir, ...options }: Options): Promise<void> {
   const signalled = new Promise<void>((resolve) => {
     for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => resolve());
   });
+  if (cluster.token !== undefined)
+    log.info(`this system cannot say who is calling, so clients without --dir need the token in ${ownTokenFile(dir)}`);
   print(`ready ${cluster.url}`);
   await signalled;
   await cluster.stop();

@@ -1,12 +1,11 @@
-import { readFile } from "node:fs/promises";
-import { join } from "node:path";
 import { Session } from "../../client/session.ts";
 import { finding } from "../../coordinator/doctor/causes.ts";
 import type { PostMortem } from "../../coordinator/doctor/post-mortem/post-mortem.ts";
-import { URL_FILE } from "../../launcher/local-cluster.ts";
+import { readContact } from "../../launcher/contact.ts";
 import { asArrayViewError, fail, messageOf } from "../../shared/errors.ts";
 import type { Finding, Inquiry, SheetName, Sheets } from "../../shared/protocol/doctor.ts";
 import { isLocked } from "../../shared/runtime/folder-lock.ts";
+import { requireReadable } from "../../shared/runtime/private-folder.ts";
 import { duration } from "../../shared/values/amounts.ts";
 import { DEFAULT_FOLDER, type Target } from "../options.ts";
 import { credentialsOf, urlOf } from "../target.ts";
@@ -25,16 +24,19 @@ export interface Patient {
 export async function patientOf(target: Target): Promise<Patient> {
   const given = urlOf(target);
   const folder = target.dir ?? DEFAULT_FOLDER;
+  if (given === undefined) requireReadable(folder);
   const isRunning = given === undefined && isLocked(folder);
-  const url = given ?? (isRunning ? (await readFile(join(folder, URL_FILE), "utf8").catch(() => "")).trim() : "");
+  const contact = isRunning ? await readContact(folder) : undefined;
+  const url = given ?? contact?.url;
   const credentials = await credentialsOf(target);
 
   async function ask<T>(
     live: (session: Session, signal: AbortSignal) => Promise<T>,
     dead: (why: string) => Promise<T>,
   ): Promise<T> {
-    if (url === "") return dead("");
-    const [session, signal] = [new Session(url, undefined, credentials), AbortSignal.timeout(PATIENCE_MS)];
+    if (url === undefined) return dead("");
+    const session = contact ? Session.at(contact, credentials) : new Session(url, undefined, credentials);
+    const signal = AbortSignal.timeout(PATIENCE_MS);
     try {
       return await live(session, signal);
     } catch (error) {

@@ -2,12 +2,11 @@ import { appendFileSync, chmodSync, existsSync, readFileSync, statSync, writeFil
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { messageOf } from "../../shared/errors.ts";
+import { PRIVATE_FILE } from "../../shared/runtime/private-folder.ts";
 import { note } from "../print.ts";
 import { onOneLine } from "./statements.ts";
 
 export const HISTORY_ENTRIES = 1000;
-/** Statements hold people's data. */
-const PRIVATE = 0o600;
 
 /** What was entered at the prompt, in this run and earlier ones. Each entry is appended at once, so prompts can share the file. */
 export class History {
@@ -18,7 +17,7 @@ export class History {
   constructor(private path = process.env.ARRAYVIEW_HISTORY ?? join(homedir(), ".arrayview_history")) {
     this.useFile(() => {
       if (!existsSync(path) || !statSync(path).isFile()) return;
-      chmodSync(path, PRIVATE);
+      chmodSync(path, PRIVATE_FILE);
       const lines = readFileSync(path, "utf8").split("\n").filter(Boolean);
       const kept = lines.slice(-HISTORY_ENTRIES);
       this.entries = kept.toReversed();
@@ -31,7 +30,7 @@ export class History {
     const lines = (statement.includes("\n") ? onOneLine(statement) : statement).split("\n").filter(Boolean);
     if (lines.length === 0 || (lines.length === 1 && lines[0] === this.entries[0])) return;
     this.entries = [...lines.toReversed(), ...this.entries].slice(0, HISTORY_ENTRIES);
-    this.useFile(() => appendFileSync(this.path, `${lines.join("\n")}\n`, { mode: PRIVATE }));
+    this.useFile(() => appendFileSync(this.path, `${lines.join("\n")}\n`, { mode: PRIVATE_FILE }));
   }
 
   private useFile(use: () => void): void {

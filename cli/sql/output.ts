@@ -42,7 +42,8 @@ export async function withOutputFile(path: string, work: (output: Output) => Pro
   if (old) await access(path, constants.W_OK).catch(refuse);
   const target = old ? await realpath(path) : path;
   const draft = join(dirname(target), `.arrayview-${randomBytes(6).toString("hex")}.part`);
-  const file = await open(draft, "wx").catch(refuse);
+  // Whoever opened the draft of a private file before its mode was set could read all that follows.
+  const file = await open(draft, "wx", old?.mode).catch(refuse);
   const complete = async (parts: Parts): Promise<void> => {
     if (old) await file.chmod(old.mode);
     await pipeline(parts, file.createWriteStream({ flush: true }));

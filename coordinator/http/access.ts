@@ -5,6 +5,7 @@ import { z } from "zod";
 import { fail } from "../../shared/errors.ts";
 import type { Tokens } from "../../shared/secrets/folder.ts";
 import { isLoopback } from "../../shared/transport/address.ts";
+import { describeUser, OWN_USER, peerUser } from "../../shared/transport/socket-users.ts";
 import { parseStatements } from "../sql/parse/statements.ts";
 import type { Statement } from "../sql/syntax.ts";
 import { SqlText } from "../sql/text.ts";
@@ -35,12 +36,34 @@ export function refuseWebPages(app: FastifyInstance): void {
   });
 }
 
+/** The headers by which a proxy says that it speaks for someone else. */
+const FORWARDING_HEADERS = ["forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-real-ip"];
+
+/** For a cluster with no secrets. */
+export function requireOwnUser(app: FastifyInstance): void {
+  app.addHook("onRequest", async (request) => {
+    if (isPublic(request)) return;
+    const user = await peerUser(request.socket);
+    const isForwarded = FORWARDING_HEADERS.some((name) => name in request.headers);
+    if (user === OWN_USER && !isForwarded) return;
+    fail(
+      "unauthorized",
+      `this cluster has no secrets, so it serves only the user who runs it, and not ${isForwarded ? "a proxy" : describeUser(user)}; ` +
+        'other users and proxies need a token: run "arrayview secrets DIR", start the cluster with --secrets DIR, and send one of its tokens',
+    );
+  });
+}
+
+/** A browser sends no token when it opens a page. The page then asks for one. */
+function isPublic({ routeOptions }: FastifyRequest): boolean {
+  return DASHBOARD_FILES.has(routeOptions.url ?? "");
+}
+
 export function requireTokens(app: FastifyInstance, tokens: Tokens): void {
   const [read, write] = [digestOf(tokens.read), digestOf(tokens.write)];
   const readers = new WeakSet<FastifyRequest>();
   app.addHook("onRequest", async (request) => {
-    // A browser sends no token when it opens a page. The page then asks for one.
-    if (DASHBOARD_FILES.has(request.routeOptions.url ?? "")) return;
+    if (isPublic(request)) return;
     const [, token] =
       /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? "") ??
       fail(

@@ -8,7 +8,7 @@ import type { Tokens } from "../../shared/secrets/folder.ts";
 import { isLoopback, requireLoopback } from "../../shared/transport/address.ts";
 import type { Coordinator } from "../coordinator.ts";
 import { Metrics } from "../metrics/metrics.ts";
-import { refuseWebPages, requireTokens } from "./access.ts";
+import { refuseWebPages, requireOwnUser, requireTokens } from "./access.ts";
 import { dashboardRoutes } from "./dashboard-routes.ts";
 import { metricsRoutes } from "./metrics-routes.ts";
 import { addRoutes } from "./routes.ts";
@@ -17,7 +17,7 @@ import { limitSlowClients, PATIENCE, type Patience, serverTimeouts } from "./slo
 export interface HttpSettings {
   readonly host: string;
   readonly port: number;
-  /** Without them, `host` must be on loopback. */
+  /** Without them, `host` must be on loopback, and only our own user is served. */
   readonly tokens?: Tokens;
   /** As PEM. */
   readonly tls?: { readonly cert: string; readonly key: string };
@@ -38,7 +38,6 @@ export async function serveHttp(
   log: Logger,
 ): Promise<HttpServer> {
   if (!tokens) requireLoopback(host, `--host ${host}`);
-  if (!tls && !isLoopback(host)) log.warn(`HTTP on ${host} has no TLS, so tokens and rows travel in the clear`);
   const metrics = new Metrics(coordinator);
   const sendError = (thrown: unknown, request: FastifyRequest, reply: FastifyReply): FastifyReply => {
     const { code, message } = errorOf(thrown);
@@ -68,6 +67,7 @@ export async function serveHttp(
   limitSlowClients(app, patience);
   if (isLoopback(host)) refuseWebPages(app);
   if (tokens) requireTokens(app, tokens);
+  else requireOwnUser(app);
   metricsRoutes(app, metrics);
   dashboardRoutes(app);
   await addRoutes(app, coordinator);

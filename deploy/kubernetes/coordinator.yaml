@@ -36,6 +36,9 @@ spec:
             - --nodes=3
             - --replicas=2
             - --host=0.0.0.0
+            # Where a service mesh or the network encrypts, --no-tls can replace these two and their Secret.
+            - --tls-cert=/secrets/tls.crt
+            - --tls-key=/secrets/tls.key
             - --listen=tcp://0.0.0.0:7071
             - --advertise=tcp://$(POD_NAME).arrayview-peers:7071
           env:
@@ -44,11 +47,11 @@ spec:
             - name: ARRAYVIEW_CATALOG
               valueFrom: { secretKeyRef: { name: arrayview-catalog, key: url, optional: true } }
           ports:
-            - { name: http, containerPort: 7070 }
+            - { name: https, containerPort: 7070 }
             - { name: peers, containerPort: 7071 }
           # No liveness probe: recovering, or standing by, may take any time.
           readinessProbe:
-            tcpSocket: { port: http }
+            tcpSocket: { port: https }
             periodSeconds: 2
           resources:
             requests: { cpu: "1", memory: 2Gi }
@@ -66,6 +69,7 @@ spec:
             sources:
               - secret: { name: arrayview-public }
               - secret: { name: arrayview-coordinator }
+              - secret: { name: arrayview-tls }
   volumeClaimTemplates:
     - metadata:
         name: data

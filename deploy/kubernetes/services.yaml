@@ -16,7 +16,7 @@ metadata:
 spec:
   selector: { app.kubernetes.io/name: arrayview, app.kubernetes.io/component: coordinator }
   ports:
-    - { name: http, port: 7070, targetPort: http }
+    - { name: https, port: 7070, targetPort: https }
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

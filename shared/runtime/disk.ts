@@ -2,6 +2,7 @@ import { constants } from "node:fs";
 import * as fs from "node:fs/promises";
 import { join } from "node:path";
 import { fail } from "../errors.ts";
+import { PRIVATE_FILE } from "./private-folder.ts";
 
 /** One flat folder. Making and renaming a file are durable on return, and writing after `sync`. A removed file may come back. */
 export interface Disk {
@@ -37,7 +38,7 @@ export function folderDisk(folder: string): Disk {
     pathOf,
     list: () => fs.readdir(folder),
     async open(name) {
-      const handle = await fs.open(pathOf(name), constants.O_RDWR | constants.O_CREAT);
+      const handle = await fs.open(pathOf(name), constants.O_RDWR | constants.O_CREAT, PRIVATE_FILE);
       if ((await handle.stat()).size === 0) await syncFolder(folder);
       return fileOf(handle, pathOf(name));
     },

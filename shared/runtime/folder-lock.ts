@@ -1,20 +1,24 @@
 import { closeSync, existsSync, openSync } from "node:fs";
-import { mkdir } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { tryLock } from "fs-native-extensions";
 import { fail } from "../errors.ts";
 import { syncFolder } from "./disk.ts";
+import { makePrivateFolder, PRIVATE_FILE, refuseFolder } from "./private-folder.ts";
 
 export type Unlock = () => void;
 
-/** Makes `folder` if need be and locks it, or returns undefined if another process has it. */
+/** Makes `folder` if need be, closes it to other users and locks it, or returns undefined if another process has it. */
 export async function tryLockFolder(folder: string): Promise<Unlock | undefined> {
-  if (await mkdir(folder, { recursive: true })) await syncFolder(dirname(resolve(folder)));
-  const fd = openSync(join(folder, "lock"), "a");
+  const fd = await openLock(folder).catch((error) => refuseFolder(folder, error));
   if (tryLock(fd)) return () => closeSync(fd);
   closeSync(fd);
   return undefined;
+}
+
+async function openLock(folder: string): Promise<number> {
+  if (await makePrivateFolder(folder)) await syncFolder(dirname(resolve(folder)));
+  return openSync(join(folder, "lock"), "a", PRIVATE_FILE);
 }
 
 /** Whether some process has the folder. It makes nothing, and lets go at once. */

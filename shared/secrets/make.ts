@@ -3,6 +3,7 @@ import { mkdir, readdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { curveKeyPair } from "zeromq";
 import { fail, messageOf } from "../errors.ts";
+import { PRIVATE_FILE, PRIVATE_FOLDER } from "../runtime/private-folder.ts";
 import { COORDINATOR_KEY, TOKEN_FILES } from "./folder.ts";
 
 const KEY_NAME = /^[a-z\d][\w.-]{0,127}$/i;
@@ -13,7 +14,7 @@ export async function makeSecrets(folder: string, nodes: readonly string[]): Pro
     if (!KEY_NAME.test(id))
       fail("bad_input", `${id} cannot name a key: use a letter or digit, and then letters, digits, _, - or .`);
   const refuse = (error: unknown): never => fail("bad_input", `cannot write to ${folder}: ${messageOf(error)}`);
-  await mkdir(folder, { recursive: true, mode: 0o700 }).catch(refuse);
+  await mkdir(folder, { recursive: true, mode: PRIVATE_FOLDER }).catch(refuse);
   const present = new Set(await readdir(folder).catch(refuse));
 
   const files = new Map<string, string>();
@@ -26,6 +27,6 @@ export async function makeSecrets(folder: string, nodes: readonly string[]): Pro
     files.set(`${name}.key`, secretKey).set(`${name}.pub`, publicKey);
   }
   for (const [file, text] of files)
-    await writeFile(join(folder, file), `${text}\n`, { flag: "wx", mode: 0o600 }).catch(refuse);
+    await writeFile(join(folder, file), `${text}\n`, { flag: "wx", mode: PRIVATE_FILE }).catch(refuse);
   return [...files.keys()].map((file) => join(folder, file));
 }

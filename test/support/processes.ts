@@ -33,6 +33,7 @@ export function server(args) {
   child.stderr.on("data", (text) => (log += text));
   const firstLine = Promise.race([once(child.stdout, "data"), exited]);
   return {
+    pid: child.pid,
     log: () => log,
     url: async () => /^ready (\S+)\n$/.exec((await firstLine)[0])?.[1] ?? Promise.reject(new Error(log)),
     async stop(signal = "SIGTERM") {

@@ -2,8 +2,10 @@ import { forgetToken, hasToken, keepToken } from "../cluster/api.ts";
 import { element } from "./dom.ts";
 
 /** Shows a form in `place`, and resolves once a token has been given. Whether it is right, the next request tells. */
-export async function askForToken(place: HTMLElement): Promise<void> {
-  const refusal = hasToken() ? "That token is not one of this cluster's." : "";
+export async function askForToken(place: HTMLElement, why: string): Promise<void> {
+  const wrongToken = hasToken() ? "That token is not one of this cluster's." : "";
+  // No token will do until such a cluster is started with secrets, which its own message explains.
+  const refusal = why.startsWith("this cluster has no secrets") ? why : wrongToken;
   forgetToken();
   const input = element("input", {
     type: "password",

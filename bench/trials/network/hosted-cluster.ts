@@ -40,7 +40,7 @@ export function onHostedCluster(work: (on: Hosted) => Promise<void>): Promise<vo
       const listen = `tcp://${coordinator.address}:7071`;
       start(
         coordinator,
-        `coordinator --nodes ${NODES.length} --replicas 2 --listen ${listen} --host ${coordinator.address}`,
+        `coordinator --nodes ${NODES.length} --replicas 2 --listen ${listen} --host ${coordinator.address} --no-tls`,
       );
       const nodes: Host[] = [];
       for (const id of NODES) {

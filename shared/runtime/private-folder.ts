@@ -1,0 +1,63 @@
+import { accessSync, constants, existsSync, type Stats } from "node:fs";
+import { chmod, lstat, mkdir, readdir, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { fail } from "../errors.ts";
+
+/** The modes of all that holds rows or secrets. */
+export const PRIVATE_FILE = 0o600;
+export const PRIVATE_FOLDER = 0o700;
+
+const GROUP_AND_OTHERS = 0o077;
+/** Marks a folder that is meant for all users, such as /tmp. */
+const STICKY = 0o1000;
+const ROOT = 0;
+
+/** The files of a data folder. Any others that it holds are not ours to change. */
+const DATA_FILE = /^(?:lock|identity|witness|catalog|(?:runs|views|spill|spool|events\d+)-.+)(?:-next)?$/;
+
+/**
+ * Makes a data folder, or closes one that exists to other users. Returns whether it is new.
+ *
+ * A mounted volume belongs to root and may be sticky, so such a folder keeps its mode and only its files are closed.
+ */
+export async function makePrivateFolder(folder: string): Promise<boolean> {
+  if (await mkdir(folder, { recursive: true, mode: PRIVATE_FOLDER })) return true;
+  const stats = await stat(folder);
+  if (!(stats.mode & STICKY) || stats.uid !== ROOT)
+    await closeToOthers(folder, stats).catch((error) => {
+      if (stats.uid !== ROOT) throw error;
+    });
+  for (const name of await readdir(folder)) {
+    if (!DATA_FILE.test(name)) continue;
+    // The folder's process may be running, and remove a file at any moment.
+    const file = await lstat(join(folder, name)).catch(() => undefined);
+    if (file?.isFile())
+      await closeToOthers(join(folder, name), file).catch((error) => {
+        if (error.code !== "ENOENT") throw error;
+      });
+  }
+  return false;
+}
+
+async function closeToOthers(path: string, { mode }: Stats): Promise<void> {
+  if (mode & GROUP_AND_OTHERS) await chmod(path, mode & ~GROUP_AND_OTHERS);
+}
+
+/** For `catch`: puts the system's refusal to open a data folder into words. */
+export function refuseFolder(folder: string, error: unknown): never {
+  if (!(error instanceof Error && "code" in error && (error.code === "EACCES" || error.code === "EPERM"))) throw error;
+  return fail(
+    "unauthorized",
+    `a data folder must belong to its user alone, and ${folder} is not yours (${error.message}); ` +
+      "give a folder of your own, or reach another user's cluster with --url and a token",
+  );
+}
+
+/** Without this, another user's folder would seem to hold no cluster. */
+export function requireReadable(folder: string): void {
+  try {
+    if (existsSync(folder)) accessSync(folder, constants.R_OK | constants.X_OK);
+  } catch (error) {
+    refuseFolder(folder, error);
+  }
+}

@@ -1,4 +1,4 @@
-import { ArrayViewError } from "../shared/errors.ts";
+import { ArrayViewError, asArrayViewError, messageOf } from "../shared/errors.ts";
 import type { Environment } from "../shared/runtime/environment.ts";
 import { Queue, SingleFlight } from "../shared/runtime/queue.ts";
 import { randomInteger } from "../shared/runtime/random.ts";
@@ -6,7 +6,7 @@ import { FORMAT_VERSION } from "../shared/storage/record-file.ts";
 import { Rpc } from "../shared/transport/rpc.ts";
 import { Catalog } from "./catalog/catalog.ts";
 import type { CatalogLog, OpenLog } from "./catalog/log.ts";
-import { type Change, runsPutOn, type SettingValue } from "./catalog/model.ts";
+import { type Change, type Commit, runsPutOn, type SettingValue } from "./catalog/model.ts";
 import type { Settings } from "./catalog/settings.ts";
 import { GarbageCollector } from "./cluster/garbage.ts";
 import { Interruption, MOST_ATTEMPTS } from "./cluster/interruption.ts";
@@ -38,9 +38,9 @@ export class Database {
   readonly members: Members;
   readonly roster: Roster;
   readonly requests: Requests;
-  /** These hear of each commit, with the transaction that made it. */
+  /** These hear of each commit, with the transaction that made it. No answer may depend on them, as a failure is only logged. */
   readonly commitListeners = new Set<(transaction: Transaction) => void>();
-  /** Hears of it first, before any reader can see it. */
+  /** Called with each committed transaction before any reader can see its changes. If it fails, the coordinator halts. */
   beforeReaders?: (transaction: Transaction) => void;
   /** These hear of each commit too, and are closed with the database. */
   readonly watchers = new Set<{ notify(): void; close(): void }>();
@@ -53,6 +53,8 @@ export class Database {
   private readonly collector = new GarbageCollector();
   /** Jobs that failed, and that some node may not have undone yet. */
   private readonly aborted: number[] = [];
+  /** Set if a commit is in the log, but perhaps not wholly in memory. */
+  private halted?: ArrayViewError;
 
   private constructor(
     private readonly log: CatalogLog,
@@ -96,7 +98,7 @@ export class Database {
 
   /** Set once this coordinator can do nothing more until it is started again. */
   get failure(): ArrayViewError | undefined {
-    return this.log.failure;
+    return this.halted ?? this.log.failure;
   }
 
   /** Runs `work` as the only writer. All that it did commits, or none of it. If a node is lost meanwhile, it is run again. */
@@ -165,7 +167,7 @@ export class Database {
   /** Fails if another coordinator may have taken over. To be awaited before anything is answered from memory. */
   async confirmLead(): Promise<void> {
     await this.log.confirm?.();
-    if (this.log.failure) throw this.log.failure;
+    if (this.failure) throw this.failure;
   }
 
   /** Changes a setting, whether or not the cluster is whole. */
@@ -190,7 +192,7 @@ export class Database {
   tidy(): Promise<void> {
     return this.writers.run(async () => {
       const { catalog, nextId } = this.context;
-      if (this.log.failure) return;
+      if (this.failure) return;
       this.releaseGarbage();
       // Queries use up ids too.
       if (nextId() > catalog.idFloor - IDS_RESERVED / 2) await this.append([]);
@@ -200,7 +202,7 @@ export class Database {
 
   async close(): Promise<void> {
     for (const watcher of this.watchers) watcher.close();
-    this.members.stop(this.log.failure ?? new ArrayViewError("unavailable", "the coordinator is stopping"));
+    this.members.stop(this.failure ?? new ArrayViewError("unavailable", "the coordinator is stopping"));
     await this.writers.run(() => this.log.close());
   }
 
@@ -224,50 +226,101 @@ export class Database {
   }
 
   private async transact<T>(work: (transaction: Transaction) => Promise<T>): Promise<T> {
+    if (this.failure) throw this.failure;
     await this.confirmAborts();
     const transaction = new Transaction(this.context, this.newJob());
     const { job } = transaction;
     let result: T;
-    let isRecorded: boolean;
+    let commit: Commit | undefined;
     try {
       result = await work(transaction);
       if (job.called.size > 0 || transaction.touched.size > 0) await transaction.seal();
       const changes = transaction.changes();
       // Views' states may have changed though nothing else did, and a reset keeps only what the catalog calls committed.
-      isRecorded = changes.length > 0 || transaction.isVisible || job.called.size > 0;
-      if (isRecorded) await this.append(changes, transaction);
+      if (changes.length > 0 || transaction.isVisible || job.called.size > 0)
+        commit = await this.makeDurable(changes, transaction);
     } catch (error) {
       this.abort(transaction);
       // A router remembers every grid cell that it was asked about, and would stay over the limit.
       if (error instanceof ArrayViewError && error.code === "limit") this.context.workspaces.clear();
       throw error;
     }
-    job.finish(isRecorded);
-    for (const action of transaction.afterCommit) action();
-    this.releaseGarbage();
-    for (const listener of this.commitListeners) listener(transaction);
-    for (const watcher of this.watchers) watcher.notify();
+    // From here on nothing may throw. The caller would take the work for undone, and might do it a second time.
+    this.orHalt(() => this.publish(transaction, commit));
+    if (!this.halted) this.announce(transaction);
     return result;
   }
 
-  /** The commit point. All that follows from it happens in the same step as the catalog changes, so that no reader comes between. */
-  private async append(changes: readonly Change[], transaction?: Transaction): Promise<void> {
+  /** Commits changes that belong to no transaction. */
+  private async append(changes: readonly Change[]): Promise<void> {
+    const commit = await this.makeDurable(changes);
+    this.orHalt(() => this.context.catalog.apply(commit));
+    // The roster must not go on to reset the nodes to a catalog that is wrong.
+    if (this.halted) throw this.halted;
+  }
+
+  /** The commit point. Once this has returned, a restart finds the changes, whatever else happens. */
+  private async makeDurable(changes: readonly Change[], transaction?: Transaction): Promise<Commit> {
+    if (this.failure) throw this.failure;
     const { catalog, nextId } = this.context;
     const job = transaction?.job.id;
     const commit = { version: transaction?.version ?? catalog.version, idFloor: nextId() + IDS_RESERVED, job, changes };
-    await this.log.append(commit);
-    catalog.apply(commit);
-    if (transaction) this.beforeReaders?.(transaction);
-    if (transaction)
-      this.collector.committed(transaction.job.id, transaction.garbage, (node) => runsPutOn(node, changes));
-    if (transaction && transaction.job.nodeCount !== catalog.nodes.length)
-      this.members.disrupt(new Interruption("a node has been drained; nothing was changed, so try again"));
+    try {
+      await this.log.append(commit);
+      return commit;
+    } catch (error) {
+      if (!this.log.failure || !transaction?.isVisible) throw error;
+      const { code, message } = asArrayViewError(error);
+      throw new ArrayViewError(code, `${message}; the change may have been committed all the same`, { cause: error });
+    }
+  }
+
+  /** Brings memory up to a transaction that has ended well. It is one step, so that no reader comes between its parts. */
+  private publish(transaction: Transaction, commit: Commit | undefined): void {
+    const { catalog } = this.context;
+    const { job } = transaction;
+    if (commit) {
+      catalog.apply(commit);
+      this.beforeReaders?.(transaction);
+      this.collector.committed(job.id, transaction.garbage, (node) => runsPutOn(node, commit.changes));
+      if (job.nodeCount !== catalog.nodes.length)
+        this.members.disrupt(new Interruption("a node has been drained; nothing was changed, so try again"));
+    }
+    job.finish(commit !== undefined);
+    for (const action of transaction.afterCommit) action();
+    this.releaseGarbage();
+  }
+
+  private announce(transaction: Transaction): void {
+    const notifiers = [...this.watchers].map((watcher) => () => watcher.notify());
+    for (const listener of [...this.commitListeners, ...notifiers]) {
+      try {
+        listener(transaction);
+      } catch (error) {
+        this.context.log.error({ err: error }, "a listener failed after a commit, which stands");
+      }
+    }
+  }
+
+  /**
+   * Runs a step that follows the commit point. If it fails, memory may no longer match the log, so the coordinator
+   * halts: it answers nothing more, and has the nodes free nothing. Its next start reads the log, and resets them to that.
+   */
+  private orHalt(step: () => void): void {
+    try {
+      step();
+    } catch (error) {
+      const message = `the coordinator must start again, as it failed after a commit, which stands: ${messageOf(error)}`;
+      this.context.log.error({ err: error }, message);
+      this.halted = new ArrayViewError("unavailable", message, { cause: error });
+      this.members.disrupt(this.halted);
+    }
   }
 
   private abort({ job, touched }: Transaction): void {
     for (const array of touched.keys()) this.context.workspaces.delete(array);
     // If the commit may be on disk after all, the nodes must keep its runs for the restart that finds out.
-    if (this.log.failure) return;
+    if (this.failure) return;
     job.finish(false);
     if (job.called.size === 0) return;
     this.aborted.push(job.id);

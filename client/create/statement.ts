@@ -1,4 +1,5 @@
 import { fail } from "../../shared/errors.ts";
+import { positionsAmong } from "../../shared/geometry/position-names.ts";
 import type { AssignmentOutline } from "../../shared/protocol/batches.ts";
 import { foldName, indexOfName } from "../../shared/schema.ts";
 import { listed } from "../../shared/values/display.ts";
@@ -7,7 +8,6 @@ import { quoteName } from "../session.ts";
 import { skippedNotice } from "../skipped-columns.ts";
 import type { FileLoadOptions } from "../sources.ts";
 import type { Evidence } from "./evidence.ts";
-import { guessDimensions } from "./guess-dimensions.ts";
 import type { Survey } from "./survey.ts";
 
 /** Words that a statement, or a later query, could take for its own. */
@@ -33,7 +33,7 @@ export function statementFor(
   const castOf = (name: string): DataType | undefined => assignments[indexOfName(assignments, name)]?.cast;
   const chosen =
     dims ??
-    guessDimensions(columns.filter((column) => column.dimensionType()).map(({ name }) => name)) ??
+    positionsAmong(columns.filter((column) => column.dimensionType()).map(({ name }) => name)).at(0)?.names ??
     fail(
       "bad_input",
       `no two columns are named like a position (ra and dec, lon and lat, x and y), so name the dimensions, as in --dims a,b, with a longitude before its latitude; the columns are ${listed(names, NAMES_LISTED)}`,

@@ -2,23 +2,9 @@ import { asNumbers, isNull } from "../../shared/columns/column.ts";
 import { pickColumns, type Table } from "../../shared/columns/table.ts";
 import { fail } from "../../shared/errors.ts";
 import { jsonObjects, withUniqueNames } from "../../shared/formats/writers.ts";
-import { isLatitudeName } from "../../shared/schema.ts";
+import { axisNamed, positionsAmong } from "../../shared/geometry/position-names.ts";
 import { toJson } from "../../shared/values/display.ts";
 import { type Field, isNumeric } from "../../shared/values/types.ts";
-
-/** Longitude and latitude. Not `x` and `y`, which are seldom degrees. */
-const USUAL_NAMES = [
-  ["lon", "lat"],
-  ["lng", "lat"],
-  ["long", "lat"],
-  ["longitude", "latitude"],
-  ["decimalLongitude", "decimalLatitude"],
-  ["ra", "dec"],
-  ["ra", "decl"],
-  ["ra_deg", "dec_deg"],
-  ["RAJ2000", "DEJ2000"],
-  ["RA_ICRS", "DE_ICRS"],
-] as const;
 
 export interface GeoJsonOptions {
   /** The columns of the longitude and the latitude, in degrees. By default a pair with usual names. */
@@ -35,8 +21,10 @@ export async function* writeGeoJson(
   const fields = withUniqueNames(named);
   const [lon, lat] = (geometry ?? usualNamesIn(fields)).map((name) => placeOf(name, fields));
   if (lon === lat) fail("bad_input", `--geometry needs two columns, not ${fields[lon].name} twice`);
-  if (isLatitudeName(fields[lon].name))
+  if (axisNamed(fields[lon].name) === "latitude")
     fail("bad_input", `--geometry names the longitude first, and ${fields[lon].name} is named like a latitude`);
+  if (axisNamed(fields[lat].name) === "longitude")
+    fail("bad_input", `--geometry names the latitude second, and ${fields[lat].name} is named like a longitude`);
   const others = [...fields.keys()].filter((place) => place !== lon && place !== lat);
   const otherFields = others.map((place) => fields[place]);
   let [rows, unplaced, wrapped] = [0, 0, 0];
@@ -91,9 +79,10 @@ function findName(name: string, fields: readonly Field[]): number {
   return exact >= 0 ? exact : fields.findIndex((field) => field.name.toLowerCase() === name.toLowerCase());
 }
 
+/** Names such as `x` and `y` do not count, because they are seldom degrees. */
 function usualNamesIn(fields: readonly Field[]): readonly string[] {
   return (
-    USUAL_NAMES.find((pair) => pair.every((name) => findName(name, fields) >= 0)) ??
+    positionsAmong(fields.map(({ name }) => name)).find(({ names }) => names.every(axisNamed))?.names ??
     fail("bad_input", `GeoJSON needs a position: name two of ${namesOf(fields)} with --geometry lon,lat`)
   );
 }

@@ -1,4 +1,5 @@
 /** Sexagesimal angles, which become degrees: `12:30:45.6`, `12 30 45.6`, `12h30m45s`, `+41d16m09s`, `41°16′09″N`. */
+import { axisNamed, isRightAscension } from "../geometry/position-names.ts";
 
 /** What the first part of an angle counts. An hour is 15 degrees. */
 export type AngleUnit = "hours" | "degrees";
@@ -11,22 +12,12 @@ const MARKED = new RegExp(
   String.raw`^${SIGN}(\d{1,3}(?:[.,]\d+)?) ?([hʰd°º]) *(?:${PART} ?[mᵐ′'’]? *(?:(?<!\d)${PART} ?(?:[sˢ″"”]|''|′′)?)?)? *([NSEW]?)$`,
 );
 
-const FRAME = "[_ ]?(?:[jb]?(?:2000|1950)|icrs|fk[45])";
-/** Matches a name that ends in one of `words`. Those that are `also` everyday words need a frame, as in `DELTA_J2000`. */
-function naming(words: string, also: string, suffixes: string): RegExp {
-  return new RegExp(`(?:^|[^a-z])(?:(?:${words})(?:${FRAME})?|(?:${also})${FRAME})(?:_?(?:${suffixes}))?$`, "i");
-}
-const RIGHT_ASCENSION = naming("ra|r\\.a\\.|right[_ ]?ascension|(?:ra)?hms", "alpha", "str|sex");
-const IN_DEGREES = naming(
-  "decl?\\.?|declination|[ge]?(?:lat|lon)|lng|latitude|longitude|(?:dec?)?dms|^de|^long",
-  "de|delta",
-  "str|sex|deg",
-);
-
 /** The unit in which a column of this name is written when it has colons or spaces, if custom leaves no doubt. */
 export function angleUnitOf(name: string): AngleUnit | undefined {
-  if (RIGHT_ASCENSION.test(name)) return "hours";
-  return IN_DEGREES.test(name) ? "degrees" : undefined;
+  if (/(?:^|[^a-z])hms$/i.test(name)) return "hours";
+  if (/(?:^|[^a-z])dms$/i.test(name)) return "degrees";
+  if (isRightAscension(name)) return /deg|dms/i.test(name) ? undefined : "hours";
+  return axisNamed(name) && "degrees";
 }
 
 export interface Angle {

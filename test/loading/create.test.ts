@@ -1,7 +1,6 @@
 import * as arrow from "apache-arrow";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { Destination } from "../../client/create/destination.ts";
-import { guessDimensions } from "../../client/create/guess-dimensions.ts";
 import { Session } from "../../client/session.ts";
 import { FileSource } from "../../client/sources.ts";
 import { ecsv, tableData, voTable } from "../astro/support.ts";
@@ -37,21 +36,6 @@ describe("--create", () => {
     const { notices } = await db.load(array, path, { create: true, dims: ["n"] });
     expect(notices).toContain(`CREATE ARRAY ${array} <${name}:${type}> [n:int64=*,*] DUPLICATES;`);
     expect((await rows(`SELECT ${name} FROM ${array} ORDER BY n`)).flat()).toEqual(values);
-  });
-
-  test.each([
-    ["id dec ra x y", "ra dec"],
-    ["_RAJ2000 _DEJ2000 e_RAJ2000", "_RAJ2000 _DEJ2000"],
-    ["RA_ICRS DE_ICRS", "RA_ICRS DE_ICRS"],
-    ["i:dec i:ra", "i:ra i:dec"],
-    ["ra_deg dec_deg ra dec", "ra dec"],
-    ["Latitude Longitude", "Longitude Latitude"],
-    ["decimalLatitude decimalLongitude", "decimalLongitude decimalLatitude"],
-    ["lat lng", "lng lat"],
-    ["y x", "x y"],
-    ["ra_error dec_error lon", undefined],
-  ])("among %s the position is %s", (names, position) => {
-    expect(guessDimensions(names.split(" "))?.join(" ")).toBe(position);
   });
 
   test("lets each file have its own decimal mark", async () => {

@@ -1,34 +1,87 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { describe, expect, test } from "vitest";
+import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { pino } from "pino";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { serveHttp } from "../coordinator/http/server.ts";
 import { TestCluster } from "./support/cluster.ts";
+import { arrayview, scratch } from "./support/processes.ts";
 
 const folder = new URL("cases/", import.meta.url);
 const files = readdirSync(folder, { recursive: true }).filter((file) => file.endsWith(".case"));
 
+const textOf = (file) => readFileSync(new URL(file, folder), "utf8");
+
 describe.each([1, 3])("on %i node(s)", (nodes) => {
-  test.each(files)("%s", async (file) => {
+  // Each command starts a process, and how a file is read does not depend on the nodes.
+  test.each(files.filter((file) => nodes > 1 || !/^arrayview /m.test(textOf(file))))("%s", async (file) => {
     const cluster = await TestCluster.start({ nodes });
-    const steps = readFileSync(new URL(file, folder), "utf8").trim().split(/\n\n+/);
-    for (const step of steps) await play(cluster, step.replace(/^(#.*(\n|$))+/, ""));
+    let started;
+    const outside = () => (started ??= outsideOf(cluster, file));
+    for (const step of textOf(file).trim().split(/\n\n+/))
+      await play(cluster, outside, step.replace(/^(#.*(\n|$))+/, ""));
     expect(await cluster.differences()).toBe(0);
   });
 });
 
-async function play(cluster, step) {
+/** The cluster's URL, and a working folder with a copy of the `files` beside the case. */
+async function outsideOf(cluster, file) {
+  const cwd = scratch(onTestFinished);
+  const given = new URL("files", new URL(file, folder));
+  if (existsSync(given)) cpSync(given, cwd, { recursive: true });
+  const server = await serveHttp(cluster.coordinator, { host: "127.0.0.1", port: 0 }, pino({ level: "silent" }));
+  onTestFinished(() => server.close());
+  return { url: server.url, cwd };
+}
+
+async function play(cluster, outside, step) {
   const [head, ...body] = step.split("\n");
   const [action, outcome = ""] = head.split(" -> ");
-  const [kind, array, ...options] = action.split(" ");
-  if (kind === "query") return checkQuery(cluster, body, outcome);
-  expect(["statement", "batch"]).toContain(kind);
-  const { on_error: onError, ...rest } = pairsIn(options);
-  const running =
-    kind === "batch" ? cluster.batch(array, body.join("\n"), { ...rest, onError }) : cluster.sql(body.join("\n"));
+  const [kind, ...words] = [...action.matchAll(/'([^']*)'|\S+/g)].map(([word, quoted]) => quoted ?? word);
+  const text = body.join("\n");
+  switch (kind) {
+    case "query":
+      return checkQuery(cluster, body, outcome);
+    case "statement":
+      return checkOutcome(cluster.sql(text), outcome, step);
+    case "batch": {
+      const { on_error: onError, ...rest } = pairsIn(words.slice(1));
+      return checkOutcome(cluster.batch(words[0], text, { ...rest, onError }), outcome, step);
+    }
+    case "request":
+      return checkOutcome(post(await outside(), text), outcome, step);
+    case "file":
+      return writeFileSync(join((await outside()).cwd, words[0]), `${text}\n`);
+    case "arrayview":
+      return checkCommand(await outside(), words, outcome, step);
+    default:
+      throw new Error(`unknown step: ${head}`);
+  }
+}
+
+async function post({ url }, body) {
+  const response = await fetch(`${url}/v1/sql`, {
+    method: "POST",
+    headers: { "content-type": "application/json" },
+    body,
+  });
+  const reply = await response.json();
+  return response.ok ? reply : Promise.reject(reply.error);
+}
+
+async function checkOutcome(running, outcome, step) {
   if (!outcome.startsWith("error ")) return checkFields(await running, outcome, step);
   const [, code, ...words] = outcome.split(" ");
   const error = await running.catch((thrown) => thrown);
   expect(error.code, `${step}\n${error.message}`).toBe(code);
   // Not in the quoted statement that follows the first line.
   for (const word of words) expect(error.message.split("\n")[0].toLowerCase(), step).toContain(word.toLowerCase());
+}
+
+async function checkCommand({ url, cwd }, args, outcome, step) {
+  const { status, stderr } = await arrayview([...args, "--url", url], { cwd });
+  const [expected, ...words] = outcome.split(" ");
+  expect(status, `${step}\n${stderr}`).toBe(expected === "error" ? 1 : 0);
+  for (const word of words) expect(stderr.toLowerCase(), step).toContain(word.toLowerCase());
 }
 
 async function checkQuery(cluster, body, outcome) {

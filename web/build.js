@@ -18,8 +18,10 @@ const { metafile } = await build({
 });
 
 const inputs = Object.keys(metafile.inputs);
-const stray = inputs.find((path) => path.startsWith("shared/"));
-if (stray) throw new Error(`web/ may import only types from shared/, but ${stray} is in the bundle`);
+// Most of shared/ needs Node.js, so the dashboard takes only its types, and this one file.
+const SHARED = "shared/geometry/position-names.ts";
+const stray = inputs.find((path) => path.startsWith("shared/") && path !== SHARED);
+if (stray) throw new Error(`web/ may import only types and ${SHARED} from shared/, but ${stray} is in the bundle`);
 
 const libraries = new Set(inputs.flatMap((path) => /^.*node_modules\/[^/]+/.exec(path) ?? []));
 const licences = [...libraries].map(

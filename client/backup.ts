@@ -1,12 +1,12 @@
 /** A backup's folder, on the client's machine. */
 import { createReadStream } from "node:fs";
-import { type FileHandle, mkdir, open, readdir, rename, rm } from "node:fs/promises";
-import { dirname, join, resolve } from "node:path";
+import { type FileHandle, open, readdir, rename, rm } from "node:fs/promises";
+import { join } from "node:path";
 import type { BackupSummary } from "../shared/backup/entries.ts";
 import { BACKUP_TYPE, readBackup } from "../shared/backup/records.ts";
 import { ArrayViewError, type ErrorCode, fail, messageOf } from "../shared/errors.ts";
-import { syncFolder } from "../shared/runtime/disk.ts";
-import { PRIVATE_FILE, PRIVATE_FOLDER } from "../shared/runtime/private-folder.ts";
+import { PRIVATE_FILE, syncFolder } from "../shared/runtime/disk.ts";
+import { makePrivateFolder } from "../shared/runtime/private-folder.ts";
 import type { Session } from "./session.ts";
 
 export const BACKUP_FILE = "arrayview.backup";
@@ -46,13 +46,9 @@ export function restoreBackup(session: Session, folder: string): Promise<BackupS
 }
 
 async function makeEmptyFolder(folder: string): Promise<void> {
-  const path = resolve(folder);
-  const firstMade = await mkdir(path, { recursive: true, mode: PRIVATE_FOLDER });
-  if ((await readdir(path)).length > 0)
+  await makePrivateFolder(folder);
+  if ((await readdir(folder)).length > 0)
     fail("conflict", `${folder} is not empty; a backup needs a new or empty folder`);
-  // A new folder lasts only once its parent is synced.
-  for (let made = path; firstMade !== undefined && made.length >= firstMade.length; made = dirname(made))
-    await syncFolder(dirname(made));
 }
 
 async function download(session: Session, file: FileHandle): Promise<BackupSummary> {

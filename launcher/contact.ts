@@ -1,7 +1,7 @@
 /** What a running cluster leaves in its data folder, so that clients can reach it. */
 import { readFile, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { PRIVATE_FILE } from "../shared/runtime/private-folder.ts";
+import { PRIVATE_FILE } from "../shared/runtime/disk.ts";
 import { readTokens, TOKEN_FILES } from "../shared/secrets/folder.ts";
 
 const URL_FILE = "url";

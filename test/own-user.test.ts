@@ -91,12 +91,19 @@ describe.skipIf(!IS_LINUX)("the user at the other end of a socket", () => {
 
 describe.skipIf(!CAN_CHANGE_USER)("another user (needs root)", () => {
   test("gets a 401 that says what to do, as does a proxy, and the cluster's own user gets in", async () => {
-    const db = await open(scratch(onTestFinished), { nodes: 1 });
+    const folder = scratch(onTestFinished);
+    chmodSync(folder, 0o755);
+    const db = await open(folder, { nodes: 1 });
     onTestFinished(db.close);
     await db.sql("CREATE ARRAY A <v:int> [i]");
     const { status, stderr } = await arrayviewAsOtherUser(["sql", "--url", db.url, "DROP ARRAY A"]).ended;
     expect(status).toBe(1);
     expect(stderr).toMatch(/^error \(unauthorized\): .* not user 54321; .*arrayview secrets DIR/);
+
+    for (const command of ["status", "doctor"])
+      expect((await arrayviewAsOtherUser([command, "--dir", folder]).ended).stderr).toMatch(
+        /^error \(unauthorized\): .* is not yours.* --url and a token/,
+      );
 
     const forwarded = await fetch(`${db.url}/v1/status`, { headers: { "x-forwarded-for": "192.0.2.1" } });
     expect([forwarded.status, (await forwarded.json()).error.message]).toEqual([

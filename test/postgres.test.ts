@@ -223,7 +223,9 @@ describe.skipIf(!POSTGRES_PROGRAMS)("a catalog in PostgreSQL (needs Debian's pos
       [`postgres://tester@${here}/postgres?password=${PASSWORD}2`, "password authentication failed"],
       [postgres.url("postgres", await freePort()), "ECONNREFUSED"],
       [`postgres://${here}/${PASSWORD}@${here}/postgres`, "percent-encoded"],
-      [`postgres://tester:${PASSWORD}#@${here}/postgres`, "percent-encoded"],
+      [`postgres://tester:${PASSWORD}#?@@${here}/postgres`, "password authentication failed"],
+      [`postgres://tester:${PASSWORD}/x@${here}/postgres`, "percent-encoded"],
+      [`postgres://tester:${PASSWORD}%@${here}/postgres`, "percent-encoded"],
     ]) {
       const error = await open(url).catch((thrown) => thrown);
       expect(error.message).toContain(cause);

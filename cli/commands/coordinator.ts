@@ -1,5 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { CATALOG_FILE } from "../../coordinator/catalog/file-log.ts";
+import type { OpenLog } from "../../coordinator/catalog/log.ts";
 import { Coordinator } from "../../coordinator/coordinator.ts";
+import type { Environment } from "../../shared/runtime/environment.ts";
 import { COORDINATOR_KEY } from "../../shared/secrets/folder.ts";
 import { type HttpOptions, httpSettingsOf } from "../http-settings.ts";
 import { print } from "../print.ts";
@@ -19,10 +22,7 @@ export function coordinator(options: Options): Promise<void> {
   return runServer(COORDINATOR_KEY, options, async (environment) => {
     const { log } = environment;
     const settings = await httpSettingsOf(options);
-    const openLog =
-      catalog === undefined
-        ? undefined
-        : (await import("../../coordinator/catalog/postgres-log.ts")).postgresLog(catalog, log);
+    const openLog = catalog === undefined ? undefined : await postgresCatalog(catalog, environment);
     const server = await Coordinator.open(listen, environment, openLog);
     await tellLauncher({ kind: "listening", address: server.address });
     log.info(`waiting for nodes at ${server.address}`);
@@ -41,4 +41,12 @@ export function coordinator(options: Options): Promise<void> {
     };
     return { stop, ended: server.failed.then((error) => Promise.reject(error)) };
   });
+}
+
+async function postgresCatalog(url: string, { disk, log }: Environment): Promise<OpenLog> {
+  const { postgresLog } = await import("../../coordinator/catalog/postgres-log.ts");
+  const files = await disk.list();
+  // Until a coordinator leads, the only events that it records are the lines of its log.
+  const hasLed = !files.includes(CATALOG_FILE) && files.some((name) => /^events\d+-(?!log-)/.test(name));
+  return postgresLog(url, log, undefined, hasLed);
 }

@@ -2,7 +2,7 @@ import { appendFileSync, chmodSync, existsSync, readFileSync, statSync, writeFil
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { messageOf } from "../../shared/errors.ts";
-import { PRIVATE_FILE } from "../../shared/runtime/private-folder.ts";
+import { PRIVATE_FILE } from "../../shared/runtime/disk.ts";
 import { note } from "../print.ts";
 import { onOneLine } from "./statements.ts";
 

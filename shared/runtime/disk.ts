@@ -2,7 +2,9 @@ import { constants } from "node:fs";
 import * as fs from "node:fs/promises";
 import { join } from "node:path";
 import { fail } from "../errors.ts";
-import { PRIVATE_FILE } from "./private-folder.ts";
+
+/** The mode of every file that holds rows or secrets. */
+export const PRIVATE_FILE = 0o600;
 
 /** One flat folder. Making and renaming a file are durable on return, and writing after `sync`. A removed file may come back. */
 export interface Disk {

@@ -1,10 +1,10 @@
 import { closeSync, existsSync, openSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { tryLock } from "fs-native-extensions";
 import { fail } from "../errors.ts";
-import { syncFolder } from "./disk.ts";
-import { makePrivateFolder, PRIVATE_FILE, refuseFolder } from "./private-folder.ts";
+import { PRIVATE_FILE } from "./disk.ts";
+import { closeDataFolder, makePrivateFolder, refuseFolder } from "./private-folder.ts";
 
 export type Unlock = () => void;
 
@@ -17,7 +17,8 @@ export async function tryLockFolder(folder: string): Promise<Unlock | undefined>
 }
 
 async function openLock(folder: string): Promise<number> {
-  if (await makePrivateFolder(folder)) await syncFolder(dirname(resolve(folder)));
+  await makePrivateFolder(folder);
+  await closeDataFolder(folder);
   return openSync(join(folder, "lock"), "a", PRIVATE_FILE);
 }
 

@@ -1,12 +1,10 @@
 import { accessSync, constants, existsSync, type Stats } from "node:fs";
 import { chmod, lstat, mkdir, readdir, stat } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { fail } from "../errors.ts";
+import { syncFolder } from "./disk.ts";
 
-/** The modes of all that holds rows or secrets. */
-export const PRIVATE_FILE = 0o600;
-export const PRIVATE_FOLDER = 0o700;
-
+const PRIVATE_FOLDER = 0o700;
 const GROUP_AND_OTHERS = 0o077;
 /** Marks a folder that is meant for all users, such as /tmp. */
 const STICKY = 0o1000;
@@ -15,13 +13,21 @@ const ROOT = 0;
 /** The files of a data folder. Any others that it holds are not ours to change. */
 const DATA_FILE = /^(?:lock|identity|witness|catalog|(?:runs|views|spill|spool|events\d+)-.+)(?:-next)?$/;
 
+/** Makes a folder and any above it that are missing, durably. One that exists is left as it is. */
+export async function makePrivateFolder(folder: string): Promise<void> {
+  const path = resolve(folder);
+  const firstMade = await mkdir(path, { recursive: true, mode: PRIVATE_FOLDER });
+  // A new folder lasts only once its parent is synced.
+  for (let made = path; firstMade !== undefined && made.length >= firstMade.length; made = dirname(made))
+    await syncFolder(dirname(made));
+}
+
 /**
- * Makes a data folder, or closes one that exists to other users. Returns whether it is new.
+ * Closes a data folder to other users.
  *
  * A mounted volume belongs to root and may be sticky, so such a folder keeps its mode and only its files are closed.
  */
-export async function makePrivateFolder(folder: string): Promise<boolean> {
-  if (await mkdir(folder, { recursive: true, mode: PRIVATE_FOLDER })) return true;
+export async function closeDataFolder(folder: string): Promise<void> {
   const stats = await stat(folder);
   if (!(stats.mode & STICKY) || stats.uid !== ROOT)
     await closeToOthers(folder, stats).catch((error) => {
@@ -36,7 +42,6 @@ export async function makePrivateFolder(folder: string): Promise<boolean> {
         if (error.code !== "ENOENT") throw error;
       });
   }
-  return false;
 }
 
 async function closeToOthers(path: string, { mode }: Stats): Promise<void> {

@@ -1,9 +1,10 @@
 import { randomBytes } from "node:crypto";
-import { mkdir, readdir, writeFile } from "node:fs/promises";
+import { readdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { curveKeyPair } from "zeromq";
 import { fail, messageOf } from "../errors.ts";
-import { PRIVATE_FILE, PRIVATE_FOLDER } from "../runtime/private-folder.ts";
+import { PRIVATE_FILE } from "../runtime/disk.ts";
+import { makePrivateFolder } from "../runtime/private-folder.ts";
 import { COORDINATOR_KEY, TOKEN_FILES } from "./folder.ts";
 
 const KEY_NAME = /^[a-z\d][\w.-]{0,127}$/i;
@@ -14,7 +15,7 @@ export async function makeSecrets(folder: string, nodes: readonly string[]): Pro
     if (!KEY_NAME.test(id))
       fail("bad_input", `${id} cannot name a key: use a letter or digit, and then letters, digits, _, - or .`);
   const refuse = (error: unknown): never => fail("bad_input", `cannot write to ${folder}: ${messageOf(error)}`);
-  await mkdir(folder, { recursive: true, mode: PRIVATE_FOLDER }).catch(refuse);
+  await makePrivateFolder(folder).catch(refuse);
   const present = new Set(await readdir(folder).catch(refuse));
 
   const files = new Map<string, string>();

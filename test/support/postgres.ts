@@ -14,8 +14,11 @@ const SETTINGS = {
 export class TestPostgres extends PostgresServer {
   #databases = 0;
 
-  static async create() {
-    const server = new TestPostgres(await freePort(), SETTINGS);
+  /** `prepare` is given the server's folder before it starts, and returns further settings. */
+  static async create(prepare = () => ({})) {
+    const settings = { ...SETTINGS };
+    const server = new TestPostgres(await freePort(), settings);
+    Object.assign(settings, prepare(server.folder));
     await server.start();
     return server;
   }

@@ -25,12 +25,11 @@ export interface CatalogRow {
   readonly last_part: string;
 }
 
-export async function createTables(server: Server): Promise<void> {
-  const [{ found }] = await server.run<{ found: string | null }>("SELECT to_regclass('arrayview_catalog') AS found");
-  if (found !== null) return;
+/** `server` must be confined to `schema`. */
+export async function createTables(server: Server, schema: string): Promise<void> {
   // IF NOT EXISTS alone fails when two coordinators start at once.
   await server.run(`
-    SELECT pg_advisory_xact_lock(${crc32("arrayview")});
+    SELECT pg_advisory_xact_lock(${crc32(`arrayview ${schema}`)});
     CREATE TABLE IF NOT EXISTS arrayview_log (part bigint PRIMARY KEY, checksum bigint NOT NULL, body bytea NOT NULL);
     CREATE TABLE IF NOT EXISTS arrayview_catalog (
       format integer PRIMARY KEY, epoch bigint NOT NULL, beat bigint NOT NULL, leader_pid integer,

@@ -202,7 +202,7 @@ describe.skipIf(!POSTGRES_PROGRAMS)("a catalog in PostgreSQL (needs Debian's pos
     ["DELETE FROM arrayview_log WHERE part = 2", "part 2 of arrayview_log is missing"],
     ["DELETE FROM arrayview_log WHERE part = 3", "part 3 of arrayview_log is missing"],
     ["DROP TABLE arrayview_catalog", "arrayview_catalog has 0 rows"],
-    ["UPDATE arrayview_catalog SET format = 2", "has format 2"],
+    ["UPDATE arrayview_catalog SET format = 3", "has format 3"],
   ])("after %s it is refused", async (damage, message) => {
     const database = await postgres.newDatabase();
     const first = await open(postgres.url(database));
@@ -213,6 +213,16 @@ describe.skipIf(!POSTGRES_PROGRAMS)("a catalog in PostgreSQL (needs Debian's pos
       code: "corrupt",
       message: expect.stringContaining(message),
     });
+  });
+
+  test("a catalog of format 1 opens whole, and is of format 2 from then on", async () => {
+    const database = await postgres.newDatabase();
+    const first = await open(postgres.url(database));
+    await first.log.append(commit(1));
+    await first.close();
+    await postgres.query(database, "UPDATE arrayview_catalog SET format = 1");
+    expect((await open(postgres.url(database))).commits).toEqual([commit(1)]);
+    expect(await postgres.query(database, "SELECT format FROM arrayview_catalog")).toEqual([{ format: 2 }]);
   });
 
   test("an error names its cause, and never the password", async () => {

@@ -13,7 +13,7 @@ import { ArrayViewError, asArrayViewError, messageOf } from "../../../shared/err
 import { repeat, systemClock } from "../../../shared/runtime/clock.ts";
 import type { Logger } from "../../../shared/runtime/log.ts";
 import type { Server } from "./server.ts";
-import { type CatalogRow, readCatalogRow } from "./tables.ts";
+import { type CatalogRow, FORMAT_VERSION, readCatalogRow } from "./tables.ts";
 
 /** All coordinators of a catalog must have the same, and `trustMs` must be well below both times of silence. */
 export const TIMING = {
@@ -61,7 +61,8 @@ export class Lease {
         const silenceMs = timing.silenceMs[row.is_connected ? "connected" : "disconnected"];
         if (row.leader_pid === null || nowMs - seen.sinceMs > silenceMs) {
           const [taken] = await server.run<CatalogRow>(`
-            UPDATE arrayview_catalog SET epoch = epoch + 1, beat = beat + 1, leader_pid = pg_backend_pid()
+            UPDATE arrayview_catalog
+            SET format = ${FORMAT_VERSION}, epoch = epoch + 1, beat = beat + 1, leader_pid = pg_backend_pid()
             WHERE epoch = ${row.epoch} AND beat = ${row.beat} RETURNING *, true AS is_connected`);
           if (taken && isStandby) log.info(`took over ${server.name}`);
           if (taken) return new Lease(server, taken, nowMs, timing, log);

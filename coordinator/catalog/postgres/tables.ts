@@ -9,7 +9,8 @@ import { crc32 } from "node:zlib";
 import { fail } from "../../../shared/errors.ts";
 import type { Server } from "./server.ts";
 
-const FORMAT_VERSION = 1;
+/** Format 1 has the same tables, with the commits of a data folder of format 4. Taking the lease raises it. */
+export const FORMAT_VERSION = 2;
 
 /** As `pg` gives it, with each `bigint` as text. */
 export interface CatalogRow {
@@ -35,7 +36,7 @@ export async function createTables(server: Server, schema: string): Promise<void
       format integer PRIMARY KEY, epoch bigint NOT NULL, beat bigint NOT NULL, leader_pid integer,
       first_part bigint NOT NULL, last_part bigint NOT NULL);
     INSERT INTO arrayview_catalog SELECT ${FORMAT_VERSION}, 0, 0, NULL, 1, 0
-      WHERE NOT EXISTS (SELECT FROM arrayview_log) ON CONFLICT DO NOTHING`);
+      WHERE NOT EXISTS (SELECT FROM arrayview_log) AND NOT EXISTS (SELECT FROM arrayview_catalog) ON CONFLICT DO NOTHING`);
 }
 
 export async function readCatalogRow(server: Server): Promise<CatalogRow> {
@@ -44,10 +45,10 @@ export async function readCatalogRow(server: Server): Promise<CatalogRow> {
   );
   if (rows.length !== 1) fail("corrupt", `${server.name} is damaged: arrayview_catalog has ${rows.length} rows, not 1`);
   const [row] = rows;
-  if (row.format !== FORMAT_VERSION)
+  if (row.format > FORMAT_VERSION)
     fail(
       "corrupt",
-      `${server.name} has format ${row.format}, and this release reads format ${FORMAT_VERSION}; upgrade arrayview`,
+      `${server.name} has format ${row.format}, and this release reads formats up to ${FORMAT_VERSION}; upgrade arrayview`,
     );
   return row;
 }

@@ -1,3 +1,4 @@
+import { axisNamed, positionsAmong } from "../../../shared/geometry/position-names.ts";
 import type { Span } from "../text.ts";
 import type { Binding } from "./scope.ts";
 
@@ -18,10 +19,10 @@ export function raiseDoubt(doubt: Doubt, { sql, onDoubt }: Binding): void {
 
 /** Why two columns cannot be a longitude and a latitude, in that order, if their names say so. */
 export function whySwapped(first = "", second = ""): string | undefined {
-  if (axisNamed(first) === "latitude") return `the longitude comes first, but ${first} is a latitude`;
+  // Some names, such as alpha and delta, tell only as a pair.
+  const isReversed = positionsAmong([first, second]).some(
+    ({ names, surface }) => surface !== "plane" && names[1] === first,
+  );
+  if (isReversed || axisNamed(first) === "latitude") return `the longitude comes first, but ${first} is a latitude`;
   return axisNamed(second) === "longitude" ? `the latitude comes second, but ${second} is a longitude` : undefined;
-}
-
-export function axisNamed(name: string): "longitude" | "latitude" | undefined {
-  return /lat(itude)?$|^dec$/i.test(name) ? "latitude" : /lon(g|gitude)?$|^ra$/i.test(name) ? "longitude" : undefined;
 }

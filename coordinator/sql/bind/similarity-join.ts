@@ -1,4 +1,5 @@
 import { call, columnsIn, type Expression, literal, shiftColumns } from "../../../shared/expressions/expression.ts";
+import { axisNamed } from "../../../shared/geometry/position-names.ts";
 import { SHAPES } from "../../../shared/shapes/registry.ts";
 import type { Quantity, ShapeArgument } from "../../../shared/shapes/shape.ts";
 import { isNumeric } from "../../../shared/values/types.ts";
@@ -7,7 +8,7 @@ import { sqlNameOf } from "../sql-name.ts";
 import { suggestion } from "../suggest.ts";
 import type { Join, QuantityTerm } from "../syntax.ts";
 import type { Name } from "../tokens.ts";
-import { axisNamed, raiseDoubt, whySwapped } from "./doubts.ts";
+import { raiseDoubt, whySwapped } from "./doubts.ts";
 import { EXACTLY, type Matching } from "./equality-join.ts";
 import { type Axis, Mapping } from "./mapping.ts";
 import { type Binding, type Relation, Scope } from "./scope.ts";

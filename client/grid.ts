@@ -1,10 +1,11 @@
 import ndarray, { type NdArray } from "ndarray";
-import { asNumbers, isNull } from "../shared/columns/column.ts";
+import { asNumbers, isNull, valueAt } from "../shared/columns/column.ts";
 import { numbersOf } from "../shared/columns/table.ts";
 import { fail } from "../shared/errors.ts";
 import { readArrow } from "../shared/formats/arrow-source.ts";
 import { ARROW_TYPE } from "../shared/formats/source.ts";
 import { checkLimit } from "../shared/limits.ts";
+import { indexOfName } from "../shared/schema.ts";
 import { isInteger } from "../shared/values/types.ts";
 import { quoteName, type Session } from "./session.ts";
 
@@ -31,8 +32,12 @@ export async function readGrid(
     axes.map(({ length }) => length),
   );
 
+  const known = await session.fieldsOf(name);
+  // A cast would round an integer beyond 2^53, and leave no sign of that.
+  const isWide = known[indexOfName(known, column)]?.type === "int64";
+  const value = isWide ? quoteName(column) : `CAST(${quoteName(column)} AS double)`;
   const inside = axes.map(({ axis, low, high }) => `${quoteName(axis)} BETWEEN ${low} AND ${high}`).join(" AND ");
-  const sql = `SELECT ${axes.map(({ axis }) => quoteName(axis))}, CAST(${quoteName(column)} AS double) FROM ${quoteName(name)} WHERE ${inside}`;
+  const sql = `SELECT ${axes.map(({ axis }) => quoteName(axis))}, ${value} FROM ${quoteName(name)} WHERE ${inside}`;
   const filled = new Uint8Array(cells);
   for await (const { fields, table } of readArrow(await session.stream(sql, ARROW_TYPE))) {
     const fractional = axes.find((_, i) => !isInteger(fields[i].type));
@@ -46,7 +51,13 @@ export async function readGrid(
           "bad_input",
           `${name} has several rows at (${positions.map((each) => each[row]).join(", ")}); a grid holds one`,
         );
-      if (!isNull(values, row)) grid.data[cell] = values.values[row];
+      if (isNull(values, row)) continue;
+      if (values.low?.[row])
+        fail(
+          "bad_input",
+          `${name} has ${valueAt(values, row)} in ${column}, which a grid of doubles would round; read it with sql`,
+        );
+      grid.data[cell] = values.values[row];
     }
   }
   return grid;

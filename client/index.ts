@@ -1,10 +1,9 @@
 /** The library: `import { connect, open } from "arrayview"`. */
-import { type Table as ArrowTable, isArrowTable } from "apache-arrow";
 import type { NdArray } from "ndarray";
-import { ArrowWriter } from "../shared/columns/to-arrow.ts";
 import { fail } from "../shared/errors.ts";
 import { writeArrow } from "../shared/formats/arrow-source.ts";
 import type { BatchResult, Change, SqlResult, Status, Verification } from "../shared/protocol/api.ts";
+import { type ArrowTable, isArrowTable, streamOfTable } from "./arrow-table.ts";
 import { type GridBounds, readGrid } from "./grid.ts";
 import type { Credentials } from "./http.ts";
 import { loadArrow, loadFiles } from "./load-files.ts";
@@ -15,6 +14,7 @@ import { type WatchOptions, watchView } from "./watch.ts";
 
 export { ArrayViewError, type ErrorCode } from "../shared/errors.ts";
 export type {
+  ArrowTable,
   BatchResult,
   Cell,
   Change,
@@ -103,8 +103,7 @@ function load(
   options: FileLoadOptions,
 ): Promise<BatchResult> {
   if (typeof data === "string") return loadFiles(session, array, [data], options);
-  if (isArrowTable(data))
-    return loadArrow(session, array, new ArrowWriter(data.schema).write(data.batches).finish(), "declared", options);
+  if (isArrowTable(data)) return loadArrow(session, array, streamOfTable(data), "declared", options);
   if (!Array.isArray(data)) fail("bad_input", "the data must be an array of objects, an Arrow table or a file's path");
   return loadArrow(session, array, writeArrow(blockOfObjects(data)), "none", options);
 }

@@ -2,14 +2,16 @@
 import { CommanderError } from "commander";
 import { asArrayViewError } from "../shared/errors.ts";
 import { hideSecretArguments } from "./hide-secrets.ts";
-import { printError } from "./print.ts";
+import { printError, stdoutError } from "./print.ts";
 import { createProgram } from "./program.ts";
 
 hideSecretArguments();
 
 // A reader that has had enough, such as `head`, is no failure.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-  if (error.code !== "EPIPE") throw error;
+  if (error.code === "EPIPE") return;
+  printError(stdoutError(error));
+  process.exitCode = 1;
 });
 
 try {

@@ -1,5 +1,7 @@
 /** Writing lines. Servers import this, and not `terminal.ts`, whose tables of character widths take megabytes. */
-import type { ArrayViewError } from "../shared/errors.ts";
+import { writeFileSync } from "node:fs";
+import { Socket } from "node:net";
+import { ArrayViewError, messageOf } from "../shared/errors.ts";
 
 const ERASE_LINE = "\r\x1b[K";
 
@@ -22,7 +24,30 @@ export const transientLine = {
 /** Results go to stdout. */
 export function print(text = ""): void {
   transientLine.clear();
-  process.stdout.write(`${inert(text)}\n`);
+  writeOut(`${inert(text)}\n`);
+}
+
+/**
+ * All that goes to stdout passes here. A file that does not take it all makes this throw. A pipe or a terminal fails
+ * later: `onDone` gets the error, and `main.ts` reports it.
+ */
+export function writeOut(part: string | Uint8Array, onDone?: (error?: Error | null) => void): void {
+  const { fd } = process.stdout;
+  if (process.stdout instanceof Socket) {
+    process.stdout.write(part, onDone);
+    return;
+  }
+  try {
+    // Node's own stream for a file ignores a write that is short, as the last before a full disk is.
+    writeFileSync(fd, part);
+  } catch (error) {
+    throw stdoutError(error);
+  }
+  onDone?.();
+}
+
+export function stdoutError(cause: unknown): ArrayViewError {
+  return new ArrayViewError("unavailable", `cannot write to stdout: ${messageOf(cause)}`, { cause });
 }
 
 /** All else goes to stderr. */

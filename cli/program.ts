@@ -5,6 +5,7 @@ import { SHEET_NAMES } from "../shared/protocol/doctor.ts";
 import { addExamples } from "./examples.ts";
 import { addLoading } from "./loading.ts";
 import { portOption, twoNames, wholeNumber, withTarget } from "./options.ts";
+import { writeOut } from "./print.ts";
 import { addServers } from "./servers.ts";
 import { FORMATS } from "./sql/formats.ts";
 
@@ -15,6 +16,7 @@ export function createProgram(): Command {
   );
   const program = new Command("arrayview")
     .description("An array database that keeps similarity-join views current as batches arrive.")
+    .configureOutput({ writeOut })
     .version(version)
     .exitOverride();
   addServers(program);

@@ -53,9 +53,9 @@ async function makeEmptyFolder(folder: string): Promise<void> {
 
 async function download(session: Session, file: FileHandle): Promise<BackupSummary> {
   const source = `the backup from ${session.url}`;
-  const response = await session.http.send({ path: "/v1/backup", accept: BACKUP_TYPE });
+  const response = await session.http.stream({ path: "/v1/backup", accept: BACKUP_TYPE });
   async function* saved(): AsyncGenerator<Uint8Array> {
-    for await (const part of explained(response, "unavailable", `${source} was cut off`)) {
+    for await (const part of session.http.bytesOf(response)) {
       await file.appendFile(part);
       yield part;
     }
@@ -71,14 +71,10 @@ async function summaryOf(bytes: AsyncIterable<Uint8Array>, name: string, code: E
 }
 
 async function* bytesOfFile(path: string): AsyncGenerator<Uint8Array> {
-  yield* explained(createReadStream(path), "bad_input", `cannot read ${path}`);
-}
-
-async function* explained(bytes: AsyncIterable<Uint8Array>, code: ErrorCode, what: string): AsyncGenerator<Uint8Array> {
   try {
-    yield* bytes;
+    yield* createReadStream(path);
   } catch (error) {
-    explaining(code, what)(error);
+    explaining("bad_input", `cannot read ${path}`)(error);
   }
 }
 

@@ -1,12 +1,15 @@
 import { once } from "node:events";
-import { Agent, type IncomingMessage, request } from "node:http";
+import { Agent, type ClientRequest, type IncomingMessage, type RequestOptions, request } from "node:http";
 import { Agent as TlsAgent } from "node:https";
+import type { Duplex } from "node:stream";
 import { text } from "node:stream/consumers";
 import { TLSSocket } from "node:tls";
 import { ArrayViewError, type ErrorCode, fail, messageOf } from "../shared/errors.ts";
 import { CLIENT_HEADER } from "../shared/protocol/doctor.ts";
+import { FRAMES_TYPE, readFrames } from "../shared/protocol/frames.ts";
 import { isLoopback } from "../shared/transport/address.ts";
 import { OWN_USER } from "../shared/transport/socket-users.ts";
+import { failIfPeerDies } from "./dead-peers.ts";
 import { LoopbackAgent } from "./loopback-agent.ts";
 
 export interface Call {
@@ -27,6 +30,12 @@ export interface Credentials {
   readonly client?: string;
 }
 
+/**
+ * Servers and proxies close idle connections, some after 5 seconds. A program that has been busy meanwhile has yet to
+ * hear of that, so a connection that has been idle this long is not used again.
+ */
+const LONGEST_IDLE_MS = 4000;
+
 export function jsonBody(value: object): Call["body"] {
   return { type: "application/json", parts: [JSON.stringify(value)] };
 }
@@ -35,6 +44,7 @@ export function jsonBody(value: object): Call["body"] {
 export class Http {
   private readonly agent: Agent;
   private readonly identity: Record<string, string>;
+  private readonly idleSinceMs = new WeakMap<Duplex, number>();
 
   /** `user` runs the cluster, if that is known. A cluster that takes no token can only be our own. */
   constructor(
@@ -50,6 +60,7 @@ export class Http {
     const isLocal = user !== undefined && isLoopback(new URL(url).hostname.replace(/^\[|\]$/g, ""));
     if (protocol === "https:") this.agent = new TlsAgent({ ...options, ca });
     else this.agent = isLocal ? new LoopbackAgent(user, options) : new Agent(options);
+    this.agent.on("free", (socket: Duplex) => this.idleSinceMs.set(socket, Date.now()));
     this.identity = {
       ...(token.trim() && { authorization: `Bearer ${token.trim()}` }),
       ...(client && { [CLIENT_HEADER]: encodeURIComponent(Buffer.from(String(client)).toString()) }),
@@ -58,22 +69,32 @@ export class Http {
 
   async json<T>(call: Call): Promise<T> {
     try {
-      return JSON.parse(await this.textOf(await this.send(call)));
+      return this.parse(await this.textOf(await this.send(call)));
     } catch (error) {
       call.signal?.throwIfAborted();
       throw error;
     }
   }
 
+  /** As `send`, for a reply that may stream. Its body is then to be read with `bytesOf`. */
+  stream(call: Call & { readonly accept: string }): Promise<IncomingMessage> {
+    return this.send({ ...call, accept: `${call.accept}, ${FRAMES_TYPE}` });
+  }
+
+  /** The body of a reply that streams. It ends only if the reply is whole, and otherwise fails with the cause. */
+  async *bytesOf(response: IncomingMessage): AsyncGenerator<Uint8Array> {
+    if (response.headers["content-type"] !== FRAMES_TYPE) {
+      response.destroy();
+      fail("bad_input", `${this.url} does not mark the end of its replies; upgrade it to this client's release`);
+    }
+    yield* readFrames(response, `the answer from arrayview at ${this.url}`);
+  }
+
   /** The response, if it is a success. If the body's source throws, the request is broken off, so the server applies none of it. */
   async send({ path, accept = "application/json", body, signal }: Call): Promise<IncomingMessage> {
     const headers = { accept, ...this.identity, ...(body && { "content-type": body.type }) };
-    const outgoing = request(this.url.replace(/\/$/, "") + path, {
-      method: body ? "POST" : "GET",
-      headers,
-      agent: this.agent,
-      signal,
-    });
+    const outgoing = this.request(path, { method: body ? "POST" : "GET", headers, signal });
+    failIfPeerDies(outgoing, () => this.request("/", { method: "HEAD", headers: this.identity }));
     const over = new AbortController();
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       outgoing.once("response", resolve);
@@ -103,7 +124,7 @@ export class Http {
     if (!outgoing.writableEnded) outgoing.destroy();
     if (!answer.startsWith('{"error":{'))
       fail("unavailable", `${this.url} answered with status ${response.statusCode}; is it arrayview?`);
-    const { error }: { error: { code: ErrorCode; message: string } } = JSON.parse(answer);
+    const { error }: { error: { code: ErrorCode; message: string } } = this.parse(answer);
     throw new ArrayViewError(error.code, error.message);
   }
 
@@ -111,9 +132,24 @@ export class Http {
     this.agent.destroy();
   }
 
-  private textOf(response: IncomingMessage): Promise<string> {
+  /** JSON that does not parse has been cut short on its way. */
+  parse<T>(json: string): T {
+    try {
+      return JSON.parse(json);
+    } catch (error) {
+      return fail("unavailable", `the answer from arrayview at ${this.url} broke off: ${messageOf(error)}`);
+    }
+  }
+
+  textOf(response: IncomingMessage): Promise<string> {
     return text(response).catch((error) =>
       fail("unavailable", `the answer from arrayview at ${this.url} broke off: ${messageOf(error)}`),
     );
+  }
+
+  private request(path: string, options: RequestOptions): ClientRequest {
+    for (const socket of Object.values(this.agent.freeSockets).flat())
+      if (socket && Date.now() - (this.idleSinceMs.get(socket) ?? 0) > LONGEST_IDLE_MS) socket.destroy();
+    return request(this.url.replace(/\/$/, "") + path, { ...options, agent: this.agent });
   }
 }

@@ -1,5 +1,4 @@
 import { randomUUID } from "node:crypto";
-import type { IncomingMessage } from "node:http";
 import type { Contact } from "../launcher/contact.ts";
 import { type ClusterOptions, LocalCluster } from "../launcher/local-cluster.ts";
 import { ArrayViewError } from "../shared/errors.ts";
@@ -77,9 +76,9 @@ export class Session {
     return this.http.json({ path: "/v1/sql", body: { type: "application/json", parts }, signal });
   }
 
-  /** The result as a stream of the media type `accept`. A statement that is no query answers in JSON all the same. */
-  stream(sql: string, accept: string): Promise<IncomingMessage> {
-    return this.http.send({ path: "/v1/sql", accept, body: jsonBody({ sql }) });
+  /** A query's result, as bytes of the media type `accept`. */
+  async stream(sql: string, accept: string): Promise<AsyncIterable<Uint8Array>> {
+    return this.http.bytesOf(await this.http.stream({ path: "/v1/sql", accept, body: jsonBody({ sql }) }));
   }
 
   async fieldsOf(name: string): Promise<Field[]> {
@@ -134,7 +133,7 @@ export class Session {
   async *preview(block: SourceBlock, { set, decimal, dates }: LoadOptions): AsyncGenerator<SourceBlock> {
     const path = `/v1/assignments?${queryOf({ set, decimal, dates })}`;
     const body = { type: ARROW_TYPE, parts: [writeArrow(block)] };
-    yield* readArrow(await this.http.send({ path, accept: ARROW_TYPE, body }));
+    yield* readArrow(this.http.bytesOf(await this.http.stream({ path, accept: ARROW_TYPE, body })));
   }
 
   /** The result of the batch with this id, if the array has had one. */

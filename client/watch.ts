@@ -1,5 +1,5 @@
 import type { IncomingMessage } from "node:http";
-import { ArrayViewError, type ErrorCode, fail, messageOf } from "../shared/errors.ts";
+import { ArrayViewError, type ErrorCode, fail } from "../shared/errors.ts";
 import { NDJSON_TYPE } from "../shared/formats/source.ts";
 import type { Change } from "../shared/protocol/api.ts";
 import { whileUnavailable } from "./retry.ts";
@@ -32,7 +32,7 @@ export async function* watchView(
   const request = (): Promise<IncomingMessage> => {
     signal?.throwIfAborted();
     const query = new URLSearchParams({ follow: String(follow), ...(since !== undefined && { since: String(since) }) });
-    return session.http.send({
+    return session.http.stream({
       path: `/v1/views/${encodeURIComponent(view)}/changes?${query}`,
       accept: NDJSON_TYPE,
       signal,
@@ -43,7 +43,7 @@ export async function* watchView(
     for (let response = await request(); ; response = await whileUnavailable(request, onRetry)) {
       since = Number(response.headers["arrayview-version"]);
       try {
-        for await (const changes of changesIn(response)) {
+        for await (const changes of changesIn(session.http.bytesOf(response))) {
           const last = changes.findLast((change) => "commit" in change);
           if (last) [since, resumptions] = [last.version, 0];
           isMidVersion = last !== changes.at(-1);
@@ -60,20 +60,18 @@ export async function* watchView(
   }
 }
 
-async function* changesIn(response: IncomingMessage): AsyncGenerator<Change[]> {
+async function* changesIn(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Change[]> {
+  const decoder = new TextDecoder();
   let rest = "";
-  try {
-    for await (const text of response.setEncoding("utf8")) {
-      const end = text.lastIndexOf("\n");
-      if (end < 0) rest += text;
-      if (end < 0) continue;
-      const lines: Line[] = JSON.parse(`[${(rest + text.slice(0, end)).replaceAll("\n", ",")}]`);
-      rest = text.slice(end + 1);
-      const changes = lines.filter((line) => "version" in line);
-      if (changes.length > 0) yield changes;
-      for (const line of lines) if ("error" in line) fail(line.error.code, line.error.message);
-    }
-  } catch (error) {
-    throw error instanceof ArrayViewError ? error : fail("unavailable", `the changes broke off: ${messageOf(error)}`);
+  for await (const part of bytes) {
+    const text = decoder.decode(part, { stream: true });
+    const end = text.lastIndexOf("\n");
+    if (end < 0) rest += text;
+    if (end < 0) continue;
+    const lines: Line[] = JSON.parse(`[${(rest + text.slice(0, end)).replaceAll("\n", ",")}]`);
+    rest = text.slice(end + 1);
+    const changes = lines.filter((line) => "version" in line);
+    if (changes.length > 0) yield changes;
+    for (const line of lines) if ("error" in line) fail(line.error.code, line.error.message);
   }
 }

@@ -8,6 +8,7 @@ It needs pandas and pyarrow. For a cluster with secrets, set ARRAYVIEW_TOKEN.
 
 import json
 import os
+import struct
 import sys
 from urllib.error import HTTPError
 from urllib.parse import quote, urlencode
@@ -18,6 +19,23 @@ import pyarrow as pa
 
 ARROW = "application/vnd.apache.arrow.stream"
 JSON = "application/json"
+FRAMES = "application/vnd.arrayview.frames"
+DATA, END = 0, 1
+
+
+def read_frames(response) -> bytes:
+    """The bytes that a reply in frames carries. Raises unless it is whole, whatever proxy it came through."""
+    parts = []
+    while len(head := response.read(5)) == 5:
+        kind, length = struct.unpack("<BI", head)
+        if len(payload := response.read(length)) < length:
+            break
+        if kind == END:
+            return b"".join(parts)
+        if kind != DATA:
+            raise RuntimeError("{code}: {message}".format(**json.loads(payload)))
+        parts.append(payload)
+    raise RuntimeError("unavailable: the result broke off")
 
 
 class ArrayView:
@@ -28,11 +46,11 @@ class ArrayView:
     def sql(self, text: str, *params) -> pd.DataFrame | None:
         """Runs statements, with $1, $2… standing for `params`. Returns the rows if the last is a query."""
         body = json.dumps({"sql": text, "params": params}).encode()
-        with self._post("/v1/sql", body, JSON, accept=ARROW) as response:
-            if response.headers.get_content_type() != ARROW:
+        with self._post("/v1/sql", body, JSON, accept=f"{ARROW}, {FRAMES}") as response:
+            if response.headers.get_content_type() != FRAMES:
                 return None
             # NumPy's integers have no NULL, so pandas would otherwise round large ids to floats.
-            return pa.ipc.open_stream(response.read()).read_pandas(types_mapper=pd.ArrowDtype)
+            return pa.ipc.open_stream(read_frames(response)).read_pandas(types_mapper=pd.ArrowDtype)
 
     def load(self, array: str, frame: pd.DataFrame, **options: str) -> dict:
         """Applies the rows as one batch. The options are the route's: mode, id, on_error."""

@@ -108,7 +108,7 @@ describe("sql", () => {
     const late = "SELECT 0 AS lon, 0 AS lat, i * 41000000000000 FROM L";
     for (const [query, cause] of [
       ["SELECT nope FROM L", "there is no column nope"],
-      [late, "the result broke off"],
+      [late, "integer overflow"],
     ]) {
       expect(await sql(query, "-o", `old.${kind}`)).toMatchObject({
         status: 1,

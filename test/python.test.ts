@@ -1,15 +1,9 @@
-import { execFile, spawnSync } from "node:child_process";
+import { execFile } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
 import { scratch, up } from "./support/processes.ts";
-
-const PYTHON = process.env.PANDAS_PYTHON ?? "python3";
-const hasPandas = spawnSync(PYTHON, ["-c", "import pandas, pyarrow"]).status === 0;
-if (!hasPandas)
-  process.stderr.write(
-    "Skipping the Python example: set PANDAS_PYTHON to a Python with pandas and pyarrow to run it.\n",
-  );
+import { hasPandas, PYTHON } from "./support/python.ts";
 
 test.skipIf(!hasPandas)(
   "the Python example sends a DataFrame, and reads its view back with every id intact",

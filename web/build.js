@@ -18,10 +18,11 @@ const { metafile } = await build({
 });
 
 const inputs = Object.keys(metafile.inputs);
-// Most of shared/ needs Node.js, so the dashboard takes only its types, and this one file.
-const SHARED = "shared/geometry/position-names.ts";
-const stray = inputs.find((path) => path.startsWith("shared/") && path !== SHARED);
-if (stray) throw new Error(`web/ may import only types and ${SHARED} from shared/, but ${stray} is in the bundle`);
+// Most of shared/ needs Node.js, so the dashboard takes only its types, and these files.
+const SHARED = ["shared/errors.ts", "shared/geometry/position-names.ts", "shared/protocol/frames.ts"];
+const stray = inputs.find((path) => path.startsWith("shared/") && !SHARED.includes(path));
+if (stray)
+  throw new Error(`web/ may import only types and ${SHARED.join(", ")} from shared/, but ${stray} is in the bundle`);
 
 const libraries = new Set(inputs.flatMap((path) => /^.*node_modules\/[^/]+/.exec(path) ?? []));
 const licences = [...libraries].map(

@@ -1,7 +1,8 @@
 /** Puts the page together, and feeds it the cluster's status every second. */
 
+import { ArrayViewError } from "../shared/errors.ts";
 import type { Status } from "../shared/protocol/api.ts";
-import { ClusterError, fetchStatus, messageOf } from "./cluster/api.ts";
+import { fetchStatus, messageOf } from "./cluster/api.ts";
 import { SqlConsole } from "./console/console.ts";
 import { DoctorPage } from "./doctor/page.ts";
 import { Batches } from "./load/batches.ts";
@@ -72,7 +73,7 @@ for (;;) {
     show(await fetchStatus());
     await doctor.refresh();
   } catch (error) {
-    if (error instanceof ClusterError && error.code === "unauthorized") {
+    if (error instanceof ArrayViewError && error.code === "unauthorized") {
       masthead.showLocked();
       await askForToken(main, error.message);
       continue;

@@ -1,13 +1,12 @@
-import { createWriteStream } from "node:fs";
-import { mkdir, readdir, writeFile } from "node:fs/promises";
+import { mkdir, readdir } from "node:fs/promises";
 import { join } from "node:path";
-import { pipeline } from "node:stream/promises";
 import { type Dataset, EVERYWHERE, type Patch } from "../../datasets/dataset.ts";
 import { DATASETS } from "../../datasets/registry.ts";
 import { SEQUENCES, type SequenceName } from "../../datasets/sequences.ts";
 import type { Table } from "../../shared/columns/table.ts";
 import { fail } from "../../shared/errors.ts";
 import { writeCsv } from "../../shared/formats/writers.ts";
+import { withOutputFile } from "../sql/output.ts";
 import { counted, note } from "../terminal.ts";
 
 interface Options {
@@ -30,7 +29,7 @@ export async function generate(
   const dataset = DATASETS[name](seed);
   const [schemaFile, baseFile, batchFolder] = ["schema.sql", "base.csv", "batches"].map((file) => join(out, file));
   await mkdir(batchFolder);
-  await writeFile(schemaFile, `${dataset.createArray};\n\n${dataset.createView};\n`);
+  await withOutputFile(schemaFile, (output) => output([`${dataset.createArray};\n\n${dataset.createView};\n`]));
   await writeRows(baseFile, dataset, rows, EVERYWHERE);
   for (let batch = 0; batch < batches; batch++) {
     await writeRows(
@@ -50,5 +49,5 @@ function writeRows(file: string, dataset: Dataset, rows: number, patch: Patch): 
   async function* tables(): AsyncGenerator<Table> {
     for (let left = rows; left > 0; left -= ROWS_PER_WRITE) yield dataset.next(Math.min(left, ROWS_PER_WRITE), patch);
   }
-  return pipeline(writeCsv(dataset.fields, tables()), createWriteStream(file));
+  return withOutputFile(file, (output) => output(writeCsv(dataset.fields, tables())));
 }

@@ -6,7 +6,7 @@ import { type FollowOptions, followFolder } from "../../client/follow-folder.ts"
 import { loadFiles } from "../../client/load-files.ts";
 import type { Session } from "../../client/session.ts";
 import { type StreamOptions, streamFiles } from "../../client/stream-files.ts";
-import { fail, messageOf } from "../../shared/errors.ts";
+import { asArrayViewError, fail, messageOf } from "../../shared/errors.ts";
 import { csvLine, escapeFormula } from "../../shared/formats/writers.ts";
 import type { BatchResult, Reject } from "../../shared/protocol/api.ts";
 import { interruptibly } from "../interrupt.ts";
@@ -110,6 +110,7 @@ async function reporter(
   inputs: readonly string[],
   onNotice: (notice: string) => void,
 ): Promise<Report> {
+  const refuse = (error: unknown): never => fail("bad_input", `cannot write ${rejectsFile}: ${messageOf(error)}`);
   if (rejectsFile !== undefined) {
     const real = (path: string): Promise<string> => realpath(path).catch(() => resolve(path));
     // A file that is yet to be made has no real path, but its folder has.
@@ -117,16 +118,14 @@ async function reporter(
     if ([target, dirname(target), folder].some((path) => sources.includes(path)))
       fail("bad_input", `--rejects ${rejectsFile} is among what is to be loaded`);
     const header = csvLine(["file", "line", "column", "value", "reason"]);
-    await writeFile(rejectsFile, header).catch((error) =>
-      fail("bad_input", `cannot write ${rejectsFile}: ${messageOf(error)}`),
-    );
+    await writeFile(rejectsFile, header).catch(refuse);
   }
-  return async (result) => {
+  const report: Report = async (result) => {
     const { notices, rejects, rejected } = result;
     for (const notice of notices) onNotice(notice);
     print(describeBatch(result));
     const listed = rejectsFile === undefined ? rejects.slice(0, REJECTS_SHOWN) : rejects;
-    if (rejectsFile !== undefined) await appendFile(rejectsFile, listed.map(rejectLine).join(""));
+    if (rejectsFile !== undefined) await appendFile(rejectsFile, listed.map(rejectLine).join("")).catch(refuse);
     else
       for (const { file, line, column, reason } of listed)
         note(`skipped: ${file}, line ${line}${column ? `, column ${column}` : ""}: ${reason}`);
@@ -136,6 +135,12 @@ async function reporter(
       );
     }
   };
+  return (result) =>
+    report(result).catch((error) => {
+      const { code, message } = asArrayViewError(error);
+      // Whoever took the exit status for a failed batch would load its rows again.
+      fail(code, `${message}; the batch itself is committed, as version ${result.version}`);
+    });
 }
 
 /** The file is for people to open in a spreadsheet, so a value that would be a formula there gets an apostrophe. */

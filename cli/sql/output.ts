@@ -4,19 +4,19 @@ import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { StringDecoder } from "node:string_decoder";
 import { fail } from "../../shared/errors.ts";
-import { inert } from "../print.ts";
+import { inert, writeOut } from "../print.ts";
 
 export type Parts = AsyncIterable<string | Uint8Array> | Iterable<string>;
 
 /** Takes one whole result. */
 export type Output = (parts: Parts) => Promise<void>;
 
-/** A reader that has had enough, such as `head`, is no failure. */
+/** Stops early if the reader has had enough, as `head` does. */
 export async function toStdout(parts: Parts): Promise<void> {
   const decoder = new StringDecoder();
   for await (const part of parts) {
     const safe = process.stdout.isTTY ? inert(typeof part === "string" ? part : decoder.write(part)) : part;
-    if (await new Promise((resolve) => process.stdout.write(safe, resolve))) return;
+    if (await new Promise((resolve) => writeOut(safe, resolve))) return;
   }
 }
 

@@ -1,9 +1,6 @@
-import type { IncomingMessage } from "node:http";
-import { buffer } from "node:stream/consumers";
 import type { ArrowResult } from "../../client/arrow-result.ts";
 import { jsonBody } from "../../client/http.ts";
 import type { Session } from "../../client/session.ts";
-import { fail, messageOf } from "../../shared/errors.ts";
 import { ARROW_TYPE, NDJSON_TYPE } from "../../shared/formats/source.ts";
 import type { SqlResult } from "../../shared/protocol/api.ts";
 import type { JsonValue } from "../../shared/values/display.ts";
@@ -23,14 +20,20 @@ export async function runScript(
   output: Output,
   signal: AbortSignal,
 ): Promise<void> {
+  const { http } = session;
   const startMs = performance.now();
   const call = { path: "/v1/sql", accept: mediaTypeFor(how), body: jsonBody({ sql: script }), signal };
-  const response = await withBuildProgress(session, script, session.http.send(call));
-  const bytes = bytesOf(response);
+  const response = await withBuildProgress(session, script, http.stream(call));
+  const bytes = http.bytesOf(response);
   try {
     // A statement that is no query answers in JSON, whatever was asked for.
-    if (response.headers["content-type"]?.startsWith(JSON_TYPE))
-      return await writeJsonAnswer(String(await buffer(bytes)), how, output);
+    if (response.headers["content-type"]?.startsWith(JSON_TYPE)) {
+      const body = await http.textOf(response);
+      if (how.format !== "json") return await writeTable(http.parse(body), output);
+      // If a proxy has dropped the length, only parsing shows that the body is whole.
+      if (!response.headers["content-length"]) http.parse(body);
+      return await output([body, "\n"]);
+    }
     tell(JSON.parse(decodeURIComponent(String(response.headers["arrayview-notices"] ?? "[]"))));
     if (call.accept !== ARROW_TYPE || how.format === "arrow") return await output(bytes);
     const result = await (await import("../../client/arrow-result.ts")).readArrowResult(bytes);
@@ -53,17 +56,6 @@ function mediaTypeFor({ format, escapeFormulas, mostRows }: Presentation): strin
   return format === "csv" && !escapeFormulas ? "text/csv" : ARROW_TYPE;
 }
 
-async function* bytesOf(response: IncomingMessage): AsyncGenerator<Uint8Array> {
-  try {
-    yield* response;
-  } catch (error) {
-    fail(
-      "unavailable",
-      `the result broke off (${messageOf(error)}): the connection was lost, or the query failed after its first rows`,
-    );
-  }
-}
-
 async function exported({ fields, tables }: ArrowResult, how: Presentation): Promise<Parts> {
   if (how.format === "parquet") return (await import("../../client/export/parquet.ts")).writeParquet(fields, tables);
   if (how.format !== "geojson") return (await import("../../shared/formats/writers.ts")).writeCsv(fields, tables, how);
@@ -71,9 +63,7 @@ async function exported({ fields, tables }: ArrowResult, how: Presentation): Pro
   return writeGeoJson(fields, tables, { geometry: how.geometry, onNotice: (notice) => tell([notice]) });
 }
 
-async function writeJsonAnswer(body: string, { format }: Presentation, output: Output): Promise<void> {
-  if (format === "json") return output([body, "\n"]);
-  const { columns, rows, stats, notices, message, batch }: SqlResult = JSON.parse(body);
+async function writeTable({ columns, rows, stats, notices, message, batch }: SqlResult, output: Output): Promise<void> {
   tell([...notices, ...(batch?.notices ?? [])]);
   if (message === undefined) await output(tableOf(columns, rows));
   note(`${message ?? counted(rows.length, "row")} (${duration(stats.ms)})`);

@@ -39,6 +39,7 @@ async function* bytesOfBackup(reader: Reader, arrays: readonly Saved[]): AsyncGe
     yield* records(reader, arrays, writer);
   } catch (error) {
     yield writer.failure(asArrayViewError(error));
+    throw error;
   }
 }
 

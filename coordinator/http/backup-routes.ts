@@ -1,11 +1,10 @@
-import { Readable } from "node:stream";
 import type { FastifyInstance } from "fastify";
 import { BACKUP_TYPE, readBackup } from "../../shared/backup/records.ts";
 import { dump } from "../backup/dump.ts";
 import { restore } from "../backup/restore.ts";
 import type { Coordinator } from "../coordinator.ts";
 import { bytesOf } from "./body-bytes.ts";
-import { STALL_MS } from "./results.ts";
+import { sendStream } from "./streaming.ts";
 
 /** `app` must leave bodies unread. */
 export function backupRoutes(app: FastifyInstance, { database }: Coordinator): void {
@@ -14,8 +13,7 @@ export function backupRoutes(app: FastifyInstance, { database }: Coordinator): v
     const { bytes, close } = await dump(database);
     reply.raw.once("close", close);
     if (reply.raw.destroyed) close();
-    reply.raw.setTimeout(STALL_MS, () => reply.raw.destroy());
-    return reply.type(BACKUP_TYPE).send(Readable.from(bytes, { objectMode: false }));
+    await sendStream(reply, { type: BACKUP_TYPE, parts: bytes });
   });
   app.post("/v1/restore", (request) => restore(database, readBackup(bytesOf(request.raw), "the body", "bad_input")));
 }

@@ -13,6 +13,7 @@ import { readBatchBody } from "./batch-body.ts";
 import { bytesOf } from "./body-bytes.ts";
 import { checkedQuery } from "./checked.ts";
 import { clientOf } from "./client-name.ts";
+import { sendStream } from "./streaming.ts";
 
 const REPEATABLE = z.union([z.string(), z.array(z.string())]).optional();
 
@@ -81,7 +82,7 @@ export function batchRoutes(app: FastifyInstance, coordinator: Coordinator): voi
         fail("limit", `the computed columns are limited to ${PREVIEW_BYTES} bytes; send fewer rows`);
       parts.push(part);
     }
-    return reply.type(ARROW_TYPE).send(Buffer.concat(parts));
+    await sendStream(reply, { type: ARROW_TYPE, parts });
   });
 }
 

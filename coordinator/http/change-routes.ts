@@ -1,13 +1,13 @@
-import { pipeline } from "node:stream/promises";
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import { asArrayViewError } from "../../shared/errors.ts";
 import { NDJSON_TYPE } from "../../shared/formats/source.ts";
-import { jsonObjects } from "../../shared/formats/writers.ts";
+import { errorLine, jsonObjects } from "../../shared/formats/writers.ts";
 import type { Coordinator } from "../coordinator.ts";
 import { Watch } from "../watch/watch.ts";
 import { checked } from "./checked.ts";
-import { piecesOf, STALL_MS } from "./results.ts";
+import { piecesOf } from "./results.ts";
+import { sendStream } from "./streaming.ts";
 
 export const CHANGES_QUERY = z.strictObject({
   since: z
@@ -31,14 +31,10 @@ export function changeRoutes(app: FastifyInstance, { database }: Coordinator): v
     async (request, reply) => {
       const { since, follow } = checked(CHANGES_QUERY, request.query, "the query string");
       const watch = new Watch(database, request.params.name, { since, follow: follow === "true" });
-      const response = reply.hijack().raw;
-      response.once("close", () => watch.close());
-      if (request.raw.socket.destroyed) return watch.close();
-      response.socket?.setKeepAlive(true, KEEP_ALIVE_MS);
-      response.setTimeout(STALL_MS, () => response.writableNeedDrain && response.destroy());
-      response.writeHead(200, { "content-type": NDJSON_TYPE, "arrayview-version": watch.since }).flushHeaders();
-      // The lines tell of their own failure, so this fails only if the client has gone.
-      await pipeline(linesOf(watch), response).catch(() => undefined);
+      reply.raw.once("close", () => watch.close());
+      if (request.raw.socket.destroyed) watch.close();
+      request.raw.socket.setKeepAlive(true, KEEP_ALIVE_MS);
+      await sendStream(reply.header("arrayview-version", watch.since), { type: NDJSON_TYPE, parts: linesOf(watch) });
       watch.close();
     },
   );
@@ -58,7 +54,6 @@ async function* linesOf(watch: Watch): AsyncGenerator<string> {
           .join("");
     }
   } catch (error) {
-    const { code, message } = asArrayViewError(error);
-    yield `${JSON.stringify({ error: { code, message } })}\n`;
+    yield errorLine(asArrayViewError(error));
   }
 }

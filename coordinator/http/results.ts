@@ -1,4 +1,3 @@
-import { Readable } from "node:stream";
 import type { FastifyReply } from "fastify";
 import { bytesOf, sliceRows, type Table } from "../../shared/columns/table.ts";
 import { jsonRows, RESULT_WRITERS } from "../../shared/formats/writers.ts";
@@ -7,13 +6,11 @@ import type { SqlResult } from "../../shared/protocol/api.ts";
 import type { JsonValue } from "../../shared/values/display.ts";
 import { readAhead } from "../batch/read-ahead.ts";
 import type { Answer } from "../statements/answers.ts";
-
-/** Nothing that a later version replaces is freed while a result is being read, so a reader may pause only this long. */
-export const STALL_MS = 600_000;
+import { sendStream } from "./streaming.ts";
 
 /** Each piece of a result becomes one string, and a string has a longest length. */
 const PIECE_BYTES = 16 * 2 ** 20;
-/** A stream begins once it has so many rows, so that whoever wants just the first few hears why they failed. */
+/** A stream begins once it has so many rows, so that a failure among them is a plain error reply. */
 const FIRST_ROWS = 1000;
 const USE_A_STREAM = "; ask for CSV, NDJSON or Arrow, which stream";
 
@@ -80,13 +77,17 @@ export async function sendAnswer(answer: Answer, accept: string, reply: FastifyR
   // A client that has gone stops the query.
   reply.raw.once("close", answer.close);
   if (reply.raw.destroyed) answer.close();
-  const [type, write] = [...RESULT_WRITERS].find(([candidate]) => accept.includes(candidate)) ?? [];
+  const [type, writer] = [...RESULT_WRITERS].find(([candidate]) => accept.includes(candidate)) ?? [];
   if (answer.message !== undefined) return reply.send(await toSqlResult(answer));
-  if (!type || !write) return reply.type("application/json; charset=utf-8").send(await toJsonBytes(answer));
-  // Most failures come with the first rows, while a status can still be sent. A later one breaks the connection.
+  if (!type || !writer) return reply.type("application/json; charset=utf-8").send(await toJsonBytes(answer));
+  // Most failures come with the first rows, while a status can still be sent.
   const tables = await readAhead(withFirstRowsTogether(inPieces(answer.tables)));
-  reply.raw.setTimeout(STALL_MS, () => reply.raw.destroy());
-  reply.type(type.startsWith("text/") ? `${type}; charset=utf-8` : type).header("arrayview-version", answer.version);
+  reply.header("arrayview-version", answer.version);
   if (answer.notices.length > 0) reply.header("arrayview-notices", encodeURIComponent(JSON.stringify(answer.notices)));
-  return reply.send(Readable.from(write(answer.fields, tables), { objectMode: false }));
+  await sendStream(reply, {
+    type: type.startsWith("text/") ? `${type}; charset=utf-8` : type,
+    parts: writer.write(answer.fields, tables),
+    failureOf: (error) => writer.failure(answer.fields, error),
+  });
+  return reply;
 }

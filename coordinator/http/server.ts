@@ -1,4 +1,4 @@
-import { createServer } from "node:http";
+import { createServer, type ServerResponse } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import fastify, { type FastifyReply, type FastifyRequest } from "fastify";
 import { ArrayViewError, asArrayViewError, fail, messageOf, STATUS_BY_CODE } from "../../shared/errors.ts";
@@ -13,6 +13,7 @@ import { dashboardRoutes } from "./dashboard-routes.ts";
 import { metricsRoutes } from "./metrics-routes.ts";
 import { addRoutes } from "./routes.ts";
 import { limitSlowClients, PATIENCE, type Patience, serverTimeouts } from "./slow-clients.ts";
+import { breakOff } from "./streaming.ts";
 
 export interface HttpSettings {
   readonly host: string;
@@ -72,6 +73,16 @@ export async function serveHttp(
   dashboardRoutes(app);
   await addRoutes(app, coordinator);
 
+  const open = new Set<ServerResponse>();
+  app.server.prependListener("request", (_request, response: ServerResponse) => {
+    open.add(response);
+    response.once("close", () => open.delete(response));
+  });
+  const hangUp = (): void => {
+    for (const response of open) breakOff(response);
+    app.server.closeAllConnections();
+  };
+
   const url = await app
     .listen({ host, port })
     .catch((error) => fail("unavailable", `cannot serve HTTP on ${host}, port ${port}: ${messageOf(error)}`));
@@ -79,7 +90,7 @@ export async function serveHttp(
     // Fastify cannot tell that a server which it did not make speaks TLS.
     url: tls ? url.replace("http:", "https:") : url,
     async close() {
-      const timer = setTimeout(() => app.server.closeAllConnections(), CLOSING_GRACE_MS);
+      const timer = setTimeout(hangUp, CLOSING_GRACE_MS);
       await app.close().finally(() => clearTimeout(timer));
     },
   };

@@ -1,15 +1,17 @@
 import { valueAt } from "../columns/column.ts";
 import { type Table, tableOfRows } from "../columns/table.ts";
 import { ArrowWriter, toRecordBatch } from "../columns/to-arrow.ts";
+import type { ArrayViewError } from "../errors.ts";
 import { type JsonValue, toJson } from "../values/display.ts";
 import type { Field } from "../values/types.ts";
 import { ARROW_TYPE, NDJSON_TYPE } from "./source.ts";
 
-/** Turns a result into the parts of a response, one for each table, so that it streams. */
-export type ResultWriter = (
-  fields: readonly Field[],
-  tables: AsyncIterable<Table>,
-) => AsyncIterable<string | Uint8Array>;
+export interface ResultWriter {
+  /** Turns a result into the parts of a response, one for each table, so that it streams. */
+  write(fields: readonly Field[], tables: AsyncIterable<Table>): AsyncIterable<string | Uint8Array>;
+  /** Follows the last part of a result that has failed. It names the cause, and breaks the format, so that readers fail. */
+  failure(fields: readonly Field[], error: ArrayViewError): string | Uint8Array;
+}
 
 export function jsonRows(fields: readonly Field[], table: Table): JsonValue[][] {
   return Array.from({ length: table.length }, (_, row) =>
@@ -78,9 +80,33 @@ async function* writeArrowResult(named: readonly Field[], tables: AsyncIterable<
   yield writer.finish();
 }
 
+function cutShort({ code, message }: ArrayViewError): string {
+  return `arrayview: this result is cut short by an error (${code}): ${message}\n`;
+}
+
+/** A row with too many fields, whose last opens a quote and never closes it. */
+function csvFailure(fields: readonly Field[], error: ArrayViewError): string {
+  return `error${",".repeat(fields.length)}"${cutShort(error).replaceAll('"', "'")}`;
+}
+
+export function errorLine({ code, message }: ArrayViewError): string {
+  return `${JSON.stringify({ error: { code, message } })}\n`;
+}
+
+/** The error's object alone could pass for a row, so a line follows that is not JSON. */
+function ndjsonFailure(_: readonly Field[], error: ArrayViewError): string {
+  return errorLine(error) + cutShort(error);
+}
+
+/** A message that is shorter than it says. */
+function arrowFailure(_: readonly Field[], error: ArrayViewError): Uint8Array {
+  const text = Buffer.from(cutShort(error));
+  return Buffer.concat([new Uint8Array(Int32Array.of(-1, text.length + 8).buffer), text]);
+}
+
 /** The streaming forms of a result, by media type. */
 export const RESULT_WRITERS = new Map<string, ResultWriter>([
-  ["text/csv", writeCsv],
-  [NDJSON_TYPE, writeNdjson],
-  [ARROW_TYPE, writeArrowResult],
+  ["text/csv", { write: writeCsv, failure: csvFailure }],
+  [NDJSON_TYPE, { write: writeNdjson, failure: ndjsonFailure }],
+  [ARROW_TYPE, { write: writeArrowResult, failure: arrowFailure }],
 ]);

@@ -22,6 +22,15 @@ export function arrayview(args, { input = "", cwd, env } = {}) {
   });
 }
 
+/** Runs a line of the shell, in which `arrayview` is the built command line. */
+export function shell(line, { cwd, env } = {}) {
+  const script = `arrayview() { "${process.execPath}" "${MAIN}" "$@"; }; ${line}`;
+  return new Promise((resolve) => {
+    const done = (error, stdout, stderr) => resolve({ status: error?.code ?? 0, stdout, stderr });
+    execFile("bash", ["-c", script], { cwd, env: { ...process.env, ...env } }, done).stdin.end();
+  });
+}
+
 /** Starts a server command. `stop` ends it, if it still runs, and gives its exit status. */
 export function server(args) {
   const child = spawn(process.execPath, [MAIN, ...args], {

@@ -1,25 +1,15 @@
 /** The coordinator's routes. Paths are relative, so the page also works under a proxy's prefix. */
 
-import type { ErrorCode } from "../../shared/errors.ts";
+import { ArrayViewError, type ErrorCode } from "../../shared/errors.ts";
 import type { SqlResult, Status } from "../../shared/protocol/api.ts";
 import type { Inquiry, SheetName, Sheets } from "../../shared/protocol/doctor.ts";
+import { readFrames } from "../../shared/protocol/frames.ts";
 import type { JsonValue } from "../../shared/values/display.ts";
+
+export { messageOf } from "../../shared/errors.ts";
 
 const TOKEN_KEY = "arrayview.token";
 const STATUS_PATIENCE_MS = 8000;
-
-export class ClusterError extends Error {
-  constructor(
-    readonly code: ErrorCode,
-    message: string,
-  ) {
-    super(message);
-  }
-}
-
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
-}
 
 export function hasToken(): boolean {
   return sessionStorage.getItem(TOKEN_KEY) !== null;
@@ -58,14 +48,31 @@ export function sendSql(sql: string, accept: string, signal: AbortSignal, params
   return send("v1/sql", { method: "POST", headers, body: JSON.stringify({ sql, params }), signal });
 }
 
+/** The body of a reply in frames. It fails unless that is whole. Leaving the loop hangs up. */
+export function framedBytes(body: ReadableStream<Uint8Array>): AsyncIterable<Uint8Array> {
+  // Safari cannot iterate over a stream.
+  async function* parts(): AsyncGenerator<Uint8Array> {
+    const reader = body.getReader();
+    try {
+      for (let next = await reader.read(); !next.done; next = await reader.read()) yield next.value;
+    } finally {
+      await reader.cancel();
+    }
+  }
+  return readFrames(parts(), "the result");
+}
+
 async function send(path: string, request: RequestInit): Promise<Response> {
   const headers = new Headers(request.headers);
   if (hasToken()) headers.set("authorization", `Bearer ${sessionStorage.getItem(TOKEN_KEY)}`);
   const response = await fetch(path, { ...request, headers, cache: "no-store" }).catch(() => {
-    throw new ClusterError("unavailable", `the coordinator at ${location.host} does not answer`);
+    throw new ArrayViewError("unavailable", `the coordinator at ${location.host} does not answer`);
   });
   if (response.ok) return response;
   // A proxy's own errors are not in our form.
   const { error }: { error?: { code: ErrorCode; message: string } } = await response.json().catch(() => ({}));
-  throw new ClusterError(error?.code ?? "unavailable", error?.message ?? `the reply has the status ${response.status}`);
+  throw new ArrayViewError(
+    error?.code ?? "unavailable",
+    error?.message ?? `the reply has the status ${response.status}`,
+  );
 }

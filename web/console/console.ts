@@ -1,5 +1,7 @@
+import { ArrayViewError } from "../../shared/errors.ts";
 import type { SqlResult } from "../../shared/protocol/api.ts";
-import { ClusterError, messageOf, sendSql } from "../cluster/api.ts";
+import { FRAMES_TYPE } from "../../shared/protocol/frames.ts";
+import { framedBytes, messageOf, sendSql } from "../cluster/api.ts";
 import { outlinesOf, quoteName } from "../cluster/sql-text.ts";
 import { button, card, element, setText } from "../page/dom.ts";
 import { counted, duration } from "../page/format.ts";
@@ -107,13 +109,13 @@ async function outcomeOf(sql: string, signal: AbortSignal): Promise<Outcome> {
   const startMs = performance.now();
   const time = (): string => duration(performance.now() - startMs);
   // Unlike JSON this streams, so the coordinator never holds a huge result either.
-  const response = await sendSql(sql, "text/csv", signal);
+  const response = await sendSql(sql, `text/csv, ${FRAMES_TYPE}`, signal);
   const { headers, body } = response;
-  if (!body || !headers.get("content-type")?.startsWith("text/csv")) {
+  if (!body || headers.get("content-type") !== FRAMES_TYPE) {
     const { message, version, notices }: SqlResult = await response.json();
     return { summary: `${message} · ${time()} · version ${version}`, notices };
   }
-  const result = await readFirstRows(body);
+  const result = await readFirstRows(framedBytes(body));
   const { rows, hasMore } = result;
   const notices: string[] = JSON.parse(decodeURIComponent(headers.get("arrayview-notices") ?? "[]"));
   if (hasMore) notices.push("The rest was not fetched. To save it all, use arrayview sql -o FILE.");
@@ -130,8 +132,8 @@ function failure(error: unknown, signal: AbortSignal): Outcome {
   if (signal.aborted)
     return { summary: "Cancelled. A statement that changes something may still commit.", notices: [] };
   const [summary, message] =
-    error instanceof ClusterError
+    error instanceof ArrayViewError
       ? [`Failed: ${error.code}`, error.message]
-      : ["Failed", `The result broke off (${messageOf(error)}): a later row failed, or the connection did.`];
+      : ["Failed", `The result broke off: ${messageOf(error)}`];
   return { summary, notices: [], body: element("pre", { class: "failure", role: "alert" }, message) };
 }

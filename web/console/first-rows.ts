@@ -10,23 +10,23 @@ export interface FirstRows {
   readonly hasMore: boolean;
 }
 
-export async function readFirstRows(body: ReadableStream<Uint8Array>): Promise<FirstRows> {
-  const reader = body.getReader();
+export async function readFirstRows(bytes: AsyncIterable<Uint8Array>): Promise<FirstRows> {
   // A value may begin with a byte-order mark of its own.
   const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
   const lines = new CsvLines();
   let characters = 0;
-  for (;;) {
-    const { done, value } = await reader.read();
-    const text = decoder.decode(value, { stream: !done });
+  let result: FirstRows = { names: [], rows: [], hasMore: false };
+  for await (const part of bytes) {
+    const text = decoder.decode(part, { stream: true });
     characters += text.length;
     lines.add(text);
     const [header = [], ...rows] = lines.complete;
     const most = Math.min(MOST_ROWS, Math.ceil(MOST_VALUES / header.length));
     const hasMore = rows.length > most || characters > MOST_CHARACTERS;
-    if (hasMore) await reader.cancel();
-    if (hasMore || done) return { names: header.map((name) => name ?? ""), rows: rows.slice(0, most), hasMore };
+    result = { names: header.map((name) => name ?? ""), rows: rows.slice(0, most), hasMore };
+    if (hasMore) break;
   }
+  return result;
 }
 
 /** The coordinator's own CSV, in which NULL is an empty field and the empty string is `""`. */

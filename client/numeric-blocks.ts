@@ -66,7 +66,11 @@ function numbersIn(texts: readonly string[], isWhole: boolean): Float64Array | u
     const text = texts[row];
     if (text === "") continue;
     numbers[row] = isWhole ? parsePlain(text) : parsePlainDouble(text);
-    if (Number.isNaN(numbers[row]) || (isWhole && (text.includes(".") || Object.is(numbers[row], -0))))
+    // Beyond 2^53 only the text tells whether digits would be lost.
+    if (
+      !(Math.abs(numbers[row]) <= Number.MAX_SAFE_INTEGER) ||
+      (isWhole && (text.includes(".") || Object.is(numbers[row], -0)))
+    )
       return undefined;
   }
   return numbers;

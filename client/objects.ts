@@ -24,7 +24,10 @@ export function blockOfObjects(rows: readonly Row[]): SourceBlock {
   const columns = fields.map(({ name, type }) =>
     buildColumn(type, rows.length, (row) => {
       const cell = cellOf(rows[row], name);
-      return type === "double" && typeof cell === "number" ? cell : textOf(cell, `row ${row + 1}, column ${name}`);
+      if (typeof cell === "number" && type === "double") return cell;
+      // In plain digits, a number beyond 2^53 would pass for an exact integer.
+      if (typeof cell === "number" && Math.abs(cell) > Number.MAX_SAFE_INTEGER) return cell.toExponential();
+      return textOf(cell, `row ${row + 1}, column ${name}`);
     }),
   );
   return { fields, table: { columns, length: rows.length } };

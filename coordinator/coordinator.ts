@@ -12,7 +12,6 @@ import type {
 import { OP_COLUMN } from "../shared/protocol/batches.ts";
 import type { Environment } from "../shared/runtime/environment.ts";
 import { Gauges } from "../shared/runtime/gauges.ts";
-import { fieldsOf } from "../shared/schema.ts";
 import type { Spelling } from "../shared/values/spelling.ts";
 import { adviseNodes } from "./advice/nodes.ts";
 import { Assignments } from "./batch/assignments.ts";
@@ -28,7 +27,7 @@ import type { OpenLog } from "./catalog/log.ts";
 import type { ArrayEntry } from "./catalog/model.ts";
 import { settingsOf } from "./catalog/settings.ts";
 import { Supervisor } from "./cluster/supervisor.ts";
-import { Database } from "./database.ts";
+import { Database, type Reader } from "./database.ts";
 import { Doctor } from "./doctor/doctor.ts";
 import { setPolicy } from "./doctor/rules/statements.ts";
 import { Housekeeping } from "./housekeeping.ts";
@@ -39,11 +38,12 @@ import { parseStatements } from "./sql/parse/statements.ts";
 import type { Statement } from "./sql/syntax.ts";
 import { type Span, SqlText } from "./sql/text.ts";
 import type { Answer } from "./statements/answers.ts";
-import { requestedWrite } from "./statements/cancel.ts";
+import { requestedReader, requestedWrite } from "./statements/cancel.ts";
 import { systemTables } from "./statements/listings.ts";
 import { runStatement } from "./statements/run.ts";
 import { statusOf } from "./status.ts";
 import { Tuning } from "./tuning.ts";
+import { latestOf, schemaForBatch, takesRowsOf } from "./types/schemas.ts";
 import { verifyView } from "./views/verify.ts";
 
 type Blocks = AsyncIterable<SourceBlock> | Iterable<SourceBlock>;
@@ -229,8 +229,7 @@ export class Coordinator {
     const { mode = "insert", id, onError, spelling, set = [] } = options;
     const { catalog, database } = this;
     const { remedies } = this.doctor;
-    const assignments = set.length > 0 ? new Assignments(set, catalog, fieldsOf(array.schema)) : undefined;
-    assignments?.checkUsed(mode === "changes" ? [OP_COLUMN] : []);
+    const { version } = catalog;
     const hasViews = catalog.viewsOn(array.id).length > 0;
     // Each slice splits and merges what the earlier ones wrote, so a load that no view has to follow takes longer ones.
     const stretch = hasViews || catalog.settings.has("batch.slice_rows") ? 1 : 4;
@@ -238,19 +237,34 @@ export class Coordinator {
     const ticket = this.intake.enter(blocks);
     const source = new Replay(ticket.blocks, mayBeginAgain ? this.spool : undefined);
     const begin = async (sliceRows: number): Promise<Batch> => {
+      const latest = latestOf(array, version, catalog);
+      const schema = schemaForBatch(latest, id);
+      const assignments = set.length > 0 ? new Assignments(set, catalog, schema) : undefined;
+      assignments?.checkUsed(mode === "changes" ? [OP_COLUMN] : []);
       const rejects = new Rejects(onError === "skip");
-      const ingest = new Ingest(array.schema, rejects, spelling, { nulls: options.null, assignments });
+      const ingest = new Ingest({ ...latest, schema }, rejects, spelling, { nulls: options.null, assignments });
       const slices = await readAhead(ingest.slices(source.read(), mode, sliceRows));
-      return { array, id, arrivalMs: request.startMs, readyMs: database.context.clock.now(), slices, ingest, rejects };
+      const [arrivalMs, readyMs] = [request.startMs, database.context.clock.now()];
+      const openReader = (): Reader => requestedReader(database, request);
+      return { array: latest, id, arrivalMs, readyMs, slices, ingest, rejects, openReader };
     };
     try {
       const begun = [await begin(remedies.sliceRowsFor(array.id) ?? stretch * settingsOf(catalog)["batch.slice_rows"])];
       const write = remedies.guard(requestedWrite(database, request), request, array.id, () => source.isWhole);
       return await write(async (transaction) => {
         ticket.takeTurn();
-        // After the loss of a node, or for want of memory, it begins again.
+        const early = begun.pop();
+        const isOutdated = early && !takesRowsOf(latestOf(array, version, catalog).schema, early.array.schema);
+        if (isOutdated && !source.isWhole)
+          fail(
+            "unavailable",
+            "a column changed its type while the batch waited; nothing was changed, so send it again",
+          );
+        // After a change of type or the loss of a node, or for want of memory, it begins again.
         const batch =
-          begun.pop() ?? (await transaction.job.whileAlive(begin(transaction.settings["batch.slice_rows"])));
+          early && !isOutdated
+            ? early
+            : await transaction.job.whileAlive(begin(transaction.settings["batch.slice_rows"]));
         return applyBatch(transaction, batch);
       });
     } finally {

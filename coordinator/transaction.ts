@@ -85,12 +85,17 @@ export class Transaction {
     return this.activeStages;
   }
 
+  /** For a writer that drops or builds stages in mid-course: its further changes to arrays reach these. */
+  maintain(stages: readonly Stage[]): void {
+    this.activeStages = stages;
+  }
+
   /**
    * For a reader that has its own copies of some stages: its changes to arrays reach just those.
    * It moves no chunk, as a home would then write, and later free, runs that the writer may be giving it too.
    */
   maintainOnly(stages: readonly Stage[]): void {
-    this.activeStages = stages;
+    this.maintain(stages);
     this.settings = { ...this.settings, "maintenance.strategy": "differential" };
   }
 
@@ -130,6 +135,31 @@ export class Transaction {
   /** An array that no catalog will know, for a query. */
   addArray(id: number, schema: ArraySchema, chunks: Iterable<Chunk>): void {
     this.context.workspaces.set(id, { chunks: new ChunkSet(id, schema, chunks) });
+  }
+
+  /** The same for the writer, whose workspace must not outlast an abort. */
+  addOwnArray(id: number, schema: ArraySchema, chunks: Iterable<Chunk>): void {
+    this.addArray(id, schema, chunks);
+    this.willChange(this.chunksOf(id));
+  }
+
+  /** The catalog will hear nothing of what it has done to the array's chunks. */
+  forgetArray(id: number): void {
+    this.touched.delete(id);
+    this.context.workspaces.delete(id);
+  }
+
+  /** Removes a stage from the catalog, and frees what the nodes hold of it, its own changes included. */
+  dropStage(id: number, isFold: boolean): void {
+    this.record({ kind: "drop", id });
+    if (isFold) {
+      const chunks = this.viewChunksOf(id);
+      for (const chunk of chunks.all()) chunks.remove(chunk.id);
+      this.viewChunks.delete(id);
+    } else {
+      for (const chunk of this.chunksOf(id).all()) this.garbage.runs.push(...refOf(chunk).runs);
+      this.forgetArray(id);
+    }
   }
 
   routerOf(chunks: ChunkSet): Router {

@@ -1,4 +1,4 @@
-import type { Field } from "./values/types.ts";
+import type { DataType, Field } from "./values/types.ts";
 
 export interface Dimension extends Field {
   readonly type: "int64" | "double" | "timestamp";
@@ -23,6 +23,26 @@ export interface ArraySchema {
   readonly dimensions: readonly Dimension[];
   readonly attributes: readonly Attribute[];
   readonly identity: Identity;
+  /** The columns whose types were guessed from a file. The others' are declared. */
+  readonly guessed?: readonly number[];
+  /** Oldest first. */
+  readonly typeChanges?: readonly TypeChange[];
+}
+
+/** What a column was until `version` changed it. */
+export interface TypeChange {
+  readonly version: number;
+  readonly column: number;
+  readonly type: DataType;
+  readonly isGuessed: boolean;
+}
+
+export function isGuessed(schema: ArraySchema, column: number): boolean {
+  return schema.guessed?.includes(column) ?? false;
+}
+
+export function isDimensionType(type: DataType): type is Dimension["type"] {
+  return type === "int64" || type === "double" || type === "timestamp";
 }
 
 /** An array's columns are its dimensions, then its attributes. */

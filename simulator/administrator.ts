@@ -22,6 +22,7 @@ export class Administrator {
       () => this.index(),
       () => this.rechunk(),
       () => this.setLayout(),
+      () => this.changeType(),
     ])();
     for (const lookUp of this.indexed.values()) await lookUp();
   }
@@ -63,6 +64,15 @@ export class Administrator {
     const array = dice.pick(ARRAYS);
     const lengths = dice.times(2, () => dice.pick(["*", "3", "5", "12", "12"]));
     await this.run(`ALTER ARRAY ${array.name} RECHUNK ${dice.chance(0.2) ? "AUTO" : `(${lengths})`}`);
+    await this.clients.read(array);
+  }
+
+  /** Each of these types holds all that the clients send. */
+  private async changeType(): Promise<void> {
+    const { dice } = this.cluster;
+    const array = dice.pick(ARRAYS);
+    const change = dice.pick(["id TYPE int32", "id TYPE int64", "id TYPE double", "x TYPE double", "v TYPE double"]);
+    await this.run(`ALTER ARRAY ${array.name} ALTER COLUMN ${change}`);
     await this.clients.read(array);
   }
 

@@ -11,7 +11,13 @@ import { History, type Reading } from "./history.ts";
 import { ARRAYS, type Batch, createArrays, type Relation, SIDE } from "./model.ts";
 import type { Life } from "./time.ts";
 
-const FIELDS = ["op", "id", "x", "y", "v"].map((name) => ({ name, type: name === "op" ? "string" : "int64" }) as const);
+const FIELDS = [
+  { name: "op", type: "string" },
+  ...["id", "x", "y"].map((name) => ({ name, type: "int64" }) as const),
+  { name: "v", type: "double" },
+] as const;
+/** Values for which `v` must widen. */
+const OUTLIERS = [5e9, 2.5];
 const IDS = 40;
 const BLOCK_ROWS = 8;
 
@@ -139,9 +145,10 @@ export class Clients {
   private randomContent(): Omit<Batch, "id"> {
     const { dice } = this.cluster;
     const array = dice.pick(["points", "points", "ledger"] as const);
+    const value = (): number => (dice.chance(0.03) ? dice.pick(OUTLIERS) : dice.int(0, 9));
     const changes = dice.times(dice.pick([1, 6, 18]), () => ({
       op: array === "ledger" ? ("insert" as const) : dice.pick(["update", "update", "update", "delete"] as const),
-      point: { id: dice.int(1, IDS), x: dice.int(0, SIDE - 1), y: dice.int(0, SIDE - 1), v: dice.int(0, 9) },
+      point: { id: dice.int(1, IDS), x: dice.int(0, SIDE - 1), y: dice.int(0, SIDE - 1), v: value() },
     }));
     return { array, changes };
   }

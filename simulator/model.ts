@@ -29,8 +29,9 @@ export const SIDE = 12;
 
 export function createArrays(chunkLength?: number): string {
   const range = `0,${SIDE - 1}${chunkLength ? `,${chunkLength}` : ""}`;
-  const schema = `<id:int, v:int> [x=${range}; y=${range}]`;
-  return `CREATE ARRAY IF NOT EXISTS points ${schema} KEY (id); CREATE ARRAY IF NOT EXISTS ledger ${schema} DUPLICATES`;
+  const schema = `<id:int, v:int32> [x=${range}; y=${range}]`;
+  return `CREATE ARRAY IF NOT EXISTS points ${schema} KEY (id) GUESSED (v);
+    CREATE ARRAY IF NOT EXISTS ledger ${schema} DUPLICATES GUESSED (v)`;
 }
 
 export function applyBatch(state: State, { array, changes }: Batch): void {

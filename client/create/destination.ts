@@ -67,9 +67,9 @@ export class Destination {
     this.skipped.add([...survey.skipped.values()]);
     options.signal?.throwIfAborted();
     try {
-      await session.sql(statement);
+      await session.sql(statement.run);
       this.isOurs = true;
-      options.onCreate?.(statement);
+      options.onCreate?.(statement.shown);
     } catch (error) {
       // Another load has made it meanwhile.
       if (!hasCode(error, "conflict")) throw error;

@@ -14,13 +14,13 @@ import type { Survey } from "./survey.ts";
 const KEYWORDS = /^(?:select|from|where|and|or|not|as|on|when|then|else|distinct|if|view|null|true|false|case)$/i;
 const NAMES_LISTED = 40;
 
-/** The `CREATE ARRAY` statement for what a survey has found. */
+/** The `CREATE ARRAY` statement for what a survey has found: as it is `shown`, and as it is `run`, which marks the guessed types. */
 export function statementFor(
   array: string,
   { columns, skipped }: Survey,
   assignments: readonly AssignmentOutline[],
   { dims, key = [], onNotice }: FileLoadOptions,
-): string {
+): { shown: string; run: string } {
   const names = columns.map(({ name }) => name);
   const named = (option: string, name: string): Evidence => {
     const why = skipped.get(foldName(name))?.why;
@@ -58,7 +58,12 @@ export function statementFor(
   const empty = others.filter(({ name, isEmpty }) => isEmpty && !castOf(name)).map(({ name }) => name);
   if (empty.length > 0) onNotice?.(`taken as strings, as they have no values: ${listed(empty, NAMES_LISTED)}`);
   const identity = key.length > 0 ? `KEY (${keyNames.join(", ")})` : "DUPLICATES";
-  return `CREATE ARRAY ${shown(array)} <${attributes.join(", ")}> [${axes.join("; ")}] ${identity};`;
+  const statement = `CREATE ARRAY ${shown(array)} <${attributes.join(", ")}> [${axes.join("; ")}] ${identity}`;
+  const guessed = names.filter((name) => !castOf(name)).map(shown);
+  return {
+    shown: `${statement};`,
+    run: guessed.length > 0 ? `${statement} GUESSED (${guessed.join(", ")})` : statement,
+  };
 }
 
 function shown(name: string): string {

@@ -10,17 +10,18 @@ import type { ArrayEntry } from "../catalog/model.ts";
 import { applyDeltas, noOutcome } from "../maintenance/wave.ts";
 import type { Transaction } from "../transaction.ts";
 
-/** Inserts Arrow streams into an array that only the transaction knows, with a batch's checks. Returns how many rows. */
+/** Inserts rows into an array that only the transaction knows, with a batch's checks. Returns how many rows. */
 export async function loadRows(
   transaction: Transaction,
   array: ArrayEntry,
-  streams: AsyncIterable<Uint8Array>,
+  blocks: AsyncIterable<SourceBlock>,
 ): Promise<number> {
   const rejects = new Rejects(false);
-  const ingest = new Ingest(array.schema, rejects);
+  // Nothing widens here, so a value must fit the type that its column has.
+  const ingest = new Ingest({ schema: { ...array.schema, guessed: [] } }, rejects);
   const sliceRows = transaction.settings["batch.slice_rows"];
   let rows = 0;
-  for await (const slice of ingest.slices(blocksOf(array, streams), "insert", sliceRows)) {
+  for await (const slice of ingest.slices(blocks, "insert", sliceRows)) {
     const deltas = await resolve(transaction, array, { ...slice, isFirst: rows === 0 }, rejects);
     await applyDeltas(transaction, deltas, noOutcome());
     await transaction.mergeOwnRuns(deltas.map(({ chunks }) => chunks.array));
@@ -29,7 +30,11 @@ export async function loadRows(
   return rows;
 }
 
-async function* blocksOf({ schema }: ArrayEntry, streams: AsyncIterable<Uint8Array>): AsyncGenerator<SourceBlock> {
+/** The rows of a backup's Arrow streams. */
+export async function* blocksOf(
+  { schema }: ArrayEntry,
+  streams: AsyncIterable<Uint8Array>,
+): AsyncGenerator<SourceBlock> {
   const names = fieldsOf(schema).map(({ name }) => name);
   for await (const stream of streams) {
     for await (const { fields, table } of readArrow(Readable.from([stream]))) {

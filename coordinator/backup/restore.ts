@@ -23,7 +23,7 @@ import type { Transaction } from "../transaction.ts";
 import { finishUpgrade } from "../upgrade/finish.ts";
 import { restatedViews } from "../upgrade/restate.ts";
 import { checkAllRows } from "../views/check-rows.ts";
-import { loadRows } from "./load-rows.ts";
+import { blocksOf, loadRows } from "./load-rows.ts";
 
 /** Fills an empty cluster from a backup's entries. */
 export async function restore(database: Database, entries: AsyncGenerator<Entry>): Promise<BackupSummary> {
@@ -126,7 +126,7 @@ class Restoration {
     if (this.draft.find(name)) fail("bad_input", "its name comes twice");
     const directory = schema.identity.kind === "key" ? this.define(nextId(), directorySchema(schema)).id : undefined;
     this.latest = this.define(nextId(), schema, name, directory);
-    this.rows += await loadRows(this.transaction, this.latest, this.followingRows());
+    this.rows += await loadRows(this.transaction, this.latest, blocksOf(this.latest, this.followingRows()));
   }
 
   private async *followingRows(): AsyncGenerator<Uint8Array> {

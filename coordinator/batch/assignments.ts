@@ -5,7 +5,7 @@ import { fail } from "../../shared/errors.ts";
 import type { TypedColumn } from "../../shared/formats/exact-values.ts";
 import { RESERVED_PREFIX, type SourceBlock } from "../../shared/formats/source.ts";
 import { type AssignmentOutline, FILE_COLUMN } from "../../shared/protocol/batches.ts";
-import { foldName, indexOfName } from "../../shared/schema.ts";
+import { type ArraySchema, fieldsOf, foldName, indexOfName, isGuessed } from "../../shared/schema.ts";
 import { AngleReader } from "../../shared/values/angles.ts";
 import { learnFromBlock, type Spelling } from "../../shared/values/spelling.ts";
 import type { DataType, Field } from "../../shared/values/types.ts";
@@ -34,16 +34,18 @@ export interface AssignedBlock {
 /** The `--set` options of one batch. */
 export class Assignments {
   readonly outlines: readonly AssignmentOutline[];
+  private readonly targets: readonly Field[];
   private readonly all: readonly Assignment[];
   /** By assignment, and the types that the file gives to its inputs. */
   private readonly computers = new Map<string, ColumnComputer>();
 
-  /** `targets` are the array's columns, if there is an array yet. */
+  /** `schema` is the array's, if there is an array yet. */
   constructor(
     texts: readonly string[],
     catalog: Catalog,
-    private readonly targets: readonly Field[] = [],
+    private readonly schema?: ArraySchema,
   ) {
+    this.targets = schema ? fieldsOf(schema) : [];
     this.all = texts.map((text) => aboutAssignment(() => new Assignment(text, catalog)));
     this.outlines = this.all.map((each) => aboutAssignment(() => each.outline(this.targetOf)));
     const repeated = this.all.find(({ name }, i) => indexOfName(this.all, name) < i);
@@ -119,7 +121,8 @@ export class Assignments {
   private computerFor(assignment: Assignment, types: readonly DataType[], file?: string): ColumnComputer {
     return entryOf(this.computers, `${types} ${assignment.name}`, () => {
       const usual = aboutAssignment(() => assignment.usualTyping(types, this.targetOf), file);
-      return new ColumnComputer(assignment, usual, this.targetOf(assignment.name));
+      const isTargetGuessed = this.schema && isGuessed(this.schema, indexOfName(this.targets, assignment.name));
+      return new ColumnComputer(assignment, usual, this.targetOf(assignment.name), isTargetGuessed);
     });
   }
 }

@@ -5,9 +5,11 @@ import type { BatchResult } from "../../shared/protocol/api.ts";
 import { fieldsOf } from "../../shared/schema.ts";
 import type { ArrayEntry, RememberedBatch } from "../catalog/model.ts";
 import { checkCopies, mirrorCount } from "../cluster/mirrors.ts";
+import type { Reader } from "../database.ts";
 import { HistoryRecord } from "../history/record.ts";
 import { applyDeltas, noOutcome } from "../maintenance/wave.ts";
 import type { Transaction } from "../transaction.ts";
+import { Widening } from "../types/widening.ts";
 import { checkChangedRows } from "../views/check-rows.ts";
 import { ContentHash } from "./content-hash.ts";
 import { rejectFailingRows } from "./failing-rows.ts";
@@ -28,6 +30,8 @@ export interface Batch {
   readonly slices: AsyncIterable<Slice>;
   readonly ingest: Ingest;
   readonly rejects: Rejects;
+  /** Opens a reader of the version before it. */
+  readonly openReader: () => Reader;
 }
 
 /** Takes a batch from its checked rows to the brink of the commit, which follows when the transaction ends. */
@@ -49,6 +53,7 @@ export async function applyBatch(transaction: Transaction, batch: Batch): Promis
   const kinds = fieldsOf(array.schema).map(({ type }) => kindOf(type));
   const hash = new ContentHash();
   const history = new HistoryRecord(array, transaction);
+  const widening = new Widening(array, transaction, batch);
   const total = noOutcome();
   let rowsSeen = 0;
   for await (const slice of slices) {
@@ -56,13 +61,14 @@ export async function applyBatch(transaction: Transaction, batch: Batch): Promis
     rowsSeen += slice.table.length;
     transaction.largestSlice = Math.max(transaction.largestSlice, slice.table.length);
     if (id !== undefined) hash.add(slice);
+    await widening.admit(slice);
     checkLatitudes(slice, array, transaction.stages, rejects);
     const table = withNullColumns(slice.table, kinds);
-    rejectFailingRows({ ...slice, table }, array, transaction.stages, rejects);
+    rejectFailingRows({ ...slice, table }, widening.array, transaction.stages, rejects);
     stopwatch.lap("decode");
     if (!isFirst) await transaction.mergeOwnRuns([...transaction.touched.keys()]);
     stopwatch.lap("split");
-    const [own, ...others] = await resolve(transaction, array, { ...slice, table, isFirst }, rejects);
+    const [own, ...others] = await resolve(transaction, widening.array, { ...slice, table, isFirst }, rejects);
     await applyDeltas(transaction, [{ ...own, history: history.runs }, ...others], total);
   }
   await checkChangedRows(transaction);

@@ -64,6 +64,7 @@ export class ColumnComputer {
     private readonly assignment: Assignment,
     private readonly usual: Typing,
     private readonly target: DataType | undefined,
+    private readonly isTargetGuessed = false,
   ) {}
 
   /** A row that fails is NULL, and `blame` hears of it. */
@@ -142,7 +143,7 @@ export class ColumnComputer {
     blame: (row: number, fault: Fault) => void,
   ): TypedColumn {
     const parts = all.filter(({ column }) => !column.nulls || column.nulls.includes(0));
-    const type = this.typeFor(parts.map((part) => part.type));
+    const type = this.typeFor(parts);
     // The first place is the NULL of the rows that have no part.
     const places = new Int32Array(length);
     let filled = 1;
@@ -168,9 +169,15 @@ export class ColumnComputer {
     return { column: takeColumn(concatColumns([constantColumn(type, 1, null), ...columns]), places), type };
   }
 
-  private typeFor(found: readonly DataType[]): DataType {
+  private typeFor(parts: readonly Part[]): DataType {
+    const found = parts.map((part) => part.type);
     // Text is left to be read as the file's own is.
     if (found.length > 0 && found.every((type) => type === "string")) return "string";
+    // A guessed type must see the numbers as they are, to widen or to refuse them.
+    if (this.target && this.isTargetGuessed && isNumeric(this.target) && found.every(isNumeric)) {
+      const mustBeExact = isInteger(this.target) && parts.some(({ column }) => column.low);
+      return mustBeExact || found.every(isInteger) ? "int64" : "double";
+    }
     if (this.target) return this.target;
     const types = found.length > 0 ? found : [this.usual.expression.type];
     if (this.assignment.isRounding && types.every(isNumeric)) return "int64";

@@ -17,17 +17,21 @@ import {
   fieldsOf,
   identityColumns,
   indexOfName,
+  isGuessed,
   isNullable,
 } from "../../shared/schema.ts";
 import { AngleReader } from "../../shared/values/angles.ts";
 import { convertColumn } from "../../shared/values/convert.ts";
 import { showValue } from "../../shared/values/display.ts";
 import { withNulls } from "../../shared/values/null-texts.ts";
+import { findLostDigits } from "../../shared/values/rounding.ts";
 import { learnFromBlock, learnSpelling, type Spelling } from "../../shared/values/spelling.ts";
+import type { DataType } from "../../shared/values/types.ts";
+import { type Arrival, adviceToAlter, type Converted, convertToGuessed } from "../types/guessed.ts";
 import type { AssignedBlock, Assignments } from "./assignments.ts";
 import { type ColumnMatch, matchColumns } from "./match-columns.ts";
 import type { Fault, Rejects } from "./rejects.ts";
-import { Op, type Slice } from "./slice.ts";
+import { Op, type Outgrown, type Slice } from "./slice.ts";
 
 const SLICE_BYTES = 64 * 2 ** 20;
 const OP_OF_MODE = { insert: Op.INSERT, upsert: Op.UPSERT, ignore: Op.IGNORE, delete: Op.DELETE, changes: Op.SKIP };
@@ -47,16 +51,18 @@ export interface Edits {
 /** Where data enters: checks a source's rows against the array, once, and gathers them into slices. */
 export class Ingest {
   readonly notices = new Set<string>();
+  readonly schema: ArraySchema;
   private spelling: Spelling;
   private file?: string;
   private rowsSeen = 0;
 
   constructor(
-    private readonly schema: ArraySchema,
+    private readonly array: { readonly name?: string; readonly schema: ArraySchema },
     private readonly rejects: Rejects,
     private readonly givenSpelling: Spelling = {},
     private readonly edits: Edits = {},
   ) {
+    this.schema = array.schema;
     this.spelling = givenSpelling;
   }
 
@@ -136,7 +142,9 @@ export class Ingest {
       const isNeeded = ops[row] !== Op.DELETE || target < 0 || identity.includes(target);
       if (row >= 0 && row < table.length && isNeeded) blame(row, fault);
     }
-    const columns = match.columns.map((source, target) => this.convert(block, source, target, ops, blame));
+    const converted = match.columns.map((source, target) => this.convert(block, source, target, ops, blame));
+    const columns = converted.map(({ column }) => column);
+    const outgrown = converted.flatMap((each) => each.outgrown ?? []);
 
     const lines = block.fields[match.line]?.type === "double" ? numbersOf(table, match.line) : undefined;
     const firstRow = this.rowsSeen + 1;
@@ -147,7 +155,7 @@ export class Ingest {
       this.rejects.add(originOf(row), fault);
       ops[row] = Op.SKIP;
     }
-    return { table: { columns, length: table.length }, ops, originOf };
+    return { table: { columns, length: table.length }, ops, outgrown, originOf };
   }
 
   private opsOf(words: Column, blame: (row: number, fault: Fault) => void): Uint8Array {
@@ -166,26 +174,40 @@ export class Ingest {
     target: number,
     ops: Uint8Array,
     blame: (row: number, fault: Fault) => void,
-  ): Column {
+  ): { column: Column; outgrown?: Outgrown } {
     const { name, type } = fieldsOf(this.schema)[target];
     const given = block.table.columns[source] ?? constantColumn(type, ops.length, null);
     const givenType = block.fields[source]?.type ?? type;
     const identifies = identityColumns(this.schema).includes(target);
     const sourceName = this.edits.assignments?.sourceNameOf(name) ?? name;
+    const show = (row: number): string => showValue(valueAt(given, row), givenType);
     const refuse = (row: number, reason: string): void => {
-      if (identifies || ops[row] !== Op.DELETE)
-        blame(row, { column: sourceName, value: showValue(valueAt(given, row), givenType), reason });
+      if (identifies || ops[row] !== Op.DELETE) blame(row, { column: sourceName, value: show(row), reason });
     };
     const angles = given.kind === "string" ? new AngleReader([sourceName, name], this.notices) : undefined;
-    const column = convertColumn(given, givenType, type, refuse, this.spelling, angles);
+    const arrival: Arrival = {
+      given,
+      from: givenType,
+      convert: (values, to, onBad) => convertColumn(values, givenType, to, onBad, this.spelling, angles),
+      refuse,
+      advice: (advised) => adviceToAlter(this.array.name ?? "", name, advised),
+    };
+    const { column, needs } = (isGuessed(this.schema, target) ? convertToGuessed : convertToDeclared)(arrival, type);
     if (column.nulls && !isNullable(this.schema, target)) {
       for (let row = 0; row < ops.length; row++)
         if (isNull(column, row)) refuse(row, "is not allowed: the column must have a value");
     }
     const dimension = this.schema.dimensions.at(target);
     if (dimension) checkBounds(asNumbers(column), dimension, ops, refuse);
-    return column;
+    return { column, outgrown: needs && { column: target, start: 0, needs, show } };
   }
+}
+
+/** Whoever declares a `float` or a `double` asks for rounding, but an integer keeps every digit. */
+function convertToDeclared({ given, from, convert, refuse }: Arrival, type: DataType): Converted {
+  const column = convert(given, type, refuse);
+  if (type === "int64") findLostDigits(given, from, column, refuse);
+  return { column };
 }
 
 function checkBounds(
@@ -221,6 +243,7 @@ function joined(parts: readonly Slice[]): Slice {
   return {
     table: concatTables(parts.map((part) => part.table)),
     ops,
+    outgrown: parts.flatMap(({ outgrown = [] }, i) => outgrown.map((each) => ({ ...each, start: sources[i].start }))),
     originOf(row) {
       const { originOf, start } = sources.findLast((source) => source.start <= row) ?? sources[0];
       return originOf(row - start);

@@ -199,7 +199,7 @@ export class Catalog {
         return this.arrays.set(change.array.id, {
           ...change.array,
           chunks: new Map(),
-          batches: new Map(),
+          batches: change.replaces === undefined ? new Map() : this.array(change.replaces).batches,
           history: [],
         });
       case "view":
@@ -208,6 +208,8 @@ export class Catalog {
         return this.folds.set(change.id, { id: change.id, chunks: new Map(), lost: new Set() });
       case "column":
         return this.arrays.set(change.array, withColumn(this.array(change.array), change.attribute));
+      case "schema":
+        return this.arrays.set(change.array, { ...this.array(change.array), schema: change.schema });
       case "layout":
         return this.arrays.set(change.array, { ...this.array(change.array), layout: change.layout });
       case "grid":

@@ -5,18 +5,7 @@ import { type ArrayEntry, runsOf, type ViewDefinition } from "./model.ts";
 export function dropView({ id, stages }: ViewDefinition, transaction: Transaction): void {
   const { catalog } = transaction.context;
   transaction.record({ kind: "drop", id });
-  for (const stage of stages) {
-    const fold = catalog.folds.get(stage);
-    if (!fold) {
-      dropArray(catalog.array(stage), transaction);
-      continue;
-    }
-    transaction.record({ kind: "drop", id: stage });
-    for (const { copy, checkpoint } of fold.chunks.values()) {
-      transaction.garbage.copies.push(copy);
-      if (checkpoint !== undefined) transaction.garbage.checkpoints.push(checkpoint);
-    }
-  }
+  for (const stage of stages) transaction.dropStage(stage, catalog.folds.has(stage));
 }
 
 export function dropArray(array: ArrayEntry, transaction: Transaction): void {

@@ -170,7 +170,9 @@ export type Change =
   | { readonly kind: "cluster"; readonly id: string; readonly format?: number }
   | { readonly kind: "node"; readonly id: string; readonly state: NodeState }
   | { readonly kind: "setting"; readonly name: string; readonly value: SettingValue }
-  | { readonly kind: "array"; readonly array: ArrayDefinition }
+  /** An array that `replaces` another takes over its batch ids. */
+  | { readonly kind: "array"; readonly array: ArrayDefinition; readonly replaces?: number }
+  | { readonly kind: "schema"; readonly array: number; readonly schema: ArraySchema }
   | { readonly kind: "view"; readonly view: ViewDefinition }
   | { readonly kind: "index"; readonly index: IndexDefinition }
   | { readonly kind: "layout"; readonly array: number; readonly layout: ArrayLayout }

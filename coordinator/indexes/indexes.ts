@@ -127,7 +127,11 @@ export class Indexes implements ChoreSource {
     const { catalog } = this;
     for (const index of this.all) {
       const isDefined = catalog.indexes.some(({ id }) => id === index.id) || index.id === undefined;
-      if (!isDefined || !catalog.relation(index.relation.id)) this.remove(index);
+      const relation = catalog.relation(index.relation.id);
+      const site = relation && this.siteOf(relation, index.place);
+      // A change of type gives a column another site. A user's index is then added again below.
+      const hasSite = site?.key === index.coverage.site.key && site.type === index.coverage.site.type;
+      if (!isDefined || !hasSite) this.remove(index);
     }
     for (const { id, name, relation: owner, column } of catalog.indexes) {
       if (this.all.some((index) => index.id === id)) continue;

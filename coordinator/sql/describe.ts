@@ -21,6 +21,7 @@ export function describePlan(plan: Plan, isKeyed: boolean): Plan {
     high: "string",
     chunk_length: "double",
   } as const;
+  const guessed = plan.kind === "array" && plan.array.schema.guessed?.length ? plan.array.schema.guessed : undefined;
   const { dimensions, nullable, identity } = traitsOf(plan);
   const rows = plan.fields.map(({ name, type }, column) => {
     const dimension = dimensions[column];
@@ -35,7 +36,8 @@ export function describePlan(plan: Plan, isKeyed: boolean): Plan {
       Number(nullable[column]),
       ...bounds,
       dimension?.chunkLength ?? null,
+      ...(guessed ? [Number(guessed.includes(column))] : []),
     ];
   });
-  return listing(columns, rows);
+  return listing(guessed ? { ...columns, guessed: "bool" } : columns, rows);
 }

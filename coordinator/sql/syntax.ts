@@ -114,6 +114,7 @@ export interface CreateArray {
   readonly dimensions: readonly DimensionTerm[];
   readonly key?: readonly Name[];
   readonly duplicates: boolean;
+  readonly guessed?: readonly Name[];
 }
 
 export interface Insert {
@@ -151,6 +152,13 @@ export interface AddColumn {
   readonly name: Name;
   readonly ifNotExists: boolean;
   readonly attribute: AttributeTerm;
+}
+
+export interface AlterColumn {
+  readonly kind: "alterColumn";
+  readonly name: Name;
+  readonly column: Name;
+  readonly type: DataType;
 }
 
 export interface Explain {
@@ -222,6 +230,7 @@ export type Statement =
   | CreateArray
   | CreateView
   | AddColumn
+  | AlterColumn
   | Rechunk
   | SetLayout
   | CreateIndex

@@ -2,7 +2,7 @@
 
 import { fail } from "../../shared/errors.ts";
 import { unlessCancelled } from "../batch/cancellations.ts";
-import type { Database } from "../database.ts";
+import type { Database, Reader } from "../database.ts";
 import type { OpenRequest } from "../requests/request.ts";
 
 export type Write = Database["write"];
@@ -33,7 +33,19 @@ export function requestedWrite(database: Database, request: OpenRequest): Write 
   };
 }
 
-/** The same for a statement, which says in its own words that it was cancelled. */
+/** `database.reader` for a request that is the writer, whose signal closes it. */
+export function requestedReader(database: Database, request: OpenRequest): Reader {
+  const reader = database.reader();
+  request.enlist(reader.scratch.job.id);
+  const forget = onCancel(request.signal, reader.close);
+  const close = (): void => {
+    forget();
+    reader.close();
+  };
+  return { ...reader, close };
+}
+
+/** `requestedWrite` for a statement, which says in its own words that it was cancelled. */
 export function cancellableWrite(database: Database, request: OpenRequest): Write {
   const write = requestedWrite(database, request);
   return (work) =>

@@ -10,6 +10,7 @@ import { Ingest } from "../batch/ingest.ts";
 import { Rejects } from "../batch/rejects.ts";
 import type { Slice } from "../batch/slice.ts";
 import type { ArrayEntry } from "../catalog/model.ts";
+import type { Reader } from "../database.ts";
 import type { Execution } from "../query/execute.ts";
 import { refuseRepeats } from "../sql/bind/array-schema.ts";
 import { constantOf } from "../sql/bind/coerce.ts";
@@ -33,6 +34,7 @@ export async function change(
   binding: Binding,
   transaction: Transaction,
   execution: Execution,
+  openReader: () => Reader,
 ): Promise<BatchResult> {
   const arrivalMs = transaction.context.clock.now();
   const array = binding.catalog.writable(statement.array.text);
@@ -44,7 +46,7 @@ export async function change(
       : revision(statement, array, stored, scope, binding);
 
   const rejects = new Rejects(false);
-  const ingest = new Ingest(array.schema, rejects, { decimal: ".", dates: "year-first" });
+  const ingest = new Ingest(array, rejects, { decimal: ".", dates: "year-first" });
   async function* blocksOf(plan: Plan): AsyncGenerator<SourceBlock> {
     for await (const table of execution.rows(plan)) yield { fields: plan.fields, table };
   }
@@ -60,6 +62,7 @@ export async function change(
     slices: slices(),
     ingest,
     rejects,
+    openReader,
   });
   return { ...result, rows: result.rows / passes.length };
 }

@@ -6,9 +6,9 @@ import type { Binding } from "../sql/bind/scope.ts";
 import { bindView, type CompiledView } from "../sql/compile-view.ts";
 import type { CreateView } from "../sql/syntax.ts";
 import type { Transaction } from "../transaction.ts";
-import { buildDraft, type Draft, declare, reveal, successorsOf } from "../views/drafts.ts";
+import { buildDraft, type Draft, declare, OutdatedDraft, reveal, successorsOf } from "../views/drafts.ts";
 import { cancellableWrite } from "./cancel.ts";
-import { isTaken } from "./definitions.ts";
+import { isTaken, type Outcome } from "./definitions.ts";
 import type { Services } from "./run.ts";
 
 /**
@@ -18,9 +18,25 @@ import type { Services } from "./run.ts";
 export async function createView(
   statement: CreateView,
   binding: Binding,
+  services: Services,
+  request: OpenRequest,
+): Promise<Outcome> {
+  // This ends, as a column can only widen twice.
+  for (;;) {
+    try {
+      return await attempt(statement, binding, services, request);
+    } catch (error) {
+      if (!(error instanceof OutdatedDraft)) throw error;
+    }
+  }
+}
+
+async function attempt(
+  statement: CreateView,
+  binding: Binding,
   { database, remedies }: Services,
   request: OpenRequest,
-): Promise<{ version: number; message: string }> {
+): Promise<Outcome> {
   const { catalog } = database.context;
   const name = statement.name.text;
   const write = cancellableWrite(database, request);

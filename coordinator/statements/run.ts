@@ -1,6 +1,6 @@
 import type { Table } from "../../shared/columns/table.ts";
 import type { Status } from "../../shared/protocol/api.ts";
-import type { Database } from "../database.ts";
+import type { Database, Reader } from "../database.ts";
 import type { Execution } from "../query/execute.ts";
 import { explainQuery, explainView } from "../query/explain.ts";
 import type { OpenRequest } from "../requests/request.ts";
@@ -9,8 +9,9 @@ import { bindSelect } from "../sql/bind/select.ts";
 import { bindCount } from "../sql/bind/terms.ts";
 import type { CreateIndex, DropIndex, Explain, PolicyStatement, Rechunk, SetLayout, Statement } from "../sql/syntax.ts";
 import type { Transaction } from "../transaction.ts";
+import { alterColumn } from "../types/alter-column.ts";
 import { type Answer, answering, executionOn } from "./answers.ts";
-import { cancellableWrite, checkWanted, onCancel, type Write } from "./cancel.ts";
+import { cancellableWrite, checkWanted, requestedReader, type Write } from "./cancel.ts";
 import { change } from "./changes.ts";
 import { bindCreateView, createView } from "./create-view.ts";
 import type { Outcome } from "./definitions.ts";
@@ -54,6 +55,11 @@ export function runStatement(
       const message = act(transaction);
       return done(transaction.version, message);
     });
+  const openReader = (): Reader => requestedReader(database, request);
+  const writeRowsOf = (name: string): Write => {
+    const relation = catalog.find(name);
+    return relation?.kind === "array" ? remedies.guard(write, request, relation.array.id) : write;
+  };
 
   switch (statement.kind) {
     case "select":
@@ -85,6 +91,14 @@ export function runStatement(
       });
     case "addColumn":
       return define((transaction) => addColumn(statement, binding, transaction));
+    case "alterColumn":
+      return database.definitions.run(() =>
+        writeRowsOf(statement.name.text)(async (transaction) => {
+          const reader = openReader();
+          const message = await alterColumn(statement, binding, transaction, reader).finally(reader.close);
+          return done(transaction.version, message);
+        }),
+      );
     case "drop":
       return database.definitions.run(() => define((transaction) => drop(statement, binding, transaction)));
     case "set":
@@ -94,14 +108,10 @@ export function runStatement(
     case "setFreshness":
       return define((transaction) => setPolicy(statement, binding, transaction));
     default: {
-      const array = catalog.find(statement.array.text);
-      const writeBatch = array?.kind === "array" ? remedies.guard(write, request, array.array.id) : write;
-      return writeBatch(async (transaction) => {
-        const reader = database.reader();
-        request.enlist(reader.scratch.job.id);
+      return writeRowsOf(statement.array.text)(async (transaction) => {
+        const reader = openReader();
         const execution = executionOn(reader);
-        const forget = onCancel(signal, reader.close);
-        const batch = await change(statement, binding, transaction, execution).finally(forget).finally(reader.close);
+        const batch = await change(statement, binding, transaction, execution, openReader).finally(reader.close);
         return {
           ...done(
             batch.version,

@@ -1,6 +1,7 @@
 /** Making views out of sight: they are declared, built while batches and reads go on, and then shown in one commit. */
 import { ArrayViewError, fail } from "../../shared/errors.ts";
 import { indexOfName } from "../../shared/schema.ts";
+import type { Catalog } from "../catalog/catalog.ts";
 import { dropView } from "../catalog/drop.ts";
 import type { Change, ViewDefinition } from "../catalog/model.ts";
 import type { Database } from "../database.ts";
@@ -27,15 +28,34 @@ export function successorsOf(
   for (const view of views) {
     for (const read of view.reads.flatMap(({ id }) => (successors.has(id) ? [] : (catalog.views.get(id) ?? []))))
       checkBuilt(read);
-    try {
-      const heading = { id: nextId(), name: view.name, dimensions: view.dimensions, since: 0, building: true };
-      successors.set(view.id, rebindView(heading, view, catalog, nextId, successors));
-    } catch (error) {
-      if (!(error instanceof ArrayViewError) || error.code !== "bad_sql") throw error;
-      fail("conflict", `the view ${view.name} would no longer work, so change or drop it first: ${error.message}`);
-    }
+    const heading = { id: nextId(), name: view.name, dimensions: view.dimensions, since: 0, building: true };
+    successors.set(view.id, rebindDependent(heading, view, catalog, nextId, successors));
   }
   return [...successors.values()];
+}
+
+/** `rebindView` for a view whose arrays or views are being changed under it. */
+export const rebindDependent: typeof rebindView = (heading, ...others) => {
+  try {
+    return rebindView(heading, ...others);
+  } catch (error) {
+    if (!(error instanceof ArrayViewError) || error.code !== "bad_sql") throw error;
+    return fail(
+      "conflict",
+      `the view ${heading.name} would no longer work, so change or drop it first: ${error.message}`,
+    );
+  }
+};
+
+/** A batch has widened a column, and dropped the draft, which was bound to the old type. */
+export class OutdatedDraft extends ArrayViewError {
+  constructor() {
+    super("unavailable", "a column changed its type while the view was being built; nothing was changed, so try again");
+  }
+}
+
+function checkCurrent({ views }: Draft, { views: listed }: Catalog): void {
+  if (views.some(({ definition }) => !listed.has(definition.id))) throw new OutdatedDraft();
 }
 
 /** Puts the new views in the catalog, empty and hidden. */
@@ -62,13 +82,21 @@ export async function buildDraft<T>(
   write: Write,
   finish: () => Promise<T>,
 ): Promise<T> {
-  const { builds } = database.context;
+  const { builds, catalog } = database.context;
+  const writeStep: Write = (work) =>
+    write((transaction) => {
+      checkCurrent(draft, catalog);
+      return work(transaction);
+    });
   const stages = draft.views.flatMap((view) => view.stages);
   try {
-    for (const stage of stages) await buildOnline(stage, database.context, write);
+    for (const stage of stages) await buildOnline(stage, database.context, writeStep);
     // Batches check their own changes from now on.
     await database.readAll(({ scratch }) => checkAllRows(scratch, stages));
     return await finish();
+  } catch (error) {
+    checkCurrent(draft, catalog);
+    throw error;
   } finally {
     await database.between(() => {
       for (const { definition } of draft.views) builds.views.delete(definition.id);
@@ -77,7 +105,9 @@ export async function buildDraft<T>(
   }
 }
 
-export function reveal({ views, replaced }: Draft, transaction: Transaction, notices: Set<string>): void {
+export function reveal(draft: Draft, transaction: Transaction, notices: Set<string>): void {
+  const { views, replaced } = draft;
+  checkCurrent(draft, transaction.context.catalog);
   transaction.isVisible = true;
   for (const view of replaced) dropView(view, transaction);
   for (const { definition } of views)

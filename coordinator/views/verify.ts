@@ -13,8 +13,11 @@ import { aggregated, type Plan, viewPlan, withoutViews } from "../sql/plan.ts";
 const ROWS_PER_COMPARISON = 1_000_000;
 const SAMPLES = 10;
 
-/** Recomputes a view from its arrays at the reader's version, and compares it with what is stored, a share of the rows at a time. */
-export async function verifyView(view: ViewDefinition, reader: Reader): Promise<Verification> {
+/**
+ * Recomputes a view from its arrays at the reader's version, and compares it with what is stored, a share of the rows at a time.
+ * With `query`, that is computed in place of the view's own.
+ */
+export async function verifyView(view: ViewDefinition, reader: Reader, query?: Plan): Promise<Verification> {
   checkBuilt(view);
   const stored = viewPlan(compileView(view, reader.catalog));
   const { fields } = stored;
@@ -28,7 +31,7 @@ export async function verifyView(view: ViewDefinition, reader: Reader): Promise<
   for (let share = 0; share < shares; share++) {
     const distinct = new KeyTable();
     const surplus: number[] = [];
-    for (const [plan, sign] of [[stored, 1] as const, [withoutViews(stored), -1] as const]) {
+    for (const [plan, sign] of [[stored, 1] as const, [withoutViews(query ?? stored), -1] as const]) {
       for await (const table of execution.rows(shareOf(plan, share, shares)))
         for (const number of distinct.intern(table)) surplus[number] = (surplus[number] ?? 0) + sign;
     }

@@ -44,7 +44,7 @@ export class Rerun {
 
   constructor(
     private readonly reader: Reader,
-    private readonly view: ViewDefinition,
+    readonly view: ViewDefinition,
   ) {
     const { catalog, scratch } = reader;
     const { plan, output } = compileView(view, catalog);

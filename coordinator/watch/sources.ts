@@ -21,14 +21,17 @@ export function arraysUnder(view: ViewDefinition, catalog: Catalog): ArrayEntry[
   return [...ids].flatMap((id) => catalog.arrays.get(id) ?? []);
 }
 
-export function checkExists({ id, name }: ViewDefinition, catalog: Catalog): void {
-  if (catalog.views.has(id)) return;
-  fail("not_found", `the view ${name} was ${catalog.find(name) ? "replaced; start again from 0" : "dropped"}`);
+/** The view as `catalog` defines it, which a change of a column's type may have done anew. Fails if it is gone. */
+export function definitionIn({ id, name }: ViewDefinition, catalog: Catalog): ViewDefinition {
+  return (
+    catalog.views.get(id) ??
+    fail("not_found", `the view ${name} was ${catalog.find(name) ? "replaced; start again from 0" : "dropped"}`)
+  );
 }
 
 /** The first batch after `version` that changed one of the view's arrays. Fails if the history no longer tells. */
-export function batchAfter(version: number, view: ViewDefinition, catalog: Catalog): PastBatch | undefined {
-  checkExists(view, catalog);
+export function batchAfter(version: number, watched: ViewDefinition, catalog: Catalog): PastBatch | undefined {
+  const view = definitionIn(watched, catalog);
   const refuse = (why: string): never =>
     fail("not_found", `the changes since version ${version} are gone: ${why}. Start again from 0, with a snapshot`);
   if (version < view.since) refuse(`the view ${view.name} was defined at version ${view.since}`);

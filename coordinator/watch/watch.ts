@@ -3,14 +3,15 @@ import { fail, must } from "../../shared/errors.ts";
 import { checkLimit } from "../../shared/limits.ts";
 import type { Sign } from "../../shared/protocol/messages.ts";
 import type { Field } from "../../shared/values/types.ts";
+import type { Catalog } from "../catalog/catalog.ts";
 import type { ViewDefinition } from "../catalog/model.ts";
 import type { Database } from "../database.ts";
 import { isFold } from "../dataflow/stages.ts";
 import { Execution } from "../query/execute.ts";
-import { checkBuilt, compileView } from "../sql/compile-view.ts";
+import { type CompiledView, checkBuilt, compileView } from "../sql/compile-view.ts";
 import { viewPlan } from "../sql/plan.ts";
 import { Rerun } from "./rerun.ts";
-import { batchAfter, checkExists, type PastBatch } from "./sources.ts";
+import { batchAfter, definitionIn, type PastBatch } from "./sources.ts";
 
 /** Some rows that a version added or took away, or the end of that version. */
 export type ViewEvent = { readonly version: number } & (
@@ -31,7 +32,8 @@ const RENEWAL_MS = 30_000;
 
 /** One client's reading of a view's changes. It must be closed. */
 export class Watch {
-  readonly fields: readonly Field[];
+  /** Those of the latest event. A column may widen from one version to the next. */
+  fields: readonly Field[];
   readonly since: number;
   private readonly view: ViewDefinition;
   private readonly until: number;
@@ -99,16 +101,14 @@ export class Watch {
     const reader = await this.database.persevere(() =>
       this.database.read((opened) => {
         this.checkOpen();
-        checkExists(this.view, opened.catalog);
-        for (const stage of compileView(this.view, opened.catalog).stages)
-          if (isFold(stage)) opened.scratch.checkWhole(stage);
+        for (const stage of this.compileIn(opened.catalog).stages) if (isFold(stage)) opened.scratch.checkWhole(stage);
         return opened;
       }),
     );
     const { version, catalog, close } = reader;
     this.closeSnapshot = close;
     this.checkOpen();
-    for await (const table of new Execution(reader).rows(viewPlan(compileView(this.view, catalog))))
+    for await (const table of new Execution(reader).rows(viewPlan(this.compileIn(catalog))))
       yield { version, diff: 1, table };
     close();
     yield { version, commit: true };
@@ -120,7 +120,8 @@ export class Watch {
     const next = (): PastBatch => must(batchAfter(version, this.view, catalog), "the next batch");
     try {
       const isStale = version >= (this.rerun?.version ?? 0) && clock.now() - this.rerunOpenedMs > RENEWAL_MS;
-      const rerun = !isStale && this.rerun?.canApply(next(), catalog) ? this.rerun : await this.openRerun(version);
+      let rerun = !isStale && this.rerun?.canApply(next(), catalog) ? this.rerun : undefined;
+      while (rerun?.view !== definitionIn(this.view, catalog)) rerun = await this.openRerun(version);
       await rerun.apply(next());
       return rerun;
     } catch (error) {
@@ -134,11 +135,18 @@ export class Watch {
     const rerun = await this.database.read((reader) => {
       this.checkOpen();
       batchAfter(version, this.view, reader.catalog);
-      return (this.rerun = new Rerun(reader, this.view));
+      return (this.rerun = new Rerun(reader, this.compileIn(reader.catalog).definition));
     });
     await rerun.startAt(version);
     this.rerunOpenedMs = this.database.context.clock.now();
     return rerun;
+  }
+
+  /** The view as a reader sees it, from which the next events will come. */
+  private compileIn(catalog: Catalog): CompiledView {
+    const compiled = compileView(definitionIn(this.view, catalog), catalog);
+    this.fields = compiled.plan.fields;
+    return compiled;
   }
 
   private closeRerun(): void {

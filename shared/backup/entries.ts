@@ -35,11 +35,17 @@ const SCHEMA = z
       z.strictObject({ kind: z.enum(["position", "duplicates"]) }),
       z.strictObject({ kind: z.literal("key"), columns: z.array(COUNT).min(1).readonly() }),
     ]),
+    guessed: z.array(COUNT).readonly().optional(),
+    typeChanges: z
+      .array(z.strictObject({ version: COUNT, column: COUNT, type: z.enum(DATA_TYPES), isGuessed: z.boolean() }))
+      .readonly()
+      .optional(),
   })
-  .refine(({ dimensions, attributes, identity }) => {
+  .refine(({ dimensions, attributes, identity, guessed = [], typeChanges = [] }) => {
     const names = [...dimensions, ...attributes].map(({ name }) => foldName(name));
     const key = identity.kind === "key" ? identity.columns : [];
-    return new Set(names).size === names.length && key.every((column) => column < names.length);
+    const places = [...key, ...guessed, ...typeChanges.map(({ column }) => column)];
+    return new Set(names).size === names.length && places.every((column) => column < names.length);
   }, "a column is named twice, or the key names none");
 
 /** JSON turns an estimate that is not finite into null, which is no reason to refuse a backup. */

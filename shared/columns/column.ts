@@ -4,6 +4,7 @@
  * Every type but `string` is a Float64Array, so each kernel is written once and sees one array type.
  * A double has only 53 bits, so an integer column with a wider value carries a second array, `low`:
  * 2^53 + 1 is held as values[i] = 2^53 and low[i] = 1. Most columns never have one.
+ * It can outlast the wide value, also when the column then widens to `double`, and is then all zeros.
  */
 import { fail } from "../errors.ts";
 import type { DataType, Value } from "../values/types.ts";
@@ -56,7 +57,7 @@ export function valueAt(column: Column, row: number): Value {
   if (isNull(column, row)) return null;
   if (column.low === null) return column.values[row];
   const value = column.values[row];
-  return Number.isSafeInteger(value) ? value : BigInt(value) + BigInt(column.low[row]);
+  return Number.isSafeInteger(value) || !Number.isInteger(value) ? value : BigInt(value) + BigInt(column.low[row]);
 }
 
 /** Fills a column value by value, each row once. For paths that are not hot. */

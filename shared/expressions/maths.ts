@@ -42,7 +42,7 @@ function typed(
     isTotal: (_, result) => isFloating(result),
     apply(args, call) {
       const column = asNumbers(args[0]);
-      if (column.low) return exactly(args, call);
+      if (column.low && !isFloating(call.result)) return exactly(args, call);
       const results = new Float64Array(column.values.length);
       for (let row = 0; row < results.length; row++)
         if (!isNull(column, row)) results[row] = onDouble(column.values[row]) + 0;

@@ -10,6 +10,7 @@ export function toJson(value: Value, type: DataType): JsonValue {
   if (type === "timestamp") return formatTimestamp(value);
   if (type === "interval") return formatInterval(value);
   if (type === "bool") return value === 1;
+  if (typeof value === "bigint" && type === "double") return Number(value);
   if (typeof value === "bigint" || !Number.isFinite(value)) return String(value);
   return type === "float" ? shortestFloat(value) : value;
 }

@@ -1,6 +1,13 @@
 import { RESERVED_PREFIX } from "../../../shared/formats/source.ts";
 import { checkLimit } from "../../../shared/limits.ts";
-import { type ArraySchema, type Dimension, foldName, type Identity, indexOfName } from "../../../shared/schema.ts";
+import {
+  type ArraySchema,
+  type Dimension,
+  foldName,
+  type Identity,
+  indexOfName,
+  isDimensionType,
+} from "../../../shared/schema.ts";
 import { offsetAlong } from "../../../shared/shapes/quantity.ts";
 import type { Quantity } from "../../../shared/shapes/shape.ts";
 import { parseDouble, parseInteger } from "../../../shared/values/numbers.ts";
@@ -18,6 +25,7 @@ export function bindArraySchema(statement: CreateArray, sql: SqlText): ArraySche
   for (const name of names) refuseReserved(name, sql);
   refuseRepeats(names, sql);
   refuseRepeats(statement.key ?? [], sql);
+  refuseRepeats(statement.guessed ?? [], sql);
   const columnOf = (name: Name): number => {
     const index = indexOfName(columns, name.text);
     return index >= 0
@@ -37,6 +45,7 @@ export function bindArraySchema(statement: CreateArray, sql: SqlText): ArraySche
     dimensions: bindDimensions(statement.dimensions, sql),
     attributes: statement.attributes.map(({ name, type, nullable }) => ({ name: name.text, type, nullable })),
     identity,
+    ...(statement.guessed && { guessed: statement.guessed.map(columnOf) }),
   };
 }
 
@@ -67,8 +76,7 @@ const BOUND_READERS = { int64: parseInteger, double: parseDouble, timestamp: par
 function bindDimension(term: DimensionTerm, sql: SqlText): Dimension {
   const { type, name } = term;
   const refuse = (why: string): never => sql.refuse(name, why);
-  if (type !== "int64" && type !== "double" && type !== "timestamp")
-    return refuse(`a dimension is int64, double or timestamp, not ${type}`);
+  if (!isDimensionType(type)) return refuse(`a dimension is int64, double or timestamp, not ${type}`);
   const [low, high] = [term.low, term.high].map((bound) => {
     if (!bound) return null;
     const value = BOUND_READERS[type](bound.text);

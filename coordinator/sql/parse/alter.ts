@@ -1,8 +1,9 @@
-import type { Rechunk, SetLayout, Statement } from "../syntax.ts";
+import type { AlterColumn, Rechunk, SetLayout, Statement } from "../syntax.ts";
 import type { Name, Tokens } from "../tokens.ts";
 import { parseAttribute } from "./create-array.ts";
 import { parseFreshness } from "./policies.ts";
 import { parseQuantity } from "./shapes.ts";
+import { parseType } from "./terms.ts";
 
 const LAYOUTS: readonly (readonly [words: readonly string[], kind: SetLayout["layout"]["kind"]])[] = [
   [["AUTO"], "auto"],
@@ -23,10 +24,27 @@ export function parseAlter(tokens: Tokens): Statement {
   if (tokens.accept("SET", "FRESHNESS")) return parseFreshness(name, tokens);
   if (tokens.accept("RECHUNK")) return rechunk(name, tokens);
   if (tokens.accept("SET")) return setLayout(name, tokens);
-  if (!tokens.accept("ADD")) tokens.unexpected("ADD COLUMN, RECHUNK or SET LAYOUT", ["ADD", "RECHUNK", "SET"]);
+  if (tokens.accept("ALTER") || tokens.accept("MODIFY")) return alterColumn(name, tokens);
+  if (!tokens.accept("ADD"))
+    tokens.unexpected("ADD COLUMN, ALTER COLUMN, RECHUNK or SET LAYOUT", ["ADD", "ALTER", "RECHUNK", "SET"]);
   tokens.expect("COLUMN");
   const ifNotExists = tokens.accept("IF", "NOT", "EXISTS");
   return { kind: "addColumn", name, ifNotExists, attribute: parseAttribute(tokens) };
+}
+
+/** `[COLUMN] c [SET DATA] TYPE t`, or with the type alone, as MySQL and SQL Server have it. */
+function alterColumn(name: Name, tokens: Tokens): AlterColumn {
+  tokens.accept("COLUMN");
+  const column = tokens.name("a column");
+  if (tokens.accept("SET")) tokens.accept("DATA");
+  if (!tokens.accept("TYPE")) tokens.accept(":");
+  const type = parseType(tokens);
+  if (tokens.sees("USING"))
+    tokens.sql.refuse(
+      tokens.peek(),
+      "a change of type keeps every value, so it takes no USING; UPDATE the values first",
+    );
+  return { kind: "alterColumn", name, column, type };
 }
 
 function rechunk(name: Name, tokens: Tokens): Rechunk {

@@ -3,7 +3,7 @@ import type { Name, Tokens } from "../tokens.ts";
 import { parseQuantity } from "./shapes.ts";
 import { parseType } from "./terms.ts";
 
-/** What follows the name: `<attributes> [dimensions] [KEY (columns) | DUPLICATES]`. */
+/** What follows the name: `<attributes> [dimensions] [KEY (columns) | DUPLICATES] [GUESSED (columns)]`. */
 export function parseArraySchema(tokens: Tokens): Omit<CreateArray, "kind" | "name" | "ifNotExists"> {
   let attributes: AttributeTerm[] = [];
   if (!tokens.accept("<>") && !tokens.accept("<", ">")) {
@@ -12,8 +12,11 @@ export function parseArraySchema(tokens: Tokens): Omit<CreateArray, "kind" | "na
     tokens.expect(">");
   }
   const dimensions = parseDimensions(tokens);
-  const key = tokens.accept("KEY") ? tokens.inParentheses(() => tokens.list(() => tokens.name("a column"))) : undefined;
-  return { attributes, dimensions, key, duplicates: !key && tokens.accept("DUPLICATES") };
+  const columnsAfter = (word: string): Name[] | undefined =>
+    tokens.accept(word) ? tokens.inParentheses(() => tokens.list(() => tokens.name("a column"))) : undefined;
+  const key = columnsAfter("KEY");
+  const duplicates = !key && tokens.accept("DUPLICATES");
+  return { attributes, dimensions, key, duplicates, guessed: columnsAfter("GUESSED") };
 }
 
 export function parseDimensions(tokens: Tokens): DimensionTerm[] {

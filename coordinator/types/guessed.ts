@@ -1,0 +1,77 @@
+/** Converting a batch's values for a column whose type `--create` guessed. Such a type must cost no value a digit. */
+import { asNumbers, type Column, numberColumn, takeColumn } from "../../shared/columns/column.ts";
+import { rowsWith } from "../../shared/columns/rows.ts";
+import type { OnBadValue } from "../../shared/values/convert.ts";
+import { findLostDigits, findRoundedByDouble, findRoundedByFloat } from "../../shared/values/rounding.ts";
+import { type DataType, isInteger } from "../../shared/values/types.ts";
+import { Need } from "../batch/slice.ts";
+import { sqlNameOf } from "../sql/sql-name.ts";
+
+/** A column of a source, on its way into a column of an array. */
+export interface Arrival {
+  readonly given: Column;
+  readonly from: DataType;
+  /** Converts `given`, or some of its rows, as the source spells its values. */
+  convert(given: Column, to: DataType, onBad: OnBadValue): Column;
+  readonly refuse: OnBadValue;
+  /** The end of a message, which says how to give the column another type. */
+  advice(type: DataType): string;
+}
+
+export interface Converted {
+  readonly column: Column;
+  /** Set if the column's type does not hold all the values: a `Need` for each. */
+  readonly needs?: Uint8Array;
+}
+
+export function adviceToAlter(array: string, column: string, type: DataType): string {
+  return `to change the guessed type, run ALTER ARRAY ${sqlNameOf(array)} ALTER COLUMN ${sqlNameOf(column)} TYPE ${type}`;
+}
+
+export function convertToGuessed(arrival: Arrival, type: DataType): Converted {
+  const { given, from, convert, refuse } = arrival;
+  if (from === type) return { column: given };
+  if (isInteger(type)) return toNumbers(arrival, type);
+  if (type === "float") return { column: toFloats(arrival) };
+  return { column: type === "double" ? toDoubles(arrival) : convert(given, type, refuse) };
+}
+
+function toDoubles({ given, from, convert, refuse, advice }: Arrival): Column {
+  const refuseInteger: OnBadValue = (row, reason) => refuse(row, `${reason}; ${advice("string")}`);
+  const doubles = convert(given, "double", from === "int64" ? refuseInteger : refuse);
+  findRoundedByDouble(given, from, doubles, refuseInteger);
+  return doubles;
+}
+
+function toFloats(arrival: Arrival): Column {
+  const doubles = asNumbers(toDoubles(arrival));
+  findRoundedByFloat(doubles, (row, reason) => arrival.refuse(row, `${reason}; ${arrival.advice("double")}`));
+  return numberColumn(doubles.values.map(Math.fround), doubles.nulls);
+}
+
+/** Each value as an `int64` if it is one, and otherwise as a double. Only the writer can tell whether the column may widen. */
+function toNumbers(arrival: Arrival, type: DataType): Converted {
+  const { given, from } = arrival;
+  let needs: Uint8Array | undefined;
+  const note = (row: number, need: number): void => {
+    needs ??= new Uint8Array(given.values.length);
+    needs[row] = need;
+  };
+  const integers = asNumbers(arrival.convert(given, "int64", (row) => note(row, Need.DOUBLE)));
+  const { values, nulls, low } = integers;
+  if (type === "int32")
+    for (let row = 0; row < values.length; row++) if ((values[row] | 0) !== values[row]) note(row, Need.INT64);
+  findLostDigits(given, from, integers, (row) => note(row, Need.DOUBLE));
+  if (!needs) return { column: integers };
+
+  // These rows are there only if the values were converted one by one, so `integers` shares nothing with `given`.
+  const rows = rowsWith(needs, Need.DOUBLE);
+  const refuse: OnBadValue = (at, reason) => arrival.refuse(rows[at], reason);
+  const doubles = asNumbers(toDoubles({ ...arrival, given: takeColumn(given, rows), refuse }));
+  for (let at = 0; at < rows.length; at++) {
+    values[rows[at]] = doubles.values[at];
+    if (nulls) nulls[rows[at]] = doubles.nulls?.[at] ?? 0;
+    if (low) low[rows[at]] = 0;
+  }
+  return { column: integers, needs };
+}

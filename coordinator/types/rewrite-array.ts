@@ -1,0 +1,135 @@
+/**
+ * Converting a column's values, by loading the array's rows into a new array, as a restore does.
+ *
+ * The new array takes the name, the batch ids, the indexes and the history of the old one. It has an id of its own, so
+ * nothing that was learnt of the old values, such as a sample or a layout's copy, is ever applied to the new ones.
+ */
+import { valueAt } from "../../shared/columns/column.ts";
+import { frameOf } from "../../shared/columns/frame.ts";
+import type { Table } from "../../shared/columns/table.ts";
+import { blaming, fail, isBadInput } from "../../shared/errors.ts";
+import type { SourceBlock } from "../../shared/formats/source.ts";
+import { columnsOfLayout } from "../../shared/layouts/layout.ts";
+import { nameOfRow } from "../../shared/plan/naming.ts";
+import type { Sign } from "../../shared/protocol/messages.ts";
+import { type ArraySchema, fieldsOf } from "../../shared/schema.ts";
+import { showValue } from "../../shared/values/display.ts";
+import { convertUnchanged } from "../../shared/values/unchanged.ts";
+import { loadRows } from "../backup/load-rows.ts";
+import { directorySchema } from "../batch/key-directory.ts";
+import { dropArray } from "../catalog/drop.ts";
+import type { ArrayEntry, HistoryEntry } from "../catalog/model.ts";
+import { checkCopies } from "../cluster/mirrors.ts";
+import type { Reader } from "../database.ts";
+import { namingOfArray } from "../dataflow/naming.ts";
+import { chunksOfHistory, readChunks } from "../history/rows.ts";
+import { changeRows } from "../maintenance/change-rows.ts";
+import { Execution } from "../query/execute.ts";
+import { arrayPlan } from "../sql/plan.ts";
+import type { Transaction } from "../transaction.ts";
+
+interface Rewrite {
+  readonly array: ArrayEntry;
+  readonly column: number;
+  /** The new one. */
+  readonly schema: ArraySchema;
+  readonly reader: Reader;
+  readonly transaction: Transaction;
+  readonly notices: Set<string>;
+}
+
+/** Returns the new array, which as yet only the transaction knows. */
+export async function loadSuccessor(rewrite: Rewrite): Promise<ArrayEntry> {
+  const { array, column, schema, reader, transaction } = rewrite;
+  const { nextId } = transaction.job;
+  checkCopies(transaction);
+  const next = { ...array, id: nextId(), schema, directory: array.directory === undefined ? undefined : nextId() };
+  transaction.addOwnArray(next.id, schema, []);
+  if (next.directory !== undefined) transaction.addOwnArray(next.directory, directorySchema(schema), []);
+  const fields = fieldsOf(schema);
+  async function* blocks(): AsyncGenerator<SourceBlock> {
+    for await (const table of converted(rewrite, new Execution(reader, "never").rows(arrayPlan(array))))
+      yield { fields, table };
+  }
+  const { name, type } = fields[column];
+  await loadRows(transaction, next, blocks()).catch(blaming(`${name} cannot become ${type}`));
+  return next;
+}
+
+/** Puts the new array in the place of the old one. This seals the transaction. */
+export async function replaceArray(rewrite: Rewrite, { id, name, schema, directory }: ArrayEntry): Promise<void> {
+  const { array, reader, transaction } = rewrite;
+  const { history, since } = await convertedHistory(rewrite);
+  if (directory !== undefined)
+    transaction.record({ kind: "array", array: { id: directory, schema: directorySchema(schema), since } });
+  const definition = { id, name, schema, directory, since, layout: layoutAfter(rewrite) };
+  transaction.record({ kind: "array", array: definition, replaces: array.id });
+  dropArray(array, transaction);
+  for (const added of history) transaction.record({ kind: "history", array: id, added, since });
+  for (const index of reader.catalog.indexes)
+    if (index.relation === array.id) transaction.record({ kind: "index", index: { ...index, relation: id } });
+}
+
+/** Fails at the first value that would change. */
+async function* converted({ array, column, schema }: Rewrite, tables: AsyncIterable<Table>): AsyncGenerator<Table> {
+  const [from, to] = [array.schema, schema].map((each) => fieldsOf(each)[column].type);
+  for await (const table of tables) {
+    const given = table.columns[column];
+    const values = convertUnchanged(given, from, to, (row, reason) => {
+      const place = nameOfRow(namingOfArray(array.schema), frameOf(table), row);
+      fail("bad_input", `in ${place}, ${showValue(valueAt(given, row), from)} ${reason}`);
+    });
+    yield { ...table, columns: table.columns.with(column, values) };
+  }
+}
+
+/** A Qd-tree holds values of its columns, which the other layouts do not. */
+function layoutAfter({ array: { layout, name }, column, notices }: Rewrite): ArrayEntry["layout"] {
+  if (layout?.layout.kind !== "qdtree" || !columnsOfLayout(layout.layout).includes(column)) return layout;
+  if (layout.isPinned) notices.add(`the Qd-tree of ${name} was dropped, as it was built from the old values`);
+  return undefined;
+}
+
+/** Converts the batches' rows, newest first. The history begins after the first batch that has a value which would change. */
+async function convertedHistory(rewrite: Rewrite): Promise<Pick<ArrayEntry, "history" | "since">> {
+  const { array, transaction, notices } = rewrite;
+  const { historyRuns } = transaction;
+  const kept: { entry: HistoryEntry; start: number; end: number }[] = [];
+  let { since } = array;
+  for (const entry of array.history.toReversed()) {
+    const start = historyRuns.length;
+    try {
+      for (const sign of [-1, 1] as const) await rewriteRuns(rewrite, entry, sign);
+      kept.push({ entry, start, end: historyRuns.length });
+    } catch (error) {
+      if (!isBadInput(error)) throw error;
+      for (const { run } of historyRuns.splice(start)) transaction.garbage.runs.push(run);
+      since = entry.version;
+      notices.add(`the history of ${array.name} now begins at version ${since}: before that, ${error.message}`);
+      break;
+    }
+  }
+  // The runs have their mirrors only once the transaction is sealed.
+  await transaction.seal();
+  const history = kept.toReversed().map(({ entry, start, end }) => ({ ...entry, runs: historyRuns.slice(start, end) }));
+  return { history, since };
+}
+
+/** Loads the rows that a batch inserted, or removed, into an array that is never recorded, and takes its runs for the history. */
+async function rewriteRuns(rewrite: Rewrite, entry: HistoryEntry, sign: Sign): Promise<void> {
+  const { array, schema, reader, transaction } = rewrite;
+  const old = chunksOfHistory([entry], sign, array.schema);
+  if (old.length === 0) return;
+  const id = transaction.job.nextId();
+  // A grid would cut a small batch into as many runs as it has cells.
+  const dimensions = schema.dimensions.map((dimension) => ({ ...dimension, chunkLength: null }));
+  transaction.addOwnArray(id, { ...schema, dimensions }, []);
+  const chunks = transaction.chunksOf(id);
+  try {
+    await changeRows(transaction, chunks, converted(rewrite, readChunks(reader.scratch.job, old, chunks.width)), 1);
+  } finally {
+    for (const { home, runs } of chunks.all())
+      for (const { id: run, bytes } of runs) transaction.historyRuns.push({ run, bytes, home, sign });
+    transaction.forgetArray(id);
+  }
+}

@@ -6,7 +6,7 @@ export function addLoading(program: Command): void {
   withLoadOptions(program.command("load"))
     .description("apply files to an array as one atomic batch")
     .argument("<array>")
-    .argument("<files...>", "CSV and the like, Parquet, Arrow, JSON, FITS, VOTable, ECSV or IPAC; - is stdin")
+    .argument("<files...>", "CSV and the like, Parquet, Arrow, JSON, FITS, VOTable, ECSV or IPAC; a folder; - is stdin")
     .option("--batch-id <id>", "a batch sent again under the same id changes nothing")
     .action(async (array, files, options) => (await import("./commands/load.ts")).load(array, files, options));
   withLoadOptions(program.command("stream"))
@@ -45,6 +45,7 @@ function withLoadOptions(command: Command): Command {
         command.error("error: --dims and --key describe a new array, so they need --create");
     })
     .option("--delimiter <character>", "the separator, if it cannot be told from the header; tab for a tab", delimiter)
+    .option("--quote <character>", 'what encloses a field of text, or none (default: ", if the rows bear that out)')
     .option("--table <name>", "which table of a FITS file or VOTable, by name or number (default: the first)")
     .option("--encoding <name>", "the text's encoding, such as windows-1252 (default: utf-8)")
     .addOption(new Option("--decimal <mark>", "the decimal mark, if the numbers leave it open").choices([".", ","]))

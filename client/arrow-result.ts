@@ -19,7 +19,7 @@ export async function readArrowResult(bytes: AsyncIterable<Uint8Array>): Promise
   async function* tables(): AsyncGenerator<Table> {
     for await (const { data, numRows } of reader) {
       if (numRows === 0) continue;
-      // No array can hold a duration, so the reader of columns knows none.
+      // A result keeps the microseconds of an interval, of which the reader of columns would make seconds.
       const children = data.children.map((child) =>
         Is.isDuration(child.type) ? child.clone(new arrow.Int64()) : child,
       );

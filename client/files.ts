@@ -1,13 +1,18 @@
+import { dirname, relative, sep } from "node:path";
 import { ArrayViewError, fail, messageOf } from "../shared/errors.ts";
 import type { DelimitedOptions } from "../shared/formats/delimited.ts";
 import type { SourceBlock } from "../shared/formats/source.ts";
 import type { Format } from "./formats/format.ts";
 import { Input, type InputOptions } from "./formats/input.ts";
 import { formatOf } from "./formats/registry.ts";
+import { withPartitions } from "./partitions.ts";
 
 export const STDIN = "-";
 
-export interface FileOptions extends DelimitedOptions, InputOptions {}
+export interface FileOptions extends DelimitedOptions, InputOptions {
+  /** The folder that was named, if the file was found in one. */
+  readonly folder?: string;
+}
 
 /** The rows of a file in any format that we read. Every failure names the file. */
 export async function* readFile(path: string, options: FileOptions): AsyncGenerator<SourceBlock> {
@@ -22,7 +27,9 @@ export async function* readFile(path: string, options: FileOptions): AsyncGenera
       "read" in format
         ? format.read(bytes, { ...options, file })
         : format.readIndexed(await input.atRandom(bytes), { ...options, file });
-    for await (const block of blocks) yield { typing: format.typing, ...block, file };
+    const below = options.folder === undefined ? "" : relative(options.folder, dirname(path));
+    const folders = (format.isPartitioned ? dirname(path) : below).split(sep);
+    for await (const block of blocks) yield withPartitions({ typing: format.typing, ...block, file }, folders);
     input.finish();
   } catch (error) {
     const message = messageOf(error);

@@ -6,7 +6,7 @@ import { fail, messageOf } from "../shared/errors.ts";
 import { openForWriting } from "./open-files.ts";
 
 /** What downloads, copies and editors call a file that they have not finished. */
-const TEMPORARY =
+export const TEMPORARY =
   /\.(?:te?mp|part|partial|filepart|crdownload|download|incomplete|swp|lock)(?:$|[.\d_-])|~$|^~|^#.*#$/i;
 const TEXT = /\.(?:[ct]sv|txt|dat|ndjson|jsonl)$/i;
 

@@ -4,18 +4,19 @@ import type { BatchResult } from "../shared/protocol/api.ts";
 import { foldName } from "../shared/schema.ts";
 import { withNulls } from "../shared/values/null-texts.ts";
 import { Destination } from "./create/destination.ts";
+import { filesBelow } from "./folder-tree.ts";
 import { gathered, withNumbers } from "./numeric-blocks.ts";
 import type { Session } from "./session.ts";
 import { type FileLoadOptions, FileSource, type Sample } from "./sources.ts";
 
-/** Loads all the files as one batch. They are split into fields here, and the coordinator checks the values. */
+/** Loads all the files and folders as one batch. They are split into fields here, and the coordinator checks the values. */
 export async function loadFiles(
   session: Session,
   array: string,
   paths: readonly string[],
   options: FileLoadOptions,
 ): Promise<BatchResult> {
-  const sources = await FileSource.all(paths, options);
+  const sources = await FileSource.all(await filesBelow(paths, options.onNotice), options);
   return into(await Destination.find(session, array, options), sources, (destination) => {
     const { fields, expected, assignments, skipped } = destination;
     // An expression must see its columns as the file has them.

@@ -20,6 +20,8 @@ export interface LoadOptions {
   readonly columns?: readonly string[];
   /** For text, where it cannot be told from the file. */
   readonly delimiter?: string;
+  /** The character that encloses a field of text, or `"none"`. */
+  readonly quote?: string;
   readonly encoding?: string;
   readonly decimal?: "." | ",";
   readonly dates?: "day-first" | "month-first";

@@ -1,4 +1,5 @@
 import { groupBy } from "../shared/collections.ts";
+import type { Unreadable } from "../shared/formats/source.ts";
 import { foldName } from "../shared/schema.ts";
 import { listed } from "../shared/values/display.ts";
 
@@ -8,8 +9,8 @@ export interface SkippedColumn {
   readonly why: string;
 }
 
-export function unstorable({ name, type }: { readonly name: string; readonly type: string }): SkippedColumn {
-  return { name, why: `its type, ${type}, cannot be stored` };
+export function unstorable({ name, type, obstacle }: Unreadable): SkippedColumn {
+  return { name, why: obstacle ?? `its type, ${type}, cannot be stored` };
 }
 
 export function skippedNotice(columns: readonly SkippedColumn[]): string {

@@ -2,10 +2,11 @@ import { stat } from "node:fs/promises";
 import { sumOf } from "../shared/collections.ts";
 import { bytesOf } from "../shared/columns/table.ts";
 import { fail } from "../shared/errors.ts";
+import { matchNames } from "../shared/formats/column-names.ts";
 import type { PointOptions } from "../shared/formats/geometry.ts";
 import type { SourceBlock } from "../shared/formats/source.ts";
-import { foldName } from "../shared/schema.ts";
 import { readFile, STDIN } from "./files.ts";
+import type { FoundFile } from "./folder-tree.ts";
 import type { LoadOptions } from "./session.ts";
 import { type SkippedColumns, unstorable } from "./skipped-columns.ts";
 
@@ -37,19 +38,25 @@ export class FileSource implements Sample {
   private constructor(
     readonly path: string,
     readonly isRegular: boolean,
-    private readonly options: FileLoadOptions & { readonly eager: boolean },
+    private readonly options: FileLoadOptions & { readonly eager: boolean; readonly folder?: string },
     private readonly count: (pass: "types" | "rows", bytes: number) => void,
   ) {}
 
   /** With `isLive`, rows from stdin are handed on as they come. */
-  static async all(paths: readonly string[], options: FileLoadOptions, isLive = false): Promise<FileSource[]> {
-    const sizes = await Promise.all(paths.map(sizeOf));
+  static async all(
+    given: readonly (string | FoundFile)[],
+    options: FileLoadOptions,
+    isLive = false,
+  ): Promise<FileSource[]> {
+    const files = given.map((file) => (typeof file === "string" ? { path: file } : file));
+    const sizes = await Promise.all(files.map(({ path }) => sizeOf(path)));
     const total = sizes.includes(undefined) ? undefined : sumOf(sizes, (size) => size ?? 0);
     const done = { types: 0, rows: 0 };
     const count = (pass: "types" | "rows", bytes: number): void =>
       options.onProgress?.(pass, (done[pass] += bytes), total);
-    return paths.map(
-      (path, i) => new FileSource(path, sizes[i] !== undefined, { ...options, eager: isLive && path === STDIN }, count),
+    return files.map(
+      ({ path, folder }, i) =>
+        new FileSource(path, sizes[i] !== undefined, { ...options, folder, eager: isLive && path === STDIN }, count),
     );
   }
 
@@ -71,11 +78,12 @@ export class FileSource implements Sample {
 
   /** All the rows, to be loaded into the columns that are `expected`. */
   async *blocks(expected: readonly string[], skipped: SkippedColumns): AsyncGenerator<SourceBlock> {
-    const needed = new Set(this.options.mode === "delete" ? [] : expected.map(foldName));
+    const needed = this.options.mode === "delete" ? [] : expected.map((name) => ({ name }));
     for await (const block of this.begun ? this.resume(this.begun) : this.read({ expected }, "rows")) {
-      const { file, unreadable = [] } = block;
+      const { file, fields, unreadable = [] } = block;
       // Such columns do not travel, so the coordinator cannot tell of them.
-      const lost = unreadable.find(({ name }) => needed.has(foldName(name)));
+      const places = unreadable.length > 0 ? matchNames(needed, [...unreadable, ...fields]).flat() : [];
+      const lost = unreadable.find((_, place) => places.includes(place));
       if (lost) fail("bad_input", `${file}: the column ${lost.name} has the type ${lost.type}, which cannot be stored`);
       skipped.add(unreadable.map(unstorable));
       yield block;

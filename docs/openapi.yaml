@@ -68,6 +68,12 @@ paths:
             schema: { type: string },
           }
         - { name: delimiter, in: query, schema: { type: string, minLength: 1, maxLength: 1 } }
+        - {
+            name: quote,
+            in: query,
+            description: "The character that encloses a field, or none.",
+            schema: { type: string },
+          }
         - { name: encoding, in: query, schema: { type: string, default: utf-8 } }
         - $ref: "#/components/parameters/decimal"
         - $ref: "#/components/parameters/dates"

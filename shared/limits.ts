@@ -25,6 +25,7 @@ export const LIMITS = {
   arrowBytes: 2 ** 31,
   arrowRows: 100_000_000,
   arrowMetadataBytes: 16 * 2 ** 20,
+  astropyMetadataCharacters: 4 * 2 ** 20,
   bodyBytes: 2 ** 44,
   batchIdLength: 256,
   batchRows: 10_000_000_000,

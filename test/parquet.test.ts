@@ -129,6 +129,7 @@ describe("GeoParquet", () => {
     expect((await contentsOf(path)).columns).toEqual({
       i: [0, 1, 2, 3, 4, 5],
       lon: [10.5, 1, 3, 5, null, null],
+      z: [null, null, 999, null, null, null],
       lat: [-20, 2, 4, 6, null, null],
     });
   });

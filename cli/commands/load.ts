@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { appendFile, realpath, writeFile } from "node:fs/promises";
-import { dirname, extname, resolve } from "node:path";
+import { dirname, extname, resolve, sep } from "node:path";
 import { STDIN } from "../../client/files.ts";
 import { type FollowOptions, followFolder } from "../../client/follow-folder.ts";
 import { loadFiles } from "../../client/load-files.ts";
@@ -20,6 +20,7 @@ interface Options extends Target, StreamOptions {
   readonly batchId?: string;
   readonly rejects?: string;
   readonly follow?: boolean;
+  readonly readsSubfolders?: boolean;
 }
 
 export function load(array: string, files: readonly string[], options: Options): Promise<void> {
@@ -33,7 +34,7 @@ export function load(array: string, files: readonly string[], options: Options):
     // A script that took this for a failure would load the rows again.
     process.exitCode = 0;
   };
-  return run(array, files, options, work, () => "cancelled: nothing was loaded");
+  return run(array, files, { ...options, readsSubfolders: true }, work, () => "cancelled: nothing was loaded");
 }
 
 export function stream(array: string, source: string, options: Options): Promise<void> {
@@ -74,7 +75,7 @@ async function run(
   const onNotice = (notice: string): void => {
     if (!noticed.has(notice) && noticed.add(notice)) note(`notice: ${notice}`);
   };
-  const report = await reporter(options.rejects, inputs, onNotice);
+  const report = await reporter(options, inputs, onNotice);
   let shown: { readonly pass: string; readonly progress: Progress } | undefined;
   const onProgress: StreamOptions["onProgress"] = (pass, doneBytes, totalBytes) => {
     if (shown?.pass !== pass) {
@@ -106,7 +107,7 @@ const REJECTS_SHOWN = 5;
 
 /** Prints a line for each batch, its notices and the rejects. Their file is opened first, so a bad path loads nothing. */
 async function reporter(
-  rejectsFile: string | undefined,
+  { rejects: rejectsFile, readsSubfolders = false }: Options,
   inputs: readonly string[],
   onNotice: (notice: string) => void,
 ): Promise<Report> {
@@ -115,7 +116,9 @@ async function reporter(
     const real = (path: string): Promise<string> => realpath(path).catch(() => resolve(path));
     // A file that is yet to be made has no real path, but its folder has.
     const [target, folder, ...sources] = await Promise.all([rejectsFile, dirname(rejectsFile), ...inputs].map(real));
-    if ([target, dirname(target), folder].some((path) => sources.includes(path)))
+    const isIn = (path: string, source: string): boolean =>
+      path === source || (readsSubfolders && path.startsWith(source + sep));
+    if ([target, dirname(target), folder].some((path) => sources.some((source) => isIn(path, source))))
       fail("bad_input", `--rejects ${rejectsFile} is among what is to be loaded`);
     const header = csvLine(["file", "line", "column", "value", "reason"]);
     await writeFile(rejectsFile, header).catch(refuse);

@@ -33,7 +33,9 @@ export async function sql(statements: string | undefined, options: Options, comm
 }
 
 function presentationOf({ format: given, output, geometry, escapeFormulas }: Options, command: Command): Presentation {
-  const format = given ?? (output === undefined ? "table" : FORMAT_BY_EXTENSION.get(extname(output).toLowerCase()));
+  const named = output === undefined ? "table" : FORMAT_BY_EXTENSION.get(extname(output).toLowerCase());
+  // Readers expect Arrow's file format in x.arrow, also if --format says just arrow.
+  const format = given === "arrow" && named === "feather" ? named : (given ?? named);
   if (!format)
     command.error(
       `error: ${output} does not say its format; use ${[...FORMAT_BY_EXTENSION.keys()].join(", ")} or --format`,

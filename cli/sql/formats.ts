@@ -1,4 +1,4 @@
-export const FORMATS = ["table", "csv", "json", "ndjson", "arrow", "parquet", "geojson"] as const;
+export const FORMATS = ["table", "csv", "json", "ndjson", "arrow", "feather", "parquet", "geojson"] as const;
 
 export type Format = (typeof FORMATS)[number];
 
@@ -8,14 +8,15 @@ export const FORMAT_BY_EXTENSION = new Map<string, Format>([
   [".json", "json"],
   [".ndjson", "ndjson"],
   [".jsonl", "ndjson"],
-  [".arrow", "arrow"],
+  [".arrow", "feather"],
+  [".feather", "feather"],
   [".arrows", "arrow"],
   [".parquet", "parquet"],
   [".geojson", "geojson"],
 ]);
 
 export function isBinary(format: Format): boolean {
-  return format === "arrow" || format === "parquet";
+  return format === "arrow" || format === "feather" || format === "parquet";
 }
 
 /** How a result is to be written. */

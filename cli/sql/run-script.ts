@@ -58,6 +58,8 @@ function mediaTypeFor({ format, escapeFormulas, mostRows }: Presentation): strin
 
 async function exported({ fields, tables }: ArrowResult, how: Presentation): Promise<Parts> {
   if (how.format === "parquet") return (await import("../../client/export/parquet.ts")).writeParquet(fields, tables);
+  if (how.format === "feather")
+    return (await import("../../client/export/arrow-file.ts")).writeArrowFile(fields, tables);
   if (how.format !== "geojson") return (await import("../../shared/formats/writers.ts")).writeCsv(fields, tables, how);
   const { writeGeoJson } = await import("../../client/export/geojson.ts");
   return writeGeoJson(fields, tables, { geometry: how.geometry, onNotice: (notice) => tell([notice]) });

@@ -1,6 +1,6 @@
 import { type Column, isNull } from "../../shared/columns/column.ts";
 import type { Typing } from "../../shared/formats/source.ts";
-import { angleUnitOf } from "../../shared/values/angles.ts";
+import { angleUnitOf, statedAngleUnit } from "../../shared/values/angles.ts";
 import { showValue } from "../../shared/values/display.ts";
 import { decimalMarkOf } from "../../shared/values/numbers.ts";
 import { Kind, kindOfText } from "../../shared/values/text-kinds.ts";
@@ -12,13 +12,14 @@ const NUMBERS = WHOLE_NUMBERS | FRACTIONS | Kind.PADDED | Kind.HUGE;
 const ID_NAME = /^id[_ ]|(?:^|[^a-z])(?:o|ev|obj|object|cand|source|src|exp|geoname)?id$/i;
 const CAMEL_ID_NAME = /[a-z]I[dD]$/;
 /** What a JSON reader may have made of a number: one that a double would change, or one beside a word for none. */
-const UNQUOTED = /^(?:-?\d{16,}|NaN|-?Infinity|N\/?A|null)$/i;
+const UNQUOTED = /^(?:-?\d{16,}|-?[\d.]{5,}e\+?\d+|NaN|-?Infinity|N\/?A|null)$/i;
 
 /** Some of a column's values. */
 export interface Sighting {
   readonly column: Column;
   readonly type: DataType;
   readonly typing: Typing;
+  readonly unit?: string;
   /** 1 for a row that could not be read, and says nothing. */
   readonly ignored?: Uint8Array;
   placeOf(row: number): string;
@@ -31,18 +32,21 @@ export class Evidence {
   private readonly held = new Set<DataType>();
   /** …and where it had none. */
   private empty?: DataType;
-  private isInferred = false;
   private isText = false;
   private values = 0;
   private words = 0;
   private firstWord?: string;
   private inFile: { hasPoint: boolean; firstComma?: string } = { hasPoint: false };
-  private readonly angles;
+  private angles;
+  /** Its first value that is no number, with its place. */
+  firstText?: string;
+  /** The units that the files state for it. */
+  readonly units = new Set<string>();
 
   /** `sourceName` is the file's name for it. */
   constructor(
     readonly name: string,
-    sourceName = name,
+    readonly sourceName = name,
   ) {
     this.angles = angleUnitOf(sourceName) ?? angleUnitOf(name);
   }
@@ -62,9 +66,10 @@ export class Evidence {
   }
 
   add(sighting: Sighting): void {
-    const { column, type, typing } = sighting;
+    const { column, type, typing, unit } = sighting;
     const isDeclared = typing === "declared";
-    this.isInferred ||= !isDeclared;
+    if (unit) this.units.add(unit);
+    this.angles = statedAngleUnit(unit) ?? this.angles;
     if (column.values.length === 0 || (column.nulls && !column.nulls.includes(0))) {
       if (isDeclared) this.empty ??= type;
     } else if (column.kind === "string") {
@@ -100,6 +105,7 @@ export class Evidence {
       if (kind !== Kind.WORD) continue;
       this.words++;
       this.firstWord ??= quoted(row);
+      this.firstText ??= this.firstWord;
     }
   }
 
@@ -138,11 +144,10 @@ export class Evidence {
   /** A dimension cannot be text, so a value that does not fit is left to be a bad row. Undefined if none would fit. */
   dimensionType(): DataType | undefined {
     const { kinds } = this;
-    if (kinds === 0)
-      return this.empty === "timestamp" ? "timestamp" : isInteger(this.empty ?? "double") ? "int64" : "double";
-    if (kinds & Kind.TIME) return "timestamp";
-    if (!(kinds & NUMBERS)) return undefined;
+    if (kinds === 0 ? this.empty === "timestamp" : kinds & Kind.TIME) return "timestamp";
+    if (kinds !== 0 && !(kinds & NUMBERS)) return undefined;
     // That the first positions were whole degrees says nothing of the next.
-    return kinds & (FRACTIONS | Kind.WHOLE) || (this.angles && this.isInferred) ? "double" : "int64";
+    if (this.angles) return "double";
+    return (kinds === 0 ? isInteger(this.empty ?? "double") : !(kinds & (FRACTIONS | Kind.WHOLE))) ? "int64" : "double";
   }
 }

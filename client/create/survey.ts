@@ -1,4 +1,5 @@
-import { entryOf } from "../../shared/collections.ts";
+import { entryOf, groupBy } from "../../shared/collections.ts";
+import { numberedName } from "../../shared/formats/column-names.ts";
 import { LINE_COLUMN, PROBLEM_COLUMN, RESERVED_PREFIX, type SourceBlock } from "../../shared/formats/source.ts";
 import { LIMITS } from "../../shared/limits.ts";
 import { type AssignmentOutline, OP_COLUMN } from "../../shared/protocol/batches.ts";
@@ -7,9 +8,9 @@ import { withNulls } from "../../shared/values/null-texts.ts";
 import { learnFromBlock, type Spelling } from "../../shared/values/spelling.ts";
 import { computedColumns } from "../computed-columns.ts";
 import { gathered } from "../numeric-blocks.ts";
-import type { LoadOptions, Session } from "../session.ts";
+import type { Session } from "../session.ts";
 import { type SkippedColumn, unstorable } from "../skipped-columns.ts";
-import type { Sample } from "../sources.ts";
+import type { FileLoadOptions, Sample } from "../sources.ts";
 import { Evidence } from "./evidence.ts";
 
 /** Reads samples, and gathers what each column of a new array would have to hold. */
@@ -18,11 +19,15 @@ export class Survey {
   private readonly found = new Map<string, Evidence>();
   /** By folded name: the columns that no array can have, and why. */
   readonly skipped = new Map<string, SkippedColumn>();
+  /** Why a file's geometry gave no position. */
+  obstacle?: string;
+  /** By their exact names in the files: the names of the columns that differ from an earlier one only in letter case. */
+  private readonly numbered = new Map<string, string>();
 
   constructor(
     private readonly session: Session,
     private readonly assignments: readonly AssignmentOutline[],
-    private readonly options: LoadOptions,
+    private readonly options: FileLoadOptions,
   ) {}
 
   /** In the order of the files, with the computed ones last. */
@@ -46,7 +51,8 @@ export class Survey {
         this.evidenceFor(name, fields[i].name).add({
           column: table.columns[i],
           type: fields[i].type,
-          typing,
+          typing: fields[i].typing ?? typing,
+          unit: fields[i].unit,
           ignored,
           placeOf,
         });
@@ -80,26 +86,50 @@ export class Survey {
   }
 
   /** The block's columns that are stored as they are, by the names that they will have. */
-  private take({ fields, unreadable = [] }: SourceBlock): Map<string, number> {
+  private take({ fields, file, unreadable = [] }: SourceBlock): Map<string, number> {
     const isSet = (name: string): boolean => indexOfName(this.assignments, name) >= 0;
     const skip = (name: string, why: string): unknown => isSet(name) || this.skipped.set(foldName(name), { name, why });
-    const counts = new Map<string, number>();
-    for (const { name } of fields) counts.set(foldName(name), (counts.get(foldName(name)) ?? 0) + 1);
-    for (const { name, why } of unreadable.map(unstorable)) skip(name, why);
+    const spellings = groupBy(
+      fields.map(({ name }) => name),
+      foldName,
+    );
+    for (const column of unreadable) {
+      if (column.obstacle) this.obstacle ??= `${file}: ${column.obstacle}`;
+      if (!spellings.has(foldName(column.name))) skip(column.name, unstorable(column).why);
+    }
     const taken = new Map<string, number>();
     for (const [i, { name }] of fields.entries()) {
-      const isTwice = counts.get(foldName(name)) !== 1;
+      const alike = spellings.get(foldName(name)) ?? [];
+      const isTwice = alike.length > 1;
       const renames = this.assignments.filter(
         ({ isRename, reads: [read] }) => isRename && (isTwice ? read === name : foldName(read) === foldName(name)),
       );
       for (const rename of renames) if (!this.isOp(rename.name)) taken.set(rename.name, i);
-      if (renames.length > 0 || isSet(name) || this.isOp(name) || name === "") continue;
-      if (foldName(name).startsWith(RESERVED_PREFIX)) continue;
-      if (isTwice) skip(name, "another has its name; if they differ in letter case, --set can rename them");
-      else if (name.length > LIMITS.nameLength) skip(name, `its name is longer than ${LIMITS.nameLength} characters`);
-      else taken.set(name, i);
+      if (renames.length > 0 || this.isOp(name) || name === "" || foldName(name).startsWith(RESERVED_PREFIX)) continue;
+      const own = this.numbered.get(name) ?? (isTwice ? this.nameAmong(name, spellings) : name);
+      if (isSet(own)) continue;
+      if (alike.indexOf(name) !== alike.lastIndexOf(name)) skip(own, "another has its name");
+      else if (own.length > LIMITS.nameLength) skip(own, `its name is longer than ${LIMITS.nameLength} characters`);
+      else taken.set(own, i);
     }
     return taken;
+  }
+
+  /** Of the columns that differ only in letter case, the first that is not renamed keeps its name. */
+  private nameAmong(name: string, spellings: ReadonlyMap<string, readonly string[]>): string {
+    const folded = foldName(name);
+    const isRenamed = (each: string): boolean =>
+      this.assignments.some(({ isRename, reads }) => isRename && reads[0] === each);
+    const rivals = (spellings.get(folded) ?? []).filter((each) => !isRenamed(each));
+    const earlier = this.found.get(folded)?.name ?? this.assignments[indexOfName(this.assignments, name)]?.name;
+    if (name === (rivals.find((each) => each === earlier) ?? rivals[0])) return name;
+    const used = [...this.numbered.values(), ...this.assignments.map((each) => each.name)].map(foldName);
+    const own = numberedName(name, (each) =>
+      [spellings, this.found, new Set(used)].some((names) => names.has(foldName(each))),
+    );
+    this.numbered.set(name, own);
+    this.options.onNotice?.(`the column ${name} is called ${own}, as another differs from it only in letter case`);
+    return own;
   }
 
   private isOp(name: string): boolean {

@@ -9,6 +9,8 @@ export interface StreamFormat {
   /** Tested on the file's name, without any `.gz`. */
   readonly extensions: RegExp;
   readonly typing: Typing;
+  /** Whether any `name=value` in its path is a column, and not only those below a folder that was named. */
+  readonly isPartitioned?: boolean;
   /** For stdin, and a name that no format claims: whether these first bytes, a kilobyte or so, can only be this format's. */
   looksLike?(head: Buffer): boolean;
   read(bytes: AsyncIterable<Uint8Array>, options: DelimitedOptions): AsyncIterable<SourceBlock>;

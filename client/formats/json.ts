@@ -7,7 +7,7 @@ import { NumberQuoter } from "../../shared/formats/json-numbers.ts";
 import { JsonRows } from "../../shared/formats/json-rows.ts";
 import { parseJsonLine, readJsonLines } from "../../shared/formats/ndjson.ts";
 import type { SourceBlock } from "../../shared/formats/source.ts";
-import { decodeText } from "../../shared/formats/text-rows.ts";
+import { decodeText } from "../../shared/formats/text-decoding.ts";
 import { checkLimit, LIMITS } from "../../shared/limits.ts";
 
 /** A first line that is longer is taken for a whole document. */

@@ -33,6 +33,7 @@ const FORMATS: readonly Format[] = [
     name: "Parquet",
     extensions: /\.((geo)?parquet|parq|pq)$/i,
     typing: "declared",
+    isPartitioned: true,
     // A page header follows, which is no text; a CSV file may well have a first column PAR1.
     looksLike: beginsWithBytes("5041523115"),
     async *readIndexed(file, options) {

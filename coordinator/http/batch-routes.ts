@@ -23,6 +23,7 @@ export const BATCH_QUERY = z.strictObject({
   on_error: z.enum(["abort", "skip"]).optional(),
   columns: z.string().optional(),
   delimiter: z.string().length(1, "must be one character").optional(),
+  quote: z.string().optional(),
   encoding: z.string().optional(),
   decimal: z.enum([".", ","]).optional(),
   dates: z.enum(["day-first", "month-first"]).optional(),
@@ -42,14 +43,14 @@ export function batchRoutes(app: FastifyInstance, coordinator: Coordinator): voi
   app.post<{ Params: { name: string } }>("/v1/arrays/:name/batches", (request) => {
     const { name } = request.params;
     const query = checkedQuery(BATCH_QUERY, request);
-    const { mode, id, on_error: onError, decimal, dates, delimiter, encoding } = query;
+    const { mode, id, on_error: onError, decimal, dates, delimiter, quote, encoding } = query;
     const set = listOf(query.set);
     // It fails only as it is read, so that the batch's record has the failure.
     async function* blocks(): AsyncGenerator<SourceBlock> {
       const fields = fieldsOf(coordinator.catalog.writable(name).schema);
       const expected = expectedNames(fields, new Assignments(set, coordinator.catalog).outlines);
       const columns = query.columns?.split(",").map((column) => column.trim());
-      yield* readBatchBody(request.raw, { expected, delimiter, encoding, columns });
+      yield* readBatchBody(request.raw, { expected, delimiter, quote, encoding, columns });
     }
     const client = clientOf(request);
     const options = { mode, id, onError, spelling: { decimal, dates }, set, null: listOf(query.null) };

@@ -1,6 +1,6 @@
 import * as arrow from "apache-arrow";
 import { fail } from "../errors.ts";
-import { decimalText, microsOf } from "../formats/exact-values.ts";
+import { decimalText, microsOf, periodText, secondsOf } from "../formats/exact-values.ts";
 import { type DataType, narrow } from "../values/types.ts";
 import { asNumbers, buildColumn, type Column, concatColumns, numberColumn, stringColumn, valueAt } from "./column.ts";
 
@@ -13,6 +13,8 @@ export function typeOfArrow(type: arrow.DataType): DataType | undefined {
   if (Is.isFloat(type)) return type.precision === arrow.Precision.DOUBLE ? "double" : "float";
   if (Is.isBool(type)) return "bool";
   if (Is.isTimestamp(type) || Is.isDate(type)) return "timestamp";
+  if (Is.isDuration(type)) return "double";
+  if (Is.isInterval(type)) return type.unit === arrow.IntervalUnit.YEAR_MONTH ? undefined : "string";
   // A decimal goes through its digits, which lose nothing.
   const text = Is.isUtf8(type) || Is.isLargeUtf8(type) || Is.isUtf8View(type) || Is.isDecimal(type) || Is.isNull(type);
   return text ? "string" : undefined;
@@ -25,7 +27,7 @@ export function fromArrowData(data: arrow.Data): Column {
   const values: unknown = data.values;
   if (Is.isUtf8(type) && values instanceof Uint8Array) return stringColumn(stringsOf(data, values, nulls), nulls);
   if (values instanceof BigInt64Array && !Is.isDictionary(type))
-    return inMicros(int64Column(values, length, nulls), type);
+    return inOurUnit(int64Column(values, length, nulls), type);
   const plain =
     (Is.isInt(type) && type.bitWidth <= 32) || (Is.isFloat(type) && type.precision !== arrow.Precision.HALF);
   if (!plain || Is.isDictionary(type)) return oneByOne(data);
@@ -61,8 +63,10 @@ export function int64Column(integers: BigInt64Array, length: number, nulls: Uint
 
 const NANOS_PER_UNIT = [1_000_000_000n, 1_000_000n, 1000n, 1n];
 
-function inMicros(column: Column, type: arrow.DataType): Column {
+/** A time is in microseconds, and a duration in seconds. */
+function inOurUnit(column: Column, type: arrow.DataType): Column {
   if (Is.isInt(type)) return column;
+  if (Is.isDuration(type)) return secondsOf(column, 1000 ** type.unit);
   const unit = Is.isTimestamp(type) ? type.unit : arrow.TimeUnit.MILLISECOND;
   if (unit === arrow.TimeUnit.MICROSECOND) return column;
   return buildColumn("timestamp", column.values.length, (row) => {
@@ -89,6 +93,7 @@ function oneByOne(data: arrow.Data): Column {
   const type = typeOfArrow(data.type) ?? fail("bad_input", `Arrow's type ${data.type} cannot be stored`);
   if (Is.isDictionary(data.type)) return fromDictionary(data, type);
   if (Is.isDecimal(data.type)) return fromDecimal(data, data.type);
+  if (Is.isInterval(data.type)) return fromInterval(data, data.type);
   const vector = new arrow.Vector([data]);
   return buildColumn(type, data.length, (row) => {
     const value: unknown = vector.get(row);
@@ -109,6 +114,16 @@ function fromDecimal(data: arrow.Data, { bitWidth, scale }: arrow.Decimal): Colu
       .subarray(row * width, (row + 1) * width)
       .reduceRight((high, word) => (high << 32n) | BigInt(word), 0n);
     return decimalText(BigInt.asIntN(bitWidth, bits), scale);
+  });
+}
+
+function fromInterval(data: arrow.Data, { unit }: arrow.Interval): Column {
+  const words: Int32Array = data.values;
+  return buildColumn("string", data.length, (row) => {
+    if (!data.getValid(row)) return null;
+    if (unit === arrow.IntervalUnit.DAY_TIME) return periodText(0, words[2 * row], words[2 * row + 1] / 1000);
+    const [months, days, low, high] = words.subarray(4 * row, 4 * row + 4);
+    return periodText(months, days, (high * 2 ** 32 + (low >>> 0)) / 1e9);
   });
 }
 

@@ -41,12 +41,15 @@ export class ArrowWriter {
 }
 
 export function toRecordBatch(
-  fields: readonly Field[],
+  fields: readonly (Field & { readonly unit?: string })[],
   table: Table,
   metadata?: Map<string, string>,
 ): arrow.RecordBatch {
   const children = fields.map((field, index) => toData(table.columns[index], field.type, table.length));
-  const arrowFields = fields.map((field, index) => new arrow.Field(field.name, children[index].type, true));
+  const arrowFields = fields.map(
+    ({ name, unit }, index) =>
+      new arrow.Field(name, children[index].type, true, unit ? new Map([["unit", unit]]) : null),
+  );
   const struct = arrow.makeData({ type: new arrow.Struct(arrowFields), length: table.length, nullCount: 0, children });
   return new arrow.RecordBatch(new arrow.Schema(arrowFields, metadata), struct);
 }

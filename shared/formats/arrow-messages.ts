@@ -1,4 +1,4 @@
-import { Message, MessageHeader } from "apache-arrow";
+import { Message, MessageHeader, type Schema } from "apache-arrow";
 import { Footer } from "apache-arrow/ipc/metadata/file";
 import { ByteReader } from "../backup/byte-reader.ts";
 import { fail } from "../errors.ts";
@@ -25,9 +25,9 @@ export async function* checkedMessages(bytes: AsyncIterable<Uint8Array>): AsyncG
       if (reader.offset === 4 && word.equals(FILE_MAGIC.subarray(0, 4)))
         return yield* checkedFileMessages(inMemory(await wholeFile(word, reader)));
       const length = (word.readInt32LE() === CONTINUATION ? await take(4) : word).readInt32LE();
-      const metadata = await take(metadataLength(length));
+      const given = await take(metadataLength(length));
       // A length of zero ends a stream, and another may follow.
-      const { bodyLength = 0, isCompressed = false } = length === 0 ? {} : layout.admit(metadata);
+      const { metadata = given, bodyLength = 0, isCompressed = false } = length === 0 ? {} : layout.admit(given);
       if (isCompressed) {
         yield* unpacked(metadata, await take(bodyLength), layout);
         continue;
@@ -47,7 +47,7 @@ export async function* checkedFileMessages(file: RandomAccess): AsyncGenerator<U
   const tail = await file.read(footerEnd, FILE_MAGIC.length + 4);
   if (!tail.subarray(4).equals(FILE_MAGIC)) cutShort();
   const footerLength = metadataLength(tail.readInt32LE());
-  const footer = await file.read(footerEnd - footerLength, footerLength);
+  const footer = Buffer.from(await file.read(footerEnd - footerLength, footerLength));
   const layout = new ArrowLayout();
   const offsets = layout.admitFooter(footer);
   const { schema, version } = Footer.decode(footer);
@@ -58,9 +58,9 @@ export async function* checkedFileMessages(file: RandomAccess): AsyncGenerator<U
   for (const offset of offsets) {
     const prefix = await file.read(offset, 8);
     const prefixLength = prefix.readInt32LE() === CONTINUATION ? 8 : 4;
-    const metadata = await file.read(offset + prefixLength, metadataLength(prefix.readInt32LE(prefixLength - 4)));
-    const { bodyLength, isCompressed } = layout.admit(metadata);
-    const bodyStart = offset + prefixLength + metadata.length;
+    const given = await file.read(offset + prefixLength, metadataLength(prefix.readInt32LE(prefixLength - 4)));
+    const { metadata, bodyLength, isCompressed } = layout.admit(given);
+    const bodyStart = offset + prefixLength + given.length;
     if (limits.size < offsets.length || bodyStart + bodyLength > (limits.get(offset) ?? 0))
       fail("bad_input", "its record batches overlap");
     const body = await file.read(bodyStart, bodyLength);
@@ -68,10 +68,16 @@ export async function* checkedFileMessages(file: RandomAccess): AsyncGenerator<U
   }
 }
 
+/** The schema in the first message of a stream. */
+export function schemaIn(stream: Buffer): Schema {
+  const prefixLength = stream.readInt32LE() === CONTINUATION ? 8 : 4;
+  const message = Message.decode(new ArrowLayout().admit(stream.subarray(prefixLength)).metadata);
+  return message.isSchema() ? message.header() : fail("bad_input", "it does not begin with a schema");
+}
+
 async function* unpacked(metadata: Buffer, body: Buffer, layout: ArrowLayout): AsyncGenerator<Uint8Array> {
   const plain = await unpackMessage(metadata, body);
-  layout.admit(plain.metadata);
-  yield* [framed(plain.metadata), plain.body];
+  yield* [framed(layout.admit(plain.metadata).metadata), plain.body];
 }
 
 function framed(metadata: Uint8Array): Buffer {

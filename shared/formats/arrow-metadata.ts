@@ -2,10 +2,12 @@
  * Arrow's reader loops and allocates as far as any length in a message's metadata says. These checks come before it.
  * A slot is a field's place in its table, in Arrow's Message.fbs, Schema.fbs and File.fbs.
  */
-import { Message, MessageHeader, Type } from "apache-arrow";
+
+import { Message, MessageHeader, Type, UnionMode } from "apache-arrow";
 import { sumOf } from "../collections.ts";
 import { fail } from "../errors.ts";
 import { checkLimit } from "../limits.ts";
+import { type NodeType, STAND_INS, withStandInBuffers } from "./arrow-stand-ins.ts";
 import { FlatBuffer } from "./flatbuffer.ts";
 
 const MOST_TYPE_LEVELS = 64;
@@ -17,9 +19,11 @@ const BLOCK_BYTES = 24;
 export class ArrowLayout {
   /** Each column's place among a record batch's nodes, which list nested types' children too. */
   private columnNodes: number[] = [];
+  private nodeTypes: NodeType[] = [];
 
-  /** Checks a message's metadata, and describes its body. */
-  admit(metadata: Buffer): { bodyLength: number; isCompressed: boolean } {
+  /** Checks a message's metadata, and describes its body. Arrow's reader must get the `metadata` that is returned. */
+  admit(given: Buffer): { metadata: Buffer; bodyLength: number; isCompressed: boolean } {
+    const metadata = Buffer.from(given);
     const flat = new FlatBuffer(metadata);
     const kind = flat.byte(flat.root, 1);
     const header = flat.table(flat.root, 2) ?? refuse("a message has no header");
@@ -37,10 +41,13 @@ export class ArrowLayout {
     let batch: BatchHeader | undefined;
     if (message.isRecordBatch()) checkBatch((batch = message.header()), bodyLength, this.columnNodes);
     if (message.isDictionaryBatch()) checkBatch((batch = message.header().data), bodyLength, [0]);
-    return { bodyLength, isCompressed: Boolean(batch?.compression) };
+    const isCompressed = Boolean(batch?.compression);
+    if (message.isRecordBatch() && !isCompressed && this.nodeTypes.some((type) => STAND_INS.has(type.kind)))
+      return { metadata: withStandInBuffers(message, message.header(), this.nodeTypes), bodyLength, isCompressed };
+    return { metadata, bodyLength, isCompressed };
   }
 
-  /** Checks a file's footer, and returns where its messages begin. */
+  /** Checks a file's footer, writes the stand-ins into it, and returns where its messages begin. */
   admitFooter(footer: Buffer): number[] {
     const flat = new FlatBuffer(footer);
     this.admitSchema(flat, flat.table(flat.root, 1) ?? refuse("its footer has no schema"));
@@ -55,10 +62,10 @@ export class ArrowLayout {
     const fields = flat.tables(schema, 1);
     checkLimit(fields.length, "sourceColumns", "the number of columns in Arrow data");
     walkPairs(flat, schema, 2);
-    let nodes = 0;
+    this.nodeTypes = [];
     this.columnNodes = fields.map((field) => {
-      const first = nodes;
-      nodes += walkField(flat, field, 1);
+      const first = this.nodeTypes.length;
+      walkField(flat, field, 1, this.nodeTypes);
       return first;
     });
   }
@@ -77,8 +84,8 @@ function refuse(why: string): never {
   return fail("bad_input", why);
 }
 
-/** Returns how many nodes the field has in a record batch. */
-function walkField(flat: FlatBuffer, field: number, level: number): number {
+/** Adds to `nodes` those that the field has in a record batch. */
+function walkField(flat: FlatBuffer, field: number, level: number, nodes: NodeType[]): void {
   if (level > MOST_TYPE_LEVELS) refuse(`a type is nested more than ${MOST_TYPE_LEVELS} levels deep`);
   flat.vector(field, 0, 1);
   walkPairs(flat, field, 6);
@@ -87,9 +94,12 @@ function walkField(flat: FlatBuffer, field: number, level: number): number {
   // A time zone, or the ids of a union's members.
   if (type !== undefined && (kind === Type.Timestamp || kind === Type.Union))
     flat.vector(type, 1, kind === Type.Union ? 4 : 1);
-  const children = sumOf(flat.tables(field, 5), (child) => walkField(flat, child, level + 1));
+  const standIn = STAND_INS.get(kind);
+  if (standIn !== undefined) flat.setByte(field, 2, standIn);
   const isDictionary = flat.table(field, 4) !== undefined;
-  return isDictionary ? 1 : 1 + children;
+  const isDenseUnion = kind === Type.Union && type !== undefined && flat.byte(type, 0) === UnionMode.Dense;
+  nodes.push({ kind: isDictionary ? Type.Int : kind, isDenseUnion });
+  for (const child of flat.tables(field, 5)) walkField(flat, child, level + 1, isDictionary ? [] : nodes);
 }
 
 function walkPairs(flat: FlatBuffer, table: number, slot: number): void {

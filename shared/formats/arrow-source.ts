@@ -5,12 +5,12 @@ import { type ArrowBytes, toArrowStream } from "../columns/to-arrow.ts";
 import { ArrayViewError, fail, messageOf } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import { checkedText } from "../values/text-size.ts";
-import type { Field } from "../values/types.ts";
 import { checkBuffers } from "./arrow-buffers.ts";
 import { checkedFileMessages, checkedMessages } from "./arrow-messages.ts";
-import { fromDecimals, fromUnsigned, type TypedColumn } from "./exact-values.ts";
+import { fromDecimals, fromPeriods, fromUnsigned, type TypedColumn } from "./exact-values.ts";
 import type { RandomAccess } from "./random-access.ts";
-import { FILE_METADATA, type SourceBlock } from "./source.ts";
+import { FILE_METADATA, type SourceBlock, type SourceField } from "./source.ts";
+import { unitIn, withWriterMetadata } from "./writer-metadata.ts";
 
 /** Reads one Arrow IPC stream, several end to end, or a file, which it must hold whole. */
 export function readArrow(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<SourceBlock> {
@@ -27,7 +27,7 @@ async function* blocksOf(messages: AsyncIterable<Uint8Array>): AsyncGenerator<So
   try {
     for await (const reader of RecordBatchReader.readAll(messages)) {
       streams++;
-      for await (const batch of reader) yield blockOf(batch);
+      yield* withWriterMetadata(blocksIn(reader), reader.schema.metadata);
     }
   } catch (error) {
     if (error instanceof ArrayViewError && error.code !== "bad_input") throw error;
@@ -36,8 +36,12 @@ async function* blocksOf(messages: AsyncIterable<Uint8Array>): AsyncGenerator<So
   if (streams === 0) fail("bad_input", "it holds no Arrow stream");
 }
 
+async function* blocksIn(batches: AsyncIterable<RecordBatch>): AsyncGenerator<SourceBlock> {
+  for await (const batch of batches) yield blockOf(batch);
+}
+
 function blockOf({ schema, data, numRows }: RecordBatch): SourceBlock {
-  const fields: Field[] = [];
+  const fields: SourceField[] = [];
   const columns: Column[] = [];
   const unreadable: { name: string; type: string }[] = [];
   // Columns of the type Null take no bytes, however many there are, so they share their memory.
@@ -52,7 +56,8 @@ function blockOf({ schema, data, numRows }: RecordBatch): SourceBlock {
     }
     const read = (): TypedColumn => settled(field.type, { type, column: columnOf(data.children[i], name) });
     const typed = DataType.isNull(field.type) ? (nulls ??= read()) : read();
-    fields.push({ name, type: typed.type });
+    const unit = unitIn(field.metadata);
+    fields.push({ name, type: typed.type, ...(unit && { unit }) });
     columns.push(typed.column);
   }
   return { fields, table: { columns, length: numRows }, file: schema.metadata.get(FILE_METADATA), unreadable };
@@ -67,10 +72,11 @@ function columnOf(data: Data, name: string): Column {
   return column;
 }
 
-/** Which of our types holds a decimal or an unsigned integer depends on the values. */
+/** Which of our types holds a decimal, an interval or an unsigned integer depends on the values. */
 function settled(arrowType: DataType, { type, column }: TypedColumn): TypedColumn {
   if (DataType.isDictionary(arrowType)) return settled(arrowType.dictionary, { type, column });
   if (DataType.isDecimal(arrowType) && column.kind === "string") return fromDecimals(column, arrowType.scale);
+  if (DataType.isInterval(arrowType) && column.kind === "string") return fromPeriods(column);
   return DataType.isInt(arrowType) && type === "int64" && !arrowType.isSigned ? fromUnsigned(column) : { type, column };
 }
 

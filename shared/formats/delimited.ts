@@ -2,12 +2,15 @@ import { type Column, numberColumn, stringColumn } from "../columns/column.ts";
 import { fail } from "../errors.ts";
 import { checkLimit, LIMITS } from "../limits.ts";
 import { checkedText } from "../values/text-size.ts";
-import type { Field } from "../values/types.ts";
 import type { PointOptions } from "./geometry.ts";
 import { findHeader, HEAD_LINES, type Header, type HeaderOptions } from "./header.ts";
-import { LINE_COLUMN, PROBLEM_COLUMN, type SourceBlock } from "./source.ts";
-import { decodeText, splitRows, type TextRows } from "./text-rows.ts";
+import { isRule } from "./header-guess.ts";
+import { RowSplitter } from "./quoting.ts";
+import { LINE_COLUMN, PROBLEM_COLUMN, type SourceBlock, type SourceField } from "./source.ts";
+import { decodeText } from "./text-decoding.ts";
+import { SPACES, type TextRows } from "./text-rows.ts";
 import { totalsRowIn } from "./totals-row.ts";
+import { isUnitsRow, unitsIn } from "./units-row.ts";
 
 export interface DelimitedOptions extends HeaderOptions, PointOptions {
   readonly encoding?: string;
@@ -22,7 +25,7 @@ const FIRST_BLOCK_CHARACTERS = 2 ** 20;
 const BLOCK_CHARACTERS = 2 ** 16;
 /** A row that is too short still has a value in every column, so a little text can make very many. */
 const BLOCK_VALUES = 2 ** 22;
-const BAD_QUOTES = 'a field opens a quote and does not close it at its end; write a quote inside a quoted field as ""';
+const UNITS_ADRIFT = "it is unclear which column has which of these units; write - for a column that has none";
 const TOTALS = "the last row looks like a row of totals; remove it or, if it is data, move it up";
 
 /** Reads CSV and its relatives as blocks of string columns, in which an empty field is NULL. Gives at least one block. */
@@ -32,14 +35,32 @@ export async function* readDelimited(
 ): AsyncGenerator<SourceBlock> {
   const source = options.file ?? "the body";
   let header: Header | undefined;
+  let splitter: RowSplitter | undefined;
+  let units: readonly string[] | undefined;
+  let hasRows = options.columns !== undefined;
   let padded: boolean | undefined;
   let text = "";
   let line = 1;
   let unparsed = 0;
   let ending: TextRows | undefined;
 
-  function refuseAt({ lines }: TextRows, row: number | undefined, cause: string): void {
-    if (row !== undefined) fail("bad_input", `${options.file ? `${options.file}, ` : ""}line ${lines[row]}: ${cause}`);
+  function refuse(at: number, cause: string): never {
+    return fail("bad_input", `${options.file ? `${options.file}, ` : ""}line ${at}: ${cause}`);
+  }
+
+  /** Empties the lines of units and of dashes that stand above the first row. */
+  function takeUnits({ rows, lines }: TextRows, { names, dialect }: Header): void {
+    for (let row = 0; row < rows.length && !hasRows; row++) {
+      if (rows[row].every(isBlank)) continue;
+      const leavesGaps = dialect.delimiter === SPACES;
+      const cells = rows[row]
+        .map((cell, i) => (i === 0 ? cell.replace(/^#+/, "") : cell).trim())
+        .filter((cell) => cell || !leavesGaps);
+      if (units === undefined && isUnitsRow(cells, names, rows.slice(row + 1, row + HEAD_LINES)))
+        units = unitsIn(cells, names.length, leavesGaps) ?? refuse(lines[row], UNITS_ADRIFT);
+      else hasRows = !isRule(rows[row]);
+      if (!hasRows) rows[row] = [];
+    }
   }
 
   function* nextBlocks(isLast: boolean): Generator<SourceBlock> {
@@ -53,10 +74,12 @@ export async function* readDelimited(
       text = text.slice(header.offset);
       line = header.line;
     }
-    const parsed = splitRows(text, header.dialect, line, isLast);
-    refuseAt(parsed, parsed.badQuotes, BAD_QUOTES);
+    splitter ??= new RowSplitter(header.dialect, fullRowTest(header.names), refuse);
+    const parsed = splitter.split(text, line, isLast);
+    takeUnits(parsed, header);
     if (parsed.rows.some((row) => !row.every(isBlank))) ending = parsed;
-    if (isLast && ending) refuseAt(ending, totalsRowIn(ending.rows), TOTALS);
+    const totals = isLast && ending ? totalsRowIn(ending.rows) : undefined;
+    if (ending && totals !== undefined) refuse(ending.lines[totals], TOTALS);
     if (parsed.consumed > LIMITS.valueCharacters) checkValues(parsed, source);
     text = text.slice(parsed.consumed);
     unparsed = text.length;
@@ -74,7 +97,7 @@ export async function* readDelimited(
     const step = Math.ceil(BLOCK_VALUES / header.names.length);
     for (let from = 0; from === 0 || from < parsed.rows.length; from += step) {
       const [rows, lines] = [parsed.rows.slice(from, from + step), parsed.lines.slice(from, from + step)];
-      yield blockOf({ ...parsed, rows, lines }, { ...header, padded: padded === true }, options.file);
+      yield blockOf({ ...parsed, rows, lines }, { ...header, padded: padded === true }, units ?? [], options.file);
     }
   }
 
@@ -93,15 +116,27 @@ function checkValues({ rows, lines }: TextRows, source: string): void {
     for (const field of fields) checkedText(field, `${source}, line ${lines[row]}`);
 }
 
-function blockOf(parsed: TextRows, { names, padded }: Header, file: string | undefined): SourceBlock {
+/** Columns without a name at the end may be left out, and empty fields may follow. */
+function fullRowTest(names: readonly string[]): (fields: readonly string[]) => boolean {
   const width = names.findLastIndex((name) => name !== "") + 1;
+  return (fields) =>
+    fields.length >= width && (fields.length <= names.length || fields.slice(names.length).every(isBlank));
+}
+
+function blockOf(
+  parsed: TextRows,
+  { names, padded }: Header,
+  units: readonly string[],
+  file: string | undefined,
+): SourceBlock {
+  const isFull = fullRowTest(names);
   const rows: string[][] = [];
   const lines: number[] = [];
   const problems = new Map<number, string>();
   for (let i = 0; i < parsed.rows.length; i++) {
     const fields = parsed.rows[i];
     if (fields.every(isBlank)) continue;
-    if (fields.length < width || (fields.length > names.length && !fields.slice(names.length).every(isBlank))) {
+    if (!isFull(fields)) {
       if (fields[0].startsWith("#")) continue;
       problems.set(
         rows.length,
@@ -112,14 +147,14 @@ function blockOf(parsed: TextRows, { names, padded }: Header, file: string | und
     lines.push(parsed.lines[i]);
   }
 
-  const fields: Field[] = [];
+  const fields: SourceField[] = [];
   const columns: Column[] = [];
-  const add = (name: string, column: Column): void => {
-    fields.push({ name, type: column.kind === "string" ? "string" : "double" });
+  const add = (name: string, column: Column, unit?: string): void => {
+    fields.push({ name, type: column.kind === "string" ? "string" : "double", ...(unit && { unit }) });
     columns.push(column);
   };
   for (const [i, name] of names.entries()) {
-    if (name !== "") add(name, textColumn(rows.map((row) => (padded ? row[i]?.trim() : row[i]) ?? "")));
+    if (name !== "") add(name, textColumn(rows.map((row) => (padded ? row[i]?.trim() : row[i]) ?? "")), units[i]);
   }
   add(LINE_COLUMN, numberColumn(new Float64Array(lines)));
   if (problems.size > 0) add(PROBLEM_COLUMN, textColumn(rows.map((_, row) => problems.get(row) ?? "")));

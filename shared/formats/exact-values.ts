@@ -1,5 +1,5 @@
 /** Values of typed files that our types do not always hold. None is rounded or wrapped around here. */
-import { buildColumn, type Column, type StringColumn, valueAt } from "../columns/column.ts";
+import { asNumbers, buildColumn, type Column, numberColumn, type StringColumn, valueAt } from "../columns/column.ts";
 import { type DataType, fitsInt64, narrow } from "../values/types.ts";
 
 export interface TypedColumn {
@@ -52,4 +52,26 @@ export function microsOf(nanos: bigint): number | bigint {
   const micros = (nanos + (nanos < 0n ? -500n : 500n)) / 1000n;
   if (fitsInt64(micros)) return narrow(micros);
   return micros < 0n ? -INT64_MAX : INT64_MAX;
+}
+
+/** Counts of which `perSecond` make a second, as seconds. */
+export function secondsOf(ticks: Column, perSecond: number): Column {
+  const { values, nulls } = asNumbers(ticks);
+  return numberColumn(
+    values.map((count) => count / perSecond),
+    nulls,
+  );
+}
+
+/** An interval of Arrow or Parquet as its seconds, or in words if it has months, which have no fixed length. */
+export function periodText(months: number, days: number, seconds: number): string {
+  return months === 0 ? String(days * 86_400 + seconds) : `${months} months ${days} days ${seconds} seconds`;
+}
+
+/** The texts of `periodText` as seconds, unless one has months. */
+export function fromPeriods(column: StringColumn): TypedColumn {
+  const seconds = Float64Array.from(column.values, Number);
+  return seconds.includes(Number.NaN)
+    ? { type: "string", column }
+    : { type: "double", column: numberColumn(seconds, column.nulls) };
 }

@@ -20,6 +20,12 @@ export class FlatBuffer {
     return at === undefined ? 0 : this.bytes.readUInt8(at);
   }
 
+  /** Overwrites a byte that `byte` has read as other than 0. */
+  setByte(table: number, slot: number, value: number): void {
+    const at = this.field(table, slot);
+    if (at !== undefined) this.bytes.writeUInt8(value, at);
+  }
+
   table(table: number, slot: number): number | undefined {
     const at = this.field(table, slot);
     return at === undefined ? undefined : this.follow(at);

@@ -1,7 +1,7 @@
 import { fail } from "../errors.ts";
 import { foldName } from "../schema.ts";
 import { parseDouble } from "../values/numbers.ts";
-import { besidePoints, isLonLatCrs, LAT, LON, notAPoint, pointProblem, REPROJECT } from "./geometry.ts";
+import { besidePoints, heightName, isLonLatCrs, LAT, LON, notAPoint, pointProblem, REPROJECT } from "./geometry.ts";
 
 export type JsonObject = Readonly<Record<string, unknown>>;
 
@@ -25,7 +25,7 @@ export function checkCrs(object: unknown, source: string): void {
   if (!isLonLatCrs(crs))
     fail(
       "bad_input",
-      `${source} has its coordinates in ${crs.slice(0, 100)}, not longitude and latitude; ${REPROJECT}`,
+      `${source} has its coordinates in ${crs.slice(0, 100)}, not longitude and latitude from the meridian of Greenwich; ${REPROJECT}`,
     );
 }
 
@@ -34,8 +34,7 @@ export function flattenFeature(feature: JsonObject, put: (name: string, value: u
   const { id, geometry } = feature;
   const properties = isObject(feature.properties) ? feature.properties : {};
   const names = Object.keys(properties);
-  const unless = (name: string, other: string): string => (names.some((own) => foldName(own) === name) ? other : name);
-  if (id !== undefined) put(unless("id", "feature_id"), id);
+  if (id !== undefined) put(names.some((name) => foldName(name) === "id") ? "feature_id" : "id", id);
   for (const name of names) put(besidePoints(name), properties[name]);
 
   put(LON, null);
@@ -52,6 +51,6 @@ export function flattenFeature(feature: JsonObject, put: (name: string, value: u
   if (typeof lon !== "number" || typeof lat !== "number") return "has a point whose coordinates are not two numbers";
   put(LON, lon);
   put(LAT, lat);
-  if (height !== undefined) put(unless("z", "geometry_z"), height);
+  if (height !== undefined) put(heightName(names), height);
   return pointProblem(lon, lat);
 }

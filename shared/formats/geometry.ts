@@ -1,4 +1,4 @@
-/** What GeoJSON and GeoParquet have in common: a point arrives as the columns `lon` and `lat`. */
+/** What GeoJSON and GeoParquet have in common: a point arrives as the columns `lon`, `lat` and perhaps `z`. */
 import { foldName } from "../schema.ts";
 
 export const LON = "lon";
@@ -31,6 +31,11 @@ export function wantsPoints({ expected, isForNewArray = false }: PointOptions): 
 /** The name of a column that the file has beside its points. */
 export function besidePoints(name: string): string {
   return isLonOrLat(name) ? `${name}_2` : name;
+}
+
+/** The name of the points' third coordinate, in a file that has the columns `names` beside them. */
+export function heightName(names: readonly string[]): string {
+  return names.some((name) => foldName(name) === "z") ? "geometry_z" : "z";
 }
 
 /** These complete a sentence that begins "the row". */

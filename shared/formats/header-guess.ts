@@ -4,7 +4,9 @@
  * Titles and comments stand at the top, so the later lines show what a row is like: how it splits, and which of its
  * fields hold numbers or dates. The header is the line above the first such row that is most like a list of names.
  */
-import { type Dialect, SPACES, splitRows } from "./text-rows.ts";
+
+import { isKnownUnit } from "../values/units.ts";
+import { type Dialect, SPACES, splitHead } from "./text-rows.ts";
 
 export interface Line {
   readonly cells: readonly string[];
@@ -29,18 +31,22 @@ export interface Layout {
 }
 
 /** The ways to split the lines that give most rows the same number of fields, the likeliest first. */
-export function layoutsOf(texts: readonly string[], newline: Dialect["newline"], given?: string): Layout[] {
+export function layoutsOf(
+  texts: readonly string[],
+  { newline, quote }: Omit<Dialect, "delimiter">,
+  given?: string,
+): Layout[] {
   const text = texts.join(newline);
   return (given === undefined ? DELIMITERS : [given]).flatMap((delimiter) => {
-    const dialect = { delimiter, newline };
-    const { rows, lines: starts } = splitRows(text, dialect, 0, true);
+    const dialect = { delimiter, newline, quote };
+    const { rows, lines: starts } = splitHead(text, dialect);
     const lines = rows.map((cells, row): Line => {
       const index = starts[row];
       const isComment = /^#(?!N\/A\b)/i.test(texts[index] ?? "");
       if (!isComment) return { cells, isComment, index };
-      return { cells: splitRows(texts[index].slice(1), dialect, 0, true).rows[0] ?? [], isComment, index };
+      return { cells: splitHead(texts[index].slice(1), dialect).rows[0] ?? [], isComment, index };
     });
-    const filled = lines.filter(isFilled);
+    const filled = lines.filter((line) => isFilled(line) && !isRule(line.cells));
     const later = filled.slice(Math.floor(filled.length / 2));
     const widths = later.map(({ cells }) => cells.length).sort((a, b) => a - b);
     const width = widths[Math.floor(widths.length / 2)];
@@ -90,11 +96,12 @@ function headerIn(layout: Layout): Line | undefined {
   for (const [i, line] of lines.entries()) {
     if (isRow(line)) break;
     if (!fits(line) || line.cells.every((cell) => cell.trim() === "" || isValue(cell.trim()))) continue;
+    if (isRule(line.cells) || (best && best.line === lines[i - 1] && areUnits(line.cells))) continue;
     const score =
       likenessToNames(line.cells) / used -
       (line.isComment ? 0.5 : 0) -
       (filledLength(lines[i + 1]?.cells ?? []) ? 0 : 0.1);
-    // A line of units follows its header, and a comment with the names ends the comments.
+    // A line of unknown units follows its header, and a comment with the names ends the comments.
     if (!best || score > best.score || (score === best.score && (line.isComment || width === 1)))
       best = { line, score };
   }
@@ -108,17 +115,28 @@ function likenessToNames(cells: readonly string[]): number {
   return names.reduce((sum, name) => sum + (/[\s:]/.test(name) ? 0.9 : 1), 0);
 }
 
-/** Whether most of those that are not empty are. */
-function areValues(cells: readonly string[]): boolean {
+/** Whether most of the cells that are not empty hold a number, a date or the like. */
+export function areValues(cells: readonly string[]): boolean {
   const filled = cells.map((cell) => cell.trim()).filter(Boolean);
   return 2 * filled.filter(isValue).length > filled.length;
+}
+
+function areUnits(cells: readonly string[]): boolean {
+  const filled = cells.filter((cell) => /[^\s-]/.test(cell));
+  return 2 * filled.filter(isKnownUnit).length > filled.length;
+}
+
+/** Whether a line is a row of dashes, as is drawn under a header. */
+export function isRule(cells: readonly string[]): boolean {
+  const text = cells.join("");
+  return /^#?[-=+|:\s]*$/.test(text) && /--|==/.test(text);
 }
 
 function isFilled({ cells, isComment }: Line): boolean {
   return !isComment && filledLength(cells) > 0;
 }
 
-function isValue(text: string): boolean {
+export function isValue(text: string): boolean {
   return text.length <= LONGEST_VALUE && VALUE.test(text);
 }
 

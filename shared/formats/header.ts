@@ -1,7 +1,7 @@
 import { fail } from "../errors.ts";
 import { foldName } from "../schema.ts";
 import { guessHeader, layoutsOf } from "./header-guess.ts";
-import { type Dialect, SPACES, splitRows } from "./text-rows.ts";
+import { type Dialect, NO_QUOTE, SPACES, splitHead } from "./text-rows.ts";
 
 const DELIMITERS = [",", "\t", ";", "|", SPACES];
 
@@ -14,6 +14,8 @@ export interface HeaderOptions {
   /** The columns of a file that has no header. `_` skips one. */
   readonly columns?: readonly string[];
   readonly delimiter?: string;
+  /** The character that encloses fields, or `none`. */
+  readonly quote?: string;
 }
 
 export interface Header {
@@ -31,14 +33,17 @@ export interface Header {
 interface Head {
   readonly lines: readonly string[];
   readonly newline: Dialect["newline"];
+  readonly quote?: string;
 }
 
 /** Finds the delimiter and the header in the first lines of a file. */
 export function findHeader(text: string, options: HeaderOptions, source: string): Header {
   const newline = text.includes("\r") && !text.includes("\n") ? "\r" : "\n";
   // The lines after the longest preamble show what the rows are like.
-  const head = { lines: text.split(newline, 2 * HEAD_LINES), newline } as const;
-  const { columns, expected, delimiter } = options;
+  const head = { lines: text.split(newline, 2 * HEAD_LINES), newline, quote: options.quote } as const;
+  const { columns, expected, delimiter, quote = NO_QUOTE } = options;
+  if (quote !== NO_QUOTE && (quote.length !== 1 || /[\s\w,;]/.test(quote) || quote === delimiter))
+    fail("bad_input", `--quote must be none, or one character that is no separator, letter or digit`);
   const first = (head.lines.find((line) => line.trim() !== "" && !line.startsWith("#")) ?? "").trim().slice(0, 100);
   const refuse = (why: string, advice = ""): never =>
     fail("bad_input", `${source} ${why}; it begins "${first}"${advice}`);
@@ -50,7 +55,7 @@ export function findHeader(text: string, options: HeaderOptions, source: string)
       namingMost(head, expected, delimiter) ?? refuse(`has no header that names any of ${expected.join(", ")}`, advice)
     );
   const { dialect, line } =
-    guessHeader(layoutsOf(head.lines, newline, delimiter)) ?? refuse("seems to have no header", advice);
+    guessHeader(layoutsOf(head.lines, head, delimiter)) ?? refuse("seems to have no header", advice);
   return headerAt(head, line.index, dialect, line.cells, line.isComment);
 }
 
@@ -61,7 +66,7 @@ function namingMost(head: Head, names: readonly string[], given?: string): Heade
   for (const [index, line] of head.lines.slice(0, HEAD_LINES).entries()) {
     const isComment = line.startsWith("#");
     for (const delimiter of given === undefined ? DELIMITERS : [given]) {
-      const dialect = { delimiter, newline: head.newline };
+      const dialect = { delimiter, newline: head.newline, quote: head.quote };
       const cells = cellsOf(isComment ? line.slice(1) : line, dialect);
       // Prose may mention the columns too, so a comment or a line split at spaces loses a tie.
       const matches = new Set(cells.map((cell) => foldName(nameIn(cell))).filter((name) => expected.has(name))).size;
@@ -76,15 +81,16 @@ function namingMost(head: Head, names: readonly string[], given?: string): Heade
 /** For a file with no header: the first line that has a field for each of `columns`. */
 function firstRow(head: Head, columns: readonly string[], given?: string): Header | undefined {
   // One line may have the right number of commas by chance, so what splits all the rows goes first.
-  const even = layoutsOf(head.lines, head.newline, given).find(({ width }) => width === columns.length && width > 1);
+  const even = layoutsOf(head.lines, head, given).find(({ width }) => width === columns.length && width > 1);
   const only = given ?? even?.dialect.delimiter;
   const names = columns.map((name) => (name === "_" ? "" : name));
   for (const [index, line] of head.lines.slice(0, HEAD_LINES).entries()) {
     // A first row may begin with #N/A.
     if (line.trim() === "" || /^#(?!N\/A\b)/i.test(line)) continue;
     for (const delimiter of only === undefined ? DELIMITERS : [only]) {
-      const dialect = { delimiter, newline: head.newline };
-      if (cellsOf(line, dialect).length === columns.length)
+      const dialect = { delimiter, newline: head.newline, quote: head.quote };
+      const readings = delimiter === "\t" ? [dialect, { ...dialect, quote: head.quote ?? NO_QUOTE }] : [dialect];
+      if (readings.some((reading) => cellsOf(line, reading).length === columns.length))
         return { dialect, names, padded: false, offset: offsetOf(head, index), line: index + 1 };
     }
     // A line of numbers is no title, and must not be passed over.
@@ -101,7 +107,7 @@ function headerAt(head: Head, index: number, dialect: Dialect, cells: readonly s
 }
 
 function cellsOf(line: string, dialect: Dialect): string[] {
-  return splitRows(line, dialect, 1, true).rows[0] ?? [];
+  return splitHead(line, dialect).rows[0] ?? [];
 }
 
 function nameIn(cell: string): string {

@@ -40,6 +40,7 @@ export class JsonRows {
     let problem: string | undefined;
     if (isFeature(row)) {
       this.checkCrs(row);
+      this.checkCrs(row.geometry);
       const wrongGeometry = flattenFeature(row, (name, value) => this.put(name, value));
       if (this.wantsPoints) problem = wrongGeometry;
     } else if (isFeatureCollection(row)) {
@@ -52,7 +53,7 @@ export class JsonRows {
     this.endRow(problem, characters, line);
   }
 
-  /** Of a feature, or of the collection that holds some. */
+  /** Of a feature, of its geometry, or of the collection that holds it. */
   checkCrs(object: unknown): void {
     if (this.wantsPoints) checkCrs(object, this.source);
   }

@@ -4,7 +4,7 @@ import type { DelimitedOptions } from "./delimited.ts";
 import { NumberQuoter, ODD_NUMBER } from "./json-numbers.ts";
 import { JsonRows } from "./json-rows.ts";
 import type { SourceBlock } from "./source.ts";
-import { decodeText } from "./text-rows.ts";
+import { decodeText } from "./text-decoding.ts";
 
 /** Begins each record of a GeoJSON text sequence. */
 const RECORD_SEPARATOR = "\x1e";

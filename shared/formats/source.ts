@@ -7,15 +7,30 @@ import type { Field } from "../values/types.ts";
  */
 export type Typing = "declared" | "json" | "none";
 
+export interface SourceField extends Field {
+  /** As the source spells it. */
+  readonly unit?: string;
+  /** Where it differs from the block's. */
+  readonly typing?: Typing;
+}
+
+/** A column of a type that we cannot hold. */
+export interface Unreadable {
+  readonly name: string;
+  readonly type: string;
+  /** For a geometry: why it gives no position. */
+  readonly obstacle?: string;
+}
+
 /** Some rows of a file or a request, with their columns as they were found. Nothing is checked yet. */
 export interface SourceBlock {
-  readonly fields: readonly Field[];
+  readonly fields: readonly SourceField[];
   readonly table: Table;
   readonly file?: string;
   /** `readFile` gives its format's, unless the reader knows better. It does not travel to the coordinator. */
   readonly typing?: Typing;
-  /** Columns of types that we cannot hold. It is an error only if the array needs one. */
-  readonly unreadable?: readonly { readonly name: string; readonly type: string }[];
+  /** It is an error only if the array needs one of them. */
+  readonly unreadable?: readonly Unreadable[];
 }
 
 /** Begins the names of the columns that readers add. No array may have such a column. */

@@ -41,6 +41,7 @@ const COORDINATES = SYSTEMS.flatMap((system) =>
   system.words.map((words, side) => ({ system, side, pattern: new RegExp(`^(${words})((?:${NOTATIONS}){0,3})$`) })),
 );
 
+const OTHER_UNIT = /^(?:rad(?:ians?)?|hours?|hrs?|arcmin|arcsec|mas)$/;
 const OTHER_QUANTITY = new RegExp(
   `^(?:${[
     "err(?:or)?s?|unc(?:ert(?:ainty)?)?|sig(?:ma)?|std(?:dev)?|sd|rms|var|cov|corr|ivar|scatter|precision|accuracy|acc",
@@ -120,16 +121,23 @@ export function isRightAscension(name: string): boolean {
   return angle?.side === 0 && (angle.system === EQUATORIAL || angle.system === GREEK);
 }
 
+/** Whether the name says that the column is not in degrees, as `ra_rad` does. */
+export function namesOtherUnit(name: string): boolean {
+  return coordinateNamed(name)?.rest.some((word) => OTHER_UNIT.test(word)) ?? false;
+}
+
 export interface Position {
   /** The longitude, or x, comes first. */
   readonly names: readonly [string, string];
   readonly surface: Surface;
+  /** Whether other words say whose position it is, as in `sun_ra`. */
+  readonly isQualified: boolean;
 }
 
-/** The pairs of columns that are named like a position, the likeliest to be the row's own first. */
+/** The pairs of columns that are named like a position, the likeliest to be the row's own first. `ra_rad` is in none. */
 export function positionsAmong(names: readonly string[]): Position[] {
   const coordinates = names.flatMap((name) => {
-    const coordinate = coordinateNamed(name);
+    const coordinate = namesOtherUnit(name) ? undefined : coordinateNamed(name);
     return coordinate
       ? [{ ...coordinate, name, pair: `${SYSTEMS.indexOf(coordinate.system)} ${coordinate.rest}` }]
       : [];
@@ -145,8 +153,11 @@ export function positionsAmong(names: readonly string[]): Position[] {
         SYSTEMS.indexOf(a.system) - SYSTEMS.indexOf(b.system) ||
         a.rest.length - b.rest.length,
     )
-    .flatMap(({ name, pair, system }) => {
+    .flatMap((longitude) => {
+      const { name, pair, system } = longitude;
       const latitude = latitudes.get(pair);
-      return latitude ? [{ names: [name, latitude], surface: system.surface }] : [];
+      return latitude
+        ? [{ names: [name, latitude], surface: system.surface, isQualified: isQualified(longitude) === 1 }]
+        : [];
     });
 }

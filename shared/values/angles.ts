@@ -1,5 +1,7 @@
 /** Sexagesimal angles, which become degrees: `12:30:45.6`, `12 30 45.6`, `12h30m45s`, `+41d16m09s`, `41°16′09″N`. */
+
 import { axisNamed, isRightAscension } from "../geometry/position-names.ts";
+import { angularUnitOf, DEGREES_PER_HOUR, isDegree } from "./units.ts";
 
 /** What the first part of an angle counts. An hour is 15 degrees. */
 export type AngleUnit = "hours" | "degrees";
@@ -18,6 +20,13 @@ export function angleUnitOf(name: string): AngleUnit | undefined {
   if (/(?:^|[^a-z])dms$/i.test(name)) return "degrees";
   if (isRightAscension(name)) return /deg|dms/i.test(name) ? undefined : "hours";
   return axisNamed(name) && "degrees";
+}
+
+/** The same, from the unit that a file states for the column. */
+export function statedAngleUnit(written: string | undefined): AngleUnit | undefined {
+  const unit = angularUnitOf(written);
+  if (!unit || unit.isAlsoTime) return undefined;
+  return isDegree(unit) ? "degrees" : unit.degrees === DEGREES_PER_HOUR * unit.count ? "hours" : undefined;
 }
 
 export interface Angle {
@@ -57,12 +66,13 @@ export class AngleReader {
   readonly usual?: AngleUnit;
   private readonly told = new Set<AngleUnit>();
 
-  /** `names` are the column's, from the file's to the array's. */
+  /** `names` are the column's, from the file's to the array's. The `unit` that the file states counts for more than they do. */
   constructor(
     private readonly names: readonly string[],
     private readonly notices: Set<string>,
+    unit?: string,
   ) {
-    this.usual = names.map(angleUnitOf).find(Boolean);
+    this.usual = statedAngleUnit(unit) ?? names.map(angleUnitOf).find(Boolean);
   }
 
   /** Degrees, or else as `parseAngle`. */

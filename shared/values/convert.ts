@@ -5,6 +5,8 @@ import { parseInterval } from "./intervals.ts";
 import {
   type DecimalMark,
   decimalMarkOf,
+  hasLostDigits,
+  LOST_DIGITS,
   parseDouble,
   parseHex,
   parseInteger,
@@ -85,6 +87,13 @@ function convertValue(
   // No angle is thousands of degrees, so its mark is a decimal one, and the file uses both.
   if (parsed !== undefined && angles?.usual && spelling.decimal && text.includes(spelling.decimal === "," ? "." : ","))
     return new Bad(`is an angle, and ${otherMark(spelling.decimal)}`);
+  if (
+    parsed !== undefined &&
+    isInteger(to) &&
+    fitsInt64(parsed) &&
+    hasLostDigits(respell(text, spelling.decimal ?? "."))
+  )
+    return new Bad(LOST_DIGITS);
   if (parsed !== undefined) return fitted(parsed, to);
   if (isMissing(text)) return null;
   const angle = to === "double" || to === "float" ? angles?.read(text) : undefined;

@@ -39,7 +39,8 @@ function withoutNumber(column: Column, number: number | bigint): Column {
   );
 }
 
-function blanked(column: Column, isBlank: (row: number) => boolean): Column {
+/** `column` with more NULLs. It is not changed, as it may share its memory with others. */
+export function blanked(column: Column, isBlank: (row: number) => boolean): Column {
   const { length } = column.values;
   let nulls: Uint8Array | undefined;
   for (let row = 0; row < length; row++) {

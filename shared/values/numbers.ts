@@ -76,6 +76,22 @@ export function parseInteger(text: string): number | bigint | undefined {
   return zeros < 0 ? undefined : narrow(BigInt(sign + digits) * 10n ** BigInt(zeros));
 }
 
+const ROUND_DIGITS = 4;
+
+export const LOST_DIGITS =
+  "is in scientific notation, and seems to have lost digits in a spreadsheet or a double; write the integer out in full";
+
+/**
+ * Whether `text` is a whole number in scientific notation that has probably been rounded. `1.2e3` is a round number,
+ * but the many digits of `1.23457E+11` stop short of the units, and a double has none to spare beyond 2^53.
+ */
+export function hasLostDigits(text: string): boolean {
+  if (!/e/i.test(text) || !DECIMAL.test(text)) return false;
+  const [, , whole, fraction, exponent] = PARTS.exec(text) ?? [];
+  if ((whole + fraction).replace(/^0+/, "").length <= ROUND_DIGITS) return false;
+  return Number(exponent) > fraction.length || Math.abs(Number(text)) > Number.MAX_SAFE_INTEGER;
+}
+
 /** The integer that text like `0x1F` spells. */
 export function parseHex(text: string): number | bigint | undefined {
   return /^0x[\da-f]{1,64}$/i.test(text) ? narrow(BigInt(text)) : undefined;

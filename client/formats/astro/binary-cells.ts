@@ -1,6 +1,6 @@
 /** Decoders of big-endian cells, which FITS and VOTable store alike. */
 import { ColumnBuilder, numberColumn } from "../../../shared/columns/column.ts";
-import { fail } from "../../../shared/errors.ts";
+import { wholeTextDecoder } from "../../../shared/formats/text-decoding.ts";
 import type { DataType } from "../../../shared/values/types.ts";
 import { type Decoder, withSentinel } from "./layout.ts";
 import { quoted } from "./options.ts";
@@ -86,7 +86,7 @@ export const LOGICAL: BinaryDecoding = {
 
 /** A string ends at its first NUL, and spaces at its end are padding. An empty one is NULL. */
 export function strings(encoding = "utf-8", unitBytes: 1 | 2 = 1): BinaryDecoding {
-  const decoder = decoderOf(encoding);
+  const decodeWhole = wholeTextDecoder(encoding);
   const advice = unitBytes === 1 ? "; name its encoding, such as windows-1252, with --encoding" : "";
   return {
     type: "string",
@@ -104,7 +104,7 @@ export function strings(encoding = "utf-8", unitBytes: 1 | 2 = 1): BinaryDecodin
         }
         try {
           const isAscii = unitBytes === 1 && bits < 128;
-          const text = isAscii ? bytes.toString("latin1", start, end) : decoder.decode(bytes.subarray(start, end));
+          const text = isAscii ? bytes.toString("latin1", start, end) : decodeWhole(bytes.subarray(start, end));
           builder.set(row, text || null);
         } catch {
           blame(row, quoted(bytes.toString("latin1", start, end)), `is not ${encoding} text${advice}`);
@@ -114,12 +114,4 @@ export function strings(encoding = "utf-8", unitBytes: 1 | 2 = 1): BinaryDecodin
       return builder.column;
     },
   };
-}
-
-function decoderOf(encoding: string): InstanceType<typeof TextDecoder> {
-  try {
-    return new TextDecoder(encoding, { fatal: true });
-  } catch {
-    return fail("bad_input", `${encoding} is not a known encoding`);
-  }
 }

@@ -1,8 +1,8 @@
 import { messageOf } from "../../../shared/errors.ts";
-import { SERIALIZED_COLUMNS } from "./astropy-masks.ts";
+import { SERIALIZED_COLUMNS } from "../../../shared/formats/astropy-masks.ts";
 import type { Declared } from "./layout.ts";
 import { type AstroOptions, quoted, refuse } from "./options.ts";
-import { type TextType, textDecoder } from "./text-cells.ts";
+import { PARSERS, type TextType, textDecoder } from "./text-cells.ts";
 
 export interface EcsvHeader {
   readonly columns: readonly Declared<readonly string[]>[];
@@ -23,7 +23,11 @@ const TYPES: readonly (readonly [RegExp, TextType])[] = [
 export async function parseEcsvHeader(lines: readonly string[], options: AstroOptions): Promise<EcsvHeader> {
   const { isMap, isSeq, LineCounter, parseDocument } = await import("yaml");
   // Lines that are not YAML stay as empty ones, so that its line numbers are the file's.
-  const yaml = lines.map((line) => (/^\s*(##|# *%ECSV)/.test(line) ? "" : line.replace(/^\s*# ?/, ""))).join("\n");
+  const yaml = lines
+    .map((line) => (/^\s*(##|# *%ECSV)/.test(line) ? "" : line.replace(/^\s*# ?/, "")))
+    .join("\n")
+    // astropy's parser lets the marker of a block of text stand right under its key. YAML wants it further in.
+    .replace(/:(?= *\n *[|>][-+]? *\n)( *\n)/g, ":$1 ");
   const lineCounter = new LineCounter();
   const bad = (offset: number | undefined, why: string): never =>
     refuse(options, `line ${lineCounter.linePos(offset ?? 0).line || 1}`, why);
@@ -45,17 +49,35 @@ export async function parseEcsvHeader(lines: readonly string[], options: AstroOp
     return bad(0, `the header's delimiter is ${quoted(String(delimiter))}; ECSV allows a space or a comma`);
   const list = valueIn(contents, "datatype");
   if (!isSeq(list)) return bad(0, "the header has no datatype list of the columns");
+  // astropy writes a TimeDelta as a plain number, and says in the metadata if that counts days.
+  const meta = valueIn(contents, "meta");
+  const entries: unknown[] = isSeq(meta) ? meta.items : [meta];
+  const serialized = entries.map((entry) => valueIn(entry, SERIALIZED_COLUMNS)).find(isMap)?.items ?? [];
+  const durations = new Set(
+    serialized
+      .filter(
+        ({ value }) => /\.TimeDelta$/.test(String(valueIn(value, "__class__"))) && valueIn(value, "format") === "jd",
+      )
+      .map(({ key }) => String(key)),
+  );
   const columns = list.items.map((item, i) => {
     const offset = (isMap(item) ? item : list).range?.[0];
-    const [name, datatype, subtype] = ["name", "datatype", "subtype"].map((key) => valueIn(item, key));
+    const [name, datatype, subtype, unit] = ["name", "datatype", "subtype", "unit"].map((key) => valueIn(item, key));
     if (typeof name !== "string" || typeof datatype !== "string")
       return bad(offset, `column ${i + 1} of the header needs a name and a datatype`);
     if (typeof subtype === "string" && subtype.includes("[")) return { name, holds: `vector (${subtype})` };
     if (datatype.startsWith("complex")) return { name, holds: `complex number (${datatype})` };
+    if (durations.has(name) && datatype.startsWith("float"))
+      return { name, ...textDecoder("double", "", secondsOfDays) };
     const [, type] = TYPES.find(([pattern]) => pattern.test(datatype)) ?? [];
     return type
-      ? { name, ...textDecoder(type) }
+      ? { name, unit: typeof unit === "string" ? unit : undefined, ...textDecoder(type) }
       : bad(offset, `the column ${name} has the unknown datatype ${quoted(datatype)}`);
   });
   return { columns, delimiter, mayHaveMasks: yaml.includes(SERIALIZED_COLUMNS) };
+}
+
+function secondsOfDays(text: string): number | undefined {
+  const days = PARSERS.double(text);
+  return typeof days === "number" ? days * 86_400 : undefined;
 }

@@ -1,9 +1,9 @@
 /** ECSV: a YAML header in `#` lines, then the column names and the rows, with spaces or commas between the fields. */
 import { fail } from "../../../shared/errors.ts";
+import { withMasksApplied } from "../../../shared/formats/astropy-masks.ts";
 import type { SourceBlock } from "../../../shared/formats/source.ts";
 import { checkLimit, LIMITS } from "../../../shared/limits.ts";
 import { foldName } from "../../../shared/schema.ts";
-import { withMasksApplied } from "./astropy-masks.ts";
 import { FieldSplitter } from "./ecsv-fields.ts";
 import { type EcsvHeader, parseEcsvHeader } from "./ecsv-header.ts";
 import { Layout } from "./layout.ts";

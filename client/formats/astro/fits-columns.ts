@@ -45,9 +45,9 @@ const NUMBERS: Record<string, BinaryDecoding> = { B: UINT8, I: INT16, J: INT32, 
 
 export function binaryColumns(header: FitsHeader, encoding: string | undefined): FitsColumn[] {
   let end = 0;
-  const columns = formsOf(header, /^(\d{0,15})([XLABIJKEDCMPQ])(.*)$/).map(({ n, name, parts }) => {
+  const columns = formsOf(header, /^(\d{0,15})([XLABIJKEDCMPQ])(.*)$/).map(({ n, name, unit, parts }) => {
     const width = Math.ceil((Number(parts[1] || 1) * BITS[parts[2]]) / 8);
-    return { name, offset: (end += width) - width, width, ...binaryContent(header, n, parts, encoding) };
+    return { name, unit, offset: (end += width) - width, width, ...binaryContent(header, n, parts, encoding) };
   });
   const rowBytes = header.count("NAXIS1");
   if (end !== rowBytes) header.refuse(`the columns take ${end} bytes, but NAXIS1 says that a row has ${rowBytes}`);
@@ -79,13 +79,14 @@ const ASTROPY_FILLS: readonly (number | bigint)[] = [999_999, 16_959];
 
 /**
  * By the standard, TNULL is a stored value. In an unsigned column astropy writes the value after TZERO instead, so
- * that is what a TNULL means if it is astropy's own or cannot be stored.
+ * that is what a TNULL means in astropy's files, if it is astropy's default, or if it cannot be stored.
  */
 function storedNull(header: FitsHeader, n: number, bits: number): number | bigint | undefined {
   const given = header.integer(`TNULL${n}`);
   const half = 1n << BigInt(bits - 1);
   if (given === undefined || bits === 8 || header.real(`TZERO${n}`) !== Number(half)) return given;
-  if (given >= half || ASTROPY_FILLS.includes(given)) return narrow(BigInt(given) - half);
+  if (given >= half || ASTROPY_FILLS.includes(given) || (header.isFromAstropy && given >= 0))
+    return narrow(BigInt(given) - half);
   if (given >= 0 && given < half - 1n) {
     const name = header.text(`TTYPE${n}`) ?? n;
     header.notify(
@@ -97,13 +98,13 @@ function storedNull(header: FitsHeader, n: number, bits: number): number | bigin
 
 export function asciiColumns(header: FitsHeader, encoding: string | undefined): FitsColumn[] {
   const rowBytes = header.count("NAXIS1");
-  return formsOf(header, /^([AIFED])0*([1-9]\d{0,14})(?:\.(\d{1,4}))?$/).map(({ n, name, parts }) => {
+  return formsOf(header, /^([AIFED])0*([1-9]\d{0,14})(?:\.(\d{1,4}))?$/).map(({ n, name, unit, parts }) => {
     const [, code, digits, decimals = "0"] = parts;
     const [offset, width] = [header.count(`TBCOL${n}`) - 1, Number(digits)];
     if (offset < 0 || offset + width > rowBytes)
       header.refuse(`TBCOL${n} and TFORM${n} put the column ${name} outside a row of ${rowBytes} characters`);
     const nullText = header.text(`TNULL${n}`);
-    const place = { name, offset, width };
+    const place = { name, unit, offset, width };
     if (code === "A")
       return { ...place, ...(nullText ? withSentinel(strings(encoding), nullText) : strings(encoding)) };
     if (code === "I") {
@@ -115,12 +116,15 @@ export function asciiColumns(header: FitsHeader, encoding: string | undefined): 
   });
 }
 
-function formsOf(header: FitsHeader, pattern: RegExp): { n: number; name: string; parts: readonly string[] }[] {
+function formsOf(
+  header: FitsHeader,
+  pattern: RegExp,
+): { n: number; name: string; unit?: string; parts: readonly string[] }[] {
   return upTo(header.count("TFIELDS", undefined, MOST_FIELDS)).map((index) => {
     const n = index + 1;
     const form = header.text(`TFORM${n}`) ?? header.refuse(`the header lacks TFORM${n}`);
     const parts = pattern.exec(form.toUpperCase()) ?? header.refuse(`TFORM${n} is ${quoted(form)}, which is no format`);
-    return { n, name: header.text(`TTYPE${n}`) ?? `col${n}`, parts };
+    return { n, name: header.text(`TTYPE${n}`) ?? `col${n}`, unit: header.text(`TUNIT${n}`), parts };
   });
 }
 

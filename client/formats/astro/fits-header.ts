@@ -1,5 +1,6 @@
+import { SERIALIZED_COLUMNS } from "../../../shared/formats/astropy-masks.ts";
+import { wholeTextDecoder } from "../../../shared/formats/text-decoding.ts";
 import { parseDouble, parseInteger } from "../../../shared/values/numbers.ts";
-import { SERIALIZED_COLUMNS } from "./astropy-masks.ts";
 import type { ByteReader } from "./byte-reader.ts";
 import { type AstroOptions, notify, quoted, refuse } from "./options.ts";
 
@@ -13,6 +14,8 @@ const MOST_AXES = 999;
 export class FitsHeader {
   private readonly values = new Map<string, string>();
   mayHaveMasks = false;
+  /** Told by the comment that astropy, unlike other writers, puts on BITPIX. */
+  isFromAstropy = false;
 
   private constructor(
     /** 0 for the primary header. */
@@ -39,6 +42,7 @@ export class FitsHeader {
 
   private add(card: string): void {
     this.mayHaveMasks ||= card.includes(SERIALIZED_COLUMNS);
+    this.isFromAstropy ||= /^BITPIX .*\/ array data type/.test(card);
     const keyword = card.slice(0, 8).trimEnd().toUpperCase();
     if (card[8] !== "=" || this.values.has(keyword)) return;
     const field = card.slice(9);
@@ -56,7 +60,10 @@ export class FitsHeader {
 
   /** Undefined also where the value is blank. */
   text(keyword: string): string | undefined {
-    return this.values.get(keyword) || undefined;
+    const text = this.values.get(keyword) || undefined;
+    const { encoding } = this.options;
+    if (text === undefined || encoding === undefined || !/[\x80-\xff]/.test(text)) return text;
+    return wholeTextDecoder(encoding)(Buffer.from(text, "latin1"));
   }
 
   isSet(keyword: string): boolean {

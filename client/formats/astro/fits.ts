@@ -1,9 +1,9 @@
 /** FITS: a primary header and then extensions, each a header and its data. One of the table extensions is read. */
 import { sumOf } from "../../../shared/collections.ts";
 import { fail } from "../../../shared/errors.ts";
+import { withMasksApplied } from "../../../shared/formats/astropy-masks.ts";
 import type { SourceBlock } from "../../../shared/formats/source.ts";
 import { checkLimit } from "../../../shared/limits.ts";
-import { withMasksApplied } from "./astropy-masks.ts";
 import { ByteReader } from "./byte-reader.ts";
 import { asciiColumns, binaryColumns } from "./fits-columns.ts";
 import { FitsHeader, RECORD_BYTES } from "./fits-header.ts";

@@ -99,11 +99,11 @@ function bodyOf(header: readonly HeaderLine[], options: AstroOptions): Body {
     if (count !== bars.length - 1)
       refuse(options, `line ${line}`, `the header has ${count} fields here, and ${bars.length - 1} names`);
   }
-  const [names, types, , nulls] = header.map(({ text }) => wordsOf(text));
+  const [names, types, units, nulls] = header.map(({ text }) => wordsOf(text));
   const columns = names.map((padded, i) => {
     const name = withoutDashes(padded) || `col${i + 1}`;
     const type = types ? typeOf(types[i]) : "string";
-    if (type) return { name, ...textDecoder(type, nulls?.[i]) };
+    if (type) return { name, unit: units?.[i], ...textDecoder(type, nulls?.[i]) };
     const why = `the type ${quoted(types[i])} of the column ${name} is not int, long, double, float, real, char or date`;
     return refuse(options, `line ${header[1].line}`, why);
   });

@@ -1,10 +1,16 @@
 import { type Column, ColumnBuilder, isNull, numberColumn } from "../../../shared/columns/column.ts";
 import { fail } from "../../../shared/errors.ts";
-import { LINE_COLUMN, PROBLEM_COLUMN, RESERVED_PREFIX, type SourceBlock } from "../../../shared/formats/source.ts";
+import {
+  LINE_COLUMN,
+  PROBLEM_COLUMN,
+  RESERVED_PREFIX,
+  type SourceBlock,
+  type SourceField,
+} from "../../../shared/formats/source.ts";
 import { checkLimit } from "../../../shared/limits.ts";
 import { foldName } from "../../../shared/schema.ts";
 import { listed } from "../../../shared/values/display.ts";
-import type { DataType, Field } from "../../../shared/values/types.ts";
+import type { DataType } from "../../../shared/values/types.ts";
 import { type AstroOptions, quoted, sourceOf } from "./options.ts";
 
 /** Told of each cell that is not what its column declares. The reason reads on from the value: "x" + "is not a number". */
@@ -17,7 +23,10 @@ export interface Decoder<Cells> {
 }
 
 /** A column as a header declares it. `holds` describes one that we cannot store. */
-export type Declared<Cells> = { readonly name: string } & (Decoder<Cells> | { readonly holds: string });
+export type Declared<Cells> = { readonly name: string; readonly unit?: string } & (
+  | Decoder<Cells>
+  | { readonly holds: string }
+);
 
 export interface RowFacts {
   readonly lines?: readonly number[];
@@ -47,11 +56,11 @@ export class Layout<Cells> {
 
   block(length: number, cellsOf: (column: number) => Cells, facts: RowFacts = {}): SourceBlock {
     const problems = facts.problems ?? new Map<number, string>();
-    const fields: Field[] = [];
+    const fields: SourceField[] = [];
     const columns: Column[] = [];
     const unreadable: { name: string; type: string }[] = [];
-    const add = (name: string, type: DataType, column: Column): void => {
-      fields.push({ name, type });
+    const add = (name: string, type: DataType, column: Column, unit?: string): void => {
+      fields.push(unit ? { name, type, unit } : { name, type });
       columns.push(column);
     };
     for (const [index, declared] of this.columns.entries()) {
@@ -64,7 +73,7 @@ export class Layout<Cells> {
       const column = declared.decode(cellsOf(index), (row, value, reason) => {
         if (!problems.has(row) && !nulls?.[row]) problems.set(row, `has ${value} for ${name}, which ${reason}`);
       });
-      add(name, declared.type, nulls ? withMoreNulls(column, (row) => nulls[row] === 1) : column);
+      add(name, declared.type, nulls ? withMoreNulls(column, (row) => nulls[row] === 1) : column, declared.unit);
     }
     if (facts.lines) add(LINE_COLUMN, "double", numberColumn(new Float64Array(facts.lines)));
     if (problems.size > 0) {
@@ -77,7 +86,7 @@ export class Layout<Cells> {
 }
 
 /** Makes more rows NULL. It writes over `column`'s values. */
-export function withMoreNulls(column: Column, isMissing: (row: number) => boolean): Column {
+function withMoreNulls(column: Column, isMissing: (row: number) => boolean): Column {
   let { nulls } = column;
   for (let row = 0; row < column.values.length; row++) {
     if (isNull(column, row) || !isMissing(row)) continue;

@@ -1,4 +1,4 @@
-import { decodeText } from "../../../shared/formats/text-rows.ts";
+import { decodeText } from "../../../shared/formats/text-decoding.ts";
 import { checkLimit } from "../../../shared/limits.ts";
 import { type AstroOptions, sourceOf } from "./options.ts";
 

@@ -1,7 +1,14 @@
 /** Decoders of cells that are written as text. The header says what each column holds, so nothing is guessed. */
 import { ColumnBuilder } from "../../../shared/columns/column.ts";
-import { parseDouble, parseInteger, parsePlain, parsePlainDouble } from "../../../shared/values/numbers.ts";
-import { type DataType, fitsInt64, type Value } from "../../../shared/values/types.ts";
+import {
+  hasLostDigits,
+  LOST_DIGITS,
+  parseDouble,
+  parseInteger,
+  parsePlain,
+  parsePlainDouble,
+} from "../../../shared/values/numbers.ts";
+import { type DataType, fitsInt64, isInteger, type Value } from "../../../shared/values/types.ts";
 import type { Decoder } from "./layout.ts";
 import { quoted } from "./options.ts";
 
@@ -19,7 +26,8 @@ const BOOLS = new Map(Object.entries({ true: 1, t: 1, 1: 1, false: 0, f: 0, 0: 0
 function wholeNumber(text: string): number | bigint | undefined {
   const plain = parsePlain(text);
   // Adding zero turns −0 into 0.
-  return Number.isInteger(plain) ? plain + 0 : parseInteger(text);
+  if (Number.isInteger(plain)) return plain + 0;
+  return hasLostDigits(text) ? undefined : parseInteger(text);
 }
 
 export const PARSERS: Record<TextType, Parse> = {
@@ -56,7 +64,8 @@ export function textDecoder(type: TextType, nullText = "", parse = PARSERS[type]
       for (let row = 0; row < texts.length; row++) {
         const text = texts[row];
         const value = text === "" || text === nullText ? null : parse(text);
-        if (value === undefined && !MISSING.test(text)) blame(row, quoted(text), `is not ${WANTED[type]}`);
+        if (value === undefined && !MISSING.test(text))
+          blame(row, quoted(text), isInteger(type) && hasLostDigits(text) ? LOST_DIGITS : `is not ${WANTED[type]}`);
         builder.set(row, value ?? null);
       }
       return builder.column;

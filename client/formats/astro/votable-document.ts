@@ -36,6 +36,9 @@ export class VoDocument {
   private readonly nullsById = new Map<string, string | undefined>();
   private head?: TableHead;
   private firstHead?: TableHead;
+  /** The tables that have shown no DATA so far. Unless a later one borrows its fields, such a table is an empty result. */
+  private readonly empty = new Map<VoField[], TableHead>();
+  private isInMeta = false;
   /** The table that is read. */
   private chosen?: TableHead;
   private rows?: TextTable | BinaryTable;
@@ -63,6 +66,7 @@ export class VoDocument {
     if (this.path.push(name) > DEEPEST) this.refuse(`elements lie more than ${DEEPEST} deep`);
     this.text = "";
     if (name === "INFO") this.info = attributes;
+    if (name === "RESOURCE") this.isInMeta = attributes.type === "meta";
     if (name === "VALUES" && attributes.ID) this.nullsById.set(attributes.ID, attributes.null);
     if (this.isReading) this.openInData(name, parent ?? "", attributes);
     else if (name === "TABLE" && parent !== "TABLE") this.openTable(attributes);
@@ -70,10 +74,24 @@ export class VoDocument {
   }
 
   private openTable(attributes: Attributes): void {
-    const fields = [...(this.fieldsById.get(attributes.ref ?? "") ?? [])];
+    const borrowed = this.fieldsById.get(attributes.ref ?? "") ?? [];
+    const fields = [...borrowed];
+    this.empty.delete(borrowed);
     if (attributes.ID) this.fieldsById.set(attributes.ID, fields);
     this.head = { number: (this.head?.number ?? 0) + 1, attributes, fields };
     this.firstHead ??= this.head;
+    if (!this.isInMeta) this.empty.set(fields, this.head);
+  }
+
+  private offer(head: TableHead): boolean {
+    const isTaken = this.choice.takes(head.number, head.attributes.name ?? head.attributes.ID);
+    if (isTaken) this.chosen = head;
+    return isTaken;
+  }
+
+  private offerEmptyTables(): void {
+    for (const head of this.empty.values()) if (head.fields.length > 0) this.offer(head);
+    this.empty.clear();
   }
 
   private openInTable(head: TableHead, name: string, parent: string | undefined, attributes: Attributes): void {
@@ -84,8 +102,9 @@ export class VoDocument {
     } else if (name === "VALUES" && parent === "FIELD" && this.path.at(-3) === "TABLE") {
       fields[fields.length - 1].nullText = (attributes.null ?? this.nullsById.get(attributes.ref ?? ""))?.trim();
     } else if (name === "DATA" && parent === "TABLE") {
-      this.isReading = this.choice.takes(head.number, head.attributes.name ?? head.attributes.ID);
-      if (this.isReading) this.chosen = head;
+      this.empty.delete(fields);
+      this.offerEmptyTables();
+      this.isReading = this.offer(head);
     } else if (CHILDREN.has(name) && !this.path.includes("DATA")) {
       this.refuse(`<${name}> must stand within <DATA>`);
     }
@@ -141,6 +160,7 @@ export class VoDocument {
   close(): void {
     const name = this.path.pop();
     if (name === "INFO") this.closeInfo();
+    if (name === "RESOURCE") this.isInMeta = false;
     if (!this.isReading) return;
     if (name === "TD") {
       this.row.cells.push(this.text.trim());
@@ -171,7 +191,7 @@ export class VoDocument {
   *finish(): Generator<SourceBlock> {
     const { options, complaint } = this;
     const source = sourceOf(options);
-    // A result with no rows need have no DATA.
+    this.offerEmptyTables();
     const head = this.chosen ?? this.firstHead;
     if (!head) fail("bad_input", `${source} has no TABLE${complaint ? `; the service says ${complaint}` : ""}`);
     if (!this.choice.isEmpty) this.choice.finish();

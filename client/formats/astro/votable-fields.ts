@@ -44,6 +44,7 @@ const PRIMITIVES = new Map<string, Primitive>([
 
 export interface VoField extends Primitive {
   readonly name: string;
+  readonly unit?: string;
   /** Describes the column, if we cannot store it. */
   readonly holds?: string;
   /** How many primitives a cell has. If it `isVariable`, how many each step along its last axis has. */
@@ -67,7 +68,7 @@ export function fieldOf(attributes: Attributes, index: number, bad: (why: string
   const isScalar = axes.slice(primitive.type === "string" ? 1 : 0).every((axis) => axis === "1");
   const kind = isVariable ? "variable-length array" : "vector";
   const holds = isScalar ? undefined : `${kind} (${datatype}[${size}])`;
-  return { ...primitive, name, count, isVariable, holds };
+  return { ...primitive, name, unit: attributes.unit, count, isVariable, holds };
 }
 
 function foreign({ name, holds = "complex number" }: VoField): { name: string; holds: string } {
@@ -75,7 +76,7 @@ function foreign({ name, holds = "complex number" }: VoField): { name: string; h
 }
 
 export function textColumn(field: VoField): Declared<readonly string[]> {
-  const { name, type, holds, nullText } = field;
+  const { name, unit, type, holds, nullText } = field;
   if (!type || holds) return foreign(field);
   const parse = parserOf(field, type);
   const sentinel = sentinelOf(field, type);
@@ -83,16 +84,16 @@ export function textColumn(field: VoField): Declared<readonly string[]> {
     const value = parse(text);
     return value !== undefined && (value === sentinel || Number.isNaN(value)) ? null : value;
   };
-  return { name, ...textDecoder(type, nullText, parseCell) };
+  return { name, unit, ...textDecoder(type, nullText, parseCell) };
 }
 
 export function binaryColumn(field: VoField, encoding: string | undefined): Declared<BinaryCells> {
-  const { name, type, holds, bits } = field;
+  const { name, unit, type, holds, bits } = field;
   if (!type || holds) return foreign(field);
   const decoder = field.binary ?? (bits === 8 ? strings(encoding) : strings("utf-16be", 2));
   const sentinel = sentinelOf(field, type);
-  if (sentinel === undefined) return { name, ...decoder };
-  return { name, ...withSentinel(decoder, decoder.type === "float" ? Math.fround(Number(sentinel)) : sentinel) };
+  if (sentinel === undefined) return { name, unit, ...decoder };
+  return { name, unit, ...withSentinel(decoder, decoder.type === "float" ? Math.fround(Number(sentinel)) : sentinel) };
 }
 
 function sentinelOf(field: VoField, type: TextType): number | bigint | string | undefined {

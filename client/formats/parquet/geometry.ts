@@ -1,10 +1,14 @@
 /** GeoParquet, and Parquet's own geometry types. */
-import type { DecodedArray, FileMetaData, SchemaTree } from "hyparquet";
-import { z } from "zod";
+
+import type { DecodedArray, SchemaTree } from "hyparquet";
+import * as zod from "zod";
 import { asNumbers, buildColumn, type Column, ColumnBuilder, isNull } from "../../../shared/columns/column.ts";
 import { fail } from "../../../shared/errors.ts";
-import { isLonLatCrs, LAT, LON, notAPoint, pointProblem, REPROJECT } from "../../../shared/formats/geometry.ts";
+import { heightName, LAT, LON, notAPoint, pointProblem, REPROJECT } from "../../../shared/formats/geometry.ts";
 import { PROBLEM_COLUMN } from "../../../shared/formats/source.ts";
+import type { Metadata } from "../../../shared/formats/writer-metadata.ts";
+import { blanked } from "../../../shared/values/null-texts.ts";
+import { otherCrs } from "./crs.ts";
 import type { ColumnPlan } from "./plan.ts";
 import { conversionOf } from "./values.ts";
 
@@ -13,23 +17,20 @@ export interface Geometry {
   readonly node: SchemaTree;
   readonly points?: ColumnPlan;
   readonly obstacle?: string;
+  /** Then a column of longitudes beside the geometry cannot be trusted either. */
+  readonly hasOtherMeridian?: boolean;
 }
 
-const GEO = z.object({
-  primary_column: z.string(),
-  columns: z.record(
-    z.string(),
-    z.object({ encoding: z.string(), geometry_types: z.array(z.string()).default([]), crs: z.unknown().optional() }),
+const GEO = zod.object({
+  primary_column: zod.string(),
+  columns: zod.record(
+    zod.string(),
+    zod.object({
+      encoding: zod.string(),
+      geometry_types: zod.array(zod.string()).default([]),
+      crs: zod.unknown().optional(),
+    }),
   ),
-});
-
-const PROJJSON = z.object({
-  type: z.string().optional(),
-  name: z.string().optional(),
-  id: z.object({ authority: z.string(), code: z.union([z.string(), z.number()]) }).optional(),
-  coordinate_system: z.object({ axis: z.array(z.object({ unit: z.unknown().optional() })) }).optional(),
-  source_crs: z.unknown().optional(),
-  components: z.array(z.unknown()).optional(),
 });
 
 /** By their numbers in WKB. */
@@ -44,10 +45,8 @@ const KINDS = [
   "GeometryCollection",
 ];
 
-export function geometryOf(metadata: FileMetaData, root: SchemaTree): Geometry | undefined {
-  const entry = (key: string): string | undefined =>
-    metadata.key_value_metadata?.find((pair) => pair.key === key)?.value;
-  const text = entry("geo");
+export function geometryOf(metadata: Metadata, root: SchemaTree): Geometry | undefined {
+  const text = metadata.get("geo");
   const geo = text === undefined ? undefined : (GEO.safeParse(JSON.parse(text)).data ?? notGeoParquet());
   // A program that drops the geometry may keep the metadata.
   const node =
@@ -58,7 +57,9 @@ export function geometryOf(metadata: FileMetaData, root: SchemaTree): Geometry |
   const { encoding = "WKB", geometry_types: kinds = [], crs = undefined } = geo?.columns[name] ?? {};
 
   const ownCrs = logical?.type === "GEOMETRY" || logical?.type === "GEOGRAPHY" ? logical.crs : undefined;
-  const other = otherCrs(crs ?? (ownCrs?.startsWith("projjson:") ? entry(ownCrs.slice("projjson:".length)) : ownCrs));
+  const other = otherCrs(
+    crs ?? (ownCrs?.startsWith("projjson:") ? metadata.get(ownCrs.slice("projjson:".length)) : ownCrs),
+  );
   const hasNoPoints =
     encoding === "WKB" ? kinds.length > 0 && !kinds.some((kind) => /^Point/.test(kind)) : encoding !== "point";
   if (hasNoPoints)
@@ -66,43 +67,36 @@ export function geometryOf(metadata: FileMetaData, root: SchemaTree): Geometry |
       node,
       obstacle: `its column ${name} holds ${kinds.join(" and ") || encoding} geometries, and only points can be loaded`,
     };
-  if (other) return { node, obstacle: `its coordinates are in ${other}, not longitude and latitude; ${REPROJECT}` };
-  if (encoding === "WKB" && type === "BYTE_ARRAY")
-    return { node, points: { leaves: [{ path: [root, node], convert: fromWkb }], finish: checkedPoints } };
+  if (other) return { node, obstacle: `${other.why}; ${REPROJECT}`, hasOtherMeridian: other.hasOtherMeridian };
+  const height = heightName(root.children.map(({ element }) => element.name));
+  if (encoding === "WKB" && type === "BYTE_ARRAY") {
+    // A file that lists no kinds shows only in its rows whether they have heights.
+    let hasHeights = kinds.includes("Point Z");
+    const finish: ColumnPlan["finish"] = ([wkbKinds, x, y, z]) => {
+      hasHeights ||= z.values.some((_, row) => !isNull(z, row));
+      return checkedPoints(hasHeights ? [x, y, z] : [x, y], height, wkbKinds);
+    };
+    return { node, points: { leaves: [{ path: [root, node], convert: fromWkb }], finish } };
+  }
 
-  const leaves = ["x", "y"].map((axis) => {
+  const axes = node.children.some(({ element }) => element.name === "z") ? ["x", "y", "z"] : ["x", "y"];
+  const leaves = axes.map((axis) => {
     const leaf = node.children.find(({ element }) => element.name === axis) ?? notGeoParquet();
     const isRepeated = [node, leaf].some(({ element }) => element.repetition_type === "REPEATED");
     const conversion = conversionOf(leaf.element, false);
     if (conversion?.type !== "double" || isRepeated) return notGeoParquet();
     return { path: [root, node, leaf], convert: (stored: DecodedArray) => [conversion.convert(stored)] };
   });
-  return { node, points: { leaves, finish: checkedPoints } };
+  return { node, points: { leaves, finish: (columns) => checkedPoints(columns, height) } };
 }
 
 function notGeoParquet(): never {
   return fail("bad_input", "its geo metadata is not that of GeoParquet, or does not fit its columns");
 }
 
-/** The name of a system that is not longitude and latitude in degrees. With none given, the values must show it. */
-function otherCrs(crs: unknown): string | undefined {
-  if (crs === undefined || crs === null || crs === "") return undefined;
-  if (typeof crs === "string") {
-    if (crs.trimStart().startsWith("{")) return otherCrs(JSON.parse(crs));
-    return isLonLatCrs(crs) || /^GEOG(CRS|CS)\[/.test(crs) ? undefined : crs.slice(0, 60);
-  }
-  const { type, name, id, coordinate_system, source_crs, components } = PROJJSON.safeParse(crs).data ?? notGeoParquet();
-  const inner = type === "BoundCRS" ? source_crs : components?.[0];
-  if (inner) return otherCrs(inner);
-  const code = id && `${id.authority}:${id.code}`;
-  const inDegrees = type === "GeographicCRS" && (coordinate_system?.axis[0]?.unit ?? "degree") === "degree";
-  if (inDegrees || (code && isLonLatCrs(code))) return undefined;
-  return [code, name && `"${name}"`].filter(Boolean).join(" ") || "an unnamed system";
-}
-
-/** Each geometry's x and y, and its kind. Only its first bytes are read, so a large polygon costs nothing. */
+/** Each geometry's kind, x, y and z. Only its first bytes are read, so a large polygon costs nothing. */
 function fromWkb(stored: DecodedArray): Column[] {
-  const [x, y, kinds] = [0, 1, 2].map(() => new ColumnBuilder("double", stored.length));
+  const [kinds, x, y, z] = [0, 1, 2, 3].map(() => new ColumnBuilder("double", stored.length));
   for (let row = 0; row < stored.length; row++) {
     const bytes: Uint8Array = stored[row];
     if (bytes.length < 5 || bytes[0] > 1) fail("bad_input", "a geometry is not WKB");
@@ -112,18 +106,22 @@ function fromWkb(stored: DecodedArray): Column[] {
     // Z and M are thousands in ISO's WKB, and high bits in PostGIS's, where one more bit announces an SRID.
     const kind = (code & 0xffff) % 1000;
     const start = code & 0x20000000 ? 9 : 5;
+    const hasZ = code >>> 31 === 1 || [1, 3].includes(Math.floor((code & 0xffff) / 1000));
     kinds.set(row, kind);
-    if (KINDS[kind] !== "Point") continue;
-    if (bytes.length < start + 16) fail("bad_input", "a point is cut short");
+    const isPoint = KINDS[kind] === "Point";
+    if (isPoint && bytes.length < start + (hasZ ? 24 : 16)) fail("bad_input", "a point is cut short");
+    z.set(row, isPoint && hasZ ? view.getFloat64(start + 16, isLittleEndian) : null);
+    if (!isPoint) continue;
     x.set(row, view.getFloat64(start, isLittleEndian));
     y.set(row, view.getFloat64(start + 8, isLittleEndian));
   }
-  return [x.column, y.column, kinds.column];
+  return [kinds.column, x.column, y.column, z.column];
 }
 
 /** An empty point, which is stored as two NaNs, becomes NULL. */
-function checkedPoints(columns: readonly Column[]): ReturnType<ColumnPlan["finish"]> {
-  const [x, y, kinds] = columns.map(asNumbers);
+function checkedPoints(axes: readonly Column[], height: string, wkbKinds?: Column): ReturnType<ColumnPlan["finish"]> {
+  const [x, y, z] = axes.map(asNumbers);
+  const kinds = wkbKinds && asNumbers(wkbKinds);
   const { length } = x.values;
   const nulls = new Uint8Array(length);
   const problems = new Map<number, string>();
@@ -138,6 +136,7 @@ function checkedPoints(columns: readonly Column[]): ReturnType<ColumnPlan["finis
     { name: LON, type: "double", column: { ...x, nulls: nulls.includes(1) ? nulls : null } },
     { name: LAT, type: "double", column: { ...y, nulls: nulls.includes(1) ? nulls : null } },
   ];
+  if (z) points.push({ name: height, type: "double", column: blanked(z, (row) => Number.isNaN(z.values[row])) });
   if (problems.size === 0) return points;
   const column = buildColumn("string", length, (row) => problems.get(row) ?? null);
   return [...points, { name: PROBLEM_COLUMN, type: "string", column }];

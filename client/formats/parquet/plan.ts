@@ -1,14 +1,17 @@
-import type { FileMetaData, SchemaTree } from "hyparquet";
+import { DataType, type Field } from "apache-arrow";
+import type { SchemaTree } from "hyparquet";
 import type { Column } from "../../../shared/columns/column.ts";
 import { fail } from "../../../shared/errors.ts";
+import { schemaIn } from "../../../shared/formats/arrow-messages.ts";
 import type { TypedColumn } from "../../../shared/formats/exact-values.ts";
 import { besidePoints, isLonOrLat, type PointOptions, wantsPoints } from "../../../shared/formats/geometry.ts";
-import { PROBLEM_COLUMN, RESERVED_PREFIX } from "../../../shared/formats/source.ts";
+import { PROBLEM_COLUMN, RESERVED_PREFIX, type SourceField, type Unreadable } from "../../../shared/formats/source.ts";
+import { type Metadata, timedeltasIn, unitIn } from "../../../shared/formats/writer-metadata.ts";
 import { checkLimit } from "../../../shared/limits.ts";
 import { foldName } from "../../../shared/schema.ts";
 import { geometryOf } from "./geometry.ts";
 import type { Convert } from "./pages.ts";
-import { annotationOf, conversionOf } from "./values.ts";
+import { annotationOf, conversionOf, durationOf } from "./values.ts";
 
 /** A stored column that is not repeated. */
 export interface Leaf {
@@ -21,28 +24,30 @@ export interface Leaf {
 export interface ColumnPlan {
   readonly leaves: readonly Leaf[];
   /** Takes the same rows of all that its leaves convert to. */
-  finish(columns: readonly Column[]): (TypedColumn & { readonly name: string })[];
+  finish(columns: readonly Column[]): (TypedColumn & SourceField)[];
 }
 
 export interface Plan {
   readonly columns: readonly ColumnPlan[];
-  readonly unreadable: readonly { readonly name: string; readonly type: string }[];
+  readonly unreadable: readonly Unreadable[];
 }
 
 /** Decides which of a file's columns are read, and as what. */
-export function planOf(metadata: FileMetaData, root: SchemaTree, options: PointOptions): Plan {
+export function planOf(metadata: Metadata, root: SchemaTree, options: PointOptions): Plan {
   const { expected } = options;
   checkLimit(root.children.length, "sourceColumns", "the number of columns");
   const wanted = new Set(expected.map(foldName));
   const geometry = geometryOf(metadata, root);
   const hasOwnPosition = root.children.some(({ element }) => isLonOrLat(element.name));
   // Such a file gives no lon and lat, so a new array can be made of the other columns that are named.
-  if (geometry?.obstacle && !hasOwnPosition && wantsPoints({ expected }))
+  if (geometry?.obstacle && (!hasOwnPosition || geometry.hasOtherMeridian) && wantsPoints({ expected }))
     fail("bad_input", `${geometry.obstacle}. An array without lon and lat can take its other columns`);
   const points = geometry?.points;
+  const arrowFields = arrowFieldsIn(metadata);
+  const timedeltas = timedeltasIn(metadata);
 
   const columns: ColumnPlan[] = [];
-  const unreadable: { name: string; type: string }[] = [];
+  const unreadable: Unreadable[] = [];
   for (const node of root.children) {
     const { element, children } = node;
     if (points && node === geometry?.node) {
@@ -53,17 +58,39 @@ export function planOf(metadata: FileMetaData, root: SchemaTree, options: PointO
     const name = points ? besidePoints(element.name) : element.name;
     const isFlat = children.length === 0 && element.repetition_type !== "REPEATED";
     const isOurs = name.startsWith(RESERVED_PREFIX) || node === geometry?.node;
-    const conversion = isFlat && !isOurs ? conversionOf(element, wanted.has(foldName(name))) : undefined;
-    if (!conversion) {
-      unreadable.push({ name, type: node === geometry?.node ? "geometry" : describe(node) });
+    const field = arrowFields.get(element.name);
+    // fastparquet stores a duration as a time of day, in microseconds.
+    const isTimeOfDay = /^TIME(?:_MICROS)?$/.test(annotationOf(element) ?? "");
+    const perSecond = DataType.isDuration(field?.type)
+      ? 1000 ** field.type.unit
+      : isTimeOfDay && timedeltas.has(element.name) && 1e6;
+    const conversion = perSecond ? durationOf(element, perSecond) : conversionOf(element, wanted.has(foldName(name)));
+    if (!conversion || !isFlat || isOurs) {
+      const isGeometry = node === geometry?.node;
+      unreadable.push(
+        isGeometry ? { name, type: "geometry", obstacle: geometry.obstacle } : { name, type: describe(node) },
+      );
       continue;
     }
+    const unit = field && unitIn(field.metadata);
     columns.push({
       leaves: [{ path: [root, node], convert: (stored) => [conversion.convert(stored)] }],
-      finish: ([column]) => [{ name, ...(conversion.settle?.(column) ?? { type: conversion.type, column }) }],
+      finish: ([column]) => [
+        { name, ...(unit && { unit }), ...(conversion.settle?.(column) ?? { type: conversion.type, column }) },
+      ],
     });
   }
   return { columns, unreadable };
+}
+
+/** Writers that are built on Arrow keep its schema, which says more than Parquet's. One that is damaged says nothing. */
+function arrowFieldsIn(metadata: Metadata): Map<string, Field> {
+  try {
+    const { fields } = schemaIn(Buffer.from(metadata.get("ARROW:schema") ?? "", "base64"));
+    return new Map(fields.map((field) => [field.name, field]));
+  } catch {
+    return new Map();
+  }
 }
 
 function describe({ element, children }: SchemaTree): string {

@@ -7,6 +7,7 @@ import { ArrayViewError, fail, messageOf, must } from "../../../shared/errors.ts
 import type { DelimitedOptions } from "../../../shared/formats/delimited.ts";
 import type { RandomAccess } from "../../../shared/formats/random-access.ts";
 import type { SourceBlock } from "../../../shared/formats/source.ts";
+import { withWriterMetadata } from "../../../shared/formats/writer-metadata.ts";
 import { compressorsFor } from "./codecs.ts";
 import { pagesOf } from "./pages.ts";
 import { type Leaf, type Plan, planOf } from "./plan.ts";
@@ -18,7 +19,20 @@ const BLOCK_VALUES = 2 ** 20;
 export async function* readParquet(file: RandomAccess, options: DelimitedOptions): AsyncGenerator<SourceBlock> {
   const metadata = await readFooter(file);
   const root = parquetSchema(metadata);
-  const plan = planOf(metadata, root, options);
+  const entries = new Map(metadata.key_value_metadata?.map(({ key, value = "" }) => [key, value]));
+  yield* withWriterMetadata(
+    blocksOf(file, metadata, root, planOf(entries, root, options)),
+    entries,
+    Number(metadata.num_rows),
+  );
+}
+
+async function* blocksOf(
+  file: RandomAccess,
+  metadata: FileMetaData,
+  root: SchemaTree,
+  plan: Plan,
+): AsyncGenerator<SourceBlock> {
   const leaves = plan.columns.flatMap((column) => column.leaves);
   const places = new Map(root.children.flatMap(storedColumns).map((node, place) => [node, place]));
   const blockRows = Math.min(BLOCK_ROWS, Math.ceil(BLOCK_VALUES / leaves.length));
@@ -88,7 +102,7 @@ async function openChunk(file: RandomAccess, group: RowGroup, place: number, lea
 function blockOf({ columns, unreadable }: Plan, length: number, read: (leaf: Leaf) => Column[]): SourceBlock {
   const typed = columns.flatMap(({ leaves, finish }) => finish(leaves.flatMap(read)));
   return {
-    fields: typed.map(({ name, type }) => ({ name, type })),
+    fields: typed.map(({ column, ...field }) => field),
     table: { columns: typed.map(({ column }) => column), length },
     unreadable,
   };

@@ -7,8 +7,11 @@ import { fail } from "../../../shared/errors.ts";
 import {
   decimalText,
   fromDecimals,
+  fromPeriods,
   fromUnsigned,
   microsOf,
+  periodText,
+  secondsOf,
   type TypedColumn,
 } from "../../../shared/formats/exact-values.ts";
 import { checkedText } from "../../../shared/values/text-size.ts";
@@ -58,6 +61,8 @@ export function conversionOf(element: SchemaElement, isWanted: boolean): Convers
       return each("float", (bytes: Uint8Array) => parseFloat16(bytes) ?? null);
     case "DECIMAL":
       return decimal(logical?.type === "DECIMAL" ? logical.scale : (element.scale ?? 0));
+    case "INTERVAL":
+      return type === "FIXED_LEN_BYTE_ARRAY" && element.type_length === 12 ? INTERVAL : undefined;
     case "DATE":
       return each("timestamp", (days: number) => microsOf(BigInt(days) * NANOS_PER_DAY));
     case "TIMESTAMP_MILLIS":
@@ -69,6 +74,11 @@ export function conversionOf(element: SchemaElement, isWanted: boolean): Convers
   if (logical?.type === "INTEGER") return logical.isSigned ? plain(element) : unsigned(element, logical.bitWidth);
   if (annotation.startsWith("UINT_")) return unsigned(element, Number(annotation.slice("UINT_".length)));
   return annotation.startsWith("INT_") ? plain(element) : undefined;
+}
+
+/** Parquet has no type for a duration, so writers store a count, and say elsewhere how many make a second. */
+export function durationOf({ type }: SchemaElement, perSecond: number): Conversion | undefined {
+  return type === "INT64" ? { type: "double", convert: (stored) => secondsOf(integers(stored), perSecond) } : undefined;
 }
 
 function plain({ type }: SchemaElement): Conversion | undefined {
@@ -137,6 +147,15 @@ function decimal(scale: number): Conversion {
     settle: (column) => (column.kind === "string" ? fromDecimals(column, scale) : { type: "double", column }),
   };
 }
+
+/** It is stored as months, days and milliseconds. */
+const INTERVAL: Conversion = {
+  ...each("string", (stored: Uint8Array) => {
+    const bytes = Buffer.from(stored);
+    return periodText(bytes.readInt32LE(0), bytes.readInt32LE(4), bytes.readUInt32LE(8) / 1000);
+  }),
+  settle: (column) => (column.kind === "string" ? fromPeriods(column) : { type: "double", column }),
+};
 
 const TEXT: Conversion = {
   type: "string",

@@ -1,5 +1,5 @@
-import type { SourceBlock } from "../../../shared/formats/source.ts";
-import { withMoreNulls } from "./layout.ts";
+import { blanked } from "../values/null-texts.ts";
+import type { SourceBlock } from "./source.ts";
 
 /** What astropy writes in a header when it has split columns into several. */
 export const SERIALIZED_COLUMNS = "__serialized_columns__";
@@ -15,7 +15,7 @@ export function withMasksApplied(block: SourceBlock): SourceBlock {
   for (const [index, { name, type }] of fields.entries()) {
     const masked = type === "bool" && name.endsWith(SUFFIX) ? places.get(name.slice(0, -SUFFIX.length)) : undefined;
     if (masked === undefined) continue;
-    columns[masked] = withMoreNulls(columns[masked], (row) => table.columns[index].values[row] === 1);
+    columns[masked] = blanked(columns[masked], (row) => table.columns[index].values[row] === 1);
     masks.add(index);
   }
   const isKept = (_: unknown, index: number): boolean => !masks.has(index);

@@ -1,0 +1,30 @@
+/** Spark, Hive, Dask and DuckDB keep the column by which they split a table only in its folders' names: `band=g/`. */
+import { unescape as decodePercents } from "node:querystring";
+import { constantColumn } from "../shared/columns/column.ts";
+import { RESERVED_PREFIX, type SourceBlock } from "../shared/formats/source.ts";
+import { foldName } from "../shared/schema.ts";
+
+const NULLS = ["", "__HIVE_DEFAULT_PARTITION__", "NULL"];
+
+/** `block` with a column for each of `folders` that is named `name=value`, unless the file has that column itself. */
+export function withPartitions(block: SourceBlock, folders: readonly string[]): SourceBlock {
+  const pairs = folders.flatMap((folder) => {
+    const [, name, value] = /^([^=]+)=(.*)$/s.exec(folder) ?? [];
+    return name ? [{ name: decodePercents(name), value: NULLS.includes(value) ? null : decodePercents(value) }] : [];
+  });
+  if (pairs.length === 0) return block;
+  const { fields, table, unreadable = [] } = block;
+  const own = new Set([...fields, ...unreadable].map(({ name }) => foldName(name)));
+  // Of two folders with one name, the deeper counts.
+  const added = [...new Map(pairs.map((pair) => [foldName(pair.name), pair]))].flatMap(([folded, pair]) =>
+    own.has(folded) || folded.startsWith(RESERVED_PREFIX) ? [] : [pair],
+  );
+  return {
+    ...block,
+    fields: [...fields, ...added.map(({ name }) => ({ name, type: "string", typing: "none" }) as const)],
+    table: {
+      ...table,
+      columns: [...table.columns, ...added.map(({ value }) => constantColumn("string", table.length, value))],
+    },
+  };
+}

@@ -82,7 +82,8 @@ export function runOrderOf({ dimensions }: ArraySchema): RunOrder {
   };
 }
 
-export function isLatitudeName(name: string): boolean {
+/** Run order is stored, so this cannot follow the fuller list in `geometry/position-names.ts`. */
+function isLatitudeName(name: string): boolean {
   return /^(lat|latitude|dec)$/i.test(name);
 }
 

@@ -69,12 +69,12 @@ test.each([
   await waiting;
 });
 
-test("a row that cannot be computed fails the follower as it would a query, and not the batch", async () => {
+test("a row that cannot be computed fails its batch, and no follower hears of it", async () => {
   const cluster = await started();
   const { version } = await cluster.sql("CREATE ARRAY VIEW W AS SELECT v, 1 / (COUNT(*) - 1) AS q FROM A GROUP BY v");
-  await cluster.sql("INSERT INTO A VALUES (1, 1)");
-  await expect(cluster.rows("SELECT * FROM W")).rejects.toThrow("division by zero");
-  await expect(new Follower(cluster.coordinator, "W", version).takeVersion()).rejects.toThrow("division by zero");
+  await expect(cluster.sql("INSERT INTO A VALUES (1, 1)")).rejects.toThrow("the group (v = 1): division by zero");
+  await cluster.sql("INSERT INTO A VALUES (1, 1), (2, 1)");
+  expect(await new Follower(cluster.coordinator, "W", version).catchUp()).toEqual([[1, 1]]);
 });
 
 test.each([1000, 1])(

@@ -26,7 +26,7 @@ export async function* computedColumns(
   const fields = places.map((i) => block.fields[i]);
   for (let from = 0; from === 0 || from < block.table.length; from += ROWS_AT_ONCE) {
     const table = sliceRows(pickColumns(block.table, places), from, from + ROWS_AT_ONCE);
-    yield* session.preview({ fields, table, file: block.file }, { set, ...optionsOf(spelling) });
+    yield* session.preview({ fields, table, file: block.file, spelling }, { set });
   }
 }
 

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Column, numberColumn } from "../shared/columns/column.ts";
 import { bytesOf, concatTables } from "../shared/columns/table.ts";
+import { matchNames } from "../shared/formats/column-names.ts";
 import type { SourceBlock } from "../shared/formats/source.ts";
-import { foldName } from "../shared/schema.ts";
 import { type DecimalMark, parsePlain, parsePlainDouble } from "../shared/values/numbers.ts";
 import { learnSpelling } from "../shared/values/spelling.ts";
-import { type DataType, type Field, isInteger, isNumeric } from "../shared/values/types.ts";
+import { type Field, isInteger, isNumeric } from "../shared/values/types.ts";
 
 /** Each block that is sent costs as much as some thousands of values. */
 const BLOCK_BYTES = 2 * 2 ** 20;
@@ -19,19 +19,22 @@ export async function* withNumbers(
   targets: readonly Field[],
   givenMark?: DecimalMark,
 ): AsyncGenerator<SourceBlock> {
-  const types = new Map(targets.filter(({ type }) => isNumeric(type)).map(({ name, type }) => [foldName(name), type]));
   let mark = givenMark;
   let isFirst = true;
   for await (const block of blocks) {
     const fields = [...block.fields];
-    const unread: { column: Column; type: DataType }[] = [];
+    const matches = matchNames(targets, fields);
+    const types = new Map(
+      targets.flatMap(({ type }, i) => (isNumeric(type) ? matches[i].map((place) => [place, type]) : [])),
+    );
+    const unread: (Field & { column: Column })[] = [];
     const columns = block.table.columns.map((column, i) => {
-      const type = types.get(foldName(fields[i].name));
+      const type = types.get(i);
       if (!type || column.kind !== "string") return column;
       const isWhole = isInteger(type) || mark !== ".";
       const numbers = isFirst ? undefined : numbersIn(column.values, isWhole);
       if (numbers) fields[i] = { ...fields[i], type: isWhole ? "int64" : "double" };
-      else unread.push({ column, type });
+      else unread.push({ name: fields[i].name, column, type });
       return numbers ? numberColumn(numbers, column.nulls) : column;
     });
     mark = learnSpelling({ decimal: mark }, unread).decimal;

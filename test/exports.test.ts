@@ -3,6 +3,7 @@ import { chmodSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync,
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { DuckDBInstance } from "@duckdb/node-api";
+import { tableFromIPC } from "apache-arrow";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { writeGeoJson } from "../client/export/geojson.ts";
 import { connect } from "../dist/client/index.js";
@@ -53,6 +54,20 @@ describe("sql", () => {
       [null, null, null, null, null, null, null],
     ]);
     expect(await inDuckDb("SELECT i FROM 't.parquet' WHERE d > 5")).toEqual([[2n]]);
+  });
+
+  test.each([
+    ["l.arrow", "ARROW1"],
+    ["l.feather", "ARROW1"],
+    ["l.arrows", "\xff\xff\xff\xff"],
+  ])("%s is in the form of Arrow that its readers expect", async (name, magic) => {
+    await exportTo(name, "SELECT i, v, w FROM L");
+    const bytes = readFileSync(join(folder, name));
+    expect(bytes.toString("latin1", 0, magic.length)).toBe(magic);
+    const table = tableFromIPC(bytes);
+    expect(table.numRows).toBe(230_000);
+    const { i, v, w } = table.get(229_999);
+    expect([v, w]).toEqual([i % 5n === 0n ? null : Number(i) / 4, `w${i % 11n}`]);
   });
 
   test("Parquet takes repeated and odd names, intervals, and no rows at all", async () => {

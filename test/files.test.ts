@@ -51,7 +51,7 @@ test.each([
   ['id,x,name\n1,1,"two\nlines"\n2,0x10,b', /line 4, column x: 0x10 is not a number/],
   ["id,x,name\n1,1,a\n2,1", /line 3: the row has 2 fields, not 3/],
   ['id,x,name\n1,1,a\n2,1,"open\n3,1,c', /line 3: a field opens a quote/],
-  ["id,x,X\n1,1,1", /the column x comes twice/],
+  ["id,x,x\n1,1,1", /the column x comes twice/],
   ["id,x\n9007199254740993,1", /9007199254740993 is outside what a dimension can hold/],
   ["1,1\n2,2", /no header/],
   ["", /empty/],

@@ -117,6 +117,21 @@ describe("GeoParquet", () => {
   }
   const UTM = { type: "ProjectedCRS", name: "WGS 84 / UTM zone 33N", id: { authority: "EPSG", code: 32633 } };
 
+  test("a third coordinate is z, and a measure is not", async () => {
+    const points = [wkb(0x80000001, [1, 2, 3]), wkb(2001, [1, 2, 4]), wkb(3001, [1, 2, 5, 6])];
+    expect((await contentsOf(await geoParquet(points))).columns.z).toEqual([3, null, 5]);
+    const { columns } = await contentsOf(await geoParquet(points, {}, ", 7 AS z"));
+    expect(columns).toMatchObject({ z: [7, 7, 7], geometry_z: [3, null, 5] });
+  });
+
+  test.each([
+    'GEOGCRS["Monte Mario (Rome)",PRIMEM["Rome",12.4523333333333]]',
+    { type: "GeographicCRS", datum: { prime_meridian: { name: "Rome", longitude: { value: 13.8, unit: "grad" } } } },
+  ])("longitudes from another meridian are refused, also beside a column of them", async (crs) => {
+    const path = await geoParquet([wkb(1, [1, 2])], { crs }, ", 1 AS lon");
+    await expect(loaded(SCHEMA, path)).rejects.toThrow("meridian of Rome");
+  });
+
   test("points in each dialect of WKB arrive as lon and lat", async () => {
     const path = await geoParquet([
       wkb(1, [10.5, -20]),

@@ -1,9 +1,10 @@
 import { fail } from "../../shared/errors.ts";
-import { positionsAmong } from "../../shared/geometry/position-names.ts";
+import { unitToConvert } from "../../shared/formats/position-units.ts";
+import { axisNamed, positionsAmong } from "../../shared/geometry/position-names.ts";
 import type { AssignmentOutline } from "../../shared/protocol/batches.ts";
 import { foldName, indexOfName } from "../../shared/schema.ts";
 import { listed } from "../../shared/values/display.ts";
-import type { DataType } from "../../shared/values/types.ts";
+import { type DataType, isInteger, isNumeric } from "../../shared/values/types.ts";
 import { quoteName } from "../session.ts";
 import { skippedNotice } from "../skipped-columns.ts";
 import type { FileLoadOptions } from "../sources.ts";
@@ -17,7 +18,7 @@ const NAMES_LISTED = 40;
 /** The `CREATE ARRAY` statement for what a survey has found: as it is `shown`, and as it is `run`, which marks the guessed types. */
 export function statementFor(
   array: string,
-  { columns, skipped }: Survey,
+  { columns, skipped, obstacle }: Survey,
   assignments: readonly AssignmentOutline[],
   { dims, key = [], onNotice }: FileLoadOptions,
 ): { shown: string; run: string } {
@@ -26,25 +27,32 @@ export function statementFor(
     const why = skipped.get(foldName(name))?.why;
     if (why) fail("bad_input", `${option}: ${skippedNotice([{ name, why }])}`);
     return (
+      columns.find(
+        ({ sourceName, name: own }) => sourceName === name && own.startsWith(`${name}_`) && !names.includes(name),
+      ) ??
       columns[indexOfName(columns, name)] ??
       fail("bad_input", `${option}: there is no column ${name}; there are ${listed(names, NAMES_LISTED)}`)
     );
   };
   const castOf = (name: string): DataType | undefined => assignments[indexOfName(assignments, name)]?.cast;
-  const chosen =
-    dims ??
-    positionsAmong(columns.filter((column) => column.dimensionType()).map(({ name }) => name)).at(0)?.names ??
-    fail(
-      "bad_input",
-      `no two columns are named like a position (ra and dec, lon and lat, x and y), so name the dimensions, as in --dims a,b, with a longitude before its latitude; the columns are ${listed(names, NAMES_LISTED)}`,
+  const paired = new Set(positionsAmong(names).flatMap((position) => position.names.filter(axisNamed)));
+  /** Positions are doubles, whatever the first files hold: the next may have fractions, or more digits. */
+  const asPosition = (column: Evidence, type: DataType, isCoordinate: boolean): DataType => {
+    const { name, sourceName, units } = column;
+    const isNamed = isCoordinate ? (axisNamed(name) ?? axisNamed(sourceName)) : paired.has(name);
+    const isConverted = [...units].some((unit) =>
+      unitToConvert(unit, { name, sourceName, isCoordinate, neighbours: columns }),
     );
+    return isNumeric(type) && (isNamed || isConverted) ? "double" : type;
+  };
+  const chosen = dims ?? positionIn(columns, obstacle);
   const dimensions = chosen.map((name) => named("--dims", name));
   const keyNames = key.map((name) => shown(named("--key", name).name));
   const axes = dimensions.map((column) => {
     const cast = castOf(column.name);
-    const type =
-      (cast === "double" ? cast : column.dimensionType()) ??
-      fail("bad_input", `--dims: ${column.name} holds neither numbers nor times, so it cannot be a dimension`);
+    const found =
+      cast === "double" ? cast : (column.dimensionType() ?? fail("bad_input", `--dims: ${noDimension(column)}`));
+    const type = cast && isInteger(cast) ? "int64" : asPosition(column, found, true);
     return `${shown(column.name)}:${type}=*,*`;
   });
 
@@ -53,7 +61,7 @@ export function statementFor(
     const { name, strayWord } = column;
     if (strayWord && !castOf(name))
       onNotice?.(`${name} is a string column because of ${strayWord}; if that stands for no value, give it to --null`);
-    return `${shown(name)}:${castOf(name) ?? column.attributeType()}`;
+    return `${shown(name)}:${castOf(name) ?? asPosition(column, column.attributeType(), false)}`;
   });
   const empty = others.filter(({ name, isEmpty }) => isEmpty && !castOf(name)).map(({ name }) => name);
   if (empty.length > 0) onNotice?.(`taken as strings, as they have no values: ${listed(empty, NAMES_LISTED)}`);
@@ -64,6 +72,29 @@ export function statementFor(
     shown: `${statement};`,
     run: guessed.length > 0 ? `${statement} GUESSED (${guessed.join(", ")})` : statement,
   };
+}
+
+function positionIn(columns: readonly Evidence[], obstacle: string | undefined): readonly string[] {
+  const firstIn = (some: readonly Evidence[]) => positionsAmong(some.map(({ name }) => name)).at(0)?.names;
+  const found = firstIn(columns.filter((column) => column.dimensionType()));
+  if (found) return found;
+  const pair = firstIn(columns);
+  const unfit = columns.find((column) => pair?.includes(column.name) && !column.dimensionType());
+  if (unfit) fail("bad_input", `${pair?.join(" and ")} are named like a position, but ${noDimension(unfit)}`);
+  const names = listed(
+    columns.map(({ name }) => name),
+    NAMES_LISTED,
+  );
+  return fail(
+    "bad_input",
+    obstacle
+      ? `${obstacle}. To load only its other columns, name the dimensions with --dims; they are ${names}`
+      : `no two columns are named like a position (ra and dec, lon and lat, x and y), so name the dimensions, as in --dims a,b, with a longitude before its latitude; the columns are ${names}`,
+  );
+}
+
+function noDimension({ name, firstText }: Evidence): string {
+  return `${name} holds neither numbers nor times, so it cannot be a dimension${firstText ? `: its first value is ${firstText}` : ""}`;
 }
 
 function shown(name: string): string {

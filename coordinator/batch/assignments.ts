@@ -3,7 +3,7 @@ import { constantColumn } from "../../shared/columns/column.ts";
 import { sliceRows } from "../../shared/columns/table.ts";
 import { fail } from "../../shared/errors.ts";
 import type { TypedColumn } from "../../shared/formats/exact-values.ts";
-import { RESERVED_PREFIX, type SourceBlock } from "../../shared/formats/source.ts";
+import { RESERVED_PREFIX, type SourceBlock, type SourceField } from "../../shared/formats/source.ts";
 import { type AssignmentOutline, FILE_COLUMN } from "../../shared/protocol/batches.ts";
 import { type ArraySchema, fieldsOf, foldName, indexOfName, isGuessed } from "../../shared/schema.ts";
 import { AngleReader } from "../../shared/values/angles.ts";
@@ -64,7 +64,11 @@ export class Assignments {
 
   /** The block in pieces, with the columns that are set in place of those that they replace or alone use. */
   *apply(given: SourceBlock, spelling: Spelling, notices: Set<string>): Generator<AssignedBlock> {
-    const isSet = (name: string): boolean => indexOfName(this.all, name) >= 0;
+    // Setting b leaves the file's B alone, if the file has both.
+    const isSet = (name: string): boolean => {
+      const set = this.all[indexOfName(this.all, name)]?.name;
+      return set !== undefined && (set === name || !given.fields.some((field) => field.name === set));
+    };
     const read = new Set(this.outlines.flatMap(({ reads }) => reads.map(foldName)));
     const isWanted = (name: string): boolean => !read.has(foldName(name)) || this.targetOf(name) !== undefined;
     const kept = [...given.fields.entries()].filter(([, { name }]) => !isSet(name) && isWanted(name));
@@ -72,23 +76,22 @@ export class Assignments {
     for (let from = 0; from === 0 || from < given.table.length; from += PIECE_ROWS) {
       const table = sliceRows(given.table, from, from + PIECE_ROWS);
       const failures: Failure[] = [];
-      const results: (TypedColumn & Field)[] = [];
+      const results: (TypedColumn & SourceField)[] = [];
       for (const assignment of this.all) {
         const { name } = assignment;
         const blame = (row: number, fault: Fault): unknown => failures.push({ name, row, fault });
-        const inputs = assignment.mentions.map((mention) => ({
-          ...aboutAssignment(() => find(assignment, mention, { ...given, table }, results), given.file),
-          name: mention.text,
-          angles: new AngleReader([mention.text], notices),
-        }));
+        const inputs = assignment.mentions.map((mention) => {
+          const found = aboutAssignment(() => find(assignment, mention, { ...given, table }, results), given.file);
+          return { ...found, name: mention.text, angles: new AngleReader([mention.text], notices, found.unit) };
+        });
         const types = inputs.map(({ type }) => type);
         const { column, type } = assignment.isRename
           ? inputs[0]
           : this.computerFor(assignment, types, given.file).compute(inputs, table.length, spelling, blame);
-        results.push({ name, column, type });
+        results.push({ name, column, type, unit: assignment.isRename ? inputs[0].unit : undefined });
       }
       const shown = results.filter(({ name }) => this.targets.length === 0 || isWanted(name));
-      const fields = [...kept.map(([, field]) => field), ...shown.map(({ name, type }) => ({ name, type }))];
+      const fields = [...kept.map(([, field]) => field), ...shown.map(({ column, ...field }) => field)];
       const columns = [...kept.map(([i]) => table.columns[i]), ...shown.map(({ column }) => column)];
       yield { block: { ...given, fields, table: { columns, length: table.length }, unreadable }, failures };
     }
@@ -98,7 +101,7 @@ export class Assignments {
   async *preview(blocks: AsyncIterable<SourceBlock>, givenSpelling: Spelling): AsyncGenerator<SourceBlock> {
     let spelling = givenSpelling;
     for await (const given of blocks) {
-      spelling = learnFromBlock(spelling, given, [], this.outlines);
+      spelling = learnFromBlock(given.spelling ?? spelling, given, [], this.outlines);
       for (const { block } of this.apply(given, spelling, new Set())) {
         const first = block.fields.length - this.all.length;
         yield {
@@ -132,13 +135,13 @@ function find(
   assignment: Assignment,
   mention: Name,
   { fields, table, file, unreadable = [] }: SourceBlock,
-  earlier: readonly (TypedColumn & Field)[],
-): TypedColumn {
+  earlier: readonly (TypedColumn & SourceField)[],
+): TypedColumn & Pick<SourceField, "unit"> {
   const name = mention.text;
   const alike = [...fields.keys()].filter((i) => foldName(fields[i].name) === foldName(name));
-  // Catalogues do have both B and b, and this is the way to load them.
+  // Catalogues do have both B and b.
   const places = alike.length > 1 ? alike.filter((i) => fields[i].name === name) : alike;
-  if (places.length === 1) return { column: table.columns[places[0]], type: fields[places[0]].type };
+  if (places.length === 1) return { ...fields[places[0]], column: table.columns[places[0]] };
   if (alike.length > 1) assignment.refuse(mention, `the column ${name} comes twice`);
   const foreign = unreadable[indexOfName(unreadable, name)];
   if (foreign) assignment.refuse(mention, `the column ${name} has the type ${foreign.type}, which cannot be read`);

@@ -8,7 +8,8 @@ import type { TypedColumn } from "../../shared/formats/exact-values.ts";
 import type { AngleReader } from "../../shared/values/angles.ts";
 import { canConvert, convertColumn } from "../../shared/values/convert.ts";
 import { showValue } from "../../shared/values/display.ts";
-import type { Spelling } from "../../shared/values/spelling.ts";
+import { hasLostDigits } from "../../shared/values/numbers.ts";
+import { type Spelling, spellingOf } from "../../shared/values/spelling.ts";
 import { Kind, kindOfText } from "../../shared/values/text-kinds.ts";
 import { type DataType, isInteger, isNumeric } from "../../shared/values/types.ts";
 import type { Assignment, Typing } from "../sql/bind/assignment.ts";
@@ -88,7 +89,16 @@ export class ColumnComputer {
           onFailure(row, reason);
         };
         const isText = inputs[i].type === "string";
-        return isText ? convertColumn(column, "string", typing.types[i], refuse, spelling, inputs[i].angles) : column;
+        return isText
+          ? convertColumn(
+              column,
+              "string",
+              typing.types[i],
+              refuse,
+              spellingOf(spelling, inputs[i].name),
+              inputs[i].angles,
+            )
+          : column;
       });
       try {
         parts.push({ rows, column: evaluate(typing.expression, frame), type: typing.expression.type });
@@ -110,13 +120,18 @@ export class ColumnComputer {
   }
 
   private groupsOf(inputs: readonly Input[], length: number): Group[] {
+    const becomesInteger = this.assignment.integerMentions(this.target);
     let groups: Group[] = [{ rows: allRows(length), picks: [] }];
     for (const [i, { column, angles }] of inputs.entries()) {
       groups = groups.flatMap(({ rows, picks }) => {
         if (column.kind !== "string" || this.usual.types[i] === "string") return [{ rows, picks: [...picks, -1] }];
         const found = new Uint8Array(rows.length);
-        for (let at = 0; at < rows.length; at++)
-          found[at] = choiceFor(kindOfText(column.values[rows[at]], angles.usual));
+        for (let at = 0; at < rows.length; at++) {
+          const text = column.values[rows[at]];
+          // As a double it would pass for a whole number. As an integer it is refused.
+          const isRounded = becomesInteger[i] && hasLostDigits(text.trim().replace(",", "."));
+          found[at] = choiceFor(isRounded ? Kind.INTEGER : kindOfText(text, angles.usual));
+        }
         return [...CHOICES.keys()]
           .filter((pick) => found.includes(pick))
           .map((pick) => ({ rows: pickRows(rows, rowsWith(found, pick)), picks: [...picks, pick] }));

@@ -8,6 +8,7 @@ import {
 } from "../../shared/columns/column.ts";
 import { bytesOf, concatTables, numbersOf, sliceRows } from "../../shared/columns/table.ts";
 import { fail } from "../../shared/errors.ts";
+import { inDegrees, unitToConvert } from "../../shared/formats/position-units.ts";
 import type { SourceBlock } from "../../shared/formats/source.ts";
 import type { BatchMode } from "../../shared/protocol/api.ts";
 import { OP_COLUMN } from "../../shared/protocol/batches.ts";
@@ -25,8 +26,8 @@ import { convertColumn } from "../../shared/values/convert.ts";
 import { showValue } from "../../shared/values/display.ts";
 import { withNulls } from "../../shared/values/null-texts.ts";
 import { findLostDigits } from "../../shared/values/rounding.ts";
-import { learnFromBlock, learnSpelling, type Spelling } from "../../shared/values/spelling.ts";
-import type { DataType } from "../../shared/values/types.ts";
+import { learnFromBlock, learnSpelling, type Spelling, spellingOf } from "../../shared/values/spelling.ts";
+import { type DataType, isNumeric } from "../../shared/values/types.ts";
 import { type Arrival, adviceToAlter, type Converted, convertToGuessed } from "../types/guessed.ts";
 import type { AssignedBlock, Assignments } from "./assignments.ts";
 import { type ColumnMatch, matchColumns } from "./match-columns.ts";
@@ -105,6 +106,7 @@ export class Ingest {
     for await (const given of blocks) {
       if (given.fields.length === 0 && given.table.length === 0) continue;
       if (given.file !== this.file) [this.file, this.spelling, this.rowsSeen] = [given.file, this.givenSpelling, 0];
+      this.spelling = given.spelling ?? this.spelling;
       const block = withNulls(given, nulls);
       if (assignments) {
         this.spelling = learnFromBlock(this.spelling, block, fieldsOf(this.schema), assignments.outlines);
@@ -116,13 +118,16 @@ export class Ingest {
   }
 
   private learn({ table }: SourceBlock, match: ColumnMatch): void {
-    const columns = fieldsOf(this.schema).flatMap(({ type }, i) =>
-      match.columns[i] < 0 ? [] : [{ column: table.columns[match.columns[i]], type }],
+    const columns = fieldsOf(this.schema).flatMap(({ name, type }, i) =>
+      match.columns[i] < 0 ? [] : [{ name: this.sourceNameOf(name), column: table.columns[match.columns[i]], type }],
     );
     this.spelling = learnSpelling(this.spelling, columns);
-    if (this.spelling.decimal === "," && !this.givenSpelling.decimal) {
-      this.notices.add("the numbers have decimal commas, so a point in one separates thousands");
-    }
+    if (this.spelling.commaColumns)
+      this.notices.add("the numbers have decimal commas, so in a column that has them a point separates thousands");
+  }
+
+  private sourceNameOf(name: string): string {
+    return this.edits.assignments?.sourceNameOf(name) ?? name;
   }
 
   private check(block: SourceBlock, failures: AssignedBlock["failures"], match: ColumnMatch, mode: BatchMode): Slice {
@@ -175,29 +180,39 @@ export class Ingest {
     ops: Uint8Array,
     blame: (row: number, fault: Fault) => void,
   ): { column: Column; outgrown?: Outgrown } {
-    const { name, type } = fieldsOf(this.schema)[target];
+    const targets = fieldsOf(this.schema);
+    const { name, type } = targets[target];
     const given = block.table.columns[source] ?? constantColumn(type, ops.length, null);
-    const givenType = block.fields[source]?.type ?? type;
+    const { type: from = type, unit: stated } = block.fields[source] ?? {};
     const identifies = identityColumns(this.schema).includes(target);
-    const sourceName = this.edits.assignments?.sourceNameOf(name) ?? name;
-    const show = (row: number): string => showValue(valueAt(given, row), givenType);
+    const dimension = this.schema.dimensions.at(target);
+    const sourceName = this.sourceNameOf(name);
+    const route = { sourceName, name, isCoordinate: dimension?.type === "double", neighbours: targets };
+    const unit = isNumeric(type) ? unitToConvert(stated, route) : undefined;
+    const show = (row: number): string =>
+      showValue(valueAt(given, row), from) + (unit && !isNull(given, row) ? ` (${stated})` : "");
     const refuse = (row: number, reason: string): void => {
       if (identifies || ops[row] !== Op.DELETE) blame(row, { column: sourceName, value: show(row), reason });
     };
-    const angles = given.kind === "string" ? new AngleReader([sourceName, name], this.notices) : undefined;
-    const arrival: Arrival = {
-      given,
-      from: givenType,
-      convert: (values, to, onBad) => convertColumn(values, givenType, to, onBad, this.spelling, angles),
+    const spelling = spellingOf(this.spelling, sourceName);
+    const angles = given.kind === "string" ? new AngleReader([sourceName, name], this.notices, stated) : undefined;
+    const arrivalOf = (column: Column, columnType: DataType): Arrival => ({
+      given: column,
+      from: columnType,
+      convert: (values, to, onBad) => convertColumn(values, columnType, to, onBad, spelling, angles),
       refuse,
       advice: (advised) => adviceToAlter(this.array.name ?? "", name, advised),
-    };
+    });
+    let arrival = arrivalOf(given, from);
+    if (unit) {
+      arrival = arrivalOf(inDegrees(given, from, arrival.convert(given, "double", refuse), unit, refuse), "double");
+      if (!unit.isSexagesimal) this.notices.add(`${sourceName} is in ${stated?.trim()}, and was converted to degrees`);
+    }
     const { column, needs } = (isGuessed(this.schema, target) ? convertToGuessed : convertToDeclared)(arrival, type);
     if (column.nulls && !isNullable(this.schema, target)) {
       for (let row = 0; row < ops.length; row++)
         if (isNull(column, row)) refuse(row, "is not allowed: the column must have a value");
     }
-    const dimension = this.schema.dimensions.at(target);
     if (dimension) checkBounds(asNumbers(column), dimension, ops, refuse);
     return { column, outgrown: needs && { column: target, start: 0, needs, show } };
   }

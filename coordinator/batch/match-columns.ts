@@ -1,10 +1,10 @@
-import { entryOf } from "../../shared/collections.ts";
 import { fail } from "../../shared/errors.ts";
+import { matchNames } from "../../shared/formats/column-names.ts";
 import { LINE_COLUMN, PROBLEM_COLUMN, type SourceBlock } from "../../shared/formats/source.ts";
 import { LIMITS } from "../../shared/limits.ts";
 import type { BatchMode } from "../../shared/protocol/api.ts";
 import { OP_COLUMN } from "../../shared/protocol/batches.ts";
-import { type ArraySchema, fieldsOf, foldName, identityColumns, isNullable } from "../../shared/schema.ts";
+import { type ArraySchema, fieldsOf, identityColumns, isNullable } from "../../shared/schema.ts";
 import { canConvert } from "../../shared/values/convert.ts";
 import { listed } from "../../shared/values/display.ts";
 
@@ -18,12 +18,6 @@ export interface ColumnMatch {
 }
 
 const NAMES_LISTED = 100;
-
-function placesOf(named: readonly { readonly name: string }[]): Map<string, number[]> {
-  const places = new Map<string, number[]>();
-  for (const [index, { name }] of named.entries()) entryOf(places, foldName(name), () => []).push(index);
-  return places;
-}
 
 /** A notice is stored with its batch's id, so it must not grow with the source. */
 function listedNames(names: readonly string[]): string {
@@ -40,19 +34,25 @@ export function matchColumns(
   mode: BatchMode,
 ): ColumnMatch {
   const refuse = (why: string): never => fail("bad_input", file ? `${file}: ${why}` : why);
-  const [places, foreignPlaces] = [placesOf(fields), placesOf(unreadable)];
-  const find = (name: string): number => {
-    const [first = -1, second] = places.get(foldName(name)) ?? [];
-    return second === undefined ? first : refuse(`the column ${name} comes twice`);
+  const all = [...fields, ...unreadable];
+  const only = (name: string, [first = -1, second]: readonly number[]): number => {
+    if (second === undefined) return first;
+    const spelled =
+      all[first].name === all[second].name
+        ? ""
+        : `, as ${all[first].name} and ${all[second].name}; choose one with --set`;
+    return refuse(`the column ${name} comes twice${spelled}`);
   };
+  const find = (name: string): number => only(name, matchNames([{ name }], fields)[0]);
   const given = fields.map((field) => field.name).filter((name) => name !== LINE_COLUMN && name !== PROBLEM_COLUMN);
   const targets = fieldsOf(schema);
   const identity = identityColumns(schema);
+  const matches = matchNames(targets, all);
   const absent: string[] = [];
   const columns = targets.map(({ name, type }, target) => {
     if (mode === "delete" && !identity.includes(target)) return -1;
-    const index = find(name);
-    const foreign = unreadable[foreignPlaces.get(foldName(name))?.[0] ?? -1];
+    const index = only(name, matches[target]);
+    const foreign = unreadable[index - fields.length];
     if (foreign) refuse(`the column ${name} has the type ${foreign.type}, which cannot be stored`);
     if (index >= 0 && !canConvert(fields[index].type, type))
       refuse(`the column ${name} holds ${fields[index].type} values, not ${type}`);
@@ -67,13 +67,12 @@ export function matchColumns(
   const op = mode === "changes" ? find(OP_COLUMN) : -1;
   if (mode === "changes" && fields[op]?.type !== "string")
     refuse(`the mode changes needs a text column ${OP_COLUMN}, holding insert, update or delete`);
-  const wanted = placesOf(targets);
-  const extra = [...given, ...unreadable.map(({ name }) => name)].filter(
-    (name) => !wanted.has(foldName(name)) && name !== fields[op]?.name,
-  );
+  const [line, problem] = [find(LINE_COLUMN), find(PROBLEM_COLUMN)];
+  const used = new Set([...matches.flat(), op, line, problem]);
+  const extra = all.filter((_, place) => !used.has(place)).map(({ name }) => name);
   const notices = [
     extra.length > 0 ? `ignored, as the array has no such column: ${listedNames(extra)}` : "",
     absent.length > 0 ? `not given, so taken as NULL: ${absent.join(", ")}` : "",
   ];
-  return { columns, op, line: find(LINE_COLUMN), problem: find(PROBLEM_COLUMN), notices: notices.filter(Boolean) };
+  return { columns, op, line, problem, notices: notices.filter(Boolean) };
 }

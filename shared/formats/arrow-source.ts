@@ -1,4 +1,5 @@
 import { type Data, DataType, type RecordBatch, RecordBatchReader } from "apache-arrow";
+import { z } from "zod";
 import type { Column } from "../columns/column.ts";
 import { fromArrowData, typeOfArrow } from "../columns/from-arrow.ts";
 import { type ArrowBytes, toArrowStream } from "../columns/to-arrow.ts";
@@ -9,8 +10,15 @@ import { checkBuffers } from "./arrow-buffers.ts";
 import { checkedFileMessages, checkedMessages } from "./arrow-messages.ts";
 import { fromDecimals, fromPeriods, fromUnsigned, type TypedColumn } from "./exact-values.ts";
 import type { RandomAccess } from "./random-access.ts";
-import { FILE_METADATA, type SourceBlock, type SourceField } from "./source.ts";
+import { FILE_METADATA, type SourceBlock, type SourceField, SPELLING_METADATA } from "./source.ts";
 import { unitIn, withWriterMetadata } from "./writer-metadata.ts";
+
+const SPELLING = z.object({
+  decimal: z.enum([".", ","]).optional(),
+  dates: z.enum(["day-first", "month-first", "year-first"]).optional(),
+  commaColumns: z.array(z.string()).max(LIMITS.sourceColumns).optional(),
+  hasTakenPoints: z.boolean().optional(),
+});
 
 /** Reads one Arrow IPC stream, several end to end, or a file, which it must hold whole. */
 export function readArrow(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<SourceBlock> {
@@ -60,7 +68,9 @@ function blockOf({ schema, data, numRows }: RecordBatch): SourceBlock {
     fields.push({ name, type: typed.type, ...(unit && { unit }) });
     columns.push(typed.column);
   }
-  return { fields, table: { columns, length: numRows }, file: schema.metadata.get(FILE_METADATA), unreadable };
+  const block = { fields, table: { columns, length: numRows }, file: schema.metadata.get(FILE_METADATA), unreadable };
+  const spelling = schema.metadata.get(SPELLING_METADATA);
+  return spelling === undefined ? block : { ...block, spelling: SPELLING.parse(JSON.parse(spelling)) };
 }
 
 function columnOf(data: Data, name: string): Column {
@@ -81,6 +91,9 @@ function settled(arrowType: DataType, { type, column }: TypedColumn): TypedColum
 }
 
 /** A whole stream for one block, so that blocks with different columns can follow each other. */
-export function writeArrow({ fields, table, file }: SourceBlock): ArrowBytes {
-  return toArrowStream(fields, table, new Map(file === undefined ? [] : [[FILE_METADATA, file]]));
+export function writeArrow({ fields, table, file, spelling }: SourceBlock): ArrowBytes {
+  const metadata = new Map<string, string>();
+  if (file !== undefined) metadata.set(FILE_METADATA, file);
+  if (spelling) metadata.set(SPELLING_METADATA, JSON.stringify(SPELLING.parse(spelling)));
+  return toArrowStream(fields, table, metadata);
 }

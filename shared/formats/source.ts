@@ -1,4 +1,5 @@
 import type { Table } from "../columns/table.ts";
+import type { Spelling } from "../values/spelling.ts";
 import type { Field } from "../values/types.ts";
 
 /**
@@ -29,6 +30,8 @@ export interface SourceBlock {
   readonly file?: string;
   /** `readFile` gives its format's, unless the reader knows better. It does not travel to the coordinator. */
   readonly typing?: Typing;
+  /** What the source has shown so far, from a client that cuts it into several batches or requests. */
+  readonly spelling?: Spelling;
   /** It is an error only if the array needs one of them. */
   readonly unreadable?: readonly Unreadable[];
 }
@@ -42,8 +45,9 @@ export const LINE_COLUMN = "arrayview:line";
 /** A column that a reader adds: why a row could not be read, or NULL. */
 export const PROBLEM_COLUMN = "arrayview:problem";
 
-/** The key of `SourceBlock.file` in an Arrow schema's metadata. */
+/** The keys of `SourceBlock.file` and `SourceBlock.spelling` in an Arrow schema's metadata. */
 export const FILE_METADATA = "arrayview:file";
+export const SPELLING_METADATA = "arrayview:spelling";
 
 export const ARROW_TYPE = "application/vnd.apache.arrow.stream";
 export const NDJSON_TYPE = "application/x-ndjson";

@@ -6,6 +6,7 @@ import {
   type DecimalMark,
   decimalMarkOf,
   hasLostDigits,
+  hasOpenPoint,
   LOST_DIGITS,
   parseDouble,
   parseHex,
@@ -83,6 +84,10 @@ function convertValue(
   if (to === "string") return String(toJson(value, from));
   if (typeof value !== "string") return fitted(value, to);
   const text = value.trim();
+  if (spelling.commaColumns && isNumeric(to) && hasOpenPoint(text))
+    return new Bad(
+      'could have a decimal point or a thousands separator, as other columns have decimal commas: give --decimal "." or ","',
+    );
   const parsed = parse(text, to, spelling);
   // No angle is thousands of degrees, so its mark is a decimal one, and the file uses both.
   if (parsed !== undefined && angles?.usual && spelling.decimal && text.includes(spelling.decimal === "," ? "." : ","))
@@ -132,7 +137,7 @@ function whyNot(text: string, to: DataType, { decimal, dates }: Spelling): strin
 
 function otherMark(usual: DecimalMark): string {
   const [own, other] = usual === "," ? ["point", "comma"] : ["comma", "point"];
-  return `has a decimal ${own} where other numbers have a ${other}; use one mark throughout`;
+  return `has a decimal ${own} where other numbers have a ${other}; use one mark throughout, or name the right one with --decimal`;
 }
 
 function fitted(value: number | bigint, to: DataType): Value | Bad {

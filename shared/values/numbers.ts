@@ -27,6 +27,11 @@ export function decimalMarkOf(text: string): DecimalMark | undefined {
   return withPoint ? "." : ",";
 }
 
+/** Whether `text` is a number like `10.125`, whose point may be a decimal one or separate thousands. */
+export function hasOpenPoint(text: string): boolean {
+  return text.includes(".") && /^\s*[+\u2212-]?[1-9]\d{0,2}\.\d{3}\s*$/.test(text);
+}
+
 const POWERS_OF_TEN = Array.from({ length: 16 }, (_, exponent) => Number(`1e${exponent}`));
 
 /** The value of text like `-12.50`, or NaN for any other. With at most 15 digits, one division rounds it correctly. */

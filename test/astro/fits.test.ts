@@ -47,6 +47,7 @@ test("a cell that is no logical, or no text, makes a bad row", async () => {
   expect((await column("L", ["54", "58"])).problems).toEqual([[2, "has the byte 88 for x, which is not T or F"]]);
   expect((await column("1A", ["e9"])).problems).toEqual([[1, expect.stringContaining("--encoding")]]);
   expect((await column("1A", ["e9"], { encoding: "windows-1252" })).columns.x).toEqual(["é"]);
+  expect((await column("3A", ["938094"], { encoding: "windows-1252" })).columns.x).toEqual(["“€”"]);
 });
 
 test("columns that cannot be stored are named, and stepped over", async () => {

@@ -113,6 +113,13 @@ test.each([
   expect(await read("VOTable", file)).toMatchObject({ types: { n: "int32" }, rows: 0 }),
 );
 
+test("a table that only lends its fields is not taken for an empty result", async () => {
+  const lender = '<TABLE ID="t"><FIELD name="n" datatype="int"/></TABLE>';
+  const table = '<TABLE ref="t"><DATA><TABLEDATA><TR><TD>1</TD></TR></TABLEDATA></DATA></TABLE>';
+  const file = `<VOTABLE><RESOURCE>${lender}${table}</RESOURCE></VOTABLE>`;
+  expect(await read("VOTable", file)).toMatchObject({ columns: { n: [1] }, notices: [] });
+});
+
 test.each([
   ["QUERY_STATUS is OVERFLOW", status("OVERFLOW")],
   [

@@ -4,6 +4,7 @@ import { Destination } from "../../client/create/destination.ts";
 import { Session } from "../../client/session.ts";
 import { FileSource } from "../../client/sources.ts";
 import { ecsv, tableData, voTable } from "../astro/support.ts";
+import { parquetOf } from "../support/files.ts";
 import { cli, cluster, db, exists, file, rows, started } from "./support.ts";
 
 let count = 0;
@@ -38,11 +39,20 @@ describe("--create", () => {
     expect((await rows(`SELECT ${name} FROM ${array} ORDER BY n`)).flat()).toEqual(values);
   });
 
+  test("makes a position a double, though a typed file has whole degrees or floats", async () => {
+    const columns = "10 AS lon_deg, 60 AS lat_deg, 1.5::FLOAT AS end_lon, 61 AS end_lat, 12 AS dec";
+    const { notices } = await db.load("degrees", await parquetOf(`SELECT ${columns}`), { create: true });
+    expect(notices).toContain(
+      "CREATE ARRAY degrees <end_lon:double, end_lat:double, dec:int32> [lon_deg:double=*,*; lat_deg:double=*,*] DUPLICATES;",
+    );
+  });
+
   test("lets each file have its own decimal mark", async () => {
-    file("de.csv", "x;size;v\n1;1.234;0,5\n");
+    file("de.csv", "x;size;v\n1;1.234;0,5\n0;2,5;0,5\n");
     file("en.csv", "x,size,v\n2,1.234,0.5\n");
     await cli(["load", "marks", "de.csv", "en.csv", "--create", "--dims", "x"]);
     expect(await rows("SELECT size, v FROM marks ORDER BY x")).toEqual([
+      [2.5, 0.5],
       [1234, 0.5],
       [1.234, 0.5],
     ]);

@@ -10,7 +10,7 @@ import { columnAt, type Expression, literal } from "../../../shared/expressions/
 import { type AssignmentOutline, FILE_COLUMN } from "../../../shared/protocol/batches.ts";
 import { foldName } from "../../../shared/schema.ts";
 import { parseTimestamp } from "../../../shared/values/timestamps.ts";
-import type { DataType } from "../../../shared/values/types.ts";
+import { type DataType, isInteger } from "../../../shared/values/types.ts";
 import type { Catalog } from "../../catalog/catalog.ts";
 import { parseTerm } from "../parse/terms.ts";
 import { subtermsOf, type Term } from "../syntax.ts";
@@ -31,6 +31,7 @@ const MOST_MENTIONS = 100;
 const AS_VALUE: readonly DataType[] = ["double", "int64", "timestamp", "bool", "string"];
 const AS_TEXT: readonly DataType[] = ["string", ...AS_VALUE.slice(0, -1)];
 const ROUNDINGS = new Set(["FLOOR", "CEIL", "CEILING", "ROUND", "TRUNC"]);
+const PICKINGS = new Set(["COALESCE", "NULLIF", "GREATEST", "LEAST"]);
 
 /** The type of the array's column of that name, if there is one. */
 type TargetOf = (name: string) => DataType | undefined;
@@ -75,6 +76,24 @@ export class Assignment {
   /** Whether it gives whole numbers, though SQL calls them doubles. */
   get isRounding(): boolean {
     return this.term.kind === "call" && ROUNDINGS.has(this.term.name) && this.term.args.length === 1;
+  }
+
+  /** For each mention, whether its value is handed on as it is to a cast to an integer, or to a `target` that is one. */
+  integerMentions(target: DataType | undefined): boolean[] {
+    const found = new Set<Name>();
+    const seen = new Set<Term>();
+    const visit = (term: Term, isWanted: boolean): void => {
+      if (term.kind === "column" && isWanted) found.add(term.name);
+      if (seen.has(term)) return;
+      seen.add(term);
+      for (const part of subtermsOf(term)) {
+        if (term.kind === "cast") visit(part, isInteger(term.type));
+        else if (term.kind === "case") visit(part, isWanted && !term.branches.some(([when]) => when === part));
+        else visit(part, isWanted && term.kind === "call" && PICKINGS.has(term.name));
+      }
+    };
+    visit(this.term, target !== undefined && isInteger(target));
+    return this.mentions.map((name) => found.has(name));
   }
 
   outline(targetOf: TargetOf): AssignmentOutline {

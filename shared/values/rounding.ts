@@ -8,6 +8,8 @@ import type { DataType, Value } from "./types.ts";
 const FLOAT_DIGITS = 6;
 /** A double beyond 2^53 with more digits than this is taken for an integer that was rounded, and not for a round one. */
 const ROUND_DIGITS = 4;
+/** Text with an exponent or a fraction. A mark after four digits separates no thousands. */
+const NO_PLAIN_INTEGER = /[a-z]|\d{4}[.,]0*[1-9]/i;
 
 /** Reports each of `doubles` that a float neither holds nor prints back. A float does not hold 0.1, but prints it back. */
 export function findRoundedByFloat({ values }: Column, onRounded: OnBadValue): void {
@@ -32,7 +34,7 @@ export function findRoundedByDouble(given: Column, from: DataType, doubles: Colu
     const double = Number(doubles.values[row]);
     if (!(Math.abs(double) > Number.MAX_SAFE_INTEGER)) continue;
     const text = String(valueAt(given, row));
-    if (!/[a-z]/i.test(text) && digitsOf(text) !== digitsOf(String(double)))
+    if (!NO_PLAIN_INTEGER.test(text) && digitsOf(text) !== digitsOf(String(double)))
       onRounded(row, `would become ${double} in a double`);
   }
 }

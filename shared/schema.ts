@@ -56,8 +56,12 @@ export function identityColumns(schema: ArraySchema): readonly number[] {
   return (schema.identity.kind === "position" ? schema.dimensions : fieldsOf(schema)).map((_, index) => index);
 }
 
+export function isKeyColumn({ identity }: ArraySchema, column: number): boolean {
+  return identity.kind === "key" && identity.columns.includes(column);
+}
+
 export function isNullable(schema: ArraySchema, column: number): boolean {
-  if (schema.identity.kind === "key" && schema.identity.columns.includes(column)) return false;
+  if (isKeyColumn(schema, column)) return false;
   return schema.attributes[column - schema.dimensions.length]?.nullable ?? false;
 }
 

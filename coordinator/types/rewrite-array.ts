@@ -12,7 +12,7 @@ import type { SourceBlock } from "../../shared/formats/source.ts";
 import { columnsOfLayout } from "../../shared/layouts/layout.ts";
 import { nameOfRow } from "../../shared/plan/naming.ts";
 import type { Sign } from "../../shared/protocol/messages.ts";
-import { type ArraySchema, fieldsOf } from "../../shared/schema.ts";
+import { type ArraySchema, fieldsOf, isKeyColumn } from "../../shared/schema.ts";
 import { showValue } from "../../shared/values/display.ts";
 import { convertUnchanged } from "../../shared/values/unchanged.ts";
 import { loadRows } from "../backup/load-rows.ts";
@@ -43,16 +43,23 @@ export async function loadSuccessor(rewrite: Rewrite): Promise<ArrayEntry> {
   const { array, column, schema, reader, transaction } = rewrite;
   const { nextId } = transaction.job;
   checkCopies(transaction);
-  const next = { ...array, id: nextId(), schema, directory: array.directory === undefined ? undefined : nextId() };
-  transaction.addOwnArray(next.id, schema, []);
-  if (next.directory !== undefined) transaction.addOwnArray(next.directory, directorySchema(schema), []);
+  const id = nextId();
+  transaction.addOwnArray(id, schema, []);
   const fields = fieldsOf(schema);
-  async function* blocks(): AsyncGenerator<SourceBlock> {
-    for await (const table of converted(rewrite, new Execution(reader, "never").rows(arrayPlan(array))))
-      yield { fields, table };
+  const blame = blaming(`${fields[column].name} cannot become ${fields[column].type}`);
+  const tables = converted(rewrite, new Execution(reader, "never").rows(arrayPlan(array)));
+  // Rows that keep their positions and keys need no check, and the key directory still finds them.
+  if (column >= schema.dimensions.length && !isKeyColumn(schema, column)) {
+    await changeRows(transaction, transaction.chunksOf(id), tables, 1).catch(blame);
+    return { ...array, id, schema };
   }
-  const { name, type } = fields[column];
-  await loadRows(transaction, next, blocks()).catch(blaming(`${name} cannot become ${type}`));
+
+  const next = { ...array, id, schema, directory: array.directory === undefined ? undefined : nextId() };
+  if (next.directory !== undefined) transaction.addOwnArray(next.directory, directorySchema(schema), []);
+  async function* blocks(): AsyncGenerator<SourceBlock> {
+    for await (const table of tables) yield { fields, table };
+  }
+  await loadRows(transaction, next, blocks()).catch(blame);
   return next;
 }
 
@@ -60,11 +67,12 @@ export async function loadSuccessor(rewrite: Rewrite): Promise<ArrayEntry> {
 export async function replaceArray(rewrite: Rewrite, { id, name, schema, directory }: ArrayEntry): Promise<void> {
   const { array, reader, transaction } = rewrite;
   const { history, since } = await convertedHistory(rewrite);
-  if (directory !== undefined)
+  const keepsDirectory = directory === array.directory;
+  if (directory !== undefined && !keepsDirectory)
     transaction.record({ kind: "array", array: { id: directory, schema: directorySchema(schema), since } });
   const definition = { id, name, schema, directory, since, layout: layoutAfter(rewrite) };
   transaction.record({ kind: "array", array: definition, replaces: array.id });
-  dropArray(array, transaction);
+  dropArray(keepsDirectory ? { ...array, directory: undefined } : array, transaction);
   for (const added of history) transaction.record({ kind: "history", array: id, added, since });
   for (const index of reader.catalog.indexes)
     if (index.relation === array.id) transaction.record({ kind: "index", index: { ...index, relation: id } });

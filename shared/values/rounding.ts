@@ -2,12 +2,11 @@
 import { type Column, valueAt } from "../columns/column.ts";
 import type { OnBadValue } from "./convert.ts";
 import { showValue, toJson } from "./display.ts";
+import { hasLostDigits } from "./numbers.ts";
 import type { DataType, Value } from "./types.ts";
 
 /** A float prints back every decimal of this many digits. */
 const FLOAT_DIGITS = 6;
-/** A double beyond 2^53 with more digits than this is taken for an integer that was rounded, and not for a round one. */
-const ROUND_DIGITS = 4;
 /** Text with an exponent or a fraction. A mark after four digits separates no thousands. */
 const NO_PLAIN_INTEGER = /[a-z]|\d{4}[.,]0*[1-9]/i;
 
@@ -48,7 +47,7 @@ export function isLostInDouble(value: Value): boolean {
 export function findLostDigits(given: Column, from: DataType, integers: Column, onLost: OnBadValue): void {
   if (from !== "double" || integers.low === null) return;
   for (let row = 0; row < integers.values.length; row++) {
-    if (typeof valueAt(integers, row) === "bigint" && digitsOf(String(given.values[row])).length > ROUND_DIGITS)
+    if (typeof valueAt(integers, row) === "bigint" && hasLostDigits(Number(given.values[row]).toExponential()))
       onLost(row, "is a double beyond 2^53, so it may have lost digits; give it as an integer or as text");
   }
 }

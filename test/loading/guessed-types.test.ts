@@ -37,5 +37,6 @@ test("a JavaScript number beyond 2^53 is no id, whatever comes with it", async (
   await db.sql("CREATE ARRAY ids <id:int64> [x] KEY (id)");
   const rounded = { x: 1, id: Number(5853498713190525697n) };
   await expect(db.load("ids", [rounded])).rejects.toThrow("lost digits");
+  await expect(db.load("ids", [rounded, { x: 2, id: 2n }])).rejects.toThrow("lost digits");
   expect((await db.load("ids", [{ x: 1, id: 1e18 }])).rows).toBe(1);
 });

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { BATCH_MODES } from "../shared/protocol/api.ts";
-import { wholeNumber, withTarget } from "./options.ts";
+import { durationMs, wholeNumber, withTarget } from "./options.ts";
 
 export function addLoading(program: Command): void {
   withLoadOptions(program.command("load"))
@@ -16,6 +16,11 @@ export function addLoading(program: Command): void {
     .addOption(
       new Option("--batch-rows <count>", "rows in each batch (default: 10000)")
         .argParser(wholeNumber(1))
+        .conflicts("batchBy"),
+    )
+    .addOption(
+      new Option("--batch-wait <duration>", "commit a pipe's rows once they have waited this long (default: 1s)")
+        .argParser(durationMs)
         .conflicts("batchBy"),
     )
     .option("--batch-by <column>", "cut wherever this column's value changes")

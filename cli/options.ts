@@ -12,6 +12,22 @@ export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (tex
   };
 }
 
+const MS_IN = new Map([
+  [/^(ms|milliseconds?)$/, 1],
+  [/^(s|secs?|seconds?|)$/, 1000],
+  [/^(m|mins?|minutes?)$/, 60_000],
+  [/^(h|hours?)$/, 3_600_000],
+]);
+const LONGEST_DURATION_MS = 24 * 3_600_000;
+
+/** In milliseconds. A bare number is of seconds. */
+export function durationMs(text: string): number {
+  const [, amount, unit = ""] = /^(\d+(?:\.\d*)?|\.\d+) *([a-z]*)$/.exec(text.trim().toLowerCase()) ?? [];
+  const ms = Number(amount) * ([...MS_IN].find(([names]) => names.test(unit))?.[1] ?? Number.NaN);
+  if (ms <= LONGEST_DURATION_MS) return ms;
+  throw new InvalidArgumentError("It must be a time such as 500ms, 10s or 2min, and at most 24h.");
+}
+
 export function twoNames(text: string): [string, string] {
   const [first, second, ...more] = text.split(",").map((name) => name.trim());
   if (first && second && more.length === 0) return [first, second];

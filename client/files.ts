@@ -4,7 +4,7 @@ import type { DelimitedOptions } from "../shared/formats/delimited.ts";
 import type { SourceBlock } from "../shared/formats/source.ts";
 import type { Format } from "./formats/format.ts";
 import { Input, type InputOptions } from "./formats/input.ts";
-import { formatOf } from "./formats/registry.ts";
+import { formatOf, showsFormat } from "./formats/registry.ts";
 import { withPartitions } from "./partitions.ts";
 
 export const STDIN = "-";
@@ -20,7 +20,7 @@ export async function* readFile(path: string, options: FileOptions): AsyncGenera
   const input = new Input(path === STDIN ? undefined : path, options);
   let format: Format | undefined;
   try {
-    const { head, bytes } = await input.start();
+    const { head, bytes } = await input.start(showsFormat);
     format = formatOf(path, head);
     if ("advice" in format) fail("bad_input", `${file} is ${format.name}, which cannot be loaded: ${format.advice}`);
     const blocks =

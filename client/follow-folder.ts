@@ -16,7 +16,7 @@ export interface FollowOptions extends StreamOptions {
 
 const LOOK_MS = 500;
 
-/** Streams a folder's files as they land, until `options.signal` aborts. The batches' ids see to it that each loads once. */
+/** Streams a folder's files as they land, until `options.signal` aborts. Their places see to it that each loads once. */
 export async function* followFolder(
   session: Session,
   array: string,

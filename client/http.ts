@@ -36,6 +36,13 @@ export interface Credentials {
  */
 const LONGEST_IDLE_MS = 4000;
 
+/** The reply did not come whole, so the coordinator may or may not have done what was asked. */
+export class NoAnswer extends ArrayViewError {
+  constructor(message: string) {
+    super("unavailable", message);
+  }
+}
+
 export function jsonBody(value: object): Call["body"] {
   return { type: "application/json", parts: [JSON.stringify(value)] };
 }
@@ -103,7 +110,7 @@ export class Http {
         reject(
           outgoing.socket instanceof TLSSocket && outgoing.socket.authorizationError
             ? new ArrayViewError("unauthorized", `the certificate of ${this.url} is not trusted: ${error.message}`)
-            : new ArrayViewError("unavailable", `no answer from arrayview at ${this.url}: ${messageOf(error)}`),
+            : new NoAnswer(`no answer from arrayview at ${this.url}: ${messageOf(error)}`),
         );
       });
       const upload = async (): Promise<void> => {
@@ -123,7 +130,7 @@ export class Http {
     const answer = await this.textOf(response);
     if (!outgoing.writableEnded) outgoing.destroy();
     if (!answer.startsWith('{"error":{'))
-      fail("unavailable", `${this.url} answered with status ${response.statusCode}; is it arrayview?`);
+      throw new NoAnswer(`${this.url} answered with status ${response.statusCode}; is it arrayview?`);
     const { error }: { error: { code: ErrorCode; message: string } } = this.parse(answer);
     throw new ArrayViewError(error.code, error.message);
   }
@@ -137,14 +144,16 @@ export class Http {
     try {
       return JSON.parse(json);
     } catch (error) {
-      return fail("unavailable", `the answer from arrayview at ${this.url} broke off: ${messageOf(error)}`);
+      return this.brokeOff(error);
     }
   }
 
   textOf(response: IncomingMessage): Promise<string> {
-    return text(response).catch((error) =>
-      fail("unavailable", `the answer from arrayview at ${this.url} broke off: ${messageOf(error)}`),
-    );
+    return text(response).catch((error) => this.brokeOff(error));
+  }
+
+  private brokeOff(error: unknown): never {
+    throw new NoAnswer(`the answer from arrayview at ${this.url} broke off: ${messageOf(error)}`);
   }
 
   private request(path: string, options: RequestOptions): ClientRequest {

@@ -8,6 +8,7 @@ import { filesBelow } from "./folder-tree.ts";
 import { gathered, withNumbers } from "./numeric-blocks.ts";
 import type { Session } from "./session.ts";
 import { type FileLoadOptions, FileSource, type Sample } from "./sources.ts";
+import { whenWhole } from "./spool.ts";
 
 /** Loads all the files and folders as one batch. They are split into fields here, and the coordinator checks the values. */
 export async function loadFiles(
@@ -30,7 +31,9 @@ export async function loadFiles(
         for await (const block of gathered(withNumbers(blocksOf(source), taken, options.decimal)))
           yield writeArrow(block);
     }
-    return session.batch(array, parts(), { ...options, null: undefined });
+    const send = (body: AsyncIterable<Uint8Array>): Promise<BatchResult> =>
+      session.batch(array, body, { ...options, null: undefined });
+    return sources.every(({ isRegular }) => isRegular) ? send(parts()) : whenWhole(parts(), send);
   });
 }
 

@@ -1,3 +1,4 @@
+import { types } from "node:util";
 import { buildColumn } from "../shared/columns/column.ts";
 import { fail } from "../shared/errors.ts";
 import type { SourceBlock } from "../shared/formats/source.ts";
@@ -36,7 +37,7 @@ export function blockOfObjects(rows: readonly Row[]): SourceBlock {
 /** `place` names the cell in an error. */
 export function textOf(cell: Cell, place: string): string | null {
   if (cell === null || cell === undefined) return null;
-  if (cell instanceof Date) return cell.toJSON() ?? fail("bad_input", `${place}: the date is invalid`);
+  if (types.isDate(cell)) return cell.toJSON() ?? fail("bad_input", `${place}: the date is invalid`);
   if (typeof cell === "object")
     fail("bad_input", `${place}: an object cannot be stored; give a number, bigint, string, boolean or Date`);
   const text = String(cell);

@@ -21,7 +21,10 @@ export function withPartitions(block: SourceBlock, folders: readonly string[]): 
   );
   return {
     ...block,
-    fields: [...fields, ...added.map(({ name }) => ({ name, type: "string", typing: "none" }) as const)],
+    fields: [
+      ...fields,
+      ...added.map(({ name }) => ({ name, type: "string", typing: "none", isImplied: true }) as const),
+    ],
     table: {
       ...table,
       columns: [...table.columns, ...added.map(({ value }) => constantColumn("string", table.length, value))],

@@ -1,10 +1,14 @@
 import { sliceRows } from "../shared/columns/table.ts";
 import type { SourceBlock } from "../shared/formats/source.ts";
+import { until } from "./deadline.ts";
 
 /** Cuts a sequence of blocks anew, at any row. */
 export class RowCutter {
   private readonly blocks: AsyncIterator<SourceBlock>;
-  private rest?: SourceBlock;
+  /** Rows that have been read and not taken. None of these blocks is empty. */
+  private held: SourceBlock[] = [];
+  /** A read may outlast the `take` that began it. If it fails, it stays, so that the next caller hears of that. */
+  private reading?: Promise<SourceBlock | undefined>;
 
   constructor(blocks: AsyncIterable<SourceBlock>) {
     this.blocks = blocks[Symbol.asyncIterator]();
@@ -12,33 +16,46 @@ export class RowCutter {
 
   /** A block that begins with the next row, or undefined at the end. */
   async peek(): Promise<SourceBlock | undefined> {
-    while (!this.rest?.table.length) {
-      const next = await this.blocks.next();
-      if (next.done) return undefined;
-      this.rest = next.value;
-    }
-    return this.rest;
+    return this.held[0] ?? (this.reading ??= this.read());
   }
 
-  /** Takes the next `most` rows, or fewer if `lengthIn` says that only part of a block belongs. */
+  /** Takes the next `most` rows, or fewer if `lengthIn` says that only part of a block belongs, or if `waitMs` runs out. */
   async take(
     most: number,
     lengthIn: (block: SourceBlock) => number = ({ table }) => table.length,
+    waitMs = Infinity,
   ): Promise<SourceBlock[]> {
+    const deadlineMs = performance.now() + waitMs;
     const taken: SourceBlock[] = [];
     for (let left = most; left > 0; ) {
-      const block = await this.peek();
+      const block = await until(deadlineMs, this.peek());
       const count = block ? Math.min(left, lengthIn(block)) : 0;
       if (!block || count === 0) break;
       taken.push({ ...block, table: sliceRows(block.table, 0, count) });
-      this.rest = { ...block, table: sliceRows(block.table, count, Infinity) };
+      if (count === block.table.length) this.held.shift();
+      else this.held[0] = { ...block, table: sliceRows(block.table, count, Infinity) };
       left -= count;
     }
     return taken;
   }
 
-  /** Lets go of the source, if it was not read to its end. */
-  async close(): Promise<void> {
-    await this.blocks.return?.();
+  /** Makes what was last taken come again. */
+  putBack(taken: readonly SourceBlock[]): void {
+    this.held = [...taken, ...this.held];
+  }
+
+  /** Lets go of the source, if it was not read to its end. That is not awaited, as a read that never ends may be in the way. */
+  close(): void {
+    this.blocks.return?.().catch(() => undefined);
+  }
+
+  private async read(): Promise<SourceBlock | undefined> {
+    for (let next = await this.blocks.next(); !next.done; next = await this.blocks.next()) {
+      if (next.value.table.length === 0) continue;
+      this.held.push(next.value);
+      this.reading = undefined;
+      return this.held[0];
+    }
+    return undefined;
   }
 }

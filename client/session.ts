@@ -7,9 +7,10 @@ import { ARROW_TYPE, type SourceBlock } from "../shared/formats/source.ts";
 import type { BatchMode, BatchResult, NodesAdvice, SqlResult, Status, Verification } from "../shared/protocol/api.ts";
 import { type AssignmentOutline, BATCH_CANCELLED } from "../shared/protocol/batches.ts";
 import type { Inquiry, SheetName, Sheets } from "../shared/protocol/doctor.ts";
+import type { Place, Reread, SourcePosition } from "../shared/protocol/sources.ts";
 import type { JsonValue } from "../shared/values/display.ts";
 import { DATA_TYPES, type Field } from "../shared/values/types.ts";
-import { type Credentials, Http, jsonBody } from "./http.ts";
+import { type Credentials, Http, jsonBody, NoAnswer } from "./http.ts";
 
 export interface LoadOptions {
   readonly mode?: BatchMode;
@@ -91,16 +92,17 @@ export class Session {
     }));
   }
 
-  /** Sends Arrow streams, end to end, as one batch. */
+  /** Sends Arrow streams, end to end, as one batch. A stream's batch says `from` where in its source it comes. */
   async batch(
     array: string,
     parts: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
     options: LoadOptions = {},
+    from?: SourcePosition,
   ): Promise<BatchResult> {
     const { mode, id, onError, decimal, dates, set, signal } = options;
     signal?.throwIfAborted();
     const handle = signal && randomUUID();
-    const query = queryOf({ mode, id, on_error: onError, decimal, dates, set, null: options.null, handle });
+    const query = queryOf({ mode, id, on_error: onError, decimal, dates, set, null: options.null, handle, ...from });
     const upload = new AbortController();
     let isSent = false;
     async function* body(): AsyncGenerator<Uint8Array> {
@@ -118,6 +120,9 @@ export class Session {
       return await this.http.json({ path, body: { type: ARROW_TYPE, parts: body() }, signal: signal && upload.signal });
     } catch (error) {
       if (error instanceof ArrayViewError && error.message === BATCH_CANCELLED) signal?.throwIfAborted();
+      // Whoever simply tried again could load the rows twice.
+      if (error instanceof NoAnswer && isSent && id === undefined && !from)
+        throw new NoAnswer(`${error.message}; the batch may have been committed, so look before you send it again`);
       throw error;
     } finally {
       signal?.removeEventListener("abort", cancel);
@@ -139,13 +144,28 @@ export class Session {
   }
 
   /** The result of the batch with this id, if the array has had one. */
-  async earlierBatch(array: string, id: string): Promise<BatchResult | undefined> {
-    try {
-      return await this.http.json({ path: `${batchesPath(array)}/${encodeURIComponent(id)}` });
-    } catch (error) {
-      if (error instanceof ArrayViewError && error.code === "not_found") return undefined;
-      throw error;
-    }
+  earlierBatch(array: string, id: string): Promise<BatchResult | undefined> {
+    return this.unlessAbsent(`${batchesPath(array)}/${encodeURIComponent(id)}`);
+  }
+
+  /** How far the array has come in a stream's source, if it has any of its rows. */
+  placeOf(array: string, source: string): Promise<Place | undefined> {
+    return this.unlessAbsent(sourcePath(array, source));
+  }
+
+  /** Has rows of a source read as a batch would read them, for their checksum. Nothing is stored. */
+  reread(
+    array: string,
+    parts: Iterable<Uint8Array>,
+    { mode, decimal, dates, set, null: nulls, signal }: LoadOptions,
+    { source, ...from }: SourcePosition,
+  ): Promise<Reread> {
+    const query = queryOf({ mode, decimal, dates, set, null: nulls, ...from });
+    return this.http.json({
+      path: `${sourcePath(array, source)}/checksum?${query}`,
+      body: { type: ARROW_TYPE, parts },
+      signal,
+    });
   }
 
   async verify(view?: string): Promise<Verification[]> {
@@ -176,13 +196,26 @@ export class Session {
     this.http.close();
     await this.cluster?.stop();
   }
+
+  private async unlessAbsent<T>(path: string): Promise<T | undefined> {
+    try {
+      return await this.http.json<T>({ path });
+    } catch (error) {
+      if (error instanceof ArrayViewError && error.code === "not_found") return undefined;
+      throw error;
+    }
+  }
 }
 
-function queryOf(values: Record<string, string | readonly string[] | undefined>): URLSearchParams {
+function queryOf(values: Record<string, string | number | readonly string[] | undefined>): URLSearchParams {
   const query = new URLSearchParams();
   for (const [name, given] of Object.entries(values))
-    for (const value of [given ?? []].flat()) query.append(name, value);
+    for (const value of [given ?? []].flat()) query.append(name, String(value));
   return query;
+}
+
+function sourcePath(array: string, source: string): string {
+  return `/v1/arrays/${encodeURIComponent(array)}/sources/${source}`;
 }
 
 function batchesPath(array: string): string {

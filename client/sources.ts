@@ -5,6 +5,7 @@ import { fail } from "../shared/errors.ts";
 import { matchNames } from "../shared/formats/column-names.ts";
 import type { PointOptions } from "../shared/formats/geometry.ts";
 import type { SourceBlock } from "../shared/formats/source.ts";
+import { until } from "./deadline.ts";
 import { readFile, STDIN } from "./files.ts";
 import type { FoundFile } from "./folder-tree.ts";
 import type { LoadOptions } from "./session.ts";
@@ -27,8 +28,8 @@ export interface Sample {
 }
 
 const SAMPLE_BYTES = 64 * 2 ** 20;
-/** A live source that pauses this long has shown all that it will for now. */
-const PAUSE_MS = 1000;
+/** A live source is judged by the rows that come within this long of its first, as they must not wait for more. */
+const SAMPLE_MS = 1000;
 
 /** A file, or stdin. What is sampled of one that cannot be read twice is kept, and comes again with the rest. */
 export class FileSource implements Sample {
@@ -38,15 +39,17 @@ export class FileSource implements Sample {
   private constructor(
     readonly path: string,
     readonly isRegular: boolean,
+    /** How long its rows may wait for more. */
+    readonly waitMs: number,
     private readonly options: FileLoadOptions & { readonly eager: boolean; readonly folder?: string },
     private readonly count: (pass: "types" | "rows", bytes: number) => void,
   ) {}
 
-  /** With `isLive`, rows from stdin are handed on as they come. */
+  /** With `pipeWaitMs`, a pipe is a live source, whose rows are handed on as they come. */
   static async all(
     given: readonly (string | FoundFile)[],
     options: FileLoadOptions,
-    isLive = false,
+    pipeWaitMs = Infinity,
   ): Promise<FileSource[]> {
     const files = given.map((file) => (typeof file === "string" ? { path: file } : file));
     const sizes = await Promise.all(files.map(({ path }) => sizeOf(path)));
@@ -54,10 +57,11 @@ export class FileSource implements Sample {
     const done = { types: 0, rows: 0 };
     const count = (pass: "types" | "rows", bytes: number): void =>
       options.onProgress?.(pass, (done[pass] += bytes), total);
-    return files.map(
-      ({ path, folder }, i) =>
-        new FileSource(path, sizes[i] !== undefined, { ...options, folder, eager: isLive && path === STDIN }, count),
-    );
+    return files.map(({ path, folder }, i) => {
+      const isRegular = sizes[i] !== undefined;
+      const waitMs = isRegular ? Infinity : pipeWaitMs;
+      return new FileSource(path, isRegular, waitMs, { ...options, folder, eager: waitMs < Infinity }, count);
+    });
   }
 
   /** All of a regular file, and the first part of anything else. */
@@ -65,11 +69,13 @@ export class FileSource implements Sample {
     const reading = { expected, isForNewArray: true };
     if (this.isRegular) return yield* this.read(reading, "types");
     const { kept, rest } = (this.begun = { kept: [] as SourceBlock[], rest: this.read(reading, "rows") });
-    for (let bytes = 0; bytes < SAMPLE_BYTES; ) {
+    for (let bytes = 0, deadlineMs = Infinity; bytes < SAMPLE_BYTES; ) {
       this.awaited = rest.next();
-      const next = await (this.options.eager && bytes > 0 ? within(PAUSE_MS, this.awaited) : this.awaited);
+      const next = await until(deadlineMs, this.awaited);
       if (!next || next.done) return;
       this.awaited = undefined;
+      if (this.options.eager && next.value.table.length > 0)
+        deadlineMs = Math.min(deadlineMs, performance.now() + Math.min(SAMPLE_MS, this.waitMs));
       kept.push(next.value);
       bytes += bytesOf(next.value.table);
       yield next.value;
@@ -116,13 +122,6 @@ export class FileSource implements Sample {
 async function sizeOf(path: string): Promise<number | undefined> {
   const found = path === STDIN ? undefined : await stat(path).catch(() => undefined);
   return found?.isFile() ? found.size : undefined;
-}
-
-function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => resolve(undefined), ms);
-    work.then(resolve, reject).finally(() => clearTimeout(timer));
-  });
 }
 
 function unlessAborted<T>(signal: AbortSignal | undefined, work: () => Promise<T>): Promise<T> {

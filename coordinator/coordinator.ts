@@ -10,6 +10,7 @@ import type {
   Verification,
 } from "../shared/protocol/api.ts";
 import { OP_COLUMN } from "../shared/protocol/batches.ts";
+import type { Reread, SourcePosition } from "../shared/protocol/sources.ts";
 import type { Environment } from "../shared/runtime/environment.ts";
 import { Gauges } from "../shared/runtime/gauges.ts";
 import type { Spelling } from "../shared/values/spelling.ts";
@@ -21,6 +22,7 @@ import { Intake } from "./batch/intake.ts";
 import { readAhead } from "./batch/read-ahead.ts";
 import { Rejects } from "./batch/rejects.ts";
 import { Replay, Spool } from "./batch/replay.ts";
+import { checksumOf } from "./batch/source-places.ts";
 import type { Catalog } from "./catalog/catalog.ts";
 import { CATALOG_FILE, fileLog } from "./catalog/file-log.ts";
 import type { OpenLog } from "./catalog/log.ts";
@@ -52,6 +54,7 @@ type Blocks = AsyncIterable<SourceBlock> | Iterable<SourceBlock>;
 export interface BatchOptions extends Caller {
   readonly mode?: BatchMode;
   readonly id?: string;
+  readonly from?: SourcePosition;
   readonly onError?: "abort" | "skip";
   readonly spelling?: Spelling;
   /** Each is `column=expression`. */
@@ -166,6 +169,16 @@ export class Coordinator {
     return result;
   }
 
+  /** Reads rows of a stream's source as its batches read them, and carries their checksum on. Nothing is stored. */
+  async reread(name: string, blocks: Blocks, from: SourcePosition, options: BatchOptions = {}): Promise<Reread> {
+    const rejects = new Rejects(true);
+    const ingest = this.ingestFor(this.catalog.writable(name), rejects, { ...options, from });
+    const slices = ingest.slices(blocks, options.mode ?? "insert", settingsOf(this.catalog)["batch.slice_rows"]);
+    const { checksum, rows } = await checksumOf(slices, from.checksum);
+    const { count: rejected, first } = rejects;
+    return { checksum, rows: rows - rejected, rejected, rejects: first, notices: [...ingest.notices] };
+  }
+
   /** Recomputes one view, or each in turn, and compares. */
   async verify(name?: string): Promise<Verification[]> {
     const results: Verification[] = [];
@@ -226,7 +239,7 @@ export class Coordinator {
     options: BatchOptions,
     request: OpenRequest,
   ): Promise<BatchResult> {
-    const { mode = "insert", id, onError, spelling, set = [] } = options;
+    const { mode = "insert", id, from, onError } = options;
     const { catalog, database } = this;
     const { remedies } = this.doctor;
     const { version } = catalog;
@@ -238,15 +251,12 @@ export class Coordinator {
     const source = new Replay(ticket.blocks, mayBeginAgain ? this.spool : undefined);
     const begin = async (sliceRows: number): Promise<Batch> => {
       const latest = latestOf(array, version, catalog);
-      const schema = schemaForBatch(latest, id);
-      const assignments = set.length > 0 ? new Assignments(set, catalog, schema) : undefined;
-      assignments?.checkUsed(mode === "changes" ? [OP_COLUMN] : []);
       const rejects = new Rejects(onError === "skip");
-      const ingest = new Ingest({ ...latest, schema }, rejects, spelling, { nulls: options.null, assignments });
+      const ingest = this.ingestFor(latest, rejects, options);
       const slices = await readAhead(ingest.slices(source.read(), mode, sliceRows));
       const [arrivalMs, readyMs] = [request.startMs, database.context.clock.now()];
       const openReader = (): Reader => requestedReader(database, request);
-      return { array: latest, id, arrivalMs, readyMs, slices, ingest, rejects, openReader };
+      return { array: latest, id, from, arrivalMs, readyMs, slices, ingest, rejects, openReader };
     };
     try {
       const begun = [await begin(remedies.sliceRowsFor(array.id) ?? stretch * settingsOf(catalog)["batch.slice_rows"])];
@@ -271,6 +281,14 @@ export class Coordinator {
       source.close();
       ticket.close();
     }
+  }
+
+  private ingestFor(array: ArrayEntry, rejects: Rejects, options: BatchOptions): Ingest {
+    const { mode, id, from, spelling, set = [] } = options;
+    const schema = schemaForBatch(array, id, from);
+    const assignments = set.length > 0 ? new Assignments(set, this.catalog, schema) : undefined;
+    assignments?.checkUsed(mode === "changes" ? [OP_COLUMN] : []);
+    return new Ingest({ ...array, schema }, rejects, spelling, { nulls: options.null, assignments });
   }
 
   private list(array: string, id: string | undefined, { version, rows, report }: BatchResult): void {

@@ -2,7 +2,9 @@ openapi: 3.1.0
 info:
   title: arrayview
   version: "1"
-  description: An array database that keeps similarity-join views current as batches arrive.
+  description: |
+    An array database that keeps similarity-join views current as batches arrive.
+    A reply that streams comes in frames, which mark its end, if `Accept` also names application/vnd.arrayview.frames. See api.md.
   license: { name: MIT, identifier: MIT }
 servers:
   - url: http://127.0.0.1:7070
@@ -39,6 +41,7 @@ paths:
             text/csv: {}
             application/x-ndjson: {}
             application/vnd.apache.arrow.stream: {}
+            application/vnd.arrayview.frames: {}
         default: { $ref: "#/components/responses/Failure" }
 
   /v1/arrays/{name}/batches:
@@ -48,7 +51,6 @@ paths:
       parameters:
         - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/client"
-        - { name: mode, in: query, schema: { enum: [insert, upsert, ignore, delete, changes], default: insert } }
         - {
             name: id,
             in: query,
@@ -61,29 +63,21 @@ paths:
             description: What a bad row does.,
             schema: { enum: [abort, skip], default: abort },
           }
-        - {
-            name: columns,
-            in: query,
-            description: "For text with no header, as a,b,c. _ skips one.",
-            schema: { type: string },
-          }
-        - { name: delimiter, in: query, schema: { type: string, minLength: 1, maxLength: 1 } }
-        - {
-            name: quote,
-            in: query,
-            description: "The character that encloses a field, or none.",
-            schema: { type: string },
-          }
-        - { name: encoding, in: query, schema: { type: string, default: utf-8 } }
+        - $ref: "#/components/parameters/mode"
+        - $ref: "#/components/parameters/columns"
+        - $ref: "#/components/parameters/delimiter"
+        - $ref: "#/components/parameters/quote"
+        - $ref: "#/components/parameters/encoding"
         - $ref: "#/components/parameters/decimal"
         - $ref: "#/components/parameters/dates"
         - $ref: "#/components/parameters/set"
-        - {
-            name: "null",
-            in: query,
-            description: Texts that mean NULL.,
-            schema: { $ref: "#/components/schemas/Texts" },
-          }
+        - $ref: "#/components/parameters/nulls"
+        - $ref: "#/components/parameters/offset"
+        - $ref: "#/components/parameters/checksum"
+        - name: source
+          in: query
+          description: Names a stream's source. The batch commits only if offset and checksum are where that has come to.
+          schema: { type: string, maxLength: 64 }
         - {
             name: handle,
             in: query,
@@ -110,6 +104,70 @@ paths:
         - $ref: "#/components/parameters/id"
       responses:
         "200": { $ref: "#/components/responses/Batch" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/arrays/{name}/sources/{source}:
+    get:
+      operationId: place
+      summary: How far a stream's source has been loaded
+      parameters:
+        - $ref: "#/components/parameters/name"
+        - $ref: "#/components/parameters/source"
+      responses:
+        "200":
+          description: Its next batch begins at the last checkpoint, or if there is none at rowsById.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  rowsById: { type: integer, description: Its first rows that are known only by batch ids. }
+                  checkpoints:
+                    type: array
+                    items:
+                      type: object
+                      properties: { offset: { type: integer }, checksum: { type: integer }, version: { type: integer } }
+                  result: { $ref: "#/components/schemas/BatchResult" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /v1/arrays/{name}/sources/{source}/checksum:
+    post:
+      operationId: reread
+      summary: Carry a source's checksum on over some of its rows, to compare with a checkpoint. Nothing is stored
+      parameters:
+        - $ref: "#/components/parameters/name"
+        - $ref: "#/components/parameters/source"
+        - $ref: "#/components/parameters/mode"
+        - $ref: "#/components/parameters/columns"
+        - $ref: "#/components/parameters/delimiter"
+        - $ref: "#/components/parameters/quote"
+        - $ref: "#/components/parameters/encoding"
+        - $ref: "#/components/parameters/decimal"
+        - $ref: "#/components/parameters/dates"
+        - $ref: "#/components/parameters/set"
+        - $ref: "#/components/parameters/nulls"
+        - $ref: "#/components/parameters/offset"
+        - $ref: "#/components/parameters/checksum"
+      requestBody:
+        required: true
+        content:
+          text/csv: {}
+          text/tab-separated-values: {}
+          application/x-ndjson: {}
+          application/vnd.apache.arrow.stream: {}
+      responses:
+        "200":
+          description: What a batch's result would say of these rows.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  checksum: { type: integer }
+                  rows: { type: integer }
+                  rejected: { type: integer }
+                  rejects: { $ref: "#/components/schemas/BatchResult/properties/rejects" }
+                  notices: { $ref: "#/components/schemas/Texts" }
         default: { $ref: "#/components/responses/Failure" }
 
   /v1/batches/{handle}/cancel:
@@ -312,6 +370,35 @@ components:
       schema: { type: string }
     decimal: { name: decimal, in: query, schema: { enum: [".", ","] } }
     dates: { name: dates, in: query, description: How to read 01/02/2024., schema: { enum: [day-first, month-first] } }
+    mode: { name: mode, in: query, schema: { enum: [insert, upsert, ignore, delete, changes], default: insert } }
+    columns:
+      {
+        name: columns,
+        in: query,
+        description: "For text with no header, as a,b,c. _ skips one.",
+        schema: { type: string },
+      }
+    delimiter: { name: delimiter, in: query, schema: { type: string, minLength: 1, maxLength: 1 } }
+    quote:
+      { name: quote, in: query, description: "The character that encloses a field, or none.", schema: { type: string } }
+    encoding: { name: encoding, in: query, schema: { type: string, default: utf-8 } }
+    nulls:
+      { name: "null", in: query, description: Texts that mean NULL., schema: { $ref: "#/components/schemas/Texts" } }
+    offset:
+      {
+        name: offset,
+        in: query,
+        description: How many of the source's rows come before these.,
+        schema: { type: integer, default: 0 },
+      }
+    checksum:
+      {
+        name: checksum,
+        in: query,
+        description: "Of the rows before these, as the last reply gave it.",
+        schema: { type: integer, default: 0 },
+      }
+    source: { name: source, in: path, required: true, schema: { type: string } }
     set:
       name: set
       in: query
@@ -396,6 +483,7 @@ components:
               reason: { type: string }
         notices: { $ref: "#/components/schemas/Texts" }
         duplicate: { type: boolean }
+        checksum: { type: integer, description: "With a source, that of its rows so far." }
         report: { $ref: "#/components/schemas/Report" }
 
     Report:

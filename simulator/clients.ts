@@ -5,6 +5,7 @@ import { tableOfRows } from "../shared/columns/table.ts";
 import { asArrayViewError, type ErrorCode } from "../shared/errors.ts";
 import type { SourceBlock } from "../shared/formats/source.ts";
 import type { BatchResult, SqlResult } from "../shared/protocol/api.ts";
+import { endOf, START } from "../shared/protocol/sources.ts";
 import type { SimulatedCluster } from "./cluster.ts";
 import { follow } from "./follow.ts";
 import { History, type Reading } from "./history.ts";
@@ -55,23 +56,28 @@ export class Clients {
   }
 
   /** Sends it until it is acknowledged. */
-  async write(batch: Batch): Promise<void> {
-    this.acknowledged(batch, await this.cluster.insist((coordinator, life) => this.send(batch, coordinator, life)));
+  async write(batch: Batch): Promise<BatchResult> {
+    const result = await this.cluster.insist((coordinator, life) => this.send(batch, coordinator, life));
+    this.acknowledged(batch, result);
+    return result;
   }
 
   async writeOnce(batch: Batch): Promise<void> {
     this.acknowledged(batch, await this.cluster.ask((coordinator, life) => this.send(batch, coordinator, life)));
   }
 
-  /** A new batch, sent with or without patience; an old one again; or one whose last row is bad. */
+  /** A new batch, sent with or without patience; a short stream; an old batch again; or one whose last row is bad. */
   async writeSomehow(): Promise<void> {
     const { dice } = this.cluster;
-    const kind = dice.pick(["new", "new", "new", "new", "new", "hasty", "again", "bad"]);
-    if (kind === "again" && this.sent.length > 0) return this.write(dice.pick(this.sent));
-    if (kind !== "bad") return kind === "hasty" ? this.writeOnce(this.newBatch()) : this.write(this.newBatch());
+    const kind = dice.pick(["new", "new", "new", "new", "stream", "hasty", "again", "bad"]);
+    if (kind === "stream") return this.stream();
+    if (kind === "again" && this.sent.length > 0) return this.writeAgain(dice.pick(this.sent));
+    if (kind === "hasty") return this.writeOnce(this.newBatch());
+    if (kind !== "bad") return void (await this.write(this.newBatch()));
     const { array, changes } = this.randomContent();
     const outside = { op: "insert", point: { id: 0, x: SIDE, y: 0, v: 0 } } as const;
-    const code = await this.write({ id: "bad", array, changes: [...changes, outside] }).catch(
+    const code = await this.write({ id: "bad", array, changes: [...changes, outside] }).then(
+      () => undefined,
       (error) => asArrayViewError(error).code,
     );
     ok(code === "bad_input" || (code && this.excused.has(code)), `a batch with a bad row ended with ${code}`);
@@ -113,11 +119,16 @@ export class Clients {
   /** Asks what became of the batches whose answers were lost. To be called when none is on its way. */
   async inquire(): Promise<void> {
     for (const batch of this.sent) {
-      const known = await this.cluster.insist(async ({ catalog }) =>
-        catalog.writable(batch.array).batches.get(batch.id),
-      );
+      const known = await this.cluster.insist(async ({ catalog }) => {
+        const { batches, sources } = catalog.writable(batch.array);
+        if (!batch.from) return batches.get(batch.id)?.result.version;
+        const place = sources.get(batch.from.source);
+        // Only a source's latest batch can lack its answer.
+        const isLoaded = endOf(place).offset > batch.from.offset;
+        return isLoaded ? (this.history.versions.get(batch) ?? place?.result.version) : undefined;
+      });
       ok(known || !this.history.versions.has(batch), `the batch ${batch.id} was acknowledged, but is forgotten`);
-      if (known) this.history.applied(batch, known.result.version);
+      if (known) this.history.applied(batch, known);
     }
   }
 
@@ -127,6 +138,23 @@ export class Clients {
       if (!this.excused.has(code)) throw error;
       ok(code !== "corrupt" || /n\d+\/runs-/.test(message), `"${message}" names no file`);
       this.cluster.tell(`a client was told: ${message}`);
+    });
+  }
+
+  /** Two batches of a new source, the second from where the first has ended. */
+  private async stream(): Promise<void> {
+    const first = this.randomContent();
+    const from = { source: `s${this.sent.length}`, ...START };
+    const { checksum = 0 } = await this.write(this.newBatch({ ...first, from }));
+    const next = { ...from, offset: first.changes.length, checksum };
+    await this.write(this.newBatch({ ...this.randomContent(first.array), from: next }));
+  }
+
+  /** A stream's batch is refused once a later one has followed it. */
+  private async writeAgain(batch: Batch): Promise<void> {
+    await this.write(batch).catch((error) => {
+      const isPassed = batch.from?.offset === 0 && this.history.versions.has(batch);
+      if (!isPassed || asArrayViewError(error).code !== "conflict") throw error;
     });
   }
 
@@ -142,9 +170,8 @@ export class Clients {
       });
   }
 
-  private randomContent(): Omit<Batch, "id"> {
+  private randomContent(array = this.cluster.dice.pick(["points", "points", "ledger"] as const)): Omit<Batch, "id"> {
     const { dice } = this.cluster;
-    const array = dice.pick(["points", "points", "ledger"] as const);
     const value = (): number => (dice.chance(0.03) ? dice.pick(OUTLIERS) : dice.int(0, 9));
     const changes = dice.times(dice.pick([1, 6, 18]), () => ({
       op: array === "ledger" ? ("insert" as const) : dice.pick(["update", "update", "update", "delete"] as const),
@@ -161,7 +188,7 @@ export class Clients {
     });
   }
 
-  private send({ id, array, changes }: Batch, coordinator: Coordinator, life: Life): Promise<BatchResult> {
+  private send({ id, from, array, changes }: Batch, coordinator: Coordinator, life: Life): Promise<BatchResult> {
     const gapMs = this.cluster.dice.pick([0, 0, 0, 5, 1000]);
     async function* blocks(): AsyncGenerator<SourceBlock> {
       for (let at = 0; at < changes.length; at += BLOCK_ROWS) {
@@ -176,7 +203,7 @@ export class Clients {
         };
       }
     }
-    return coordinator.batch(array, blocks(), { id, mode: "changes" });
+    return coordinator.batch(array, blocks(), { id: from ? undefined : id, from, mode: "changes" });
   }
 
   private acknowledged(batch: Batch, { version, duplicate }: BatchResult): void {

@@ -13,6 +13,8 @@ export type State = Record<ArrayName, Point[]>;
 
 export interface Batch {
   readonly id: string;
+  /** A stream's batch is sent with this in place of its id. */
+  readonly from?: { readonly source: string; readonly offset: number; readonly checksum: number };
   readonly array: ArrayName;
   readonly changes: readonly { readonly op: "insert" | "update" | "delete"; readonly point: Point }[];
 }

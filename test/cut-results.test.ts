@@ -9,7 +9,8 @@ import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { connect } from "../client/index.ts";
 import { ARROW_TYPE, NDJSON_TYPE } from "../shared/formats/source.ts";
 import { FRAMES_TYPE, readFrames } from "../shared/protocol/frames.ts";
-import { cluster, db, folder } from "./loading/support.ts";
+import { cluster, db, folder, started } from "./loading/support.ts";
+import { Link } from "./support/link.ts";
 import { oldProxy } from "./support/old-proxy.ts";
 import { arrayview, scratch, shell } from "./support/processes.ts";
 import { hasPandas, PYTHON } from "./support/python.ts";
@@ -131,6 +132,15 @@ test("without a proxy, a plain reader's connection breaks too", async () => {
   const response = await post(cluster.url, LATE, "text/csv");
   expect(response.status).toBe(200);
   await expect(response.text()).rejects.toThrow();
+});
+
+test("a watch that was to end by itself does not exit with 0 if it is interrupted", async () => {
+  const link = await Link.to(new URL(cluster.url).port);
+  link.freeze(["replies"]);
+  const asked = new Promise((resolve) => (link.onRequest = resolve));
+  const watching = started(["watch", "V", "--since=0", "--no-follow", "--url", `http://127.0.0.1:${link.port}`]);
+  await asked;
+  expect(await watching.interrupt()).toBe(130);
 });
 
 describe("a file that takes only a part", () => {

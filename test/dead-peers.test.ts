@@ -1,13 +1,12 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { pino } from "pino";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Session } from "../client/session.ts";
-import { serveHttp } from "../coordinator/http/server.ts";
 import { NDJSON_TYPE } from "../shared/formats/source.ts";
 import { HEARTBEAT_MS } from "../shared/protocol/frames.ts";
 import { TestCluster } from "./support/cluster.ts";
 import { Link } from "./support/link.ts";
+import { sessionWith } from "./support/served.ts";
 
 function fakeTimers(...toFake) {
   vi.useFakeTimers({ toFake });
@@ -33,9 +32,7 @@ async function listening(handle) {
 test("a follower outlasts any quiet, but not a peer that falls silent", async () => {
   const cluster = await TestCluster.start({ nodes: 1 });
   await cluster.sql("CREATE ARRAY A <> [i=0,9]; CREATE ARRAY VIEW V AS SELECT i FROM A");
-  const http = await serveHttp(cluster.coordinator, { host: "127.0.0.1", port: 0 }, pino({ level: "silent" }));
-  onTestFinished(() => http.close());
-  const link = await Link.to(new URL(http.url).port);
+  const link = await Link.to(new URL((await sessionWith(cluster)).url).port);
   const { http: client } = sessionAt(link.port);
   fakeTimers("setInterval", "clearInterval");
   const response = await client.stream({ path: "/v1/views/V/changes?follow=true", accept: NDJSON_TYPE });
@@ -77,6 +74,11 @@ test("a request waits for as long as its peer answers others", async () => {
     code: "unavailable",
     message: expect.stringContaining("silent for 30 seconds"),
   });
+});
+
+test("a batch whose answer is lost says that it may have been committed", async () => {
+  const server = await listening((request) => request.resume().on("end", () => request.socket.destroy()));
+  await expect(sessionAt(server.address().port).batch("A", [Buffer.of(1)])).rejects.toThrow("may have been committed");
 });
 
 test("a program that was too busy to see its idle connection close makes a new one", async () => {

@@ -3,7 +3,7 @@ import { Ajv2020 } from "ajv/dist/2020.js";
 import fastify from "fastify";
 import { expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
-import { ASSIGNMENTS_QUERY, BATCH_QUERY } from "../coordinator/http/batch-routes.ts";
+import { ASSIGNMENTS_QUERY, BATCH_QUERY, CHECKSUM_QUERY } from "../coordinator/http/batch-routes.ts";
 import { CHANGES_QUERY } from "../coordinator/http/change-routes.ts";
 import { addRoutes } from "../coordinator/http/routes.ts";
 import { SHEET_NAMES } from "../shared/protocol/doctor.ts";
@@ -47,6 +47,7 @@ test("it describes every route under /v1, and no other", async () => {
 
 test.each([
   ["POST /v1/arrays/{name}/batches", BATCH_QUERY],
+  ["POST /v1/arrays/{name}/sources/{source}/checksum", CHECKSUM_QUERY],
   ["POST /v1/assignments", ASSIGNMENTS_QUERY],
   ["GET /v1/views/{name}/changes", CHANGES_QUERY],
 ])("%s takes the query parameters that it lists", (name, query) => {
@@ -80,6 +81,9 @@ test("a cluster's replies are as described", async () => {
     await check("POST /v1/arrays/{name}/batches", "/v1/arrays/A/batches?id=b&on_error=skip", "x,s\n2,a\n99,b\n"),
     await check("GET /v1/arrays/{name}/batches/{id}", "/v1/arrays/A/batches/b"),
     await check("GET /v1/views/{name}/changes", "/v1/views/V/changes?since=2"),
+    await check("POST /v1/arrays/{name}/batches", "/v1/arrays/A/batches?source=s", "x,s\n3,a\n"),
+    await check("GET /v1/arrays/{name}/sources/{source}", "/v1/arrays/A/sources/s"),
+    await check("POST /v1/arrays/{name}/sources/{source}/checksum", "/v1/arrays/A/sources/s/checksum", "x,s\n99,a\n"),
     await check("GET /v1/assignments", "/v1/assignments?set=x%3DCAST(y%20AS%20int)"),
     await check("POST /v1/verify", "/v1/verify", {}),
     await check("GET /v1/status", "/v1/status"),
@@ -93,6 +97,6 @@ test("a cluster's replies are as described", async () => {
     await check("GET /v1/doctor", "/v1/doctor"),
     await check("POST /v1/batches/{handle}/cancel", "/v1/batches/none/cancel"),
   ];
-  expect(statuses).toEqual([...new Array(12).fill(200), 400, 200, 200, 404]);
+  expect(statuses).toEqual([...new Array(15).fill(200), 400, 200, 200, 404]);
   for (const list of SHEET_NAMES) expect(await check("GET /v1/doctor/{list}", `/v1/doctor/${list}`)).toBe(200);
 });

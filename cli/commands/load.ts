@@ -18,6 +18,8 @@ import { counted, describeBatch, note, print } from "../terminal.ts";
 
 interface Options extends Target, StreamOptions {
   readonly batchId?: string;
+  /** In milliseconds. */
+  readonly batchWait?: number;
   readonly rejects?: string;
   readonly follow?: boolean;
   readonly readsSubfolders?: boolean;
@@ -50,7 +52,7 @@ export function stream(array: string, source: string, options: Options): Promise
     if (options.follow) note(`following ${source}; Ctrl-C ends it`);
     const results = options.follow
       ? followFolder(session, array, source, { ...given, onRetry: noteRetry, onBadFile, onProgress: undefined })
-      : streamFiles(session, array, source, { ...given, onRetry: noteRetry });
+      : streamFiles(session, array, source, { ...given, onRetry: noteRetry, batchWaitMs: options.batchWait });
     for await (const result of results) {
       await report(result);
       if (!result.duplicate) [batches, rows] = [batches + 1, rows + result.rows];

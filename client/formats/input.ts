@@ -1,22 +1,28 @@
 import { randomUUID } from "node:crypto";
-import { createReadStream } from "node:fs";
+import { constants, createReadStream, openSync, type Stats } from "node:fs";
 import { type FileHandle, open, rm, stat, writeFile } from "node:fs/promises";
+import { Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pipeline, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { fail, messageOf } from "../../shared/errors.ts";
 import { checkRange, type RandomAccess } from "../../shared/formats/random-access.ts";
+import { until } from "../deadline.ts";
 
 const PART_BYTES = 2 ** 16;
 const HEAD_BYTES = 1024;
+/** The bytes of a live source wait this long for others that would show how it is written. */
+const PAUSE_MS = 250;
 const GZIP_MAGIC = Buffer.of(0x1f, 0x8b);
 
 export interface InputOptions {
   /** Hears how many more of the stored bytes have been read. For a whole file they add up to its size. */
   readonly onRead?: (bytes: number) => void;
-  /** The source may pause, so its first line must do to tell its format. */
+  /** The source may pause. An empty part then tells a reader to make do with the bytes that it has. */
   readonly eager?: boolean;
+  /** Ends a read that waits for a pipe. */
+  readonly signal?: AbortSignal;
 }
 
 /** The bytes of a file or of stdin, unpacked if they are gzipped. They can be read once, in order or at random. */
@@ -34,23 +40,27 @@ export class Input {
     private readonly options: InputOptions,
   ) {}
 
-  /** `bytes` begins with `head`. */
-  async start(): Promise<{ head: Buffer; bytes: AsyncIterable<Uint8Array> }> {
+  /** `bytes` begins with `head`. That is short if the source is live, and `showsFormat` says that it will do. */
+  async start(showsFormat: (head: Buffer) => boolean): Promise<{ head: Buffer; bytes: AsyncIterable<Uint8Array> }> {
     const found = this.path === undefined ? undefined : await stat(this.path);
     if (found?.isFile()) this.size = found.size;
-    this.stored = this.path === undefined ? process.stdin : createReadStream(this.path, { highWaterMark: PART_BYTES });
+    this.stored = this.path === undefined ? process.stdin : streamOf(this.path, found);
+    this.options.signal?.addEventListener("abort", this.hangUp);
     const stored = await peek(this.counted(this.stored), (head) => head.length >= GZIP_MAGIC.length);
     this.isGzipped = stored.head.subarray(0, GZIP_MAGIC.length).equals(GZIP_MAGIC);
-    return peek(
-      this.isGzipped ? gunzipped(stored.bytes) : stored.bytes,
-      (head) => head.length >= HEAD_BYTES || (this.options.eager === true && head.includes("\n")),
+    const { eager = false } = this.options;
+    const unpacked = this.isGzipped ? gunzipped(stored.bytes) : stored.bytes;
+    const { head, bytes } = await peek(
+      unpacked,
+      (first) => first.length >= HEAD_BYTES || (eager && showsFormat(first)),
     );
+    return { head, bytes: eager ? withPauses(bytes) : bytes };
   }
 
   /** Takes the `bytes` that `start` gave. */
   async atRandom(bytes: AsyncIterable<Uint8Array>): Promise<RandomAccess> {
     const inPlace = !this.isGzipped && this.path !== undefined && this.size > 0;
-    const handle = inPlace ? await this.open(this.path, "r") : await this.spool(bytes);
+    const handle = inPlace ? (this.handle = await open(this.path)) : await this.spool(bytes);
     const { size } = await handle.stat();
     return {
       size,
@@ -73,22 +83,18 @@ export class Input {
   }
 
   async close(): Promise<void> {
-    this.stored?.destroy();
+    this.options.signal?.removeEventListener("abort", this.hangUp);
+    this.hangUp();
     await this.handle?.close();
   }
 
-  private async open(path: string, flags: string): Promise<FileHandle> {
-    return (this.handle = await open(path, flags, 0o600));
-  }
+  private readonly hangUp = (): unknown => this.stored?.destroy();
 
   private async spool(bytes: AsyncIterable<Uint8Array>): Promise<FileHandle> {
-    const path = join(tmpdir(), `arrayview-${randomUUID()}`);
     try {
-      const handle = await this.open(path, "wx+");
-      // With no name it goes when it is closed, even if this process is killed.
-      await rm(path);
-      await writeFile(handle, bytes);
-      return handle;
+      this.handle = await openNameless();
+      await writeFile(this.handle, bytes);
+      return this.handle;
     } catch (error) {
       if (!(error instanceof Error && "syscall" in error && error.syscall !== "read")) throw error;
       return fail("bad_input", `it must be copied to ${tmpdir()} first; TMPDIR names another folder: ${error.message}`);
@@ -106,6 +112,33 @@ export class Input {
     if (bytes <= 0) return;
     this.reported += bytes;
     this.options.onRead?.(bytes);
+  }
+}
+
+/** A temporary file. With no name it goes when it is closed, even if this process is killed. */
+export async function openNameless(): Promise<FileHandle> {
+  const path = join(tmpdir(), `arrayview-${randomUUID()}`);
+  const handle = await open(path, "wx+", 0o600);
+  await rm(path);
+  return handle;
+}
+
+/** A file's stream would wait for a quiet pipe in a call that nothing can end. Only Linux lets a socket wait for its first writer. */
+function streamOf(path: string, found: Stats | undefined): Readable {
+  if (!found?.isFIFO() || process.platform !== "linux") return createReadStream(path, { highWaterMark: PART_BYTES });
+  return new Socket({ fd: openSync(path, constants.O_RDONLY | constants.O_NONBLOCK), writable: false });
+}
+
+/** Adds an empty part whenever some bytes are `PAUSE_MS` old, and no more have come. */
+async function* withPauses(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+  const source = bytes[Symbol.asyncIterator]();
+  let dueMs = Infinity;
+  for (let reading = source.next(); ; ) {
+    const next = await until(dueMs, reading);
+    if (next?.done) return;
+    dueMs = next ? Math.min(dueMs, performance.now() + PAUSE_MS) : Infinity;
+    yield next?.value ?? new Uint8Array(0);
+    if (next) reading = source.next();
   }
 }
 

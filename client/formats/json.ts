@@ -26,6 +26,8 @@ export async function* readJson(
     const next = await rest.next();
     if (next.done) break;
     head += next.value;
+    // A live source has paused within its first line, and a document's reader need not wait for the end of that.
+    if (options.eager && next.value === "" && /^\s*(\[|\{.*\})/.test(head)) break;
   }
   async function* texts(): AsyncGenerator<string> {
     yield head;
@@ -33,7 +35,7 @@ export async function* readJson(
   }
   const [firstLine] = head.trimStart().split("\n", 1);
   if (firstLine === "") fail("bad_input", `${source} is empty`);
-  if (isRow(firstLine, firstLine.length < head.trim().length || options.eager === true))
+  if (isRow(firstLine, firstLine.length < head.trim().length || (options.eager === true && head.includes("\n"))))
     return yield* readJsonLines(texts(), options);
 
   const document = new JsonDocument(firstLine.startsWith("["), options, source);

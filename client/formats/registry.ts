@@ -97,6 +97,15 @@ const FORMATS: readonly Format[] = [
   },
 ];
 
+/** How JSON, XML and IPAC tables begin, whose first line may not yet show what they are. */
+const OPENING = /^(\xef\xbb\xbf)?([\s[{]*$|\s*<|\|[^\n]*\n[^\n]*$)/;
+
+/** Whether the first bytes of a live source are enough for `formatOf`. */
+export function showsFormat(head: Buffer): boolean {
+  if (FORMATS.some((format) => format.looksLike?.(head))) return true;
+  return begins(/[\r\n]/)(head) && !begins(OPENING)(head);
+}
+
 /** By the name, and where that leaves a choice by the first bytes. */
 export function formatOf(path: string, head: Buffer): Format {
   const name = path.replace(/\.gz$/i, "");

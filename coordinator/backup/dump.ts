@@ -3,6 +3,7 @@ import { BackupWriter } from "../../shared/backup/records.ts";
 import { bytesOf, sliceRows, type Table } from "../../shared/columns/table.ts";
 import { toArrowStream } from "../../shared/columns/to-arrow.ts";
 import { asArrayViewError } from "../../shared/errors.ts";
+import type { Place } from "../../shared/protocol/sources.ts";
 import type { ArrayEntry, RememberedBatch } from "../catalog/model.ts";
 import type { Database, Reader } from "../database.ts";
 import { Execution } from "../query/execute.ts";
@@ -19,14 +20,15 @@ export interface Dump {
 interface Saved {
   readonly array: ArrayEntry;
   readonly batches: readonly [string, RememberedBatch][];
+  readonly sources: readonly [string, Place][];
 }
 
 /** A backup is a reader like any other, so it sees one version and holds up no batch. */
 export function dump(database: Database): Promise<Dump> {
   return database.read((reader) => {
-    // Even a frozen catalog gains batch ids, so they are listed now. A later one would hide rows that the backup lacks.
+    // Even a frozen catalog gains batch ids and places, so they are listed now. A later one would hide rows that the backup lacks.
     const arrays = [...reader.catalog.arrays.values()].flatMap((array) =>
-      array.name === undefined ? [] : [{ array, batches: [...array.batches] }],
+      array.name === undefined ? [] : [{ array, batches: [...array.batches], sources: [...array.sources] }],
     );
     return { bytes: bytesOfBackup(reader, arrays), close: reader.close };
   });
@@ -50,7 +52,7 @@ async function* records(reader: Reader, arrays: readonly Saved[], writer: Backup
 
   const execution = new Execution(reader, "never");
   let rows = 0;
-  for (const { array, batches } of arrays) {
+  for (const { array, batches, sources } of arrays) {
     yield writer.entry({ kind: "array", name: array.name, schema: array.schema });
     const plan = arrayPlan(array);
     for await (const table of execution.rows(plan)) {
@@ -59,6 +61,7 @@ async function* records(reader: Reader, arrays: readonly Saved[], writer: Backup
     }
     if (array.layout?.isPinned) yield writer.entry({ kind: "layout", layout: array.layout.layout });
     for (const [id, { hash, result }] of batches) yield writer.entry({ kind: "batch", id, hash, result });
+    for (const [source, place] of sources) yield writer.entry({ kind: "source", source, place });
   }
 
   const views = catalog.namedViews;

@@ -104,6 +104,10 @@ class Restoration {
         const array = this.latest?.id ?? fail("bad_input", "the backup has a batch id before any array");
         return this.record({ kind: "batch", array, id: entry.id, batch: { hash: entry.hash, result: entry.result } });
       }
+      case "source": {
+        const array = this.latest?.id ?? fail("bad_input", "the backup has a source before any array");
+        return this.record({ ...entry, array });
+      }
       case "rows":
         return fail("bad_input", "the backup has rows that follow no array");
     }

@@ -2,6 +2,7 @@ import { kindOf } from "../../shared/columns/column.ts";
 import { withNullColumns } from "../../shared/columns/table.ts";
 import { fail } from "../../shared/errors.ts";
 import type { BatchResult } from "../../shared/protocol/api.ts";
+import type { SourcePosition } from "../../shared/protocol/sources.ts";
 import { fieldsOf } from "../../shared/schema.ts";
 import type { ArrayEntry, RememberedBatch } from "../catalog/model.ts";
 import { checkCopies, mirrorCount } from "../cluster/mirrors.ts";
@@ -19,10 +20,13 @@ import type { Rejects } from "./rejects.ts";
 import { learnFrom, reportOf } from "./report.ts";
 import { resolve } from "./resolve.ts";
 import type { Slice } from "./slice.ts";
+import { answerOutOfPlace, checksumAfter, isAtPlace, placeAfter } from "./source-places.ts";
 
 export interface Batch {
   readonly array: ArrayEntry;
   readonly id?: string;
+  /** For a stream's batch: where in its source it begins. */
+  readonly from?: SourcePosition;
   /** When it began to arrive, and when its first slice was ready. */
   readonly arrivalMs: number;
   readonly readyMs: number;
@@ -36,12 +40,13 @@ export interface Batch {
 
 /** Takes a batch from its checked rows to the brink of the commit, which follows when the transaction ends. */
 export async function applyBatch(transaction: Transaction, batch: Batch): Promise<BatchResult> {
-  const { id, rejects } = batch;
+  const { id, from, rejects } = batch;
   const { catalog, clock } = transaction.context;
   const array = catalog.arrays.get(batch.array.id) ?? fail("not_found", `the array ${batch.array.name} was dropped`);
   const earlier = id === undefined ? undefined : array.batches.get(id);
   const slices = transaction.job.eachWhileAlive(batch.slices);
   if (earlier) return answerAgain({ ...batch, slices }, earlier);
+  if (from && !isAtPlace(array, from)) return answerOutOfPlace(array, from, slices);
   checkCopies(transaction);
   transaction.endsWithMerge = mirrorCount(transaction) === 0;
   const { stopwatch } = transaction;
@@ -56,11 +61,13 @@ export async function applyBatch(transaction: Transaction, batch: Batch): Promis
   const widening = new Widening(array, transaction, batch);
   const total = noOutcome();
   let rowsSeen = 0;
+  let checksum = from?.checksum ?? 0;
   for await (const slice of slices) {
     const isFirst = rowsSeen === 0;
     rowsSeen += slice.table.length;
     transaction.largestSlice = Math.max(transaction.largestSlice, slice.table.length);
     if (id !== undefined) hash.add(slice);
+    if (from) checksum = checksumAfter(checksum, slice);
     await widening.admit(slice);
     checkLatitudes(slice, array, transaction.stages, rejects);
     const table = withNullColumns(slice.table, kinds);
@@ -90,11 +97,16 @@ export async function applyBatch(transaction: Transaction, batch: Batch): Promis
     rejects: rejects.first,
     notices: [...batch.ingest.notices],
     duplicate: false,
+    ...(from && { checksum }),
     report: reportOf(transaction, usages, total, clock.now() - batch.arrivalMs),
   };
   transaction.onCommit(() => learnFrom(transaction, array.name ?? "", usages, result));
   if (id !== undefined)
     transaction.record({ kind: "batch", array: array.id, id, batch: { hash: hash.digest(), result } });
+  if (from) {
+    const place = placeAfter(array, from, result);
+    transaction.record({ kind: "source", array: array.id, source: from.source, place });
+  }
   return result;
 }
 

@@ -1,6 +1,7 @@
 import { inGroups } from "../../shared/collections.ts";
 import { kindOf } from "../../shared/columns/column.ts";
 import { fail, must } from "../../shared/errors.ts";
+import { parseOldBatchId } from "../../shared/protocol/sources.ts";
 import { type Attribute, fieldsOf, foldName } from "../../shared/schema.ts";
 import type { SavedWindow } from "../planner/window.ts";
 import { suggestion } from "../sql/suggest.ts";
@@ -164,13 +165,15 @@ export class Catalog {
       ...[...this.nodeStates].map(([id, state]): Change => ({ kind: "node", id, state })),
       ...[...this.settings].map(([name, value]): Change => ({ kind: "setting", name, value })),
     ]);
-    for (const { chunks, batches, history, ...array } of this.arrays.values()) {
+    for (const { chunks, batches, sources, history, ...array } of this.arrays.values()) {
       yield commit([{ kind: "array", array }]);
       for (const put of parts(chunks.values())) yield commit([{ kind: "chunks", array: array.id, put, removed: [] }]);
       for (const part of parts(history))
         yield commit(part.map((added) => ({ kind: "history", array: array.id, added, since: array.since })));
       for (const part of parts(batches))
         yield commit(part.map(([id, batch]) => ({ kind: "batch", array: array.id, id, batch })));
+      for (const part of parts(sources))
+        yield commit(part.map(([source, place]) => ({ kind: "source", array: array.id, source, place })));
     }
     for (const view of this.views.values()) yield commit([{ kind: "view", view }]);
     for (const index of this.indexes) yield commit([{ kind: "index", index }]);
@@ -200,6 +203,7 @@ export class Catalog {
           ...change.array,
           chunks: new Map(),
           batches: change.replaces === undefined ? new Map() : this.array(change.replaces).batches,
+          sources: change.replaces === undefined ? new Map() : this.array(change.replaces).sources,
           history: [],
         });
       case "view":
@@ -226,12 +230,26 @@ export class Catalog {
         return this.update(this.arrays, change.array, change);
       case "viewChunks":
         return this.updateFold(change);
-      case "batch": {
-        const batches = this.array(change.array).batches.set(change.id, change.batch);
-        const [oldest] = batches.keys();
-        return batches.size > BATCH_IDS_KEPT && batches.delete(oldest);
-      }
+      case "source":
+        return this.array(change.array).sources.set(change.source, change.place);
+      case "batch":
+        return this.rememberBatch(change);
     }
+  }
+
+  private rememberBatch({ array, id, batch }: Change & { kind: "batch" }): void {
+    const { batches, sources } = this.array(array);
+    const [oldest] = batches.set(id, batch).keys();
+    if (batches.size > BATCH_IDS_KEPT) batches.delete(oldest);
+
+    // Format 4 knew a stream's source only by its batches' ids, and those are forgotten in time.
+    const old = parseOldBatchId(id);
+    if (!old) return;
+    const { result } = batch;
+    const rowsById = old.offset + result.rows + result.rejected;
+    const known = sources.get(old.source);
+    if (!known || (known.checkpoints.length === 0 && known.rowsById < rowsById))
+      sources.set(old.source, { rowsById, checkpoints: [], result });
   }
 
   private setPolicy(id: number, policy: Policy | null): void {

@@ -3,6 +3,7 @@ import type { Box } from "../../shared/geometry/box.ts";
 import type { BatchResult } from "../../shared/protocol/api.ts";
 import type { NamedLayout } from "../../shared/protocol/layouts.ts";
 import type { ChunkRef, RunSummary, Sign } from "../../shared/protocol/messages.ts";
+import type { Place } from "../../shared/protocol/sources.ts";
 import type { ArraySchema, Attribute, Dimension } from "../../shared/schema.ts";
 
 import type { SavedWindow } from "../planner/window.ts";
@@ -113,6 +114,8 @@ export interface ArrayEntry extends ArrayDefinition {
   readonly chunks: Map<number, Chunk>;
   /** By batch id, oldest first. */
   readonly batches: Map<string, RememberedBatch>;
+  /** How far each stream's source has been loaded, by its name. None is ever forgotten. */
+  readonly sources: Map<string, Place>;
   /** The batches after version `since`, oldest first. */
   readonly history: HistoryEntry[];
 }
@@ -170,7 +173,7 @@ export type Change =
   | { readonly kind: "cluster"; readonly id: string; readonly format?: number }
   | { readonly kind: "node"; readonly id: string; readonly state: NodeState }
   | { readonly kind: "setting"; readonly name: string; readonly value: SettingValue }
-  /** An array that `replaces` another takes over its batch ids. */
+  /** An array that `replaces` another takes over its batch ids and its sources. */
   | { readonly kind: "array"; readonly array: ArrayDefinition; readonly replaces?: number }
   | { readonly kind: "schema"; readonly array: number; readonly schema: ArraySchema }
   | { readonly kind: "view"; readonly view: ViewDefinition }
@@ -201,6 +204,7 @@ export type Change =
       readonly put: readonly ViewChunk[];
       readonly removed: readonly number[];
     }
+  | { readonly kind: "source"; readonly array: number; readonly source: string; readonly place: Place }
   | { readonly kind: "batch"; readonly array: number; readonly id: string; readonly batch: RememberedBatch };
 
 export interface Commit {

@@ -1,4 +1,4 @@
-import type { FastifyInstance } from "fastify";
+import type { FastifyInstance, FastifyRequest } from "fastify";
 import { z } from "zod";
 import { fail } from "../../shared/errors.ts";
 import { readArrow, writeArrow } from "../../shared/formats/arrow-source.ts";
@@ -8,7 +8,7 @@ import { expectedNames } from "../../shared/protocol/batches.ts";
 import { fieldsOf } from "../../shared/schema.ts";
 import { Assignments } from "../batch/assignments.ts";
 import { Cancellations } from "../batch/cancellations.ts";
-import type { Coordinator } from "../coordinator.ts";
+import type { BatchOptions, Coordinator } from "../coordinator.ts";
 import { readBatchBody } from "./batch-body.ts";
 import { bytesOf } from "./body-bytes.ts";
 import { checkedQuery } from "./checked.ts";
@@ -16,6 +16,12 @@ import { clientOf } from "./client-name.ts";
 import { sendStream } from "./streaming.ts";
 
 const REPEATABLE = z.union([z.string(), z.array(z.string())]).optional();
+
+const WHOLE = z
+  .string()
+  .regex(/^\d{1,15}$/, "must be a whole number")
+  .transform(Number);
+const CHECKSUM = WHOLE.refine((checksum) => checksum < 2 ** 32, "must be below 2^32");
 
 export const BATCH_QUERY = z.strictObject({
   mode: z.enum(BATCH_MODES).optional(),
@@ -30,7 +36,12 @@ export const BATCH_QUERY = z.strictObject({
   set: REPEATABLE,
   null: REPEATABLE,
   handle: z.string().max(64).optional(),
+  source: z.string().min(1).max(64).optional(),
+  offset: WHOLE.default(0),
+  checksum: CHECKSUM.default(0),
 });
+
+export const CHECKSUM_QUERY = BATCH_QUERY.omit({ id: true, on_error: true, handle: true, source: true });
 
 export const ASSIGNMENTS_QUERY = BATCH_QUERY.pick({ set: true, decimal: true, dates: true });
 
@@ -40,23 +51,47 @@ const PREVIEW_BYTES = 256 * 2 ** 20;
 /** `app` must leave bodies unread. */
 export function batchRoutes(app: FastifyInstance, coordinator: Coordinator): void {
   const cancellations = new Cancellations();
-  app.post<{ Params: { name: string } }>("/v1/arrays/:name/batches", (request) => {
-    const { name } = request.params;
-    const query = checkedQuery(BATCH_QUERY, request);
-    const { mode, id, on_error: onError, decimal, dates, delimiter, quote, encoding } = query;
+  /** The rows of a request's body, and how they are to be read. */
+  const rowsOf = (
+    request: FastifyRequest<{ Params: { name: string } }>,
+    query: z.infer<typeof CHECKSUM_QUERY>,
+  ): { blocks: AsyncIterable<SourceBlock>; options: BatchOptions } => {
+    const { mode, decimal, dates, delimiter, quote, encoding } = query;
     const set = listOf(query.set);
     // It fails only as it is read, so that the batch's record has the failure.
     async function* blocks(): AsyncGenerator<SourceBlock> {
-      const fields = fieldsOf(coordinator.catalog.writable(name).schema);
+      const fields = fieldsOf(coordinator.catalog.writable(request.params.name).schema);
       const expected = expectedNames(fields, new Assignments(set, coordinator.catalog).outlines);
       const columns = query.columns?.split(",").map((column) => column.trim());
       yield* readBatchBody(request.raw, { expected, delimiter, quote, encoding, columns });
     }
+    return { blocks: blocks(), options: { mode, spelling: { decimal, dates }, set, null: listOf(query.null) } };
+  };
+  app.post<{ Params: { name: string } }>("/v1/arrays/:name/batches", (request) => {
+    const query = checkedQuery(BATCH_QUERY, request);
+    const { id, on_error: onError, source, offset, checksum } = query;
+    if (source === undefined && offset + checksum > 0) fail("bad_input", "offset and checksum need a source");
+    const from = source === undefined ? undefined : { source, offset, checksum };
+    const { blocks, options } = rowsOf(request, query);
     const client = clientOf(request);
-    const options = { mode, id, onError, spelling: { decimal, dates }, set, null: listOf(query.null) };
     return cancellations.during(query.handle, (signal) =>
-      coordinator.batch(name, blocks(), { ...options, client, signal }),
+      coordinator.batch(request.params.name, blocks, { ...options, id, onError, from, client, signal }),
     );
+  });
+  app.get<{ Params: { name: string; source: string } }>(
+    "/v1/arrays/:name/sources/:source",
+    ({ params: { name, source } }) => {
+      return (
+        coordinator.catalog.writable(name).sources.get(source) ??
+        fail("not_found", `${name} has no rows of the source ${source}`)
+      );
+    },
+  );
+  app.post<{ Params: { name: string; source: string } }>("/v1/arrays/:name/sources/:source/checksum", (request) => {
+    const { name, source } = request.params;
+    const query = checkedQuery(CHECKSUM_QUERY, request);
+    const { blocks, options } = rowsOf(request, query);
+    return coordinator.reread(name, blocks, { source, offset: query.offset, checksum: query.checksum }, options);
   });
   app.post<{ Params: { handle: string } }>("/v1/batches/:handle/cancel", ({ params }) => {
     cancellations.cancel(params.handle);

@@ -1,5 +1,6 @@
 /** An array's schema before and after a column changes its type. */
 import { must } from "../../shared/errors.ts";
+import type { SourcePosition } from "../../shared/protocol/sources.ts";
 import { type ArraySchema, fieldsOf, isDimensionType, isGuessed, type TypeChange } from "../../shared/schema.ts";
 import type { DataType } from "../../shared/values/types.ts";
 import type { Catalog } from "../catalog/catalog.ts";
@@ -20,8 +21,14 @@ export function retyped(schema: ArraySchema, next: ColumnType, version: number):
 }
 
 /** The schema by which to read a batch. One that is sent again is read as it was then, or it would not seem to be the same. */
-export function schemaForBatch({ schema, batches }: ArrayEntry, id: string | undefined): ArraySchema {
-  const version = (id === undefined ? undefined : batches.get(id))?.result.version ?? Infinity;
+export function schemaForBatch(
+  { schema, batches, sources }: ArrayEntry,
+  id?: string,
+  from?: SourcePosition,
+): ArraySchema {
+  const earlier = id === undefined ? undefined : batches.get(id)?.result;
+  const checkpoint = from && sources.get(from.source)?.checkpoints.find(({ offset }) => offset > from.offset);
+  const version = (earlier ?? checkpoint)?.version ?? Infinity;
   return (schema.typeChanges ?? []).filter((change) => change.version >= version).reduceRight(withType, schema);
 }
 

@@ -86,6 +86,12 @@ const BATCH_RESULT = z.looseObject({
   }),
 });
 
+const PLACE = z.strictObject({
+  rowsById: COUNT,
+  checkpoints: z.array(z.strictObject({ offset: COUNT, checksum: z.uint32(), version: COUNT })),
+  result: BATCH_RESULT,
+});
+
 const SUMMARY = z.strictObject({ version: COUNT, arrays: COUNT, views: COUNT, rows: COUNT });
 
 /** What a backup holds. In the answer to a restore, `version` is the one that the restore made. */
@@ -96,6 +102,7 @@ export const ENTRY = z.discriminatedUnion("kind", [
   z.strictObject({ kind: z.literal("array"), name: NAME, schema: SCHEMA }),
   z.strictObject({ kind: z.literal("layout"), layout: LAYOUT }),
   z.strictObject({ kind: z.literal("batch"), id: z.string(), hash: z.string(), result: BATCH_RESULT }),
+  z.strictObject({ kind: z.literal("source"), source: NAME, place: PLACE }),
   z.strictObject({
     kind: z.literal("view"),
     name: NAME,

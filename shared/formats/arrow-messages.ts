@@ -30,11 +30,13 @@ export async function* checkedMessages(bytes: AsyncIterable<Uint8Array>): AsyncG
       const { metadata = given, bodyLength = 0, isCompressed = false } = length === 0 ? {} : layout.admit(given);
       if (isCompressed) {
         yield* unpacked(metadata, await take(bodyLength), layout);
-        continue;
+      } else {
+        const end = reader.offset + bodyLength;
+        yield framed(metadata);
+        while (reader.offset < end) yield (await reader.takeSome(end - reader.offset)) ?? cutShort();
       }
-      const end = reader.offset + bodyLength;
-      yield framed(metadata);
-      while (reader.offset < end) yield (await reader.takeSome(end - reader.offset)) ?? cutShort();
+      // Arrow's reader asks for one more part before it hands a message on, and a live source may have none for long.
+      yield new Uint8Array(0);
     }
   } finally {
     await reader.close();

@@ -4,18 +4,18 @@ import { checkLimit, LIMITS } from "../limits.ts";
 import { checkedText } from "../values/text-size.ts";
 import type { PointOptions } from "./geometry.ts";
 import { findHeader, HEAD_LINES, type Header, type HeaderOptions } from "./header.ts";
-import { isRule } from "./header-guess.ts";
+import { isRule, layoutsOf } from "./header-guess.ts";
 import { RowSplitter } from "./quoting.ts";
 import { LINE_COLUMN, PROBLEM_COLUMN, type SourceBlock, type SourceField } from "./source.ts";
 import { decodeText } from "./text-decoding.ts";
-import { SPACES, type TextRows } from "./text-rows.ts";
+import { SPACES, splitRows, type TextRows } from "./text-rows.ts";
 import { totalsRowIn } from "./totals-row.ts";
 import { isUnitsRow, unitsIn } from "./units-row.ts";
 
 export interface DelimitedOptions extends HeaderOptions, PointOptions {
   readonly encoding?: string;
   readonly file?: string;
-  /** Hands rows on as they come, for a source that may pause. */
+  /** Hands rows on as they come, for a source that may pause. An empty part of its bytes says that it has. */
   readonly eager?: boolean;
 }
 
@@ -63,13 +63,10 @@ export async function* readDelimited(
     }
   }
 
-  function* nextBlocks(isLast: boolean): Generator<SourceBlock> {
+  function* nextBlocks(isLast: boolean, found?: Header): Generator<SourceBlock> {
     if (!header) {
       if (text.trim() === "" && !options.columns) fail("bad_input", `${source} is empty; it needs at least a header`);
-      header =
-        text.trim() === ""
-          ? findHeader(options.columns?.join() ?? "", options, source)
-          : findHeader(text, options, source);
+      header = found ?? findHeader(text.trim() === "" ? (options.columns?.join() ?? "") : text, options, source);
       checkLimit(header.names.length, "sourceColumns", `${source}: the number of columns`);
       text = text.slice(header.offset);
       line = header.line;
@@ -106,9 +103,28 @@ export async function* readDelimited(
     const isEager = options.eager && (header !== undefined || text.split("\n", HEAD_LINES + 1).length > HEAD_LINES);
     // A long row is parsed again from its start, so the wait grows with it.
     const wanted = header ? Math.max(BLOCK_CHARACTERS, unparsed) : FIRST_BLOCK_CHARACTERS;
-    if (isEager || text.length - unparsed >= wanted) yield* nextBlocks(false);
+    const found = options.eager && !header && part === "" ? headerBeforePause(text, options, source) : undefined;
+    if (isEager || found || text.length - unparsed >= wanted) yield* nextBlocks(false, found);
   }
   yield* nextBlocks(true);
+}
+
+/** The header among the few lines that a live source has sent, if a row follows it. Until then they may all be titles. */
+function headerBeforePause(text: string, options: DelimitedOptions, source: string): Header | undefined {
+  // A last \r may be the first half of a line end.
+  const end = text.includes("\n") ? text.lastIndexOf("\n") : text.lastIndexOf("\r", text.length - 2);
+  const whole = text.slice(0, end + 1);
+  try {
+    const header = findHeader(whole, options, source);
+    const { rows } = splitRows(whole.slice(header.offset), header.dialect, 0, false);
+    return rows.filter(fullRowTest(header.names)).some((row) => /\d/.test(row.join())) ? header : undefined;
+  } catch (error) {
+    // Once rows are coming, no header will.
+    const layouts = layoutsOf(whole.split("\n"), { newline: "\n" });
+    if (layouts.some(({ dialect, width, sample }) => dialect.delimiter !== SPACES && width > 1 && sample.length > 1))
+      throw error;
+    return undefined;
+  }
 }
 
 function checkValues({ rows, lines }: TextRows, source: string): void {

@@ -13,6 +13,8 @@ export interface SourceField extends Field {
   readonly unit?: string;
   /** Where it differs from the block's. */
   readonly typing?: Typing;
+  /** Set if the file does not store it, and it follows from the file's path or metadata. */
+  readonly isImplied?: boolean;
 }
 
 /** A column of a type that we cannot hold. */

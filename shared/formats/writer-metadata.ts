@@ -129,7 +129,7 @@ function withIndex(block: SourceBlock, { name, start, step, length }: RangeIndex
   );
   return {
     ...block,
-    fields: [{ name, type: "int64" }, ...fields],
+    fields: [{ name, type: "int64", isImplied: true }, ...fields],
     table: { ...table, columns: [column, ...table.columns] },
   };
 }

@@ -59,6 +59,8 @@ export interface BatchReport {
 }
 
 export interface BatchResult {
+  /** Of a stream's batch: the checksum of its source's rows so far. */
+  readonly checksum?: number;
   readonly version: number;
   /** The rows that were accepted, whether or not they changed anything. */
   readonly rows: number;

@@ -1,4 +1,5 @@
 import { createRequire } from "node:module";
+import { runInNewContext } from "node:vm";
 import { expect, test } from "vitest";
 import { cli, db, file, rows } from "./support.ts";
 
@@ -21,6 +22,18 @@ test("an Arrow table of another copy of the package loads", async () => {
     [2, null, "é", false, null],
     [3, "4611686018427387907", "w3", true, "1970-01-01T00:00:03Z"],
     [4, null, "é", false, null],
+  ]);
+});
+
+test("dates and typed arrays of another realm are taken", async () => {
+  await db.sql("CREATE ARRAY realm <seen:timestamp> [x=0,9]");
+  const seen = runInNewContext("new Date(5000)");
+  await db.load("realm", [{ x: 1, seen }]);
+  const data = arrow.makeData({ type: new arrow.Int32(), data: runInNewContext("Int32Array.of(2)") });
+  await db.load("realm", new arrow.Table({ x: arrow.makeVector(data) }));
+  expect((await db.sql("SELECT x FROM realm WHERE seen = $1 OR seen IS NULL ORDER BY x", [seen])).rows).toEqual([
+    [1],
+    [2],
   ]);
 });
 

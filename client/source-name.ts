@@ -1,0 +1,33 @@
+import { createHash } from "node:crypto";
+import { basename } from "node:path";
+import { valueAt } from "../shared/columns/column.ts";
+import { RESERVED_PREFIX, type SourceBlock } from "../shared/formats/source.ts";
+import { toJson } from "../shared/values/display.ts";
+import type { LoadOptions } from "./session.ts";
+
+/**
+ * Names a stream's source after its file's name and first row, which stay the same when the file grows or is compressed.
+ * Other names follow, by which format 4 may have known it: that took `.gz` for part of the name, and had no implied columns.
+ */
+export function sourceNames(
+  { fields, table, typing }: SourceBlock,
+  path: string,
+  { mode = "insert", id = "" }: LoadOptions,
+): string[] {
+  const cellsOf = (withImplied: boolean): string[] =>
+    fields.flatMap(({ name, type, isImplied }, i) => {
+      if (name.startsWith(RESERVED_PREFIX) || (isImplied && !withImplied)) return [];
+      const value = valueAt(table.columns[i], 0);
+      if (typing !== "json") return [String(value)];
+      // Later rows of JSON can add a column to the first block, or change the type of one.
+      return value === null ? [] : [String(toJson(value, type))];
+    });
+  const nameOf = (file: string, cells: readonly string[]): string =>
+    createHash("sha256")
+      .update(JSON.stringify([file, mode, id, cells]))
+      .digest("hex")
+      .slice(0, 24);
+  const plain = basename(path).replace(/\.gz$/i, "");
+  const old = [plain, basename(path), `${plain}.gz`].map((file) => nameOf(file, cellsOf(false)));
+  return [...new Set([nameOf(plain, cellsOf(true)), ...old])];
+}

@@ -1,0 +1,159 @@
+/**
+ * Sends one source's rows in batches, in such a way that a second run loads no row twice.
+ *
+ * A run first asks for the source's place (`shared/protocol/sources.ts`). It has the rows up to there read again, to
+ * see that they are the ones that were loaded, and carries on after them. So the file may have grown since, and the
+ * batch size may differ. Each batch names the place that it follows, which makes it safe to send any request again
+ * while the cluster is unavailable.
+ */
+import { sumOf } from "../shared/collections.ts";
+import { ArrayViewError, fail } from "../shared/errors.ts";
+import type { SourceBlock } from "../shared/formats/source.ts";
+import type { BatchResult } from "../shared/protocol/api.ts";
+import { type Checkpoint, endOf, oldBatchId, type Place, type Position, START } from "../shared/protocol/sources.ts";
+import { whileUnavailable } from "./retry.ts";
+import type { RowCutter } from "./row-cutter.ts";
+import type { LoadOptions, Session } from "./session.ts";
+
+/** Rows that are skipped are read in pieces of up to this size, whatever their batches were. */
+const SKIPPED_ROWS = 10_000;
+
+export interface Outlet {
+  readonly session: Session;
+  readonly array: string;
+  /** The body and the options of a request with these rows. */
+  encode(taken: readonly SourceBlock[]): { parts: Uint8Array[]; options: LoadOptions };
+  /** Takes the rows of the next new batch, which begins with `next`. */
+  takeBatch(next: SourceBlock): Promise<SourceBlock[]>;
+  /** Hears of rows that were loaded before. */
+  onSkipped(taken: readonly SourceBlock[]): void;
+  readonly onRetry?: (why: string) => void;
+}
+
+export class SourceStream {
+  private position = START;
+
+  private constructor(
+    private readonly cutter: RowCutter,
+    private readonly outlet: Outlet,
+    private readonly file: string,
+    private readonly source: string,
+    private place?: Place,
+  ) {}
+
+  /** The source has the first of `names`, unless format 4 has streamed it under one of the others. */
+  static async open(cutter: RowCutter, outlet: Outlet, file: string, names: readonly string[]): Promise<SourceStream> {
+    for (const name of names) {
+      const place = await placeOf(name, outlet);
+      if (place && (name === names[0] || place.rowsById > 0))
+        return new SourceStream(cutter, outlet, file, name, place);
+    }
+    return new SourceStream(cutter, outlet, file, names[0]);
+  }
+
+  /** How many of the source's rows are known to be loaded. */
+  get loadedRows(): number {
+    return endOf(this.place).offset;
+  }
+
+  /** The result of each batch. Rows that were loaded before come as results too, which are marked `duplicate`. */
+  async *results(): AsyncGenerator<BatchResult> {
+    for (;;) {
+      if (this.place) yield* this.skipLoaded(this.place);
+      const next = await this.cutter.peek();
+      if (!next) return;
+      const result = await this.send(await this.outlet.takeBatch(next));
+      if (result) yield result;
+    }
+  }
+
+  /** Undefined if another stream has sent some of these rows first. They then come again, to be skipped. */
+  private async send(taken: readonly SourceBlock[]): Promise<BatchResult | undefined> {
+    const { outlet, source, position } = this;
+    const { parts, options } = outlet.encode(taken);
+    const attempt = async (isRepeat: boolean): Promise<BatchResult> => {
+      const result = await outlet.session.batch(outlet.array, parts, options, { source, ...position });
+      // The attempt whose answer was lost is what loaded it.
+      return isRepeat ? { ...result, duplicate: false } : result;
+    };
+    try {
+      const result = await whileUnavailable(attempt, outlet.onRetry);
+      const checksum = result.checksum ?? fail("internal", "a batch of a source has no checksum");
+      this.position = { offset: position.offset + rowsIn(taken), checksum };
+      return result;
+    } catch (error) {
+      if (!isConflict(error)) throw error;
+      this.place = await placeOf(source, outlet);
+      if (this.loadedRows <= position.offset) throw error;
+      this.cutter.putBack(taken);
+      return undefined;
+    }
+  }
+
+  private async *skipLoaded({ rowsById, checkpoints, result }: Place): AsyncGenerator<BatchResult> {
+    while (this.position.offset < rowsById) yield* this.skipOldBatch(rowsById);
+    for (const checkpoint of checkpoints)
+      if (this.position.offset < checkpoint.offset) yield* await this.skipTo(checkpoint, result);
+  }
+
+  /** Returns only once the rows have proved the same. */
+  private async skipTo({ offset, checksum, version }: Checkpoint, { report }: BatchResult): Promise<BatchResult[]> {
+    const { outlet, source } = this;
+    const results: BatchResult[] = [];
+    while (this.position.offset < offset) {
+      const from: Position = this.position;
+      const count = Math.min(SKIPPED_ROWS, offset - from.offset);
+      const { parts, options } = outlet.encode(await this.takeLoaded(count));
+      const reread = await whileUnavailable(
+        () => outlet.session.reread(outlet.array, parts, options, { source, ...from }),
+        outlet.onRetry,
+      );
+      this.position = { offset: from.offset + count, checksum: reread.checksum };
+      results.push({ ...reread, version, duplicate: true, report });
+    }
+    return this.position.checksum === checksum ? results : this.refuseChanged();
+  }
+
+  /** Rows that format 4 loaded are compared by sending them under their batch's id, for as long as that is remembered. */
+  private async *skipOldBatch(rowsById: number): AsyncGenerator<BatchResult> {
+    const { outlet, source, position } = this;
+    const { session, array, onRetry } = outlet;
+    const id = oldBatchId(source, position.offset);
+    const earlier = await whileUnavailable(() => session.earlierBatch(array, id), onRetry);
+    const count = earlier ? earlier.rows + earlier.rejected : Math.min(SKIPPED_ROWS, rowsById - position.offset);
+    const taken = await this.takeLoaded(count);
+    this.position = { ...position, offset: position.offset + count };
+    if (!earlier) return;
+    const { parts, options } = outlet.encode(taken);
+    const send = (): Promise<BatchResult> => session.batch(array, parts, { ...options, id }, { source, ...position });
+    yield await whileUnavailable(send, onRetry).catch((error) =>
+      isConflict(error) ? this.refuseChanged() : Promise.reject(error),
+    );
+  }
+
+  private async takeLoaded(count: number): Promise<SourceBlock[]> {
+    const taken = await this.cutter.take(count);
+    if (rowsIn(taken) < count) this.refuseChanged();
+    this.outlet.onSkipped(taken);
+    return taken;
+  }
+
+  private refuseChanged(): never {
+    return fail(
+      "conflict",
+      `${this.file} has changed since it was last streamed, or is read with other options; to load it anew, give this run a --batch-id of its own`,
+    );
+  }
+}
+
+function placeOf(source: string, { session, array, onRetry }: Outlet): Promise<Place | undefined> {
+  return whileUnavailable(() => session.placeOf(array, source), onRetry);
+}
+
+function rowsIn(blocks: readonly SourceBlock[]): number {
+  return sumOf(blocks, ({ table }) => table.length);
+}
+
+function isConflict(error: unknown): boolean {
+  return error instanceof ArrayViewError && error.code === "conflict";
+}

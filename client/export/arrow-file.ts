@@ -37,6 +37,6 @@ export async function* writeArrowFile(
     offset += message.length;
     yield message;
   }
-  const footer = Footer.encode(new Footer(schema, MetadataVersion.V5, blocks));
+  const footer = Footer.encode(new Footer(schema, MetadataVersion.V5, blocks, []));
   yield Buffer.concat([writer.finish(), footer, new Uint8Array(Int32Array.of(footer.length).buffer), MAGIC]);
 }

@@ -67,7 +67,11 @@ test("a row whose expression fails is a bad row, with its line", async () => {
   await expect(loaded("double", text, { set })).rejects.toThrow("night_07.csv.gz, line 5, column a: x is not a number");
   const { rows, rejects } = await loaded("double", text, { set, onError: "skip" });
   expect(rows).toBe(8998);
-  expect(rejects[1]).toMatchObject({ line: 8502, column: "v", reason: "the row fails in v=1/a: division by zero" });
+  expect(rejects[1]).toMatchObject({
+    line: 8502,
+    column: "v",
+    reason: "the row fails in v=1/a: division by zero in 1 / 0",
+  });
 });
 
 test("a delete does not mind that a column which it does not need fails", async () => {

@@ -96,6 +96,19 @@ scenario(
   },
 );
 
+scenario(
+  "a batch cannot leave a lost view chunk unreadable",
+  {},
+  async ({ cluster, host, upsert, rows, expectAll }) => {
+    await rows("SET batch.slice_rows = 20");
+    cluster.kill(host("n1"));
+    // Each of these makes the sums of two neighbours overflow, and they reach every chunk in turn.
+    for (let from = 0; from < ROWS; from += 10)
+      await expect(upsert([blockOf(2n ** 62n, from, from + 2)])).rejects.toThrow("integer overflow");
+    await expectAll(1);
+  },
+);
+
 scenario("with too few nodes for the copies, reads go on and batches are refused", { nodes: 2 }, async (tools) => {
   const { cluster, host, upsert, expectAll, settle } = tools;
   cluster.kill(host("n2"));

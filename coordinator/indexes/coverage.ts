@@ -11,7 +11,7 @@ const MOST_FILTER_BYTES = 128 * 2 ** 20;
 
 /** Which pieces of a site are indexed, and what is known of each. Only speed depends on it: a piece that is not listed is scanned. */
 export class Coverage {
-  private readonly summaries = new Map<number, KeySummary | null>();
+  private readonly summaries = new Map<number, KeySummary>();
   private filterBytes = 0;
 
   private isFreed = false;
@@ -22,7 +22,7 @@ export class Coverage {
   ) {}
 
   of({ id }: Piece): KeySummary | undefined {
-    return id === undefined ? undefined : (this.summaries.get(id) ?? undefined);
+    return id === undefined ? undefined : this.summaries.get(id);
   }
 
   /** The parts that have pieces yet to be indexed, each with just those. */
@@ -46,14 +46,11 @@ export class Coverage {
       )
       .finally(() => this.isFreed && this.free(parts));
     for (const [id, summary] of replies.flatMap((reply) => [...reply]))
-      if (!this.summaries.has(id)) this.summaries.set(id, summary && this.kept(summary));
+      if (!this.summaries.has(id)) this.summaries.set(id, this.kept(summary));
   }
 
   progressIn(catalog: Catalog): { rows: number; coveredRows: number; bytes: number } {
-    const pieces = this.site
-      .partsIn(catalog)
-      .flatMap((part) => part.pieces)
-      .filter((piece) => !this.hasFailed(piece));
+    const pieces = this.site.partsIn(catalog).flatMap((part) => part.pieces);
     const covered = pieces.filter((piece) => this.of(piece));
     return {
       rows: sumOf(pieces, (piece) => this.of(piece)?.rows ?? piece.rows),
@@ -78,10 +75,6 @@ export class Coverage {
     this.isFreed = true;
     this.keepOnly([]);
     this.unindex(parts.flatMap(({ pieces }) => pieces.flatMap(({ id }) => id ?? [])));
-  }
-
-  private hasFailed({ id }: Piece): boolean {
-    return id !== undefined && this.summaries.get(id) === null;
   }
 
   private unindex(ids: readonly number[]): void {

@@ -62,9 +62,12 @@ export class PairLister {
 
   /** False if no row of the chunk can be on `side` of a pair. */
   private takesPart({ id, bounds }: Chunk, side: Side): boolean {
-    const { join, unbuilt } = this.join;
+    const { join, unbuilt, anchored } = this.join;
     const { filter } = join.spec.inputs[side];
-    return !(side === join.lead && unbuilt?.has(id)) && (!filter || mayHoldIn(filter, bounds));
+    if (side !== join.lead || !unbuilt?.has(id)) return !filter || mayHoldIn(filter, bounds);
+    // It has no states to change, but its rows in the view may change all the same.
+    if (anchored) this.round.transaction.viewChunksOf(anchored.fold).touched.add(id);
+    return false;
   }
 
   private borderOf({ inserted, removed }: Piece, { id, bounds }: Chunk): Border {

@@ -9,26 +9,34 @@ import { countsOf } from "../../shared/aggregates/aggregation.ts";
 import { blaming, must } from "../../shared/errors.ts";
 import type { ScanRequest } from "../../shared/protocol/messages.ts";
 import { anchorOf, type Fold, feedsOf, isFold, type Stage } from "../dataflow/stages.ts";
+import { rebuildChunks } from "../maintenance/build.ts";
 import { foldPartsOf } from "../maintenance/parts.ts";
 import type { Transaction } from "../transaction.ts";
 
 /** Fails if a view has a row that the transaction has changed, and that cannot be read. */
 export async function checkChangedRows(transaction: Transaction): Promise<void> {
   const { builds } = transaction.context;
-  const checks = checkedFolds(transaction.stages).map(async (fold) => {
+  const changes = new Map<Fold, Set<number>>();
+  for (const fold of checkedFolds(transaction.stages)) {
     // The states of a fold that is still being built are not yet those of any version either.
-    if (feedsOf(fold).some((_, feed) => builds.unbuilt(fold, feed))) return;
+    if (feedsOf(fold).some((_, feed) => builds.unbuilt(fold, feed))) continue;
     const anchor = anchorOf(fold);
     const exists = (id: number): boolean => anchor === undefined || transaction.chunksOf(anchor).find(id) !== undefined;
     const touched = new Set(transaction.viewChunksTouched(fold).filter(exists));
-    if (touched.size > 0) await check(transaction, fold, touched);
-  });
-  await Promise.all(checks);
+    if (touched.size > 0) changes.set(fold, touched);
+    // Chunks that were lost with a node are recomputed in the background, but these cannot wait for that.
+    const lost = new Set([...(transaction.lostChunksOf(fold) ?? [])].filter((id) => touched.has(id)));
+    if (lost.size > 0) await rebuildChunks(transaction, fold, lost);
+  }
+  await Promise.all([...changes].map(([fold, touched]) => check(transaction, fold, touched)));
 }
 
 /** Fails if one of the views that `stages` belong to has any row that cannot be read. */
 export async function checkAllRows(transaction: Transaction, stages: readonly Stage[]): Promise<void> {
-  for (const fold of checkedFolds(stages)) await check(transaction, fold);
+  for (const fold of checkedFolds(stages)) {
+    transaction.checkWhole(fold);
+    await check(transaction, fold);
+  }
 }
 
 function checkedFolds(stages: readonly Stage[]): Fold[] {
@@ -37,7 +45,6 @@ function checkedFolds(stages: readonly Stage[]): Fold[] {
 
 /** Has the nodes count the values in each column of the view, which computes them all and sends none. */
 async function check(transaction: Transaction, fold: Fold, changed?: ReadonlySet<number>): Promise<void> {
-  transaction.checkWhole(fold);
   const { spec, checked: steps = [] } = fold;
   const { expressions } = must(
     steps.findLast((step) => step.kind === "project"),

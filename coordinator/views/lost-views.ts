@@ -27,9 +27,9 @@ export class LostViews {
 
 /**
  * Whether batches can go on while some of the fold's chunks are lost. They then skip those, as in a build.
- * A bucket takes rows from everywhere, a stage that reads the fold needs to hear of each change, and a check needs to see it.
+ * A bucket takes rows from everywhere, and a stage that reads the fold needs to hear of each change.
  */
 export function canLag(fold: Fold, stages: readonly Stage[]): boolean {
   const isRead = stages.flatMap(feedsOf).some(({ source }) => source.kind === "fold" && source.fold.id === fold.id);
-  return fold.kind === "anchored" && !isRead && !fold.checked;
+  return fold.kind === "anchored" && !isRead;
 }

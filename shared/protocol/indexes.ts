@@ -43,5 +43,5 @@ export interface IndexRequest {
   readonly isPolite: boolean;
 }
 
-/** By piece. Null for a view chunk whose rows cannot be computed. */
-export type IndexReply = ReadonlyMap<number, KeySummary | null>;
+/** By piece. */
+export type IndexReply = ReadonlyMap<number, KeySummary>;

@@ -261,16 +261,6 @@ describe("an index on a view", () => {
     expect(await cluster.rows(sql)).toEqual([[before + 1]]);
     expect((await toSqlResult(slow)).rows).toEqual([[before]]);
   });
-
-  test("leaves alone the chunks in which another column cannot be computed", async () => {
-    const cluster = await skyCluster(MANUAL);
-    await cluster.sql(
-      "CREATE ARRAY VIEW V AS SELECT object, 1 / (MIN(id) - 770) AS odd FROM stars GROUP BY object; CREATE INDEX ON V (object)",
-    );
-    expect(await cluster.rows("SELECT object FROM V WHERE object IN (5, 77) ORDER BY 1")).toEqual([[5], [77]]);
-    await expect(cluster.sql("SELECT odd FROM V WHERE object = 77")).rejects.toThrow("division by zero");
-    expect(await listed(cluster, "state")).toEqual([["ready"]]);
-  });
 });
 
 test("a similarity join probes only from the chunks that hold the key", async () => {

@@ -26,11 +26,6 @@ export async function* computedColumns(
   const fields = places.map((i) => block.fields[i]);
   for (let from = 0; from === 0 || from < block.table.length; from += ROWS_AT_ONCE) {
     const table = sliceRows(pickColumns(block.table, places), from, from + ROWS_AT_ONCE);
-    yield* session.preview({ fields, table, file: block.file, spelling }, { set });
+    yield* session.preview({ fields, table, file: block.file, spelling }, set);
   }
-}
-
-/** A spelling that has been learnt, as the options that would have given it. */
-export function optionsOf({ decimal, dates }: Spelling): Pick<LoadOptions, "decimal" | "dates"> {
-  return { decimal, dates: dates === "year-first" ? undefined : dates };
 }

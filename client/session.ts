@@ -136,9 +136,9 @@ export class Session {
     return (await this.http.json<{ assignments: AssignmentOutline[] }>({ path })).assignments;
   }
 
-  /** The columns that `options.set` gives for these rows, in one or more blocks. Nothing is stored. */
-  async *preview(block: SourceBlock, { set, decimal, dates }: LoadOptions): AsyncGenerator<SourceBlock> {
-    const path = `/v1/assignments?${queryOf({ set, decimal, dates })}`;
+  /** The columns that `set` gives for these rows, in one or more blocks. Nothing is stored. */
+  async *preview(block: SourceBlock, set: LoadOptions["set"]): AsyncGenerator<SourceBlock> {
+    const path = `/v1/assignments?${queryOf({ set })}`;
     const body = { type: ARROW_TYPE, parts: [writeArrow(block)] };
     yield* readArrow(this.http.bytesOf(await this.http.stream({ path, accept: ARROW_TYPE, body })));
   }

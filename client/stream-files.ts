@@ -9,7 +9,7 @@ import { foldName, indexOfName } from "../shared/schema.ts";
 import { counted } from "../shared/values/amounts.ts";
 import { withNulls } from "../shared/values/null-texts.ts";
 import { learnFromBlock, type Spelling } from "../shared/values/spelling.ts";
-import { computedColumns, optionsOf } from "./computed-columns.ts";
+import { computedColumns } from "./computed-columns.ts";
 import { Destination } from "./create/destination.ts";
 import { STDIN } from "./files.ts";
 import { filesIn } from "./folder.ts";
@@ -89,8 +89,8 @@ export async function* streamFile(
   }
   const cutter = new RowCutter(blocks());
   const encode: Outlet["encode"] = (taken) => ({
-    parts: taken.map((block) => writeArrow(cut < 0 ? block : withoutLastColumn(block))),
-    options: { ...options, ...optionsOf(spelling), id: undefined, set },
+    parts: taken.map((block) => writeArrow({ ...(cut < 0 ? block : withoutLastColumn(block)), spelling })),
+    options: { ...options, id: undefined, set },
   });
   const outlet = { session, array, encode, onRetry: options.onRetry, ...cutting(cutter, source, options) };
   try {

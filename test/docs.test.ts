@@ -63,6 +63,7 @@ const LIMIT_ROWS = {
   arrowBytes: "An Arrow record batch",
   arrowRows: "Rows of an Arrow record batch",
   arrowMetadataBytes: "The metadata of an Arrow message",
+  astropyMetadataCharacters: "astropy's list of columns",
   changedValues: "Values that one slice of a batch changes in a store",
   jsonResultValues: "Values in a JSON result",
   jsonResultBytes: "The rows of a JSON result",

@@ -4,13 +4,13 @@ import { checkLimit, LIMITS } from "../limits.ts";
 import { checkedText } from "../values/text-size.ts";
 import type { PointOptions } from "./geometry.ts";
 import { findHeader, HEAD_LINES, type Header, type HeaderOptions } from "./header.ts";
-import { isRule, layoutsOf } from "./header-guess.ts";
+import { layoutsOf } from "./header-guess.ts";
 import { RowSplitter } from "./quoting.ts";
 import { LINE_COLUMN, PROBLEM_COLUMN, type SourceBlock, type SourceField } from "./source.ts";
 import { decodeText } from "./text-decoding.ts";
 import { SPACES, splitRows, type TextRows } from "./text-rows.ts";
 import { totalsRowIn } from "./totals-row.ts";
-import { isUnitsRow, unitsIn } from "./units-row.ts";
+import { UnitsRow } from "./units-row.ts";
 
 export interface DelimitedOptions extends HeaderOptions, PointOptions {
   readonly encoding?: string;
@@ -25,7 +25,6 @@ const FIRST_BLOCK_CHARACTERS = 2 ** 20;
 const BLOCK_CHARACTERS = 2 ** 16;
 /** A row that is too short still has a value in every column, so a little text can make very many. */
 const BLOCK_VALUES = 2 ** 22;
-const UNITS_ADRIFT = "it is unclear which column has which of these units; write - for a column that has none";
 const TOTALS = "the last row looks like a row of totals; remove it or, if it is data, move it up";
 
 /** Reads CSV and its relatives as blocks of string columns, in which an empty field is NULL. Gives at least one block. */
@@ -36,8 +35,7 @@ export async function* readDelimited(
   const source = options.file ?? "the body";
   let header: Header | undefined;
   let splitter: RowSplitter | undefined;
-  let units: readonly string[] | undefined;
-  let hasRows = options.columns !== undefined;
+  let unitsRow: UnitsRow | undefined;
   let padded: boolean | undefined;
   let text = "";
   let line = 1;
@@ -46,21 +44,6 @@ export async function* readDelimited(
 
   function refuse(at: number, cause: string): never {
     return fail("bad_input", `${options.file ? `${options.file}, ` : ""}line ${at}: ${cause}`);
-  }
-
-  /** Empties the lines of units and of dashes that stand above the first row. */
-  function takeUnits({ rows, lines }: TextRows, { names, dialect }: Header): void {
-    for (let row = 0; row < rows.length && !hasRows; row++) {
-      if (rows[row].every(isBlank)) continue;
-      const leavesGaps = dialect.delimiter === SPACES;
-      const cells = rows[row]
-        .map((cell, i) => (i === 0 ? cell.replace(/^#+/, "") : cell).trim())
-        .filter((cell) => cell || !leavesGaps);
-      if (units === undefined && isUnitsRow(cells, names, rows.slice(row + 1, row + HEAD_LINES)))
-        units = unitsIn(cells, names.length, leavesGaps) ?? refuse(lines[row], UNITS_ADRIFT);
-      else hasRows = !isRule(rows[row]);
-      if (!hasRows) rows[row] = [];
-    }
   }
 
   function* nextBlocks(isLast: boolean, found?: Header): Generator<SourceBlock> {
@@ -73,7 +56,8 @@ export async function* readDelimited(
     }
     splitter ??= new RowSplitter(header.dialect, fullRowTest(header.names), refuse);
     const parsed = splitter.split(text, line, isLast);
-    takeUnits(parsed, header);
+    if (!options.columns) unitsRow ??= new UnitsRow(header, refuse);
+    unitsRow?.takeFrom(parsed);
     if (parsed.rows.some((row) => !row.every(isBlank))) ending = parsed;
     const totals = isLast && ending ? totalsRowIn(ending.rows) : undefined;
     if (ending && totals !== undefined) refuse(ending.lines[totals], TOTALS);
@@ -94,7 +78,12 @@ export async function* readDelimited(
     const step = Math.ceil(BLOCK_VALUES / header.names.length);
     for (let from = 0; from === 0 || from < parsed.rows.length; from += step) {
       const [rows, lines] = [parsed.rows.slice(from, from + step), parsed.lines.slice(from, from + step)];
-      yield blockOf({ ...parsed, rows, lines }, { ...header, padded: padded === true }, units ?? [], options.file);
+      yield blockOf(
+        { ...parsed, rows, lines },
+        { ...header, padded: padded === true },
+        unitsRow?.units ?? [],
+        options.file,
+      );
     }
   }
 

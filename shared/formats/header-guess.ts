@@ -121,7 +121,8 @@ export function areValues(cells: readonly string[]): boolean {
   return 2 * filled.filter(isValue).length > filled.length;
 }
 
-function areUnits(cells: readonly string[]): boolean {
+/** Whether most of the cells that hold more than a dash are units. */
+export function areUnits(cells: readonly string[]): boolean {
   const filled = cells.filter((cell) => /[^\s-]/.test(cell));
   return 2 * filled.filter(isKnownUnit).length > filled.length;
 }

@@ -1,6 +1,6 @@
 /** A position whose file states an angular unit arrives in degrees. Other angles, such as its error, stay as they are. */
 import { asNumbers, type Column, isNull, numberColumn } from "../columns/column.ts";
-import { axisNamed, namesOtherUnit, positionsAmong } from "../geometry/position-names.ts";
+import { axisNamed, namesOtherUnit, positionWith } from "../geometry/position-names.ts";
 import { parseAngle } from "../values/angles.ts";
 import type { OnBadValue } from "../values/convert.ts";
 import type { DataType } from "../values/types.ts";
@@ -21,9 +21,7 @@ export function unitToConvert(written: string | undefined, route: Route): Angula
   const unit = angularUnitOf(written);
   if (!unit || isDegree(unit)) return undefined;
   const { sourceName, name, isCoordinate, neighbours } = route;
-  const pair = positionsAmong(neighbours.map((each) => each.name)).find(
-    ({ names, surface }) => surface !== "plane" && names.includes(name),
-  );
+  const pair = positionWith(name, neighbours);
   const axis =
     axisNamed(sourceName) ?? axisNamed(name) ?? (pair && (pair.names[0] === name ? "longitude" : "latitude"));
   if (unit.isAlsoTime && axis !== "longitude") return undefined;

@@ -41,14 +41,22 @@ const COORDINATES = SYSTEMS.flatMap((system) =>
   system.words.map((words, side) => ({ system, side, pattern: new RegExp(`^(${words})((?:${NOTATIONS}){0,3})$`) })),
 );
 
-const OTHER_UNIT = /^(?:rad(?:ians?)?|hours?|hrs?|arcmin|arcsec|mas)$/;
-const OTHER_QUANTITY = new RegExp(
-  `^(?:${[
-    "err(?:or)?s?|unc(?:ert(?:ainty)?)?|sig(?:ma)?|std(?:dev)?|sd|rms|var|cov|corr|ivar|scatter|precision|accuracy|acc",
-    "pm|mu|rate|vel(?:ocity)?|speed|delta|diff|off(?:set)?|shift|resid(?:ual)?|sep|dist(?:ance)?|cos|sin|tan|co",
-    "size|width|step|span|range|res(?:olution)?|scale|bin|cell|index|idx|count|num|flag|is|has|id|name|type|unit|units",
-    "ref|dir|direction|hem(?:isphere)?|sign|time|date|ms|us|ns|sec|seconds|minutes",
-  ].join("|")})$`,
+const OTHER_UNIT = /^(?:rad(?:ians?)?|h|hours?|hrs?|arcmin|arcsec|mas)$/;
+
+function anyOf(...words: string[]): RegExp {
+  return new RegExp(`^(?:${words.join("|")})$`);
+}
+
+/** With one of these words the column is an error, a motion or the like. */
+const OTHER_QUANTITY = anyOf(
+  "err(?:or)?s?|unc(?:ert(?:ainty)?)?|sig(?:ma)?|std(?:dev)?|rms|var|cov|corr|ivar|scatter|precision|accuracy",
+  "pm|mu|rate|vel(?:ocity)?|speed|delta|diff|offset|shift|resid(?:ual)?|sep|distance|cos|sin|tan|co",
+  "size|width|step|span|resolution|count|num|flag|is|has",
+);
+/** These do that only at the end: `cell_lat` is the latitude of a cell, and `lat_cell` is a cell. */
+const OTHER_QUANTITY_SUFFIX = anyOf(
+  "sd|acc|off|dist|res|range|scale|bin|cell|index|idx|id|name|type|units?|ref|dir|direction|hem(?:isphere)?|sign",
+  "time|date|m|s|ms|us|ns|sec|seconds|minutes",
 );
 /** VizieR and others mark an error, a difference, a note or a flag by one letter in front. */
 const OTHER_QUANTITY_PREFIX = /^[defnoqruv]$/;
@@ -92,6 +100,7 @@ function coordinateNamed(name: string): Coordinate | undefined {
   if (candidates?.length !== 1) return undefined;
   const [{ system, side, word, before, after, rest }] = candidates;
   if (rest.some((other) => OTHER_QUANTITY.test(other))) return undefined;
+  if (after.some((other) => OTHER_QUANTITY_SUFFIX.test(other))) return undefined;
   if (OTHER_QUANTITY_PREFIX.test(before.at(-1) ?? "")) return undefined;
   if (word === "long" && !after.every((other) => NEUTRAL.test(other))) return undefined;
   const needsPlainName = system.isVague || word === "de" || word === "elong";
@@ -160,4 +169,12 @@ export function positionsAmong(names: readonly string[]): Position[] {
         ? [{ names: [name, latitude], surface: system.surface, isQualified: isQualified(longitude) === 1 }]
         : [];
     });
+}
+
+/** The likeliest pair on a sphere that the column `name` makes with one of `columns`. */
+export function positionWith(name: string, columns: readonly { readonly name: string }[]): Position | undefined {
+  if (!coordinateNamed(name)) return undefined;
+  return positionsAmong(columns.map((column) => column.name)).find(
+    ({ names, surface }) => surface !== "plane" && names.includes(name),
+  );
 }

@@ -52,3 +52,11 @@ test("the library and the batch route take a quote and units", async () => {
     [30, 'b"', 2],
   ]);
 });
+
+test("a stream's small batches know which columns have shown a decimal comma", async () => {
+  await db.sql("CREATE ARRAY D <v:double, w:double> [x]");
+  file("d.csv", "x;v;w\n1;0,5;1\n2;1.250;1\n3;1;10.125\n");
+  const { stderr } = await cli(["stream", "D", "d.csv", "--batch-rows", "1"]);
+  expect(stderr).toMatch(/line 4, column w: 10.125 .*--decimal/);
+  expect(await rows("SELECT v FROM D ORDER BY x")).toEqual([[0.5], [1250]]);
+});

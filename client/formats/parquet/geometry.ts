@@ -136,7 +136,13 @@ function checkedPoints(axes: readonly Column[], height: string, wkbKinds?: Colum
     { name: LON, type: "double", column: { ...x, nulls: nulls.includes(1) ? nulls : null } },
     { name: LAT, type: "double", column: { ...y, nulls: nulls.includes(1) ? nulls : null } },
   ];
-  if (z) points.push({ name: height, type: "double", column: blanked(z, (row) => Number.isNaN(z.values[row])) });
+  if (z)
+    points.push({
+      name: height,
+      type: "double",
+      isImplied: true,
+      column: blanked(z, (row) => Number.isNaN(z.values[row])),
+    });
   if (problems.size === 0) return points;
   const column = buildColumn("string", length, (row) => problems.get(row) ?? null);
   return [...points, { name: PROBLEM_COLUMN, type: "string", column }];

@@ -13,7 +13,7 @@ export interface SourceField extends Field {
   readonly unit?: string;
   /** Where it differs from the block's. */
   readonly typing?: Typing;
-  /** Set if the file does not store it, and it follows from the file's path or metadata. */
+  /** Set if the file has no such column, and it follows from the file's path, metadata or points. */
   readonly isImplied?: boolean;
 }
 

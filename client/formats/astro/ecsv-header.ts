@@ -21,7 +21,7 @@ const TYPES: readonly (readonly [RegExp, TextType])[] = [
 
 /** `lines` are all those above the column names, each as it stands in the file. */
 export async function parseEcsvHeader(lines: readonly string[], options: AstroOptions): Promise<EcsvHeader> {
-  const { isMap, isSeq, LineCounter, parseDocument } = await import("yaml");
+  const { isMap, isPair, isSeq, LineCounter, parseDocument } = await import("yaml");
   // Lines that are not YAML stay as empty ones, so that its line numbers are the file's.
   const yaml = lines
     .map((line) => (/^\s*(##|# *%ECSV)/.test(line) ? "" : line.replace(/^\s*# ?/, "")))
@@ -51,8 +51,9 @@ export async function parseEcsvHeader(lines: readonly string[], options: AstroOp
   if (!isSeq(list)) return bad(0, "the header has no datatype list of the columns");
   // astropy writes a TimeDelta as a plain number, and says in the metadata if that counts days.
   const meta = valueIn(contents, "meta");
-  const entries: unknown[] = isSeq(meta) ? meta.items : [meta];
-  const serialized = entries.map((entry) => valueIn(entry, SERIALIZED_COLUMNS)).find(isMap)?.items ?? [];
+  const entries: unknown[] = isSeq(meta) || isMap(meta) ? meta.items : [];
+  const { value: described } = entries.filter(isPair).find(({ key }) => String(key) === SERIALIZED_COLUMNS) ?? {};
+  const serialized = isMap(described) ? described.items : [];
   const durations = new Set(
     serialized
       .filter(

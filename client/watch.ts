@@ -38,9 +38,15 @@ export async function* watchView(
       signal,
     });
   };
+  // The loss is the first failure, so that it is told, and the wait for the cluster counts from it.
+  const resume = (loss: unknown): Promise<IncomingMessage> =>
+    whileUnavailable(
+      (isRepeat) => (isRepeat ? request() : Promise.reject(loss)),
+      (why) => signal?.aborted || onRetry?.(why),
+    );
   let [isMidVersion, resumptions] = [false, 0];
   try {
-    for (let response = await request(); ; response = await whileUnavailable(request, onRetry)) {
+    for (let response = await request(); ; ) {
       since = Number(response.headers["arrayview-version"]);
       try {
         for await (const changes of changesIn(session.http.bytesOf(response))) {
@@ -53,6 +59,7 @@ export async function* watchView(
       } catch (error) {
         const isPassing = error instanceof ArrayViewError && error.code === "unavailable";
         if (!isPassing || isMidVersion || ++resumptions > MOST_RESUMPTIONS) throw error;
+        response = await resume(error);
       }
     }
   } catch (error) {

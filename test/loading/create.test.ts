@@ -5,7 +5,7 @@ import { Session } from "../../client/session.ts";
 import { FileSource } from "../../client/sources.ts";
 import { ecsv, tableData, voTable } from "../astro/support.ts";
 import { parquetOf } from "../support/files.ts";
-import { cli, cluster, db, exists, file, rows, started } from "./support.ts";
+import { cli, cluster, db, exists, file, openBatch, rows } from "./support.ts";
 
 let count = 0;
 
@@ -163,12 +163,11 @@ describe("--create", () => {
     const failed = await Destination.find(session, "both", options);
     await failed.make(await FileSource.all([file("both.csv", "x,s\n1,a\n")], options));
     await db.sql("SET batch.slice_rows = 1000");
-    const other = started(["load", "both", "-", "--url", cluster.url]);
-    // More than the pipes hold, so that the batch has the writer's turn.
-    await new Promise((resolve) => other.stdin.write(`x,s\n${`1,${"x".repeat(100)}\n`.repeat(300_000)}`, resolve));
+    // More than the sockets hold, so that the batch has the writer's turn.
+    const other = await openBatch("both", `x,s\n${`1,${"x".repeat(100)}\n`.repeat(300_000)}`);
     const dropping = failed.dropIfUnused();
     await db.status();
-    other.stdin.end();
+    other.end();
     await dropping;
     expect(await rows("SELECT COUNT(*) FROM both")).toEqual([[300_000]]);
   });

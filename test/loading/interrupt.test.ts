@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { arrayview } from "../support/processes.ts";
-import { cluster, db, eventually, exists, folder, rows, started } from "./support.ts";
+import { cluster, db, eventually, exists, folder, openBatch, rows, started } from "./support.ts";
 
 describe("Ctrl-C", () => {
   const lines = (from, length) => Array.from({ length }, (_, i) => `${from + i},${"x".repeat(50)}\n`).join("");
@@ -23,22 +23,34 @@ describe("Ctrl-C", () => {
   test("cancels a batch that has been sent whole, and waits for its turn", async () => {
     // This batch holds the writer's turn, so that the other has to wait.
     await db.sql("CREATE ARRAY busy <s:string> [x]; CREATE ARRAY late <> [x]; SET batch.slice_rows = 1000");
-    const blocker = started(["load", "busy", "-", "--url", cluster.url]);
-    await new Promise((resolve) => blocker.stdin.write(`x,s\n${lines(0, 400_000)}`, resolve));
+    const blocker = await openBatch("busy", `x,s\n${lines(0, 400_000)}`);
     const cancel = new AbortController();
     const outcome = db.load("late", [{ x: 1 }], { signal: cancel.signal }).catch((error) => error);
     await db.status();
     await new Promise((resolve) => setTimeout(resolve, 500));
     cancel.abort();
     await new Promise((resolve) => setTimeout(resolve, 500));
-    expect(await blocker.interrupt()).toBe(130);
+    blocker.destroy();
     expect(await outcome).toBe(cancel.signal.reason);
     expect([await rows("SELECT COUNT(*) FROM busy"), await rows("SELECT COUNT(*) FROM late")]).toEqual([[[0]], [[0]]]);
   });
 
   test("during a stream keeps its whole batches, and drops a new array that got none", async () => {
     const stream = (name, batchRows) =>
-      started(["stream", name, "-", "--create", "--dims", "x", "--batch-rows", batchRows, "--url", cluster.url]);
+      started([
+        "stream",
+        name,
+        "-",
+        "--create",
+        "--dims",
+        "x",
+        "--batch-rows",
+        batchRows,
+        "--batch-wait",
+        "1h",
+        "--url",
+        cluster.url,
+      ]);
     const [some, none] = [stream("some", "200"), stream("none", "1000")];
     for (const running of [some, none]) running.stdin.write(`x,s\n${lines(0, 300)}`);
     await eventually(some.output).toContain("200 rows");

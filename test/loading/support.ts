@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
+import { request } from "node:http";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { connect } from "../../client/index.ts";
@@ -27,6 +28,16 @@ export const eventually = (probe) => expect.poll(probe, { timeout: 60_000, inter
 export function file(name, content) {
   writeFileSync(join(folder, name), content);
   return join(folder, name);
+}
+
+/** Begins a batch of CSV and leaves its body open. With several slices it holds the writer's turn until it is ended or destroyed. */
+export async function openBatch(array, text) {
+  const headers = { "content-type": "text/csv" };
+  const sending = request(`${cluster.url}/v1/arrays/${array}/batches`, { method: "POST", headers, agent: false });
+  sending.on("error", () => undefined);
+  onTestFinished(() => void sending.destroy());
+  await new Promise((resolve) => sending.write(text, resolve));
+  return sending;
 }
 
 /** A command that runs until it is interrupted, in a process group of its own, as a terminal's job is. */

@@ -26,10 +26,11 @@ export function statementFor(
   const named = (option: string, name: string): Evidence => {
     const why = skipped.get(foldName(name))?.why;
     if (why) fail("bad_input", `${option}: ${skippedNotice([{ name, why }])}`);
+    // In a file that has both b and B, the name B stands for the column that has become B_2.
+    const numbered = columns.find((column) => column.sourceName === name && column.name.startsWith(`${name}_`));
     return (
-      columns.find(
-        ({ sourceName, name: own }) => sourceName === name && own.startsWith(`${name}_`) && !names.includes(name),
-      ) ??
+      columns.find((column) => column.name === name) ??
+      numbered ??
       columns[indexOfName(columns, name)] ??
       fail("bad_input", `${option}: there is no column ${name}; there are ${listed(names, NAMES_LISTED)}`)
     );

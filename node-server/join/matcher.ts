@@ -104,36 +104,28 @@ export class Matcher {
     condition: Expression | undefined,
     collector: Collector,
   ): void {
+    const handOn = (own: Pairs): void => {
+      if (condition) keepOnly(own, rowsWhere(condition, pairFrame(left, right, own)));
+      if (own.count > 0) collector.add(left, right, own);
+    };
     try {
-      handOn(left, right, pairs, condition, collector);
+      handOn(pairs);
       this.effort.pairs += pairs.count;
     } catch (error) {
       // The job fails, so it does no harm that the collector gets some pairs twice.
-      failAtRow(error, this.naming, pairFrame(left, right, pairs), (picks) => {
-        const some = { left: pickRows(pairs.left, picks), right: pickRows(pairs.right, picks), count: picks.length };
-        handOn(left, right, some, condition, collector);
-      });
+      failAtRow(error, this.naming, pairFrame(left, right, pairs), (picks) =>
+        handOn({ left: pickRows(pairs.left, picks), right: pickRows(pairs.right, picks), count: picks.length }),
+      );
     }
   }
 }
 
-/** Leaves in `pairs` those that meet `condition`, and gives them to `collector`. */
-function handOn(
-  left: Table,
-  right: Table,
-  pairs: Pairs,
-  condition: Expression | undefined,
-  collector: Collector,
-): void {
-  if (condition) {
-    const kept = rowsWhere(condition, pairFrame(left, right, pairs));
-    for (let i = 0; i < kept.length; i++) {
-      pairs.left[i] = pairs.left[kept[i]];
-      pairs.right[i] = pairs.right[kept[i]];
-    }
-    pairs.count = kept.length;
+function keepOnly(pairs: Pairs, kept: Int32Array): void {
+  for (let i = 0; i < kept.length; i++) {
+    pairs.left[i] = pairs.left[kept[i]];
+    pairs.right[i] = pairs.right[kept[i]];
   }
-  if (pairs.count > 0) collector.add(left, right, pairs);
+  pairs.count = kept.length;
 }
 
 export function pairFrame(left: Table, right: Table, pairs: Pairs): Frame {

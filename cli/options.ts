@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { sizeInBytes } from "../shared/protocol/memory.ts";
+import { parseInterval } from "../shared/values/intervals.ts";
 
 export const DEFAULT_FOLDER = "./arrayview-data";
 
@@ -12,19 +13,12 @@ export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (tex
   };
 }
 
-const MS_IN = new Map([
-  [/^(ms|milliseconds?)$/, 1],
-  [/^(s|secs?|seconds?|)$/, 1000],
-  [/^(m|mins?|minutes?)$/, 60_000],
-  [/^(h|hours?)$/, 3_600_000],
-]);
 const LONGEST_DURATION_MS = 24 * 3_600_000;
 
 /** In milliseconds. A bare number is of seconds. */
 export function durationMs(text: string): number {
-  const [, amount, unit = ""] = /^(\d+(?:\.\d*)?|\.\d+) *([a-z]*)$/.exec(text.trim().toLowerCase()) ?? [];
-  const ms = Number(amount) * ([...MS_IN].find(([names]) => names.test(unit))?.[1] ?? Number.NaN);
-  if (ms <= LONGEST_DURATION_MS) return ms;
+  const ms = Number(parseInterval(/^[\d.]+$/.test(text) ? `${text}s` : text)) / 1000;
+  if (ms >= 0 && ms <= LONGEST_DURATION_MS) return ms;
   throw new InvalidArgumentError("It must be a time such as 500ms, 10s or 2min, and at most 24h.");
 }
 

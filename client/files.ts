@@ -1,4 +1,4 @@
-import { dirname, relative, sep } from "node:path";
+import { dirname, relative, resolve, sep } from "node:path";
 import { ArrayViewError, fail, messageOf } from "../shared/errors.ts";
 import type { DelimitedOptions } from "../shared/formats/delimited.ts";
 import type { SourceBlock } from "../shared/formats/source.ts";
@@ -28,7 +28,7 @@ export async function* readFile(path: string, options: FileOptions): AsyncGenera
         ? format.read(bytes, { ...options, file })
         : format.readIndexed(await input.atRandom(bytes), { ...options, file });
     const below = options.folder === undefined ? "" : relative(options.folder, dirname(path));
-    const folders = (format.isPartitioned ? dirname(path) : below).split(sep);
+    const folders = (format.isPartitioned ? dirname(resolve(path)) : below).split(sep);
     for await (const block of blocks) yield withPartitions({ typing: format.typing, ...block, file }, folders);
     input.finish();
   } catch (error) {

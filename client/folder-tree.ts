@@ -4,7 +4,6 @@ import { byName } from "../shared/collections.ts";
 import { fail, messageOf } from "../shared/errors.ts";
 import { listed } from "../shared/values/display.ts";
 import { STDIN } from "./files.ts";
-import { TEMPORARY } from "./folder.ts";
 
 export interface FoundFile {
   readonly path: string;
@@ -14,6 +13,17 @@ export interface FoundFile {
 
 /** What Spark, Hadoop and Dask leave beside a table's files, and what desktops leave anywhere. */
 const NO_DATA = /^(?:\.|_(?:SUCCESS|(?:common_)?metadata|(?:started|committed)_\d+)$|(?:Thumbs\.db|desktop\.ini)$)/;
+
+/** What downloads, copies and editors call a file that they have not finished… */
+const TEMPORARY =
+  /\.(?:te?mp|part|partial|filepart|crdownload|download|incomplete|swp|lock)(?:$|[.\d_-])|~$|^~|^#.*#$/i;
+/** …though `gaia.part1.csv` and `sensor.temp.csv` are whole. */
+const PART_OF_NAME = /\.(?:part[_-]?\d+|temp)(?=\.[a-z])/gi;
+
+interface LeftOut {
+  readonly subfolders: string[];
+  readonly unfinished: string[];
+}
 
 /** `paths`, with the files of each folder and its subfolders in its place, in the order of their names. */
 export async function filesBelow(paths: readonly string[], onNotice?: (notice: string) => void): Promise<FoundFile[]> {
@@ -39,13 +49,9 @@ async function walk(root: string, onNotice?: (notice: string) => void): Promise<
     if (found.isFile() && found.size > 0) files.push(path);
     if (!found.isDirectory()) return;
     const names = (await readdir(path)).sort(byName);
-    if (names.includes("_delta_log") || names.includes(".hoodie"))
-      fail(
-        "bad_input",
-        `${path} is a Delta or Hudi table, whose files also hold deleted rows; export it as plain Parquet`,
-      );
+    requirePlainTable(path, names);
     for (const name of names.filter((each) => !NO_DATA.test(each))) {
-      if (name === "_temporary" || (TEMPORARY.test(name) && !name.includes("="))) unfinished.push(join(path, name));
+      if (isUnfinished(name)) unfinished.push(join(path, name));
       else await visit(join(path, name));
     }
   }
@@ -53,6 +59,47 @@ async function walk(root: string, onNotice?: (notice: string) => void): Promise<
     if (!(error instanceof Error && "syscall" in error)) throw error;
     fail("bad_input", `cannot read ${root}: ${messageOf(error)}`);
   });
-  if (unfinished.length > 0) onNotice?.(`left out, as they are named like unfinished files: ${listed(unfinished)}`);
+  tellLeftOut({ subfolders: [], unfinished }, onNotice);
   return files;
+}
+
+/** The files of a folder and of its `name=value` subfolders, in order. Any other subfolder may hold files that were put aside. */
+export async function filesToStream(root: string): Promise<LeftOut & { paths: string[] }> {
+  const found = { paths: [] as string[], subfolders: [] as string[], unfinished: [] as string[] };
+  async function visit(folder: string): Promise<void> {
+    const entries = await readdir(folder, { withFileTypes: true }).catch((error) =>
+      folder !== root && error.code === "ENOENT" ? [] : fail("bad_input", `cannot read ${folder}: ${messageOf(error)}`),
+    );
+    requirePlainTable(
+      folder,
+      entries.map(({ name }) => name),
+    );
+    for (const entry of entries.filter(({ name }) => !NO_DATA.test(name)).sort((a, b) => byName(a.name, b.name))) {
+      const path = join(folder, entry.name);
+      if (isUnfinished(entry.name)) found.unfinished.push(path);
+      else if (!entry.isDirectory()) found.paths.push(path);
+      else if (entry.name.includes("=")) await visit(path);
+      else found.subfolders.push(path);
+    }
+  }
+  await visit(root);
+  return found;
+}
+
+export function tellLeftOut({ subfolders, unfinished }: LeftOut, onNotice?: (notice: string) => void): void {
+  if (unfinished.length > 0) onNotice?.(`left out, as they are named like unfinished files: ${listed(unfinished)}`);
+  if (subfolders.length > 0)
+    onNotice?.(`left out, as stream enters only subfolders named like name=value: ${listed(subfolders)}`);
+}
+
+function isUnfinished(name: string): boolean {
+  return name === "_temporary" || (TEMPORARY.test(name.replace(PART_OF_NAME, "")) && !name.includes("="));
+}
+
+function requirePlainTable(folder: string, names: readonly string[]): void {
+  if (names.includes("_delta_log") || names.includes(".hoodie"))
+    fail(
+      "bad_input",
+      `${folder} is a Delta or Hudi table, whose files also hold deleted rows; export it as plain Parquet`,
+    );
 }

@@ -1,30 +1,14 @@
 import type { Stats } from "node:fs";
-import { open, readdir, stat } from "node:fs/promises";
-import { basename, join } from "node:path";
-import { byName } from "../shared/collections.ts";
-import { fail, messageOf } from "../shared/errors.ts";
+import { open, stat } from "node:fs/promises";
+import { filesToStream, tellLeftOut } from "./folder-tree.ts";
 import { openForWriting } from "./open-files.ts";
 
-/** What downloads, copies and editors call a file that they have not finished. */
-export const TEMPORARY =
-  /\.(?:te?mp|part|partial|filepart|crdownload|download|incomplete|swp|lock)(?:$|[.\d_-])|~$|^~|^#.*#$/i;
 const TEXT = /\.(?:[ct]sv|txt|dat|ndjson|jsonl)$/i;
 
 /** How long a file must stay as it is to count as whole… */
 const QUIET_MS = 2000;
 /** …and how long if it is text that ends within a line. */
 const UNENDED_QUIET_MS = 10_000;
-
-/** The folder's files that are not hidden, in the order of their names. */
-export async function filesIn(folder: string): Promise<string[]> {
-  const entries = await readdir(folder, { withFileTypes: true }).catch((error) =>
-    fail("bad_input", `cannot read ${folder}: ${messageOf(error)}`),
-  );
-  return entries
-    .filter((entry) => !entry.isDirectory() && !entry.name.startsWith("."))
-    .map(({ name }) => join(folder, name))
-    .sort(byName);
-}
 
 export interface Arrival {
   readonly path: string;
@@ -41,6 +25,7 @@ interface Watched extends Arrival {
 /** A folder in which files land. It polls, as network file systems send no events. */
 export class Inbox {
   private files = new Map<string, Watched>();
+  private readonly toldOf = new Set<string>();
 
   constructor(
     private readonly folder: string,
@@ -51,8 +36,12 @@ export class Inbox {
   async look(): Promise<Arrival[]> {
     const files = new Map<string, Watched>();
     const quiet: Watched[] = [];
-    for (const path of await filesIn(this.folder)) {
-      const found = TEMPORARY.test(basename(path)) ? undefined : await stat(path).catch(() => undefined);
+    const { paths, subfolders } = await filesToStream(this.folder);
+    const untold = subfolders.filter((each) => !this.toldOf.has(each));
+    tellLeftOut({ subfolders: untold, unfinished: [] }, this.onNotice);
+    for (const each of untold) this.toldOf.add(each);
+    for (const path of paths) {
+      const found = await stat(path).catch(() => undefined);
       if (!found?.isFile() || found.size === 0) continue;
       const stamp = stampOf(found);
       const before = this.files.get(path);

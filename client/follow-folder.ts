@@ -16,7 +16,7 @@ export interface FollowOptions extends StreamOptions {
 
 const LOOK_MS = 500;
 
-/** Streams a folder's files as they land, until `options.signal` aborts. Their places see to it that each loads once. */
+/** Streams a folder's files as they land, until `options.signal` aborts. The array remembers how far each is loaded, so no row loads twice. */
 export async function* followFolder(
   session: Session,
   array: string,
@@ -32,7 +32,7 @@ export async function* followFolder(
   const isOrdered = mode !== "insert";
   const sourcesOf = (files: readonly Arrival[]): Promise<FileSource[]> =>
     FileSource.all(
-      files.map(({ path }) => path),
+      files.map(({ path }) => ({ path, folder })),
       options,
     );
   try {

@@ -9,7 +9,7 @@ import type { Value } from "../shared/values/types.ts";
 export const CUT_COLUMN = `${RESERVED_PREFIX}cut`;
 
 /** The stretches of a source's rows that share their value in the column of `--batch-by`. */
-export class Groups {
+export class BatchGroups {
   private readonly seen = new Set<Value>();
   private current?: Value;
 

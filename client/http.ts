@@ -129,8 +129,11 @@ export class Http {
     if (response.statusCode === 200) return response;
     const answer = await this.textOf(response);
     if (!outgoing.writableEnded) outgoing.destroy();
-    if (!answer.startsWith('{"error":{'))
+    if (!answer.startsWith('{"error":{')) {
+      if (response.statusCode === 413)
+        fail("limit", `a proxy at ${this.url} refused the request as too large; raise its limit on a request's body`);
       throw new NoAnswer(`${this.url} answered with status ${response.statusCode}; is it arrayview?`);
+    }
     const { error }: { error: { code: ErrorCode; message: string } } = this.parse(answer);
     throw new ArrayViewError(error.code, error.message);
   }

@@ -5,9 +5,12 @@ import { RESERVED_PREFIX, type SourceBlock } from "../shared/formats/source.ts";
 import { toJson } from "../shared/values/display.ts";
 import type { LoadOptions } from "./session.ts";
 
+/** What logrotate adds to a name, as in `log.csv.1` and `log.csv-20240131`. */
+const ROTATION = /(?<=\.(?:[ct]sv|txt|dat|log|ndjson|jsonl))(?:\.\d+|-\d{8,})$/i;
+
 /**
- * Names a stream's source after its file's name and first row, which stay the same when the file grows or is compressed.
- * Other names follow, by which format 4 may have known it: that took `.gz` for part of the name, and had no implied columns.
+ * Names a stream's source after its file's name and first row, which stay the same when the file grows, is rotated or is compressed.
+ * Other names follow, by which format 4 may have known it: that took `.1` and `.gz` for part of the name, and had no implied columns.
  */
 export function sourceNames(
   { fields, table, typing }: SourceBlock,
@@ -29,5 +32,5 @@ export function sourceNames(
       .slice(0, 24);
   const plain = basename(path).replace(/\.gz$/i, "");
   const old = [plain, basename(path), `${plain}.gz`].map((file) => nameOf(file, cellsOf(false)));
-  return [...new Set([nameOf(plain, cellsOf(true)), ...old])];
+  return [...new Set([nameOf(plain.replace(ROTATION, ""), cellsOf(true)), ...old])];
 }

@@ -10,7 +10,14 @@ import { sumOf } from "../shared/collections.ts";
 import { ArrayViewError, fail } from "../shared/errors.ts";
 import type { SourceBlock } from "../shared/formats/source.ts";
 import type { BatchResult } from "../shared/protocol/api.ts";
-import { type Checkpoint, endOf, oldBatchId, type Place, type Position, START } from "../shared/protocol/sources.ts";
+import {
+  endOf,
+  oldBatchId,
+  type Place,
+  type SourceMark,
+  type SourceOffset,
+  START,
+} from "../shared/protocol/sources.ts";
 import { whileUnavailable } from "./retry.ts";
 import type { RowCutter } from "./row-cutter.ts";
 import type { LoadOptions, Session } from "./session.ts";
@@ -18,7 +25,7 @@ import type { LoadOptions, Session } from "./session.ts";
 /** Rows that are skipped are read in pieces of up to this size, whatever their batches were. */
 const SKIPPED_ROWS = 10_000;
 
-export interface Outlet {
+export interface StreamTarget {
   readonly session: Session;
   readonly array: string;
   /** The body and the options of a request with these rows. */
@@ -35,20 +42,25 @@ export class SourceStream {
 
   private constructor(
     private readonly cutter: RowCutter,
-    private readonly outlet: Outlet,
+    private readonly target: StreamTarget,
     private readonly file: string,
     private readonly source: string,
     private place?: Place,
   ) {}
 
   /** The source has the first of `names`, unless format 4 has streamed it under one of the others. */
-  static async open(cutter: RowCutter, outlet: Outlet, file: string, names: readonly string[]): Promise<SourceStream> {
+  static async open(
+    cutter: RowCutter,
+    target: StreamTarget,
+    file: string,
+    names: readonly string[],
+  ): Promise<SourceStream> {
     for (const name of names) {
-      const place = await placeOf(name, outlet);
+      const place = await placeOf(name, target);
       if (place && (name === names[0] || place.rowsById > 0))
-        return new SourceStream(cutter, outlet, file, name, place);
+        return new SourceStream(cutter, target, file, name, place);
     }
-    return new SourceStream(cutter, outlet, file, names[0]);
+    return new SourceStream(cutter, target, file, names[0]);
   }
 
   /** How many of the source's rows are known to be loaded. */
@@ -62,28 +74,28 @@ export class SourceStream {
       if (this.place) yield* this.skipLoaded(this.place);
       const next = await this.cutter.peek();
       if (!next) return;
-      const result = await this.send(await this.outlet.takeBatch(next));
+      const result = await this.send(await this.target.takeBatch(next));
       if (result) yield result;
     }
   }
 
   /** Undefined if another stream has sent some of these rows first. They then come again, to be skipped. */
   private async send(taken: readonly SourceBlock[]): Promise<BatchResult | undefined> {
-    const { outlet, source, position } = this;
-    const { parts, options } = outlet.encode(taken);
+    const { target, source, position } = this;
+    const { parts, options } = target.encode(taken);
     const attempt = async (isRepeat: boolean): Promise<BatchResult> => {
-      const result = await outlet.session.batch(outlet.array, parts, options, { source, ...position });
+      const result = await target.session.batch(target.array, parts, options, { source, ...position });
       // The attempt whose answer was lost is what loaded it.
       return isRepeat ? { ...result, duplicate: false } : result;
     };
     try {
-      const result = await whileUnavailable(attempt, outlet.onRetry);
+      const result = await whileUnavailable(attempt, target.onRetry);
       const checksum = result.checksum ?? fail("internal", "a batch of a source has no checksum");
       this.position = { offset: position.offset + rowsIn(taken), checksum };
       return result;
     } catch (error) {
       if (!isConflict(error)) throw error;
-      this.place = await placeOf(source, outlet);
+      this.place = await placeOf(source, target);
       if (this.loadedRows <= position.offset) throw error;
       this.cutter.putBack(taken);
       return undefined;
@@ -97,16 +109,16 @@ export class SourceStream {
   }
 
   /** Returns only once the rows have proved the same. */
-  private async skipTo({ offset, checksum, version }: Checkpoint, { report }: BatchResult): Promise<BatchResult[]> {
-    const { outlet, source } = this;
+  private async skipTo({ offset, checksum, version }: SourceMark, { report }: BatchResult): Promise<BatchResult[]> {
+    const { target, source } = this;
     const results: BatchResult[] = [];
     while (this.position.offset < offset) {
-      const from: Position = this.position;
+      const from: SourceOffset = this.position;
       const count = Math.min(SKIPPED_ROWS, offset - from.offset);
-      const { parts, options } = outlet.encode(await this.takeLoaded(count));
+      const { parts, options } = target.encode(await this.takeLoaded(count));
       const reread = await whileUnavailable(
-        () => outlet.session.reread(outlet.array, parts, options, { source, ...from }),
-        outlet.onRetry,
+        () => target.session.reread(target.array, parts, options, { source, ...from }),
+        target.onRetry,
       );
       this.position = { offset: from.offset + count, checksum: reread.checksum };
       results.push({ ...reread, version, duplicate: true, report });
@@ -116,15 +128,15 @@ export class SourceStream {
 
   /** Rows that format 4 loaded are compared by sending them under their batch's id, for as long as that is remembered. */
   private async *skipOldBatch(rowsById: number): AsyncGenerator<BatchResult> {
-    const { outlet, source, position } = this;
-    const { session, array, onRetry } = outlet;
+    const { target, source, position } = this;
+    const { session, array, onRetry } = target;
     const id = oldBatchId(source, position.offset);
     const earlier = await whileUnavailable(() => session.earlierBatch(array, id), onRetry);
     const count = earlier ? earlier.rows + earlier.rejected : Math.min(SKIPPED_ROWS, rowsById - position.offset);
     const taken = await this.takeLoaded(count);
     this.position = { ...position, offset: position.offset + count };
     if (!earlier) return;
-    const { parts, options } = outlet.encode(taken);
+    const { parts, options } = target.encode(taken);
     const send = (): Promise<BatchResult> => session.batch(array, parts, { ...options, id }, { source, ...position });
     yield await whileUnavailable(send, onRetry).catch((error) =>
       isConflict(error) ? this.refuseChanged() : Promise.reject(error),
@@ -134,7 +146,7 @@ export class SourceStream {
   private async takeLoaded(count: number): Promise<SourceBlock[]> {
     const taken = await this.cutter.take(count);
     if (rowsIn(taken) < count) this.refuseChanged();
-    this.outlet.onSkipped(taken);
+    this.target.onSkipped(taken);
     return taken;
   }
 
@@ -146,7 +158,7 @@ export class SourceStream {
   }
 }
 
-function placeOf(source: string, { session, array, onRetry }: Outlet): Promise<Place | undefined> {
+function placeOf(source: string, { session, array, onRetry }: StreamTarget): Promise<Place | undefined> {
   return whileUnavailable(() => session.placeOf(array, source), onRetry);
 }
 

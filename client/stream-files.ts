@@ -12,14 +12,14 @@ import { learnFromBlock, type Spelling } from "../shared/values/spelling.ts";
 import { computedColumns } from "./computed-columns.ts";
 import { Destination } from "./create/destination.ts";
 import { STDIN } from "./files.ts";
-import { filesIn } from "./folder.ts";
-import { CUT_COLUMN, Groups } from "./groups.ts";
+import { filesToStream, tellLeftOut } from "./folder-tree.ts";
+import { BatchGroups, CUT_COLUMN } from "./groups.ts";
 import { gathered } from "./numeric-blocks.ts";
 import { whileUnavailable } from "./retry.ts";
 import { RowCutter } from "./row-cutter.ts";
 import type { Session } from "./session.ts";
 import { sourceNames } from "./source-name.ts";
-import { type Outlet, SourceStream } from "./source-stream.ts";
+import { SourceStream, type StreamTarget } from "./source-stream.ts";
 import { type FileLoadOptions, FileSource } from "./sources.ts";
 
 export interface StreamOptions extends FileLoadOptions {
@@ -47,8 +47,10 @@ export async function* streamFiles(
   // A read of a quiet pipe would otherwise outlive a stream that has failed.
   const ended = new AbortController();
   const signal = AbortSignal.any([ended.signal, ...(options.signal ? [options.signal] : [])]);
-  const paths = isFolder ? await filesIn(source) : [source];
-  const sources = await FileSource.all(paths, { ...options, signal }, options.batchWaitMs ?? DEFAULT_BATCH_WAIT_MS);
+  const listing = isFolder ? await filesToStream(source) : undefined;
+  if (listing) tellLeftOut(listing, options.onNotice);
+  const files = listing?.paths.map((path) => ({ path, folder: source })) ?? [source];
+  const sources = await FileSource.all(files, { ...options, signal }, options.batchWaitMs ?? DEFAULT_BATCH_WAIT_MS);
   if (!destination.exists && sources.length === 0) fail("bad_input", `${source} holds no file to make ${array} from`);
   try {
     await destination.make(sources);
@@ -74,7 +76,7 @@ export async function* streamFile(
     const read = source.blocks(destination.expected, destination.skipped);
     // Each block that needs computing costs a request, but a live source must not be held back.
     for await (const block of cut < 0 || !source.isRegular ? read : gathered(read)) {
-      // The block itself stays as the file has it, so that --null cannot change its batch's id.
+      // The block stays as the file has it, so that --null cannot change the source's name.
       const known = withNulls(block, options.null);
       // One small batch may not show how the file spells its numbers and dates.
       spelling = learnFromBlock(spelling, known, fields, assignments);
@@ -88,16 +90,16 @@ export async function* streamFile(
     return pieces;
   }
   const cutter = new RowCutter(blocks());
-  const encode: Outlet["encode"] = (taken) => ({
+  const encode: StreamTarget["encode"] = (taken) => ({
     parts: taken.map((block) => writeArrow({ ...(cut < 0 ? block : withoutLastColumn(block)), spelling })),
     options: { ...options, id: undefined, set },
   });
-  const outlet = { session, array, encode, onRetry: options.onRetry, ...cutting(cutter, source, options) };
+  const target = { session, array, encode, onRetry: options.onRetry, ...cutting(cutter, source, options) };
   try {
     const first = await cutter.peek();
     if (!first) return;
     const file = first.file ?? source.path;
-    const stream = await SourceStream.open(cutter, outlet, file, sourceNames(first, source.path, options));
+    const stream = await SourceStream.open(cutter, target, file, sourceNames(first, source.path, options));
     if (!source.isRegular && stream.loadedRows > 0)
       options.onNotice?.(
         `${file} begins as an earlier stream did, so that stream's ${counted(stream.loadedRows, "row")} must come first, and will be skipped`,
@@ -113,10 +115,10 @@ function cutting(
   cutter: RowCutter,
   source: FileSource,
   { batchBy, batchRows = DEFAULT_BATCH_ROWS }: StreamOptions,
-): Pick<Outlet, "takeBatch" | "onSkipped"> {
+): Pick<StreamTarget, "takeBatch" | "onSkipped"> {
   if (batchBy === undefined)
     return { takeBatch: () => cutter.take(batchRows, undefined, source.waitMs), onSkipped: () => undefined };
-  const groups = new Groups(batchBy);
+  const groups = new BatchGroups(batchBy);
   return {
     takeBatch(next) {
       groups.begin(next);

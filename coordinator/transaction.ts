@@ -137,13 +137,13 @@ export class Transaction {
     this.context.workspaces.set(id, { chunks: new ChunkSet(id, schema, chunks) });
   }
 
-  /** The same for the writer, whose workspace must not outlast an abort. */
+  /** Adds an array that the writer is making. Its workspace is discarded if the transaction aborts. */
   addOwnArray(id: number, schema: ArraySchema, chunks: Iterable<Chunk>): void {
     this.addArray(id, schema, chunks);
     this.willChange(this.chunksOf(id));
   }
 
-  /** The catalog will hear nothing of what it has done to the array's chunks. */
+  /** Leaves this transaction's changes to the array's chunks out of the commit. */
   forgetArray(id: number): void {
     this.touched.delete(id);
     this.context.workspaces.delete(id);

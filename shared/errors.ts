@@ -54,3 +54,6 @@ export function blaming(where: string): (error: unknown) => never {
 export function asArrayViewError(error: unknown): ArrayViewError {
   return error instanceof ArrayViewError ? error : new ArrayViewError("internal", messageOf(error), { cause: error });
 }
+
+/** How a refusal begins that no token can overcome. The dashboard looks for it. */
+export const NO_SECRETS = "this cluster has no secrets";

@@ -4,9 +4,11 @@ import { chownSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pino } from "pino";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { ledSchemaOf } from "../coordinator/catalog/postgres/led-schema.ts";
 import { postgresLog } from "../coordinator/catalog/postgres-log.ts";
 import { connect } from "../dist/client/index.js";
 import { Link } from "./support/link.ts";
+import { MemoryDisk } from "./support/memory-disk.ts";
 import { freePort, PASSWORD, POSTGRES_PROGRAMS, TestPostgres } from "./support/postgres.ts";
 import { scratch, server } from "./support/processes.ts";
 
@@ -191,5 +193,24 @@ describe.skipIf(!POSTGRES_PROGRAMS)("a catalog's URL (needs Debian's postgresql)
     await run("CREATE ARRAY A <v:int> [i]; INSERT INTO A VALUES (1, 7)");
     await plain.query(database, "CREATE SCHEMA tester");
     expect(await run("SELECT v FROM A")).toEqual([[7]]);
+  });
+
+  test("leads a used folder to no catalog but the one that it led", async () => {
+    const [database, disk] = [await plain.newDatabase(), new MemoryDisk().mount()];
+    const url = `${plain.url(database)}?options=${encodeURIComponent("-csearch_path=b,public")}`;
+    async function commitsAt(url) {
+      const commits = [];
+      const opening = postgresLog(url, pino({ enabled: false }), undefined, await ledSchemaOf(disk));
+      await (await opening((each) => commits.push(each))).close();
+      return commits;
+    }
+    const other = await open(plain.url(database));
+    await other.log.append(commit(1));
+    await other.close();
+    await plain.query(database, "CREATE SCHEMA b");
+    await commitsAt(url);
+    await disk.open("events1-pulse-1.ndjson");
+    await plain.query(database, "DROP SCHEMA b CASCADE; CREATE SCHEMA b");
+    expect(await commitsAt(url)).toEqual([]);
   });
 });

@@ -8,6 +8,7 @@ import { EXAMPLES } from "../cli/examples.ts";
 import { Progress } from "../cli/progress.ts";
 import { cutTo, formatTable, note } from "../cli/terminal.ts";
 import { createProgram } from "../dist/cli/program.js";
+import { FRAMES_TYPE, FrameKind, frameHead } from "../shared/protocol/frames.ts";
 import { arrayview, MAIN, scratch } from "./support/processes.ts";
 
 const ERASE = "\r\x1b[K";
@@ -146,7 +147,8 @@ test.each([
   const args = ["sql", "SELECT 1", "-o", "a.csv", "--url", `http://127.0.0.1:${stalling.address().port}`];
   const child = spawn(process.execPath, [MAIN, ...args], { cwd, stdio: "ignore" });
   const [, response] = await once(stalling, "request");
-  response.writeHead(200, { "content-type": "text/csv" }).write("a\n1\n");
+  response.writeHead(200, { "content-type": FRAMES_TYPE }).write(frameHead(FrameKind.DATA, 4));
+  response.write("a\n1\n");
   await expect
     .poll(() => readdirSync(cwd).map((name) => statSync(join(cwd, name)).size), { timeout: 20_000 })
     .toEqual([4]);

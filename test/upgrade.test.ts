@@ -7,19 +7,19 @@ import { readBackup } from "../shared/backup/records.ts";
 import { TestCluster } from "./support/cluster.ts";
 import { MemoryDisk } from "./support/memory-disk.ts";
 
-// These stand for what users have stored, so they are never made anew. `format-4-views.sql` says what they hold.
-const FOLDER = new URL("folders/format-4-views/", import.meta.url);
+// These stand for what users have stored, so they are never made anew. The `.sql` files in `folders` say what they hold.
 const BACKUP = new URL("backups/format-1-views/arrayview.backup", import.meta.url);
 
 const FINDINGS = "SELECT cause, subject FROM sys.findings WHERE cause IN ('swapped_axes', 'view_not_upgraded')";
 
-async function oldDisks() {
+async function oldDisks(name = "format-4-views") {
+  const folder = new URL(`folders/${name}/`, import.meta.url);
   const disks = [];
-  for (const process of readdirSync(FOLDER)) {
+  for (const process of readdirSync(folder)) {
     const disk = new MemoryDisk();
-    for (const name of readdirSync(new URL(process, FOLDER))) {
+    for (const name of readdirSync(new URL(process, folder))) {
       const file = await disk.mount().open(name);
-      await file.write(0, [readFileSync(new URL(`${process}/${name}`, FOLDER))]);
+      await file.write(0, [readFileSync(new URL(`${process}/${name}`, folder))]);
       await file.sync();
     }
     disks.push([process, disk]);
@@ -97,6 +97,16 @@ test.each([
   const { bytes, close } = await dump(cluster.coordinator.database);
   await expectUpgraded(await restored(bytes).finally(close));
   await expectBatchesTaken(cluster);
+});
+
+test("the upgrade keeps answers that were right, and a view that it cannot build holds up no other", async () => {
+  const cluster = await fromDisks(await oldDisks("format-4-edges"));
+  expect(await cluster.rows("SELECT c FROM filled ORDER BY i")).toEqual([["1237645879551066262"], [123457000000]]);
+  expect(await cluster.rows("SELECT square FROM squares ORDER BY i")).toEqual([[2.5e19], [4]]);
+  expect(await cluster.rows("SELECT size FROM sizes ORDER BY i")).toEqual([[0.5], [1.5]]);
+  expect(await cluster.rows(FINDINGS)).toEqual([["view_not_upgraded", "stuck"]]);
+  await cluster.sql("DROP ARRAY VIEW stuck; INSERT INTO T VALUES (3, 1, 6000000000, '1', 2)");
+  expect(await cluster.differences()).toBe(0);
 });
 
 test("a view that was right keeps its past", async () => {

@@ -92,6 +92,8 @@ function areDefined(views, rows) {
   }
 }
 
+const outcomes = new Set();
+
 test.each(seeds)("a batch commits just if all its views can then be read (seed %i)", async (seed) => {
   const dice = new Dice(seed);
   const cluster = await TestCluster.start({ nodes: dice.int(1, 3), seed });
@@ -99,7 +101,6 @@ test.each(seeds)("a batch commits just if all its views can then be read (seed %
     SET chunk.max_rows = ${dice.pick([4, 1000])}; SET batch.slice_rows = ${dice.pick([2, 1000])}`);
   const views = [];
   let rows = [];
-  const outcomes = new Set();
 
   for (let step = 0; step < 40; step++) {
     if (step % 15 === 0) {
@@ -130,8 +131,11 @@ test.each(seeds)("a batch commits just if all its views can then be read (seed %
     for (const view of views)
       expect(canonical(await cluster.rows(`SELECT * FROM ${view.name}`)), story).toEqual(canonical(view.rows(rows)));
   }
-  expect(outcomes).toContain(true);
   expect(cluster.errors).toEqual([]);
+});
+
+test.runIf(seeds.length > 1)("those batches were both committed and refused", () => {
+  expect(outcomes).toEqual(new Set([true, false]));
 });
 
 test("a large batch can be watched, though on its way thousands of groups have no value", async () => {

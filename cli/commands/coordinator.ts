@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { CATALOG_FILE } from "../../coordinator/catalog/file-log.ts";
 import type { OpenLog } from "../../coordinator/catalog/log.ts";
+import { ledSchemaOf } from "../../coordinator/catalog/postgres/led-schema.ts";
 import { Coordinator } from "../../coordinator/coordinator.ts";
 import type { Environment } from "../../shared/runtime/environment.ts";
 import { COORDINATOR_KEY } from "../../shared/secrets/folder.ts";
@@ -45,8 +45,5 @@ export function coordinator(options: Options): Promise<void> {
 
 async function postgresCatalog(url: string, { disk, log }: Environment): Promise<OpenLog> {
   const { postgresLog } = await import("../../coordinator/catalog/postgres-log.ts");
-  const files = await disk.list();
-  // Until a coordinator leads, the only events that it records are the lines of its log.
-  const hasLed = !files.includes(CATALOG_FILE) && files.some((name) => /^events\d+-(?!log-)/.test(name));
-  return postgresLog(url, log, undefined, hasLed);
+  return postgresLog(url, log, undefined, await ledSchemaOf(disk));
 }

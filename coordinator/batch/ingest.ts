@@ -28,7 +28,7 @@ import { withNulls } from "../../shared/values/null-texts.ts";
 import { findLostDigits } from "../../shared/values/rounding.ts";
 import { learnFromBlock, learnSpelling, type Spelling, spellingOf } from "../../shared/values/spelling.ts";
 import { type DataType, isNumeric } from "../../shared/values/types.ts";
-import { type Arrival, adviceToAlter, type Converted, convertToGuessed } from "../types/guessed.ts";
+import { adviceToAlter, type Converted, convertToGuessed, type IncomingColumn } from "../types/guessed.ts";
 import type { AssignedBlock, Assignments } from "./assignments.ts";
 import { type ColumnMatch, matchColumns } from "./match-columns.ts";
 import type { Fault, Rejects } from "./rejects.ts";
@@ -196,19 +196,20 @@ export class Ingest {
     };
     const spelling = spellingOf(this.spelling, sourceName);
     const angles = given.kind === "string" ? new AngleReader([sourceName, name], this.notices, stated) : undefined;
-    const arrivalOf = (column: Column, columnType: DataType): Arrival => ({
+    const incomingOf = (column: Column, columnType: DataType): IncomingColumn => ({
       given: column,
       from: columnType,
       convert: (values, to, onBad) => convertColumn(values, columnType, to, onBad, spelling, angles),
       refuse,
+      isId: (identifies && this.schema.identity.kind === "key") || /id$/i.test(name),
       advice: (advised) => adviceToAlter(this.array.name ?? "", name, advised),
     });
-    let arrival = arrivalOf(given, from);
+    let incoming = incomingOf(given, from);
     if (unit) {
-      arrival = arrivalOf(inDegrees(given, from, arrival.convert(given, "double", refuse), unit, refuse), "double");
+      incoming = incomingOf(inDegrees(given, from, incoming.convert(given, "double", refuse), unit, refuse), "double");
       if (!unit.isSexagesimal) this.notices.add(`${sourceName} is in ${stated?.trim()}, and was converted to degrees`);
     }
-    const { column, needs } = (isGuessed(this.schema, target) ? convertToGuessed : convertToDeclared)(arrival, type);
+    const { column, needs } = (isGuessed(this.schema, target) ? convertToGuessed : convertToDeclared)(incoming, type);
     if (column.nulls && !isNullable(this.schema, target)) {
       for (let row = 0; row < ops.length; row++)
         if (isNull(column, row)) refuse(row, "is not allowed: the column must have a value");
@@ -219,7 +220,7 @@ export class Ingest {
 }
 
 /** Whoever declares a `float` or a `double` asks for rounding, but an integer keeps every digit. */
-function convertToDeclared({ given, from, convert, refuse }: Arrival, type: DataType): Converted {
+function convertToDeclared({ given, from, convert, refuse }: IncomingColumn, type: DataType): Converted {
   const column = convert(given, type, refuse);
   if (type === "int64") findLostDigits(given, from, column, refuse);
   return { column };

@@ -3,6 +3,7 @@ import type { Logger } from "../../shared/runtime/log.ts";
 import { type CatalogLog, isDueForSnapshot, type OpenLog } from "./log.ts";
 import type { Commit } from "./model.ts";
 import { Lease, TIMING } from "./postgres/lease.ts";
+import type { LedSchema } from "./postgres/led-schema.ts";
 import { findSchema } from "./postgres/schema.ts";
 import { Server } from "./postgres/server.ts";
 import { checksumOf, createTables } from "./postgres/tables.ts";
@@ -14,19 +15,17 @@ const PARTS_PER_CALL = 500;
 
 const LINE_FEED = 0x0a;
 
-/**
- * The catalog in PostgreSQL, where a standby can take it over. `postgres/` has the tables and the lease. `hasLed` says
- * that this coordinator's folder has been used with such a catalog before.
- */
-export function postgresLog(url: string, log: Logger, timing = TIMING, hasLed = false): OpenLog {
+/** The catalog in PostgreSQL, where a standby can take it over. `postgres/` has the tables and the lease. */
+export function postgresLog(url: string, log: Logger, timing = TIMING, led?: LedSchema): OpenLog {
   return async (replay) => {
     const server = new Server(url, timing.callMs);
     let lease: Lease | undefined;
     try {
-      const schema = await findSchema(server, hasLed, log);
+      const schema = await findSchema(server, log, (each) => led?.is(each) ?? false);
       server.confineTo(schema.name);
       if (!schema.hasCatalog) await createTables(server, schema.name);
       lease = await Lease.take(server, timing, log);
+      await led?.set(schema);
       return await new PostgresLog(server, lease).open(replay);
     } catch (error) {
       await lease?.release();

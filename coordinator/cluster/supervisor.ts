@@ -19,7 +19,8 @@ export class Supervisor {
   private readonly admission = new SingleFlight(() => this.admitCandidates());
   /** The chores that are running or resting. */
   private readonly busy = new Set<string>();
-  private isUpgradeWaiting = false;
+  /** The ids of the marked views when the upgrade last failed for a cause that waiting does not cure. */
+  private stuckViews = "";
   private fail: (error: ArrayViewError) => void = () => undefined;
 
   constructor(
@@ -79,7 +80,7 @@ export class Supervisor {
       if (context.clock.now() - retriedMs > RETRY_MS) {
         retriedMs = context.clock.now();
         this.balancer.retry();
-        if (this.isUpgradeWaiting) this.upgrade();
+        if (this.markedViews() !== this.stuckViews) this.chore("the upgrade is not finished", () => this.upgrade());
         this.chore("the views could not be tried again", () => database.between(() => context.lostViews.retry()));
       }
       this.chore("a node could not join", () => this.admission.run());
@@ -88,13 +89,17 @@ export class Supervisor {
     }
   }
 
-  /** The cluster serves all else even if this fails. If a node or a disk was the cause, it is tried again. */
+  /** The cluster serves all else even if this fails. It is tried again if a node or a disk was the cause, or once one of its views is gone. */
   private async upgrade(): Promise<void> {
-    this.isUpgradeWaiting = false;
+    this.stuckViews = "";
     await finishUpgrade(this.database).catch((error) => {
-      this.isUpgradeWaiting = asArrayViewError(error).code === "unavailable";
+      if (asArrayViewError(error).code !== "unavailable") this.stuckViews = this.markedViews();
       this.report("the upgrade is not finished", error);
     });
+  }
+
+  private markedViews(): string {
+    return this.database.context.catalog.namedViews.flatMap(({ id, upgrade }) => (upgrade ? id : [])).join();
   }
 
   private chore(failure: string, work: () => Promise<void>): void {

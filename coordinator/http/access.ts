@@ -2,7 +2,7 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import type { FastifyInstance, FastifyRequest } from "fastify";
 import { z } from "zod";
-import { fail } from "../../shared/errors.ts";
+import { fail, NO_SECRETS } from "../../shared/errors.ts";
 import type { Tokens } from "../../shared/secrets/folder.ts";
 import { isLoopback } from "../../shared/transport/address.ts";
 import { describeUser, OWN_USER, peerUser } from "../../shared/transport/socket-users.ts";
@@ -48,7 +48,7 @@ export function requireOwnUser(app: FastifyInstance): void {
     if (user === OWN_USER && !isForwarded) return;
     fail(
       "unauthorized",
-      `this cluster has no secrets, so it serves only the user who runs it, and not ${isForwarded ? "a proxy" : describeUser(user)}; ` +
+      `${NO_SECRETS}, so it serves only the user who runs it, and not ${isForwarded ? "a proxy" : describeUser(user)}; ` +
         'other users and proxies need a token: run "arrayview secrets DIR", start the cluster with --secrets DIR, and send one of its tokens',
     );
   });

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { TLSSocket } from "node:tls";
 import type { FastifyReply } from "fastify";
 import { type ArrayViewError, asArrayViewError } from "../../shared/errors.ts";
-import { FRAMES_TYPE, Frame, frameHead, HEARTBEAT_MS } from "../../shared/protocol/frames.ts";
+import { FRAMES_TYPE, FrameKind, frameHead, HEARTBEAT_MS } from "../../shared/protocol/frames.ts";
 
 /** Nothing that a later version replaces is freed while a reply is being read, so a reader may pause only this long. */
 const STALL_MS = 600_000;
@@ -50,15 +50,18 @@ async function sendFrames(response: ServerResponse, parts: Streamed["parts"]): P
     const payload = typeof part === "string" ? Buffer.from(part) : part;
     return Buffer.concat([frameHead(kind, payload.length), payload]);
   };
-  const heartbeat = setInterval(() => response.writableNeedDrain || response.write(frame(Frame.DATA)), HEARTBEAT_MS);
+  const heartbeat = setInterval(
+    () => response.writableNeedDrain || response.write(frame(FrameKind.DATA)),
+    HEARTBEAT_MS,
+  );
   response.once("close", () => clearInterval(heartbeat));
   async function* frames(): AsyncGenerator<Buffer> {
-    let last = frame(Frame.END);
+    let last = frame(FrameKind.END);
     try {
-      for await (const part of parts) yield frame(Frame.DATA, part);
+      for await (const part of parts) yield frame(FrameKind.DATA, part);
     } catch (error) {
       const { code, message } = asArrayViewError(error);
-      last = frame(Frame.ERROR, JSON.stringify({ code, message }));
+      last = frame(FrameKind.ERROR, JSON.stringify({ code, message }));
     }
     clearInterval(heartbeat);
     yield last;

@@ -39,7 +39,7 @@ export async function alterColumn(
     const reads = view.reads.map((read) => (read.id === array.id ? { ...read, id: next.id } : read));
     // An affected view may have other rows than before, so its watchers must start again.
     const since = isAffected ? version : view.since;
-    await (isAffected || rewrite ? retyping.rebuild({ ...view, reads, since }) : retyping.keep({ ...view }));
+    await (isAffected || rewrite ? retyping.rebuild({ ...view, reads, since }) : retyping.keep(view));
   }
   const built = transaction.stages.filter(({ id }) => id > job.id);
   await checkAllRows(transaction, built);

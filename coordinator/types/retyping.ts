@@ -5,6 +5,7 @@
  * old ones, from the rows as the transaction has them. A view that does not read the column costs nothing.
  */
 import { isDeepStrictEqual } from "node:util";
+import { must } from "../../shared/errors.ts";
 import type { ArraySchema } from "../../shared/schema.ts";
 import { directorySchema } from "../batch/key-directory.ts";
 import type { Catalog } from "../catalog/catalog.ts";
@@ -79,7 +80,7 @@ export class Retyping {
     transaction.maintain(transaction.stages.filter(({ id }) => !old.has(id)));
     const { definition } = rebindDependent(view, view, draft, transaction.job.nextId);
     this.keep(definition);
-    for (const stage of compileView(definition, draft).stages) {
+    for (const stage of compileView(must(draft.views.get(view.id), "a view just kept"), draft).stages) {
       transaction.record(declarationOf(stage));
       if (stage.kind === "store") transaction.addOwnArray(stage.id, stage.schema, []);
       transaction.maintain([...transaction.stages, stage]);
@@ -88,8 +89,9 @@ export class Retyping {
     }
   }
 
-  /** For a view that keeps its stages. What was compiled of its old definition still has the old types. */
-  keep(view: ViewDefinition): void {
+  /** Records a view that keeps its stages. It is copied, as its compiled form is cached by object and has the old types. */
+  keep(definition: ViewDefinition): void {
+    const view = { ...definition };
     this.transaction.record({ kind: "view", view });
     this.draft.views.set(view.id, view);
   }

@@ -101,8 +101,7 @@ export class Widening {
     const { retyping } = this;
     const followers = followersOf(array, schema, retyping.draft, transaction.job.nextId);
     this.array = retyping.setSchema(array, schema);
-    for (const { view, isAffected } of followers)
-      await (isAffected ? retyping.rebuild(view) : retyping.keep({ ...view }));
+    for (const { view, isAffected } of followers) await (isAffected ? retyping.rebuild(view) : retyping.keep(view));
     this.batch.ingest.notices.add(
       `${fieldsOf(schema)[column].name} was widened from ${fieldsOf(array.schema)[column].type} to ${type}`,
     );

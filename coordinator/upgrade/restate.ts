@@ -24,6 +24,8 @@ import { declarationOf } from "../views/drafts.ts";
 import { viewsUnder } from "../watch/sources.ts";
 import { type Edit, edited, insertion, selectsIn } from "./edits.ts";
 
+const ALL_DIGITS = new Intl.NumberFormat("en", { useGrouping: false, maximumFractionDigits: 20 });
+
 /** The changes that bring a catalog to the current format. */
 export function upgradeOf(catalog: Catalog, nextId: () => number): Change[] {
   if (catalog.format !== undefined) return [];
@@ -91,9 +93,14 @@ function restate(
   };
   const { stages } = rebindView(view, view, catalog, nextId, earlier, { onDoubt, onTerm });
   const isChecked = stages.some(({ checked }) => checked);
-  // One whose build was abandoned is dropped before the next write.
+  // A half-built view needs no mark, as the next writer drops it.
   const upgrade = view.building ? undefined : hasChanged ? "build" : isChecked ? "check" : undefined;
   return rebindView({ ...view, upgrade }, { ...view, sql: edited(sql, [...overs.values()]) }, catalog, nextId, earlier);
+}
+
+/** `ROUND(x, digits)` of an integer, which was a double in format 4. */
+export function isRoundedInteger(term: Term, { type }: Expression): boolean {
+  return term.kind === "call" && term.name === "ROUND" && subtermsOf(term).length === 2 && isInteger(type);
 }
 
 /** Whether format 4 may have given the term another type or value. */
@@ -103,7 +110,7 @@ function mayHaveChanged(term: Term, expression: Expression): boolean {
   if (term.kind === "cast") return isInteger(type) && args[0]?.type === "string";
   if (term.kind !== "call" && term.kind !== "case") return false;
   const name = term.kind === "call" ? term.name : "CASE";
-  if (name === "ROUND" && subtermsOf(term).length === 2) return isInteger(type);
+  if (isRoundedInteger(term, expression)) return true;
   const hasLiteral = args.some((arg) => arg.kind === "literal" && arg.value !== null);
   if (type === "float" && (name === "ABS" || hasLiteral || expression.kind === "literal")) return true;
   // A long number in quotes was rounded where it stood in for a float or a double.
@@ -112,8 +119,8 @@ function mayHaveChanged(term: Term, expression: Expression): boolean {
 }
 
 /**
- * For a view that no longer binds, and those that it reads: the SQL that now means what theirs did. `DISTINCT` had no effect
- * beside `GROUP BY`, and now takes away the grouping columns, which something may read. And text such as '1.23457E+11' was an integer.
+ * Rewrites the SQL of a view that no longer binds, or that such a view reads, so that it keeps its format 4 meaning.
+ * It removes `DISTINCT` beside `GROUP BY`, so the grouping columns stay, and spells out integers such as '1.23457E+11'.
  */
 function asItWasRead(sql: string): string {
   const tokens = new Tokens(new SqlText(sql));
@@ -123,6 +130,8 @@ function asItWasRead(sql: string): string {
     .filter(({ distinct, groupBy }) => distinct && groupBy)
     .map(({ start }) => all.findIndex((token) => token.start > start))
     .map((at) => ({ start: all[at].start, end: all[at + 1].start, text: "" }));
-  const numbers = all.filter(({ kind, text }) => kind === "string" && /^-?[\d.]{5,}e\+?\d+$/i.test(text));
+  const numbers = all
+    .filter(({ kind, text }) => kind === "string" && /^-?[\d.]{5,}e\+?\d+$/i.test(text))
+    .map(({ start, end, text }) => ({ start, end, text: `'${ALL_DIGITS.format(text as `${number}`)}'` }));
   return edited(sql, [...distincts, ...numbers]);
 }

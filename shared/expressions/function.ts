@@ -28,8 +28,11 @@ export interface ScalarFunction {
    * That decides what a view's stages hold, so it is part of the stored format.
    */
   isTotal?(args: readonly Expression[], result: DataType): boolean;
-  /** Whether no row can make this call fail, where `isTotal` does not say so. A view's rows then need no check for it. */
-  isSafe?(args: readonly Expression[], result: DataType): boolean;
+  /**
+   * For a call that cannot fail but is not marked `isTotal`. Marking it would change the stages of stored views, so
+   * this only spares their rows the check.
+   */
+  neverFails?(args: readonly Expression[], result: DataType): boolean;
   /** Whether it only picks among its arguments, or mirrors one, so that floats stay floats. */
   keepsFloats?(args: readonly Expression[]): boolean;
   /** Whether, with all arguments but one constant, it is a shift, a scaling or a rounding down of that one. */

@@ -28,7 +28,7 @@ function real(name: string, compute: (a: number, b: number) => number, arity = 1
 
 /** A function of doubles that has a value everywhere. */
 function everywhere(name: string, compute: (a: number, b: number) => number, arity = 1): ScalarFunction {
-  return { ...real(name, compute, arity), isSafe: always };
+  return { ...real(name, compute, arity), neverFails: always };
 }
 
 /** A function that keeps its argument's type. */
@@ -93,7 +93,7 @@ export const MATHS: Record<string, ScalarFunction> = {
       roundWhole.signature(args) ??
       fixed(["int64", "int64"], "int64")(args) ??
       (fixed(["double", "int64"], "double")(args) && roundToDigits.signature(args)),
-    isSafe: (args, result) => args.length === 1 || result === "double",
+    neverFails: (args, result) => args.length === 1 || result === "double",
     apply(args, call) {
       if (args.length === 1) return roundWhole.apply(args, call);
       return call.result === "int64" ? roundInteger(args, call) : roundToDigits.apply(args, call);

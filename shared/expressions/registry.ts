@@ -31,7 +31,7 @@ export function isTotal(expression: Expression): boolean {
 }
 
 export function canFail(expression: Expression): boolean {
-  return !callsAll(expression, (scalar, args, type) => scalar.isTotal?.(args, type) || scalar.isSafe?.(args, type));
+  return !callsAll(expression, (scalar, args, type) => scalar.isTotal?.(args, type) || scalar.neverFails?.(args, type));
 }
 
 /** Whether all the calls in `expression` pass `test`, but for those under a `TRY`. */

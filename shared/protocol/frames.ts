@@ -13,7 +13,7 @@ import { ArrayViewError, type ErrorCode, fail, messageOf } from "../errors.ts";
 export const FRAMES_TYPE = "application/vnd.arrayview.frames";
 
 /** `DATA` holds the next bytes of the reply, or none as a heartbeat. `ERROR` holds JSON with a `code` and a `message`. */
-export const Frame = { DATA: 0, END: 1, ERROR: 2 } as const;
+export const FrameKind = { DATA: 0, END: 1, ERROR: 2 } as const;
 
 /** A reply in frames is never silent for longer than this. */
 export const HEARTBEAT_MS = 5000;
@@ -43,11 +43,11 @@ export async function* readFrames(bytes: AsyncIterable<Uint8Array>, name: string
           left = new DataView(head.buffer).getUint32(1, true);
         } else {
           left -= part.length;
-          if (head[0] === Frame.DATA) yield part;
+          if (head[0] === FrameKind.DATA) yield part;
           else errorText += decoder.decode(part, { stream: true });
         }
-        if (left > 0 || head[0] === Frame.END) continue;
-        if (head[0] !== Frame.DATA) throwError(errorText);
+        if (left > 0 || head[0] === FrameKind.END) continue;
+        if (head[0] !== FrameKind.DATA) throwError(errorText);
         headBytes = 0;
       }
     }
@@ -55,7 +55,7 @@ export async function* readFrames(bytes: AsyncIterable<Uint8Array>, name: string
     if (error instanceof ArrayViewError) throw error;
     fail("unavailable", `${name} broke off: ${messageOf(error)}`);
   }
-  if (headBytes < HEAD_BYTES || head[0] !== Frame.END)
+  if (headBytes < HEAD_BYTES || head[0] !== FrameKind.END)
     fail("unavailable", `${name} broke off: the connection was closed before its end`);
 }
 

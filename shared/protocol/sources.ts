@@ -8,20 +8,20 @@
 import type { BatchResult } from "./api.ts";
 
 /** The point after so many rows of a source, bad ones included, and the checksum of those. */
-export interface Position {
+export interface SourceOffset {
   readonly offset: number;
   readonly checksum: number;
 }
 
-export const START: Position = { offset: 0, checksum: 0 };
+export const START: SourceOffset = { offset: 0, checksum: 0 };
 
 /** Where a batch begins, and in which source. */
-export interface SourcePosition extends Position {
+export interface SourcePosition extends SourceOffset {
   readonly source: string;
 }
 
 /** Where a batch ended, and the version that it made. */
-export interface Checkpoint extends Position {
+export interface SourceMark extends SourceOffset {
   readonly version: number;
 }
 
@@ -29,7 +29,7 @@ export interface Place {
   /** Format 4 knew a source only by its batches' ids. So many rows were loaded in that way, and no checksum covers them. */
   readonly rowsById: number;
   /** A few, in order. The last is that of the latest batch. */
-  readonly checkpoints: readonly Checkpoint[];
+  readonly checkpoints: readonly SourceMark[];
   /** That of the latest batch. */
   readonly result: BatchResult;
 }
@@ -38,7 +38,7 @@ export interface Place {
 export type Reread = Pick<BatchResult, "rows" | "rejected" | "rejects" | "notices"> & { readonly checksum: number };
 
 /** Where the source's next batch must begin. */
-export function endOf(place: Place | undefined): Position {
+export function endOf(place: Place | undefined): SourceOffset {
   return place?.checkpoints.at(-1) ?? { ...START, offset: place?.rowsById ?? 0 };
 }
 

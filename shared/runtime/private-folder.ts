@@ -11,7 +11,7 @@ const STICKY = 0o1000;
 const ROOT = 0;
 
 /** The files of a data folder. Any others that it holds are not ours to change. */
-const DATA_FILE = /^(?:lock|identity|witness|catalog|(?:runs|views|spill|spool|events\d+)-.+)(?:-next)?$/;
+const DATA_FILE = /^(?:lock|identity|witness|catalog|schema|(?:runs|views|spill|spool|events\d+)-.+)(?:-next)?$/;
 
 /** Makes a folder and any above it that are missing, durably. One that exists is left as it is. */
 export async function makePrivateFolder(folder: string): Promise<void> {

@@ -11,7 +11,7 @@ import { ArrayViewError, fail, messageOf } from "../errors.ts";
 import type { Disk, DiskFile } from "../runtime/disk.ts";
 
 export const FORMAT_VERSION = 5;
-/** Its records are read as they are. `coordinator/upgrade` sees to what they mean. */
+/** The oldest format that opens. Its records have the same layout, and `coordinator/upgrade` restates its views. */
 const OLDEST_FORMAT = 4;
 
 const MAGIC = Buffer.from("arrayview\n\0\0");

@@ -1,6 +1,6 @@
 /** The units that files state for their columns. */
 
-/** `degrees` of them are `count` of the unit. Keeping both spares a division by 3600 the rounding of 1/3600. */
+/** `count` of this unit make `degrees` degrees: 3600 and 1 for arcseconds. A single factor would round 1/3600. */
 export interface AngularUnit {
   readonly degrees: number;
   readonly count: number;

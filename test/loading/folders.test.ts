@@ -1,6 +1,8 @@
 import { mkdirSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
+import { arrayview } from "../support/processes.ts";
 import { cli, cluster, db, file, folder, rows } from "./support.ts";
 
 function tree(files) {
@@ -30,6 +32,40 @@ test("a folder is loaded with its subfolders, whose names are columns", async ()
   ]);
   const { stderr } = await cli(["load", "T", "run=1", "--rejects", "run=1/t/year=2024/site=La%20Silla/a.csv"]);
   expect(stderr).toContain("is among what is to be loaded");
+});
+
+test.each(["load", "stream"])("%s takes parts and partitions, and no unfinished file", async (command) => {
+  tree({
+    [`${command}/night=1/gaia.part1.csv`]: "x,y\n1,1\n",
+    [`${command}/night=2/sensor.temp.csv`]: "x,y\n2,1\n",
+    [`${command}/night=2/late.csv.part1`]: "x,y\n3,1\n",
+    [`${command}/night=2/late.tmp.csv`]: "x,y\n4,1\n",
+    [`${command}/_metadata`]: "junk",
+  });
+  const { stderr } = await cli([command, `${command}ed`, command, "--create"]);
+  expect(stderr).toMatch(/unfinished files: .*late\.csv\.part1.*late\.tmp\.csv/);
+  expect(await rows(`SELECT x, night FROM ${command}ed ORDER BY x`)).toEqual([
+    [1, 1],
+    [2, 2],
+  ]);
+});
+
+test("stream names the subfolders that it leaves out, and knows a rotated file again", async () => {
+  tree({ "logs/log.csv": "x,y\n1,1\n", "logs/done/old.csv": "x,y\n9,9\n" });
+  expect((await cli(["stream", "logs", "logs", "--create"])).stderr).toMatch(/left out, .*: .*logs\/done/);
+  tree({ "logs/log.csv.1": "x,y\n1,1\n2,1\n", "logs/log.csv": "x,y\n3,1\n" });
+  await cli(["stream", "logs", "logs"]);
+  tree({ "logs/log.csv.2.gz": gzipSync("x,y\n1,1\n2,1\n"), "logs/log.csv.1": "x,y\n3,1\n" });
+  expect((await cli(["stream", "logs", "logs"])).stderr).toContain("streamed 0 rows");
+  expect(await rows("SELECT x FROM logs ORDER BY x")).toEqual([[1], [2], [3]]);
+});
+
+test("a Parquet file is one source, from whichever folder it is named", async () => {
+  mkdirSync(join(folder, "band=g"));
+  await cli(["sql", "SELECT 1 AS x, 2 AS y", "-o", "band=g/a.parquet"]);
+  await cli(["stream", "bands", "band=g/a.parquet", "--create"]);
+  await arrayview(["stream", "bands", "a.parquet", "--url", cluster.url], { cwd: join(folder, "band=g") });
+  expect(await rows("SELECT band FROM bands")).toEqual([["g"]]);
 });
 
 test.each([

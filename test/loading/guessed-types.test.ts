@@ -15,6 +15,14 @@ test("a fraction at the end of a long pipe widens its column", async () => {
   expect(late.stderr).toMatch(/line 300002, column v: 9007199254740993 would become .* ALTER ARRAY piped/);
 });
 
+test("a number that lost digits in a spreadsheet widens a measure, but is no id", async () => {
+  await create("objects", [{ x: 0, objid: 123456789012, flux: 5 }]);
+  const load = (row) => db.load("objects", file("sheet.csv", `x,objid,flux\n${row}\n`));
+  await expect(load("1,1.23457E+11,5")).rejects.toThrow(/objid: 1.23457E\+11 .*lost digits/);
+  await load("1,7,1.23457E+11");
+  expect([await typeOf("objects", "objid"), await typeOf("objects", "flux")]).toEqual(["int64", "double"]);
+});
+
 test("a stream widens a column, stops at a value for ALTER, and then goes on where it was", async () => {
   await db.sql("CREATE ARRAY nights <n:int32, mjd:float> [x] DUPLICATES GUESSED (n, mjd)");
   file("nights.csv", "x,n,mjd\n1,1,17.3\n2,2.5,17.4\n3,3,60000.1234\n");

@@ -41,15 +41,8 @@ async function stream(cluster, path, options = {}) {
   return rows;
 }
 
-/** Leaves the catalog's memory as 100,000 newer batches would. */
-function forgetIds({ coordinator: { catalog } }) {
-  const batch = { hash: "", result: {} };
-  const { id: array } = catalog.writable("A");
-  const changes = Array.from({ length: 100_000 }, (_, i) => ({ kind: "batch", array, id: `newer-${i}`, batch }));
-  catalog.apply({ version: catalog.version, idFloor: catalog.idFloor, changes });
-  // So that no backup has to hold them.
-  catalog.writable("A").batches.clear();
-}
+/** Leaves the array's batch ids as 100,000 newer batches would. */
+const forgetIds = ({ coordinator }) => coordinator.catalog.writable("A").batches.clear();
 
 test("a source's place outlasts batch ids, a restart, a snapshot and a restore", async () => {
   const [cluster, path] = [await empty(), fileOf("night.csv", `x,v\n${linesOf(0, 5)}`)];

@@ -1,3 +1,4 @@
+import { NO_SECRETS } from "../../shared/errors.ts";
 import { forgetToken, hasToken, keepToken } from "../cluster/api.ts";
 import { element } from "./dom.ts";
 
@@ -5,7 +6,7 @@ import { element } from "./dom.ts";
 export async function askForToken(place: HTMLElement, why: string): Promise<void> {
   const wrongToken = hasToken() ? "That token is not one of this cluster's." : "";
   // No token will do until such a cluster is started with secrets, which its own message explains.
-  const refusal = why.startsWith("this cluster has no secrets") ? why : wrongToken;
+  const refusal = why.startsWith(NO_SECRETS) ? why : wrongToken;
   forgetToken();
   const input = element("input", {
     type: "password",

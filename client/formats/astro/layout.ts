@@ -1,4 +1,4 @@
-import { type Column, ColumnBuilder, isNull, numberColumn } from "../../../shared/columns/column.ts";
+import { type Column, ColumnBuilder, numberColumn } from "../../../shared/columns/column.ts";
 import { fail } from "../../../shared/errors.ts";
 import {
   LINE_COLUMN,
@@ -10,6 +10,7 @@ import {
 import { checkLimit } from "../../../shared/limits.ts";
 import { foldName } from "../../../shared/schema.ts";
 import { listed } from "../../../shared/values/display.ts";
+import { blanked } from "../../../shared/values/null-texts.ts";
 import type { DataType } from "../../../shared/values/types.ts";
 import { type AstroOptions, quoted, sourceOf } from "./options.ts";
 
@@ -73,7 +74,7 @@ export class Layout<Cells> {
       const column = declared.decode(cellsOf(index), (row, value, reason) => {
         if (!problems.has(row) && !nulls?.[row]) problems.set(row, `has ${value} for ${name}, which ${reason}`);
       });
-      add(name, declared.type, nulls ? withMoreNulls(column, (row) => nulls[row] === 1) : column, declared.unit);
+      add(name, declared.type, nulls ? blanked(column, (row) => nulls[row] === 1) : column, declared.unit);
     }
     if (facts.lines) add(LINE_COLUMN, "double", numberColumn(new Float64Array(facts.lines)));
     if (problems.size > 0) {
@@ -83,20 +84,6 @@ export class Layout<Cells> {
     }
     return { fields, table: { columns, length }, file: this.options.file, unreadable };
   }
-}
-
-/** Makes more rows NULL. It writes over `column`'s values. */
-function withMoreNulls(column: Column, isMissing: (row: number) => boolean): Column {
-  let { nulls } = column;
-  for (let row = 0; row < column.values.length; row++) {
-    if (isNull(column, row) || !isMissing(row)) continue;
-    nulls ??= new Uint8Array(column.values.length);
-    nulls[row] = 1;
-    if (column.kind === "string") column.values[row] = "";
-    else column.values[row] = 0;
-    if (column.low) column.low[row] = 0;
-  }
-  return { ...column, nulls };
 }
 
 /** `decoder`, with NULL for the value that stands for it. That may be NaN. */
@@ -111,8 +98,8 @@ export function withSentinel<Cells>(
     decode(cells, blame) {
       const column = decode(cells, blame);
       const { values, low } = column;
-      if (Number.isNaN(nearest)) return withMoreNulls(column, (row) => Number.isNaN(values[row]));
-      return withMoreNulls(column, (row) => values[row] === nearest && (low?.[row] ?? 0) === residue);
+      if (Number.isNaN(nearest)) return blanked(column, (row) => Number.isNaN(values[row]));
+      return blanked(column, (row) => values[row] === nearest && (low?.[row] ?? 0) === residue);
     },
   };
 }

@@ -39,13 +39,13 @@ const WITHOUT_EFFECT =
   /^(?:keepalives(?:_idle|_interval|_count)?|tcp_user_timeout|client_encoding|fallback_application_name|load_balance_hosts|sslcompression|sslsni|krbsrvname|gsslib)$/;
 
 type Name = keyof typeof VARIABLES;
-export type Parameters = { readonly [name in Name]?: string };
+export type ConnectionSettings = { readonly [name in Name]?: string };
 
 const URI = /^postgres(?:ql)?:\/\/(?:([^/:]*?)(?::([^/]*))?@)?([^/?@]*)(?:\/([^?@]*))?(?:\?(.*))?$/s;
 const HOST_AND_PORT = /^(?:\[([^\]]+)\]|([^:[\]]*))(?::(\d*))?$/;
 const KEYWORD_AND_VALUE = /\s*(\w+)\s*=\s*(?:'((?:[^'\\]|\\.)*)'|((?!')(?:[^\s\\]|\\.)*))\s*/gsy;
 
-export function parseConnectionString(text: string, environment = process.env): Parameters {
+export function parseConnectionString(text: string, environment = process.env): ConnectionSettings {
   const parameters: { [name in Name]?: string } = {};
   for (const [name, variable] of Object.entries(VARIABLES))
     if (isName(name) && variable && environment[variable]) parameters[name] = environment[variable];
@@ -63,7 +63,7 @@ export function parseConnectionString(text: string, environment = process.env): 
 
 /** The value of a parameter that has a few to choose from. */
 export function choiceOf<const Choice extends string>(
-  parameters: Parameters,
+  parameters: ConnectionSettings,
   name: Name,
   choices: readonly Choice[],
 ): Choice | undefined {

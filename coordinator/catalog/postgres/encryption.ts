@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { type ConnectionOptions, checkServerIdentity } from "node:tls";
 import pg from "pg";
 import { fail, messageOf } from "../../../shared/errors.ts";
-import { choiceOf, type Parameters } from "./connection-string.ts";
+import { type ConnectionSettings, choiceOf } from "./connection-string.ts";
 
 const MODES = ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"] as const;
 const VERSIONS = ["TLSv1", "TLSv1.1", "TLSv1.2", "TLSv1.3"] as const;
@@ -17,7 +17,7 @@ const DEFAULT_FILES = {
 } as const;
 
 /** The ways to connect to `host` over TCP, in the order in which they are tried. False is one without TLS. */
-export function encryptionsOf(parameters: Parameters, host: string): (ConnectionOptions | false)[] {
+export function encryptionsOf(parameters: ConnectionSettings, host: string): (ConnectionOptions | false)[] {
   const trustsSystem = parameters.sslrootcert === "system";
   const mode = choiceOf(parameters, "sslmode", MODES) ?? (trustsSystem ? "verify-full" : "prefer");
   if (trustsSystem && mode !== "verify-full")
@@ -46,7 +46,7 @@ export function encryptionsOf(parameters: Parameters, host: string): (Connection
 }
 
 /** A file that is named must be there, and one in ~/.postgresql may be. */
-function fileOf(parameters: Parameters, name: keyof typeof DEFAULT_FILES): Buffer | undefined {
+function fileOf(parameters: ConnectionSettings, name: keyof typeof DEFAULT_FILES): Buffer | undefined {
   const path = parameters[name] ?? join(homedir(), ".postgresql", DEFAULT_FILES[name]);
   try {
     return parameters[name] === undefined && !existsSync(path) ? undefined : readFileSync(path);

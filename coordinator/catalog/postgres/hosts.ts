@@ -3,7 +3,7 @@ import { isIP } from "node:net";
 import { userInfo } from "node:os";
 import pg from "pg";
 import { fail, messageOf } from "../../../shared/errors.ts";
-import { choiceOf, type Parameters } from "./connection-string.ts";
+import { type ConnectionSettings, choiceOf } from "./connection-string.ts";
 import { ChannelBoundClient, encryptionsOf } from "./encryption.ts";
 
 /** One connection for commits, and one so that a renewal of the lease need not queue behind them. */
@@ -26,7 +26,7 @@ export class Hosts {
   /** The one that last answered comes first. */
   private hosts: Host[];
 
-  constructor(parameters: Parameters, timeoutMs: number) {
+  constructor(parameters: ConnectionSettings, timeoutMs: number) {
     const config = configOf(parameters, timeoutMs);
     this.hosts = placesOf(parameters).map(({ host, address, port }) => ({
       name: `${isIP(host) === 6 ? `[${host}]` : host.replaceAll("/", "%2F")}:${port}`,
@@ -70,7 +70,7 @@ function isSilence(error: unknown): boolean {
 }
 
 /** `host` is the name that a certificate must have, and `address` is what is connected to. */
-function placesOf(parameters: Parameters): { host: string; address: string; port: number }[] {
+function placesOf(parameters: ConnectionSettings): { host: string; address: string; port: number }[] {
   const [hosts, addresses, ports] = [parameters.host, parameters.hostaddr, parameters.port].map(
     (list) => list?.split(",") ?? [],
   );
@@ -87,7 +87,7 @@ function placesOf(parameters: Parameters): { host: string; address: string; port
   });
 }
 
-function configOf(parameters: Parameters, timeoutMs: number): pg.PoolConfig {
+function configOf(parameters: ConnectionSettings, timeoutMs: number): pg.PoolConfig {
   const { user = userInfo().username, dbname = user, password, passfile, options, application_name } = parameters;
   // All of these lead to a server that takes writes, as a catalog can use no other.
   choiceOf(parameters, "target_session_attrs", ["any", "read-write", "primary", "prefer-standby"]);

@@ -2,14 +2,14 @@
  * Which schema holds a cluster's catalog: the first in its `search_path`, where PostgreSQL makes new tables.
  *
  * With the path `b, public`, a catalog in `public` is another cluster's, and so it is if `b` does not exist. The
- * exception is a coordinator that has led a catalog before, and finds none in the first schema. It made its catalog
- * when that schema did not exist, and goes on with it.
+ * exception is the catalog that this coordinator last led, which it made before the first schema existed.
  */
 import { fail } from "../../../shared/errors.ts";
 import type { Logger } from "../../../shared/runtime/log.ts";
 import type { Server } from "./server.ts";
 
 export interface Schema {
+  readonly database: string;
   readonly name: string;
   readonly hasCatalog: boolean;
 }
@@ -17,21 +17,22 @@ export interface Schema {
 /** The first name in a path, but for `$user`, which by default is there whether or not it exists. */
 const FIRST_NAMED = /^(?:\s*(?:"\$user"|\$user)\s*(?:,|$))*\s*(?:"((?:[^"]|"")*)"|([^\s,]*))/;
 
-export async function findSchema(server: Server, hasLed: boolean, log: Logger): Promise<Schema> {
+export async function findSchema(server: Server, log: Logger, hasLed: (schema: Schema) => boolean): Promise<Schema> {
   const [{ path, role }] = await server.run<{ path: string; role: string }>(
     "SELECT current_setting('search_path') AS path, current_user AS role",
   );
   const usable = await server.run<Schema>(`
-    SELECT name, EXISTS (SELECT FROM pg_catalog.pg_tables WHERE schemaname = name AND tablename = 'arrayview_catalog')
-      AS "hasCatalog"
+    SELECT current_database() AS database, name,
+      EXISTS (SELECT FROM pg_catalog.pg_tables WHERE schemaname = name AND tablename = 'arrayview_catalog') AS "hasCatalog"
     FROM unnest(current_schemas(false)) WITH ORDINALITY AS path (name, place) ORDER BY place`);
   const [, quoted, bare] = FIRST_NAMED.exec(path) ?? [];
   const named = quoted?.replaceAll('""', '"') ?? bare.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
   const first = usable.slice(0, 1).find(({ name }) => name === role || name === named);
-  const found = usable.find(({ hasCatalog }) => hasCatalog);
+  const catalogs = usable.filter(({ hasCatalog }) => hasCatalog);
+  const found = catalogs.find(hasLed) ?? catalogs.at(0);
   if (found && found !== first) {
     const advice = `name it in the URL, with options=-csearch_path%3D${found.name}`;
-    if (hasLed) {
+    if (hasLed(found)) {
       log.warn(`going on with the catalog in the schema ${found.name}; a coordinator with a new folder must ${advice}`);
       return found;
     }

@@ -11,8 +11,9 @@ export interface FoundFile {
   readonly folder?: string;
 }
 
-/** What Spark, Hadoop and Dask leave beside a table's files, and what desktops leave anywhere. */
-const NO_DATA = /^(?:\.|_(?:SUCCESS|(?:common_)?metadata|(?:started|committed)_\d+)$|(?:Thumbs\.db|desktop\.ini)$)/;
+/** What Spark, Hadoop, Dask and a data set's authors leave beside a table's files, and what desktops leave anywhere. */
+const NO_DATA =
+  /^(?:\.|_(?:SUCCESS|(?:common_)?metadata|(?:started|committed)_\d+)$|(?:Thumbs\.db|desktop\.ini|(?:README|LICEN[CS]E)(?:\.(?:md|txt|rst))?)$)/;
 
 /** What downloads, copies and editors call a file that they have not finished… */
 const TEMPORARY =

@@ -1,5 +1,5 @@
 import type { IncomingMessage } from "node:http";
-import { ArrayViewError, type ErrorCode, fail } from "../shared/errors.ts";
+import { ArrayViewError } from "../shared/errors.ts";
 import { NDJSON_TYPE } from "../shared/formats/source.ts";
 import type { Change } from "../shared/protocol/api.ts";
 import { whileUnavailable } from "./retry.ts";
@@ -13,8 +13,6 @@ export interface WatchOptions {
   /** Ends it. */
   readonly signal?: AbortSignal;
 }
-
-type Line = Change | { readonly error: { readonly code: ErrorCode; readonly message: string } };
 
 /** So that a cluster that takes each request and then fails is not asked for ever. */
 const MOST_RESUMPTIONS = 5;
@@ -75,10 +73,8 @@ async function* changesIn(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Chan
     const end = text.lastIndexOf("\n");
     if (end < 0) rest += text;
     if (end < 0) continue;
-    const lines: Line[] = JSON.parse(`[${(rest + text.slice(0, end)).replaceAll("\n", ",")}]`);
+    const changes: Change[] = JSON.parse(`[${(rest + text.slice(0, end)).replaceAll("\n", ",")}]`);
     rest = text.slice(end + 1);
-    const changes = lines.filter((line) => "version" in line);
-    if (changes.length > 0) yield changes;
-    for (const line of lines) if ("error" in line) fail(line.error.code, line.error.message);
+    yield changes;
   }
 }

@@ -1,6 +1,5 @@
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
-import { asArrayViewError } from "../../shared/errors.ts";
 import { NDJSON_TYPE } from "../../shared/formats/source.ts";
 import { errorLine, jsonObjects } from "../../shared/formats/writers.ts";
 import type { Coordinator } from "../coordinator.ts";
@@ -34,26 +33,23 @@ export function changeRoutes(app: FastifyInstance, { database }: Coordinator): v
       reply.raw.once("close", () => watch.close());
       if (request.raw.socket.destroyed) watch.close();
       request.raw.socket.setKeepAlive(true, KEEP_ALIVE_MS);
-      await sendStream(reply.header("arrayview-version", watch.since), { type: NDJSON_TYPE, parts: linesOf(watch) });
+      reply.header("arrayview-version", watch.since);
+      await sendStream(reply, { type: NDJSON_TYPE, parts: linesOf(watch), failureOf: errorLine });
       watch.close();
     },
   );
 }
 
 async function* linesOf(watch: Watch): AsyncGenerator<string> {
-  try {
-    for await (const event of watch.events()) {
-      if ("commit" in event) {
-        yield `${JSON.stringify(event)}\n`;
-        continue;
-      }
-      const start = `{"version":${event.version},"diff":${event.diff},"row":`;
-      for (const piece of piecesOf(event.table))
-        yield jsonObjects(watch.fields, piece)
-          .map((row) => `${start}${row}}\n`)
-          .join("");
+  for await (const event of watch.events()) {
+    if ("commit" in event) {
+      yield `${JSON.stringify(event)}\n`;
+      continue;
     }
-  } catch (error) {
-    yield errorLine(asArrayViewError(error));
+    const start = `{"version":${event.version},"diff":${event.diff},"row":`;
+    for (const piece of piecesOf(event.table))
+      yield jsonObjects(watch.fields, piece)
+        .map((row) => `${start}${row}}\n`)
+        .join("");
   }
 }

@@ -55,8 +55,22 @@ export function timedeltasIn(metadata: Metadata): Set<unknown> {
   return new Set(columns.filter((each) => /^timedelta64/.test(String(each.numpy_type))).map((each) => each.field_name));
 }
 
-function rangeIndexIn(metadata: Metadata): RangeIndex | undefined {
-  const range = RANGE.safeParse(pandasIn(metadata)?.index_columns[0]).data;
+/** pandas stores a period as a count of days, months or years since 1970, which would pass for a plain number. */
+function withoutPeriods(block: SourceBlock, pandas: z.infer<typeof PANDAS> | undefined): SourceBlock {
+  const periods = (pandas?.columns ?? []).filter(({ numpy_type }) => /^period\[/.test(String(numpy_type)));
+  const isKept = block.fields.map(({ name }) => !periods.some(({ field_name }) => field_name === name));
+  if (isKept.every(Boolean)) return block;
+  const skipped = block.fields.filter((_, i) => !isKept[i]).map(({ name }) => ({ name, type: "pandas period" }));
+  return {
+    ...block,
+    fields: block.fields.filter((_, i) => isKept[i]),
+    table: { ...block.table, columns: block.table.columns.filter((_, i) => isKept[i]) },
+    unreadable: [...(block.unreadable ?? []), ...skipped],
+  };
+}
+
+function rangeIndexIn(pandas: z.infer<typeof PANDAS> | undefined): RangeIndex | undefined {
+  const range = RANGE.safeParse(pandas?.index_columns[0]).data;
   if (!range || range.name.startsWith(RESERVED_PREFIX)) return undefined;
   const { name, start, stop, step } = range;
   return { name, start, step, length: Math.max(0, Number((stop - start + step + (step > 0n ? -1n : 1n)) / step)) };
@@ -96,14 +110,15 @@ export async function* withWriterMetadata(
 ): AsyncGenerator<SourceBlock> {
   const units = await unitsIn(metadata);
   const hasMasks = metadata.get("table_meta_yaml")?.includes(SERIALIZED_COLUMNS);
-  const index = rangeIndexIn(metadata);
+  const pandas = pandasIn(metadata);
+  const index = rangeIndexIn(pandas);
   let last: SourceBlock | undefined;
   let rowsBefore = 0;
   for await (const given of blocks) {
     const fields = given.fields.map((field) =>
       units.has(field.name) ? { ...field, unit: units.get(field.name) } : field,
     );
-    last = hasMasks ? withMasksApplied({ ...given, fields }) : { ...given, fields };
+    last = withoutPeriods(hasMasks ? withMasksApplied({ ...given, fields }) : { ...given, fields }, pandas);
     const rowsAfter = rowsBefore + last.table.length;
     const fits = index && rowsAfter <= index.length && (rowCount ?? index.length) === index.length;
     yield index ? withIndex(last, index, fits ? rowsBefore : undefined) : last;

@@ -21,6 +21,7 @@ test("a folder is loaded with its subfolders, whose names are columns", async ()
     "run=1/t/year=2026/.a.csv.crc": "junk",
     "run=1/t/b.csv.part": "x,y\n4,",
     "run=1/t/_SUCCESS": "{}",
+    "run=1/t/README.md": "# About these files",
   });
   symlinkSync("..", join(folder, "run=1/t/year=2024/loop"));
   const { notices } = await db.load("T", join(folder, "run=1/t"), { create: true });

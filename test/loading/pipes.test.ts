@@ -101,18 +101,20 @@ test("a load has no request open while its producer pauses", async () => {
   await db.sql("CREATE ARRAY paused <v:int> [x=0,*]");
   const link = await Link.to(new URL(cluster.url).port);
   const { stdin, output } = started(["load", "paused", "-", "--url", `http://127.0.0.1:${link.port}`]);
+  let sent = "";
+  link.onRequest = (bytes) => (sent += bytes.toString("latin1", 0, 100));
   const lines = Array.from({ length: 400_000 }, (_, x) => `${x},1\n`);
   await new Promise((resolve) => stdin.write(`x,v\n${lines.join("")}`, resolve));
-  // This is what a server or a proxy does to a connection that stays silent.
-  link.cut();
-  link.mend();
   await db.sql("INSERT INTO paused VALUES (999999, 1)");
+  // A server or a proxy would cut a request that stayed silent.
+  expect(sent).not.toContain("POST /v1/arrays/paused/batches");
   stdin.end("400000,1\n");
   await eventually(output).toMatch(/version \d+|error/);
   expect(await rows("SELECT COUNT(*) FROM paused"), output()).toEqual([[400_002]]);
+  expect(sent).toContain("POST /v1/arrays/paused/batches");
 });
 
-test("what does not fit in memory waits in a file, and comes again in order", async () => {
+test("a body too large to keep in memory comes again whole, in order", async () => {
   const parts = [1, 2, 3, 4].map((byte) => Buffer.alloc(byte === 4 ? 1 : 12 * 2 ** 20, byte));
   expect((await whenWhole(parts, buffer)).equals(Buffer.concat(parts))).toBe(true);
 });

@@ -38,3 +38,7 @@ pa.feather.write_feather(pa.table({**odd, "ra": [1.5, 2.5], "dec": [0.5, 0.5]}),
 
 points = geopandas.GeoDataFrame({"id": [1]}, geometry=geopandas.points_from_xy([-117.5], [35.5], [8.25]), crs=4326)
 points.to_parquet("native-z.parquet", geometry_encoding="geoarrow")
+
+months = pandas.DataFrame({"x": [1, 2], "month": pandas.period_range("2024-01", periods=2, freq="M")})
+months.to_parquet("periods.parquet")
+months.to_feather("periods.feather")

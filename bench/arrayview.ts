@@ -2,12 +2,12 @@
 import { buffer } from "node:stream/consumers";
 import { tableFromIPC } from "apache-arrow";
 import type { Session } from "../client/session.ts";
-import { upTo } from "../shared/collections.ts";
-import { stringColumn } from "../shared/columns/column.ts";
-import { concatTables, numbersOf, type Table, takeRows } from "../shared/columns/table.ts";
-import { toArrowStream } from "../shared/columns/to-arrow.ts";
-import { ARROW_TYPE } from "../shared/formats/source.ts";
-import type { BatchReport } from "../shared/protocol/api.ts";
+import { toArrowStream } from "../formats/arrow/to-arrow.ts";
+import { upTo } from "../shared/base/collections.ts";
+import { stringColumn } from "../shared/data/columns/column.ts";
+import { concatTables, numbersOf, type Table, takeRows } from "../shared/data/columns/table.ts";
+import { ARROW_TYPE } from "../shared/data/source.ts";
+import type { BatchReport } from "../shared/wire/protocol/api.ts";
 import { type Answer, answerColumns } from "./answers.ts";
 import { timed, timedEach } from "./harness.ts";
 import { type Batch, namesOf, type Workload } from "./workloads/workload.ts";

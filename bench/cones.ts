@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { Command } from "commander";
 import { formatTable, print } from "../cli/terminal.ts";
 import { loadFiles } from "../client/load-files.ts";
-import { groupBy } from "../shared/collections.ts";
+import { groupBy } from "../shared/base/collections.ts";
 import { MACHINE, median, onCluster, quantile, rounded, target, timed } from "./harness.ts";
 
 /** These cases, counted from 1, have points within 1e-9° of the edge, so rounding decides their counts. */

@@ -6,9 +6,9 @@ import { join } from "node:path";
 import { print } from "../cli/terminal.ts";
 import { Session } from "../client/session.ts";
 import type { Dataset } from "../datasets/dataset.ts";
+import { toArrowStream } from "../formats/arrow/to-arrow.ts";
 import { type ClusterOptions, LocalCluster } from "../launcher/local-cluster.ts";
-import { sumOf } from "../shared/collections.ts";
-import { toArrowStream } from "../shared/columns/to-arrow.ts";
+import { sumOf } from "../shared/base/collections.ts";
 
 /** The sizes of the largest towns decide how dense GEO is. With this seed a row has about 33 others within L2(10). */
 export const SEED = 9;

@@ -5,9 +5,9 @@ import { bytesIn, memoryOption, wholeNumber } from "../cli/options.ts";
 import { formatTable, note, print } from "../cli/terminal.ts";
 import { Session } from "../client/session.ts";
 import { LocalCluster } from "../launcher/local-cluster.ts";
-import { sumOf, upTo } from "../shared/collections.ts";
-import { ArrayViewError } from "../shared/errors.ts";
-import { randomInteger, seededRandom } from "../shared/runtime/random.ts";
+import { sumOf, upTo } from "../shared/base/collections.ts";
+import { ArrayViewError } from "../shared/base/errors.ts";
+import { randomInteger, seededRandom } from "../shared/base/runtime/random.ts";
 import { inScratchFolder, MACHINE, peakBytesOf, rounded, SEED, target, timed } from "./harness.ts";
 import { Lattice, ROW_BYTES } from "./lattice.ts";
 

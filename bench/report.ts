@@ -1,7 +1,7 @@
 /** The comparison as text. */
 
 import { formatTable } from "../cli/terminal.ts";
-import { BATCH_STEPS } from "../shared/protocol/api.ts";
+import { BATCH_STEPS } from "../shared/wire/protocol/api.ts";
 import { geometricMean, mean, median, rounded } from "./harness.ts";
 import { type Measurement, type PeerResult, speedUp } from "./measure.ts";
 import type { Peer } from "./peers/peer.ts";

@@ -1,9 +1,9 @@
 /** Two arrays in one cluster that get the same batches, in blocks by turns, so that a drift of the machine counts for both alike. */
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Session } from "../client/session.ts";
-import { inGroups } from "../shared/collections.ts";
-import type { Table } from "../shared/columns/table.ts";
-import { toArrowStream } from "../shared/columns/to-arrow.ts";
+import { toArrowStream } from "../formats/arrow/to-arrow.ts";
+import { inGroups } from "../shared/base/collections.ts";
+import type { Table } from "../shared/data/columns/table.ts";
 import { mean, timedEach } from "./harness.ts";
 import type { Batch, Workload } from "./workloads/workload.ts";
 

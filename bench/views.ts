@@ -3,8 +3,8 @@ import { Argument, Command } from "commander";
 import { wholeNumber } from "../cli/options.ts";
 import { formatTable, note, print } from "../cli/terminal.ts";
 import { sky } from "../datasets/sky.ts";
-import { sumOf } from "../shared/collections.ts";
-import { toArrowStream } from "../shared/columns/to-arrow.ts";
+import { toArrowStream } from "../formats/arrow/to-arrow.ts";
+import { sumOf } from "../shared/base/collections.ts";
 import { loadDataset, MACHINE, mean, median, onCluster, rounded, SEED, target, timed } from "./harness.ts";
 
 const MOST_RATIO = 2;

@@ -1,8 +1,8 @@
 import { createSecureContext } from "node:tls";
 import type { HttpSettings } from "../coordinator/http/server.ts";
-import { fail, messageOf } from "../shared/errors.ts";
-import { readTokens } from "../shared/secrets/folder.ts";
-import { isLoopback, requireLoopback } from "../shared/transport/address.ts";
+import { fail, messageOf } from "../shared/base/errors.ts";
+import { readTokens } from "../shared/wire/secrets/folder.ts";
+import { isLoopback, requireLoopback } from "../shared/wire/transport/address.ts";
 import { readOptionFile } from "./option-file.ts";
 
 export interface HttpOptions {

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { BATCH_MODES } from "../shared/protocol/api.ts";
+import { BATCH_MODES } from "../shared/wire/protocol/api.ts";
 import { durationMs, wholeNumber, withTarget } from "./options.ts";
 
 export function addLoading(program: Command): void {

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { CommanderError } from "commander";
-import { asArrayViewError } from "../shared/errors.ts";
+import { asArrayViewError } from "../shared/base/errors.ts";
 import { hideSecretArguments } from "./hide-secrets.ts";
 import { printError, stdoutError } from "./print.ts";
 import { createProgram } from "./program.ts";

@@ -1,5 +1,5 @@
 import { readFile } from "node:fs/promises";
-import { fail, messageOf } from "../shared/errors.ts";
+import { fail, messageOf } from "../shared/base/errors.ts";
 
 /** The text of the file that an option names. */
 export function readOptionFile(option: string, path: string): Promise<string> {

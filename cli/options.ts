@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { sizeInBytes } from "../shared/protocol/memory.ts";
-import { parseInterval } from "../shared/values/intervals.ts";
+import { parseInterval } from "../shared/data/values/intervals.ts";
+import { sizeInBytes } from "../shared/wire/protocol/memory.ts";
 
 export const DEFAULT_FOLDER = "./arrayview-data";
 

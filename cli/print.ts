@@ -1,7 +1,7 @@
 /** Writing lines. Servers import this, and not `terminal.ts`, whose tables of character widths take megabytes. */
 import { writeFileSync } from "node:fs";
 import { Socket } from "node:net";
-import { ArrayViewError, messageOf } from "../shared/errors.ts";
+import { ArrayViewError, messageOf } from "../shared/base/errors.ts";
 
 const ERASE_LINE = "\r\x1b[K";
 

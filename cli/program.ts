@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { Argument, Command, Option } from "commander";
 import { SEQUENCES } from "../datasets/sequences.ts";
-import { SHEET_NAMES } from "../shared/protocol/doctor.ts";
+import { SHEET_NAMES } from "../shared/wire/protocol/doctor.ts";
 import { addExamples } from "./examples.ts";
 import { addLoading } from "./loading.ts";
 import { portOption, twoNames, wholeNumber, withTarget } from "./options.ts";

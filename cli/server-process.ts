@@ -2,11 +2,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import type { ChildMessage } from "../launcher/child.ts";
 import { LAST_END } from "../launcher/child.ts";
-import { asArrayViewError } from "../shared/errors.ts";
-import type { Logbook } from "../shared/events/logbook.ts";
-import { type Environment, systemEnvironment } from "../shared/runtime/environment.ts";
-import { lockFolder } from "../shared/runtime/folder-lock.ts";
-import { readKeys } from "../shared/secrets/folder.ts";
+import { asArrayViewError } from "../shared/base/errors.ts";
+import type { Logbook } from "../shared/base/events/logbook.ts";
+import { lockFolder } from "../shared/base/runtime/folder-lock.ts";
+import { type Environment, systemEnvironment } from "../shared/wire/environment.ts";
+import { readKeys } from "../shared/wire/secrets/folder.ts";
 import { printError } from "./print.ts";
 
 /** A disk that hangs must not keep a process from ending. */

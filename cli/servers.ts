@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { LIMITS } from "../shared/limits.ts";
+import { LIMITS } from "../shared/base/limits.ts";
 import { DEFAULT_FOLDER, memoryOption, portOption, wholeNumber, withTarget } from "./options.ts";
 
 /** The commands that run a cluster's processes. */

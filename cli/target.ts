@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Credentials } from "../client/http.ts";
 import { Session } from "../client/session.ts";
-import { fail } from "../shared/errors.ts";
-import { requireReadable } from "../shared/runtime/private-folder.ts";
+import { fail } from "../shared/base/errors.ts";
+import { requireReadable } from "../shared/base/runtime/private-folder.ts";
 import { readOptionFile } from "./option-file.ts";
 import { DEFAULT_FOLDER, type Target } from "./options.ts";
 

@@ -1,10 +1,10 @@
 import stringWidth from "string-width";
-import type { BatchResult } from "../shared/protocol/api.ts";
-import { counted, duration } from "../shared/values/amounts.ts";
-import type { JsonValue } from "../shared/values/display.ts";
+import { counted, duration } from "../shared/data/values/amounts.ts";
+import type { JsonValue } from "../shared/data/values/display.ts";
+import type { BatchResult } from "../shared/wire/protocol/api.ts";
 import { inert } from "./print.ts";
 
-export { counted, duration, size } from "../shared/values/amounts.ts";
+export { counted, duration, size } from "../shared/data/values/amounts.ts";
 export { note, print, printError } from "./print.ts";
 
 export function oneLine(text: string): string {

@@ -1,8 +1,8 @@
 import * as arrow from "apache-arrow";
-import { fromArrowData, typeOfArrow } from "../shared/columns/from-arrow.ts";
-import type { Table } from "../shared/columns/table.ts";
-import { fail } from "../shared/errors.ts";
-import type { DataType, Field } from "../shared/values/types.ts";
+import { fromArrowData, typeOfArrow } from "../formats/arrow/from-arrow.ts";
+import { fail } from "../shared/base/errors.ts";
+import type { Table } from "../shared/data/columns/table.ts";
+import type { DataType, Field } from "../shared/data/types.ts";
 
 const { DataType: Is } = arrow;
 

@@ -3,8 +3,8 @@
  * loads. Arrow's writer knows only its own classes, so the table's buffers are wrapped in those. None is copied.
  */
 import * as arrow from "apache-arrow";
-import { entryOf } from "../shared/collections.ts";
-import { type ArrowBytes, ArrowWriter } from "../shared/columns/to-arrow.ts";
+import { type ArrowBytes, ArrowWriter } from "../formats/arrow/to-arrow.ts";
+import { entryOf } from "../shared/base/collections.ts";
 
 /** What the tables of every copy have in common. TypeScript too takes two copies' classes for different types. */
 export interface ArrowTable {

@@ -2,11 +2,11 @@
 import { createReadStream } from "node:fs";
 import { type FileHandle, open, readdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
-import type { BackupSummary } from "../shared/backup/entries.ts";
-import { BACKUP_TYPE, readBackup } from "../shared/backup/records.ts";
-import { ArrayViewError, type ErrorCode, fail, messageOf } from "../shared/errors.ts";
-import { PRIVATE_FILE, syncFolder } from "../shared/runtime/disk.ts";
-import { makePrivateFolder } from "../shared/runtime/private-folder.ts";
+import type { BackupSummary } from "../formats/backup/entries.ts";
+import { BACKUP_TYPE, readBackup } from "../formats/backup/records.ts";
+import { ArrayViewError, type ErrorCode, fail, messageOf } from "../shared/base/errors.ts";
+import { PRIVATE_FILE, syncFolder } from "../shared/base/runtime/disk.ts";
+import { makePrivateFolder } from "../shared/base/runtime/private-folder.ts";
 import type { Session } from "./session.ts";
 
 export const BACKUP_FILE = "arrayview.backup";

@@ -1,8 +1,8 @@
-import { pickColumns, sliceRows } from "../shared/columns/table.ts";
-import type { SourceBlock } from "../shared/formats/source.ts";
-import { type AssignmentOutline, FILE_COLUMN } from "../shared/protocol/batches.ts";
-import { foldName, indexOfName } from "../shared/schema.ts";
-import type { Spelling } from "../shared/values/spelling.ts";
+import { pickColumns, sliceRows } from "../shared/data/columns/table.ts";
+import { foldName, indexOfName } from "../shared/data/schema.ts";
+import type { SourceBlock } from "../shared/data/source.ts";
+import type { Spelling } from "../shared/data/values/spelling.ts";
+import { type AssignmentOutline, FILE_COLUMN } from "../shared/wire/protocol/batches.ts";
 import type { LoadOptions, Session } from "./session.ts";
 
 const ROWS_AT_ONCE = 2 ** 16;

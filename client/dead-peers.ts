@@ -1,6 +1,6 @@
 /** A query may compute, and a follower wait, for hours. So a request has no time limit, but its peer must show that it lives. */
 import type { ClientRequest, IncomingMessage } from "node:http";
-import { FRAMES_TYPE, HEARTBEAT_MS } from "../shared/protocol/frames.ts";
+import { FRAMES_TYPE, HEARTBEAT_MS } from "../shared/wire/protocol/frames.ts";
 
 /** Silence is counted in ticks of our own timer, so that a pause of this process does not look like a death of the other. */
 const MOST_SILENT_TICKS = 6;

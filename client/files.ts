@@ -1,15 +1,14 @@
 import { dirname, relative, resolve, sep } from "node:path";
-import { ArrayViewError, fail, messageOf } from "../shared/errors.ts";
-import type { DelimitedOptions } from "../shared/formats/delimited.ts";
-import type { SourceBlock } from "../shared/formats/source.ts";
-import type { Format } from "./formats/format.ts";
-import { Input, type InputOptions } from "./formats/input.ts";
-import { formatOf, showsFormat } from "./formats/registry.ts";
+import type { Format, ReadOptions } from "../formats/common/format.ts";
+import { Input, type InputOptions } from "../formats/common/input.ts";
+import { formatOf, showsFormat } from "../formats/registry.ts";
+import { ArrayViewError, fail, messageOf } from "../shared/base/errors.ts";
+import type { SourceBlock } from "../shared/data/source.ts";
 import { withPartitions } from "./partitions.ts";
 
 export const STDIN = "-";
 
-export interface FileOptions extends DelimitedOptions, InputOptions {
+export interface FileOptions extends ReadOptions, InputOptions {
   /** The folder that was named, if the file was found in one. */
   readonly folder?: string;
 }

@@ -1,8 +1,8 @@
 import { readdir, realpath, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { byName } from "../shared/collections.ts";
-import { fail, messageOf } from "../shared/errors.ts";
-import { listed } from "../shared/values/display.ts";
+import { byName } from "../shared/base/collections.ts";
+import { fail, messageOf } from "../shared/base/errors.ts";
+import { listed } from "../shared/data/values/display.ts";
 import { STDIN } from "./files.ts";
 
 export interface FoundFile {

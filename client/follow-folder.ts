@@ -1,7 +1,7 @@
 import { stat } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
-import { ArrayViewError, fail } from "../shared/errors.ts";
-import type { BatchResult } from "../shared/protocol/api.ts";
+import { ArrayViewError, fail } from "../shared/base/errors.ts";
+import type { BatchResult } from "../shared/wire/protocol/api.ts";
 import { Destination } from "./create/destination.ts";
 import { type Arrival, Inbox } from "./folder.ts";
 import { whileUnavailable } from "./retry.ts";

@@ -1,12 +1,12 @@
 import ndarray, { type NdArray } from "ndarray";
-import { asNumbers, isNull, valueAt } from "../shared/columns/column.ts";
-import { numbersOf } from "../shared/columns/table.ts";
-import { fail } from "../shared/errors.ts";
-import { readArrow } from "../shared/formats/arrow-source.ts";
-import { ARROW_TYPE } from "../shared/formats/source.ts";
-import { checkLimit } from "../shared/limits.ts";
-import { indexOfName } from "../shared/schema.ts";
-import { isInteger } from "../shared/values/types.ts";
+import { readArrow } from "../formats/arrow/reader.ts";
+import { fail } from "../shared/base/errors.ts";
+import { checkLimit } from "../shared/base/limits.ts";
+import { asNumbers, isNull, valueAt } from "../shared/data/columns/column.ts";
+import { numbersOf } from "../shared/data/columns/table.ts";
+import { indexOfName } from "../shared/data/schema.ts";
+import { ARROW_TYPE } from "../shared/data/source.ts";
+import { isInteger } from "../shared/data/types.ts";
 import { quoteName, type Session } from "./session.ts";
 
 /** Inclusive bounds, by the name of an integer column. */

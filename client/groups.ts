@@ -1,9 +1,9 @@
-import { isNull, valueAt } from "../shared/columns/column.ts";
-import { fail } from "../shared/errors.ts";
-import { LINE_COLUMN, PROBLEM_COLUMN, RESERVED_PREFIX, type SourceBlock } from "../shared/formats/source.ts";
-import { indexOfName } from "../shared/schema.ts";
-import { showValue } from "../shared/values/display.ts";
-import type { Value } from "../shared/values/types.ts";
+import { fail } from "../shared/base/errors.ts";
+import { isNull, valueAt } from "../shared/data/columns/column.ts";
+import { indexOfName } from "../shared/data/schema.ts";
+import { LINE_COLUMN, PROBLEM_COLUMN, RESERVED_PREFIX, type SourceBlock } from "../shared/data/source.ts";
+import type { Value } from "../shared/data/types.ts";
+import { showValue } from "../shared/data/values/display.ts";
 
 /** The last column of a block, until it is sent: the values of a `--batch-by` that is computed. */
 export const CUT_COLUMN = `${RESERVED_PREFIX}cut`;

@@ -4,11 +4,11 @@ import { Agent as TlsAgent } from "node:https";
 import type { Duplex } from "node:stream";
 import { text } from "node:stream/consumers";
 import { TLSSocket } from "node:tls";
-import { ArrayViewError, type ErrorCode, fail, messageOf } from "../shared/errors.ts";
-import { CLIENT_HEADER } from "../shared/protocol/doctor.ts";
-import { FRAMES_TYPE, readFrames } from "../shared/protocol/frames.ts";
-import { isLoopback } from "../shared/transport/address.ts";
-import { OWN_USER } from "../shared/transport/socket-users.ts";
+import { ArrayViewError, type ErrorCode, fail, messageOf } from "../shared/base/errors.ts";
+import { CLIENT_HEADER } from "../shared/wire/protocol/doctor.ts";
+import { FRAMES_TYPE, readFrames } from "../shared/wire/protocol/frames.ts";
+import { isLoopback } from "../shared/wire/transport/address.ts";
+import { OWN_USER } from "../shared/wire/transport/socket-users.ts";
 import { failIfPeerDies } from "./dead-peers.ts";
 import { LoopbackAgent } from "./loopback-agent.ts";
 

@@ -1,8 +1,8 @@
 /** The library: `import { connect, open } from "arrayview"`. */
 import type { NdArray } from "ndarray";
-import { fail } from "../shared/errors.ts";
-import { writeArrow } from "../shared/formats/arrow-source.ts";
-import type { BatchResult, Change, SqlResult, Status, Verification } from "../shared/protocol/api.ts";
+import { writeArrow } from "../formats/arrow/reader.ts";
+import { fail } from "../shared/base/errors.ts";
+import type { BatchResult, Change, SqlResult, Status, Verification } from "../shared/wire/protocol/api.ts";
 import { type ArrowTable, isArrowTable, streamOfTable } from "./arrow-table.ts";
 import { type GridBounds, readGrid } from "./grid.ts";
 import type { Credentials } from "./http.ts";
@@ -12,7 +12,7 @@ import { type LoadOptions, Session } from "./session.ts";
 import type { FileLoadOptions } from "./sources.ts";
 import { type WatchOptions, watchView } from "./watch.ts";
 
-export { ArrayViewError, type ErrorCode } from "../shared/errors.ts";
+export { ArrayViewError, type ErrorCode } from "../shared/base/errors.ts";
 export type {
   ArrowTable,
   BatchResult,

@@ -1,8 +1,8 @@
-import { readArrow, writeArrow } from "../shared/formats/arrow-source.ts";
-import type { SourceBlock, Typing } from "../shared/formats/source.ts";
-import type { BatchResult } from "../shared/protocol/api.ts";
-import { foldName } from "../shared/schema.ts";
-import { withNulls } from "../shared/values/null-texts.ts";
+import { readArrow, writeArrow } from "../formats/arrow/reader.ts";
+import { withNulls } from "../shared/data/null-texts.ts";
+import { foldName } from "../shared/data/schema.ts";
+import type { SourceBlock, Typing } from "../shared/data/source.ts";
+import type { BatchResult } from "../shared/wire/protocol/api.ts";
 import { Destination } from "./create/destination.ts";
 import { filesBelow } from "./folder-tree.ts";
 import { gathered, withNumbers } from "./numeric-blocks.ts";

@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { Agent, type AgentOptions, type ClientRequestArgs } from "node:http";
 import { connect, type Socket } from "node:net";
 import type { Duplex } from "node:stream";
-import { fail } from "../shared/errors.ts";
-import { describeUser, listeningUsers, peerUser } from "../shared/transport/socket-users.ts";
+import { fail } from "../shared/base/errors.ts";
+import { describeUser, listeningUsers, peerUser } from "../shared/wire/transport/socket-users.ts";
 
 const ROOT = 0;
 

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
-import { type Column, numberColumn } from "../shared/columns/column.ts";
-import { bytesOf, concatTables } from "../shared/columns/table.ts";
-import { matchNames } from "../shared/formats/column-names.ts";
-import type { SourceBlock } from "../shared/formats/source.ts";
-import { type DecimalMark, parsePlain, parsePlainDouble } from "../shared/values/numbers.ts";
-import { learnSpelling } from "../shared/values/spelling.ts";
-import { type Field, isInteger, isNumeric } from "../shared/values/types.ts";
+import { matchNames } from "../shared/data/column-names.ts";
+import { type Column, numberColumn } from "../shared/data/columns/column.ts";
+import { bytesOf, concatTables } from "../shared/data/columns/table.ts";
+import type { SourceBlock } from "../shared/data/source.ts";
+import { type Field, isInteger, isNumeric } from "../shared/data/types.ts";
+import { type DecimalMark, parsePlain, parsePlainDouble } from "../shared/data/values/numbers.ts";
+import { learnSpelling } from "../shared/data/values/spelling.ts";
 
 /** Each block that is sent costs as much as some thousands of values. */
 const BLOCK_BYTES = 2 * 2 ** 20;

@@ -1,8 +1,8 @@
 import { types } from "node:util";
-import { buildColumn } from "../shared/columns/column.ts";
-import { fail } from "../shared/errors.ts";
-import type { SourceBlock } from "../shared/formats/source.ts";
-import type { Field } from "../shared/values/types.ts";
+import { fail } from "../shared/base/errors.ts";
+import { buildColumn } from "../shared/data/columns/column.ts";
+import type { SourceBlock } from "../shared/data/source.ts";
+import type { Field } from "../shared/data/types.ts";
 
 export type Cell = number | bigint | string | boolean | Date | null | undefined;
 

@@ -1,8 +1,8 @@
 /** Spark, Hive, Dask and DuckDB keep the column by which they split a table only in its folders' names: `band=g/`. */
 import { unescape as decodePercents } from "node:querystring";
-import { constantColumn } from "../shared/columns/column.ts";
-import { RESERVED_PREFIX, type SourceBlock } from "../shared/formats/source.ts";
-import { foldName } from "../shared/schema.ts";
+import { constantColumn } from "../shared/data/columns/column.ts";
+import { foldName } from "../shared/data/schema.ts";
+import { RESERVED_PREFIX, type SourceBlock } from "../shared/data/source.ts";
 
 const NULLS = ["", "__HIVE_DEFAULT_PARTITION__", "NULL"];
 

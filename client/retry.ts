@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { ArrayViewError } from "../shared/errors.ts";
+import { ArrayViewError } from "../shared/base/errors.ts";
 
 /** Long enough for a coordinator or a node to be started again, and to recover. */
 export const RETRY_PATIENCE_MS = 60_000;

@@ -1,6 +1,6 @@
-import { sliceRows } from "../shared/columns/table.ts";
-import type { SourceBlock } from "../shared/formats/source.ts";
-import { until } from "./deadline.ts";
+import { until } from "../shared/base/runtime/deadline.ts";
+import { sliceRows } from "../shared/data/columns/table.ts";
+import type { SourceBlock } from "../shared/data/source.ts";
 
 /** Cuts a sequence of blocks anew, at any row. */
 export class RowCutter {

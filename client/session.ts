@@ -1,15 +1,22 @@
 import { randomUUID } from "node:crypto";
+import { readArrow, writeArrow } from "../formats/arrow/reader.ts";
 import type { Contact } from "../launcher/contact.ts";
 import { type ClusterOptions, LocalCluster } from "../launcher/local-cluster.ts";
-import { ArrayViewError } from "../shared/errors.ts";
-import { readArrow, writeArrow } from "../shared/formats/arrow-source.ts";
-import { ARROW_TYPE, type SourceBlock } from "../shared/formats/source.ts";
-import type { BatchMode, BatchResult, NodesAdvice, SqlResult, Status, Verification } from "../shared/protocol/api.ts";
-import { type AssignmentOutline, BATCH_CANCELLED } from "../shared/protocol/batches.ts";
-import type { Inquiry, SheetName, Sheets } from "../shared/protocol/doctor.ts";
-import type { Place, Reread, SourcePosition } from "../shared/protocol/sources.ts";
-import type { JsonValue } from "../shared/values/display.ts";
-import { DATA_TYPES, type Field } from "../shared/values/types.ts";
+import { ArrayViewError } from "../shared/base/errors.ts";
+import { ARROW_TYPE, type SourceBlock } from "../shared/data/source.ts";
+import { DATA_TYPES, type Field } from "../shared/data/types.ts";
+import type { JsonValue } from "../shared/data/values/display.ts";
+import type {
+  BatchMode,
+  BatchResult,
+  NodesAdvice,
+  SqlResult,
+  Status,
+  Verification,
+} from "../shared/wire/protocol/api.ts";
+import { type AssignmentOutline, BATCH_CANCELLED } from "../shared/wire/protocol/batches.ts";
+import type { Inquiry, SheetName, Sheets } from "../shared/wire/protocol/doctor.ts";
+import type { Place, Reread, SourcePosition } from "../shared/wire/protocol/sources.ts";
 import { type Credentials, Http, jsonBody, NoAnswer } from "./http.ts";
 
 export interface LoadOptions {

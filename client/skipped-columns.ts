@@ -1,7 +1,7 @@
-import { groupBy } from "../shared/collections.ts";
-import type { Unreadable } from "../shared/formats/source.ts";
-import { foldName } from "../shared/schema.ts";
-import { listed } from "../shared/values/display.ts";
+import { groupBy } from "../shared/base/collections.ts";
+import { foldName } from "../shared/data/schema.ts";
+import type { Unreadable } from "../shared/data/source.ts";
+import { listed } from "../shared/data/values/display.ts";
 
 export interface SkippedColumn {
   readonly name: string;

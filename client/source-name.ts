@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { basename } from "node:path";
-import { valueAt } from "../shared/columns/column.ts";
-import { RESERVED_PREFIX, type SourceBlock } from "../shared/formats/source.ts";
-import { toJson } from "../shared/values/display.ts";
+import { valueAt } from "../shared/data/columns/column.ts";
+import { RESERVED_PREFIX, type SourceBlock } from "../shared/data/source.ts";
+import { toJson } from "../shared/data/values/display.ts";
 import type { LoadOptions } from "./session.ts";
 
 /** What logrotate adds to a name, as in `log.csv.1` and `log.csv-20240131`. */

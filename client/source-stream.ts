@@ -6,10 +6,10 @@
  * batch size may differ. Each batch names the place that it follows, which makes it safe to send any request again
  * while the cluster is unavailable.
  */
-import { sumOf } from "../shared/collections.ts";
-import { ArrayViewError, fail } from "../shared/errors.ts";
-import type { SourceBlock } from "../shared/formats/source.ts";
-import type { BatchResult } from "../shared/protocol/api.ts";
+import { sumOf } from "../shared/base/collections.ts";
+import { ArrayViewError, fail } from "../shared/base/errors.ts";
+import type { SourceBlock } from "../shared/data/source.ts";
+import type { BatchResult } from "../shared/wire/protocol/api.ts";
 import {
   endOf,
   oldBatchId,
@@ -17,7 +17,7 @@ import {
   type SourceMark,
   type SourceOffset,
   START,
-} from "../shared/protocol/sources.ts";
+} from "../shared/wire/protocol/sources.ts";
 import { whileUnavailable } from "./retry.ts";
 import type { RowCutter } from "./row-cutter.ts";
 import type { LoadOptions, Session } from "./session.ts";

@@ -1,11 +1,11 @@
 import { stat } from "node:fs/promises";
-import { sumOf } from "../shared/collections.ts";
-import { bytesOf } from "../shared/columns/table.ts";
-import { fail } from "../shared/errors.ts";
-import { matchNames } from "../shared/formats/column-names.ts";
-import type { PointOptions } from "../shared/formats/geometry.ts";
-import type { SourceBlock } from "../shared/formats/source.ts";
-import { until } from "./deadline.ts";
+import type { ReadOptions } from "../formats/common/format.ts";
+import { sumOf } from "../shared/base/collections.ts";
+import { fail } from "../shared/base/errors.ts";
+import { until } from "../shared/base/runtime/deadline.ts";
+import { matchNames } from "../shared/data/column-names.ts";
+import { bytesOf } from "../shared/data/columns/table.ts";
+import type { SourceBlock } from "../shared/data/source.ts";
 import { readFile, STDIN } from "./files.ts";
 import type { FoundFile } from "./folder-tree.ts";
 import type { LoadOptions } from "./session.ts";
@@ -101,7 +101,7 @@ export class FileSource implements Sample {
     for (let next = await (this.awaited ?? rest.next()); !next.done; next = await rest.next()) yield next.value;
   }
 
-  private async *read(target: PointOptions, pass: "types" | "rows"): AsyncGenerator<SourceBlock> {
+  private async *read(target: ReadOptions, pass: "types" | "rows"): AsyncGenerator<SourceBlock> {
     const { signal } = this.options;
     const reading = { ...this.options, ...target, onRead: (bytes: number) => this.count(pass, bytes) };
     const blocks = readFile(this.path, reading)[Symbol.asyncIterator]();

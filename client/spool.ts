@@ -1,7 +1,7 @@
 import type { FileHandle } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { fail, messageOf } from "../shared/errors.ts";
-import { openNameless } from "./formats/input.ts";
+import { openNameless } from "../formats/common/input.ts";
+import { fail, messageOf } from "../shared/base/errors.ts";
 
 const BYTES_IN_MEMORY = 32 * 2 ** 20;
 

@@ -1,14 +1,15 @@
 /** Cuts files and pipes into batches. `source-stream.ts` sees to it that none of their rows loads twice. */
 import { stat } from "node:fs/promises";
-import { firstColumns, sliceRows } from "../shared/columns/table.ts";
-import { fail } from "../shared/errors.ts";
-import { writeArrow } from "../shared/formats/arrow-source.ts";
-import type { SourceBlock } from "../shared/formats/source.ts";
-import type { BatchResult } from "../shared/protocol/api.ts";
-import { foldName, indexOfName } from "../shared/schema.ts";
-import { counted } from "../shared/values/amounts.ts";
-import { withNulls } from "../shared/values/null-texts.ts";
-import { learnFromBlock, type Spelling } from "../shared/values/spelling.ts";
+import { writeArrow } from "../formats/arrow/reader.ts";
+import { fail } from "../shared/base/errors.ts";
+import { firstColumns, sliceRows } from "../shared/data/columns/table.ts";
+import { withNulls } from "../shared/data/null-texts.ts";
+import { foldName, indexOfName } from "../shared/data/schema.ts";
+import type { SourceBlock } from "../shared/data/source.ts";
+import { counted } from "../shared/data/values/amounts.ts";
+import type { Spelling } from "../shared/data/values/spelling.ts";
+import type { BatchResult } from "../shared/wire/protocol/api.ts";
+import { learnFromBlock } from "../shared/wire/protocol/batches.ts";
 import { computedColumns } from "./computed-columns.ts";
 import { Destination } from "./create/destination.ts";
 import { STDIN } from "./files.ts";

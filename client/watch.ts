@@ -1,7 +1,7 @@
 import type { IncomingMessage } from "node:http";
-import { ArrayViewError } from "../shared/errors.ts";
-import { NDJSON_TYPE } from "../shared/formats/source.ts";
-import type { Change } from "../shared/protocol/api.ts";
+import { ArrayViewError } from "../shared/base/errors.ts";
+import { NDJSON_TYPE } from "../shared/data/source.ts";
+import type { Change } from "../shared/wire/protocol/api.ts";
 import { whileUnavailable } from "./retry.ts";
 import type { Session } from "./session.ts";
 

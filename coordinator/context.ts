@@ -1,5 +1,5 @@
-import type { Clock } from "../shared/runtime/clock.ts";
-import type { Logger } from "../shared/runtime/log.ts";
+import type { Logger } from "../shared/base/log.ts";
+import type { Clock } from "../shared/base/runtime/clock.ts";
 import type { Catalog } from "./catalog/catalog.ts";
 import type { ChunkSet } from "./chunks/chunk-set.ts";
 import type { Router } from "./chunks/router.ts";

@@ -1,6 +1,9 @@
-import { type ArrayViewError, blaming, fail, must } from "../shared/errors.ts";
-import type { SourceBlock } from "../shared/formats/source.ts";
-import { checkLimit } from "../shared/limits.ts";
+import { type ArrayViewError, blaming, fail, must } from "../shared/base/errors.ts";
+import { checkLimit } from "../shared/base/limits.ts";
+import type { SourceBlock } from "../shared/data/source.ts";
+import type { Spelling } from "../shared/data/values/spelling.ts";
+import type { Environment } from "../shared/wire/environment.ts";
+import { Gauges } from "../shared/wire/gauges.ts";
 import type {
   BatchMode,
   BatchResult,
@@ -8,12 +11,9 @@ import type {
   NodesAdvice,
   Status,
   Verification,
-} from "../shared/protocol/api.ts";
-import { OP_COLUMN } from "../shared/protocol/batches.ts";
-import type { Reread, SourcePosition } from "../shared/protocol/sources.ts";
-import type { Environment } from "../shared/runtime/environment.ts";
-import { Gauges } from "../shared/runtime/gauges.ts";
-import type { Spelling } from "../shared/values/spelling.ts";
+} from "../shared/wire/protocol/api.ts";
+import { OP_COLUMN } from "../shared/wire/protocol/batches.ts";
+import type { Reread, SourcePosition } from "../shared/wire/protocol/sources.ts";
 import { adviseNodes } from "./advice/nodes.ts";
 import { Assignments } from "./batch/assignments.ts";
 import { applyBatch, type Batch } from "./batch/batch.ts";

@@ -1,9 +1,9 @@
-import { ArrayViewError, asArrayViewError, messageOf } from "../shared/errors.ts";
-import type { Environment } from "../shared/runtime/environment.ts";
-import { Queue, SingleFlight } from "../shared/runtime/queue.ts";
-import { randomInteger } from "../shared/runtime/random.ts";
-import { FORMAT_VERSION } from "../shared/storage/record-file.ts";
-import { Rpc } from "../shared/transport/rpc.ts";
+import { ArrayViewError, asArrayViewError, messageOf } from "../shared/base/errors.ts";
+import { FORMAT_VERSION } from "../shared/base/files/record-file.ts";
+import { Queue, SingleFlight } from "../shared/base/runtime/queue.ts";
+import { randomInteger } from "../shared/base/runtime/random.ts";
+import type { Environment } from "../shared/wire/environment.ts";
+import { Rpc } from "../shared/wire/transport/rpc.ts";
 import { Catalog } from "./catalog/catalog.ts";
 import type { CatalogLog, OpenLog } from "./catalog/log.ts";
 import { type Change, type Commit, runsPutOn, type SettingValue } from "./catalog/model.ts";

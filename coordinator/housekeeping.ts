@@ -1,5 +1,5 @@
-import { entryOf, groupBy, sumOf } from "../shared/collections.ts";
-import { repeat } from "../shared/runtime/clock.ts";
+import { entryOf, groupBy, sumOf } from "../shared/base/collections.ts";
+import { repeat } from "../shared/base/runtime/clock.ts";
 import { liveRowsOf, NO_NODE, type ViewChunk } from "./catalog/model.ts";
 import { mergeRuns, needsMerge } from "./chunks/merge.ts";
 import { Ration } from "./chunks/ration.ts";

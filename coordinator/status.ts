@@ -1,5 +1,5 @@
-import { byName, sumOf } from "../shared/collections.ts";
-import type { Status } from "../shared/protocol/api.ts";
+import { byName, sumOf } from "../shared/base/collections.ts";
+import type { Status } from "../shared/wire/protocol/api.ts";
 import { bytesOfChunk, type Chunk, liveRowsOf } from "./catalog/model.ts";
 import { settingsOf } from "./catalog/settings.ts";
 import type { Database } from "./database.ts";

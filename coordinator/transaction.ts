@@ -1,9 +1,9 @@
-import { entryOf, upTo } from "../shared/collections.ts";
-import { must } from "../shared/errors.ts";
-import type { RowNaming } from "../shared/plan/naming.ts";
-import type { Merge, MergeReply, Seal } from "../shared/protocol/messages.ts";
-import type { Usage } from "../shared/protocol/usage.ts";
-import type { ArraySchema } from "../shared/schema.ts";
+import { entryOf, upTo } from "../shared/base/collections.ts";
+import { must } from "../shared/base/errors.ts";
+import type { RowNaming } from "../shared/compute/plan/naming.ts";
+import type { ArraySchema } from "../shared/data/schema.ts";
+import type { Merge, MergeReply, Seal } from "../shared/wire/protocol/messages.ts";
+import type { Usage } from "../shared/wire/protocol/usage.ts";
 import { Stopwatch } from "./batch/stopwatch.ts";
 import { type Change, type Chunk, type HistoryRun, keepersOf, lostIn, NO_NODE, refOf } from "./catalog/model.ts";
 import { type Settings, settingsOf } from "./catalog/settings.ts";

@@ -1,5 +1,5 @@
-import type { Status } from "../shared/protocol/api.ts";
-import { repeat } from "../shared/runtime/clock.ts";
+import { repeat } from "../shared/base/runtime/clock.ts";
+import type { Status } from "../shared/wire/protocol/api.ts";
 import type { Database } from "./database.ts";
 import { leadingArray } from "./dataflow/stages.ts";
 import { Idler } from "./idle/idler.ts";

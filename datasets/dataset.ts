@@ -1,6 +1,6 @@
-import type { Table } from "../shared/columns/table.ts";
-import type { Random } from "../shared/runtime/random.ts";
-import type { Field } from "../shared/values/types.ts";
+import type { Random } from "../shared/base/runtime/random.ts";
+import type { Table } from "../shared/data/columns/table.ts";
+import type { Field } from "../shared/data/types.ts";
 
 /** A part of a dataset's space, as shares from 0 to 1 of its first spatial dimension. */
 export type Patch = readonly [from: number, to: number];

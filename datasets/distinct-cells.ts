@@ -1,6 +1,6 @@
-import { numberColumn } from "../shared/columns/column.ts";
-import { KeyTable } from "../shared/columns/key-table.ts";
-import { fail } from "../shared/errors.ts";
+import { fail } from "../shared/base/errors.ts";
+import { numberColumn } from "../shared/data/columns/column.ts";
+import { KeyTable } from "../shared/data/columns/key-table.ts";
 
 const MOST_DRAWS_PER_CELL = 1000;
 

@@ -1,6 +1,6 @@
-import { numberColumn } from "../shared/columns/column.ts";
-import { partOf } from "../shared/geometry/cuts.ts";
-import { seededRandom } from "../shared/runtime/random.ts";
+import { seededRandom } from "../shared/base/runtime/random.ts";
+import { numberColumn } from "../shared/data/columns/column.ts";
+import { partOf } from "../shared/data/geometry/cuts.ts";
 import { type Dataset, EVERYWHERE, gaussian } from "./dataset.ts";
 import { DistinctCells } from "./distinct-cells.ts";
 

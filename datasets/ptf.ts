@@ -1,5 +1,5 @@
-import { numberColumn } from "../shared/columns/column.ts";
-import { randomInteger, seededRandom } from "../shared/runtime/random.ts";
+import { randomInteger, seededRandom } from "../shared/base/runtime/random.ts";
+import { numberColumn } from "../shared/data/columns/column.ts";
 import { type Dataset, EVERYWHERE, gaussian } from "./dataset.ts";
 import { DistinctCells } from "./distinct-cells.ts";
 

@@ -1,4 +1,4 @@
-import { randomInteger, seededRandom } from "../shared/runtime/random.ts";
+import { randomInteger, seededRandom } from "../shared/base/runtime/random.ts";
 
 /** The items in a random order, which is the same for the same seed. */
 export function shuffled<T>(items: readonly T[], seed: number): T[] {

@@ -1,4 +1,4 @@
-import { randomInteger, seededRandom } from "../shared/runtime/random.ts";
+import { randomInteger, seededRandom } from "../shared/base/runtime/random.ts";
 import { gaussian } from "./dataset.ts";
 import type { Place } from "./places.ts";
 

@@ -1,7 +1,7 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { fileURLToPath } from "node:url";
-import { ArrayViewError, type ErrorCode } from "../shared/errors.ts";
-import { sizeInBytes } from "../shared/protocol/memory.ts";
+import { ArrayViewError, type ErrorCode } from "../shared/base/errors.ts";
+import { sizeInBytes } from "../shared/wire/protocol/memory.ts";
 
 /** What a server process tells the launcher that started it. */
 export type ChildMessage =

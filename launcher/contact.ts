@@ -1,8 +1,8 @@
 /** What a running cluster leaves in its data folder, so that clients can reach it. */
 import { readFile, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { PRIVATE_FILE } from "../shared/runtime/disk.ts";
-import { readTokens, TOKEN_FILES } from "../shared/secrets/folder.ts";
+import { PRIVATE_FILE } from "../shared/base/runtime/disk.ts";
+import { readTokens, TOKEN_FILES } from "../shared/wire/secrets/folder.ts";
 
 const URL_FILE = "url";
 /** The secrets that a cluster makes for itself where the system cannot say who is calling. They last for one run. */
@@ -44,7 +44,7 @@ export async function makeOwnSecrets(
 ): Promise<{ secrets: string; token: string }> {
   const secrets = join(folder, OWN_SECRETS);
   // Making keys loads ZeroMQ, which a client otherwise does without.
-  const { makeSecrets } = await import("../shared/secrets/make.ts");
+  const { makeSecrets } = await import("../shared/wire/secrets/make.ts");
   await makeSecrets(secrets, nodes);
   return { secrets, token: readTokens(secrets).write };
 }

@@ -1,12 +1,12 @@
 import { readdir, rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { byName, upTo } from "../shared/collections.ts";
-import { fail } from "../shared/errors.ts";
-import { checkLimit } from "../shared/limits.ts";
-import { lockFolder, tryLockFolder, type Unlock } from "../shared/runtime/folder-lock.ts";
-import { isLoopback } from "../shared/transport/address.ts";
-import { canTellUsers } from "../shared/transport/socket-users.ts";
+import { byName, upTo } from "../shared/base/collections.ts";
+import { fail } from "../shared/base/errors.ts";
+import { checkLimit } from "../shared/base/limits.ts";
+import { lockFolder, tryLockFolder, type Unlock } from "../shared/base/runtime/folder-lock.ts";
+import { isLoopback } from "../shared/wire/transport/address.ts";
+import { canTellUsers } from "../shared/wire/transport/socket-users.ts";
 import { Child } from "./child.ts";
 import { type Contact, makeOwnSecrets, publishUrl, readContact, removeOwnSecrets, withdrawUrl } from "./contact.ts";
 

@@ -1,5 +1,5 @@
 import { ok } from "node:assert/strict";
-import { asArrayViewError } from "../shared/errors.ts";
+import { asArrayViewError } from "../shared/base/errors.ts";
 import type { Clients } from "./clients.ts";
 import type { SimulatedCluster } from "./cluster.ts";
 import { ARRAYS, type Relation } from "./model.ts";

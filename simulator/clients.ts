@@ -1,11 +1,11 @@
 import { ok } from "node:assert/strict";
 import type { Coordinator } from "../coordinator/coordinator.ts";
 import { toSqlResult } from "../coordinator/http/results.ts";
-import { tableOfRows } from "../shared/columns/table.ts";
-import { asArrayViewError, type ErrorCode } from "../shared/errors.ts";
-import type { SourceBlock } from "../shared/formats/source.ts";
-import type { BatchResult, SqlResult } from "../shared/protocol/api.ts";
-import { endOf, START } from "../shared/protocol/sources.ts";
+import { asArrayViewError, type ErrorCode } from "../shared/base/errors.ts";
+import { tableOfRows } from "../shared/data/columns/table.ts";
+import type { SourceBlock } from "../shared/data/source.ts";
+import type { BatchResult, SqlResult } from "../shared/wire/protocol/api.ts";
+import { endOf, START } from "../shared/wire/protocol/sources.ts";
 import type { SimulatedCluster } from "./cluster.ts";
 import { follow } from "./follow.ts";
 import { History, type Reading } from "./history.ts";

@@ -1,9 +1,9 @@
 import { pino } from "pino";
 import { Coordinator } from "../coordinator/coordinator.ts";
-import { startNode } from "../node-server/node.ts";
-import { ArrayViewError, asArrayViewError } from "../shared/errors.ts";
-import { Logbook } from "../shared/events/logbook.ts";
-import type { Environment } from "../shared/runtime/environment.ts";
+import { startNode } from "../node-server/server/node.ts";
+import { ArrayViewError, asArrayViewError } from "../shared/base/errors.ts";
+import { Logbook } from "../shared/base/events/logbook.ts";
+import type { Environment } from "../shared/wire/environment.ts";
 import type { Dice } from "./dice.ts";
 import { SimulatedDisk } from "./disk.ts";
 import { Network } from "./network.ts";

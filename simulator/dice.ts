@@ -1,5 +1,5 @@
-import { upTo } from "../shared/collections.ts";
-import { type Random, randomInteger, seededRandom } from "../shared/runtime/random.ts";
+import { upTo } from "../shared/base/collections.ts";
+import { type Random, randomInteger, seededRandom } from "../shared/base/runtime/random.ts";
 
 export class Dice {
   readonly random: Random;

@@ -1,4 +1,4 @@
-import type { Disk, DiskFile } from "../shared/runtime/disk.ts";
+import type { Disk, DiskFile } from "../shared/base/runtime/disk.ts";
 import type { Dice } from "./dice.ts";
 import type { Life } from "./time.ts";
 

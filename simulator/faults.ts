@@ -1,4 +1,4 @@
-import { asArrayViewError } from "../shared/errors.ts";
+import { asArrayViewError } from "../shared/base/errors.ts";
 import type { Clients } from "./clients.ts";
 import type { Host, SimulatedCluster } from "./cluster.ts";
 import { SimulatedDisk } from "./disk.ts";

@@ -1,8 +1,8 @@
 import { ok } from "node:assert/strict";
 import type { Coordinator } from "../coordinator/coordinator.ts";
 import { Watch } from "../coordinator/watch/watch.ts";
-import { asArrayViewError } from "../shared/errors.ts";
-import { jsonRows } from "../shared/formats/writers.ts";
+import { jsonRows } from "../formats/result-writers.ts";
+import { asArrayViewError } from "../shared/base/errors.ts";
 import type { Reading } from "./history.ts";
 import type { Life } from "./time.ts";
 

@@ -2,7 +2,7 @@
 import { availableParallelism } from "node:os";
 import { isMainThread, parentPort, Worker, workerData } from "node:worker_threads";
 import { counted, note, print } from "../cli/terminal.ts";
-import { sumOf, upTo } from "../shared/collections.ts";
+import { sumOf, upTo } from "../shared/base/collections.ts";
 import { type Outcome, simulate } from "./simulate.ts";
 
 interface Share {

@@ -1,4 +1,4 @@
-import type { Transport } from "../shared/transport/transport.ts";
+import type { Transport } from "../shared/wire/transport/transport.ts";
 import type { Dice } from "./dice.ts";
 import type { Life, Timeline } from "./time.ts";
 

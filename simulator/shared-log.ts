@@ -1,5 +1,5 @@
 import type { OpenLog } from "../coordinator/catalog/log.ts";
-import { ArrayViewError } from "../shared/errors.ts";
+import { ArrayViewError } from "../shared/base/errors.ts";
 import type { Life } from "./time.ts";
 
 /**

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { readDelimited } from "../shared/formats/delimited.ts";
+import { readDelimited } from "../formats/csv/reader.ts";
 import { TestCluster } from "./support/cluster.ts";
 
 /** Loads `text`, whose rows get their numbers in a first column, and gives the result and the values of `v`. */

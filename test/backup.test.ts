@@ -10,9 +10,9 @@ import { dump } from "../coordinator/backup/dump.ts";
 import { restore } from "../coordinator/backup/restore.ts";
 import { serveHttp } from "../coordinator/http/server.ts";
 import { open } from "../dist/client/index.js";
-import { BACKUP_TYPE, BackupWriter, readBackup } from "../shared/backup/records.ts";
-import { tableOfRows } from "../shared/columns/table.ts";
-import { toArrowStream } from "../shared/columns/to-arrow.ts";
+import { toArrowStream } from "../formats/arrow/to-arrow.ts";
+import { BACKUP_TYPE, BackupWriter, readBackup } from "../formats/backup/records.ts";
+import { tableOfRows } from "../shared/data/columns/table.ts";
 import { TestCluster } from "./support/cluster.ts";
 import { arrayview, scratch, up } from "./support/processes.ts";
 

@@ -1,8 +1,8 @@
 /** The parts of the dashboard that need no browser. */
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { TRAVELLERS, travellers } from "../datasets/travellers.ts";
-import { csvLine } from "../shared/formats/writers.ts";
-import { seededRandom } from "../shared/runtime/random.ts";
+import { csvLine } from "../formats/result-writers.ts";
+import { seededRandom } from "../shared/base/runtime/random.ts";
 import { Refresher } from "../web/cluster/refresher.ts";
 import { outlinesOf } from "../web/cluster/sql-text.ts";
 import { readFirstRows } from "../web/console/first-rows.ts";

@@ -5,7 +5,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { connect } from "../dist/client/index.js";
-import { makeSecrets } from "../shared/secrets/make.ts";
+import { makeSecrets } from "../shared/wire/secrets/make.ts";
 import { CHROMIUM, launchBrowser } from "./support/browser.ts";
 import { MAIN, scratch, up } from "./support/processes.ts";
 

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { LIMITS } from "../shared/limits.ts";
+import { LIMITS } from "../shared/base/limits.ts";
 import { TestCluster } from "./support/cluster.ts";
 
 const page = (name) => readFileSync(new URL(`../docs/${name}.md`, import.meta.url), "utf8");

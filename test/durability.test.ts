@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Segments } from "../node-server/store/segments.ts";
+import { Segments } from "../node-server/files/segments.ts";
 import { TestCluster } from "./support/cluster.ts";
 import { MemoryDisk } from "./support/memory-disk.ts";
 

@@ -5,10 +5,10 @@ import { join } from "node:path";
 import { DuckDBInstance } from "@duckdb/node-api";
 import { tableFromIPC } from "apache-arrow";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { writeGeoJson } from "../client/export/geojson.ts";
 import { connect } from "../dist/client/index.js";
-import { tableOfRows } from "../shared/columns/table.ts";
-import { escapeFormula } from "../shared/formats/writers.ts";
+import { writeGeoJson } from "../formats/json/geojson-writer.ts";
+import { escapeFormula } from "../formats/result-writers.ts";
+import { tableOfRows } from "../shared/data/columns/table.ts";
 import { arrayview, MAIN, scratch, up } from "./support/processes.ts";
 
 describe("sql", () => {

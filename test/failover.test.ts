@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { whileUnavailable } from "../client/retry.ts";
 import { Session } from "../client/session.ts";
-import { upTo } from "../shared/collections.ts";
+import { upTo } from "../shared/base/collections.ts";
 import { freePort, POSTGRES_PROGRAMS, TestPostgres } from "./support/postgres.ts";
 import { arrayview, scratch, server, up } from "./support/processes.ts";
 

@@ -2,11 +2,11 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { readFile } from "../client/files.ts";
-import { readJson } from "../client/formats/json.ts";
-import { valueAt } from "../shared/columns/column.ts";
-import { writeArrow } from "../shared/formats/arrow-source.ts";
-import { unpackLz4Frame } from "../shared/formats/lz4.ts";
-import { parseJsonLine } from "../shared/formats/ndjson.ts";
+import { writeArrow } from "../formats/arrow/reader.ts";
+import { parseJsonLine } from "../formats/common/json-numbers.ts";
+import { unpackLz4Frame } from "../formats/common/lz4.ts";
+import { readJson } from "../formats/json/reader.ts";
+import { valueAt } from "../shared/data/columns/column.ts";
 import { inParts, mutated, outcomeOf, seeds } from "./fuzz/support.ts";
 import { Dice } from "./support/dice.ts";
 import { fileOf, packLz4, parquetOf } from "./support/files.ts";

@@ -1,8 +1,8 @@
 import * as arrow from "apache-arrow";
 import { expect, test } from "vitest";
 import { gathered, withNumbers } from "../client/numeric-blocks.ts";
-import { readArrow } from "../shared/formats/arrow-source.ts";
-import { readDelimited } from "../shared/formats/delimited.ts";
+import { readArrow } from "../formats/arrow/reader.ts";
+import { readDelimited } from "../formats/csv/reader.ts";
 import { TestCluster } from "./support/cluster.ts";
 
 const SCHEMA = "CREATE ARRAY A <t:timestamp, name:string> [id=1,*; x:double]";

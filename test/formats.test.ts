@@ -2,7 +2,7 @@ import { cpSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
 import { open } from "../dist/client/index.js";
-import { packData, unpackData } from "../shared/storage/plain-data.ts";
+import { packData, unpackData } from "../shared/base/files/plain-data.ts";
 import { scratch } from "./support/processes.ts";
 
 // The folder stands for what users have stored, so it is never made anew once its format has been released.

@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import { describe, expect, test } from "vitest";
 import { readBatchBody } from "../coordinator/http/batch-body.ts";
-import { readNdjson } from "../shared/formats/ndjson.ts";
+import { readNdjson } from "../formats/json/ndjson.ts";
 import { TestCluster } from "./support/cluster.ts";
 import { contentsOf, fileOf, loaded } from "./support/files.ts";
 

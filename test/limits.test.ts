@@ -6,10 +6,10 @@ import * as arrow from "apache-arrow";
 import { pino } from "pino";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { serveHttp } from "../coordinator/http/server.ts";
-import { tableOfRows } from "../shared/columns/table.ts";
-import { readArrow } from "../shared/formats/arrow-source.ts";
-import { ARROW_TYPE } from "../shared/formats/source.ts";
-import { LIMITS } from "../shared/limits.ts";
+import { readArrow } from "../formats/arrow/reader.ts";
+import { LIMITS } from "../shared/base/limits.ts";
+import { tableOfRows } from "../shared/data/columns/table.ts";
+import { ARROW_TYPE } from "../shared/data/source.ts";
 import { TestCluster } from "./support/cluster.ts";
 
 const list = (count, item, separator = ", ") => Array.from({ length: count }, (_, i) => item(i)).join(separator);

@@ -6,7 +6,7 @@ import { parse } from "yaml";
 import { ASSIGNMENTS_QUERY, BATCH_QUERY, CHECKSUM_QUERY } from "../coordinator/http/batch-routes.ts";
 import { CHANGES_QUERY } from "../coordinator/http/change-routes.ts";
 import { addRoutes } from "../coordinator/http/routes.ts";
-import { SHEET_NAMES } from "../shared/protocol/doctor.ts";
+import { SHEET_NAMES } from "../shared/wire/protocol/doctor.ts";
 import { TestCluster } from "./support/cluster.ts";
 import { scratch, up } from "./support/processes.ts";
 

@@ -15,7 +15,7 @@ import { networkInterfaces } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { connect, open } from "../dist/client/index.js";
-import { listeningUsers, OWN_USER, peerUser } from "../shared/transport/socket-users.ts";
+import { listeningUsers, OWN_USER, peerUser } from "../shared/wire/transport/socket-users.ts";
 import {
   arrayviewAsOtherUser,
   asOtherUser,

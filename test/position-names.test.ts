@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { axisNamed, positionsAmong } from "../shared/geometry/position-names.ts";
+import { axisNamed, positionsAmong } from "../shared/data/geometry/position-names.ts";
 
 const PAIRS = `ra dec, RAJ2000 DEJ2000, _RAJ2000 _DEJ2000, RA_ICRS DE_ICRS, i:ra i:dec, raMean decMean, ramean decmean,
   ra_deg dec_deg, RAdeg DEdeg, coord_ra coord_dec, s_ra s_dec, ra decl, R.A. Dec., right_ascension declination,

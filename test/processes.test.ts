@@ -7,7 +7,7 @@ import { tableFromArrays, tableFromIPC } from "apache-arrow";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { whileUnavailable } from "../client/retry.ts";
 import { connect, open } from "../dist/client/index.js";
-import { ArrayViewError } from "../shared/errors.ts";
+import { ArrayViewError } from "../shared/base/errors.ts";
 import { arrayview, scratch, up } from "./support/processes.ts";
 
 const viewOn = (array) => `CREATE ARRAY ${array} <id:int> [x=0,*,4] KEY (id);

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { toSqlResult } from "../coordinator/http/results.ts";
-import { tableOfRows } from "../shared/columns/table.ts";
+import { tableOfRows } from "../shared/data/columns/table.ts";
 import { SimulatedCluster } from "../simulator/cluster.ts";
 import { Dice } from "../simulator/dice.ts";
 import { SimulatedDisk } from "../simulator/disk.ts";

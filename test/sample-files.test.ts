@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import { gunzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { readFile } from "../client/files.ts";
-import { TIMESTAMP_RANGE } from "../shared/values/timestamps.ts";
+import { TIMESTAMP_RANGE } from "../shared/data/values/timestamps.ts";
 import { contentsOf, duckdb, loaded } from "./support/files.ts";
 
 const DATA = fileURLToPath(new URL("../../shared/data/", import.meta.url));

@@ -11,10 +11,10 @@ import { Push } from "zeromq";
 import { serveHttp } from "../coordinator/http/server.ts";
 import { PATIENCE } from "../coordinator/http/slow-clients.ts";
 import { connect } from "../dist/client/index.js";
-import { readKeys } from "../shared/secrets/folder.ts";
-import { makeSecrets } from "../shared/secrets/make.ts";
-import { isLoopback, parseAddress } from "../shared/transport/address.ts";
-import { zeromqTransport } from "../shared/transport/zeromq.ts";
+import { readKeys } from "../shared/wire/secrets/folder.ts";
+import { makeSecrets } from "../shared/wire/secrets/make.ts";
+import { isLoopback, parseAddress } from "../shared/wire/transport/address.ts";
+import { zeromqTransport } from "../shared/wire/transport/zeromq.ts";
 import { TestCluster } from "./support/cluster.ts";
 import { arrayview, scratch, server, up } from "./support/processes.ts";
 

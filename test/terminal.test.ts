@@ -8,7 +8,7 @@ import { EXAMPLES } from "../cli/examples.ts";
 import { Progress } from "../cli/progress.ts";
 import { cutTo, formatTable, note } from "../cli/terminal.ts";
 import { createProgram } from "../dist/cli/program.js";
-import { FRAMES_TYPE, FrameKind, frameHead } from "../shared/protocol/frames.ts";
+import { FRAMES_TYPE, FrameKind, frameHead } from "../shared/wire/protocol/frames.ts";
 import { arrayview, MAIN, scratch } from "./support/processes.ts";
 
 const ERASE = "\r\x1b[K";

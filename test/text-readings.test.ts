@@ -1,6 +1,6 @@
 /** Text that can be read in two ways is read in the one that the file bears out, or refused with the option that settles it. */
 import { expect, test } from "vitest";
-import { readDelimited } from "../shared/formats/delimited.ts";
+import { readDelimited } from "../formats/csv/reader.ts";
 import { TestCluster } from "./support/cluster.ts";
 import { contentsOf, fileOf, parquetOf } from "./support/files.ts";
 

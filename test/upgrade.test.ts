@@ -3,7 +3,7 @@ import { Readable } from "node:stream";
 import { expect, test } from "vitest";
 import { dump } from "../coordinator/backup/dump.ts";
 import { restore } from "../coordinator/backup/restore.ts";
-import { readBackup } from "../shared/backup/records.ts";
+import { readBackup } from "../formats/backup/records.ts";
 import { TestCluster } from "./support/cluster.ts";
 import { MemoryDisk } from "./support/memory-disk.ts";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { systemClock } from "../shared/runtime/clock.ts";
+import { systemClock } from "../shared/base/runtime/clock.ts";
 import { ModelArray, randomSpace } from "./oracle/arrays.ts";
 import { TooLarge } from "./oracle/joins.ts";
 import { randomSelect } from "./oracle/selects.ts";

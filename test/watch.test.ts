@@ -4,7 +4,7 @@ import { createInterface } from "node:readline";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { connect } from "../client/index.ts";
 import { Watch } from "../coordinator/watch/watch.ts";
-import { LIMITS } from "../shared/limits.ts";
+import { LIMITS } from "../shared/base/limits.ts";
 import { TestCluster } from "./support/cluster.ts";
 import { Follower } from "./support/follower.ts";
 import { arrayview, MAIN, scratch, up } from "./support/processes.ts";

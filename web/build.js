@@ -19,7 +19,7 @@ const { metafile } = await build({
 
 const inputs = Object.keys(metafile.inputs);
 // Most of shared/ needs Node.js, so the dashboard takes only its types, and these files.
-const SHARED = ["shared/errors.ts", "shared/geometry/position-names.ts", "shared/protocol/frames.ts"];
+const SHARED = ["shared/base/errors.ts", "shared/data/geometry/position-names.ts", "shared/wire/protocol/frames.ts"];
 const stray = inputs.find((path) => path.startsWith("shared/") && !SHARED.includes(path));
 if (stray)
   throw new Error(`web/ may import only types and ${SHARED.join(", ")} from shared/, but ${stray} is in the bundle`);

@@ -1,7 +1,7 @@
 /** Puts the page together, and feeds it the cluster's status every second. */
 
-import { ArrayViewError } from "../shared/errors.ts";
-import type { Status } from "../shared/protocol/api.ts";
+import { ArrayViewError } from "../shared/base/errors.ts";
+import type { Status } from "../shared/wire/protocol/api.ts";
 import { fetchStatus, messageOf } from "./cluster/api.ts";
 import { SqlConsole } from "./console/console.ts";
 import { DoctorPage } from "./doctor/page.ts";

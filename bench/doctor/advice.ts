@@ -1,7 +1,7 @@
 /** Runs batches on a badly configured cluster, does just what the doctor says, and runs more of them. */
 
 import { Session } from "../../client/session.ts";
-import type { Finding } from "../../shared/protocol/doctor.ts";
+import type { Finding } from "../../shared/wire/protocol/doctor.ts";
 import { loadAndBuild, sendBatches } from "../arrayview.ts";
 import type { Findings } from "../findings.ts";
 import { inScratchFolder, mean, rounded, target } from "../harness.ts";

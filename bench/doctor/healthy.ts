@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { print } from "../../cli/print.ts";
 import type { Session } from "../../client/session.ts";
-import type { Finding } from "../../shared/protocol/doctor.ts";
+import type { Finding } from "../../shared/wire/protocol/doctor.ts";
 import { loadAndBuild, readAnswer, sendBatches } from "../arrayview.ts";
 import type { Findings } from "../findings.ts";
 import { onCluster, target } from "../harness.ts";

@@ -1,8 +1,8 @@
 /** What collecting costs. A difference of 3% between two runs is within their noise, so it is read from a profile. */
 
 import type { Profiler } from "node:inspector";
-import { sumOf } from "../../shared/collections.ts";
-import { percent } from "../../shared/values/amounts.ts";
+import { sumOf } from "../../shared/base/collections.ts";
+import { percent } from "../../shared/data/values/amounts.ts";
 import { loadAndBuild, sendBatches } from "../arrayview.ts";
 import type { Findings } from "../findings.ts";
 import { inScratchFolder, rounded, target } from "../harness.ts";

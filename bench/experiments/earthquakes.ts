@@ -1,8 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { gunzipSync } from "node:zlib";
-import { upTo } from "../../shared/collections.ts";
-import { sliceRows, tableOfRows } from "../../shared/columns/table.ts";
-import { toArrowStream } from "../../shared/columns/to-arrow.ts";
+import { toArrowStream } from "../../formats/arrow/to-arrow.ts";
+import { upTo } from "../../shared/base/collections.ts";
+import { sliceRows, tableOfRows } from "../../shared/data/columns/table.ts";
 import type { Workload } from "./workloads.ts";
 
 const FIELDS = [

@@ -1,8 +1,8 @@
 /** The paper's first two experiments: what each batch costs under each strategy, and what planning it takes. */
 import { formatTable, note, print } from "../../cli/terminal.ts";
 import type { Session } from "../../client/session.ts";
-import { upTo } from "../../shared/collections.ts";
-import { must } from "../../shared/errors.ts";
+import { upTo } from "../../shared/base/collections.ts";
+import { must } from "../../shared/base/errors.ts";
 import { median, rounded, target } from "../harness.ts";
 import { FOUR, meanOf, type Race, type Run, race, type Sample, type Strategy, settled } from "./race.ts";
 import type { Figure, Panel } from "./svg.ts";

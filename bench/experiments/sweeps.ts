@@ -2,7 +2,7 @@
 import { formatTable, note, print } from "../../cli/terminal.ts";
 import type { Session } from "../../client/session.ts";
 import { SEQUENCES } from "../../datasets/sequences.ts";
-import { sumOf } from "../../shared/collections.ts";
+import { sumOf } from "../../shared/base/collections.ts";
 import { GEO_SUITE, raceQueries } from "../query-race.ts";
 import { FOUR, meanOf, type Race, type Run, race } from "./race.ts";
 import type { Figure, Panel } from "./svg.ts";

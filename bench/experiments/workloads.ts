@@ -3,8 +3,8 @@ import { type Dataset, EVERYWHERE, type Patch } from "../../datasets/dataset.ts"
 import { geo } from "../../datasets/geo.ts";
 import { ptf } from "../../datasets/ptf.ts";
 import { SEQUENCES, type SequenceName } from "../../datasets/sequences.ts";
-import { upTo } from "../../shared/collections.ts";
-import { toArrowStream } from "../../shared/columns/to-arrow.ts";
+import { toArrowStream } from "../../formats/arrow/to-arrow.ts";
+import { upTo } from "../../shared/base/collections.ts";
 import { SEED } from "../harness.ts";
 
 /** An array and a view of it, whose one aggregate is `cnt`. */

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Session } from "../../client/session.ts";
 import { sky } from "../../datasets/sky.ts";
-import { sumOf, upTo } from "../../shared/collections.ts";
-import { toArrowStream } from "../../shared/columns/to-arrow.ts";
+import { toArrowStream } from "../../formats/arrow/to-arrow.ts";
+import { sumOf, upTo } from "../../shared/base/collections.ts";
 import type { Findings } from "../findings.ts";
 import { loadDataset, mean, onCluster, rounded, SEED, target, timed } from "../harness.ts";
 import { loadDetections, nameOf } from "./detections.ts";

@@ -1,9 +1,9 @@
 /** Ten detections of each object, in the order of time. Each column is a formula of the row's number, which DuckDB can compute too. */
 import type { Session } from "../../client/session.ts";
-import { upTo } from "../../shared/collections.ts";
-import { numberColumn, stringColumn } from "../../shared/columns/column.ts";
-import { toArrowStream } from "../../shared/columns/to-arrow.ts";
-import type { Field } from "../../shared/values/types.ts";
+import { toArrowStream } from "../../formats/arrow/to-arrow.ts";
+import { upTo } from "../../shared/base/collections.ts";
+import { numberColumn, stringColumn } from "../../shared/data/columns/column.ts";
+import type { Field } from "../../shared/data/types.ts";
 
 export const DETECTIONS_EACH = 10;
 const SLICE_ROWS = 1_000_000;

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { upTo } from "../../shared/collections.ts";
-import { randomInteger, seededRandom } from "../../shared/runtime/random.ts";
+import { upTo } from "../../shared/base/collections.ts";
+import { randomInteger, seededRandom } from "../../shared/base/runtime/random.ts";
 import type { Findings } from "../findings.ts";
 import { inScratchFolder, median, onCluster, rounded, SEED, target, timed } from "../harness.ts";
 import { DUCKDB_VERSION, DuckDb } from "../peers/duckdb.ts";

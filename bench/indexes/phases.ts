@@ -1,9 +1,9 @@
 import type { Session } from "../../client/session.ts";
-import { sumOf, upTo } from "../../shared/collections.ts";
-import { numberColumn } from "../../shared/columns/column.ts";
-import { toArrowStream } from "../../shared/columns/to-arrow.ts";
-import { type Random, randomInteger, seededRandom } from "../../shared/runtime/random.ts";
-import type { Field } from "../../shared/values/types.ts";
+import { toArrowStream } from "../../formats/arrow/to-arrow.ts";
+import { sumOf, upTo } from "../../shared/base/collections.ts";
+import { type Random, randomInteger, seededRandom } from "../../shared/base/runtime/random.ts";
+import { numberColumn } from "../../shared/data/columns/column.ts";
+import type { Field } from "../../shared/data/types.ts";
 import type { Findings } from "../findings.ts";
 import { onCluster, rounded, SEED, target } from "../harness.ts";
 

@@ -1,7 +1,7 @@
 import { FILLS } from "../../coordinator/idle/fill.ts";
 import { upperBound } from "../../coordinator/idle/knapsack.ts";
-import { sumOf, upTo } from "../../shared/collections.ts";
-import { seededRandom } from "../../shared/runtime/random.ts";
+import { sumOf, upTo } from "../../shared/base/collections.ts";
+import { seededRandom } from "../../shared/base/runtime/random.ts";
 import type { Findings } from "../findings.ts";
 import { mean, rounded, target } from "../harness.ts";
 

@@ -7,9 +7,9 @@ import { existsSync, readFileSync } from "node:fs";
 import fs from "node:fs/promises";
 import { syncBuiltinESMExports } from "node:module";
 import { setTimeout as sleep } from "node:timers/promises";
-import { systemClock } from "../../shared/runtime/clock.ts";
-import { Links } from "../../shared/transport/links.ts";
-import { Rpc } from "../../shared/transport/rpc.ts";
+import { systemClock } from "../../shared/base/runtime/clock.ts";
+import { Links } from "../../shared/wire/transport/links.ts";
+import { Rpc } from "../../shared/wire/transport/rpc.ts";
 
 /** What is wrong with one process. It is read from a file beside the process's folder. */
 export interface Ailment {

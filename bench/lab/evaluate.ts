@@ -2,7 +2,7 @@
 
 import { judge } from "../../coordinator/doctor/diagnose.ts";
 import { classify, HEALTHY, type Model } from "../../coordinator/doctor/model/classify.ts";
-import { groupBy, upTo } from "../../shared/collections.ts";
+import { groupBy, upTo } from "../../shared/base/collections.ts";
 import type { Case } from "./record.ts";
 import { train } from "./train.ts";
 

@@ -7,7 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { CauseName } from "../../coordinator/doctor/causes.ts";
 import { HEALTHY } from "../../coordinator/doctor/model/classify.ts";
 import type { ClusterOptions } from "../../launcher/local-cluster.ts";
-import { upTo } from "../../shared/collections.ts";
+import { upTo } from "../../shared/base/collections.ts";
 import { type Run, signal } from "./run.ts";
 import { joinOf, type Scene } from "./scenes.ts";
 

@@ -5,7 +5,7 @@ import { Command, Option } from "commander";
 import { wholeNumber } from "../../cli/options.ts";
 import { print } from "../../cli/print.ts";
 import { formatTable } from "../../cli/terminal.ts";
-import { percent } from "../../shared/values/amounts.ts";
+import { percent } from "../../shared/data/values/amounts.ts";
 import { inScratchFolder, MACHINE, target } from "../harness.ts";
 import { accuracyOf, confusionOf, tryEachFold, tryFold, tryStrangers } from "./evaluate.ts";
 import { FAULTS } from "./faults.ts";

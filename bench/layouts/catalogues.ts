@@ -3,9 +3,9 @@ import { loadFiles } from "../../client/load-files.ts";
 import type { Session } from "../../client/session.ts";
 import { gaussian } from "../../datasets/dataset.ts";
 import { ptf } from "../../datasets/ptf.ts";
-import { numberColumn } from "../../shared/columns/column.ts";
-import { toArrowStream } from "../../shared/columns/to-arrow.ts";
-import { seededRandom } from "../../shared/runtime/random.ts";
+import { toArrowStream } from "../../formats/arrow/to-arrow.ts";
+import { seededRandom } from "../../shared/base/runtime/random.ts";
+import { numberColumn } from "../../shared/data/columns/column.ts";
 import { SEED } from "../harness.ts";
 
 const PTF_ROWS = 3_000_000;

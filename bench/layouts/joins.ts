@@ -1,5 +1,5 @@
-import { upTo } from "../../shared/collections.ts";
-import { numbersOf } from "../../shared/columns/table.ts";
+import { upTo } from "../../shared/base/collections.ts";
+import { numbersOf } from "../../shared/data/columns/table.ts";
 import type { Findings } from "../findings.ts";
 import { onCluster, rounded, target } from "../harness.ts";
 import { BATCHES_PER_BLOCK, loadTwins, raceTwins } from "../twins.ts";

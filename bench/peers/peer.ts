@@ -1,4 +1,4 @@
-import type { Table } from "../../shared/columns/table.ts";
+import type { Table } from "../../shared/data/columns/table.ts";
 import type { Answer } from "../answers.ts";
 import type { Batch, Workload } from "../workloads/workload.ts";
 

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { z } from "zod";
-import { concatTables, numbersOf } from "../../shared/columns/table.ts";
+import { concatTables, numbersOf } from "../../shared/data/columns/table.ts";
 import { answerColumns } from "../answers.ts";
 import { namesOf } from "../workloads/workload.ts";
 import type { Peer } from "./peer.ts";

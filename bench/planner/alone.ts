@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import type loadHighs from "highs";
 import { formatTable, print } from "../../cli/terminal.ts";
 import { OBJECTIVE, type Program, programOf } from "../../coordinator/planner/program.ts";
-import { upTo } from "../../shared/collections.ts";
+import { upTo } from "../../shared/base/collections.ts";
 import { MACHINE, median, rounded, target, timed } from "../harness.ts";
 import { heuristicMs, problemOf } from "./problems.ts";
 

@@ -14,8 +14,8 @@ import {
 } from "../../coordinator/planner/model.ts";
 import { startPlan } from "../../coordinator/planner/moves.ts";
 import { Traffic } from "../../coordinator/planner/traffic.ts";
-import { upTo } from "../../shared/collections.ts";
-import { randomInteger, seededRandom } from "../../shared/runtime/random.ts";
+import { upTo } from "../../shared/base/collections.ts";
+import { randomInteger, seededRandom } from "../../shared/base/runtime/random.ts";
 
 export interface Problem {
   readonly bundles: readonly Bundle[];

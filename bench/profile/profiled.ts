@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Session } from "../../client/session.ts";
 import type { LocalCluster } from "../../launcher/local-cluster.ts";
-import { must } from "../../shared/errors.ts";
+import { must } from "../../shared/base/errors.ts";
 import { onCluster, timed } from "../harness.ts";
 
 /** For a process to start its profiler, or to write its file. */

@@ -1,6 +1,6 @@
 import type { Profiler } from "node:inspector";
 import { basename } from "node:path";
-import { entryOf } from "../../shared/collections.ts";
+import { entryOf } from "../../shared/base/collections.ts";
 
 export interface Cost {
   /** In the function itself, with what V8 has inlined into it. */

@@ -1,7 +1,7 @@
 import { GEO_WIDTH, geoArray } from "../../datasets/geo.ts";
 import { SKY_FIELD } from "../../datasets/sky.ts";
-import { numberColumn } from "../../shared/columns/column.ts";
-import { numbersOf, type Table } from "../../shared/columns/table.ts";
+import { numberColumn } from "../../shared/data/columns/column.ts";
+import { numbersOf, type Table } from "../../shared/data/columns/table.ts";
 import { loadAndBuild, sendBatches } from "../arrayview.ts";
 import type { Findings } from "../findings.ts";
 import { mean, onCluster, rounded, target } from "../harness.ts";

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { Session } from "../../client/session.ts";
-import { upTo } from "../../shared/collections.ts";
-import { tableOfRows } from "../../shared/columns/table.ts";
-import { toArrowStream } from "../../shared/columns/to-arrow.ts";
-import type { Field } from "../../shared/values/types.ts";
+import { toArrowStream } from "../../formats/arrow/to-arrow.ts";
+import { upTo } from "../../shared/base/collections.ts";
+import { tableOfRows } from "../../shared/data/columns/table.ts";
+import type { Field } from "../../shared/data/types.ts";
 import type { Findings } from "../findings.ts";
 import { onCluster, peakBytesOf, rounded, target, timed } from "../harness.ts";
 import type { Options } from "./part.ts";

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { Command } from "commander";
 import { wholeNumber } from "../../cli/options.ts";
 import { counted, print } from "../../cli/terminal.ts";
-import { seededRandom } from "../../shared/runtime/random.ts";
+import { seededRandom } from "../../shared/base/runtime/random.ts";
 import { MACHINE, target } from "../harness.ts";
 import { BATCH_ROWS, Churn } from "./soak/churn.ts";
 import { measureLiveBytes } from "./soak/live-bytes.ts";

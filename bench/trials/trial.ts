@@ -2,8 +2,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { print } from "../../cli/terminal.ts";
 import type { Session } from "../../client/session.ts";
-import { messageOf } from "../../shared/errors.ts";
-import type { Status } from "../../shared/protocol/api.ts";
+import { messageOf } from "../../shared/base/errors.ts";
+import type { Status } from "../../shared/wire/protocol/api.ts";
 import { rounded, target } from "../harness.ts";
 
 /** Far longer than any recovery should take. Whatever outlasts it counts as hung. */

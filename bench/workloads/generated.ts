@@ -1,7 +1,7 @@
 import type { Dataset } from "../../datasets/dataset.ts";
 import { geo, geoView } from "../../datasets/geo.ts";
 import { SKY_FIELD, sky } from "../../datasets/sky.ts";
-import { upTo } from "../../shared/collections.ts";
+import { upTo } from "../../shared/base/collections.ts";
 import { SEED } from "../harness.ts";
 import { insertsInto, type Size, type Workload } from "./workload.ts";
 

@@ -1,6 +1,6 @@
 import { shuffled } from "../../datasets/shuffled.ts";
-import { upTo } from "../../shared/collections.ts";
-import { concatTables, sliceRows, type Table, takeRows } from "../../shared/columns/table.ts";
+import { upTo } from "../../shared/base/collections.ts";
+import { concatTables, sliceRows, type Table, takeRows } from "../../shared/data/columns/table.ts";
 import { SEED } from "../harness.ts";
 import type { Batch, Input, Size, Workload } from "./workload.ts";
 

@@ -3,10 +3,10 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { shuffled } from "../../datasets/shuffled.ts";
-import { upTo } from "../../shared/collections.ts";
-import { numberColumn } from "../../shared/columns/column.ts";
-import { sliceRows, type Table } from "../../shared/columns/table.ts";
-import type { Field } from "../../shared/values/types.ts";
+import { upTo } from "../../shared/base/collections.ts";
+import { numberColumn } from "../../shared/data/columns/column.ts";
+import { sliceRows, type Table } from "../../shared/data/columns/table.ts";
+import type { Field } from "../../shared/data/types.ts";
 import { SEED } from "../harness.ts";
 import { type Input, insertsInto, type Size, type Workload } from "./workload.ts";
 

@@ -1,5 +1,5 @@
-import { concatTables, sliceRows, type Table } from "../../shared/columns/table.ts";
-import type { Field } from "../../shared/values/types.ts";
+import { concatTables, sliceRows, type Table } from "../../shared/data/columns/table.ts";
+import type { Field } from "../../shared/data/types.ts";
 
 export interface Size {
   readonly rows: number;

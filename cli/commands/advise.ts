@@ -1,4 +1,4 @@
-import { JOB_KINDS } from "../../shared/protocol/api.ts";
+import { JOB_KINDS } from "../../shared/wire/protocol/api.ts";
 import type { Target } from "../options.ts";
 import { print } from "../print.ts";
 import { withExistingSession } from "../target.ts";

@@ -1,5 +1,5 @@
 import { checkBackup, restoreBackup, saveBackup } from "../../client/backup.ts";
-import type { BackupSummary } from "../../shared/backup/entries.ts";
+import type { BackupSummary } from "../../formats/backup/entries.ts";
 import type { Target } from "../options.ts";
 import { withExistingSession, withSession } from "../target.ts";
 import { counted, note, print } from "../terminal.ts";

@@ -7,7 +7,7 @@ import { connect, type Database } from "../../client/index.ts";
 import { PLACES_CREDIT, type Place, readPlaces } from "../../datasets/places.ts";
 import { TRAVELLERS, travellers } from "../../datasets/travellers.ts";
 import { LocalCluster } from "../../launcher/local-cluster.ts";
-import { asArrayViewError } from "../../shared/errors.ts";
+import { asArrayViewError } from "../../shared/base/errors.ts";
 import { counted, describeBatch, duration, formatTable, print, printError } from "../terminal.ts";
 import { printVerification } from "./verify.ts";
 

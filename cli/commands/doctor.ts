@@ -1,4 +1,4 @@
-import type { SheetName } from "../../shared/protocol/doctor.ts";
+import type { SheetName } from "../../shared/wire/protocol/doctor.ts";
 import { patientOf } from "../doctor/patient.ts";
 import { findingsInWords, inquiryInWords, sheetInWords } from "../doctor/words.ts";
 import type { Target } from "../options.ts";

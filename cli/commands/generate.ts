@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { type Dataset, EVERYWHERE, type Patch } from "../../datasets/dataset.ts";
 import { DATASETS } from "../../datasets/registry.ts";
 import { SEQUENCES, type SequenceName } from "../../datasets/sequences.ts";
-import type { Table } from "../../shared/columns/table.ts";
-import { fail } from "../../shared/errors.ts";
-import { writeCsv } from "../../shared/formats/writers.ts";
+import { writeCsv } from "../../formats/result-writers.ts";
+import { fail } from "../../shared/base/errors.ts";
+import type { Table } from "../../shared/data/columns/table.ts";
 import { withOutputFile } from "../sql/output.ts";
 import { counted, note } from "../terminal.ts";
 

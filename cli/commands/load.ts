@@ -6,9 +6,9 @@ import { type FollowOptions, followFolder } from "../../client/follow-folder.ts"
 import { loadFiles } from "../../client/load-files.ts";
 import type { Session } from "../../client/session.ts";
 import { type StreamOptions, streamFiles } from "../../client/stream-files.ts";
-import { asArrayViewError, fail, messageOf } from "../../shared/errors.ts";
-import { csvLine, escapeFormula } from "../../shared/formats/writers.ts";
-import type { BatchResult, Reject } from "../../shared/protocol/api.ts";
+import { csvLine, escapeFormula } from "../../formats/result-writers.ts";
+import { asArrayViewError, fail, messageOf } from "../../shared/base/errors.ts";
+import type { BatchResult, Reject } from "../../shared/wire/protocol/api.ts";
 import { interruptibly } from "../interrupt.ts";
 import type { Target } from "../options.ts";
 import { Progress } from "../progress.ts";

@@ -1,6 +1,6 @@
 import { limitProcess } from "../../node-server/memory/process-memory.ts";
-import { startNode } from "../../node-server/node.ts";
-import { parseAddress, requireLoopback } from "../../shared/transport/address.ts";
+import { startNode } from "../../node-server/server/node.ts";
+import { parseAddress, requireLoopback } from "../../shared/wire/transport/address.ts";
 import { bytesIn } from "../options.ts";
 import { runServer, type ServerOptions, tellLauncher } from "../server-process.ts";
 

@@ -1,4 +1,4 @@
-import { makeSecrets } from "../../shared/secrets/make.ts";
+import { makeSecrets } from "../../shared/wire/secrets/make.ts";
 import { note, print } from "../terminal.ts";
 
 export async function secrets(folder: string, nodes: readonly string[]): Promise<void> {

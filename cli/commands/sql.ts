@@ -2,7 +2,7 @@ import { createReadStream } from "node:fs";
 import { extname } from "node:path";
 import { buffer } from "node:stream/consumers";
 import type { Command } from "commander";
-import { fail, messageOf } from "../../shared/errors.ts";
+import { fail, messageOf } from "../../shared/base/errors.ts";
 import { interruptibly } from "../interrupt.ts";
 import type { Target } from "../options.ts";
 import { FORMAT_BY_EXTENSION, isBinary, type Presentation } from "../sql/formats.ts";

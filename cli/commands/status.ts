@@ -1,4 +1,4 @@
-import type { JsonValue } from "../../shared/values/display.ts";
+import type { JsonValue } from "../../shared/data/values/display.ts";
 import type { Target } from "../options.ts";
 import { withExistingSession } from "../target.ts";
 import { counted, formatTable, print, size } from "../terminal.ts";

@@ -1,6 +1,6 @@
 import { ownTokenFile } from "../../launcher/contact.ts";
 import { LocalCluster } from "../../launcher/local-cluster.ts";
-import { createLogger } from "../../shared/runtime/log.ts";
+import { createLogger } from "../../shared/base/log.ts";
 import type { HttpOptions } from "../http-settings.ts";
 import { print } from "../print.ts";
 

@@ -1,4 +1,4 @@
-import type { Verification } from "../../shared/protocol/api.ts";
+import type { Verification } from "../../shared/wire/protocol/api.ts";
 import type { Target } from "../options.ts";
 import { withExistingSession } from "../target.ts";
 import { counted, formatTable, note, print } from "../terminal.ts";

@@ -2,11 +2,11 @@ import { Session } from "../../client/session.ts";
 import { finding } from "../../coordinator/doctor/causes.ts";
 import type { PostMortem } from "../../coordinator/doctor/post-mortem/post-mortem.ts";
 import { readContact } from "../../launcher/contact.ts";
-import { asArrayViewError, fail, messageOf } from "../../shared/errors.ts";
-import type { Finding, Inquiry, SheetName, Sheets } from "../../shared/protocol/doctor.ts";
-import { isLocked } from "../../shared/runtime/folder-lock.ts";
-import { requireReadable } from "../../shared/runtime/private-folder.ts";
-import { duration } from "../../shared/values/amounts.ts";
+import { asArrayViewError, fail, messageOf } from "../../shared/base/errors.ts";
+import { isLocked } from "../../shared/base/runtime/folder-lock.ts";
+import { requireReadable } from "../../shared/base/runtime/private-folder.ts";
+import { duration } from "../../shared/data/values/amounts.ts";
+import type { Finding, Inquiry, SheetName, Sheets } from "../../shared/wire/protocol/doctor.ts";
 import { DEFAULT_FOLDER, type Target } from "../options.ts";
 import { credentialsOf, urlOf } from "../target.ts";
 

@@ -1,8 +1,8 @@
 /** The doctor's answers for a terminal. */
 
-import type { Diagnosis, Finding, Inquiry, SheetName, Sheets } from "../../shared/protocol/doctor.ts";
-import { duration, percent, roughDuration, size, times } from "../../shared/values/amounts.ts";
-import type { JsonValue } from "../../shared/values/display.ts";
+import { duration, percent, roughDuration, size, times } from "../../shared/data/values/amounts.ts";
+import type { JsonValue } from "../../shared/data/values/display.ts";
+import type { Diagnosis, Finding, Inquiry, SheetName, Sheets } from "../../shared/wire/protocol/doctor.ts";
 import { cutTo, formatTable, oneLine } from "../terminal.ts";
 
 const WIDTH = 110;

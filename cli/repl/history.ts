@@ -1,8 +1,8 @@
 import { appendFileSync, chmodSync, existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { messageOf } from "../../shared/errors.ts";
-import { PRIVATE_FILE } from "../../shared/runtime/disk.ts";
+import { messageOf } from "../../shared/base/errors.ts";
+import { PRIVATE_FILE } from "../../shared/base/runtime/disk.ts";
 import { note } from "../print.ts";
 import { onOneLine } from "./statements.ts";
 

@@ -1,6 +1,6 @@
 import { quoteName, type Session } from "../../client/session.ts";
-import { asArrayViewError, fail } from "../../shared/errors.ts";
-import { Queue } from "../../shared/runtime/queue.ts";
+import { asArrayViewError, fail } from "../../shared/base/errors.ts";
+import { Queue } from "../../shared/base/runtime/queue.ts";
 import type { Presentation } from "../sql/formats.ts";
 import { toStdout } from "../sql/output.ts";
 import { runScript } from "../sql/run-script.ts";

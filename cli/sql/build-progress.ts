@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Session } from "../../client/session.ts";
-import type { Status } from "../../shared/protocol/api.ts";
+import type { Status } from "../../shared/wire/protocol/api.ts";
 import { Progress } from "../progress.ts";
 
 const POLL_MS = 400;

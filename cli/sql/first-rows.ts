@@ -1,7 +1,7 @@
 import type { ArrowResult } from "../../client/arrow-result.ts";
-import { sliceRows } from "../../shared/columns/table.ts";
-import { jsonRows } from "../../shared/formats/writers.ts";
-import type { JsonValue } from "../../shared/values/display.ts";
+import { jsonRows } from "../../formats/result-writers.ts";
+import { sliceRows } from "../../shared/data/columns/table.ts";
+import type { JsonValue } from "../../shared/data/values/display.ts";
 import { cutTo } from "../terminal.ts";
 
 /** Room for a view's SQL or a line of a plan. */

@@ -3,7 +3,7 @@ import { access, constants, open, realpath, rename, rm, stat } from "node:fs/pro
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { StringDecoder } from "node:string_decoder";
-import { fail } from "../../shared/errors.ts";
+import { fail } from "../../shared/base/errors.ts";
 import { inert, writeOut } from "../print.ts";
 
 export type Parts = AsyncIterable<string | Uint8Array> | Iterable<string>;

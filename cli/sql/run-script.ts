@@ -1,10 +1,10 @@
 import type { ArrowResult } from "../../client/arrow-result.ts";
 import { jsonBody } from "../../client/http.ts";
 import type { Session } from "../../client/session.ts";
-import { ARROW_TYPE, NDJSON_TYPE } from "../../shared/formats/source.ts";
-import type { SqlResult } from "../../shared/protocol/api.ts";
-import type { JsonValue } from "../../shared/values/display.ts";
-import { type Field, isNumeric } from "../../shared/values/types.ts";
+import { ARROW_TYPE, NDJSON_TYPE } from "../../shared/data/source.ts";
+import { type Field, isNumeric } from "../../shared/data/types.ts";
+import type { JsonValue } from "../../shared/data/values/display.ts";
+import type { SqlResult } from "../../shared/wire/protocol/api.ts";
 import { counted, duration, formatTable, note } from "../terminal.ts";
 import { withBuildProgress } from "./build-progress.ts";
 import type { Presentation } from "./formats.ts";
@@ -57,11 +57,11 @@ function mediaTypeFor({ format, escapeFormulas, mostRows }: Presentation): strin
 }
 
 async function exported({ fields, tables }: ArrowResult, how: Presentation): Promise<Parts> {
-  if (how.format === "parquet") return (await import("../../client/export/parquet.ts")).writeParquet(fields, tables);
+  if (how.format === "parquet") return (await import("../../formats/parquet/writer.ts")).writeParquet(fields, tables);
   if (how.format === "feather")
-    return (await import("../../client/export/arrow-file.ts")).writeArrowFile(fields, tables);
-  if (how.format !== "geojson") return (await import("../../shared/formats/writers.ts")).writeCsv(fields, tables, how);
-  const { writeGeoJson } = await import("../../client/export/geojson.ts");
+    return (await import("../../formats/arrow/file-writer.ts")).writeArrowFile(fields, tables);
+  if (how.format !== "geojson") return (await import("../../formats/result-writers.ts")).writeCsv(fields, tables, how);
+  const { writeGeoJson } = await import("../../formats/json/geojson-writer.ts");
   return writeGeoJson(fields, tables, { geometry: how.geometry, onNotice: (notice) => tell([notice]) });
 }
 

@@ -1,7 +1,7 @@
-import { ArrayViewError, type ErrorCode, fail, messageOf } from "../../shared/errors.ts";
-import { type AssignmentOutline, expectedNames } from "../../shared/protocol/batches.ts";
-import { foldName } from "../../shared/schema.ts";
-import type { Field } from "../../shared/values/types.ts";
+import { ArrayViewError, type ErrorCode, fail, messageOf } from "../../shared/base/errors.ts";
+import { foldName } from "../../shared/data/schema.ts";
+import type { Field } from "../../shared/data/types.ts";
+import { type AssignmentOutline, expectedNames } from "../../shared/wire/protocol/batches.ts";
 import { quoteName, type Session } from "../session.ts";
 import { SkippedColumns } from "../skipped-columns.ts";
 import type { FileLoadOptions, Sample } from "../sources.ts";

@@ -1,10 +1,10 @@
-import { type Column, isNull } from "../../shared/columns/column.ts";
-import type { Typing } from "../../shared/formats/source.ts";
-import { angleUnitOf, statedAngleUnit } from "../../shared/values/angles.ts";
-import { showValue } from "../../shared/values/display.ts";
-import { decimalMarkOf } from "../../shared/values/numbers.ts";
-import { Kind, kindOfText } from "../../shared/values/text-kinds.ts";
-import { type DataType, isInteger } from "../../shared/values/types.ts";
+import { type Column, isNull } from "../../shared/data/columns/column.ts";
+import type { Typing } from "../../shared/data/source.ts";
+import { type DataType, isInteger } from "../../shared/data/types.ts";
+import { angleUnitOf, statedAngleUnit } from "../../shared/data/values/angles.ts";
+import { showValue } from "../../shared/data/values/display.ts";
+import { decimalMarkOf } from "../../shared/data/values/numbers.ts";
+import { Kind, kindOfText } from "../../shared/data/values/text-kinds.ts";
 
 const WHOLE_NUMBERS = Kind.INTEGER | Kind.WIDE | Kind.HEX | Kind.WHOLE;
 const FRACTIONS = Kind.REAL | Kind.COMMA | Kind.ANGLE;

@@ -1,10 +1,10 @@
-import { fail } from "../../shared/errors.ts";
-import { unitToConvert } from "../../shared/formats/position-units.ts";
-import { axisNamed, positionsAmong } from "../../shared/geometry/position-names.ts";
-import type { AssignmentOutline } from "../../shared/protocol/batches.ts";
-import { foldName, indexOfName } from "../../shared/schema.ts";
-import { listed } from "../../shared/values/display.ts";
-import { type DataType, isInteger, isNumeric } from "../../shared/values/types.ts";
+import { unitToConvert } from "../../formats/common/position-units.ts";
+import { fail } from "../../shared/base/errors.ts";
+import { axisNamed, positionsAmong } from "../../shared/data/geometry/position-names.ts";
+import { foldName, indexOfName } from "../../shared/data/schema.ts";
+import { type DataType, isInteger, isNumeric } from "../../shared/data/types.ts";
+import { listed } from "../../shared/data/values/display.ts";
+import type { AssignmentOutline } from "../../shared/wire/protocol/batches.ts";
 import { quoteName } from "../session.ts";
 import { skippedNotice } from "../skipped-columns.ts";
 import type { FileLoadOptions } from "../sources.ts";

@@ -1,7 +1,7 @@
 /** Answers "how many nodes should I rent?" by scheduling the recorded jobs on clusters of every size. */
-import { groupBy, indexOfLeast, sumOf, upTo } from "../../shared/collections.ts";
-import { JOB_KINDS, type JobKind, type NodesAdvice, type SizeAdvice } from "../../shared/protocol/api.ts";
-import { roundMs } from "../../shared/runtime/clock.ts";
+import { groupBy, indexOfLeast, sumOf, upTo } from "../../shared/base/collections.ts";
+import { roundMs } from "../../shared/base/runtime/clock.ts";
+import { JOB_KINDS, type JobKind, type NodesAdvice, type SizeAdvice } from "../../shared/wire/protocol/api.ts";
 import { millisecondsIn, perMs, type Settings } from "../catalog/settings.ts";
 import { skyline, type Task } from "../idle/skyline.ts";
 import type { JobRecord } from "../workload/workload.ts";

@@ -1,9 +1,9 @@
-import { belongsToCluster } from "../../shared/backup/entries.ts";
-import { BackupWriter } from "../../shared/backup/records.ts";
-import { bytesOf, sliceRows, type Table } from "../../shared/columns/table.ts";
-import { toArrowStream } from "../../shared/columns/to-arrow.ts";
-import { asArrayViewError } from "../../shared/errors.ts";
-import type { Place } from "../../shared/protocol/sources.ts";
+import { toArrowStream } from "../../formats/arrow/to-arrow.ts";
+import { belongsToCluster } from "../../formats/backup/entries.ts";
+import { BackupWriter } from "../../formats/backup/records.ts";
+import { asArrayViewError } from "../../shared/base/errors.ts";
+import { bytesOf, sliceRows, type Table } from "../../shared/data/columns/table.ts";
+import type { Place } from "../../shared/wire/protocol/sources.ts";
 import type { ArrayEntry, RememberedBatch } from "../catalog/model.ts";
 import type { Database, Reader } from "../database.ts";
 import { Execution } from "../query/execute.ts";

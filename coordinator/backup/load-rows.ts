@@ -1,8 +1,8 @@
 import { Readable } from "node:stream";
-import { fail } from "../../shared/errors.ts";
-import { readArrow } from "../../shared/formats/arrow-source.ts";
-import type { SourceBlock } from "../../shared/formats/source.ts";
-import { fieldsOf } from "../../shared/schema.ts";
+import { readArrow } from "../../formats/arrow/reader.ts";
+import { fail } from "../../shared/base/errors.ts";
+import { fieldsOf } from "../../shared/data/schema.ts";
+import type { SourceBlock } from "../../shared/data/source.ts";
 import { Ingest } from "../batch/ingest.ts";
 import { Rejects } from "../batch/rejects.ts";
 import { resolve } from "../batch/resolve.ts";

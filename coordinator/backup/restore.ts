@@ -5,11 +5,11 @@
  * stages do, and a draft catalog lets each view be bound to those before it.
  */
 
-import { type BackupSummary, belongsToCluster, type Entry, type EntryOf } from "../../shared/backup/entries.ts";
-import { asArrayViewError, blaming, fail, messageOf, must } from "../../shared/errors.ts";
-import { columnsOfLayout } from "../../shared/layouts/layout.ts";
-import type { ArraySchema } from "../../shared/schema.ts";
-import { fieldsOf, indexOfName } from "../../shared/schema.ts";
+import { type BackupSummary, belongsToCluster, type Entry, type EntryOf } from "../../formats/backup/entries.ts";
+import { asArrayViewError, blaming, fail, messageOf, must } from "../../shared/base/errors.ts";
+import { columnsOfLayout } from "../../shared/compute/layouts/layout.ts";
+import type { ArraySchema } from "../../shared/data/schema.ts";
+import { fieldsOf, indexOfName } from "../../shared/data/schema.ts";
 import { directorySchema } from "../batch/key-directory.ts";
 import { Catalog, headingOf } from "../catalog/catalog.ts";
 import type { ArrayEntry, Change, Read, ViewDefinition } from "../catalog/model.ts";

@@ -1,9 +1,9 @@
-import { kindOf } from "../../shared/columns/column.ts";
-import { withNullColumns } from "../../shared/columns/table.ts";
-import { fail } from "../../shared/errors.ts";
-import type { BatchResult } from "../../shared/protocol/api.ts";
-import type { SourcePosition } from "../../shared/protocol/sources.ts";
-import { fieldsOf } from "../../shared/schema.ts";
+import { fail } from "../../shared/base/errors.ts";
+import { kindOf } from "../../shared/data/columns/column.ts";
+import { withNullColumns } from "../../shared/data/columns/table.ts";
+import { fieldsOf } from "../../shared/data/schema.ts";
+import type { BatchResult } from "../../shared/wire/protocol/api.ts";
+import type { SourcePosition } from "../../shared/wire/protocol/sources.ts";
 import type { ArrayEntry, RememberedBatch } from "../catalog/model.ts";
 import { checkCopies, mirrorCount } from "../cluster/mirrors.ts";
 import type { Reader } from "../database.ts";

@@ -1,5 +1,5 @@
-import { ArrayViewError, fail } from "../../shared/errors.ts";
-import { BATCH_CANCELLED } from "../../shared/protocol/batches.ts";
+import { ArrayViewError, fail } from "../../shared/base/errors.ts";
+import { BATCH_CANCELLED } from "../../shared/wire/protocol/batches.ts";
 import type { Transaction } from "../transaction.ts";
 
 /**

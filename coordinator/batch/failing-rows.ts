@@ -10,17 +10,24 @@
  *     LOG10(SUM(flux))                    not known here, and fails the batch if the sum ends up below 0
  */
 import { isDeepStrictEqual } from "node:util";
-import type { AggregateCall } from "../../shared/aggregates/aggregation.ts";
-import { entryOf } from "../../shared/collections.ts";
-import { type Frame, frameOf, type OnFailure, sideBySide } from "../../shared/columns/frame.ts";
-import { allRows, pickRows } from "../../shared/columns/rows.ts";
-import { evaluate, project, rowsWhere } from "../../shared/expressions/evaluate.ts";
-import { allOf, call, columnAt, columnsIn, type Expression, literal } from "../../shared/expressions/expression.ts";
-import { callsKeptBy } from "../../shared/plan/fold-spec.ts";
-import { RIGHT } from "../../shared/plan/join-spec.ts";
-import { nameOfRow } from "../../shared/plan/naming.ts";
-import type { Step } from "../../shared/plan/steps.ts";
-import { fieldsOf } from "../../shared/schema.ts";
+import { entryOf } from "../../shared/base/collections.ts";
+import type { AggregateCall } from "../../shared/compute/aggregates/aggregation.ts";
+import { evaluate, project, rowsWhere } from "../../shared/compute/expressions/evaluate.ts";
+import {
+  allOf,
+  call,
+  columnAt,
+  columnsIn,
+  type Expression,
+  literal,
+} from "../../shared/compute/expressions/expression.ts";
+import { callsKeptBy } from "../../shared/compute/plan/fold-spec.ts";
+import { RIGHT } from "../../shared/compute/plan/join-spec.ts";
+import { nameOfRow } from "../../shared/compute/plan/naming.ts";
+import type { Step } from "../../shared/compute/plan/steps.ts";
+import { type Frame, frameOf, type OnFailure, sideBySide } from "../../shared/data/columns/frame.ts";
+import { allRows, pickRows } from "../../shared/data/columns/rows.ts";
+import { fieldsOf } from "../../shared/data/schema.ts";
 import type { ArrayEntry } from "../catalog/model.ts";
 import { namingOfArray } from "../dataflow/naming.ts";
 import {

@@ -1,9 +1,9 @@
-import { entryOf, inGroups } from "../../shared/collections.ts";
-import { takeNumbers } from "../../shared/columns/column.ts";
-import { decodeTable, encodeTable } from "../../shared/columns/encoding.ts";
-import { allRows, concatRows, pickRows } from "../../shared/columns/rows.ts";
-import { bytesPerRow, concatTables, coordinatesOf, type Table, takeRows } from "../../shared/columns/table.ts";
-import { boxAround, overlaps } from "../../shared/geometry/box.ts";
+import { entryOf, inGroups } from "../../shared/base/collections.ts";
+import { takeNumbers } from "../../shared/data/columns/column.ts";
+import { decodeTable, encodeTable } from "../../shared/data/columns/encoding.ts";
+import { allRows, concatRows, pickRows } from "../../shared/data/columns/rows.ts";
+import { bytesPerRow, concatTables, coordinatesOf, type Table, takeRows } from "../../shared/data/columns/table.ts";
+import { boxAround, overlaps } from "../../shared/data/geometry/box.ts";
 import { type Chunk, NO_NODE } from "../catalog/model.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import { rowBytesOf, sizedRefOf, stepBytesIn } from "../chunks/sizes.ts";

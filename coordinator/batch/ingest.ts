@@ -1,3 +1,5 @@
+import { inDegrees, unitToConvert } from "../../formats/common/position-units.ts";
+import { fail } from "../../shared/base/errors.ts";
 import {
   asNumbers,
   type Column,
@@ -5,13 +7,9 @@ import {
   isNull,
   type NumberColumn,
   valueAt,
-} from "../../shared/columns/column.ts";
-import { bytesOf, concatTables, numbersOf, sliceRows } from "../../shared/columns/table.ts";
-import { fail } from "../../shared/errors.ts";
-import { inDegrees, unitToConvert } from "../../shared/formats/position-units.ts";
-import type { SourceBlock } from "../../shared/formats/source.ts";
-import type { BatchMode } from "../../shared/protocol/api.ts";
-import { OP_COLUMN } from "../../shared/protocol/batches.ts";
+} from "../../shared/data/columns/column.ts";
+import { bytesOf, concatTables, numbersOf, sliceRows } from "../../shared/data/columns/table.ts";
+import { withNulls } from "../../shared/data/null-texts.ts";
 import {
   type ArraySchema,
   type Dimension,
@@ -20,14 +18,16 @@ import {
   indexOfName,
   isGuessed,
   isNullable,
-} from "../../shared/schema.ts";
-import { AngleReader } from "../../shared/values/angles.ts";
-import { convertColumn } from "../../shared/values/convert.ts";
-import { showValue } from "../../shared/values/display.ts";
-import { withNulls } from "../../shared/values/null-texts.ts";
-import { findLostDigits } from "../../shared/values/rounding.ts";
-import { learnFromBlock, learnSpelling, type Spelling, spellingOf } from "../../shared/values/spelling.ts";
-import { type DataType, isNumeric } from "../../shared/values/types.ts";
+} from "../../shared/data/schema.ts";
+import type { SourceBlock } from "../../shared/data/source.ts";
+import { type DataType, isNumeric } from "../../shared/data/types.ts";
+import { AngleReader } from "../../shared/data/values/angles.ts";
+import { convertColumn } from "../../shared/data/values/convert.ts";
+import { showValue } from "../../shared/data/values/display.ts";
+import { findLostDigits } from "../../shared/data/values/rounding.ts";
+import { learnSpelling, type Spelling, spellingOf } from "../../shared/data/values/spelling.ts";
+import type { BatchMode } from "../../shared/wire/protocol/api.ts";
+import { learnFromBlock, OP_COLUMN } from "../../shared/wire/protocol/batches.ts";
 import { adviceToAlter, type Converted, convertToGuessed, type IncomingColumn } from "../types/guessed.ts";
 import type { AssignedBlock, Assignments } from "./assignments.ts";
 import { type ColumnMatch, matchColumns } from "./match-columns.ts";

@@ -1,7 +1,7 @@
-import { sumOf } from "../../shared/collections.ts";
-import { bytesOf } from "../../shared/columns/table.ts";
-import type { SourceBlock } from "../../shared/formats/source.ts";
-import { checkLimit } from "../../shared/limits.ts";
+import { sumOf } from "../../shared/base/collections.ts";
+import { checkLimit } from "../../shared/base/limits.ts";
+import { bytesOf } from "../../shared/data/columns/table.ts";
+import type { SourceBlock } from "../../shared/data/source.ts";
 
 /** Once the batches that wait for their turn hold this much, their senders must wait too. */
 const WAITING_BYTES = 128 * 2 ** 20;

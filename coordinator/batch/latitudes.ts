@@ -1,9 +1,9 @@
-import { decodeTable } from "../../shared/columns/encoding.ts";
-import { numbersOf, type Table } from "../../shared/columns/table.ts";
-import { fail } from "../../shared/errors.ts";
-import { call, columnAt, literal } from "../../shared/expressions/expression.ts";
-import { Neighbourhood } from "../../shared/shapes/neighbourhood.ts";
-import { NOT_A_LATITUDE } from "../../shared/shapes/sphere.ts";
+import { fail } from "../../shared/base/errors.ts";
+import { call, columnAt, literal } from "../../shared/compute/expressions/expression.ts";
+import { Neighbourhood } from "../../shared/compute/shapes/neighbourhood.ts";
+import { NOT_A_LATITUDE } from "../../shared/compute/shapes/sphere.ts";
+import { decodeTable } from "../../shared/data/columns/encoding.ts";
+import { numbersOf, type Table } from "../../shared/data/columns/table.ts";
 import type { ArrayEntry } from "../catalog/model.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import { feedsOf, type Join, joinsOf, type Stage } from "../dataflow/stages.ts";

@@ -1,12 +1,12 @@
-import { fail } from "../../shared/errors.ts";
-import { matchNames } from "../../shared/formats/column-names.ts";
-import { LINE_COLUMN, PROBLEM_COLUMN, type SourceBlock } from "../../shared/formats/source.ts";
-import { LIMITS } from "../../shared/limits.ts";
-import type { BatchMode } from "../../shared/protocol/api.ts";
-import { OP_COLUMN } from "../../shared/protocol/batches.ts";
-import { type ArraySchema, fieldsOf, identityColumns, isNullable } from "../../shared/schema.ts";
-import { canConvert } from "../../shared/values/convert.ts";
-import { listed } from "../../shared/values/display.ts";
+import { fail } from "../../shared/base/errors.ts";
+import { LIMITS } from "../../shared/base/limits.ts";
+import { matchNames } from "../../shared/data/column-names.ts";
+import { type ArraySchema, fieldsOf, identityColumns, isNullable } from "../../shared/data/schema.ts";
+import { LINE_COLUMN, PROBLEM_COLUMN, type SourceBlock } from "../../shared/data/source.ts";
+import { canConvert } from "../../shared/data/values/convert.ts";
+import { listed } from "../../shared/data/values/display.ts";
+import type { BatchMode } from "../../shared/wire/protocol/api.ts";
+import { OP_COLUMN } from "../../shared/wire/protocol/batches.ts";
 
 /** Where each of the array's columns, and each column with a meaning of its own, lies in a source. −1 if it is not there. */
 export interface ColumnMatch {

@@ -1,4 +1,4 @@
-import { rowsWith } from "../../shared/columns/rows.ts";
+import { rowsWith } from "../../shared/data/columns/rows.ts";
 import { Op } from "./slice.ts";
 
 /** What a slice's rows add up to, when they are applied in order. */

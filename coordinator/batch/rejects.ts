@@ -1,5 +1,5 @@
-import { fail } from "../../shared/errors.ts";
-import type { Reject } from "../../shared/protocol/api.ts";
+import { fail } from "../../shared/base/errors.ts";
+import type { Reject } from "../../shared/wire/protocol/api.ts";
 import type { Origin } from "./slice.ts";
 
 const REJECTS_KEPT = 1000;

@@ -1,10 +1,10 @@
 import { deserialize, serialize } from "node:v8";
-import { bytesOf } from "../../shared/columns/table.ts";
-import { fail } from "../../shared/errors.ts";
-import type { SourceBlock } from "../../shared/formats/source.ts";
-import { type Disk, unsynced } from "../../shared/runtime/disk.ts";
-import { Queue } from "../../shared/runtime/queue.ts";
-import { RecordFile, type RecordPlace } from "../../shared/storage/record-file.ts";
+import { fail } from "../../shared/base/errors.ts";
+import { RecordFile, type RecordPlace } from "../../shared/base/files/record-file.ts";
+import { type Disk, unsynced } from "../../shared/base/runtime/disk.ts";
+import { Queue } from "../../shared/base/runtime/queue.ts";
+import { bytesOf } from "../../shared/data/columns/table.ts";
+import type { SourceBlock } from "../../shared/data/source.ts";
 
 const BYTES_IN_MEMORY = 16 * 2 ** 20;
 const PREFIX = "spool-";

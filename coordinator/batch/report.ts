@@ -1,6 +1,6 @@
-import type { BatchReport, BatchResult } from "../../shared/protocol/api.ts";
-import type { Usage } from "../../shared/protocol/usage.ts";
-import { roundMs } from "../../shared/runtime/clock.ts";
+import { roundMs } from "../../shared/base/runtime/clock.ts";
+import type { BatchReport, BatchResult } from "../../shared/wire/protocol/api.ts";
+import type { Usage } from "../../shared/wire/protocol/usage.ts";
 import type { Outcome } from "../maintenance/wave.ts";
 import { loadMs } from "../planner/calibration.ts";
 import type { Transaction } from "../transaction.ts";

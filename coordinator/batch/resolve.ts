@@ -1,10 +1,10 @@
-import { valueAt } from "../../shared/columns/column.ts";
-import { KeyTable } from "../../shared/columns/key-table.ts";
-import { hasRepeats } from "../../shared/columns/repeats.ts";
-import { allRows, countByLabel, pickRows } from "../../shared/columns/rows.ts";
-import { bytesPerRow, coordinatesOf, pickColumns, type Table, takeRows } from "../../shared/columns/table.ts";
-import { fieldsOf, identityColumns } from "../../shared/schema.ts";
-import { showValue } from "../../shared/values/display.ts";
+import { valueAt } from "../../shared/data/columns/column.ts";
+import { KeyTable } from "../../shared/data/columns/key-table.ts";
+import { hasRepeats } from "../../shared/data/columns/repeats.ts";
+import { allRows, countByLabel, pickRows } from "../../shared/data/columns/rows.ts";
+import { bytesPerRow, coordinatesOf, pickColumns, type Table, takeRows } from "../../shared/data/columns/table.ts";
+import { fieldsOf, identityColumns } from "../../shared/data/schema.ts";
+import { showValue } from "../../shared/data/values/display.ts";
 import type { ArrayEntry } from "../catalog/model.ts";
 import { makeRoom } from "../chunks/split.ts";
 import type { Delta, StoredRows } from "../maintenance/delta.ts";

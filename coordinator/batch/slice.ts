@@ -1,4 +1,4 @@
-import type { Table } from "../../shared/columns/table.ts";
+import type { Table } from "../../shared/data/columns/table.ts";
 
 /** What a row of a batch asks for. `SKIP` marks a row that was rejected. */
 export const Op = { INSERT: 0, UPSERT: 1, IGNORE: 2, DELETE: 3, SKIP: 4 } as const;

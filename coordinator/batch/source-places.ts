@@ -1,9 +1,9 @@
 /** Moves a source's place on with each of its batches. `shared/protocol/sources.ts` says what a place is for. */
 import { crc32 } from "node:zlib";
-import { hashRows } from "../../shared/columns/hash.ts";
-import { fail } from "../../shared/errors.ts";
-import type { BatchResult } from "../../shared/protocol/api.ts";
-import { endOf, type Place, type SourcePosition } from "../../shared/protocol/sources.ts";
+import { fail } from "../../shared/base/errors.ts";
+import { hashRows } from "../../shared/data/columns/hash.ts";
+import type { BatchResult } from "../../shared/wire/protocol/api.ts";
+import { endOf, type Place, type SourcePosition } from "../../shared/wire/protocol/sources.ts";
 import type { ArrayEntry } from "../catalog/model.ts";
 import { Op, type Slice } from "./slice.ts";
 

@@ -1,5 +1,5 @@
-import { BATCH_STEPS, type BatchStep } from "../../shared/protocol/api.ts";
-import { type Clock, roundMs } from "../../shared/runtime/clock.ts";
+import { type Clock, roundMs } from "../../shared/base/runtime/clock.ts";
+import { BATCH_STEPS, type BatchStep } from "../../shared/wire/protocol/api.ts";
 
 /** Shares out a batch's time among its steps. */
 export class Stopwatch {

@@ -1,8 +1,8 @@
-import { inGroups } from "../../shared/collections.ts";
-import { kindOf } from "../../shared/columns/column.ts";
-import { fail, must } from "../../shared/errors.ts";
-import { parseOldBatchId } from "../../shared/protocol/sources.ts";
-import { type Attribute, fieldsOf, foldName } from "../../shared/schema.ts";
+import { inGroups } from "../../shared/base/collections.ts";
+import { fail, must } from "../../shared/base/errors.ts";
+import { kindOf } from "../../shared/data/columns/column.ts";
+import { type Attribute, fieldsOf, foldName } from "../../shared/data/schema.ts";
+import { parseOldBatchId } from "../../shared/wire/protocol/sources.ts";
 import type { SavedWindow } from "../planner/window.ts";
 import { suggestion } from "../sql/suggest.ts";
 import type { IndexDefinition, Rule } from "./model.ts";

@@ -1,6 +1,6 @@
-import { ArrayViewError } from "../../shared/errors.ts";
-import type { Disk } from "../../shared/runtime/disk.ts";
-import { RecordFile } from "../../shared/storage/record-file.ts";
+import { ArrayViewError } from "../../shared/base/errors.ts";
+import { RecordFile } from "../../shared/base/files/record-file.ts";
+import type { Disk } from "../../shared/base/runtime/disk.ts";
 import { isDueForSnapshot, type OpenLog } from "./log.ts";
 import type { Commit } from "./model.ts";
 

@@ -1,4 +1,4 @@
-import type { ArrayViewError } from "../../shared/errors.ts";
+import type { ArrayViewError } from "../../shared/base/errors.ts";
 import type { Commit } from "./model.ts";
 
 /** Where commits become durable. One call runs at a time. */

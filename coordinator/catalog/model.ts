@@ -1,10 +1,10 @@
-import { sumOf } from "../../shared/collections.ts";
-import type { Box } from "../../shared/geometry/box.ts";
-import type { BatchResult } from "../../shared/protocol/api.ts";
-import type { NamedLayout } from "../../shared/protocol/layouts.ts";
-import type { ChunkRef, RunSummary, Sign } from "../../shared/protocol/messages.ts";
-import type { Place } from "../../shared/protocol/sources.ts";
-import type { ArraySchema, Attribute, Dimension } from "../../shared/schema.ts";
+import { sumOf } from "../../shared/base/collections.ts";
+import type { Box } from "../../shared/data/geometry/box.ts";
+import type { ArraySchema, Attribute, Dimension } from "../../shared/data/schema.ts";
+import type { BatchResult } from "../../shared/wire/protocol/api.ts";
+import type { ChunkRef, RunSummary, Sign } from "../../shared/wire/protocol/messages.ts";
+import type { NamedLayout } from "../../shared/wire/protocol/scans.ts";
+import type { Place } from "../../shared/wire/protocol/sources.ts";
 
 import type { SavedWindow } from "../planner/window.ts";
 

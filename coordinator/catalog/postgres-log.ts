@@ -1,5 +1,5 @@
-import { type ArrayViewError, fail } from "../../shared/errors.ts";
-import type { Logger } from "../../shared/runtime/log.ts";
+import { type ArrayViewError, fail } from "../../shared/base/errors.ts";
+import type { Logger } from "../../shared/base/log.ts";
 import { type CatalogLog, isDueForSnapshot, type OpenLog } from "./log.ts";
 import type { Commit } from "./model.ts";
 import { Lease, TIMING } from "./postgres/lease.ts";

@@ -1,5 +1,5 @@
 /** A node's number is its place in the catalog's list, so when one leaves, those after it move up. */
-import { must } from "../../shared/errors.ts";
+import { must } from "../../shared/base/errors.ts";
 import { type ArrayEntry, type FoldEntry, type Kept, keepersOf, lostIn, lostViewChunk } from "./model.ts";
 
 function renumbered(node: number, gone: number): number {

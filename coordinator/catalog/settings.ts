@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { entryOf } from "../../shared/collections.ts";
-import { LIMITS } from "../../shared/limits.ts";
-import { parseInterval } from "../../shared/values/intervals.ts";
+import { entryOf } from "../../shared/base/collections.ts";
+import { LIMITS } from "../../shared/base/limits.ts";
+import { parseInterval } from "../../shared/data/values/intervals.ts";
 import type { Catalog } from "./catalog.ts";
 
 function wholeNumber(least: number, most: number): z.ZodInt {

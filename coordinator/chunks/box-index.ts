@@ -1,5 +1,5 @@
-import { upTo } from "../../shared/collections.ts";
-import { type Box, union } from "../../shared/geometry/box.ts";
+import { upTo } from "../../shared/base/collections.ts";
+import { type Box, union } from "../../shared/data/geometry/box.ts";
 
 interface Entry {
   readonly id: number;

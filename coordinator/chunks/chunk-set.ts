@@ -1,6 +1,6 @@
-import { must } from "../../shared/errors.ts";
-import { type Box, contains } from "../../shared/geometry/box.ts";
-import { type ArraySchema, type RunOrder, runOrderOf } from "../../shared/schema.ts";
+import { must } from "../../shared/base/errors.ts";
+import { type Box, contains } from "../../shared/data/geometry/box.ts";
+import { type ArraySchema, type RunOrder, runOrderOf } from "../../shared/data/schema.ts";
 import { type Chunk, liveRowsOf, NO_NODE } from "../catalog/model.ts";
 import { Crowding } from "../planner/crowding.ts";
 import { BoxIndex } from "./box-index.ts";

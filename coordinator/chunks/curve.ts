@@ -1,5 +1,5 @@
-import type { Box } from "../../shared/geometry/box.ts";
-import type { RunOrder } from "../../shared/schema.ts";
+import type { Box } from "../../shared/data/geometry/box.ts";
+import type { RunOrder } from "../../shared/data/schema.ts";
 
 /** The curve passes through this many cells along each of its two axes. */
 const SIDE = 2 ** 20;

@@ -1,4 +1,4 @@
-import { inGroups, sumOf } from "../../shared/collections.ts";
+import { inGroups, sumOf } from "../../shared/base/collections.ts";
 import { type Chunk, liveRowsOf } from "../catalog/model.ts";
 import type { Transaction } from "../transaction.ts";
 import type { Ration } from "./ration.ts";

@@ -1,6 +1,6 @@
-import { type Box, boxAround, shareInside, union } from "../../shared/geometry/box.ts";
-import { type Cuts, moveAboveToEnd } from "../../shared/geometry/cuts.ts";
-import type { SortAxes } from "../../shared/schema.ts";
+import { type Box, boxAround, shareInside, union } from "../../shared/data/geometry/box.ts";
+import { type Cuts, moveAboveToEnd } from "../../shared/data/geometry/cuts.ts";
+import type { SortAxes } from "../../shared/data/schema.ts";
 
 /** A part of a chunk: a guess at its stored rows, taken to be spread evenly over their bounds, and the rows that are arriving. */
 export interface Region {

@@ -1,7 +1,7 @@
-import { entryOf, sumOf } from "../../shared/collections.ts";
-import { must } from "../../shared/errors.ts";
-import type { Cuts } from "../../shared/geometry/cuts.ts";
-import type { Rewrite } from "../../shared/protocol/messages.ts";
+import { entryOf, sumOf } from "../../shared/base/collections.ts";
+import { must } from "../../shared/base/errors.ts";
+import type { Cuts } from "../../shared/data/geometry/cuts.ts";
+import type { Rewrite } from "../../shared/wire/protocol/messages.ts";
 import { type Chunk, lostViewChunk, NO_NODE, refOf } from "../catalog/model.ts";
 import type { Transaction } from "../transaction.ts";
 import type { ChunkSet } from "./chunk-set.ts";

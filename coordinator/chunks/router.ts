@@ -1,11 +1,11 @@
-import { groupBy, upTo } from "../../shared/collections.ts";
-import { numberColumn } from "../../shared/columns/column.ts";
-import { KeyTable } from "../../shared/columns/key-table.ts";
-import { allRows, rowsByLabel } from "../../shared/columns/rows.ts";
-import { fail, must } from "../../shared/errors.ts";
-import { type Branch, type Cuts, type Leaf, partition } from "../../shared/geometry/cuts.ts";
-import { checkLimit } from "../../shared/limits.ts";
-import type { ArraySchema, Dimension } from "../../shared/schema.ts";
+import { groupBy, upTo } from "../../shared/base/collections.ts";
+import { fail, must } from "../../shared/base/errors.ts";
+import { checkLimit } from "../../shared/base/limits.ts";
+import { numberColumn } from "../../shared/data/columns/column.ts";
+import { KeyTable } from "../../shared/data/columns/key-table.ts";
+import { allRows, rowsByLabel } from "../../shared/data/columns/rows.ts";
+import { type Branch, type Cuts, type Leaf, partition } from "../../shared/data/geometry/cuts.ts";
+import type { ArraySchema, Dimension } from "../../shared/data/schema.ts";
 import type { Chunk } from "../catalog/model.ts";
 
 /** The rows that fall in each chunk, by its id. A chunk that does not exist yet has its id all the same. */

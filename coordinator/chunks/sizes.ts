@@ -1,9 +1,10 @@
 /** What chunks take in a node's memory, and how much of that a node can work on at a time. */
-import { Aggregation } from "../../shared/aggregates/aggregation.ts";
-import { sumOf } from "../../shared/collections.ts";
-import { callsKeptBy } from "../../shared/plan/fold-spec.ts";
-import { stepBytesOf, wholeBytesOf } from "../../shared/protocol/memory.ts";
-import type { SizedChunk } from "../../shared/protocol/messages.ts";
+
+import { sumOf } from "../../shared/base/collections.ts";
+import { Aggregation } from "../../shared/compute/aggregates/aggregation.ts";
+import { callsKeptBy } from "../../shared/compute/plan/fold-spec.ts";
+import { stepBytesOf, wholeBytesOf } from "../../shared/wire/protocol/memory.ts";
+import type { SizedChunk } from "../../shared/wire/protocol/messages.ts";
 import { bytesOfChunk, type Chunk, refOf } from "../catalog/model.ts";
 import { anchorOf, type Fold, isFold } from "../dataflow/stages.ts";
 import type { Transaction } from "../transaction.ts";

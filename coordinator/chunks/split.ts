@@ -1,6 +1,6 @@
-import { NO_ROWS } from "../../shared/columns/rows.ts";
-import { type Box, boxAround } from "../../shared/geometry/box.ts";
-import type { Cuts } from "../../shared/geometry/cuts.ts";
+import { NO_ROWS } from "../../shared/data/columns/rows.ts";
+import { type Box, boxAround } from "../../shared/data/geometry/box.ts";
+import type { Cuts } from "../../shared/data/geometry/cuts.ts";
 import { type Chunk, liveRowsOf } from "../catalog/model.ts";
 import type { Transaction } from "../transaction.ts";
 import type { ChunkSet } from "./chunk-set.ts";

@@ -1,5 +1,5 @@
-import { ArrayViewError, fail } from "../../shared/errors.ts";
-import { Queue, SingleFlight } from "../../shared/runtime/queue.ts";
+import { ArrayViewError, fail } from "../../shared/base/errors.ts";
+import { Queue, SingleFlight } from "../../shared/base/runtime/queue.ts";
 import { keepersOf } from "../catalog/model.ts";
 import type { Database } from "../database.ts";
 import type { Transaction } from "../transaction.ts";

@@ -1,5 +1,5 @@
-import { entryOf } from "../../shared/collections.ts";
-import type { Release } from "../../shared/protocol/messages.ts";
+import { entryOf } from "../../shared/base/collections.ts";
+import type { Release } from "../../shared/wire/protocol/messages.ts";
 
 /** What a commit left unreferenced. */
 export interface Garbage {

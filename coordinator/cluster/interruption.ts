@@ -1,4 +1,4 @@
-import { ArrayViewError } from "../../shared/errors.ts";
+import { ArrayViewError } from "../../shared/base/errors.ts";
 
 /** Work that keeps being interrupted may be what brings the nodes down. */
 export const MOST_ATTEMPTS = 5;

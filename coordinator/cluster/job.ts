@@ -1,6 +1,7 @@
-import { ArrayViewError } from "../../shared/errors.ts";
-import type { NodeApi, ScanReply, ScanRequest } from "../../shared/protocol/messages.ts";
-import type { ReplyOf, RequestOf } from "../../shared/transport/rpc.ts";
+import { ArrayViewError } from "../../shared/base/errors.ts";
+import type { NodeApi } from "../../shared/wire/protocol/node-api.ts";
+import type { ScanReply, ScanRequest } from "../../shared/wire/protocol/scans.ts";
+import type { ReplyOf, RequestOf } from "../../shared/wire/transport/rpc.ts";
 import type { Members } from "./members.ts";
 import type { Trace } from "./trace.ts";
 

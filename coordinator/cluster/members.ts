@@ -1,9 +1,9 @@
-import type { ArrayViewError } from "../../shared/errors.ts";
-import { type CoordinatorApi, HEARTBEAT_INTERVAL_MS, type Heartbeat } from "../../shared/protocol/membership.ts";
-import type { NodeApi } from "../../shared/protocol/messages.ts";
-import { type Clock, repeat } from "../../shared/runtime/clock.ts";
-import type { Logger } from "../../shared/runtime/log.ts";
-import type { Rpc } from "../../shared/transport/rpc.ts";
+import type { ArrayViewError } from "../../shared/base/errors.ts";
+import type { Logger } from "../../shared/base/log.ts";
+import { type Clock, repeat } from "../../shared/base/runtime/clock.ts";
+import { type CoordinatorApi, HEARTBEAT_INTERVAL_MS, type Heartbeat } from "../../shared/wire/protocol/membership.ts";
+import type { NodeApi } from "../../shared/wire/protocol/node-api.ts";
+import type { Rpc } from "../../shared/wire/transport/rpc.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import { settingsOf } from "../catalog/settings.ts";
 import { Interruption, Timeout } from "./interruption.ts";

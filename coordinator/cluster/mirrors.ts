@@ -1,7 +1,7 @@
 /** With `cluster.replicas` above 1, each chunk and each run of history has *mirrors*: further nodes that keep it on disk. */
-import { entryOf, inGroups, upTo } from "../../shared/collections.ts";
-import { fail } from "../../shared/errors.ts";
-import type { ChunkRef, RunSummary } from "../../shared/protocol/messages.ts";
+import { entryOf, inGroups, upTo } from "../../shared/base/collections.ts";
+import { fail } from "../../shared/base/errors.ts";
+import type { ChunkRef, RunSummary } from "../../shared/wire/protocol/messages.ts";
 import { type Kept, keepersOf, NO_NODE } from "../catalog/model.ts";
 import type { Transaction } from "../transaction.ts";
 import type { Job } from "./job.ts";

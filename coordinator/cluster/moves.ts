@@ -1,4 +1,4 @@
-import { entryOf } from "../../shared/collections.ts";
+import { entryOf } from "../../shared/base/collections.ts";
 import { bytesOfChunk, type Chunk, type HistoryRun, keepersOf, NO_NODE, type ViewChunk } from "../catalog/model.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import { anchorOf, type Fold, isFold } from "../dataflow/stages.ts";

@@ -1,5 +1,5 @@
 /** What should move when nodes come and go. Each function adds to `moves` until that is full. */
-import { indexOfLeast, sumOf, upTo } from "../../shared/collections.ts";
+import { indexOfLeast, sumOf, upTo } from "../../shared/base/collections.ts";
 import { type Chunk, keepersOf } from "../catalog/model.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import { alongCurve } from "../chunks/curve.ts";

@@ -1,4 +1,4 @@
-import { upTo } from "../../shared/collections.ts";
+import { upTo } from "../../shared/base/collections.ts";
 import type { Chunk } from "../catalog/model.ts";
 
 /** Which runs each node is thought to have cached. Only plans depend on it: a node fetches whatever it turns out to lack. */

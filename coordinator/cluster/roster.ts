@@ -5,9 +5,9 @@
  * others hold all their runs, and the rest are reset to the catalog. So the code that plans and runs jobs never meets
  * a node that is down. A node that was struck off and returns is admitted like a new one.
  */
-import { byName, indexOfLeast } from "../../shared/collections.ts";
-import { fail, messageOf, must } from "../../shared/errors.ts";
-import { NO_JOB } from "../../shared/transport/rpc.ts";
+import { byName, indexOfLeast } from "../../shared/base/collections.ts";
+import { fail, messageOf, must } from "../../shared/base/errors.ts";
+import { NO_JOB } from "../../shared/wire/transport/rpc.ts";
 import { type Change, keepersOf, lostViewChunk } from "../catalog/model.ts";
 import { settingsOf } from "../catalog/settings.ts";
 import { type Context, forgetNodes } from "../context.ts";

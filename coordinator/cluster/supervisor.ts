@@ -1,5 +1,5 @@
-import { ArrayViewError, asArrayViewError } from "../../shared/errors.ts";
-import { SingleFlight } from "../../shared/runtime/queue.ts";
+import { ArrayViewError, asArrayViewError } from "../../shared/base/errors.ts";
+import { SingleFlight } from "../../shared/base/runtime/queue.ts";
 import type { Database } from "../database.ts";
 import { finishUpgrade } from "../upgrade/finish.ts";
 import { Balancer } from "./balancer.ts";

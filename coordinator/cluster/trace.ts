@@ -1,5 +1,5 @@
-import { sumOf } from "../../shared/collections.ts";
-import type { Clock } from "../../shared/runtime/clock.ts";
+import { sumOf } from "../../shared/base/collections.ts";
+import type { Clock } from "../../shared/base/runtime/clock.ts";
 
 /** A step of a job in which the nodes work side by side. */
 export interface Fork {

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import { columnAt, type Expression } from "../../shared/expressions/expression.ts";
-import { type ArraySchema, type Dimension, runOrderOf } from "../../shared/schema.ts";
-import { type DataType, isInteger } from "../../shared/values/types.ts";
+import { columnAt, type Expression } from "../../shared/compute/expressions/expression.ts";
+import { type ArraySchema, type Dimension, runOrderOf } from "../../shared/data/schema.ts";
+import { type DataType, isInteger } from "../../shared/data/types.ts";
 import type { Lowering } from "./lowering.ts";
 import { type Feed, type NodeSource, projectFeed } from "./stages.ts";
 

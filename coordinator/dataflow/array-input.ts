@@ -3,10 +3,10 @@
  * an earlier join or a view's groups, or whose mapping computes something, is first put in a store whose dimensions
  * are the mapped values. So a mapping is evaluated once for each row, and never has to be inverted.
  */
-import { allOf, call, type Expression, literal } from "../../shared/expressions/expression.ts";
-import { isTotal, monotoneColumn } from "../../shared/expressions/registry.ts";
-import { conditionsOf, inlined } from "../../shared/plan/steps.ts";
-import type { RunOrder } from "../../shared/schema.ts";
+import { allOf, call, type Expression, literal } from "../../shared/compute/expressions/expression.ts";
+import { isTotal, monotoneColumn } from "../../shared/compute/expressions/registry.ts";
+import { conditionsOf, inlined } from "../../shared/compute/plan/steps.ts";
+import type { RunOrder } from "../../shared/data/schema.ts";
 import type { Plan } from "../sql/plan.ts";
 import { traitsOf } from "../sql/traits.ts";
 import { addStore, HASH_DIMENSION, openDimension } from "./add-store.ts";

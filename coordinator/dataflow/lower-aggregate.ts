@@ -1,5 +1,5 @@
-import { type AggregateCall, COUNT_ALL, mapCall } from "../../shared/aggregates/aggregation.ts";
-import { upTo } from "../../shared/collections.ts";
+import { upTo } from "../../shared/base/collections.ts";
+import { type AggregateCall, COUNT_ALL, mapCall } from "../../shared/compute/aggregates/aggregation.ts";
 import {
   allOf,
   call,
@@ -8,11 +8,11 @@ import {
   literal,
   shiftColumns,
   substitute,
-} from "../../shared/expressions/expression.ts";
-import { expressionsOf, type Grouping } from "../../shared/plan/fold-spec.ts";
-import { RIGHT, readsOnly } from "../../shared/plan/join-spec.ts";
-import { inlined } from "../../shared/plan/steps.ts";
-import type { Side } from "../../shared/shapes/shape.ts";
+} from "../../shared/compute/expressions/expression.ts";
+import { expressionsOf, type Grouping } from "../../shared/compute/plan/fold-spec.ts";
+import { RIGHT, readsOnly } from "../../shared/compute/plan/join-spec.ts";
+import { inlined } from "../../shared/compute/plan/steps.ts";
+import type { Side } from "../../shared/compute/shapes/shape.ts";
 import { type PlanOf, peelSteps } from "../sql/plan.ts";
 import { traitsOf } from "../sql/traits.ts";
 import { type ArrayJoin, anchoredFeed, arrayJoinOf } from "./lower-join.ts";

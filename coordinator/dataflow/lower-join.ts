@@ -1,5 +1,5 @@
-import type { AggregateCall } from "../../shared/aggregates/aggregation.ts";
-import { upTo } from "../../shared/collections.ts";
+import { upTo } from "../../shared/base/collections.ts";
+import type { AggregateCall } from "../../shared/compute/aggregates/aggregation.ts";
 import {
   allOf,
   call,
@@ -8,10 +8,10 @@ import {
   literal,
   shiftColumns,
   substitute,
-} from "../../shared/expressions/expression.ts";
-import type { AnchoredSpec } from "../../shared/plan/fold-spec.ts";
-import { type JoinSpec, RIGHT, restrictJoin, unmatched } from "../../shared/plan/join-spec.ts";
-import type { Side } from "../../shared/shapes/shape.ts";
+} from "../../shared/compute/expressions/expression.ts";
+import type { AnchoredSpec } from "../../shared/compute/plan/fold-spec.ts";
+import { type JoinSpec, RIGHT, restrictJoin, unmatched } from "../../shared/compute/plan/join-spec.ts";
+import type { Side } from "../../shared/compute/shapes/shape.ts";
 import type { PlanOf } from "../sql/plan.ts";
 import { traitsOf } from "../sql/traits.ts";
 import { type ArrayInput, arrayInputOf } from "./array-input.ts";

@@ -1,6 +1,6 @@
-import { upTo } from "../../shared/collections.ts";
-import { allOf, columnAt, conjunctsOf, type Expression, literal } from "../../shared/expressions/expression.ts";
-import { RIGHT } from "../../shared/plan/join-spec.ts";
+import { upTo } from "../../shared/base/collections.ts";
+import { allOf, columnAt, conjunctsOf, type Expression, literal } from "../../shared/compute/expressions/expression.ts";
+import { RIGHT } from "../../shared/compute/plan/join-spec.ts";
 import type { JoinPlan, PlanOf } from "../sql/plan.ts";
 import { type Lowering, type Needed, neededBy } from "./lowering.ts";
 import { type Feed, filterFeed, projectFeed } from "./stages.ts";

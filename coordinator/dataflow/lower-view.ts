@@ -1,8 +1,8 @@
-import { call, type Expression } from "../../shared/expressions/expression.ts";
-import { canFail } from "../../shared/expressions/registry.ts";
-import { canFailToRead } from "../../shared/plan/fold-spec.ts";
-import { expressionsIn } from "../../shared/plan/steps.ts";
-import type { Dimension } from "../../shared/schema.ts";
+import { call, type Expression } from "../../shared/compute/expressions/expression.ts";
+import { canFail } from "../../shared/compute/expressions/registry.ts";
+import { canFailToRead } from "../../shared/compute/plan/fold-spec.ts";
+import { expressionsIn } from "../../shared/compute/plan/steps.ts";
+import type { Dimension } from "../../shared/data/schema.ts";
 import type { Plan } from "../sql/plan.ts";
 import { traitsOf } from "../sql/traits.ts";
 import { addStore, HASH_DIMENSION, openDimension } from "./add-store.ts";

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import { entryOf, upTo } from "../../shared/collections.ts";
-import { columnsIn, type Expression, literal } from "../../shared/expressions/expression.ts";
-import { runOrderOf } from "../../shared/schema.ts";
+import { entryOf, upTo } from "../../shared/base/collections.ts";
+import { columnsIn, type Expression, literal } from "../../shared/compute/expressions/expression.ts";
+import { runOrderOf } from "../../shared/data/schema.ts";
 import type { Plan, PlanOf } from "../sql/plan.ts";
 import { lowerAggregate } from "./lower-aggregate.ts";
 import { lowerJoin } from "./lower-join.ts";

@@ -1,10 +1,10 @@
 /** Which columns name a source's rows in a message: an array's identity, or a fold's keys. */
-import type { Expression } from "../../shared/expressions/expression.ts";
-import { RIGHT } from "../../shared/plan/join-spec.ts";
-import type { RowNaming } from "../../shared/plan/naming.ts";
-import { inlined } from "../../shared/plan/steps.ts";
-import { type ArraySchema, fieldsOf, identityColumns } from "../../shared/schema.ts";
-import type { Field } from "../../shared/values/types.ts";
+import type { Expression } from "../../shared/compute/expressions/expression.ts";
+import { RIGHT } from "../../shared/compute/plan/join-spec.ts";
+import type { RowNaming } from "../../shared/compute/plan/naming.ts";
+import { inlined } from "../../shared/compute/plan/steps.ts";
+import { type ArraySchema, fieldsOf, identityColumns } from "../../shared/data/schema.ts";
+import type { Field } from "../../shared/data/types.ts";
 import { HASH_DIMENSION } from "./add-store.ts";
 import { anchorOf, type Fold, type NodeSource, type Source } from "./stages.ts";
 

@@ -10,15 +10,21 @@
  *
  *     pairs(a, b) ──▶ store s        pairs(s, c) ──▶ grouped fold
  */
-import type { SortKey } from "../../shared/columns/order.ts";
-import type { Table } from "../../shared/columns/table.ts";
-import { columnAt, type Expression } from "../../shared/expressions/expression.ts";
-import { canFail } from "../../shared/expressions/registry.ts";
-import { type AnchoredSpec, expressionsOf, type GroupedSpec, type Grouping } from "../../shared/plan/fold-spec.ts";
-import { type JoinSpec, restrictJoin } from "../../shared/plan/join-spec.ts";
-import { expressionsIn, inlined, type Step } from "../../shared/plan/steps.ts";
-import type { ArraySchema, RunOrder } from "../../shared/schema.ts";
-import type { Side } from "../../shared/shapes/shape.ts";
+
+import { columnAt, type Expression } from "../../shared/compute/expressions/expression.ts";
+import { canFail } from "../../shared/compute/expressions/registry.ts";
+import {
+  type AnchoredSpec,
+  expressionsOf,
+  type GroupedSpec,
+  type Grouping,
+} from "../../shared/compute/plan/fold-spec.ts";
+import { type JoinSpec, restrictJoin } from "../../shared/compute/plan/join-spec.ts";
+import { expressionsIn, inlined, type Step } from "../../shared/compute/plan/steps.ts";
+import type { Side } from "../../shared/compute/shapes/shape.ts";
+import type { SortKey } from "../../shared/data/columns/order.ts";
+import type { Table } from "../../shared/data/columns/table.ts";
+import type { ArraySchema, RunOrder } from "../../shared/data/schema.ts";
 
 /** A join of two arrays, by their ids. Either may be a store. */
 export interface Join {

@@ -1,4 +1,4 @@
-import type { Category, Diagnosis, Finding, Severity } from "../../shared/protocol/doctor.ts";
+import type { Category, Diagnosis, Finding, Severity } from "../../shared/wire/protocol/doctor.ts";
 import type { RequestRecord } from "./events.ts";
 
 interface Cause {

@@ -1,8 +1,8 @@
-import { Aggregation } from "../../shared/aggregates/aggregation.ts";
-import { sumOf } from "../../shared/collections.ts";
-import { callsKeptBy } from "../../shared/plan/fold-spec.ts";
-import type { ChargeRow } from "../../shared/protocol/doctor.ts";
-import { roundMs } from "../../shared/runtime/clock.ts";
+import { sumOf } from "../../shared/base/collections.ts";
+import { roundMs } from "../../shared/base/runtime/clock.ts";
+import { Aggregation } from "../../shared/compute/aggregates/aggregation.ts";
+import { callsKeptBy } from "../../shared/compute/plan/fold-spec.ts";
+import type { ChargeRow } from "../../shared/wire/protocol/doctor.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import { bytesOfChunk, liveRowsOf, type ViewDefinition } from "../catalog/model.ts";
 import { anchorOf, type Fold, isFold } from "../dataflow/stages.ts";

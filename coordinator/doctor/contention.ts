@@ -1,6 +1,6 @@
 /** Who took the processors, and the turn to write, from whom. */
 
-import { groupBy, largestOf, sumOf } from "../../shared/collections.ts";
+import { groupBy, largestOf, sumOf } from "../../shared/base/collections.ts";
 import type { Pulse, RequestRecord } from "./events.ts";
 import { endOf, type Facts, totalOf } from "./facts.ts";
 import type { Past } from "./past.ts";

@@ -1,4 +1,4 @@
-import { tellsOfMemory } from "../../shared/protocol/memory.ts";
+import { tellsOfMemory } from "../../shared/wire/protocol/memory.ts";
 import { type CauseName, isCause } from "./causes.ts";
 import type { RequestRecord } from "./events.ts";
 import { endOf, type Facts } from "./facts.ts";

@@ -1,8 +1,8 @@
-import type { Logbook } from "../../shared/events/logbook.ts";
-import type { NodesAdvice } from "../../shared/protocol/api.ts";
-import { SHEET_NAMES } from "../../shared/protocol/doctor.ts";
-import { repeat } from "../../shared/runtime/clock.ts";
-import type { Gauges } from "../../shared/runtime/gauges.ts";
+import type { Logbook } from "../../shared/base/events/logbook.ts";
+import { repeat } from "../../shared/base/runtime/clock.ts";
+import type { Gauges } from "../../shared/wire/gauges.ts";
+import type { NodesAdvice } from "../../shared/wire/protocol/api.ts";
+import { SHEET_NAMES } from "../../shared/wire/protocol/doctor.ts";
 import type { Database } from "../database.ts";
 import type { Plan } from "../sql/plan.ts";
 import { Collector, PULSE_MS } from "./collect/collector.ts";

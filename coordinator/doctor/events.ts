@@ -1,10 +1,10 @@
 /** All that the doctor goes by. These are stored, so a later release may only add optional fields. */
 
 import { z } from "zod";
-import type { EventKind, Stamp } from "../../shared/events/event-files.ts";
-import { BATCH_STEPS } from "../../shared/protocol/api.ts";
-import { OUTCOMES, REQUEST_KINDS } from "../../shared/protocol/doctor.ts";
-import { COUNTERS } from "../../shared/protocol/vitals.ts";
+import type { EventKind, Stamp } from "../../shared/base/events/event-files.ts";
+import { BATCH_STEPS } from "../../shared/wire/protocol/api.ts";
+import { OUTCOMES, REQUEST_KINDS } from "../../shared/wire/protocol/doctor.ts";
+import { COUNTERS } from "../../shared/wire/protocol/vitals.ts";
 
 const AMOUNT = z.number();
 const STAMP = { id: z.string(), dateMs: AMOUNT };

@@ -1,8 +1,8 @@
-import { firstWhere, groupBy, sumOf } from "../../shared/collections.ts";
-import type { EventKind } from "../../shared/events/event-files.ts";
-import type { NodesAdvice } from "../../shared/protocol/api.ts";
-import type { Counters } from "../../shared/protocol/vitals.ts";
-import { roughDuration } from "../../shared/values/amounts.ts";
+import { firstWhere, groupBy, sumOf } from "../../shared/base/collections.ts";
+import type { EventKind } from "../../shared/base/events/event-files.ts";
+import { roughDuration } from "../../shared/data/values/amounts.ts";
+import type { NodesAdvice } from "../../shared/wire/protocol/api.ts";
+import type { Counters } from "../../shared/wire/protocol/vitals.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import type { ArrayEntry } from "../catalog/model.ts";
 import { type Settings, settingsOf } from "../catalog/settings.ts";

@@ -1,5 +1,5 @@
-import { groupBy } from "../../shared/collections.ts";
-import { type Finding, SEVERITIES } from "../../shared/protocol/doctor.ts";
+import { groupBy } from "../../shared/base/collections.ts";
+import { type Finding, SEVERITIES } from "../../shared/wire/protocol/doctor.ts";
 import { adviseMemory } from "./advice/memory.ts";
 import { adviseNodeCount } from "./advice/node-count.ts";
 import { advisePlanner } from "./advice/planner.ts";

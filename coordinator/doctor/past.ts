@@ -1,6 +1,6 @@
 /** A request beside the earlier ones that were like it. */
 
-import { entryOf, firstWhere, medianOf, sumOf } from "../../shared/collections.ts";
+import { entryOf, firstWhere, medianOf, sumOf } from "../../shared/base/collections.ts";
 import type { RequestRecord } from "./events.ts";
 import type { Facts } from "./facts.ts";
 

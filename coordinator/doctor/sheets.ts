@@ -1,7 +1,7 @@
 /** The doctor's tables. The routes, the tables under `sys.` and the command line all show these. */
 
-import type { RequestRow, SheetName, Sheets } from "../../shared/protocol/doctor.ts";
-import type { DataType, Value } from "../../shared/values/types.ts";
+import type { DataType, Value } from "../../shared/data/types.ts";
+import type { RequestRow, SheetName, Sheets } from "../../shared/wire/protocol/doctor.ts";
 import { withoutSecrets } from "../requests/secrets.ts";
 import { listing } from "../sql/describe.ts";
 import type { PlanOf } from "../sql/plan.ts";

@@ -1,5 +1,5 @@
-import { entryOf, firstWhere } from "../../shared/collections.ts";
-import type { EventFiles, EventKind, Stamp } from "../../shared/events/event-files.ts";
+import { entryOf, firstWhere } from "../../shared/base/collections.ts";
+import type { EventFiles, EventKind, Stamp } from "../../shared/base/events/event-files.ts";
 import { type ClusterEvent, type EventOf, eventsIn } from "./events.ts";
 
 /** The most that is held of each kind. */

@@ -1,4 +1,4 @@
-import { parseInterval } from "../../shared/values/intervals.ts";
+import { parseInterval } from "../../shared/data/values/intervals.ts";
 import type { ArrayEntry, HistoryRun } from "../catalog/model.ts";
 import type { Transaction } from "../transaction.ts";
 

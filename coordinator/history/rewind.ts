@@ -1,5 +1,5 @@
-import type { Table } from "../../shared/columns/table.ts";
-import type { Sign } from "../../shared/protocol/messages.ts";
+import type { Table } from "../../shared/data/columns/table.ts";
+import type { Sign } from "../../shared/wire/protocol/messages.ts";
 import type { StageOf } from "../dataflow/stages.ts";
 import { changeRows } from "../maintenance/change-rows.ts";
 import type { Transaction } from "../transaction.ts";

@@ -1,9 +1,9 @@
-import { kindOf } from "../../shared/columns/column.ts";
-import { decodeTable } from "../../shared/columns/encoding.ts";
-import type { Table } from "../../shared/columns/table.ts";
-import type { Step } from "../../shared/plan/steps.ts";
-import type { Sign, SizedChunk } from "../../shared/protocol/messages.ts";
-import { type ArraySchema, fieldsOf } from "../../shared/schema.ts";
+import type { Step } from "../../shared/compute/plan/steps.ts";
+import { kindOf } from "../../shared/data/columns/column.ts";
+import { decodeTable } from "../../shared/data/columns/encoding.ts";
+import type { Table } from "../../shared/data/columns/table.ts";
+import { type ArraySchema, fieldsOf } from "../../shared/data/schema.ts";
+import type { Sign, SizedChunk } from "../../shared/wire/protocol/messages.ts";
 import type { HistoryEntry } from "../catalog/model.ts";
 import type { Job } from "../cluster/job.ts";
 import type { Leg } from "../query/access.ts";

@@ -2,10 +2,10 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import type { FastifyInstance, FastifyRequest } from "fastify";
 import { z } from "zod";
-import { fail, NO_SECRETS } from "../../shared/errors.ts";
-import type { Tokens } from "../../shared/secrets/folder.ts";
-import { isLoopback } from "../../shared/transport/address.ts";
-import { describeUser, OWN_USER, peerUser } from "../../shared/transport/socket-users.ts";
+import { fail, NO_SECRETS } from "../../shared/base/errors.ts";
+import type { Tokens } from "../../shared/wire/secrets/folder.ts";
+import { isLoopback } from "../../shared/wire/transport/address.ts";
+import { describeUser, OWN_USER, peerUser } from "../../shared/wire/transport/socket-users.ts";
 import { parseStatements } from "../sql/parse/statements.ts";
 import type { Statement } from "../sql/syntax.ts";
 import { SqlText } from "../sql/text.ts";

@@ -1,5 +1,5 @@
 import type { FastifyInstance } from "fastify";
-import { BACKUP_TYPE, readBackup } from "../../shared/backup/records.ts";
+import { BACKUP_TYPE, readBackup } from "../../formats/backup/records.ts";
 import { dump } from "../backup/dump.ts";
 import { restore } from "../backup/restore.ts";
 import type { Coordinator } from "../coordinator.ts";

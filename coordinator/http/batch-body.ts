@@ -1,15 +1,16 @@
 import type { IncomingMessage } from "node:http";
-import { fail } from "../../shared/errors.ts";
-import { readArrow } from "../../shared/formats/arrow-source.ts";
-import { type DelimitedOptions, readDelimited } from "../../shared/formats/delimited.ts";
-import { readNdjson } from "../../shared/formats/ndjson.ts";
-import { ARROW_TYPE, NDJSON_TYPE, type SourceBlock } from "../../shared/formats/source.ts";
+import { readArrow } from "../../formats/arrow/reader.ts";
+import type { ReadOptions } from "../../formats/common/format.ts";
+import { readDelimited } from "../../formats/csv/reader.ts";
+import { readNdjson } from "../../formats/json/ndjson.ts";
+import { fail } from "../../shared/base/errors.ts";
+import { ARROW_TYPE, NDJSON_TYPE, type SourceBlock } from "../../shared/data/source.ts";
 import { bytesOf } from "./body-bytes.ts";
 
 const TEXT_TYPES = ["text/csv", "text/tab-separated-values"];
 
 /** The rows in a request's body. */
-export function readBatchBody(request: IncomingMessage, options: DelimitedOptions): AsyncIterable<SourceBlock> {
+export function readBatchBody(request: IncomingMessage, options: ReadOptions): AsyncIterable<SourceBlock> {
   const [type] = (request.headers["content-type"] ?? "").toLowerCase().split(/\s*;/);
   if ((request.headers["content-encoding"] ?? "identity") !== "identity")
     fail("bad_input", "a compressed body is not supported; unpack it first");

@@ -1,11 +1,11 @@
 import type { FastifyInstance, FastifyRequest } from "fastify";
 import { z } from "zod";
-import { fail } from "../../shared/errors.ts";
-import { readArrow, writeArrow } from "../../shared/formats/arrow-source.ts";
-import { ARROW_TYPE, type SourceBlock } from "../../shared/formats/source.ts";
-import { BATCH_MODES } from "../../shared/protocol/api.ts";
-import { expectedNames } from "../../shared/protocol/batches.ts";
-import { fieldsOf } from "../../shared/schema.ts";
+import { readArrow, writeArrow } from "../../formats/arrow/reader.ts";
+import { fail } from "../../shared/base/errors.ts";
+import { fieldsOf } from "../../shared/data/schema.ts";
+import { ARROW_TYPE, type SourceBlock } from "../../shared/data/source.ts";
+import { BATCH_MODES } from "../../shared/wire/protocol/api.ts";
+import { expectedNames } from "../../shared/wire/protocol/batches.ts";
 import { Assignments } from "../batch/assignments.ts";
 import { Cancellations } from "../batch/cancellations.ts";
 import type { BatchOptions, Coordinator } from "../coordinator.ts";

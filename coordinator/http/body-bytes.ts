@@ -1,6 +1,6 @@
 import type { IncomingMessage } from "node:http";
-import { ArrayViewError, fail, messageOf } from "../../shared/errors.ts";
-import { checkLimit } from "../../shared/limits.ts";
+import { ArrayViewError, fail, messageOf } from "../../shared/base/errors.ts";
+import { checkLimit } from "../../shared/base/limits.ts";
 
 /** A large body is the only writer while it arrives, so a sender that falls silent this long is given up. */
 const STALL_MS = 120_000;

@@ -1,7 +1,7 @@
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
-import { NDJSON_TYPE } from "../../shared/formats/source.ts";
-import { errorLine, jsonObjects } from "../../shared/formats/writers.ts";
+import { errorLine, jsonObjects } from "../../formats/result-writers.ts";
+import { NDJSON_TYPE } from "../../shared/data/source.ts";
 import type { Coordinator } from "../coordinator.ts";
 import { Watch } from "../watch/watch.ts";
 import { checked } from "./checked.ts";

@@ -1,7 +1,7 @@
 import { unescape as unescapeQuery } from "node:querystring";
 import type { FastifyRequest } from "fastify";
-import { checkLimit } from "../../shared/limits.ts";
-import { CLIENT_HEADER } from "../../shared/protocol/doctor.ts";
+import { checkLimit } from "../../shared/base/limits.ts";
+import { CLIENT_HEADER } from "../../shared/wire/protocol/doctor.ts";
 
 /** Whom a request is charged to: the name that its sender gives, or else the sender's address. */
 export function clientOf({ headers, ip }: FastifyRequest): string {

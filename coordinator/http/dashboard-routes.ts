@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import type { FastifyInstance } from "fastify";
-import { fail } from "../../shared/errors.ts";
+import { fail } from "../../shared/base/errors.ts";
 
 /** By route. They are the same for every cluster and hold none of its data, so anyone may have them. */
 export const DASHBOARD_FILES: ReadonlyMap<string, { readonly file: string; readonly type: string }> = new Map([

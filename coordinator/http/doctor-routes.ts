@@ -1,7 +1,7 @@
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
-import { fail } from "../../shared/errors.ts";
-import { SHEET_NAMES } from "../../shared/protocol/doctor.ts";
+import { fail } from "../../shared/base/errors.ts";
+import { SHEET_NAMES } from "../../shared/wire/protocol/doctor.ts";
 import type { Doctor } from "../doctor/doctor.ts";
 import { inquire } from "../doctor/questions/inquiry.ts";
 import { rowsOfSheet } from "../doctor/sheets.ts";

@@ -1,9 +1,9 @@
 import type { FastifyReply } from "fastify";
-import { bytesOf, sliceRows, type Table } from "../../shared/columns/table.ts";
-import { jsonRows, RESULT_WRITERS } from "../../shared/formats/writers.ts";
-import { checkLimit } from "../../shared/limits.ts";
-import type { SqlResult } from "../../shared/protocol/api.ts";
-import type { JsonValue } from "../../shared/values/display.ts";
+import { jsonRows, RESULT_WRITERS } from "../../formats/result-writers.ts";
+import { checkLimit } from "../../shared/base/limits.ts";
+import { bytesOf, sliceRows, type Table } from "../../shared/data/columns/table.ts";
+import type { JsonValue } from "../../shared/data/values/display.ts";
+import type { SqlResult } from "../../shared/wire/protocol/api.ts";
 import { readAhead } from "../batch/read-ahead.ts";
 import type { Answer } from "../statements/answers.ts";
 import { sendStream } from "./streaming.ts";

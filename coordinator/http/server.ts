@@ -1,11 +1,11 @@
 import { createServer, type ServerResponse } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import fastify, { type FastifyReply, type FastifyRequest } from "fastify";
-import { ArrayViewError, asArrayViewError, fail, messageOf, STATUS_BY_CODE } from "../../shared/errors.ts";
-import { LIMITS } from "../../shared/limits.ts";
-import type { Logger } from "../../shared/runtime/log.ts";
-import type { Tokens } from "../../shared/secrets/folder.ts";
-import { isLoopback, requireLoopback } from "../../shared/transport/address.ts";
+import { ArrayViewError, asArrayViewError, fail, messageOf, STATUS_BY_CODE } from "../../shared/base/errors.ts";
+import { LIMITS } from "../../shared/base/limits.ts";
+import type { Logger } from "../../shared/base/log.ts";
+import type { Tokens } from "../../shared/wire/secrets/folder.ts";
+import { isLoopback, requireLoopback } from "../../shared/wire/transport/address.ts";
 import type { Coordinator } from "../coordinator.ts";
 import { Metrics } from "../metrics/metrics.ts";
 import { refuseWebPages, requireOwnUser, requireTokens } from "./access.ts";

@@ -1,7 +1,7 @@
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
-import { NumberQuoter, ODD_NUMBER } from "../../shared/formats/json-numbers.ts";
-import { fitsInt64 } from "../../shared/values/types.ts";
+import { NumberQuoter, ODD_NUMBER } from "../../formats/common/json-numbers.ts";
+import { fitsInt64 } from "../../shared/data/types.ts";
 
 /** Half a surrogate pair has no UTF-8, so it could not be stored as it came. */
 const TEXT = z.string().refine((text) => !/\p{Surrogate}/u.test(text), "is not well-formed Unicode");

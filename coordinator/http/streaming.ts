@@ -4,8 +4,8 @@ import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { TLSSocket } from "node:tls";
 import type { FastifyReply } from "fastify";
-import { type ArrayViewError, asArrayViewError } from "../../shared/errors.ts";
-import { FRAMES_TYPE, FrameKind, frameHead, HEARTBEAT_MS } from "../../shared/protocol/frames.ts";
+import { type ArrayViewError, asArrayViewError } from "../../shared/base/errors.ts";
+import { FRAMES_TYPE, FrameKind, frameHead, HEARTBEAT_MS } from "../../shared/wire/protocol/frames.ts";
 
 /** Nothing that a later version replaces is freed while a reply is being read, so a reader may pause only this long. */
 const STALL_MS = 600_000;

@@ -1,4 +1,4 @@
-import type { Clock } from "../../shared/runtime/clock.ts";
+import type { Clock } from "../../shared/base/runtime/clock.ts";
 
 const GAPS_KEPT = 16;
 

@@ -8,8 +8,8 @@
  *
  * The first two are guesses, so there a node puts a chore aside whenever real work comes.
  */
-import { groupBy, sumOf } from "../../shared/collections.ts";
-import { asArrayViewError } from "../../shared/errors.ts";
+import { groupBy, sumOf } from "../../shared/base/collections.ts";
+import { asArrayViewError } from "../../shared/base/errors.ts";
 import { settingsOf } from "../catalog/settings.ts";
 import type { Database } from "../database.ts";
 import type { Transaction } from "../transaction.ts";

@@ -1,5 +1,5 @@
 import solver from "javascript-lp-solver";
-import { sumOf } from "../../shared/collections.ts";
+import { sumOf } from "../../shared/base/collections.ts";
 
 export interface Item {
   readonly ms: number;

@@ -5,7 +5,7 @@
  * A node is rented by the quantum, from its first task on, so what is left of a quantum is paid for but idle. Take
  * two tasks of 20 s and a quantum of 60 s: one node needs 40 s and 1 quantum, two need 20 s and 2, and both are kept.
  */
-import { upTo } from "../../shared/collections.ts";
+import { upTo } from "../../shared/base/collections.ts";
 
 export interface Task {
   readonly ms: number;

@@ -1,4 +1,4 @@
-import { entryOf, upTo } from "../../shared/collections.ts";
+import { entryOf, upTo } from "../../shared/base/collections.ts";
 import { type Catalog, headingOf, type Relation } from "../catalog/catalog.ts";
 import { millisecondsIn, settingsOf } from "../catalog/settings.ts";
 import type { Read } from "../query/access.ts";

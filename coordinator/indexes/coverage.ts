@@ -1,5 +1,5 @@
-import { groupBy, sumOf } from "../../shared/collections.ts";
-import type { KeySummary } from "../../shared/indexes/summary.ts";
+import { groupBy, sumOf } from "../../shared/base/collections.ts";
+import type { KeySummary } from "../../shared/compute/indexes/summary.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import type { Members } from "../cluster/members.ts";
 import type { Transaction } from "../transaction.ts";

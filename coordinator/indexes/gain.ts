@@ -5,7 +5,7 @@
  * Each query in the window adds what the index saved it, or would have, faded by its age. The index must pay for
  * being built, and in money also for being stored through a whole window.
  */
-import { sumOf } from "../../shared/collections.ts";
+import { sumOf } from "../../shared/base/collections.ts";
 
 /** What one or more queries saved: of their own time, and of all nodes' time together. */
 export interface Saving {

@@ -1,6 +1,6 @@
-import { sumOf } from "../../shared/collections.ts";
-import type { Expression } from "../../shared/expressions/expression.ts";
-import { type HashedSought, soughtBy } from "../../shared/indexes/sought.ts";
+import { sumOf } from "../../shared/base/collections.ts";
+import type { Expression } from "../../shared/compute/expressions/expression.ts";
+import { type HashedSought, soughtBy } from "../../shared/compute/indexes/sought.ts";
 import type { Chunk } from "../catalog/model.ts";
 import { type Access, type AccessPath, mayCatchUp, type StoredScan } from "../query/access.ts";
 import type { Transaction } from "../transaction.ts";

@@ -1,5 +1,5 @@
-import { must } from "../../shared/errors.ts";
-import { indexOfName } from "../../shared/schema.ts";
+import { must } from "../../shared/base/errors.ts";
+import { indexOfName } from "../../shared/data/schema.ts";
 import { type Catalog, headingOf, type Relation } from "../catalog/catalog.ts";
 import type { Database } from "../database.ts";
 import type { Chore, ChoreSource } from "../idle/idler.ts";

@@ -1,7 +1,7 @@
-import { columnsIn, type Expression } from "../../shared/expressions/expression.ts";
-import { EVERYTHING, type Sought, soughtBy } from "../../shared/indexes/sought.ts";
-import { conditionsOf, inlined, type Step } from "../../shared/plan/steps.ts";
-import type { FirstRows } from "../../shared/protocol/indexes.ts";
+import { columnsIn, type Expression } from "../../shared/compute/expressions/expression.ts";
+import { EVERYTHING, type Sought, soughtBy } from "../../shared/compute/indexes/sought.ts";
+import { conditionsOf, inlined, type Step } from "../../shared/compute/plan/steps.ts";
+import type { FirstRows } from "../../shared/wire/protocol/scans.ts";
 import type { StoredScan } from "../query/access.ts";
 import { inputColumnOf } from "./sites.ts";
 

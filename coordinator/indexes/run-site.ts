@@ -1,6 +1,6 @@
-import { sumOf } from "../../shared/collections.ts";
-import type { IndexRequest } from "../../shared/protocol/indexes.ts";
-import type { DataType } from "../../shared/values/types.ts";
+import { sumOf } from "../../shared/base/collections.ts";
+import type { DataType } from "../../shared/data/types.ts";
+import type { IndexRequest } from "../../shared/wire/protocol/tuning.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import type { Chunk } from "../catalog/model.ts";
 import { leadingArray } from "../dataflow/stages.ts";

@@ -1,11 +1,11 @@
-import { sumOf } from "../../shared/collections.ts";
-import { buildColumn } from "../../shared/columns/column.ts";
-import { hashRows } from "../../shared/columns/hash.ts";
-import { compareValues } from "../../shared/columns/order.ts";
-import { NO_ROWS } from "../../shared/columns/rows.ts";
-import { KeyProbes } from "../../shared/indexes/key-filter.ts";
-import { type HashedSought, isNothing, type Key, type KeyRange } from "../../shared/indexes/sought.ts";
-import { type KeySummary, markOf, servesGrouping } from "../../shared/indexes/summary.ts";
+import { sumOf } from "../../shared/base/collections.ts";
+import { KeyProbes } from "../../shared/compute/indexes/key-filter.ts";
+import { type HashedSought, isNothing, type Key, type KeyRange } from "../../shared/compute/indexes/sought.ts";
+import { type KeySummary, markOf, servesGrouping } from "../../shared/compute/indexes/summary.ts";
+import { buildColumn } from "../../shared/data/columns/column.ts";
+import { hashRows } from "../../shared/data/columns/hash.ts";
+import { compareValues } from "../../shared/data/columns/order.ts";
+import { NO_ROWS } from "../../shared/data/columns/rows.ts";
 import type { Need } from "./need.ts";
 import { FOUND_ROW_COST } from "./rates.ts";
 

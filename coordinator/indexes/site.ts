@@ -1,6 +1,6 @@
-import type { Step } from "../../shared/plan/steps.ts";
-import type { IndexRequest } from "../../shared/protocol/indexes.ts";
-import type { DataType } from "../../shared/values/types.ts";
+import type { Step } from "../../shared/compute/plan/steps.ts";
+import type { DataType } from "../../shared/data/types.ts";
+import type { IndexRequest } from "../../shared/wire/protocol/tuning.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import type { Access, StoredScan } from "../query/access.ts";
 import type { Narrowing } from "../query/stored-scan.ts";

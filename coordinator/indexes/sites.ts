@@ -1,8 +1,8 @@
-import { must } from "../../shared/errors.ts";
-import { columnAt } from "../../shared/expressions/expression.ts";
-import { RIGHT } from "../../shared/plan/join-spec.ts";
-import { inlined, type Step } from "../../shared/plan/steps.ts";
-import { fieldsOf } from "../../shared/schema.ts";
+import { must } from "../../shared/base/errors.ts";
+import { columnAt } from "../../shared/compute/expressions/expression.ts";
+import { RIGHT } from "../../shared/compute/plan/join-spec.ts";
+import { inlined, type Step } from "../../shared/compute/plan/steps.ts";
+import { fieldsOf } from "../../shared/data/schema.ts";
 import type { Catalog, Relation } from "../catalog/catalog.ts";
 import { leadingArray } from "../dataflow/stages.ts";
 import type { StoredSource } from "../query/access.ts";

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
-import { entryOf } from "../../shared/collections.ts";
-import type { Step } from "../../shared/plan/steps.ts";
-import type { Snapshots } from "../../shared/protocol/indexes.ts";
-import type { FoldPart } from "../../shared/protocol/messages.ts";
-import type { DataType } from "../../shared/values/types.ts";
+import { entryOf } from "../../shared/base/collections.ts";
+import type { Step } from "../../shared/compute/plan/steps.ts";
+import type { DataType } from "../../shared/data/types.ts";
+import type { FoldPart } from "../../shared/wire/protocol/messages.ts";
+import type { Snapshots } from "../../shared/wire/protocol/scans.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import { liveRowsOf, NO_NODE } from "../catalog/model.ts";
 import { anchorOf, type Fold } from "../dataflow/stages.ts";

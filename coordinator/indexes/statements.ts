@@ -1,7 +1,7 @@
-import { inGroups } from "../../shared/collections.ts";
-import { checkLimit, LIMITS } from "../../shared/limits.ts";
-import { indexOfName } from "../../shared/schema.ts";
-import { cut } from "../../shared/values/cut.ts";
+import { inGroups } from "../../shared/base/collections.ts";
+import { cut } from "../../shared/base/cut.ts";
+import { checkLimit, LIMITS } from "../../shared/base/limits.ts";
+import { indexOfName } from "../../shared/data/schema.ts";
 import { headingOf } from "../catalog/catalog.ts";
 import type { Database, Reader } from "../database.ts";
 import type { OpenRequest } from "../requests/request.ts";

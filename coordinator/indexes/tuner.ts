@@ -1,8 +1,8 @@
-import { sumOf } from "../../shared/collections.ts";
-import { must } from "../../shared/errors.ts";
-import type { IndexStatus } from "../../shared/protocol/api.ts";
-import { inMegabytes } from "../../shared/protocol/memory.ts";
-import { roundMs } from "../../shared/runtime/clock.ts";
+import { sumOf } from "../../shared/base/collections.ts";
+import { must } from "../../shared/base/errors.ts";
+import { roundMs } from "../../shared/base/runtime/clock.ts";
+import type { IndexStatus } from "../../shared/wire/protocol/api.ts";
+import { inMegabytes } from "../../shared/wire/protocol/memory.ts";
 import { headingOf } from "../catalog/catalog.ts";
 import { millisecondsIn, perMs, type Settings, settingsOf } from "../catalog/settings.ts";
 import type { Context } from "../context.ts";

@@ -1,8 +1,8 @@
 /** What an index would have done for a read that had none. */
-import { sumOf } from "../../shared/collections.ts";
-import { columnsIn } from "../../shared/expressions/expression.ts";
-import { soughtBy } from "../../shared/indexes/sought.ts";
-import { expressionsOf } from "../../shared/plan/fold-spec.ts";
+import { sumOf } from "../../shared/base/collections.ts";
+import { columnsIn } from "../../shared/compute/expressions/expression.ts";
+import { soughtBy } from "../../shared/compute/indexes/sought.ts";
+import { expressionsOf } from "../../shared/compute/plan/fold-spec.ts";
 import { followsRows, stepsFromArray } from "../query/stored-scan.ts";
 import type { SampledRead } from "../workload/sampled-reads.ts";
 import { shareMeeting } from "../workload/samples.ts";

@@ -1,5 +1,5 @@
-import { Aggregation } from "../../shared/aggregates/aggregation.ts";
-import { callsKeptBy } from "../../shared/plan/fold-spec.ts";
+import { Aggregation } from "../../shared/compute/aggregates/aggregation.ts";
+import { callsKeptBy } from "../../shared/compute/plan/fold-spec.ts";
 import { checkStoredLatitudes } from "../batch/latitudes.ts";
 import { anchorOf, type Fold } from "../dataflow/stages.ts";
 import { addViewChunks } from "../maintenance/build.ts";

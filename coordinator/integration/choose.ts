@@ -1,4 +1,4 @@
-import { sumOf } from "../../shared/collections.ts";
+import { sumOf } from "../../shared/base/collections.ts";
 import { liveRowsOf } from "../catalog/model.ts";
 import { type Fold, feedsOf, isFold, type Stage } from "../dataflow/stages.ts";
 import { probingChunks } from "../maintenance/parts.ts";

@@ -1,9 +1,9 @@
 /** How a query's join differs from a view's join of the same arrays. */
 import { isDeepStrictEqual } from "node:util";
-import { conjunctsOf, type Expression } from "../../shared/expressions/expression.ts";
-import type { ArraySchema } from "../../shared/schema.ts";
-import { encloses } from "../../shared/shapes/encloses.ts";
-import type { Factor } from "../../shared/shapes/neighbourhood.ts";
+import { conjunctsOf, type Expression } from "../../shared/compute/expressions/expression.ts";
+import { encloses } from "../../shared/compute/shapes/encloses.ts";
+import type { Factor } from "../../shared/compute/shapes/neighbourhood.ts";
+import type { ArraySchema } from "../../shared/data/schema.ts";
 import type { Feed, Join, Stage } from "../dataflow/stages.ts";
 
 export type PairsFeed = Feed<{ readonly kind: "pairs"; readonly join: Join }>;

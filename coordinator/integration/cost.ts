@@ -2,10 +2,11 @@
  * What a join costs depends on how its rows cluster, which chunks' bounds do not show: a thousand stars seen ten times
  * look like ten thousand stars. So a few thousand rows really probe, the nodes count what that takes, and each count has its price.
  */
-import { Aggregation } from "../../shared/aggregates/aggregation.ts";
-import { sumOf } from "../../shared/collections.ts";
-import { callsKeptBy } from "../../shared/plan/fold-spec.ts";
-import { addEffort, type Effort, noEffort, workIn } from "../../shared/protocol/effort.ts";
+
+import { sumOf } from "../../shared/base/collections.ts";
+import { Aggregation } from "../../shared/compute/aggregates/aggregation.ts";
+import { callsKeptBy } from "../../shared/compute/plan/fold-spec.ts";
+import { addEffort, type Effort, noEffort, workIn } from "../../shared/wire/protocol/effort.ts";
 import { liveRowsOf } from "../catalog/model.ts";
 import type { Fold, Join } from "../dataflow/stages.ts";
 import { probingChunks } from "../maintenance/parts.ts";

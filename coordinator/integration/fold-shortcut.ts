@@ -3,9 +3,9 @@
  * add the join over q \ s, and subtract the join over s \ q.
  */
 import { isDeepStrictEqual } from "node:util";
-import { Aggregation, functionOf } from "../../shared/aggregates/aggregation.ts";
-import type { Expression } from "../../shared/expressions/expression.ts";
-import { callsKeptBy } from "../../shared/plan/fold-spec.ts";
+import { Aggregation, functionOf } from "../../shared/compute/aggregates/aggregation.ts";
+import type { Expression } from "../../shared/compute/expressions/expression.ts";
+import { callsKeptBy } from "../../shared/compute/plan/fold-spec.ts";
 import { type Fold, feedsOf, type Join } from "../dataflow/stages.ts";
 import { beyond, overDifference, pairsOf, type SchemaOf, type Shortcut } from "./compare-joins.ts";
 

@@ -3,12 +3,18 @@
  * that lie in q, and the join over q \ s.
  */
 import { isDeepStrictEqual } from "node:util";
-import { upTo } from "../../shared/collections.ts";
-import { allOf, columnAt, columnsIn, type Expression, shiftColumns } from "../../shared/expressions/expression.ts";
-import { type JoinSpec, RIGHT } from "../../shared/plan/join-spec.ts";
-import { inlined } from "../../shared/plan/steps.ts";
-import { runOrderOf } from "../../shared/schema.ts";
-import type { Factor } from "../../shared/shapes/neighbourhood.ts";
+import { upTo } from "../../shared/base/collections.ts";
+import {
+  allOf,
+  columnAt,
+  columnsIn,
+  type Expression,
+  shiftColumns,
+} from "../../shared/compute/expressions/expression.ts";
+import { type JoinSpec, RIGHT } from "../../shared/compute/plan/join-spec.ts";
+import { inlined } from "../../shared/compute/plan/steps.ts";
+import type { Factor } from "../../shared/compute/shapes/neighbourhood.ts";
+import { runOrderOf } from "../../shared/data/schema.ts";
 import type { Feed, Join, StageOf } from "../dataflow/stages.ts";
 import { beyond, overDifference, type PairsFeed, pairsOf, type SchemaOf, type Shortcut } from "./compare-joins.ts";
 

@@ -1,10 +1,10 @@
-import { sumOf } from "../../shared/collections.ts";
-import { asArrayViewError } from "../../shared/errors.ts";
-import { allOf, conjunctsOf, type Expression } from "../../shared/expressions/expression.ts";
-import { limitsBlocks } from "../../shared/layouts/blocks.ts";
-import { BY_POSITION, type Layout } from "../../shared/layouts/layout.ts";
-import { seededRandom } from "../../shared/runtime/random.ts";
-import { fieldsOf } from "../../shared/schema.ts";
+import { sumOf } from "../../shared/base/collections.ts";
+import { asArrayViewError } from "../../shared/base/errors.ts";
+import { seededRandom } from "../../shared/base/runtime/random.ts";
+import { allOf, conjunctsOf, type Expression } from "../../shared/compute/expressions/expression.ts";
+import { limitsBlocks } from "../../shared/compute/layouts/blocks.ts";
+import { BY_POSITION, type Layout } from "../../shared/compute/layouts/layout.ts";
+import { fieldsOf } from "../../shared/data/schema.ts";
 import { type ArrayEntry, liveRowsOf } from "../catalog/model.ts";
 import { settingsOf } from "../catalog/settings.ts";
 import type { Database } from "../database.ts";

@@ -1,13 +1,13 @@
 /** Builds a Qd-tree greedily: each node takes the cut, of those in the queries' predicates, that lets them skip the most rows. */
-import { sumOf } from "../../shared/collections.ts";
-import { compareValues } from "../../shared/columns/order.ts";
-import { allRows } from "../../shared/columns/rows.ts";
-import type { Table } from "../../shared/columns/table.ts";
-import { columnsIn, type Expression } from "../../shared/expressions/expression.ts";
-import { type Bound, type KeyRange, soughtBy } from "../../shared/indexes/sought.ts";
-import { markOf } from "../../shared/indexes/summary.ts";
-import { MOST_BLOCKS } from "../../shared/layouts/layout.ts";
-import { type Cut, type Split, sidesOf } from "../../shared/layouts/qd-tree.ts";
+import { sumOf } from "../../shared/base/collections.ts";
+import { columnsIn, type Expression } from "../../shared/compute/expressions/expression.ts";
+import { type Bound, type KeyRange, soughtBy } from "../../shared/compute/indexes/sought.ts";
+import { markOf } from "../../shared/compute/indexes/summary.ts";
+import { MOST_BLOCKS } from "../../shared/compute/layouts/layout.ts";
+import { type Cut, type Split, sidesOf } from "../../shared/compute/layouts/qd-tree.ts";
+import { compareValues } from "../../shared/data/columns/order.ts";
+import { allRows } from "../../shared/data/columns/rows.ts";
+import type { Table } from "../../shared/data/columns/table.ts";
 
 const MOST_CUTS = 128;
 /** Of one query's list of values, only the first few give cuts. */

@@ -1,7 +1,7 @@
-import { groupBy, sumOf } from "../../shared/collections.ts";
-import type { Layout } from "../../shared/layouts/layout.ts";
-import type { NamedLayout } from "../../shared/protocol/layouts.ts";
-import type { RunSummary } from "../../shared/protocol/messages.ts";
+import { groupBy, sumOf } from "../../shared/base/collections.ts";
+import type { Layout } from "../../shared/compute/layouts/layout.ts";
+import type { RunSummary } from "../../shared/wire/protocol/messages.ts";
+import type { NamedLayout } from "../../shared/wire/protocol/scans.ts";
 import type { ArrayEntry, Chunk } from "../catalog/model.ts";
 import { sizedRefOf } from "../chunks/sizes.ts";
 import type { Members } from "../cluster/members.ts";

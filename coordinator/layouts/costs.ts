@@ -1,10 +1,10 @@
 /** What a query would cost in a layout, as the share of the array that it would read, going by a sample in that layout. */
-import { entryOf, sumOf } from "../../shared/collections.ts";
-import { columnsIn, conjunctsOf, type Expression } from "../../shared/expressions/expression.ts";
-import type { Blocks } from "../../shared/layouts/blocks.ts";
-import { arrange, BY_POSITION, type Layout } from "../../shared/layouts/layout.ts";
-import { lengthOf } from "../../shared/runs/stretches.ts";
-import { atOnce } from "../../shared/runtime/stepwise.ts";
+import { entryOf, sumOf } from "../../shared/base/collections.ts";
+import { atOnce } from "../../shared/base/runtime/stepwise.ts";
+import { columnsIn, conjunctsOf, type Expression } from "../../shared/compute/expressions/expression.ts";
+import type { Blocks } from "../../shared/compute/layouts/blocks.ts";
+import { arrange, BY_POSITION, type Layout } from "../../shared/compute/layouts/layout.ts";
+import { lengthOf } from "../../shared/data/runs/stretches.ts";
 import { liveRowsOf } from "../catalog/model.ts";
 import type { StoredScan } from "../query/access.ts";
 import { type Sample, shareMeeting } from "../workload/samples.ts";

@@ -1,6 +1,6 @@
-import { columnsOfLayout, type Layout } from "../../shared/layouts/layout.ts";
-import { columnsOfSplit } from "../../shared/layouts/qd-tree.ts";
-import { fieldsOf } from "../../shared/schema.ts";
+import { columnsOfLayout, type Layout } from "../../shared/compute/layouts/layout.ts";
+import { columnsOfSplit } from "../../shared/compute/layouts/qd-tree.ts";
+import { fieldsOf } from "../../shared/data/schema.ts";
 import type { ArrayDefinition } from "../catalog/model.ts";
 
 export function describeLayout(layout: Layout, { schema }: ArrayDefinition): string {

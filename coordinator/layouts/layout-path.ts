@@ -1,7 +1,7 @@
-import { sumOf } from "../../shared/collections.ts";
-import { columnsIn, conjunctsOf } from "../../shared/expressions/expression.ts";
-import { limitsBlocks } from "../../shared/layouts/blocks.ts";
-import { columnsOfLayout } from "../../shared/layouts/layout.ts";
+import { sumOf } from "../../shared/base/collections.ts";
+import { columnsIn, conjunctsOf } from "../../shared/compute/expressions/expression.ts";
+import { limitsBlocks } from "../../shared/compute/layouts/blocks.ts";
+import { columnsOfLayout } from "../../shared/compute/layouts/layout.ts";
 import { sizeOf } from "../maintenance/parts.ts";
 import { type Access, type AccessPath, mayCatchUp, type StoredScan } from "../query/access.ts";
 import { legsOf } from "../query/stored-scan.ts";

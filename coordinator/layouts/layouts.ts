@@ -1,7 +1,7 @@
-import { entryOf, sumOf } from "../../shared/collections.ts";
-import { BY_POSITION } from "../../shared/layouts/layout.ts";
-import type { LayoutStatus } from "../../shared/protocol/api.ts";
-import { inMegabytes } from "../../shared/protocol/memory.ts";
+import { entryOf, sumOf } from "../../shared/base/collections.ts";
+import { BY_POSITION } from "../../shared/compute/layouts/layout.ts";
+import type { LayoutStatus } from "../../shared/wire/protocol/api.ts";
+import { inMegabytes } from "../../shared/wire/protocol/memory.ts";
 import { type ArrayEntry, bytesOfChunk } from "../catalog/model.ts";
 import { settingsOf } from "../catalog/settings.ts";
 import type { Database } from "../database.ts";

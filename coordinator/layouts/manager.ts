@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
-import { entryOf, groupBy, sumOf } from "../../shared/collections.ts";
-import { columnsIn, conjunctsOf } from "../../shared/expressions/expression.ts";
-import { limitsBlocks } from "../../shared/layouts/blocks.ts";
-import { BY_POSITION, type Layout } from "../../shared/layouts/layout.ts";
-import type { Random } from "../../shared/runtime/random.ts";
+import { entryOf, groupBy, sumOf } from "../../shared/base/collections.ts";
+import type { Random } from "../../shared/base/runtime/random.ts";
+import { columnsIn, conjunctsOf } from "../../shared/compute/expressions/expression.ts";
+import { limitsBlocks } from "../../shared/compute/layouts/blocks.ts";
+import { BY_POSITION, type Layout } from "../../shared/compute/layouts/layout.ts";
 import type { Sample } from "../workload/samples.ts";
 import { buildQdTree } from "./build-qd-tree.ts";
 import { costOf, type Query } from "./costs.ts";

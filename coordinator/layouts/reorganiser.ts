@@ -16,8 +16,8 @@
  * That takes an even pick. Favouring what has been cheap of late does far better on real work, but can be misled. So
  * it is done only for as long as the total cost is within that bound.
  */
-import { sumOf, upTo } from "../../shared/collections.ts";
-import type { Random } from "../../shared/runtime/random.ts";
+import { sumOf, upTo } from "../../shared/base/collections.ts";
+import type { Random } from "../../shared/base/runtime/random.ts";
 
 interface Counter {
   cost: number;

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
-import { inGroups } from "../../shared/collections.ts";
-import { must } from "../../shared/errors.ts";
-import { BY_POSITION, type Layout, MOST_Z_COLUMNS } from "../../shared/layouts/layout.ts";
-import { fieldsOf, indexOfName } from "../../shared/schema.ts";
+import { inGroups } from "../../shared/base/collections.ts";
+import { must } from "../../shared/base/errors.ts";
+import { BY_POSITION, type Layout, MOST_Z_COLUMNS } from "../../shared/compute/layouts/layout.ts";
+import { fieldsOf, indexOfName } from "../../shared/data/schema.ts";
 import type { Database } from "../database.ts";
 import { refuseRepeats } from "../sql/bind/array-schema.ts";
 import type { Binding } from "../sql/bind/scope.ts";

@@ -1,8 +1,8 @@
 /** Computing a stage from what it reads: maintenance with whole chunks as the batch. */
 
-import { groupBy, upTo } from "../../shared/collections.ts";
-import { blaming } from "../../shared/errors.ts";
-import type { NewCopy } from "../../shared/protocol/messages.ts";
+import { groupBy, upTo } from "../../shared/base/collections.ts";
+import { blaming } from "../../shared/base/errors.ts";
+import type { NewCopy } from "../../shared/wire/protocol/messages.ts";
 import { checkStoredLatitudes } from "../batch/latitudes.ts";
 import {
   BUCKETS,

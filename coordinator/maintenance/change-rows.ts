@@ -1,5 +1,5 @@
-import { concatTables, type Table } from "../../shared/columns/table.ts";
-import type { Sign } from "../../shared/protocol/messages.ts";
+import { concatTables, type Table } from "../../shared/data/columns/table.ts";
+import type { Sign } from "../../shared/wire/protocol/messages.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import type { Transaction } from "../transaction.ts";
 import { deltaOf } from "./store-delta.ts";

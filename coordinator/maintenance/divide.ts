@@ -1,5 +1,5 @@
-import { sumOf } from "../../shared/collections.ts";
-import { partOfRow } from "../../shared/runs/sort.ts";
+import { sumOf } from "../../shared/base/collections.ts";
+import { partOfRow } from "../../shared/data/runs/sort.ts";
 import { type CostModel, WHOLE } from "../planner/model.ts";
 import type { JoinRound, Pair } from "./round.ts";
 

@@ -1,11 +1,11 @@
 /** Guesses the size of a chunk join, as if rows were spread evenly over their bounds. */
-import { sumOf } from "../../shared/collections.ts";
-import type { Box } from "../../shared/geometry/box.ts";
-import { workIn } from "../../shared/protocol/effort.ts";
-import type { RunSummary } from "../../shared/protocol/messages.ts";
-import { stripRows } from "../../shared/runs/sort.ts";
-import { type Axis, searchAxes } from "../../shared/shapes/neighbourhood.ts";
-import { otherSide, type Side } from "../../shared/shapes/shape.ts";
+import { sumOf } from "../../shared/base/collections.ts";
+import { type Axis, searchAxes } from "../../shared/compute/shapes/neighbourhood.ts";
+import { otherSide, type Side } from "../../shared/compute/shapes/shape.ts";
+import type { Box } from "../../shared/data/geometry/box.ts";
+import { stripRows } from "../../shared/data/runs/sort.ts";
+import { workIn } from "../../shared/wire/protocol/effort.ts";
+import type { RunSummary } from "../../shared/wire/protocol/messages.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import type { JoinRound } from "./round.ts";
 

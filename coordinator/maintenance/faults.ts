@@ -1,6 +1,6 @@
-import { sumOf } from "../../shared/collections.ts";
-import { fail } from "../../shared/errors.ts";
-import type { FaultWeights } from "../../shared/protocol/messages.ts";
+import { sumOf } from "../../shared/base/collections.ts";
+import { fail } from "../../shared/base/errors.ts";
+import type { FaultWeights } from "../../shared/wire/protocol/messages.ts";
 
 /** Fails if some row whose expressions failed is still in a view. */
 export function failOnFaults(byNode: readonly FaultWeights[]): void {

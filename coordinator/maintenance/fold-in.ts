@@ -1,5 +1,5 @@
-import { blaming } from "../../shared/errors.ts";
-import type { Sign } from "../../shared/protocol/messages.ts";
+import { blaming } from "../../shared/base/errors.ts";
+import type { Sign } from "../../shared/wire/protocol/messages.ts";
 import { type Feed, type Fold, isOnNodes } from "../dataflow/stages.ts";
 import { scanFeed } from "../query/scan.ts";
 import type { Transaction } from "../transaction.ts";

@@ -1,9 +1,10 @@
 /** Stops what would outgrow the nodes: a chunk too large for their memory, and a store too large for their disks. */
-import { COUNT_ALL } from "../../shared/aggregates/aggregation.ts";
-import { sumOf } from "../../shared/collections.ts";
-import { fail } from "../../shared/errors.ts";
-import { readBy } from "../../shared/plan/steps.ts";
-import { inMegabytes } from "../../shared/protocol/memory.ts";
+
+import { sumOf } from "../../shared/base/collections.ts";
+import { fail } from "../../shared/base/errors.ts";
+import { COUNT_ALL } from "../../shared/compute/aggregates/aggregation.ts";
+import { readBy } from "../../shared/compute/plan/steps.ts";
+import { inMegabytes } from "../../shared/wire/protocol/memory.ts";
 import { bytesOfChunk, liveRowsOf } from "../catalog/model.ts";
 import { wholeBytesIn } from "../chunks/sizes.ts";
 import type { StageOf } from "../dataflow/stages.ts";

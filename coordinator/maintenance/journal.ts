@@ -1,7 +1,7 @@
-import { groupBy } from "../../shared/collections.ts";
-import { fail } from "../../shared/errors.ts";
-import { BATCH_STEPS, type BatchReport } from "../../shared/protocol/api.ts";
-import { size } from "../../shared/values/amounts.ts";
+import { groupBy } from "../../shared/base/collections.ts";
+import { fail } from "../../shared/base/errors.ts";
+import { size } from "../../shared/data/values/amounts.ts";
+import { BATCH_STEPS, type BatchReport } from "../../shared/wire/protocol/api.ts";
 import { NO_NODE } from "../catalog/model.ts";
 import type { Round } from "./round.ts";
 

@@ -1,5 +1,5 @@
-import { entryOf, groupBy, sumOf, upTo } from "../../shared/collections.ts";
-import type { Usage } from "../../shared/protocol/usage.ts";
+import { entryOf, groupBy, sumOf, upTo } from "../../shared/base/collections.ts";
+import type { Usage } from "../../shared/wire/protocol/usage.ts";
 import { bytesOfChunk, NO_NODE } from "../catalog/model.ts";
 import { type Amounts, noAmounts } from "../planner/calibration.ts";
 import { addSize, type Size, type Use } from "../planner/window.ts";

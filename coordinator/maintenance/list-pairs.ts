@@ -1,9 +1,9 @@
-import { partialBytes } from "../../shared/aggregates/states.ts";
-import { entryOf } from "../../shared/collections.ts";
-import { must } from "../../shared/errors.ts";
-import { mayHoldIn } from "../../shared/expressions/skipping.ts";
-import { type Box, overlaps, shareInside } from "../../shared/geometry/box.ts";
-import { otherSide, type Side } from "../../shared/shapes/shape.ts";
+import { entryOf } from "../../shared/base/collections.ts";
+import { must } from "../../shared/base/errors.ts";
+import { partialBytes } from "../../shared/compute/aggregates/states.ts";
+import { mayHoldIn } from "../../shared/compute/expressions/skipping.ts";
+import { otherSide, type Side } from "../../shared/compute/shapes/shape.ts";
+import { type Box, overlaps, shareInside } from "../../shared/data/geometry/box.ts";
 import { type Chunk, NO_NODE } from "../catalog/model.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import { WHOLE } from "../planner/model.ts";

@@ -1,4 +1,4 @@
-import { sumOf } from "../../shared/collections.ts";
+import { sumOf } from "../../shared/base/collections.ts";
 import { bytesOfChunk, NO_NODE } from "../catalog/model.ts";
 import { assignArrayChunks, type Meeting, type Movable } from "../planner/assign-array-chunks.ts";
 import { TOLERANCE } from "../planner/assign-joins.ts";

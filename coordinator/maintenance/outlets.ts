@@ -1,7 +1,7 @@
-import { fail } from "../../shared/errors.ts";
-import { callsKeptBy, canFailToRead } from "../../shared/plan/fold-spec.ts";
-import type { AnchoredEnd, FoldEnd, Outlet, Sign } from "../../shared/protocol/messages.ts";
-import { fieldsOf } from "../../shared/schema.ts";
+import { fail } from "../../shared/base/errors.ts";
+import { callsKeptBy, canFailToRead } from "../../shared/compute/plan/fold-spec.ts";
+import { fieldsOf } from "../../shared/data/schema.ts";
+import type { AnchoredEnd, FoldEnd, Outlet, Sign } from "../../shared/wire/protocol/messages.ts";
 import {
   canFailOnRows,
   type Fold,

@@ -1,11 +1,11 @@
 /** A delta's rows as a node is sent them. */
 
-import { encodeTables } from "../../shared/columns/encoding.ts";
-import { allRows, concatRows } from "../../shared/columns/rows.ts";
-import { sliceRows } from "../../shared/columns/table.ts";
-import type { Box } from "../../shared/geometry/box.ts";
-import type { Borders, DeltaShare } from "../../shared/protocol/messages.ts";
-import { excerptOf, packExcerpts } from "../../shared/runs/excerpts.ts";
+import { encodeTables } from "../../shared/data/columns/encoding.ts";
+import { allRows, concatRows } from "../../shared/data/columns/rows.ts";
+import { sliceRows } from "../../shared/data/columns/table.ts";
+import type { Box } from "../../shared/data/geometry/box.ts";
+import { excerptOf, packExcerpts } from "../../shared/data/runs/excerpts.ts";
+import type { Borders, DeltaShare } from "../../shared/wire/protocol/messages.ts";
 import type { Delta, Piece } from "./delta.ts";
 
 export function packPieces(

@@ -1,10 +1,10 @@
 /** A source is read in *parts*: the chunks of its leading array, or its buckets. */
 
-import { Aggregation } from "../../shared/aggregates/aggregation.ts";
-import { groupBy, sumOf } from "../../shared/collections.ts";
-import type { Expression } from "../../shared/expressions/expression.ts";
-import { mayHoldIn } from "../../shared/expressions/skipping.ts";
-import type { FoldPart } from "../../shared/protocol/messages.ts";
+import { groupBy, sumOf } from "../../shared/base/collections.ts";
+import { Aggregation } from "../../shared/compute/aggregates/aggregation.ts";
+import type { Expression } from "../../shared/compute/expressions/expression.ts";
+import { mayHoldIn } from "../../shared/compute/expressions/skipping.ts";
+import type { FoldPart } from "../../shared/wire/protocol/messages.ts";
 import { bytesOfChunk, type Chunk, liveRowsOf } from "../catalog/model.ts";
 import { alongCurve } from "../chunks/curve.ts";
 import { PROBE_BYTES, sizedRefOf, stepBytesIn } from "../chunks/sizes.ts";

@@ -1,4 +1,4 @@
-import { groupBy, sumOf } from "../../shared/collections.ts";
+import { groupBy, sumOf } from "../../shared/base/collections.ts";
 import { NO_NODE } from "../catalog/model.ts";
 import { alongCurve } from "../chunks/curve.ts";
 import { placementFor } from "../chunks/placement.ts";

@@ -1,7 +1,7 @@
-import { groupBy, sumOf } from "../../shared/collections.ts";
-import { takeNumbers } from "../../shared/columns/column.ts";
-import { concatRows, pickRows } from "../../shared/columns/rows.ts";
-import { bytesOf, coordinatesOf, sliceRows, type Table, takeRows } from "../../shared/columns/table.ts";
+import { groupBy, sumOf } from "../../shared/base/collections.ts";
+import { takeNumbers } from "../../shared/data/columns/column.ts";
+import { concatRows, pickRows } from "../../shared/data/columns/rows.ts";
+import { bytesOf, coordinatesOf, sliceRows, type Table, takeRows } from "../../shared/data/columns/table.ts";
 import { PROBE_BYTES, stateBytesOf, stepBytesIn } from "../chunks/sizes.ts";
 import { feedsOf, joinsOf } from "../dataflow/stages.ts";
 import type { Transaction } from "../transaction.ts";

@@ -1,8 +1,8 @@
-import { valueAt } from "../../shared/columns/column.ts";
-import { decodeTable } from "../../shared/columns/encoding.ts";
-import { concatTables, type Table } from "../../shared/columns/table.ts";
-import { allOf, call, type Expression } from "../../shared/expressions/expression.ts";
-import type { MergeReply } from "../../shared/protocol/messages.ts";
+import { allOf, call, type Expression } from "../../shared/compute/expressions/expression.ts";
+import { valueAt } from "../../shared/data/columns/column.ts";
+import { decodeTable } from "../../shared/data/columns/encoding.ts";
+import { concatTables, type Table } from "../../shared/data/columns/table.ts";
+import type { MergeReply } from "../../shared/wire/protocol/messages.ts";
 import { type Fold, feedsOf, filterFeed } from "../dataflow/stages.ts";
 import type { Transaction } from "../transaction.ts";
 import { foldAgain } from "./fold-in.ts";

@@ -1,6 +1,6 @@
-import { entryOf, groupBy, sumOf } from "../../shared/collections.ts";
-import { bytesOf } from "../../shared/columns/table.ts";
-import type { Box } from "../../shared/geometry/box.ts";
+import { entryOf, groupBy, sumOf } from "../../shared/base/collections.ts";
+import { bytesOf } from "../../shared/data/columns/table.ts";
+import type { Box } from "../../shared/data/geometry/box.ts";
 import type {
   AnchoredEnd,
   CopyRef,
@@ -13,7 +13,7 @@ import type {
   Sign,
   SizedChunk,
   Supplies,
-} from "../../shared/protocol/messages.ts";
+} from "../../shared/wire/protocol/messages.ts";
 import { refOf } from "../catalog/model.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import { sizedRefOf } from "../chunks/sizes.ts";

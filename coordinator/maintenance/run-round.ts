@@ -1,7 +1,7 @@
-import { entryOf, groupBy, sumOf } from "../../shared/collections.ts";
-import { must } from "../../shared/errors.ts";
-import { callsKeptBy } from "../../shared/plan/fold-spec.ts";
-import type { JoinReply, Merge, MergeReply } from "../../shared/protocol/messages.ts";
+import { entryOf, groupBy, sumOf } from "../../shared/base/collections.ts";
+import { must } from "../../shared/base/errors.ts";
+import { callsKeptBy } from "../../shared/compute/plan/fold-spec.ts";
+import type { JoinReply, Merge, MergeReply } from "../../shared/wire/protocol/messages.ts";
 import type { Fold } from "../dataflow/stages.ts";
 import type { Size } from "../planner/window.ts";
 import type { Transaction } from "../transaction.ts";

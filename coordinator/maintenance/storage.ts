@@ -1,4 +1,4 @@
-import { entryOf, sumOf, upTo } from "../../shared/collections.ts";
+import { entryOf, sumOf, upTo } from "../../shared/base/collections.ts";
 import { NO_NODE } from "../catalog/model.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import { MOST_SHARES } from "../chunks/placement.ts";

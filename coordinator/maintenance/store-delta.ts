@@ -1,10 +1,10 @@
-import { upTo } from "../../shared/collections.ts";
-import { decodeTable } from "../../shared/columns/encoding.ts";
-import { KeyTable } from "../../shared/columns/key-table.ts";
-import { countByLabel } from "../../shared/columns/rows.ts";
-import { bytesPerRow, concatTables, coordinatesOf, type Table, tableOfRows } from "../../shared/columns/table.ts";
-import { fail } from "../../shared/errors.ts";
-import { fieldsOf } from "../../shared/schema.ts";
+import { upTo } from "../../shared/base/collections.ts";
+import { fail } from "../../shared/base/errors.ts";
+import { decodeTable } from "../../shared/data/columns/encoding.ts";
+import { KeyTable } from "../../shared/data/columns/key-table.ts";
+import { countByLabel } from "../../shared/data/columns/rows.ts";
+import { bytesPerRow, concatTables, coordinatesOf, type Table, tableOfRows } from "../../shared/data/columns/table.ts";
+import { fieldsOf } from "../../shared/data/schema.ts";
 import { findRows } from "../batch/find-rows.ts";
 import { checkStoreLatitudes } from "../batch/latitudes.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";

@@ -1,6 +1,6 @@
-import { sumOf } from "../../shared/collections.ts";
-import { union } from "../../shared/geometry/box.ts";
-import type { EmitRequest } from "../../shared/protocol/messages.ts";
+import { sumOf } from "../../shared/base/collections.ts";
+import { union } from "../../shared/data/geometry/box.ts";
+import type { EmitRequest } from "../../shared/wire/protocol/messages.ts";
 import { NO_NODE } from "../catalog/model.ts";
 import { type Level, schedule } from "../dataflow/schedule.ts";
 import { anchorOf, type Fold, type StageOf } from "../dataflow/stages.ts";

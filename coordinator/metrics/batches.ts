@@ -1,5 +1,5 @@
 import { Counter, Histogram, type Registry } from "prom-client";
-import { BATCH_STEPS, type BatchSummary, type Status } from "../../shared/protocol/api.ts";
+import { BATCH_STEPS, type BatchSummary, type Status } from "../../shared/wire/protocol/api.ts";
 
 export const SECONDS_BUCKETS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300];
 

@@ -1,7 +1,7 @@
 /** What Prometheus scrapes. `docs/dashboard.md` lists it for users. */
 import { Counter, Histogram, Registry } from "prom-client";
-import { type ErrorCode, STATUS_BY_CODE } from "../../shared/errors.ts";
-import type { Status } from "../../shared/protocol/api.ts";
+import { type ErrorCode, STATUS_BY_CODE } from "../../shared/base/errors.ts";
+import type { Status } from "../../shared/wire/protocol/api.ts";
 import type { Coordinator } from "../coordinator.ts";
 import { batchMetrics, SECONDS_BUCKETS } from "./batches.ts";
 import { addProcessMetrics } from "./process.ts";

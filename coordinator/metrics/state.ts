@@ -1,5 +1,5 @@
 import { Gauge, type Registry } from "prom-client";
-import type { Status } from "../../shared/protocol/api.ts";
+import type { Status } from "../../shared/wire/protocol/api.ts";
 
 /** Users name arrays and views, and may have any number. Only so many of each, the largest, get series. */
 const MOST_NAMES = 500;

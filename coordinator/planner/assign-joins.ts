@@ -9,7 +9,7 @@
  * first goes to the least busy node, Y. The next borders on it, so on Y it has fewer results to send than on Z, and so
  * on until Y is as busy as the mean. Each node ends with one compact part of the patch.
  */
-import { sumOf } from "../../shared/collections.ts";
+import { sumOf } from "../../shared/base/collections.ts";
 import { NO_NODE } from "../catalog/model.ts";
 import type { ClusterLoad } from "./load.ts";
 import { type Bundle, type ChunkPair, joinSeconds } from "./model.ts";

@@ -1,5 +1,5 @@
-import { sumOf, upTo } from "../../shared/collections.ts";
-import { ACTIVITIES, type Activity, type Usage } from "../../shared/protocol/usage.ts";
+import { sumOf, upTo } from "../../shared/base/collections.ts";
+import { ACTIVITIES, type Activity, type Usage } from "../../shared/wire/protocol/usage.ts";
 import type { CostModel } from "./model.ts";
 import { Overheads } from "./overheads.ts";
 

@@ -1,4 +1,4 @@
-import { sumOf } from "../../shared/collections.ts";
+import { sumOf } from "../../shared/base/collections.ts";
 import { NO_NODE } from "../catalog/model.ts";
 import { type CostModel, joinSeconds } from "./model.ts";
 

@@ -1,5 +1,5 @@
-import { sumOf } from "../../shared/collections.ts";
-import type { Usage } from "../../shared/protocol/usage.ts";
+import { sumOf } from "../../shared/base/collections.ts";
+import type { Usage } from "../../shared/wire/protocol/usage.ts";
 
 type Counts = Pick<Usage, "tasks" | "bytesSent" | "bytesReceived">;
 

@@ -1,4 +1,4 @@
-import { groupBy } from "../../shared/collections.ts";
+import { groupBy } from "../../shared/base/collections.ts";
 
 /** A join's size: its work, and the pairs that it finds. */
 export interface Size {

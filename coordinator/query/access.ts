@@ -1,7 +1,7 @@
 /** The ways to read stored rows. Indexes and layouts offer theirs through `Context.paths`, and a scan takes the cheapest. */
-import type { Expression } from "../../shared/expressions/expression.ts";
-import type { Step } from "../../shared/plan/steps.ts";
-import type { ScanReply, ScanRequest, ScanSource } from "../../shared/protocol/messages.ts";
+import type { Expression } from "../../shared/compute/expressions/expression.ts";
+import type { Step } from "../../shared/compute/plan/steps.ts";
+import type { ScanReply, ScanRequest, ScanSource } from "../../shared/wire/protocol/scans.ts";
 import type { Chunk } from "../catalog/model.ts";
 import type { NodeSource } from "../dataflow/stages.ts";
 import type { Transaction } from "../transaction.ts";

@@ -1,5 +1,5 @@
-import type { Table } from "../../shared/columns/table.ts";
-import { roundMs } from "../../shared/runtime/clock.ts";
+import { roundMs } from "../../shared/base/runtime/clock.ts";
+import type { Table } from "../../shared/data/columns/table.ts";
 import type { Reader } from "../database.ts";
 import { Lowering } from "../dataflow/lowering.ts";
 import { type Feed, feedsOf, isFold, type Stage } from "../dataflow/stages.ts";

@@ -1,7 +1,7 @@
-import { probesOf } from "../../shared/plan/match.ts";
-import type { Step } from "../../shared/plan/steps.ts";
-import { roundMs } from "../../shared/runtime/clock.ts";
-import type { Factor } from "../../shared/shapes/neighbourhood.ts";
+import { roundMs } from "../../shared/base/runtime/clock.ts";
+import { probesOf } from "../../shared/compute/plan/match.ts";
+import type { Step } from "../../shared/compute/plan/steps.ts";
+import type { Factor } from "../../shared/compute/shapes/neighbourhood.ts";
 import { type Feed, feedsOf, type Join, type Source, type Stage } from "../dataflow/stages.ts";
 import type { Choice, Way } from "../integration/choose.ts";
 import { chunksWhere } from "../maintenance/parts.ts";

@@ -2,14 +2,14 @@
  * A query's equi-joins. In general both inputs are stored anew by the hash of their keys. But if one is small, it is
  * read first, and only these *probes* travel: to the other's rows, which an index can then find by their keys.
  */
-import { sumOf, upTo } from "../../shared/collections.ts";
-import { encodeTable } from "../../shared/columns/encoding.ts";
-import { bytesOf, concatTables, type Table, tableOfRows } from "../../shared/columns/table.ts";
-import { must } from "../../shared/errors.ts";
-import { allOf, call, columnAt, columnsIn, type Expression } from "../../shared/expressions/expression.ts";
-import { expressionsOf } from "../../shared/plan/fold-spec.ts";
-import { type Match, probesOf } from "../../shared/plan/match.ts";
-import type { Side } from "../../shared/shapes/shape.ts";
+import { sumOf, upTo } from "../../shared/base/collections.ts";
+import { must } from "../../shared/base/errors.ts";
+import { allOf, call, columnAt, columnsIn, type Expression } from "../../shared/compute/expressions/expression.ts";
+import { expressionsOf } from "../../shared/compute/plan/fold-spec.ts";
+import { type Match, probesOf } from "../../shared/compute/plan/match.ts";
+import type { Side } from "../../shared/compute/shapes/shape.ts";
+import { encodeTable } from "../../shared/data/columns/encoding.ts";
+import { bytesOf, concatTables, type Table, tableOfRows } from "../../shared/data/columns/table.ts";
 import { beyondKeys } from "../dataflow/lower-probing.ts";
 import { type Needed, neededBy } from "../dataflow/lowering.ts";
 import { isOnNodes } from "../dataflow/stages.ts";

@@ -1,17 +1,17 @@
 /** The rows of feeds, brought to the coordinator. As much as can run on the nodes does: steps, partial aggregates, and the first rows of an order. */
 
-import { Aggregation } from "../../shared/aggregates/aggregation.ts";
-import { Groups } from "../../shared/aggregates/groups.ts";
-import { decodeTable } from "../../shared/columns/encoding.ts";
-import { type Frame, frameOf, materialize } from "../../shared/columns/frame.ts";
-import { type SortKey, sortedRows } from "../../shared/columns/order.ts";
-import { allRows } from "../../shared/columns/rows.ts";
-import { concatTables, sliceRows, type Table, takeRows } from "../../shared/columns/table.ts";
-import { fail } from "../../shared/errors.ts";
-import { checkLimit } from "../../shared/limits.ts";
-import { applySteps } from "../../shared/plan/steps.ts";
-import { inMegabytes } from "../../shared/protocol/memory.ts";
-import type { ScanRequest } from "../../shared/protocol/messages.ts";
+import { fail } from "../../shared/base/errors.ts";
+import { checkLimit } from "../../shared/base/limits.ts";
+import { Aggregation } from "../../shared/compute/aggregates/aggregation.ts";
+import { Groups } from "../../shared/compute/aggregates/groups.ts";
+import { applySteps } from "../../shared/compute/plan/steps.ts";
+import { decodeTable } from "../../shared/data/columns/encoding.ts";
+import { type Frame, frameOf, materialize } from "../../shared/data/columns/frame.ts";
+import { type SortKey, sortedRows } from "../../shared/data/columns/order.ts";
+import { allRows } from "../../shared/data/columns/rows.ts";
+import { concatTables, sliceRows, type Table, takeRows } from "../../shared/data/columns/table.ts";
+import { inMegabytes } from "../../shared/wire/protocol/memory.ts";
+import type { ScanRequest } from "../../shared/wire/protocol/scans.ts";
 import { type Feed, isOnNodes, type Source } from "../dataflow/stages.ts";
 import type { PartFilter } from "../maintenance/parts.ts";
 import type { Transaction } from "../transaction.ts";

@@ -1,9 +1,9 @@
 /** Reading a feed whose rows lie or arise on the nodes. */
 
-import { canFail } from "../../shared/expressions/registry.ts";
-import { canFailToRead, expressionsOf } from "../../shared/plan/fold-spec.ts";
-import { expressionsIn, readBy, type Step } from "../../shared/plan/steps.ts";
-import type { ScanReply, ScanRequest, ScanSource } from "../../shared/protocol/messages.ts";
+import { canFail } from "../../shared/compute/expressions/registry.ts";
+import { canFailToRead, expressionsOf } from "../../shared/compute/plan/fold-spec.ts";
+import { expressionsIn, readBy, type Step } from "../../shared/compute/plan/steps.ts";
+import type { ScanReply, ScanRequest, ScanSource } from "../../shared/wire/protocol/scans.ts";
 import type { Job } from "../cluster/job.ts";
 import type { Feed, Join, NodeSource } from "../dataflow/stages.ts";
 import { type PartFilter, roundsOf } from "../maintenance/parts.ts";

@@ -1,5 +1,5 @@
-import { call, type Expression, literal } from "../../shared/expressions/expression.ts";
-import type { Field } from "../../shared/values/types.ts";
+import { call, type Expression, literal } from "../../shared/compute/expressions/expression.ts";
+import type { Field } from "../../shared/data/types.ts";
 import { columnsLike } from "../dataflow/stages.ts";
 
 /** Picks one of several equal shares of some rows, by their hash, so that equal rows are in the same. */

@@ -1,13 +1,17 @@
 /** The plain way to read an array or a fold, which the other ways narrow down. */
 
-import { groupBy, inGroups, sumOf } from "../../shared/collections.ts";
-import { allOf, columnAt, columnsIn, conjunctsOf, type Expression } from "../../shared/expressions/expression.ts";
-import { limitsBlocks } from "../../shared/layouts/blocks.ts";
-import { RIGHT } from "../../shared/plan/join-spec.ts";
-import { conditionsOf, type Step } from "../../shared/plan/steps.ts";
-import type { Seeking } from "../../shared/protocol/indexes.ts";
-import type { Arranged } from "../../shared/protocol/layouts.ts";
-import type { ScanSource, Skipping } from "../../shared/protocol/messages.ts";
+import { groupBy, inGroups, sumOf } from "../../shared/base/collections.ts";
+import {
+  allOf,
+  columnAt,
+  columnsIn,
+  conjunctsOf,
+  type Expression,
+} from "../../shared/compute/expressions/expression.ts";
+import { limitsBlocks } from "../../shared/compute/layouts/blocks.ts";
+import { RIGHT } from "../../shared/compute/plan/join-spec.ts";
+import { conditionsOf, type Step } from "../../shared/compute/plan/steps.ts";
+import type { Arranged, ScanSource, Seeking, Skipping } from "../../shared/wire/protocol/scans.ts";
 import { sizedRefOf } from "../chunks/sizes.ts";
 import { type Feed, leadingArray, type NodeSource } from "../dataflow/stages.ts";
 import { chunksWhere, foldPartsOf, type PartFilter, partsOf, sizeOf } from "../maintenance/parts.ts";

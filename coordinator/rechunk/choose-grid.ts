@@ -3,14 +3,14 @@
  * so of the grids whose cells are small enough, the best has lengths in proportion to the reaches. Along an axis that
  * a join leaves free, every cut doubles the chunks that it must search.
  */
-import { upTo } from "../../shared/collections.ts";
-import { numberColumn } from "../../shared/columns/column.ts";
-import { KeyTable } from "../../shared/columns/key-table.ts";
-import { countByLabel } from "../../shared/columns/rows.ts";
-import { coordinatesOf, type Table } from "../../shared/columns/table.ts";
-import { boxAround } from "../../shared/geometry/box.ts";
-import type { Dimension } from "../../shared/schema.ts";
-import { Neighbourhood } from "../../shared/shapes/neighbourhood.ts";
+import { upTo } from "../../shared/base/collections.ts";
+import { Neighbourhood } from "../../shared/compute/shapes/neighbourhood.ts";
+import { numberColumn } from "../../shared/data/columns/column.ts";
+import { KeyTable } from "../../shared/data/columns/key-table.ts";
+import { countByLabel } from "../../shared/data/columns/rows.ts";
+import { coordinatesOf, type Table } from "../../shared/data/columns/table.ts";
+import { boxAround } from "../../shared/data/geometry/box.ts";
+import type { Dimension } from "../../shared/data/schema.ts";
 import { cellAlong, UNCUT } from "../chunks/router.ts";
 import type { Join } from "../dataflow/stages.ts";
 

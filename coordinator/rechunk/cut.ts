@@ -1,6 +1,6 @@
-import { groupBy } from "../../shared/collections.ts";
-import type { Cuts } from "../../shared/geometry/cuts.ts";
-import type { Dimension } from "../../shared/schema.ts";
+import { groupBy } from "../../shared/base/collections.ts";
+import type { Cuts } from "../../shared/data/geometry/cuts.ts";
+import type { Dimension } from "../../shared/data/schema.ts";
 import type { Chunk } from "../catalog/model.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import { planMerge } from "../chunks/merge.ts";

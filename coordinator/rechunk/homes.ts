@@ -1,4 +1,4 @@
-import { indexOfLeast, upTo } from "../../shared/collections.ts";
+import { indexOfLeast, upTo } from "../../shared/base/collections.ts";
 import { type Chunk, liveRowsOf } from "../catalog/model.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 

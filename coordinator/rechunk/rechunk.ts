@@ -6,8 +6,8 @@
  *     ┌─────┬─────┐   ┌───┬─┬─┬───┐    the same chunks   ┌───┬───┬───┐
  *     └─────┴─────┘   └───┴─┴─┴───┘    in the new grid   └───┴───┴───┘
  */
-import { inGroups, sumOf } from "../../shared/collections.ts";
-import type { Dimension } from "../../shared/schema.ts";
+import { inGroups, sumOf } from "../../shared/base/collections.ts";
+import type { Dimension } from "../../shared/data/schema.ts";
 import type { Chunk } from "../catalog/model.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import { Ration } from "../chunks/ration.ts";

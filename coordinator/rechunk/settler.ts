@@ -1,4 +1,4 @@
-import { asArrayViewError } from "../../shared/errors.ts";
+import { asArrayViewError } from "../../shared/base/errors.ts";
 import type { Database } from "../database.ts";
 import { settleGrid } from "./rechunk.ts";
 

@@ -1,6 +1,6 @@
-import { sumOf } from "../../shared/collections.ts";
-import { messageOf } from "../../shared/errors.ts";
-import { type Dimension, indexOfName } from "../../shared/schema.ts";
+import { sumOf } from "../../shared/base/collections.ts";
+import { messageOf } from "../../shared/base/errors.ts";
+import { type Dimension, indexOfName } from "../../shared/data/schema.ts";
 import type { ArrayEntry } from "../catalog/model.ts";
 import { liveRowsOf } from "../catalog/model.ts";
 import { UNCUT } from "../chunks/router.ts";

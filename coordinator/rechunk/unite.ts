@@ -1,5 +1,5 @@
-import { groupBy, indexOfLeast, sumOf, upTo } from "../../shared/collections.ts";
-import { union } from "../../shared/geometry/box.ts";
+import { groupBy, indexOfLeast, sumOf, upTo } from "../../shared/base/collections.ts";
+import { union } from "../../shared/data/geometry/box.ts";
 import { bytesOfChunk, type Chunk, liveRowsOf } from "../catalog/model.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import { rewriteChunks } from "../chunks/rewrite.ts";

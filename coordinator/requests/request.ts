@@ -1,9 +1,9 @@
-import { keepLatest } from "../../shared/collections.ts";
-import type { ArrayViewError } from "../../shared/errors.ts";
-import type { SourceBlock } from "../../shared/formats/source.ts";
-import type { RequestKind } from "../../shared/protocol/doctor.ts";
-import type { Clock } from "../../shared/runtime/clock.ts";
-import { cut } from "../../shared/values/cut.ts";
+import { keepLatest } from "../../shared/base/collections.ts";
+import { cut } from "../../shared/base/cut.ts";
+import type { ArrayViewError } from "../../shared/base/errors.ts";
+import type { Clock } from "../../shared/base/runtime/clock.ts";
+import type { SourceBlock } from "../../shared/data/source.ts";
+import type { RequestKind } from "../../shared/wire/protocol/doctor.ts";
 import type { Transaction } from "../transaction.ts";
 import { mayHoldWebhook, withoutQuotedLine, withoutSecrets } from "./secrets.ts";
 

@@ -1,7 +1,7 @@
-import type { Table } from "../../shared/columns/table.ts";
-import { type ArrayViewError, asArrayViewError } from "../../shared/errors.ts";
-import type { BatchResult } from "../../shared/protocol/api.ts";
-import type { RequestOutcome } from "../../shared/protocol/doctor.ts";
+import { type ArrayViewError, asArrayViewError } from "../../shared/base/errors.ts";
+import type { Table } from "../../shared/data/columns/table.ts";
+import type { BatchResult } from "../../shared/wire/protocol/api.ts";
+import type { RequestOutcome } from "../../shared/wire/protocol/doctor.ts";
 import { Interruption } from "../cluster/interruption.ts";
 import type { Context } from "../context.ts";
 import type { Answer } from "../statements/answers.ts";

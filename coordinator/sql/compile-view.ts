@@ -1,7 +1,7 @@
-import { fail, must } from "../../shared/errors.ts";
-import { call, columnAt, type Expression, literal } from "../../shared/expressions/expression.ts";
-import { type Dimension, foldName, indexOfName } from "../../shared/schema.ts";
-import { isNumeric } from "../../shared/values/types.ts";
+import { fail, must } from "../../shared/base/errors.ts";
+import { call, columnAt, type Expression, literal } from "../../shared/compute/expressions/expression.ts";
+import { type Dimension, foldName, indexOfName } from "../../shared/data/schema.ts";
+import { isNumeric } from "../../shared/data/types.ts";
 import type { Catalog, Relation } from "../catalog/catalog.ts";
 import type { Read, ViewDefinition } from "../catalog/model.ts";
 import { lowerView } from "../dataflow/lower-view.ts";

@@ -1,6 +1,6 @@
-import { tableOfRows } from "../../shared/columns/table.ts";
-import { showValue } from "../../shared/values/display.ts";
-import type { DataType, Value } from "../../shared/values/types.ts";
+import { tableOfRows } from "../../shared/data/columns/table.ts";
+import type { DataType, Value } from "../../shared/data/types.ts";
+import { showValue } from "../../shared/data/values/display.ts";
 import type { Plan, PlanOf } from "./plan.ts";
 import { traitsOf } from "./traits.ts";
 

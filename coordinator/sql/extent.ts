@@ -2,9 +2,9 @@
  * How large a plan is once all that it shares is written out: each view wherever it is read, and each computed column
  * wherever it is used. Later steps walk it in that form, so forty short subqueries that each double would never end.
  */
-import { sumOf } from "../../shared/collections.ts";
-import type { Expression } from "../../shared/expressions/expression.ts";
-import { checkLimit } from "../../shared/limits.ts";
+import { sumOf } from "../../shared/base/collections.ts";
+import { checkLimit } from "../../shared/base/limits.ts";
+import type { Expression } from "../../shared/compute/expressions/expression.ts";
 import type { Plan } from "./plan.ts";
 
 interface Extent {

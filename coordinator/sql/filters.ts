@@ -1,5 +1,11 @@
-import { allOf, columnsIn, conjunctsOf, type Expression, shiftColumns } from "../../shared/expressions/expression.ts";
-import { isTotal } from "../../shared/expressions/registry.ts";
+import {
+  allOf,
+  columnsIn,
+  conjunctsOf,
+  type Expression,
+  shiftColumns,
+} from "../../shared/compute/expressions/expression.ts";
+import { isTotal } from "../../shared/compute/expressions/registry.ts";
 import type { Plan, PlanOf } from "./plan.ts";
 import { traitsOf } from "./traits.ts";
 

@@ -1,12 +1,12 @@
-import type { AggregateCall } from "../../shared/aggregates/aggregation.ts";
-import type { SortKey } from "../../shared/columns/order.ts";
-import type { Table } from "../../shared/columns/table.ts";
-import type { Expression } from "../../shared/expressions/expression.ts";
-import type { Match } from "../../shared/plan/match.ts";
-import type { Step } from "../../shared/plan/steps.ts";
-import { type Dimension, fieldsOf } from "../../shared/schema.ts";
-import type { ShapeSpec, Side } from "../../shared/shapes/shape.ts";
-import type { Field } from "../../shared/values/types.ts";
+import type { AggregateCall } from "../../shared/compute/aggregates/aggregation.ts";
+import type { Expression } from "../../shared/compute/expressions/expression.ts";
+import type { Match } from "../../shared/compute/plan/match.ts";
+import type { Step } from "../../shared/compute/plan/steps.ts";
+import type { ShapeSpec, Side } from "../../shared/compute/shapes/shape.ts";
+import type { SortKey } from "../../shared/data/columns/order.ts";
+import type { Table } from "../../shared/data/columns/table.ts";
+import { type Dimension, fieldsOf } from "../../shared/data/schema.ts";
+import type { Field } from "../../shared/data/types.ts";
 import type { ArrayDefinition } from "../catalog/model.ts";
 import type { CompiledView } from "./compile-view.ts";
 

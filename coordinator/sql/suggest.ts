@@ -1,4 +1,4 @@
-import { foldName } from "../../shared/schema.ts";
+import { foldName } from "../../shared/data/schema.ts";
 
 /** "; did you mean x?" for the nearest of `names`, or nothing if none is near. */
 export function suggestion(written: string, names: Iterable<string>): string {

@@ -1,7 +1,7 @@
 /** Statements as they were written. Nothing here is checked against the catalog yet. */
-import type { Layout } from "../../shared/layouts/layout.ts";
-import type { Quantity, ShapeArgument } from "../../shared/shapes/shape.ts";
-import type { DataType } from "../../shared/values/types.ts";
+import type { Layout } from "../../shared/compute/layouts/layout.ts";
+import type { Quantity, ShapeArgument } from "../../shared/compute/shapes/shape.ts";
+import type { DataType } from "../../shared/data/types.ts";
 import type { Span } from "./text.ts";
 import type { Name } from "./tokens.ts";
 

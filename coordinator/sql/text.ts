@@ -1,4 +1,4 @@
-import { type ErrorCode, fail } from "../../shared/errors.ts";
+import { type ErrorCode, fail } from "../../shared/base/errors.ts";
 
 /** Where something stands in a statement's text. */
 export interface Span {

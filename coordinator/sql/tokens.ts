@@ -1,4 +1,4 @@
-import { checkLimit, LIMITS } from "../../shared/limits.ts";
+import { checkLimit, LIMITS } from "../../shared/base/limits.ts";
 import { suggestion } from "./suggest.ts";
 import type { Span, SqlText } from "./text.ts";
 

@@ -1,5 +1,5 @@
-import type { Expression } from "../../shared/expressions/expression.ts";
-import { type Dimension, identityColumns, isNullable } from "../../shared/schema.ts";
+import type { Expression } from "../../shared/compute/expressions/expression.ts";
+import { type Dimension, identityColumns, isNullable } from "../../shared/data/schema.ts";
 import type { Plan, PlanOf } from "./plan.ts";
 
 /** What is known of a plan's rows besides their types. It lets a view or a subquery be used like an array. */

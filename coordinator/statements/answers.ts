@@ -1,7 +1,7 @@
-import type { Table } from "../../shared/columns/table.ts";
-import type { BatchResult, QueryStats } from "../../shared/protocol/api.ts";
-import { roundMs } from "../../shared/runtime/clock.ts";
-import type { Field } from "../../shared/values/types.ts";
+import { roundMs } from "../../shared/base/runtime/clock.ts";
+import type { Table } from "../../shared/data/columns/table.ts";
+import type { Field } from "../../shared/data/types.ts";
+import type { BatchResult, QueryStats } from "../../shared/wire/protocol/api.ts";
 import type { Database, Reader } from "../database.ts";
 import { Execution } from "../query/execute.ts";
 import type { OpenRequest } from "../requests/request.ts";

@@ -1,6 +1,6 @@
 /** Stopping the statements of a client that has gone. */
 
-import { fail } from "../../shared/errors.ts";
+import { fail } from "../../shared/base/errors.ts";
 import { unlessCancelled } from "../batch/cancellations.ts";
 import type { Database, Reader } from "../database.ts";
 import type { OpenRequest } from "../requests/request.ts";

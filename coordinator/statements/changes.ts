@@ -1,10 +1,10 @@
-import { tableOfRows } from "../../shared/columns/table.ts";
-import { columnAt } from "../../shared/expressions/expression.ts";
-import type { SourceBlock } from "../../shared/formats/source.ts";
-import type { BatchMode, BatchResult } from "../../shared/protocol/api.ts";
-import { fieldsOf, identityColumns, indexOfName } from "../../shared/schema.ts";
-import { toJson } from "../../shared/values/display.ts";
-import type { Field } from "../../shared/values/types.ts";
+import { columnAt } from "../../shared/compute/expressions/expression.ts";
+import { tableOfRows } from "../../shared/data/columns/table.ts";
+import { fieldsOf, identityColumns, indexOfName } from "../../shared/data/schema.ts";
+import type { SourceBlock } from "../../shared/data/source.ts";
+import type { Field } from "../../shared/data/types.ts";
+import { toJson } from "../../shared/data/values/display.ts";
+import type { BatchMode, BatchResult } from "../../shared/wire/protocol/api.ts";
 import { applyBatch } from "../batch/batch.ts";
 import { Ingest } from "../batch/ingest.ts";
 import { Rejects } from "../batch/rejects.ts";

@@ -1,6 +1,6 @@
-import { fail } from "../../shared/errors.ts";
-import { checkLimit } from "../../shared/limits.ts";
-import { fieldsOf, indexOfName } from "../../shared/schema.ts";
+import { fail } from "../../shared/base/errors.ts";
+import { checkLimit } from "../../shared/base/limits.ts";
+import { fieldsOf, indexOfName } from "../../shared/data/schema.ts";
 import { directorySchema } from "../batch/key-directory.ts";
 import type { ArrayEntry } from "../catalog/model.ts";
 import { SETTINGS } from "../catalog/settings.ts";

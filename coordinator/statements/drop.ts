@@ -1,4 +1,4 @@
-import { fail } from "../../shared/errors.ts";
+import { fail } from "../../shared/base/errors.ts";
 import { headingOf } from "../catalog/catalog.ts";
 import { dropArray, dropView } from "../catalog/drop.ts";
 import type { Binding } from "../sql/bind/scope.ts";

@@ -1,8 +1,8 @@
 /** The tables that describe the cluster: `SHOW`, `DESCRIBE`, and those under `sys.`. */
 
-import type { Status } from "../../shared/protocol/api.ts";
-import { toJson } from "../../shared/values/display.ts";
-import type { Value } from "../../shared/values/types.ts";
+import type { Value } from "../../shared/data/types.ts";
+import { toJson } from "../../shared/data/values/display.ts";
+import type { Status } from "../../shared/wire/protocol/api.ts";
 import type { Catalog, Relation } from "../catalog/catalog.ts";
 import { type ArrayEntry, bytesOfChunk, type Kept, liveRowsOf } from "../catalog/model.ts";
 import { settingsOf } from "../catalog/settings.ts";

@@ -1,5 +1,5 @@
-import type { Table } from "../../shared/columns/table.ts";
-import type { Status } from "../../shared/protocol/api.ts";
+import type { Table } from "../../shared/data/columns/table.ts";
+import type { Status } from "../../shared/wire/protocol/api.ts";
 import type { Database, Reader } from "../database.ts";
 import type { Execution } from "../query/execute.ts";
 import { explainQuery, explainView } from "../query/explain.ts";

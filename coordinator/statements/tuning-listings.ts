@@ -1,5 +1,5 @@
 /** The tables under `sys.` that show what the cluster has learnt from its queries. */
-import type { Status } from "../../shared/protocol/api.ts";
+import type { Status } from "../../shared/wire/protocol/api.ts";
 import { listing } from "../sql/describe.ts";
 import type { Plan } from "../sql/plan.ts";
 import type { QueryRecord } from "../workload/workload.ts";

@@ -1,6 +1,6 @@
-import { type ArraySchema, fieldsOf, indexOfName, isDimensionType, isGuessed } from "../../shared/schema.ts";
-import { canConvert } from "../../shared/values/convert.ts";
-import type { DataType } from "../../shared/values/types.ts";
+import { type ArraySchema, fieldsOf, indexOfName, isDimensionType, isGuessed } from "../../shared/data/schema.ts";
+import type { DataType } from "../../shared/data/types.ts";
+import { canConvert } from "../../shared/data/values/convert.ts";
 import type { Reader } from "../database.ts";
 import type { Binding } from "../sql/bind/scope.ts";
 import { suggestion } from "../sql/suggest.ts";

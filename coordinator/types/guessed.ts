@@ -1,10 +1,10 @@
 /** Converting a batch's values for a column whose type `--create` guessed. Such a type must cost no value a digit. */
-import { asNumbers, type Column, numberColumn, takeColumn } from "../../shared/columns/column.ts";
-import { rowsWith } from "../../shared/columns/rows.ts";
-import type { OnBadValue } from "../../shared/values/convert.ts";
-import { hasLostDigits } from "../../shared/values/numbers.ts";
-import { findLostDigits, findRoundedByDouble, findRoundedByFloat } from "../../shared/values/rounding.ts";
-import { type DataType, isInteger } from "../../shared/values/types.ts";
+import { asNumbers, type Column, numberColumn, takeColumn } from "../../shared/data/columns/column.ts";
+import { rowsWith } from "../../shared/data/columns/rows.ts";
+import { type DataType, isInteger } from "../../shared/data/types.ts";
+import type { OnBadValue } from "../../shared/data/values/convert.ts";
+import { hasLostDigits } from "../../shared/data/values/numbers.ts";
+import { findLostDigits, findRoundedByDouble, findRoundedByFloat } from "../../shared/data/values/rounding.ts";
 import { Need } from "../batch/slice.ts";
 import { sqlNameOf } from "../sql/sql-name.ts";
 

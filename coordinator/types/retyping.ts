@@ -5,8 +5,8 @@
  * old ones, from the rows as the transaction has them. A view that does not read the column costs nothing.
  */
 import { isDeepStrictEqual } from "node:util";
-import { must } from "../../shared/errors.ts";
-import type { ArraySchema } from "../../shared/schema.ts";
+import { must } from "../../shared/base/errors.ts";
+import type { ArraySchema } from "../../shared/data/schema.ts";
 import { directorySchema } from "../batch/key-directory.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import { dropView } from "../catalog/drop.ts";

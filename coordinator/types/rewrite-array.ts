@@ -4,17 +4,18 @@
  * The new array takes the name, the batch ids, the indexes and the history of the old one. It has an id of its own, so
  * nothing that was learnt of the old values, such as a sample or a layout's copy, is ever applied to the new ones.
  */
-import { valueAt } from "../../shared/columns/column.ts";
-import { frameOf } from "../../shared/columns/frame.ts";
-import type { Table } from "../../shared/columns/table.ts";
-import { blaming, fail, isBadInput } from "../../shared/errors.ts";
-import type { SourceBlock } from "../../shared/formats/source.ts";
-import { columnsOfLayout } from "../../shared/layouts/layout.ts";
-import { nameOfRow } from "../../shared/plan/naming.ts";
-import type { Sign } from "../../shared/protocol/messages.ts";
-import { type ArraySchema, fieldsOf, isKeyColumn } from "../../shared/schema.ts";
-import { showValue } from "../../shared/values/display.ts";
-import { convertUnchanged } from "../../shared/values/unchanged.ts";
+
+import { blaming, fail, isBadInput } from "../../shared/base/errors.ts";
+import { columnsOfLayout } from "../../shared/compute/layouts/layout.ts";
+import { nameOfRow } from "../../shared/compute/plan/naming.ts";
+import { valueAt } from "../../shared/data/columns/column.ts";
+import { frameOf } from "../../shared/data/columns/frame.ts";
+import type { Table } from "../../shared/data/columns/table.ts";
+import { type ArraySchema, fieldsOf, isKeyColumn } from "../../shared/data/schema.ts";
+import type { SourceBlock } from "../../shared/data/source.ts";
+import { showValue } from "../../shared/data/values/display.ts";
+import { convertUnchanged } from "../../shared/data/values/unchanged.ts";
+import type { Sign } from "../../shared/wire/protocol/messages.ts";
 import { loadRows } from "../backup/load-rows.ts";
 import { directorySchema } from "../batch/key-directory.ts";
 import { dropArray } from "../catalog/drop.ts";

@@ -1,8 +1,8 @@
 /** An array's schema before and after a column changes its type. */
-import { must } from "../../shared/errors.ts";
-import type { SourcePosition } from "../../shared/protocol/sources.ts";
-import { type ArraySchema, fieldsOf, isDimensionType, isGuessed, type TypeChange } from "../../shared/schema.ts";
-import type { DataType } from "../../shared/values/types.ts";
+import { must } from "../../shared/base/errors.ts";
+import { type ArraySchema, fieldsOf, isDimensionType, isGuessed, type TypeChange } from "../../shared/data/schema.ts";
+import type { DataType } from "../../shared/data/types.ts";
+import type { SourcePosition } from "../../shared/wire/protocol/sources.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import type { ArrayEntry } from "../catalog/model.ts";
 

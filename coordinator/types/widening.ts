@@ -5,14 +5,15 @@
  * they are. Whether a column may widen is found out by a reader, so that a refusal leaves the writer nothing to undo,
  * and the value is just a bad row.
  */
-import { asNumbers, valueAt } from "../../shared/columns/column.ts";
-import type { Table } from "../../shared/columns/table.ts";
-import { ArrayViewError } from "../../shared/errors.ts";
-import { call, columnAt, literal } from "../../shared/expressions/expression.ts";
-import { type ArraySchema, fieldsOf, identityColumns } from "../../shared/schema.ts";
-import { showValue } from "../../shared/values/display.ts";
-import { isLostInDouble } from "../../shared/values/rounding.ts";
-import { type DataType, isInteger, type Value } from "../../shared/values/types.ts";
+
+import { ArrayViewError } from "../../shared/base/errors.ts";
+import { call, columnAt, literal } from "../../shared/compute/expressions/expression.ts";
+import { asNumbers, valueAt } from "../../shared/data/columns/column.ts";
+import type { Table } from "../../shared/data/columns/table.ts";
+import { type ArraySchema, fieldsOf, identityColumns } from "../../shared/data/schema.ts";
+import { type DataType, isInteger, type Value } from "../../shared/data/types.ts";
+import { showValue } from "../../shared/data/values/display.ts";
+import { isLostInDouble } from "../../shared/data/values/rounding.ts";
 import type { Ingest } from "../batch/ingest.ts";
 import type { Rejects } from "../batch/rejects.ts";
 import { Need, Op, type Slice } from "../batch/slice.ts";

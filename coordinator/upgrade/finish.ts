@@ -1,10 +1,11 @@
 /** The second half of the upgrade from format 4: does what the marks of `restate.ts` ask. */
-import { countsOf } from "../../shared/aggregates/aggregation.ts";
-import { groupBy } from "../../shared/collections.ts";
-import { ArrayViewError, fail } from "../../shared/errors.ts";
-import { columnAt, type Expression } from "../../shared/expressions/expression.ts";
-import { canFail } from "../../shared/expressions/registry.ts";
-import { LIMITS } from "../../shared/limits.ts";
+
+import { groupBy } from "../../shared/base/collections.ts";
+import { ArrayViewError, fail } from "../../shared/base/errors.ts";
+import { LIMITS } from "../../shared/base/limits.ts";
+import { countsOf } from "../../shared/compute/aggregates/aggregation.ts";
+import { columnAt, type Expression } from "../../shared/compute/expressions/expression.ts";
+import { canFail } from "../../shared/compute/expressions/registry.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import type { ViewDefinition } from "../catalog/model.ts";
 import type { Database } from "../database.ts";

@@ -9,10 +9,10 @@
  *
  * `finish.ts` does what the marks ask. They are in the catalog, so an upgrade that is cut short goes on at the next start.
  */
-import { ArrayViewError, fail } from "../../shared/errors.ts";
-import type { Expression } from "../../shared/expressions/expression.ts";
-import { indexOfName } from "../../shared/schema.ts";
-import { isInteger } from "../../shared/values/types.ts";
+import { ArrayViewError, fail } from "../../shared/base/errors.ts";
+import type { Expression } from "../../shared/compute/expressions/expression.ts";
+import { indexOfName } from "../../shared/data/schema.ts";
+import { isInteger } from "../../shared/data/types.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import type { Change, ViewDefinition } from "../catalog/model.ts";
 import type { Doubt } from "../sql/bind/doubts.ts";

@@ -1,5 +1,5 @@
-import { sumOf } from "../../shared/collections.ts";
-import { fail } from "../../shared/errors.ts";
+import { sumOf } from "../../shared/base/collections.ts";
+import { fail } from "../../shared/base/errors.ts";
 import { isScattered, planMerge } from "../chunks/merge.ts";
 import { rewriteChunks } from "../chunks/rewrite.ts";
 import { hasEnoughNodes } from "../cluster/mirrors.ts";

@@ -1,5 +1,5 @@
-import { sumOf } from "../../shared/collections.ts";
-import type { Status } from "../../shared/protocol/api.ts";
+import { sumOf } from "../../shared/base/collections.ts";
+import type { Status } from "../../shared/wire/protocol/api.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import type { Stage } from "../dataflow/stages.ts";
 import { compileView } from "../sql/compile-view.ts";

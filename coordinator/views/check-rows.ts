@@ -5,9 +5,10 @@
  * has no value for a sum below 0. So a batch ends by computing the rows of the groups that it has changed, and fails if
  * one of them does. Only the end counts, as the states between two slices are in no version.
  */
-import { countsOf } from "../../shared/aggregates/aggregation.ts";
-import { blaming, must } from "../../shared/errors.ts";
-import type { ScanRequest } from "../../shared/protocol/messages.ts";
+
+import { blaming, must } from "../../shared/base/errors.ts";
+import { countsOf } from "../../shared/compute/aggregates/aggregation.ts";
+import type { ScanRequest } from "../../shared/wire/protocol/scans.ts";
 import { anchorOf, type Fold, feedsOf, isFold, type Stage } from "../dataflow/stages.ts";
 import { rebuildChunks } from "../maintenance/build.ts";
 import { foldPartsOf } from "../maintenance/parts.ts";

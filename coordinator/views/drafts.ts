@@ -1,6 +1,6 @@
 /** Making views out of sight: they are declared, built while batches and reads go on, and then shown in one commit. */
-import { ArrayViewError, fail } from "../../shared/errors.ts";
-import { indexOfName } from "../../shared/schema.ts";
+import { ArrayViewError, fail } from "../../shared/base/errors.ts";
+import { indexOfName } from "../../shared/data/schema.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import { dropView } from "../catalog/drop.ts";
 import type { Change, ViewDefinition } from "../catalog/model.ts";

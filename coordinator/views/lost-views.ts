@@ -1,4 +1,4 @@
-import { ArrayViewError } from "../../shared/errors.ts";
+import { ArrayViewError } from "../../shared/base/errors.ts";
 import { Interruption } from "../cluster/interruption.ts";
 import { type Fold, feedsOf, type Stage } from "../dataflow/stages.ts";
 

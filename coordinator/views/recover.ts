@@ -1,5 +1,5 @@
 /** Recomputing the view chunks that were lost with a node. */
-import { asArrayViewError } from "../../shared/errors.ts";
+import { asArrayViewError } from "../../shared/base/errors.ts";
 import { dropView } from "../catalog/drop.ts";
 import { Interruption } from "../cluster/interruption.ts";
 import type { Context } from "../context.ts";

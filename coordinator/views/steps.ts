@@ -1,4 +1,4 @@
-import { groupBy, inGroups, sumOf } from "../../shared/collections.ts";
+import { groupBy, inGroups, sumOf } from "../../shared/base/collections.ts";
 import type { Part } from "../maintenance/parts.ts";
 import type { Transaction } from "../transaction.ts";
 

@@ -1,8 +1,8 @@
-import { COUNT_ALL } from "../../shared/aggregates/aggregation.ts";
-import { KeyTable } from "../../shared/columns/key-table.ts";
-import { numbersOf, takeRows } from "../../shared/columns/table.ts";
-import { jsonRows } from "../../shared/formats/writers.ts";
-import type { Verification } from "../../shared/protocol/api.ts";
+import { jsonRows } from "../../formats/result-writers.ts";
+import { COUNT_ALL } from "../../shared/compute/aggregates/aggregation.ts";
+import { KeyTable } from "../../shared/data/columns/key-table.ts";
+import { numbersOf, takeRows } from "../../shared/data/columns/table.ts";
+import type { Verification } from "../../shared/wire/protocol/api.ts";
 import type { ViewDefinition } from "../catalog/model.ts";
 import type { Reader } from "../database.ts";
 import { Execution } from "../query/execute.ts";

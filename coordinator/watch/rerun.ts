@@ -7,15 +7,16 @@
  *
  *     history ──▶ the view's stages ──▶ (row, +1), (row, −1), (row, 0)
  */
-import { Aggregation, COUNT_ALL } from "../../shared/aggregates/aggregation.ts";
-import { upTo } from "../../shared/collections.ts";
-import { allRows } from "../../shared/columns/rows.ts";
-import { firstColumns, numbersOf, type Table, takeRows } from "../../shared/columns/table.ts";
-import { call, columnAt, type Expression, literal } from "../../shared/expressions/expression.ts";
-import { canFail } from "../../shared/expressions/registry.ts";
-import { callsKeptBy } from "../../shared/plan/fold-spec.ts";
-import type { Step } from "../../shared/plan/steps.ts";
-import type { Sign } from "../../shared/protocol/messages.ts";
+
+import { upTo } from "../../shared/base/collections.ts";
+import { Aggregation, COUNT_ALL } from "../../shared/compute/aggregates/aggregation.ts";
+import { call, columnAt, type Expression, literal } from "../../shared/compute/expressions/expression.ts";
+import { canFail } from "../../shared/compute/expressions/registry.ts";
+import { callsKeptBy } from "../../shared/compute/plan/fold-spec.ts";
+import type { Step } from "../../shared/compute/plan/steps.ts";
+import { allRows } from "../../shared/data/columns/rows.ts";
+import { firstColumns, numbersOf, type Table, takeRows } from "../../shared/data/columns/table.ts";
+import type { Sign } from "../../shared/wire/protocol/messages.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import type { ViewDefinition } from "../catalog/model.ts";
 import type { Reader } from "../database.ts";

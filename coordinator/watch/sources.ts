@@ -1,5 +1,5 @@
 /** What a view's rows depend on, and the batches that changed that. */
-import { fail } from "../../shared/errors.ts";
+import { fail } from "../../shared/base/errors.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import type { ArrayEntry, HistoryEntry, ViewDefinition } from "../catalog/model.ts";
 

@@ -1,10 +1,10 @@
 /** Moves a reader's own copies of some arrays from one version to another, and with them the stages that the reader maintains. */
-import { sumOf } from "../../shared/collections.ts";
-import { KeyTable } from "../../shared/columns/key-table.ts";
-import { RowList } from "../../shared/columns/rows.ts";
-import { concatTables, type Table, takeRows } from "../../shared/columns/table.ts";
-import type { Sign, SizedChunk } from "../../shared/protocol/messages.ts";
-import { fieldsOf } from "../../shared/schema.ts";
+import { sumOf } from "../../shared/base/collections.ts";
+import { KeyTable } from "../../shared/data/columns/key-table.ts";
+import { RowList } from "../../shared/data/columns/rows.ts";
+import { concatTables, type Table, takeRows } from "../../shared/data/columns/table.ts";
+import { fieldsOf } from "../../shared/data/schema.ts";
+import type { Sign, SizedChunk } from "../../shared/wire/protocol/messages.ts";
 import type { ArrayEntry } from "../catalog/model.ts";
 import { sizedRefOf } from "../chunks/sizes.ts";
 import { buildPast } from "../history/rewind.ts";

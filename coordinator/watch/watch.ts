@@ -1,8 +1,8 @@
-import type { Table } from "../../shared/columns/table.ts";
-import { fail, must } from "../../shared/errors.ts";
-import { checkLimit } from "../../shared/limits.ts";
-import type { Sign } from "../../shared/protocol/messages.ts";
-import type { Field } from "../../shared/values/types.ts";
+import { fail, must } from "../../shared/base/errors.ts";
+import { checkLimit } from "../../shared/base/limits.ts";
+import type { Table } from "../../shared/data/columns/table.ts";
+import type { Field } from "../../shared/data/types.ts";
+import type { Sign } from "../../shared/wire/protocol/messages.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import type { ViewDefinition } from "../catalog/model.ts";
 import type { Database } from "../database.ts";

@@ -1,6 +1,6 @@
-import { keepLatest } from "../../shared/collections.ts";
-import type { JobKind, QueryStats } from "../../shared/protocol/api.ts";
-import { type Clock, roundMs } from "../../shared/runtime/clock.ts";
+import { keepLatest } from "../../shared/base/collections.ts";
+import { type Clock, roundMs } from "../../shared/base/runtime/clock.ts";
+import type { JobKind, QueryStats } from "../../shared/wire/protocol/api.ts";
 import type { Fork } from "../cluster/trace.ts";
 import type { Read } from "../query/access.ts";
 import type { OpenRequest } from "../requests/request.ts";

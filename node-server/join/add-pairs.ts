@@ -1,10 +1,10 @@
-import type { Input } from "../../shared/aggregates/aggregate.ts";
-import { type Aggregation, inputOf } from "../../shared/aggregates/aggregation.ts";
-import type { States } from "../../shared/aggregates/states.ts";
-import type { Frame } from "../../shared/columns/frame.ts";
-import type { Table } from "../../shared/columns/table.ts";
-import { RIGHT } from "../../shared/plan/join-spec.ts";
-import type { Pairs } from "../../shared/shapes/shape.ts";
+import type { Input } from "../../shared/compute/aggregates/aggregate.ts";
+import { type Aggregation, inputOf } from "../../shared/compute/aggregates/aggregation.ts";
+import type { States } from "../../shared/compute/aggregates/states.ts";
+import { RIGHT } from "../../shared/compute/plan/join-spec.ts";
+import type { Pairs } from "../../shared/compute/shapes/shape.ts";
+import type { Frame } from "../../shared/data/columns/frame.ts";
+import type { Table } from "../../shared/data/columns/table.ts";
 import { pairFrame } from "./matcher.ts";
 
 /** Adds pair i to group `groups[i]`, in all lanes but the first. Counting is for the caller, who learns from it which groups are new. */

@@ -2,11 +2,11 @@
  * A *crowd* is many probing rows at one position. All have the same partners, so the first searches for them all. The
  * others get a copy of its result, and each partner gets the crowd's sum. So n rows at one position cost n, not n².
  */
-import type { Aggregation } from "../../shared/aggregates/aggregation.ts";
-import { emptyStates, type States, takeStates } from "../../shared/aggregates/states.ts";
-import { concatRows } from "../../shared/columns/rows.ts";
-import type { Table } from "../../shared/columns/table.ts";
-import type { Pairs, Side } from "../../shared/shapes/shape.ts";
+import type { Aggregation } from "../../shared/compute/aggregates/aggregation.ts";
+import { emptyStates, type States, takeStates } from "../../shared/compute/aggregates/states.ts";
+import type { Pairs, Side } from "../../shared/compute/shapes/shape.ts";
+import { concatRows } from "../../shared/data/columns/rows.ts";
+import type { Table } from "../../shared/data/columns/table.ts";
 import { addPairs } from "./add-pairs.ts";
 import type { Collector } from "./matcher.ts";
 import type { Tally } from "./tally.ts";

@@ -9,16 +9,16 @@
  * So each pair is gained or lost once, and none is both. An anchored fold skips L⁻, whose states go with their rows.
  */
 
-import { entryOf, sumOf } from "../../shared/collections.ts";
-import { allRows } from "../../shared/columns/rows.ts";
-import type { Table } from "../../shared/columns/table.ts";
-import { addEffort, type Effort, noEffort } from "../../shared/protocol/effort.ts";
-import type { JoinTask, JoinWork, Operand } from "../../shared/protocol/messages.ts";
-import { partOfRow } from "../../shared/runs/sort.ts";
-import { otherSide, type Side } from "../../shared/shapes/shape.ts";
-import type { Job } from "../job.ts";
-import { chunkOf, liveRows } from "../store/chunk.ts";
-import type { Run } from "../store/run.ts";
+import { entryOf, sumOf } from "../../shared/base/collections.ts";
+import { otherSide, type Side } from "../../shared/compute/shapes/shape.ts";
+import { allRows } from "../../shared/data/columns/rows.ts";
+import type { Table } from "../../shared/data/columns/table.ts";
+import { partOfRow } from "../../shared/data/runs/sort.ts";
+import { addEffort, type Effort, noEffort } from "../../shared/wire/protocol/effort.ts";
+import type { JoinTask, JoinWork, Operand } from "../../shared/wire/protocol/messages.ts";
+import type { Job } from "../jobs/job.ts";
+import { chunkOf, liveRows } from "../storage/chunk.ts";
+import type { Run } from "../storage/run.ts";
 import { findCrowds } from "./crowds.ts";
 import { type Collector, Matcher, type Probe } from "./matcher.ts";
 import type { Operands, Search } from "./operands.ts";
@@ -50,6 +50,8 @@ export class ChunkJoin {
     private readonly operands: Operands,
     private readonly results: Results,
     private readonly job: Job,
+    /** For `probing: "stale"`: the rows that probe, by view copy and run. */
+    private readonly stale: ReadonlyMap<number, ReadonlyMap<number, Int32Array>>,
     private readonly effort: Effort = noEffort(),
   ) {
     this.effortByOperand = work.operands.map(noEffort);
@@ -130,7 +132,7 @@ export class ChunkJoin {
     const gain = (run: Run, rows?: Int32Array): Prober[] =>
       probersFor(run.table, side, side === lead ? (crowds) => results.forProbe(operand, run, crowds) : undefined, rows);
     if (operand.delta === undefined) {
-      const stale = probing === "stale" ? this.job.stale.get(operand.target?.copy ?? 0) : undefined;
+      const stale = probing === "stale" ? this.stale.get(operand.target?.copy ?? 0) : undefined;
       const runs = chunkOf(operand.chunk.runs.map((id) => this.operands.whole(id))).filter(
         ({ run }) => !stale || stale.has(run.id),
       );

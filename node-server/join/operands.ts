@@ -1,6 +1,6 @@
-import { groupBy, inGroups } from "../../shared/collections.ts";
-import type { Table } from "../../shared/columns/table.ts";
-import { must } from "../../shared/errors.ts";
+import { groupBy, inGroups } from "../../shared/base/collections.ts";
+import { must } from "../../shared/base/errors.ts";
+import type { Table } from "../../shared/data/columns/table.ts";
 import type {
   ChunkRef,
   ExcerptRequest,
@@ -8,11 +8,11 @@ import type {
   JoinWork,
   SizedChunk,
   Supplies,
-} from "../../shared/protocol/messages.ts";
-import type { Job } from "../job.ts";
-import { fetchExcerpts } from "../store/excerpts.ts";
-import type { Run } from "../store/run.ts";
-import type { Loaded, RunStore } from "../store/run-store.ts";
+} from "../../shared/wire/protocol/messages.ts";
+import type { Job } from "../jobs/job.ts";
+import { fetchExcerpts } from "../storage/excerpts.ts";
+import type { Run } from "../storage/run.ts";
+import type { Loaded, RunStore } from "../storage/run-store.ts";
 
 /** One chunk's share of a delta, or an excerpt of that. */
 export interface Change {

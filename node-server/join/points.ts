@@ -1,10 +1,10 @@
-import { RowList } from "../../shared/columns/rows.ts";
-import { briefInts } from "../../shared/columns/slabs.ts";
-import { concatTables, numbersOf, pickColumns, type Table, takeRows } from "../../shared/columns/table.ts";
-import { hashOfPlace } from "../../shared/runs/place-filter.ts";
-import type { Strips } from "../../shared/runs/strips.ts";
-import type { RunOrder } from "../../shared/schema.ts";
-import type { LiveRun } from "../store/chunk.ts";
+import { RowList } from "../../shared/data/columns/rows.ts";
+import { briefInts } from "../../shared/data/columns/slabs.ts";
+import { concatTables, numbersOf, pickColumns, type Table, takeRows } from "../../shared/data/columns/table.ts";
+import { hashOfPlace } from "../../shared/data/runs/place-filter.ts";
+import type { Strips } from "../../shared/data/runs/strips.ts";
+import type { RunOrder } from "../../shared/data/schema.ts";
+import type { LiveRun } from "../storage/chunk.ts";
 import { searches, WINDOWS_PER_BLOCK } from "./searches.ts";
 
 /** A run gets a filter once it has been searched for so many places, for each of its rows. By then one would have paid. */

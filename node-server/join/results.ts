@@ -1,6 +1,6 @@
-import type { Frame } from "../../shared/columns/frame.ts";
-import type { Operand, Sign } from "../../shared/protocol/messages.ts";
-import type { Run } from "../store/run.ts";
+import type { Frame } from "../../shared/data/columns/frame.ts";
+import type { Operand, Sign } from "../../shared/wire/protocol/messages.ts";
+import type { Run } from "../storage/run.ts";
 import { type Collector, pairFrame } from "./matcher.ts";
 
 /** Where one node's pairs of one join go. */

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import type { JoinSpec } from "../../shared/plan/join-spec.ts";
-import { type Axis, Neighbourhood, ROUNDING_SLACK } from "../../shared/shapes/neighbourhood.ts";
-import type { Section, Side } from "../../shared/shapes/shape.ts";
+import type { JoinSpec } from "../../shared/compute/plan/join-spec.ts";
+import { type Axis, Neighbourhood, ROUNDING_SLACK } from "../../shared/compute/shapes/neighbourhood.ts";
+import type { Section, Side } from "../../shared/compute/shapes/shape.ts";
 
 const offsets = new Float64Array(2);
 

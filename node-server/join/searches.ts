@@ -1,5 +1,5 @@
-import { fetchStretch, ROWS_PER_LINE, unread } from "../../shared/columns/fetch.ts";
-import type { Strips } from "../../shared/runs/strips.ts";
+import { fetchStretch, ROWS_PER_LINE, unread } from "../../shared/data/columns/fetch.ts";
+import type { Strips } from "../../shared/data/runs/strips.ts";
 
 /** Few enough that their bounds are tight, and that one sweep of them is short. */
 export const WINDOWS_PER_BLOCK = 256;

@@ -1,6 +1,6 @@
-import type { Effort } from "../../shared/protocol/effort.ts";
-import type { Strips } from "../../shared/runs/strips.ts";
-import { type Axis, ROUNDING_SLACK, turnsBetween } from "../../shared/shapes/neighbourhood.ts";
+import { type Axis, ROUNDING_SLACK, turnsBetween } from "../../shared/compute/shapes/neighbourhood.ts";
+import type { Strips } from "../../shared/data/runs/strips.ts";
+import type { Effort } from "../../shared/wire/protocol/effort.ts";
 import type { Ring } from "./ring.ts";
 import { searches } from "./searches.ts";
 import type { Windows } from "./windows.ts";

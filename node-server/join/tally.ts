@@ -1,9 +1,9 @@
-import type { Aggregation } from "../../shared/aggregates/aggregation.ts";
-import { type States, takeStates } from "../../shared/aggregates/states.ts";
-import { NO_ROWS } from "../../shared/columns/rows.ts";
-import { briefDoubles, briefInts } from "../../shared/columns/slabs.ts";
-import type { Table } from "../../shared/columns/table.ts";
-import type { Pairs, Side } from "../../shared/shapes/shape.ts";
+import type { Aggregation } from "../../shared/compute/aggregates/aggregation.ts";
+import { type States, takeStates } from "../../shared/compute/aggregates/states.ts";
+import type { Pairs, Side } from "../../shared/compute/shapes/shape.ts";
+import { NO_ROWS } from "../../shared/data/columns/rows.ts";
+import { briefDoubles, briefInts } from "../../shared/data/columns/slabs.ts";
+import type { Table } from "../../shared/data/columns/table.ts";
 import { addPairs } from "./add-pairs.ts";
 import type { Collector } from "./matcher.ts";
 

@@ -1,7 +1,7 @@
-import { briefDoubles } from "../../shared/columns/slabs.ts";
-import { numbersOf, type Table } from "../../shared/columns/table.ts";
-import { type Axis, offsetsFrom, ROUNDING_SLACK } from "../../shared/shapes/neighbourhood.ts";
-import type { Side } from "../../shared/shapes/shape.ts";
+import { type Axis, offsetsFrom, ROUNDING_SLACK } from "../../shared/compute/shapes/neighbourhood.ts";
+import type { Side } from "../../shared/compute/shapes/shape.ts";
+import { briefDoubles } from "../../shared/data/columns/slabs.ts";
+import { numbersOf, type Table } from "../../shared/data/columns/table.ts";
 import { WINDOWS_PER_BLOCK } from "./searches.ts";
 
 /** Where some probing rows must look: for each, a rectangle across (y) and along (x) the stored strips. */

@@ -1,5 +1,5 @@
-import { stepBytesOf, wholeBytesOf } from "../../shared/protocol/memory.ts";
-import { Queue } from "../../shared/runtime/queue.ts";
+import { Queue } from "../../shared/base/runtime/queue.ts";
+import { stepBytesOf, wholeBytesOf } from "../../shared/wire/protocol/memory.ts";
 
 /** Something in memory that can be had again: a cached run, or a value that can spill. */
 export interface Tenant {

@@ -1,7 +1,7 @@
-import { ArrayViewError } from "../../shared/errors.ts";
-import { type Disk, unsynced } from "../../shared/runtime/disk.ts";
-import { packData, unpackData } from "../../shared/storage/plain-data.ts";
-import { Segments } from "../store/segments.ts";
+import { ArrayViewError } from "../../shared/base/errors.ts";
+import { packData, unpackData } from "../../shared/base/files/plain-data.ts";
+import { type Disk, unsynced } from "../../shared/base/runtime/disk.ts";
+import { Segments } from "../files/segments.ts";
 
 /** A value as it was at one time. It is never written again: a value that has changed gets a new image. */
 interface Image {

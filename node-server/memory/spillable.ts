@@ -5,8 +5,8 @@
  * once if the value is in memory, and is made again whenever an image from before it is read.
  */
 
-import { type ArrayViewError, fail, must } from "../../shared/errors.ts";
-import { packData, unpackData } from "../../shared/storage/plain-data.ts";
+import { type ArrayViewError, fail, must } from "../../shared/base/errors.ts";
+import { packData, unpackData } from "../../shared/base/files/plain-data.ts";
 import type { Budget, Tenant } from "./budget.ts";
 import type { SpillFiles } from "./spill-files.ts";
 

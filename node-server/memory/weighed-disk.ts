@@ -1,4 +1,4 @@
-import type { Disk } from "../../shared/runtime/disk.ts";
+import type { Disk } from "../../shared/base/runtime/disk.ts";
 import type { Budget } from "./budget.ts";
 
 /** Compacting and scrubbing make garbage outside any job, so the process is also weighed at each read and write. */

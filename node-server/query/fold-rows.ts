@@ -1,18 +1,19 @@
-import type { States } from "../../shared/aggregates/states.ts";
-import { sumOf } from "../../shared/collections.ts";
-import type { Frame } from "../../shared/columns/frame.ts";
-import { allRows } from "../../shared/columns/rows.ts";
-import type { FoldPart, ScanSource } from "../../shared/protocol/messages.ts";
-import { rowsWanted } from "../indexes/seek.ts";
+import { sumOf } from "../../shared/base/collections.ts";
+import type { States } from "../../shared/compute/aggregates/states.ts";
+import type { Frame } from "../../shared/data/columns/frame.ts";
+import { allRows } from "../../shared/data/columns/rows.ts";
+import type { FoldPart } from "../../shared/wire/protocol/messages.ts";
+import type { ScanSource } from "../../shared/wire/protocol/scans.ts";
 import { Spillable } from "../memory/spillable.ts";
-import { chunkOf } from "../store/chunk.ts";
-import type { Loaded } from "../store/run-store.ts";
-import type { RowStates } from "../views/anchored-rows.ts";
-import { AnchoredRows } from "../views/anchored-rows.ts";
-import { bucketRows } from "../views/bucket-rows.ts";
-import { changedRows } from "../views/changed-rows.ts";
-import type { VersionedStates } from "../views/versioned-states.ts";
-import { NO_RUN, type StoredStates, type ViewCopy } from "../views/view-copy.ts";
+import { chunkOf } from "../storage/chunk.ts";
+import type { Loaded } from "../storage/run-store.ts";
+import type { RowStates } from "../views/states/anchored-rows.ts";
+import { AnchoredRows } from "../views/states/anchored-rows.ts";
+import { bucketRows } from "../views/states/bucket-rows.ts";
+import type { VersionedStates } from "../views/states/versioned-states.ts";
+import { NO_RUN, type StoredStates, type ViewCopy } from "../views/states/view-copy.ts";
+import { findRows } from "./access.ts";
+import { changedRows } from "./changed-rows.ts";
 import type { Reading } from "./reading.ts";
 
 export async function* foldRows(source: ScanSource & { kind: "fold" }, reading: Reading): AsyncGenerator<void> {
@@ -42,7 +43,7 @@ function framesOf(
   { chunk }: FoldPart,
   copy: ViewCopy | undefined,
   loaded: Loaded,
-  { job, naming, countOutput }: Reading,
+  { job, paths, naming, countOutput, unarranged }: Reading,
 ): Frame[] {
   const { spec, stamp, changedOnly } = source;
   // States that are not held were made since the scan asked for them, by a job that it does not see.
@@ -58,8 +59,11 @@ function framesOf(
         if (rows.length > 0) states ??= statesOf(id)?.asOf(stamp);
         return { table, rows, states, groups: rows };
       };
-      const wanted =
-        changed?.[i] ?? rowsWanted(live, source, (rows) => sumOf(anchored.frames([withStates(rows)]), countOutput));
+      const asker = {
+        countOutput: (rows: Int32Array) => sumOf(anchored.frames([withStates(rows)]), countOutput),
+        unarranged,
+      };
+      const wanted = changed?.[i] ?? findRows(paths, live, source, asker).rows;
       return withStates(wanted ?? allRows(table.length));
     });
     return anchored.frames(rowStates);

@@ -1,15 +1,17 @@
-import type { Frame } from "../../shared/columns/frame.ts";
-import type { RowNaming } from "../../shared/plan/naming.ts";
-import type { Effort } from "../../shared/protocol/effort.ts";
-import type { Job } from "../job.ts";
-import type { RunStore } from "../store/run-store.ts";
-import type { CopyStore } from "../views/copy-store.ts";
+import type { RowNaming } from "../../shared/compute/plan/naming.ts";
+import type { Frame } from "../../shared/data/columns/frame.ts";
+import type { Effort } from "../../shared/wire/protocol/effort.ts";
+import type { Job } from "../jobs/job.ts";
+import type { RunStore } from "../storage/run-store.ts";
+import type { CopyStore } from "../views/states/copy-store.ts";
+import type { AccessPath } from "./access.ts";
 
 /** What a node holds, and the job that reads it. */
 export interface Stores {
   readonly runs: RunStore;
   readonly copies: CopyStore;
   readonly job: Job;
+  readonly paths: readonly AccessPath[];
 }
 
 /** Where a source's rows go. */

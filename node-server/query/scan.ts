@@ -1,18 +1,18 @@
-import { Aggregation } from "../../shared/aggregates/aggregation.ts";
-import { Groups } from "../../shared/aggregates/groups.ts";
-import { encodeTable } from "../../shared/columns/encoding.ts";
-import { type Frame, materialize } from "../../shared/columns/frame.ts";
-import { sortedRows } from "../../shared/columns/order.ts";
-import { bytesOf, concatTables, sliceRows, type Table, takeRows } from "../../shared/columns/table.ts";
-import { failAtRow } from "../../shared/plan/naming.ts";
-import { applySteps } from "../../shared/plan/steps.ts";
-import { noEffort } from "../../shared/protocol/effort.ts";
-import type { ScanReply, ScanRequest } from "../../shared/protocol/messages.ts";
-import { areFull, deliverFrom } from "../flow/deliver.ts";
-import { FoldSink } from "../flow/fold-sink.ts";
-import type { Job } from "../job.ts";
-import type { RunStore } from "../store/run-store.ts";
-import type { CopyStore } from "../views/copy-store.ts";
+import { Aggregation } from "../../shared/compute/aggregates/aggregation.ts";
+import { Groups } from "../../shared/compute/aggregates/groups.ts";
+import { failAtRow } from "../../shared/compute/plan/naming.ts";
+import { applySteps } from "../../shared/compute/plan/steps.ts";
+import { encodeTable } from "../../shared/data/columns/encoding.ts";
+import { type Frame, materialize } from "../../shared/data/columns/frame.ts";
+import { sortedRows } from "../../shared/data/columns/order.ts";
+import { bytesOf, concatTables, sliceRows, type Table, takeRows } from "../../shared/data/columns/table.ts";
+import { noEffort } from "../../shared/wire/protocol/effort.ts";
+import type { ScanReply, ScanRequest } from "../../shared/wire/protocol/scans.ts";
+import type { Job } from "../jobs/job.ts";
+import { areFull, deliverFrom } from "../views/flow/deliver.ts";
+import { FoldSink } from "../views/flow/fold-sink.ts";
+import { pendingOf } from "../views/flow/pending.ts";
+import type { Stores } from "./reading.ts";
 import { readSource } from "./sources.ts";
 
 /** A reply holds about this many rows at most. A join may find any number, so it waits until they have been taken. */
@@ -26,12 +26,8 @@ interface Ending {
 }
 
 /** A node's share of a query or a build: reads or joins chunks, filters and projects the rows, and aggregates or orders them. */
-export async function scan(
-  { source, naming, steps, end }: ScanRequest,
-  runs: RunStore,
-  copies: CopyStore,
-  job: Job,
-): Promise<ScanReply> {
+export async function scan({ source, naming, steps, end }: ScanRequest, stores: Stores): Promise<ScanReply> {
+  const { job } = stores;
   const ending = endingOf(end, job);
   const effort = noEffort();
   const unarranged: number[] = [];
@@ -48,9 +44,9 @@ export async function scan(
   };
   const isRepair = end.kind === "fold" && end.repairing;
   const reading = readSource(source, {
-    ...{ runs, copies, job, effort, unarranged, naming, isFull: ending.isFull },
+    ...{ ...stores, effort, unarranged, naming, isFull: ending.isFull },
     countOutput: (stored) => applySteps(steps, stored).length,
-    take: isRepair ? (frame) => job.faults.offer(frame, 0, { name: "a view" }, take) : takeOrName,
+    take: isRepair ? (frame) => pendingOf(job).faults.offer(frame, 0, { name: "a view" }, take) : takeOrName,
   });
 
   const goOn = async (): Promise<ScanReply> => {

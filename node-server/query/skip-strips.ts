@@ -1,8 +1,8 @@
-import { columnsIn } from "../../shared/expressions/expression.ts";
-import { mayHoldIn } from "../../shared/expressions/skipping.ts";
-import type { Skipping } from "../../shared/protocol/messages.ts";
-import type { Stretch } from "../../shared/runs/stretches.ts";
-import type { Run } from "../store/run.ts";
+import { columnsIn } from "../../shared/compute/expressions/expression.ts";
+import { mayHoldIn } from "../../shared/compute/expressions/skipping.ts";
+import type { Stretch } from "../../shared/data/runs/stretches.ts";
+import type { Skipping } from "../../shared/wire/protocol/scans.ts";
+import type { Run } from "../storage/run.ts";
 
 /** Fewer rows than this are read sooner than ruled out. */
 const LEAST_ROWS = 64;

@@ -1,10 +1,10 @@
 /** Skipping in a run as it lies, by position: by its strips along the dimensions, and by its blocks in any column. */
-import { columnsIn } from "../../shared/expressions/expression.ts";
-import { Blocks, limitsBlocks } from "../../shared/layouts/blocks.ts";
-import type { Skipping } from "../../shared/protocol/messages.ts";
-import { lengthOf, overlapOf, placesIn, type Stretch } from "../../shared/runs/stretches.ts";
-import { type LiveRun, liveRows } from "../store/chunk.ts";
-import type { Run } from "../store/run.ts";
+import { columnsIn } from "../../shared/compute/expressions/expression.ts";
+import { Blocks, limitsBlocks } from "../../shared/compute/layouts/blocks.ts";
+import { lengthOf, overlapOf, placesIn, type Stretch } from "../../shared/data/runs/stretches.ts";
+import type { Skipping } from "../../shared/wire/protocol/scans.ts";
+import { type LiveRun, liveRows } from "../storage/chunk.ts";
+import type { Run } from "../storage/run.ts";
 import { stripsWhere } from "./skip-strips.ts";
 
 const BLOCK_ROWS = 512;
@@ -25,7 +25,7 @@ export function stretchesToRead(run: Run, skipping: Skipping | undefined): Stret
 }
 
 /** The live rows among `stretches`. Undefined if that is all of the run. */
-export function liveRowsIn(live: LiveRun, stretches: readonly Stretch[]): Int32Array | undefined {
+function liveRowsIn(live: LiveRun, stretches: readonly Stretch[]): Int32Array | undefined {
   return lengthOf(stretches) === live.run.table.length ? liveRows(live) : placesIn(stretches, live.dead);
 }
 

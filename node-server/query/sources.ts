@@ -1,8 +1,9 @@
-import type { ScanSource } from "../../shared/protocol/messages.ts";
+import type { ScanSource } from "../../shared/wire/protocol/scans.ts";
 import { ChunkJoin } from "../join/join-chunks.ts";
 import { Operands } from "../join/operands.ts";
 import { pairsInto } from "../join/results.ts";
-import { chunkOf } from "../store/chunk.ts";
+import { chunkOf } from "../storage/chunk.ts";
+import { pendingOf } from "../views/flow/pending.ts";
 import { foldRows } from "./fold-rows.ts";
 import type { Reading } from "./reading.ts";
 import { readRun } from "./run-rows.ts";
@@ -32,7 +33,7 @@ async function* pairRows(
   { runs, job, effort, take, isFull }: Reading,
 ): AsyncGenerator<void> {
   const operands = new Operands([work], supplies, [], runs, job);
-  const join = new ChunkJoin(work, operands, pairsInto(take), job, effort);
+  const join = new ChunkJoin(work, operands, pairsInto(take), job, pendingOf(job).stale, effort);
   for (const searches of operands.steps()) {
     await operands.bring(searches);
     for (const _ of join.steps(searches)) {

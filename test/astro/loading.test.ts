@@ -1,8 +1,18 @@
 import { expect, test } from "vitest";
-import { ASTRO_FORMATS } from "../../client/formats/astro/registry.ts";
-import { readArrow, writeArrow } from "../../shared/formats/arrow-source.ts";
+import { readArrow, writeArrow } from "../../formats/arrow/reader.ts";
 import { TestCluster } from "../support/cluster.ts";
-import { ecsv, fits, formatNamed, hex, partsOf, stream, tableData, tableUnit, voTable } from "./support.ts";
+import {
+  ASTRO_FORMATS,
+  ecsv,
+  fits,
+  formatNamed,
+  hex,
+  partsOf,
+  stream,
+  tableData,
+  tableUnit,
+  voTable,
+} from "./support.ts";
 
 const ROWS = ["0020000000000001 3fc00000 3037", "0000000000000002 7fc00000 2020"].map(hex);
 const FIELDS = { ID: "long", mag: "float", s: "char[2]" };

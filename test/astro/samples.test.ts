@@ -1,7 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { ASTRO_FORMATS } from "../../client/formats/astro/registry.ts";
-import { read, refusalOf } from "./support.ts";
+import { ASTRO_FORMATS, read, refusalOf } from "./support.ts";
 
 // astropy's own test data (BSD-3-Clause), which is not part of this repository.
 const folder = new URL("../../../shared/data/formats/astro/", import.meta.url);

@@ -1,6 +1,8 @@
-import { ASTRO_FORMATS } from "../../client/formats/astro/registry.ts";
-import { valueAt } from "../../shared/columns/column.ts";
-import { LINE_COLUMN, PROBLEM_COLUMN } from "../../shared/formats/source.ts";
+import { FORMATS } from "../../formats/registry.ts";
+import { valueAt } from "../../shared/data/columns/column.ts";
+import { LINE_COLUMN, PROBLEM_COLUMN } from "../../shared/data/source.ts";
+
+export const ASTRO_FORMATS = FORMATS.filter(({ name }) => ["FITS", "VOTable", "ECSV", "IPAC"].includes(name));
 
 export const formatNamed = (name) => ASTRO_FORMATS.find((format) => format.name === name);
 

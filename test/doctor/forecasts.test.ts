@@ -6,7 +6,7 @@ import { forecasterOf } from "../../coordinator/doctor/forecast/holt.ts";
 import { forecastsOf } from "../../coordinator/doctor/forecast/outlooks.ts";
 import { EventStore } from "../../coordinator/doctor/store.ts";
 import { gaussian } from "../../datasets/dataset.ts";
-import { seededRandom } from "../../shared/runtime/random.ts";
+import { seededRandom } from "../../shared/base/runtime/random.ts";
 
 const DAY_MS = 86_400_000;
 const daily = (values) => values.map((value, day) => ({ ms: day * DAY_MS, value }));

@@ -5,7 +5,7 @@ import { Facts } from "../../coordinator/doctor/facts.ts";
 import { findingsOf } from "../../coordinator/doctor/findings.ts";
 import { inquire } from "../../coordinator/doctor/questions/inquiry.ts";
 import { EventStore } from "../../coordinator/doctor/store.ts";
-import { readDelimited } from "../../shared/formats/delimited.ts";
+import { readDelimited } from "../../formats/csv/reader.ts";
 import { TestCluster } from "../support/cluster.ts";
 import { brief, csv, NEAR, POINTS } from "./support.ts";
 

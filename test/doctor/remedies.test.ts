@@ -2,9 +2,9 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { afterFailure, afterSuccess, nextTry } from "../../coordinator/doctor/remedies/search.ts";
 import { SimulatedCluster } from "../../dist/simulator/cluster.js";
 import { Dice } from "../../dist/simulator/dice.js";
-import { ArrayViewError } from "../../shared/errors.ts";
-import { LIMITS } from "../../shared/limits.ts";
-import { EXHAUSTED } from "../../shared/protocol/memory.ts";
+import { ArrayViewError } from "../../shared/base/errors.ts";
+import { LIMITS } from "../../shared/base/limits.ts";
+import { EXHAUSTED } from "../../shared/wire/protocol/memory.ts";
 import { TestCluster } from "../support/cluster.ts";
 import { csv, JOIN, NEAR, POINTS } from "./support.ts";
 

@@ -1,6 +1,6 @@
 import { expect, onTestFinished } from "vitest";
 import { Session } from "../../dist/client/session.js";
-import { seededRandom } from "../../shared/runtime/random.ts";
+import { seededRandom } from "../../shared/base/runtime/random.ts";
 import { arrayview, scratch, up } from "../support/processes.ts";
 
 export const POINTS = "CREATE ARRAY points <v:double> [x:double=0,100; y:double=0,100] DUPLICATES";

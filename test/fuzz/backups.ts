@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { restore } from "../../coordinator/backup/restore.ts";
-import { BackupWriter, readBackup } from "../../shared/backup/records.ts";
+import { BackupWriter, readBackup } from "../../formats/backup/records.ts";
 import { TestCluster } from "../support/cluster.ts";
 import { Dice } from "../support/dice.ts";
 import { inParts, mutated, outcomeOf, seeds, withOnePart } from "./support.ts";

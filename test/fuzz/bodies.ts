@@ -1,8 +1,8 @@
 import * as arrow from "apache-arrow";
 import { expect, test } from "vitest";
-import { readArrow } from "../../shared/formats/arrow-source.ts";
-import { readDelimited } from "../../shared/formats/delimited.ts";
-import { readNdjson } from "../../shared/formats/ndjson.ts";
+import { readArrow } from "../../formats/arrow/reader.ts";
+import { readDelimited } from "../../formats/csv/reader.ts";
+import { readNdjson } from "../../formats/json/ndjson.ts";
 import { TestCluster } from "../support/cluster.ts";
 import { Dice } from "../support/dice.ts";
 import { compressedArrow } from "../support/files.ts";

@@ -1,6 +1,6 @@
 import { crc32 } from "node:zlib";
 import { expect, test } from "vitest";
-import { decodeFrame, encodeFrame } from "../../shared/transport/frame.ts";
+import { decodeFrame, encodeFrame } from "../../shared/wire/transport/frame.ts";
 import { TestCluster } from "../support/cluster.ts";
 import { Dice } from "../support/dice.ts";
 import { mutated, outcomeOf, SAMPLE, SAMPLE_QUERIES, seeds, withOnePart } from "./support.ts";

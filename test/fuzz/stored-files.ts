@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { systemClock } from "../../shared/runtime/clock.ts";
+import { systemClock } from "../../shared/base/runtime/clock.ts";
 import { TestCluster } from "../support/cluster.ts";
 import { Dice } from "../support/dice.ts";
 import { MemoryDisk } from "../support/memory-disk.ts";

@@ -1,4 +1,4 @@
-import { ArrayViewError } from "../../shared/errors.ts";
+import { ArrayViewError } from "../../shared/base/errors.ts";
 
 /** From 1 to `count`. SEEDS=1000-5000 runs others, and SEEDS=17 replays one. */
 export function seeds(count) {

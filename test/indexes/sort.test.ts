@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { sortColumn } from "../../node-server/indexes/sort-column.ts";
-import { onWorkbench } from "../../node-server/indexes/workbench.ts";
-import { buildColumn } from "../../shared/columns/column.ts";
-import { atOnce } from "../../shared/runtime/stepwise.ts";
+import { sortColumn } from "../../node-server/tuning/indexes/sort-column.ts";
+import { onWorkbench } from "../../node-server/tuning/indexes/workbench.ts";
+import { atOnce } from "../../shared/base/runtime/stepwise.ts";
+import { buildColumn } from "../../shared/data/columns/column.ts";
 import { Dice } from "../support/dice.ts";
 import { compare } from "./model.ts";
 

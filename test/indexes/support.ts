@@ -1,4 +1,4 @@
-import { seededRandom } from "../../shared/runtime/random.ts";
+import { seededRandom } from "../../shared/base/runtime/random.ts";
 import { TestCluster } from "../support/cluster.ts";
 
 export const ROWS = 20_000;

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { gainOf, isWorthBuilding, isWorthKeeping } from "../../coordinator/indexes/gain.ts";
-import { systemClock } from "../../shared/runtime/clock.ts";
+import { systemClock } from "../../shared/base/runtime/clock.ts";
 import { detections, listed, ROWS, skyCluster } from "./support.ts";
 
 describe("the gains of the paper's Table 2", () => {

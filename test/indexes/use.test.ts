@@ -2,8 +2,8 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { dump } from "../../coordinator/backup/dump.ts";
 import { restore } from "../../coordinator/backup/restore.ts";
 import { toSqlResult } from "../../coordinator/http/results.ts";
-import { INDEXES } from "../../node-server/indexes/run-index.ts";
-import { readBackup } from "../../shared/backup/records.ts";
+import { readBackup } from "../../formats/backup/records.ts";
+import { INDEXES } from "../../node-server/tuning/indexes/run-index.ts";
 import { TestCluster } from "../support/cluster.ts";
 import { detections, listed, ROWS, skyCluster, spyOnCalls } from "./support.ts";
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { dump } from "../../coordinator/backup/dump.ts";
 import { restore } from "../../coordinator/backup/restore.ts";
-import { readBackup } from "../../shared/backup/records.ts";
+import { readBackup } from "../../formats/backup/records.ts";
 import { TestCluster } from "../support/cluster.ts";
 import { layoutsIn, nightOf, ROWS, shareRead, slice, surveyCluster } from "./support.ts";
 

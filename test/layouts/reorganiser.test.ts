@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { ADVERSARIES, trial } from "../../bench/layouts/adversaries.ts";
 import { greedyCost, offlineOptimum } from "../../bench/layouts/optimum.ts";
 import { Reorganiser } from "../../coordinator/layouts/reorganiser.ts";
-import { seededRandom } from "../../shared/runtime/random.ts";
+import { seededRandom } from "../../shared/base/runtime/random.ts";
 import { Dice } from "../support/dice.ts";
 
 /** In its second phase, with every counter at 0, in A. */

@@ -8,8 +8,8 @@ import { tableFromArrays, tableToIPC } from "apache-arrow";
 import { expect, onTestFinished, test } from "vitest";
 import { RowCutter } from "../../client/row-cutter.ts";
 import { whenWhole } from "../../client/spool.ts";
-import { tableOfRows } from "../../shared/columns/table.ts";
-import { readDelimited } from "../../shared/formats/delimited.ts";
+import { readDelimited } from "../../formats/csv/reader.ts";
+import { tableOfRows } from "../../shared/data/columns/table.ts";
 import { Link } from "../support/link.ts";
 import { cli, cluster, db, eventually, exists, folder, rows, started } from "./support.ts";
 

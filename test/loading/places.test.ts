@@ -7,7 +7,7 @@ import { streamFiles } from "../../client/stream-files.ts";
 import { dump } from "../../coordinator/backup/dump.ts";
 import { restore } from "../../coordinator/backup/restore.ts";
 import { Catalog } from "../../coordinator/catalog/catalog.ts";
-import { readBackup } from "../../shared/backup/records.ts";
+import { readBackup } from "../../formats/backup/records.ts";
 import { TestCluster } from "../support/cluster.ts";
 import { scratch } from "../support/processes.ts";
 import { sessionWith } from "../support/served.ts";

@@ -2,12 +2,12 @@ import { pino } from "pino";
 import { onTestFinished } from "vitest";
 import { Coordinator } from "../../coordinator/coordinator.ts";
 import { toSqlResult } from "../../coordinator/http/results.ts";
-import { startNode } from "../../node-server/node.ts";
-import { Logbook } from "../../shared/events/logbook.ts";
-import { readDelimited } from "../../shared/formats/delimited.ts";
-import { systemClock } from "../../shared/runtime/clock.ts";
-import { seededRandom } from "../../shared/runtime/random.ts";
-import { fieldsOf } from "../../shared/schema.ts";
+import { readDelimited } from "../../formats/csv/reader.ts";
+import { startNode } from "../../node-server/server/node.ts";
+import { Logbook } from "../../shared/base/events/logbook.ts";
+import { systemClock } from "../../shared/base/runtime/clock.ts";
+import { seededRandom } from "../../shared/base/runtime/random.ts";
+import { fieldsOf } from "../../shared/data/schema.ts";
 import { MemoryDisk } from "./memory-disk.ts";
 import { MemoryNetwork } from "./memory-network.ts";
 

@@ -5,9 +5,9 @@ import zstd from "@foxglove/wasm-zstd";
 import * as arrow from "apache-arrow";
 import { onTestFinished } from "vitest";
 import { readFile } from "../../client/files.ts";
-import { valueAt } from "../../shared/columns/column.ts";
-import { readArrow, writeArrow } from "../../shared/formats/arrow-source.ts";
-import { fieldsOf } from "../../shared/schema.ts";
+import { readArrow, writeArrow } from "../../formats/arrow/reader.ts";
+import { valueAt } from "../../shared/data/columns/column.ts";
+import { fieldsOf } from "../../shared/data/schema.ts";
 import { TestCluster } from "./cluster.ts";
 import { scratch } from "./processes.ts";
 

@@ -1,4 +1,4 @@
-import { decodeFrame } from "../../shared/transport/frame.ts";
+import { decodeFrame } from "../../shared/wire/transport/frame.ts";
 
 /** A transport in memory. Each link keeps its order, and a seed decides how the links interleave. */
 export class MemoryNetwork {

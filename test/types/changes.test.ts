@@ -2,9 +2,9 @@ import { Readable } from "node:stream";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { dump } from "../../coordinator/backup/dump.ts";
 import { restore } from "../../coordinator/backup/restore.ts";
-import { DurableRuns } from "../../node-server/store/durable-runs.ts";
-import { readBackup } from "../../shared/backup/records.ts";
-import { readDelimited } from "../../shared/formats/delimited.ts";
+import { readBackup } from "../../formats/backup/records.ts";
+import { readDelimited } from "../../formats/csv/reader.ts";
+import { DurableRuns } from "../../node-server/storage/durable-runs.ts";
 import { TestCluster } from "../support/cluster.ts";
 import { Follower } from "../support/follower.ts";
 

@@ -1,12 +1,12 @@
 /** The coordinator's routes. Paths are relative, so the page also works under a proxy's prefix. */
 
-import { ArrayViewError, type ErrorCode } from "../../shared/errors.ts";
-import type { SqlResult, Status } from "../../shared/protocol/api.ts";
-import type { Inquiry, SheetName, Sheets } from "../../shared/protocol/doctor.ts";
-import { readFrames } from "../../shared/protocol/frames.ts";
-import type { JsonValue } from "../../shared/values/display.ts";
+import { ArrayViewError, type ErrorCode } from "../../shared/base/errors.ts";
+import type { JsonValue } from "../../shared/data/values/display.ts";
+import type { SqlResult, Status } from "../../shared/wire/protocol/api.ts";
+import type { Inquiry, SheetName, Sheets } from "../../shared/wire/protocol/doctor.ts";
+import { readFrames } from "../../shared/wire/protocol/frames.ts";
 
-export { messageOf } from "../../shared/errors.ts";
+export { messageOf } from "../../shared/base/errors.ts";
 
 const TOKEN_KEY = "arrayview.token";
 const STATUS_PATIENCE_MS = 8000;

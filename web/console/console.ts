@@ -1,6 +1,6 @@
-import { ArrayViewError } from "../../shared/errors.ts";
-import type { SqlResult } from "../../shared/protocol/api.ts";
-import { FRAMES_TYPE } from "../../shared/protocol/frames.ts";
+import { ArrayViewError } from "../../shared/base/errors.ts";
+import type { SqlResult } from "../../shared/wire/protocol/api.ts";
+import { FRAMES_TYPE } from "../../shared/wire/protocol/frames.ts";
 import { framedBytes, messageOf, sendSql } from "../cluster/api.ts";
 import { outlinesOf, quoteName } from "../cluster/sql-text.ts";
 import { button, card, element, setText } from "../page/dom.ts";

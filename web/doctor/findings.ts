@@ -1,4 +1,4 @@
-import type { Diagnosis, Finding } from "../../shared/protocol/doctor.ts";
+import type { Diagnosis, Finding } from "../../shared/wire/protocol/doctor.ts";
 import { button, type Child, card, element, setChildren } from "../page/dom.ts";
 
 export class Findings {

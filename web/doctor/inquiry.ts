@@ -1,4 +1,4 @@
-import type { Inquiry } from "../../shared/protocol/doctor.ts";
+import type { Inquiry } from "../../shared/wire/protocol/doctor.ts";
 import { card, element, setChildren, setText } from "../page/dom.ts";
 import { causeInWords, definitions } from "./findings.ts";
 

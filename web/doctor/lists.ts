@@ -1,4 +1,4 @@
-import type { ActionRow, ChargeRow, ForecastRow, RequestRow, RuleRow } from "../../shared/protocol/doctor.ts";
+import type { ActionRow, ChargeRow, ForecastRow, RequestRow, RuleRow } from "../../shared/wire/protocol/doctor.ts";
 import { button } from "../page/dom.ts";
 import { duration, size, whole } from "../page/format.ts";
 import { ListCard } from "../page/list-card.ts";

@@ -1,4 +1,4 @@
-import type { Finding, RequestRow } from "../../shared/protocol/doctor.ts";
+import type { Finding, RequestRow } from "../../shared/wire/protocol/doctor.ts";
 import { fetchInquiry, fetchSheet, messageOf } from "../cluster/api.ts";
 import { element } from "../page/dom.ts";
 import { Findings } from "./findings.ts";

@@ -1,4 +1,4 @@
-import type { BatchStep, BatchSummary, NodeReport, Status } from "../../shared/protocol/api.ts";
+import type { BatchStep, BatchSummary, NodeReport, Status } from "../../shared/wire/protocol/api.ts";
 import { element } from "../page/dom.ts";
 import { counted, duration, size } from "../page/format.ts";
 import { colour, nodeColour, onThemeChange } from "../page/theme.ts";

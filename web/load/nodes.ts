@@ -1,4 +1,4 @@
-import type { NodeStatus } from "../../shared/protocol/api.ts";
+import type { NodeStatus } from "../../shared/wire/protocol/api.ts";
 import { card, element, swatch } from "../page/dom.ts";
 import { size, whole } from "../page/format.ts";
 import { nodeColour, onThemeChange } from "../page/theme.ts";

@@ -1,4 +1,4 @@
-import type { Status } from "../../shared/protocol/api.ts";
+import type { Status } from "../../shared/wire/protocol/api.ts";
 import { element } from "../page/dom.ts";
 import { Choice, type Option } from "./choice.ts";
 import { nameOfMeasure } from "./density-layer.ts";

@@ -1,4 +1,4 @@
-import type { Status } from "../../shared/protocol/api.ts";
+import type { Status } from "../../shared/wire/protocol/api.ts";
 import { messageOf } from "../cluster/api.ts";
 import { Refresher } from "../cluster/refresher.ts";
 import { button, card, element } from "../page/dom.ts";

@@ -1,5 +1,5 @@
 /** A first choice of axes and surface, from the columns' names and values. */
-import { positionsAmong } from "../../shared/geometry/position-names.ts";
+import { positionsAmong } from "../../shared/data/geometry/position-names.ts";
 import type { Extent } from "./queries.ts";
 import type { Axes, Axis } from "./space.ts";
 import { LONGITUDES } from "./sphere-grid.ts";

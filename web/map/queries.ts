@@ -1,5 +1,5 @@
 /** All that the maps ask of the cluster. */
-import type { JsonValue } from "../../shared/values/display.ts";
+import type { JsonValue } from "../../shared/data/values/display.ts";
 import { query } from "../cluster/api.ts";
 import { isOrdinary, quoteName } from "../cluster/sql-text.ts";
 import type { Axes, Axis, Grid, Range } from "./space.ts";

@@ -1,5 +1,5 @@
-import type { Status } from "../../shared/protocol/api.ts";
-import type { Finding } from "../../shared/protocol/doctor.ts";
+import type { Status } from "../../shared/wire/protocol/api.ts";
+import type { Finding } from "../../shared/wire/protocol/doctor.ts";
 import { forgetToken, hasToken } from "../cluster/api.ts";
 import { button, element, setText } from "./dom.ts";
 import { counted, whole } from "./format.ts";

@@ -1,4 +1,4 @@
-import { NO_SECRETS } from "../../shared/errors.ts";
+import { NO_SECRETS } from "../../shared/base/errors.ts";
 import { forgetToken, hasToken, keepToken } from "../cluster/api.ts";
 import { element } from "./dom.ts";
 

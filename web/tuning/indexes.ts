@@ -1,4 +1,4 @@
-import type { IndexStatus } from "../../shared/protocol/api.ts";
+import type { IndexStatus } from "../../shared/wire/protocol/api.ts";
 import { duration, size, whole } from "../page/format.ts";
 import { gauge, ListCard } from "../page/list-card.ts";
 

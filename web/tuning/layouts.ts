@@ -1,4 +1,4 @@
-import type { LayoutStatus } from "../../shared/protocol/api.ts";
+import type { LayoutStatus } from "../../shared/wire/protocol/api.ts";
 import { size, whole } from "../page/format.ts";
 import { gauge, ListCard } from "../page/list-card.ts";
 

@@ -2,8 +2,8 @@
 import { print } from "../../../cli/terminal.ts";
 import type { Child } from "../../../launcher/child.ts";
 import type { LocalCluster } from "../../../launcher/local-cluster.ts";
-import { must } from "../../../shared/errors.ts";
-import { type Random, randomInteger, seededRandom } from "../../../shared/runtime/random.ts";
+import { must } from "../../../shared/base/errors.ts";
+import { type Random, randomInteger, seededRandom } from "../../../shared/base/runtime/random.ts";
 import { median, target } from "../../harness.ts";
 import { NODES, onSupervisedCluster } from "../supervised.ts";
 import { pause, seconds, until, untilWhole } from "../trial.ts";

@@ -7,7 +7,7 @@ import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readFileSync, readlinkSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { sumOf } from "../../../shared/collections.ts";
+import { sumOf } from "../../../shared/base/collections.ts";
 import { until } from "../trial.ts";
 
 export interface Host {

@@ -1,6 +1,6 @@
 import type { Session } from "../../../client/session.ts";
-import { upTo } from "../../../shared/collections.ts";
-import { type Random, randomInteger } from "../../../shared/runtime/random.ts";
+import { upTo } from "../../../shared/base/collections.ts";
+import { type Random, randomInteger } from "../../../shared/base/runtime/random.ts";
 import { Fingerprint, type Row } from "../workload/fingerprint.ts";
 import { type Batch, type Script, sendBatch } from "../workload/workload.ts";
 

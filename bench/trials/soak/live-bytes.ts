@@ -1,4 +1,4 @@
-import { sumOf } from "../../../shared/collections.ts";
+import { sumOf } from "../../../shared/base/collections.ts";
 import type { Supervised } from "../supervised.ts";
 import { until } from "../trial.ts";
 import { HISTORY_ROWS_PER_BATCH } from "./churn.ts";

@@ -1,5 +1,5 @@
 import type { Session } from "../../../client/session.ts";
-import { asArrayViewError } from "../../../shared/errors.ts";
+import { asArrayViewError } from "../../../shared/base/errors.ts";
 import { target } from "../../harness.ts";
 import { PATIENCE_MS } from "../trial.ts";
 import { sendBatch } from "../workload/workload.ts";

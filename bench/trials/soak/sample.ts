@@ -1,7 +1,7 @@
 /** What a cluster on this machine uses at one moment, as Linux tells it. */
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
-import { sumOf } from "../../../shared/collections.ts";
+import { sumOf } from "../../../shared/base/collections.ts";
 import type { Supervised } from "../supervised.ts";
 
 export interface Sample {

@@ -1,6 +1,6 @@
 import { counted, print } from "../../../cli/terminal.ts";
 import type { Session } from "../../../client/session.ts";
-import { upTo } from "../../../shared/collections.ts";
+import { upTo } from "../../../shared/base/collections.ts";
 import { target } from "../../harness.ts";
 import { Fingerprint } from "./fingerprint.ts";
 import { createQuakes, QUAKE_COLUMNS, QuakeModel, rowOf } from "./quake-model.ts";

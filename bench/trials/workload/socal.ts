@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import type { Command } from "commander";
 import { wholeNumber } from "../../../cli/options.ts";
-import { groupBy } from "../../../shared/collections.ts";
+import { groupBy } from "../../../shared/base/collections.ts";
 import { skip } from "../trial.ts";
 import type { Quake } from "./quake-model.ts";
 

@@ -7,9 +7,9 @@
  */
 import { counted, print } from "../../../cli/terminal.ts";
 import type { Session } from "../../../client/session.ts";
-import { sumOf } from "../../../shared/collections.ts";
-import { asArrayViewError } from "../../../shared/errors.ts";
-import type { BatchMode, BatchResult } from "../../../shared/protocol/api.ts";
+import { sumOf } from "../../../shared/base/collections.ts";
+import { asArrayViewError } from "../../../shared/base/errors.ts";
+import type { BatchMode, BatchResult } from "../../../shared/wire/protocol/api.ts";
 import { target } from "../../harness.ts";
 import { interrupted, PATIENCE_MS, pause, seconds, until } from "../trial.ts";
 import { Fingerprint, type Row } from "./fingerprint.ts";

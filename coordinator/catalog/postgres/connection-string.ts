@@ -6,7 +6,7 @@
  *
  * No message repeats a value, as any of them may be a piece of a password that was not encoded.
  */
-import { fail } from "../../../shared/errors.ts";
+import { fail } from "../../../shared/base/errors.ts";
 
 /** Each parameter that is honoured, with the variable that it defaults to. */
 const VARIABLES = {

@@ -4,7 +4,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { type ConnectionOptions, checkServerIdentity } from "node:tls";
 import pg from "pg";
-import { fail, messageOf } from "../../../shared/errors.ts";
+import { fail, messageOf } from "../../../shared/base/errors.ts";
 import { type ConnectionSettings, choiceOf } from "./connection-string.ts";
 
 const MODES = ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"] as const;

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { isIP } from "node:net";
 import { userInfo } from "node:os";
 import pg from "pg";
-import { fail, messageOf } from "../../../shared/errors.ts";
+import { fail, messageOf } from "../../../shared/base/errors.ts";
 import { type ConnectionSettings, choiceOf } from "./connection-string.ts";
 import { ChannelBoundClient, encryptionsOf } from "./encryption.ts";
 

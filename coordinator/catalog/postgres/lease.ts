@@ -9,9 +9,9 @@
  */
 import { setTimeout as sleep } from "node:timers/promises";
 import type { QueryResultRow } from "pg";
-import { ArrayViewError, asArrayViewError, messageOf } from "../../../shared/errors.ts";
-import { repeat, systemClock } from "../../../shared/runtime/clock.ts";
-import type { Logger } from "../../../shared/runtime/log.ts";
+import { ArrayViewError, asArrayViewError, messageOf } from "../../../shared/base/errors.ts";
+import type { Logger } from "../../../shared/base/log.ts";
+import { repeat, systemClock } from "../../../shared/base/runtime/clock.ts";
 import type { Server } from "./server.ts";
 import { type CatalogRow, FORMAT_VERSION, readCatalogRow } from "./tables.ts";
 

@@ -1,5 +1,5 @@
-import type { Disk } from "../../../shared/runtime/disk.ts";
-import { RecordFile } from "../../../shared/storage/record-file.ts";
+import { RecordFile } from "../../../shared/base/files/record-file.ts";
+import type { Disk } from "../../../shared/base/runtime/disk.ts";
 import { CATALOG_FILE } from "../file-log.ts";
 import type { Schema } from "./schema.ts";
 

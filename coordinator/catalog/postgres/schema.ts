@@ -4,8 +4,8 @@
  * With the path `b, public`, a catalog in `public` is another cluster's, and so it is if `b` does not exist. The
  * exception is the catalog that this coordinator last led, which it made before the first schema existed.
  */
-import { fail } from "../../../shared/errors.ts";
-import type { Logger } from "../../../shared/runtime/log.ts";
+import { fail } from "../../../shared/base/errors.ts";
+import type { Logger } from "../../../shared/base/log.ts";
 import type { Server } from "./server.ts";
 
 export interface Schema {

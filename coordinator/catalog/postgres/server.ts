@@ -1,5 +1,5 @@
 import pg from "pg";
-import { ArrayViewError, messageOf } from "../../../shared/errors.ts";
+import { ArrayViewError, messageOf } from "../../../shared/base/errors.ts";
 import { parseConnectionString } from "./connection-string.ts";
 import { Hosts } from "./hosts.ts";
 

@@ -6,7 +6,7 @@
  * snapshot is written beyond `last_part`, and takes effect when the range moves over it.
  */
 import { crc32 } from "node:zlib";
-import { fail } from "../../../shared/errors.ts";
+import { fail } from "../../../shared/base/errors.ts";
 import type { Server } from "./server.ts";
 
 /** Format 1 has the same tables, with the commits of a data folder of format 4. Taking the lease raises it. */

@@ -1,5 +1,5 @@
-import { medianOf } from "../../../shared/collections.ts";
-import type { Finding } from "../../../shared/protocol/doctor.ts";
+import { medianOf } from "../../../shared/base/collections.ts";
+import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
 import type { ArrayEntry } from "../../catalog/model.ts";
 import { type CauseName, finding } from "../causes.ts";
 import type { Committed, Facts } from "../facts.ts";

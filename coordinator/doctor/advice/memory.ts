@@ -1,6 +1,6 @@
-import { largestOf } from "../../../shared/collections.ts";
-import type { Finding } from "../../../shared/protocol/doctor.ts";
-import { size } from "../../../shared/values/amounts.ts";
+import { largestOf } from "../../../shared/base/collections.ts";
+import { size } from "../../../shared/data/values/amounts.ts";
+import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
 import { byNode, type Facts, totalOf } from "../facts.ts";
 import { advice } from "./advice.ts";
 

@@ -1,6 +1,6 @@
-import { sumOf } from "../../../shared/collections.ts";
-import type { Finding } from "../../../shared/protocol/doctor.ts";
-import { counted, roughDuration } from "../../../shared/values/amounts.ts";
+import { sumOf } from "../../../shared/base/collections.ts";
+import { counted, roughDuration } from "../../../shared/data/values/amounts.ts";
+import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
 import { finding } from "../causes.ts";
 import { endOf, type Facts } from "../facts.ts";
 import { advice } from "./advice.ts";

@@ -1,8 +1,8 @@
 /** Advice on the planner's settings. Each gain is the most that can be had: no waiting for one node, or nothing sent twice. */
 
-import { medianOf } from "../../../shared/collections.ts";
-import type { Finding } from "../../../shared/protocol/doctor.ts";
-import { counted, percent, size, times } from "../../../shared/values/amounts.ts";
+import { medianOf } from "../../../shared/base/collections.ts";
+import { counted, percent, size, times } from "../../../shared/data/values/amounts.ts";
+import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
 import { DEFAULTS, type Settings } from "../../catalog/settings.ts";
 import type { Committed, Facts } from "../facts.ts";
 import { skewOf } from "../past.ts";

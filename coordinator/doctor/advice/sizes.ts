@@ -1,8 +1,8 @@
 /** Advice on the sizes of chunks and of slices. Both are priced in rows: what one more of them costs a batch. */
 
-import { medianOf, sumOf } from "../../../shared/collections.ts";
-import type { Finding } from "../../../shared/protocol/doctor.ts";
-import { counted } from "../../../shared/values/amounts.ts";
+import { medianOf, sumOf } from "../../../shared/base/collections.ts";
+import { counted } from "../../../shared/data/values/amounts.ts";
+import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
 import { bytesOfChunk, liveRowsOf } from "../../catalog/model.ts";
 import { DEFAULTS } from "../../catalog/settings.ts";
 import { sqlNameOf } from "../../sql/sql-name.ts";

@@ -1,7 +1,7 @@
 /** Disks that are full, filling, failing, hung or damaged. */
 
-import type { Finding } from "../../../shared/protocol/doctor.ts";
-import { counted, duration, size } from "../../../shared/values/amounts.ts";
+import { counted, duration, size } from "../../../shared/data/values/amounts.ts";
+import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
 import { finding } from "../causes.ts";
 import { isOutOfSpace } from "../diagnose.ts";
 import type { ProcessPulse } from "../events.ts";

@@ -1,7 +1,7 @@
 /** Requests that failed, and errors that no request saw. */
 
-import { groupBy } from "../../../shared/collections.ts";
-import type { Finding } from "../../../shared/protocol/doctor.ts";
+import { groupBy } from "../../../shared/base/collections.ts";
+import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
 import { about, finding } from "../causes.ts";
 import { diagnose } from "../diagnose.ts";
 import type { RequestRecord } from "../events.ts";

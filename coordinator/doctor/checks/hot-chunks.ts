@@ -1,5 +1,5 @@
-import type { Finding } from "../../../shared/protocol/doctor.ts";
-import { counted, percent } from "../../../shared/values/amounts.ts";
+import { counted, percent } from "../../../shared/data/values/amounts.ts";
+import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
 import { liveRowsOf } from "../../catalog/model.ts";
 import { DEFAULTS } from "../../catalog/settings.ts";
 import { sqlNameOf } from "../../sql/sql-name.ts";

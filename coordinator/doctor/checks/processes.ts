@@ -1,8 +1,8 @@
 /** Processes that are silent, refused, cut off or have died. */
 
-import { largestOf } from "../../../shared/collections.ts";
-import type { Finding } from "../../../shared/protocol/doctor.ts";
-import { counted, duration, roughDuration } from "../../../shared/values/amounts.ts";
+import { largestOf } from "../../../shared/base/collections.ts";
+import { counted, duration, roughDuration } from "../../../shared/data/values/amounts.ts";
+import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
 import { type CauseName, finding } from "../causes.ts";
 import type { NodePulse } from "../events.ts";
 import { byNode, type Facts, RECENT_MS } from "../facts.ts";

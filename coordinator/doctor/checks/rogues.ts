@@ -1,9 +1,9 @@
 /** Requests that hold up the others. */
 
-import { sumOf } from "../../../shared/collections.ts";
-import type { Finding } from "../../../shared/protocol/doctor.ts";
-import { counted, roughDuration } from "../../../shared/values/amounts.ts";
-import { cut } from "../../../shared/values/cut.ts";
+import { sumOf } from "../../../shared/base/collections.ts";
+import { cut } from "../../../shared/base/cut.ts";
+import { counted, roughDuration } from "../../../shared/data/values/amounts.ts";
+import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
 import { millisecondsIn } from "../../catalog/settings.ts";
 import { about, finding } from "../causes.ts";
 import { isHog, loadOf, loadsIn, victimsOf } from "../contention.ts";

@@ -1,8 +1,8 @@
 /** Batches that have become slow, that miss a freshness target, or that stand still. */
 
-import { groupBy } from "../../../shared/collections.ts";
-import type { Finding } from "../../../shared/protocol/doctor.ts";
-import { duration } from "../../../shared/values/amounts.ts";
+import { groupBy } from "../../../shared/base/collections.ts";
+import { duration } from "../../../shared/data/values/amounts.ts";
+import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
 import { about, finding } from "../causes.ts";
 import { diagnose } from "../diagnose.ts";
 import type { RequestRecord } from "../events.ts";

@@ -1,4 +1,4 @@
-import type { Finding } from "../../../shared/protocol/doctor.ts";
+import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
 import { compileView } from "../../sql/compile-view.ts";
 import { finding } from "../causes.ts";
 import type { Facts } from "../facts.ts";

@@ -1,5 +1,5 @@
-import { entryOf, sumOf } from "../../../shared/collections.ts";
-import type { Activity } from "../../../shared/protocol/usage.ts";
+import { entryOf, sumOf } from "../../../shared/base/collections.ts";
+import type { Activity } from "../../../shared/wire/protocol/usage.ts";
 import { type Catalog, headingOf } from "../../catalog/catalog.ts";
 import type { ViewDefinition } from "../../catalog/model.ts";
 import type { OpenRequest } from "../../requests/request.ts";

@@ -1,9 +1,9 @@
-import { groupBy, keepLatest, medianOf } from "../../../shared/collections.ts";
-import type { EventKind } from "../../../shared/events/event-files.ts";
-import type { Logbook } from "../../../shared/events/logbook.ts";
-import type { Heartbeat } from "../../../shared/protocol/membership.ts";
-import type { Gauges } from "../../../shared/runtime/gauges.ts";
-import { cut } from "../../../shared/values/cut.ts";
+import { groupBy, keepLatest, medianOf } from "../../../shared/base/collections.ts";
+import { cut } from "../../../shared/base/cut.ts";
+import type { EventKind } from "../../../shared/base/events/event-files.ts";
+import type { Logbook } from "../../../shared/base/events/logbook.ts";
+import type { Gauges } from "../../../shared/wire/gauges.ts";
+import type { Heartbeat } from "../../../shared/wire/protocol/membership.ts";
 import { headingOf } from "../../catalog/catalog.ts";
 import type { Database } from "../../database.ts";
 import type { OpenRequest } from "../../requests/request.ts";

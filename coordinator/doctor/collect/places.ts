@@ -1,5 +1,5 @@
-import { LIMITS } from "../../../shared/limits.ts";
-import { roundMs } from "../../../shared/runtime/clock.ts";
+import { LIMITS } from "../../../shared/base/limits.ts";
+import { roundMs } from "../../../shared/base/runtime/clock.ts";
 import type { Database } from "../../database.ts";
 import type { OpenRequest } from "../../requests/request.ts";
 import type { Place } from "../events.ts";

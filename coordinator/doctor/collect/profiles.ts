@@ -1,5 +1,5 @@
-import { entryOf, largestOf, sumOf } from "../../../shared/collections.ts";
-import type { BatchResult } from "../../../shared/protocol/api.ts";
+import { entryOf, largestOf, sumOf } from "../../../shared/base/collections.ts";
+import type { BatchResult } from "../../../shared/wire/protocol/api.ts";
 import { liveRowsOf } from "../../catalog/model.ts";
 import type { Transaction } from "../../transaction.ts";
 import type { Profile } from "../events.ts";

@@ -1,7 +1,7 @@
-import { COUNTERS, type Vitals } from "../../../shared/protocol/vitals.ts";
-import { roundMs } from "../../../shared/runtime/clock.ts";
-import type { Gauges } from "../../../shared/runtime/gauges.ts";
-import { NO_JOB } from "../../../shared/transport/rpc.ts";
+import { roundMs } from "../../../shared/base/runtime/clock.ts";
+import type { Gauges } from "../../../shared/wire/gauges.ts";
+import { COUNTERS, type Vitals } from "../../../shared/wire/protocol/vitals.ts";
+import { NO_JOB } from "../../../shared/wire/transport/rpc.ts";
 import { settingsOf } from "../../catalog/settings.ts";
 import type { Member } from "../../cluster/members.ts";
 import type { Database } from "../../database.ts";

@@ -1,9 +1,9 @@
 /** Turns a request into its record. */
 
-import { sumOf } from "../../../shared/collections.ts";
-import { LIMITS } from "../../../shared/limits.ts";
-import { roundMs } from "../../../shared/runtime/clock.ts";
-import { cut } from "../../../shared/values/cut.ts";
+import { sumOf } from "../../../shared/base/collections.ts";
+import { cut } from "../../../shared/base/cut.ts";
+import { LIMITS } from "../../../shared/base/limits.ts";
+import { roundMs } from "../../../shared/base/runtime/clock.ts";
 import { type Catalog, headingOf } from "../../catalog/catalog.ts";
 import type { OpenRequest } from "../../requests/request.ts";
 import type { Ending } from "../../requests/requests.ts";

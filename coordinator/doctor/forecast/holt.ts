@@ -4,7 +4,7 @@
  * is its last value, and a batch's time, whose values scatter around theirs.
  */
 
-import { firstWhere, indexOfLeast, medianOf, sumOf, upTo } from "../../../shared/collections.ts";
+import { firstWhere, indexOfLeast, medianOf, sumOf, upTo } from "../../../shared/base/collections.ts";
 
 export interface Point {
   readonly ms: number;

@@ -1,9 +1,9 @@
 /** Forecasts of each node's disk, and of each array's batches. */
 
-import { firstWhere, largestOf } from "../../../shared/collections.ts";
-import type { ForecastRow } from "../../../shared/protocol/doctor.ts";
-import { roundMs } from "../../../shared/runtime/clock.ts";
-import { duration, roughDuration, size } from "../../../shared/values/amounts.ts";
+import { firstWhere, largestOf } from "../../../shared/base/collections.ts";
+import { roundMs } from "../../../shared/base/runtime/clock.ts";
+import { duration, roughDuration, size } from "../../../shared/data/values/amounts.ts";
+import type { ForecastRow } from "../../../shared/wire/protocol/doctor.ts";
 import type { ArrayEntry } from "../../catalog/model.ts";
 import type { NodePulse } from "../events.ts";
 import type { Facts } from "../facts.ts";

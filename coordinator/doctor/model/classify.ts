@@ -8,7 +8,7 @@
  */
 
 import { createRequire } from "node:module";
-import { groupBy, sumOf } from "../../../shared/collections.ts";
+import { groupBy, sumOf } from "../../../shared/base/collections.ts";
 import type { Observation } from "./observe.ts";
 
 /** By a word or, after a colon, by a signal. */

@@ -1,4 +1,4 @@
-import { largestOf } from "../../../shared/collections.ts";
+import { largestOf } from "../../../shared/base/collections.ts";
 import { PULSE_MS } from "../collect/collector.ts";
 import { hogDuring, loadsIn, turnMsOf, writerAhead } from "../contention.ts";
 import type { NodePulse, Profile, Pulse, RequestRecord } from "../events.ts";

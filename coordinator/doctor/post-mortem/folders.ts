@@ -2,12 +2,12 @@
 
 import { readdir, stat } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
-import { byName } from "../../../shared/collections.ts";
-import { fail, messageOf } from "../../../shared/errors.ts";
-import type { Finding } from "../../../shared/protocol/doctor.ts";
-import { type Disk, readOnlyDisk } from "../../../shared/runtime/disk.ts";
-import { FileList } from "../../../shared/storage/file-list.ts";
-import { RecordFile } from "../../../shared/storage/record-file.ts";
+import { byName } from "../../../shared/base/collections.ts";
+import { fail, messageOf } from "../../../shared/base/errors.ts";
+import { FileList } from "../../../shared/base/files/file-list.ts";
+import { RecordFile } from "../../../shared/base/files/record-file.ts";
+import { type Disk, readOnlyDisk } from "../../../shared/base/runtime/disk.ts";
+import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
 import type { Catalog } from "../../catalog/catalog.ts";
 import { CATALOG_FILE } from "../../catalog/file-log.ts";
 import { finding } from "../causes.ts";

@@ -1,7 +1,7 @@
-import { messageOf } from "../../../shared/errors.ts";
-import { EventFiles } from "../../../shared/events/event-files.ts";
-import type { Finding, Inquiry, SheetName, Sheets } from "../../../shared/protocol/doctor.ts";
-import { readOnlyDisk } from "../../../shared/runtime/disk.ts";
+import { messageOf } from "../../../shared/base/errors.ts";
+import { EventFiles } from "../../../shared/base/events/event-files.ts";
+import { readOnlyDisk } from "../../../shared/base/runtime/disk.ts";
+import type { Finding, Inquiry, SheetName, Sheets } from "../../../shared/wire/protocol/doctor.ts";
 import { Catalog } from "../../catalog/catalog.ts";
 import { CATALOG_FILE, fileLog } from "../../catalog/file-log.ts";
 import { upgradeInMemory } from "../../upgrade/restate.ts";

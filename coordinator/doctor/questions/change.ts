@@ -1,9 +1,9 @@
 /** How a request differs from its own past, and who is to blame. */
 
-import { largestOf } from "../../../shared/collections.ts";
-import type { Verdict } from "../../../shared/protocol/doctor.ts";
-import { duration, percent, size, times } from "../../../shared/values/amounts.ts";
-import { listed } from "../../../shared/values/display.ts";
+import { largestOf } from "../../../shared/base/collections.ts";
+import { duration, percent, size, times } from "../../../shared/data/values/amounts.ts";
+import { listed } from "../../../shared/data/values/display.ts";
+import type { Verdict } from "../../../shared/wire/protocol/doctor.ts";
 import { hogDuring, loadOf, overlapping, turnMsOf, victimsOf, writerAhead } from "../contention.ts";
 import type { NodePulse, RequestRecord } from "../events.ts";
 import { type Facts, nameOf, totalOf } from "../facts.ts";

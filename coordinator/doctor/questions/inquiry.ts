@@ -1,7 +1,7 @@
 /** The six questions of Arvanitis et al., "Automated Performance Management for the Big Data Stack", for one request. */
 
-import { fail } from "../../../shared/errors.ts";
-import type { Diagnosis, Inquiry, Verdict } from "../../../shared/protocol/doctor.ts";
+import { fail } from "../../../shared/base/errors.ts";
+import type { Diagnosis, Inquiry, Verdict } from "../../../shared/wire/protocol/doctor.ts";
 import { CAUSES, diagnosisOf } from "../causes.ts";
 import { diagnose } from "../diagnose.ts";
 import type { RequestRecord } from "../events.ts";

@@ -1,9 +1,9 @@
 /** Where a request stands, when it will end, and whether that is in time. */
 
-import { largestOf, sumOf } from "../../../shared/collections.ts";
-import { BATCH_STEPS } from "../../../shared/protocol/api.ts";
-import type { Verdict } from "../../../shared/protocol/doctor.ts";
-import { duration, percent, roughDuration } from "../../../shared/values/amounts.ts";
+import { largestOf, sumOf } from "../../../shared/base/collections.ts";
+import { duration, percent, roughDuration } from "../../../shared/data/values/amounts.ts";
+import { BATCH_STEPS } from "../../../shared/wire/protocol/api.ts";
+import type { Verdict } from "../../../shared/wire/protocol/doctor.ts";
 import { type Catalog, headingOf } from "../../catalog/catalog.ts";
 import { turnMsOf } from "../contention.ts";
 import type { Place, RequestRecord } from "../events.ts";

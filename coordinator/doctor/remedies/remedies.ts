@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { isOutOfMemory, SLICE_TOO_LARGE } from "../../../shared/protocol/memory.ts";
+import { isOutOfMemory, SLICE_TOO_LARGE } from "../../../shared/wire/protocol/memory.ts";
 import { settingsOf } from "../../catalog/settings.ts";
 import { Timeout } from "../../cluster/interruption.ts";
 import type { Database } from "../../database.ts";

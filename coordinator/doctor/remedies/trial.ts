@@ -1,6 +1,6 @@
-import type { ArrayViewError } from "../../../shared/errors.ts";
-import { EXHAUSTED } from "../../../shared/protocol/memory.ts";
-import { counted, duration } from "../../../shared/values/amounts.ts";
+import type { ArrayViewError } from "../../../shared/base/errors.ts";
+import { counted, duration } from "../../../shared/data/values/amounts.ts";
+import { EXHAUSTED } from "../../../shared/wire/protocol/memory.ts";
 import type { Bracket, Remedy } from "../../catalog/model.ts";
 import type { Transaction } from "../../transaction.ts";
 import { afterFailure, afterSuccess, nextTry } from "./search.ts";

@@ -1,7 +1,7 @@
-import { frameOf } from "../../../shared/columns/frame.ts";
-import { rowsWhere } from "../../../shared/expressions/evaluate.ts";
-import type { Expression } from "../../../shared/expressions/expression.ts";
-import type { Sheets } from "../../../shared/protocol/doctor.ts";
+import { rowsWhere } from "../../../shared/compute/expressions/evaluate.ts";
+import type { Expression } from "../../../shared/compute/expressions/expression.ts";
+import { frameOf } from "../../../shared/data/columns/frame.ts";
+import type { Sheets } from "../../../shared/wire/protocol/doctor.ts";
 import type { Rule } from "../../catalog/model.ts";
 import { type Binding, Scope } from "../../sql/bind/scope.ts";
 import { TermBinder } from "../../sql/bind/terms.ts";

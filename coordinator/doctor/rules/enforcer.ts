@@ -1,6 +1,6 @@
-import { ArrayViewError, messageOf } from "../../../shared/errors.ts";
-import type { Finding, RequestRow } from "../../../shared/protocol/doctor.ts";
-import { roughDuration } from "../../../shared/values/amounts.ts";
+import { ArrayViewError, messageOf } from "../../../shared/base/errors.ts";
+import { roughDuration } from "../../../shared/data/values/amounts.ts";
+import type { Finding, RequestRow } from "../../../shared/wire/protocol/doctor.ts";
 import type { Rule } from "../../catalog/model.ts";
 import type { Database } from "../../database.ts";
 import { PULSE_MS } from "../collect/collector.ts";

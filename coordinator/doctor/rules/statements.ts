@@ -1,7 +1,7 @@
-import { checkLimit } from "../../../shared/limits.ts";
-import { OUTCOMES, REQUEST_KINDS, SEVERITIES } from "../../../shared/protocol/doctor.ts";
-import { foldName } from "../../../shared/schema.ts";
-import { roughDuration } from "../../../shared/values/amounts.ts";
+import { checkLimit } from "../../../shared/base/limits.ts";
+import { foldName } from "../../../shared/data/schema.ts";
+import { roughDuration } from "../../../shared/data/values/amounts.ts";
+import { OUTCOMES, REQUEST_KINDS, SEVERITIES } from "../../../shared/wire/protocol/doctor.ts";
 import type { Rule } from "../../catalog/model.ts";
 import { millisecondsIn } from "../../catalog/settings.ts";
 import type { Binding } from "../../sql/bind/scope.ts";

@@ -1,5 +1,6 @@
-import { RESERVED_PREFIX } from "../../../shared/formats/source.ts";
-import { checkLimit } from "../../../shared/limits.ts";
+import { checkLimit } from "../../../shared/base/limits.ts";
+import { offsetAlong } from "../../../shared/compute/shapes/quantity.ts";
+import type { Quantity } from "../../../shared/compute/shapes/shape.ts";
 import {
   type ArraySchema,
   type Dimension,
@@ -7,12 +8,11 @@ import {
   type Identity,
   indexOfName,
   isDimensionType,
-} from "../../../shared/schema.ts";
-import { offsetAlong } from "../../../shared/shapes/quantity.ts";
-import type { Quantity } from "../../../shared/shapes/shape.ts";
-import { parseDouble, parseInteger } from "../../../shared/values/numbers.ts";
-import { parseTimestamp } from "../../../shared/values/timestamps.ts";
-import type { Field } from "../../../shared/values/types.ts";
+} from "../../../shared/data/schema.ts";
+import { RESERVED_PREFIX } from "../../../shared/data/source.ts";
+import type { Field } from "../../../shared/data/types.ts";
+import { parseDouble, parseInteger } from "../../../shared/data/values/numbers.ts";
+import { parseTimestamp } from "../../../shared/data/values/timestamps.ts";
 import { suggestion } from "../suggest.ts";
 import type { CreateArray, DimensionTerm } from "../syntax.ts";
 import type { SqlText } from "../text.ts";

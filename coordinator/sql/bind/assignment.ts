@@ -5,12 +5,12 @@
  * `LOWER(band) || id`, both are text. In `id % 10 + mag`, both are values, and each is what it spells in that row: a long id is
  * an exact integer, and 17.5 a double. The binder alone knows what suits, so types are found by trying them on it.
  */
-import { ArrayViewError, fail } from "../../../shared/errors.ts";
-import { columnAt, type Expression, literal } from "../../../shared/expressions/expression.ts";
-import { type AssignmentOutline, FILE_COLUMN } from "../../../shared/protocol/batches.ts";
-import { foldName } from "../../../shared/schema.ts";
-import { parseTimestamp } from "../../../shared/values/timestamps.ts";
-import { type DataType, isInteger } from "../../../shared/values/types.ts";
+import { ArrayViewError, fail } from "../../../shared/base/errors.ts";
+import { columnAt, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
+import { foldName } from "../../../shared/data/schema.ts";
+import { type DataType, isInteger } from "../../../shared/data/types.ts";
+import { parseTimestamp } from "../../../shared/data/values/timestamps.ts";
+import { type AssignmentOutline, FILE_COLUMN } from "../../../shared/wire/protocol/batches.ts";
 import type { Catalog } from "../../catalog/catalog.ts";
 import { parseTerm } from "../parse/terms.ts";
 import { subtermsOf, type Term } from "../syntax.ts";

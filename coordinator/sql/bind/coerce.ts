@@ -1,9 +1,9 @@
-import { valueAt } from "../../../shared/columns/column.ts";
-import { frameOf } from "../../../shared/columns/frame.ts";
-import { evaluate } from "../../../shared/expressions/evaluate.ts";
-import { call, type Expression, literal } from "../../../shared/expressions/expression.ts";
-import { toJson } from "../../../shared/values/display.ts";
-import { type DataType, fitsInt64, isInteger, isNumeric, type Value } from "../../../shared/values/types.ts";
+import { evaluate } from "../../../shared/compute/expressions/evaluate.ts";
+import { call, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
+import { valueAt } from "../../../shared/data/columns/column.ts";
+import { frameOf } from "../../../shared/data/columns/frame.ts";
+import { type DataType, fitsInt64, isInteger, isNumeric, type Value } from "../../../shared/data/types.ts";
+import { toJson } from "../../../shared/data/values/display.ts";
 
 const ONE_ROW = frameOf({ columns: [], length: 1 });
 

@@ -1,4 +1,4 @@
-import { axisNamed, positionsAmong } from "../../../shared/geometry/position-names.ts";
+import { axisNamed, positionsAmong } from "../../../shared/data/geometry/position-names.ts";
 import type { Span } from "../text.ts";
 import type { Binding } from "./scope.ts";
 

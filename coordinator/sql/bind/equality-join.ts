@@ -1,3 +1,4 @@
+import { checkLimit } from "../../../shared/base/limits.ts";
 import {
   allOf,
   call,
@@ -5,9 +6,8 @@ import {
   type Expression,
   literal,
   shiftColumns,
-} from "../../../shared/expressions/expression.ts";
-import { checkLimit } from "../../../shared/limits.ts";
-import type { ShapeSpec } from "../../../shared/shapes/shape.ts";
+} from "../../../shared/compute/expressions/expression.ts";
+import type { ShapeSpec } from "../../../shared/compute/shapes/shape.ts";
 import type { JoinPlan, Mapped, Plan } from "../plan.ts";
 import type { Join } from "../syntax.ts";
 import type { SqlText } from "../text.ts";

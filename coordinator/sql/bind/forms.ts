@@ -1,8 +1,8 @@
 /** Calls that are more than a function of their arguments' values. */
-import { call, type Expression, literal } from "../../../shared/expressions/expression.ts";
-import { NOT_A_LATITUDE, sphere } from "../../../shared/shapes/sphere.ts";
-import { parsePeriod } from "../../../shared/values/intervals.ts";
-import { isNumeric } from "../../../shared/values/types.ts";
+import { call, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
+import { NOT_A_LATITUDE, sphere } from "../../../shared/compute/shapes/sphere.ts";
+import { isNumeric } from "../../../shared/data/types.ts";
+import { parsePeriod } from "../../../shared/data/values/intervals.ts";
 import { subtermsOf, type Term, type TermOf } from "../syntax.ts";
 import { castTo, folded, isUntyped } from "./coerce.ts";
 import { raiseDoubt, whySwapped } from "./doubts.ts";

@@ -1,5 +1,5 @@
-import { LIMITS } from "../../../shared/limits.ts";
-import { foldName } from "../../../shared/schema.ts";
+import { LIMITS } from "../../../shared/base/limits.ts";
+import { foldName } from "../../../shared/data/schema.ts";
 import { checkBuilt, planOf } from "../compile-view.ts";
 import { describePlan } from "../describe.ts";
 import type { Plan } from "../plan.ts";

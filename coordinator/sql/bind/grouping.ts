@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
-import type { AggregateCall } from "../../../shared/aggregates/aggregation.ts";
-import { AGGREGATES } from "../../../shared/aggregates/registry.ts";
-import { entryOf } from "../../../shared/collections.ts";
-import { must } from "../../../shared/errors.ts";
-import { columnAt, type Expression, literal } from "../../../shared/expressions/expression.ts";
-import { checkLimit } from "../../../shared/limits.ts";
+import { entryOf } from "../../../shared/base/collections.ts";
+import { must } from "../../../shared/base/errors.ts";
+import { checkLimit } from "../../../shared/base/limits.ts";
+import type { AggregateCall } from "../../../shared/compute/aggregates/aggregation.ts";
+import { AGGREGATES } from "../../../shared/compute/aggregates/registry.ts";
+import { columnAt, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
 import type { Output, Plan } from "../plan.ts";
 import type { TermOf } from "../syntax.ts";
 import type { Span } from "../text.ts";

@@ -1,6 +1,6 @@
-import { allOf, columnsIn, conjunctsOf, type Expression } from "../../../shared/expressions/expression.ts";
-import { checkLimit, LIMITS } from "../../../shared/limits.ts";
-import { Neighbourhood } from "../../../shared/shapes/neighbourhood.ts";
+import { checkLimit, LIMITS } from "../../../shared/base/limits.ts";
+import { allOf, columnsIn, conjunctsOf, type Expression } from "../../../shared/compute/expressions/expression.ts";
+import { Neighbourhood } from "../../../shared/compute/shapes/neighbourhood.ts";
 import { withCondition } from "../filters.ts";
 import type { JoinPlan, Plan } from "../plan.ts";
 import { type Join, subtermsOf, type Term } from "../syntax.ts";

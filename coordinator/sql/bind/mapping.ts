@@ -8,11 +8,11 @@
  *     ON a.x = b.x AND a.z = b.z WITH SHAPE L2(2) OVER (x, z)     z is an axis
  *     ON a.x = b.x AND a.z = b.z WITH SHAPE L2(2) OVER (x)        z must be equal
  */
-import { call, type Expression, literal } from "../../../shared/expressions/expression.ts";
-import { monotoneColumn } from "../../../shared/expressions/registry.ts";
-import { indexOfName } from "../../../shared/schema.ts";
-import { listed } from "../../../shared/values/display.ts";
-import { isFloating, isNumeric, isWide } from "../../../shared/values/types.ts";
+import { call, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
+import { monotoneColumn } from "../../../shared/compute/expressions/registry.ts";
+import { indexOfName } from "../../../shared/data/schema.ts";
+import { isFloating, isNumeric, isWide } from "../../../shared/data/types.ts";
+import { listed } from "../../../shared/data/values/display.ts";
 import type { Mapped } from "../plan.ts";
 import { sqlNameOf } from "../sql-name.ts";
 import { suggestion } from "../suggest.ts";

@@ -1,8 +1,8 @@
-import { entryOf } from "../../../shared/collections.ts";
-import { columnAt, type Expression } from "../../../shared/expressions/expression.ts";
-import { type Dimension, foldName } from "../../../shared/schema.ts";
-import type { JsonValue } from "../../../shared/values/display.ts";
-import type { DataType } from "../../../shared/values/types.ts";
+import { entryOf } from "../../../shared/base/collections.ts";
+import { columnAt, type Expression } from "../../../shared/compute/expressions/expression.ts";
+import { type Dimension, foldName } from "../../../shared/data/schema.ts";
+import type { DataType } from "../../../shared/data/types.ts";
+import type { JsonValue } from "../../../shared/data/values/display.ts";
 import type { Catalog } from "../../catalog/catalog.ts";
 import type { Output, Plan } from "../plan.ts";
 import { suggestion } from "../suggest.ts";

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
-import { upTo } from "../../../shared/collections.ts";
-import { columnAt, columnsIn, type Expression } from "../../../shared/expressions/expression.ts";
-import { checkLimit } from "../../../shared/limits.ts";
-import { foldName, indexOfName } from "../../../shared/schema.ts";
+import { upTo } from "../../../shared/base/collections.ts";
+import { checkLimit } from "../../../shared/base/limits.ts";
+import { columnAt, columnsIn, type Expression } from "../../../shared/compute/expressions/expression.ts";
+import { foldName, indexOfName } from "../../../shared/data/schema.ts";
 import { checkExtent } from "../extent.ts";
 import { filtered } from "../filters.ts";
 import { aggregated, type Output, type Plan, projected } from "../plan.ts";

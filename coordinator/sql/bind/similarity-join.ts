@@ -1,8 +1,14 @@
-import { call, columnsIn, type Expression, literal, shiftColumns } from "../../../shared/expressions/expression.ts";
-import { axisNamed } from "../../../shared/geometry/position-names.ts";
-import { SHAPES } from "../../../shared/shapes/registry.ts";
-import type { Quantity, ShapeArgument } from "../../../shared/shapes/shape.ts";
-import { isNumeric } from "../../../shared/values/types.ts";
+import {
+  call,
+  columnsIn,
+  type Expression,
+  literal,
+  shiftColumns,
+} from "../../../shared/compute/expressions/expression.ts";
+import { SHAPES } from "../../../shared/compute/shapes/registry.ts";
+import type { Quantity, ShapeArgument } from "../../../shared/compute/shapes/shape.ts";
+import { axisNamed } from "../../../shared/data/geometry/position-names.ts";
+import { isNumeric } from "../../../shared/data/types.ts";
 import type { JoinPlan } from "../plan.ts";
 import { sqlNameOf } from "../sql-name.ts";
 import { suggestion } from "../suggest.ts";

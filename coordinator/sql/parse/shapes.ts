@@ -1,4 +1,4 @@
-import type { Quantity } from "../../../shared/shapes/shape.ts";
+import type { Quantity } from "../../../shared/compute/shapes/shape.ts";
 import type { QuantityTerm, ShapeTerm } from "../syntax.ts";
 import type { Tokens } from "../tokens.ts";
 import { parseTerm } from "./terms.ts";

@@ -1,4 +1,4 @@
-import { checkLimit } from "../../../shared/limits.ts";
+import { checkLimit } from "../../../shared/base/limits.ts";
 import type { Source, Statement, Term } from "../syntax.ts";
 import type { Span, SqlText } from "../text.ts";
 import { Tokens } from "../tokens.ts";

@@ -1,4 +1,4 @@
-import { DATA_TYPES, type DataType } from "../../../shared/values/types.ts";
+import { DATA_TYPES, type DataType } from "../../../shared/data/types.ts";
 import type { Term } from "../syntax.ts";
 import type { Span } from "../text.ts";
 import type { Tokens } from "../tokens.ts";

@@ -1,0 +1,106 @@
+import { Message, MessageHeader, type Schema } from "apache-arrow";
+import { Footer } from "apache-arrow/ipc/metadata/file";
+import { fail } from "../../shared/base/errors.ts";
+import { checkLimit } from "../../shared/base/limits.ts";
+import { ByteReader } from "../backup/byte-reader.ts";
+import { inMemory, type RandomAccess } from "../common/random-access.ts";
+import { unpackMessage } from "./compression.ts";
+import { ArrowLayout, checkMessageBytes } from "./metadata.ts";
+
+const FILE_MAGIC = Buffer.from("ARROW1");
+/** Stands before a message's length, since Arrow 0.15. */
+const CONTINUATION = -1;
+
+/**
+ * Passes Arrow IPC bytes on as a stream without compression, each message only after its metadata has been checked.
+ * A body is held here only to be unpacked.
+ */
+export async function* checkedMessages(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+  const reader = new ByteReader(bytes);
+  const layout = new ArrowLayout();
+  const take = async (length: number): Promise<Buffer> => (await reader.take(length)) ?? cutShort();
+  try {
+    for (let first = await reader.take(1); first; first = await reader.take(1)) {
+      const word = Buffer.concat([first, await take(3)]);
+      if (reader.offset === 4 && word.equals(FILE_MAGIC.subarray(0, 4)))
+        return yield* checkedFileMessages(inMemory(await wholeFile(word, reader)));
+      const length = (word.readInt32LE() === CONTINUATION ? await take(4) : word).readInt32LE();
+      const given = await take(metadataLength(length));
+      // A length of zero ends a stream, and another may follow.
+      const { metadata = given, bodyLength = 0, isCompressed = false } = length === 0 ? {} : layout.admit(given);
+      if (isCompressed) {
+        yield* unpacked(metadata, await take(bodyLength), layout);
+      } else {
+        const end = reader.offset + bodyLength;
+        yield framed(metadata);
+        while (reader.offset < end) yield (await reader.takeSome(end - reader.offset)) ?? cutShort();
+      }
+      // Arrow's reader asks for one more part before it hands a message on, and a live source may have none for long.
+      yield new Uint8Array(0);
+    }
+  } finally {
+    await reader.close();
+  }
+}
+
+/** As `checkedMessages`, for Arrow's file format: the messages that its footer lists, dictionaries first. */
+export async function* checkedFileMessages(file: RandomAccess): AsyncGenerator<Uint8Array> {
+  const footerEnd = file.size - FILE_MAGIC.length - 4;
+  const tail = await file.read(footerEnd, FILE_MAGIC.length + 4);
+  if (!tail.subarray(4).equals(FILE_MAGIC)) cutShort();
+  const footerLength = metadataLength(tail.readInt32LE());
+  const footer = Buffer.from(await file.read(footerEnd - footerLength, footerLength));
+  const layout = new ArrowLayout();
+  const offsets = layout.admitFooter(footer);
+  const { schema, version } = Footer.decode(footer);
+  yield framed(Message.encode(new Message(0, version, MessageHeader.Schema, schema)));
+
+  const starts = offsets.toSorted((a, b) => a - b);
+  const limits = new Map(starts.map((start, i) => [start, starts[i + 1] ?? footerEnd - footerLength]));
+  for (const offset of offsets) {
+    const prefix = await file.read(offset, 8);
+    const prefixLength = prefix.readInt32LE() === CONTINUATION ? 8 : 4;
+    const given = await file.read(offset + prefixLength, metadataLength(prefix.readInt32LE(prefixLength - 4)));
+    const { metadata, bodyLength, isCompressed } = layout.admit(given);
+    const bodyStart = offset + prefixLength + given.length;
+    if (limits.size < offsets.length || bodyStart + bodyLength > (limits.get(offset) ?? 0))
+      fail("bad_input", "its record batches overlap");
+    const body = await file.read(bodyStart, bodyLength);
+    yield* isCompressed ? unpacked(metadata, body, layout) : [framed(metadata), body];
+  }
+}
+
+/** The schema in the first message of a stream. */
+export function schemaIn(stream: Buffer): Schema {
+  const prefixLength = stream.readInt32LE() === CONTINUATION ? 8 : 4;
+  const message = Message.decode(new ArrowLayout().admit(stream.subarray(prefixLength)).metadata);
+  return message.isSchema() ? message.header() : fail("bad_input", "it does not begin with a schema");
+}
+
+async function* unpacked(metadata: Buffer, body: Buffer, layout: ArrowLayout): AsyncGenerator<Uint8Array> {
+  const plain = await unpackMessage(metadata, body);
+  yield* [framed(layout.admit(plain.metadata).metadata), plain.body];
+}
+
+function framed(metadata: Uint8Array): Buffer {
+  return Buffer.concat([new Uint8Array(Int32Array.of(CONTINUATION, metadata.length).buffer), metadata]);
+}
+
+function cutShort(): never {
+  return fail("bad_input", "it is cut short");
+}
+
+function metadataLength(length: number): number {
+  checkLimit(length, "arrowMetadataBytes", "the size in bytes of an Arrow message's metadata", "; is this Arrow?");
+  return length >= 0 ? length : fail("bad_input", "a message has an impossible length");
+}
+
+/** A file is read from its footer, so all of it must have come. */
+async function wholeFile(first: Uint8Array, reader: ByteReader): Promise<Buffer> {
+  const parts = [first];
+  for (let part = await reader.takeSome(Infinity); part; part = await reader.takeSome(Infinity)) {
+    checkMessageBytes(reader.offset);
+    parts.push(part);
+  }
+  return Buffer.concat(parts);
+}

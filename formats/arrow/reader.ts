@@ -1,0 +1,99 @@
+import { type Data, DataType, type RecordBatch, RecordBatchReader } from "apache-arrow";
+import { z } from "zod";
+import { ArrayViewError, fail, messageOf } from "../../shared/base/errors.ts";
+import { LIMITS } from "../../shared/base/limits.ts";
+import type { Column } from "../../shared/data/columns/column.ts";
+import { FILE_METADATA, type SourceBlock, type SourceField, SPELLING_METADATA } from "../../shared/data/source.ts";
+import { checkedText } from "../../shared/data/values/text-size.ts";
+import { fromDecimals, fromPeriods, fromUnsigned, type TypedColumn } from "../common/exact-values.ts";
+import type { RandomAccess } from "../common/random-access.ts";
+import { unitIn, withWriterMetadata } from "../common/writer-metadata.ts";
+import { checkBuffers } from "./buffers.ts";
+import { fromArrowData, typeOfArrow } from "./from-arrow.ts";
+import { checkedFileMessages, checkedMessages } from "./messages.ts";
+import { type ArrowBytes, toArrowStream } from "./to-arrow.ts";
+
+const SPELLING = z.object({
+  decimal: z.enum([".", ","]).optional(),
+  dates: z.enum(["day-first", "month-first", "year-first"]).optional(),
+  commaColumns: z.array(z.string()).max(LIMITS.sourceColumns).optional(),
+  hasTakenPoints: z.boolean().optional(),
+});
+
+/** Reads one Arrow IPC stream, several end to end, or a file, which it must hold whole. */
+export function readArrow(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<SourceBlock> {
+  return blocksOf(checkedMessages(bytes));
+}
+
+/** Reads Arrow's file format, which Feather is, a record batch at a time. */
+export function readArrowFile(file: RandomAccess): AsyncGenerator<SourceBlock> {
+  return blocksOf(checkedFileMessages(file));
+}
+
+async function* blocksOf(messages: AsyncIterable<Uint8Array>): AsyncGenerator<SourceBlock> {
+  let streams = 0;
+  try {
+    for await (const reader of RecordBatchReader.readAll(messages)) {
+      streams++;
+      yield* withWriterMetadata(blocksIn(reader), reader.schema.metadata);
+    }
+  } catch (error) {
+    if (error instanceof ArrayViewError && error.code !== "bad_input") throw error;
+    fail("bad_input", `the Arrow stream cannot be read: ${messageOf(error)}`);
+  }
+  if (streams === 0) fail("bad_input", "it holds no Arrow stream");
+}
+
+async function* blocksIn(batches: AsyncIterable<RecordBatch>): AsyncGenerator<SourceBlock> {
+  for await (const batch of batches) yield blockOf(batch);
+}
+
+function blockOf({ schema, data, numRows }: RecordBatch): SourceBlock {
+  const fields: SourceField[] = [];
+  const columns: Column[] = [];
+  const unreadable: { name: string; type: string }[] = [];
+  // Columns of the type Null take no bytes, however many there are, so they share their memory.
+  let nulls: TypedColumn | undefined;
+  for (const [i, field] of schema.fields.entries()) {
+    // A field need not have a name.
+    const name = field.name ?? "";
+    const type = typeOfArrow(field.type);
+    if (!type) {
+      unreadable.push({ name, type: String(field.type) });
+      continue;
+    }
+    const read = (): TypedColumn => settled(field.type, { type, column: columnOf(data.children[i], name) });
+    const typed = DataType.isNull(field.type) ? (nulls ??= read()) : read();
+    const unit = unitIn(field.metadata);
+    fields.push({ name, type: typed.type, ...(unit && { unit }) });
+    columns.push(typed.column);
+  }
+  const block = { fields, table: { columns, length: numRows }, file: schema.metadata.get(FILE_METADATA), unreadable };
+  const spelling = schema.metadata.get(SPELLING_METADATA);
+  return spelling === undefined ? block : { ...block, spelling: SPELLING.parse(JSON.parse(spelling)) };
+}
+
+function columnOf(data: Data, name: string): Column {
+  checkBuffers(data, name);
+  const column = fromArrowData(data);
+  const mayBeLong = DataType.isDictionary(data.type) || data.byteLength > LIMITS.valueCharacters;
+  const place = `column ${name}`;
+  if (column.kind === "string" && mayBeLong) for (const text of column.values) checkedText(text, place);
+  return column;
+}
+
+/** Which of our types holds a decimal, an interval or an unsigned integer depends on the values. */
+function settled(arrowType: DataType, { type, column }: TypedColumn): TypedColumn {
+  if (DataType.isDictionary(arrowType)) return settled(arrowType.dictionary, { type, column });
+  if (DataType.isDecimal(arrowType) && column.kind === "string") return fromDecimals(column, arrowType.scale);
+  if (DataType.isInterval(arrowType) && column.kind === "string") return fromPeriods(column);
+  return DataType.isInt(arrowType) && type === "int64" && !arrowType.isSigned ? fromUnsigned(column) : { type, column };
+}
+
+/** A whole stream for one block, so that blocks with different columns can follow each other. */
+export function writeArrow({ fields, table, file, spelling }: SourceBlock): ArrowBytes {
+  const metadata = new Map<string, string>();
+  if (file !== undefined) metadata.set(FILE_METADATA, file);
+  if (spelling) metadata.set(SPELLING_METADATA, JSON.stringify(SPELLING.parse(spelling)));
+  return toArrowStream(fields, table, metadata);
+}

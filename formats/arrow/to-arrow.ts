@@ -1,0 +1,113 @@
+import * as arrow from "apache-arrow";
+import { asNumbers, type Column, type NumberColumn, valueAt } from "../../shared/data/columns/column.ts";
+import type { Table } from "../../shared/data/columns/table.ts";
+import type { DataType, Field } from "../../shared/data/types.ts";
+
+/** A table as an Arrow IPC stream. */
+export type ArrowBytes = Uint8Array;
+
+export function toArrowStream(fields: readonly Field[], table: Table, metadata?: Map<string, string>): ArrowBytes {
+  const batch = toRecordBatch(fields, table, metadata);
+  return new ArrowWriter(batch.schema).write([batch]).finish();
+}
+
+/**
+ * Writes an IPC stream, and gives it out in parts. It gathers the bytes itself, because Arrow's own sink takes
+ * two columns that share memory for one, and so writes a stream that is silently wrong.
+ */
+export class ArrowWriter {
+  private readonly parts: Uint8Array[] = [];
+  private readonly writer = new arrow.RecordBatchStreamWriter();
+
+  constructor(schema: arrow.Schema) {
+    const write = (part: Uint8Array): unknown => this.parts.push(part);
+    this.writer.reset(Object.assign(new arrow.AsyncByteQueue(), { write }), schema);
+  }
+
+  write(batches: readonly arrow.RecordBatch[]): this {
+    for (const batch of batches) this.writer.write(batch);
+    return this;
+  }
+
+  /** What has been written since the last call. */
+  take(): ArrowBytes {
+    return Buffer.concat(this.parts.splice(0));
+  }
+
+  finish(): ArrowBytes {
+    this.writer.finish();
+    return this.take();
+  }
+}
+
+export function toRecordBatch(
+  fields: readonly (Field & { readonly unit?: string })[],
+  table: Table,
+  metadata?: Map<string, string>,
+): arrow.RecordBatch {
+  const children = fields.map((field, index) => toData(table.columns[index], field.type, table.length));
+  const arrowFields = fields.map(
+    ({ name, unit }, index) =>
+      new arrow.Field(name, children[index].type, true, unit ? new Map([["unit", unit]]) : null),
+  );
+  const struct = arrow.makeData({ type: new arrow.Struct(arrowFields), length: table.length, nullCount: 0, children });
+  return new arrow.RecordBatch(new arrow.Schema(arrowFields, metadata), struct);
+}
+
+function toData(column: Column, type: DataType, length: number): arrow.Data {
+  const nullCount = column.nulls?.reduce((count, flag) => count + flag, 0) ?? 0;
+  const common = {
+    length,
+    nullCount,
+    nullBitmap: column.nulls && nullCount > 0 ? bitmapOf(column.nulls, 0) : undefined,
+  };
+  if (column.kind === "string") return arrow.makeData({ ...common, type: new arrow.Utf8(), ...utf8Of(column.values) });
+  switch (type) {
+    case "bool":
+      return arrow.makeData({ ...common, type: new arrow.Bool(), data: bitmapOf(column.values, 1) });
+    case "int32":
+      return arrow.makeData({ ...common, type: new arrow.Int32(), data: new Int32Array(column.values) });
+    case "float":
+      return arrow.makeData({ ...common, type: new arrow.Float32(), data: new Float32Array(column.values) });
+    case "int64":
+      return arrow.makeData({ ...common, type: new arrow.Int64(), data: int64Of(column) });
+    case "timestamp":
+      return arrow.makeData({ ...common, type: new arrow.TimestampMicrosecond("UTC"), data: int64Of(column) });
+    case "interval":
+      return arrow.makeData({ ...common, type: new arrow.DurationMicrosecond(), data: int64Of(column) });
+    default:
+      return arrow.makeData({ ...common, type: new arrow.Float64(), data: asNumbers(column).values });
+  }
+}
+
+function bitmapOf(flags: Uint8Array | Float64Array, set: number): Uint8Array {
+  const bitmap = new Uint8Array((flags.length + 7) >> 3);
+  for (let row = 0; row < flags.length; row++) if (flags[row] === set) bitmap[row >> 3] |= 1 << (row & 7);
+  return bitmap;
+}
+
+function int64Of(column: NumberColumn): BigInt64Array {
+  const { values } = column;
+  const integers = new BigInt64Array(values.length);
+  const halves = new Int32Array(integers.buffer);
+  for (let row = 0; row < values.length; row++) {
+    if (Number.isSafeInteger(values[row])) {
+      halves[2 * row] = values[row];
+      halves[2 * row + 1] = Math.floor(values[row] / 2 ** 32);
+    } else {
+      integers[row] = BigInt(valueAt(column, row) ?? 0);
+    }
+  }
+  return integers;
+}
+
+function utf8Of(values: readonly string[]): { valueOffsets: Int32Array; data: Uint8Array } {
+  const valueOffsets = new Int32Array(values.length + 1);
+  const joined = values.join("");
+  const data = Buffer.from(joined);
+  const ascii = data.length === joined.length;
+  for (let row = 0; row < values.length; row++) {
+    valueOffsets[row + 1] = valueOffsets[row] + (ascii ? values[row].length : Buffer.byteLength(values[row]));
+  }
+  return { valueOffsets, data };
+}

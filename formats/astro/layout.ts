@@ -1,0 +1,106 @@
+import { fail } from "../../shared/base/errors.ts";
+import { checkLimit } from "../../shared/base/limits.ts";
+import { type Column, ColumnBuilder, numberColumn } from "../../shared/data/columns/column.ts";
+import { blanked } from "../../shared/data/null-texts.ts";
+import { foldName } from "../../shared/data/schema.ts";
+import {
+  LINE_COLUMN,
+  PROBLEM_COLUMN,
+  RESERVED_PREFIX,
+  type SourceBlock,
+  type SourceField,
+} from "../../shared/data/source.ts";
+import type { DataType } from "../../shared/data/types.ts";
+import { listed } from "../../shared/data/values/display.ts";
+import type { ReadOptions } from "../common/format.ts";
+import { quoted, sourceOf } from "./options.ts";
+
+/** Told of each cell that is not what its column declares. The reason reads on from the value: "x" + "is not a number". */
+export type Blame = (row: number, value: string, reason: string) => void;
+
+/** Turns one column's cells, as a format stores them, into values. */
+export interface Decoder<Cells> {
+  readonly type: DataType;
+  decode(cells: Cells, blame: Blame): Column;
+}
+
+/** A column as a header declares it. `holds` describes one that we cannot store. */
+export type Declared<Cells> = { readonly name: string; readonly unit?: string } & (
+  | Decoder<Cells>
+  | { readonly holds: string }
+);
+
+export interface RowFacts {
+  readonly lines?: readonly number[];
+  /** Why a row could not be split into cells. */
+  readonly problems?: Map<number, string>;
+  /** Flags that make cells NULL, whatever they hold. */
+  readonly nullsOf?: (column: number) => Uint8Array;
+}
+
+/** A table's columns, which make blocks of its cells. */
+export class Layout<Cells> {
+  constructor(
+    readonly columns: readonly Declared<Cells>[],
+    private readonly options: ReadOptions,
+  ) {
+    const source = sourceOf(options);
+    checkLimit(columns.length, "sourceColumns", `${source}: the number of columns`);
+    if (columns.length === 0) fail("bad_input", `${source}: the table has no columns`);
+    const reserved = columns.find(({ name }) => foldName(name).startsWith(RESERVED_PREFIX));
+    if (reserved) fail("bad_input", `${source}: the column name ${quoted(reserved.name)} is reserved`);
+    const foreign = columns.flatMap((column) =>
+      "holds" in column ? [`${column.name} has the type ${column.holds}`] : [],
+    );
+    if (foreign.length === columns.length)
+      fail("bad_input", `${source}: no column holds one plain value for each row: ${listed(foreign)}`);
+  }
+
+  block(length: number, cellsOf: (column: number) => Cells, facts: RowFacts = {}): SourceBlock {
+    const problems = facts.problems ?? new Map<number, string>();
+    const fields: SourceField[] = [];
+    const columns: Column[] = [];
+    const unreadable: { name: string; type: string }[] = [];
+    const add = (name: string, type: DataType, column: Column, unit?: string): void => {
+      fields.push(unit ? { name, type, unit } : { name, type });
+      columns.push(column);
+    };
+    for (const [index, declared] of this.columns.entries()) {
+      const { name } = declared;
+      if ("holds" in declared) {
+        unreadable.push({ name, type: declared.holds });
+        continue;
+      }
+      const nulls = facts.nullsOf?.(index);
+      const column = declared.decode(cellsOf(index), (row, value, reason) => {
+        if (!problems.has(row) && !nulls?.[row]) problems.set(row, `has ${value} for ${name}, which ${reason}`);
+      });
+      add(name, declared.type, nulls ? blanked(column, (row) => nulls[row] === 1) : column, declared.unit);
+    }
+    if (facts.lines) add(LINE_COLUMN, "double", numberColumn(new Float64Array(facts.lines)));
+    if (problems.size > 0) {
+      const reasons = new ColumnBuilder("string", length);
+      for (let row = 0; row < length; row++) reasons.set(row, problems.get(row) ?? null);
+      add(PROBLEM_COLUMN, "string", reasons.column);
+    }
+    return { fields, table: { columns, length }, file: this.options.file, unreadable };
+  }
+}
+
+/** `decoder`, with NULL for the value that stands for it. That may be NaN. */
+export function withSentinel<Cells>(
+  { type, decode }: Decoder<Cells>,
+  sentinel: number | bigint | string,
+): Decoder<Cells> {
+  const nearest = typeof sentinel === "bigint" ? Number(sentinel) : sentinel;
+  const residue = typeof sentinel === "bigint" ? Number(sentinel - BigInt(nearest)) : 0;
+  return {
+    type,
+    decode(cells, blame) {
+      const column = decode(cells, blame);
+      const { values, low } = column;
+      if (Number.isNaN(nearest)) return blanked(column, (row) => Number.isNaN(values[row]));
+      return blanked(column, (row) => values[row] === nearest && (low?.[row] ?? 0) === residue);
+    },
+  };
+}

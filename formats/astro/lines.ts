@@ -1,0 +1,40 @@
+import { checkLimit } from "../../shared/base/limits.ts";
+import type { ReadOptions } from "../common/format.ts";
+import { decodeText } from "../common/text-decoding.ts";
+import { sourceOf } from "./options.ts";
+
+/** The file's text, with `\n` for every kind of line end. */
+export async function* textOf(bytes: AsyncIterable<Uint8Array>, options: ReadOptions): AsyncGenerator<string> {
+  let wasReturn = false;
+  for await (const part of decodeText(bytes, options.encoding ?? "utf-8", sourceOf(options))) {
+    if (part === "") continue;
+    yield (wasReturn && part.startsWith("\n") ? part.slice(1) : part).replace(/\r\n?/g, "\n");
+    wasReturn = part.endsWith("\r");
+  }
+}
+
+export interface Lines {
+  readonly texts: readonly string[];
+  /** The number of the first. */
+  readonly first: number;
+  /** The last of all is alone. It is what follows the last line end, and so is most often empty. */
+  readonly isLast: boolean;
+}
+
+export async function* linesOf(bytes: AsyncIterable<Uint8Array>, options: ReadOptions): AsyncGenerator<Lines> {
+  let rest = "";
+  let first = 1;
+  for await (const part of textOf(bytes, options)) {
+    const texts = part.split("\n");
+    texts[0] = rest + texts[0];
+    checkRowLength(texts[0].length, first, options);
+    rest = texts.pop() ?? "";
+    if (texts.length > 0) yield { texts, first, isLast: false };
+    first += texts.length;
+  }
+  yield { texts: [rest], first, isLast: true };
+}
+
+export function checkRowLength(length: number, line: number, options: ReadOptions): void {
+  checkLimit(length, "textRowCharacters", `${sourceOf(options)}, line ${line}: the length of a row`);
+}

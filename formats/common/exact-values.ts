@@ -1,0 +1,84 @@
+/** Values of typed files that our types do not always hold. None is rounded or wrapped around here. */
+import {
+  asNumbers,
+  buildColumn,
+  type Column,
+  numberColumn,
+  type StringColumn,
+  valueAt,
+} from "../../shared/data/columns/column.ts";
+import { type DataType, fitsInt64, narrow } from "../../shared/data/types.ts";
+
+export interface TypedColumn {
+  readonly type: DataType;
+  readonly column: Column;
+}
+
+/** A double tells apart all decimals of this many digits. */
+const DOUBLE_DIGITS = 15;
+const INT64_MAX = 2n ** 63n - 1n;
+
+/** Unsigned 64-bit integers as `int64`, or as their digits if one is too large for that. */
+export function fromUnsigned(column: Column): TypedColumn {
+  const { length } = column.values;
+  for (let row = 0; column.low && row < length; row++) {
+    if (column.values[row] < 2 ** 63 || fitsInt64(BigInt(valueAt(column, row) ?? 0))) continue;
+    return { type: "string", column: buildColumn("string", length, (at) => valueAt(column, at)?.toString() ?? null) };
+  }
+  return { type: "int64", column };
+}
+
+export function decimalText(unscaled: bigint, scale: number): string {
+  if (scale === 0) return String(unscaled);
+  // No decimal type has more than 76 digits, so any other scale is spelled the short way.
+  if (scale < 0 || scale > 76) return `${unscaled}e${-scale}`;
+  const digits = String(unscaled < 0n ? -unscaled : unscaled).padStart(scale + 1, "0");
+  return `${unscaled < 0n ? "-" : ""}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
+}
+
+/** The texts of `decimalText` as numbers, unless that would lose a digit of one. */
+export function fromDecimals(column: StringColumn, scale: number): TypedColumn {
+  const { values, nulls } = column;
+  const fits = (text: string): boolean =>
+    scale === 0
+      ? fitsInt64(BigInt(text))
+      : Math.abs(Number(text)) <= Number.MAX_SAFE_INTEGER && significantDigits(text) <= DOUBLE_DIGITS;
+  if (!values.every((text) => (text.length <= DOUBLE_DIGITS && !text.includes("e") ? true : fits(text))))
+    return { type: "string", column };
+  const type = scale === 0 ? "int64" : "double";
+  const parse = scale === 0 ? (text: string) => narrow(BigInt(text)) : Number;
+  return { type, column: buildColumn(type, values.length, (row) => (nulls?.[row] ? null : parse(values[row]))) };
+}
+
+function significantDigits(text: string): number {
+  return text.replace(/e.*|\D/g, "").replace(/^0+|(?<!0)0+$/g, "").length;
+}
+
+/** The nearest microsecond. A time beyond 64 bits stops at their end, which no array accepts. */
+export function microsOf(nanos: bigint): number | bigint {
+  const micros = (nanos + (nanos < 0n ? -500n : 500n)) / 1000n;
+  if (fitsInt64(micros)) return narrow(micros);
+  return micros < 0n ? -INT64_MAX : INT64_MAX;
+}
+
+/** Counts of which `perSecond` make a second, as seconds. */
+export function secondsOf(ticks: Column, perSecond: number): Column {
+  const { values, nulls } = asNumbers(ticks);
+  return numberColumn(
+    values.map((count) => count / perSecond),
+    nulls,
+  );
+}
+
+/** An interval of Arrow or Parquet as its seconds, or in words if it has months, which have no fixed length. */
+export function periodText(months: number, days: number, seconds: number): string {
+  return months === 0 ? String(days * 86_400 + seconds) : `${months} months ${days} days ${seconds} seconds`;
+}
+
+/** The texts of `periodText` as seconds, unless one has months. */
+export function fromPeriods(column: StringColumn): TypedColumn {
+  const seconds = Float64Array.from(column.values, Number);
+  return seconds.includes(Number.NaN)
+    ? { type: "string", column }
+    : { type: "double", column: numberColumn(seconds, column.nulls) };
+}

@@ -1,0 +1,32 @@
+import { fail } from "../../shared/base/errors.ts";
+
+/** Gives a function that decodes whole texts, and throws on bytes that are not in the encoding. */
+export function wholeTextDecoder(encoding: string): (bytes: Uint8Array) => string {
+  const decoder = decoderOf(encoding);
+  // Node.js 20 reads windows-1252 as Latin-1 unless it streams. A character is one byte there, so none is held back.
+  const options = { stream: decoder.encoding === "windows-1252" };
+  return (bytes) => decoder.decode(bytes, options);
+}
+
+export async function* decodeText(
+  bytes: AsyncIterable<Uint8Array>,
+  encoding: string,
+  source: string,
+): AsyncGenerator<string> {
+  const decoder = decoderOf(encoding);
+  const notText = `${source} is not ${encoding} text; name its encoding, such as windows-1252 or utf-16le, with --encoding`;
+  for await (const part of bytes) yield orRefuse(() => decoder.decode(part, { stream: true }), notText);
+  yield orRefuse(() => decoder.decode(), notText);
+}
+
+function decoderOf(encoding: string): InstanceType<typeof TextDecoder> {
+  return orRefuse(() => new TextDecoder(encoding, { fatal: true }), `${encoding} is not a known encoding`);
+}
+
+function orRefuse<T>(attempt: () => T, message: string): T {
+  try {
+    return attempt();
+  } catch {
+    return fail("bad_input", message);
+  }
+}

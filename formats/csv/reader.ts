@@ -1,0 +1,168 @@
+import { fail } from "../../shared/base/errors.ts";
+import { checkLimit, LIMITS } from "../../shared/base/limits.ts";
+import { type Column, numberColumn, stringColumn } from "../../shared/data/columns/column.ts";
+import { LINE_COLUMN, PROBLEM_COLUMN, type SourceBlock, type SourceField } from "../../shared/data/source.ts";
+import { checkedText } from "../../shared/data/values/text-size.ts";
+import type { ReadOptions } from "../common/format.ts";
+import { decodeText } from "../common/text-decoding.ts";
+import { findHeader, HEAD_LINES, type Header } from "./header.ts";
+import { layoutsOf } from "./header-guess.ts";
+import { RowSplitter } from "./quoting.ts";
+import { SPACES, splitRows, type TextRows } from "./text-rows.ts";
+import { totalsRowIn } from "./totals-row.ts";
+import { UnitsRow } from "./units-row.ts";
+
+/** Text is parsed once this much of it has come. The first block shows how the file is written, so it is large. */
+const FIRST_BLOCK_CHARACTERS = 2 ** 20;
+/** The fields of a small block are garbage before the collector has to move them. */
+const BLOCK_CHARACTERS = 2 ** 16;
+/** A row that is too short still has a value in every column, so a little text can make very many. */
+const BLOCK_VALUES = 2 ** 22;
+const TOTALS = "the last row looks like a row of totals; remove it or, if it is data, move it up";
+
+/** Reads CSV and its relatives as blocks of string columns, in which an empty field is NULL. Gives at least one block. */
+export async function* readDelimited(
+  bytes: AsyncIterable<Uint8Array>,
+  options: ReadOptions,
+): AsyncGenerator<SourceBlock> {
+  const source = options.file ?? "the body";
+  let header: Header | undefined;
+  let splitter: RowSplitter | undefined;
+  let unitsRow: UnitsRow | undefined;
+  let padded: boolean | undefined;
+  let text = "";
+  let line = 1;
+  let unparsed = 0;
+  let ending: TextRows | undefined;
+
+  function refuse(at: number, cause: string): never {
+    return fail("bad_input", `${options.file ? `${options.file}, ` : ""}line ${at}: ${cause}`);
+  }
+
+  function* nextBlocks(isLast: boolean, found?: Header): Generator<SourceBlock> {
+    if (!header) {
+      if (text.trim() === "" && !options.columns) fail("bad_input", `${source} is empty; it needs at least a header`);
+      header = found ?? findHeader(text.trim() === "" ? (options.columns?.join() ?? "") : text, options, source);
+      checkLimit(header.names.length, "sourceColumns", `${source}: the number of columns`);
+      text = text.slice(header.offset);
+      line = header.line;
+    }
+    splitter ??= new RowSplitter(header.dialect, fullRowTest(header.names), refuse);
+    const parsed = splitter.split(text, line, isLast);
+    if (!options.columns) unitsRow ??= new UnitsRow(header, refuse);
+    unitsRow?.takeFrom(parsed);
+    if (parsed.rows.some((row) => !row.every(isBlank))) ending = parsed;
+    const totals = isLast && ending ? totalsRowIn(ending.rows) : undefined;
+    if (ending && totals !== undefined) refuse(ending.lines[totals], TOTALS);
+    if (parsed.consumed > LIMITS.valueCharacters) checkValues(parsed, source);
+    text = text.slice(parsed.consumed);
+    unparsed = text.length;
+    line = parsed.lines[parsed.rows.length];
+    checkLimit(
+      text.length,
+      "textRowCharacters",
+      `${source}, line ${line}: the length of a row`,
+      "; is a quote left open?",
+    );
+    // Spaces around a name or a number are padding, and then so are those around the file's strings.
+    padded ??=
+      header.padded ||
+      parsed.rows.find((row) => !row.every(isBlank))?.some((field) => /^(\s+-?[\d.]+\s*|-?[\d.]+\s+)$/.test(field));
+    const step = Math.ceil(BLOCK_VALUES / header.names.length);
+    for (let from = 0; from === 0 || from < parsed.rows.length; from += step) {
+      const [rows, lines] = [parsed.rows.slice(from, from + step), parsed.lines.slice(from, from + step)];
+      yield blockOf(
+        { ...parsed, rows, lines },
+        { ...header, padded: padded === true },
+        unitsRow?.units ?? [],
+        options.file,
+      );
+    }
+  }
+
+  for await (const part of decodeText(bytes, options.encoding ?? "utf-8", source)) {
+    text += part;
+    const isEager = options.eager && (header !== undefined || text.split("\n", HEAD_LINES + 1).length > HEAD_LINES);
+    // A long row is parsed again from its start, so the wait grows with it.
+    const wanted = header ? Math.max(BLOCK_CHARACTERS, unparsed) : FIRST_BLOCK_CHARACTERS;
+    const found = options.eager && !header && part === "" ? headerBeforePause(text, options, source) : undefined;
+    if (isEager || found || text.length - unparsed >= wanted) yield* nextBlocks(false, found);
+  }
+  yield* nextBlocks(true);
+}
+
+/** The header among the few lines that a live source has sent, if a row follows it. Until then they may all be titles. */
+function headerBeforePause(text: string, options: ReadOptions, source: string): Header | undefined {
+  // A last \r may be the first half of a line end.
+  const end = text.includes("\n") ? text.lastIndexOf("\n") : text.lastIndexOf("\r", text.length - 2);
+  const whole = text.slice(0, end + 1);
+  try {
+    const header = findHeader(whole, options, source);
+    const { rows } = splitRows(whole.slice(header.offset), header.dialect, 0, false);
+    return rows.filter(fullRowTest(header.names)).some((row) => /\d/.test(row.join())) ? header : undefined;
+  } catch (error) {
+    // Once rows are coming, no header will.
+    const layouts = layoutsOf(whole.split("\n"), { newline: "\n" });
+    if (layouts.some(({ dialect, width, sample }) => dialect.delimiter !== SPACES && width > 1 && sample.length > 1))
+      throw error;
+    return undefined;
+  }
+}
+
+function checkValues({ rows, lines }: TextRows, source: string): void {
+  for (const [row, fields] of rows.entries())
+    for (const field of fields) checkedText(field, `${source}, line ${lines[row]}`);
+}
+
+/** Columns without a name at the end may be left out, and empty fields may follow. */
+function fullRowTest(names: readonly string[]): (fields: readonly string[]) => boolean {
+  const width = names.findLastIndex((name) => name !== "") + 1;
+  return (fields) =>
+    fields.length >= width && (fields.length <= names.length || fields.slice(names.length).every(isBlank));
+}
+
+function blockOf(
+  parsed: TextRows,
+  { names, padded }: Header,
+  units: readonly string[],
+  file: string | undefined,
+): SourceBlock {
+  const isFull = fullRowTest(names);
+  const rows: string[][] = [];
+  const lines: number[] = [];
+  const problems = new Map<number, string>();
+  for (let i = 0; i < parsed.rows.length; i++) {
+    const fields = parsed.rows[i];
+    if (fields.every(isBlank)) continue;
+    if (!isFull(fields)) {
+      if (fields[0].startsWith("#")) continue;
+      problems.set(
+        rows.length,
+        `has ${fields.length} ${fields.length === 1 ? "field" : "fields"}, not ${names.length}`,
+      );
+    }
+    rows.push(fields);
+    lines.push(parsed.lines[i]);
+  }
+
+  const fields: SourceField[] = [];
+  const columns: Column[] = [];
+  const add = (name: string, column: Column, unit?: string): void => {
+    fields.push({ name, type: column.kind === "string" ? "string" : "double", ...(unit && { unit }) });
+    columns.push(column);
+  };
+  for (const [i, name] of names.entries()) {
+    if (name !== "") add(name, textColumn(rows.map((row) => (padded ? row[i]?.trim() : row[i]) ?? "")), units[i]);
+  }
+  add(LINE_COLUMN, numberColumn(new Float64Array(lines)));
+  if (problems.size > 0) add(PROBLEM_COLUMN, textColumn(rows.map((_, row) => problems.get(row) ?? "")));
+  return { fields, table: { columns, length: rows.length }, file };
+}
+
+function isBlank(field: string): boolean {
+  return field.trim() === "";
+}
+
+function textColumn(values: string[]): Column {
+  return stringColumn(values, values.includes("") ? Uint8Array.from(values, (value) => Number(value === "")) : null);
+}

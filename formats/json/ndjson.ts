@@ -1,0 +1,54 @@
+import { messageOf } from "../../shared/base/errors.ts";
+import { checkLimit, LIMITS } from "../../shared/base/limits.ts";
+import type { SourceBlock } from "../../shared/data/source.ts";
+import type { ReadOptions } from "../common/format.ts";
+import { parseJsonLine } from "../common/json-numbers.ts";
+import { decodeText } from "../common/text-decoding.ts";
+import { JsonRows } from "./json-rows.ts";
+
+/** Reads a JSON object from each line. A line that is not one is a bad row. Gives at least one block. */
+export function readNdjson(bytes: AsyncIterable<Uint8Array>, options: ReadOptions): AsyncGenerator<SourceBlock> {
+  return readJsonLines(decodeText(bytes, options.encoding ?? "utf-8", options.file ?? "the body"), options);
+}
+
+export async function* readJsonLines(texts: AsyncIterable<string>, options: ReadOptions): AsyncGenerator<SourceBlock> {
+  const rows = new JsonRows(options);
+  let line = 1;
+  let open = "";
+  let isFirst = true;
+  function* flush(): Generator<SourceBlock> {
+    isFirst = false;
+    yield rows.take();
+  }
+  for await (const text of texts) {
+    for (const [i, piece] of text.split("\n").entries()) {
+      if (i > 0) {
+        addLine(rows, open, line++);
+        open = "";
+        if (rows.isFull) yield* flush();
+      }
+      open += piece;
+      if (open.length > LIMITS.textRowCharacters)
+        checkLimit(
+          open.length,
+          "textRowCharacters",
+          `${options.file ?? "the body"}, line ${line}: the length of a row`,
+        );
+    }
+    if (options.eager && rows.length > 0) yield* flush();
+  }
+  addLine(rows, open, line);
+  if (isFirst || rows.length > 0) yield* flush();
+}
+
+function addLine(rows: JsonRows, text: string, line: number): void {
+  if (text.trim() === "") return;
+  let row: unknown;
+  try {
+    row = parseJsonLine(text);
+  } catch (error) {
+    rows.endRow(`is not valid JSON: ${messageOf(error)}`, text.length, line);
+    return;
+  }
+  rows.add(row, text.length, line);
+}

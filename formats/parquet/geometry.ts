@@ -1,0 +1,149 @@
+/** GeoParquet, and Parquet's own geometry types. */
+
+import type { DecodedArray, SchemaTree } from "hyparquet";
+import * as zod from "zod";
+import { fail } from "../../shared/base/errors.ts";
+import { asNumbers, buildColumn, type Column, ColumnBuilder, isNull } from "../../shared/data/columns/column.ts";
+import { blanked } from "../../shared/data/null-texts.ts";
+import { PROBLEM_COLUMN } from "../../shared/data/source.ts";
+import { heightName, LAT, LON, notAPoint, pointProblem, REPROJECT } from "../common/geometry.ts";
+import type { Metadata } from "../common/writer-metadata.ts";
+import type { ColumnPlan } from "./column-plan.ts";
+import { otherCrs } from "./crs.ts";
+import { conversionOf } from "./values.ts";
+
+/** The file's main geometry column: how to read its points, or why it has none that we can take. */
+export interface Geometry {
+  readonly node: SchemaTree;
+  readonly points?: ColumnPlan;
+  readonly obstacle?: string;
+  /** Then a column of longitudes beside the geometry cannot be trusted either. */
+  readonly hasOtherMeridian?: boolean;
+}
+
+const GEO = zod.object({
+  primary_column: zod.string(),
+  columns: zod.record(
+    zod.string(),
+    zod.object({
+      encoding: zod.string(),
+      geometry_types: zod.array(zod.string()).default([]),
+      crs: zod.unknown().optional(),
+    }),
+  ),
+});
+
+/** By their numbers in WKB. */
+const KINDS = [
+  "",
+  "Point",
+  "LineString",
+  "Polygon",
+  "MultiPoint",
+  "MultiLineString",
+  "MultiPolygon",
+  "GeometryCollection",
+];
+
+export function geometryOf(metadata: Metadata, root: SchemaTree): Geometry | undefined {
+  const text = metadata.get("geo");
+  const geo = text === undefined ? undefined : (GEO.safeParse(JSON.parse(text)).data ?? notGeoParquet());
+  // A program that drops the geometry may keep the metadata.
+  const node =
+    root.children.find(({ element }) => element.name === geo?.primary_column) ??
+    root.children.find(({ element }) => /^GEO(METRY|GRAPHY)$/.test(element.logical_type?.type ?? ""));
+  if (!node) return undefined;
+  const { name, logical_type: logical, type } = node.element;
+  const { encoding = "WKB", geometry_types: kinds = [], crs = undefined } = geo?.columns[name] ?? {};
+
+  const ownCrs = logical?.type === "GEOMETRY" || logical?.type === "GEOGRAPHY" ? logical.crs : undefined;
+  const other = otherCrs(
+    crs ?? (ownCrs?.startsWith("projjson:") ? metadata.get(ownCrs.slice("projjson:".length)) : ownCrs),
+  );
+  const hasNoPoints =
+    encoding === "WKB" ? kinds.length > 0 && !kinds.some((kind) => /^Point/.test(kind)) : encoding !== "point";
+  if (hasNoPoints)
+    return {
+      node,
+      obstacle: `its column ${name} holds ${kinds.join(" and ") || encoding} geometries, and only points can be loaded`,
+    };
+  if (other) return { node, obstacle: `${other.why}; ${REPROJECT}`, hasOtherMeridian: other.hasOtherMeridian };
+  const height = heightName(root.children.map(({ element }) => element.name));
+  if (encoding === "WKB" && type === "BYTE_ARRAY") {
+    // A file that lists no kinds shows only in its rows whether they have heights.
+    let hasHeights = kinds.includes("Point Z");
+    const finish: ColumnPlan["finish"] = ([wkbKinds, x, y, z]) => {
+      hasHeights ||= z.values.some((_, row) => !isNull(z, row));
+      return checkedPoints(hasHeights ? [x, y, z] : [x, y], height, wkbKinds);
+    };
+    return { node, points: { leaves: [{ path: [root, node], convert: fromWkb }], finish } };
+  }
+
+  const axes = node.children.some(({ element }) => element.name === "z") ? ["x", "y", "z"] : ["x", "y"];
+  const leaves = axes.map((axis) => {
+    const leaf = node.children.find(({ element }) => element.name === axis) ?? notGeoParquet();
+    const isRepeated = [node, leaf].some(({ element }) => element.repetition_type === "REPEATED");
+    const conversion = conversionOf(leaf.element, false);
+    if (conversion?.type !== "double" || isRepeated) return notGeoParquet();
+    return { path: [root, node, leaf], convert: (stored: DecodedArray) => [conversion.convert(stored)] };
+  });
+  return { node, points: { leaves, finish: (columns) => checkedPoints(columns, height) } };
+}
+
+function notGeoParquet(): never {
+  return fail("bad_input", "its geo metadata is not that of GeoParquet, or does not fit its columns");
+}
+
+/** Each geometry's kind, x, y and z. Only its first bytes are read, so a large polygon costs nothing. */
+function fromWkb(stored: DecodedArray): Column[] {
+  const [kinds, x, y, z] = [0, 1, 2, 3].map(() => new ColumnBuilder("double", stored.length));
+  for (let row = 0; row < stored.length; row++) {
+    const bytes: Uint8Array = stored[row];
+    if (bytes.length < 5 || bytes[0] > 1) fail("bad_input", "a geometry is not WKB");
+    const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    const isLittleEndian = bytes[0] === 1;
+    const code = view.getUint32(1, isLittleEndian);
+    // Z and M are thousands in ISO's WKB, and high bits in PostGIS's, where one more bit announces an SRID.
+    const kind = (code & 0xffff) % 1000;
+    const start = code & 0x20000000 ? 9 : 5;
+    const hasZ = code >>> 31 === 1 || [1, 3].includes(Math.floor((code & 0xffff) / 1000));
+    kinds.set(row, kind);
+    const isPoint = KINDS[kind] === "Point";
+    if (isPoint && bytes.length < start + (hasZ ? 24 : 16)) fail("bad_input", "a point is cut short");
+    z.set(row, isPoint && hasZ ? view.getFloat64(start + 16, isLittleEndian) : null);
+    if (!isPoint) continue;
+    x.set(row, view.getFloat64(start, isLittleEndian));
+    y.set(row, view.getFloat64(start + 8, isLittleEndian));
+  }
+  return [kinds.column, x.column, y.column, z.column];
+}
+
+/** An empty point, which is stored as two NaNs, becomes NULL. */
+function checkedPoints(axes: readonly Column[], height: string, wkbKinds?: Column): ReturnType<ColumnPlan["finish"]> {
+  const [x, y, z] = axes.map(asNumbers);
+  const kinds = wkbKinds && asNumbers(wkbKinds);
+  const { length } = x.values;
+  const nulls = new Uint8Array(length);
+  const problems = new Map<number, string>();
+  for (let row = 0; row < length; row++) {
+    const isEmpty = isNull(x, row) || isNull(y, row) || (Number.isNaN(x.values[row]) && Number.isNaN(y.values[row]));
+    const kind = kinds ? KINDS[kinds.values[row]] || "curved or unknown" : "Point";
+    if (isEmpty) [nulls[row], x.values[row], y.values[row]] = [1, 0, 0];
+    const problem = isEmpty || kind === "Point" ? pointProblem(x.values[row], y.values[row]) : notAPoint(kind);
+    if (problem) problems.set(row, problem);
+  }
+  const points: ReturnType<ColumnPlan["finish"]> = [
+    { name: LON, type: "double", column: { ...x, nulls: nulls.includes(1) ? nulls : null } },
+    { name: LAT, type: "double", column: { ...y, nulls: nulls.includes(1) ? nulls : null } },
+  ];
+  if (z)
+    points.push({
+      name: height,
+      type: "double",
+      isImplied: true,
+      column: blanked(z, (row) => Number.isNaN(z.values[row])),
+    });
+  if (problems.size === 0) return points;
+  const column = buildColumn("string", length, (row) => problems.get(row) ?? null);
+  return [...points, { name: PROBLEM_COLUMN, type: "string", column }];
+}

@@ -1,0 +1,101 @@
+import type { ArrayViewError } from "../shared/base/errors.ts";
+import { withUniqueNames } from "../shared/data/column-names.ts";
+import { valueAt } from "../shared/data/columns/column.ts";
+import { type Table, tableOfRows } from "../shared/data/columns/table.ts";
+import { ARROW_TYPE, NDJSON_TYPE } from "../shared/data/source.ts";
+import type { Field } from "../shared/data/types.ts";
+import { type JsonValue, toJson } from "../shared/data/values/display.ts";
+import { ArrowWriter, toRecordBatch } from "./arrow/to-arrow.ts";
+
+export interface ResultWriter {
+  /** Turns a result into the parts of a response, one for each table, so that it streams. */
+  write(fields: readonly Field[], tables: AsyncIterable<Table>): AsyncIterable<string | Uint8Array>;
+  /** Follows the last part of a result that has failed. It names the cause, and breaks the format, so that readers fail. */
+  failure(fields: readonly Field[], error: ArrayViewError): string | Uint8Array;
+}
+
+export function jsonRows(fields: readonly Field[], table: Table): JsonValue[][] {
+  return Array.from({ length: table.length }, (_, row) =>
+    fields.map(({ type }, i) => toJson(valueAt(table.columns[i], row), type)),
+  );
+}
+
+/** NULL is an empty field, and the empty string is `""`. */
+export function csvLine(values: readonly JsonValue[]): string {
+  const cell = (value: JsonValue): string =>
+    typeof value === "string" && /^$|^\s|\s$|[",\r\n]/.test(value)
+      ? `"${value.replaceAll('"', '""')}"`
+      : String(value ?? "");
+  return `${values.map(cell).join(",")}\n`;
+}
+
+/** Spreadsheets also take the full-width signs, and some skip blanks before a sign. */
+const FORMULA_START = /^[\t\r\n]|^\s*[=+\-@＝＋－＠]/;
+const SIGNED_NUMBER = /^[+-](\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?$/i;
+
+/** Puts an apostrophe before text that a spreadsheet would run as a formula. A number with a sign stays a number. */
+export function escapeFormula(value: JsonValue): JsonValue {
+  return typeof value === "string" && FORMULA_START.test(value) && !SIGNED_NUMBER.test(value) ? `'${value}` : value;
+}
+
+export async function* writeCsv(
+  fields: readonly Field[],
+  tables: AsyncIterable<Table>,
+  { escapeFormulas = false } = {},
+): AsyncGenerator<string> {
+  const line = (values: readonly JsonValue[]): string => csvLine(escapeFormulas ? values.map(escapeFormula) : values);
+  yield line(fields.map((field) => field.name));
+  for await (const table of tables) yield jsonRows(fields, table).map(line).join("");
+}
+
+/** Each row as the text of a JSON object. */
+export function jsonObjects(fields: readonly Field[], table: Table): string[] {
+  const keys = withUniqueNames(fields).map(({ name }) => JSON.stringify(name));
+  return jsonRows(fields, table).map(
+    (row) => `{${row.map((value, i) => `${keys[i]}:${JSON.stringify(value)}`).join(",")}}`,
+  );
+}
+
+async function* writeNdjson(fields: readonly Field[], tables: AsyncIterable<Table>): AsyncGenerator<string> {
+  for await (const table of tables) if (table.length > 0) yield `${jsonObjects(fields, table).join("\n")}\n`;
+}
+
+async function* writeArrowResult(named: readonly Field[], tables: AsyncIterable<Table>): AsyncGenerator<Uint8Array> {
+  // Of two columns with one name, the Arrow library gives the first the type of the second.
+  const fields = withUniqueNames(named);
+  const types = fields.map((field) => field.type);
+  const writer = new ArrowWriter(toRecordBatch(fields, tableOfRows(types, [])).schema);
+  for await (const table of tables) yield writer.write([toRecordBatch(fields, table)]).take();
+  yield writer.finish();
+}
+
+function cutShort({ code, message }: ArrayViewError): string {
+  return `arrayview: this result is cut short by an error (${code}): ${message}\n`;
+}
+
+/** A row with too many fields, whose last opens a quote and never closes it. */
+function csvFailure(fields: readonly Field[], error: ArrayViewError): string {
+  return `error${",".repeat(fields.length)}"${cutShort(error).replaceAll('"', "'")}`;
+}
+
+export function errorLine({ code, message }: ArrayViewError): string {
+  return `${JSON.stringify({ error: { code, message } })}\n`;
+}
+
+/** The error's object alone could pass for a row, so a line follows that is not JSON. */
+function ndjsonFailure(_: readonly Field[], error: ArrayViewError): string {
+  return errorLine(error) + cutShort(error);
+}
+
+/** A message that is shorter than it says. */
+function arrowFailure(_: readonly Field[], error: ArrayViewError): Uint8Array {
+  const text = Buffer.from(cutShort(error));
+  return Buffer.concat([new Uint8Array(Int32Array.of(-1, text.length + 8).buffer), text]);
+}
+
+/** The streaming forms of a result, by media type. */
+export const RESULT_WRITERS = new Map<string, ResultWriter>([
+  ["text/csv", { write: writeCsv, failure: csvFailure }],
+  [NDJSON_TYPE, { write: writeNdjson, failure: ndjsonFailure }],
+  [ARROW_TYPE, { write: writeArrowResult, failure: arrowFailure }],
+]);

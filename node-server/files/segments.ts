@@ -1,0 +1,269 @@
+import { inGroups, sumOf } from "../../shared/base/collections.ts";
+import { ArrayViewError } from "../../shared/base/errors.ts";
+import { FileList } from "../../shared/base/files/file-list.ts";
+import type { Disk } from "../../shared/base/runtime/disk.ts";
+import { Queue } from "../../shared/base/runtime/queue.ts";
+import { type Block, type Directory, Segment } from "./segment.ts";
+
+export interface Stored {
+  readonly id: number;
+  readonly bytes: number;
+}
+
+export interface BlockCodec<T> {
+  pack(items: readonly T[]): Uint8Array;
+  unpack(block: Uint8Array): T[];
+}
+
+/** A block is read whole, so it is closed at about this size. */
+export const BLOCK_BYTES = 2 ** 20;
+const SEGMENT_BYTES = 32 * 2 ** 20;
+/** Segments are rewritten while less than this share of them all is live, unless they waste less than `SLACK_SHARE` of one. */
+const LEAST_LIVE_SHARE = 2 / 3;
+const SLACK_SHARE = 1 / 32;
+/** What lives in a segment is on the disk twice while it is freed, so one is closed at this share of all that lives. */
+const SEGMENT_SHARE = 1 / 4;
+
+/**
+ * Immutable items on disk, in append-only files named `<prefix>-<number>`. Many items share a block, and any number
+ * of blocks share one write and one sync.
+ */
+export class Segments<T extends Stored> {
+  /** The live items that cannot be read, each with why. Writing one again mends it. */
+  readonly damaged = new Map<number, ArrayViewError>();
+  private segments: Segment[] = [];
+  private lastNumber?: number;
+  private readonly list: FileList;
+  private readonly entries = new Map<number, { block: Block; bytes: number }>();
+  private readonly queue = new Queue();
+
+  constructor(
+    private readonly disk: Disk,
+    private readonly prefix: string,
+    private readonly codec: BlockCodec<T>,
+    private readonly segmentBytes = SEGMENT_BYTES,
+  ) {
+    this.list = new FileList(disk, `${prefix}-list`);
+  }
+
+  /** Treats all but the `live` items and the `spare` ones as garbage. The first call reads the files. */
+  retain(live: ReadonlySet<number>, spare: ReadonlySet<number> = new Set()): Promise<void> {
+    const isKept = (id: number): boolean => live.has(id) || spare.has(id);
+    return this.queue.run(async () => {
+      if (this.lastNumber === undefined) await this.openAll(isKept);
+      for (const id of this.entries.keys()) if (!isKept(id)) this.forget(id);
+      for (const id of this.damaged.keys()) if (!live.has(id)) this.forget(id);
+      const absent = [...live].filter((id) => !this.entries.has(id));
+      if (absent.length === 0) return;
+      const why = await this.whyAbsent();
+      for (const id of absent) this.damaged.set(id, why);
+    });
+  }
+
+  has(id: number): boolean {
+    return this.entries.has(id) && !this.damaged.has(id);
+  }
+
+  /** Makes items durable. `wanted` is asked about each once it is written, as it may be garbage by then. Items of different groups never share a block. */
+  write(groups: readonly (readonly T[])[], wanted: (id: number) => boolean): Promise<void> {
+    return this.queue.run(() => this.append(groups, wanted));
+  }
+
+  /** Those of the given items that can be read, and any live ones that share their blocks. */
+  read(ids: readonly number[]): Promise<T[]> {
+    return this.queue.run(async () => {
+      return (await Promise.all(this.blocksOf(ids).map((block) => this.liveItems(block)))).flat();
+    });
+  }
+
+  /** Tries again to read the damaged items, as a disk's errors may pass. */
+  recheck(): Promise<void> {
+    return this.queue.run(async () => {
+      const ids = [...this.damaged.keys()];
+      for (const segment of this.segments.filter(({ isPartial }) => isPartial))
+        await this.openSegment(segment, (id) => this.damaged.has(id));
+      for (const block of this.blocksOf(ids)) await this.payloadOf(block);
+    });
+  }
+
+  forget(id: number): void {
+    const entry = this.entries.get(id);
+    if (entry) {
+      entry.block.segment.liveItems--;
+      entry.block.segment.liveBytes -= entry.bytes;
+    }
+    this.entries.delete(id);
+    this.damaged.delete(id);
+  }
+
+  /** Frees the segments that are wasteful or damaged, moving what lives in them to the newest. */
+  async compact(): Promise<void> {
+    while (this.nextToFree()) {
+      await this.queue.run(async () => {
+        const segment = this.nextToFree();
+        if (!segment) return;
+        segment.isClosed = true;
+        for (const blocks of inGroups(segment.blocks, 4 * BLOCK_BYTES, ({ bytes }) => bytes))
+          await this.append(await Promise.all(blocks.map((block) => this.liveItems(block))), (id) =>
+            this.entries.has(id),
+          );
+        if (segment.liveItems > 0) return;
+        await this.disk.remove(segment.name);
+        this.segments = this.segments.filter((other) => other !== segment);
+        await segment.close();
+        await this.saveList();
+      });
+    }
+  }
+
+  /** What its files take, garbage included. */
+  get bytes(): number {
+    return sumOf(this.segments, ({ bytes }) => bytes);
+  }
+
+  /** Reads all that is stored, to find damage while it can still be mended. Yields the bytes of each block. */
+  async *scrub(): AsyncGenerator<number> {
+    for (const segment of [...this.segments]) {
+      const isThere = (): boolean => this.segments.includes(segment);
+      if (!(await this.disk.list()).includes(segment.name) && isThere())
+        segment.noteDamage(new ArrayViewError("corrupt", `${this.disk.pathOf(segment.name)} is missing`));
+      for (const block of [...segment.blocks]) {
+        await this.queue.run(async () => isThere() && this.check(block));
+        yield block.bytes;
+      }
+    }
+  }
+
+  close(): Promise<void> {
+    return this.queue.run(() => this.closeFiles());
+  }
+
+  private nextToFree(): Segment | undefined {
+    // Until all the files have been listed, one that looks empty may not be.
+    if (this.lastNumber === undefined) return undefined;
+    // A damaged file may hold all that is left of a damaged item.
+    const free = this.segments.filter(({ damage }) => !damage || this.damaged.size === 0);
+    const urgent = free.find((each) => each.damage || (each.liveItems === 0 && !this.isWritable(each)));
+    if (urgent) return urgent;
+    const [all, live] = [sumOf(free, ({ bytes }) => bytes), sumOf(free, ({ liveBytes }) => liveBytes)];
+    if (live >= LEAST_LIVE_SHARE * all || all - live <= SLACK_SHARE * this.segmentBytes) return undefined;
+    return free.reduce((a, b) => (a.liveBytes / a.bytes <= b.liveBytes / b.bytes ? a : b));
+  }
+
+  private async append(groups: readonly (readonly T[])[], wanted: (id: number) => boolean): Promise<void> {
+    const blocks = groups.flatMap((items) => [...inGroups(items, BLOCK_BYTES, sizeOf)]);
+    if (blocks.length === 0) return;
+    const segment = await this.writableSegment();
+    const packed = blocks.map((items) => ({
+      directory: new Float64Array(items.flatMap((item) => [item.id, sizeOf(item)])),
+      items: this.codec.pack(items),
+    }));
+    for (const [i, block] of (await segment.append(packed)).entries()) this.index(block, packed[i].directory, wanted);
+  }
+
+  /** Each item is charged its share of the block's bytes on disk. */
+  private index(block: Block, directory: Directory, isLive: (id: number) => boolean): void {
+    const { segment, ids } = block;
+    const scale = block.bytes / sumOf(ids.keys(), (i) => directory[2 * i + 1]);
+    for (const [i, id] of ids.entries()) {
+      if (!isLive(id)) continue;
+      const bytes = scale * directory[2 * i + 1];
+      this.forget(id);
+      this.entries.set(id, { block, bytes });
+      segment.liveItems++;
+      segment.liveBytes += bytes;
+    }
+  }
+
+  private blocksOf(ids: readonly number[]): Block[] {
+    return [...new Set(ids.flatMap((id) => this.entries.get(id)?.block ?? []))];
+  }
+
+  private async liveItems(block: Block): Promise<T[]> {
+    const bytes = await this.payloadOf(block);
+    return bytes ? this.codec.unpack(bytes).filter(({ id }) => this.entries.get(id)?.block === block) : [];
+  }
+
+  /** Undefined if nothing in the block lives, or if it is damaged. */
+  private async payloadOf(block: Block): Promise<Uint8Array | undefined> {
+    const liveIds = (): number[] => block.ids.filter((id) => this.entries.get(id)?.block === block);
+    if (liveIds().length === 0) return undefined;
+    try {
+      const bytes = await block.read();
+      if (this.damaged.size > 0) for (const id of liveIds()) this.damaged.delete(id);
+      return bytes;
+    } catch (error) {
+      const damage = block.segment.noteDamage(error);
+      for (const id of liveIds()) this.damaged.set(id, damage);
+      return undefined;
+    }
+  }
+
+  private async check(block: Block): Promise<void> {
+    await block.checkListing().catch((error) => block.segment.noteDamage(error));
+    await this.payloadOf(block);
+  }
+
+  private isWritable(segment: Segment): boolean {
+    if (segment !== this.segments.at(-1) || !segment.isWritable) return false;
+    const share = SEGMENT_SHARE * sumOf(this.segments, ({ liveBytes }) => liveBytes);
+    return segment.bytes < Math.min(this.segmentBytes, Math.max(share, 2 * SLACK_SHARE * this.segmentBytes));
+  }
+
+  private async writableSegment(): Promise<Segment> {
+    const last = this.segments.at(-1);
+    if (last && this.isWritable(last)) return last;
+    const number = (this.lastNumber ?? 0) + 1;
+    const segment = await Segment.create(this.disk, `${this.prefix}-${String(number).padStart(9, "0")}`);
+    this.lastNumber = number;
+    this.segments.push(segment);
+    await this.saveList();
+    return segment;
+  }
+
+  private async openAll(isLive: (id: number) => boolean): Promise<void> {
+    await this.closeFiles();
+    const names = (await this.disk.list()).filter((name) => new RegExp(`^${this.prefix}-\\d{9}$`).test(name)).sort();
+    this.segments = names.map((name) => new Segment(this.disk, name));
+    for (const segment of this.segments) await this.openSegment(segment, isLive);
+    this.lastNumber = Number(names.at(-1)?.slice(this.prefix.length + 1) ?? 0);
+  }
+
+  private openSegment(segment: Segment, isLive: (id: number) => boolean): Promise<void> {
+    return segment.list(async (block, directory) => {
+      // An item is here twice if it was mended, or a compaction was cut short. If the copy is torn, the original must stay.
+      const isCopy = block.ids.some((id) => this.entries.has(id));
+      const isTorn = isCopy && !(await block.read().catch(() => undefined));
+      this.index(block, directory, (id) => isLive(id) && !(isTorn && this.entries.has(id)));
+    });
+  }
+
+  private async closeFiles(): Promise<void> {
+    this.entries.clear();
+    await Promise.all(this.segments.splice(0).map((segment) => segment.close()));
+  }
+
+  private get sizes(): Map<string, number> {
+    return new Map(this.segments.map(({ name, bytes }) => [name, bytes]));
+  }
+
+  /** While something is damaged, the old list may be what tells why. */
+  private async saveList(): Promise<void> {
+    if (this.damaged.size === 0) await this.list.save(this.sizes);
+  }
+
+  private async whyAbsent(): Promise<ArrayViewError> {
+    const damage = this.segments.find((segment) => segment.damage)?.damage;
+    const fault = (await this.list.faultIn(this.sizes)) ?? damage?.message;
+    const newest = this.segments.at(-1)?.name ?? `${this.prefix}-*`;
+    return new ArrayViewError(
+      "corrupt",
+      fault ?? `${this.disk.pathOf(newest)} is cut short, or another file is missing`,
+    );
+  }
+}
+
+/** With its share of the directories, so that an empty item still counts. */
+function sizeOf(item: Stored): number {
+  return item.bytes + 40;
+}

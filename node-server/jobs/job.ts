@@ -1,0 +1,241 @@
+import { ArrayViewError, fail, must } from "../../shared/base/errors.ts";
+import type { Clock } from "../../shared/base/runtime/clock.ts";
+import type { CoordinatorApi } from "../../shared/wire/protocol/membership.ts";
+import { EXHAUSTED } from "../../shared/wire/protocol/memory.ts";
+import type { NodeApi } from "../../shared/wire/protocol/node-api.ts";
+import type { ScanReply } from "../../shared/wire/protocol/scans.ts";
+import type { Activity, Usage } from "../../shared/wire/protocol/usage.ts";
+import type { ReplyOf, RequestOf, Rpc } from "../../shared/wire/transport/rpc.ts";
+import type { Budget } from "../memory/budget.ts";
+import { type Form, type Memory, Spillable } from "../memory/spillable.ts";
+import type { Meter } from "./meter.ts";
+
+export type NodeRpc = Rpc<NodeApi, NodeApi & CoordinatorApi>;
+
+/** The node's place in its cluster. */
+export interface Peers {
+  readonly rpc: NodeRpc;
+  self: number;
+  addresses: readonly string[];
+}
+
+/** How long work may go on before heartbeats, peers and cancellation get their turn. */
+const TURN_MS = 20;
+/** A throttled job rests for this many times its turn. One that seems longer than the second was mostly a wait. */
+const THROTTLED_REST = 9;
+const LONGEST_TURN_MS = 200;
+const CANCELLED = new ArrayViewError("unavailable", "the job was cancelled");
+
+/** One attempt at a batch, a merge or a query, as one node sees it: what it spent, and how to undo what it did. */
+export class Job {
+  readonly spent: Usage["spent"] = {
+    join: { ms: 0, amount: 0 },
+    merge: { ms: 0, amount: 0 },
+    lookup: { ms: 0, amount: 0 },
+    rewrite: { ms: 0, amount: 0 },
+  };
+  readonly budget: Budget;
+  isAborted = false;
+  isSealed = false;
+  isThrottled = false;
+  /** How far it is with the join at hand, from 0 to 1. */
+  joined?: number;
+  tasks = 0;
+  bytesSent = 0;
+  bytesReceived = 0;
+  private readonly startCpuMs: number;
+  private readonly undos: (() => void)[] = [];
+  private readonly writes: Promise<unknown>[] = [];
+  private failedWrite?: { readonly error: unknown };
+  /** What it has spilled or may, and has not freed yet. */
+  private readonly scratch = new Set<{ discard(): void }>();
+  private readonly cursors = new Map<number, () => Promise<ScanReply>>();
+  private cursorCount = 0;
+  private turnStartMs: number;
+  private ended = false;
+
+  constructor(
+    readonly id: number,
+    private readonly peers: Peers,
+    private readonly clock: Clock,
+    private readonly memory: Memory,
+    private readonly meter: Meter,
+  ) {
+    this.budget = memory.budget;
+    this.startCpuMs = clock.cpuMs();
+    this.turnStartMs = clock.now();
+  }
+
+  get self(): number {
+    return this.peers.self;
+  }
+
+  /** Whether this job made the run or copy, so that no reader can see it yet. */
+  made(id: number): boolean {
+    return id > this.id;
+  }
+
+  async call<Name extends keyof NodeApi>(
+    node: number,
+    method: Name,
+    request: RequestOf<NodeApi[Name]>,
+  ): Promise<ReplyOf<NodeApi[Name]>> {
+    const rpc: Rpc<NodeApi, NodeApi> = this.peers.rpc;
+    return this.whileAlive(
+      rpc.call(must(this.peers.addresses[node], `the address of node ${node}`), method, request, this.id),
+    );
+  }
+
+  /** Waits for `work`, and fails if the job ended meanwhile. */
+  async whileAlive<T>(work: Promise<T>): Promise<T> {
+    const result = await work;
+    this.checkAlive();
+    return result;
+  }
+
+  /**
+   * Messages can be handled in a burst, so the job may end, and be undone, at any `await`, even one for `whileAlive`.
+   * A change to what outlives the job must follow this, or `onAbort`, with no `await` between.
+   */
+  checkAlive(): void {
+    if (this.ended) fail("unavailable", "the job was cancelled");
+    this.meter.turnTo(this.id).joined = this.joined;
+  }
+
+  /** Whether the caller should `pause`. Apart from it so that a hot loop need not await. */
+  get turnIsOver(): boolean {
+    return this.clock.now() - this.turnStartMs > TURN_MS || this.budget.isOver;
+  }
+
+  async pause(): Promise<void> {
+    await this.makeRoom();
+    if (this.isThrottled) {
+      const turnMs = Math.min(LONGEST_TURN_MS, Math.max(TURN_MS, this.clock.now() - this.turnStartMs));
+      await new Promise<void>((resolve) => this.clock.after(THROTTLED_REST * turnMs, resolve));
+    }
+    await this.whileAlive(this.clock.pause());
+    this.turnStartMs = this.clock.now();
+  }
+
+  /** Waits until what the node keeps in memory fits its budget. */
+  async makeRoom(): Promise<void> {
+    const { budget } = this;
+    if (budget.isOver) await budget.makeRoom();
+    this.checkAlive();
+    if (budget.takeExhaustion()) fail("limit", EXHAUSTED);
+  }
+
+  /** Keeps a value until it is freed or the job ends, in memory or not. */
+  spillable<T>(value: T, form: Form<T>): Spillable<T> {
+    const stored: Spillable<T> = new Spillable(value, form, this.memory, () => this.scratch.delete(stored));
+    this.scratch.add(stored);
+    if (this.ended) stored.discard();
+    return stored;
+  }
+
+  /** Counts the processor time of `work` towards an activity. The caller adds the amount. */
+  async timed<T>(activity: Activity, work: () => Promise<T>): Promise<T> {
+    const startMs = this.clock.cpuMs();
+    const result = await work();
+    this.spent[activity].ms += this.clock.cpuMs() - startMs;
+    return result;
+  }
+
+  /** Keeps the rest of a scan until `resume` is called with the returned number. */
+  park(rest: () => Promise<ScanReply>): number {
+    this.cursors.set(++this.cursorCount, rest);
+    return this.cursorCount;
+  }
+
+  resume(cursor: number): Promise<ScanReply> {
+    const rest = must(this.cursors.get(cursor), "the rest of a scan");
+    this.cursors.delete(cursor);
+    return rest();
+  }
+
+  /** If it is too late for that, `undo` runs at once, and the caller goes no further. */
+  onAbort(undo: () => void): void {
+    if (this.isAborted) undo();
+    this.checkAlive();
+    this.undos.push(undo);
+  }
+
+  /** Lets a write go on beside the job's other work. `seal` waits for it. */
+  inBackground(write: Promise<unknown>): void {
+    write.catch((error) => (this.failedWrite ??= { error }));
+    this.writes.push(write);
+  }
+
+  /** Fails if such a write has. Its runs stay in memory until the job ends, so a long one must not go on to its seal. */
+  checkWrites(): void {
+    if (this.failedWrite) throw this.failedWrite.error;
+  }
+
+  async seal(): Promise<Usage> {
+    await Promise.all(this.writes.splice(0));
+    this.isSealed = true;
+    return {
+      cpuMs: this.clock.cpuMs() - this.startCpuMs,
+      bytesSent: this.bytesSent,
+      bytesReceived: this.bytesReceived,
+      tasks: this.tasks,
+      spent: this.spent,
+    };
+  }
+
+  finish(committed: boolean): void {
+    this.ended = true;
+    this.isAborted = !committed;
+    for (const stored of this.scratch) stored.discard();
+    this.peers.rpc.abandon(CANCELLED, this.id);
+    if (!committed) for (const undo of this.undos.reverse()) undo();
+  }
+}
+
+/** How many ended jobs are remembered, so that a late message cannot bring one back. */
+const ENDED_JOBS_KEPT = 4096;
+
+export class Jobs {
+  private readonly running = new Map<number, Job>();
+  private readonly ended = new Set<number>();
+  /** Jobs below this one began before the node joined its cluster. */
+  private firstJob = Infinity;
+
+  constructor(
+    private readonly peers: Peers,
+    private readonly clock: Clock,
+    private readonly memory: Memory,
+    private readonly meter: Meter,
+  ) {}
+
+  /** A job begins with its first message. */
+  find(id: number): Job | undefined {
+    if (!this.isCurrent(id) || this.ended.has(id)) return undefined;
+    if (!this.running.has(id)) this.running.set(id, new Job(id, this.peers, this.clock, this.memory, this.meter));
+    return this.running.get(id);
+  }
+
+  get(id: number): Job {
+    const job = this.find(id) ?? fail("unavailable", "the job was cancelled");
+    this.meter.turnTo(id);
+    return job;
+  }
+
+  finish(id: number, committed: boolean): void {
+    this.running.get(id)?.finish(committed);
+    this.running.delete(id);
+    this.ended.add(id);
+    for (const oldest of this.ended) if (this.ended.size <= ENDED_JOBS_KEPT || !this.ended.delete(oldest)) break;
+  }
+
+  /** Whether the job began after the node was last reset. */
+  isCurrent(id: number): boolean {
+    return id >= this.firstJob;
+  }
+
+  /** Ends every job, and undoes all that did not commit. A job that fails is undone everywhere before the next can commit. */
+  restartAt(firstJob: number, lastCommitted = 0): void {
+    for (const [id, { isSealed }] of this.running) this.finish(id, isSealed && id <= lastCommitted);
+    this.firstJob = firstJob;
+  }
+}

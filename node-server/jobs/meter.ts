@@ -1,0 +1,37 @@
+import { entryOf } from "../../shared/base/collections.ts";
+import type { Clock } from "../../shared/base/runtime/clock.ts";
+import type { Spending } from "../../shared/wire/protocol/vitals.ts";
+
+/** Charges a node's processor time to whichever job last had a turn, and its messages to their jobs. */
+export class Meter {
+  private spending = new Map<number, Spending>();
+  private current?: Spending;
+  private markCpuMs = 0;
+
+  constructor(private readonly clock: Clock) {}
+
+  /** To be called whenever a job's work may have been resumed. It costs next to nothing unless another had the turn. */
+  turnTo(job: number): Spending {
+    if (this.current?.job === job) return this.current;
+    this.endTurn();
+    return (this.current = this.spendingOf(job));
+  }
+
+  spendingOf(job: number): Spending {
+    return entryOf(this.spending, job, () => ({ job, cpuMs: 0, bytesSent: 0 }));
+  }
+
+  /** What was spent since the last call. */
+  take(): Spending[] {
+    this.endTurn();
+    const { spending } = this;
+    this.spending = new Map();
+    return [...spending.values()];
+  }
+
+  private endTurn(): void {
+    const cpuMs = this.clock.cpuMs();
+    if (this.current) this.current.cpuMs += cpuMs - this.markCpuMs;
+    [this.current, this.markCpuMs] = [undefined, cpuMs];
+  }
+}

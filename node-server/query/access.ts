@@ -1,0 +1,41 @@
+/**
+ * Which rows of a run a scan reads.
+ *
+ * By itself a node skips the strips and blocks whose bounds rule them out. An index or a layout may do better, and is
+ * passed in as an access path. The scan's filters still run on what a path finds, so it may find too much, but never too little.
+ */
+
+import type { Frame } from "../../shared/data/columns/frame.ts";
+import { frameOf } from "../../shared/data/columns/frame.ts";
+import type { ScanSource } from "../../shared/wire/protocol/scans.ts";
+import type { LiveRun } from "../storage/chunk.ts";
+import { rowsToRead } from "./skipping.ts";
+
+/** What the coordinator has asked to narrow a scan by. */
+export type Narrowing = Pick<ScanSource & { kind: "array" }, "skipping" | "seeking" | "arranged">;
+
+export interface Found {
+  /** Undefined for all rows. They number the run's own rows, unless the scan is `arranged`. */
+  readonly rows: Int32Array | undefined;
+  frame(): Frame;
+}
+
+/** What a path may ask of the scan that it serves. */
+export interface Asker {
+  /** How many rows the scan's steps would keep of these. */
+  countOutput(rows: Int32Array): number;
+  /** Lists the runs whose copies in a layout turn out to be gone. */
+  readonly unarranged: number[];
+}
+
+/** Gives undefined if the scan does not name this path for this run. */
+export type AccessPath = (live: LiveRun, narrowing: Narrowing, asker: Asker) => Found | undefined;
+
+export function findRows(paths: readonly AccessPath[], live: LiveRun, narrowing: Narrowing, asker: Asker): Found {
+  for (const path of paths) {
+    const found = path(live, narrowing, asker);
+    if (found) return found;
+  }
+  const rows = rowsToRead(live, narrowing.skipping);
+  return { rows, frame: () => frameOf(live.run.table, rows) };
+}

@@ -1,0 +1,95 @@
+import type { Environment } from "../../shared/wire/environment.ts";
+import type { Seal } from "../../shared/wire/protocol/messages.ts";
+import type { WorkApi } from "../../shared/wire/protocol/node-api.ts";
+import type { Activity } from "../../shared/wire/protocol/usage.ts";
+import type { Handlers } from "../../shared/wire/transport/rpc.ts";
+import type { Job, Jobs } from "../jobs/job.ts";
+import type { SpillFiles } from "../memory/spill-files.ts";
+import type { AccessPath } from "../query/access.ts";
+import { scan } from "../query/scan.ts";
+import type { DurableRuns } from "../storage/durable-runs.ts";
+import { serveExcerpts } from "../storage/excerpts.ts";
+import type { RunStore } from "../storage/run-store.ts";
+import { emitChanges } from "../views/batch/emit.ts";
+import { runJoinRound } from "../views/batch/join-round.ts";
+import { lookup } from "../views/batch/lookup.ts";
+import { mergeDeliveries } from "../views/batch/merge.ts";
+import { rewriteChunks } from "../views/batch/rewrite.ts";
+import { receive } from "../views/flow/deliver.ts";
+import { pendingOf } from "../views/flow/pending.ts";
+import type { CopyStore } from "../views/states/copy-store.ts";
+import type { Witness } from "./witness.ts";
+
+/** What a node's work is done with. */
+interface Parts {
+  readonly jobs: Jobs;
+  readonly runs: RunStore;
+  readonly durable: DurableRuns;
+  readonly copies: CopyStore;
+  readonly files: SpillFiles;
+  readonly witness: Witness;
+  readonly paths: readonly AccessPath[];
+}
+
+/** What a node does for each request for work. */
+export function workHandlers(parts: Parts, { clock, log }: Environment): Handlers<WorkApi> {
+  const { jobs, runs, durable, copies, files, witness, paths } = parts;
+  const compact = (): void => {
+    for (const store of [durable.segments, copies, files])
+      store.compact().catch((error) => log.warn({ err: error }, "a file could not be compacted"));
+  };
+  const timed =
+    <Request, Reply>(activity: Activity, handle: (request: Request, job: Job) => Promise<Reply>) =>
+    (request: Request, id: number): Promise<Reply> => {
+      const job = jobs.get(id);
+      return job.timed(activity, () => handle(request, job));
+    };
+  const seal = async (job: Job): Promise<Seal> => ({
+    ...(await job.seal()),
+    evicted: runs.takeEvicted(),
+    faults: pendingOf(job).faults.weights,
+  });
+  return {
+    lookup: timed("lookup", (request, job) => lookup(request, runs, job)),
+    join: (request, job) => runJoinRound(request, runs, copies, jobs.get(job)),
+    async merge({ merges, seals }, id) {
+      const job = jobs.get(id);
+      const reply = await job.timed("merge", () => mergeDeliveries(merges, copies, job));
+      return seals ? { ...reply, seal: await seal(job) } : reply;
+    },
+    emit: (request, job) => emitChanges(request, runs, copies, jobs.get(job)),
+    async takeChanges({ store, rows }, job) {
+      const { backlogs } = pendingOf(jobs.get(job));
+      const changes = (await backlogs.get(store)?.take(rows)) ?? { hasMore: false };
+      if (!changes.hasMore) backlogs.delete(store);
+      return changes;
+    },
+    rewrite: timed("rewrite", (request, job) => rewriteChunks(request, runs, copies, job)),
+    keep: (chunks, job) => runs.keep(chunks, jobs.get(job)),
+    checkpoint: (saved, job) => copies.checkpoint(saved, jobs.get(job)),
+    seal: (_, job) => seal(jobs.get(job)),
+    faults: (_, job) => pendingOf(jobs.get(job)).faults.weights,
+    finish(committed, job) {
+      jobs.finish(job, committed);
+      if (committed) witness.saw(job);
+      // What a query or a failed batch wrote is garbage now.
+      if (!committed) compact();
+    },
+    release(release) {
+      runs.drop(release.runs);
+      durable.disown(release.disowned);
+      copies.release(release);
+      compact();
+    },
+    scan: (request, job) => scan(request, { runs, copies, paths, job: jobs.get(job) }),
+    resumeScan: (cursor, job) => jobs.get(job).resume(cursor),
+    throttle(_, job) {
+      jobs.get(job).isThrottled = true;
+    },
+    fetchRuns: (ids, job) => runs.serve(ids, jobs.get(job)),
+    fetchIntact: (ids) => runs.serveIntact(ids),
+    fetchExcerpts: (request, job) => serveExcerpts(request, runs, jobs.get(job)),
+    fetchCopies: (ids, job) => copies.serve(ids, jobs.get(job)),
+    deliver: (deliveries, job) => receive(deliveries, jobs.get(job)),
+  };
+}

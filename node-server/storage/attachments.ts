@@ -1,0 +1,35 @@
+import { entryOf } from "../../shared/base/collections.ts";
+import { atOnce, type Stepwise } from "../../shared/base/runtime/stepwise.ts";
+import type { Run } from "./run.ts";
+
+/** Things that follow from a run's rows, each under a number. They live and go with the run in memory, and count towards its size. */
+export class Attachments<T extends { readonly bytes: number }> {
+  private readonly byRun = new WeakMap<Run, Map<number, T>>();
+
+  find(run: Run, key: number): T | undefined {
+    return this.byRun.get(run)?.get(key);
+  }
+
+  /** The one that is there, or else a new one. */
+  *making(run: Run, key: number, make: () => Stepwise<T>): Stepwise<T> {
+    const made = this.find(run, key) ?? (yield* make());
+    // A query may have needed it meanwhile.
+    return entryOf(
+      entryOf(this.byRun, run, () => new Map()),
+      key,
+      () => {
+        run.onGrowth?.(made.bytes);
+        return made;
+      },
+    );
+  }
+
+  get(run: Run, key: number, make: () => Stepwise<T>): T {
+    return this.find(run, key) ?? atOnce(this.making(run, key, make));
+  }
+
+  detach(run: Run, key: number): void {
+    run.onGrowth?.(-(this.find(run, key)?.bytes ?? 0));
+    this.byRun.get(run)?.delete(key);
+  }
+}

@@ -1,0 +1,63 @@
+import { rowsWith } from "../../shared/data/columns/rows.ts";
+import type { Run } from "./run.ts";
+
+/** A run as one version of its chunk sees it. */
+export interface LiveRun {
+  readonly run: Run;
+  /** The place of its first row. */
+  readonly start: number;
+  /** 1 for each of its rows that is deleted. Null if the chunk has none. */
+  readonly dead: Uint8Array | null;
+}
+
+/** The chunk that consists of `runs`, oldest first. */
+export function chunkOf(runs: readonly Run[]): LiveRun[] {
+  if (runs[0]?.origin) return excerptOf(runs);
+  const dead = deadPlaces(runs, runs.length - 1);
+  let end = 0;
+  return runs.map((run) => {
+    const start = end;
+    end += run.table.length;
+    return { run, start, dead: dead?.subarray(start, end) ?? null };
+  });
+}
+
+/** Excerpts hold no deleted rows, but a whole run that follows them may delete some. */
+function excerptOf(runs: readonly Run[]): LiveRun[] {
+  const killed = new Set(runs.at(-1)?.kills);
+  let end = 0;
+  return runs.map((run) => {
+    const { origin } = run;
+    const start = end;
+    end += origin?.rows ?? 0;
+    const dead = origin && killed.size > 0 ? Uint8Array.from(origin.offsets, (row) => +killed.has(start + row)) : null;
+    return { run, start, dead };
+  });
+}
+
+/** The rows that are not deleted, or undefined if that is all of them. */
+export function liveRows({ dead }: LiveRun): Int32Array | undefined {
+  return dead?.includes(1) ? rowsWith(dead, 0) : undefined;
+}
+
+/** The rows of `live` that a later run of its chunk deletes. */
+export function rowsDeletedBy({ kills }: Run, { run, start }: LiveRun): Int32Array {
+  return kills.map((place) => place - start).filter((row) => row >= 0 && row < run.table.length);
+}
+
+/** The runs before a run never change, so the answer can be kept with it. */
+function deadPlaces(runs: readonly Run[], last: number): Uint8Array | null {
+  if (last < 0) return null;
+  const run = runs[last];
+  if (run.dead !== undefined) return run.dead;
+  const before = deadPlaces(runs, last - 1);
+  if (before === null && run.kills.length === 0) {
+    run.setDead(null);
+    return null;
+  }
+  const dead = new Uint8Array(runs.slice(0, last + 1).reduce((sum, { table }) => sum + table.length, 0));
+  if (before) dead.set(before);
+  for (const place of run.kills) dead[place] = 1;
+  run.setDead(dead);
+  return dead;
+}

@@ -1,0 +1,30 @@
+import type { KeySummary } from "../../../shared/compute/indexes/summary.ts";
+import type { IndexReply, IndexRequest } from "../../../shared/wire/protocol/tuning.ts";
+import type { Stores } from "../../query/reading.ts";
+import { snapshotOf } from "../../query/snapshots.ts";
+import type { Run } from "../../storage/run.ts";
+import { inTurns, type Turn } from "../courtesy.ts";
+import { INDEXES, RunIndex } from "./run-index.ts";
+
+/** Indexes a column of each piece, until `turn` says to stop. */
+export async function indexPieces({ column, source }: IndexRequest, stores: Stores, turn: Turn): Promise<IndexReply> {
+  const summaries = new Map<number, KeySummary>();
+  for await (const [id, run] of piecesOf(source, stores)) {
+    const making = INDEXES.making(run, column, () => RunIndex.of(run.table.columns[column]));
+    const index = await inTurns(making, turn);
+    if (!index) break;
+    summaries.set(id, index.summary());
+  }
+  return summaries;
+}
+
+async function* piecesOf(source: IndexRequest["source"], stores: Stores): AsyncGenerator<[number, Run]> {
+  if (source.kind === "runs") {
+    for await (const run of stores.runs.eachOf(source.chunks, stores.job)) yield [run.id, run];
+    return;
+  }
+  for (const part of source.fold.parts) {
+    const id = source.ids.get(part.id);
+    if (id !== undefined) yield [id, await snapshotOf(id, part, source, stores)];
+  }
+}

@@ -1,0 +1,117 @@
+import { type HashedSought, isNothing } from "../../../shared/compute/indexes/sought.ts";
+import { withDictionary } from "../../../shared/data/columns/dictionary.ts";
+import { type Frame, frameOf } from "../../../shared/data/columns/frame.ts";
+import { concatRows, NO_ROWS, pickRows } from "../../../shared/data/columns/rows.ts";
+import { lengthOf, type Stretch } from "../../../shared/data/runs/stretches.ts";
+import type { FirstRows, Seeking, Skipping } from "../../../shared/wire/protocol/scans.ts";
+import type { AccessPath } from "../../query/access.ts";
+import { rowsToRead } from "../../query/skipping.ts";
+import type { LiveRun } from "../../storage/chunk.ts";
+import { indexOf, type RunIndex } from "./run-index.ts";
+
+/** So few rows are read without asking whether skipping would give fewer. */
+const FEW_ROWS = 256;
+/** The search for the first rows gives up, and scans, once it would try this share of a run. */
+const MOST_TRIED_SHARE = 1 / 8;
+
+export const INDEX_PATH: AccessPath = (live, { skipping, seeking }, { countOutput }) => {
+  const sought = seeking?.pieces.get(live.run.id);
+  if (!seeking || !sought) return undefined;
+  const rows = rowsWanted(live, seeking, sought, skipping, countOutput);
+  return { rows, frame: () => frameOfRows(live, rows, seeking) };
+};
+
+/** The live rows that a scan must read, by the index or by skipping, whichever is less work. Undefined if that is all. */
+function rowsWanted(
+  live: LiveRun,
+  seeking: Seeking,
+  sought: HashedSought,
+  skipping: Skipping | undefined,
+  countOutput: (rows: Int32Array) => number,
+): Int32Array | undefined {
+  if (isNothing(sought)) return NO_ROWS;
+
+  const index = indexOf(live.run, seeking.column);
+  const stretches = stretchesOf(index, sought);
+  const firsts = seeking.first && firstRows(live, index, stretches, seeking.first, countOutput);
+  if (firsts) return firsts;
+  const found = lengthOf(stretches);
+  if (found <= FEW_ROWS && found < index.length) return rowsIn(stretches, index, live);
+  const scanned = rowsToRead(live, skipping);
+  return 2 * found < (scanned ?? index).length ? rowsIn(stretches, index, live) : scanned;
+}
+
+/** The frame of some of a run's rows. If they are to be grouped by an indexed column, it has that column's dictionary. */
+function frameOfRows({ run }: LiveRun, rows: Int32Array | undefined, seeking: Seeking): Frame {
+  const frame = frameOf(run.table, rows);
+  const isWorthIt = seeking.isGrouped && 4 * frame.length > run.table.length;
+  const dictionary = isWorthIt ? indexOf(run, seeking.column).dictionary() : undefined;
+  if (!dictionary) return frame;
+  const { keys, codes } = dictionary;
+  return withDictionary(frame, seeking.column, { keys, codes: rows ? pickRows(codes, rows) : codes });
+}
+
+/** In order and apart. NULLs are a stretch of their own. */
+function stretchesOf(index: RunIndex, { hashes, ranges, nulls }: HashedSought): Stretch[] {
+  const found = index.stretchesOf(hashes);
+  for (const { low, high } of ranges)
+    found.push([
+      low ? index.placeOf(low.key, low.isOpen) : 0,
+      high ? index.placeOf(high.key, !high.isOpen) : index.known,
+    ]);
+  if (ranges.length > 0) found.sort((a, b) => a[0] - b[0]);
+  const apart: Stretch[] = [];
+  for (const [from, to] of found) {
+    const start = Math.max(from, apart.at(-1)?.[1] ?? 0);
+    if (start < to) apart.push([start, to]);
+  }
+  return nulls && index.known < index.length ? [...apart, [index.known, index.length]] : apart;
+}
+
+function rowsIn(stretches: readonly Stretch[], index: RunIndex, { dead }: LiveRun): Int32Array {
+  const rows = new Int32Array(lengthOf(stretches));
+  let count = 0;
+  for (const [from, to] of stretches) {
+    for (let place = from; place < to; place++) {
+      const row = index.rowAt(place);
+      if (dead === null || dead[row] === 0) rows[count++] = row;
+    }
+  }
+  return rows.subarray(0, count);
+}
+
+/** Takes ever more rows from each end, until enough of them are live and pass the steps. Undefined if that takes too many. */
+function firstRows(
+  live: LiveRun,
+  index: RunIndex,
+  stretches: readonly Stretch[],
+  { count, ends, withTies }: FirstRows,
+  countOutput: (rows: Int32Array) => number,
+): Int32Array | undefined {
+  const most = Math.min(lengthOf(stretches), Math.max(FEW_ROWS, MOST_TRIED_SHARE * index.length));
+  const fromEnd = ({ descending, nullsFirst }: FirstRows["ends"][number]): Int32Array | undefined => {
+    const known = stretches.filter(([from]) => from < index.known);
+    const nulls = stretches.slice(known.length);
+    if (descending) known.reverse();
+    const inTurn = nullsFirst ? [...nulls, ...known] : [...known, ...nulls];
+    for (let tried = Math.max(1, count); tried < most; tried *= 4) {
+      const rows = rowsIn(leading(inTurn, tried, descending, withTies ? index : undefined), index, live);
+      if (countOutput(rows) >= count) return rows;
+    }
+    return undefined;
+  };
+  const found = ends.map(fromEnd);
+  return found.every((rows) => rows !== undefined) ? concatRows(found) : undefined;
+}
+
+/** The first `count` places of the stretches, and with `ties` all whose key is that of the last. */
+function leading(stretches: readonly Stretch[], count: number, descending: boolean, ties?: RunIndex): Stretch[] {
+  const taken: Stretch[] = [];
+  for (let left = count; left > 0; left -= lengthOf(taken.slice(-1))) {
+    const [from, to] = stretches[taken.length];
+    const last = descending ? Math.max(from, to - left) : Math.min(to, from + left) - 1;
+    const [tiesFrom, tiesTo] = ties?.tiesAt(last) ?? [last, last + 1];
+    taken.push(descending ? [tiesFrom, to] : [from, tiesTo]);
+  }
+  return taken;
+}

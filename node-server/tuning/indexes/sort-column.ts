@@ -1,0 +1,166 @@
+import { ROWS_PER_STEP, type Stepwise } from "../../../shared/base/runtime/stepwise.ts";
+import { bucketsOf } from "../../../shared/data/columns/buckets.ts";
+import type { Column, NumberColumn } from "../../../shared/data/columns/column.ts";
+import { compareStrings } from "../../../shared/data/columns/order.ts";
+import { allRows, concatRows, countByLabel, rowsWith } from "../../../shared/data/columns/rows.ts";
+import { sortRange } from "../../../shared/data/runs/sort.ts";
+import type { Workbench } from "./workbench.ts";
+
+/** A column's rows in the order of their values, with NULLs last. Equal ones keep their order. */
+export interface SortedColumn {
+  readonly order: Int32Array;
+  /** For each place before the NULLs, 1 if its key differs from the one before. */
+  readonly isFirst: Uint8Array;
+}
+
+/** Fewer texts than this are compared, not dealt out by their characters. */
+const FEW_TEXTS = 12;
+/** Three characters fit a double, if each is one of this many: a UTF-16 unit, or the end of the text. */
+const RADIX = 2 ** 16 + 1;
+
+export function* sortColumn(column: Column, bench: Workbench): Stepwise<SortedColumn> {
+  const { nulls, values } = column;
+  const order = nulls ? concatRows([rowsWith(nulls, 0), rowsWith(nulls, 1)]) : allRows(values.length);
+  const isFirst = bench.flags.subarray(
+    0,
+    nulls ? nulls.reduce((count, isNull) => count + 1 - isNull, 0) : values.length,
+  );
+  const known = order.subarray(0, isFirst.length);
+  yield* column.kind === "string"
+    ? sortTexts(column.values, known, isFirst, bench)
+    : sortNumbers(column, known, isFirst, bench);
+  return { order, isFirst };
+}
+
+function* sortNumbers(
+  { values, low }: NumberColumn,
+  rows: Int32Array,
+  isFirst: Uint8Array,
+  bench: Workbench,
+): Stepwise<void> {
+  // Those that are not finite have no distance from the others, which the radix sort needs.
+  const [below, above, nans]: number[][] = [[], [], []];
+  const { keys } = bench;
+  let finite = 0;
+  for (let i = 0; i < rows.length; i++) {
+    const value = values[rows[i]];
+    if (Number.isFinite(value)) {
+      keys[finite] = value;
+      rows[finite++] = rows[i];
+    } else {
+      (value < 0 ? below : value > 0 ? above : nans).push(rows[i]);
+    }
+  }
+  yield* sortInSteps(bench, rows, 0, finite);
+  markFirsts(keys, isFirst, 0, finite);
+  if (low) {
+    for (let i = 0; i < finite; i++) keys[i] = low[rows[i]];
+    eachTie(isFirst, 0, finite, (from, to) => {
+      sortRange(keys, rows, from, to);
+      markFirsts(keys, isFirst, from, to);
+    });
+  }
+  if (finite === rows.length) return;
+  const finiteFirsts = isFirst.slice(0, finite);
+  rows.set(concatRows([below, rows.subarray(0, finite), above, nans]));
+  isFirst.fill(0).set(finiteFirsts, below.length);
+  for (const start of [0, below.length + finite, rows.length - nans.length]) isFirst.fill(1, start, start + 1);
+}
+
+/** Sorts by three characters at a time, and goes on only among the texts that are equal so far. */
+function* sortTexts(texts: readonly string[], rows: Int32Array, isFirst: Uint8Array, bench: Workbench): Stepwise<void> {
+  const { keys } = bench;
+  const open = rows.length > 0 ? [{ from: 0, to: rows.length, depth: 0 }] : [];
+  let rowsDone = 0;
+  for (let next = open.pop(); next; next = open.pop()) {
+    const { from, to, depth } = next;
+    if (to - from < FEW_TEXTS) {
+      sortFewTexts(texts, rows, isFirst, from, to);
+    } else {
+      for (let start = from; start < to; start += ROWS_PER_STEP) {
+        if (start > from) yield;
+        putDigits(texts, rows, keys, depth, start, Math.min(to, start + ROWS_PER_STEP));
+      }
+      yield* sortInSteps(bench, rows, from, to);
+      markFirsts(keys, isFirst, from, to);
+      eachTie(isFirst, from, to, (start, end) => {
+        if (keys[start] % RADIX > 0 && !areEqual(texts, rows, start, end))
+          open.push({ from: start, to: end, depth: depth + 3 });
+      });
+    }
+    rowsDone += to - from;
+    if (rowsDone < ROWS_PER_STEP) continue;
+    rowsDone = 0;
+    yield;
+  }
+}
+
+/** As `sortRange`. A long range is first dealt out to shorter ones, which also fit the processor's cache. */
+function* sortInSteps(bench: Workbench, rows: Int32Array, from: number, to: number): Stepwise<void> {
+  const { keys, spareKeys, spareRows } = bench;
+  const own = keys.subarray(from, to);
+  if (own.length <= 2 * ROWS_PER_STEP || own.every((key) => key === own[0])) return sortRange(keys, rows, from, to);
+  const count = 2 ** Math.ceil(Math.log2(own.length / ROWS_PER_STEP));
+  const labels = yield* bucketsOf({ values: own, nulls: null }, count, bench.labels.subarray(0, own.length).fill(0));
+  spareKeys.set(own);
+  spareRows.set(rows.subarray(from, to));
+  let end = from;
+  const next = countByLabel(labels, count).map((size) => (end += size) - size);
+  for (let i = 0; i < labels.length; i++) {
+    const at = next[labels[i]]++;
+    keys[at] = spareKeys[i];
+    rows[at] = spareRows[i];
+  }
+  for (let bucket = 0; bucket < count; bucket++) {
+    yield;
+    sortRange(keys, rows, bucket > 0 ? next[bucket - 1] : from, next[bucket]);
+  }
+}
+
+function putDigits(
+  texts: readonly string[],
+  rows: Int32Array,
+  keys: Float64Array,
+  depth: number,
+  from: number,
+  to: number,
+): void {
+  for (let i = from; i < to; i++) keys[i] = digitOf(texts[rows[i]], depth);
+}
+
+function digitOf(text: string, depth: number): number {
+  let digit = 0;
+  for (let at = depth; at < depth + 3; at++) {
+    const unit = at < text.length ? text.charCodeAt(at) : -1;
+    // Halves of pairs stand for code points above all others, so they move to the top.
+    digit = digit * RADIX + 1 + (unit < 0xd800 ? unit : unit < 0xe000 ? unit + 0x2000 : unit - 0x800);
+  }
+  return digit;
+}
+
+function areEqual(texts: readonly string[], rows: Int32Array, from: number, to: number): boolean {
+  for (let i = to - 1; i > from; i--) if (texts[rows[i]] !== texts[rows[from]]) return false;
+  return true;
+}
+
+function sortFewTexts(texts: readonly string[], rows: Int32Array, isFirst: Uint8Array, from: number, to: number): void {
+  for (let i = from + 1; i < to; i++) {
+    const row = rows[i];
+    let at = i;
+    for (; at > from && compareStrings(texts[rows[at - 1]], texts[row]) > 0; at--) rows[at] = rows[at - 1];
+    rows[at] = row;
+  }
+  for (let i = from; i < to; i++) isFirst[i] = +(i === from || texts[rows[i]] !== texts[rows[i - 1]]);
+}
+
+function markFirsts(keys: Float64Array, isFirst: Uint8Array, from: number, to: number): void {
+  for (let i = from; i < to; i++) isFirst[i] = +(i === from || keys[i] !== keys[i - 1]);
+}
+
+/** Visits each stretch of two or more places that are not told apart yet. */
+function eachTie(isFirst: Uint8Array, from: number, to: number, visit: (from: number, to: number) => void): void {
+  for (let start = from, end = from + 1; start < to; start = end++) {
+    while (end < to && isFirst[end] === 0) end++;
+    if (end - start > 1) visit(start, end);
+  }
+}

@@ -1,0 +1,138 @@
+import { must } from "../../../shared/base/errors.ts";
+import { Aggregation } from "../../../shared/compute/aggregates/aggregation.ts";
+import {
+  bytesOfStates,
+  emptyStates,
+  moveStates,
+  partialBytes,
+  type States,
+} from "../../../shared/compute/aggregates/states.ts";
+import { columnsIn } from "../../../shared/compute/expressions/expression.ts";
+import { expressionsOf } from "../../../shared/compute/plan/fold-spec.ts";
+import { RIGHT } from "../../../shared/compute/plan/join-spec.ts";
+import type { Side } from "../../../shared/compute/shapes/shape.ts";
+import { pickRows } from "../../../shared/data/columns/rows.ts";
+import type { AnchoredEnd, CopyRef, DeliveryPart, Operand, Sign } from "../../../shared/wire/protocol/messages.ts";
+import type { Job } from "../../jobs/job.ts";
+import { CrowdSums } from "../../join/crowds.ts";
+import type { Collector } from "../../join/matcher.ts";
+import type { Results } from "../../join/results.ts";
+import { Tally } from "../../join/tally.ts";
+import type { Run } from "../../storage/run.ts";
+import type { Outbox, Shipment } from "../flow/deliver.ts";
+import type { CopyStore } from "../states/copy-store.ts";
+import { InPlace } from "./in-place.ts";
+
+interface Destination {
+  readonly target: CopyRef;
+  readonly run: Run;
+  readonly sign: Sign;
+}
+
+/** A delivery that is being filled. It never grows, as that would copy all that it holds. */
+interface Parcel {
+  readonly node: number;
+  readonly parts: DeliveryPart[];
+  readonly offsets: Int32Array;
+  readonly states: States;
+  count: number;
+}
+
+/** Each parcel for a node has room for twice the rows of the last, up to this many, or else for the one run's results. */
+const MOST_PARCEL_ROWS = 32_768;
+
+/** Sums up one node's pairs for an anchored fold, so that each row's partial result travels once. */
+export class AnchoredResults implements Results, Outbox {
+  heldBytes = 0;
+  readonly forCrowds: Results["forCrowds"];
+  private readonly aggregation: Aggregation;
+  private readonly parcels: Parcel[] = [];
+  private readonly probing = new Map<Tally, Destination & { readonly crowds: readonly Int32Array[] }>();
+  /** One tally serves all the stored runs in turn. */
+  private readonly storedTally: Tally;
+  private readonly inPlace: InPlace;
+  private stored?: Destination;
+
+  constructor(
+    private readonly end: AnchoredEnd,
+    private readonly side: Side,
+    private readonly copies: CopyStore,
+    private readonly job: Job,
+  ) {
+    this.aggregation = new Aggregation(end.aggregates);
+    this.storedTally = new Tally(this.aggregation, side);
+    this.inPlace = new InPlace(this.aggregation, side, copies, job, this.storedTally);
+    const read = expressionsOf({ keys: [], aggregates: end.aggregates }).flatMap(columnsIn);
+    if (read.every((column) => Number(column >= RIGHT) !== side))
+      this.forCrowds = (crowds) => new CrowdSums(this.aggregation, side, crowds, this.storedTally);
+  }
+
+  forProbe(operand: Operand, run: Run, crowds: readonly Int32Array[]): Collector {
+    const tally = new Tally(this.aggregation, this.side);
+    tally.turnTo(run.table.length);
+    this.probing.set(tally, { target: must(operand.target, "a view chunk"), run, sign: 1, crowds });
+    return tally;
+  }
+
+  forStored(operand: Operand, run: Run, sign: Sign): Collector {
+    if (this.stored) this.drain(this.storedTally, this.stored);
+    const target = must(operand.target, "a view chunk");
+    this.stored = { target, run, sign };
+    this.storedTally.turnTo(run.table.length);
+    const isHere = this.end.inPlace && sign === 1 && target.home === this.job.self && !run.origin;
+    const states = isHere && this.copies.get(target.copy).storedFor(run.id);
+    if (!states) return this.storedTally;
+    this.inPlace.turnTo(states, run.table.length);
+    return this.inPlace;
+  }
+
+  /** Readies the last results for `ship`. No pairs may follow. */
+  finish(): void {
+    if (this.stored) this.drain(this.storedTally, this.stored);
+    for (const [tally, destination] of this.probing) {
+      for (const crowd of destination.crowds) tally.share(crowd);
+      this.drain(tally, destination);
+    }
+    this.probing.clear();
+  }
+
+  ship(): Shipment[] {
+    this.heldBytes = 0;
+    return this.parcels.splice(0).map(({ node, parts, offsets, states, count }) => {
+      states.cells = states.cells.subarray(0, count * states.width);
+      return {
+        node,
+        delivery: { fold: this.end.fold, parts, states, groups: { offsets: offsets.subarray(0, count) } },
+      };
+    });
+  }
+
+  private drain(tally: Tally, { target, run, sign }: Destination): void {
+    const rows = tally.takeTouched();
+    if (rows.length === 0) return;
+    const parcel = this.parcelFor(target.home, rows.length);
+    const bytesBefore = bytesOfStates(parcel.states);
+    moveStates(tally.states, rows, parcel.states, parcel.count);
+    this.heldBytes += rows.length * partialBytes(parcel.states.width) + bytesOfStates(parcel.states) - bytesBefore;
+    parcel.offsets.set(run.origin ? pickRows(run.origin.offsets, rows) : rows, parcel.count);
+    parcel.count += rows.length;
+    const weight = sign === this.end.sign ? 1 : -1;
+    const runRows = run.origin?.rows ?? run.table.length;
+    parcel.parts.push({ copy: target.copy, run: run.id, runRows, sign: weight, count: rows.length });
+  }
+
+  private parcelFor(node: number, rows: number): Parcel {
+    const last = this.parcels.findLast((parcel) => parcel.node === node);
+    if (last && last.count + rows <= last.offsets.length) return last;
+    const room = Math.max(rows, Math.min(MOST_PARCEL_ROWS, 2 * (last?.offsets.length ?? 32)));
+    const parcel = {
+      node,
+      parts: [],
+      offsets: new Int32Array(room),
+      states: emptyStates(this.aggregation.width, room),
+      count: 0,
+    };
+    this.parcels.push(parcel);
+    return parcel;
+  }
+}

@@ -1,0 +1,132 @@
+import { inGroups, sumOf } from "../../../shared/base/collections.ts";
+import { blaming } from "../../../shared/base/errors.ts";
+import { Aggregation } from "../../../shared/compute/aggregates/aggregation.ts";
+import { frameOf } from "../../../shared/data/columns/frame.ts";
+import { concatTables, type Table } from "../../../shared/data/columns/table.ts";
+import { workIn } from "../../../shared/wire/protocol/effort.ts";
+import type { DeltaShare, JoinReply, JoinRequest } from "../../../shared/wire/protocol/messages.ts";
+import type { Job } from "../../jobs/job.ts";
+import { ChunkJoin } from "../../join/join-chunks.ts";
+import { Operands } from "../../join/operands.ts";
+import { pairsInto } from "../../join/results.ts";
+import { Run } from "../../storage/run.ts";
+import type { RunStore } from "../../storage/run-store.ts";
+import { areFull, deliverFrom, type Outbox } from "../flow/deliver.ts";
+import { pendingOf } from "../flow/pending.ts";
+import { Sinks, sinkOf } from "../flow/sink.ts";
+import type { CopyStore } from "../states/copy-store.ts";
+import { AnchoredResults } from "./anchored-results.ts";
+import { changesIn, type Piece, piecesIn } from "./pieces.ts";
+
+/** A node's share of one round: take in the new runs, fetch what is lacking, join, and send the results to their homes. */
+export async function runJoinRound(
+  request: JoinRequest,
+  runs: RunStore,
+  copies: CopyStore,
+  job: Job,
+): Promise<JoinReply> {
+  const pieces = request.deltas.map(piecesIn);
+  runs.add(
+    pieces.flat().map((piece) => piece.run),
+    job,
+  );
+  const changes = [...pieces.flat(), ...request.borders.flatMap(changesIn)];
+  const works = request.joins.map(({ work }) => work);
+  const operands = new Operands(works, request.supplies, changes, runs, job);
+  const [first = [], ...later] = operands.steps();
+  const [adopted = [], ...adoptedLater] = inGroups(request.adopted, job.budget.stepBytes, ({ bytes }) => bytes);
+  const own = pieces.map((delta) => delta.filter((piece) => piece.durable));
+  // So that what fits in one step takes one message to each peer, and one write.
+  await job.whileAlive(Promise.all([operands.bring(first, adopted), copies.create(request.copies, job)]));
+  await runs.persist(
+    [
+      ...own.map((delta) => delta.map((piece) => piece.run)),
+      ...own.map((delta, i) => historyRuns(request.deltas[i], delta)),
+      ...adopted.map((chunk) => chunk.runs.map((id) => operands.brought(id))),
+    ],
+    job,
+  );
+  // Lets the write begin, so that the disk works while the joins do.
+  await job.pause();
+
+  const joins = request.joins.map((join) => startJoin(join, operands, copies, job));
+  const outboxes = [
+    ...request.deltas.map((delta, i) => feedOutlets(delta, own[i], job)),
+    ...joins.map(({ outbox }) => outbox),
+  ];
+  for (const searches of [first, ...later]) {
+    if (searches !== first) await operands.bring(searches);
+    for (const { name, join } of joins)
+      await job.timed("join", () => runSteps(join.steps(searches), outboxes, job).catch(blaming(`in ${name}`)));
+  }
+  const sizes = joins.map((join) => join.finish());
+  await deliverFrom(outboxes, job);
+  for (const chunks of adoptedLater) {
+    const loaded = await runs.load(chunks, job);
+    const groups = chunks.map((chunk) => chunk.runs.map(loaded));
+    await runs.persist(groups, job);
+  }
+  return sizes;
+}
+
+async function runSteps(steps: Iterable<void>, outboxes: readonly Outbox[], job: Job): Promise<void> {
+  for (const _ of steps) {
+    if (areFull(outboxes, job)) await deliverFrom(outboxes, job);
+    if (job.turnIsOver) await job.pause();
+  }
+}
+
+/** The rows that came and went in the chunks whose home this is, as two runs that no merge touches. */
+function historyRuns({ history }: DeltaShare, pieces: readonly Piece[]): Run[] {
+  const runOf = (id: number | undefined, tables: Table[]): Run[] =>
+    id === undefined ? [] : [new Run(id, concatTables(tables), new Int32Array(0))];
+  return [
+    ...runOf(
+      history?.inserted,
+      pieces.map((piece) => piece.run.table),
+    ),
+    ...runOf(
+      history?.removed,
+      pieces.flatMap((piece) => piece.removed ?? []),
+    ),
+  ];
+}
+
+/** Hands the delta to the stages that read its array with no join. */
+function feedOutlets({ outlets }: DeltaShare, pieces: readonly Piece[], job: Job): Outbox {
+  const sinks = new Sinks(outlets, job);
+  for (const { chunk, run, removed } of pieces) {
+    if (removed) sinks.add(chunk, frameOf(removed), -1);
+    if (run.table.length > 0) sinks.add(chunk, frameOf(run.table), 1);
+  }
+  return sinks;
+}
+
+interface RunningJoin {
+  readonly name: string;
+  readonly join: ChunkJoin;
+  readonly outbox: Outbox;
+  /** Puts the last results in the outbox, and says what the join took. */
+  finish(): JoinReply[number];
+}
+
+function startJoin(
+  { work, into }: JoinRequest["joins"][number],
+  operands: Operands,
+  copies: CopyStore,
+  job: Job,
+): RunningJoin {
+  const outbox = "steps" in into ? sinkOf(into, job) : new AnchoredResults(into, work.lead, copies, job);
+  const isAnchored = outbox instanceof AnchoredResults;
+  const join = new ChunkJoin(work, operands, isAnchored ? outbox : pairsInto(outbox.add), job, pendingOf(job).stale);
+  const lanes = "steps" in into ? undefined : new Aggregation(into.aggregates).width;
+  const finish = (): JoinReply[number] => {
+    if (isAnchored) outbox.finish();
+    const { effortByOperand } = join;
+    const units = Float64Array.from(effortByOperand, (effort) => workIn(effort, work.join.except !== undefined, lanes));
+    job.spent.join.amount += sumOf(units, (each) => each);
+    job.tasks += work.tasks.length;
+    return { work: units, pairs: Float64Array.from(effortByOperand, (effort) => effort.pairs) };
+  };
+  return { name: into.name, join, outbox, finish };
+}

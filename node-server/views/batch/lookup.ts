@@ -1,0 +1,62 @@
+import { decodeTable, encodeTables } from "../../../shared/data/columns/encoding.ts";
+import { KeyTable, NOT_FOUND } from "../../../shared/data/columns/key-table.ts";
+import { RowList } from "../../../shared/data/columns/rows.ts";
+import {
+  firstColumns,
+  numbersOf,
+  pickColumns,
+  sliceRows,
+  type Table,
+  takeRows,
+} from "../../../shared/data/columns/table.ts";
+import type { LookupReply, LookupRequest } from "../../../shared/wire/protocol/messages.ts";
+import type { Job } from "../../jobs/job.ts";
+import { Points } from "../../join/points.ts";
+import { chunkOf, type LiveRun } from "../../storage/chunk.ts";
+import type { RunStore } from "../../storage/run-store.ts";
+
+/** Finds the stored rows that equal the probes: first those at the probes' places, then by hashing among those few. */
+export async function lookup(request: LookupRequest, runs: RunStore, job: Job): Promise<LookupReply> {
+  const { runOrder, wanted } = request;
+  const probes = decodeTable(request.probes);
+  job.spent.lookup.amount += probes.length;
+  const [ys, xs] = runOrder.sortAxes.map((axis) => numbersOf(probes, axis));
+  const compared = [...Array.from({ length: runOrder.rank }, (_, dimension) => dimension), ...request.compared];
+  const found: Table[] = [];
+  const foundProbes = new RowList();
+  const places = new RowList();
+  let end = 0;
+  const search = (chunk: readonly LiveRun[], count: number): void => {
+    const start = end;
+    end += count;
+    const points = new Points(ys.subarray(start, end), xs.subarray(start, end));
+    let keys: KeyTable | undefined;
+    for (const live of chunk) {
+      const candidates = points.rowsIn(live, runOrder);
+      if (candidates.length === 0) continue;
+      if (!keys) {
+        keys = new KeyTable();
+        keys.intern(sliceRows(probes, start, end));
+      }
+      const matches = keys.find(takeRows(pickColumns(live.run.table, compared), candidates));
+      const rows = candidates.filter((row, i) => {
+        if (matches[i] === NOT_FOUND || wanted[start + matches[i]]-- <= 0) return false;
+        foundProbes.push(start + matches[i]);
+        places.push(live.start + row);
+        return true;
+      });
+      if (rows.length > 0) found.push(takeRows(firstColumns(live.run.table, request.width), rows));
+    }
+  };
+  for await (const [group, loaded] of runs.inSteps(request.chunks, ({ chunk }) => chunk, job)) {
+    for (const { chunk, probes: count } of group) {
+      search(chunkOf(chunk.runs.map(loaded)), count);
+      if (job.turnIsOver) await job.pause();
+    }
+  }
+  return {
+    rows: found.length > 0 ? encodeTables(found) : undefined,
+    probes: foundProbes.rows,
+    places: places.rows,
+  };
+}

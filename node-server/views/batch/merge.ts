@@ -1,0 +1,201 @@
+import { sumOf } from "../../../shared/base/collections.ts";
+import { fail } from "../../../shared/base/errors.ts";
+import type { Partial } from "../../../shared/compute/aggregates/aggregate.ts";
+import { Aggregation } from "../../../shared/compute/aggregates/aggregation.ts";
+import {
+  bytesOfStates,
+  clearStates,
+  emptyStates,
+  partialBytes,
+  reserve,
+  type States,
+  takeStates,
+} from "../../../shared/compute/aggregates/states.ts";
+import { encodeTable } from "../../../shared/data/columns/encoding.ts";
+import { allRows, pickRows } from "../../../shared/data/columns/rows.ts";
+import { sliceRows, takeRows } from "../../../shared/data/columns/table.ts";
+import { inMegabytes } from "../../../shared/wire/protocol/memory.ts";
+import type { Merge, MergeReply } from "../../../shared/wire/protocol/messages.ts";
+import type { Job } from "../../jobs/job.ts";
+import { plainForm, Spillable } from "../../memory/spillable.ts";
+import type { Arrival } from "../flow/inbox.ts";
+import type { Before } from "../flow/pending.ts";
+import { pendingOf } from "../flow/pending.ts";
+import type { CopyStore } from "../states/copy-store.ts";
+import { VersionedStates } from "../states/versioned-states.ts";
+import { NO_RUN, type StoredStates, type ViewCopy } from "../states/view-copy.ts";
+
+const BEFORE = plainForm<ReadonlyMap<number, Before>>((byRun) =>
+  sumOf(byRun.values(), ({ groups, states }) => groups.byteLength + bytesOfStates(states)),
+);
+
+/** Merges the partial results that the job's nodes delivered into the view chunks whose home this is. */
+export async function mergeDeliveries(merges: readonly Merge[], copies: CopyStore, job: Job): Promise<MergeReply> {
+  const stale: MergeReply["stale"][number][] = [];
+  let rowsUpdated = 0;
+  for (const merge of merges) {
+    const merging = new FoldMerge(merge, copies, job);
+    const inbox = pendingOf(job).inboxes.get(merge.fold);
+    pendingOf(job).inboxes.delete(merge.fold);
+    for (const [copy, byRun] of inbox?.arrivals ?? []) {
+      job.checkAlive();
+      stale.push(...(await merging.into(copies.get(copy), byRun)));
+      if (job.turnIsOver) await job.pause();
+    }
+    rowsUpdated += merging.rowsUpdated;
+  }
+  for (const lists of pendingOf(job).changedInPlace.values()) rowsUpdated += sumOf(lists, ({ length }) => length);
+  pendingOf(job).changedInPlace.clear();
+  return { rowsUpdated, stale };
+}
+
+/** Works on one view chunk at a time, and on one delivery of those for it, so that all the others may be spilled. */
+class FoldMerge {
+  rowsUpdated = 0;
+  private readonly aggregation: Aggregation;
+
+  constructor(
+    private readonly merge: Merge,
+    private readonly copies: CopyStore,
+    private readonly job: Job,
+  ) {
+    this.aggregation = new Aggregation(merge.aggregates);
+  }
+
+  async into(copy: ViewCopy, byRun: ReadonlyMap<number, readonly Arrival[]>): Promise<MergeReply["stale"]> {
+    const { job } = this;
+    const { fold, how } = this.merge;
+    const targets = [...byRun].map(([run, arrivals]) => {
+      const stored = copy.storedFor(run) ?? this.firstStates(copy, run, arrivals[0].part.runRows);
+      return { run, arrivals, stored };
+    });
+    const before = new Map<number, Before>();
+    const stale = new Map<number, Int32Array>();
+    const held = targets.map(({ stored }) => stored);
+    return Spillable.holding(held, job, async () => {
+      for (const { run, arrivals, stored } of targets) {
+        try {
+          const wanted = how === "repairing" ? new Set(pendingOf(job).stale.get(copy.id)?.get(run)) : undefined;
+          const groups = await this.apply(stored, arrivals, wanted, (overwritten) => before.set(run, overwritten));
+          if (groups.length > 0) stale.set(run, groups);
+        } finally {
+          stored.noteChange();
+        }
+      }
+      job.checkAlive();
+      if (how === "watched") pendingOf(job).before.set(copy.id, job.spillable(before, BEFORE));
+      if (stale.size === 0) return [];
+      pendingOf(job).stale.set(copy.id, stale);
+      const [groups, bucket] = [stale.get(NO_RUN), copy.statesOf(NO_RUN)];
+      const keys = groups && bucket && encodeTable(takeRows(bucket.keys.keys, groups));
+      return [{ fold, copy: copy.id, groups: sumOf(stale.values(), ({ length }) => length), keys }];
+    });
+  }
+
+  private firstStates(copy: ViewCopy, run: number, rows: number): StoredStates {
+    const { job, aggregation } = this;
+    this.checkSize(8 * aggregation.width * rows, run);
+    const isUnseen = job.made(run) || job.made(copy.id);
+    if (job.made(run)) job.onAbort(() => copy.dropStates(run));
+    return copy.put(run, new VersionedStates(emptyStates(aggregation.width, rows), isUnseen ? job.id : undefined));
+  }
+
+  /**
+   * Returns the groups that must be recomputed, and empties them for that.
+   * A repair may have recomputed more groups than those `wanted`.
+   */
+  private async apply(
+    stored: StoredStates,
+    arrivals: readonly Arrival[],
+    wanted: ReadonlySet<number> | undefined,
+    watch: (before: Before) => void,
+  ): Promise<Int32Array> {
+    const { job, aggregation } = this;
+    job.checkAlive();
+    const target = stored.value;
+    const { run } = arrivals[0].part;
+    const bytesBefore = target.currentBytes;
+    const checkGrowth = (): void => {
+      const bytes = target.currentBytes;
+      // States that are too large already, as the node once had more memory, may still shrink.
+      if (bytes > bytesBefore) this.checkSize(bytes, run);
+    };
+    const groupsOf: Int32Array[] = [];
+    for (const { part, load, start } of arrivals) {
+      const { addresses } = load.peek() ?? (await load.read(job));
+      job.checkAlive();
+      job.spent.merge.amount += part.count * partialBytes(aggregation.width);
+      if (addresses instanceof Int32Array) {
+        groupsOf.push(addresses.subarray(start, start + part.count));
+        continue;
+      }
+      groupsOf.push(target.keys.intern(sliceRows(addresses, start, start + part.count)));
+      reserve(target.current, target.keys.size);
+      checkGrowth();
+    }
+    const touched = distinctGroups(groupsOf, target.current);
+    const groups = wanted ? touched.filter((group) => wanted.has(group)) : touched;
+    this.copies.willChange(stored, groups, job);
+    if (this.merge.how === "watched") watch({ groups, states: takeStates(target.current, groups) });
+    const early = pendingOf(job).changedInPlace.get(stored);
+    pendingOf(job).changedInPlace.delete(stored);
+    this.rowsUpdated += (early ? distinctGroups([...early, groups], target.current) : groups).length;
+
+    const stale = new Set<number>();
+    // Gains go first, as one may replace a lost extreme.
+    for (const sign of [1, -1]) {
+      for (const [i, { part, load, start }] of arrivals.entries()) {
+        if (part.sign !== sign) continue;
+        const partial = { groups: groupsOf[i], states: (load.peek() ?? (await load.read(job))).states, start };
+        job.checkAlive();
+        if (sign === 1) aggregation.merge(target.current, wanted ? onlyFor(wanted, partial) : partial);
+        else aggregation.retract(target.current, partial, (group) => stale.add(group));
+        load.free();
+        if (target.current.extras) checkGrowth();
+      }
+    }
+    const { cells, width } = target.current;
+    const occupied = Int32Array.from(stale)
+      .filter((group) => cells[group * width] > 0)
+      .sort();
+    clearStates(target.current, occupied);
+    return occupied;
+  }
+
+  private checkSize(bytes: number, run: number): void {
+    const { wholeBytes } = this.job.budget;
+    if (bytes <= wholeBytes) return;
+    const [what, cure] =
+      run === NO_RUN ? ["one bucket of groups", "group more coarsely"] : ["one chunk", "make the chunks smaller"];
+    fail(
+      "limit",
+      `in ${this.merge.name}: the states of ${what} are limited to ${inMegabytes(wholeBytes)} on this node; ${cure}, or raise --memory`,
+    );
+  }
+}
+
+function onlyFor(wanted: ReadonlySet<number>, { groups, states, start }: Partial): Partial {
+  const picks = allRows(groups.length).filter((i) => wanted.has(groups[i]));
+  const places = picks.map((i) => start + i);
+  return { groups: pickRows(groups, picks), states: takeStates(states, places), start: 0 };
+}
+
+let seen = new Uint8Array(0);
+
+function distinctGroups(lists: readonly Int32Array[], { cells, width }: States): Int32Array {
+  if (lists.length === 1) return lists[0].slice();
+  const most = cells.length / width;
+  if (seen.length < most) seen = new Uint8Array(2 * most);
+  const listed = sumOf(lists, ({ length }) => length);
+  const distinct = new Int32Array(Math.min(most + 1, listed));
+  let count = 0;
+  for (const groups of lists) {
+    for (let i = 0; i < groups.length; i++) {
+      distinct[count] = groups[i];
+      count += 1 - seen[groups[i]];
+      seen[groups[i]] = 1;
+    }
+  }
+  for (let i = 0; i < count; i++) seen[distinct[i]] = 0;
+  return distinct.slice(0, count);
+}

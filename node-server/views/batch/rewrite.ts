@@ -1,0 +1,129 @@
+import { inGroups, sumOf } from "../../../shared/base/collections.ts";
+import { emptyStates, gatherStates, type States, takeStates } from "../../../shared/compute/aggregates/states.ts";
+import { allRows, concatRows, rowsWith } from "../../../shared/data/columns/rows.ts";
+import { concatTables, coordinatesOf, firstColumns, takeRows } from "../../../shared/data/columns/table.ts";
+import { type Box, boxAround } from "../../../shared/data/geometry/box.ts";
+import { partition } from "../../../shared/data/geometry/cuts.ts";
+import { sortIntoStrips } from "../../../shared/data/runs/sort.ts";
+import type { CopyImage, RewriteRequest, RunSummary } from "../../../shared/wire/protocol/messages.ts";
+import type { Job } from "../../jobs/job.ts";
+import { Spillable } from "../../memory/spillable.ts";
+import { Run } from "../../storage/run.ts";
+import type { RunStore } from "../../storage/run-store.ts";
+import type { CopyStore } from "../states/copy-store.ts";
+import { VersionedStates } from "../states/versioned-states.ts";
+
+type Result = { run: RunSummary; bounds: Box };
+
+/** Merges runs, and splits and joins chunks. Deleted rows are left behind, and view states move with their rows. */
+export async function rewriteChunks(
+  request: RewriteRequest,
+  runs: RunStore,
+  copies: CopyStore,
+  job: Job,
+): Promise<Result[]> {
+  const results: Result[][] = [];
+  for (const rewrites of inGroups(request.rewrites, job.budget.stepBytes, ({ bytes }) => bytes))
+    results.push(await rewriteSome({ ...request, rewrites }, runs, copies, job));
+  return results.flat();
+}
+
+/** The runs before those that are merged are not read, nor are their states. */
+async function rewriteSome(
+  { runOrder, width, rewrites }: RewriteRequest,
+  runs: RunStore,
+  copies: CopyStore,
+  job: Job,
+): Promise<Result[]> {
+  const sources = rewrites.flatMap(({ outputs }) =>
+    outputs.flatMap((output) => output.copies.flatMap(({ sources }) => sources.flatMap((source) => source ?? []))),
+  );
+  const tails = rewrites.map(({ chunks, from }) => chunks.map((chunk) => ({ ...chunk, runs: chunk.runs.slice(from) })));
+  const images = new Map<number, CopyImage>();
+  const [loaded] = await job.whileAlive(
+    Promise.all([runs.load(tails.flat(), job), copies.fetch(sources, job, (image) => images.set(image.id, image))]),
+  );
+  const durable: Run[] = [];
+  const results: Result[] = [];
+  for (const [i, { chunks, from, start, cuts, outputs }] of rewrites.entries()) {
+    const byChunk = tails[i].map((tail) => tail.runs.map(loaded));
+    const merged = byChunk.flat();
+    const table = concatTables(merged.map((run) => firstColumns(run.table, width)));
+    job.spent.rewrite.amount += table.length;
+    const coordinates = coordinatesOf(table, runOrder.rank);
+    const allKills = killsEndToEnd(byChunk);
+    const kills = allKills.filter((place) => place < start);
+    const rowsByChunk = new Map<number, Int32Array>();
+    const live = survivors(allKills, start, table.length);
+    partition(cuts, coordinates, live, (leaf, rows) => rowsByChunk.set(leaf.chunk, rows));
+
+    const statesByView = new Map<string, States | undefined>();
+    for (const output of outputs) {
+      const rows = rowsByChunk.get(output.chunk) ?? new Int32Array(0);
+      sortIntoStrips(coordinates[runOrder.sortAxes[0]], coordinates[runOrder.sortAxes[1]], rows);
+      const run = new Run(output.run, takeRows(table, rows), kills);
+      runs.add([run], job);
+      if (output.durable) durable.push(run);
+      for (const { copy, sources } of output.copies) {
+        const fresh = copies.addEmpty(copy, job);
+        const olds = sources.map((source) => (source?.home === job.self ? copies.get(source.copy) : undefined));
+        // Only a rewrite that keeps no run moves states to another node.
+        if (olds[0]) fresh.keep(olds[0], chunks[0].runs.slice(0, from));
+        const view = sources.map((source) => source?.copy).join();
+        if (!statesByView.has(view)) {
+          const held = byChunk.flatMap((own, chunk) => own.flatMap(({ id }) => olds[chunk]?.storedFor(id) ?? []));
+          await Spillable.holding(held, job, () => {
+            const statesOf = (chunk: number, id: number): States | undefined =>
+              olds[chunk]
+                ? olds[chunk].statesOf(id)?.current
+                : sources[chunk] && images.get(sources[chunk].copy)?.states.get(id);
+            const byRun = byChunk.flatMap((own, chunk) => own.map(({ id }) => statesOf(chunk, id)));
+            statesByView.set(view, endToEnd(merged, byRun, table.length));
+          });
+        }
+        job.checkAlive();
+        const states = statesByView.get(view);
+        if (states) fresh.put(run.id, new VersionedStates(takeStates(states, rows), job.id));
+      }
+      results.push({ run: run.summary, bounds: boxAround(coordinatesOf(run.table, runOrder.rank)) });
+      if (job.turnIsOver) await job.pause();
+    }
+  }
+  await runs.persist([durable], job);
+  return results;
+}
+
+/** Each chunk's places follow those of the one before. */
+function killsEndToEnd(byChunk: readonly (readonly Run[])[]): Int32Array {
+  let end = 0;
+  return concatRows(
+    byChunk.flatMap((runs) => {
+      const offset = end;
+      end += sumOf(runs, ({ table }) => table.length);
+      return runs.map(({ kills }) => (offset === 0 ? kills : kills.map((place) => place + offset)));
+    }),
+  );
+}
+
+/** Of `length` rows, the first of which has the place `start`. */
+function survivors(kills: Int32Array, start: number, length: number): Int32Array {
+  if (kills.length === 0) return allRows(length);
+  const flags = new Uint8Array(length);
+  for (let i = 0; i < kills.length; i++) if (kills[i] >= start) flags[kills[i] - start] = 1;
+  return rowsWith(flags, 0);
+}
+
+/** The states of all the merged runs, or undefined if none of their rows ever had a match. */
+function endToEnd(merged: readonly Run[], byRun: readonly (States | undefined)[], length: number): States | undefined {
+  let all: States | undefined;
+  let end = 0;
+  for (const [i, { table }] of merged.entries()) {
+    const [states, offset] = [byRun[i], end];
+    end += table.length;
+    if (!states) continue;
+    all ??= emptyStates(states.width, length);
+    if (states.extras) gatherStates(states, allRows(table.length), all, offset);
+    else all.cells.set(states.cells, offset * states.width);
+  }
+  return all;
+}

@@ -1,0 +1,54 @@
+import { entryOf, groupBy } from "../../../shared/base/collections.ts";
+import type { Frame } from "../../../shared/data/columns/frame.ts";
+import type { Delivery, Sign } from "../../../shared/wire/protocol/messages.ts";
+import type { Job } from "../../jobs/job.ts";
+import { Inbox } from "./inbox.ts";
+import { pendingOf } from "./pending.ts";
+
+/** Partial results, and the node that is to merge them. */
+export interface Shipment {
+  readonly node: number;
+  readonly delivery: Delivery;
+}
+
+/** Sums up partial results. */
+export interface Outbox {
+  /** Roughly the memory of those that `ship` would return. */
+  readonly heldBytes: number;
+  /** Takes out what is ready to be sent. More may be added afterwards. */
+  ship(): Shipment[];
+}
+
+/** Whether the outboxes hold a step's worth, which should be sent before they take more. */
+export function areFull(outboxes: readonly Outbox[], job: Job): boolean {
+  let bytes = 0;
+  for (const { heldBytes } of outboxes) bytes += heldBytes;
+  return bytes >= job.budget.stepBytes;
+}
+
+export function deliverFrom(outboxes: readonly Outbox[], job: Job): Promise<void> {
+  const shipments = outboxes.flatMap((outbox) => outbox.ship());
+  return deliver(shipments, job);
+}
+
+/** Sends each node its own, in one message. */
+async function deliver(shipments: readonly Shipment[], job: Job): Promise<void> {
+  const sending = [...groupBy(shipments, ({ node }) => node)].map(([node, own]) => {
+    const deliveries = own.map(({ delivery }) => delivery);
+    return node === job.self ? receive(deliveries, job) : job.call(node, "deliver", deliveries);
+  });
+  await job.whileAlive(Promise.all(sending));
+}
+
+/** Keeps partial results for the job's next merge. */
+export function receive(deliveries: readonly Delivery[], job: Job): Promise<void> {
+  const { inboxes } = pendingOf(job);
+  for (const delivery of deliveries) entryOf(inboxes, delivery.fold, () => new Inbox()).add(delivery, job);
+  return job.makeRoom();
+}
+
+/** Takes weighted rows on their way to a stage of a view. */
+export interface Sink extends Outbox {
+  /** It must be done with `frame` when it returns, and have taken none of it if it throws. */
+  add(frame: Frame, sign: Sign): void;
+}

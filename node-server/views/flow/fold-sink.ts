@@ -1,0 +1,76 @@
+import { groupBy, sumOf } from "../../../shared/base/collections.ts";
+import { Aggregation } from "../../../shared/compute/aggregates/aggregation.ts";
+import { Groups } from "../../../shared/compute/aggregates/groups.ts";
+import { emptyStates, gatherStates } from "../../../shared/compute/aggregates/states.ts";
+import { encodeTable } from "../../../shared/data/columns/encoding.ts";
+import type { Frame } from "../../../shared/data/columns/frame.ts";
+import { hashRows } from "../../../shared/data/columns/hash.ts";
+import { rowsByLabel } from "../../../shared/data/columns/rows.ts";
+import { concatTables, takeRows } from "../../../shared/data/columns/table.ts";
+import type { CopyRef, Delivery, FoldEnd, Sign } from "../../../shared/wire/protocol/messages.ts";
+import { NO_RUN } from "../states/view-copy.ts";
+import type { Shipment, Sink } from "./deliver.ts";
+
+/** Some groups, all gained or all lost, that fall in one bucket. */
+interface Share {
+  readonly target: CopyRef;
+  readonly groups: Groups;
+  readonly sign: Sign;
+  readonly rows: Int32Array;
+}
+
+/** Groups rows by hashing their keys, and sends each group to the home of its bucket. */
+export class FoldSink implements Sink {
+  private readonly aggregation: Aggregation;
+  private gained: Groups;
+  private lost: Groups;
+
+  constructor(private readonly end: FoldEnd) {
+    this.aggregation = new Aggregation(end.aggregates);
+    this.gained = new Groups(this.aggregation);
+    this.lost = new Groups(this.aggregation);
+  }
+
+  get heldBytes(): number {
+    return this.gained.bytes + this.lost.bytes;
+  }
+
+  add(frame: Frame, sign: Sign): void {
+    (sign === this.end.sign ? this.gained : this.lost).addRows(frame, this.end.keys);
+  }
+
+  ship(): Shipment[] {
+    const shares = [...this.sharesOf(this.gained, 1), ...this.sharesOf(this.lost, -1)];
+    this.gained = new Groups(this.aggregation);
+    this.lost = new Groups(this.aggregation);
+    return [...groupBy(shares, (share) => share.target.home)].map(([node, own]) => ({
+      node,
+      delivery: this.deliveryOf(own),
+    }));
+  }
+
+  private sharesOf(groups: Groups, sign: Sign): Share[] {
+    const { buckets } = this.end;
+    // The hash's high bits, as the low ones pick the slot in each bucket's own table.
+    const labels = hashRows(groups.keys).map((hash) => (hash >>> 24) % buckets.length);
+    return rowsByLabel(labels, buckets.length).flatMap((rows, bucket) => {
+      const target = buckets[bucket];
+      return target && rows.length > 0 ? [{ target, groups, sign, rows }] : [];
+    });
+  }
+
+  private deliveryOf(shares: readonly Share[]): Delivery {
+    const states = emptyStates(
+      this.aggregation.width,
+      sumOf(shares, ({ rows }) => rows.length),
+    );
+    let start = 0;
+    const parts = shares.map(({ target, groups, sign, rows }) => {
+      gatherStates(groups.states, rows, states, start);
+      start += rows.length;
+      return { copy: target.copy, run: NO_RUN, runRows: 0, sign, count: rows.length };
+    });
+    const keys = concatTables(shares.map(({ groups, rows }) => takeRows(groups.keys, rows)));
+    return { fold: this.end.fold, parts, states, groups: { keys: encodeTable(keys) } };
+  }
+}

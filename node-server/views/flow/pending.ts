@@ -1,0 +1,34 @@
+import { entryOf } from "../../../shared/base/collections.ts";
+import type { States } from "../../../shared/compute/aggregates/states.ts";
+import type { Job } from "../../jobs/job.ts";
+import type { Spillable } from "../../memory/spillable.ts";
+import type { StoredStates } from "../states/view-copy.ts";
+import type { Backlog } from "./backlog.ts";
+import { Faults } from "./faults.ts";
+import type { Inbox } from "./inbox.ts";
+/** Some groups that a merge changed, and their states before it, in the same order. */
+export interface Before {
+  readonly groups: Int32Array;
+  readonly states: States;
+}
+
+/** What the steps of one job leave for each other: a join for the merge, and the merge for what follows it. */
+class Pending {
+  /** Partial results that wait for the merge, by fold. */
+  readonly inboxes = new Map<number, Inbox>();
+  /** The groups that joins have changed ahead of the merge, which counts them. */
+  readonly changedInPlace = new Map<StoredStates, readonly Int32Array[]>();
+  /** For each view copy and run, what the last merge overwrote, until it has been emitted. */
+  readonly before = new Map<number, Spillable<ReadonlyMap<number, Before>>>();
+  /** For each view copy and run, the groups that the last merge left stale. */
+  readonly stale = new Map<number, Map<number, Int32Array>>();
+  /** Rows that wait for the coordinator to take them, by store. */
+  readonly backlogs = new Map<number, Backlog>();
+  readonly faults = new Faults();
+}
+
+const byJob = new WeakMap<Job, Pending>();
+
+export function pendingOf(job: Job): Pending {
+  return entryOf(byJob, job, () => new Pending());
+}

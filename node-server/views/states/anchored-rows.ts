@@ -1,0 +1,123 @@
+import { Aggregation, mapCall } from "../../../shared/compute/aggregates/aggregation.ts";
+import { Groups } from "../../../shared/compute/aggregates/groups.ts";
+import { Ranking } from "../../../shared/compute/aggregates/ranking.ts";
+import { emptyStates, type States, takeStates } from "../../../shared/compute/aggregates/states.ts";
+import { project, rowsWhere } from "../../../shared/compute/expressions/evaluate.ts";
+import type { AnchoredSpec } from "../../../shared/compute/plan/fold-spec.ts";
+import { RIGHT, unmatched } from "../../../shared/compute/plan/join-spec.ts";
+import { failAtRow, type RowNaming } from "../../../shared/compute/plan/naming.ts";
+import { type Frame, frameOf, materialize, sideBySide } from "../../../shared/data/columns/frame.ts";
+import { allRows, pickRows, RowList } from "../../../shared/data/columns/rows.ts";
+import type { Table } from "../../../shared/data/columns/table.ts";
+
+/** Some rows of an anchor's run. The state of `rows[i]` is at `groups[i]`; with no `states`, none has a match. */
+export interface RowStates {
+  readonly table: Table;
+  readonly rows: Int32Array;
+  readonly states: States | undefined;
+  readonly groups: Int32Array;
+}
+
+/** The same, with the states of the grouping's aggregates. */
+type Summed = RowStates & { readonly states: States };
+
+/** Reads an anchored fold's rows from its states. */
+export class AnchoredRows {
+  private readonly aggregation: Aggregation;
+  private readonly ranking?: Ranking;
+
+  constructor(
+    private readonly spec: AnchoredSpec,
+    private readonly naming?: RowNaming,
+  ) {
+    const { nearest, grouping } = spec;
+    this.aggregation = new Aggregation(grouping?.aggregates ?? []);
+    const ranking = nearest && new Aggregation([nearest]).accumulating[0].accumulator;
+    if (ranking instanceof Ranking) this.ranking = ranking;
+  }
+
+  /** `parts` must hold whole groups. The frames read the states lazily, so they must be used before the next wait. */
+  frames(parts: readonly RowStates[]): Frame[] {
+    const { grouping, keep } = this.spec;
+    const { ranking, aggregation } = this;
+    const kept = parts
+      .map((part) => (keep ? someOf(part, rowsWhere(keep, frameOf(part.table, part.rows))) : part))
+      .filter((part) => part.rows.length > 0);
+    if (!grouping) return ranking ? kept.map((part) => this.nearestPairs(part, ranking).pairs) : [];
+    const keysOf = ({ table, rows }: RowStates): Frame => project(grouping.keys, frameOf(table, rows));
+    const withNaming = <Part extends RowStates, T>(part: Part, work: (part: Part) => T): T => {
+      try {
+        return work(part);
+      } catch (error) {
+        return failAtRow(error, this.naming, keysOf(part), (picks) => work(someOf(part, picks)));
+      }
+    };
+    const summed = kept.flatMap((part) =>
+      withNaming(part, (own) => (ranking ? this.summedNearest(own, ranking) : this.summed(own))),
+    );
+    const keyCount = grouping.keys.length;
+    if (grouping.unique || summed.length === 0)
+      return summed.map((part) => sideBySide(keysOf(part), keyCount, aggregation.frame(part.states, part.groups)));
+    const groups = new Groups(aggregation);
+    for (const part of summed) {
+      const keys = withNaming(part, (own) => materialize(keysOf(own), keyCount));
+      groups.merge(keys, takeStates(part.states, part.groups));
+    }
+    return [groups.frame()];
+  }
+
+  /** The rows that have matches, with their states; and in an outer join the others, each as paired with NULLs. */
+  private summed(part: RowStates): Summed[] {
+    const { states } = part;
+    const [matched, alone] = byMatch(part);
+    const summed = states && matched.rows.length > 0 ? [{ ...matched, states }] : [];
+    if (!this.spec.outer || alone.rows.length === 0) return summed;
+    const padded = new Aggregation((this.spec.grouping?.aggregates ?? []).map((call) => mapCall(call, unmatched)));
+    const groups = allRows(alone.rows.length);
+    const own = emptyStates(padded.width, groups.length);
+    padded.add(own, frameOf(alone.table, alone.rows), groups);
+    return [...summed, { ...alone, states: own, groups }];
+  }
+
+  private summedNearest(given: RowStates, ranking: Ranking): Summed[] {
+    const part = this.spec.outer ? given : byMatch(given)[0];
+    const { pairs, owners } = this.nearestPairs(part, ranking);
+    const states = emptyStates(this.aggregation.width, part.rows.length);
+    this.aggregation.add(states, pairs, owners);
+    return part.rows.length > 0 ? [{ ...part, states, groups: allRows(part.rows.length) }] : [];
+  }
+
+  /** Each row with each of its nearest matches, and for each pair the place of its row in `part`. */
+  private nearestPairs(part: RowStates, ranking: Ranking): { pairs: Frame; owners: Int32Array } {
+    const states = part.states ?? emptyStates(1 + ranking.width, 1);
+    const groups = part.states ? part.groups : new Int32Array(part.rows.length);
+    const least = Number(this.spec.outer);
+    const [owners, ranks] = [new RowList(), new RowList()];
+    for (let i = 0; i < groups.length; i++) {
+      for (let rank = 0, count = Math.max(least, ranking.keptIn(states, groups[i])); rank < count; rank++) {
+        owners.push(i);
+        ranks.push(rank);
+      }
+    }
+    const partners = ranking.frame(states, pickRows(groups, owners.rows), ranks.rows);
+    const pairs = sideBySide(frameOf(part.table, pickRows(part.rows, owners.rows)), RIGHT, partners);
+    return { pairs, owners: owners.rows };
+  }
+}
+
+function someOf<Part extends RowStates>(part: Part, picks: Int32Array): Part {
+  if (picks.length === part.rows.length) return part;
+  const rows = pickRows(part.rows, picks);
+  return { ...part, rows, groups: part.groups === part.rows ? rows : pickRows(part.groups, picks) };
+}
+
+function byMatch(part: RowStates): [matched: RowStates, alone: RowStates] {
+  const { states, groups } = part;
+  if (!states) return [someOf(part, allRows(0)), part];
+  const { cells, width } = states;
+  const picks = new Int32Array(groups.length);
+  let matched = 0;
+  let alone = groups.length;
+  for (let i = 0; i < groups.length; i++) picks[cells[groups[i] * width] > 0 ? matched++ : --alone] = i;
+  return [someOf(part, picks.subarray(0, matched)), someOf(part, picks.subarray(matched))];
+}

@@ -1,0 +1,26 @@
+import { Aggregation } from "../../../shared/compute/aggregates/aggregation.ts";
+import { emptyStates, type States } from "../../../shared/compute/aggregates/states.ts";
+import type { GroupedSpec } from "../../../shared/compute/plan/fold-spec.ts";
+import { type Frame, frameOf, sideBySide } from "../../../shared/data/columns/frame.ts";
+import type { KeyTable } from "../../../shared/data/columns/key-table.ts";
+import { allRows, pickRows } from "../../../shared/data/columns/rows.ts";
+
+/** The rows of some of a bucket's groups. The state of `groups[i]` is at `places[i]` in `states`. */
+export function bucketRows(
+  { keys, aggregates }: GroupedSpec,
+  keyTable: KeyTable | undefined,
+  groups: Int32Array,
+  states: States | undefined,
+  places: Int32Array,
+): Frame[] {
+  const aggregation = new Aggregation(aggregates);
+  // With no GROUP BY there is one row even when nothing is in it.
+  if (keys.length === 0) return [aggregation.frame(states ?? emptyStates(aggregation.width, 1), allRows(1))];
+  if (!states || !keyTable) return [];
+  // A fold that counts changes has counts below 0 too.
+  const occupied = allRows(places.length).filter((i) => states.cells[places[i] * states.width] !== 0);
+  const results = aggregation.frame(states, pickRows(places, occupied));
+  return occupied.length > 0
+    ? [sideBySide(frameOf(keyTable.keys, pickRows(groups, occupied)), keys.length, results)]
+    : [];
+}

@@ -1,0 +1,203 @@
+import { entryOf, groupBy, inGroups, sumOf } from "../../../shared/base/collections.ts";
+import { must } from "../../../shared/base/errors.ts";
+import { packData, unpackData } from "../../../shared/base/files/plain-data.ts";
+import type { Disk } from "../../../shared/base/runtime/disk.ts";
+import type { Reset } from "../../../shared/wire/protocol/membership.ts";
+import type { CopyImage, CopyRef, NewCopy, Release } from "../../../shared/wire/protocol/messages.ts";
+import { Segments } from "../../files/segments.ts";
+import type { Job } from "../../jobs/job.ts";
+import { type Memory, Spillable } from "../../memory/spillable.ts";
+import type { VersionedStates } from "./versioned-states.ts";
+import { type StoredStates, ViewCopy } from "./view-copy.ts";
+
+interface Checkpoint {
+  readonly id: number;
+  readonly bytes: number;
+  readonly image: CopyImage;
+}
+
+type Saved = readonly { readonly copy: number; readonly checkpoint: number }[];
+
+/** The view chunks whose home this node is. They live in memory or spilled; checkpoints only spare a restart from recomputing them. */
+export class CopyStore {
+  private readonly copies = new Map<number, ViewCopy>();
+  private readonly checkpoints: Segments<Checkpoint>;
+  /** States that hold undo records, each with the jobs that made those, oldest first. */
+  private readonly changed = new Map<StoredStates, number[]>();
+  /** The last job to make some. Mostly they are gone before the next begins. */
+  private latest: { readonly job: number; readonly changed: StoredStates[] } = { job: 0, changed: [] };
+
+  constructor(
+    disk: Disk,
+    private readonly memory: Memory,
+  ) {
+    this.checkpoints = new Segments(disk, "views", { pack: packData, unpack: unpackData });
+  }
+
+  /** Keeps just the listed copies, reading those that it lacks from their checkpoints. Returns those that are lost. */
+  async reset(listed: Reset["copies"]): Promise<number[]> {
+    const wanted = new Set(listed.map(({ copy }) => copy));
+    const isKept = ({ id, stored }: ViewCopy): boolean => wanted.has(id) && stored.every((each) => each.survives());
+    const copies = [...this.copies.values()].flatMap((copy) => (isKept(copy) ? [] : copy.id));
+    this.release({ stamp: Infinity, copies, checkpoints: [] });
+    const copyOf = new Map(listed.flatMap(({ copy, checkpoint }) => (checkpoint ? [[checkpoint, copy] as const] : [])));
+    await this.checkpoints.retain(new Set(copyOf.keys()));
+    for (const [checkpoint, copy] of copyOf) {
+      if (this.copies.has(copy)) continue;
+      for (const { id, image } of await this.checkpoints.read([checkpoint])) {
+        const owner = must(copyOf.get(id), "a checkpoint's view chunk");
+        if (!this.copies.has(owner)) this.copies.set(owner, ViewCopy.fromImage(owner, image, this.memory));
+      }
+      try {
+        await this.memory.budget.makeRoom();
+      } catch {
+        // With a full disk the node still joins, so that its arrays can be read, and dropped.
+        this.drop(copy);
+      }
+    }
+    this.forgetCheckpoints([...this.checkpoints.damaged.keys()]);
+    return [...wanted].filter((id) => !this.copies.has(id));
+  }
+
+  get(id: number): ViewCopy {
+    return must(this.copies.get(id), `view chunk ${id}`);
+  }
+
+  add(copy: ViewCopy, job: Job): ViewCopy {
+    const { id } = copy;
+    this.copies.set(id, copy);
+    job.onAbort(() => this.drop(id));
+    return copy;
+  }
+
+  addEmpty(id: number, job: Job): ViewCopy {
+    return this.add(new ViewCopy(id, this.memory), job);
+  }
+
+  /** The first of the given copies, for a peer: a step's worth, and at least one. */
+  serve(ids: readonly number[], job: Job): Promise<CopyImage[]> {
+    const [first = []] = inGroups(ids, this.memory.budget.stepBytes, (id) => this.bytesOf(id));
+    return this.withImages(first, job, (images) => images);
+  }
+
+  /** Hands `take` the images of those of the copies that other nodes have, as they arrive. */
+  async fetch(refs: readonly CopyRef[], job: Job, take: (image: CopyImage) => void): Promise<void> {
+    const remote = refs.filter(({ home }) => home !== job.self);
+    const fetches = [...groupBy(remote, ({ home }) => home)].map(async ([node, own]) => {
+      for (const ids = [...new Set(own.map(({ copy }) => copy))]; ids.length > 0; await job.makeRoom()) {
+        const images = await job.call(node, "fetchCopies", ids);
+        for (const image of images) take(image);
+        ids.splice(0, images.length);
+      }
+    });
+    await job.whileAlive(Promise.all(fetches));
+  }
+
+  async create(fresh: readonly NewCopy[], job: Job): Promise<void> {
+    const bySource = groupBy(fresh, ({ source }) => source?.copy);
+    for (const { copy } of bySource.get(undefined) ?? []) this.addEmpty(copy, job);
+    const sources = fresh.flatMap(({ source }) => source ?? []);
+    await this.fetch(sources, job, (image) => {
+      for (const { copy } of bySource.get(image.id) ?? []) this.add(ViewCopy.fromImage(copy, image, this.memory), job);
+    });
+    for (const { copy, source, part } of fresh) {
+      if (source?.home !== job.self) continue;
+      const old = this.get(source.copy);
+      await Spillable.holding(old.stored, job, () => {
+        const { memory } = this;
+        this.add(
+          part ? old.partOf(copy, part.stamp, part.lanes, job.id) : ViewCopy.fromImage(copy, old.toImage(), memory),
+          job,
+        );
+      });
+      await job.makeRoom();
+    }
+  }
+
+  /** To be called before `job` changes some groups of `stored`, which it holds: all their lanes, or the first few. */
+  willChange(stored: StoredStates, groups: Int32Array, job: Job, lanes?: number): void {
+    const { id } = job;
+    if (stored.value.privateTo === id) return;
+    if (this.latest.job !== id) {
+      for (const each of this.latest.changed) each.peek()?.detachUndos(this.latest.job);
+      this.latest = { job: id, changed: [] };
+    }
+    stored.value.willChange(id, groups, lanes);
+    const jobs = entryOf(this.changed, stored, () => []);
+    if (jobs.at(-1) === id) return;
+    jobs.push(id);
+    this.latest.changed.push(stored);
+    job.onAbort(() => stored.edit(rollingBack(id)));
+  }
+
+  /** No batch runs meanwhile, so the images stay as they are until they are written. */
+  async checkpoint(saved: Saved, job: Job): Promise<void> {
+    job.onAbort(() => this.forgetCheckpoints(saved.map(({ checkpoint }) => checkpoint)));
+    for (const group of inGroups(saved, this.memory.budget.stepBytes, ({ copy }) => this.bytesOf(copy))) {
+      const ids = group.map(({ copy }) => copy);
+      const write = (images: CopyImage[]): Promise<void> => {
+        const items = images.map((image, i) => ({ id: group[i].checkpoint, image, bytes: bytesOfImage(image) }));
+        return this.checkpoints.write([items], () => !job.isAborted);
+      };
+      await job.whileAlive(this.withImages(ids, job, write));
+    }
+  }
+
+  release({ stamp, copies, checkpoints }: Pick<Release, "stamp" | "copies" | "checkpoints">): void {
+    for (const id of copies) this.drop(id);
+    this.forgetCheckpoints(checkpoints);
+    // With no stamp this is a job that frees its own garbage, and others may be running.
+    if (stamp === 0) return;
+    const forget = forgettingUpTo(stamp);
+    for (const [stored, jobs] of this.changed) {
+      if (jobs[0] > stamp) continue;
+      stored.edit(forget);
+      while (jobs.length > 0 && jobs[0] <= stamp) jobs.shift();
+      if (jobs.length === 0) this.changed.delete(stored);
+    }
+  }
+
+  get storedBytes(): number {
+    return this.checkpoints.bytes;
+  }
+
+  compact(): Promise<void> {
+    return this.checkpoints.compact();
+  }
+
+  close(): Promise<void> {
+    return this.checkpoints.close();
+  }
+
+  private drop(id: number): void {
+    this.copies.get(id)?.free();
+    this.copies.delete(id);
+  }
+
+  private bytesOf(id: number): number {
+    return sumOf(this.get(id).stored, ({ bytes }) => bytes);
+  }
+
+  private withImages<T>(ids: readonly number[], job: Job, use: (images: CopyImage[]) => T | Promise<T>): Promise<T> {
+    const copies = ids.map((id) => this.get(id));
+    const stored = copies.flatMap((copy) => copy.stored);
+    return Spillable.holding(stored, job, () => use(copies.map((copy) => copy.toImage())));
+  }
+
+  private forgetCheckpoints(ids: readonly number[]): void {
+    for (const id of ids) this.checkpoints.forget(id);
+  }
+}
+
+function bytesOfImage({ states, keys }: CopyImage): number {
+  return sumOf(states.values(), ({ cells }) => cells.byteLength) + (keys?.length ?? 0);
+}
+
+/** An edit may be kept for long, so it is made where it can hold on to nothing else. */
+function rollingBack(job: number): (states: VersionedStates) => void {
+  return (states) => states.rollBack(job);
+}
+
+function forgettingUpTo(stamp: number): (states: VersionedStates) => void {
+  return (states) => states.forgetUpTo(stamp);
+}

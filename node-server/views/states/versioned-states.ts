@@ -1,0 +1,156 @@
+import { sumOf } from "../../../shared/base/collections.ts";
+import { packData, unpackData } from "../../../shared/base/files/plain-data.ts";
+import {
+  bytesOfStates,
+  cloneStates,
+  gatherStates,
+  groupCount,
+  occupiedGroups,
+  pickLanes,
+  reserve,
+  type States,
+  scatterStates,
+  takeStates,
+} from "../../../shared/compute/aggregates/states.ts";
+import { KeyTable } from "../../../shared/data/columns/key-table.ts";
+import { concatRows } from "../../../shared/data/columns/rows.ts";
+import { briefDoubles } from "../../../shared/data/columns/slabs.ts";
+import { type Table, takeRows } from "../../../shared/data/columns/table.ts";
+import type { Form } from "../../memory/spillable.ts";
+
+/** What a job overwrote: the first lanes of some groups, or with `groups` null, everything. */
+interface Undo {
+  readonly job: number;
+  readonly groups: Int32Array | null;
+  readonly before: States;
+}
+
+/** As they are spilled. */
+interface Packed {
+  readonly current: States;
+  readonly privateTo?: number;
+  readonly undos: readonly Undo[];
+  readonly keys?: Table;
+  readonly keysAfterSweep: number;
+}
+
+/** States that are updated in place, with what it takes to show a reader an older version or to abort a job. */
+export class VersionedStates {
+  static readonly FORM: Form<VersionedStates> = {
+    bytesOf: ({ currentBytes, undos }) =>
+      currentBytes + sumOf(undos, ({ groups, before }) => (groups?.byteLength ?? 0) + bytesOfStates(before)),
+    pack: ({ current, privateTo, undos, keyTable, keysAfterSweep }) =>
+      packData({ current, privateTo, undos, keys: keyTable?.keys, keysAfterSweep } satisfies Packed),
+    unpack(data) {
+      const { current, privateTo, undos, keys, keysAfterSweep }: Packed = unpackData(data);
+      const own = (states: States): States => ({ ...states, cells: states.cells.slice() });
+      const states = new VersionedStates(own(current), privateTo);
+      states.undos = undos.map(({ job, groups, before }) => ({
+        job,
+        groups: groups?.slice() ?? null,
+        before: own(before),
+      }));
+      states.keysAfterSweep = keysAfterSweep;
+      if (keys?.length) states.keys.intern(keys);
+      return states;
+    },
+  };
+
+  /** Oldest first. */
+  private undos: Undo[] = [];
+  private keyTable?: KeyTable;
+  private keysAfterSweep = 0;
+
+  /** No reader can see the states while the job `privateTo` runs, so its changes need no undo. */
+  constructor(
+    public current: States,
+    readonly privateTo?: number,
+  ) {}
+
+  /** In a bucket, the key of each group. */
+  get keys(): KeyTable {
+    this.keyTable ??= new KeyTable();
+    return this.keyTable;
+  }
+
+  /** What they take without their history. */
+  get currentBytes(): number {
+    return bytesOfStates(this.current) + (this.keyTable?.bytes ?? 0);
+  }
+
+  /** To be called before `job` changes the first `lanes` of `groups`. A job never keeps more than about twice the states themselves. */
+  willChange(job: number, groups: Int32Array, lanes = this.current.width): void {
+    let saved = groups.length * lanes;
+    for (let i = this.undos.length - 1; i >= 0 && this.undos[i].job === job; i--) {
+      const undo = this.undos[i];
+      if (undo.groups === null) return;
+      saved += undo.before.cells.length;
+    }
+    const { current } = this;
+    if (saved * 2 > current.cells.length) {
+      this.undos.push({ job, groups: null, before: cloneStates(current) });
+      return;
+    }
+    const before = { width: lanes, cells: briefDoubles(groups.length * lanes), extras: null };
+    gatherStates(current, groups, before, 0);
+    this.undos.push({ job, groups, before });
+  }
+
+  /** The groups that `job` has changed, some perhaps twice. Undefined if it may have changed any. */
+  changedBy(job: number): Int32Array | undefined {
+    const lists = this.undos.filter((undo) => undo.job === job).map(({ groups }) => groups);
+    return this.privateTo !== job && lists.every((groups) => groups !== null) ? concatRows(lists) : undefined;
+  }
+
+  /** Copies what `job` saved out of the slabs that it was cut from, as a reader will need it for long. */
+  detachUndos(job: number): void {
+    const { undos } = this;
+    for (let i = undos.length - 1; i >= 0 && undos[i].job === job; i--) {
+      const { groups, before } = undos[i];
+      if (groups) undos[i] = { job, groups: groups.slice(), before: { ...before, cells: before.cells.slice() } };
+    }
+  }
+
+  /** The states as the jobs up to `stamp` left them. Not to be changed, nor held across a wait. */
+  asOf(stamp: number): States {
+    const later = this.undos.filter((undo) => undo.job > stamp);
+    if (later.length === 0) return this.current;
+    let states = cloneStates(this.current);
+    for (const { groups, before } of later.reverse()) {
+      if (groups) scatterStates(before, groups, states);
+      else states = cloneStates(before);
+    }
+    reserve(states, groupCount(this.current));
+    return states;
+  }
+
+  /** Undoes `job`, the latest to change anything. */
+  rollBack(job: number): void {
+    this.current = this.asOf(job - 1);
+    this.undos = this.undos.filter((undo) => undo.job < job);
+  }
+
+  /** Some lanes as they were at `stamp`, for `job` alone. */
+  partOf(stamp: number, lanes: readonly number[], job: number): VersionedStates {
+    const part = new VersionedStates(pickLanes(this.asOf(stamp), lanes), job);
+    if (this.keyTable?.size) part.keys.intern(this.keyTable.keys);
+    return part;
+  }
+
+  /** No reader sees less than `stamp` any more. This may renumber a bucket's groups, so no job may be working on it. */
+  forgetUpTo(stamp: number): void {
+    this.undos = this.undos.filter((undo) => undo.job > stamp);
+    if (this.undos.length === 0) this.sweepKeys();
+  }
+
+  /** Drops the keys whose groups have emptied, once their number has doubled. */
+  private sweepKeys(): void {
+    const { keyTable } = this;
+    if (!keyTable || keyTable.size < 2 * this.keysAfterSweep + 64) return;
+    const occupied = occupiedGroups(this.current, keyTable.size);
+    this.keyTable = new KeyTable();
+    this.keyTable.intern(takeRows(keyTable.keys, occupied));
+    this.current = takeStates(this.current, occupied);
+    this.keysAfterSweep = occupied.length;
+  }
+}

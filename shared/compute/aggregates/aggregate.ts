@@ -1,0 +1,48 @@
+import type { Column } from "../../data/columns/column.ts";
+import type { OnFailure } from "../../data/columns/frame.ts";
+import type { DataType } from "../../data/types.ts";
+import type { States } from "./states.ts";
+
+/** A block of input: row `rows[i]` of the arguments' `columns` belongs to group `groups[i]`, for i below `count`. */
+export interface Input {
+  readonly columns: readonly Column[];
+  readonly rows: Int32Array;
+  readonly groups: Int32Array;
+  readonly count: number;
+}
+
+/** Partial results: the state at `start + i` belongs to group `groups[i]` of whatever it is merged into. */
+export interface Partial {
+  readonly groups: Int32Array;
+  readonly states: States;
+  readonly start: number;
+}
+
+/** One aggregate of some input types, working on its own lanes of `States`. */
+export interface Accumulator {
+  /** How many lanes it owns. */
+  readonly width: number;
+  add(states: States, input: Input): void;
+  /** For an aggregate that most rows do not change: some rows of `input`, whose adding does all that adding the whole would. */
+  narrow?(states: States, input: Input): Input;
+  /** Adds the rows that `partial` sums up. */
+  merge(states: States, partial: Partial): void;
+  /** Takes those rows away. Calls `onStale` for a group whose state can now be had only by recomputing it. */
+  retract(states: States, partial: Partial, onStale: (group: number) => void): void;
+  results(states: States, groups: Int32Array, onFailure: OnFailure): Column;
+}
+
+export interface AggregateFunction {
+  /** How many arguments it takes, if not one. */
+  readonly arity?: number;
+  /** Whether a row that comes twice counts twice. */
+  readonly countsRepeats: boolean;
+  /** Whether rows can always be taken away again, so that no group goes stale. */
+  readonly subtracts: boolean;
+  /** Whether a result of this type can be out of range, which shows only when it is read. */
+  canFail?(result: DataType): boolean;
+  /** Undefined if the function does not take these types. */
+  resultType(inputs: readonly DataType[]): DataType | undefined;
+  /** An accumulator whose lanes start at `lane`. `count` is the k of `NEAREST k`. */
+  create(inputs: readonly DataType[], lane: number, count: number): Accumulator;
+}

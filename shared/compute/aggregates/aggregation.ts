@@ -1,0 +1,115 @@
+import { must } from "../../base/errors.ts";
+import { computedOnce, type Frame } from "../../data/columns/frame.ts";
+import { allRows, pickRows } from "../../data/columns/rows.ts";
+import type { DataType } from "../../data/types.ts";
+import { evaluate, rowsWhere } from "../expressions/evaluate.ts";
+import { columnAt, type Expression } from "../expressions/expression.ts";
+import type { Accumulator, AggregateFunction, Input, Partial } from "./aggregate.ts";
+import { addLane, countRows, laneColumn } from "./count.ts";
+import { AGGREGATES } from "./registry.ts";
+import type { States } from "./states.ts";
+
+export interface AggregateCall {
+  readonly name: string;
+  /** None in `COUNT(*)`, which then has no filter either. */
+  readonly args: readonly Expression[];
+  /** The rows that count. The arguments are not evaluated for the others. */
+  readonly filter?: Expression;
+  /** The k of `NEAREST k`. */
+  readonly count?: number;
+  readonly type: DataType;
+}
+
+export const COUNT_ALL: AggregateCall = { name: "COUNT", args: [], type: "int64" };
+
+/** `COUNT` of each column. That computes all their values, and keeps none. */
+export function countsOf(columns: readonly { readonly type: DataType }[]): AggregateCall[] {
+  return columns.map(({ type }, index) => ({ ...COUNT_ALL, args: [columnAt(index, type)] }));
+}
+
+export function functionOf({ name }: AggregateCall): AggregateFunction {
+  return must(AGGREGATES.get(name), name);
+}
+
+/** `call` with each of its expressions changed. */
+export function mapCall(call: AggregateCall, change: (expression: Expression) => Expression): AggregateCall {
+  return { ...call, args: call.args.map(change), ...(call.filter && { filter: change(call.filter) }) };
+}
+
+/** A call that has lanes of its own. */
+interface Accumulating {
+  readonly call: AggregateCall;
+  readonly lane: number;
+  readonly accumulator: Accumulator;
+}
+
+/** All the aggregates of one view or query, side by side in the lanes of `States`. */
+export class Aggregation {
+  readonly width: number = 1;
+  /** All but `COUNT(*)`, which reads lane 0. */
+  readonly accumulating: Accumulating[] = [];
+  private readonly byCall: (Accumulating | undefined)[];
+
+  constructor(calls: readonly AggregateCall[]) {
+    this.byCall = [];
+    for (const [index, call] of calls.entries()) {
+      if (call.args.length === 0) continue;
+      const types = call.args.map((arg) => arg.type);
+      const accumulator = functionOf(call).create(types, this.width, call.count ?? 1);
+      this.byCall[index] = { call, lane: this.width, accumulator };
+      this.accumulating.push(this.byCall[index]);
+      this.width += accumulator.width;
+    }
+  }
+
+  /** The lanes that the call at `index` owns. */
+  lanesOf(index: number): number[] {
+    const own = this.byCall[index];
+    return own ? Array.from({ length: own.accumulator.width }, (_, i) => own.lane + i) : [];
+  }
+
+  /** Adds row i of `frame` to group `groups[i]`. If an argument fails, nothing is added. */
+  add(states: States, frame: Frame, groups: Int32Array): void {
+    const inputs = this.accumulating.map(({ call }) => inputOf(call, frame, groups));
+    countRows(states, 0, groups, frame.length);
+    for (const [i, { accumulator }] of this.accumulating.entries()) accumulator.add(states, inputs[i]);
+  }
+
+  merge(states: States, partial: Partial): void {
+    addLane(states, 0, partial, 1);
+    for (const { accumulator } of this.accumulating) accumulator.merge(states, partial);
+  }
+
+  /** The rows must have been merged before. See `Accumulator.retract`. */
+  retract(states: States, partial: Partial, onStale: (group: number) => void): void {
+    addLane(states, 0, partial, -1);
+    for (const { accumulator } of this.accumulating) accumulator.retract(states, partial, onStale);
+  }
+
+  /** A column for each call, and a row for each of `groups`. */
+  frame(states: States, groups: Int32Array): Frame {
+    return {
+      length: groups.length,
+      column: computedOnce(
+        (index, onFailure) =>
+          this.byCall[index]?.accumulator.results(states, groups, onFailure) ?? laneColumn(states, 0, groups),
+      ),
+      subset: (rows) => this.frame(states, pickRows(groups, rows)),
+    };
+  }
+}
+
+let inOrder = allRows(0);
+
+/** What one call takes of the rows of `frame`, where row i is for group `groups[i]`. */
+export function inputOf(call: AggregateCall, frame: Frame, groups: Int32Array): Input {
+  const passing = call.filter && rowsWhere(call.filter, frame);
+  const rows = passing ? frame.subset(passing) : frame;
+  if (inOrder.length < rows.length) inOrder = allRows(2 * rows.length);
+  return {
+    columns: call.args.map((arg) => evaluate(arg, rows)),
+    rows: inOrder,
+    groups: passing ? pickRows(groups, passing) : groups,
+    count: rows.length,
+  };
+}

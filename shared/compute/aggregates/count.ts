@@ -1,0 +1,49 @@
+import { type Column, numberColumn } from "../../data/columns/column.ts";
+import type { AggregateFunction, Input, Partial } from "./aggregate.ts";
+import type { States } from "./states.ts";
+
+/** `COUNT(x)`: one lane, and an addition for each row. */
+export const count: AggregateFunction = {
+  countsRepeats: true,
+  subtracts: true,
+  resultType: () => "int64",
+  create: (_, lane) => ({
+    width: 1,
+    add: (states, input) => countKnown(states, lane, input),
+    merge: (states, partial) => addLane(states, lane, partial, 1),
+    retract: (states, partial) => addLane(states, lane, partial, -1),
+    results: (states, groups) => laneColumn(states, lane, groups),
+  }),
+};
+
+/** Counts the inputs that are not NULL. */
+export function countKnown(states: States, lane: number, { columns, rows, groups, count }: Input): void {
+  const { cells, width } = states;
+  const { nulls } = columns[0];
+  if (nulls === null) countRows(states, lane, groups, count);
+  else for (let i = 0; i < count; i++) cells[groups[i] * width + lane] += 1 - nulls[rows[i]];
+}
+
+/** Counts the first `count` of `groups`. Neighbours in one group are counted together, as each would wait for the last. */
+export function countRows({ cells, width }: States, lane: number, groups: Int32Array, count: number): void {
+  for (let i = 0, end = 0; i < count; i = end) {
+    while (end < count && groups[end] === groups[i]) end++;
+    cells[groups[i] * width + lane] += end - i;
+  }
+}
+
+export function addLane(
+  { cells, width }: States,
+  lane: number,
+  { groups, states, start }: Partial,
+  sign: number,
+): void {
+  const source = states.cells;
+  for (let i = 0; i < groups.length; i++) cells[groups[i] * width + lane] += sign * source[(start + i) * width + lane];
+}
+
+export function laneColumn({ cells, width }: States, lane: number, groups: Int32Array): Column {
+  const values = new Float64Array(groups.length);
+  for (let i = 0; i < groups.length; i++) values[i] = cells[groups[i] * width + lane];
+  return numberColumn(values);
+}

@@ -1,0 +1,55 @@
+import { internByDictionary } from "../../data/columns/dictionary.ts";
+import { type Frame, frameOf, materialize, sideBySide } from "../../data/columns/frame.ts";
+import { KeyTable } from "../../data/columns/key-table.ts";
+import { allRows } from "../../data/columns/rows.ts";
+import type { Table } from "../../data/columns/table.ts";
+import { project } from "../expressions/evaluate.ts";
+import type { Expression } from "../expressions/expression.ts";
+import type { Aggregation } from "./aggregation.ts";
+import { bytesOfStates, emptyStates, reserve, type States } from "./states.ts";
+
+/** Hash aggregation: distinct keys, and a state for each. */
+export class Groups {
+  readonly states: States;
+  private readonly table = new KeyTable();
+
+  constructor(private readonly aggregation: Aggregation) {
+    this.states = emptyStates(aggregation.width, 0);
+  }
+
+  get size(): number {
+    return this.table.size;
+  }
+
+  /** Roughly what it takes in memory. */
+  get bytes(): number {
+    return this.table.bytes + bytesOfStates(this.states);
+  }
+
+  get keys(): Table {
+    return this.table.keys;
+  }
+
+  /** The group of each row of `keys`, made if need be. */
+  intern(keys: Table): Int32Array {
+    const { table } = this;
+    const groups = (keys.columns.length === 1 && internByDictionary(table, keys.columns[0])) || table.intern(keys);
+    reserve(this.states, this.size);
+    return groups;
+  }
+
+  addRows(frame: Frame, keys: readonly Expression[]): void {
+    this.aggregation.add(this.states, frame, this.intern(materialize(project(keys, frame), keys.length)));
+  }
+
+  /** Merges groups that were summed up elsewhere: one state for each row of `keys`. */
+  merge(keys: Table, states: States): void {
+    this.aggregation.merge(this.states, { groups: this.intern(keys), states, start: 0 });
+  }
+
+  /** The keys, then the aggregates' results. */
+  frame(): Frame {
+    const { keys } = this;
+    return sideBySide(frameOf(keys), keys.columns.length, this.aggregation.frame(this.states, allRows(this.size)));
+  }
+}

@@ -1,0 +1,26 @@
+import { numberColumn, valueAt } from "../../data/columns/column.ts";
+import { isInteger, isNumeric } from "../../data/types.ts";
+import { convertColumn } from "../../data/values/convert.ts";
+import { showValue } from "../../data/values/display.ts";
+import { type ScalarFunction, unlisted } from "./function.ts";
+import { round } from "./maths.ts";
+
+/** Unlike loading, which refuses to lose anything, a cast between numbers rounds. The call's type is the target. */
+export const cast: ScalarFunction = {
+  signature: unlisted,
+  isMonotone: ([{ type }], to) => isNumeric(type) && isNumeric(to),
+  isTotal: ([{ type }], to) =>
+    to === "string" || (isNumeric(type) && to === "double") || (isInteger(type) && to === "int64"),
+  apply([column], { result: to, types: [from], onFailure }) {
+    let source = column;
+    let type = from;
+    if (column.kind === "number" && isNumeric(from) && isNumeric(to) && !(isInteger(from) && isInteger(to))) {
+      source = numberColumn(isInteger(to) ? column.values.map(round) : column.values, column.nulls);
+      type = "double";
+    }
+    const refuse = (row: number, reason: string): void =>
+      onFailure(row, `cannot cast to ${to}: ${showValue(valueAt(column, row), from)} ${reason}`);
+    // A fixed spelling, because a value must not depend on the rows that happen to be evaluated with it.
+    return convertColumn(source, type, to, refuse, { decimal: ".", dates: "year-first" });
+  },
+};

@@ -1,0 +1,58 @@
+import type { DataType, Value } from "../../data/types.ts";
+import type { ShapeSpec } from "../shapes/shape.ts";
+
+/** A checked expression over the columns of a frame. It is data, never code: plans carry it to the nodes. */
+export type Expression = { readonly type: DataType } & (
+  | { readonly kind: "column"; readonly index: number }
+  | { readonly kind: "literal"; readonly value: Value }
+  | { readonly kind: "call"; readonly name: string; readonly args: readonly Expression[] }
+  /** These evaluate an argument only for the rows that the earlier ones left undecided. */
+  | { readonly kind: "and" | "or" | "coalesce"; readonly args: readonly Expression[] }
+  /** Its one argument, or NULL in the rows where that fails. */
+  | { readonly kind: "try"; readonly args: readonly Expression[] }
+  /** Conditions and results in turn, then the result for all other rows. */
+  | { readonly kind: "case"; readonly args: readonly Expression[] }
+  /** Whether the one argument is among `values`. */
+  | { readonly kind: "in"; readonly args: readonly Expression[]; readonly values: readonly Value[] }
+  /** Whether two positions, whose coordinates are the arguments, match in a join with this shape. */
+  | { readonly kind: "inShape"; readonly args: readonly Expression[]; readonly shape: ShapeSpec }
+);
+
+export function columnAt(index: number, type: DataType): Expression {
+  return { kind: "column", index, type };
+}
+
+export function literal(value: Value, type: DataType): Expression {
+  return { kind: "literal", value, type };
+}
+
+export function call(name: string, args: readonly Expression[], type: DataType): Expression {
+  return { kind: "call", name, args, type };
+}
+
+export function allOf(conditions: readonly Expression[]): Expression | undefined {
+  return conditions.length > 1 ? { kind: "and", args: conditions, type: "bool" } : conditions[0];
+}
+
+/** The conditions that must all hold for `condition` to hold. */
+export function conjunctsOf(condition: Expression | undefined): Expression[] {
+  if (condition === undefined) return [];
+  return condition.kind === "and" ? condition.args.flatMap(conjunctsOf) : [condition];
+}
+
+export function columnsIn(expression: Expression): number[] {
+  if (expression.kind === "column") return [expression.index];
+  return expression.kind === "literal" ? [] : expression.args.flatMap(columnsIn);
+}
+
+/** `expression` with each column replaced. */
+export function substitute(expression: Expression, replace: (index: number, type: DataType) => Expression): Expression {
+  if (expression.kind === "column") return replace(expression.index, expression.type);
+  if (expression.kind === "literal") return expression;
+  return { ...expression, args: expression.args.map((arg) => substitute(arg, replace)) };
+}
+
+/** `expression` over a frame in which every column lies `by` places further right. */
+export function shiftColumns(expression: Expression, by: number): Expression {
+  return substitute(expression, (index, type) => columnAt(index + by, type));
+}

@@ -1,0 +1,85 @@
+import { entryOf, firstWhere } from "../../base/collections.ts";
+import { ArrayViewError } from "../../base/errors.ts";
+import { buildColumn, valueAt } from "../../data/columns/column.ts";
+import type { Frame } from "../../data/columns/frame.ts";
+import type { Box } from "../../data/geometry/box.ts";
+import type { Value } from "../../data/types.ts";
+import type { Range } from "../shapes/shape.ts";
+import { evaluate } from "./evaluate.ts";
+import type { Expression } from "./expression.ts";
+import { FUNCTIONS, monotoneColumn } from "./registry.ts";
+
+/** Each comparison that gives a range, with the one that holds when its operands change sides. */
+export const MIRRORED: Record<string, string> = { "=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<=" };
+
+/** False only if `condition` holds for no row inside `bounds`, whose axes are the first columns of the frame. */
+export function mayHoldIn(condition: Expression, bounds: Box): boolean {
+  switch (condition.kind) {
+    case "literal":
+      return condition.value === 1;
+    case "and":
+      return condition.args.every((arg) => mayHoldIn(arg, bounds));
+    case "or":
+      return condition.args.some((arg) => mayHoldIn(arg, bounds));
+    case "in": {
+      const range = rangeOf(condition.args[0], bounds);
+      return !range || mayBeAmong(range, condition.values);
+    }
+    case "call": {
+      const { name, args } = condition;
+      if (!Object.hasOwn(MIRRORED, name))
+        return FUNCTIONS.get(name)?.mayHold?.(args.map((arg) => rangeOf(arg, bounds))) ?? true;
+      const [a, b] = args;
+      if (b.kind === "literal") return mayCompare(rangeOf(a, bounds), name, b.value);
+      return a.kind !== "literal" || mayCompare(rangeOf(b, bounds), MIRRORED[name], a.value);
+    }
+    default:
+      return true;
+  }
+}
+
+/** A join can make a list of many thousand values, which is then tried on every strip. */
+const sortedLists = new WeakMap<readonly Value[], Float64Array>();
+
+function mayBeAmong([low, high]: Range, values: readonly Value[]): boolean {
+  const sorted = entryOf(sortedLists, values, () =>
+    Float64Array.from(
+      values.flatMap((value) => value ?? []),
+      Number,
+    ).sort(),
+  );
+  return Number.isNaN(sorted.at(-1)) || sorted[firstWhere(0, sorted.length, (i) => sorted[i] >= low)] <= high;
+}
+
+function mayCompare(range: Range | undefined, operator: string, value: Value): boolean {
+  if (!range || typeof value === "string" || Number.isNaN(value)) return true;
+  if (value === null) return false;
+  const [low, high] = range;
+  if (operator === "=") return low <= value && value <= high;
+  if (operator === "<") return low < value;
+  if (operator === "<=") return low <= value;
+  return operator === ">" ? high > value : high >= value;
+}
+
+/** The least and the greatest value that `expression` takes inside `bounds`, if its values at their ends tell. */
+function rangeOf(expression: Expression, { low, high }: Box): Range | undefined {
+  if (expression.kind === "literal") return finiteRange(expression.value, expression.value);
+  const axis = monotoneColumn(expression) ?? Infinity;
+  const range = finiteRange(low[axis], high[axis]);
+  if (!range || expression.kind === "column") return range;
+  if (range.some((end) => Math.abs(end) > Number.MAX_SAFE_INTEGER)) return undefined;
+  const ends: Frame = { length: 2, column: () => buildColumn("double", 2, (end) => range[end]), subset: () => ends };
+  try {
+    const values = evaluate(expression, ends);
+    return finiteRange(valueAt(values, 0), valueAt(values, 1));
+  } catch (error) {
+    // The rows may meet the same error, and must then be read to report it.
+    if (error instanceof ArrayViewError) return undefined;
+    throw error;
+  }
+}
+
+function finiteRange(a: Value | undefined, b: Value | undefined): Range | undefined {
+  if (typeof a !== "number" || typeof b !== "number" || !Number.isFinite(a) || !Number.isFinite(b)) return undefined;
+  return a <= b ? [a, b] : [b, a];
+}

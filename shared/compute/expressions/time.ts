@@ -1,0 +1,113 @@
+import { fail, must } from "../../base/errors.ts";
+import { asNumbers, isNull, numberColumn } from "../../data/columns/column.ts";
+import { microsIn } from "../../data/values/intervals.ts";
+import { checkedTimestamp } from "../../data/values/timestamps.ts";
+import { always, fixed, rowByRow, type ScalarFunction } from "./function.ts";
+
+const MONTHS_IN = new Map([
+  ["month", 1],
+  ["quarter", 3],
+  ["year", 12],
+]);
+const UNITS = "microsecond, millisecond, second, minute, hour, day, week, month, quarter, year";
+const DAY = 86_400_000_000n;
+/** Weeks begin on Mondays, and 1970 began on a Thursday. */
+const FIRST_MONDAY = 4n * DAY;
+
+function floorTo(micros: bigint, size: bigint): bigint {
+  return micros - (((micros % size) + size) % size);
+}
+
+function dateOf(micros: bigint): Date {
+  return new Date(Number(floorTo(micros, DAY) / 1000n));
+}
+
+function unitOf(written: unknown): string {
+  return String(written).toLowerCase().replace(/s$/, "");
+}
+
+function truncate(unit: string, micros: bigint): bigint {
+  const size = microsIn(unit);
+  if (size !== undefined) return floorTo(micros - FIRST_MONDAY, BigInt(size)) + FIRST_MONDAY;
+  const date = dateOf(micros);
+  const months = MONTHS_IN.get(unit) ?? 1;
+  return BigInt(date.setUTCMonth(date.getUTCMonth() - (date.getUTCMonth() % months), 1)) * 1000n;
+}
+
+/** As in PostgreSQL, a day that the new month lacks becomes its last. */
+function addMonths(micros: bigint, months: number): bigint {
+  const date = dateOf(micros);
+  const day = date.getUTCDate();
+  date.setUTCMonth(date.getUTCMonth() + months + 1, 0);
+  const midnight = date.setUTCDate(Math.min(day, date.getUTCDate()));
+  if (Number.isNaN(midnight)) fail("bad_input", `adding ${months} months leaves the years 1 to 9999`);
+  return BigInt(midnight) * 1000n + micros - floorTo(micros, DAY);
+}
+
+const MICROS_PER_MINUTE = 60_000_000n;
+
+/** The fields that `DATE_PART` knows, from a timestamp's date and the microseconds since its midnight. */
+const FIELDS = new Map<string, (date: Date, time: bigint) => number>([
+  ["year", (date) => date.getUTCFullYear()],
+  ["quarter", (date) => Math.floor(date.getUTCMonth() / 3) + 1],
+  ["month", (date) => date.getUTCMonth() + 1],
+  ["day", (date) => date.getUTCDate()],
+  ["dow", (date) => date.getUTCDay()],
+  ["hour", (_, time) => Number(time / (60n * MICROS_PER_MINUTE))],
+  ["minute", (_, time) => Number((time / MICROS_PER_MINUTE) % 60n)],
+  ["second", (_, time) => Number(time % MICROS_PER_MINUTE) / 1e6],
+  ["epoch", (date, time) => Number(BigInt(date.getTime()) * 1000n + time) / 1e6],
+]);
+
+export const TIME: Record<string, ScalarFunction> = {
+  EPOCH: {
+    isTotal: always,
+    isMonotone: always,
+    signature: (args) => fixed(["timestamp"], "double")(args) ?? fixed(["interval"], "double")(args),
+    apply([column]) {
+      const seconds = asNumbers(column).values.map((micros, row) => (isNull(column, row) ? 0 : micros / 1e6));
+      return numberColumn(seconds, column.nulls);
+    },
+  },
+  TO_TIMESTAMP: {
+    isMonotone: always,
+    signature: fixed(["double"], "timestamp"),
+    apply: rowByRow(([given]) => {
+      const seconds = Number(given);
+      if (!Number.isFinite(seconds)) fail("bad_input", `TO_TIMESTAMP(${seconds}) is undefined`);
+      const whole = Math.floor(seconds);
+      return checkedTimestamp(BigInt(whole) * 1_000_000n + BigInt(Math.round((seconds - whole) * 1e6)));
+    }),
+  },
+  DATE_PART: {
+    isTotal: always,
+    signature: ([, ...time]) =>
+      fixed(["string", "timestamp"], "double")(["string", ...time]) ??
+      fixed(["string", "interval"], "double")(["string", ...time]),
+    objection([field, time]) {
+      const known = time.type === "interval" ? ["epoch"] : [...FIELDS.keys()];
+      return field.kind === "literal" && known.includes(unitOf(field.value))
+        ? undefined
+        : `its field is one of ${known.join(", ")}`;
+    },
+    apply: rowByRow(([field, time]) => {
+      const micros = BigInt(time);
+      return must(FIELDS.get(unitOf(field)), "a field of a time")(dateOf(micros), micros - floorTo(micros, DAY));
+    }),
+  },
+  DATE_TRUNC: {
+    isTotal: always,
+    isMonotone: always,
+    signature: ([, ...time]) => fixed(["string", "timestamp"], "timestamp")(["string", ...time]),
+    objection: ([unit]) =>
+      unit.kind === "literal" && (microsIn(unitOf(unit.value)) || MONTHS_IN.has(unitOf(unit.value)))
+        ? undefined
+        : `its first argument is a unit in quotes: ${UNITS}`,
+    apply: rowByRow(([unit, time]) => checkedTimestamp(truncate(unitOf(unit), BigInt(time)))),
+  },
+};
+
+export const plusMonths: ScalarFunction = {
+  signature: fixed(["timestamp", "int64"], "timestamp"),
+  apply: rowByRow(([time, months]) => checkedTimestamp(addMonths(BigInt(time), Number(months)))),
+};

@@ -1,0 +1,59 @@
+import type { Frame } from "../../data/columns/frame.ts";
+import { project, rowsWhere } from "../expressions/evaluate.ts";
+import { columnsIn, conjunctsOf, type Expression, substitute } from "../expressions/expression.ts";
+import { expressionsOf, type Grouping } from "./fold-spec.ts";
+import { readsOnly } from "./join-spec.ts";
+import { type Match, probesOf } from "./match.ts";
+
+/** An operator that treats each row alone, and so runs wherever the rows are. */
+export type Step =
+  | { readonly kind: "filter"; readonly condition: Expression }
+  | { readonly kind: "project"; readonly expressions: readonly Expression[] }
+  | Match;
+
+export function applySteps(steps: readonly Step[], input: Frame): Frame {
+  return steps.reduce((frame, step) => {
+    if (step.kind === "match") return probesOf(step).join(frame, step.keys);
+    return step.kind === "filter" ? frame.subset(rowsWhere(step.condition, frame)) : project(step.expressions, frame);
+  }, input);
+}
+
+/**
+ * An expression over the output of `steps`, restated over their input. Undefined if it reads something that
+ * they compute from several columns, as it could then double in size with each step.
+ */
+export function inlined(expression: Expression, steps: readonly Step[]): Expression | undefined {
+  let restated = expression;
+  for (const step of steps.toReversed()) {
+    if (step.kind === "match" && !readsOnly(restated, 0)) return undefined;
+    if (step.kind !== "project") continue;
+    if (columnsIn(restated).some((column) => columnsIn(step.expressions[column]).length > 1)) return undefined;
+    restated = substitute(restated, (column) => step.expressions[column]);
+  }
+  return restated;
+}
+
+/** Each condition that `steps` set, restated over their input where that can be done. A match is more than its conditions. */
+export function conditionsOf(steps: readonly Step[]): (Expression | undefined)[] {
+  return steps.flatMap((step, index) => {
+    if (step.kind === "project") return [];
+    const parts = step.kind === "filter" ? conjunctsOf(step.condition) : probesOf(step).conditionsOn(step.keys);
+    const restated = parts.map((part) => inlined(part, steps.slice(0, index)));
+    return step.kind === "match" ? [...restated, undefined] : restated;
+  });
+}
+
+/** All that `steps` evaluate, each over its own step's input. */
+export function expressionsIn(steps: readonly Step[]): Expression[] {
+  return steps.flatMap((step) => {
+    if (step.kind === "filter") return step.condition;
+    return step.kind === "project" ? step.expressions : step.keys;
+  });
+}
+
+/** All that is evaluated over the input of `steps`, whose rows go to `end`. That is a grouping, unless some step projects. */
+export function readBy(steps: readonly Step[], end: Grouping | { readonly width: number }): Expression[] {
+  const projection = steps.findIndex(({ kind }) => kind === "project");
+  if (projection >= 0) return expressionsIn(steps.slice(0, projection + 1));
+  return [...expressionsIn(steps), ...("keys" in end ? expressionsOf(end) : [])];
+}

@@ -1,0 +1,106 @@
+import { microsIn } from "../../data/values/intervals.ts";
+import { boxShape } from "./box.ts";
+import { offsetAlong } from "./quantity.ts";
+import { sectionOf } from "./section.ts";
+import type { Metric, Pairs, Range, Shape, ShapeKind } from "./shape.ts";
+
+type Coordinates = readonly Float64Array[];
+
+/** `L1(r)`: the offsets' absolute values add up to at most r. */
+export const l1 = normKind(
+  (radius, extent) =>
+    extent.length === 1
+      ? boxShape(extent)
+      : {
+          extent,
+          symmetric: true,
+          section: sectionOf((_, across, margin) => radius * margin - across),
+          keep: (a, b, pairs) => keepWithin(a, b, false, radius, pairs),
+        },
+  (a, b) => sumsOver(a, b, false),
+);
+
+/** `L2(r)`: the squared offsets add up to at most r². */
+export const l2 = normKind(
+  (radius, extent) => {
+    const limit = radius * radius;
+    // Here the ball is a box, and squaring could only lose a tiny offset.
+    if (extent.length === 1 || radius === 0) return boxShape(extent);
+    return {
+      extent,
+      symmetric: true,
+      section: sectionOf((_, across, margin) => Math.sqrt(limit * margin - across * across)),
+      keep: (a, b, pairs) => (a.length === 2 ? keepInDisc(a, b, limit, pairs) : keepWithin(a, b, true, limit, pairs)),
+    };
+  },
+  (a, b) => (a.length === 1 ? sumsOver(a, b, false) : sumsOver(a, b, true).map(Math.sqrt)),
+);
+
+/** `LINF(r)`: no offset is larger than r. */
+export const linf = normKind(
+  (_, extent) => boxShape(extent),
+  (a, b) => a[0].map((_, row) => a.reduce((most, own, axis) => Math.max(most, Math.abs(b[axis][row] - own[row])), 0)),
+);
+
+/** Radii whose squares are ordinary doubles. */
+const RADIUS_RANGE = [1e-150, 1e150];
+
+function normKind(create: (radius: number, extent: Range[]) => Shape, between: Metric["between"]): ShapeKind {
+  return {
+    metric: { between, unitSize: (unit) => microsIn(unit?.replace(/s$/, "") ?? "") ?? 1 },
+    read(args, axes, refuse) {
+      if (args.length !== 1 || args[0].form !== "number") refuse("it takes one radius");
+      if (axes.some((axis) => axis.isTime !== axes[0].isTime)) {
+        refuse("it cannot span both times and other dimensions; give each its own shape with OVER");
+      }
+      const radius = offsetAlong(axes[0], args[0].quantities[0], refuse);
+      const usable = radius === 0 || (radius >= RADIUS_RANGE[0] && radius <= RADIUS_RANGE[1]);
+      return usable ? [[radius]] : refuse(`its radius must be 0, or from ${RADIUS_RANGE.join(" to ")}`);
+    },
+    create: ([[radius]], rank) => create(radius, new Array<Range>(rank).fill([-radius, radius])),
+  };
+}
+
+function sumsOver(a: Coordinates, b: Coordinates, squared: boolean): Float64Array {
+  const sums = new Float64Array(a[0].length);
+  for (let axis = 0; axis < a.length; axis++) {
+    for (let row = 0; row < sums.length; row++) {
+      const offset = b[axis][row] - a[axis][row];
+      sums[row] += squared ? offset * offset : Math.abs(offset);
+    }
+  }
+  return sums;
+}
+
+function keepWithin(a: Coordinates, b: Coordinates, squared: boolean, limit: number, pairs: Pairs): void {
+  const { left, right, count } = pairs;
+  let kept = 0;
+  for (let i = 0; i < count; i++) {
+    const l = left[i];
+    const r = right[i];
+    let sum = 0;
+    for (let axis = 0; axis < a.length; axis++) {
+      const offset = b[axis][r] - a[axis][l];
+      sum += squared ? offset * offset : Math.abs(offset);
+    }
+    left[kept] = l;
+    right[kept] = r;
+    kept += +(sum <= limit);
+  }
+  pairs.count = kept;
+}
+
+function keepInDisc([ax, ay]: Coordinates, [bx, by]: Coordinates, limit: number, pairs: Pairs): void {
+  const { left, right, count } = pairs;
+  let kept = 0;
+  for (let i = 0; i < count; i++) {
+    const l = left[i];
+    const r = right[i];
+    const dx = bx[r] - ax[l];
+    const dy = by[r] - ay[l];
+    left[kept] = l;
+    right[kept] = r;
+    kept += +(dx * dx + dy * dy <= limit);
+  }
+  pairs.count = kept;
+}

@@ -1,0 +1,82 @@
+import { sumOf, upTo } from "../../base/collections.ts";
+import type { DataType, Value } from "../types.ts";
+import {
+  asNumbers,
+  buildColumn,
+  type Column,
+  concatColumns,
+  constantColumn,
+  sliceColumn,
+  takeColumn,
+} from "./column.ts";
+
+/** Columns of equal length. Names and types are kept by whoever holds the table. */
+export interface Table {
+  readonly columns: readonly Column[];
+  readonly length: number;
+}
+
+export function tableOfRows(types: readonly DataType[], rows: readonly (readonly Value[])[]): Table {
+  return {
+    columns: types.map((type, i) => buildColumn(type, rows.length, (row) => rows[row][i])),
+    length: rows.length,
+  };
+}
+
+export function takeRows(table: Table, rows: Int32Array): Table {
+  return { columns: table.columns.map((column) => takeColumn(column, rows)), length: rows.length };
+}
+
+export function sliceRows(table: Table, from: number, to: number): Table {
+  const end = Math.min(to, table.length);
+  if (from === 0 && end === table.length) return table;
+  return { columns: table.columns.map((column) => sliceColumn(column, from, end)), length: Math.max(0, end - from) };
+}
+
+export function pickColumns(table: Table, places: readonly number[]): Table {
+  return { columns: places.map((index) => table.columns[index]), length: table.length };
+}
+
+export function firstColumns(table: Table, width: number): Table {
+  return { columns: table.columns.slice(0, width), length: table.length };
+}
+
+/** `table` with a column of NULLs for each of `kinds` that it lacks. */
+export function withNullColumns(table: Table, kinds: readonly Column["kind"][]): Table {
+  const columnAt = (kind: Column["kind"], index: number): Column =>
+    table.columns[index] ?? constantColumn(kind === "string" ? kind : "double", table.length, null);
+  return { columns: kinds.map(columnAt), length: table.length };
+}
+
+/** One or more tables with the same columns, end to end. */
+export function concatTables(parts: readonly Table[]): Table {
+  return {
+    columns: parts[0].columns.map((_, i) => concatColumns(parts.map((part) => part.columns[i]))),
+    length: sumOf(parts, (part) => part.length),
+  };
+}
+
+/** The values of a column that is known to hold numbers, such as a dimension. */
+export function numbersOf(table: Table, index: number): Float64Array {
+  return asNumbers(table.columns[index]).values;
+}
+
+/** The first `rank` columns of an array's rows: their positions. */
+export function coordinatesOf(table: Table, rank: number): Float64Array[] {
+  return upTo(rank).map((dimension) => numbersOf(table, dimension));
+}
+
+export const STRING_OVERHEAD_BYTES = 24;
+
+/** Roughly what the table takes in memory. */
+export function bytesOf(table: Table): number {
+  return sumOf(table.columns, (column) =>
+    column.kind === "number"
+      ? table.length * (column.low ? 16 : 8)
+      : sumOf(column.values, (text) => text.length + STRING_OVERHEAD_BYTES),
+  );
+}
+
+export function bytesPerRow(table: Table): number {
+  return bytesOf(table) / Math.max(1, table.length);
+}

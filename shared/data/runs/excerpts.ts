@@ -1,0 +1,107 @@
+/** An *excerpt* is as much of a run as a join on another node needs: the rows near a border, and the columns that it reads. */
+import { upTo } from "../../base/collections.ts";
+import { fail } from "../../base/errors.ts";
+import type { Column } from "../columns/column.ts";
+import { decodeTable, encodeTables, type TableBytes } from "../columns/encoding.ts";
+import { concatRows, rowsWith } from "../columns/rows.ts";
+import { pickColumns, sliceRows, type Table, takeRows } from "../columns/table.ts";
+import type { Box } from "../geometry/box.ts";
+import type { Strips } from "./strips.ts";
+
+/** Where an excerpt's rows come from, which is how results for them are addressed. */
+export interface Origin {
+  /** Each row's offset in the run, which has `rows` in all. */
+  readonly offsets: Int32Array;
+  readonly rows: number;
+}
+
+/** Excerpts of some runs of one array, as they travel. */
+export interface Excerpts {
+  /** The array's columns that `rows` has. */
+  readonly columns: readonly number[];
+  readonly rows: TableBytes;
+  readonly offsets: Int32Array;
+  readonly runs: readonly (readonly [id: number, rows: number, taken: number])[];
+}
+
+const LEFT_OUT: Column = {
+  kind: "number",
+  low: null,
+  nulls: null,
+  get values() {
+    return fail("internal", "a join reads a column that its excerpt left out");
+  },
+};
+
+/** Finds the rows of a run that lie in boxes. `strips` are those that it is sorted into. */
+export class BoxSearch {
+  constructor(
+    private readonly coordinates: readonly Float64Array[],
+    private readonly strips: Strips,
+  ) {}
+
+  /** Also sets `flags` for each. */
+  count({ low, high }: Box, flags?: Uint8Array): number {
+    const { coordinates, strips } = this;
+    const { axes, xs, yLows, rowsEach } = strips;
+    const y = axes[0];
+    const x = axes[1];
+    let count = 0;
+    for (let strip = strips.stripFrom(low[y]); strip < yLows.length && yLows[strip] <= high[y]; strip++) {
+      const end = Math.min((strip + 1) * rowsEach, xs.length);
+      for (let row = strips.placeFrom(low[x], strip * rowsEach, end); row < end && xs[row] <= high[x]; row++) {
+        let axis = 0;
+        while (axis < low.length && coordinates[axis][row] >= low[axis] && coordinates[axis][row] <= high[axis]) axis++;
+        if (axis < low.length) continue;
+        count++;
+        if (flags) flags[row] = 1;
+      }
+    }
+    return count;
+  }
+
+  /** Those in any of `boxes`, in order. */
+  rows(boxes: readonly Box[]): Int32Array {
+    const flags = new Uint8Array(this.strips.xs.length);
+    for (const box of boxes) this.count(box, flags);
+    return rowsWith(flags, 1);
+  }
+}
+
+/** One run's excerpt, ready to be packed. It holds nothing of the run. */
+export interface Excerpt {
+  readonly id: number;
+  readonly table: Table;
+  readonly origin: Origin;
+}
+
+export function excerptOf(id: number, run: Table, columns: readonly number[], rows: Int32Array): Excerpt {
+  return { id, table: takeRows(pickColumns(run, columns), rows), origin: { offsets: rows, rows: run.length } };
+}
+
+/** `parts` must not be empty. */
+export function packExcerpts(columns: readonly number[], parts: readonly Excerpt[]): Excerpts {
+  return {
+    columns,
+    rows: encodeTables(parts.map(({ table }) => table)),
+    offsets: concatRows(parts.map(({ origin }) => origin.offsets)),
+    runs: parts.map(({ id, table, origin }) => [id, origin.rows, table.length]),
+  };
+}
+
+/** Each table has its columns where the array has them. */
+export function unpackExcerpts({ columns, rows, offsets, runs }: Excerpts): Excerpt[] {
+  const all = decodeTable(rows);
+  const places = upTo(Math.max(...columns) + 1).map((column) => columns.indexOf(column));
+  let end = 0;
+  return runs.map(([id, whole, length]) => {
+    const start = end;
+    end += length;
+    const own = sliceRows(all, start, end).columns;
+    return {
+      id,
+      table: { columns: places.map((place) => (place < 0 ? LEFT_OUT : own[place])), length },
+      origin: { offsets: offsets.subarray(start, end), rows: whole },
+    };
+  });
+}

@@ -1,0 +1,164 @@
+import { type Column, ColumnBuilder, valueAt } from "../columns/column.ts";
+import { type DataType, fitsInt64, isInteger, isNumeric, narrow, type Value } from "../types.ts";
+import type { AngleReader } from "./angles.ts";
+import { toJson } from "./display.ts";
+import { parseInterval } from "./intervals.ts";
+import {
+  type DecimalMark,
+  decimalMarkOf,
+  hasLostDigits,
+  hasOpenPoint,
+  LOST_DIGITS,
+  parseDouble,
+  parseHex,
+  parseInteger,
+  parsePlain,
+  parsePlainDouble,
+  respell,
+} from "./numbers.ts";
+import type { Spelling } from "./spelling.ts";
+import { isAmbiguousDate, parseTimestamp, TIMESTAMP_RANGE } from "./timestamps.ts";
+
+/** Told of each value that does not convert. The reason reads on from the value: "91" + "is not a date". */
+export type OnBadValue = (row: number, reason: string) => void;
+
+/** A value that does not convert. */
+class Bad {
+  constructor(readonly reason: string) {}
+}
+
+const MISSING = /^(?:|na|n\/a|#n\/a|null|none|\\n)$/i;
+const BOOLS = new Map<string, number>([
+  ...["true", "t", "yes", "y", "1"].map((word) => [word, 1] as const),
+  ...["false", "f", "no", "n", "0"].map((word) => [word, 0] as const),
+]);
+
+/** Whether trimmed text stands for NULL, outside a string column. */
+export function isMissing(text: string): boolean {
+  return MISSING.test(text);
+}
+
+export function canConvert(from: DataType, to: DataType): boolean {
+  const countable = (type: DataType): boolean => isNumeric(type) || type === "bool";
+  return from === to || from === "string" || to === "string" || (countable(from) && countable(to));
+}
+
+/** Converts each value that `to` can hold. The others become NULL, and `onBad` hears of them. Without `angles`, no text is an angle. */
+export function convertColumn(
+  column: Column,
+  from: DataType,
+  to: DataType,
+  onBad: OnBadValue,
+  spelling: Spelling = {},
+  angles?: AngleReader,
+): Column {
+  const plain = column.kind === "string" || column.low === null;
+  if (plain && (from === to || (isNumeric(from) && to === "double") || (isInteger(from) && to === "int64"))) {
+    return column;
+  }
+  const converted = new ColumnBuilder(to, column.values.length);
+  const texts =
+    column.kind === "string" && spelling.decimal !== "," && (to === "double" || to === "int64") ? column.values : null;
+  const parseText = to === "double" ? parsePlainDouble : parsePlain;
+  for (let row = 0; row < column.values.length; row++) {
+    const number = texts ? parseText(texts[row]) : Number.NaN;
+    if (to === "double" ? !Number.isNaN(number) : Number.isInteger(number)) {
+      converted.set(row, number);
+      continue;
+    }
+    const value = valueAt(column, row);
+    const result = value === null ? null : convertValue(value, from, to, spelling, angles);
+    if (result instanceof Bad) onBad(row, result.reason);
+    converted.set(row, result instanceof Bad ? null : result);
+  }
+  return converted.column;
+}
+
+function convertValue(
+  value: number | bigint | string,
+  from: DataType,
+  to: DataType,
+  spelling: Spelling,
+  angles?: AngleReader,
+): Value | Bad {
+  if (to === "string") return String(toJson(value, from));
+  if (typeof value !== "string") return fitted(value, to);
+  const text = value.trim();
+  if (spelling.commaColumns && isNumeric(to) && hasOpenPoint(text))
+    return new Bad(
+      'could have a decimal point or a thousands separator, as other columns have decimal commas: give --decimal "." or ","',
+    );
+  const parsed = parse(text, to, spelling);
+  // No angle is thousands of degrees, so its mark is a decimal one, and the file uses both.
+  if (parsed !== undefined && angles?.usual && spelling.decimal && text.includes(spelling.decimal === "," ? "." : ","))
+    return new Bad(`is an angle, and ${otherMark(spelling.decimal)}`);
+  if (
+    parsed !== undefined &&
+    isInteger(to) &&
+    fitsInt64(parsed) &&
+    hasLostDigits(respell(text, spelling.decimal ?? "."))
+  )
+    return new Bad(LOST_DIGITS);
+  if (parsed !== undefined) return fitted(parsed, to);
+  if (isMissing(text)) return null;
+  const angle = to === "double" || to === "float" ? angles?.read(text) : undefined;
+  return typeof angle === "number" ? fitted(angle, to) : new Bad(angle ?? whyNot(text, to, spelling));
+}
+
+function parse(text: string, to: DataType, { decimal, dates }: Spelling): number | bigint | undefined {
+  if (to === "timestamp") return parseTimestamp(text, dates);
+  if (to === "interval") return parseInterval(text);
+  if (to === "bool") return BOOLS.get(text.toLowerCase());
+  const hex = isInteger(to) ? parseHex(text) : undefined;
+  if (hex !== undefined) return hex;
+  const read = isInteger(to) ? parseInteger : parseDouble;
+  if (decimal === ",") return read(respell(text, ","));
+  return read(text) ?? (decimal === undefined && text.includes(",") ? undefined : read(respell(text, ".")));
+}
+
+function whyNot(text: string, to: DataType, { decimal, dates }: Spelling): string {
+  if (to === "bool") return "is not true or false";
+  if (to === "interval")
+    return "is not a length of time like 7 days or 1 hour 30 minutes; months and years can only be added to a timestamp";
+  if (to === "timestamp") {
+    if (dates === undefined && isAmbiguousDate(text)) {
+      return "could have its day or its month first: write it as YYYY-MM-DD, or give --dates day-first or month-first";
+    }
+    return `is not a ${dates && dates !== "year-first" ? `${dates} ` : ""}date; the form is 2024-03-01 or 2024-03-01T12:00:00Z`;
+  }
+  if (decimal === undefined && parseDouble(respell(text, ",")) !== undefined && text.includes(",")) {
+    return 'could have a decimal comma or a thousands separator: give --decimal "," or "."';
+  }
+  if (isInteger(to)) return "is not a whole number";
+  return decimal === "." && decimalMarkOf(text) === ","
+    ? `is not a number: it ${otherMark(decimal)}`
+    : "is not a number";
+}
+
+function otherMark(usual: DecimalMark): string {
+  const [own, other] = usual === "," ? ["point", "comma"] : ["comma", "point"];
+  return `has a decimal ${own} where other numbers have a ${other}; use one mark throughout, or name the right one with --decimal`;
+}
+
+function fitted(value: number | bigint, to: DataType): Value | Bad {
+  switch (to) {
+    case "bool":
+      return value === 0 || value === 1 ? value : new Bad("is not true or false");
+    case "timestamp":
+      return value >= TIMESTAMP_RANGE[0] && value <= TIMESTAMP_RANGE[1]
+        ? value
+        : new Bad("is outside the years 1 to 9999");
+    case "float":
+    case "double": {
+      const nearest = to === "float" ? Math.fround(Number(value)) : Number(value);
+      const lost =
+        typeof value === "bigint" ? BigInt(nearest) !== value : Number.isFinite(value) && !Number.isFinite(nearest);
+      return lost ? new Bad(`does not fit a ${to}`) : nearest;
+    }
+    default:
+      if (typeof value === "number" && !Number.isInteger(value)) return new Bad("is not a whole number");
+      if (to === "int32") return value >= -(2 ** 31) && value < 2 ** 31 ? value : new Bad("does not fit an int32");
+      if (typeof value === "number" && Number.isSafeInteger(value)) return value;
+      return fitsInt64(value) ? narrow(BigInt(value)) : new Bad("does not fit an int64");
+  }
+}

@@ -1,0 +1,59 @@
+/** How nodes join a cluster, and show that they are alive. */
+
+import type { LogEvent } from "../../base/events/logbook.ts";
+import type { Spending, Vitals } from "./vitals.ts";
+
+export const HEARTBEAT_INTERVAL_MS = 500;
+
+export interface Heartbeat {
+  readonly id: string;
+  readonly address: string;
+  readonly pid: number;
+  /** Changes when the node restarts, or has lost something that it held in memory. */
+  readonly incarnation: number;
+  /** The cluster whose data its folder holds, if any. */
+  readonly cluster?: string;
+  /** That of its last reset, or 0. */
+  readonly epoch: number;
+  /** The last job that it knows to have committed. */
+  readonly lastJob: number;
+  /** The longest that its messages to any one peer have waited with none getting through. */
+  readonly stalledMs: number;
+  /** The runs that it should have on its disk, and can neither read nor get from a peer. */
+  readonly damagedRuns: number;
+  /** By its own clock, as are its lines. */
+  readonly dateMs: number;
+  readonly vitals: Vitals;
+  readonly spending: readonly Spending[];
+  /** What it has logged of late. */
+  readonly lines: readonly LogEvent[];
+}
+
+export interface CoordinatorApi {
+  heartbeat(heartbeat: Heartbeat): void;
+}
+
+/** All that the catalog says of one node. */
+export interface Reset {
+  readonly cluster: string;
+  /** The process that it is meant for. */
+  readonly incarnation: number;
+  /** Above the id of every job so far, by any coordinator. The node ignores those jobs from now on, and older resets. */
+  readonly epoch: number;
+  /** The last job that committed. The node may not have been told. */
+  readonly lastJob: number;
+  /** Where its replies go. */
+  readonly coordinator: string;
+  readonly self: number;
+  readonly peers: readonly string[];
+  readonly runs: readonly number[];
+  /** Runs that are short of copies. A node that returns keeps those that it has, until it has been given its share. */
+  readonly spares: readonly number[];
+  readonly copies: readonly { readonly copy: number; readonly checkpoint?: number }[];
+}
+
+export interface Dismissal {
+  readonly incarnation: number;
+  readonly reason: string;
+  readonly isRetired: boolean;
+}

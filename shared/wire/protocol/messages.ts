@@ -1,0 +1,323 @@
+/**
+ * The messages that change arrays and keep views current.
+ *
+ * Runs, view copies, checkpoints and jobs are named by numbers from one counter that never repeats, so a run
+ * or copy whose number is above a job's was made during that job. A node is named by its place in the cluster's list.
+ */
+
+import type { AggregateCall } from "../../compute/aggregates/aggregation.ts";
+import type { States } from "../../compute/aggregates/states.ts";
+import type { FoldSpec, Grouping } from "../../compute/plan/fold-spec.ts";
+import type { JoinSpec } from "../../compute/plan/join-spec.ts";
+import type { RowNaming } from "../../compute/plan/naming.ts";
+import type { Step } from "../../compute/plan/steps.ts";
+import type { Side } from "../../compute/shapes/shape.ts";
+import type { Column } from "../../data/columns/column.ts";
+import type { TableBytes } from "../../data/columns/encoding.ts";
+import type { Box } from "../../data/geometry/box.ts";
+import type { Cuts } from "../../data/geometry/cuts.ts";
+import type { Excerpts } from "../../data/runs/excerpts.ts";
+import type { RunOrder, SortAxes } from "../../data/schema.ts";
+import type { Usage } from "./usage.ts";
+
+/** One version of a chunk: its runs, oldest first, and the node to fetch them from. */
+export interface ChunkRef {
+  readonly runs: readonly number[];
+  readonly home: number;
+  /** Set if the array has gained columns since some run was written. That run holds NULL in them. */
+  readonly columns?: readonly Column["kind"][];
+}
+
+/** With its runs' bytes, by which a node loads as many chunks at a time as fit. */
+export interface SizedChunk extends ChunkRef {
+  readonly bytes: number;
+}
+
+/** The weight of a row: gained, or lost. */
+export type Sign = 1 | -1;
+
+/** Rows are to be kept in a store, which has this many columns. */
+export interface StoreEnd {
+  readonly kind: "store";
+  readonly store: number;
+  readonly width: number;
+}
+
+/** Rows are to be summed up for a grouped fold, with their weights times `sign`. */
+export interface FoldEnd extends Grouping {
+  readonly kind: "fold";
+  readonly fold: number;
+  readonly sign: Sign;
+  /** Set in a repair, which leaves out the rows that fail, as the batch that it serves has set those aside. */
+  readonly repairing?: boolean;
+  /** Where each bucket's results go, or null if they are not wanted. */
+  readonly buckets: readonly (CopyRef | null)[];
+}
+
+/** The way from a source's changes to a stage of a view that reads it. */
+export interface Outlet {
+  /** For messages: "the view V". */
+  readonly name: string;
+  /** Of the source's rows. Here and elsewhere it is left out where no row can fail. */
+  readonly naming?: RowNaming;
+  readonly steps: readonly Step[];
+  readonly end: StoreEnd | FoldEnd;
+  /** While the stage is being built: the source's chunks that it has yet to read, and so takes no changes from. */
+  readonly unbuilt?: ReadonlySet<number>;
+}
+
+/** The states of one view chunk, as held by one node. Moving or rewriting a view chunk makes a new copy. */
+export interface CopyRef {
+  readonly copy: number;
+  readonly home: number;
+}
+
+/** Finds the stored rows that equal some probes. */
+export interface LookupRequest {
+  readonly runOrder: RunOrder;
+  /** How many columns the rows have at the version that asks. A run may have gained more. */
+  readonly width: number;
+  /** Each chunk, and how many consecutive probes fall in it. */
+  readonly chunks: readonly { readonly chunk: SizedChunk; readonly probes: number }[];
+  /** The first columns of the array, dimensions included, that a row must equal. No two probes are equal. */
+  readonly probes: TableBytes;
+  /** Further columns to compare, at these places in the array. They follow the dimensions in `probes`. */
+  readonly compared: readonly number[];
+  /** For each probe, the most rows to return. */
+  readonly wanted: Int32Array;
+}
+
+export interface LookupReply {
+  /** Absent if nothing was found. */
+  readonly rows?: TableBytes;
+  /** For each row, its probe, and its number among all the rows of its chunk's runs. */
+  readonly probes: Int32Array;
+  readonly places: Int32Array;
+}
+
+/** One array's changes, for the chunks of which a node needs all. Rows lie in the order of `pieces`. */
+export interface DeltaShare {
+  readonly inserted: TableBytes;
+  /** Set if each piece's rows have yet to be sorted into a run. */
+  readonly sortAxes?: SortAxes;
+  /** The removed rows, if there are any, and the place of each in its chunk. */
+  readonly removed?: TableBytes;
+  readonly kills: Int32Array;
+  /** These and the history take the pieces that are durable here. */
+  readonly outlets: readonly Outlet[];
+  /** The runs in which to keep the inserted and the removed rows, for reading earlier versions. */
+  readonly history?: { readonly inserted?: number; readonly removed?: number };
+  readonly pieces: readonly {
+    readonly chunk: number;
+    readonly run: number;
+    readonly inserted: number;
+    readonly removed: number;
+    readonly durable: boolean;
+  }[];
+}
+
+/** Of one array's other changes, the rows that come near the chunks that a node searches. */
+export interface Borders {
+  readonly inserted: Excerpts;
+  readonly removed?: Excerpts;
+}
+
+/** Asks for some columns of those rows of one array's chunks that lie in the boxes. */
+export interface ExcerptRequest {
+  readonly runOrder: RunOrder;
+  readonly columns: readonly number[];
+  /** `bytes` is a guess at the excerpt's. */
+  readonly chunks: readonly { readonly chunk: SizedChunk; readonly boxes: readonly Box[]; readonly bytes: number }[];
+}
+
+/** The stored rows that a node's joins read: whole chunks, of which it keeps replicas, and excerpts. */
+export interface Supplies {
+  readonly chunks: readonly SizedChunk[];
+  readonly excerpts: readonly ExcerptRequest[];
+}
+
+export interface Operand {
+  /** The chunk as it was before the delta. */
+  readonly chunk: ChunkRef;
+  /** The run that this slice adds to it. */
+  readonly delta?: number;
+  /** Where the results for its rows go, if a fold is anchored to them. */
+  readonly target?: CopyRef;
+}
+
+/** Rows of the operand `probe`, which is on `side`, look for partners in the operand `stored`. */
+export interface JoinTask {
+  readonly probe: number;
+  readonly stored: number;
+  readonly side: Side;
+  /** Set if only one of several equal parts of the rows probes. */
+  readonly part?: readonly [index: number, count: number];
+}
+
+export interface JoinWork {
+  readonly join: JoinSpec;
+  readonly naming?: RowNaming;
+  /** The side whose new rows probe the other as it is *after* a batch, and whose kept rows meet the other's changes. */
+  readonly lead: Side;
+  /** Which rows probe: a batch's changes, all of a chunk's rows, or those whose states the last merge left stale. */
+  readonly probing: "delta" | "all" | "stale";
+  /** For a sample: only one in this many of those rows probes. */
+  readonly stride?: number;
+  /** In a symmetric self-join one search serves both sides, and tasks are listed for the leading side alone. */
+  readonly mirrored: boolean;
+  readonly operands: readonly Operand[];
+  readonly tasks: readonly JoinTask[];
+}
+
+/** Pairs are to be summed up for a fold that is anchored to the leading side, with their weights times `sign`. */
+export interface AnchoredEnd {
+  /** For messages: "the view V". */
+  readonly name: string;
+  readonly fold: number;
+  readonly aggregates: readonly AggregateCall[];
+  readonly sign: Sign;
+  /** Set if nothing needs the states as they were, so that a view chunk's home may add its own gains before the merge. */
+  readonly inPlace?: boolean;
+}
+
+/** Makes a copy on this node: empty, or with the states of `source`. */
+export interface NewCopy {
+  readonly copy: number;
+  readonly source?: CopyRef;
+  /** Takes only some lanes of a source on this node, as the jobs up to `stamp` left them. */
+  readonly part?: { readonly stamp: number; readonly lanes: readonly number[] };
+}
+
+export interface JoinRequest {
+  readonly deltas: readonly DeltaShare[];
+  readonly borders: readonly Borders[];
+  readonly supplies: Supplies;
+  /** Chunks among those whose home this node becomes. It writes their runs to its disk. */
+  readonly adopted: readonly SizedChunk[];
+  readonly copies: readonly NewCopy[];
+  readonly joins: readonly { readonly work: JoinWork; readonly into: AnchoredEnd | Outlet }[];
+}
+
+/** For each of a request's joins, and each of its operands: the work of searching that operand, and the pairs found in it. */
+export type JoinReply = readonly { readonly work: Float64Array; readonly pairs: Float64Array }[];
+
+/** Consecutive states of a delivery that belong to one copy and, in an anchored fold, to one run. */
+export interface DeliveryPart {
+  readonly copy: number;
+  readonly run: number;
+  readonly runRows: number;
+  readonly sign: Sign;
+  readonly count: number;
+}
+
+/** All the partial results that one node has for another, for one fold. */
+export interface Delivery {
+  readonly fold: number;
+  readonly parts: readonly DeliveryPart[];
+  readonly states: States;
+  /** Which group each state is for: its row's offset in the run, or else its key. */
+  readonly groups: { readonly offsets: Int32Array } | { readonly keys: TableBytes };
+}
+
+/** Merges what was delivered for one fold. */
+export interface Merge {
+  /** For messages: "the view V". */
+  readonly name: string;
+  readonly fold: number;
+  readonly aggregates: readonly AggregateCall[];
+  /** `watched` keeps what it overwrites for `emit`. `repairing` takes results only for the groups that the last merge left stale. */
+  readonly how: "plain" | "watched" | "repairing";
+}
+
+export interface MergeReply {
+  readonly rowsUpdated: number;
+  /** Copies with groups that lost an extreme and must be recomputed: how many, and their keys where the fold has no anchor. */
+  readonly stale: readonly {
+    readonly fold: number;
+    readonly copy: number;
+    readonly groups: number;
+    readonly keys?: TableBytes;
+  }[];
+}
+
+/** For each error that a view's rows met, their total weight. Unless those cancel over all nodes, the job must fail. */
+export type FaultWeights = ReadonlyMap<string, number>;
+
+export interface Seal extends Usage {
+  /** The replicas that the cache has dropped since the last seal. */
+  readonly evicted: readonly number[];
+  readonly faults: FaultWeights;
+}
+
+/** One view chunk: a bucket's copy, or an anchor's chunk with its copy if any of its rows ever had a match. */
+export interface FoldPart {
+  readonly id: number;
+  readonly copy?: number;
+  readonly chunk?: SizedChunk;
+}
+
+/** Hands the rows that a round changed in a fold to its outlets. */
+export interface EmitRequest {
+  /** For messages: "the view V". */
+  readonly name: string;
+  readonly spec: FoldSpec;
+  readonly naming: RowNaming;
+  /** `hasDelta` says that the last run of the anchor's chunk is the round's. */
+  readonly parts: readonly (FoldPart & { readonly hasDelta: boolean })[];
+  readonly outlets: readonly Outlet[];
+}
+
+/** Some of the weighted rows that a node holds for a store. Every lost row is in the store. */
+export interface Changes {
+  readonly gained?: TableBytes;
+  readonly lost?: TableBytes;
+  readonly hasMore: boolean;
+}
+
+/** Merges a chunk's runs from the one at `from` on, or all those of several chunks, and divides their live rows by `cuts`. */
+export interface Rewrite {
+  readonly chunks: readonly ChunkRef[];
+  readonly from: number;
+  /** The place of that run's first row. */
+  readonly start: number;
+  /** Of those runs and their states. */
+  readonly bytes: number;
+  readonly cuts: Cuts;
+  /** The leaves that this node is to make a run of. The states of anchored folds follow their rows into `copies`. */
+  readonly outputs: readonly {
+    readonly chunk: number;
+    readonly run: number;
+    readonly durable: boolean;
+    /** Each has a source for each of the chunks that has states. */
+    readonly copies: readonly { readonly copy: number; readonly sources: readonly (CopyRef | undefined)[] }[];
+  }[];
+}
+
+export interface RewriteRequest extends Pick<LookupRequest, "runOrder" | "width"> {
+  readonly rewrites: readonly Rewrite[];
+}
+
+export interface RunSummary {
+  readonly id: number;
+  readonly rows: number;
+  /** How many rows of earlier runs it deletes. */
+  readonly kills: number;
+  readonly bytes: number;
+}
+
+export interface Release {
+  /** No reader is left that sees less than this job. */
+  readonly stamp: number;
+  readonly runs: readonly number[];
+  /** Runs that now have another home. They may stay in the cache. */
+  readonly disowned: readonly number[];
+  readonly copies: readonly number[];
+  readonly checkpoints: readonly number[];
+}
+
+/** A view copy in a form for another node, or for the disk. */
+export interface CopyImage {
+  readonly id: number;
+  readonly keys?: TableBytes;
+  readonly states: ReadonlyMap<number, States>;
+}

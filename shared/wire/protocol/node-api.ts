@@ -1,0 +1,73 @@
+/** All that the coordinator asks of nodes, and nodes of each other. */
+
+import type { Box } from "../../data/geometry/box.ts";
+import type { Excerpts } from "../../data/runs/excerpts.ts";
+import type { Dismissal, Reset } from "./membership.ts";
+import type {
+  Changes,
+  ChunkRef,
+  CopyImage,
+  Delivery,
+  EmitRequest,
+  ExcerptRequest,
+  FaultWeights,
+  JoinReply,
+  JoinRequest,
+  LookupReply,
+  LookupRequest,
+  Merge,
+  MergeReply,
+  Release,
+  RewriteRequest,
+  RunSummary,
+  Seal,
+} from "./messages.ts";
+import type { ScanReply, ScanRequest } from "./scans.ts";
+import type { TuningApi } from "./tuning.ts";
+
+export type NodeApi = MemberApi & WorkApi & TuningApi;
+
+/** About a node's place in its cluster. */
+export interface MemberApi {
+  /** Ends every job, and frees all that is not listed. Also tells the node's budget, which its work must be cut to. */
+  reset(request: Reset): { lostCopies: number[]; cacheBytes: number };
+  setPeers(addresses: readonly string[]): void;
+  /** Returns those of the addresses that do not answer it. */
+  survey(addresses: readonly string[]): string[];
+  /** Tells a node why it cannot join. One that is `retired` frees its data and stops. */
+  dismiss(notice: Dismissal): void;
+  /** Returns its incarnation. */
+  ping(request: null): number;
+}
+
+export interface WorkApi {
+  lookup(request: LookupRequest): LookupReply;
+  join(request: JoinRequest): JoinReply;
+  /** With `seals` it also does what `seal` does, which spares that call if no more work follows. */
+  merge(request: { merges: readonly Merge[]; seals: boolean }): MergeReply & { seal?: Seal };
+  emit(request: EmitRequest): void;
+  /** About `rows` of the changes that have arisen on this node for a store. */
+  takeChanges(request: { store: number; rows: number }): Changes;
+  rewrite(request: RewriteRequest): { run: RunSummary; bounds: Box }[];
+  /** Makes the runs durable here too. */
+  keep(chunks: readonly ChunkRef[]): void;
+  checkpoint(copies: readonly { copy: number; checkpoint: number }[]): void;
+  /** Returns once all that the job wrote is durable. */
+  seal(request: null): Seal;
+  /** For a reader, which is never sealed. */
+  faults(request: null): FaultWeights;
+  /** Ends a job. Unless it committed, all that it did is undone. */
+  finish(committed: boolean): void;
+  release(release: Release): void;
+  scan(request: ScanRequest): ScanReply;
+  resumeScan(cursor: number): ScanReply;
+  /** Leaves the job only a small share of the processor from now on. */
+  throttle(request: null): void;
+  fetchRuns(runs: readonly number[]): Uint8Array[];
+  /** Those of the runs that it has undamaged, for a peer that has not. */
+  fetchIntact(runs: readonly number[]): Uint8Array[];
+  fetchExcerpts(request: ExcerptRequest): Excerpts;
+  /** The first of them: as many as fit one message, and at least one. */
+  fetchCopies(copies: readonly number[]): CopyImage[];
+  deliver(deliveries: readonly Delivery[]): void;
+}

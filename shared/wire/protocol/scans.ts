@@ -1,0 +1,108 @@
+/** The messages by which the coordinator has nodes read rows, for a query or for the build of a view. */
+
+import type { States } from "../../compute/aggregates/states.ts";
+import type { Expression } from "../../compute/expressions/expression.ts";
+import type { HashedSought } from "../../compute/indexes/sought.ts";
+import type { Layout } from "../../compute/layouts/layout.ts";
+import type { FoldSpec, Grouping } from "../../compute/plan/fold-spec.ts";
+import type { RowNaming } from "../../compute/plan/naming.ts";
+import type { Step } from "../../compute/plan/steps.ts";
+import type { TableBytes } from "../../data/columns/encoding.ts";
+import type { SortKey } from "../../data/columns/order.ts";
+import type { RunOrder } from "../../data/schema.ts";
+import type { DataType } from "../../data/types.ts";
+import type { Effort } from "./effort.ts";
+import type { FoldEnd, FoldPart, JoinWork, SizedChunk, Supplies } from "./messages.ts";
+
+/** A condition by which strips and blocks of an array's runs may be skipped. */
+export interface Skipping {
+  readonly condition: Expression;
+  readonly runOrder: RunOrder;
+}
+
+export type ScanSource =
+  | {
+      readonly kind: "array";
+      readonly chunks: readonly SizedChunk[];
+      readonly skipping?: Skipping;
+      readonly seeking?: Seeking;
+      readonly arranged?: Arranged;
+      /** For a sample: only one in this many rows is read. */
+      readonly stride?: number;
+    }
+  | Snapshots
+  | { readonly kind: "pairs"; readonly work: JoinWork; readonly supplies: Supplies }
+  | {
+      readonly kind: "fold";
+      readonly spec: FoldSpec;
+      /** The last job whose changes the reader sees. */
+      readonly stamp: number;
+      readonly parts: readonly FoldPart[];
+      readonly skipping?: Skipping;
+      /** Among the anchor's rows. */
+      readonly seeking?: Seeking;
+      /** Set if the rows that the job has left as they were may be left out. */
+      readonly changedOnly?: boolean;
+    };
+
+export interface ScanRequest {
+  readonly source: ScanSource;
+  /** Of an array's or a fold's rows. A join names its pairs itself. */
+  readonly naming?: RowNaming;
+  readonly steps: readonly Step[];
+  readonly end:
+    | { readonly kind: "rows"; readonly width: number; readonly order: readonly SortKey[]; readonly limit: number }
+    | ({ readonly kind: "groups" } & Grouping)
+    | FoldEnd;
+}
+
+export interface ScanReply {
+  readonly effort: Effort;
+  /** The rows, or the groups' keys. Absent if there are none, or the one group has no keys. */
+  readonly rows?: TableBytes;
+  readonly states?: States;
+  /** The runs that it had to read by position, as their copies were gone. */
+  readonly unarranged: readonly number[];
+  /** Set if the scan has more to give. */
+  readonly cursor?: number;
+}
+
+/** Only so many rows are wanted, from one end of the column's order or from both. */
+export interface FirstRows {
+  /** Counted after the scan's steps. */
+  readonly count: number;
+  readonly ends: readonly Omit<SortKey, "column">[];
+  /** Set if other columns order the rows that are equal in this one. */
+  readonly withTies: boolean;
+}
+
+export interface Seeking {
+  readonly column: number;
+  /** What to look for in each piece. Those that are not listed are scanned. */
+  readonly pieces: ReadonlyMap<number, HashedSought>;
+  readonly first?: FirstRows;
+  /** Set if the rows are to be grouped by the column. */
+  readonly isGrouped?: boolean;
+}
+
+/** A view's rows, from *snapshots*: each holds the rows of one view chunk like a run, until a batch changes that chunk. */
+export interface Snapshots {
+  readonly kind: "snapshots";
+  readonly fold: ScanSource & { readonly kind: "fold" };
+  /** What makes the view's rows of the fold's. */
+  readonly output: readonly Step[];
+  readonly types: readonly DataType[];
+  /** By view chunk. One that has none is read from its states. */
+  readonly ids: ReadonlyMap<number, number>;
+  readonly seeking?: Seeking;
+}
+
+export interface NamedLayout {
+  readonly id: number;
+  readonly layout: Layout;
+}
+
+/** These runs may be read from their copies. */
+export interface Arranged extends NamedLayout {
+  readonly runs: ReadonlySet<number>;
+}

@@ -1,5 +1,5 @@
 import { createSecureContext } from "node:tls";
-import type { HttpSettings } from "../coordinator/http/server.ts";
+import type { HttpSettings } from "../coordinator/server/http/server.ts";
 import { fail, messageOf } from "../shared/base/errors.ts";
 import { readTokens } from "../shared/wire/secrets/folder.ts";
 import { isLoopback, requireLoopback } from "../shared/wire/transport/address.ts";

@@ -14,7 +14,7 @@ import type {
   Status,
   Verification,
 } from "../shared/wire/protocol/api.ts";
-import { type AssignmentOutline, BATCH_CANCELLED } from "../shared/wire/protocol/batches.ts";
+import type { AssignmentOutline } from "../shared/wire/protocol/batches.ts";
 import type { Inquiry, SheetName, Sheets } from "../shared/wire/protocol/doctor.ts";
 import type { Place, Reread, SourcePosition } from "../shared/wire/protocol/sources.ts";
 import { type Credentials, Http, jsonBody, NoAnswer } from "./http.ts";
@@ -126,7 +126,7 @@ export class Session {
       const path = `${batchesPath(array)}?${query}`;
       return await this.http.json({ path, body: { type: ARROW_TYPE, parts: body() }, signal: signal && upload.signal });
     } catch (error) {
-      if (error instanceof ArrayViewError && error.message === BATCH_CANCELLED) signal?.throwIfAborted();
+      if (error instanceof ArrayViewError && error.code === "conflict") signal?.throwIfAborted();
       // Whoever simply tried again could load the rows twice.
       if (error instanceof NoAnswer && isSent && id === undefined && !from)
         throw new NoAnswer(`${error.message}; the batch may have been committed, so look before you send it again`);

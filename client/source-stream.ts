@@ -1,7 +1,7 @@
 /**
  * Sends one source's rows in batches, in such a way that a second run loads no row twice.
  *
- * A run first asks for the source's place (`shared/protocol/sources.ts`). It has the rows up to there read again, to
+ * A run first asks for the source's place (`shared/wire/protocol/sources.ts`). It has the rows up to there read again, to
  * see that they are the ones that were loaded, and carries on after them. So the file may have grown since, and the
  * batch size may differ. Each batch names the place that it follows, which makes it safe to send any request again
  * while the cluster is unavailable.

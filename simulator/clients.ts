@@ -1,6 +1,6 @@
 import { ok } from "node:assert/strict";
-import type { Coordinator } from "../coordinator/coordinator.ts";
-import { toSqlResult } from "../coordinator/http/results.ts";
+import type { Coordinator } from "../coordinator/server/coordinator.ts";
+import { toSqlResult } from "../coordinator/server/http/results.ts";
 import { asArrayViewError, type ErrorCode } from "../shared/base/errors.ts";
 import { tableOfRows } from "../shared/data/columns/table.ts";
 import type { SourceBlock } from "../shared/data/source.ts";

@@ -1,5 +1,5 @@
 import { pino } from "pino";
-import { Coordinator } from "../coordinator/coordinator.ts";
+import { Coordinator } from "../coordinator/server/coordinator.ts";
 import { startNode } from "../node-server/server/node.ts";
 import { ArrayViewError, asArrayViewError } from "../shared/base/errors.ts";
 import { Logbook } from "../shared/base/events/logbook.ts";
@@ -144,7 +144,9 @@ export class SimulatedCluster {
 
   private async runCoordinator(host: Host, life: Life): Promise<void> {
     const environment = this.environmentOf(host, life);
-    const coordinator = await Coordinator.open(`${host.name}:0`, environment, this.sharedLog?.openFor(life));
+    const coordinator = await Coordinator.open(`${host.name}:0`, environment, {
+      openLog: this.sharedLog?.openFor(life),
+    });
     const isNew = coordinator.catalog.nodes.length === 0;
     await coordinator.start(isNew ? this.layout.nodes : 1, this.layout.replicas);
     if (host.life === life) host.coordinator = coordinator;

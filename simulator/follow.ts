@@ -1,6 +1,6 @@
 import { ok } from "node:assert/strict";
-import type { Coordinator } from "../coordinator/coordinator.ts";
-import { Watch } from "../coordinator/watch/watch.ts";
+import { Watch } from "../coordinator/query/watch/watch.ts";
+import type { Coordinator } from "../coordinator/server/coordinator.ts";
 import { jsonRows } from "../formats/result-writers.ts";
 import { asArrayViewError } from "../shared/base/errors.ts";
 import type { Reading } from "./history.ts";

@@ -6,9 +6,9 @@ import { pino } from "pino";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { BACKUP_FILE, checkBackup, restoreBackup, saveBackup } from "../client/backup.ts";
 import { quoteName, Session } from "../client/session.ts";
-import { dump } from "../coordinator/backup/dump.ts";
-import { restore } from "../coordinator/backup/restore.ts";
-import { serveHttp } from "../coordinator/http/server.ts";
+import { dump } from "../coordinator/ingest/backup/dump.ts";
+import { restore } from "../coordinator/ingest/backup/restore.ts";
+import { serveHttp } from "../coordinator/server/http/server.ts";
 import { open } from "../dist/client/index.js";
 import { toArrowStream } from "../formats/arrow/to-arrow.ts";
 import { BACKUP_TYPE, BackupWriter, readBackup } from "../formats/backup/records.ts";
@@ -117,7 +117,9 @@ test("what commits during a backup is not in it, nor are its batch ids or the cl
   const [source, target] = [await filled(), await served(3)];
   const before = await contentsOf(source);
   const { database } = source.coordinator;
-  await database.write(async (transaction) => transaction.record({ kind: "setting", name: "cluster.x", value: 2 }));
+  await database.write(async (transaction) =>
+    transaction.writes.record({ kind: "setting", name: "cluster.x", value: 2 }),
+  );
   const { bytes, close } = await dump(database);
   await source.batch("A", "i,j,r\n3,3,3\n", { id: "meanwhile" });
   await source.sql("DELETE FROM A WHERE i = 1; DROP ARRAY stars CASCADE; ALTER ARRAY A ADD COLUMN more:int");

@@ -2,7 +2,7 @@ import { pino } from "pino";
 import { expect, onTestFinished, test } from "vitest";
 import { Session } from "../client/session.ts";
 import { Job } from "../coordinator/cluster/job.ts";
-import { serveHttp } from "../coordinator/http/server.ts";
+import { serveHttp } from "../coordinator/server/http/server.ts";
 import { TestCluster } from "./support/cluster.ts";
 
 const NEAR = "FROM A a SIMILARITY JOIN A b ON a.x = b.x WITH SHAPE L1(2)";
@@ -87,10 +87,7 @@ test.each([
 test("the status says how far a build is, until it ends", async () => {
   const { cluster, session } = await served();
   const seen = [];
-  cluster.coordinator.database.watchers.add({
-    notify: () => seen.push(...cluster.coordinator.status().builds),
-    close: () => undefined,
-  });
+  cluster.coordinator.database.events.on("committed", () => seen.push(...cluster.coordinator.status().builds));
   await session.sql(
     `CREATE ARRAY VIEW V AS SELECT n, COUNT(*) AS m FROM (${COUNTS.replace("L1(2)", "L1(3)")}) c GROUP BY n`,
   );

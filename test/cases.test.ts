@@ -2,7 +2,7 @@ import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from "no
 import { join } from "node:path";
 import { pino } from "pino";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { serveHttp } from "../coordinator/http/server.ts";
+import { serveHttp } from "../coordinator/server/http/server.ts";
 import { TestCluster } from "./support/cluster.ts";
 import { arrayview, scratch } from "./support/processes.ts";
 

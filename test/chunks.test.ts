@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { runsOf } from "../coordinator/catalog/model.ts";
-import { Ration } from "../coordinator/chunks/ration.ts";
+import { Ration } from "../coordinator/storage/rewriting/ration.ts";
 import { TestCluster } from "./support/cluster.ts";
 
 const rowsFrom = (start, count) => ["x", ...Array.from({ length: count }, (_, i) => start + i)].join("\n");

@@ -22,7 +22,7 @@ async function expectBothBatches(cluster) {
 
 test.each([
   ["the catalog", ({ context }) => (context.catalog.apply = broken)],
-  ["the hook before readers", (database) => (database.beforeReaders = broken)],
+  ["an access path", ({ paths }) => paths.push({ offers: async () => [], follow: broken })],
   ["an action on commit", ({ context }) => (context.calibration.learn = broken)],
 ])("if %s fails past the commit point, the batch stands and the coordinator halts", async (_, plant) => {
   const cluster = await loaded();
@@ -44,8 +44,8 @@ test("a listener that fails neither fails the batch nor silences the watchers", 
   const cluster = await loaded();
   const { database } = cluster.coordinator;
   let heard = 0;
-  database.commitListeners.add(broken);
-  database.watchers.add({ notify: () => heard++, close: () => undefined });
+  database.events.on("committed", broken);
+  database.events.on("committed", () => heard++);
   await cluster.batch("A", "x,v\n2,4\n90,8");
   expect(heard).toBeGreaterThan(0);
   expect(cluster.errors.join()).toContain("planted");

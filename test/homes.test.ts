@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { alongCurve } from "../coordinator/chunks/curve.ts";
+import { alongCurve } from "../coordinator/storage/chunks/curve.ts";
 import { TestCluster } from "./support/cluster.ts";
 import { Dice } from "./support/dice.ts";
 

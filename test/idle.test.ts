@@ -1,12 +1,12 @@
 import { describe, expect, test } from "vitest";
-import { adviseNodes } from "../coordinator/advice/nodes.ts";
 import { Catalog } from "../coordinator/catalog/catalog.ts";
 import { SETTINGS } from "../coordinator/catalog/settings.ts";
-import { FILLS } from "../coordinator/idle/fill.ts";
-import { Gaps } from "../coordinator/idle/gaps.ts";
-import { Idler } from "../coordinator/idle/idler.ts";
-import { knapsack, upperBound } from "../coordinator/idle/knapsack.ts";
-import { skyline } from "../coordinator/idle/skyline.ts";
+import { adviseNodes } from "../coordinator/tuning/advise-nodes.ts";
+import { FILLS } from "../coordinator/tuning/idle/fill.ts";
+import { Gaps } from "../coordinator/tuning/idle/gaps.ts";
+import { Idler } from "../coordinator/tuning/idle/idler.ts";
+import { knapsack, upperBound } from "../coordinator/tuning/idle/knapsack.ts";
+import { skyline } from "../coordinator/tuning/idle/skyline.ts";
 import { Courtesy } from "../node-server/tuning/courtesy.ts";
 import { sumOf } from "../shared/base/collections.ts";
 import { systemClock } from "../shared/base/runtime/clock.ts";
@@ -157,7 +157,7 @@ describe("advice on nodes", () => {
     const cluster = await skyCluster();
     await cluster.sql(`CREATE ARRAY VIEW V AS SELECT COUNT(*) AS n FROM stars a SIMILARITY JOIN stars b
       ON a.x = b.x AND a.y = b.y WITH SHAPE L1(3) GROUP BY a.x, a.y; SELECT MAX(n) FROM V`);
-    const { jobs, current, advised, sizes } = cluster.coordinator.adviseNodes();
+    const { jobs, current, advised, sizes } = cluster.coordinator.tuning.adviseNodes();
     expect([jobs.batch, jobs.query, jobs.build > 0, current]).toEqual([1, 1, true, 3]);
     expect(sizes.map(({ nodes }) => nodes)).toEqual(expect.arrayContaining([current, advised]));
   });
@@ -168,9 +168,9 @@ test("a gap is expected to last as long as the recent ones did", () => {
   const gaps = new Gaps({ now: () => nowMs }, () => undefined);
   for (const gapMs of [50, 60, 55, 52, 500]) {
     nowMs += gapMs;
-    const end = gaps.begin();
+    gaps.begin();
     expect(gaps.leftMs).toBe(0);
-    end();
+    gaps.end();
   }
   const leftAfter = (ms) => (nowMs += ms) && gaps.leftMs;
   expect([leftAfter(2), leftAfter(998)]).toEqual([50, 1000]);
@@ -197,7 +197,7 @@ test("the slack of a batch is used on the nodes that have it", async () => {
     chores: () => (done.length > 0 ? [] : [0, 1, 2].map((node) => ({ node, ms: 20, gain: 1, part: node, work }))),
   });
   idler.wake();
-  cluster.coordinator.database.context.onRound([50, 10, 40]);
+  cluster.coordinator.database.members.events.emit("roundSent", [50, 10, 40]);
   await expect.poll(() => done, { timeout: 60_000 }).toEqual([{ parts: [1], isPolite: true }]);
 });
 

@@ -1,6 +1,6 @@
 import { Readable } from "node:stream";
 import { describe, expect, test } from "vitest";
-import { readBatchBody } from "../coordinator/http/batch-body.ts";
+import { readBatchBody } from "../coordinator/server/http/batch-body.ts";
 import { readNdjson } from "../formats/json/ndjson.ts";
 import { TestCluster } from "./support/cluster.ts";
 import { contentsOf, fileOf, loaded } from "./support/files.ts";

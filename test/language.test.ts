@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { expect, test } from "vitest";
-import { toSqlResult } from "../coordinator/http/results.ts";
+import { toSqlResult } from "../coordinator/server/http/results.ts";
 import { compileView } from "../coordinator/sql/compile-view.ts";
 import { systemClock } from "../shared/base/runtime/clock.ts";
 import { TestCluster } from "./support/cluster.ts";

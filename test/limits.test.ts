@@ -5,7 +5,7 @@ import { json, text } from "node:stream/consumers";
 import * as arrow from "apache-arrow";
 import { pino } from "pino";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { serveHttp } from "../coordinator/http/server.ts";
+import { serveHttp } from "../coordinator/server/http/server.ts";
 import { readArrow } from "../formats/arrow/reader.ts";
 import { LIMITS } from "../shared/base/limits.ts";
 import { tableOfRows } from "../shared/data/columns/table.ts";

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { pino } from "pino";
 import { expect, onTestFinished, test } from "vitest";
-import { serveHttp } from "../coordinator/http/server.ts";
+import { serveHttp } from "../coordinator/server/http/server.ts";
 import { TestCluster } from "./support/cluster.ts";
 
 async function serve() {

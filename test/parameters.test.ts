@@ -1,7 +1,7 @@
 import { pino } from "pino";
 import { expect, onTestFinished, test } from "vitest";
 import { connect } from "../client/index.ts";
-import { serveHttp } from "../coordinator/http/server.ts";
+import { serveHttp } from "../coordinator/server/http/server.ts";
 import { TestCluster } from "./support/cluster.ts";
 
 // As a double, the first is the second, and JavaScript prints that as the third.

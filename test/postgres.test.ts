@@ -2,8 +2,8 @@ import { pino } from "pino";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { TIMING } from "../coordinator/catalog/postgres/lease.ts";
 import { postgresLog } from "../coordinator/catalog/postgres-log.ts";
-import { Coordinator } from "../coordinator/coordinator.ts";
-import { toSqlResult } from "../coordinator/http/results.ts";
+import { Coordinator } from "../coordinator/server/coordinator.ts";
+import { toSqlResult } from "../coordinator/server/http/results.ts";
 import { startNode } from "../node-server/server/node.ts";
 import { Logbook } from "../shared/base/events/logbook.ts";
 import { systemClock } from "../shared/base/runtime/clock.ts";
@@ -260,7 +260,7 @@ describe.skipIf(!POSTGRES_PROGRAMS)("a catalog in PostgreSQL (needs Debian's pos
     });
     const lead = async (port) => {
       const openLog = postgresLog(postgres.url(database, port), log, QUICK);
-      const coordinator = await Coordinator.open("coordinator", environment(), openLog);
+      const coordinator = await Coordinator.open("coordinator", environment(), { openLog });
       await coordinator.start(2);
       return coordinator;
     };

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { toSqlResult } from "../coordinator/http/results.ts";
+import { toSqlResult } from "../coordinator/server/http/results.ts";
 import { tableOfRows } from "../shared/data/columns/table.ts";
 import { SimulatedCluster } from "../simulator/cluster.ts";
 import { Dice } from "../simulator/dice.ts";

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { Readable } from "node:stream";
 import { expect, test } from "vitest";
-import { dump } from "../coordinator/backup/dump.ts";
-import { restore } from "../coordinator/backup/restore.ts";
+import { dump } from "../coordinator/ingest/backup/dump.ts";
+import { restore } from "../coordinator/ingest/backup/restore.ts";
 import { readBackup } from "../formats/backup/records.ts";
 import { TestCluster } from "./support/cluster.ts";
 import { MemoryDisk } from "./support/memory-disk.ts";

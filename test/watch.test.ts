@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { connect } from "../client/index.ts";
-import { Watch } from "../coordinator/watch/watch.ts";
+import { Watch } from "../coordinator/query/watch/watch.ts";
 import { LIMITS } from "../shared/base/limits.ts";
 import { TestCluster } from "./support/cluster.ts";
 import { Follower } from "./support/follower.ts";

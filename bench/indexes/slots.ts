@@ -1,5 +1,5 @@
-import { FILLS } from "../../coordinator/idle/fill.ts";
-import { upperBound } from "../../coordinator/idle/knapsack.ts";
+import { FILLS } from "../../coordinator/tuning/idle/fill.ts";
+import { upperBound } from "../../coordinator/tuning/idle/knapsack.ts";
 import { sumOf, upTo } from "../../shared/base/collections.ts";
 import { seededRandom } from "../../shared/base/runtime/random.ts";
 import type { Findings } from "../findings.ts";

@@ -1,5 +1,5 @@
 /** Sequences of costs that try the reorganiser. None sees its random choices, as the guarantee assumes. */
-import { harmonic, Reorganiser } from "../../coordinator/layouts/reorganiser.ts";
+import { harmonic, Reorganiser } from "../../coordinator/tuning/layouts/reorganiser.ts";
 import { sumOf, upTo } from "../../shared/base/collections.ts";
 import { type Random, randomInteger, seededRandom } from "../../shared/base/runtime/random.ts";
 import { offlineOptimum } from "./optimum.ts";

@@ -1,4 +1,4 @@
-import { harmonic } from "../../coordinator/layouts/reorganiser.ts";
+import { harmonic } from "../../coordinator/tuning/layouts/reorganiser.ts";
 import type { Findings } from "../findings.ts";
 import { rounded, target } from "../harness.ts";
 import { ADVERSARIES, trial } from "./adversaries.ts";

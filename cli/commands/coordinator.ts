@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { OpenLog } from "../../coordinator/catalog/log.ts";
 import { ledSchemaOf } from "../../coordinator/catalog/postgres/led-schema.ts";
-import { Coordinator } from "../../coordinator/coordinator.ts";
+import { Coordinator } from "../../coordinator/server/coordinator.ts";
 import type { Environment } from "../../shared/wire/environment.ts";
 import { COORDINATOR_KEY } from "../../shared/wire/secrets/folder.ts";
 import { type HttpOptions, httpSettingsOf } from "../http-settings.ts";
@@ -23,11 +23,11 @@ export function coordinator(options: Options): Promise<void> {
     const { log } = environment;
     const settings = await httpSettingsOf(options);
     const openLog = catalog === undefined ? undefined : await postgresCatalog(catalog, environment);
-    const server = await Coordinator.open(listen, environment, openLog);
+    const server = await Coordinator.open(listen, environment, { openLog });
     await tellLauncher({ kind: "listening", address: server.address });
     log.info(`waiting for nodes at ${server.address}`);
     const [{ serveHttp }] = await Promise.all([
-      import("../../coordinator/http/server.ts"),
+      import("../../coordinator/server/http/server.ts"),
       server.start(nodes, replicas),
     ]);
     const http = await serveHttp(server, settings, log);

@@ -3,8 +3,6 @@ import { fail, must } from "../../shared/base/errors.ts";
 import { kindOf } from "../../shared/data/columns/column.ts";
 import { type Attribute, fieldsOf, foldName } from "../../shared/data/schema.ts";
 import { parseOldBatchId } from "../../shared/wire/protocol/sources.ts";
-import type { SavedWindow } from "../planner/window.ts";
-import { suggestion } from "../sql/suggest.ts";
 import type { IndexDefinition, Rule } from "./model.ts";
 import {
   type ArrayEntry,
@@ -21,6 +19,8 @@ import {
   type ViewDefinition,
 } from "./model.ts";
 import { arrayWithout, foldWithout } from "./renumber.ts";
+import type { SavedWindow } from "./saved-window.ts";
+import { suggestion } from "./suggest.ts";
 
 const BATCH_IDS_KEPT = 100_000;
 const ITEMS_PER_RECORD = 10_000;

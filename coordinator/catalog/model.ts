@@ -6,7 +6,7 @@ import type { ChunkRef, RunSummary, Sign } from "../../shared/wire/protocol/mess
 import type { NamedLayout } from "../../shared/wire/protocol/scans.ts";
 import type { Place } from "../../shared/wire/protocol/sources.ts";
 
-import type { SavedWindow } from "../planner/window.ts";
+import type { SavedWindow } from "./saved-window.ts";
 
 /** Stands for the home of what has none yet. */
 export const NO_NODE = -1;

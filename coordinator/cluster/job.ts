@@ -1,8 +1,10 @@
-import { ArrayViewError } from "../../shared/base/errors.ts";
+import { ArrayViewError, must } from "../../shared/base/errors.ts";
+import type { Merge, MergeReply, Seal } from "../../shared/wire/protocol/messages.ts";
 import type { NodeApi } from "../../shared/wire/protocol/node-api.ts";
 import type { ScanReply, ScanRequest } from "../../shared/wire/protocol/scans.ts";
 import type { ReplyOf, RequestOf } from "../../shared/wire/transport/rpc.ts";
 import type { Members } from "./members.ts";
+import type { Replicas } from "./replicas.ts";
 import type { Trace } from "./trace.ts";
 
 const CANCELLED = new ArrayViewError("unavailable", "the job was cancelled");
@@ -18,11 +20,14 @@ export class Job {
   /** The calls that a node answers from its own runs, so that no peer hears of the job. */
   private containedCalls = 0;
   private isThrottled = false;
+  /** What each node answered when it was last sealed. That still holds if no call has been made since. */
+  private seals?: { readonly replies: readonly Seal[]; readonly callCount: number };
 
   constructor(
     private readonly members: Members,
     /** Each node's address, by its number. */
     private readonly addresses: readonly string[],
+    private readonly replicas: Replicas,
     readonly nextId: () => number,
     readonly trace: Trace,
   ) {
@@ -88,6 +93,30 @@ export class Job {
     return Promise.all(this.addresses.map((_, node) => this.call(node, method, request)));
   }
 
+  /** Has each node merge what was delivered to it. With `seals` all nodes also seal, which may save a round trip. */
+  async merge(byNode: ReadonlyMap<number, readonly Merge[]>, seals: boolean): Promise<MergeReply[]> {
+    if (!seals || byNode.size === 0) return this.callEach("merge", byNode, (merges) => ({ merges, seals: false }));
+    const calls = this.addresses.map((_, node) => this.call(node, "merge", { merges: byNode.get(node) ?? [], seals }));
+    const { callCount } = this;
+    const replies = await Promise.all(calls);
+    this.noteSeals(
+      replies.map(({ seal }) => must(seal, "a node's seal")),
+      callCount,
+    );
+    return replies;
+  }
+
+  /** Waits until all that the job wrote is durable on the nodes. */
+  async seal(): Promise<readonly Seal[]> {
+    if (this.seals?.callCount === this.callCount) return this.seals.replies;
+    return this.noteSeals(await this.callAll("seal", null), this.callCount);
+  }
+
+  /** Announces for how long each node is expected to be busy with the round that it was just sent. */
+  expectBusy(msByNode: readonly number[]): void {
+    this.members.events.emit("roundSent", msByNode);
+  }
+
   /** Leaves it only a small share of each node's processor. */
   throttle(): void {
     this.isThrottled = true;
@@ -105,6 +134,12 @@ export class Job {
     const isKnownToAll = committed || this.isThrottled || this.callCount > this.containedCalls;
     const told = isKnownToAll ? this.addresses.keys() : this.called;
     for (const node of told) rpc.tell(this.addresses[node], "finish", committed, this.id);
+  }
+
+  private noteSeals(replies: readonly Seal[], callCount: number): readonly Seal[] {
+    for (const [node, { evicted }] of replies.entries()) this.replicas.remove(evicted, node);
+    this.seals = { replies, callCount };
+    return replies;
   }
 
   private checkAlive(): void {

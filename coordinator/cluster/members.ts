@@ -1,6 +1,7 @@
 import type { ArrayViewError } from "../../shared/base/errors.ts";
 import type { Logger } from "../../shared/base/log.ts";
 import { type Clock, repeat } from "../../shared/base/runtime/clock.ts";
+import { Events } from "../../shared/base/runtime/events.ts";
 import { type CoordinatorApi, HEARTBEAT_INTERVAL_MS, type Heartbeat } from "../../shared/wire/protocol/membership.ts";
 import type { NodeApi } from "../../shared/wire/protocol/node-api.ts";
 import type { Rpc } from "../../shared/wire/transport/rpc.ts";
@@ -53,7 +54,7 @@ export class Members {
   /** The longest silence that a node has ended, since this was last set to 0. */
   longestSilenceMs = 0;
   /** Hears every heartbeat, even of a node that is refused. */
-  onHeartbeat?: (heartbeat: Heartbeat) => void;
+  readonly events: Events<{ heartbeat: [Heartbeat]; roundSent: [busyMsByNode: readonly number[]] }>;
   private readonly alive = new Map<string, Member>();
   /** By incarnation: until when it is not heard. */
   private readonly shunned = new Map<number, { readonly address: string; readonly untilMs: number }>();
@@ -66,6 +67,7 @@ export class Members {
     private readonly clock: Clock,
     private readonly log: Logger,
   ) {
+    this.events = new Events(log);
     const sinceMs = clock.now();
     for (const id of catalog.nodes)
       this.absences.set(id, { how: "has not come", sinceMs, dueMs: sinceMs + LONG_TIMEOUT_MS });
@@ -140,7 +142,7 @@ export class Members {
   private hear(heartbeat: Heartbeat): void {
     const { id, incarnation } = heartbeat;
     const known = this.alive.get(id);
-    this.onHeartbeat?.(heartbeat);
+    this.events.emit("heartbeat", heartbeat);
     if (this.shunned.has(incarnation)) return;
     if (this.isRetired(heartbeat)) {
       this.dismiss(heartbeat, `node ${id} has been drained; give it an empty folder to join again`);

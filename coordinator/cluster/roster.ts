@@ -5,24 +5,41 @@
  * others hold all their runs, and the rest are reset to the catalog. So the code that plans and runs jobs never meets
  * a node that is down. A node that was struck off and returns is admitted like a new one.
  */
+
 import { byName, indexOfLeast } from "../../shared/base/collections.ts";
 import { fail, messageOf, must } from "../../shared/base/errors.ts";
+import type { Logger } from "../../shared/base/log.ts";
+import type { Clock } from "../../shared/base/runtime/clock.ts";
 import { NO_JOB } from "../../shared/wire/transport/rpc.ts";
+import type { Catalog } from "../catalog/catalog.ts";
 import { type Change, keepersOf, lostViewChunk } from "../catalog/model.ts";
 import { settingsOf } from "../catalog/settings.ts";
-import { type Context, forgetNodes } from "../context.ts";
 import { Interruption } from "./interruption.ts";
 import type { Member, Members } from "./members.ts";
 
 /** How long requests wait for a node that the cluster cannot do without, counted from when it was missed. */
 const RETURN_PATIENCE_MS = 15_000;
 
+/** What the roster needs of the rest of the coordinator. */
+interface RosterContext {
+  readonly catalog: Catalog;
+  /** Each node's budget for runs and states, by its id. The roster fills it in. */
+  readonly cacheBytes: Map<string, number>;
+  readonly clock: Clock;
+  readonly log: Logger;
+  nextId(): number;
+  commit(changes: readonly Change[]): Promise<void>;
+  /** Drops all that is remembered by a node's number, as a reset may renumber the nodes. */
+  forgetNodes(): void;
+  /** Tries the views that could not be recomputed again, as a new node may have room for them. */
+  retryViews(): void;
+}
+
 /** All but `canReachAll` must be called in the writer's turn. */
 export class Roster {
   constructor(
     private readonly members: Members,
-    private readonly context: Context,
-    private readonly commit: (changes: readonly Change[]) => Promise<void>,
+    private readonly context: RosterContext,
   ) {}
 
   /** Returns once the cluster is whole. Fails if a node that it needs stays away. */
@@ -60,19 +77,19 @@ export class Roster {
     const peers = [...others, ...present.map(({ address }) => address)];
     // From its reset on, a node that has the name of a retired one must not be taken for that.
     const reused = present.filter(({ id }) => context.catalog.nodeStates.get(id) === "retired");
-    await this.commit(reused.map(({ id }) => ({ kind: "node", id, state: "down" })));
+    await this.context.commit(reused.map(({ id }) => ({ kind: "node", id, state: "down" })));
     await this.reset(present, peers);
     const state = [...context.catalog.arrays.values()].some(({ chunks }) => chunks.size > 0) ? "filling" : "up";
     members.isGrowing = true;
     try {
-      await this.commit(present.map(({ id }) => ({ kind: "node", id, state })));
+      await this.context.commit(present.map(({ id }) => ({ kind: "node", id, state })));
       for (const address of others) members.rpc.tell(address, "setPeers", peers, members.epoch);
     } finally {
       members.isGrowing = false;
     }
     const loss = this.lossAmong(present);
     if (loss) members.disrupt(loss);
-    context.lostViews.retry();
+    context.retryViews();
     if (others.length > 0) context.log.info(`node ${present.map(({ id }) => id).join(", ")} joined`);
   }
 
@@ -116,9 +133,9 @@ export class Roster {
     if (missing.length > 0) await Promise.all(present.map((member) => this.confirmAlive(member)));
     checkUndisturbed();
     // Even with nobody missing: a coordinator that is fenced off must find out before it resets a node.
-    await this.commit(missing.map((id) => ({ kind: "node", id, state: "down" })));
+    await this.context.commit(missing.map((id) => ({ kind: "node", id, state: "down" })));
     if (missing.length > 0) context.log.warn(`going on without node ${missing.join(", ")}`);
-    forgetNodes(context);
+    context.forgetNodes();
     checkUndisturbed();
     await this.reset(present, members.addresses);
     checkUndisturbed();
@@ -180,7 +197,7 @@ export class Roster {
       });
     });
     const losses = (await Promise.all(resets)).flat();
-    if (losses.length > 0) await this.commit(losses);
+    if (losses.length > 0) await this.context.commit(losses);
   }
 
   private lossAmong(nodes: readonly Member[]): Interruption | undefined {

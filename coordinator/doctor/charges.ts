@@ -5,8 +5,8 @@ import { callsKeptBy } from "../../shared/compute/plan/fold-spec.ts";
 import type { ChargeRow } from "../../shared/wire/protocol/doctor.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import { bytesOfChunk, liveRowsOf, type ViewDefinition } from "../catalog/model.ts";
-import { anchorOf, type Fold, isFold } from "../dataflow/stages.ts";
 import { compileView } from "../sql/compile-view.ts";
+import { anchorOf, type Fold, isFold } from "../sql/stages.ts";
 import type { Account } from "./events.ts";
 import type { Facts } from "./facts.ts";
 

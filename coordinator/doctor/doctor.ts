@@ -3,13 +3,14 @@ import { repeat } from "../../shared/base/runtime/clock.ts";
 import type { Gauges } from "../../shared/wire/gauges.ts";
 import type { NodesAdvice } from "../../shared/wire/protocol/api.ts";
 import { SHEET_NAMES } from "../../shared/wire/protocol/doctor.ts";
-import type { Database } from "../database.ts";
-import type { Plan } from "../sql/plan.ts";
+import type { SystemTables } from "../sql/describe.ts";
+import type { Database } from "../storage/database.ts";
 import { Collector, PULSE_MS } from "./collect/collector.ts";
 import type { Action } from "./events.ts";
 import { Facts } from "./facts.ts";
 import { Remedies } from "./remedies/remedies.ts";
 import { Enforcer } from "./rules/enforcer.ts";
+import { setPolicy } from "./rules/statements.ts";
 import { rowsOfSheet, tableOfSheet } from "./sheets.ts";
 
 /** Scheduling the recorded jobs on clusters of every size takes too long to do for each question. */
@@ -22,21 +23,22 @@ const NODES_ADVICE_MS = 60_000;
 export class Doctor {
   readonly remedies: Remedies;
   /** Those under `sys.`. They know of earlier processes only after `recall`. */
-  readonly tables = SHEET_NAMES.map((name): [string, () => Plan] => [
+  readonly tables: SystemTables = SHEET_NAMES.map((name) => [
     name,
     () => tableOfSheet(name, rowsOfSheet(name, this.factsNow())),
   ]);
+  readonly setPolicy = setPolicy;
   private readonly collector: Collector;
   private readonly enforcer: Enforcer;
   private recalling?: Promise<void>;
-  private nodesAdvice?: { readonly ms: number; readonly advice: NodesAdvice };
+  private nodesAdvice?: { readonly ms: number; readonly advice?: NodesAdvice };
   private stopTicks?: () => void;
 
   constructor(
     private readonly database: Database,
     private readonly logbook: Logbook,
     gauges: Gauges,
-    private readonly adviseNodes: () => NodesAdvice,
+    private readonly adviseNodes: () => NodesAdvice | undefined,
   ) {
     this.collector = new Collector(database, logbook, gauges);
     const note = (action: Action): void => this.collector.noteAction(action);
@@ -80,7 +82,7 @@ export class Doctor {
     const { collector } = this;
     const { catalog, clock } = this.database.context;
     if (isFresh) collector.refresh();
-    const adviseNodes = (): NodesAdvice => {
+    const adviseNodes = (): NodesAdvice | undefined => {
       if (!this.nodesAdvice || clock.now() - this.nodesAdvice.ms > NODES_ADVICE_MS)
         this.nodesAdvice = { ms: clock.now(), advice: this.adviseNodes() };
       return this.nodesAdvice.advice;

@@ -2,6 +2,7 @@ import { firstWhere, groupBy, sumOf } from "../../shared/base/collections.ts";
 import type { EventKind } from "../../shared/base/events/event-files.ts";
 import { roughDuration } from "../../shared/data/values/amounts.ts";
 import type { NodesAdvice } from "../../shared/wire/protocol/api.ts";
+import type { RequestRow } from "../../shared/wire/protocol/doctor.ts";
 import type { Counters } from "../../shared/wire/protocol/vitals.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import type { ArrayEntry } from "../catalog/model.ts";
@@ -27,7 +28,7 @@ export class Facts {
     readonly catalog: Catalog,
     readonly dateMs: number,
     /** What only a coordinator that runs can tell. */
-    readonly live?: { requests(): RequestRecord[]; adviseNodes(): NodesAdvice },
+    readonly live?: { requests(): RequestRecord[]; adviseNodes(): NodesAdvice | undefined },
   ) {
     this.pulse = events.latest("pulse");
     this.settings = settingsOf(catalog);
@@ -100,4 +101,29 @@ export function byNode(pulses: readonly Pulse[]): Map<string, (NodePulse & { dat
 
 export function totalOf(pulses: readonly ProcessPulse[], counter: keyof Counters): number {
   return sumOf(pulses, ({ counters }) => counters[counter]);
+}
+
+export function rowOfRequest(record: RequestRecord): RequestRow {
+  const {
+    request,
+    type,
+    client,
+    subject = null,
+    batchId = null,
+    profile,
+    ms,
+    state,
+    rows,
+    cpuMs,
+    text,
+    error,
+  } = record;
+  return {
+    ...{ request, kind: type, client, subject, batchId, version: profile?.version ?? null },
+    ...{ started: timeOf(record.startDateMs), ms, state, rows, cpuMs, text, error: error?.message ?? null },
+  };
+}
+
+export function timeOf(dateMs: number): string {
+  return new Date(dateMs).toISOString();
 }

@@ -1,13 +1,13 @@
 /** The doctor's tables. The routes, the tables under `sys.` and the command line all show these. */
 
 import type { DataType, Value } from "../../shared/data/types.ts";
-import type { RequestRow, SheetName, Sheets } from "../../shared/wire/protocol/doctor.ts";
-import { withoutSecrets } from "../requests/secrets.ts";
+import type { SheetName, Sheets } from "../../shared/wire/protocol/doctor.ts";
 import { listing } from "../sql/describe.ts";
 import type { PlanOf } from "../sql/plan.ts";
+import { withoutSecrets } from "../storage/requests/secrets.ts";
 import { chargesOf } from "./charges.ts";
-import type { RequestRecord } from "./events.ts";
 import type { Facts } from "./facts.ts";
+import { rowOfRequest, timeOf } from "./facts.ts";
 import { findingsOf } from "./findings.ts";
 import { forecastsOf } from "./forecast/outlooks.ts";
 
@@ -105,29 +105,4 @@ export function tableOfSheet<Name extends SheetName>(name: Name, rows: readonly 
   };
   const snakeCase = (key: string): string => key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
   return listing(Object.fromEntries(columns.map(([key, type]) => [snakeCase(key), type])), rows.map(valuesOf));
-}
-
-export function rowOfRequest(record: RequestRecord): RequestRow {
-  const {
-    request,
-    type,
-    client,
-    subject = null,
-    batchId = null,
-    profile,
-    ms,
-    state,
-    rows,
-    cpuMs,
-    text,
-    error,
-  } = record;
-  return {
-    ...{ request, kind: type, client, subject, batchId, version: profile?.version ?? null },
-    ...{ started: timeOf(record.startDateMs), ms, state, rows, cpuMs, text, error: error?.message ?? null },
-  };
-}
-
-function timeOf(dateMs: number): string {
-  return new Date(dateMs).toISOString();
 }

@@ -1,28 +1,10 @@
 import { groupBy } from "../../shared/base/collections.ts";
-
-/** A join's size: its work, and the pairs that it finds. */
-export interface Size {
-  work: number;
-  pairs: number;
-}
+import type { SavedWindow, Size, Use } from "../catalog/saved-window.ts";
 
 export function addSize(total: Size, { work, pairs }: Size): void {
   total.work += work;
   total.pairs += pairs;
 }
-
-/** What one batch did with one array chunk. */
-export interface Use {
-  readonly array: number;
-  /** Of the joins that searched it: as its bounds suggested, and as the nodes counted. */
-  readonly guessed: Size;
-  readonly counted: Size;
-  /** The view chunks that it fed. */
-  readonly met: number[];
-}
-
-/** Each entry is one batch's uses of one array's chunks, by chunk id. Those of an array are newest first. */
-export type SavedWindow = readonly (readonly (readonly [chunk: number, use: Use])[])[];
 
 /** Each batch counts this much less than the next. */
 const FADING = 0.8;

@@ -1,26 +1,19 @@
-import { roundMs } from "../../shared/base/runtime/clock.ts";
 import type { Table } from "../../shared/data/columns/table.ts";
-import type { Reader } from "../database.ts";
-import { Lowering } from "../dataflow/lowering.ts";
-import { type Feed, feedsOf, isFold, type Stage } from "../dataflow/stages.ts";
-import { buildPast } from "../history/rewind.ts";
-import { buildFromView } from "../integration/build-from-view.ts";
-import { type Choice, Chooser } from "../integration/choose.ts";
-import { pairsOf } from "../integration/compare-joins.ts";
-import type { FoldShortcut } from "../integration/fold-shortcut.ts";
-import type { PairsShortcut } from "../integration/pairs-shortcut.ts";
-import { beginStage, buildFrom } from "../maintenance/build.ts";
+import { readFeed } from "../execution/scan/read.ts";
 import { compileView } from "../sql/compile-view.ts";
+import { Lowering } from "../sql/dataflow/lowering.ts";
 import type { Plan } from "../sql/plan.ts";
-import type { Transaction } from "../transaction.ts";
+import { type Feed, feedsOf, isFold, type Stage } from "../sql/stages.ts";
+import type { Reader } from "../storage/database.ts";
+import type { Transaction } from "../storage/transaction/transaction.ts";
+import { buildPast } from "../views/history.ts";
+import { beginStage, buildFrom } from "../views/maintenance/build.ts";
+import { buildFromView } from "./from-views/build-from-view.ts";
+import { type Choice, Chooser } from "./from-views/choose.ts";
+import { pairsOf } from "./from-views/compare-joins.ts";
+import type { FoldShortcut } from "./from-views/fold-shortcut.ts";
+import type { PairsShortcut } from "./from-views/pairs-shortcut.ts";
 import { hasEquiJoin, Prober } from "./probe-joins.ts";
-import { readFeed } from "./read.ts";
-
-/** What building one stage took. */
-interface Spent {
-  readonly ms: number;
-  readonly rowsScanned: number;
-}
 
 /**
  * Runs plans at one version. A query has the stages that it would have as a view, less those that some view keeps
@@ -29,8 +22,6 @@ interface Spent {
 export class Execution {
   readonly lowering: Lowering;
   readonly transaction: Transaction;
-  /** By stage. */
-  readonly spent = new Map<number, Spent>();
   readonly foldChoices = new Map<Stage, Choice<FoldShortcut> | undefined>();
   readonly pairChoices = new Map<Feed, Choice<PairsShortcut> | undefined>();
   private readonly chooser: Chooser;
@@ -38,19 +29,19 @@ export class Execution {
   private readonly kept = new Map<Stage, string>();
   private readonly helping = new Set<Stage>();
 
-  constructor({ scratch, catalog }: Reader, useViews = scratch.settings["query.use_views"]) {
-    this.transaction = scratch;
+  constructor({ transaction, catalog }: Reader, useViews = transaction.snapshot.settings["query.use_views"]) {
+    this.transaction = transaction;
     for (const view of useViews === "never" ? [] : catalog.namedViews) {
       const { stages } = compileView(view, catalog);
-      if (view.upgrade === "build" || stages.some((stage) => scratch.lostChunksOf(stage))) continue;
+      if (view.upgrade === "build" || stages.some((stage) => transaction.snapshot.lostChunksOf(stage))) continue;
       for (const stage of stages) this.kept.set(stage, view.name);
     }
-    this.lowering = new Lowering("the query", scratch.job.nextId, true, [...this.kept.keys()]);
-    this.chooser = new Chooser(scratch, [...this.kept.keys()], useViews === "always");
+    this.lowering = new Lowering("the query", transaction.job.nextId, true, [...this.kept.keys()]);
+    this.chooser = new Chooser(transaction, [...this.kept.keys()], useViews === "always");
   }
 
   get rowsScanned(): number {
-    return this.transaction.rowsScanned;
+    return this.transaction.profile.rowsScanned;
   }
 
   /** The views that were read: by name, or in place of a join. */
@@ -59,20 +50,25 @@ export class Execution {
     return [...new Set([...this.lowering.views, ...serving])];
   }
 
-  /** The work is done only as the result is read. */
-  rows(plan: Plan): AsyncIterable<Table> {
-    return this.mayProbe(plan) ? this.probingRows(plan) : this.read(this.lowering.lower(plan), plan.fields.length);
+  /** One query, from its bound plan to its rows. The work is done only as those are read. */
+  async *rows(plan: Plan): AsyncGenerator<Table> {
+    const narrowed = await this.probeSmallInputs(plan);
+    const feeds = this.lowering.lower(narrowed);
+    yield* this.read(feeds, plan.fields.length);
   }
 
-  /** Reads the small inputs of the plan's equi-joins, and gives the feeds of its rows. */
-  async feedsOf(plan: Plan): Promise<Feed[]> {
-    const prober = new Prober(this.transaction, (own) => this.read(this.lowering.lower(own), own.fields.length));
-    return this.lowering.lower(this.mayProbe(plan) ? await prober.withProbes(plan) : plan);
-  }
-
+  /** Builds the stages that lowering has asked for, and reads the feeds in the cheapest way. */
   async *read(feeds: readonly Feed[], width: number): AsyncGenerator<Table> {
-    for (const stage of this.lowering.stages) if (!this.spent.has(stage.id)) await this.build(stage);
+    await this.buildStages();
     for (const feed of await this.bestFeeds(feeds, false)) yield* readFeed(this.transaction, feed, width);
+  }
+
+  /** Reads the small inputs of the plan's equi-joins, and has their keys narrow the other inputs. */
+  async probeSmallInputs(plan: Plan): Promise<Plan> {
+    if (!this.mayProbe(plan)) return plan;
+    return new Prober(this.transaction, (own) => this.read(this.lowering.lower(own), own.fields.length)).withProbes(
+      plan,
+    );
   }
 
   /** Makes all the choices that reading `feeds` will need, each with the costs of its ways. */
@@ -83,13 +79,9 @@ export class Execution {
     await this.bestFeeds(feeds, true);
   }
 
-  private async *probingRows(plan: Plan): AsyncGenerator<Table> {
-    yield* this.read(await this.feedsOf(plan), plan.fields.length);
-  }
-
   /** Not if a view keeps some of the plan's stages, which probing would pass by. */
   private mayProbe(plan: Plan): boolean {
-    if (!this.transaction.reads || !hasEquiJoin(plan)) return false;
+    if (!this.transaction.profile.reads || !hasEquiJoin(plan)) return false;
     const trial = new Lowering("the query", this.transaction.job.nextId, true, [...this.kept.keys()]);
     if (this.kept.size > 0) trial.lower(plan);
     return trial.reused.size === 0;
@@ -129,10 +121,14 @@ export class Execution {
     return best;
   }
 
+  private async buildStages(): Promise<void> {
+    const { profile } = this.transaction;
+    for (const stage of this.lowering.stages)
+      if (!profile.stages.has(stage.id)) await profile.measureStage(stage.id, () => this.build(stage));
+  }
+
   private async build(stage: Stage): Promise<void> {
     const { transaction } = this;
-    const { clock } = transaction.context;
-    const [startMs, startRows] = [clock.now(), transaction.rowsScanned];
     const shortcut = await this.shortcutFor(stage, false);
     if (stage.kind === "past") {
       await buildPast(transaction, stage);
@@ -140,10 +136,9 @@ export class Execution {
       this.helping.add(shortcut.kept);
       await buildFromView(transaction, stage, shortcut);
     } else {
-      if (stage.kind === "store") transaction.addArray(stage.id, stage.schema, []);
+      if (stage.kind === "store") transaction.writes.addArray(stage.id, stage.schema, []);
       await beginStage(transaction, stage);
       for (const feed of await this.feedsFor(stage, false)) await buildFrom(transaction, stage, feed);
     }
-    this.spent.set(stage.id, { ms: roundMs(clock.now() - startMs), rowsScanned: transaction.rowsScanned - startRows });
   }
 }

@@ -2,23 +2,22 @@ import { roundMs } from "../../shared/base/runtime/clock.ts";
 import { probesOf } from "../../shared/compute/plan/match.ts";
 import type { Step } from "../../shared/compute/plan/steps.ts";
 import type { Factor } from "../../shared/compute/shapes/neighbourhood.ts";
-import { type Feed, feedsOf, type Join, type Source, type Stage } from "../dataflow/stages.ts";
-import type { Choice, Way } from "../integration/choose.ts";
-import { chunksWhere } from "../maintenance/parts.ts";
-import type { CompiledView } from "../sql/compile-view.ts";
-import type { Plan } from "../sql/plan.ts";
-import type { Transaction } from "../transaction.ts";
-import type { Access, StoredScan } from "./access.ts";
+import { chunksWhere } from "../execution/scan/parts.ts";
+import { endOf } from "../execution/scan/read.ts";
+import { accessesFor } from "../execution/scan/scan.ts";
+import { conditionOn, storedScanOf } from "../execution/scan/stored-scan.ts";
+import type { CompiledView, Plan } from "../sql/plan.ts";
+import { type Feed, feedsOf, type Join, type Source, type Stage } from "../sql/stages.ts";
+import type { Access, StoredScan } from "../storage/transaction/access.ts";
+import type { Transaction } from "../storage/transaction/transaction.ts";
 import type { Execution } from "./execute.ts";
-import { endOf } from "./read.ts";
-import { accessesFor } from "./scan.ts";
-import { conditionOn, storedScanOf } from "./stored-scan.ts";
+import type { Choice, Way } from "./from-views/choose.ts";
 
 /** How a query would run, in lines. With `analyze` it is run too, and each stage says what it took. */
 export async function explainQuery(plan: Plan, execution: Execution, analyze: boolean): Promise<string[]> {
   const { lowering, transaction } = execution;
   const { clock } = transaction.context;
-  const feeds = await execution.feedsOf(plan);
+  const feeds = execution.lowering.lower(await execution.probeSmallInputs(plan));
   const stages = [...lowering.reused, ...lowering.stages];
   await execution.estimate(feeds);
   const accesses = new Map(await accessesOf(transaction, [...lowering.stages.flatMap(feedsOf), ...feeds]));
@@ -28,7 +27,7 @@ export async function explainQuery(plan: Plan, execution: Execution, analyze: bo
 
   const outline = new Outline(stages, transaction, execution.pairChoices, accesses);
   const lines = stages.flatMap((stage) => {
-    const spent = execution.spent.get(stage.id);
+    const spent = execution.transaction.profile.stages.get(stage.id);
     const notes = [
       ...linesOfChoice(execution.foldChoices.get(stage)),
       ...(lowering.reused.has(stage) ? [`kept by ${stage.owner}, and read as it is`] : []),
@@ -61,7 +60,7 @@ async function accessesOf(
       (source.kind === "array" && arrays.has(source.array)) ||
       (source.kind === "fold" && folds.has(source.fold.id))
     ) {
-      const [best] = await accessesFor(transaction, storedScanOf(transaction, { source, steps }, end));
+      const [best] = await accessesFor(transaction, storedScanOf(transaction.snapshot, { source, steps }, end));
       found.push([feed, best]);
     }
   }
@@ -149,7 +148,7 @@ class Outline {
     const { transaction } = this;
     const all = transaction.context.catalog.arrays.get(source.array)?.chunks.size;
     return all
-      ? ` (${chunksWhere(transaction, source.array, conditionOn(source, steps)).length} of ${all} chunks)`
+      ? ` (${chunksWhere(transaction.snapshot, source.array, conditionOn(source, steps)).length} of ${all} chunks)`
       : "";
   }
 

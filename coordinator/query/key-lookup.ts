@@ -6,12 +6,12 @@ import { valueAt } from "../../shared/data/columns/column.ts";
 import { numbersOf, type Table, tableOfRows } from "../../shared/data/columns/table.ts";
 import { type ArraySchema, fieldsOf, identityColumns } from "../../shared/data/schema.ts";
 import type { Value } from "../../shared/data/types.ts";
-import { arrayProbes, directoryProbes } from "../batch/key-directory.ts";
-import { leadingArray } from "../dataflow/stages.ts";
-import type { Transaction } from "../transaction.ts";
-import type { AccessPath, Leg, StoredScan } from "./access.ts";
-import { readFeed } from "./read.ts";
-import { legsOf } from "./stored-scan.ts";
+import { readFeed } from "../execution/scan/read.ts";
+import { legsOf } from "../execution/scan/stored-scan.ts";
+import { leadingArray } from "../sql/stages.ts";
+import { arrayProbes, directoryProbes } from "../storage/key-directory.ts";
+import type { Leg, StoredScan } from "../storage/transaction/access.ts";
+import type { AccessPath, Transaction } from "../storage/transaction/transaction.ts";
 
 /** Each key becomes a condition that is tried on every strip. */
 const MOST_KEYS = 64;
@@ -22,14 +22,14 @@ const KEY_COST = 512;
 /** A statement that names a few keys finds their positions as an upsert does, in the array's key directory. */
 export const KEY_LOOKUP: AccessPath = {
   async offers(transaction, scan) {
-    const { reads, context } = transaction;
+    const { profile, context } = transaction;
     const { schema, directory } = context.catalog.arrays.get(leadingArray(scan.source) ?? -1) ?? {};
-    if (!reads || !scan.condition || !schema || directory === undefined) return [];
+    if (!profile.reads || !scan.condition || !schema || directory === undefined) return [];
     const rows = rowsNamedBy(scan.condition, schema);
     if (!rows) return [];
 
     const legs = async (): Promise<Leg[]> =>
-      legsOf(transaction, narrowed(scan, await positionsOf(transaction, directory, schema, rows)));
+      legsOf(transaction.snapshot, narrowed(scan, await positionsOf(transaction, directory, schema, rows)));
     return [{ cost: TRIP_COST + rows.length * KEY_COST, description: "by the key directory", legs }];
   },
 };
@@ -53,7 +53,7 @@ async function positionsOf(
   schema: ArraySchema,
   rows: Table,
 ): Promise<Expression> {
-  const { runOrder, width } = transaction.chunksOf(directory);
+  const { runOrder, width } = transaction.snapshot.chunksOf(directory);
   const values = [...numbersOf(directoryProbes(schema, rows), 0)];
   const condition: Expression = { kind: "in", args: [columnAt(0, "double")], values, type: "bool" };
   const feed = {

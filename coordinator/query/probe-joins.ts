@@ -10,14 +10,14 @@ import { type Match, probesOf } from "../../shared/compute/plan/match.ts";
 import type { Side } from "../../shared/compute/shapes/shape.ts";
 import { encodeTable } from "../../shared/data/columns/encoding.ts";
 import { bytesOf, concatTables, type Table, tableOfRows } from "../../shared/data/columns/table.ts";
-import { beyondKeys } from "../dataflow/lower-probing.ts";
-import { type Needed, neededBy } from "../dataflow/lowering.ts";
-import { isOnNodes } from "../dataflow/stages.ts";
-import { partsOf } from "../maintenance/parts.ts";
+import { partsOf } from "../execution/scan/parts.ts";
 import { equalityOf } from "../sql/bind/equality-join.ts";
+import { beyondKeys } from "../sql/dataflow/lower-probing.ts";
+import { type Needed, neededBy } from "../sql/dataflow/lowerer.ts";
 import { filtered } from "../sql/filters.ts";
 import { type Plan, type PlanOf, projected } from "../sql/plan.ts";
-import type { Transaction } from "../transaction.ts";
+import { isOnNodes } from "../sql/stages.ts";
+import type { Transaction } from "../storage/transaction/transaction.ts";
 
 /** Every request to a node carries the probes. */
 const MOST_PROBES = 262_144;
@@ -107,10 +107,10 @@ export class Prober {
       case "table":
         return plan.table.length;
       case "array":
-        return transaction.chunksOf(plan.array.id).rows;
+        return transaction.snapshot.chunksOf(plan.array.id).rows;
       case "view": {
         const { output } = plan.view;
-        return isOnNodes(output) ? sumOf(partsOf(transaction, output.source), ({ rows }) => rows) : 0;
+        return isOnNodes(output) ? sumOf(partsOf(transaction.snapshot, output.source), ({ rows }) => rows) : 0;
       }
       case "sort":
         return Math.min(plan.limit, this.guessRows(plan.input));

@@ -4,30 +4,18 @@ import { type Dimension, foldName, indexOfName } from "../../shared/data/schema.
 import { isNumeric } from "../../shared/data/types.ts";
 import type { Catalog, Relation } from "../catalog/catalog.ts";
 import type { Read, ViewDefinition } from "../catalog/model.ts";
-import { lowerView } from "../dataflow/lower-view.ts";
-import type { Feed, Stage } from "../dataflow/stages.ts";
+import { suggestion } from "../catalog/suggest.ts";
 import { castTo } from "./bind/coerce.ts";
-import type { Doubt } from "./bind/doubts.ts";
 import type { Binding } from "./bind/scope.ts";
 import { bindSelect } from "./bind/select.ts";
+import { lowerView } from "./dataflow/lower-view.ts";
+import type { Doubt } from "./doubt.ts";
 import { parseSelect } from "./parse/select.ts";
+import type { CompiledView } from "./plan.ts";
 import { arrayPlan, leavesOf, type Plan, projected, viewPlan } from "./plan.ts";
-import { suggestion } from "./suggest.ts";
 import type { Select } from "./syntax.ts";
 import { SqlText } from "./text.ts";
 import { Tokens } from "./tokens.ts";
-
-export interface CompiledView {
-  readonly definition: ViewDefinition;
-  /** Computes the view from what it reads. */
-  readonly plan: Plan;
-  /** What the nodes keep of it, each after those that it reads. */
-  readonly stages: readonly Stage[];
-  /** Its rows, from the last of those. */
-  readonly output: Feed;
-  /** What a new view would be refused for. */
-  readonly doubts: readonly Doubt[];
-}
 
 /** What a view's `SELECT` does not tell. */
 type ViewHeading = Pick<ViewDefinition, "id" | "name" | "dimensions" | "since" | "building" | "upgrade">;
@@ -103,6 +91,13 @@ export function checkBuilt({ name, upgrade }: ViewDefinition): void {
     );
 }
 
+/** The rows of the array or view with this name, if there is one. */
+export function planNamed(name: string, catalog: Catalog): Plan | undefined {
+  const relation = catalog.find(name);
+  if (relation?.kind === "view") checkBuilt(relation.view);
+  return relation && planOf(relation, catalog);
+}
+
 /** The rows of an array or a view. */
 export function planOf(relation: Relation, catalog: Catalog): Plan {
   return relation.kind === "view" ? viewPlan(compileView(relation.view, catalog)) : arrayPlan(relation.array);
@@ -128,7 +123,8 @@ export function rebindView(
     return { name, plan: arrayPlan({ id, name, since, schema: then }) };
   });
   const sql = new SqlText(text);
-  const resolve = (name: string): Plan | undefined => relations[indexOfName(relations, name)]?.plan;
+  const resolve = (name: string): Plan | undefined =>
+    relations[indexOfName(relations, name)]?.plan ?? planNamed(name, catalog);
   const doubts: Doubt[] = [];
   const onDoubt = (doubt: Doubt): unknown =>
     doubt.kind === "axis or equality" ? sql.refuse(doubt.at, doubt.message) : doubts.push(doubt);

@@ -41,3 +41,6 @@ export function describePlan(plan: Plan, isKeyed: boolean): Plan {
   });
   return listing(guessed ? { ...columns, guessed: "bool" } : columns, rows);
 }
+
+/** Tables under `sys.`, each with its name. */
+export type SystemTables = readonly (readonly [name: string, () => Plan])[];

@@ -7,8 +7,9 @@ import type { SortKey } from "../../shared/data/columns/order.ts";
 import type { Table } from "../../shared/data/columns/table.ts";
 import { type Dimension, fieldsOf } from "../../shared/data/schema.ts";
 import type { Field } from "../../shared/data/types.ts";
-import type { ArrayDefinition } from "../catalog/model.ts";
-import type { CompiledView } from "./compile-view.ts";
+import type { ArrayDefinition, ViewDefinition } from "../catalog/model.ts";
+import type { Doubt } from "./doubt.ts";
+import type { Feed, Stage } from "./stages.ts";
 
 /** A query or a view as a tree of operators, each of which gives a bag of rows. It says what, and not how. */
 export type Plan = { readonly fields: readonly Field[] } & (
@@ -121,4 +122,16 @@ export function mapLeaves(plan: Plan, replace: (leaf: Plan) => Plan): Plan {
 /** The plan that computes the rows of `plan` from arrays alone. */
 export function withoutViews(plan: Plan): Plan {
   return mapLeaves(plan, (leaf) => (leaf.kind === "view" ? withoutViews(leaf.view.plan) : leaf));
+}
+
+export interface CompiledView {
+  readonly definition: ViewDefinition;
+  /** Computes the view from what it reads. */
+  readonly plan: Plan;
+  /** What the nodes keep of it, each after those that it reads. */
+  readonly stages: readonly Stage[];
+  /** Its rows, from the last of those. */
+  readonly output: Feed;
+  /** What a new view would be refused for. */
+  readonly doubts: readonly Doubt[];
 }

@@ -245,3 +245,22 @@ export type Statement =
   | { readonly kind: "select"; readonly select: Select }
   | { readonly kind: "show"; readonly what: "arrays" | "views" }
   | { readonly kind: "describe"; readonly name: Name };
+
+/** A `SELECT`, and those of all its subqueries. */
+export function selectsWithin(select: Select): Select[] {
+  return [
+    select,
+    ...sourcesOf(select).flatMap((source) => (source.kind === "subquery" ? selectsWithin(source.select) : [])),
+  ];
+}
+
+export function readsSystemTable(statement: Statement): boolean {
+  if (statement.kind === "explain") return readsSystemTable(statement.statement);
+  const holder = statement.kind === "insert" ? statement.rows : statement;
+  const sources = "select" in holder ? selectsWithin(holder.select).flatMap(sourcesOf) : [];
+  return sources.some((source) => source.kind !== "subquery" && source.schema !== undefined);
+}
+
+function sourcesOf({ from, joins = [] }: Select): Source[] {
+  return [...(from ? [from] : []), ...joins.map(({ source }) => source)];
+}

@@ -1,14 +1,14 @@
 import { sumOf } from "../../shared/base/collections.ts";
 import { fail } from "../../shared/base/errors.ts";
-import { isScattered, planMerge } from "../chunks/merge.ts";
-import { rewriteChunks } from "../chunks/rewrite.ts";
-import { hasEnoughNodes } from "../cluster/mirrors.ts";
-import type { Context } from "../context.ts";
-import { feedsOf, isOnNodes, joinsOf, leadingArray, type Stage } from "../dataflow/stages.ts";
-import { beginStage, buildFrom } from "../maintenance/build.ts";
-import { partOf, partsOf } from "../maintenance/parts.ts";
-import type { Write } from "../statements/cancel.ts";
-import type { Unbuilt } from "./builds.ts";
+import { partOf, partsOf } from "../execution/scan/parts.ts";
+import { feedsOf, isOnNodes, joinsOf, leadingArray, type Stage } from "../sql/stages.ts";
+import type { Write } from "../storage/database.ts";
+import { hasEnoughNodes } from "../storage/mirrors.ts";
+import { isScattered, planMerge } from "../storage/rewriting/merge.ts";
+import { rewriteChunks } from "../storage/rewriting/rewrite.ts";
+import type { Unbuilt } from "../storage/transaction/builds.ts";
+import type { Context } from "../storage/transaction/context.ts";
+import { beginStage, buildFrom } from "./maintenance/build.ts";
 import { Steps } from "./steps.ts";
 
 /** Builds a stage of a view that is in the catalog, in short transactions between which batches commit. */
@@ -22,11 +22,11 @@ export async function buildOnline(stage: Stage, context: Context, write: Write):
   const unbuilt = await write(async (transaction) => {
     await beginStage(transaction, stage);
     const all = feeds.map(({ source }): Unbuilt => {
-      const parts = partsOf(transaction, source);
+      const parts = partsOf(transaction.snapshot, source);
       const rowsLeft = sumOf(parts, ({ rows }) => rows);
       return { array: leadingArray(source), parts: new Set(parts.map(({ id }) => id)), rowsRead: 0, rowsLeft };
     });
-    transaction.onCommit(() => builds.begun.set(stage.id, all));
+    transaction.writes.onCommit(() => builds.begun.set(stage.id, all));
     return all;
   });
 
@@ -37,12 +37,12 @@ export async function buildOnline(stage: Stage, context: Context, write: Write):
     while (parts.size > 0) {
       await write(async (transaction) => {
         // Any part may have rows for a bucket that was lost since the last step.
-        if (stage.kind === "grouped") transaction.checkWhole(stage);
-        const left = partsOf(transaction, feed.source).filter(({ id }) => parts.has(id));
+        if (stage.kind === "grouped") transaction.snapshot.checkWhole(stage);
+        const left = partsOf(transaction.snapshot, feed.source).filter(({ id }) => parts.has(id));
         const read = await steps.take(transaction, left, (ids) =>
           buildFrom(transaction, stage, feed, (id) => ids.has(id)),
         );
-        transaction.onCommit(() => {
+        transaction.writes.onCommit(() => {
           parts.clear();
           for (const { id } of left) if (!read.has(id)) parts.add(id);
           own.rowsRead += sumOf(left, ({ id, rows }) => (read.has(id) ? rows : 0));
@@ -58,9 +58,9 @@ async function mergeScattered(array: number, { catalog }: Context, write: Write)
   const steps = new Steps();
   for (let left = [...catalog.array(array).chunks.keys()]; left.length > 0; ) {
     left = await write(async (transaction) => {
-      const chunks = transaction.chunksOf(array);
+      const chunks = transaction.snapshot.chunksOf(array);
       const scattered = left.flatMap((id) => chunks.find(id) ?? []).filter(isScattered);
-      if (scattered.length === 0 || !hasEnoughNodes(transaction)) return [];
+      if (scattered.length === 0 || !hasEnoughNodes(transaction.snapshot)) return [];
       const merged = await steps.take(transaction, scattered.map(partOf), (ids) =>
         rewriteChunks(
           transaction,

@@ -9,33 +9,35 @@
 import { blaming, must } from "../../shared/base/errors.ts";
 import { countsOf } from "../../shared/compute/aggregates/aggregation.ts";
 import type { ScanRequest } from "../../shared/wire/protocol/scans.ts";
-import { anchorOf, type Fold, feedsOf, isFold, type Stage } from "../dataflow/stages.ts";
-import { rebuildChunks } from "../maintenance/build.ts";
-import { foldPartsOf } from "../maintenance/parts.ts";
-import type { Transaction } from "../transaction.ts";
+import { foldPartsOf } from "../execution/scan/parts.ts";
+import { anchorOf, type Fold, feedsOf, isFold, type Stage } from "../sql/stages.ts";
+import type { Transaction } from "../storage/transaction/transaction.ts";
+import { rebuildChunks } from "./maintenance/build.ts";
 
 /** Fails if a view has a row that the transaction has changed, and that cannot be read. */
 export async function checkChangedRows(transaction: Transaction): Promise<void> {
   const { builds } = transaction.context;
   const changes = new Map<Fold, Set<number>>();
-  for (const fold of checkedFolds(transaction.stages)) {
+  for (const fold of checkedFolds(transaction.snapshot.stages)) {
     // The states of a fold that is still being built are not yet those of any version either.
     if (feedsOf(fold).some((_, feed) => builds.unbuilt(fold, feed))) continue;
     const anchor = anchorOf(fold);
-    const exists = (id: number): boolean => anchor === undefined || transaction.chunksOf(anchor).find(id) !== undefined;
-    const touched = new Set(transaction.viewChunksTouched(fold).filter(exists));
+    const exists = (id: number): boolean =>
+      anchor === undefined || transaction.snapshot.chunksOf(anchor).find(id) !== undefined;
+    const touched = new Set(transaction.writes.viewChunksTouched(fold).filter(exists));
     if (touched.size > 0) changes.set(fold, touched);
     // Chunks that were lost with a node are recomputed in the background, but these cannot wait for that.
-    const lost = new Set([...(transaction.lostChunksOf(fold) ?? [])].filter((id) => touched.has(id)));
+    const lost = new Set([...(transaction.snapshot.lostChunksOf(fold) ?? [])].filter((id) => touched.has(id)));
     if (lost.size > 0) await rebuildChunks(transaction, fold, lost);
   }
   await Promise.all([...changes].map(([fold, touched]) => check(transaction, fold, touched)));
+  transaction.profile.stopwatch.lap("merge");
 }
 
 /** Fails if one of the views that `stages` belong to has any row that cannot be read. */
 export async function checkAllRows(transaction: Transaction, stages: readonly Stage[]): Promise<void> {
   for (const fold of checkedFolds(stages)) {
-    transaction.checkWhole(fold);
+    transaction.snapshot.checkWhole(fold);
     await check(transaction, fold);
   }
 }
@@ -51,14 +53,15 @@ async function check(transaction: Transaction, fold: Fold, changed?: ReadonlySet
     steps.findLast((step) => step.kind === "project"),
     "a view's projection",
   );
-  const { job, stamp } = transaction;
+  const { job } = transaction;
+  const { stamp } = transaction.snapshot;
   await job
     .callEach(
       "scan",
-      foldPartsOf(transaction, fold, changed),
+      foldPartsOf(transaction.snapshot, fold, changed),
       (parts): ScanRequest => ({
         source: { kind: "fold", spec, stamp, parts, changedOnly: changed !== undefined },
-        naming: transaction.namingOf({ kind: "fold", fold }),
+        naming: transaction.snapshot.namingOf({ kind: "fold", fold }),
         steps,
         end: { kind: "groups", keys: [], aggregates: countsOf(expressions) },
       }),

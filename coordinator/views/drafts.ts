@@ -2,13 +2,12 @@
 import { ArrayViewError, fail } from "../../shared/base/errors.ts";
 import { indexOfName } from "../../shared/data/schema.ts";
 import type { Catalog } from "../catalog/catalog.ts";
-import { dropView } from "../catalog/drop.ts";
 import type { Change, ViewDefinition } from "../catalog/model.ts";
-import type { Database } from "../database.ts";
-import type { Stage } from "../dataflow/stages.ts";
-import { type CompiledView, checkBuilt, rebindView } from "../sql/compile-view.ts";
-import type { Write } from "../statements/cancel.ts";
-import type { Transaction } from "../transaction.ts";
+import { checkBuilt, rebindView } from "../sql/compile-view.ts";
+import type { CompiledView } from "../sql/plan.ts";
+import type { Stage } from "../sql/stages.ts";
+import type { Database, Write } from "../storage/database.ts";
+import type { Transaction } from "../storage/transaction/transaction.ts";
 import { buildOnline } from "./build-online.ts";
 import { checkAllRows } from "./check-rows.ts";
 
@@ -61,9 +60,9 @@ function checkCurrent({ views }: Draft, { views: listed }: Catalog): void {
 /** Puts the new views in the catalog, empty and hidden. */
 export function declare(draft: Draft, transaction: Transaction): Draft {
   for (const { definition, stages } of draft.views) {
-    for (const stage of stages) transaction.record(declarationOf(stage));
-    transaction.record({ kind: "view", view: definition });
-    transaction.onCommit(() => transaction.context.builds.views.add(definition.id));
+    for (const stage of stages) transaction.writes.record(declarationOf(stage));
+    transaction.writes.record({ kind: "view", view: definition });
+    transaction.writes.onCommit(() => transaction.context.builds.views.add(definition.id));
   }
   return draft;
 }
@@ -92,7 +91,7 @@ export async function buildDraft<T>(
   try {
     for (const stage of stages) await buildOnline(stage, database.context, writeStep);
     // Batches check their own changes from now on.
-    await database.readAll(({ scratch }) => checkAllRows(scratch, stages));
+    await database.readAll(({ transaction }) => checkAllRows(transaction, stages));
     return await finish();
   } catch (error) {
     checkCurrent(draft, catalog);
@@ -108,19 +107,22 @@ export async function buildDraft<T>(
 export function reveal(draft: Draft, transaction: Transaction, notices: Set<string>): void {
   const { views, replaced } = draft;
   checkCurrent(draft, transaction.context.catalog);
-  transaction.isVisible = true;
-  for (const view of replaced) dropView(view, transaction);
+  transaction.writes.makeVersion();
+  for (const view of replaced) transaction.writes.dropView(view);
   for (const { definition } of views)
-    transaction.record({ kind: "view", view: { ...definition, since: transaction.version, building: undefined } });
+    transaction.writes.record({
+      kind: "view",
+      view: { ...definition, since: transaction.writes.version, building: undefined },
+    });
   for (const [i, { id }] of replaced.entries()) {
     const target = transaction.context.catalog.policies.get(id);
-    if (target) transaction.record({ kind: "policy", id: views[i].definition.id, policy: target });
+    if (target) transaction.writes.record({ kind: "policy", id: views[i].definition.id, policy: target });
   }
   // An index passes to the view's successor, if that has its column.
   for (const index of transaction.context.catalog.indexes) {
     const successor = views[replaced.findIndex(({ id }) => id === index.relation)];
     if (successor && indexOfName(successor.plan.fields, index.column) >= 0)
-      transaction.record({ kind: "index", index: { ...index, relation: successor.definition.id } });
+      transaction.writes.record({ kind: "index", index: { ...index, relation: successor.definition.id } });
     else if (successor)
       notices.add(
         `the index ${index.name} was dropped, as ${successor.definition.name} no longer has the column ${index.column}`,

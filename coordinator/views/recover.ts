@@ -1,42 +1,40 @@
 /** Recomputing the view chunks that were lost with a node. */
+
 import { asArrayViewError } from "../../shared/base/errors.ts";
-import { dropView } from "../catalog/drop.ts";
 import { Interruption } from "../cluster/interruption.ts";
-import type { Context } from "../context.ts";
-import { type Fold, feedsOf, isFold, isOnNodes } from "../dataflow/stages.ts";
-import { rebuildChunks } from "../maintenance/build.ts";
-import { partsOf } from "../maintenance/parts.ts";
-import type { Transaction } from "../transaction.ts";
-import { canLag } from "./lost-views.ts";
+import { partsOf } from "../execution/scan/parts.ts";
+import { type Fold, feedsOf, isFold, isOnNodes } from "../sql/stages.ts";
+import type { Write } from "../storage/database.ts";
+import type { Context } from "../storage/transaction/context.ts";
+import { canLag } from "../storage/transaction/lost-views.ts";
+import { rebuildChunks } from "./maintenance/build.ts";
 import { Steps } from "./steps.ts";
 
-type Transact = (work: (transaction: Transaction) => Promise<unknown>) => Promise<unknown>;
-
 /** What must be done before the next write: drops the views whose builds were abandoned, and makes whole the folds that cannot lag. */
-export async function readyViews(context: Context, transact: Transact): Promise<void> {
+export async function readyViews(context: Context, transact: Write): Promise<void> {
   const { catalog, builds } = context;
   const abandoned = [...catalog.views.values()].filter(({ id, building }) => building && !builds.views.has(id));
   if (abandoned.length > 0) {
     await transact(async (transaction) => {
-      for (const view of abandoned) dropView(view, transaction);
+      for (const view of abandoned) transaction.writes.dropView(view);
     });
   }
   for (const fold of foldsToRecover(context).filter((each) => !canLag(each, builds.stagesIn(catalog))))
     await attempt(fold, context, () =>
-      transact((own) => rebuildChunks(own, fold, own.lostChunksOf(fold) ?? new Set())),
+      transact((own) => rebuildChunks(own, fold, own.snapshot.lostChunksOf(fold) ?? new Set())),
     );
 }
 
 /** Makes the other folds whole, a few chunks at a time, between batches. */
-export async function recoverViews(context: Context, write: Transact): Promise<void> {
+export async function recoverViews(context: Context, write: Write): Promise<void> {
   const steps = new Steps();
   for (let [fold] = foldsToRecover(context); fold; [fold] = foldsToRecover(context)) {
     await attempt(fold, context, () =>
       write(async (transaction) => {
-        const lost = transaction.lostChunksOf(fold);
+        const lost = transaction.snapshot.lostChunksOf(fold);
         const [feed] = feedsOf(fold);
         if (!lost || context.lostViews.isGivenUp(fold) || !isOnNodes(feed)) return;
-        const left = partsOf(transaction, feed.source).filter(({ id }) => lost.has(id));
+        const left = partsOf(transaction.snapshot, feed.source).filter(({ id }) => lost.has(id));
         await steps.take(transaction, left, (ids) => rebuildChunks(transaction, fold, ids));
       }),
     );

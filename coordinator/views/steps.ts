@@ -1,6 +1,6 @@
 import { groupBy, inGroups, sumOf } from "../../shared/base/collections.ts";
-import type { Part } from "../maintenance/parts.ts";
-import type { Transaction } from "../transaction.ts";
+import type { Part } from "../execution/scan/parts.ts";
+import type { Transaction } from "../storage/transaction/transaction.ts";
 
 /** A batch that arrives meanwhile waits for one step. Each step ends with nodes waiting for the last, so long ones are cheaper. */
 const STEP_MS = { amidBatches: 300, alone: 1000 };
@@ -20,7 +20,7 @@ export class Steps {
     const { clock, catalog } = transaction.context;
     this.startVersion ??= catalog.version;
     const startMs = clock.now();
-    const step = evenStep(left, Math.min(this.rows, transaction.roundRows));
+    const step = evenStep(left, Math.min(this.rows, transaction.snapshot.roundRows));
     const chosen = new Set(step.map(({ id }) => id));
     await compute(chosen);
     const stepMs = catalog.version === this.startVersion ? STEP_MS.alone : STEP_MS.amidBatches;

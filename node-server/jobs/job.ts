@@ -122,7 +122,7 @@ export class Job {
     const { budget } = this;
     if (budget.isOver) await budget.makeRoom();
     this.checkAlive();
-    if (budget.takeExhaustion()) fail("limit", EXHAUSTED);
+    if (budget.takeExhaustion()) fail("limit", EXHAUSTED, "memory");
   }
 
   /** Keeps a value until it is freed or the job ends, in memory or not. */

@@ -13,21 +13,27 @@ export const STATUS_BY_CODE = {
 
 export type ErrorCode = keyof typeof STATUS_BY_CODE;
 
+/** What a node ran out of: memory for all the work under way, or room for what one slice changes. */
+export type Shortage = "memory" | "slice";
+
 /** The one error that arrayview throws. Its message names the cause and the place. */
 export class ArrayViewError extends Error {
   override readonly name = "ArrayViewError";
+  /** Set on a `limit` that the same work may keep within if it is done in smaller slices. */
+  declare readonly shortage?: Shortage;
 
   constructor(
     readonly code: ErrorCode,
     message: string,
-    options?: ErrorOptions,
+    options?: ErrorOptions & { readonly shortage?: Shortage },
   ) {
     super(message, options);
+    if (options?.shortage) this.shortage = options.shortage;
   }
 }
 
-export function fail(code: ErrorCode, message: string): never {
-  throw new ArrayViewError(code, message);
+export function fail(code: ErrorCode, message: string, shortage?: Shortage): never {
+  throw new ArrayViewError(code, message, { shortage });
 }
 
 /** Asserts an invariant: `value` is there, or the fault is ours. */

@@ -71,7 +71,7 @@ function limitRounds(cluster, mostChunks) {
   rpc.call = (to, method, request, job) => {
     const probes = new Set(request?.joins?.flatMap(({ work }) => work.tasks.map(({ probe }) => probe)));
     return probes.size > mostChunks
-      ? Promise.reject(new ArrayViewError("limit", EXHAUSTED))
+      ? Promise.reject(new ArrayViewError("limit", EXHAUSTED, { shortage: "memory" }))
       : call(to, method, request, job);
   };
 }
@@ -99,7 +99,7 @@ test("a small batch that meets a shortage is tried again, and no later one is sl
   let joins = 0;
   rpc.call = (to, method, ...rest) =>
     method === "join" && joins++ === 0
-      ? Promise.reject(new ArrayViewError("limit", EXHAUSTED))
+      ? Promise.reject(new ArrayViewError("limit", EXHAUSTED, { shortage: "memory" }))
       : call(to, method, ...rest);
   expect((await cluster.batch("points", csv(10))).rows).toBe(10);
   await cluster.batch("points", csv(5000));
@@ -110,7 +110,9 @@ test("a small batch that meets a shortage is tried again, and no later one is sl
 test("a load that cannot be read again fails for the want of memory, and says so", async () => {
   const cluster = await TestCluster.start({ nodes: 1 });
   await cluster.sql("CREATE ARRAY notes <s:string> [i=0,*]");
-  vi.spyOn(cluster.coordinator.database.members.rpc, "call").mockRejectedValue(new ArrayViewError("limit", EXHAUSTED));
+  vi.spyOn(cluster.coordinator.database.members.rpc, "call").mockRejectedValue(
+    new ArrayViewError("limit", EXHAUSTED, { shortage: "memory" }),
+  );
   const rows = Array.from({ length: 200 }, (_, i) => `${i},${"s".repeat(100_000)}${i}`);
   await expect(cluster.batch("notes", `i,s\n${rows.join("\n")}\n`)).rejects.toThrow(EXHAUSTED);
   vi.restoreAllMocks();

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { restore } from "../../coordinator/backup/restore.ts";
+import { restore } from "../../coordinator/ingest/backup/restore.ts";
 import { BackupWriter, readBackup } from "../../formats/backup/records.ts";
 import { TestCluster } from "../support/cluster.ts";
 import { Dice } from "../support/dice.ts";

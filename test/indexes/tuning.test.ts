@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { gainOf, isWorthBuilding, isWorthKeeping } from "../../coordinator/indexes/gain.ts";
+import { gainOf, isWorthBuilding, isWorthKeeping } from "../../coordinator/tuning/indexes/gain.ts";
 import { systemClock } from "../../shared/base/runtime/clock.ts";
 import { detections, listed, ROWS, skyCluster } from "./support.ts";
 

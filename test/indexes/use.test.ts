@@ -1,7 +1,7 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { dump } from "../../coordinator/backup/dump.ts";
-import { restore } from "../../coordinator/backup/restore.ts";
-import { toSqlResult } from "../../coordinator/http/results.ts";
+import { dump } from "../../coordinator/ingest/backup/dump.ts";
+import { restore } from "../../coordinator/ingest/backup/restore.ts";
+import { toSqlResult } from "../../coordinator/server/http/results.ts";
 import { readBackup } from "../../formats/backup/records.ts";
 import { INDEXES } from "../../node-server/tuning/indexes/run-index.ts";
 import { TestCluster } from "../support/cluster.ts";

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { dump } from "../../coordinator/backup/dump.ts";
-import { restore } from "../../coordinator/backup/restore.ts";
+import { dump } from "../../coordinator/ingest/backup/dump.ts";
+import { restore } from "../../coordinator/ingest/backup/restore.ts";
 import { readBackup } from "../../formats/backup/records.ts";
 import { TestCluster } from "../support/cluster.ts";
 import { layoutsIn, nightOf, ROWS, shareRead, slice, surveyCluster } from "./support.ts";

@@ -66,7 +66,7 @@ describe("RECHUNK", () => {
     const cluster = await withView({ settings: "SET batch.slice_rows = 3000" });
     let left = steps;
     const cut = new Promise((resolve) =>
-      cluster.coordinator.database.commitListeners.add(() => --left === 0 && resolve(cluster.crash())),
+      cluster.coordinator.database.events.on("committed", () => --left === 0 && resolve(cluster.crash())),
     );
     await expect(cluster.sql("ALTER ARRAY S RECHUNK (300, 300)")).rejects.toMatchObject({ code: expect.any(String) });
     await cut;

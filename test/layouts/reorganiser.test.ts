@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { ADVERSARIES, trial } from "../../bench/layouts/adversaries.ts";
 import { greedyCost, offlineOptimum } from "../../bench/layouts/optimum.ts";
-import { Reorganiser } from "../../coordinator/layouts/reorganiser.ts";
+import { Reorganiser } from "../../coordinator/tuning/layouts/reorganiser.ts";
 import { seededRandom } from "../../shared/base/runtime/random.ts";
 import { Dice } from "../support/dice.ts";
 

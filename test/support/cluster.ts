@@ -1,7 +1,7 @@
 import { pino } from "pino";
 import { onTestFinished } from "vitest";
-import { Coordinator } from "../../coordinator/coordinator.ts";
-import { toSqlResult } from "../../coordinator/http/results.ts";
+import { Coordinator } from "../../coordinator/server/coordinator.ts";
+import { toSqlResult } from "../../coordinator/server/http/results.ts";
 import { readDelimited } from "../../formats/csv/reader.ts";
 import { startNode } from "../../node-server/server/node.ts";
 import { Logbook } from "../../shared/base/events/logbook.ts";
@@ -25,10 +25,17 @@ export class TestCluster {
   /** What the processes logged at the level of errors. */
   errors = [];
 
-  static async start({ nodes = 3, seed = 1, cacheBytes = 2 ** 30, clock = UNTIMED, disks = [] } = {}) {
+  static async start({ nodes = 3, seed = 1, cacheBytes = 2 ** 30, clock = UNTIMED, disks = [], without = [] } = {}) {
     const cluster = new TestCluster();
     const random = seededRandom(seed);
-    Object.assign(cluster, { random, cacheBytes, clock, network: new MemoryNetwork(random), disks: new Map(disks) });
+    Object.assign(cluster, {
+      random,
+      cacheBytes,
+      clock,
+      without,
+      network: new MemoryNetwork(random),
+      disks: new Map(disks),
+    });
     cluster.ids = Array.from({ length: nodes }, (_, i) => `n${i + 1}`);
     onTestFinished(() => cluster.crash());
     await cluster.boot();
@@ -55,9 +62,15 @@ export class TestCluster {
   /** Starts whichever processes are not running. */
   async boot() {
     const starting = !this.coordinator;
-    this.coordinator ??= await Coordinator.open(COORDINATOR, this.#environment(COORDINATOR));
+    this.coordinator ??= await Coordinator.open(COORDINATOR, this.#environment(COORDINATOR), { without: this.without });
     for (const id of this.ids) {
-      const options = { id, address: `${id}:*`, coordinators: [COORDINATOR], cacheBytes: this.cacheBytes };
+      const options = {
+        id,
+        address: `${id}:*`,
+        coordinators: [COORDINATOR],
+        cacheBytes: this.cacheBytes,
+        hasTuning: !this.without.includes("tuning"),
+      };
       if (!this.nodes.has(id)) this.nodes.set(id, await startNode(options, this.#environment(id)));
     }
     if (starting) await this.coordinator.start(this.ids.length);

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { batchAfter } from "../../coordinator/watch/sources.ts";
-import { Watch } from "../../coordinator/watch/watch.ts";
+import { batchAfter } from "../../coordinator/query/watch/sources.ts";
+import { Watch } from "../../coordinator/query/watch/watch.ts";
 import { jsonRows } from "../../formats/result-writers.ts";
 
 /** Keeps its own copy of a view from the view's changes, and checks that they are net, and in order. */

@@ -1,7 +1,7 @@
 import { pino } from "pino";
 import { onTestFinished } from "vitest";
 import { Session } from "../../client/session.ts";
-import { serveHttp } from "../../coordinator/http/server.ts";
+import { serveHttp } from "../../coordinator/server/http/server.ts";
 
 /** Serves a `TestCluster`'s present coordinator over HTTP until the test ends, and gives a session with it. */
 export async function sessionWith(cluster) {

@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { dump } from "../../coordinator/backup/dump.ts";
-import { restore } from "../../coordinator/backup/restore.ts";
+import { dump } from "../../coordinator/ingest/backup/dump.ts";
+import { restore } from "../../coordinator/ingest/backup/restore.ts";
 import { readBackup } from "../../formats/backup/records.ts";
 import { readDelimited } from "../../formats/csv/reader.ts";
 import { DurableRuns } from "../../node-server/storage/durable-runs.ts";

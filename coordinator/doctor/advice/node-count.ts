@@ -18,8 +18,9 @@ export function adviseNodeCount(facts: Facts): Finding[] {
   // A request that waits for a node, or for its turn, keeps no processor busy.
   const busyMs = sumOf(done, ({ ms, clientMs, cpuMs }) => Math.min(ms - clientMs, cpuMs));
   const isBusy = ageMs >= BUSY.ms && busyMs >= BUSY.share * BUSY.ms;
-  if (!live || (!isBusy && ageMs < IDLE_MS)) return [];
-  const { current, advised, sizes, spanMs } = live.adviseNodes();
+  const skyline = isBusy || ageMs >= IDLE_MS ? live?.adviseNodes() : undefined;
+  if (!skyline) return [];
+  const { current, advised, sizes, spanMs } = skyline;
   const now = sizes.find(({ nodes }) => nodes === current);
   // A busy cluster sets its clients' pace, so it always seems to keep up.
   const then = isBusy

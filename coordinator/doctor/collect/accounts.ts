@@ -2,9 +2,9 @@ import { entryOf, sumOf } from "../../../shared/base/collections.ts";
 import type { Activity } from "../../../shared/wire/protocol/usage.ts";
 import { type Catalog, headingOf } from "../../catalog/catalog.ts";
 import type { ViewDefinition } from "../../catalog/model.ts";
-import type { OpenRequest } from "../../requests/request.ts";
-import type { Ending } from "../../requests/requests.ts";
-import type { Transaction } from "../../transaction.ts";
+import type { OpenRequest } from "../../storage/requests/request.ts";
+import type { Ending } from "../../storage/requests/requests.ts";
+import type { Transaction } from "../../storage/transaction/transaction.ts";
 import type { Account, EventOf } from "../events.ts";
 
 /** Clients beyond this many share one account. */
@@ -74,7 +74,7 @@ export class Accounts {
   }
 
   /** A batch's joins, and what nodes fetched for them, are shared by their work, and its merges equally. */
-  private viewsShares({ ledger }: Transaction, views: readonly ViewDefinition[]): Share[] {
+  private viewsShares({ profile: { ledger } }: Transaction, views: readonly ViewDefinition[]): Share[] {
     const shareOf = (activity: Activity): number =>
       sumOf(ledger.measured, ({ spent }) => spent[activity].ms) / (sumOf(ledger.measured, ({ cpuMs }) => cpuMs) || 1);
     const allWork = sumOf(ledger.workByOwner.values(), (work) => work) || 1;

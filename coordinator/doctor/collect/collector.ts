@@ -5,9 +5,9 @@ import type { Logbook } from "../../../shared/base/events/logbook.ts";
 import type { Gauges } from "../../../shared/wire/gauges.ts";
 import type { Heartbeat } from "../../../shared/wire/protocol/membership.ts";
 import { headingOf } from "../../catalog/catalog.ts";
-import type { Database } from "../../database.ts";
-import type { OpenRequest } from "../../requests/request.ts";
-import type { Ending } from "../../requests/requests.ts";
+import type { Database } from "../../storage/database.ts";
+import type { OpenRequest } from "../../storage/requests/request.ts";
+import type { Ending } from "../../storage/requests/requests.ts";
 import type { Action, ClusterEvent, Pulse, RequestRecord } from "../events.ts";
 import { EventStore } from "../store.ts";
 import { Accounts } from "./accounts.ts";
@@ -55,12 +55,12 @@ export class Collector {
     this.accounts = new Accounts(this.startDateMs);
     for (const line of logbook.recentLines) this.events.add(line);
     logbook.onLine = (line) => this.events.add(line);
-    members.onHeartbeat = (heartbeat) => this.hear(heartbeat);
+    members.events.on("heartbeat", (heartbeat) => this.hear(heartbeat));
     members.rpc.onTraffic = (job, bytesSent) => {
       const request = requests.ofJob(job);
       if (request) request.fedBytes += bytesSent;
     };
-    requests.listeners.add((request, ending) => this.ended(request, ending));
+    requests.events.on("ended", (request, ending) => this.ended(request, ending));
   }
 
   async resume(): Promise<void> {

@@ -1,7 +1,7 @@
 import { LIMITS } from "../../../shared/base/limits.ts";
 import { roundMs } from "../../../shared/base/runtime/clock.ts";
-import type { Database } from "../../database.ts";
-import type { OpenRequest } from "../../requests/request.ts";
+import type { Database } from "../../storage/database.ts";
+import type { OpenRequest } from "../../storage/requests/request.ts";
 import type { Place } from "../events.ts";
 
 /** Finds where the open requests stand, and notices those that stand still. */
@@ -38,7 +38,7 @@ export class Places {
 
   private progressOf({ asking, transaction, joined, ms }: OpenRequest, calls: Place["calls"]): Place["progress"] {
     const { builds, catalog, clock } = this.database.context;
-    const progress = transaction?.progress;
+    const progress = transaction?.profile.progress;
     // A round lasts until its slowest node is done.
     const ofRound = Math.min(1, ...calls.map(({ node }) => joined.get(node) ?? 0));
     const build = asking.kind === "build" && builds.progressIn(catalog).find(({ view }) => view === asking.subject);

@@ -1,7 +1,7 @@
 import { entryOf, largestOf, sumOf } from "../../../shared/base/collections.ts";
 import type { BatchResult } from "../../../shared/wire/protocol/api.ts";
 import { liveRowsOf } from "../../catalog/model.ts";
-import type { Transaction } from "../../transaction.ts";
+import type { Transaction } from "../../storage/transaction/transaction.ts";
 import type { Profile } from "../events.ts";
 
 /** Chunks are forgotten once so many batches have not searched them. */
@@ -13,7 +13,7 @@ export class Profiles {
   private readonly searched = new Map<number, { count: number; readonly last: Map<number, number> }>();
 
   of(transaction: Transaction, array: number, { version, rows, report }: BatchResult): Profile {
-    const { ledger, touched, largestSlice } = transaction;
+    const { ledger, largestSlice } = transaction.profile;
     return {
       version,
       stepsMs: report.stepsMs,
@@ -21,7 +21,7 @@ export class Profiles {
         return { id, cpuMs, bytesSent, work: Math.round(ledger.measured[node]?.spent.join.amount ?? 0) };
       }),
       slices: Math.ceil(rows / Math.max(1, largestSlice)),
-      chunks: touched.get(array)?.size ?? 0,
+      chunks: transaction.writes.touched.get(array)?.size ?? 0,
       pairs: Math.round(sumOf(ledger.uses.values(), ({ counted }) => counted.pairs)),
       moved: report.chunksMoved,
       ...this.reuseIn(transaction, array),
@@ -29,7 +29,7 @@ export class Profiles {
     };
   }
 
-  private reuseIn({ ledger, context }: Transaction, array: number): Pick<Profile, "reused" | "reuseGap"> {
+  private reuseIn({ profile: { ledger }, context }: Transaction, array: number): Pick<Profile, "reused" | "reuseGap"> {
     const own = entryOf(this.searched, array, () => ({ count: 0, last: new Map() }));
     const count = ++own.count;
     const workByGap = new Float64Array(LONGEST_GAP + 1);
@@ -55,14 +55,15 @@ export class Profiles {
 
 /** By its joins' work or, if it had none, by the rows that it brought. */
 function hottestIn(transaction: Transaction, changed: number): Profile["hottest"] {
-  const { ledger, touched, context, job } = transaction;
+  const { writes, context, job } = transaction;
+  const { ledger } = transaction.profile;
   const { catalog } = context;
   const rowsBrought = (id: number): number =>
     sumOf(catalog.arrays.get(changed)?.chunks.get(id)?.runs ?? [], (run) => (run.id > job.id ? run.rows : 0));
   const loads =
     ledger.uses.size > 0
       ? [...ledger.uses].map(([id, { array, counted }]) => ({ id, array, load: counted.work }))
-      : [...(touched.get(changed) ?? [])].map((id) => ({ id, array: changed, load: rowsBrought(id) }));
+      : [...(writes.touched.get(changed) ?? [])].map((id) => ({ id, array: changed, load: rowsBrought(id) }));
   const top = largestOf(loads, ({ load }) => load);
   const array = top && catalog.arrays.get(top.array);
   const chunk = top && array?.chunks.get(top.id);

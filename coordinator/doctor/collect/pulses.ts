@@ -4,7 +4,7 @@ import { COUNTERS, type Vitals } from "../../../shared/wire/protocol/vitals.ts";
 import { NO_JOB } from "../../../shared/wire/transport/rpc.ts";
 import { settingsOf } from "../../catalog/settings.ts";
 import type { Member } from "../../cluster/members.ts";
-import type { Database } from "../../database.ts";
+import type { Database } from "../../storage/database.ts";
 import type { NodePulse, ProcessPulse, Pulse } from "../events.ts";
 
 const SPENDERS_LISTED = 3;

@@ -5,8 +5,8 @@ import { cut } from "../../../shared/base/cut.ts";
 import { LIMITS } from "../../../shared/base/limits.ts";
 import { roundMs } from "../../../shared/base/runtime/clock.ts";
 import { type Catalog, headingOf } from "../../catalog/catalog.ts";
-import type { OpenRequest } from "../../requests/request.ts";
-import type { Ending } from "../../requests/requests.ts";
+import type { OpenRequest } from "../../storage/requests/request.ts";
+import type { Ending } from "../../storage/requests/requests.ts";
 import type { RequestRecord } from "../events.ts";
 
 export function recordOfRequest(request: OpenRequest, catalog: Catalog, ending?: Ending): RequestRecord {
@@ -26,7 +26,7 @@ export function recordOfRequest(request: OpenRequest, catalog: Catalog, ending?:
     clientMs: roundMs(request.clientMs),
     cpuMs: roundMs(measuredMs ?? request.cpuMs),
     rows: batch?.rows ?? request.rows,
-    rowsScanned: request.transaction?.rowsScanned ?? 0,
+    rowsScanned: request.transaction?.profile.rowsScanned ?? 0,
     state: ending?.outcome ?? "running",
     error: error && { code: error.code, message: request.recordOf(error) },
   };

@@ -4,7 +4,7 @@ import { readOnlyDisk } from "../../../shared/base/runtime/disk.ts";
 import type { Finding, Inquiry, SheetName, Sheets } from "../../../shared/wire/protocol/doctor.ts";
 import { Catalog } from "../../catalog/catalog.ts";
 import { CATALOG_FILE, fileLog } from "../../catalog/file-log.ts";
-import { upgradeInMemory } from "../../upgrade/restate.ts";
+import { upgradeInMemory } from "../../ingest/upgrade/restate.ts";
 import { finding, isCause } from "../causes.ts";
 import { PULSE_MS } from "../collect/collector.ts";
 import { judge } from "../diagnose.ts";

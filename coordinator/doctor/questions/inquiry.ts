@@ -5,9 +5,8 @@ import type { Diagnosis, Inquiry, Verdict } from "../../../shared/wire/protocol/
 import { CAUSES, diagnosisOf } from "../causes.ts";
 import { diagnose } from "../diagnose.ts";
 import type { RequestRecord } from "../events.ts";
-import { endOf, type Facts, RECENT_MS } from "../facts.ts";
+import { endOf, type Facts, RECENT_MS, rowOfRequest } from "../facts.ts";
 import { isSlow, pastOf } from "../past.ts";
-import { rowOfRequest } from "../sheets.ts";
 import { howChanged, whoIsToBlame } from "./change.ts";
 import { meetsDeadline, whenFinished, whereStuck } from "./progress.ts";
 

@@ -1,11 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
-import { isOutOfMemory, SLICE_TOO_LARGE } from "../../../shared/wire/protocol/memory.ts";
+import { ArrayViewError } from "../../../shared/base/errors.ts";
 import { settingsOf } from "../../catalog/settings.ts";
 import { Timeout } from "../../cluster/interruption.ts";
-import type { Database } from "../../database.ts";
-import type { OpenRequest } from "../../requests/request.ts";
-import type { Write } from "../../statements/cancel.ts";
-import type { Transaction } from "../../transaction.ts";
+import type { Database, Write } from "../../storage/database.ts";
+import type { OpenRequest } from "../../storage/requests/request.ts";
+import type { Transaction } from "../../storage/transaction/transaction.ts";
 import type { Action } from "../events.ts";
 import { nextTry } from "./search.ts";
 import { type Knowledge, SMALLER, Trial } from "./trial.ts";
@@ -40,9 +39,8 @@ export class Remedies {
         try {
           return await write((transaction) => this.attempt(transaction, request, array, trial, work));
         } catch (error) {
-          if (!isOutOfMemory(error) || !canBeginAgain()) throw error;
-          if (retries >= (error.message.endsWith(SLICE_TOO_LARGE) ? MOST_RETRIES_OF_EXPLOSION : MOST_RETRIES))
-            throw error;
+          if (!(error instanceof ArrayViewError && error.shortage) || !canBeginAgain()) throw error;
+          if (retries >= (error.shortage === "slice" ? MOST_RETRIES_OF_EXPLOSION : MOST_RETRIES)) throw error;
           const isAlone = [...this.database.requests.open].every(({ asking }) => asking.kind !== "query");
           if (!trial.shrinkSlices(error, isAlone)) throw error;
         }
@@ -70,8 +68,12 @@ export class Remedies {
           circumstances: this.circumstances,
           ...learnt,
         } as const;
-        transaction.record({ kind: "policy", id: array, policy: learnt.sliceRows || learnt.timeoutMs ? remedy : null });
-        transaction.onCommit(() => trial.tell(learnt));
+        transaction.writes.record({
+          kind: "policy",
+          id: array,
+          policy: learnt.sliceRows || learnt.timeoutMs ? remedy : null,
+        });
+        transaction.writes.onCommit(() => trial.tell(learnt));
       }
       return result;
     } catch (error) {

@@ -1,8 +1,7 @@
 import type { ArrayViewError } from "../../../shared/base/errors.ts";
 import { counted, duration } from "../../../shared/data/values/amounts.ts";
-import { EXHAUSTED } from "../../../shared/wire/protocol/memory.ts";
 import type { Bracket, Remedy } from "../../catalog/model.ts";
-import type { Transaction } from "../../transaction.ts";
+import type { Transaction } from "../../storage/transaction/transaction.ts";
 import { afterFailure, afterSuccess, nextTry } from "./search.ts";
 
 export const SMALLER = 0.5;
@@ -34,15 +33,16 @@ export class Trial {
 
   begin(transaction: Transaction): void {
     this.transaction = transaction;
-    if (this.sliceRows) transaction.settings = { ...transaction.settings, "batch.slice_rows": this.sliceRows };
+    if (this.sliceRows)
+      transaction.snapshot.settings = { ...transaction.snapshot.settings, "batch.slice_rows": this.sliceRows };
   }
 
   /** Returns whether there is anything smaller to try. */
-  shrinkSlices({ message }: ArrayViewError, isAlone: boolean): boolean {
-    const { largestSlice, settings } = this.transaction ?? {};
-    const tried = largestSlice || settings?.["batch.slice_rows"] || 1;
+  shrinkSlices({ shortage }: ArrayViewError, isAlone: boolean): boolean {
+    const { profile, snapshot } = this.transaction ?? {};
+    const tried = profile?.largestSlice || snapshot?.settings["batch.slice_rows"] || 1;
     if (tried === 1) return false;
-    this.isAccident ||= message.endsWith(EXHAUSTED) && !(isAlone && tried >= LEAST_BLAMED_ROWS);
+    this.isAccident ||= shortage === "memory" && !(isAlone && tried >= LEAST_BLAMED_ROWS);
     const bracket = afterFailure(this.known.sliceRows, tried, SMALLER);
     this.known = { ...this.known, sliceRows: bracket };
     this.sliceRows = bracket.working ?? nextTry(bracket, SMALLER);
@@ -68,7 +68,7 @@ export class Trial {
     if (this.isAccident) return this.before;
     const { sliceRows, timeoutMs } = this.known;
     // A batch that filled no slice says nothing of them.
-    const used = isBuild ? this.sliceRows : this.transaction?.largestSlice;
+    const used = isBuild ? this.sliceRows : this.transaction?.profile.largestSlice;
     const wasNeeded = timeoutMs !== undefined && silenceMs > timeoutMs.failing;
     return {
       sliceRows:

@@ -2,12 +2,11 @@ import { ArrayViewError, messageOf } from "../../../shared/base/errors.ts";
 import { roughDuration } from "../../../shared/data/values/amounts.ts";
 import type { Finding, RequestRow } from "../../../shared/wire/protocol/doctor.ts";
 import type { Rule } from "../../catalog/model.ts";
-import type { Database } from "../../database.ts";
+import type { Database } from "../../storage/database.ts";
 import { PULSE_MS } from "../collect/collector.ts";
 import type { Action } from "../events.ts";
-import { endOf, type Facts, RECENT_MS } from "../facts.ts";
+import { endOf, type Facts, RECENT_MS, rowOfRequest } from "../facts.ts";
 import { findingsOf, keyOfFinding } from "../findings.ts";
-import { rowOfRequest } from "../sheets.ts";
 import { matching } from "./condition.ts";
 import { post } from "./webhook.ts";
 

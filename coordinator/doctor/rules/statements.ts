@@ -4,10 +4,10 @@ import { roughDuration } from "../../../shared/data/values/amounts.ts";
 import { OUTCOMES, REQUEST_KINDS, SEVERITIES } from "../../../shared/wire/protocol/doctor.ts";
 import type { Rule } from "../../catalog/model.ts";
 import { millisecondsIn } from "../../catalog/settings.ts";
+import { suggestion } from "../../catalog/suggest.ts";
 import type { Binding } from "../../sql/bind/scope.ts";
-import { suggestion } from "../../sql/suggest.ts";
 import type { CreateRule, PolicyStatement, Term } from "../../sql/syntax.ts";
-import type { Transaction } from "../../transaction.ts";
+import type { Transaction } from "../../storage/transaction/transaction.ts";
 import { CAUSES } from "../causes.ts";
 import { bindCondition } from "./condition.ts";
 
@@ -30,7 +30,7 @@ export function setPolicy(statement: PolicyStatement, binding: Binding, transact
     const { target } = statement;
     const ms = target && millisecondsIn(target.text);
     if (target && !(Number(ms) >= 1)) sql.refuse(target, "expected a length of time like '5 seconds', or NONE");
-    transaction.record({
+    transaction.writes.record({
       kind: "policy",
       id: relation.view.id,
       policy: ms ? { kind: "freshness", ms, sinceDateMs: binding.dateMs } : null,
@@ -40,7 +40,7 @@ export function setPolicy(statement: PolicyStatement, binding: Binding, transact
 
   const rules = catalog.rules;
   const [id] = rules.find(([, rule]) => foldName(rule.name) === foldName(name)) ?? [];
-  if (id !== undefined) transaction.record({ kind: "policy", id, policy: null });
+  if (id !== undefined) transaction.writes.record({ kind: "policy", id, policy: null });
   if (statement.kind === "dropRule") {
     if (id !== undefined) return `dropped the rule ${name}`;
     const absence = `there is no rule named ${name}${suggestion(
@@ -52,7 +52,7 @@ export function setPolicy(statement: PolicyStatement, binding: Binding, transact
   if (id !== undefined && !statement.orReplace)
     sql.refuse(statement.name, `there is already a rule named ${name}`, "conflict");
   checkLimit(rules.length + Number(id === undefined), "rules", "the number of rules");
-  transaction.record({ kind: "policy", id: transaction.job.nextId(), policy: bindRule(statement, binding) });
+  transaction.writes.record({ kind: "policy", id: transaction.job.nextId(), policy: bindRule(statement, binding) });
   return `${id === undefined ? "created" : "replaced"} the rule ${name}`;
 }
 

@@ -13,10 +13,12 @@ import { RESERVED_PREFIX } from "../../../shared/data/source.ts";
 import type { Field } from "../../../shared/data/types.ts";
 import { parseDouble, parseInteger } from "../../../shared/data/values/numbers.ts";
 import { parseTimestamp } from "../../../shared/data/values/timestamps.ts";
-import { suggestion } from "../suggest.ts";
+import type { ArrayEntry } from "../../catalog/model.ts";
+import { suggestion } from "../../catalog/suggest.ts";
 import type { CreateArray, DimensionTerm } from "../syntax.ts";
 import type { SqlText } from "../text.ts";
 import type { Name } from "../tokens.ts";
+import type { Binding } from "./scope.ts";
 
 export function bindArraySchema(statement: CreateArray, sql: SqlText): ArraySchema {
   const names = [...statement.dimensions, ...statement.attributes].map(({ name }) => name);
@@ -112,4 +114,10 @@ export function bindChunkLength(
   if (!(length > 0 && length < Infinity && (type === "double" || Number.isInteger(length))))
     refuse(`the chunk length of ${name} must be ${type === "double" ? "" : "a whole number "}above 0`);
   return length;
+}
+
+/** The array that an `ALTER ARRAY` names. `whyNoView` follows "V is a view;". */
+export function alteredArray(name: Name, { sql, catalog }: Binding, whyNoView: string): ArrayEntry {
+  const relation = catalog.get(name.text);
+  return relation.kind === "array" ? relation.array : sql.refuse(name, `${name.text} is a view; ${whyNoView}`);
 }

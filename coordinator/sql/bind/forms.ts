@@ -1,16 +1,23 @@
 /** Calls that are more than a function of their arguments' values. */
+
 import { call, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
 import { NOT_A_LATITUDE, sphere } from "../../../shared/compute/shapes/sphere.ts";
 import { isNumeric } from "../../../shared/data/types.ts";
 import { parsePeriod } from "../../../shared/data/values/intervals.ts";
 import { subtermsOf, type Term, type TermOf } from "../syntax.ts";
+import type { Span } from "../text.ts";
 import { castTo, folded, isUntyped } from "./coerce.ts";
 import { raiseDoubt, whySwapped } from "./doubts.ts";
 import type { Binding, Scope } from "./scope.ts";
-import type { TermBinder } from "./terms.ts";
+
+/** What a form needs to bind its arguments. */
+interface Binder {
+  bind(term: Term): Expression;
+  converting<T>(at: Span, convert: () => T): T;
+}
 
 /** Returns undefined to leave the call to the function of that name. */
-type Form = (term: TermOf<"call">, binder: TermBinder, scope: Scope, binding: Binding) => Expression | undefined;
+type Form = (term: TermOf<"call">, binder: Binder, scope: Scope, binding: Binding) => Expression | undefined;
 
 export const FORMS = new Map<string, Form>([
   ["PI", (term, _, __, binding) => withoutArguments(term, binding, literal(Math.PI, "double"))],
@@ -26,7 +33,7 @@ function withoutArguments(term: TermOf<"call">, { sql }: Binding, value: Express
   return term.args.length === 0 ? value : sql.refuse(term, `${term.name} takes no arguments`);
 }
 
-function now(term: TermOf<"call">, _: TermBinder, __: Scope, binding: Binding): Expression {
+function now(term: TermOf<"call">, _: Binder, __: Scope, binding: Binding): Expression {
   const { sql, isView, dateMs } = binding;
   if (isView || dateMs === undefined)
     return sql.refuse(
@@ -36,7 +43,7 @@ function now(term: TermOf<"call">, _: TermBinder, __: Scope, binding: Binding): 
   return withoutArguments(term, binding, literal(Math.round(dateMs * 1000), "timestamp"));
 }
 
-function nullIf(term: TermOf<"call">, binder: TermBinder, _: Scope, { sql }: Binding): Expression {
+function nullIf(term: TermOf<"call">, binder: Binder, _: Scope, { sql }: Binding): Expression {
   if (term.args.length !== 2) sql.refuse(term, "NULLIF takes two arguments");
   const span = { start: term.start, end: term.end };
   const branches = [
@@ -48,7 +55,7 @@ function nullIf(term: TermOf<"call">, binder: TermBinder, _: Scope, { sql }: Bin
   return binder.bind({ kind: "case", branches, otherwise: term.args[0], ...span });
 }
 
-function distance(term: TermOf<"call">, _: TermBinder, scope: Scope, { sql }: Binding): Expression {
+function distance(term: TermOf<"call">, _: Binder, scope: Scope, { sql }: Binding): Expression {
   const usage = "DISTANCE takes the names of the two sides of a SIMILARITY JOIN, as in DISTANCE(a, b)";
   const relations = term.args.map((arg) =>
     arg.kind === "column" && !arg.table ? scope.relationOf(arg.name) : sql.refuse(arg, usage),
@@ -63,7 +70,7 @@ function distance(term: TermOf<"call">, _: TermBinder, scope: Scope, { sql }: Bi
 }
 
 /** The parser gives the unit as a sixth argument. */
-function withinSphere(term: TermOf<"call">, binder: TermBinder, scope: Scope, binding: Binding): Expression {
+function withinSphere(term: TermOf<"call">, binder: Binder, scope: Scope, binding: Binding): Expression {
   const { sql } = binding;
   const [unit, ...more] = term.args.slice(5);
   if (unit?.kind !== "string" || more.length > 0)
@@ -116,7 +123,7 @@ function columnIn(term: Term): string | undefined {
 }
 
 /** A timestamp plus or minus an interval with months or years, which has no fixed length. */
-function plusMonths(term: TermOf<"call">, binder: TermBinder, _: Scope, { sql }: Binding): Expression | undefined {
+function plusMonths(term: TermOf<"call">, binder: Binder, _: Scope, { sql }: Binding): Expression | undefined {
   const periodOf = (arg: Term): ReturnType<typeof parsePeriod> =>
     arg.kind === "cast" && arg.type === "interval" && arg.operand.kind === "string"
       ? parsePeriod(arg.operand.text)

@@ -1,6 +1,5 @@
 import { LIMITS } from "../../../shared/base/limits.ts";
 import { foldName } from "../../../shared/data/schema.ts";
-import { checkBuilt, planOf } from "../compile-view.ts";
 import { describePlan } from "../describe.ts";
 import type { Plan } from "../plan.ts";
 import type { Select, Source } from "../syntax.ts";
@@ -8,12 +7,15 @@ import type { Name } from "../tokens.ts";
 import { bindAsOf } from "./as-of.ts";
 import { bindJoin } from "./join.ts";
 import { type Binding, type Relation, Scope } from "./scope.ts";
-import { bindSelect } from "./select.ts";
 
 const ONE_ROW: Plan = { kind: "table", table: { columns: [], length: 1 }, fields: [] };
 
 /** The rows that a `SELECT` starts from, and the names of their columns. */
-export function bindFrom(select: Select, binding: Binding): { plan: Plan; scope: Scope } {
+export function bindFrom(
+  select: Select,
+  binding: Binding,
+  bindSubquery: (select: Select) => Plan,
+): { plan: Plan; scope: Scope } {
   const { from, joins = [] } = select;
   const { sql } = binding;
   const scope = new Scope(sql);
@@ -24,15 +26,17 @@ export function bindFrom(select: Select, binding: Binding): { plan: Plan; scope:
   const add = (source: Source): Relation => {
     const unnamed = scope.relations.length === 0 ? "subquery" : `subquery${scope.relations.length + 1}`;
     const name = source.kind === "subquery" ? { ...source.select, text: unnamed } : source.name;
-    return scope.add(source.alias ?? name, bindSource(source, binding));
+    return scope.add(
+      source.alias ?? name,
+      source.kind === "subquery" ? bindSubquery(source.select) : bindSource(source, binding),
+    );
   };
   let { plan } = add(from);
   for (const join of joins) plan = bindJoin(join, plan, add(join.source), scope, binding);
   return { plan, scope };
 }
 
-function bindSource(source: Source, binding: Binding): Plan {
-  if (source.kind === "subquery") return bindSelect(source.select, binding);
+function bindSource(source: Exclude<Source, { kind: "subquery" }>, binding: Binding): Plan {
   if (source.kind === "description") return describePlan(systemTable(source.schema, source.name, binding), false);
   const plan = source.schema ? systemTable(source.schema, source.name, binding) : stored(source.name, binding);
   return source.version ? bindAsOf(plan, source.version, binding) : plan;
@@ -48,9 +52,5 @@ function systemTable(schema: Name, name: Name, { sql, system = new Map(), isView
 }
 
 function stored(name: Name, { sql, catalog, resolve }: Binding): Plan {
-  const resolved = resolve?.(name.text);
-  if (resolved) return resolved;
-  const relation = catalog.find(name.text) ?? sql.refuse(name, catalog.absenceOf(name.text), "not_found");
-  if (relation.kind === "view") checkBuilt(relation.view);
-  return planOf(relation, catalog);
+  return resolve?.(name.text) ?? sql.refuse(name, catalog.absenceOf(name.text), "not_found");
 }

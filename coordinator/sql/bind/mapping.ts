@@ -13,9 +13,9 @@ import { monotoneColumn } from "../../../shared/compute/expressions/registry.ts"
 import { indexOfName } from "../../../shared/data/schema.ts";
 import { isFloating, isNumeric, isWide } from "../../../shared/data/types.ts";
 import { listed } from "../../../shared/data/values/display.ts";
+import { suggestion } from "../../catalog/suggest.ts";
 import type { Mapped } from "../plan.ts";
 import { sqlNameOf } from "../sql-name.ts";
-import { suggestion } from "../suggest.ts";
 import type { Join, ShapeTerm } from "../syntax.ts";
 import type { Span } from "../text.ts";
 import { raiseDoubt } from "./doubts.ts";

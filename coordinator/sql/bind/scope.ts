@@ -4,13 +4,13 @@ import { type Dimension, foldName } from "../../../shared/data/schema.ts";
 import type { DataType } from "../../../shared/data/types.ts";
 import type { JsonValue } from "../../../shared/data/values/display.ts";
 import type { Catalog } from "../../catalog/catalog.ts";
+import { suggestion } from "../../catalog/suggest.ts";
+import type { Doubt } from "../doubt.ts";
 import type { Output, Plan } from "../plan.ts";
-import { suggestion } from "../suggest.ts";
 import type { Term } from "../syntax.ts";
 import type { SqlText } from "../text.ts";
 import type { Name } from "../tokens.ts";
 import { traitsOf } from "../traits.ts";
-import type { Doubt } from "./doubts.ts";
 
 /** The value of a `$1`. A `bigint` is an int64 beyond 2^53. */
 export type Parameter = JsonValue | bigint;
@@ -23,7 +23,7 @@ export interface Binding {
   /** The tables under `sys.`, by name. */
   readonly system?: ReadonlyMap<string, () => Plan>;
   readonly isView?: boolean;
-  /** What a name stands for, where that is not for the catalog to say. */
+  /** The rows that a name after `FROM` stands for. */
   readonly resolve?: (name: string) => Plan | undefined;
   /** What `NOW()` gives. */
   readonly dateMs?: number;

@@ -35,7 +35,7 @@ function planOf(select: Select, binding: Binding, keepsPositions: boolean): Plan
       ordering,
       "a view has no order, so ORDER BY, LIMIT and OFFSET belong in the query that reads it",
     );
-  const { plan: source, scope } = bindFrom(select, binding);
+  const { plan: source, scope } = bindFrom(select, binding, (subquery) => bindSelect(subquery, binding));
   const rows = filtered(source, select.where && new TermBinder(binding, scope).condition(select.where));
   const grouping = new Grouping(binding, scope, rows);
   const listed = select.items.flatMap((item) => bindItem(item, grouping.binder(), scope, binding));

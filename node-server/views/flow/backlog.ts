@@ -36,6 +36,7 @@ export class Backlog {
       fail(
         "limit",
         `the number of values that one slice of a batch changes in ${this.name}, on one node, is limited to ${this.mostValues.toLocaleString("en-US")}; ${SLICE_TOO_LARGE}`,
+        "slice",
       );
     (sign === 1 ? this.gained : this.lost).push(this.job.spillable(table, TABLE));
   }

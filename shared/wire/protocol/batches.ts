@@ -36,9 +36,6 @@ export function expectedNames(
 /** In the mode `changes`, the column that says what each row does. */
 export const OP_COLUMN = "op";
 
-/** The message with which a batch fails when its sender has cancelled it. */
-export const BATCH_CANCELLED = "the batch was cancelled";
-
 /** `known`, completed from those columns of a block that the array's columns, `targets`, are taken or computed from. */
 export function learnFromBlock(
   known: Spelling,

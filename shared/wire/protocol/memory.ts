@@ -1,7 +1,5 @@
 /** How a node's budget bounds its work. The coordinator cuts work to fit by the same rules that the nodes go by. */
 
-import { ArrayViewError } from "../../base/errors.ts";
-
 /** Larger steps are no faster. */
 const MOST_STEP_BYTES = 32 * 2 ** 20;
 /** So that the tiny budgets of tests refuse nothing that they could do slowly. No real node has less. */
@@ -21,13 +19,7 @@ export const EXHAUSTED = "the work under way needs more than a node's memory; ru
 /** Ends the message of a slice that changes more than a node can hold. */
 export const SLICE_TOO_LARGE = "lower batch.slice_rows";
 
-/** Whether the same work may fit in a node's memory if it is done in smaller slices. */
-export function isOutOfMemory(error: unknown): error is ArrayViewError {
-  if (!(error instanceof ArrayViewError) || error.code !== "limit") return false;
-  return error.message.endsWith(EXHAUSTED) || error.message.endsWith(SLICE_TOO_LARGE);
-}
-
-/** Whether a limit's message is of one that follows from a node's memory, be it cured by smaller slices or not. */
+/** For the doctor, whose stored events have only a code and a message: whether a limit is one that follows from a node's memory, be it cured by smaller slices or not. */
 export function tellsOfMemory(message: string): boolean {
   return message.endsWith("raise --memory") || message.endsWith(SLICE_TOO_LARGE);
 }

@@ -1,3 +1,4 @@
+import type { Shortage } from "../../base/errors.ts";
 import { ArrayViewError, asArrayViewError, type ErrorCode, fail, STATUS_BY_CODE } from "../../base/errors.ts";
 import type { Logger } from "../../base/log.ts";
 import { randomInteger } from "../../base/runtime/random.ts";
@@ -19,7 +20,7 @@ export type Handlers<Api> = {
 type Envelope<Api, Body> = { job: number } & (
   | { kind: "request"; call?: number; method: keyof Api; body: Body }
   | { kind: "reply"; call: number; body: Body }
-  | { kind: "error"; call: number; code: ErrorCode; message: string }
+  | { kind: "error"; call: number; code: ErrorCode; message: string; shortage?: Shortage }
 );
 
 function isWellFormed<Api>(envelope: Envelope<Api, never> | undefined): boolean {
@@ -129,7 +130,7 @@ export class Rpc<Served, Called> {
     const pending = this.pending.get(envelope.call);
     this.pending.delete(envelope.call);
     if (envelope.kind === "reply") pending?.resolve(envelope.body);
-    else pending?.reject(new ArrayViewError(envelope.code, envelope.message));
+    else pending?.reject(new ArrayViewError(envelope.code, envelope.message, { shortage: envelope.shortage }));
   }
 
   private async answer(
@@ -144,9 +145,9 @@ export class Rpc<Served, Called> {
       const body = await handle(request, job);
       if (call !== undefined) this.send(from, { kind: "reply", job, call, body });
     } catch (thrown) {
-      const { code, message } = asArrayViewError(thrown);
+      const { code, message, shortage } = asArrayViewError(thrown);
       if (code === "internal" || call === undefined) this.log.error({ err: thrown, method, job }, "a request failed");
-      if (call !== undefined) this.send(from, { kind: "error", job, call, code, message });
+      if (call !== undefined) this.send(from, { kind: "error", job, call, code, message, shortage });
     } finally {
       this.answering--;
     }

@@ -1,0 +1,103 @@
+/** Enters in a transaction's ledger what a round's plan expects of each node. */
+import { entryOf, groupBy, sumOf } from "../../../shared/base/collections.ts";
+import { bytesOfChunk, NO_NODE } from "../../catalog/model.ts";
+import type { Size } from "../../catalog/saved-window.ts";
+import type { Move, RoundRecord, Search } from "../../planner/journal.ts";
+import { addSize } from "../../planner/window.ts";
+import type { Ledger } from "../../storage/transaction/ledger.ts";
+import type { JoinRound, Pair, Slot } from "./pairs.ts";
+import type { NodeShare } from "./requests.ts";
+import type { Round } from "./round.ts";
+
+/** A batch of many rounds is explained by its first. */
+const ROUNDS_KEPT = 8;
+
+/** Notes what a batch's round did with a chunk: the `pairs` that searched it, and how large the nodes found them. */
+export function addUse(ledger: Ledger, { chunk, chunks }: Slot, pairs: readonly Pair[], counted: Size): void {
+  const use = entryOf(ledger.uses, chunk.id, () => {
+    return { array: chunks.array, guessed: { work: 0, pairs: 0 }, counted: { work: 0, pairs: 0 }, met: [] };
+  });
+  addSize(use.counted, counted);
+  for (const { guessed, results } of pairs) {
+    addSize(use.guessed, guessed);
+    for (const { rows } of results)
+      if (!use.met.includes(rows.target.slot.chunk.id)) use.met.push(rows.target.slot.chunk.id);
+  }
+}
+
+/** To be called before the round runs, while the replicas are as its plan found them. */
+export function expectRound(ledger: Ledger, round: Round, shares: ReadonlyMap<number, NodeShare>): void {
+  for (const [node, share] of shares) {
+    for (const { piece } of share.pieces) ledger.expectTransfer(NO_NODE, node, piece?.run.bytes ?? 0);
+    for (const { pieceCargo } of share.borders.keys())
+      ledger.expectTransfer(NO_NODE, node, pieceCargo.traffic.bytesOn(node));
+    for (const slot of [...share.stored, ...share.excerpts.keys()])
+      ledger.expectTransfer(slot.chunk.home, node, share.fetchedBytes(slot));
+  }
+  const searches = round.joins.flatMap((join) => expectJoins(ledger, join, shares));
+  const moves = round.joins.flatMap((join) => expectMerges(ledger, join));
+  for (const { chunk, home } of round.slots.values()) {
+    if (chunk.home !== NO_NODE && chunk.home !== home)
+      moves.push({ chunk: chunk.id, from: chunk.home, to: home, bytes: bytesOfChunk(chunk) });
+  }
+  if (searches.length > 0 && ++ledger.roundCount <= ROUNDS_KEPT) ledger.rounds.push(recordOf(round, searches, moves));
+}
+
+function expectJoins(ledger: Ledger, { pairs, into }: JoinRound, shares: ReadonlyMap<number, NodeShare>): Search[] {
+  return [...groupBy(pairs, (pair) => pair.stored)].flatMap(([slot, own]) =>
+    [...groupBy(own, (pair) => pair.node)].map(([node, here]) => {
+      const work = sumOf(here, (pair) => pair.work);
+      const share = shares.get(node);
+      const name = into?.name ?? "";
+      ledger.workByOwner.set(name, (ledger.workByOwner.get(name) ?? 0) + work);
+      ledger.expected[node].join += work;
+      ledger.expected[node].tasks += here.length;
+      return {
+        name,
+        node,
+        chunk: slot.chunk.id,
+        home: slot.chunk.home,
+        work,
+        isSplit: here.length < own.length,
+        fetchedBytes: share?.fetchedBytes(slot) ?? 0,
+        isExcerpt: share?.excerpts.has(slot) ?? false,
+      };
+    }),
+  );
+}
+
+/** Returns the view chunks that move. */
+function expectMerges(ledger: Ledger, { targets, into }: JoinRound): Move[] {
+  return [...targets.values()].flatMap(({ slot, before, home, rows, stateBytes, isSettled }) => {
+    let total = 0;
+    for (const { traffic } of rows) {
+      traffic.eachNode((node, bytes) => {
+        ledger.expectTransfer(node, home, bytes);
+        total += bytes;
+      });
+    }
+    ledger.expected[home].merge += total;
+    if (!before || before.home === home) return [];
+    ledger.expectTransfer(before.home, home, stateBytes);
+    const view = { name: into?.name ?? "", isWithJoins: isSettled === true };
+    return { view, chunk: slot.chunk.id, from: before.home, to: home, bytes: stateBytes };
+  });
+}
+
+/** Of each node in a round, and of the round. */
+const JOINS_KEPT = 5;
+
+const MOVES_KEPT = 50;
+
+/** Keeps the largest things in a round. */
+function recordOf(round: Round, searches: readonly Search[], moves: Move[]): RoundRecord {
+  const byNode = [...groupBy(searches, ({ node }) => node)];
+  const largestOf = (own: Search[]): Search[] => own.sort((a, b) => b.work - a.work).slice(0, JOINS_KEPT);
+  return {
+    isRepair: !round.isBatch,
+    pairs: round.pairs.length,
+    searches: new Map(byNode.map(([node, own]) => [node, { count: own.length, largest: largestOf(own) }])),
+    moveCount: moves.length,
+    moves: moves.sort((a, b) => b.bytes - a.bytes).slice(0, MOVES_KEPT),
+  };
+}

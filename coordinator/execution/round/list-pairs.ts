@@ -1,0 +1,156 @@
+import { entryOf } from "../../../shared/base/collections.ts";
+import { must } from "../../../shared/base/errors.ts";
+import { partialBytes } from "../../../shared/compute/aggregates/states.ts";
+import { mayHoldIn } from "../../../shared/compute/expressions/skipping.ts";
+import { otherSide, type Side } from "../../../shared/compute/shapes/shape.ts";
+import { type Box, overlaps, shareInside } from "../../../shared/data/geometry/box.ts";
+import { type Chunk, NO_NODE } from "../../catalog/model.ts";
+import type { Size } from "../../catalog/saved-window.ts";
+import { WHOLE } from "../../planner/model.ts";
+import { Traffic } from "../../planner/traffic.ts";
+import type { ChunkSet } from "../../storage/chunks/chunk-set.ts";
+import type { Transaction } from "../../storage/transaction/transaction.ts";
+import type { Piece } from "./delta.ts";
+import { type Estimate, Estimator } from "./estimate.ts";
+import type { Border, JoinRound, Pair, Slot, ViewTarget } from "./pairs.ts";
+
+/** What it takes to name a run in a message, besides its rows or their results. */
+const RUN_BYTES = 50;
+/** Moving a view chunk, however small, takes as long as sending so many bytes. It keeps small ones from following chance. */
+const MOVE_BYTES = 2000;
+/** The places in `ViewTarget.rows`. */
+const [PROBING_ROWS, STORED_ROWS] = [0, 1];
+
+type Result = Pair["results"][number];
+
+/** Adds to a join the pairs in which chunks on one side look for partners, each with what the planner must know of it. */
+export class PairLister {
+  private readonly own: ChunkSet;
+  private readonly others: ChunkSet;
+  private readonly estimator: Estimator;
+  /** Around all the others. */
+  private readonly space?: Box;
+  /** By stored chunk: the boxes that hold all the rows that can match one of its own. */
+  private readonly surroundings = new Map<number, readonly Box[]>();
+
+  constructor(
+    private readonly round: { readonly transaction: Transaction; slotOf(chunks: ChunkSet, chunk: Chunk): Slot },
+    private readonly join: JoinRound,
+    private readonly side: Side,
+  ) {
+    [this.own, this.others] = [side, otherSide(side)].map((each) =>
+      round.transaction.snapshot.chunksOf(join.join.arrays[each]),
+    );
+    this.space = this.others.bounds;
+    this.estimator = new Estimator(join, side, this.others);
+  }
+
+  list(probe: Slot): void {
+    const { join, side, others } = this;
+    const { piece, chunk } = probe;
+    if (!this.space || !this.takesPart(chunk, side)) return;
+    const reaches = join.neighbourhood.reach((piece ?? chunk).bounds, side, this.space);
+    for (const [index, reach] of reaches.entries()) {
+      others.overlapping(reach, (other) => {
+        // Once is enough, though it may lie within reach on both sides of a longitude's seam.
+        const isFirst = index === 0 || reaches.findIndex((each) => overlaps(each, other.bounds)) === index;
+        if (!isFirst || !this.takesPart(other, otherSide(side))) return;
+        if (side !== join.join.lead && other.runs.length === 0) return;
+        const border = piece && other.id !== chunk.id ? this.borderOf(piece, other) : undefined;
+        if (border?.rows !== 0)
+          join.pairs.push(this.pairOf(probe, this.round.slotOf(others, other), border, reaches, reach));
+      });
+    }
+  }
+
+  /** False if no row of the chunk can be on `side` of a pair. */
+  private takesPart({ id, bounds }: Chunk, side: Side): boolean {
+    const { join, unbuilt, anchored } = this.join;
+    const { filter } = join.spec.inputs[side];
+    if (side !== join.lead || !unbuilt?.has(id)) return !filter || mayHoldIn(filter, bounds);
+    // It has no states to change, but its rows in the view may change all the same.
+    if (anchored) this.round.transaction.writes.viewChunksOf(anchored.fold).touched.add(id);
+    return false;
+  }
+
+  private borderOf({ inserted, removed }: Piece, { id, bounds }: Chunk): Border {
+    const boxes = entryOf(this.surroundings, id, () =>
+      this.join.neighbourhood.reach(bounds, otherSide(this.side), must(this.own.bounds, "an array's bounds")),
+    );
+    const rows = (inserted?.countInside(boxes) ?? 0) + (removed?.countInside(boxes) ?? 0);
+    return { rows, boxes };
+  }
+
+  private pairOf(probe: Slot, stored: Slot, border: Border | undefined, reaches: readonly Box[], reach: Box): Pair {
+    const { join, side } = this;
+    const { piece, chunk } = probe;
+    const { bounds, runs } = stored.chunk;
+    const rows = this.probingRowsOf(probe);
+    const guessed = this.estimator.estimate(rows, border?.rows, (piece ?? chunk).bounds, reach, bounds, stored.layers);
+    const { work, pairs: found } = this.corrected(guessed, stored);
+    // Where joins find more pairs than was guessed, rows are denser near the batches than in the rest of the chunk.
+    const inReach = Math.min(1, shareInside(bounds, reach) * Math.max(1, found / (guessed.pairs || 1)));
+
+    const results: Result[] = [];
+    const leads = side === join.join.lead;
+    if (join.anchored && leads) results.push(this.resultOf(probe, PROBING_ROWS, guessed.probes, found, 1));
+    if (join.anchored && (!leads || join.mirrored) && runs.length > 0)
+      results.push(this.resultOf(stored, STORED_ROWS, stored.rows * inReach, found, runs.length));
+
+    const needs = [{ cargo: stored.runsCargo, bytes: this.excerptBytes(otherSide(side), stored.rows * inReach) }];
+    if (stored.piece) needs.push({ cargo: stored.pieceCargo, bytes: WHOLE });
+    if (!piece) needs.push({ cargo: probe.runsCargo, bytes: WHOLE });
+    if (border) needs.push({ cargo: probe.pieceCargo, bytes: this.excerptBytes(side, border.rows) });
+    return { probe, stored, side, part: undefined, border, reaches, needs, work, guessed, results, node: NO_NODE };
+  }
+
+  private probingRowsOf(slot: Slot): number {
+    const { probing, stride = 1 } = this.join;
+    if (slot.piece) return slot.piece.run.rows + slot.piece.run.kills;
+    if (probing !== "stale") return slot.rows / stride;
+    return this.round.transaction.profile.ledger.staleGroups.get(this.targetOf(slot).before?.copy ?? 0) ?? 0;
+  }
+
+  /** A string is taken to be as long as a number. */
+  private excerptBytes(side: Side, rows: number): number {
+    return Math.round(rows * (8 * this.join.columns[side].length + 4)) + RUN_BYTES;
+  }
+
+  /** The results of `found` pairs for one kind of a view chunk's rows, of which `met`, in so many `runs`, are within reach. */
+  private resultOf(slot: Slot, kind: number, met: number, found: number, runs: number): Result {
+    // As if each pair picked one of the rows that it can meet at random.
+    const touched = met * -Math.expm1(-found / (met || 1));
+    const bytes = touched * partialBytes(this.join.anchored?.lanes ?? 0) + Math.min(touched, runs) * RUN_BYTES;
+    return { rows: this.targetOf(slot).rows[kind], bytes: 1 + Math.round(bytes) };
+  }
+
+  /** From the best that is known of the stored chunk. */
+  private corrected({ work, pairs, probes }: Estimate, { chunks, chunk, correction }: Slot): Size {
+    if (this.join.probing !== "delta") return { work, pairs };
+    const each = correction ? undefined : chunks.crowding.ofOneProbe(chunk.id);
+    if (each) return { work: probes * each.work, pairs: probes * each.pairs };
+    const factors = correction ?? this.round.transaction.context.window.of(chunks.array).overallCorrection;
+    return { work: work * factors.work, pairs: pairs * factors.pairs };
+  }
+
+  private targetOf(slot: Slot): ViewTarget {
+    return entryOf(this.join.targets, slot, () => {
+      const { fold, lanes } = must(this.join.anchored, "a view chunk's fold");
+      const before = this.round.transaction.snapshot.viewChunksOf(fold).find(slot.chunk.id);
+      const home = before?.home ?? NO_NODE;
+      const stateBytes = before ? slot.rows * 8 * lanes : 0;
+      const states = {
+        home,
+        holders: [],
+        traffic: new Traffic(() => Math.ceil(slot.chargedShare * stateBytes) + (before ? MOVE_BYTES : 0)),
+      };
+      const needs = [states, slot.runsCargo, slot.pieceCargo].map((cargo) => ({ cargo, bytes: WHOLE }));
+      const target: ViewTarget = { slot, before, home, isSettled: false, stateBytes, rows: [], needs };
+      for (const rows of [slot.piece?.run.rows ?? slot.rows, slot.rows]) {
+        const bytes = rows * partialBytes(lanes) + RUN_BYTES * (slot.chunk.runs.length + 1);
+        target.rows.push({ target, traffic: new Traffic(() => bytes) });
+      }
+      return target;
+    });
+  }
+}

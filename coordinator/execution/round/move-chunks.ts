@@ -1,0 +1,61 @@
+import { sumOf } from "../../../shared/base/collections.ts";
+import { bytesOfChunk, NO_NODE } from "../../catalog/model.ts";
+import { assignArrayChunks, type Meeting, type Movable } from "../../planner/assign-array-chunks.ts";
+import { TOLERANCE } from "../../planner/assign-joins.ts";
+import type { Bundle } from "../../planner/model.ts";
+import type { Pair, Slot, ViewTarget } from "./pairs.ts";
+import type { Round } from "./round.ts";
+import { storageIn } from "./storage.ts";
+
+export interface SlotBundle extends Bundle {
+  readonly slot: Slot;
+  readonly pairs: readonly Pair[];
+}
+
+/** Gathers stage 3's input from the round and the window, and applies its answer. */
+export function reassignArrayChunks(
+  round: Round,
+  bundles: readonly SlotBundle[],
+  targets: readonly ViewTarget[],
+): void {
+  const { job, context } = round.transaction;
+  const storageOf = storageIn(round);
+  const spent = new Array<number>(job.nodeCount).fill(0);
+  const meetings: Meeting<Movable & { slot: Slot }>[] = [];
+  let totalLoad = 0;
+  for (const { slot, pairs, node } of bundles) {
+    const { id, home } = slot.chunk;
+    const window = context.window.of(slot.chunks.array);
+    const work = sumOf(pairs, (pair) => pair.work);
+    const here = pairs.filter((pair) => pair.node === node);
+    const whole = work + window.faded(id, (use) => use.counted.work);
+    const load = (whole * sumOf(here, (pair) => pair.work)) / (work || 1);
+    totalLoad += whole;
+    if (home === NO_NODE) slot.home = node;
+    if (slot.home === node) {
+      spent[node] += load;
+      continue;
+    }
+    const { rows, room, slack } = storageOf(slot);
+    const holders = pairs.map((pair) => pair.node).filter((holder) => slot.runsCargo.traffic.isCappedOn(holder));
+    const chunk = { slot, load, isUrgent: room[home] < -slack, home, rows, room, holders };
+    const fed = new Set(pairs.flatMap(({ results }) => results.map(({ rows }) => rows.target)));
+    const scoreOf = (isMet: (met: readonly number[]) => boolean): number =>
+      bytesOfChunk(slot.chunk) * (1 + window.faded(id, ({ met }) => Number(isMet(met))));
+    // Its joins count as a view chunk that it always meets. A view of pairs has no other.
+    meetings.push({ chunk, node, score: scoreOf(() => true) });
+    for (const target of fed)
+      meetings.push({ chunk, node: target.home, score: scoreOf((met) => met.includes(target.slot.chunk.id)) });
+  }
+  const budgets = spent.map((load) => (TOLERANCE * totalLoad) / job.nodeCount - load);
+  for (const [{ slot }, node] of assignArrayChunks(meetings, budgets)) slot.home = node;
+
+  // A new chunk that only probed goes to its view chunk.
+  for (const { slot, home } of targets) {
+    if (slot.home !== NO_NODE || home === NO_NODE) continue;
+    const { rows, room } = storageOf(slot);
+    if (room[home] < rows) continue;
+    room[home] -= rows;
+    slot.home = home;
+  }
+}

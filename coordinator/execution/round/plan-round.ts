@@ -1,0 +1,67 @@
+import { groupBy, sumOf } from "../../../shared/base/collections.ts";
+import { NO_NODE } from "../../catalog/model.ts";
+import { assignJoins, TOLERANCE } from "../../planner/assign-joins.ts";
+import { assignViewChunks } from "../../planner/assign-view-chunks.ts";
+import { ClusterLoad } from "../../planner/load.ts";
+import { startPlan } from "../../planner/moves.ts";
+import { alongCurve } from "../../storage/chunks/curve.ts";
+import { placementFor } from "../../storage/chunks/placement.ts";
+import { dividePairs } from "./divide.ts";
+import { reassignArrayChunks, type SlotBundle } from "./move-chunks.ts";
+import type { ViewTarget } from "./pairs.ts";
+import type { Round } from "./round.ts";
+import { rowsOf, storageIn } from "./storage.ts";
+
+/** Decides where each of the round's pairs is joined, and the homes of its chunks and view chunks. Does no I/O. */
+export function planRound(round: Round): void {
+  const { settings, nodeCount, context } = round.transaction.snapshot;
+  const strategy = settings["maintenance.strategy"];
+  const reassigning = strategy === "reassign" && round.isBatch;
+  const load = new ClusterLoad(context.calibration.costs(nodeCount));
+  const targets = round.joins.flatMap((join) => [...join.targets.values()]);
+  if (strategy !== "static") dividePairs(round.joins, load.costs);
+  if (!reassigning) placeNewChunks(round);
+  startAtTheirChunks(targets);
+
+  const bundles = bundlesOf(round, reassigning ? targets : undefined);
+  startPlan(bundles, targets, load);
+  // A build or a query moves no home, so it may even out any load.
+  if (strategy !== "static") assignJoins(bundles, load, round.isBatch ? TOLERANCE : 1);
+  if (!reassigning) return;
+  assignViewChunks(targets, load);
+  reassignArrayChunks(round, bundles, targets);
+  placeNewChunks(round);
+  startAtTheirChunks(targets);
+}
+
+function startAtTheirChunks(targets: readonly ViewTarget[]): void {
+  for (const target of targets) if (target.home === NO_NODE) target.home = target.slot.home;
+}
+
+function placeNewChunks({ slots, transaction }: Round): void {
+  const homeless = [...slots.values()].filter((slot) => slot.home === NO_NODE);
+  for (const [chunks, own] of groupBy(homeless, (slot) => slot.chunks)) {
+    const arriving = { rows: sumOf(own, rowsOf) };
+    const place = placementFor(chunks, transaction.snapshot.settings, transaction.job.nodeCount, arriving);
+    for (const slot of alongCurve(own, ({ chunk }) => chunk.bounds, chunks.runOrder))
+      slot.home = place(slot.chunk.bounds, rowsOf(slot));
+  }
+}
+
+/** A batch's rows go to the chunks that they search. Otherwise the probing chunk is the larger operand, and stays. */
+function bundlesOf(round: Round, movable: readonly ViewTarget[] | undefined): SlotBundle[] {
+  const { isBatch, joins } = round;
+  const pairsBySlot = groupBy(round.pairs, (pair) => (isBatch ? pair.stored : pair.probe));
+  const targetsBySlot = groupBy(movable ?? [], ({ slot }) => slot);
+  const storageOf = storageIn(round);
+  // Only a view chunk's home knows which of its rows are stale.
+  const pinned = joins.some(({ probing }) => probing === "stale");
+  return [...groupBy(pairsBySlot.keys(), (slot) => slot.chunks)].flatMap(([{ runOrder }, slots]) =>
+    alongCurve(slots, ({ chunk }) => chunk.bounds, runOrder).map((slot) => {
+      const own = targetsBySlot.get(slot) ?? [];
+      const node = (pinned ? joins[0].targets.get(slot) : own.at(0))?.home ?? slot.home;
+      const targets = own.filter(({ home }) => home === node);
+      return { slot, pairs: pairsBySlot.get(slot) ?? [], targets, node, pinned, storage: movable && storageOf(slot) };
+    }),
+  );
+}

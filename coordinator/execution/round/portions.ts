@@ -1,0 +1,51 @@
+import { groupBy, sumOf } from "../../../shared/base/collections.ts";
+import { takeNumbers } from "../../../shared/data/columns/column.ts";
+import { concatRows, pickRows } from "../../../shared/data/columns/rows.ts";
+import { bytesOf, coordinatesOf, sliceRows, type Table, takeRows } from "../../../shared/data/columns/table.ts";
+import { feedsOf, joinsOf } from "../../sql/stages.ts";
+import { PROBE_BYTES, stateBytesOf, stepBytesIn } from "../../storage/sizes.ts";
+import type { Snapshot } from "../../storage/transaction/snapshot.ts";
+import type { Delta } from "./delta.ts";
+
+/**
+ * Cuts deltas into *portions* that any one node could take whole. Mostly they are one portion as they are.
+ *
+ * Otherwise a delta's removals go first, so that no new row meets an old one that the delta removes. Rows go chunk by
+ * chunk, so that cutting makes few more runs, and has few chunks read more often.
+ */
+export function* portionsOf(deltas: readonly Delta[], snapshot: Snapshot): Generator<readonly Delta[]> {
+  const stepBytes = stepBytesIn(snapshot);
+  const joins = joinsOf(snapshot.stages.flatMap(feedsOf));
+  const stepsFor = ({ chunks: { array } }: Delta, table?: Table): number => {
+    const probeBytes = PROBE_BYTES * joins.filter(({ arrays }) => arrays.includes(array)).length;
+    // Rows are copied several times on their way to the disk, and what a join keeps for them is not.
+    return table ? (bytesOf(table) + (table.length * (probeBytes + stateBytesOf(snapshot, array))) / 2) / stepBytes : 0;
+  };
+  if (sumOf(deltas, (delta) => stepsFor(delta, delta.inserted) + stepsFor(delta, delta.removed?.table)) <= 1)
+    return yield deltas;
+
+  for (const delta of deltas) {
+    const { chunks, inserted, removed } = delta;
+    if (removed) {
+      const byChunk = groupBy(removed.chunks.keys(), (row) => removed.chunks[row]);
+      for (const rows of cut(byChunk.values(), stepsFor(delta, removed.table))) {
+        const some = {
+          table: takeRows(removed.table, rows),
+          chunks: takeNumbers(removed.chunks, rows),
+          places: pickRows(removed.places, rows),
+        };
+        yield [{ ...delta, inserted: sliceRows(inserted, 0, 0), removed: some }];
+      }
+    }
+    const routes = snapshot.routerOf(chunks).route(coordinatesOf(inserted, chunks.runOrder.rank));
+    for (const rows of cut(routes.values(), stepsFor(delta, inserted)))
+      yield [{ ...delta, inserted: takeRows(inserted, rows), removed: undefined }];
+  }
+}
+
+/** The rows of all the lists, in equal parts of at most one of `steps`. */
+function* cut(lists: Iterable<ArrayLike<number>>, steps: number): Generator<Int32Array> {
+  const rows = concatRows([...lists]);
+  const length = Math.ceil(rows.length / Math.ceil(steps));
+  for (let from = 0; from < rows.length; from += length) yield rows.subarray(from, from + length);
+}

@@ -1,0 +1,113 @@
+import { entryOf } from "../../../shared/base/collections.ts";
+import { Aggregation } from "../../../shared/compute/aggregates/aggregation.ts";
+import { columnAt, type Expression } from "../../../shared/compute/expressions/expression.ts";
+import { canFail } from "../../../shared/compute/expressions/registry.ts";
+import { expressionsOf } from "../../../shared/compute/plan/fold-spec.ts";
+import { columnsReadBy } from "../../../shared/compute/plan/join-spec.ts";
+import { readBy } from "../../../shared/compute/plan/steps.ts";
+import { Neighbourhood } from "../../../shared/compute/shapes/neighbourhood.ts";
+import { otherSide, type Side } from "../../../shared/compute/shapes/shape.ts";
+import type { Outlet } from "../../../shared/wire/protocol/messages.ts";
+import { type Chunk, liveRowsOf, NO_NODE } from "../../catalog/model.ts";
+import { Traffic } from "../../planner/traffic.ts";
+import type { Fold, Join } from "../../sql/stages.ts";
+import type { ChunkSet } from "../../storage/chunks/chunk-set.ts";
+import type { Transaction } from "../../storage/transaction/transaction.ts";
+import type { Delta, Piece } from "./delta.ts";
+import { layersOf } from "./estimate.ts";
+import { PairLister } from "./list-pairs.ts";
+import type { JoinRound, Pair, Probing, Slot, ViewTarget } from "./pairs.ts";
+
+/**
+ * One pass of joining and merging, listed without asking a node: the triples of a chunk that probes,
+ * a chunk that it can match, and the view chunk that the result is for.
+ */
+export class Round {
+  readonly slots = new Map<number, Slot>();
+  readonly joins: JoinRound[] = [];
+  /** The deltas that this round is the first to store, each with the outlets of its array. */
+  readonly fresh = new Map<Delta, readonly Outlet[]>();
+
+  constructor(readonly transaction: Transaction) {}
+
+  /** Whether it joins changes. Builds, queries and repairs say nothing of the batches to come. */
+  get isBatch(): boolean {
+    return this.joins.some((join) => join.probing === "delta");
+  }
+
+  get pairs(): Pair[] {
+    return this.joins.reduce<Pair[]>((all, { pairs }) => all.concat(pairs), []);
+  }
+
+  targetsOf(fold: Fold): ViewTarget[] {
+    return this.joins.flatMap(({ anchored, targets }) => (anchored?.fold === fold.id ? [...targets.values()] : []));
+  }
+
+  slotOf(chunks: ChunkSet, chunk: Chunk, piece?: Piece): Slot {
+    return entryOf(this.slots, chunk.id, () => {
+      const { context, settings } = this.transaction.snapshot;
+      const { replicas } = context;
+      const window = context.window.of(chunks.array);
+      const { home } = chunk;
+      const chargedShare = window.shareOfTransfer(chunk.id, settings["maintenance.lambda"]);
+      const traffic = new Traffic((node) => Math.ceil(chargedShare * replicas.missingBytes(chunk, node)));
+      const runsCargo = { home, holders: replicas.holdersOf(chunk), traffic };
+      const pieceCargo = { home: NO_NODE, holders: [], traffic: new Traffic(() => piece?.run.bytes ?? 0) };
+      const correction = window.correction(chunk.id);
+      const layers = layersOf(piece ? [...chunk.runs, piece.run] : chunk.runs);
+      return {
+        chunks,
+        chunk,
+        rows: liveRowsOf(chunk),
+        piece,
+        layers,
+        runsCargo,
+        pieceCargo,
+        chargedShare,
+        correction,
+        home,
+      };
+    });
+  }
+
+  /** Lists the pairs in which the given chunks probe. With `delta`, they probe from each side that their array is on. */
+  addJoin(join: Join, how: Probing, probes: readonly Slot[]): void {
+    const { spec, arrays, lead } = join;
+    const { probing, into, unbuilt } = how;
+    const neighbourhood = new Neighbourhood(spec.factors);
+    const isEven = arrays[0] === arrays[1] && !unbuilt && spec.inputs.every((input) => input.filter === undefined);
+    const mirrored = probing === "delta" && isEven && neighbourhood.symmetric;
+    const anchored =
+      into && "fold" in into ? { fold: into.fold, lanes: new Aggregation(into.aggregates).width } : undefined;
+    const reads = readOfPairs(how);
+    const isFallible =
+      how.canFail ||
+      (into && "naming" in into && into.naming) ||
+      [...reads, spec.condition].some((each) => each && canFail(each));
+    const naming = isFallible ? this.transaction.snapshot.namingOf({ kind: "pairs", join }) : undefined;
+    const named = naming?.lists.flat().map(({ index, type }) => columnAt(index, type)) ?? [];
+    const columns = columnsReadBy(spec, [...reads, ...named]);
+    const round: JoinRound = {
+      ...how,
+      join,
+      neighbourhood,
+      columns,
+      naming,
+      mirrored,
+      anchored,
+      pairs: [],
+      targets: new Map(),
+    };
+    this.joins.push(round);
+    const sides: Side[] = probing === "delta" && !mirrored ? [lead, otherSide(lead)] : [lead];
+    for (const side of sides) {
+      const lister = new PairLister(this, round, side);
+      for (const probe of probes) if (probe.chunks.array === arrays[side]) lister.list(probe);
+    }
+  }
+}
+
+function readOfPairs({ into, reads = [] }: Probing): readonly Expression[] {
+  if (!into) return reads;
+  return "steps" in into ? readBy(into.steps, into.end) : expressionsOf({ keys: [], aggregates: into.aggregates });
+}

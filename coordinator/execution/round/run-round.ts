@@ -1,0 +1,86 @@
+import { entryOf, groupBy, sumOf } from "../../../shared/base/collections.ts";
+import { must } from "../../../shared/base/errors.ts";
+import { callsKeptBy } from "../../../shared/compute/plan/fold-spec.ts";
+import type { JoinReply, Merge, MergeReply } from "../../../shared/wire/protocol/messages.ts";
+import type { Size } from "../../catalog/saved-window.ts";
+import type { Fold } from "../../sql/stages.ts";
+import { mirrorCount } from "../../storage/mirrors.ts";
+import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { addUse, expectRound } from "./expectations.ts";
+import type { Slot } from "./pairs.ts";
+import { type NodeShare, sharesOf } from "./requests.ts";
+import type { Round } from "./round.ts";
+
+/** Carries out a planned round: the nodes store its pieces, join, and deliver their results. */
+export async function runRound(round: Round): Promise<void> {
+  const shares = sharesOf(round);
+  const { job, profile, context } = round.transaction;
+  const { ledger } = profile;
+  const isBuild = round.joins.some(({ probing }) => probing === "all");
+  const expectedMs = (): number[] => ledger.expected.map((amounts, node) => context.calibration.cpuMs(node, amounts));
+  const beforeMs = expectedMs();
+  if (!isBuild) expectRound(ledger, round, shares);
+  job.trace.fork([
+    ...round.pairs.map(({ work }) => work),
+    ...[...round.slots.values()].flatMap(({ piece }) => piece?.run.rows ?? []),
+  ]);
+  const joining = job.callEach("join", shares, (share) => share.toRequest());
+  if (round.isBatch) job.expectBusy(expectedMs().map((ms, node) => ms - beforeMs[node]));
+  const replies = await joining;
+  noteReplicas(round, shares);
+  const counted = sizesIn([...shares.values()], replies);
+  for (const [slot, pairs] of groupBy(round.pairs, (pair) => pair.stored)) {
+    const size = must(counted.get(slot), "a join's size");
+    if (round.isBatch) addUse(ledger, slot, pairs, size);
+    const probes = sumOf(pairs, ({ guessed }) => guessed.probes);
+    if (round.isBatch || isBuild) slot.chunks.crowding.add(slot.chunk.id, probes, size);
+  }
+}
+
+/** What it took all the nodes to search each chunk. */
+function sizesIn(shares: readonly NodeShare[], replies: readonly JoinReply[]): Map<Slot, Size> {
+  const sizes = new Map<Slot, Size>();
+  const counts = replies.flat();
+  for (const [join, { slots }] of shares.flatMap(({ joins }) => joins).entries()) {
+    for (const [operand, slot] of slots.entries()) {
+      const size = entryOf(sizes, slot, () => ({ work: 0, pairs: 0 }));
+      size.work += counts[join].work[operand];
+      size.pairs += counts[join].pairs[operand];
+    }
+  }
+  return sizes;
+}
+
+/** Remembers what the nodes had to fetch, or were sent, for their shares of a round. */
+export function noteReplicas({ transaction }: Round, shares: ReadonlyMap<number, NodeShare>): void {
+  const { replicas } = transaction.context;
+  for (const [node, { stored, pieces }] of shares) {
+    for (const { chunk } of stored) for (const run of chunk.runs) replicas.add(node, run.id);
+    for (const { piece, home } of pieces) if (piece && home !== node) replicas.add(node, piece.run.id);
+  }
+}
+
+/** Has each view chunk's home merge what was delivered to it: for an anchored fold by `round`, and for a grouped one by anything. */
+export function mergeFolds(
+  transaction: Transaction,
+  merges: readonly { readonly fold: Fold; readonly how: Merge["how"] }[],
+  round?: Round,
+): Promise<MergeReply[]> {
+  const byNode = new Map<number, Merge[]>();
+  for (const { fold, how } of merges) {
+    const chunks = transaction.writes.viewChunksOf(fold.id);
+    const buckets = fold.kind === "grouped" ? chunks.buckets() : [];
+    // Any bucket may have changed, so all lose their checkpoints.
+    for (const { id, home, copy } of buckets) chunks.put({ id, home, copy });
+    for (const node of new Set([...buckets, ...(round?.targetsOf(fold) ?? [])].map(({ home }) => home)))
+      entryOf(byNode, node, () => []).push({
+        name: fold.owner,
+        fold: fold.id,
+        aggregates: callsKeptBy(fold.spec),
+        how,
+      });
+  }
+  // With no mirrors to copy to, a merge is likely to be the writer's last call, so it seals too.
+  const { snapshot, job } = transaction;
+  return job.merge(byNode, snapshot.isWriter && mirrorCount(snapshot) === 0);
+}

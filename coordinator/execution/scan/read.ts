@@ -1,0 +1,124 @@
+/** The rows of feeds, brought to the coordinator. As much as can run on the nodes does: steps, partial aggregates, and the first rows of an order. */
+
+import { fail } from "../../../shared/base/errors.ts";
+import { checkLimit } from "../../../shared/base/limits.ts";
+import { Aggregation } from "../../../shared/compute/aggregates/aggregation.ts";
+import { Groups } from "../../../shared/compute/aggregates/groups.ts";
+import { applySteps } from "../../../shared/compute/plan/steps.ts";
+import { decodeTable } from "../../../shared/data/columns/encoding.ts";
+import { type Frame, frameOf, materialize } from "../../../shared/data/columns/frame.ts";
+import { type SortKey, sortedRows } from "../../../shared/data/columns/order.ts";
+import { allRows } from "../../../shared/data/columns/rows.ts";
+import { concatTables, sliceRows, type Table, takeRows } from "../../../shared/data/columns/table.ts";
+import { inMegabytes } from "../../../shared/wire/protocol/memory.ts";
+import type { ScanRequest } from "../../../shared/wire/protocol/scans.ts";
+import { type Feed, isOnNodes, type Source } from "../../sql/stages.ts";
+import type { Transaction } from "../../storage/transaction/transaction.ts";
+import type { PartFilter } from "./parts.ts";
+import { scanFeed } from "./scan.ts";
+
+/** What the coordinator puts together, it hands on in tables of at most this many rows. */
+const ROWS_PER_TABLE = 65_536;
+/** Nodes send their groups on as they fill up, so only the coordinator holds them all. */
+const MOST_GROUP_BYTES = 2 ** 31;
+const NO_KEYS: Table = { columns: [], length: 1 };
+
+/** The first `width` columns of a feed's rows. Rows that are not among the `first` may be left out. */
+export async function* readFeed(
+  transaction: Transaction,
+  feed: Feed,
+  width: number,
+  parts?: PartFilter,
+  first: { order: readonly SortKey[]; limit: number } = { order: [], limit: Infinity },
+): AsyncGenerator<Table> {
+  if (!isOnNodes(feed)) {
+    for await (const frame of localFrames(transaction, feed)) yield materialize(frame, width);
+    return;
+  }
+  for await (const { rows } of scanFeed(transaction, feed, { kind: "rows", width, ...first }, parts))
+    if (rows) yield decodeTable(rows);
+}
+
+/** What the nodes make of the rows that a source puts together. */
+export function endOf(source: Source & { kind: "merged" | "sorted" }): ScanRequest["end"] {
+  if (source.kind === "merged") return { kind: "groups", keys: source.keys, aggregates: source.aggregates };
+  return { kind: "rows", width: source.width, order: source.order, limit: source.offset + source.limit };
+}
+
+async function* localFrames(transaction: Transaction, { source, steps }: Feed): AsyncGenerator<Frame> {
+  for await (const whole of sourceFrames(transaction, source)) {
+    for (let from = 0; from < whole.length; from += ROWS_PER_TABLE) {
+      const rows = allRows(Math.min(ROWS_PER_TABLE, whole.length - from)).map((row) => from + row);
+      const frame = applySteps(steps, rows.length === whole.length ? whole : whole.subset(rows));
+      if (frame.length > 0) yield frame;
+    }
+  }
+}
+
+async function* sourceFrames(transaction: Transaction, source: Source): AsyncGenerator<Frame> {
+  if (source.kind === "table") yield frameOf(source.table);
+  if (source.kind === "merged") yield await merged(transaction, source);
+  if (source.kind === "sorted") for await (const table of sorted(transaction, source)) yield frameOf(table);
+}
+
+async function merged(
+  transaction: Transaction,
+  { feeds, keys, aggregates }: Source & { kind: "merged" },
+): Promise<Frame> {
+  const groups = new Groups(new Aggregation(aggregates));
+  // With no GROUP BY there is one group even when there are no rows.
+  if (keys.length === 0) groups.intern(NO_KEYS);
+  for (const feed of feeds) {
+    if (isOnNodes(feed)) {
+      for await (const { rows, states } of scanFeed(transaction, feed, { kind: "groups", keys, aggregates })) {
+        if (states) groups.merge(rows ? decodeTable(rows) : NO_KEYS, states);
+        if (groups.bytes > MOST_GROUP_BYTES)
+          fail(
+            "limit",
+            `the groups of a query are limited to ${inMegabytes(MOST_GROUP_BYTES)}; add a WHERE, or make it a view`,
+          );
+      }
+    } else {
+      for await (const frame of localFrames(transaction, feed)) groups.addRows(frame, keys);
+    }
+  }
+  return groups.frame();
+}
+
+async function* sorted(
+  transaction: Transaction,
+  { feeds, width, order, offset, limit }: Source & { kind: "sorted" },
+): AsyncGenerator<Table> {
+  const end = offset + limit;
+  async function* tables(): AsyncGenerator<Table> {
+    for (const feed of feeds) yield* readFeed(transaction, feed, width, undefined, { order, limit: end });
+  }
+  if (order.length === 0) return yield* between(tables(), offset, end);
+  let parts: Table[] = [];
+  let held = 0;
+  const firsts = (): Table => {
+    const all = concatTables(parts);
+    return takeRows(all, sortedRows(all, order, end));
+  };
+  for await (const table of tables()) {
+    parts.push(table);
+    held += table.length;
+    if (held > 2 * end) [parts, held] = [[firsts()], end];
+    checkLimit(
+      Math.min(held, end),
+      "sortedRows",
+      "the number of rows that ORDER BY returns",
+      "; add a LIMIT or a WHERE",
+    );
+  }
+  if (parts.length > 0) yield sliceRows(firsts(), offset, end);
+}
+
+async function* between(tables: AsyncIterable<Table>, start: number, end: number): AsyncGenerator<Table> {
+  let seen = 0;
+  for await (const table of tables) {
+    yield sliceRows(table, Math.max(0, start - seen), end - seen);
+    seen += table.length;
+    if (seen >= end) return;
+  }
+}

@@ -1,0 +1,98 @@
+/** Reading a feed whose rows lie or arise on the nodes. */
+
+import { canFail } from "../../../shared/compute/expressions/registry.ts";
+import { canFailToRead, expressionsOf } from "../../../shared/compute/plan/fold-spec.ts";
+import { expressionsIn, readBy, type Step } from "../../../shared/compute/plan/steps.ts";
+import type { ScanReply, ScanRequest, ScanSource } from "../../../shared/wire/protocol/scans.ts";
+import type { Job } from "../../cluster/job.ts";
+import type { Feed, Join, NodeSource } from "../../sql/stages.ts";
+import type { Access, Leg, StoredScan } from "../../storage/transaction/access.ts";
+import type { Transaction } from "../../storage/transaction/transaction.ts";
+import type { Probing } from "../round/pairs.ts";
+import { sharesOf } from "../round/requests.ts";
+import { noteReplicas } from "../round/run-round.ts";
+import { type PartFilter, roundsOf } from "./parts.ts";
+import { plainAccess, storedScanOf } from "./stored-scan.ts";
+
+/** Has the nodes scan, and goes on only as fast as the replies are taken. */
+export async function* scanFeed(
+  transaction: Transaction,
+  { source, steps }: Feed<NodeSource>,
+  end: ScanRequest["end"],
+  parts?: PartFilter,
+): AsyncGenerator<ScanReply> {
+  const { job } = transaction;
+  const isFallible = [...expressionsIn(steps), ...("keys" in end ? expressionsOf(end) : [])].some(canFail);
+  if (source.kind === "pairs") {
+    const how = { probing: "all", reads: readBy(steps, end), canFail: isFallible } as const;
+    return yield* scanLegs(job, pairLegs(transaction, source.join, how, parts), steps, end);
+  }
+
+  const scan = storedScanOf(transaction.snapshot, { source, steps }, end, parts);
+  const accesses = await accessesFor(transaction, scan);
+  const [best] = accesses;
+  const costWithout = accesses.find(({ index }) => index === undefined)?.cost ?? best.cost;
+  const read = { scan, index: best.index, usesLayout: best.usesLayout, costWithout, rowsScanned: 0 };
+  transaction.profile.reads?.push(read);
+  if (best.index !== undefined) transaction.profile.indexesUsed.add(best.index);
+  const legs = await best.legs();
+  job.trace.fork(legs.flatMap((leg) => [...leg.values()].flatMap(weightsOf)));
+  // An access with steps of its own reads other columns than the source's.
+  const isNamed = !best.steps && (isFallible || (source.kind === "fold" && canFailToRead(source.fold.spec)));
+  const naming = isNamed ? transaction.snapshot.namingOf(source) : undefined;
+  for await (const reply of scanLegs(job, legs, best.steps ?? steps, end, naming)) {
+    best.hear?.(reply);
+    read.rowsScanned += reply.effort.rows;
+    transaction.profile.rowsScanned += reply.effort.rows;
+    yield reply;
+  }
+}
+
+/** Every way to do the scan, the cheapest first. */
+export async function accessesFor(transaction: Transaction, scan: StoredScan): Promise<Access[]> {
+  const accesses = [plainAccess(transaction.snapshot, scan)];
+  for (const path of transaction.paths) accesses.push(...(await path.offers(transaction, scan)));
+  return accesses.sort((a, b) => a.cost - b.cost);
+}
+
+/** The sizes of the parts of a request that could each be read on a node of its own. */
+function weightsOf(source: ScanSource): number[] {
+  if (source.kind === "array") return source.chunks.map(({ bytes }) => bytes);
+  if (source.kind === "snapshots") return weightsOf(source.fold);
+  return source.kind === "fold" ? source.parts.map(({ chunk }) => chunk?.bytes ?? 1) : [];
+}
+
+export async function* scanLegs(
+  job: Job,
+  legs: Iterable<Leg>,
+  steps: readonly Step[],
+  end: ScanRequest["end"],
+  naming?: ScanRequest["naming"],
+): AsyncGenerator<ScanReply> {
+  for (const leg of legs) {
+    let nodes = [...leg.keys()];
+    let replies = await job.scanEach(new Map([...leg].map(([node, source]) => [node, { source, naming, steps, end }])));
+    while (replies.length > 0) {
+      yield* replies;
+      const cursors = new Map(
+        replies.flatMap(({ cursor }, i) => (cursor === undefined ? [] : [[nodes[i], cursor] as const])),
+      );
+      nodes = [...cursors.keys()];
+      replies = await job.callEach("resumeScan", cursors, (cursor) => cursor);
+    }
+  }
+}
+
+export function* pairLegs(transaction: Transaction, join: Join, how: Probing, parts?: PartFilter): Generator<Leg> {
+  for (const round of roundsOf(transaction, join, how, parts)) {
+    const shares = sharesOf(round);
+    noteReplicas(round, shares);
+    transaction.job.trace.fork(round.pairs.map(({ work }) => work));
+    yield new Map(
+      [...shares].map(([node, share]) => [
+        node,
+        { kind: "pairs", work: share.joins[0].work, supplies: share.supplies },
+      ]),
+    );
+  }
+}

@@ -1,0 +1,130 @@
+/** The plain way to read an array or a fold, which the other ways narrow down. */
+
+import { groupBy, inGroups, sumOf } from "../../../shared/base/collections.ts";
+import {
+  allOf,
+  columnAt,
+  columnsIn,
+  conjunctsOf,
+  type Expression,
+} from "../../../shared/compute/expressions/expression.ts";
+import { limitsBlocks } from "../../../shared/compute/layouts/blocks.ts";
+import { RIGHT } from "../../../shared/compute/plan/join-spec.ts";
+import { conditionsOf, type Step } from "../../../shared/compute/plan/steps.ts";
+import type { Arranged, ScanSource, Seeking, Skipping } from "../../../shared/wire/protocol/scans.ts";
+import { type Feed, leadingArray, type NodeSource } from "../../sql/stages.ts";
+import { sizedRefOf } from "../../storage/sizes.ts";
+import type { Access, Leg, StoredScan, StoredSource } from "../../storage/transaction/access.ts";
+import type { Snapshot } from "../../storage/transaction/snapshot.ts";
+import { chunksWhere, foldPartsOf, type PartFilter, partsOf, sizeOf } from "./parts.ts";
+
+/** A request to a node reads about this many rows, which bounds what the coordinator holds at a time. */
+const ROWS_PER_REQUEST = 131_072;
+
+/** What an access adds to a plain scan. */
+export interface Narrowing {
+  /** By part: about how many rows will be read of it. One that is not listed is left out. */
+  readonly rows: ReadonlyMap<number, number>;
+  /** What a request for these parts must say besides. */
+  extrasFor(parts: readonly number[]): { readonly seeking?: Seeking; readonly arranged?: Arranged };
+}
+
+export function storedScanOf(
+  snapshot: Snapshot,
+  { source, steps }: Feed<StoredSource>,
+  end: StoredScan["end"],
+  isWanted: PartFilter = () => true,
+): StoredScan {
+  if (source.kind === "fold") snapshot.checkWhole(source.fold);
+  const array = leadingArray(source);
+  const condition = conditionOn(source, steps);
+  const chunks = array === undefined ? [] : chunksWhere(snapshot, array, condition, isWanted);
+  const parts = (array === undefined ? partsOf(snapshot, source) : chunks).map(({ id }) => id).filter(isWanted);
+  return { source, steps, end, condition, chunks, parts };
+}
+
+/** `steps`, as if they began at the rows of the source's leading array. Undefined if it has none. */
+export function stepsFromArray(source: NodeSource, steps: readonly Step[]): Step[] | undefined {
+  const spec = source.kind === "fold" ? source.fold.spec : undefined;
+  if (spec?.kind === "grouped") return undefined;
+  const first: Step[] = spec?.keep ? [{ kind: "filter", condition: spec.keep }] : [];
+  if (!spec?.grouping) return [...first, ...steps];
+  const { keys, aggregates } = spec.grouping;
+  const unknown = aggregates.map(({ type }) => columnAt(RIGHT, type));
+  return [...first, { kind: "project", expressions: [...keys, ...unknown] }, ...steps];
+}
+
+/** What the input of `steps` must meet to pass them, as far as that can be told. */
+export function conditionOf(steps: readonly Step[]): Expression | undefined {
+  return allOf(conditionsOf(steps).filter((each) => each !== undefined));
+}
+
+export function conditionOn(source: NodeSource, steps: readonly Step[]): Expression | undefined {
+  return conditionOf(stepsFromArray(source, steps) ?? []);
+}
+
+/** Whether rows of the leading array may be left out. Where they share groups, that would leave a group's states incomplete. */
+export function followsRows(source: StoredSource): boolean {
+  return source.kind === "array" || (source.fold.kind === "anchored" && source.fold.spec.grouping?.unique !== false);
+}
+
+export function plainAccess(snapshot: Snapshot, scan: StoredScan): Access {
+  const { source, chunks } = scan;
+  const cost =
+    leadingArray(source) === undefined ? sumOf(partsOf(snapshot, source), ({ rows }) => rows) : sumOf(chunks, sizeOf);
+  return { cost, legs: () => legsOf(snapshot, scan) };
+}
+
+export function legsOf(snapshot: Snapshot, scan: StoredScan, narrowing?: Narrowing): Leg[] {
+  const { source, chunks, parts } = scan;
+  const skipping = skippingOf(snapshot, scan);
+  const isRead = (id: number): boolean => narrowing?.rows.has(id) ?? true;
+  const extrasFor = (group: readonly { id: number }[]): object | undefined =>
+    narrowing?.extrasFor(group.map(({ id }) => id));
+  if (source.kind === "array") {
+    return inLegs(
+      groupBy(
+        chunks.filter(({ id }) => isRead(id)),
+        ({ home }) => home,
+      ),
+      (chunk) => narrowing?.rows.get(chunk.id) ?? sizeOf(chunk),
+      (group) => ({ kind: "array", chunks: group.map(sizedRefOf), skipping, ...extrasFor(group) }),
+    );
+  }
+  const { fold } = source;
+  return inLegs(
+    foldPartsOf(snapshot, fold, parts.filter(isRead)),
+    (part) => narrowing?.rows.get(part.id) ?? part.rows,
+    (group) => ({
+      kind: "fold",
+      spec: fold.spec,
+      stamp: snapshot.stamp,
+      parts: group,
+      skipping,
+      ...extrasFor(group),
+    }),
+  );
+}
+
+function skippingOf(snapshot: Snapshot, { source, condition }: StoredScan): Skipping | undefined {
+  const array = leadingArray(source);
+  if (array === undefined || !followsRows(source)) return undefined;
+  const { runOrder } = snapshot.chunksOf(array);
+  const helps = (part: Expression): boolean =>
+    limitsBlocks(part) || columnsIn(part).some((column) => column < runOrder.rank);
+  const helping = allOf(conjunctsOf(condition).filter(helps));
+  return helping && { condition: helping, runOrder };
+}
+
+export function inLegs<Part>(
+  byHome: ReadonlyMap<number, Part[]>,
+  sizeOfPart: (part: Part) => number,
+  sourceOf: (group: Part[]) => ScanSource,
+): Leg[] {
+  const legs: Map<number, ScanSource>[] = [];
+  for (const [node, own] of byHome) {
+    for (const [i, group] of [...inGroups(own, ROWS_PER_REQUEST, sizeOfPart)].entries())
+      (legs[i] ??= new Map()).set(node, sourceOf(group));
+  }
+  return legs;
+}

@@ -1,0 +1,51 @@
+import { Readable } from "node:stream";
+import { readArrow } from "../../../formats/arrow/reader.ts";
+import { fail } from "../../../shared/base/errors.ts";
+import { fieldsOf } from "../../../shared/data/schema.ts";
+import type { SourceBlock } from "../../../shared/data/source.ts";
+import type { ArrayEntry } from "../../catalog/model.ts";
+import { mergeOwnRuns } from "../../storage/rewriting/merge.ts";
+import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { applyDeltas } from "../../views/maintenance/wave.ts";
+import { resolve } from "../batch/resolve.ts";
+import { Ingest } from "../convert/ingest.ts";
+import { Rejects } from "../convert/rejects.ts";
+
+/** Inserts rows into an array that only the transaction knows, with a batch's checks. Returns how many rows. */
+export async function loadRows(
+  transaction: Transaction,
+  array: ArrayEntry,
+  blocks: AsyncIterable<SourceBlock>,
+): Promise<number> {
+  const rejects = new Rejects(false);
+  // Nothing widens here, so a value must fit the type that its column has.
+  const ingest = new Ingest({ schema: { ...array.schema, guessed: [] } }, rejects);
+  const sliceRows = transaction.snapshot.settings["batch.slice_rows"];
+  let rows = 0;
+  for await (const slice of ingest.slices(blocks, "insert", sliceRows)) {
+    const deltas = await resolve(transaction, array, { ...slice, isFirst: rows === 0 }, rejects);
+    await applyDeltas(transaction, deltas);
+    await mergeOwnRuns(
+      transaction,
+      deltas.map(({ chunks }) => chunks.array),
+    );
+    rows += slice.table.length;
+  }
+  return rows;
+}
+
+/** The rows of a backup's Arrow streams. */
+export async function* blocksOf(
+  { schema }: ArrayEntry,
+  streams: AsyncIterable<Uint8Array>,
+): AsyncGenerator<SourceBlock> {
+  const names = fieldsOf(schema).map(({ name }) => name);
+  for await (const stream of streams) {
+    for await (const { fields, table } of readArrow(Readable.from([stream]))) {
+      // A batch would take a missing column for NULLs.
+      if (fields.length !== names.length || fields.some(({ name }, i) => name !== names[i]))
+        fail("bad_input", `some rows do not have the columns ${names.join(", ")}`);
+      yield { fields, table };
+    }
+  }
+}

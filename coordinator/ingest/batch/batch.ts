@@ -1,0 +1,81 @@
+/**
+ * One batch, from its converted rows to the brink of the commit. `load.ts` comes before this, and the commit follows
+ * when the transaction ends, in `Database.write`. A large batch passes through in slices, all under that one commit.
+ */
+
+import { fail } from "../../../shared/base/errors.ts";
+import { kindOf } from "../../../shared/data/columns/column.ts";
+import { withNullColumns } from "../../../shared/data/columns/table.ts";
+import { fieldsOf } from "../../../shared/data/schema.ts";
+import type { BatchResult } from "../../../shared/wire/protocol/api.ts";
+import type { ArrayEntry } from "../../catalog/model.ts";
+import { checkCopies } from "../../storage/mirrors.ts";
+import { mergeOwnRuns } from "../../storage/rewriting/merge.ts";
+import { seal } from "../../storage/seal.ts";
+import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { checkChangedRows } from "../../views/check-rows.ts";
+import { applyDeltas } from "../../views/maintenance/wave.ts";
+import type { Rejects } from "../convert/rejects.ts";
+import type { Slice } from "../convert/slice.ts";
+import { Widening } from "../types/widening.ts";
+import { ContentHash } from "./content-hash.ts";
+import { checkLatitudes, rejectFailingRows } from "./failing-rows.ts";
+import type { Batch } from "./receipt.ts";
+import { Receipt } from "./receipt.ts";
+import { resolve } from "./resolve.ts";
+import { answerOutOfPlace, isAtPlace } from "./source-places.ts";
+
+export async function applyBatch(transaction: Transaction, batch: Batch): Promise<BatchResult> {
+  const array = currentArray(transaction, batch);
+  const earlierAnswer = await answerIfRepeated(transaction, array, batch);
+  if (earlierAnswer) return earlierAnswer;
+  checkCopies(transaction.snapshot);
+
+  const receipt = new Receipt(transaction, array, batch);
+  const widening = new Widening(array, transaction, batch);
+  for await (const received of receipt.slices()) {
+    await widening.admit(received);
+    const slice = rejectUnfitRows(transaction, widening.array, received, batch.rejects);
+    if (!slice.isFirst) await mergeOwnRuns(transaction, transaction.writes.touched.keys());
+    const deltas = await resolve(transaction, widening.array, slice, batch.rejects);
+    await applyDeltas(transaction, receipt.withHistory(deltas));
+  }
+  await checkChangedRows(transaction);
+  await seal(transaction);
+  return receipt.record();
+}
+
+/** The array may have changed, or gone, while the batch waited for its turn. */
+function currentArray({ context: { catalog } }: Transaction, { array }: Batch): ArrayEntry {
+  return catalog.arrays.get(array.id) ?? fail("not_found", `the array ${array.name} was dropped`);
+}
+
+/** A batch that is known by its id, or by its place in a stream, gets the answer that it got the first time. */
+async function answerIfRepeated(
+  { job }: Transaction,
+  array: ArrayEntry,
+  batch: Batch,
+): Promise<BatchResult | undefined> {
+  const { id, from } = batch;
+  const slices = job.eachWhileAlive(batch.slices);
+  const earlier = id === undefined ? undefined : array.batches.get(id);
+  if (!earlier) return from && !isAtPlace(array, from) ? answerOutOfPlace(array, from, slices) : undefined;
+  const hash = new ContentHash();
+  for await (const slice of slices) hash.add(slice);
+  const { result } = earlier;
+  if (hash.digest() === earlier.hash) return { ...result, duplicate: true };
+  return fail(
+    "conflict",
+    `the batch id ${id} was already used for other rows of ${array.name}, in version ${result.version}`,
+  );
+}
+
+/** Rejects the rows that some view could not take, whatever the other rows are. */
+function rejectUnfitRows({ snapshot, profile }: Transaction, array: ArrayEntry, given: Slice, rejects: Rejects): Slice {
+  checkLatitudes(given, array, snapshot.stages, rejects);
+  const kinds = fieldsOf(array.schema).map(({ type }) => kindOf(type));
+  const slice = { ...given, table: withNullColumns(given.table, kinds) };
+  rejectFailingRows(slice, array, snapshot.stages, rejects);
+  profile.stopwatch.lap("decode");
+  return slice;
+}

@@ -1,0 +1,40 @@
+import { createHash, type Hash } from "node:crypto";
+import type { Slice } from "../convert/slice.ts";
+
+/**
+ * Tells whether a batch sent again is the same batch. It covers the rows as converted, so neither a file's name, format
+ * and column order nor the cuts between slices count. The catalog stores it, so it is part of the format.
+ */
+export class ContentHash {
+  private readonly lanes: Hash[] = [];
+  /** Up to the last column that has had a value. Those after it do not count, as the array may have gained them since. */
+  private lanesUsed = 1;
+
+  add({ table, ops }: Slice): void {
+    let lane = 0;
+    const feed = (data: NodeJS.ArrayBufferView | string): void => {
+      this.lanes[lane] ??= createHash("sha256");
+      this.lanes[lane++].update(data);
+    };
+    feed(ops);
+    for (const column of table.columns) {
+      feed(column.nulls ?? new Uint8Array(table.length));
+      if (column.kind === "string") {
+        feed(column.values.join(""));
+        feed(Int32Array.from(column.values, (text) => text.length));
+      } else {
+        feed(column.values);
+        // At most 512 either way.
+        feed(column.low ? new Int16Array(column.low) : new Int16Array(table.length));
+      }
+      if (!column.nulls || column.nulls.includes(0)) this.lanesUsed = Math.max(this.lanesUsed, lane);
+    }
+  }
+
+  digest(): string {
+    return this.lanes
+      .slice(0, this.lanesUsed)
+      .reduce((all, lane) => all.update(lane.digest()), createHash("sha256"))
+      .digest("base64url");
+  }
+}

@@ -1,0 +1,256 @@
+/**
+ * Finds the rows of a batch that a view cannot take, whatever the other rows are. Those are bad rows like any other.
+ *
+ * Each row is followed through the stages for as long as its way is certain: through filters and projections, into the
+ * pair that it makes with itself, and into its group. Its partners and its group's aggregates depend on other rows, so those
+ * columns are unknown, and what reads them is left to the nodes. Take a row with a flux of −1:
+ *
+ *     LOG10(flux)                         a bad row
+ *     AVG(LOG10(b.flux)) in a self-join   a bad row, as it is its own neighbour
+ *     LOG10(SUM(flux))                    not known here, and fails the batch if the sum ends up below 0
+ */
+
+import { isDeepStrictEqual } from "node:util";
+import { entryOf } from "../../../shared/base/collections.ts";
+import type { AggregateCall } from "../../../shared/compute/aggregates/aggregation.ts";
+import { evaluate, project, rowsWhere } from "../../../shared/compute/expressions/evaluate.ts";
+import {
+  allOf,
+  call,
+  columnAt,
+  columnsIn,
+  type Expression,
+  literal,
+} from "../../../shared/compute/expressions/expression.ts";
+import { callsKeptBy } from "../../../shared/compute/plan/fold-spec.ts";
+import { RIGHT } from "../../../shared/compute/plan/join-spec.ts";
+import { nameOfRow } from "../../../shared/compute/plan/naming.ts";
+import type { Step } from "../../../shared/compute/plan/steps.ts";
+import { NOT_A_LATITUDE } from "../../../shared/compute/shapes/sphere.ts";
+import { type Frame, frameOf, type OnFailure, sideBySide } from "../../../shared/data/columns/frame.ts";
+import { allRows, pickRows } from "../../../shared/data/columns/rows.ts";
+import { numbersOf } from "../../../shared/data/columns/table.ts";
+import { fieldsOf } from "../../../shared/data/schema.ts";
+import type { ArrayEntry } from "../../catalog/model.ts";
+import { namingOfArray } from "../../sql/dataflow/naming.ts";
+import {
+  canFailOnRows,
+  columnsLike,
+  type Feed,
+  feedsOf,
+  type Join,
+  joinsOf,
+  type Stage,
+  type StageOf,
+} from "../../sql/stages.ts";
+import { latitudesOf } from "../../views/maintenance/latitudes.ts";
+import type { Rejects } from "../convert/rejects.ts";
+import { Op, type Slice } from "../convert/slice.ts";
+
+/** Rows that are sure to arise, each from one row of the slice. */
+interface SureRows {
+  readonly frame: Frame;
+  /** The slice's row for each, in rising order. */
+  readonly origins: Int32Array;
+  isKnown(column: number): boolean;
+}
+
+export function rejectFailingRows(slice: Slice, array: ArrayEntry, stages: readonly Stage[], rejects: Rejects): void {
+  const { table, ops, originOf } = slice;
+  const joins = joinsOf(stages.flatMap(feedsOf));
+  const fallible = stages.filter((stage) => canFailOnRows(stage) || latitudesOf(stage.id, joins).size > 0);
+  if (fallible.length === 0) return;
+  const origins = allRows(table.length).filter((row) => ops[row] !== Op.DELETE && ops[row] !== Op.SKIP);
+  const arriving = { frame: frameOf(table, origins), origins, isKnown: (column: number) => column < RIGHT };
+  const trial = new Trial(stages, joins, array.id, arriving);
+  for (const { id } of fallible) trial.rowsOf(id);
+
+  const naming = namingOfArray(array.schema);
+  for (const [row, reason] of [...trial.failures].sort(([a], [b]) => a - b)) {
+    rejects.add(originOf(row), { subject: nameOfRow(naming, frameOf(table), row), reason });
+    ops[row] = Op.SKIP;
+  }
+}
+
+/** One slice's way through the stages. */
+class Trial {
+  /** By row of the slice: the first reason for which it fails. */
+  readonly failures = new Map<number, string>();
+  private readonly known: Map<number, SureRows | undefined>;
+
+  constructor(
+    private readonly stages: readonly Stage[],
+    private readonly joins: readonly Join[],
+    array: number,
+    arriving: SureRows,
+  ) {
+    this.known = new Map([[array, arriving]]);
+  }
+
+  /** What the slice surely adds to an array or a stage. On the way it evaluates all that the stage would. */
+  rowsOf(id: number): SureRows | undefined {
+    const stage = this.stages.find((each) => each.id === id);
+    if (stage && !this.known.has(id)) {
+      const rows = stage.kind === "anchored" ? this.anchored(stage) : this.fed(stage);
+      this.known.set(id, rows);
+      const last = stage.checked?.findLast((step) => step.kind === "project");
+      if (stage.checked && last) this.computeAll(last.expressions, this.through(stage.checked, rows, stage), stage);
+    }
+    return this.known.get(id);
+  }
+
+  private fed(stage: Stage): SureRows | undefined {
+    const feeds = feedsOf(stage);
+    const arrivals = feeds.flatMap((feed) =>
+      this.sourceRows(feed, feeds, stage).map((rows) => this.through(feed.steps, rows, stage)),
+    );
+    for (const rows of arrivals) {
+      if (stage.kind === "store") this.store(stage, rows);
+      if (stage.kind !== "grouped") continue;
+      this.compute(stage.spec.keys, rows, stage);
+      this.aggregate(stage.spec.aggregates, rows, stage);
+    }
+    const rows = arrivals.find((each) => each !== undefined);
+    return stage.kind === "grouped" ? projected(stage.spec.keys, rows) : rows;
+  }
+
+  private sourceRows({ source }: Feed, siblings: readonly Feed[], stage: Stage): (SureRows | undefined)[] {
+    if (source.kind === "array") return [this.rowsOf(source.array)];
+    if (source.kind === "fold") return [this.rowsOf(source.fold.id)];
+    if (source.kind !== "pairs") return [];
+    // In a LEFT join, a row that is in no pair comes through another feed, which computes the same of it.
+    const outer = siblings.flatMap(({ source: other }) =>
+      other.kind === "fold" &&
+      other.fold.kind === "anchored" &&
+      isDeepStrictEqual(other.fold.spec.join, source.join.spec)
+        ? [this.keptAnchors(other.fold)]
+        : [],
+    );
+    return [...outer, this.selfPairs(source.join, stage)];
+  }
+
+  private store(stage: StageOf<"store">, rows: SureRows | undefined): void {
+    const fields = fieldsOf(stage.schema);
+    this.computeAll(fields, rows, stage);
+    const latitudes = [...latitudesOf(stage.id, this.joins)].map((column) =>
+      call("latitude", [columnAt(column, "double"), literal(`column ${fields[column].name}`, "string")], "double"),
+    );
+    this.compute(latitudes, rows, stage);
+  }
+
+  private anchored(stage: StageOf<"anchored">): SureRows | undefined {
+    const { spec, arrays } = stage;
+    const { side, outer, nearest, grouping } = spec;
+    const pairs = this.selfPairs({ spec: spec.join, arrays, lead: side }, stage);
+    this.aggregate(callsKeptBy(spec), pairs, stage);
+    const anchors = outer ? this.keptAnchors(stage) : pairs && atOrigins(this.rowsOf(arrays[side]), pairs.origins);
+    if (!grouping) return anchors;
+    if (outer || nearest) this.aggregate(grouping.aggregates, anchors, stage);
+    return projected(grouping.keys, anchors);
+  }
+
+  private keptAnchors(fold: StageOf<"anchored">): SureRows | undefined {
+    return this.where(fold.spec.keep, this.rowsOf(fold.arrays[fold.spec.side]), fold);
+  }
+
+  /** The pairs whose two rows both come from one row of the slice. */
+  private selfPairs({ spec, arrays }: Join, stage: Stage): SureRows | undefined {
+    const [lefts, rights] = arrays.map((array, side) =>
+      this.where(spec.inputs[side].filter, this.rowsOf(array), stage),
+    );
+    const right = lefts && atOrigins(rights, lefts.origins);
+    const left = right && atOrigins(lefts, right.origins);
+    if (!left || !right) return undefined;
+    const pairs = {
+      frame: sideBySide(left.frame, RIGHT, right.frame),
+      origins: left.origins,
+      isKnown: (column: number) => (column < RIGHT ? left.isKnown(column) : right.isKnown(column - RIGHT)),
+    };
+    const inShapes = spec.factors.map(({ shape, dimensions }): Expression => {
+      const args = dimensions.flatMap((own, side) => own.map((column) => columnAt(column + side * RIGHT, "double")));
+      return { kind: "inShape", args, shape, type: "bool" };
+    });
+    return this.where(spec.condition, this.where(allOf(inShapes), pairs, stage), stage);
+  }
+
+  private through(steps: readonly Step[], given: SureRows | undefined, stage: Stage): SureRows | undefined {
+    return steps.reduce((rows, step) => {
+      if (step.kind === "filter") return this.where(step.condition, rows, stage);
+      return step.kind === "project" ? projected(step.expressions, rows) : undefined;
+    }, given);
+  }
+
+  private where(condition: Expression | undefined, rows: SureRows | undefined, stage: Stage): SureRows | undefined {
+    if (!condition || !rows) return rows;
+    return isKnown(condition, rows)
+      ? someOf(rows, rowsWhere(condition, rows.frame, this.blamer(rows, stage)))
+      : undefined;
+  }
+
+  private aggregate(calls: readonly AggregateCall[], rows: SureRows | undefined, stage: Stage): void {
+    for (const { args, filter } of calls) this.compute(args, this.where(filter, rows, stage), stage);
+  }
+
+  private computeAll(columns: readonly Pick<Expression, "type">[], rows: SureRows | undefined, stage: Stage): void {
+    this.compute(columnsLike(columns), rows, stage);
+  }
+
+  private compute(expressions: readonly Expression[], rows: SureRows | undefined, stage: Stage): void {
+    for (const expression of expressions)
+      if (rows && isKnown(expression, rows)) evaluate(expression, rows.frame, this.blamer(rows, stage));
+  }
+
+  private blamer({ origins }: SureRows, { owner }: Stage): OnFailure {
+    return (row, reason) => entryOf(this.failures, origins[row], () => `fails in ${owner}: ${reason}`);
+  }
+}
+
+function isKnown(expression: Expression, rows: SureRows): boolean {
+  return columnsIn(expression).every(rows.isKnown);
+}
+
+function projected(expressions: readonly Expression[], rows: SureRows | undefined): SureRows | undefined {
+  if (!rows) return undefined;
+  const known = expressions.map((expression) => isKnown(expression, rows));
+  return {
+    frame: project(expressions, rows.frame),
+    origins: rows.origins,
+    isKnown: (column) => known[column] ?? false,
+  };
+}
+
+function someOf(rows: SureRows, picks: Int32Array): SureRows {
+  return { ...rows, frame: rows.frame.subset(picks), origins: pickRows(rows.origins, picks) };
+}
+
+/** Those of `rows` that come from the given rows of the slice. */
+function atOrigins(rows: SureRows | undefined, origins: Int32Array): SureRows | undefined {
+  if (!rows) return undefined;
+  const isWanted = new Uint8Array((origins.at(-1) ?? 0) + 1);
+  for (const origin of origins) isWanted[origin] = 1;
+  return someOf(
+    rows,
+    allRows(rows.origins.length).filter((row) => isWanted[rows.origins[row]] === 1),
+  );
+}
+
+/** Rejects the rows of a batch that one of `stages` would find beyond a pole. */
+export function checkLatitudes(
+  { table, ops, originOf }: Slice,
+  array: ArrayEntry,
+  stages: readonly Stage[],
+  rejects: Rejects,
+): void {
+  for (const dimension of latitudesOf(array.id, joinsOf(stages.flatMap(feedsOf)))) {
+    const values = numbersOf(table, dimension);
+    for (let row = 0; row < values.length; row++) {
+      if (Math.abs(values[row]) <= 90 || ops[row] === Op.DELETE || ops[row] === Op.SKIP) continue;
+      rejects.add(originOf(row), {
+        column: array.schema.dimensions[dimension].name,
+        value: String(values[row]),
+        reason: NOT_A_LATITUDE,
+      });
+      ops[row] = Op.SKIP;
+    }
+  }
+}

@@ -1,0 +1,67 @@
+import { sumOf } from "../../../shared/base/collections.ts";
+import { checkLimit } from "../../../shared/base/limits.ts";
+import { bytesOf } from "../../../shared/data/columns/table.ts";
+import type { SourceBlock } from "../../../shared/data/source.ts";
+
+/** Once the batches that wait for their turn hold this much, their senders must wait too. */
+const WAITING_BYTES = 128 * 2 ** 20;
+
+/** One batch's place among those that are open. */
+export interface Ticket {
+  /** Its rows, read no faster than there is room for them. */
+  readonly blocks: AsyncIterable<SourceBlock>;
+  /** To be called when it becomes the writer, which never waits for room. */
+  takeTurn(): void;
+  close(): void;
+}
+
+/** Bounds the batches that are open at once, and the memory that they take. */
+export class Intake {
+  /** Oldest first. */
+  private readonly open = new Set<{ bytes: number; hasTurn: boolean }>();
+  private readonly waiters: (() => void)[] = [];
+
+  enter(source: AsyncIterable<SourceBlock> | Iterable<SourceBlock>): Ticket {
+    const { open, waiters } = this;
+    checkLimit(
+      open.size + 1,
+      "queuedBatches",
+      "the number of batches that wait for their turn",
+      "; send this one later",
+    );
+    const own = { bytes: 0, hasTurn: false };
+    open.add(own);
+    const wake = (): void => {
+      for (const waiter of waiters.splice(0)) waiter();
+    };
+    const mustWait = (): boolean => {
+      const [oldest] = open;
+      const isFull = sumOf(open, ({ bytes, hasTurn }) => (hasTurn ? 0 : bytes)) > WAITING_BYTES;
+      return isFull && open.has(own) && own !== oldest && !own.hasTurn;
+    };
+    async function* blocks(): AsyncGenerator<SourceBlock> {
+      let rows = 0;
+      const room = async (): Promise<void> => {
+        while (mustWait()) await new Promise<void>((resolve) => waiters.push(resolve));
+      };
+      await room();
+      for await (const block of source) {
+        checkLimit((rows += block.table.length), "batchRows", "the number of rows in a batch");
+        own.bytes += bytesOf(block.table);
+        yield block;
+        await room();
+      }
+    }
+    return {
+      blocks: blocks(),
+      takeTurn() {
+        own.hasTurn = true;
+        wake();
+      },
+      close() {
+        open.delete(own);
+        wake();
+      },
+    };
+  }
+}

@@ -1,0 +1,124 @@
+/** A batch that arrives as rows: it is converted while it waits for its turn, and can begin again if it is interrupted. */
+
+import { fail } from "../../../shared/base/errors.ts";
+import type { Disk } from "../../../shared/base/runtime/disk.ts";
+import type { SourceBlock } from "../../../shared/data/source.ts";
+import type { Spelling } from "../../../shared/data/values/spelling.ts";
+import type { BatchMode, BatchResult } from "../../../shared/wire/protocol/api.ts";
+import { OP_COLUMN } from "../../../shared/wire/protocol/batches.ts";
+import type { Reread, SourcePosition } from "../../../shared/wire/protocol/sources.ts";
+import type { ArrayEntry } from "../../catalog/model.ts";
+import { settingsOf } from "../../catalog/settings.ts";
+import { requestedReader, requestedWrite } from "../../storage/cancellation.ts";
+import type { Database, Reader, Write } from "../../storage/database.ts";
+import type { Caller, OpenRequest } from "../../storage/requests/request.ts";
+import { Assignments } from "../convert/assignments.ts";
+import { Ingest } from "../convert/ingest.ts";
+import { Rejects } from "../convert/rejects.ts";
+import { latestOf, schemaForBatch, takesRowsOf } from "../types/schemas.ts";
+import { applyBatch } from "./batch.ts";
+import { Intake } from "./intake.ts";
+import { readAhead } from "./read-ahead.ts";
+import type { Batch } from "./receipt.ts";
+import { Replay, Spool } from "./replay.ts";
+import { checksumOf } from "./source-places.ts";
+
+export type Blocks = AsyncIterable<SourceBlock> | Iterable<SourceBlock>;
+
+/** Its signal fails the batch with its reason, unless that is already committing. */
+export interface BatchOptions extends Caller {
+  readonly mode?: BatchMode;
+  readonly id?: string;
+  readonly from?: SourcePosition;
+  readonly onError?: "abort" | "skip";
+  readonly spelling?: Spelling;
+  /** Each is `column=expression`. */
+  readonly set?: readonly string[];
+  /** Further texts that stand for NULL. */
+  readonly null?: readonly string[];
+}
+
+/** Runs work again with smaller slices or a longer time-out, if it runs out of memory or time. */
+export interface Retries {
+  /** For the next batch to the array, if it is known to need smaller slices. */
+  sliceRowsFor(array: number): number | undefined;
+  guard(write: Write, request: OpenRequest, array: number, canBeginAgain?: () => boolean): Write;
+}
+
+export const NO_RETRIES: Retries = { sliceRowsFor: () => undefined, guard: (write) => write };
+
+export class Loader {
+  private readonly intake = new Intake();
+  readonly spool: Spool;
+
+  constructor(
+    private readonly database: Database,
+    private readonly retries: Retries,
+    disk: Disk,
+  ) {
+    this.spool = new Spool(disk);
+  }
+
+  /** Applies the rows of `blocks` to an array as one batch, which is durable on return. */
+  async load(name: string, blocks: Blocks, options: BatchOptions, request: OpenRequest): Promise<BatchResult> {
+    const { database, retries } = this;
+    const { catalog, clock } = database.context;
+    const { mode = "insert", id, from, onError } = options;
+    const [array, version] = [catalog.writable(name), catalog.version];
+    const hasViews = catalog.viewsOn(array.id).length > 0;
+    const mayBeginAgain = hasViews || settingsOf(catalog)["cluster.replicas"] > 1;
+    const ticket = this.intake.enter(request.receive(blocks));
+    const source = new Replay(ticket.blocks, mayBeginAgain ? this.spool : undefined);
+    const begin = async (sliceRows: number): Promise<Batch> => {
+      const latest = latestOf(array, version, catalog);
+      const rejects = new Rejects(onError === "skip");
+      const ingest = this.ingestFor(latest, rejects, options);
+      const slices = await readAhead(ingest.slices(source.read(), mode, sliceRows));
+      const [arrivalMs, readyMs] = [request.startMs, clock.now()];
+      const openReader = (): Reader => requestedReader(database, request);
+      return { array: latest, id, from, arrivalMs, readyMs, slices, ingest, rejects, openReader };
+    };
+    try {
+      // Each slice splits and merges what the earlier ones wrote, so a load that no view has to follow takes longer ones.
+      const stretch = hasViews || catalog.settings.has("batch.slice_rows") ? 1 : 4;
+      const begun = [await begin(retries.sliceRowsFor(array.id) ?? stretch * settingsOf(catalog)["batch.slice_rows"])];
+      const write = retries.guard(requestedWrite(database, request), request, array.id, () => source.isWhole);
+      return await write(async (transaction) => {
+        ticket.takeTurn();
+        const early = begun.pop();
+        if (early && takesRowsOf(latestOf(array, version, catalog).schema, early.array.schema))
+          return applyBatch(transaction, early);
+        if (early && !source.isWhole)
+          fail(
+            "unavailable",
+            "a column changed its type while the batch waited; nothing was changed, so send it again",
+          );
+        // After a change of type or the loss of a node, or for want of memory, it begins again.
+        const { job, snapshot } = transaction;
+        return applyBatch(transaction, await job.whileAlive(begin(snapshot.settings["batch.slice_rows"])));
+      });
+    } finally {
+      source.close();
+      ticket.close();
+    }
+  }
+
+  /** Reads rows of a stream's source as its batches read them, and carries their checksum on. Nothing is stored. */
+  async reread(name: string, blocks: Blocks, from: SourcePosition, options: BatchOptions = {}): Promise<Reread> {
+    const { catalog } = this.database.context;
+    const rejects = new Rejects(true);
+    const ingest = this.ingestFor(catalog.writable(name), rejects, { ...options, from });
+    const slices = ingest.slices(blocks, options.mode ?? "insert", settingsOf(catalog)["batch.slice_rows"]);
+    const { checksum, rows } = await checksumOf(slices, from.checksum);
+    const { count: rejected, first } = rejects;
+    return { checksum, rows: rows - rejected, rejected, rejects: first, notices: [...ingest.notices] };
+  }
+
+  private ingestFor(array: ArrayEntry, rejects: Rejects, options: BatchOptions): Ingest {
+    const { mode, id, from, spelling, set = [] } = options;
+    const schema = schemaForBatch(array, id, from);
+    const assignments = set.length > 0 ? new Assignments(set, this.database.context.catalog, schema) : undefined;
+    assignments?.checkUsed(mode === "changes" ? [OP_COLUMN] : []);
+    return new Ingest({ ...array, schema }, rejects, spelling, { nulls: options.null, assignments });
+  }
+}

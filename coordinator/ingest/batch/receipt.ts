@@ -1,0 +1,95 @@
+import type { BatchResult } from "../../../shared/wire/protocol/api.ts";
+import type { SourcePosition } from "../../../shared/wire/protocol/sources.ts";
+import type { ArrayEntry } from "../../catalog/model.ts";
+import type { Delta } from "../../execution/round/delta.ts";
+import type { Reader } from "../../storage/database.ts";
+import { HistoryRecord } from "../../storage/history-record.ts";
+import type { Transaction } from "../../storage/transaction/transaction.ts";
+import type { Ingest } from "../convert/ingest.ts";
+import type { Rejects } from "../convert/rejects.ts";
+import type { Slice } from "../convert/slice.ts";
+import { ContentHash } from "./content-hash.ts";
+import { learnFrom, reportOf } from "./report.ts";
+import { checksumAfter, placeAfter } from "./source-places.ts";
+
+export interface Batch {
+  readonly array: ArrayEntry;
+  readonly id?: string;
+  /** For a stream's batch: where in its source it begins. */
+  readonly from?: SourcePosition;
+  /** When it began to arrive, and when its first slice was ready. */
+  readonly arrivalMs: number;
+  readonly readyMs: number;
+  /** Its rows, already through `ingest`, which with `rejects` has the account of those that failed. */
+  readonly slices: AsyncIterable<Slice>;
+  readonly ingest: Ingest;
+  readonly rejects: Rejects;
+  /** Opens a reader of the version before it. */
+  readonly openReader: () => Reader;
+}
+
+/** Counts and hashes a batch's rows as they pass, and at the end writes down all that the catalog is to remember of it. */
+export class Receipt {
+  private readonly hash = new ContentHash();
+  private readonly history: HistoryRecord;
+  private rows = 0;
+  private checksum: number;
+
+  constructor(
+    private readonly transaction: Transaction,
+    private readonly array: ArrayEntry,
+    private readonly batch: Batch,
+  ) {
+    this.history = new HistoryRecord(array, transaction);
+    this.checksum = batch.from?.checksum ?? 0;
+  }
+
+  async *slices(): AsyncGenerator<Slice> {
+    const { batch } = this;
+    const { job, profile } = this.transaction;
+    profile.stopwatch.restartAt(batch.arrivalMs);
+    profile.stopwatch.lap("decode", batch.readyMs);
+    profile.stopwatch.lap("wait");
+    for await (const slice of job.eachWhileAlive(batch.slices)) {
+      const isFirst = this.rows === 0;
+      this.rows += slice.table.length;
+      profile.largestSlice = Math.max(profile.largestSlice, slice.table.length);
+      if (batch.id !== undefined) this.hash.add(slice);
+      if (batch.from) this.checksum = checksumAfter(this.checksum, slice);
+      yield { ...slice, isFirst };
+    }
+  }
+
+  /** Has the array's own delta, which is the first, kept as history too. */
+  withHistory([own, ...others]: readonly Delta[]): Delta[] {
+    return [{ ...own, history: this.history.runs }, ...others];
+  }
+
+  /** To be called once the transaction is sealed. Returns the answer for the client. */
+  record(): BatchResult {
+    const { transaction, array } = this;
+    const { snapshot, writes } = transaction;
+    const { id, from, rejects, ingest, arrivalMs } = this.batch;
+    if (snapshot.stages.some((stage) => snapshot.lostChunksOf(stage)))
+      ingest.notices.add(
+        "a view is being recomputed after the loss of a node, so its changed rows are not all counted",
+      );
+    const result: BatchResult = {
+      version: writes.makeVersion(),
+      rows: this.rows - rejects.count,
+      rejected: rejects.count,
+      rejects: rejects.first,
+      notices: [...ingest.notices],
+      duplicate: false,
+      ...(from && { checksum: this.checksum }),
+      report: reportOf(transaction, arrivalMs),
+    };
+    this.history.commit();
+    writes.onCommit(() => learnFrom(transaction, array.name ?? "", result));
+    if (id !== undefined)
+      writes.record({ kind: "batch", array: array.id, id, batch: { hash: this.hash.digest(), result } });
+    if (from)
+      writes.record({ kind: "source", array: array.id, source: from.source, place: placeAfter(array, from, result) });
+    return result;
+  }
+}

@@ -1,0 +1,106 @@
+import { deserialize, serialize } from "node:v8";
+import { fail } from "../../../shared/base/errors.ts";
+import { RecordFile, type RecordPlace } from "../../../shared/base/files/record-file.ts";
+import { type Disk, unsynced } from "../../../shared/base/runtime/disk.ts";
+import { Queue } from "../../../shared/base/runtime/queue.ts";
+import { bytesOf } from "../../../shared/data/columns/table.ts";
+import type { SourceBlock } from "../../../shared/data/source.ts";
+
+const BYTES_IN_MEMORY = 16 * 2 ** 20;
+const PREFIX = "spool-";
+
+/** Files for the batches that are on their way. Nothing in them outlives its batch, so they are never synced. */
+export class Spool {
+  private count = 0;
+
+  constructor(private readonly disk: Disk) {}
+
+  /** Removes what an earlier process left. */
+  async clear(): Promise<void> {
+    for (const name of await this.disk.list()) if (name.startsWith(PREFIX)) await this.disk.remove(name);
+  }
+
+  async open(): Promise<{ file: RecordFile; remove(): Promise<void> }> {
+    const { disk } = this;
+    const name = `${PREFIX}${++this.count}`;
+    const file = await RecordFile.open(unsynced(disk), name);
+    return { file, remove: () => file.close().then(() => disk.remove(name)) };
+  }
+}
+
+/** A batch's rows, kept as they arrive so that it can begin again if a node is lost or runs out of memory: the first in memory, the rest in the spool. */
+export class Replay {
+  private readonly source: AsyncIterator<SourceBlock>;
+  /** Undefined for a block that there was no room for. */
+  private readonly kept: (SourceBlock | RecordPlace | undefined)[] = [];
+  private bytes = 0;
+  private spooled?: Awaited<ReturnType<Spool["open"]>>;
+  private isClosed = false;
+  private failure?: { readonly error: unknown };
+  /** An attempt that has been given up may still be waiting for its next block. */
+  private readonly turns = new Queue();
+
+  constructor(
+    blocks: AsyncIterable<SourceBlock> | Iterable<SourceBlock>,
+    private readonly spool?: Spool,
+  ) {
+    this.source = (async function* () {
+      yield* blocks;
+    })();
+  }
+
+  /** Whether all that has been read can be read again. */
+  get isWhole(): boolean {
+    return !this.kept.includes(undefined);
+  }
+
+  /** All the blocks, from the first. */
+  async *read(): AsyncGenerator<SourceBlock> {
+    for (let index = 0; ; index++) {
+      const block = await this.turns.run(() => (index < this.kept.length ? this.again(index) : this.next()));
+      if (!block) return;
+      yield block;
+    }
+  }
+
+  /** Does not wait for the file to go, as a read of the source may be in the way. */
+  close(): void {
+    this.isClosed = true;
+    this.turns.run(async () => this.spooled?.remove()).catch(() => undefined);
+  }
+
+  private async next(): Promise<SourceBlock | undefined> {
+    // A generator that has thrown says from then on that it is done, and half a batch must not pass for a whole one.
+    if (this.failure) throw this.failure.error;
+    if (this.isClosed) fail("unavailable", "the batch has ended");
+    try {
+      const { done, value: block } = await this.source.next();
+      if (done) return undefined;
+      this.bytes += bytesOf(block.table);
+      this.kept.push(this.bytes <= BYTES_IN_MEMORY ? block : await this.spill(block));
+      return block;
+    } catch (error) {
+      this.failure = { error };
+      throw error;
+    }
+  }
+
+  private async spill(block: SourceBlock): Promise<RecordPlace | undefined> {
+    if (!this.spool || (this.kept.at(-1) === undefined && this.kept.length > 0)) return undefined;
+    try {
+      this.spooled ??= await this.spool.open();
+      const [place] = await this.spooled.file.append([serialize(block)]);
+      return place;
+    } catch {
+      // The batch can go on without, as long as nothing makes it begin again.
+      return undefined;
+    }
+  }
+
+  private async again(index: number): Promise<SourceBlock> {
+    const kept = this.kept[index];
+    if (kept && "table" in kept) return kept;
+    if (kept && this.spooled) return deserialize(await this.spooled.file.read(kept));
+    return fail("unavailable", "a node was lost during a large batch; nothing was changed, so send it again");
+  }
+}

@@ -1,0 +1,55 @@
+import { roundMs } from "../../../shared/base/runtime/clock.ts";
+import type { BatchReport, BatchResult } from "../../../shared/wire/protocol/api.ts";
+import { loadMs } from "../../planner/calibration.ts";
+import type { Transaction } from "../../storage/transaction/transaction.ts";
+
+/** What a sealed batch cost, beside what the cost model expected before it learns from this batch. */
+export function reportOf({ context, profile }: Transaction, arrivalMs: number): BatchReport {
+  const { ledger, stopwatch, chunksMoved, viewRowsUpdated } = profile;
+  const usages = ledger.measured;
+  const predicted = ledger.expected.map((amounts, node) => ({
+    ...amounts,
+    cpuMs: context.calibration.cpuMs(node, amounts),
+  }));
+  // The coordinator sees only how long a round takes. What the busiest node did not spend on joins went into moving rows.
+  stopwatch.move(Math.max(...usages.map(({ spent }) => spent.join.ms)), "transfer", "join");
+  const { stepsMs } = stopwatch;
+  return {
+    totalMs: roundMs(context.clock.now() - arrivalMs),
+    chunksMoved,
+    viewRowsUpdated,
+    planMs: stepsMs.plan,
+    stepsMs,
+    predictedLoadMs: roundMs(context.calibration.makespanMs(predicted.map(loadMs))),
+    measuredLoadMs: roundMs(Math.max(...usages.map(loadMs))),
+    nodes: usages.map(({ cpuMs, bytesSent, bytesReceived }, node) => ({
+      id: context.catalog.nodes[node],
+      cpuMs: roundMs(cpuMs),
+      predictedCpuMs: roundMs(predicted[node].cpuMs),
+      bytesSent,
+      bytesReceived,
+    })),
+  };
+}
+
+/** Has the planner learn from a batch to the array named `array`, which has committed. */
+export function learnFrom(
+  { context, snapshot, profile }: Transaction,
+  array: string,
+  { version, report }: BatchResult,
+): void {
+  const { settings } = snapshot;
+  const { ledger, stopwatch } = profile;
+  const commitMs = stopwatch.sinceLapMs;
+  context.calibration.learn(ledger.measured);
+  context.window.add(ledger.uses, settings["maintenance.window"]);
+  const { rounds, roundCount } = ledger;
+  context.journal.add(version, {
+    array,
+    strategy: settings["maintenance.strategy"],
+    report,
+    commitMs,
+    rounds,
+    roundCount,
+  });
+}

@@ -1,0 +1,153 @@
+import { valueAt } from "../../../shared/data/columns/column.ts";
+import { KeyTable } from "../../../shared/data/columns/key-table.ts";
+import { hasRepeats } from "../../../shared/data/columns/repeats.ts";
+import { allRows, countByLabel, pickRows } from "../../../shared/data/columns/rows.ts";
+import { bytesPerRow, coordinatesOf, pickColumns, type Table, takeRows } from "../../../shared/data/columns/table.ts";
+import { fieldsOf, identityColumns } from "../../../shared/data/schema.ts";
+import { showValue } from "../../../shared/data/values/display.ts";
+import type { ArrayEntry } from "../../catalog/model.ts";
+import { type FoundRows, findRows, someOf } from "../../execution/find-rows.ts";
+import type { Delta, StoredRows } from "../../execution/round/delta.ts";
+import { arrayProbes, directoryProbes, directoryRows } from "../../storage/key-directory.ts";
+import { makeRoom } from "../../storage/rewriting/split.ts";
+import type { Transaction } from "../../storage/transaction/transaction.ts";
+import type { Fault, Rejects } from "../convert/rejects.ts";
+import { Op, type Slice } from "../convert/slice.ts";
+import { netEffect } from "./net-effect.ts";
+
+/** Looks up each identity in a slice, and turns the slice into weighted rows: for the array, and for its key directory. */
+export async function resolve(
+  transaction: Transaction,
+  array: ArrayEntry,
+  given: Slice,
+  rejects: Rejects,
+): Promise<Delta[]> {
+  const { schema } = array;
+  const slice = withoutSkipped(given);
+  const { table, ops } = slice;
+  const chunks = transaction.snapshot.chunksOf(array.id);
+  const directory = array.directory === undefined ? undefined : transaction.snapshot.chunksOf(array.directory);
+
+  // Splits come first, as they change the places of the rows that the lookups find.
+  const arriving = ops.includes(Op.DELETE)
+    ? takeRows(
+        table,
+        allRows(ops.length).filter((row) => ops[row] !== Op.DELETE),
+      )
+    : table;
+  await makeRoom(transaction, chunks, coordinatesOf(arriving, chunks.runOrder.rank), bytesPerRow(arriving));
+  if (directory) await makeRoom(transaction, directory, coordinatesOf(directoryProbes(schema, arriving), 1));
+
+  const unique = schema.identity.kind !== "duplicates";
+  const deltasOf = (inserted: Table, removed?: StoredRows, removedEntries?: StoredRows): Delta[] => [
+    { chunks, inserted, removed },
+    ...(directory ? [{ chunks: directory, inserted: directoryRows(schema, inserted), removed: removedEntries }] : []),
+  ];
+  const isInsert = [Op.UPSERT, Op.IGNORE, Op.DELETE].every((op) => !ops.includes(op));
+  if (isInsert && !unique) return deltasOf(table);
+  if (isInsert && !rejects.skipping && !hasRepeats(pickColumns(table, identityColumns(schema)))) {
+    // The lookup can only fail the batch, so the round is planned meanwhile.
+    const check = refuseStored(transaction, array, slice, rejects);
+    // If planning fails first, nobody will ask.
+    check.catch(() => undefined);
+    transaction.profile.stopwatch.lap("lookup");
+    return deltasOf(table).map((delta) => ({ ...delta, check }));
+  }
+  const numbering = new KeyTable();
+  const identities = numbering.intern(pickColumns(table, identityColumns(schema)));
+  const distinct = rowsOf(table, firstOfEach(identities, numbering.size));
+  const { rows, entries } = await findStored(
+    transaction,
+    array,
+    distinct,
+    unique ? undefined : countByLabel(identities, numbering.size),
+  );
+  const stored = countByLabel(rows?.probes ?? new Int32Array(0), numbering.size);
+
+  const { inserted: standing, removals } = netEffect(ops, identities, stored, unique, (row, earlier) =>
+    rejects.add(slice.originOf(row), conflictAt(array, slice, row, earlier)),
+  );
+  transaction.profile.stopwatch.lap("lookup");
+  const removedEntries = someOf(entries, (probe) => removals[probe] > 0);
+  const removed = someOf(rows, (probe) => removals[probe]-- > 0);
+  return deltasOf(rowsOf(table, standing), removed, removedEntries);
+}
+
+/** Rejects the first row of a slice whose identity is stored. No identity may come twice in it. */
+async function refuseStored(
+  transaction: Transaction,
+  array: ArrayEntry,
+  slice: Slice,
+  rejects: Rejects,
+): Promise<void> {
+  const found = await findIdentities(transaction, array, slice.table);
+  const row = found?.probes.reduce((a, b) => Math.min(a, b));
+  if (row !== undefined) rejects.add(slice.originOf(row), conflictAt(array, slice, row, undefined));
+}
+
+function conflictAt({ schema, name }: ArrayEntry, slice: Slice, row: number, earlier: number | undefined): Fault {
+  const first = earlier === undefined ? undefined : slice.originOf(earlier);
+  const fields = fieldsOf(schema);
+  const identity = identityColumns(schema);
+  const values = identity.map((column) => showValue(valueAt(slice.table.columns[column], row), fields[column].type));
+  return {
+    code: "conflict",
+    column: identity.map((column) => fields[column].name).join(", "),
+    value: values.length === 1 ? values[0] : `(${values.join(", ")})`,
+    reason: first
+      ? `comes twice, first in ${first.unit} ${first.number}`
+      : `is already in ${name}${slice.isFirst ? "" : ", or earlier in this batch"}`,
+  };
+}
+
+/** The stored rows with the identities of `distinct`, and their directory entries. Both count their probes in `distinct`. */
+async function findStored(
+  transaction: Transaction,
+  array: ArrayEntry,
+  distinct: Table,
+  wanted?: Int32Array,
+): Promise<{ rows?: FoundRows; entries?: FoundRows }> {
+  const { id, schema, directory } = array;
+  const entries = await findIdentities(transaction, array, distinct, wanted);
+  if (!entries || directory === undefined) return { rows: entries };
+  const probes = arrayProbes(schema, entries.table);
+  const rows = await findRows(transaction, transaction.snapshot.chunksOf(id), probes, identityColumns(schema));
+  return { entries, rows: rows && { ...rows, probes: pickRows(entries.probes, rows.probes) } };
+}
+
+/** In the directory if the array has one, and otherwise in the array itself. */
+function findIdentities(
+  transaction: Transaction,
+  { id, schema, directory }: ArrayEntry,
+  distinct: Table,
+  wanted?: Int32Array,
+): Promise<FoundRows | undefined> {
+  const identity = identityColumns(schema);
+  const chunks = transaction.snapshot.chunksOf(directory ?? id);
+  if (directory === undefined)
+    return findRows(transaction, chunks, pickColumns(distinct, identity), identity.slice(chunks.runOrder.rank), wanted);
+  const keyColumns = identity.map((_, i) => 1 + i);
+  return findRows(transaction, chunks, directoryProbes(schema, distinct), keyColumns);
+}
+
+function withoutSkipped(slice: Slice): Slice {
+  if (!slice.ops.includes(Op.SKIP)) return slice;
+  const rows = allRows(slice.ops.length).filter((row) => slice.ops[row] !== Op.SKIP);
+  return {
+    ...slice,
+    table: takeRows(slice.table, rows),
+    ops: Uint8Array.from(rows, (row) => slice.ops[row]),
+    originOf: (row) => slice.originOf(rows[row]),
+  };
+}
+
+/** The given rows, which are in order. If that is all of them it is the same table, whose routes are then known already. */
+function rowsOf(table: Table, rows: Int32Array): Table {
+  return rows.length === table.length ? table : takeRows(table, rows);
+}
+
+function firstOfEach(identities: Int32Array, count: number): Int32Array {
+  const first = new Int32Array(count);
+  for (let row = identities.length - 1; row >= 0; row--) first[identities[row]] = row;
+  return first;
+}

@@ -1,0 +1,34 @@
+import type { Table } from "../../../shared/data/columns/table.ts";
+
+/** What a row of a batch asks for. `SKIP` marks a row that was rejected. */
+export const Op = { INSERT: 0, UPSERT: 1, IGNORE: 2, DELETE: 3, SKIP: 4 } as const;
+
+/** The type that a value needs, if its column of guessed integers is too narrow for it. */
+export const Need = { NOTHING: 0, INT64: 1, DOUBLE: 2 } as const;
+
+/** A stretch of a slice's rows in which some values of one column need a wider type. The slice holds them in that type. */
+export interface Outgrown {
+  readonly column: number;
+  readonly start: number;
+  /** A `Need` for each row from `start` on. */
+  readonly needs: Uint8Array;
+  /** A value as the source gave it, by its place in `needs`. */
+  show(at: number): string;
+}
+
+/** Where a row came from, for messages. */
+export interface Origin {
+  readonly file?: string;
+  readonly unit: "line" | "row";
+  readonly number: number;
+}
+
+/** A bounded part of a batch, converted to the array's columns. A delete's other columns than its identity mean nothing. */
+export interface Slice {
+  readonly table: Table;
+  readonly ops: Uint8Array;
+  readonly outgrown?: readonly Outgrown[];
+  /** Set on the first slice of a batch. */
+  readonly isFirst?: boolean;
+  originOf(row: number): Origin;
+}

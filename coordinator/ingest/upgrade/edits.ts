@@ -1,0 +1,25 @@
+import { parseSelect } from "../../sql/parse/select.ts";
+import type { Select } from "../../sql/syntax.ts";
+import { selectsWithin } from "../../sql/syntax.ts";
+import { type Span, SqlText } from "../../sql/text.ts";
+import { Tokens } from "../../sql/tokens.ts";
+
+/** New text for a span of a view's SQL. */
+export interface Edit extends Span {
+  readonly text: string;
+}
+
+export function insertion(at: number, text: string): Edit {
+  return { start: at, end: at, text };
+}
+
+/** No two of `edits` may overlap. Insertions at one place keep their order. */
+export function edited(sql: string, edits: readonly Edit[]): string {
+  const lastFirst = edits.toSorted((a, b) => a.start - b.start).reverse();
+  return lastFirst.reduce((all, { start, end, text }) => all.slice(0, start) + text + all.slice(end), sql);
+}
+
+/** A view's `SELECT`, and those of all its subqueries. */
+export function selectsIn(sql: string): Select[] {
+  return selectsWithin(parseSelect(new Tokens(new SqlText(sql))));
+}

@@ -1,0 +1,120 @@
+import { fail } from "../../shared/base/errors.ts";
+import { size } from "../../shared/data/values/amounts.ts";
+import { BATCH_STEPS, type BatchReport } from "../../shared/wire/protocol/api.ts";
+import { NO_NODE } from "../catalog/model.ts";
+
+const BATCHES_KEPT = 100;
+/** A node's joins against one stored chunk. */
+export interface Search {
+  /** The view that they were for. */
+  readonly name: string;
+  readonly node: number;
+  readonly chunk: number;
+  readonly home: number;
+  readonly work: number;
+  readonly isSplit: boolean;
+  readonly fetchedBytes: number;
+  /** Whether it fetched only some rows or columns. */
+  readonly isExcerpt: boolean;
+}
+
+export interface Move {
+  /** Set for a view chunk: its view, and whether stage 1 moved it. */
+  readonly view?: { readonly name: string; readonly isWithJoins: boolean };
+  readonly chunk: number;
+  readonly from: number;
+  readonly to: number;
+  readonly bytes: number;
+}
+
+export interface RoundRecord {
+  readonly isRepair: boolean;
+  readonly pairs: number;
+  readonly searches: ReadonlyMap<number, { readonly count: number; readonly largest: readonly Search[] }>;
+  readonly moveCount: number;
+  readonly moves: readonly Move[];
+}
+
+interface JournalEntry {
+  readonly array: string;
+  readonly strategy: string;
+  readonly report: BatchReport;
+  readonly commitMs: number;
+  /** The first of `roundCount`. */
+  readonly rounds: readonly RoundRecord[];
+  readonly roundCount: number;
+}
+
+/** How the latest batches were planned, for `EXPLAIN MAINTENANCE`. */
+export class Journal {
+  /** By version, oldest first. */
+  private readonly entries = new Map<number, JournalEntry>();
+
+  add(version: number, entry: JournalEntry): void {
+    const [oldest] = this.entries.set(version, entry).keys();
+    if (this.entries.size > BATCHES_KEPT) this.entries.delete(oldest);
+  }
+
+  commitMsOf(version: number): number {
+    return this.entries.get(version)?.commitMs ?? 0;
+  }
+
+  /** The batch that made `version`, or else the latest, in lines. */
+  explain(version = [...this.entries.keys()].at(-1)): string[] {
+    const lacking = version === undefined ? "there is no batch to explain" : `no known batch made version ${version}`;
+    const { array, strategy, report, commitMs, rounds, roundCount } =
+      this.entries.get(version ?? 0) ??
+      fail("not_found", `${lacking}; sys.batches lists the last ${BATCHES_KEPT} since the coordinator started`);
+    const names = report.nodes.map(({ id }) => id);
+    return [
+      `version ${version}: a batch to ${array}, planned by '${strategy}' in ${report.planMs} ms of ${report.totalMs} ms`,
+      `steps, ms: ${BATCH_STEPS.map((step) => `${step} ${report.stepsMs[step]}`).join(", ")}, commit ${commitMs}`,
+      `makespan: ${report.predictedLoadMs} ms predicted, ${report.measuredLoadMs} ms measured; chunks moved: ${report.chunksMoved}`,
+      ...report.nodes.map(
+        ({ id, cpuMs, predictedCpuMs, bytesSent, bytesReceived }) =>
+          `  ${id}: processor ${predictedCpuMs} ms predicted, ${cpuMs} ms measured; sent ${size(bytesSent)}, received ${size(bytesReceived)}`,
+      ),
+      ...rounds.flatMap((round, i) => {
+        const purpose = round.isRepair ? "groups that lost an extreme or a nearest match" : "changed rows";
+        return [
+          `round ${i + 1} of ${roundCount}, for ${purpose}; chunk pairs: ${round.pairs}`,
+          ...linesOf(round, names),
+        ];
+      }),
+    ];
+  }
+}
+
+function linesOf({ searches, moves, moveCount }: RoundRecord, names: readonly string[]): string[] {
+  const more = (count: number, what: string): string[] => (count > 0 ? [`and ${count} smaller ${what}`] : []);
+  const joins = [...searches]
+    .sort(([a], [b]) => a - b)
+    .flatMap(([node, { count, largest }]) => {
+      const lines = largest.map((search) => lineOfSearch(search, names));
+      return [
+        `  ${names[node]} joined with`,
+        ...[...lines, ...more(count - largest.length, "chunks")].map((line) => `    ${line}`),
+      ];
+    });
+  const moved = [...moves.map((move) => lineOfMove(move, names)), ...more(moveCount - moves.length, "moves")];
+  return [...joins, ...(moved.length > 0 ? moved : ["nothing moved"]).map((line) => `  ${line}`)];
+}
+
+function lineOfSearch(
+  { name, chunk, home, isSplit, fetchedBytes, isExcerpt, node }: Search,
+  names: readonly string[],
+): string {
+  const what = `chunk ${chunk}${isSplit ? ", in part," : ""} for ${name}`;
+  if (home === NO_NODE || home === node) return `${what}: ${home === node ? "its own" : "a new one"}`;
+  const how =
+    fetchedBytes > 0
+      ? `it fetched ${isExcerpt ? "an excerpt of " : ""}${size(fetchedBytes)}`
+      : "it used its cached replica";
+  return `${what}: ${how}, as that cost less than joining on ${names[home]}`;
+}
+
+function lineOfMove({ view, chunk, from, to, bytes }: Move, names: readonly string[]): string {
+  const what = `chunk ${chunk}${view ? ` of ${view.name}` : ""} (${size(bytes)}) moved from ${names[from]} to ${names[to]}`;
+  if (!view) return `${what}, which joined with it and so had a replica`;
+  return `${what}, ${view.isWithJoins ? "with the joins that feed it" : "as merging there left the lowest peak"}`;
+}

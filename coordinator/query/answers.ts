@@ -1,0 +1,80 @@
+import { roundMs } from "../../shared/base/runtime/clock.ts";
+import type { Table } from "../../shared/data/columns/table.ts";
+import type { QueryStats } from "../../shared/wire/protocol/api.ts";
+import type { Binding } from "../sql/bind/scope.ts";
+import type { Plan } from "../sql/plan.ts";
+import type { Statement } from "../sql/syntax.ts";
+import { onCancel } from "../storage/cancellation.ts";
+import type { Database, Reader } from "../storage/database.ts";
+import type { Answer } from "../storage/requests/answer.ts";
+import type { OpenRequest } from "../storage/requests/request.ts";
+import { Execution } from "./execute.ts";
+
+async function* noTables(): AsyncGenerator<Table> {}
+
+interface Answering {
+  /** For a statement that reads one version. */
+  reading(open: (execution: Execution) => Pick<Answer, "fields" | "tables">): Promise<Answer>;
+  query(bind: () => Plan): Promise<Answer>;
+  /** For one that has changed something. */
+  done(version: number, message: string, execution?: Execution): Answer;
+}
+
+/** The ways to answer a statement that begins now. */
+export function answering(statement: Statement, binding: Binding, database: Database, request: OpenRequest): Answering {
+  const { clock } = database.context;
+  const startMs = clock.now();
+  const statsOf = (execution?: Execution): QueryStats => ({
+    ms: roundMs(clock.now() - startMs),
+    rowsScanned: execution?.rowsScanned ?? 0,
+    views: [...(execution?.views ?? [])],
+    indexes: [...(execution?.transaction.profile.indexesUsed ?? [])],
+  });
+  const reading = (open: (execution: Execution) => Pick<Answer, "fields" | "tables">): Promise<Answer> =>
+    database.read((reader) => {
+      request.attach(reader.transaction);
+      const execution = executionOn(reader);
+      const opened = open(execution);
+      const forget = onCancel(request.signal, reader.close);
+      const close = (): void => {
+        forget();
+        reader.close();
+      };
+      return {
+        ...opened,
+        version: reader.version,
+        notices: [...binding.notices],
+        reading: reader.transaction,
+        stats: () => statsOf(execution),
+        close,
+      };
+    }, readsNoNode(statement));
+  const query = (bind: () => Plan): Promise<Answer> =>
+    reading((execution) => {
+      const plan = bind();
+      return { fields: plan.fields, tables: execution.rows(plan) };
+    });
+  const done = (version: number, message: string, execution?: Execution): Answer => ({
+    version,
+    fields: [],
+    tables: noTables(),
+    message,
+    notices: [...binding.notices],
+    reading: execution?.transaction,
+    stats: () => statsOf(execution),
+    close: () => undefined,
+  });
+  return { reading, query, done };
+}
+
+/** Such a query is answered even while the cluster is not whole, which is when it is wanted most. */
+function readsNoNode(statement: Statement): boolean {
+  if (statement.kind !== "select") return false;
+  const { from, joins = [] } = statement.select;
+  return joins.length === 0 && from?.kind === "named" && from.schema !== undefined;
+}
+
+export function executionOn(reader: Reader): Execution {
+  reader.transaction.profile.reads = [];
+  return new Execution(reader);
+}

@@ -1,0 +1,58 @@
+/**
+ * What a join costs depends on how its rows cluster, which chunks' bounds do not show: a thousand stars seen ten times
+ * look like ten thousand stars. So a few thousand rows really probe, the nodes count what that takes, and each count has its price.
+ */
+
+import { sumOf } from "../../../shared/base/collections.ts";
+import { Aggregation } from "../../../shared/compute/aggregates/aggregation.ts";
+import { callsKeptBy } from "../../../shared/compute/plan/fold-spec.ts";
+import { addEffort, type Effort, noEffort, workIn } from "../../../shared/wire/protocol/effort.ts";
+import { liveRowsOf } from "../../catalog/model.ts";
+import { probingChunks } from "../../execution/scan/parts.ts";
+import { pairLegs, scanLegs } from "../../execution/scan/scan.ts";
+import type { Fold, Join } from "../../sql/stages.ts";
+import type { Transaction } from "../../storage/transaction/transaction.ts";
+import type { PairsShortcut } from "./pairs-shortcut.ts";
+
+const SAMPLE_CHUNKS = 8;
+const SAMPLE_ROWS = 1024;
+
+/** In units of join work. */
+const COPIED_LANE = 0.9;
+const READ_PAIR = 1;
+const TESTED_PAIR = 5;
+
+/** `fold` is the one that takes the pairs, if any does. */
+export async function joinMs(transaction: Transaction, join: Join, fold?: Fold): Promise<number> {
+  const lanes = fold?.kind === "anchored" ? new Aggregation(callsKeptBy(fold.spec)).width : undefined;
+  return msOf(transaction, workIn(await survey(transaction, join), join.spec.except !== undefined, lanes));
+}
+
+/** For copying a view's states. A grouped fold is taken to have far fewer groups than its join has rows. */
+export function copyMs(transaction: Transaction, fold: Fold, rows: number, lanes: number): number {
+  return fold.kind === "anchored" ? msOf(transaction, rows * lanes * COPIED_LANE) : 0;
+}
+
+/** For reading a view's pairs. */
+export function readMs(transaction: Transaction, { kept, isFiltered }: PairsShortcut): number {
+  return msOf(transaction, transaction.snapshot.chunksOf(kept.id).rows * (isFiltered ? TESTED_PAIR : READ_PAIR));
+}
+
+function msOf({ context, job }: Transaction, work: number): number {
+  return (1000 * work * context.calibration.costs(job.nodeCount).cpuPerJoinUnit) / job.nodeCount;
+}
+
+/** The effort of the whole join, scaled up from a sample. The same chunks and rows serve every join of a query, so their errors cancel. */
+async function survey(transaction: Transaction, join: Join): Promise<Effort> {
+  const chunks = probingChunks(transaction, join);
+  const every = Math.ceil(chunks.length / SAMPLE_CHUNKS);
+  const sample = chunks.filter((_, i) => i % every === every >> 1);
+  const sampleRows = sumOf(sample, liveRowsOf);
+  const stride = Math.max(1, Math.round(sampleRows / SAMPLE_ROWS));
+  const ids = new Set(sample.map(({ id }) => id));
+  const legs = pairLegs(transaction, join, { probing: "all", stride }, (id) => ids.has(id));
+  const effort = noEffort();
+  for await (const reply of scanLegs(transaction.job, legs, [], { kind: "groups", keys: [], aggregates: [] }))
+    addEffort(effort, reply.effort, (stride * sumOf(chunks, liveRowsOf)) / Math.max(1, sampleRows));
+  return effort;
+}

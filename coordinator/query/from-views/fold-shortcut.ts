@@ -1,0 +1,63 @@
+/**
+ * Query integration for folds. A query's fold with the shape q can start from the states of a view's fold with the shape s:
+ * add the join over q \ s, and subtract the join over s \ q.
+ */
+import { isDeepStrictEqual } from "node:util";
+import { Aggregation, functionOf } from "../../../shared/compute/aggregates/aggregation.ts";
+import type { Expression } from "../../../shared/compute/expressions/expression.ts";
+import { callsKeptBy } from "../../../shared/compute/plan/fold-spec.ts";
+import { type Fold, feedsOf, type Join } from "../../sql/stages.ts";
+import { beyond, overDifference, pairsOf, type SchemaOf, type Shortcut } from "./compare-joins.ts";
+
+export interface FoldShortcut extends Shortcut {
+  readonly kept: Fold;
+  /** For each lane of the query's states, the view's. */
+  readonly lanes: readonly number[];
+}
+
+/** Undefined unless the two folds differ in nothing but their shapes, and in what the query leaves out. */
+export function foldShortcutOf(query: Fold, kept: Fold, schemaOf: SchemaOf): FoldShortcut | undefined {
+  const [own, other] = [pairsOf(feedsOf(query)), pairsOf(feedsOf(kept))];
+  if (!own || !other || !groupsAlike(query, kept) || !isDeepStrictEqual(own.steps, other.steps)) return undefined;
+  const { join } = own.source;
+  const keep = query.kind === "anchored" ? query.spec.keep : undefined;
+  const lanes = lanesOf(query, kept);
+  if (!lanes || !joinsAlike(join, other.source.join, keep)) return undefined;
+
+  const [q, s] = [join.spec.factors, other.source.join.spec.factors];
+  const subtracted = overDifference(own, s, q, schemaOf);
+  if (subtracted && !callsKeptBy(query.spec).every((call) => functionOf(call).subtracts)) return undefined;
+  return { kept, lanes, added: overDifference(own, q, s, schemaOf), subtracted };
+}
+
+/** An anchored fold has a state for each row whatever its keys are. */
+function groupsAlike({ spec: own }: Fold, { spec: other }: Fold): boolean {
+  if (own.kind === "grouped" && other.kind === "grouped") return isDeepStrictEqual(own.keys, other.keys);
+  return own.kind === other.kind;
+}
+
+/** The query may narrow its leading side further, by conditions in `keep`, as the states of the rows that fail those are not read. */
+function joinsAlike(own: Join, other: Join, keep: Expression | undefined): boolean {
+  const filtersAlike = own.spec.inputs.every(({ filter }, side) => {
+    const others = other.spec.inputs[side].filter;
+    return [...beyond(others, filter), ...beyond(filter, others, side === own.lead ? keep : undefined)].length === 0;
+  });
+  const [condition, others] = [own.spec.condition, other.spec.condition];
+  return (
+    isDeepStrictEqual([own.arrays, own.lead], [other.arrays, other.lead]) &&
+    filtersAlike &&
+    [...beyond(condition, others), ...beyond(others, condition)].length === 0
+  );
+}
+
+function lanesOf(query: Fold, kept: Fold): number[] | undefined {
+  const calls = callsKeptBy(kept.spec);
+  const aggregation = new Aggregation(calls);
+  const lanes = [0];
+  for (const { call } of new Aggregation(callsKeptBy(query.spec)).accumulating) {
+    const index = calls.findIndex((other) => isDeepStrictEqual(other, call));
+    if (index < 0) return undefined;
+    for (const lane of aggregation.lanesOf(index)) lanes.push(lane);
+  }
+  return lanes;
+}

@@ -1,0 +1,116 @@
+/**
+ * Nothing records a view's changes, so a view that nobody watches pays nothing for them. They are worked out again instead.
+ *
+ * A *rerun* is a reader with its own copy of the view's states. It undoes batches from the arrays' histories, and then
+ * applies them one by one, with the same maintenance as the writer's. A last stage counts the view's rows
+ * as they come and go, and so holds each version's net change:
+ *
+ *     history ──▶ the view's stages ──▶ (row, +1), (row, −1), (row, 0)
+ */
+
+import { upTo } from "../../../shared/base/collections.ts";
+import { Aggregation, COUNT_ALL } from "../../../shared/compute/aggregates/aggregation.ts";
+import { call, columnAt, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
+import { canFail } from "../../../shared/compute/expressions/registry.ts";
+import { callsKeptBy } from "../../../shared/compute/plan/fold-spec.ts";
+import type { Step } from "../../../shared/compute/plan/steps.ts";
+import { allRows } from "../../../shared/data/columns/rows.ts";
+import { firstColumns, numbersOf, type Table, takeRows } from "../../../shared/data/columns/table.ts";
+import type { Sign } from "../../../shared/wire/protocol/messages.ts";
+import type { Catalog } from "../../catalog/catalog.ts";
+import type { ViewDefinition } from "../../catalog/model.ts";
+import { readFeed } from "../../execution/scan/read.ts";
+import { compileView } from "../../sql/compile-view.ts";
+import { columnsLike, filterFeed, isFold, type Stage, type StageOf } from "../../sql/stages.ts";
+import type { Reader } from "../../storage/database.ts";
+import { releaseOwnGarbage } from "../../storage/rewriting/merge.ts";
+import { failOnFaults } from "../../storage/seal.ts";
+import { redo, undo } from "../../views/history.ts";
+import { addViewChunks, beginStage } from "../../views/maintenance/build.ts";
+import { arraysUnder, type PastBatch, viewsUnder } from "./sources.ts";
+
+/** One table holds at most this many repeats of a row. */
+const MOST_REPEATS = 65_536;
+
+/** No version has a row that fails, but the states on the way from one to the next may have any number. They cancel out. */
+function tolerant(step: Step): Step {
+  const tried = (expression: Expression): Expression =>
+    canFail(expression) ? { kind: "try", args: [expression], type: expression.type } : expression;
+  if (step.kind === "filter") return { ...step, condition: tried(step.condition) };
+  return step.kind === "project" ? { ...step, expressions: step.expressions.map(tried) } : step;
+}
+
+export class Rerun {
+  private readonly stages: readonly Stage[];
+  private readonly net: StageOf<"grouped">;
+
+  constructor(
+    private readonly reader: Reader,
+    readonly view: ViewDefinition,
+  ) {
+    const { catalog, transaction } = reader;
+    const { plan, output } = compileView(view, catalog);
+    this.stages = viewsUnder(view, catalog).flatMap((each) => compileView(each, catalog).stages);
+    const spec = { kind: "grouped", keys: columnsLike(plan.fields), aggregates: [COUNT_ALL] } as const;
+    const feed = { source: output.source, steps: output.steps.map(tolerant) };
+    this.net = { kind: "grouped", spec, feeds: [feed], id: transaction.job.nextId(), owner: `the view ${view.name}` };
+  }
+
+  /** The version at which it was opened. */
+  get version(): number {
+    return this.reader.version;
+  }
+
+  /** Makes its copy of the view as that was at `version`. */
+  async startAt(version: number): Promise<void> {
+    const { transaction, catalog } = this.reader;
+    transaction.snapshot.maintain(this.stages);
+    for (const fold of this.stages.filter(isFold)) {
+      transaction.snapshot.checkWhole(fold);
+      const part = { stamp: transaction.snapshot.stamp, lanes: upTo(new Aggregation(callsKeptBy(fold.spec)).width) };
+      const chunks = transaction.snapshot.viewChunksOf(fold.id).all();
+      await addViewChunks(
+        transaction,
+        fold,
+        chunks.map(({ id, home, copy }) => ({ id, home, source: { copy, home }, part })),
+      );
+    }
+    await undo(transaction, arraysUnder(this.view, catalog), version);
+    transaction.snapshot.maintain([...this.stages, this.net]);
+  }
+
+  /** Whether it can reach the rows of a batch that `latest` lists. */
+  canApply({ version, entries }: PastBatch, latest: Catalog): boolean {
+    const isReachable = version <= this.version || entries.every(({ entry }) => !entry.wasEmpty);
+    return isReachable && latest.nodes.length === this.reader.transaction.job.nodeCount;
+  }
+
+  /** Applies the next batch. */
+  async apply({ entries }: PastBatch): Promise<void> {
+    const { transaction } = this.reader;
+    await beginStage(transaction, this.net);
+    await redo(transaction, entries);
+    failOnFaults(await transaction.job.callAll("faults", null));
+    await releaseOwnGarbage(transaction);
+  }
+
+  /** The rows that the last batch added to the view, or those that it took away. */
+  async *changes(sign: Sign): AsyncGenerator<Table> {
+    const { net } = this;
+    const width = net.spec.keys.length;
+    const hasSign = call(sign === 1 ? ">" : "<", [columnAt(width, "int64"), literal(0, "int64")], "bool");
+    const feed = filterFeed({ source: { kind: "fold", fold: net }, steps: [] }, hasSign);
+    for await (const counted of readFeed(this.reader.transaction, feed, width + 1)) {
+      const table = firstColumns(counted, width);
+      const counts = numbersOf(counted, width);
+      yield table;
+      for (const row of allRows(table.length).filter((each) => sign * counts[each] > 1))
+        for (let left = sign * counts[row] - 1; left > 0; left -= MOST_REPEATS)
+          yield takeRows(table, new Int32Array(Math.min(left, MOST_REPEATS)).fill(row));
+    }
+  }
+
+  close(): void {
+    this.reader.close();
+  }
+}

@@ -1,0 +1,223 @@
+import { type ArrayViewError, blaming, fail, must } from "../../shared/base/errors.ts";
+import { checkLimit } from "../../shared/base/limits.ts";
+import type { Environment } from "../../shared/wire/environment.ts";
+import { Gauges } from "../../shared/wire/gauges.ts";
+import type { BatchResult, BatchSummary, Status, Verification } from "../../shared/wire/protocol/api.ts";
+import type { Catalog } from "../catalog/catalog.ts";
+import { CATALOG_FILE, fileLog } from "../catalog/file-log.ts";
+import type { OpenLog } from "../catalog/log.ts";
+import { settingsOf } from "../catalog/settings.ts";
+import { Doctor } from "../doctor/doctor.ts";
+import type { BatchOptions, Blocks } from "../ingest/batch/load.ts";
+import { Loader, NO_RETRIES } from "../ingest/batch/load.ts";
+import { upgradeOf } from "../ingest/upgrade/restate.ts";
+import { KEY_LOOKUP } from "../query/key-lookup.ts";
+import { verifyView } from "../query/verify.ts";
+import type { Parameter } from "../sql/bind/scope.ts";
+import { planNamed } from "../sql/compile-view.ts";
+import { parseStatements } from "../sql/parse/statements.ts";
+import type { Plan } from "../sql/plan.ts";
+import type { Statement } from "../sql/syntax.ts";
+import { readsSystemTable } from "../sql/syntax.ts";
+import { type Span, SqlText } from "../sql/text.ts";
+import { Database } from "../storage/database.ts";
+import { Housekeeping } from "../storage/housekeeping.ts";
+import type { Answer } from "../storage/requests/answer.ts";
+import type { Caller, OpenRequest } from "../storage/requests/request.ts";
+import { Tuning } from "../tuning/tuning.ts";
+import { readyViews, recoverViews } from "../views/recover.ts";
+import { askingOf } from "./statements/asking.ts";
+import { coreTables } from "./statements/listings.ts";
+import type { Services } from "./statements/run.ts";
+import { runStatement } from "./statements/run.ts";
+import { statusOf } from "./status.ts";
+import { Supervisor } from "./upkeep/supervisor.ts";
+
+const BATCHES_LISTED = 100;
+
+/** The parts that a cluster can run without. They follow the core by its events and access paths, and it knows neither. */
+export type AddOn = "tuning" | "doctor";
+
+export interface OpenOptions {
+  /** By default the catalog is a file on the environment's disk. */
+  readonly openLog?: OpenLog;
+  readonly without?: readonly AddOn[];
+}
+
+/** All that a cluster does for its clients, and the one place that wires its parts together. The HTTP routes are a thin layer over this. */
+export class Coordinator {
+  readonly tuning?: Tuning;
+  readonly doctor?: Doctor;
+  readonly loader: Loader;
+  private readonly services: Services;
+  private readonly recent: BatchSummary[] = [];
+  private readonly supervisor: Supervisor;
+  private housekeeping?: Housekeeping;
+
+  private constructor(
+    readonly database: Database,
+    { disk, logbook }: Environment,
+    gauges: Gauges,
+    without: readonly AddOn[],
+  ) {
+    this.supervisor = new Supervisor(database, `the catalog (${disk.pathOf(CATALOG_FILE)}, without --catalog)`);
+    const tuning = (this.tuning = without.includes("tuning") ? undefined : new Tuning(database));
+    if (!without.includes("doctor")) this.doctor = new Doctor(database, logbook, gauges, () => tuning?.adviseNodes());
+    database.paths.push(KEY_LOOKUP);
+    const retries = this.doctor?.remedies ?? NO_RETRIES;
+    this.loader = new Loader(database, retries, disk);
+    this.services = { database, retries, tuning, doctor: this.doctor, status: () => this.status() };
+  }
+
+  /** Opens the catalog and listens for nodes at `address`. Nothing can be asked of it before `start`. */
+  static async open(address: string, environment: Environment, options: OpenOptions = {}): Promise<Coordinator> {
+    const gauges = new Gauges(environment);
+    const { openLog = fileLog(gauges.disk), without = [] } = options;
+    const database = await Database.open(address, environment, openLog, { upgradeOf, readyViews, recoverViews });
+    return new Coordinator(database, environment, gauges, without);
+  }
+
+  /** Where nodes reach it. */
+  get address(): string {
+    return this.database.members.rpc.links.address;
+  }
+
+  get catalog(): Catalog {
+    return this.database.context.catalog;
+  }
+
+  /** Resolves, with why, if it has lost the catalog. It must then be stopped, and can be started again. */
+  get failed(): Promise<ArrayViewError> {
+    return this.supervisor.failed;
+  }
+
+  /** Waits for `nodeCount` nodes and for those that hold data, and recovers. `replicas` sets `cluster.replicas`. */
+  async start(nodeCount: number, replicas?: number): Promise<void> {
+    await this.doctor?.start();
+    await this.loader.spool.clear();
+    if (replicas !== undefined) await this.database.configure("cluster.replicas", replicas);
+    const count = Math.max(nodeCount, settingsOf(this.catalog)["cluster.replicas"]);
+    await this.supervisor.start(count);
+    this.housekeeping = new Housekeeping(this.database);
+    this.tuning?.start();
+  }
+
+  /** Runs the statements in turn, and returns the last one's answer, which the caller must close. */
+  async sql(text: string, parameters: readonly Parameter[] = [], caller: Caller = {}): Promise<Answer> {
+    const { catalog, database, tuning, doctor, services } = this;
+    const sql = new SqlText(text);
+    const statements = this.parse(sql, caller);
+    // Binding cannot wait for a disk.
+    if (statements.some(readsSystemTable)) await doctor?.recall();
+    const system = new Map([
+      ...coreTables(catalog, services.status),
+      ...(tuning?.tables ?? []),
+      ...(doctor?.tables ?? []),
+    ]);
+    const resolve = (name: string): Plan | undefined => planNamed(name, catalog);
+    const dateMs = database.context.clock.dateMs();
+    const binding = { sql, parameters, catalog, resolve, system, dateMs, notices: new Set<string>() };
+    let answer: Answer | undefined;
+    for (const statement of statements) {
+      if (answer) await this.consume(answer, discard);
+      const run = async (request: OpenRequest): Promise<Answer> => runStatement(statement, binding, services, request);
+      answer = await database.requests.statement(askingOf(statement, sql.of(statement)), caller, run);
+      if (answer.batch && "array" in statement) this.list(statement.array.text, undefined, answer.batch);
+    }
+    return answer ?? fail("internal", "no statement was parsed");
+  }
+
+  /** Has `take` read an answer. If a node is lost before it returns, it is given a new one. */
+  consume<T>(first: Answer, take: (answer: Answer) => Promise<T>): Promise<T> {
+    let unused: Answer | undefined = first;
+    return this.database.persevere(async () => {
+      const answer = unused ?? (await must(first.again, "a query's repetition")());
+      unused = undefined;
+      return take(answer).catch((error) => {
+        answer.close();
+        throw error;
+      });
+    });
+  }
+
+  /** Applies the rows of `blocks` to an array as one batch, which is durable on return. */
+  async batch(name: string, blocks: Blocks, options: BatchOptions = {}): Promise<BatchResult> {
+    const { mode = "insert", id } = options;
+    checkLimit(id?.length ?? 0, "batchIdLength", "the length of a batch id");
+    const asking = { kind: "batch", text: mode, isLoad: true, subject: name, batchId: id } as const;
+    const result = await this.database.requests.batch(asking, options, (request) =>
+      this.loader.load(name, blocks, options, request),
+    );
+    if (!result.duplicate) this.list(name, id, result);
+    return result;
+  }
+
+  /** Recomputes one view, or each in turn, and compares. */
+  async verify(name?: string): Promise<Verification[]> {
+    const results: Verification[] = [];
+    for (const each of name === undefined ? this.catalog.namedViews.map((view) => view.name) : [name]) {
+      const verifying = this.database.persevere(() =>
+        this.database.read((reader) => {
+          const relation = this.catalog.get(each);
+          if (relation.kind !== "view") fail("bad_input", `${each} is an array; only a view can be verified`);
+          return verifyView(relation.view, reader).finally(reader.close);
+        }),
+      );
+      results.push(await verifying.catch(blaming(`the view ${each} cannot be read`)));
+    }
+    return results;
+  }
+
+  /** Moves all that a node holds to the others, and has it stop. */
+  drain(node: string): Promise<void> {
+    return this.supervisor.balancer.drain(node);
+  }
+
+  /** Resolves once lost copies and view chunks have been made again, and new nodes have their shares. */
+  settle(): Promise<void> {
+    return this.supervisor.settle();
+  }
+
+  status(): Status {
+    return statusOf(this.database, { indexes: [], layouts: [], ...this.tuning?.status(), batches: [...this.recent] });
+  }
+
+  /** Saves the views' states, so that the next start need not recompute them. */
+  async checkpoint(): Promise<void> {
+    if (this.database.members.isWhole) await this.housekeeping?.checkpoint();
+  }
+
+  /** Fails whatever is still running. Nothing that was acknowledged is lost, with or without a checkpoint. */
+  async stop(): Promise<void> {
+    this.housekeeping?.stop();
+    this.tuning?.stop();
+    await Promise.all([this.doctor?.stop(), this.database.close()]);
+  }
+
+  private parse(sql: SqlText, caller: Caller): (Statement & Span)[] {
+    try {
+      return parseStatements(sql);
+    } catch (error) {
+      return this.database.requests.refuse(sql.text, caller, error);
+    }
+  }
+
+  private list(array: string, id: string | undefined, { version, rows, report }: BatchResult): void {
+    const relation = this.catalog.find(array);
+    this.recent.push({
+      version,
+      array: (relation?.kind === "array" && relation.array.name) || array,
+      id: id ?? null,
+      rows,
+      ...report,
+      commitMs: this.database.context.journal.commitMsOf(version),
+    });
+    if (this.recent.length > BATCHES_LISTED) this.recent.shift();
+  }
+}
+
+/** Reads a result to its end, as a query in the middle of a script can still fail. */
+async function discard(answer: Answer): Promise<void> {
+  for await (const _ of answer.tables);
+  answer.close();
+}

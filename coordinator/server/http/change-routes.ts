@@ -1,0 +1,55 @@
+import type { FastifyInstance } from "fastify";
+import { z } from "zod";
+import { errorLine, jsonObjects } from "../../../formats/result-writers.ts";
+import { NDJSON_TYPE } from "../../../shared/data/source.ts";
+import { Watch, watchesOf } from "../../query/watch/watch.ts";
+import type { Coordinator } from "../coordinator.ts";
+import { checked } from "./checked.ts";
+import { piecesOf } from "./results.ts";
+import { sendStream } from "./streaming.ts";
+
+export const CHANGES_QUERY = z.strictObject({
+  since: z
+    .string()
+    .regex(/^\d{1,15}$/, "must be a version: a whole number from 0 up")
+    .transform(Number)
+    .optional(),
+  follow: z.enum(["true", "false"]).optional(),
+});
+
+/** A follower may hear nothing for hours, so only TCP can tell that it has gone. */
+const KEEP_ALIVE_MS = 30_000;
+
+export function changeRoutes(app: FastifyInstance, { database }: Coordinator): void {
+  app.addHook("preClose", async () => {
+    for (const watch of watchesOf(database)) watch.close();
+  });
+  app.get<{ Params: { name: string } }>(
+    "/v1/views/:name/changes",
+    { exposeHeadRoute: false },
+    async (request, reply) => {
+      const { since, follow } = checked(CHANGES_QUERY, request.query, "the query string");
+      const watch = new Watch(database, request.params.name, { since, follow: follow === "true" });
+      reply.raw.once("close", () => watch.close());
+      if (request.raw.socket.destroyed) watch.close();
+      request.raw.socket.setKeepAlive(true, KEEP_ALIVE_MS);
+      reply.header("arrayview-version", watch.since);
+      await sendStream(reply, { type: NDJSON_TYPE, parts: linesOf(watch), failureOf: errorLine });
+      watch.close();
+    },
+  );
+}
+
+async function* linesOf(watch: Watch): AsyncGenerator<string> {
+  for await (const event of watch.events()) {
+    if ("commit" in event) {
+      yield `${JSON.stringify(event)}\n`;
+      continue;
+    }
+    const start = `{"version":${event.version},"diff":${event.diff},"row":`;
+    for (const piece of piecesOf(event.table))
+      yield jsonObjects(watch.fields, piece)
+        .map((row) => `${start}${row}}\n`)
+        .join("");
+  }
+}

@@ -1,0 +1,93 @@
+import type { FastifyReply } from "fastify";
+import { jsonRows, RESULT_WRITERS } from "../../../formats/result-writers.ts";
+import { checkLimit } from "../../../shared/base/limits.ts";
+import { bytesOf, sliceRows, type Table } from "../../../shared/data/columns/table.ts";
+import type { JsonValue } from "../../../shared/data/values/display.ts";
+import type { SqlResult } from "../../../shared/wire/protocol/api.ts";
+import { readAhead } from "../../ingest/batch/read-ahead.ts";
+import type { Answer } from "../../storage/requests/answer.ts";
+import { sendStream } from "./streaming.ts";
+
+/** Each piece of a result becomes one string, and a string has a longest length. */
+const PIECE_BYTES = 16 * 2 ** 20;
+/** A stream begins once it has so many rows, so that a failure among them is a plain error reply. */
+const FIRST_ROWS = 1000;
+const USE_A_STREAM = "; ask for CSV, NDJSON or Arrow, which stream";
+
+export function* piecesOf(table: Table): Generator<Table> {
+  const bytes = bytesOf(table);
+  if (table.length === 1) checkLimit(bytes, "resultRowBytes", "the size in bytes of a row of a result");
+  if (bytes <= PIECE_BYTES || table.length === 1) return yield table;
+  const half = table.length >> 1;
+  yield* piecesOf(sliceRows(table, 0, half));
+  yield* piecesOf(sliceRows(table, half, table.length));
+}
+
+async function* inPieces(tables: AsyncIterable<Table>): AsyncGenerator<Table> {
+  for await (const table of tables) yield* piecesOf(table);
+}
+
+async function* withFirstRowsTogether(tables: AsyncIterable<Table>): AsyncGenerator<Table> {
+  const held: Table[] = [];
+  let [rows, bytes] = [0, 0];
+  for await (const table of tables) {
+    held.push(table);
+    rows += table.length;
+    if (rows >= FIRST_ROWS || (bytes += bytesOf(table)) >= PIECE_BYTES) yield* held.splice(0);
+  }
+  yield* held;
+}
+
+/** Hands all of an answer's rows to `take`, closes it, and returns the rest of the result. */
+async function readAll(answer: Answer, take: (rows: JsonValue[][]) => void): Promise<Omit<SqlResult, "rows">> {
+  const { version, fields, message, batch, notices } = answer;
+  let values = 0;
+  try {
+    for await (const table of inPieces(answer.tables)) {
+      values += table.length * fields.length;
+      checkLimit(values, "jsonResultValues", "the number of values in a JSON result", USE_A_STREAM);
+      if (table.length > 0) take(jsonRows(fields, table));
+    }
+  } finally {
+    answer.close();
+  }
+  return { version, columns: fields, stats: answer.stats(), notices, message, batch };
+}
+
+/** Reads all of an answer, and closes it. */
+export async function toSqlResult(answer: Answer): Promise<SqlResult> {
+  const parts: JsonValue[][][] = [];
+  return { ...(await readAll(answer, (rows) => parts.push(rows))), rows: parts.flat() };
+}
+
+/** The same as JSON, which is measured as it grows. */
+async function toJsonBytes(answer: Answer): Promise<Buffer> {
+  const parts: Buffer[] = [];
+  let bytes = 0;
+  const rest = await readAll(answer, (rows) => {
+    const part = Buffer.from(`${bytes > 0 ? "," : ""}${JSON.stringify(rows).slice(1, -1)}`);
+    checkLimit((bytes += part.length), "jsonResultBytes", "the size in bytes of a JSON result", USE_A_STREAM);
+    parts.push(part);
+  });
+  return Buffer.concat([Buffer.from(`${JSON.stringify(rest).slice(0, -1)},"rows":[`), ...parts, Buffer.from("]}")]);
+}
+
+/** Sends a query's rows in the form that `accept` asks for, and anything else as JSON. */
+export async function sendAnswer(answer: Answer, accept: string, reply: FastifyReply): Promise<FastifyReply> {
+  // A client that has gone stops the query.
+  reply.raw.once("close", answer.close);
+  if (reply.raw.destroyed) answer.close();
+  const [type, writer] = [...RESULT_WRITERS].find(([candidate]) => accept.includes(candidate)) ?? [];
+  if (answer.message !== undefined) return reply.send(await toSqlResult(answer));
+  if (!type || !writer) return reply.type("application/json; charset=utf-8").send(await toJsonBytes(answer));
+  // Most failures come with the first rows, while a status can still be sent.
+  const tables = await readAhead(withFirstRowsTogether(inPieces(answer.tables)));
+  reply.header("arrayview-version", answer.version);
+  if (answer.notices.length > 0) reply.header("arrayview-notices", encodeURIComponent(JSON.stringify(answer.notices)));
+  await sendStream(reply, {
+    type: type.startsWith("text/") ? `${type}; charset=utf-8` : type,
+    parts: writer.write(answer.fields, tables),
+    failureOf: (error) => writer.failure(answer.fields, error),
+  });
+  return reply;
+}

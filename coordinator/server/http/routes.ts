@@ -1,0 +1,49 @@
+import type { FastifyInstance } from "fastify";
+import { z } from "zod";
+import type { Answer } from "../../storage/requests/answer.ts";
+import type { Coordinator } from "../coordinator.ts";
+import { backupRoutes } from "./backup-routes.ts";
+import { batchRoutes } from "./batch-routes.ts";
+import { changeRoutes } from "./change-routes.ts";
+import { checked } from "./checked.ts";
+import { clientOf } from "./client-name.ts";
+import { doctorRoutes } from "./doctor-routes.ts";
+import { sendAnswer } from "./results.ts";
+import { parseParametersExactly, SQL_BODY } from "./sql-body.ts";
+
+const VERIFY_BODY = z.strictObject({ view: z.string().optional() }).default({});
+
+export async function addRoutes(app: FastifyInstance, coordinator: Coordinator): Promise<void> {
+  parseParametersExactly(app);
+  app.addHook("onRequest", () => coordinator.database.confirmLead());
+  app.get("/v1/status", () => coordinator.status());
+  app.post("/v1/sql", async (request, reply) => {
+    const { sql, params } = checked(SQL_BODY, request.body, "the body");
+    const gone = new AbortController();
+    reply.raw.once("close", () => reply.raw.writableFinished || gone.abort());
+    if (reply.raw.destroyed) gone.abort();
+    const send = (answer: Answer): Promise<unknown> => sendAnswer(answer, request.headers.accept ?? "", reply);
+    return coordinator.consume(
+      await coordinator.sql(sql, params, { client: clientOf(request), signal: gone.signal }),
+      send,
+    );
+  });
+  app.post<{ Params: { id: string } }>("/v1/nodes/:id/drain", async ({ params }) => {
+    await coordinator.drain(params.id);
+    return coordinator.status();
+  });
+  app.post("/v1/verify", async (request) => ({
+    views: await coordinator.verify(checked(VERIFY_BODY, request.body, "the body").view),
+  }));
+  const { tuning, doctor } = coordinator;
+  if (tuning) app.get("/v1/advice/nodes", () => tuning.adviseNodes());
+  if (doctor) doctorRoutes(app, doctor);
+  changeRoutes(app, coordinator);
+  await app.register(async (streaming) => {
+    // These routes' bodies are streamed, whatever their type and size.
+    streaming.removeAllContentTypeParsers();
+    streaming.addContentTypeParser("*", (_request, _body, done) => done(null));
+    batchRoutes(streaming, coordinator);
+    backupRoutes(streaming, coordinator);
+  });
+}

@@ -1,0 +1,151 @@
+import { columnAt } from "../../../shared/compute/expressions/expression.ts";
+import { tableOfRows } from "../../../shared/data/columns/table.ts";
+import { fieldsOf, identityColumns, indexOfName } from "../../../shared/data/schema.ts";
+import type { SourceBlock } from "../../../shared/data/source.ts";
+import type { Field } from "../../../shared/data/types.ts";
+import { toJson } from "../../../shared/data/values/display.ts";
+import type { BatchMode, BatchResult } from "../../../shared/wire/protocol/api.ts";
+import type { ArrayEntry } from "../../catalog/model.ts";
+import { applyBatch } from "../../ingest/batch/batch.ts";
+import { Ingest } from "../../ingest/convert/ingest.ts";
+import { Rejects } from "../../ingest/convert/rejects.ts";
+import type { Slice } from "../../ingest/convert/slice.ts";
+import type { Execution } from "../../query/execute.ts";
+import { refuseRepeats } from "../../sql/bind/array-schema.ts";
+import { constantOf } from "../../sql/bind/coerce.ts";
+import { type Binding, Scope } from "../../sql/bind/scope.ts";
+import { bindSelect } from "../../sql/bind/select.ts";
+import { TermBinder } from "../../sql/bind/terms.ts";
+import { filtered } from "../../sql/filters.ts";
+import { arrayPlan, type Plan, projected } from "../../sql/plan.ts";
+import type { Delete, Insert, Update } from "../../sql/syntax.ts";
+import type { Reader } from "../../storage/database.ts";
+import type { Transaction } from "../../storage/transaction/transaction.ts";
+
+/** Rows for a batch to apply in one mode. The plan's fields are named after the array's columns. */
+interface Pass {
+  readonly mode: BatchMode;
+  readonly plan: Plan;
+}
+
+/** Runs `INSERT`, `UPDATE` or `DELETE` as one batch. `execution` reads the version before it. */
+export async function change(
+  statement: Insert | Update | Delete,
+  binding: Binding,
+  transaction: Transaction,
+  execution: Execution,
+  openReader: () => Reader,
+): Promise<BatchResult> {
+  const arrivalMs = transaction.context.clock.now();
+  const array = binding.catalog.writable(statement.array.text);
+  const scope = new Scope(binding.sql);
+  const { plan: stored } = scope.add(statement.array, arrayPlan(array));
+  const passes =
+    statement.kind === "insert"
+      ? [insertion(statement, array, scope, binding)]
+      : revision(statement, array, stored, scope, binding);
+
+  const rejects = new Rejects(false);
+  const ingest = new Ingest(array, rejects, { decimal: ".", dates: "year-first" });
+  async function* blocksOf(plan: Plan): AsyncGenerator<SourceBlock> {
+    for await (const table of execution.rows(plan)) yield { fields: plan.fields, table };
+  }
+  async function* slices(): AsyncGenerator<Slice> {
+    for (const { plan, mode } of passes)
+      yield* ingest.slices(blocksOf(plan), mode, transaction.snapshot.settings["batch.slice_rows"]);
+  }
+  for (const notice of binding.notices) ingest.notices.add(notice);
+  const result = await applyBatch(transaction, {
+    array,
+    arrivalMs,
+    readyMs: arrivalMs,
+    slices: slices(),
+    ingest,
+    rejects,
+    openReader,
+  });
+  return { ...result, rows: result.rows / passes.length };
+}
+
+function insertion(statement: Insert, array: ArrayEntry, scope: Scope, binding: Binding): Pass {
+  const { sql } = binding;
+  refuseRepeats(statement.columns ?? [], sql);
+  for (const column of statement.columns ?? []) scope.resolve(undefined, column);
+  const names = statement.columns?.map(({ text }) => text) ?? fieldsOf(array.schema).map(({ name }) => name);
+  const expected = `expected ${names.length} values (${names.join(", ")})`;
+  const mode = statement.replace ? "upsert" : "insert";
+  if ("select" in statement.rows) {
+    const plan = bindSelect(statement.rows.select, binding);
+    if (plan.fields.length !== names.length)
+      sql.refuse(statement.rows.select, `${expected}, but this gives ${plan.fields.length}`);
+    return {
+      mode,
+      plan: projected(
+        plan,
+        names.map((name, i) => ({ name, expression: columnAt(i, plan.fields[i].type) })),
+      ),
+    };
+  }
+  // Values of any type may share a column here, so they go as text, which loses nothing, and are checked like a file's.
+  const binder = new TermBinder(binding, new Scope(sql));
+  const rows = statement.rows.values.map((terms) => {
+    if (terms.length !== names.length) sql.refuse(terms[0], `${expected}, but this row has ${terms.length}`);
+    return terms.map((term) => {
+      if (term.kind === "number") return term.text;
+      const expression = binder.bind(term);
+      const value = constantOf(expression);
+      // In plain digits, a double beyond 2^53 would pass for an exact integer.
+      if (expression.type === "double" && Math.abs(Number(value)) >= 2 ** 53) return Number(value).toExponential();
+      return value === null ? null : String(toJson(value, expression.type));
+    });
+  });
+  const fields = names.map((name): Field => ({ name, type: "string" }));
+  return {
+    mode,
+    plan: {
+      kind: "table",
+      table: tableOfRows(
+        fields.map(({ type }) => type),
+        rows,
+      ),
+      fields,
+    },
+  };
+}
+
+function revision(
+  statement: Update | Delete,
+  { schema }: ArrayEntry,
+  stored: Plan,
+  scope: Scope,
+  binding: Binding,
+): Pass[] {
+  const binder = new TermBinder(binding, scope);
+  const rows = filtered(stored, statement.where && binder.condition(statement.where));
+  const identity = identityColumns(schema);
+  const deletion: Pass = {
+    mode: "delete",
+    plan: projected(
+      rows,
+      identity.map((column) => scope.columns[column]),
+    ),
+  };
+  if (statement.kind === "delete") return [deletion];
+
+  refuseRepeats(
+    statement.assignments.map(({ column }) => column),
+    binding.sql,
+  );
+  const outputs = scope.columns.map(({ name, expression }) => ({ name, expression }));
+  const assigned = statement.assignments.map(({ column, value }) => {
+    scope.resolve(undefined, column);
+    const index = indexOfName(outputs, column.text);
+    outputs[index].expression = binder.bind(value);
+    return index;
+  });
+  const plan = projected(rows, outputs);
+  // Where identities change, all the old rows go before any new one comes, so that `SET i = i + 1` meets no conflict.
+  return assigned.some((column) => identity.includes(column))
+    ? [deletion, { mode: "insert", plan }]
+    : [{ mode: "upsert", plan }];
+}

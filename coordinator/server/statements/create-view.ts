@@ -1,0 +1,103 @@
+import type { Catalog } from "../../catalog/catalog.ts";
+import type { ViewDefinition } from "../../catalog/model.ts";
+import type { Retries } from "../../ingest/batch/load.ts";
+import { bindDimensions } from "../../sql/bind/array-schema.ts";
+import type { Binding } from "../../sql/bind/scope.ts";
+import { bindView } from "../../sql/compile-view.ts";
+import type { CompiledView } from "../../sql/plan.ts";
+import type { CreateView } from "../../sql/syntax.ts";
+import { cancellableWrite } from "../../storage/cancellation.ts";
+import type { Database } from "../../storage/database.ts";
+import type { Outcome } from "../../storage/requests/answer.ts";
+import type { OpenRequest } from "../../storage/requests/request.ts";
+import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { buildDraft, type Draft, declare, OutdatedDraft, reveal, successorsOf } from "../../views/drafts.ts";
+import { isTaken } from "./definitions.ts";
+
+/**
+ * Builds a view while batches and reads go on, and then shows it in one commit. A view that is replaced serves until
+ * then, as do the views on it, which are built again beside it. Returns the version, and what it did in words.
+ */
+export async function createView(
+  statement: CreateView,
+  binding: Binding,
+  database: Database,
+  retries: Retries,
+  request: OpenRequest,
+): Promise<Outcome> {
+  // This ends, as a column can only widen twice.
+  for (;;) {
+    try {
+      return await attempt(statement, binding, database, retries, request);
+    } catch (error) {
+      if (!(error instanceof OutdatedDraft)) throw error;
+    }
+  }
+}
+
+async function attempt(
+  statement: CreateView,
+  binding: Binding,
+  database: Database,
+  retries: Retries,
+  request: OpenRequest,
+): Promise<Outcome> {
+  const { catalog } = database.context;
+  const name = statement.name.text;
+  const write = cancellableWrite(database, request);
+  const draft = await write(async (transaction) => define(statement, binding, transaction));
+  if (!draft) return { version: catalog.version, message: `${name} exists already` };
+  try {
+    const writeStep = retries.guard(write, request, firstArrayOf(draft.views[0].definition, catalog));
+    return await buildDraft(draft, database, writeStep, () =>
+      write(async (transaction) => {
+        // An array may have taken the name meanwhile.
+        if (draft.replaced.length === 0) isTaken({ ...statement, ifNotExists: false }, catalog);
+        reveal(draft, transaction, binding.notices);
+        const message = `${draft.replaced.length > 0 ? "replaced" : "created"} the view ${name}`;
+        return { version: transaction.writes.version, message };
+      }),
+    );
+  } finally {
+    // No writer may come for long, and the nodes would hold the half-built stages until then.
+    if (request.signal?.aborted) await database.write(async () => undefined);
+  }
+}
+
+function firstArrayOf({ reads: [{ id }] }: ViewDefinition, catalog: Catalog): number {
+  const view = catalog.views.get(id);
+  return view ? firstArrayOf(view, catalog) : id;
+}
+
+export function bindCreateView(
+  { name, dimensions, select }: CreateView,
+  binding: Binding,
+  nextId: () => number,
+): CompiledView {
+  const declared = dimensions && bindDimensions(dimensions, binding.sql);
+  return bindView(
+    { id: nextId(), name: name.text, dimensions: declared, since: 0, building: true },
+    select,
+    binding,
+    nextId,
+  );
+}
+
+/** Puts the new views in the catalog, empty and hidden. Undefined if there is nothing to do. */
+function define(statement: CreateView, binding: Binding, transaction: Transaction): Draft | undefined {
+  const { catalog } = transaction.context;
+  const view = bindCreateView(statement, binding, transaction.job.nextId);
+  const existing = catalog.find(statement.name.text);
+  const old = statement.orReplace && existing?.kind === "view" ? existing.view : undefined;
+  if (!old && isTaken(statement, catalog)) return undefined;
+  const replaced = old ? [old, ...catalog.viewsOn(old.id)] : [];
+  const circular = replaced.find(({ id }) => view.definition.reads.some((read) => read.id === id));
+  if (circular)
+    binding.sql.refuse(
+      statement.select,
+      `${statement.name.text} cannot read ${circular === old ? "itself" : `${circular.name}, which reads it`}`,
+    );
+
+  const views = old ? successorsOf(replaced.slice(1), new Map([[old.id, view]]), transaction) : [view];
+  return declare({ views, replaced }, transaction);
+}

@@ -1,0 +1,83 @@
+import { fail } from "../../../shared/base/errors.ts";
+import { checkLimit } from "../../../shared/base/limits.ts";
+import { fieldsOf, indexOfName } from "../../../shared/data/schema.ts";
+import { SETTINGS } from "../../catalog/settings.ts";
+import { suggestion } from "../../catalog/suggest.ts";
+import { alteredArray, bindArraySchema, refuseReserved } from "../../sql/bind/array-schema.ts";
+import { type Binding, Scope } from "../../sql/bind/scope.ts";
+import { TermBinder } from "../../sql/bind/terms.ts";
+import type { AddColumn, CreateArray, CreateView, SetSetting } from "../../sql/syntax.ts";
+import { directorySchema } from "../../storage/key-directory.ts";
+import type { Transaction } from "../../storage/transaction/transaction.ts";
+import type { WriteSet } from "../../storage/transaction/write-set.ts";
+
+// Each of these returns what it did, in words.
+
+export function createArray(statement: CreateArray, { sql, catalog }: Binding, transaction: Transaction): string {
+  const name = statement.name.text;
+  const schema = bindArraySchema(statement, sql);
+  if (isTaken(statement, catalog)) return `${name} exists already`;
+  const since = transaction.writes.makeVersion();
+  const { nextId } = transaction.job;
+  const directory = schema.identity.kind === "key" ? nextId() : undefined;
+  if (directory !== undefined)
+    transaction.writes.record({ kind: "array", array: { id: directory, schema: directorySchema(schema), since } });
+  transaction.writes.record({ kind: "array", array: { id: nextId(), name, schema, directory, since } });
+  return `created the array ${name}`;
+}
+
+export function addColumn(
+  { name, attribute, ifNotExists }: AddColumn,
+  binding: Binding,
+  transaction: Transaction,
+): string {
+  const { sql } = binding;
+  const { id, schema } = alteredArray(name, binding, "give it a column with CREATE OR REPLACE ARRAY VIEW");
+  const column = attribute.name.text;
+  const fields = fieldsOf(schema);
+  if (indexOfName(fields, column) >= 0) {
+    const message = `${name.text} has a column ${column} already`;
+    return ifNotExists ? message : sql.refuse(attribute.name, message, "conflict");
+  }
+  refuseReserved(attribute.name, sql);
+  checkLimit(fields.length + 1, "columns", "the number of columns");
+  if (!attribute.nullable)
+    sql.refuse(attribute.name, "the rows that are there hold NULL in a new column, so it cannot be NOT NULL");
+  transaction.writes.record({ kind: "column", array: id, attribute: { ...attribute, name: column } });
+  transaction.context.workspaces.delete(id);
+  transaction.writes.makeVersion();
+  return `added the column ${column} to ${name.text}`;
+}
+
+export function isTaken({ name, ifNotExists }: CreateArray | CreateView, catalog: Binding["catalog"]): boolean {
+  const existing = catalog.find(name.text);
+  if (existing && !ifNotExists)
+    fail("conflict", `there is already ${existing.kind === "array" ? "an array" : "a view"} named ${name.text}`);
+  return existing !== undefined;
+}
+
+export function set({ name, value: term }: SetSetting, binding: Binding, writes: WriteSet): string {
+  const { sql } = binding;
+  const settings = Object.entries(SETTINGS.shape);
+  const names = settings.map(([known]) => known);
+  const [, allowed] =
+    settings.find(([known]) => known === name.text) ??
+    sql.refuse(
+      name,
+      `there is no setting ${name.text}${suggestion(name.text, names) || `; there are ${names.join(", ")}`}`,
+    );
+  const given = term.kind === "column" ? term.name.text : new TermBinder(binding, new Scope(sql)).bind(term);
+  const value = typeof given === "string" ? given : given.kind === "literal" ? given.value : undefined;
+  const written = typeof given !== "string" && given.type === "bool" && value !== null ? value === 1 : value;
+  const checked = allowed.safeParse(typeof written === "string" ? written.toLowerCase() : written);
+  if (!checked.success || value === undefined)
+    return sql.refuse(
+      term,
+      `${name.text} cannot be ${sql.of(term)}: ${checked.error?.issues[0].message ?? "it is no constant"}`,
+    );
+  const { length: nodes } = binding.catalog.nodes;
+  if (name.text === "cluster.replicas" && Number(checked.data) > nodes)
+    sql.refuse(term, `${name.text} cannot be ${checked.data}: the cluster has only ${nodes} nodes up`, "conflict");
+  writes.record({ kind: "setting", name: name.text, value: checked.data });
+  return `${name.text} is now ${checked.data}`;
+}

@@ -1,0 +1,22 @@
+import { fail } from "../../../shared/base/errors.ts";
+import { headingOf } from "../../catalog/catalog.ts";
+import type { Binding } from "../../sql/bind/scope.ts";
+import type { Drop } from "../../sql/syntax.ts";
+import type { WriteSet } from "../../storage/transaction/write-set.ts";
+
+/** Returns what it did, in words. */
+export function drop({ name, what, ifExists, cascade }: Drop, { catalog, sql }: Binding, writes: WriteSet): string {
+  if (ifExists && !catalog.find(name.text)) return `there is no ${name.text} to drop`;
+  const relation = catalog.get(name.text);
+  if (relation.kind !== what)
+    sql.refuse(name, `${name.text} is ${what === "view" ? "an array; use DROP ARRAY" : "a view; use DROP ARRAY VIEW"}`);
+  const dependents = catalog.viewsOn(headingOf(relation).id);
+  const names = dependents.map((view) => view.name);
+  if (dependents.length > 0 && !cascade)
+    fail("conflict", `${name.text} is read by ${names.join(", ")}; drop those first, or add CASCADE`);
+  for (const view of dependents) writes.dropView(view);
+  if (relation.kind === "view") writes.dropView(relation.view);
+  else writes.dropArray(relation.array);
+  writes.makeVersion();
+  return `dropped ${[...names, name.text].join(", ")}`;
+}

@@ -1,0 +1,137 @@
+import { fail } from "../../../shared/base/errors.ts";
+import type { Table } from "../../../shared/data/columns/table.ts";
+import type { Status } from "../../../shared/wire/protocol/api.ts";
+import type { Doctor } from "../../doctor/doctor.ts";
+import { alterColumn } from "../../ingest/alter/alter-column.ts";
+import type { Retries } from "../../ingest/batch/load.ts";
+import { answering, executionOn } from "../../query/answers.ts";
+import type { Execution } from "../../query/execute.ts";
+import { explainQuery, explainView } from "../../query/explain.ts";
+import type { Binding } from "../../sql/bind/scope.ts";
+import { bindSelect } from "../../sql/bind/select.ts";
+import { bindCount } from "../../sql/bind/terms.ts";
+import type { Explain, Statement } from "../../sql/syntax.ts";
+import { cancellableWrite, checkWanted, requestedReader } from "../../storage/cancellation.ts";
+import type { Database, Reader, Write } from "../../storage/database.ts";
+import type { Answer } from "../../storage/requests/answer.ts";
+import type { OpenRequest } from "../../storage/requests/request.ts";
+import type { Transaction } from "../../storage/transaction/transaction.ts";
+import type { Tuning } from "../../tuning/tuning.ts";
+import { change } from "./changes.ts";
+import { bindCreateView, createView } from "./create-view.ts";
+import { addColumn, createArray, set } from "./definitions.ts";
+import { drop } from "./drop.ts";
+import { describe, showArrays, showLines, showViews } from "./listings.ts";
+
+const PAST_TENSE = { insert: "inserted", update: "updated", delete: "deleted" };
+
+/** What statements act on. */
+export interface Services {
+  readonly database: Database;
+  readonly retries: Retries;
+  readonly tuning?: Tuning;
+  readonly doctor?: Doctor;
+  status(): Status;
+}
+
+export function runStatement(
+  statement: Statement,
+  binding: Binding,
+  services: Services,
+  request: OpenRequest,
+): Promise<Answer> {
+  const { database, status, tuning, doctor, retries } = services;
+  const { signal } = request;
+  checkWanted(signal);
+  const write = cancellableWrite(database, request);
+  const { catalog } = database.context;
+  const { reading, query, done } = answering(statement, binding, database, request);
+  const define = (act: (transaction: Transaction) => string): Promise<Answer> =>
+    write(async (transaction) => {
+      const message = act(transaction);
+      return done(transaction.writes.version, message);
+    });
+  const openReader = (): Reader => requestedReader(database, request);
+  const writeRowsOf = (name: string): Write => {
+    const relation = catalog.find(name);
+    return relation?.kind === "array" ? retries.guard(write, request, relation.array.id) : write;
+  };
+
+  switch (statement.kind) {
+    case "select":
+      return query(() => bindSelect(statement.select, binding));
+    case "show":
+      return query(() => (statement.what === "arrays" ? showArrays(status()) : showViews(catalog)));
+    case "describe":
+      return query(() => describe(catalog.get(statement.name.text), catalog));
+    case "createArray":
+      return define((transaction) => createArray(statement, binding, transaction));
+    case "explain":
+      return reading((execution) => explain(statement, binding, execution));
+    case "explainMaintenance":
+      return query(() =>
+        showLines(database.context.journal.explain(statement.version && bindCount(statement.version, binding))),
+      );
+    case "createView":
+      return database.definitions.run(async () => {
+        const { version, message } = await createView(statement, binding, database, retries, request);
+        return done(version, message);
+      });
+    case "createIndex":
+    case "dropIndex":
+    case "setLayout":
+    case "rechunk":
+      return database.definitions.run(async () => {
+        const { version, message } = await (tuning ?? lacks("tuning")).run(statement, binding, request);
+        return done(version, message);
+      });
+    case "addColumn":
+      return define((transaction) => addColumn(statement, binding, transaction));
+    case "alterColumn":
+      return database.definitions.run(() =>
+        writeRowsOf(statement.name.text)(async (transaction) => {
+          const reader = openReader();
+          const message = await alterColumn(statement, binding, transaction, reader).finally(reader.close);
+          return done(transaction.writes.version, message);
+        }),
+      );
+    case "drop":
+      return database.definitions.run(() => define((transaction) => drop(statement, binding, transaction.writes)));
+    case "set":
+      return define((transaction) => set(statement, binding, transaction.writes));
+    case "createRule":
+    case "dropRule":
+    case "setFreshness":
+      return define((transaction) => (doctor ?? lacks("the doctor")).setPolicy(statement, binding, transaction));
+    default: {
+      return writeRowsOf(statement.array.text)(async (transaction) => {
+        const reader = openReader();
+        const execution = executionOn(reader);
+        const batch = await change(statement, binding, transaction, execution, openReader).finally(reader.close);
+        const message = `${PAST_TENSE[statement.kind]} ${batch.rows} ${batch.rows === 1 ? "row" : "rows"}`;
+        return { ...done(batch.version, message, execution), batch };
+      });
+    }
+  }
+}
+
+function lacks(addOn: string): never {
+  return fail("bad_sql", `this statement needs ${addOn}, which this coordinator runs without`);
+}
+
+function explain(
+  { statement, analyze }: Explain,
+  binding: Binding,
+  execution: Execution,
+): Pick<Answer, "fields" | "tables"> {
+  const { transaction } = execution;
+  const bound =
+    statement.kind === "select"
+      ? bindSelect(statement.select, binding)
+      : bindCreateView(statement, binding, transaction.job.nextId);
+  async function* tables(): AsyncGenerator<Table> {
+    const lines = "stages" in bound ? explainView(bound, transaction) : await explainQuery(bound, execution, analyze);
+    yield showLines(lines).table;
+  }
+  return { fields: showLines([]).fields, tables: tables() };
+}

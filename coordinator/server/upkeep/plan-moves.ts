@@ -1,0 +1,80 @@
+/** What should move when nodes come and go. Each function adds to `moves` until that is full. */
+import { indexOfLeast, sumOf, upTo } from "../../../shared/base/collections.ts";
+import { type Chunk, keepersOf } from "../../catalog/model.ts";
+import { sizeOf } from "../../execution/scan/parts.ts";
+import type { ChunkSet } from "../../storage/chunks/chunk-set.ts";
+import { alongCurve } from "../../storage/chunks/curve.ts";
+import { mirrorCount } from "../../storage/mirrors.ts";
+import type { Moves } from "./moves.ts";
+
+/** Whatever has too few mirrors, or too many. */
+export function planMirrors(moves: Moves): void {
+  const { transaction } = moves;
+  const wanted = mirrorCount(transaction.snapshot);
+  for (const { id, chunks, history } of transaction.context.catalog.arrays.values()) {
+    for (const chunk of chunks.values())
+      if ((chunk.mirrors?.length ?? 0) !== wanted) moves.chunk(transaction.snapshot.chunksOf(id), chunk, {});
+    for (const { runs } of history)
+      for (const run of runs) if ((run.mirrors?.length ?? 0) !== wanted) moves.history(id, run);
+  }
+}
+
+/** A new node's share of each array's homes and mirrors, and of each grouped fold. History stays, as it soon expires. */
+export function planShare(moves: Moves, node: number): void {
+  const { transaction } = moves;
+  const { nodeCount } = transaction.job;
+  for (const array of transaction.context.catalog.arrays.keys()) {
+    const chunks = transaction.snapshot.chunksOf(array);
+    const homes = surplus(chunks, node, nodeCount, ({ home }) => [home]);
+    for (const { chunk } of homes) moves.chunk(chunks, chunk, { home: node });
+    if (homes.length > 0) continue;
+    for (const { chunk, donor } of surplus(chunks, node, nodeCount, (own) => own.mirrors ?? []))
+      moves.chunk(chunks, chunk, { mirrors: chunk.mirrors?.map((mirror) => (mirror === donor ? node : mirror)) });
+  }
+  for (const fold of moves.folds.filter(({ kind }) => kind === "grouped")) {
+    for (const bucket of transaction.snapshot.viewChunksOf(fold.id).buckets())
+      if (bucket.id % nodeCount === node && bucket.home !== node) moves.viewChunk(fold, bucket, node);
+  }
+}
+
+/** All that a node holds. */
+export function planExit(moves: Moves, node: number): void {
+  const { transaction } = moves;
+  const { job, context } = transaction;
+  const others = upTo(job.nodeCount).filter((other) => other !== node);
+  const spread = (id: number): number => others[id % others.length];
+  for (const { id, history } of context.catalog.arrays.values()) {
+    const chunks = transaction.snapshot.chunksOf(id);
+    const leastFull = (): number => others[indexOfLeast(others.map((other) => chunks.rowsOn(other)))];
+    for (const chunk of [...chunks.all()].filter((each) => keepersOf(each).includes(node)))
+      moves.chunk(chunks, chunk, chunk.home === node ? { home: leastFull() } : {});
+    for (const run of history.flatMap(({ runs }) => runs).filter((each) => keepersOf(each).includes(node)))
+      moves.history(id, run, run.home === node ? (run.mirrors?.[0] ?? spread(run.run)) : run.home);
+  }
+  for (const fold of moves.folds) {
+    for (const chunk of transaction.snapshot.viewChunksOf(fold.id).all())
+      if (chunk.home === node) moves.viewChunk(fold, chunk, spread(chunk.id));
+  }
+}
+
+/** Chunks, with neighbours together, that `node` should hold in a role in place of a donor who has more than it. */
+function surplus(
+  chunks: ChunkSet,
+  node: number,
+  nodeCount: number,
+  inRole: (chunk: Chunk) => readonly number[],
+): { chunk: Chunk; donor: number }[] {
+  const all = alongCurve([...chunks.all()], ({ bounds }) => bounds, chunks.runOrder);
+  const held = upTo(nodeCount).map(() => 0);
+  for (const chunk of all) for (const holder of inRole(chunk)) held[holder] += sizeOf(chunk);
+  const share = sumOf(held, (rows) => rows) / nodeCount;
+  return all.flatMap((chunk) => {
+    const size = sizeOf(chunk);
+    const donor = inRole(chunk).find((holder) => held[holder] - size / 2 > share && held[holder] - size > held[node]);
+    const isKept = inRole(chunk).includes(node) || chunk.home === node;
+    if (donor === undefined || isKept || held[node] + size / 2 > share) return [];
+    held[donor] -= size;
+    held[node] += size;
+    return { chunk, donor };
+  });
+}

@@ -1,0 +1,36 @@
+import { isDeepStrictEqual } from "node:util";
+import { columnAt, type Expression } from "../../../shared/compute/expressions/expression.ts";
+import { type ArraySchema, type Dimension, runOrderOf } from "../../../shared/data/schema.ts";
+import { type DataType, isInteger } from "../../../shared/data/types.ts";
+import { type Feed, type NodeSource, projectFeed } from "../stages.ts";
+import type { Lowerer } from "./lowerer.ts";
+
+/** The name of a store's dimension that is no column of its rows, but their hash. */
+export const HASH_DIMENSION = "hash";
+
+/** A dimension with no bounds, along which chunks adapt. */
+export function openDimension(name: string, type: DataType): Dimension {
+  const held = type === "timestamp" ? type : isInteger(type) ? "int64" : "double";
+  return { name, type: held, low: null, high: null, chunkLength: null };
+}
+
+/** Keeps the rows of `feeds` in a store: at `positions`, and with `values`. Also returns where each of those values then is. */
+export function addStore(
+  feeds: readonly Feed[],
+  positions: readonly { readonly position: Expression; readonly dimension: Dimension }[],
+  values: readonly Expression[],
+  lowering: Lowerer,
+): { source: NodeSource & { kind: "array" }; values: Expression[] } {
+  const columns = positions.map(({ position }) => position);
+  const placed = values.map((value) => {
+    const index = columns.findIndex((column) => isDeepStrictEqual(column, value));
+    return columnAt(index >= 0 ? index : columns.push(value) - 1, value.type);
+  });
+  const schema: ArraySchema = {
+    dimensions: positions.map(({ dimension }) => dimension),
+    attributes: columns.slice(positions.length).map(({ type }) => ({ name: "", type, nullable: true })),
+    identity: { kind: "duplicates" },
+  };
+  const { id } = lowering.add({ kind: "store", schema, feeds: feeds.map((feed) => projectFeed(feed, columns)) });
+  return { source: { kind: "array", array: id, runOrder: runOrderOf(schema) }, values: placed };
+}

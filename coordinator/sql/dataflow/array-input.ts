@@ -1,0 +1,116 @@
+/**
+ * The join kernel takes two arrays and compares their dimensions as they are. An input that is anything else, such as
+ * an earlier join or a view's groups, or whose mapping computes something, is first put in a store whose dimensions
+ * are the mapped values. So a mapping is evaluated once for each row, and never has to be inverted.
+ */
+import { allOf, call, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
+import { isTotal, monotoneColumn } from "../../../shared/compute/expressions/registry.ts";
+import { conditionsOf, inlined } from "../../../shared/compute/plan/steps.ts";
+import type { RunOrder } from "../../../shared/data/schema.ts";
+import type { Plan } from "../plan.ts";
+import { columnsLike, type Feed, filterFeed } from "../stages.ts";
+import { traitsOf } from "../traits.ts";
+import { addStore, HASH_DIMENSION, openDimension } from "./add-store.ts";
+import { type Lowerer, type Needed, neededBy } from "./lowerer.ts";
+
+/** One input of a join, as an array. All its expressions read that array's columns. */
+export interface ArrayInput {
+  readonly array: number;
+  readonly runOrder: RunOrder;
+  /** The array's rows that belong to the input. */
+  readonly filter?: Expression;
+  /** Those of them that can match, if some have no position. */
+  readonly placed?: Expression;
+  /** Each of the input's columns that is needed. */
+  readonly columns: readonly Expression[];
+  /** The dimension that holds each position. */
+  readonly axes: readonly number[];
+}
+
+/** What a join asks of an input. Rows whose position is NULL or not finite match nothing, and stay only if `keepsAll`. */
+interface Wanted {
+  readonly needed: Needed;
+  readonly positions: readonly Expression[];
+  readonly latitudes: readonly boolean[];
+  readonly keepsAll: boolean;
+}
+
+export function arrayInputOf(plan: Plan, wanted: Wanted, lowering: Lowerer): ArrayInput {
+  const feeds = lowering.lower(plan, neededBy(wanted.positions, wanted.needed));
+  const columns = columnsLike(plan.fields).map((column, i) =>
+    wanted.needed.has(i) ? column : literal(null, column.type),
+  );
+  return (feeds.length === 1 && asItIs(feeds[0], columns, wanted)) || stored(plan, feeds, columns, wanted, lowering);
+}
+
+function asItIs({ source, steps }: Feed, columns: readonly Expression[], wanted: Wanted): ArrayInput | undefined {
+  if (source.kind !== "array") return undefined;
+  const plain = (expression: Expression): (Expression & { kind: "column" }) | undefined => {
+    const restated = inlined(expression, steps);
+    return restated?.kind === "column" ? restated : undefined;
+  };
+  const conditions = conditionsOf(steps).map((condition) => (condition && isTotal(condition) ? condition : undefined));
+  const own = columns.map((column) => (column.kind === "literal" ? column : plain(column)));
+  const axes = wanted.positions.map((position) => plain(position)?.index ?? Infinity);
+  if (!conditions.every(isKnown) || !own.every(isKnown) || axes.some((axis) => axis >= source.runOrder.rank))
+    return undefined;
+  return { array: source.array, runOrder: source.runOrder, filter: allOf(conditions), columns: own, axes };
+}
+
+function stored(
+  plan: Plan,
+  feeds: readonly Feed[],
+  columns: readonly Expression[],
+  { positions, latitudes, keepsAll }: Wanted,
+  lowering: Lowerer,
+): ArrayInput {
+  const { dimensions, nullable } = traitsOf(plan);
+  const isSure = (position: Expression): boolean =>
+    position.kind === "column" && dimensions[position.index] !== undefined && !nullable[position.index];
+  const hasPosition = allOf(positions.filter((position) => !isSure(position)).map(isCoordinate));
+  const kept = columns.filter((column) => column.kind === "column");
+  const scattering = keepsAll ? hasPosition : undefined;
+
+  // A run is sorted by its last two dimensions, and a join searches by its first shape.
+  const order = positions.map((_, axis) => axis).sort((a, b) => Number(a < 2) - Number(b < 2));
+  const placing = order.map((axis) => {
+    const position = positions[axis];
+    const name = plan.fields[monotoneColumn(position) ?? -1]?.name ?? HASH_DIMENSION;
+    return {
+      position: scattering ? orScattered(position, scattering, kept, latitudes[axis]) : position,
+      dimension: openDimension(name, position.type),
+    };
+  });
+  const rows = hasPosition && !keepsAll ? feeds.map((feed) => filterFeed(feed, hasPosition)) : feeds;
+  const { source, values } = addStore(rows, placing, scattering ? [...kept, scattering] : kept, lowering);
+  return {
+    array: source.array,
+    runOrder: source.runOrder,
+    placed: values.at(kept.length),
+    columns: columns.map((column) => (column.kind === "column" ? values[kept.indexOf(column)] : column)),
+    axes: positions.map((_, axis) => order.indexOf(axis)),
+  };
+}
+
+/** Neither NULL, nor infinite, nor NaN, which is the greatest number. */
+function isCoordinate(position: Expression): Expression {
+  const beyond = (operator: string, end: number): Expression =>
+    call(operator, [position, literal(end, "double")], "bool");
+  return { kind: "and", args: [beyond(">", -Infinity), beyond("<", Infinity)], type: "bool" };
+}
+
+/** A row with no position still needs one. By its hash, such rows do not pile up where no cut can divide them. */
+function orScattered(
+  position: Expression,
+  hasPosition: Expression,
+  row: readonly Expression[],
+  isLatitude: boolean,
+): Expression {
+  const hash = call("hash", [literal(0, "int64"), ...row], "int64");
+  const anywhere = isLatitude ? call("%", [hash, literal(90, "int64")], "int64") : hash;
+  return { kind: "case", args: [hasPosition, position, anywhere], type: position.type };
+}
+
+function isKnown<T>(value: T | undefined): value is T {
+  return value !== undefined;
+}

@@ -1,0 +1,117 @@
+import { upTo } from "../../../shared/base/collections.ts";
+import type { AggregateCall } from "../../../shared/compute/aggregates/aggregation.ts";
+import {
+  allOf,
+  call,
+  columnAt,
+  type Expression,
+  literal,
+  shiftColumns,
+  substitute,
+} from "../../../shared/compute/expressions/expression.ts";
+import type { AnchoredSpec } from "../../../shared/compute/plan/fold-spec.ts";
+import { type JoinSpec, RIGHT, restrictJoin, unmatched } from "../../../shared/compute/plan/join-spec.ts";
+import type { Side } from "../../../shared/compute/shapes/shape.ts";
+import type { PlanOf } from "../plan.ts";
+import { type Feed, projectFeed } from "../stages.ts";
+import { traitsOf } from "../traits.ts";
+import { type ArrayInput, arrayInputOf } from "./array-input.ts";
+import { lowerProbing } from "./lower-probing.ts";
+import { type Lowerer, type Needed, neededBy } from "./lowerer.ts";
+
+/** A join of two arrays that stands for a join of two plans. */
+export interface ArrayJoin {
+  readonly spec: JoinSpec;
+  readonly sides: readonly [left: ArrayInput, right: ArrayInput];
+  readonly nearest?: AggregateCall;
+  /** Each needed column of the plan, over a pair as it is read. */
+  readonly columns: readonly Expression[];
+}
+
+/**
+ * The feeds of a join's rows. Pairs are found afresh whenever they are wanted. Whether a row has no match, and which
+ * matches are nearest, depend on all its pairs, so those come from a fold: a late row then takes back an earlier answer.
+ */
+export function lowerJoin(plan: PlanOf<"join">, needed: Needed, lowering: Lowerer): Feed[] {
+  if (plan.probing) return lowerProbing(plan, plan.probing, needed, lowering);
+  const join = arrayJoinOf(plan, needed, lowering);
+  const { spec, sides, columns, nearest } = join;
+  if (nearest) return [projectFeed(anchoredFeed(join, { side: 0, outer: plan.keeps === "all" }, lowering), columns)];
+  const arrays = [sides[0].array, sides[1].array] as const;
+  const pairs = projectFeed({ source: { kind: "pairs", join: { spec, arrays, lead: 0 } }, steps: [] }, columns);
+  if (plan.keeps === "matches") return [pairs];
+
+  const keys = columns.map(unmatched);
+  const matches: AggregateCall = { name: "COUNT", args: [columnAt(RIGHT, "double")], type: "int64" };
+  const counts = anchoredFeed(
+    join,
+    { side: 0, outer: true, grouping: { keys, aggregates: [matches], unique: true } },
+    lowering,
+  );
+  const condition = call("=", [columnAt(keys.length, "int64"), literal(0, "int64")], "bool");
+  const alone = { source: counts.source, steps: [{ kind: "filter", condition }] } as const;
+  return plan.keeps === "all" ? [pairs, alone] : [alone];
+}
+
+/** Makes a fold of `join` that is anchored to one of its sides. */
+export function anchoredFeed(
+  { spec: join, sides, nearest }: ArrayJoin,
+  { side, outer, grouping }: Pick<AnchoredSpec, "side" | "outer" | "grouping">,
+  lowering: Lowerer,
+): Feed {
+  const keep = outer ? sides[side].filter : join.inputs[side].filter;
+  const spec: AnchoredSpec = { kind: "anchored", join, side, outer, keep, nearest, grouping };
+  const fold = lowering.add({ kind: "anchored", spec, arrays: [sides[0].array, sides[1].array] });
+  return { source: { kind: "fold", fold }, steps: [] };
+}
+
+export function arrayJoinOf(plan: PlanOf<"join">, needed: Needed, lowering: Lowerer): ArrayJoin {
+  const { inputs, factors, condition, nearest } = plan;
+  const [leftWidth, rightWidth] = inputs.map((input) => input.fields.length);
+  // Among rows at one distance the smaller identity is nearer. Where there is none, the whole row stands for it.
+  const tieBreakers = nearest ? (traitsOf(inputs[1]).identity ?? upTo(rightWidth)) : [];
+  const read = neededBy(
+    [condition, nearest?.distance],
+    [...needed, ...tieBreakers.map((column) => column + leftWidth)],
+  );
+  const [left, right] = ([0, 1] as const).map((side) => inputAt(plan, side, read, lowering));
+  const paired = [...left.columns, ...right.columns.map((column) => shiftColumns(column, RIGHT))];
+  const overPair = (expression: Expression): Expression => substitute(expression, (column) => paired[column]);
+
+  let axis = 0;
+  const unrestricted: JoinSpec = {
+    inputs: [
+      { runOrder: left.runOrder, filter: left.filter },
+      { runOrder: right.runOrder, filter: right.filter },
+    ],
+    factors: factors.map(({ shape, axes }) => {
+      const own = axes.map(() => axis++);
+      return { shape, dimensions: [own.map((i) => left.axes[i]), own.map((i) => right.axes[i])] };
+    }),
+  };
+  const spec = restrictJoin(unrestricted, allOf([left.placed ?? [], condition ? overPair(condition) : []].flat()));
+  if (!nearest) return { spec, sides: [left, right], columns: paired };
+
+  const kept = [...new Set([...tieBreakers, ...upTo(rightWidth).filter((column) => needed.has(column + leftWidth))])];
+  const args = [overPair(nearest.distance), ...kept.map((column) => paired[column + leftWidth])];
+  const partner = inputs[1].fields.map(({ type }, column) =>
+    kept.includes(column) ? columnAt(RIGHT + 1 + kept.indexOf(column), type) : literal(null, type),
+  );
+  return {
+    spec,
+    sides: [left, right],
+    nearest: { name: "nearest", args, count: nearest.count, type: "double" },
+    columns: [...left.columns, ...partner, columnAt(RIGHT, "double")],
+  };
+}
+
+function inputAt({ inputs, factors, keeps }: PlanOf<"join">, side: Side, read: Needed, lowering: Lowerer): ArrayInput {
+  const offset = side * inputs[0].fields.length;
+  const wanted = {
+    needed: new Set(upTo(inputs[side].fields.length).filter((column) => read.has(column + offset))),
+    positions: factors.flatMap(({ axes }) => axes.map((mapped) => mapped[side])),
+    latitudes: factors.flatMap(({ shape, axes }) => axes.map((_, axis) => shape.name === "SPHERE" && axis === 1)),
+    keepsAll: side === 0 && keeps !== "matches",
+  };
+  return arrayInputOf(inputs[side], wanted, lowering);
+}

@@ -1,0 +1,42 @@
+import { call, type Expression } from "../../../shared/compute/expressions/expression.ts";
+import { canFail } from "../../../shared/compute/expressions/registry.ts";
+import { canFailToRead } from "../../../shared/compute/plan/fold-spec.ts";
+import { expressionsIn } from "../../../shared/compute/plan/steps.ts";
+import type { Dimension } from "../../../shared/data/schema.ts";
+import type { Plan } from "../plan.ts";
+import { columnsLike, type Feed, projectFeed, type Stage } from "../stages.ts";
+import { traitsOf } from "../traits.ts";
+import { addStore, HASH_DIMENSION, openDimension } from "./add-store.ts";
+import { Lowering } from "./lowering.ts";
+
+/**
+ * The stages of a view, and the feed that reads it. A view that ends in a fold of its own is read from that fold's states.
+ * Any other keeps its rows in a store, as does one with `declared` dimensions, so that a row outside them fails its batch.
+ */
+export function lowerView(
+  plan: Plan,
+  owner: string,
+  nextId: () => number,
+  declared: boolean,
+): { stages: Stage[]; output: Feed } {
+  const lowering = new Lowering(owner, nextId, false);
+  const { stages } = lowering;
+  const feeds = lowering.lower(plan);
+  const [{ source, steps }] = feeds;
+  if (feeds.length === 1 && source.kind === "fold" && source.fold.id === stages.at(-1)?.id && !declared) {
+    const isChecked = canFailToRead(source.fold.spec) || expressionsIn(steps).some(canFail);
+    return { stages: isChecked ? stages.with(-1, { ...source.fold, checked: steps }) : stages, output: feeds[0] };
+  }
+
+  const columns = columnsLike(plan.fields);
+  const { dimensions, nullable } = traitsOf(plan);
+  const positions = columns.flatMap((position, column): { position: Expression; dimension: Dimension }[] => {
+    const dimension = dimensions[column];
+    if (!dimension || nullable[column]) return [];
+    return [{ position, dimension: declared ? dimension : openDimension(plan.fields[column].name, dimension.type) }];
+  });
+  if (positions.length === 0)
+    positions.push({ position: call("hash", columns, "int64"), dimension: openDimension(HASH_DIMENSION, "int64") });
+  const store = addStore(feeds, positions, columns, lowering);
+  return { stages, output: projectFeed({ source: store.source, steps: [] }, store.values) };
+}

@@ -1,0 +1,81 @@
+import { isDeepStrictEqual } from "node:util";
+import { entryOf, upTo } from "../../../shared/base/collections.ts";
+import { literal } from "../../../shared/compute/expressions/expression.ts";
+import { runOrderOf } from "../../../shared/data/schema.ts";
+import type { Plan, PlanOf } from "../plan.ts";
+import { type Feed, filterFeed, projectFeed, type Stage, type StageBody } from "../stages.ts";
+import { lowerAggregate } from "./lower-aggregate.ts";
+import { lowerJoin } from "./lower-join.ts";
+import type { Lowerer, Needed } from "./lowerer.ts";
+import { neededBy } from "./lowerer.ts";
+
+/** Turns a plan into stages and feeds. It does no I/O, and for one plan always gives the same. */
+export class Lowering implements Lowerer {
+  /** Those that must be made, each after all that it reads. */
+  readonly stages: Stage[] = [];
+  /** Those among `existing` that serve as they are. */
+  readonly reused = new Set<Stage>();
+  /** The views that the plan names. */
+  readonly views = new Set<string>();
+  private readonly lowered = new Map<Plan, Map<string, Feed[]>>();
+
+  constructor(
+    private readonly owner: string,
+    private readonly nextId: () => number,
+    readonly isQuery: boolean,
+    private readonly existing: readonly Stage[] = [],
+  ) {}
+
+  lower(plan: Plan, needed: Needed = new Set(upTo(plan.fields.length))): Feed[] {
+    // An aggregate tries a join's inputs in two ways, which would double the work with each level of nesting.
+    const known = entryOf(this.lowered, plan, () => new Map<string, Feed[]>());
+    return entryOf(known, [...needed].sort().join(), () => this.lowerOnce(plan, needed));
+  }
+
+  private lowerOnce(plan: Plan, needed: Needed): Feed[] {
+    switch (plan.kind) {
+      case "array": {
+        const { array, version } = plan;
+        const { id } = version === undefined ? array : this.add({ kind: "past", array: array.id, version });
+        return [{ source: { kind: "array", array: id, runOrder: runOrderOf(array.schema) }, steps: [] }];
+      }
+      case "view":
+        this.views.add(plan.view.definition.name);
+        return [plan.view.output];
+      case "table":
+        return [{ source: { kind: "table", table: plan.table }, steps: [] }];
+      case "step":
+        return this.lowerStep(plan, needed);
+      case "join":
+        return lowerJoin(plan, needed, this);
+      case "aggregate":
+        return [lowerAggregate(plan, this)];
+      case "sort": {
+        const { input, order, offset, limit, fields } = plan;
+        const feeds = this.lower(input);
+        return [{ source: { kind: "sorted", feeds, width: fields.length, order, offset, limit }, steps: [] }];
+      }
+    }
+  }
+
+  add<Body extends StageBody>(body: Body): Body & Pick<Stage, "id" | "owner"> {
+    const { id, owner } = this.find(body) ?? { id: this.nextId(), owner: this.owner };
+    const stage = { ...body, id, owner };
+    if (![...this.stages, ...this.reused].some((other) => other.id === id)) this.stages.push(stage);
+    return stage;
+  }
+
+  find(body: StageBody): Stage | undefined {
+    const isAlike = ({ id: _, owner: __, checked: ___, ...other }: Stage): boolean => isDeepStrictEqual(other, body);
+    const existing = this.existing.find(isAlike);
+    if (existing) this.reused.add(existing);
+    return existing ?? this.stages.find(isAlike);
+  }
+
+  private lowerStep({ input, step }: PlanOf<"step">, needed: Needed): Feed[] {
+    if (step.kind === "filter")
+      return this.lower(input, neededBy([step.condition], needed)).map((feed) => filterFeed(feed, step.condition));
+    const expressions = step.expressions.map((each, column) => (needed.has(column) ? each : literal(null, each.type)));
+    return this.lower(input, neededBy(expressions)).map((feed) => projectFeed(feed, expressions));
+  }
+}

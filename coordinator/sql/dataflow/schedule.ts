@@ -1,0 +1,48 @@
+import { type Fold, feedsOf, isFold, type Join, type Source, type Stage, type StageOf } from "../stages.ts";
+
+/** What one round of a wave does, in this order. */
+export interface Level {
+  /** These take in the changes that earlier levels left for them. */
+  readonly stores: StageOf<"store">[];
+  /** These have now had all changes to both their arrays. `feedIndex` is the feed of the stage that each is. */
+  readonly joins: { readonly stage: Stage; readonly feedIndex: number; readonly join: Join }[];
+  /** These have now had all their partial results. */
+  readonly folds: Fold[];
+}
+
+/**
+ * The rounds in which changes to some arrays reach every stage that depends on them. A join waits until both its arrays
+ * have changed, so no row of before a batch ever meets one of after it. `stages` must each follow all that they read.
+ */
+export function schedule(stages: readonly Stage[], changed: readonly number[]): Level[] {
+  const levels: Level[] = [];
+  const depths = new Map(changed.map((array) => [array, 0]));
+  const at = (depth: number): Level => {
+    while (levels.length <= depth) levels.push({ stores: [], joins: [], folds: [] });
+    return levels[depth];
+  };
+  const deepest = (ids: readonly number[]): number => Math.max(...ids.map((id) => depths.get(id) ?? -Infinity));
+  const depthOf = (source: Source): number => deepest(idsReadBy(source));
+
+  at(0);
+  for (const stage of stages) {
+    let depth = -Infinity;
+    for (const [feedIndex, { source }] of feedsOf(stage).entries()) {
+      const own = depthOf(source);
+      if (own >= 0 && source.kind === "pairs") at(own).joins.push({ stage, feedIndex, join: source.join });
+      // A store's rows go through the coordinator, and a fold's changes come after its merge. Either takes another round.
+      depth = Math.max(depth, own + Number(stage.kind === "store" || source.kind === "fold"));
+    }
+    if (depth < 0) continue;
+    depths.set(stage.id, depth);
+    if (stage.kind === "store") at(depth).stores.push(stage);
+    if (isFold(stage)) at(depth).folds.push(stage);
+  }
+  return levels;
+}
+
+function idsReadBy(source: Source): readonly number[] {
+  if (source.kind === "pairs") return source.join.arrays;
+  if (source.kind === "fold") return [source.fold.id];
+  return source.kind === "array" ? [source.array] : [];
+}

@@ -1,0 +1,72 @@
+/** Stopping the statements of a client that has gone. */
+
+import { fail } from "../../shared/base/errors.ts";
+import type { Database, Reader, Write } from "./database.ts";
+import type { OpenRequest } from "./requests/request.ts";
+import type { Transaction } from "./transaction/transaction.ts";
+
+export function checkWanted(signal: AbortSignal | undefined): void {
+  if (signal?.aborted) fail("unavailable", "the statement was cancelled");
+}
+
+/** Calls `stop` if the signal has come, or comes before the returned function is called. */
+export function onCancel(signal: AbortSignal | undefined, stop: () => void): () => void {
+  if (signal?.aborted) stop();
+  else signal?.addEventListener("abort", stop);
+  return () => signal?.removeEventListener("abort", stop);
+}
+
+/** `database.write` for a request, whose signal aborts the transaction. */
+export function requestedWrite(database: Database, request: OpenRequest): Write {
+  const { clock } = database.context;
+  return (work) => {
+    let askedMs = clock.now();
+    return database.write((transaction) => {
+      request.turnMs += clock.now() - askedMs;
+      request.attach(transaction);
+      return unlessCancelled(transaction, request.signal, () => work(transaction)).finally(
+        () => (askedMs = clock.now()),
+      );
+    });
+  };
+}
+
+/** `database.reader` for a request that is the writer, whose signal closes it. */
+export function requestedReader(database: Database, request: OpenRequest): Reader {
+  const reader = database.reader();
+  request.enlist(reader.transaction.job.id);
+  const forget = onCancel(request.signal, reader.close);
+  const close = (): void => {
+    forget();
+    reader.close();
+  };
+  return { ...reader, close };
+}
+
+/** `requestedWrite` for a statement, which says in its own words that it was cancelled. */
+export function cancellableWrite(database: Database, request: OpenRequest): Write {
+  const write = requestedWrite(database, request);
+  return (work) =>
+    write(work).catch((error) => {
+      checkWanted(request.signal);
+      throw error;
+    });
+}
+
+/**
+ * `signal` fails `work`, even while the nodes are at it. Once that has returned the transaction is left to commit, as the
+ * nodes must not undo what the catalog records.
+ */
+async function unlessCancelled<T>(
+  transaction: Transaction,
+  signal: AbortSignal | undefined,
+  work: () => Promise<T>,
+): Promise<T> {
+  const stop = (): void => transaction.job.finish(false);
+  signal?.throwIfAborted();
+  signal?.addEventListener("abort", stop);
+  return work().finally(() => {
+    signal?.removeEventListener("abort", stop);
+    signal?.throwIfAborted();
+  });
+}

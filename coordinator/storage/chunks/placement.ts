@@ -1,0 +1,70 @@
+import { indexOfLeast } from "../../../shared/base/collections.ts";
+import { hashRows } from "../../../shared/data/columns/hash.ts";
+import { tableOfRows } from "../../../shared/data/columns/table.ts";
+import type { Box } from "../../../shared/data/geometry/box.ts";
+import type { Settings } from "../../catalog/settings.ts";
+import type { ChunkSet } from "./chunk-set.ts";
+import { cellAlong } from "./router.ts";
+
+/** Picks a home for a new chunk. `parent` is the home of the chunk that it is cut from. */
+export type Placement = (bounds: Box, rows: number, parent?: number) => number;
+
+/** Under `reassign`, no chunk goes to a node that would then hold more than this many times its share of the array. */
+export const MOST_SHARES = 1.25;
+/** A change of more than this share of an array is a load, whose chunks are dealt out evenly. */
+const LOAD_SHARE = 1 / 16;
+
+/** Small chunks are placed in blocks of neighbours, of up to this many rows, so that most of their joins stay on one node. */
+const BLOCK_ROWS = 16_384;
+const LEAST_BLOCKS_PER_NODE = 8;
+
+/**
+ * The rule for new chunks that no join places, which must come with neighbours together.
+ * Under `reassign` they go, a block at a time, to the node that holds least of the array.
+ */
+export function placementFor(
+  chunks: ChunkSet,
+  settings: Settings,
+  nodeCount: number,
+  arriving: { readonly rows: number; readonly bounds?: Box },
+): Placement {
+  if (settings["maintenance.strategy"] === "reassign") {
+    const held = Array.from({ length: nodeCount }, (_, node) => chunks.rowsOn(node));
+    const blockRows = Math.min(BLOCK_ROWS, (chunks.rows + arriving.rows) / (nodeCount * LEAST_BLOCKS_PER_NODE));
+    let [node, room] = [0, -1];
+    const isLoad = arriving.rows > LOAD_SHARE * chunks.rows;
+    return (_, rows, parent) => {
+      // A split so sends nothing, and the planner moves a part later if that pays.
+      if (parent !== undefined && !isLoad && held[parent] <= (MOST_SHARES * chunks.rows) / nodeCount) return parent;
+      if (rows > room) [node, room] = [indexOfLeast(held), blockRows];
+      held[node] += rows;
+      if (parent !== undefined && !isLoad) held[parent] -= rows;
+      room -= rows;
+      return node;
+    };
+  }
+  const { dimensions } = chunks.schema;
+  if (settings["maintenance.placement"] === "hash") {
+    return ({ low }) => {
+      const cell = dimensions.map((dimension, axis) =>
+        dimension.chunkLength === null ? low[axis] : cellAlong(dimension, low[axis]),
+      );
+      return (
+        (hashRows(
+          tableOfRows(
+            cell.map(() => "double"),
+            [cell],
+          ),
+        )[0] >>>
+          0) %
+        nodeCount
+      );
+    };
+  }
+  // Equal ranges of the first dimension. An open bound is taken from the rows so far.
+  const start = dimensions[0].low ?? Math.min(chunks.bounds?.low[0] ?? Infinity, arriving.bounds?.low[0] ?? Infinity);
+  const end =
+    dimensions[0].high ?? Math.max(chunks.bounds?.high[0] ?? -Infinity, arriving.bounds?.high[0] ?? -Infinity);
+  return ({ low }) =>
+    Math.max(0, Math.min(nodeCount - 1, Math.floor(((low[0] - start) / (end - start)) * nodeCount) || 0));
+}

@@ -1,0 +1,106 @@
+import { type Box, boxAround, shareInside, union } from "../../../shared/data/geometry/box.ts";
+import { type Cuts, moveAboveToEnd } from "../../../shared/data/geometry/cuts.ts";
+import type { SortAxes } from "../../../shared/data/schema.ts";
+
+/** A part of a chunk: a guess at its stored rows, taken to be spread evenly over their bounds, and the rows that are arriving. */
+export interface Region {
+  readonly stored?: { readonly rows: number; readonly bounds: Box };
+  readonly arriving: Int32Array;
+  readonly depth: number;
+}
+
+export interface CutRules {
+  readonly coordinates: readonly Float64Array[];
+  readonly freeAxes: readonly number[];
+  readonly sortAxes: SortAxes;
+  readonly maxRows: number;
+  /** Names a finished part, given the rows that it is expected to hold and their bounds. */
+  nameLeaf(rows: number, bounds: Box): number;
+}
+
+/** Bounds the tree that is sent to the nodes. A part that is still too full is cut further by the next batch that reaches it. */
+const MOST_LEVELS = 48;
+
+/** Halves a region until no part is too full. Returns undefined if it is not too full, or all its rows are at one position. */
+export function planCuts(region: Region, rules: CutRules, levels = MOST_LEVELS): Cuts | undefined {
+  const { stored, arriving, depth } = region;
+  if (rowsIn(region) <= rules.maxRows || levels === 0) return undefined;
+  const bounds = boundsOf(region, rules);
+  const axis = axisToCut(bounds, depth, rules);
+  if (axis === undefined) return undefined;
+  const middle = bounds.low[axis] / 2 + bounds.high[axis] / 2;
+  const at = middle > bounds.low[axis] ? middle : bounds.high[axis];
+
+  const rows = arriving.slice();
+  const border = moveAboveToEnd(rules.coordinates[axis], at, rows, 0, rows.length, new Int32Array(rows.length));
+  const parts = [true, false].map((below): Cuts => {
+    const half = {
+      stored: stored && halfOf(stored, axis, at, below),
+      arriving: below ? rows.subarray(0, border) : rows.subarray(border),
+      depth: depth + 1,
+    };
+    return (
+      planCuts(half, rules, levels - 1) ?? { kind: "leaf", chunk: rules.nameLeaf(rowsIn(half), boundsOf(half, rules)) }
+    );
+  });
+  return { kind: "branch", axis, at: [at], parts };
+}
+
+/** Fewer arriving rows than this share of a chunk may lie beyond it by chance. */
+const LEAST_APPENDED_SHARE = 0.01;
+
+/**
+ * Where rows arrive in order, as with times or rising keys, a chunk that is half full is closed with a cut beside it.
+ * It keeps its id and its rows, so nothing is rewritten. Undefined if the region is not like that, or if there are other
+ * axes to cut: a join along those would have to search every chunk that was ever closed.
+ */
+export function planClosingCut(chunk: number, region: Region, rules: CutRules): Cuts | undefined {
+  const { stored, arriving, depth } = region;
+  const { coordinates, freeAxes, maxRows } = rules;
+  if (freeAxes.length !== 1 || !stored) return undefined;
+  if (2 * stored.rows < maxRows || arriving.length < LEAST_APPENDED_SHARE * maxRows) return undefined;
+  const bounds = boxAround(coordinates, arriving);
+  const [axis] = freeAxes;
+  if (bounds.low[axis] <= stored.bounds.high[axis]) return undefined;
+  const beyond = planCuts({ arriving, depth: depth + 1 }, rules) ?? {
+    kind: "leaf",
+    chunk: rules.nameLeaf(arriving.length, bounds),
+  };
+  return { kind: "branch", axis, at: [bounds.low[axis]], parts: [{ kind: "leaf", chunk }, beyond] };
+}
+
+function rowsIn({ stored, arriving }: Region): number {
+  return (stored?.rows ?? 0) + arriving.length;
+}
+
+function boundsOf({ stored, arriving }: Region, { coordinates }: CutRules): Box {
+  const bounds = boxAround(coordinates, arriving);
+  return stored ? union(bounds, stored.bounds) : bounds;
+}
+
+/** The axes take turns, since their units may differ. The two that joins search share theirs, which goes to the wider. */
+function axisToCut({ low, high }: Box, depth: number, { freeAxes, sortAxes }: CutRules): number | undefined {
+  const width = (axis: number): number => high[axis] - low[axis];
+  const open = freeAxes.filter((axis) => width(axis) > 0);
+  const turn = open.at(depth % open.length);
+  if (turn === undefined || !sortAxes.includes(turn)) return turn;
+  return open.filter((axis) => sortAxes.includes(axis)).sort((a, b) => width(b) - width(a))[0];
+}
+
+function halfOf(
+  { rows, bounds }: NonNullable<Region["stored"]>,
+  axis: number,
+  at: number,
+  below: boolean,
+): Region["stored"] {
+  const [low, high] = [bounds.low[axis], bounds.high[axis]];
+  if (below ? low >= at : high < at) return undefined;
+  // Where nothing lies between the ends, the lower half is the low end alone.
+  const end = at === high ? low : Math.min(high, at);
+  const half = below
+    ? { low: bounds.low, high: bounds.high.with(axis, end) }
+    : { low: bounds.low.with(axis, Math.max(low, at)), high: bounds.high };
+  const share = rows * (shareInside(bounds, half) || 0);
+  // Less than a row is none, or the space around a pile of arriving rows would be halved without end.
+  return share < 1 ? undefined : { rows: share, bounds: half };
+}

@@ -1,0 +1,162 @@
+import { groupBy, upTo } from "../../../shared/base/collections.ts";
+import { fail, must } from "../../../shared/base/errors.ts";
+import { checkLimit } from "../../../shared/base/limits.ts";
+import { numberColumn } from "../../../shared/data/columns/column.ts";
+import { KeyTable } from "../../../shared/data/columns/key-table.ts";
+import { allRows, rowsByLabel } from "../../../shared/data/columns/rows.ts";
+import { type Branch, type Cuts, type Leaf, partition } from "../../../shared/data/geometry/cuts.ts";
+import type { ArraySchema, Dimension } from "../../../shared/data/schema.ts";
+import type { Chunk } from "../../catalog/model.ts";
+
+/** The rows that fall in each chunk, by its id. A chunk that does not exist yet has its id all the same. */
+export type Routes = ReadonlyMap<number, Int32Array>;
+
+/** A chunk length from this on is longer than any range of whole numbers, and leaves its dimension whole. */
+export const UNCUT = 2 ** 54;
+
+/** The number of the grid cell that holds `value`, along a dimension with a declared chunk length. */
+export function cellAlong({ low, chunkLength }: Dimension, value: number): number {
+  return chunkLength === null || chunkLength >= UNCUT ? 0 : Math.floor((value - (low ?? 0)) / chunkLength);
+}
+
+/**
+ * Says which chunk a position belongs to. Declared chunk lengths give a grid of cells; within each cell, a tree of
+ * cuts along the other dimensions leads to the chunks. None of it is stored: any cuts that separate the chunks'
+ * bounds will do, so they are found again from those.
+ */
+export class Router {
+  /** The dimensions along which chunks adapt to the data. */
+  readonly freeAxes: readonly number[];
+  private readonly cells = new KeyTable();
+  private readonly roots: Cuts[] = [];
+  /** For each leaf: what holds it (a branch, or the number of its cell), and how many cuts made it. */
+  private readonly leaves = new Map<number, { leaf: Leaf; parent: Branch | number; depth: number }>();
+  /** A slice is routed for each of its steps, and mostly with the same rows. */
+  private last?: { coordinates: WeakRef<Float64Array>; routes: Routes };
+
+  constructor(
+    private readonly schema: ArraySchema,
+    chunks: readonly Chunk[],
+    private readonly nextId: () => number,
+  ) {
+    this.freeAxes = schema.dimensions.flatMap(({ chunkLength }, axis) => (chunkLength === null ? [axis] : []));
+    const cells = this.cellsOf(
+      schema.dimensions.map((_, axis) => Float64Array.from(chunks, ({ bounds }) => bounds.low[axis])),
+    );
+    for (const [cell, members] of groupBy(chunks.keys(), (i) => cells[i])) {
+      this.roots[cell] = this.separate(
+        members.map((i) => chunks[i]),
+        cell,
+        0,
+      );
+    }
+  }
+
+  route(coordinates: readonly Float64Array[]): Routes {
+    if (this.last?.coordinates.deref() === coordinates[0]) return this.last.routes;
+    const routes = new Map<number, Int32Array>();
+    const cells = this.cellsOf(coordinates);
+    checkLimit(
+      this.cells.size,
+      "chunksPerArray",
+      "the number of chunks in an array",
+      "; declare longer chunks, or leave their lengths out",
+    );
+    const present = new KeyTable();
+    const rowsByCell = (): Int32Array[] => {
+      const labels = present.intern({ columns: [numberColumn(new Float64Array(cells))], length: cells.length });
+      return rowsByLabel(labels, present.size);
+    };
+    for (const rows of this.cells.size === 1 && cells.length > 0 ? [allRows(cells.length)] : rowsByCell()) {
+      const cell = cells[rows[0]];
+      this.roots[cell] ??= this.leafOf(this.nextId(), cell, 0);
+      partition(this.roots[cell], coordinates, rows, (leaf, own) => routes.set(leaf.chunk, own));
+    }
+    this.last = { coordinates: new WeakRef(coordinates[0]), routes };
+    return routes;
+  }
+
+  depthOf(chunk: number): number {
+    return must(this.leaves.get(chunk), `the route to chunk ${chunk}`).depth;
+  }
+
+  /** Divides a chunk's space among the leaves of `cuts`. */
+  split(chunk: number, cuts: Cuts): void {
+    const { leaf, parent, depth } = must(this.leaves.get(chunk), `the route to chunk ${chunk}`);
+    this.last = undefined;
+    this.leaves.delete(chunk);
+    this.graft(leaf, cuts, parent, depth);
+  }
+
+  /** Puts `cuts` in the place of `old`. Cuts along the parent's axis join the parent, so steady growth one way builds no chain. */
+  private graft(old: Cuts, cuts: Cuts, parent: Branch | number, depth: number): void {
+    let holder: Branch | undefined;
+    if (cuts.kind === "branch" && typeof parent !== "number" && parent.axis === cuts.axis) {
+      const index = parent.parts.indexOf(old);
+      parent.parts.splice(index, 1, ...cuts.parts);
+      parent.at.splice(index, 0, ...cuts.at);
+      holder = parent;
+    } else {
+      holder = cuts.kind === "branch" ? { ...cuts, at: [...cuts.at], parts: [...cuts.parts] } : undefined;
+      if (typeof parent === "number") this.roots[parent] = holder ?? cuts;
+      else parent.parts[parent.parts.indexOf(old)] = holder ?? cuts;
+    }
+    if (cuts.kind === "leaf") this.leaves.set(cuts.chunk, { leaf: cuts, parent, depth });
+    else if (holder) for (const part of cuts.parts) this.graft(part, part, holder, depth + 1);
+  }
+
+  private cellsOf(coordinates: readonly Float64Array[]): Int32Array {
+    const { length } = coordinates[0];
+    const columns = this.schema.dimensions.flatMap((dimension, axis) =>
+      dimension.chunkLength === null
+        ? []
+        : [numberColumn(coordinates[axis].map((value) => cellAlong(dimension, value)))],
+    );
+    if (columns.length > 0) return this.cells.intern({ columns, length });
+    this.cells.intern({ columns, length: 1 });
+    return new Int32Array(length);
+  }
+
+  private leafOf(chunk: number, parent: Branch | number, depth: number): Leaf {
+    const leaf = { kind: "leaf", chunk } as const;
+    this.leaves.set(chunk, { leaf, parent, depth });
+    return leaf;
+  }
+
+  /** Cuts wherever a plane passes between the chunks, along the axis that has the most such gaps. */
+  private separate(chunks: readonly Chunk[], parent: Branch | number, depth: number): Cuts {
+    if (chunks.length === 1) return this.leafOf(chunks[0].id, parent, depth);
+    // Only a change of the grid leaves a cell divided along an axis that is not free.
+    const best =
+      mostSlabs(chunks, this.freeAxes) ??
+      mostSlabs(chunks, upTo(this.schema.dimensions.length)) ??
+      fail("corrupt", "the catalog holds chunks that overlap");
+    const { axis, slabs } = best;
+    const branch: Branch = {
+      kind: "branch",
+      axis,
+      at: slabs.slice(1).map(([first]) => first.bounds.low[axis]),
+      parts: [],
+    };
+    for (const slab of slabs)
+      branch.parts.push(this.separate(slab, branch, depth + Math.ceil(Math.log2(slabs.length))));
+    return branch;
+  }
+}
+
+function mostSlabs(chunks: readonly Chunk[], axes: readonly number[]): { axis: number; slabs: Chunk[][] } | undefined {
+  const ways = axes.map((axis) => ({ axis, slabs: slabsAlong(chunks, axis) }));
+  return ways.filter(({ slabs }) => slabs.length > 1).sort((a, b) => b.slabs.length - a.slabs.length)[0];
+}
+
+/** The chunks in groups that do not overlap along `axis`, in order. */
+export function slabsAlong(chunks: readonly Chunk[], axis: number): Chunk[][] {
+  const slabs: Chunk[][] = [];
+  let reached = -Infinity;
+  for (const chunk of chunks.toSorted((a, b) => a.bounds.low[axis] - b.bounds.low[axis])) {
+    if (chunk.bounds.low[axis] > reached) slabs.push([]);
+    slabs[slabs.length - 1].push(chunk);
+    reached = Math.max(reached, chunk.bounds.high[axis]);
+  }
+  return slabs;
+}

@@ -1,0 +1,353 @@
+import { ArrayViewError, asArrayViewError, messageOf } from "../../shared/base/errors.ts";
+import { FORMAT_VERSION } from "../../shared/base/files/record-file.ts";
+import { Events } from "../../shared/base/runtime/events.ts";
+import { Queue, SingleFlight } from "../../shared/base/runtime/queue.ts";
+import { randomInteger } from "../../shared/base/runtime/random.ts";
+import type { Environment } from "../../shared/wire/environment.ts";
+import { Rpc } from "../../shared/wire/transport/rpc.ts";
+import { Catalog } from "../catalog/catalog.ts";
+import type { CatalogLog, OpenLog } from "../catalog/log.ts";
+import { type Change, type Commit, runsPutOn, type SettingValue } from "../catalog/model.ts";
+import type { Settings } from "../catalog/settings.ts";
+import { Interruption, MOST_ATTEMPTS } from "../cluster/interruption.ts";
+import { Job } from "../cluster/job.ts";
+import { type CoordinatorRpc, type Member, Members } from "../cluster/members.ts";
+import { Roster } from "../cluster/roster.ts";
+import { Trace } from "../cluster/trace.ts";
+import { GarbageCollector } from "./garbage.ts";
+import { Requests } from "./requests/requests.ts";
+import { seal } from "./seal.ts";
+import { type Context, forgetNodes, newContext } from "./transaction/context.ts";
+import type { AccessPath } from "./transaction/transaction.ts";
+import { beginTransaction, type Transaction } from "./transaction/transaction.ts";
+
+/** Each commit reserves this many ids, so that a restart begins above all that an unfinished job used. */
+const IDS_RESERVED = 2 ** 26;
+
+/** One version of the database, kept readable until `close`. */
+export interface Reader {
+  readonly catalog: Catalog;
+  readonly version: number;
+  /** For reading, and for what a query builds on the way. */
+  readonly transaction: Transaction;
+  close(): void;
+}
+
+export type Write = <T>(work: (transaction: Transaction) => Promise<T>) => Promise<T>;
+
+/** The work that the database must have done at certain moments, and that only the layers above it know how to do. */
+export interface Upkeep {
+  /** The changes that bring a catalog of the last format up to this one. */
+  upgradeOf(catalog: Catalog, nextId: () => number): Change[];
+  /** Runs before each write, in the writer's turn. */
+  readyViews(context: Context, transact: Write): Promise<void>;
+  /** Recomputes the view chunks that are lost, between other writes. */
+  recoverViews(context: Context, write: Write): Promise<void>;
+}
+
+/** Who may read and write, and when. Writers take turns; readers wait for nobody, unless the cluster must regroup first. */
+export class Database {
+  readonly context: Context;
+  readonly members: Members;
+  readonly roster: Roster;
+  readonly requests: Requests;
+  /** `committed` tells of every transaction that ends well, once readers can see it. */
+  readonly events: Events<{ committed: [Transaction]; closing: [] }>;
+  /** The ways to read stored rows besides a plain scan. */
+  readonly paths: AccessPath[] = [];
+  /** Statements that make or drop views take turns here too, as each may be many transactions. */
+  readonly definitions = new Queue();
+  /** Recomputes the view chunks that are lost. */
+  readonly recovery = new SingleFlight(() => this.upkeep.recoverViews(this.context, (work) => this.write(work)));
+  private readonly regrouping = new SingleFlight(() => this.writers.run(() => this.regroup()));
+  private readonly writers = new Queue();
+  private readonly collector = new GarbageCollector();
+  /** Jobs that failed, and that some node may not have undone yet. */
+  private readonly aborted: number[] = [];
+  /** Set if a commit is in the log, but perhaps not wholly in memory. */
+  private halted?: ArrayViewError;
+
+  private constructor(
+    private readonly log: CatalogLog,
+    catalog: Catalog,
+    rpc: CoordinatorRpc,
+    { clock, log: logger }: Environment,
+    private readonly upkeep: Upkeep,
+  ) {
+    const context = (this.context = newContext(catalog, clock, logger));
+    this.events = new Events(logger);
+    this.requests = new Requests(this.context);
+    this.members = new Members(rpc, catalog, clock, logger);
+    this.roster = new Roster(this.members, {
+      ...context,
+      commit: (changes) => this.append(changes),
+      forgetNodes: () => forgetNodes(context),
+      retryViews: () => context.lostViews.retry(),
+    });
+  }
+
+  /** Opens the catalog, which a standby waits for, and then listens for nodes at `address`. */
+  static async open(address: string, environment: Environment, openLog: OpenLog, upkeep: Upkeep): Promise<Database> {
+    const catalog = new Catalog();
+    const log = await openLog((commit) => catalog.apply(commit));
+    let database: Database | undefined;
+    try {
+      const rpc: CoordinatorRpc = new Rpc(await environment.transport.bind(address), environment);
+      database = new Database(log, catalog, rpc, environment, upkeep);
+      const isOld = catalog.cluster !== undefined && catalog.format === undefined;
+      catalog.cluster ??= randomInteger(environment.random, 2 ** 53).toString(36);
+      const upgrade = isOld ? upkeep.upgradeOf(catalog, database.context.nextId) : [];
+      await database.append([{ kind: "cluster", id: catalog.cluster, format: FORMAT_VERSION }, ...upgrade]);
+      if (isOld) await log.compact(() => catalog.snapshot());
+      return database;
+    } catch (error) {
+      await (database ?? log).close();
+      throw error;
+    }
+  }
+
+  get isIdle(): boolean {
+    return this.writers.length === 0;
+  }
+
+  /** Set once this coordinator can do nothing more until it is started again. */
+  get failure(): ArrayViewError | undefined {
+    return this.halted ?? this.log.failure;
+  }
+
+  /** Runs `work` as the only writer. All that it did commits, or none of it. If a node is lost meanwhile, it is run again. */
+  write<T>(work: (transaction: Transaction) => Promise<T>): Promise<T> {
+    return this.persevere(() =>
+      this.writers.run(async () => {
+        await this.regroup();
+        await this.upkeep.readyViews(this.context, (own) => this.transact(own));
+        return this.transact(work);
+      }),
+    );
+  }
+
+  /** Calls `open` with a reader of the latest version. Whoever ends up with the reader must close it. */
+  async read<T>(open: (reader: Reader) => T, needsNoNode = false): Promise<T> {
+    const isAlone = needsNoNode && !this.members.isWhole;
+    do await (isAlone ? this.confirmLead() : this.whenWhole());
+    while (!isAlone && !this.members.isWhole);
+    const reader = this.reader(isAlone ? this.newJob([]) : this.newJob());
+    try {
+      return open(reader);
+    } catch (error) {
+      reader.close();
+      throw error;
+    }
+  }
+
+  /** Runs `work` with a reader of the latest version, and closes that. If a node is lost meanwhile, it is run again. */
+  readAll<T>(work: (reader: Reader) => Promise<T>): Promise<T> {
+    return this.persevere(async () => await this.read((reader) => work(reader).finally(reader.close)));
+  }
+
+  /** Makes another `attempt` whenever one is interrupted, a few times at most. */
+  async persevere<T>(attempt: () => Promise<T>): Promise<T> {
+    for (let count = 1; ; count++) {
+      try {
+        return await attempt();
+      } catch (error) {
+        if (!(error instanceof Interruption) || count === MOST_ATTEMPTS) throw error;
+        if (error.needsViews) await this.recovery.run();
+      }
+    }
+  }
+
+  /** A reader for the current writer, who knows that the cluster is whole. It does not see that writer's changes. */
+  reader(job = this.newJob()): Reader {
+    const unpin = this.collector.pin();
+    const catalog = this.context.catalog.frozen();
+    // What its query fetches is not remembered, so the writer's plans never count on runs that end with it.
+    const own = { catalog, workspaces: new Map(), replicas: this.context.replicas.overlay() };
+    const transaction = beginTransaction({ ...this.context, ...own }, job, this.paths, this.collector.stamp);
+    const close = (): void => {
+      unpin();
+      job.finish(false);
+    };
+    return { catalog, version: catalog.version, transaction, close };
+  }
+
+  /** Resolves once every node of the catalog is in step with it. Fails if one that is needed stays away. */
+  async whenWhole(): Promise<void> {
+    // A writer that is ahead in the queue may regroup first, and then go on for long.
+    while (!this.members.isWhole) await Promise.race([this.regrouping.run(), this.members.changed()]);
+    await this.confirmLead();
+  }
+
+  /** Fails if another coordinator may have taken over. To be awaited before anything is answered from memory. */
+  async confirmLead(): Promise<void> {
+    await this.log.confirm?.();
+    if (this.failure) throw this.failure;
+  }
+
+  /** Changes a setting, whether or not the cluster is whole. */
+  configure(name: keyof Settings, value: SettingValue): Promise<void> {
+    return this.writers.run(() => this.append([{ kind: "setting", name, value }]));
+  }
+
+  admit(candidates: readonly Member[]): Promise<void> {
+    return this.writers.run(async () => {
+      await this.regroup();
+      await this.confirmAborts();
+      await this.roster.admit(candidates);
+    });
+  }
+
+  /** Runs `action` while no writer does. */
+  between(action: () => void): Promise<void> {
+    return this.writers.run(async () => action());
+  }
+
+  /** Frees what readers have let go of, and looks after the catalog's log. */
+  tidy(): Promise<void> {
+    return this.writers.run(async () => {
+      const { catalog, nextId } = this.context;
+      if (this.failure) return;
+      this.releaseGarbage();
+      // Queries use up ids too.
+      if (nextId() > catalog.idFloor - IDS_RESERVED / 2) await this.append([]);
+      await this.log.compact(() => catalog.snapshot());
+    });
+  }
+
+  async close(): Promise<void> {
+    this.events.emit("closing");
+    this.members.stop(this.failure ?? new ArrayViewError("unavailable", "the coordinator is stopping"));
+    await this.writers.run(() => this.log.close());
+  }
+
+  private async regroup(): Promise<void> {
+    await this.confirmLead();
+    if (!this.members.isBroken) return;
+    // The reset undoes and frees all this.
+    this.aborted.length = 0;
+    this.collector.forget();
+    await this.roster.regroup();
+  }
+
+  /** A peer's message could overtake ours, so no job may start until every node has undone the last. */
+  private async confirmAborts(): Promise<void> {
+    const { members } = this;
+    for (const job of this.aborted) {
+      if (members.isBroken) throw members.lastDisruption;
+      await Promise.all(members.addresses.map((address) => members.rpc.call(address, "finish", false, job)));
+    }
+    this.aborted.length = 0;
+  }
+
+  private async transact<T>(work: (transaction: Transaction) => Promise<T>): Promise<T> {
+    if (this.failure) throw this.failure;
+    await this.confirmAborts();
+    const transaction = beginTransaction(this.context, this.newJob(), this.paths);
+    const { job, writes } = transaction;
+    let result: T;
+    let commit: Commit | undefined;
+    try {
+      result = await work(transaction);
+      if (job.called.size > 0 || writes.touched.size > 0) await seal(transaction);
+      const changes = writes.changes();
+      // Views' states may have changed though nothing else did, and a reset keeps only what the catalog calls committed.
+      if (changes.length > 0 || writes.makesVersion || job.called.size > 0)
+        commit = await this.makeDurable(changes, transaction);
+    } catch (error) {
+      this.abort(transaction);
+      // A router remembers every grid cell that it was asked about, and would stay over the limit.
+      if (error instanceof ArrayViewError && error.code === "limit") this.context.workspaces.clear();
+      throw error;
+    }
+    // From here on nothing may throw. The caller would take the work for undone, and might do it a second time.
+    this.orHalt(() => this.publish(transaction, commit));
+    if (!this.halted) this.events.emit("committed", transaction);
+    return result;
+  }
+
+  /** Commits changes that belong to no transaction. */
+  private async append(changes: readonly Change[]): Promise<void> {
+    const commit = await this.makeDurable(changes);
+    this.orHalt(() => this.context.catalog.apply(commit));
+    // The roster must not go on to reset the nodes to a catalog that is wrong.
+    if (this.halted) throw this.halted;
+  }
+
+  /** The commit point. Once this has returned, a restart finds the changes, whatever else happens. */
+  private async makeDurable(changes: readonly Change[], transaction?: Transaction): Promise<Commit> {
+    if (this.failure) throw this.failure;
+    const { catalog, nextId } = this.context;
+    const job = transaction?.job.id;
+    const commit = {
+      version: transaction?.writes.version ?? catalog.version,
+      idFloor: nextId() + IDS_RESERVED,
+      job,
+      changes,
+    };
+    try {
+      await this.log.append(commit);
+      return commit;
+    } catch (error) {
+      if (!this.log.failure || !transaction?.writes.makesVersion) throw error;
+      const { code, message } = asArrayViewError(error);
+      throw new ArrayViewError(code, `${message}; the change may have been committed all the same`, { cause: error });
+    }
+  }
+
+  /** Brings memory up to a transaction that has ended well. It is one step, so that no reader comes between its parts. */
+  private publish(transaction: Transaction, commit: Commit | undefined): void {
+    const { catalog } = this.context;
+    const { job } = transaction;
+    if (commit) {
+      catalog.apply(commit);
+      for (const path of this.paths) path.follow?.(transaction);
+      this.collector.committed(job.id, transaction.writes.garbage, (node) => runsPutOn(node, commit.changes));
+      if (job.nodeCount !== catalog.nodes.length)
+        this.members.disrupt(new Interruption("a node has been drained; nothing was changed, so try again"));
+    }
+    job.finish(commit !== undefined);
+    for (const action of transaction.writes.afterCommit) action();
+    this.releaseGarbage();
+  }
+
+  /**
+   * Runs a step that follows the commit point. If it fails, memory may no longer match the log, so the coordinator
+   * halts: it answers nothing more, and has the nodes free nothing. Its next start reads the log, and resets them to that.
+   */
+  private orHalt(step: () => void): void {
+    try {
+      step();
+    } catch (error) {
+      const message = `the coordinator must start again, as it failed after a commit, which stands: ${messageOf(error)}`;
+      this.context.log.error({ err: error }, message);
+      this.halted = new ArrayViewError("unavailable", message, { cause: error });
+      this.members.disrupt(this.halted);
+    }
+  }
+
+  private abort({ job, writes: { touched } }: Transaction): void {
+    for (const array of touched.keys()) this.context.workspaces.delete(array);
+    // If the commit may be on disk after all, the nodes must keep its runs for the restart that finds out.
+    if (this.failure) return;
+    job.finish(false);
+    if (job.called.size === 0) return;
+    this.aborted.push(job.id);
+    this.context.replicas.removeAbove(job.id);
+  }
+
+  private releaseGarbage(): void {
+    const { members, context } = this;
+    const releaseFor = members.isBroken ? undefined : this.collector.collect();
+    if (!releaseFor) return;
+    context.replicas.remove(releaseFor(0).runs);
+    for (const [node, address] of members.addresses.entries())
+      members.rpc.tell(address, "release", releaseFor(node), members.epoch);
+  }
+
+  /** By default for all the nodes. */
+  private newJob(addresses?: readonly string[]): Job {
+    if (!addresses && this.members.isBroken) throw this.members.lastDisruption;
+    const { replicas, nextId, clock } = this.context;
+    return new Job(this.members, addresses ?? this.members.addresses, replicas, nextId, new Trace(clock));
+  }
+}

@@ -1,0 +1,152 @@
+import { entryOf, groupBy, sumOf } from "../../shared/base/collections.ts";
+import { repeat } from "../../shared/base/runtime/clock.ts";
+import { liveRowsOf, NO_NODE, type ViewChunk } from "../catalog/model.ts";
+import { anchorOf, BUCKETS, isFold } from "../sql/stages.ts";
+import type { Database } from "./database.ts";
+import { mergeRuns, needsMerge } from "./rewriting/merge.ts";
+import { Ration } from "./rewriting/ration.ts";
+import { nearlyFull, splitNearlyFull } from "./rewriting/split.ts";
+import type { Transaction } from "./transaction/transaction.ts";
+
+const TICK_MS = 1000;
+/** Views are checkpointed once batches have paused this long, and at the latest after the second time. */
+const QUIET_MS = 5000;
+const MOST_LAG_MS = 120_000;
+/** One step of a checkpoint holds up the next batch, so it is kept to about this many rows. */
+const CHECKPOINT_ROWS = 500_000;
+
+/** The work between batches: merging runs, splitting chunks, checkpointing views, and freeing what is no longer read. It makes no new version. */
+export class Housekeeping {
+  /** The chunks that may need a merge or a split, by array. */
+  private unmerged = new Map<number, Set<number>>();
+  private putOff = new Map<number, Set<number>>();
+  private lastChangeMs: number;
+  private lastCheckpointMs: number;
+  private ticking = false;
+  private readonly stopTicks: () => void;
+  private readonly stopListening: () => void;
+
+  constructor(private readonly database: Database) {
+    const { clock } = database.context;
+    this.lastChangeMs = clock.now();
+    this.lastCheckpointMs = clock.now();
+    this.stopListening = database.events.on("committed", this.afterCommit);
+    this.stopTicks = repeat(clock, TICK_MS, () => this.inBackground(this.tick()));
+  }
+
+  /** Saves the planner's window, and checkpoints every view chunk that has changed, so that the next start recomputes nothing. */
+  async checkpoint(): Promise<void> {
+    this.lastCheckpointMs = this.database.context.clock.now();
+    const { window, catalog } = this.database.context;
+    if (window.hasChanged)
+      await this.database.write(async (transaction) =>
+        transaction.writes.record({ kind: "window", window: window.save(catalog.arrays) }),
+      );
+    const { folds } = catalog;
+    const unsaved = (): number =>
+      sumOf(folds.values(), (fold) => sumOf(fold.chunks.values(), (chunk) => Number(isUnsaved(chunk))));
+    // Batches may go on undoing the work, so it stops after as many chunks as there were at the start.
+    for (let left = unsaved(), saved = 1; left > 0 && saved > 0; left -= saved)
+      saved = await this.database.write(checkpointSome);
+  }
+
+  stop(): void {
+    this.stopTicks();
+    this.stopListening();
+  }
+
+  private readonly afterCommit = (transaction: Transaction): void => {
+    if (!transaction.writes.makesVersion) return;
+    const { catalog, clock } = transaction.context;
+    this.lastChangeMs = clock.now();
+    const wasEmpty = this.unmerged.size === 0;
+    for (const [array, ids] of transaction.writes.touched) {
+      if (!catalog.arrays.has(array)) continue;
+      const chunks = transaction.snapshot.chunksOf(array);
+      const own = [...ids].flatMap((id) => chunks.find(id) ?? []);
+      if (!own.some(needsMerge) && nearlyFull(transaction.snapshot, chunks, ids).length === 0) continue;
+      for (const id of ids) entryOf(this.unmerged, array, () => new Set()).add(id);
+    }
+    if (wasEmpty && this.unmerged.size > 0) this.inBackground(this.merge());
+  };
+
+  private async merge(): Promise<void> {
+    const { database, unmerged } = this;
+    try {
+      await database.write(async (transaction) => {
+        this.unmerged = new Map();
+        const existing = new Map([...unmerged].filter(([id]) => database.context.catalog.arrays.has(id)));
+        const ration = new Ration();
+        for (const [array, ids] of existing)
+          await splitNearlyFull(transaction, transaction.snapshot.chunksOf(array), ids, ration);
+        await mergeRuns(transaction, existing, ration);
+        for (const [array, ids] of existing)
+          for (const id of ids) if (ration.refused.has(id)) entryOf(this.putOff, array, () => new Set()).add(id);
+      });
+    } finally {
+      // If its turn never came, the next commit must start a merge again.
+      if (this.unmerged === unmerged) this.unmerged = new Map();
+    }
+  }
+
+  /** Gives one more turn to the chunks that were put off, as no batch may touch them again. */
+  private async catchUp(): Promise<void> {
+    if (this.putOff.size === 0 || this.unmerged.size > 0) return;
+    [this.unmerged, this.putOff] = [this.putOff, new Map()];
+    await this.merge();
+  }
+
+  private async tick(): Promise<void> {
+    if (this.ticking || !this.database.members.isWhole) return;
+    this.ticking = true;
+    try {
+      await this.catchUp();
+      await this.database.tidy();
+      const now = this.database.context.clock.now();
+      const isQuiet =
+        this.database.isIdle && now - this.lastChangeMs > QUIET_MS && this.lastChangeMs >= this.lastCheckpointMs;
+      if (isQuiet || now - this.lastCheckpointMs > MOST_LAG_MS) await this.checkpoint();
+    } finally {
+      this.ticking = false;
+    }
+  }
+
+  private inBackground(work: Promise<void>): void {
+    const { members, context } = this.database;
+    work.catch((error) => {
+      if (!members.isStopped)
+        context.log.warn({ err: error }, "a merge or checkpoint failed; a later one will make up for it");
+    });
+  }
+}
+
+function isUnsaved({ home, checkpoint }: ViewChunk): boolean {
+  return home !== NO_NODE && checkpoint === undefined;
+}
+
+/** Checkpoints some of the view chunks that have changed, and returns how many. */
+async function checkpointSome(transaction: Transaction): Promise<number> {
+  const { job } = transaction;
+  const saved: { copy: number; checkpoint: number; home: number }[] = [];
+  let rows = 0;
+  for (const fold of transaction.snapshot.stages.filter(isFold)) {
+    const chunks = transaction.writes.viewChunksOf(fold.id);
+    const anchor = anchorOf(fold);
+    for (const chunk of chunks.all()) {
+      if (!isUnsaved(chunk) || rows >= CHECKPOINT_ROWS) continue;
+      const checkpointed = { ...chunk, checkpoint: job.nextId() };
+      chunks.put(checkpointed);
+      saved.push(checkpointed);
+      rows +=
+        anchor === undefined
+          ? CHECKPOINT_ROWS / BUCKETS
+          : liveRowsOf(transaction.snapshot.chunksOf(anchor).get(chunk.id));
+    }
+  }
+  await job.callEach(
+    "checkpoint",
+    groupBy(saved, ({ home }) => home),
+    (own) => own,
+  );
+  return saved.length;
+}

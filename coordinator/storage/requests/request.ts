@@ -1,0 +1,142 @@
+import { keepLatest } from "../../../shared/base/collections.ts";
+import { cut } from "../../../shared/base/cut.ts";
+import type { ArrayViewError } from "../../../shared/base/errors.ts";
+import type { Clock } from "../../../shared/base/runtime/clock.ts";
+import type { SourceBlock } from "../../../shared/data/source.ts";
+import type { RequestKind } from "../../../shared/wire/protocol/doctor.ts";
+import type { Transaction } from "../transaction/transaction.ts";
+import { mayHoldWebhook, withoutQuotedLine, withoutSecrets } from "./secrets.ts";
+
+const TEXT_CHARACTERS = 2000;
+const ERROR_CHARACTERS = 500;
+/** A view's build has a job for each step. */
+const JOBS_KEPT = 32;
+
+/** Who asks. `signal` cancels what they asked for. */
+export interface Caller {
+  readonly client?: string;
+  readonly signal?: AbortSignal;
+}
+
+export interface Asking {
+  readonly kind: RequestKind;
+  readonly text: string;
+  /** Set if it came as rows, and not as SQL. */
+  readonly isLoad?: boolean;
+  /** The array or view that it changes. */
+  readonly subject?: string;
+  readonly batchId?: string;
+}
+
+/** One batch or statement, from its arrival to its answer. It may take any number of jobs. */
+export class OpenRequest {
+  readonly asking: Asking;
+  readonly client: string;
+  readonly signal?: AbortSignal;
+  readonly startMs: number;
+  readonly startDateMs: number;
+  /** Its latest, until it ends. */
+  transaction?: Transaction;
+  /** The latest. */
+  readonly jobs: number[] = [];
+  /** Those that it has been sent, or has returned. */
+  rows = 0;
+  /** On the nodes, as far as they have reported. */
+  cpuMs = 0;
+  peerBytes = 0;
+  /** What the coordinator has sent the nodes for it. */
+  fedBytes = 0;
+  /** By node: how far that is with the join at hand. */
+  readonly joined = new Map<string, number>();
+  /** How long it has waited for its turn to write. */
+  turnMs = 0;
+  /** Why a rule stopped it. */
+  refusal?: ArrayViewError;
+  private isThrottled = false;
+  private readonly isSecret: boolean;
+  private clientWaitMs = 0;
+  private clientSinceMs?: number;
+
+  constructor(
+    readonly id: number,
+    asking: Asking,
+    { client = "unnamed", signal }: Caller,
+    private readonly clock: Clock,
+    private readonly onJob: (job: number, request: OpenRequest) => void,
+  ) {
+    this.isSecret = mayHoldWebhook(asking.text);
+    this.asking = { ...asking, text: this.shown(cut(asking.text, TEXT_CHARACTERS)) };
+    [this.client, this.signal] = [client, signal];
+    [this.startMs, this.startDateMs] = [clock.now(), clock.dateMs()];
+  }
+
+  get ms(): number {
+    return this.clock.now() - this.startMs;
+  }
+
+  /** How long it has been waiting for its client to send or to read, if it is. */
+  get clientIdleMs(): number | undefined {
+    return this.clientSinceMs === undefined ? undefined : this.clock.now() - this.clientSinceMs;
+  }
+
+  /** All such waits together. */
+  get clientMs(): number {
+    return this.clientWaitMs + (this.clientIdleMs ?? 0);
+  }
+
+  /** To be called with each transaction that works for it. */
+  attach(transaction: Transaction): void {
+    if (this.refusal) throw this.refusal;
+    if (this.isThrottled) transaction.job.throttle();
+    this.transaction = transaction;
+    this.joined.clear();
+    this.enlist(transaction.job.id);
+  }
+
+  /** For a query. This and `cancel` also hold for any job that it has yet to begin. */
+  throttle(): void {
+    this.isThrottled = true;
+    this.transaction?.job.throttle();
+  }
+
+  cancel(refusal: ArrayViewError): void {
+    this.refusal = refusal;
+    this.transaction?.job.finish(false);
+  }
+
+  /** Its error's message, as other clients may see it. */
+  recordOf({ message }: ArrayViewError): string {
+    return this.shown(cut(withoutQuotedLine(message), ERROR_CHARACTERS));
+  }
+
+  /** Has it charged for a job. */
+  enlist(job: number): void {
+    keepLatest(this.jobs, job, JOBS_KEPT);
+    this.onJob(job, this);
+  }
+
+  /** Says whether the next move is the client's. */
+  awaitClient(isAwaited: boolean): void {
+    this.clientWaitMs = this.clientMs;
+    this.clientSinceMs = isAwaited ? this.clock.now() : undefined;
+  }
+
+  /** The blocks that its client sends, counted and timed. */
+  async *receive(blocks: AsyncIterable<SourceBlock> | Iterable<SourceBlock>): AsyncGenerator<SourceBlock> {
+    try {
+      this.awaitClient(true);
+      for await (const block of blocks) {
+        this.awaitClient(false);
+        this.rows += block.table.length;
+        yield block;
+        this.awaitClient(true);
+      }
+    } finally {
+      this.awaitClient(false);
+    }
+  }
+
+  private shown(text: string): string {
+    return this.isSecret ? withoutSecrets(text) : text;
+  }
+}

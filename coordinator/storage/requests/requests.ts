@@ -1,0 +1,127 @@
+import { type ArrayViewError, asArrayViewError } from "../../../shared/base/errors.ts";
+import { Events } from "../../../shared/base/runtime/events.ts";
+import type { Table } from "../../../shared/data/columns/table.ts";
+import type { BatchResult } from "../../../shared/wire/protocol/api.ts";
+import type { RequestOutcome } from "../../../shared/wire/protocol/doctor.ts";
+import { Interruption } from "../../cluster/interruption.ts";
+import type { Context } from "../transaction/context.ts";
+import type { Answer } from "./answer.ts";
+import { type Asking, type Caller, OpenRequest } from "./request.ts";
+
+/** A node tells what it spent on a job with its next heartbeat, so a request's account stays open for this long. */
+const SETTLING_MS = 2000;
+
+export interface Ending {
+  readonly outcome: RequestOutcome;
+  readonly error?: ArrayViewError;
+  readonly answer?: Answer;
+  readonly batch?: BatchResult;
+}
+
+/** The requests that are open, and what the nodes spend on each. */
+export class Requests {
+  /** Oldest first. */
+  readonly open = new Set<OpenRequest>();
+  /** A request still has its transaction when `ended` tells of it. */
+  readonly events: Events<{ began: [OpenRequest]; ended: [OpenRequest, Ending] }>;
+  /** With when each job was last known to be under way. */
+  private readonly byJob = new Map<number, { readonly request: OpenRequest; readonly seenMs: number }>();
+
+  constructor(private readonly context: Pick<Context, "clock" | "nextId" | "log">) {
+    this.events = new Events(context.log);
+  }
+
+  ofJob(job: number): OpenRequest | undefined {
+    return this.byJob.get(job)?.request;
+  }
+
+  /** Forgets the jobs that no node will tell of any more. */
+  tidy(): void {
+    const nowMs = this.context.clock.now();
+    for (const [job, { request, seenMs }] of this.byJob)
+      if (nowMs - seenMs > SETTLING_MS && !(this.open.has(request) && request.jobs.includes(job)))
+        this.byJob.delete(job);
+  }
+
+  async batch(
+    asking: Asking,
+    caller: Caller,
+    run: (request: OpenRequest) => Promise<BatchResult>,
+  ): Promise<BatchResult> {
+    const { request, end } = this.begin(asking, caller);
+    const batch = await run(request).catch((error) => {
+      end(failureOf(request, error));
+      throw error;
+    });
+    end({ outcome: "done", batch });
+    return batch;
+  }
+
+  /** For statements that could not even be parsed. */
+  refuse(text: string, caller: Caller, error: unknown): never {
+    const { request, end } = this.begin({ kind: "statement", text }, caller);
+    end(failureOf(request, error));
+    throw error;
+  }
+
+  /** `run`'s answer. The request ends once that fails or is closed. */
+  async statement(asking: Asking, caller: Caller, run: (request: OpenRequest) => Promise<Answer>): Promise<Answer> {
+    const { request, end } = this.begin(asking, caller);
+    const answer = await run(request).catch((error) => {
+      end(failureOf(request, error));
+      throw error;
+    });
+    if (answer.message !== undefined) {
+      request.rows = answer.batch?.rows ?? 0;
+      end({ outcome: "done", answer, batch: answer.batch });
+      return answer;
+    }
+
+    let ending: Ending | undefined;
+    async function* tables(): AsyncGenerator<Table> {
+      try {
+        for await (const table of answer.tables) {
+          request.rows += table.length;
+          request.awaitClient(true);
+          yield table;
+          request.awaitClient(false);
+          if (request.refusal) throw request.refusal;
+        }
+        ending = { outcome: "done" };
+      } catch (error) {
+        ending = failureOf(request, request.refusal ?? error);
+        throw request.refusal ?? error;
+      }
+    }
+    const close = (): void => {
+      end({ ...(ending ?? { outcome: "cancelled", error: request.refusal }), answer });
+      answer.close();
+    };
+    // The same statement, with all that it was bound to, at the latest version.
+    return { ...answer, tables: tables(), close, again: () => this.statement(asking, caller, run) };
+  }
+
+  private begin(asking: Asking, caller: Caller): { request: OpenRequest; end(ending: Ending): void } {
+    const { clock, nextId } = this.context;
+    const request = new OpenRequest(nextId(), asking, caller, clock, this.noteJob);
+    this.events.emit("began", request);
+    this.open.add(request);
+    const end = (ending: Ending): void => {
+      if (!this.open.delete(request)) return;
+      for (const job of request.jobs) this.noteJob(job, request);
+      this.events.emit("ended", request, ending);
+      request.transaction = undefined;
+    };
+    return { request, end };
+  }
+
+  private readonly noteJob = (job: number, request: OpenRequest): void => {
+    this.byJob.set(job, { request, seenMs: this.context.clock.now() });
+  };
+}
+
+function failureOf({ signal, refusal, asking }: OpenRequest, thrown: unknown): Ending {
+  const error = asArrayViewError(thrown);
+  if (signal?.aborted || refusal) return { outcome: "cancelled", error };
+  return { outcome: asking.kind === "query" && error instanceof Interruption ? "interrupted" : "failed", error };
+}

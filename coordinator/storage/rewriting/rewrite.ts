@@ -1,0 +1,92 @@
+import { entryOf, sumOf } from "../../../shared/base/collections.ts";
+import { must } from "../../../shared/base/errors.ts";
+import type { Cuts } from "../../../shared/data/geometry/cuts.ts";
+import type { Rewrite } from "../../../shared/wire/protocol/messages.ts";
+import { type Chunk, lostViewChunk, NO_NODE, refOf } from "../../catalog/model.ts";
+import type { ChunkSet } from "../chunks/chunk-set.ts";
+import { stateBytesOf } from "../sizes.ts";
+import type { Transaction } from "../transaction/transaction.ts";
+
+/** A merge, in which the one part is the chunk itself; a split; or with `others`, the joining of several chunks into one. */
+export interface RewritePlan {
+  readonly chunk: Chunk;
+  readonly others?: readonly Chunk[];
+  /** The first run to rewrite. All but a merge take them all. */
+  readonly from: number;
+  readonly cuts: Cuts;
+  readonly parts: readonly { readonly id: number; readonly home: number }[];
+}
+
+/**
+ * Has the nodes rewrite chunks, and records the outcome. A view chunk that lives apart from its anchor's chunk does
+ * the same merge on its replica, as its states must follow the rows. After a split, view chunks start at their parts' homes.
+ */
+export async function rewriteChunks(
+  transaction: Transaction,
+  chunks: ChunkSet,
+  plans: readonly RewritePlan[],
+): Promise<void> {
+  const { job } = transaction;
+  const views = transaction.snapshot.foldsAnchoredTo(chunks.array).map(({ id }) => transaction.writes.viewChunksOf(id));
+  const stateBytes = stateBytesOf(transaction.snapshot, chunks.array);
+  const rewrites = new Map<number, Rewrite[]>();
+  const outcomes = plans.map(({ chunk, others = [], from, cuts, parts }) => {
+    const members = [chunk, ...others];
+    const lostIn = views.filter((view) => members.some(({ id }) => view.find(id)?.home === NO_NODE));
+    const outputs = new Map<number, Rewrite["outputs"][number][]>();
+    const made = parts.map((part) => {
+      const run = job.nextId();
+      const copies = views.flatMap((view) => {
+        const sources = members.map(({ id }) => view.find(id));
+        const home = part.id === chunk.id ? sources[0]?.home : part.home;
+        const hasStates = sources.some((source) => source) && !lostIn.includes(view);
+        return hasStates && home !== undefined ? [{ view, copy: job.nextId(), home, sources }] : [];
+      });
+      for (const node of new Set([part.home, ...copies.map(({ home }) => home)])) {
+        const own = copies.filter(({ home }) => home === node).map(({ copy, sources }) => ({ copy, sources }));
+        entryOf(outputs, node, () => []).push({ chunk: part.id, run, durable: node === part.home, copies: own });
+      }
+      return { ...part, run, copies };
+    });
+    const start = sumOf(chunk.runs.slice(0, from), (run) => run.rows);
+    const merged = members.flatMap(({ runs }) => runs.slice(from));
+    const bytes = sumOf(merged, (run) => run.bytes + run.rows * stateBytes);
+    for (const [node, own] of outputs) {
+      entryOf(rewrites, node, () => []).push({ chunks: members.map(refOf), from, start, bytes, cuts, outputs: own });
+      transaction.profile.ledger.expected[node].rewrite += sumOf(merged, (run) => run.rows);
+      for (const member of members)
+        transaction.profile.ledger.expectTransfer(
+          member.home,
+          node,
+          transaction.context.replicas.missingBytes(member, node),
+        );
+    }
+    return { chunk, members, from, made, lostIn };
+  });
+
+  const replies = await job.callEach("rewrite", rewrites, (own) => ({
+    runOrder: chunks.runOrder,
+    width: chunks.width,
+    rewrites: own,
+  }));
+  const results = new Map(replies.flat().map((result) => [result.run.id, result]));
+  for (const { chunk, members, from, made, lostIn } of outcomes) {
+    for (const { id } of members) {
+      transaction.writes.removeChunk(chunks, id, from);
+      for (const view of views) view.remove(id);
+    }
+    for (const { id, home, run: runId, copies } of made) {
+      const { run, bounds } = must(results.get(runId), "a rewritten run");
+      const isEmpty = run.rows + run.kills === 0;
+      const runs = [...chunk.runs.slice(0, from), ...(isEmpty ? [] : [run])];
+      if (isEmpty) transaction.writes.garbage.runs.push(runId);
+      if (runs.length > 0)
+        transaction.writes.putChunk(chunks, from === 0 ? { id, home, bounds, runs } : { ...chunk, runs });
+      if (runs.length > 0) for (const view of lostIn) view.put(lostViewChunk(id));
+      for (const { view, copy, home: viewHome } of copies) {
+        view.put({ id, home: viewHome, copy });
+        if (runs.length === 0) view.remove(id);
+      }
+    }
+  }
+}

@@ -1,0 +1,166 @@
+import { NO_ROWS } from "../../../shared/data/columns/rows.ts";
+import { type Box, boxAround } from "../../../shared/data/geometry/box.ts";
+import type { Cuts } from "../../../shared/data/geometry/cuts.ts";
+import { type Chunk, liveRowsOf } from "../../catalog/model.ts";
+import type { ChunkSet } from "../chunks/chunk-set.ts";
+import { type Placement, placementFor } from "../chunks/placement.ts";
+import { type CutRules, planClosingCut, planCuts, type Region } from "../chunks/plan-cuts.ts";
+import { rowBytesOf, stateBytesOf, stepBytesIn } from "../sizes.ts";
+import type { Snapshot } from "../transaction/snapshot.ts";
+import type { Transaction } from "../transaction/transaction.ts";
+import type { Ration } from "./ration.ts";
+import { type RewritePlan, rewriteChunks } from "./rewrite.ts";
+
+/** A chunk is not split for its bytes below this, however little memory the nodes have. */
+const LEAST_CHUNK_BYTES = 2 ** 20;
+/** New chunks are at most this full, so that they have room to grow. */
+const FILL_SHARE = 0.7;
+
+/** The array is cut into a few chunks for each node, which the planner can share out. More would only cost time. */
+const CHUNKS_PER_NODE = 4;
+/** But not into chunks that are smaller than this. */
+const LEAST_CHUNK_ROWS = 65_536;
+
+function mostRowsIn({ settings, nodeCount }: Snapshot, arrayRows: number): number {
+  const even = Math.ceil(arrayRows / (CHUNKS_PER_NODE * nodeCount));
+  return Math.min(settings["chunk.max_rows"], Math.max(LEAST_CHUNK_ROWS, even));
+}
+
+/** How full a chunk that adapts should be when it is made. */
+export function rowsOfNewChunk(snapshot: Snapshot, arrayRows: number): number {
+  return Math.ceil(FILL_SHARE * mostRowsIn(snapshot, arrayRows));
+}
+
+/** From three quarters to all of the most rows. It varies by chunk, so that those that grow in step do not reach it together. */
+function markOf({ id }: Chunk, mostRows: number): number {
+  const scattered = (Math.imul(id, 0x9e3779b1) >>> 0) / 2 ** 32;
+  return Math.ceil(mostRows * (1 - scattered / 4));
+}
+
+/** Those of the given chunks that should be split between batches, and can be. */
+export function nearlyFull(snapshot: Snapshot, chunks: ChunkSet, ids: Iterable<number>): Chunk[] {
+  const mostRows = mostRowsIn(snapshot, chunks.rows);
+  const canCut = ({ low, high }: Box): boolean =>
+    chunks.schema.dimensions.some(({ chunkLength }, axis) => chunkLength === null && low[axis] < high[axis]);
+  return [...ids]
+    .flatMap((id) => chunks.find(id) ?? [])
+    .filter((chunk) => liveRowsOf(chunk) > markOf(chunk, mostRows) && canCut(chunk.bounds));
+}
+
+export function splitNearlyFull(
+  transaction: Transaction,
+  chunks: ChunkSet,
+  ids: Iterable<number>,
+  ration: Ration,
+): Promise<void> {
+  const coordinates = chunks.schema.dimensions.map(() => new Float64Array(0));
+  const splitter = new Splitter(transaction, chunks, coordinates, 8 * chunks.width);
+  for (const chunk of nearlyFull(transaction.snapshot, chunks, ids))
+    if (ration.take(chunk, liveRowsOf(chunk))) splitter.halve(chunk.id, NO_ROWS);
+  return splitter.rewrite();
+}
+
+/** Splits the chunks that rows arriving at `coordinates`, of `rowBytes` each, would overfill, before any of them is joined. */
+export async function makeRoom(
+  transaction: Transaction,
+  chunks: ChunkSet,
+  coordinates: readonly Float64Array[],
+  rowBytes = 8 * chunks.width,
+): Promise<void> {
+  const router = transaction.snapshot.routerOf(chunks);
+  if (router.freeAxes.length === 0) return;
+  const splitter = new Splitter(transaction, chunks, coordinates, rowBytes);
+  for (const [id, arriving] of router.route(coordinates)) {
+    const chunk = chunks.find(id);
+    const share = chunk ? (liveRowsOf(chunk) + arriving.length) / splitter.mostRowsOf(chunk) : Infinity;
+    const isClosed = share > 1 / 2 && splitter.close(id, arriving);
+    if (!isClosed && share > 1) splitter.halve(id, arriving);
+  }
+  transaction.profile.stopwatch.lap("route");
+  await splitter.rewrite();
+  transaction.profile.stopwatch.lap("split");
+}
+
+/** Cuts chunks in the router, one by one, and then has the nodes rewrite them all. A chunk need not have rows yet. */
+class Splitter {
+  private readonly plans: RewritePlan[] = [];
+  private readonly allowedRows: number;
+  private readonly mostBytes: number;
+  private readonly leastRowBytes: number;
+  private place?: Placement;
+
+  constructor(
+    private readonly transaction: Transaction,
+    private readonly chunks: ChunkSet,
+    private readonly coordinates: readonly Float64Array[],
+    rowBytes: number,
+  ) {
+    this.allowedRows = mostRowsIn(transaction.snapshot, chunks.rows + coordinates[0].length);
+    this.mostBytes = Math.max(LEAST_CHUNK_BYTES, stepBytesIn(transaction.snapshot));
+    this.leastRowBytes = Math.max(rowBytes, stateBytesOf(transaction.snapshot, chunks.array));
+  }
+
+  /** A chunk must fit in one step of a node's work, and so must its states. */
+  mostRowsOf(chunk: Chunk | undefined): number {
+    const fitting = Math.floor(this.mostBytes / Math.max(this.leastRowBytes, chunk ? rowBytesOf(chunk) : 0));
+    return Math.min(this.allowedRows, Math.max(2, fitting));
+  }
+
+  /** Whether it could. */
+  close(id: number, arriving: Int32Array): boolean {
+    return this.cut(
+      id,
+      planClosingCut(id, this.regionOf(id, arriving), this.rulesFor(id, this.transaction.job.nextId)),
+    );
+  }
+
+  halve(id: number, arriving: Int32Array): void {
+    const { transaction, chunks } = this;
+    const chunk = chunks.find(id);
+    const parts: { id: number; home: number }[] = [];
+    const nameLeaf = (rows: number, bounds: Box): number => {
+      const part = transaction.job.nextId();
+      if (chunk) parts.push({ id: part, home: this.placement(bounds, rows, chunk.home) });
+      return part;
+    };
+    const cuts = planCuts(this.regionOf(id, arriving), this.rulesFor(id, nameLeaf));
+    if (!this.cut(id, cuts)) return;
+    const into = parts.map((part) => part.id);
+    transaction.context.builds.noteSplit(chunks.array, id, into);
+    chunks.crowding.noteSplit(id, into);
+    if (chunk) this.plans.push({ chunk, from: 0, cuts, parts });
+  }
+
+  async rewrite(): Promise<void> {
+    if (this.plans.length > 0) await rewriteChunks(this.transaction, this.chunks, this.plans);
+  }
+
+  private get placement(): Placement {
+    const { transaction, coordinates } = this;
+    this.place ??= placementFor(this.chunks, transaction.snapshot.settings, transaction.job.nodeCount, {
+      rows: coordinates[0].length,
+      bounds: boxAround(coordinates),
+    });
+    return this.place;
+  }
+
+  private cut(id: number, cuts: Cuts | undefined): cuts is Cuts {
+    if (!cuts) return false;
+    this.transaction.writes.willChange(this.chunks);
+    this.transaction.snapshot.routerOf(this.chunks).split(id, cuts);
+    return true;
+  }
+
+  private regionOf(id: number, arriving: Int32Array): Region {
+    const chunk = this.chunks.find(id);
+    const stored = chunk && { rows: liveRowsOf(chunk), bounds: chunk.bounds };
+    return { stored, arriving, depth: this.transaction.snapshot.routerOf(this.chunks).depthOf(id) };
+  }
+
+  private rulesFor(id: number, nameLeaf: CutRules["nameLeaf"]): CutRules {
+    const { chunks, coordinates } = this;
+    const { freeAxes } = this.transaction.snapshot.routerOf(chunks);
+    const maxRows = Math.ceil(FILL_SHARE * this.mostRowsOf(chunks.find(id)));
+    return { coordinates, freeAxes, sortAxes: chunks.runOrder.sortAxes, maxRows, nameLeaf };
+  }
+}

@@ -1,0 +1,43 @@
+/** What chunks take in a node's memory, and how much of that a node can work on at a time. */
+
+import { sumOf } from "../../shared/base/collections.ts";
+import { Aggregation } from "../../shared/compute/aggregates/aggregation.ts";
+import { callsKeptBy } from "../../shared/compute/plan/fold-spec.ts";
+import { stepBytesOf, wholeBytesOf } from "../../shared/wire/protocol/memory.ts";
+import type { SizedChunk } from "../../shared/wire/protocol/messages.ts";
+import { bytesOfChunk, type Chunk, refOf } from "../catalog/model.ts";
+import type { Fold } from "../sql/stages.ts";
+import type { Snapshot } from "./transaction/snapshot.ts";
+
+/** What a join keeps for each row that probes, besides its state: where it must look. */
+export const PROBE_BYTES = 40;
+
+export function sizedRefOf(chunk: Chunk): SizedChunk {
+  const { home, columns } = chunk;
+  return { runs: refOf(chunk).runs, home, bytes: bytesOfChunk(chunk), ...(columns && { columns }) };
+}
+
+/** Any node may come to do any work, so the smallest decides. */
+function cacheBytesIn({ context: { catalog, cacheBytes } }: Snapshot): number {
+  return Math.min(...catalog.nodes.map((id) => cacheBytes.get(id) ?? Infinity));
+}
+
+export function stepBytesIn(snapshot: Snapshot): number {
+  return stepBytesOf(cacheBytesIn(snapshot));
+}
+
+export function wholeBytesIn(snapshot: Snapshot): number {
+  return wholeBytesOf(cacheBytesIn(snapshot));
+}
+
+/** What the states of all the folds that are anchored to an array take, for each of its rows. */
+export function stateBytesOf(snapshot: Snapshot, array: number): number {
+  const bytesOf = ({ spec }: Fold): number => 8 * new Aggregation(callsKeptBy(spec)).width;
+  return sumOf(snapshot.foldsAnchoredTo(array), bytesOf);
+}
+
+/** The mean of its stored rows. */
+export function rowBytesOf(chunk: Chunk): number {
+  const rows = sumOf(chunk.runs, (run) => run.rows);
+  return bytesOfChunk(chunk) / Math.max(1, rows);
+}

@@ -1,0 +1,63 @@
+import { sumOf } from "../../../shared/base/collections.ts";
+import type { Status } from "../../../shared/wire/protocol/api.ts";
+import type { Catalog } from "../../catalog/catalog.ts";
+import { compileView } from "../../sql/compile-view.ts";
+import type { Stage } from "../../sql/stages.ts";
+
+/** The parts of one feed that a stage has yet to read: chunks of `array`, or else buckets. */
+export interface Unbuilt {
+  readonly array?: number;
+  readonly parts: Set<number>;
+  /** The rows of the parts that it has read, and of those that were left after its last step. */
+  rowsRead: number;
+  rowsLeft: number;
+}
+
+/**
+ * The views that are being built, a few chunks at a time, between batches.
+ *
+ * A stage that has begun is kept current by every batch, but only for the chunks that it has read, and for new ones.
+ * The others are read later, as they are then. So each row counts once, and at the end there is nothing to catch up.
+ */
+export class Builds {
+  /** A view that the catalog says is being built, and that is not here, was abandoned. */
+  readonly views = new Set<number>();
+  /** By stage, for each of its feeds. */
+  readonly begun = new Map<number, readonly Unbuilt[]>();
+
+  /** The stages that batches must keep current, each after all that it reads. */
+  stagesIn(catalog: Catalog): Stage[] {
+    return [...catalog.views.values()].flatMap((view) =>
+      compileView(view, catalog).stages.filter(({ id }) =>
+        view.building ? this.begun.has(id) : view.upgrade !== "build",
+      ),
+    );
+  }
+
+  progressIn(catalog: Catalog): Status["builds"] {
+    return [...catalog.views.values()].flatMap(({ id, name, building, stages }) =>
+      building && this.views.has(id)
+        ? { view: name, share: sumOf(stages, (stage) => this.shareOf(stage)) / Math.max(1, stages.length) }
+        : [],
+    );
+  }
+
+  private shareOf(stage: number): number {
+    const feeds = this.begun.get(stage);
+    if (!feeds) return 0;
+    const [read, left] = [sumOf(feeds, ({ rowsRead }) => rowsRead), sumOf(feeds, ({ rowsLeft }) => rowsLeft)];
+    return left === 0 ? 1 : read / (read + left);
+  }
+
+  unbuilt(stage: Stage, feedIndex: number): ReadonlySet<number> | undefined {
+    const parts = this.begun.get(stage.id)?.[feedIndex].parts;
+    return parts?.size ? parts : undefined;
+  }
+
+  /** The chunk itself stays listed, as the split may yet be undone. */
+  noteSplit(array: number, chunk: number, into: readonly number[]): void {
+    for (const unbuilt of [...this.begun.values()].flat()) {
+      if (unbuilt.array === array && unbuilt.parts.has(chunk)) for (const part of into) unbuilt.parts.add(part);
+    }
+  }
+}

@@ -1,0 +1,72 @@
+import { entryOf } from "../../../shared/base/collections.ts";
+import type { Logger } from "../../../shared/base/log.ts";
+import type { Clock } from "../../../shared/base/runtime/clock.ts";
+import type { Catalog } from "../../catalog/catalog.ts";
+import { Replicas } from "../../cluster/replicas.ts";
+import { Calibration } from "../../planner/calibration.ts";
+import { Journal } from "../../planner/journal.ts";
+import { Window } from "../../planner/window.ts";
+import { ChunkSet } from "../chunks/chunk-set.ts";
+import type { Router } from "../chunks/router.ts";
+import { Builds } from "./builds.ts";
+import { LostViews } from "./lost-views.ts";
+
+/** An array's chunks, indexed by place, with a transaction's changes. */
+interface Workspace {
+  readonly chunks: ChunkSet;
+  router?: Router;
+}
+
+/** What the coordinator keeps from one job to the next. All but the catalog and the window is rebuilt after a restart. */
+export interface Context {
+  readonly catalog: Catalog;
+  /** By array. The writer's outlive its transactions, unless one aborts. A reader has its own. */
+  readonly workspaces: Map<number, Workspace>;
+  readonly replicas: Replicas;
+  readonly window: Window;
+  readonly calibration: Calibration;
+  readonly journal: Journal;
+  readonly lostViews: LostViews;
+  readonly builds: Builds;
+  /** Each node's budget for runs and states, by its id. */
+  readonly cacheBytes: Map<string, number>;
+  readonly clock: Clock;
+  readonly log: Logger;
+  /** A number that was never used, in this process or an earlier one. */
+  readonly nextId: () => number;
+  /** The node that is being drained. It becomes no mirror. */
+  leaving?: string;
+}
+
+export function newContext(catalog: Catalog, clock: Clock, log: Logger): Context {
+  let id = catalog.idFloor;
+  return {
+    catalog,
+    workspaces: new Map(),
+    replicas: new Replicas(),
+    window: new Window(catalog.window),
+    calibration: new Calibration(),
+    journal: new Journal(),
+    lostViews: new LostViews(),
+    builds: new Builds(),
+    cacheBytes: new Map(),
+    clock,
+    log,
+    nextId: () => id++,
+  };
+}
+
+export function workspaceOf({ workspaces, catalog }: Context, array: number): Workspace {
+  return entryOf(workspaces, array, () => {
+    const { schema, chunks } = catalog.array(array);
+    return { chunks: new ChunkSet(array, schema, chunks.values()) };
+  });
+}
+
+/** For when the nodes are reset, and may have been renumbered. */
+export function forgetNodes({ workspaces, replicas, calibration, lostViews }: Context): void {
+  workspaces.clear();
+  replicas.clear();
+  calibration.forgetNodes();
+  lostViews.retry();
+}

@@ -1,0 +1,33 @@
+import { upTo } from "../../../shared/base/collections.ts";
+import type { Usage } from "../../../shared/wire/protocol/usage.ts";
+import { NO_NODE } from "../../catalog/model.ts";
+import type { Use } from "../../catalog/saved-window.ts";
+import { type Amounts, noAmounts } from "../../planner/calibration.ts";
+import type { RoundRecord } from "../../planner/journal.ts";
+
+/** What a transaction's plans expected of each node, and what they decided. */
+export class Ledger {
+  /** By node. */
+  readonly expected: Amounts[];
+  /** By node. Empty until the transaction is sealed. */
+  measured: readonly Usage[] = [];
+  /** The units of join work, by the owner of the stage that they were for. */
+  readonly workByOwner = new Map<string, number>();
+  /** What its joins did with each chunk, for the window. */
+  readonly uses = new Map<number, Use>();
+  /** By view copy: how many groups its last merge left to be repaired. */
+  readonly staleGroups = new Map<number, number>();
+  readonly rounds: RoundRecord[] = [];
+  roundCount = 0;
+
+  constructor(nodeCount: number) {
+    this.expected = upTo(nodeCount).map(noAmounts);
+  }
+
+  /** `from` or `to` may be `NO_NODE`, the coordinator. */
+  expectTransfer(from: number, to: number, bytes: number): void {
+    if (from === to) return;
+    if (from !== NO_NODE) this.expected[from].bytesSent += bytes;
+    if (to !== NO_NODE) this.expected[to].bytesReceived += bytes;
+  }
+}

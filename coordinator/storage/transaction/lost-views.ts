@@ -1,0 +1,35 @@
+import { ArrayViewError } from "../../../shared/base/errors.ts";
+import { Interruption } from "../../cluster/interruption.ts";
+import { type Fold, feedsOf, type Stage } from "../../sql/stages.ts";
+
+/** The folds whose lost chunks could not be recomputed, each with why. The catalog says which chunks are lost. */
+export class LostViews {
+  private readonly failures = new Map<number, ArrayViewError>();
+
+  giveUp({ id, owner }: Fold, { code, message }: ArrayViewError): void {
+    this.failures.set(id, new ArrayViewError(code, `${owner} could not be recomputed: ${message}`));
+  }
+
+  isGivenUp({ id }: Fold): boolean {
+    return this.failures.has(id);
+  }
+
+  /** Has them tried again. Their files may have been mended. */
+  retry(): void {
+    this.failures.clear();
+  }
+
+  /** For work that needs a fold which has lost chunks. */
+  errorFor({ id, owner }: Fold): ArrayViewError {
+    return this.failures.get(id) ?? new Interruption(`${owner} is being recomputed after the loss of a node`, true);
+  }
+}
+
+/**
+ * Whether batches can go on while some of the fold's chunks are lost. They then skip those, as in a build.
+ * A bucket takes rows from everywhere, and a stage that reads the fold needs to hear of each change.
+ */
+export function canLag(fold: Fold, stages: readonly Stage[]): boolean {
+  const isRead = stages.flatMap(feedsOf).some(({ source }) => source.kind === "fold" && source.fold.id === fold.id);
+  return fold.kind === "anchored" && !isRead;
+}

@@ -1,0 +1,85 @@
+import type { RowNaming } from "../../../shared/compute/plan/naming.ts";
+import { lostIn } from "../../catalog/model.ts";
+import type { Settings } from "../../catalog/settings.ts";
+import { settingsOf } from "../../catalog/settings.ts";
+import { namingOf } from "../../sql/dataflow/naming.ts";
+import type { Fold, NodeSource, Stage } from "../../sql/stages.ts";
+import { anchorOf, isFold } from "../../sql/stages.ts";
+import type { ChunkSet } from "../chunks/chunk-set.ts";
+import { Router } from "../chunks/router.ts";
+import type { Context } from "./context.ts";
+import { workspaceOf } from "./context.ts";
+import type { ViewChunks } from "./view-chunks.ts";
+import type { WriteSet } from "./write-set.ts";
+/** What a transaction reads: one version of the database, under that transaction's own writes. */
+export class Snapshot {
+  settings: Settings;
+  /** For each array that the transaction began as a copy of another, that other. */
+  readonly origins = new Map<number, number>();
+  private maintained?: readonly Stage[];
+
+  constructor(
+    readonly context: Context,
+    private readonly writes: WriteSet,
+    readonly nodeCount: number,
+    /** The last job whose changes to view chunks it sees. The writer sees all. */
+    readonly stamp = Infinity,
+  ) {
+    this.settings = settingsOf(context.catalog);
+  }
+
+  get isWriter(): boolean {
+    return this.stamp === Infinity;
+  }
+
+  /** The stages that changes to arrays must reach, each after those that it reads. By default those of all views. */
+  get stages(): readonly Stage[] {
+    return (this.maintained ??= this.context.builds.stagesIn(this.context.catalog));
+  }
+
+  /**
+   * Has further changes reach just these stages: a writer's that has dropped or built some, or a reader's own copies.
+   * A reader moves no chunk, as a home would then write, and later free, runs that the writer may be giving it too.
+   */
+  maintain(stages: readonly Stage[]): void {
+    this.maintained = stages;
+    if (!this.isWriter) this.settings = { ...this.settings, "maintenance.strategy": "differential" };
+  }
+
+  /** About how many rows probe in one round of a build or a query. */
+  get roundRows(): number {
+    return this.settings["batch.slice_rows"] * this.nodeCount;
+  }
+
+  chunksOf(array: number): ChunkSet {
+    return workspaceOf(this.context, array).chunks;
+  }
+
+  routerOf(chunks: ChunkSet): Router {
+    const workspace = workspaceOf(this.context, chunks.array);
+    return (workspace.router ??= new Router(chunks.schema, [...chunks.all()], this.context.nextId));
+  }
+
+  viewChunksOf(fold: number): Pick<ViewChunks, "find" | "all" | "buckets"> {
+    return this.writes.viewChunksOf(fold);
+  }
+
+  /** The folds whose states follow the array's rows. */
+  foldsAnchoredTo(array: number): Fold[] {
+    return this.stages.filter(isFold).filter((fold) => anchorOf(fold) === array);
+  }
+
+  /** The ids of a fold's chunks that were lost with a node and are yet to be recomputed, if there are any. */
+  lostChunksOf({ id }: { readonly id: number }): ReadonlySet<number> | undefined {
+    return this.context.catalog.folds.get(id)?.lost.size ? lostIn(this.viewChunksOf(id).all()) : undefined;
+  }
+
+  checkWhole(fold: Fold): void {
+    if (this.lostChunksOf(fold)) throw this.context.lostViews.errorFor(fold);
+  }
+
+  /** How a message names one of the source's rows. */
+  namingOf(source: NodeSource): RowNaming {
+    return namingOf(source, (array) => this.chunksOf(array).schema);
+  }
+}

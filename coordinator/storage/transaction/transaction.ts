@@ -1,0 +1,50 @@
+/**
+ * A transaction is one attempt at a batch, a statement or some background work. It has three parts:
+ *
+ * - the snapshot, which it reads;
+ * - the write set, which commits as one catalog record;
+ * - the profile of what it has spent.
+ *
+ * A query has a write set too, for the stages that it builds on the way. That one never commits.
+ */
+
+import type { Expression } from "../../../shared/compute/expressions/expression.ts";
+import type { Chunk } from "../../catalog/model.ts";
+import type { Job } from "../../cluster/job.ts";
+import type { Access, StoredScan } from "./access.ts";
+import type { Context } from "./context.ts";
+import { Profile } from "./profile.ts";
+import { Snapshot } from "./snapshot.ts";
+import { WriteSet } from "./write-set.ts";
+
+export interface Transaction {
+  readonly context: Context;
+  /** Its calls to the nodes. */
+  readonly job: Job;
+  readonly snapshot: Snapshot;
+  readonly writes: WriteSet;
+  readonly profile: Profile;
+  /** The ways to read stored rows besides a plain scan. */
+  readonly paths: readonly AccessPath[];
+}
+
+/** How an index, a layout or a key offers to read stored rows. A scan takes the cheapest offer. */
+export interface AccessPath {
+  offers(transaction: Transaction, scan: StoredScan): Promise<Access[]>;
+  /** Those of an array's chunks that may hold a row which meets the condition. */
+  prune?(transaction: Transaction, array: number, condition: Expression, chunks: Chunk[]): Chunk[];
+  /** Called with each commit before any reader can see it. Answers depend on this, so the coordinator halts if it fails. */
+  follow?(transaction: Transaction): void;
+}
+
+/** A reader gives a `stamp`, the last job whose changes it sees. */
+export function beginTransaction(
+  context: Context,
+  job: Job,
+  paths: readonly AccessPath[],
+  stamp?: number,
+): Transaction {
+  const writes = new WriteSet(context);
+  const snapshot = new Snapshot(context, writes, job.nodeCount, stamp);
+  return { context, job, snapshot, writes, profile: new Profile(context.clock, job.nodeCount), paths };
+}

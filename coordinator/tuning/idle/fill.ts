@@ -1,0 +1,34 @@
+/** The two ways to fill idle slots. Each takes the length of every node's slot, and returns the chores to do in them. */
+import type { Settings } from "../../catalog/settings.ts";
+import { type Item, knapsack } from "./knapsack.ts";
+import { skyline, type Task } from "./skyline.ts";
+
+type Fill = <T extends Item & { readonly node: number }>(slotsMs: readonly number[], chores: readonly T[]) => T[];
+
+/** The scheduler copies a schedule for each task. */
+const MOST_OPTIONAL = 512;
+
+/** A knapsack for each slot. */
+const byKnapsack: Fill = (slotsMs, chores) =>
+  slotsMs.flatMap((slotMs, node) =>
+    knapsack(
+      chores.filter((chore) => chore.node === node),
+      slotMs,
+    ),
+  );
+
+/** Online interleaving: the chores join the real work's graph as optional tasks, in the order of their gains. */
+const byInterleaving: Fill = (slotsMs, chores) => {
+  const endMs = Math.max(...slotsMs);
+  const real: Task[] = [...slotsMs, 0].map((slotMs, node) => ({ node, ms: endMs - slotMs }));
+  const ranked = chores
+    .filter(({ ms, node }) => ms <= slotsMs[node])
+    .sort((a, b) => b.gain - a.gain)
+    .slice(0, MOST_OPTIONAL);
+  if (ranked.length === 0) return [];
+  const optional = ranked.map(({ ms, node }) => ({ ms, node, isOptional: true }));
+  const [{ placements }] = skyline([...real, ...optional], real.length, 2 * endMs);
+  return ranked.filter((_, i) => placements[real.length + i]);
+};
+
+export const FILLS: Record<Settings["indexes.fill"], Fill> = { knapsack: byKnapsack, interleave: byInterleaving };

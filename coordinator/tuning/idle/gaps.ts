@@ -1,0 +1,43 @@
+import { keepLatest } from "../../../shared/base/collections.ts";
+import type { Clock } from "../../../shared/base/runtime/clock.ts";
+
+const GAPS_KEPT = 16;
+
+/** The gaps in the work that clients wait for, and how long the present one is likely to last. */
+export class Gaps {
+  private running = 0;
+  private sinceMs: number;
+  private readonly recentMs: number[] = [];
+
+  constructor(
+    private readonly clock: Clock,
+    /** Hears when a gap begins, and when it ends. */
+    private readonly onChange: (isBusy: boolean) => void,
+  ) {
+    this.sinceMs = clock.now();
+  }
+
+  /** Marks the cluster as busy until the matching `end`. */
+  begin(): void {
+    if (this.running++ > 0) return;
+    keepLatest(this.recentMs, this.clock.now() - this.sinceMs, GAPS_KEPT);
+    this.onChange(true);
+  }
+
+  end(): void {
+    if (--this.running > 0) return;
+    this.sinceMs = this.clock.now();
+    this.onChange(false);
+  }
+
+  /**
+   * What is left of this gap, if it is like three in four of the recent ones that lasted as long. One that has
+   * outlasted them all is taken to be half over.
+   */
+  get leftMs(): number {
+    if (this.running > 0) return 0;
+    const soFarMs = this.clock.now() - this.sinceMs;
+    const longer = this.recentMs.filter((ms) => ms > soFarMs).sort((a, b) => a - b);
+    return longer.length > 1 ? longer[longer.length >> 2] - soFarMs : soFarMs;
+  }
+}

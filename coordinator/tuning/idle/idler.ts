@@ -1,0 +1,193 @@
+/**
+ * Runs background chores in idle slots. There are three kinds:
+ *
+ *   - a *gap* between clients' requests, on every node;
+ *   - the *slack* that a batch's round leaves on the nodes that have less to do than the busiest;
+ *   - a *ration* of a fortieth of the time, or a cluster that is never idle would never get its indexes. An index
+ *     that is half built adds to it, from the time that it has already saved.
+ *
+ * The first two are guesses, so there a node puts a chore aside whenever real work comes.
+ */
+import { groupBy, sumOf } from "../../../shared/base/collections.ts";
+import { asArrayViewError } from "../../../shared/base/errors.ts";
+import { settingsOf } from "../../catalog/settings.ts";
+import type { Database } from "../../storage/database.ts";
+import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { FILLS } from "./fill.ts";
+import { Gaps } from "./gaps.ts";
+
+export interface Chore {
+  readonly node: number;
+  readonly ms: number;
+  readonly gain: number;
+  readonly part: number;
+  /** Does those of the parts that are still to be done. It is called once for all the chores of a slot that share it. */
+  readonly work: (reader: Transaction, parts: ReadonlySet<number>, isPolite: boolean) => Promise<void>;
+}
+
+export interface ChoreSource {
+  chores(): Chore[];
+}
+
+const RATION = 1 / 40;
+/** The rest of a gap is left for the chores to run over into, and for their garbage. */
+const GAP_SHARE = 0.7;
+/** A pause must last this long to be taken for a gap, and a slot to be worth its messages. */
+const SETTLING_MS = 2;
+const LEAST_SLOT_MS = 2;
+/** Unless no chore fits in it. */
+const LONGEST_SLOT_MS = 100;
+/** With chores that fit no slot, it looks again this often. */
+const POLL_MS = 100;
+const REST_MS = 2000;
+/** The chores' own estimates weigh as much as slots of this length, and each slot counts this much less than the next. */
+const PRIOR_MS = 50;
+const FADING = 0.9;
+const MOST_SLOWNESS = 4;
+
+export class Idler {
+  readonly gaps: Gaps;
+  readonly sources: ChoreSource[] = [];
+  /** False once the sources were found to have no chores, until `wake`. */
+  private mayHaveChores = false;
+  private isRunning = false;
+  /** Whether the chores that are running were begun in a gap. */
+  private isInGap = false;
+  private isStopped = true;
+  private cancelTimer?: () => void;
+  private timerMs = Infinity;
+  /** The ration has been growing since then. */
+  private rationFromMs = 0;
+  private readonly pace = { tookMs: 0, plannedMs: 0 };
+
+  constructor(private readonly database: Database) {
+    this.gaps = new Gaps(database.context.clock, (isBusy) => this.hear(isBusy));
+  }
+
+  start(): void {
+    this.isStopped = false;
+    this.wake();
+  }
+
+  stop(): void {
+    this.isStopped = true;
+    this.cancelTimer?.();
+  }
+
+  /** Says that there may be new chores. */
+  wake(): void {
+    if (!this.mayHaveChores) this.rationFromMs = Math.max(this.rationFromMs, this.database.context.clock.now());
+    this.mayHaveChores = true;
+    this.lookIn(SETTLING_MS);
+  }
+
+  /** Adds to the ration. `ms` is an estimate like those of the chores, and so is taken to be as far off. */
+  grant(ms: number): void {
+    if (!this.mayHaveChores || ms <= 0) return;
+    this.rationFromMs -= (ms * this.slowness) / RATION;
+    this.lookIn(0);
+  }
+
+  /** Hears for how long each node is expected to be busy with a round that it has just been sent. */
+  useSlack(busyMs: readonly number[]): void {
+    const slackMs = busyMs.map((ms) => Math.max(...busyMs) - ms);
+    if (Math.max(...slackMs) >= LEAST_SLOT_MS) this.lookIn(0, slackMs);
+  }
+
+  /** Does every chore now, whatever else is going on. */
+  async finish(): Promise<void> {
+    await this.run(
+      this.sources.flatMap((source) => source.chores()),
+      false,
+    );
+  }
+
+  /** How many times as long as their estimates chores take on this cluster. */
+  private get slowness(): number {
+    return (this.pace.tookMs + PRIOR_MS) / (this.pace.plannedMs + PRIOR_MS);
+  }
+
+  private hear(isBusy: boolean): void {
+    const { members } = this.database;
+    if (this.isInGap && members.isWhole)
+      for (const address of members.addresses) members.rpc.tell(address, "hold", isBusy);
+    if (!isBusy) this.lookIn(SETTLING_MS);
+  }
+
+  private lookIn(delayMs: number, slackMs?: readonly number[]): void {
+    const { clock } = this.database.context;
+    if (this.isStopped || this.isRunning || !this.mayHaveChores || this.timerMs <= clock.now() + delayMs) return;
+    this.cancelTimer?.();
+    this.timerMs = clock.now() + delayMs;
+    this.cancelTimer = clock.after(delayMs, async () => {
+      this.timerMs = Infinity;
+      this.isRunning = true;
+      const nextMs = await this.fillSlots(slackMs).catch((error) => this.report(error));
+      this.isRunning = false;
+      this.lookIn(nextMs);
+    });
+  }
+
+  /** Returns when to look again. */
+  private async fillSlots(slackMs?: readonly number[]): Promise<number> {
+    const { members, context, isIdle } = this.database;
+    const { clock, catalog } = context;
+    const gapMs = isIdle ? GAP_SHARE * this.gaps.leftMs : 0;
+    const rationMs = (clock.now() - this.rationFromMs) * RATION;
+    if (!members.isWhole || (!slackMs && Math.max(gapMs, rationMs) < LEAST_SLOT_MS)) return POLL_MS;
+
+    const { slowness } = this;
+    const chores = this.sources.flatMap((source) => source.chores());
+    this.mayHaveChores = chores.length > 0;
+    const longestMs = Math.max(
+      LONGEST_SLOT_MS / slowness,
+      chores.reduce((least, { ms }) => Math.min(least, ms), Infinity),
+    );
+    const fill = (slotsMs: readonly number[]): Chore[] =>
+      FILLS[settingsOf(catalog)["indexes.fill"]](
+        slotsMs.map((ms) => Math.min(longestMs, ms / slowness)),
+        chores,
+      );
+
+    const idle = fill(slackMs ?? catalog.nodes.map(() => gapMs));
+    const chosen = idle.length > 0 || slackMs ? idle : fill(catalog.nodes.map(() => rationMs));
+    if (chosen.length === 0) return POLL_MS;
+    const startMs = clock.now();
+    this.isInGap = chosen === idle && !slackMs;
+    await this.run(chosen, chosen === idle).finally(() => (this.isInGap = false));
+    const tookMs = clock.now() - startMs;
+    if (chosen !== idle)
+      this.rationFromMs = Math.max(this.rationFromMs, startMs - (longestMs * slowness) / RATION) + tookMs / RATION;
+    if (chosen !== idle || this.gaps.leftMs > 0) this.learn(chosen, tookMs);
+    return chosen === idle ? 0 : POLL_MS;
+  }
+
+  /** One that fails does not take the others with it. */
+  private run(chores: readonly Chore[], isPolite: boolean): Promise<void> {
+    return this.database.readAll(async ({ transaction }) => {
+      const works = [...groupBy(chores, ({ work }) => work)].map(([work, own]) =>
+        work(transaction, new Set(own.map(({ part }) => part)), isPolite),
+      );
+      await Promise.allSettled(works);
+      await Promise.all(works);
+    });
+  }
+
+  private learn(chores: readonly Chore[], tookMs: number): void {
+    const { pace } = this;
+    const loadsMs = [...groupBy(chores, ({ node }) => node).values()].map((own) => sumOf(own, ({ ms }) => ms));
+    const plannedMs = Math.max(...loadsMs);
+    // A slot that was held up says little about the chores.
+    pace.tookMs = pace.tookMs * FADING + Math.min(tookMs, MOST_SLOWNESS * plannedMs);
+    pace.plannedMs = pace.plannedMs * FADING + plannedMs;
+  }
+
+  private report(error: unknown): number {
+    const { members, context } = this.database;
+    const { code, message } = asArrayViewError(error);
+    if (code === "internal") context.log.error({ err: error }, "a chore failed");
+    else if (members.isWhole && !members.isStopped)
+      context.log.warn(`a chore failed, and will be tried again: ${message}`);
+    return REST_MS;
+  }
+}

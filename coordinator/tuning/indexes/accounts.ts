@@ -1,0 +1,97 @@
+import { entryOf, upTo } from "../../../shared/base/collections.ts";
+import { type Catalog, headingOf, type Relation } from "../../catalog/catalog.ts";
+import { millisecondsIn, settingsOf } from "../../catalog/settings.ts";
+import { compileView } from "../../sql/compile-view.ts";
+import type { Read } from "../../storage/transaction/access.ts";
+import type { SampledRead } from "../workload/sampled-reads.ts";
+import type { Saving } from "./gain.ts";
+import type { Index, Indexes } from "./indexes.ts";
+import { scanMsOf } from "./rates.ts";
+import type { Site } from "./site.ts";
+import { inputColumnOf } from "./sites.ts";
+import { whatIfs } from "./what-if.ts";
+
+/** What an index on one site has saved recent queries, or would have. Its times are in milliseconds. */
+export interface Account {
+  readonly site: Site;
+  readonly relation: number;
+  readonly column: number;
+  /** Oldest first. Those that are close in time are taken together. */
+  readonly savings: Saving[];
+  queries: number;
+}
+
+/** An account holds about this many savings. */
+const SAVINGS_PER_WINDOW = 256;
+
+/** Turns the reads of statements into savings: for the index that served each, and for the candidates that could have. */
+export class Accounts {
+  /** By site. */
+  readonly all = new Map<string, Account>();
+
+  constructor(
+    private readonly catalog: Catalog,
+    private readonly indexes: Indexes,
+  ) {}
+
+  creditUse({ coverage: { site }, relation, place }: Index, { costWithout, rowsScanned }: Read, atMs: number): void {
+    this.credit(site, relation.id, place, costWithout - rowsScanned, atMs);
+  }
+
+  /**
+   * Credits each index that could have served the read, unless it is whole already. One that is still being built gets
+   * all that it will save. Returns whether some would have spared most of the read.
+   */
+  creditCandidates(read: SampledRead, takesWideRanges: boolean): boolean {
+    const owner = this.ownerOf(read.array);
+    let isClaimed = false;
+    for (const { column, cost, isWideRange } of owner ? whatIfs(read) : []) {
+      const place = owner?.columns.indexOf(column) ?? -1;
+      if (!owner || place < 0 || (isWideRange && !takesWideRanges)) continue;
+      const site = this.indexes.siteOf(owner.relation, place);
+      const built = this.indexes.all.find(({ coverage }) => coverage.site.key === site.key);
+      const rowsRead = built && built.name === read.index ? read.costWithout : read.rowsScanned;
+      if (built?.isKeptUp || cost >= rowsRead) continue;
+      this.credit(site, headingOf(owner.relation).id, place, rowsRead - cost, read.atMs);
+      isClaimed ||= 2 * cost < rowsRead;
+    }
+    return isClaimed;
+  }
+
+  /** Forgets the savings from before `sinceMs`, and the accounts that then have none. */
+  expire(sinceMs: number): void {
+    for (const [key, { savings, relation }] of this.all) {
+      while (savings.length > 0 && savings[0].at < sinceMs) savings.shift();
+      if (savings.length === 0 || !this.catalog.relation(relation)) this.all.delete(key);
+    }
+  }
+
+  /** The array with this id, or the view whose rows it stores, and for each of that one's columns the stored column. */
+  private ownerOf(array: number): { relation: Relation; columns: (number | undefined)[] } | undefined {
+    const { catalog } = this;
+    const relation = catalog.relation(array);
+    if (relation?.kind === "array") {
+      const { dimensions, attributes } = relation.array.schema;
+      return { relation, columns: upTo(dimensions.length + attributes.length) };
+    }
+    const view = catalog.namedViews.find(({ stages }) => stages.at(-1) === array);
+    if (!view) return undefined;
+    const { plan, output } = compileView(view, catalog);
+    return {
+      relation: { kind: "view", view },
+      columns: plan.fields.map((_, column) => inputColumnOf(column, output.steps)),
+    };
+  }
+
+  private credit(site: Site, relation: number, column: number, rows: number, atMs: number): void {
+    const account = entryOf(this.all, site.key, (): Account => ({ site, relation, column, savings: [], queries: 0 }));
+    const { savings } = account;
+    const grainMs = millisecondsIn(settingsOf(this.catalog)["indexes.window"]) / SAVINGS_PER_WINDOW;
+    if (savings.length === 0 || atMs - savings[savings.length - 1].at > grainMs)
+      savings.push({ at: atMs, time: 0, nodeTime: 0 });
+    const nodeMs = scanMsOf(site, Math.max(0, rows));
+    savings[savings.length - 1].nodeTime += nodeMs;
+    savings[savings.length - 1].time += nodeMs / this.catalog.nodes.length;
+    account.queries++;
+  }
+}

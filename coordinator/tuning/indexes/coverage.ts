@@ -1,0 +1,96 @@
+import { groupBy, sumOf } from "../../../shared/base/collections.ts";
+import type { KeySummary } from "../../../shared/compute/indexes/summary.ts";
+import type { Catalog } from "../../catalog/catalog.ts";
+import type { Members } from "../../cluster/members.ts";
+import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { buildMsOf } from "./rates.ts";
+import type { Piece, Site, SitePart } from "./site.ts";
+
+/** The coordinator keeps no more than this in the filters of one index. A piece without one is ruled out only by its least and greatest key. */
+const MOST_FILTER_BYTES = 128 * 2 ** 20;
+
+/** Which pieces of a site are indexed, and what is known of each. Only speed depends on it: a piece that is not listed is scanned. */
+export class Coverage {
+  private readonly summaries = new Map<number, KeySummary>();
+  private filterBytes = 0;
+
+  private isFreed = false;
+
+  constructor(
+    readonly site: Site,
+    private readonly members: Members,
+  ) {}
+
+  of({ id }: Piece): KeySummary | undefined {
+    return id === undefined ? undefined : this.summaries.get(id);
+  }
+
+  /** The parts that have pieces yet to be indexed, each with just those. */
+  lacking(parts: readonly SitePart[]): SitePart[] {
+    const lacks = ({ id, rows }: Piece): boolean => id !== undefined && rows > 0 && !this.summaries.has(id);
+    return parts.flatMap((part) => (part.pieces.some(lacks) ? { ...part, pieces: part.pieces.filter(lacks) } : []));
+  }
+
+  buildMsOf({ pieces }: SitePart): number {
+    return sumOf(pieces, ({ rows }) => buildMsOf(this.site, rows));
+  }
+
+  /** Has each part's home index its pieces. */
+  async build(transaction: Transaction, parts: readonly SitePart[], isPolite: boolean): Promise<void> {
+    const { site } = this;
+    const replies = await transaction.job
+      .callEach(
+        "index",
+        groupBy(parts, ({ home }) => home),
+        (own) => ({ column: site.column, source: site.sourceOf(transaction, own), isPolite }),
+      )
+      .finally(() => this.isFreed && this.free(parts));
+    for (const [id, summary] of replies.flatMap((reply) => [...reply]))
+      if (!this.summaries.has(id)) this.summaries.set(id, this.kept(summary));
+  }
+
+  progressIn(catalog: Catalog): { rows: number; coveredRows: number; bytes: number } {
+    const pieces = this.site.partsIn(catalog).flatMap((part) => part.pieces);
+    const covered = pieces.filter((piece) => this.of(piece));
+    return {
+      rows: sumOf(pieces, (piece) => this.of(piece)?.rows ?? piece.rows),
+      coveredRows: sumOf(covered, (piece) => this.of(piece)?.rows ?? 0),
+      bytes: sumOf(covered, (piece) => (this.of(piece)?.bytes ?? 0) + (this.of(piece)?.filter?.byteLength ?? 0)),
+    };
+  }
+
+  /** Forgets all but the pieces of `parts`, and has the nodes free them. */
+  keepOnly(parts: readonly SitePart[]): void {
+    const live = new Set(parts.flatMap(({ pieces }) => pieces.map(({ id }) => id)));
+    const gone = [...this.summaries.keys()].filter((id) => !live.has(id));
+    for (const id of gone) {
+      this.filterBytes -= this.summaries.get(id)?.filter?.byteLength ?? 0;
+      this.summaries.delete(id);
+    }
+    this.unindex(gone);
+  }
+
+  /** Has the nodes free all of it, with whatever they have built of `parts` and not told. */
+  free(parts: readonly SitePart[]): void {
+    this.isFreed = true;
+    this.keepOnly([]);
+    this.unindex(parts.flatMap(({ pieces }) => pieces.flatMap(({ id }) => id ?? [])));
+  }
+
+  private unindex(ids: readonly number[]): void {
+    const {
+      members,
+      site: { kind, column },
+    } = this;
+    if (ids.length === 0 || !members.isWhole) return;
+    const request = { column, runs: kind === "runs" ? ids : [], snapshots: kind === "snapshots" ? ids : [] };
+    for (const address of members.addresses) members.rpc.tell(address, "unindex", request);
+  }
+
+  /** A filter is copied out of its message, or would keep all of that in memory. */
+  private kept(summary: KeySummary): KeySummary {
+    const filter = this.filterBytes < MOST_FILTER_BYTES ? summary.filter?.slice() : undefined;
+    this.filterBytes += filter?.byteLength ?? 0;
+    return { ...summary, filter };
+  }
+}

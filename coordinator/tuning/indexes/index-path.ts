@@ -1,0 +1,107 @@
+import { sumOf } from "../../../shared/base/collections.ts";
+import type { Expression } from "../../../shared/compute/expressions/expression.ts";
+import { type HashedSought, soughtBy } from "../../../shared/compute/indexes/sought.ts";
+import type { Chunk } from "../../catalog/model.ts";
+import type { Access, StoredScan } from "../../storage/transaction/access.ts";
+import type { AccessPath, Transaction } from "../../storage/transaction/transaction.ts";
+import { mayCatchUp } from "../catch-up.ts";
+import type { Index, Indexes } from "./indexes.ts";
+import { type Need, needOf } from "./need.ts";
+import { keyOfRunSite } from "./run-site.ts";
+import { Search } from "./search.ts";
+import type { SitePart, SiteScan } from "./site.ts";
+
+/** What a chunk adds to a request, in rows. */
+const PART_COST = 16;
+
+/** Offers a scan each index that could serve it. */
+export class IndexPath implements AccessPath {
+  constructor(private readonly indexes: Indexes) {}
+
+  follow(transaction: Transaction): void {
+    this.indexes.committed(transaction);
+  }
+
+  async offers(transaction: Transaction, scan: StoredScan): Promise<Access[]> {
+    const offers: Access[] = [];
+    for (const index of this.indexes.all) {
+      const { site } = index.coverage;
+      const seen = site.seenFrom(transaction, scan);
+      const need = seen && needOf(site.column, seen.steps, scan.end);
+      if (!seen || !need) continue;
+      const parts = seen.parts();
+      if (index.isKeptUp && seen.isCurrent) await catchUp(index, parts, transaction);
+      const access = accessBy(index, need, seen, parts);
+      if (access) offers.push(access);
+    }
+    return offers;
+  }
+
+  prune(transaction: Transaction, array: number, condition: Expression, chunks: Chunk[]): Chunk[] {
+    let left = chunks;
+    for (const { name, coverage } of this.indexes.all) {
+      const { key, column } = coverage.site;
+      const sought = key === keyOfRunSite(array, column) ? soughtBy(condition, column) : undefined;
+      if (!sought) continue;
+      const search = new Search({ sought });
+      const mayHold = left.filter(({ runs }) =>
+        runs.some((run) => {
+          const summary = coverage.of(run);
+          return run.rows > 0 && (!summary || search.in(summary)?.cost !== 0);
+        }),
+      );
+      if (mayHold.length < left.length) transaction.profile.indexesUsed.add(name);
+      left = mayHold;
+    }
+    return left;
+  }
+}
+
+async function catchUp({ coverage }: Index, parts: readonly SitePart[], transaction: Transaction): Promise<void> {
+  const lacking = coverage.lacking(parts);
+  const ms = sumOf(lacking, (part) => coverage.buildMsOf(part));
+  if (mayCatchUp(transaction, ms)) await coverage.build(transaction, lacking, false);
+}
+
+/** Undefined if the index would help in no piece. */
+function accessBy(
+  { name, coverage }: Index,
+  need: Need,
+  seen: SiteScan,
+  parts: readonly SitePart[],
+): Access | undefined {
+  const search = new Search(need);
+  const rows = new Map<number, number>();
+  const sought = new Map<number, [piece: number, sought: HashedSought][]>();
+  let [isHelping, scanned] = [false, 0];
+  for (const part of parts) {
+    const own: [number, HashedSought][] = [];
+    let cost = 0;
+    for (const piece of part.pieces) {
+      const summary = coverage.of(piece);
+      const found = summary && search.in(summary);
+      if (found && piece.id !== undefined) own.push([piece.id, found.sought]);
+      cost += found?.cost ?? summary?.rows ?? piece.rows;
+      if (!summary && piece.rows > 0) scanned++;
+    }
+    isHelping ||= own.length > 0;
+    if (cost === 0) continue;
+    rows.set(part.id, cost + PART_COST);
+    sought.set(part.id, own);
+  }
+  if (!isHelping) return undefined;
+
+  const { first, isGrouped } = need;
+  const { column } = coverage.site;
+  const extrasFor = (ids: readonly number[]) => ({
+    seeking: { column, first, isGrouped, pieces: new Map(ids.flatMap((id) => sought.get(id) ?? [])) },
+  });
+  const purpose = first ? "for the first rows " : isGrouped ? "for the groups " : "";
+  const rest = scanned > 0 ? `; it has yet to cover ${scanned} runs` : "";
+  return {
+    cost: sumOf(rows.values(), (cost) => cost),
+    index: name,
+    description: `by the index ${name} (${purpose}in ${rows.size} chunks${rest})`,
+    ...seen.narrowedBy({ rows, extrasFor }),
+  };
+}

@@ -1,0 +1,61 @@
+import { sumOf } from "../../../shared/base/collections.ts";
+import type { DataType } from "../../../shared/data/types.ts";
+import type { IndexRequest } from "../../../shared/wire/protocol/tuning.ts";
+import type { Catalog } from "../../catalog/catalog.ts";
+import type { Chunk } from "../../catalog/model.ts";
+import { followsRows, legsOf, stepsFromArray } from "../../execution/scan/stored-scan.ts";
+import { leadingArray } from "../../sql/stages.ts";
+import type { StoredScan } from "../../storage/transaction/access.ts";
+import type { Transaction } from "../../storage/transaction/transaction.ts";
+import type { Site, SitePart, SiteScan } from "./site.ts";
+
+export function keyOfRunSite(array: number, column: number): string {
+  return `array ${array}, column ${column}`;
+}
+
+function partOfChunk({ id, home, runs }: Chunk): SitePart {
+  return { id, home, pieces: runs };
+}
+
+/** A column of an array or a store. Its index serves the folds that are anchored to that array too, as their states follow its rows. */
+export class RunSite implements Site {
+  readonly kind = "runs";
+  readonly key: string;
+
+  constructor(
+    private readonly array: number,
+    readonly column: number,
+    readonly type: DataType,
+  ) {
+    this.key = keyOfRunSite(array, column);
+  }
+
+  partsIn({ arrays }: Catalog): SitePart[] {
+    return [...(arrays.get(this.array)?.chunks.values() ?? [])].map(partOfChunk);
+  }
+
+  seenFrom(transaction: Transaction, scan: StoredScan): SiteScan | undefined {
+    const { source, chunks } = scan;
+    const read = leadingArray(source) ?? -1;
+    const isRead = (transaction.snapshot.origins.get(read) ?? read) === this.array && followsRows(source);
+    const steps = isRead ? stepsFromArray(source, scan.steps) : undefined;
+    return (
+      steps && {
+        steps,
+        isCurrent: read === this.array,
+        parts: () => chunks.map(partOfChunk),
+        narrowedBy: (narrowing) => ({ legs: () => legsOf(transaction.snapshot, scan, narrowing) }),
+      }
+    );
+  }
+
+  sourceOf({ context }: Transaction, parts: readonly SitePart[]): IndexRequest["source"] {
+    const stored = context.catalog.array(this.array).chunks;
+    const chunks = parts.map(({ id, home, pieces }) => {
+      const { runs = [], columns } = stored.get(id) ?? {};
+      const own = runs.filter((run) => pieces.some((piece) => piece.id === run.id));
+      return { runs: own.map((run) => run.id), home, columns, bytes: sumOf(own, ({ bytes }) => bytes) };
+    });
+    return { kind: "runs", chunks };
+  }
+}

@@ -1,0 +1,92 @@
+import { sumOf } from "../../../shared/base/collections.ts";
+import { KeyProbes } from "../../../shared/compute/indexes/key-filter.ts";
+import { type HashedSought, isNothing, type Key, type KeyRange } from "../../../shared/compute/indexes/sought.ts";
+import { type KeySummary, markOf, servesGrouping } from "../../../shared/compute/indexes/summary.ts";
+import { buildColumn } from "../../../shared/data/columns/column.ts";
+import { hashRows } from "../../../shared/data/columns/hash.ts";
+import { compareValues } from "../../../shared/data/columns/order.ts";
+import { NO_ROWS } from "../../../shared/data/columns/rows.ts";
+import type { Need } from "./need.ts";
+import { FOUND_ROW_COST } from "./rates.ts";
+
+/** In scanned rows: testing a key against a filter, one step of a search, and a row that is grouped without hashing. */
+const PROBE_COST = 0.25;
+const STEP_COST = 0.25;
+const GROUPED_ROW_COST = 0.75;
+/** With other filters, so many rows are guessed to be tried for each of the first that passes. */
+const TRIES_PER_FIRST = 8;
+
+export interface PieceSearch {
+  readonly sought: HashedSought;
+  /** In scanned rows. */
+  readonly cost: number;
+}
+
+/** Works out, from their summaries alone, what to look for in each piece and what that costs. */
+export class Search {
+  private readonly probes: KeyProbes;
+  /** Holds all the keys, if there are any. */
+  private readonly hull: KeyRange;
+
+  constructor(private readonly need: Pick<Need, "sought"> & Partial<Need>) {
+    const { keys } = need.sought;
+    const column = buildColumn(typeof keys[0] === "string" ? "string" : "double", keys.length, (row) => keys[row]);
+    this.probes = new KeyProbes(hashRows({ columns: [column], length: keys.length }));
+    const [least, most] = [1, -1].map((sign) =>
+      keys.reduce((a, b) => (sign * compareValues(a, b) <= 0 ? a : b), keys[0]),
+    );
+    this.hull = { low: { key: least, isOpen: false }, high: { key: most, isOpen: false } };
+  }
+
+  /** Undefined if the piece is better scanned. */
+  in(summary: KeySummary): PieceSearch | undefined {
+    const { rows, nulls, distinct } = summary;
+    const { first, isFiltered, isGrouped } = this.need;
+    if (this.need.sought.keys.length * PROBE_COST > rows) return undefined;
+    const sought = this.within(summary);
+    if (isNothing(sought)) return { sought, cost: 0 };
+
+    const { hashes, ranges } = sought;
+    const rowsIn = (range: KeyRange): number => (rows - nulls) * shareOf(range, summary.marks);
+    // Where a key has several marks, it is far more common than the others.
+    const common = this.probes.hashes.length === 1 ? rowsIn(this.hull) : 0;
+    const ofKeys = hashes.length > 0 ? Math.max(common, (hashes.length * (rows - nulls)) / distinct) : 0;
+    const found = ofKeys + sumOf(ranges, rowsIn) + (sought.nulls ? nulls : 0);
+    const read = first ? Math.min(found, first.count * first.ends.length * (isFiltered ? TRIES_PER_FIRST : 1)) : found;
+    const cost = FOUND_ROW_COST * read + (hashes.length + ranges.length * Math.log2(rows)) * STEP_COST;
+    const grouping = isGrouped && servesGrouping(rows, distinct) ? GROUPED_ROW_COST * rows : rows;
+    return Math.min(cost, grouping) < rows ? { sought, cost: Math.min(cost, grouping) } : undefined;
+  }
+
+  /** As much of what is sought as the piece may hold. */
+  private within({ marks, filter, nulls }: KeySummary): HashedSought {
+    const { keys, ranges, nulls: wantsNulls } = this.need.sought;
+    const mayMeet = ({ low, high }: KeyRange): boolean =>
+      marks.length > 0 &&
+      (!low || compareValues(markOf(low.key), marks[marks.length - 1]) <= 0) &&
+      (!high || compareValues(markOf(high.key), marks[0]) >= 0);
+    const { probes, hull } = this;
+    return {
+      hashes: keys.length === 0 || !mayMeet(hull) ? NO_ROWS : filter ? probes.passing(filter) : probes.hashes,
+      ranges: ranges.filter(mayMeet),
+      nulls: wantsNulls && nulls > 0,
+    };
+  }
+}
+
+/** The share of a piece's keys that lie in a range, if those between two marks are evenly spread. */
+function shareOf({ low, high }: KeyRange, marks: readonly Key[]): number {
+  if (marks.length < 2) return 1;
+  const [from, to] = [low ? placeOf(low.key, low.isOpen, marks) : 0, high ? placeOf(high.key, !high.isOpen, marks) : 1];
+  return Math.max(0, to - from);
+}
+
+function placeOf(key: Key, isAfter: boolean, marks: readonly Key[]): number {
+  const next = marks.findIndex((mark) => Math.sign(compareValues(mark, markOf(key))) >= +isAfter);
+  if (next <= 0) return next === 0 ? 0 : 1;
+  const between =
+    typeof key === "string"
+      ? 0.5
+      : (Number(key) - Number(marks[next - 1])) / (Number(marks[next]) - Number(marks[next - 1]));
+  return (next - 1 + (Number.isFinite(between) ? between : 0.5)) / (marks.length - 1);
+}

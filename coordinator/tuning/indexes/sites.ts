@@ -1,0 +1,48 @@
+import { must } from "../../../shared/base/errors.ts";
+import { columnAt } from "../../../shared/compute/expressions/expression.ts";
+import { RIGHT } from "../../../shared/compute/plan/join-spec.ts";
+import { inlined, type Step } from "../../../shared/compute/plan/steps.ts";
+import { fieldsOf } from "../../../shared/data/schema.ts";
+import type { Catalog, Relation } from "../../catalog/catalog.ts";
+import { followsRows, stepsFromArray } from "../../execution/scan/stored-scan.ts";
+import { compileView } from "../../sql/compile-view.ts";
+import { leadingArray } from "../../sql/stages.ts";
+import type { StoredSource } from "../../storage/transaction/access.ts";
+import { RunSite } from "./run-site.ts";
+import type { Site } from "./site.ts";
+import { type SnapshotIds, SnapshotSite } from "./snapshot-site.ts";
+
+/** A view's column lies in runs if it is just a column of the view's store or anchor. */
+export function siteOf(relation: Relation, column: number, catalog: Catalog, snapshots: SnapshotIds): Site {
+  if (relation.kind === "array")
+    return new RunSite(relation.array.id, column, fieldsOf(relation.array.schema)[column].type);
+
+  const { plan, output } = compileView(relation.view, catalog);
+  const { source, steps } = output;
+  const types = plan.fields.map(({ type }) => type);
+  const stored = source.kind === "array" || source.kind === "fold" ? storedAt(source, steps, column) : undefined;
+  if (stored) return new RunSite(stored.array, stored.column, types[column]);
+  return new SnapshotSite(
+    must(source.kind === "fold" ? source.fold : undefined, "a view's fold"),
+    steps,
+    types,
+    column,
+    snapshots,
+  );
+}
+
+/** The column of the input of `steps` that one of their output is, unless that is computed. */
+export function inputColumnOf(column: number, steps: readonly Step[]): number | undefined {
+  const restated = inlined(columnAt(column, "double"), steps);
+  return restated?.kind === "column" && restated.index < RIGHT ? restated.index : undefined;
+}
+
+function storedAt(
+  source: StoredSource,
+  steps: readonly Step[],
+  output: number,
+): { array: number; column: number } | undefined {
+  const array = leadingArray(source);
+  const column = inputColumnOf(output, stepsFromArray(source, steps) ?? []);
+  return array !== undefined && column !== undefined && followsRows(source) ? { array, column } : undefined;
+}

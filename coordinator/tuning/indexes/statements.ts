@@ -1,0 +1,116 @@
+import { inGroups } from "../../../shared/base/collections.ts";
+import { cut } from "../../../shared/base/cut.ts";
+import { checkLimit, LIMITS } from "../../../shared/base/limits.ts";
+import { indexOfName } from "../../../shared/data/schema.ts";
+import { headingOf } from "../../catalog/catalog.ts";
+import { suggestion } from "../../catalog/suggest.ts";
+import type { Binding } from "../../sql/bind/scope.ts";
+import { planOf } from "../../sql/compile-view.ts";
+import type { CreateIndex, DropIndex } from "../../sql/syntax.ts";
+import { cancellableWrite, checkWanted } from "../../storage/cancellation.ts";
+import type { Database, Reader } from "../../storage/database.ts";
+import type { Outcome } from "../../storage/requests/answer.ts";
+import type { OpenRequest } from "../../storage/requests/request.ts";
+import type { Coverage } from "./coverage.ts";
+import { type Index, type Indexes, MADE_BY_USER } from "./indexes.ts";
+
+/** One request of a build takes about this long, after which it may be cancelled. */
+const STEP_MS = 500;
+
+/** Builds the index while batches and reads go on, and then commits its definition. */
+export async function createIndex(
+  statement: CreateIndex,
+  { sql, catalog, notices }: Binding,
+  indexes: Indexes,
+  database: Database,
+  request: OpenRequest,
+): Promise<Outcome> {
+  const relation =
+    catalog.find(statement.relation.text) ??
+    sql.refuse(statement.relation, catalog.absenceOf(statement.relation.text), "not_found");
+  const owner = headingOf(relation);
+  const { fields } = planOf(relation, catalog);
+  const column = indexOfName(fields, statement.column.text);
+  if (column < 0) {
+    const hint = suggestion(
+      statement.column.text,
+      fields.map(({ name }) => name),
+    );
+    sql.refuse(statement.column, `${owner.name} has no column ${statement.column.text}${hint}`);
+  }
+
+  const isAlike = (other: Index): boolean =>
+    other.origin === "user" && other.relation.id === owner.id && other.column === fields[column].name;
+  const existing = statement.name ? indexes.named(statement.name.text) : indexes.all.find(isAlike);
+  if (existing?.origin === "user") {
+    const message = `there is already an index ${existing.name} on ${existing.relation.name} (${existing.column})`;
+    if (statement.ifNotExists) return { version: catalog.version, message };
+    sql.refuse(statement.name ?? statement.column, message, "conflict");
+  }
+  checkLimit(catalog.indexes.length + 1, "indexes", "the number of indexes");
+  if (existing) indexes.remove(existing);
+
+  const name = statement.name?.text ?? indexes.freeName(defaultName(owner.name, fields[column].name, "idx"));
+  const index = indexes.add(name, relation, column, "user", MADE_BY_USER);
+  const twin = indexes.all.find((other) => other !== index && other.coverage === index.coverage);
+  if (twin)
+    notices.add(`${name} is the same index as ${twin.name}, which will be named in its place; it takes no more memory`);
+  try {
+    await database.readAll((reader) => build(index.coverage, reader, request.signal));
+    return await cancellableWrite(
+      database,
+      request,
+    )(async (transaction) => {
+      const definition = { id: transaction.job.nextId(), name, relation: owner.id, column: index.column };
+      transaction.writes.record({ kind: "index", index: definition });
+      transaction.writes.makeVersion();
+      return { version: transaction.writes.version, message: `created the index ${name}` };
+    });
+  } finally {
+    if (index.id === undefined) indexes.remove(index);
+  }
+}
+
+/** Short enough to be written in `DROP INDEX`, with a number after it. */
+export function defaultName(...words: string[]): string {
+  return cut(words.join("_"), LIMITS.nameLength - 4);
+}
+
+async function build(coverage: Coverage, { transaction, catalog }: Reader, signal?: AbortSignal): Promise<void> {
+  const lacking = coverage.lacking(coverage.site.partsIn(catalog, transaction.snapshot.stamp));
+  for (const parts of inGroups(lacking, STEP_MS * transaction.job.nodeCount, (part) => coverage.buildMsOf(part))) {
+    checkWanted(signal);
+    await coverage.build(transaction, coverage.lacking(parts), false);
+  }
+}
+
+/** `forget` hears of it, as the tuner would otherwise build it again at once. */
+export async function dropIndex(
+  { name, ifExists }: DropIndex,
+  { sql, catalog }: Binding,
+  indexes: Indexes,
+  database: Database,
+  forget: (index: Index) => void,
+): Promise<Outcome> {
+  const index = indexes.named(name.text);
+  if (!index) {
+    if (ifExists) return { version: catalog.version, message: `there is no index ${name.text} to drop` };
+    const hint = suggestion(
+      name.text,
+      indexes.all.map((other) => other.name),
+    );
+    return sql.refuse(name, `there is no index named ${name.text}${hint}`, "not_found");
+  }
+  const { id } = index;
+  const version =
+    id === undefined
+      ? catalog.version
+      : await database.write(async (transaction) => {
+          transaction.writes.record({ kind: "drop", id });
+          transaction.writes.makeVersion();
+          return transaction.writes.version;
+        });
+  indexes.remove(index);
+  forget(index);
+  return { version, message: `dropped the index ${index.name}` };
+}

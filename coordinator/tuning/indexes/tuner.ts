@@ -1,0 +1,172 @@
+import { sumOf } from "../../../shared/base/collections.ts";
+import { must } from "../../../shared/base/errors.ts";
+import { roundMs } from "../../../shared/base/runtime/clock.ts";
+import type { IndexStatus } from "../../../shared/wire/protocol/api.ts";
+import { inMegabytes } from "../../../shared/wire/protocol/memory.ts";
+import { headingOf } from "../../catalog/catalog.ts";
+import { millisecondsIn, perMs, type Settings, settingsOf } from "../../catalog/settings.ts";
+import { planOf } from "../../sql/compile-view.ts";
+import type { Read } from "../../storage/transaction/access.ts";
+import type { Context } from "../../storage/transaction/context.ts";
+import type { SampledRead } from "../workload/sampled-reads.ts";
+import { type Account, Accounts } from "./accounts.ts";
+import { type Gain, gainOf, isWorthBuilding, isWorthKeeping, type Terms } from "./gain.ts";
+import type { Index, Indexes } from "./indexes.ts";
+import { BYTES_PER_ROW, buildMsOf, scanMsOf } from "./rates.ts";
+import type { Site } from "./site.ts";
+import { defaultName } from "./statements.ts";
+
+const DROPPED_LISTED = 50;
+/** A candidate takes the room of other indexes only if it gains this many times as much, or two could take turns for ever. */
+const DISPLACING = 1.5;
+/** The share of what a half-built index saves that goes into building the rest. Clients keep the other. */
+const REINVESTED = 0.5;
+
+/** An automatic index, or a candidate for one, as it stands now. */
+interface Appraisal {
+  readonly gain: Gain;
+  readonly bytes: number;
+}
+
+/** Decides which automatic indexes there should be. Idle time builds them. */
+export class Tuner {
+  private readonly accounts: Accounts;
+  private readonly dropped: IndexStatus[] = [];
+
+  constructor(
+    private readonly context: Context,
+    private readonly indexes: Indexes,
+  ) {
+    this.accounts = new Accounts(context.catalog, indexes);
+  }
+
+  private get settings(): Settings {
+    return settingsOf(this.context.catalog);
+  }
+
+  private get automatic(): Index[] {
+    return this.indexes.all.filter(({ origin }) => origin === "auto");
+  }
+
+  /** Hears that an index served a read. Returns the time that one which is being built has earned by that. */
+  noteUse(index: Index, read: Read): number {
+    const { clock, catalog } = this.context;
+    if (index.isKeptUp) this.accounts.creditUse(index, read, clock.now());
+    const savedMs = scanMsOf(index.coverage.site, read.costWithout - read.rowsScanned) / catalog.nodes.length;
+    return index.isKeptUp ? 0 : REINVESTED * savedMs;
+  }
+
+  /** Whether an index is to speed up such reads. Wide ranges are left to a layout, if the array `hasLayouts`. */
+  claims(read: SampledRead, hasLayouts: boolean): boolean {
+    const { settings } = this;
+    const fits = BYTES_PER_ROW * read.sample.arrayRows <= settings["indexes.budget_mb"] * 2 ** 20;
+    return settings["indexes.auto"] && this.accounts.creditCandidates(read, !hasLayouts) && fits;
+  }
+
+  forget({ coverage }: Index): void {
+    this.accounts.all.delete(coverage.site.key);
+  }
+
+  /** Drops what is no longer worth keeping, and then begins what is worth building, the best first. Returns whether it began any. */
+  review(): boolean {
+    const { settings, accounts } = this;
+    const terms = termsOf(settings);
+    accounts.expire(this.context.clock.now() - terms.window);
+    for (const index of this.automatic) {
+      const { gain } = this.appraise(index.coverage.site);
+      index.gain = Math.max(Number.MIN_VALUE, gain.total);
+      if (!settings["indexes.auto"]) this.drop(index, "indexes.auto was turned off");
+      else if (!isWorthKeeping(gain)) this.drop(index, "recent queries no longer pay for it, in time or in money");
+    }
+    this.makeRoom(0, Infinity, "the indexes outgrew indexes.budget_mb");
+    if (!settings["indexes.auto"]) return false;
+
+    const candidates = [...accounts.all.values()]
+      .filter(({ site }) => this.indexes.all.every(({ coverage }) => coverage.site.key !== site.key))
+      .map((account) => ({ account, ...this.appraise(account.site) }))
+      .filter(({ gain }) => isWorthBuilding(gain))
+      .sort((a, b) => b.gain.total - a.gain.total);
+    return candidates.map((candidate) => this.begin(candidate.account, candidate)).includes(true);
+  }
+
+  /** Every index, and then the automatic ones that were dropped of late. */
+  status(): IndexStatus[] {
+    return [...this.indexes.all.map((index) => this.statusOf(index)), ...this.dropped];
+  }
+
+  private begin({ relation: id, column, queries }: Account, { gain, bytes }: Appraisal): boolean {
+    const { catalog, log } = this.context;
+    const relation = must(catalog.relation(id), "a candidate's array or view");
+    const name = this.indexes.freeName(
+      defaultName("auto", headingOf(relation).name, planOf(relation, catalog).fields[column].name),
+    );
+    if (!this.makeRoom(bytes, gain.total / DISPLACING, `it made room for ${name}, which gains more`)) return false;
+    const reason = `it would have sped up ${queries} recent ${queries === 1 ? "query" : "queries"}, for a net gain then of ${Math.round(gain.time)} ms`;
+    this.indexes.add(name, relation, column, "auto", reason).gain = gain.total;
+    const earlier = this.dropped.findIndex((index) => index.name === name);
+    if (earlier >= 0) this.dropped.splice(earlier, 1);
+    log.info(`building the index ${name}, of about ${inMegabytes(bytes)}, as ${reason}`);
+    return true;
+  }
+
+  /** Drops the indexes that gain least until `bytes` more fit the budget, unless they together gain more than `mostGain`. */
+  private makeRoom(bytes: number, mostGain: number, reason: string): boolean {
+    const held = this.automatic
+      .map((index) => ({ index, ...this.appraise(index.coverage.site) }))
+      .sort((a, b) => b.gain.total - a.gain.total);
+    const isOver = (): boolean =>
+      bytes + sumOf(held, (each) => each.bytes) > this.settings["indexes.budget_mb"] * 2 ** 20;
+    const leaving: typeof held = [];
+    while (held.length > 0 && isOver()) leaving.push(...held.splice(-1));
+    if (isOver() || sumOf(leaving, ({ gain }) => Math.max(0, gain.total)) > mostGain) return false;
+    for (const { index } of leaving) this.drop(index, reason);
+    return true;
+  }
+
+  private drop(index: Index, reason: string): void {
+    this.dropped.unshift({ ...this.statusOf(index), state: "dropped", coverage: 0, bytes: 0, reason });
+    this.dropped.splice(DROPPED_LISTED);
+    this.indexes.remove(index);
+    this.context.log.info(`dropped the index ${index.name}, as ${reason}`);
+  }
+
+  private appraise(site: Site): Appraisal {
+    const { catalog, clock } = this.context;
+    const pieces = site.partsIn(catalog).flatMap((part) => part.pieces);
+    const bytes = BYTES_PER_ROW * sumOf(pieces, ({ rows }) => rows);
+    const nodeTime = sumOf(pieces, ({ rows }) => buildMsOf(site, rows));
+    const outlay = { time: nodeTime / catalog.nodes.length, nodeTime, gigabytes: bytes / 2 ** 30 };
+    const savings = this.accounts.all.get(site.key)?.savings ?? [];
+    return { gain: gainOf(savings, outlay, clock.now(), termsOf(this.settings)), bytes };
+  }
+
+  private statusOf({ name, relation, column, origin, coverage, reason, uses }: Index): IndexStatus {
+    const { rows, coveredRows, bytes } = coverage.progressIn(this.context.catalog);
+    const { gain } = this.appraise(coverage.site);
+    return {
+      name,
+      relation: relation.name,
+      column,
+      origin,
+      bytes,
+      uses,
+      reason,
+      state: coveredRows < rows ? "building" : "ready",
+      coverage: rows > 0 ? coveredRows / rows : 1,
+      timeGainMs: roundMs(gain.time),
+      moneyGain: gain.money,
+      gain: gain.total,
+    };
+  }
+}
+
+/** With a millisecond as the quantum. The gains do not depend on its length, as builds use time that is paid for. */
+function termsOf(settings: Settings): Terms {
+  return {
+    alpha: settings["indexes.alpha"],
+    fading: millisecondsIn(settings["indexes.fading"]),
+    window: millisecondsIn(settings["indexes.window"]),
+    nodePrice: perMs(settings["price.node_hour"]),
+    storagePrice: perMs(settings["price.gb_hour"]),
+  };
+}

@@ -1,0 +1,165 @@
+import { sumOf } from "../../../shared/base/collections.ts";
+import { asArrayViewError } from "../../../shared/base/errors.ts";
+import { seededRandom } from "../../../shared/base/runtime/random.ts";
+import { allOf, conjunctsOf, type Expression } from "../../../shared/compute/expressions/expression.ts";
+import { limitsBlocks } from "../../../shared/compute/layouts/blocks.ts";
+import { BY_POSITION, type Layout } from "../../../shared/compute/layouts/layout.ts";
+import { fieldsOf } from "../../../shared/data/schema.ts";
+import { type ArrayEntry, liveRowsOf } from "../../catalog/model.ts";
+import { settingsOf } from "../../catalog/settings.ts";
+import type { Database } from "../../storage/database.ts";
+import type { Read, StoredScan } from "../../storage/transaction/access.ts";
+import type { Chore } from "../idle/idler.ts";
+import type { SampledRead } from "../workload/sampled-reads.ts";
+import { Alpha } from "./alpha.ts";
+import { Copy } from "./copy.ts";
+import { queryOf } from "./costs.ts";
+import { describeLayout } from "./describe.ts";
+import { Manager } from "./manager.ts";
+
+/** Batches never stop adding runs, so the switch does not wait for the last of them. */
+const LEAST_COVERAGE = 0.95;
+const LEAST_TIMED_ROWS = 100_000;
+/** What copying an array is worth, beside the gains of indexes. New runs of the current layout come before the next layout. */
+const GAIN = { current: 1, next: 1e-3 };
+
+/** One array's layout, the next if it is being reorganised, and the manager that chooses. */
+export class ArrayLayouts {
+  readonly alpha = new Alpha();
+  current: Copy;
+  next?: Copy;
+  manager: Manager;
+  /** Those of the latest scans, whether or not the manager has heard of them. */
+  readonly conditions: Expression[] = [];
+  /** How often it has changed layout. */
+  switches = 0;
+  /** Set while a statement or a commit is changing the layout, which the manager must leave alone. */
+  changing?: Promise<unknown>;
+
+  constructor(
+    private readonly id: number,
+    private readonly database: Database,
+  ) {
+    const { id: copy = 0, layout = BY_POSITION } = this.array.layout ?? {};
+    this.current = new Copy(copy, layout, this.alpha, this.database.members);
+    this.manager = new Manager(layout, seededRandom(id));
+  }
+
+  get array(): ArrayEntry {
+    return this.database.context.catalog.array(this.id);
+  }
+
+  get width(): number {
+    return fieldsOf(this.array.schema).length;
+  }
+
+  get isPinned(): boolean {
+    return this.array.layout?.isPinned === true;
+  }
+
+  get alphaValue(): number {
+    const setting = settingsOf(this.database.context.catalog)["layout.alpha"];
+    return setting === "auto" ? this.alpha.valueFor(this.width) : setting;
+  }
+
+  /** Hears of every scan of the array. `nodeMs` is what all nodes spent on it together, if that is known. */
+  hear({ scan, rowsScanned }: Read, nodeMs?: number): void {
+    const condition = conditionFor(scan);
+    if (condition) this.conditions.push(condition);
+    this.conditions.splice(0, this.conditions.length - settingsOf(this.database.context.catalog)["layout.window"]);
+    // In a short scan, the time goes into other things.
+    if (nodeMs !== undefined && rowsScanned >= LEAST_TIMED_ROWS) this.alpha.scanning.add(nodeMs, rowsScanned);
+  }
+
+  /** Hears of a query that no index is to serve. If the array `isManaged`, that may begin a reorganisation, or turn one to another layout. */
+  note({ scan, sample }: SampledRead, isManaged: boolean): void {
+    const { manager, array } = this;
+    const condition = conditionFor(scan);
+    if (!condition) return;
+    const query = queryOf(scan, condition, sample, sumOf(array.chunks.values(), liveRowsOf));
+    manager.remember(query, settingsOf(this.database.context.catalog)["layout.window"]);
+    if (isManaged && !this.changing) this.aimAt(manager.decide(sample, this.alphaValue, this.current.layout));
+  }
+
+  /** A pinned layout that has no room stays pinned, with no copy. */
+  setWaiting(isWaiting: boolean): void {
+    const { id, layout } = this.current;
+    if (isWaiting) this.current.free(this.array.chunks.values());
+    else this.current = new Copy(id, layout, this.alpha, this.database.members);
+  }
+
+  aimAt(layout: Layout): void {
+    if (layout === (this.next ?? this.current).layout) return;
+    this.next?.free(this.array.chunks.values());
+    this.next =
+      layout === this.current.layout
+        ? undefined
+        : new Copy(this.database.context.nextId(), layout, this.alpha, this.database.members);
+  }
+
+  /** One for each chunk that has runs yet to be copied. Once the next layout has few of those, it switches. */
+  chores(): Chore[] {
+    const { array, current, next, width } = this;
+    if (next && !this.changing && next.coverageOf(array) >= LEAST_COVERAGE) this.switchInBackground(next);
+    return [current, ...(next ? [next] : [])].flatMap((copy) => {
+      if (copy.isFreed) return [];
+      copy.keepOnly(array);
+      const work: Chore["work"] = (transaction, ids, isPolite) => {
+        const chunks = transaction.context.catalog.arrays.get(this.id)?.chunks;
+        return copy.build(transaction, copy.lacking([...ids].flatMap((id) => chunks?.get(id) ?? [])), isPolite);
+      };
+      const lacking = copy.lacking(array.chunks.values());
+      const gainPerMs =
+        (copy === current ? GAIN.current : GAIN.next) / sumOf(lacking, (chunk) => copy.buildMsOf(chunk, width));
+      return lacking.map((chunk) => {
+        const ms = copy.buildMsOf(chunk, width);
+        return { node: chunk.home, ms, gain: ms * gainPerMs, part: chunk.id, work };
+      });
+    });
+  }
+
+  /** The one commit that makes `copy` the array's layout. Returns the version. */
+  switchTo(copy: Copy, isPinned: boolean): Promise<number> {
+    const { id, database } = this;
+    return database.write(async (transaction) => {
+      const { catalog, log } = transaction.context;
+      if (!catalog.arrays.has(id)) return transaction.writes.version;
+      transaction.writes.record({ kind: "layout", array: id, layout: { id: copy.id, layout: copy.layout, isPinned } });
+      transaction.writes.onCommit(() => {
+        if (copy === this.current) return;
+        this.current.free(this.array.chunks.values());
+        [this.current, this.next] = [copy, undefined];
+        this.switches++;
+        if (!this.manager.layouts.includes(copy.layout)) this.startOver();
+        log.info(`${this.array.name} now has the layout ${describeLayout(copy.layout, this.array)}`);
+      });
+      return transaction.writes.version;
+    });
+  }
+
+  /** Forgets the candidates and their counters, but not the queries. */
+  private startOver(): void {
+    const { window } = this.manager;
+    this.manager = new Manager(this.current.layout, seededRandom(this.id));
+    this.manager.window.push(...window);
+  }
+
+  private switchInBackground(copy: Copy): void {
+    const { log } = this.database.context;
+    this.changing = this.switchTo(copy, false)
+      .catch(
+        (error) =>
+          this.database.members.isStopped ||
+          log.warn(`a layout could not be changed: ${asArrayViewError(error).message}`),
+      )
+      .finally(() => (this.changing = undefined));
+  }
+}
+
+/** Undefined for a scan that no layout matters to: of a view's states, or one that stops at its first rows. Long lists are left out, as these are kept. */
+function conditionFor({ source, condition, end }: StoredScan): Expression | undefined {
+  if (source.kind !== "array" || (end.kind === "rows" && end.order.length === 0 && end.limit < Infinity))
+    return undefined;
+  const parts = conjunctsOf(condition).filter((part) => !["in", "or"].includes(part.kind) || limitsBlocks(part));
+  return parts.some(limitsBlocks) ? allOf(parts) : undefined;
+}

@@ -1,0 +1,91 @@
+import { groupBy, sumOf } from "../../../shared/base/collections.ts";
+import type { Layout } from "../../../shared/compute/layouts/layout.ts";
+import type { RunSummary } from "../../../shared/wire/protocol/messages.ts";
+import type { NamedLayout } from "../../../shared/wire/protocol/scans.ts";
+import type { ArrayEntry, Chunk } from "../../catalog/model.ts";
+import type { Members } from "../../cluster/members.ts";
+import { sizedRefOf } from "../../storage/sizes.ts";
+import type { Transaction } from "../../storage/transaction/transaction.ts";
+import type { Alpha } from "./alpha.ts";
+
+/** A shorter run is not worth copying. */
+const LEAST_RUN_ROWS = 8;
+const MS_PER_RUN = 0.05;
+
+export function copyBytesOf({ schema, chunks }: ArrayEntry): number {
+  return storedRowsOf(chunks.values()) * (4 + 8 * (schema.dimensions.length + schema.attributes.length));
+}
+
+export function storedRowsOf(chunks: Iterable<Chunk>): number {
+  return sumOf(chunks, ({ runs }) => sumOf(runs, ({ rows }) => rows));
+}
+
+/** Which of an array's runs the nodes have copied into one layout. Only speed depends on it: any other is read by position. */
+export class Copy implements NamedLayout {
+  isFreed = false;
+  private readonly runs = new Set<number>();
+
+  constructor(
+    readonly id: number,
+    readonly layout: Layout,
+    private readonly alpha: Alpha,
+    private readonly members: Members,
+  ) {}
+
+  has({ id }: RunSummary): boolean {
+    return this.runs.has(id);
+  }
+
+  /** The chunks that have runs yet to be copied, each with just those. */
+  lacking(chunks: Iterable<Chunk>): Chunk[] {
+    if (this.layout.kind === "position") return [];
+    const lacks = (run: RunSummary): boolean => run.rows >= LEAST_RUN_ROWS && !this.has(run);
+    return [...chunks].flatMap((chunk) => (chunk.runs.some(lacks) ? { ...chunk, runs: chunk.runs.filter(lacks) } : []));
+  }
+
+  /** The share of the rows that need no more work. */
+  coverageOf({ chunks }: ArrayEntry): number {
+    return 1 - storedRowsOf(this.lacking(chunks.values())) / Math.max(1, storedRowsOf(chunks.values()));
+  }
+
+  buildMsOf({ runs }: Chunk, width: number): number {
+    return sumOf(runs, ({ rows }) => MS_PER_RUN + rows * this.alpha.copyMsPerRow(width));
+  }
+
+  async build({ job }: Transaction, chunks: readonly Chunk[], isPolite: boolean): Promise<void> {
+    const { id, layout } = this;
+    const byHome = groupBy(this.isFreed ? [] : chunks, ({ home }) => home);
+    const replies = await job
+      .callEach("arrange", byHome, (own) => ({
+        id,
+        layout,
+        chunks: own.map(sizedRefOf),
+        isPolite,
+      }))
+      .finally(() => this.isFreed && this.free(chunks));
+    for (const { runs, rows, ms } of replies) {
+      for (const run of runs) this.runs.add(run);
+      if (rows > 0) this.alpha.copying.add(ms, rows);
+    }
+  }
+
+  forget(runs: readonly number[]): void {
+    for (const run of runs) this.runs.delete(run);
+  }
+
+  /** Forgets the runs that are gone. Their copies went with them. */
+  keepOnly({ chunks }: ArrayEntry): void {
+    const live = new Set([...chunks.values()].flatMap(({ runs }) => runs.map(({ id }) => id)));
+    for (const run of this.runs) if (!live.has(run)) this.runs.delete(run);
+  }
+
+  /** Has the nodes free what they have of it in these chunks, whether or not they have told of that. */
+  free(chunks: Iterable<Chunk>): void {
+    const { members } = this;
+    const runs = [...chunks].flatMap((chunk) => chunk.runs.map(({ id }) => id));
+    this.runs.clear();
+    this.isFreed = true;
+    if (members.isWhole && this.layout.kind !== "position")
+      for (const address of members.addresses) members.rpc.tell(address, "unarrange", { id: this.id, runs });
+  }
+}

@@ -1,0 +1,56 @@
+/** What a query would cost in a layout, as the share of the array that it would read, going by a sample in that layout. */
+import { entryOf, sumOf } from "../../../shared/base/collections.ts";
+import { atOnce } from "../../../shared/base/runtime/stepwise.ts";
+import { columnsIn, conjunctsOf, type Expression } from "../../../shared/compute/expressions/expression.ts";
+import type { Blocks } from "../../../shared/compute/layouts/blocks.ts";
+import { arrange, BY_POSITION, type Layout } from "../../../shared/compute/layouts/layout.ts";
+import { lengthOf } from "../../../shared/data/runs/stretches.ts";
+import { liveRowsOf } from "../../catalog/model.ts";
+import type { StoredScan } from "../../storage/transaction/access.ts";
+import { type Sample, shareMeeting } from "../workload/samples.ts";
+
+/** A query, as far as layouts matter to it. */
+export interface Query {
+  readonly condition: Expression;
+  /** The shares of the array in the chunks that it reads, in what it reads of those by position, and that it wants. */
+  readonly inChunks: number;
+  readonly byPosition: number;
+  readonly wanted: number;
+}
+
+const arranged = new WeakMap<Sample, WeakMap<Layout, Blocks>>();
+const costs = new WeakMap<Query, WeakMap<Layout, number>>();
+
+export function queryOf(
+  { source, chunks }: StoredScan,
+  condition: Expression,
+  sample: Sample,
+  arrayRows: number,
+): Query {
+  const parts = conjunctsOf(condition);
+  const sortAxes: readonly number[] = source.kind === "array" ? source.runOrder.sortAxes : [];
+  const inStrips = shareMeeting(
+    sample,
+    parts.filter((part) => columnsIn(part).every((column) => sortAxes.includes(column))),
+  );
+  const inChunks = sumOf(chunks, liveRowsOf) / Math.max(1, arrayRows);
+  const byPosition = Math.min(inChunks, inStrips, shareOfBlocks(sample, BY_POSITION, condition));
+  return { condition, inChunks, byPosition, wanted: Math.min(byPosition, shareMeeting(sample, parts)) };
+}
+
+/** The runs themselves stay in the order of position, so no layout costs more than that. */
+export function costOf(query: Query, layout: Layout, sample: Sample): number {
+  const { condition, inChunks, byPosition, wanted } = query;
+  if (layout.kind === "position") return byPosition;
+  return entryOf(
+    entryOf(costs, query, () => new WeakMap()),
+    layout,
+    () => Math.min(byPosition, Math.max(wanted, inChunks * shareOfBlocks(sample, layout, condition))),
+  );
+}
+
+export function shareOfBlocks(sample: Sample, layout: Layout, condition: Expression): number {
+  const own = entryOf(arranged, sample, () => new WeakMap<Layout, Blocks>());
+  const blocks = entryOf(own, layout, () => atOnce(arrange(sample.table, layout)).blocks);
+  return sample.table.length === 0 ? 1 : lengthOf(blocks.where(condition)) / sample.table.length;
+}

@@ -1,0 +1,72 @@
+import { sumOf } from "../../../shared/base/collections.ts";
+import { columnsIn, conjunctsOf } from "../../../shared/compute/expressions/expression.ts";
+import { limitsBlocks } from "../../../shared/compute/layouts/blocks.ts";
+import { columnsOfLayout } from "../../../shared/compute/layouts/layout.ts";
+import { sizeOf } from "../../execution/scan/parts.ts";
+import { legsOf } from "../../execution/scan/stored-scan.ts";
+import type { Access, StoredScan } from "../../storage/transaction/access.ts";
+import type { AccessPath, Transaction } from "../../storage/transaction/transaction.ts";
+import { mayCatchUp } from "../catch-up.ts";
+import type { Samples } from "../workload/samples.ts";
+import { storedRowsOf } from "./copy.ts";
+import { shareOfBlocks } from "./costs.ts";
+import { describeLayout } from "./describe.ts";
+import type { Layouts } from "./layouts.ts";
+
+/** Until there is a sample. */
+const GUESSED_SHARE = 0.25;
+/** No estimate is trusted below this, as it decides how much one request asks for. */
+const LEAST_SHARE = 0.02;
+
+/** Offers a scan of an array the copy in its layout, if the scan's condition limits that layout's columns. */
+export class LayoutPath implements AccessPath {
+  constructor(
+    private readonly layouts: Layouts,
+    private readonly samples: Samples,
+    /** Hears that a copy has lost some runs. */
+    private readonly onLoss: () => void,
+  ) {}
+
+  async offers(transaction: Transaction, scan: StoredScan): Promise<Access[]> {
+    const { source, condition, chunks } = scan;
+    if (source.kind !== "array" || !condition) return [];
+    const origin = transaction.snapshot.origins.get(source.array);
+    const own = this.layouts.of(origin ?? source.array);
+    const columns = own ? columnsOfLayout(own.current.layout) : [];
+    const limits = conjunctsOf(condition).filter((part) => columnsIn(part).some((column) => columns.includes(column)));
+    if (!own || own.current.isFreed || !limits.some(limitsBlocks)) return [];
+
+    const { current: copy, array, width } = own;
+    // A reader from before the array gained a column must not have its runs copied by that one.
+    if (columns.some((column) => column >= transaction.snapshot.chunksOf(source.array).width)) return [];
+    const lacking = origin === undefined ? copy.lacking(chunks) : [];
+    if (
+      mayCatchUp(
+        transaction,
+        sumOf(lacking, (chunk) => copy.buildMsOf(chunk, width)),
+      )
+    )
+      await copy.build(transaction, lacking, false);
+
+    const sample = this.samples.find(array.id);
+    const share = Math.max(LEAST_SHARE, sample ? shareOfBlocks(sample, copy.layout, condition) : GUESSED_SHARE);
+    const copied = new Map(chunks.map(({ id, runs }) => [id, runs.filter((run) => copy.has(run))]));
+    const rows = new Map(
+      chunks.map((chunk) => {
+        const copiedShare = sumOf(copied.get(chunk.id) ?? [], (run) => run.rows) / Math.max(1, storedRowsOf([chunk]));
+        return [chunk.id, sizeOf(chunk) * (1 - copiedShare * (1 - share))];
+      }),
+    );
+    const extrasFor = (ids: readonly number[]) => {
+      const runs = new Set(ids.flatMap((id) => copied.get(id) ?? []).map(({ id }) => id));
+      return { arranged: { id: copy.id, layout: copy.layout, runs } };
+    };
+    const legs = () => legsOf(transaction.snapshot, scan, { rows, extrasFor });
+    const hear: Access["hear"] = ({ unarranged }) => {
+      copy.forget(unarranged);
+      if (unarranged.length > 0) this.onLoss();
+    };
+    const description = `in the layout ${describeLayout(copy.layout, array)}`;
+    return [{ cost: sumOf(rows.values(), (cost) => cost), description, usesLayout: true, legs, hear }];
+  }
+}

@@ -1,0 +1,119 @@
+import { entryOf, sumOf } from "../../../shared/base/collections.ts";
+import { BY_POSITION } from "../../../shared/compute/layouts/layout.ts";
+import type { LayoutStatus } from "../../../shared/wire/protocol/api.ts";
+import { inMegabytes } from "../../../shared/wire/protocol/memory.ts";
+import { type ArrayEntry, bytesOfChunk } from "../../catalog/model.ts";
+import { settingsOf } from "../../catalog/settings.ts";
+import type { Database } from "../../storage/database.ts";
+import type { Chore, ChoreSource } from "../idle/idler.ts";
+import type { Samples } from "../workload/samples.ts";
+import { ArrayLayouts } from "./array-layouts.ts";
+import { copyBytesOf } from "./copy.ts";
+import { describeLayout } from "./describe.ts";
+
+/** The layouts of all arrays, and the budget that their copies share. */
+export class Layouts implements ChoreSource {
+  private readonly arrays = new Map<number, ArrayLayouts>();
+
+  constructor(
+    private readonly database: Database,
+    private readonly samples: Samples,
+  ) {}
+
+  /** Undefined unless it is an array that users see. */
+  of(id: number): ArrayLayouts | undefined {
+    if (this.database.context.catalog.relation(id)?.kind === "array")
+      return entryOf(this.arrays, id, () => new ArrayLayouts(id, this.database));
+    this.arrays.delete(id);
+    return undefined;
+  }
+
+  get all(): ArrayLayouts[] {
+    return [...new Set([...this.arrays.keys(), ...this.database.context.catalog.arrays.keys()])].flatMap(
+      (id) => this.of(id) ?? [],
+    );
+  }
+
+  get hasCopies(): boolean {
+    return this.all.some((own) => hasCopy(own) || own.next);
+  }
+
+  isManaged(own: ArrayLayouts): boolean {
+    return (
+      settingsOf(this.database.context.catalog)["layout.auto"] &&
+      !own.isPinned &&
+      !this.obstacleFor(own.array, own.isPinned)
+    );
+  }
+
+  /** Why there is no room for a copy of the array, if there is none. One that `isPinned` may take that of those which are not. */
+  obstacleFor(array: ArrayEntry, isPinned: boolean): string | undefined {
+    const { catalog, cacheBytes } = this.database.context;
+    const others = this.all.filter((own) => own.array.id !== array.id && hasCopy(own) && (own.isPinned || !isPinned));
+    const bytes = copyBytesOf(array);
+    const spareBytes =
+      settingsOf(catalog)["layout.budget_mb"] * 2 ** 20 - sumOf(others, (own) => copyBytesOf(own.array));
+    const takes = `a second copy of ${array.name} takes ${inMegabytes(bytes)}`;
+    if (bytes > spareBytes) return `${takes}, and layout.budget_mb leaves ${inMegabytes(Math.max(0, spareBytes))}`;
+    // While it is reorganised there are two.
+    const fits =
+      sumOf(array.chunks.values(), bytesOfChunk) + 2 * bytes <=
+      sumOf(catalog.nodes, (id) => cacheBytes.get(id) ?? Infinity);
+    return fits ? undefined : `${takes}, which the nodes' --memory does not hold beside it`;
+  }
+
+  /** Takes the copy from each array that may no longer have one, until the others fit, and gives a pinned one its own back once there is room. Returns whether it did either. */
+  review(): boolean {
+    let hasChanged = false;
+    for (const own of this.all.toReversed().sort((a, b) => +a.isPinned - +b.isPinned)) {
+      if (own.changing || (own.next ?? own.current).layout.kind === "position") continue;
+      if (own.isPinned) {
+        const mustWait = this.obstacleFor(own.array, true) !== undefined;
+        if (mustWait === own.current.isFreed) continue;
+        own.setWaiting(mustWait);
+      } else {
+        if (this.isManaged(own)) continue;
+        own.aimAt(own.current.layout.kind === "position" ? own.current.layout : BY_POSITION);
+      }
+      hasChanged = true;
+    }
+    return hasChanged;
+  }
+
+  chores(): Chore[] {
+    return this.all.flatMap((own) => own.chores());
+  }
+
+  /** For each array its layout, the next, and the candidates. */
+  status(): LayoutStatus[] {
+    return this.all.flatMap((own) => {
+      const { array, current, next, manager } = own;
+      const sample = manager.window.length > 0 ? this.samples.find(array.id) : undefined;
+      const layouts = new Set([current.layout, ...(next ? [next.layout] : []), ...manager.layouts]);
+      return [...layouts].map((layout): LayoutStatus => {
+        const copy = [current, next].find((each) => each?.layout === layout);
+        const counter = manager.reorganiser.counterOf(layout);
+        const coverage = copy?.coverageOf(array) ?? 0;
+        return {
+          array: array.name ?? "",
+          layout: describeLayout(layout, array),
+          state: copy === current ? "current" : copy ? "building" : counter === undefined ? "waiting" : "candidate",
+          pinned: copy === current && own.isPinned,
+          counter: counter ?? null,
+          alpha: own.alphaValue,
+          phase: manager.reorganiser.phase,
+          switches: own.switches,
+          skipped: sample ? 1 - manager.meanCostIn(layout, sample) : null,
+          coverage,
+          bytes: layout.kind === "position" ? 0 : Math.round(coverage * copyBytesOf(array)),
+        };
+      });
+    });
+  }
+}
+
+/** Whether it is to have one, once any change is over. */
+function hasCopy({ current, next }: ArrayLayouts): boolean {
+  const { layout, isFreed } = next ?? current;
+  return layout.kind !== "position" && !isFreed;
+}

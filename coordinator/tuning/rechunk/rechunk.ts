@@ -1,0 +1,101 @@
+/**
+ * Changes an array's grid in place, in short transactions between which batches commit. Views' states follow their
+ * rows, as in any split, so nothing is joined again. After each step the array is whole, under one grid or the other:
+ *
+ *     old grid        1. cut           2. switch         3. unite
+ *     ┌─────┬─────┐   ┌───┬─┬─┬───┐    the same chunks   ┌───┬───┬───┐
+ *     └─────┴─────┘   └───┴─┴─┴───┘    in the new grid   └───┴───┴───┘
+ */
+
+import { inGroups, sumOf } from "../../../shared/base/collections.ts";
+import type { Dimension } from "../../../shared/data/schema.ts";
+import type { Chunk } from "../../catalog/model.ts";
+import { sizeOf } from "../../execution/scan/parts.ts";
+import type { ChunkSet } from "../../storage/chunks/chunk-set.ts";
+import type { Write } from "../../storage/database.ts";
+import { checkCopies } from "../../storage/mirrors.ts";
+import { Ration } from "../../storage/rewriting/ration.ts";
+import { nearlyFull, splitNearlyFull } from "../../storage/rewriting/split.ts";
+import type { Snapshot } from "../../storage/transaction/snapshot.ts";
+import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { crossesGrid, piecesOf } from "./cells.ts";
+import { cutAlong } from "./cut.ts";
+import { groupsToUnite, unite } from "./unite.ts";
+
+/** A batch that arrives meanwhile waits for one step, in which each node rewrites about so many rows. */
+const STEP_ROWS = 100_000;
+/** Making a chunk takes as long as rewriting so many rows. */
+const PIECE_ROWS = 100;
+
+/** Returns the version of the switch. It must not overlap the build of a view. */
+export async function switchGrid(array: number, grid: readonly Dimension[], write: Write): Promise<number> {
+  for (let stepsLeft: number | undefined; ; ) {
+    const version = await step(array, write, async (transaction, chunks) => {
+      const crossing = [...chunks.all()].filter((chunk) => crossesGrid(chunk, grid));
+      const steps = [
+        ...inGroups(
+          crossing,
+          stepRowsOf(transaction.snapshot),
+          (chunk) => sizeOf(chunk) + PIECE_ROWS * piecesOf(chunk, grid),
+        ),
+      ];
+      // Batches can make chunks cross it again as fast as they are cut, so in the end one step takes all.
+      stepsLeft = (stepsLeft ?? 2 * steps.length) - 1;
+      const isLast = steps.length <= 1 || stepsLeft <= 0;
+      await cutAlong(transaction, chunks, isLast ? crossing : steps[0], grid);
+      if (!isLast) return undefined;
+      transaction.writes.record({
+        kind: "grid",
+        array,
+        lengths: grid.map(({ chunkLength }) => chunkLength),
+        isUnsettled: true,
+      });
+      transaction.writes.makeVersion();
+      return transaction.writes.version;
+    });
+    if (version !== undefined) return version;
+  }
+}
+
+/** Makes the chunks of an array that has a new grid as large as that asks for. Only speed depends on it. */
+export async function settleGrid(array: number, write: Write): Promise<void> {
+  for (let isDone = false; !isDone; ) {
+    isDone = await step(array, write, async (transaction, chunks) => {
+      const [groups] = inGroups(
+        groupsToUnite(transaction.snapshot, chunks),
+        stepRowsOf(transaction.snapshot),
+        (group: Chunk[]) => sumOf(group, sizeOf),
+      );
+      if (groups) await unite(transaction, chunks, groups);
+      return !groups;
+    });
+  }
+  for (let isDone = false; !isDone; ) {
+    isDone = await step(array, write, async (transaction, chunks) => {
+      const ids = (): number[] => [...chunks.all()].map(({ id }) => id);
+      const [ration, before] = [new Ration(), ids().length];
+      await splitNearlyFull(transaction, chunks, ids(), ration);
+      if (ids().length > before && nearlyFull(transaction.snapshot, chunks, ids()).length > 0) return false;
+      const lengths = chunks.schema.dimensions.map(({ chunkLength }) => chunkLength);
+      transaction.writes.record({ kind: "grid", array, lengths, isUnsettled: false });
+      return true;
+    });
+  }
+}
+
+function stepRowsOf({ roundRows, nodeCount }: Snapshot): number {
+  return Math.min(roundRows, STEP_ROWS * nodeCount);
+}
+
+function step<T>(
+  array: number,
+  write: Write,
+  work: (transaction: Transaction, chunks: ChunkSet) => Promise<T>,
+): Promise<T> {
+  return write((transaction) => {
+    checkCopies(transaction.snapshot);
+    // The router knows nothing of these steps, and is made anew from the chunks' bounds.
+    transaction.writes.onCommit(() => transaction.context.workspaces.delete(array));
+    return work(transaction, transaction.snapshot.chunksOf(array));
+  });
+}

@@ -1,0 +1,33 @@
+import { concatTables, type Table } from "../../../shared/data/columns/table.ts";
+import type { Sign } from "../../../shared/wire/protocol/messages.ts";
+import type { ChunkSet } from "../../storage/chunks/chunk-set.ts";
+import { mergeOwnRuns } from "../../storage/rewriting/merge.ts";
+import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { deltaOf } from "./store-delta.ts";
+import { applyDeltas } from "./wave.ts";
+
+/** Adds rows to a bag of rows, or takes them away, in slices of bounded size. */
+export async function changeRows(
+  transaction: Transaction,
+  chunks: ChunkSet,
+  tables: AsyncIterable<Table>,
+  sign: Sign,
+): Promise<void> {
+  const held: Table[] = [];
+  let rows = 0;
+  const flush = async (): Promise<void> => {
+    const slice = concatTables(held.splice(0));
+    rows = 0;
+    const delta = await (sign === 1
+      ? deltaOf(transaction, chunks, slice)
+      : deltaOf(transaction, chunks, undefined, slice));
+    await applyDeltas(transaction, [delta]);
+    await mergeOwnRuns(transaction, [chunks.array]);
+  };
+  for await (const table of tables) {
+    held.push(table);
+    rows += table.length;
+    if (rows >= transaction.snapshot.settings["batch.slice_rows"]) await flush();
+  }
+  if (rows > 0) await flush();
+}

@@ -1,0 +1,76 @@
+/** Stops what would outgrow the nodes: a chunk too large for their memory, and a store too large for their disks. */
+
+import { sumOf } from "../../../shared/base/collections.ts";
+import { fail } from "../../../shared/base/errors.ts";
+import { COUNT_ALL } from "../../../shared/compute/aggregates/aggregation.ts";
+import { readBy } from "../../../shared/compute/plan/steps.ts";
+import { inMegabytes } from "../../../shared/wire/protocol/memory.ts";
+import { bytesOfChunk, liveRowsOf } from "../../catalog/model.ts";
+import type { Delta } from "../../execution/round/delta.ts";
+import type { Slot } from "../../execution/round/pairs.ts";
+import { probingChunks } from "../../execution/scan/parts.ts";
+import { pairLegs, scanLegs } from "../../execution/scan/scan.ts";
+import type { StageOf } from "../../sql/stages.ts";
+import { wholeBytesIn } from "../../storage/sizes.ts";
+import type { Snapshot } from "../../storage/transaction/snapshot.ts";
+import type { Transaction } from "../../storage/transaction/transaction.ts";
+
+const SAMPLE_ROWS = 1024;
+/** A sample must put a store this many times over the limit. Nearer to it, the rows themselves decide. */
+const SAMPLE_MARGIN = 2;
+
+/** To be called before a round stores `deltas`, whose pieces are in `slots`. What is too large already may shrink. */
+export function checkGrowth(snapshot: Snapshot, deltas: readonly Delta[], slots: readonly Slot[]): void {
+  const { arrays } = snapshot.context.catalog;
+  const ownerOf = (array: number): string | undefined => snapshot.stages.find(({ id }) => id === array)?.owner;
+  const mostBytes = wholeBytesIn(snapshot);
+  for (const { chunks, chunk, piece } of slots) {
+    if (!piece || piece.run.rows <= piece.run.kills || bytesOfChunk(chunk) + piece.run.bytes <= mostBytes) continue;
+    const name =
+      arrays.get(chunks.array)?.name ??
+      ownerOf(chunks.array) ??
+      (arrays.has(chunks.array) ? "a key directory" : "the query");
+    fail(
+      "limit",
+      `a chunk of ${name}, at (${chunk.bounds.low.join(", ")}), would pass the ${inMegabytes(mostBytes)} that a node can work on; ` +
+        "declare shorter chunks or none, put fewer rows at one position, or raise --memory",
+    );
+  }
+  for (const { chunks, inserted, removed } of deltas) {
+    const growth = inserted.length - (removed?.table.length ?? 0);
+    const owner = arrays.has(chunks.array) ? ownerOf(chunks.array) : "the query";
+    if (owner && growth > 0 && chunks.rows + growth > snapshot.settings["view.max_rows"])
+      refuse(snapshot, owner, "more");
+  }
+}
+
+/** Refuses at once a store of pairs that is far too large, which would otherwise be written until it reached the limit. */
+export async function checkPairs(transaction: Transaction, { owner, feeds }: StageOf<"store">): Promise<void> {
+  const tooMany = SAMPLE_MARGIN * transaction.snapshot.settings["view.max_rows"];
+  for (const { source, steps } of feeds) {
+    if (source.kind !== "pairs") continue;
+    const { join } = source;
+    const rows = sumOf(probingChunks(transaction, join), liveRowsOf);
+    if (rows * transaction.snapshot.chunksOf(join.arrays[1 - join.lead]).rows <= tooMany) continue;
+    const stride = Math.ceil(rows / SAMPLE_ROWS);
+    const end = { kind: "groups", keys: [], aggregates: [COUNT_ALL] } as const;
+    const legs = pairLegs(transaction, join, { probing: "all", stride, reads: readBy(steps, end) });
+    let [probes, pairs] = [0, 0];
+    for await (const { effort, states } of scanLegs(transaction.job, legs, steps, end)) {
+      probes += effort.rows;
+      pairs += states?.cells[0] ?? 0;
+    }
+    // The first row of every run probes, so in small runs more do than one in `stride`.
+    const expected = pairs * Math.min(stride, rows / Math.max(1, probes));
+    if (expected > tooMany)
+      refuse(transaction.snapshot, owner, `about ${Number(expected.toPrecision(2)).toLocaleString("en-US")}`);
+  }
+}
+
+function refuse({ settings }: Snapshot, owner: string, rows: string): never {
+  const most = settings["view.max_rows"].toLocaleString("en-US");
+  return fail(
+    "limit",
+    `the rows that ${owner} stores are limited to ${most}, and it needs ${rows}; aggregate them, narrow the join, or raise view.max_rows`,
+  );
+}

@@ -1,0 +1,57 @@
+import { fail } from "../../../shared/base/errors.ts";
+import { callsKeptBy, canFailToRead } from "../../../shared/compute/plan/fold-spec.ts";
+import { fieldsOf } from "../../../shared/data/schema.ts";
+import type { AnchoredEnd, FoldEnd, Outlet, Sign } from "../../../shared/wire/protocol/messages.ts";
+import {
+  canFailOnRows,
+  type Fold,
+  feedsOf,
+  isOnNodes,
+  type Source,
+  type Stage,
+  type StageOf,
+} from "../../sql/stages.ts";
+import type { Snapshot } from "../../storage/transaction/snapshot.ts";
+
+/** The ways from the sources that `isWanted` picks to the stages that read them. */
+export function outletsOf(snapshot: Snapshot, isWanted: (source: Source) => boolean): Outlet[] {
+  return snapshot.stages.flatMap((stage) =>
+    feedsOf(stage).flatMap(({ source }, feedIndex) => (isWanted(source) ? [outletOf(snapshot, stage, feedIndex)] : [])),
+  );
+}
+
+export function outletsOfFold(snapshot: Snapshot, { id }: Fold): Outlet[] {
+  return outletsOf(snapshot, (source) => source.kind === "fold" && source.fold.id === id);
+}
+
+/** Where the pairs of one of a stage's joins go. */
+export function intoStage(snapshot: Snapshot, stage: Stage, feedIndex: number): AnchoredEnd | Outlet {
+  if (stage.kind !== "anchored") return outletOf(snapshot, stage, feedIndex);
+  return { ...anchoredEnd(stage), inPlace: outletsOfFold(snapshot, stage).length === 0 };
+}
+
+export function anchoredEnd({ id, owner, spec }: StageOf<"anchored">, sign: Sign = 1): AnchoredEnd {
+  return { name: owner, fold: id, aggregates: callsKeptBy(spec), sign };
+}
+
+export function foldEnd(snapshot: Snapshot, { id, spec }: StageOf<"grouped">, sign: Sign = 1): FoldEnd {
+  const buckets = snapshot.viewChunksOf(id).buckets();
+  return { kind: "fold", fold: id, keys: spec.keys, aggregates: spec.aggregates, sign, buckets };
+}
+
+function outletOf(snapshot: Snapshot, stage: Stage, feedIndex: number): Outlet {
+  if (stage.kind !== "store" && stage.kind !== "grouped")
+    return fail("internal", `a stage of kind ${stage.kind} has no outlet`);
+  const feed = stage.feeds[feedIndex];
+  const isFallible = canFailOnRows(stage) || (feed.source.kind === "fold" && canFailToRead(feed.source.fold.spec));
+  return {
+    name: stage.owner,
+    naming: isFallible && isOnNodes(feed) ? snapshot.namingOf(feed.source) : undefined,
+    steps: feed.steps,
+    end:
+      stage.kind === "store"
+        ? { kind: "store", store: stage.id, width: fieldsOf(stage.schema).length }
+        : foldEnd(snapshot, stage),
+    unbuilt: snapshot.context.builds.unbuilt(stage, feedIndex),
+  };
+}

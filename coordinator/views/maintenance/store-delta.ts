@@ -1,0 +1,59 @@
+import { upTo } from "../../../shared/base/collections.ts";
+import { fail } from "../../../shared/base/errors.ts";
+import { decodeTable } from "../../../shared/data/columns/encoding.ts";
+import { KeyTable } from "../../../shared/data/columns/key-table.ts";
+import { countByLabel } from "../../../shared/data/columns/rows.ts";
+import {
+  bytesPerRow,
+  concatTables,
+  coordinatesOf,
+  type Table,
+  tableOfRows,
+} from "../../../shared/data/columns/table.ts";
+import { fieldsOf } from "../../../shared/data/schema.ts";
+import { findRows } from "../../execution/find-rows.ts";
+import type { Delta } from "../../execution/round/delta.ts";
+import type { StageOf } from "../../sql/stages.ts";
+import type { ChunkSet } from "../../storage/chunks/chunk-set.ts";
+import { makeRoom } from "../../storage/rewriting/split.ts";
+import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { checkStoreLatitudes } from "./latitudes.ts";
+
+/** Fetches a slice's worth of the changes that the nodes hold for a store. There is no delta if they hold none. */
+export async function takeDelta(
+  transaction: Transaction,
+  store: StageOf<"store">,
+): Promise<{ delta?: Delta; hasMore: boolean }> {
+  const { job, snapshot } = transaction;
+  const rows = Math.ceil(snapshot.settings["batch.slice_rows"] / job.nodeCount);
+  const replies = await job.callAll("takeChanges", { store: store.id, rows });
+  const [gained, lost] = (["gained", "lost"] as const).map((kind) => {
+    const tables = replies.flatMap((reply) => reply[kind] ?? []).map(decodeTable);
+    return tables.length > 0 ? concatTables(tables) : undefined;
+  });
+  const hasMore = replies.some((reply) => reply.hasMore);
+  if (!gained && !lost) return { hasMore };
+  transaction.profile.viewRowsUpdated += (gained?.length ?? 0) + (lost?.length ?? 0);
+  return { delta: await deltaOf(transaction, transaction.snapshot.chunksOf(store.id), gained, lost), hasMore };
+}
+
+/** The delta that adds some rows to a bag of rows, and takes others, which are in it, away. */
+export async function deltaOf(
+  transaction: Transaction,
+  chunks: ChunkSet,
+  gained?: Table,
+  lost?: Table,
+): Promise<Delta> {
+  const types = fieldsOf(chunks.schema).map(({ type }) => type);
+  const { rank } = chunks.runOrder;
+  const inserted = gained ?? tableOfRows(types, []);
+  checkStoreLatitudes(inserted, chunks, transaction.snapshot.stages);
+  // Splits come first, as they change the places of the rows that the lookups find.
+  await makeRoom(transaction, chunks, coordinatesOf(inserted, rank), bytesPerRow(inserted));
+  if (!lost) return { chunks, inserted };
+  const distinct = new KeyTable();
+  const wanted = countByLabel(distinct.intern(lost), distinct.size);
+  const removed = await findRows(transaction, chunks, distinct.keys, upTo(types.length).slice(rank), wanted);
+  if (removed?.table.length !== lost.length) fail("internal", "a row that a view has lost is not in its store");
+  return { chunks, inserted, removed };
+}

@@ -20,6 +20,19 @@ test("every statement in the reference runs, and its views have the columns that
   expect((await cluster.rows("SHOW VIEWS")).map(([name]) => name)).toEqual(["coarse"]);
 });
 
+test("each mapping in the table of views.md matches the cells that it says", async () => {
+  const cluster = await TestCluster.start();
+  const cells = Array.from({ length: 30 }, (_, i) => `(${i})`);
+  await cluster.sql(`CREATE ARRAY line <> [i=0,29]; INSERT INTO line VALUES ${cells}`);
+  const examples = [...page("views").matchAll(/^\| `(.+)` \| `(.+)` \| \d+ \| ([\d, ]+) \|$/gm)];
+  expect(examples).toHaveLength(5);
+  for (const [, on, shape, shown] of examples) {
+    const join = `line a SIMILARITY JOIN line b ON ${on} WITH SHAPE ${shape}`;
+    const rows = await cluster.rows(`SELECT b.i FROM ${join} WHERE a.i = 7 ORDER BY b.i`);
+    expect(rows.join(", "), on).toBe(shown);
+  }
+});
+
 const recipes = page("recipes")
   .split(/^## /m)
   .slice(1)
@@ -64,7 +77,7 @@ const LIMIT_ROWS = {
   arrowRows: "Rows of an Arrow record batch",
   arrowMetadataBytes: "The metadata of an Arrow message",
   astropyMetadataCharacters: "astropy's list of columns",
-  changedValues: "Values that one slice of a batch changes in a store",
+  changedValues: "Values that one slice of a batch changes in an intermediate array",
   jsonResultValues: "Values in a JSON result",
   jsonResultBytes: "The rows of a JSON result",
   resultRowBytes: "One row of a result",

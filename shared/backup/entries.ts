@@ -1,4 +1,4 @@
-/** What a backup says besides rows. Later releases must read these, so a change needs a new format: see docs/backup.md. */
+/** What a backup says besides rows. Later releases must read these, so a change needs a new format: see docs/internals/storage.md. */
 
 import { z } from "zod";
 import { LAYOUT } from "../layouts/layout.ts";

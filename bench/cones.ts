@@ -1,11 +1,15 @@
 /** `npm run bench:cones -- FOLDER`: the cone searches of Q3C's regression tests, from a folder with `test.txt.gz` and `cone_cases.csv`. */
+
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Command } from "commander";
 import { formatTable, print } from "../cli/terminal.ts";
 import { loadFiles } from "../client/load-files.ts";
 import { groupBy } from "../shared/collections.ts";
-import { MACHINE, median, onCluster, quantile, rounded, target, timed } from "./harness.ts";
+import { onCluster } from "./harness/cluster.ts";
+import { MACHINE, rounded, target } from "./harness/report.ts";
+import { median, quantile } from "./harness/statistics.ts";
+import { timed } from "./harness/timing.ts";
 
 /** These cases, counted from 1, have points within 1e-9° of the edge, so rounding decides their counts. */
 const AMBIGUOUS = [198, 525, 546, 568, 720, 744, 745];

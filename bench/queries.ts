@@ -1,9 +1,11 @@
 /** `npm run bench:queries`: whether `auto` picks the faster way to run a similarity query, and what a view's own shape gains. */
+
 import { Command } from "commander";
 import { wholeNumber } from "../cli/options.ts";
 import { formatTable, print } from "../cli/terminal.ts";
-import { MACHINE, onCluster, rounded, target } from "./harness.ts";
-import { GEO_SUITE, type QueryRace, raceQueries, SKY_SUITE } from "./query-race.ts";
+import { onCluster } from "./harness/cluster.ts";
+import { MACHINE, rounded, target } from "./harness/report.ts";
+import { GEO_SUITE, type QueryRace, raceQueries, SKY_SUITE } from "./workloads/query-race.ts";
 
 const MOST_AUTO_RATIO = 1.2;
 const LEAST_OWN_SHAPE_RATIO = 10;

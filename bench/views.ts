@@ -1,11 +1,16 @@
 /** `npm run bench:views`: what a batch costs under other kinds of view, beside the plain one of the SKY workload. */
+
 import { Argument, Command } from "commander";
 import { wholeNumber } from "../cli/options.ts";
 import { formatTable, note, print } from "../cli/terminal.ts";
 import { sky } from "../datasets/sky.ts";
 import { sumOf } from "../shared/collections.ts";
 import { toArrowStream } from "../shared/columns/to-arrow.ts";
-import { loadDataset, MACHINE, mean, median, onCluster, rounded, SEED, target, timed } from "./harness.ts";
+import { loadDataset, onCluster } from "./harness/cluster.ts";
+import { SEED } from "./harness/data.ts";
+import { MACHINE, rounded, target } from "./harness/report.ts";
+import { mean, median } from "./harness/statistics.ts";
+import { timed } from "./harness/timing.ts";
 
 const MOST_RATIO = 2;
 const PLAIN = sky(SEED).createView;

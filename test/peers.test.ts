@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
-import { differencesBetween } from "../bench/answers.ts";
 import { PEERS } from "../bench/peers/registry.ts";
+import { differencesBetween } from "../bench/workloads/answers.ts";
 import { GEO_DISC, SKY } from "../bench/workloads/generated.ts";
 import { mixOf } from "../bench/workloads/mix.ts";
 // The launcher starts the built command line, which it finds beside itself.
-import { measure } from "../dist/bench/measure.js";
+import { measure } from "../dist/bench/peers/measure.js";
 
 const SIZE = { rows: 20_000, batches: 3, batchRows: 1000 };
 

@@ -2,9 +2,10 @@
 
 import { Session } from "../../client/session.ts";
 import type { Finding } from "../../shared/protocol/doctor.ts";
-import { loadAndBuild, sendBatches } from "../arrayview.ts";
-import type { Findings } from "../findings.ts";
-import { inScratchFolder, mean, rounded, target } from "../harness.ts";
+import { inScratchFolder } from "../harness/cluster.ts";
+import { type Findings, rounded, target } from "../harness/report.ts";
+import { mean } from "../harness/statistics.ts";
+import { loadAndBuild, sendBatches } from "../workloads/arrayview.ts";
 import { SKY } from "../workloads/generated.ts";
 import type { Batch } from "../workloads/workload.ts";
 

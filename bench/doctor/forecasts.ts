@@ -10,10 +10,11 @@ import { forecasterOf, type Point } from "../../coordinator/doctor/forecast/holt
 import { sumOf, upTo } from "../../shared/collections.ts";
 import { must } from "../../shared/errors.ts";
 import type { BatchResult } from "../../shared/protocol/api.ts";
-import type { Findings } from "../findings.ts";
-import { inScratchFolder, mean, rounded, target } from "../harness.ts";
-import { createQuakes, QUAKE_COLUMNS, rowOf } from "../trials/workload/quake-model.ts";
-import { readRevisionDates, readRevisions } from "../trials/workload/socal.ts";
+import { inScratchFolder } from "../harness/cluster.ts";
+import { type Findings, rounded, target } from "../harness/report.ts";
+import { mean } from "../harness/statistics.ts";
+import { createQuakes, QUAKE_COLUMNS, rowOf } from "../workloads/quake-model.ts";
+import { readRevisionDates, readRevisions } from "../workloads/socal.ts";
 
 const DAY_MS = 86_400_000;
 const HORIZONS_DAYS = [7, 30];

@@ -5,9 +5,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { print } from "../../cli/print.ts";
 import type { Session } from "../../client/session.ts";
 import type { Finding } from "../../shared/protocol/doctor.ts";
-import { loadAndBuild, readAnswer, sendBatches } from "../arrayview.ts";
-import type { Findings } from "../findings.ts";
-import { onCluster, target } from "../harness.ts";
+import { onCluster } from "../harness/cluster.ts";
+import { type Findings, target } from "../harness/report.ts";
+import { loadAndBuild, readAnswer, sendBatches } from "../workloads/arrayview.ts";
 import { allWorkloads } from "../workloads/registry.ts";
 
 const SIZE = { rows: 2_000_000, batches: 40, batchRows: 20_000 };

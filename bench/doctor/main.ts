@@ -1,8 +1,8 @@
 /** `npm run bench:doctor [-- PART…]`. Exits with 1 if a target is missed. */
 
 import { Argument, Command } from "commander";
-import { runParts } from "../findings.ts";
-import { DATA_FOLDER } from "../workloads/registry.ts";
+import { runParts } from "../harness/command.ts";
+import { DATA_FOLDER } from "../harness/data.ts";
 import { advice } from "./advice.ts";
 import { forecasts } from "./forecasts.ts";
 import { healthy } from "./healthy.ts";

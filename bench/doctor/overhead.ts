@@ -3,10 +3,10 @@
 import type { Profiler } from "node:inspector";
 import { sumOf } from "../../shared/collections.ts";
 import { percent } from "../../shared/values/amounts.ts";
-import { loadAndBuild, sendBatches } from "../arrayview.ts";
-import type { Findings } from "../findings.ts";
-import { inScratchFolder, rounded, target } from "../harness.ts";
-import { profiled } from "../profile/profiled.ts";
+import { inScratchFolder } from "../harness/cluster.ts";
+import { profiled } from "../harness/profiled.ts";
+import { type Findings, rounded, target } from "../harness/report.ts";
+import { loadAndBuild, sendBatches } from "../workloads/arrayview.ts";
 import { SKY } from "../workloads/generated.ts";
 
 const MOST_SHARE = 0.03;

@@ -1,10 +1,12 @@
 /** `npm run experiments`: the paper's five experiments on eight node processes. Prints their tables, and draws their figures. */
+
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { Argument, Command } from "commander";
 import { note, print } from "../../cli/terminal.ts";
 import type { Session } from "../../client/session.ts";
-import { MACHINE, onCluster } from "../harness.ts";
+import { onCluster } from "../harness/cluster.ts";
+import { MACHINE } from "../harness/report.ts";
 import { earthquakes } from "./earthquakes.ts";
 import { maintenance } from "./maintenance.ts";
 import { NODES, race } from "./race.ts";

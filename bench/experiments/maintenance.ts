@@ -1,9 +1,11 @@
 /** The paper's first two experiments: what each batch costs under each strategy, and what planning it takes. */
+
 import { formatTable, note, print } from "../../cli/terminal.ts";
 import type { Session } from "../../client/session.ts";
 import { upTo } from "../../shared/collections.ts";
 import { must } from "../../shared/errors.ts";
-import { median, rounded, target } from "../harness.ts";
+import { rounded, target } from "../harness/report.ts";
+import { median } from "../harness/statistics.ts";
 import { FOUR, meanOf, type Race, type Run, race, type Sample, type Strategy, settled } from "./race.ts";
 import type { Figure, Panel } from "./svg.ts";
 import type { Workload } from "./workloads.ts";

@@ -1,9 +1,11 @@
 /** One workload under several strategies. Each has its own copy of the array, and they take turns, so that a slow minute hits them all. */
+
 import type { Session } from "../../client/session.ts";
 import { SETTINGS } from "../../coordinator/catalog/settings.ts";
 import { sumOf } from "../../shared/collections.ts";
 import type { BatchReport } from "../../shared/protocol/api.ts";
-import { mean, target } from "../harness.ts";
+import { target } from "../harness/report.ts";
+import { mean } from "../harness/statistics.ts";
 import type { Workload } from "./workloads.ts";
 
 export const NODES = 8;

@@ -3,7 +3,7 @@ import { formatTable, note, print } from "../../cli/terminal.ts";
 import type { Session } from "../../client/session.ts";
 import { SEQUENCES } from "../../datasets/sequences.ts";
 import { sumOf } from "../../shared/collections.ts";
-import { GEO_SUITE, raceQueries } from "../query-race.ts";
+import { GEO_SUITE, raceQueries } from "../workloads/query-race.ts";
 import { FOUR, meanOf, type Race, type Run, race } from "./race.ts";
 import type { Figure, Panel } from "./svg.ts";
 import { generated, PTF } from "./workloads.ts";

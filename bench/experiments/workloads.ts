@@ -1,11 +1,12 @@
 /** The paper's two schemas, scaled down, and real earthquakes, each with a view and a sequence of batches. */
+
 import { type Dataset, EVERYWHERE, type Patch } from "../../datasets/dataset.ts";
 import { geo } from "../../datasets/geo.ts";
 import { ptf } from "../../datasets/ptf.ts";
 import { SEQUENCES, type SequenceName } from "../../datasets/sequences.ts";
 import { upTo } from "../../shared/collections.ts";
 import { toArrowStream } from "../../shared/columns/to-arrow.ts";
-import { SEED } from "../harness.ts";
+import { SEED } from "../harness/data.ts";
 
 /** An array and a view of it, whose one aggregate is `cnt`. */
 export interface Schema {

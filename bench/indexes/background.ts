@@ -3,8 +3,11 @@ import type { Session } from "../../client/session.ts";
 import { sky } from "../../datasets/sky.ts";
 import { sumOf, upTo } from "../../shared/collections.ts";
 import { toArrowStream } from "../../shared/columns/to-arrow.ts";
-import type { Findings } from "../findings.ts";
-import { loadDataset, mean, onCluster, rounded, SEED, target, timed } from "../harness.ts";
+import { loadDataset, onCluster } from "../harness/cluster.ts";
+import { SEED } from "../harness/data.ts";
+import { type Findings, rounded, target } from "../harness/report.ts";
+import { mean } from "../harness/statistics.ts";
+import { timed } from "../harness/timing.ts";
 import { loadDetections, nameOf } from "./detections.ts";
 
 const PAIRS = 8;

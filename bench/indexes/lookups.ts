@@ -1,8 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import { upTo } from "../../shared/collections.ts";
 import { randomInteger, seededRandom } from "../../shared/runtime/random.ts";
-import type { Findings } from "../findings.ts";
-import { inScratchFolder, median, onCluster, rounded, SEED, target, timed } from "../harness.ts";
+import { inScratchFolder, onCluster } from "../harness/cluster.ts";
+import { SEED } from "../harness/data.ts";
+import { type Findings, rounded, target } from "../harness/report.ts";
+import { median } from "../harness/statistics.ts";
+import { timed } from "../harness/timing.ts";
 import { DUCKDB_VERSION, DuckDb } from "../peers/duckdb.ts";
 import { DETECTIONS_EACH, duckDbDetections, loadDetections, nameOf } from "./detections.ts";
 

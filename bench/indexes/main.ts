@@ -1,7 +1,7 @@
 /** `npm run bench:indexes [-- PART…]`. Exits with 1 if an answer is wrong or a target is missed. */
 import { Argument, Command } from "commander";
 import { wholeNumber } from "../../cli/options.ts";
-import { runParts } from "../findings.ts";
+import { runParts } from "../harness/command.ts";
 import { background } from "./background.ts";
 import { lookups } from "./lookups.ts";
 import { phases } from "./phases.ts";

@@ -4,8 +4,9 @@ import { numberColumn } from "../../shared/columns/column.ts";
 import { toArrowStream } from "../../shared/columns/to-arrow.ts";
 import { type Random, randomInteger, seededRandom } from "../../shared/runtime/random.ts";
 import type { Field } from "../../shared/values/types.ts";
-import type { Findings } from "../findings.ts";
-import { onCluster, rounded, SEED, target } from "../harness.ts";
+import { onCluster } from "../harness/cluster.ts";
+import { SEED } from "../harness/data.ts";
+import { type Findings, rounded, target } from "../harness/report.ts";
 
 const ROWS = 2_000_000;
 const COLUMNS = upTo(6).map((column) => `c${column}`);

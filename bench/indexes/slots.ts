@@ -2,8 +2,8 @@ import { FILLS } from "../../coordinator/idle/fill.ts";
 import { upperBound } from "../../coordinator/idle/knapsack.ts";
 import { sumOf, upTo } from "../../shared/collections.ts";
 import { seededRandom } from "../../shared/runtime/random.ts";
-import type { Findings } from "../findings.ts";
-import { mean, rounded, target } from "../harness.ts";
+import { type Findings, rounded, target } from "../harness/report.ts";
+import { mean } from "../harness/statistics.ts";
 
 const SLOTS = 1000;
 const LEAST_SHARE = 0.95;

@@ -1,7 +1,7 @@
-import type { Findings } from "../findings.ts";
-import { onCluster, rounded, target } from "../harness.ts";
-import { BATCHES_PER_BLOCK, loadTwins, raceTwins } from "../twins.ts";
+import { onCluster } from "../harness/cluster.ts";
+import { type Findings, rounded, target } from "../harness/report.ts";
 import { SKY } from "../workloads/generated.ts";
+import { BATCHES_PER_BLOCK, loadTwins, raceTwins } from "../workloads/twins.ts";
 
 const SIZE = { rows: 2_000_000, batches: 12 * BATCHES_PER_BLOCK, batchRows: 20_000 };
 const MOST_SLOWDOWN = 0.2;

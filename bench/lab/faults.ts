@@ -8,22 +8,8 @@ import type { CauseName } from "../../coordinator/doctor/causes.ts";
 import { HEALTHY } from "../../coordinator/doctor/model/classify.ts";
 import type { ClusterOptions } from "../../launcher/local-cluster.ts";
 import { upTo } from "../../shared/collections.ts";
-import { type Run, signal } from "./run.ts";
+import { type Fault, type Run, signal } from "./run.ts";
 import { joinOf, type Scene } from "./scenes.ts";
-
-export interface Fault {
-  readonly cause: CauseName | typeof HEALTHY;
-  options?(scene: Scene, variant: number): ClusterOptions;
-  /** Declares a grid, with so many cells along each axis. */
-  cells?(run: Run): number;
-  /** Before the view is made. */
-  prepare?(run: Run): Promise<unknown>;
-  /** Once some batches have passed. */
-  inject?(run: Run): unknown;
-  lastsMs?(run: Run): number;
-  /** If nothing has failed or hangs, the doctor is asked about a batch of the median time, unless this is set. */
-  readonly asksAboutSlowest?: boolean;
-}
 
 const SMALL = (): ClusterOptions => ({ memory: "256MB" });
 const BRIEFLY = (): number => 1000;

@@ -13,9 +13,10 @@ import { LocalCluster } from "../../launcher/local-cluster.ts";
 import { largestOf, upTo } from "../../shared/collections.ts";
 import { must } from "../../shared/errors.ts";
 import { seededRandom } from "../../shared/runtime/random.ts";
-import { inScratchFolder, rounded } from "../harness.ts";
-import { FAULTS, type Fault } from "./faults.ts";
-import { Run, SINCE_FILE } from "./run.ts";
+import { inScratchFolder } from "../harness/cluster.ts";
+import { rounded } from "../harness/report.ts";
+import { FAULTS } from "./faults.ts";
+import { type Fault, Run, SINCE_FILE } from "./run.ts";
 import { SCENES, type Scene } from "./scenes.ts";
 
 /** Runs mostly wait. Those beside them are the noise that a real cluster has too. */

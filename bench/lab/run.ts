@@ -2,14 +2,15 @@ import { cp, mkdir, readdir, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { LoadOptions, Session } from "../../client/session.ts";
-import type { LocalCluster } from "../../launcher/local-cluster.ts";
+import type { CauseName } from "../../coordinator/doctor/causes.ts";
+import type { HEALTHY } from "../../coordinator/doctor/model/classify.ts";
+import type { ClusterOptions, LocalCluster } from "../../launcher/local-cluster.ts";
 import { type Column, numberColumn, stringColumn } from "../../shared/columns/column.ts";
 import { toArrowStream } from "../../shared/columns/to-arrow.ts";
 import { must } from "../../shared/errors.ts";
 import { type Random, randomInteger } from "../../shared/runtime/random.ts";
 import type { Field } from "../../shared/values/types.ts";
 import type { Ailment } from "./agent.ts";
-import type { Fault } from "./faults.ts";
 import { createArray, createView, type Scene } from "./scenes.ts";
 
 const HEALTHY_MS = 2500;
@@ -22,6 +23,21 @@ const CHUNK_ROWS = 5000;
 export interface Spread {
   readonly side: number;
   readonly note?: string;
+}
+
+/** How to bring about one cause in a run. */
+export interface Fault {
+  readonly cause: CauseName | typeof HEALTHY;
+  options?(scene: Scene, variant: number): ClusterOptions;
+  /** Gives the array a fixed grid, with this many chunks along each axis. */
+  cells?(run: Run): number;
+  /** Called before the view is made. */
+  prepare?(run: Run): Promise<unknown>;
+  /** Called once some healthy batches have passed. */
+  inject?(run: Run): unknown;
+  lastsMs?(run: Run): number;
+  /** If no request has failed or hangs, the doctor is asked about a batch of median time; with this set, about the slowest request. */
+  readonly asksAboutSlowest?: boolean;
 }
 
 /** One fault in one scene: a real cluster, under a stream of batches. */

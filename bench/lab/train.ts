@@ -2,7 +2,7 @@ import { Matrix, solve } from "ml-matrix";
 import { likenessOf, type Model, vectorOf, wordsOf } from "../../coordinator/doctor/model/classify.ts";
 import { bareError } from "../../coordinator/doctor/model/observe.ts";
 import { groupBy } from "../../shared/collections.ts";
-import { rounded } from "../harness.ts";
+import { rounded } from "../harness/report.ts";
 import type { Case } from "./record.ts";
 
 /** Keeps the model from following single cases. */

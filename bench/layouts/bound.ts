@@ -1,6 +1,5 @@
 import { harmonic } from "../../coordinator/layouts/reorganiser.ts";
-import type { Findings } from "../findings.ts";
-import { rounded, target } from "../harness.ts";
+import { type Findings, rounded, target } from "../harness/report.ts";
 import { ADVERSARIES, trial } from "./adversaries.ts";
 
 const SEEDS = 100;

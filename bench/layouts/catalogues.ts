@@ -6,7 +6,7 @@ import { ptf } from "../../datasets/ptf.ts";
 import { numberColumn } from "../../shared/columns/column.ts";
 import { toArrowStream } from "../../shared/columns/to-arrow.ts";
 import { seededRandom } from "../../shared/runtime/random.ts";
-import { SEED } from "../harness.ts";
+import { SEED } from "../harness/data.ts";
 
 const PTF_ROWS = 3_000_000;
 

@@ -3,6 +3,7 @@
  * The other policies are worked out from what each query took in each layout, and what each layout took to make. The
  * machine's speed drifts, so those are then scaled by what the best single layout really took over what was worked out for it.
  */
+
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
@@ -11,8 +12,11 @@ import type { Session } from "../../client/session.ts";
 import { indexOfLeast, inGroups, sumOf, upTo } from "../../shared/collections.ts";
 import { randomInteger, seededRandom } from "../../shared/runtime/random.ts";
 import type { JsonValue } from "../../shared/values/display.ts";
-import type { Findings } from "../findings.ts";
-import { median, onCluster, rounded, SEED, target, timed, timedEach } from "../harness.ts";
+import { onCluster } from "../harness/cluster.ts";
+import { SEED } from "../harness/data.ts";
+import { type Findings, rounded, target } from "../harness/report.ts";
+import { median } from "../harness/statistics.ts";
+import { timed, timedEach } from "../harness/timing.ts";
 import { type Catalogue, cataloguesIn } from "./catalogues.ts";
 import { greedyCost, offlineOptimum } from "./optimum.ts";
 

@@ -1,9 +1,9 @@
 import { upTo } from "../../shared/collections.ts";
 import { numbersOf } from "../../shared/columns/table.ts";
-import type { Findings } from "../findings.ts";
-import { onCluster, rounded, target } from "../harness.ts";
-import { BATCHES_PER_BLOCK, loadTwins, raceTwins } from "../twins.ts";
+import { onCluster } from "../harness/cluster.ts";
+import { type Findings, rounded, target } from "../harness/report.ts";
 import { HEADLINE } from "../workloads/generated.ts";
+import { BATCHES_PER_BLOCK, loadTwins, raceTwins } from "../workloads/twins.ts";
 
 const BATCHES = 4 * BATCHES_PER_BLOCK;
 const MOST_SLOWDOWN = 0.2;

@@ -1,8 +1,9 @@
 /** `npm run bench:layouts [-- PART…]`. Exits with 1 if an answer is wrong or a target is missed. */
+
 import { Argument, Command } from "commander";
 import { wholeNumber } from "../../cli/options.ts";
-import { runParts } from "../findings.ts";
-import { DATA_FOLDER } from "../workloads/registry.ts";
+import { runParts } from "../harness/command.ts";
+import { DATA_FOLDER } from "../harness/data.ts";
 import { bound } from "./bound.ts";
 import { drift } from "./drift.ts";
 import { joins } from "./joins.ts";

@@ -5,8 +5,8 @@
  * the table go to a temporary table, from which the old rows are updated by rowid and the new ones inserted.
  * Removed rows share that scan, with a weight of −1. Only rows that lose their MIN or MAX are aggregated afresh.
  */
-import { answerColumns } from "../answers.ts";
-import { timed, timedEach } from "../harness.ts";
+import { timed, timedEach } from "../harness/timing.ts";
+import { answerColumns } from "../workloads/answers.ts";
 import { extremesOf, namesOf, type Workload } from "../workloads/workload.ts";
 import { DUCKDB_VERSION, DuckDb } from "./duckdb.ts";
 import { Grid } from "./grid.ts";

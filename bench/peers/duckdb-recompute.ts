@@ -1,5 +1,5 @@
-import { answerColumns } from "../answers.ts";
-import { timedEach } from "../harness.ts";
+import { timedEach } from "../harness/timing.ts";
+import { answerColumns } from "../workloads/answers.ts";
 import { DUCKDB_VERSION, DuckDb } from "./duckdb.ts";
 import { Grid } from "./grid.ts";
 import type { Peer } from "./peer.ts";

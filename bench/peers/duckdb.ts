@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { type DuckDBConnection, DuckDBInstance, version } from "@duckdb/node-api";
 import { numbersOf, type Table } from "../../shared/columns/table.ts";
 import type { Field } from "../../shared/values/types.ts";
-import type { Answer } from "../answers.ts";
+import type { Answer } from "../workloads/answers.ts";
 
 export const DUCKDB_VERSION = `DuckDB ${version()}`;
 

@@ -1,5 +1,5 @@
 import type { Table } from "../../shared/columns/table.ts";
-import type { Answer } from "../answers.ts";
+import type { Answer } from "../workloads/answers.ts";
 import type { Batch, Workload } from "../workloads/workload.ts";
 
 export interface Task {

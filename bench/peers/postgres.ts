@@ -5,16 +5,17 @@
  * index is a B-tree on (strip, x), or Q3C's on a sphere. A batch is one transaction: it inserts its rows with a count of 0,
  * probes the index once for each in index order, and updates both sides of the pairs by ctid.
  */
+
 import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import pg from "pg";
-import { answerColumns } from "../answers.ts";
-import { timedEach } from "../harness.ts";
-import { freePort, POSTGRES_PROGRAMS, PostgresServer } from "../postgres-server.ts";
+import { timedEach } from "../harness/timing.ts";
+import { answerColumns } from "../workloads/answers.ts";
 import { namesOf, type Workload } from "../workloads/workload.ts";
 import { DuckDb } from "./duckdb.ts";
 import { Grid } from "./grid.ts";
 import type { Peer, Task } from "./peer.ts";
+import { freePort, POSTGRES_PROGRAMS, PostgresServer } from "./postgres-server.ts";
 import { aggregated, carried, merged, planeMatch } from "./sql.ts";
 
 /** Commits are durable by default. No checkpoint or vacuum falls among the batches, and the planner keeps to index probes. */

@@ -6,7 +6,7 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { z } from "zod";
 import { concatTables, numbersOf } from "../../shared/columns/table.ts";
-import { answerColumns } from "../answers.ts";
+import { answerColumns } from "../workloads/answers.ts";
 import { namesOf } from "../workloads/workload.ts";
 import type { Peer } from "./peer.ts";
 

@@ -9,11 +9,12 @@ import { formatTable, print } from "../../cli/terminal.ts";
 import type { Session } from "../../client/session.ts";
 import { toArrowStream } from "../../shared/columns/to-arrow.ts";
 import { messageOf, must } from "../../shared/errors.ts";
-import { sendBatches } from "../arrayview.ts";
-import { rounded } from "../harness.ts";
-import { allWorkloads, DATA_FOLDER } from "../workloads/registry.ts";
+import { DATA_FOLDER } from "../harness/data.ts";
+import { profiled } from "../harness/profiled.ts";
+import { rounded } from "../harness/report.ts";
+import { sendBatches } from "../workloads/arrayview.ts";
+import { allWorkloads } from "../workloads/registry.ts";
 import { namesOf, type Size } from "../workloads/workload.ts";
-import { profiled } from "./profiled.ts";
 import { costsIn } from "./summary.ts";
 
 const PHASES = ["load", "build", "batches"] as const;

@@ -2,11 +2,12 @@ import { GEO_WIDTH, geoArray } from "../../datasets/geo.ts";
 import { SKY_FIELD } from "../../datasets/sky.ts";
 import { numberColumn } from "../../shared/columns/column.ts";
 import { numbersOf, type Table } from "../../shared/columns/table.ts";
-import { loadAndBuild, sendBatches } from "../arrayview.ts";
-import type { Findings } from "../findings.ts";
-import { mean, onCluster, rounded, target } from "../harness.ts";
+import { onCluster } from "../harness/cluster.ts";
+import { type Findings, rounded, target } from "../harness/report.ts";
+import { mean } from "../harness/statistics.ts";
+import { loadAndBuild, sendBatches } from "../workloads/arrayview.ts";
 import type { Batch, Workload } from "../workloads/workload.ts";
-import type { Options } from "./part.ts";
+import type { Options } from "./options.ts";
 
 const MOST_SLOWDOWN = 1.5;
 /** Above any key of the first tile. */

@@ -7,11 +7,12 @@ import type { LocalCluster } from "../../launcher/local-cluster.ts";
 import { upTo } from "../../shared/collections.ts";
 import { coordinatesOf, sliceRows, type Table } from "../../shared/columns/table.ts";
 import { toArrowStream } from "../../shared/columns/to-arrow.ts";
-import { sendBatches } from "../arrayview.ts";
-import type { Findings } from "../findings.ts";
-import { onCluster, peakBytesOf, rounded, target, timed } from "../harness.ts";
+import { onCluster, peakBytesOf } from "../harness/cluster.ts";
+import { type Findings, rounded, target } from "../harness/report.ts";
+import { timed } from "../harness/timing.ts";
+import { sendBatches } from "../workloads/arrayview.ts";
 import { GEO_BOX } from "../workloads/generated.ts";
-import type { Options } from "./part.ts";
+import type { Options } from "./options.ts";
 
 const NODES = 2;
 const ROWS_PER_PART = 500_000;

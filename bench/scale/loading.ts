@@ -9,11 +9,12 @@ import { sliceRows, type Table } from "../../shared/columns/table.ts";
 import { toArrowStream } from "../../shared/columns/to-arrow.ts";
 import { writeCsv } from "../../shared/formats/writers.ts";
 import type { BatchResult } from "../../shared/protocol/api.ts";
-import type { Findings } from "../findings.ts";
-import { inScratchFolder, onCluster, rounded, target, timed } from "../harness.ts";
+import { inScratchFolder, onCluster } from "../harness/cluster.ts";
+import { type Findings, rounded, target } from "../harness/report.ts";
+import { timed } from "../harness/timing.ts";
 import { DuckDb } from "../peers/duckdb.ts";
 import type { Workload } from "../workloads/workload.ts";
-import type { Options } from "./part.ts";
+import type { Options } from "./options.ts";
 
 const [MOST_OVER_DUCKDB, MOST_OVER_PARSING] = [2, 1.5];
 const ROWS_PER_PART = 65_536;

@@ -2,14 +2,14 @@
 
 import { Argument, Command, Option } from "commander";
 import { memoryOption, wholeNumber } from "../../cli/options.ts";
-import { runParts } from "../findings.ts";
+import { runParts } from "../harness/command.ts";
 import { HEADLINE } from "../workloads/generated.ts";
 import { namesOf } from "../workloads/workload.ts";
 import { growth } from "./growth.ts";
 import { large } from "./large.ts";
 import { loading } from "./loading.ts";
 import { makespan } from "./makespan.ts";
-import type { Options, Part } from "./part.ts";
+import type { Options, Part } from "./options.ts";
 import { pile } from "./pile.ts";
 import { small } from "./small.ts";
 import { tail } from "./tail.ts";

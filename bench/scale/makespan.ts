@@ -1,8 +1,8 @@
-import { loadAndBuild, sendBatches } from "../arrayview.ts";
-import type { Findings } from "../findings.ts";
-import { mean, onCluster, rounded } from "../harness.ts";
-import { expectSpeedUp } from "../targets.ts";
-import type { Options } from "./part.ts";
+import { onCluster } from "../harness/cluster.ts";
+import { expectSpeedUp, type Findings, rounded } from "../harness/report.ts";
+import { mean } from "../harness/statistics.ts";
+import { loadAndBuild, sendBatches } from "../workloads/arrayview.ts";
+import type { Options } from "./options.ts";
 
 const FEW_NODES = 2;
 /** Of the ideal speed-up: 3 for eight nodes. */

@@ -5,9 +5,10 @@ import { upTo } from "../../shared/collections.ts";
 import { tableOfRows } from "../../shared/columns/table.ts";
 import { toArrowStream } from "../../shared/columns/to-arrow.ts";
 import type { Field } from "../../shared/values/types.ts";
-import type { Findings } from "../findings.ts";
-import { onCluster, peakBytesOf, rounded, target, timed } from "../harness.ts";
-import type { Options } from "./part.ts";
+import { onCluster, peakBytesOf } from "../harness/cluster.ts";
+import { type Findings, rounded, target } from "../harness/report.ts";
+import { timed } from "../harness/timing.ts";
+import type { Options } from "./options.ts";
 
 const MOST_MS = 10_000;
 /** 100,000 rows make ten billion pairs, so this is a tenth of a byte for each. */

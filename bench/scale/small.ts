@@ -1,9 +1,8 @@
-import type { Findings } from "../findings.ts";
-import { mean, rounded } from "../harness.ts";
-import { measure, speedUp } from "../measure.ts";
+import { expectSpeedUp, type Findings, rounded } from "../harness/report.ts";
+import { mean } from "../harness/statistics.ts";
 import { duckdbDelta } from "../peers/duckdb-delta.ts";
-import { expectAgreement, expectSpeedUp } from "../targets.ts";
-import type { Options } from "./part.ts";
+import { expectAgreement, measure, speedUp } from "../peers/measure.ts";
+import type { Options } from "./options.ts";
 
 const LEAST_SPEED_UP = 4;
 

@@ -1,7 +1,8 @@
-import { loadAndBuild, sendBatches } from "../arrayview.ts";
-import type { Findings } from "../findings.ts";
-import { median, onCluster, quantile, rounded, target } from "../harness.ts";
-import type { Options } from "./part.ts";
+import { onCluster } from "../harness/cluster.ts";
+import { type Findings, rounded, target } from "../harness/report.ts";
+import { median, quantile } from "../harness/statistics.ts";
+import { loadAndBuild, sendBatches } from "../workloads/arrayview.ts";
+import type { Options } from "./options.ts";
 
 const MOST_OVER_MEDIAN = 4;
 

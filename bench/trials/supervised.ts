@@ -1,6 +1,6 @@
 import { Session } from "../../client/session.ts";
 import { LocalCluster } from "../../launcher/local-cluster.ts";
-import { inScratchFolder } from "../harness.ts";
+import { inScratchFolder } from "../harness/cluster.ts";
 
 export interface Supervised {
   readonly session: Session;

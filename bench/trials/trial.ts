@@ -1,10 +1,11 @@
-/** What all trials share: skipping, and waits that are bounded and end on Ctrl-C, so that every `finally` runs. */
+/** What all trials share: waits that have a deadline and that throw on Ctrl-C, so that every `finally` runs. */
+
 import { setTimeout as sleep } from "node:timers/promises";
 import { print } from "../../cli/terminal.ts";
 import type { Session } from "../../client/session.ts";
 import { messageOf } from "../../shared/errors.ts";
 import type { Status } from "../../shared/protocol/api.ts";
-import { rounded, target } from "../harness.ts";
+import { seconds, target } from "../harness/report.ts";
 
 /** Far longer than any recovery should take. Whatever outlasts it counts as hung. */
 export const PATIENCE_MS = 180_000;
@@ -12,11 +13,6 @@ export const PATIENCE_MS = 180_000;
 const interruption = new AbortController();
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => interruption.abort(new Error(`got ${signal}`)));
 export const interrupted: AbortSignal = interruption.signal;
-
-export function skip(why: string): never {
-  print(`skipped: ${why}`);
-  process.exit();
-}
 
 /** Runs one part of a trial. If it breaks off, that is a miss, and the next part still runs. */
 export async function part(title: string, work: () => Promise<void>): Promise<void> {
@@ -48,8 +44,4 @@ export async function untilWhole(session: Session, count: number): Promise<void>
   await until("the cluster is whole", () => session.status().then(isWhole, () => false)).catch((error) => {
     throw new Error(`${messageOf(error)}; last seen: ${seen}`);
   });
-}
-
-export function seconds(ms: number): number {
-  return rounded(ms / 1000, 1);
 }

@@ -2,7 +2,7 @@ import type { Dataset } from "../../datasets/dataset.ts";
 import { geo, geoView } from "../../datasets/geo.ts";
 import { SKY_FIELD, sky } from "../../datasets/sky.ts";
 import { upTo } from "../../shared/collections.ts";
-import { SEED } from "../harness.ts";
+import { SEED } from "../harness/data.ts";
 import { insertsInto, type Size, type Workload } from "./workload.ts";
 
 function drawnFrom(create: (seed: number) => Dataset) {

@@ -1,7 +1,7 @@
 import { shuffled } from "../../datasets/shuffled.ts";
 import { upTo } from "../../shared/collections.ts";
 import { concatTables, sliceRows, type Table, takeRows } from "../../shared/columns/table.ts";
-import { SEED } from "../harness.ts";
+import { SEED } from "../harness/data.ts";
 import type { Batch, Input, Size, Workload } from "./workload.ts";
 
 /** Of a batch's changes, this share are updates, and as many again are deletes. */

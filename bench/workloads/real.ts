@@ -1,4 +1,5 @@
 /** Workloads on published catalogues, which are not part of the repository. */
+
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
@@ -7,7 +8,7 @@ import { upTo } from "../../shared/collections.ts";
 import { numberColumn } from "../../shared/columns/column.ts";
 import { sliceRows, type Table } from "../../shared/columns/table.ts";
 import type { Field } from "../../shared/values/types.ts";
-import { SEED } from "../harness.ts";
+import { SEED } from "../harness/data.ts";
 import { type Input, insertsInto, type Size, type Workload } from "./workload.ts";
 
 const METRES_PER_DEGREE = (6_371_008.8 * Math.PI) / 180;

@@ -1,7 +1,7 @@
 import pg from "pg";
-import { freePort, PostgresServer } from "../../bench/postgres-server.ts";
+import { freePort, PostgresServer } from "../../bench/peers/postgres-server.ts";
 
-export { freePort, PASSWORD, POSTGRES_PROGRAMS } from "../../bench/postgres-server.ts";
+export { freePort, PASSWORD, POSTGRES_PROGRAMS } from "../../bench/peers/postgres-server.ts";
 
 /** Defaults that would lose commits or refuse updates, were the catalog to rely on them. */
 const SETTINGS = {

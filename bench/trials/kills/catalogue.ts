@@ -1,7 +1,7 @@
 import type { Session } from "../../../client/session.ts";
-import { Fingerprint } from "../workload/fingerprint.ts";
-import { createQuakes, QUAKE_COLUMNS, type Quake, rowOf } from "../workload/quake-model.ts";
-import { type Batch, type Script, sendBatch } from "../workload/workload.ts";
+import { Fingerprint } from "../../workloads/fingerprint.ts";
+import { createQuakes, QUAKE_COLUMNS, type Quake, rowOf } from "../../workloads/quake-model.ts";
+import { type Batch, type Script, sendBatch } from "../workload.ts";
 
 const QUERY = "SELECT COUNT(*), SUM(cnt) FROM catalogue_near";
 const EVERY_BATCHES = 20;

@@ -1,4 +1,5 @@
 /** Times how a cluster with two copies gets over a node that stays away. */
+
 import { join } from "node:path";
 import { formatTable, print } from "../../../cli/terminal.ts";
 import { Session } from "../../../client/session.ts";
@@ -6,14 +7,15 @@ import { Child } from "../../../launcher/child.ts";
 import { indexOfLeast } from "../../../shared/collections.ts";
 import { must } from "../../../shared/errors.ts";
 import type { NodeStatus } from "../../../shared/protocol/api.ts";
-import { inScratchFolder, target } from "../../harness.ts";
+import { inScratchFolder } from "../../harness/cluster.ts";
+import { seconds, target } from "../../harness/report.ts";
+import type { Row } from "../../workloads/fingerprint.ts";
+import type { Quake } from "../../workloads/quake-model.ts";
+import type { Revision } from "../../workloads/socal.ts";
+import { FLAT_OUT, Revisions } from "../revisions.ts";
 import { NODES } from "../supervised.ts";
-import { seconds, until, untilWhole } from "../trial.ts";
-import type { Row } from "../workload/fingerprint.ts";
-import type { Quake } from "../workload/quake-model.ts";
-import { FLAT_OUT, Revisions } from "../workload/revisions.ts";
-import type { Revision } from "../workload/socal.ts";
-import { MOST_GAP_MS, Workload } from "../workload/workload.ts";
+import { until, untilWhole } from "../trial.ts";
+import { MOST_GAP_MS, Workload } from "../workload.ts";
 import { loadCatalogue } from "./catalogue.ts";
 
 const BATCHES_BEFORE = 40;

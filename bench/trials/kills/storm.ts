@@ -1,15 +1,17 @@
 /** Kills processes at random under the checked workload, while the launcher starts them again. */
+
 import { print } from "../../../cli/terminal.ts";
 import type { Child } from "../../../launcher/child.ts";
 import type { LocalCluster } from "../../../launcher/local-cluster.ts";
 import { must } from "../../../shared/errors.ts";
 import { type Random, randomInteger, seededRandom } from "../../../shared/runtime/random.ts";
-import { median, target } from "../../harness.ts";
+import { seconds, target } from "../../harness/report.ts";
+import { median } from "../../harness/statistics.ts";
+import type { Revision } from "../../workloads/socal.ts";
+import { FLAT_OUT, Revisions } from "../revisions.ts";
 import { NODES, onSupervisedCluster } from "../supervised.ts";
-import { pause, seconds, until, untilWhole } from "../trial.ts";
-import { FLAT_OUT, Revisions } from "../workload/revisions.ts";
-import type { Revision } from "../workload/socal.ts";
-import { Workload } from "../workload/workload.ts";
+import { pause, until, untilWhole } from "../trial.ts";
+import { Workload } from "../workload.ts";
 
 const SHARE_OF_SEVERAL = 0.2;
 const SHARE_OF_FOLLOW_UPS = 0.25;

@@ -1,9 +1,11 @@
 import { once } from "node:events";
 import { connect } from "node:net";
-import { median, target, timed } from "../../harness.ts";
-import { PATIENCE_MS, pause, seconds, untilWhole } from "../trial.ts";
-import type { Row } from "../workload/fingerprint.ts";
-import { MOST_GAP_MS, type Workload } from "../workload/workload.ts";
+import { seconds, target } from "../../harness/report.ts";
+import { median } from "../../harness/statistics.ts";
+import { timed } from "../../harness/timing.ts";
+import type { Row } from "../../workloads/fingerprint.ts";
+import { PATIENCE_MS, pause, untilWhole } from "../trial.ts";
+import { MOST_GAP_MS, type Workload } from "../workload.ts";
 import type { Fault } from "./faults.ts";
 import { type Hosted, NODE_PORT } from "./hosted-cluster.ts";
 import type { Host } from "./lab.ts";

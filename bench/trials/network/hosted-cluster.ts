@@ -1,4 +1,5 @@
 /** A cluster with a host for each process, started as docs/hosts.md says. Nothing restarts a process. */
+
 import { type ChildProcess, spawn } from "node:child_process";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
@@ -6,7 +7,7 @@ import { fileURLToPath } from "node:url";
 import { Session } from "../../../client/session.ts";
 import { TOKEN_FILES } from "../../../shared/secrets/folder.ts";
 import { makeSecrets } from "../../../shared/secrets/make.ts";
-import { inScratchFolder } from "../../harness.ts";
+import { inScratchFolder } from "../../harness/cluster.ts";
 import { NODES } from "../supervised.ts";
 import { untilWhole } from "../trial.ts";
 import { type Host, Lab, stop } from "./lab.ts";

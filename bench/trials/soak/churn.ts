@@ -1,8 +1,8 @@
 import type { Session } from "../../../client/session.ts";
 import { upTo } from "../../../shared/collections.ts";
 import { type Random, randomInteger } from "../../../shared/runtime/random.ts";
-import { Fingerprint, type Row } from "../workload/fingerprint.ts";
-import { type Batch, type Script, sendBatch } from "../workload/workload.ts";
+import { Fingerprint, type Row } from "../../workloads/fingerprint.ts";
+import { type Batch, type Script, sendBatch } from "../workload.ts";
 
 export const BATCH_ROWS = 1000;
 /** An insert and a delete each leave their rows in the history, and an upsert both the old and the new. */

@@ -1,8 +1,10 @@
 /** Sums up a soak by interval, and compares an early part of it with the last. */
+
 import { formatTable, print } from "../../../cli/terminal.ts";
 import { sumOf, upTo } from "../../../shared/collections.ts";
-import { median, rounded, target } from "../../harness.ts";
-import type { Acknowledgement } from "../workload/workload.ts";
+import { rounded, target } from "../../harness/report.ts";
+import { median } from "../../harness/statistics.ts";
+import type { Acknowledgement } from "../workload.ts";
 import type { Sample } from "./sample.ts";
 
 export interface Soaked {

@@ -5,7 +5,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Session } from "../../client/session.ts";
 import type { LocalCluster } from "../../launcher/local-cluster.ts";
 import { must } from "../../shared/errors.ts";
-import { onCluster, timed } from "../harness.ts";
+import { onCluster } from "./cluster.ts";
+import { timed } from "./timing.ts";
 
 /** For a process to start its profiler, or to write its file. */
 const SIGNAL_MS = 2000;
@@ -20,7 +21,7 @@ export async function profiled(
 ): Promise<{ ms: number; profiles: Profiler.Profile[] }> {
   const { NODE_OPTIONS = "" } = process.env;
   process.env.PROFILE_FOLDER = resolve(out);
-  process.env.NODE_OPTIONS = `${NODE_OPTIONS} --import=${new URL("agent.js", import.meta.url)}`;
+  process.env.NODE_OPTIONS = `${NODE_OPTIONS} --import=${new URL("profiler-agent.js", import.meta.url)}`;
   return onCluster(async (session, cluster) => {
     process.env.NODE_OPTIONS = NODE_OPTIONS;
     await prepare(session);

@@ -5,14 +5,15 @@
  * acknowledgement, shifts all later ones. That also tells what a version holds before its batch is sent, so a read
  * can be checked even if it sees a batch whose answer is still on its way.
  */
-import { counted, print } from "../../../cli/terminal.ts";
-import type { Session } from "../../../client/session.ts";
-import { sumOf } from "../../../shared/collections.ts";
-import { asArrayViewError } from "../../../shared/errors.ts";
-import type { BatchMode, BatchResult } from "../../../shared/protocol/api.ts";
-import { target } from "../../harness.ts";
-import { interrupted, PATIENCE_MS, pause, seconds, until } from "../trial.ts";
-import { Fingerprint, type Row } from "./fingerprint.ts";
+
+import { counted, print } from "../../cli/terminal.ts";
+import type { Session } from "../../client/session.ts";
+import { sumOf } from "../../shared/collections.ts";
+import { asArrayViewError } from "../../shared/errors.ts";
+import type { BatchMode, BatchResult } from "../../shared/protocol/api.ts";
+import { seconds, target } from "../harness/report.ts";
+import { Fingerprint, type Row } from "../workloads/fingerprint.ts";
+import { interrupted, PATIENCE_MS, pause, until } from "./trial.ts";
 
 export interface Batch {
   readonly array: string;

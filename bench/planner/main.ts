@@ -1,10 +1,13 @@
 /** `npm run bench:planner`: the planner alone. How long it takes, and how near it comes to the optimum. */
+
 import { createRequire } from "node:module";
 import type loadHighs from "highs";
 import { formatTable, print } from "../../cli/terminal.ts";
 import { OBJECTIVE, type Program, programOf } from "../../coordinator/planner/program.ts";
 import { upTo } from "../../shared/collections.ts";
-import { MACHINE, median, rounded, target, timed } from "../harness.ts";
+import { MACHINE, rounded, target } from "../harness/report.ts";
+import { median } from "../harness/statistics.ts";
+import { timed } from "../harness/timing.ts";
 import { heuristicMs, problemOf } from "./problems.ts";
 
 const NODES = 64;

@@ -1,7 +1,7 @@
-import { upTo } from "../shared/collections.ts";
-import { type Column, numberColumn, stringColumn } from "../shared/columns/column.ts";
-import { toArrowStream } from "../shared/columns/to-arrow.ts";
-import type { Field } from "../shared/values/types.ts";
+import { upTo } from "../../shared/collections.ts";
+import { type Column, numberColumn, stringColumn } from "../../shared/columns/column.ts";
+import { toArrowStream } from "../../shared/columns/to-arrow.ts";
+import type { Field } from "../../shared/values/types.ts";
 
 const PADDING = upTo(13).map((i) => `p${i}`);
 const FIELDS = ["x", "y", "v", ...PADDING].map((name): Field => ({ name, type: "double" }));

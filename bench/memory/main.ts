@@ -1,14 +1,18 @@
 /** `node dist/bench/memory.js [--memory 256MB --nodes 2 --replicas 1 --times 4]`. Exits with 1 if an answer is wrong or a target is missed. */
+
 import { isDeepStrictEqual } from "node:util";
 import { Command } from "commander";
-import { bytesIn, memoryOption, wholeNumber } from "../cli/options.ts";
-import { formatTable, note, print } from "../cli/terminal.ts";
-import { Session } from "../client/session.ts";
-import { LocalCluster } from "../launcher/local-cluster.ts";
-import { sumOf, upTo } from "../shared/collections.ts";
-import { ArrayViewError } from "../shared/errors.ts";
-import { randomInteger, seededRandom } from "../shared/runtime/random.ts";
-import { inScratchFolder, MACHINE, peakBytesOf, rounded, SEED, target, timed } from "./harness.ts";
+import { bytesIn, memoryOption, wholeNumber } from "../../cli/options.ts";
+import { formatTable, note, print } from "../../cli/terminal.ts";
+import { Session } from "../../client/session.ts";
+import { LocalCluster } from "../../launcher/local-cluster.ts";
+import { sumOf, upTo } from "../../shared/collections.ts";
+import { ArrayViewError } from "../../shared/errors.ts";
+import { randomInteger, seededRandom } from "../../shared/runtime/random.ts";
+import { inScratchFolder, peakBytesOf } from "../harness/cluster.ts";
+import { SEED } from "../harness/data.ts";
+import { MACHINE, rounded, target } from "../harness/report.ts";
+import { timed } from "../harness/timing.ts";
 import { Lattice, ROW_BYTES } from "./lattice.ts";
 
 const MB = 2 ** 20;

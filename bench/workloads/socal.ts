@@ -1,11 +1,12 @@
 /** The Southern California Earthquake Data Center's catalogue (SCEDC 2013, doi:10.7909/C3WD3xH1), from files outside the repository. */
+
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import type { Command } from "commander";
-import { wholeNumber } from "../../../cli/options.ts";
-import { groupBy } from "../../../shared/collections.ts";
-import { skip } from "../trial.ts";
+import { wholeNumber } from "../../cli/options.ts";
+import { groupBy } from "../../shared/collections.ts";
+import { skip } from "../harness/report.ts";
 import type { Quake } from "./quake-model.ts";
 
 export type Revision = readonly { readonly op: string; readonly quake: Quake }[];

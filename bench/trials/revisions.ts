@@ -1,10 +1,10 @@
-import { counted, print } from "../../../cli/terminal.ts";
-import type { Session } from "../../../client/session.ts";
-import { upTo } from "../../../shared/collections.ts";
-import { target } from "../../harness.ts";
-import { Fingerprint } from "./fingerprint.ts";
-import { createQuakes, QUAKE_COLUMNS, QuakeModel, rowOf } from "./quake-model.ts";
-import type { Revision } from "./socal.ts";
+import { counted, print } from "../../cli/terminal.ts";
+import type { Session } from "../../client/session.ts";
+import { upTo } from "../../shared/collections.ts";
+import { target } from "../harness/report.ts";
+import { Fingerprint } from "../workloads/fingerprint.ts";
+import { createQuakes, QUAKE_COLUMNS, QuakeModel, rowOf } from "../workloads/quake-model.ts";
+import type { Revision } from "../workloads/socal.ts";
 import type { Batch, Pace, Script } from "./workload.ts";
 
 /** Batches follow each other at once, so that a fault finds one under way. */

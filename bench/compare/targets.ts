@@ -1,6 +1,6 @@
-import { target } from "./harness.ts";
-import { type Measurement, speedUp } from "./measure.ts";
-import type { Peer } from "./peers/peer.ts";
+import { expectSpeedUp, target } from "../harness/report.ts";
+import { expectAgreement, type Measurement, speedUp } from "../peers/measure.ts";
+import type { Peer } from "../peers/peer.ts";
 import { buildSpeedUp, headlineOf, overall } from "./report.ts";
 
 /** By peer, how many times faster a batch should be: on each headline workload, and in their geometric mean. */
@@ -25,13 +25,4 @@ export function judge(results: readonly Measurement[], peers: readonly Peer[]): 
     expectSpeedUp(buildSpeedUp(result), 1, `building the view of ${result.workload} against the fastest peer`);
     target(!(result.arrayview.peakBytes > MOST_BYTES), `on ${result.workload} a process needs more than 1 GB`);
   }
-}
-
-export function expectAgreement({ workload, peers }: Measurement): void {
-  for (const [name, result] of Object.entries(peers))
-    target(!result?.differences, `on ${workload} the answers of arrayview and ${name} differ`);
-}
-
-export function expectSpeedUp(ratio: number | undefined, least: number, what: string): void {
-  if (ratio !== undefined) target(ratio >= least, `${what}: ${ratio.toFixed(2)}× as fast, not ${least}×`);
 }

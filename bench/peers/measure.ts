@@ -1,8 +1,10 @@
-import { differencesBetween } from "./answers.ts";
-import { type Batches, loadAndBuild, readAnswer, sendBatches } from "./arrayview.ts";
-import { inScratchFolder, mean, onCluster, peakBytesOf } from "./harness.ts";
-import type { Peer, Timings } from "./peers/peer.ts";
-import type { Size, Workload } from "./workloads/workload.ts";
+import { inScratchFolder, onCluster, peakBytesOf } from "../harness/cluster.ts";
+import { target } from "../harness/report.ts";
+import { mean } from "../harness/statistics.ts";
+import { differencesBetween } from "../workloads/answers.ts";
+import { type Batches, loadAndBuild, readAnswer, sendBatches } from "../workloads/arrayview.ts";
+import type { Size, Workload } from "../workloads/workload.ts";
+import type { Peer, Timings } from "./peer.ts";
 
 export interface OurResult extends Batches {
   readonly buildMs: number;
@@ -53,4 +55,9 @@ export async function measure(workload: Workload, size: Size, peers: readonly Pe
 export function speedUp({ arrayview, peers }: Measurement, { name }: Peer): number | undefined {
   const theirs = peers[name]?.batchMs;
   return theirs && mean(theirs) / mean(arrayview.batchMs.slice(-theirs.length));
+}
+
+export function expectAgreement({ workload, peers }: Measurement): void {
+  for (const [name, result] of Object.entries(peers))
+    target(!result?.differences, `on ${workload} the answers of arrayview and ${name} differ`);
 }

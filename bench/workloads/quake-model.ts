@@ -1,5 +1,5 @@
 /** What an array of earthquakes and its view should hold. It uses none of the database's code. */
-import { entryOf } from "../../../shared/collections.ts";
+import { entryOf } from "../../shared/collections.ts";
 import { Fingerprint, type Row } from "./fingerprint.ts";
 
 export interface Quake {

@@ -1,11 +1,13 @@
 /** Two arrays in one cluster that get the same batches, in blocks by turns, so that a drift of the machine counts for both alike. */
+
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Session } from "../client/session.ts";
-import { inGroups } from "../shared/collections.ts";
-import type { Table } from "../shared/columns/table.ts";
-import { toArrowStream } from "../shared/columns/to-arrow.ts";
-import { mean, timedEach } from "./harness.ts";
-import type { Batch, Workload } from "./workloads/workload.ts";
+import type { Session } from "../../client/session.ts";
+import { inGroups } from "../../shared/collections.ts";
+import type { Table } from "../../shared/columns/table.ts";
+import { toArrowStream } from "../../shared/columns/to-arrow.ts";
+import { mean } from "../harness/statistics.ts";
+import { timedEach } from "../harness/timing.ts";
+import type { Batch, Workload } from "./workload.ts";
 
 const TWINS = ["plain", "tuned"] as const;
 /** Runs are merged about this often, so each block has one merge. */

@@ -1,18 +1,12 @@
-/** What the benchmarks share. */
+/** Throwaway clusters of real processes, and what they use of the machine. */
 import { rmSync } from "node:fs";
 import { mkdtemp, readFile, rm } from "node:fs/promises";
-import { cpus, tmpdir } from "node:os";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { print } from "../cli/terminal.ts";
-import { Session } from "../client/session.ts";
-import type { Dataset } from "../datasets/dataset.ts";
-import { type ClusterOptions, LocalCluster } from "../launcher/local-cluster.ts";
-import { sumOf } from "../shared/collections.ts";
-import { toArrowStream } from "../shared/columns/to-arrow.ts";
-
-/** The sizes of the largest towns decide how dense GEO is. With this seed a row has about 33 others within L2(10). */
-export const SEED = 9;
-export const MACHINE = `${cpus().length} × ${cpus()[0].model}, Node.js ${process.version}`;
+import { Session } from "../../client/session.ts";
+import type { Dataset } from "../../datasets/dataset.ts";
+import { type ClusterOptions, LocalCluster } from "../../launcher/local-cluster.ts";
+import { toArrowStream } from "../../shared/columns/to-arrow.ts";
 
 const scratchFolders = new Set<string>();
 
@@ -58,44 +52,4 @@ export function peakBytesOf({ processes }: LocalCluster): Promise<number[]> {
       return Number(/VmHWM:\s*(\d+) kB/.exec(status)?.[1]) * 1024;
     }),
   );
-}
-
-export async function timed(work: () => Promise<unknown>): Promise<number> {
-  const startMs = performance.now();
-  await work();
-  return performance.now() - startMs;
-}
-
-/** Times `work` on each item, back to back. */
-export async function timedEach<T>(items: readonly T[], work: (item: T) => Promise<unknown>): Promise<number[]> {
-  const times: number[] = [];
-  for (const item of items) times.push(await timed(() => work(item)));
-  return times;
-}
-
-export function mean(times: readonly number[]): number {
-  return sumOf(times, (ms) => ms) / times.length;
-}
-
-export function geometricMean(ratios: readonly number[]): number {
-  return Math.exp(mean(ratios.map(Math.log)));
-}
-
-export function quantile(times: readonly number[], share: number): number {
-  return times.toSorted((a, b) => a - b)[Math.min(times.length - 1, Math.floor(times.length * share))];
-}
-
-export function median(times: readonly number[]): number {
-  return quantile(times, 0.5);
-}
-
-export function rounded(figure: number, digits: number): number {
-  return Number(figure.toFixed(digits));
-}
-
-/** Unless `isMet`, says so, and has the command exit with 1. */
-export function target(isMet: boolean, otherwise: string): void {
-  if (isMet) return;
-  print(`MISSED: ${otherwise}`);
-  process.exitCode = 1;
 }

@@ -1,4 +1,4 @@
-import type { Findings } from "../findings.ts";
+import type { Findings } from "../harness/report.ts";
 import type { Size, Workload } from "../workloads/workload.ts";
 
 export interface Options extends Size {

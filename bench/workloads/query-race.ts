@@ -1,10 +1,15 @@
 /** Similarity queries by the plain join, from a view with another shape, and as `auto` chooses. */
-import { note } from "../cli/terminal.ts";
-import type { Session } from "../client/session.ts";
-import type { Dataset } from "../datasets/dataset.ts";
-import { geo } from "../datasets/geo.ts";
-import { sky } from "../datasets/sky.ts";
-import { loadDataset, median, SEED, target, timed } from "./harness.ts";
+
+import { note } from "../../cli/terminal.ts";
+import type { Session } from "../../client/session.ts";
+import type { Dataset } from "../../datasets/dataset.ts";
+import { geo } from "../../datasets/geo.ts";
+import { sky } from "../../datasets/sky.ts";
+import { loadDataset } from "../harness/cluster.ts";
+import { SEED } from "../harness/data.ts";
+import { target } from "../harness/report.ts";
+import { median } from "../harness/statistics.ts";
+import { timed } from "../harness/timing.ts";
 
 const WAYS = ["never", "always", "auto"] as const;
 /** A quick query is run more often, until each way has had about this long. */

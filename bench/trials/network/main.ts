@@ -1,19 +1,20 @@
 /** `npm run trial:network`: a cluster with two copies across network namespaces, under partitions, loss and delay. It needs root. */
+
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { Command, Option } from "commander";
-import { wholeNumber } from "../../cli/options.ts";
-import { formatTable, print } from "../../cli/terminal.ts";
-import { MACHINE } from "../harness.ts";
-import { COLUMNS, endure } from "./network/endure.ts";
-import { FAULTS } from "./network/faults.ts";
-import { type Hosted, onHostedCluster } from "./network/hosted-cluster.ts";
-import { isInPrivateNamespace, missingPackages } from "./network/lab.ts";
-import { interrupted, part, skip } from "./trial.ts";
-import type { Row } from "./workload/fingerprint.ts";
-import { FLAT_OUT, Revisions } from "./workload/revisions.ts";
-import { type DataOptions, readRevisions, withDataOptions } from "./workload/socal.ts";
-import { Workload } from "./workload/workload.ts";
+import { wholeNumber } from "../../../cli/options.ts";
+import { formatTable, print } from "../../../cli/terminal.ts";
+import { MACHINE, skip } from "../../harness/report.ts";
+import type { Row } from "../../workloads/fingerprint.ts";
+import { type DataOptions, readRevisions, withDataOptions } from "../../workloads/socal.ts";
+import { FLAT_OUT, Revisions } from "../revisions.ts";
+import { interrupted, part } from "../trial.ts";
+import { Workload } from "../workload.ts";
+import { COLUMNS, endure } from "./endure.ts";
+import { FAULTS } from "./faults.ts";
+import { type Hosted, onHostedCluster } from "./hosted-cluster.ts";
+import { isInPrivateNamespace, missingPackages } from "./lab.ts";
 
 const NAMES = FAULTS.map(({ name }) => name);
 /** Tells the copy of this process that it is one, so that it never starts another. */

@@ -1,12 +1,13 @@
 /** The comparison as text. */
 
-import { formatTable } from "../cli/terminal.ts";
-import { BATCH_STEPS } from "../shared/protocol/api.ts";
-import { geometricMean, mean, median, rounded } from "./harness.ts";
-import { type Measurement, type PeerResult, speedUp } from "./measure.ts";
-import type { Peer } from "./peers/peer.ts";
-import { HEADLINE } from "./workloads/generated.ts";
-import { namesOf } from "./workloads/workload.ts";
+import { formatTable } from "../../cli/terminal.ts";
+import { BATCH_STEPS } from "../../shared/protocol/api.ts";
+import { rounded } from "../harness/report.ts";
+import { geometricMean, mean, median } from "../harness/statistics.ts";
+import { type Measurement, type PeerResult, speedUp } from "../peers/measure.ts";
+import type { Peer } from "../peers/peer.ts";
+import { HEADLINE } from "../workloads/generated.ts";
+import { namesOf } from "../workloads/workload.ts";
 
 type Figure = (result: Measurement) => number | undefined;
 type Line = (string | number)[];

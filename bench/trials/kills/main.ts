@@ -1,12 +1,13 @@
 /** `npm run trial:kills`: processes die at random and nothing is lost or doubled; and a node that stays away is soon made up for. */
+
 import { Command, Option } from "commander";
-import { wholeNumber } from "../../cli/options.ts";
-import { print } from "../../cli/terminal.ts";
-import { MACHINE } from "../harness.ts";
-import { outages } from "./kills/outages.ts";
-import { storm } from "./kills/storm.ts";
-import { part } from "./trial.ts";
-import { type DataOptions, readCatalogue, readRevisions, withDataOptions } from "./workload/socal.ts";
+import { wholeNumber } from "../../../cli/options.ts";
+import { print } from "../../../cli/terminal.ts";
+import { MACHINE } from "../../harness/report.ts";
+import { type DataOptions, readCatalogue, readRevisions, withDataOptions } from "../../workloads/socal.ts";
+import { part } from "../trial.ts";
+import { outages } from "./outages.ts";
+import { storm } from "./storm.ts";
 
 const PARTS = ["one-copy", "two-copies", "outages"];
 

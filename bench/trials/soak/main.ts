@@ -1,18 +1,19 @@
 /** `npm run trial:soak`: under a steady load, memory, open files, the disks and a batch's time stay flat. */
+
 import { existsSync } from "node:fs";
 import { Command } from "commander";
-import { wholeNumber } from "../../cli/options.ts";
-import { counted, print } from "../../cli/terminal.ts";
-import { seededRandom } from "../../shared/runtime/random.ts";
-import { MACHINE, target } from "../harness.ts";
-import { BATCH_ROWS, Churn } from "./soak/churn.ts";
-import { measureLiveBytes } from "./soak/live-bytes.ts";
-import { Nuisance } from "./soak/nuisance.ts";
-import { type Sample, sample } from "./soak/sample.ts";
-import { judge } from "./soak/verdict.ts";
-import { onSupervisedCluster, type Supervised } from "./supervised.ts";
-import { part, pause, skip } from "./trial.ts";
-import { Workload } from "./workload/workload.ts";
+import { wholeNumber } from "../../../cli/options.ts";
+import { counted, print } from "../../../cli/terminal.ts";
+import { seededRandom } from "../../../shared/runtime/random.ts";
+import { MACHINE, skip, target } from "../../harness/report.ts";
+import { onSupervisedCluster, type Supervised } from "../supervised.ts";
+import { part, pause } from "../trial.ts";
+import { Workload } from "../workload.ts";
+import { BATCH_ROWS, Churn } from "./churn.ts";
+import { measureLiveBytes } from "./live-bytes.ts";
+import { Nuisance } from "./nuisance.ts";
+import { type Sample, sample } from "./sample.ts";
+import { judge } from "./verdict.ts";
 
 const SAMPLE_MS = 1000;
 const SAMPLES_PER_NUISANCE = 5;

@@ -1,19 +1,21 @@
 /** `npm run bench`: arrayview beside its peers. Exits with 1 if an answer differs or a target is missed. */
+
 import { existsSync } from "node:fs";
 import { appendFile, writeFile } from "node:fs/promises";
 import { Argument, Command, Option } from "commander";
-import { wholeNumber } from "../cli/options.ts";
-import { note, print } from "../cli/terminal.ts";
-import { groupBy } from "../shared/collections.ts";
-import { messageOf } from "../shared/errors.ts";
+import { wholeNumber } from "../../cli/options.ts";
+import { note, print } from "../../cli/terminal.ts";
+import { groupBy } from "../../shared/collections.ts";
+import { messageOf } from "../../shared/errors.ts";
+import { DATA_FOLDER } from "../harness/data.ts";
+import { MACHINE } from "../harness/report.ts";
+import { type Measurement, measure } from "../peers/measure.ts";
+import { PEERS } from "../peers/registry.ts";
+import { allWorkloads } from "../workloads/registry.ts";
+import { namesOf, type Size, type Workload } from "../workloads/workload.ts";
 import { chartOf } from "./chart.ts";
-import { MACHINE } from "./harness.ts";
-import { type Measurement, measure } from "./measure.ts";
-import { PEERS } from "./peers/registry.ts";
 import { methodsOf, tableOf } from "./report.ts";
 import { judge } from "./targets.ts";
-import { allWorkloads, DATA_FOLDER } from "./workloads/registry.ts";
-import { namesOf, type Size, type Workload } from "./workloads/workload.ts";
 
 interface Options extends Size {
   readonly peers: readonly string[];

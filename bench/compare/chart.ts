@@ -1,9 +1,9 @@
 /** The headline as an SVG bar chart. It has no background, and its colours read on both light and dark pages. */
-import { mean } from "./harness.ts";
-import type { Measurement } from "./measure.ts";
-import type { Peer } from "./peers/peer.ts";
+import { mean } from "../harness/statistics.ts";
+import type { Measurement } from "../peers/measure.ts";
+import type { Peer } from "../peers/peer.ts";
+import type { Size } from "../workloads/workload.ts";
 import { headlineOf } from "./report.ts";
-import type { Size } from "./workloads/workload.ts";
 
 const [LABELS, PANEL, LONGEST_BAR] = [170, 230, 165];
 const [TOP, ROW, BAR] = [64, 26, 16];

@@ -1,5 +1,5 @@
 import { crc32 } from "node:zlib";
-import type { JsonValue } from "../../../shared/values/display.ts";
+import type { JsonValue } from "../../shared/values/display.ts";
 
 export type Row = readonly JsonValue[];
 

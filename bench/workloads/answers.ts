@@ -1,4 +1,4 @@
-import { namesOf, type Workload } from "./workloads/workload.ts";
+import { namesOf, type Workload } from "./workload.ts";
 
 /** A view's rows in any order, as its `answerColumns`. */
 export type Answer = readonly Float64Array[];

@@ -1,16 +1,17 @@
 /** arrayview's side of a comparison. */
+
 import { buffer } from "node:stream/consumers";
 import { tableFromIPC } from "apache-arrow";
-import type { Session } from "../client/session.ts";
-import { upTo } from "../shared/collections.ts";
-import { stringColumn } from "../shared/columns/column.ts";
-import { concatTables, numbersOf, type Table, takeRows } from "../shared/columns/table.ts";
-import { toArrowStream } from "../shared/columns/to-arrow.ts";
-import { ARROW_TYPE } from "../shared/formats/source.ts";
-import type { BatchReport } from "../shared/protocol/api.ts";
+import type { Session } from "../../client/session.ts";
+import { upTo } from "../../shared/collections.ts";
+import { stringColumn } from "../../shared/columns/column.ts";
+import { concatTables, numbersOf, type Table, takeRows } from "../../shared/columns/table.ts";
+import { toArrowStream } from "../../shared/columns/to-arrow.ts";
+import { ARROW_TYPE } from "../../shared/formats/source.ts";
+import type { BatchReport } from "../../shared/protocol/api.ts";
+import { timed, timedEach } from "../harness/timing.ts";
 import { type Answer, answerColumns } from "./answers.ts";
-import { timed, timedEach } from "./harness.ts";
-import { type Batch, namesOf, type Workload } from "./workloads/workload.ts";
+import { type Batch, namesOf, type Workload } from "./workload.ts";
 
 export interface Batches {
   /** From sending a batch's Arrow until its acknowledgement. */

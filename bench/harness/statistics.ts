@@ -1,0 +1,16 @@
+import { sumOf } from "../../shared/collections.ts";
+export function mean(times: readonly number[]): number {
+  return sumOf(times, (ms) => ms) / times.length;
+}
+
+export function geometricMean(ratios: readonly number[]): number {
+  return Math.exp(mean(ratios.map(Math.log)));
+}
+
+export function quantile(times: readonly number[], share: number): number {
+  return times.toSorted((a, b) => a - b)[Math.min(times.length - 1, Math.floor(times.length * share))];
+}
+
+export function median(times: readonly number[]): number {
+  return quantile(times, 0.5);
+}

@@ -1,16 +1,16 @@
-/** `npm run bench:views`: what a batch costs under other kinds of view, beside the plain one of the SKY workload. */
+/** What a batch costs under other kinds of view, beside the plain view of the SKY workload. */
 
-import { Argument, Command } from "commander";
-import { wholeNumber } from "../cli/options.ts";
-import { formatTable, note, print } from "../cli/terminal.ts";
+import { note } from "../cli/terminal.ts";
 import { sky } from "../datasets/sky.ts";
 import { sumOf } from "../shared/collections.ts";
 import { toArrowStream } from "../shared/columns/to-arrow.ts";
 import { loadDataset, onCluster } from "./harness/cluster.ts";
+import { sizedCommand, someOf } from "./harness/command.ts";
 import { SEED } from "./harness/data.ts";
-import { MACHINE, rounded, target } from "./harness/report.ts";
+import { MACHINE, printFindings, rounded, target } from "./harness/report.ts";
 import { mean, median } from "./harness/statistics.ts";
-import { timed } from "./harness/timing.ts";
+import { timed, timedEach } from "./harness/timing.ts";
+import type { Size } from "./workloads/workload.ts";
 
 const MOST_RATIO = 2;
 const PLAIN = sky(SEED).createView;
@@ -26,43 +26,38 @@ const VIEWS: Record<string, string> = {
   "groups-on-view": `${PLAIN}; CREATE ARRAY VIEW histogram AS SELECT cnt, COUNT(*) AS n, AVG(faintest) AS mag FROM history GROUP BY cnt`,
 };
 
-const command = new Command("npm run bench:views --")
-  .addArgument(new Argument("[views...]").choices(Object.keys(VIEWS)))
-  .option("--rows <count>", "rows before the batches", wholeNumber(1), 2_000_000)
-  .option("--batches <count>", "batches", wholeNumber(1), 40)
-  .option("--batch-rows <count>", "rows in each", wholeNumber(1), 20_000)
-  .parse();
-const { rows, batches, batchRows } = command.opts<{ rows: number; batches: number; batchRows: number }>();
+export default sizedCommand()
+  .addArgument(someOf("views", Object.keys(VIEWS)))
+  .action(views);
 
-const results: { name: string; buildMs: number; batchMs: number[]; differences: number }[] = [];
-for (const name of new Set(["plain", ...(command.args.length > 0 ? command.args : Object.keys(VIEWS))])) {
-  note(`running ${name}`);
-  await onCluster(async (session) => {
-    const dataset = sky(SEED);
-    await loadDataset(session, dataset, rows);
-    const buildMs = await timed(() => session.sql(VIEWS[name]));
-    const batchMs: number[] = [];
-    for (const bytes of Array.from({ length: batches }, () => toArrowStream(dataset.fields, dataset.next(batchRows))))
-      batchMs.push(await timed(() => session.batch(dataset.array, [bytes])));
-    const view = (await session.status()).views.at(-1)?.name;
-    const differences = name === "plain" ? 0 : sumOf(await session.verify(view), (each) => each.differences);
-    results.push({ name, buildMs, batchMs, differences });
-  });
-}
+async function views(names: string[], { rows, batches, batchRows }: Size): Promise<void> {
+  const results: { name: string; buildMs: number; batchMs: number[]; differences: number }[] = [];
+  for (const name of new Set(["plain", ...names])) {
+    note(`running ${name}`);
+    await onCluster(async (session) => {
+      const dataset = sky(SEED);
+      await loadDataset(session, dataset, rows);
+      const buildMs = await timed(() => session.sql(VIEWS[name]));
+      const bodies = Array.from({ length: batches }, () => toArrowStream(dataset.fields, dataset.next(batchRows)));
+      const batchMs = await timedEach(bodies, (bytes) => session.batch(dataset.array, [bytes]));
+      const view = (await session.status()).views.at(-1)?.name;
+      const differences = name === "plain" ? 0 : sumOf(await session.verify(view), (each) => each.differences);
+      results.push({ name, buildMs, batchMs, differences });
+    });
+  }
 
-const ratioOf = (batchMs: readonly number[]): number => mean(batchMs) / mean(results[0].batchMs);
-print(`SKY: ${rows} rows, then ${batches} durable batches of ${batchRows}; ${MACHINE}\n`);
-print(
-  formatTable(
-    ["view", "build, ms", "mean batch, ms", "median batch, ms", "against plain"],
-    results.map(({ name, buildMs, batchMs }) => [
+  const ratioOf = (batchMs: readonly number[]): number => mean(batchMs) / mean(results[0].batchMs);
+  printFindings({
+    title: `SKY: ${rows} rows, then ${batches} durable batches of ${batchRows}; ${MACHINE}`,
+    columns: ["view", "build, ms", "mean batch, ms", "median batch, ms", "against plain"],
+    rows: results.map(({ name, buildMs, batchMs }) => [
       name,
       ...[buildMs, mean(batchMs), median(batchMs)].map((ms) => rounded(ms, 0)),
       rounded(ratioOf(batchMs), 2),
     ]),
-  ),
-);
-for (const { name, batchMs, differences } of results) {
-  target(differences === 0, `${name} differs from its query`);
-  target(ratioOf(batchMs) <= MOST_RATIO, `a batch into ${name} costs more than ${MOST_RATIO} times the plain one`);
+  });
+  for (const { name, batchMs, differences } of results) {
+    target(differences === 0, `${name} differs from its query`);
+    target(ratioOf(batchMs) <= MOST_RATIO, `a batch into ${name} costs more than ${MOST_RATIO} times the plain one`);
+  }
 }

@@ -1,18 +1,17 @@
-/** `npm run bench`: arrayview beside its peers. Exits with 1 if an answer differs or a target is missed. */
+/** Runs each workload on arrayview and on its peers, and compares their times and answers. */
 
-import { existsSync } from "node:fs";
 import { appendFile, writeFile } from "node:fs/promises";
-import { Argument, Command, Option } from "commander";
-import { wholeNumber } from "../../cli/options.ts";
+import type { Command } from "commander";
 import { note, print } from "../../cli/terminal.ts";
 import { groupBy } from "../../shared/collections.ts";
 import { messageOf } from "../../shared/errors.ts";
-import { DATA_FOLDER } from "../harness/data.ts";
+import { dataOption, sizedCommand, someOf, someOfOption } from "../harness/command.ts";
+import { hasItsFile } from "../harness/data.ts";
 import { MACHINE } from "../harness/report.ts";
 import { type Measurement, measure } from "../peers/measure.ts";
 import { PEERS } from "../peers/registry.ts";
-import { allWorkloads } from "../workloads/registry.ts";
-import { namesOf, type Size, type Workload } from "../workloads/workload.ts";
+import { allWorkloads, WORKLOAD_NAMES } from "../workloads/registry.ts";
+import { namesOf, type Size } from "../workloads/workload.ts";
 import { chartOf } from "./chart.ts";
 import { methodsOf, tableOf } from "./report.ts";
 import { judge } from "./targets.ts";
@@ -25,52 +24,49 @@ interface Options extends Size {
   readonly json?: string;
 }
 
-const command = new Command("npm run bench --")
-  .addArgument(new Argument("[workloads...]", "by default all").choices(namesOf(allWorkloads())))
-  .addOption(new Option("--peers <names...>", "the peers to run").choices(namesOf(PEERS)).default(namesOf(PEERS)))
-  .option("--rows <count>", "rows before the batches", wholeNumber(1), 2_000_000)
-  .option("--batches <count>", "batches", wholeNumber(1), 40)
-  .option("--batch-rows <count>", "rows in each", wholeNumber(1), 20_000)
+export default sizedCommand()
+  .addArgument(someOf("workloads", WORKLOAD_NAMES))
+  .addOption(someOfOption("--peers <names...>", "the peers to run", namesOf(PEERS)))
   .option("--all-batches", "time the slow peers on every batch too")
-  .option("--data <folder>", "where geo/socal_quakes.csv.gz and astro/tycho2.csv.gz are", DATA_FOLDER)
-  .option("--chart <file>", "write a bar chart, as SVG")
+  .addOption(dataOption())
+  .option("--chart <file>", "write a chart, as SVG")
   .option("--json <file>", "write every figure")
-  .parse();
-const { rows, batches, batchRows, ...options } = command.opts<Options>();
-const size = { rows, batches, batchRows };
+  .action(compare);
 
-function isPresent({ name, file }: Workload): boolean {
-  if (file === undefined || existsSync(file)) return true;
-  print(`Skipping ${name}: there is no ${file}; name its folder with --data.`);
-  return false;
+async function compare(
+  names: string[],
+  { rows, batches, batchRows, ...options }: Options,
+  command: Command,
+): Promise<void> {
+  const size = { rows, batches, batchRows };
+  const workloads = allWorkloads(options.data)
+    .filter(({ name }) => names.includes(name))
+    .filter(hasItsFile);
+  const peers = PEERS.filter(({ name }) => options.peers.includes(name)).map((peer) =>
+    options.allBatches ? { ...peer, mostBatches: undefined } : peer,
+  );
+  for (const peer of peers)
+    for (const [obstacle, barred] of groupBy(workloads, (workload) => peer.obstacle(workload)))
+      if (obstacle) print(`Skipping ${peer.title} on ${namesOf(barred).join(", ")}: ${obstacle}.`);
+
+  // Try the output files now, so that a bad path does not waste a whole run.
+  for (const file of [options.json, options.chart])
+    if (file) await appendFile(file, "").catch((error) => command.error(`cannot write ${file}: ${messageOf(error)}`));
+  if (!workloads.some((workload) => peers.some((peer) => !peer.obstacle(workload))))
+    command.error("There is nothing to compare.");
+
+  const results: Measurement[] = [];
+  for (const workload of workloads) {
+    note(`running ${workload.name}`);
+    results.push(await measure(workload, size, peers));
+    // Written after each workload, so that a failure late in a long run loses little.
+    if (options.json)
+      await writeFile(options.json, `${JSON.stringify({ machine: MACHINE, size, results }, null, 2)}\n`);
+  }
+
+  const ran = peers.filter(({ name }) => results.some((result) => result.peers[name]));
+  print(`\nBatches of ${batchRows} changes, back to back; ${MACHINE}\n`);
+  print(`${tableOf(results, ran)}\n\n${methodsOf(results, ran)}\n`);
+  judge(results, ran);
+  if (options.chart) await writeFile(options.chart, chartOf(results, ran, size));
 }
-
-const workloads = allWorkloads(options.data)
-  .filter(({ name }) => command.args.length === 0 || command.args.includes(name))
-  .filter(isPresent);
-const peers = PEERS.filter(({ name }) => options.peers.includes(name)).map((peer) =>
-  options.allBatches ? { ...peer, mostBatches: undefined } : peer,
-);
-for (const peer of peers)
-  for (const [obstacle, barred] of groupBy(workloads, (workload) => peer.obstacle(workload)))
-    if (obstacle) print(`Skipping ${peer.title} on ${namesOf(barred).join(", ")}: ${obstacle}.`);
-
-// Before the run, which a bad path would otherwise waste.
-for (const file of [options.json, options.chart])
-  if (file) await appendFile(file, "").catch((error) => command.error(`cannot write ${file}: ${messageOf(error)}`));
-if (!workloads.some((workload) => peers.some((peer) => !peer.obstacle(workload))))
-  command.error("There is nothing to compare.");
-
-const results: Measurement[] = [];
-for (const workload of workloads) {
-  note(`running ${workload.name}`);
-  results.push(await measure(workload, size, peers));
-  // After each workload, so that a failure late in a long run loses little.
-  if (options.json) await writeFile(options.json, `${JSON.stringify({ machine: MACHINE, size, results }, null, 2)}\n`);
-}
-
-const ran = peers.filter(({ name }) => results.some((result) => result.peers[name]));
-print(`\nBatches of ${batchRows} changes, back to back; ${MACHINE}\n`);
-print(`${tableOf(results, ran)}\n\n${methodsOf(results, ran)}\n`);
-judge(results, ran);
-if (options.chart) await writeFile(options.chart, chartOf(results, ran, size));

@@ -1,11 +1,10 @@
 /** Asks the doctor again and again while each benchmark workload runs. */
 
-import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { print } from "../../cli/print.ts";
 import type { Session } from "../../client/session.ts";
 import type { Finding } from "../../shared/protocol/doctor.ts";
 import { onCluster } from "../harness/cluster.ts";
+import { hasItsFile } from "../harness/data.ts";
 import { type Findings, target } from "../harness/report.ts";
 import { loadAndBuild, readAnswer, sendBatches } from "../workloads/arrayview.ts";
 import { allWorkloads } from "../workloads/registry.ts";
@@ -15,11 +14,7 @@ const ASKING_MS = 200;
 
 export async function healthy({ data }: { data: string }): Promise<Findings> {
   const rows: (string | number)[][] = [];
-  for (const workload of allWorkloads(data)) {
-    if (workload.file !== undefined && !existsSync(workload.file)) {
-      print(`Skipping ${workload.name}: there is no ${workload.file}.`);
-      continue;
-    }
+  for (const workload of allWorkloads(data).filter(hasItsFile)) {
     const { batches, rowsAfter } = await workload.input(SIZE);
     const reports = await onCluster((session) =>
       watched(session, async () => {

@@ -1,11 +1,12 @@
-/** `npm run experiments`: the paper's five experiments on eight node processes. Prints their tables, and draws their figures. */
+/** The paper's five experiments on eight node processes. It prints their tables and draws their figures. */
 
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { Argument, Command } from "commander";
+import { Command } from "commander";
 import { note, print } from "../../cli/terminal.ts";
 import type { Session } from "../../client/session.ts";
 import { onCluster } from "../harness/cluster.ts";
+import { someOf } from "../harness/command.ts";
 import { MACHINE } from "../harness/report.ts";
 import { earthquakes } from "./earthquakes.ts";
 import { maintenance } from "./maintenance.ts";
@@ -14,30 +15,33 @@ import { type Figure, svgOf } from "./svg.ts";
 import { batchCount, queryIntegration, updateSpread } from "./sweeps.ts";
 import { GENERATED, WARM_UP } from "./workloads.ts";
 
-const EXPERIMENTS: Record<string, (session: Session) => Promise<Record<string, Figure>>> = {
-  maintenance: (session) => maintenance(session, quakes ? [...GENERATED, earthquakes(quakes)] : GENERATED),
+const EXPERIMENTS: Record<string, (session: Session, quakes?: string) => Promise<Record<string, Figure>>> = {
+  maintenance: (session, quakes) => maintenance(session, quakes ? [...GENERATED, earthquakes(quakes)] : GENERATED),
   queries: async (session) => ({ queries: await queryIntegration(session) }),
   batches: async (session) => ({ batches: await batchCount(session) }),
   spread: async (session) => ({ spread: await updateSpread(session) }),
 };
 
-const command = new Command("npm run experiments --")
-  .addArgument(new Argument("[experiments...]").choices(Object.keys(EXPERIMENTS)))
-  .option("--quakes <file>", "the earthquake catalogue, as docs/experiments.md describes it")
+export default new Command()
+  .addArgument(someOf("experiments", Object.keys(EXPERIMENTS)))
+  .option("--quakes <file>", "the earthquake catalogue: a gzipped CSV file in time order, with time, lat, lon and evid")
   .option("--out <folder>", "where the figures go", "docs/figures")
-  .parse();
-const { quakes, out } = command.opts<{ quakes?: string; out: string }>();
-const names = command.args.length > 0 ? command.args : Object.keys(EXPERIMENTS);
+  .action(experiments);
 
-print(`${NODES} nodes on ${MACHINE}\n`);
-if (!quakes && names.includes("maintenance")) print("skipped: the earthquakes, for lack of --quakes\n");
-await mkdir(out, { recursive: true });
-await onCluster(async (session) => {
-  await session.sql("SET chunk.max_rows = 16384");
-  note("warming up");
-  for (const workload of WARM_UP) await race(session, workload, ["static hash", "reassign"], 30);
-  for (const name of names) {
-    for (const [file, figure] of Object.entries(await EXPERIMENTS[name](session)))
-      await writeFile(join(out, `${file}.svg`), svgOf(figure));
-  }
-}, NODES);
+async function experiments(names: string[], { quakes, out }: { quakes?: string; out: string }): Promise<void> {
+  print(`${NODES} nodes on ${MACHINE}\n`);
+  if (!quakes && names.includes("maintenance")) print("skipped: the earthquakes, for lack of --quakes\n");
+  await mkdir(out, { recursive: true });
+  await onCluster(
+    async (session) => {
+      await session.sql("SET chunk.max_rows = 16384");
+      note("warming up");
+      for (const workload of WARM_UP) await race(session, workload, ["static hash", "reassign"], 30);
+      for (const name of names) {
+        for (const [file, figure] of Object.entries(await EXPERIMENTS[name](session, quakes)))
+          await writeFile(join(out, `${file}.svg`), svgOf(figure));
+      }
+    },
+    { nodes: NODES },
+  );
+}

@@ -25,16 +25,15 @@ export async function inScratchFolder<T>(work: (folder: string) => Promise<T>): 
   });
 }
 
-/** Runs `work` against a new cluster of node processes. */
+/** Runs `work` against a new cluster, by default of two nodes, and then removes it. */
 export function onCluster<T>(
-  work: (session: Session, cluster: LocalCluster) => Promise<T>,
-  nodes = 2,
+  work: (session: Session, cluster: LocalCluster, folder: string) => Promise<T>,
   options: ClusterOptions = {},
 ): Promise<T> {
   return inScratchFolder(async (folder) => {
-    const cluster = await LocalCluster.start(folder, { nodes, logLevel: "warn", ...options });
+    const cluster = await LocalCluster.start(folder, { nodes: 2, logLevel: "warn", ...options });
     const session = new Session(cluster.url, cluster);
-    return work(session, cluster).finally(() => session.close());
+    return work(session, cluster, folder).finally(() => session.close());
   });
 }
 

@@ -20,7 +20,8 @@ const REVIEW_MS = 300;
 const LOOKUPS = 12;
 
 /** What builds cost the work that clients wait for. That work reads another array, in spells with the tuner on and off by turns. */
-export function background({ rows, names }: { readonly rows: number; readonly names?: boolean }): Promise<Findings> {
+export function background({ millions, names }: { millions: number; names?: boolean }): Promise<Findings> {
+  const rows = 1_000_000 * millions;
   return onCluster(
     async (session) => {
       const dataset = sky(SEED);
@@ -74,7 +75,6 @@ export function background({ rows, names }: { readonly rows: number; readonly na
         rows: lines,
       };
     },
-    2,
     { memory: "3GB" },
   );
 }

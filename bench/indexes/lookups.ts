@@ -28,7 +28,8 @@ interface Timing {
 }
 
 /** Lookups and joins by a text and by a number, with an index and without. */
-export async function lookups({ rows }: { readonly rows: number }): Promise<Findings> {
+export async function lookups({ millions }: { millions: number }): Promise<Findings> {
+  const rows = 1_000_000 * millions;
   const random = seededRandom(SEED);
   const objects = upTo(KEYS).map(() => randomInteger(random, rows / DETECTIONS_EACH));
   const fillWanted = `INSERT INTO wanted VALUES ${objects.map((object, k) => `(${k}, ${object}, '${nameOf(object)}')`)}`;
@@ -44,7 +45,6 @@ export async function lookups({ rows }: { readonly rows: number }): Promise<Find
         objects,
       );
     },
-    2,
     { memory: "3GB" },
   );
   const theirs = await inScratchFolder((folder) =>

@@ -26,7 +26,6 @@ export async function upkeep(): Promise<Findings> {
           "each followed by a lookup": await raceTwins(session, SKY, batches.slice(half), QUERIES),
         };
       },
-      2,
       { memory: "3GB" },
     );
     for (const [how, { plainMs, tunedMs, slowdown }] of Object.entries(results)) {

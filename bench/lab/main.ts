@@ -1,13 +1,12 @@
-/** `npm run lab`: brings about each fault in real clusters, tries a model on what they recorded, and rebuilds the one that is shipped. */
+/** Injects each fault into real clusters, trains the doctor's model on what they recorded, and tests it on runs held out. */
 
 import { readFile, writeFile } from "node:fs/promises";
-import { Command, Option } from "commander";
+import { Command } from "commander";
 import { wholeNumber } from "../../cli/options.ts";
-import { print } from "../../cli/print.ts";
-import { formatTable } from "../../cli/terminal.ts";
+import { print } from "../../cli/terminal.ts";
 import { percent } from "../../shared/values/amounts.ts";
 import { inScratchFolder } from "../harness/cluster.ts";
-import { MACHINE, target } from "../harness/report.ts";
+import { MACHINE, printFindings, target } from "../harness/report.ts";
 import { accuracyOf, confusionOf, tryEachFold, tryFold, tryStrangers } from "./evaluate.ts";
 import { FAULTS } from "./faults.ts";
 import { type Case, record } from "./record.ts";
@@ -18,36 +17,46 @@ const CASES_FILE = new URL("../../../bench/lab/cases.json", import.meta.url);
 const MODEL_FILE = new URL("../../../coordinator/doctor/model/model.json", import.meta.url);
 const LEAST_ACCURACY = 0.9;
 
-const command = new Command("npm run lab --")
+export default new Command()
   .option("--recorded", "run nothing, and learn from the cases of the last time")
   .option("--keep <folder>", "keep each run's events there, and do not repeat a run that is there already")
-  .addOption(new Option("--scenes <count>", "just the first so many workloads").argParser(wholeNumber(1)))
-  .parse();
-const options = command.opts<{ recorded?: boolean; keep?: string; scenes?: number }>();
+  .option("--scenes <count>", "just the first so many workloads", wholeNumber(1))
+  .action(lab);
 
-const recordIn = (folder: string): Promise<Case[]> => record(folder, SCENES.slice(0, options.scenes), FAULTS);
-const cases: Case[] = options.recorded
-  ? JSON.parse(await readFile(CASES_FILE, "utf8"))
-  : await (options.keep ? recordIn(options.keep) : inScratchFolder(recordIn));
-await writeFile(CASES_FILE, `[\n${cases.map((each) => JSON.stringify(each)).join(",\n")}\n]\n`);
-await writeFile(MODEL_FILE, `${JSON.stringify(train(cases))}\n`);
-
-const [last, all, strangers] = [tryFold(cases, 3), tryEachFold(cases), tryStrangers(cases)];
-const columns = [confusionOf(all, "withCode"), confusionOf(all, "withoutCode"), confusionOf(strangers, "withoutCode")];
-const rows = [...columns[0].keys()].map((cause) => [cause, ...columns.map((column) => column.get(cause) ?? "")]);
-print(
-  `${MACHINE}\n\n${formatTable(["cause", "right, and what else was said", "with codes withheld", "if left out of training"], rows)}\n`,
-);
-for (const [title, guesses] of [
-  ["the last quarter of the workloads", last],
-  ["each quarter in turn", all],
-] as const) {
-  const [withCode, withoutCode] = [accuracyOf(guesses, "withCode"), accuracyOf(guesses, "withoutCode")];
-  print(
-    `${title}, ${guesses.length} runs: ${(100 * withCode).toFixed(1)}% right, and ${(100 * withoutCode).toFixed(1)}% with codes withheld`,
-  );
-  target(withCode >= LEAST_ACCURACY, `under ${percent(LEAST_ACCURACY)} of the causes are named`);
+async function lab(options: { recorded?: boolean; keep?: string; scenes?: number }): Promise<void> {
+  const recordIn = (folder: string): Promise<Case[]> => record(folder, SCENES.slice(0, options.scenes), FAULTS);
+  const cases: Case[] = options.recorded
+    ? JSON.parse(await readFile(CASES_FILE, "utf8"))
+    : await (options.keep ? recordIn(options.keep) : inScratchFolder(recordIn));
+  await writeFile(CASES_FILE, `[\n${cases.map((each) => JSON.stringify(each)).join(",\n")}\n]\n`);
+  await writeFile(MODEL_FILE, `${JSON.stringify(train(cases))}\n`);
+  printAccuracy(cases);
 }
-const unknown = strangers.filter(({ withoutCode }) => withoutCode === "unknown").length / strangers.length;
-print(`causes that were left out: ${percent(unknown)} "unknown", with codes withheld`);
-target(unknown > 0.5, "a cause that was left out is mostly given a name");
+
+function printAccuracy(cases: readonly Case[]): void {
+  const [last, all, strangers] = [tryFold(cases, 3), tryEachFold(cases), tryStrangers(cases)];
+  const columns = [
+    confusionOf(all, "withCode"),
+    confusionOf(all, "withoutCode"),
+    confusionOf(strangers, "withoutCode"),
+  ];
+  const rows = [...columns[0].keys()].map((cause) => [cause, ...columns.map((column) => column.get(cause) ?? "")]);
+  printFindings({
+    title: MACHINE,
+    columns: ["cause", "right, and what else was said", "with codes withheld", "if left out of training"],
+    rows,
+  });
+  for (const [title, guesses] of [
+    ["the last quarter of the workloads", last],
+    ["each quarter in turn", all],
+  ] as const) {
+    const [withCode, withoutCode] = [accuracyOf(guesses, "withCode"), accuracyOf(guesses, "withoutCode")];
+    print(
+      `${title}, ${guesses.length} runs: ${(100 * withCode).toFixed(1)}% right, and ${(100 * withoutCode).toFixed(1)}% with codes withheld`,
+    );
+    target(withCode >= LEAST_ACCURACY, `under ${percent(LEAST_ACCURACY)} of the causes are named`);
+  }
+  const unknown = strangers.filter(({ withoutCode }) => withoutCode === "unknown").length / strangers.length;
+  print(`causes that were left out: ${percent(unknown)} "unknown", with codes withheld`);
+  target(unknown > 0.5, "a cause that was left out is mostly given a name");
+}

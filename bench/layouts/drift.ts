@@ -4,16 +4,14 @@
  * machine's speed drifts, so those are then scaled by what the best single layout really took over what was worked out for it.
  */
 
-import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import { note } from "../../cli/terminal.ts";
 import type { Session } from "../../client/session.ts";
 import { indexOfLeast, inGroups, sumOf, upTo } from "../../shared/collections.ts";
 import { randomInteger, seededRandom } from "../../shared/runtime/random.ts";
 import type { JsonValue } from "../../shared/values/display.ts";
 import { onCluster } from "../harness/cluster.ts";
-import { SEED } from "../harness/data.ts";
+import { hasItsFile, SEED } from "../harness/data.ts";
 import { type Findings, rounded, target } from "../harness/report.ts";
 import { median } from "../harness/statistics.ts";
 import { timed, timedEach } from "../harness/timing.ts";
@@ -40,18 +38,10 @@ interface Survey {
   readonly queryMs: readonly (readonly number[])[];
 }
 
-export async function drift({
-  data,
-  phaseQueries,
-}: {
-  readonly data: string;
-  readonly phaseQueries: number;
-}): Promise<Findings> {
+export async function drift({ data, phaseQueries }: { data: string; phaseQueries: number }): Promise<Findings> {
   const results = [];
-  for (const catalogue of cataloguesIn(data)) {
-    if (catalogue.file && !existsSync(catalogue.file)) note(`skipped ${catalogue.name}: there is no ${catalogue.file}`);
-    else results.push(...(await onCluster((session) => race(session, catalogue, phaseQueries), 2, { memory: "3GB" })));
-  }
+  for (const catalogue of cataloguesIn(data).filter(hasItsFile))
+    results.push(...(await onCluster((session) => race(session, catalogue, phaseQueries), { memory: "3GB" })));
   const gainOf = ({ ours, single }: { ours: number; single: number }): number => 1 - ours / single;
   const best = Math.max(...results.filter(({ sequence }) => sequence === "drifting").map(gainOf));
   target(best >= LEAST_GAIN, `the best gain over a single layout is ${rounded(100 * best, 0)}%`);

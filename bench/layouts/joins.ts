@@ -33,7 +33,6 @@ export async function joins(): Promise<Findings> {
         }
         return own;
       },
-      2,
       { memory: "3GB" },
     );
     for (const [turn, { plainMs, tunedMs, slowdown }] of results.entries()) {

@@ -1,22 +1,35 @@
-/** `npm run bench:planner`: the planner alone. How long it takes, and how near it comes to the optimum. */
+/** The planner alone, on made-up batches: how long it takes, and how near its plans come to the optimum that HiGHS finds. */
 
 import { createRequire } from "node:module";
+import { Command } from "commander";
 import type loadHighs from "highs";
-import { formatTable, print } from "../../cli/terminal.ts";
-import { OBJECTIVE, type Program, programOf } from "../../coordinator/planner/program.ts";
+import { print } from "../../cli/terminal.ts";
+import { OBJECTIVE, programOf } from "../../coordinator/planner/program.ts";
 import { upTo } from "../../shared/collections.ts";
-import { MACHINE, rounded, target } from "../harness/report.ts";
+import { type Findings, MACHINE, printFindings, rounded, target } from "../harness/report.ts";
 import { median } from "../harness/statistics.ts";
-import { timed } from "../harness/timing.ts";
-import { heuristicMs, problemOf } from "./problems.ts";
+import { timedEach } from "../harness/timing.ts";
+import { heuristicMs, type Problem, problemOf } from "./problems.ts";
 
 const NODES = 64;
 const MOST_MS = 1000;
 const MOST_MEDIAN_GAP = 0.1;
 const SOLVER_SECONDS = 10;
 
-/** In CPLEX's LP format. Unless `isWhole`, a choice may be divided, which gives a lower bound. */
-function textOf({ atMostZero, choices }: Program, isWhole = true): string {
+type Highs = Awaited<ReturnType<typeof loadHighs.default>>;
+
+export default new Command().action(async () => {
+  const load: typeof loadHighs.default = createRequire(import.meta.url)("highs");
+  print(MACHINE);
+  printFindings(await speed());
+  const highs = await load();
+  printFindings(againstOptimum(highs));
+  printFindings(againstLowerBound(highs));
+});
+
+/** The problem in CPLEX's LP format. Unless `isWhole`, a join may be divided among nodes, which gives a lower bound. */
+function textOf({ pairs, targets, costs }: Problem, isWhole = true): string {
+  const { atMostZero, choices } = programOf(pairs, targets, costs);
   const sums = atMostZero.map((sum) =>
     [...sum].map(([name, factor]) => `${factor < 0 ? "-" : "+"} ${Math.abs(factor)} ${name}`),
   );
@@ -28,51 +41,57 @@ function textOf({ atMostZero, choices }: Program, isWhole = true): string {
   return `Minimize\n ${OBJECTIVE}\nSubject To\n ${rows.join("\n ")}\n${binaries}End\n`;
 }
 
-const speeds: [pairs: number, ms: number][] = [];
-for (const side of [45, 71, 101, 143]) {
-  const problems = upTo(3).map((seed) => problemOf(seed, side, side, NODES));
-  const times: number[] = [];
-  for (const problem of problems) times.push(await timed(async () => heuristicMs(problem)));
-  speeds.push([problems[0].pairs.length, rounded(median(times), 0)]);
+async function speed(): Promise<Findings> {
+  const speeds: [pairs: number, ms: number][] = [];
+  for (const side of [45, 71, 101, 143]) {
+    const problems = upTo(3).map((seed) => problemOf(seed, side, side, NODES));
+    const times = await timedEach(problems, async (problem) => heuristicMs(problem));
+    speeds.push([problems[0].pairs.length, rounded(median(times), 0)]);
+  }
+  target(speeds[speeds.length - 1][1] < MOST_MS, `planning 100,000 pairs takes over ${MOST_MS} ms`);
+  return { title: `stages 1 and 2 for ${NODES} nodes; the median of 3`, columns: ["chunk pairs", "ms"], rows: speeds };
 }
-print(`stages 1 and 2 for ${NODES} nodes; the median of 3; ${MACHINE}\n`);
-print(formatTable(["chunk pairs", "ms"], speeds));
 
-const load: typeof loadHighs.default = createRequire(import.meta.url)("highs");
-const highs = await load();
-const gaps: number[] = [];
-const lines = [
-  [2, 2, 3],
-  [3, 2, 3],
-  [3, 2, 4],
-].map(([width, height, nodes]) => {
-  const own = upTo(10).flatMap((seed) => {
-    const problem = problemOf(seed, width, height, nodes);
-    const text = textOf(programOf(problem.pairs, problem.targets, problem.costs));
-    const { Status, ObjectiveValue } = highs.solve(text, { time_limit: SOLVER_SECONDS, mip_rel_gap: 0.005 });
-    return Status === "Optimal" ? [heuristicMs(problem) / ObjectiveValue - 1] : [];
+function againstOptimum(highs: Highs): Findings {
+  const gaps: number[] = [];
+  const rows = [
+    [2, 2, 3],
+    [3, 2, 3],
+    [3, 2, 4],
+  ].map(([width, height, nodes]) => {
+    const own = upTo(10).flatMap((seed) => {
+      const problem = problemOf(seed, width, height, nodes);
+      const { Status, ObjectiveValue } = highs.solve(textOf(problem), {
+        time_limit: SOLVER_SECONDS,
+        mip_rel_gap: 0.005,
+      });
+      return Status === "Optimal" ? [heuristicMs(problem) / ObjectiveValue - 1] : [];
+    });
+    gaps.push(...own);
+    return [
+      problemOf(0, width, height, nodes).pairs.length,
+      nodes,
+      own.length,
+      ...[median(own), Math.max(...own)].map((gap) => rounded(100 * gap, 1)),
+    ];
   });
-  gaps.push(...own);
-  return [
-    problemOf(0, width, height, nodes).pairs.length,
-    nodes,
-    own.length,
-    ...[median(own), Math.max(...own)].map((gap) => rounded(100 * gap, 1)),
-  ];
-});
-print(`\nagainst the optimum, on those of 10 instances that HiGHS solves in ${SOLVER_SECONDS} s\n`);
-print(formatTable(["chunk pairs", "nodes", "solved", "median gap, %", "worst gap, %"], lines));
+  target(median(gaps) <= MOST_MEDIAN_GAP, "the heuristic is too far from the optimum");
+  const title = `against the optimum, on those of 10 instances that HiGHS solves in ${SOLVER_SECONDS} s`;
+  return { title, columns: ["chunk pairs", "nodes", "solved", "median gap, %", "worst gap, %"], rows };
+}
 
-const bounded = [5, 8].map((side) => {
-  const own = upTo(5).map((seed) => {
-    const problem = problemOf(seed, side, side, 8);
-    const { ObjectiveValue } = highs.solve(textOf(programOf(problem.pairs, problem.targets, problem.costs), false));
-    return heuristicMs(problem) / ObjectiveValue - 1;
+function againstLowerBound(highs: Highs): Findings {
+  const rows = [5, 8].map((side) => {
+    const own = upTo(5).map((seed) => {
+      const problem = problemOf(seed, side, side, 8);
+      const { ObjectiveValue } = highs.solve(textOf(problem, false));
+      return heuristicMs(problem) / ObjectiveValue - 1;
+    });
+    return [problemOf(0, side, side, 8).pairs.length, 8, rounded(100 * median(own), 1)];
   });
-  return [problemOf(0, side, side, 8).pairs.length, 8, rounded(100 * median(own), 1)];
-});
-print("\nagainst a lower bound, on 5 larger instances\n");
-print(formatTable(["chunk pairs", "nodes", "median gap, %"], bounded));
-
-target(speeds[speeds.length - 1][1] < MOST_MS, `planning 100,000 pairs takes over ${MOST_MS} ms`);
-target(median(gaps) <= MOST_MEDIAN_GAP, "the heuristic is too far from the optimum");
+  return {
+    title: "against a lower bound, on 5 larger instances",
+    columns: ["chunk pairs", "nodes", "median gap, %"],
+    rows,
+  };
+}

@@ -8,6 +8,7 @@ import { mean } from "../harness/statistics.ts";
 import { loadAndBuild, sendBatches } from "../workloads/arrayview.ts";
 import type { Batch, Workload } from "../workloads/workload.ts";
 import type { Options } from "./options.ts";
+import { workloadsNamed } from "./options.ts";
 
 const MOST_SLOWDOWN = 1.5;
 /** Above any key of the first tile. */
@@ -19,7 +20,7 @@ const KEYS_PER_TILE = 1e10;
  */
 export async function growth({ workloads, rows, batches, batchRows, times }: Options): Promise<Findings> {
   const lines = [];
-  for (const workload of workloads) {
+  for (const workload of workloadsNamed(workloads)) {
     const input = await workload.input({ rows, batches: 2 * batches, batchRows });
     const base = input.rowsAfter(0);
     const confined = input.batches.slice(0, batches);

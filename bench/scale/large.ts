@@ -40,7 +40,7 @@ export async function large({ cells, batches, batchRows, memory }: Options): Pro
       target(isDeepStrictEqual(found, expected), `${TOTALS} gives ${found}, not ${expected}`);
     });
   };
-  await onCluster(run, NODES, { memory, onRestart: (why) => target(false, why) });
+  await onCluster(run, { nodes: NODES, memory, onRestart: (why) => target(false, why) });
   return {
     title: `GEO-box with ${cells} cells on nodes of ${memory}, and each process's peak so far`,
     columns: ["", "seconds", "coordinator, MB", ...upTo(NODES).map((node) => `node ${node + 1}, MB`)],

@@ -15,6 +15,7 @@ import { timed } from "../harness/timing.ts";
 import { DuckDb } from "../peers/duckdb.ts";
 import type { Workload } from "../workloads/workload.ts";
 import type { Options } from "./options.ts";
+import { workloadsNamed } from "./options.ts";
 
 const [MOST_OVER_DUCKDB, MOST_OVER_PARSING] = [2, 1.5];
 const ROWS_PER_PART = 65_536;
@@ -22,7 +23,7 @@ const ROWS_PER_PART = 65_536;
 /** Loading an empty array with no view, until it is durable. */
 export async function loading({ workloads, rows }: Options): Promise<Findings> {
   const lines = [];
-  for (const [array, [workload]] of groupBy(workloads, (each) => each.array)) {
+  for (const [array, [workload]] of groupBy(workloadsNamed(workloads), (each) => each.array)) {
     const table = (await workload.input({ rows, batches: 0, batchRows: 0 })).rowsAfter(0);
     const bytes = toArrowStream(workload.fields, table);
     const arrowMs = await timeLoad(workload, rows, (session) => session.batch(array, [bytes]));

@@ -1,8 +1,8 @@
-import type { Findings } from "../harness/report.ts";
+import { HEADLINE } from "../workloads/generated.ts";
 import type { Size, Workload } from "../workloads/workload.ts";
 
 export interface Options extends Size {
-  readonly workloads: readonly Workload[];
+  readonly workloads: readonly string[];
   readonly smallRows: number;
   readonly times: number;
   readonly tailBatches: number;
@@ -13,5 +13,6 @@ export interface Options extends Size {
   readonly memory: string;
 }
 
-/** One measurement, which reports its own missed targets. */
-export type Part = (options: Options) => Promise<Findings>;
+export function workloadsNamed(names: readonly string[]): Workload[] {
+  return HEADLINE.filter(({ name }) => names.includes(name));
+}

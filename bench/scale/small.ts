@@ -3,13 +3,14 @@ import { mean } from "../harness/statistics.ts";
 import { duckdbDelta } from "../peers/duckdb-delta.ts";
 import { expectAgreement, measure, speedUp } from "../peers/measure.ts";
 import type { Options } from "./options.ts";
+import { workloadsNamed } from "./options.ts";
 
 const LEAST_SPEED_UP = 4;
 
 /** Small batches, where fixed costs decide. */
 export async function small({ workloads, rows, batches, smallRows }: Options): Promise<Findings> {
   const lines = [];
-  for (const workload of workloads) {
+  for (const workload of workloadsNamed(workloads)) {
     const result = await measure(workload, { rows, batches, batchRows: smallRows }, [duckdbDelta]);
     const ratio = speedUp(result, duckdbDelta);
     expectAgreement(result);

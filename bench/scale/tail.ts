@@ -3,13 +3,14 @@ import { type Findings, rounded, target } from "../harness/report.ts";
 import { median, quantile } from "../harness/statistics.ts";
 import { loadAndBuild, sendBatches } from "../workloads/arrayview.ts";
 import type { Options } from "./options.ts";
+import { workloadsNamed } from "./options.ts";
 
 const MOST_OVER_MEDIAN = 4;
 
 /** The slowest batches of a long run. The array grows as it goes, so the medians of its first and last tenths are shown too. */
 export async function tail({ workloads, rows, tailBatches, batchRows }: Options): Promise<Findings> {
   const lines = [];
-  for (const workload of workloads) {
+  for (const workload of workloadsNamed(workloads)) {
     const { batches, rowsAfter } = await workload.input({ rows, batches: tailBatches, batchRows });
     const { batchMs } = await onCluster(async (session) => {
       await loadAndBuild(session, workload, [rowsAfter(0)]);

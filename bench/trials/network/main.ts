@@ -1,13 +1,15 @@
-/** `npm run trial:network`: a cluster with two copies across network namespaces, under partitions, loss and delay. It needs root. */
+/** A cluster with two copies across network namespaces, under partitions, loss and delay. It needs root. */
 
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { Command, Option } from "commander";
+import { Command } from "commander";
 import { wholeNumber } from "../../../cli/options.ts";
 import { formatTable, print } from "../../../cli/terminal.ts";
+import { someOfOption } from "../../harness/command.ts";
 import { MACHINE, skip } from "../../harness/report.ts";
 import type { Row } from "../../workloads/fingerprint.ts";
-import { type DataOptions, readRevisions, withDataOptions } from "../../workloads/socal.ts";
+import { type DataOptions, type Revision, readRevisions, withDataOptions } from "../../workloads/socal.ts";
+import { namesOf } from "../../workloads/workload.ts";
 import { FLAT_OUT, Revisions } from "../revisions.ts";
 import { interrupted, part } from "../trial.ts";
 import { Workload } from "../workload.ts";
@@ -16,28 +18,37 @@ import { FAULTS } from "./faults.ts";
 import { type Hosted, onHostedCluster } from "./hosted-cluster.ts";
 import { isInPrivateNamespace, missingPackages } from "./lab.ts";
 
-const NAMES = FAULTS.map(({ name }) => name);
-/** Tells the copy of this process that it is one, so that it never starts another. */
+/** The command runs itself again in a new network namespace, with this variable set. */
 const INSIDE = "ARRAYVIEW_TRIAL_INSIDE";
 
-const options = withDataOptions(new Command("npm run trial:network --"))
-  .option("--seconds <count>", "how long each fault lasts; a stall of over 10 is a miss", wholeNumber(1, 120), 30)
-  .option("--rounds <count>", "how often each is inflicted", wholeNumber(1), 1)
-  .addOption(new Option("--only <faults...>", "inflict just these").choices(NAMES).default(NAMES))
-  .parse()
-  .opts<{ seconds: number; rounds: number; only: string[] } & DataOptions>();
-const revisions = readRevisions(options);
-
-if (process.env[INSIDE] && isInPrivateNamespace()) {
-  print(`a coordinator and three nodes, each on a host of its own, with secrets; ${MACHINE}`);
-  await part(`Each fault lasts ${options.seconds} s`, () => onHostedCluster(endureAll));
-} else if (process.env[INSIDE]) {
-  skip("a new network namespace is not private here");
-} else {
-  await runInPrivateNamespace();
+interface Options extends DataOptions {
+  readonly seconds: number;
+  readonly rounds: number;
+  readonly only: readonly string[];
 }
 
-async function endureAll(on: Hosted): Promise<void> {
+export default withDataOptions(new Command())
+  .option("--seconds <count>", "how long each fault lasts; a stall of over 10 is a miss", wholeNumber(1, 120), 30)
+  .option("--rounds <count>", "how often each is inflicted", wholeNumber(1), 1)
+  .addOption(someOfOption("--only <faults...>", "inflict just these", namesOf(FAULTS)))
+  .action(run);
+
+async function run(options: Options): Promise<void> {
+  const revisions = readRevisions(options);
+
+  if (process.env[INSIDE] && isInPrivateNamespace()) {
+    print(`a coordinator and three nodes, each on a host of its own, with secrets; ${MACHINE}`);
+    await part(`Each fault lasts ${options.seconds} s`, () =>
+      onHostedCluster((on) => endureAll(on, revisions, options)),
+    );
+  } else if (process.env[INSIDE]) {
+    skip("a new network namespace is not private here");
+  } else {
+    await runInPrivateNamespace();
+  }
+}
+
+async function endureAll(on: Hosted, revisions: readonly Revision[], options: Options): Promise<void> {
   const script = await Revisions.create(on.session, revisions);
   await Workload.during(on.session, script, FLAT_OUT, async (workload) => {
     const rows: Row[] = [];

@@ -1,4 +1,4 @@
-/** `npm run trial:soak`: under a steady load, memory, open files, the disks and a batch's time stay flat. */
+/** Under a long, steady load, memory, open files, the disks and a batch's time must stay flat. */
 
 import { existsSync } from "node:fs";
 import { Command } from "commander";
@@ -19,19 +19,31 @@ const SAMPLE_MS = 1000;
 const SAMPLES_PER_NUISANCE = 5;
 const READ_MS = 2000;
 
-const { minutes, rows, batchMs, seed } = new Command("npm run trial:soak --")
+interface Options {
+  readonly minutes: number;
+  readonly rows: number;
+  readonly batchMs: number;
+  readonly seed: number;
+}
+
+export default new Command()
   .option("--minutes <count>", "how long; under ten, heaps may still be growing", wholeNumber(1), 30)
   .option("--rows <count>", "the array's size", wholeNumber(50 * BATCH_ROWS), 200_000)
   .option("--batch-ms <count>", "from one batch to the next", wholeNumber(0), 500)
   .option("--seed <number>", "of the rows", wholeNumber(0), 1)
-  .parse()
-  .opts<{ minutes: number; rows: number; batchMs: number; seed: number }>();
-if (!existsSync("/proc/self/fd")) skip("it measures processes through Linux's /proc");
+  .action(run);
 
-print(`three nodes, two copies, two views, and batches of ${counted(BATCH_ROWS, "row")}; seed ${seed}; ${MACHINE}`);
-await part(`${counted(rows, "row")} for ${counted(minutes, "minute")}`, () => onSupervisedCluster(2, soak));
+async function run(options: Options): Promise<void> {
+  const { minutes, rows, seed } = options;
+  if (!existsSync("/proc/self/fd")) skip("it measures processes through Linux's /proc");
 
-async function soak(on: Supervised): Promise<void> {
+  print(`three nodes, two copies, two views, and batches of ${counted(BATCH_ROWS, "row")}; seed ${seed}; ${MACHINE}`);
+  await part(`${counted(rows, "row")} for ${counted(minutes, "minute")}`, () =>
+    onSupervisedCluster(2, (on) => soak(on, options)),
+  );
+}
+
+async function soak(on: Supervised, { minutes, rows, batchMs, seed }: Options): Promise<void> {
   const churn = await Churn.create(on.session, rows, seededRandom(seed));
   const liveBytes = await measureLiveBytes(on);
   const nuisance = new Nuisance(on.session, churn);

@@ -1,0 +1,44 @@
+/**
+ * `npm run bench -- [NAME] [options]` runs one benchmark, by default the comparison with the peers.
+ *
+ * To add one, write a file or a folder whose default export is a `Command`, and give it a line below. It may build on
+ * `harness/` (clusters, timing, tables, figures), `workloads/` (data and views) and `peers/`, but not on another benchmark.
+ */
+import type { Command } from "commander";
+
+type Benchmark = readonly [load: () => Promise<{ default: Command }>, summary: string];
+
+const COMPARISON: Benchmark = [() => import("./compare/main.ts"), "arrayview beside SciPy, DuckDB and PostgreSQL"];
+
+const BENCHMARKS = new Map<string, Benchmark>([
+  ["memory", [() => import("./memory/main.ts"), "an array several times the size of the nodes' memory"]],
+  ["scale", [() => import("./scale/main.ts"), "small batches, large arrays, long runs, loading and more nodes"]],
+  ["profile", [() => import("./profile/main.ts"), "the functions in which a cluster spends its time"]],
+  ["views", [() => import("./views.ts"), "what a batch costs under other kinds of view"]],
+  ["queries", [() => import("./queries.ts"), "similarity queries by the join, from a view, and as auto chooses"]],
+  ["indexes", [() => import("./indexes/main.ts"), "what indexes gain, and what building and keeping them costs"]],
+  ["layouts", [() => import("./layouts/main.ts"), "what layouts gain as queries drift, and what they cost a batch"]],
+  ["doctor", [() => import("./doctor/main.ts"), "the doctor's overhead, false alarms, advice and forecasts"]],
+  ["lab", [() => import("./lab/main.ts"), "injects faults into clusters, and rewrites the doctor's model from them"]],
+  ["planner", [() => import("./planner/main.ts"), "the planner's speed, and how near it comes to the optimum"]],
+  ["experiments", [() => import("./experiments/main.ts"), "the paper's five experiments, and their figures"]],
+  ["cones", [() => import("./cones.ts"), "the cone searches of Q3C's regression tests"]],
+  ["kills", [() => import("./trials/kills/main.ts"), "kills processes at random; no batch may be lost or doubled"]],
+  ["network", [() => import("./trials/network/main.ts"), "partitions, packet loss and delay; it needs root"]],
+  ["soak", [() => import("./trials/soak/main.ts"), "a long, steady load, under which memory and disks must not grow"]],
+]);
+
+const args = process.argv.slice(2);
+const named = BENCHMARKS.get(args[0]);
+const [load, summary] = named ?? COMPARISON;
+const { default: command } = await load();
+
+if (!named) {
+  const lines = [...BENCHMARKS].map(([name, [, summary]]) => `  ${name.padEnd(13)}${summary}`);
+  command.addHelpText("after", `\nOther benchmarks, as npm run bench -- NAME [--help]:\n${lines.join("\n")}`);
+}
+await command
+  .name(named ? `npm run bench -- ${args[0]}` : "npm run bench --")
+  .description(`${summary}\nIt exits with 1 if an answer is wrong or a target is missed.`)
+  .showHelpAfterError("(add --help for the choices)")
+  .parseAsync(args.slice(named ? 1 : 0), { from: "user" });

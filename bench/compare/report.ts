@@ -2,7 +2,7 @@
 
 import { formatTable } from "../../cli/terminal.ts";
 import { BATCH_STEPS } from "../../shared/protocol/api.ts";
-import { rounded } from "../harness/report.ts";
+import { type Line, rounded } from "../harness/report.ts";
 import { geometricMean, mean, median } from "../harness/statistics.ts";
 import { type Measurement, type PeerResult, speedUp } from "../peers/measure.ts";
 import type { Peer } from "../peers/peer.ts";
@@ -10,7 +10,6 @@ import { HEADLINE } from "../workloads/generated.ts";
 import { namesOf } from "../workloads/workload.ts";
 
 type Figure = (result: Measurement) => number | undefined;
-type Line = (string | number)[];
 
 export function headlineOf(results: readonly Measurement[]): Measurement[] {
   return results.filter(({ workload }) => namesOf(HEADLINE).includes(workload));

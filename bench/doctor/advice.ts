@@ -3,7 +3,7 @@
 import { Session } from "../../client/session.ts";
 import type { Finding } from "../../shared/protocol/doctor.ts";
 import { inScratchFolder } from "../harness/cluster.ts";
-import { type Findings, rounded, target } from "../harness/report.ts";
+import { type Findings, type Line, rounded, target } from "../harness/report.ts";
 import { mean } from "../harness/statistics.ts";
 import { loadAndBuild, sendBatches } from "../workloads/arrayview.ts";
 import { SKY } from "../workloads/generated.ts";
@@ -31,7 +31,7 @@ const SETUPS: readonly Setup[] = [
 ];
 
 export async function advice(): Promise<Findings> {
-  const rows: (string | number)[][] = [];
+  const rows: Line[] = [];
   for (const setup of SETUPS) {
     const { beforeMs, afterMs, given } = await inScratchFolder((folder) => follow(setup, folder));
     const expected = rounded(

@@ -3,15 +3,13 @@
  * its disks hold after each, and how long each took, is dated by when the revision was published.
  */
 
-import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { Session } from "../../client/session.ts";
 import { forecasterOf, type Point } from "../../coordinator/doctor/forecast/holt.ts";
-import { sumOf, upTo } from "../../shared/collections.ts";
+import { upTo } from "../../shared/collections.ts";
 import { must } from "../../shared/errors.ts";
 import type { BatchResult } from "../../shared/protocol/api.ts";
-import { inScratchFolder } from "../harness/cluster.ts";
-import { type Findings, rounded, target } from "../harness/report.ts";
+import { bytesOfFiles, onCluster } from "../harness/cluster.ts";
+import { type Findings, inPercent, rounded, target } from "../harness/report.ts";
 import { mean } from "../harness/statistics.ts";
 import { createQuakes, QUAKE_COLUMNS, rowOf } from "../workloads/quake-model.ts";
 import { readRevisionDates, readRevisions } from "../workloads/socal.ts";
@@ -20,6 +18,8 @@ const DAY_MS = 86_400_000;
 const HORIZONS_DAYS = [7, 30];
 /** The first forecast is made from so many revisions. */
 const FIRST_ORIGIN = 60;
+/** The files that a node counts when it reports its use of the disk. */
+const STORED = /(runs|views)-\d+$/;
 
 export async function forecasts({ data }: { data: string }): Promise<Findings> {
   const series = await replay(join(data, "geo"));
@@ -27,7 +27,7 @@ export async function forecasts({ data }: { data: string }): Promise<Findings> {
     HORIZONS_DAYS.map((days) => {
       const { count, ours, last, line, inside } = backTest(points, days * DAY_MS);
       if (name === "disk, kB") target(ours < last, `the forecast of ${days} days is no better than the last value`);
-      return [name, days, count, ...[ours, last, line].map((error) => rounded(error, 1)), rounded(100 * inside, 0)];
+      return [name, days, count, ...[ours, last, line].map((error) => rounded(error, 1)), inPercent(inside)];
     }),
   );
   const columns = [
@@ -68,28 +68,17 @@ function backTest(
 
 function replay(data: string): Promise<Record<string, Point[]>> {
   const [revisions, dates] = [readRevisions({ data, revisions: Infinity }), readRevisionDates(data)];
-  return inScratchFolder(async (folder) => {
-    const session = await Session.onFolder(folder);
+  return onCluster(async (session, _, folder) => {
     const [disk, rows, batch]: Point[][] = [[], [], []];
-    try {
-      await session.sql(Object.values(createQuakes("quakes")).join("; "));
-      for (const [i, revision] of revisions.entries()) {
-        const text = [`op,${QUAKE_COLUMNS}`, ...revision.map(({ op, quake }) => [op, ...rowOf(quake)])].join("\n");
-        const call = { path: "/v1/arrays/quakes/batches?mode=changes", body: { type: "text/csv", parts: [text] } };
-        batch.push({ ms: dates[i], value: (await session.http.json<BatchResult>(call)).report.totalMs });
-        rows.push({ ms: dates[i], value: (await session.status()).arrays[0].rows });
-        disk.push({ ms: dates[i], value: (await storedIn(folder)) / 1000 });
-      }
-    } finally {
-      await session.close();
+    await session.sql(Object.values(createQuakes("quakes")).join("; "));
+    for (const [i, revision] of revisions.entries()) {
+      const text = [`op,${QUAKE_COLUMNS}`, ...revision.map(({ op, quake }) => [op, ...rowOf(quake)])].join("\n");
+      const call = { path: "/v1/arrays/quakes/batches?mode=changes", body: { type: "text/csv", parts: [text] } };
+      batch.push({ ms: dates[i], value: (await session.http.json<BatchResult>(call)).report.totalMs });
+      rows.push({ ms: dates[i], value: (await session.status()).arrays[0].rows });
+      disk.push({ ms: dates[i], value: bytesOfFiles(folder, STORED) / 1000 });
     }
+
     return { "disk, kB": disk, rows, "a batch, ms": batch };
   });
-}
-
-/** As the nodes count it. */
-async function storedIn(folder: string): Promise<number> {
-  const names = (await readdir(folder, { recursive: true })).filter((name) => /(runs|views)-\d+$/.test(name));
-  const sizes = await Promise.all(names.map((name) => stat(join(folder, name)).catch(() => undefined)));
-  return sumOf(sizes, (each) => each?.size ?? 0);
 }

@@ -5,7 +5,7 @@ import type { Session } from "../../client/session.ts";
 import type { Finding } from "../../shared/protocol/doctor.ts";
 import { onCluster } from "../harness/cluster.ts";
 import { hasItsFile } from "../harness/data.ts";
-import { type Findings, target } from "../harness/report.ts";
+import { type Findings, type Line, target } from "../harness/report.ts";
 import { loadAndBuild, readAnswer, sendBatches } from "../workloads/arrayview.ts";
 import { allWorkloads } from "../workloads/registry.ts";
 
@@ -13,7 +13,7 @@ const SIZE = { rows: 2_000_000, batches: 40, batchRows: 20_000 };
 const ASKING_MS = 200;
 
 export async function healthy({ data }: { data: string }): Promise<Findings> {
-  const rows: (string | number)[][] = [];
+  const rows: Line[] = [];
   for (const workload of allWorkloads(data).filter(hasItsFile)) {
     const { batches, rowsAfter } = await workload.input(SIZE);
     const reports = await onCluster((session) =>

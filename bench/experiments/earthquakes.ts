@@ -1,8 +1,8 @@
-import { readFile } from "node:fs/promises";
-import { gunzipSync } from "node:zlib";
 import { upTo } from "../../shared/collections.ts";
 import { sliceRows, tableOfRows } from "../../shared/columns/table.ts";
 import { toArrowStream } from "../../shared/columns/to-arrow.ts";
+import { readCsv } from "../harness/data.ts";
+import { namesOf } from "../workloads/workload.ts";
 import type { Workload } from "./workloads.ts";
 
 const FIELDS = [
@@ -23,14 +23,9 @@ export function earthquakes(path: string): Workload {
       ON a.time = b.time AND a.lon = b.lon AND a.lat = b.lat
       WITH SHAPE SPHERE(2 km) OVER (lon, lat) AND BOX(-30 days:0) OVER (time) GROUP BY a.evid`,
     async data(batches) {
-      const lines = gunzipSync(await readFile(path))
-        .toString()
-        .trim()
-        .split("\n");
-      const rows = lines.slice(1, 1 + ROWS + batches * BATCH_ROWS).map((line) => {
-        const [time, lat, lon, , , , evid] = line.split(",");
-        return [1000 * Date.parse(time), Number(lat), Number(lon), Number(evid)];
-      });
+      const rows = readCsv(path, namesOf(FIELDS))
+        .slice(0, ROWS + batches * BATCH_ROWS)
+        .map(([time, ...numbers]) => [1000 * Date.parse(time), ...numbers.map(Number)]);
       const table = tableOfRows(
         FIELDS.map(({ type }) => type),
         rows,

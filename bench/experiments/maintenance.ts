@@ -1,10 +1,10 @@
 /** The paper's first two experiments: what each batch costs under each strategy, and what planning it takes. */
 
-import { formatTable, note, print } from "../../cli/terminal.ts";
+import { note, print } from "../../cli/terminal.ts";
 import type { Session } from "../../client/session.ts";
 import { upTo } from "../../shared/collections.ts";
 import { must } from "../../shared/errors.ts";
-import { rounded, target } from "../harness/report.ts";
+import { inPercent, printFindings, rounded, target } from "../harness/report.ts";
 import { median } from "../harness/statistics.ts";
 import { FOUR, meanOf, type Race, type Run, race, type Sample, type Strategy, settled } from "./race.ts";
 import type { Figure, Panel } from "./svg.ts";
@@ -33,7 +33,7 @@ export async function maintenance(session: Session, workloads: readonly Workload
   printTable(races);
   for (const [workload, own] of races) checkTargets(workload, own);
   const error = errorOf([...races.values()].flatMap((own) => settled(runOf(own, "reassign"))));
-  print(`the median error of the predicted makespan, over all those batches under reassign: ${percent(error)}%`);
+  print(`the median error of the predicted makespan, over all those batches under reassign: ${inPercent(error)}%`);
   target(error < MOST.error, "the cost model errs too much");
   return figuresOf(races);
 }
@@ -48,10 +48,6 @@ function errorOf(samples: readonly Sample[]): number {
 
 function planShareOf(run: Run): number {
   return meanOf(run, "planMs") / meanOf(run, "totalMs");
-}
-
-function percent(share: number): number {
-  return rounded(100 * share, 0);
 }
 
 /** Over that of the better static placement. */
@@ -71,13 +67,17 @@ function printTable(races: ReadonlyMap<Workload, Race>): void {
       strategy,
       ...[meanOf(run, "measuredLoadMs"), meanOf(run, "wallMs"), meanOf(run, "bytesSent") / 1000].map(Math.round),
       rounded(meanOf(run, "chunksMoved"), 1),
-      percent(planShareOf(run)),
-      percent(errorOf(settled(run))),
+      inPercent(planShareOf(run)),
+      inPercent(errorOf(settled(run))),
       rounded(run.largestShare, 2),
     ]),
   );
   const figures = ["makespan, ms", "wall, ms", "sent, kB", "moves", "planning, %", "median error, %", "largest share"];
-  print(formatTable(["workload", "strategy", ...figures], rows));
+  printFindings({
+    title: "The mean batch, once the window is full",
+    columns: ["workload", "strategy", ...figures],
+    rows,
+  });
 }
 
 function checkTargets({ name, kind }: Workload, own: Race): void {
@@ -89,7 +89,7 @@ function checkTargets({ name, kind }: Workload, own: Race): void {
     kind !== "wide" || bytes <= MOST.wideBytes,
     `${name}: nodes send ${rounded(bytes, 2)} of the bytes of static hash`,
   );
-  target(planShareOf(run) < MOST.planShare, `${name}: planning takes ${percent(planShareOf(run))}% of a batch`);
+  target(planShareOf(run) < MOST.planShare, `${name}: planning takes ${inPercent(planShareOf(run))}% of a batch`);
   target(kind === "hot" || run.largestShare <= MOST.storageShare, `${name}: a node holds too much`);
 }
 

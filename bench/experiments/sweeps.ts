@@ -1,9 +1,12 @@
 /** The paper's other three experiments, each of which varies one thing. */
-import { formatTable, note, print } from "../../cli/terminal.ts";
+
+import { note } from "../../cli/terminal.ts";
 import type { Session } from "../../client/session.ts";
 import { SEQUENCES } from "../../datasets/sequences.ts";
 import { sumOf } from "../../shared/collections.ts";
+import { printFindings } from "../harness/report.ts";
 import { GEO_SUITE, raceQueries } from "../workloads/query-race.ts";
+import { namesOf } from "../workloads/workload.ts";
 import { FOUR, meanOf, type Race, type Run, race } from "./race.ts";
 import type { Figure, Panel } from "./svg.ts";
 import { generated, PTF } from "./workloads.ts";
@@ -66,7 +69,7 @@ function panelOf(title: string, races: ReadonlyMap<string, Race>, figure: (run: 
 function printed(figure: Figure): Figure {
   for (const { title, labels, series } of figure.panels) {
     const rows = labels.map((label, i) => [label, ...series.map(({ values }) => Math.round(values[i]))]);
-    print(`\n${figure.title}: ${title}\n${formatTable(["", ...series.map(({ name }) => name)], rows)}`);
+    printFindings({ title: `${figure.title}: ${title}`, columns: ["", ...namesOf(series)], rows });
   }
   return figure;
 }

@@ -1,11 +1,13 @@
 /** Throwaway clusters of real processes, and what they use of the machine. */
-import { rmSync } from "node:fs";
+
+import { readdirSync, rmSync, statSync } from "node:fs";
 import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { Session } from "../../client/session.ts";
 import type { Dataset } from "../../datasets/dataset.ts";
 import { type ClusterOptions, LocalCluster } from "../../launcher/local-cluster.ts";
+import { sumOf } from "../../shared/collections.ts";
 import { toArrowStream } from "../../shared/columns/to-arrow.ts";
 
 const scratchFolders = new Set<string>();
@@ -51,4 +53,10 @@ export function peakBytesOf({ processes }: LocalCluster): Promise<number[]> {
       return Number(/VmHWM:\s*(\d+) kB/.exec(status)?.[1]) * 1024;
     }),
   );
+}
+
+/** The size of all under `folder` whose name matches. A file that the cluster removes meanwhile counts as empty. */
+export function bytesOfFiles(folder: string, name = /./): number {
+  const paths = readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((path) => name.test(basename(path)));
+  return sumOf(paths, (path) => statSync(join(folder, path), { throwIfNoEntry: false })?.size ?? 0);
 }

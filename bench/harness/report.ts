@@ -21,6 +21,10 @@ export function rounded(figure: number, digits: number): number {
   return Number(figure.toFixed(digits));
 }
 
+export function inPercent(share: number, digits = 0): number {
+  return rounded(100 * share, digits);
+}
+
 export function seconds(ms: number): number {
   return rounded(ms / 1000, 1);
 }

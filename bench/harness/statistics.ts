@@ -1,4 +1,9 @@
+/**
+ * The targets are judged with these, and not with d3-array's, which would be more lenient: its mean skips a NaN, and its
+ * quantile interpolates, which lowers a 99th percentile.
+ */
 import { sumOf } from "../../shared/collections.ts";
+
 export function mean(times: readonly number[]): number {
   return sumOf(times, (ms) => ms) / times.length;
 }

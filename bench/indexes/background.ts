@@ -5,7 +5,7 @@ import { sumOf, upTo } from "../../shared/collections.ts";
 import { toArrowStream } from "../../shared/columns/to-arrow.ts";
 import { loadDataset, onCluster } from "../harness/cluster.ts";
 import { SEED } from "../harness/data.ts";
-import { type Findings, rounded, target } from "../harness/report.ts";
+import { type Findings, inPercent, rounded, target } from "../harness/report.ts";
 import { mean } from "../harness/statistics.ts";
 import { timed } from "../harness/timing.ts";
 import { loadDetections, nameOf } from "./detections.ts";
@@ -58,13 +58,13 @@ export function background({ millions, names }: { millions: number; names?: bool
             `${name} ${gapMs > 0 ? `${gapMs} ms apart` : "back to back"}, ${fill}`,
             onMs / offMs - 1,
           ];
-          target(slowdown < MOST_SLOWDOWN, `builds slow ${what} by ${rounded(100 * slowdown, 1)}%`);
+          target(slowdown < MOST_SLOWDOWN, `builds slow ${what} by ${inPercent(slowdown, 1)}%`);
           target(built > 0, `nothing was built beside ${what}`);
           lines.push([
             what,
             rounded(offMs, 1),
             rounded(onMs, 1),
-            rounded(100 * slowdown, 1),
+            inPercent(slowdown, 1),
             rounded((built * rows) / 1000 / SPELL_MS, 2),
           ]);
         }

@@ -3,7 +3,7 @@ import { upTo } from "../../shared/collections.ts";
 import { randomInteger, seededRandom } from "../../shared/runtime/random.ts";
 import { inScratchFolder, onCluster } from "../harness/cluster.ts";
 import { SEED } from "../harness/data.ts";
-import { type Findings, rounded, target } from "../harness/report.ts";
+import { type Findings, rounded, seconds, target } from "../harness/report.ts";
 import { median } from "../harness/statistics.ts";
 import { timed } from "../harness/timing.ts";
 import { DUCKDB_VERSION, DuckDb } from "../peers/duckdb.ts";
@@ -67,12 +67,7 @@ export async function lookups({ millions }: { millions: number }): Promise<Findi
       `the ${what} is ${rounded(speedUp, 1)} times as fast, not ${LEAST_SPEED_UP[kind]}`,
     );
     const times = [plain.ms, indexed.ms, speedUp, theirs[i].plain.ms, theirs[i].indexed.ms];
-    return [
-      what,
-      ...times.map((ms) => rounded(ms, ms < 10 ? 2 : 0)),
-      rounded(buildMs / 1000, 1),
-      rounded(theirs[i].buildMs / 1000, 1),
-    ];
+    return [what, ...times.map((ms) => rounded(ms, ms < 10 ? 2 : 0)), seconds(buildMs), seconds(theirs[i].buildMs)];
   });
   return {
     title: `${rows} rows, ${DETECTIONS_EACH} for each key; joins have ${KEYS} keys. Medians in ms: ours over HTTP, and ${DUCKDB_VERSION}'s in this process`,

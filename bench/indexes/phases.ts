@@ -1,5 +1,6 @@
+import { sum } from "d3-array";
 import type { Session } from "../../client/session.ts";
-import { sumOf, upTo } from "../../shared/collections.ts";
+import { upTo } from "../../shared/collections.ts";
 import { numberColumn } from "../../shared/columns/column.ts";
 import { toArrowStream } from "../../shared/columns/to-arrow.ts";
 import { type Random, randomInteger, seededRandom } from "../../shared/runtime/random.ts";
@@ -84,5 +85,5 @@ async function play(session: Session, policy: (typeof POLICIES)[string]) {
     const held = (await session.status()).indexes.filter(({ state }) => state !== "dropped");
     stale += Number(held.some(({ column }) => column === FAVOURITES[phase - 1]));
   }
-  return { counts, total: sumOf(counts, (count) => count), stale };
+  return { counts, total: sum(counts), stale };
 }

@@ -2,7 +2,7 @@ import { FILLS } from "../../coordinator/idle/fill.ts";
 import { upperBound } from "../../coordinator/idle/knapsack.ts";
 import { sumOf, upTo } from "../../shared/collections.ts";
 import { seededRandom } from "../../shared/runtime/random.ts";
-import { type Findings, rounded, target } from "../harness/report.ts";
+import { type Findings, inPercent, rounded, target } from "../harness/report.ts";
 import { mean } from "../harness/statistics.ts";
 
 const SLOTS = 1000;
@@ -23,14 +23,8 @@ export async function slots(): Promise<Findings> {
       return sumOf(fill([slotMs], chores), ({ gain }) => gain) / upperBound(chores, slotMs);
     });
     const worst = Math.min(...shares);
-    if (name === "knapsack")
-      target(worst >= LEAST_SHARE, `a knapsack has only ${rounded(100 * worst, 1)}% of its bound`);
-    return [
-      name,
-      rounded(100 * mean(shares), 1),
-      rounded(100 * worst, 1),
-      rounded((performance.now() - startMs) / SLOTS, 2),
-    ];
+    if (name === "knapsack") target(worst >= LEAST_SHARE, `a knapsack has only ${inPercent(worst, 1)}% of its bound`);
+    return [name, inPercent(mean(shares), 1), inPercent(worst, 1), rounded((performance.now() - startMs) / SLOTS, 2)];
   });
   return {
     title: `${SLOTS} slots of 40 to 100 ms, each with 120 chores of 1 to 21 ms from three indexes`,

@@ -1,5 +1,5 @@
 import { onCluster } from "../harness/cluster.ts";
-import { type Findings, rounded, target } from "../harness/report.ts";
+import { type Findings, inPercent, rounded, target } from "../harness/report.ts";
 import { SKY } from "../workloads/generated.ts";
 import { BATCHES_PER_BLOCK, loadTwins, raceTwins } from "../workloads/twins.ts";
 
@@ -30,8 +30,8 @@ export async function upkeep(): Promise<Findings> {
     );
     for (const [how, { plainMs, tunedMs, slowdown }] of Object.entries(results)) {
       const what = `${hasView ? "with" : "without"} a view, ${how}`;
-      target(slowdown < MOST_SLOWDOWN, `an index slows batches ${what} by ${rounded(100 * slowdown, 0)}%`);
-      rows.push([what, rounded(plainMs, 1), rounded(tunedMs, 1), rounded(100 * slowdown, 1)]);
+      target(slowdown < MOST_SLOWDOWN, `an index slows batches ${what} by ${inPercent(slowdown)}%`);
+      rows.push([what, rounded(plainMs, 1), rounded(tunedMs, 1), inPercent(slowdown, 1)]);
     }
   }
   return {

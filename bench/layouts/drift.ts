@@ -12,7 +12,7 @@ import { randomInteger, seededRandom } from "../../shared/runtime/random.ts";
 import type { JsonValue } from "../../shared/values/display.ts";
 import { onCluster } from "../harness/cluster.ts";
 import { hasItsFile, SEED } from "../harness/data.ts";
-import { type Findings, rounded, target } from "../harness/report.ts";
+import { type Findings, inPercent, rounded, seconds, target } from "../harness/report.ts";
 import { median } from "../harness/statistics.ts";
 import { timed, timedEach } from "../harness/timing.ts";
 import { type Catalogue, cataloguesIn } from "./catalogues.ts";
@@ -44,21 +44,21 @@ export async function drift({ data, phaseQueries }: { data: string; phaseQueries
     results.push(...(await onCluster((session) => race(session, catalogue, phaseQueries), { memory: "3GB" })));
   const gainOf = ({ ours, single }: { ours: number; single: number }): number => 1 - ours / single;
   const best = Math.max(...results.filter(({ sequence }) => sequence === "drifting").map(gainOf));
-  target(best >= LEAST_GAIN, `the best gain over a single layout is ${rounded(100 * best, 0)}%`);
+  target(best >= LEAST_GAIN, `the best gain over a single layout is ${inPercent(best)}%`);
   for (const result of results.filter(({ sequence }) => sequence === "steady"))
-    target(-gainOf(result) <= MOST_STEADY_LOSS, `steady ${result.name} loses ${rounded(-100 * gainOf(result), 0)}%`);
+    target(-gainOf(result) <= MOST_STEADY_LOSS, `steady ${result.name} loses ${inPercent(-gainOf(result))}%`);
   return {
     title: `Seconds for 4 phases of ${phaseQueries} queries that each want ${100 * WANTED_SHARE}% of the rows, reorganisations included`,
     columns: ["", "position", "greedy", "optimum", "best single", "which is", "ours", "gain, %", "switches", "α"],
     rows: results.map((result) => {
       const { name, sequence, position, greedy, optimum, single, layout, ours, switches, alpha } = result;
-      const seconds = (...times: number[]): number[] => times.map((ms) => rounded(ms / 1000, 1));
+
       return [
         `${name}, ${sequence}`,
-        ...seconds(position, greedy, optimum, single),
+        ...[position, greedy, optimum, single].map(seconds),
         layout,
-        ...seconds(ours),
-        rounded(100 * gainOf(result), 0),
+        seconds(ours),
+        inPercent(gainOf(result)),
         switches,
         rounded(alpha, 1),
       ];

@@ -1,7 +1,7 @@
 import { upTo } from "../../shared/collections.ts";
 import { numbersOf } from "../../shared/columns/table.ts";
 import { onCluster } from "../harness/cluster.ts";
-import { type Findings, rounded, target } from "../harness/report.ts";
+import { type Findings, inPercent, rounded, target } from "../harness/report.ts";
 import { HEADLINE } from "../workloads/generated.ts";
 import { BATCHES_PER_BLOCK, loadTwins, raceTwins } from "../workloads/twins.ts";
 
@@ -36,8 +36,8 @@ export async function joins(): Promise<Findings> {
       { memory: "3GB" },
     );
     for (const [turn, { plainMs, tunedMs, slowdown }] of results.entries()) {
-      target(slowdown <= MOST_SLOWDOWN, `${layouts[turn]} slows ${workload.name} by ${rounded(100 * slowdown, 0)}%`);
-      rows.push([workload.name, layouts[turn], rounded(plainMs, 1), rounded(tunedMs, 1), rounded(100 * slowdown, 1)]);
+      target(slowdown <= MOST_SLOWDOWN, `${layouts[turn]} slows ${workload.name} by ${inPercent(slowdown)}%`);
+      rows.push([workload.name, layouts[turn], rounded(plainMs, 1), rounded(tunedMs, 1), inPercent(slowdown, 1)]);
     }
   }
   return {

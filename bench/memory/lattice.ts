@@ -1,3 +1,4 @@
+import { sum } from "d3-array";
 import { upTo } from "../../shared/collections.ts";
 import { type Column, numberColumn, stringColumn } from "../../shared/columns/column.ts";
 import { toArrowStream } from "../../shared/columns/to-arrow.ts";
@@ -53,7 +54,7 @@ export class Lattice {
   /** The view's row for a cell, if it has one. */
   viewRowsAt(cell: number): [n: number, total: number][] {
     const values = this.around(cell).flatMap((other) => this.valueAt(other) ?? []);
-    return this.valueAt(cell) === null ? [] : [[values.length, values.reduce((sum, value) => sum + value)]];
+    return this.valueAt(cell) === null ? [] : [[values.length, sum(values)]];
   }
 
   /** The array's rows and the sum of `v`; the sums of the view's `n` and `total`. */

@@ -6,7 +6,7 @@ import type loadHighs from "highs";
 import { print } from "../../cli/terminal.ts";
 import { OBJECTIVE, programOf } from "../../coordinator/planner/program.ts";
 import { upTo } from "../../shared/collections.ts";
-import { type Findings, MACHINE, printFindings, rounded, target } from "../harness/report.ts";
+import { type Findings, inPercent, MACHINE, printFindings, rounded, target } from "../harness/report.ts";
 import { median } from "../harness/statistics.ts";
 import { timedEach } from "../harness/timing.ts";
 import { heuristicMs, type Problem, problemOf } from "./problems.ts";
@@ -72,7 +72,7 @@ function againstOptimum(highs: Highs): Findings {
       problemOf(0, width, height, nodes).pairs.length,
       nodes,
       own.length,
-      ...[median(own), Math.max(...own)].map((gap) => rounded(100 * gap, 1)),
+      ...[median(own), Math.max(...own)].map((gap) => inPercent(gap, 1)),
     ];
   });
   target(median(gaps) <= MOST_MEDIAN_GAP, "the heuristic is too far from the optimum");
@@ -87,7 +87,7 @@ function againstLowerBound(highs: Highs): Findings {
       const { ObjectiveValue } = highs.solve(textOf(problem, false));
       return heuristicMs(problem) / ObjectiveValue - 1;
     });
-    return [problemOf(0, side, side, 8).pairs.length, 8, rounded(100 * median(own), 1)];
+    return [problemOf(0, side, side, 8).pairs.length, 8, inPercent(median(own), 1)];
   });
   return {
     title: "against a lower bound, on 5 larger instances",

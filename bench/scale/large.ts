@@ -8,7 +8,7 @@ import { upTo } from "../../shared/collections.ts";
 import { coordinatesOf, sliceRows, type Table } from "../../shared/columns/table.ts";
 import { toArrowStream } from "../../shared/columns/to-arrow.ts";
 import { onCluster, peakBytesOf } from "../harness/cluster.ts";
-import { type Findings, rounded, target } from "../harness/report.ts";
+import { type Findings, type Line, rounded, seconds, target } from "../harness/report.ts";
 import { timed } from "../harness/timing.ts";
 import { sendBatches } from "../workloads/arrayview.ts";
 import { GEO_BOX } from "../workloads/generated.ts";
@@ -22,12 +22,12 @@ const TOTALS = "SELECT COUNT(*), SUM(cnt), SUM(cnt * cnt), SUM(cnt * long), SUM(
 export async function large({ cells, batches, batchRows, memory }: Options): Promise<Findings> {
   const input = await GEO_BOX.input({ rows: cells, batches, batchRows });
   const expected = totalsOf(input.rowsAfter(batches));
-  const lines: (string | number)[][] = [];
+  const lines: Line[] = [];
   const run = async (session: Session, cluster: LocalCluster): Promise<void> => {
     const step = async (name: string, work: () => Promise<unknown>): Promise<void> => {
       const ms = await timed(work);
       const peaks = await peakBytesOf(cluster);
-      lines.push([name, rounded(ms / 1000, 1), ...peaks.map((bytes) => rounded(bytes / 2 ** 20, 0))]);
+      lines.push([name, seconds(ms), ...peaks.map((bytes) => rounded(bytes / 2 ** 20, 0))]);
       note(`  done: ${name}`);
       target(!(Math.max(...peaks.slice(1)) > bytesIn(memory)), `after ${name} a node has taken more than ${memory}`);
     };

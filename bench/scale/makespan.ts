@@ -1,7 +1,6 @@
-import { onCluster } from "../harness/cluster.ts";
 import { expectSpeedUp, type Findings, rounded } from "../harness/report.ts";
 import { mean } from "../harness/statistics.ts";
-import { loadAndBuild, sendBatches } from "../workloads/arrayview.ts";
+import { runOnCluster } from "../workloads/arrayview.ts";
 import type { Options } from "./options.ts";
 import { workloadsNamed } from "./options.ts";
 
@@ -13,16 +12,11 @@ const LEAST_SHARE = 0.75;
 export async function makespan({ workloads, nodes, ...size }: Options): Promise<Findings> {
   const lines = [];
   for (const workload of workloadsNamed(workloads)) {
-    const { batches, rowsAfter } = await workload.input(size);
-    const loadMsOn = (count: number): Promise<number> =>
-      onCluster(
-        async (session) => {
-          await loadAndBuild(session, workload, [rowsAfter(0)]);
-          const { reports } = await sendBatches(session, workload, batches);
-          return mean(reports.map((report) => report.measuredLoadMs));
-        },
-        { nodes: count },
-      );
+    const input = await workload.input(size);
+    const loadMsOn = async (count: number): Promise<number> => {
+      const { reports } = await runOnCluster(workload, input, { nodes: count });
+      return mean(reports.map((report) => report.measuredLoadMs));
+    };
     const [fewMs, manyMs] = [await loadMsOn(FEW_NODES), await loadMsOn(nodes)];
     expectSpeedUp(
       fewMs / manyMs,

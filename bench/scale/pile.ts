@@ -6,7 +6,7 @@ import { tableOfRows } from "../../shared/columns/table.ts";
 import { toArrowStream } from "../../shared/columns/to-arrow.ts";
 import type { Field } from "../../shared/values/types.ts";
 import { onCluster, peakBytesOf } from "../harness/cluster.ts";
-import { type Findings, rounded, target } from "../harness/report.ts";
+import { type Findings, type Line, rounded, target } from "../harness/report.ts";
 import { timed } from "../harness/timing.ts";
 import type { Options } from "./options.ts";
 
@@ -24,13 +24,8 @@ type Step = (session: Session) => Promise<unknown>;
 /** Rows at one position, each of which matches all the others. */
 export async function pile(options: Options): Promise<Findings> {
   const rows = upTo(options.pileRows).map((row) => [150, 20, row + 1, row + 1]);
-  const bytes = toArrowStream(
-    FIELDS,
-    tableOfRows(
-      FIELDS.map(({ type }) => type),
-      rows,
-    ),
-  );
+  const types = FIELDS.map(({ type }) => type);
+  const bytes = toArrowStream(FIELDS, tableOfRows(types, rows));
   const load: Step = (session) => session.batch("pile", [bytes]);
   const build: Step = (session) => session.sql(CREATE_VIEW);
   return {
@@ -43,7 +38,7 @@ export async function pile(options: Options): Promise<Findings> {
   };
 }
 
-function attempt(name: string, prepare: Step, work: Step, options: Options): Promise<(string | number)[]> {
+function attempt(name: string, prepare: Step, work: Step, options: Options): Promise<Line> {
   const { pileRows, limitSeconds } = options;
   return onCluster(async (session, cluster) => {
     await session.sql(CREATE_ARRAY);

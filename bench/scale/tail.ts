@@ -1,7 +1,6 @@
-import { onCluster } from "../harness/cluster.ts";
 import { type Findings, rounded, target } from "../harness/report.ts";
 import { median, quantile } from "../harness/statistics.ts";
-import { loadAndBuild, sendBatches } from "../workloads/arrayview.ts";
+import { runOnCluster } from "../workloads/arrayview.ts";
 import type { Options } from "./options.ts";
 import { workloadsNamed } from "./options.ts";
 
@@ -11,11 +10,8 @@ const MOST_OVER_MEDIAN = 4;
 export async function tail({ workloads, rows, tailBatches, batchRows }: Options): Promise<Findings> {
   const lines = [];
   for (const workload of workloadsNamed(workloads)) {
-    const { batches, rowsAfter } = await workload.input({ rows, batches: tailBatches, batchRows });
-    const { batchMs } = await onCluster(async (session) => {
-      await loadAndBuild(session, workload, [rowsAfter(0)]);
-      return sendBatches(session, workload, batches);
-    });
+    const input = await workload.input({ rows, batches: tailBatches, batchRows });
+    const { batchMs } = await runOnCluster(workload, input);
     const tenth = Math.ceil(tailBatches / 10);
     const medians = [batchMs.slice(0, tenth), batchMs.slice(-tenth), batchMs].map(median);
     const slowMs = quantile(batchMs, 0.99);

@@ -3,15 +3,17 @@
 import { buffer } from "node:stream/consumers";
 import { tableFromIPC } from "apache-arrow";
 import type { Session } from "../../client/session.ts";
+import type { ClusterOptions } from "../../launcher/local-cluster.ts";
 import { upTo } from "../../shared/collections.ts";
 import { stringColumn } from "../../shared/columns/column.ts";
 import { concatTables, numbersOf, type Table, takeRows } from "../../shared/columns/table.ts";
 import { toArrowStream } from "../../shared/columns/to-arrow.ts";
 import { ARROW_TYPE } from "../../shared/formats/source.ts";
 import type { BatchReport } from "../../shared/protocol/api.ts";
+import { onCluster } from "../harness/cluster.ts";
 import { timed, timedEach } from "../harness/timing.ts";
 import { type Answer, answerColumns } from "./answers.ts";
-import { type Batch, namesOf, type Workload } from "./workload.ts";
+import { type Batch, type Input, namesOf, type Workload } from "./workload.ts";
 
 export interface Batches {
   /** From sending a batch's Arrow until its acknowledgement. */
@@ -41,6 +43,14 @@ export async function sendBatches(session: Session, workload: Workload, batches:
   });
   const commitMs = (await session.status()).batches.slice(-batches.length).map((batch) => batch.commitMs);
   return { batchMs, reports, commitMs };
+}
+
+/** Loads the input's first rows into a new cluster, builds the view, and sends the batches. */
+export function runOnCluster(workload: Workload, input: Input, options?: ClusterOptions): Promise<Batches> {
+  return onCluster(async (session) => {
+    await loadAndBuild(session, workload, [input.rowsAfter(0)]);
+    return sendBatches(session, workload, input.batches);
+  }, options);
 }
 
 export async function readAnswer(session: Session, workload: Workload): Promise<Answer> {

@@ -1,15 +1,13 @@
 /** Workloads on published catalogues, which are not part of the repository. */
 
-import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { gunzipSync } from "node:zlib";
 import { shuffled } from "../../datasets/shuffled.ts";
 import { upTo } from "../../shared/collections.ts";
 import { numberColumn } from "../../shared/columns/column.ts";
 import { sliceRows, type Table } from "../../shared/columns/table.ts";
 import type { Field } from "../../shared/values/types.ts";
-import { SEED } from "../harness/data.ts";
-import { type Input, insertsInto, type Size, type Workload } from "./workload.ts";
+import { readCsv, SEED } from "../harness/data.ts";
+import { type Input, insertsInto, namesOf, type Size, type Workload } from "./workload.ts";
 
 const METRES_PER_DEGREE = (6_371_008.8 * Math.PI) / 180;
 /** A file has only so many rows, and its batches take at most this share of them. */
@@ -36,7 +34,7 @@ export function earthquakes(folder: string): Workload {
       { name: "strongest", kind: "max", of: "mag" },
     ],
     file,
-    input: async (size) => cut(await readColumns(file, fields, (lines) => lines), size),
+    input: async (size) => cut(numbersIn(readCsv(file, namesOf(fields))), size),
   };
 }
 
@@ -60,7 +58,7 @@ export function tycho2(folder: string): Workload {
       { name: "brightest", kind: "min", of: "mag" },
     ],
     file,
-    input: async (size) => cut(await readColumns(file, fields, (lines) => shuffled(lines, SEED)), size),
+    input: async (size) => cut(numbersIn(shuffled(readCsv(file, namesOf(fields)), SEED)), size),
   };
 }
 
@@ -68,16 +66,9 @@ function fieldsOf(longitude: string, latitude: string, key: string): Field[] {
   return [longitude, latitude, key, "mag"].map((name) => ({ name, type: name === key ? "int64" : "double" }));
 }
 
-async function readColumns(file: string, fields: Field[], inOrder: (lines: string[]) => string[]): Promise<Table> {
-  const text = gunzipSync(await readFile(file)).toString();
-  const [header, ...lines] = text.trim().split("\n");
-  const places = fields.map(({ name }) => header.split(",").indexOf(name));
-  const columns = fields.map(() => new Float64Array(lines.length));
-  for (const [row, line] of inOrder(lines).entries()) {
-    const values = line.split(",");
-    for (const [i, place] of places.entries()) columns[i][row] = Number(values[place]);
-  }
-  return { columns: columns.map((values) => numberColumn(values)), length: lines.length };
+function numbersIn(rows: readonly string[][]): Table {
+  const columns = rows[0].map((_, i) => numberColumn(Float64Array.from(rows, (row) => Number(row[i]))));
+  return { columns, length: rows.length };
 }
 
 function cut(table: Table, { rows, batches, batchRows }: Size): Input {

@@ -1,13 +1,16 @@
 /** The Southern California Earthquake Data Center's catalogue (SCEDC 2013, doi:10.7909/C3WD3xH1), from files outside the repository. */
 
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { gunzipSync } from "node:zlib";
 import type { Command } from "commander";
 import { wholeNumber } from "../../cli/options.ts";
 import { groupBy } from "../../shared/collections.ts";
+import { readCsv } from "../harness/data.ts";
 import { skip } from "../harness/report.ts";
 import type { Quake } from "./quake-model.ts";
+import { QUAKE_COLUMNS } from "./quake-model.ts";
+
+const CHANGES = "socal_2024_changes.csv.gz";
 
 export type Revision = readonly { readonly op: string; readonly quake: Quake }[];
 
@@ -24,33 +27,31 @@ export function withDataOptions(command: Command): Command {
 
 /** The published revisions of 2024, in order. */
 export function readRevisions({ data, revisions }: DataOptions): Revision[] {
-  const changes = linesOf(join(data, "socal_2024_changes.csv.gz")).map((line) => {
-    const [batch, , op, evid, , lat, lon, , mag] = line.split(",");
-    return { batch, op, quake: quakeOf(evid, lon, lat, mag) };
-  });
+  const changes = rowsOf(join(data, CHANGES), `batch,op,${QUAKE_COLUMNS}`).map(([batch, op, ...fields]) => ({
+    batch,
+    op,
+    quake: quakeOf(fields),
+  }));
   return [...groupBy(changes, ({ batch }) => batch).values()].slice(0, revisions);
 }
 
-/** When each was published. */
+/** When each revision was published. */
 export function readRevisionDates(data: string): number[] {
-  const lines = linesOf(join(data, "socal_2024_changes.csv.gz")).map((line) => line.split(","));
-  return [...new Map(lines.map(([batch, committed]) => [batch, Date.parse(committed)])).values()];
+  const rows = rowsOf(join(data, CHANGES), "batch,committed");
+  return [...new Map(rows.map(([batch, committed]) => [batch, Date.parse(committed)])).values()];
 }
 
 /** All 802,780 events. */
-export function readCatalogue(folder: string): Quake[] {
-  return linesOf(join(folder, "socal_quakes.csv.gz")).map((line) => {
-    const [, lat, lon, , mag, , evid] = line.split(",");
-    return quakeOf(evid, lon, lat, mag);
-  });
+export function readCatalogue(data: string): Quake[] {
+  return rowsOf(join(data, "socal_quakes.csv.gz"), QUAKE_COLUMNS).map(quakeOf);
 }
 
-function quakeOf(...fields: string[]): Quake {
+function quakeOf(fields: string[]): Quake {
   const [evid, lon, lat, mag] = fields.map(Number);
   return { evid, lon, lat, mag };
 }
 
-function linesOf(path: string): string[] {
+function rowsOf(path: string, columns: string): string[][] {
   if (!existsSync(path)) skip(`there is no ${path}`);
-  return gunzipSync(readFileSync(path)).toString().trim().split("\n").slice(1);
+  return readCsv(path, columns.split(","));
 }

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { formatTable, print } from "../../../cli/terminal.ts";
 import { Session } from "../../../client/session.ts";
 import { Child } from "../../../launcher/child.ts";
-import { indexOfLeast } from "../../../shared/collections.ts";
+import { largestOf } from "../../../shared/collections.ts";
 import { must } from "../../../shared/errors.ts";
 import type { NodeStatus } from "../../../shared/protocol/api.ts";
 import { inScratchFolder } from "../../harness/cluster.ts";
@@ -29,7 +29,10 @@ export function outages(revisions: readonly Revision[], catalogue: readonly Quak
       for (const signal of ["SIGKILL", "SIGSTOP"]) {
         await workload.batchesPass(BATCHES_BEFORE);
         const { nodes } = await session.status();
-        const fullest = nodes[indexOfLeast(nodes.map((node) => -node.rows))];
+        const fullest = must(
+          largestOf(nodes, ({ rows }) => rows),
+          "a node",
+        );
         const pid = must(fullest.pid, `the pid of node ${fullest.id}`);
         process.kill(pid, signal);
         try {

@@ -1,8 +1,8 @@
 import { sumOf } from "../../../shared/collections.ts";
+import { bytesOfFiles } from "../../harness/cluster.ts";
 import type { Supervised } from "../supervised.ts";
 import { until } from "../trial.ts";
 import { HISTORY_ROWS_PER_BATCH } from "./churn.ts";
-import { bytesOfFiles } from "./sample.ts";
 
 const HISTORY_VERSIONS = 100;
 /** Four columns of 8 bytes. */
@@ -16,7 +16,7 @@ const STEADY_MS = 2000;
 export async function measureLiveBytes({ session, folder }: Supervised): Promise<(batches: number) => number> {
   let checkpoints = { bytes: 0, sinceMs: 0 };
   await until("the views are checkpointed", () => {
-    const bytes = bytesOfFiles(folder, "views-");
+    const bytes = bytesOfFiles(folder, /^views-/);
     if (bytes !== checkpoints.bytes) checkpoints = { bytes, sinceMs: performance.now() };
     return bytes > 0 && performance.now() - checkpoints.sinceMs > STEADY_MS;
   });

@@ -1,7 +1,7 @@
 /** What a cluster on this machine uses at one moment, as Linux tells it. */
-import { readdirSync, readFileSync, statSync } from "node:fs";
-import { basename, join } from "node:path";
-import { sumOf } from "../../../shared/collections.ts";
+
+import { readdirSync, readFileSync } from "node:fs";
+import { bytesOfFiles } from "../../harness/cluster.ts";
 import type { Supervised } from "../supervised.ts";
 
 export interface Sample {
@@ -23,13 +23,5 @@ export function sample({ cluster, folder }: Supervised): Sample {
       cpuMs: MS_PER_TICK * (Number(user) + Number(system)),
     };
   });
-  return { atMs: performance.now(), processes, diskBytes: bytesOfFiles(folder, "") };
-}
-
-/** A file may be removed while they are counted. */
-export function bytesOfFiles(folder: string, prefix: string): number {
-  const paths = readdirSync(folder, { recursive: true, encoding: "utf8" });
-  return sumOf(paths, (path) =>
-    basename(path).startsWith(prefix) ? (statSync(join(folder, path), { throwIfNoEntry: false })?.size ?? 0) : 0,
-  );
+  return { atMs: performance.now(), processes, diskBytes: bytesOfFiles(folder) };
 }

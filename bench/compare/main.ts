@@ -68,5 +68,5 @@ async function compare(
   print(`\nBatches of ${batchRows} changes, back to back; ${MACHINE}\n`);
   print(`${tableOf(results, ran)}\n\n${methodsOf(results, ran)}\n`);
   judge(results, ran);
-  if (options.chart) await writeFile(options.chart, chartOf(results, ran, size));
+  if (options.chart) await writeFile(options.chart, await chartOf(results, ran, size));
 }

@@ -7,11 +7,11 @@ import { note, print } from "../../cli/terminal.ts";
 import type { Session } from "../../client/session.ts";
 import { onCluster } from "../harness/cluster.ts";
 import { someOf } from "../harness/command.ts";
+import { type Figure, svgOf } from "../harness/figures.ts";
 import { MACHINE } from "../harness/report.ts";
 import { earthquakes } from "./earthquakes.ts";
 import { maintenance } from "./maintenance.ts";
 import { NODES, race } from "./race.ts";
-import { type Figure, svgOf } from "./svg.ts";
 import { batchCount, queryIntegration, updateSpread } from "./sweeps.ts";
 import { GENERATED, WARM_UP } from "./workloads.ts";
 
@@ -39,7 +39,7 @@ async function experiments(names: string[], { quakes, out }: { quakes?: string; 
       for (const workload of WARM_UP) await race(session, workload, ["static hash", "reassign"], 30);
       for (const name of names) {
         for (const [file, figure] of Object.entries(await EXPERIMENTS[name](session, quakes)))
-          await writeFile(join(out, `${file}.svg`), svgOf(figure));
+          await writeFile(join(out, `${file}.svg`), await svgOf(figure));
       }
     },
     { nodes: NODES },

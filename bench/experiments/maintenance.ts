@@ -4,10 +4,10 @@ import { note, print } from "../../cli/terminal.ts";
 import type { Session } from "../../client/session.ts";
 import { upTo } from "../../shared/collections.ts";
 import { must } from "../../shared/errors.ts";
+import type { Figure, Panel } from "../harness/figures.ts";
 import { inPercent, printFindings, rounded, target } from "../harness/report.ts";
 import { median } from "../harness/statistics.ts";
 import { FOUR, meanOf, type Race, type Run, race, type Sample, type Strategy, settled } from "./race.ts";
-import type { Figure, Panel } from "./svg.ts";
 import type { Workload } from "./workloads.ts";
 
 const BATCHES = 21;

@@ -4,11 +4,11 @@ import { note } from "../../cli/terminal.ts";
 import type { Session } from "../../client/session.ts";
 import { SEQUENCES } from "../../datasets/sequences.ts";
 import { sumOf } from "../../shared/collections.ts";
+import type { Figure, Panel } from "../harness/figures.ts";
 import { printFindings } from "../harness/report.ts";
 import { GEO_SUITE, raceQueries } from "../workloads/query-race.ts";
 import { namesOf } from "../workloads/workload.ts";
 import { FOUR, meanOf, type Race, type Run, race } from "./race.ts";
-import type { Figure, Panel } from "./svg.ts";
 import { generated, PTF } from "./workloads.ts";
 
 const QUERY_ROWS = 400_000;

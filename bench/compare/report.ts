@@ -15,13 +15,13 @@ export function headlineOf(results: readonly Measurement[]): Measurement[] {
   return results.filter(({ workload }) => namesOf(HEADLINE).includes(workload));
 }
 
-/** Over the headline workloads that have the ratio. */
+/** The geometric mean of a ratio, over the headline workloads for which it was measured. */
 export function overall(results: readonly Measurement[], ratio: Figure): number | undefined {
   const ratios = headlineOf(results).flatMap((result) => ratio(result) ?? []);
   return ratios.length > 0 ? geometricMean(ratios) : undefined;
 }
 
-/** The fastest peer's build over arrayview's. */
+/** How many times as long the fastest peer takes to build the view as arrayview does. */
 export function buildSpeedUp({ arrayview, peers }: Measurement): number | undefined {
   const times = Object.values(peers).flatMap((peer) => peer?.buildMs ?? []);
   return times.length > 0 ? Math.min(...times) / arrayview.buildMs : undefined;

@@ -16,7 +16,7 @@ import { readRevisionDates, readRevisions } from "../workloads/socal.ts";
 
 const DAY_MS = 86_400_000;
 const HORIZONS_DAYS = [7, 30];
-/** The first forecast is made from so many revisions. */
+/** The first forecast is made once this many revisions have been seen. */
 const FIRST_ORIGIN = 60;
 /** The files that a node counts when it reports its use of the disk. */
 const STORED = /(runs|views)-\d+$/;

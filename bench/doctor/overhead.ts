@@ -1,4 +1,4 @@
-/** What collecting costs. A difference of 3% between two runs is within their noise, so it is read from a profile. */
+/** What the doctor's collecting of events adds to a batch. Two runs differ by more than the 3% allowed, so it is read from a profile. */
 
 import type { Profiler } from "node:inspector";
 import { sumOf } from "../../shared/collections.ts";
@@ -14,9 +14,9 @@ const SIZES = [
   { rows: 2_000_000, batches: 100, batchRows: 20_000 },
   { rows: 2_000_000, batches: 2000, batchRows: 100 },
 ];
-/** These count with all that they call. */
+/** Functions, by file and name, whose time counts as collecting together with all that they call. */
 const COLLECTING = /\/doctor\/(collect\/|doctor|store)|\/shared\/events\/|\/meter\.js|\/gauges\.js read$/;
-/** These call the work itself, and so count only alone. */
+/** Files that wrap the batch's real work, so that only their own time counts. */
 const WRAPPING = /\/coordinator\/requests\/|\/doctor\/remedies\/|\/gauges\.js/;
 
 export async function overhead(): Promise<Findings> {

@@ -13,10 +13,10 @@ import type { Workload } from "./workloads.ts";
 const BATCHES = 21;
 
 const MOST = {
-  /** Against the better static placement. */
+  /** The makespan of `reassign`, as a share of the better static placement's. */
   makespan: 1.1,
   hotMakespan: 0.5,
-  /** Against static placement by hash. */
+  /** The bytes that `reassign` sends with a wide shape, as a share of those of static placement by hash. */
   wideBytes: 0.5,
   error: 0.25,
   planShare: 0.1,
@@ -50,7 +50,7 @@ function planShareOf(run: Run): number {
   return meanOf(run, "planMs") / meanOf(run, "totalMs");
 }
 
-/** Over that of the better static placement. */
+/** The run's mean makespan, divided by that of the better static placement. */
 function relativeMakespan(own: Race, run: Run): number {
   const statics = [runOf(own, "static hash"), runOf(own, "static range")];
   return meanOf(run, "measuredLoadMs") / Math.min(...statics.map((each) => meanOf(each, "measuredLoadMs")));

@@ -13,7 +13,7 @@ export const NODES = 8;
 const settingsOf = (strategy: string, placement = "hash"): string =>
   `SET maintenance.strategy = '${strategy}'; SET maintenance.placement = '${placement}'`;
 
-/** The settings under which each loads the array, and those under which it takes the batches. */
+/** For each strategy, the settings under which it loads the array, and those under which it takes the batches. */
 const STRATEGIES = {
   "static hash": [settingsOf("static"), settingsOf("static")],
   "static range": [settingsOf("static", "range"), settingsOf("static", "range")],
@@ -27,15 +27,15 @@ export type Strategy = keyof typeof STRATEGIES;
 export const FOUR: readonly Strategy[] = ["static hash", "static range", "differential", "reassign"];
 
 export interface Sample extends BatchReport {
-  /** As the client waited for the batch, and for the merging of runs that followed it. */
+  /** How long the client waited for the batch, and for the merging of runs that followed it. */
   readonly wallMs: number;
-  /** By all nodes, to each other and to the coordinator. */
+  /** What all nodes sent, to each other and to the coordinator. */
   readonly bytesSent: number;
 }
 
 export interface Run {
   readonly samples: readonly Sample[];
-  /** The rows on the fullest node at the end, over a node's share. */
+  /** The rows on the fullest node at the end, divided by the mean of all nodes. */
   readonly largestShare: number;
 }
 
@@ -47,7 +47,7 @@ interface Entrant {
   readonly samples: Sample[];
 }
 
-/** The samples from when the window is full. */
+/** The samples after the first few batches, once the planner's window of recent batches is full. */
 export function settled({ samples }: Run): readonly Sample[] {
   return samples.slice(SETTINGS.parse({})["maintenance.window"]);
 }
@@ -100,7 +100,7 @@ async function sample(session: Session, settings: string, array: string, bytes: 
   await session.sql(settings);
   const startMs = performance.now();
   const { report } = await session.batch(array, [bytes]);
-  // A write waits for its turn behind the merge.
+  // This changes nothing, but as a write it waits for the merge that follows the batch, which is to be timed too.
   await session.sql("SET query.use_views = 'auto'");
   return { ...report, wallMs: performance.now() - startMs, bytesSent: sumOf(report.nodes, (node) => node.bytesSent) };
 }

@@ -8,7 +8,7 @@ import { must } from "../../shared/errors.ts";
 import { onCluster } from "./cluster.ts";
 import { timed } from "./timing.ts";
 
-/** For a process to start its profiler, or to write its file. */
+/** How long a process is given to start its profiler, or to write its file. */
 const SIGNAL_MS = 2000;
 
 type Work = (session: Session) => Promise<unknown>;

@@ -16,10 +16,10 @@ const GAP_MS = 60;
 const MOST_SLOWDOWN = 0.05;
 /** Longer than the tuner takes to notice a setting. */
 const REVIEW_MS = 300;
-/** Enough of them pay for an index. */
+/** This many lookups by a column make the tuner want an index on it. */
 const LOOKUPS = 12;
 
-/** What builds cost the work that clients wait for. That work reads another array, in spells with the tuner on and off by turns. */
+/** How much building indexes in the background slows queries and batches on another array. The tuner is on and off by turns. */
 export function background({ millions, names }: { millions: number; names?: boolean }): Promise<Findings> {
   const rows = 1_000_000 * millions;
   return onCluster(
@@ -79,7 +79,7 @@ export function background({ millions, names }: { millions: number; names?: bool
   );
 }
 
-/** `built` is the mean number of whole indexes that a spell's builds come to. */
+/** The mean time of the work with the tuner off and on. `built` is how much was indexed in a mean spell, in whole indexes. */
 async function compare(
   session: Session,
   prepare: () => () => Promise<unknown>,
@@ -94,7 +94,8 @@ async function compare(
   };
   const [off, on, built]: number[][] = [[], [], []];
   for (const turn of upTo(2 * PAIRS)) {
-    // Off, on, on, off: a drift counts for both alike. Turning it off between drops what was built.
+    // The order is off, on, on, off, so that a drift in the machine's speed affects both alike.
+    // The tuner is turned off before each spell, which drops what it has built.
     const isOn = (turn + 1) % 4 >= 2;
     for (const value of isOn ? [false, true] : [false]) {
       await session.sql(`SET indexes.auto = ${value}`);

@@ -23,7 +23,7 @@ interface System {
 
 interface Timing {
   readonly ms: number;
-  /** To the first few keys. */
+  /** The answers of the first few runs, to compare between systems. */
   readonly answers: number[][];
 }
 

@@ -12,7 +12,7 @@ import { type Findings, rounded, target } from "../harness/report.ts";
 const ROWS = 2_000_000;
 const COLUMNS = upTo(6).map((column) => `c${column}`);
 const FAVOURITES = ["c0", "c3", "c1", "c4", "c0"];
-/** The others go to the columns that are never a favourite. */
+/** The share of lookups that are by the phase's favourite column. The rest are by columns that are never a favourite. */
 const FAVOURITE_SHARE = 0.95;
 const OTHERS = COLUMNS.filter((column) => !FAVOURITES.includes(column));
 const PHASE_MS = 10_000;
@@ -20,11 +20,11 @@ const KEYS = 200_000;
 const LEAST_SPEED_UP = 2;
 /** The budget holds this many indexes, and so many are chosen at random. */
 const INDEXES_HELD = 2;
-/** The defaults, scaled from a day's phases to these. */
+/** The tuner's default settings suit phases of a day. These are scaled to phases of seconds. */
 const TUNING =
   "SET indexes.auto = true; SET indexes.budget_mb = 30; SET indexes.fading = '1 second'; SET indexes.window = '5 seconds'";
 
-/** Each acts at the start of a phase, in time that counts. */
+/** Each policy gives the statements to run at the start of a phase. Their time counts as part of the phase. */
 const POLICIES: Record<string, (phase: number, random: Random) => string | undefined> = {
   "no indexes": () => undefined,
   "random choice"(_, random) {

@@ -5,7 +5,7 @@ import { BATCHES_PER_BLOCK, loadTwins, raceTwins } from "../workloads/twins.ts";
 
 const SIZE = { rows: 2_000_000, batches: 12 * BATCHES_PER_BLOCK, batchRows: 20_000 };
 const MOST_SLOWDOWN = 0.2;
-/** The first has to bring the index up to date. Each then asks one node for next to nothing. */
+/** The lookup on `tuned` must first bring the index up to date. Apart from that, both queries do next to nothing. */
 const QUERIES = {
   tuned: "SELECT id FROM tuned WHERE mag = 18.0005",
   plain: "SELECT id FROM plain WHERE ra = 155 AND dec = 25",

@@ -18,7 +18,7 @@ export interface Ailment {
   readonly syncDelayMs?: number;
   readonly sendDelayMs?: number;
   readonly isCutOff?: boolean;
-  /** As under a quota, it is stopped for this many times the processor time that it has used. */
+  /** Imitates a CPU quota: the process is stopped for this many times the processor time that it has used. */
   readonly throttling?: number;
 }
 

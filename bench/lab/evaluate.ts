@@ -10,7 +10,7 @@ const FOLDS = 4;
 
 export interface Guess {
   readonly cause: string;
-  /** As the doctor answers, and from the model alone. */
+  /** The cause that the doctor names, knowing the error's code, and the one that the model names without it. */
   readonly withCode: string;
   readonly withoutCode: string;
 }

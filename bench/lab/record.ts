@@ -19,20 +19,20 @@ import { FAULTS } from "./faults.ts";
 import { type Fault, Run, SINCE_FILE } from "./run.ts";
 import { SCENES, type Scene } from "./scenes.ts";
 
-/** Runs mostly wait. Those beside them are the noise that a real cluster has too. */
+/** Runs mostly wait, so several go at once. They disturb each other, which gives the noise that a real cluster has too. */
 const AT_ONCE = 4;
-/** One that has been open for so long hangs. */
+/** A request that has been running for this long counts as hanging. */
 const HANGING_MS = 2000;
 
 /** What the doctor had to go by in one run, and what was really wrong. */
 export interface Case extends Observation {
   readonly scene: string;
   readonly cause: string;
-  /** Of the request's error, if it failed. */
+  /** The code of the request's error, if it failed. */
   readonly code?: string;
 }
 
-/** A run that `folder` has already is not repeated. */
+/** Records each fault in each scene into `folder`. A run that is there already is not repeated. */
 export async function record(folder: string, scenes: readonly Scene[], faults: readonly Fault[]): Promise<Case[]> {
   process.env.NODE_OPTIONS = `--import ${new URL("./agent.js", import.meta.url)}`;
   const runs = scenes.flatMap((scene) =>
@@ -102,7 +102,7 @@ function subjectIn(
   const batches = after.filter(({ profile }) => profile !== undefined).sort((a, b) => a.ms - b.ms);
   const late = batches.filter((batch) => batch.startDateMs >= sinceMs + 1500 && endOf(batch) <= dateMs - 500);
   const usual = fault.asksAboutSlowest ? largestOf(after, ({ ms }) => ms) : (late[late.length >> 1] ?? batches.at(-1));
-  // Of a query that hogs the cluster, or of those that it slows.
+  // A user may ask about the query that hogs the cluster, or about a request that it slows.
   const isOfVictim = hanging.at(-1)?.type === "query" && fault.cause === "rogue_query" && variant % 3 > 0;
   return failed[failed.length >> 1] ?? (isOfVictim ? usual : hanging.at(-(variant % 2))) ?? usual;
 }

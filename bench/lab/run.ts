@@ -14,7 +14,7 @@ import type { Ailment } from "./agent.ts";
 import { createArray, createView, type Scene } from "./scenes.ts";
 
 const HEALTHY_MS = 2500;
-/** For the coordinator to take a last pulse, and write it. */
+/** How long the coordinator needs to sample the nodes once more, and to write that down. */
 const FLUSH_MS = 1200;
 /** Small enough that every node has chunks. */
 const CHUNK_ROWS = 5000;
@@ -78,7 +78,7 @@ export class Run {
     await rename(`${path}-next`, path);
   }
 
-  /** Its failure is for the doctor to tell of. */
+  /** Runs a statement and ignores its failure, which the doctor should find in the events. */
   async ask(sql: string): Promise<void> {
     await this.session.sql(sql).catch(() => undefined);
   }
@@ -134,7 +134,7 @@ export class Run {
     return !this.isOver;
   }
 
-  /** Nothing in it is worth a checkpoint, and some of it may be frozen. */
+  /** Kills the cluster. A clean stop could hang on a frozen process, and the data is not needed. */
   kill(): Promise<void> {
     this.isOver = true;
     const stopped = this.session.close();
@@ -154,7 +154,7 @@ export class Run {
 
 export const SINCE_FILE = "injected";
 
-/** The process may have ended already. */
+/** Sends a signal, unless the process has ended already. */
 export function signal(pid: number, name: NodeJS.Signals): void {
   try {
     process.kill(pid, name);

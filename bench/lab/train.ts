@@ -5,9 +5,9 @@ import { groupBy } from "../../shared/collections.ts";
 import { rounded } from "../harness/report.ts";
 import type { Case } from "./record.ts";
 
-/** Keeps the model from following single cases. */
+/** The penalty of the ridge regression, which keeps the model from overfitting single cases. */
 const RIDGE = 0.1;
-/** A word that only one workload has is one of its names. */
+/** A word must occur in this many workloads. One that occurs in a single workload is the name of an array or a column. */
 const LEAST_SCENES = 2;
 
 /** Fits the model that `classify` describes. */

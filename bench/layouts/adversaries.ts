@@ -1,4 +1,7 @@
-/** Sequences of costs that try the reorganiser. None sees its random choices, as the guarantee assumes. */
+/**
+ * Hard sequences of query costs for the reorganiser, in which a state is a layout and α is the cost of a switch.
+ * No sequence depends on the reorganiser's random choices, as its guarantee assumes.
+ */
 import { harmonic, Reorganiser } from "../../coordinator/layouts/reorganiser.ts";
 import { sumOf, upTo } from "../../shared/collections.ts";
 import { type Random, randomInteger, seededRandom } from "../../shared/runtime/random.ts";
@@ -17,7 +20,8 @@ export const ADVERSARIES: Record<string, Adversary> = {
     const victims = upTo(QUERIES).map(() => randomInteger(random, states));
     return (query) => upTo(states).map((state) => Number(state === victims[Math.floor(query / alpha)]));
   },
-  // These two follow the counters, which do not depend on the choices. Each phase fills first the state that ended the last.
+  // The reorganiser leaves a state once its costs add up to α, and starts a new phase when all states' have.
+  // These two begin each phase by charging the state in which it must have ended the last one.
   "the last refuge first": (states, alpha) => (query) =>
     turnsAway(query, states, alpha).map((turns) => Number(turns === 0)),
   "the same, with the next to fill as a bait": (states, alpha) => (query) =>

@@ -10,13 +10,13 @@ import { SEED } from "../harness/data.ts";
 
 const PTF_ROWS = 3_000_000;
 
-/** An array to ask of, by three columns. */
+/** An array, and the three columns by which queries filter it. */
 export interface Catalogue {
   readonly name: string;
   /** The data file that it needs, if any. */
   readonly file?: string;
   readonly columns: readonly [string, string, string];
-  /** What queries compute, and a condition that picks about a thousand rows at random. */
+  /** `measure` is the queries' select list. `sampling` is a condition that picks about a thousand rows at random. */
   readonly measure: string;
   readonly sampling: string;
   load(session: Session, array: string): Promise<unknown>;

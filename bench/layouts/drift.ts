@@ -154,14 +154,14 @@ async function survey(session: Session, { columns }: Catalogue, queries: readonl
   return { layouts, switchMs, queryMs };
 }
 
-/** Returns how long it took. A Qd-tree is first shown the whole workload, as hindsight allows. */
+/** Gives the array `fixed` that layout, and returns how long it took. All queries run before a Qd-tree is built, so that it knows them. */
 async function pin(session: Session, layout: string, queries: readonly Query[]): Promise<number> {
   if (layout === "QDTREE") for (const query of queries) await query("fixed");
   await session.sql("ALTER ARRAY fixed SET LAYOUT POSITION");
   return timed(() => session.sql(`ALTER ARRAY fixed SET LAYOUT ${layout}`));
 }
 
-/** The client waits for a reorganisation that has begun, so all of that counts, as does the time that it takes to find the cluster idle. */
+/** Waits for a reorganisation that has begun, and returns the wait, which is charged to the queries in full. */
 async function reorganisationMs(session: Session): Promise<number> {
   const isUnderWay = async (): Promise<boolean> =>
     (await session.status()).layouts.some(({ state }) => state === "building");

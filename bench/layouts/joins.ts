@@ -23,7 +23,7 @@ export async function joins(): Promise<Findings> {
     const results = await onCluster(
       async (session) => {
         await loadTwins(session, workload, base, true);
-        // For the Qd-tree to be built from.
+        // A Qd-tree is built from recent queries, so there must be some.
         for (const value of numbersOf(base, workload.fields.length - 1).subarray(0, 32))
           await session.sql(`SELECT COUNT(*) FROM tuned WHERE ${last} < $1`, [value]);
         const own = [];

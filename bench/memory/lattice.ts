@@ -21,7 +21,7 @@ export class Lattice {
   readonly createView = `CREATE ARRAY VIEW V AS SELECT COUNT(*) AS n, SUM(b.v) AS total
     FROM A a SIMILARITY JOIN A b ON a.x = b.x AND a.y = b.y WITH SHAPE LINF(1) GROUP BY a.x, a.y`;
   private readonly side: number;
-  /** Null for a cell that is deleted. */
+  /** The new value of each cell that a batch has changed, or null if it was deleted. */
   private readonly changes = new Map<number, number | null>();
 
   constructor(leastCells: number) {
@@ -83,7 +83,7 @@ export class Lattice {
     return changed === undefined ? firstValueOf(cell) : changed;
   }
 
-  /** With the cell itself. */
+  /** The cell and those of its eight neighbours that lie in the square. */
   private around(cell: number): number[] {
     const { side } = this;
     const [xs, ys] = this.positionOf(cell).map((at) => [at - 1, at, at + 1].filter((each) => each >= 0 && each < side));

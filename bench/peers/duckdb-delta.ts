@@ -75,7 +75,7 @@ function changes(workload: Workload, added: string, removed: string): string {
     ${extremes.length > 0 ? refresh : ""}`;
 }
 
-/** Their aggregates come from their pairs with old rows, and with each other. */
+/** Inserts the batch's rows, with aggregates from their pairs with old rows and with each other. */
 function insertNewRows(workload: Workload, added: string, oldPairs: string): string {
   return `
     INSERT INTO t SELECT s.*, n.* EXCLUDE (rid) FROM ${added} s JOIN (

@@ -24,7 +24,7 @@ export class Grid {
     return `${cosine} * cos(radians(${x})) AS ux, ${cosine} * sin(radians(${x})) AS uy, sin(radians(${y})) AS uz, ${cell}`;
   }
 
-  /** By strip and x. */
+  /** The order in which rows are stored: by the grid's row, and then by x. */
   get order(): string {
     return `${this.cellOf(this.y)}, ${this.x}`;
   }

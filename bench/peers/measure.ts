@@ -8,7 +8,7 @@ import type { Peer, Timings } from "./peer.ts";
 
 export interface OurResult extends Batches {
   readonly buildMs: number;
-  /** Of the largest process. */
+  /** The peak resident size of the largest process. */
   readonly peakBytes: number;
 }
 
@@ -19,11 +19,11 @@ export interface PeerResult extends Timings {
 
 export interface Measurement {
   readonly workload: string;
-  /** These two are from before the batches. A row's matches include itself. */
+  /** Before the batches: the array's rows, and the mean number of rows that one matches, itself included. */
   readonly rows: number;
   readonly neighbours: number;
   readonly arrayview: OurResult;
-  /** By name, without those that cannot do the workload. */
+  /** By the peer's name. A peer that cannot run the workload has no entry. */
   readonly peers: Readonly<Partial<Record<string, PeerResult>>>;
 }
 
@@ -51,7 +51,7 @@ export async function measure(workload: Workload, size: Size, peers: readonly Pe
   return { workload: workload.name, rows: base.length, ...ours, peers: results };
 }
 
-/** The peer's mean batch over arrayview's, on the batches that both were timed on. */
+/** How many times as long the peer's mean batch takes as arrayview's, on the batches that both were timed on. */
 export function speedUp({ arrayview, peers }: Measurement, { name }: Peer): number | undefined {
   const theirs = peers[name]?.batchMs;
   return theirs && mean(theirs) / mean(arrayview.batchMs.slice(-theirs.length));

@@ -20,7 +20,7 @@ export interface Timings {
 
 /** What a capable user might run instead of arrayview. */
 export interface Peer {
-  /** As `--peers` names it. */
+  /** Its name in `--peers`. */
   readonly name: string;
   readonly title: string;
   /** What a reader of its figures should know. */

@@ -17,7 +17,7 @@ export const PASSWORD = "open-sesame";
 
 const PRIVATE = { listen_addresses: "127.0.0.1", unix_socket_directories: "", lc_messages: "C" };
 
-/** Below the ports that the system hands out, any of which another connection may take before this one is used. */
+/** A free port below the range that the system assigns, so that no outgoing connection takes it before it is used. */
 export async function freePort(): Promise<number> {
   for (;;) {
     const port = 20_000 + Math.floor(Math.random() * 10_000);
@@ -26,7 +26,7 @@ export async function freePort(): Promise<number> {
   }
 }
 
-/** A private server on loopback, in a temporary folder. It is made stopped. */
+/** A private server on loopback, in a temporary folder. It does not run until `start` is called. */
 export class PostgresServer {
   readonly folder = mkdtempSync(join(tmpdir(), "arrayview-postgres-"));
   private readonly owner = unprivilegedOwner();

@@ -10,7 +10,7 @@ import { answerColumns } from "../workloads/answers.ts";
 import { namesOf } from "../workloads/workload.ts";
 import type { Peer } from "./peer.ts";
 
-/** The build does not copy it. */
+/** The build does not copy the script to dist/, so it is run from the source folder. */
 const SCRIPT = fileURLToPath(new URL("ckdtree.py", import.meta.url.replace("/dist/bench/peers/", "/bench/peers/")));
 const TIMINGS = z.object({ software: z.string(), buildMs: z.number(), batchMs: z.array(z.number()) });
 

@@ -29,7 +29,7 @@ const RESULT_BYTES = 12;
 /** The share of a chunk's rows that lie near one neighbour. */
 const BORDER = 0.3;
 
-/** It has 5 × width × height − 2 × (width + height) pairs. */
+/** A batch that touches width × height chunks. It has 5 × width × height − 2 × (width + height) chunk pairs. */
 export function problemOf(seed: number, width: number, height: number, nodeCount: number): Problem {
   const random = seededRandom(seed);
   const cargoOf = (home: number, bytes: number): Cargo => ({ home, holders: [], traffic: new Traffic(() => bytes) });

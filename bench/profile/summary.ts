@@ -3,9 +3,9 @@ import { basename } from "node:path";
 import { entryOf } from "../../shared/collections.ts";
 
 export interface Cost {
-  /** In the function itself, with what V8 has inlined into it. */
+  /** The time in the function itself, with what V8 has inlined into it. */
   ownMs: number;
-  /** With all that it calls. */
+  /** The time in the function and in all that it calls. */
   totalMs: number;
 }
 

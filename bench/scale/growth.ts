@@ -11,7 +11,7 @@ import type { Options } from "./options.ts";
 import { workloadsNamed } from "./options.ts";
 
 const MOST_SLOWDOWN = 1.5;
-/** Above any key of the first tile. */
+/** Each tile's keys are shifted by this much, which exceeds any key of the first tile. */
 const KEYS_PER_TILE = 1e10;
 
 /**

@@ -62,7 +62,7 @@ function timeLoad(workload: Workload, rows: number, load: (session: Session) => 
   });
 }
 
-/** Its fastest way in: no parsing, no conversion, no order to keep and no key to check. */
+/** Times DuckDB's fastest way to load: no parsing, no conversion, no order to keep and no key to check. */
 function timeDuckDb({ fields }: Workload, table: Table): Promise<number> {
   return inScratchFolder((folder) =>
     DuckDb.inFolder(folder, async (database) => {

@@ -5,7 +5,7 @@ import type { Options } from "./options.ts";
 import { workloadsNamed } from "./options.ts";
 
 const FEW_NODES = 2;
-/** Of the ideal speed-up: 3 for eight nodes. */
+/** The share of the ideal speed-up that must be reached. Eight nodes must be 3 times as fast as two. */
 const LEAST_SHARE = 0.75;
 
 /** The nodes share one machine's cores, so a batch's makespan is taken to be its busiest node's measured load. */

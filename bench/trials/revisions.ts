@@ -11,7 +11,7 @@ import type { Batch, Pace, Script } from "./workload.ts";
 export const FLAT_OUT: Pace = { batchMs: 0, readMs: 200 };
 
 const VIEW_QUERY = "SELECT evid, cnt, strongest FROM quakes_near";
-/** Each is a chunk, so that a ledger's batch spans the nodes, and half of one would show. */
+/** A ledger entry has this many rows, each in its own chunk. So it spans the nodes, and a half-applied batch would show. */
 const LEDGER_PARTS = 6;
 /** Small enough that a year's events make chunks on every node, and that chunks split while faults strike. */
 const CHUNK_ROWS = 2000;
@@ -53,7 +53,7 @@ export class Revisions implements Script {
     ]);
   }
 
-  /** Row by row, and not by fingerprint. */
+  /** Compares the view with one computed from all pairs, row by row and not by fingerprint. */
   async compareWithBruteForce(session: Session): Promise<void> {
     const { rows } = await session.sql(VIEW_QUERY);
     const wanted = this.model.viewByBruteForce();

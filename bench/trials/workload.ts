@@ -40,13 +40,13 @@ export interface Pace {
 export interface Acknowledgement {
   readonly atMs: number;
   readonly tookMs: number;
-  /** Of all nodes together. */
+  /** The processor time of all nodes together. */
   readonly cpuMs: number;
 }
 
 /** With two copies, batches must resume this soon after a node is lost. */
 export const MOST_GAP_MS = 10_000;
-/** Shorter than the client's own delays, which would add to the gaps that are measured. */
+/** The pause before a retry. The client's own are longer, and would add to the gaps that are measured. */
 const RETRY_MS = 50;
 const FAULTS_SHOWN = 10;
 
@@ -74,7 +74,7 @@ export class Workload {
     private readonly session: Session,
     private readonly script: Script,
     private readonly pace: Pace,
-    /** That of the last acknowledgement. */
+    /** The version that the last acknowledged batch made. */
     private version: number,
   ) {
     this.answersAt.set(version, script.answers());
@@ -184,7 +184,7 @@ export class Workload {
     });
   }
 
-  /** Tries until it succeeds. Only `unavailable` is a fair answer to a fault. */
+  /** Repeats the request until it succeeds. Any error other than `unavailable` is recorded as a fault of the database. */
   private async persist<T>(what: string, request: (signal: AbortSignal) => Promise<T>): Promise<T> {
     const own = new AbortController();
     let last = "none";

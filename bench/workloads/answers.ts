@@ -3,7 +3,7 @@ import { namesOf, type Workload } from "./workload.ts";
 /** A view's rows in any order, as its `answerColumns`. */
 export type Answer = readonly Float64Array[];
 
-/** Above any coordinate that is part of an identity. */
+/** An identity of two columns is packed into one number in this base, which exceeds any coordinate. */
 const RADIX = 2 ** 26;
 
 export function answerColumns({ identity, aggregates }: Workload): string[] {

@@ -19,7 +19,7 @@ export interface Batches {
   /** From sending a batch's Arrow until its acknowledgement. */
   readonly batchMs: readonly number[];
   readonly reports: readonly BatchReport[];
-  /** Of the latest hundred. */
+  /** The time of each commit. The cluster's status keeps only the latest hundred. */
   readonly commitMs: readonly number[];
 }
 
@@ -33,7 +33,7 @@ export async function loadAndBuild(session: Session, workload: Workload, tables:
   return timed(() => session.sql(workload.createView));
 }
 
-/** Sends them back to back, so that background work delays the next batch and is counted. */
+/** Sends the batches back to back, so that background work delays the next batch and is counted. */
 export async function sendBatches(session: Session, workload: Workload, batches: readonly Batch[]): Promise<Batches> {
   const { array, fields, isMix } = workload;
   const bodies = batches.map((batch) => (isMix ? changesOf(batch, workload) : toArrowStream(fields, batch.added)));
@@ -59,7 +59,7 @@ export async function readAnswer(session: Session, workload: Workload): Promise<
   return columns.map((name) => Float64Array.from(table.getChild(name)?.toArray(), Number));
 }
 
-/** One row for each change, with its `op`. */
+/** The batch as an Arrow stream for the mode `changes`: one row for each change, with its `op`. */
 function changesOf({ added, removed }: Batch, { fields, identity }: Workload): Uint8Array {
   const places = identity.map((name) => namesOf(fields).indexOf(name));
   const identitiesOf = (table: Table): string[] =>

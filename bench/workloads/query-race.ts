@@ -17,7 +17,7 @@ const LEAST_MS = 3000;
 
 export interface Suite {
   readonly dataset: (seed: number) => Dataset;
-  /** It has the columns `n` and `total`. */
+  /** The similarity query with that shape. It must have the columns `n` and `total`. */
   select(shape: string): string;
   /** For each view's shape, the queries' shapes. */
   readonly shapes: Readonly<Record<string, readonly string[]>>;
@@ -69,7 +69,7 @@ export async function raceQueries(session: Session, suite: Suite, rows: number, 
   return races;
 }
 
-/** The ways take turns, so that a slow minute hits them all. */
+/** Times one query under each setting of `query.use_views`. They take turns, so that a slow minute affects all alike. */
 async function race(
   session: Session,
   select: string,

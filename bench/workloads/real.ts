@@ -10,7 +10,7 @@ import { readCsv, SEED } from "../harness/data.ts";
 import { type Input, insertsInto, namesOf, type Size, type Workload } from "./workload.ts";
 
 const METRES_PER_DEGREE = (6_371_008.8 * Math.PI) / 180;
-/** A file has only so many rows, and its batches take at most this share of them. */
+/** The batches take at most this share of a file's rows, so there may be fewer batches than were asked for. */
 const MOST_IN_BATCHES = 1 / 4;
 
 /** Southern California's earthquakes, in time order: for each, how many lie within 200 m, and the strongest of them. */

@@ -1,4 +1,7 @@
-/** Two arrays in one cluster that get the same batches, in blocks by turns, so that a drift of the machine counts for both alike. */
+/**
+ * Measures what an index or a layout adds to a batch. Two arrays in one cluster, `plain` and `tuned`, get the same
+ * batches. They take turns in blocks, so that a change in the machine's speed affects both alike.
+ */
 
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Session } from "../../client/session.ts";
@@ -12,7 +15,7 @@ import type { Batch, Workload } from "./workload.ts";
 const TWINS = ["plain", "tuned"] as const;
 /** Runs are merged about this often, so each block has one merge. */
 export const BATCHES_PER_BLOCK = 9;
-/** For merges and chores to end, so that one twin's do not count towards the other's batches. */
+/** The pause after a block, so that one array's background work does not slow the other's batches. */
 const REST_MS = 300;
 
 export async function loadTwins(session: Session, workload: Workload, base: Table, hasView: boolean): Promise<void> {

@@ -7,7 +7,7 @@ export interface Size {
   readonly batchRows: number;
 }
 
-/** `removed` goes first. A row whose identity is in both is updated. */
+/** The rows of `removed` go before those of `added` come. A row whose identity is in both is updated. */
 export interface Batch {
   readonly added: Table;
   readonly removed: Table;

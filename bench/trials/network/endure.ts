@@ -40,7 +40,7 @@ export async function endure(on: Hosted, workload: Workload, fault: Fault, holdM
   return [fault.name, effect, down.join(",") || "none", batches, ...[batchMs, readMs, wholeMs].map(seconds)];
 }
 
-/** A fault that did nothing would pass, so each must show that it bit. */
+/** Checks that the fault really dropped or delayed packets, since one that did nothing would pass. */
 async function effectOf({ name, leastRoundTripMs }: Fault, { lab, nodes }: Hosted): Promise<string> {
   if (leastRoundTripMs === undefined) {
     const { droppedPackets } = lab;

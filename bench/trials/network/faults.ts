@@ -3,7 +3,7 @@ import type { Host, Lab } from "./lab.ts";
 
 export interface Fault {
   readonly name: string;
-  /** Set if no batch can pass until it is healed. */
+  /** Set if no batch can pass until the fault is healed. */
   readonly isTotal?: boolean;
   /** Set if it slows packets down, and drops none. */
   readonly leastRoundTripMs?: number;

@@ -1,4 +1,4 @@
-/** A cluster with a host for each process, started as docs/hosts.md says. Nothing restarts a process. */
+/** A cluster with a host for each process, started with `arrayview coordinator` and `arrayview node`. Nothing restarts a process. */
 
 import { type ChildProcess, spawn } from "node:child_process";
 import { readFile } from "node:fs/promises";

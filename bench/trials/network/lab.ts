@@ -50,7 +50,7 @@ export class Lab {
   constructor(private readonly folder: string) {
     if (!isInPrivateNamespace()) throw new Error("the test network needs a namespace of its own");
     ip([], "link set lo up", "link add switch up type bridge", `address add ${SUBNET}.100/24 dev switch`);
-    // Else it takes the lowest address among its ports, which come and go.
+    // Without a fixed address, a bridge takes the lowest one among its ports, and those come and go.
     ip([], "link set switch address 02:00:00:00:00:01");
   }
 
@@ -72,7 +72,7 @@ export class Lab {
     nft(to, `add rule ip faults input ip saddr ${from.address} ${match} counter drop`);
   }
 
-  /** Since the last healing. */
+  /** The packets that were dropped since `heal` was last called. */
   get droppedPackets(): number {
     const rules = this.hosts.map((host) => nft(host, "list table ip faults")).join();
     return sumOf(rules.matchAll(/packets (\d+)/g), ([, count]) => Number(count));
@@ -119,7 +119,7 @@ export async function stop(child: ChildProcess): Promise<void> {
   if (child.kill("SIGKILL")) await once(child, "exit");
 }
 
-/** It ends when its input does, which is at the latest when this process ends. */
+/** Starts a program that ends when its input closes, so that it cannot outlive this process. */
 async function startHelper([program, ...args]: readonly string[]): Promise<ChildProcess> {
   const helper = spawn(program, args, { stdio: ["pipe", "ignore", "ignore"] });
   await once(helper, "spawn");

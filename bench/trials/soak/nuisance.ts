@@ -8,7 +8,7 @@ import { type Churn, SELF_JOIN } from "./churn.ts";
 const SLOW_QUERY = `SELECT SUM(a.v * b.v) FROM ${SELF_JOIN} WITH SHAPE L2(5)`;
 const CANCEL_MS = 50;
 
-/** Requests that end badly, as it is on those paths that things are left behind. */
+/** Sends batches that must be refused and queries that are cancelled, since leaks are likeliest on those paths. */
 export class Nuisance {
   refused = 0;
   cancelled = 0;

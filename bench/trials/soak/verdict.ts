@@ -22,7 +22,7 @@ interface Figure {
 }
 
 const INTERVALS = 10;
-/** As shares of the soak. The first fifth is for heaps, caches and the history to fill. */
+/** The two periods that are compared, as shares of the soak. The first fifth is left for heaps, caches and the history to fill. */
 const EARLY = [0.2, 0.4] as const;
 const LAST = [0.8, 1] as const;
 const MOST_GROWTH = { memory: 1.15, cpu: 1.25, wall: 1.5 };
@@ -45,7 +45,7 @@ export function judge(soaked: Soaked): void {
   target(worst <= MOST_DISK_RATIO, `the disks held ${rounded(worst, 2)} times the live data and its history`);
 }
 
-/** Medians, unless the name says otherwise. */
+/** The figures of one period of the soak. They are medians, unless their names say otherwise. */
 function figuresOf(soaked: Soaked, from: number, to: number): Figure[] {
   const { length } = soaked.samples;
   const samples = soaked.samples.slice(Math.floor(from * length), Math.ceil(to * length));

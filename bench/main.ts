@@ -1,74 +1,44 @@
-/** `npm run bench`: arrayview beside its peers. Exits with 1 if an answer differs or a target is missed. */
-import { existsSync } from "node:fs";
-import { appendFile, writeFile } from "node:fs/promises";
-import { Argument, Command, Option } from "commander";
-import { wholeNumber } from "../cli/options.ts";
-import { note, print } from "../cli/terminal.ts";
-import { groupBy } from "../shared/base/collections.ts";
-import { messageOf } from "../shared/base/errors.ts";
-import { chartOf } from "./chart.ts";
-import { MACHINE } from "./harness.ts";
-import { type Measurement, measure } from "./measure.ts";
-import { PEERS } from "./peers/registry.ts";
-import { methodsOf, tableOf } from "./report.ts";
-import { judge } from "./targets.ts";
-import { allWorkloads, DATA_FOLDER } from "./workloads/registry.ts";
-import { namesOf, type Size, type Workload } from "./workloads/workload.ts";
+/**
+ * `npm run bench -- [NAME] [options]` runs one benchmark, by default the comparison with the peers.
+ *
+ * To add one, write a file or a folder whose default export is a `Command`, and give it a line below. It may build on
+ * `harness/` (clusters, timing, tables, figures), `workloads/` (data and views) and `peers/`, but not on another benchmark.
+ */
+import type { Command } from "commander";
 
-interface Options extends Size {
-  readonly peers: readonly string[];
-  readonly allBatches?: boolean;
-  readonly data: string;
-  readonly chart?: string;
-  readonly json?: string;
+type Benchmark = readonly [load: () => Promise<{ default: Command }>, summary: string];
+
+const COMPARISON: Benchmark = [() => import("./compare/main.ts"), "arrayview beside SciPy, DuckDB and PostgreSQL"];
+
+const BENCHMARKS = new Map<string, Benchmark>([
+  ["memory", [() => import("./memory/main.ts"), "an array several times the size of the nodes' memory"]],
+  ["scale", [() => import("./scale/main.ts"), "small batches, large arrays, long runs, loading and more nodes"]],
+  ["profile", [() => import("./profile/main.ts"), "the functions in which a cluster spends its time"]],
+  ["views", [() => import("./views.ts"), "what a batch costs under other kinds of view"]],
+  ["queries", [() => import("./queries.ts"), "similarity queries by the join, from a view, and as auto chooses"]],
+  ["indexes", [() => import("./indexes/main.ts"), "what indexes gain, and what building and keeping them costs"]],
+  ["layouts", [() => import("./layouts/main.ts"), "what layouts gain as queries drift, and what they cost a batch"]],
+  ["doctor", [() => import("./doctor/main.ts"), "the doctor's overhead, false alarms, advice and forecasts"]],
+  ["lab", [() => import("./lab/main.ts"), "injects faults into clusters, and rewrites the doctor's model from them"]],
+  ["planner", [() => import("./planner/main.ts"), "the planner's speed, and how near it comes to the optimum"]],
+  ["experiments", [() => import("./experiments/main.ts"), "the paper's five experiments, and their figures"]],
+  ["cones", [() => import("./cones.ts"), "the cone searches of Q3C's regression tests"]],
+  ["kills", [() => import("./trials/kills/main.ts"), "kills processes at random; no batch may be lost or doubled"]],
+  ["network", [() => import("./trials/network/main.ts"), "partitions, packet loss and delay; it needs root"]],
+  ["soak", [() => import("./trials/soak/main.ts"), "a long, steady load, under which memory and disks must not grow"]],
+]);
+
+const args = process.argv.slice(2);
+const named = BENCHMARKS.get(args[0]);
+const [load, summary] = named ?? COMPARISON;
+const { default: command } = await load();
+
+if (!named) {
+  const lines = [...BENCHMARKS].map(([name, [, summary]]) => `  ${name.padEnd(13)}${summary}`);
+  command.addHelpText("after", `\nOther benchmarks, as npm run bench -- NAME [--help]:\n${lines.join("\n")}`);
 }
-
-const command = new Command("npm run bench --")
-  .addArgument(new Argument("[workloads...]", "by default all").choices(namesOf(allWorkloads())))
-  .addOption(new Option("--peers <names...>", "the peers to run").choices(namesOf(PEERS)).default(namesOf(PEERS)))
-  .option("--rows <count>", "rows before the batches", wholeNumber(1), 2_000_000)
-  .option("--batches <count>", "batches", wholeNumber(1), 40)
-  .option("--batch-rows <count>", "rows in each", wholeNumber(1), 20_000)
-  .option("--all-batches", "time the slow peers on every batch too")
-  .option("--data <folder>", "where geo/socal_quakes.csv.gz and astro/tycho2.csv.gz are", DATA_FOLDER)
-  .option("--chart <file>", "write a bar chart, as SVG")
-  .option("--json <file>", "write every figure")
-  .parse();
-const { rows, batches, batchRows, ...options } = command.opts<Options>();
-const size = { rows, batches, batchRows };
-
-function isPresent({ name, file }: Workload): boolean {
-  if (file === undefined || existsSync(file)) return true;
-  print(`Skipping ${name}: there is no ${file}; name its folder with --data.`);
-  return false;
-}
-
-const workloads = allWorkloads(options.data)
-  .filter(({ name }) => command.args.length === 0 || command.args.includes(name))
-  .filter(isPresent);
-const peers = PEERS.filter(({ name }) => options.peers.includes(name)).map((peer) =>
-  options.allBatches ? { ...peer, mostBatches: undefined } : peer,
-);
-for (const peer of peers)
-  for (const [obstacle, barred] of groupBy(workloads, (workload) => peer.obstacle(workload)))
-    if (obstacle) print(`Skipping ${peer.title} on ${namesOf(barred).join(", ")}: ${obstacle}.`);
-
-// Before the run, which a bad path would otherwise waste.
-for (const file of [options.json, options.chart])
-  if (file) await appendFile(file, "").catch((error) => command.error(`cannot write ${file}: ${messageOf(error)}`));
-if (!workloads.some((workload) => peers.some((peer) => !peer.obstacle(workload))))
-  command.error("There is nothing to compare.");
-
-const results: Measurement[] = [];
-for (const workload of workloads) {
-  note(`running ${workload.name}`);
-  results.push(await measure(workload, size, peers));
-  // After each workload, so that a failure late in a long run loses little.
-  if (options.json) await writeFile(options.json, `${JSON.stringify({ machine: MACHINE, size, results }, null, 2)}\n`);
-}
-
-const ran = peers.filter(({ name }) => results.some((result) => result.peers[name]));
-print(`\nBatches of ${batchRows} changes, back to back; ${MACHINE}\n`);
-print(`${tableOf(results, ran)}\n\n${methodsOf(results, ran)}\n`);
-judge(results, ran);
-if (options.chart) await writeFile(options.chart, chartOf(results, ran, size));
+await command
+  .name(named ? `npm run bench -- ${args[0]}` : "npm run bench --")
+  .description(`${summary}\nIt exits with 1 if an answer is wrong or a target is missed.`)
+  .showHelpAfterError("(add --help for the choices)")
+  .parseAsync(args.slice(named ? 1 : 0), { from: "user" });

@@ -19,7 +19,7 @@ test.each([[["tuning"]], [["doctor"]], [["tuning", "doctor"]]])("a cluster runs 
 
   const needs = {
     tuning: ["CREATE INDEX ON A (v)", "SELECT * FROM sys.indexes"],
-    doctor: ["ALTER VIEW V SET FRESHNESS '1 minute'", "SELECT * FROM sys.findings"],
+    doctor: ["ALTER ARRAY VIEW V SET FRESHNESS '1 minute'", "SELECT * FROM sys.findings"],
   };
   for (const [addOn, [statement, query]] of Object.entries(needs)) {
     const outcomes = await Promise.allSettled([cluster.sql(statement), cluster.rows(query)]);

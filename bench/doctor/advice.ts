@@ -2,9 +2,10 @@
 
 import { Session } from "../../client/session.ts";
 import type { Finding } from "../../shared/wire/protocol/doctor.ts";
-import { loadAndBuild, sendBatches } from "../arrayview.ts";
-import type { Findings } from "../findings.ts";
-import { inScratchFolder, mean, rounded, target } from "../harness.ts";
+import { inScratchFolder } from "../harness/cluster.ts";
+import { type Findings, type Line, rounded, target } from "../harness/report.ts";
+import { mean } from "../harness/statistics.ts";
+import { loadAndBuild, sendBatches } from "../workloads/arrayview.ts";
 import { SKY } from "../workloads/generated.ts";
 import type { Batch } from "../workloads/workload.ts";
 
@@ -30,7 +31,7 @@ const SETUPS: readonly Setup[] = [
 ];
 
 export async function advice(): Promise<Findings> {
-  const rows: (string | number)[][] = [];
+  const rows: Line[] = [];
   for (const setup of SETUPS) {
     const { beforeMs, afterMs, given } = await inScratchFolder((folder) => follow(setup, folder));
     const expected = rounded(

@@ -1,25 +1,20 @@
 /** Asks the doctor again and again while each benchmark workload runs. */
 
-import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { print } from "../../cli/print.ts";
 import type { Session } from "../../client/session.ts";
 import type { Finding } from "../../shared/wire/protocol/doctor.ts";
-import { loadAndBuild, readAnswer, sendBatches } from "../arrayview.ts";
-import type { Findings } from "../findings.ts";
-import { onCluster, target } from "../harness.ts";
+import { onCluster } from "../harness/cluster.ts";
+import { hasItsFile } from "../harness/data.ts";
+import { type Findings, type Line, target } from "../harness/report.ts";
+import { loadAndBuild, readAnswer, sendBatches } from "../workloads/arrayview.ts";
 import { allWorkloads } from "../workloads/registry.ts";
 
 const SIZE = { rows: 2_000_000, batches: 40, batchRows: 20_000 };
 const ASKING_MS = 200;
 
 export async function healthy({ data }: { data: string }): Promise<Findings> {
-  const rows: (string | number)[][] = [];
-  for (const workload of allWorkloads(data)) {
-    if (workload.file !== undefined && !existsSync(workload.file)) {
-      print(`Skipping ${workload.name}: there is no ${workload.file}.`);
-      continue;
-    }
+  const rows: Line[] = [];
+  for (const workload of allWorkloads(data).filter(hasItsFile)) {
     const { batches, rowsAfter } = await workload.input(SIZE);
     const reports = await onCluster((session) =>
       watched(session, async () => {

@@ -3,8 +3,11 @@ import type { Session } from "../../client/session.ts";
 import { sky } from "../../datasets/sky.ts";
 import { toArrowStream } from "../../formats/arrow/to-arrow.ts";
 import { sumOf, upTo } from "../../shared/base/collections.ts";
-import type { Findings } from "../findings.ts";
-import { loadDataset, mean, onCluster, rounded, SEED, target, timed } from "../harness.ts";
+import { loadDataset, onCluster } from "../harness/cluster.ts";
+import { SEED } from "../harness/data.ts";
+import { type Findings, inPercent, rounded, target } from "../harness/report.ts";
+import { mean } from "../harness/statistics.ts";
+import { timed } from "../harness/timing.ts";
 import { loadDetections, nameOf } from "./detections.ts";
 
 const PAIRS = 8;
@@ -13,11 +16,12 @@ const GAP_MS = 60;
 const MOST_SLOWDOWN = 0.05;
 /** Longer than the tuner takes to notice a setting. */
 const REVIEW_MS = 300;
-/** Enough of them pay for an index. */
+/** This many lookups by a column make the tuner want an index on it. */
 const LOOKUPS = 12;
 
-/** What builds cost the work that clients wait for. That work reads another array, in spells with the tuner on and off by turns. */
-export function background({ rows, names }: { readonly rows: number; readonly names?: boolean }): Promise<Findings> {
+/** How much building indexes in the background slows queries and batches on another array. The tuner is on and off by turns. */
+export function background({ millions, names }: { millions: number; names?: boolean }): Promise<Findings> {
+  const rows = 1_000_000 * millions;
   return onCluster(
     async (session) => {
       const dataset = sky(SEED);
@@ -54,13 +58,13 @@ export function background({ rows, names }: { readonly rows: number; readonly na
             `${name} ${gapMs > 0 ? `${gapMs} ms apart` : "back to back"}, ${fill}`,
             onMs / offMs - 1,
           ];
-          target(slowdown < MOST_SLOWDOWN, `builds slow ${what} by ${rounded(100 * slowdown, 1)}%`);
+          target(slowdown < MOST_SLOWDOWN, `builds slow ${what} by ${inPercent(slowdown, 1)}%`);
           target(built > 0, `nothing was built beside ${what}`);
           lines.push([
             what,
             rounded(offMs, 1),
             rounded(onMs, 1),
-            rounded(100 * slowdown, 1),
+            inPercent(slowdown, 1),
             rounded((built * rows) / 1000 / SPELL_MS, 2),
           ]);
         }
@@ -71,12 +75,11 @@ export function background({ rows, names }: { readonly rows: number; readonly na
         rows: lines,
       };
     },
-    2,
     { memory: "3GB" },
   );
 }
 
-/** `built` is the mean number of whole indexes that a spell's builds come to. */
+/** The mean time of the work with the tuner off and on. `built` is how much was indexed in a mean spell, in whole indexes. */
 async function compare(
   session: Session,
   prepare: () => () => Promise<unknown>,
@@ -91,7 +94,8 @@ async function compare(
   };
   const [off, on, built]: number[][] = [[], [], []];
   for (const turn of upTo(2 * PAIRS)) {
-    // Off, on, on, off: a drift counts for both alike. Turning it off between drops what was built.
+    // The order is off, on, on, off, so that a drift in the machine's speed affects both alike.
+    // The tuner is turned off before each spell, which drops what it has built.
     const isOn = (turn + 1) % 4 >= 2;
     for (const value of isOn ? [false, true] : [false]) {
       await session.sql(`SET indexes.auto = ${value}`);

@@ -1,8 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import { upTo } from "../../shared/base/collections.ts";
 import { randomInteger, seededRandom } from "../../shared/base/runtime/random.ts";
-import type { Findings } from "../findings.ts";
-import { inScratchFolder, median, onCluster, rounded, SEED, target, timed } from "../harness.ts";
+import { inScratchFolder, onCluster } from "../harness/cluster.ts";
+import { SEED } from "../harness/data.ts";
+import { type Findings, rounded, seconds, target } from "../harness/report.ts";
+import { median } from "../harness/statistics.ts";
+import { timed } from "../harness/timing.ts";
 import { DUCKDB_VERSION, DuckDb } from "../peers/duckdb.ts";
 import { DETECTIONS_EACH, duckDbDetections, loadDetections, nameOf } from "./detections.ts";
 
@@ -20,12 +23,13 @@ interface System {
 
 interface Timing {
   readonly ms: number;
-  /** To the first few keys. */
+  /** The answers of the first few runs, to compare between systems. */
   readonly answers: number[][];
 }
 
 /** Lookups and joins by a text and by a number, with an index and without. */
-export async function lookups({ rows }: { readonly rows: number }): Promise<Findings> {
+export async function lookups({ millions }: { millions: number }): Promise<Findings> {
+  const rows = 1_000_000 * millions;
   const random = seededRandom(SEED);
   const objects = upTo(KEYS).map(() => randomInteger(random, rows / DETECTIONS_EACH));
   const fillWanted = `INSERT INTO wanted VALUES ${objects.map((object, k) => `(${k}, ${object}, '${nameOf(object)}')`)}`;
@@ -41,7 +45,6 @@ export async function lookups({ rows }: { readonly rows: number }): Promise<Find
         objects,
       );
     },
-    2,
     { memory: "3GB" },
   );
   const theirs = await inScratchFolder((folder) =>
@@ -64,12 +67,7 @@ export async function lookups({ rows }: { readonly rows: number }): Promise<Find
       `the ${what} is ${rounded(speedUp, 1)} times as fast, not ${LEAST_SPEED_UP[kind]}`,
     );
     const times = [plain.ms, indexed.ms, speedUp, theirs[i].plain.ms, theirs[i].indexed.ms];
-    return [
-      what,
-      ...times.map((ms) => rounded(ms, ms < 10 ? 2 : 0)),
-      rounded(buildMs / 1000, 1),
-      rounded(theirs[i].buildMs / 1000, 1),
-    ];
+    return [what, ...times.map((ms) => rounded(ms, ms < 10 ? 2 : 0)), seconds(buildMs), seconds(theirs[i].buildMs)];
   });
   return {
     title: `${rows} rows, ${DETECTIONS_EACH} for each key; joins have ${KEYS} keys. Medians in ms: ours over HTTP, and ${DUCKDB_VERSION}'s in this process`,

@@ -2,13 +2,13 @@ import { FILLS } from "../../coordinator/tuning/idle/fill.ts";
 import { upperBound } from "../../coordinator/tuning/idle/knapsack.ts";
 import { sumOf, upTo } from "../../shared/base/collections.ts";
 import { seededRandom } from "../../shared/base/runtime/random.ts";
-import type { Findings } from "../findings.ts";
-import { mean, rounded, target } from "../harness.ts";
+import { type Findings, inPercent, rounded, target } from "../harness/report.ts";
+import { mean } from "../harness/statistics.ts";
 
 const SLOTS = 1000;
 const LEAST_SHARE = 0.95;
 
-/** Both ways to fill a slot, against what it would gain if chores could be cut. */
+/** Compares both ways to fill an idle slot with background tasks against an upper bound, for which a task may be divided. */
 export async function slots(): Promise<Findings> {
   const rows = Object.entries(FILLS).map(([name, fill]) => {
     const startMs = performance.now();
@@ -23,14 +23,8 @@ export async function slots(): Promise<Findings> {
       return sumOf(fill([slotMs], chores), ({ gain }) => gain) / upperBound(chores, slotMs);
     });
     const worst = Math.min(...shares);
-    if (name === "knapsack")
-      target(worst >= LEAST_SHARE, `a knapsack has only ${rounded(100 * worst, 1)}% of its bound`);
-    return [
-      name,
-      rounded(100 * mean(shares), 1),
-      rounded(100 * worst, 1),
-      rounded((performance.now() - startMs) / SLOTS, 2),
-    ];
+    if (name === "knapsack") target(worst >= LEAST_SHARE, `a knapsack has only ${inPercent(worst, 1)}% of its bound`);
+    return [name, inPercent(mean(shares), 1), inPercent(worst, 1), rounded((performance.now() - startMs) / SLOTS, 2)];
   });
   return {
     title: `${SLOTS} slots of 40 to 100 ms, each with 120 chores of 1 to 21 ms from three indexes`,

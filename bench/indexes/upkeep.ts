@@ -1,11 +1,11 @@
-import type { Findings } from "../findings.ts";
-import { onCluster, rounded, target } from "../harness.ts";
-import { BATCHES_PER_BLOCK, loadTwins, raceTwins } from "../twins.ts";
+import { onCluster } from "../harness/cluster.ts";
+import { type Findings, inPercent, rounded, target } from "../harness/report.ts";
 import { SKY } from "../workloads/generated.ts";
+import { BATCHES_PER_BLOCK, loadTwins, raceTwins } from "../workloads/twins.ts";
 
 const SIZE = { rows: 2_000_000, batches: 12 * BATCHES_PER_BLOCK, batchRows: 20_000 };
 const MOST_SLOWDOWN = 0.2;
-/** The first has to bring the index up to date. Each then asks one node for next to nothing. */
+/** The lookup on `tuned` must first bring the index up to date. Apart from that, both queries do next to nothing. */
 const QUERIES = {
   tuned: "SELECT id FROM tuned WHERE mag = 18.0005",
   plain: "SELECT id FROM plain WHERE ra = 155 AND dec = 25",
@@ -26,13 +26,12 @@ export async function upkeep(): Promise<Findings> {
           "each followed by a lookup": await raceTwins(session, SKY, batches.slice(half), QUERIES),
         };
       },
-      2,
       { memory: "3GB" },
     );
     for (const [how, { plainMs, tunedMs, slowdown }] of Object.entries(results)) {
       const what = `${hasView ? "with" : "without"} a view, ${how}`;
-      target(slowdown < MOST_SLOWDOWN, `an index slows batches ${what} by ${rounded(100 * slowdown, 0)}%`);
-      rows.push([what, rounded(plainMs, 1), rounded(tunedMs, 1), rounded(100 * slowdown, 1)]);
+      target(slowdown < MOST_SLOWDOWN, `an index slows batches ${what} by ${inPercent(slowdown)}%`);
+      rows.push([what, rounded(plainMs, 1), rounded(tunedMs, 1), inPercent(slowdown, 1)]);
     }
   }
   return {

@@ -2,18 +2,19 @@ import { cp, mkdir, readdir, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { LoadOptions, Session } from "../../client/session.ts";
+import type { CauseName } from "../../coordinator/doctor/causes.ts";
+import type { HEALTHY } from "../../coordinator/doctor/model/classify.ts";
 import { toArrowStream } from "../../formats/arrow/to-arrow.ts";
-import type { LocalCluster } from "../../launcher/local-cluster.ts";
+import type { ClusterOptions, LocalCluster } from "../../launcher/local-cluster.ts";
 import { must } from "../../shared/base/errors.ts";
 import { type Random, randomInteger } from "../../shared/base/runtime/random.ts";
 import { type Column, numberColumn, stringColumn } from "../../shared/data/columns/column.ts";
 import type { Field } from "../../shared/data/types.ts";
 import type { Ailment } from "./agent.ts";
-import type { Fault } from "./faults.ts";
 import { createArray, createView, type Scene } from "./scenes.ts";
 
 const HEALTHY_MS = 2500;
-/** For the coordinator to take a last pulse, and write it. */
+/** How long the coordinator needs to sample the nodes once more, and to write that down. */
 const FLUSH_MS = 1200;
 /** Small enough that every node has chunks. */
 const CHUNK_ROWS = 5000;
@@ -22,6 +23,21 @@ const CHUNK_ROWS = 5000;
 export interface Spread {
   readonly side: number;
   readonly note?: string;
+}
+
+/** How to bring about one cause in a run. */
+export interface Fault {
+  readonly cause: CauseName | typeof HEALTHY;
+  options?(scene: Scene, variant: number): ClusterOptions;
+  /** Gives the array a fixed grid, with this many chunks along each axis. */
+  cells?(run: Run): number;
+  /** Called before the view is made. */
+  prepare?(run: Run): Promise<unknown>;
+  /** Called once some healthy batches have passed. */
+  inject?(run: Run): unknown;
+  lastsMs?(run: Run): number;
+  /** If no request has failed or hangs, the doctor is asked about a batch of median time; with this set, about the slowest request. */
+  readonly asksAboutSlowest?: boolean;
 }
 
 /** One fault in one scene: a real cluster, under a stream of batches. */
@@ -62,7 +78,7 @@ export class Run {
     await rename(`${path}-next`, path);
   }
 
-  /** Its failure is for the doctor to tell of. */
+  /** Runs a statement and ignores its failure, which the doctor should find in the events. */
   async ask(sql: string): Promise<void> {
     await this.session.sql(sql).catch(() => undefined);
   }
@@ -118,7 +134,7 @@ export class Run {
     return !this.isOver;
   }
 
-  /** Nothing in it is worth a checkpoint, and some of it may be frozen. */
+  /** Kills the cluster. A clean stop could hang on a frozen process, and the data is not needed. */
   kill(): Promise<void> {
     this.isOver = true;
     const stopped = this.session.close();
@@ -138,7 +154,7 @@ export class Run {
 
 export const SINCE_FILE = "injected";
 
-/** The process may have ended already. */
+/** Sends a signal, unless the process has ended already. */
 export function signal(pid: number, name: NodeJS.Signals): void {
   try {
     process.kill(pid, name);

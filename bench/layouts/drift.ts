@@ -3,16 +3,18 @@
  * The other policies are worked out from what each query took in each layout, and what each layout took to make. The
  * machine's speed drifts, so those are then scaled by what the best single layout really took over what was worked out for it.
  */
-import { existsSync } from "node:fs";
+
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import { note } from "../../cli/terminal.ts";
 import type { Session } from "../../client/session.ts";
 import { indexOfLeast, inGroups, sumOf, upTo } from "../../shared/base/collections.ts";
 import { randomInteger, seededRandom } from "../../shared/base/runtime/random.ts";
 import type { JsonValue } from "../../shared/data/values/display.ts";
-import type { Findings } from "../findings.ts";
-import { median, onCluster, rounded, SEED, target, timed, timedEach } from "../harness.ts";
+import { onCluster } from "../harness/cluster.ts";
+import { hasItsFile, SEED } from "../harness/data.ts";
+import { type Findings, inPercent, rounded, seconds, target } from "../harness/report.ts";
+import { median } from "../harness/statistics.ts";
+import { timed, timedEach } from "../harness/timing.ts";
 import { type Catalogue, cataloguesIn } from "./catalogues.ts";
 import { greedyCost, offlineOptimum } from "./optimum.ts";
 
@@ -36,35 +38,27 @@ interface Survey {
   readonly queryMs: readonly (readonly number[])[];
 }
 
-export async function drift({
-  data,
-  phaseQueries,
-}: {
-  readonly data: string;
-  readonly phaseQueries: number;
-}): Promise<Findings> {
+export async function drift({ data, phaseQueries }: { data: string; phaseQueries: number }): Promise<Findings> {
   const results = [];
-  for (const catalogue of cataloguesIn(data)) {
-    if (catalogue.file && !existsSync(catalogue.file)) note(`skipped ${catalogue.name}: there is no ${catalogue.file}`);
-    else results.push(...(await onCluster((session) => race(session, catalogue, phaseQueries), 2, { memory: "3GB" })));
-  }
+  for (const catalogue of cataloguesIn(data).filter(hasItsFile))
+    results.push(...(await onCluster((session) => race(session, catalogue, phaseQueries), { memory: "3GB" })));
   const gainOf = ({ ours, single }: { ours: number; single: number }): number => 1 - ours / single;
   const best = Math.max(...results.filter(({ sequence }) => sequence === "drifting").map(gainOf));
-  target(best >= LEAST_GAIN, `the best gain over a single layout is ${rounded(100 * best, 0)}%`);
+  target(best >= LEAST_GAIN, `the best gain over a single layout is ${inPercent(best)}%`);
   for (const result of results.filter(({ sequence }) => sequence === "steady"))
-    target(-gainOf(result) <= MOST_STEADY_LOSS, `steady ${result.name} loses ${rounded(-100 * gainOf(result), 0)}%`);
+    target(-gainOf(result) <= MOST_STEADY_LOSS, `steady ${result.name} loses ${inPercent(-gainOf(result))}%`);
   return {
     title: `Seconds for 4 phases of ${phaseQueries} queries that each want ${100 * WANTED_SHARE}% of the rows, reorganisations included`,
     columns: ["", "position", "greedy", "optimum", "best single", "which is", "ours", "gain, %", "switches", "α"],
     rows: results.map((result) => {
       const { name, sequence, position, greedy, optimum, single, layout, ours, switches, alpha } = result;
-      const seconds = (...times: number[]): number[] => times.map((ms) => rounded(ms / 1000, 1));
+
       return [
         `${name}, ${sequence}`,
-        ...seconds(position, greedy, optimum, single),
+        ...[position, greedy, optimum, single].map(seconds),
         layout,
-        ...seconds(ours),
-        rounded(100 * gainOf(result), 0),
+        seconds(ours),
+        inPercent(gainOf(result)),
         switches,
         rounded(alpha, 1),
       ];
@@ -160,14 +154,14 @@ async function survey(session: Session, { columns }: Catalogue, queries: readonl
   return { layouts, switchMs, queryMs };
 }
 
-/** Returns how long it took. A Qd-tree is first shown the whole workload, as hindsight allows. */
+/** Gives the array `fixed` that layout, and returns how long it took. All queries run before a Qd-tree is built, so that it knows them. */
 async function pin(session: Session, layout: string, queries: readonly Query[]): Promise<number> {
   if (layout === "QDTREE") for (const query of queries) await query("fixed");
   await session.sql("ALTER ARRAY fixed SET LAYOUT POSITION");
   return timed(() => session.sql(`ALTER ARRAY fixed SET LAYOUT ${layout}`));
 }
 
-/** The client waits for a reorganisation that has begun, so all of that counts, as does the time that it takes to find the cluster idle. */
+/** Waits for a reorganisation that has begun, and returns the wait, which is charged to the queries in full. */
 async function reorganisationMs(session: Session): Promise<number> {
   const isUnderWay = async (): Promise<boolean> =>
     (await session.status()).layouts.some(({ state }) => state === "building");

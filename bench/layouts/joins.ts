@@ -1,9 +1,9 @@
 import { upTo } from "../../shared/base/collections.ts";
 import { numbersOf } from "../../shared/data/columns/table.ts";
-import type { Findings } from "../findings.ts";
-import { onCluster, rounded, target } from "../harness.ts";
-import { BATCHES_PER_BLOCK, loadTwins, raceTwins } from "../twins.ts";
+import { onCluster } from "../harness/cluster.ts";
+import { type Findings, inPercent, rounded, target } from "../harness/report.ts";
 import { HEADLINE } from "../workloads/generated.ts";
+import { BATCHES_PER_BLOCK, loadTwins, raceTwins } from "../workloads/twins.ts";
 
 const BATCHES = 4 * BATCHES_PER_BLOCK;
 const MOST_SLOWDOWN = 0.2;
@@ -23,7 +23,7 @@ export async function joins(): Promise<Findings> {
     const results = await onCluster(
       async (session) => {
         await loadTwins(session, workload, base, true);
-        // For the Qd-tree to be built from.
+        // A Qd-tree is built from recent queries, so there must be some.
         for (const value of numbersOf(base, workload.fields.length - 1).subarray(0, 32))
           await session.sql(`SELECT COUNT(*) FROM tuned WHERE ${last} < $1`, [value]);
         const own = [];
@@ -33,12 +33,11 @@ export async function joins(): Promise<Findings> {
         }
         return own;
       },
-      2,
       { memory: "3GB" },
     );
     for (const [turn, { plainMs, tunedMs, slowdown }] of results.entries()) {
-      target(slowdown <= MOST_SLOWDOWN, `${layouts[turn]} slows ${workload.name} by ${rounded(100 * slowdown, 0)}%`);
-      rows.push([workload.name, layouts[turn], rounded(plainMs, 1), rounded(tunedMs, 1), rounded(100 * slowdown, 1)]);
+      target(slowdown <= MOST_SLOWDOWN, `${layouts[turn]} slows ${workload.name} by ${inPercent(slowdown)}%`);
+      rows.push([workload.name, layouts[turn], rounded(plainMs, 1), rounded(tunedMs, 1), inPercent(slowdown, 1)]);
     }
   }
   return {

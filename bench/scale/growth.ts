@@ -2,14 +2,16 @@ import { GEO_WIDTH, geoArray } from "../../datasets/geo.ts";
 import { SKY_FIELD } from "../../datasets/sky.ts";
 import { numberColumn } from "../../shared/data/columns/column.ts";
 import { numbersOf, type Table } from "../../shared/data/columns/table.ts";
-import { loadAndBuild, sendBatches } from "../arrayview.ts";
-import type { Findings } from "../findings.ts";
-import { mean, onCluster, rounded, target } from "../harness.ts";
+import { onCluster } from "../harness/cluster.ts";
+import { type Findings, rounded, target } from "../harness/report.ts";
+import { mean } from "../harness/statistics.ts";
+import { loadAndBuild, sendBatches } from "../workloads/arrayview.ts";
 import type { Batch, Workload } from "../workloads/workload.ts";
-import type { Options } from "./part.ts";
+import type { Options } from "./options.ts";
+import { workloadsNamed } from "./options.ts";
 
 const MOST_SLOWDOWN = 1.5;
-/** Above any key of the first tile. */
+/** Each tile's keys are shifted by this much, which exceeds any key of the first tile. */
 const KEYS_PER_TILE = 1e10;
 
 /**
@@ -18,7 +20,7 @@ const KEYS_PER_TILE = 1e10;
  */
 export async function growth({ workloads, rows, batches, batchRows, times }: Options): Promise<Findings> {
   const lines = [];
-  for (const workload of workloads) {
+  for (const workload of workloadsNamed(workloads)) {
     const input = await workload.input({ rows, batches: 2 * batches, batchRows });
     const base = input.rowsAfter(0);
     const confined = input.batches.slice(0, batches);

@@ -7,11 +7,12 @@ import { toArrowStream } from "../../formats/arrow/to-arrow.ts";
 import type { LocalCluster } from "../../launcher/local-cluster.ts";
 import { upTo } from "../../shared/base/collections.ts";
 import { coordinatesOf, sliceRows, type Table } from "../../shared/data/columns/table.ts";
-import { sendBatches } from "../arrayview.ts";
-import type { Findings } from "../findings.ts";
-import { onCluster, peakBytesOf, rounded, target, timed } from "../harness.ts";
+import { onCluster, peakBytesOf } from "../harness/cluster.ts";
+import { type Findings, type Line, rounded, seconds, target } from "../harness/report.ts";
+import { timed } from "../harness/timing.ts";
+import { sendBatches } from "../workloads/arrayview.ts";
 import { GEO_BOX } from "../workloads/generated.ts";
-import type { Options } from "./part.ts";
+import type { Options } from "./options.ts";
 
 const NODES = 2;
 const ROWS_PER_PART = 500_000;
@@ -21,12 +22,12 @@ const TOTALS = "SELECT COUNT(*), SUM(cnt), SUM(cnt * cnt), SUM(cnt * long), SUM(
 export async function large({ cells, batches, batchRows, memory }: Options): Promise<Findings> {
   const input = await GEO_BOX.input({ rows: cells, batches, batchRows });
   const expected = totalsOf(input.rowsAfter(batches));
-  const lines: (string | number)[][] = [];
+  const lines: Line[] = [];
   const run = async (session: Session, cluster: LocalCluster): Promise<void> => {
     const step = async (name: string, work: () => Promise<unknown>): Promise<void> => {
       const ms = await timed(work);
       const peaks = await peakBytesOf(cluster);
-      lines.push([name, rounded(ms / 1000, 1), ...peaks.map((bytes) => rounded(bytes / 2 ** 20, 0))]);
+      lines.push([name, seconds(ms), ...peaks.map((bytes) => rounded(bytes / 2 ** 20, 0))]);
       note(`  done: ${name}`);
       target(!(Math.max(...peaks.slice(1)) > bytesIn(memory)), `after ${name} a node has taken more than ${memory}`);
     };
@@ -39,7 +40,7 @@ export async function large({ cells, batches, batchRows, memory }: Options): Pro
       target(isDeepStrictEqual(found, expected), `${TOTALS} gives ${found}, not ${expected}`);
     });
   };
-  await onCluster(run, NODES, { memory, onRestart: (why) => target(false, why) });
+  await onCluster(run, { nodes: NODES, memory, onRestart: (why) => target(false, why) });
   return {
     title: `GEO-box with ${cells} cells on nodes of ${memory}, and each process's peak so far`,
     columns: ["", "seconds", "coordinator, MB", ...upTo(NODES).map((node) => `node ${node + 1}, MB`)],

@@ -9,11 +9,13 @@ import { writeCsv } from "../../formats/result-writers.ts";
 import { groupBy } from "../../shared/base/collections.ts";
 import { sliceRows, type Table } from "../../shared/data/columns/table.ts";
 import type { BatchResult } from "../../shared/wire/protocol/api.ts";
-import type { Findings } from "../findings.ts";
-import { inScratchFolder, onCluster, rounded, target, timed } from "../harness.ts";
+import { inScratchFolder, onCluster } from "../harness/cluster.ts";
+import { type Findings, rounded, target } from "../harness/report.ts";
+import { timed } from "../harness/timing.ts";
 import { DuckDb } from "../peers/duckdb.ts";
 import type { Workload } from "../workloads/workload.ts";
-import type { Options } from "./part.ts";
+import type { Options } from "./options.ts";
+import { workloadsNamed } from "./options.ts";
 
 const [MOST_OVER_DUCKDB, MOST_OVER_PARSING] = [2, 1.5];
 const ROWS_PER_PART = 65_536;
@@ -21,7 +23,7 @@ const ROWS_PER_PART = 65_536;
 /** Loading an empty array with no view, until it is durable. */
 export async function loading({ workloads, rows }: Options): Promise<Findings> {
   const lines = [];
-  for (const [array, [workload]] of groupBy(workloads, (each) => each.array)) {
+  for (const [array, [workload]] of groupBy(workloadsNamed(workloads), (each) => each.array)) {
     const table = (await workload.input({ rows, batches: 0, batchRows: 0 })).rowsAfter(0);
     const bytes = toArrowStream(workload.fields, table);
     const arrowMs = await timeLoad(workload, rows, (session) => session.batch(array, [bytes]));
@@ -60,7 +62,7 @@ function timeLoad(workload: Workload, rows: number, load: (session: Session) => 
   });
 }
 
-/** Its fastest way in: no parsing, no conversion, no order to keep and no key to check. */
+/** Times DuckDB's fastest way to load: no parsing, no conversion, no order to keep and no key to check. */
 function timeDuckDb({ fields }: Workload, table: Table): Promise<number> {
   return inScratchFolder((folder) =>
     DuckDb.inFolder(folder, async (database) => {

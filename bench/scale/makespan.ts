@@ -1,24 +1,22 @@
-import { loadAndBuild, sendBatches } from "../arrayview.ts";
-import type { Findings } from "../findings.ts";
-import { mean, onCluster, rounded } from "../harness.ts";
-import { expectSpeedUp } from "../targets.ts";
-import type { Options } from "./part.ts";
+import { expectSpeedUp, type Findings, rounded } from "../harness/report.ts";
+import { mean } from "../harness/statistics.ts";
+import { runOnCluster } from "../workloads/arrayview.ts";
+import type { Options } from "./options.ts";
+import { workloadsNamed } from "./options.ts";
 
 const FEW_NODES = 2;
-/** Of the ideal speed-up: 3 for eight nodes. */
+/** The share of the ideal speed-up that must be reached. Eight nodes must be 3 times as fast as two. */
 const LEAST_SHARE = 0.75;
 
 /** The nodes share one machine's cores, so a batch's makespan is taken to be its busiest node's measured load. */
 export async function makespan({ workloads, nodes, ...size }: Options): Promise<Findings> {
   const lines = [];
-  for (const workload of workloads) {
-    const { batches, rowsAfter } = await workload.input(size);
-    const loadMsOn = (count: number): Promise<number> =>
-      onCluster(async (session) => {
-        await loadAndBuild(session, workload, [rowsAfter(0)]);
-        const { reports } = await sendBatches(session, workload, batches);
-        return mean(reports.map((report) => report.measuredLoadMs));
-      }, count);
+  for (const workload of workloadsNamed(workloads)) {
+    const input = await workload.input(size);
+    const loadMsOn = async (count: number): Promise<number> => {
+      const { reports } = await runOnCluster(workload, input, { nodes: count });
+      return mean(reports.map((report) => report.measuredLoadMs));
+    };
     const [fewMs, manyMs] = [await loadMsOn(FEW_NODES), await loadMsOn(nodes)];
     expectSpeedUp(
       fewMs / manyMs,

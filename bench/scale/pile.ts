@@ -5,9 +5,10 @@ import { toArrowStream } from "../../formats/arrow/to-arrow.ts";
 import { upTo } from "../../shared/base/collections.ts";
 import { tableOfRows } from "../../shared/data/columns/table.ts";
 import type { Field } from "../../shared/data/types.ts";
-import type { Findings } from "../findings.ts";
-import { onCluster, peakBytesOf, rounded, target, timed } from "../harness.ts";
-import type { Options } from "./part.ts";
+import { onCluster, peakBytesOf } from "../harness/cluster.ts";
+import { type Findings, type Line, rounded, target } from "../harness/report.ts";
+import { timed } from "../harness/timing.ts";
+import type { Options } from "./options.ts";
 
 const MOST_MS = 10_000;
 /** 100,000 rows make ten billion pairs, so this is a tenth of a byte for each. */
@@ -23,13 +24,8 @@ type Step = (session: Session) => Promise<unknown>;
 /** Rows at one position, each of which matches all the others. */
 export async function pile(options: Options): Promise<Findings> {
   const rows = upTo(options.pileRows).map((row) => [150, 20, row + 1, row + 1]);
-  const bytes = toArrowStream(
-    FIELDS,
-    tableOfRows(
-      FIELDS.map(({ type }) => type),
-      rows,
-    ),
-  );
+  const types = FIELDS.map(({ type }) => type);
+  const bytes = toArrowStream(FIELDS, tableOfRows(types, rows));
   const load: Step = (session) => session.batch("pile", [bytes]);
   const build: Step = (session) => session.sql(CREATE_VIEW);
   return {
@@ -42,7 +38,7 @@ export async function pile(options: Options): Promise<Findings> {
   };
 }
 
-function attempt(name: string, prepare: Step, work: Step, options: Options): Promise<(string | number)[]> {
+function attempt(name: string, prepare: Step, work: Step, options: Options): Promise<Line> {
   const { pileRows, limitSeconds } = options;
   return onCluster(async (session, cluster) => {
     await session.sql(CREATE_ARRAY);

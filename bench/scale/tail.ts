@@ -1,19 +1,17 @@
-import { loadAndBuild, sendBatches } from "../arrayview.ts";
-import type { Findings } from "../findings.ts";
-import { median, onCluster, quantile, rounded, target } from "../harness.ts";
-import type { Options } from "./part.ts";
+import { type Findings, rounded, target } from "../harness/report.ts";
+import { median, quantile } from "../harness/statistics.ts";
+import { runOnCluster } from "../workloads/arrayview.ts";
+import type { Options } from "./options.ts";
+import { workloadsNamed } from "./options.ts";
 
 const MOST_OVER_MEDIAN = 4;
 
 /** The slowest batches of a long run. The array grows as it goes, so the medians of its first and last tenths are shown too. */
 export async function tail({ workloads, rows, tailBatches, batchRows }: Options): Promise<Findings> {
   const lines = [];
-  for (const workload of workloads) {
-    const { batches, rowsAfter } = await workload.input({ rows, batches: tailBatches, batchRows });
-    const { batchMs } = await onCluster(async (session) => {
-      await loadAndBuild(session, workload, [rowsAfter(0)]);
-      return sendBatches(session, workload, batches);
-    });
+  for (const workload of workloadsNamed(workloads)) {
+    const input = await workload.input({ rows, batches: tailBatches, batchRows });
+    const { batchMs } = await runOnCluster(workload, input);
     const tenth = Math.ceil(tailBatches / 10);
     const medians = [batchMs.slice(0, tenth), batchMs.slice(-tenth), batchMs].map(median);
     const slowMs = quantile(batchMs, 0.99);

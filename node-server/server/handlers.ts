@@ -32,7 +32,7 @@ interface Parts {
 }
 
 /** What a node does for each request for work. */
-export function workHandlers(parts: Parts, { clock, log }: Environment): Handlers<WorkApi> {
+export function workHandlers(parts: Parts, { log }: Environment): Handlers<WorkApi> {
   const { jobs, runs, durable, copies, files, witness, paths } = parts;
   const compact = (): void => {
     for (const store of [durable.segments, copies, files])

@@ -1,19 +1,21 @@
 /** Times how a cluster with two copies gets over a node that stays away. */
+
 import { join } from "node:path";
 import { formatTable, print } from "../../../cli/terminal.ts";
 import { Session } from "../../../client/session.ts";
 import { Child } from "../../../launcher/child.ts";
-import { indexOfLeast } from "../../../shared/base/collections.ts";
+import { largestOf } from "../../../shared/base/collections.ts";
 import { must } from "../../../shared/base/errors.ts";
 import type { NodeStatus } from "../../../shared/wire/protocol/api.ts";
-import { inScratchFolder, target } from "../../harness.ts";
+import { inScratchFolder } from "../../harness/cluster.ts";
+import { seconds, target } from "../../harness/report.ts";
+import type { Row } from "../../workloads/fingerprint.ts";
+import type { Quake } from "../../workloads/quake-model.ts";
+import type { Revision } from "../../workloads/socal.ts";
+import { FLAT_OUT, Revisions } from "../revisions.ts";
 import { NODES } from "../supervised.ts";
-import { seconds, until, untilWhole } from "../trial.ts";
-import type { Row } from "../workload/fingerprint.ts";
-import type { Quake } from "../workload/quake-model.ts";
-import { FLAT_OUT, Revisions } from "../workload/revisions.ts";
-import type { Revision } from "../workload/socal.ts";
-import { MOST_GAP_MS, Workload } from "../workload/workload.ts";
+import { until, untilWhole } from "../trial.ts";
+import { MOST_GAP_MS, Workload } from "../workload.ts";
 import { loadCatalogue } from "./catalogue.ts";
 
 const BATCHES_BEFORE = 40;
@@ -27,7 +29,10 @@ export function outages(revisions: readonly Revision[], catalogue: readonly Quak
       for (const signal of ["SIGKILL", "SIGSTOP"]) {
         await workload.batchesPass(BATCHES_BEFORE);
         const { nodes } = await session.status();
-        const fullest = nodes[indexOfLeast(nodes.map((node) => -node.rows))];
+        const fullest = must(
+          largestOf(nodes, ({ rows }) => rows),
+          "a node",
+        );
         const pid = must(fullest.pid, `the pid of node ${fullest.id}`);
         process.kill(pid, signal);
         try {
@@ -49,7 +54,7 @@ async function measure(session: Session, workload: Workload, victim: NodeStatus,
   const lastSeenMs = { views: 0, copies: 0 };
   await until(`the others have made up for node ${victim.id}`, async () => {
     const { nodes, runsToCopy, viewChunksToRecompute } = await session.status();
-    // A node is shown as down a moment before it is struck off, and only then does its loss count as work to do.
+    // A node is shown as down a moment before its chunks are reassigned, and only then does the status count them as work.
     const isCounted = nodes.some(({ id, rows }) => id === victim.id && rows > 0);
     if (isCounted || viewChunksToRecompute > 0) lastSeenMs.views = performance.now() - startMs;
     if (isCounted || runsToCopy > 0) lastSeenMs.copies = performance.now() - startMs;

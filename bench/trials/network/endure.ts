@@ -1,9 +1,11 @@
 import { once } from "node:events";
 import { connect } from "node:net";
-import { median, target, timed } from "../../harness.ts";
-import { PATIENCE_MS, pause, seconds, untilWhole } from "../trial.ts";
-import type { Row } from "../workload/fingerprint.ts";
-import { MOST_GAP_MS, type Workload } from "../workload/workload.ts";
+import { seconds, target } from "../../harness/report.ts";
+import { median } from "../../harness/statistics.ts";
+import { timed } from "../../harness/timing.ts";
+import type { Row } from "../../workloads/fingerprint.ts";
+import { PATIENCE_MS, pause, untilWhole } from "../trial.ts";
+import { MOST_GAP_MS, type Workload } from "../workload.ts";
 import type { Fault } from "./faults.ts";
 import { type Hosted, NODE_PORT } from "./hosted-cluster.ts";
 import type { Host } from "./lab.ts";
@@ -38,7 +40,7 @@ export async function endure(on: Hosted, workload: Workload, fault: Fault, holdM
   return [fault.name, effect, down.join(",") || "none", batches, ...[batchMs, readMs, wholeMs].map(seconds)];
 }
 
-/** A fault that did nothing would pass, so each must show that it bit. */
+/** Checks that the fault really dropped or delayed packets, since one that did nothing would pass. */
 async function effectOf({ name, leastRoundTripMs }: Fault, { lab, nodes }: Hosted): Promise<string> {
   if (leastRoundTripMs === undefined) {
     const { droppedPackets } = lab;

@@ -1,14 +1,14 @@
 import type { Session } from "../../../client/session.ts";
 import { asArrayViewError } from "../../../shared/base/errors.ts";
-import { target } from "../../harness.ts";
+import { target } from "../../harness/report.ts";
 import { PATIENCE_MS } from "../trial.ts";
-import { sendBatch } from "../workload/workload.ts";
+import { sendBatch } from "../workload.ts";
 import { type Churn, SELF_JOIN } from "./churn.ts";
 
 const SLOW_QUERY = `SELECT SUM(a.v * b.v) FROM ${SELF_JOIN} WITH SHAPE L2(5)`;
 const CANCEL_MS = 50;
 
-/** Requests that end badly, as it is on those paths that things are left behind. */
+/** Sends batches that must be refused and queries that are cancelled, since leaks are likeliest on those paths. */
 export class Nuisance {
   refused = 0;
   cancelled = 0;

@@ -1,8 +1,10 @@
 /** Sums up a soak by interval, and compares an early part of it with the last. */
+
 import { formatTable, print } from "../../../cli/terminal.ts";
 import { sumOf, upTo } from "../../../shared/base/collections.ts";
-import { median, rounded, target } from "../../harness.ts";
-import type { Acknowledgement } from "../workload/workload.ts";
+import { rounded, target } from "../../harness/report.ts";
+import { median } from "../../harness/statistics.ts";
+import type { Acknowledgement } from "../workload.ts";
 import type { Sample } from "./sample.ts";
 
 export interface Soaked {
@@ -20,7 +22,7 @@ interface Figure {
 }
 
 const INTERVALS = 10;
-/** As shares of the soak. The first fifth is for heaps, caches and the history to fill. */
+/** The two periods that are compared, as shares of the soak. The first fifth is left for heaps, caches and the history to fill. */
 const EARLY = [0.2, 0.4] as const;
 const LAST = [0.8, 1] as const;
 const MOST_GROWTH = { memory: 1.15, cpu: 1.25, wall: 1.5 };
@@ -43,7 +45,7 @@ export function judge(soaked: Soaked): void {
   target(worst <= MOST_DISK_RATIO, `the disks held ${rounded(worst, 2)} times the live data and its history`);
 }
 
-/** Medians, unless the name says otherwise. */
+/** The figures of one period of the soak. They are medians, unless their names say otherwise. */
 function figuresOf(soaked: Soaked, from: number, to: number): Figure[] {
   const { length } = soaked.samples;
   const samples = soaked.samples.slice(Math.floor(from * length), Math.ceil(to * length));

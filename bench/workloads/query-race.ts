@@ -1,10 +1,15 @@
 /** Similarity queries by the plain join, from a view with another shape, and as `auto` chooses. */
-import { note } from "../cli/terminal.ts";
-import type { Session } from "../client/session.ts";
-import type { Dataset } from "../datasets/dataset.ts";
-import { geo } from "../datasets/geo.ts";
-import { sky } from "../datasets/sky.ts";
-import { loadDataset, median, SEED, target, timed } from "./harness.ts";
+
+import { note } from "../../cli/terminal.ts";
+import type { Session } from "../../client/session.ts";
+import type { Dataset } from "../../datasets/dataset.ts";
+import { geo } from "../../datasets/geo.ts";
+import { sky } from "../../datasets/sky.ts";
+import { loadDataset } from "../harness/cluster.ts";
+import { SEED } from "../harness/data.ts";
+import { target } from "../harness/report.ts";
+import { median } from "../harness/statistics.ts";
+import { timed } from "../harness/timing.ts";
 
 const WAYS = ["never", "always", "auto"] as const;
 /** A quick query is run more often, until each way has had about this long. */
@@ -12,7 +17,7 @@ const LEAST_MS = 3000;
 
 export interface Suite {
   readonly dataset: (seed: number) => Dataset;
-  /** It has the columns `n` and `total`. */
+  /** The similarity query with that shape. It must have the columns `n` and `total`. */
   select(shape: string): string;
   /** For each view's shape, the queries' shapes. */
   readonly shapes: Readonly<Record<string, readonly string[]>>;
@@ -64,7 +69,7 @@ export async function raceQueries(session: Session, suite: Suite, rows: number, 
   return races;
 }
 
-/** The ways take turns, so that a slow minute hits them all. */
+/** Times one query under each setting of `query.use_views`. They take turns, so that a slow minute affects all alike. */
 async function race(
   session: Session,
   select: string,

@@ -1,22 +1,25 @@
 /** arrayview's side of a comparison. */
+
 import { buffer } from "node:stream/consumers";
 import { tableFromIPC } from "apache-arrow";
-import type { Session } from "../client/session.ts";
-import { toArrowStream } from "../formats/arrow/to-arrow.ts";
-import { upTo } from "../shared/base/collections.ts";
-import { stringColumn } from "../shared/data/columns/column.ts";
-import { concatTables, numbersOf, type Table, takeRows } from "../shared/data/columns/table.ts";
-import { ARROW_TYPE } from "../shared/data/source.ts";
-import type { BatchReport } from "../shared/wire/protocol/api.ts";
+import type { Session } from "../../client/session.ts";
+import { toArrowStream } from "../../formats/arrow/to-arrow.ts";
+import type { ClusterOptions } from "../../launcher/local-cluster.ts";
+import { upTo } from "../../shared/base/collections.ts";
+import { stringColumn } from "../../shared/data/columns/column.ts";
+import { concatTables, numbersOf, type Table, takeRows } from "../../shared/data/columns/table.ts";
+import { ARROW_TYPE } from "../../shared/data/source.ts";
+import type { BatchReport } from "../../shared/wire/protocol/api.ts";
+import { onCluster } from "../harness/cluster.ts";
+import { timed, timedEach } from "../harness/timing.ts";
 import { type Answer, answerColumns } from "./answers.ts";
-import { timed, timedEach } from "./harness.ts";
-import { type Batch, namesOf, type Workload } from "./workloads/workload.ts";
+import { type Batch, type Input, namesOf, type Workload } from "./workload.ts";
 
 export interface Batches {
   /** From sending a batch's Arrow until its acknowledgement. */
   readonly batchMs: readonly number[];
   readonly reports: readonly BatchReport[];
-  /** Of the latest hundred. */
+  /** The time of each commit. The cluster's status keeps only the latest hundred. */
   readonly commitMs: readonly number[];
 }
 
@@ -30,7 +33,7 @@ export async function loadAndBuild(session: Session, workload: Workload, tables:
   return timed(() => session.sql(workload.createView));
 }
 
-/** Sends them back to back, so that background work delays the next batch and is counted. */
+/** Sends the batches back to back, so that background work delays the next batch and is counted. */
 export async function sendBatches(session: Session, workload: Workload, batches: readonly Batch[]): Promise<Batches> {
   const { array, fields, isMix } = workload;
   const bodies = batches.map((batch) => (isMix ? changesOf(batch, workload) : toArrowStream(fields, batch.added)));
@@ -42,13 +45,21 @@ export async function sendBatches(session: Session, workload: Workload, batches:
   return { batchMs, reports, commitMs };
 }
 
+/** Loads the input's first rows into a new cluster, builds the view, and sends the batches. */
+export function runOnCluster(workload: Workload, input: Input, options?: ClusterOptions): Promise<Batches> {
+  return onCluster(async (session) => {
+    await loadAndBuild(session, workload, [input.rowsAfter(0)]);
+    return sendBatches(session, workload, input.batches);
+  }, options);
+}
+
 export async function readAnswer(session: Session, workload: Workload): Promise<Answer> {
   const columns = answerColumns(workload);
   const table = tableFromIPC(await buffer(await session.stream(`SELECT ${columns} FROM ${workload.view}`, ARROW_TYPE)));
   return columns.map((name) => Float64Array.from(table.getChild(name)?.toArray(), Number));
 }
 
-/** One row for each change, with its `op`. */
+/** The batch as an Arrow stream for the mode `changes`: one row for each change, with its `op`. */
 function changesOf({ added, removed }: Batch, { fields, identity }: Workload): Uint8Array {
   const places = identity.map((name) => namesOf(fields).indexOf(name));
   const identitiesOf = (table: Table): string[] =>

@@ -5,14 +5,15 @@
  * acknowledgement, shifts all later ones. That also tells what a version holds before its batch is sent, so a read
  * can be checked even if it sees a batch whose answer is still on its way.
  */
-import { counted, print } from "../../../cli/terminal.ts";
-import type { Session } from "../../../client/session.ts";
-import { sumOf } from "../../../shared/base/collections.ts";
-import { asArrayViewError } from "../../../shared/base/errors.ts";
-import type { BatchMode, BatchResult } from "../../../shared/wire/protocol/api.ts";
-import { target } from "../../harness.ts";
-import { interrupted, PATIENCE_MS, pause, seconds, until } from "../trial.ts";
-import { Fingerprint, type Row } from "./fingerprint.ts";
+
+import { counted, print } from "../../cli/terminal.ts";
+import type { Session } from "../../client/session.ts";
+import { sumOf } from "../../shared/base/collections.ts";
+import { asArrayViewError } from "../../shared/base/errors.ts";
+import type { BatchMode, BatchResult } from "../../shared/wire/protocol/api.ts";
+import { seconds, target } from "../harness/report.ts";
+import { Fingerprint, type Row } from "../workloads/fingerprint.ts";
+import { interrupted, PATIENCE_MS, pause, until } from "./trial.ts";
 
 export interface Batch {
   readonly array: string;
@@ -39,13 +40,13 @@ export interface Pace {
 export interface Acknowledgement {
   readonly atMs: number;
   readonly tookMs: number;
-  /** Of all nodes together. */
+  /** The processor time of all nodes together. */
   readonly cpuMs: number;
 }
 
 /** With two copies, batches must resume this soon after a node is lost. */
 export const MOST_GAP_MS = 10_000;
-/** Shorter than the client's own delays, which would add to the gaps that are measured. */
+/** The pause before a retry. The client's own are longer, and would add to the gaps that are measured. */
 const RETRY_MS = 50;
 const FAULTS_SHOWN = 10;
 
@@ -73,7 +74,7 @@ export class Workload {
     private readonly session: Session,
     private readonly script: Script,
     private readonly pace: Pace,
-    /** That of the last acknowledgement. */
+    /** The version that the last acknowledged batch made. */
     private version: number,
   ) {
     this.answersAt.set(version, script.answers());
@@ -183,7 +184,7 @@ export class Workload {
     });
   }
 
-  /** Tries until it succeeds. Only `unavailable` is a fair answer to a fault. */
+  /** Repeats the request until it succeeds. Any error other than `unavailable` is recorded as a fault of the database. */
   private async persist<T>(what: string, request: (signal: AbortSignal) => Promise<T>): Promise<T> {
     const own = new AbortController();
     let last = "none";

@@ -1,7 +1,8 @@
-import { toArrowStream } from "../formats/arrow/to-arrow.ts";
-import { upTo } from "../shared/base/collections.ts";
-import { type Column, numberColumn, stringColumn } from "../shared/data/columns/column.ts";
-import type { Field } from "../shared/data/types.ts";
+import { sum } from "d3-array";
+import { toArrowStream } from "../../formats/arrow/to-arrow.ts";
+import { upTo } from "../../shared/base/collections.ts";
+import { type Column, numberColumn, stringColumn } from "../../shared/data/columns/column.ts";
+import type { Field } from "../../shared/data/types.ts";
 
 const PADDING = upTo(13).map((i) => `p${i}`);
 const FIELDS = ["x", "y", "v", ...PADDING].map((name): Field => ({ name, type: "double" }));
@@ -20,7 +21,7 @@ export class Lattice {
   readonly createView = `CREATE ARRAY VIEW V AS SELECT COUNT(*) AS n, SUM(b.v) AS total
     FROM A a SIMILARITY JOIN A b ON a.x = b.x AND a.y = b.y WITH SHAPE LINF(1) GROUP BY a.x, a.y`;
   private readonly side: number;
-  /** Null for a cell that is deleted. */
+  /** The new value of each cell that a batch has changed, or null if it was deleted. */
   private readonly changes = new Map<number, number | null>();
 
   constructor(leastCells: number) {
@@ -53,7 +54,7 @@ export class Lattice {
   /** The view's row for a cell, if it has one. */
   viewRowsAt(cell: number): [n: number, total: number][] {
     const values = this.around(cell).flatMap((other) => this.valueAt(other) ?? []);
-    return this.valueAt(cell) === null ? [] : [[values.length, values.reduce((sum, value) => sum + value)]];
+    return this.valueAt(cell) === null ? [] : [[values.length, sum(values)]];
   }
 
   /** The array's rows and the sum of `v`; the sums of the view's `n` and `total`. */
@@ -82,7 +83,7 @@ export class Lattice {
     return changed === undefined ? firstValueOf(cell) : changed;
   }
 
-  /** With the cell itself. */
+  /** The cell and those of its eight neighbours that lie in the square. */
   private around(cell: number): number[] {
     const { side } = this;
     const [xs, ys] = this.positionOf(cell).map((at) => [at - 1, at, at + 1].filter((each) => each >= 0 && each < side));

@@ -1,27 +1,27 @@
 /** The comparison as text. */
 
-import { formatTable } from "../cli/terminal.ts";
-import { BATCH_STEPS } from "../shared/wire/protocol/api.ts";
-import { geometricMean, mean, median, rounded } from "./harness.ts";
-import { type Measurement, type PeerResult, speedUp } from "./measure.ts";
-import type { Peer } from "./peers/peer.ts";
-import { HEADLINE } from "./workloads/generated.ts";
-import { namesOf } from "./workloads/workload.ts";
+import { formatTable } from "../../cli/terminal.ts";
+import { BATCH_STEPS } from "../../shared/wire/protocol/api.ts";
+import { type Line, rounded } from "../harness/report.ts";
+import { geometricMean, mean, median } from "../harness/statistics.ts";
+import { type Measurement, type PeerResult, speedUp } from "../peers/measure.ts";
+import type { Peer } from "../peers/peer.ts";
+import { HEADLINE } from "../workloads/generated.ts";
+import { namesOf } from "../workloads/workload.ts";
 
 type Figure = (result: Measurement) => number | undefined;
-type Line = (string | number)[];
 
 export function headlineOf(results: readonly Measurement[]): Measurement[] {
   return results.filter(({ workload }) => namesOf(HEADLINE).includes(workload));
 }
 
-/** Over the headline workloads that have the ratio. */
+/** The geometric mean of a ratio, over the headline workloads for which it was measured. */
 export function overall(results: readonly Measurement[], ratio: Figure): number | undefined {
   const ratios = headlineOf(results).flatMap((result) => ratio(result) ?? []);
   return ratios.length > 0 ? geometricMean(ratios) : undefined;
 }
 
-/** The fastest peer's build over arrayview's. */
+/** How many times as long the fastest peer takes to build the view as arrayview does. */
 export function buildSpeedUp({ arrayview, peers }: Measurement): number | undefined {
   const times = Object.values(peers).flatMap((peer) => peer?.buildMs ?? []);
   return times.length > 0 ? Math.min(...times) / arrayview.buildMs : undefined;

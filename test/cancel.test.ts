@@ -58,7 +58,7 @@ async function cancelAtCall(nth, session, catalog, sql) {
 }
 
 test.each([
-  ["a fold", `CREATE ARRAY VIEW V AS ${COUNTS}`],
+  ["an aggregation", `CREATE ARRAY VIEW V AS ${COUNTS}`],
   ["stored pairs", `CREATE ARRAY VIEW V AS SELECT a.id, b.id AS other ${NEAR}`],
   ["a replacement", "CREATE OR REPLACE ARRAY VIEW old AS SELECT x % 7 AS r, COUNT(*) AS n FROM A GROUP BY x % 7"],
   ["an update", "UPDATE A SET x = x + 1"],
@@ -67,7 +67,7 @@ test.each([
   const { cluster, session } = await served();
   const { catalog, database } = cluster.coordinator;
   const state = async () => ({
-    held: [catalog.views, catalog.folds, catalog.arrays].map((entries) => [...entries.keys()]),
+    held: [catalog.views, catalog.aggregations, catalog.arrays].map((entries) => [...entries.keys()]),
     version: catalog.version,
     builds: (await session.status()).builds,
     rows: await cluster.rows("SELECT SUM(n), SUM(x) FROM old"),

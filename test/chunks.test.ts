@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { runsOf } from "../coordinator/catalog/model.ts";
-import { Ration } from "../coordinator/storage/rewriting/ration.ts";
+import { RewriteQuota } from "../coordinator/storage/rewriting/quota.ts";
 import { TestCluster } from "./support/cluster.ts";
 
 const rowsFrom = (start, count) => ["x", ...Array.from({ length: count }, (_, i) => start + i)].join("\n");
@@ -55,14 +55,14 @@ test("a view's build first merges the runs that a large load left", async () => 
 });
 
 test("between two batches each node takes one large rewrite, and any number of small ones", () => {
-  const ration = new Ration();
+  const quota = new RewriteQuota();
   const taken = [
     [0, 200_000],
     [0, 200_000],
     [1, 200_000],
     [0, 1000],
-  ].map(([home, rows], id) => ration.take({ id, home }, rows));
-  expect([taken, [...ration.refused]]).toEqual([[true, false, true, true], [1]]);
+  ].map(([home, rows], id) => quota.take({ id, home }, rows));
+  expect([taken, [...quota.refused]]).toEqual([[true, false, true, true], [1]]);
 });
 
 test("chunks whose merge was put off get their turn, though no batch follows", async () => {

@@ -176,7 +176,7 @@ test("a file of a later format is refused", async () => {
 
 test("verify finds a view that is wrong", async () => {
   const cluster = await loaded();
-  const [{ chunks }] = cluster.coordinator.catalog.folds.values();
+  const [{ chunks }] = cluster.coordinator.catalog.aggregations.values();
   chunks.delete(chunks.keys().next().value);
   const [{ differences, samples }] = await cluster.coordinator.verify();
   expect([differences, samples[0].only]).toEqual([2, "recomputed"]);

@@ -7,7 +7,7 @@ import { Gaps } from "../coordinator/tuning/idle/gaps.ts";
 import { Idler } from "../coordinator/tuning/idle/idler.ts";
 import { knapsack, upperBound } from "../coordinator/tuning/idle/knapsack.ts";
 import { skyline } from "../coordinator/tuning/idle/skyline.ts";
-import { Courtesy } from "../node-server/tuning/courtesy.ts";
+import { Preemption } from "../node-server/tuning/preemption.ts";
 import { sumOf } from "../shared/base/collections.ts";
 import { systemClock } from "../shared/base/runtime/clock.ts";
 import { Life, Timeline } from "../simulator/time.ts";
@@ -17,7 +17,7 @@ import { Dice } from "./support/dice.ts";
 const SEEDS = Array.from({ length: 200 }, (_, seed) => seed);
 const [msOf, gainOf] = ["ms", "gain"].map((key) => (items) => sumOf(items, (item) => item[key]));
 
-function randomChores(dice, count) {
+function randomTasks(dice, count) {
   return dice.times(count, () => {
     const ms = 1 + 20 * dice.random();
     return { node: dice.int(0, 2), ms, gain: 1e-9 * ms * dice.pick([1, 1.5, 4]) };
@@ -27,7 +27,7 @@ function randomChores(dice, count) {
 describe("the knapsack", () => {
   test("is within 5% of its upper bound, and never overfills a slot", () => {
     for (const dice of SEEDS.map((seed) => new Dice(seed))) {
-      const [items, slotMs] = [randomChores(dice, dice.int(40, 300)), dice.int(40, 100)];
+      const [items, slotMs] = [randomTasks(dice, dice.int(40, 300)), dice.int(40, 100)];
       const chosen = knapsack(items, slotMs);
       expect(msOf(chosen)).toBeLessThanOrEqual(slotMs + 1e-6);
       expect(gainOf(chosen) / upperBound(items, slotMs)).toBeGreaterThan(0.95);
@@ -37,7 +37,7 @@ describe("the knapsack", () => {
 
   test("finds the best of all subsets of a few items", () => {
     for (const dice of SEEDS.map((seed) => new Dice(seed))) {
-      const [items, slotMs] = [randomChores(dice, 7), dice.int(5, 50)];
+      const [items, slotMs] = [randomTasks(dice, 7), dice.int(5, 50)];
       const subsets = dice.times(128, (bits) => items.filter((_, i) => bits & (1 << i)));
       const best = Math.max(...subsets.filter((subset) => msOf(subset) <= slotMs).map(gainOf));
       expect(gainOf(knapsack(items, slotMs))).toBeGreaterThanOrEqual(0.99 * best);
@@ -47,19 +47,17 @@ describe("the knapsack", () => {
 
 describe.each(Object.keys(FILLS))("filling slots by %s", (name) => {
   test("does nothing where there are no slots", () => {
-    expect(FILLS[name]([0, 0, 0], randomChores(new Dice(1), 5))).toEqual([]);
+    expect(FILLS[name]([0, 0, 0], randomTasks(new Dice(1), 5))).toEqual([]);
   });
 
-  test("keeps each node within its slot, and leaves no room for another chore", () => {
+  test("keeps each node within its slot, and leaves no room for another task", () => {
     for (const dice of SEEDS.slice(0, 50).map((seed) => new Dice(seed))) {
-      const [chores, slotsMs] = [randomChores(dice, 60), dice.times(3, () => dice.pick([0, 8, 30, 100]))];
-      const chosen = FILLS[name](slotsMs, chores);
+      const [tasks, slotsMs] = [randomTasks(dice, 60), dice.times(3, () => dice.pick([0, 8, 30, 100]))];
+      const chosen = FILLS[name](slotsMs, tasks);
       for (const [node, slotMs] of slotsMs.entries()) {
-        const leftMs = slotMs - msOf(chosen.filter((chore) => chore.node === node));
+        const leftMs = slotMs - msOf(chosen.filter((task) => task.node === node));
         expect(leftMs).toBeGreaterThan(-1e-6);
-        expect(chores.filter((chore) => chore.node === node && !chosen.includes(chore) && chore.ms < leftMs)).toEqual(
-          [],
-        );
+        expect(tasks.filter((task) => task.node === node && !chosen.includes(task) && task.ms < leftMs)).toEqual([]);
       }
     }
   });
@@ -176,15 +174,15 @@ test("a gap is expected to last as long as the recent ones did", () => {
   expect([leftAfter(2), leftAfter(998)]).toEqual([50, 1000]);
 });
 
-test("a node puts a chore aside while it has real work", async () => {
+test("a node puts a task aside while it has real work", async () => {
   const rpc = { answering: 2 };
   const job = { pause: systemClock.pause, whileAlive: (work) => work };
   const events = [];
-  const chore = new Courtesy(rpc, systemClock).run(job, true, async (turn) => events.push(await turn()));
+  const task = new Preemption(rpc, systemClock).run(job, true, async (turn) => events.push(await turn()));
   for (let turn = 0; turn < 20; turn++) await systemClock.pause();
   events.push("real work ends");
   rpc.answering = 1;
-  await chore;
+  await task;
   expect(events).toEqual(["real work ends", true]);
 });
 
@@ -192,17 +190,17 @@ test("the slack of a batch is used on the nodes that have it", async () => {
   const cluster = await skyCluster({ clock: { ...systemClock, cpuMs: () => 0, now: () => 0 } });
   const { idler } = cluster.coordinator.tuning;
   const done = [];
-  const work = async (_, parts, isPolite) => done.push({ parts: [...parts], isPolite });
+  const work = async (_, parts, isPreemptible) => done.push({ parts: [...parts], isPreemptible });
   idler.sources.push({
-    chores: () => (done.length > 0 ? [] : [0, 1, 2].map((node) => ({ node, ms: 20, gain: 1, part: node, work }))),
+    tasks: () => (done.length > 0 ? [] : [0, 1, 2].map((node) => ({ node, ms: 20, gain: 1, part: node, work }))),
   });
   idler.wake();
   cluster.coordinator.database.members.events.emit("roundSent", [50, 10, 40]);
-  await expect.poll(() => done, { timeout: 60_000 }).toEqual([{ parts: [1], isPolite: true }]);
+  await expect.poll(() => done, { timeout: 60_000 }).toEqual([{ parts: [1], isPreemptible: true }]);
 });
 
 test.each([1, 3])(
-  "a grant buys the chores that it pays for, where they take %d times their estimate",
+  "a grant buys the tasks that it pays for, where they take %d times their estimate",
   async (slowness) => {
     const time = new Timeline();
     const idler = new Idler({
@@ -213,7 +211,7 @@ test.each([1, 3])(
     });
     let done = 0;
     const work = (_, parts) => time.sleep(10 * slowness * parts.size).then(() => (done += parts.size));
-    idler.sources.push({ chores: () => [0, 1, 2, 3, 4].map((part) => ({ node: 0, ms: 10, gain: 1, part, work })) });
+    idler.sources.push({ tasks: () => [0, 1, 2, 3, 4].map((part) => ({ node: 0, ms: 10, gain: 1, part, work })) });
     idler.start();
     await time.run(time.sleep(120_000));
 

@@ -176,7 +176,7 @@ test.each([
 ])("a build that %s leaves the old view, and nothing else", async (_, disturb) => {
   const cluster = await withPoints(1000, { settings: "SET chunk.max_rows = 40; SET batch.slice_rows = 40" });
   await cluster.sql(`INSERT INTO A VALUES (70, 70, -1); CREATE ARRAY VIEW V AS ${counts("L1(1)")}`);
-  const sizes = () => ["arrays", "views", "folds"].map((kind) => cluster.coordinator.catalog[kind].size);
+  const sizes = () => ["arrays", "views", "aggregations"].map((kind) => cluster.coordinator.catalog[kind].size);
   const before = sizes();
   // The last chunk that it reads divides by zero.
   const replacing = cluster.sql(`CREATE OR REPLACE ARRAY VIEW V AS SELECT 1 / (a.id + 1) AS v ${selfJoin("L2(3)")}`);
@@ -232,7 +232,9 @@ test("the stages that stored views depend on have not changed", async () => {
   const text = JSON.stringify(stages, (key, value) =>
     ["id", "array", "arrays", "checked"].includes(key) ? undefined : value,
   );
-  expect(createHash("sha256").update(text).digest("hex").slice(0, 16)).toMatchInlineSnapshot(`"c2e2e076dc6979ff"`);
+  // The hash is of the stages as format 4 named their kinds.
+  const named = text.replaceAll('"aggregation"', '"fold"').replaceAll('"materialisation"', '"store"');
+  expect(createHash("sha256").update(named).digest("hex").slice(0, 16)).toMatchInlineSnapshot(`"c2e2e076dc6979ff"`);
 });
 
 test.each(["[x:double]", "[x:double; y:double]"])("skipping within the runs of %s loses no row", async (dimensions) => {

@@ -6,7 +6,7 @@ import { Dice } from "./support/dice.ts";
 const SIDE = 14;
 const NEAR = "A a SIMILARITY JOIN A b ON a.x = b.x AND a.y = b.y WITH SHAPE LINF(1)";
 const CREATE = "CREATE ARRAY A <v:int> [x=0,*; y=0,*]; SET chunk.max_rows = 30";
-/** An anchored fold with an extreme, a grouped fold that reads it, and a store of pairs. */
+/** An anchored aggregation with an extreme, a grouped aggregation that reads it, and a materialisation of pairs. */
 const VIEWS = `CREATE ARRAY VIEW V AS SELECT COUNT(*) AS n, SUM(b.v) AS total, MAX(b.v) AS most FROM ${NEAR} GROUP BY a.x, a.y;
   CREATE ARRAY VIEW G AS SELECT total, COUNT(*) AS cells, COUNT(DISTINCT most) AS kinds FROM V GROUP BY total;
   CREATE ARRAY VIEW P AS SELECT a.x, a.y, b.v FROM ${NEAR} WHERE a.v = b.v + 1`;

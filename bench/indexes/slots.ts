@@ -16,18 +16,18 @@ export async function slots(): Promise<Findings> {
       const random = seededRandom(seed);
       const slotMs = 40 + 60 * random();
       const yields = upTo(3).map(() => 1 + 4 * random());
-      const chores = upTo(120).map((chore) => {
+      const tasks = upTo(120).map((task) => {
         const ms = 1 + 20 * random();
-        return { node: 0, ms, gain: ms * yields[chore % yields.length] };
+        return { node: 0, ms, gain: ms * yields[task % yields.length] };
       });
-      return sumOf(fill([slotMs], chores), ({ gain }) => gain) / upperBound(chores, slotMs);
+      return sumOf(fill([slotMs], tasks), ({ gain }) => gain) / upperBound(tasks, slotMs);
     });
     const worst = Math.min(...shares);
     if (name === "knapsack") target(worst >= LEAST_SHARE, `a knapsack has only ${inPercent(worst, 1)}% of its bound`);
     return [name, inPercent(mean(shares), 1), inPercent(worst, 1), rounded((performance.now() - startMs) / SLOTS, 2)];
   });
   return {
-    title: `${SLOTS} slots of 40 to 100 ms, each with 120 chores of 1 to 21 ms from three indexes`,
+    title: `${SLOTS} slots of 40 to 100 ms, each with 120 tasks of 1 to 21 ms from three indexes`,
     columns: ["", "mean, % of the bound", "worst", "ms to choose"],
     rows,
   };

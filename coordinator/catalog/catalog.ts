@@ -5,10 +5,10 @@ import { type Attribute, fieldsOf, foldName } from "../../shared/data/schema.ts"
 import { parseOldBatchId } from "../../shared/wire/protocol/sources.ts";
 import type { IndexDefinition, Rule } from "./model.ts";
 import {
+  type AggregationEntry,
   type ArrayEntry,
   type Change,
   type Commit,
-  type FoldEntry,
   type Kept,
   keepersOf,
   lostIn,
@@ -18,7 +18,7 @@ import {
   type SettingValue,
   type ViewDefinition,
 } from "./model.ts";
-import { arrayWithout, foldWithout } from "./renumber.ts";
+import { aggregationWithout, arrayWithout } from "./renumber.ts";
 import type { SavedWindow } from "./saved-window.ts";
 import { suggestion } from "./suggest.ts";
 
@@ -53,7 +53,7 @@ export class Catalog {
   readonly arrays = new Map<number, ArrayEntry>();
   /** Each comes after those that it reads. */
   readonly views = new Map<number, ViewDefinition>();
-  readonly folds = new Map<number, FoldEntry>();
+  readonly aggregations = new Map<number, AggregationEntry>();
   /** Replaced, never changed. */
   indexes: readonly IndexDefinition[] = [];
   /** Replaced, never changed. */
@@ -63,10 +63,10 @@ export class Catalog {
 
   /** A copy that stays at this version. It takes time for each array and view, but not for each chunk. */
   frozen(): Catalog {
-    const { version, cluster, nodes, settings, indexes, policies, arrays, views, folds } = this;
-    for (const { chunks } of [...arrays.values(), ...folds.values()]) this.shared.add(chunks);
+    const { version, cluster, nodes, settings, indexes, policies, arrays, views, aggregations } = this;
+    for (const { chunks } of [...arrays.values(), ...aggregations.values()]) this.shared.add(chunks);
     for (const { history } of arrays.values()) this.shared.add(history);
-    const maps = { arrays: new Map(arrays), views: new Map(views), folds: new Map(folds) };
+    const maps = { arrays: new Map(arrays), views: new Map(views), aggregations: new Map(aggregations) };
     return Object.assign(new Catalog(), { version, cluster, settings, indexes, policies, nodes: [...nodes], ...maps });
   }
 
@@ -178,9 +178,10 @@ export class Catalog {
     for (const view of this.views.values()) yield commit([{ kind: "view", view }]);
     for (const index of this.indexes) yield commit([{ kind: "index", index }]);
     for (const [id, policy] of this.policies) yield commit([{ kind: "policy", id, policy }]);
-    for (const { id, chunks } of this.folds.values()) {
-      yield commit([{ kind: "fold", id }]);
-      for (const put of parts(chunks.values())) yield commit([{ kind: "viewChunks", fold: id, put, removed: [] }]);
+    for (const { id, chunks } of this.aggregations.values()) {
+      yield commit([{ kind: "aggregation", id }]);
+      for (const put of parts(chunks.values()))
+        yield commit([{ kind: "viewChunks", aggregation: id, put, removed: [] }]);
     }
   }
 
@@ -208,8 +209,8 @@ export class Catalog {
         });
       case "view":
         return this.views.set(change.view.id, change.view);
-      case "fold":
-        return this.folds.set(change.id, { id: change.id, chunks: new Map(), lost: new Set() });
+      case "aggregation":
+        return this.aggregations.set(change.id, { id: change.id, chunks: new Map(), lost: new Set() });
       case "column":
         return this.arrays.set(change.array, withColumn(this.array(change.array), change.attribute));
       case "schema":
@@ -225,11 +226,11 @@ export class Catalog {
       case "drop":
         this.setPolicy(change.id, null);
         this.indexes = this.indexes.filter(({ id, relation }) => id !== change.id && relation !== change.id);
-        return this.arrays.delete(change.id) || this.views.delete(change.id) || this.folds.delete(change.id);
+        return this.arrays.delete(change.id) || this.views.delete(change.id) || this.aggregations.delete(change.id);
       case "chunks":
         return this.update(this.arrays, change.array, change);
       case "viewChunks":
-        return this.updateFold(change);
+        return this.updateAggregation(change);
       case "source":
         return this.array(change.array).sources.set(change.source, change.place);
       case "batch":
@@ -267,14 +268,15 @@ export class Catalog {
     if (isMember || node < 0) return;
     this.nodes.splice(node, 1);
     for (const array of this.arrays.values()) this.arrays.set(array.id, arrayWithout(node, array));
-    for (const fold of this.folds.values()) this.folds.set(fold.id, foldWithout(node, fold));
+    for (const aggregation of this.aggregations.values())
+      this.aggregations.set(aggregation.id, aggregationWithout(node, aggregation));
   }
 
-  private updateFold(change: Change & { kind: "viewChunks" }): void {
-    this.update(this.folds, change.fold, change);
-    const fold = must(this.folds.get(change.fold), "a fold");
-    const lost = lostIn([...change.put, ...[...fold.lost].flatMap((id) => fold.chunks.get(id) ?? [])]);
-    this.folds.set(fold.id, { ...fold, lost });
+  private updateAggregation(change: Change & { kind: "viewChunks" }): void {
+    this.update(this.aggregations, change.aggregation, change);
+    const aggregation = must(this.aggregations.get(change.aggregation), "an aggregation");
+    const lost = lostIn([...change.put, ...[...aggregation.lost].flatMap((id) => aggregation.chunks.get(id) ?? [])]);
+    this.aggregations.set(aggregation.id, { ...aggregation, lost });
   }
 
   private replaceHistoryRun({ array: id, run }: Change & { kind: "historyRun" }): void {

@@ -1,13 +1,14 @@
 import { ArrayViewError } from "../../shared/base/errors.ts";
 import { RecordFile } from "../../shared/base/files/record-file.ts";
 import type { Disk } from "../../shared/base/runtime/disk.ts";
+import { commitFromJson, commitToJson } from "./commit-json.ts";
 import { isDueForSnapshot, type OpenLog } from "./log.ts";
 import type { Commit } from "./model.ts";
 
 export const CATALOG_FILE = "catalog";
 const NEXT_FILE = "catalog-next";
 
-const encode = (commit: Commit): Uint8Array => Buffer.from(JSON.stringify(commit));
+const encode = (commit: Commit): Uint8Array => Buffer.from(commitToJson(commit));
 
 /** The embedded catalog: a file with one JSON record for each commit. The folder's lock keeps other writers out. */
 export function fileLog(disk: Disk): OpenLog {
@@ -17,7 +18,7 @@ export function fileLog(disk: Disk): OpenLog {
     const isTorn = (payload: Uint8Array): boolean => Buffer.from(payload).includes("\0\0") || payload.at(-1) === 0;
     const { places, damage } = await file.recover(isTorn);
     if (damage) throw damage;
-    for (const place of places) replay(JSON.parse(Buffer.from(await file.read(place)).toString()));
+    for (const place of places) replay(commitFromJson(Buffer.from(await file.read(place)).toString()));
     const doubt = new ArrayViewError("unavailable", `${file.path} could not be written; mend the disk and start again`);
     let snapshotBytes = 0;
     let swapFailed = false;

@@ -38,7 +38,7 @@ export interface ViewChunk {
 
 export interface ArrayDefinition {
   readonly id: number;
-  /** Absent for a key directory and for a view's store, which users do not see. */
+  /** Absent for a key directory and for a view's materialisation, which users do not see. */
   readonly name?: string;
   readonly schema: ArraySchema;
   /** The array that maps this one's keys to positions, if it has a key. */
@@ -71,7 +71,7 @@ export interface ViewDefinition {
   /** Those that it declares. */
   readonly dimensions?: readonly Dimension[];
   readonly reads: readonly Read[];
-  /** The ids of its stores and folds, in the order in which its SQL gives rise to them. */
+  /** The ids of its materialisations and aggregations, in the order in which its SQL gives rise to them. */
   readonly stages: readonly number[];
   /** The version that made it. */
   readonly since: number;
@@ -120,7 +120,7 @@ export interface ArrayEntry extends ArrayDefinition {
   readonly history: HistoryEntry[];
 }
 
-export interface FoldEntry {
+export interface AggregationEntry {
   readonly id: number;
   readonly chunks: Map<number, ViewChunk>;
   /** The ids of those that are lost. */
@@ -167,7 +167,7 @@ interface Freshness {
 /** What the doctor has been told, or has learnt. A freshness target has its view's id, and a remedy its array's. */
 export type Policy = Rule | Remedy | Freshness;
 
-/** One step of a commit. These are stored, as JSON, so a change to one is a change of the format. */
+/** One step of a commit. These are stored (`commit-json.ts`), so a change to one is a change of the format. */
 export type Change =
   /** Format 4 did not give its number. */
   | { readonly kind: "cluster"; readonly id: string; readonly format?: number }
@@ -187,7 +187,7 @@ export type Change =
     }
   | { readonly kind: "policy"; readonly id: number; readonly policy: Policy | null }
   | { readonly kind: "window"; readonly window: SavedWindow }
-  | { readonly kind: "fold"; readonly id: number }
+  | { readonly kind: "aggregation"; readonly id: number }
   | { readonly kind: "column"; readonly array: number; readonly attribute: Attribute }
   | { readonly kind: "history"; readonly array: number; readonly added: HistoryEntry; readonly since: number }
   | { readonly kind: "historyRun"; readonly array: number; readonly run: HistoryRun }
@@ -200,7 +200,7 @@ export type Change =
     }
   | {
       readonly kind: "viewChunks";
-      readonly fold: number;
+      readonly aggregation: number;
       readonly put: readonly ViewChunk[];
       readonly removed: readonly number[];
     }
@@ -217,7 +217,7 @@ export interface Commit {
 }
 
 export function liveRowsOf(chunk: Chunk): number {
-  return sumOf(chunk.runs, (run) => run.rows - run.kills);
+  return sumOf(chunk.runs, (run) => run.rows - run.tombstones);
 }
 
 export function bytesOfChunk(chunk: Chunk): number {

@@ -1,5 +1,6 @@
 import { type ArrayViewError, fail } from "../../shared/base/errors.ts";
 import type { Logger } from "../../shared/base/log.ts";
+import { commitFromJson, commitToJson } from "./commit-json.ts";
 import { type CatalogLog, isDueForSnapshot, type OpenLog } from "./log.ts";
 import type { Commit } from "./model.ts";
 import { Lease, TIMING } from "./postgres/lease.ts";
@@ -59,7 +60,7 @@ class PostgresLog implements CatalogLog {
     for await (const body of this.parts()) {
       this.bytes += body.length;
       line.push(body);
-      if (body.at(-1) === LINE_FEED) replay(JSON.parse(Buffer.concat(line.splice(0)).toString()));
+      if (body.at(-1) === LINE_FEED) replay(commitFromJson(Buffer.concat(line.splice(0)).toString()));
     }
     if (line.length > 0) this.damaged(this.lastPart + 1, "is missing");
     return this;
@@ -144,7 +145,7 @@ class PostgresLog implements CatalogLog {
 function* partsOf(commits: Iterable<Commit>): Generator<{ body: Buffer; isLast: boolean }> {
   let body: Buffer | undefined;
   for (const commit of commits) {
-    const line = Buffer.from(`${JSON.stringify(commit)}\n`);
+    const line = Buffer.from(`${commitToJson(commit)}\n`);
     for (let from = 0; from < line.length; from += PART_BYTES) {
       if (body) yield { body, isLast: false };
       body = line.subarray(from, from + PART_BYTES);

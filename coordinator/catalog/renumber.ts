@@ -1,6 +1,6 @@
 /** A node's number is its place in the catalog's list, so when one leaves, those after it move up. */
 import { must } from "../../shared/base/errors.ts";
-import { type ArrayEntry, type FoldEntry, type Kept, keepersOf, lostIn, lostViewChunk } from "./model.ts";
+import { type AggregationEntry, type ArrayEntry, type Kept, keepersOf, lostIn, lostViewChunk } from "./model.ts";
 
 function renumbered(node: number, gone: number): number {
   return node > gone ? node - 1 : node;
@@ -20,7 +20,7 @@ export function arrayWithout(gone: number, array: ArrayEntry): ArrayEntry {
 }
 
 /** The node's view chunks are lost. */
-export function foldWithout(gone: number, { id, chunks }: FoldEntry): FoldEntry {
+export function aggregationWithout(gone: number, { id, chunks }: AggregationEntry): AggregationEntry {
   const kept = [...chunks.values()].map((chunk) =>
     chunk.home === gone ? lostViewChunk(chunk.id) : { ...chunk, home: renumbered(chunk.home, gone) },
   );

@@ -81,7 +81,7 @@ export class Job {
   /** As `callEach`, for scans. */
   scanEach(requests: ReadonlyMap<number, ScanRequest>): Promise<ScanReply[]> {
     for (const [node, { source, end }] of requests)
-      if (source.kind === "array" && end.kind !== "fold" && source.chunks.every(({ home }) => home === node))
+      if (source.kind === "array" && end.kind !== "aggregation" && source.chunks.every(({ home }) => home === node))
         this.containedCalls++;
     return this.callEach("scan", requests, (request) => request);
   }

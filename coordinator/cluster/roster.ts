@@ -169,8 +169,8 @@ export class Roster {
     const resets = nodes.map(async (member, i): Promise<Change[]> => {
       const self = peers.length - nodes.length + i;
       const isFull = catalog.nodeStates.get(member.id) === "up";
-      const folds = [...catalog.folds.values()].map(({ id, chunks }) => ({
-        fold: id,
+      const aggregations = [...catalog.aggregations.values()].map(({ id, chunks }) => ({
+        aggregation: id,
         own: [...chunks.values()].filter(({ home }) => home === self),
       }));
       const { lostCopies, cacheBytes } = await members.rpc
@@ -183,7 +183,7 @@ export class Roster {
             coordinator: members.rpc.links.address,
             runs: catalog.runsOn(self),
             spares: isFull ? [] : catalog.runsShortOf(settingsOf(catalog)["cluster.replicas"]),
-            copies: folds.flatMap(({ own }) => own),
+            copies: aggregations.flatMap(({ own }) => own),
           },
           NO_JOB,
         )
@@ -191,9 +191,9 @@ export class Roster {
       member.joinedAt = epoch;
       context.cacheBytes.set(member.id, cacheBytes);
       const lost = new Set(lostCopies);
-      return folds.flatMap(({ fold, own }) => {
+      return aggregations.flatMap(({ aggregation, own }) => {
         const put = own.filter(({ copy }) => lost.has(copy)).map(({ id }) => lostViewChunk(id));
-        return put.length > 0 ? { kind: "viewChunks", fold, put, removed: [] } : [];
+        return put.length > 0 ? { kind: "viewChunks", aggregation, put, removed: [] } : [];
       });
     });
     const losses = (await Promise.all(resets)).flat();

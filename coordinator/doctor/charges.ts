@@ -1,12 +1,12 @@
 import { sumOf } from "../../shared/base/collections.ts";
 import { roundMs } from "../../shared/base/runtime/clock.ts";
-import { Aggregation } from "../../shared/compute/aggregates/aggregation.ts";
-import { callsKeptBy } from "../../shared/compute/plan/fold-spec.ts";
+import { Aggregator } from "../../shared/compute/aggregates/aggregator.ts";
+import { callsKeptBy } from "../../shared/compute/plan/aggregation-spec.ts";
 import type { ChargeRow } from "../../shared/wire/protocol/doctor.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import { bytesOfChunk, liveRowsOf, type ViewDefinition } from "../catalog/model.ts";
 import { compileView } from "../sql/compile-view.ts";
-import { anchorOf, type Fold, isFold } from "../sql/stages.ts";
+import { type Aggregation, anchorOf, isAggregation } from "../sql/stages.ts";
 import type { Account } from "./events.ts";
 import type { Facts } from "./facts.ts";
 
@@ -22,7 +22,7 @@ export function chargesOf({ events, catalog, settings, dateMs }: Facts): ChargeR
   const ofArray = (id: number): number => storedBy(id) + storedBy(catalog.arrays.get(id)?.directory);
   const ofView = (view: ViewDefinition): number =>
     sumOf(compileView(view, catalog).stages, (stage) =>
-      isFold(stage) ? statesBytesOf(stage, catalog) : storedBy(stage.id),
+      isAggregation(stage) ? statesBytesOf(stage, catalog) : storedBy(stage.id),
     );
   // An array is shared among its clients by the rows that each has sent it.
   const ofClient = ({ rows }: Account): number =>
@@ -51,8 +51,8 @@ export function chargesOf({ events, catalog, settings, dateMs }: Facts): ChargeR
   ].flatMap((rows) => rows.sort((a, b) => b.cpuMs - a.cpuMs));
 }
 
-/** The coordinator does not count a grouped fold's groups, so only states that follow an array's rows are known. */
-function statesBytesOf(fold: Fold, catalog: Catalog): number {
-  const rows = sumOf(catalog.arrays.get(anchorOf(fold) ?? -1)?.chunks.values() ?? [], liveRowsOf);
-  return rows * 8 * new Aggregation(callsKeptBy(fold.spec)).width;
+/** The coordinator does not count a grouped aggregation's groups, so only states that follow an array's rows are known. */
+function statesBytesOf(aggregation: Aggregation, catalog: Catalog): number {
+  const rows = sumOf(catalog.arrays.get(anchorOf(aggregation) ?? -1)?.chunks.values() ?? [], liveRowsOf);
+  return rows * 8 * new Aggregator(callsKeptBy(aggregation.spec)).width;
 }

@@ -3,15 +3,15 @@ import { readFeed } from "../execution/scan/read.ts";
 import { compileView } from "../sql/compile-view.ts";
 import { Lowering } from "../sql/dataflow/lowering.ts";
 import type { Plan } from "../sql/plan.ts";
-import { type Feed, feedsOf, isFold, type Stage } from "../sql/stages.ts";
+import { type Feed, feedsOf, isAggregation, type Stage } from "../sql/stages.ts";
 import type { Reader } from "../storage/database.ts";
 import type { Transaction } from "../storage/transaction/transaction.ts";
 import { buildPast } from "../views/history.ts";
 import { beginStage, buildFrom } from "../views/maintenance/build.ts";
+import type { AggregationShortcut } from "./from-views/aggregation-shortcut.ts";
 import { buildFromView } from "./from-views/build-from-view.ts";
 import { type Choice, Chooser } from "./from-views/choose.ts";
 import { pairsOf } from "./from-views/compare-joins.ts";
-import type { FoldShortcut } from "./from-views/fold-shortcut.ts";
 import type { PairsShortcut } from "./from-views/pairs-shortcut.ts";
 import { hasEquiJoin, Prober } from "./probe-joins.ts";
 
@@ -22,7 +22,7 @@ import { hasEquiJoin, Prober } from "./probe-joins.ts";
 export class Execution {
   readonly lowering: Lowering;
   readonly transaction: Transaction;
-  readonly foldChoices = new Map<Stage, Choice<FoldShortcut> | undefined>();
+  readonly aggregationChoices = new Map<Stage, Choice<AggregationShortcut> | undefined>();
   readonly pairChoices = new Map<Feed, Choice<PairsShortcut> | undefined>();
   private readonly chooser: Chooser;
   /** The stages of views that may serve, each with its view's name. */
@@ -87,13 +87,14 @@ export class Execution {
     return trial.reused.size === 0;
   }
 
-  private async shortcutFor(stage: Stage, withCosts: boolean): Promise<FoldShortcut | undefined> {
-    const { foldChoices } = this;
-    if (isFold(stage) && !foldChoices.has(stage)) foldChoices.set(stage, await this.chooser.forFold(stage, withCosts));
-    return foldChoices.get(stage)?.chosen.shortcut;
+  private async shortcutFor(stage: Stage, withCosts: boolean): Promise<AggregationShortcut | undefined> {
+    const { aggregationChoices } = this;
+    if (isAggregation(stage) && !aggregationChoices.has(stage))
+      aggregationChoices.set(stage, await this.chooser.forAggregation(stage, withCosts));
+    return aggregationChoices.get(stage)?.chosen.shortcut;
   }
 
-  /** An anchored fold needs its pairs' places in their runs, which only a join can give. */
+  /** An anchored aggregation needs its pairs' places in their runs, which only a join can give. */
   private async feedsFor(stage: Stage, withCosts: boolean): Promise<readonly Feed[]> {
     return stage.kind === "anchored" ? feedsOf(stage) : this.bestFeeds(feedsOf(stage), withCosts);
   }
@@ -132,11 +133,11 @@ export class Execution {
     const shortcut = await this.shortcutFor(stage, false);
     if (stage.kind === "past") {
       await buildPast(transaction, stage);
-    } else if (shortcut && isFold(stage)) {
+    } else if (shortcut && isAggregation(stage)) {
       this.helping.add(shortcut.kept);
       await buildFromView(transaction, stage, shortcut);
     } else {
-      if (stage.kind === "store") transaction.writes.addArray(stage.id, stage.schema, []);
+      if (stage.kind === "materialisation") transaction.writes.addArray(stage.id, stage.schema, []);
       await beginStage(transaction, stage);
       for (const feed of await this.feedsFor(stage, false)) await buildFrom(transaction, stage, feed);
     }

@@ -29,7 +29,7 @@ export async function explainQuery(plan: Plan, execution: Execution, analyze: bo
   const lines = stages.flatMap((stage) => {
     const spent = execution.transaction.profile.stages.get(stage.id);
     const notes = [
-      ...linesOfChoice(execution.foldChoices.get(stage)),
+      ...linesOfChoice(execution.aggregationChoices.get(stage)),
       ...(lowering.reused.has(stage) ? [`kept by ${stage.owner}, and read as it is`] : []),
       ...(spent ? [`took ${spent.ms} ms, and scanned ${spent.rowsScanned} rows`] : []),
     ];
@@ -51,14 +51,14 @@ async function accessesOf(
   feeds: readonly Feed[],
   end: StoredScan["end"] = { kind: "rows", width: 0, order: [], limit: Infinity },
 ): Promise<[Feed, Access][]> {
-  const { arrays, folds } = transaction.context.catalog;
+  const { arrays, aggregations } = transaction.context.catalog;
   const found: [Feed, Access][] = [];
   for (const feed of feeds) {
     const { source, steps } = feed;
     if ("feeds" in source) found.push(...(await accessesOf(transaction, source.feeds, endOf(source))));
     if (
       (source.kind === "array" && arrays.has(source.array)) ||
-      (source.kind === "fold" && folds.has(source.fold.id))
+      (source.kind === "aggregation" && aggregations.has(source.aggregation.id))
     ) {
       const [best] = await accessesFor(transaction, storedScanOf(transaction.snapshot, { source, steps }, end));
       found.push([feed, best]);
@@ -117,7 +117,7 @@ class Outline {
 
   private purposeOf(stage: Stage): string {
     if (stage.kind === "past") return `${this.nameOf(stage.array)} as of version ${stage.version}`;
-    if (stage.kind === "store")
+    if (stage.kind === "materialisation")
       return `store the rows by (${stage.schema.dimensions.map(({ name }) => name).join(", ")})`;
     if (stage.kind === "grouped") return "aggregate by the hash of the keys";
     const { nearest, side, outer } = stage.spec;
@@ -129,9 +129,9 @@ class Outline {
     switch (source.kind) {
       case "array":
         return `scan ${this.nameOf(source.array)}${this.chunksOf(source, steps)}`;
-      case "fold": {
-        const isOwn = this.stages.some(({ id }) => id === source.fold.id);
-        return `read ${isOwn ? this.nameOf(source.fold.id) : source.fold.owner}`;
+      case "aggregation": {
+        const isOwn = this.stages.some(({ id }) => id === source.aggregation.id);
+        return `read ${isOwn ? this.nameOf(source.aggregation.id) : source.aggregation.owner}`;
       }
       case "pairs":
         return `join ${source.join.arrays.map((id) => this.nameOf(id)).join(" with ")} by ${showShapes(source.join)}`;

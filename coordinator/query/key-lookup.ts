@@ -7,10 +7,10 @@ import { numbersOf, type Table, tableOfRows } from "../../shared/data/columns/ta
 import { type ArraySchema, fieldsOf, identityColumns } from "../../shared/data/schema.ts";
 import type { Value } from "../../shared/data/types.ts";
 import { readFeed } from "../execution/scan/read.ts";
-import { legsOf } from "../execution/scan/stored-scan.ts";
+import { passesOf } from "../execution/scan/stored-scan.ts";
 import { leadingArray } from "../sql/stages.ts";
 import { arrayProbes, directoryProbes } from "../storage/key-directory.ts";
-import type { Leg, StoredScan } from "../storage/transaction/access.ts";
+import type { ScanPass, StoredScan } from "../storage/transaction/access.ts";
 import type { AccessPath, Transaction } from "../storage/transaction/transaction.ts";
 
 /** Each key becomes a condition that is tried on every strip. */
@@ -28,9 +28,9 @@ export const KEY_LOOKUP: AccessPath = {
     const rows = rowsNamedBy(scan.condition, schema);
     if (!rows) return [];
 
-    const legs = async (): Promise<Leg[]> =>
-      legsOf(transaction.snapshot, narrowed(scan, await positionsOf(transaction, directory, schema, rows)));
-    return [{ cost: TRIP_COST + rows.length * KEY_COST, description: "by the key directory", legs }];
+    const passes = async (): Promise<ScanPass[]> =>
+      passesOf(transaction.snapshot, narrowed(scan, await positionsOf(transaction, directory, schema, rows)));
+    return [{ cost: TRIP_COST + rows.length * KEY_COST, description: "by the key directory", passes }];
   },
 };
 

@@ -5,7 +5,7 @@
 import { sumOf, upTo } from "../../shared/base/collections.ts";
 import { must } from "../../shared/base/errors.ts";
 import { allOf, call, columnAt, columnsIn, type Expression } from "../../shared/compute/expressions/expression.ts";
-import { expressionsOf } from "../../shared/compute/plan/fold-spec.ts";
+import { expressionsOf } from "../../shared/compute/plan/aggregation-spec.ts";
 import { type Match, probesOf } from "../../shared/compute/plan/match.ts";
 import type { Side } from "../../shared/compute/shapes/shape.ts";
 import { encodeTable } from "../../shared/data/columns/encoding.ts";

@@ -1,10 +1,10 @@
 import { jsonRows } from "../../formats/result-writers.ts";
-import { COUNT_ALL } from "../../shared/compute/aggregates/aggregation.ts";
+import { COUNT_ALL } from "../../shared/compute/aggregates/aggregator.ts";
 import { KeyTable } from "../../shared/data/columns/key-table.ts";
 import { numbersOf, takeRows } from "../../shared/data/columns/table.ts";
 import type { Verification } from "../../shared/wire/protocol/api.ts";
 import type { ViewDefinition } from "../catalog/model.ts";
-import { isInShare } from "../execution/scan/shares.ts";
+import { isInPartition } from "../execution/scan/partitions.ts";
 import { checkBuilt, compileView } from "../sql/compile-view.ts";
 import { aggregated, type Plan, viewPlan, withoutViews } from "../sql/plan.ts";
 import type { Reader } from "../storage/database.ts";
@@ -14,7 +14,7 @@ const ROWS_PER_COMPARISON = 1_000_000;
 const SAMPLES = 10;
 
 /**
- * Recomputes a view from its arrays at the reader's version, and compares it with what is stored, a share of the rows at a time.
+ * Recomputes a view from its arrays at the reader's version, and compares it with what is stored, a partition of the rows at a time.
  * With `query`, that is computed in place of the view's own.
  */
 export async function verifyView(view: ViewDefinition, reader: Reader, query?: Plan): Promise<Verification> {
@@ -25,14 +25,14 @@ export async function verifyView(view: ViewDefinition, reader: Reader, query?: P
   let rows = 0;
   for await (const table of execution.rows(aggregated(stored, [], [COUNT_ALL], []))) rows = numbersOf(table, 0)[0];
 
-  const shares = Math.max(1, Math.ceil(rows / ROWS_PER_COMPARISON));
+  const partitions = Math.max(1, Math.ceil(rows / ROWS_PER_COMPARISON));
   const samples: Verification["samples"][number][] = [];
   let differences = 0;
-  for (let share = 0; share < shares; share++) {
+  for (let partition = 0; partition < partitions; partition++) {
     const distinct = new KeyTable();
     const surplus: number[] = [];
     for (const [plan, sign] of [[stored, 1] as const, [withoutViews(query ?? stored), -1] as const]) {
-      for await (const table of execution.rows(shareOf(plan, share, shares)))
+      for await (const table of execution.rows(shareOf(plan, partition, partitions)))
         for (const number of distinct.intern(table)) surplus[number] = (surplus[number] ?? 0) + sign;
     }
     for (const [number, extra] of surplus.entries()) {
@@ -45,9 +45,9 @@ export async function verifyView(view: ViewDefinition, reader: Reader, query?: P
   return { view: view.name, version: reader.version, rows, differences, columns: fields, samples };
 }
 
-/** The rows whose hash leaves the remainder `share`. */
-function shareOf(input: Plan, share: number, shares: number): Plan {
-  if (shares === 1) return input;
-  const condition = isInShare(input.fields, share, shares);
+/** The rows whose hash leaves the remainder `partition`. */
+function shareOf(input: Plan, partition: number, partitions: number): Plan {
+  if (partitions === 1) return input;
+  const condition = isInPartition(input.fields, partition, partitions);
   return { kind: "step", input, step: { kind: "filter", condition }, fields: input.fields };
 }

@@ -34,7 +34,7 @@ export function statusOf(
     version: catalog.version,
     replicas,
     runsToCopy: catalog.runsShortOf(replicas).length,
-    viewChunksToRecompute: sumOf(catalog.folds.values(), ({ lost }) => lost.size),
+    viewChunksToRecompute: sumOf(catalog.aggregations.values(), ({ lost }) => lost.size),
     nodes: ids.map((id) => {
       const [member, node] = [members.find(id), catalog.nodes.indexOf(id)];
       const own = (kind: "chunks" | "hidden"): Chunk[] =>
@@ -55,7 +55,7 @@ export function statusOf(
     views: catalog.namedViews.map(({ name, reads, stages }) => ({
       name,
       arrays: reads.map(({ id }) => (catalog.views.get(id) ?? catalog.array(id)).name ?? ""),
-      chunks: sumOf(stages, (id) => (catalog.folds.get(id) ?? catalog.array(id)).chunks.size),
+      chunks: sumOf(stages, (id) => (catalog.aggregations.get(id) ?? catalog.array(id)).chunks.size),
     })),
     builds: builds.progressIn(catalog),
     ...recent,

@@ -1,4 +1,4 @@
-import type { AggregateCall } from "../../shared/compute/aggregates/aggregation.ts";
+import type { AggregateCall } from "../../shared/compute/aggregates/aggregator.ts";
 import type { Expression } from "../../shared/compute/expressions/expression.ts";
 import type { Match } from "../../shared/compute/plan/match.ts";
 import type { Step } from "../../shared/compute/plan/steps.ts";

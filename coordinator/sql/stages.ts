@@ -1,14 +1,14 @@
 /**
  * How a view is kept, or a query run: as a few *stages*, each of which holds something on the nodes.
  *
- *   - A *store* is a hidden array of rows. It is the operand of a later join, or the rows of a view that has no aggregate.
- *   - A *fold* is aggregate states: beside the rows of one side of a join, or in buckets by the hash of their keys.
+ *   - A *materialisation* is a hidden array of rows. It is the operand of a later join, or the rows of a view that has no aggregate.
+ *   - An *aggregation* is aggregate states: beside the rows of one side of a join, or in buckets by the hash of their keys.
  *
- * Rows reach a stage through *feeds*: filters and projections of an array, of a fold, or of the pairs of a join.
+ * Rows reach a stage through *feeds*: filters and projections of an array, of an aggregation, or of the pairs of a join.
  * A feed can be read whole, to build the stage, and it passes on what a batch changes in its source, as rows of
  * weight +1 and −1. So `a JOIN b JOIN c … GROUP BY a.id` is two stages:
  *
- *     pairs(a, b) ──▶ store s        pairs(s, c) ──▶ grouped fold
+ *     pairs(a, b) ──▶ materialisation s        pairs(s, c) ──▶ grouped aggregation
  */
 
 import { columnAt, type Expression } from "../../shared/compute/expressions/expression.ts";
@@ -18,7 +18,7 @@ import {
   expressionsOf,
   type GroupedSpec,
   type Grouping,
-} from "../../shared/compute/plan/fold-spec.ts";
+} from "../../shared/compute/plan/aggregation-spec.ts";
 import { type JoinSpec, restrictJoin } from "../../shared/compute/plan/join-spec.ts";
 import { expressionsIn, inlined, type Step } from "../../shared/compute/plan/steps.ts";
 import type { Side } from "../../shared/compute/shapes/shape.ts";
@@ -26,7 +26,7 @@ import type { SortKey } from "../../shared/data/columns/order.ts";
 import type { Table } from "../../shared/data/columns/table.ts";
 import type { ArraySchema, RunOrder } from "../../shared/data/schema.ts";
 
-/** A join of two arrays, by their ids. Either may be a store. */
+/** A join of two arrays, by their ids. Either may be a materialisation. */
 export interface Join {
   readonly spec: JoinSpec;
   readonly arrays: readonly [left: number, right: number];
@@ -36,7 +36,7 @@ export interface Join {
 /** Rows that lie, or arise, on the nodes. */
 export type NodeSource =
   | { readonly kind: "array"; readonly array: number; readonly runOrder: RunOrder }
-  | { readonly kind: "fold"; readonly fold: Fold }
+  | { readonly kind: "aggregation"; readonly aggregation: Aggregation }
   | { readonly kind: "pairs"; readonly join: Join };
 
 /** Rows that the coordinator has, or puts together. Only queries have these. */
@@ -61,7 +61,7 @@ export interface Feed<From extends Source = Source> {
 
 /** A stage, less what names it. Two that are alike in this hold the same. */
 export type StageBody =
-  | { readonly kind: "store"; readonly schema: ArraySchema; readonly feeds: readonly Feed[] }
+  | { readonly kind: "materialisation"; readonly schema: ArraySchema; readonly feeds: readonly Feed[] }
   | { readonly kind: "anchored"; readonly spec: AnchoredSpec; readonly arrays: Join["arrays"] }
   | { readonly kind: "grouped"; readonly spec: GroupedSpec; readonly feeds: readonly Feed[] }
   /** An array as it was at an earlier version. Only queries have these. */
@@ -71,29 +71,29 @@ export type Stage = StageBody & {
   readonly id: number;
   /** For messages: "the view V", or "the query". */
   readonly owner: string;
-  /** On the fold from which a view is read, if reading can fail: the steps that make the view's rows. Each batch tries them. */
+  /** On the aggregation from which a view is read, if reading can fail: the steps that make the view's rows. Each batch tries them. */
   readonly checked?: readonly Step[];
 };
 
 export type StageOf<Kind extends Stage["kind"]> = Stage & { readonly kind: Kind };
-export type Fold = StageOf<"anchored" | "grouped">;
+export type Aggregation = StageOf<"anchored" | "grouped">;
 
-/** How many view chunks a grouped fold has, unless it has no keys. Checkpoints depend on it. */
+/** How many view chunks a grouped aggregation has, unless it has no keys. Checkpoints depend on it. */
 export const BUCKETS = 16;
 
-export function isFold(stage: Stage): stage is Fold {
+export function isAggregation(stage: Stage): stage is Aggregation {
   return stage.kind === "anchored" || stage.kind === "grouped";
 }
 
 export function isOnNodes(feed: Feed): feed is Feed<NodeSource> {
-  return ["array", "fold", "pairs"].includes(feed.source.kind);
+  return ["array", "aggregation", "pairs"].includes(feed.source.kind);
 }
 
 function joinOf({ spec, arrays }: StageOf<"anchored">): Join {
   return { spec: spec.join, arrays, lead: spec.side };
 }
 
-/** All that a stage reads. An anchored fold takes its pairs as they are found, with no steps. */
+/** All that a stage reads. An anchored aggregation takes its pairs as they are found, with no steps. */
 export function feedsOf(stage: Stage): readonly Feed[] {
   if (stage.kind === "anchored") return [{ source: { kind: "pairs", join: joinOf(stage) }, steps: [] }];
   return stage.kind === "past" ? [] : stage.feeds;
@@ -115,16 +115,16 @@ export function joinsOf(feeds: readonly Feed[]): Join[] {
   return feeds.flatMap(({ source }) => (source.kind === "pairs" ? [source.join] : []));
 }
 
-/** The array whose chunks divide the source into parts. A grouped fold has none, and is divided into buckets. */
+/** The array whose chunks divide the source into parts. A grouped aggregation has none, and is divided into buckets. */
 export function leadingArray(source: NodeSource): number | undefined {
   if (source.kind === "array") return source.array;
   if (source.kind === "pairs") return source.join.arrays[source.join.lead];
-  return anchorOf(source.fold);
+  return anchorOf(source.aggregation);
 }
 
-/** The array whose rows the fold's states follow, if it has one. */
-export function anchorOf(fold: Fold): number | undefined {
-  return fold.kind === "anchored" ? fold.arrays[fold.spec.side] : undefined;
+/** The array whose rows the aggregation's states follow, if it has one. */
+export function anchorOf(aggregation: Aggregation): number | undefined {
+  return aggregation.kind === "anchored" ? aggregation.arrays[aggregation.spec.side] : undefined;
 }
 
 /** `feed` with a further filter, which a join applies itself if it can. */

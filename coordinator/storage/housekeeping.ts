@@ -1,10 +1,10 @@
 import { entryOf, groupBy, sumOf } from "../../shared/base/collections.ts";
 import { repeat } from "../../shared/base/runtime/clock.ts";
 import { liveRowsOf, NO_NODE, type ViewChunk } from "../catalog/model.ts";
-import { anchorOf, BUCKETS, isFold } from "../sql/stages.ts";
+import { anchorOf, BUCKETS, isAggregation } from "../sql/stages.ts";
 import type { Database } from "./database.ts";
 import { mergeRuns, needsMerge } from "./rewriting/merge.ts";
-import { Ration } from "./rewriting/ration.ts";
+import { RewriteQuota } from "./rewriting/quota.ts";
 import { nearlyFull, splitNearlyFull } from "./rewriting/split.ts";
 import type { Transaction } from "./transaction/transaction.ts";
 
@@ -42,9 +42,11 @@ export class Housekeeping {
       await this.database.write(async (transaction) =>
         transaction.writes.record({ kind: "window", window: window.save(catalog.arrays) }),
       );
-    const { folds } = catalog;
+    const { aggregations } = catalog;
     const unsaved = (): number =>
-      sumOf(folds.values(), (fold) => sumOf(fold.chunks.values(), (chunk) => Number(isUnsaved(chunk))));
+      sumOf(aggregations.values(), (aggregation) =>
+        sumOf(aggregation.chunks.values(), (chunk) => Number(isUnsaved(chunk))),
+      );
     // Batches may go on undoing the work, so it stops after as many chunks as there were at the start.
     for (let left = unsaved(), saved = 1; left > 0 && saved > 0; left -= saved)
       saved = await this.database.write(checkpointSome);
@@ -76,12 +78,12 @@ export class Housekeeping {
       await database.write(async (transaction) => {
         this.unmerged = new Map();
         const existing = new Map([...unmerged].filter(([id]) => database.context.catalog.arrays.has(id)));
-        const ration = new Ration();
+        const quota = new RewriteQuota();
         for (const [array, ids] of existing)
-          await splitNearlyFull(transaction, transaction.snapshot.chunksOf(array), ids, ration);
-        await mergeRuns(transaction, existing, ration);
+          await splitNearlyFull(transaction, transaction.snapshot.chunksOf(array), ids, quota);
+        await mergeRuns(transaction, existing, quota);
         for (const [array, ids] of existing)
-          for (const id of ids) if (ration.refused.has(id)) entryOf(this.putOff, array, () => new Set()).add(id);
+          for (const id of ids) if (quota.refused.has(id)) entryOf(this.putOff, array, () => new Set()).add(id);
       });
     } finally {
       // If its turn never came, the next commit must start a merge again.
@@ -129,9 +131,9 @@ async function checkpointSome(transaction: Transaction): Promise<number> {
   const { job } = transaction;
   const saved: { copy: number; checkpoint: number; home: number }[] = [];
   let rows = 0;
-  for (const fold of transaction.snapshot.stages.filter(isFold)) {
-    const chunks = transaction.writes.viewChunksOf(fold.id);
-    const anchor = anchorOf(fold);
+  for (const aggregation of transaction.snapshot.stages.filter(isAggregation)) {
+    const chunks = transaction.writes.viewChunksOf(aggregation.id);
+    const anchor = anchorOf(aggregation);
     for (const chunk of chunks.all()) {
       if (!isUnsaved(chunk) || rows >= CHECKPOINT_ROWS) continue;
       const checkpointed = { ...chunk, checkpoint: job.nextId() };

@@ -1,12 +1,12 @@
 /** What chunks take in a node's memory, and how much of that a node can work on at a time. */
 
 import { sumOf } from "../../shared/base/collections.ts";
-import { Aggregation } from "../../shared/compute/aggregates/aggregation.ts";
-import { callsKeptBy } from "../../shared/compute/plan/fold-spec.ts";
+import { Aggregator } from "../../shared/compute/aggregates/aggregator.ts";
+import { callsKeptBy } from "../../shared/compute/plan/aggregation-spec.ts";
 import { stepBytesOf, wholeBytesOf } from "../../shared/wire/protocol/memory.ts";
 import type { SizedChunk } from "../../shared/wire/protocol/messages.ts";
 import { bytesOfChunk, type Chunk, refOf } from "../catalog/model.ts";
-import type { Fold } from "../sql/stages.ts";
+import type { Aggregation } from "../sql/stages.ts";
 import type { Snapshot } from "./transaction/snapshot.ts";
 
 /** What a join keeps for each row that probes, besides its state: where it must look. */
@@ -30,10 +30,10 @@ export function wholeBytesIn(snapshot: Snapshot): number {
   return wholeBytesOf(cacheBytesIn(snapshot));
 }
 
-/** What the states of all the folds that are anchored to an array take, for each of its rows. */
+/** What the states of all the aggregations that are anchored to an array take, for each of its rows. */
 export function stateBytesOf(snapshot: Snapshot, array: number): number {
-  const bytesOf = ({ spec }: Fold): number => 8 * new Aggregation(callsKeptBy(spec)).width;
-  return sumOf(snapshot.foldsAnchoredTo(array), bytesOf);
+  const bytesOf = ({ spec }: Aggregation): number => 8 * new Aggregator(callsKeptBy(spec)).width;
+  return sumOf(snapshot.aggregationsAnchoredTo(array), bytesOf);
 }
 
 /** The mean of its stored rows. */

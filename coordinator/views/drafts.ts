@@ -69,9 +69,9 @@ export function declare(draft: Draft, transaction: Transaction): Draft {
 
 export function declarationOf(stage: Stage): Change {
   const { id } = stage;
-  return stage.kind === "store"
+  return stage.kind === "materialisation"
     ? { kind: "array", array: { id, schema: stage.schema, since: 0 } }
-    : { kind: "fold", id };
+    : { kind: "aggregation", id };
 }
 
 /** Builds a declared draft in steps of `write`, and has `finish` reveal it. If either fails, the next writer drops it. */

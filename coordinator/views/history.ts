@@ -18,17 +18,17 @@ import type { Sign, SizedChunk } from "../../shared/wire/protocol/messages.ts";
 import type { ArrayEntry, HistoryEntry } from "../catalog/model.ts";
 import type { Job } from "../cluster/job.ts";
 import type { Delta } from "../execution/round/delta.ts";
-import { scanLegs } from "../execution/scan/scan.ts";
-import { isInShare } from "../execution/scan/shares.ts";
+import { isInPartition } from "../execution/scan/partitions.ts";
+import { scanPasses } from "../execution/scan/scan.ts";
 import type { StageOf } from "../sql/stages.ts";
 import { mergeOwnRuns } from "../storage/rewriting/merge.ts";
 import { sizedRefOf } from "../storage/sizes.ts";
-import type { Leg } from "../storage/transaction/access.ts";
+import type { ScanPass } from "../storage/transaction/access.ts";
 import type { Snapshot } from "../storage/transaction/snapshot.ts";
 import type { Transaction } from "../storage/transaction/transaction.ts";
 import { changeRows } from "./maintenance/change-rows.ts";
-import { deltaOf } from "./maintenance/store-delta.ts";
-import { applyDeltas } from "./maintenance/wave.ts";
+import { deltaOf } from "./maintenance/materialisation-delta.ts";
+import { applyDeltas } from "./maintenance/propagate.ts";
 
 /** The coordinator nets about as much at a time as a slice of a batch would have with rows of this size. */
 const ROW_BYTES = 128;
@@ -96,7 +96,7 @@ async function chunksAt(transaction: Transaction, array: number, version: number
   return [...transaction.snapshot.chunksOf(id).all()].map(sizedRefOf);
 }
 
-/** No row may meet one that it never was in a version with. So all goes in one wave, or else all rows go before any comes. */
+/** No row may meet one that it never was in a version with. So all goes in one propagation, or else all rows go before any comes. */
 async function exchange(transaction: Transaction, exchanges: readonly Exchange[]): Promise<void> {
   if (sumOf(exchanges, bytesIn) > shareBytesIn(transaction.snapshot)) {
     for (const sign of [-1, 1] as const)
@@ -138,9 +138,9 @@ async function* netRows(transaction: Transaction, exchange: Exchange, sign: Sign
   const fields = fieldsOf(transaction.snapshot.chunksOf(array).schema);
   const [own, others] = sign === 1 ? [coming, going] : [going, coming];
   if (own.length === 0 || others.length === 0) return yield* readChunks(job, own, fields.length);
-  const shares = Math.max(1, Math.ceil(bytesIn(exchange) / shareBytesIn(transaction.snapshot)));
-  for (let share = 0; share < shares; share++) {
-    const steps = [{ kind: "filter", condition: isInShare(fields, share, shares) } as const];
+  const partitions = Math.max(1, Math.ceil(bytesIn(exchange) / shareBytesIn(transaction.snapshot)));
+  for (let partition = 0; partition < partitions; partition++) {
+    const steps = [{ kind: "filter", condition: isInPartition(fields, partition, partitions) } as const];
     yield* without(readChunks(job, own, fields.length, steps), readChunks(job, others, fields.length, steps));
   }
 }
@@ -183,7 +183,7 @@ export async function* readChunks(
   width: number,
   steps: readonly Step[] = [],
 ): AsyncGenerator<Table> {
-  const legs = chunks.map((chunk): Leg => new Map([[chunk.home, { kind: "array", chunks: [chunk] }]]));
-  for await (const { rows } of scanLegs(job, legs, steps, { kind: "rows", width, order: [], limit: Infinity }))
+  const passes = chunks.map((chunk): ScanPass => new Map([[chunk.home, { kind: "array", chunks: [chunk] }]]));
+  for await (const { rows } of scanPasses(job, passes, steps, { kind: "rows", width, order: [], limit: Infinity }))
     if (rows) yield decodeTable(rows);
 }

@@ -1,5 +1,5 @@
 import type { Input } from "../../shared/compute/aggregates/aggregate.ts";
-import { type Aggregation, inputOf } from "../../shared/compute/aggregates/aggregation.ts";
+import { type Aggregator, inputOf } from "../../shared/compute/aggregates/aggregator.ts";
 import type { States } from "../../shared/compute/aggregates/states.ts";
 import { RIGHT } from "../../shared/compute/plan/join-spec.ts";
 import type { Pairs } from "../../shared/compute/shapes/shape.ts";
@@ -9,23 +9,23 @@ import { pairFrame } from "./matcher.ts";
 
 /** Adds pair i to group `groups[i]`, in all lanes but the first. Counting is for the caller, who learns from it which groups are new. */
 export function addPairs(
-  aggregation: Aggregation,
+  aggregator: Aggregator,
   states: States,
   groups: Int32Array,
   left: Table,
   right: Table,
   pairs: Pairs,
 ): void {
-  addInputs(aggregation, states, inputsOf(aggregation, groups, left, right, pairs));
+  addInputs(aggregator, states, inputsOf(aggregator, groups, left, right, pairs));
 }
 
-export function addInputs({ accumulating }: Aggregation, states: States, inputs: readonly Input[]): void {
+export function addInputs({ accumulating }: Aggregator, states: States, inputs: readonly Input[]): void {
   for (let i = 0; i < inputs.length; i++) accumulating[i].accumulator.add(states, inputs[i]);
 }
 
 /** What each accumulator takes of some pairs, of which pair i is for group `groups[i]`. */
 export function inputsOf(
-  { accumulating }: Aggregation,
+  { accumulating }: Aggregator,
   groups: Int32Array,
   left: Table,
   right: Table,

@@ -6,7 +6,7 @@
  *     pairs gained = L⁺ ⋈ R_after  ∪  L_kept ⋈ R⁺
  *     pairs lost   = L⁻ ⋈ R_before ∪  L_kept ⋈ R⁻
  *
- * So each pair is gained or lost once, and none is both. An anchored fold skips L⁻, whose states go with their rows.
+ * So each pair is gained or lost once, and none is both. An anchored aggregation skips L⁻, whose states go with their rows.
  */
 
 import { entryOf, sumOf } from "../../shared/base/collections.ts";
@@ -19,7 +19,7 @@ import type { JoinTask, JoinWork, Operand } from "../../shared/wire/protocol/mes
 import type { Job } from "../jobs/job.ts";
 import { chunkOf, liveRows } from "../storage/chunk.ts";
 import type { Run } from "../storage/run.ts";
-import { findCrowds } from "./crowds.ts";
+import { findCoincident } from "./coincident.ts";
 import { type Collector, Matcher, type Probe } from "./matcher.ts";
 import type { Operands, Search } from "./operands.ts";
 import type { Results } from "./results.ts";
@@ -28,8 +28,8 @@ import type { Results } from "./results.ts";
 interface Prober {
   readonly probe: Probe;
   readonly collector?: Collector;
-  /** Set if each of its rows stands for a crowd. It takes the pairs that are for stored rows. */
-  readonly forCrowds?: Collector;
+  /** Set if each of its rows stands for a coincident group. It takes the pairs that are for stored rows. */
+  readonly forCoincident?: Collector;
 }
 
 /** What one operand probes with, from one side. */
@@ -88,8 +88,8 @@ export class ChunkJoin {
     for (const [index, run] of after.entries()) {
       const isKept = meetsKept && index < oldRuns.length;
       const gained = isKept ? this.results.forStored(stored, run.run, 1) : undefined;
-      for (const { probe, collector, forCrowds } of gaining) {
-        const forKept = gained && (forCrowds ?? gained);
+      for (const { probe, collector, forCoincident } of gaining) {
+        const forKept = gained && (forCoincident ?? gained);
         const first = collector ?? forKept;
         for (const block of first ? this.matcher.match(probe, run, first, mirrored ? forKept : undefined) : []) {
           const share = (done + block * run.run.table.length) / total;
@@ -100,8 +100,8 @@ export class ChunkJoin {
       }
       if (!isKept || losing.length === 0) continue;
       const lost = this.results.forStored(stored, run.run, -1);
-      for (const { probe, forCrowds } of losing)
-        if (probe.side !== lead) for (const _ of this.matcher.match(probe, run, forCrowds ?? lost)) yield;
+      for (const { probe, forCoincident } of losing)
+        if (probe.side !== lead) for (const _ of this.matcher.match(probe, run, forCoincident ?? lost)) yield;
     }
     for (const { probe, collector } of losing) {
       if (collector)
@@ -116,21 +116,29 @@ export class ChunkJoin {
     const probersFor = (
       table: Table,
       from: Side,
-      collectorFor?: (crowds: readonly Int32Array[]) => Collector | undefined,
+      collectorFor?: (coincident: readonly Int32Array[]) => Collector | undefined,
       rows = allRows(table.length),
     ): Prober[] => {
       const own = part ? rows.filter((row) => partOfRow(row, table.length, part[1]) === part[0]) : rows;
       const passing = matcher.passing(table, from, stride > 1 ? own.filter((_, i) => i % stride === 0) : own);
-      const positions = results.forCrowds && matcher.positionsOf(table, from);
-      const { crowds, rest } = positions ? findCrowds(positions, passing) : { crowds: [], rest: passing };
-      const collector = collectorFor?.(crowds);
+      const positions = results.forCoincident && matcher.positionsOf(table, from);
+      const { coincident, rest } = positions ? findCoincident(positions, passing) : { coincident: [], rest: passing };
+      const collector = collectorFor?.(coincident);
       const singly = { probe: matcher.probe(table, from, rest), collector };
-      if (crowds.length === 0) return [singly];
-      const firsts = Int32Array.from(crowds, (crowd) => crowd[0]);
-      return [singly, { probe: matcher.probe(table, from, firsts), collector, forCrowds: results.forCrowds?.(crowds) }];
+      if (coincident.length === 0) return [singly];
+      const firsts = Int32Array.from(coincident, (group) => group[0]);
+      return [
+        singly,
+        { probe: matcher.probe(table, from, firsts), collector, forCoincident: results.forCoincident?.(coincident) },
+      ];
     };
     const gain = (run: Run, rows?: Int32Array): Prober[] =>
-      probersFor(run.table, side, side === lead ? (crowds) => results.forProbe(operand, run, crowds) : undefined, rows);
+      probersFor(
+        run.table,
+        side,
+        side === lead ? (coincident) => results.forProbe(operand, run, coincident) : undefined,
+        rows,
+      );
     if (operand.delta === undefined) {
       const stale = probing === "stale" ? this.stale.get(operand.target?.copy ?? 0) : undefined;
       const runs = chunkOf(operand.chunk.runs.map((id) => this.operands.whole(id))).filter(

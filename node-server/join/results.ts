@@ -5,14 +5,14 @@ import { type Collector, pairFrame } from "./matcher.ts";
 
 /** Where one node's pairs of one join go. */
 export interface Results {
-  /** For pairs gained whose leading row probes from `run`. May be used until the join ends. Of each of the `crowds`, only the first probes. */
-  forProbe(operand: Operand, run: Run, crowds: readonly Int32Array[]): Collector;
+  /** For pairs gained whose leading row probes from `run`. May be used until the join ends. Of each `coincident` group, only the first probes. */
+  forProbe(operand: Operand, run: Run, coincident: readonly Int32Array[]): Collector;
   /** For pairs gained or lost whose leading row is stored in `run`. May be used until the next call of this. */
   forStored(operand: Operand, run: Run, sign: Sign): Collector;
   /** For pairs lost because their leading row was removed, if they are needed. */
   readonly forRemoved?: Collector;
-  /** Set if the first of a crowd can probe for all. Its collector then takes the place of `forStored`'s latest. */
-  readonly forCrowds?: (crowds: readonly Int32Array[]) => Collector;
+  /** Set if the first of a coincident group can probe for all. Its collector then takes the place of `forStored`'s latest. */
+  readonly forCoincident?: (coincident: readonly Int32Array[]) => Collector;
 }
 
 /** Hands the pairs on as weighted rows, a block at a time. */

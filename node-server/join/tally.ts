@@ -1,4 +1,4 @@
-import type { Aggregation } from "../../shared/compute/aggregates/aggregation.ts";
+import type { Aggregator } from "../../shared/compute/aggregates/aggregator.ts";
 import { type States, takeStates } from "../../shared/compute/aggregates/states.ts";
 import type { Pairs, Side } from "../../shared/compute/shapes/shape.ts";
 import { NO_ROWS } from "../../shared/data/columns/rows.ts";
@@ -15,10 +15,10 @@ export class Tally implements Collector {
   private rows = 0;
 
   constructor(
-    private readonly aggregation: Aggregation,
+    private readonly aggregator: Aggregator,
     private readonly side: Side,
   ) {
-    this.states = { width: aggregation.width, cells: briefDoubles(0), extras: null };
+    this.states = { width: aggregator.width, cells: briefDoubles(0), extras: null };
   }
 
   /** It must be empty. Memory is taken only when pairs come. */
@@ -30,14 +30,14 @@ export class Tally implements Collector {
     const groups = this.side === 0 ? pairs.left : pairs.right;
     this.makeRoom();
     this.countPairs(groups, pairs.count);
-    addPairs(this.aggregation, this.states, groups, left, right, pairs);
+    addPairs(this.aggregator, this.states, groups, left, right, pairs);
   }
 
   /** Adds state i of `sums`, which is not empty, to the row `groups[i]`. */
   addSums(groups: Int32Array, sums: States): void {
     this.makeRoom();
     this.countPairs(groups, groups.length);
-    this.aggregation.merge(this.states, { groups, states: sums, start: 0 });
+    this.aggregator.merge(this.states, { groups, states: sums, start: 0 });
     const { cells, width } = this.states;
     for (let i = 0; i < groups.length; i++) cells[groups[i] * width]--;
   }

@@ -1,4 +1,4 @@
-import type { AnchoredSpec } from "../../shared/compute/plan/fold-spec.ts";
+import type { AnchoredSpec } from "../../shared/compute/plan/aggregation-spec.ts";
 import { allRows, concatRows, NO_ROWS } from "../../shared/data/columns/rows.ts";
 import type { Job } from "../jobs/job.ts";
 import { pointsOf } from "../join/points.ts";

@@ -1,4 +1,4 @@
-import { Aggregation } from "../../shared/compute/aggregates/aggregation.ts";
+import { Aggregator } from "../../shared/compute/aggregates/aggregator.ts";
 import { Groups } from "../../shared/compute/aggregates/groups.ts";
 import { failAtRow } from "../../shared/compute/plan/naming.ts";
 import { applySteps } from "../../shared/compute/plan/steps.ts";
@@ -9,8 +9,8 @@ import { bytesOf, concatTables, sliceRows, type Table, takeRows } from "../../sh
 import { noEffort } from "../../shared/wire/protocol/effort.ts";
 import type { ScanReply, ScanRequest } from "../../shared/wire/protocol/scans.ts";
 import type { Job } from "../jobs/job.ts";
+import { AggregationSink } from "../views/flow/aggregation-sink.ts";
 import { areFull, deliverFrom } from "../views/flow/deliver.ts";
-import { FoldSink } from "../views/flow/fold-sink.ts";
 import { pendingOf } from "../views/flow/pending.ts";
 import type { Stores } from "./reading.ts";
 import { readSource } from "./sources.ts";
@@ -42,7 +42,7 @@ export async function scan({ source, naming, steps, end }: ScanRequest, stores: 
       failAtRow(error, naming, stored, (rows) => take(stored.subset(rows)));
     }
   };
-  const isRepair = end.kind === "fold" && end.repairing;
+  const isRepair = end.kind === "aggregation" && end.repairing;
   const reading = readSource(source, {
     ...{ ...stores, effort, unarranged, naming, isFull: ending.isFull },
     countOutput: (stored) => applySteps(steps, stored).length,
@@ -52,7 +52,7 @@ export async function scan({ source, naming, steps, end }: ScanRequest, stores: 
   const goOn = async (): Promise<ScanReply> => {
     let step = await reading.next();
     // Partial results go to their homes, so the coordinator need not hear of each step.
-    for (; end.kind === "fold" && !step.done; step = await reading.next()) await ending.take();
+    for (; end.kind === "aggregation" && !step.done; step = await reading.next()) await ending.take();
     const isDone = step.done === true;
     const spent = { ...effort };
     Object.assign(effort, noEffort());
@@ -69,22 +69,22 @@ export async function scan({ source, naming, steps, end }: ScanRequest, stores: 
 function endingOf(end: ScanRequest["end"], job: Job): Ending {
   const { stepBytes } = job.budget;
   if (end.kind === "rows") return rowsEnding(end, stepBytes);
-  if (end.kind === "fold") {
-    const sink = new FoldSink(end);
+  if (end.kind === "aggregation") {
+    const sink = new AggregationSink(end);
     return {
       add: (frame) => sink.add(frame, 1),
       isFull: () => areFull([sink], job),
       take: () => deliverFrom([sink], job).then(() => ({})),
     };
   }
-  const aggregation = new Aggregation(end.aggregates);
-  let groups = new Groups(aggregation);
+  const aggregator = new Aggregator(end.aggregates);
+  let groups = new Groups(aggregator);
   return {
     add: (frame) => groups.addRows(frame, end.keys),
     isFull: () => groups.bytes >= stepBytes,
     async take() {
       const { states, size, keys } = groups;
-      groups = new Groups(aggregation);
+      groups = new Groups(aggregator);
       if (size === 0) return {};
       return {
         rows: end.keys.length > 0 ? encodeTable(keys) : undefined,

@@ -3,16 +3,16 @@ import { type Frame, materialize } from "../../shared/data/columns/frame.ts";
 import { NO_ROWS } from "../../shared/data/columns/rows.ts";
 import { concatTables, tableOfRows } from "../../shared/data/columns/table.ts";
 import { noEffort } from "../../shared/wire/protocol/effort.ts";
-import type { FoldPart } from "../../shared/wire/protocol/messages.ts";
+import type { AggregationPart } from "../../shared/wire/protocol/messages.ts";
 import type { Snapshots } from "../../shared/wire/protocol/scans.ts";
 import { Run } from "../storage/run.ts";
-import { foldRows } from "./fold-rows.ts";
+import { aggregationRows } from "./aggregation-rows.ts";
 import type { Reading, Stores } from "./reading.ts";
 import { readRun } from "./run-rows.ts";
 
 export async function* snapshotRows(source: Snapshots, reading: Reading): AsyncGenerator<void> {
   const { job, isFull } = reading;
-  const { parts } = source.fold;
+  const { parts } = source.aggregation;
   for (const part of parts) {
     const id = source.ids.get(part.id);
     if (id === undefined) await readStates(part, source, reading);
@@ -23,7 +23,7 @@ export async function* snapshotRows(source: Snapshots, reading: Reading): AsyncG
 }
 
 /** A snapshot is only ever cached. The coordinator names one only to readers that see the same states, so any of them can make it again. */
-export async function snapshotOf(id: number, part: FoldPart, source: Snapshots, stores: Stores): Promise<Run> {
+export async function snapshotOf(id: number, part: AggregationPart, source: Snapshots, stores: Stores): Promise<Run> {
   const cached = stores.runs.inMemory(id);
   if (cached) return cached;
   const tables = [tableOfRows(source.types, [])];
@@ -38,7 +38,7 @@ export async function snapshotOf(id: number, part: FoldPart, source: Snapshots, 
   return stores.runs.addDerived(new Run(id, concatTables(tables), NO_ROWS));
 }
 
-async function readStates(part: FoldPart, { fold, output }: Snapshots, reading: Reading): Promise<void> {
+async function readStates(part: AggregationPart, { aggregation, output }: Snapshots, reading: Reading): Promise<void> {
   const take = (frame: Frame): void => reading.take(applySteps(output, frame));
-  for await (const _ of foldRows({ ...fold, parts: [part] }, { ...reading, take }));
+  for await (const _ of aggregationRows({ ...aggregation, parts: [part] }, { ...reading, take }));
 }

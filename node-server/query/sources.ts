@@ -4,7 +4,7 @@ import { Operands } from "../join/operands.ts";
 import { pairsInto } from "../join/results.ts";
 import { chunkOf } from "../storage/chunk.ts";
 import { pendingOf } from "../views/flow/pending.ts";
-import { foldRows } from "./fold-rows.ts";
+import { aggregationRows } from "./aggregation-rows.ts";
 import type { Reading } from "./reading.ts";
 import { readRun } from "./run-rows.ts";
 import { snapshotRows } from "./snapshots.ts";
@@ -13,7 +13,7 @@ import { snapshotRows } from "./snapshots.ts";
 export function readSource(source: ScanSource, reading: Reading): AsyncGenerator<void> {
   if (source.kind === "array") return arrayRows(source, reading);
   if (source.kind === "snapshots") return snapshotRows(source, reading);
-  return source.kind === "fold" ? foldRows(source, reading) : pairRows(source, reading);
+  return source.kind === "aggregation" ? aggregationRows(source, reading) : pairRows(source, reading);
 }
 
 async function* arrayRows(source: ScanSource & { kind: "array" }, reading: Reading): AsyncGenerator<void> {

@@ -58,10 +58,10 @@ export function workHandlers(parts: Parts, { log }: Environment): Handlers<WorkA
       return seals ? { ...reply, seal: await seal(job) } : reply;
     },
     emit: (request, job) => emitChanges(request, runs, copies, jobs.get(job)),
-    async takeChanges({ store, rows }, job) {
+    async takeChanges({ materialisation, rows }, job) {
       const { backlogs } = pendingOf(jobs.get(job));
-      const changes = (await backlogs.get(store)?.take(rows)) ?? { hasMore: false };
-      if (!changes.hasMore) backlogs.delete(store);
+      const changes = (await backlogs.get(materialisation)?.take(rows)) ?? { hasMore: false };
+      if (!changes.hasMore) backlogs.delete(materialisation);
       return changes;
     },
     rewrite: timed("rewrite", (request, job) => rewriteChunks(request, runs, copies, job)),

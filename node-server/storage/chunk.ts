@@ -24,13 +24,14 @@ export function chunkOf(runs: readonly Run[]): LiveRun[] {
 
 /** Excerpts hold no deleted rows, but a whole run that follows them may delete some. */
 function excerptOf(runs: readonly Run[]): LiveRun[] {
-  const killed = new Set(runs.at(-1)?.kills);
+  const deleted = new Set(runs.at(-1)?.tombstones);
   let end = 0;
   return runs.map((run) => {
     const { origin } = run;
     const start = end;
     end += origin?.rows ?? 0;
-    const dead = origin && killed.size > 0 ? Uint8Array.from(origin.offsets, (row) => +killed.has(start + row)) : null;
+    const dead =
+      origin && deleted.size > 0 ? Uint8Array.from(origin.offsets, (row) => +deleted.has(start + row)) : null;
     return { run, start, dead };
   });
 }
@@ -41,8 +42,8 @@ export function liveRows({ dead }: LiveRun): Int32Array | undefined {
 }
 
 /** The rows of `live` that a later run of its chunk deletes. */
-export function rowsDeletedBy({ kills }: Run, { run, start }: LiveRun): Int32Array {
-  return kills.map((place) => place - start).filter((row) => row >= 0 && row < run.table.length);
+export function rowsDeletedBy({ tombstones }: Run, { run, start }: LiveRun): Int32Array {
+  return tombstones.map((place) => place - start).filter((row) => row >= 0 && row < run.table.length);
 }
 
 /** The runs before a run never change, so the answer can be kept with it. */
@@ -51,13 +52,13 @@ function deadPlaces(runs: readonly Run[], last: number): Uint8Array | null {
   const run = runs[last];
   if (run.dead !== undefined) return run.dead;
   const before = deadPlaces(runs, last - 1);
-  if (before === null && run.kills.length === 0) {
+  if (before === null && run.tombstones.length === 0) {
     run.setDead(null);
     return null;
   }
   const dead = new Uint8Array(runs.slice(0, last + 1).reduce((sum, { table }) => sum + table.length, 0));
   if (before) dead.set(before);
-  for (const place of run.kills) dead[place] = 1;
+  for (const place of run.tombstones) dead[place] = 1;
   run.setDead(dead);
   return dead;
 }

@@ -14,7 +14,7 @@ import { chunkOf } from "./chunk.ts";
 import { Run } from "./run.ts";
 import type { RunStore } from "./run-store.ts";
 
-const NO_KILLS = new Int32Array(0);
+const NO_TOMBSTONES = new Int32Array(0);
 
 /** Cuts excerpts of chunks whose home this is, for a peer. They leave out the rows that are deleted. */
 export async function serveExcerpts(
@@ -46,5 +46,5 @@ export async function fetchExcerpts(requests: readonly ExcerptRequest[], job: Jo
 }
 
 export function runsIn(excerpts: Excerpts): Run[] {
-  return unpackExcerpts(excerpts).map(({ id, table, origin }) => new Run(id, table, NO_KILLS, origin));
+  return unpackExcerpts(excerpts).map(({ id, table, origin }) => new Run(id, table, NO_TOMBSTONES, origin));
 }

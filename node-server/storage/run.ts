@@ -30,15 +30,15 @@ export class Run {
     readonly id: number,
     public table: Table,
     /** The places that it deletes. */
-    readonly kills: Int32Array,
+    readonly tombstones: Int32Array,
     /** Set if it is only an excerpt of the run with its id. */
     readonly origin?: Origin,
   ) {
-    this.bytes = bytesOf(table) + kills.byteLength;
+    this.bytes = bytesOf(table) + tombstones.byteLength;
   }
 
   get summary(): RunSummary {
-    return { id: this.id, rows: this.table.length, kills: this.kills.length, bytes: this.bytes };
+    return { id: this.id, rows: this.table.length, tombstones: this.tombstones.length, bytes: this.bytes };
   }
 
   /** Which places are deleted in the chunk that ends with this run, once someone has asked. */
@@ -53,7 +53,7 @@ export class Run {
 
   /** Those that its numbers lie in, and that it so keeps from being freed. */
   get buffers(): ArrayBufferLike[] {
-    const buffers = this.kills.length > 0 ? [this.kills.buffer] : [];
+    const buffers = this.tombstones.length > 0 ? [this.tombstones.buffer] : [];
     for (const { values, low, nulls } of this.table.columns) {
       for (const array of [values, low, nulls])
         if (ArrayBuffer.isView(array) && array.buffer !== buffers.at(-1)) buffers.push(array.buffer);
@@ -75,7 +75,7 @@ export class Run {
   detached(): Run {
     if (sumOf(new Set(this.buffers), ({ byteLength }) => byteLength) <= 1.25 * this.bytes) return this;
     const { columns, length } = this.table;
-    return new Run(this.id, { columns: columns.map(copyColumn), length }, this.kills.slice());
+    return new Run(this.id, { columns: columns.map(copyColumn), length }, this.tombstones.slice());
   }
 
   /** Gives it the columns that its array has gained, all NULL. Readers of earlier versions do not look at those. */
@@ -105,14 +105,14 @@ export class Run {
 
 /**
  * Runs of one array as one block, for the disk or for a peer. All is little-endian, and aligned to 8 bytes:
- * f64 run count; f64 id, rows and kills for each run; every run's kills as i32; one table of all the rows.
+ * f64 run count; f64 id, rows and tombstones for each run; every run's tombstones as i32; one table of all the rows.
  */
 export function packRuns(runs: readonly Run[]): Uint8Array {
   const directory = new Float64Array([
     runs.length,
-    ...runs.flatMap((run) => [run.id, run.table.length, run.kills.length]),
+    ...runs.flatMap((run) => [run.id, run.table.length, run.tombstones.length]),
   ]);
-  const kills = concatRows(runs.map((run) => run.kills));
+  const tombstones = concatRows(runs.map((run) => run.tombstones));
   // A reader may have widened some of them since they were put together, with nothing but NULLs.
   const widest = runs.reduce(
     (most, { table }) => (table.columns.length > most.columns.length ? table : most),
@@ -121,7 +121,7 @@ export function packRuns(runs: readonly Run[]): Uint8Array {
   const kinds = widest.columns.map((column) => column.kind);
   return encodeTables(
     runs.map((run) => withNullColumns(run.table, kinds)),
-    [directory, kills],
+    [directory, tombstones],
   );
 }
 
@@ -129,17 +129,21 @@ export function unpackRuns(bytes: Uint8Array): Run[] {
   const { buffer, byteOffset, length } = viewable(bytes);
   const [count] = new Float64Array(buffer, byteOffset, 1);
   const directory = new Float64Array(buffer, byteOffset + 8, 3 * count);
-  const killCount = directory.reduce((sum, value, i) => (i % 3 === 2 ? sum + value : sum), 0);
-  const kills = new Int32Array(buffer, directory.byteOffset + directory.byteLength, killCount);
-  const rowsOffset = kills.byteOffset + padded(kills.byteLength);
+  const tombstoneCount = directory.reduce((sum, value, i) => (i % 3 === 2 ? sum + value : sum), 0);
+  const tombstones = new Int32Array(buffer, directory.byteOffset + directory.byteLength, tombstoneCount);
+  const rowsOffset = tombstones.byteOffset + padded(tombstones.byteLength);
   const table = decodeTable(new Uint8Array(buffer, rowsOffset, byteOffset + length - rowsOffset));
   const runs: Run[] = [];
-  for (let i = 0, row = 0, kill = 0; i < directory.length; row += directory[i + 1], kill += directory[i + 2], i += 3) {
+  for (
+    let i = 0, row = 0, tombstone = 0;
+    i < directory.length;
+    row += directory[i + 1], tombstone += directory[i + 2], i += 3
+  ) {
     runs.push(
       new Run(
         directory[i],
         sliceRows(table, row, row + directory[i + 1]),
-        kills.subarray(kill, kill + directory[i + 2]),
+        tombstones.subarray(tombstone, tombstone + directory[i + 2]),
       ),
     );
   }

@@ -7,21 +7,21 @@ import type { Jobs, NodeRpc } from "../jobs/job.ts";
 import type { AccessPath } from "../query/access.ts";
 import type { Stores } from "../query/reading.ts";
 import type { Run } from "../storage/run.ts";
-import { Courtesy } from "./courtesy.ts";
-import { indexPieces } from "./indexes/build.ts";
+import { indexRuns } from "./indexes/build.ts";
 import { INDEXES } from "./indexes/run-index.ts";
 import { INDEX_PATH } from "./indexes/seek.ts";
 import { arrangeRuns, COPIES, LAYOUT_PATH } from "./layouts.ts";
+import { Preemption } from "./preemption.ts";
 
 export const TUNING_PATHS: readonly AccessPath[] = [LAYOUT_PATH, INDEX_PATH];
 
 export function tuningHandlers(held: Omit<Stores, "job">, jobs: Jobs, rpc: NodeRpc, clock: Clock): Handlers<TuningApi> {
-  const courtesy = new Courtesy(rpc, clock);
+  const preemption = new Preemption(rpc, clock);
   const inMemory = (ids: readonly number[]): Run[] => ids.flatMap((id) => held.runs.inMemory(id) ?? []);
   return {
     index(request, id) {
       const job = jobs.get(id);
-      return courtesy.run(job, request.isPolite, (turn) => indexPieces(request, { ...held, job }, turn));
+      return preemption.run(job, request.isPreemptible, (turn) => indexRuns(request, { ...held, job }, turn));
     },
     unindex({ column, runs, snapshots }) {
       for (const run of inMemory(runs)) INDEXES.detach(run, column);
@@ -29,13 +29,13 @@ export function tuningHandlers(held: Omit<Stores, "job">, jobs: Jobs, rpc: NodeR
     },
     arrange(request, id) {
       const job = jobs.get(id);
-      return courtesy.run(job, request.isPolite, (turn) => arrangeRuns(request, { ...held, job }, turn, clock));
+      return preemption.run(job, request.isPreemptible, (turn) => arrangeRuns(request, { ...held, job }, turn, clock));
     },
     unarrange({ id, runs }) {
       for (const run of inMemory(runs)) COPIES.detach(run, id);
     },
     hold(isHeld) {
-      courtesy.isHeld = isHeld;
+      preemption.isHeld = isHeld;
     },
   };
 }

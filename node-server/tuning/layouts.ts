@@ -13,7 +13,7 @@ import type { Stores } from "../query/reading.ts";
 import { stretchesToRead } from "../query/skipping.ts";
 import { Attachments } from "../storage/attachments.ts";
 import type { Run } from "../storage/run.ts";
-import { inTurns, type Turn } from "./courtesy.ts";
+import { inTurns, type Turn } from "./preemption.ts";
 
 /** For the blocks' least and greatest values in a few columns. */
 const ZONES_SHARE = 0.02;

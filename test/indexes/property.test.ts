@@ -87,7 +87,7 @@ async function buildPartly(dice, cluster, [{ name }, column]) {
   const place = (await cluster.rows(`DESCRIBE ${name}`)).findIndex(([own]) => own === column);
   tuning.indexes.add(tuning.indexes.freeName("partial"), catalog.get(name), place, "auto", "");
   const { scratch, close } = await database.read((reader) => reader);
-  for (const { work, part } of tuning.indexes.chores())
+  for (const { work, part } of tuning.indexes.tasks())
     if (dice.chance(0.6)) await work(scratch, new Set([part]), false);
   close();
 }

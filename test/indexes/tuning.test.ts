@@ -105,7 +105,7 @@ describe("the tuner", () => {
     await cluster.ask(1, byName);
     for (let i = 0; i < 6; i++) await cluster.sql(byName(i));
     tuning.tuner.review();
-    const [{ work, part }] = tuning.indexes.chores();
+    const [{ work, part }] = tuning.indexes.tasks();
     await database.read(({ scratch, close }) => work(scratch, new Set([part]), false).finally(close));
     for (let second = 0; second < 60; second++) {
       cluster.pass(1000);

@@ -128,14 +128,14 @@ describe("an index", () => {
     onTestFinished(() => vi.restoreAllMocks());
     tuning.stop();
     const index = tuning.indexes.add("brief", catalog.get("stars"), 4, "auto", "");
-    const chores = tuning.indexes.chores();
+    const tasks = tuning.indexes.tasks();
     await database.readAll(({ scratch }) => {
-      const building = chores[0].work(scratch, new Set(chores.map(({ part }) => part)), true);
+      const building = tasks[0].work(scratch, new Set(tasks.map(({ part }) => part)), true);
       tuning.indexes.remove(index);
       return building;
     });
     await cluster.settle();
-    expect([made.mock.calls.length, freed.mock.calls.length > 0]).toEqual([chores.length, true]);
+    expect([made.mock.calls.length, freed.mock.calls.length > 0]).toEqual([tasks.length, true]);
     expect(made.mock.calls.filter(([run, column]) => INDEXES.find(run, column))).toEqual([]);
   });
 
@@ -153,9 +153,9 @@ describe("an index", () => {
     const { tuning, catalog, database } = cluster.coordinator;
     tuning.stop();
     tuning.indexes.add("half", catalog.get("stars"), 4, "auto", "");
-    const chores = tuning.indexes.chores();
+    const tasks = tuning.indexes.tasks();
     const { scratch, close } = await database.read((reader) => reader);
-    await chores[0].work(scratch, new Set(chores.slice(0, 8).map(({ part }) => part)), false).finally(close);
+    await tasks[0].work(scratch, new Set(tasks.slice(0, 8).map(({ part }) => part)), false).finally(close);
 
     const [[state, coverage]] = await listed(cluster, "state, coverage");
     const { rows, stats } = await cluster.sql(LOOKUP);

@@ -18,7 +18,7 @@ const near = (rows) =>
     return [a.id, others.length, most(others.map(({ v }) => v))];
   });
 
-/** An anchored fold, a grouped fold that reads it, a store, and a view that reads no column that changes. */
+/** An anchored aggregation, a grouped aggregation that reads it, a materialisation, and a view that reads no column that changes. */
 const VIEWS = {
   near: [`SELECT a.id, COUNT(*) AS n, MAX(b.v) AS top FROM ${NEAR} GROUP BY a.id`, "id, n, top", near],
   tops: [

@@ -38,22 +38,22 @@ export interface Delta {
 }
 
 /** One chunk's share of a delta. It becomes the chunk's newest run. */
-export interface Piece {
+export interface ChunkDelta {
   readonly delta: Delta;
   readonly chunk: number;
   readonly run: RunSummary;
-  readonly inserted?: PieceRows;
-  readonly removed?: PieceRows;
+  readonly inserted?: DeltaRows;
+  readonly removed?: DeltaRows;
   /** Whether those are in the order of a run. Only then can they be searched. */
   readonly isSorted: boolean;
   /** The place of each removed row in its chunk. */
-  readonly kills: Int32Array;
+  readonly tombstones: Int32Array;
   /** Around both. */
   readonly bounds: Box;
 }
 
 /** The rows that a delta adds to one chunk, or those that it removes. */
-class PieceRows {
+class DeltaRows {
   readonly bounds: Box;
   private known?: BoxSearch;
 
@@ -84,10 +84,10 @@ class PieceRows {
 }
 
 /**
- * The pieces of an array that is joined are sorted here. That fixes each row's offset in its run, so a node can be sent
- * just some of the rows. Any other piece goes to its home alone, and the homes sort faster together.
+ * The chunk deltas of an array that is joined are sorted here. That fixes each row's offset in its run, so a node can be sent
+ * just some of the rows. Any other chunk delta goes to its home alone, and the homes sort faster together.
  */
-export function piecesOf(delta: Delta, transaction: Transaction): Piece[] {
+export function chunkDeltasOf(delta: Delta, transaction: Transaction): ChunkDelta[] {
   const { chunks, inserted, removed } = delta;
   const { runOrder } = chunks;
   const isSorted = joinsOf(transaction.snapshot.stages.flatMap(feedsOf)).some(({ arrays }) =>
@@ -107,15 +107,15 @@ export function piecesOf(delta: Delta, transaction: Transaction): Piece[] {
   return [...new Set([...arriving.keys(), ...(leaving?.keys() ?? [])])].map((chunk) => {
     const [own, gone] = [arriving.get(chunk), leaving?.get(chunk)];
     const rows = own?.table.length ?? 0;
-    const kills = removed && gone ? pickRows(removed.places, gone.rows) : NO_ROWS;
+    const tombstones = removed && gone ? pickRows(removed.places, gone.rows) : NO_ROWS;
     const run = {
       id: transaction.job.nextId(),
       rows,
-      kills: kills.length,
-      bytes: Math.round(rows * rowBytes) + kills.byteLength,
+      tombstones: tombstones.length,
+      bytes: Math.round(rows * rowBytes) + tombstones.byteLength,
     };
     const bounds = [own, gone].flatMap((each) => each?.bounds ?? []).reduce(union);
-    return { delta, chunk, run, inserted: own, removed: gone, isSorted, kills, bounds };
+    return { delta, chunk, run, inserted: own, removed: gone, isSorted, tombstones, bounds };
   });
 }
 
@@ -124,7 +124,7 @@ function byChunk(
   rowsByChunk: ReadonlyMap<number, ArrayLike<number>>,
   runOrder: RunOrder,
   isSorted: boolean,
-): Map<number, PieceRows> {
+): Map<number, DeltaRows> {
   const [ys, xs] = runOrder.sortAxes.map((axis) => numbersOf(table, axis));
   const order = concatRows([...rowsByChunk.values()]);
   let end = 0;
@@ -140,7 +140,7 @@ function byChunk(
   return new Map(
     ranges.map(({ chunk, from, to }) => [
       chunk,
-      new PieceRows(sliceRows(ordered, from, to), order.subarray(from, to), runOrder),
+      new DeltaRows(sliceRows(ordered, from, to), order.subarray(from, to), runOrder),
     ]),
   );
 }

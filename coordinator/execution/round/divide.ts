@@ -20,10 +20,10 @@ export function dividePairs(joins: readonly JoinRound[], { cpuPerJoinUnit, slown
   }
 }
 
-/** Parts are counted in the whole piece, so each needs all of it. */
+/** Parts are counted in the whole chunk delta, so each needs all of it. */
 function divided(pair: Pair, count: number): Pair[] {
   const { probe, work } = pair;
-  const needs = pair.needs.map((need) => (need.cargo === probe.pieceCargo ? { ...need, bytes: WHOLE } : need));
+  const needs = pair.needs.map((need) => (need.cargo === probe.chunkDeltaCargo ? { ...need, bytes: WHOLE } : need));
   return fractionsOf(pair, count).flatMap((share, index) => {
     const guessed = {
       work: pair.guessed.work * share,
@@ -37,10 +37,10 @@ function divided(pair: Pair, count: number): Pair[] {
   });
 }
 
-function fractionsOf({ border, probe: { piece } }: Pair, count: number): number[] {
-  if (!border || !piece) return new Array(count).fill(1 / count);
+function fractionsOf({ border, probe: { chunkDelta } }: Pair, count: number): number[] {
+  if (!border || !chunkDelta) return new Array(count).fill(1 / count);
   const shares = new Array<number>(count).fill(0);
-  for (const { search, table } of [piece.inserted ?? [], piece.removed ?? []].flat())
+  for (const { search, table } of [chunkDelta.inserted ?? [], chunkDelta.removed ?? []].flat())
     for (const row of search.rows(border.boxes)) shares[partOfRow(row, table.length, count)] += 1 / border.rows;
   return shares;
 }

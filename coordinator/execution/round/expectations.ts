@@ -6,7 +6,7 @@ import type { Move, RoundRecord, Search } from "../../planner/journal.ts";
 import { addSize } from "../../planner/window.ts";
 import type { Ledger } from "../../storage/transaction/ledger.ts";
 import type { JoinRound, Pair, Slot } from "./pairs.ts";
-import type { NodeShare } from "./requests.ts";
+import type { NodeWork } from "./requests.ts";
 import type { Round } from "./round.ts";
 
 /** A batch of many rounds is explained by its first. */
@@ -26,15 +26,15 @@ export function addUse(ledger: Ledger, { chunk, chunks }: Slot, pairs: readonly 
 }
 
 /** To be called before the round runs, while the replicas are as its plan found them. */
-export function expectRound(ledger: Ledger, round: Round, shares: ReadonlyMap<number, NodeShare>): void {
-  for (const [node, share] of shares) {
-    for (const { piece } of share.pieces) ledger.expectTransfer(NO_NODE, node, piece?.run.bytes ?? 0);
-    for (const { pieceCargo } of share.borders.keys())
-      ledger.expectTransfer(NO_NODE, node, pieceCargo.traffic.bytesOn(node));
-    for (const slot of [...share.stored, ...share.excerpts.keys()])
-      ledger.expectTransfer(slot.chunk.home, node, share.fetchedBytes(slot));
+export function expectRound(ledger: Ledger, round: Round, byNode: ReadonlyMap<number, NodeWork>): void {
+  for (const [node, nodeWork] of byNode) {
+    for (const { chunkDelta } of nodeWork.chunkDeltas) ledger.expectTransfer(NO_NODE, node, chunkDelta?.run.bytes ?? 0);
+    for (const { chunkDeltaCargo } of nodeWork.borders.keys())
+      ledger.expectTransfer(NO_NODE, node, chunkDeltaCargo.traffic.bytesOn(node));
+    for (const slot of [...nodeWork.stored, ...nodeWork.excerpts.keys()])
+      ledger.expectTransfer(slot.chunk.home, node, nodeWork.fetchedBytes(slot));
   }
-  const searches = round.joins.flatMap((join) => expectJoins(ledger, join, shares));
+  const searches = round.joins.flatMap((join) => expectJoins(ledger, join, byNode));
   const moves = round.joins.flatMap((join) => expectMerges(ledger, join));
   for (const { chunk, home } of round.slots.values()) {
     if (chunk.home !== NO_NODE && chunk.home !== home)
@@ -43,11 +43,11 @@ export function expectRound(ledger: Ledger, round: Round, shares: ReadonlyMap<nu
   if (searches.length > 0 && ++ledger.roundCount <= ROUNDS_KEPT) ledger.rounds.push(recordOf(round, searches, moves));
 }
 
-function expectJoins(ledger: Ledger, { pairs, into }: JoinRound, shares: ReadonlyMap<number, NodeShare>): Search[] {
+function expectJoins(ledger: Ledger, { pairs, into }: JoinRound, byNode: ReadonlyMap<number, NodeWork>): Search[] {
   return [...groupBy(pairs, (pair) => pair.stored)].flatMap(([slot, own]) =>
     [...groupBy(own, (pair) => pair.node)].map(([node, here]) => {
       const work = sumOf(here, (pair) => pair.work);
-      const share = shares.get(node);
+      const nodeWork = byNode.get(node);
       const name = into?.name ?? "";
       ledger.workByOwner.set(name, (ledger.workByOwner.get(name) ?? 0) + work);
       ledger.expected[node].join += work;
@@ -59,8 +59,8 @@ function expectJoins(ledger: Ledger, { pairs, into }: JoinRound, shares: Readonl
         home: slot.chunk.home,
         work,
         isSplit: here.length < own.length,
-        fetchedBytes: share?.fetchedBytes(slot) ?? 0,
-        isExcerpt: share?.excerpts.has(slot) ?? false,
+        fetchedBytes: nodeWork?.fetchedBytes(slot) ?? 0,
+        isExcerpt: nodeWork?.excerpts.has(slot) ?? false,
       };
     }),
   );

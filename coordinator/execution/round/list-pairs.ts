@@ -10,7 +10,7 @@ import { WHOLE } from "../../planner/model.ts";
 import { Traffic } from "../../planner/traffic.ts";
 import type { ChunkSet } from "../../storage/chunks/chunk-set.ts";
 import type { Transaction } from "../../storage/transaction/transaction.ts";
-import type { Piece } from "./delta.ts";
+import type { ChunkDelta } from "./delta.ts";
 import { type Estimate, Estimator } from "./estimate.ts";
 import type { Border, JoinRound, Pair, Slot, ViewTarget } from "./pairs.ts";
 
@@ -47,16 +47,16 @@ export class PairLister {
 
   list(probe: Slot): void {
     const { join, side, others } = this;
-    const { piece, chunk } = probe;
+    const { chunkDelta, chunk } = probe;
     if (!this.space || !this.takesPart(chunk, side)) return;
-    const reaches = join.neighbourhood.reach((piece ?? chunk).bounds, side, this.space);
+    const reaches = join.neighbourhood.reach((chunkDelta ?? chunk).bounds, side, this.space);
     for (const [index, reach] of reaches.entries()) {
       others.overlapping(reach, (other) => {
         // Once is enough, though it may lie within reach on both sides of a longitude's seam.
         const isFirst = index === 0 || reaches.findIndex((each) => overlaps(each, other.bounds)) === index;
         if (!isFirst || !this.takesPart(other, otherSide(side))) return;
         if (side !== join.join.lead && other.runs.length === 0) return;
-        const border = piece && other.id !== chunk.id ? this.borderOf(piece, other) : undefined;
+        const border = chunkDelta && other.id !== chunk.id ? this.borderOf(chunkDelta, other) : undefined;
         if (border?.rows !== 0)
           join.pairs.push(this.pairOf(probe, this.round.slotOf(others, other), border, reaches, reach));
       });
@@ -69,11 +69,11 @@ export class PairLister {
     const { filter } = join.spec.inputs[side];
     if (side !== join.lead || !unbuilt?.has(id)) return !filter || mayHoldIn(filter, bounds);
     // It has no states to change, but its rows in the view may change all the same.
-    if (anchored) this.round.transaction.writes.viewChunksOf(anchored.fold).touched.add(id);
+    if (anchored) this.round.transaction.writes.viewChunksOf(anchored.aggregation).touched.add(id);
     return false;
   }
 
-  private borderOf({ inserted, removed }: Piece, { id, bounds }: Chunk): Border {
+  private borderOf({ inserted, removed }: ChunkDelta, { id, bounds }: Chunk): Border {
     const boxes = entryOf(this.surroundings, id, () =>
       this.join.neighbourhood.reach(bounds, otherSide(this.side), must(this.own.bounds, "an array's bounds")),
     );
@@ -83,10 +83,17 @@ export class PairLister {
 
   private pairOf(probe: Slot, stored: Slot, border: Border | undefined, reaches: readonly Box[], reach: Box): Pair {
     const { join, side } = this;
-    const { piece, chunk } = probe;
+    const { chunkDelta, chunk } = probe;
     const { bounds, runs } = stored.chunk;
     const rows = this.probingRowsOf(probe);
-    const guessed = this.estimator.estimate(rows, border?.rows, (piece ?? chunk).bounds, reach, bounds, stored.layers);
+    const guessed = this.estimator.estimate(
+      rows,
+      border?.rows,
+      (chunkDelta ?? chunk).bounds,
+      reach,
+      bounds,
+      stored.layers,
+    );
     const { work, pairs: found } = this.corrected(guessed, stored);
     // Where joins find more pairs than was guessed, rows are denser near the batches than in the rest of the chunk.
     const inReach = Math.min(1, shareInside(bounds, reach) * Math.max(1, found / (guessed.pairs || 1)));
@@ -98,15 +105,15 @@ export class PairLister {
       results.push(this.resultOf(stored, STORED_ROWS, stored.rows * inReach, found, runs.length));
 
     const needs = [{ cargo: stored.runsCargo, bytes: this.excerptBytes(otherSide(side), stored.rows * inReach) }];
-    if (stored.piece) needs.push({ cargo: stored.pieceCargo, bytes: WHOLE });
-    if (!piece) needs.push({ cargo: probe.runsCargo, bytes: WHOLE });
-    if (border) needs.push({ cargo: probe.pieceCargo, bytes: this.excerptBytes(side, border.rows) });
+    if (stored.chunkDelta) needs.push({ cargo: stored.chunkDeltaCargo, bytes: WHOLE });
+    if (!chunkDelta) needs.push({ cargo: probe.runsCargo, bytes: WHOLE });
+    if (border) needs.push({ cargo: probe.chunkDeltaCargo, bytes: this.excerptBytes(side, border.rows) });
     return { probe, stored, side, part: undefined, border, reaches, needs, work, guessed, results, node: NO_NODE };
   }
 
   private probingRowsOf(slot: Slot): number {
     const { probing, stride = 1 } = this.join;
-    if (slot.piece) return slot.piece.run.rows + slot.piece.run.kills;
+    if (slot.chunkDelta) return slot.chunkDelta.run.rows + slot.chunkDelta.run.tombstones;
     if (probing !== "stale") return slot.rows / stride;
     return this.round.transaction.profile.ledger.staleGroups.get(this.targetOf(slot).before?.copy ?? 0) ?? 0;
   }
@@ -127,7 +134,7 @@ export class PairLister {
   /** From the best that is known of the stored chunk. */
   private corrected({ work, pairs, probes }: Estimate, { chunks, chunk, correction }: Slot): Size {
     if (this.join.probing !== "delta") return { work, pairs };
-    const each = correction ? undefined : chunks.crowding.ofOneProbe(chunk.id);
+    const each = correction ? undefined : chunks.density.ofOneProbe(chunk.id);
     if (each) return { work: probes * each.work, pairs: probes * each.pairs };
     const factors = correction ?? this.round.transaction.context.window.of(chunks.array).overallCorrection;
     return { work: work * factors.work, pairs: pairs * factors.pairs };
@@ -135,8 +142,8 @@ export class PairLister {
 
   private targetOf(slot: Slot): ViewTarget {
     return entryOf(this.join.targets, slot, () => {
-      const { fold, lanes } = must(this.join.anchored, "a view chunk's fold");
-      const before = this.round.transaction.snapshot.viewChunksOf(fold).find(slot.chunk.id);
+      const { aggregation, lanes } = must(this.join.anchored, "a view chunk's aggregation");
+      const before = this.round.transaction.snapshot.viewChunksOf(aggregation).find(slot.chunk.id);
       const home = before?.home ?? NO_NODE;
       const stateBytes = before ? slot.rows * 8 * lanes : 0;
       const states = {
@@ -144,9 +151,9 @@ export class PairLister {
         holders: [],
         traffic: new Traffic(() => Math.ceil(slot.chargedShare * stateBytes) + (before ? MOVE_BYTES : 0)),
       };
-      const needs = [states, slot.runsCargo, slot.pieceCargo].map((cargo) => ({ cargo, bytes: WHOLE }));
+      const needs = [states, slot.runsCargo, slot.chunkDeltaCargo].map((cargo) => ({ cargo, bytes: WHOLE }));
       const target: ViewTarget = { slot, before, home, isSettled: false, stateBytes, rows: [], needs };
-      for (const rows of [slot.piece?.run.rows ?? slot.rows, slot.rows]) {
+      for (const rows of [slot.chunkDelta?.run.rows ?? slot.rows, slot.rows]) {
         const bytes = rows * partialBytes(lanes) + RUN_BYTES * (slot.chunk.runs.length + 1);
         target.rows.push({ target, traffic: new Traffic(() => bytes) });
       }

@@ -5,35 +5,39 @@ import { allRows, concatRows } from "../../../shared/data/columns/rows.ts";
 import { sliceRows } from "../../../shared/data/columns/table.ts";
 import type { Box } from "../../../shared/data/geometry/box.ts";
 import { excerptOf, packExcerpts } from "../../../shared/data/runs/excerpts.ts";
-import type { Borders, DeltaShare } from "../../../shared/wire/protocol/messages.ts";
-import type { Delta, Piece } from "./delta.ts";
+import type { Borders, NodeDelta } from "../../../shared/wire/protocol/messages.ts";
+import type { ChunkDelta, Delta } from "./delta.ts";
 
-export function packPieces(
+export function packChunkDeltas(
   delta: Delta,
-  own: readonly { piece: Piece; durable: boolean }[],
-): Omit<DeltaShare, "outlets"> {
-  const inserted = own.flatMap(({ piece }) => piece.inserted?.table ?? []);
-  const removed = own.flatMap(({ piece }) => piece.removed?.table ?? []);
+  own: readonly { chunkDelta: ChunkDelta; durable: boolean }[],
+): Omit<NodeDelta, "outlets"> {
+  const inserted = own.flatMap(({ chunkDelta }) => chunkDelta.inserted?.table ?? []);
+  const removed = own.flatMap(({ chunkDelta }) => chunkDelta.removed?.table ?? []);
   return {
     inserted: encodeTables(inserted.length > 0 ? inserted : [sliceRows(delta.inserted, 0, 0)]),
     removed: removed.length > 0 ? encodeTables(removed) : undefined,
-    sortAxes: own[0].piece.isSorted ? undefined : delta.chunks.runOrder.sortAxes,
-    kills: concatRows(own.map(({ piece }) => piece.kills)),
-    pieces: own.map(({ piece: { chunk, run }, durable }) => ({
+    sortAxes: own[0].chunkDelta.isSorted ? undefined : delta.chunks.runOrder.sortAxes,
+    tombstones: concatRows(own.map(({ chunkDelta }) => chunkDelta.tombstones)),
+    chunkDeltas: own.map(({ chunkDelta: { chunk, run }, durable }) => ({
       chunk,
       run: run.id,
       inserted: run.rows,
-      removed: run.kills,
+      removed: run.tombstones,
       durable,
     })),
   };
 }
 
-export function packBorders(delta: Delta, own: readonly { piece: Piece; boxes: Box[] }[], columns: number[]): Borders {
+export function packBorders(
+  delta: Delta,
+  own: readonly { chunkDelta: ChunkDelta; boxes: Box[] }[],
+  columns: number[],
+): Borders {
   const [inserted, removed] = (["inserted", "removed"] as const).map((kind) =>
-    own.map(({ piece, boxes }) => {
-      const table = piece[kind]?.table ?? sliceRows(delta.inserted, 0, 0);
-      return excerptOf(piece.run.id, table, columns, piece[kind]?.search.rows(boxes) ?? allRows(0));
+    own.map(({ chunkDelta, boxes }) => {
+      const table = chunkDelta[kind]?.table ?? sliceRows(delta.inserted, 0, 0);
+      return excerptOf(chunkDelta.run.id, table, columns, chunkDelta[kind]?.search.rows(boxes) ?? allRows(0));
     }),
   );
   const gone = removed.filter(({ table }) => table.length > 0);

@@ -9,22 +9,22 @@ import type { Size } from "../../catalog/saved-window.ts";
 import type { Cargo, ChunkPair, Rows, Target } from "../../planner/model.ts";
 import type { Join } from "../../sql/stages.ts";
 import type { ChunkSet } from "../../storage/chunks/chunk-set.ts";
-import type { Piece } from "./delta.ts";
+import type { ChunkDelta } from "./delta.ts";
 import type { Estimate, Layers } from "./estimate.ts";
 
 /** An array chunk that takes part in a round. */
 export interface Slot {
   readonly chunks: ChunkSet;
-  /** Its runs and home are as before the round; its bounds already hold the piece. */
+  /** Its runs and home are as before the round; its bounds already hold the chunk delta. */
   readonly chunk: Chunk;
   /** Its live rows before the round. */
   readonly rows: number;
-  readonly piece?: Piece;
-  /** With the piece. */
+  readonly chunkDelta?: ChunkDelta;
+  /** With the chunk delta. */
   readonly layers: Layers;
-  /** Its existing runs and its piece, as things to be sent. */
+  /** Its existing runs and its chunk delta, as things to be sent. */
   readonly runsCargo: Cargo;
-  readonly pieceCargo: Cargo;
+  readonly chunkDeltaCargo: Cargo;
   /** The share of a lasting transfer that this batch is charged. The rest is credited to the window's batches. */
   readonly chargedShare: number;
   /** By how much the window says that guesses of its joins are short. */
@@ -43,7 +43,7 @@ export interface ViewTarget extends Target {
   readonly rows: Rows<ViewTarget>[];
 }
 
-/** The rows of a piece that come within reach of a stored chunk: how many, and the boxes that they lie in. */
+/** The rows of a chunk delta that come within reach of a stored chunk: how many, and the boxes that they lie in. */
 export interface Border {
   readonly rows: number;
   readonly boxes: readonly Box[];
@@ -52,7 +52,7 @@ export interface Border {
 export interface Pair extends ChunkPair, Pick<JoinTask, "side" | "part"> {
   readonly probe: Slot;
   readonly stored: Slot;
-  /** Absent if the probe has no piece, or is the stored chunk itself. */
+  /** Absent if the probe has no chunk delta, or is the stored chunk itself. */
   readonly border?: Border;
   /** These hold all the stored rows that the probe can match. */
   readonly reaches: readonly Box[];
@@ -79,7 +79,7 @@ export interface JoinRound extends Probing, Pick<JoinWork, "mirrored" | "naming"
   /** For each side, the columns that must come with its rows. */
   readonly columns: readonly (readonly number[])[];
   pairs: Pair[];
-  /** Set if the pairs are for an anchored fold, whose chunks are then the targets. */
-  readonly anchored?: { readonly fold: number; readonly lanes: number };
+  /** Set if the pairs are for an anchored aggregation, whose chunks are then the targets. */
+  readonly anchored?: { readonly aggregation: number; readonly lanes: number };
   readonly targets: Map<Slot, ViewTarget>;
 }

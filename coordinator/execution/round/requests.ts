@@ -4,10 +4,10 @@ import type { Box } from "../../../shared/data/geometry/box.ts";
 import type {
   AnchoredEnd,
   CopyRef,
-  DeltaShare,
   JoinRequest,
   JoinWork,
   NewCopy,
+  NodeDelta,
   Operand,
   Outlet,
   Sign,
@@ -17,15 +17,15 @@ import type {
 import { refOf } from "../../catalog/model.ts";
 import type { ChunkSet } from "../../storage/chunks/chunk-set.ts";
 import { sizedRefOf } from "../../storage/sizes.ts";
-import type { Delta, Piece } from "./delta.ts";
-import { packBorders, packPieces } from "./pack.ts";
+import type { ChunkDelta, Delta } from "./delta.ts";
+import { packBorders, packChunkDeltas } from "./pack.ts";
 import type { JoinRound, Pair, Slot } from "./pairs.ts";
 import type { Round } from "./round.ts";
 
 /** All that one node is to do in a round's join step. All its joins share what it is sent, whichever views they are for. */
-export class NodeShare {
-  /** The slots whose pieces it is sent: whole, or only what lies in some boxes. */
-  readonly pieces = new Set<Slot>();
+export class NodeWork {
+  /** The slots whose chunk deltas it is sent: whole, or only what lies in some boxes. */
+  readonly chunkDeltas = new Set<Slot>();
   readonly borders = new Map<Slot, Box[]>();
   /** The slots whose existing runs it fetches if it lacks them: likewise. */
   readonly stored = new Set<Slot>();
@@ -44,11 +44,12 @@ export class NodeShare {
   /** Has it brought a pair's operands, each in the form that the plan paid for. */
   supply({ probe, stored, border, reaches }: Pair): void {
     const { node } = this;
-    this.pieces.add(stored);
+    this.chunkDeltas.add(stored);
     if (stored.runsCargo.traffic.isCappedOn(node)) this.stored.add(stored);
     else entryOf(this.excerpts, stored, () => []).push(...reaches);
-    if (!probe.piece) this.stored.add(probe);
-    else if (!border || probe.home === node || probe.pieceCargo.traffic.isCappedOn(node)) this.pieces.add(probe);
+    if (!probe.chunkDelta) this.stored.add(probe);
+    else if (!border || probe.home === node || probe.chunkDeltaCargo.traffic.isCappedOn(node))
+      this.chunkDeltas.add(probe);
     else entryOf(this.borders, probe, () => []).push(...border.boxes);
   }
 
@@ -71,19 +72,19 @@ export class NodeShare {
   }
 
   toRequest(): JoinRequest {
-    const pieces = [...this.pieces].flatMap(({ piece, home }) =>
-      piece ? [{ piece, durable: home === this.node }] : [],
+    const chunkDeltas = [...this.chunkDeltas].flatMap(({ chunkDelta, home }) =>
+      chunkDelta ? [{ chunkDelta, durable: home === this.node }] : [],
     );
-    const deltas = [...groupBy(pieces, ({ piece }) => piece.delta)].map(([delta, own]) => ({
-      ...packPieces(delta, own),
+    const deltas = [...groupBy(chunkDeltas, ({ chunkDelta }) => chunkDelta.delta)].map(([delta, own]) => ({
+      ...packChunkDeltas(delta, own),
       outlets: this.round.fresh.get(delta) ?? [],
       history: this.historyOf(
         delta,
-        own.flatMap(({ piece, durable }) => (durable ? [piece] : [])),
+        own.flatMap(({ chunkDelta, durable }) => (durable ? [chunkDelta] : [])),
       ),
     }));
-    const near = [...this.borders].flatMap(([{ piece }, boxes]) => (piece ? [{ piece, boxes }] : []));
-    const borders = [...groupBy(near, ({ piece }) => piece.delta)].map(([delta, own]) =>
+    const near = [...this.borders].flatMap(([{ chunkDelta }, boxes]) => (chunkDelta ? [{ chunkDelta, boxes }] : []));
+    const borders = [...groupBy(near, ({ chunkDelta }) => chunkDelta.delta)].map(([delta, own]) =>
       packBorders(delta, own, this.columnsOf(delta.chunks)),
     );
     const joins = this.joins.flatMap(({ work, into }) => (into ? [{ work, into }] : []));
@@ -97,14 +98,14 @@ export class NodeShare {
     return [...new Set(read.flat())];
   }
 
-  /** Names the runs in which the node is to keep the rows of its own pieces, and lists them with the delta. */
-  private historyOf(delta: Delta, pieces: readonly Piece[]): DeltaShare["history"] {
+  /** Names the runs in which the node is to keep the rows of its own chunk deltas, and lists them with the delta. */
+  private historyOf(delta: Delta, chunkDeltas: readonly ChunkDelta[]): NodeDelta["history"] {
     const { history } = delta;
     if (!history || !this.round.fresh.has(delta)) return undefined;
     const runFor = (sign: Sign, rows: "inserted" | "removed"): number | undefined => {
-      if (pieces.every((piece) => !piece[rows])) return undefined;
+      if (chunkDeltas.every((chunkDelta) => !chunkDelta[rows])) return undefined;
       const run = this.round.transaction.job.nextId();
-      const bytes = sumOf(pieces, (piece) => (piece[rows] ? bytesOf(piece[rows].table) : 0));
+      const bytes = sumOf(chunkDeltas, (chunkDelta) => (chunkDelta[rows] ? bytesOf(chunkDelta[rows].table) : 0));
       history.push({ run, home: this.node, sign, bytes });
       return run;
     };
@@ -113,30 +114,31 @@ export class NodeShare {
 }
 
 /** Turns a planned round into one message for each node. View chunks that are new or move get their new copies here. */
-export function sharesOf(round: Round): Map<number, NodeShare> {
-  const shares = new Map<number, NodeShare>();
-  const shareOf = (node: number): NodeShare => entryOf(shares, node, () => new NodeShare(node, round));
+export function workByNode(round: Round): Map<number, NodeWork> {
+  const byNode = new Map<number, NodeWork>();
+  const workOn = (node: number): NodeWork => entryOf(byNode, node, () => new NodeWork(node, round));
   for (const slot of round.slots.values()) {
-    if (slot.piece) shareOf(slot.home).pieces.add(slot);
+    if (slot.chunkDelta) workOn(slot.home).chunkDeltas.add(slot);
     if (slot.home !== slot.chunk.home && slot.chunk.runs.length > 0)
-      shareOf(slot.home).adopted.push(sizedRefOf(slot.chunk));
+      workOn(slot.home).adopted.push(sizedRefOf(slot.chunk));
   }
   const { transaction } = round;
   for (const join of round.joins) {
     const copies = new Map<Slot, CopyRef>();
     for (const { slot, before, home } of join.targets.values()) {
       const copy = before?.home === home ? before.copy : transaction.job.nextId();
-      if (copy !== before?.copy) shareOf(home).copies.push({ copy, source: before });
-      if (join.anchored) transaction.writes.viewChunksOf(join.anchored.fold).put({ id: slot.chunk.id, home, copy });
+      if (copy !== before?.copy) workOn(home).copies.push({ copy, source: before });
+      if (join.anchored)
+        transaction.writes.viewChunksOf(join.anchored.aggregation).put({ id: slot.chunk.id, home, copy });
       copies.set(slot, { copy, home });
     }
     for (const [node, pairs] of groupBy(join.pairs, (pair) => pair.node)) {
-      const share = shareOf(node);
-      share.joins.push({ ...workOf(join, pairs, copies), into: join.into });
-      for (const pair of pairs) share.supply(pair);
+      const nodeWork = workOn(node);
+      nodeWork.joins.push({ ...workOf(join, pairs, copies), into: join.into });
+      for (const pair of pairs) nodeWork.supply(pair);
     }
   }
-  return shares;
+  return byNode;
 }
 
 function workOf(
@@ -150,7 +152,7 @@ function workOf(
     entryOf(
       indexes,
       slot,
-      () => operands.push({ chunk: refOf(slot.chunk), delta: slot.piece?.run.id, target: copies.get(slot) }) - 1,
+      () => operands.push({ chunk: refOf(slot.chunk), delta: slot.chunkDelta?.run.id, target: copies.get(slot) }) - 1,
     );
   const tasks = pairs.map(({ probe, stored, side, part }) => ({
     probe: indexOf(probe),

@@ -1,8 +1,8 @@
 import { entryOf } from "../../../shared/base/collections.ts";
-import { Aggregation } from "../../../shared/compute/aggregates/aggregation.ts";
+import { Aggregator } from "../../../shared/compute/aggregates/aggregator.ts";
 import { columnAt, type Expression } from "../../../shared/compute/expressions/expression.ts";
 import { canFail } from "../../../shared/compute/expressions/registry.ts";
-import { expressionsOf } from "../../../shared/compute/plan/fold-spec.ts";
+import { expressionsOf } from "../../../shared/compute/plan/aggregation-spec.ts";
 import { columnsReadBy } from "../../../shared/compute/plan/join-spec.ts";
 import { readBy } from "../../../shared/compute/plan/steps.ts";
 import { Neighbourhood } from "../../../shared/compute/shapes/neighbourhood.ts";
@@ -10,10 +10,10 @@ import { otherSide, type Side } from "../../../shared/compute/shapes/shape.ts";
 import type { Outlet } from "../../../shared/wire/protocol/messages.ts";
 import { type Chunk, liveRowsOf, NO_NODE } from "../../catalog/model.ts";
 import { Traffic } from "../../planner/traffic.ts";
-import type { Fold, Join } from "../../sql/stages.ts";
+import type { Aggregation, Join } from "../../sql/stages.ts";
 import type { ChunkSet } from "../../storage/chunks/chunk-set.ts";
 import type { Transaction } from "../../storage/transaction/transaction.ts";
-import type { Delta, Piece } from "./delta.ts";
+import type { ChunkDelta, Delta } from "./delta.ts";
 import { layersOf } from "./estimate.ts";
 import { PairLister } from "./list-pairs.ts";
 import type { JoinRound, Pair, Probing, Slot, ViewTarget } from "./pairs.ts";
@@ -39,11 +39,13 @@ export class Round {
     return this.joins.reduce<Pair[]>((all, { pairs }) => all.concat(pairs), []);
   }
 
-  targetsOf(fold: Fold): ViewTarget[] {
-    return this.joins.flatMap(({ anchored, targets }) => (anchored?.fold === fold.id ? [...targets.values()] : []));
+  targetsOf(aggregation: Aggregation): ViewTarget[] {
+    return this.joins.flatMap(({ anchored, targets }) =>
+      anchored?.aggregation === aggregation.id ? [...targets.values()] : [],
+    );
   }
 
-  slotOf(chunks: ChunkSet, chunk: Chunk, piece?: Piece): Slot {
+  slotOf(chunks: ChunkSet, chunk: Chunk, chunkDelta?: ChunkDelta): Slot {
     return entryOf(this.slots, chunk.id, () => {
       const { context, settings } = this.transaction.snapshot;
       const { replicas } = context;
@@ -52,17 +54,17 @@ export class Round {
       const chargedShare = window.shareOfTransfer(chunk.id, settings["maintenance.lambda"]);
       const traffic = new Traffic((node) => Math.ceil(chargedShare * replicas.missingBytes(chunk, node)));
       const runsCargo = { home, holders: replicas.holdersOf(chunk), traffic };
-      const pieceCargo = { home: NO_NODE, holders: [], traffic: new Traffic(() => piece?.run.bytes ?? 0) };
+      const chunkDeltaCargo = { home: NO_NODE, holders: [], traffic: new Traffic(() => chunkDelta?.run.bytes ?? 0) };
       const correction = window.correction(chunk.id);
-      const layers = layersOf(piece ? [...chunk.runs, piece.run] : chunk.runs);
+      const layers = layersOf(chunkDelta ? [...chunk.runs, chunkDelta.run] : chunk.runs);
       return {
         chunks,
         chunk,
         rows: liveRowsOf(chunk),
-        piece,
+        chunkDelta,
         layers,
         runsCargo,
-        pieceCargo,
+        chunkDeltaCargo,
         chargedShare,
         correction,
         home,
@@ -78,7 +80,9 @@ export class Round {
     const isEven = arrays[0] === arrays[1] && !unbuilt && spec.inputs.every((input) => input.filter === undefined);
     const mirrored = probing === "delta" && isEven && neighbourhood.symmetric;
     const anchored =
-      into && "fold" in into ? { fold: into.fold, lanes: new Aggregation(into.aggregates).width } : undefined;
+      into && "aggregation" in into
+        ? { aggregation: into.aggregation, lanes: new Aggregator(into.aggregates).width }
+        : undefined;
     const reads = readOfPairs(how);
     const isFallible =
       how.canFail ||

@@ -1,47 +1,47 @@
 import { entryOf, groupBy, sumOf } from "../../../shared/base/collections.ts";
 import { must } from "../../../shared/base/errors.ts";
-import { callsKeptBy } from "../../../shared/compute/plan/fold-spec.ts";
+import { callsKeptBy } from "../../../shared/compute/plan/aggregation-spec.ts";
 import type { JoinReply, Merge, MergeReply } from "../../../shared/wire/protocol/messages.ts";
 import type { Size } from "../../catalog/saved-window.ts";
-import type { Fold } from "../../sql/stages.ts";
+import type { Aggregation } from "../../sql/stages.ts";
 import { mirrorCount } from "../../storage/mirrors.ts";
 import type { Transaction } from "../../storage/transaction/transaction.ts";
 import { addUse, expectRound } from "./expectations.ts";
 import type { Slot } from "./pairs.ts";
-import { type NodeShare, sharesOf } from "./requests.ts";
+import { type NodeWork, workByNode } from "./requests.ts";
 import type { Round } from "./round.ts";
 
-/** Carries out a planned round: the nodes store its pieces, join, and deliver their results. */
+/** Carries out a planned round: the nodes store its chunk deltas, join, and deliver their results. */
 export async function runRound(round: Round): Promise<void> {
-  const shares = sharesOf(round);
+  const byNode = workByNode(round);
   const { job, profile, context } = round.transaction;
   const { ledger } = profile;
   const isBuild = round.joins.some(({ probing }) => probing === "all");
   const expectedMs = (): number[] => ledger.expected.map((amounts, node) => context.calibration.cpuMs(node, amounts));
   const beforeMs = expectedMs();
-  if (!isBuild) expectRound(ledger, round, shares);
+  if (!isBuild) expectRound(ledger, round, byNode);
   job.trace.fork([
     ...round.pairs.map(({ work }) => work),
-    ...[...round.slots.values()].flatMap(({ piece }) => piece?.run.rows ?? []),
+    ...[...round.slots.values()].flatMap(({ chunkDelta }) => chunkDelta?.run.rows ?? []),
   ]);
-  const joining = job.callEach("join", shares, (share) => share.toRequest());
+  const joining = job.callEach("join", byNode, (nodeWork) => nodeWork.toRequest());
   if (round.isBatch) job.expectBusy(expectedMs().map((ms, node) => ms - beforeMs[node]));
   const replies = await joining;
-  noteReplicas(round, shares);
-  const counted = sizesIn([...shares.values()], replies);
+  noteReplicas(round, byNode);
+  const counted = sizesIn([...byNode.values()], replies);
   for (const [slot, pairs] of groupBy(round.pairs, (pair) => pair.stored)) {
     const size = must(counted.get(slot), "a join's size");
     if (round.isBatch) addUse(ledger, slot, pairs, size);
     const probes = sumOf(pairs, ({ guessed }) => guessed.probes);
-    if (round.isBatch || isBuild) slot.chunks.crowding.add(slot.chunk.id, probes, size);
+    if (round.isBatch || isBuild) slot.chunks.density.add(slot.chunk.id, probes, size);
   }
 }
 
 /** What it took all the nodes to search each chunk. */
-function sizesIn(shares: readonly NodeShare[], replies: readonly JoinReply[]): Map<Slot, Size> {
+function sizesIn(byNode: readonly NodeWork[], replies: readonly JoinReply[]): Map<Slot, Size> {
   const sizes = new Map<Slot, Size>();
   const counts = replies.flat();
-  for (const [join, { slots }] of shares.flatMap(({ joins }) => joins).entries()) {
+  for (const [join, { slots }] of byNode.flatMap(({ joins }) => joins).entries()) {
     for (const [operand, slot] of slots.entries()) {
       const size = entryOf(sizes, slot, () => ({ work: 0, pairs: 0 }));
       size.work += counts[join].work[operand];
@@ -51,32 +51,33 @@ function sizesIn(shares: readonly NodeShare[], replies: readonly JoinReply[]): M
   return sizes;
 }
 
-/** Remembers what the nodes had to fetch, or were sent, for their shares of a round. */
-export function noteReplicas({ transaction }: Round, shares: ReadonlyMap<number, NodeShare>): void {
+/** Remembers what the nodes had to fetch, or were sent, for their work in a round. */
+export function noteReplicas({ transaction }: Round, byNode: ReadonlyMap<number, NodeWork>): void {
   const { replicas } = transaction.context;
-  for (const [node, { stored, pieces }] of shares) {
+  for (const [node, { stored, chunkDeltas }] of byNode) {
     for (const { chunk } of stored) for (const run of chunk.runs) replicas.add(node, run.id);
-    for (const { piece, home } of pieces) if (piece && home !== node) replicas.add(node, piece.run.id);
+    for (const { chunkDelta, home } of chunkDeltas)
+      if (chunkDelta && home !== node) replicas.add(node, chunkDelta.run.id);
   }
 }
 
-/** Has each view chunk's home merge what was delivered to it: for an anchored fold by `round`, and for a grouped one by anything. */
-export function mergeFolds(
+/** Has each view chunk's home merge what was delivered to it: for an anchored aggregation by `round`, and for a grouped one by anything. */
+export function mergeAggregations(
   transaction: Transaction,
-  merges: readonly { readonly fold: Fold; readonly how: Merge["how"] }[],
+  merges: readonly { readonly aggregation: Aggregation; readonly how: Merge["how"] }[],
   round?: Round,
 ): Promise<MergeReply[]> {
   const byNode = new Map<number, Merge[]>();
-  for (const { fold, how } of merges) {
-    const chunks = transaction.writes.viewChunksOf(fold.id);
-    const buckets = fold.kind === "grouped" ? chunks.buckets() : [];
+  for (const { aggregation, how } of merges) {
+    const chunks = transaction.writes.viewChunksOf(aggregation.id);
+    const buckets = aggregation.kind === "grouped" ? chunks.buckets() : [];
     // Any bucket may have changed, so all lose their checkpoints.
     for (const { id, home, copy } of buckets) chunks.put({ id, home, copy });
-    for (const node of new Set([...buckets, ...(round?.targetsOf(fold) ?? [])].map(({ home }) => home)))
+    for (const node of new Set([...buckets, ...(round?.targetsOf(aggregation) ?? [])].map(({ home }) => home)))
       entryOf(byNode, node, () => []).push({
-        name: fold.owner,
-        fold: fold.id,
-        aggregates: callsKeptBy(fold.spec),
+        name: aggregation.owner,
+        aggregation: aggregation.id,
+        aggregates: callsKeptBy(aggregation.spec),
         how,
       });
   }

@@ -10,8 +10,8 @@ import type { Round } from "./round.ts";
 const OVERFULL_SHARES = 1.4;
 
 /** With the round's own rows. */
-export function rowsOf({ rows, piece }: Slot): number {
-  return rows + (piece ? piece.run.rows - piece.run.kills : 0);
+export function rowsOf({ rows, chunkDelta }: Slot): number {
+  return rows + (chunkDelta ? chunkDelta.run.rows - chunkDelta.run.tombstones : 0);
 }
 
 /** The space that the nodes have for each array, as it would be if the round moved nothing. */

@@ -1,12 +1,12 @@
 /** A source is read in *parts*: the chunks of its leading array, or its buckets. */
 
 import { groupBy, sumOf } from "../../../shared/base/collections.ts";
-import { Aggregation } from "../../../shared/compute/aggregates/aggregation.ts";
+import { Aggregator } from "../../../shared/compute/aggregates/aggregator.ts";
 import type { Expression } from "../../../shared/compute/expressions/expression.ts";
 import { mayHoldIn } from "../../../shared/compute/expressions/skipping.ts";
-import type { FoldPart } from "../../../shared/wire/protocol/messages.ts";
+import type { AggregationPart } from "../../../shared/wire/protocol/messages.ts";
 import { bytesOfChunk, type Chunk, liveRowsOf } from "../../catalog/model.ts";
-import { type Fold, type Join, leadingArray, type NodeSource } from "../../sql/stages.ts";
+import { type Aggregation, type Join, leadingArray, type NodeSource } from "../../sql/stages.ts";
 import { alongCurve } from "../../storage/chunks/curve.ts";
 import { PROBE_BYTES, sizedRefOf, stepBytesIn } from "../../storage/sizes.ts";
 import type { Snapshot } from "../../storage/transaction/snapshot.ts";
@@ -35,7 +35,7 @@ export type PartFilter = (id: number) => boolean;
 export function partsOf(snapshot: Snapshot, source: NodeSource): Part[] {
   const array = leadingArray(source);
   if (array !== undefined) return inOrder(snapshot, array, [...snapshot.chunksOf(array).all()]).map(partOf);
-  const buckets = source.kind === "fold" ? snapshot.viewChunksOf(source.fold.id).buckets() : [];
+  const buckets = source.kind === "aggregation" ? snapshot.viewChunksOf(source.aggregation.id).buckets() : [];
   return buckets.map(({ id, home }) => ({ id, home, rows: BUCKET_ROWS }));
 }
 
@@ -51,14 +51,14 @@ export function probingChunks(transaction: Transaction, { spec, arrays, lead }: 
   return inOrder(transaction.snapshot, array, chunks);
 }
 
-/** A fold's chunks by their homes: all, or those with the given ids. Without states, an anchor's chunk matters only to an outer join. */
-export function foldPartsOf(
+/** An aggregation's chunks by their homes: all, or those with the given ids. Without states, an anchor's chunk matters only to an outer join. */
+export function aggregationPartsOf(
   snapshot: Snapshot,
-  fold: Fold,
+  aggregation: Aggregation,
   ids?: Iterable<number>,
-): Map<number, (FoldPart & { readonly rows: number })[]> {
-  const viewChunks = snapshot.viewChunksOf(fold.id);
-  if (fold.kind === "grouped") {
+): Map<number, (AggregationPart & { readonly rows: number })[]> {
+  const viewChunks = snapshot.viewChunksOf(aggregation.id);
+  if (aggregation.kind === "grouped") {
     const buckets = viewChunks.buckets().map(({ id, home, copy }) => ({ id, home, copy, rows: BUCKET_ROWS }));
     const wanted = ids && new Set(ids);
     return groupBy(
@@ -66,10 +66,10 @@ export function foldPartsOf(
       ({ home }) => home,
     );
   }
-  const anchors = snapshot.chunksOf(fold.arrays[fold.spec.side]);
+  const anchors = snapshot.chunksOf(aggregation.arrays[aggregation.spec.side]);
   const parts = (ids ? [...ids].map((id) => anchors.get(id)) : [...anchors.all()]).flatMap((anchor) => {
     const { home, copy } = viewChunks.find(anchor.id) ?? { home: anchor.home };
-    return copy !== undefined || fold.spec.outer
+    return copy !== undefined || aggregation.spec.outer
       ? [{ id: anchor.id, home, copy, chunk: sizedRefOf(anchor), rows: sizeOf(anchor) }]
       : [];
   });
@@ -94,7 +94,7 @@ function inOrder(snapshot: Snapshot, array: number, chunks: readonly Chunk[]): C
 /** A node holds the chunks that probe for a whole round, with a window and a state for each of their rows. */
 function* inRounds(snapshot: Snapshot, chunks: readonly Chunk[], { into, stride = 1 }: Probing): Generator<Chunk[]> {
   const mostBytes = PROBING_STEPS * stepBytesIn(snapshot);
-  const stateBytes = into && "fold" in into ? 8 * new Aggregation(into.aggregates).width : 0;
+  const stateBytes = into && "aggregation" in into ? 8 * new Aggregator(into.aggregates).width : 0;
   const bytesByHome = new Map<number, number>();
   let [from, rows] = [0, 0];
   for (const [i, chunk] of chunks.entries()) {

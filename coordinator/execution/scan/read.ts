@@ -2,7 +2,7 @@
 
 import { fail } from "../../../shared/base/errors.ts";
 import { checkLimit } from "../../../shared/base/limits.ts";
-import { Aggregation } from "../../../shared/compute/aggregates/aggregation.ts";
+import { Aggregator } from "../../../shared/compute/aggregates/aggregator.ts";
 import { Groups } from "../../../shared/compute/aggregates/groups.ts";
 import { applySteps } from "../../../shared/compute/plan/steps.ts";
 import { decodeTable } from "../../../shared/data/columns/encoding.ts";
@@ -65,7 +65,7 @@ async function merged(
   transaction: Transaction,
   { feeds, keys, aggregates }: Source & { kind: "merged" },
 ): Promise<Frame> {
-  const groups = new Groups(new Aggregation(aggregates));
+  const groups = new Groups(new Aggregator(aggregates));
   // With no GROUP BY there is one group even when there are no rows.
   if (keys.length === 0) groups.intern(NO_KEYS);
   for (const feed of feeds) {

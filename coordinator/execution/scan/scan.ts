@@ -1,15 +1,15 @@
 /** Reading a feed whose rows lie or arise on the nodes. */
 
 import { canFail } from "../../../shared/compute/expressions/registry.ts";
-import { canFailToRead, expressionsOf } from "../../../shared/compute/plan/fold-spec.ts";
+import { canFailToRead, expressionsOf } from "../../../shared/compute/plan/aggregation-spec.ts";
 import { expressionsIn, readBy, type Step } from "../../../shared/compute/plan/steps.ts";
 import type { ScanReply, ScanRequest, ScanSource } from "../../../shared/wire/protocol/scans.ts";
 import type { Job } from "../../cluster/job.ts";
 import type { Feed, Join, NodeSource } from "../../sql/stages.ts";
-import type { Access, Leg, StoredScan } from "../../storage/transaction/access.ts";
+import type { Access, ScanPass, StoredScan } from "../../storage/transaction/access.ts";
 import type { Transaction } from "../../storage/transaction/transaction.ts";
 import type { Probing } from "../round/pairs.ts";
-import { sharesOf } from "../round/requests.ts";
+import { workByNode } from "../round/requests.ts";
 import { noteReplicas } from "../round/run-round.ts";
 import { type PartFilter, roundsOf } from "./parts.ts";
 import { plainAccess, storedScanOf } from "./stored-scan.ts";
@@ -25,7 +25,7 @@ export async function* scanFeed(
   const isFallible = [...expressionsIn(steps), ...("keys" in end ? expressionsOf(end) : [])].some(canFail);
   if (source.kind === "pairs") {
     const how = { probing: "all", reads: readBy(steps, end), canFail: isFallible } as const;
-    return yield* scanLegs(job, pairLegs(transaction, source.join, how, parts), steps, end);
+    return yield* scanPasses(job, pairPasses(transaction, source.join, how, parts), steps, end);
   }
 
   const scan = storedScanOf(transaction.snapshot, { source, steps }, end, parts);
@@ -35,12 +35,13 @@ export async function* scanFeed(
   const read = { scan, index: best.index, usesLayout: best.usesLayout, costWithout, rowsScanned: 0 };
   transaction.profile.reads?.push(read);
   if (best.index !== undefined) transaction.profile.indexesUsed.add(best.index);
-  const legs = await best.legs();
-  job.trace.fork(legs.flatMap((leg) => [...leg.values()].flatMap(weightsOf)));
+  const passes = await best.passes();
+  job.trace.fork(passes.flatMap((pass) => [...pass.values()].flatMap(weightsOf)));
   // An access with steps of its own reads other columns than the source's.
-  const isNamed = !best.steps && (isFallible || (source.kind === "fold" && canFailToRead(source.fold.spec)));
+  const isNamed =
+    !best.steps && (isFallible || (source.kind === "aggregation" && canFailToRead(source.aggregation.spec)));
   const naming = isNamed ? transaction.snapshot.namingOf(source) : undefined;
-  for await (const reply of scanLegs(job, legs, best.steps ?? steps, end, naming)) {
+  for await (const reply of scanPasses(job, passes, best.steps ?? steps, end, naming)) {
     best.hear?.(reply);
     read.rowsScanned += reply.effort.rows;
     transaction.profile.rowsScanned += reply.effort.rows;
@@ -58,20 +59,22 @@ export async function accessesFor(transaction: Transaction, scan: StoredScan): P
 /** The sizes of the parts of a request that could each be read on a node of its own. */
 function weightsOf(source: ScanSource): number[] {
   if (source.kind === "array") return source.chunks.map(({ bytes }) => bytes);
-  if (source.kind === "snapshots") return weightsOf(source.fold);
-  return source.kind === "fold" ? source.parts.map(({ chunk }) => chunk?.bytes ?? 1) : [];
+  if (source.kind === "snapshots") return weightsOf(source.aggregation);
+  return source.kind === "aggregation" ? source.parts.map(({ chunk }) => chunk?.bytes ?? 1) : [];
 }
 
-export async function* scanLegs(
+export async function* scanPasses(
   job: Job,
-  legs: Iterable<Leg>,
+  passes: Iterable<ScanPass>,
   steps: readonly Step[],
   end: ScanRequest["end"],
   naming?: ScanRequest["naming"],
 ): AsyncGenerator<ScanReply> {
-  for (const leg of legs) {
-    let nodes = [...leg.keys()];
-    let replies = await job.scanEach(new Map([...leg].map(([node, source]) => [node, { source, naming, steps, end }])));
+  for (const pass of passes) {
+    let nodes = [...pass.keys()];
+    let replies = await job.scanEach(
+      new Map([...pass].map(([node, source]) => [node, { source, naming, steps, end }])),
+    );
     while (replies.length > 0) {
       yield* replies;
       const cursors = new Map(
@@ -83,16 +86,18 @@ export async function* scanLegs(
   }
 }
 
-export function* pairLegs(transaction: Transaction, join: Join, how: Probing, parts?: PartFilter): Generator<Leg> {
+export function* pairPasses(
+  transaction: Transaction,
+  join: Join,
+  how: Probing,
+  parts?: PartFilter,
+): Generator<ScanPass> {
   for (const round of roundsOf(transaction, join, how, parts)) {
-    const shares = sharesOf(round);
-    noteReplicas(round, shares);
+    const byNode = workByNode(round);
+    noteReplicas(round, byNode);
     transaction.job.trace.fork(round.pairs.map(({ work }) => work));
     yield new Map(
-      [...shares].map(([node, share]) => [
-        node,
-        { kind: "pairs", work: share.joins[0].work, supplies: share.supplies },
-      ]),
+      [...byNode].map(([node, own]) => [node, { kind: "pairs", work: own.joins[0].work, supplies: own.supplies }]),
     );
   }
 }

@@ -1,4 +1,4 @@
-/** The plain way to read an array or a fold, which the other ways narrow down. */
+/** The plain way to read an array or an aggregation, which the other ways narrow down. */
 
 import { groupBy, inGroups, sumOf } from "../../../shared/base/collections.ts";
 import {
@@ -14,9 +14,9 @@ import { conditionsOf, type Step } from "../../../shared/compute/plan/steps.ts";
 import type { Arranged, ScanSource, Seeking, Skipping } from "../../../shared/wire/protocol/scans.ts";
 import { type Feed, leadingArray, type NodeSource } from "../../sql/stages.ts";
 import { sizedRefOf } from "../../storage/sizes.ts";
-import type { Access, Leg, StoredScan, StoredSource } from "../../storage/transaction/access.ts";
+import type { Access, ScanPass, StoredScan, StoredSource } from "../../storage/transaction/access.ts";
 import type { Snapshot } from "../../storage/transaction/snapshot.ts";
-import { chunksWhere, foldPartsOf, type PartFilter, partsOf, sizeOf } from "./parts.ts";
+import { aggregationPartsOf, chunksWhere, type PartFilter, partsOf, sizeOf } from "./parts.ts";
 
 /** A request to a node reads about this many rows, which bounds what the coordinator holds at a time. */
 const ROWS_PER_REQUEST = 131_072;
@@ -35,7 +35,7 @@ export function storedScanOf(
   end: StoredScan["end"],
   isWanted: PartFilter = () => true,
 ): StoredScan {
-  if (source.kind === "fold") snapshot.checkWhole(source.fold);
+  if (source.kind === "aggregation") snapshot.checkWhole(source.aggregation);
   const array = leadingArray(source);
   const condition = conditionOn(source, steps);
   const chunks = array === undefined ? [] : chunksWhere(snapshot, array, condition, isWanted);
@@ -45,7 +45,7 @@ export function storedScanOf(
 
 /** `steps`, as if they began at the rows of the source's leading array. Undefined if it has none. */
 export function stepsFromArray(source: NodeSource, steps: readonly Step[]): Step[] | undefined {
-  const spec = source.kind === "fold" ? source.fold.spec : undefined;
+  const spec = source.kind === "aggregation" ? source.aggregation.spec : undefined;
   if (spec?.kind === "grouped") return undefined;
   const first: Step[] = spec?.keep ? [{ kind: "filter", condition: spec.keep }] : [];
   if (!spec?.grouping) return [...first, ...steps];
@@ -65,24 +65,27 @@ export function conditionOn(source: NodeSource, steps: readonly Step[]): Express
 
 /** Whether rows of the leading array may be left out. Where they share groups, that would leave a group's states incomplete. */
 export function followsRows(source: StoredSource): boolean {
-  return source.kind === "array" || (source.fold.kind === "anchored" && source.fold.spec.grouping?.unique !== false);
+  return (
+    source.kind === "array" ||
+    (source.aggregation.kind === "anchored" && source.aggregation.spec.grouping?.unique !== false)
+  );
 }
 
 export function plainAccess(snapshot: Snapshot, scan: StoredScan): Access {
   const { source, chunks } = scan;
   const cost =
     leadingArray(source) === undefined ? sumOf(partsOf(snapshot, source), ({ rows }) => rows) : sumOf(chunks, sizeOf);
-  return { cost, legs: () => legsOf(snapshot, scan) };
+  return { cost, passes: () => passesOf(snapshot, scan) };
 }
 
-export function legsOf(snapshot: Snapshot, scan: StoredScan, narrowing?: Narrowing): Leg[] {
+export function passesOf(snapshot: Snapshot, scan: StoredScan, narrowing?: Narrowing): ScanPass[] {
   const { source, chunks, parts } = scan;
   const skipping = skippingOf(snapshot, scan);
   const isRead = (id: number): boolean => narrowing?.rows.has(id) ?? true;
   const extrasFor = (group: readonly { id: number }[]): object | undefined =>
     narrowing?.extrasFor(group.map(({ id }) => id));
   if (source.kind === "array") {
-    return inLegs(
+    return inPasses(
       groupBy(
         chunks.filter(({ id }) => isRead(id)),
         ({ home }) => home,
@@ -91,13 +94,13 @@ export function legsOf(snapshot: Snapshot, scan: StoredScan, narrowing?: Narrowi
       (group) => ({ kind: "array", chunks: group.map(sizedRefOf), skipping, ...extrasFor(group) }),
     );
   }
-  const { fold } = source;
-  return inLegs(
-    foldPartsOf(snapshot, fold, parts.filter(isRead)),
+  const { aggregation } = source;
+  return inPasses(
+    aggregationPartsOf(snapshot, aggregation, parts.filter(isRead)),
     (part) => narrowing?.rows.get(part.id) ?? part.rows,
     (group) => ({
-      kind: "fold",
-      spec: fold.spec,
+      kind: "aggregation",
+      spec: aggregation.spec,
       stamp: snapshot.stamp,
       parts: group,
       skipping,
@@ -116,15 +119,15 @@ function skippingOf(snapshot: Snapshot, { source, condition }: StoredScan): Skip
   return helping && { condition: helping, runOrder };
 }
 
-export function inLegs<Part>(
+export function inPasses<Part>(
   byHome: ReadonlyMap<number, Part[]>,
   sizeOfPart: (part: Part) => number,
   sourceOf: (group: Part[]) => ScanSource,
-): Leg[] {
-  const legs: Map<number, ScanSource>[] = [];
+): ScanPass[] {
+  const passes: Map<number, ScanSource>[] = [];
   for (const [node, own] of byHome) {
     for (const [i, group] of [...inGroups(own, ROWS_PER_REQUEST, sizeOfPart)].entries())
-      (legs[i] ??= new Map()).set(node, sourceOf(group));
+      (passes[i] ??= new Map()).set(node, sourceOf(group));
   }
-  return legs;
+  return passes;
 }

@@ -6,7 +6,7 @@ import type { SourceBlock } from "../../../shared/data/source.ts";
 import type { ArrayEntry } from "../../catalog/model.ts";
 import { mergeOwnRuns } from "../../storage/rewriting/merge.ts";
 import type { Transaction } from "../../storage/transaction/transaction.ts";
-import { applyDeltas } from "../../views/maintenance/wave.ts";
+import { applyDeltas } from "../../views/maintenance/propagate.ts";
 import { resolve } from "../batch/resolve.ts";
 import { Ingest } from "../convert/ingest.ts";
 import { Rejects } from "../convert/rejects.ts";

@@ -171,8 +171,8 @@ class Restoration {
     const { transaction, draft } = this;
     const { definition, stages } = rebindView(view, view, draft, transaction.job.nextId);
     for (const stage of stages) {
-      if (stage.kind === "store") this.define(stage.id, stage.schema);
-      else this.record({ kind: "fold", id: stage.id });
+      if (stage.kind === "materialisation") this.define(stage.id, stage.schema);
+      else this.record({ kind: "aggregation", id: stage.id });
       if (view.upgrade === "build") continue;
       await beginStage(transaction, stage);
       for (const feed of feedsOf(stage)) await buildFrom(transaction, stage, feed);

@@ -14,7 +14,7 @@ import { mergeOwnRuns } from "../../storage/rewriting/merge.ts";
 import { seal } from "../../storage/seal.ts";
 import type { Transaction } from "../../storage/transaction/transaction.ts";
 import { checkChangedRows } from "../../views/check-rows.ts";
-import { applyDeltas } from "../../views/maintenance/wave.ts";
+import { applyDeltas } from "../../views/maintenance/propagate.ts";
 import type { Rejects } from "../convert/rejects.ts";
 import type { Slice } from "../convert/slice.ts";
 import { Widening } from "../types/widening.ts";

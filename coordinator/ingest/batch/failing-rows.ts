@@ -12,7 +12,7 @@
 
 import { isDeepStrictEqual } from "node:util";
 import { entryOf } from "../../../shared/base/collections.ts";
-import type { AggregateCall } from "../../../shared/compute/aggregates/aggregation.ts";
+import type { AggregateCall } from "../../../shared/compute/aggregates/aggregator.ts";
 import { evaluate, project, rowsWhere } from "../../../shared/compute/expressions/evaluate.ts";
 import {
   allOf,
@@ -22,7 +22,7 @@ import {
   type Expression,
   literal,
 } from "../../../shared/compute/expressions/expression.ts";
-import { callsKeptBy } from "../../../shared/compute/plan/fold-spec.ts";
+import { callsKeptBy } from "../../../shared/compute/plan/aggregation-spec.ts";
 import { RIGHT } from "../../../shared/compute/plan/join-spec.ts";
 import { nameOfRow } from "../../../shared/compute/plan/naming.ts";
 import type { Step } from "../../../shared/compute/plan/steps.ts";
@@ -105,7 +105,7 @@ class Trial {
       this.sourceRows(feed, feeds, stage).map((rows) => this.through(feed.steps, rows, stage)),
     );
     for (const rows of arrivals) {
-      if (stage.kind === "store") this.store(stage, rows);
+      if (stage.kind === "materialisation") this.materialise(stage, rows);
       if (stage.kind !== "grouped") continue;
       this.compute(stage.spec.keys, rows, stage);
       this.aggregate(stage.spec.aggregates, rows, stage);
@@ -116,20 +116,20 @@ class Trial {
 
   private sourceRows({ source }: Feed, siblings: readonly Feed[], stage: Stage): (SureRows | undefined)[] {
     if (source.kind === "array") return [this.rowsOf(source.array)];
-    if (source.kind === "fold") return [this.rowsOf(source.fold.id)];
+    if (source.kind === "aggregation") return [this.rowsOf(source.aggregation.id)];
     if (source.kind !== "pairs") return [];
     // In a LEFT join, a row that is in no pair comes through another feed, which computes the same of it.
     const outer = siblings.flatMap(({ source: other }) =>
-      other.kind === "fold" &&
-      other.fold.kind === "anchored" &&
-      isDeepStrictEqual(other.fold.spec.join, source.join.spec)
-        ? [this.keptAnchors(other.fold)]
+      other.kind === "aggregation" &&
+      other.aggregation.kind === "anchored" &&
+      isDeepStrictEqual(other.aggregation.spec.join, source.join.spec)
+        ? [this.keptAnchors(other.aggregation)]
         : [],
     );
     return [...outer, this.selfPairs(source.join, stage)];
   }
 
-  private store(stage: StageOf<"store">, rows: SureRows | undefined): void {
+  private materialise(stage: StageOf<"materialisation">, rows: SureRows | undefined): void {
     const fields = fieldsOf(stage.schema);
     this.computeAll(fields, rows, stage);
     const latitudes = [...latitudesOf(stage.id, this.joins)].map((column) =>
@@ -149,8 +149,8 @@ class Trial {
     return projected(grouping.keys, anchors);
   }
 
-  private keptAnchors(fold: StageOf<"anchored">): SureRows | undefined {
-    return this.where(fold.spec.keep, this.rowsOf(fold.arrays[fold.spec.side]), fold);
+  private keptAnchors(aggregation: StageOf<"anchored">): SureRows | undefined {
+    return this.where(aggregation.spec.keep, this.rowsOf(aggregation.arrays[aggregation.spec.side]), aggregation);
   }
 
   /** The pairs whose two rows both come from one row of the slice. */

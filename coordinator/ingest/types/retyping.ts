@@ -11,7 +11,7 @@ import type { Catalog } from "../../catalog/catalog.ts";
 import type { ArrayEntry, ViewDefinition } from "../../catalog/model.ts";
 import { checkBuilt, compileView } from "../../sql/compile-view.ts";
 import type { CompiledView } from "../../sql/plan.ts";
-import { feedsOf, isFold } from "../../sql/stages.ts";
+import { feedsOf, isAggregation } from "../../sql/stages.ts";
 import { directorySchema } from "../../storage/key-directory.ts";
 import type { Transaction } from "../../storage/transaction/transaction.ts";
 import { declarationOf, rebindDependent } from "../../views/drafts.ts";
@@ -77,13 +77,13 @@ export class Retyping {
     const { transaction, draft } = this;
     const old = new Set(view.stages);
     for (const stage of transaction.snapshot.stages)
-      if (old.has(stage.id)) transaction.writes.dropStage(stage.id, isFold(stage));
+      if (old.has(stage.id)) transaction.writes.dropStage(stage.id, isAggregation(stage));
     transaction.snapshot.maintain(transaction.snapshot.stages.filter(({ id }) => !old.has(id)));
     const { definition } = rebindDependent(view, view, draft, transaction.job.nextId);
     this.keep(definition);
     for (const stage of compileView(must(draft.views.get(view.id), "a view just kept"), draft).stages) {
       transaction.writes.record(declarationOf(stage));
-      if (stage.kind === "store") transaction.writes.addOwnArray(stage.id, stage.schema, []);
+      if (stage.kind === "materialisation") transaction.writes.addOwnArray(stage.id, stage.schema, []);
       transaction.snapshot.maintain([...transaction.snapshot.stages, stage]);
       await beginStage(transaction, stage);
       for (const feed of feedsOf(stage)) await buildFrom(transaction, stage, feed);

@@ -3,7 +3,7 @@
 import { groupBy } from "../../../shared/base/collections.ts";
 import { ArrayViewError, fail } from "../../../shared/base/errors.ts";
 import { LIMITS } from "../../../shared/base/limits.ts";
-import { countsOf } from "../../../shared/compute/aggregates/aggregation.ts";
+import { countsOf } from "../../../shared/compute/aggregates/aggregator.ts";
 import { columnAt, type Expression } from "../../../shared/compute/expressions/expression.ts";
 import { canFail } from "../../../shared/compute/expressions/registry.ts";
 import type { Catalog } from "../../catalog/catalog.ts";

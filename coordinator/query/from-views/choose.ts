@@ -1,11 +1,11 @@
 import { sumOf } from "../../../shared/base/collections.ts";
 import { liveRowsOf } from "../../catalog/model.ts";
 import { probingChunks } from "../../execution/scan/parts.ts";
-import { type Fold, feedsOf, isFold, type Stage } from "../../sql/stages.ts";
+import { type Aggregation, feedsOf, isAggregation, type Stage } from "../../sql/stages.ts";
 import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { type AggregationShortcut, aggregationShortcutOf } from "./aggregation-shortcut.ts";
 import { type PairsFeed, pairsOf, type SchemaOf, type Shortcut } from "./compare-joins.ts";
 import { copyMs, joinMs, readMs } from "./cost.ts";
-import { type FoldShortcut, foldShortcutOf } from "./fold-shortcut.ts";
 import { type PairsShortcut, pairsShortcutOf } from "./pairs-shortcut.ts";
 
 /** One way to compute something: from a view, or else by the plain join. */
@@ -34,19 +34,21 @@ export class Chooser {
     private readonly preferViews: boolean,
   ) {}
 
-  async forFold(fold: Fold, withCosts: boolean): Promise<Choice<FoldShortcut> | undefined> {
+  async forAggregation(aggregation: Aggregation, withCosts: boolean): Promise<Choice<AggregationShortcut> | undefined> {
     const { transaction } = this;
-    const pairs = pairsOf(feedsOf(fold));
+    const pairs = pairsOf(feedsOf(aggregation));
     if (!pairs) return undefined;
-    const shortcuts = this.kept.filter(isFold).flatMap((view) => foldShortcutOf(fold, view, this.schemaOf) ?? []);
-    const startMs = ({ lanes }: FoldShortcut): number =>
-      copyMs(transaction, fold, sumOf(probingChunks(transaction, pairs.source.join), liveRowsOf), lanes.length);
-    return this.choose(pairs, shortcuts, startMs, withCosts, fold);
+    const shortcuts = this.kept
+      .filter(isAggregation)
+      .flatMap((view) => aggregationShortcutOf(aggregation, view, this.schemaOf) ?? []);
+    const startMs = ({ lanes }: AggregationShortcut): number =>
+      copyMs(transaction, aggregation, sumOf(probingChunks(transaction, pairs.source.join), liveRowsOf), lanes.length);
+    return this.choose(pairs, shortcuts, startMs, withCosts, aggregation);
   }
 
   forPairs(pairs: PairsFeed, withCosts: boolean): Promise<Choice<PairsShortcut> | undefined> {
     const shortcuts = this.kept.flatMap(
-      (stage) => (stage.kind === "store" && pairsShortcutOf(pairs, stage, this.schemaOf)) || [],
+      (stage) => (stage.kind === "materialisation" && pairsShortcutOf(pairs, stage, this.schemaOf)) || [],
     );
     return this.choose(pairs, shortcuts, (shortcut) => readMs(this.transaction, shortcut), withCosts);
   }
@@ -57,18 +59,18 @@ export class Chooser {
     shortcuts: readonly Own[],
     startMs: (shortcut: Own) => number,
     withCosts: boolean,
-    fold?: Fold,
+    aggregation?: Aggregation,
   ): Promise<Choice<Own> | undefined> {
     const { transaction, preferViews } = this;
     if (shortcuts.length === 0) return undefined;
     const obvious = shortcuts.find((shortcut) => isSame(shortcut) || (preferViews && shortcuts.length === 1));
     if (obvious && !withCosts) return { ways: [], chosen: { shortcut: obvious } };
 
-    const ways: Way<Own>[] = [{ ms: await joinMs(transaction, pairs.source.join, fold) }];
+    const ways: Way<Own>[] = [{ ms: await joinMs(transaction, pairs.source.join, aggregation) }];
     for (const shortcut of shortcuts) {
       let ms = startMs(shortcut);
       for (const feed of [shortcut.added, shortcut.subtracted])
-        if (feed) ms += await joinMs(transaction, feed.source.join, fold);
+        if (feed) ms += await joinMs(transaction, feed.source.join, aggregation);
       ways.push({ shortcut, ms });
     }
     const [cheapest] = ways.slice(Number(preferViews)).sort((a, b) => Number(a.ms) - Number(b.ms));

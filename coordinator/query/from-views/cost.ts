@@ -4,13 +4,13 @@
  */
 
 import { sumOf } from "../../../shared/base/collections.ts";
-import { Aggregation } from "../../../shared/compute/aggregates/aggregation.ts";
-import { callsKeptBy } from "../../../shared/compute/plan/fold-spec.ts";
+import { Aggregator } from "../../../shared/compute/aggregates/aggregator.ts";
+import { callsKeptBy } from "../../../shared/compute/plan/aggregation-spec.ts";
 import { addEffort, type Effort, noEffort, workIn } from "../../../shared/wire/protocol/effort.ts";
 import { liveRowsOf } from "../../catalog/model.ts";
 import { probingChunks } from "../../execution/scan/parts.ts";
-import { pairLegs, scanLegs } from "../../execution/scan/scan.ts";
-import type { Fold, Join } from "../../sql/stages.ts";
+import { pairPasses, scanPasses } from "../../execution/scan/scan.ts";
+import type { Aggregation, Join } from "../../sql/stages.ts";
 import type { Transaction } from "../../storage/transaction/transaction.ts";
 import type { PairsShortcut } from "./pairs-shortcut.ts";
 
@@ -22,15 +22,15 @@ const COPIED_LANE = 0.9;
 const READ_PAIR = 1;
 const TESTED_PAIR = 5;
 
-/** `fold` is the one that takes the pairs, if any does. */
-export async function joinMs(transaction: Transaction, join: Join, fold?: Fold): Promise<number> {
-  const lanes = fold?.kind === "anchored" ? new Aggregation(callsKeptBy(fold.spec)).width : undefined;
+/** `aggregation` is the one that takes the pairs, if any does. */
+export async function joinMs(transaction: Transaction, join: Join, aggregation?: Aggregation): Promise<number> {
+  const lanes = aggregation?.kind === "anchored" ? new Aggregator(callsKeptBy(aggregation.spec)).width : undefined;
   return msOf(transaction, workIn(await survey(transaction, join), join.spec.except !== undefined, lanes));
 }
 
-/** For copying a view's states. A grouped fold is taken to have far fewer groups than its join has rows. */
-export function copyMs(transaction: Transaction, fold: Fold, rows: number, lanes: number): number {
-  return fold.kind === "anchored" ? msOf(transaction, rows * lanes * COPIED_LANE) : 0;
+/** For copying a view's states. A grouped aggregation is taken to have far fewer groups than its join has rows. */
+export function copyMs(transaction: Transaction, aggregation: Aggregation, rows: number, lanes: number): number {
+  return aggregation.kind === "anchored" ? msOf(transaction, rows * lanes * COPIED_LANE) : 0;
 }
 
 /** For reading a view's pairs. */
@@ -50,9 +50,9 @@ async function survey(transaction: Transaction, join: Join): Promise<Effort> {
   const sampleRows = sumOf(sample, liveRowsOf);
   const stride = Math.max(1, Math.round(sampleRows / SAMPLE_ROWS));
   const ids = new Set(sample.map(({ id }) => id));
-  const legs = pairLegs(transaction, join, { probing: "all", stride }, (id) => ids.has(id));
+  const passes = pairPasses(transaction, join, { probing: "all", stride }, (id) => ids.has(id));
   const effort = noEffort();
-  for await (const reply of scanLegs(transaction.job, legs, [], { kind: "groups", keys: [], aggregates: [] }))
+  for await (const reply of scanPasses(transaction.job, passes, [], { kind: "groups", keys: [], aggregates: [] }))
     addEffort(effort, reply.effort, (stride * sumOf(chunks, liveRowsOf)) / Math.max(1, sampleRows));
   return effort;
 }

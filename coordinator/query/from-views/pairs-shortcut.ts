@@ -19,13 +19,17 @@ import type { Feed, Join, StageOf } from "../../sql/stages.ts";
 import { beyond, overDifference, type PairsFeed, pairsOf, type SchemaOf, type Shortcut } from "./compare-joins.ts";
 
 export interface PairsShortcut extends Shortcut {
-  readonly kept: StageOf<"store">;
-  /** The query's rows that the store holds. */
+  readonly kept: StageOf<"materialisation">;
+  /** The query's rows that the materialisation holds. */
   readonly stored: Feed;
 }
 
-/** Undefined unless the store has every pair of the query that lies in the view's shape, with all that the query reads of it. */
-export function pairsShortcutOf(own: PairsFeed, kept: StageOf<"store">, schemaOf: SchemaOf): PairsShortcut | undefined {
+/** Undefined unless the materialisation has every pair of the query that lies in the view's shape, with all that the query reads of it. */
+export function pairsShortcutOf(
+  own: PairsFeed,
+  kept: StageOf<"materialisation">,
+  schemaOf: SchemaOf,
+): PairsShortcut | undefined {
   const other = pairsOf(kept.feeds);
   if (!other || !isDeepStrictEqual(own.source.join.arrays, other.source.join.arrays)) return undefined;
   const [{ join }, { join: viewJoin }] = [own.source, other.source];
@@ -37,7 +41,9 @@ export function pairsShortcutOf(own: PairsFeed, kept: StageOf<"store">, schemaOf
   const [q, s] = [join.spec.factors, viewJoin.spec.factors];
   const narrower = q.filter((factor) => overDifference(own, s, [factor], schemaOf));
   const conditions = [...narrower.map((factor) => inShape(factor, join, schemaOf)), ...beyond(asked, met)];
-  const restated = [...conditions, ...wanted.columns].map((expression) => overStore(expression, held.columns));
+  const restated = [...conditions, ...wanted.columns].map((expression) =>
+    overMaterialisation(expression, held.columns),
+  );
   if (restated.flatMap(columnsIn).some((column) => column >= held.columns.length)) return undefined;
 
   const condition = allOf(restated.splice(0, conditions.length));
@@ -82,9 +88,9 @@ function inShape({ shape, dimensions }: Factor, { arrays }: Join, schemaOf: Sche
 }
 
 /** An expression over a pair, restated over the columns `held`. A column that they lack becomes one past their end. */
-function overStore(expression: Expression, held: readonly (Expression | undefined)[]): Expression {
+function overMaterialisation(expression: Expression, held: readonly (Expression | undefined)[]): Expression {
   if (expression.kind === "literal") return expression;
   const index = held.findIndex((column) => isDeepStrictEqual(column, expression));
   if (index >= 0 || expression.kind === "column") return columnAt(index < 0 ? held.length : index, expression.type);
-  return { ...expression, args: expression.args.map((arg) => overStore(arg, held)) };
+  return { ...expression, args: expression.args.map((arg) => overMaterialisation(arg, held)) };
 }

@@ -9,10 +9,10 @@
  */
 
 import { upTo } from "../../../shared/base/collections.ts";
-import { Aggregation, COUNT_ALL } from "../../../shared/compute/aggregates/aggregation.ts";
+import { Aggregator, COUNT_ALL } from "../../../shared/compute/aggregates/aggregator.ts";
 import { call, columnAt, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
 import { canFail } from "../../../shared/compute/expressions/registry.ts";
-import { callsKeptBy } from "../../../shared/compute/plan/fold-spec.ts";
+import { callsKeptBy } from "../../../shared/compute/plan/aggregation-spec.ts";
 import type { Step } from "../../../shared/compute/plan/steps.ts";
 import { allRows } from "../../../shared/data/columns/rows.ts";
 import { firstColumns, numbersOf, type Table, takeRows } from "../../../shared/data/columns/table.ts";
@@ -21,7 +21,7 @@ import type { Catalog } from "../../catalog/catalog.ts";
 import type { ViewDefinition } from "../../catalog/model.ts";
 import { readFeed } from "../../execution/scan/read.ts";
 import { compileView } from "../../sql/compile-view.ts";
-import { columnsLike, filterFeed, isFold, type Stage, type StageOf } from "../../sql/stages.ts";
+import { columnsLike, filterFeed, isAggregation, type Stage, type StageOf } from "../../sql/stages.ts";
 import type { Reader } from "../../storage/database.ts";
 import { releaseOwnGarbage } from "../../storage/rewriting/merge.ts";
 import { failOnFaults } from "../../storage/seal.ts";
@@ -65,13 +65,16 @@ export class Rerun {
   async startAt(version: number): Promise<void> {
     const { transaction, catalog } = this.reader;
     transaction.snapshot.maintain(this.stages);
-    for (const fold of this.stages.filter(isFold)) {
-      transaction.snapshot.checkWhole(fold);
-      const part = { stamp: transaction.snapshot.stamp, lanes: upTo(new Aggregation(callsKeptBy(fold.spec)).width) };
-      const chunks = transaction.snapshot.viewChunksOf(fold.id).all();
+    for (const aggregation of this.stages.filter(isAggregation)) {
+      transaction.snapshot.checkWhole(aggregation);
+      const part = {
+        stamp: transaction.snapshot.stamp,
+        lanes: upTo(new Aggregator(callsKeptBy(aggregation.spec)).width),
+      };
+      const chunks = transaction.snapshot.viewChunksOf(aggregation.id).all();
       await addViewChunks(
         transaction,
-        fold,
+        aggregation,
         chunks.map(({ id, home, copy }) => ({ id, home, source: { copy, home }, part })),
       );
     }
@@ -99,7 +102,7 @@ export class Rerun {
     const { net } = this;
     const width = net.spec.keys.length;
     const hasSign = call(sign === 1 ? ">" : "<", [columnAt(width, "int64"), literal(0, "int64")], "bool");
-    const feed = filterFeed({ source: { kind: "fold", fold: net }, steps: [] }, hasSign);
+    const feed = filterFeed({ source: { kind: "aggregation", aggregation: net }, steps: [] }, hasSign);
     for await (const counted of readFeed(this.reader.transaction, feed, width + 1)) {
       const table = firstColumns(counted, width);
       const counts = numbersOf(counted, width);

@@ -8,7 +8,7 @@ import type { Catalog } from "../../catalog/catalog.ts";
 import type { ViewDefinition } from "../../catalog/model.ts";
 import { checkBuilt, compileView } from "../../sql/compile-view.ts";
 import { type CompiledView, viewPlan } from "../../sql/plan.ts";
-import { isFold } from "../../sql/stages.ts";
+import { isAggregation } from "../../sql/stages.ts";
 import type { Database } from "../../storage/database.ts";
 import { Execution } from "../execute.ts";
 import { Rerun } from "./rerun.ts";
@@ -111,7 +111,7 @@ export class Watch {
       this.database.read((opened) => {
         this.checkOpen();
         for (const stage of this.compileIn(opened.catalog).stages)
-          if (isFold(stage)) opened.transaction.snapshot.checkWhole(stage);
+          if (isAggregation(stage)) opened.transaction.snapshot.checkWhole(stage);
         return opened;
       }),
     );

@@ -10,7 +10,7 @@ import { compileView } from "../../sql/compile-view.ts";
 import type { SystemTables } from "../../sql/describe.ts";
 import { describePlan, listing } from "../../sql/describe.ts";
 import { arrayPlan, type Plan, type PlanOf } from "../../sql/plan.ts";
-import { anchorOf, isFold, type Stage } from "../../sql/stages.ts";
+import { anchorOf, isAggregation, type Stage } from "../../sql/stages.ts";
 
 export function showLines(lines: readonly string[]): PlanOf<"table"> {
   return listing(
@@ -57,7 +57,7 @@ function nodesTable({ nodes }: Status): Plan {
 }
 
 function chunksTable(catalog: Catalog): Plan {
-  const { arrays, folds, namedViews, nodes } = catalog;
+  const { arrays, aggregations, namedViews, nodes } = catalog;
   const mirrorsOf = ({ mirrors }: Kept): Value => mirrors?.map((node) => nodes[node]).join(",") ?? null;
   const arrayRows = (name: string, kind: string, array: ArrayEntry): Value[][] =>
     [...array.chunks.values()].map((chunk) => [
@@ -72,9 +72,9 @@ function chunksTable(catalog: Catalog): Plan {
       boundsOf(array, chunk.id),
     ]);
   const stageRows = (name: string, stage: Stage): Value[][] => {
-    if (!isFold(stage)) return arrayRows(name, "view", catalog.array(stage.id));
+    if (!isAggregation(stage)) return arrayRows(name, "view", catalog.array(stage.id));
     const anchor = arrays.get(anchorOf(stage) ?? -1);
-    return [...(folds.get(stage.id)?.chunks.values() ?? [])].map(({ id, home }) => {
+    return [...(aggregations.get(stage.id)?.chunks.values() ?? [])].map(({ id, home }) => {
       return [name, "view", id, nodes[home] ?? null, null, null, null, null, anchor ? boundsOf(anchor, id) : null];
     });
   };

@@ -1,6 +1,6 @@
 import { entryOf } from "../../../shared/base/collections.ts";
 import { bytesOfChunk, type Chunk, type HistoryRun, keepersOf, NO_NODE, type ViewChunk } from "../../catalog/model.ts";
-import { anchorOf, type Fold, isFold } from "../../sql/stages.ts";
+import { type Aggregation, anchorOf, isAggregation } from "../../sql/stages.ts";
 import type { ChunkSet } from "../../storage/chunks/chunk-set.ts";
 import { Copying, withMirrors } from "../../storage/mirrors.ts";
 import type { Transaction } from "../../storage/transaction/transaction.ts";
@@ -14,10 +14,10 @@ const VIEW_CHUNK_BYTES = 2 ** 20;
 export class Moves {
   /** The ids of the chunks, and of the runs of history, that it copies. */
   readonly ids: number[] = [];
-  readonly folds: readonly Fold[];
+  readonly aggregations: readonly Aggregation[];
   private bytes = 0;
   private readonly copying = new Copying();
-  private readonly viewChunks = new Map<Fold, { id: number; home: number; source: ViewChunk }[]>();
+  private readonly viewChunks = new Map<Aggregation, { id: number; home: number; source: ViewChunk }[]>();
 
   constructor(
     readonly transaction: Transaction,
@@ -25,7 +25,7 @@ export class Moves {
     /** Ids that are to be left where they are. */
     private readonly excepted: ReadonlySet<number> = new Set(),
   ) {
-    this.folds = transaction.snapshot.stages.filter(isFold);
+    this.aggregations = transaction.snapshot.stages.filter(isAggregation);
   }
 
   get isEmpty(): boolean {
@@ -41,18 +41,20 @@ export class Moves {
     if (!this.takes(chunk.id, bytesOfChunk(chunk))) return;
     if (!keepersOf(chunk).includes(home)) this.copying.add(home, chunk.home, chunk.runs);
     this.transaction.writes.putChunk(chunks, { ...chunk, home, mirrors });
-    for (const fold of this.folds) {
+    for (const aggregation of this.aggregations) {
       const view =
-        anchorOf(fold) === chunks.array ? this.transaction.snapshot.viewChunksOf(fold.id).find(chunk.id) : undefined;
-      if (view?.home === chunk.home && home !== chunk.home) this.addViewChunk(fold, view, home);
+        anchorOf(aggregation) === chunks.array
+          ? this.transaction.snapshot.viewChunksOf(aggregation.id).find(chunk.id)
+          : undefined;
+      if (view?.home === chunk.home && home !== chunk.home) this.addViewChunk(aggregation, view, home);
     }
   }
 
-  viewChunk(fold: Fold, chunk: ViewChunk, home: number): void {
-    const isMoving = this.viewChunks.get(fold)?.some(({ id }) => id === chunk.id);
+  viewChunk(aggregation: Aggregation, chunk: ViewChunk, home: number): void {
+    const isMoving = this.viewChunks.get(aggregation)?.some(({ id }) => id === chunk.id);
     if (this.isFull || isMoving || chunk.home === NO_NODE) return;
     this.bytes += VIEW_CHUNK_BYTES;
-    this.addViewChunk(fold, chunk, home);
+    this.addViewChunk(aggregation, chunk, home);
   }
 
   history(array: number, old: HistoryRun, home = old.home): void {
@@ -69,7 +71,7 @@ export class Moves {
 
   async run(): Promise<void> {
     await this.copying.run(this.transaction.job);
-    for (const [fold, moved] of this.viewChunks) await addViewChunks(this.transaction, fold, moved);
+    for (const [aggregation, moved] of this.viewChunks) await addViewChunks(this.transaction, aggregation, moved);
   }
 
   private takes(id: number, bytes: number): boolean {
@@ -79,7 +81,7 @@ export class Moves {
     return true;
   }
 
-  private addViewChunk(fold: Fold, source: ViewChunk, home: number): void {
-    entryOf(this.viewChunks, fold, () => []).push({ id: source.id, home, source });
+  private addViewChunk(aggregation: Aggregation, source: ViewChunk, home: number): void {
+    entryOf(this.viewChunks, aggregation, () => []).push({ id: source.id, home, source });
   }
 }

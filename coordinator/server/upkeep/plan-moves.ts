@@ -19,7 +19,7 @@ export function planMirrors(moves: Moves): void {
   }
 }
 
-/** A new node's share of each array's homes and mirrors, and of each grouped fold. History stays, as it soon expires. */
+/** A new node's share of each array's homes and mirrors, and of each grouped aggregation. History stays, as it soon expires. */
 export function planShare(moves: Moves, node: number): void {
   const { transaction } = moves;
   const { nodeCount } = transaction.job;
@@ -31,9 +31,9 @@ export function planShare(moves: Moves, node: number): void {
     for (const { chunk, donor } of surplus(chunks, node, nodeCount, (own) => own.mirrors ?? []))
       moves.chunk(chunks, chunk, { mirrors: chunk.mirrors?.map((mirror) => (mirror === donor ? node : mirror)) });
   }
-  for (const fold of moves.folds.filter(({ kind }) => kind === "grouped")) {
-    for (const bucket of transaction.snapshot.viewChunksOf(fold.id).buckets())
-      if (bucket.id % nodeCount === node && bucket.home !== node) moves.viewChunk(fold, bucket, node);
+  for (const aggregation of moves.aggregations.filter(({ kind }) => kind === "grouped")) {
+    for (const bucket of transaction.snapshot.viewChunksOf(aggregation.id).buckets())
+      if (bucket.id % nodeCount === node && bucket.home !== node) moves.viewChunk(aggregation, bucket, node);
   }
 }
 
@@ -51,9 +51,9 @@ export function planExit(moves: Moves, node: number): void {
     for (const run of history.flatMap(({ runs }) => runs).filter((each) => keepersOf(each).includes(node)))
       moves.history(id, run, run.home === node ? (run.mirrors?.[0] ?? spread(run.run)) : run.home);
   }
-  for (const fold of moves.folds) {
-    for (const chunk of transaction.snapshot.viewChunksOf(fold.id).all())
-      if (chunk.home === node) moves.viewChunk(fold, chunk, spread(chunk.id));
+  for (const aggregation of moves.aggregations) {
+    for (const chunk of transaction.snapshot.viewChunksOf(aggregation.id).all())
+      if (chunk.home === node) moves.viewChunk(aggregation, chunk, spread(chunk.id));
   }
 }
 

@@ -8,7 +8,7 @@ import { Balancer } from "./balancer.ts";
 const START_PATIENCE_MS = 10_000;
 /** Views that could not be recomputed, and chunks that could not be copied, are tried again this often. */
 const RETRY_MS = 10_000;
-/** A chore that failed rests for this long. */
+/** A task that failed rests for this long. */
 const REST_MS = 2000;
 
 /** Keeps the cluster whole without waiting for a request: regroups, admits nodes, and has lost views and copies made again. */
@@ -17,7 +17,7 @@ export class Supervisor {
   /** Resolves, with why, if the coordinator must be started again. */
   readonly failed: Promise<ArrayViewError>;
   private readonly admission = new SingleFlight(() => this.admitCandidates());
-  /** The chores that are running or resting. */
+  /** The tasks that are running or resting. */
   private readonly busy = new Set<string>();
   /** The ids of the marked views when the upgrade last failed for a cause that waiting does not cure. */
   private stuckViews = "";
@@ -71,21 +71,21 @@ export class Supervisor {
     const { members, context } = database;
     for (let retriedMs = context.clock.now(); !members.isStopped; await members.changed()) {
       if (database.failure || members.catalogFault !== undefined) return this.checkCatalog().catch(this.fail);
-      // Nodes ignore the jobs of a coordinator that is fenced off, and every other chore may be waiting behind one.
-      this.chore("the catalog is lost", () => database.confirmLead());
+      // Nodes ignore the jobs of a coordinator that is fenced off, and every other task may be waiting behind one.
+      this.task("the catalog is lost", () => database.confirmLead());
       if (members.isBroken) {
-        this.chore("the cluster is not whole", () => database.whenWhole());
+        this.task("the cluster is not whole", () => database.whenWhole());
         continue;
       }
       if (context.clock.now() - retriedMs > RETRY_MS) {
         retriedMs = context.clock.now();
         this.balancer.retry();
-        if (this.markedViews() !== this.stuckViews) this.chore("the upgrade is not finished", () => this.upgrade());
-        this.chore("the views could not be tried again", () => database.between(() => context.lostViews.retry()));
+        if (this.markedViews() !== this.stuckViews) this.task("the upgrade is not finished", () => this.upgrade());
+        this.task("the views could not be tried again", () => database.between(() => context.lostViews.retry()));
       }
-      this.chore("a node could not join", () => this.admission.run());
-      this.chore("the views could not be recomputed", () => database.recovery.run());
-      this.chore("chunks could not be copied", () => this.balancer.settle());
+      this.task("a node could not join", () => this.admission.run());
+      this.task("the views could not be recomputed", () => database.recovery.run());
+      this.task("chunks could not be copied", () => this.balancer.settle());
     }
   }
 
@@ -102,7 +102,7 @@ export class Supervisor {
     return this.database.context.catalog.namedViews.flatMap(({ id, upgrade }) => (upgrade ? id : [])).join();
   }
 
-  private chore(failure: string, work: () => Promise<void>): void {
+  private task(failure: string, work: () => Promise<void>): void {
     if (this.busy.has(failure)) return;
     this.busy.add(failure);
     const done = (): boolean => this.busy.delete(failure);

@@ -1,4 +1,4 @@
-import { type AggregateCall, functionOf } from "../../../shared/compute/aggregates/aggregation.ts";
+import { type AggregateCall, functionOf } from "../../../shared/compute/aggregates/aggregator.ts";
 import type { Relation, Scope } from "./scope.ts";
 
 /** A warning if two one-to-many joins branch from the same rows, so that each repeats the other's matches in `aggregates`. */

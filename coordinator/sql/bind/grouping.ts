@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { entryOf } from "../../../shared/base/collections.ts";
 import { must } from "../../../shared/base/errors.ts";
 import { checkLimit } from "../../../shared/base/limits.ts";
-import type { AggregateCall } from "../../../shared/compute/aggregates/aggregation.ts";
+import type { AggregateCall } from "../../../shared/compute/aggregates/aggregator.ts";
 import { AGGREGATES } from "../../../shared/compute/aggregates/registry.ts";
 import { columnAt, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
 import type { Output, Plan } from "../plan.ts";

@@ -1,6 +1,6 @@
 /**
  * The join kernel takes two arrays and compares their dimensions as they are. An input that is anything else, such as
- * an earlier join or a view's groups, or whose mapping computes something, is first put in a store whose dimensions
+ * an earlier join or a view's groups, or whose mapping computes something, is first put in a materialisation whose dimensions
  * are the mapped values. So a mapping is evaluated once for each row, and never has to be inverted.
  */
 import { allOf, call, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
@@ -10,8 +10,8 @@ import type { RunOrder } from "../../../shared/data/schema.ts";
 import type { Plan } from "../plan.ts";
 import { columnsLike, type Feed, filterFeed } from "../stages.ts";
 import { traitsOf } from "../traits.ts";
-import { addStore, HASH_DIMENSION, openDimension } from "./add-store.ts";
 import { type Lowerer, type Needed, neededBy } from "./lowerer.ts";
+import { addMaterialisation, HASH_DIMENSION, openDimension } from "./materialise.ts";
 
 /** One input of a join, as an array. All its expressions read that array's columns. */
 export interface ArrayInput {
@@ -82,7 +82,7 @@ function stored(
     };
   });
   const rows = hasPosition && !keepsAll ? feeds.map((feed) => filterFeed(feed, hasPosition)) : feeds;
-  const { source, values } = addStore(rows, placing, scattering ? [...kept, scattering] : kept, lowering);
+  const { source, values } = addMaterialisation(rows, placing, scattering ? [...kept, scattering] : kept, lowering);
   return {
     array: source.array,
     runOrder: source.runOrder,

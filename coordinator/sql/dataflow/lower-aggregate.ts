@@ -1,5 +1,5 @@
 import { upTo } from "../../../shared/base/collections.ts";
-import { type AggregateCall, COUNT_ALL, mapCall } from "../../../shared/compute/aggregates/aggregation.ts";
+import { type AggregateCall, COUNT_ALL, mapCall } from "../../../shared/compute/aggregates/aggregator.ts";
 import {
   allOf,
   call,
@@ -9,7 +9,7 @@ import {
   shiftColumns,
   substitute,
 } from "../../../shared/compute/expressions/expression.ts";
-import { expressionsOf, type Grouping } from "../../../shared/compute/plan/fold-spec.ts";
+import { expressionsOf, type Grouping } from "../../../shared/compute/plan/aggregation-spec.ts";
 import { RIGHT, readsOnly } from "../../../shared/compute/plan/join-spec.ts";
 import { inlined } from "../../../shared/compute/plan/steps.ts";
 import type { Side } from "../../../shared/compute/shapes/shape.ts";
@@ -30,7 +30,7 @@ export function lowerAggregate(plan: PlanOf<"aggregate">, lowering: Lowerer): Fe
   // With no join, a query has the nodes' partial results merged as they arrive, which saves it some round trips.
   if (lowering.isQuery && joinsOf(feeds).length === 0 && !lowering.find(body))
     return { source: { kind: "merged", feeds, keys, aggregates }, steps: [] };
-  return { source: { kind: "fold", fold: lowering.add(body) }, steps: [] };
+  return { source: { kind: "aggregation", aggregation: lowering.add(body) }, steps: [] };
 }
 
 /** Has the grouping read its source's own columns where it can, so that two ways of writing one grouping compare equal. */

@@ -1,5 +1,5 @@
 import { upTo } from "../../../shared/base/collections.ts";
-import type { AggregateCall } from "../../../shared/compute/aggregates/aggregation.ts";
+import type { AggregateCall } from "../../../shared/compute/aggregates/aggregator.ts";
 import {
   allOf,
   call,
@@ -9,7 +9,7 @@ import {
   shiftColumns,
   substitute,
 } from "../../../shared/compute/expressions/expression.ts";
-import type { AnchoredSpec } from "../../../shared/compute/plan/fold-spec.ts";
+import type { AnchoredSpec } from "../../../shared/compute/plan/aggregation-spec.ts";
 import { type JoinSpec, RIGHT, restrictJoin, unmatched } from "../../../shared/compute/plan/join-spec.ts";
 import type { Side } from "../../../shared/compute/shapes/shape.ts";
 import type { PlanOf } from "../plan.ts";
@@ -30,7 +30,7 @@ export interface ArrayJoin {
 
 /**
  * The feeds of a join's rows. Pairs are found afresh whenever they are wanted. Whether a row has no match, and which
- * matches are nearest, depend on all its pairs, so those come from a fold: a late row then takes back an earlier answer.
+ * matches are nearest, depend on all its pairs, so those come from an aggregation: a late row then takes back an earlier answer.
  */
 export function lowerJoin(plan: PlanOf<"join">, needed: Needed, lowering: Lowerer): Feed[] {
   if (plan.probing) return lowerProbing(plan, plan.probing, needed, lowering);
@@ -53,7 +53,7 @@ export function lowerJoin(plan: PlanOf<"join">, needed: Needed, lowering: Lowere
   return plan.keeps === "all" ? [pairs, alone] : [alone];
 }
 
-/** Makes a fold of `join` that is anchored to one of its sides. */
+/** Makes an aggregation of `join` that is anchored to one of its sides. */
 export function anchoredFeed(
   { spec: join, sides, nearest }: ArrayJoin,
   { side, outer, grouping }: Pick<AnchoredSpec, "side" | "outer" | "grouping">,
@@ -61,8 +61,8 @@ export function anchoredFeed(
 ): Feed {
   const keep = outer ? sides[side].filter : join.inputs[side].filter;
   const spec: AnchoredSpec = { kind: "anchored", join, side, outer, keep, nearest, grouping };
-  const fold = lowering.add({ kind: "anchored", spec, arrays: [sides[0].array, sides[1].array] });
-  return { source: { kind: "fold", fold }, steps: [] };
+  const aggregation = lowering.add({ kind: "anchored", spec, arrays: [sides[0].array, sides[1].array] });
+  return { source: { kind: "aggregation", aggregation }, steps: [] };
 }
 
 export function arrayJoinOf(plan: PlanOf<"join">, needed: Needed, lowering: Lowerer): ArrayJoin {

@@ -1,17 +1,17 @@
 import { call, type Expression } from "../../../shared/compute/expressions/expression.ts";
 import { canFail } from "../../../shared/compute/expressions/registry.ts";
-import { canFailToRead } from "../../../shared/compute/plan/fold-spec.ts";
+import { canFailToRead } from "../../../shared/compute/plan/aggregation-spec.ts";
 import { expressionsIn } from "../../../shared/compute/plan/steps.ts";
 import type { Dimension } from "../../../shared/data/schema.ts";
 import type { Plan } from "../plan.ts";
 import { columnsLike, type Feed, projectFeed, type Stage } from "../stages.ts";
 import { traitsOf } from "../traits.ts";
-import { addStore, HASH_DIMENSION, openDimension } from "./add-store.ts";
 import { Lowering } from "./lowering.ts";
+import { addMaterialisation, HASH_DIMENSION, openDimension } from "./materialise.ts";
 
 /**
- * The stages of a view, and the feed that reads it. A view that ends in a fold of its own is read from that fold's states.
- * Any other keeps its rows in a store, as does one with `declared` dimensions, so that a row outside them fails its batch.
+ * The stages of a view, and the feed that reads it. A view that ends in an aggregation of its own is read from that aggregation's states.
+ * Any other keeps its rows in a materialisation, as does one with `declared` dimensions, so that a row outside them fails its batch.
  */
 export function lowerView(
   plan: Plan,
@@ -23,9 +23,12 @@ export function lowerView(
   const { stages } = lowering;
   const feeds = lowering.lower(plan);
   const [{ source, steps }] = feeds;
-  if (feeds.length === 1 && source.kind === "fold" && source.fold.id === stages.at(-1)?.id && !declared) {
-    const isChecked = canFailToRead(source.fold.spec) || expressionsIn(steps).some(canFail);
-    return { stages: isChecked ? stages.with(-1, { ...source.fold, checked: steps }) : stages, output: feeds[0] };
+  if (feeds.length === 1 && source.kind === "aggregation" && source.aggregation.id === stages.at(-1)?.id && !declared) {
+    const isChecked = canFailToRead(source.aggregation.spec) || expressionsIn(steps).some(canFail);
+    return {
+      stages: isChecked ? stages.with(-1, { ...source.aggregation, checked: steps }) : stages,
+      output: feeds[0],
+    };
   }
 
   const columns = columnsLike(plan.fields);
@@ -37,6 +40,6 @@ export function lowerView(
   });
   if (positions.length === 0)
     positions.push({ position: call("hash", columns, "int64"), dimension: openDimension(HASH_DIMENSION, "int64") });
-  const store = addStore(feeds, positions, columns, lowering);
-  return { stages, output: projectFeed({ source: store.source, steps: [] }, store.values) };
+  const materialisation = addMaterialisation(feeds, positions, columns, lowering);
+  return { stages, output: projectFeed({ source: materialisation.source, steps: [] }, materialisation.values) };
 }

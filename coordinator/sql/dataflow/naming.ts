@@ -1,12 +1,12 @@
-/** Which columns name a source's rows in a message: an array's identity, or a fold's keys. */
+/** Which columns name a source's rows in a message: an array's identity, or an aggregation's keys. */
 import type { Expression } from "../../../shared/compute/expressions/expression.ts";
 import { RIGHT } from "../../../shared/compute/plan/join-spec.ts";
 import type { RowNaming } from "../../../shared/compute/plan/naming.ts";
 import { inlined } from "../../../shared/compute/plan/steps.ts";
 import { type ArraySchema, fieldsOf, identityColumns } from "../../../shared/data/schema.ts";
 import type { Field } from "../../../shared/data/types.ts";
-import { anchorOf, type Fold, type NodeSource, type Source } from "../stages.ts";
-import { HASH_DIMENSION } from "./add-store.ts";
+import { type Aggregation, anchorOf, type NodeSource, type Source } from "../stages.ts";
+import { HASH_DIMENSION } from "./materialise.ts";
 
 const MOST_COLUMNS = 8;
 
@@ -20,8 +20,8 @@ export function namingOf(source: NodeSource, schemaOf: SchemaOf): RowNaming {
     );
     return { noun: "rows", lists };
   }
-  const keys = keysOf(source.fold, schemaOf);
-  if (!keys) return namingOfArray(schemaOf(anchorOf(source.fold) ?? 0));
+  const keys = keysOf(source.aggregation, schemaOf);
+  if (!keys) return namingOfArray(schemaOf(anchorOf(source.aggregation) ?? 0));
   return { noun: "group", lists: [keys.map((key, index) => ({ ...key, index })).slice(0, MOST_COLUMNS)] };
 }
 
@@ -32,18 +32,18 @@ export function namingOfArray(schema: ArraySchema): RowNaming {
   return { noun: "row", lists: [columns.filter(({ name }) => name !== HASH_DIMENSION).slice(0, MOST_COLUMNS)] };
 }
 
-/** A key that is a column has its name. Undefined if the fold's rows are pairs, and not groups. */
-function keysOf(fold: Fold, schemaOf: SchemaOf): Field[] | undefined {
+/** A key that is a column has its name. Undefined if the aggregation's rows are pairs, and not groups. */
+function keysOf(aggregation: Aggregation, schemaOf: SchemaOf): Field[] | undefined {
   const named = (key: Expression, source: Source, restated: Expression | undefined): Field => ({
     name: restated?.kind === "column" ? nameOfColumn(source, restated.index, schemaOf) : "",
     type: key.type,
   });
-  if (fold.kind === "grouped") {
-    const [{ source, steps }] = fold.feeds;
-    return fold.spec.keys.map((key) => named(key, source, inlined(key, steps)));
+  if (aggregation.kind === "grouped") {
+    const [{ source, steps }] = aggregation.feeds;
+    return aggregation.spec.keys.map((key) => named(key, source, inlined(key, steps)));
   }
-  const { side, join, grouping } = fold.spec;
-  const anchor = { kind: "array", array: fold.arrays[side], runOrder: join.inputs[side].runOrder } as const;
+  const { side, join, grouping } = aggregation.spec;
+  const anchor = { kind: "array", array: aggregation.arrays[side], runOrder: join.inputs[side].runOrder } as const;
   return grouping?.keys.map((key) => named(key, anchor, key));
 }
 
@@ -52,7 +52,7 @@ function nameOfColumn(source: Source, index: number, schemaOf: SchemaOf): string
     array === undefined ? undefined : fieldsOf(schemaOf(array)).at(column);
   if (source.kind === "array") return ofArray(source.array, index)?.name ?? "";
   if (source.kind === "pairs") return ofArray(source.join.arrays[Number(index >= RIGHT)], index % RIGHT)?.name ?? "";
-  if (source.kind !== "fold") return "";
-  const keys = keysOf(source.fold, schemaOf);
-  return (keys ? keys.at(index) : ofArray(anchorOf(source.fold), index))?.name ?? "";
+  if (source.kind !== "aggregation") return "";
+  const keys = keysOf(source.aggregation, schemaOf);
+  return (keys ? keys.at(index) : ofArray(anchorOf(source.aggregation), index))?.name ?? "";
 }

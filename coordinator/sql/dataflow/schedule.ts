@@ -1,13 +1,21 @@
-import { type Fold, feedsOf, isFold, type Join, type Source, type Stage, type StageOf } from "../stages.ts";
+import {
+  type Aggregation,
+  feedsOf,
+  isAggregation,
+  type Join,
+  type Source,
+  type Stage,
+  type StageOf,
+} from "../stages.ts";
 
-/** What one round of a wave does, in this order. */
+/** What one round of a propagation does, in this order. */
 export interface Level {
   /** These take in the changes that earlier levels left for them. */
-  readonly stores: StageOf<"store">[];
+  readonly materialisations: StageOf<"materialisation">[];
   /** These have now had all changes to both their arrays. `feedIndex` is the feed of the stage that each is. */
   readonly joins: { readonly stage: Stage; readonly feedIndex: number; readonly join: Join }[];
   /** These have now had all their partial results. */
-  readonly folds: Fold[];
+  readonly aggregations: Aggregation[];
 }
 
 /**
@@ -18,7 +26,7 @@ export function schedule(stages: readonly Stage[], changed: readonly number[]): 
   const levels: Level[] = [];
   const depths = new Map(changed.map((array) => [array, 0]));
   const at = (depth: number): Level => {
-    while (levels.length <= depth) levels.push({ stores: [], joins: [], folds: [] });
+    while (levels.length <= depth) levels.push({ materialisations: [], joins: [], aggregations: [] });
     return levels[depth];
   };
   const deepest = (ids: readonly number[]): number => Math.max(...ids.map((id) => depths.get(id) ?? -Infinity));
@@ -30,19 +38,19 @@ export function schedule(stages: readonly Stage[], changed: readonly number[]): 
     for (const [feedIndex, { source }] of feedsOf(stage).entries()) {
       const own = depthOf(source);
       if (own >= 0 && source.kind === "pairs") at(own).joins.push({ stage, feedIndex, join: source.join });
-      // A store's rows go through the coordinator, and a fold's changes come after its merge. Either takes another round.
-      depth = Math.max(depth, own + Number(stage.kind === "store" || source.kind === "fold"));
+      // A materialisation's rows go through the coordinator, and an aggregation's changes come after its merge. Either takes another round.
+      depth = Math.max(depth, own + Number(stage.kind === "materialisation" || source.kind === "aggregation"));
     }
     if (depth < 0) continue;
     depths.set(stage.id, depth);
-    if (stage.kind === "store") at(depth).stores.push(stage);
-    if (isFold(stage)) at(depth).folds.push(stage);
+    if (stage.kind === "materialisation") at(depth).materialisations.push(stage);
+    if (isAggregation(stage)) at(depth).aggregations.push(stage);
   }
   return levels;
 }
 
 function idsReadBy(source: Source): readonly number[] {
   if (source.kind === "pairs") return source.join.arrays;
-  if (source.kind === "fold") return [source.fold.id];
+  if (source.kind === "aggregation") return [source.aggregation.id];
   return source.kind === "array" ? [source.array] : [];
 }

@@ -2,7 +2,7 @@ import { must } from "../../../shared/base/errors.ts";
 import { type Box, contains } from "../../../shared/data/geometry/box.ts";
 import { type ArraySchema, type RunOrder, runOrderOf } from "../../../shared/data/schema.ts";
 import { type Chunk, liveRowsOf, NO_NODE } from "../../catalog/model.ts";
-import { Crowding } from "../../planner/crowding.ts";
+import { Density } from "../../planner/density.ts";
 import { BoxIndex } from "./box-index.ts";
 
 /** A private copy of an array's chunk list, searchable by position. A reader's stays as it is; the writer's changes. */
@@ -12,7 +12,7 @@ export class ChunkSet {
   readonly runOrder: RunOrder;
   /** How many columns the array has. */
   readonly width: number;
-  readonly crowding = new Crowding();
+  readonly density = new Density();
   private readonly chunks = new Map<number, Chunk>();
   private readonly index = new BoxIndex();
   private readonly rowsByNode: number[] = [];

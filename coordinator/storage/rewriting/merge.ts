@@ -1,7 +1,7 @@
 import { inGroups, sumOf } from "../../../shared/base/collections.ts";
 import { type Chunk, liveRowsOf } from "../../catalog/model.ts";
 import type { Transaction } from "../transaction/transaction.ts";
-import type { Ration } from "./ration.ts";
+import type { RewriteQuota } from "./quota.ts";
 import { type RewritePlan, rewriteChunks } from "./rewrite.ts";
 
 /** Every run costs a join one more search for each row, and every merge costs a copy of its rows. */
@@ -24,14 +24,14 @@ export function needsMerge(chunk: Chunk): boolean {
 export async function mergeRuns(
   transaction: Transaction,
   idsByArray: ReadonlyMap<number, Iterable<number>>,
-  ration?: Ration,
+  quota?: RewriteQuota,
 ): Promise<void> {
   const merges = [...idsByArray].map(async ([array, ids]) => {
     const chunks = transaction.snapshot.chunksOf(array);
     const own = [...ids].flatMap((id) => chunks.find(id) ?? []);
     if (!own.some(needsMerge)) return;
     const plans = own.flatMap((chunk) => {
-      const from = firstRunToMerge(chunk, ration);
+      const from = firstRunToMerge(chunk, quota);
       return from === undefined ? [] : planMerge(chunk, from);
     });
     for (const round of inGroups(plans, ROWS_PER_ROUND, ({ chunk, from }) => rowsFrom(chunk, from)))
@@ -51,12 +51,12 @@ export function planMerge(chunk: Chunk, from: number): RewritePlan {
 }
 
 /** The first of the chunk's runs that should be merged with all after it, if any should. */
-function firstRunToMerge(chunk: Chunk, ration: Ration | undefined): number | undefined {
+function firstRunToMerge(chunk: Chunk, quota: RewriteQuota | undefined): number | undefined {
   const { runs } = chunk;
-  const isAllowed = (from: number): boolean => ration?.take(chunk, rowsFrom(chunk, from)) ?? true;
+  const isAllowed = (from: number): boolean => quota?.take(chunk, rowsFrom(chunk, from)) ?? true;
   if (hasManyDead(chunk) && isAllowed(0)) return 0;
   if (runs.length <= FEW_RUNS) return undefined;
-  const sizeOf = (index: number): number => runs[index].rows + runs[index].kills;
+  const sizeOf = (index: number): number => runs[index].rows + runs[index].tombstones;
   let from = runs.length - 2;
   let size = sizeOf(from) + sizeOf(from + 1);
   while (from > 0 && sizeOf(from - 1) < SIZE_RATIO * size) size += sizeOf(--from);

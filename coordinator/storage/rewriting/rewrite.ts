@@ -27,7 +27,9 @@ export async function rewriteChunks(
   plans: readonly RewritePlan[],
 ): Promise<void> {
   const { job } = transaction;
-  const views = transaction.snapshot.foldsAnchoredTo(chunks.array).map(({ id }) => transaction.writes.viewChunksOf(id));
+  const views = transaction.snapshot
+    .aggregationsAnchoredTo(chunks.array)
+    .map(({ id }) => transaction.writes.viewChunksOf(id));
   const stateBytes = stateBytesOf(transaction.snapshot, chunks.array);
   const rewrites = new Map<number, Rewrite[]>();
   const outcomes = plans.map(({ chunk, others = [], from, cuts, parts }) => {
@@ -77,7 +79,7 @@ export async function rewriteChunks(
     }
     for (const { id, home, run: runId, copies } of made) {
       const { run, bounds } = must(results.get(runId), "a rewritten run");
-      const isEmpty = run.rows + run.kills === 0;
+      const isEmpty = run.rows + run.tombstones === 0;
       const runs = [...chunk.runs.slice(0, from), ...(isEmpty ? [] : [run])];
       if (isEmpty) transaction.writes.garbage.runs.push(runId);
       if (runs.length > 0)

@@ -8,7 +8,7 @@ import { type CutRules, planClosingCut, planCuts, type Region } from "../chunks/
 import { rowBytesOf, stateBytesOf, stepBytesIn } from "../sizes.ts";
 import type { Snapshot } from "../transaction/snapshot.ts";
 import type { Transaction } from "../transaction/transaction.ts";
-import type { Ration } from "./ration.ts";
+import type { RewriteQuota } from "./quota.ts";
 import { type RewritePlan, rewriteChunks } from "./rewrite.ts";
 
 /** A chunk is not split for its bytes below this, however little memory the nodes have. */
@@ -51,12 +51,12 @@ export function splitNearlyFull(
   transaction: Transaction,
   chunks: ChunkSet,
   ids: Iterable<number>,
-  ration: Ration,
+  quota: RewriteQuota,
 ): Promise<void> {
   const coordinates = chunks.schema.dimensions.map(() => new Float64Array(0));
   const splitter = new Splitter(transaction, chunks, coordinates, 8 * chunks.width);
   for (const chunk of nearlyFull(transaction.snapshot, chunks, ids))
-    if (ration.take(chunk, liveRowsOf(chunk))) splitter.halve(chunk.id, NO_ROWS);
+    if (quota.take(chunk, liveRowsOf(chunk))) splitter.halve(chunk.id, NO_ROWS);
   return splitter.rewrite();
 }
 
@@ -127,7 +127,7 @@ class Splitter {
     if (!this.cut(id, cuts)) return;
     const into = parts.map((part) => part.id);
     transaction.context.builds.noteSplit(chunks.array, id, into);
-    chunks.crowding.noteSplit(id, into);
+    chunks.density.noteSplit(id, into);
     if (chunk) this.plans.push({ chunk, from: 0, cuts, parts });
   }
 

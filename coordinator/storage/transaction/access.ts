@@ -5,12 +5,12 @@ import type { ScanReply, ScanRequest, ScanSource } from "../../../shared/wire/pr
 import type { Chunk } from "../../catalog/model.ts";
 import type { NodeSource } from "../../sql/stages.ts";
 
-export type StoredSource = NodeSource & { readonly kind: "array" | "fold" };
+export type StoredSource = NodeSource & { readonly kind: "array" | "aggregation" };
 
 /** What to ask of some nodes at once. */
-export type Leg = ReadonlyMap<number, ScanSource>;
+export type ScanPass = ReadonlyMap<number, ScanSource>;
 
-/** A reading of an array or a fold. */
+/** A reading of an array or an aggregation. */
 export interface StoredScan {
   readonly source: StoredSource;
   readonly steps: readonly Step[];
@@ -30,9 +30,9 @@ export interface Access {
   readonly description?: string;
   readonly index?: string;
   readonly usesLayout?: boolean;
-  /** What is left of the scan's steps, if the legs do some of them. */
+  /** What is left of the scan's steps, if the passes do some of them. */
   readonly steps?: readonly Step[];
-  legs(): Leg[] | Promise<Leg[]>;
+  passes(): ScanPass[] | Promise<ScanPass[]>;
   hear?(reply: ScanReply): void;
 }
 

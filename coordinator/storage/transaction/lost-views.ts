@@ -1,16 +1,16 @@
 import { ArrayViewError } from "../../../shared/base/errors.ts";
 import { Interruption } from "../../cluster/interruption.ts";
-import { type Fold, feedsOf, type Stage } from "../../sql/stages.ts";
+import { type Aggregation, feedsOf, type Stage } from "../../sql/stages.ts";
 
-/** The folds whose lost chunks could not be recomputed, each with why. The catalog says which chunks are lost. */
+/** The aggregations whose lost chunks could not be recomputed, each with why. The catalog says which chunks are lost. */
 export class LostViews {
   private readonly failures = new Map<number, ArrayViewError>();
 
-  giveUp({ id, owner }: Fold, { code, message }: ArrayViewError): void {
+  giveUp({ id, owner }: Aggregation, { code, message }: ArrayViewError): void {
     this.failures.set(id, new ArrayViewError(code, `${owner} could not be recomputed: ${message}`));
   }
 
-  isGivenUp({ id }: Fold): boolean {
+  isGivenUp({ id }: Aggregation): boolean {
     return this.failures.has(id);
   }
 
@@ -19,17 +19,19 @@ export class LostViews {
     this.failures.clear();
   }
 
-  /** For work that needs a fold which has lost chunks. */
-  errorFor({ id, owner }: Fold): ArrayViewError {
+  /** For work that needs an aggregation which has lost chunks. */
+  errorFor({ id, owner }: Aggregation): ArrayViewError {
     return this.failures.get(id) ?? new Interruption(`${owner} is being recomputed after the loss of a node`, true);
   }
 }
 
 /**
- * Whether batches can go on while some of the fold's chunks are lost. They then skip those, as in a build.
- * A bucket takes rows from everywhere, and a stage that reads the fold needs to hear of each change.
+ * Whether batches can go on while some of the aggregation's chunks are lost. They then skip those, as in a build.
+ * A bucket takes rows from everywhere, and a stage that reads the aggregation needs to hear of each change.
  */
-export function canLag(fold: Fold, stages: readonly Stage[]): boolean {
-  const isRead = stages.flatMap(feedsOf).some(({ source }) => source.kind === "fold" && source.fold.id === fold.id);
-  return fold.kind === "anchored" && !isRead;
+export function canLag(aggregation: Aggregation, stages: readonly Stage[]): boolean {
+  const isRead = stages
+    .flatMap(feedsOf)
+    .some(({ source }) => source.kind === "aggregation" && source.aggregation.id === aggregation.id);
+  return aggregation.kind === "anchored" && !isRead;
 }

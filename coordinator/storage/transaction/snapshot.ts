@@ -3,8 +3,8 @@ import { lostIn } from "../../catalog/model.ts";
 import type { Settings } from "../../catalog/settings.ts";
 import { settingsOf } from "../../catalog/settings.ts";
 import { namingOf } from "../../sql/dataflow/naming.ts";
-import type { Fold, NodeSource, Stage } from "../../sql/stages.ts";
-import { anchorOf, isFold } from "../../sql/stages.ts";
+import type { Aggregation, NodeSource, Stage } from "../../sql/stages.ts";
+import { anchorOf, isAggregation } from "../../sql/stages.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import { Router } from "../chunks/router.ts";
 import type { Context } from "./context.ts";
@@ -60,22 +60,22 @@ export class Snapshot {
     return (workspace.router ??= new Router(chunks.schema, [...chunks.all()], this.context.nextId));
   }
 
-  viewChunksOf(fold: number): Pick<ViewChunks, "find" | "all" | "buckets"> {
-    return this.writes.viewChunksOf(fold);
+  viewChunksOf(aggregation: number): Pick<ViewChunks, "find" | "all" | "buckets"> {
+    return this.writes.viewChunksOf(aggregation);
   }
 
-  /** The folds whose states follow the array's rows. */
-  foldsAnchoredTo(array: number): Fold[] {
-    return this.stages.filter(isFold).filter((fold) => anchorOf(fold) === array);
+  /** The aggregations whose states follow the array's rows. */
+  aggregationsAnchoredTo(array: number): Aggregation[] {
+    return this.stages.filter(isAggregation).filter((aggregation) => anchorOf(aggregation) === array);
   }
 
-  /** The ids of a fold's chunks that were lost with a node and are yet to be recomputed, if there are any. */
+  /** The ids of an aggregation's chunks that were lost with a node and are yet to be recomputed, if there are any. */
   lostChunksOf({ id }: { readonly id: number }): ReadonlySet<number> | undefined {
-    return this.context.catalog.folds.get(id)?.lost.size ? lostIn(this.viewChunksOf(id).all()) : undefined;
+    return this.context.catalog.aggregations.get(id)?.lost.size ? lostIn(this.viewChunksOf(id).all()) : undefined;
   }
 
-  checkWhole(fold: Fold): void {
-    if (this.lostChunksOf(fold)) throw this.context.lostViews.errorFor(fold);
+  checkWhole(aggregation: Aggregation): void {
+    if (this.lostChunksOf(aggregation)) throw this.context.lostViews.errorFor(aggregation);
   }
 
   /** How a message names one of the source's rows. */

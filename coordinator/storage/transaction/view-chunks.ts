@@ -1,7 +1,7 @@
 import type { ViewChunk } from "../../catalog/model.ts";
 import type { Garbage } from "../garbage.ts";
 
-/** A fold's chunks as one job sees them: the committed ones, under the job's own changes. */
+/** An aggregation's chunks as one job sees them: the committed ones, under the job's own changes. */
 export class ViewChunks {
   /** Null for a chunk that was removed. */
   readonly changes = new Map<number, ViewChunk | null>();
@@ -21,7 +21,7 @@ export class ViewChunks {
     return [...new Set([...this.committed.keys(), ...this.changes.keys()])].flatMap((id) => this.find(id) ?? []);
   }
 
-  /** For a grouped fold: its chunks, each at the index of its bucket. */
+  /** For a grouped aggregation: its chunks, each at the index of its bucket. */
   buckets(): ViewChunk[] {
     return this.all().sort((a, b) => a.id - b.id);
   }

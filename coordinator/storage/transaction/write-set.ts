@@ -2,7 +2,7 @@ import { entryOf } from "../../../shared/base/collections.ts";
 import type { ArraySchema } from "../../../shared/data/schema.ts";
 import type { ArrayEntry, Change, Chunk, HistoryRun, ViewDefinition } from "../../catalog/model.ts";
 import { keepersOf, NO_NODE, refOf, runsOf } from "../../catalog/model.ts";
-import type { Fold } from "../../sql/stages.ts";
+import type { Aggregation } from "../../sql/stages.ts";
 import { anchorOf } from "../../sql/stages.ts";
 import { ChunkSet } from "../chunks/chunk-set.ts";
 import { noGarbage } from "../garbage.ts";
@@ -74,13 +74,13 @@ export class WriteSet {
 
   dropView({ id, stages }: ViewDefinition): void {
     this.record({ kind: "drop", id });
-    for (const stage of stages) this.dropStage(stage, this.context.catalog.folds.has(stage));
+    for (const stage of stages) this.dropStage(stage, this.context.catalog.aggregations.has(stage));
   }
 
   /** Removes a stage from the catalog, and frees what the nodes hold of it, this transaction's changes included. */
-  dropStage(id: number, isFold: boolean): void {
+  dropStage(id: number, isAggregation: boolean): void {
     this.record({ kind: "drop", id });
-    if (isFold) {
+    if (isAggregation) {
       const chunks = this.viewChunksOf(id);
       for (const chunk of chunks.all()) chunks.remove(chunk.id);
       this.viewChunks.delete(id);
@@ -113,15 +113,15 @@ export class WriteSet {
     chunks.remove(id);
   }
 
-  viewChunksOf(fold: number): ViewChunks {
-    const committed = this.context.catalog.folds.get(fold)?.chunks;
-    return entryOf(this.viewChunks, fold, () => new ViewChunks(committed ?? new Map(), this.garbage));
+  viewChunksOf(aggregation: number): ViewChunks {
+    const committed = this.context.catalog.aggregations.get(aggregation)?.chunks;
+    return entryOf(this.viewChunks, aggregation, () => new ViewChunks(committed ?? new Map(), this.garbage));
   }
 
-  /** The chunks of a fold whose rows it may have changed. */
-  viewChunksTouched(fold: Fold): number[] {
-    const anchors = this.touched.get(anchorOf(fold) ?? -1);
-    return [...(this.viewChunks.get(fold.id)?.touched ?? []), ...(anchors ?? [])];
+  /** The chunks of an aggregation whose rows it may have changed. */
+  viewChunksTouched(aggregation: Aggregation): number[] {
+    const anchors = this.touched.get(anchorOf(aggregation) ?? -1);
+    return [...(this.viewChunks.get(aggregation.id)?.touched ?? []), ...(anchors ?? [])];
   }
 
   changes(): Change[] {
@@ -131,10 +131,10 @@ export class WriteSet {
       const put = [...ids].flatMap((id) => chunks.find(id) ?? []);
       changes.push({ kind: "chunks", array, put, removed: [...ids].filter((id) => !chunks.find(id)) });
     }
-    for (const [fold, { changes: own }] of this.viewChunks) {
+    for (const [aggregation, { changes: own }] of this.viewChunks) {
       const put = [...own.values()].filter((chunk) => chunk !== null);
       if (own.size > 0)
-        changes.push({ kind: "viewChunks", fold, put, removed: [...own.keys()].filter((id) => !own.get(id)) });
+        changes.push({ kind: "viewChunks", aggregation, put, removed: [...own.keys()].filter((id) => !own.get(id)) });
     }
     // A node that leaves changes the numbers of the others.
     return [...changes, ...this.recorded.filter(({ kind }) => kind === "node")];

@@ -1,27 +1,27 @@
-/** The two ways to fill idle slots. Each takes the length of every node's slot, and returns the chores to do in them. */
+/** The two ways to fill idle slots. Each takes the length of every node's slot, and returns the tasks to do in them. */
 import type { Settings } from "../../catalog/settings.ts";
 import { type Item, knapsack } from "./knapsack.ts";
 import { skyline, type Task } from "./skyline.ts";
 
-type Fill = <T extends Item & { readonly node: number }>(slotsMs: readonly number[], chores: readonly T[]) => T[];
+type Fill = <T extends Item & { readonly node: number }>(slotsMs: readonly number[], tasks: readonly T[]) => T[];
 
 /** The scheduler copies a schedule for each task. */
 const MOST_OPTIONAL = 512;
 
 /** A knapsack for each slot. */
-const byKnapsack: Fill = (slotsMs, chores) =>
+const byKnapsack: Fill = (slotsMs, tasks) =>
   slotsMs.flatMap((slotMs, node) =>
     knapsack(
-      chores.filter((chore) => chore.node === node),
+      tasks.filter((task) => task.node === node),
       slotMs,
     ),
   );
 
-/** Online interleaving: the chores join the real work's graph as optional tasks, in the order of their gains. */
-const byInterleaving: Fill = (slotsMs, chores) => {
+/** Online interleaving: the tasks join the real work's graph as optional tasks, in the order of their gains. */
+const byInterleaving: Fill = (slotsMs, tasks) => {
   const endMs = Math.max(...slotsMs);
   const real: Task[] = [...slotsMs, 0].map((slotMs, node) => ({ node, ms: endMs - slotMs }));
-  const ranked = chores
+  const ranked = tasks
     .filter(({ ms, node }) => ms <= slotsMs[node])
     .sort((a, b) => b.gain - a.gain)
     .slice(0, MOST_OPTIONAL);

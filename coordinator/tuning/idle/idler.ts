@@ -1,12 +1,12 @@
 /**
- * Runs background chores in idle slots. There are three kinds:
+ * Runs background tasks in idle slots. There are three kinds:
  *
  *   - a *gap* between clients' requests, on every node;
  *   - the *slack* that a batch's round leaves on the nodes that have less to do than the busiest;
- *   - a *ration* of a fortieth of the time, or a cluster that is never idle would never get its indexes. An index
+ *   - a *quota* of a fortieth of the time, or a cluster that is never idle would never get its indexes. An index
  *     that is half built adds to it, from the time that it has already saved.
  *
- * The first two are guesses, so there a node puts a chore aside whenever real work comes.
+ * The first two are guesses, so there a node puts a task aside whenever real work comes.
  */
 import { groupBy, sumOf } from "../../../shared/base/collections.ts";
 import { asArrayViewError } from "../../../shared/base/errors.ts";
@@ -16,48 +16,48 @@ import type { Transaction } from "../../storage/transaction/transaction.ts";
 import { FILLS } from "./fill.ts";
 import { Gaps } from "./gaps.ts";
 
-export interface Chore {
+export interface IdleTask {
   readonly node: number;
   readonly ms: number;
   readonly gain: number;
   readonly part: number;
-  /** Does those of the parts that are still to be done. It is called once for all the chores of a slot that share it. */
-  readonly work: (reader: Transaction, parts: ReadonlySet<number>, isPolite: boolean) => Promise<void>;
+  /** Does those of the parts that are still to be done. It is called once for all the tasks of a slot that share it. */
+  readonly work: (reader: Transaction, parts: ReadonlySet<number>, isPreemptible: boolean) => Promise<void>;
 }
 
-export interface ChoreSource {
-  chores(): Chore[];
+export interface IdleTaskSource {
+  tasks(): IdleTask[];
 }
 
-const RATION = 1 / 40;
-/** The rest of a gap is left for the chores to run over into, and for their garbage. */
+const QUOTA = 1 / 40;
+/** The rest of a gap is left for the tasks to run over into, and for their garbage. */
 const GAP_SHARE = 0.7;
 /** A pause must last this long to be taken for a gap, and a slot to be worth its messages. */
 const SETTLING_MS = 2;
 const LEAST_SLOT_MS = 2;
-/** Unless no chore fits in it. */
+/** Unless no task fits in it. */
 const LONGEST_SLOT_MS = 100;
-/** With chores that fit no slot, it looks again this often. */
+/** With tasks that fit no slot, it looks again this often. */
 const POLL_MS = 100;
 const REST_MS = 2000;
-/** The chores' own estimates weigh as much as slots of this length, and each slot counts this much less than the next. */
+/** The tasks' own estimates weigh as much as slots of this length, and each slot counts this much less than the next. */
 const PRIOR_MS = 50;
 const FADING = 0.9;
 const MOST_SLOWNESS = 4;
 
 export class Idler {
   readonly gaps: Gaps;
-  readonly sources: ChoreSource[] = [];
-  /** False once the sources were found to have no chores, until `wake`. */
-  private mayHaveChores = false;
+  readonly sources: IdleTaskSource[] = [];
+  /** False once the sources were found to have no tasks, until `wake`. */
+  private mayHaveTasks = false;
   private isRunning = false;
-  /** Whether the chores that are running were begun in a gap. */
+  /** Whether the tasks that are running were begun in a gap. */
   private isInGap = false;
   private isStopped = true;
   private cancelTimer?: () => void;
   private timerMs = Infinity;
-  /** The ration has been growing since then. */
-  private rationFromMs = 0;
+  /** The quota has been growing since then. */
+  private quotaFromMs = 0;
   private readonly pace = { tookMs: 0, plannedMs: 0 };
 
   constructor(private readonly database: Database) {
@@ -74,17 +74,17 @@ export class Idler {
     this.cancelTimer?.();
   }
 
-  /** Says that there may be new chores. */
+  /** Says that there may be new tasks. */
   wake(): void {
-    if (!this.mayHaveChores) this.rationFromMs = Math.max(this.rationFromMs, this.database.context.clock.now());
-    this.mayHaveChores = true;
+    if (!this.mayHaveTasks) this.quotaFromMs = Math.max(this.quotaFromMs, this.database.context.clock.now());
+    this.mayHaveTasks = true;
     this.lookIn(SETTLING_MS);
   }
 
-  /** Adds to the ration. `ms` is an estimate like those of the chores, and so is taken to be as far off. */
+  /** Adds to the quota. `ms` is an estimate like those of the tasks, and so is taken to be as far off. */
   grant(ms: number): void {
-    if (!this.mayHaveChores || ms <= 0) return;
-    this.rationFromMs -= (ms * this.slowness) / RATION;
+    if (!this.mayHaveTasks || ms <= 0) return;
+    this.quotaFromMs -= (ms * this.slowness) / QUOTA;
     this.lookIn(0);
   }
 
@@ -94,15 +94,15 @@ export class Idler {
     if (Math.max(...slackMs) >= LEAST_SLOT_MS) this.lookIn(0, slackMs);
   }
 
-  /** Does every chore now, whatever else is going on. */
+  /** Does every task now, whatever else is going on. */
   async finish(): Promise<void> {
     await this.run(
-      this.sources.flatMap((source) => source.chores()),
+      this.sources.flatMap((source) => source.tasks()),
       false,
     );
   }
 
-  /** How many times as long as their estimates chores take on this cluster. */
+  /** How many times as long as their estimates tasks take on this cluster. */
   private get slowness(): number {
     return (this.pace.tookMs + PRIOR_MS) / (this.pace.plannedMs + PRIOR_MS);
   }
@@ -116,7 +116,7 @@ export class Idler {
 
   private lookIn(delayMs: number, slackMs?: readonly number[]): void {
     const { clock } = this.database.context;
-    if (this.isStopped || this.isRunning || !this.mayHaveChores || this.timerMs <= clock.now() + delayMs) return;
+    if (this.isStopped || this.isRunning || !this.mayHaveTasks || this.timerMs <= clock.now() + delayMs) return;
     this.cancelTimer?.();
     this.timerMs = clock.now() + delayMs;
     this.cancelTimer = clock.after(delayMs, async () => {
@@ -133,51 +133,51 @@ export class Idler {
     const { members, context, isIdle } = this.database;
     const { clock, catalog } = context;
     const gapMs = isIdle ? GAP_SHARE * this.gaps.leftMs : 0;
-    const rationMs = (clock.now() - this.rationFromMs) * RATION;
-    if (!members.isWhole || (!slackMs && Math.max(gapMs, rationMs) < LEAST_SLOT_MS)) return POLL_MS;
+    const quotaMs = (clock.now() - this.quotaFromMs) * QUOTA;
+    if (!members.isWhole || (!slackMs && Math.max(gapMs, quotaMs) < LEAST_SLOT_MS)) return POLL_MS;
 
     const { slowness } = this;
-    const chores = this.sources.flatMap((source) => source.chores());
-    this.mayHaveChores = chores.length > 0;
+    const tasks = this.sources.flatMap((source) => source.tasks());
+    this.mayHaveTasks = tasks.length > 0;
     const longestMs = Math.max(
       LONGEST_SLOT_MS / slowness,
-      chores.reduce((least, { ms }) => Math.min(least, ms), Infinity),
+      tasks.reduce((least, { ms }) => Math.min(least, ms), Infinity),
     );
-    const fill = (slotsMs: readonly number[]): Chore[] =>
+    const fill = (slotsMs: readonly number[]): IdleTask[] =>
       FILLS[settingsOf(catalog)["indexes.fill"]](
         slotsMs.map((ms) => Math.min(longestMs, ms / slowness)),
-        chores,
+        tasks,
       );
 
     const idle = fill(slackMs ?? catalog.nodes.map(() => gapMs));
-    const chosen = idle.length > 0 || slackMs ? idle : fill(catalog.nodes.map(() => rationMs));
+    const chosen = idle.length > 0 || slackMs ? idle : fill(catalog.nodes.map(() => quotaMs));
     if (chosen.length === 0) return POLL_MS;
     const startMs = clock.now();
     this.isInGap = chosen === idle && !slackMs;
     await this.run(chosen, chosen === idle).finally(() => (this.isInGap = false));
     const tookMs = clock.now() - startMs;
     if (chosen !== idle)
-      this.rationFromMs = Math.max(this.rationFromMs, startMs - (longestMs * slowness) / RATION) + tookMs / RATION;
+      this.quotaFromMs = Math.max(this.quotaFromMs, startMs - (longestMs * slowness) / QUOTA) + tookMs / QUOTA;
     if (chosen !== idle || this.gaps.leftMs > 0) this.learn(chosen, tookMs);
     return chosen === idle ? 0 : POLL_MS;
   }
 
   /** One that fails does not take the others with it. */
-  private run(chores: readonly Chore[], isPolite: boolean): Promise<void> {
+  private run(tasks: readonly IdleTask[], isPreemptible: boolean): Promise<void> {
     return this.database.readAll(async ({ transaction }) => {
-      const works = [...groupBy(chores, ({ work }) => work)].map(([work, own]) =>
-        work(transaction, new Set(own.map(({ part }) => part)), isPolite),
+      const works = [...groupBy(tasks, ({ work }) => work)].map(([work, own]) =>
+        work(transaction, new Set(own.map(({ part }) => part)), isPreemptible),
       );
       await Promise.allSettled(works);
       await Promise.all(works);
     });
   }
 
-  private learn(chores: readonly Chore[], tookMs: number): void {
+  private learn(tasks: readonly IdleTask[], tookMs: number): void {
     const { pace } = this;
-    const loadsMs = [...groupBy(chores, ({ node }) => node).values()].map((own) => sumOf(own, ({ ms }) => ms));
+    const loadsMs = [...groupBy(tasks, ({ node }) => node).values()].map((own) => sumOf(own, ({ ms }) => ms));
     const plannedMs = Math.max(...loadsMs);
-    // A slot that was held up says little about the chores.
+    // A slot that was held up says little about the tasks.
     pace.tookMs = pace.tookMs * FADING + Math.min(tookMs, MOST_SLOWNESS * plannedMs);
     pace.plannedMs = pace.plannedMs * FADING + plannedMs;
   }
@@ -185,9 +185,9 @@ export class Idler {
   private report(error: unknown): number {
     const { members, context } = this.database;
     const { code, message } = asArrayViewError(error);
-    if (code === "internal") context.log.error({ err: error }, "a chore failed");
+    if (code === "internal") context.log.error({ err: error }, "a task failed");
     else if (members.isWhole && !members.isStopped)
-      context.log.warn(`a chore failed, and will be tried again: ${message}`);
+      context.log.warn(`a task failed, and will be tried again: ${message}`);
     return REST_MS;
   }
 }

@@ -4,12 +4,12 @@ import type { Catalog } from "../../catalog/catalog.ts";
 import type { Members } from "../../cluster/members.ts";
 import type { Transaction } from "../../storage/transaction/transaction.ts";
 import { buildMsOf } from "./rates.ts";
-import type { Piece, Site, SitePart } from "./site.ts";
+import type { Site, SitePart, SiteRun } from "./site.ts";
 
-/** The coordinator keeps no more than this in the filters of one index. A piece without one is ruled out only by its least and greatest key. */
+/** The coordinator keeps no more than this in the filters of one index. A run without one is ruled out only by its least and greatest key. */
 const MOST_FILTER_BYTES = 128 * 2 ** 20;
 
-/** Which pieces of a site are indexed, and what is known of each. Only speed depends on it: a piece that is not listed is scanned. */
+/** Which runs of a site are indexed, and what is known of each. Only speed depends on it: a run that is not listed is scanned. */
 export class Coverage {
   private readonly summaries = new Map<number, KeySummary>();
   private filterBytes = 0;
@@ -21,28 +21,28 @@ export class Coverage {
     private readonly members: Members,
   ) {}
 
-  of({ id }: Piece): KeySummary | undefined {
+  of({ id }: SiteRun): KeySummary | undefined {
     return id === undefined ? undefined : this.summaries.get(id);
   }
 
-  /** The parts that have pieces yet to be indexed, each with just those. */
+  /** The parts that have runs yet to be indexed, each with just those. */
   lacking(parts: readonly SitePart[]): SitePart[] {
-    const lacks = ({ id, rows }: Piece): boolean => id !== undefined && rows > 0 && !this.summaries.has(id);
-    return parts.flatMap((part) => (part.pieces.some(lacks) ? { ...part, pieces: part.pieces.filter(lacks) } : []));
+    const lacks = ({ id, rows }: SiteRun): boolean => id !== undefined && rows > 0 && !this.summaries.has(id);
+    return parts.flatMap((part) => (part.runs.some(lacks) ? { ...part, runs: part.runs.filter(lacks) } : []));
   }
 
-  buildMsOf({ pieces }: SitePart): number {
-    return sumOf(pieces, ({ rows }) => buildMsOf(this.site, rows));
+  buildMsOf({ runs }: SitePart): number {
+    return sumOf(runs, ({ rows }) => buildMsOf(this.site, rows));
   }
 
-  /** Has each part's home index its pieces. */
-  async build(transaction: Transaction, parts: readonly SitePart[], isPolite: boolean): Promise<void> {
+  /** Has each part's home index its runs. */
+  async build(transaction: Transaction, parts: readonly SitePart[], isPreemptible: boolean): Promise<void> {
     const { site } = this;
     const replies = await transaction.job
       .callEach(
         "index",
         groupBy(parts, ({ home }) => home),
-        (own) => ({ column: site.column, source: site.sourceOf(transaction, own), isPolite }),
+        (own) => ({ column: site.column, source: site.sourceOf(transaction, own), isPreemptible }),
       )
       .finally(() => this.isFreed && this.free(parts));
     for (const [id, summary] of replies.flatMap((reply) => [...reply]))
@@ -50,18 +50,18 @@ export class Coverage {
   }
 
   progressIn(catalog: Catalog): { rows: number; coveredRows: number; bytes: number } {
-    const pieces = this.site.partsIn(catalog).flatMap((part) => part.pieces);
-    const covered = pieces.filter((piece) => this.of(piece));
+    const runs = this.site.partsIn(catalog).flatMap((part) => part.runs);
+    const covered = runs.filter((run) => this.of(run));
     return {
-      rows: sumOf(pieces, (piece) => this.of(piece)?.rows ?? piece.rows),
-      coveredRows: sumOf(covered, (piece) => this.of(piece)?.rows ?? 0),
-      bytes: sumOf(covered, (piece) => (this.of(piece)?.bytes ?? 0) + (this.of(piece)?.filter?.byteLength ?? 0)),
+      rows: sumOf(runs, (run) => this.of(run)?.rows ?? run.rows),
+      coveredRows: sumOf(covered, (run) => this.of(run)?.rows ?? 0),
+      bytes: sumOf(covered, (run) => (this.of(run)?.bytes ?? 0) + (this.of(run)?.filter?.byteLength ?? 0)),
     };
   }
 
-  /** Forgets all but the pieces of `parts`, and has the nodes free them. */
+  /** Forgets all but the runs of `parts`, and has the nodes free them. */
   keepOnly(parts: readonly SitePart[]): void {
-    const live = new Set(parts.flatMap(({ pieces }) => pieces.map(({ id }) => id)));
+    const live = new Set(parts.flatMap(({ runs }) => runs.map(({ id }) => id)));
     const gone = [...this.summaries.keys()].filter((id) => !live.has(id));
     for (const id of gone) {
       this.filterBytes -= this.summaries.get(id)?.filter?.byteLength ?? 0;
@@ -74,7 +74,7 @@ export class Coverage {
   free(parts: readonly SitePart[]): void {
     this.isFreed = true;
     this.keepOnly([]);
-    this.unindex(parts.flatMap(({ pieces }) => pieces.flatMap(({ id }) => id ?? [])));
+    this.unindex(parts.flatMap(({ runs }) => runs.flatMap(({ id }) => id ?? [])));
   }
 
   private unindex(ids: readonly number[]): void {

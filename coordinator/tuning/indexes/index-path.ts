@@ -63,7 +63,7 @@ async function catchUp({ coverage }: Index, parts: readonly SitePart[], transact
   if (mayCatchUp(transaction, ms)) await coverage.build(transaction, lacking, false);
 }
 
-/** Undefined if the index would help in no piece. */
+/** Undefined if the index would help in no run. */
 function accessBy(
   { name, coverage }: Index,
   need: Need,
@@ -72,17 +72,17 @@ function accessBy(
 ): Access | undefined {
   const search = new Search(need);
   const rows = new Map<number, number>();
-  const sought = new Map<number, [piece: number, sought: HashedSought][]>();
+  const sought = new Map<number, [run: number, sought: HashedSought][]>();
   let [isHelping, scanned] = [false, 0];
   for (const part of parts) {
     const own: [number, HashedSought][] = [];
     let cost = 0;
-    for (const piece of part.pieces) {
-      const summary = coverage.of(piece);
+    for (const run of part.runs) {
+      const summary = coverage.of(run);
       const found = summary && search.in(summary);
-      if (found && piece.id !== undefined) own.push([piece.id, found.sought]);
-      cost += found?.cost ?? summary?.rows ?? piece.rows;
-      if (!summary && piece.rows > 0) scanned++;
+      if (found && run.id !== undefined) own.push([run.id, found.sought]);
+      cost += found?.cost ?? summary?.rows ?? run.rows;
+      if (!summary && run.rows > 0) scanned++;
     }
     isHelping ||= own.length > 0;
     if (cost === 0) continue;
@@ -94,7 +94,7 @@ function accessBy(
   const { first, isGrouped } = need;
   const { column } = coverage.site;
   const extrasFor = (ids: readonly number[]) => ({
-    seeking: { column, first, isGrouped, pieces: new Map(ids.flatMap((id) => sought.get(id) ?? [])) },
+    seeking: { column, first, isGrouped, runs: new Map(ids.flatMap((id) => sought.get(id) ?? [])) },
   });
   const purpose = first ? "for the first rows " : isGrouped ? "for the groups " : "";
   const rest = scanned > 0 ? `; it has yet to cover ${scanned} runs` : "";

@@ -4,7 +4,7 @@ import { type Catalog, headingOf, type Relation } from "../../catalog/catalog.ts
 import { planOf } from "../../sql/compile-view.ts";
 import type { Database } from "../../storage/database.ts";
 import type { Transaction } from "../../storage/transaction/transaction.ts";
-import type { Chore, ChoreSource } from "../idle/idler.ts";
+import type { IdleTask, IdleTaskSource } from "../idle/idler.ts";
 import { Coverage } from "./coverage.ts";
 import type { Site } from "./site.ts";
 import { siteOf } from "./sites.ts";
@@ -35,7 +35,7 @@ export interface Index {
 const USER_GAIN = 1e3;
 
 /** The indexes that there are: those of the catalog, those that are being made, and the tuner's, which last only as long as this process. */
-export class Indexes implements ChoreSource {
+export class Indexes implements IdleTaskSource {
   /** Users' come first. */
   all: readonly Index[] = [];
   private readonly snapshots: SnapshotIds;
@@ -100,8 +100,8 @@ export class Indexes implements ChoreSource {
     this.follow();
   }
 
-  /** One for each chunk that has pieces yet to be indexed. On the way it forgets the pieces that are gone. */
-  chores(): Chore[] {
+  /** One for each chunk that has runs yet to be indexed. On the way it forgets the runs that are gone. */
+  tasks(): IdleTask[] {
     return this.all.flatMap((index) => {
       const { coverage } = index;
       if (this.all.find((other) => other.coverage === coverage) !== index) return [];
@@ -109,9 +109,9 @@ export class Indexes implements ChoreSource {
       coverage.keepOnly(parts);
       const lacking = coverage.lacking(parts);
       index.isKeptUp ||= lacking.length === 0;
-      const work: Chore["work"] = (transaction, ids, isPolite) => {
+      const work: IdleTask["work"] = (transaction, ids, isPreemptible) => {
         const now = coverage.site.partsIn(transaction.context.catalog, transaction.snapshot.stamp);
-        return coverage.build(transaction, coverage.lacking(now.filter(({ id }) => ids.has(id))), isPolite);
+        return coverage.build(transaction, coverage.lacking(now.filter(({ id }) => ids.has(id))), isPreemptible);
       };
       // A chunk spares each query its own rows, so its share of the gain follows its size.
       const wholeMs = parts.reduce((ms, part) => ms + coverage.buildMsOf(part), 0);

@@ -1,7 +1,7 @@
 /** What indexes cost and save, for one processor. These were measured once; plans need only their ratios. */
 import type { Site } from "./site.ts";
 
-const MS_PER_PIECE = 0.03;
+const MS_PER_RUN = 0.03;
 const NS_PER_ROW = {
   scan: { number: 35, text: 150 },
   build: { number: 100, text: 600 },
@@ -19,5 +19,5 @@ export function scanMsOf({ type }: Site, rows: number): number {
 
 export function buildMsOf({ type, kind }: Site, rows: number): number {
   const ns = NS_PER_ROW.build[type === "string" ? "text" : "number"] + (kind === "snapshots" ? NS_PER_ROW.snapshot : 0);
-  return MS_PER_PIECE + (rows * ns) / 1e6;
+  return MS_PER_RUN + (rows * ns) / 1e6;
 }

@@ -3,7 +3,7 @@ import type { DataType } from "../../../shared/data/types.ts";
 import type { IndexRequest } from "../../../shared/wire/protocol/tuning.ts";
 import type { Catalog } from "../../catalog/catalog.ts";
 import type { Chunk } from "../../catalog/model.ts";
-import { followsRows, legsOf, stepsFromArray } from "../../execution/scan/stored-scan.ts";
+import { followsRows, passesOf, stepsFromArray } from "../../execution/scan/stored-scan.ts";
 import { leadingArray } from "../../sql/stages.ts";
 import type { StoredScan } from "../../storage/transaction/access.ts";
 import type { Transaction } from "../../storage/transaction/transaction.ts";
@@ -14,10 +14,10 @@ export function keyOfRunSite(array: number, column: number): string {
 }
 
 function partOfChunk({ id, home, runs }: Chunk): SitePart {
-  return { id, home, pieces: runs };
+  return { id, home, runs: runs };
 }
 
-/** A column of an array or a store. Its index serves the folds that are anchored to that array too, as their states follow its rows. */
+/** A column of an array or a materialisation. Its index serves the aggregations that are anchored to that array too, as their states follow its rows. */
 export class RunSite implements Site {
   readonly kind = "runs";
   readonly key: string;
@@ -44,16 +44,16 @@ export class RunSite implements Site {
         steps,
         isCurrent: read === this.array,
         parts: () => chunks.map(partOfChunk),
-        narrowedBy: (narrowing) => ({ legs: () => legsOf(transaction.snapshot, scan, narrowing) }),
+        narrowedBy: (narrowing) => ({ passes: () => passesOf(transaction.snapshot, scan, narrowing) }),
       }
     );
   }
 
   sourceOf({ context }: Transaction, parts: readonly SitePart[]): IndexRequest["source"] {
     const stored = context.catalog.array(this.array).chunks;
-    const chunks = parts.map(({ id, home, pieces }) => {
+    const chunks = parts.map(({ id, home, runs: wanted }) => {
       const { runs = [], columns } = stored.get(id) ?? {};
-      const own = runs.filter((run) => pieces.some((piece) => piece.id === run.id));
+      const own = runs.filter((run) => wanted.some((each) => each.id === run.id));
       return { runs: own.map((run) => run.id), home, columns, bytes: sumOf(own, ({ bytes }) => bytes) };
     });
     return { kind: "runs", chunks };

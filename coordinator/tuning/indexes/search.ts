@@ -16,13 +16,13 @@ const GROUPED_ROW_COST = 0.75;
 /** With other filters, so many rows are guessed to be tried for each of the first that passes. */
 const TRIES_PER_FIRST = 8;
 
-export interface PieceSearch {
+export interface RunSearch {
   readonly sought: HashedSought;
   /** In scanned rows. */
   readonly cost: number;
 }
 
-/** Works out, from their summaries alone, what to look for in each piece and what that costs. */
+/** Works out, from their summaries alone, what to look for in each run and what that costs. */
 export class Search {
   private readonly probes: KeyProbes;
   /** Holds all the keys, if there are any. */
@@ -38,8 +38,8 @@ export class Search {
     this.hull = { low: { key: least, isOpen: false }, high: { key: most, isOpen: false } };
   }
 
-  /** Undefined if the piece is better scanned. */
-  in(summary: KeySummary): PieceSearch | undefined {
+  /** Undefined if the run is better scanned. */
+  in(summary: KeySummary): RunSearch | undefined {
     const { rows, nulls, distinct } = summary;
     const { first, isFiltered, isGrouped } = this.need;
     if (this.need.sought.keys.length * PROBE_COST > rows) return undefined;
@@ -58,7 +58,7 @@ export class Search {
     return Math.min(cost, grouping) < rows ? { sought, cost: Math.min(cost, grouping) } : undefined;
   }
 
-  /** As much of what is sought as the piece may hold. */
+  /** As much of what is sought as the run may hold. */
   private within({ marks, filter, nulls }: KeySummary): HashedSought {
     const { keys, ranges, nulls: wantsNulls } = this.need.sought;
     const mayMeet = ({ low, high }: KeyRange): boolean =>
@@ -74,7 +74,7 @@ export class Search {
   }
 }
 
-/** The share of a piece's keys that lie in a range, if those between two marks are evenly spread. */
+/** The share of a run's keys that lie in a range, if those between two marks are evenly spread. */
 function shareOf({ low, high }: KeyRange, marks: readonly Key[]): number {
   if (marks.length < 2) return 1;
   const [from, to] = [low ? placeOf(low.key, low.isOpen, marks) : 0, high ? placeOf(high.key, !high.isOpen, marks) : 1];

@@ -7,27 +7,27 @@ import type { Access, StoredScan } from "../../storage/transaction/access.ts";
 import type { Transaction } from "../../storage/transaction/transaction.ts";
 
 /** Some rows that never change, and so are indexed once: a run, or a snapshot of a view chunk. */
-export interface Piece {
+export interface SiteRun {
   /** Absent if there is no snapshot that this reader may use. */
   readonly id?: number;
   readonly rows: number;
 }
 
-/** A chunk, as the pieces that it consists of. */
+/** A chunk, as the runs that it consists of. */
 export interface SitePart {
   readonly id: number;
   readonly home: number;
-  readonly pieces: readonly Piece[];
+  readonly runs: readonly SiteRun[];
 }
 
 /** A scan, as it looks from a site that it reads. */
 export interface SiteScan {
-  /** The scan's steps, as if they began at the rows of the pieces. */
+  /** The scan's steps, as if they began at the rows of the runs. */
   readonly steps: readonly Step[];
-  /** Whether its pieces are those of the reader's version, and so may be indexed for it. */
+  /** Whether its runs are those of the reader's version, and so may be indexed for it. */
   readonly isCurrent: boolean;
   parts(): SitePart[];
-  narrowedBy(narrowing: Narrowing): Pick<Access, "legs" | "steps">;
+  narrowedBy(narrowing: Narrowing): Pick<Access, "passes" | "steps">;
 }
 
 /** Where an indexed column lies. */
@@ -35,13 +35,13 @@ export interface Site {
   /** Equal for two sites that are the same. */
   readonly key: string;
   readonly kind: IndexRequest["source"]["kind"];
-  /** Its place in the rows of the pieces. */
+  /** Its place in the rows of the runs. */
   readonly column: number;
   readonly type: DataType;
   /** `stamp` is the last job that the catalog holds. */
   partsIn(catalog: Catalog, stamp?: number): SitePart[];
   /** Undefined unless the scan reads this site. */
   seenFrom(transaction: Transaction, scan: StoredScan): SiteScan | undefined;
-  /** Tells a node of the pieces that are listed in `parts`. */
+  /** Tells a node of the runs that are listed in `parts`. */
   sourceOf(transaction: Transaction, parts: readonly SitePart[]): IndexRequest["source"];
 }

@@ -12,7 +12,7 @@ import { RunSite } from "./run-site.ts";
 import type { Site } from "./site.ts";
 import { type SnapshotIds, SnapshotSite } from "./snapshot-site.ts";
 
-/** A view's column lies in runs if it is just a column of the view's store or anchor. */
+/** A view's column lies in runs if it is just a column of the view's materialisation or anchor. */
 export function siteOf(relation: Relation, column: number, catalog: Catalog, snapshots: SnapshotIds): Site {
   if (relation.kind === "array")
     return new RunSite(relation.array.id, column, fieldsOf(relation.array.schema)[column].type);
@@ -20,10 +20,10 @@ export function siteOf(relation: Relation, column: number, catalog: Catalog, sna
   const { plan, output } = compileView(relation.view, catalog);
   const { source, steps } = output;
   const types = plan.fields.map(({ type }) => type);
-  const stored = source.kind === "array" || source.kind === "fold" ? storedAt(source, steps, column) : undefined;
+  const stored = source.kind === "array" || source.kind === "aggregation" ? storedAt(source, steps, column) : undefined;
   if (stored) return new RunSite(stored.array, stored.column, types[column]);
   return new SnapshotSite(
-    must(source.kind === "fold" ? source.fold : undefined, "a view's fold"),
+    must(source.kind === "aggregation" ? source.aggregation : undefined, "a view's aggregation"),
     steps,
     types,
     column,

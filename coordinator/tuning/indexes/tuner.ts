@@ -132,9 +132,9 @@ export class Tuner {
 
   private appraise(site: Site): Appraisal {
     const { catalog, clock } = this.context;
-    const pieces = site.partsIn(catalog).flatMap((part) => part.pieces);
-    const bytes = BYTES_PER_ROW * sumOf(pieces, ({ rows }) => rows);
-    const nodeTime = sumOf(pieces, ({ rows }) => buildMsOf(site, rows));
+    const runs = site.partsIn(catalog).flatMap((part) => part.runs);
+    const bytes = BYTES_PER_ROW * sumOf(runs, ({ rows }) => rows);
+    const nodeTime = sumOf(runs, ({ rows }) => buildMsOf(site, rows));
     const outlay = { time: nodeTime / catalog.nodes.length, nodeTime, gigabytes: bytes / 2 ** 30 };
     const savings = this.accounts.all.get(site.key)?.savings ?? [];
     return { gain: gainOf(savings, outlay, clock.now(), termsOf(this.settings)), bytes };

@@ -9,7 +9,7 @@ import { type ArrayEntry, liveRowsOf } from "../../catalog/model.ts";
 import { settingsOf } from "../../catalog/settings.ts";
 import type { Database } from "../../storage/database.ts";
 import type { Read, StoredScan } from "../../storage/transaction/access.ts";
-import type { Chore } from "../idle/idler.ts";
+import type { IdleTask } from "../idle/idler.ts";
 import type { SampledRead } from "../workload/sampled-reads.ts";
 import { Alpha } from "./alpha.ts";
 import { Copy } from "./copy.ts";
@@ -98,15 +98,15 @@ export class ArrayLayouts {
   }
 
   /** One for each chunk that has runs yet to be copied. Once the next layout has few of those, it switches. */
-  chores(): Chore[] {
+  tasks(): IdleTask[] {
     const { array, current, next, width } = this;
     if (next && !this.changing && next.coverageOf(array) >= LEAST_COVERAGE) this.switchInBackground(next);
     return [current, ...(next ? [next] : [])].flatMap((copy) => {
       if (copy.isFreed) return [];
       copy.keepOnly(array);
-      const work: Chore["work"] = (transaction, ids, isPolite) => {
+      const work: IdleTask["work"] = (transaction, ids, isPreemptible) => {
         const chunks = transaction.context.catalog.arrays.get(this.id)?.chunks;
-        return copy.build(transaction, copy.lacking([...ids].flatMap((id) => chunks?.get(id) ?? [])), isPolite);
+        return copy.build(transaction, copy.lacking([...ids].flatMap((id) => chunks?.get(id) ?? [])), isPreemptible);
       };
       const lacking = copy.lacking(array.chunks.values());
       const gainPerMs =

@@ -52,7 +52,7 @@ export class Copy implements NamedLayout {
     return sumOf(runs, ({ rows }) => MS_PER_RUN + rows * this.alpha.copyMsPerRow(width));
   }
 
-  async build({ job }: Transaction, chunks: readonly Chunk[], isPolite: boolean): Promise<void> {
+  async build({ job }: Transaction, chunks: readonly Chunk[], isPreemptible: boolean): Promise<void> {
     const { id, layout } = this;
     const byHome = groupBy(this.isFreed ? [] : chunks, ({ home }) => home);
     const replies = await job
@@ -60,7 +60,7 @@ export class Copy implements NamedLayout {
         id,
         layout,
         chunks: own.map(sizedRefOf),
-        isPolite,
+        isPreemptible,
       }))
       .finally(() => this.isFreed && this.free(chunks));
     for (const { runs, rows, ms } of replies) {

@@ -3,7 +3,7 @@ import { columnsIn, conjunctsOf } from "../../../shared/compute/expressions/expr
 import { limitsBlocks } from "../../../shared/compute/layouts/blocks.ts";
 import { columnsOfLayout } from "../../../shared/compute/layouts/layout.ts";
 import { sizeOf } from "../../execution/scan/parts.ts";
-import { legsOf } from "../../execution/scan/stored-scan.ts";
+import { passesOf } from "../../execution/scan/stored-scan.ts";
 import type { Access, StoredScan } from "../../storage/transaction/access.ts";
 import type { AccessPath, Transaction } from "../../storage/transaction/transaction.ts";
 import { mayCatchUp } from "../catch-up.ts";
@@ -61,12 +61,12 @@ export class LayoutPath implements AccessPath {
       const runs = new Set(ids.flatMap((id) => copied.get(id) ?? []).map(({ id }) => id));
       return { arranged: { id: copy.id, layout: copy.layout, runs } };
     };
-    const legs = () => legsOf(transaction.snapshot, scan, { rows, extrasFor });
+    const passes = () => passesOf(transaction.snapshot, scan, { rows, extrasFor });
     const hear: Access["hear"] = ({ unarranged }) => {
       copy.forget(unarranged);
       if (unarranged.length > 0) this.onLoss();
     };
     const description = `in the layout ${describeLayout(copy.layout, array)}`;
-    return [{ cost: sumOf(rows.values(), (cost) => cost), description, usesLayout: true, legs, hear }];
+    return [{ cost: sumOf(rows.values(), (cost) => cost), description, usesLayout: true, passes, hear }];
   }
 }

@@ -5,14 +5,14 @@ import { inMegabytes } from "../../../shared/wire/protocol/memory.ts";
 import { type ArrayEntry, bytesOfChunk } from "../../catalog/model.ts";
 import { settingsOf } from "../../catalog/settings.ts";
 import type { Database } from "../../storage/database.ts";
-import type { Chore, ChoreSource } from "../idle/idler.ts";
+import type { IdleTask, IdleTaskSource } from "../idle/idler.ts";
 import type { Samples } from "../workload/samples.ts";
 import { ArrayLayouts } from "./array-layouts.ts";
 import { copyBytesOf } from "./copy.ts";
 import { describeLayout } from "./describe.ts";
 
 /** The layouts of all arrays, and the budget that their copies share. */
-export class Layouts implements ChoreSource {
+export class Layouts implements IdleTaskSource {
   private readonly arrays = new Map<number, ArrayLayouts>();
 
   constructor(
@@ -80,8 +80,8 @@ export class Layouts implements ChoreSource {
     return hasChanged;
   }
 
-  chores(): Chore[] {
-    return this.all.flatMap((own) => own.chores());
+  tasks(): IdleTask[] {
+    return this.all.flatMap((own) => own.tasks());
   }
 
   /** For each array its layout, the next, and the candidates. */

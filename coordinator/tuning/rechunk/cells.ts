@@ -1,18 +1,18 @@
 import { groupBy, upTo } from "../../../shared/base/collections.ts";
 import { checkLimit } from "../../../shared/base/limits.ts";
-import type { AggregateCall } from "../../../shared/compute/aggregates/aggregation.ts";
-import { Aggregation, COUNT_ALL } from "../../../shared/compute/aggregates/aggregation.ts";
+import type { AggregateCall } from "../../../shared/compute/aggregates/aggregator.ts";
+import { Aggregator, COUNT_ALL } from "../../../shared/compute/aggregates/aggregator.ts";
 import { Groups } from "../../../shared/compute/aggregates/groups.ts";
 import { call, columnAt, literal } from "../../../shared/compute/expressions/expression.ts";
-import type { Grouping } from "../../../shared/compute/plan/fold-spec.ts";
+import type { Grouping } from "../../../shared/compute/plan/aggregation-spec.ts";
 import { decodeTable } from "../../../shared/data/columns/encoding.ts";
 import { materialize } from "../../../shared/data/columns/frame.ts";
 import { numbersOf } from "../../../shared/data/columns/table.ts";
 import type { Dimension } from "../../../shared/data/schema.ts";
 import { type Chunk, liveRowsOf } from "../../catalog/model.ts";
 import { sizeOf } from "../../execution/scan/parts.ts";
-import { scanLegs } from "../../execution/scan/scan.ts";
-import { inLegs } from "../../execution/scan/stored-scan.ts";
+import { scanPasses } from "../../execution/scan/scan.ts";
+import { inPasses } from "../../execution/scan/stored-scan.ts";
 import { cellAlong, UNCUT } from "../../storage/chunks/router.ts";
 import { sizedRefOf } from "../../storage/sizes.ts";
 import type { Transaction } from "../../storage/transaction/transaction.ts";
@@ -46,13 +46,13 @@ export async function cellsOf(
   oldGrid: readonly Dimension[] = [],
 ): Promise<Cell[]> {
   const { keys, aggregates } = groupingOf(grid, oldGrid);
-  const groups = new Groups(new Aggregation(aggregates));
-  const legs = inLegs(
+  const groups = new Groups(new Aggregator(aggregates));
+  const passes = inPasses(
     groupBy(chunks, ({ home }) => home),
     sizeOf,
     (group) => ({ kind: "array", chunks: group.map(sizedRefOf) }),
   );
-  for await (const { rows, states } of scanLegs(transaction.job, legs, [], { kind: "groups", keys, aggregates })) {
+  for await (const { rows, states } of scanPasses(transaction.job, passes, [], { kind: "groups", keys, aggregates })) {
     if (rows && states) groups.merge(decodeTable(rows), states);
     checkLimit(
       groups.size,

@@ -14,7 +14,7 @@ import { sizeOf } from "../../execution/scan/parts.ts";
 import type { ChunkSet } from "../../storage/chunks/chunk-set.ts";
 import type { Write } from "../../storage/database.ts";
 import { checkCopies } from "../../storage/mirrors.ts";
-import { Ration } from "../../storage/rewriting/ration.ts";
+import { RewriteQuota } from "../../storage/rewriting/quota.ts";
 import { nearlyFull, splitNearlyFull } from "../../storage/rewriting/split.ts";
 import type { Snapshot } from "../../storage/transaction/snapshot.ts";
 import type { Transaction } from "../../storage/transaction/transaction.ts";
@@ -73,8 +73,8 @@ export async function settleGrid(array: number, write: Write): Promise<void> {
   for (let isDone = false; !isDone; ) {
     isDone = await step(array, write, async (transaction, chunks) => {
       const ids = (): number[] => [...chunks.all()].map(({ id }) => id);
-      const [ration, before] = [new Ration(), ids().length];
-      await splitNearlyFull(transaction, chunks, ids(), ration);
+      const [quota, before] = [new RewriteQuota(), ids().length];
+      await splitNearlyFull(transaction, chunks, ids(), quota);
       if (ids().length > before && nearlyFull(transaction.snapshot, chunks, ids()).length > 0) return false;
       const lengths = chunks.schema.dimensions.map(({ chunkLength }) => chunkLength);
       transaction.writes.record({ kind: "grid", array, lengths, isUnsettled: false });

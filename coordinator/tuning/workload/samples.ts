@@ -9,12 +9,12 @@ import { concatTables, type Table, tableOfRows, takeRows } from "../../../shared
 import { fieldsOf } from "../../../shared/data/schema.ts";
 import { type ArrayEntry, bytesOfChunk, type Chunk, liveRowsOf } from "../../catalog/model.ts";
 import { Interruption } from "../../cluster/interruption.ts";
-import { scanLegs } from "../../execution/scan/scan.ts";
-import { inLegs } from "../../execution/scan/stored-scan.ts";
+import { scanPasses } from "../../execution/scan/scan.ts";
+import { inPasses } from "../../execution/scan/stored-scan.ts";
 import { sizedRefOf } from "../../storage/sizes.ts";
 import type { Context } from "../../storage/transaction/context.ts";
 import type { Transaction } from "../../storage/transaction/transaction.ts";
-import type { Chore, ChoreSource } from "../idle/idler.ts";
+import type { IdleTask, IdleTaskSource } from "../idle/idler.ts";
 
 const SHARE = 0.01;
 const LEAST_ROWS = 2048;
@@ -45,7 +45,7 @@ export interface Sample {
 }
 
 /** About 1% of the rows of each array that someone has asked about, taken in idle time. */
-export class Samples implements ChoreSource {
+export class Samples implements IdleTaskSource {
   private readonly samples = new Map<number, Sample>();
   private readonly wanted = new Set<number>();
   private readonly restingUntilMs = new Map<number, number>();
@@ -74,7 +74,7 @@ export class Samples implements ChoreSource {
     return sample;
   }
 
-  chores(): Chore[] {
+  tasks(): IdleTask[] {
     const { arrays } = this.context.catalog;
     for (const id of [...this.samples.keys(), ...this.wanted]) {
       if (arrays.has(id)) continue;
@@ -113,14 +113,14 @@ export async function takeSample({ context: { catalog, clock }, job }: Transacti
   const array = catalog.array(id);
   const types = fieldsOf(array.schema).map(({ type }) => type);
   const { chunks, stride } = planOf(array);
-  const legs = inLegs(
+  const passes = inPasses(
     groupBy(chunks, ({ home }) => home),
     (chunk) => liveRowsOf(chunk) / stride,
     (group) => ({ kind: "array", chunks: group.map(sizedRefOf), stride }),
   );
   const tables = [tableOfRows(types, [])];
   const end = { kind: "rows", width: types.length, order: [], limit: Infinity } as const;
-  for await (const { rows } of scanLegs(job, legs, [], end)) if (rows) tables.push(decodeTable(rows));
+  for await (const { rows } of scanPasses(job, passes, [], end)) if (rows) tables.push(decodeTable(rows));
   const table = concatTables(tables);
   const few = takeRows(
     table,

@@ -5,44 +5,57 @@ import { blaming } from "../../../shared/base/errors.ts";
 import type { NewCopy } from "../../../shared/wire/protocol/messages.ts";
 import type { PartFilter } from "../../execution/scan/parts.ts";
 import { readFeed } from "../../execution/scan/read.ts";
-import { BUCKETS, type Feed, type Fold, feedsOf, isFold, joinsOf, type Stage, type StageOf } from "../../sql/stages.ts";
+import {
+  type Aggregation,
+  BUCKETS,
+  type Feed,
+  feedsOf,
+  isAggregation,
+  joinsOf,
+  type Stage,
+  type StageOf,
+} from "../../sql/stages.ts";
 import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { aggregateAgain, aggregateInto } from "./aggregate.ts";
 import { changeRows } from "./change-rows.ts";
-import { foldAgain, foldIn } from "./fold-in.ts";
 import { checkPairs } from "./growth.ts";
 import { checkStoredLatitudes } from "./latitudes.ts";
 
 /** Readies an empty stage. The rows that it will join were not checked against its shapes when they came. */
 export async function beginStage(transaction: Transaction, stage: Stage): Promise<void> {
   for (const join of joinsOf(feedsOf(stage))) await checkStoredLatitudes(transaction, join);
-  if (stage.kind === "store") await checkPairs(transaction, stage).catch(blaming(`in ${stage.owner}`));
+  if (stage.kind === "materialisation") await checkPairs(transaction, stage).catch(blaming(`in ${stage.owner}`));
   if (stage.kind === "grouped") await emptyBuckets(transaction, stage, upTo(stage.spec.keys.length > 0 ? BUCKETS : 1));
 }
 
 /** Adds the rows of one of its feeds to a stage: all, or those from some of the feed's parts. */
 export async function buildFrom(transaction: Transaction, stage: Stage, feed: Feed, parts?: PartFilter): Promise<void> {
-  if (isFold(stage)) return foldIn(transaction, stage, feed, { parts });
+  if (isAggregation(stage)) return aggregateInto(transaction, stage, feed, { parts });
   const chunks = transaction.snapshot.chunksOf(stage.id);
   const rows = readFeed(transaction, feed, chunks.width, parts);
   await changeRows(transaction, chunks, rows, 1).catch(blaming(`in ${stage.owner}`));
 }
 
-/** Computes some of a fold's chunks again, from as much as the fold has read so far. */
-export async function rebuildChunks(transaction: Transaction, fold: Fold, ids: ReadonlySet<number>): Promise<void> {
-  for (const id of ids) transaction.writes.viewChunksOf(fold.id).remove(id);
-  if (fold.kind === "grouped") await emptyBuckets(transaction, fold, [...ids]);
-  await foldAgain(transaction, fold, feedsOf(fold), (id) => ids.has(id), false);
+/** Computes some of an aggregation's chunks again, from as much as the aggregation has read so far. */
+export async function rebuildChunks(
+  transaction: Transaction,
+  aggregation: Aggregation,
+  ids: ReadonlySet<number>,
+): Promise<void> {
+  for (const id of ids) transaction.writes.viewChunksOf(aggregation.id).remove(id);
+  if (aggregation.kind === "grouped") await emptyBuckets(transaction, aggregation, [...ids]);
+  await aggregateAgain(transaction, aggregation, feedsOf(aggregation), (id) => ids.has(id), false);
 }
 
-/** Gives a fold new chunks, each with a new copy on its home. */
+/** Gives an aggregation new chunks, each with a new copy on its home. */
 export async function addViewChunks(
   transaction: Transaction,
-  fold: Fold,
+  aggregation: Aggregation,
   chunks: readonly ({ readonly id: number; readonly home: number } & Omit<NewCopy, "copy">)[],
 ): Promise<void> {
   const { job } = transaction;
   const fresh = chunks.map((chunk) => ({ ...chunk, copy: job.nextId() }));
-  for (const { id, home, copy } of fresh) transaction.writes.viewChunksOf(fold.id).put({ id, home, copy });
+  for (const { id, home, copy } of fresh) transaction.writes.viewChunksOf(aggregation.id).put({ id, home, copy });
   const byHome = groupBy(fresh, ({ home }) => home);
   await job.callEach("join", byHome, (copies) => ({
     deltas: [],
@@ -54,7 +67,11 @@ export async function addViewChunks(
   }));
 }
 
-function emptyBuckets(transaction: Transaction, fold: StageOf<"grouped">, ids: readonly number[]): Promise<void> {
+function emptyBuckets(
+  transaction: Transaction,
+  aggregation: StageOf<"grouped">,
+  ids: readonly number[],
+): Promise<void> {
   const buckets = ids.map((id) => ({ id, home: id % transaction.job.nodeCount }));
-  return addViewChunks(transaction, fold, buckets);
+  return addViewChunks(transaction, aggregation, buckets);
 }

@@ -3,8 +3,8 @@ import type { Sign } from "../../../shared/wire/protocol/messages.ts";
 import type { ChunkSet } from "../../storage/chunks/chunk-set.ts";
 import { mergeOwnRuns } from "../../storage/rewriting/merge.ts";
 import type { Transaction } from "../../storage/transaction/transaction.ts";
-import { deltaOf } from "./store-delta.ts";
-import { applyDeltas } from "./wave.ts";
+import { deltaOf } from "./materialisation-delta.ts";
+import { applyDeltas } from "./propagate.ts";
 
 /** Adds rows to a bag of rows, or takes them away, in slices of bounded size. */
 export async function changeRows(

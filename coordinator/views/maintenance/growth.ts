@@ -1,31 +1,36 @@
-/** Stops what would outgrow the nodes: a chunk too large for their memory, and a store too large for their disks. */
+/** Stops what would outgrow the nodes: a chunk too large for their memory, and a materialisation too large for their disks. */
 
 import { sumOf } from "../../../shared/base/collections.ts";
 import { fail } from "../../../shared/base/errors.ts";
-import { COUNT_ALL } from "../../../shared/compute/aggregates/aggregation.ts";
+import { COUNT_ALL } from "../../../shared/compute/aggregates/aggregator.ts";
 import { readBy } from "../../../shared/compute/plan/steps.ts";
 import { inMegabytes } from "../../../shared/wire/protocol/memory.ts";
 import { bytesOfChunk, liveRowsOf } from "../../catalog/model.ts";
 import type { Delta } from "../../execution/round/delta.ts";
 import type { Slot } from "../../execution/round/pairs.ts";
 import { probingChunks } from "../../execution/scan/parts.ts";
-import { pairLegs, scanLegs } from "../../execution/scan/scan.ts";
+import { pairPasses, scanPasses } from "../../execution/scan/scan.ts";
 import type { StageOf } from "../../sql/stages.ts";
 import { wholeBytesIn } from "../../storage/sizes.ts";
 import type { Snapshot } from "../../storage/transaction/snapshot.ts";
 import type { Transaction } from "../../storage/transaction/transaction.ts";
 
 const SAMPLE_ROWS = 1024;
-/** A sample must put a store this many times over the limit. Nearer to it, the rows themselves decide. */
+/** A sample must put a materialisation this many times over the limit. Nearer to it, the rows themselves decide. */
 const SAMPLE_MARGIN = 2;
 
-/** To be called before a round stores `deltas`, whose pieces are in `slots`. What is too large already may shrink. */
+/** To be called before a round stores `deltas`, whose chunk deltas are in `slots`. What is too large already may shrink. */
 export function checkGrowth(snapshot: Snapshot, deltas: readonly Delta[], slots: readonly Slot[]): void {
   const { arrays } = snapshot.context.catalog;
   const ownerOf = (array: number): string | undefined => snapshot.stages.find(({ id }) => id === array)?.owner;
   const mostBytes = wholeBytesIn(snapshot);
-  for (const { chunks, chunk, piece } of slots) {
-    if (!piece || piece.run.rows <= piece.run.kills || bytesOfChunk(chunk) + piece.run.bytes <= mostBytes) continue;
+  for (const { chunks, chunk, chunkDelta } of slots) {
+    if (
+      !chunkDelta ||
+      chunkDelta.run.rows <= chunkDelta.run.tombstones ||
+      bytesOfChunk(chunk) + chunkDelta.run.bytes <= mostBytes
+    )
+      continue;
     const name =
       arrays.get(chunks.array)?.name ??
       ownerOf(chunks.array) ??
@@ -44,8 +49,11 @@ export function checkGrowth(snapshot: Snapshot, deltas: readonly Delta[], slots:
   }
 }
 
-/** Refuses at once a store of pairs that is far too large, which would otherwise be written until it reached the limit. */
-export async function checkPairs(transaction: Transaction, { owner, feeds }: StageOf<"store">): Promise<void> {
+/** Refuses at once a materialisation of pairs that is far too large, which would otherwise be written until it reached the limit. */
+export async function checkPairs(
+  transaction: Transaction,
+  { owner, feeds }: StageOf<"materialisation">,
+): Promise<void> {
   const tooMany = SAMPLE_MARGIN * transaction.snapshot.settings["view.max_rows"];
   for (const { source, steps } of feeds) {
     if (source.kind !== "pairs") continue;
@@ -54,9 +62,9 @@ export async function checkPairs(transaction: Transaction, { owner, feeds }: Sta
     if (rows * transaction.snapshot.chunksOf(join.arrays[1 - join.lead]).rows <= tooMany) continue;
     const stride = Math.ceil(rows / SAMPLE_ROWS);
     const end = { kind: "groups", keys: [], aggregates: [COUNT_ALL] } as const;
-    const legs = pairLegs(transaction, join, { probing: "all", stride, reads: readBy(steps, end) });
+    const passes = pairPasses(transaction, join, { probing: "all", stride, reads: readBy(steps, end) });
     let [probes, pairs] = [0, 0];
-    for await (const { effort, states } of scanLegs(transaction.job, legs, steps, end)) {
+    for await (const { effort, states } of scanPasses(transaction.job, passes, steps, end)) {
       probes += effort.rows;
       pairs += states?.cells[0] ?? 0;
     }

@@ -9,8 +9,8 @@ import { feedsOf, type Join, joinsOf, type Stage } from "../../sql/stages.ts";
 import type { ChunkSet } from "../../storage/chunks/chunk-set.ts";
 import type { Transaction } from "../../storage/transaction/transaction.ts";
 
-/** Fails if one of `stages` would find some of the rows that a store gains beyond a pole. */
-export function checkStoreLatitudes(rows: Table, chunks: ChunkSet, stages: readonly Stage[]): void {
+/** Fails if one of `stages` would find some of the rows that a materialisation gains beyond a pole. */
+export function checkMaterialisationLatitudes(rows: Table, chunks: ChunkSet, stages: readonly Stage[]): void {
   for (const stage of stages) {
     for (const dimension of latitudesOf(chunks.array, joinsOf(feedsOf(stage))))
       refuseBeyondPole(rows, chunks, dimension, `in ${stage.owner}: `);

@@ -1,10 +1,10 @@
 import { fail } from "../../../shared/base/errors.ts";
-import { callsKeptBy, canFailToRead } from "../../../shared/compute/plan/fold-spec.ts";
+import { callsKeptBy, canFailToRead } from "../../../shared/compute/plan/aggregation-spec.ts";
 import { fieldsOf } from "../../../shared/data/schema.ts";
-import type { AnchoredEnd, FoldEnd, Outlet, Sign } from "../../../shared/wire/protocol/messages.ts";
+import type { AggregationEnd, AnchoredEnd, Outlet, Sign } from "../../../shared/wire/protocol/messages.ts";
 import {
+  type Aggregation,
   canFailOnRows,
-  type Fold,
   feedsOf,
   isOnNodes,
   type Source,
@@ -20,38 +20,39 @@ export function outletsOf(snapshot: Snapshot, isWanted: (source: Source) => bool
   );
 }
 
-export function outletsOfFold(snapshot: Snapshot, { id }: Fold): Outlet[] {
-  return outletsOf(snapshot, (source) => source.kind === "fold" && source.fold.id === id);
+export function outletsOfAggregation(snapshot: Snapshot, { id }: Aggregation): Outlet[] {
+  return outletsOf(snapshot, (source) => source.kind === "aggregation" && source.aggregation.id === id);
 }
 
 /** Where the pairs of one of a stage's joins go. */
 export function intoStage(snapshot: Snapshot, stage: Stage, feedIndex: number): AnchoredEnd | Outlet {
   if (stage.kind !== "anchored") return outletOf(snapshot, stage, feedIndex);
-  return { ...anchoredEnd(stage), inPlace: outletsOfFold(snapshot, stage).length === 0 };
+  return { ...anchoredEnd(stage), inPlace: outletsOfAggregation(snapshot, stage).length === 0 };
 }
 
 export function anchoredEnd({ id, owner, spec }: StageOf<"anchored">, sign: Sign = 1): AnchoredEnd {
-  return { name: owner, fold: id, aggregates: callsKeptBy(spec), sign };
+  return { name: owner, aggregation: id, aggregates: callsKeptBy(spec), sign };
 }
 
-export function foldEnd(snapshot: Snapshot, { id, spec }: StageOf<"grouped">, sign: Sign = 1): FoldEnd {
+export function aggregationEnd(snapshot: Snapshot, { id, spec }: StageOf<"grouped">, sign: Sign = 1): AggregationEnd {
   const buckets = snapshot.viewChunksOf(id).buckets();
-  return { kind: "fold", fold: id, keys: spec.keys, aggregates: spec.aggregates, sign, buckets };
+  return { kind: "aggregation", aggregation: id, keys: spec.keys, aggregates: spec.aggregates, sign, buckets };
 }
 
 function outletOf(snapshot: Snapshot, stage: Stage, feedIndex: number): Outlet {
-  if (stage.kind !== "store" && stage.kind !== "grouped")
+  if (stage.kind !== "materialisation" && stage.kind !== "grouped")
     return fail("internal", `a stage of kind ${stage.kind} has no outlet`);
   const feed = stage.feeds[feedIndex];
-  const isFallible = canFailOnRows(stage) || (feed.source.kind === "fold" && canFailToRead(feed.source.fold.spec));
+  const isFallible =
+    canFailOnRows(stage) || (feed.source.kind === "aggregation" && canFailToRead(feed.source.aggregation.spec));
   return {
     name: stage.owner,
     naming: isFallible && isOnNodes(feed) ? snapshot.namingOf(feed.source) : undefined,
     steps: feed.steps,
     end:
-      stage.kind === "store"
-        ? { kind: "store", store: stage.id, width: fieldsOf(stage.schema).length }
-        : foldEnd(snapshot, stage),
+      stage.kind === "materialisation"
+        ? { kind: "materialisation", materialisation: stage.id, width: fieldsOf(stage.schema).length }
+        : aggregationEnd(snapshot, stage),
     unbuilt: snapshot.context.builds.unbuilt(stage, feedIndex),
   };
 }

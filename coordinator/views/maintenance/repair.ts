@@ -3,23 +3,28 @@ import { valueAt } from "../../../shared/data/columns/column.ts";
 import { decodeTable } from "../../../shared/data/columns/encoding.ts";
 import { concatTables, type Table } from "../../../shared/data/columns/table.ts";
 import type { MergeReply } from "../../../shared/wire/protocol/messages.ts";
-import { type Fold, feedsOf, filterFeed } from "../../sql/stages.ts";
+import { type Aggregation, feedsOf, filterFeed } from "../../sql/stages.ts";
 import type { Transaction } from "../../storage/transaction/transaction.ts";
-import { foldAgain } from "./fold-in.ts";
+import { aggregateAgain } from "./aggregate.ts";
 
 /** Recomputes the groups from which a round took an extreme or a nearest match, and no others. */
-export async function repairFold(transaction: Transaction, fold: Fold, stale: MergeReply["stale"]): Promise<void> {
+export async function repairAggregation(
+  transaction: Transaction,
+  aggregation: Aggregation,
+  stale: MergeReply["stale"],
+): Promise<void> {
   for (const { copy, groups } of stale) transaction.profile.ledger.staleGroups.set(copy, groups);
   const copies = new Set(stale.map(({ copy }) => copy));
-  const chunks = transaction.snapshot.viewChunksOf(fold.id);
+  const chunks = transaction.snapshot.viewChunksOf(aggregation.id);
   const isStale = (id: number): boolean => copies.has(chunks.find(id)?.copy ?? 0);
-  if (fold.kind === "anchored") return foldAgain(transaction, fold, feedsOf(fold), isStale, true);
+  if (aggregation.kind === "anchored")
+    return aggregateAgain(transaction, aggregation, feedsOf(aggregation), isStale, true);
 
   // The nodes do not know which rows feed a bucket's groups, so the feeds are read again for the stale keys alone.
   const keys = concatTables(stale.flatMap((each) => (each.keys ? [decodeTable(each.keys)] : [])));
-  const isWanted = allOf(fold.spec.keys.map((key, i) => isAmong(key, keys, i)));
-  const feeds = fold.feeds.map((feed) => (isWanted ? filterFeed(feed, isWanted) : feed));
-  await foldAgain(transaction, fold, feeds, isStale, true);
+  const isWanted = allOf(aggregation.spec.keys.map((key, i) => isAmong(key, keys, i)));
+  const feeds = aggregation.feeds.map((feed) => (isWanted ? filterFeed(feed, isWanted) : feed));
+  await aggregateAgain(transaction, aggregation, feeds, isStale, true);
 }
 
 function isAmong(key: Expression, keys: Table, column: number): Expression {

@@ -3,13 +3,13 @@ import type { IndexReply, IndexRequest } from "../../../shared/wire/protocol/tun
 import type { Stores } from "../../query/reading.ts";
 import { snapshotOf } from "../../query/snapshots.ts";
 import type { Run } from "../../storage/run.ts";
-import { inTurns, type Turn } from "../courtesy.ts";
+import { inTurns, type Turn } from "../preemption.ts";
 import { INDEXES, RunIndex } from "./run-index.ts";
 
-/** Indexes a column of each piece, until `turn` says to stop. */
-export async function indexPieces({ column, source }: IndexRequest, stores: Stores, turn: Turn): Promise<IndexReply> {
+/** Indexes a column of each run, until `turn` says to stop. */
+export async function indexRuns({ column, source }: IndexRequest, stores: Stores, turn: Turn): Promise<IndexReply> {
   const summaries = new Map<number, KeySummary>();
-  for await (const [id, run] of piecesOf(source, stores)) {
+  for await (const [id, run] of runsOf(source, stores)) {
     const making = INDEXES.making(run, column, () => RunIndex.of(run.table.columns[column]));
     const index = await inTurns(making, turn);
     if (!index) break;
@@ -18,12 +18,12 @@ export async function indexPieces({ column, source }: IndexRequest, stores: Stor
   return summaries;
 }
 
-async function* piecesOf(source: IndexRequest["source"], stores: Stores): AsyncGenerator<[number, Run]> {
+async function* runsOf(source: IndexRequest["source"], stores: Stores): AsyncGenerator<[number, Run]> {
   if (source.kind === "runs") {
     for await (const run of stores.runs.eachOf(source.chunks, stores.job)) yield [run.id, run];
     return;
   }
-  for (const part of source.fold.parts) {
+  for (const part of source.aggregation.parts) {
     const id = source.ids.get(part.id);
     if (id !== undefined) yield [id, await snapshotOf(id, part, source, stores)];
   }

@@ -15,7 +15,7 @@ const FEW_ROWS = 256;
 const MOST_TRIED_SHARE = 1 / 8;
 
 export const INDEX_PATH: AccessPath = (live, { skipping, seeking }, { countOutput }) => {
-  const sought = seeking?.pieces.get(live.run.id);
+  const sought = seeking?.runs.get(live.run.id);
   if (!seeking || !sought) return undefined;
   const rows = rowsWanted(live, seeking, sought, skipping, countOutput);
   return { rows, frame: () => frameOfRows(live, rows, seeking) };

@@ -1,5 +1,5 @@
 import { must } from "../../../shared/base/errors.ts";
-import { Aggregation } from "../../../shared/compute/aggregates/aggregation.ts";
+import { Aggregator } from "../../../shared/compute/aggregates/aggregator.ts";
 import {
   bytesOfStates,
   emptyStates,
@@ -8,13 +8,13 @@ import {
   type States,
 } from "../../../shared/compute/aggregates/states.ts";
 import { columnsIn } from "../../../shared/compute/expressions/expression.ts";
-import { expressionsOf } from "../../../shared/compute/plan/fold-spec.ts";
+import { expressionsOf } from "../../../shared/compute/plan/aggregation-spec.ts";
 import { RIGHT } from "../../../shared/compute/plan/join-spec.ts";
 import type { Side } from "../../../shared/compute/shapes/shape.ts";
 import { pickRows } from "../../../shared/data/columns/rows.ts";
 import type { AnchoredEnd, CopyRef, DeliveryPart, Operand, Sign } from "../../../shared/wire/protocol/messages.ts";
 import type { Job } from "../../jobs/job.ts";
-import { CrowdSums } from "../../join/crowds.ts";
+import { CoincidentSums } from "../../join/coincident.ts";
 import type { Collector } from "../../join/matcher.ts";
 import type { Results } from "../../join/results.ts";
 import { Tally } from "../../join/tally.ts";
@@ -41,13 +41,13 @@ interface Parcel {
 /** Each parcel for a node has room for twice the rows of the last, up to this many, or else for the one run's results. */
 const MOST_PARCEL_ROWS = 32_768;
 
-/** Sums up one node's pairs for an anchored fold, so that each row's partial result travels once. */
+/** Sums up one node's pairs for an anchored aggregation, so that each row's partial result travels once. */
 export class AnchoredResults implements Results, Outbox {
   heldBytes = 0;
-  readonly forCrowds: Results["forCrowds"];
-  private readonly aggregation: Aggregation;
+  readonly forCoincident: Results["forCoincident"];
+  private readonly aggregator: Aggregator;
   private readonly parcels: Parcel[] = [];
-  private readonly probing = new Map<Tally, Destination & { readonly crowds: readonly Int32Array[] }>();
+  private readonly probing = new Map<Tally, Destination & { readonly coincident: readonly Int32Array[] }>();
   /** One tally serves all the stored runs in turn. */
   private readonly storedTally: Tally;
   private readonly inPlace: InPlace;
@@ -59,18 +59,18 @@ export class AnchoredResults implements Results, Outbox {
     private readonly copies: CopyStore,
     private readonly job: Job,
   ) {
-    this.aggregation = new Aggregation(end.aggregates);
-    this.storedTally = new Tally(this.aggregation, side);
-    this.inPlace = new InPlace(this.aggregation, side, copies, job, this.storedTally);
+    this.aggregator = new Aggregator(end.aggregates);
+    this.storedTally = new Tally(this.aggregator, side);
+    this.inPlace = new InPlace(this.aggregator, side, copies, job, this.storedTally);
     const read = expressionsOf({ keys: [], aggregates: end.aggregates }).flatMap(columnsIn);
     if (read.every((column) => Number(column >= RIGHT) !== side))
-      this.forCrowds = (crowds) => new CrowdSums(this.aggregation, side, crowds, this.storedTally);
+      this.forCoincident = (coincident) => new CoincidentSums(this.aggregator, side, coincident, this.storedTally);
   }
 
-  forProbe(operand: Operand, run: Run, crowds: readonly Int32Array[]): Collector {
-    const tally = new Tally(this.aggregation, this.side);
+  forProbe(operand: Operand, run: Run, coincident: readonly Int32Array[]): Collector {
+    const tally = new Tally(this.aggregator, this.side);
     tally.turnTo(run.table.length);
-    this.probing.set(tally, { target: must(operand.target, "a view chunk"), run, sign: 1, crowds });
+    this.probing.set(tally, { target: must(operand.target, "a view chunk"), run, sign: 1, coincident });
     return tally;
   }
 
@@ -90,7 +90,7 @@ export class AnchoredResults implements Results, Outbox {
   finish(): void {
     if (this.stored) this.drain(this.storedTally, this.stored);
     for (const [tally, destination] of this.probing) {
-      for (const crowd of destination.crowds) tally.share(crowd);
+      for (const group of destination.coincident) tally.share(group);
       this.drain(tally, destination);
     }
     this.probing.clear();
@@ -102,7 +102,7 @@ export class AnchoredResults implements Results, Outbox {
       states.cells = states.cells.subarray(0, count * states.width);
       return {
         node,
-        delivery: { fold: this.end.fold, parts, states, groups: { offsets: offsets.subarray(0, count) } },
+        delivery: { aggregation: this.end.aggregation, parts, states, groups: { offsets: offsets.subarray(0, count) } },
       };
     });
   }
@@ -129,7 +129,7 @@ export class AnchoredResults implements Results, Outbox {
       node,
       parts: [],
       offsets: new Int32Array(room),
-      states: emptyStates(this.aggregation.width, room),
+      states: emptyStates(this.aggregator.width, room),
       count: 0,
     };
     this.parcels.push(parcel);

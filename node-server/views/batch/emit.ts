@@ -1,5 +1,5 @@
 import { blaming } from "../../../shared/base/errors.ts";
-import type { AnchoredSpec, GroupedSpec } from "../../../shared/compute/plan/fold-spec.ts";
+import type { AnchoredSpec, GroupedSpec } from "../../../shared/compute/plan/aggregation-spec.ts";
 import type { RowNaming } from "../../../shared/compute/plan/naming.ts";
 import type { Frame } from "../../../shared/data/columns/frame.ts";
 import { allRows } from "../../../shared/data/columns/rows.ts";
@@ -21,7 +21,7 @@ import { NO_RUN, type ViewCopy } from "../states/view-copy.ts";
 
 type Frames = readonly [before: readonly Frame[], after: readonly Frame[]];
 
-/** Turns what a round did to a fold's states into weighted rows for the stages that read it: each changed row as it was, and as it is. */
+/** Turns what a round did to an aggregation's states into weighted rows for the stages that read it: each changed row as it was, and as it is. */
 export async function emitChanges(request: EmitRequest, runs: RunStore, copies: CopyStore, job: Job): Promise<void> {
   const { spec, outlets } = request;
   const parts = request.parts.filter(

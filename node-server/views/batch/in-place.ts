@@ -1,5 +1,5 @@
 import type { Input } from "../../../shared/compute/aggregates/aggregate.ts";
-import type { Aggregation } from "../../../shared/compute/aggregates/aggregation.ts";
+import type { Aggregator } from "../../../shared/compute/aggregates/aggregator.ts";
 import type { States } from "../../../shared/compute/aggregates/states.ts";
 import type { Pairs, Side } from "../../../shared/compute/shapes/shape.ts";
 import { briefInts } from "../../../shared/data/columns/slabs.ts";
@@ -27,14 +27,14 @@ export class InPlace implements Collector {
   private readonly narrows: boolean;
 
   constructor(
-    private readonly aggregation: Aggregation,
+    private readonly aggregator: Aggregator,
     private readonly side: Side,
     private readonly copies: CopyStore,
     private readonly job: Job,
     /** Takes the pairs of states that are spilled, or that may grow. */
     private readonly otherwise: Collector,
   ) {
-    this.narrows = aggregation.accumulating.every(({ accumulator }) => accumulator.narrow);
+    this.narrows = aggregator.accumulating.every(({ accumulator }) => accumulator.narrow);
   }
 
   /** Each run's states may be turned to only once in a round. */
@@ -47,16 +47,16 @@ export class InPlace implements Collector {
   }
 
   add(left: Table, right: Table, pairs: Pairs): void {
-    const { stored, aggregation } = this;
+    const { stored, aggregator } = this;
     this.job.checkAlive();
     const isAdded = stored?.changeIfResident(({ current: states }) => {
       if (states.extras?.size) return false;
       const groups = this.side === 0 ? pairs.left : pairs.right;
-      const all = inputsOf(aggregation, groups, left, right, pairs);
+      const all = inputsOf(aggregator, groups, left, right, pairs);
       this.save(stored, this.takeUnchanged(groups, pairs.count), this.narrows ? 1 : states.width);
       const inputs = this.narrows ? this.narrowAndSave(stored, all) : all;
       countEach(states, groups, pairs.count);
-      addInputs(aggregation, states, inputs);
+      addInputs(aggregator, states, inputs);
       return true;
     });
     if (!isAdded) this.otherwise.add(left, right, pairs);
@@ -69,7 +69,7 @@ export class InPlace implements Collector {
   }
 
   private narrowAndSave(stored: StoredStates, inputs: readonly Input[]): Input[] {
-    return this.aggregation.accumulating.map(({ accumulator }, i) => {
+    return this.aggregator.accumulating.map(({ accumulator }, i) => {
       const input = accumulator.narrow?.(stored.value.current, inputs[i]) ?? inputs[i];
       if (input.count > 0) this.copies.willChange(stored, input.groups.slice(0, input.count), this.job);
       return input;

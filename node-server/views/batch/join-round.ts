@@ -1,10 +1,10 @@
 import { inGroups, sumOf } from "../../../shared/base/collections.ts";
 import { blaming } from "../../../shared/base/errors.ts";
-import { Aggregation } from "../../../shared/compute/aggregates/aggregation.ts";
+import { Aggregator } from "../../../shared/compute/aggregates/aggregator.ts";
 import { frameOf } from "../../../shared/data/columns/frame.ts";
 import { concatTables, type Table } from "../../../shared/data/columns/table.ts";
 import { workIn } from "../../../shared/wire/protocol/effort.ts";
-import type { DeltaShare, JoinReply, JoinRequest } from "../../../shared/wire/protocol/messages.ts";
+import type { JoinReply, JoinRequest, NodeDelta } from "../../../shared/wire/protocol/messages.ts";
 import type { Job } from "../../jobs/job.ts";
 import { ChunkJoin } from "../../join/join-chunks.ts";
 import { Operands } from "../../join/operands.ts";
@@ -16,7 +16,7 @@ import { pendingOf } from "../flow/pending.ts";
 import { Sinks, sinkOf } from "../flow/sink.ts";
 import type { CopyStore } from "../states/copy-store.ts";
 import { AnchoredResults } from "./anchored-results.ts";
-import { changesIn, type Piece, piecesIn } from "./pieces.ts";
+import { type ChunkDelta, changesIn, chunkDeltasIn } from "./chunk-deltas.ts";
 
 /** A node's share of one round: take in the new runs, fetch what is lacking, join, and send the results to their homes. */
 export async function runJoinRound(
@@ -25,22 +25,22 @@ export async function runJoinRound(
   copies: CopyStore,
   job: Job,
 ): Promise<JoinReply> {
-  const pieces = request.deltas.map(piecesIn);
+  const chunkDeltas = request.deltas.map(chunkDeltasIn);
   runs.add(
-    pieces.flat().map((piece) => piece.run),
+    chunkDeltas.flat().map((chunkDelta) => chunkDelta.run),
     job,
   );
-  const changes = [...pieces.flat(), ...request.borders.flatMap(changesIn)];
+  const changes = [...chunkDeltas.flat(), ...request.borders.flatMap(changesIn)];
   const works = request.joins.map(({ work }) => work);
   const operands = new Operands(works, request.supplies, changes, runs, job);
   const [first = [], ...later] = operands.steps();
   const [adopted = [], ...adoptedLater] = inGroups(request.adopted, job.budget.stepBytes, ({ bytes }) => bytes);
-  const own = pieces.map((delta) => delta.filter((piece) => piece.durable));
+  const own = chunkDeltas.map((delta) => delta.filter((chunkDelta) => chunkDelta.durable));
   // So that what fits in one step takes one message to each peer, and one write.
   await job.whileAlive(Promise.all([operands.bring(first, adopted), copies.create(request.copies, job)]));
   await runs.persist(
     [
-      ...own.map((delta) => delta.map((piece) => piece.run)),
+      ...own.map((delta) => delta.map((chunkDelta) => chunkDelta.run)),
       ...own.map((delta, i) => historyRuns(request.deltas[i], delta)),
       ...adopted.map((chunk) => chunk.runs.map((id) => operands.brought(id))),
     ],
@@ -77,25 +77,25 @@ async function runSteps(steps: Iterable<void>, outboxes: readonly Outbox[], job:
 }
 
 /** The rows that came and went in the chunks whose home this is, as two runs that no merge touches. */
-function historyRuns({ history }: DeltaShare, pieces: readonly Piece[]): Run[] {
+function historyRuns({ history }: NodeDelta, chunkDeltas: readonly ChunkDelta[]): Run[] {
   const runOf = (id: number | undefined, tables: Table[]): Run[] =>
     id === undefined ? [] : [new Run(id, concatTables(tables), new Int32Array(0))];
   return [
     ...runOf(
       history?.inserted,
-      pieces.map((piece) => piece.run.table),
+      chunkDeltas.map((chunkDelta) => chunkDelta.run.table),
     ),
     ...runOf(
       history?.removed,
-      pieces.flatMap((piece) => piece.removed ?? []),
+      chunkDeltas.flatMap((chunkDelta) => chunkDelta.removed ?? []),
     ),
   ];
 }
 
 /** Hands the delta to the stages that read its array with no join. */
-function feedOutlets({ outlets }: DeltaShare, pieces: readonly Piece[], job: Job): Outbox {
+function feedOutlets({ outlets }: NodeDelta, chunkDeltas: readonly ChunkDelta[], job: Job): Outbox {
   const sinks = new Sinks(outlets, job);
-  for (const { chunk, run, removed } of pieces) {
+  for (const { chunk, run, removed } of chunkDeltas) {
     if (removed) sinks.add(chunk, frameOf(removed), -1);
     if (run.table.length > 0) sinks.add(chunk, frameOf(run.table), 1);
   }
@@ -119,7 +119,7 @@ function startJoin(
   const outbox = "steps" in into ? sinkOf(into, job) : new AnchoredResults(into, work.lead, copies, job);
   const isAnchored = outbox instanceof AnchoredResults;
   const join = new ChunkJoin(work, operands, isAnchored ? outbox : pairsInto(outbox.add), job, pendingOf(job).stale);
-  const lanes = "steps" in into ? undefined : new Aggregation(into.aggregates).width;
+  const lanes = "steps" in into ? undefined : new Aggregator(into.aggregates).width;
   const finish = (): JoinReply[number] => {
     if (isAnchored) outbox.finish();
     const { effortByOperand } = join;

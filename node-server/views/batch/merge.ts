@@ -1,7 +1,7 @@
 import { sumOf } from "../../../shared/base/collections.ts";
 import { fail } from "../../../shared/base/errors.ts";
 import type { Partial } from "../../../shared/compute/aggregates/aggregate.ts";
-import { Aggregation } from "../../../shared/compute/aggregates/aggregation.ts";
+import { Aggregator } from "../../../shared/compute/aggregates/aggregator.ts";
 import {
   bytesOfStates,
   clearStates,
@@ -34,9 +34,9 @@ export async function mergeDeliveries(merges: readonly Merge[], copies: CopyStor
   const stale: MergeReply["stale"][number][] = [];
   let rowsUpdated = 0;
   for (const merge of merges) {
-    const merging = new FoldMerge(merge, copies, job);
-    const inbox = pendingOf(job).inboxes.get(merge.fold);
-    pendingOf(job).inboxes.delete(merge.fold);
+    const merging = new AggregationMerge(merge, copies, job);
+    const inbox = pendingOf(job).inboxes.get(merge.aggregation);
+    pendingOf(job).inboxes.delete(merge.aggregation);
     for (const [copy, byRun] of inbox?.arrivals ?? []) {
       job.checkAlive();
       stale.push(...(await merging.into(copies.get(copy), byRun)));
@@ -50,21 +50,21 @@ export async function mergeDeliveries(merges: readonly Merge[], copies: CopyStor
 }
 
 /** Works on one view chunk at a time, and on one delivery of those for it, so that all the others may be spilled. */
-class FoldMerge {
+class AggregationMerge {
   rowsUpdated = 0;
-  private readonly aggregation: Aggregation;
+  private readonly aggregator: Aggregator;
 
   constructor(
     private readonly merge: Merge,
     private readonly copies: CopyStore,
     private readonly job: Job,
   ) {
-    this.aggregation = new Aggregation(merge.aggregates);
+    this.aggregator = new Aggregator(merge.aggregates);
   }
 
   async into(copy: ViewCopy, byRun: ReadonlyMap<number, readonly Arrival[]>): Promise<MergeReply["stale"]> {
     const { job } = this;
-    const { fold, how } = this.merge;
+    const { aggregation, how } = this.merge;
     const targets = [...byRun].map(([run, arrivals]) => {
       const stored = copy.storedFor(run) ?? this.firstStates(copy, run, arrivals[0].part.runRows);
       return { run, arrivals, stored };
@@ -88,16 +88,16 @@ class FoldMerge {
       pendingOf(job).stale.set(copy.id, stale);
       const [groups, bucket] = [stale.get(NO_RUN), copy.statesOf(NO_RUN)];
       const keys = groups && bucket && encodeTable(takeRows(bucket.keys.keys, groups));
-      return [{ fold, copy: copy.id, groups: sumOf(stale.values(), ({ length }) => length), keys }];
+      return [{ aggregation, copy: copy.id, groups: sumOf(stale.values(), ({ length }) => length), keys }];
     });
   }
 
   private firstStates(copy: ViewCopy, run: number, rows: number): StoredStates {
-    const { job, aggregation } = this;
-    this.checkSize(8 * aggregation.width * rows, run);
+    const { job, aggregator } = this;
+    this.checkSize(8 * aggregator.width * rows, run);
     const isUnseen = job.made(run) || job.made(copy.id);
     if (job.made(run)) job.onAbort(() => copy.dropStates(run));
-    return copy.put(run, new VersionedStates(emptyStates(aggregation.width, rows), isUnseen ? job.id : undefined));
+    return copy.put(run, new VersionedStates(emptyStates(aggregator.width, rows), isUnseen ? job.id : undefined));
   }
 
   /**
@@ -110,7 +110,7 @@ class FoldMerge {
     wanted: ReadonlySet<number> | undefined,
     watch: (before: Before) => void,
   ): Promise<Int32Array> {
-    const { job, aggregation } = this;
+    const { job, aggregator } = this;
     job.checkAlive();
     const target = stored.value;
     const { run } = arrivals[0].part;
@@ -124,7 +124,7 @@ class FoldMerge {
     for (const { part, load, start } of arrivals) {
       const { addresses } = load.peek() ?? (await load.read(job));
       job.checkAlive();
-      job.spent.merge.amount += part.count * partialBytes(aggregation.width);
+      job.spent.merge.amount += part.count * partialBytes(aggregator.width);
       if (addresses instanceof Int32Array) {
         groupsOf.push(addresses.subarray(start, start + part.count));
         continue;
@@ -148,8 +148,8 @@ class FoldMerge {
         if (part.sign !== sign) continue;
         const partial = { groups: groupsOf[i], states: (load.peek() ?? (await load.read(job))).states, start };
         job.checkAlive();
-        if (sign === 1) aggregation.merge(target.current, wanted ? onlyFor(wanted, partial) : partial);
-        else aggregation.retract(target.current, partial, (group) => stale.add(group));
+        if (sign === 1) aggregator.merge(target.current, wanted ? onlyFor(wanted, partial) : partial);
+        else aggregator.retract(target.current, partial, (group) => stale.add(group));
         load.free();
         if (target.current.extras) checkGrowth();
       }

@@ -51,17 +51,17 @@ async function rewriteSome(
     const table = concatTables(merged.map((run) => firstColumns(run.table, width)));
     job.spent.rewrite.amount += table.length;
     const coordinates = coordinatesOf(table, runOrder.rank);
-    const allKills = killsEndToEnd(byChunk);
-    const kills = allKills.filter((place) => place < start);
+    const allTombstones = tombstonesEndToEnd(byChunk);
+    const tombstones = allTombstones.filter((place) => place < start);
     const rowsByChunk = new Map<number, Int32Array>();
-    const live = survivors(allKills, start, table.length);
+    const live = survivors(allTombstones, start, table.length);
     partition(cuts, coordinates, live, (leaf, rows) => rowsByChunk.set(leaf.chunk, rows));
 
     const statesByView = new Map<string, States | undefined>();
     for (const output of outputs) {
       const rows = rowsByChunk.get(output.chunk) ?? new Int32Array(0);
       sortIntoStrips(coordinates[runOrder.sortAxes[0]], coordinates[runOrder.sortAxes[1]], rows);
-      const run = new Run(output.run, takeRows(table, rows), kills);
+      const run = new Run(output.run, takeRows(table, rows), tombstones);
       runs.add([run], job);
       if (output.durable) durable.push(run);
       for (const { copy, sources } of output.copies) {
@@ -94,22 +94,22 @@ async function rewriteSome(
 }
 
 /** Each chunk's places follow those of the one before. */
-function killsEndToEnd(byChunk: readonly (readonly Run[])[]): Int32Array {
+function tombstonesEndToEnd(byChunk: readonly (readonly Run[])[]): Int32Array {
   let end = 0;
   return concatRows(
     byChunk.flatMap((runs) => {
       const offset = end;
       end += sumOf(runs, ({ table }) => table.length);
-      return runs.map(({ kills }) => (offset === 0 ? kills : kills.map((place) => place + offset)));
+      return runs.map(({ tombstones }) => (offset === 0 ? tombstones : tombstones.map((place) => place + offset)));
     }),
   );
 }
 
 /** Of `length` rows, the first of which has the place `start`. */
-function survivors(kills: Int32Array, start: number, length: number): Int32Array {
-  if (kills.length === 0) return allRows(length);
+function survivors(tombstones: Int32Array, start: number, length: number): Int32Array {
+  if (tombstones.length === 0) return allRows(length);
   const flags = new Uint8Array(length);
-  for (let i = 0; i < kills.length; i++) if (kills[i] >= start) flags[kills[i] - start] = 1;
+  for (let i = 0; i < tombstones.length; i++) if (tombstones[i] >= start) flags[tombstones[i] - start] = 1;
   return rowsWith(flags, 0);
 }
 

@@ -14,7 +14,7 @@ const TABLE = plainForm(bytesOf);
 /** A small node is sent smaller portions of a slice, so it can tell sooner that one explodes. */
 const VALUES_PER_BYTE = 2;
 
-/** The changes to one store that have arisen on this node. They can spill. Nothing is added once some have been taken. */
+/** The changes to one materialisation that have arisen on this node. They can spill. Nothing is added once some have been taken. */
 export class Backlog {
   private gained: Spillable<Table>[] = [];
   private lost: Spillable<Table>[] = [];
@@ -67,7 +67,7 @@ export class Backlog {
   }
 
   /**
-   * Drops each row that is both lost and gained, as when a group changed only in columns that the store leaves out.
+   * Drops each row that is both lost and gained, as when a group changed only in columns that the materialisation leaves out.
    * That only saves work, so it is left undone if the rows do not fit in memory.
    */
   private async cancel(): Promise<void> {

@@ -43,7 +43,7 @@ async function deliver(shipments: readonly Shipment[], job: Job): Promise<void> 
 /** Keeps partial results for the job's next merge. */
 export function receive(deliveries: readonly Delivery[], job: Job): Promise<void> {
   const { inboxes } = pendingOf(job);
-  for (const delivery of deliveries) entryOf(inboxes, delivery.fold, () => new Inbox()).add(delivery, job);
+  for (const delivery of deliveries) entryOf(inboxes, delivery.aggregation, () => new Inbox()).add(delivery, job);
   return job.makeRoom();
 }
 

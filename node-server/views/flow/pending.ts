@@ -14,7 +14,7 @@ export interface Before {
 
 /** What the steps of one job leave for each other: a join for the merge, and the merge for what follows it. */
 class Pending {
-  /** Partial results that wait for the merge, by fold. */
+  /** Partial results that wait for the merge, by aggregation. */
   readonly inboxes = new Map<number, Inbox>();
   /** The groups that joins have changed ahead of the merge, which counts them. */
   readonly changedInPlace = new Map<StoredStates, readonly Int32Array[]>();
@@ -22,7 +22,7 @@ class Pending {
   readonly before = new Map<number, Spillable<ReadonlyMap<number, Before>>>();
   /** For each view copy and run, the groups that the last merge left stale. */
   readonly stale = new Map<number, Map<number, Int32Array>>();
-  /** Rows that wait for the coordinator to take them, by store. */
+  /** Rows that wait for the coordinator to take them, by materialisation. */
   readonly backlogs = new Map<number, Backlog>();
   readonly faults = new Faults();
 }

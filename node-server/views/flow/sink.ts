@@ -3,14 +3,14 @@ import { applySteps } from "../../../shared/compute/plan/steps.ts";
 import type { Frame } from "../../../shared/data/columns/frame.ts";
 import type { Outlet, Sign } from "../../../shared/wire/protocol/messages.ts";
 import type { Job } from "../../jobs/job.ts";
+import { AggregationSink } from "./aggregation-sink.ts";
 import type { Outbox, Shipment, Sink } from "./deliver.ts";
-import { FoldSink } from "./fold-sink.ts";
+import { MaterialisationSink } from "./materialisation-sink.ts";
 import { pendingOf } from "./pending.ts";
-import { StoreSink } from "./store-sink.ts";
 
 export function sinkOf(outlet: Outlet, job: Job): Sink {
   const { name, steps, end } = outlet;
-  const sink = end.kind === "fold" ? new FoldSink(end) : new StoreSink(end, name, job);
+  const sink = end.kind === "aggregation" ? new AggregationSink(end) : new MaterialisationSink(end, name, job);
   return {
     add: (frame, sign) =>
       pendingOf(job).faults.offer(frame, sign, outlet, (rows) => {

@@ -1,9 +1,9 @@
-import { Aggregation, mapCall } from "../../../shared/compute/aggregates/aggregation.ts";
+import { Aggregator, mapCall } from "../../../shared/compute/aggregates/aggregator.ts";
 import { Groups } from "../../../shared/compute/aggregates/groups.ts";
 import { Ranking } from "../../../shared/compute/aggregates/ranking.ts";
 import { emptyStates, type States, takeStates } from "../../../shared/compute/aggregates/states.ts";
 import { project, rowsWhere } from "../../../shared/compute/expressions/evaluate.ts";
-import type { AnchoredSpec } from "../../../shared/compute/plan/fold-spec.ts";
+import type { AnchoredSpec } from "../../../shared/compute/plan/aggregation-spec.ts";
 import { RIGHT, unmatched } from "../../../shared/compute/plan/join-spec.ts";
 import { failAtRow, type RowNaming } from "../../../shared/compute/plan/naming.ts";
 import { type Frame, frameOf, materialize, sideBySide } from "../../../shared/data/columns/frame.ts";
@@ -21,9 +21,9 @@ export interface RowStates {
 /** The same, with the states of the grouping's aggregates. */
 type Summed = RowStates & { readonly states: States };
 
-/** Reads an anchored fold's rows from its states. */
+/** Reads an anchored aggregation's rows from its states. */
 export class AnchoredRows {
-  private readonly aggregation: Aggregation;
+  private readonly aggregator: Aggregator;
   private readonly ranking?: Ranking;
 
   constructor(
@@ -31,15 +31,15 @@ export class AnchoredRows {
     private readonly naming?: RowNaming,
   ) {
     const { nearest, grouping } = spec;
-    this.aggregation = new Aggregation(grouping?.aggregates ?? []);
-    const ranking = nearest && new Aggregation([nearest]).accumulating[0].accumulator;
+    this.aggregator = new Aggregator(grouping?.aggregates ?? []);
+    const ranking = nearest && new Aggregator([nearest]).accumulating[0].accumulator;
     if (ranking instanceof Ranking) this.ranking = ranking;
   }
 
   /** `parts` must hold whole groups. The frames read the states lazily, so they must be used before the next wait. */
   frames(parts: readonly RowStates[]): Frame[] {
     const { grouping, keep } = this.spec;
-    const { ranking, aggregation } = this;
+    const { ranking, aggregator } = this;
     const kept = parts
       .map((part) => (keep ? someOf(part, rowsWhere(keep, frameOf(part.table, part.rows))) : part))
       .filter((part) => part.rows.length > 0);
@@ -57,8 +57,8 @@ export class AnchoredRows {
     );
     const keyCount = grouping.keys.length;
     if (grouping.unique || summed.length === 0)
-      return summed.map((part) => sideBySide(keysOf(part), keyCount, aggregation.frame(part.states, part.groups)));
-    const groups = new Groups(aggregation);
+      return summed.map((part) => sideBySide(keysOf(part), keyCount, aggregator.frame(part.states, part.groups)));
+    const groups = new Groups(aggregator);
     for (const part of summed) {
       const keys = withNaming(part, (own) => materialize(keysOf(own), keyCount));
       groups.merge(keys, takeStates(part.states, part.groups));
@@ -72,7 +72,7 @@ export class AnchoredRows {
     const [matched, alone] = byMatch(part);
     const summed = states && matched.rows.length > 0 ? [{ ...matched, states }] : [];
     if (!this.spec.outer || alone.rows.length === 0) return summed;
-    const padded = new Aggregation((this.spec.grouping?.aggregates ?? []).map((call) => mapCall(call, unmatched)));
+    const padded = new Aggregator((this.spec.grouping?.aggregates ?? []).map((call) => mapCall(call, unmatched)));
     const groups = allRows(alone.rows.length);
     const own = emptyStates(padded.width, groups.length);
     padded.add(own, frameOf(alone.table, alone.rows), groups);
@@ -82,8 +82,8 @@ export class AnchoredRows {
   private summedNearest(given: RowStates, ranking: Ranking): Summed[] {
     const part = this.spec.outer ? given : byMatch(given)[0];
     const { pairs, owners } = this.nearestPairs(part, ranking);
-    const states = emptyStates(this.aggregation.width, part.rows.length);
-    this.aggregation.add(states, pairs, owners);
+    const states = emptyStates(this.aggregator.width, part.rows.length);
+    this.aggregator.add(states, pairs, owners);
     return part.rows.length > 0 ? [{ ...part, states, groups: allRows(part.rows.length) }] : [];
   }
 

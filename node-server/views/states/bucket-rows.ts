@@ -1,6 +1,6 @@
-import { Aggregation } from "../../../shared/compute/aggregates/aggregation.ts";
+import { Aggregator } from "../../../shared/compute/aggregates/aggregator.ts";
 import { emptyStates, type States } from "../../../shared/compute/aggregates/states.ts";
-import type { GroupedSpec } from "../../../shared/compute/plan/fold-spec.ts";
+import type { GroupedSpec } from "../../../shared/compute/plan/aggregation-spec.ts";
 import { type Frame, frameOf, sideBySide } from "../../../shared/data/columns/frame.ts";
 import type { KeyTable } from "../../../shared/data/columns/key-table.ts";
 import { allRows, pickRows } from "../../../shared/data/columns/rows.ts";
@@ -13,13 +13,13 @@ export function bucketRows(
   states: States | undefined,
   places: Int32Array,
 ): Frame[] {
-  const aggregation = new Aggregation(aggregates);
+  const aggregator = new Aggregator(aggregates);
   // With no GROUP BY there is one row even when nothing is in it.
-  if (keys.length === 0) return [aggregation.frame(states ?? emptyStates(aggregation.width, 1), allRows(1))];
+  if (keys.length === 0) return [aggregator.frame(states ?? emptyStates(aggregator.width, 1), allRows(1))];
   if (!states || !keyTable) return [];
-  // A fold that counts changes has counts below 0 too.
+  // An aggregation that counts changes has counts below 0 too.
   const occupied = allRows(places.length).filter((i) => states.cells[places[i] * states.width] !== 0);
-  const results = aggregation.frame(states, pickRows(places, occupied));
+  const results = aggregator.frame(states, pickRows(places, occupied));
   return occupied.length > 0
     ? [sideBySide(frameOf(keyTable.keys, pickRows(groups, occupied)), keys.length, results)]
     : [];

@@ -4,7 +4,7 @@ import type { CopyImage } from "../../../shared/wire/protocol/messages.ts";
 import { type Memory, Spillable } from "../../memory/spillable.ts";
 import { VersionedStates } from "./versioned-states.ts";
 
-/** Stands for the run where a fold has no anchor, and its states follow their keys instead. */
+/** Stands for the run where an aggregation has no anchor, and its states follow their keys instead. */
 export const NO_RUN = 0;
 
 export type StoredStates = Spillable<VersionedStates>;

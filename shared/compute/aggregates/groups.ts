@@ -5,7 +5,7 @@ import { allRows } from "../../data/columns/rows.ts";
 import type { Table } from "../../data/columns/table.ts";
 import { project } from "../expressions/evaluate.ts";
 import type { Expression } from "../expressions/expression.ts";
-import type { Aggregation } from "./aggregation.ts";
+import type { Aggregator } from "./aggregator.ts";
 import { bytesOfStates, emptyStates, reserve, type States } from "./states.ts";
 
 /** Hash aggregation: distinct keys, and a state for each. */
@@ -13,8 +13,8 @@ export class Groups {
   readonly states: States;
   private readonly table = new KeyTable();
 
-  constructor(private readonly aggregation: Aggregation) {
-    this.states = emptyStates(aggregation.width, 0);
+  constructor(private readonly aggregator: Aggregator) {
+    this.states = emptyStates(aggregator.width, 0);
   }
 
   get size(): number {
@@ -39,17 +39,17 @@ export class Groups {
   }
 
   addRows(frame: Frame, keys: readonly Expression[]): void {
-    this.aggregation.add(this.states, frame, this.intern(materialize(project(keys, frame), keys.length)));
+    this.aggregator.add(this.states, frame, this.intern(materialize(project(keys, frame), keys.length)));
   }
 
   /** Merges groups that were summed up elsewhere: one state for each row of `keys`. */
   merge(keys: Table, states: States): void {
-    this.aggregation.merge(this.states, { groups: this.intern(keys), states, start: 0 });
+    this.aggregator.merge(this.states, { groups: this.intern(keys), states, start: 0 });
   }
 
   /** The keys, then the aggregates' results. */
   frame(): Frame {
     const { keys } = this;
-    return sideBySide(frameOf(keys), keys.columns.length, this.aggregation.frame(this.states, allRows(this.size)));
+    return sideBySide(frameOf(keys), keys.columns.length, this.aggregator.frame(this.states, allRows(this.size)));
   }
 }

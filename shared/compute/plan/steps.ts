@@ -1,7 +1,7 @@
 import type { Frame } from "../../data/columns/frame.ts";
 import { project, rowsWhere } from "../expressions/evaluate.ts";
 import { columnsIn, conjunctsOf, type Expression, substitute } from "../expressions/expression.ts";
-import { expressionsOf, type Grouping } from "./fold-spec.ts";
+import { expressionsOf, type Grouping } from "./aggregation-spec.ts";
 import { readsOnly } from "./join-spec.ts";
 import { type Match, probesOf } from "./match.ts";
 

@@ -54,7 +54,7 @@ export interface BatchReport {
   readonly measuredLoadMs: number;
   /** Array and view chunks that changed home. */
   readonly chunksMoved: number;
-  /** Groups that gained or lost a row, and rows that came or went in views' stores. */
+  /** Groups that gained or lost a row, and rows that came or went in views' materialisations. */
   readonly viewRowsUpdated: number;
   readonly nodes: readonly NodeReport[];
 }

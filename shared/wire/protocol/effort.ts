@@ -28,7 +28,7 @@ const WORK = {
   handedOn: 7,
 };
 
-/** The units of work in a join. `lanes` is the width of its states if it feeds an anchored fold. */
+/** The units of work in a join. `lanes` is the width of its states if it feeds an anchored aggregation. */
 export function workIn({ rows, searches, candidates, pairs }: Effort, isRing: boolean, lanes?: number): number {
   return (
     rows * WORK.row +

@@ -5,9 +5,9 @@
  * or copy whose number is above a job's was made during that job. A node is named by its place in the cluster's list.
  */
 
-import type { AggregateCall } from "../../compute/aggregates/aggregation.ts";
+import type { AggregateCall } from "../../compute/aggregates/aggregator.ts";
 import type { States } from "../../compute/aggregates/states.ts";
-import type { FoldSpec, Grouping } from "../../compute/plan/fold-spec.ts";
+import type { AggregationSpec, Grouping } from "../../compute/plan/aggregation-spec.ts";
 import type { JoinSpec } from "../../compute/plan/join-spec.ts";
 import type { RowNaming } from "../../compute/plan/naming.ts";
 import type { Step } from "../../compute/plan/steps.ts";
@@ -36,17 +36,17 @@ export interface SizedChunk extends ChunkRef {
 /** The weight of a row: gained, or lost. */
 export type Sign = 1 | -1;
 
-/** Rows are to be kept in a store, which has this many columns. */
-export interface StoreEnd {
-  readonly kind: "store";
-  readonly store: number;
+/** Rows are to be kept in a materialisation, which has this many columns. */
+export interface MaterialisationEnd {
+  readonly kind: "materialisation";
+  readonly materialisation: number;
   readonly width: number;
 }
 
-/** Rows are to be summed up for a grouped fold, with their weights times `sign`. */
-export interface FoldEnd extends Grouping {
-  readonly kind: "fold";
-  readonly fold: number;
+/** Rows are to be summed up for a grouped aggregation, with their weights times `sign`. */
+export interface AggregationEnd extends Grouping {
+  readonly kind: "aggregation";
+  readonly aggregation: number;
   readonly sign: Sign;
   /** Set in a repair, which leaves out the rows that fail, as the batch that it serves has set those aside. */
   readonly repairing?: boolean;
@@ -61,7 +61,7 @@ export interface Outlet {
   /** Of the source's rows. Here and elsewhere it is left out where no row can fail. */
   readonly naming?: RowNaming;
   readonly steps: readonly Step[];
-  readonly end: StoreEnd | FoldEnd;
+  readonly end: MaterialisationEnd | AggregationEnd;
   /** While the stage is being built: the source's chunks that it has yet to read, and so takes no changes from. */
   readonly unbuilt?: ReadonlySet<number>;
 }
@@ -95,19 +95,19 @@ export interface LookupReply {
   readonly places: Int32Array;
 }
 
-/** One array's changes, for the chunks of which a node needs all. Rows lie in the order of `pieces`. */
-export interface DeltaShare {
+/** One array's changes, for the chunks of which a node needs all. Rows lie in the order of `chunkDeltas`. */
+export interface NodeDelta {
   readonly inserted: TableBytes;
-  /** Set if each piece's rows have yet to be sorted into a run. */
+  /** Set if each chunk delta's rows have yet to be sorted into a run. */
   readonly sortAxes?: SortAxes;
   /** The removed rows, if there are any, and the place of each in its chunk. */
   readonly removed?: TableBytes;
-  readonly kills: Int32Array;
-  /** These and the history take the pieces that are durable here. */
+  readonly tombstones: Int32Array;
+  /** These and the history take the chunk deltas that are durable here. */
   readonly outlets: readonly Outlet[];
   /** The runs in which to keep the inserted and the removed rows, for reading earlier versions. */
   readonly history?: { readonly inserted?: number; readonly removed?: number };
-  readonly pieces: readonly {
+  readonly chunkDeltas: readonly {
     readonly chunk: number;
     readonly run: number;
     readonly inserted: number;
@@ -141,7 +141,7 @@ export interface Operand {
   readonly chunk: ChunkRef;
   /** The run that this slice adds to it. */
   readonly delta?: number;
-  /** Where the results for its rows go, if a fold is anchored to them. */
+  /** Where the results for its rows go, if an aggregation is anchored to them. */
   readonly target?: CopyRef;
 }
 
@@ -169,11 +169,11 @@ export interface JoinWork {
   readonly tasks: readonly JoinTask[];
 }
 
-/** Pairs are to be summed up for a fold that is anchored to the leading side, with their weights times `sign`. */
+/** Pairs are to be summed up for an aggregation that is anchored to the leading side, with their weights times `sign`. */
 export interface AnchoredEnd {
   /** For messages: "the view V". */
   readonly name: string;
-  readonly fold: number;
+  readonly aggregation: number;
   readonly aggregates: readonly AggregateCall[];
   readonly sign: Sign;
   /** Set if nothing needs the states as they were, so that a view chunk's home may add its own gains before the merge. */
@@ -189,7 +189,7 @@ export interface NewCopy {
 }
 
 export interface JoinRequest {
-  readonly deltas: readonly DeltaShare[];
+  readonly deltas: readonly NodeDelta[];
   readonly borders: readonly Borders[];
   readonly supplies: Supplies;
   /** Chunks among those whose home this node becomes. It writes their runs to its disk. */
@@ -201,7 +201,7 @@ export interface JoinRequest {
 /** For each of a request's joins, and each of its operands: the work of searching that operand, and the pairs found in it. */
 export type JoinReply = readonly { readonly work: Float64Array; readonly pairs: Float64Array }[];
 
-/** Consecutive states of a delivery that belong to one copy and, in an anchored fold, to one run. */
+/** Consecutive states of a delivery that belong to one copy and, in an anchored aggregation, to one run. */
 export interface DeliveryPart {
   readonly copy: number;
   readonly run: number;
@@ -210,20 +210,20 @@ export interface DeliveryPart {
   readonly count: number;
 }
 
-/** All the partial results that one node has for another, for one fold. */
+/** All the partial results that one node has for another, for one aggregation. */
 export interface Delivery {
-  readonly fold: number;
+  readonly aggregation: number;
   readonly parts: readonly DeliveryPart[];
   readonly states: States;
   /** Which group each state is for: its row's offset in the run, or else its key. */
   readonly groups: { readonly offsets: Int32Array } | { readonly keys: TableBytes };
 }
 
-/** Merges what was delivered for one fold. */
+/** Merges what was delivered for one aggregation. */
 export interface Merge {
   /** For messages: "the view V". */
   readonly name: string;
-  readonly fold: number;
+  readonly aggregation: number;
   readonly aggregates: readonly AggregateCall[];
   /** `watched` keeps what it overwrites for `emit`. `repairing` takes results only for the groups that the last merge left stale. */
   readonly how: "plain" | "watched" | "repairing";
@@ -231,9 +231,9 @@ export interface Merge {
 
 export interface MergeReply {
   readonly rowsUpdated: number;
-  /** Copies with groups that lost an extreme and must be recomputed: how many, and their keys where the fold has no anchor. */
+  /** Copies with groups that lost an extreme and must be recomputed: how many, and their keys where the aggregation has no anchor. */
   readonly stale: readonly {
-    readonly fold: number;
+    readonly aggregation: number;
     readonly copy: number;
     readonly groups: number;
     readonly keys?: TableBytes;
@@ -250,24 +250,24 @@ export interface Seal extends Usage {
 }
 
 /** One view chunk: a bucket's copy, or an anchor's chunk with its copy if any of its rows ever had a match. */
-export interface FoldPart {
+export interface AggregationPart {
   readonly id: number;
   readonly copy?: number;
   readonly chunk?: SizedChunk;
 }
 
-/** Hands the rows that a round changed in a fold to its outlets. */
+/** Hands the rows that a round changed in an aggregation to its outlets. */
 export interface EmitRequest {
   /** For messages: "the view V". */
   readonly name: string;
-  readonly spec: FoldSpec;
+  readonly spec: AggregationSpec;
   readonly naming: RowNaming;
   /** `hasDelta` says that the last run of the anchor's chunk is the round's. */
-  readonly parts: readonly (FoldPart & { readonly hasDelta: boolean })[];
+  readonly parts: readonly (AggregationPart & { readonly hasDelta: boolean })[];
   readonly outlets: readonly Outlet[];
 }
 
-/** Some of the weighted rows that a node holds for a store. Every lost row is in the store. */
+/** Some of the weighted rows that a node holds for a materialisation. Every lost row is in the materialisation. */
 export interface Changes {
   readonly gained?: TableBytes;
   readonly lost?: TableBytes;
@@ -283,7 +283,7 @@ export interface Rewrite {
   /** Of those runs and their states. */
   readonly bytes: number;
   readonly cuts: Cuts;
-  /** The leaves that this node is to make a run of. The states of anchored folds follow their rows into `copies`. */
+  /** The leaves that this node is to make a run of. The states of anchored aggregations follow their rows into `copies`. */
   readonly outputs: readonly {
     readonly chunk: number;
     readonly run: number;
@@ -301,7 +301,7 @@ export interface RunSummary {
   readonly id: number;
   readonly rows: number;
   /** How many rows of earlier runs it deletes. */
-  readonly kills: number;
+  readonly tombstones: number;
   readonly bytes: number;
 }
 

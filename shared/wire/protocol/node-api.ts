@@ -46,8 +46,8 @@ export interface WorkApi {
   /** With `seals` it also does what `seal` does, which spares that call if no more work follows. */
   merge(request: { merges: readonly Merge[]; seals: boolean }): MergeReply & { seal?: Seal };
   emit(request: EmitRequest): void;
-  /** About `rows` of the changes that have arisen on this node for a store. */
-  takeChanges(request: { store: number; rows: number }): Changes;
+  /** About `rows` of the changes that have arisen on this node for a materialisation. */
+  takeChanges(request: { materialisation: number; rows: number }): Changes;
   rewrite(request: RewriteRequest): { run: RunSummary; bounds: Box }[];
   /** Makes the runs durable here too. */
   keep(chunks: readonly ChunkRef[]): void;

@@ -4,7 +4,7 @@ import type { States } from "../../compute/aggregates/states.ts";
 import type { Expression } from "../../compute/expressions/expression.ts";
 import type { HashedSought } from "../../compute/indexes/sought.ts";
 import type { Layout } from "../../compute/layouts/layout.ts";
-import type { FoldSpec, Grouping } from "../../compute/plan/fold-spec.ts";
+import type { AggregationSpec, Grouping } from "../../compute/plan/aggregation-spec.ts";
 import type { RowNaming } from "../../compute/plan/naming.ts";
 import type { Step } from "../../compute/plan/steps.ts";
 import type { TableBytes } from "../../data/columns/encoding.ts";
@@ -12,7 +12,7 @@ import type { SortKey } from "../../data/columns/order.ts";
 import type { RunOrder } from "../../data/schema.ts";
 import type { DataType } from "../../data/types.ts";
 import type { Effort } from "./effort.ts";
-import type { FoldEnd, FoldPart, JoinWork, SizedChunk, Supplies } from "./messages.ts";
+import type { AggregationEnd, AggregationPart, JoinWork, SizedChunk, Supplies } from "./messages.ts";
 
 /** A condition by which strips and blocks of an array's runs may be skipped. */
 export interface Skipping {
@@ -33,11 +33,11 @@ export type ScanSource =
   | Snapshots
   | { readonly kind: "pairs"; readonly work: JoinWork; readonly supplies: Supplies }
   | {
-      readonly kind: "fold";
-      readonly spec: FoldSpec;
+      readonly kind: "aggregation";
+      readonly spec: AggregationSpec;
       /** The last job whose changes the reader sees. */
       readonly stamp: number;
-      readonly parts: readonly FoldPart[];
+      readonly parts: readonly AggregationPart[];
       readonly skipping?: Skipping;
       /** Among the anchor's rows. */
       readonly seeking?: Seeking;
@@ -47,13 +47,13 @@ export type ScanSource =
 
 export interface ScanRequest {
   readonly source: ScanSource;
-  /** Of an array's or a fold's rows. A join names its pairs itself. */
+  /** Of an array's or an aggregation's rows. A join names its pairs itself. */
   readonly naming?: RowNaming;
   readonly steps: readonly Step[];
   readonly end:
     | { readonly kind: "rows"; readonly width: number; readonly order: readonly SortKey[]; readonly limit: number }
     | ({ readonly kind: "groups" } & Grouping)
-    | FoldEnd;
+    | AggregationEnd;
 }
 
 export interface ScanReply {
@@ -78,8 +78,8 @@ export interface FirstRows {
 
 export interface Seeking {
   readonly column: number;
-  /** What to look for in each piece. Those that are not listed are scanned. */
-  readonly pieces: ReadonlyMap<number, HashedSought>;
+  /** What to look for in each run. Those that are not listed are scanned. */
+  readonly runs: ReadonlyMap<number, HashedSought>;
   readonly first?: FirstRows;
   /** Set if the rows are to be grouped by the column. */
   readonly isGrouped?: boolean;
@@ -88,8 +88,8 @@ export interface Seeking {
 /** A view's rows, from *snapshots*: each holds the rows of one view chunk like a run, until a batch changes that chunk. */
 export interface Snapshots {
   readonly kind: "snapshots";
-  readonly fold: ScanSource & { readonly kind: "fold" };
-  /** What makes the view's rows of the fold's. */
+  readonly aggregation: ScanSource & { readonly kind: "aggregation" };
+  /** What makes the view's rows of the aggregation's. */
   readonly output: readonly Step[];
   readonly types: readonly DataType[];
   /** By view chunk. One that has none is read from its states. */

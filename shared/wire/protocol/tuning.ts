@@ -7,17 +7,17 @@ import type { NamedLayout, Snapshots } from "./scans.ts";
 export interface IndexRequest {
   readonly column: number;
   readonly source: Snapshots | { readonly kind: "runs"; readonly chunks: readonly SizedChunk[] };
-  /** Set if it must give way to all other requests. It may then leave pieces out. */
-  readonly isPolite: boolean;
+  /** Set if it must give way to all other requests. It may then leave runs out. */
+  readonly isPreemptible: boolean;
 }
 
-/** By piece. */
+/** By run. */
 export type IndexReply = ReadonlyMap<number, KeySummary>;
 
 export interface ArrangeRequest extends NamedLayout {
   readonly chunks: readonly SizedChunk[];
   /** As in an `IndexRequest`. */
-  readonly isPolite: boolean;
+  readonly isPreemptible: boolean;
 }
 
 export interface ArrangeReply {
@@ -34,6 +34,6 @@ export interface TuningApi {
   arrange(request: ArrangeRequest): ArrangeReply;
   /** Frees the copies of some runs in one layout. */
   unarrange(request: { id: number; runs: readonly number[] }): void;
-  /** Puts polite requests aside, or lets them go on. */
+  /** Puts preemptible requests aside, or lets them go on. */
   hold(isHeld: boolean): void;
 }

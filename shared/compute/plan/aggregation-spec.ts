@@ -1,5 +1,5 @@
-/** A *fold* is the part of a view that nodes keep as aggregate states. Its chunks are the view chunks. */
-import { type AggregateCall, functionOf } from "../aggregates/aggregation.ts";
+/** An *aggregation* is the part of a view that nodes keep as aggregate states. Its chunks are the view chunks. */
+import { type AggregateCall, functionOf } from "../aggregates/aggregator.ts";
 import type { Expression } from "../expressions/expression.ts";
 import { canFail } from "../expressions/registry.ts";
 import type { Side } from "../shapes/shape.ts";
@@ -16,7 +16,7 @@ export function expressionsOf({ keys, aggregates }: Grouping): Expression[] {
 }
 
 /**
- * A fold of a join whose groups follow the rows of one side, the *anchor*. It keeps one state for each of that
+ * An aggregation of a join whose groups follow the rows of one side, the *anchor*. It keeps one state for each of that
  * array's rows, in the order of its runs, so a partial result is addressed by (run, offset) and needs no key.
  */
 export interface AnchoredSpec {
@@ -36,21 +36,21 @@ export interface AnchoredSpec {
   readonly grouping?: Grouping & { readonly unique: boolean };
 }
 
-/** A fold of any rows. Groups are found by hashing their keys, and spread over buckets. */
+/** An aggregation of any rows. Groups are found by hashing their keys, and spread over buckets. */
 export interface GroupedSpec extends Grouping {
   readonly kind: "grouped";
 }
 
-export type FoldSpec = AnchoredSpec | GroupedSpec;
+export type AggregationSpec = AnchoredSpec | GroupedSpec;
 
 /** The aggregates that make up a state. */
-export function callsKeptBy(spec: FoldSpec): readonly AggregateCall[] {
+export function callsKeptBy(spec: AggregationSpec): readonly AggregateCall[] {
   if (spec.kind === "grouped") return spec.aggregates;
   return spec.nearest ? [spec.nearest] : (spec.grouping?.aggregates ?? []);
 }
 
-/** Whether reading the fold's rows from its states can fail: a sum may overflow, and an anchored fold evaluates some expressions only then. */
-export function canFailToRead(spec: FoldSpec): boolean {
+/** Whether reading the aggregation's rows from its states can fail: a sum may overflow, and an anchored aggregation evaluates some expressions only then. */
+export function canFailToRead(spec: AggregationSpec): boolean {
   const grouping = spec.kind === "grouped" ? spec : spec.grouping;
   if (grouping?.aggregates.some((call) => functionOf(call).canFail?.(call.type))) return true;
   if (spec.kind === "grouped" || !grouping) return false;

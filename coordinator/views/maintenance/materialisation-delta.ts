@@ -17,16 +17,16 @@ import type { StageOf } from "../../sql/stages.ts";
 import type { ChunkSet } from "../../storage/chunks/chunk-set.ts";
 import { makeRoom } from "../../storage/rewriting/split.ts";
 import type { Transaction } from "../../storage/transaction/transaction.ts";
-import { checkStoreLatitudes } from "./latitudes.ts";
+import { checkMaterialisationLatitudes } from "./latitudes.ts";
 
-/** Fetches a slice's worth of the changes that the nodes hold for a store. There is no delta if they hold none. */
+/** Fetches a slice's worth of the changes that the nodes hold for a materialisation. There is no delta if they hold none. */
 export async function takeDelta(
   transaction: Transaction,
-  store: StageOf<"store">,
+  materialisation: StageOf<"materialisation">,
 ): Promise<{ delta?: Delta; hasMore: boolean }> {
   const { job, snapshot } = transaction;
   const rows = Math.ceil(snapshot.settings["batch.slice_rows"] / job.nodeCount);
-  const replies = await job.callAll("takeChanges", { store: store.id, rows });
+  const replies = await job.callAll("takeChanges", { materialisation: materialisation.id, rows });
   const [gained, lost] = (["gained", "lost"] as const).map((kind) => {
     const tables = replies.flatMap((reply) => reply[kind] ?? []).map(decodeTable);
     return tables.length > 0 ? concatTables(tables) : undefined;
@@ -34,7 +34,10 @@ export async function takeDelta(
   const hasMore = replies.some((reply) => reply.hasMore);
   if (!gained && !lost) return { hasMore };
   transaction.profile.viewRowsUpdated += (gained?.length ?? 0) + (lost?.length ?? 0);
-  return { delta: await deltaOf(transaction, transaction.snapshot.chunksOf(store.id), gained, lost), hasMore };
+  return {
+    delta: await deltaOf(transaction, transaction.snapshot.chunksOf(materialisation.id), gained, lost),
+    hasMore,
+  };
 }
 
 /** The delta that adds some rows to a bag of rows, and takes others, which are in it, away. */
@@ -47,13 +50,14 @@ export async function deltaOf(
   const types = fieldsOf(chunks.schema).map(({ type }) => type);
   const { rank } = chunks.runOrder;
   const inserted = gained ?? tableOfRows(types, []);
-  checkStoreLatitudes(inserted, chunks, transaction.snapshot.stages);
+  checkMaterialisationLatitudes(inserted, chunks, transaction.snapshot.stages);
   // Splits come first, as they change the places of the rows that the lookups find.
   await makeRoom(transaction, chunks, coordinatesOf(inserted, rank), bytesPerRow(inserted));
   if (!lost) return { chunks, inserted };
   const distinct = new KeyTable();
   const wanted = countByLabel(distinct.intern(lost), distinct.size);
   const removed = await findRows(transaction, chunks, distinct.keys, upTo(types.length).slice(rank), wanted);
-  if (removed?.table.length !== lost.length) fail("internal", "a row that a view has lost is not in its store");
+  if (removed?.table.length !== lost.length)
+    fail("internal", "a row that a view has lost is not in its materialisation");
   return { chunks, inserted, removed };
 }

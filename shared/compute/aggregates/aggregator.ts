@@ -44,7 +44,7 @@ interface Accumulating {
 }
 
 /** All the aggregates of one view or query, side by side in the lanes of `States`. */
-export class Aggregation {
+export class Aggregator {
   readonly width: number = 1;
   /** All but `COUNT(*)`, which reads lane 0. */
   readonly accumulating: Accumulating[] = [];

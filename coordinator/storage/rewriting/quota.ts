@@ -6,7 +6,7 @@ const SMALL_ROWS = 32_768;
 const ROWS_PER_TURN = 100_000;
 
 /** Chunks that grow in step are all due for a large merge or a split at once. This spreads those over several batches. */
-export class Ration {
+export class RewriteQuota {
   /** The chunks that must wait for a later turn. */
   readonly refused = new Set<number>();
   private readonly rowsByNode: number[] = [];

@@ -1,5 +1,5 @@
 import { groupBy, sumOf } from "../../../shared/base/collections.ts";
-import { Aggregation } from "../../../shared/compute/aggregates/aggregation.ts";
+import { Aggregator } from "../../../shared/compute/aggregates/aggregator.ts";
 import { Groups } from "../../../shared/compute/aggregates/groups.ts";
 import { emptyStates, gatherStates } from "../../../shared/compute/aggregates/states.ts";
 import { encodeTable } from "../../../shared/data/columns/encoding.ts";
@@ -7,7 +7,7 @@ import type { Frame } from "../../../shared/data/columns/frame.ts";
 import { hashRows } from "../../../shared/data/columns/hash.ts";
 import { rowsByLabel } from "../../../shared/data/columns/rows.ts";
 import { concatTables, takeRows } from "../../../shared/data/columns/table.ts";
-import type { CopyRef, Delivery, FoldEnd, Sign } from "../../../shared/wire/protocol/messages.ts";
+import type { AggregationEnd, CopyRef, Delivery, Sign } from "../../../shared/wire/protocol/messages.ts";
 import { NO_RUN } from "../states/view-copy.ts";
 import type { Shipment, Sink } from "./deliver.ts";
 
@@ -20,15 +20,15 @@ interface Share {
 }
 
 /** Groups rows by hashing their keys, and sends each group to the home of its bucket. */
-export class FoldSink implements Sink {
-  private readonly aggregation: Aggregation;
+export class AggregationSink implements Sink {
+  private readonly aggregator: Aggregator;
   private gained: Groups;
   private lost: Groups;
 
-  constructor(private readonly end: FoldEnd) {
-    this.aggregation = new Aggregation(end.aggregates);
-    this.gained = new Groups(this.aggregation);
-    this.lost = new Groups(this.aggregation);
+  constructor(private readonly end: AggregationEnd) {
+    this.aggregator = new Aggregator(end.aggregates);
+    this.gained = new Groups(this.aggregator);
+    this.lost = new Groups(this.aggregator);
   }
 
   get heldBytes(): number {
@@ -41,8 +41,8 @@ export class FoldSink implements Sink {
 
   ship(): Shipment[] {
     const shares = [...this.sharesOf(this.gained, 1), ...this.sharesOf(this.lost, -1)];
-    this.gained = new Groups(this.aggregation);
-    this.lost = new Groups(this.aggregation);
+    this.gained = new Groups(this.aggregator);
+    this.lost = new Groups(this.aggregator);
     return [...groupBy(shares, (share) => share.target.home)].map(([node, own]) => ({
       node,
       delivery: this.deliveryOf(own),
@@ -61,7 +61,7 @@ export class FoldSink implements Sink {
 
   private deliveryOf(shares: readonly Share[]): Delivery {
     const states = emptyStates(
-      this.aggregation.width,
+      this.aggregator.width,
       sumOf(shares, ({ rows }) => rows.length),
     );
     let start = 0;
@@ -71,6 +71,6 @@ export class FoldSink implements Sink {
       return { copy: target.copy, run: NO_RUN, runRows: 0, sign, count: rows.length };
     });
     const keys = concatTables(shares.map(({ groups, rows }) => takeRows(groups.keys, rows)));
-    return { fold: this.end.fold, parts, states, groups: { keys: encodeTable(keys) } };
+    return { aggregation: this.end.aggregation, parts, states, groups: { keys: encodeTable(keys) } };
   }
 }

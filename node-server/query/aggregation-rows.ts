@@ -2,7 +2,7 @@ import { sumOf } from "../../shared/base/collections.ts";
 import type { States } from "../../shared/compute/aggregates/states.ts";
 import type { Frame } from "../../shared/data/columns/frame.ts";
 import { allRows } from "../../shared/data/columns/rows.ts";
-import type { FoldPart } from "../../shared/wire/protocol/messages.ts";
+import type { AggregationPart } from "../../shared/wire/protocol/messages.ts";
 import type { ScanSource } from "../../shared/wire/protocol/scans.ts";
 import { Spillable } from "../memory/spillable.ts";
 import { chunkOf } from "../storage/chunk.ts";
@@ -16,7 +16,10 @@ import { findRows } from "./access.ts";
 import { changedRows } from "./changed-rows.ts";
 import type { Reading } from "./reading.ts";
 
-export async function* foldRows(source: ScanSource & { kind: "fold" }, reading: Reading): AsyncGenerator<void> {
+export async function* aggregationRows(
+  source: ScanSource & { kind: "aggregation" },
+  reading: Reading,
+): AsyncGenerator<void> {
   const { runs, copies, job, effort, take, isFull } = reading;
   for await (const [group, loaded] of runs.inSteps(source.parts, (part) => part.chunk, job)) {
     for (const part of group) {
@@ -34,13 +37,13 @@ export async function* foldRows(source: ScanSource & { kind: "fold" }, reading: 
 }
 
 /** Only those of the reader's own runs: a batch may meanwhile give the copy more, or take them away. */
-function storedFor({ chunk }: FoldPart, copy: ViewCopy | undefined): StoredStates[] {
+function storedFor({ chunk }: AggregationPart, copy: ViewCopy | undefined): StoredStates[] {
   return (chunk?.runs ?? [NO_RUN]).flatMap((run) => copy?.storedFor(run) ?? []);
 }
 
 function framesOf(
-  source: ScanSource & { kind: "fold" },
-  { chunk }: FoldPart,
+  source: ScanSource & { kind: "aggregation" },
+  { chunk }: AggregationPart,
   copy: ViewCopy | undefined,
   loaded: Loaded,
   { job, paths, naming, countOutput, unarranged }: Reading,

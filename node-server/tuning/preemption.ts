@@ -21,34 +21,34 @@ export async function inTurns<T>(work: Stepwise<T>, turn: Turn): Promise<T | und
 }
 
 /** Lets real work preempt background work. */
-export class Courtesy {
+export class Preemption {
   /** Set from when the coordinator takes a client's request until it has none left, so that work stops before that reaches this node. */
   isHeld = false;
   /** The requests in progress that give way. */
-  private polite = 0;
+  private preemptible = 0;
 
   constructor(
     private readonly rpc: NodeRpc,
     private readonly clock: Clock,
   ) {}
 
-  /** Runs a request's `work`. If it `isPolite`, its steps wait for as long as the node has any other request to answer. */
-  async run<T>(job: Job, isPolite: boolean, work: (turn: Turn) => Promise<T>): Promise<T> {
-    if (!isPolite) return work(async () => !job.turnIsOver || job.pause().then(() => true));
+  /** Runs a request's `work`. If it `isPreemptible`, its steps wait for as long as the node has any other request to answer. */
+  async run<T>(job: Job, isPreemptible: boolean, work: (turn: Turn) => Promise<T>): Promise<T> {
+    if (!isPreemptible) return work(async () => !job.turnIsOver || job.pause().then(() => true));
 
     const { clock, rpc } = this;
     let [waitedMs, turnStartMs] = [0, -Infinity];
     const turn = async (): Promise<boolean> => {
       if (clock.now() - turnStartMs < TURN_MS) return true;
       await job.pause();
-      for (; this.isHeld || rpc.answering > this.polite; waitedMs += RETRY_MS) {
+      for (; this.isHeld || rpc.answering > this.preemptible; waitedMs += RETRY_MS) {
         if (waitedMs >= PATIENCE_MS) return false;
         await job.whileAlive(new Promise<void>((resolve) => clock.after(RETRY_MS, resolve)));
       }
       turnStartMs = clock.now();
       return true;
     };
-    if (this.polite++ === 0) this.isHeld = false;
-    return work(turn).finally(() => this.polite--);
+    if (this.preemptible++ === 0) this.isHeld = false;
+    return work(turn).finally(() => this.preemptible--);
   }
 }

@@ -8,12 +8,12 @@ import type { Snapshot } from "../../storage/transaction/snapshot.ts";
 import type { Delta } from "./delta.ts";
 
 /**
- * Cuts deltas into *portions* that any one node could take whole. Mostly they are one portion as they are.
+ * Cuts deltas into *slices* that any one node could take whole. Mostly they are one slice as they are.
  *
  * Otherwise a delta's removals go first, so that no new row meets an old one that the delta removes. Rows go chunk by
  * chunk, so that cutting makes few more runs, and has few chunks read more often.
  */
-export function* portionsOf(deltas: readonly Delta[], snapshot: Snapshot): Generator<readonly Delta[]> {
+export function* slicesOf(deltas: readonly Delta[], snapshot: Snapshot): Generator<readonly Delta[]> {
   const stepBytes = stepBytesIn(snapshot);
   const joins = joinsOf(snapshot.stages.flatMap(feedsOf));
   const stepsFor = ({ chunks: { array } }: Delta, table?: Table): number => {

@@ -7,7 +7,7 @@ const FADING = 0.5;
  * What it has taken one row to search each chunk of an array, in builds and in batches. It stands in for the window
  * where that has not seen a chunk. Unlike a chunk's bounds and counts, it is much the same after a split.
  */
-export class Crowding {
+export class Density {
   private readonly totals = new Map<number, Size & { readonly probes: number }>();
 
   ofOneProbe(chunk: number): Size | undefined {

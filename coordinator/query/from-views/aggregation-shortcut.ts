@@ -1,22 +1,26 @@
 /**
- * Query integration for folds. A query's fold with the shape q can start from the states of a view's fold with the shape s:
+ * Query integration for aggregations. A query's aggregation with the shape q can start from the states of a view's aggregation with the shape s:
  * add the join over q \ s, and subtract the join over s \ q.
  */
 import { isDeepStrictEqual } from "node:util";
-import { Aggregation, functionOf } from "../../../shared/compute/aggregates/aggregation.ts";
+import { Aggregator, functionOf } from "../../../shared/compute/aggregates/aggregator.ts";
 import type { Expression } from "../../../shared/compute/expressions/expression.ts";
-import { callsKeptBy } from "../../../shared/compute/plan/fold-spec.ts";
-import { type Fold, feedsOf, type Join } from "../../sql/stages.ts";
+import { callsKeptBy } from "../../../shared/compute/plan/aggregation-spec.ts";
+import { type Aggregation, feedsOf, type Join } from "../../sql/stages.ts";
 import { beyond, overDifference, pairsOf, type SchemaOf, type Shortcut } from "./compare-joins.ts";
 
-export interface FoldShortcut extends Shortcut {
-  readonly kept: Fold;
+export interface AggregationShortcut extends Shortcut {
+  readonly kept: Aggregation;
   /** For each lane of the query's states, the view's. */
   readonly lanes: readonly number[];
 }
 
-/** Undefined unless the two folds differ in nothing but their shapes, and in what the query leaves out. */
-export function foldShortcutOf(query: Fold, kept: Fold, schemaOf: SchemaOf): FoldShortcut | undefined {
+/** Undefined unless the two aggregations differ in nothing but their shapes, and in what the query leaves out. */
+export function aggregationShortcutOf(
+  query: Aggregation,
+  kept: Aggregation,
+  schemaOf: SchemaOf,
+): AggregationShortcut | undefined {
   const [own, other] = [pairsOf(feedsOf(query)), pairsOf(feedsOf(kept))];
   if (!own || !other || !groupsAlike(query, kept) || !isDeepStrictEqual(own.steps, other.steps)) return undefined;
   const { join } = own.source;
@@ -30,8 +34,8 @@ export function foldShortcutOf(query: Fold, kept: Fold, schemaOf: SchemaOf): Fol
   return { kept, lanes, added: overDifference(own, q, s, schemaOf), subtracted };
 }
 
-/** An anchored fold has a state for each row whatever its keys are. */
-function groupsAlike({ spec: own }: Fold, { spec: other }: Fold): boolean {
+/** An anchored aggregation has a state for each row whatever its keys are. */
+function groupsAlike({ spec: own }: Aggregation, { spec: other }: Aggregation): boolean {
   if (own.kind === "grouped" && other.kind === "grouped") return isDeepStrictEqual(own.keys, other.keys);
   return own.kind === other.kind;
 }
@@ -50,14 +54,14 @@ function joinsAlike(own: Join, other: Join, keep: Expression | undefined): boole
   );
 }
 
-function lanesOf(query: Fold, kept: Fold): number[] | undefined {
+function lanesOf(query: Aggregation, kept: Aggregation): number[] | undefined {
   const calls = callsKeptBy(kept.spec);
-  const aggregation = new Aggregation(calls);
+  const aggregator = new Aggregator(calls);
   const lanes = [0];
-  for (const { call } of new Aggregation(callsKeptBy(query.spec)).accumulating) {
+  for (const { call } of new Aggregator(callsKeptBy(query.spec)).accumulating) {
     const index = calls.findIndex((other) => isDeepStrictEqual(other, call));
     if (index < 0) return undefined;
-    for (const lane of aggregation.lanesOf(index)) lanes.push(lane);
+    for (const lane of aggregator.lanesOf(index)) lanes.push(lane);
   }
   return lanes;
 }

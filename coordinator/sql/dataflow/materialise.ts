@@ -5,7 +5,7 @@ import { type DataType, isInteger } from "../../../shared/data/types.ts";
 import { type Feed, type NodeSource, projectFeed } from "../stages.ts";
 import type { Lowerer } from "./lowerer.ts";
 
-/** The name of a store's dimension that is no column of its rows, but their hash. */
+/** The name of a materialisation's dimension that is no column of its rows, but their hash. */
 export const HASH_DIMENSION = "hash";
 
 /** A dimension with no bounds, along which chunks adapt. */
@@ -14,8 +14,8 @@ export function openDimension(name: string, type: DataType): Dimension {
   return { name, type: held, low: null, high: null, chunkLength: null };
 }
 
-/** Keeps the rows of `feeds` in a store: at `positions`, and with `values`. Also returns where each of those values then is. */
-export function addStore(
+/** Keeps the rows of `feeds` in a materialisation: at `positions`, and with `values`. Also returns where each of those values then is. */
+export function addMaterialisation(
   feeds: readonly Feed[],
   positions: readonly { readonly position: Expression; readonly dimension: Dimension }[],
   values: readonly Expression[],
@@ -31,6 +31,10 @@ export function addStore(
     attributes: columns.slice(positions.length).map(({ type }) => ({ name: "", type, nullable: true })),
     identity: { kind: "duplicates" },
   };
-  const { id } = lowering.add({ kind: "store", schema, feeds: feeds.map((feed) => projectFeed(feed, columns)) });
+  const { id } = lowering.add({
+    kind: "materialisation",
+    schema,
+    feeds: feeds.map((feed) => projectFeed(feed, columns)),
+  });
   return { source: { kind: "array", array: id, runOrder: runOrderOf(schema) }, values: placed };
 }

@@ -5,7 +5,6 @@ import type { BatchResult } from "../../shared/wire/protocol/api.ts";
 import type { ChunkRef, RunSummary, Sign } from "../../shared/wire/protocol/messages.ts";
 import type { NamedLayout } from "../../shared/wire/protocol/scans.ts";
 import type { Place } from "../../shared/wire/protocol/sources.ts";
-
 import type { SavedWindow } from "./saved-window.ts";
 
 /** Stands for the home of what has none yet. */

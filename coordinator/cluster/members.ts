@@ -5,8 +5,7 @@ import { Events } from "../../shared/base/runtime/events.ts";
 import { type CoordinatorApi, HEARTBEAT_INTERVAL_MS, type Heartbeat } from "../../shared/wire/protocol/membership.ts";
 import type { NodeApi } from "../../shared/wire/protocol/node-api.ts";
 import type { Rpc } from "../../shared/wire/transport/rpc.ts";
-import type { Catalog } from "../catalog/catalog.ts";
-import { settingsOf } from "../catalog/settings.ts";
+import { type Catalog, settingsOf } from "../catalog/index.ts";
 import { Interruption, Timeout } from "./interruption.ts";
 
 export type CoordinatorRpc = Rpc<CoordinatorApi, NodeApi>;

@@ -1,5 +1,5 @@
 import { upTo } from "../../shared/base/collections.ts";
-import type { Chunk } from "../catalog/model.ts";
+import type { Chunk } from "../catalog/index.ts";
 
 /** Which runs each node is thought to have cached. Only plans depend on it: a node fetches whatever it turns out to lack. */
 export class Replicas {

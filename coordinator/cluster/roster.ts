@@ -11,9 +11,7 @@ import { fail, messageOf, must } from "../../shared/base/errors.ts";
 import type { Logger } from "../../shared/base/log.ts";
 import type { Clock } from "../../shared/base/runtime/clock.ts";
 import { NO_JOB } from "../../shared/wire/transport/rpc.ts";
-import type { Catalog } from "../catalog/catalog.ts";
-import { type Change, keepersOf, lostViewChunk } from "../catalog/model.ts";
-import { settingsOf } from "../catalog/settings.ts";
+import { type Catalog, type Change, keepersOf, lostViewChunk, settingsOf } from "../catalog/index.ts";
 import { Interruption } from "./interruption.ts";
 import type { Member, Members } from "./members.ts";
 

@@ -3,10 +3,8 @@ import { roundMs } from "../../shared/base/runtime/clock.ts";
 import { Aggregator } from "../../shared/compute/aggregates/aggregator.ts";
 import { callsKeptBy } from "../../shared/compute/plan/aggregation-spec.ts";
 import type { ChargeRow } from "../../shared/wire/protocol/doctor.ts";
-import type { Catalog } from "../catalog/catalog.ts";
-import { bytesOfChunk, liveRowsOf, type ViewDefinition } from "../catalog/model.ts";
-import { compileView } from "../sql/compile-view.ts";
-import { type Aggregation, anchorOf, isAggregation } from "../sql/stages.ts";
+import { bytesOfChunk, type Catalog, liveRowsOf, type ViewDefinition } from "../catalog/index.ts";
+import { type Aggregation, anchorOf, compileView, isAggregation } from "../sql/index.ts";
 import type { Account } from "./events.ts";
 import type { Facts } from "./facts.ts";
 

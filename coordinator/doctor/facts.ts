@@ -4,9 +4,7 @@ import { roughDuration } from "../../shared/data/values/amounts.ts";
 import type { NodesAdvice } from "../../shared/wire/protocol/api.ts";
 import type { RequestRow } from "../../shared/wire/protocol/doctor.ts";
 import type { Counters } from "../../shared/wire/protocol/vitals.ts";
-import type { Catalog } from "../catalog/catalog.ts";
-import type { ArrayEntry } from "../catalog/model.ts";
-import { type Settings, settingsOf } from "../catalog/settings.ts";
+import { type ArrayEntry, type Catalog, type Settings, settingsOf } from "../catalog/index.ts";
 import type { EventOf, NodePulse, ProcessPulse, Profile, Pulse, RequestRecord } from "./events.ts";
 import type { EventStore } from "./store.ts";
 

@@ -2,9 +2,8 @@
 
 import type { DataType, Value } from "../../shared/data/types.ts";
 import type { SheetName, Sheets } from "../../shared/wire/protocol/doctor.ts";
-import { listing } from "../sql/describe.ts";
-import type { PlanOf } from "../sql/plan.ts";
-import { withoutSecrets } from "../storage/requests/secrets.ts";
+import { listing, type PlanOf } from "../sql/index.ts";
+import { withoutSecrets } from "../storage/index.ts";
 import { chargesOf } from "./charges.ts";
 import type { Facts } from "./facts.ts";
 import { rowOfRequest, timeOf } from "./facts.ts";

@@ -4,10 +4,8 @@ import { decodeTable, encodeTable } from "../../shared/data/columns/encoding.ts"
 import { allRows, concatRows, pickRows } from "../../shared/data/columns/rows.ts";
 import { bytesPerRow, concatTables, coordinatesOf, type Table, takeRows } from "../../shared/data/columns/table.ts";
 import { boxAround, overlaps } from "../../shared/data/geometry/box.ts";
-import { type Chunk, NO_NODE } from "../catalog/model.ts";
-import type { ChunkSet } from "../storage/chunks/chunk-set.ts";
-import { rowBytesOf, sizedRefOf, stepBytesIn } from "../storage/sizes.ts";
-import type { Transaction } from "../storage/transaction/transaction.ts";
+import { type Chunk, NO_NODE } from "../catalog/index.ts";
+import { type ChunkSet, rowBytesOf, sizedRefOf, stepBytesIn, type Transaction } from "../storage/index.ts";
 import type { StoredRows } from "./round/delta.ts";
 
 export interface FoundRows extends StoredRows {

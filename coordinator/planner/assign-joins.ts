@@ -10,7 +10,7 @@
  * on until Y is as busy as the mean. Each node ends with one compact part of the patch.
  */
 import { sumOf } from "../../shared/base/collections.ts";
-import { NO_NODE } from "../catalog/model.ts";
+import { NO_NODE } from "../catalog/index.ts";
 import type { ClusterLoad } from "./load.ts";
 import { type Bundle, type ChunkPair, joinSeconds } from "./model.ts";
 import { moveBundle, movePair, moveToBest } from "./moves.ts";

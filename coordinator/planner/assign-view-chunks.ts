@@ -1,5 +1,5 @@
 import { sumOf } from "../../shared/base/collections.ts";
-import { NO_NODE } from "../catalog/model.ts";
+import { NO_NODE } from "../catalog/index.ts";
 import type { ClusterLoad } from "./load.ts";
 import type { Target } from "./model.ts";
 import { moveTarget, moveToBest } from "./moves.ts";

@@ -1,4 +1,4 @@
-import type { Size } from "../catalog/saved-window.ts";
+import type { Size } from "../catalog/index.ts";
 
 /** Each round that searches a chunk counts this much less than the next. */
 const FADING = 0.5;

@@ -1,7 +1,7 @@
 import { fail } from "../../shared/base/errors.ts";
 import { size } from "../../shared/data/values/amounts.ts";
 import { BATCH_STEPS, type BatchReport } from "../../shared/wire/protocol/api.ts";
-import { NO_NODE } from "../catalog/model.ts";
+import { NO_NODE } from "../catalog/index.ts";
 
 const BATCHES_KEPT = 100;
 /** A node's joins against one stored chunk. */

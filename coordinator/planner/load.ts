@@ -1,5 +1,5 @@
 import { sumOf } from "../../shared/base/collections.ts";
-import { NO_NODE } from "../catalog/model.ts";
+import { NO_NODE } from "../catalog/index.ts";
 import { type CostModel, joinSeconds } from "./model.ts";
 
 /** A peak is an estimate, and the work added to lower it is certain. So it must fall by this share of that work. */

@@ -1,5 +1,5 @@
 /** The steps of which every plan is made. Each keeps the load current, and is undone by moving back. */
-import { NO_NODE } from "../catalog/model.ts";
+import { NO_NODE } from "../catalog/index.ts";
 import type { ClusterLoad } from "./load.ts";
 import type { Bundle, ChunkPair, Need, Target } from "./model.ts";
 

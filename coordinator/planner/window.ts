@@ -1,5 +1,5 @@
 import { groupBy } from "../../shared/base/collections.ts";
-import type { SavedWindow, Size, Use } from "../catalog/saved-window.ts";
+import type { SavedWindow, Size, Use } from "../catalog/index.ts";
 
 export function addSize(total: Size, { work, pairs }: Size): void {
   total.work += work;

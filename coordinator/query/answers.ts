@@ -1,13 +1,8 @@
 import { roundMs } from "../../shared/base/runtime/clock.ts";
 import type { Table } from "../../shared/data/columns/table.ts";
 import type { QueryStats } from "../../shared/wire/protocol/api.ts";
-import type { Binding } from "../sql/bind/scope.ts";
-import type { Plan } from "../sql/plan.ts";
-import type { Statement } from "../sql/syntax.ts";
-import { onCancel } from "../storage/cancellation.ts";
-import type { Database, Reader } from "../storage/database.ts";
-import type { Answer } from "../storage/requests/answer.ts";
-import type { OpenRequest } from "../storage/requests/request.ts";
+import type { Binding, Plan, Statement } from "../sql/index.ts";
+import { type Answer, type Database, type OpenRequest, onCancel, type Reader } from "../storage/index.ts";
 import { Execution } from "./execute.ts";
 
 async function* noTables(): AsyncGenerator<Table> {}

@@ -1,13 +1,8 @@
 import type { Table } from "../../shared/data/columns/table.ts";
-import { readFeed } from "../execution/scan/read.ts";
-import { compileView } from "../sql/compile-view.ts";
-import { Lowering } from "../sql/dataflow/lowering.ts";
-import type { Plan } from "../sql/plan.ts";
-import { type Feed, feedsOf, isAggregation, type Stage } from "../sql/stages.ts";
-import type { Reader } from "../storage/database.ts";
-import type { Transaction } from "../storage/transaction/transaction.ts";
-import { buildPast } from "../views/history.ts";
-import { beginStage, buildFrom } from "../views/maintenance/build.ts";
+import { readFeed } from "../execution/index.ts";
+import { compileView, type Feed, feedsOf, isAggregation, Lowering, type Plan, type Stage } from "../sql/index.ts";
+import type { Reader, Transaction } from "../storage/index.ts";
+import { beginStage, buildFrom, buildPast } from "../views/index.ts";
 import type { AggregationShortcut } from "./from-views/aggregation-shortcut.ts";
 import { buildFromView } from "./from-views/build-from-view.ts";
 import { type Choice, Chooser } from "./from-views/choose.ts";

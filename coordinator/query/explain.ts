@@ -2,14 +2,9 @@ import { roundMs } from "../../shared/base/runtime/clock.ts";
 import { probesOf } from "../../shared/compute/plan/match.ts";
 import type { Step } from "../../shared/compute/plan/steps.ts";
 import type { Factor } from "../../shared/compute/shapes/neighbourhood.ts";
-import { chunksWhere } from "../execution/scan/parts.ts";
-import { endOf } from "../execution/scan/read.ts";
-import { accessesFor } from "../execution/scan/scan.ts";
-import { conditionOn, storedScanOf } from "../execution/scan/stored-scan.ts";
-import type { CompiledView, Plan } from "../sql/plan.ts";
-import { type Feed, feedsOf, type Join, type Source, type Stage } from "../sql/stages.ts";
-import type { Access, StoredScan } from "../storage/transaction/access.ts";
-import type { Transaction } from "../storage/transaction/transaction.ts";
+import { accessesFor, chunksWhere, conditionOn, endOf, storedScanOf } from "../execution/index.ts";
+import { type CompiledView, type Feed, feedsOf, type Join, type Plan, type Source, type Stage } from "../sql/index.ts";
+import type { Access, StoredScan, Transaction } from "../storage/index.ts";
 import type { Execution } from "./execute.ts";
 import type { Choice, Way } from "./from-views/choose.ts";
 

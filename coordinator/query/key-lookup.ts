@@ -6,12 +6,16 @@ import { valueAt } from "../../shared/data/columns/column.ts";
 import { numbersOf, type Table, tableOfRows } from "../../shared/data/columns/table.ts";
 import { type ArraySchema, fieldsOf, identityColumns } from "../../shared/data/schema.ts";
 import type { Value } from "../../shared/data/types.ts";
-import { readFeed } from "../execution/scan/read.ts";
-import { passesOf } from "../execution/scan/stored-scan.ts";
-import { leadingArray } from "../sql/stages.ts";
-import { arrayProbes, directoryProbes } from "../storage/key-directory.ts";
-import type { ScanPass, StoredScan } from "../storage/transaction/access.ts";
-import type { AccessPath, Transaction } from "../storage/transaction/transaction.ts";
+import { passesOf, readFeed } from "../execution/index.ts";
+import { leadingArray } from "../sql/index.ts";
+import {
+  type AccessPath,
+  arrayProbes,
+  directoryProbes,
+  type ScanPass,
+  type StoredScan,
+  type Transaction,
+} from "../storage/index.ts";
 
 /** Each key becomes a condition that is tried on every strip. */
 const MOST_KEYS = 64;

@@ -10,14 +10,19 @@ import { type Match, probesOf } from "../../shared/compute/plan/match.ts";
 import type { Side } from "../../shared/compute/shapes/shape.ts";
 import { encodeTable } from "../../shared/data/columns/encoding.ts";
 import { bytesOf, concatTables, type Table, tableOfRows } from "../../shared/data/columns/table.ts";
-import { partsOf } from "../execution/scan/parts.ts";
-import { equalityOf } from "../sql/bind/equality-join.ts";
-import { beyondKeys } from "../sql/dataflow/lower-probing.ts";
-import { type Needed, neededBy } from "../sql/dataflow/lowerer.ts";
-import { filtered } from "../sql/filters.ts";
-import { type Plan, type PlanOf, projected } from "../sql/plan.ts";
-import { isOnNodes } from "../sql/stages.ts";
-import type { Transaction } from "../storage/transaction/transaction.ts";
+import { partsOf } from "../execution/index.ts";
+import {
+  beyondKeys,
+  equalityOf,
+  filtered,
+  isOnNodes,
+  type Needed,
+  neededBy,
+  type Plan,
+  type PlanOf,
+  projected,
+} from "../sql/index.ts";
+import type { Transaction } from "../storage/index.ts";
 
 /** Every request to a node carries the probes. */
 const MOST_PROBES = 262_144;

@@ -3,11 +3,10 @@ import { COUNT_ALL } from "../../shared/compute/aggregates/aggregator.ts";
 import { KeyTable } from "../../shared/data/columns/key-table.ts";
 import { numbersOf, takeRows } from "../../shared/data/columns/table.ts";
 import type { Verification } from "../../shared/wire/protocol/api.ts";
-import type { ViewDefinition } from "../catalog/model.ts";
-import { isInPartition } from "../execution/scan/partitions.ts";
-import { checkBuilt, compileView } from "../sql/compile-view.ts";
-import { aggregated, type Plan, viewPlan, withoutViews } from "../sql/plan.ts";
-import type { Reader } from "../storage/database.ts";
+import type { ViewDefinition } from "../catalog/index.ts";
+import { isInPartition } from "../execution/index.ts";
+import { aggregated, checkBuilt, compileView, type Plan, viewPlan, withoutViews } from "../sql/index.ts";
+import type { Reader } from "../storage/index.ts";
 import { Execution } from "./execute.ts";
 
 const ROWS_PER_COMPARISON = 1_000_000;

@@ -3,29 +3,23 @@ import { checkLimit } from "../../shared/base/limits.ts";
 import type { Environment } from "../../shared/wire/environment.ts";
 import { Gauges } from "../../shared/wire/gauges.ts";
 import type { BatchResult, BatchSummary, Status, Verification } from "../../shared/wire/protocol/api.ts";
-import type { Catalog } from "../catalog/catalog.ts";
-import { CATALOG_FILE, fileLog } from "../catalog/file-log.ts";
-import type { OpenLog } from "../catalog/log.ts";
-import { settingsOf } from "../catalog/settings.ts";
-import { Doctor } from "../doctor/doctor.ts";
-import type { BatchOptions, Blocks } from "../ingest/batch/load.ts";
-import { Loader, NO_RETRIES } from "../ingest/batch/load.ts";
-import { upgradeOf } from "../ingest/upgrade/restate.ts";
-import { KEY_LOOKUP } from "../query/key-lookup.ts";
-import { verifyView } from "../query/verify.ts";
-import type { Parameter } from "../sql/bind/scope.ts";
-import { planNamed } from "../sql/compile-view.ts";
-import { parseStatements } from "../sql/parse/statements.ts";
-import type { Plan } from "../sql/plan.ts";
-import type { Statement } from "../sql/syntax.ts";
-import { readsSystemTable } from "../sql/syntax.ts";
-import { type Span, SqlText } from "../sql/text.ts";
-import { Database } from "../storage/database.ts";
-import { Housekeeping } from "../storage/housekeeping.ts";
-import type { Answer } from "../storage/requests/answer.ts";
-import type { Caller, OpenRequest } from "../storage/requests/request.ts";
-import { Tuning } from "../tuning/tuning.ts";
-import { readyViews, recoverViews } from "../views/recover.ts";
+import { CATALOG_FILE, type Catalog, fileLog, type OpenLog, settingsOf } from "../catalog/index.ts";
+import { Doctor } from "../doctor/index.ts";
+import { type BatchOptions, type Blocks, Loader, NO_RETRIES, upgradeOf } from "../ingest/index.ts";
+import { KEY_LOOKUP, verifyView } from "../query/index.ts";
+import {
+  type Parameter,
+  type Plan,
+  parseStatements,
+  planNamed,
+  readsSystemTable,
+  type Span,
+  SqlText,
+  type Statement,
+} from "../sql/index.ts";
+import { type Answer, type Caller, Database, Housekeeping, type OpenRequest } from "../storage/index.ts";
+import { Tuning } from "../tuning/index.ts";
+import { readyViews, recoverViews } from "../views/index.ts";
 import { askingOf } from "./statements/asking.ts";
 import { coreTables } from "./statements/listings.ts";
 import type { Services } from "./statements/run.ts";

@@ -1,8 +1,7 @@
 import { byName, sumOf } from "../../shared/base/collections.ts";
 import type { Status } from "../../shared/wire/protocol/api.ts";
-import { bytesOfChunk, type Chunk, liveRowsOf } from "../catalog/model.ts";
-import { settingsOf } from "../catalog/settings.ts";
-import type { Database } from "../storage/database.ts";
+import { bytesOfChunk, type Chunk, liveRowsOf, settingsOf } from "../catalog/index.ts";
+import type { Database } from "../storage/index.ts";
 
 /** From the catalog alone, so it answers even while a node is down. Key directories count towards bytes only. */
 export function statusOf(

@@ -7,7 +7,7 @@ import type { SortKey } from "../../shared/data/columns/order.ts";
 import type { Table } from "../../shared/data/columns/table.ts";
 import { type Dimension, fieldsOf } from "../../shared/data/schema.ts";
 import type { Field } from "../../shared/data/types.ts";
-import type { ArrayDefinition, ViewDefinition } from "../catalog/model.ts";
+import type { ArrayDefinition, ViewDefinition } from "../catalog/index.ts";
 import type { Doubt } from "./doubt.ts";
 import type { Feed, Stage } from "./stages.ts";
 

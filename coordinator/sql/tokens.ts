@@ -1,5 +1,5 @@
 import { checkLimit, LIMITS } from "../../shared/base/limits.ts";
-import { suggestion } from "../catalog/suggest.ts";
+import { suggestion } from "../catalog/index.ts";
 import type { Span, SqlText } from "./text.ts";
 
 export interface Token extends Span {

@@ -5,15 +5,26 @@ import { Queue, SingleFlight } from "../../shared/base/runtime/queue.ts";
 import { randomInteger } from "../../shared/base/runtime/random.ts";
 import type { Environment } from "../../shared/wire/environment.ts";
 import { Rpc } from "../../shared/wire/transport/rpc.ts";
-import { Catalog } from "../catalog/catalog.ts";
-import type { CatalogLog, OpenLog } from "../catalog/log.ts";
-import { type Change, type Commit, runsPutOn, type SettingValue } from "../catalog/model.ts";
-import type { Settings } from "../catalog/settings.ts";
-import { Interruption, MOST_ATTEMPTS } from "../cluster/interruption.ts";
-import { Job } from "../cluster/job.ts";
-import { type CoordinatorRpc, type Member, Members } from "../cluster/members.ts";
-import { Roster } from "../cluster/roster.ts";
-import { Trace } from "../cluster/trace.ts";
+import {
+  Catalog,
+  type CatalogLog,
+  type Change,
+  type Commit,
+  type OpenLog,
+  runsPutOn,
+  type Settings,
+  type SettingValue,
+} from "../catalog/index.ts";
+import {
+  type CoordinatorRpc,
+  Interruption,
+  Job,
+  type Member,
+  Members,
+  MOST_ATTEMPTS,
+  Roster,
+  Trace,
+} from "../cluster/index.ts";
 import { GarbageCollector } from "./garbage.ts";
 import { Requests } from "./requests/requests.ts";
 import { seal } from "./seal.ts";

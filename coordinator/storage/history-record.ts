@@ -1,5 +1,5 @@
 import { parseInterval } from "../../shared/data/values/intervals.ts";
-import type { ArrayEntry, HistoryRun } from "../catalog/model.ts";
+import type { ArrayEntry, HistoryRun } from "../catalog/index.ts";
 import type { Transaction } from "./transaction/transaction.ts";
 
 /**

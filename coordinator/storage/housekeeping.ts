@@ -1,7 +1,7 @@
 import { entryOf, groupBy, sumOf } from "../../shared/base/collections.ts";
 import { repeat } from "../../shared/base/runtime/clock.ts";
-import { liveRowsOf, NO_NODE, type ViewChunk } from "../catalog/model.ts";
-import { anchorOf, BUCKETS, isAggregation } from "../sql/stages.ts";
+import { liveRowsOf, NO_NODE, type ViewChunk } from "../catalog/index.ts";
+import { anchorOf, BUCKETS, isAggregation } from "../sql/index.ts";
 import type { Database } from "./database.ts";
 import { mergeRuns, needsMerge } from "./rewriting/merge.ts";
 import { RewriteQuota } from "./rewriting/quota.ts";

@@ -3,8 +3,8 @@
 import { entryOf, inGroups, upTo } from "../../shared/base/collections.ts";
 import { fail } from "../../shared/base/errors.ts";
 import type { ChunkRef, RunSummary } from "../../shared/wire/protocol/messages.ts";
-import { type Kept, keepersOf, NO_NODE } from "../catalog/model.ts";
-import type { Job } from "../cluster/job.ts";
+import { type Kept, keepersOf, NO_NODE } from "../catalog/index.ts";
+import type { Job } from "../cluster/index.ts";
 import type { Snapshot } from "./transaction/snapshot.ts";
 import type { Transaction } from "./transaction/transaction.ts";
 

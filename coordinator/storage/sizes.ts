@@ -5,8 +5,8 @@ import { Aggregator } from "../../shared/compute/aggregates/aggregator.ts";
 import { callsKeptBy } from "../../shared/compute/plan/aggregation-spec.ts";
 import { stepBytesOf, wholeBytesOf } from "../../shared/wire/protocol/memory.ts";
 import type { SizedChunk } from "../../shared/wire/protocol/messages.ts";
-import { bytesOfChunk, type Chunk, refOf } from "../catalog/model.ts";
-import type { Aggregation } from "../sql/stages.ts";
+import { bytesOfChunk, type Chunk, refOf } from "../catalog/index.ts";
+import type { Aggregation } from "../sql/index.ts";
 import type { Snapshot } from "./transaction/snapshot.ts";
 
 /** What a join keeps for each row that probes, besides its state: where it must look. */

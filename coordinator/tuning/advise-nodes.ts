@@ -2,7 +2,7 @@
 import { groupBy, indexOfLeast, sumOf, upTo } from "../../shared/base/collections.ts";
 import { roundMs } from "../../shared/base/runtime/clock.ts";
 import { JOB_KINDS, type JobKind, type NodesAdvice, type SizeAdvice } from "../../shared/wire/protocol/api.ts";
-import { millisecondsIn, perMs, type Settings } from "../catalog/settings.ts";
+import { millisecondsIn, perMs, type Settings } from "../catalog/index.ts";
 import { skyline, type Task } from "./idle/skyline.ts";
 import type { JobRecord } from "./workload/workload.ts";
 

@@ -1,4 +1,4 @@
-import type { Transaction } from "../storage/transaction/transaction.ts";
+import type { Transaction } from "../storage/index.ts";
 
 /** A statement does this much of the work that idle time has left, so that indexes and layouts are whole right after a batch. */
 const MOST_CATCH_UP_MS = 250;

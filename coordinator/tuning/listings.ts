@@ -1,7 +1,6 @@
 /** The tables under `sys.` that show what the cluster has learnt from its queries. */
 import type { Status } from "../../shared/wire/protocol/api.ts";
-import { listing } from "../sql/describe.ts";
-import type { Plan } from "../sql/plan.ts";
+import { listing, type Plan } from "../sql/index.ts";
 import type { QueryRecord } from "./workload/workload.ts";
 
 export function queriesTable(queries: readonly QueryRecord[]): Plan {

@@ -1,14 +1,16 @@
 import { repeat } from "../../shared/base/runtime/clock.ts";
 import type { NodesAdvice, Status } from "../../shared/wire/protocol/api.ts";
-import { settingsOf } from "../catalog/settings.ts";
-import type { Binding } from "../sql/bind/scope.ts";
-import type { SystemTables } from "../sql/describe.ts";
-import { leadingArray } from "../sql/stages.ts";
-import type { CreateIndex, DropIndex, Rechunk, SetLayout } from "../sql/syntax.ts";
-import type { Database } from "../storage/database.ts";
-import type { Outcome } from "../storage/requests/answer.ts";
-import type { OpenRequest } from "../storage/requests/request.ts";
-import type { Read } from "../storage/transaction/access.ts";
+import { settingsOf } from "../catalog/index.ts";
+import {
+  type Binding,
+  type CreateIndex,
+  type DropIndex,
+  leadingArray,
+  type Rechunk,
+  type SetLayout,
+  type SystemTables,
+} from "../sql/index.ts";
+import type { Database, OpenRequest, Outcome, Read } from "../storage/index.ts";
 import { adviseNodes } from "./advise-nodes.ts";
 import { Idler } from "./idle/idler.ts";
 import { IndexPath } from "./indexes/index-path.ts";

@@ -1,13 +1,16 @@
 import { sumOf } from "../../shared/base/collections.ts";
 import { fail } from "../../shared/base/errors.ts";
-import { partOf, partsOf } from "../execution/scan/parts.ts";
-import { feedsOf, isOnNodes, joinsOf, leadingArray, type Stage } from "../sql/stages.ts";
-import type { Write } from "../storage/database.ts";
-import { hasEnoughNodes } from "../storage/mirrors.ts";
-import { isScattered, planMerge } from "../storage/rewriting/merge.ts";
-import { rewriteChunks } from "../storage/rewriting/rewrite.ts";
-import type { Unbuilt } from "../storage/transaction/builds.ts";
-import type { Context } from "../storage/transaction/context.ts";
+import { partOf, partsOf } from "../execution/index.ts";
+import { feedsOf, isOnNodes, joinsOf, leadingArray, type Stage } from "../sql/index.ts";
+import {
+  type Context,
+  hasEnoughNodes,
+  isScattered,
+  planMerge,
+  rewriteChunks,
+  type Unbuilt,
+  type Write,
+} from "../storage/index.ts";
 import { beginStage, buildFrom } from "./maintenance/build.ts";
 import { Steps } from "./steps.ts";
 

@@ -9,9 +9,9 @@
 import { blaming, must } from "../../shared/base/errors.ts";
 import { countsOf } from "../../shared/compute/aggregates/aggregator.ts";
 import type { ScanRequest } from "../../shared/wire/protocol/scans.ts";
-import { aggregationPartsOf } from "../execution/scan/parts.ts";
-import { type Aggregation, anchorOf, feedsOf, isAggregation, type Stage } from "../sql/stages.ts";
-import type { Transaction } from "../storage/transaction/transaction.ts";
+import { aggregationPartsOf } from "../execution/index.ts";
+import { type Aggregation, anchorOf, feedsOf, isAggregation, type Stage } from "../sql/index.ts";
+import type { Transaction } from "../storage/index.ts";
 import { rebuildChunks } from "./maintenance/build.ts";
 
 /** Fails if a view has a row that the transaction has changed, and that cannot be read. */

@@ -1,13 +1,9 @@
 /** Making views out of sight: they are declared, built while batches and reads go on, and then shown in one commit. */
 import { ArrayViewError, fail } from "../../shared/base/errors.ts";
 import { indexOfName } from "../../shared/data/schema.ts";
-import type { Catalog } from "../catalog/catalog.ts";
-import type { Change, ViewDefinition } from "../catalog/model.ts";
-import { checkBuilt, rebindView } from "../sql/compile-view.ts";
-import type { CompiledView } from "../sql/plan.ts";
-import type { Stage } from "../sql/stages.ts";
-import type { Database, Write } from "../storage/database.ts";
-import type { Transaction } from "../storage/transaction/transaction.ts";
+import type { Catalog, Change, ViewDefinition } from "../catalog/index.ts";
+import { type CompiledView, checkBuilt, rebindView, type Stage } from "../sql/index.ts";
+import type { Database, Transaction, Write } from "../storage/index.ts";
 import { buildOnline } from "./build-online.ts";
 import { checkAllRows } from "./check-rows.ts";
 

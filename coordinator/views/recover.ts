@@ -1,12 +1,10 @@
 /** Recomputing the view chunks that were lost with a node. */
 
 import { asArrayViewError } from "../../shared/base/errors.ts";
-import { Interruption } from "../cluster/interruption.ts";
-import { partsOf } from "../execution/scan/parts.ts";
-import { type Aggregation, feedsOf, isAggregation, isOnNodes } from "../sql/stages.ts";
-import type { Write } from "../storage/database.ts";
-import type { Context } from "../storage/transaction/context.ts";
-import { canLag } from "../storage/transaction/lost-views.ts";
+import { Interruption } from "../cluster/index.ts";
+import { partsOf } from "../execution/index.ts";
+import { type Aggregation, feedsOf, isAggregation, isOnNodes } from "../sql/index.ts";
+import { type Context, canLag, type Write } from "../storage/index.ts";
 import { rebuildChunks } from "./maintenance/build.ts";
 import { Steps } from "./steps.ts";
 

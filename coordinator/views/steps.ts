@@ -1,6 +1,6 @@
 import { groupBy, inGroups, sumOf } from "../../shared/base/collections.ts";
-import type { Part } from "../execution/scan/parts.ts";
-import type { Transaction } from "../storage/transaction/transaction.ts";
+import type { Part } from "../execution/index.ts";
+import type { Transaction } from "../storage/index.ts";
 
 /** A batch that arrives meanwhile waits for one step. Each step ends with nodes waiting for the last, so long ones are cheaper. */
 const STEP_MS = { amidBatches: 300, alone: 1000 };

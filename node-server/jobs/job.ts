@@ -6,8 +6,7 @@ import type { NodeApi } from "../../shared/wire/protocol/node-api.ts";
 import type { ScanReply } from "../../shared/wire/protocol/scans.ts";
 import type { Activity, Usage } from "../../shared/wire/protocol/usage.ts";
 import type { ReplyOf, RequestOf, Rpc } from "../../shared/wire/transport/rpc.ts";
-import type { Budget } from "../memory/budget.ts";
-import { type Form, type Memory, Spillable } from "../memory/spillable.ts";
+import { type Budget, type Form, type Memory, Spillable } from "../memory/index.ts";
 import type { Meter } from "./meter.ts";
 
 export type NodeRpc = Rpc<NodeApi, NodeApi & CoordinatorApi>;

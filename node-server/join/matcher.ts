@@ -8,7 +8,7 @@ import { type Frame, frameOf, sideBySide } from "../../shared/data/columns/frame
 import { pickRows } from "../../shared/data/columns/rows.ts";
 import { numbersOf, type Table } from "../../shared/data/columns/table.ts";
 import type { Effort } from "../../shared/wire/protocol/effort.ts";
-import type { LiveRun } from "../storage/chunk.ts";
+import type { LiveRun } from "../storage/index.ts";
 import { Ring } from "./ring.ts";
 import { type OnCandidates, PAIR_CAPACITY, sweep } from "./sweep.ts";
 import { type Windows, windowsOf } from "./windows.ts";

@@ -9,10 +9,8 @@ import type {
   SizedChunk,
   Supplies,
 } from "../../shared/wire/protocol/messages.ts";
-import type { Job } from "../jobs/job.ts";
-import { fetchExcerpts } from "../storage/excerpts.ts";
-import type { Run } from "../storage/run.ts";
-import type { Loaded, RunStore } from "../storage/run-store.ts";
+import type { Job } from "../jobs/index.ts";
+import { fetchExcerpts, type Loaded, type Run, type RunStore } from "../storage/index.ts";
 
 /** One chunk's share of a delta, or an excerpt of that. */
 export interface Change {

@@ -4,7 +4,7 @@ import { concatTables, numbersOf, pickColumns, type Table, takeRows } from "../.
 import { hashOfPlace } from "../../shared/data/runs/place-filter.ts";
 import type { Strips } from "../../shared/data/runs/strips.ts";
 import type { RunOrder } from "../../shared/data/schema.ts";
-import type { LiveRun } from "../storage/chunk.ts";
+import type { LiveRun } from "../storage/index.ts";
 import { searches, WINDOWS_PER_BLOCK } from "./searches.ts";
 
 /** A run gets a filter once it has been searched for so many places, for each of its rows. By then one would have paid. */

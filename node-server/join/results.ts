@@ -1,6 +1,6 @@
 import type { Frame } from "../../shared/data/columns/frame.ts";
 import type { Operand, Sign } from "../../shared/wire/protocol/messages.ts";
-import type { Run } from "../storage/run.ts";
+import type { Run } from "../storage/index.ts";
 import { type Collector, pairFrame } from "./matcher.ts";
 
 /** Where one node's pairs of one join go. */

@@ -1,7 +1,7 @@
 import { ArrayViewError } from "../../shared/base/errors.ts";
 import { packData, unpackData } from "../../shared/base/files/plain-data.ts";
 import { type Disk, unsynced } from "../../shared/base/runtime/disk.ts";
-import { Segments } from "../files/segments.ts";
+import { Segments } from "../files/index.ts";
 
 /** A value as it was at one time. It is never written again: a value that has changed gets a new image. */
 interface Image {

@@ -8,7 +8,7 @@
 import type { Frame } from "../../shared/data/columns/frame.ts";
 import { frameOf } from "../../shared/data/columns/frame.ts";
 import type { ScanSource } from "../../shared/wire/protocol/scans.ts";
-import type { LiveRun } from "../storage/chunk.ts";
+import type { LiveRun } from "../storage/index.ts";
 import { rowsToRead } from "./skipping.ts";
 
 /** What the coordinator has asked to narrow a scan by. */

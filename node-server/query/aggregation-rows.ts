@@ -4,14 +4,17 @@ import type { Frame } from "../../shared/data/columns/frame.ts";
 import { allRows } from "../../shared/data/columns/rows.ts";
 import type { AggregationPart } from "../../shared/wire/protocol/messages.ts";
 import type { ScanSource } from "../../shared/wire/protocol/scans.ts";
-import { Spillable } from "../memory/spillable.ts";
-import { chunkOf } from "../storage/chunk.ts";
-import type { Loaded } from "../storage/run-store.ts";
-import type { RowStates } from "../views/states/anchored-rows.ts";
-import { AnchoredRows } from "../views/states/anchored-rows.ts";
-import { bucketRows } from "../views/states/bucket-rows.ts";
-import type { VersionedStates } from "../views/states/versioned-states.ts";
-import { NO_RUN, type StoredStates, type ViewCopy } from "../views/states/view-copy.ts";
+import { Spillable } from "../memory/index.ts";
+import { chunkOf, type Loaded } from "../storage/index.ts";
+import {
+  AnchoredRows,
+  bucketRows,
+  NO_RUN,
+  type RowStates,
+  type StoredStates,
+  type VersionedStates,
+  type ViewCopy,
+} from "../views/index.ts";
 import { findRows } from "./access.ts";
 import { changedRows } from "./changed-rows.ts";
 import type { Reading } from "./reading.ts";

@@ -1,9 +1,9 @@
 import type { AnchoredSpec } from "../../shared/compute/plan/aggregation-spec.ts";
 import { allRows, concatRows, NO_ROWS } from "../../shared/data/columns/rows.ts";
-import type { Job } from "../jobs/job.ts";
-import { pointsOf } from "../join/points.ts";
-import { type LiveRun, liveRows, rowsDeletedBy } from "../storage/chunk.ts";
-import type { ViewCopy } from "../views/states/view-copy.ts";
+import type { Job } from "../jobs/index.ts";
+import { pointsOf } from "../join/index.ts";
+import { type LiveRun, liveRows, rowsDeletedBy } from "../storage/index.ts";
+import type { ViewCopy } from "../views/index.ts";
 
 /** For each run of an anchor's chunk, live rows that make up all the groups which `job` has changed. The copy's states must be held. */
 export function changedRows(

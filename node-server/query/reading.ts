@@ -1,9 +1,9 @@
 import type { RowNaming } from "../../shared/compute/plan/naming.ts";
 import type { Frame } from "../../shared/data/columns/frame.ts";
 import type { Effort } from "../../shared/wire/protocol/effort.ts";
-import type { Job } from "../jobs/job.ts";
-import type { RunStore } from "../storage/run-store.ts";
-import type { CopyStore } from "../views/states/copy-store.ts";
+import type { Job } from "../jobs/index.ts";
+import type { RunStore } from "../storage/index.ts";
+import type { CopyStore } from "../views/index.ts";
 import type { AccessPath } from "./access.ts";
 
 /** What a node holds, and the job that reads it. */

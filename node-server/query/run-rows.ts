@@ -1,7 +1,7 @@
 import { GOLDEN_RATIO } from "../../shared/data/columns/buckets.ts";
 import { frameOf } from "../../shared/data/columns/frame.ts";
 import { allRows, pickRows } from "../../shared/data/columns/rows.ts";
-import type { LiveRun } from "../storage/chunk.ts";
+import type { LiveRun } from "../storage/index.ts";
 import { findRows, type Narrowing } from "./access.ts";
 import type { Reading } from "./reading.ts";
 

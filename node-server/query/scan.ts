@@ -8,10 +8,8 @@ import { sortedRows } from "../../shared/data/columns/order.ts";
 import { bytesOf, concatTables, sliceRows, type Table, takeRows } from "../../shared/data/columns/table.ts";
 import { noEffort } from "../../shared/wire/protocol/effort.ts";
 import type { ScanReply, ScanRequest } from "../../shared/wire/protocol/scans.ts";
-import type { Job } from "../jobs/job.ts";
-import { AggregationSink } from "../views/flow/aggregation-sink.ts";
-import { areFull, deliverFrom } from "../views/flow/deliver.ts";
-import { pendingOf } from "../views/flow/pending.ts";
+import type { Job } from "../jobs/index.ts";
+import { AggregationSink, areFull, deliverFrom, pendingOf } from "../views/index.ts";
 import type { Stores } from "./reading.ts";
 import { readSource } from "./sources.ts";
 

@@ -2,7 +2,7 @@ import { columnsIn } from "../../shared/compute/expressions/expression.ts";
 import { mayHoldIn } from "../../shared/compute/expressions/skipping.ts";
 import type { Stretch } from "../../shared/data/runs/stretches.ts";
 import type { Skipping } from "../../shared/wire/protocol/scans.ts";
-import type { Run } from "../storage/run.ts";
+import type { Run } from "../storage/index.ts";
 
 /** Fewer rows than this are read sooner than ruled out. */
 const LEAST_ROWS = 64;

@@ -3,8 +3,7 @@ import { columnsIn } from "../../shared/compute/expressions/expression.ts";
 import { Blocks, limitsBlocks } from "../../shared/compute/layouts/blocks.ts";
 import { lengthOf, overlapOf, placesIn, type Stretch } from "../../shared/data/runs/stretches.ts";
 import type { Skipping } from "../../shared/wire/protocol/scans.ts";
-import { type LiveRun, liveRows } from "../storage/chunk.ts";
-import type { Run } from "../storage/run.ts";
+import { type LiveRun, liveRows, type Run } from "../storage/index.ts";
 import { stripsWhere } from "./skip-strips.ts";
 
 const BLOCK_ROWS = 512;

@@ -5,7 +5,7 @@ import { concatTables, tableOfRows } from "../../shared/data/columns/table.ts";
 import { noEffort } from "../../shared/wire/protocol/effort.ts";
 import type { AggregationPart } from "../../shared/wire/protocol/messages.ts";
 import type { Snapshots } from "../../shared/wire/protocol/scans.ts";
-import { Run } from "../storage/run.ts";
+import { Run } from "../storage/index.ts";
 import { aggregationRows } from "./aggregation-rows.ts";
 import type { Reading, Stores } from "./reading.ts";
 import { readRun } from "./run-rows.ts";

@@ -1,9 +1,7 @@
 import type { ScanSource } from "../../shared/wire/protocol/scans.ts";
-import { ChunkJoin } from "../join/join-chunks.ts";
-import { Operands } from "../join/operands.ts";
-import { pairsInto } from "../join/results.ts";
-import { chunkOf } from "../storage/chunk.ts";
-import { pendingOf } from "../views/flow/pending.ts";
+import { ChunkJoin, Operands, pairsInto } from "../join/index.ts";
+import { chunkOf } from "../storage/index.ts";
+import { pendingOf } from "../views/index.ts";
 import { aggregationRows } from "./aggregation-rows.ts";
 import type { Reading } from "./reading.ts";
 import { readRun } from "./run-rows.ts";

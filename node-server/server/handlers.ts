@@ -3,21 +3,20 @@ import type { Seal } from "../../shared/wire/protocol/messages.ts";
 import type { WorkApi } from "../../shared/wire/protocol/node-api.ts";
 import type { Activity } from "../../shared/wire/protocol/usage.ts";
 import type { Handlers } from "../../shared/wire/transport/rpc.ts";
-import type { Job, Jobs } from "../jobs/job.ts";
-import type { SpillFiles } from "../memory/spill-files.ts";
-import type { AccessPath } from "../query/access.ts";
-import { scan } from "../query/scan.ts";
-import type { DurableRuns } from "../storage/durable-runs.ts";
-import { serveExcerpts } from "../storage/excerpts.ts";
-import type { RunStore } from "../storage/run-store.ts";
-import { emitChanges } from "../views/batch/emit.ts";
-import { runJoinRound } from "../views/batch/join-round.ts";
-import { lookup } from "../views/batch/lookup.ts";
-import { mergeDeliveries } from "../views/batch/merge.ts";
-import { rewriteChunks } from "../views/batch/rewrite.ts";
-import { receive } from "../views/flow/deliver.ts";
-import { pendingOf } from "../views/flow/pending.ts";
-import type { CopyStore } from "../views/states/copy-store.ts";
+import type { Job, Jobs } from "../jobs/index.ts";
+import type { SpillFiles } from "../memory/index.ts";
+import { type AccessPath, scan } from "../query/index.ts";
+import { type DurableRuns, type RunStore, serveExcerpts } from "../storage/index.ts";
+import {
+  type CopyStore,
+  emitChanges,
+  lookup,
+  mergeDeliveries,
+  pendingOf,
+  receive,
+  rewriteChunks,
+  runJoinRound,
+} from "../views/index.ts";
 import type { Witness } from "./witness.ts";
 
 /** What a node's work is done with. */

@@ -9,7 +9,7 @@ import {
   type Reset,
 } from "../../shared/wire/protocol/membership.ts";
 import { NO_JOB } from "../../shared/wire/transport/rpc.ts";
-import type { Peers } from "../jobs/job.ts";
+import type { Peers } from "../jobs/index.ts";
 import { writeIdentity } from "./identity.ts";
 
 /** A peer that has not answered a survey in this time counts as out of reach. */

@@ -4,8 +4,8 @@ import type { Logger } from "../../shared/base/log.ts";
 import type { Disk } from "../../shared/base/runtime/disk.ts";
 import type { Reset } from "../../shared/wire/protocol/membership.ts";
 import { NO_JOB } from "../../shared/wire/transport/rpc.ts";
-import { Segments } from "../files/segments.ts";
-import type { Job, Peers } from "../jobs/job.ts";
+import { Segments } from "../files/index.ts";
+import type { Job, Peers } from "../jobs/index.ts";
 import { packRuns, type Run, unpackRuns } from "./run.ts";
 
 /** Runs are mended so many at a time, as their sizes are not known. */

@@ -9,7 +9,7 @@ import {
   unpackExcerpts,
 } from "../../shared/data/runs/excerpts.ts";
 import type { ExcerptRequest } from "../../shared/wire/protocol/messages.ts";
-import type { Job } from "../jobs/job.ts";
+import type { Job } from "../jobs/index.ts";
 import { chunkOf } from "./chunk.ts";
 import { Run } from "./run.ts";
 import type { RunStore } from "./run-store.ts";

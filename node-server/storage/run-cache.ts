@@ -1,4 +1,4 @@
-import type { Budget, Tenant } from "../memory/budget.ts";
+import type { Budget, Tenant } from "../memory/index.ts";
 import type { Run } from "./run.ts";
 
 /** What a run takes in memory besides its rows. */

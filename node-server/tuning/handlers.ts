@@ -3,10 +3,9 @@
 import type { Clock } from "../../shared/base/runtime/clock.ts";
 import type { TuningApi } from "../../shared/wire/protocol/tuning.ts";
 import type { Handlers } from "../../shared/wire/transport/rpc.ts";
-import type { Jobs, NodeRpc } from "../jobs/job.ts";
-import type { AccessPath } from "../query/access.ts";
-import type { Stores } from "../query/reading.ts";
-import type { Run } from "../storage/run.ts";
+import type { Jobs, NodeRpc } from "../jobs/index.ts";
+import type { AccessPath, Stores } from "../query/index.ts";
+import type { Run } from "../storage/index.ts";
 import { indexRuns } from "./indexes/build.ts";
 import { INDEXES } from "./indexes/run-index.ts";
 import { INDEX_PATH } from "./indexes/seek.ts";

@@ -8,11 +8,8 @@ import { withNullColumns } from "../../shared/data/columns/table.ts";
 import { lengthOf, placesIn } from "../../shared/data/runs/stretches.ts";
 import type { NamedLayout } from "../../shared/wire/protocol/scans.ts";
 import type { ArrangeReply, ArrangeRequest } from "../../shared/wire/protocol/tuning.ts";
-import type { AccessPath } from "../query/access.ts";
-import type { Stores } from "../query/reading.ts";
-import { stretchesToRead } from "../query/skipping.ts";
-import { Attachments } from "../storage/attachments.ts";
-import type { Run } from "../storage/run.ts";
+import { type AccessPath, type Stores, stretchesToRead } from "../query/index.ts";
+import { Attachments, type Run } from "../storage/index.ts";
 import { inTurns, type Turn } from "./preemption.ts";
 
 /** For the blocks' least and greatest values in a few columns. */

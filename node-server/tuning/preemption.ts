@@ -1,6 +1,6 @@
 import type { Clock } from "../../shared/base/runtime/clock.ts";
 import type { Stepwise } from "../../shared/base/runtime/stepwise.ts";
-import type { Job, NodeRpc } from "../jobs/job.ts";
+import type { Job, NodeRpc } from "../jobs/index.ts";
 
 /** Background work keeps a version readable, so it does not wait for ever. */
 const PATIENCE_MS = 1000;

@@ -1,6 +1,6 @@
 import { medianOf } from "../../../shared/base/collections.ts";
 import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
-import type { ArrayEntry } from "../../catalog/model.ts";
+import type { ArrayEntry } from "../../catalog/index.ts";
 import { type CauseName, finding } from "../causes.ts";
 import type { Committed, Facts } from "../facts.ts";
 

@@ -3,7 +3,7 @@
 import { medianOf } from "../../../shared/base/collections.ts";
 import { counted, percent, size, times } from "../../../shared/data/values/amounts.ts";
 import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
-import { DEFAULTS, type Settings } from "../../catalog/settings.ts";
+import { DEFAULTS, type Settings } from "../../catalog/index.ts";
 import type { Committed, Facts } from "../facts.ts";
 import { skewOf } from "../past.ts";
 import { advice, gainOf, latestBatches } from "./advice.ts";

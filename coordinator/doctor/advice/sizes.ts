@@ -3,9 +3,8 @@
 import { medianOf, sumOf } from "../../../shared/base/collections.ts";
 import { counted } from "../../../shared/data/values/amounts.ts";
 import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
-import { bytesOfChunk, liveRowsOf } from "../../catalog/model.ts";
-import { DEFAULTS } from "../../catalog/settings.ts";
-import { sqlNameOf } from "../../sql/sql-name.ts";
+import { bytesOfChunk, DEFAULTS, liveRowsOf } from "../../catalog/index.ts";
+import { sqlNameOf } from "../../sql/index.ts";
 import type { Committed, Facts } from "../facts.ts";
 import { advice, gainOf, latestBatches } from "./advice.ts";
 

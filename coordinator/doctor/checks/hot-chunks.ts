@@ -1,8 +1,7 @@
 import { counted, percent } from "../../../shared/data/values/amounts.ts";
 import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
-import { liveRowsOf } from "../../catalog/model.ts";
-import { DEFAULTS } from "../../catalog/settings.ts";
-import { sqlNameOf } from "../../sql/sql-name.ts";
+import { DEFAULTS, liveRowsOf } from "../../catalog/index.ts";
+import { sqlNameOf } from "../../sql/index.ts";
 import { about, finding } from "../causes.ts";
 import { type Committed, endOf, type Facts, nameOf, RECENT_MS } from "../facts.ts";
 import { heatOf } from "../model/observe.ts";

@@ -4,7 +4,7 @@ import { sumOf } from "../../../shared/base/collections.ts";
 import { cut } from "../../../shared/base/cut.ts";
 import { counted, roughDuration } from "../../../shared/data/values/amounts.ts";
 import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
-import { millisecondsIn } from "../../catalog/settings.ts";
+import { millisecondsIn } from "../../catalog/index.ts";
 import { about, finding } from "../causes.ts";
 import { isHog, loadOf, loadsIn, victimsOf } from "../contention.ts";
 import type { RequestRecord } from "../events.ts";

@@ -1,5 +1,5 @@
 import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
-import { compileView } from "../../sql/compile-view.ts";
+import { compileView } from "../../sql/index.ts";
 import { finding } from "../causes.ts";
 import type { Facts } from "../facts.ts";
 

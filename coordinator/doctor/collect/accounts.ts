@@ -1,10 +1,7 @@
 import { entryOf, sumOf } from "../../../shared/base/collections.ts";
 import type { Activity } from "../../../shared/wire/protocol/usage.ts";
-import { type Catalog, headingOf } from "../../catalog/catalog.ts";
-import type { ViewDefinition } from "../../catalog/model.ts";
-import type { OpenRequest } from "../../storage/requests/request.ts";
-import type { Ending } from "../../storage/requests/requests.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { type Catalog, headingOf, type ViewDefinition } from "../../catalog/index.ts";
+import type { Ending, OpenRequest, Transaction } from "../../storage/index.ts";
 import type { Account, EventOf } from "../events.ts";
 
 /** Clients beyond this many share one account. */

@@ -1,7 +1,6 @@
 import { LIMITS } from "../../../shared/base/limits.ts";
 import { roundMs } from "../../../shared/base/runtime/clock.ts";
-import type { Database } from "../../storage/database.ts";
-import type { OpenRequest } from "../../storage/requests/request.ts";
+import type { Database, OpenRequest } from "../../storage/index.ts";
 import type { Place } from "../events.ts";
 
 /** Finds where the open requests stand, and notices those that stand still. */

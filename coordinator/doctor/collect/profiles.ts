@@ -1,7 +1,7 @@
 import { entryOf, largestOf, sumOf } from "../../../shared/base/collections.ts";
 import type { BatchResult } from "../../../shared/wire/protocol/api.ts";
-import { liveRowsOf } from "../../catalog/model.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { liveRowsOf } from "../../catalog/index.ts";
+import type { Transaction } from "../../storage/index.ts";
 import type { Profile } from "../events.ts";
 
 /** Chunks are forgotten once so many batches have not searched them. */

@@ -2,9 +2,9 @@ import { roundMs } from "../../../shared/base/runtime/clock.ts";
 import type { Gauges } from "../../../shared/wire/gauges.ts";
 import { COUNTERS, type Vitals } from "../../../shared/wire/protocol/vitals.ts";
 import { NO_JOB } from "../../../shared/wire/transport/rpc.ts";
-import { settingsOf } from "../../catalog/settings.ts";
-import type { Member } from "../../cluster/members.ts";
-import type { Database } from "../../storage/database.ts";
+import { settingsOf } from "../../catalog/index.ts";
+import type { Member } from "../../cluster/index.ts";
+import type { Database } from "../../storage/index.ts";
 import type { NodePulse, ProcessPulse, Pulse } from "../events.ts";
 
 const SPENDERS_LISTED = 3;

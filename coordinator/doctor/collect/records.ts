@@ -4,9 +4,8 @@ import { sumOf } from "../../../shared/base/collections.ts";
 import { cut } from "../../../shared/base/cut.ts";
 import { LIMITS } from "../../../shared/base/limits.ts";
 import { roundMs } from "../../../shared/base/runtime/clock.ts";
-import { type Catalog, headingOf } from "../../catalog/catalog.ts";
-import type { OpenRequest } from "../../storage/requests/request.ts";
-import type { Ending } from "../../storage/requests/requests.ts";
+import { type Catalog, headingOf } from "../../catalog/index.ts";
+import type { Ending, OpenRequest } from "../../storage/index.ts";
 import type { RequestRecord } from "../events.ts";
 
 export function recordOfRequest(request: OpenRequest, catalog: Catalog, ending?: Ending): RequestRecord {

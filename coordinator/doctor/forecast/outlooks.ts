@@ -4,7 +4,7 @@ import { firstWhere, largestOf } from "../../../shared/base/collections.ts";
 import { roundMs } from "../../../shared/base/runtime/clock.ts";
 import { duration, roughDuration, size } from "../../../shared/data/values/amounts.ts";
 import type { ForecastRow } from "../../../shared/wire/protocol/doctor.ts";
-import type { ArrayEntry } from "../../catalog/model.ts";
+import type { ArrayEntry } from "../../catalog/index.ts";
 import type { NodePulse } from "../events.ts";
 import type { Facts } from "../facts.ts";
 import { freshnessTargets } from "../questions/progress.ts";

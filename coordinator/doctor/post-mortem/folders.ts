@@ -8,8 +8,7 @@ import { FileList } from "../../../shared/base/files/file-list.ts";
 import { RecordFile } from "../../../shared/base/files/record-file.ts";
 import { type Disk, readOnlyDisk } from "../../../shared/base/runtime/disk.ts";
 import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
-import type { Catalog } from "../../catalog/catalog.ts";
-import { CATALOG_FILE } from "../../catalog/file-log.ts";
+import { CATALOG_FILE, type Catalog } from "../../catalog/index.ts";
 import { finding } from "../causes.ts";
 import { spaceOf } from "../checks/disks.ts";
 

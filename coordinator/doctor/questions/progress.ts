@@ -4,7 +4,7 @@ import { largestOf, sumOf } from "../../../shared/base/collections.ts";
 import { duration, percent, roughDuration } from "../../../shared/data/values/amounts.ts";
 import { BATCH_STEPS } from "../../../shared/wire/protocol/api.ts";
 import type { Verdict } from "../../../shared/wire/protocol/doctor.ts";
-import { type Catalog, headingOf } from "../../catalog/catalog.ts";
+import { type Catalog, headingOf } from "../../catalog/index.ts";
 import { turnMsOf } from "../contention.ts";
 import type { Place, RequestRecord } from "../events.ts";
 import { endOf, type Facts, nameOf } from "../facts.ts";

@@ -1,10 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { ArrayViewError } from "../../../shared/base/errors.ts";
-import { settingsOf } from "../../catalog/settings.ts";
-import { Timeout } from "../../cluster/interruption.ts";
-import type { Database, Write } from "../../storage/database.ts";
-import type { OpenRequest } from "../../storage/requests/request.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { settingsOf } from "../../catalog/index.ts";
+import { Timeout } from "../../cluster/index.ts";
+import type { Database, OpenRequest, Transaction, Write } from "../../storage/index.ts";
 import type { Action } from "../events.ts";
 import { nextTry } from "./search.ts";
 import { type Knowledge, SMALLER, Trial } from "./trial.ts";

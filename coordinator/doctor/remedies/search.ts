@@ -6,7 +6,7 @@
  * in one batch. The next tries 3,000, which fails, and falls back to 2,000. The third tries 2,500, and there it stays.
  */
 
-import type { Bracket } from "../../catalog/model.ts";
+import type { Bracket } from "../../catalog/index.ts";
 
 /** The two are close when neither is more than this many times the other. */
 const CLOSE = 1.25;

@@ -1,7 +1,7 @@
 import type { ArrayViewError } from "../../../shared/base/errors.ts";
 import { counted, duration } from "../../../shared/data/values/amounts.ts";
-import type { Bracket, Remedy } from "../../catalog/model.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import type { Bracket, Remedy } from "../../catalog/index.ts";
+import type { Transaction } from "../../storage/index.ts";
 import { afterFailure, afterSuccess, nextTry } from "./search.ts";
 
 export const SMALLER = 0.5;

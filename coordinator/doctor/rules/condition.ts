@@ -2,13 +2,8 @@ import { rowsWhere } from "../../../shared/compute/expressions/evaluate.ts";
 import type { Expression } from "../../../shared/compute/expressions/expression.ts";
 import { frameOf } from "../../../shared/data/columns/frame.ts";
 import type { Sheets } from "../../../shared/wire/protocol/doctor.ts";
-import type { Rule } from "../../catalog/model.ts";
-import { type Binding, Scope } from "../../sql/bind/scope.ts";
-import { TermBinder } from "../../sql/bind/terms.ts";
-import { parseTerm } from "../../sql/parse/terms.ts";
-import type { Term } from "../../sql/syntax.ts";
-import { SqlText } from "../../sql/text.ts";
-import { Tokens } from "../../sql/tokens.ts";
+import type { Rule } from "../../catalog/index.ts";
+import { type Binding, parseTerm, Scope, SqlText, type Term, TermBinder, Tokens } from "../../sql/index.ts";
 import type { Facts } from "../facts.ts";
 import { tableOfSheet } from "../sheets.ts";
 

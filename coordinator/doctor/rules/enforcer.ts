@@ -1,8 +1,8 @@
 import { ArrayViewError, messageOf } from "../../../shared/base/errors.ts";
 import { roughDuration } from "../../../shared/data/values/amounts.ts";
 import type { Finding, RequestRow } from "../../../shared/wire/protocol/doctor.ts";
-import type { Rule } from "../../catalog/model.ts";
-import type { Database } from "../../storage/database.ts";
+import type { Rule } from "../../catalog/index.ts";
+import type { Database } from "../../storage/index.ts";
 import { PULSE_MS } from "../collect/collector.ts";
 import type { Action } from "../events.ts";
 import { endOf, type Facts, RECENT_MS, rowOfRequest } from "../facts.ts";

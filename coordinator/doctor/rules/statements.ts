@@ -2,12 +2,9 @@ import { checkLimit } from "../../../shared/base/limits.ts";
 import { foldName } from "../../../shared/data/schema.ts";
 import { roughDuration } from "../../../shared/data/values/amounts.ts";
 import { OUTCOMES, REQUEST_KINDS, SEVERITIES } from "../../../shared/wire/protocol/doctor.ts";
-import type { Rule } from "../../catalog/model.ts";
-import { millisecondsIn } from "../../catalog/settings.ts";
-import { suggestion } from "../../catalog/suggest.ts";
-import type { Binding } from "../../sql/bind/scope.ts";
-import type { CreateRule, PolicyStatement, Term } from "../../sql/syntax.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { millisecondsIn, type Rule, suggestion } from "../../catalog/index.ts";
+import type { Binding, CreateRule, PolicyStatement, Term } from "../../sql/index.ts";
+import type { Transaction } from "../../storage/index.ts";
 import { CAUSES } from "../causes.ts";
 import { bindCondition } from "./condition.ts";
 

@@ -14,10 +14,9 @@ import { sortEachIntoStrips } from "../../../shared/data/runs/sort.ts";
 import { Strips } from "../../../shared/data/runs/strips.ts";
 import type { RunOrder } from "../../../shared/data/schema.ts";
 import type { RunSummary } from "../../../shared/wire/protocol/messages.ts";
-import type { HistoryRun } from "../../catalog/model.ts";
-import { feedsOf, joinsOf } from "../../sql/stages.ts";
-import type { ChunkSet } from "../../storage/chunks/chunk-set.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import type { HistoryRun } from "../../catalog/index.ts";
+import { feedsOf, joinsOf } from "../../sql/index.ts";
+import type { ChunkSet, Transaction } from "../../storage/index.ts";
 
 /** Rows that are stored, with where each lies. */
 export interface StoredRows {

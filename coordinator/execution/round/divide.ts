@@ -1,6 +1,6 @@
 import { sumOf } from "../../../shared/base/collections.ts";
 import { partOfRow } from "../../../shared/data/runs/sort.ts";
-import { type CostModel, WHOLE } from "../../planner/model.ts";
+import { type CostModel, WHOLE } from "../../planner/index.ts";
 import type { JoinRound, Pair } from "./pairs.ts";
 
 /** A part is at most this much of a node's fair share of the round, unless it would then take fewer seconds than these. */

@@ -7,8 +7,8 @@ import type { Box } from "../../../shared/data/geometry/box.ts";
 import { stripRows } from "../../../shared/data/runs/sort.ts";
 import { workIn } from "../../../shared/wire/protocol/effort.ts";
 import type { RunSummary } from "../../../shared/wire/protocol/messages.ts";
-import type { Join } from "../../sql/stages.ts";
-import type { ChunkSet } from "../../storage/chunks/chunk-set.ts";
+import type { Join } from "../../sql/index.ts";
+import type { ChunkSet } from "../../storage/index.ts";
 
 export interface Estimate {
   /** The probing rows that come near the stored chunk, and the pairs that they find. */

@@ -1,10 +1,8 @@
 /** Enters in a transaction's ledger what a round's plan expects of each node. */
 import { entryOf, groupBy, sumOf } from "../../../shared/base/collections.ts";
-import { bytesOfChunk, NO_NODE } from "../../catalog/model.ts";
-import type { Size } from "../../catalog/saved-window.ts";
-import type { Move, RoundRecord, Search } from "../../planner/journal.ts";
-import { addSize } from "../../planner/window.ts";
-import type { Ledger } from "../../storage/transaction/ledger.ts";
+import { bytesOfChunk, NO_NODE, type Size } from "../../catalog/index.ts";
+import { addSize, type Move, type RoundRecord, type Search } from "../../planner/index.ts";
+import type { Ledger } from "../../storage/index.ts";
 import type { JoinRound, Pair, Slot } from "./pairs.ts";
 import type { NodeWork } from "./requests.ts";
 import type { Round } from "./round.ts";

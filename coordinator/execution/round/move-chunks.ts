@@ -1,8 +1,6 @@
 import { sumOf } from "../../../shared/base/collections.ts";
-import { bytesOfChunk, NO_NODE } from "../../catalog/model.ts";
-import { assignArrayChunks, type Meeting, type Movable } from "../../planner/assign-array-chunks.ts";
-import { TOLERANCE } from "../../planner/assign-joins.ts";
-import type { Bundle } from "../../planner/model.ts";
+import { bytesOfChunk, NO_NODE } from "../../catalog/index.ts";
+import { assignArrayChunks, type Bundle, type Meeting, type Movable, TOLERANCE } from "../../planner/index.ts";
 import type { Pair, Slot, ViewTarget } from "./pairs.ts";
 import type { Round } from "./round.ts";
 import { storageIn } from "./storage.ts";

@@ -4,11 +4,10 @@ import type { Expression } from "../../../shared/compute/expressions/expression.
 import type { Neighbourhood } from "../../../shared/compute/shapes/neighbourhood.ts";
 import type { Box } from "../../../shared/data/geometry/box.ts";
 import type { AnchoredEnd, JoinTask, JoinWork, Outlet } from "../../../shared/wire/protocol/messages.ts";
-import type { Chunk, ViewChunk } from "../../catalog/model.ts";
-import type { Size } from "../../catalog/saved-window.ts";
-import type { Cargo, ChunkPair, Rows, Target } from "../../planner/model.ts";
-import type { Join } from "../../sql/stages.ts";
-import type { ChunkSet } from "../../storage/chunks/chunk-set.ts";
+import type { Chunk, Size, ViewChunk } from "../../catalog/index.ts";
+import type { Cargo, ChunkPair, Rows, Target } from "../../planner/index.ts";
+import type { Join } from "../../sql/index.ts";
+import type { ChunkSet } from "../../storage/index.ts";
 import type { ChunkDelta } from "./delta.ts";
 import type { Estimate, Layers } from "./estimate.ts";
 

@@ -1,11 +1,7 @@
 import { groupBy, sumOf } from "../../../shared/base/collections.ts";
-import { NO_NODE } from "../../catalog/model.ts";
-import { assignJoins, TOLERANCE } from "../../planner/assign-joins.ts";
-import { assignViewChunks } from "../../planner/assign-view-chunks.ts";
-import { ClusterLoad } from "../../planner/load.ts";
-import { startPlan } from "../../planner/moves.ts";
-import { alongCurve } from "../../storage/chunks/curve.ts";
-import { placementFor } from "../../storage/chunks/placement.ts";
+import { NO_NODE } from "../../catalog/index.ts";
+import { assignJoins, assignViewChunks, ClusterLoad, startPlan, TOLERANCE } from "../../planner/index.ts";
+import { alongCurve, placementFor } from "../../storage/index.ts";
 import { dividePairs } from "./divide.ts";
 import { reassignArrayChunks, type SlotBundle } from "./move-chunks.ts";
 import type { ViewTarget } from "./pairs.ts";

@@ -14,9 +14,8 @@ import type {
   SizedChunk,
   Supplies,
 } from "../../../shared/wire/protocol/messages.ts";
-import { refOf } from "../../catalog/model.ts";
-import type { ChunkSet } from "../../storage/chunks/chunk-set.ts";
-import { sizedRefOf } from "../../storage/sizes.ts";
+import { refOf } from "../../catalog/index.ts";
+import { type ChunkSet, sizedRefOf } from "../../storage/index.ts";
 import type { ChunkDelta, Delta } from "./delta.ts";
 import { packBorders, packChunkDeltas } from "./pack.ts";
 import type { JoinRound, Pair, Slot } from "./pairs.ts";

@@ -2,9 +2,8 @@ import { groupBy, sumOf } from "../../../shared/base/collections.ts";
 import { takeNumbers } from "../../../shared/data/columns/column.ts";
 import { concatRows, pickRows } from "../../../shared/data/columns/rows.ts";
 import { bytesOf, coordinatesOf, sliceRows, type Table, takeRows } from "../../../shared/data/columns/table.ts";
-import { feedsOf, joinsOf } from "../../sql/stages.ts";
-import { PROBE_BYTES, stateBytesOf, stepBytesIn } from "../../storage/sizes.ts";
-import type { Snapshot } from "../../storage/transaction/snapshot.ts";
+import { feedsOf, joinsOf } from "../../sql/index.ts";
+import { PROBE_BYTES, type Snapshot, stateBytesOf, stepBytesIn } from "../../storage/index.ts";
 import type { Delta } from "./delta.ts";
 
 /**

@@ -1,8 +1,7 @@
 import { entryOf, sumOf, upTo } from "../../../shared/base/collections.ts";
-import { NO_NODE } from "../../catalog/model.ts";
-import type { Storage } from "../../planner/model.ts";
-import type { ChunkSet } from "../../storage/chunks/chunk-set.ts";
-import { MOST_SHARES } from "../../storage/chunks/placement.ts";
+import { NO_NODE } from "../../catalog/index.ts";
+import type { Storage } from "../../planner/index.ts";
+import { type ChunkSet, MOST_SHARES } from "../../storage/index.ts";
 import type { Slot } from "./pairs.ts";
 import type { Round } from "./round.ts";
 

@@ -1,6 +1,6 @@
 import { call, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
 import type { Field } from "../../../shared/data/types.ts";
-import { columnsLike } from "../../sql/stages.ts";
+import { columnsLike } from "../../sql/index.ts";
 
 /** Picks one of several equal partitions of some rows, by their hash, so that equal rows are in the same. */
 export function isInPartition(fields: readonly Field[], partition: number, partitions: number): Expression {

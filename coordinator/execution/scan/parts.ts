@@ -5,12 +5,16 @@ import { Aggregator } from "../../../shared/compute/aggregates/aggregator.ts";
 import type { Expression } from "../../../shared/compute/expressions/expression.ts";
 import { mayHoldIn } from "../../../shared/compute/expressions/skipping.ts";
 import type { AggregationPart } from "../../../shared/wire/protocol/messages.ts";
-import { bytesOfChunk, type Chunk, liveRowsOf } from "../../catalog/model.ts";
-import { type Aggregation, type Join, leadingArray, type NodeSource } from "../../sql/stages.ts";
-import { alongCurve } from "../../storage/chunks/curve.ts";
-import { PROBE_BYTES, sizedRefOf, stepBytesIn } from "../../storage/sizes.ts";
-import type { Snapshot } from "../../storage/transaction/snapshot.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { bytesOfChunk, type Chunk, liveRowsOf } from "../../catalog/index.ts";
+import { type Aggregation, type Join, leadingArray, type NodeSource } from "../../sql/index.ts";
+import {
+  alongCurve,
+  PROBE_BYTES,
+  type Snapshot,
+  sizedRefOf,
+  stepBytesIn,
+  type Transaction,
+} from "../../storage/index.ts";
 import type { Probing } from "../round/pairs.ts";
 import { planRound } from "../round/plan-round.ts";
 import { Round } from "../round/round.ts";

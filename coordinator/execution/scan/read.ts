@@ -12,8 +12,8 @@ import { allRows } from "../../../shared/data/columns/rows.ts";
 import { concatTables, sliceRows, type Table, takeRows } from "../../../shared/data/columns/table.ts";
 import { inMegabytes } from "../../../shared/wire/protocol/memory.ts";
 import type { ScanRequest } from "../../../shared/wire/protocol/scans.ts";
-import { type Feed, isOnNodes, type Source } from "../../sql/stages.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { type Feed, isOnNodes, type Source } from "../../sql/index.ts";
+import type { Transaction } from "../../storage/index.ts";
 import type { PartFilter } from "./parts.ts";
 import { scanFeed } from "./scan.ts";
 

@@ -12,10 +12,15 @@ import { limitsBlocks } from "../../../shared/compute/layouts/blocks.ts";
 import { RIGHT } from "../../../shared/compute/plan/join-spec.ts";
 import { conditionsOf, type Step } from "../../../shared/compute/plan/steps.ts";
 import type { Arranged, ScanSource, Seeking, Skipping } from "../../../shared/wire/protocol/scans.ts";
-import { type Feed, leadingArray, type NodeSource } from "../../sql/stages.ts";
-import { sizedRefOf } from "../../storage/sizes.ts";
-import type { Access, ScanPass, StoredScan, StoredSource } from "../../storage/transaction/access.ts";
-import type { Snapshot } from "../../storage/transaction/snapshot.ts";
+import { type Feed, leadingArray, type NodeSource } from "../../sql/index.ts";
+import {
+  type Access,
+  type ScanPass,
+  type Snapshot,
+  type StoredScan,
+  type StoredSource,
+  sizedRefOf,
+} from "../../storage/index.ts";
 import { aggregationPartsOf, chunksWhere, type PartFilter, partsOf, sizeOf } from "./parts.ts";
 
 /** A request to a node reads about this many rows, which bounds what the coordinator holds at a time. */

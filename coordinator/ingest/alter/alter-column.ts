@@ -1,13 +1,10 @@
 import { type ArraySchema, fieldsOf, indexOfName, isDimensionType, isGuessed } from "../../../shared/data/schema.ts";
 import type { DataType } from "../../../shared/data/types.ts";
 import { canConvert } from "../../../shared/data/values/convert.ts";
-import { suggestion } from "../../catalog/suggest.ts";
-import { alteredArray } from "../../sql/bind/array-schema.ts";
-import type { Binding } from "../../sql/bind/scope.ts";
-import type { AlterColumn } from "../../sql/syntax.ts";
-import type { Reader } from "../../storage/database.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
-import { checkAllRows } from "../../views/check-rows.ts";
+import { suggestion } from "../../catalog/index.ts";
+import { type AlterColumn, alteredArray, type Binding } from "../../sql/index.ts";
+import type { Reader, Transaction } from "../../storage/index.ts";
+import { checkAllRows } from "../../views/index.ts";
 import { followersOf, Retyping } from "../types/retyping.ts";
 import { retyped } from "../types/schemas.ts";
 import { loadSuccessor, replaceArray } from "./rewrite-array.ts";

@@ -16,17 +16,11 @@ import type { SourceBlock } from "../../../shared/data/source.ts";
 import { showValue } from "../../../shared/data/values/display.ts";
 import { convertUnchanged } from "../../../shared/data/values/unchanged.ts";
 import type { Sign } from "../../../shared/wire/protocol/messages.ts";
-import type { ArrayEntry, HistoryEntry } from "../../catalog/model.ts";
-import { Execution } from "../../query/execute.ts";
-import { namingOfArray } from "../../sql/dataflow/naming.ts";
-import { arrayPlan } from "../../sql/plan.ts";
-import type { Reader } from "../../storage/database.ts";
-import { directorySchema } from "../../storage/key-directory.ts";
-import { checkCopies } from "../../storage/mirrors.ts";
-import { seal } from "../../storage/seal.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
-import { chunksOfHistory, readChunks } from "../../views/history.ts";
-import { changeRows } from "../../views/maintenance/change-rows.ts";
+import type { ArrayEntry, HistoryEntry } from "../../catalog/index.ts";
+import { Execution } from "../../query/index.ts";
+import { arrayPlan, namingOfArray } from "../../sql/index.ts";
+import { checkCopies, directorySchema, type Reader, seal, type Transaction } from "../../storage/index.ts";
+import { changeRows, chunksOfHistory, readChunks } from "../../views/index.ts";
 import { loadRows } from "../backup/load-rows.ts";
 
 interface Rewrite {

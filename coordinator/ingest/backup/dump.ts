@@ -4,10 +4,10 @@ import { BackupWriter } from "../../../formats/backup/records.ts";
 import { asArrayViewError } from "../../../shared/base/errors.ts";
 import { bytesOf, sliceRows, type Table } from "../../../shared/data/columns/table.ts";
 import type { Place } from "../../../shared/wire/protocol/sources.ts";
-import type { ArrayEntry, RememberedBatch } from "../../catalog/model.ts";
-import { Execution } from "../../query/execute.ts";
-import { arrayPlan } from "../../sql/plan.ts";
-import type { Database, Reader } from "../../storage/database.ts";
+import type { ArrayEntry, RememberedBatch } from "../../catalog/index.ts";
+import { Execution } from "../../query/index.ts";
+import { arrayPlan } from "../../sql/index.ts";
+import type { Database, Reader } from "../../storage/index.ts";
 
 const RECORD_BYTES = 4 * 2 ** 20;
 

@@ -10,18 +10,18 @@ import { asArrayViewError, blaming, fail, messageOf, must } from "../../../share
 import { columnsOfLayout } from "../../../shared/compute/layouts/layout.ts";
 import type { ArraySchema } from "../../../shared/data/schema.ts";
 import { fieldsOf, indexOfName } from "../../../shared/data/schema.ts";
-import { Catalog, headingOf } from "../../catalog/catalog.ts";
-import type { ArrayEntry, Change, Read, ViewDefinition } from "../../catalog/model.ts";
-import { SETTINGS } from "../../catalog/settings.ts";
-import { planOf, rebindView } from "../../sql/compile-view.ts";
-import { feedsOf } from "../../sql/stages.ts";
-import type { Database } from "../../storage/database.ts";
-import { directorySchema } from "../../storage/key-directory.ts";
-import { checkCopies } from "../../storage/mirrors.ts";
-import { seal } from "../../storage/seal.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
-import { checkAllRows } from "../../views/check-rows.ts";
-import { beginStage, buildFrom } from "../../views/maintenance/build.ts";
+import {
+  type ArrayEntry,
+  Catalog,
+  type Change,
+  headingOf,
+  type Read,
+  SETTINGS,
+  type ViewDefinition,
+} from "../../catalog/index.ts";
+import { feedsOf, planOf, rebindView } from "../../sql/index.ts";
+import { checkCopies, type Database, directorySchema, seal, type Transaction } from "../../storage/index.ts";
+import { beginStage, buildFrom, checkAllRows } from "../../views/index.ts";
 import { finishUpgrade } from "../upgrade/finish.ts";
 import { restatedViews } from "../upgrade/restate.ts";
 import { blocksOf, loadRows } from "./load-rows.ts";

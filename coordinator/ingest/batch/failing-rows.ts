@@ -31,8 +31,7 @@ import { type Frame, frameOf, type OnFailure, sideBySide } from "../../../shared
 import { allRows, pickRows } from "../../../shared/data/columns/rows.ts";
 import { numbersOf } from "../../../shared/data/columns/table.ts";
 import { fieldsOf } from "../../../shared/data/schema.ts";
-import type { ArrayEntry } from "../../catalog/model.ts";
-import { namingOfArray } from "../../sql/dataflow/naming.ts";
+import type { ArrayEntry } from "../../catalog/index.ts";
 import {
   canFailOnRows,
   columnsLike,
@@ -40,10 +39,11 @@ import {
   feedsOf,
   type Join,
   joinsOf,
+  namingOfArray,
   type Stage,
   type StageOf,
-} from "../../sql/stages.ts";
-import { latitudesOf } from "../../views/maintenance/latitudes.ts";
+} from "../../sql/index.ts";
+import { latitudesOf } from "../../views/index.ts";
 import type { Rejects } from "../convert/rejects.ts";
 import { Op, type Slice } from "../convert/slice.ts";
 

@@ -7,11 +7,16 @@ import type { Spelling } from "../../../shared/data/values/spelling.ts";
 import type { BatchMode, BatchResult } from "../../../shared/wire/protocol/api.ts";
 import { OP_COLUMN } from "../../../shared/wire/protocol/batches.ts";
 import type { Reread, SourcePosition } from "../../../shared/wire/protocol/sources.ts";
-import type { ArrayEntry } from "../../catalog/model.ts";
-import { settingsOf } from "../../catalog/settings.ts";
-import { requestedReader, requestedWrite } from "../../storage/cancellation.ts";
-import type { Database, Reader, Write } from "../../storage/database.ts";
-import type { Caller, OpenRequest } from "../../storage/requests/request.ts";
+import { type ArrayEntry, settingsOf } from "../../catalog/index.ts";
+import {
+  type Caller,
+  type Database,
+  type OpenRequest,
+  type Reader,
+  requestedReader,
+  requestedWrite,
+  type Write,
+} from "../../storage/index.ts";
 import { Assignments } from "../convert/assignments.ts";
 import { Ingest } from "../convert/ingest.ts";
 import { Rejects } from "../convert/rejects.ts";

@@ -1,10 +1,8 @@
 import type { BatchResult } from "../../../shared/wire/protocol/api.ts";
 import type { SourcePosition } from "../../../shared/wire/protocol/sources.ts";
-import type { ArrayEntry } from "../../catalog/model.ts";
-import type { Delta } from "../../execution/round/delta.ts";
-import type { Reader } from "../../storage/database.ts";
-import { HistoryRecord } from "../../storage/history-record.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import type { ArrayEntry } from "../../catalog/index.ts";
+import type { Delta } from "../../execution/index.ts";
+import { HistoryRecord, type Reader, type Transaction } from "../../storage/index.ts";
 import type { Ingest } from "../convert/ingest.ts";
 import type { Rejects } from "../convert/rejects.ts";
 import type { Slice } from "../convert/slice.ts";

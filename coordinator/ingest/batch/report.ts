@@ -1,7 +1,7 @@
 import { roundMs } from "../../../shared/base/runtime/clock.ts";
 import type { BatchReport, BatchResult } from "../../../shared/wire/protocol/api.ts";
-import { loadMs } from "../../planner/calibration.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { loadMs } from "../../planner/index.ts";
+import type { Transaction } from "../../storage/index.ts";
 
 /** What a sealed batch cost, beside what the cost model expected before it learns from this batch. */
 export function reportOf({ context, profile }: Transaction, arrivalMs: number): BatchReport {

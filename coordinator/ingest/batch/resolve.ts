@@ -5,12 +5,9 @@ import { allRows, countByLabel, pickRows } from "../../../shared/data/columns/ro
 import { bytesPerRow, coordinatesOf, pickColumns, type Table, takeRows } from "../../../shared/data/columns/table.ts";
 import { fieldsOf, identityColumns } from "../../../shared/data/schema.ts";
 import { showValue } from "../../../shared/data/values/display.ts";
-import type { ArrayEntry } from "../../catalog/model.ts";
-import { type FoundRows, findRows, someOf } from "../../execution/find-rows.ts";
-import type { Delta, StoredRows } from "../../execution/round/delta.ts";
-import { arrayProbes, directoryProbes, directoryRows } from "../../storage/key-directory.ts";
-import { makeRoom } from "../../storage/rewriting/split.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import type { ArrayEntry } from "../../catalog/index.ts";
+import { type Delta, type FoundRows, findRows, type StoredRows, someOf } from "../../execution/index.ts";
+import { arrayProbes, directoryProbes, directoryRows, makeRoom, type Transaction } from "../../storage/index.ts";
 import type { Fault, Rejects } from "../convert/rejects.ts";
 import { Op, type Slice } from "../convert/slice.ts";
 import { netEffect } from "./net-effect.ts";

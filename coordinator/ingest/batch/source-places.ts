@@ -4,7 +4,7 @@ import { fail } from "../../../shared/base/errors.ts";
 import { hashRows } from "../../../shared/data/columns/hash.ts";
 import type { BatchResult } from "../../../shared/wire/protocol/api.ts";
 import { endOf, type Place, type SourcePosition } from "../../../shared/wire/protocol/sources.ts";
-import type { ArrayEntry } from "../../catalog/model.ts";
+import type { ArrayEntry } from "../../catalog/index.ts";
 import { Op, type Slice } from "../convert/slice.ts";
 
 /**

@@ -9,10 +9,8 @@ import type { DataType, Field } from "../../../shared/data/types.ts";
 import { AngleReader } from "../../../shared/data/values/angles.ts";
 import type { Spelling } from "../../../shared/data/values/spelling.ts";
 import { type AssignmentOutline, FILE_COLUMN, learnFromBlock } from "../../../shared/wire/protocol/batches.ts";
-import type { Catalog } from "../../catalog/catalog.ts";
-import { suggestion } from "../../catalog/suggest.ts";
-import { Assignment, aboutAssignment } from "../../sql/bind/assignment.ts";
-import type { Name } from "../../sql/tokens.ts";
+import { type Catalog, suggestion } from "../../catalog/index.ts";
+import { Assignment, aboutAssignment, type Name } from "../../sql/index.ts";
 import { ColumnComputer } from "./compute-column.ts";
 import type { Fault } from "./rejects.ts";
 

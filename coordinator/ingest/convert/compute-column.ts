@@ -18,7 +18,7 @@ import { showValue } from "../../../shared/data/values/display.ts";
 import { hasLostDigits } from "../../../shared/data/values/numbers.ts";
 import { type Spelling, spellingOf } from "../../../shared/data/values/spelling.ts";
 import { Kind, kindOfText } from "../../../shared/data/values/text-kinds.ts";
-import type { Assignment, Typing } from "../../sql/bind/assignment.ts";
+import type { Assignment, Typing } from "../../sql/index.ts";
 import type { Fault } from "./rejects.ts";
 
 /** A column that an expression mentions. */

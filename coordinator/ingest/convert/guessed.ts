@@ -5,7 +5,7 @@ import { type DataType, isInteger } from "../../../shared/data/types.ts";
 import type { OnBadValue } from "../../../shared/data/values/convert.ts";
 import { hasLostDigits } from "../../../shared/data/values/numbers.ts";
 import { findLostDigits, findRoundedByDouble, findRoundedByFloat } from "../../../shared/data/values/rounding.ts";
-import { sqlNameOf } from "../../sql/sql-name.ts";
+import { sqlNameOf } from "../../sql/index.ts";
 import { Need } from "./slice.ts";
 
 /** A column of a source, on its way into a column of an array. */

@@ -7,15 +7,10 @@
 import { isDeepStrictEqual } from "node:util";
 import { must } from "../../../shared/base/errors.ts";
 import type { ArraySchema } from "../../../shared/data/schema.ts";
-import type { Catalog } from "../../catalog/catalog.ts";
-import type { ArrayEntry, ViewDefinition } from "../../catalog/model.ts";
-import { checkBuilt, compileView } from "../../sql/compile-view.ts";
-import type { CompiledView } from "../../sql/plan.ts";
-import { feedsOf, isAggregation } from "../../sql/stages.ts";
-import { directorySchema } from "../../storage/key-directory.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
-import { declarationOf, rebindDependent } from "../../views/drafts.ts";
-import { beginStage, buildFrom } from "../../views/maintenance/build.ts";
+import type { ArrayEntry, Catalog, ViewDefinition } from "../../catalog/index.ts";
+import { type CompiledView, checkBuilt, compileView, feedsOf, isAggregation } from "../../sql/index.ts";
+import { directorySchema, type Transaction } from "../../storage/index.ts";
+import { beginStage, buildFrom, declarationOf, rebindDependent } from "../../views/index.ts";
 
 /** A view on an array, as it would be if the array had another schema. */
 export interface Follower {

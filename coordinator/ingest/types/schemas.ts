@@ -9,8 +9,7 @@ import {
 } from "../../../shared/data/schema.ts";
 import type { DataType } from "../../../shared/data/types.ts";
 import type { SourcePosition } from "../../../shared/wire/protocol/sources.ts";
-import type { Catalog } from "../../catalog/catalog.ts";
-import type { ArrayEntry } from "../../catalog/model.ts";
+import type { ArrayEntry, Catalog } from "../../catalog/index.ts";
 
 export interface ColumnType {
   readonly column: number;

@@ -14,12 +14,10 @@ import { type ArraySchema, fieldsOf, identityColumns } from "../../../shared/dat
 import { type DataType, isInteger, type Value } from "../../../shared/data/types.ts";
 import { showValue } from "../../../shared/data/values/display.ts";
 import { isLostInDouble } from "../../../shared/data/values/rounding.ts";
-import type { ArrayEntry } from "../../catalog/model.ts";
-import { verifyView } from "../../query/verify.ts";
-import type { Reader } from "../../storage/database.ts";
-import { sizedRefOf } from "../../storage/sizes.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
-import { chunksOfHistory, readChunks } from "../../views/history.ts";
+import type { ArrayEntry } from "../../catalog/index.ts";
+import { verifyView } from "../../query/index.ts";
+import { type Reader, sizedRefOf, type Transaction } from "../../storage/index.ts";
+import { chunksOfHistory, readChunks } from "../../views/index.ts";
 import { adviceToAlter } from "../convert/guessed.ts";
 import type { Ingest } from "../convert/ingest.ts";
 import type { Rejects } from "../convert/rejects.ts";

@@ -1,8 +1,4 @@
-import { parseSelect } from "../../sql/parse/select.ts";
-import type { Select } from "../../sql/syntax.ts";
-import { selectsWithin } from "../../sql/syntax.ts";
-import { type Span, SqlText } from "../../sql/text.ts";
-import { Tokens } from "../../sql/tokens.ts";
+import { parseSelect, type Select, type Span, SqlText, selectsWithin, Tokens } from "../../sql/index.ts";
 
 /** New text for a span of a view's SQL. */
 export interface Edit extends Span {

@@ -6,17 +6,20 @@ import { LIMITS } from "../../../shared/base/limits.ts";
 import { countsOf } from "../../../shared/compute/aggregates/aggregator.ts";
 import { columnAt, type Expression } from "../../../shared/compute/expressions/expression.ts";
 import { canFail } from "../../../shared/compute/expressions/registry.ts";
-import type { Catalog } from "../../catalog/catalog.ts";
-import type { ViewDefinition } from "../../catalog/model.ts";
-import { Execution } from "../../query/execute.ts";
-import { nameOfComputed } from "../../sql/bind/select.ts";
-import { rebindView } from "../../sql/compile-view.ts";
-import { aggregated, type CompiledView, withoutViews } from "../../sql/plan.ts";
-import { sqlNameOf } from "../../sql/sql-name.ts";
-import type { Term } from "../../sql/syntax.ts";
-import { SqlText } from "../../sql/text.ts";
-import type { Database } from "../../storage/database.ts";
-import { buildDraft, declare, reveal, successorsOf } from "../../views/drafts.ts";
+import type { Catalog, ViewDefinition } from "../../catalog/index.ts";
+import { Execution } from "../../query/index.ts";
+import {
+  aggregated,
+  type CompiledView,
+  nameOfComputed,
+  rebindView,
+  SqlText,
+  sqlNameOf,
+  type Term,
+  withoutViews,
+} from "../../sql/index.ts";
+import type { Database } from "../../storage/index.ts";
+import { buildDraft, declare, reveal, successorsOf } from "../../views/index.ts";
 import { edited, insertion, selectsIn } from "./edits.ts";
 import { isRoundedInteger } from "./restate.ts";
 

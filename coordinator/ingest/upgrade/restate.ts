@@ -13,16 +13,19 @@ import { ArrayViewError, fail } from "../../../shared/base/errors.ts";
 import type { Expression } from "../../../shared/compute/expressions/expression.ts";
 import { indexOfName } from "../../../shared/data/schema.ts";
 import { isInteger } from "../../../shared/data/types.ts";
-import type { Catalog } from "../../catalog/catalog.ts";
-import type { Change, ViewDefinition } from "../../catalog/model.ts";
-import { viewsUnder } from "../../query/watch/sources.ts";
-import { rebindView } from "../../sql/compile-view.ts";
-import type { Doubt } from "../../sql/doubt.ts";
-import type { CompiledView } from "../../sql/plan.ts";
-import { subtermsOf, type Term } from "../../sql/syntax.ts";
-import { SqlText } from "../../sql/text.ts";
-import { type Token, Tokens } from "../../sql/tokens.ts";
-import { declarationOf } from "../../views/drafts.ts";
+import type { Catalog, Change, ViewDefinition } from "../../catalog/index.ts";
+import { viewsUnder } from "../../query/index.ts";
+import {
+  type CompiledView,
+  type Doubt,
+  rebindView,
+  SqlText,
+  subtermsOf,
+  type Term,
+  type Token,
+  Tokens,
+} from "../../sql/index.ts";
+import { declarationOf } from "../../views/index.ts";
 import { type Edit, edited, insertion, selectsIn } from "./edits.ts";
 
 const ALL_DIGITS = new Intl.NumberFormat("en", { useGrouping: false, maximumFractionDigits: 20 });

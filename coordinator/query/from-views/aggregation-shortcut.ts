@@ -6,7 +6,7 @@ import { isDeepStrictEqual } from "node:util";
 import { Aggregator, functionOf } from "../../../shared/compute/aggregates/aggregator.ts";
 import type { Expression } from "../../../shared/compute/expressions/expression.ts";
 import { callsKeptBy } from "../../../shared/compute/plan/aggregation-spec.ts";
-import { type Aggregation, feedsOf, type Join } from "../../sql/stages.ts";
+import { type Aggregation, feedsOf, type Join } from "../../sql/index.ts";
 import { beyond, overDifference, pairsOf, type SchemaOf, type Shortcut } from "./compare-joins.ts";
 
 export interface AggregationShortcut extends Shortcut {

@@ -1,11 +1,9 @@
 import { Aggregator } from "../../../shared/compute/aggregates/aggregator.ts";
 import { callsKeptBy } from "../../../shared/compute/plan/aggregation-spec.ts";
-import { chunksWhere } from "../../execution/scan/parts.ts";
-import { type Aggregation, anchorOf } from "../../sql/stages.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
-import { aggregateInto } from "../../views/maintenance/aggregate.ts";
-import { addViewChunks } from "../../views/maintenance/build.ts";
-import { checkStoredLatitudes } from "../../views/maintenance/latitudes.ts";
+import { chunksWhere } from "../../execution/index.ts";
+import { type Aggregation, anchorOf } from "../../sql/index.ts";
+import type { Transaction } from "../../storage/index.ts";
+import { addViewChunks, aggregateInto, checkStoredLatitudes } from "../../views/index.ts";
 import type { AggregationShortcut } from "./aggregation-shortcut.ts";
 
 /** Computes a query's aggregation from a copy of a view's states, and the joins over the difference of their shapes. */

@@ -1,8 +1,8 @@
 import { sumOf } from "../../../shared/base/collections.ts";
-import { liveRowsOf } from "../../catalog/model.ts";
-import { probingChunks } from "../../execution/scan/parts.ts";
-import { type Aggregation, feedsOf, isAggregation, type Stage } from "../../sql/stages.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { liveRowsOf } from "../../catalog/index.ts";
+import { probingChunks } from "../../execution/index.ts";
+import { type Aggregation, feedsOf, isAggregation, type Stage } from "../../sql/index.ts";
+import type { Transaction } from "../../storage/index.ts";
 import { type AggregationShortcut, aggregationShortcutOf } from "./aggregation-shortcut.ts";
 import { type PairsFeed, pairsOf, type SchemaOf, type Shortcut } from "./compare-joins.ts";
 import { copyMs, joinMs, readMs } from "./cost.ts";

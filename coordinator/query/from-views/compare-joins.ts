@@ -4,7 +4,7 @@ import { conjunctsOf, type Expression } from "../../../shared/compute/expression
 import { encloses } from "../../../shared/compute/shapes/encloses.ts";
 import type { Factor } from "../../../shared/compute/shapes/neighbourhood.ts";
 import type { ArraySchema } from "../../../shared/data/schema.ts";
-import type { Feed, Join, Stage } from "../../sql/stages.ts";
+import type { Feed, Join, Stage } from "../../sql/index.ts";
 
 export type PairsFeed = Feed<{ readonly kind: "pairs"; readonly join: Join }>;
 

@@ -7,11 +7,10 @@ import { sumOf } from "../../../shared/base/collections.ts";
 import { Aggregator } from "../../../shared/compute/aggregates/aggregator.ts";
 import { callsKeptBy } from "../../../shared/compute/plan/aggregation-spec.ts";
 import { addEffort, type Effort, noEffort, workIn } from "../../../shared/wire/protocol/effort.ts";
-import { liveRowsOf } from "../../catalog/model.ts";
-import { probingChunks } from "../../execution/scan/parts.ts";
-import { pairPasses, scanPasses } from "../../execution/scan/scan.ts";
-import type { Aggregation, Join } from "../../sql/stages.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { liveRowsOf } from "../../catalog/index.ts";
+import { pairPasses, probingChunks, scanPasses } from "../../execution/index.ts";
+import type { Aggregation, Join } from "../../sql/index.ts";
+import type { Transaction } from "../../storage/index.ts";
 import type { PairsShortcut } from "./pairs-shortcut.ts";
 
 const SAMPLE_CHUNKS = 8;

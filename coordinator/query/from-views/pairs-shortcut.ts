@@ -15,7 +15,7 @@ import { type JoinSpec, RIGHT } from "../../../shared/compute/plan/join-spec.ts"
 import { inlined } from "../../../shared/compute/plan/steps.ts";
 import type { Factor } from "../../../shared/compute/shapes/neighbourhood.ts";
 import { runOrderOf } from "../../../shared/data/schema.ts";
-import type { Feed, Join, StageOf } from "../../sql/stages.ts";
+import type { Feed, Join, StageOf } from "../../sql/index.ts";
 import { beyond, overDifference, type PairsFeed, pairsOf, type SchemaOf, type Shortcut } from "./compare-joins.ts";
 
 export interface PairsShortcut extends Shortcut {

@@ -17,16 +17,11 @@ import type { Step } from "../../../shared/compute/plan/steps.ts";
 import { allRows } from "../../../shared/data/columns/rows.ts";
 import { firstColumns, numbersOf, type Table, takeRows } from "../../../shared/data/columns/table.ts";
 import type { Sign } from "../../../shared/wire/protocol/messages.ts";
-import type { Catalog } from "../../catalog/catalog.ts";
-import type { ViewDefinition } from "../../catalog/model.ts";
-import { readFeed } from "../../execution/scan/read.ts";
-import { compileView } from "../../sql/compile-view.ts";
-import { columnsLike, filterFeed, isAggregation, type Stage, type StageOf } from "../../sql/stages.ts";
-import type { Reader } from "../../storage/database.ts";
-import { releaseOwnGarbage } from "../../storage/rewriting/merge.ts";
-import { failOnFaults } from "../../storage/seal.ts";
-import { redo, undo } from "../../views/history.ts";
-import { addViewChunks, beginStage } from "../../views/maintenance/build.ts";
+import type { Catalog, ViewDefinition } from "../../catalog/index.ts";
+import { readFeed } from "../../execution/index.ts";
+import { columnsLike, compileView, filterFeed, isAggregation, type Stage, type StageOf } from "../../sql/index.ts";
+import { failOnFaults, type Reader, releaseOwnGarbage } from "../../storage/index.ts";
+import { addViewChunks, beginStage, redo, undo } from "../../views/index.ts";
 import { arraysUnder, type PastBatch, viewsUnder } from "./sources.ts";
 
 /** One table holds at most this many repeats of a row. */

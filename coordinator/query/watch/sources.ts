@@ -1,7 +1,6 @@
 /** What a view's rows depend on, and the batches that changed that. */
 import { fail } from "../../../shared/base/errors.ts";
-import type { Catalog } from "../../catalog/catalog.ts";
-import type { ArrayEntry, HistoryEntry, ViewDefinition } from "../../catalog/model.ts";
+import type { ArrayEntry, Catalog, HistoryEntry, ViewDefinition } from "../../catalog/index.ts";
 
 export interface PastBatch {
   readonly version: number;

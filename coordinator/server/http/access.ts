@@ -6,9 +6,7 @@ import { fail, NO_SECRETS } from "../../../shared/base/errors.ts";
 import type { Tokens } from "../../../shared/wire/secrets/folder.ts";
 import { isLoopback } from "../../../shared/wire/transport/address.ts";
 import { describeUser, OWN_USER, peerUser } from "../../../shared/wire/transport/socket-users.ts";
-import { parseStatements } from "../../sql/parse/statements.ts";
-import type { Statement } from "../../sql/syntax.ts";
-import { SqlText } from "../../sql/text.ts";
+import { parseStatements, SqlText, type Statement } from "../../sql/index.ts";
 import { DASHBOARD_FILES } from "./dashboard-routes.ts";
 
 const SQL_ROUTE = "/v1/sql";

@@ -1,7 +1,6 @@
 import type { FastifyInstance } from "fastify";
 import { BACKUP_TYPE, readBackup } from "../../../formats/backup/records.ts";
-import { dump } from "../../ingest/backup/dump.ts";
-import { restore } from "../../ingest/backup/restore.ts";
+import { dump, restore } from "../../ingest/index.ts";
 import type { Coordinator } from "../coordinator.ts";
 import { bytesOf } from "./body-bytes.ts";
 import { sendStream } from "./streaming.ts";

@@ -2,7 +2,7 @@ import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import { errorLine, jsonObjects } from "../../../formats/result-writers.ts";
 import { NDJSON_TYPE } from "../../../shared/data/source.ts";
-import { Watch, watchesOf } from "../../query/watch/watch.ts";
+import { Watch, watchesOf } from "../../query/index.ts";
 import type { Coordinator } from "../coordinator.ts";
 import { checked } from "./checked.ts";
 import { piecesOf } from "./results.ts";

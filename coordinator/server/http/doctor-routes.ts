@@ -2,9 +2,7 @@ import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import { fail } from "../../../shared/base/errors.ts";
 import { SHEET_NAMES } from "../../../shared/wire/protocol/doctor.ts";
-import type { Doctor } from "../../doctor/doctor.ts";
-import { inquire } from "../../doctor/questions/inquiry.ts";
-import { rowsOfSheet } from "../../doctor/sheets.ts";
+import { type Doctor, inquire, rowsOfSheet } from "../../doctor/index.ts";
 import { checkedQuery } from "./checked.ts";
 
 const WHY_QUERY = z.strictObject({ request: z.string().optional() });

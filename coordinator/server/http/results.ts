@@ -4,8 +4,8 @@ import { checkLimit } from "../../../shared/base/limits.ts";
 import { bytesOf, sliceRows, type Table } from "../../../shared/data/columns/table.ts";
 import type { JsonValue } from "../../../shared/data/values/display.ts";
 import type { SqlResult } from "../../../shared/wire/protocol/api.ts";
-import { readAhead } from "../../ingest/batch/read-ahead.ts";
-import type { Answer } from "../../storage/requests/answer.ts";
+import { readAhead } from "../../ingest/index.ts";
+import type { Answer } from "../../storage/index.ts";
 import { sendStream } from "./streaming.ts";
 
 /** Each piece of a result becomes one string, and a string has a longest length. */

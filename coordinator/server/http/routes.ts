@@ -1,6 +1,6 @@
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
-import type { Answer } from "../../storage/requests/answer.ts";
+import type { Answer } from "../../storage/index.ts";
 import type { Coordinator } from "../coordinator.ts";
 import { backupRoutes } from "./backup-routes.ts";
 import { batchRoutes } from "./batch-routes.ts";

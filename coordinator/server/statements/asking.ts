@@ -1,5 +1,5 @@
-import type { Statement } from "../../sql/syntax.ts";
-import type { Asking } from "../../storage/requests/request.ts";
+import type { Statement } from "../../sql/index.ts";
+import type { Asking } from "../../storage/index.ts";
 
 /** What a statement asks for, as far as its text tells. */
 export function askingOf(statement: Statement, text: string): Asking {

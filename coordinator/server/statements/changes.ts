@@ -5,22 +5,25 @@ import type { SourceBlock } from "../../../shared/data/source.ts";
 import type { Field } from "../../../shared/data/types.ts";
 import { toJson } from "../../../shared/data/values/display.ts";
 import type { BatchMode, BatchResult } from "../../../shared/wire/protocol/api.ts";
-import type { ArrayEntry } from "../../catalog/model.ts";
-import { applyBatch } from "../../ingest/batch/batch.ts";
-import { Ingest } from "../../ingest/convert/ingest.ts";
-import { Rejects } from "../../ingest/convert/rejects.ts";
-import type { Slice } from "../../ingest/convert/slice.ts";
-import type { Execution } from "../../query/execute.ts";
-import { refuseRepeats } from "../../sql/bind/array-schema.ts";
-import { constantOf } from "../../sql/bind/coerce.ts";
-import { type Binding, Scope } from "../../sql/bind/scope.ts";
-import { bindSelect } from "../../sql/bind/select.ts";
-import { TermBinder } from "../../sql/bind/terms.ts";
-import { filtered } from "../../sql/filters.ts";
-import { arrayPlan, type Plan, projected } from "../../sql/plan.ts";
-import type { Delete, Insert, Update } from "../../sql/syntax.ts";
-import type { Reader } from "../../storage/database.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import type { ArrayEntry } from "../../catalog/index.ts";
+import { applyBatch, Ingest, Rejects, type Slice } from "../../ingest/index.ts";
+import type { Execution } from "../../query/index.ts";
+import {
+  arrayPlan,
+  type Binding,
+  bindSelect,
+  constantOf,
+  type Delete,
+  filtered,
+  type Insert,
+  type Plan,
+  projected,
+  refuseRepeats,
+  Scope,
+  TermBinder,
+  type Update,
+} from "../../sql/index.ts";
+import type { Reader, Transaction } from "../../storage/index.ts";
 
 /** Rows for a batch to apply in one mode. The plan's fields are named after the array's columns. */
 interface Pass {

@@ -1,17 +1,14 @@
-import type { Catalog } from "../../catalog/catalog.ts";
-import type { ViewDefinition } from "../../catalog/model.ts";
-import type { Retries } from "../../ingest/batch/load.ts";
-import { bindDimensions } from "../../sql/bind/array-schema.ts";
-import type { Binding } from "../../sql/bind/scope.ts";
-import { bindView } from "../../sql/compile-view.ts";
-import type { CompiledView } from "../../sql/plan.ts";
-import type { CreateView } from "../../sql/syntax.ts";
-import { cancellableWrite } from "../../storage/cancellation.ts";
-import type { Database } from "../../storage/database.ts";
-import type { Outcome } from "../../storage/requests/answer.ts";
-import type { OpenRequest } from "../../storage/requests/request.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
-import { buildDraft, type Draft, declare, OutdatedDraft, reveal, successorsOf } from "../../views/drafts.ts";
+import type { Catalog, ViewDefinition } from "../../catalog/index.ts";
+import type { Retries } from "../../ingest/index.ts";
+import { type Binding, bindDimensions, bindView, type CompiledView, type CreateView } from "../../sql/index.ts";
+import {
+  cancellableWrite,
+  type Database,
+  type OpenRequest,
+  type Outcome,
+  type Transaction,
+} from "../../storage/index.ts";
+import { buildDraft, type Draft, declare, OutdatedDraft, reveal, successorsOf } from "../../views/index.ts";
 import { isTaken } from "./definitions.ts";
 
 /**

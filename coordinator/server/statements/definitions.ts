@@ -1,15 +1,20 @@
 import { fail } from "../../../shared/base/errors.ts";
 import { checkLimit } from "../../../shared/base/limits.ts";
 import { fieldsOf, indexOfName } from "../../../shared/data/schema.ts";
-import { SETTINGS } from "../../catalog/settings.ts";
-import { suggestion } from "../../catalog/suggest.ts";
-import { alteredArray, bindArraySchema, refuseReserved } from "../../sql/bind/array-schema.ts";
-import { type Binding, Scope } from "../../sql/bind/scope.ts";
-import { TermBinder } from "../../sql/bind/terms.ts";
-import type { AddColumn, CreateArray, CreateView, SetSetting } from "../../sql/syntax.ts";
-import { directorySchema } from "../../storage/key-directory.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
-import type { WriteSet } from "../../storage/transaction/write-set.ts";
+import { SETTINGS, suggestion } from "../../catalog/index.ts";
+import {
+  type AddColumn,
+  alteredArray,
+  type Binding,
+  bindArraySchema,
+  type CreateArray,
+  type CreateView,
+  refuseReserved,
+  Scope,
+  type SetSetting,
+  TermBinder,
+} from "../../sql/index.ts";
+import { directorySchema, type Transaction, type WriteSet } from "../../storage/index.ts";
 
 // Each of these returns what it did, in words.
 

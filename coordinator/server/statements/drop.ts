@@ -1,8 +1,7 @@
 import { fail } from "../../../shared/base/errors.ts";
-import { headingOf } from "../../catalog/catalog.ts";
-import type { Binding } from "../../sql/bind/scope.ts";
-import type { Drop } from "../../sql/syntax.ts";
-import type { WriteSet } from "../../storage/transaction/write-set.ts";
+import { headingOf } from "../../catalog/index.ts";
+import type { Binding, Drop } from "../../sql/index.ts";
+import type { WriteSet } from "../../storage/index.ts";
 
 /** Returns what it did, in words. */
 export function drop({ name, what, ifExists, cascade }: Drop, { catalog, sql }: Binding, writes: WriteSet): string {

@@ -3,14 +3,27 @@
 import type { Value } from "../../../shared/data/types.ts";
 import { toJson } from "../../../shared/data/values/display.ts";
 import type { Status } from "../../../shared/wire/protocol/api.ts";
-import type { Catalog, Relation } from "../../catalog/catalog.ts";
-import { type ArrayEntry, bytesOfChunk, type Kept, liveRowsOf } from "../../catalog/model.ts";
-import { settingsOf } from "../../catalog/settings.ts";
-import { compileView } from "../../sql/compile-view.ts";
-import type { SystemTables } from "../../sql/describe.ts";
-import { describePlan, listing } from "../../sql/describe.ts";
-import { arrayPlan, type Plan, type PlanOf } from "../../sql/plan.ts";
-import { anchorOf, isAggregation, type Stage } from "../../sql/stages.ts";
+import {
+  type ArrayEntry,
+  bytesOfChunk,
+  type Catalog,
+  type Kept,
+  liveRowsOf,
+  type Relation,
+  settingsOf,
+} from "../../catalog/index.ts";
+import {
+  anchorOf,
+  arrayPlan,
+  compileView,
+  describePlan,
+  isAggregation,
+  listing,
+  type Plan,
+  type PlanOf,
+  type Stage,
+  type SystemTables,
+} from "../../sql/index.ts";
 
 export function showLines(lines: readonly string[]): PlanOf<"table"> {
   return listing(

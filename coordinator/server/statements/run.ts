@@ -1,22 +1,22 @@
 import { fail } from "../../../shared/base/errors.ts";
 import type { Table } from "../../../shared/data/columns/table.ts";
 import type { Status } from "../../../shared/wire/protocol/api.ts";
-import type { Doctor } from "../../doctor/doctor.ts";
-import { alterColumn } from "../../ingest/alter/alter-column.ts";
-import type { Retries } from "../../ingest/batch/load.ts";
-import { answering, executionOn } from "../../query/answers.ts";
-import type { Execution } from "../../query/execute.ts";
-import { explainQuery, explainView } from "../../query/explain.ts";
-import type { Binding } from "../../sql/bind/scope.ts";
-import { bindSelect } from "../../sql/bind/select.ts";
-import { bindCount } from "../../sql/bind/terms.ts";
-import type { Explain, Statement } from "../../sql/syntax.ts";
-import { cancellableWrite, checkWanted, requestedReader } from "../../storage/cancellation.ts";
-import type { Database, Reader, Write } from "../../storage/database.ts";
-import type { Answer } from "../../storage/requests/answer.ts";
-import type { OpenRequest } from "../../storage/requests/request.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
-import type { Tuning } from "../../tuning/tuning.ts";
+import type { Doctor } from "../../doctor/index.ts";
+import { alterColumn, type Retries } from "../../ingest/index.ts";
+import { answering, type Execution, executionOn, explainQuery, explainView } from "../../query/index.ts";
+import { type Binding, bindCount, bindSelect, type Explain, type Statement } from "../../sql/index.ts";
+import {
+  type Answer,
+  cancellableWrite,
+  checkWanted,
+  type Database,
+  type OpenRequest,
+  type Reader,
+  requestedReader,
+  type Transaction,
+  type Write,
+} from "../../storage/index.ts";
+import type { Tuning } from "../../tuning/index.ts";
 import { change } from "./changes.ts";
 import { bindCreateView, createView } from "./create-view.ts";
 import { addColumn, createArray, set } from "./definitions.ts";

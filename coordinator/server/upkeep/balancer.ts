@@ -1,9 +1,7 @@
 import { ArrayViewError, fail } from "../../../shared/base/errors.ts";
 import { Queue, SingleFlight } from "../../../shared/base/runtime/queue.ts";
-import { keepersOf } from "../../catalog/model.ts";
-import type { Database } from "../../storage/database.ts";
-import { mirrorCount } from "../../storage/mirrors.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { keepersOf } from "../../catalog/index.ts";
+import { type Database, mirrorCount, type Transaction } from "../../storage/index.ts";
 import { Moves } from "./moves.ts";
 import { planExit, planMirrors, planShare } from "./plan-moves.ts";
 

@@ -1,10 +1,8 @@
 import { entryOf } from "../../../shared/base/collections.ts";
-import { bytesOfChunk, type Chunk, type HistoryRun, keepersOf, NO_NODE, type ViewChunk } from "../../catalog/model.ts";
-import { type Aggregation, anchorOf, isAggregation } from "../../sql/stages.ts";
-import type { ChunkSet } from "../../storage/chunks/chunk-set.ts";
-import { Copying, withMirrors } from "../../storage/mirrors.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
-import { addViewChunks } from "../../views/maintenance/build.ts";
+import { bytesOfChunk, type Chunk, type HistoryRun, keepersOf, NO_NODE, type ViewChunk } from "../../catalog/index.ts";
+import { type Aggregation, anchorOf, isAggregation } from "../../sql/index.ts";
+import { type ChunkSet, Copying, type Transaction, withMirrors } from "../../storage/index.ts";
+import { addViewChunks } from "../../views/index.ts";
 
 /** What a chunk costs a step besides its rows, and a guess at a view chunk's size. */
 const CHUNK_BYTES = 2000;

@@ -1,10 +1,8 @@
 /** What should move when nodes come and go. Each function adds to `moves` until that is full. */
 import { indexOfLeast, sumOf, upTo } from "../../../shared/base/collections.ts";
-import { type Chunk, keepersOf } from "../../catalog/model.ts";
-import { sizeOf } from "../../execution/scan/parts.ts";
-import type { ChunkSet } from "../../storage/chunks/chunk-set.ts";
-import { alongCurve } from "../../storage/chunks/curve.ts";
-import { mirrorCount } from "../../storage/mirrors.ts";
+import { type Chunk, keepersOf } from "../../catalog/index.ts";
+import { sizeOf } from "../../execution/index.ts";
+import { alongCurve, type ChunkSet, mirrorCount } from "../../storage/index.ts";
 import type { Moves } from "./moves.ts";
 
 /** Whatever has too few mirrors, or too many. */

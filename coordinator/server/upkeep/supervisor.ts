@@ -1,7 +1,7 @@
 import { ArrayViewError, asArrayViewError } from "../../../shared/base/errors.ts";
 import { SingleFlight } from "../../../shared/base/runtime/queue.ts";
-import { finishUpgrade } from "../../ingest/upgrade/finish.ts";
-import type { Database } from "../../storage/database.ts";
+import { finishUpgrade } from "../../ingest/index.ts";
+import type { Database } from "../../storage/index.ts";
 import { Balancer } from "./balancer.ts";
 
 /** A cluster that holds data starts after this long with the nodes that it has. If one that it needs is down, requests say so. */

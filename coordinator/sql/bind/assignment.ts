@@ -11,7 +11,7 @@ import { foldName } from "../../../shared/data/schema.ts";
 import { type DataType, isInteger } from "../../../shared/data/types.ts";
 import { parseTimestamp } from "../../../shared/data/values/timestamps.ts";
 import { type AssignmentOutline, FILE_COLUMN } from "../../../shared/wire/protocol/batches.ts";
-import type { Catalog } from "../../catalog/catalog.ts";
+import type { Catalog } from "../../catalog/index.ts";
 import { parseTerm } from "../parse/terms.ts";
 import { subtermsOf, type Term } from "../syntax.ts";
 import { type Span, SqlText } from "../text.ts";

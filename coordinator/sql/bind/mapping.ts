@@ -13,7 +13,7 @@ import { monotoneColumn } from "../../../shared/compute/expressions/registry.ts"
 import { indexOfName } from "../../../shared/data/schema.ts";
 import { isFloating, isNumeric, isWide } from "../../../shared/data/types.ts";
 import { listed } from "../../../shared/data/values/display.ts";
-import { suggestion } from "../../catalog/suggest.ts";
+import { suggestion } from "../../catalog/index.ts";
 import type { Mapped } from "../plan.ts";
 import { sqlNameOf } from "../sql-name.ts";
 import type { Join, ShapeTerm } from "../syntax.ts";

@@ -3,8 +3,7 @@ import { columnAt, type Expression } from "../../../shared/compute/expressions/e
 import { type Dimension, foldName } from "../../../shared/data/schema.ts";
 import type { DataType } from "../../../shared/data/types.ts";
 import type { JsonValue } from "../../../shared/data/values/display.ts";
-import type { Catalog } from "../../catalog/catalog.ts";
-import { suggestion } from "../../catalog/suggest.ts";
+import { type Catalog, suggestion } from "../../catalog/index.ts";
 import type { Doubt } from "../doubt.ts";
 import type { Output, Plan } from "../plan.ts";
 import type { Term } from "../syntax.ts";

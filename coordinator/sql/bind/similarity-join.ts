@@ -9,7 +9,7 @@ import { SHAPES } from "../../../shared/compute/shapes/registry.ts";
 import type { Quantity, ShapeArgument } from "../../../shared/compute/shapes/shape.ts";
 import { axisNamed } from "../../../shared/data/geometry/position-names.ts";
 import { isNumeric } from "../../../shared/data/types.ts";
-import { suggestion } from "../../catalog/suggest.ts";
+import { suggestion } from "../../catalog/index.ts";
 import type { JoinPlan } from "../plan.ts";
 import { sqlNameOf } from "../sql-name.ts";
 import type { Join, QuantityTerm } from "../syntax.ts";

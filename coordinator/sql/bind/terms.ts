@@ -9,7 +9,7 @@ import { fitsInt64, isInteger, narrow } from "../../../shared/data/types.ts";
 import { canConvert } from "../../../shared/data/values/convert.ts";
 import { parseInterval } from "../../../shared/data/values/intervals.ts";
 import { checkedText } from "../../../shared/data/values/text-size.ts";
-import { suggestion } from "../../catalog/suggest.ts";
+import { suggestion } from "../../catalog/index.ts";
 import type { Output } from "../plan.ts";
 import type { Term, TermOf } from "../syntax.ts";
 import type { Span, SqlText } from "../text.ts";

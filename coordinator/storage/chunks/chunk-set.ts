@@ -1,8 +1,8 @@
 import { must } from "../../../shared/base/errors.ts";
 import { type Box, contains } from "../../../shared/data/geometry/box.ts";
 import { type ArraySchema, type RunOrder, runOrderOf } from "../../../shared/data/schema.ts";
-import { type Chunk, liveRowsOf, NO_NODE } from "../../catalog/model.ts";
-import { Density } from "../../planner/density.ts";
+import { type Chunk, liveRowsOf, NO_NODE } from "../../catalog/index.ts";
+import { Density } from "../../planner/index.ts";
 import { BoxIndex } from "./box-index.ts";
 
 /** A private copy of an array's chunk list, searchable by position. A reader's stays as it is; the writer's changes. */

@@ -2,7 +2,7 @@ import { indexOfLeast } from "../../../shared/base/collections.ts";
 import { hashRows } from "../../../shared/data/columns/hash.ts";
 import { tableOfRows } from "../../../shared/data/columns/table.ts";
 import type { Box } from "../../../shared/data/geometry/box.ts";
-import type { Settings } from "../../catalog/settings.ts";
+import type { Settings } from "../../catalog/index.ts";
 import type { ChunkSet } from "./chunk-set.ts";
 import { cellAlong } from "./router.ts";
 

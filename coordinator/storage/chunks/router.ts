@@ -6,7 +6,7 @@ import { KeyTable } from "../../../shared/data/columns/key-table.ts";
 import { allRows, rowsByLabel } from "../../../shared/data/columns/rows.ts";
 import { type Branch, type Cuts, type Leaf, partition } from "../../../shared/data/geometry/cuts.ts";
 import type { ArraySchema, Dimension } from "../../../shared/data/schema.ts";
-import type { Chunk } from "../../catalog/model.ts";
+import type { Chunk } from "../../catalog/index.ts";
 
 /** The rows that fall in each chunk, by its id. A chunk that does not exist yet has its id all the same. */
 export type Routes = ReadonlyMap<number, Int32Array>;

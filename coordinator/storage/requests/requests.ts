@@ -3,7 +3,7 @@ import { Events } from "../../../shared/base/runtime/events.ts";
 import type { Table } from "../../../shared/data/columns/table.ts";
 import type { BatchResult } from "../../../shared/wire/protocol/api.ts";
 import type { RequestOutcome } from "../../../shared/wire/protocol/doctor.ts";
-import { Interruption } from "../../cluster/interruption.ts";
+import { Interruption } from "../../cluster/index.ts";
 import type { Context } from "../transaction/context.ts";
 import type { Answer } from "./answer.ts";
 import { type Asking, type Caller, OpenRequest } from "./request.ts";

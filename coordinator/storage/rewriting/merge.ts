@@ -1,5 +1,5 @@
 import { inGroups, sumOf } from "../../../shared/base/collections.ts";
-import { type Chunk, liveRowsOf } from "../../catalog/model.ts";
+import { type Chunk, liveRowsOf } from "../../catalog/index.ts";
 import type { Transaction } from "../transaction/transaction.ts";
 import type { RewriteQuota } from "./quota.ts";
 import { type RewritePlan, rewriteChunks } from "./rewrite.ts";

@@ -1,4 +1,4 @@
-import type { Chunk } from "../../catalog/model.ts";
+import type { Chunk } from "../../catalog/index.ts";
 
 /** Rewriting so many rows holds a batch up for a few milliseconds. */
 const SMALL_ROWS = 32_768;

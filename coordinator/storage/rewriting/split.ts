@@ -1,7 +1,7 @@
 import { NO_ROWS } from "../../../shared/data/columns/rows.ts";
 import { type Box, boxAround } from "../../../shared/data/geometry/box.ts";
 import type { Cuts } from "../../../shared/data/geometry/cuts.ts";
-import { type Chunk, liveRowsOf } from "../../catalog/model.ts";
+import { type Chunk, liveRowsOf } from "../../catalog/index.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import { type Placement, placementFor } from "../chunks/placement.ts";
 import { type CutRules, planClosingCut, planCuts, type Region } from "../chunks/plan-cuts.ts";

@@ -2,8 +2,8 @@
 import type { Expression } from "../../../shared/compute/expressions/expression.ts";
 import type { Step } from "../../../shared/compute/plan/steps.ts";
 import type { ScanReply, ScanRequest, ScanSource } from "../../../shared/wire/protocol/scans.ts";
-import type { Chunk } from "../../catalog/model.ts";
-import type { NodeSource } from "../../sql/stages.ts";
+import type { Chunk } from "../../catalog/index.ts";
+import type { NodeSource } from "../../sql/index.ts";
 
 export type StoredSource = NodeSource & { readonly kind: "array" | "aggregation" };
 

@@ -1,8 +1,7 @@
 import { sumOf } from "../../../shared/base/collections.ts";
 import type { Status } from "../../../shared/wire/protocol/api.ts";
-import type { Catalog } from "../../catalog/catalog.ts";
-import { compileView } from "../../sql/compile-view.ts";
-import type { Stage } from "../../sql/stages.ts";
+import type { Catalog } from "../../catalog/index.ts";
+import { compileView, type Stage } from "../../sql/index.ts";
 
 /** The parts of one feed that a stage has yet to read: chunks of `array`, or else buckets. */
 export interface Unbuilt {

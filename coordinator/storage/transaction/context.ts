@@ -1,11 +1,9 @@
 import { entryOf } from "../../../shared/base/collections.ts";
 import type { Logger } from "../../../shared/base/log.ts";
 import type { Clock } from "../../../shared/base/runtime/clock.ts";
-import type { Catalog } from "../../catalog/catalog.ts";
-import { Replicas } from "../../cluster/replicas.ts";
-import { Calibration } from "../../planner/calibration.ts";
-import { Journal } from "../../planner/journal.ts";
-import { Window } from "../../planner/window.ts";
+import type { Catalog } from "../../catalog/index.ts";
+import { Replicas } from "../../cluster/index.ts";
+import { Calibration, Journal, Window } from "../../planner/index.ts";
 import { ChunkSet } from "../chunks/chunk-set.ts";
 import type { Router } from "../chunks/router.ts";
 import { Builds } from "./builds.ts";

@@ -1,9 +1,7 @@
 import { upTo } from "../../../shared/base/collections.ts";
 import type { Usage } from "../../../shared/wire/protocol/usage.ts";
-import { NO_NODE } from "../../catalog/model.ts";
-import type { Use } from "../../catalog/saved-window.ts";
-import { type Amounts, noAmounts } from "../../planner/calibration.ts";
-import type { RoundRecord } from "../../planner/journal.ts";
+import { NO_NODE, type Use } from "../../catalog/index.ts";
+import { type Amounts, noAmounts, type RoundRecord } from "../../planner/index.ts";
 
 /** What a transaction's plans expected of each node, and what they decided. */
 export class Ledger {

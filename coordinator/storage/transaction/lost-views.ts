@@ -1,6 +1,6 @@
 import { ArrayViewError } from "../../../shared/base/errors.ts";
-import { Interruption } from "../../cluster/interruption.ts";
-import { type Aggregation, feedsOf, type Stage } from "../../sql/stages.ts";
+import { Interruption } from "../../cluster/index.ts";
+import { type Aggregation, feedsOf, type Stage } from "../../sql/index.ts";
 
 /** The aggregations whose lost chunks could not be recomputed, each with why. The catalog says which chunks are lost. */
 export class LostViews {

@@ -1,10 +1,6 @@
 import type { RowNaming } from "../../../shared/compute/plan/naming.ts";
-import { lostIn } from "../../catalog/model.ts";
-import type { Settings } from "../../catalog/settings.ts";
-import { settingsOf } from "../../catalog/settings.ts";
-import { namingOf } from "../../sql/dataflow/naming.ts";
-import type { Aggregation, NodeSource, Stage } from "../../sql/stages.ts";
-import { anchorOf, isAggregation } from "../../sql/stages.ts";
+import { lostIn, type Settings, settingsOf } from "../../catalog/index.ts";
+import { type Aggregation, anchorOf, isAggregation, type NodeSource, namingOf, type Stage } from "../../sql/index.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import { Router } from "../chunks/router.ts";
 import type { Context } from "./context.ts";

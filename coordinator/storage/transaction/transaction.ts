@@ -9,8 +9,8 @@
  */
 
 import type { Expression } from "../../../shared/compute/expressions/expression.ts";
-import type { Chunk } from "../../catalog/model.ts";
-import type { Job } from "../../cluster/job.ts";
+import type { Chunk } from "../../catalog/index.ts";
+import type { Job } from "../../cluster/index.ts";
 import type { Access, StoredScan } from "./access.ts";
 import type { Context } from "./context.ts";
 import { Profile } from "./profile.ts";

@@ -1,4 +1,4 @@
-import type { ViewChunk } from "../../catalog/model.ts";
+import type { ViewChunk } from "../../catalog/index.ts";
 import type { Garbage } from "../garbage.ts";
 
 /** An aggregation's chunks as one job sees them: the committed ones, under the job's own changes. */

@@ -1,9 +1,17 @@
 import { entryOf } from "../../../shared/base/collections.ts";
 import type { ArraySchema } from "../../../shared/data/schema.ts";
-import type { ArrayEntry, Change, Chunk, HistoryRun, ViewDefinition } from "../../catalog/model.ts";
-import { keepersOf, NO_NODE, refOf, runsOf } from "../../catalog/model.ts";
-import type { Aggregation } from "../../sql/stages.ts";
-import { anchorOf } from "../../sql/stages.ts";
+import {
+  type ArrayEntry,
+  type Change,
+  type Chunk,
+  type HistoryRun,
+  keepersOf,
+  NO_NODE,
+  refOf,
+  runsOf,
+  type ViewDefinition,
+} from "../../catalog/index.ts";
+import { type Aggregation, anchorOf } from "../../sql/index.ts";
 import { ChunkSet } from "../chunks/chunk-set.ts";
 import { noGarbage } from "../garbage.ts";
 import type { Context } from "./context.ts";

@@ -1,5 +1,5 @@
 /** The two ways to fill idle slots. Each takes the length of every node's slot, and returns the tasks to do in them. */
-import type { Settings } from "../../catalog/settings.ts";
+import type { Settings } from "../../catalog/index.ts";
 import { type Item, knapsack } from "./knapsack.ts";
 import { skyline, type Task } from "./skyline.ts";
 

@@ -10,9 +10,8 @@
  */
 import { groupBy, sumOf } from "../../../shared/base/collections.ts";
 import { asArrayViewError } from "../../../shared/base/errors.ts";
-import { settingsOf } from "../../catalog/settings.ts";
-import type { Database } from "../../storage/database.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { settingsOf } from "../../catalog/index.ts";
+import type { Database, Transaction } from "../../storage/index.ts";
 import { FILLS } from "./fill.ts";
 import { Gaps } from "./gaps.ts";
 

@@ -1,8 +1,7 @@
 import { entryOf, upTo } from "../../../shared/base/collections.ts";
-import { type Catalog, headingOf, type Relation } from "../../catalog/catalog.ts";
-import { millisecondsIn, settingsOf } from "../../catalog/settings.ts";
-import { compileView } from "../../sql/compile-view.ts";
-import type { Read } from "../../storage/transaction/access.ts";
+import { type Catalog, headingOf, millisecondsIn, type Relation, settingsOf } from "../../catalog/index.ts";
+import { compileView } from "../../sql/index.ts";
+import type { Read } from "../../storage/index.ts";
 import type { SampledRead } from "../workload/sampled-reads.ts";
 import type { Saving } from "./gain.ts";
 import type { Index, Indexes } from "./indexes.ts";

@@ -1,8 +1,8 @@
 import { groupBy, sumOf } from "../../../shared/base/collections.ts";
 import type { KeySummary } from "../../../shared/compute/indexes/summary.ts";
-import type { Catalog } from "../../catalog/catalog.ts";
-import type { Members } from "../../cluster/members.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import type { Catalog } from "../../catalog/index.ts";
+import type { Members } from "../../cluster/index.ts";
+import type { Transaction } from "../../storage/index.ts";
 import { buildMsOf } from "./rates.ts";
 import type { Site, SitePart, SiteRun } from "./site.ts";
 

@@ -1,9 +1,8 @@
 import { sumOf } from "../../../shared/base/collections.ts";
 import type { Expression } from "../../../shared/compute/expressions/expression.ts";
 import { type HashedSought, soughtBy } from "../../../shared/compute/indexes/sought.ts";
-import type { Chunk } from "../../catalog/model.ts";
-import type { Access, StoredScan } from "../../storage/transaction/access.ts";
-import type { AccessPath, Transaction } from "../../storage/transaction/transaction.ts";
+import type { Chunk } from "../../catalog/index.ts";
+import type { Access, AccessPath, StoredScan, Transaction } from "../../storage/index.ts";
 import { mayCatchUp } from "../catch-up.ts";
 import type { Index, Indexes } from "./indexes.ts";
 import { type Need, needOf } from "./need.ts";

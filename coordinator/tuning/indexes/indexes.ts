@@ -1,9 +1,8 @@
 import { must } from "../../../shared/base/errors.ts";
 import { indexOfName } from "../../../shared/data/schema.ts";
-import { type Catalog, headingOf, type Relation } from "../../catalog/catalog.ts";
-import { planOf } from "../../sql/compile-view.ts";
-import type { Database } from "../../storage/database.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { type Catalog, headingOf, type Relation } from "../../catalog/index.ts";
+import { planOf } from "../../sql/index.ts";
+import type { Database, Transaction } from "../../storage/index.ts";
 import type { IdleTask, IdleTaskSource } from "../idle/idler.ts";
 import { Coverage } from "./coverage.ts";
 import type { Site } from "./site.ts";

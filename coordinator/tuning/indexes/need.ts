@@ -2,7 +2,7 @@ import { columnsIn, type Expression } from "../../../shared/compute/expressions/
 import { EVERYTHING, type Sought, soughtBy } from "../../../shared/compute/indexes/sought.ts";
 import { conditionsOf, inlined, type Step } from "../../../shared/compute/plan/steps.ts";
 import type { FirstRows } from "../../../shared/wire/protocol/scans.ts";
-import type { StoredScan } from "../../storage/transaction/access.ts";
+import type { StoredScan } from "../../storage/index.ts";
 import { inputColumnOf } from "./sites.ts";
 
 /** What a scan asks that an index on one column could help with. */

@@ -1,12 +1,10 @@
 import { sumOf } from "../../../shared/base/collections.ts";
 import type { DataType } from "../../../shared/data/types.ts";
 import type { IndexRequest } from "../../../shared/wire/protocol/tuning.ts";
-import type { Catalog } from "../../catalog/catalog.ts";
-import type { Chunk } from "../../catalog/model.ts";
-import { followsRows, passesOf, stepsFromArray } from "../../execution/scan/stored-scan.ts";
-import { leadingArray } from "../../sql/stages.ts";
-import type { StoredScan } from "../../storage/transaction/access.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import type { Catalog, Chunk } from "../../catalog/index.ts";
+import { followsRows, passesOf, stepsFromArray } from "../../execution/index.ts";
+import { leadingArray } from "../../sql/index.ts";
+import type { StoredScan, Transaction } from "../../storage/index.ts";
 import type { Site, SitePart, SiteScan } from "./site.ts";
 
 export function keyOfRunSite(array: number, column: number): string {

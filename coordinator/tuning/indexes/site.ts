@@ -1,10 +1,9 @@
 import type { Step } from "../../../shared/compute/plan/steps.ts";
 import type { DataType } from "../../../shared/data/types.ts";
 import type { IndexRequest } from "../../../shared/wire/protocol/tuning.ts";
-import type { Catalog } from "../../catalog/catalog.ts";
-import type { Narrowing } from "../../execution/scan/stored-scan.ts";
-import type { Access, StoredScan } from "../../storage/transaction/access.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import type { Catalog } from "../../catalog/index.ts";
+import type { Narrowing } from "../../execution/index.ts";
+import type { Access, StoredScan, Transaction } from "../../storage/index.ts";
 
 /** Some rows that never change, and so are indexed once: a run, or a snapshot of a view chunk. */
 export interface SiteRun {

@@ -4,13 +4,10 @@ import type { Step } from "../../../shared/compute/plan/steps.ts";
 import type { DataType } from "../../../shared/data/types.ts";
 import type { AggregationPart } from "../../../shared/wire/protocol/messages.ts";
 import type { Snapshots } from "../../../shared/wire/protocol/scans.ts";
-import type { Catalog } from "../../catalog/catalog.ts";
-import { liveRowsOf, NO_NODE } from "../../catalog/model.ts";
-import { aggregationPartsOf, BUCKET_ROWS } from "../../execution/scan/parts.ts";
-import { inPasses, type Narrowing } from "../../execution/scan/stored-scan.ts";
-import { type Aggregation, anchorOf } from "../../sql/stages.ts";
-import type { StoredScan } from "../../storage/transaction/access.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { type Catalog, liveRowsOf, NO_NODE } from "../../catalog/index.ts";
+import { aggregationPartsOf, BUCKET_ROWS, inPasses, type Narrowing } from "../../execution/index.ts";
+import { type Aggregation, anchorOf } from "../../sql/index.ts";
+import type { StoredScan, Transaction } from "../../storage/index.ts";
 import type { Site, SitePart, SiteScan } from "./site.ts";
 
 /** Names the snapshots of view chunks. A name holds from the version at which it was given until a commit touches its chunk. */

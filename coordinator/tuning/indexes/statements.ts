@@ -2,15 +2,16 @@ import { inGroups } from "../../../shared/base/collections.ts";
 import { cut } from "../../../shared/base/cut.ts";
 import { checkLimit, LIMITS } from "../../../shared/base/limits.ts";
 import { indexOfName } from "../../../shared/data/schema.ts";
-import { headingOf } from "../../catalog/catalog.ts";
-import { suggestion } from "../../catalog/suggest.ts";
-import type { Binding } from "../../sql/bind/scope.ts";
-import { planOf } from "../../sql/compile-view.ts";
-import type { CreateIndex, DropIndex } from "../../sql/syntax.ts";
-import { cancellableWrite, checkWanted } from "../../storage/cancellation.ts";
-import type { Database, Reader } from "../../storage/database.ts";
-import type { Outcome } from "../../storage/requests/answer.ts";
-import type { OpenRequest } from "../../storage/requests/request.ts";
+import { headingOf, suggestion } from "../../catalog/index.ts";
+import { type Binding, type CreateIndex, type DropIndex, planOf } from "../../sql/index.ts";
+import {
+  cancellableWrite,
+  checkWanted,
+  type Database,
+  type OpenRequest,
+  type Outcome,
+  type Reader,
+} from "../../storage/index.ts";
 import type { Coverage } from "./coverage.ts";
 import { type Index, type Indexes, MADE_BY_USER } from "./indexes.ts";
 

@@ -3,7 +3,7 @@ import { sumOf } from "../../../shared/base/collections.ts";
 import { columnsIn } from "../../../shared/compute/expressions/expression.ts";
 import { soughtBy } from "../../../shared/compute/indexes/sought.ts";
 import { expressionsOf } from "../../../shared/compute/plan/aggregation-spec.ts";
-import { followsRows, stepsFromArray } from "../../execution/scan/stored-scan.ts";
+import { followsRows, stepsFromArray } from "../../execution/index.ts";
 import type { SampledRead } from "../workload/sampled-reads.ts";
 import { shareMeeting } from "../workload/samples.ts";
 import { needOf } from "./need.ts";

@@ -5,10 +5,8 @@ import { allOf, conjunctsOf, type Expression } from "../../../shared/compute/exp
 import { limitsBlocks } from "../../../shared/compute/layouts/blocks.ts";
 import { BY_POSITION, type Layout } from "../../../shared/compute/layouts/layout.ts";
 import { fieldsOf } from "../../../shared/data/schema.ts";
-import { type ArrayEntry, liveRowsOf } from "../../catalog/model.ts";
-import { settingsOf } from "../../catalog/settings.ts";
-import type { Database } from "../../storage/database.ts";
-import type { Read, StoredScan } from "../../storage/transaction/access.ts";
+import { type ArrayEntry, liveRowsOf, settingsOf } from "../../catalog/index.ts";
+import type { Database, Read, StoredScan } from "../../storage/index.ts";
 import type { IdleTask } from "../idle/idler.ts";
 import type { SampledRead } from "../workload/sampled-reads.ts";
 import { Alpha } from "./alpha.ts";

@@ -2,10 +2,9 @@ import { groupBy, sumOf } from "../../../shared/base/collections.ts";
 import type { Layout } from "../../../shared/compute/layouts/layout.ts";
 import type { RunSummary } from "../../../shared/wire/protocol/messages.ts";
 import type { NamedLayout } from "../../../shared/wire/protocol/scans.ts";
-import type { ArrayEntry, Chunk } from "../../catalog/model.ts";
-import type { Members } from "../../cluster/members.ts";
-import { sizedRefOf } from "../../storage/sizes.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import type { ArrayEntry, Chunk } from "../../catalog/index.ts";
+import type { Members } from "../../cluster/index.ts";
+import { sizedRefOf, type Transaction } from "../../storage/index.ts";
 import type { Alpha } from "./alpha.ts";
 
 /** A shorter run is not worth copying. */

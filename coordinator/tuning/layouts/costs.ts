@@ -5,8 +5,8 @@ import { columnsIn, conjunctsOf, type Expression } from "../../../shared/compute
 import type { Blocks } from "../../../shared/compute/layouts/blocks.ts";
 import { arrange, BY_POSITION, type Layout } from "../../../shared/compute/layouts/layout.ts";
 import { lengthOf } from "../../../shared/data/runs/stretches.ts";
-import { liveRowsOf } from "../../catalog/model.ts";
-import type { StoredScan } from "../../storage/transaction/access.ts";
+import { liveRowsOf } from "../../catalog/index.ts";
+import type { StoredScan } from "../../storage/index.ts";
 import { type Sample, shareMeeting } from "../workload/samples.ts";
 
 /** A query, as far as layouts matter to it. */

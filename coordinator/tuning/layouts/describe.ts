@@ -1,7 +1,7 @@
 import { columnsOfLayout, type Layout } from "../../../shared/compute/layouts/layout.ts";
 import { columnsOfSplit } from "../../../shared/compute/layouts/qd-tree.ts";
 import { fieldsOf } from "../../../shared/data/schema.ts";
-import type { ArrayDefinition } from "../../catalog/model.ts";
+import type { ArrayDefinition } from "../../catalog/index.ts";
 
 export function describeLayout(layout: Layout, { schema }: ArrayDefinition): string {
   const names = columnsOfLayout(layout)

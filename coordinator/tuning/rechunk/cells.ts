@@ -9,13 +9,9 @@ import { decodeTable } from "../../../shared/data/columns/encoding.ts";
 import { materialize } from "../../../shared/data/columns/frame.ts";
 import { numbersOf } from "../../../shared/data/columns/table.ts";
 import type { Dimension } from "../../../shared/data/schema.ts";
-import { type Chunk, liveRowsOf } from "../../catalog/model.ts";
-import { sizeOf } from "../../execution/scan/parts.ts";
-import { scanPasses } from "../../execution/scan/scan.ts";
-import { inPasses } from "../../execution/scan/stored-scan.ts";
-import { cellAlong, UNCUT } from "../../storage/chunks/router.ts";
-import { sizedRefOf } from "../../storage/sizes.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { type Chunk, liveRowsOf } from "../../catalog/index.ts";
+import { inPasses, scanPasses, sizeOf } from "../../execution/index.ts";
+import { cellAlong, sizedRefOf, type Transaction, UNCUT } from "../../storage/index.ts";
 
 /** A cell of a grid that holds rows. */
 export interface Cell {

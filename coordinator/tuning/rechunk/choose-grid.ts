@@ -11,8 +11,8 @@ import { countByLabel } from "../../../shared/data/columns/rows.ts";
 import { coordinatesOf, type Table } from "../../../shared/data/columns/table.ts";
 import { boxAround } from "../../../shared/data/geometry/box.ts";
 import type { Dimension } from "../../../shared/data/schema.ts";
-import type { Join } from "../../sql/stages.ts";
-import { cellAlong, UNCUT } from "../../storage/chunks/router.ts";
+import type { Join } from "../../sql/index.ts";
+import { cellAlong, UNCUT } from "../../storage/index.ts";
 
 /** A chunk is at least this many times as long as a shape is wide. */
 const LEAST_REACHES = 4;

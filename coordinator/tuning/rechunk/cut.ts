@@ -1,12 +1,15 @@
 import { groupBy } from "../../../shared/base/collections.ts";
 import type { Cuts } from "../../../shared/data/geometry/cuts.ts";
 import type { Dimension } from "../../../shared/data/schema.ts";
-import type { Chunk } from "../../catalog/model.ts";
-import type { ChunkSet } from "../../storage/chunks/chunk-set.ts";
-import { cellAlong } from "../../storage/chunks/router.ts";
-import { planMerge } from "../../storage/rewriting/merge.ts";
-import { type RewritePlan, rewriteChunks } from "../../storage/rewriting/rewrite.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import type { Chunk } from "../../catalog/index.ts";
+import {
+  type ChunkSet,
+  cellAlong,
+  planMerge,
+  type RewritePlan,
+  rewriteChunks,
+  type Transaction,
+} from "../../storage/index.ts";
 import { type Cell, cellsOf } from "./cells.ts";
 import { Homes } from "./homes.ts";
 

@@ -1,6 +1,6 @@
 import { indexOfLeast, upTo } from "../../../shared/base/collections.ts";
-import { type Chunk, liveRowsOf } from "../../catalog/model.ts";
-import type { ChunkSet } from "../../storage/chunks/chunk-set.ts";
+import { type Chunk, liveRowsOf } from "../../catalog/index.ts";
+import type { ChunkSet } from "../../storage/index.ts";
 
 /** A node keeps what is made of its chunks until it holds this many times its share of the array. */
 const KEPT_SHARES = 1.1;

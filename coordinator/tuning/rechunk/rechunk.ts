@@ -9,15 +9,18 @@
 
 import { inGroups, sumOf } from "../../../shared/base/collections.ts";
 import type { Dimension } from "../../../shared/data/schema.ts";
-import type { Chunk } from "../../catalog/model.ts";
-import { sizeOf } from "../../execution/scan/parts.ts";
-import type { ChunkSet } from "../../storage/chunks/chunk-set.ts";
-import type { Write } from "../../storage/database.ts";
-import { checkCopies } from "../../storage/mirrors.ts";
-import { RewriteQuota } from "../../storage/rewriting/quota.ts";
-import { nearlyFull, splitNearlyFull } from "../../storage/rewriting/split.ts";
-import type { Snapshot } from "../../storage/transaction/snapshot.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import type { Chunk } from "../../catalog/index.ts";
+import { sizeOf } from "../../execution/index.ts";
+import {
+  type ChunkSet,
+  checkCopies,
+  nearlyFull,
+  RewriteQuota,
+  type Snapshot,
+  splitNearlyFull,
+  type Transaction,
+  type Write,
+} from "../../storage/index.ts";
 import { crossesGrid, piecesOf } from "./cells.ts";
 import { cutAlong } from "./cut.ts";
 import { groupsToUnite, unite } from "./unite.ts";

@@ -1,5 +1,5 @@
 import { asArrayViewError } from "../../../shared/base/errors.ts";
-import type { Database } from "../../storage/database.ts";
+import type { Database } from "../../storage/index.ts";
 import { settleGrid } from "./rechunk.ts";
 
 const REST_MS = 10_000;

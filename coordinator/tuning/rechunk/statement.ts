@@ -1,20 +1,25 @@
 import { sumOf } from "../../../shared/base/collections.ts";
 import { messageOf } from "../../../shared/base/errors.ts";
 import { type Dimension, indexOfName } from "../../../shared/data/schema.ts";
-import type { ArrayEntry } from "../../catalog/model.ts";
-import { liveRowsOf } from "../../catalog/model.ts";
-import { suggestion } from "../../catalog/suggest.ts";
-import { alteredArray, bindChunkLength, refuseRepeats } from "../../sql/bind/array-schema.ts";
-import type { Binding } from "../../sql/bind/scope.ts";
-import { feedsOf, joinsOf } from "../../sql/stages.ts";
-import type { Rechunk } from "../../sql/syntax.ts";
-import { cancellableWrite } from "../../storage/cancellation.ts";
-import { UNCUT } from "../../storage/chunks/router.ts";
-import type { Database } from "../../storage/database.ts";
-import type { Outcome } from "../../storage/requests/answer.ts";
-import type { OpenRequest } from "../../storage/requests/request.ts";
-import { rowsOfNewChunk } from "../../storage/rewriting/split.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { type ArrayEntry, liveRowsOf, suggestion } from "../../catalog/index.ts";
+import {
+  alteredArray,
+  type Binding,
+  bindChunkLength,
+  feedsOf,
+  joinsOf,
+  type Rechunk,
+  refuseRepeats,
+} from "../../sql/index.ts";
+import {
+  cancellableWrite,
+  type Database,
+  type OpenRequest,
+  type Outcome,
+  rowsOfNewChunk,
+  type Transaction,
+  UNCUT,
+} from "../../storage/index.ts";
 import { takeSample } from "../workload/samples.ts";
 import { cellsOf, crossesGrid } from "./cells.ts";
 import { chooseGrid, reachesOf } from "./choose-grid.ts";

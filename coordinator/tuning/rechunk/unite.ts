@@ -1,13 +1,17 @@
 import { groupBy, indexOfLeast, sumOf, upTo } from "../../../shared/base/collections.ts";
 import { union } from "../../../shared/data/geometry/box.ts";
-import { bytesOfChunk, type Chunk, liveRowsOf } from "../../catalog/model.ts";
-import type { ChunkSet } from "../../storage/chunks/chunk-set.ts";
-import { cellAlong, slabsAlong } from "../../storage/chunks/router.ts";
-import { rewriteChunks } from "../../storage/rewriting/rewrite.ts";
-import { rowsOfNewChunk } from "../../storage/rewriting/split.ts";
-import { stateBytesOf, stepBytesIn } from "../../storage/sizes.ts";
-import type { Snapshot } from "../../storage/transaction/snapshot.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { bytesOfChunk, type Chunk, liveRowsOf } from "../../catalog/index.ts";
+import {
+  type ChunkSet,
+  cellAlong,
+  rewriteChunks,
+  rowsOfNewChunk,
+  type Snapshot,
+  slabsAlong,
+  stateBytesOf,
+  stepBytesIn,
+  type Transaction,
+} from "../../storage/index.ts";
 import { Homes } from "./homes.ts";
 
 /** Groups of chunks that should each be one: all of a cell, or as much of it as makes a chunk of the right size. */

@@ -1,5 +1,5 @@
-import { leadingArray } from "../../sql/stages.ts";
-import type { Read } from "../../storage/transaction/access.ts";
+import { leadingArray } from "../../sql/index.ts";
+import type { Read } from "../../storage/index.ts";
 import type { Sample, Samples } from "./samples.ts";
 
 /** A read, with what it takes to tell how else it could have gone. */

@@ -7,13 +7,10 @@ import { frameOf } from "../../../shared/data/columns/frame.ts";
 import { allRows } from "../../../shared/data/columns/rows.ts";
 import { concatTables, type Table, tableOfRows, takeRows } from "../../../shared/data/columns/table.ts";
 import { fieldsOf } from "../../../shared/data/schema.ts";
-import { type ArrayEntry, bytesOfChunk, type Chunk, liveRowsOf } from "../../catalog/model.ts";
-import { Interruption } from "../../cluster/interruption.ts";
-import { scanPasses } from "../../execution/scan/scan.ts";
-import { inPasses } from "../../execution/scan/stored-scan.ts";
-import { sizedRefOf } from "../../storage/sizes.ts";
-import type { Context } from "../../storage/transaction/context.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { type ArrayEntry, bytesOfChunk, type Chunk, liveRowsOf } from "../../catalog/index.ts";
+import { Interruption } from "../../cluster/index.ts";
+import { inPasses, scanPasses } from "../../execution/index.ts";
+import { type Context, sizedRefOf, type Transaction } from "../../storage/index.ts";
 import type { IdleTask, IdleTaskSource } from "../idle/idler.ts";
 
 const SHARE = 0.01;

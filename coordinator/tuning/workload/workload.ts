@@ -1,10 +1,8 @@
 import { keepLatest } from "../../../shared/base/collections.ts";
 import { type Clock, roundMs } from "../../../shared/base/runtime/clock.ts";
 import type { JobKind, QueryStats } from "../../../shared/wire/protocol/api.ts";
-import type { Fork } from "../../cluster/trace.ts";
-import type { OpenRequest } from "../../storage/requests/request.ts";
-import type { Ending } from "../../storage/requests/requests.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import type { Fork } from "../../cluster/index.ts";
+import type { Ending, OpenRequest, Transaction } from "../../storage/index.ts";
 
 const QUERIES_KEPT = 1000;
 const JOBS_KEPT = 1000;

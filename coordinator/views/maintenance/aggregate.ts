@@ -1,10 +1,8 @@
 import { blaming } from "../../../shared/base/errors.ts";
 import type { Sign } from "../../../shared/wire/protocol/messages.ts";
-import { mergeAggregations, runRound } from "../../execution/round/run-round.ts";
-import { type PartFilter, roundsOf } from "../../execution/scan/parts.ts";
-import { scanFeed } from "../../execution/scan/scan.ts";
-import { type Aggregation, type Feed, isOnNodes } from "../../sql/stages.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { mergeAggregations, type PartFilter, roundsOf, runRound, scanFeed } from "../../execution/index.ts";
+import { type Aggregation, type Feed, isOnNodes } from "../../sql/index.ts";
+import type { Transaction } from "../../storage/index.ts";
 import { aggregationEnd, anchoredEnd } from "./outlets.ts";
 
 /** Which of a feed's rows go into an aggregation, and how. */

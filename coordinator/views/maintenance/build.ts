@@ -3,8 +3,7 @@
 import { groupBy, upTo } from "../../../shared/base/collections.ts";
 import { blaming } from "../../../shared/base/errors.ts";
 import type { NewCopy } from "../../../shared/wire/protocol/messages.ts";
-import type { PartFilter } from "../../execution/scan/parts.ts";
-import { readFeed } from "../../execution/scan/read.ts";
+import { type PartFilter, readFeed } from "../../execution/index.ts";
 import {
   type Aggregation,
   BUCKETS,
@@ -14,8 +13,8 @@ import {
   joinsOf,
   type Stage,
   type StageOf,
-} from "../../sql/stages.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+} from "../../sql/index.ts";
+import type { Transaction } from "../../storage/index.ts";
 import { aggregateAgain, aggregateInto } from "./aggregate.ts";
 import { changeRows } from "./change-rows.ts";
 import { checkPairs } from "./growth.ts";

@@ -1,8 +1,6 @@
 import { concatTables, type Table } from "../../../shared/data/columns/table.ts";
 import type { Sign } from "../../../shared/wire/protocol/messages.ts";
-import type { ChunkSet } from "../../storage/chunks/chunk-set.ts";
-import { mergeOwnRuns } from "../../storage/rewriting/merge.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { type ChunkSet, mergeOwnRuns, type Transaction } from "../../storage/index.ts";
 import { deltaOf } from "./materialisation-delta.ts";
 import { applyDeltas } from "./propagate.ts";
 

@@ -5,15 +5,10 @@ import { fail } from "../../../shared/base/errors.ts";
 import { COUNT_ALL } from "../../../shared/compute/aggregates/aggregator.ts";
 import { readBy } from "../../../shared/compute/plan/steps.ts";
 import { inMegabytes } from "../../../shared/wire/protocol/memory.ts";
-import { bytesOfChunk, liveRowsOf } from "../../catalog/model.ts";
-import type { Delta } from "../../execution/round/delta.ts";
-import type { Slot } from "../../execution/round/pairs.ts";
-import { probingChunks } from "../../execution/scan/parts.ts";
-import { pairPasses, scanPasses } from "../../execution/scan/scan.ts";
-import type { StageOf } from "../../sql/stages.ts";
-import { wholeBytesIn } from "../../storage/sizes.ts";
-import type { Snapshot } from "../../storage/transaction/snapshot.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { bytesOfChunk, liveRowsOf } from "../../catalog/index.ts";
+import { type Delta, pairPasses, probingChunks, type Slot, scanPasses } from "../../execution/index.ts";
+import type { StageOf } from "../../sql/index.ts";
+import { type Snapshot, type Transaction, wholeBytesIn } from "../../storage/index.ts";
 
 const SAMPLE_ROWS = 1024;
 /** A sample must put a materialisation this many times over the limit. Nearer to it, the rows themselves decide. */

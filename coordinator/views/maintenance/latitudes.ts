@@ -4,10 +4,9 @@ import { Neighbourhood } from "../../../shared/compute/shapes/neighbourhood.ts";
 import { NOT_A_LATITUDE } from "../../../shared/compute/shapes/sphere.ts";
 import { decodeTable } from "../../../shared/data/columns/encoding.ts";
 import { numbersOf, type Table } from "../../../shared/data/columns/table.ts";
-import { scanFeed } from "../../execution/scan/scan.ts";
-import { feedsOf, type Join, joinsOf, type Stage } from "../../sql/stages.ts";
-import type { ChunkSet } from "../../storage/chunks/chunk-set.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { scanFeed } from "../../execution/index.ts";
+import { feedsOf, type Join, joinsOf, type Stage } from "../../sql/index.ts";
+import type { ChunkSet, Transaction } from "../../storage/index.ts";
 
 /** Fails if one of `stages` would find some of the rows that a materialisation gains beyond a pole. */
 export function checkMaterialisationLatitudes(rows: Table, chunks: ChunkSet, stages: readonly Stage[]): void {

@@ -11,12 +11,9 @@ import {
   tableOfRows,
 } from "../../../shared/data/columns/table.ts";
 import { fieldsOf } from "../../../shared/data/schema.ts";
-import { findRows } from "../../execution/find-rows.ts";
-import type { Delta } from "../../execution/round/delta.ts";
-import type { StageOf } from "../../sql/stages.ts";
-import type { ChunkSet } from "../../storage/chunks/chunk-set.ts";
-import { makeRoom } from "../../storage/rewriting/split.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { type Delta, findRows } from "../../execution/index.ts";
+import type { StageOf } from "../../sql/index.ts";
+import { type ChunkSet, makeRoom, type Transaction } from "../../storage/index.ts";
 import { checkMaterialisationLatitudes } from "./latitudes.ts";
 
 /** Fetches a slice's worth of the changes that the nodes hold for a materialisation. There is no delta if they hold none. */

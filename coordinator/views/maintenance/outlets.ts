@@ -10,8 +10,8 @@ import {
   type Source,
   type Stage,
   type StageOf,
-} from "../../sql/stages.ts";
-import type { Snapshot } from "../../storage/transaction/snapshot.ts";
+} from "../../sql/index.ts";
+import type { Snapshot } from "../../storage/index.ts";
 
 /** The ways from the sources that `isWanted` picks to the stages that read them. */
 export function outletsOf(snapshot: Snapshot, isWanted: (source: Source) => boolean): Outlet[] {

@@ -1,19 +1,21 @@
 import { sumOf } from "../../../shared/base/collections.ts";
 import { union } from "../../../shared/data/geometry/box.ts";
 import type { EmitRequest } from "../../../shared/wire/protocol/messages.ts";
-import { NO_NODE } from "../../catalog/model.ts";
-import { type ChunkDelta, chunkDeltasOf, type Delta } from "../../execution/round/delta.ts";
-import type { Slot } from "../../execution/round/pairs.ts";
-import { planRound } from "../../execution/round/plan-round.ts";
-import { Round } from "../../execution/round/round.ts";
-import { mergeAggregations, runRound } from "../../execution/round/run-round.ts";
-import { slicesOf } from "../../execution/round/slices.ts";
-import { aggregationPartsOf } from "../../execution/scan/parts.ts";
-import { type Level, schedule } from "../../sql/dataflow/schedule.ts";
-import { type Aggregation, anchorOf, type StageOf } from "../../sql/stages.ts";
-import { mergeOwnRuns } from "../../storage/rewriting/merge.ts";
-import { canLag } from "../../storage/transaction/lost-views.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { NO_NODE } from "../../catalog/index.ts";
+import {
+  aggregationPartsOf,
+  type ChunkDelta,
+  chunkDeltasOf,
+  type Delta,
+  mergeAggregations,
+  planRound,
+  Round,
+  runRound,
+  type Slot,
+  slicesOf,
+} from "../../execution/index.ts";
+import { type Aggregation, anchorOf, type Level, type StageOf, schedule } from "../../sql/index.ts";
+import { canLag, mergeOwnRuns, type Transaction } from "../../storage/index.ts";
 import { checkGrowth } from "./growth.ts";
 import { takeDelta } from "./materialisation-delta.ts";
 import { intoStage, outletsOf, outletsOfAggregation } from "./outlets.ts";

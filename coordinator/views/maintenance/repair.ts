@@ -3,8 +3,8 @@ import { valueAt } from "../../../shared/data/columns/column.ts";
 import { decodeTable } from "../../../shared/data/columns/encoding.ts";
 import { concatTables, type Table } from "../../../shared/data/columns/table.ts";
 import type { MergeReply } from "../../../shared/wire/protocol/messages.ts";
-import { type Aggregation, feedsOf, filterFeed } from "../../sql/stages.ts";
-import type { Transaction } from "../../storage/transaction/transaction.ts";
+import { type Aggregation, feedsOf, filterFeed } from "../../sql/index.ts";
+import type { Transaction } from "../../storage/index.ts";
 import { aggregateAgain } from "./aggregate.ts";
 
 /** Recomputes the groups from which a round took an extreme or a nearest match, and no others. */

@@ -1,8 +1,7 @@
 import type { KeySummary } from "../../../shared/compute/indexes/summary.ts";
 import type { IndexReply, IndexRequest } from "../../../shared/wire/protocol/tuning.ts";
-import type { Stores } from "../../query/reading.ts";
-import { snapshotOf } from "../../query/snapshots.ts";
-import type { Run } from "../../storage/run.ts";
+import { type Stores, snapshotOf } from "../../query/index.ts";
+import type { Run } from "../../storage/index.ts";
 import { inTurns, type Turn } from "../preemption.ts";
 import { INDEXES, RunIndex } from "./run-index.ts";
 

@@ -4,9 +4,8 @@ import { type Frame, frameOf } from "../../../shared/data/columns/frame.ts";
 import { concatRows, NO_ROWS, pickRows } from "../../../shared/data/columns/rows.ts";
 import { lengthOf, type Stretch } from "../../../shared/data/runs/stretches.ts";
 import type { FirstRows, Seeking, Skipping } from "../../../shared/wire/protocol/scans.ts";
-import type { AccessPath } from "../../query/access.ts";
-import { rowsToRead } from "../../query/skipping.ts";
-import type { LiveRun } from "../../storage/chunk.ts";
+import { type AccessPath, rowsToRead } from "../../query/index.ts";
+import type { LiveRun } from "../../storage/index.ts";
 import { indexOf, type RunIndex } from "./run-index.ts";
 
 /** So few rows are read without asking whether skipping would give fewer. */

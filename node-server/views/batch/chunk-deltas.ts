@@ -4,9 +4,8 @@ import { numbersOf, sliceRows, type Table, takeRows } from "../../../shared/data
 import { sortEachIntoStrips } from "../../../shared/data/runs/sort.ts";
 import type { SortAxes } from "../../../shared/data/schema.ts";
 import type { Borders, NodeDelta } from "../../../shared/wire/protocol/messages.ts";
-import type { Change } from "../../join/operands.ts";
-import { runsIn } from "../../storage/excerpts.ts";
-import { Run } from "../../storage/run.ts";
+import type { Change } from "../../join/index.ts";
+import { Run, runsIn } from "../../storage/index.ts";
 
 /** One chunk's whole share of a slice. */
 export interface ChunkDelta extends Change {

@@ -10,10 +10,9 @@ import {
   takeRows,
 } from "../../../shared/data/columns/table.ts";
 import type { LookupReply, LookupRequest } from "../../../shared/wire/protocol/messages.ts";
-import type { Job } from "../../jobs/job.ts";
-import { Points } from "../../join/points.ts";
-import { chunkOf, type LiveRun } from "../../storage/chunk.ts";
-import type { RunStore } from "../../storage/run-store.ts";
+import type { Job } from "../../jobs/index.ts";
+import { Points } from "../../join/index.ts";
+import { chunkOf, type LiveRun, type RunStore } from "../../storage/index.ts";
 
 /** Finds the stored rows that equal the probes: first those at the probes' places, then by hashing among those few. */
 export async function lookup(request: LookupRequest, runs: RunStore, job: Job): Promise<LookupReply> {

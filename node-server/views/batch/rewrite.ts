@@ -6,10 +6,9 @@ import { type Box, boxAround } from "../../../shared/data/geometry/box.ts";
 import { partition } from "../../../shared/data/geometry/cuts.ts";
 import { sortIntoStrips } from "../../../shared/data/runs/sort.ts";
 import type { CopyImage, RewriteRequest, RunSummary } from "../../../shared/wire/protocol/messages.ts";
-import type { Job } from "../../jobs/job.ts";
-import { Spillable } from "../../memory/spillable.ts";
-import { Run } from "../../storage/run.ts";
-import type { RunStore } from "../../storage/run-store.ts";
+import type { Job } from "../../jobs/index.ts";
+import { Spillable } from "../../memory/index.ts";
+import { Run, type RunStore } from "../../storage/index.ts";
 import type { CopyStore } from "../states/copy-store.ts";
 import { VersionedStates } from "../states/versioned-states.ts";
 

@@ -7,8 +7,8 @@ import { allRows } from "../../../shared/data/columns/rows.ts";
 import { bytesOf, type Table, takeRows } from "../../../shared/data/columns/table.ts";
 import { SLICE_TOO_LARGE } from "../../../shared/wire/protocol/memory.ts";
 import type { Changes, Sign } from "../../../shared/wire/protocol/messages.ts";
-import type { Job } from "../../jobs/job.ts";
-import { plainForm, type Spillable } from "../../memory/spillable.ts";
+import type { Job } from "../../jobs/index.ts";
+import { plainForm, type Spillable } from "../../memory/index.ts";
 
 const TABLE = plainForm(bytesOf);
 /** A small node is sent smaller portions of a slice, so it can tell sooner that one explodes. */

@@ -1,7 +1,7 @@
 import { entryOf, groupBy } from "../../../shared/base/collections.ts";
 import type { Frame } from "../../../shared/data/columns/frame.ts";
 import type { Delivery, Sign } from "../../../shared/wire/protocol/messages.ts";
-import type { Job } from "../../jobs/job.ts";
+import type { Job } from "../../jobs/index.ts";
 import { Inbox } from "./inbox.ts";
 import { pendingOf } from "./pending.ts";
 

@@ -3,8 +3,8 @@ import { bytesOfStates, type States } from "../../../shared/compute/aggregates/s
 import { decodeTable } from "../../../shared/data/columns/encoding.ts";
 import { bytesOf, type Table } from "../../../shared/data/columns/table.ts";
 import type { Delivery, DeliveryPart } from "../../../shared/wire/protocol/messages.ts";
-import type { Job } from "../../jobs/job.ts";
-import { plainForm, type Spillable } from "../../memory/spillable.ts";
+import type { Job } from "../../jobs/index.ts";
+import { plainForm, type Spillable } from "../../memory/index.ts";
 
 /** The bulk of a delivery. */
 export interface Load {

@@ -1,7 +1,7 @@
 import { entryOf } from "../../../shared/base/collections.ts";
 import { type Frame, materialize } from "../../../shared/data/columns/frame.ts";
 import type { MaterialisationEnd, Sign } from "../../../shared/wire/protocol/messages.ts";
-import type { Job } from "../../jobs/job.ts";
+import type { Job } from "../../jobs/index.ts";
 import { Backlog } from "./backlog.ts";
 import type { Shipment, Sink } from "./deliver.ts";
 import { pendingOf } from "./pending.ts";

@@ -1,7 +1,7 @@
 import { entryOf } from "../../../shared/base/collections.ts";
 import type { States } from "../../../shared/compute/aggregates/states.ts";
-import type { Job } from "../../jobs/job.ts";
-import type { Spillable } from "../../memory/spillable.ts";
+import type { Job } from "../../jobs/index.ts";
+import type { Spillable } from "../../memory/index.ts";
 import type { StoredStates } from "../states/view-copy.ts";
 import type { Backlog } from "./backlog.ts";
 import { Faults } from "./faults.ts";

@@ -2,7 +2,7 @@ import { sumOf } from "../../../shared/base/collections.ts";
 import { applySteps } from "../../../shared/compute/plan/steps.ts";
 import type { Frame } from "../../../shared/data/columns/frame.ts";
 import type { Outlet, Sign } from "../../../shared/wire/protocol/messages.ts";
-import type { Job } from "../../jobs/job.ts";
+import type { Job } from "../../jobs/index.ts";
 import { AggregationSink } from "./aggregation-sink.ts";
 import type { Outbox, Shipment, Sink } from "./deliver.ts";
 import { MaterialisationSink } from "./materialisation-sink.ts";

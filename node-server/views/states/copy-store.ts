@@ -4,9 +4,9 @@ import { packData, unpackData } from "../../../shared/base/files/plain-data.ts";
 import type { Disk } from "../../../shared/base/runtime/disk.ts";
 import type { Reset } from "../../../shared/wire/protocol/membership.ts";
 import type { CopyImage, CopyRef, NewCopy, Release } from "../../../shared/wire/protocol/messages.ts";
-import { Segments } from "../../files/segments.ts";
-import type { Job } from "../../jobs/job.ts";
-import { type Memory, Spillable } from "../../memory/spillable.ts";
+import { Segments } from "../../files/index.ts";
+import type { Job } from "../../jobs/index.ts";
+import { type Memory, Spillable } from "../../memory/index.ts";
 import type { VersionedStates } from "./versioned-states.ts";
 import { type StoredStates, ViewCopy } from "./view-copy.ts";
 

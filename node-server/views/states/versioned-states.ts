@@ -16,7 +16,7 @@ import { KeyTable } from "../../../shared/data/columns/key-table.ts";
 import { concatRows } from "../../../shared/data/columns/rows.ts";
 import { briefDoubles } from "../../../shared/data/columns/slabs.ts";
 import { type Table, takeRows } from "../../../shared/data/columns/table.ts";
-import type { Form } from "../../memory/spillable.ts";
+import type { Form } from "../../memory/index.ts";
 
 /** What a job overwrote: the first lanes of some groups, or with `groups` null, everything. */
 interface Undo {

@@ -1,7 +1,7 @@
 import type { States } from "../../../shared/compute/aggregates/states.ts";
 import { decodeTable, encodeTable } from "../../../shared/data/columns/encoding.ts";
 import type { CopyImage } from "../../../shared/wire/protocol/messages.ts";
-import { type Memory, Spillable } from "../../memory/spillable.ts";
+import { type Memory, Spillable } from "../../memory/index.ts";
 import { VersionedStates } from "./versioned-states.ts";
 
 /** Stands for the run where an aggregation has no anchor, and its states follow their keys instead. */

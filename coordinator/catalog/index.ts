@@ -1,0 +1,38 @@
+/**
+ * What exists: arrays, chunks, views, nodes and settings. A `Catalog` changes only by a `Commit`, which a `CatalogLog`
+ * makes durable first.
+ */
+
+export { Catalog, headingOf, type Relation } from "./catalog.ts";
+export { CATALOG_FILE, fileLog } from "./file-log.ts";
+export type { CatalogLog, OpenLog } from "./log.ts";
+export {
+  type ArrayDefinition,
+  type ArrayEntry,
+  type Bracket,
+  bytesOfChunk,
+  type Change,
+  type Chunk,
+  type Commit,
+  type HistoryEntry,
+  type HistoryRun,
+  type Kept,
+  keepersOf,
+  liveRowsOf,
+  lostIn,
+  lostViewChunk,
+  NO_NODE,
+  type Read,
+  type Remedy,
+  type RememberedBatch,
+  type Rule,
+  refOf,
+  runsOf,
+  runsPutOn,
+  type SettingValue,
+  type ViewChunk,
+  type ViewDefinition,
+} from "./model.ts";
+export type { SavedWindow, Size, Use } from "./saved-window.ts";
+export { DEFAULTS, millisecondsIn, perMs, SETTINGS, type Settings, settingsOf } from "./settings.ts";
+export { suggestion } from "./suggest.ts";

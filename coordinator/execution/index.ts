@@ -1,0 +1,36 @@
+/**
+ * Has the nodes do work: a `Round` of joins (`round/`), or a scan of a feed (`scan/`). Batches, builds and queries all
+ * go through it.
+ */
+
+export { type FoundRows, findRows, someOf } from "./find-rows.ts";
+export { type ChunkDelta, chunkDeltasOf, type Delta, type StoredRows } from "./round/delta.ts";
+export type { Slot } from "./round/pairs.ts";
+export { planRound } from "./round/plan-round.ts";
+export { Round } from "./round/round.ts";
+export { mergeAggregations, runRound } from "./round/run-round.ts";
+export { slicesOf } from "./round/slices.ts";
+export { isInPartition } from "./scan/partitions.ts";
+export {
+  aggregationPartsOf,
+  BUCKET_ROWS,
+  chunksWhere,
+  type Part,
+  type PartFilter,
+  partOf,
+  partsOf,
+  probingChunks,
+  roundsOf,
+  sizeOf,
+} from "./scan/parts.ts";
+export { endOf, readFeed } from "./scan/read.ts";
+export { accessesFor, pairPasses, scanFeed, scanPasses } from "./scan/scan.ts";
+export {
+  conditionOn,
+  followsRows,
+  inPasses,
+  type Narrowing,
+  passesOf,
+  stepsFromArray,
+  storedScanOf,
+} from "./scan/stored-scan.ts";

@@ -1,0 +1,18 @@
+/**
+ * All the ways in which rows come in: a batch (`Loader`, `applyBatch`), a restore, a change of a column's type, and
+ * the upgrade of an older folder.
+ */
+
+export { alterColumn } from "./alter/alter-column.ts";
+export { dump } from "./backup/dump.ts";
+export { restore } from "./backup/restore.ts";
+export { applyBatch } from "./batch/batch.ts";
+export { Cancellations } from "./batch/cancellations.ts";
+export { type BatchOptions, type Blocks, Loader, NO_RETRIES, type Retries } from "./batch/load.ts";
+export { readAhead } from "./batch/read-ahead.ts";
+export { Assignments } from "./convert/assignments.ts";
+export { Ingest } from "./convert/ingest.ts";
+export { Rejects } from "./convert/rejects.ts";
+export type { Slice } from "./convert/slice.ts";
+export { finishUpgrade } from "./upgrade/finish.ts";
+export { upgradeInMemory, upgradeOf } from "./upgrade/restate.ts";

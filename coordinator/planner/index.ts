@@ -1,0 +1,25 @@
+/**
+ * Decides which node joins each pair of chunks, and where chunks live. It is pure: sizes and costs come in, and nodes'
+ * numbers go out. `docs/internals/planner.md` has the model.
+ */
+
+export { assignArrayChunks, type Meeting, type Movable } from "./assign-array-chunks.ts";
+export { assignJoins, TOLERANCE } from "./assign-joins.ts";
+export { assignViewChunks } from "./assign-view-chunks.ts";
+export { type Amounts, Calibration, loadMs, noAmounts } from "./calibration.ts";
+export { Density } from "./density.ts";
+export { Journal, type Move, type RoundRecord, type Search } from "./journal.ts";
+export { ClusterLoad } from "./load.ts";
+export {
+  type Bundle,
+  type Cargo,
+  type ChunkPair,
+  type CostModel,
+  type Rows,
+  type Storage,
+  type Target,
+  WHOLE,
+} from "./model.ts";
+export { startPlan } from "./moves.ts";
+export { Traffic } from "./traffic.ts";
+export { addSize, Window } from "./window.ts";

@@ -1,0 +1,33 @@
+/**
+ * Versions of the data. The `Database` hands out `Transaction`s, each a `Snapshot` to read and a `WriteSet` to commit,
+ * and looks after chunks, copies and garbage.
+ */
+
+export { cancellableWrite, checkWanted, onCancel, requestedReader, requestedWrite } from "./cancellation.ts";
+export { ChunkSet } from "./chunks/chunk-set.ts";
+export { alongCurve } from "./chunks/curve.ts";
+export { MOST_SHARES, placementFor } from "./chunks/placement.ts";
+export { cellAlong, slabsAlong, UNCUT } from "./chunks/router.ts";
+export { Database, type Reader, type Write } from "./database.ts";
+export { HistoryRecord } from "./history-record.ts";
+export { Housekeeping } from "./housekeeping.ts";
+export { arrayProbes, directoryProbes, directoryRows, directorySchema } from "./key-directory.ts";
+export { Copying, checkCopies, hasEnoughNodes, mirrorCount, withMirrors } from "./mirrors.ts";
+export type { Answer, Outcome } from "./requests/answer.ts";
+export { type Asking, type Caller, OpenRequest } from "./requests/request.ts";
+export type { Ending } from "./requests/requests.ts";
+export { withoutSecrets } from "./requests/secrets.ts";
+export { isScattered, mergeOwnRuns, planMerge, releaseOwnGarbage } from "./rewriting/merge.ts";
+export { RewriteQuota } from "./rewriting/quota.ts";
+export { type RewritePlan, rewriteChunks } from "./rewriting/rewrite.ts";
+export { makeRoom, nearlyFull, rowsOfNewChunk, splitNearlyFull } from "./rewriting/split.ts";
+export { failOnFaults, seal } from "./seal.ts";
+export { PROBE_BYTES, rowBytesOf, sizedRefOf, stateBytesOf, stepBytesIn, wholeBytesIn } from "./sizes.ts";
+export type { Access, Read, ScanPass, StoredScan, StoredSource } from "./transaction/access.ts";
+export type { Unbuilt } from "./transaction/builds.ts";
+export type { Context } from "./transaction/context.ts";
+export { Ledger } from "./transaction/ledger.ts";
+export { canLag } from "./transaction/lost-views.ts";
+export { Snapshot } from "./transaction/snapshot.ts";
+export type { AccessPath, Transaction } from "./transaction/transaction.ts";
+export { WriteSet } from "./transaction/write-set.ts";

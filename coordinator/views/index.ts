@@ -1,0 +1,23 @@
+/**
+ * Keeps stages equal to their definitions: `applyDeltas` after a change, `buildDraft` for a new view, and
+ * `recoverViews` after a node is lost.
+ */
+
+export { checkAllRows, checkChangedRows } from "./check-rows.ts";
+export {
+  buildDraft,
+  type Draft,
+  declarationOf,
+  declare,
+  OutdatedDraft,
+  rebindDependent,
+  reveal,
+  successorsOf,
+} from "./drafts.ts";
+export { buildPast, chunksOfHistory, readChunks, redo, undo } from "./history.ts";
+export { aggregateInto } from "./maintenance/aggregate.ts";
+export { addViewChunks, beginStage, buildFrom } from "./maintenance/build.ts";
+export { changeRows } from "./maintenance/change-rows.ts";
+export { checkStoredLatitudes, latitudesOf } from "./maintenance/latitudes.ts";
+export { applyDeltas } from "./maintenance/propagate.ts";
+export { readyViews, recoverViews } from "./recover.ts";

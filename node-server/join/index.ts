@@ -1,0 +1,11 @@
+/** The join kernel. `ChunkJoin` finds the pairs that a change gains and loses, and hands them to its `Results`. */
+
+export { addInputs, inputsOf } from "./add-pairs.ts";
+export { CoincidentSums } from "./coincident.ts";
+export { ChunkJoin } from "./join-chunks.ts";
+export type { Collector } from "./matcher.ts";
+export { type Change, Operands } from "./operands.ts";
+export { Points, pointsOf } from "./points.ts";
+export { pairsInto, type Results } from "./results.ts";
+export { PAIR_CAPACITY } from "./sweep.ts";
+export { Tally } from "./tally.ts";

@@ -1,5 +1,22 @@
 import { defineConfig } from "vitest/config";
 
-export default defineConfig({
-  test: { include: ["test/**/*.test.ts"], maxWorkers: "100%", testTimeout: 300_000, hookTimeout: 60_000 },
-});
+/** `npm run test:quick`: the SQL cases and the core, with clusters in the tests' own process, and few random views. */
+const QUICK = {
+  include: [
+    "test/cases.test.ts",
+    "test/shared/*.property.test.ts",
+    "test/coordinator/{sql,planner,storage,execution,views,query}/*.test.ts",
+    "test/node-server/*.test.ts",
+  ],
+  env: { SEEDS: "1-6" },
+};
+
+export default defineConfig(({ mode }) => ({
+  test: {
+    include: ["test/**/*.test.ts"],
+    maxWorkers: "100%",
+    testTimeout: 300_000,
+    hookTimeout: 60_000,
+    ...(mode === "quick" && QUICK),
+  },
+}));

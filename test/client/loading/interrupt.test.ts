@@ -1,0 +1,62 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { arrayview } from "../../support/processes.ts";
+import { cluster, db, eventually, exists, folder, openBatch, rows, started } from "./support.ts";
+
+describe("Ctrl-C", () => {
+  const lines = (from, length) => Array.from({ length }, (_, i) => `${from + i},${"x".repeat(50)}\n`).join("");
+
+  test("during a load applies nothing, and stops the cluster that the command started", async () => {
+    const own = ["--dir", "own"];
+    await arrayview(["sql", "CREATE ARRAY A <s:string> [x]; SET batch.slice_rows = 1000", ...own], { cwd: folder });
+    const running = started(["load", "A", "-", ...own]);
+    await new Promise((resolve) => running.stdin.write(`x,s\n${lines(0, 100_000)}`, resolve));
+    expect([await running.interrupt(), running.output()]).toEqual([130, "cancelled: nothing was loaded\n"]);
+    expect(existsSync(join(folder, "own", "url"))).toBe(false);
+    const { stdout } = await arrayview(["sql", "SELECT COUNT(*) AS n FROM A", "--format", "csv", ...own], {
+      cwd: folder,
+    });
+    expect(stdout).toBe("n\n0\n");
+  });
+
+  test("cancels a batch that has been sent whole, and waits for its turn", async () => {
+    // This batch holds the writer's turn, so that the other has to wait.
+    await db.sql("CREATE ARRAY busy <s:string> [x]; CREATE ARRAY late <> [x]; SET batch.slice_rows = 1000");
+    const blocker = await openBatch("busy", `x,s\n${lines(0, 400_000)}`);
+    const cancel = new AbortController();
+    const outcome = db.load("late", [{ x: 1 }], { signal: cancel.signal }).catch((error) => error);
+    await db.status();
+    await new Promise((resolve) => setTimeout(resolve, 500));
+    cancel.abort();
+    await new Promise((resolve) => setTimeout(resolve, 500));
+    blocker.destroy();
+    expect(await outcome).toBe(cancel.signal.reason);
+    expect([await rows("SELECT COUNT(*) FROM busy"), await rows("SELECT COUNT(*) FROM late")]).toEqual([[[0]], [[0]]]);
+  });
+
+  test("during a stream keeps its whole batches, and drops a new array that got none", async () => {
+    const stream = (name, batchRows) =>
+      started([
+        "stream",
+        name,
+        "-",
+        "--create",
+        "--dims",
+        "x",
+        "--batch-rows",
+        batchRows,
+        "--batch-wait",
+        "1h",
+        "--url",
+        cluster.url,
+      ]);
+    const [some, none] = [stream("some", "200"), stream("none", "1000")];
+    for (const running of [some, none]) running.stdin.write(`x,s\n${lines(0, 300)}`);
+    await eventually(some.output).toContain("200 rows");
+    await eventually(none.output).toContain("CREATE ARRAY");
+    expect([await some.interrupt(), await none.interrupt()]).toEqual([130, 130]);
+    expect(some.output()).toContain("stopped: streamed 200 rows in 1 batch; run it again to carry on");
+    expect([await rows("SELECT COUNT(*) FROM some"), await exists("none")]).toEqual([[[200]], false]);
+  });
+});

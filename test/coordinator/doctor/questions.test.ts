@@ -1,0 +1,213 @@
+/** The six questions, and the advice, on clusters in this process and on events that are made up. */
+import { setTimeout as sleep } from "node:timers/promises";
+import { expect, test } from "vitest";
+import { Facts } from "../../../coordinator/doctor/facts.ts";
+import { findingsOf } from "../../../coordinator/doctor/findings.ts";
+import { inquire } from "../../../coordinator/doctor/questions/inquiry.ts";
+import { EventStore } from "../../../coordinator/doctor/store.ts";
+import { readDelimited } from "../../../formats/csv/reader.ts";
+import { TestCluster } from "../../support/cluster.ts";
+import { brief, csv, NEAR, POINTS } from "./support.ts";
+
+const why = async (cluster, reference) => inquire(await cluster.coordinator.doctor.facts(), reference);
+const verdictsOf = ({ answers }) =>
+  Object.values(answers)
+    .map(({ verdict }) => verdict)
+    .join(" ");
+
+async function withView() {
+  const cluster = await TestCluster.start({ nodes: 2 });
+  await cluster.sql(`${POINTS}; ${NEAR}`);
+  return cluster;
+}
+
+test("a batch is found by its id, its version or its number, and one that failed says why", async () => {
+  const cluster = await withView();
+  await cluster.sql("ALTER ARRAY VIEW near SET FRESHNESS '1 minute'");
+  const { version } = await cluster.batch("points", csv(100), { id: "night-1" });
+  const good = await why(cluster, "night-1");
+  expect([verdictsOf(good), good.diagnosis]).toEqual(["no no ended met new neither", null]);
+  for (const reference of [`v${version}`, `${good.request.request}`])
+    expect((await why(cluster, reference)).request).toEqual(good.request);
+  await expect(why(cluster, "night-2")).rejects.toThrow(/no recorded request has .* night-2/);
+
+  await cluster.batch("points", csv(100), { id: "night-1" }).catch(() => undefined);
+  const bad = await why(cluster);
+  expect([verdictsOf(bad), bad.diagnosis.cause]).toEqual(["failed no ended missed new neither", "conflict"]);
+});
+
+test("a client that stalls is the rogue, and the batch behind it a victim that misses its view's target", async () => {
+  const cluster = await withView();
+  await cluster.sql("SET batch.slice_rows = 50; ALTER ARRAY VIEW near SET FRESHNESS '2 seconds'");
+  let goOn;
+  async function* stalling() {
+    yield* readDelimited([Buffer.from(csv(60))], { expected: ["x", "y"] });
+    await new Promise((resolve) => (goOn = resolve));
+  }
+  const first = cluster.coordinator.batch("points", stalling(), { id: "first", client: "dome" });
+  await sleep(300);
+  const second = cluster.batch("points", csv(10), { id: "second" });
+  await expect
+    .poll(async () => verdictsOf(await why(cluster, "second")), { timeout: 15_000 })
+    .toBe("no turn unknown missed new victim");
+  expect((await why(cluster, "second")).answers.stuck.detail).toMatch(
+    /waits for its turn to write, behind batch \d+ to points/,
+  );
+  await expect
+    .poll(async () => verdictsOf(await why(cluster, "first")), { timeout: 15_000 })
+    .toBe("no client blocked missed new rogue");
+  expect(brief(findingsOf(await cluster.coordinator.doctor.facts()))).toEqual(["slow_client first", "late_view near"]);
+  goOn();
+  await Promise.all([first, second]);
+  expect((await why(cluster, "second")).answers.blame.detail).toMatch(/behind batch \d+ to points, of dome/);
+});
+
+test("a target does not hold for earlier batches, a refused batch is warned of until it is resent, and a misspelt rule is noticed", async () => {
+  const cluster = await TestCluster.start({ nodes: 1 });
+  const warnings = async () => (await cluster.rows("SELECT cause FROM sys.findings WHERE severity = 'warning'")).flat();
+  await cluster.sql(`${POINTS}; ${NEAR}`);
+  await cluster.batch("points", "x,y\n1,500\n", { id: "lost" }).catch(() => undefined);
+  await cluster.batch("points", csv(2000));
+  await new Promise((resolve) => setTimeout(resolve, 10));
+  await cluster.sql("ALTER ARRAY VIEW near SET FRESHNESS '1 millisecond'");
+  expect(await warnings()).toEqual(["bad_rows"]);
+  await cluster.batch("points", csv(2000), { id: "lost" });
+  expect(await warnings()).toEqual(["late_view"]);
+  expect((await cluster.sql("CREATE RULE r WHEN severity = 'eror' THEN LOG")).notices).toEqual([
+    expect.stringContaining("did you mean error"),
+  ]);
+});
+
+test("a freshness target passes to a view's successor, and goes with the view", async () => {
+  const cluster = await withView();
+  const targets = () => [...cluster.coordinator.catalog.policies.values()];
+  await cluster.sql(`ALTER ARRAY VIEW near SET FRESHNESS '90 seconds'; ${NEAR.replace("CREATE", "CREATE OR REPLACE")}`);
+  await cluster.restart(["coordinator"]);
+  expect(cluster.coordinator.catalog.freshnessMsOf(cluster.coordinator.catalog.get("near").view.id)).toBe(90_000);
+  await cluster.sql("DROP ARRAY VIEW near");
+  expect(targets()).toEqual([]);
+});
+
+/** Twenty batches, a second apart, with a pulse after each. `change` alters those from the `from`th on. */
+async function history(change, { from = 17, settings = "", nodeChange = () => ({}) } = {}) {
+  const cluster = await withView();
+  if (settings) await cluster.sql(settings);
+  const events = new EventStore();
+  const counters = { cpuMs: 50, busyMs: 50, syncs: 1, syncMs: 2, diskFaults: 0, evictedBytes: 0, missedBytes: 0 };
+  const process = (id) => ({ id, counters, diskWaitMs: 0, startDateMs: 0 });
+  const stepsMs = {
+    decode: 5,
+    wait: 0,
+    route: 5,
+    split: 0,
+    lookup: 0,
+    plan: 5,
+    transfer: 35,
+    join: 40,
+    merge: 5,
+    sync: 5,
+  };
+  for (let i = 0; i < 20; i++) {
+    const nodes = ["n1", "n2"].map((id) => ({ id, cpuMs: 50, work: 1000, bytesSent: 1000 }));
+    const profile = { version: i, stepsMs, nodes, slices: 1, chunks: 8, pairs: 5000, moved: 0, reused: 1, reuseGap: 1 };
+    const { ms = 100, ...changed } = i >= from ? change : {};
+    events.add({
+      ...{
+        kind: "write",
+        id: `w${i}`,
+        dateMs: 1000 * i + ms,
+        request: 1e6 + i,
+        type: "batch",
+        client: "c",
+        text: "insert",
+      },
+      ...{ subject: "points", views: 1, jobs: [], startDateMs: 1000 * i, ms, turnMs: 0, clientMs: 0, cpuMs: 100 },
+      ...{ rows: 1000, rowsScanned: 0, state: "done", profile: { ...profile, ...changed } },
+    });
+    const node = (id) => ({
+      ...{
+        ...process(id),
+        isMember: true,
+        silentMs: 0,
+        stalledMs: 0,
+        damagedRuns: 0,
+        cacheBytes: 1e8,
+        storedBytes: 1e9,
+        pingMs: 1,
+      },
+      ...(i >= from && id === "n2" && nodeChange(counters)),
+    });
+    const pulse = {
+      spanMs: 1000,
+      coordinator: process("coordinator"),
+      nodes: [node("n1"), node("n2")],
+      replicas: 1,
+      open: [],
+      spenders: [],
+    };
+    events.add({ kind: "pulse", id: `p${i}`, dateMs: 1000 * i + 999, ...pulse });
+  }
+  return new Facts(events, cluster.coordinator.catalog, 20_000);
+}
+
+const counting = (more) => (counters) => ({ counters: { ...counters, ...more } });
+const lopsided = (more) => ["n1", "n2"].map((id, i) => ({ id, cpuMs: 50, work: 2000 * i, bytesSent: 1000, ...more }));
+
+test.each([
+  ["denser data, with 8.5 times the pairs", { pairs: 50_000 }, undefined, "advice denser_data points"],
+  ["a slow node, as n2 had a processor for 9%", {}, counting({ busyMs: 650 }), "warning slow_node n2"],
+  ["a slow disk, as a sync on n2 took 400 ms", {}, counting({ syncMs: 400 }), "warning slow_disk n2"],
+  ["a slow answer from n2, at 90 ms", {}, () => ({ pingMs: 90 }), "warning slow_network n2"],
+  ["cache misses, as n2 read back", {}, counting({ missedBytes: 3e7 }), "advice cache_thrashing n2"],
+  ["skew, as n2 did 2.0 times its share", { nodes: lopsided() }, undefined, "advice unknown points"],
+])("batches that have become slow are explained: %s", async (reason, change, nodeChange, finding) => {
+  const facts = await history({ ms: 600, ...change }, { nodeChange, from: 16 });
+  expect(inquire(facts, "v19").answers.change).toMatchObject({
+    verdict: "slower",
+    detail: expect.stringContaining(`suggest 100 ms: ${reason}`),
+  });
+  expect(inquire(facts, "v10").answers.change.verdict).toBe("usual");
+  expect(findingsOf(facts).map(({ severity, cause, subject }) => `${severity} ${cause} ${subject}`)).toEqual([finding]);
+});
+
+const sending = lopsided({ work: 1000, bytesSent: 2e6 });
+
+test.each([
+  ["SET maintenance.strategy = 'static'", { nodes: lopsided() }, ["SET maintenance.strategy = 'reassign'", 1.3]],
+  ["SET maintenance.strategy = 'static'", {}, undefined],
+  ["", { nodes: sending, reuseGap: 8 }, ["SET maintenance.window = 16", 1.4]],
+  ["", { reuseGap: 8 }, undefined],
+  ["SET maintenance.lambda = 1", { nodes: sending }, ["SET maintenance.lambda = 0.5", 1.4]],
+  ["", { nodes: sending, reused: 0, moved: 3 }, ["SET maintenance.lambda = 1", 1.4]],
+  ["", { nodes: sending }, undefined],
+])("the planner's settings are advised on only where that would pay (%s, %j)", async (settings, change, advice) => {
+  const findings = findingsOf(await history(change, { from: 0, settings }));
+  expect(findings.map(({ statement, gain }) => [statement, gain])).toEqual(advice ? [advice] : []);
+  for (const { risk } of findings) expect(risk).toMatch(/\w/);
+});
+
+test("a busy cluster is advised more nodes, and an idle one fewer", async () => {
+  const { events, catalog } = await history({ ms: 990 }, { from: 0 });
+  for (const batch of events.between("write")) Object.assign(batch, { ms: 2000, cpuMs: 3000 });
+  const sizes = [1, 2, 3, 4, 8].map((nodes) => ({ nodes, busyMs: 10_000 + 60_000 / nodes }));
+  const adviceAt = (dateMs) => {
+    const live = { requests: () => [], adviseNodes: () => ({ current: 2, advised: 1, sizes, spanMs: dateMs }) };
+    return findingsOf(new Facts(events, catalog, dateMs, live)).map(({ statement, gain }) => [statement, gain]);
+  };
+  expect(adviceAt(60_000)).toEqual([["arrayview up --nodes 4", 1.6]]);
+  expect(adviceAt(600_000)).toEqual([]);
+  expect(adviceAt(7_200_000)).toEqual([["arrayview node drain n2", 0.57]]);
+});
+
+test("tiny chunks and slices are advised against, in statements that run whatever the array's name, and then no more", async () => {
+  const cluster = await TestCluster.start({ nodes: 2 });
+  await cluster.sql(
+    `SET batch.slice_rows = 200; CREATE ARRAY "a ""b""; c" <v:double> [x:double=0,100,2; y:double=0,100,2]`,
+  );
+  await cluster.batch('a "b"; c', csv(3000));
+  const advice = () => cluster.rows("SELECT cause, statement FROM sys.findings WHERE gain > 1 ORDER BY cause");
+  const given = await advice();
+  expect(given.map(([cause]) => cause)).toEqual(["tiny_chunks", "tiny_slices"]);
+  for (const [, statement] of given) await cluster.sql(statement);
+  expect(await advice()).toEqual([]);
+});

@@ -9,6 +9,8 @@ const QUICK = {
     "test/node-server/*.test.ts",
   ],
   env: { SEEDS: "1-6" },
+  // Loading and compiling the source anew for each file would take a third of the time.
+  isolate: false,
 };
 
 export default defineConfig(({ mode }) => ({

@@ -43,7 +43,7 @@ test("a node is sent its own rows of a batch, and once for all views those near 
   await send(4000);
   expect(sent("join")).toHaveLength(4);
   for (const { deltas, borders, joins } of sent("join").map(({ body }) => body)) {
-    expect([joins.length, borders.length, deltas[0].pieces.length]).toEqual([2, 1, 1]);
+    expect([joins.length, borders.length, deltas[0].chunkDeltas.length]).toEqual([2, 1, 1]);
     expect(borders[0].inserted.columns).toEqual([X, Y, USED]);
     expect(borders[0].inserted.offsets.length).toBeLessThan(150);
   }

@@ -5,5 +5,5 @@
 import { describe } from "vitest";
 
 describe.each(["statements", "large-sql", "bodies", "messages", "stored-files", "backups"])("%s", async (kind) => {
-  await import(`./${kind}.ts`);
+  await import(`./fuzz/${kind}.ts`);
 });

@@ -27,11 +27,14 @@ export interface Axis {
   readonly name: string;
   readonly from: string;
   readonly mapped: Mapped;
+  /** Its place among the parts of `ON`. */
+  readonly place: number;
 }
 
 /** A plain equality that could be an axis, if it were written otherwise. */
 interface LookAlike {
   readonly name: string;
+  readonly place: number;
   /** Why it is no axis. */
   readonly cause: string;
   readonly isAlone: boolean;
@@ -54,13 +57,14 @@ export class Mapping {
   ) {
     const { fields } = joined.plan;
     const named = new Set(join.shapes?.flatMap(({ over = [] }) => over.map(({ text }) => indexOfName(fields, text))));
-    for (const part of parts) {
+    for (const [place, part] of parts.entries()) {
       const mapped = equalityOf(part, joined);
       const column = mapped?.[1].kind === "column" ? mapped[1].index : undefined;
-      if (mapped && column !== undefined && (this.isDimension(column) || named.has(column))) this.add(mapped, column);
+      if (mapped && column !== undefined && (this.isDimension(column) || named.has(column)))
+        this.add(mapped, column, place);
       else this.others.push(part);
     }
-    this.lookAlikes = this.others.flatMap((part) => this.lookAlikeOf(part) ?? []);
+    this.lookAlikes = parts.flatMap((part, place) => this.lookAlikeOf(part, place) ?? []);
   }
 
   /** The axes that a shape spans. */
@@ -88,7 +92,7 @@ export class Mapping {
     return this.binding.sql.refuse(at, why + hint);
   }
 
-  private add([origin, target]: Mapped, column: number): void {
+  private add([origin, target]: Mapped, column: number, place: number): void {
     const { join, joined, scope, binding } = this;
     const { name, type } = joined.plan.fields[column];
     const refuse = (why: string): never => binding.sql.refuse(join.on, why);
@@ -101,13 +105,11 @@ export class Mapping {
     const from = scope.columns[source].name;
     // A dimension's values were checked when they came.
     const mapped: Mapped = this.isDimension(column) ? [origin, target] : [asAxis(origin, from), asAxis(target, name)];
-    this.axes.push({ name, from, mapped });
+    this.axes.push({ name, from, mapped, place });
   }
 
   private allAxesFor(shape: ShapeTerm): readonly Axis[] {
     const { axes, lookAlikes, binding } = this;
-    const overOf = (all: readonly { name: string }[]): string =>
-      `OVER (${[...new Set(all.map(({ name }) => sqlNameOf(name)))].join(", ")})`;
     if (axes.length === 0) {
       const { alias, plan } = this.joined;
       const example = plan.fields.find((_, column) => this.isDimension(column))?.name ?? "x";
@@ -126,7 +128,7 @@ export class Mapping {
     return axes;
   }
 
-  private lookAlikeOf(part: Expression): LookAlike | undefined {
+  private lookAlikeOf(part: Expression, place: number): LookAlike | undefined {
     const { joined, scope } = this;
     const mapped = equalityOf(part, joined);
     const [source, column] = mapped?.map(monotoneColumn) ?? [];
@@ -138,6 +140,7 @@ export class Mapping {
     const isMeasure = isFloating(type) && (isFromDimension || isFloating(scope.columns[source].expression.type));
     return {
       name,
+      place,
       cause: `${joined.alias}.${name} ${isAlone ? "is no dimension" : "does not stand alone on its side of the ="}`,
       isAlone,
       answer: this.isDimension(column) || isMeasure ? "refusal" : isFromDimension ? "notice" : undefined,
@@ -147,6 +150,12 @@ export class Mapping {
   private isDimension(column: number): boolean {
     return this.scope.dimensionAt(this.joined.offset + column) !== undefined;
   }
+}
+
+/** The `OVER` to suggest. It keeps the order of `ON`, which is the order that the shape's arguments were written for. */
+function overOf(axes: readonly (Axis | LookAlike)[]): string {
+  const names = axes.toSorted((a, b) => a.place - b.place).map(({ name }) => sqlNameOf(name));
+  return `OVER (${[...new Set(names)].join(", ")})`;
 }
 
 function asAxis(value: Expression, name: string): Expression {

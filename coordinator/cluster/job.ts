@@ -17,7 +17,7 @@ export class Job {
   callCount = 0;
   private readonly disruptions: number;
   ended = false;
-  /** The calls that a node answers from its own runs, so that no peer hears of the job. */
+  /** How many calls a node answered from its own runs, so that no peer hears of the job. */
   private containedCalls = 0;
   private isThrottled = false;
   /** What each node answered when it was last sealed. That still holds if no call has been made since. */
@@ -48,7 +48,7 @@ export class Job {
     this.called.add(node);
     this.callCount++;
     const reply = this.members.rpc.call(this.addresses[node], method, request, this.id);
-    // Every node waits for its own disk, however many there are.
+    // A seal is not traced as parallel work: every node waits for its own disk, so more nodes would not shorten it.
     return method === "seal" ? reply : this.trace.time(reply);
   }
 
@@ -117,7 +117,7 @@ export class Job {
     this.members.events.emit("roundSent", msByNode);
   }
 
-  /** Leaves it only a small share of each node's processor. */
+  /** Leaves the job only a small share of each node's processor. */
   throttle(): void {
     this.isThrottled = true;
     if (!this.ended) for (const address of this.addresses) this.members.rpc.tell(address, "throttle", null, this.id);

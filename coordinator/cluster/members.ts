@@ -19,11 +19,12 @@ const DISMISSED_MS = 10_000;
 export interface Member extends Heartbeat {
   /** Counted in our own timer's ticks, so that a stall of this process does not look like a death of the others. */
   silentMs: number;
-  /** The epoch that it was last reset to. Absent until this process of it has been. */
+  /** The epoch that the node was last reset to. Absent until its present process has been reset. */
   joinedAt?: number;
 }
 
 export interface Absence {
+  /** For messages, after the node's name: "stopped answering". */
   readonly how: string;
   readonly sinceMs: number;
   /** From when the cluster may go on without it. */
@@ -41,21 +42,21 @@ export class Members {
   /** Rises with each disruption. A job that began before it cannot go on. */
   disruptions = 0;
   lastDisruption: ArrayViewError = new Interruption("the cluster is starting");
-  /** The latest that any node was reset to. */
+  /** The latest epoch that any node was reset to. Each reset has a higher one. */
   epoch = 0;
   isStopped = false;
   /** Set if a node has shown that the catalog is not whole: what is wrong with it, in words. */
   catalogFault?: string;
-  /** The catalog's nodes that have gone since it was last whole. */
+  /** The catalog's nodes that have gone since the cluster was last whole. */
   readonly absences = new Map<string, Absence>();
   /** A longer time-out, for as long as the present writer needs it. */
   patienceMs = 0;
   /** The longest silence that a node has ended, since this was last set to 0. */
   longestSilenceMs = 0;
-  /** Hears every heartbeat, even of a node that is refused. */
+  /** `heartbeat` is emitted for every heartbeat, even that of a node which is refused. */
   readonly events: Events<{ heartbeat: [Heartbeat]; roundSent: [busyMsByNode: readonly number[]] }>;
   private readonly alive = new Map<string, Member>();
-  /** By incarnation: until when it is not heard. */
+  /** The processes whose heartbeats are ignored, by incarnation, and until when. */
   private readonly shunned = new Map<number, { readonly address: string; readonly untilMs: number }>();
   private readonly waiters: (() => void)[] = [];
   private readonly stopTicking: () => void;
@@ -82,7 +83,7 @@ export class Members {
     return this.alive.get(id);
   }
 
-  /** Those that are alive, and wait to become part of the cluster. */
+  /** The nodes that are alive, and wait to become part of the cluster. */
   get candidates(): Member[] {
     return [...this.alive.values()].filter(
       (member) => !this.catalog.nodes.includes(member.id) && !this.isRetired(member),
@@ -132,7 +133,7 @@ export class Members {
     this.rpc.close(error);
   }
 
-  /** As the settings have it. */
+  /** How long a node may be silent by the settings. `patienceMs` can lengthen that. */
   get timeoutMs(): number {
     const settings = settingsOf(this.catalog);
     return Math.max(1000 * settings["cluster.timeout_seconds"], settings["cluster.replicas"] > 1 ? 0 : LONG_TIMEOUT_MS);
@@ -195,7 +196,8 @@ export class Members {
     if (cluster === catalog.cluster)
       return lastJob > catalog.lastJob ? "it has seen commits that the catalog lacks" : undefined;
     if (cluster !== undefined) return "its folder belongs to another cluster";
-    // Such as a volume that is not mounted. If the others can do without the member, it will soon be none.
+    // The folder is empty, perhaps as a volume is not mounted. If the others can do without the node, they will soon
+    // strike it off, and it can then join as a new one.
     const node = catalog.nodes.indexOf(id);
     const lacksData = node >= 0 && (this.alive.get(id)?.joinedAt !== undefined || catalog.runsOn(node).length > 0);
     return lacksData
@@ -228,7 +230,7 @@ export class Members {
     this.disrupt(error);
   }
 
-  /** Another process may have the address by now. */
+  /** Closes the link to an address, unless another live node has that address by now. */
   private hangUp(address: string): void {
     if (![...this.alive.values()].some((member) => member.address === address)) this.rpc.links.forget(address);
   }

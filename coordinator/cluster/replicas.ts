@@ -1,13 +1,16 @@
 import { upTo } from "../../shared/base/collections.ts";
 import type { Chunk } from "../catalog/index.ts";
 
-/** Which runs each node is thought to have cached. Only plans depend on it: a node fetches whatever it turns out to lack. */
+/**
+ * Which runs each node is thought to have cached. Only plans depend on it: a node fetches whatever it turns out to
+ * lack.
+ */
 export class Replicas {
   private readonly runsByNode: Set<number>[] = [];
 
   constructor(private readonly base?: Replicas) {}
 
-  /** Knows all that this one does, and keeps what it learns to itself. */
+  /** A `Replicas` that sees all that this one knows, but whose own additions do not reach this one. */
   overlay(): Replicas {
     return new Replicas(this);
   }

@@ -4,6 +4,10 @@
  * Every failure has the one cure, to *regroup*: all jobs fail, nodes that are gone are struck from the catalog if
  * others hold all their runs, and the rest are reset to the catalog. So the code that plans and runs jobs never meets
  * a node that is down. A node that was struck off and returns is admitted like a new one.
+ *
+ * Say n1, n2 and n3 keep two copies of each run, and n2 falls silent. The roster checks that n1 and n3 are alive,
+ * commits that n2 is down, and resets the two as nodes 0 and 1. With one copy, n2 has runs that no other node has, so
+ * requests wait for it to return, and fail if it stays away.
  */
 
 import { byName, indexOfLeast } from "../../shared/base/collections.ts";
@@ -33,7 +37,7 @@ interface RosterContext {
   retryViews(): void;
 }
 
-/** All but `canReachAll` must be called in the writer's turn. */
+/** Every method but `canReachAll` must be called in the writer's turn. */
 export class Roster {
   constructor(
     private readonly members: Members,
@@ -59,7 +63,7 @@ export class Roster {
     }
   }
 
-  /** A candidate that could not would be struck off again at once. */
+  /** Whether a candidate reaches every node. One that does not would be struck off again as soon as it had joined. */
   async canReachAll({ address }: Member): Promise<boolean> {
     return (await this.members.rpc.call(address, "survey", this.members.addresses, NO_JOB)).length === 0;
   }
@@ -75,12 +79,12 @@ export class Roster {
     const peers = [...others, ...present.map(({ address }) => address)];
     // From its reset on, a node that has the name of a retired one must not be taken for that.
     const reused = present.filter(({ id }) => context.catalog.nodeStates.get(id) === "retired");
-    await this.context.commit(reused.map(({ id }) => ({ kind: "node", id, state: "down" })));
+    await context.commit(reused.map(({ id }) => ({ kind: "node", id, state: "down" })));
     await this.reset(present, peers);
     const state = [...context.catalog.arrays.values()].some(({ chunks }) => chunks.size > 0) ? "filling" : "up";
     members.isGrowing = true;
     try {
-      await this.context.commit(present.map(({ id }) => ({ kind: "node", id, state })));
+      await context.commit(present.map(({ id }) => ({ kind: "node", id, state })));
       for (const address of others) members.rpc.tell(address, "setPeers", peers, members.epoch);
     } finally {
       members.isGrowing = false;
@@ -131,7 +135,7 @@ export class Roster {
     if (missing.length > 0) await Promise.all(present.map((member) => this.confirmAlive(member)));
     checkUndisturbed();
     // Even with nobody missing: a coordinator that is fenced off must find out before it resets a node.
-    await this.context.commit(missing.map((id) => ({ kind: "node", id, state: "down" })));
+    await context.commit(missing.map((id) => ({ kind: "node", id, state: "down" })));
     if (missing.length > 0) context.log.warn(`going on without node ${missing.join(", ")}`);
     context.forgetNodes();
     checkUndisturbed();
@@ -157,7 +161,10 @@ export class Roster {
     if (this.members.isSuspect) this.members.shun(present[worst], `cannot reach node ${peersOf(worst).join(", ")}`);
   }
 
-  /** Brings nodes, which are the last of `peers`, to the catalog, and notes there the view chunks that they have lost. */
+  /**
+   * Has each of `nodes` drop what the catalog does not list, and commits which view chunks they turn out to have lost.
+   * Their addresses must be the last of `peers`.
+   */
   private async reset(nodes: readonly Member[], peers: readonly string[]): Promise<void> {
     const { members, context } = this;
     const { catalog } = context;
@@ -195,7 +202,7 @@ export class Roster {
       });
     });
     const losses = (await Promise.all(resets)).flat();
-    if (losses.length > 0) await this.context.commit(losses);
+    if (losses.length > 0) await context.commit(losses);
   }
 
   private lossAmong(nodes: readonly Member[]): Interruption | undefined {

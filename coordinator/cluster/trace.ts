@@ -15,7 +15,10 @@ const MOST_FORKS = 6;
 /** What a call takes that asks for nothing. More nodes do not shorten it. */
 const ROUND_TRIP_MS = 0.3;
 
-/** A job's task graph with measured times: forks one after the other, and the rest of the time, which only one process can work on. */
+/**
+ * A job's task graph with measured times: forks one after the other, and the rest of the time, which only one process
+ * can work on.
+ */
 export class Trace {
   readonly forks: Fork[] = [];
   private readonly startMs: number;

@@ -2,10 +2,10 @@ import type { Storage } from "./model.ts";
 
 /** An array chunk that could change its home. */
 export interface Movable extends Pick<Storage, "rows" | "room"> {
-  /** What it puts on the node that holds it. */
+  /** The load that the chunk puts on its home. */
   readonly load: number;
   readonly home: number;
-  /** Set if its home is so full that no budget is to hold it there. */
+  /** Set if its home is so full that the chunk may move whatever the other node's budget. */
   readonly isUrgent?: boolean;
   /** The nodes that will have all of it anyway. */
   readonly holders: readonly number[];
@@ -24,7 +24,8 @@ export interface Meeting<Chunk extends Movable> {
  * Stage 3, array chunk reassignment: moves array chunks to the view chunks that they meet most.
  *
  * A chunk moves only onto a replica that the earlier stages paid for, so a move sends nothing extra, and only
- * while the node's budget covers its load and it has room. Returns the homes of the chunks that found one, and spends `budgets`.
+ * while the node's budget covers its load and it has room. Returns the homes of the chunks that found one, and spends
+ * `budgets`.
  */
 export function assignArrayChunks<Chunk extends Movable>(
   meetings: readonly Meeting<Chunk>[],

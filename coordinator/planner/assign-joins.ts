@@ -5,9 +5,9 @@
  * whole bundle: all the pairs that search one chunk, with that chunk's view chunks. Pair by pair a lasting move would
  * never look good, as each would be charged for sending its results back.
  *
- * Say X holds a 4 × 4 patch of hot chunks, and Y and Z are idle. Bundles come in the order of a curve through space. The
- * first goes to the least busy node, Y. The next borders on it, so on Y it has fewer results to send than on Z, and so
- * on until Y is as busy as the mean. Each node ends with one compact part of the patch.
+ * Say X holds a 4 × 4 patch of hot chunks, and Y and Z are idle. Bundles come in the order of a curve through space.
+ * The first goes to the least busy node, Y. The next borders on it, so on Y it has fewer results to send than on Z, and
+ * so on until Y is as busy as the mean. Each node ends with one compact part of the patch.
  */
 import { sumOf } from "../../shared/base/collections.ts";
 import { NO_NODE } from "../catalog/index.ts";
@@ -20,7 +20,7 @@ import { moveBundle, movePair, moveToBest } from "./moves.ts";
  * The gap keeps homes from following the noise in estimates.
  */
 export const TOLERANCE = 1.15;
-/** Nor is it relieved of fewer seconds than the messages for that would take. */
+/** A node is not relieved of fewer seconds than this, as the messages for the move would take longer. */
 const LEAST_EXCESS = 0.0005;
 const MOST_SWEEPS = 3;
 
@@ -58,7 +58,9 @@ function place(bundle: Bundle, load: ClusterLoad): void {
   moveToBest(bundle, nodes.length > 0 ? distinct(nodes) : [room.indexOf(Math.max(...room))], moveBundle, load);
 }
 
-/** Takes work off the nodes that have too much: whole bundles first, then single pairs. False if that gained nothing. */
+/**
+ * Takes work off the nodes that have too much: whole bundles first, then single pairs. False if that gained nothing.
+ */
 function relieve(bundles: readonly Bundle[], load: ClusterLoad, tolerance: number): boolean {
   const level = load.evenWith(0);
   const wasOverloaded = load.cpu.map((_, node) => load.of(node) > toleratedLoad(level, tolerance));
@@ -93,7 +95,7 @@ function gather(bundles: readonly Bundle[], load: ClusterLoad, limit: number): v
   }
 }
 
-/** Whether all of it is on its node. Only then does moving it back undo a move. */
+/** Whether all of a bundle's pairs and view chunks are on its node. Only then does moving it back undo a move. */
 function isTogether({ pairs, targets, node }: Bundle): boolean {
   return pairs.every((pair) => pair.node === node) && targets.every(({ home }) => home === node);
 }
@@ -107,7 +109,9 @@ function mayGather(bundle: Bundle): boolean {
   return 2 * sent > states && isTogether(bundle);
 }
 
-/** The nodes that it would send results to, or get some from. Any other is a worse place, unless it is less busy. */
+/**
+ * The nodes that a bundle would send results to, or get some from. Any other is a worse place, unless it is less busy.
+ */
 function neighboursOf({ pairs, targets }: Bundle): number[] {
   const nodes: number[] = [];
   for (const { results } of pairs) for (const { rows } of results) nodes.push(rows.target.home);

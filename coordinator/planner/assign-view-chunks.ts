@@ -9,7 +9,7 @@ import { moveTarget, moveToBest } from "./moves.ts";
  *
  * Partial results travel to the home and are merged there, so the best home is the one that leaves the busiest node
  * least busy. Moving the view chunk is charged too. Updates `load` as it goes.
- * One that has just moved with its joins stays with them, or the next batch would have to move them again.
+ * A view chunk that has just moved with its joins stays with them, or the next batch would have to move them again.
  */
 export function assignViewChunks(targets: readonly Target[], load: ClusterLoad): void {
   let { peak } = load;
@@ -21,7 +21,10 @@ export function assignViewChunks(targets: readonly Target[], load: ClusterLoad):
   }
 }
 
-/** Its home, and the nodes that have more of its results. With `isPressed`, those that have any: merging is little work, so no other can be better. */
+/**
+ * The homes worth trying for a view chunk: its present one, and the nodes that have more of its partial results. If its
+ * home `isPressed`, any node that has some is tried. Merging is little work, so no other node can be better.
+ */
 function homesFor({ home, rows }: Target, isPressed: boolean): number[] {
   const bytesOn = (node: number): number => sumOf(rows, ({ traffic }) => traffic.bytesOn(node));
   const least = isPressed ? 0 : bytesOn(home);

@@ -14,16 +14,25 @@ const FADING = 0.85;
 const FIRST_RATES: Record<Activity, number> = { join: 1e-5, merge: 2e-6, lookup: 1e-3, rewrite: 3e-4 };
 /** The assumptions weigh as much as measurements of this many milliseconds. */
 const PRIOR_MS = 5;
-/** So does the assumption that a node is as fast as the others. It keeps plans from following noise. */
+/**
+ * The assumption that a node is as fast as the others weighs as much as this many milliseconds. It keeps plans from
+ * following noise.
+ */
 const SLOWNESS_PRIOR_MS = 200;
-/** Plans take a node to be as fast as the others unless it strays by more standard errors than this, or homes would follow the noise. */
+/**
+ * Plans take a node to be as fast as the others unless it strays by more standard errors than this, or homes would
+ * follow the noise.
+ */
 const STANDARD_ERRORS = 2.5;
 
 export function noAmounts(): Amounts {
   return { join: 0, merge: 0, lookup: 0, rewrite: 0, tasks: 0, bytesSent: 0, bytesReceived: 0 };
 }
 
-/** A node's load: its processor's time or its link's, whichever is longest. The largest among the nodes is the *makespan*. */
+/**
+ * A node's load: its processor's time or its link's, whichever is longest. The largest among the nodes is the
+ * *makespan*.
+ */
 export function loadMs({ cpuMs, bytesSent, bytesReceived }: Omit<Usage, "spent" | "tasks">): number {
   return Math.max(cpuMs, Math.max(bytesSent, bytesReceived) * NETWORK_MS_PER_BYTE);
 }
@@ -31,6 +40,9 @@ export function loadMs({ cpuMs, bytesSent, bytesReceived }: Omit<Usage, "spent" 
 /**
  * What work costs, learned from what the nodes report of each batch. Every activity has a rate, and all else is
  * overhead. Those are fitted to all nodes together, and each node then has its own factor.
+ *
+ * Say joins took 40 ms for a million units of work, where 10 ms was assumed. The assumption counts as a measurement of
+ * 5 ms for half a million units, so the rate becomes 45 ms for 1.5 million: 30 ms a million.
  */
 export class Calibration {
   private readonly totals = new Map(ACTIVITIES.map((activity) => [activity, { ms: 0, amount: 0 }]));

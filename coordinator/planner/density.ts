@@ -4,8 +4,9 @@ import type { Size } from "../catalog/index.ts";
 const FADING = 0.5;
 
 /**
- * What it has taken one row to search each chunk of an array, in builds and in batches. It stands in for the window
- * where that has not seen a chunk. Unlike a chunk's bounds and counts, it is much the same after a split.
+ * For each chunk of an array, the work and the pairs that a search by one row has come to, in builds and in batches.
+ * The planner falls back on this for a chunk that its window has not seen. Unlike a chunk's bounds and counts, a
+ * chunk's density is much the same after a split.
  */
 export class Density {
   private readonly totals = new Map<number, Size & { readonly probes: number }>();

@@ -4,9 +4,10 @@ import { BATCH_STEPS, type BatchReport } from "../../shared/wire/protocol/api.ts
 import { NO_NODE } from "../catalog/index.ts";
 
 const BATCHES_KEPT = 100;
+
 /** A node's joins against one stored chunk. */
 export interface Search {
-  /** The view that they were for. */
+  /** The view that the joins were for. */
   readonly name: string;
   readonly node: number;
   readonly chunk: number;
@@ -40,7 +41,7 @@ interface JournalEntry {
   readonly strategy: string;
   readonly report: BatchReport;
   readonly commitMs: number;
-  /** The first of `roundCount`. */
+  /** The batch's first rounds. It had `roundCount` in all. */
   readonly rounds: readonly RoundRecord[];
   readonly roundCount: number;
 }
@@ -59,7 +60,7 @@ export class Journal {
     return this.entries.get(version)?.commitMs ?? 0;
   }
 
-  /** The batch that made `version`, or else the latest, in lines. */
+  /** Describes the batch that made `version`, or else the latest batch, in lines of text. */
   explain(version = [...this.entries.keys()].at(-1)): string[] {
     const lacking = version === undefined ? "there is no batch to explain" : `no known batch made version ${version}`;
     const { array, strategy, report, commitMs, rounds, roundCount } =
@@ -90,26 +91,22 @@ function linesOf({ searches, moves, moveCount }: RoundRecord, names: readonly st
   const joins = [...searches]
     .sort(([a], [b]) => a - b)
     .flatMap(([node, { count, largest }]) => {
-      const lines = largest.map((search) => lineOfSearch(search, names));
-      return [
-        `  ${names[node]} joined with`,
-        ...[...lines, ...more(count - largest.length, "chunks")].map((line) => `    ${line}`),
+      const lines = [
+        ...largest.map((search) => lineOfSearch(search, names)),
+        ...more(count - largest.length, "chunks"),
       ];
+      return [`  ${names[node]} joined with`, ...lines.map((line) => `    ${line}`)];
     });
   const moved = [...moves.map((move) => lineOfMove(move, names)), ...more(moveCount - moves.length, "moves")];
   return [...joins, ...(moved.length > 0 ? moved : ["nothing moved"]).map((line) => `  ${line}`)];
 }
 
-function lineOfSearch(
-  { name, chunk, home, isSplit, fetchedBytes, isExcerpt, node }: Search,
-  names: readonly string[],
-): string {
+function lineOfSearch(search: Search, names: readonly string[]): string {
+  const { name, chunk, home, isSplit, fetchedBytes, isExcerpt, node } = search;
   const what = `chunk ${chunk}${isSplit ? ", in part," : ""} for ${name}`;
   if (home === NO_NODE || home === node) return `${what}: ${home === node ? "its own" : "a new one"}`;
-  const how =
-    fetchedBytes > 0
-      ? `it fetched ${isExcerpt ? "an excerpt of " : ""}${size(fetchedBytes)}`
-      : "it used its cached replica";
+  const fetched = `${isExcerpt ? "an excerpt of " : ""}${size(fetchedBytes)}`;
+  const how = fetchedBytes > 0 ? `it fetched ${fetched}` : "it used its cached replica";
   return `${what}: ${how}, as that cost less than joining on ${names[home]}`;
 }
 

@@ -12,7 +12,10 @@ export class ClusterLoad {
   readonly sent: number[];
   readonly received: number[];
   readonly cpu: number[];
-  /** Over all nodes, as if each were of the usual speed. Otherwise work would gather on the fastest for no gain. */
+  /**
+   * The work of all nodes together, as if each were of the usual speed. Otherwise work would gather on the fastest for
+   * no gain.
+   */
   private total = 0;
   private level = Infinity;
   private excess = 0;
@@ -32,7 +35,9 @@ export class ClusterLoad {
     return peak;
   }
 
-  /** What it counts against a plan that the nodes have so much to do in all. */
+  /**
+   * The penalty for a plan's total work, which keeps a small gain in the peak from being bought with much more work.
+   */
   get drag(): number {
     return ADDED_WEIGHT * this.total;
   }
@@ -52,7 +57,9 @@ export class ClusterLoad {
     return least;
   }
 
-  /** What each processor would have to do if all their work, and `more` seconds of it, were shared out by their speeds. */
+  /**
+   * What each processor would have to do if all their work, and `more` seconds of it, were shared out by their speeds.
+   */
   evenWith(more: number): number {
     const { slowness } = this.costs;
     const seconds = sumOf(slowness.keys(), (node) => this.cpu[node] / slowness[node]) + more;

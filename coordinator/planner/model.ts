@@ -12,7 +12,7 @@ export interface CostModel {
   /** For each chunk pair, however small. */
   readonly cpuPerTask: number;
   readonly cpuPerMergedByte: number;
-  /** For each node, how many times as long as these its processor takes. */
+  /** For each node, how many times as long as these rates say its processor takes. */
   readonly slowness: readonly number[];
 }
 
@@ -20,9 +20,12 @@ export function joinSeconds(work: number, { cpuPerJoinUnit, cpuPerTask }: CostMo
   return cpuPerTask + work * cpuPerJoinUnit;
 }
 
-/** Something that a node must hold to do its part: a stored chunk, a batch's rows for one chunk, or a view chunk's states. */
+/**
+ * Something that a node must hold to do its part: a stored chunk, a batch's rows for one chunk, or a view chunk's
+ * states.
+ */
 export interface Cargo {
-  /** Who sends it. `NO_NODE` is the coordinator, whose load is the same under every plan. */
+  /** The node that sends it. `NO_NODE` is the coordinator, whose load is the same under every plan. */
   readonly home: number;
   /** Other nodes that have had a replica. */
   readonly holders: readonly number[];

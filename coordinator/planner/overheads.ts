@@ -22,8 +22,9 @@ const LEAST_WEIGHT = 0.05;
 const FITTING_ROUNDS = 20;
 
 /**
- * The time that nodes spend outside the activities that they time: on messages, on the disk, and on keeping track of chunks.
- * Batches are often too alike to tell its causes apart, so the fit is held near an assumption, as in ridge regression.
+ * The time that nodes spend outside the activities that they time: on messages, on the disk, and on keeping track of
+ * chunks. Batches are often too alike to tell its causes apart, so the fit is held near an assumption, as in ridge
+ * regression.
  */
 export class Overheads {
   readonly msPer = { ...PRIOR };

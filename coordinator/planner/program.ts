@@ -1,4 +1,7 @@
-/** Stages 1 and 2 as a mixed-integer program, whose optimum is the yardstick of the heuristics. No batch waits for a solver. */
+/**
+ * Stages 1 and 2 as a mixed-integer program, whose optimum is the yardstick of the heuristics. No batch waits for a
+ * solver.
+ */
 import { entryOf, upTo } from "../../shared/base/collections.ts";
 import { NO_NODE } from "../catalog/index.ts";
 import { type Cargo, type ChunkPair, type CostModel, joinSeconds, type Need, type Target } from "./model.ts";

@@ -1,6 +1,8 @@
 /**
  * Bytes that travel between one place and the nodes that join. Each join asks for some, but together they never cost
  * a node more than a cap: enough border strips are dearer than the whole chunk, and results for one row are summed up.
+ *
+ * With a cap of 100, three joins on one node that ask for 40 bytes each are charged 40, 40 and 20.
  */
 export class Traffic {
   /** For each node that has asked: the node, the bytes asked for, and its cap. Few do, so a list beats a map. */

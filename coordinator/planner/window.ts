@@ -58,8 +58,9 @@ class ArrayWindow {
   }
 
   /**
-   * The share of a transfer of the chunk that the current batch is charged. Under λ × this batch + (1 − λ) × the window,
-   * a replica that the window's batches would have used too is worth that much more, or, which is the same, costs that much less.
+   * The share of a transfer of the chunk that the current batch is charged. Under λ × this batch + (1 − λ) × the
+   * window, a replica that the window's batches would have used too is worth that much more, or, which is the same,
+   * costs that much less.
    */
   shareOfTransfer(chunk: number, lambda: number): number {
     const reuse = (1 - lambda) * this.faded(chunk, () => 1);
@@ -67,13 +68,16 @@ class ArrayWindow {
     return reuse === 0 ? 1 : Math.max(0.05, lambda / (lambda + reuse));
   }
 
-  /** By how much guesses of a chunk's joins have been short, as bounds do not show how rows cluster. Undefined if it had none. */
+  /**
+   * By how much guesses of a chunk's joins have been short, as bounds do not show how rows cluster. Undefined if it had
+   * none.
+   */
   correction(chunk: number): Size | undefined {
     const own = this.batches.map((uses) => uses.get(chunk)).filter((use) => use !== undefined);
     return own.length > 0 ? correctionFrom(own) : undefined;
   }
 
-  /** The same, over all chunks. */
+  /** The `correction` of all chunks together. */
   get overallCorrection(): Size {
     this.overall ??= correctionFrom(this.batches.map((uses) => totalOf([...uses.values()])));
     return this.overall;

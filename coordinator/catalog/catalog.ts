@@ -3,17 +3,19 @@ import { fail, must } from "../../shared/base/errors.ts";
 import { kindOf } from "../../shared/data/columns/column.ts";
 import { type Attribute, fieldsOf, foldName } from "../../shared/data/schema.ts";
 import { parseOldBatchId } from "../../shared/wire/protocol/sources.ts";
-import type { IndexDefinition, Rule } from "./model.ts";
 import {
   type AggregationEntry,
   type ArrayEntry,
   type Change,
+  type ChunksChange,
   type Commit,
+  type IndexDefinition,
   type Kept,
   keepersOf,
   lostIn,
   type NodeState,
   type Policy,
+  type Rule,
   runsOf,
   type SettingValue,
   type ViewDefinition,
@@ -33,7 +35,10 @@ export function headingOf(relation: Relation): { id: number; name: string } {
   return { id, name };
 }
 
-/** All that has been committed. It changes only through `apply`, in one step, so whoever reads it without waiting sees one version. */
+/**
+ * All that has been committed. It changes only through `apply`, in one step, so whoever reads it without waiting sees
+ * one version.
+ */
 export class Catalog {
   version = 0;
   idFloor = 1;
@@ -46,19 +51,21 @@ export class Catalog {
   window: SavedWindow = [];
   /** A node's place in this list is its number everywhere else. */
   readonly nodes: string[] = [];
-  /** Of every node that has ever joined. */
+  /** The state of every node that has ever joined, by its id. */
   readonly nodeStates = new Map<string, NodeState>();
-  /** Replaced, never changed. */
+  /** Replaced, never changed in place, so that frozen copies can share it. */
   settings: ReadonlyMap<string, SettingValue> = new Map();
   readonly arrays = new Map<number, ArrayEntry>();
-  /** Each comes after those that it reads. */
+  /** Each view comes after the views that it reads. */
   readonly views = new Map<number, ViewDefinition>();
   readonly aggregations = new Map<number, AggregationEntry>();
-  /** Replaced, never changed. */
+  /** Replaced, never changed in place, so that frozen copies can share it. */
   indexes: readonly IndexDefinition[] = [];
-  /** Replaced, never changed. */
+  /** Replaced, never changed in place, so that frozen copies can share it. */
   policies: ReadonlyMap<number, Policy> = new Map();
-  /** The maps of chunks and the histories that a frozen copy holds too. They are copied before they are next changed. */
+  /**
+   * The maps of chunks and the histories that a frozen copy holds too. They are copied before they are next changed.
+   */
   private readonly shared = new WeakSet<object>();
 
   /** A copy that stays at this version. It takes time for each array and view, but not for each chunk. */
@@ -152,12 +159,8 @@ export class Catalog {
 
   /** Commits of bounded size that would make this catalog from nothing. */
   *snapshot(): Generator<Commit> {
-    const commit = (changes: Change[]): Commit => ({
-      version: this.version,
-      idFloor: this.idFloor,
-      job: this.lastJob,
-      changes,
-    });
+    const { version, idFloor, lastJob: job } = this;
+    const commit = (changes: Change[]): Commit => ({ version, idFloor, job, changes });
     const parts = <T>(items: Iterable<T>): Iterable<T[]> => inGroups(items, ITEMS_PER_RECORD, () => 1);
     yield commit([
       { kind: "cluster", id: must(this.cluster, "the cluster's id"), format: this.format },
@@ -302,7 +305,7 @@ export class Catalog {
   private update<Item extends { id: number }, Entry extends { readonly chunks: Map<number, Item> }>(
     entries: Map<number, Entry>,
     id: number,
-    change: { put: readonly Item[]; removed: readonly number[] },
+    change: ChunksChange<Item>,
   ): void {
     const entry = must(entries.get(id), `the owner of chunks, ${id},`);
     const chunks = this.shared.has(entry.chunks) ? new Map(entry.chunks) : entry.chunks;

@@ -35,4 +35,4 @@ export {
 } from "./model.ts";
 export type { SavedWindow, Size, Use } from "./saved-window.ts";
 export { DEFAULTS, millisecondsIn, perMs, SETTINGS, type Settings, settingsOf } from "./settings.ts";
-export { suggestion } from "./suggest.ts";
+export { noSuch, suggestion } from "./suggest.ts";

@@ -7,7 +7,7 @@ import type { NamedLayout } from "../../shared/wire/protocol/scans.ts";
 import type { Place } from "../../shared/wire/protocol/sources.ts";
 import type { SavedWindow } from "./saved-window.ts";
 
-/** Stands for the home of what has none yet. */
+/** Stands in for a node's number where a chunk has no home yet. */
 export const NO_NODE = -1;
 
 /** The nodes that have something on disk: the one that works on it, and its *mirrors*, which only keep it. */
@@ -44,9 +44,9 @@ export interface ArrayDefinition {
   readonly directory?: number;
   /** The earliest version at which it can be read. */
   readonly since: number;
-  /** Absent until it is first given one. It then lies by position. */
+  /** Absent until the array is first given a layout. Until then its rows lie by position. */
   readonly layout?: ArrayLayout;
-  /** Set from when it gets a new grid until its chunks have the sizes of that. */
+  /** Set from when the array gets a new grid until its chunks have been cut to that grid. */
   readonly isUnsettled?: boolean;
 }
 
@@ -67,7 +67,7 @@ export interface ViewDefinition {
   readonly name: string;
   /** Its `SELECT`, as it was written. */
   readonly sql: string;
-  /** Those that it declares. */
+  /** The dimensions that its `CREATE` declares, if it declares any. */
   readonly dimensions?: readonly Dimension[];
   readonly reads: readonly Read[];
   /** The ids of its materialisations and aggregations, in the order in which its SQL gives rise to them. */
@@ -76,7 +76,10 @@ export interface ViewDefinition {
   readonly since: number;
   /** Set until it is built. No name reaches it meanwhile. */
   readonly building?: boolean;
-  /** What the upgrade from format 4 has yet to do for it. Until it is built again, its stages are empty and it cannot be read. */
+  /**
+   * What the upgrade from format 4 has yet to do for it. Until it is built again, its stages are empty and it cannot be
+   * read.
+   */
   readonly upgrade?: "check" | "build";
 }
 
@@ -122,7 +125,7 @@ export interface ArrayEntry extends ArrayDefinition {
 export interface AggregationEntry {
   readonly id: number;
   readonly chunks: Map<number, ViewChunk>;
-  /** The ids of those that are lost. */
+  /** The ids of the view chunks that are lost, and have yet to be recomputed. */
   readonly lost: ReadonlySet<number>;
 }
 
@@ -159,16 +162,22 @@ export interface Remedy {
 interface Freshness {
   readonly kind: "freshness";
   readonly ms: number;
-  /** Earlier batches are not held to it. */
+  /** When the target was set. Earlier batches are not held to it. */
   readonly sinceDateMs?: number;
 }
 
 /** What the doctor has been told, or has learnt. A freshness target has its view's id, and a remedy its array's. */
 export type Policy = Rule | Remedy | Freshness;
 
+/** Chunks that are added or replaced, and the ids of chunks that go. */
+export interface ChunksChange<Item> {
+  readonly put: readonly Item[];
+  readonly removed: readonly number[];
+}
+
 /** One step of a commit. These are stored (`commit-json.ts`), so a change to one is a change of the format. */
 export type Change =
-  /** Format 4 did not give its number. */
+  /** `format` is absent in a catalog of format 4. */
   | { readonly kind: "cluster"; readonly id: string; readonly format?: number }
   | { readonly kind: "node"; readonly id: string; readonly state: NodeState }
   | { readonly kind: "setting"; readonly name: string; readonly value: SettingValue }
@@ -191,18 +200,8 @@ export type Change =
   | { readonly kind: "history"; readonly array: number; readonly added: HistoryEntry; readonly since: number }
   | { readonly kind: "historyRun"; readonly array: number; readonly run: HistoryRun }
   | { readonly kind: "drop"; readonly id: number }
-  | {
-      readonly kind: "chunks";
-      readonly array: number;
-      readonly put: readonly Chunk[];
-      readonly removed: readonly number[];
-    }
-  | {
-      readonly kind: "viewChunks";
-      readonly aggregation: number;
-      readonly put: readonly ViewChunk[];
-      readonly removed: readonly number[];
-    }
+  | ({ readonly kind: "chunks"; readonly array: number } & ChunksChange<Chunk>)
+  | ({ readonly kind: "viewChunks"; readonly aggregation: number } & ChunksChange<ViewChunk>)
   | { readonly kind: "source"; readonly array: number; readonly source: string; readonly place: Place }
   | { readonly kind: "batch"; readonly array: number; readonly id: string; readonly batch: RememberedBatch };
 

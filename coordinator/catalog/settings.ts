@@ -15,12 +15,12 @@ const LENGTH_OF_TIME = z
   .string("expected a length of time like '10 minutes'")
   .refine((text) => millisecondsIn(text) >= 1, "expected a length of time like '10 minutes'");
 
-/** Of a setting that is a length of time. */
+/** The milliseconds in a setting that is a length of time. */
 export function millisecondsIn(text: string): number {
   return Number(parseInterval(text)) / 1000;
 }
 
-/** Of a setting that is a price for an hour. */
+/** The price of a millisecond, from a setting that is the price of an hour. */
 export function perMs(price: number): number {
   return price / 3_600_000;
 }

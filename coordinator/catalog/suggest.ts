@@ -12,6 +12,11 @@ export function suggestion(written: string, names: Iterable<string>): string {
   return best === undefined ? "" : `; did you mean ${best}?`;
 }
 
+/** The message for a name that is not among `names`. It suggests the nearest, or else lists them all. */
+export function noSuch(what: string, written: string, names: readonly string[]): string {
+  return `there is no ${what} ${written}${suggestion(written, names) || `; there are ${names.join(", ")}`}`;
+}
+
 /** Insertions, deletions, replacements and swaps of neighbours. */
 function editDistance(a: string, b: string): number {
   const rows = [Array.from({ length: b.length + 1 }, (_, j) => j)];

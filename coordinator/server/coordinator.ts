@@ -1,3 +1,4 @@
+import { keepLatest } from "../../shared/base/collections.ts";
 import { type ArrayViewError, blaming, fail, must } from "../../shared/base/errors.ts";
 import { checkLimit } from "../../shared/base/limits.ts";
 import type { Environment } from "../../shared/wire/environment.ts";
@@ -22,14 +23,16 @@ import { Tuning } from "../tuning/index.ts";
 import { readyViews, recoverViews } from "../views/index.ts";
 import { askingOf } from "./statements/asking.ts";
 import { coreTables } from "./statements/listings.ts";
-import type { Services } from "./statements/run.ts";
-import { runStatement } from "./statements/run.ts";
+import { runStatement, type Services } from "./statements/run.ts";
 import { statusOf } from "./status.ts";
 import { Supervisor } from "./upkeep/supervisor.ts";
 
 const BATCHES_LISTED = 100;
 
-/** The parts that a cluster can run without. They follow the core by its events and access paths, and it knows neither. */
+/**
+ * The parts that a cluster can run without. They hook into the core by its events and access paths, and the core knows
+ * neither of them.
+ */
 export type AddOn = "tuning" | "doctor";
 
 export interface OpenOptions {
@@ -38,7 +41,10 @@ export interface OpenOptions {
   readonly without?: readonly AddOn[];
 }
 
-/** All that a cluster does for its clients, and the one place that wires its parts together. The HTTP routes are a thin layer over this. */
+/**
+ * All that a cluster does for its clients, and the one place that wires its parts together. The HTTP routes are a thin
+ * layer over this.
+ */
 export class Coordinator {
   readonly tuning?: Tuning;
   readonly doctor?: Doctor;
@@ -80,7 +86,10 @@ export class Coordinator {
     return this.database.context.catalog;
   }
 
-  /** Resolves, with why, if it has lost the catalog. It must then be stopped, and can be started again. */
+  /**
+   * Resolves, with the cause, if the coordinator has lost the catalog. It must then be stopped, and can be started
+   * again.
+   */
   get failed(): Promise<ArrayViewError> {
     return this.supervisor.failed;
   }
@@ -101,7 +110,7 @@ export class Coordinator {
     const { catalog, database, tuning, doctor, services } = this;
     const sql = new SqlText(text);
     const statements = this.parse(sql, caller);
-    // Binding cannot wait for a disk.
+    // Binding cannot wait for a disk, so the doctor reads its records for the tables under sys. beforehand.
     if (statements.some(readsSystemTable)) await doctor?.recall();
     const system = new Map([
       ...coreTables(catalog, services.status),
@@ -121,7 +130,7 @@ export class Coordinator {
     return answer ?? fail("internal", "no statement was parsed");
   }
 
-  /** Has `take` read an answer. If a node is lost before it returns, it is given a new one. */
+  /** Has `take` read an answer. If a node is lost meanwhile, the query runs again and `take` gets the new answer. */
   consume<T>(first: Answer, take: (answer: Answer) => Promise<T>): Promise<T> {
     let unused: Answer | undefined = first;
     return this.database.persevere(async () => {
@@ -198,15 +207,9 @@ export class Coordinator {
 
   private list(array: string, id: string | undefined, { version, rows, report }: BatchResult): void {
     const relation = this.catalog.find(array);
-    this.recent.push({
-      version,
-      array: (relation?.kind === "array" && relation.array.name) || array,
-      id: id ?? null,
-      rows,
-      ...report,
-      commitMs: this.database.context.journal.commitMsOf(version),
-    });
-    if (this.recent.length > BATCHES_LISTED) this.recent.shift();
+    const name = (relation?.kind === "array" && relation.array.name) || array;
+    const commitMs = this.database.context.journal.commitMsOf(version);
+    keepLatest(this.recent, { version, array: name, id: id ?? null, rows, ...report, commitMs }, BATCHES_LISTED);
   }
 }
 

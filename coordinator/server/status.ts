@@ -3,26 +3,17 @@ import type { Status } from "../../shared/wire/protocol/api.ts";
 import { bytesOfChunk, type Chunk, liveRowsOf, settingsOf } from "../catalog/index.ts";
 import type { Database } from "../storage/index.ts";
 
-/** From the catalog alone, so it answers even while a node is down. Key directories count towards bytes only. */
+/** The status asks no node, so it is there even while a node is down. Key directories count towards bytes only. */
 export function statusOf(
   { context: { catalog, builds }, members }: Database,
   recent: Pick<Status, "indexes" | "layouts" | "batches">,
 ): Status {
-  const arrays = [...catalog.arrays.values()].flatMap(({ name, chunks, directory }) =>
-    name === undefined
-      ? []
-      : [
-          {
-            name,
-            chunks: [...chunks.values()],
-            hidden: directory === undefined ? [] : [...catalog.array(directory).chunks.values()],
-          },
-        ],
+  const chunksOf = (id: number | undefined): Chunk[] =>
+    id === undefined ? [] : [...catalog.array(id).chunks.values()];
+  const arrays = [...catalog.arrays.values()].flatMap(({ id, name, directory }) =>
+    name === undefined ? [] : { name, chunks: chunksOf(id), hidden: chunksOf(directory) },
   );
-  const sizeOf = (
-    chunks: readonly Chunk[],
-    hidden: readonly Chunk[],
-  ): { chunks: number; rows: number; bytes: number } => ({
+  const sizeOf = (chunks: readonly Chunk[], hidden: readonly Chunk[]): Record<"chunks" | "rows" | "bytes", number> => ({
     chunks: chunks.length,
     rows: sumOf(chunks, liveRowsOf),
     bytes: sumOf([...chunks, ...hidden], bytesOfChunk),

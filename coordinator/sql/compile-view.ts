@@ -1,3 +1,4 @@
+import { entryOf } from "../../shared/base/collections.ts";
 import { fail, must } from "../../shared/base/errors.ts";
 import { call, columnAt, type Expression, literal } from "../../shared/compute/expressions/expression.ts";
 import { type Dimension, foldName, indexOfName } from "../../shared/data/schema.ts";
@@ -9,8 +10,7 @@ import { bindSelect } from "./bind/select.ts";
 import { lowerView } from "./dataflow/lower-view.ts";
 import type { Doubt } from "./doubt.ts";
 import { parseSelect } from "./parse/select.ts";
-import type { CompiledView } from "./plan.ts";
-import { arrayPlan, leavesOf, type Plan, projected, viewPlan } from "./plan.ts";
+import { arrayPlan, type CompiledView, leavesOf, type Plan, projected, viewPlan } from "./plan.ts";
 import type { Select } from "./syntax.ts";
 import { SqlText } from "./text.ts";
 import { Tokens } from "./tokens.ts";
@@ -61,23 +61,19 @@ function positioned(rows: Plan, declared: readonly Dimension[], refuse: (why: st
 
 function checked(value: Expression, { name, type, low, high }: Dimension): Expression {
   const bounds = [literal(low ?? -Infinity, "double"), literal(high ?? Infinity, "double")];
-  return call(
-    "coordinate",
-    [type === "double" ? castTo(value, type) : value, literal(name, "string"), ...bounds],
-    type,
-  );
+  const coordinate = type === "double" ? castTo(value, type) : value;
+  return call("coordinate", [coordinate, literal(name, "string"), ...bounds], type);
 }
 
 const compiled = new WeakMap<ViewDefinition, CompiledView>();
 
 /** The catalog holds a view as its SQL and its stages' ids, so lowering it again must give the same stages. */
 export function compileView(view: ViewDefinition, catalog: Catalog): CompiledView {
-  if (!compiled.has(view)) {
+  return entryOf(compiled, view, () => {
     const ids = [...view.stages];
     const again = rebindView(view, view, catalog, () => must(ids.shift(), `a stage of the view ${view.name}`));
-    compiled.set(view, { ...again, definition: view });
-  }
-  return must(compiled.get(view), "a compiled view");
+    return { ...again, definition: view };
+  });
 }
 
 /** Fails if the upgrade from format 4 has not been able to build the view again. */
@@ -102,8 +98,9 @@ export function planOf(relation: Relation, catalog: Catalog): Plan {
 }
 
 /**
- * Binds a stored view's SQL to what it read when it was made: arrays without the columns that they have gained since,
- * and views, or else their `successors` by id. It keeps its meaning in spite of doubts, unless its axes may have changed.
+ * Binds a stored view's SQL again, to what it read when it was made. An array is seen without the columns that it has
+ * gained since, and a view that is being replaced is seen as its entry in `successors`. Doubts are gathered instead of
+ * refused, so that the view keeps working. The exception is a doubt about its axes, as its meaning may have changed.
  */
 export function rebindView(
   heading: ViewHeading,

@@ -9,37 +9,33 @@ export function listing(columns: Record<string, DataType>, rows: readonly (reado
   return { kind: "table", fields, table: tableOfRows(Object.values(columns), rows) };
 }
 
+/** A table with a row for each item. Each column gives its type, and how its value follows from an item. */
+export function listingOf<Item>(
+  items: readonly Item[],
+  columns: Record<string, readonly [DataType, (item: Item, index: number) => Value]>,
+): PlanOf<"table"> {
+  const types = Object.fromEntries(Object.entries(columns).map(([name, [type]]) => [name, type]));
+  const rows = items.map((item, index) => Object.values(columns).map(([, read]) => read(item, index)));
+  return listing(types, rows);
+}
+
 /** A row for each of the columns of `plan`. If it `isKeyed`, those of its identity are shown as its key. */
 export function describePlan(plan: Plan, isKeyed: boolean): Plan {
-  const columns = {
-    name: "string",
-    type: "string",
-    role: "string",
-    key: "bool",
-    nullable: "bool",
-    low: "string",
-    high: "string",
-    chunk_length: "double",
-  } as const;
-  const guessed = plan.kind === "array" && plan.array.schema.guessed?.length ? plan.array.schema.guessed : undefined;
-  const { dimensions, nullable, identity } = traitsOf(plan);
-  const rows = plan.fields.map(({ name, type }, column) => {
-    const dimension = dimensions[column];
-    const bounds = [dimension?.low, dimension?.high].map((bound) =>
-      typeof bound === "number" ? showValue(bound, type) : null,
-    );
-    return [
-      name,
-      type,
-      dimension ? "dimension" : "attribute",
-      Number(isKeyed && identity?.includes(column) === true),
-      Number(nullable[column]),
-      ...bounds,
-      dimension?.chunkLength ?? null,
-      ...(guessed ? [Number(guessed.includes(column))] : []),
-    ];
+  const guessed = (plan.kind === "array" && plan.array.schema.guessed) || [];
+  const { dimensions, nullable, identity = [] } = traitsOf(plan);
+  const shown = (bound: number | null = null, type: DataType): Value =>
+    bound === null ? null : showValue(bound, type);
+  return listingOf(plan.fields, {
+    name: ["string", ({ name }) => name],
+    type: ["string", ({ type }) => type],
+    role: ["string", (_, column) => (dimensions[column] ? "dimension" : "attribute")],
+    key: ["bool", (_, column) => Number(isKeyed && identity.includes(column))],
+    nullable: ["bool", (_, column) => Number(nullable[column])],
+    low: ["string", ({ type }, column) => shown(dimensions[column]?.low, type)],
+    high: ["string", ({ type }, column) => shown(dimensions[column]?.high, type)],
+    chunk_length: ["double", (_, column) => dimensions[column]?.chunkLength ?? null],
+    ...(guessed.length > 0 && { guessed: ["bool", (_, column) => Number(guessed.includes(column))] }),
   });
-  return listing(guessed ? { ...columns, guessed: "bool" } : columns, rows);
 }
 
 /** Tables under `sys.`, each with its name. */

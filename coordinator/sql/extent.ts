@@ -2,8 +2,8 @@
  * How large a plan is once all that it shares is written out: each view wherever it is read, and each computed column
  * wherever it is used. Later steps walk it in that form, so forty short subqueries that each double would never end.
  */
-import { sumOf } from "../../shared/base/collections.ts";
-import { checkLimit } from "../../shared/base/limits.ts";
+import { entryOf, sumOf } from "../../shared/base/collections.ts";
+import { checkLimit, type LIMITS } from "../../shared/base/limits.ts";
 import type { Expression } from "../../shared/compute/expressions/expression.ts";
 import type { Plan } from "./plan.ts";
 
@@ -12,7 +12,7 @@ interface Extent {
   readonly depth: number;
 }
 
-/** Its size counts the arrays that it reads. */
+/** A plan's `size` is the number of arrays that it reads, and an expression's is the number of its terms. */
 interface PlanExtent extends Extent {
   readonly columns: readonly Extent[];
 }
@@ -22,14 +22,9 @@ const known = new WeakMap<Plan, PlanExtent>();
 
 /** Fails if `plan` is past a limit. Its inputs are measured only once, so every `SELECT` can afford this. */
 export function checkExtent(plan: Plan): PlanExtent {
-  const extent = known.get(plan) ?? measure(plan);
-  checkLimit(
-    extent.size,
-    "planSources",
-    "with its subqueries and views written out, the number of arrays that a statement reads",
-  );
-  checkLimit(extent.depth, "planDepth", "with its subqueries and views written out, the depth of a statement");
-  known.set(plan, extent);
+  const extent = entryOf(known, plan, () => measure(plan));
+  check(extent.size, "planSources", "the number of arrays that a statement reads");
+  check(extent.depth, "planDepth", "the depth of a statement");
   return extent;
 }
 
@@ -57,13 +52,13 @@ function extentOver(expression: Expression, columns: readonly Extent[]): Extent 
   if (expression.kind === "literal") return LEAF;
   if (expression.kind === "column") return columns[expression.index] ?? LEAF;
   const extent = above(expression.args.map((arg) => extentOver(arg, columns)));
-  checkLimit(
-    extent.size,
-    "expressionTerms",
-    "with its subqueries and views written out, the number of terms in an expression",
-  );
-  checkLimit(extent.depth, "planDepth", "with its subqueries and views written out, the depth of an expression");
+  check(extent.size, "expressionTerms", "the number of terms in an expression");
+  check(extent.depth, "planDepth", "the depth of an expression");
   return extent;
+}
+
+function check(count: number, limit: keyof typeof LIMITS, what: string): void {
+  checkLimit(count, limit, `with its subqueries and views written out, ${what}`);
 }
 
 function above(parts: readonly Extent[]): Extent {

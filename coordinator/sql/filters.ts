@@ -29,7 +29,9 @@ export function filtered(input: Plan, condition: Expression | undefined): Plan {
   return late ? withStep(join, late) : join;
 }
 
-/** `join` with a further condition on its matches. Unless `dropsLeft`, a left row that fails it must stay, as unmatched. */
+/**
+ * `join` with a further condition on its matches. Unless `dropsLeft`, a left row that fails it must stay, as unmatched.
+ */
 export function withCondition(join: PlanOf<"join">, condition: Expression | undefined, dropsLeft: boolean): Plan {
   const [left, right] = join.inputs;
   const parts = conjunctsOf(condition);

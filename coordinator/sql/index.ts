@@ -16,14 +16,14 @@ export { constantOf } from "./bind/coerce.ts";
 export { equalityOf } from "./bind/equality-join.ts";
 export { type Binding, type Parameter, Scope } from "./bind/scope.ts";
 export { bindSelect, nameOfComputed } from "./bind/select.ts";
-export { bindCount, TermBinder } from "./bind/terms.ts";
+export { bindConstant, bindCount, TermBinder } from "./bind/terms.ts";
 export { bindView, checkBuilt, compileView, planNamed, planOf, rebindView } from "./compile-view.ts";
 export { beyondKeys } from "./dataflow/lower-probing.ts";
 export { type Needed, neededBy } from "./dataflow/lowerer.ts";
 export { Lowering } from "./dataflow/lowering.ts";
 export { namingOf, namingOfArray } from "./dataflow/naming.ts";
 export { type Level, schedule } from "./dataflow/schedule.ts";
-export { describePlan, listing, type SystemTables } from "./describe.ts";
+export { describePlan, listing, listingOf, type SystemTables } from "./describe.ts";
 export type { Doubt } from "./doubt.ts";
 export { filtered } from "./filters.ts";
 export { parseSelect } from "./parse/select.ts";
@@ -60,28 +60,23 @@ export {
   type StageOf,
 } from "./stages.ts";
 export {
-  type AddColumn,
   type AlterColumn,
   type CreateArray,
   type CreateIndex,
   type CreateRule,
   type CreateView,
-  type Delete,
-  type Drop,
   type DropIndex,
-  type Explain,
   type Insert,
   type PolicyStatement,
   type Rechunk,
   readsSystemTable,
   type Select,
   type SetLayout,
-  type SetSetting,
   type Statement,
+  type StatementOf,
   selectsWithin,
   subtermsOf,
   type Term,
-  type Update,
 } from "./syntax.ts";
 export { type Span, SqlText } from "./text.ts";
 export { type Name, type Token, Tokens } from "./tokens.ts";

@@ -56,7 +56,10 @@ export interface JoinPlan {
   readonly nearest?: { readonly count: number; readonly distance: Expression };
   /** In a plain join by the hash of keys: the parts of `condition` that equate them. */
   readonly equalities?: readonly Expression[];
-  /** Set in a query that has read one input, and sends it to the rows of the other. The probes hold `columns` of it, after their keys. */
+  /**
+   * Set in a query that has read one input, and sends it to the rows of the other. The probes hold `columns` of it,
+   * after their keys.
+   */
   readonly probing?: { readonly side: Side; readonly match: Match; readonly columns: readonly number[] };
 }
 
@@ -76,12 +79,8 @@ export function viewPlan(view: CompiledView): Plan {
 
 export function projected(input: Plan, outputs: readonly Output[]): PlanOf<"step"> {
   const fields = outputs.map(({ name, expression }) => ({ name, type: expression.type }));
-  return {
-    kind: "step",
-    input,
-    step: { kind: "project", expressions: outputs.map((output) => output.expression) },
-    fields,
-  };
+  const expressions = outputs.map(({ expression }) => expression);
+  return { kind: "step", input, step: { kind: "project", expressions }, fields };
 }
 
 export function aggregated(
@@ -108,7 +107,7 @@ export function leavesOf(plan: Plan): Plan[] {
   return "input" in plan ? leavesOf(plan.input) : [plan];
 }
 
-/** `plan` with each of those replaced. If none changes, it is the same object. */
+/** `plan` with each array, view and table that it reads replaced. If none changes, it is the same object. */
 export function mapLeaves(plan: Plan, replace: (leaf: Plan) => Plan): Plan {
   if (plan.kind === "join") {
     const [left, right] = plan.inputs.map((input) => mapLeaves(input, replace));
@@ -128,10 +127,10 @@ export interface CompiledView {
   readonly definition: ViewDefinition;
   /** Computes the view from what it reads. */
   readonly plan: Plan;
-  /** What the nodes keep of it, each after those that it reads. */
+  /** What the nodes keep of the view. Each stage comes after the stages that it reads. */
   readonly stages: readonly Stage[];
-  /** Its rows, from the last of those. */
+  /** Reads the view's rows from its last stage. */
   readonly output: Feed;
-  /** What a new view would be refused for. */
+  /** What this view would be refused for if it were created today. */
   readonly doubts: readonly Doubt[];
 }

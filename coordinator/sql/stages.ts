@@ -1,11 +1,13 @@
 /**
  * How a view is kept, or a query run: as a few *stages*, each of which holds something on the nodes.
  *
- *   - A *materialisation* is a hidden array of rows. It is the operand of a later join, or the rows of a view that has no aggregate.
- *   - An *aggregation* is aggregate states: beside the rows of one side of a join, or in buckets by the hash of their keys.
+ *   - A *materialisation* is a hidden array of rows. It is the operand of a later join, or the rows of a view that has
+ *     no aggregate.
+ *   - An *aggregation* is aggregate states: beside the rows of one side of a join, or in buckets by the hash of their
+ *     keys.
  *
- * Rows reach a stage through *feeds*: filters and projections of an array, of an aggregation, or of the pairs of a join.
- * A feed can be read whole, to build the stage, and it passes on what a batch changes in its source, as rows of
+ * Rows reach a stage through *feeds*: filters and projections of an array, of an aggregation, or of the pairs of a
+ * join. A feed can be read whole, to build the stage, and it passes on what a batch changes in its source, as rows of
  * weight +1 and −1. So `a JOIN b JOIN c … GROUP BY a.id` is two stages:
  *
  *     pairs(a, b) ──▶ materialisation s        pairs(s, c) ──▶ grouped aggregation
@@ -59,7 +61,7 @@ export interface Feed<From extends Source = Source> {
   readonly steps: readonly Step[];
 }
 
-/** A stage, less what names it. Two that are alike in this hold the same. */
+/** A stage without its id and its owner. Two stages with equal bodies hold the same data. */
 export type StageBody =
   | { readonly kind: "materialisation"; readonly schema: ArraySchema; readonly feeds: readonly Feed[] }
   | { readonly kind: "anchored"; readonly spec: AnchoredSpec; readonly arrays: Join["arrays"] }
@@ -71,7 +73,10 @@ export type Stage = StageBody & {
   readonly id: number;
   /** For messages: "the view V", or "the query". */
   readonly owner: string;
-  /** On the aggregation from which a view is read, if reading can fail: the steps that make the view's rows. Each batch tries them. */
+  /**
+   * On the aggregation from which a view is read, if reading can fail: the steps that make the view's rows. Each batch
+   * tries them.
+   */
   readonly checked?: readonly Step[];
 };
 

@@ -17,7 +17,7 @@ export type Term = Span &
         readonly kind: "call";
         readonly name: string;
         readonly args: readonly Term[];
-        /** These two are for aggregates. */
+        /** Only an aggregate takes `distinct` and `filter`. */
         readonly distinct?: boolean;
         readonly filter?: Term;
       }
@@ -38,6 +38,17 @@ export function subtermsOf(term: Term): readonly Term[] {
   if (term.kind === "in") return [term.operand, ...term.list];
   if (term.kind === "cast") return [term.operand];
   return "args" in term ? term.args : [];
+}
+
+/** `root` and all the terms in it, in the order of the text. One that `BETWEEN` or `CASE` repeats comes only once. */
+export function termsWithin(root: Term): Term[] {
+  const found = new Set<Term>();
+  const open = [root];
+  for (let term = open.pop(); term; term = open.pop()) {
+    if (!found.has(term)) for (const subterm of subtermsOf(term).toReversed()) open.push(subterm);
+    found.add(term);
+  }
+  return [...found];
 }
 
 /** A constant, or an open end, and the unit after it. */
@@ -125,19 +136,6 @@ export interface Insert {
   readonly rows: { readonly values: readonly (readonly Term[])[] } | { readonly select: Select };
 }
 
-export interface Update {
-  readonly kind: "update";
-  readonly array: Name;
-  readonly assignments: readonly { readonly column: Name; readonly value: Term }[];
-  readonly where?: Term;
-}
-
-export interface Delete {
-  readonly kind: "delete";
-  readonly array: Name;
-  readonly where?: Term;
-}
-
 export interface CreateView {
   readonly kind: "createView";
   readonly name: Name;
@@ -147,32 +145,11 @@ export interface CreateView {
   readonly select: Select;
 }
 
-export interface AddColumn {
-  readonly kind: "addColumn";
-  readonly name: Name;
-  readonly ifNotExists: boolean;
-  readonly attribute: AttributeTerm;
-}
-
 export interface AlterColumn {
   readonly kind: "alterColumn";
   readonly name: Name;
   readonly column: Name;
   readonly type: DataType;
-}
-
-export interface Explain {
-  readonly kind: "explain";
-  readonly analyze: boolean;
-  readonly statement: CreateView | { readonly kind: "select"; readonly select: Select };
-}
-
-export interface Drop {
-  readonly kind: "drop";
-  readonly what: "array" | "view";
-  readonly name: Name;
-  readonly ifExists: boolean;
-  readonly cascade: boolean;
 }
 
 export interface Rechunk {
@@ -202,12 +179,6 @@ export interface DropIndex {
   readonly ifExists: boolean;
 }
 
-export interface SetSetting {
-  readonly kind: "set";
-  readonly name: Name;
-  readonly value: Term;
-}
-
 export interface CreateRule {
   readonly kind: "createRule";
   readonly name: Name;
@@ -225,33 +196,34 @@ export type PolicyStatement =
   /** `target` is absent for `NONE`. */
   | { readonly kind: "setFreshness"; readonly name: Name; readonly target?: Name };
 
-export type Statement =
-  | PolicyStatement
+export type Statement = Readonly<
+  | { kind: "select"; select: Select }
+  | Insert
+  | { kind: "update"; array: Name; assignments: readonly { column: Name; value: Term }[]; where?: Term }
+  | { kind: "delete"; array: Name; where?: Term }
   | CreateArray
   | CreateView
-  | AddColumn
+  | { kind: "drop"; what: "array" | "view"; name: Name; ifExists: boolean; cascade: boolean }
+  | { kind: "addColumn"; name: Name; ifNotExists: boolean; attribute: AttributeTerm }
   | AlterColumn
   | Rechunk
   | SetLayout
   | CreateIndex
   | DropIndex
-  | Explain
-  | { readonly kind: "explainMaintenance"; readonly version?: Term }
-  | Drop
-  | Insert
-  | Update
-  | Delete
-  | SetSetting
-  | { readonly kind: "select"; readonly select: Select }
-  | { readonly kind: "show"; readonly what: "arrays" | "views" }
-  | { readonly kind: "describe"; readonly name: Name };
+  | PolicyStatement
+  | { kind: "set"; name: Name; value: Term }
+  | { kind: "show"; what: "arrays" | "views" }
+  | { kind: "describe"; name: Name }
+  | { kind: "explain"; analyze: boolean; statement: StatementOf<"select" | "createView"> }
+  | { kind: "explainMaintenance"; version?: Term }
+>;
+
+export type StatementOf<Kind extends Statement["kind"]> = Extract<Statement, { kind: Kind }>;
 
 /** A `SELECT`, and those of all its subqueries. */
 export function selectsWithin(select: Select): Select[] {
-  return [
-    select,
-    ...sourcesOf(select).flatMap((source) => (source.kind === "subquery" ? selectsWithin(source.select) : [])),
-  ];
+  const subqueries = sourcesOf(select).flatMap((source) => (source.kind === "subquery" ? source.select : []));
+  return [select, ...subqueries.flatMap(selectsWithin)];
 }
 
 export function readsSystemTable(statement: Statement): boolean {

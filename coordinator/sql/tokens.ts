@@ -1,3 +1,4 @@
+import type { ErrorCode } from "../../shared/base/errors.ts";
 import { checkLimit, LIMITS } from "../../shared/base/limits.ts";
 import { suggestion } from "../catalog/index.ts";
 import type { Span, SqlText } from "./text.ts";
@@ -59,6 +60,11 @@ export class Tokens {
     return seen;
   }
 
+  /** Whether one of these keywords or symbols comes next. */
+  seesAny(texts: readonly string[]): boolean {
+    return texts.some((text) => this.sees(text));
+  }
+
   expect(...texts: string[]): void {
     for (const text of texts) if (!this.accept(text)) this.unexpected(text, [text]);
   }
@@ -83,10 +89,15 @@ export class Tokens {
     return result;
   }
 
+  /** `(item, item, …)` */
+  tuple<T>(item: () => T): T[] {
+    return this.inParentheses(() => this.list(item));
+  }
+
   /** Guards a recursive step of the parser. */
   nested<T>(parse: () => T): T {
     if (++this.depth > LIMITS.expressionDepth)
-      this.sql.refuse(this.peek(), `nesting is limited to ${LIMITS.expressionDepth} levels`, "limit");
+      this.refuse(`nesting is limited to ${LIMITS.expressionDepth} levels`, "limit");
     const result = parse();
     this.depth--;
     return result;
@@ -95,10 +106,13 @@ export class Tokens {
   unexpected(expected: string, keywords: readonly string[] = []): never {
     const token = this.peek();
     const found = token.kind === "end" ? "the statement ends" : `found ${this.sql.of(token).slice(0, 40)}`;
-    return this.sql.refuse(
-      token,
-      `expected ${expected}, but ${found}${token.kind === "word" ? suggestion(token.text, keywords) : ""}`,
-    );
+    const hint = token.kind === "word" ? suggestion(token.text, keywords) : "";
+    return this.refuse(`expected ${expected}, but ${found}${hint}`);
+  }
+
+  /** Fails with `message`, and points at the next token. */
+  refuse(message: string, code?: ErrorCode): never {
+    return this.sql.refuse(this.peek(), message, code);
   }
 }
 

@@ -1,3 +1,4 @@
+import { entryOf } from "../../shared/base/collections.ts";
 import type { Expression } from "../../shared/compute/expressions/expression.ts";
 import { type Dimension, identityColumns, isNullable } from "../../shared/data/schema.ts";
 import type { Plan, PlanOf } from "./plan.ts";
@@ -14,9 +15,7 @@ export interface Traits {
 const known = new WeakMap<Plan, Traits>();
 
 export function traitsOf(plan: Plan): Traits {
-  const traits = known.get(plan) ?? derive(plan);
-  known.set(plan, traits);
-  return traits;
+  return entryOf(known, plan, () => derive(plan));
 }
 
 function derive(plan: Plan): Traits {
@@ -82,7 +81,7 @@ function ofColumns(expressions: readonly Expression[], input: Traits): Traits {
   };
 }
 
-/** −1 if `expression` is anything more. */
+/** The index of the column that `expression` is, or −1 if it computes something. */
 function plainColumn(expression: Expression): number {
   return expression.kind === "column" ? expression.index : -1;
 }

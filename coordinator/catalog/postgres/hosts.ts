@@ -15,7 +15,7 @@ const HAS_NO_TLS = "does not support SSL";
 
 interface Host {
   readonly name: string;
-  /** One for each way to encrypt, in the order in which they are tried. */
+  /** A pool for each way to encrypt, in the order in which they are tried. */
   readonly pools: readonly pg.Pool[];
 }
 
@@ -23,7 +23,7 @@ interface Host {
 export class Hosts {
   /** For messages. It leaves out the user, the password and the URL's parameters. */
   readonly url: string;
-  /** The one that last answered comes first. */
+  /** The host that last answered comes first. */
   private hosts: Host[];
 
   constructor(parameters: ConnectionSettings, timeoutMs: number) {
@@ -38,7 +38,7 @@ export class Hosts {
     this.url = `postgres://${this.hosts.map(({ name }) => name).join()}/${config.database}`;
   }
 
-  /** The caller must release it. */
+  /** Tries each host in turn. The caller must release the connection. */
   async connect(): Promise<pg.PoolClient> {
     const causes = new Set<string>();
     for (const host of this.hosts)
@@ -49,7 +49,7 @@ export class Hosts {
           return client;
         } catch (error) {
           const errors: unknown[] = error instanceof AggregateError ? error.errors : [error];
-          // That a server has no TLS is no cause where it is tried without, too.
+          // A server's lack of TLS is not worth reporting if the server is also tried without TLS.
           const messages = errors
             .map(messageOf)
             .filter((text) => host.pools.length === 1 || !text.includes(HAS_NO_TLS));

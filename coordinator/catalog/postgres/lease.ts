@@ -6,6 +6,10 @@
  * a standby takes over only after it has seen none for longer than that. Each measures on its own monotonic clock, so
  * no two clocks need agree. A leader whose trust has run out is not deposed by that: it asks, and goes on if the
  * epoch is still its own.
+ *
+ * Say A sends a renewal at 0 s and then freezes. It trusts that renewal until 1.5 s. B sees no other for 4 s, and
+ * raises the epoch. When A wakes, it must renew before it answers a read. The renewal finds another epoch, so A gives
+ * up.
  */
 import { setTimeout as sleep } from "node:timers/promises";
 import type { QueryResultRow } from "pg";
@@ -15,7 +19,7 @@ import { repeat, systemClock } from "../../../shared/base/runtime/clock.ts";
 import type { Server } from "./server.ts";
 import { type CatalogRow, FORMAT_VERSION, readCatalogRow } from "./tables.ts";
 
-/** All coordinators of a catalog must have the same, and `trustMs` must be well below both times of silence. */
+/** All coordinators of a catalog must have the same timing, and `trustMs` must be well below both times of silence. */
 export const TIMING = {
   renewMs: 400,
   trustMs: 1500,
@@ -38,7 +42,7 @@ export class Lease {
 
   private constructor(
     private readonly server: Server,
-    /** As the takeover left it. */
+    /** The catalog's row as the takeover left it. */
     readonly taken: CatalogRow,
     private renewedMs: number,
     private readonly timing: Timing,

@@ -53,7 +53,7 @@ export async function readCatalogRow(server: Server): Promise<CatalogRow> {
   return row;
 }
 
-/** It covers the part's number too, so that parts cannot change places unnoticed. */
+/** The checksum covers the part's number too, so that parts cannot change places unnoticed. */
 export function checksumOf(part: number, body: Uint8Array): number {
   return crc32(body, crc32(String(part)));
 }

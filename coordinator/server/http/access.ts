@@ -71,11 +71,8 @@ export function requireTokens(app: FastifyInstance, tokens: Tokens): void {
     const given = digestOf(token);
     if (timingSafeEqual(given, write)) return;
     if (!timingSafeEqual(given, read)) fail("unauthorized", "the token is not one of this cluster's");
-    if (!mayOnlyRead(request))
-      fail(
-        "unauthorized",
-        `the token is read-only, and ${request.method} ${request.url.split("?")[0]} needs the write token`,
-      );
+    const route = `${request.method} ${request.url.split("?")[0]}`;
+    if (!mayOnlyRead(request)) fail("unauthorized", `the token is read-only, and ${route} needs the write token`);
     readers.add(request);
   });
   app.addHook("preHandler", async (request) => {
@@ -83,7 +80,7 @@ export function requireTokens(app: FastifyInstance, tokens: Tokens): void {
   });
 }
 
-/** Digests have one length, so comparing them does not even tell a token's. */
+/** All digests have one length, so the time that a comparison takes does not give away a token's length. */
 function digestOf(token: string): Buffer {
   return createHash("sha256").update(token).digest();
 }

@@ -57,7 +57,7 @@ export function batchRoutes(app: FastifyInstance, coordinator: Coordinator): voi
   ): { blocks: AsyncIterable<SourceBlock>; options: BatchOptions } => {
     const { mode, decimal, dates, delimiter, quote, encoding } = query;
     const set = listOf(query.set);
-    // It fails only as it is read, so that the batch's record has the failure.
+    // A generator fails only once it is read, so that the batch's record has the failure.
     async function* blocks(): AsyncGenerator<SourceBlock> {
       const fields = fieldsOf(coordinator.catalog.writable(request.params.name).schema);
       const expected = expectedNames(fields, new Assignments(set, coordinator.catalog).outlines);
@@ -77,15 +77,10 @@ export function batchRoutes(app: FastifyInstance, coordinator: Coordinator): voi
       coordinator.batch(request.params.name, blocks, { ...options, id, onError, from, client, signal }),
     );
   });
-  app.get<{ Params: { name: string; source: string } }>(
-    "/v1/arrays/:name/sources/:source",
-    ({ params: { name, source } }) => {
-      return (
-        coordinator.catalog.writable(name).sources.get(source) ??
-        fail("not_found", `${name} has no rows of the source ${source}`)
-      );
-    },
-  );
+  app.get<{ Params: { name: string; source: string } }>("/v1/arrays/:name/sources/:source", ({ params }) => {
+    const { sources } = coordinator.catalog.writable(params.name);
+    return sources.get(params.source) ?? fail("not_found", `${params.name} has no rows of the source ${params.source}`);
+  });
   app.post<{ Params: { name: string; source: string } }>("/v1/arrays/:name/sources/:source/checksum", (request) => {
     const { name, source } = request.params;
     const query = checkedQuery(CHECKSUM_QUERY, request);
@@ -97,10 +92,8 @@ export function batchRoutes(app: FastifyInstance, coordinator: Coordinator): voi
     return {};
   });
   app.get<{ Params: { name: string; id: string } }>("/v1/arrays/:name/batches/:id", ({ params: { name, id } }) => {
-    return (
-      coordinator.catalog.writable(name).batches.get(id)?.result ??
-      fail("not_found", `${name} has no batch with the id ${id}`)
-    );
+    const { batches } = coordinator.catalog.writable(name);
+    return batches.get(id)?.result ?? fail("not_found", `${name} has no batch with the id ${id}`);
   });
   app.get("/v1/assignments", (request) => {
     const { set } = checkedQuery(ASSIGNMENTS_QUERY, request);

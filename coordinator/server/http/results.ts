@@ -60,7 +60,7 @@ export async function toSqlResult(answer: Answer): Promise<SqlResult> {
   return { ...(await readAll(answer, (rows) => parts.push(rows))), rows: parts.flat() };
 }
 
-/** The same as JSON, which is measured as it grows. */
+/** What `toSqlResult` gives, as JSON. Its size is checked as it grows. */
 async function toJsonBytes(answer: Answer): Promise<Buffer> {
   const parts: Buffer[] = [];
   let bytes = 0;
@@ -78,8 +78,8 @@ export async function sendAnswer(answer: Answer, accept: string, reply: FastifyR
   reply.raw.once("close", answer.close);
   if (reply.raw.destroyed) answer.close();
   const [type, writer] = [...RESULT_WRITERS].find(([candidate]) => accept.includes(candidate)) ?? [];
-  if (answer.message !== undefined) return reply.send(await toSqlResult(answer));
-  if (!type || !writer) return reply.type("application/json; charset=utf-8").send(await toJsonBytes(answer));
+  if (answer.message !== undefined || !type || !writer)
+    return reply.type("application/json; charset=utf-8").send(await toJsonBytes(answer));
   // Most failures come with the first rows, while a status can still be sent.
   const tables = await readAhead(withFirstRowsTogether(inPieces(answer.tables)));
   reply.header("arrayview-version", answer.version);

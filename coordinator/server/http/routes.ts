@@ -1,6 +1,5 @@
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
-import type { Answer } from "../../storage/index.ts";
 import type { Coordinator } from "../coordinator.ts";
 import { backupRoutes } from "./backup-routes.ts";
 import { batchRoutes } from "./batch-routes.ts";
@@ -22,11 +21,8 @@ export async function addRoutes(app: FastifyInstance, coordinator: Coordinator):
     const gone = new AbortController();
     reply.raw.once("close", () => reply.raw.writableFinished || gone.abort());
     if (reply.raw.destroyed) gone.abort();
-    const send = (answer: Answer): Promise<unknown> => sendAnswer(answer, request.headers.accept ?? "", reply);
-    return coordinator.consume(
-      await coordinator.sql(sql, params, { client: clientOf(request), signal: gone.signal }),
-      send,
-    );
+    const first = await coordinator.sql(sql, params, { client: clientOf(request), signal: gone.signal });
+    return coordinator.consume(first, (answer) => sendAnswer(answer, request.headers.accept ?? "", reply));
   });
   app.post<{ Params: { id: string } }>("/v1/nodes/:id/drain", async ({ params }) => {
     await coordinator.drain(params.id);

@@ -18,7 +18,7 @@ import { breakOff } from "./streaming.ts";
 export interface HttpSettings {
   readonly host: string;
   readonly port: number;
-  /** Without them, `host` must be on loopback, and only our own user is served. */
+  /** Without tokens, `host` must be on loopback, and only our own user is served. */
   readonly tokens?: Tokens;
   /** As PEM. */
   readonly tls?: { readonly cert: string; readonly key: string };
@@ -99,11 +99,8 @@ export async function serveHttp(
 /** Fastify's own errors carry a status, which says whose fault they are. */
 function errorOf(thrown: unknown): ArrayViewError {
   const status = thrown instanceof Error && "statusCode" in thrown ? Number(thrown.statusCode) : 500;
-  if (status === 413)
-    return new ArrayViewError(
-      "limit",
-      `the size of a statement in bytes is limited to ${LIMITS.statementBytes.toLocaleString("en-US")}`,
-    );
+  const most = LIMITS.statementBytes.toLocaleString("en-US");
+  if (status === 413) return new ArrayViewError("limit", `the size of a statement in bytes is limited to ${most}`);
   if (status === 415) return new ArrayViewError("bad_input", "the Content-Type must be application/json");
   return status < 500 ? new ArrayViewError("bad_input", messageOf(thrown)) : asArrayViewError(thrown);
 }

@@ -1,26 +1,31 @@
 import { Counter, Histogram, type Registry } from "prom-client";
 import { BATCH_STEPS, type BatchSummary, type Status } from "../../../shared/wire/protocol/api.ts";
 
-export const SECONDS_BUCKETS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300];
+const SECONDS_BUCKETS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300];
 
-/** Registers the totals of batches. The function returned adds those of a status that it has not seen yet. */
-export function batchMetrics(registry: Registry): (status: Status) => void {
-  const registers = [registry];
-  const counter = (name: string, help: string, labelNames: string[] = []): Counter =>
-    new Counter({ name: `arrayview_${name}_total`, help, labelNames, registers });
-  const seconds = new Histogram({
-    name: "arrayview_batch_duration_seconds",
-    help: "Time of a batch, from its arrival to its commit.",
+export function counterIn(registry: Registry, name: string, help: string, labelNames: string[] = []): Counter {
+  return new Counter({ name: `arrayview_${name}_total`, help, labelNames, registers: [registry] });
+}
+
+export function durationsIn(registry: Registry, name: string, help: string): Histogram {
+  return new Histogram({
+    name: `arrayview_${name}_duration_seconds`,
+    help,
     buckets: SECONDS_BUCKETS,
-    registers,
+    registers: [registry],
   });
-  const steps = counter("batch_step_seconds", "Time that batches spent in each step.", ["step"]);
-  const rows = counter("batch_rows", "Rows that batches brought.");
-  const viewRows = counter("view_rows_updated", "Rows of views that batches changed.");
-  const moves = counter("chunks_moved", "Array and view chunks that batches gave a new home.");
-  const cpu = counter("node_cpu_seconds", "Processor time that a node spent on batches.", ["node"]);
-  const sent = counter("node_sent_bytes", "Bytes that a node sent for batches.", ["node"]);
-  const received = counter("node_received_bytes", "Bytes that a node received for batches.", ["node"]);
+}
+
+/** Registers the totals of batches. The function returned adds the batches of a status that it has not seen yet. */
+export function batchMetrics(registry: Registry): (status: Status) => void {
+  const seconds = durationsIn(registry, "batch", "Time of a batch, from its arrival to its commit.");
+  const steps = counterIn(registry, "batch_step_seconds", "Time that batches spent in each step.", ["step"]);
+  const rows = counterIn(registry, "batch_rows", "Rows that batches brought.");
+  const viewRows = counterIn(registry, "view_rows_updated", "Rows of views that batches changed.");
+  const moves = counterIn(registry, "chunks_moved", "Array and view chunks that batches gave a new home.");
+  const cpu = counterIn(registry, "node_cpu_seconds", "Processor time that a node spent on batches.", ["node"]);
+  const sent = counterIn(registry, "node_sent_bytes", "Bytes that a node sent for batches.", ["node"]);
+  const received = counterIn(registry, "node_received_bytes", "Bytes that a node received for batches.", ["node"]);
   for (const step of [...BATCH_STEPS, "commit"]) steps.inc({ step }, 0);
 
   const count = (batch: BatchSummary): void => {

@@ -1,41 +1,36 @@
 /** What Prometheus scrapes. `docs/dashboard.md` lists it for users. */
-import { Counter, Histogram, Registry } from "prom-client";
+import { type Counter, type Histogram, Registry } from "prom-client";
 import { type ErrorCode, STATUS_BY_CODE } from "../../../shared/base/errors.ts";
 import type { Status } from "../../../shared/wire/protocol/api.ts";
 import type { Coordinator } from "../coordinator.ts";
-import { batchMetrics, SECONDS_BUCKETS } from "./batches.ts";
+import { batchMetrics, counterIn, durationsIn } from "./batches.ts";
 import { addProcessMetrics } from "./process.ts";
 import { stateMetrics } from "./state.ts";
 
-/** The status lists the latest 100 batches, and costs time for each chunk. So it is read seldom, but before any is lost. */
+/**
+ * The status lists the latest 100 batches, and costs time for each chunk. So it is read seldom, but before any is lost.
+ */
 const VERSIONS_BETWEEN_READINGS = 32;
 
 export class Metrics {
   private readonly registry = new Registry();
   private readonly countBatches = batchMetrics(this.registry);
   private readonly showState = stateMetrics(this.registry);
-  private readonly requests = new Counter({
-    name: "arrayview_http_requests_total",
-    help: "Requests that were answered.",
-    labelNames: ["route", "status"],
-    registers: [this.registry],
-  });
-  private readonly errors = new Counter({
-    name: "arrayview_errors_total",
-    help: "Requests that were answered with an error.",
-    labelNames: ["code"],
-    registers: [this.registry],
-  });
-  private readonly querySeconds = new Histogram({
-    name: "arrayview_query_duration_seconds",
-    help: "Time of a successful SQL request, until its last row was sent.",
-    buckets: SECONDS_BUCKETS,
-    registers: [this.registry],
-  });
+  private readonly requests: Counter;
+  private readonly errors: Counter;
+  private readonly querySeconds: Histogram;
   private readVersion = 0;
 
   constructor(private readonly coordinator: Coordinator) {
-    addProcessMetrics(this.registry);
+    const { registry } = this;
+    this.requests = counterIn(registry, "http_requests", "Requests that were answered.", ["route", "status"]);
+    this.errors = counterIn(registry, "errors", "Requests that were answered with an error.", ["code"]);
+    this.querySeconds = durationsIn(
+      registry,
+      "query",
+      "Time of a successful SQL request, until its last row was sent.",
+    );
+    addProcessMetrics(registry);
     // A series that is born at 1 has no rate, so an alert would miss the first error.
     for (const code of Object.keys(STATUS_BY_CODE)) this.errors.inc({ code }, 0);
   }

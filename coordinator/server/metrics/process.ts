@@ -1,6 +1,8 @@
 import { Counter, Gauge, type Registry } from "prom-client";
 
-/** The coordinator's own process. prom-client's defaults would also sample the event loop and watch every collection. */
+/**
+ * The coordinator's own process. prom-client's defaults would also sample the event loop and watch every collection.
+ */
 export function addProcessMetrics(registry: Registry): void {
   const registers = [registry];
   new Counter({

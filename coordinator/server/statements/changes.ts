@@ -1,6 +1,6 @@
 import { columnAt } from "../../../shared/compute/expressions/expression.ts";
 import { tableOfRows } from "../../../shared/data/columns/table.ts";
-import { fieldsOf, identityColumns, indexOfName } from "../../../shared/data/schema.ts";
+import { identityColumns, indexOfName } from "../../../shared/data/schema.ts";
 import type { SourceBlock } from "../../../shared/data/source.ts";
 import type { Field } from "../../../shared/data/types.ts";
 import { toJson } from "../../../shared/data/values/display.ts";
@@ -11,17 +11,17 @@ import type { Execution } from "../../query/index.ts";
 import {
   arrayPlan,
   type Binding,
+  bindConstant,
   bindSelect,
   constantOf,
-  type Delete,
   filtered,
   type Insert,
   type Plan,
   projected,
   refuseRepeats,
   Scope,
+  type StatementOf,
   TermBinder,
-  type Update,
 } from "../../sql/index.ts";
 import type { Reader, Transaction } from "../../storage/index.ts";
 
@@ -33,7 +33,7 @@ interface Pass {
 
 /** Runs `INSERT`, `UPDATE` or `DELETE` as one batch. `execution` reads the version before it. */
 export async function change(
-  statement: Insert | Update | Delete,
+  statement: StatementOf<"insert" | "update" | "delete">,
   binding: Binding,
   transaction: Transaction,
   execution: Execution,
@@ -42,11 +42,9 @@ export async function change(
   const arrivalMs = transaction.context.clock.now();
   const array = binding.catalog.writable(statement.array.text);
   const scope = new Scope(binding.sql);
-  const { plan: stored } = scope.add(statement.array, arrayPlan(array));
+  scope.add(statement.array, arrayPlan(array));
   const passes =
-    statement.kind === "insert"
-      ? [insertion(statement, array, scope, binding)]
-      : revision(statement, array, stored, scope, binding);
+    statement.kind === "insert" ? [insertion(statement, scope, binding)] : revision(statement, array, scope, binding);
 
   const rejects = new Rejects(false);
   const ingest = new Ingest(array, rejects, { decimal: ".", dates: "year-first" });
@@ -58,44 +56,31 @@ export async function change(
       yield* ingest.slices(blocksOf(plan), mode, transaction.snapshot.settings["batch.slice_rows"]);
   }
   for (const notice of binding.notices) ingest.notices.add(notice);
-  const result = await applyBatch(transaction, {
-    array,
-    arrivalMs,
-    readyMs: arrivalMs,
-    slices: slices(),
-    ingest,
-    rejects,
-    openReader,
-  });
+  const batch = { array, arrivalMs, readyMs: arrivalMs, slices: slices(), ingest, rejects, openReader };
+  const result = await applyBatch(transaction, batch);
   return { ...result, rows: result.rows / passes.length };
 }
 
-function insertion(statement: Insert, array: ArrayEntry, scope: Scope, binding: Binding): Pass {
+function insertion(statement: Insert, scope: Scope, binding: Binding): Pass {
   const { sql } = binding;
   refuseRepeats(statement.columns ?? [], sql);
   for (const column of statement.columns ?? []) scope.resolve(undefined, column);
-  const names = statement.columns?.map(({ text }) => text) ?? fieldsOf(array.schema).map(({ name }) => name);
+  const names = statement.columns?.map(({ text }) => text) ?? scope.columns.map(({ name }) => name);
   const expected = `expected ${names.length} values (${names.join(", ")})`;
   const mode = statement.replace ? "upsert" : "insert";
   if ("select" in statement.rows) {
     const plan = bindSelect(statement.rows.select, binding);
     if (plan.fields.length !== names.length)
       sql.refuse(statement.rows.select, `${expected}, but this gives ${plan.fields.length}`);
-    return {
-      mode,
-      plan: projected(
-        plan,
-        names.map((name, i) => ({ name, expression: columnAt(i, plan.fields[i].type) })),
-      ),
-    };
+    const outputs = names.map((name, i) => ({ name, expression: columnAt(i, plan.fields[i].type) }));
+    return { mode, plan: projected(plan, outputs) };
   }
   // Values of any type may share a column here, so they go as text, which loses nothing, and are checked like a file's.
-  const binder = new TermBinder(binding, new Scope(sql));
   const rows = statement.rows.values.map((terms) => {
     if (terms.length !== names.length) sql.refuse(terms[0], `${expected}, but this row has ${terms.length}`);
     return terms.map((term) => {
       if (term.kind === "number") return term.text;
-      const expression = binder.bind(term);
+      const expression = bindConstant(term, binding);
       const value = constantOf(expression);
       // In plain digits, a double beyond 2^53 would pass for an exact integer.
       if (expression.type === "double" && Math.abs(Number(value)) >= 2 ** 53) return Number(value).toExponential();
@@ -103,42 +88,25 @@ function insertion(statement: Insert, array: ArrayEntry, scope: Scope, binding: 
     });
   });
   const fields = names.map((name): Field => ({ name, type: "string" }));
-  return {
-    mode,
-    plan: {
-      kind: "table",
-      table: tableOfRows(
-        fields.map(({ type }) => type),
-        rows,
-      ),
-      fields,
-    },
-  };
+  const types = fields.map(({ type }) => type);
+  return { mode, plan: { kind: "table", table: tableOfRows(types, rows), fields } };
 }
 
 function revision(
-  statement: Update | Delete,
-  { schema }: ArrayEntry,
-  stored: Plan,
+  statement: StatementOf<"update" | "delete">,
+  array: ArrayEntry,
   scope: Scope,
   binding: Binding,
 ): Pass[] {
   const binder = new TermBinder(binding, scope);
-  const rows = filtered(stored, statement.where && binder.condition(statement.where));
-  const identity = identityColumns(schema);
-  const deletion: Pass = {
-    mode: "delete",
-    plan: projected(
-      rows,
-      identity.map((column) => scope.columns[column]),
-    ),
-  };
+  const rows = filtered(arrayPlan(array), statement.where && binder.condition(statement.where));
+  const identity = identityColumns(array.schema);
+  const identityOutputs = identity.map((column) => scope.columns[column]);
+  const deletion: Pass = { mode: "delete", plan: projected(rows, identityOutputs) };
   if (statement.kind === "delete") return [deletion];
 
-  refuseRepeats(
-    statement.assignments.map(({ column }) => column),
-    binding.sql,
-  );
+  const names = statement.assignments.map(({ column }) => column);
+  refuseRepeats(names, binding.sql);
   const outputs = scope.columns.map(({ name, expression }) => ({ name, expression }));
   const assigned = statement.assignments.map(({ column, value }) => {
     scope.resolve(undefined, column);

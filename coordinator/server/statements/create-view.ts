@@ -22,42 +22,30 @@ export async function createView(
   retries: Retries,
   request: OpenRequest,
 ): Promise<Outcome> {
-  // This ends, as a column can only widen twice.
-  for (;;) {
-    try {
-      return await attempt(statement, binding, database, retries, request);
-    } catch (error) {
-      if (!(error instanceof OutdatedDraft)) throw error;
-    }
-  }
-}
-
-async function attempt(
-  statement: CreateView,
-  binding: Binding,
-  database: Database,
-  retries: Retries,
-  request: OpenRequest,
-): Promise<Outcome> {
   const { catalog } = database.context;
   const name = statement.name.text;
   const write = cancellableWrite(database, request);
-  const draft = await write(async (transaction) => define(statement, binding, transaction));
-  if (!draft) return { version: catalog.version, message: `${name} exists already` };
-  try {
-    const writeStep = retries.guard(write, request, firstArrayOf(draft.views[0].definition, catalog));
-    return await buildDraft(draft, database, writeStep, () =>
-      write(async (transaction) => {
-        // An array may have taken the name meanwhile.
-        if (draft.replaced.length === 0) isTaken({ ...statement, ifNotExists: false }, catalog);
-        reveal(draft, transaction, binding.notices);
-        const message = `${draft.replaced.length > 0 ? "replaced" : "created"} the view ${name}`;
-        return { version: transaction.writes.version, message };
-      }),
-    );
-  } finally {
-    // No writer may come for long, and the nodes would hold the half-built stages until then.
-    if (request.signal?.aborted) await database.write(async () => undefined);
+  // The build starts again if a column that it reads is widened meanwhile. A column can only widen twice, so this ends.
+  for (;;) {
+    const draft = await write(async (transaction) => define(statement, binding, transaction));
+    if (!draft) return { version: catalog.version, message: `${name} exists already` };
+    try {
+      const writeStep = retries.guard(write, request, firstArrayOf(draft.views[0].definition, catalog));
+      return await buildDraft(draft, database, writeStep, () =>
+        write(async (transaction) => {
+          // An array may have taken the name meanwhile.
+          if (draft.replaced.length === 0) isTaken({ ...statement, ifNotExists: false }, catalog);
+          reveal(draft, transaction, binding.notices);
+          const message = `${draft.replaced.length > 0 ? "replaced" : "created"} the view ${name}`;
+          return { version: transaction.writes.version, message };
+        }),
+      );
+    } catch (error) {
+      if (!(error instanceof OutdatedDraft)) throw error;
+    } finally {
+      // No writer may come for long, and the nodes would hold the half-built stages until then.
+      if (request.signal?.aborted) await database.write(async () => undefined);
+    }
   }
 }
 
@@ -72,12 +60,8 @@ export function bindCreateView(
   nextId: () => number,
 ): CompiledView {
   const declared = dimensions && bindDimensions(dimensions, binding.sql);
-  return bindView(
-    { id: nextId(), name: name.text, dimensions: declared, since: 0, building: true },
-    select,
-    binding,
-    nextId,
-  );
+  const heading = { id: nextId(), name: name.text, dimensions: declared, since: 0, building: true };
+  return bindView(heading, select, binding, nextId);
 }
 
 /** Puts the new views in the catalog, empty and hidden. Undefined if there is nothing to do. */
@@ -89,11 +73,10 @@ function define(statement: CreateView, binding: Binding, transaction: Transactio
   if (!old && isTaken(statement, catalog)) return undefined;
   const replaced = old ? [old, ...catalog.viewsOn(old.id)] : [];
   const circular = replaced.find(({ id }) => view.definition.reads.some((read) => read.id === id));
-  if (circular)
-    binding.sql.refuse(
-      statement.select,
-      `${statement.name.text} cannot read ${circular === old ? "itself" : `${circular.name}, which reads it`}`,
-    );
+  if (circular) {
+    const what = circular === old ? "itself" : `${circular.name}, which reads it`;
+    binding.sql.refuse(statement.select, `${statement.name.text} cannot read ${what}`);
+  }
 
   const views = old ? successorsOf(replaced.slice(1), new Map([[old.id, view]]), transaction) : [view];
   return declare({ views, replaced }, transaction);

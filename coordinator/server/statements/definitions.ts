@@ -1,22 +1,20 @@
 import { fail } from "../../../shared/base/errors.ts";
 import { checkLimit } from "../../../shared/base/limits.ts";
 import { fieldsOf, indexOfName } from "../../../shared/data/schema.ts";
-import { SETTINGS, suggestion } from "../../catalog/index.ts";
+import { noSuch, SETTINGS } from "../../catalog/index.ts";
 import {
-  type AddColumn,
   alteredArray,
   type Binding,
   bindArraySchema,
+  bindConstant,
   type CreateArray,
   type CreateView,
   refuseReserved,
-  Scope,
-  type SetSetting,
-  TermBinder,
+  type StatementOf,
 } from "../../sql/index.ts";
 import { directorySchema, type Transaction, type WriteSet } from "../../storage/index.ts";
 
-// Each of these returns what it did, in words.
+// The functions that run a statement return what they did, in words for the user.
 
 export function createArray(statement: CreateArray, { sql, catalog }: Binding, transaction: Transaction): string {
   const name = statement.name.text;
@@ -32,7 +30,7 @@ export function createArray(statement: CreateArray, { sql, catalog }: Binding, t
 }
 
 export function addColumn(
-  { name, attribute, ifNotExists }: AddColumn,
+  { name, attribute, ifNotExists }: StatementOf<"addColumn">,
   binding: Binding,
   transaction: Transaction,
 ): string {
@@ -54,6 +52,7 @@ export function addColumn(
   return `added the column ${column} to ${name.text}`;
 }
 
+/** Whether the name is in use. That is an error, unless the statement says `IF NOT EXISTS`. */
 export function isTaken({ name, ifNotExists }: CreateArray | CreateView, catalog: Binding["catalog"]): boolean {
   const existing = catalog.find(name.text);
   if (existing && !ifNotExists)
@@ -61,25 +60,18 @@ export function isTaken({ name, ifNotExists }: CreateArray | CreateView, catalog
   return existing !== undefined;
 }
 
-export function set({ name, value: term }: SetSetting, binding: Binding, writes: WriteSet): string {
+export function set({ name, value: term }: StatementOf<"set">, binding: Binding, writes: WriteSet): string {
   const { sql } = binding;
-  const settings = Object.entries(SETTINGS.shape);
-  const names = settings.map(([known]) => known);
   const [, allowed] =
-    settings.find(([known]) => known === name.text) ??
-    sql.refuse(
-      name,
-      `there is no setting ${name.text}${suggestion(name.text, names) || `; there are ${names.join(", ")}`}`,
-    );
-  const given = term.kind === "column" ? term.name.text : new TermBinder(binding, new Scope(sql)).bind(term);
+    Object.entries(SETTINGS.shape).find(([known]) => known === name.text) ??
+    sql.refuse(name, noSuch("setting", name.text, Object.keys(SETTINGS.shape)));
+  const given = term.kind === "column" ? term.name.text : bindConstant(term, binding);
   const value = typeof given === "string" ? given : given.kind === "literal" ? given.value : undefined;
   const written = typeof given !== "string" && given.type === "bool" && value !== null ? value === 1 : value;
   const checked = allowed.safeParse(typeof written === "string" ? written.toLowerCase() : written);
+  const why = checked.error?.issues[0].message ?? "it is no constant";
   if (!checked.success || value === undefined)
-    return sql.refuse(
-      term,
-      `${name.text} cannot be ${sql.of(term)}: ${checked.error?.issues[0].message ?? "it is no constant"}`,
-    );
+    return sql.refuse(term, `${name.text} cannot be ${sql.of(term)}: ${why}`);
   const { length: nodes } = binding.catalog.nodes;
   if (name.text === "cluster.replicas" && Number(checked.data) > nodes)
     sql.refuse(term, `${name.text} cannot be ${checked.data}: the cluster has only ${nodes} nodes up`, "conflict");

@@ -1,10 +1,11 @@
 import { fail } from "../../../shared/base/errors.ts";
 import { headingOf } from "../../catalog/index.ts";
-import type { Binding, Drop } from "../../sql/index.ts";
+import type { Binding, StatementOf } from "../../sql/index.ts";
 import type { WriteSet } from "../../storage/index.ts";
 
 /** Returns what it did, in words. */
-export function drop({ name, what, ifExists, cascade }: Drop, { catalog, sql }: Binding, writes: WriteSet): string {
+export function drop(statement: StatementOf<"drop">, { catalog, sql }: Binding, writes: WriteSet): string {
+  const { name, what, ifExists, cascade } = statement;
   if (ifExists && !catalog.find(name.text)) return `there is no ${name.text} to drop`;
   const relation = catalog.get(name.text);
   if (relation.kind !== what)

@@ -7,7 +7,7 @@ import {
   type ArrayEntry,
   bytesOfChunk,
   type Catalog,
-  type Kept,
+  type Chunk,
   liveRowsOf,
   type Relation,
   settingsOf,
@@ -19,6 +19,7 @@ import {
   describePlan,
   isAggregation,
   listing,
+  listingOf,
   type Plan,
   type PlanOf,
   type Stage,
@@ -26,24 +27,20 @@ import {
 } from "../../sql/index.ts";
 
 export function showLines(lines: readonly string[]): PlanOf<"table"> {
-  return listing(
-    { plan: "string" },
-    lines.map((line) => [line]),
-  );
+  return listingOf(lines, { plan: ["string", (line) => line] });
 }
 
 export function showArrays({ arrays }: Status): Plan {
-  return listing(
-    { name: "string", rows: "int64", chunks: "int64", bytes: "int64" },
-    arrays.map(({ name, rows, chunks, bytes }) => [name, rows, chunks, bytes]),
-  );
+  return listingOf(arrays, {
+    name: ["string", ({ name }) => name],
+    rows: ["int64", ({ rows }) => rows],
+    chunks: ["int64", ({ chunks }) => chunks],
+    bytes: ["int64", ({ bytes }) => bytes],
+  });
 }
 
 export function showViews({ namedViews }: Catalog): Plan {
-  return listing(
-    { name: "string", sql: "string" },
-    namedViews.map(({ name, sql }) => [name, sql]),
-  );
+  return listingOf(namedViews, { name: ["string", ({ name }) => name], sql: ["string", ({ sql }) => sql] });
 }
 
 export function describe(relation: Relation, catalog: Catalog): Plan {
@@ -69,46 +66,44 @@ function nodesTable({ nodes }: Status): Plan {
   );
 }
 
+/** A row of `sys.chunks`. An aggregation's view chunk has no `stored`, and takes its bounds from its anchor's chunk. */
+interface ListedChunk {
+  readonly name: string;
+  readonly kind: Relation["kind"];
+  readonly chunk: Pick<Chunk, "id" | "home">;
+  readonly stored?: Chunk;
+  readonly array?: ArrayEntry;
+}
+
 function chunksTable(catalog: Catalog): Plan {
   const { arrays, aggregations, namedViews, nodes } = catalog;
-  const mirrorsOf = ({ mirrors }: Kept): Value => mirrors?.map((node) => nodes[node]).join(",") ?? null;
-  const arrayRows = (name: string, kind: string, array: ArrayEntry): Value[][] =>
-    [...array.chunks.values()].map((chunk) => [
+  const ofArray = (name: string, kind: Relation["kind"], array: ArrayEntry): ListedChunk[] =>
+    [...array.chunks.values()].map((chunk) => ({ name, kind, chunk, stored: chunk, array }));
+  const ofStage = (name: string, stage: Stage): ListedChunk[] => {
+    if (!isAggregation(stage)) return ofArray(name, "view", catalog.array(stage.id));
+    const array = arrays.get(anchorOf(stage) ?? -1);
+    return [...(aggregations.get(stage.id)?.chunks.values() ?? [])].map((chunk) => ({
       name,
-      kind,
-      chunk.id,
-      nodes[chunk.home],
-      liveRowsOf(chunk),
-      bytesOfChunk(chunk),
-      chunk.runs.length,
-      mirrorsOf(chunk),
-      boundsOf(array, chunk.id),
-    ]);
-  const stageRows = (name: string, stage: Stage): Value[][] => {
-    if (!isAggregation(stage)) return arrayRows(name, "view", catalog.array(stage.id));
-    const anchor = arrays.get(anchorOf(stage) ?? -1);
-    return [...(aggregations.get(stage.id)?.chunks.values() ?? [])].map(({ id, home }) => {
-      return [name, "view", id, nodes[home] ?? null, null, null, null, null, anchor ? boundsOf(anchor, id) : null];
-    });
+      kind: "view",
+      chunk,
+      array,
+    }));
   };
-  const rows = [
-    ...[...arrays.values()].flatMap((array) => (array.name === undefined ? [] : arrayRows(array.name, "array", array))),
-    ...namedViews.flatMap((view) => compileView(view, catalog).stages.flatMap((stage) => stageRows(view.name, stage))),
+  const chunks = [
+    ...[...arrays.values()].flatMap((array) => (array.name === undefined ? [] : ofArray(array.name, "array", array))),
+    ...namedViews.flatMap((view) => compileView(view, catalog).stages.flatMap((stage) => ofStage(view.name, stage))),
   ];
-  return listing(
-    {
-      name: "string",
-      kind: "string",
-      chunk: "int64",
-      home: "string",
-      rows: "int64",
-      bytes: "int64",
-      runs: "int64",
-      mirrors: "string",
-      bounds: "string",
-    },
-    rows,
-  );
+  return listingOf(chunks, {
+    name: ["string", ({ name }) => name],
+    kind: ["string", ({ kind }) => kind],
+    chunk: ["int64", ({ chunk }) => chunk.id],
+    home: ["string", ({ chunk }) => nodes[chunk.home] ?? null],
+    rows: ["int64", ({ stored }) => (stored ? liveRowsOf(stored) : null)],
+    bytes: ["int64", ({ stored }) => (stored ? bytesOfChunk(stored) : null)],
+    runs: ["int64", ({ stored }) => stored?.runs.length ?? null],
+    mirrors: ["string", ({ stored }) => stored?.mirrors?.map((node) => nodes[node]).join(",") ?? null],
+    bounds: ["string", ({ array, chunk }) => (array ? boundsOf(array, chunk.id) : null)],
+  });
 }
 
 /** As JSON, since arrays differ in their dimensions: `{"ra": [10, 11.5], "dec": [-3, 2]}`. */
@@ -123,32 +118,18 @@ function boundsOf({ schema, chunks }: ArrayEntry, chunk: number): Value {
 }
 
 function batchesTable({ batches }: Status): Plan {
-  return listing(
-    {
-      version: "int64",
-      array: "string",
-      id: "string",
-      rows: "int64",
-      total_ms: "double",
-      plan_ms: "double",
-      predicted_load_ms: "double",
-      measured_load_ms: "double",
-      chunks_moved: "int64",
-      view_rows_updated: "int64",
-    },
-    batches.map((batch) => [
-      batch.version,
-      batch.array,
-      batch.id,
-      batch.rows,
-      batch.totalMs,
-      batch.planMs,
-      batch.predictedLoadMs,
-      batch.measuredLoadMs,
-      batch.chunksMoved,
-      batch.viewRowsUpdated,
-    ]),
-  );
+  return listingOf(batches, {
+    version: ["int64", (batch) => batch.version],
+    array: ["string", (batch) => batch.array],
+    id: ["string", (batch) => batch.id],
+    rows: ["int64", (batch) => batch.rows],
+    total_ms: ["double", (batch) => batch.totalMs],
+    plan_ms: ["double", (batch) => batch.planMs],
+    predicted_load_ms: ["double", (batch) => batch.predictedLoadMs],
+    measured_load_ms: ["double", (batch) => batch.measuredLoadMs],
+    chunks_moved: ["int64", (batch) => batch.chunksMoved],
+    view_rows_updated: ["int64", (batch) => batch.viewRowsUpdated],
+  });
 }
 
 function settingsTable(catalog: Catalog): Plan {

@@ -4,13 +4,14 @@ import type { Status } from "../../../shared/wire/protocol/api.ts";
 import type { Doctor } from "../../doctor/index.ts";
 import { alterColumn, type Retries } from "../../ingest/index.ts";
 import { answering, type Execution, executionOn, explainQuery, explainView } from "../../query/index.ts";
-import { type Binding, bindCount, bindSelect, type Explain, type Statement } from "../../sql/index.ts";
+import { type Binding, bindCount, bindSelect, type Statement, type StatementOf } from "../../sql/index.ts";
 import {
   type Answer,
   cancellableWrite,
   checkWanted,
   type Database,
   type OpenRequest,
+  type Outcome,
   type Reader,
   requestedReader,
   type Transaction,
@@ -51,6 +52,9 @@ export function runStatement(
       const message = act(transaction);
       return done(transaction.writes.version, message);
     });
+  // Definitions that take more than one commit must not interleave.
+  const build = (act: () => Promise<Outcome>): Promise<Answer> =>
+    database.definitions.run(act).then(({ version, message }) => done(version, message));
   const openReader = (): Reader => requestedReader(database, request);
   const writeRowsOf = (name: string): Write => {
     const relation = catalog.find(name);
@@ -73,18 +77,12 @@ export function runStatement(
         showLines(database.context.journal.explain(statement.version && bindCount(statement.version, binding))),
       );
     case "createView":
-      return database.definitions.run(async () => {
-        const { version, message } = await createView(statement, binding, database, retries, request);
-        return done(version, message);
-      });
+      return build(() => createView(statement, binding, database, retries, request));
     case "createIndex":
     case "dropIndex":
     case "setLayout":
     case "rechunk":
-      return database.definitions.run(async () => {
-        const { version, message } = await (tuning ?? lacks("tuning")).run(statement, binding, request);
-        return done(version, message);
-      });
+      return build(async () => (tuning ?? lacks("tuning")).run(statement, binding, request));
     case "addColumn":
       return define((transaction) => addColumn(statement, binding, transaction));
     case "alterColumn":
@@ -103,7 +101,7 @@ export function runStatement(
     case "dropRule":
     case "setFreshness":
       return define((transaction) => (doctor ?? lacks("the doctor")).setPolicy(statement, binding, transaction));
-    default: {
+    default:
       return writeRowsOf(statement.array.text)(async (transaction) => {
         const reader = openReader();
         const execution = executionOn(reader);
@@ -111,7 +109,6 @@ export function runStatement(
         const message = `${PAST_TENSE[statement.kind]} ${batch.rows} ${batch.rows === 1 ? "row" : "rows"}`;
         return { ...done(batch.version, message, execution), batch };
       });
-    }
   }
 }
 
@@ -120,7 +117,7 @@ function lacks(addOn: string): never {
 }
 
 function explain(
-  { statement, analyze }: Explain,
+  { statement, analyze }: StatementOf<"explain">,
   binding: Binding,
   execution: Execution,
 ): Pick<Answer, "fields" | "tables"> {

@@ -8,9 +8,12 @@ import { planExit, planMirrors, planShare } from "./plan-moves.ts";
 /** One step holds up the next batch, so it copies about this much. */
 const STEP_BYTES = 16 * 2 ** 20;
 
-/** Copies and moves chunks between batches: to make up for lost copies, to fill a new node, and to empty one that is to go. */
+/**
+ * Copies and moves chunks between batches: to make up for lost copies, to fill a new node, and to empty one that is to
+ * go.
+ */
 export class Balancer {
-  /** What the last pass was for: the nodes' epoch, and the number of copies. */
+  /** The `situation` in which balancing last finished. There is more to do only once the situation differs. */
   private balancedFor = "";
   private hasSkipped = false;
   private readonly balancing = new SingleFlight(() => this.balance());
@@ -86,7 +89,8 @@ async function stepTowardsBalance(moves: Moves): Promise<boolean> {
   await moves.run();
   if (!moves.isEmpty || node < 0) return moves.isEmpty;
   transaction.writes.record({ kind: "node", id: catalog.nodes[node], state: "up" });
-  // It may have kept some from before it went down. One that could not be copied may yet be mended from those.
+  // The node may have kept runs from before it went down. It drops those that have enough copies elsewhere, and keeps
+  // the rest, as a run that could not be copied may yet be mended from them.
   const isSpare = (keepers: readonly number[]): boolean =>
     !keepers.includes(node) && keepers.length > mirrorCount(transaction.snapshot);
   const spares = [...catalog.allRuns()].flatMap((kept) => (isSpare(keepersOf(kept)) ? kept.run : []));

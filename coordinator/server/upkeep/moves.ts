@@ -39,12 +39,10 @@ export class Moves {
     if (!this.takes(chunk.id, bytesOfChunk(chunk))) return;
     if (!keepersOf(chunk).includes(home)) this.copying.add(home, chunk.home, chunk.runs);
     this.transaction.writes.putChunk(chunks, { ...chunk, home, mirrors });
-    for (const aggregation of this.aggregations) {
-      const view =
-        anchorOf(aggregation) === chunks.array
-          ? this.transaction.snapshot.viewChunksOf(aggregation.id).find(chunk.id)
-          : undefined;
-      if (view?.home === chunk.home && home !== chunk.home) this.addViewChunk(aggregation, view, home);
+    if (home === chunk.home) return;
+    for (const aggregation of this.aggregations.filter((each) => anchorOf(each) === chunks.array)) {
+      const view = this.transaction.snapshot.viewChunksOf(aggregation.id).find(chunk.id);
+      if (view?.home === chunk.home) this.addViewChunk(aggregation, view, home);
     }
   }
 

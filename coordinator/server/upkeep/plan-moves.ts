@@ -5,7 +5,7 @@ import { sizeOf } from "../../execution/index.ts";
 import { alongCurve, type ChunkSet, mirrorCount } from "../../storage/index.ts";
 import type { Moves } from "./moves.ts";
 
-/** Whatever has too few mirrors, or too many. */
+/** Plans to mend each chunk and each run of history that has too few mirrors, or too many. */
 export function planMirrors(moves: Moves): void {
   const { transaction } = moves;
   const wanted = mirrorCount(transaction.snapshot);
@@ -17,7 +17,10 @@ export function planMirrors(moves: Moves): void {
   }
 }
 
-/** A new node's share of each array's homes and mirrors, and of each grouped aggregation. History stays, as it soon expires. */
+/**
+ * Plans to give a new node its share of each array's homes and mirrors, and of each grouped aggregation. History stays,
+ * as it soon expires.
+ */
 export function planShare(moves: Moves, node: number): void {
   const { transaction } = moves;
   const { nodeCount } = transaction.job;
@@ -35,7 +38,7 @@ export function planShare(moves: Moves, node: number): void {
   }
 }
 
-/** All that a node holds. */
+/** Plans to move all that a node holds to the others. */
 export function planExit(moves: Moves, node: number): void {
   const { transaction } = moves;
   const { job, context } = transaction;
@@ -55,7 +58,10 @@ export function planExit(moves: Moves, node: number): void {
   }
 }
 
-/** Chunks, with neighbours together, that `node` should hold in a role in place of a donor who has more than it. */
+/**
+ * The chunks that `node` should take over, with neighbours together, each from a donor that has more than its share.
+ * `inRole` gives the nodes that hold a chunk in the role that is being evened out: as its home, or as its mirrors.
+ */
 function surplus(
   chunks: ChunkSet,
   node: number,

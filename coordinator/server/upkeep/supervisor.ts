@@ -4,22 +4,30 @@ import { finishUpgrade } from "../../ingest/index.ts";
 import type { Database } from "../../storage/index.ts";
 import { Balancer } from "./balancer.ts";
 
-/** A cluster that holds data starts after this long with the nodes that it has. If one that it needs is down, requests say so. */
+/**
+ * A cluster that holds data starts after this long with the nodes that it has. If one that it needs is down, requests
+ * say so.
+ */
 const START_PATIENCE_MS = 10_000;
 /** Views that could not be recomputed, and chunks that could not be copied, are tried again this often. */
 const RETRY_MS = 10_000;
 /** A task that failed rests for this long. */
 const REST_MS = 2000;
 
-/** Keeps the cluster whole without waiting for a request: regroups, admits nodes, and has lost views and copies made again. */
+/**
+ * Keeps the cluster whole without waiting for a request: regroups, admits nodes, and has lost views and copies made
+ * again.
+ */
 export class Supervisor {
   readonly balancer: Balancer;
-  /** Resolves, with why, if the coordinator must be started again. */
+  /** Resolves, with the cause, if the coordinator must be started again. */
   readonly failed: Promise<ArrayViewError>;
   private readonly admission = new SingleFlight(() => this.admitCandidates());
   /** The tasks that are running or resting. */
   private readonly busy = new Set<string>();
-  /** The ids of the marked views when the upgrade last failed for a cause that waiting does not cure. */
+  /**
+   * The ids of the views that awaited the upgrade when the upgrade last failed for a cause that waiting does not cure.
+   */
   private stuckViews = "";
   private fail: (error: ArrayViewError) => void = () => undefined;
 
@@ -89,7 +97,10 @@ export class Supervisor {
     }
   }
 
-  /** The cluster serves all else even if this fails. It is tried again if a node or a disk was the cause, or once one of its views is gone. */
+  /**
+   * The cluster serves all else even if this fails. It is tried again if a node or a disk was the cause, or once one of
+   * its views is gone.
+   */
   private async upgrade(): Promise<void> {
     this.stuckViews = "";
     await finishUpgrade(this.database).catch((error) => {

@@ -29,15 +29,9 @@ export function bindArraySchema(statement: CreateArray, sql: SqlText): ArraySche
   refuseRepeats(statement.guessed ?? [], sql);
   const columnOf = (name: Name): number => {
     const index = indexOfName(columns, name.text);
-    return index >= 0
-      ? index
-      : sql.refuse(
-          name,
-          `there is no column ${name.text}${suggestion(
-            name.text,
-            names.map(({ text }) => text),
-          )}`,
-        );
+    if (index >= 0) return index;
+    const known = names.map(({ text }) => text);
+    return sql.refuse(name, `there is no column ${name.text}${suggestion(name.text, known)}`);
   };
   const identity: Identity = statement.key
     ? { kind: "key", columns: statement.key.map(columnOf) }
@@ -52,10 +46,8 @@ export function bindArraySchema(statement: CreateArray, sql: SqlText): ArraySche
 
 export function bindDimensions(terms: readonly DimensionTerm[], sql: SqlText): Dimension[] {
   checkLimit(terms.length, "dimensions", "the number of dimensions");
-  refuseRepeats(
-    terms.map(({ name }) => name),
-    sql,
-  );
+  const names = terms.map(({ name }) => name);
+  refuseRepeats(names, sql);
   return terms.map((term) => bindDimension(term, sql));
 }
 
@@ -81,12 +73,8 @@ function bindDimension(term: DimensionTerm, sql: SqlText): Dimension {
   const [low, high] = [term.low, term.high].map((bound) => {
     if (!bound) return null;
     const value = BOUND_READERS[type](bound.text);
-    if (
-      value !== undefined &&
-      Number.isFinite(Number(value)) &&
-      (type === "double" || (value >= -(2 ** 53) && value <= 2 ** 53))
-    )
-      return Number(value);
+    const most = type === "double" ? Number.MAX_VALUE : 2 ** 53;
+    if (value !== undefined && value >= -most && value <= most) return Number(value);
     const hint =
       type === "int64"
         ? `a whole number within ±2^53; for fractions write ${name.text}:double`
@@ -94,13 +82,8 @@ function bindDimension(term: DimensionTerm, sql: SqlText): Dimension {
     return sql.refuse(bound, `the bound ${bound.text} is not ${hint}`);
   });
   if (low !== null && high !== null && low > high) refuse(`the bounds of ${name.text} end before they start`);
-  return {
-    name: name.text,
-    type,
-    low,
-    high,
-    chunkLength: bindChunkLength({ name: name.text, type }, term.chunkLength, refuse),
-  };
+  const chunkLength = bindChunkLength({ name: name.text, type }, term.chunkLength, refuse);
+  return { name: name.text, type, low, high, chunkLength };
 }
 
 export function bindChunkLength(

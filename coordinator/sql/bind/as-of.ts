@@ -3,7 +3,10 @@ import type { Term } from "../syntax.ts";
 import type { Binding } from "./scope.ts";
 import { bindCount } from "./terms.ts";
 
-/** An array or a view as it was at an earlier version. A view whose arrays have changed since is computed from them as they were. */
+/**
+ * An array or a view as it was at an earlier version. A view whose arrays have changed since is computed from them as
+ * they were.
+ */
 export function bindAsOf(relation: Plan, term: Term, binding: Binding): Plan {
   const { catalog, sql } = binding;
   if (binding.isView) sql.refuse(term, "a view follows the latest version, so it cannot read another with AS OF");
@@ -11,23 +14,21 @@ export function bindAsOf(relation: Plan, term: Term, binding: Binding): Plan {
   const version = bindCount(term, binding);
   if (version > catalog.version)
     sql.refuse(term, `there is no version ${version} yet; the latest is ${catalog.version}`, "not_found");
-  const refuse = (name: string | undefined, since: number, why: string): never =>
-    sql.refuse(
-      term,
-      `version ${version} is before the history of ${name}, which begins at version ${since}${why}`,
-      "not_found",
-    );
+  const checkKept = (name: string | undefined, since: number, why: string): void => {
+    const message = `version ${version} is before the history of ${name}, which begins at version ${since}${why}`;
+    if (version < since) sql.refuse(term, message, "not_found");
+  };
 
   const rewind = (leaf: Plan): Plan => {
     if (leaf.kind === "view") {
       const { definition, plan } = leaf.view;
-      if (version < definition.since) refuse(definition.name, definition.since, ", when it was defined");
+      checkKept(definition.name, definition.since, ", when it was defined");
       const rewound = mapLeaves(plan, rewind);
       return rewound === plan ? leaf : rewound;
     }
     if (leaf.kind !== "array") return leaf;
     const { name, since, history } = catalog.array(leaf.array.id);
-    if (version < since) refuse(name, since, "; history.versions and history.duration say how much is kept");
+    checkKept(name, since, "; history.versions and history.duration say how much is kept");
     return history.some((batch) => batch.version > version) ? { ...leaf, version } : leaf;
   };
   return rewind(relation);

@@ -1,9 +1,10 @@
 /**
- * `column=expression`, over the columns of a file.
+ * An assignment `column=expression`, as `--set` gives it: a column of an array that is computed from those of a file.
  *
  * A text file declares no types, so each mention of a text column takes the type that suits its place. In
- * `LOWER(band) || id`, both are text. In `id % 10 + mag`, both are values, and each is what it spells in that row: a long id is
- * an exact integer, and 17.5 a double. The binder alone knows what suits, so types are found by trying them on it.
+ * `LOWER(band) || id`, both are text. In `id % 10 + mag`, both are values, and each is what it spells in that row: a
+ * long id is an exact integer, and 17.5 a double. The binder alone knows what suits, so types are found by trying them
+ * on it.
  */
 import { ArrayViewError, fail } from "../../../shared/base/errors.ts";
 import { columnAt, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
@@ -13,7 +14,7 @@ import { parseTimestamp } from "../../../shared/data/values/timestamps.ts";
 import { type AssignmentOutline, FILE_COLUMN } from "../../../shared/wire/protocol/batches.ts";
 import type { Catalog } from "../../catalog/index.ts";
 import { parseTerm } from "../parse/terms.ts";
-import { subtermsOf, type Term } from "../syntax.ts";
+import { subtermsOf, type Term, termsWithin } from "../syntax.ts";
 import { type Span, SqlText } from "../text.ts";
 import { type Name, Tokens } from "../tokens.ts";
 import { refuseReserved } from "./array-schema.ts";
@@ -53,20 +54,15 @@ export class Assignment {
     this.name = name.text;
     this.term = parseTerm(tokens);
     if (tokens.peek().kind !== "end") tokens.unexpected('the end; a name such as "i:ra" needs double quotes');
-    const mentions = new Set<Name>();
-    const visit = (term: Term): void => {
+    const terms = termsWithin(this.term);
+    for (const term of terms) {
       if (term.kind === "column" && term.table) sql.refuse(term, 'a name with a point needs "double quotes"');
       if (term.kind === "call" && term.name === "NOW")
         sql.refuse(term, "with NOW() a batch that is sent again would differ; write the time out");
-      if (term.kind === "column") mentions.add(term.name);
-      // BETWEEN and CASE share a term among several tests.
-      if (!seen.has(term) && seen.add(term)) subtermsOf(term).forEach(visit);
-    };
-    const seen = new Set<Term>();
-    visit(this.term);
-    if (mentions.size > MOST_MENTIONS)
+    }
+    this.mentions = terms.flatMap((term) => (term.kind === "column" ? term.name : []));
+    if (this.mentions.length > MOST_MENTIONS)
       sql.refuse(this.term, `an expression may mention columns ${MOST_MENTIONS} times`, "limit");
-    this.mentions = [...mentions];
   }
 
   get isRename(): boolean {
@@ -78,37 +74,30 @@ export class Assignment {
     return this.term.kind === "call" && ROUNDINGS.has(this.term.name) && this.term.args.length === 1;
   }
 
-  /** For each mention, whether its value is handed on as it is to a cast to an integer, or to a `target` that is one. */
+  /**
+   * For each mention, whether its value is handed on as it is to a cast to an integer, or to a `target` that is one.
+   */
   integerMentions(target: DataType | undefined): boolean[] {
-    const found = new Set<Name>();
-    const seen = new Set<Term>();
-    const visit = (term: Term, isWanted: boolean): void => {
-      if (term.kind === "column" && isWanted) found.add(term.name);
-      if (seen.has(term)) return;
-      seen.add(term);
-      for (const part of subtermsOf(term)) {
-        if (term.kind === "cast") visit(part, isInteger(term.type));
-        else if (term.kind === "case") visit(part, isWanted && !term.branches.some(([when]) => when === part));
-        else visit(part, isWanted && term.kind === "call" && PICKINGS.has(term.name));
-      }
-    };
-    visit(this.term, target !== undefined && isInteger(target));
+    const found = markedMentions(this.term, target !== undefined && isInteger(target), (term, part, isWanted) => {
+      if (term.kind === "cast") return isInteger(term.type);
+      return isWanted && (isResultOfCase(part, term) || (term.kind === "call" && PICKINGS.has(term.name)));
+    });
     return this.mentions.map((name) => found.has(name));
   }
 
   outline(targetOf: TargetOf): AssignmentOutline {
     const names = this.mentions.map(({ text }) => text);
-    const { types } = this.usualTyping(
-      names.map(() => "string"),
-      targetOf,
-    );
+    const asInTextFile = names.map((): DataType => "string");
+    const { types } = this.usualTyping(asInTextFile, targetOf);
     const parses = this.isRename ? [] : names.filter((_, i) => types[i] !== "string");
     const { name, term, isRename } = this;
     const cast = term.kind === "cast" && term.type !== "interval" ? term.type : undefined;
     return { name, reads: [...new Set(names)], parses: [...new Set(parses)], isRename, cast };
   }
 
-  /** The typing that holds before any value is seen, given the file's types. What it takes as text is text in every row. */
+  /**
+   * The typing that holds before any value is seen, given the file's types. What it takes as text is text in every row.
+   */
   usualTyping(given: readonly DataType[], targetOf: TargetOf): Typing {
     const texts = textMentions(this.term, (targetOf(this.name) ?? "string") === "string", targetOf);
     const choices = this.mentions.map((name, i) =>
@@ -116,7 +105,7 @@ export class Assignment {
     );
     const typing = this.search(choices, [...choices.keys()]);
     if (typing) return typing;
-    // What is wrong whatever the types is the better thing to tell.
+    // An error that no choice of types would cure is the more useful one, so binding without types gets to fail first.
     this.bind(choices.map((types) => (types.length === 1 ? types[0] : undefined)));
     const types = choices.map(([first]) => first);
     return { types, expression: this.bind(types) };
@@ -160,7 +149,9 @@ export class Assignment {
   }
 }
 
-/** Runs `work`, and has an error in an assignment's text say that it is one, as its line would seem to be the file's. */
+/**
+ * Runs `work`, and has an error in an assignment's text say that it is one, as its line would seem to be the file's.
+ */
 export function aboutAssignment<T>(work: () => T, file?: string): T {
   try {
     return work();
@@ -185,24 +176,29 @@ class MentionScope extends Scope {
 
 /** The mentions that stay text where both text and a value would do, so that `007` keeps its zeros. */
 function textMentions(root: Term, wantsText: boolean, targetOf: TargetOf): Set<Name> {
-  const texts = new Set<Name>();
-  const seen = new Set<Term>();
   const isTime = (term: Term): boolean => term.kind === "string" && parseTimestamp(term.text) !== undefined;
-  const visit = (term: Term, isText: boolean): void => {
-    if (seen.has(term)) return;
-    seen.add(term);
-    if (term.kind === "column" && isText) texts.add(term.name);
-    const parts = subtermsOf(term);
+  return markedMentions(root, wantsText, (term, part, isText) => {
+    if (term.kind === "cast") return term.type === "string" || term.type === "interval";
     const form = term.kind === "call" ? term.name : term.kind;
-    for (const part of parts) {
-      if (term.kind === "case") visit(part, isText && !term.branches.some(([when]) => when === part));
-      else if (term.kind === "cast") visit(part, term.type === "string" || term.type === "interval");
-      else if (form === "COALESCE" || form === "NULLIF") visit(part, isText);
-      else if (form === "=" || form === "<>" || form === "in") visit(part, !parts.some(isTime));
-      else if (form === "IS NULL") visit(part, part.kind === "column" && targetOf(part.name.text) === "string");
-      else visit(part, form === "||");
-    }
-  };
-  visit(root, wantsText);
-  return texts;
+    if (form === "COALESCE" || form === "NULLIF" || isResultOfCase(part, term)) return isText;
+    if (form === "=" || form === "<>" || form === "in") return !subtermsOf(term).some(isTime);
+    if (form === "IS NULL") return part.kind === "column" && targetOf(part.name.text) === "string";
+    return form === "||";
+  });
+}
+
+/** Hands a mark down from `root`, and returns the mentions that get it. `marks` says whether a part of a term does. */
+function markedMentions(
+  root: Term,
+  isRootMarked: boolean,
+  marks: (term: Term, part: Term, isTermMarked: boolean) => boolean,
+): Set<Name> {
+  const marked = new Map([[root, isRootMarked]]);
+  for (const [term, isMarked] of marked)
+    for (const part of subtermsOf(term)) if (!marked.has(part)) marked.set(part, marks(term, part, isMarked));
+  return new Set([...marked].flatMap(([term, isMarked]) => (term.kind === "column" && isMarked ? term.name : [])));
+}
+
+function isResultOfCase(part: Term, term: Term): boolean {
+  return term.kind === "case" && !term.branches.some(([when]) => when === part);
 }

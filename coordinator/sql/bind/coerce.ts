@@ -17,7 +17,9 @@ export function constantOf(expression: Expression): Value {
   return expression.kind === "literal" ? expression.value : valueAt(evaluate(expression, ONE_ROW), 0);
 }
 
-/** Computes at once what depends on no row, so that chunks can be skipped by it. What fails is left for a row to meet. */
+/**
+ * Computes at once what depends on no row, so that chunks can be skipped by it. What fails is left for a row to meet.
+ */
 export function folded(expression: Expression): Expression {
   if (!("args" in expression) || !expression.args.every((arg) => arg.kind === "literal")) return expression;
   try {
@@ -44,7 +46,9 @@ export function commonType(expressions: readonly Expression[]): DataType | undef
   return types.every(isInteger) ? "int64" : "double";
 }
 
-/** Whether it is a float, or a literal that would print back unchanged as one: 0.1 does, and 60000.123456789 does not. */
+/**
+ * Whether it is a float, or a literal that would print back unchanged as one: 0.1 does, and 60000.123456789 does not.
+ */
 function fitsFloat(expression: Expression): boolean {
   if (expression.type === "float" || expression.kind !== "literal") return expression.type === "float";
   const value = Number(expression.value ?? 0);
@@ -58,7 +62,10 @@ export function isWideText(expression: Expression): boolean {
   return /^-?\d{16,19}$/.test(text) && !Number.isSafeInteger(Number(text)) && fitsInt64(BigInt(text));
 }
 
-/** `expression` as it is compared with a value of type `other`. Numbers of two types compare exactly, so only literals change. */
+/**
+ * `expression` as it is compared with a value of type `other`. Numbers of two types compare exactly, so only literals
+ * change.
+ */
 export function forComparison(expression: Expression, other: DataType): Expression {
   if (isUntyped(expression)) return castTo(expression, other);
   if (other !== "float" || expression.kind !== "literal" || !isNumeric(expression.type) || expression.value === null)

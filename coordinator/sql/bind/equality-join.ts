@@ -47,12 +47,11 @@ export function equalityFactors(
   sql: SqlText,
 ): Matching {
   const equalities = parts.map((part) => equalityOf(part, joined)).filter((mapped) => mapped !== undefined);
-  if (equalities.length === 0) {
+  if (equalities.length === 0)
     sql.refuse(
       join.on,
       "a JOIN needs an equality between its two sides in ON; to join by distance, write SIMILARITY JOIN",
     );
-  }
   checkLimit(equalities.length, "columns", "the number of equalities in a JOIN");
   const traits = [traitsOf(left), traitsOf(joined.plan)];
   const isDimension = (key: Expression, side: number): boolean =>
@@ -66,7 +65,7 @@ export function equalityFactors(
   return { factors, others: parts, equalities: parts.filter((part) => equalityOf(part, joined)) };
 }
 
-/** NULL if any of the keys is, as such a row matches nothing. */
+/** The hash of the keys. It is NULL if any key is NULL, as such a row matches nothing. */
 function hashOf(keys: readonly Expression[]): Expression {
   const known = keys.map((key) => call("NOT", [call("IS NULL", [key], "bool")], "bool"));
   const args = [allOf(known) ?? literal(1, "bool"), call("hash", keys, "int64"), literal(null, "int64")];

@@ -1,7 +1,10 @@
 import { type AggregateCall, functionOf } from "../../../shared/compute/aggregates/aggregator.ts";
 import type { Relation, Scope } from "./scope.ts";
 
-/** A warning if two one-to-many joins branch from the same rows, so that each repeats the other's matches in `aggregates`. */
+/**
+ * A warning if two one-to-many joins branch from the same rows, so that each repeats the other's matches in
+ * `aggregates`.
+ */
 export function fanOutNotice({ relations }: Scope, aggregates: readonly AggregateCall[]): string | undefined {
   const repeating = aggregates.find((call) => functionOf(call).countsRepeats);
   if (!repeating) return undefined;

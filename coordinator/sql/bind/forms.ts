@@ -2,25 +2,28 @@
 
 import { call, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
 import { NOT_A_LATITUDE, sphere } from "../../../shared/compute/shapes/sphere.ts";
-import { isNumeric } from "../../../shared/data/types.ts";
+import { type DataType, isNumeric } from "../../../shared/data/types.ts";
 import { parsePeriod } from "../../../shared/data/values/intervals.ts";
 import { subtermsOf, type Term, type TermOf } from "../syntax.ts";
 import type { Span } from "../text.ts";
-import { castTo, folded, isUntyped } from "./coerce.ts";
+import { folded, isUntyped } from "./coerce.ts";
 import { raiseDoubt, whySwapped } from "./doubts.ts";
 import type { Binding, Scope } from "./scope.ts";
 
 /** What a form needs to bind its arguments. */
 interface Binder {
+  readonly binding: Binding;
+  readonly scope: Scope;
   bind(term: Term): Expression;
-  converting<T>(at: Span, convert: () => T): T;
+  cast(expression: Expression, type: DataType, at: Span): Expression;
+  refuse(at: Span, message: string): never;
 }
 
 /** Returns undefined to leave the call to the function of that name. */
-type Form = (term: TermOf<"call">, binder: Binder, scope: Scope, binding: Binding) => Expression | undefined;
+type Form = (term: TermOf<"call">, binder: Binder) => Expression | undefined;
 
 export const FORMS = new Map<string, Form>([
-  ["PI", (term, _, __, binding) => withoutArguments(term, binding, literal(Math.PI, "double"))],
+  ["PI", (term, binder) => withoutArguments(term, binder, literal(Math.PI, "double"))],
   ["NOW", now],
   ["NULLIF", nullIf],
   ["DISTANCE", distance],
@@ -29,71 +32,65 @@ export const FORMS = new Map<string, Form>([
   ["-", plusMonths],
 ]);
 
-function withoutArguments(term: TermOf<"call">, { sql }: Binding, value: Expression): Expression {
-  return term.args.length === 0 ? value : sql.refuse(term, `${term.name} takes no arguments`);
+function withoutArguments(term: TermOf<"call">, binder: Binder, value: Expression): Expression {
+  return term.args.length === 0 ? value : binder.refuse(term, `${term.name} takes no arguments`);
 }
 
-function now(term: TermOf<"call">, _: Binder, __: Scope, binding: Binding): Expression {
-  const { sql, isView, dateMs } = binding;
+function now(term: TermOf<"call">, binder: Binder): Expression {
+  const { isView, dateMs } = binder.binding;
   if (isView || dateMs === undefined)
-    return sql.refuse(
+    binder.refuse(
       term,
       "NOW() changes without a batch, so no view can follow it; use it in the query that reads the view",
     );
-  return withoutArguments(term, binding, literal(Math.round(dateMs * 1000), "timestamp"));
+  return withoutArguments(term, binder, literal(Math.round(dateMs * 1000), "timestamp"));
 }
 
-function nullIf(term: TermOf<"call">, binder: Binder, _: Scope, { sql }: Binding): Expression {
-  if (term.args.length !== 2) sql.refuse(term, "NULLIF takes two arguments");
+function nullIf(term: TermOf<"call">, binder: Binder): Expression {
+  if (term.args.length !== 2) binder.refuse(term, "NULLIF takes two arguments");
   const span = { start: term.start, end: term.end };
-  const branches = [
-    [
-      { ...term, name: "=" },
-      { kind: "null", ...span },
-    ],
-  ] as const;
-  return binder.bind({ kind: "case", branches, otherwise: term.args[0], ...span });
+  const areEqual = { ...term, name: "=" };
+  return binder.bind({
+    kind: "case",
+    branches: [[areEqual, { kind: "null", ...span }]],
+    otherwise: term.args[0],
+    ...span,
+  });
 }
 
-function distance(term: TermOf<"call">, _: Binder, scope: Scope, { sql }: Binding): Expression {
+function distance(term: TermOf<"call">, binder: Binder): Expression {
   const usage = "DISTANCE takes the names of the two sides of a SIMILARITY JOIN, as in DISTANCE(a, b)";
   const relations = term.args.map((arg) =>
-    arg.kind === "column" && !arg.table ? scope.relationOf(arg.name) : sql.refuse(arg, usage),
+    arg.kind === "column" && !arg.table ? binder.scope.relationOf(arg.name) : binder.refuse(arg, usage),
   );
   const [a, b] = relations.toSorted((one, other) => one.offset - other.offset);
-  if (relations.length !== 2 || a === b) sql.refuse(term, usage);
-  if (!b.distance)
-    return sql.refuse(term, `DISTANCE needs L1, L2, LINF or SPHERE in the join that brings in ${b.alias}`);
+  if (relations.length !== 2 || a === b) binder.refuse(term, usage);
+  if (!b.distance) binder.refuse(term, `DISTANCE needs L1, L2, LINF or SPHERE in the join that brings in ${b.alias}`);
   if (!b.distance.from.includes(a))
-    sql.refuse(term, `the shape of ${b.alias} lies around ${b.distance.from[0].alias}, and not around ${a.alias}`);
+    binder.refuse(term, `the shape of ${b.alias} lies around ${b.distance.from[0].alias}, and not around ${a.alias}`);
   return b.distance.expression;
 }
 
 /** The parser gives the unit as a sixth argument. */
-function withinSphere(term: TermOf<"call">, binder: Binder, scope: Scope, binding: Binding): Expression {
-  const { sql } = binding;
+function withinSphere(term: TermOf<"call">, binder: Binder): Expression {
+  const { binding, scope } = binder;
   const [unit, ...more] = term.args.slice(5);
   if (unit?.kind !== "string" || more.length > 0)
-    return sql.refuse(
-      term,
-      "WITHIN_SPHERE takes (lon, lat, lon0, lat0, radius), and the radius a unit, as in 5 arcsec",
-    );
+    binder.refuse(term, "WITHIN_SPHERE takes (lon, lat, lon0, lat0, radius), and the radius a unit, as in 5 arcsec");
   const given = term.args.slice(0, 5).map((arg) => {
     const value = binder.bind(arg);
     return isNumeric(value.type) || isUntyped(value)
       ? value
-      : sql.refuse(arg, `expected degrees, but this is of type ${value.type}`);
+      : binder.refuse(arg, `expected degrees, but this is of type ${value.type}`);
   });
-  const [lon, lat, lon0, lat0, radius] = given.map((value, i) =>
-    binder.converting(term.args[i], () => castTo(value, "double")),
-  );
+  const [lon, lat, lon0, lat0, radius] = given.map((value, i) => binder.cast(value, "double", term.args[i]));
   if (radius.kind !== "literal" || !Number.isFinite(radius.value))
-    return sql.refuse(term.args[4], "the radius must be a constant number");
-  const nameOf = (i: number): string => sql.of(term.args[i]).replace(/^\w+\./, "");
+    binder.refuse(term.args[4], "the radius must be a constant number");
+  const nameOf = (i: number): string => binding.sql.of(term.args[i]).replace(/^\w+\./, "");
   const axes = [0, 1].map(() => ({ name: "", isTime: false }));
   const quantities = [{ value: Number(radius.value), unit: unit.text }];
   const [[degrees]] = sphere.read([{ form: "number", quantities }], axes, (why) =>
-    sql.refuse(term.args[4], `WITHIN_SPHERE: ${why}`),
+    binder.refuse(term.args[4], `WITHIN_SPHERE: ${why}`),
   );
   for (const i of [0, 2]) {
     const why = whySwapped(columnIn(term.args[i]), columnIn(term.args[i + 1]));
@@ -102,17 +99,16 @@ function withinSphere(term: TermOf<"call">, binder: Binder, scope: Scope, bindin
 
   const asLatitude = (value: Expression, i: number): Expression => {
     if (value.kind === "literal")
-      return Math.abs(Number(value.value)) <= 90 ? value : sql.refuse(term.args[i], `${value.value} ${NOT_A_LATITUDE}`);
+      return Math.abs(Number(value.value)) <= 90
+        ? value
+        : binder.refuse(term.args[i], `${value.value} ${NOT_A_LATITUDE}`);
     const source = given[i];
     const { low = null, high = null } = (source.kind === "column" && scope.dimensionAt(source.index)) || {};
     const isBounded = low !== null && high !== null && low >= -90 && high <= 90;
     return isBounded ? value : call("latitude", [value, literal(`column ${nameOf(i)}`, "string")], "double");
   };
-  return call(
-    "within sphere",
-    [lon, asLatitude(lat, 1), lon0, asLatitude(lat0, 3), literal(degrees, "double")],
-    "bool",
-  );
+  const args = [lon, asLatitude(lat, 1), lon0, asLatitude(lat0, 3), literal(degrees, "double")];
+  return call("within sphere", args, "bool");
 }
 
 /** The name of the column that `term` reads, if it reads just one. */
@@ -123,7 +119,7 @@ function columnIn(term: Term): string | undefined {
 }
 
 /** A timestamp plus or minus an interval with months or years, which has no fixed length. */
-function plusMonths(term: TermOf<"call">, binder: Binder, _: Scope, { sql }: Binding): Expression | undefined {
+function plusMonths(term: TermOf<"call">, binder: Binder): Expression | undefined {
   const periodOf = (arg: Term): ReturnType<typeof parsePeriod> =>
     arg.kind === "cast" && arg.type === "interval" && arg.operand.kind === "string"
       ? parsePeriod(arg.operand.text)
@@ -133,10 +129,8 @@ function plusMonths(term: TermOf<"call">, binder: Binder, _: Scope, { sql }: Bin
   if (!period?.months) return undefined;
   const time = binder.bind(other);
   if (time.type !== "timestamp" && !isUntyped(time))
-    sql.refuse(other, "months and years can only be added to a timestamp");
+    binder.refuse(other, "months and years can only be added to a timestamp");
   const months = literal(term.name === "+" ? period.months : -period.months, "int64");
-  const moved = folded(
-    call("plus months", [binder.converting(other, () => castTo(time, "timestamp")), months], "timestamp"),
-  );
+  const moved = folded(call("plus months", [binder.cast(time, "timestamp", other), months], "timestamp"));
   return call(term.name, [moved, literal(period.micros, "interval")], "timestamp");
 }

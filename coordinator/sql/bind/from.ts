@@ -25,11 +25,8 @@ export function bindFrom(
     sql.refuse(joins[LIMITS.joins], `a chain is limited to ${LIMITS.joins} joins`, "limit");
   const add = (source: Source): Relation => {
     const unnamed = scope.relations.length === 0 ? "subquery" : `subquery${scope.relations.length + 1}`;
-    const name = source.kind === "subquery" ? { ...source.select, text: unnamed } : source.name;
-    return scope.add(
-      source.alias ?? name,
-      source.kind === "subquery" ? bindSubquery(source.select) : bindSource(source, binding),
-    );
+    if (source.kind !== "subquery") return scope.add(source.alias ?? source.name, bindSource(source, binding));
+    return scope.add(source.alias ?? { ...source.select, text: unnamed }, bindSubquery(source.select));
   };
   let { plan } = add(from);
   for (const join of joins) plan = bindJoin(join, plan, add(join.source), scope, binding);

@@ -14,12 +14,15 @@ import { TermBinder } from "./terms.ts";
 
 /**
  * The keys and aggregates of one `SELECT`. Its terms are first bound over the scope's columns, with each aggregate as
- * a further column after them. `over` then restates them over the groups: the aggregates' and the keys' own columns.
+ * a further column after them. `over` then restates them over the groups: the keys' columns, and then the aggregates'.
+ *
+ * Over an array with the columns x and v, in `SELECT SUM(v) + x … GROUP BY x`, the item is first `#2 + #0`. Over the
+ * groups, whose columns are x and SUM(v), it is `#1 + #0`.
  */
 export class Grouping {
   readonly keys: Expression[] = [];
   readonly aggregates: AggregateCall[] = [];
-  /** Places in `aggregates`, so that a new one is not compared with them all. */
+  /** Indexes into `aggregates` by their outlines, so that a new aggregate is compared only with similar ones. */
   private readonly byOutline = new Map<string, number[]>();
 
   constructor(
@@ -40,9 +43,8 @@ export class Grouping {
     const keys = identity?.map((column) => this.indexOfKey(this.scope.columns[offset + column].expression));
     // After a LEFT join, a row with NULL for its identity could not be told from no row.
     const isPadded = nullable.every((_, column) => traitsOf(this.rows).nullable[offset + column]);
-    return keys?.includes(-1) || (isPadded && offset > 0 && identity?.every((column) => nullable[column]))
-      ? undefined
-      : keys;
+    const isAmbiguous = isPadded && offset > 0 && identity?.every((column) => nullable[column]);
+    return keys?.includes(-1) || isAmbiguous ? undefined : keys;
   }
 
   /** The dimensions of the arrays and views that are grouped by their identity. */
@@ -102,11 +104,8 @@ export class Grouping {
     const { arity = 1 } = kind;
     if (term.distinct && kind.countsRepeats)
       sql.refuse(term, `${name} does not take DISTINCT; take it of a subquery with SELECT DISTINCT`);
-    if (term.args.length !== arity && name !== "COUNT")
-      sql.refuse(
-        term,
-        `${name} takes ${arity === 1 ? "one argument" : "two arguments: a value, and what to rank it by"}`,
-      );
+    const wanted = arity === 1 ? "one argument" : "two arguments: a value, and what to rank it by";
+    if (term.args.length !== arity && name !== "COUNT") sql.refuse(term, `${name} takes ${wanted}`);
     const binder = new TermBinder(this.binding, this.scope);
     const filter = term.filter && binder.condition(term.filter);
     const args = filter && term.args.length === 0 ? [literal(1, "int64")] : term.args.map((arg) => binder.bind(arg));
@@ -121,7 +120,7 @@ export class Grouping {
   }
 }
 
-/** The same for equal expressions, and seldom for others. */
+/** A short text that is the same for equal expressions, and seldom the same for different ones. */
 function outlineOf(expression: Expression): string {
   if (expression.kind === "column") return `#${expression.index}`;
   return expression.kind === "literal" ? String(expression.value).slice(0, 32) : `(${expression.args.map(outlineOf)})`;

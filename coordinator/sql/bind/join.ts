@@ -3,7 +3,7 @@ import { allOf, columnsIn, conjunctsOf, type Expression } from "../../../shared/
 import { Neighbourhood } from "../../../shared/compute/shapes/neighbourhood.ts";
 import { withCondition } from "../filters.ts";
 import type { JoinPlan, Plan } from "../plan.ts";
-import { type Join, subtermsOf, type Term } from "../syntax.ts";
+import { type Join, type Term, termsWithin } from "../syntax.ts";
 import { traitsOf } from "../traits.ts";
 import { equalityFactors, equalityOf } from "./equality-join.ts";
 import type { Binding, Relation, Scope } from "./scope.ts";
@@ -43,13 +43,7 @@ function partsOf(term: Term): Term[] {
 }
 
 function measures(term: Term): boolean {
-  // A set, because BETWEEN and CASE put one term in several places.
-  const open = new Set([term]);
-  for (const each of open) {
-    if (each.kind === "call" && each.name === "DISTANCE") return true;
-    for (const subterm of subtermsOf(each)) open.add(subterm);
-  }
-  return false;
+  return termsWithin(term).some((each) => each.kind === "call" && each.name === "DISTANCE");
 }
 
 function bindNearest(term: Term, { distance }: Relation, binding: Binding): JoinPlan["nearest"] {
@@ -61,7 +55,10 @@ function bindNearest(term: Term, { distance }: Relation, binding: Binding): Join
   return { count, distance: distance.expression };
 }
 
-/** Whether the join sets each column of the joined relation's identity equal to something, so that a left row has one match at most. */
+/**
+ * Whether the join sets each column of the joined relation's identity equal to something, so that a left row has one
+ * match at most.
+ */
 function fixesOneRow(factors: JoinPlan["factors"], conditions: readonly Expression[], joined: Relation): boolean {
   const exact = factors.flatMap(({ shape, axes }) => {
     const indexes = axes.map((_, axis) => axis);

@@ -1,9 +1,9 @@
 /**
  * Which equalities in the `ON` of a similarity join are its axes.
  *
- * `a.x = b.x` is an axis, along which the shape says how far apart rows may lie, if `b.x` is a dimension or `OVER` names it.
- * Any other equality is plain, and holds only where both sides are equal. The two look alike, so where the writer may
- * have meant an axis and would get a plain equality, the join must say which it is:
+ * `a.x = b.x` is an axis, along which the shape says how far apart rows may lie, if `b.x` is a dimension or `OVER`
+ * names it. Any other equality is plain, and holds only where both sides are equal. The two look alike, so where the
+ * writer may have meant an axis and would get a plain equality, the join must say which it is:
  *
  *     ON a.x = b.x AND a.z = b.z WITH SHAPE L2(2) OVER (x, z)     z is an axis
  *     ON a.x = b.x AND a.z = b.z WITH SHAPE L2(2) OVER (x)        z must be equal
@@ -37,8 +37,9 @@ interface LookAlike {
   readonly place: number;
   /** Why it is no axis. */
   readonly cause: string;
+  /** Whether the joined column stands alone on its side of the `=`. */
   readonly isAlone: boolean;
-  /** What a shape with no `OVER` gets for it. */
+  /** How the join is answered if its shape has no `OVER`. Absent if nobody would take the equality for an axis. */
   readonly answer?: "refusal" | "notice";
 }
 
@@ -73,15 +74,12 @@ export class Mapping {
     const { alias, plan } = this.joined;
     const names = plan.fields.map(({ name }) => name);
     return shape.over.map((name) => {
-      if (indexOfName(plan.fields, name.text) < 0)
-        this.refuse(
-          name,
-          `${alias} has no column ${name.text}${suggestion(name.text, names) || `, only ${listed(names)}`}`,
-        );
-      return (
-        this.axes[indexOfName(this.axes, name.text)] ??
-        this.refuse(name, `ON does not map ${name.text}, so no shape can span it`)
-      );
+      const axis = this.axes[indexOfName(this.axes, name.text)];
+      if (axis) return axis;
+      if (indexOfName(plan.fields, name.text) >= 0)
+        this.refuse(name, `ON does not map ${name.text}, so no shape can span it`);
+      const hint = suggestion(name.text, names) || `, only ${listed(names)}`;
+      return this.refuse(name, `${alias} has no column ${name.text}${hint}`);
     });
   }
 
@@ -152,7 +150,9 @@ export class Mapping {
   }
 }
 
-/** The `OVER` to suggest. It keeps the order of `ON`, which is the order that the shape's arguments were written for. */
+/**
+ * The `OVER` to suggest. It keeps the order of `ON`, which is the order that the shape's arguments were written for.
+ */
 function overOf(axes: readonly (Axis | LookAlike)[]): string {
   const names = axes.toSorted((a, b) => a.place - b.place).map(({ name }) => sqlNameOf(name));
   return `OVER (${[...new Set(names)].join(", ")})`;

@@ -28,9 +28,9 @@ export interface Binding {
   readonly dateMs?: number;
   /** Gathers what the user should know of a statement that is not wrong. */
   readonly notices: Set<string>;
-  /** Hears of each doubt, in place of refusing the statement for it. */
+  /** If set, it is called with each doubt, and the statement is not refused for the doubt. */
   readonly onDoubt?: (doubt: Doubt) => void;
-  /** Hears what each term was bound to. */
+  /** Is called with each term and the expression that the term was bound to. */
   readonly onTerm?: (term: Term, expression: Expression) => void;
 }
 
@@ -39,11 +39,11 @@ export interface Relation {
   readonly plan: Plan;
   /** Where its columns begin among the scope's. */
   readonly offset: number;
-  /** The rest is filled in by the join that brings it in: the relations that the join maps from… */
+  /** The relations that its join maps from. That join fills in this field and the two below. */
   sources: readonly Relation[];
-  /** …whether one of their rows can match several of its own… */
+  /** Whether one row of `sources` can match several rows of this relation. */
   isToMany?: boolean;
-  /** …and `DISTANCE`, with the relations that it is measured from. */
+  /** What `DISTANCE` gives for this relation, and the relations that it is measured from. */
   distance?: { readonly expression: Expression; readonly from: readonly Relation[] };
 }
 
@@ -56,12 +56,11 @@ export class Scope {
   constructor(private readonly sql: SqlText) {}
 
   add(alias: Name, plan: Plan): Relation {
-    if (this.relations.some((other) => foldName(other.alias) === foldName(alias.text))) {
+    if (this.find(alias))
       this.sql.refuse(
         alias,
         `${alias.text} is used twice; give each side its own name, as in FROM A a SIMILARITY JOIN A b`,
       );
-    }
     const relation = { alias: alias.text, plan, offset: this.columns.length, sources: [] };
     this.relations.push(relation);
     for (const { name, type } of plan.fields) {
@@ -80,14 +79,15 @@ export class Scope {
   }
 
   relationOf(table: Name): Relation {
+    const relation = this.find(table);
+    if (relation) return relation;
     const aliases = this.relations.map(({ alias }) => alias);
-    return (
-      this.relations.find(({ alias }) => foldName(alias) === foldName(table.text)) ??
-      this.sql.refuse(
-        table,
-        `FROM names no ${table.text}${suggestion(table.text, aliases) || `, only ${aliases.join(", ") || "nothing"}`}`,
-      )
-    );
+    const hint = suggestion(table.text, aliases) || `, only ${aliases.join(", ") || "nothing"}`;
+    return this.sql.refuse(table, `FROM names no ${table.text}${hint}`);
+  }
+
+  private find(table: Name): Relation | undefined {
+    return this.relations.find(({ alias }) => foldName(alias) === foldName(table.text));
   }
 
   /** The columns of one relation, or of all. */
@@ -107,19 +107,14 @@ export class Scope {
 
   resolve(table: Name | undefined, name: Name): Expression {
     const relation = table && this.relationOf(table);
-    const found = (this.byName.get(foldName(name.text)) ?? []).filter(
-      (column) => !relation || column.relation === relation,
-    );
+    const named = this.byName.get(foldName(name.text)) ?? [];
+    const found = named.filter((column) => !relation || column.relation === relation);
     if (found.length === 1) return found[0].expression;
+    const choices = found.map((column) => `${column.relation.alias}.${column.name}`);
+    if (found.length > 1) this.sql.refuse(name, `${name.text} is ambiguous: write ${choices.join(" or ")}`);
     const names = [...new Set(this.columnsOf(table).map((column) => column.name))];
-    if (found.length === 0) {
-      const hint =
-        suggestion(name.text, names) || (names.length > 0 ? `; there are ${names.slice(0, 20).join(", ")}` : "");
-      this.sql.refuse(name, `there is no column ${name.text}${hint}`);
-    }
-    return this.sql.refuse(
-      name,
-      `${name.text} is ambiguous: write ${found.map((column) => `${column.relation.alias}.${column.name}`).join(" or ")}`,
-    );
+    const hint =
+      suggestion(name.text, names) || (names.length > 0 ? `; there are ${names.slice(0, 20).join(", ")}` : "");
+    return this.sql.refuse(name, `there is no column ${name.text}${hint}`);
   }
 }

@@ -1,3 +1,11 @@
+/**
+ * Turns a `SELECT` into a plan, clause by clause. `SELECT x, SUM(v) FROM A WHERE v > 0 GROUP BY x ORDER BY MAX(v)` is
+ *
+ *     A ─▶ filter v > 0 ─▶ aggregate by x ─▶ project x, SUM(v), MAX(v) ─▶ sort ─▶ project x, SUM(v)
+ *
+ * What only `ORDER BY` uses is carried as a further column, and the last projection drops it.
+ */
+
 import { isDeepStrictEqual } from "node:util";
 import { upTo } from "../../../shared/base/collections.ts";
 import { checkLimit } from "../../../shared/base/limits.ts";
@@ -6,6 +14,7 @@ import { foldName, indexOfName } from "../../../shared/data/schema.ts";
 import { checkExtent } from "../extent.ts";
 import { filtered } from "../filters.ts";
 import { aggregated, type Output, type Plan, projected } from "../plan.ts";
+import { columnsLike } from "../stages.ts";
 import type { Select, SelectItem, Term } from "../syntax.ts";
 import type { Span, SqlText } from "../text.ts";
 import { fanOutNotice } from "./fan-out.ts";
@@ -30,11 +39,9 @@ export function bindSelect(select: Select, binding: Binding, keepsPositions = fa
 
 function planOf(select: Select, binding: Binding, keepsPositions: boolean): Plan {
   const ordering = select.orderBy?.[0].term ?? select.limit ?? select.offset;
+  const { sql } = binding;
   if (ordering && binding.isView)
-    binding.sql.refuse(
-      ordering,
-      "a view has no order, so ORDER BY, LIMIT and OFFSET belong in the query that reads it",
-    );
+    sql.refuse(ordering, "a view has no order, so ORDER BY, LIMIT and OFFSET belong in the query that reads it");
   const { plan: source, scope } = bindFrom(select, binding, (subquery) => bindSelect(subquery, binding));
   const rows = filtered(source, select.where && new TermBinder(binding, scope).condition(select.where));
   const grouping = new Grouping(binding, scope, rows);
@@ -48,19 +55,12 @@ function planOf(select: Select, binding: Binding, keepsPositions: boolean): Plan
   const shown = select.distinct ? listed : withGroupingColumns(listed, keys, positions, select);
   const all = [...shown];
   const order = (select.orderBy ?? []).map(({ term, descending, nullsFirst }) => {
-    const item = referredTo(term, listed, binding) ?? {
-      name: "",
-      expression: grouping.binder(listed).bind(term),
-      at: term,
-    };
-    if (lacks(all, item) && select.distinct)
-      binding.sql.refuse(term, "with DISTINCT, ORDER BY may use only what is in the select list");
-    if (lacks(all, item)) all.push(item);
-    return {
-      column: all.findIndex((other) => isDeepStrictEqual(other.expression, item.expression)),
-      descending,
-      nullsFirst,
-    };
+    const expression = referredTo(term, listed, binding)?.expression ?? grouping.binder(listed).bind(term);
+    let column = all.findIndex((item) => isDeepStrictEqual(item.expression, expression));
+    if (column < 0 && select.distinct)
+      sql.refuse(term, "with DISTINCT, ORDER BY may use only what is in the select list");
+    if (column < 0) column = all.push({ name: "", expression, at: term }) - 1;
+    return { column, descending, nullsFirst };
   });
 
   let plan: Plan;
@@ -68,28 +68,14 @@ function planOf(select: Select, binding: Binding, keepsPositions: boolean): Plan
     for (const { expression, at } of having ? [...all, having] : all) grouping.admit(expression, at);
     const notice = fanOutNotice(scope, grouping.aggregates);
     if (notice) binding.notices.add(notice);
-    const groups = filtered(
-      aggregated(rows, grouping.keys, grouping.aggregates, grouping.identity()),
-      having && grouping.over(having.expression),
-    );
-    plan = projected(
-      groups,
-      all.map(({ name, expression }) => ({ name, expression: grouping.over(expression) })),
-    );
+    const groups = aggregated(rows, grouping.keys, grouping.aggregates, grouping.identity());
+    const outputs = all.map(({ name, expression }) => ({ name, expression: grouping.over(expression) }));
+    plan = projected(filtered(groups, having && grouping.over(having.expression)), outputs);
   } else {
     plan = projected(rows, all);
   }
   const columns = shown.map(({ name, expression }, index) => ({ name, expression: columnAt(index, expression.type) }));
-  if (select.distinct)
-    plan = projected(
-      aggregated(
-        plan,
-        columns.map((column) => column.expression),
-        [],
-        upTo(columns.length),
-      ),
-      columns,
-    );
+  if (select.distinct) plan = projected(aggregated(plan, columnsLike(plan.fields), [], upTo(columns.length)), columns);
   if (order.length === 0 && !select.limit && !select.offset) return plan;
   const offset = select.offset ? bindCount(select.offset, binding) : 0;
   const limit = select.limit ? bindCount(select.limit, binding) : Infinity;
@@ -139,11 +125,11 @@ export function nameOfComputed(term: Term, sql: SqlText): string {
 /** A name in `GROUP BY` is a column before it is an item of the select list. */
 function bindKey(term: Term, listed: readonly Item[], scope: Scope, binding: Binding): Item {
   const item = term.kind === "column" && scope.has(term.name) ? undefined : referredTo(term, listed, binding);
-  if (item && columnsIn(item.expression).some((column) => column >= scope.columns.length)) {
+  if (item && columnsIn(item.expression).some((column) => column >= scope.columns.length))
     binding.sql.refuse(term, `${item.name} is an aggregate, so nothing can be grouped by it`);
-  }
-  const expression = item?.expression ?? new TermBinder(binding, scope).bind(term);
-  return item ?? { name: nameOf(term, expression, scope, binding), expression, at: term };
+  if (item) return item;
+  const expression = new TermBinder(binding, scope).bind(term);
+  return { name: nameOf(term, expression, scope, binding), expression, at: term };
 }
 
 /** The item of the select list that `term` names or numbers, if it does. */

@@ -9,7 +9,7 @@ import { SHAPES } from "../../../shared/compute/shapes/registry.ts";
 import type { Quantity, ShapeArgument } from "../../../shared/compute/shapes/shape.ts";
 import { axisNamed } from "../../../shared/data/geometry/position-names.ts";
 import { isNumeric } from "../../../shared/data/types.ts";
-import { suggestion } from "../../catalog/index.ts";
+import { noSuch } from "../../catalog/index.ts";
 import type { JoinPlan } from "../plan.ts";
 import { sqlNameOf } from "../sql-name.ts";
 import type { Join, QuantityTerm } from "../syntax.ts";
@@ -17,8 +17,8 @@ import type { Name } from "../tokens.ts";
 import { raiseDoubt, whySwapped } from "./doubts.ts";
 import { EXACTLY, type Matching } from "./equality-join.ts";
 import { type Axis, Mapping } from "./mapping.ts";
-import { type Binding, type Relation, Scope } from "./scope.ts";
-import { TermBinder } from "./terms.ts";
+import type { Binding, Relation, Scope } from "./scope.ts";
+import { bindConstant } from "./terms.ts";
 
 /** Finds the mapping among the parts of `ON`, and lays the shapes over it. Tells `joined` what its distance is. */
 export function bindSimilarity(
@@ -63,11 +63,8 @@ function whyNoSphere([first, second]: readonly Axis[]): string | undefined {
 
 function bindQuantity({ value: term, unit }: QuantityTerm, binding: Binding): Quantity {
   if (typeof term === "number") return { value: term };
-  const constant = new TermBinder(binding, new Scope(binding.sql)).bind(term);
-  const value =
-    constant.kind === "literal" && typeof constant.value !== "string"
-      ? Number(constant.value ?? Number.NaN)
-      : Number.NaN;
+  const constant = bindConstant(term, binding);
+  const value = constant.kind === "literal" ? Number(constant.value ?? Number.NaN) : Number.NaN;
   if (constant.type === "interval" && !unit && Number.isFinite(value)) return { value: value / 1e6, unit: "seconds" };
   return isNumeric(constant.type) && Number.isFinite(value)
     ? { value, unit }
@@ -81,13 +78,7 @@ function factorOf(
   mapping: Mapping,
 ): JoinPlan["factors"][number] {
   const name = written.text.toUpperCase();
-  const known = [...SHAPES.keys()];
-  const kind =
-    SHAPES.get(name) ??
-    mapping.refuse(
-      written,
-      `there is no shape ${written.text}${suggestion(name, known) || `; there are ${known.join(", ")}`}`,
-    );
+  const kind = SHAPES.get(name) ?? mapping.refuse(written, noSuch("shape", written.text, [...SHAPES.keys()]));
   const described = axes.map((axis) => ({ name: axis.name, isTime: axis.mapped[1].type === "timestamp" }));
   const values = kind.read(args, described, (why) => mapping.refuse(written, `${name}: ${why}`));
   return { shape: { name, values }, axes: axes.map((axis) => axis.mapped) };

@@ -5,7 +5,7 @@ import { AGGREGATES } from "../../../shared/compute/aggregates/registry.ts";
 import { call, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
 import { FUNCTIONS } from "../../../shared/compute/expressions/registry.ts";
 import { indexOfName } from "../../../shared/data/schema.ts";
-import { fitsInt64, isInteger, narrow } from "../../../shared/data/types.ts";
+import { type DataType, fitsInt64, isInteger, narrow } from "../../../shared/data/types.ts";
 import { canConvert } from "../../../shared/data/values/convert.ts";
 import { parseInterval } from "../../../shared/data/values/intervals.ts";
 import { checkedText } from "../../../shared/data/values/text-size.ts";
@@ -24,12 +24,20 @@ const FUNCTION_NAMES = [...FUNCTIONS.keys(), ...AGGREGATES.keys(), ...FORMS.keys
   /^[A-Z]\w+$/.test(name),
 );
 
-/** By request: how many more terms its expressions have had than characters. `BETWEEN`, `IN` and the like repeat theirs. */
+/**
+ * `BETWEEN`, `IN` and the like repeat their operands, so a short text can give a huge expression. For each request,
+ * this counts by how much its expressions' terms have exceeded their characters.
+ */
 const repeatedTerms = new WeakMap<SqlText, number>();
+
+/** A term in a place where no column can be named. */
+export function bindConstant(term: Term, binding: Binding): Expression {
+  return new TermBinder(binding, new Scope(binding.sql)).bind(term);
+}
 
 /** A constant that counts something, such as a limit or a version. */
 export function bindCount(term: Term, binding: Binding): number {
-  const count = new TermBinder(binding, new Scope(binding.sql)).bind(term);
+  const count = bindConstant(term, binding);
   if (count.kind === "literal" && isInteger(count.type) && Number(count.value ?? -1) >= 0) return Number(count.value);
   return binding.sql.refuse(term, "expected a whole number from 0 up");
 }
@@ -47,8 +55,8 @@ export class TermBinder {
 
   /** Without `onAggregate`, an aggregate is an error. `named` are what a name stands for if it is no column. */
   constructor(
-    private readonly binding: Binding,
-    private readonly scope: Scope,
+    readonly binding: Binding,
+    readonly scope: Scope,
     private readonly onAggregate?: (term: TermOf<"call">) => Expression,
     private readonly named: readonly Output[] = [],
   ) {}
@@ -82,8 +90,7 @@ export class TermBinder {
 
   condition(term: Term): Expression {
     const expression = this.bind(term);
-    if (expression.type === "bool" || isUntyped(expression))
-      return this.converting(term, () => castTo(expression, "bool"));
+    if (expression.type === "bool" || isUntyped(expression)) return this.cast(expression, "bool", term);
     return this.refuse(term, `expected a condition, but this is of type ${expression.type}`);
   }
 
@@ -113,7 +120,7 @@ export class TermBinder {
       case "in":
         return this.membership(term);
       case "cast":
-        return this.cast(term);
+        return this.explicitCast(term);
       case "call":
         return this.call(term);
     }
@@ -138,12 +145,12 @@ export class TermBinder {
     return typeof value === "boolean" ? literal(Number(value), "bool") : literal(value, "string");
   }
 
-  private cast(term: TermOf<"cast">): Expression {
+  private explicitCast(term: TermOf<"cast">): Expression {
     const operand = this.bind(term.operand);
     if (!canConvert(operand.type, term.type)) this.refuse(term, `${operand.type} cannot be cast to ${term.type}`);
     // Under TRY, a literal that does not convert is no mistake in the statement.
     if (this.tries > 0 && operand.type !== term.type) return call("CAST", [operand], term.type);
-    return this.converting(term, () => castTo(operand, term.type));
+    return this.cast(operand, term.type, term);
   }
 
   private attempt(term: TermOf<"call">): Expression {
@@ -179,20 +186,17 @@ export class TermBinder {
   private call(term: TermOf<"call">): Expression {
     const { name } = term;
     if (AGGREGATES.has(name)) {
-      return (
-        this.onAggregate?.(term) ??
-        this.refuse(term, `${name} is an aggregate, and may stand only in the select list, HAVING or ORDER BY`)
-      );
+      if (this.onAggregate) return this.onAggregate(term);
+      this.refuse(term, `${name} is an aggregate, and may stand only in the select list, HAVING or ORDER BY`);
     }
     if (term.distinct || term.filter)
       this.refuse(term, `${name} is no aggregate, so it takes neither DISTINCT nor FILTER`);
     if (name === "TRY") return this.attempt(term);
-    const form = FORMS.get(name)?.(term, this, this.scope, this.binding);
+    const form = FORMS.get(name)?.(term, this);
     if (form) return form;
     const scalar = FUNCTIONS.get(name);
-    if (!scalar && name !== "COALESCE") {
+    if (!scalar && name !== "COALESCE")
       this.refuse(term, `there is no function ${name}${suggestion(name, FUNCTION_NAMES)}`);
-    }
     if (term.args.length === 0) this.refuse(term, `${name} needs an argument`);
     const given = term.args.map((arg) => this.bind(arg));
     if (!scalar) {
@@ -210,19 +214,11 @@ export class TermBinder {
     const period = name === "-" && given.some(isPeriod) ? "interval" : undefined;
     const wide = given.filter(isUntyped).every(isWideText) ? "int64" : undefined;
     // An untyped argument is tried as text, then as its neighbour's type, and then as what a function may want.
-    for (const guess of [
-      "string",
-      period,
-      wide,
-      commonType(given),
-      "double",
-      "bool",
-      "timestamp",
-      "interval",
-    ] as const) {
+    const guesses = ["string", period, wide, commonType(given), "double", "bool", "timestamp", "interval"] as const;
+    for (const guess of guesses) {
       const signature = guess && scalar.signature(given.map((arg) => (isUntyped(arg) ? guess : arg.type)));
       if (!signature) continue;
-      const args = given.map((arg, i) => this.converting(term.args[i], () => castTo(arg, signature.args[i])));
+      const args = given.map((arg, i) => this.cast(arg, signature.args[i], term.args[i]));
       const objection = scalar.objection?.(args);
       return objection ? this.refuse(term, `${name}: ${objection}`) : call(name, args, signature.result);
     }
@@ -239,10 +235,8 @@ export class TermBinder {
       if (a.type === "int64") this.checkDigits(b, terms[1]);
       if (b.type === "int64") this.checkDigits(a, terms[0]);
     }
-    const args = this.converting(at, () => [
-      forComparison(a, b.type),
-      forComparison(b, isUntyped(a) ? b.type : a.type),
-    ]);
+    const leftType = isUntyped(a) ? b.type : a.type;
+    const args = this.converting(at, () => [forComparison(a, b.type), forComparison(b, leftType)]);
     if (!FUNCTIONS.get(name)?.signature(args.map((arg) => arg.type)))
       this.refuse(at, `${a.type} cannot be compared with ${b.type}`);
     return { kind: "call", name, args, type: "bool" };
@@ -262,11 +256,15 @@ export class TermBinder {
     const type =
       commonType(expressions) ??
       this.refuse(at, `${what} must have one type, not ${expressions.map((each) => each.type).join(", ")}`);
-    return this.converting(at, () => expressions.map((expression) => castTo(expression, type)));
+    return expressions.map((expression) => this.cast(expression, type, at));
+  }
+
+  cast(expression: Expression, type: DataType, at: Span): Expression {
+    return this.converting(at, () => castTo(expression, type));
   }
 
   /** Points at the place of a literal that does not convert. */
-  converting<T>(at: Span, convert: () => T): T {
+  private converting<T>(at: Span, convert: () => T): T {
     try {
       return convert();
     } catch (error) {
@@ -276,7 +274,7 @@ export class TermBinder {
     }
   }
 
-  private refuse(at: Span, message: string): never {
+  refuse(at: Span, message: string): never {
     return this.binding.sql.refuse(at, message);
   }
 }

@@ -1,7 +1,7 @@
 /**
  * The join kernel takes two arrays and compares their dimensions as they are. An input that is anything else, such as
- * an earlier join or a view's groups, or whose mapping computes something, is first put in a materialisation whose dimensions
- * are the mapped values. So a mapping is evaluated once for each row, and never has to be inverted.
+ * an earlier join or a view's groups, or whose mapping computes something, is first put in a materialisation whose
+ * dimensions are the mapped values. So a mapping is evaluated once for each row, and never has to be inverted.
  */
 import { allOf, call, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
 import { isTotal, monotoneColumn } from "../../../shared/compute/expressions/registry.ts";
@@ -19,7 +19,7 @@ export interface ArrayInput {
   readonly runOrder: RunOrder;
   /** The array's rows that belong to the input. */
   readonly filter?: Expression;
-  /** Those of them that can match, if some have no position. */
+  /** Which of the input's rows can match. Set only if some may have no position. */
   readonly placed?: Expression;
   /** Each of the input's columns that is needed. */
   readonly columns: readonly Expression[];
@@ -27,7 +27,9 @@ export interface ArrayInput {
   readonly axes: readonly number[];
 }
 
-/** What a join asks of an input. Rows whose position is NULL or not finite match nothing, and stay only if `keepsAll`. */
+/**
+ * What a join asks of an input. Rows whose position is NULL or not finite match nothing, and stay only if `keepsAll`.
+ */
 interface Wanted {
   readonly needed: Needed;
   readonly positions: readonly Expression[];
@@ -40,9 +42,12 @@ export function arrayInputOf(plan: Plan, wanted: Wanted, lowering: Lowerer): Arr
   const columns = columnsLike(plan.fields).map((column, i) =>
     wanted.needed.has(i) ? column : literal(null, column.type),
   );
-  return (feeds.length === 1 && asItIs(feeds[0], columns, wanted)) || stored(plan, feeds, columns, wanted, lowering);
+  return (
+    (feeds.length === 1 && asItIs(feeds[0], columns, wanted)) || materialised(plan, feeds, columns, wanted, lowering)
+  );
 }
 
+/** The source array itself, if the feed only filters it and picks columns, and each position is a dimension. */
 function asItIs({ source, steps }: Feed, columns: readonly Expression[], wanted: Wanted): ArrayInput | undefined {
   if (source.kind !== "array") return undefined;
   const plain = (expression: Expression): (Expression & { kind: "column" }) | undefined => {
@@ -57,7 +62,7 @@ function asItIs({ source, steps }: Feed, columns: readonly Expression[], wanted:
   return { array: source.array, runOrder: source.runOrder, filter: allOf(conditions), columns: own, axes };
 }
 
-function stored(
+function materialised(
   plan: Plan,
   feeds: readonly Feed[],
   columns: readonly Expression[],

@@ -1,3 +1,10 @@
+/**
+ * Lowers a `GROUP BY` to one of the two kinds of aggregation.
+ *
+ * In `a SIMILARITY JOIN b … GROUP BY a.id`, where `id` is the key of a, each group belongs to one row of a. Its states
+ * can lie beside that row, so the aggregation is *anchored* to a. With `GROUP BY b.colour` a group gathers rows from
+ * anywhere, so the aggregation is *grouped*: its states lie in buckets, by the hash of their keys.
+ */
 import { upTo } from "../../../shared/base/collections.ts";
 import { type AggregateCall, COUNT_ALL, mapCall } from "../../../shared/compute/aggregates/aggregator.ts";
 import {
@@ -22,10 +29,8 @@ import { type Lowerer, neededBy } from "./lowerer.ts";
 export function lowerAggregate(plan: PlanOf<"aggregate">, lowering: Lowerer): Feed {
   const anchored = asAnchored(plan, lowering);
   if (anchored) return anchored;
-  const { feeds, keys, aggregates } = withoutProjections(
-    lowering.lower(plan.input, neededBy(expressionsOf(plan))),
-    plan,
-  );
+  const rows = lowering.lower(plan.input, neededBy(expressionsOf(plan)));
+  const { feeds, keys, aggregates } = withoutProjections(rows, plan);
   const body = { kind: "grouped", spec: { kind: "grouped", keys, aggregates }, feeds } as const;
   // With no join, a query has the nodes' partial results merged as they arrive, which saves it some round trips.
   if (lowering.isQuery && joinsOf(feeds).length === 0 && !lowering.find(body))
@@ -33,7 +38,9 @@ export function lowerAggregate(plan: PlanOf<"aggregate">, lowering: Lowerer): Fe
   return { source: { kind: "aggregation", aggregation: lowering.add(body) }, steps: [] };
 }
 
-/** Has the grouping read its source's own columns where it can, so that two ways of writing one grouping compare equal. */
+/**
+ * Has the grouping read its source's own columns where it can, so that two ways of writing one grouping compare equal.
+ */
 function withoutProjections(feeds: readonly Feed[], grouping: Grouping): Grouping & { feeds: readonly Feed[] } {
   const [{ source, steps }] = feeds;
   const isSimple = feeds.length === 1 && steps.every(({ kind }) => kind === "project");
@@ -58,7 +65,8 @@ function asAnchored(plan: PlanOf<"aggregate">, lowering: Lowerer): Feed | undefi
   const anchor = anchorSideOf(base, plan.keys, keys, join);
   if (!anchor) return undefined;
 
-  // WHERE follows an outer join and NEAREST, so it must not change what a row's matches are. It filters each aggregate instead.
+  // WHERE follows an outer join and NEAREST, so it must not change what a row's matches are. It filters each aggregate
+  // instead.
   const where = allOf(filters);
   const calls = where ? [...plan.aggregates, COUNT_ALL].map((each) => onlyWhere(each, where)) : plan.aggregates;
   const grouping = {

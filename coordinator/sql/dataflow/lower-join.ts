@@ -30,7 +30,10 @@ export interface ArrayJoin {
 
 /**
  * The feeds of a join's rows. Pairs are found afresh whenever they are wanted. Whether a row has no match, and which
- * matches are nearest, depend on all its pairs, so those come from an aggregation: a late row then takes back an earlier answer.
+ * matches are nearest, depend on all its pairs, so those come from an aggregation: a late row then takes back an
+ * earlier answer.
+ *
+ * So `a LEFT JOIN b` is two feeds: the pairs of a and b, and the rows of a whose count of matches is 0.
  */
 export function lowerJoin(plan: PlanOf<"join">, needed: Needed, lowering: Lowerer): Feed[] {
   if (plan.probing) return lowerProbing(plan, plan.probing, needed, lowering);
@@ -43,11 +46,8 @@ export function lowerJoin(plan: PlanOf<"join">, needed: Needed, lowering: Lowere
 
   const keys = columns.map(unmatched);
   const matches: AggregateCall = { name: "COUNT", args: [columnAt(RIGHT, "double")], type: "int64" };
-  const counts = anchoredFeed(
-    join,
-    { side: 0, outer: true, grouping: { keys, aggregates: [matches], unique: true } },
-    lowering,
-  );
+  const grouping = { keys, aggregates: [matches], unique: true };
+  const counts = anchoredFeed(join, { side: 0, outer: true, grouping }, lowering);
   const condition = call("=", [columnAt(keys.length, "int64"), literal(0, "int64")], "bool");
   const alone = { source: counts.source, steps: [{ kind: "filter", condition }] } as const;
   return plan.keeps === "all" ? [pairs, alone] : [alone];
@@ -70,10 +70,8 @@ export function arrayJoinOf(plan: PlanOf<"join">, needed: Needed, lowering: Lowe
   const [leftWidth, rightWidth] = inputs.map((input) => input.fields.length);
   // Among rows at one distance the smaller identity is nearer. Where there is none, the whole row stands for it.
   const tieBreakers = nearest ? (traitsOf(inputs[1]).identity ?? upTo(rightWidth)) : [];
-  const read = neededBy(
-    [condition, nearest?.distance],
-    [...needed, ...tieBreakers.map((column) => column + leftWidth)],
-  );
+  const tieColumns = tieBreakers.map((column) => column + leftWidth);
+  const read = neededBy([condition, nearest?.distance], [...needed, ...tieColumns]);
   const [left, right] = ([0, 1] as const).map((side) => inputAt(plan, side, read, lowering));
   const paired = [...left.columns, ...right.columns.map((column) => shiftColumns(column, RIGHT))];
   const overPair = (expression: Expression): Expression => substitute(expression, (column) => paired[column]);

@@ -10,8 +10,9 @@ import { Lowering } from "./lowering.ts";
 import { addMaterialisation, HASH_DIMENSION, openDimension } from "./materialise.ts";
 
 /**
- * The stages of a view, and the feed that reads it. A view that ends in an aggregation of its own is read from that aggregation's states.
- * Any other keeps its rows in a materialisation, as does one with `declared` dimensions, so that a row outside them fails its batch.
+ * The stages of a view, and the feed that reads it. A view that ends in an aggregation of its own is read from that
+ * aggregation's states. Any other keeps its rows in a materialisation, as does one with `declared` dimensions, so that
+ * a row outside them fails its batch.
  */
 export function lowerView(
   plan: Plan,
@@ -25,10 +26,8 @@ export function lowerView(
   const [{ source, steps }] = feeds;
   if (feeds.length === 1 && source.kind === "aggregation" && source.aggregation.id === stages.at(-1)?.id && !declared) {
     const isChecked = canFailToRead(source.aggregation.spec) || expressionsIn(steps).some(canFail);
-    return {
-      stages: isChecked ? stages.with(-1, { ...source.aggregation, checked: steps }) : stages,
-      output: feeds[0],
-    };
+    if (isChecked) stages[stages.length - 1] = { ...source.aggregation, checked: steps };
+    return { stages, output: feeds[0] };
   }
 
   const columns = columnsLike(plan.fields);

@@ -1,5 +1,4 @@
-import type { Expression } from "../../../shared/compute/expressions/expression.ts";
-import { columnsIn } from "../../../shared/compute/expressions/expression.ts";
+import { columnsIn, type Expression } from "../../../shared/compute/expressions/expression.ts";
 import type { Plan } from "../plan.ts";
 import type { Feed, Stage, StageBody } from "../stages.ts";
 

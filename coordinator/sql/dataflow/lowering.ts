@@ -6,14 +6,13 @@ import type { Plan, PlanOf } from "../plan.ts";
 import { type Feed, filterFeed, projectFeed, type Stage, type StageBody } from "../stages.ts";
 import { lowerAggregate } from "./lower-aggregate.ts";
 import { lowerJoin } from "./lower-join.ts";
-import type { Lowerer, Needed } from "./lowerer.ts";
-import { neededBy } from "./lowerer.ts";
+import { type Lowerer, type Needed, neededBy } from "./lowerer.ts";
 
-/** Turns a plan into stages and feeds. It does no I/O, and for one plan always gives the same. */
+/** Turns a plan into stages and feeds (see `stages.ts`). It does no I/O, and one plan always gives the same stages. */
 export class Lowering implements Lowerer {
-  /** Those that must be made, each after all that it reads. */
+  /** The stages that must be made. Each comes after the stages that it reads. */
   readonly stages: Stage[] = [];
-  /** Those among `existing` that serve as they are. */
+  /** The stages among `existing` that serve as they are. */
   readonly reused = new Set<Stage>();
   /** The views that the plan names. */
   readonly views = new Set<string>();

@@ -14,7 +14,10 @@ export function openDimension(name: string, type: DataType): Dimension {
   return { name, type: held, low: null, high: null, chunkLength: null };
 }
 
-/** Keeps the rows of `feeds` in a materialisation: at `positions`, and with `values`. Also returns where each of those values then is. */
+/**
+ * Adds a materialisation that keeps the rows of `feeds`, each at `positions` and with `values`. Returns it as a source,
+ * and for each of the values the column that holds it.
+ */
 export function addMaterialisation(
   feeds: readonly Feed[],
   positions: readonly { readonly position: Expression; readonly dimension: Dimension }[],
@@ -31,10 +34,7 @@ export function addMaterialisation(
     attributes: columns.slice(positions.length).map(({ type }) => ({ name: "", type, nullable: true })),
     identity: { kind: "duplicates" },
   };
-  const { id } = lowering.add({
-    kind: "materialisation",
-    schema,
-    feeds: feeds.map((feed) => projectFeed(feed, columns)),
-  });
+  const rows = feeds.map((feed) => projectFeed(feed, columns));
+  const { id } = lowering.add({ kind: "materialisation", schema, feeds: rows });
   return { source: { kind: "array", array: id, runOrder: runOrderOf(schema) }, values: placed };
 }

@@ -25,14 +25,17 @@ export function namingOf(source: NodeSource, schemaOf: SchemaOf): RowNaming {
   return { noun: "group", lists: [keys.map((key, index) => ({ ...key, index })).slice(0, MOST_COLUMNS)] };
 }
 
-/** Without an identity, that is by its first columns. */
+/** An array's rows are named by its identity or, if it has none, by its first columns. */
 export function namingOfArray(schema: ArraySchema): RowNaming {
   const fields = fieldsOf(schema);
   const columns = identityColumns(schema).map((index) => ({ ...fields[index], index }));
   return { noun: "row", lists: [columns.filter(({ name }) => name !== HASH_DIMENSION).slice(0, MOST_COLUMNS)] };
 }
 
-/** A key that is a column has its name. Undefined if the aggregation's rows are pairs, and not groups. */
+/**
+ * The fields of an aggregation's keys. Only a key that is a plain column has a name. Undefined if the aggregation's
+ * rows are pairs, and not groups.
+ */
 function keysOf(aggregation: Aggregation, schemaOf: SchemaOf): Field[] | undefined {
   const named = (key: Expression, source: Source, restated: Expression | undefined): Field => ({
     name: restated?.kind === "column" ? nameOfColumn(source, restated.index, schemaOf) : "",

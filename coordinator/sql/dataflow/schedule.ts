@@ -10,17 +10,20 @@ import {
 
 /** What one round of a propagation does, in this order. */
 export interface Level {
-  /** These take in the changes that earlier levels left for them. */
+  /** The materialisations that take in the changes that earlier levels left for them. */
   readonly materialisations: StageOf<"materialisation">[];
-  /** These have now had all changes to both their arrays. `feedIndex` is the feed of the stage that each is. */
+  /** The joins whose two arrays have now had all their changes. Each is the source of its stage's feed `feedIndex`. */
   readonly joins: { readonly stage: Stage; readonly feedIndex: number; readonly join: Join }[];
-  /** These have now had all their partial results. */
+  /** The aggregations that have now had all their partial results. */
   readonly aggregations: Aggregation[];
 }
 
 /**
  * The rounds in which changes to some arrays reach every stage that depends on them. A join waits until both its arrays
  * have changed, so no row of before a batch ever meets one of after it. `stages` must each follow all that they read.
+ *
+ * With the two stages in the example of `stages.ts`, a batch to a takes two rounds. The first joins a with b. The
+ * second puts those pairs in s, joins s with c, and merges the results into the aggregation.
  */
 export function schedule(stages: readonly Stage[], changed: readonly number[]): Level[] {
   const levels: Level[] = [];
@@ -38,7 +41,8 @@ export function schedule(stages: readonly Stage[], changed: readonly number[]): 
     for (const [feedIndex, { source }] of feedsOf(stage).entries()) {
       const own = depthOf(source);
       if (own >= 0 && source.kind === "pairs") at(own).joins.push({ stage, feedIndex, join: source.join });
-      // A materialisation's rows go through the coordinator, and an aggregation's changes come after its merge. Either takes another round.
+      // A materialisation's rows go through the coordinator, and an aggregation's changes come after its merge. Either
+      // takes another round.
       depth = Math.max(depth, own + Number(stage.kind === "materialisation" || source.kind === "aggregation"));
     }
     if (depth < 0) continue;

@@ -17,8 +17,9 @@ const LAYOUTS: readonly (readonly [words: readonly string[], kind: SetLayout["la
   [["QD", "-", "TREE"], "qdtree"],
 ];
 
+/** What follows `ALTER`. */
 export function parseAlter(tokens: Tokens): Statement {
-  tokens.expect("ALTER", "ARRAY");
+  tokens.expect("ARRAY");
   if (tokens.sees("VIEW") && tokens.peek(2).text.toUpperCase() === "SET") tokens.next();
   const name = tokens.name("an array");
   if (tokens.accept("SET", "FRESHNESS")) return parseFreshness(name, tokens);
@@ -40,10 +41,7 @@ function alterColumn(name: Name, tokens: Tokens): AlterColumn {
   if (!tokens.accept("TYPE")) tokens.accept(":");
   const type = parseType(tokens);
   if (tokens.sees("USING"))
-    tokens.sql.refuse(
-      tokens.peek(),
-      "a change of type keeps every value, so it takes no USING; UPDATE the values first",
-    );
+    tokens.refuse("a change of type keeps every value, so it takes no USING; UPDATE the values first");
   return { kind: "alterColumn", name, column, type };
 }
 
@@ -56,7 +54,7 @@ function rechunk(name: Name, tokens: Tokens): Rechunk {
     if (dimension) tokens.expect("=");
     return { dimension, length: tokens.accept("*") ? undefined : parseQuantity(tokens), ...tokens.since(first) };
   };
-  return { kind: "rechunk", name, lengths: tokens.inParentheses(() => tokens.list(length)) };
+  return { kind: "rechunk", name, lengths: tokens.tuple(length) };
 }
 
 function setLayout(name: Name, tokens: Tokens): SetLayout {
@@ -64,12 +62,10 @@ function setLayout(name: Name, tokens: Tokens): SetLayout {
   tokens.accept("=");
   tokens.accept("BY");
   const first = tokens.peek();
+  const firstWords = LAYOUTS.map(([[word]]) => word);
   const [, kind] =
     LAYOUTS.find(([words]) => tokens.accept(...words)) ??
-    tokens.unexpected(
-      "POSITION, SORTED BY (column), ZORDER (columns), QDTREE or AUTO",
-      LAYOUTS.map(([[word]]) => word),
-    );
+    tokens.unexpected("POSITION, SORTED BY (column), ZORDER (columns), QDTREE or AUTO", firstWords);
   const names = (): Name[] => tokens.list(() => tokens.name("a column"));
   const hasColumns = kind === "sorted" || kind === "zorder";
   if (hasColumns) tokens.accept("BY");

@@ -13,7 +13,7 @@ export function parseArraySchema(tokens: Tokens): Omit<CreateArray, "kind" | "na
   }
   const dimensions = parseDimensions(tokens);
   const columnsAfter = (word: string): Name[] | undefined =>
-    tokens.accept(word) ? tokens.inParentheses(() => tokens.list(() => tokens.name("a column"))) : undefined;
+    tokens.accept(word) ? tokens.tuple(() => tokens.name("a column")) : undefined;
   const key = columnsAfter("KEY");
   const duplicates = !key && tokens.accept("DUPLICATES");
   return { attributes, dimensions, key, duplicates, guessed: columnsAfter("GUESSED") };

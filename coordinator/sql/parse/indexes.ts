@@ -7,9 +7,8 @@ export function parseCreateIndex(tokens: Tokens): CreateIndex {
   const name = tokens.sees("ON") && !tokens.sees("ON", "ON") ? undefined : tokens.name("a name, or ON");
   tokens.expect("ON");
   const relation = tokens.name("an array or a view");
-  if (tokens.sees("USING"))
-    tokens.sql.refuse(tokens.peek(), "there is one kind of index, for keys and ranges alike; leave out USING");
-  const [column, second] = tokens.inParentheses(() => tokens.list(() => plainColumn(tokens)));
+  if (tokens.sees("USING")) tokens.refuse("there is one kind of index, for keys and ranges alike; leave out USING");
+  const [column, second] = tokens.tuple(() => plainColumn(tokens));
   if (second) tokens.sql.refuse(second, "an index is on one column; make one for each, and a query takes the better");
   return { kind: "createIndex", name, ifNotExists, relation, column };
 }
@@ -24,7 +23,7 @@ export function parseDropIndex(tokens: Tokens): DropIndex {
 function plainColumn(tokens: Tokens): Name {
   const column = tokens.name("a column");
   if (!tokens.accept("ASC")) tokens.accept("DESC");
-  if (!tokens.sees(",") && !tokens.sees(")") && tokens.peek().kind !== "end")
+  if (!tokens.seesAny([",", ")"]) && tokens.peek().kind !== "end")
     tokens.sql.refuse(column, "an index is on a column as it is; to index an expression, make it a column of a view");
   return column;
 }

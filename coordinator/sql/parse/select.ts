@@ -2,11 +2,11 @@ import type { Join, OrderItem, Select, SelectItem, Source, Term } from "../synta
 import type { Span } from "../text.ts";
 import type { Name, Tokens } from "../tokens.ts";
 import { parseShapes } from "./shapes.ts";
-import { parseTerm } from "./terms.ts";
+import { parseTerm, parseTermAfter } from "./terms.ts";
 
 const NEEDS_ON = "every join needs a condition: write JOIN … ON …, or SIMILARITY JOIN … ON … WITH SHAPE …";
 
-/** Joins that there are not, by their first word, and what to write instead. */
+/** The joins that arrayview lacks, by their first word, and what to write instead. */
 const OTHER_JOINS = new Map([
   ["RIGHT", "there is no RIGHT JOIN; swap the two sides and write LEFT"],
   ["FULL", "there is no FULL JOIN; make two views, with a LEFT join each way"],
@@ -27,7 +27,6 @@ const CLAUSE_WORDS = [
 
 export function parseSelect(tokens: Tokens): Select {
   const first = tokens.peek();
-  const clause = (...words: string[]): Term | undefined => (tokens.accept(...words) ? parseTerm(tokens) : undefined);
   const listAfter = <T>(word: string, item: () => T): T[] | undefined => {
     if (!tokens.accept(word)) return undefined;
     tokens.expect("BY");
@@ -38,26 +37,16 @@ export function parseSelect(tokens: Tokens): Select {
   const items = tokens.list(() => selectItem(tokens));
   const from = tokens.accept("FROM") ? source(tokens) : undefined;
   const joins = from ? joinsAfter(tokens) : [];
-  const where = clause("WHERE");
+  const where = parseTermAfter(tokens, "WHERE");
   const groupBy = listAfter("GROUP", () => parseTerm(tokens));
-  const having = clause("HAVING");
+  const having = parseTermAfter(tokens, "HAVING");
   const orderBy = listAfter("ORDER", () => orderItem(tokens));
-  const [earlyOffset, limit, offset] = [clause("OFFSET"), clause("LIMIT"), clause("OFFSET")];
-  if (["UNION", "INTERSECT", "EXCEPT"].some((word) => tokens.sees(word)))
-    tokens.sql.refuse(tokens.peek(), `there is no ${tokens.peek().text.toUpperCase()}`);
-  return {
-    distinct,
-    items,
-    from,
-    joins,
-    where,
-    groupBy,
-    having,
-    orderBy,
-    limit,
-    offset: offset ?? earlyOffset,
-    ...tokens.since(first),
-  };
+  const earlyOffset = parseTermAfter(tokens, "OFFSET");
+  const limit = parseTermAfter(tokens, "LIMIT");
+  const offset = parseTermAfter(tokens, "OFFSET") ?? earlyOffset;
+  if (tokens.seesAny(["UNION", "INTERSECT", "EXCEPT"]))
+    tokens.refuse(`there is no ${tokens.peek().text.toUpperCase()}`);
+  return { distinct, items, from, joins, where, groupBy, having, orderBy, limit, offset, ...tokens.since(first) };
 }
 
 function selectItem(tokens: Tokens): SelectItem {
@@ -70,7 +59,7 @@ function selectItem(tokens: Tokens): SelectItem {
 
 function alias(tokens: Tokens): Name | undefined {
   const { kind, start } = tokens.peek();
-  const isKeyword = CLAUSE_WORDS.some((word) => tokens.sees(word)) || otherJoin(tokens) !== undefined;
+  const isKeyword = tokens.seesAny(CLAUSE_WORDS) || otherJoin(tokens) !== undefined;
   const isBare = kind === "quoted" || (kind === "word" && !isKeyword);
   const last = tokens.peek(-1);
   if (isBare && last.kind === "number" && last.end === start)
@@ -84,7 +73,7 @@ function source(tokens: Tokens): Source {
   const first = tokens.name("an array or a view");
   const names = tokens.accept(".") ? { schema: first, name: tokens.name("a table") } : { name: first };
   // The version may stand before the alias or after it.
-  const asOf = (): Term | undefined => (tokens.accept("AS", "OF", "VERSION") ? parseTerm(tokens) : undefined);
+  const asOf = (): Term | undefined => parseTermAfter(tokens, "AS", "OF", "VERSION");
   const [version, given] = [asOf(), alias(tokens)];
   return { kind: "named", ...names, alias: given, version: version ?? asOf() };
 }
@@ -94,13 +83,13 @@ function joinsAfter(tokens: Tokens): Join[] {
   for (;;) {
     const first = tokens.peek();
     const advice = tokens.sees(",") ? NEEDS_ON : otherJoin(tokens);
-    if (advice) tokens.sql.refuse(first, advice);
-    if (!["INNER", "LEFT", "SIMILARITY", "JOIN"].some((word) => tokens.sees(word))) return joins;
+    if (advice) tokens.refuse(advice);
+    if (!tokens.seesAny(["INNER", "LEFT", "SIMILARITY", "JOIN"])) return joins;
     joins.push({ ...join(tokens), ...tokens.since(first) });
   }
 }
 
-/** What to write instead, if a join that there is not comes next. */
+/** What to write instead, if one of `OTHER_JOINS` comes next. */
 function otherJoin(tokens: Tokens): string | undefined {
   const word = tokens.peek().text.toUpperCase();
   const isJoin = ["JOIN", "SIMILARITY", "LEFT", "OUTER", "INNER"].some((next) => tokens.sees(word, next));
@@ -111,20 +100,20 @@ function join(tokens: Tokens): Omit<Join, keyof Span> {
   const outer = !tokens.accept("INNER") && tokens.accept("LEFT");
   if (outer) tokens.accept("OUTER");
   const advice = otherJoin(tokens);
-  if (advice) tokens.sql.refuse(tokens.peek(), advice);
+  if (advice) tokens.refuse(advice);
   const isSimilarity = tokens.accept("SIMILARITY");
   if (!tokens.accept("JOIN")) tokens.unexpected("JOIN", ["JOIN", "SIMILARITY"]);
   const joined = source(tokens);
-  if (tokens.sees("USING")) tokens.sql.refuse(tokens.peek(), "there is no USING; write ON a.x = b.x");
+  if (tokens.sees("USING")) tokens.refuse("there is no USING; write ON a.x = b.x");
   tokens.expect("ON");
   const on = parseTerm(tokens);
   if (!isSimilarity) {
-    if (tokens.sees("WITH", "SHAPE")) tokens.sql.refuse(tokens.peek(), "only a SIMILARITY JOIN has a shape");
+    if (tokens.sees("WITH", "SHAPE")) tokens.refuse("only a SIMILARITY JOIN has a shape");
     return { source: joined, on, outer };
   }
   if (!tokens.accept("WITH", "SHAPE")) tokens.unexpected("WITH SHAPE");
   const shapes = parseShapes(tokens);
-  return { source: joined, on, outer, shapes, nearest: tokens.accept("NEAREST") ? parseTerm(tokens) : undefined };
+  return { source: joined, on, outer, shapes, nearest: parseTermAfter(tokens, "NEAREST") };
 }
 
 function orderItem(tokens: Tokens): OrderItem {

@@ -10,16 +10,14 @@ export function parseShapes(tokens: Tokens): ShapeTerm[] {
     if (!tokens.sees("("))
       tokens.sql.refuse(name, "expected a shape, such as L2(5); a condition belongs in ON or WHERE");
     const args = tokens.inParentheses(() => (tokens.sees(")") ? [] : tokens.list(() => shapeArgument(tokens))));
-    const over = tokens.accept("OVER")
-      ? tokens.inParentheses(() => tokens.list(() => tokens.name("a column")))
-      : undefined;
+    const over = tokens.accept("OVER") ? tokens.tuple(() => tokens.name("a column")) : undefined;
     return { name, args, over, ...tokens.since(name) };
   }, "AND");
 }
 
 function shapeArgument(tokens: Tokens): ShapeTerm["args"][number] {
   const quantity = (): QuantityTerm => ({ value: parseTerm(tokens), unit: unitOf(tokens) });
-  if (tokens.sees("(")) return { form: "tuple", quantities: tokens.inParentheses(() => tokens.list(quantity)) };
+  if (tokens.sees("(")) return { form: "tuple", quantities: tokens.tuple(quantity) };
   const low = tokens.accept("*") ? { value: -Infinity } : quantity();
   if (low.value !== -Infinity && !tokens.sees(":")) return { form: "number", quantities: [low] };
   tokens.expect(":");

@@ -1,5 +1,5 @@
 import { checkLimit } from "../../../shared/base/limits.ts";
-import type { Source, Statement, Term } from "../syntax.ts";
+import type { Source, Statement } from "../syntax.ts";
 import type { Span, SqlText } from "../text.ts";
 import { Tokens } from "../tokens.ts";
 import { parseAlter } from "./alter.ts";
@@ -7,11 +7,10 @@ import { parseArraySchema, parseDimensions } from "./create-array.ts";
 import { parseCreateIndex, parseDropIndex } from "./indexes.ts";
 import { parseCreateRule, parseDropRule } from "./policies.ts";
 import { parseSelect } from "./select.ts";
-import { parseTerm } from "./terms.ts";
+import { parseTerm, parseTermAfter } from "./terms.ts";
 
-/** By first word, which each parser still has before it. */
+/** The parser of each statement but `SELECT`, by the statement's first word. It parses what follows that word. */
 const PARSERS = new Map<string, (tokens: Tokens) => Statement>([
-  ["SELECT", (tokens) => ({ kind: "select", select: parseSelect(tokens) })],
   ["CREATE", create],
   ["ALTER", parseAlter],
   ["DROP", drop],
@@ -28,25 +27,24 @@ const CLAUSES = ["FROM", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "NEAREST"
 
 /** Parses the whole text before anything runs, so that a typo late in a script changes nothing. */
 export function parseStatements(sql: SqlText): (Statement & Span)[] {
-  checkLimit(
-    Buffer.byteLength(sql.text),
-    "statementBytes",
-    "the size of a statement in bytes",
-    "; send large data as a batch",
-  );
+  const bytes = Buffer.byteLength(sql.text);
+  checkLimit(bytes, "statementBytes", "the size of a statement in bytes", "; send large data as a batch");
   const tokens = new Tokens(sql);
   const statements: (Statement & Span)[] = [];
   while (tokens.peek().kind !== "end" || statements.length === 0) {
     if (tokens.accept(";")) continue;
-    if (tokens.sees("WITH"))
-      sql.refuse(tokens.peek(), "there is no WITH; write the subquery in FROM, or make it a view");
-    const words = [...PARSERS.keys()];
-    const parse = PARSERS.get(words.find((word) => tokens.sees(word)) ?? "") ?? tokens.unexpected("a statement", words);
     const first = tokens.peek();
-    statements.push({ ...parse(tokens), ...tokens.since(first) });
+    statements.push({ ...statement(tokens), ...tokens.since(first) });
     if (tokens.peek().kind !== "end" && !tokens.sees(";")) tokens.unexpected("the end of the statement", CLAUSES);
   }
   return statements;
+}
+
+function statement(tokens: Tokens): Statement {
+  if (tokens.sees("WITH")) tokens.refuse("there is no WITH; write the subquery in FROM, or make it a view");
+  if (tokens.sees("SELECT")) return { kind: "select", select: parseSelect(tokens) };
+  for (const [word, parse] of PARSERS) if (tokens.accept(word)) return parse(tokens);
+  return tokens.unexpected("a statement", ["SELECT", ...PARSERS.keys()]);
 }
 
 /** Whether `VIEW` follows as a keyword, and not as the name of an array. */
@@ -55,10 +53,9 @@ function acceptView(tokens: Tokens): boolean {
 }
 
 function create(tokens: Tokens): Statement {
-  tokens.expect("CREATE");
   if (tokens.accept("INDEX")) return parseCreateIndex(tokens);
   if (tokens.sees("UNIQUE", "INDEX"))
-    tokens.sql.refuse(tokens.peek(), "an index allows equal values; to forbid them, give the array a KEY");
+    tokens.refuse("an index allows equal values; to forbid them, give the array a KEY");
   const replacing = tokens.peek();
   const orReplace = tokens.accept("OR", "REPLACE");
   if (tokens.accept("RULE")) return parseCreateRule(tokens, orReplace);
@@ -78,23 +75,19 @@ function create(tokens: Tokens): Statement {
 }
 
 function explain(tokens: Tokens): Statement {
-  tokens.expect("EXPLAIN");
-  if (tokens.accept("MAINTENANCE"))
-    return {
-      kind: "explainMaintenance",
-      version: tokens.accept("VERSION") || tokens.peek().kind === "number" ? parseTerm(tokens) : undefined,
-    };
+  if (tokens.accept("MAINTENANCE")) {
+    const hasVersion = tokens.accept("VERSION") || tokens.peek().kind === "number";
+    return { kind: "explainMaintenance", version: hasVersion ? parseTerm(tokens) : undefined };
+  }
   const analyze = tokens.accept("ANALYZE") || tokens.accept("ANALYSE") || tokens.accept("(", "ANALYZE", ")");
-  if (tokens.sees("SELECT"))
-    return { kind: "explain", analyze, statement: { kind: "select", select: parseSelect(tokens) } };
   const first = tokens.peek();
-  const statement = tokens.sees("CREATE") && !analyze ? create(tokens) : undefined;
-  if (statement?.kind === "createView") return { kind: "explain", analyze, statement };
+  const explained = tokens.sees("SELECT") || (tokens.sees("CREATE") && !analyze) ? statement(tokens) : undefined;
+  if (explained?.kind === "select" || explained?.kind === "createView")
+    return { kind: "explain", analyze, statement: explained };
   return tokens.sql.refuse(first, "EXPLAIN takes MAINTENANCE, a SELECT or, without ANALYZE, a CREATE ARRAY VIEW");
 }
 
 function drop(tokens: Tokens): Statement {
-  tokens.expect("DROP");
   if (tokens.accept("INDEX")) return parseDropIndex(tokens);
   if (tokens.accept("RULE")) return parseDropRule(tokens);
   if (!tokens.accept("ARRAY")) tokens.unexpected("ARRAY, INDEX or RULE", ["ARRAY", "INDEX", "RULE"]);
@@ -104,19 +97,17 @@ function drop(tokens: Tokens): Statement {
 }
 
 function insert(tokens: Tokens): Statement {
-  tokens.expect("INSERT");
   const replace = tokens.accept("OR", "REPLACE");
   tokens.expect("INTO");
   const array = tokens.name("an array");
-  const columns = tokens.sees("(") ? tokens.inParentheses(() => tokens.list(() => tokens.name("a column"))) : undefined;
+  const columns = tokens.sees("(") ? tokens.tuple(() => tokens.name("a column")) : undefined;
   if (tokens.sees("SELECT")) return { kind: "insert", array, replace, columns, rows: { select: parseSelect(tokens) } };
   tokens.expect("VALUES");
-  const values = tokens.list(() => tokens.inParentheses(() => tokens.list(() => parseTerm(tokens))));
+  const values = tokens.list(() => tokens.tuple(() => parseTerm(tokens)));
   return { kind: "insert", array, replace, columns, rows: { values } };
 }
 
 function update(tokens: Tokens): Statement {
-  tokens.expect("UPDATE");
   const array = tokens.name("an array");
   tokens.expect("SET");
   const assignments = tokens.list(() => {
@@ -124,20 +115,15 @@ function update(tokens: Tokens): Statement {
     tokens.expect("=");
     return { column, value: parseTerm(tokens) };
   });
-  return { kind: "update", array, assignments, where: where(tokens) };
+  return { kind: "update", array, assignments, where: parseTermAfter(tokens, "WHERE") };
 }
 
 function remove(tokens: Tokens): Statement {
-  tokens.expect("DELETE", "FROM");
-  return { kind: "delete", array: tokens.name("an array"), where: where(tokens) };
-}
-
-function where(tokens: Tokens): Term | undefined {
-  return tokens.accept("WHERE") ? parseTerm(tokens) : undefined;
+  tokens.expect("FROM");
+  return { kind: "delete", array: tokens.name("an array"), where: parseTermAfter(tokens, "WHERE") };
 }
 
 function set(tokens: Tokens): Statement {
-  tokens.expect("SET");
   const parts = tokens.list(() => tokens.name("a setting"), ".");
   const name = { text: parts.map((part) => part.text.toLowerCase()).join("."), ...tokens.since(parts[0]) };
   if (!tokens.accept("TO")) tokens.expect("=");
@@ -145,26 +131,21 @@ function set(tokens: Tokens): Statement {
 }
 
 function show(tokens: Tokens): Statement {
-  tokens.expect("SHOW");
   if (tokens.accept("ARRAYS")) return { kind: "show", what: "arrays" };
   if (tokens.accept("VIEWS")) return { kind: "show", what: "views" };
-  if (!tokens.sees("INDEXES") && !tokens.sees("LAYOUTS"))
+  if (!tokens.seesAny(["INDEXES", "LAYOUTS"]))
     tokens.unexpected("ARRAYS, VIEWS, INDEXES or LAYOUTS", ["ARRAYS", "VIEWS", "INDEXES", "LAYOUTS"]);
   const name = tokens.next();
-  return allOf({ kind: "named", schema: { ...name, text: "sys" }, name }, name);
+  return selectAllFrom({ kind: "named", schema: { ...name, text: "sys" }, name }, name);
 }
 
 function describe(tokens: Tokens): Statement {
-  tokens.expect("DESCRIBE");
   const name = tokens.name("an array or a view");
   if (!tokens.accept(".")) return { kind: "describe", name };
   // The catalog does not know the tables under sys., but a query's FROM does.
-  return allOf({ kind: "description", schema: name, name: tokens.name("a table") }, tokens.since(name));
+  return selectAllFrom({ kind: "description", schema: name, name: tokens.name("a table") }, tokens.since(name));
 }
 
-function allOf(from: Source, { start, end }: Span): Statement {
-  return {
-    kind: "select",
-    select: { distinct: false, items: [{ kind: "star", start, end }], from, joins: [], start, end },
-  };
+function selectAllFrom(from: Source, { start, end }: Span): Statement {
+  return { kind: "select", select: { items: [{ kind: "star", start, end }], from, start, end } };
 }

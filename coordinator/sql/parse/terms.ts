@@ -43,6 +43,11 @@ export function parseTerm(tokens: Tokens): Term {
   return connected(tokens, "or", () => connected(tokens, "and", () => negation(tokens)));
 }
 
+/** The term after these keywords, if they come next. */
+export function parseTermAfter(tokens: Tokens, ...keywords: string[]): Term | undefined {
+  return tokens.accept(...keywords) ? parseTerm(tokens) : undefined;
+}
+
 function connected(tokens: Tokens, kind: "and" | "or", operand: () => Term): Term {
   const args = tokens.list(operand, kind.toUpperCase());
   return args.length === 1 ? args[0] : { kind, args, ...tokens.since(args[0]) };
@@ -66,21 +71,15 @@ function comparison(tokens: Tokens): Term {
   const isTest = tokens.accept("IS");
   const negated =
     (isTest || ["IN", "BETWEEN", "LIKE"].some((word) => tokens.sees("NOT", word))) && tokens.accept("NOT");
-  const test = isTest ? nullTest(tokens, left) : predicate(tokens, left);
+  if (isTest) tokens.expect("NULL");
+  const test = isTest ? callOf("IS NULL", [left], tokens.since(left)) : predicate(tokens, left);
   return negated ? callOf("NOT", [test], tokens.since(left)) : test;
-}
-
-function nullTest(tokens: Tokens, operand: Term): Term {
-  tokens.expect("NULL");
-  return callOf("IS NULL", [operand], tokens.since(operand));
 }
 
 function predicate(tokens: Tokens, operand: Term): Term {
   if (tokens.accept("LIKE")) return callOf("LIKE", [operand, operation(tokens, 0)], tokens.since(operand));
-  if (tokens.accept("IN")) {
-    const list = tokens.inParentheses(() => tokens.list(() => parseTerm(tokens)));
-    return { kind: "in", operand, list, ...tokens.since(operand) };
-  }
+  if (tokens.accept("IN"))
+    return { kind: "in", operand, list: tokens.tuple(() => parseTerm(tokens)), ...tokens.since(operand) };
   if (!tokens.accept("BETWEEN")) return operand;
   const low = operation(tokens, 0);
   tokens.expect("AND");
@@ -127,10 +126,7 @@ function primary(tokens: Tokens): Term {
   const time = timeLiteral(tokens);
   if (time) return time;
   if (tokens.sees("SELECT") || tokens.sees("EXISTS", "("))
-    tokens.sql.refuse(
-      first,
-      "a subquery may stand only in FROM; JOIN it, or for the rows without a match LEFT JOIN it",
-    );
+    tokens.refuse("a subquery may stand only in FROM; JOIN it, or for the rows without a match LEFT JOIN it");
   if (kind === "word" && RESERVED.has(text.toUpperCase())) tokens.unexpected("an expression");
   const name = tokens.name("an expression");
   if (kind === "word" && tokens.sees("(")) return functionCall(tokens, text.toUpperCase(), first);
@@ -151,12 +147,8 @@ function timeLiteral(tokens: Tokens): Term | undefined {
   const word =
     ["string", "parameter"].includes(kind) && ["TIMESTAMP", "DATE", "INTERVAL"].find((each) => tokens.accept(each));
   if (!word) return undefined;
-  return {
-    kind: "cast",
-    operand: primary(tokens),
-    type: word === "INTERVAL" ? "interval" : "timestamp",
-    ...tokens.since(first),
-  };
+  const type = word === "INTERVAL" ? "interval" : "timestamp";
+  return { kind: "cast", operand: primary(tokens), type, ...tokens.since(first) };
 }
 
 function functionCall(tokens: Tokens, name: string, first: Span): Term {
@@ -185,14 +177,15 @@ function functionCall(tokens: Tokens, name: string, first: Span): Term {
       args.push({ ...tokens.peek(), kind: "string", text: tokens.next().text.toLowerCase() });
     return { distinct, args };
   });
-  const filter = tokens.sees("FILTER", "(") ? filterClause(tokens) : undefined;
+  const filter = filterClause(tokens);
   if (tokens.sees("OVER", "("))
-    tokens.sql.refuse(tokens.peek(), "there are no window functions; a SIMILARITY JOIN with a BOX is a moving window");
+    tokens.refuse("there are no window functions; a SIMILARITY JOIN with a BOX is a moving window");
   return { kind: "call", name, ...inside, filter, ...tokens.since(first) };
 }
 
-function filterClause(tokens: Tokens): Term {
-  tokens.expect("FILTER");
+function filterClause(tokens: Tokens): Term | undefined {
+  if (!tokens.sees("FILTER", "(")) return undefined;
+  tokens.next();
   return tokens.inParentheses(() => {
     tokens.expect("WHERE");
     return parseTerm(tokens);
@@ -201,17 +194,14 @@ function filterClause(tokens: Tokens): Term {
 
 function caseTerm(tokens: Tokens, first: Span): Term {
   const subject = tokens.sees("WHEN") ? undefined : parseTerm(tokens);
-  const branches: [Term, Term][] = [];
   tokens.expect("WHEN");
-  do {
+  const branches = tokens.list((): [Term, Term] => {
     const when = parseTerm(tokens);
     tokens.expect("THEN");
-    branches.push([
-      subject ? callOf("=", [subject, when], { start: when.start, end: when.end }) : when,
-      parseTerm(tokens),
-    ]);
-  } while (tokens.accept("WHEN"));
-  const otherwise = tokens.accept("ELSE") ? parseTerm(tokens) : undefined;
+    const condition = subject ? callOf("=", [subject, when], { start: when.start, end: when.end }) : when;
+    return [condition, parseTerm(tokens)];
+  }, "WHEN");
+  const otherwise = parseTermAfter(tokens, "ELSE");
   tokens.expect("END");
   return { kind: "case", branches, otherwise, ...tokens.since(first) };
 }

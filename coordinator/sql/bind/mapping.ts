@@ -1,9 +1,9 @@
 /**
  * Which equalities in the `ON` of a similarity join are its axes.
  *
- * `a.x = b.x` is an axis, along which the shape says how far apart rows may lie, if `b.x` is a dimension or `OVER` names it.
- * Any other equality is plain, and holds only where both sides are equal. The two look alike, so where the writer may
- * have meant an axis and would get a plain equality, the join must say which it is:
+ * `a.x = b.x` is an axis, along which the shape says how far apart rows may lie, if `b.x` is a dimension or `OVER`
+ * names it. Any other equality is plain, and holds only where both sides are equal. The two look alike, so where the
+ * writer may have meant an axis and would get a plain equality, the join must say which it is:
  *
  *     ON a.x = b.x AND a.z = b.z WITH SHAPE L2(2) OVER (x, z)     z is an axis
  *     ON a.x = b.x AND a.z = b.z WITH SHAPE L2(2) OVER (x)        z must be equal
@@ -27,15 +27,19 @@ export interface Axis {
   readonly name: string;
   readonly from: string;
   readonly mapped: Mapped;
+  /** Its place among the parts of `ON`. */
+  readonly place: number;
 }
 
 /** A plain equality that could be an axis, if it were written otherwise. */
 interface LookAlike {
   readonly name: string;
+  readonly place: number;
   /** Why it is no axis. */
   readonly cause: string;
+  /** Whether the joined column stands alone on its side of the `=`. */
   readonly isAlone: boolean;
-  /** What a shape with no `OVER` gets for it. */
+  /** How the join is answered if its shape has no `OVER`. Absent if nobody would take the equality for an axis. */
   readonly answer?: "refusal" | "notice";
 }
 
@@ -54,13 +58,14 @@ export class Mapping {
   ) {
     const { fields } = joined.plan;
     const named = new Set(join.shapes?.flatMap(({ over = [] }) => over.map(({ text }) => indexOfName(fields, text))));
-    for (const part of parts) {
+    for (const [place, part] of parts.entries()) {
       const mapped = equalityOf(part, joined);
       const column = mapped?.[1].kind === "column" ? mapped[1].index : undefined;
-      if (mapped && column !== undefined && (this.isDimension(column) || named.has(column))) this.add(mapped, column);
+      if (mapped && column !== undefined && (this.isDimension(column) || named.has(column)))
+        this.add(mapped, column, place);
       else this.others.push(part);
     }
-    this.lookAlikes = this.others.flatMap((part) => this.lookAlikeOf(part) ?? []);
+    this.lookAlikes = parts.flatMap((part, place) => this.lookAlikeOf(part, place) ?? []);
   }
 
   /** The axes that a shape spans. */
@@ -69,15 +74,12 @@ export class Mapping {
     const { alias, plan } = this.joined;
     const names = plan.fields.map(({ name }) => name);
     return shape.over.map((name) => {
-      if (indexOfName(plan.fields, name.text) < 0)
-        this.refuse(
-          name,
-          `${alias} has no column ${name.text}${suggestion(name.text, names) || `, only ${listed(names)}`}`,
-        );
-      return (
-        this.axes[indexOfName(this.axes, name.text)] ??
-        this.refuse(name, `ON does not map ${name.text}, so no shape can span it`)
-      );
+      const axis = this.axes[indexOfName(this.axes, name.text)];
+      if (axis) return axis;
+      if (indexOfName(plan.fields, name.text) >= 0)
+        this.refuse(name, `ON does not map ${name.text}, so no shape can span it`);
+      const hint = suggestion(name.text, names) || `, only ${listed(names)}`;
+      return this.refuse(name, `${alias} has no column ${name.text}${hint}`);
     });
   }
 
@@ -88,7 +90,7 @@ export class Mapping {
     return this.binding.sql.refuse(at, why + hint);
   }
 
-  private add([origin, target]: Mapped, column: number): void {
+  private add([origin, target]: Mapped, column: number, place: number): void {
     const { join, joined, scope, binding } = this;
     const { name, type } = joined.plan.fields[column];
     const refuse = (why: string): never => binding.sql.refuse(join.on, why);
@@ -101,13 +103,11 @@ export class Mapping {
     const from = scope.columns[source].name;
     // A dimension's values were checked when they came.
     const mapped: Mapped = this.isDimension(column) ? [origin, target] : [asAxis(origin, from), asAxis(target, name)];
-    this.axes.push({ name, from, mapped });
+    this.axes.push({ name, from, mapped, place });
   }
 
   private allAxesFor(shape: ShapeTerm): readonly Axis[] {
     const { axes, lookAlikes, binding } = this;
-    const overOf = (all: readonly { name: string }[]): string =>
-      `OVER (${[...new Set(all.map(({ name }) => sqlNameOf(name)))].join(", ")})`;
     if (axes.length === 0) {
       const { alias, plan } = this.joined;
       const example = plan.fields.find((_, column) => this.isDimension(column))?.name ?? "x";
@@ -126,7 +126,7 @@ export class Mapping {
     return axes;
   }
 
-  private lookAlikeOf(part: Expression): LookAlike | undefined {
+  private lookAlikeOf(part: Expression, place: number): LookAlike | undefined {
     const { joined, scope } = this;
     const mapped = equalityOf(part, joined);
     const [source, column] = mapped?.map(monotoneColumn) ?? [];
@@ -138,6 +138,7 @@ export class Mapping {
     const isMeasure = isFloating(type) && (isFromDimension || isFloating(scope.columns[source].expression.type));
     return {
       name,
+      place,
       cause: `${joined.alias}.${name} ${isAlone ? "is no dimension" : "does not stand alone on its side of the ="}`,
       isAlone,
       answer: this.isDimension(column) || isMeasure ? "refusal" : isFromDimension ? "notice" : undefined,
@@ -147,6 +148,14 @@ export class Mapping {
   private isDimension(column: number): boolean {
     return this.scope.dimensionAt(this.joined.offset + column) !== undefined;
   }
+}
+
+/**
+ * The `OVER` to suggest. It keeps the order of `ON`, which is the order that the shape's arguments were written for.
+ */
+function overOf(axes: readonly (Axis | LookAlike)[]): string {
+  const names = axes.toSorted((a, b) => a.place - b.place).map(({ name }) => sqlNameOf(name));
+  return `OVER (${[...new Set(names)].join(", ")})`;
 }
 
 function asAxis(value: Expression, name: string): Expression {

@@ -3,7 +3,7 @@ import type { HttpSettings } from "../coordinator/server/http/server.ts";
 import { fail, messageOf } from "../shared/base/errors.ts";
 import { readTokens } from "../shared/wire/secrets/folder.ts";
 import { isLoopback, requireLoopback } from "../shared/wire/transport/address.ts";
-import { readOptionFile } from "./option-file.ts";
+import { readOptionFile } from "./options.ts";
 
 export interface HttpOptions {
   readonly host: string;

@@ -1,4 +1,6 @@
+import { readFile } from "node:fs/promises";
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { fail, messageOf } from "../shared/base/errors.ts";
 import { parseInterval } from "../shared/data/values/intervals.ts";
 import { sizeInBytes } from "../shared/wire/protocol/memory.ts";
 
@@ -51,6 +53,13 @@ export function portOption(): Option {
   return new Option("--port <port>", "the HTTP port; 0 picks a free one")
     .default(7070)
     .argParser(wholeNumber(0, 65_535));
+}
+
+/** The text of the file that an option names. */
+export function readOptionFile(option: string, path: string): Promise<string> {
+  return readFile(path, "utf8").catch((error) =>
+    fail("bad_input", `cannot read ${option} ${path}: ${messageOf(error)}`),
+  );
 }
 
 /** How a client command finds its cluster. */

@@ -48,7 +48,9 @@ export class Progress {
     if (nowMs - startMs < QUIET_MS) return;
     this.drawnMs = nowMs;
     const rate = (1000 * done) / (nowMs - startMs);
-    const figures = total ? withTotal(unit, Math.min(done, total), total, rate) : withoutTotal(unit, done, rate);
+    const figures = total
+      ? withTotal(unit, Math.min(done, total), total, rate)
+      : [amount(unit, done), `${amount(unit, rate)}/s`];
     const end = `: ${figures.join(", ")}`;
     const room = (process.stderr.columns || 80) - 1;
     transientLine.show(cutTo(room, cutTo(Math.max(10, room - end.length), oneLine(label)) + end));
@@ -61,10 +63,6 @@ function withTotal(unit: Unit, done: number, total: number, rate: number): strin
   const pace = unit === "share" ? `${((100 * rate) / total).toFixed(1)}%` : amount(unit, rate);
   // A load that has sent its last byte has yet to commit.
   return done < total ? [share, `${pace}/s`, `${timeLeft((total - done) / rate)} left`] : [share, "finishing"];
-}
-
-function withoutTotal(unit: Unit, done: number, rate: number): string[] {
-  return [amount(unit, done), `${amount(unit, rate)}/s`];
 }
 
 function amount(unit: Unit, count: number): string {

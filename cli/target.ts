@@ -4,8 +4,7 @@ import type { Credentials } from "../client/http.ts";
 import { Session } from "../client/session.ts";
 import { fail } from "../shared/base/errors.ts";
 import { requireReadable } from "../shared/base/runtime/private-folder.ts";
-import { readOptionFile } from "./option-file.ts";
-import { DEFAULT_FOLDER, type Target } from "./options.ts";
+import { DEFAULT_FOLDER, readOptionFile, type Target } from "./options.ts";
 
 /** Runs `work` against the cluster that the options name, and stops that cluster afterwards if it was started for this. */
 export async function withSession(target: Target, work: (session: Session) => Promise<void>): Promise<void> {

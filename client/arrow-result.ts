@@ -31,7 +31,5 @@ export async function readArrowResult(bytes: AsyncIterable<Uint8Array>): Promise
 
 function exactTypeOf(type: arrow.DataType): DataType {
   if (Is.isDuration(type)) return "interval";
-  if (Is.isInt(type) && type.bitWidth === 32) return "int32";
-  if (Is.isFloat(type) && type.precision === arrow.Precision.SINGLE) return "float";
   return typeOfArrow(type) ?? fail("internal", `a result has a column of Arrow's type ${type}`);
 }

@@ -3,7 +3,7 @@
  * loads. Arrow's writer knows only its own classes, so the table's buffers are wrapped in those. None is copied.
  */
 import * as arrow from "apache-arrow";
-import { type ArrowBytes, ArrowWriter } from "../formats/arrow/to-arrow.ts";
+import { ArrowWriter } from "../formats/arrow/to-arrow.ts";
 import { entryOf } from "../shared/base/collections.ts";
 
 /** What the tables of every copy have in common. TypeScript too takes two copies' classes for different types. */
@@ -22,7 +22,7 @@ export function isArrowTable(value: unknown): value is arrow.Table {
   );
 }
 
-export function streamOfTable(table: arrow.Table): ArrowBytes {
+export function streamOfTable(table: arrow.Table): Uint8Array {
   const schema = new arrow.Schema(table.schema.fields.map(ownField), new Map(table.schema.metadata));
   const struct = new arrow.Struct(schema.fields);
   // Batches that share a dictionary must go on sharing it, or it would be written for each.

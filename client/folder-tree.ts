@@ -71,10 +71,8 @@ export async function filesToStream(root: string): Promise<LeftOut & { paths: st
     const entries = await readdir(folder, { withFileTypes: true }).catch((error) =>
       folder !== root && error.code === "ENOENT" ? [] : fail("bad_input", `cannot read ${folder}: ${messageOf(error)}`),
     );
-    requirePlainTable(
-      folder,
-      entries.map(({ name }) => name),
-    );
+    const names = entries.map(({ name }) => name);
+    requirePlainTable(folder, names);
     for (const entry of entries.filter(({ name }) => !NO_DATA.test(name)).sort((a, b) => byName(a.name, b.name))) {
       const path = join(folder, entry.name);
       if (isUnfinished(entry.name)) found.unfinished.push(path);

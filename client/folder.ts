@@ -14,9 +14,7 @@ export interface Arrival {
   readonly path: string;
   /** `refused` until a file that could not be loaded is changed or removed. */
   state: "writing" | "whole" | "loaded" | "refused";
-}
-
-interface Watched extends Arrival {
+  /** Changes whenever the file does. */
   readonly stamp: string;
   readonly sinceMs: number;
   toldOpen?: boolean;
@@ -24,7 +22,7 @@ interface Watched extends Arrival {
 
 /** A folder in which files land. It polls, as network file systems send no events. */
 export class Inbox {
-  private files = new Map<string, Watched>();
+  private files = new Map<string, Arrival>();
   private readonly toldOf = new Set<string>();
 
   constructor(
@@ -34,8 +32,8 @@ export class Inbox {
 
   /** The files that are yet to be loaded, in order. The caller records in `state` what became of one. A change resets it. */
   async look(): Promise<Arrival[]> {
-    const files = new Map<string, Watched>();
-    const quiet: Watched[] = [];
+    const files = new Map<string, Arrival>();
+    const quiet: Arrival[] = [];
     const { paths, subfolders } = await filesToStream(this.folder);
     const untold = subfolders.filter((each) => !this.toldOf.has(each));
     tellLeftOut({ subfolders: untold, unfinished: [] }, this.onNotice);
@@ -46,7 +44,7 @@ export class Inbox {
       const stamp = stampOf(found);
       const before = this.files.get(path);
       // By our own clock, as the file's may be another machine's, or copied with it.
-      const file: Watched =
+      const file: Arrival =
         before?.stamp === stamp ? before : { path, stamp, sinceMs: performance.now(), state: "writing" };
       files.set(path, file);
       const quietMs = performance.now() - file.sinceMs;
@@ -64,9 +62,9 @@ export class Inbox {
   }
 
   /** Whether the file is still as it was at the last look. Earlier files may have taken long to load. */
-  async isUnchanged({ path }: Arrival): Promise<boolean> {
+  async isUnchanged({ path, stamp }: Arrival): Promise<boolean> {
     const found = await stat(path).catch(() => undefined);
-    return found !== undefined && stampOf(found) === this.files.get(path)?.stamp;
+    return found !== undefined && stampOf(found) === stamp;
   }
 }
 

@@ -1,3 +1,4 @@
+import { Readable } from "node:stream";
 import { readArrow, writeArrow } from "../formats/arrow/reader.ts";
 import { withNulls } from "../shared/data/null-texts.ts";
 import { foldName } from "../shared/data/schema.ts";
@@ -47,11 +48,8 @@ export async function loadArrow(
 ): Promise<BatchResult> {
   const send = (): Promise<BatchResult> => session.batch(array, [stream], options);
   if (!options.create && !options.dims && !options.key) return send();
-  async function* bytes(): AsyncGenerator<Uint8Array> {
-    yield stream;
-  }
   async function* sample(): AsyncGenerator<SourceBlock> {
-    for await (const block of readArrow(bytes())) yield { ...block, typing };
+    for await (const block of readArrow(Readable.from([stream]))) yield { ...block, typing };
   }
   return into(await Destination.find(session, array, options), [{ sample }], send);
 }

@@ -1,5 +1,7 @@
 /** Spark, Hive, Dask and DuckDB keep the column by which they split a table only in its folders' names: `band=g/`. */
+
 import { unescape as decodePercents } from "node:querystring";
+import { type NamedColumn, withColumns } from "../formats/common/blocks.ts";
 import { constantColumn } from "../shared/data/columns/column.ts";
 import { foldName } from "../shared/data/schema.ts";
 import { RESERVED_PREFIX, type SourceBlock } from "../shared/data/source.ts";
@@ -16,18 +18,11 @@ export function withPartitions(block: SourceBlock, folders: readonly string[]): 
   const { fields, table, unreadable = [] } = block;
   const own = new Set([...fields, ...unreadable].map(({ name }) => foldName(name)));
   // Of two folders with one name, the deeper counts.
-  const added = [...new Map(pairs.map((pair) => [foldName(pair.name), pair]))].flatMap(([folded, pair]) =>
-    own.has(folded) || folded.startsWith(RESERVED_PREFIX) ? [] : [pair],
-  );
-  return {
-    ...block,
-    fields: [
-      ...fields,
-      ...added.map(({ name }) => ({ name, type: "string", typing: "none", isImplied: true }) as const),
-    ],
-    table: {
-      ...table,
-      columns: [...table.columns, ...added.map(({ value }) => constantColumn("string", table.length, value))],
-    },
-  };
+  const deepest = new Map(pairs.map((pair) => [foldName(pair.name), pair]));
+  const added = [...deepest].flatMap(([folded, { name, value }]): NamedColumn[] => {
+    if (own.has(folded) || folded.startsWith(RESERVED_PREFIX)) return [];
+    const column = constantColumn("string", table.length, value);
+    return [{ name, type: "string", typing: "none", isImplied: true, column }];
+  });
+  return withColumns(block, (columns) => [...columns, ...added]);
 }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { ArrayViewError } from "../shared/base/errors.ts";
+import { hasCode, messageOf } from "../shared/base/errors.ts";
 
 /** Long enough for a coordinator or a node to be started again, and to recover. */
 export const RETRY_PATIENCE_MS = 60_000;
@@ -19,10 +19,9 @@ export async function whileUnavailable<T>(
       return await send(deadlineMs !== undefined);
     } catch (error) {
       deadlineMs ??= performance.now() + patienceMs;
-      if (!(error instanceof ArrayViewError && error.code === "unavailable") || performance.now() >= deadlineMs)
-        throw error;
-      if (error.message !== said) onRetry?.(error.message);
-      said = error.message;
+      if (!hasCode(error, "unavailable") || performance.now() >= deadlineMs) throw error;
+      if (messageOf(error) !== said) onRetry?.(messageOf(error));
+      said = messageOf(error);
       await sleep(delayMs);
     }
   }

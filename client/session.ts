@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { readArrow, writeArrow } from "../formats/arrow/reader.ts";
 import type { Contact } from "../launcher/contact.ts";
 import { type ClusterOptions, LocalCluster } from "../launcher/local-cluster.ts";
-import { ArrayViewError } from "../shared/base/errors.ts";
+import { hasCode } from "../shared/base/errors.ts";
 import { ARROW_TYPE, type SourceBlock } from "../shared/data/source.ts";
 import { DATA_TYPES, type Field } from "../shared/data/types.ts";
 import type { JsonValue } from "../shared/data/values/display.ts";
@@ -123,10 +123,10 @@ export class Session {
     };
     signal?.addEventListener("abort", cancel);
     try {
-      const path = `${batchesPath(array)}?${query}`;
+      const path = `${arrayPath(array)}/batches?${query}`;
       return await this.http.json({ path, body: { type: ARROW_TYPE, parts: body() }, signal: signal && upload.signal });
     } catch (error) {
-      if (error instanceof ArrayViewError && error.code === "conflict") signal?.throwIfAborted();
+      if (hasCode(error, "conflict")) signal?.throwIfAborted();
       // Whoever simply tried again could load the rows twice.
       if (error instanceof NoAnswer && isSent && id === undefined && !from)
         throw new NoAnswer(`${error.message}; the batch may have been committed, so look before you send it again`);
@@ -152,12 +152,12 @@ export class Session {
 
   /** The result of the batch with this id, if the array has had one. */
   earlierBatch(array: string, id: string): Promise<BatchResult | undefined> {
-    return this.unlessAbsent(`${batchesPath(array)}/${encodeURIComponent(id)}`);
+    return this.unlessAbsent(`${arrayPath(array)}/batches/${encodeURIComponent(id)}`);
   }
 
   /** How far the array has come in a stream's source, if it has any of its rows. */
   placeOf(array: string, source: string): Promise<Place | undefined> {
-    return this.unlessAbsent(sourcePath(array, source));
+    return this.unlessAbsent(`${arrayPath(array)}/sources/${source}`);
   }
 
   /** Has rows of a source read as a batch would read them, for their checksum. Nothing is stored. */
@@ -168,11 +168,8 @@ export class Session {
     { source, ...from }: SourcePosition,
   ): Promise<Reread> {
     const query = queryOf({ mode, decimal, dates, set, null: nulls, ...from });
-    return this.http.json({
-      path: `${sourcePath(array, source)}/checksum?${query}`,
-      body: { type: ARROW_TYPE, parts },
-      signal,
-    });
+    const path = `${arrayPath(array)}/sources/${source}/checksum?${query}`;
+    return this.http.json({ path, body: { type: ARROW_TYPE, parts }, signal });
   }
 
   async verify(view?: string): Promise<Verification[]> {
@@ -195,8 +192,8 @@ export class Session {
     return this.http.json({ path: `/v1/doctor/why?${queryOf({ request })}`, signal });
   }
 
-  status(): Promise<Status> {
-    return this.http.json({ path: "/v1/status" });
+  status(signal?: AbortSignal): Promise<Status> {
+    return this.http.json({ path: "/v1/status", signal });
   }
 
   async close(): Promise<void> {
@@ -204,13 +201,10 @@ export class Session {
     await this.cluster?.stop();
   }
 
-  private async unlessAbsent<T>(path: string): Promise<T | undefined> {
-    try {
-      return await this.http.json<T>({ path });
-    } catch (error) {
-      if (error instanceof ArrayViewError && error.code === "not_found") return undefined;
-      throw error;
-    }
+  private unlessAbsent<T>(path: string): Promise<T | undefined> {
+    return this.http
+      .json<T>({ path })
+      .catch((error) => (hasCode(error, "not_found") ? undefined : Promise.reject(error)));
   }
 }
 
@@ -221,10 +215,6 @@ function queryOf(values: Record<string, string | number | readonly string[] | un
   return query;
 }
 
-function sourcePath(array: string, source: string): string {
-  return `/v1/arrays/${encodeURIComponent(array)}/sources/${source}`;
-}
-
-function batchesPath(array: string): string {
-  return `/v1/arrays/${encodeURIComponent(array)}/batches`;
+function arrayPath(array: string): string {
+  return `/v1/arrays/${encodeURIComponent(array)}`;
 }

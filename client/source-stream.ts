@@ -6,8 +6,9 @@
  * batch size may differ. Each batch names the place that it follows, which makes it safe to send any request again
  * while the cluster is unavailable.
  */
+
 import { sumOf } from "../shared/base/collections.ts";
-import { ArrayViewError, fail } from "../shared/base/errors.ts";
+import { fail, hasCode } from "../shared/base/errors.ts";
 import type { SourceBlock } from "../shared/data/source.ts";
 import type { BatchResult } from "../shared/wire/protocol/api.ts";
 import {
@@ -28,13 +29,14 @@ const SKIPPED_ROWS = 10_000;
 export interface StreamTarget {
   readonly session: Session;
   readonly array: string;
-  /** The body and the options of a request with these rows. */
-  encode(taken: readonly SourceBlock[]): { parts: Uint8Array[]; options: LoadOptions };
+  /** The options of every request. `onRetry` is told why one is about to be sent again. */
+  readonly options: LoadOptions & { readonly onRetry?: (why: string) => void };
+  /** The body of a request with these rows. */
+  encode(taken: readonly SourceBlock[]): Uint8Array[];
   /** Takes the rows of the next new batch, which begins with `next`. */
   takeBatch(next: SourceBlock): Promise<SourceBlock[]>;
   /** Hears of rows that were loaded before. */
   onSkipped(taken: readonly SourceBlock[]): void;
-  readonly onRetry?: (why: string) => void;
 }
 
 export class SourceStream {
@@ -82,19 +84,20 @@ export class SourceStream {
   /** Undefined if another stream has sent some of these rows first. They then come again, to be skipped. */
   private async send(taken: readonly SourceBlock[]): Promise<BatchResult | undefined> {
     const { target, source, position } = this;
-    const { parts, options } = target.encode(taken);
+    const { session, array, options } = target;
+    const parts = target.encode(taken);
     const attempt = async (isRepeat: boolean): Promise<BatchResult> => {
-      const result = await target.session.batch(target.array, parts, options, { source, ...position });
+      const result = await session.batch(array, parts, options, { source, ...position });
       // The attempt whose answer was lost is what loaded it.
       return isRepeat ? { ...result, duplicate: false } : result;
     };
     try {
-      const result = await whileUnavailable(attempt, target.onRetry);
+      const result = await whileUnavailable(attempt, options.onRetry);
       const checksum = result.checksum ?? fail("internal", "a batch of a source has no checksum");
       this.position = { offset: position.offset + rowsIn(taken), checksum };
       return result;
     } catch (error) {
-      if (!isConflict(error)) throw error;
+      if (!hasCode(error, "conflict")) throw error;
       this.place = await placeOf(source, target);
       if (this.loadedRows <= position.offset) throw error;
       this.cutter.putBack(taken);
@@ -111,14 +114,15 @@ export class SourceStream {
   /** Returns only once the rows have proved the same. */
   private async skipTo({ offset, checksum, version }: SourceMark, { report }: BatchResult): Promise<BatchResult[]> {
     const { target, source } = this;
+    const { session, array, options } = target;
     const results: BatchResult[] = [];
     while (this.position.offset < offset) {
       const from: SourceOffset = this.position;
       const count = Math.min(SKIPPED_ROWS, offset - from.offset);
-      const { parts, options } = target.encode(await this.takeLoaded(count));
+      const parts = target.encode(await this.takeLoaded(count));
       const reread = await whileUnavailable(
-        () => target.session.reread(target.array, parts, options, { source, ...from }),
-        target.onRetry,
+        () => session.reread(array, parts, options, { source, ...from }),
+        options.onRetry,
       );
       this.position = { offset: from.offset + count, checksum: reread.checksum };
       results.push({ ...reread, version, duplicate: true, report });
@@ -129,17 +133,17 @@ export class SourceStream {
   /** Rows that format 4 loaded are compared by sending them under their batch's id, for as long as that is remembered. */
   private async *skipOldBatch(rowsById: number): AsyncGenerator<BatchResult> {
     const { target, source, position } = this;
-    const { session, array, onRetry } = target;
+    const { session, array, options } = target;
     const id = oldBatchId(source, position.offset);
-    const earlier = await whileUnavailable(() => session.earlierBatch(array, id), onRetry);
+    const earlier = await whileUnavailable(() => session.earlierBatch(array, id), options.onRetry);
     const count = earlier ? earlier.rows + earlier.rejected : Math.min(SKIPPED_ROWS, rowsById - position.offset);
     const taken = await this.takeLoaded(count);
     this.position = { ...position, offset: position.offset + count };
     if (!earlier) return;
-    const { parts, options } = target.encode(taken);
+    const parts = target.encode(taken);
     const send = (): Promise<BatchResult> => session.batch(array, parts, { ...options, id }, { source, ...position });
-    yield await whileUnavailable(send, onRetry).catch((error) =>
-      isConflict(error) ? this.refuseChanged() : Promise.reject(error),
+    yield await whileUnavailable(send, options.onRetry).catch((error) =>
+      hasCode(error, "conflict") ? this.refuseChanged() : Promise.reject(error),
     );
   }
 
@@ -158,14 +162,10 @@ export class SourceStream {
   }
 }
 
-function placeOf(source: string, { session, array, onRetry }: StreamTarget): Promise<Place | undefined> {
-  return whileUnavailable(() => session.placeOf(array, source), onRetry);
+function placeOf(source: string, { session, array, options }: StreamTarget): Promise<Place | undefined> {
+  return whileUnavailable(() => session.placeOf(array, source), options.onRetry);
 }
 
 function rowsIn(blocks: readonly SourceBlock[]): number {
   return sumOf(blocks, ({ table }) => table.length);
-}
-
-function isConflict(error: unknown): boolean {
-  return error instanceof ArrayViewError && error.code === "conflict";
 }

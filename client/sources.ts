@@ -104,7 +104,7 @@ export class FileSource implements Sample {
   private async *read(target: ReadOptions, pass: "types" | "rows"): AsyncGenerator<SourceBlock> {
     const { signal } = this.options;
     const reading = { ...this.options, ...target, onRead: (bytes: number) => this.count(pass, bytes) };
-    const blocks = readFile(this.path, reading)[Symbol.asyncIterator]();
+    const blocks = readFile(this.path, reading);
     try {
       for (;;) {
         const next = await unlessAborted(signal, () => blocks.next());
@@ -113,7 +113,7 @@ export class FileSource implements Sample {
       }
     } finally {
       // Not awaited, as it queues behind a read that may never end.
-      blocks.return?.(undefined).catch(() => undefined);
+      blocks.return(undefined).catch(() => undefined);
     }
   }
 }

@@ -1,8 +1,10 @@
 /** Cuts files and pipes into batches. `source-stream.ts` sees to it that none of their rows loads twice. */
+
 import { stat } from "node:fs/promises";
 import { writeArrow } from "../formats/arrow/reader.ts";
+import { withColumns } from "../formats/common/blocks.ts";
 import { fail } from "../shared/base/errors.ts";
-import { firstColumns, sliceRows } from "../shared/data/columns/table.ts";
+import { sliceRows } from "../shared/data/columns/table.ts";
 import { withNulls } from "../shared/data/null-texts.ts";
 import { foldName, indexOfName } from "../shared/data/schema.ts";
 import type { SourceBlock } from "../shared/data/source.ts";
@@ -91,11 +93,10 @@ export async function* streamFile(
     return pieces;
   }
   const cutter = new RowCutter(blocks());
-  const encode: StreamTarget["encode"] = (taken) => ({
-    parts: taken.map((block) => writeArrow({ ...(cut < 0 ? block : withoutLastColumn(block)), spelling })),
-    options: { ...options, id: undefined, set },
-  });
-  const target = { session, array, encode, onRetry: options.onRetry, ...cutting(cutter, source, options) };
+  const uncut = (block: SourceBlock): SourceBlock => (cut < 0 ? block : withColumns(block, (all) => all.slice(0, -1)));
+  const encode: StreamTarget["encode"] = (taken) => taken.map((block) => writeArrow({ ...uncut(block), spelling }));
+  const batchOptions = { ...options, id: undefined, set };
+  const target = { session, array, encode, options: batchOptions, ...cutting(cutter, source, options) };
   try {
     const first = await cutter.peek();
     if (!first) return;
@@ -144,8 +145,4 @@ function* withCutColumn(block: SourceBlock, pieces: readonly SourceBlock[], cut:
     const fields = [...block.fields, { ...piece.fields[cut], name: CUT_COLUMN }];
     yield { ...block, fields, table: { columns: [...columns, piece.table.columns[cut]], length } };
   }
-}
-
-function withoutLastColumn(block: SourceBlock): SourceBlock {
-  return { ...block, fields: block.fields.slice(0, -1), table: firstColumns(block.table, block.fields.length - 1) };
 }

@@ -1,5 +1,5 @@
 import type { IncomingMessage } from "node:http";
-import { ArrayViewError } from "../shared/base/errors.ts";
+import { hasCode } from "../shared/base/errors.ts";
 import { NDJSON_TYPE } from "../shared/data/source.ts";
 import type { Change } from "../shared/wire/protocol/api.ts";
 import { whileUnavailable } from "./retry.ts";
@@ -30,11 +30,8 @@ export async function* watchView(
   const request = (): Promise<IncomingMessage> => {
     signal?.throwIfAborted();
     const query = new URLSearchParams({ follow: String(follow), ...(since !== undefined && { since: String(since) }) });
-    return session.http.stream({
-      path: `/v1/views/${encodeURIComponent(view)}/changes?${query}`,
-      accept: NDJSON_TYPE,
-      signal,
-    });
+    const path = `/v1/views/${encodeURIComponent(view)}/changes?${query}`;
+    return session.http.stream({ path, accept: NDJSON_TYPE, signal });
   };
   // The loss is the first failure, so that it is told, and the wait for the cluster counts from it.
   const resume = (loss: unknown): Promise<IncomingMessage> =>
@@ -55,8 +52,7 @@ export async function* watchView(
         }
         return;
       } catch (error) {
-        const isPassing = error instanceof ArrayViewError && error.code === "unavailable";
-        if (!isPassing || isMidVersion || ++resumptions > MOST_RESUMPTIONS) throw error;
+        if (!hasCode(error, "unavailable") || isMidVersion || ++resumptions > MOST_RESUMPTIONS) throw error;
         response = await resume(error);
       }
     }

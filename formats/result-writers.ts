@@ -1,11 +1,11 @@
 import type { ArrayViewError } from "../shared/base/errors.ts";
 import { withUniqueNames } from "../shared/data/column-names.ts";
 import { valueAt } from "../shared/data/columns/column.ts";
-import { type Table, tableOfRows } from "../shared/data/columns/table.ts";
+import type { Table } from "../shared/data/columns/table.ts";
 import { ARROW_TYPE, NDJSON_TYPE } from "../shared/data/source.ts";
 import type { Field } from "../shared/data/types.ts";
 import { type JsonValue, toJson } from "../shared/data/values/display.ts";
-import { ArrowWriter, toRecordBatch } from "./arrow/to-arrow.ts";
+import { ArrowWriter, arrowSchemaOf, toRecordBatch } from "./arrow/to-arrow.ts";
 
 export interface ResultWriter {
   /** Turns a result into the parts of a response, one for each table, so that it streams. */
@@ -63,8 +63,7 @@ async function* writeNdjson(fields: readonly Field[], tables: AsyncIterable<Tabl
 async function* writeArrowResult(named: readonly Field[], tables: AsyncIterable<Table>): AsyncGenerator<Uint8Array> {
   // Of two columns with one name, the Arrow library gives the first the type of the second.
   const fields = withUniqueNames(named);
-  const types = fields.map((field) => field.type);
-  const writer = new ArrowWriter(toRecordBatch(fields, tableOfRows(types, [])).schema);
+  const writer = new ArrowWriter(arrowSchemaOf(fields));
   for await (const table of tables) yield writer.write([toRecordBatch(fields, table)]).take();
   yield writer.finish();
 }

@@ -42,8 +42,6 @@ export class LocalCluster {
   token?: string;
   private secrets?: string;
   private readonly children = new Map<string, Child>();
-  /** By name: how its last process ended. */
-  private readonly lastEnds = new Map<string, string>();
   private readonly stopping = new AbortController();
   private watching?: Promise<unknown>;
   private stopped?: Promise<void>;
@@ -125,44 +123,38 @@ export class LocalCluster {
     // Nodes and clients know where the first coordinator was, so each later one takes the same ports.
     const port = wantedPort || Number(new URL(this.url).port);
     this.watching = Promise.allSettled([
-      this.keepAlive(coordinator, () => this.startCoordinator({ listen, port })),
+      this.keepAlive(coordinator, (lastEnd) => this.startCoordinator({ listen, port }, lastEnd)),
       ...ids.map(async (id, i) => {
-        await this.keepAlive(nodes[i], () => this.startNode(id, listen));
+        await this.keepAlive(nodes[i], (lastEnd) => this.startNode(id, listen, lastEnd));
         await rm(join(this.folder, id), { recursive: true });
       }),
     ]);
   }
 
-  private startCoordinator(flags: Flags): Child {
+  private startCoordinator(flags: Flags, lastEnd?: string): Child {
     const { host, tlsCert, tlsKey, tls } = this.options;
     const dir = join(this.folder, "coordinator");
-    return this.startChild("the coordinator", "coordinator", {
-      ...flags,
-      dir,
-      host,
-      "tls-cert": tlsCert,
-      "tls-key": tlsKey,
-      "no-tls": tls === false,
-    });
+    const http = { host, "tls-cert": tlsCert, "tls-key": tlsKey, "no-tls": tls === false };
+    return this.startChild("the coordinator", "coordinator", { ...flags, dir, ...http }, lastEnd);
   }
 
-  private startNode(id: string, coordinator: string): Child {
+  private startNode(id: string, coordinator: string, lastEnd?: string): Child {
     const flags = { id, dir: join(this.folder, id), coordinator, memory: this.options.memory };
-    return this.startChild(`node ${id}`, "node", flags);
+    return this.startChild(`node ${id}`, "node", flags, lastEnd);
   }
 
-  private startChild(name: string, command: string, flags: Flags): Child {
+  private startChild(name: string, command: string, flags: Flags, lastEnd?: string): Child {
     const args = Object.entries<Flags[string]>({ ...flags, secrets: this.secrets }).flatMap(([flag, value]) => {
       if (value === undefined || value === false) return [];
       return value === true ? [`--${flag}`] : [`--${flag}`, `${value}`];
     });
-    const child = new Child(name, [command, ...args], this.options.logLevel, this.lastEnds.get(name));
+    const child = new Child(name, [command, ...args], this.options.logLevel, lastEnd);
     this.children.set(name, child);
     return child;
   }
 
   /** Restarts a process whenever it dies, waiting longer each time that it dies young or cannot start. Resolves if it is retired, and fails when the cluster stops. */
-  private async keepAlive(first: Child, restart: () => Child): Promise<void> {
+  private async keepAlive(first: Child, restart: (lastEnd: string) => Child): Promise<void> {
     let child = first;
     for (let delayMs = 0; ; delayMs = Math.min(2 * delayMs + 50, LONGEST_RESTART_DELAY_MS)) {
       const startMs = Date.now();
@@ -171,8 +163,7 @@ export class LocalCluster {
       if (Date.now() - startMs > 2000 && !child.failedToStart) delayMs = 0;
       await sleep(delayMs, undefined, { signal: this.stopping.signal });
       this.options.onRestart?.(why.message);
-      this.lastEnds.set(child.name, why.message);
-      child = restart();
+      child = restart(why.message);
     }
   }
 }

@@ -114,12 +114,8 @@ async function tour(db: Database, places: readonly Place[]): Promise<void> {
   }
 
   const { columns, rows } = await db.sql(MOST_CROWDED);
-  print(
-    `\n${MOST_CROWDED}\n${formatTable(
-      columns.map(({ name }) => name),
-      rows,
-    )}\n`,
-  );
+  const names = columns.map(({ name }) => name);
+  print(`\n${MOST_CROWDED}\n${formatTable(names, rows)}\n`);
   for (const result of await db.verify()) printVerification(result);
   print(`\n${NEXT_STEPS}`);
 }

@@ -32,12 +32,8 @@ export async function generate(
   await withOutputFile(schemaFile, (output) => output([`${dataset.createArray};\n\n${dataset.createView};\n`]));
   await writeRows(baseFile, dataset, rows, EVERYWHERE);
   for (let batch = 0; batch < batches; batch++) {
-    await writeRows(
-      join(batchFolder, `${String(batch + 1).padStart(5, "0")}.csv`),
-      dataset,
-      batchRows,
-      SEQUENCES[sequence](batch),
-    );
+    const file = join(batchFolder, `${String(batch + 1).padStart(5, "0")}.csv`);
+    await writeRows(file, dataset, batchRows, SEQUENCES[sequence](batch));
   }
   note(`wrote ${counted(rows, "row")} and ${counted(batches, "batch")}. To use them:
   arrayview sql -f ${schemaFile}

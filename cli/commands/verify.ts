@@ -19,10 +19,6 @@ export function printVerification({ view, version, rows, differences, columns, s
   }
   process.exitCode = 1;
   print(`${view}: differs from a recomputation at version ${version} in ${counted(differences, "row")}, such as:`);
-  print(
-    formatTable(
-      ["only in", ...columns.map(({ name }) => name)],
-      samples.map(({ only, row }) => [only, ...row]),
-    ),
-  );
+  const cells = samples.map(({ only, row }) => [only, ...row]);
+  print(formatTable(["only in", ...columns.map(({ name }) => name)], cells));
 }

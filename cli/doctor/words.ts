@@ -12,15 +12,11 @@ const CELL_WIDTH = 70;
 type Shown = Exclude<SheetName, "findings">;
 
 const TABLES: { readonly [Name in Shown]: (row: Sheets[Name]) => Record<string, JsonValue> } = {
-  requests: ({ request, started, kind, client, subject, batchId, state, ms, rows, text, error }) => ({
-    ...{ request, started: clockOf(started), kind, client, state, ms, rows },
-    what: [
-      cutTo(error ? CELL_WIDTH / 2 : CELL_WIDTH, subject === null ? text : [subject, batchId ?? []].flat().join(", ")),
-      error ?? [],
-    ]
-      .flat()
-      .join(": "),
-  }),
+  requests: ({ request, started, kind, client, subject, batchId, state, ms, rows, text, error }) => {
+    const target = subject === null ? text : [subject, batchId ?? []].flat().join(", ");
+    const what = [cutTo(error ? CELL_WIDTH / 2 : CELL_WIDTH, target), error ?? []].flat().join(": ");
+    return { request, started: clockOf(started), kind, client, state, ms, rows, what };
+  },
   events: ({ time, process, level, request, message }) => ({ time: clockOf(time), process, level, request, message }),
   charges: ({ kind, name, requests, cpuMs, networkBytes, storedBytes, since }) => ({
     ...{ kind, name, requests, cpu: roughDuration(cpuMs), network: size(networkBytes), stored: size(storedBytes) },
@@ -54,20 +50,14 @@ export function findingsInWords(findings: readonly Finding[]): string {
 export function inquiryInWords({ request, diagnosis, answers }: Inquiry): string {
   const { kind, client, subject, started, text } = request;
   const what = `${kind} ${request.request}${subject === null ? "" : `, ${subject}`}, from ${client} at ${clockOf(started)}`;
-  return [
-    paragraph(what, { text }),
-    ...Object.values(answers).map(({ question, verdict, detail }) =>
-      paragraph(`${question} [${verdict}]`, { "": detail }),
-    ),
-    ...(diagnosis
-      ? [
-          paragraph(`cause: ${diagnosis.cause}${doubtOf(diagnosis)}`, {
-            why: diagnosis.explanation,
-            fix: diagnosis.fix,
-          }),
-        ]
-      : []),
-  ].join("\n\n");
+  const paragraphs = [paragraph(what, { text })];
+  for (const { question, verdict, detail } of Object.values(answers))
+    paragraphs.push(paragraph(`${question} [${verdict}]`, { "": detail }));
+  if (diagnosis) {
+    const { cause, explanation, fix } = diagnosis;
+    paragraphs.push(paragraph(`cause: ${cause}${doubtOf(diagnosis)}`, { why: explanation, fix }));
+  }
+  return paragraphs.join("\n\n");
 }
 
 export function sheetInWords<Name extends Shown>(name: Name, all: readonly Sheets[Name][]): string {
@@ -77,10 +67,8 @@ export function sheetInWords<Name extends Shown>(name: Name, all: readonly Sheet
     return name === "forecasts" ? "no forecasts: they need half a minute of history" : `no ${name}`;
   const cellOf = (value: JsonValue): JsonValue =>
     typeof value === "string" && name === "requests" ? cutTo(1.5 * CELL_WIDTH, value) : (value ?? "");
-  const table = formatTable(
-    Object.keys(rows[0]),
-    rows.map((row) => Object.values(row).map(cellOf)),
-  );
+  const cells = rows.map((row) => Object.values(row).map(cellOf));
+  const table = formatTable(Object.keys(rows[0]), cells);
   return rows.length < all.length ? `${table}\n\nthe last ${rows.length} of ${all.length}; --json has them all` : table;
 }
 

@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Session } from "../../client/session.ts";
-import type { Status } from "../../shared/wire/protocol/api.ts";
 import { Progress } from "../progress.ts";
 
 const POLL_MS = 400;
@@ -19,12 +18,12 @@ export async function withBuildProgress<T>(session: Session, script: string, run
   }
 }
 
-async function showBuilds({ http }: Session, signal: AbortSignal): Promise<void> {
+async function showBuilds(session: Session, signal: AbortSignal): Promise<void> {
   let shown: { readonly view: string; readonly progress: Progress } | undefined;
   try {
     for (;;) {
       await sleep(POLL_MS, undefined, { signal });
-      const { builds } = await http.json<Status>({ path: "/v1/status", signal });
+      const { builds } = await session.status(signal);
       // Views are built one after another.
       const build = builds.find(({ share }) => share < 1) ?? builds.at(-1);
       if (build?.view !== shown?.view) {

@@ -1,4 +1,4 @@
-import { ArrayViewError, type ErrorCode, fail, messageOf } from "../../shared/base/errors.ts";
+import { fail, hasCode, messageOf } from "../../shared/base/errors.ts";
 import { foldName } from "../../shared/data/schema.ts";
 import type { Field } from "../../shared/data/types.ts";
 import { type AssignmentOutline, expectedNames } from "../../shared/wire/protocol/batches.ts";
@@ -112,8 +112,4 @@ export class Destination {
     }
     options.onNotice?.(`${array} exists already, so it is used as it is`);
   }
-}
-
-function hasCode(error: unknown, code: ErrorCode): boolean {
-  return error instanceof ArrayViewError && error.code === code;
 }

@@ -47,34 +47,22 @@ export class Survey {
       const placeOf = (row: number): string =>
         `${file ? `${file}, ` : ""}${lines ? `line ${lines[row]}` : `row ${rowsBefore + row + 1}`}`;
       const taken = this.take(block);
-      for (const [name, i] of taken)
-        this.evidenceFor(name, fields[i].name).add({
-          column: table.columns[i],
-          type: fields[i].type,
-          typing: fields[i].typing ?? typing,
-          unit: fields[i].unit,
-          ignored,
-          placeOf,
-        });
+      for (const [name, i] of taken) {
+        const sighting = { typing, ...fields[i], column: table.columns[i], ignored, placeOf };
+        this.evidenceFor(name, fields[i].name).add(sighting);
+      }
 
       if (this.assignments.some(({ name }) => !taken.has(name))) {
         spelling = learnFromBlock(spelling, block, [], this.assignments);
         let start = 0;
-        for await (const piece of computedColumns(this.session, block, this.assignments, this.options, spelling)) {
-          for (const [i, { name, type }] of piece.fields.entries()) {
+        for await (const computed of computedColumns(this.session, block, this.assignments, this.options, spelling)) {
+          const rows = { ignored: ignored?.subarray(start), placeOf: (row: number) => placeOf(start + row) };
+          for (const [i, { name, type }] of computed.fields.entries()) {
             if (taken.has(name) || this.isOp(name)) continue;
-            const sighting = {
-              column: piece.table.columns[i],
-              type,
-              typing: type === "string" ? "none" : "declared",
-            } as const;
-            this.evidenceFor(name).add({
-              ...sighting,
-              ignored: ignored?.subarray(start),
-              placeOf: (row) => placeOf(start + row),
-            });
+            const column = computed.table.columns[i];
+            this.evidenceFor(name).add({ column, type, typing: type === "string" ? "none" : "declared", ...rows });
           }
-          start += piece.table.length;
+          start += computed.table.length;
         }
       }
       rowsBefore += table.length;
@@ -89,16 +77,14 @@ export class Survey {
   private take({ fields, file, unreadable = [] }: SourceBlock): Map<string, number> {
     const isSet = (name: string): boolean => indexOfName(this.assignments, name) >= 0;
     const skip = (name: string, why: string): unknown => isSet(name) || this.skipped.set(foldName(name), { name, why });
-    const spellings = groupBy(
-      fields.map(({ name }) => name),
-      foldName,
-    );
+    const names = fields.map(({ name }) => name);
+    const spellings = groupBy(names, foldName);
     for (const column of unreadable) {
       if (column.obstacle) this.obstacle ??= `${file}: ${column.obstacle}`;
       if (!spellings.has(foldName(column.name))) skip(column.name, unstorable(column).why);
     }
     const taken = new Map<string, number>();
-    for (const [i, { name }] of fields.entries()) {
+    for (const [i, name] of names.entries()) {
       const alike = spellings.get(foldName(name)) ?? [];
       const isTwice = alike.length > 1;
       const renames = this.assignments.filter(

@@ -1,9 +1,9 @@
 import { MetadataVersion } from "apache-arrow";
 import { FileBlock, Footer } from "apache-arrow/ipc/metadata/file";
 import { withUniqueNames } from "../../shared/data/column-names.ts";
-import { type Table, tableOfRows } from "../../shared/data/columns/table.ts";
+import type { Table } from "../../shared/data/columns/table.ts";
 import type { Field } from "../../shared/data/types.ts";
-import { ArrowWriter, toRecordBatch } from "./to-arrow.ts";
+import { ArrowWriter, arrowSchemaOf, toRecordBatch } from "./to-arrow.ts";
 
 const MAGIC = Buffer.from("ARROW1");
 /** A message begins with a marker and the length of its metadata. */
@@ -18,13 +18,7 @@ export async function* writeArrowFile(
   tables: AsyncIterable<Table>,
 ): AsyncGenerator<Uint8Array> {
   const fields = withUniqueNames(named);
-  const { schema } = toRecordBatch(
-    fields,
-    tableOfRows(
-      fields.map(({ type }) => type),
-      [],
-    ),
-  );
+  const schema = arrowSchemaOf(fields);
   const writer = new ArrowWriter(schema);
   const head = Buffer.concat([MAGIC, Buffer.alloc(2), writer.take()]);
   yield head;

@@ -4,6 +4,7 @@
  */
 
 import { Message, MessageHeader, Type, UnionMode } from "apache-arrow";
+import type { RecordBatch } from "apache-arrow/ipc/metadata/message";
 import { sumOf } from "../../shared/base/collections.ts";
 import { fail } from "../../shared/base/errors.ts";
 import { checkLimit } from "../../shared/base/limits.ts";
@@ -14,6 +15,7 @@ const MOST_TYPE_LEVELS = 64;
 /** A row takes at least a bit, unless all its columns have the type Null. */
 const MOST_ROWS_WITHOUT_BYTES = 65_536;
 const BLOCK_BYTES = 24;
+const SMALLER_ONES = "; send a stream of smaller ones";
 
 /** What a schema says of the record batches that follow it. */
 export class ArrowLayout {
@@ -38,7 +40,7 @@ export class ArrowLayout {
     const { bodyLength } = message;
     checkMessageBytes(bodyLength);
     if (bodyLength < 0 || (message.isSchema() && bodyLength > 0)) refuse("a message has an impossible length");
-    let batch: BatchHeader | undefined;
+    let batch: RecordBatch | undefined;
     if (message.isRecordBatch()) checkBatch((batch = message.header()), bodyLength, this.columnNodes);
     if (message.isDictionaryBatch()) checkBatch((batch = message.header().data), bodyLength, [0]);
     const isCompressed = Boolean(batch?.compression);
@@ -72,12 +74,7 @@ export class ArrowLayout {
 }
 
 export function checkMessageBytes(bytes: number): void {
-  checkLimit(
-    bytes,
-    "arrowBytes",
-    "the size in bytes of an Arrow record batch or file",
-    "; send a stream of smaller ones",
-  );
+  checkLimit(bytes, "arrowBytes", "the size in bytes of an Arrow record batch or file", SMALLER_ONES);
 }
 
 function refuse(why: string): never {
@@ -112,17 +109,9 @@ function walkBatch(flat: FlatBuffer, batch: number): void {
   flat.vector(batch, 4, 8);
 }
 
-interface BatchHeader {
-  readonly length: number;
-  readonly nodes: readonly { readonly length: number }[];
-  readonly buffers: readonly { readonly offset: number; readonly length: number }[];
-  readonly variadicBufferCounts: readonly number[];
-  readonly compression: unknown;
-}
-
-function checkBatch(header: BatchHeader, bodyBytes: number, columnNodes: readonly number[]): void {
+function checkBatch(header: RecordBatch, bodyBytes: number, columnNodes: readonly number[]): void {
   const { length: rows, nodes, buffers, variadicBufferCounts: counts } = header;
-  checkLimit(rows, "arrowRows", "the number of rows in an Arrow record batch", "; send a stream of smaller ones");
+  checkLimit(rows, "arrowRows", "the number of rows in an Arrow record batch", SMALLER_ONES);
   // A compressed batch comes here again once it is unpacked.
   if (rows < 0 || (!header.compression && rows > Math.max(8 * bodyBytes, MOST_ROWS_WITHOUT_BYTES)))
     refuse(`a record batch of ${bodyBytes} bytes cannot hold ${rows} rows`);

@@ -3,15 +3,16 @@ import { z } from "zod";
 import { ArrayViewError, fail, messageOf } from "../../shared/base/errors.ts";
 import { LIMITS } from "../../shared/base/limits.ts";
 import type { Column } from "../../shared/data/columns/column.ts";
-import { FILE_METADATA, type SourceBlock, type SourceField, SPELLING_METADATA } from "../../shared/data/source.ts";
+import { FILE_METADATA, type SourceBlock, SPELLING_METADATA, type Unreadable } from "../../shared/data/source.ts";
 import { checkedText } from "../../shared/data/values/text-size.ts";
+import { blockOfColumns, type NamedColumn } from "../common/blocks.ts";
 import { fromDecimals, fromPeriods, fromUnsigned, type TypedColumn } from "../common/exact-values.ts";
 import type { RandomAccess } from "../common/random-access.ts";
 import { unitIn, withWriterMetadata } from "../common/writer-metadata.ts";
 import { checkBuffers } from "./buffers.ts";
 import { fromArrowData, typeOfArrow } from "./from-arrow.ts";
 import { checkedFileMessages, checkedMessages } from "./messages.ts";
-import { type ArrowBytes, toArrowStream } from "./to-arrow.ts";
+import { toArrowStream } from "./to-arrow.ts";
 
 const SPELLING = z.object({
   decimal: z.enum([".", ","]).optional(),
@@ -49,9 +50,8 @@ async function* blocksIn(batches: AsyncIterable<RecordBatch>): AsyncGenerator<So
 }
 
 function blockOf({ schema, data, numRows }: RecordBatch): SourceBlock {
-  const fields: SourceField[] = [];
-  const columns: Column[] = [];
-  const unreadable: { name: string; type: string }[] = [];
+  const columns: NamedColumn[] = [];
+  const unreadable: Unreadable[] = [];
   // Columns of the type Null take no bytes, however many there are, so they share their memory.
   let nulls: TypedColumn | undefined;
   for (const [i, field] of schema.fields.entries()) {
@@ -65,10 +65,9 @@ function blockOf({ schema, data, numRows }: RecordBatch): SourceBlock {
     const read = (): TypedColumn => settled(field.type, { type, column: columnOf(data.children[i], name) });
     const typed = DataType.isNull(field.type) ? (nulls ??= read()) : read();
     const unit = unitIn(field.metadata);
-    fields.push({ name, type: typed.type, ...(unit && { unit }) });
-    columns.push(typed.column);
+    columns.push({ name, ...typed, ...(unit && { unit }) });
   }
-  const block = { fields, table: { columns, length: numRows }, file: schema.metadata.get(FILE_METADATA), unreadable };
+  const block = { ...blockOfColumns(columns, numRows), file: schema.metadata.get(FILE_METADATA), unreadable };
   const spelling = schema.metadata.get(SPELLING_METADATA);
   return spelling === undefined ? block : { ...block, spelling: SPELLING.parse(JSON.parse(spelling)) };
 }
@@ -91,7 +90,7 @@ function settled(arrowType: DataType, { type, column }: TypedColumn): TypedColum
 }
 
 /** A whole stream for one block, so that blocks with different columns can follow each other. */
-export function writeArrow({ fields, table, file, spelling }: SourceBlock): ArrowBytes {
+export function writeArrow({ fields, table, file, spelling }: SourceBlock): Uint8Array {
   const metadata = new Map<string, string>();
   if (file !== undefined) metadata.set(FILE_METADATA, file);
   if (spelling) metadata.set(SPELLING_METADATA, JSON.stringify(SPELLING.parse(spelling)));

@@ -1,12 +1,11 @@
 import * as arrow from "apache-arrow";
 import { asNumbers, type Column, type NumberColumn, valueAt } from "../../shared/data/columns/column.ts";
-import type { Table } from "../../shared/data/columns/table.ts";
+import { type Table, tableOfRows } from "../../shared/data/columns/table.ts";
+import type { SourceField } from "../../shared/data/source.ts";
 import type { DataType, Field } from "../../shared/data/types.ts";
 
 /** A table as an Arrow IPC stream. */
-export type ArrowBytes = Uint8Array;
-
-export function toArrowStream(fields: readonly Field[], table: Table, metadata?: Map<string, string>): ArrowBytes {
+export function toArrowStream(fields: readonly Field[], table: Table, metadata?: Map<string, string>): Uint8Array {
   const batch = toRecordBatch(fields, table, metadata);
   return new ArrowWriter(batch.schema).write([batch]).finish();
 }
@@ -30,18 +29,23 @@ export class ArrowWriter {
   }
 
   /** What has been written since the last call. */
-  take(): ArrowBytes {
+  take(): Uint8Array {
     return Buffer.concat(this.parts.splice(0));
   }
 
-  finish(): ArrowBytes {
+  finish(): Uint8Array {
     this.writer.finish();
     return this.take();
   }
 }
 
+export function arrowSchemaOf(fields: readonly Field[]): arrow.Schema {
+  const types = fields.map(({ type }) => type);
+  return toRecordBatch(fields, tableOfRows(types, [])).schema;
+}
+
 export function toRecordBatch(
-  fields: readonly (Field & { readonly unit?: string })[],
+  fields: readonly SourceField[],
   table: Table,
   metadata?: Map<string, string>,
 ): arrow.RecordBatch {
@@ -56,11 +60,8 @@ export function toRecordBatch(
 
 function toData(column: Column, type: DataType, length: number): arrow.Data {
   const nullCount = column.nulls?.reduce((count, flag) => count + flag, 0) ?? 0;
-  const common = {
-    length,
-    nullCount,
-    nullBitmap: column.nulls && nullCount > 0 ? bitmapOf(column.nulls, 0) : undefined,
-  };
+  const nullBitmap = column.nulls && nullCount > 0 ? bitmapOf(column.nulls, 0) : undefined;
+  const common = { length, nullCount, nullBitmap };
   if (column.kind === "string") return arrow.makeData({ ...common, type: new arrow.Utf8(), ...utf8Of(column.values) });
   switch (type) {
     case "bool":

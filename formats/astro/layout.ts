@@ -1,19 +1,15 @@
 import { fail } from "../../shared/base/errors.ts";
 import { checkLimit } from "../../shared/base/limits.ts";
-import { type Column, ColumnBuilder, numberColumn } from "../../shared/data/columns/column.ts";
+import type { Column } from "../../shared/data/columns/column.ts";
 import { blanked } from "../../shared/data/null-texts.ts";
 import { foldName } from "../../shared/data/schema.ts";
-import {
-  LINE_COLUMN,
-  PROBLEM_COLUMN,
-  RESERVED_PREFIX,
-  type SourceBlock,
-  type SourceField,
-} from "../../shared/data/source.ts";
+import { RESERVED_PREFIX, type SourceBlock, type Unreadable } from "../../shared/data/source.ts";
 import type { DataType } from "../../shared/data/types.ts";
 import { listed } from "../../shared/data/values/display.ts";
+import { blockOfColumns, lineColumn, type NamedColumn, problemColumns } from "../common/blocks.ts";
 import type { ReadOptions } from "../common/format.ts";
-import { quoted, sourceOf } from "./options.ts";
+import { sourceOf } from "../common/format.ts";
+import { quoted } from "./options.ts";
 
 /** Told of each cell that is not what its column declares. The reason reads on from the value: "x" + "is not a number". */
 export type Blame = (row: number, value: string, reason: string) => void;
@@ -32,8 +28,8 @@ export type Declared<Cells> = { readonly name: string; readonly unit?: string } 
 
 export interface RowFacts {
   readonly lines?: readonly number[];
-  /** Why a row could not be split into cells. */
-  readonly problems?: Map<number, string>;
+  /** Why each row could not be split into cells, with a hole for each row that could. */
+  readonly problems?: string[];
   /** Flags that make cells NULL, whatever they hold. */
   readonly nullsOf?: (column: number) => Uint8Array;
 }
@@ -57,33 +53,25 @@ export class Layout<Cells> {
   }
 
   block(length: number, cellsOf: (column: number) => Cells, facts: RowFacts = {}): SourceBlock {
-    const problems = facts.problems ?? new Map<number, string>();
-    const fields: SourceField[] = [];
-    const columns: Column[] = [];
-    const unreadable: { name: string; type: string }[] = [];
-    const add = (name: string, type: DataType, column: Column, unit?: string): void => {
-      fields.push(unit ? { name, type, unit } : { name, type });
-      columns.push(column);
-    };
+    const { lines, problems = [], nullsOf } = facts;
+    const columns: NamedColumn[] = [];
+    const unreadable: Unreadable[] = [];
     for (const [index, declared] of this.columns.entries()) {
-      const { name } = declared;
+      const { name, unit } = declared;
       if ("holds" in declared) {
         unreadable.push({ name, type: declared.holds });
         continue;
       }
-      const nulls = facts.nullsOf?.(index);
-      const column = declared.decode(cellsOf(index), (row, value, reason) => {
-        if (!problems.has(row) && !nulls?.[row]) problems.set(row, `has ${value} for ${name}, which ${reason}`);
+      const nulls = nullsOf?.(index);
+      const decoded = declared.decode(cellsOf(index), (row, value, reason) => {
+        if (!nulls?.[row]) problems[row] ??= `has ${value} for ${name}, which ${reason}`;
       });
-      add(name, declared.type, nulls ? blanked(column, (row) => nulls[row] === 1) : column, declared.unit);
+      const column = nulls ? blanked(decoded, (row) => nulls[row] === 1) : decoded;
+      columns.push({ name, type: declared.type, ...(unit && { unit }), column });
     }
-    if (facts.lines) add(LINE_COLUMN, "double", numberColumn(new Float64Array(facts.lines)));
-    if (problems.size > 0) {
-      const reasons = new ColumnBuilder("string", length);
-      for (let row = 0; row < length; row++) reasons.set(row, problems.get(row) ?? null);
-      add(PROBLEM_COLUMN, "string", reasons.column);
-    }
-    return { fields, table: { columns, length }, file: this.options.file, unreadable };
+    if (lines) columns.push(lineColumn(lines));
+    columns.push(...problemColumns(problems, length));
+    return { ...blockOfColumns(columns, length), file: this.options.file, unreadable };
   }
 }
 

@@ -1,12 +1,11 @@
-import { checkLimit } from "../../shared/base/limits.ts";
 import type { ReadOptions } from "../common/format.ts";
+import { checkRowLength } from "../common/format.ts";
 import { decodeText } from "../common/text-decoding.ts";
-import { sourceOf } from "./options.ts";
 
 /** The file's text, with `\n` for every kind of line end. */
 export async function* textOf(bytes: AsyncIterable<Uint8Array>, options: ReadOptions): AsyncGenerator<string> {
   let wasReturn = false;
-  for await (const part of decodeText(bytes, options.encoding ?? "utf-8", sourceOf(options))) {
+  for await (const part of decodeText(bytes, options)) {
     if (part === "") continue;
     yield (wasReturn && part.startsWith("\n") ? part.slice(1) : part).replace(/\r\n?/g, "\n");
     wasReturn = part.endsWith("\r");
@@ -33,8 +32,4 @@ export async function* linesOf(bytes: AsyncIterable<Uint8Array>, options: ReadOp
     first += texts.length;
   }
   yield { texts: [rest], first, isLast: true };
-}
-
-export function checkRowLength(length: number, line: number, options: ReadOptions): void {
-  checkLimit(length, "textRowCharacters", `${sourceOf(options)}, line ${line}: the length of a row`);
 }

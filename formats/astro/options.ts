@@ -1,9 +1,5 @@
 import { fail } from "../../shared/base/errors.ts";
-import type { ReadOptions } from "../common/format.ts";
-
-export function sourceOf({ file }: ReadOptions): string {
-  return file ?? "the body";
-}
+import { type ReadOptions, sourceOf } from "../common/format.ts";
 
 /** `place` is within the file, such as `line 7`. */
 export function refuse(options: ReadOptions, place: string, why: string): never {

@@ -8,7 +8,7 @@ const BLOCK_VALUES = 2 ** 20;
 export class TextTable {
   private rows: (readonly string[])[] = [];
   private lines: number[] = [];
-  private problems = new Map<number, string>();
+  private problems: string[] = [];
   private hasGiven = false;
   rowCount = 0;
 
@@ -21,7 +21,7 @@ export class TextTable {
   }
 
   addBad(line: number, problem: string): void {
-    this.problems.set(this.rows.length, problem);
+    this.problems[this.rows.length] = problem;
     this.push(line, []);
   }
 
@@ -34,20 +34,13 @@ export class TextTable {
   /** The rows added since the last call. A table with no rows gives one empty block when it `isWhole`. */
   *take(isWhole: boolean): Generator<SourceBlock> {
     const { rows, lines, problems, layout } = this;
-    [this.rows, this.lines, this.problems] = [[], [], new Map()];
+    [this.rows, this.lines, this.problems] = [[], [], []];
     const step = Math.ceil(BLOCK_VALUES / layout.columns.length);
     for (let from = 0; from < rows.length || (isWhole && !this.hasGiven); from += step) {
       const part = rows.slice(from, from + step);
-      const found = new Map<number, string>();
-      for (let row = 0; row < part.length && problems.size > 0; row++) {
-        const problem = problems.get(from + row);
-        if (problem) found.set(row, problem);
-      }
       this.hasGiven = true;
-      yield layout.block(part.length, (column) => part.map((cells) => cells[column] ?? ""), {
-        lines: lines.slice(from, from + step),
-        problems: found,
-      });
+      const facts = { lines: lines.slice(from, from + step), problems: problems.slice(from, from + step) };
+      yield layout.block(part.length, (column) => part.map((cells) => cells[column] ?? ""), facts);
     }
   }
 }

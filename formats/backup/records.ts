@@ -72,7 +72,7 @@ export async function* readBackup(
   const refuse = (why: string): never => fail(code, `${name} ${why}`);
   const reader = new ByteReader(bytes);
   const take = async (length: number): Promise<Buffer> =>
-    (await reader.take(length)) ?? refuse(`is cut off, after ${reader.received} bytes`);
+    (await reader.take(length)) ?? refuse(`is cut off, after ${reader.offset} bytes`);
   try {
     yield { kind: "start", format: formatIn(await take(MAGIC.length + 4), refuse) };
     for (let checksum = 0; ; ) {

@@ -1,3 +1,4 @@
+import { checkLimit, LIMITS } from "../../shared/base/limits.ts";
 import type { SourceBlock, Typing } from "../../shared/data/source.ts";
 import type { RandomAccess } from "./random-access.ts";
 
@@ -21,6 +22,17 @@ export interface ReadOptions {
   readonly eager?: boolean;
   /** Hears what the user should know of a file that does load. Without it, that is a warning of the process. */
   readonly onNotice?: (notice: string) => void;
+}
+
+/** What messages call the thing that is being read. */
+export function sourceOf({ file }: ReadOptions): string {
+  return file ?? "the body";
+}
+
+/** Fails if a row of text is too long. It is called for every row, so the message is built only then. */
+export function checkRowLength(length: number, line: number, options: ReadOptions, advice?: string): void {
+  if (length > LIMITS.textRowCharacters)
+    checkLimit(length, "textRowCharacters", `${sourceOf(options)}, line ${line}: the length of a row`, advice);
 }
 
 /** A kind of file that is read from front to back. */

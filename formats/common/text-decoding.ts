@@ -1,4 +1,5 @@
 import { fail } from "../../shared/base/errors.ts";
+import { type ReadOptions, sourceOf } from "./format.ts";
 
 /** Gives a function that decodes whole texts, and throws on bytes that are not in the encoding. */
 export function wholeTextDecoder(encoding: string): (bytes: Uint8Array) => string {
@@ -8,13 +9,10 @@ export function wholeTextDecoder(encoding: string): (bytes: Uint8Array) => strin
   return (bytes) => decoder.decode(bytes, options);
 }
 
-export async function* decodeText(
-  bytes: AsyncIterable<Uint8Array>,
-  encoding: string,
-  source: string,
-): AsyncGenerator<string> {
+export async function* decodeText(bytes: AsyncIterable<Uint8Array>, options: ReadOptions): AsyncGenerator<string> {
+  const { encoding = "utf-8" } = options;
   const decoder = decoderOf(encoding);
-  const notText = `${source} is not ${encoding} text; name its encoding, such as windows-1252 or utf-16le, with --encoding`;
+  const notText = `${sourceOf(options)} is not ${encoding} text; name its encoding, such as windows-1252 or utf-16le, with --encoding`;
   for await (const part of bytes) yield orRefuse(() => decoder.decode(part, { stream: true }), notText);
   yield orRefuse(() => decoder.decode(), notText);
 }

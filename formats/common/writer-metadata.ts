@@ -1,4 +1,5 @@
 /** What pandas and astropy record about a table in the metadata of Parquet and Arrow, beyond its columns' types. */
+
 import { z } from "zod";
 import { checkLimit } from "../../shared/base/limits.ts";
 import { buildColumn } from "../../shared/data/columns/column.ts";
@@ -6,6 +7,7 @@ import { sliceRows } from "../../shared/data/columns/table.ts";
 import { RESERVED_PREFIX, type SourceBlock } from "../../shared/data/source.ts";
 import { fitsInt64, narrow } from "../../shared/data/types.ts";
 import { SERIALIZED_COLUMNS, withMasksApplied } from "./astropy-masks.ts";
+import { withColumns } from "./blocks.ts";
 import { parseJsonLine } from "./json-numbers.ts";
 
 export type Metadata = ReadonlyMap<string, string>;
@@ -58,15 +60,11 @@ export function timedeltasIn(metadata: Metadata): Set<unknown> {
 /** pandas stores a period as a count of days, months or years since 1970, which would pass for a plain number. */
 function withoutPeriods(block: SourceBlock, pandas: z.infer<typeof PANDAS> | undefined): SourceBlock {
   const periods = (pandas?.columns ?? []).filter(({ numpy_type }) => /^period\[/.test(String(numpy_type)));
-  const isKept = block.fields.map(({ name }) => !periods.some(({ field_name }) => field_name === name));
-  if (isKept.every(Boolean)) return block;
-  const skipped = block.fields.filter((_, i) => !isKept[i]).map(({ name }) => ({ name, type: "pandas period" }));
-  return {
-    ...block,
-    fields: block.fields.filter((_, i) => isKept[i]),
-    table: { ...block.table, columns: block.table.columns.filter((_, i) => isKept[i]) },
-    unreadable: [...(block.unreadable ?? []), ...skipped],
-  };
+  const isPeriod = (name: string): boolean => periods.some(({ field_name }) => field_name === name);
+  const skipped = block.fields.flatMap(({ name }) => (isPeriod(name) ? { name, type: "pandas period" } : []));
+  if (skipped.length === 0) return block;
+  const kept = withColumns(block, (columns) => columns.filter(({ name }) => !isPeriod(name)));
+  return { ...kept, unreadable: [...(block.unreadable ?? []), ...skipped] };
 }
 
 function rangeIndexIn(pandas: z.infer<typeof PANDAS> | undefined): RangeIndex | undefined {
@@ -132,19 +130,12 @@ export async function* withWriterMetadata(
 function withIndex(block: SourceBlock, { name, start, step, length }: RangeIndex, firstRow?: number): SourceBlock {
   const { fields, table, unreadable = [] } = block;
   if (fields.some((field) => field.name === name)) return block;
-  if (firstRow === undefined)
-    return {
-      ...block,
-      unreadable: [...unreadable, { name, type: `pandas index of another table, with ${length} rows` }],
-    };
+  const misfit = { name, type: `pandas index of another table, with ${length} rows` };
+  if (firstRow === undefined) return { ...block, unreadable: [...unreadable, misfit] };
   const [first, stride] = [Number(start) + firstRow * Number(step), Number(step)];
   const isSmall = Math.abs(Number(start)) + length * Math.abs(stride) <= Number.MAX_SAFE_INTEGER;
   const column = buildColumn("int64", table.length, (row) =>
     isSmall ? first + row * stride : narrow(start + BigInt(firstRow + row) * step),
   );
-  return {
-    ...block,
-    fields: [{ name, type: "int64", isImplied: true }, ...fields],
-    table: { ...table, columns: [column, ...table.columns] },
-  };
+  return withColumns(block, (columns) => [{ name, type: "int64", isImplied: true, column }, ...columns]);
 }

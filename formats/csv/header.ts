@@ -1,6 +1,7 @@
 import { fail } from "../../shared/base/errors.ts";
 import { foldName } from "../../shared/data/schema.ts";
 import type { ReadOptions } from "../common/format.ts";
+import { sourceOf } from "../common/format.ts";
 import { guessHeader, layoutsOf } from "./header-guess.ts";
 import { type Dialect, NO_QUOTE, SPACES, splitHead } from "./text-rows.ts";
 
@@ -28,7 +29,7 @@ interface Head {
 }
 
 /** Finds the delimiter and the header in the first lines of a file. */
-export function findHeader(text: string, options: ReadOptions, source: string): Header {
+export function findHeader(text: string, options: ReadOptions): Header {
   const newline = text.includes("\r") && !text.includes("\n") ? "\r" : "\n";
   // The lines after the longest preamble show what the rows are like.
   const head = { lines: text.split(newline, 2 * HEAD_LINES), newline, quote: options.quote } as const;
@@ -37,7 +38,7 @@ export function findHeader(text: string, options: ReadOptions, source: string): 
     fail("bad_input", `--quote must be none, or one character that is no separator, letter or digit`);
   const first = (head.lines.find((line) => line.trim() !== "" && !line.startsWith("#")) ?? "").trim().slice(0, 100);
   const refuse = (why: string, advice = ""): never =>
-    fail("bad_input", `${source} ${why}; it begins "${first}"${advice}`);
+    fail("bad_input", `${sourceOf(options)} ${why}; it begins "${first}"${advice}`);
   const advice = ". If it has none, name its columns with --columns";
   if (columns)
     return firstRow(head, columns, delimiter) ?? refuse(`does not have the ${columns.length} columns that were named`);

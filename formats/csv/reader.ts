@@ -1,9 +1,11 @@
 import { fail } from "../../shared/base/errors.ts";
 import { checkLimit, LIMITS } from "../../shared/base/limits.ts";
-import { type Column, numberColumn, stringColumn } from "../../shared/data/columns/column.ts";
-import { LINE_COLUMN, PROBLEM_COLUMN, type SourceBlock, type SourceField } from "../../shared/data/source.ts";
+import { type Column, stringColumn } from "../../shared/data/columns/column.ts";
+import type { SourceBlock } from "../../shared/data/source.ts";
 import { checkedText } from "../../shared/data/values/text-size.ts";
+import { blockOfColumns, lineColumn, type NamedColumn, problemColumns } from "../common/blocks.ts";
 import type { ReadOptions } from "../common/format.ts";
+import { checkRowLength, sourceOf } from "../common/format.ts";
 import { decodeText } from "../common/text-decoding.ts";
 import { findHeader, HEAD_LINES, type Header } from "./header.ts";
 import { layoutsOf } from "./header-guess.ts";
@@ -25,7 +27,7 @@ export async function* readDelimited(
   bytes: AsyncIterable<Uint8Array>,
   options: ReadOptions,
 ): AsyncGenerator<SourceBlock> {
-  const source = options.file ?? "the body";
+  const source = sourceOf(options);
   let header: Header | undefined;
   let splitter: RowSplitter | undefined;
   let unitsRow: UnitsRow | undefined;
@@ -42,7 +44,7 @@ export async function* readDelimited(
   function* nextBlocks(isLast: boolean, found?: Header): Generator<SourceBlock> {
     if (!header) {
       if (text.trim() === "" && !options.columns) fail("bad_input", `${source} is empty; it needs at least a header`);
-      header = found ?? findHeader(text.trim() === "" ? (options.columns?.join() ?? "") : text, options, source);
+      header = found ?? findHeader(text.trim() === "" ? (options.columns?.join() ?? "") : text, options);
       checkLimit(header.names.length, "sourceColumns", `${source}: the number of columns`);
       text = text.slice(header.offset);
       line = header.line;
@@ -58,12 +60,7 @@ export async function* readDelimited(
     text = text.slice(parsed.consumed);
     unparsed = text.length;
     line = parsed.lines[parsed.rows.length];
-    checkLimit(
-      text.length,
-      "textRowCharacters",
-      `${source}, line ${line}: the length of a row`,
-      "; is a quote left open?",
-    );
+    checkRowLength(text.length, line, options, "; is a quote left open?");
     // Spaces around a name or a number are padding, and then so are those around the file's strings.
     padded ??=
       header.padded ||
@@ -71,33 +68,29 @@ export async function* readDelimited(
     const step = Math.ceil(BLOCK_VALUES / header.names.length);
     for (let from = 0; from === 0 || from < parsed.rows.length; from += step) {
       const [rows, lines] = [parsed.rows.slice(from, from + step), parsed.lines.slice(from, from + step)];
-      yield blockOf(
-        { ...parsed, rows, lines },
-        { ...header, padded: padded === true },
-        unitsRow?.units ?? [],
-        options.file,
-      );
+      const block = blockOf({ ...parsed, rows, lines }, header.names, padded, unitsRow?.units);
+      yield { ...block, file: options.file };
     }
   }
 
-  for await (const part of decodeText(bytes, options.encoding ?? "utf-8", source)) {
+  for await (const part of decodeText(bytes, options)) {
     text += part;
     const isEager = options.eager && (header !== undefined || text.split("\n", HEAD_LINES + 1).length > HEAD_LINES);
     // A long row is parsed again from its start, so the wait grows with it.
     const wanted = header ? Math.max(BLOCK_CHARACTERS, unparsed) : FIRST_BLOCK_CHARACTERS;
-    const found = options.eager && !header && part === "" ? headerBeforePause(text, options, source) : undefined;
+    const found = options.eager && !header && part === "" ? headerBeforePause(text, options) : undefined;
     if (isEager || found || text.length - unparsed >= wanted) yield* nextBlocks(false, found);
   }
   yield* nextBlocks(true);
 }
 
 /** The header among the few lines that a live source has sent, if a row follows it. Until then they may all be titles. */
-function headerBeforePause(text: string, options: ReadOptions, source: string): Header | undefined {
+function headerBeforePause(text: string, options: ReadOptions): Header | undefined {
   // A last \r may be the first half of a line end.
   const end = text.includes("\n") ? text.lastIndexOf("\n") : text.lastIndexOf("\r", text.length - 2);
   const whole = text.slice(0, end + 1);
   try {
-    const header = findHeader(whole, options, source);
+    const header = findHeader(whole, options);
     const { rows } = splitRows(whole.slice(header.offset), header.dialect, 0, false);
     return rows.filter(fullRowTest(header.names)).some((row) => /\d/.test(row.join())) ? header : undefined;
   } catch (error) {
@@ -123,40 +116,31 @@ function fullRowTest(names: readonly string[]): (fields: readonly string[]) => b
 
 function blockOf(
   parsed: TextRows,
-  { names, padded }: Header,
-  units: readonly string[],
-  file: string | undefined,
+  names: readonly string[],
+  padded = false,
+  units: readonly string[] = [],
 ): SourceBlock {
   const isFull = fullRowTest(names);
   const rows: string[][] = [];
   const lines: number[] = [];
-  const problems = new Map<number, string>();
+  const problems: string[] = [];
   for (let i = 0; i < parsed.rows.length; i++) {
     const fields = parsed.rows[i];
     if (fields.every(isBlank)) continue;
     if (!isFull(fields)) {
       if (fields[0].startsWith("#")) continue;
-      problems.set(
-        rows.length,
-        `has ${fields.length} ${fields.length === 1 ? "field" : "fields"}, not ${names.length}`,
-      );
+      problems[rows.length] = `has ${fields.length} ${fields.length === 1 ? "field" : "fields"}, not ${names.length}`;
     }
     rows.push(fields);
     lines.push(parsed.lines[i]);
   }
 
-  const fields: SourceField[] = [];
-  const columns: Column[] = [];
-  const add = (name: string, column: Column, unit?: string): void => {
-    fields.push({ name, type: column.kind === "string" ? "string" : "double", ...(unit && { unit }) });
-    columns.push(column);
-  };
-  for (const [i, name] of names.entries()) {
-    if (name !== "") add(name, textColumn(rows.map((row) => (padded ? row[i]?.trim() : row[i]) ?? "")), units[i]);
-  }
-  add(LINE_COLUMN, numberColumn(new Float64Array(lines)));
-  if (problems.size > 0) add(PROBLEM_COLUMN, textColumn(rows.map((_, row) => problems.get(row) ?? "")));
-  return { fields, table: { columns, length: rows.length }, file };
+  const columns = names.flatMap((name, i): NamedColumn[] => {
+    if (name === "") return [];
+    const column = textColumn(rows.map((row) => (padded ? row[i]?.trim() : row[i]) ?? ""));
+    return [{ name, type: "string", ...(units[i] && { unit: units[i] }), column }];
+  });
+  return blockOfColumns([...columns, lineColumn(lines), ...problemColumns(problems, rows.length)], rows.length);
 }
 
 function isBlank(field: string): boolean {

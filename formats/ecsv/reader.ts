@@ -1,14 +1,16 @@
 /** ECSV: a YAML header in `#` lines, then the column names and the rows, with spaces or commas between the fields. */
+
 import { fail } from "../../shared/base/errors.ts";
-import { checkLimit, LIMITS } from "../../shared/base/limits.ts";
+import { checkLimit } from "../../shared/base/limits.ts";
 import { foldName } from "../../shared/data/schema.ts";
 import type { SourceBlock } from "../../shared/data/source.ts";
 import { Layout } from "../astro/layout.ts";
-import { checkRowLength, linesOf } from "../astro/lines.ts";
-import { notify, quoted, refuse, sourceOf } from "../astro/options.ts";
+import { linesOf } from "../astro/lines.ts";
+import { notify, quoted, refuse } from "../astro/options.ts";
 import { TextTable } from "../astro/text-table.ts";
 import { withMasksApplied } from "../common/astropy-masks.ts";
 import type { ReadOptions } from "../common/format.ts";
+import { checkRowLength, sourceOf } from "../common/format.ts";
 import { FieldSplitter } from "./fields.ts";
 import { type EcsvHeader, parseEcsvHeader } from "./header.ts";
 
@@ -66,7 +68,7 @@ class Body {
       this.rowLength = 0;
     }
     this.rowLength += text.length + 1;
-    if (this.rowLength > LIMITS.textRowCharacters) checkRowLength(this.rowLength, this.rowLine, this.options);
+    checkRowLength(this.rowLength, this.rowLine, this.options);
     const fields = this.splitter.split(text);
     if (fields === "unfinished") return;
     if (fields === "bad quote") refuse(this.options, `line ${this.rowLine}`, BAD_QUOTE);

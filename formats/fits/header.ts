@@ -1,6 +1,6 @@
 import { parseDouble, parseInteger } from "../../shared/data/values/numbers.ts";
-import type { ByteReader } from "../astro/byte-reader.ts";
 import { notify, quoted, refuse } from "../astro/options.ts";
+import type { ByteReader } from "../backup/byte-reader.ts";
 import { SERIALIZED_COLUMNS } from "../common/astropy-masks.ts";
 import type { ReadOptions } from "../common/format.ts";
 import { wholeTextDecoder } from "../common/text-decoding.ts";
@@ -27,14 +27,13 @@ export class FitsHeader {
   /** Reads on from the header's `first` record to its END. */
   static async read(first: Buffer, reader: ByteReader, extension: number, options: ReadOptions): Promise<FitsHeader> {
     const header = new FitsHeader(extension, options);
-    for (let record = first, count = 0; count < MOST_RECORDS; record = await reader.take(RECORD_BYTES), count++) {
-      if (record.length < RECORD_BYTES)
-        header.refuse(`the file is cut short in the header, at byte ${reader.position}`);
+    for (let record = first, count = 0; count < MOST_RECORDS; record = await reader.takeUpTo(RECORD_BYTES), count++) {
+      if (record.length < RECORD_BYTES) header.refuse(`the file is cut short in the header, at byte ${reader.offset}`);
       for (let at = 0; at < RECORD_BYTES; at += CARD_BYTES) {
         const card = record.toString("latin1", at, at + CARD_BYTES);
         if (/^END[ \0]{5}/.test(card)) return header;
         if (!/^[ -~]{8}/.test(card))
-          header.refuse(`the header is damaged, or lacks its END, at byte ${reader.position - RECORD_BYTES + at}`);
+          header.refuse(`the header is damaged, or lacks its END, at byte ${reader.offset - RECORD_BYTES + at}`);
         header.add(card);
       }
     }

@@ -1,14 +1,16 @@
 /** FITS: a primary header and then extensions, each a header and its data. One of the table extensions is read. */
+
 import { sumOf } from "../../shared/base/collections.ts";
 import { fail } from "../../shared/base/errors.ts";
 import { checkLimit } from "../../shared/base/limits.ts";
 import type { SourceBlock } from "../../shared/data/source.ts";
-import { ByteReader } from "../astro/byte-reader.ts";
 import { Layout } from "../astro/layout.ts";
-import { notify, sourceOf } from "../astro/options.ts";
+import { notify } from "../astro/options.ts";
 import { TableChoice } from "../astro/table-choice.ts";
+import { ByteReader } from "../backup/byte-reader.ts";
 import { withMasksApplied } from "../common/astropy-masks.ts";
 import type { ReadOptions } from "../common/format.ts";
+import { sourceOf } from "../common/format.ts";
 import { asciiColumns, binaryColumns } from "./columns.ts";
 import { FitsHeader, RECORD_BYTES } from "./header.ts";
 
@@ -37,28 +39,28 @@ export async function* readFits(bytes: AsyncIterable<Uint8Array>, options: ReadO
 async function* readExtensions(reader: ByteReader, options: ReadOptions): AsyncGenerator<SourceBlock> {
   const source = sourceOf(options);
   const choice = new TableChoice(options);
-  let record = await reader.take(RECORD_BYTES);
+  let record = await reader.takeUpTo(RECORD_BYTES);
   if (!looksLikeFits(record)) fail("bad_input", `${source} is not a FITS file: it does not begin with SIMPLE = T`);
   let hasImage = false;
   for (let extension = 0; ; extension++) {
     const header = await FitsHeader.read(record, reader, extension, options);
     const size = header.dataBytes;
-    const end = reader.position + size;
+    const end = reader.offset + size;
     // A tile-compressed image is stored as a binary table.
     const columnsOf = header.isSet("ZIMAGE") ? undefined : TABLE_KINDS.get(header.text(EXTENSION) ?? "");
     hasImage ||= !columnsOf && size > 0;
     const isRead = columnsOf !== undefined && choice.takes(extension, header.text("EXTNAME"));
     if (isRead) yield* readRows(reader, header, columnsOf, options);
-    if (!(await reader.skip(end - reader.position)))
-      header.refuse(`the file is cut short at byte ${reader.position}; the data should go on to byte ${end}`);
+    if (!(await reader.skipTo(end)))
+      header.refuse(`the file is cut short at byte ${reader.offset}; the data should go on to byte ${end}`);
     // Some writers leave out the last padding.
-    const padding = await reader.take((RECORD_BYTES - (size % RECORD_BYTES)) % RECORD_BYTES);
+    const padding = await reader.takeUpTo((RECORD_BYTES - (size % RECORD_BYTES)) % RECORD_BYTES);
     if (isRead && !isBlank(padding))
       notify(options, `extension ${extension} has data after the rows that NAXIS2 counts, which was not read`);
-    record = await reader.take(RECORD_BYTES);
+    record = await reader.takeUpTo(RECORD_BYTES);
     if (isBlank(record)) break;
     if (!EXTENSION.startsWith(record.toString("latin1", 0, EXTENSION.length)))
-      header.refuse(`what follows, at byte ${reader.position - record.length}, is no extension; the file is damaged`);
+      header.refuse(`what follows, at byte ${reader.offset - record.length}, is no extension; the file is damaged`);
   }
   if (choice.isEmpty)
     fail("bad_input", `${source} has no table${hasImage ? ", only images, which cannot be loaded" : " extension"}`);
@@ -82,15 +84,13 @@ async function* readRows(
   const columns = columnsOf(header, options.encoding);
   const layout = new Layout(columns, options);
   // The columns of an ASCII table may overlap.
-  const cost = Math.max(
-    rowBytes,
-    sumOf(columns, ({ width }) => width),
-  );
+  const columnBytes = sumOf(columns, ({ width }) => width);
+  const cost = Math.max(rowBytes, columnBytes);
   checkLimit(cost, "textRowCharacters", `${sourceOf(options)}, extension ${header.extension}: the length of a row`);
   const step = Math.ceil(BLOCK_BYTES / cost);
   for (let from = 0; from === 0 || from < rowCount; from += step) {
     const length = Math.min(step, rowCount - from);
-    const bytes = await reader.take(length * rowBytes);
+    const bytes = await reader.takeUpTo(length * rowBytes);
     if (bytes.length < length * rowBytes)
       header.refuse(`the file is cut short in row ${from + Math.floor(bytes.length / rowBytes) + 1} of ${rowCount}`);
     const cells = { bytes, starts: new Int32Array(length), ends: new Int32Array(length) };

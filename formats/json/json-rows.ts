@@ -1,9 +1,11 @@
 import { checkLimit } from "../../shared/base/limits.ts";
-import { buildColumn, type Column, numberColumn } from "../../shared/data/columns/column.ts";
+import { buildColumn } from "../../shared/data/columns/column.ts";
 import { foldName } from "../../shared/data/schema.ts";
-import { LINE_COLUMN, PROBLEM_COLUMN, RESERVED_PREFIX, type SourceBlock } from "../../shared/data/source.ts";
-import type { DataType, Field } from "../../shared/data/types.ts";
+import { RESERVED_PREFIX, type SourceBlock } from "../../shared/data/source.ts";
+import type { DataType } from "../../shared/data/types.ts";
+import { blockOfColumns, lineColumn, type NamedColumn, problemColumns } from "../common/blocks.ts";
 import type { ReadOptions } from "../common/format.ts";
+import { sourceOf } from "../common/format.ts";
 import { wantsPoints } from "../common/geometry.ts";
 import { checkCrs, flattenFeature, isFeature, isFeatureCollection, isObject } from "./geojson.ts";
 
@@ -55,7 +57,7 @@ export class JsonRows {
 
   /** Of a feature, of its geometry, or of the collection that holds it. */
   checkCrs(object: unknown): void {
-    if (this.wantsPoints) checkCrs(object, this.source);
+    if (this.wantsPoints) checkCrs(object, sourceOf(this.options));
   }
 
   /** `problem` completes a sentence that begins "the row". */
@@ -69,13 +71,12 @@ export class JsonRows {
   /** The rows since the last call. */
   take(): SourceBlock {
     const { length, problems } = this;
-    const fields: Field[] = [];
-    const columns: Column[] = [];
+    const columns: NamedColumn[] = [];
     const add = (name: string, values: readonly Scalar[]): void => {
       const type = typeOf(values);
       const convert = type === "string" ? String : Number;
-      fields.push({ name, type });
-      columns.push(buildColumn(type, length, (row) => (values[row] === undefined ? null : convert(values[row]))));
+      const column = buildColumn(type, length, (row) => (values[row] === undefined ? null : convert(values[row])));
+      columns.push({ name, type, column });
     };
     const unreadable = [...this.nested].map(([name, type]) => ({ name, type }));
     for (const [name, values] of this.values) {
@@ -84,27 +85,20 @@ export class JsonRows {
     }
     // With no good row to show the columns, the error would be that they are missing, and not what is wrong.
     if (Object.keys(problems).length === length) {
-      const given = new Set(fields.map(({ name }) => foldName(name)));
+      const given = new Set(columns.map(({ name }) => foldName(name)));
       for (const name of this.options.expected) if (!given.has(foldName(name))) add(name, []);
     }
-    if (problems.length > 0) add(PROBLEM_COLUMN, problems);
-    if (this.lines.length > 0) {
-      fields.push({ name: LINE_COLUMN, type: "double" });
-      columns.push(numberColumn(new Float64Array(this.lines)));
-    }
+    columns.push(...problemColumns(problems, length));
+    if (this.lines.length > 0) columns.push(lineColumn(this.lines));
     [this.problems, this.lines, this.characters, this.length] = [[], [], 0, 0];
-    return { fields, table: { columns, length }, file: this.options.file, unreadable };
-  }
-
-  private get source(): string {
-    return this.options.file ?? "the body";
+    return { ...blockOfColumns(columns, length), file: this.options.file, unreadable };
   }
 
   private put(name: string, value: unknown): void {
     let values = this.values.get(name);
     if (!values) {
       if (name.startsWith(RESERVED_PREFIX)) return;
-      checkLimit(this.values.size + 1, "sourceColumns", `${this.source}: the number of columns`);
+      checkLimit(this.values.size + 1, "sourceColumns", `${sourceOf(this.options)}: the number of columns`);
       this.values.set(name, (values = []));
     }
     if (typeof value === "string" && /\p{Surrogate}/u.test(value)) {

@@ -1,14 +1,14 @@
 import { messageOf } from "../../shared/base/errors.ts";
-import { checkLimit, LIMITS } from "../../shared/base/limits.ts";
 import type { SourceBlock } from "../../shared/data/source.ts";
 import type { ReadOptions } from "../common/format.ts";
+import { checkRowLength } from "../common/format.ts";
 import { parseJsonLine } from "../common/json-numbers.ts";
 import { decodeText } from "../common/text-decoding.ts";
 import { JsonRows } from "./json-rows.ts";
 
 /** Reads a JSON object from each line. A line that is not one is a bad row. Gives at least one block. */
 export function readNdjson(bytes: AsyncIterable<Uint8Array>, options: ReadOptions): AsyncGenerator<SourceBlock> {
-  return readJsonLines(decodeText(bytes, options.encoding ?? "utf-8", options.file ?? "the body"), options);
+  return readJsonLines(decodeText(bytes, options), options);
 }
 
 export async function* readJsonLines(texts: AsyncIterable<string>, options: ReadOptions): AsyncGenerator<SourceBlock> {
@@ -28,12 +28,7 @@ export async function* readJsonLines(texts: AsyncIterable<string>, options: Read
         if (rows.isFull) yield* flush();
       }
       open += piece;
-      if (open.length > LIMITS.textRowCharacters)
-        checkLimit(
-          open.length,
-          "textRowCharacters",
-          `${options.file ?? "the body"}, line ${line}: the length of a row`,
-        );
+      checkRowLength(open.length, line, options);
     }
     if (options.eager && rows.length > 0) yield* flush();
   }

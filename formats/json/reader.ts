@@ -1,9 +1,10 @@
 /** A `.json` file may be an array of objects, GeoJSON, or objects one after another, on a line each or not. */
+
 import { type ParsedElementInfo, Tokenizer, TokenParser, TokenType } from "@streamparser/json";
 import { ArrayViewError, fail, messageOf } from "../../shared/base/errors.ts";
-import { checkLimit, LIMITS } from "../../shared/base/limits.ts";
 import type { SourceBlock } from "../../shared/data/source.ts";
 import type { ReadOptions } from "../common/format.ts";
+import { checkRowLength, sourceOf } from "../common/format.ts";
 import { NumberQuoter, parseJsonLine } from "../common/json-numbers.ts";
 import { decodeText } from "../common/text-decoding.ts";
 import { isFeature, isFeatureCollection, isObject } from "./geojson.ts";
@@ -16,8 +17,7 @@ const FIRST_LINE_CHARACTERS = 2 ** 20;
 const MOST_LEVELS = 200;
 
 export async function* readJson(bytes: AsyncIterable<Uint8Array>, options: ReadOptions): AsyncGenerator<SourceBlock> {
-  const source = options.file ?? "the body";
-  const rest = decodeText(bytes, options.encoding ?? "utf-8", source);
+  const rest = decodeText(bytes, options);
   let head = "";
   while (head.length < FIRST_LINE_CHARACTERS && !head.trimStart().includes("\n")) {
     const next = await rest.next();
@@ -31,11 +31,11 @@ export async function* readJson(bytes: AsyncIterable<Uint8Array>, options: ReadO
     yield* rest;
   }
   const [firstLine] = head.trimStart().split("\n", 1);
-  if (firstLine === "") fail("bad_input", `${source} is empty`);
+  if (firstLine === "") fail("bad_input", `${sourceOf(options)} is empty`);
   if (isRow(firstLine, firstLine.length < head.trim().length || (options.eager === true && head.includes("\n"))))
     return yield* readJsonLines(texts(), options);
 
-  const document = new JsonDocument(firstLine.startsWith("["), options, source);
+  const document = new JsonDocument(firstLine.startsWith("["), options);
   for await (const text of texts()) yield* document.write(text);
   yield* document.write("", true);
   yield* document.end();
@@ -66,6 +66,7 @@ function holdsRows(value: unknown): boolean {
 class JsonDocument {
   private readonly tokenizer = new Tokenizer();
   private readonly quoter = new NumberQuoter();
+  private readonly source: string;
   private readonly rows: JsonRows;
   private readonly blocks: SourceBlock[] = [];
   private hasBlocks = false;
@@ -81,8 +82,8 @@ class JsonDocument {
   constructor(
     private readonly isArray: boolean,
     private readonly options: ReadOptions,
-    private readonly source: string,
   ) {
+    this.source = sourceOf(options);
     this.rows = new JsonRows(options);
     const parser = new TokenParser({ paths: ["$", isArray ? "$.*" : "$.features.*"], separator: "" });
     parser.onValue = (found) => this.onValue(found);
@@ -101,8 +102,7 @@ class JsonDocument {
       const end = text.indexOf("\n", from) + 1 || text.length;
       this.characters += end - from;
       this.parsing(() => this.tokenizer.write(text.slice(from, end)));
-      if (this.characters > LIMITS.textRowCharacters)
-        checkLimit(this.characters, "textRowCharacters", `${this.source}, line ${this.line}: the length of a row`);
+      checkRowLength(this.characters, this.line, this.options);
       if (text[end - 1] === "\n") this.line++;
       from = end;
     }

@@ -1,7 +1,6 @@
 import type { SchemaTree } from "hyparquet";
 import type { Column } from "../../shared/data/columns/column.ts";
-import type { SourceField } from "../../shared/data/source.ts";
-import type { TypedColumn } from "../common/exact-values.ts";
+import type { NamedColumn } from "../common/blocks.ts";
 import type { Convert } from "./pages.ts";
 
 /** A stored column that is not repeated. */
@@ -15,5 +14,5 @@ export interface Leaf {
 export interface ColumnPlan {
   readonly leaves: readonly Leaf[];
   /** Takes the same rows of all that its leaves convert to. */
-  finish(columns: readonly Column[]): (TypedColumn & SourceField)[];
+  finish(columns: readonly Column[]): NamedColumn[];
 }

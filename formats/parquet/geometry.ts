@@ -3,9 +3,9 @@
 import type { DecodedArray, SchemaTree } from "hyparquet";
 import * as zod from "zod";
 import { fail } from "../../shared/base/errors.ts";
-import { asNumbers, buildColumn, type Column, ColumnBuilder, isNull } from "../../shared/data/columns/column.ts";
+import { asNumbers, type Column, ColumnBuilder, isNull } from "../../shared/data/columns/column.ts";
 import { blanked } from "../../shared/data/null-texts.ts";
-import { PROBLEM_COLUMN } from "../../shared/data/source.ts";
+import { type NamedColumn, problemColumns } from "../common/blocks.ts";
 import { heightName, LAT, LON, notAPoint, pointProblem, REPROJECT } from "../common/geometry.ts";
 import type { Metadata } from "../common/writer-metadata.ts";
 import type { ColumnPlan } from "./column-plan.ts";
@@ -62,11 +62,8 @@ export function geometryOf(metadata: Metadata, root: SchemaTree): Geometry | und
   );
   const hasNoPoints =
     encoding === "WKB" ? kinds.length > 0 && !kinds.some((kind) => /^Point/.test(kind)) : encoding !== "point";
-  if (hasNoPoints)
-    return {
-      node,
-      obstacle: `its column ${name} holds ${kinds.join(" and ") || encoding} geometries, and only points can be loaded`,
-    };
+  const held = `${kinds.join(" and ") || encoding} geometries`;
+  if (hasNoPoints) return { node, obstacle: `its column ${name} holds ${held}, and only points can be loaded` };
   if (other) return { node, obstacle: `${other.why}; ${REPROJECT}`, hasOtherMeridian: other.hasOtherMeridian };
   const height = heightName(root.children.map(({ element }) => element.name));
   if (encoding === "WKB" && type === "BYTE_ARRAY") {
@@ -119,31 +116,24 @@ function fromWkb(stored: DecodedArray): Column[] {
 }
 
 /** An empty point, which is stored as two NaNs, becomes NULL. */
-function checkedPoints(axes: readonly Column[], height: string, wkbKinds?: Column): ReturnType<ColumnPlan["finish"]> {
+function checkedPoints(axes: readonly Column[], height: string, wkbKinds?: Column): NamedColumn[] {
   const [x, y, z] = axes.map(asNumbers);
   const kinds = wkbKinds && asNumbers(wkbKinds);
   const { length } = x.values;
   const nulls = new Uint8Array(length);
-  const problems = new Map<number, string>();
+  const problems: string[] = [];
   for (let row = 0; row < length; row++) {
     const isEmpty = isNull(x, row) || isNull(y, row) || (Number.isNaN(x.values[row]) && Number.isNaN(y.values[row]));
     const kind = kinds ? KINDS[kinds.values[row]] || "curved or unknown" : "Point";
     if (isEmpty) [nulls[row], x.values[row], y.values[row]] = [1, 0, 0];
     const problem = isEmpty || kind === "Point" ? pointProblem(x.values[row], y.values[row]) : notAPoint(kind);
-    if (problem) problems.set(row, problem);
+    if (problem) problems[row] = problem;
   }
-  const points: ReturnType<ColumnPlan["finish"]> = [
+  const points: NamedColumn[] = [
     { name: LON, type: "double", column: { ...x, nulls: nulls.includes(1) ? nulls : null } },
     { name: LAT, type: "double", column: { ...y, nulls: nulls.includes(1) ? nulls : null } },
   ];
-  if (z)
-    points.push({
-      name: height,
-      type: "double",
-      isImplied: true,
-      column: blanked(z, (row) => Number.isNaN(z.values[row])),
-    });
-  if (problems.size === 0) return points;
-  const column = buildColumn("string", length, (row) => problems.get(row) ?? null);
-  return [...points, { name: PROBLEM_COLUMN, type: "string", column }];
+  const heights = z && blanked(z, (row) => Number.isNaN(z.values[row]));
+  if (heights) points.push({ name: height, type: "double", isImplied: true, column: heights });
+  return [...points, ...problemColumns(problems, length)];
 }

@@ -41,8 +41,11 @@ export function planOf(metadata: Metadata, root: SchemaTree, options: ReadOption
       continue;
     }
     const name = points ? besidePoints(element.name) : element.name;
+    if (node === geometry?.node) {
+      unreadable.push({ name, type: "geometry", obstacle: geometry.obstacle });
+      continue;
+    }
     const isFlat = children.length === 0 && element.repetition_type !== "REPEATED";
-    const isOurs = name.startsWith(RESERVED_PREFIX) || node === geometry?.node;
     const field = arrowFields.get(element.name);
     // fastparquet stores a duration as a time of day, in microseconds.
     const isTimeOfDay = /^TIME(?:_MICROS)?$/.test(annotationOf(element) ?? "");
@@ -50,11 +53,8 @@ export function planOf(metadata: Metadata, root: SchemaTree, options: ReadOption
       ? 1000 ** field.type.unit
       : isTimeOfDay && timedeltas.has(element.name) && 1e6;
     const conversion = perSecond ? durationOf(element, perSecond) : conversionOf(element, wanted.has(foldName(name)));
-    if (!conversion || !isFlat || isOurs) {
-      const isGeometry = node === geometry?.node;
-      unreadable.push(
-        isGeometry ? { name, type: "geometry", obstacle: geometry.obstacle } : { name, type: describe(node) },
-      );
+    if (!conversion || !isFlat || name.startsWith(RESERVED_PREFIX)) {
+      unreadable.push({ name, type: describe(node) });
       continue;
     }
     const unit = field && unitIn(field.metadata);

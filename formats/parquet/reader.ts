@@ -5,6 +5,7 @@ import { sumOf } from "../../shared/base/collections.ts";
 import { ArrayViewError, fail, messageOf, must } from "../../shared/base/errors.ts";
 import { type Column, concatColumns, sliceColumn } from "../../shared/data/columns/column.ts";
 import type { SourceBlock } from "../../shared/data/source.ts";
+import { blockOfColumns } from "../common/blocks.ts";
 import type { ReadOptions } from "../common/format.ts";
 import type { RandomAccess } from "../common/random-access.ts";
 import { withWriterMetadata } from "../common/writer-metadata.ts";
@@ -21,11 +22,8 @@ export async function* readParquet(file: RandomAccess, options: ReadOptions): As
   const metadata = await readFooter(file);
   const root = parquetSchema(metadata);
   const entries = new Map(metadata.key_value_metadata?.map(({ key, value = "" }) => [key, value]));
-  yield* withWriterMetadata(
-    blocksOf(file, metadata, root, planOf(entries, root, options)),
-    entries,
-    Number(metadata.num_rows),
-  );
+  const blocks = blocksOf(file, metadata, root, planOf(entries, root, options));
+  yield* withWriterMetadata(blocks, entries, Number(metadata.num_rows));
 }
 
 async function* blocksOf(
@@ -87,26 +85,14 @@ async function openChunk(file: RandomAccess, group: RowGroup, place: number, lea
   const start = Math.min(...[chunk.dictionary_page_offset, chunk.data_page_offset].filter(Boolean).map(Number));
   const bytes = await file.read(start, Number(chunk.total_compressed_size));
   const { type, codec } = chunk;
-  const compressors = await compressorsFor(codec);
-  const decoder = {
-    pathInSchema: path,
-    schemaPath: leaf.path,
-    element,
-    type,
-    codec,
-    compressors,
-    parsers: DEFAULT_PARSERS,
-  };
+  const schema = { pathInSchema: path, schemaPath: leaf.path, element, type };
+  const decoder = { ...schema, codec, compressors: await compressorsFor(codec), parsers: DEFAULT_PARSERS };
   return pagesOf(bytes, Number(group.num_rows), decoder, leaf.convert);
 }
 
 function blockOf({ columns, unreadable }: Plan, length: number, read: (leaf: Leaf) => Column[]): SourceBlock {
-  const typed = columns.flatMap(({ leaves, finish }) => finish(leaves.flatMap(read)));
-  return {
-    fields: typed.map(({ column, ...field }) => field),
-    table: { columns: typed.map(({ column }) => column), length },
-    unreadable,
-  };
+  const named = columns.flatMap(({ leaves, finish }) => finish(leaves.flatMap(read)));
+  return { ...blockOfColumns(named, length), unreadable };
 }
 
 /** Pages end at other rows in each column, and blocks need the same rows of all. */

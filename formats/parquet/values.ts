@@ -43,7 +43,7 @@ export function conversionOf(element: SchemaElement, isWanted: boolean): Convers
   const annotation = annotationOf(element);
   switch (annotation) {
     case undefined:
-      return type === "BYTE_ARRAY" && isWanted ? TEXT : plain(element);
+      return type === "BYTE_ARRAY" && isWanted ? TEXT : PLAIN.get(type);
     case "STRING":
     case "UTF8":
     case "ENUM":
@@ -52,11 +52,7 @@ export function conversionOf(element: SchemaElement, isWanted: boolean): Convers
     case "NULL":
       return each("string", () => null);
     case "UUID":
-      return each("string", (bytes: Uint8Array) =>
-        Buffer.from(bytes)
-          .toString("hex")
-          .replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-"),
-      );
+      return each("string", uuidText);
     case "FLOAT16":
       return each("float", (bytes: Uint8Array) => parseFloat16(bytes) ?? null);
     case "DECIMAL":
@@ -71,9 +67,9 @@ export function conversionOf(element: SchemaElement, isWanted: boolean): Convers
       return timestamp("MICROS");
   }
   if (logical?.type === "TIMESTAMP") return timestamp(logical.unit);
-  if (logical?.type === "INTEGER") return logical.isSigned ? plain(element) : unsigned(element, logical.bitWidth);
+  if (logical?.type === "INTEGER") return logical.isSigned ? PLAIN.get(type) : unsigned(element, logical.bitWidth);
   if (annotation.startsWith("UINT_")) return unsigned(element, Number(annotation.slice("UINT_".length)));
-  return annotation.startsWith("INT_") ? plain(element) : undefined;
+  return annotation.startsWith("INT_") ? PLAIN.get(type) : undefined;
 }
 
 /** Parquet has no type for a duration, so writers store a count, and say elsewhere how many make a second. */
@@ -81,24 +77,15 @@ export function durationOf({ type }: SchemaElement, perSecond: number): Conversi
   return type === "INT64" ? { type: "double", convert: (stored) => secondsOf(integers(stored), perSecond) } : undefined;
 }
 
-function plain({ type }: SchemaElement): Conversion | undefined {
-  switch (type) {
-    case "BOOLEAN":
-      return numbers("bool");
-    case "INT32":
-      return numbers("int32");
-    case "FLOAT":
-      return numbers("float");
-    case "DOUBLE":
-      return numbers("double");
-    case "INT64":
-      return { type: "int64", convert: integers };
-    case "INT96":
-      return each("timestamp", int96Micros);
-    default:
-      return undefined;
-  }
-}
+/** The types that have no annotation, by how they are stored. */
+const PLAIN = new Map<SchemaElement["type"], Conversion>([
+  ["BOOLEAN", numbers("bool")],
+  ["INT32", numbers("int32")],
+  ["FLOAT", numbers("float")],
+  ["DOUBLE", numbers("double")],
+  ["INT64", { type: "int64", convert: integers }],
+  ["INT96", each("timestamp", int96Micros)],
+]);
 
 function each<Stored>(type: DataType, convert: (stored: Stored) => Value): Conversion {
   return { type, convert: (stored) => buildColumn(type, stored.length, (row) => convert(stored[row])) };
@@ -120,15 +107,20 @@ function integers(stored: DecodedArray): Column {
   return stored.length === 0 ? numberColumn(new Float64Array(0)) : fail("bad_input", "its values are not of its type");
 }
 
-function unsigned(element: SchemaElement, bits: number): Conversion | undefined {
-  if (element.type === "INT64")
+function unsigned({ type }: SchemaElement, bits: number): Conversion | undefined {
+  if (type === "INT64")
     return { ...each("int64", (value: bigint) => narrow(BigInt.asUintN(64, value))), settle: fromUnsigned };
-  return bits < 32 ? plain(element) : each("int64", (value: number) => value >>> 0);
+  return bits < 32 ? PLAIN.get(type) : each("int64", (value: number) => value >>> 0);
 }
 
 function timestamp(unit: TimeUnit): Conversion {
   if (unit === "MICROS") return { type: "timestamp", convert: integers };
   return each("timestamp", (ticks: bigint) => microsOf(ticks * NANOS_PER_UNIT[unit]));
+}
+
+function uuidText(bytes: Uint8Array): string {
+  const hex = Buffer.from(bytes).toString("hex");
+  return hex.replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
 }
 
 /** A Julian day above 64 bits of nanoseconds. */

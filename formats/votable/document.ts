@@ -1,12 +1,12 @@
 import { fail } from "../../shared/base/errors.ts";
-import { checkLimit, LIMITS } from "../../shared/base/limits.ts";
+import { checkLimit } from "../../shared/base/limits.ts";
 import type { SourceBlock } from "../../shared/data/source.ts";
 import { Layout } from "../astro/layout.ts";
-import { checkRowLength } from "../astro/lines.ts";
-import { notify, quoted, refuse, sourceOf } from "../astro/options.ts";
+import { notify, quoted, refuse } from "../astro/options.ts";
 import { TableChoice } from "../astro/table-choice.ts";
 import { TextTable } from "../astro/text-table.ts";
 import type { ReadOptions } from "../common/format.ts";
+import { checkRowLength, sourceOf } from "../common/format.ts";
 import { BinaryTable } from "./binary.ts";
 import { type Attributes, fieldOf, textColumn, type VoField } from "./fields.ts";
 
@@ -155,7 +155,7 @@ export class VoDocument {
 
   private grow(characters: number): void {
     this.row.length += characters;
-    if (this.row.length > LIMITS.textRowCharacters) checkRowLength(this.row.length, this.row.line, this.options);
+    checkRowLength(this.row.length, this.row.line, this.options);
   }
 
   close(): void {

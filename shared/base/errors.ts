@@ -45,6 +45,10 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+export function hasCode(error: unknown, code: ErrorCode): boolean {
+  return error instanceof ArrayViewError && error.code === code;
+}
+
 export function isBadInput(error: unknown): error is ArrayViewError {
   return error instanceof ArrayViewError && error.code === "bad_input";
 }

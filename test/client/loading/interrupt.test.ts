@@ -1,8 +1,26 @@
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { Session } from "../../../client/session.ts";
 import { arrayview } from "../../support/processes.ts";
 import { cluster, db, eventually, exists, folder, openBatch, rows, started } from "./support.ts";
+
+/** The arrays whose batches the doctor lists as open. */
+async function arraysWithOpenBatches() {
+  const session = new Session(cluster.url);
+  const requests = await session.sheet("requests").finally(() => session.close());
+  return requests.filter(({ state }) => state === "running").map(({ subject }) => subject);
+}
+
+/** The status with which the coordinator answers this process's next request to cancel a batch. */
+function answerToCancel() {
+  return new Promise((resolve) => {
+    const listener = ({ request, response }) => request.path.endsWith("/cancel") && resolve(response.statusCode);
+    subscribe("http.client.response.finish", listener);
+    onTestFinished(() => void unsubscribe("http.client.response.finish", listener));
+  });
+}
 
 describe("Ctrl-C", () => {
   const lines = (from, length) => Array.from({ length }, (_, i) => `${from + i},${"x".repeat(50)}\n`).join("");
@@ -26,10 +44,11 @@ describe("Ctrl-C", () => {
     const blocker = await openBatch("busy", `x,s\n${lines(0, 400_000)}`);
     const cancel = new AbortController();
     const outcome = db.load("late", [{ x: 1 }], { signal: cancel.signal }).catch((error) => error);
-    await db.status();
-    await new Promise((resolve) => setTimeout(resolve, 500));
+    await eventually(arraysWithOpenBatches).toEqual(expect.arrayContaining(["busy", "late"]));
+    // The doctor lists the batch as cancelled only once its turn has come, so the test waits for this answer instead.
+    const answered = answerToCancel();
     cancel.abort();
-    await new Promise((resolve) => setTimeout(resolve, 500));
+    expect(await answered).toBe(200);
     blocker.destroy();
     expect(await outcome).toBe(cancel.signal.reason);
     expect([await rows("SELECT COUNT(*) FROM busy"), await rows("SELECT COUNT(*) FROM late")]).toEqual([[[0]], [[0]]]);

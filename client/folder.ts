@@ -1,6 +1,6 @@
 import type { Stats } from "node:fs";
 import { open, stat } from "node:fs/promises";
-import { filesToStream, tellLeftOut } from "./folder-tree.ts";
+import { type FoundFile, filesToStream, tellLeftOut } from "./folder-tree.ts";
 import { openForWriting } from "./open-files.ts";
 
 const TEXT = /\.(?:[ct]sv|txt|dat|ndjson|jsonl)$/i;
@@ -10,8 +10,7 @@ const QUIET_MS = 2000;
 /** …and how long if it is text that ends within a line. */
 const UNENDED_QUIET_MS = 10_000;
 
-export interface Arrival {
-  readonly path: string;
+export interface Arrival extends FoundFile {
   /** `refused` until a file that could not be loaded is changed or removed. */
   state: "writing" | "whole" | "loaded" | "refused";
   /** Changes whenever the file does. */
@@ -45,7 +44,9 @@ export class Inbox {
       const before = this.files.get(path);
       // By our own clock, as the file's may be another machine's, or copied with it.
       const file: Arrival =
-        before?.stamp === stamp ? before : { path, stamp, sinceMs: performance.now(), state: "writing" };
+        before?.stamp === stamp
+          ? before
+          : { path, folder: this.folder, stamp, sinceMs: performance.now(), state: "writing" };
       files.set(path, file);
       const quietMs = performance.now() - file.sinceMs;
       if (file.state !== "writing" || quietMs < QUIET_MS) continue;

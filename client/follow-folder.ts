@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { ArrayViewError, fail } from "../shared/base/errors.ts";
 import type { BatchResult } from "../shared/wire/protocol/api.ts";
 import { Destination } from "./create/destination.ts";
-import { type Arrival, Inbox } from "./folder.ts";
+import { Inbox } from "./folder.ts";
 import { whileUnavailable } from "./retry.ts";
 import type { Session } from "./session.ts";
 import { FileSource } from "./sources.ts";
@@ -30,22 +30,17 @@ export async function* followFolder(
   const inbox = new Inbox(folder, options.onNotice);
   // In any other mode the result depends on the order of the files.
   const isOrdered = mode !== "insert";
-  const sourcesOf = (files: readonly Arrival[]): Promise<FileSource[]> =>
-    FileSource.all(
-      files.map(({ path }) => ({ path, folder })),
-      options,
-    );
   try {
     for (;;) {
       const waiting = await inbox.look();
       const obstacle = isOrdered ? waiting.findIndex(({ state }) => state !== "whole") : -1;
       const whole = waiting.slice(0, obstacle < 0 ? undefined : obstacle).filter(({ state }) => state === "whole");
       // If one of them is bad, the array is made from the first that is not.
-      if (whole.length > 1) await destination.make(await sourcesOf(whole), true).catch(faultOfFile);
+      if (whole.length > 1) await destination.make(await FileSource.all(whole, options), true).catch(faultOfFile);
       for (const file of whole) {
         if (await inbox.isUnchanged(file)) {
           try {
-            const sources = await sourcesOf([file]);
+            const sources = await FileSource.all([file], options);
             await destination.make(sources, true);
             if (destination.exists) yield* streamFile(destination, sources[0], options);
             file.state = "loaded";

@@ -19,6 +19,7 @@ import {
   type SourceOffset,
   START,
 } from "../shared/wire/protocol/sources.ts";
+import { BatchGroups } from "./groups.ts";
 import { whileUnavailable } from "./retry.ts";
 import type { RowCutter } from "./row-cutter.ts";
 import type { LoadOptions, Session } from "./session.ts";
@@ -33,10 +34,8 @@ export interface StreamTarget {
   readonly options: LoadOptions & { readonly onRetry?: (why: string) => void };
   /** The body of a request with these rows. */
   encode(taken: readonly SourceBlock[]): Uint8Array[];
-  /** Takes the rows of the next new batch, which begins with `next`. */
-  takeBatch(next: SourceBlock): Promise<SourceBlock[]>;
-  /** Hears of rows that were loaded before. */
-  onSkipped(taken: readonly SourceBlock[]): void;
+  /** Where new batches end: after so many rows or so long a wait, or where the value of a column changes. */
+  readonly batching: { readonly rows: number; readonly waitMs: number } | BatchGroups;
 }
 
 export class SourceStream {
@@ -76,9 +75,17 @@ export class SourceStream {
       if (this.place) yield* this.skipLoaded(this.place);
       const next = await this.cutter.peek();
       if (!next) return;
-      const result = await this.send(await this.target.takeBatch(next));
+      const result = await this.send(await this.takeBatch(next));
       if (result) yield result;
     }
+  }
+
+  /** Takes the rows of the next new batch, which begins with `next`. */
+  private takeBatch(next: SourceBlock): Promise<SourceBlock[]> {
+    const { batching } = this.target;
+    if (!(batching instanceof BatchGroups)) return this.cutter.take(batching.rows, undefined, batching.waitMs);
+    batching.begin(next);
+    return this.cutter.take(Infinity, (block) => batching.endIn(block));
   }
 
   /** Undefined if another stream has sent some of these rows first. They then come again, to be skipped. */
@@ -150,7 +157,8 @@ export class SourceStream {
   private async takeLoaded(count: number): Promise<SourceBlock[]> {
     const taken = await this.cutter.take(count);
     if (rowsIn(taken) < count) this.refuseChanged();
-    this.target.onSkipped(taken);
+    const { batching } = this.target;
+    if (batching instanceof BatchGroups) for (const block of taken) batching.passOver(block);
     return taken;
   }
 

@@ -95,8 +95,9 @@ export async function* streamFile(
   const cutter = new RowCutter(blocks());
   const uncut = (block: SourceBlock): SourceBlock => (cut < 0 ? block : withColumns(block, (all) => all.slice(0, -1)));
   const encode: StreamTarget["encode"] = (taken) => taken.map((block) => writeArrow({ ...uncut(block), spelling }));
-  const batchOptions = { ...options, id: undefined, set };
-  const target = { session, array, encode, options: batchOptions, ...cutting(cutter, source, options) };
+  const { batchBy, batchRows = DEFAULT_BATCH_ROWS } = options;
+  const batching = batchBy === undefined ? { rows: batchRows, waitMs: source.waitMs } : new BatchGroups(batchBy);
+  const target = { session, array, options: { ...options, id: undefined, set }, batching, encode };
   try {
     const first = await cutter.peek();
     if (!first) return;
@@ -110,26 +111,6 @@ export async function* streamFile(
   } finally {
     cutter.close();
   }
-}
-
-/** Where new batches end: after so many rows or so long a wait, or where the value of `batchBy` changes. */
-function cutting(
-  cutter: RowCutter,
-  source: FileSource,
-  { batchBy, batchRows = DEFAULT_BATCH_ROWS }: StreamOptions,
-): Pick<StreamTarget, "takeBatch" | "onSkipped"> {
-  if (batchBy === undefined)
-    return { takeBatch: () => cutter.take(batchRows, undefined, source.waitMs), onSkipped: () => undefined };
-  const groups = new BatchGroups(batchBy);
-  return {
-    takeBatch(next) {
-      groups.begin(next);
-      return cutter.take(Infinity, (block) => groups.endIn(block));
-    },
-    onSkipped(taken) {
-      for (const block of taken) groups.passOver(block);
-    },
-  };
 }
 
 /** Whether a computed column serves for more than cutting batches. */

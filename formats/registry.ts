@@ -16,12 +16,15 @@ function beginsWithBytes(...choices: string[]): (head: Buffer) => boolean {
   return (head) => choices.some((hex) => head.toString("hex", 0, hex.length / 2) === hex);
 }
 
-const ARROW_NAMES = /\.(arrows?|arrow_file|feather|ipc|stream)$/i;
 const NDJSON_NAMES = /\.(ndjson|jsonl|geojson[ls])$/i;
 
 const readJson: StreamFormat["read"] = async function* (bytes, options) {
   yield* (await import("./json/reader.ts")).readJson(bytes, options);
 };
+
+/** What the entries for two layouts of one format have in common. */
+const ARROW = { name: "Arrow", extensions: /\.(arrows?|arrow_file|feather|ipc|stream)$/i, typing: "declared" } as const;
+const JSON_DOCUMENT = { name: "JSON", typing: "json", read: readJson } as const;
 
 const DELIMITED: Format = {
   name: "delimited text",
@@ -43,36 +46,12 @@ export const FORMATS: readonly Format[] = [
       yield* (await import("./parquet/reader.ts")).readParquet(file, options);
     },
   },
-  {
-    name: "Arrow",
-    extensions: ARROW_NAMES,
-    looksLike: beginsWithBytes("ffffffff"),
-    typing: "declared",
-    read: readArrow,
-  },
-  {
-    name: "Arrow",
-    extensions: ARROW_NAMES,
-    looksLike: begins(/^ARROW1\0/),
-    typing: "declared",
-    readIndexed: readArrowFile,
-  },
+  { ...ARROW, looksLike: beginsWithBytes("ffffffff"), read: readArrow },
+  { ...ARROW, looksLike: begins(/^ARROW1\0/), readIndexed: readArrowFile },
   { name: "NDJSON", extensions: NDJSON_NAMES, typing: "json", read: readNdjson },
-  {
-    name: "JSON",
-    extensions: /\.(geo)?json$/i,
-    looksLike: begins(/^(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"/),
-    typing: "json",
-    read: readJson,
-  },
+  { ...JSON_DOCUMENT, extensions: /\.(geo)?json$/i, looksLike: begins(/^(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"/) },
   // An array that was saved under NDJSON's name.
-  {
-    name: "JSON",
-    extensions: NDJSON_NAMES,
-    looksLike: begins(/^(\xef\xbb\xbf)?\s*\[\s*\{\s*"/),
-    typing: "json",
-    read: readJson,
-  },
+  { ...JSON_DOCUMENT, extensions: NDJSON_NAMES, looksLike: begins(/^(\xef\xbb\xbf)?\s*\[\s*\{\s*"/) },
   { name: "FITS", extensions: /\.(fits?|fts|fz)$/i, looksLike: looksLikeFits, typing: "declared", read: readFits },
   {
     name: "VOTable",
@@ -86,7 +65,7 @@ export const FORMATS: readonly Format[] = [
   { name: "IPAC", extensions: /\.(tbl|ipac)$/i, looksLike: looksLikeIpac, typing: "declared", read: readIpac },
   {
     name: "a Feather file of version 1",
-    extensions: ARROW_NAMES,
+    extensions: ARROW.extensions,
     looksLike: begins(/^FEA1\0/),
     advice: "write it again with a current pandas or pyarrow",
   },

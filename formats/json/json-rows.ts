@@ -27,6 +27,8 @@ export class JsonRows {
   private lines: number[] = [];
   private characters = 0;
   length = 0;
+  /** Whether `take` has been called. */
+  hasGiven = false;
 
   constructor(private readonly options: ReadOptions) {
     this.expected = new Set(options.expected.map(foldName));
@@ -91,6 +93,7 @@ export class JsonRows {
     columns.push(...problemColumns(problems, length));
     if (this.lines.length > 0) columns.push(lineColumn(this.lines));
     [this.problems, this.lines, this.characters, this.length] = [[], [], 0, 0];
+    this.hasGiven = true;
     return { ...blockOfColumns(columns, length), file: this.options.file, unreadable };
   }
 

@@ -15,25 +15,20 @@ export async function* readJsonLines(texts: AsyncIterable<string>, options: Read
   const rows = new JsonRows(options);
   let line = 1;
   let open = "";
-  let isFirst = true;
-  function* flush(): Generator<SourceBlock> {
-    isFirst = false;
-    yield rows.take();
-  }
   for await (const text of texts) {
     for (const [i, piece] of text.split("\n").entries()) {
       if (i > 0) {
         addLine(rows, open, line++);
         open = "";
-        if (rows.isFull) yield* flush();
+        if (rows.isFull) yield rows.take();
       }
       open += piece;
       checkRowLength(open.length, line, options);
     }
-    if (options.eager && rows.length > 0) yield* flush();
+    if (options.eager && rows.length > 0) yield rows.take();
   }
   addLine(rows, open, line);
-  if (isFirst || rows.length > 0) yield* flush();
+  if (!rows.hasGiven || rows.length > 0) yield rows.take();
 }
 
 function addLine(rows: JsonRows, text: string, line: number): void {

@@ -69,7 +69,6 @@ class JsonDocument {
   private readonly source: string;
   private readonly rows: JsonRows;
   private readonly blocks: SourceBlock[] = [];
-  private hasBlocks = false;
   /** Whether rows have been taken out of the outermost value that is open. */
   private hasInnerRows = false;
   /** Whether the last outermost object had an array of objects, which were the rows if it is the only one. */
@@ -106,15 +105,15 @@ class JsonDocument {
       if (text[end - 1] === "\n") this.line++;
       from = end;
     }
-    if (this.options.eager && this.rows.length > 0) this.endBlock();
+    if (this.options.eager && this.rows.length > 0) this.blocks.push(this.rows.take());
     return this.blocks.splice(0);
   }
 
   end(): SourceBlock[] {
     if (this.depth > 0) fail("bad_input", `${this.source} is cut short: its JSON ends with a bracket still open`);
     this.parsing(() => this.tokenizer.end());
-    if (this.holdsRows && !this.hasBlocks && this.rows.length === 1) this.refuseWrapper();
-    if (!this.hasBlocks || this.rows.length > 0) this.endBlock();
+    if (this.holdsRows && !this.rows.hasGiven && this.rows.length === 1) this.refuseWrapper();
+    if (!this.rows.hasGiven || this.rows.length > 0) this.blocks.push(this.rows.take());
     return this.blocks;
   }
 
@@ -139,7 +138,7 @@ class JsonDocument {
     if (stack.length === 0 || this.isArray || isFeature(value)) this.rows.add(value, this.characters);
     else this.rows.endRow('is no GeoJSON feature, which has "type": "Feature"', this.characters);
     this.characters = 0;
-    if (this.rows.isFull) this.endBlock();
+    if (this.rows.isFull) this.blocks.push(this.rows.take());
   }
 
   private refuseWrapper(): never {
@@ -148,11 +147,6 @@ class JsonDocument {
       `${this.source} is not a table: it must be an array of objects, an object on each line, or GeoJSON. ` +
         `In pandas write it with orient="records"; jq '.data' takes an array out of an object`,
     );
-  }
-
-  private endBlock(): void {
-    this.blocks.push(this.rows.take());
-    this.hasBlocks = true;
   }
 
   private parsing(step: () => void): void {

@@ -15,7 +15,10 @@ export interface HttpOptions {
   readonly tls: boolean;
 }
 
-/** HTTP is served only once the nodes have come, which is too late to hear of a mistake. So all is checked here. */
+/**
+ * Checks the HTTP options at once. The server starts only when the nodes have joined, which is late to report a
+ * mistake.
+ */
 export async function httpSettingsOf(options: HttpOptions): Promise<HttpSettings> {
   const { host, port, secrets, tlsCert, tlsKey } = options;
   if (secrets === undefined) requireLoopback(host, `--host ${host}`);

@@ -6,8 +6,9 @@ const SIGNALS = ["SIGINT", "SIGTERM"] as const;
 const ECHO_MS = 1000;
 
 /**
- * Runs `work` with a signal that Ctrl-C or SIGTERM aborts, so that it can clean up. Its failure is then no news,
- * and the exit status is the shell's for that signal: 130 for Ctrl-C. A second Ctrl-C ends the process at once.
+ * Runs `work` with a signal that Ctrl-C or SIGTERM aborts, so that it can clean up. A failure after that is reported
+ * only as "cancelled", and the exit status is the shell's for the signal: 130 for Ctrl-C. A second Ctrl-C ends the
+ * process at once.
  */
 export async function interruptibly(work: (signal: AbortSignal) => Promise<void>): Promise<void> {
   const interruption = new AbortController();

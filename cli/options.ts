@@ -17,7 +17,7 @@ export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (tex
 
 const LONGEST_DURATION_MS = 24 * 3_600_000;
 
-/** In milliseconds. A bare number is of seconds. */
+/** Parses a duration into milliseconds. A number without a unit counts seconds. */
 export function durationMs(text: string): number {
   const ms = Number(parseInterval(/^[\d.]+$/.test(text) ? `${text}s` : text)) / 1000;
   if (ms >= 0 && ms <= LONGEST_DURATION_MS) return ms;
@@ -30,7 +30,7 @@ export function twoNames(text: string): [string, string] {
   throw new InvalidArgumentError("It must be two names with a comma between them.");
 }
 
-/** Node.js takes a third of this before a node holds anything. */
+/** Node.js itself takes a third of this, before the node holds any data. */
 const LEAST_MEMORY_MB = 256;
 
 export function bytesIn(size: string): number {

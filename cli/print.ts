@@ -50,7 +50,7 @@ export function stdoutError(cause: unknown): ArrayViewError {
   return new ArrayViewError("unavailable", `cannot write to stdout: ${messageOf(cause)}`, { cause });
 }
 
-/** All else goes to stderr. */
+/** Messages that are not results go to stderr. */
 export function note(text: string): void {
   transientLine.clear();
   process.stderr.write(`${inert(text)}\n`);

@@ -27,7 +27,9 @@ export class Progress {
       this.timer = setInterval(() => this.draw(), REDRAW_MS).unref();
   }
 
-  /** `done` counts from the start of the work. A total holds until another is given; that of a share is 1. */
+  /**
+   * `done` counts from the start of the work. `total` is kept until another is given, and is 1 for the unit `share`.
+   */
   update(done: number, total = this.total): void {
     this.done = done;
     this.total = total;

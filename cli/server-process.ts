@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
-import type { ChildMessage } from "../launcher/child.ts";
-import { LAST_END } from "../launcher/child.ts";
+import { type ChildMessage, LAST_END } from "../launcher/child.ts";
 import { asArrayViewError } from "../shared/base/errors.ts";
 import type { Logbook } from "../shared/base/events/logbook.ts";
 import { lockFolder } from "../shared/base/runtime/folder-lock.ts";
@@ -26,7 +25,7 @@ export function tellLauncher(message: ChildMessage): Promise<unknown> {
 
 interface Server {
   stop(): Promise<void>;
-  /** Settles if it has no more to do, or cannot go on. */
+  /** Resolves when the server has no more to do, and rejects when it cannot go on. */
   readonly ended: Promise<unknown>;
 }
 
@@ -72,8 +71,9 @@ export async function runServer(
 }
 
 /**
- * Node.js 20 has no middle tier of compiler, and gives the costly one every function that has run for a moment. That
- * would take a third of the processor during a server's first hundred batches. Later versions have other flags, and such a tier.
+ * Node.js 20 has no mid-tier compiler, so its costly optimising compiler gets every function that has run for a moment.
+ * That would take a third of the processor during a server's first hundred batches. Later versions have a mid tier, and
+ * other flags.
  */
 function compileOnlyHotCode(): void {
   if (!process.versions.node.startsWith("20.")) return;

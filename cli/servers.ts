@@ -26,7 +26,7 @@ export function addServers(program: Command): void {
     .addOption(advertiseOption())
     .addOption(secretsOption())
     .action(async (options) => (await import("./commands/coordinator.ts")).coordinator(options));
-  // So that `--dir` after `node drain` belongs to that.
+  // With positional options, a `--dir` after `node drain` belongs to `drain` and not to `node`.
   const node = program
     .enablePositionalOptions()
     .command("node")

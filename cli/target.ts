@@ -6,7 +6,9 @@ import { fail } from "../shared/base/errors.ts";
 import { requireReadable } from "../shared/base/runtime/private-folder.ts";
 import { DEFAULT_FOLDER, readOptionFile, type Target } from "./options.ts";
 
-/** Runs `work` against the cluster that the options name, and stops that cluster afterwards if it was started for this. */
+/**
+ * Runs `work` against the cluster that the options name, and stops that cluster afterwards if it was started for this.
+ */
 export async function withSession(target: Target, work: (session: Session) => Promise<void>): Promise<void> {
   const credentials = await credentialsOf(target);
   const address = urlOf(target);

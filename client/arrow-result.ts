@@ -19,7 +19,7 @@ export async function readArrowResult(bytes: AsyncIterable<Uint8Array>): Promise
   async function* tables(): AsyncGenerator<Table> {
     for await (const { data, numRows } of reader) {
       if (numRows === 0) continue;
-      // A result keeps the microseconds of an interval, of which the reader of columns would make seconds.
+      // `fromArrowData` would turn a duration into seconds. Read as an integer, it keeps its microseconds.
       const children = data.children.map((child) =>
         Is.isDuration(child.type) ? child.clone(new arrow.Int64()) : child,
       );

@@ -12,7 +12,10 @@ import type { Session } from "./session.ts";
 export const BACKUP_FILE = "arrayview.backup";
 const UNFINISHED_FILE = `${BACKUP_FILE}.unfinished`;
 
-/** Saves the cluster's latest version in a new or empty folder. It is durable on return; a failure leaves the folder empty. */
+/**
+ * Saves the cluster's latest version in a new or empty folder. It is durable on return; a failure leaves the folder
+ * empty.
+ */
 export async function saveBackup(session: Session, folder: string): Promise<BackupSummary> {
   const unfinished = join(folder, UNFINISHED_FILE);
   await makeEmptyFolder(folder).catch(explaining("bad_input", `cannot write a backup to ${folder}`));
@@ -78,7 +81,7 @@ async function* bytesOfFile(path: string): AsyncGenerator<Uint8Array> {
   }
 }
 
-/** For `catch`: says what the system's error kept from being done. Our own errors pass as they are. */
+/** Makes a `catch` handler that puts `what` before the message of a system error. Our own errors pass unchanged. */
 function explaining(code: ErrorCode, what: string): (error: unknown) => never {
   return (error) => {
     if (error instanceof ArrayViewError) throw error;

@@ -7,7 +7,10 @@ import type { LoadOptions, Session } from "./session.ts";
 
 const ROWS_AT_ONCE = 2 ** 16;
 
-/** What `options.set` makes of a block's rows, in consecutive pieces. Only the coordinator can evaluate SQL, so it is asked. */
+/**
+ * The columns that `options.set` computes for a block's rows, in consecutive blocks. Only the coordinator can evaluate
+ * SQL, so the rows are sent to it.
+ */
 export async function* computedColumns(
   session: Session,
   block: SourceBlock,
@@ -18,7 +21,8 @@ export async function* computedColumns(
   const read = new Set(assignments.flatMap(({ reads }) => reads.map(foldName)));
   const isKnown = (name: string): boolean =>
     name === FILE_COLUMN || indexOfName([...block.fields, ...assignments], name) >= 0;
-  // The first column carries the number of rows. If a name is wrong, all go, so that the error can list them.
+  // Only the columns that are read are sent, and the first, which carries the number of rows. If a name is unknown, all
+  // are sent, so that the error can list them.
   const sendsAll = ![...read].every(isKnown);
   const places = [...block.fields.keys()].filter(
     (i) => sendsAll || i === 0 || read.has(foldName(block.fields[i].name)),

@@ -1,8 +1,14 @@
-/** A query may compute, and a follower wait, for hours. So a request has no time limit, but its peer must show that it lives. */
+/**
+ * A query may compute, and a follower wait, for hours. So a request has no time limit, but its peer must show that it
+ * lives.
+ */
 import type { ClientRequest, IncomingMessage } from "node:http";
 import { FRAMES_TYPE, HEARTBEAT_MS } from "../shared/wire/protocol/frames.ts";
 
-/** Silence is counted in ticks of our own timer, so that a pause of this process does not look like a death of the other. */
+/**
+ * Silence is counted in ticks of our own timer, so that a pause of this process does not look like a death of the
+ * other.
+ */
 const MOST_SILENT_TICKS = 6;
 
 /**
@@ -21,7 +27,7 @@ export function failIfPeerDies(outgoing: ClientRequest, probe: () => ClientReque
         answer.on("error", () => undefined).resume();
       })
       .on("error", (error: NodeJS.ErrnoException) => {
-        // This is how a coordinator that has all the connections that it takes refuses one more.
+        // A coordinator at its limit of connections resets new ones, which shows that it is alive.
         if (error.code === "ECONNRESET") silentTicks = 0;
       })
       .on("close", () => (probing = undefined))
@@ -38,7 +44,7 @@ export function failIfPeerDies(outgoing: ClientRequest, probe: () => ClientReque
   };
 
   const timer = setInterval(tick, HEARTBEAT_MS).unref();
-  // TCP finds a connection that is lost while its peer lives on. The agent asks that of no TLS socket.
+  // TCP keep-alive detects a lost connection to a live peer. Node's agent does not turn it on for TLS sockets.
   outgoing.setSocketKeepAlive(true, HEARTBEAT_MS);
   outgoing.once("response", (incoming) => (response = incoming));
   outgoing.once("close", () => {

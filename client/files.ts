@@ -32,7 +32,7 @@ export async function* readFile(path: string, options: FileOptions): AsyncGenera
     input.finish();
   } catch (error) {
     const message = messageOf(error);
-    // Libraries meet damage with any kind of error.
+    // Libraries throw any kind of error on a damaged file.
     if (!(error instanceof ArrayViewError))
       fail("bad_input", `cannot read ${file}${format ? ` as ${format.name}` : ""}: ${message}`);
     const isNamed = [" ", ",", ":"].some((next) => message.startsWith(file + next));

@@ -15,10 +15,10 @@ export interface FoundFile {
 const NO_DATA =
   /^(?:\.|_(?:SUCCESS|(?:common_)?metadata|(?:started|committed)_\d+)$|(?:Thumbs\.db|desktop\.ini|(?:README|LICEN[CS]E)(?:\.(?:md|txt|rst))?)$)/;
 
-/** What downloads, copies and editors call a file that they have not finished… */
+/** The names that downloads, copies and editors give to a file that they have not finished. */
 const TEMPORARY =
   /\.(?:te?mp|part|partial|filepart|crdownload|download|incomplete|swp|lock)(?:$|[.\d_-])|~$|^~|^#.*#$/i;
-/** …though `gaia.part1.csv` and `sensor.temp.csv` are whole. */
+/** Exceptions to `TEMPORARY`: `gaia.part1.csv` and `sensor.temp.csv` are whole files. */
 const PART_OF_NAME = /\.(?:part[_-]?\d+|temp)(?=\.[a-z])/gi;
 
 interface LeftOut {
@@ -64,7 +64,10 @@ async function walk(root: string, onNotice?: (notice: string) => void): Promise<
   return files;
 }
 
-/** The files of a folder and of its `name=value` subfolders, in order. Any other subfolder may hold files that were put aside. */
+/**
+ * The files of a folder and of its `name=value` subfolders, in order. Any other subfolder may hold files that were put
+ * aside.
+ */
 export async function filesToStream(root: string): Promise<LeftOut & { paths: string[] }> {
   const found = { paths: [] as string[], subfolders: [] as string[], unfinished: [] as string[] };
   async function visit(folder: string): Promise<void> {

@@ -1,3 +1,11 @@
+/**
+ * Tells when a file that lands in a folder is whole, and so can be loaded.
+ *
+ *     writing ──▶ whole ──▶ loaded or refused
+ *
+ * A file is `writing` until it has stayed unchanged for two seconds, or for ten if it is text that ends within a line,
+ * and no process has it open for writing. Any change makes it `writing` again.
+ */
 import type { Stats } from "node:fs";
 import { open, stat } from "node:fs/promises";
 import { type FoundFile, filesToStream, tellLeftOut } from "./folder-tree.ts";
@@ -5,9 +13,9 @@ import { openForWriting } from "./open-files.ts";
 
 const TEXT = /\.(?:[ct]sv|txt|dat|ndjson|jsonl)$/i;
 
-/** How long a file must stay as it is to count as whole… */
+/** How long a file must stay unchanged to count as whole. */
 const QUIET_MS = 2000;
-/** …and how long if it is text that ends within a line. */
+/** The same for a text file that ends in the middle of a line. */
 const UNENDED_QUIET_MS = 10_000;
 
 export interface Arrival extends FoundFile {
@@ -29,7 +37,10 @@ export class Inbox {
     private readonly onNotice?: (notice: string) => void,
   ) {}
 
-  /** The files that are yet to be loaded, in order. The caller records in `state` what became of one. A change resets it. */
+  /**
+   * The files that are yet to be loaded, in order. The caller sets `state` to say what became of each. A file that
+   * changes goes back to `writing`.
+   */
   async look(): Promise<Arrival[]> {
     const files = new Map<string, Arrival>();
     const quiet: Arrival[] = [];
@@ -42,7 +53,7 @@ export class Inbox {
       if (!found?.isFile() || found.size === 0) continue;
       const stamp = stampOf(found);
       const before = this.files.get(path);
-      // By our own clock, as the file's may be another machine's, or copied with it.
+      // Quiet time is measured by our own clock, as the file's times may be another machine's, or copied with it.
       const file: Arrival =
         before?.stamp === stamp
           ? before
@@ -73,7 +84,7 @@ function stampOf({ ino, size, mtimeMs, ctimeMs }: Stats): string {
   return `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
 }
 
-/** True also if it cannot be read, which loading it will then say. */
+/** Whether the file ends with a line end. One that cannot be opened passes, so that loading it reports the error. */
 async function endsLine(path: string, size: number): Promise<boolean> {
   const file = await open(path).catch(() => undefined);
   if (!file) return true;

@@ -10,13 +10,19 @@ import { FileSource } from "./sources.ts";
 import { type StreamOptions, streamFile } from "./stream-files.ts";
 
 export interface FollowOptions extends StreamOptions {
-  /** Hears of a file that could not be loaded, and whether later files now wait for it. It is tried again if it changes. */
+  /**
+   * Called with a file that could not be loaded, and whether later files now wait for it. The file is tried again if it
+   * changes.
+   */
   readonly onBadFile?: (path: string, error: ArrayViewError, holdsUpOthers: boolean) => void;
 }
 
 const LOOK_MS = 500;
 
-/** Streams a folder's files as they land, until `options.signal` aborts. The array remembers how far each is loaded, so no row loads twice. */
+/**
+ * Streams a folder's files as they land, until `options.signal` aborts. The array remembers how far each is loaded, so
+ * no row loads twice.
+ */
 export async function* followFolder(
   session: Session,
   array: string,
@@ -35,7 +41,7 @@ export async function* followFolder(
       const waiting = await inbox.look();
       const obstacle = isOrdered ? waiting.findIndex(({ state }) => state !== "whole") : -1;
       const whole = waiting.slice(0, obstacle < 0 ? undefined : obstacle).filter(({ state }) => state === "whole");
-      // If one of them is bad, the array is made from the first that is not.
+      // A new array is made from all the files. If one is bad, the loop below makes it from the first good one.
       if (whole.length > 1) await destination.make(await FileSource.all(whole, options), true).catch(faultOfFile);
       for (const file of whole) {
         if (await inbox.isUnchanged(file)) {
@@ -59,7 +65,7 @@ export async function* followFolder(
   }
 }
 
-/** Any other error would meet the next file too, and so ends the stream. */
+/** Returns an error that is the fault of one file. Any other would recur with the next file, so it is thrown. */
 function faultOfFile(error: unknown): ArrayViewError {
   if (error instanceof ArrayViewError && ["bad_input", "conflict", "limit"].includes(error.code)) return error;
   throw error;

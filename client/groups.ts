@@ -5,7 +5,9 @@ import { LINE_COLUMN, PROBLEM_COLUMN, RESERVED_PREFIX, type SourceBlock } from "
 import type { Value } from "../shared/data/types.ts";
 import { showValue } from "../shared/data/values/display.ts";
 
-/** The last column of a block, until it is sent: the values of a `--batch-by` that is computed. */
+/**
+ * Holds the values of a computed `--batch-by`. It is a block's last column, and is removed before the block is sent.
+ */
 export const CUT_COLUMN = `${RESERVED_PREFIX}cut`;
 
 /** The stretches of a source's rows that share their value in the column of `--batch-by`. */

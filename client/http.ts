@@ -17,7 +17,7 @@ export interface Call {
   readonly accept?: string;
   /** Breaks the request off. */
   readonly signal?: AbortSignal;
-  /** Makes it a POST. */
+  /** With a body the request is a POST, and otherwise a GET. */
   readonly body?: { readonly type: string; readonly parts: AsyncIterable<Uint8Array> | Iterable<Uint8Array | string> };
 }
 
@@ -53,7 +53,7 @@ export class Http {
   private readonly identity: Record<string, string>;
   private readonly idleSinceMs = new WeakMap<Duplex, number>();
 
-  /** `user` runs the cluster, if that is known. A cluster that takes no token can only be our own. */
+  /** `user` is the id of the user who runs the cluster, if known. Without a token, that is taken to be our own user. */
   constructor(
     readonly url: string,
     { token = "", ca, client }: Credentials = {},
@@ -97,7 +97,10 @@ export class Http {
     yield* readFrames(response, `the answer from arrayview at ${this.url}`);
   }
 
-  /** The response, if it is a success. If the body's source throws, the request is broken off, so the server applies none of it. */
+  /**
+   * The response, if it is a success. If the body's source throws, the request is broken off, so the server applies
+   * none of it.
+   */
   async send({ path, accept = "application/json", body, signal }: Call): Promise<IncomingMessage> {
     const headers = { accept, ...this.identity, ...(body && { "content-type": body.type }) };
     const outgoing = this.request(path, { method: body ? "POST" : "GET", headers, signal });

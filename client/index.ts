@@ -30,13 +30,21 @@ export type {
 
 export interface Database {
   readonly url: string;
-  /** Runs statements, with `$1`, `$2`… standing for `params`, and returns the last one's result. `signal` cancels a query. */
+  /**
+   * Runs statements, with `$1`, `$2`… standing for `params`, and returns the last one's result. `signal` cancels a
+   * query.
+   */
   sql(sql: string, params?: readonly Cell[], options?: { readonly signal?: AbortSignal }): Promise<SqlResult>;
-  /** Applies rows, an Arrow table, a file or a folder as one batch. It is durable, and in every view, on return. The statement that `create` ran is among the notices. */
+  /**
+   * Applies rows, an Arrow table, a file or a folder as one batch. It is durable, and in every view, on return. The
+   * statement that `create` ran is among the notices.
+   */
   load(array: string, data: readonly Row[] | ArrowTable | string, options?: LoadOptions): Promise<BatchResult>;
   /** One column as a dense grid of doubles, with NaN where it is empty. Index 0 is the low bound. */
   ndarray(name: string, column: string, bounds: GridBounds): Promise<NdArray<Float64Array>>;
-  /** A view's changes, in the order of their versions. It waits for more until the loop is left, or `close` is called. */
+  /**
+   * A view's changes, in the order of their versions. It waits for more until the loop is left, or `close` is called.
+   */
   watch(view: string, options?: WatchOptions): AsyncIterable<Change>;
   /** Recomputes one view, or all, and compares with what is stored. */
   verify(view?: string): Promise<Verification[]>;

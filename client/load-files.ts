@@ -11,7 +11,9 @@ import type { Session } from "./session.ts";
 import { type FileLoadOptions, FileSource, type Sample } from "./sources.ts";
 import { whenWhole } from "./spool.ts";
 
-/** Loads all the files and folders as one batch. They are split into fields here, and the coordinator checks the values. */
+/**
+ * Loads all the files and folders as one batch. They are split into fields here, and the coordinator checks the values.
+ */
 export async function loadFiles(
   session: Session,
   array: string,

@@ -7,12 +7,13 @@ import { type Field, isInteger, isNumeric } from "../shared/data/types.ts";
 import { type DecimalMark, parsePlain, parsePlainDouble } from "../shared/data/values/numbers.ts";
 import { learnSpelling } from "../shared/data/values/spelling.ts";
 
-/** Each block that is sent costs as much as some thousands of values. */
+/** Small blocks are joined up to this size, as sending a block has a fixed cost equal to some thousands of values. */
 const BLOCK_BYTES = 2 * 2 ** 20;
 
 /**
- * One file's blocks, with numbers in place of the text that can only mean those numbers. They are cheaper to send, and
- * spare the coordinator most of its work. A block that shows the file's decimal mark stays text, so that it learns that too.
+ * One file's blocks, with numbers in place of text that can only mean those numbers. Numbers are cheaper to send, and
+ * spare the coordinator most of its work. A block that shows the file's decimal mark stays text, so that the
+ * coordinator learns the mark too.
  */
 export async function* withNumbers(
   blocks: AsyncIterable<SourceBlock>,
@@ -62,7 +63,7 @@ export async function* gathered(blocks: AsyncIterable<SourceBlock>): AsyncGenera
   if (held.length > 0) yield take();
 }
 
-/** Undefined unless each is empty or a plain number. */
+/** The texts as numbers, or undefined unless each is empty or a plain number. */
 function numbersIn(texts: readonly string[], isWhole: boolean): Float64Array | undefined {
   const numbers = new Float64Array(texts.length);
   for (let row = 0; row < texts.length; row++) {

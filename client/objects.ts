@@ -9,7 +9,10 @@ export type Cell = number | bigint | string | boolean | Date | null | undefined;
 /** A row to load, by column name. */
 export type Row = Readonly<Record<string, Cell>>;
 
-/** A column of numbers goes as it is. Any other goes as text, which loses nothing, for the coordinator to check. */
+/**
+ * Turns objects into a block. A column of numbers is sent as it is. Any other is sent as text, which loses nothing, for
+ * the coordinator to check.
+ */
 export function blockOfObjects(rows: readonly Row[]): SourceBlock {
   const names = new Set<string>();
   for (const row of rows) for (const name in row) names.add(name);

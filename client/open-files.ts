@@ -1,8 +1,8 @@
 import { lstat, readdir, readlink, realpath } from "node:fs/promises";
 
 /**
- * Those of `paths` that some process has open for writing, as far as the system tells: on Linux, of this user's processes.
- * There a descriptor is a link under /proc, whose own permissions are those with which the file was opened.
+ * Those of `paths` that some process has open for writing, as far as the system tells: on Linux, of this user's
+ * processes. There a descriptor is a link under /proc, whose own permissions are those with which the file was opened.
  */
 export async function openForWriting(paths: readonly string[]): Promise<Set<string>> {
   const found = new Set<string>();

@@ -11,7 +11,7 @@ export async function whileUnavailable<T>(
   onRetry?: (why: string) => void,
   patienceMs = RETRY_PATIENCE_MS,
 ): Promise<T> {
-  // Counted from the first failure, as a large batch may itself take longer.
+  // The patience counts from the first failure, as a large batch may itself take longer.
   let deadlineMs: number | undefined;
   let said: string | undefined;
   for (let delayMs = 100; ; delayMs = Math.min(2 * delayMs, LONGEST_DELAY_MS)) {

@@ -7,7 +7,10 @@ export class RowCutter {
   private readonly blocks: AsyncIterator<SourceBlock>;
   /** Rows that have been read and not taken. None of these blocks is empty. */
   private held: SourceBlock[] = [];
-  /** A read may outlast the `take` that began it. If it fails, it stays, so that the next caller hears of that. */
+  /**
+   * The read under way, which may outlast the `take` that began it. A failed read stays here, so that the next caller
+   * gets its error.
+   */
   private reading?: Promise<SourceBlock | undefined>;
 
   constructor(blocks: AsyncIterable<SourceBlock>) {
@@ -19,7 +22,9 @@ export class RowCutter {
     return this.held[0] ?? (this.reading ??= this.read());
   }
 
-  /** Takes the next `most` rows, or fewer if `lengthIn` says that only part of a block belongs, or if `waitMs` runs out. */
+  /**
+   * Takes the next `most` rows, or fewer if `lengthIn` says that only part of a block belongs, or if `waitMs` runs out.
+   */
   async take(
     most: number,
     lengthIn: (block: SourceBlock) => number = ({ table }) => table.length,
@@ -39,12 +44,15 @@ export class RowCutter {
     return taken;
   }
 
-  /** Makes what was last taken come again. */
+  /** Puts back the blocks that were last taken, so that they come again. */
   putBack(taken: readonly SourceBlock[]): void {
     this.held = [...taken, ...this.held];
   }
 
-  /** Lets go of the source, if it was not read to its end. That is not awaited, as a read that never ends may be in the way. */
+  /**
+   * Lets go of the source, if it was not read to its end. That is not awaited, as a read that never ends may be in the
+   * way.
+   */
   close(): void {
     this.blocks.return?.().catch(() => undefined);
   }

@@ -53,7 +53,9 @@ export function quoteName(name: string): string {
   return `"${name.replaceAll('"', '""')}"`;
 }
 
-/** The HTTP routes as methods, and the cluster behind them if we started it. The library and the command line share it. */
+/**
+ * The HTTP routes as methods, and the cluster behind them if we started it. The library and the command line share it.
+ */
 export class Session {
   readonly http: Http;
 
@@ -66,7 +68,10 @@ export class Session {
     this.http = new Http(url, credentials, user);
   }
 
-  /** Uses a cluster that runs on a folder. A token that it left there comes before any other. */
+  /**
+   * Uses a cluster that runs on a folder. A token that the cluster left in the folder overrides the one in
+   * `credentials`.
+   */
   static at({ url, token, user }: Contact, credentials?: Credentials): Session {
     return new Session(url, undefined, { ...credentials, token: token ?? credentials?.token }, user);
   }
@@ -116,7 +121,7 @@ export class Session {
       yield* parts;
       isSent = true;
     }
-    // A body that breaks off is never applied. After that only the coordinator can tell whether there is still time.
+    // While the body is being sent, breaking it off cancels the batch. Afterwards the coordinator has to be asked.
     const cancel = (): void => {
       if (!isSent) upload.abort(signal?.reason);
       else this.http.json({ path: `/v1/batches/${handle}/cancel`, body: jsonBody({}) }).catch(() => undefined);
@@ -136,7 +141,10 @@ export class Session {
     }
   }
 
-  /** Has each `column=expression` checked, as far as it can be without a file. */
+  /**
+   * Has the coordinator check each `column=expression`, as far as it can without a file, and say which columns it
+   * reads.
+   */
   async outline(set: readonly string[] = []): Promise<AssignmentOutline[]> {
     if (set.length === 0) return [];
     const path = `/v1/assignments?${queryOf({ set })}`;
@@ -160,7 +168,7 @@ export class Session {
     return this.unlessAbsent(`${arrayPath(array)}/sources/${source}`);
   }
 
-  /** Has rows of a source read as a batch would read them, for their checksum. Nothing is stored. */
+  /** Has the coordinator read rows of a source as a batch would, and return their checksum. Nothing is stored. */
   reread(
     array: string,
     parts: Iterable<Uint8Array>,

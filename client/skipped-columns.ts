@@ -21,7 +21,10 @@ export function skippedNotice(columns: readonly SkippedColumn[]): string {
   return `${columns.length} columns are skipped: ${listed(groups)}`;
 }
 
-/** Tells of each column once, however many passes, files and blocks meet it. Those that are met together share a notice. */
+/**
+ * Gives notice of each skipped column once, however many passes, files and blocks meet it. Columns that are added
+ * together share a notice.
+ */
 export class SkippedColumns {
   private readonly told = new Set<string>();
 

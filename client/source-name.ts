@@ -9,8 +9,9 @@ import type { LoadOptions } from "./session.ts";
 const ROTATION = /(?<=\.(?:[ct]sv|txt|dat|log|ndjson|jsonl))(?:\.\d+|-\d{8,})$/i;
 
 /**
- * Names a stream's source after its file's name and first row, which stay the same when the file grows, is rotated or is compressed.
- * Other names follow, by which format 4 may have known it: that took `.1` and `.gz` for part of the name, and had no implied columns.
+ * The names by which an array may know a stream's source. The first is a hash of the file's name and first row, which
+ * stay the same when the file grows, is rotated or is compressed. The others are those that storage format 4 may have
+ * used: it took `.1` and `.gz` for part of the name, and had no implied columns.
  */
 export function sourceNames(
   { fields, table, typing }: SourceBlock,

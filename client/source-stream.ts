@@ -1,10 +1,14 @@
 /**
  * Sends one source's rows in batches, in such a way that a second run loads no row twice.
  *
- * A run first asks for the source's place (`shared/wire/protocol/sources.ts`). It has the rows up to there read again, to
- * see that they are the ones that were loaded, and carries on after them. So the file may have grown since, and the
+ * A run first asks for the source's place (`shared/wire/protocol/sources.ts`). It has the rows up to there read again,
+ * to see that they are the ones that were loaded, and carries on after them. So the file may have grown since, and the
  * batch size may differ. Each batch names the place that it follows, which makes it safe to send any request again
  * while the cluster is unavailable.
+ *
+ * Say a run loaded 200 rows of a file that now has 250. The next run finds a checkpoint at offset 200, and has rows
+ * 1 to 200 read again. If their checksum is the checkpoint's, it sends rows 201 to 250 as a batch that follows
+ * offset 200. If not, it fails, as the file has changed.
  */
 
 import { sumOf } from "../shared/base/collections.ts";
@@ -24,7 +28,7 @@ import { whileUnavailable } from "./retry.ts";
 import type { RowCutter } from "./row-cutter.ts";
 import type { LoadOptions, Session } from "./session.ts";
 
-/** Rows that are skipped are read in pieces of up to this size, whatever their batches were. */
+/** Rows that were loaded before are read again this many at a time, whatever their batches were. */
 const SKIPPED_ROWS = 10_000;
 
 export interface StreamTarget {
@@ -49,7 +53,7 @@ export class SourceStream {
     private place?: Place,
   ) {}
 
-  /** The source has the first of `names`, unless format 4 has streamed it under one of the others. */
+  /** The source is known by the first of `names`, unless a release with storage format 4 streamed it under another. */
   static async open(
     cutter: RowCutter,
     target: StreamTarget,
@@ -88,14 +92,17 @@ export class SourceStream {
     return this.cutter.take(Infinity, (block) => batching.endIn(block));
   }
 
-  /** Undefined if another stream has sent some of these rows first. They then come again, to be skipped. */
+  /**
+   * Sends a batch. Returns undefined if another stream has sent some of its rows first. The rows are then put back, so
+   * that the loaded ones can be skipped.
+   */
   private async send(taken: readonly SourceBlock[]): Promise<BatchResult | undefined> {
     const { target, source, position } = this;
     const { session, array, options } = target;
     const parts = target.encode(taken);
     const attempt = async (isRepeat: boolean): Promise<BatchResult> => {
       const result = await session.batch(array, parts, options, { source, ...position });
-      // The attempt whose answer was lost is what loaded it.
+      // A repeat may find the batch loaded by the attempt whose answer was lost. To the user that is no duplicate.
       return isRepeat ? { ...result, duplicate: false } : result;
     };
     try {
@@ -118,7 +125,7 @@ export class SourceStream {
       if (this.position.offset < checkpoint.offset) yield* await this.skipTo(checkpoint, result);
   }
 
-  /** Returns only once the rows have proved the same. */
+  /** Skips the rows up to a checkpoint, and fails unless their checksum shows them to be the ones that were loaded. */
   private async skipTo({ offset, checksum, version }: SourceMark, { report }: BatchResult): Promise<BatchResult[]> {
     const { target, source } = this;
     const { session, array, options } = target;
@@ -137,7 +144,10 @@ export class SourceStream {
     return this.position.checksum === checksum ? results : this.refuseChanged();
   }
 
-  /** Rows that format 4 loaded are compared by sending them under their batch's id, for as long as that is remembered. */
+  /**
+   * Storage format 4 kept no checksums. Its rows are compared by sending them again under their batch's id, for as long
+   * as the array remembers that id.
+   */
   private async *skipOldBatch(rowsById: number): AsyncGenerator<BatchResult> {
     const { target, source, position } = this;
     const { session, array, options } = target;

@@ -11,13 +11,13 @@ import type { FoundFile } from "./folder-tree.ts";
 import type { LoadOptions } from "./session.ts";
 import { type SkippedColumns, unstorable } from "./skipped-columns.ts";
 
-/** The options of a load, and who hears how it goes. */
+/** The options of a load, with callbacks that report how it goes. */
 export interface FileLoadOptions extends LoadOptions {
-  /** Hears what the user should know before there is a batch's result to say it. */
+  /** Called with what the user should know before there is a batch's result to say it. */
   readonly onNotice?: (notice: string) => void;
-  /** Hears the statement that `create` has run. */
+  /** Called with the statement that `create` has run. */
   readonly onCreate?: (statement: string) => void;
-  /** Hears how many stored bytes have been read. `create` has a pass of its own. */
+  /** Called with the number of stored bytes read so far. `create` reads the files in a pass of its own, `types`. */
   readonly onProgress?: (pass: "types" | "rows", doneBytes: number, totalBytes?: number) => void;
 }
 
@@ -31,7 +31,9 @@ const SAMPLE_BYTES = 64 * 2 ** 20;
 /** A live source is judged by the rows that come within this long of its first, as they must not wait for more. */
 const SAMPLE_MS = 1000;
 
-/** A file, or stdin. What is sampled of one that cannot be read twice is kept, and comes again with the rest. */
+/**
+ * A file, or stdin. A pipe cannot be read twice, so the blocks that `sample` reads are kept for `blocks` to give again.
+ */
 export class FileSource implements Sample {
   private begun?: { readonly kept: SourceBlock[]; readonly rest: AsyncIterator<SourceBlock> };
   private awaited?: Promise<IteratorResult<SourceBlock>>;
@@ -87,7 +89,7 @@ export class FileSource implements Sample {
     const needed = this.options.mode === "delete" ? [] : expected.map((name) => ({ name }));
     for await (const block of this.begun ? this.resume(this.begun) : this.read({ expected }, "rows")) {
       const { file, fields, unreadable = [] } = block;
-      // Such columns do not travel, so the coordinator cannot tell of them.
+      // Unreadable columns are not sent, so the coordinator cannot report them.
       const places = unreadable.length > 0 ? matchNames(needed, [...unreadable, ...fields]).flat() : [];
       const lost = unreadable.find((_, place) => places.includes(place));
       if (lost) fail("bad_input", `${file}: the column ${lost.name} has the type ${lost.type}, which cannot be stored`);

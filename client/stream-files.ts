@@ -31,7 +31,7 @@ export interface StreamOptions extends FileLoadOptions {
   readonly batchBy?: string;
   /** How long a pipe's rows wait for their batch to fill, unless `batchBy` cuts it. */
   readonly batchWaitMs?: number;
-  /** Hears why a request is about to be sent again. */
+  /** Called with the reason when a request is about to be sent again. */
   readonly onRetry?: (why: string) => void;
 }
 

@@ -10,11 +10,14 @@ export interface WatchOptions {
   readonly since?: number;
   /** With `false` it ends at the latest version, and does not wait for more. */
   readonly follow?: boolean;
-  /** Ends it. */
+  /** Ends the watch. */
   readonly signal?: AbortSignal;
 }
 
-/** So that a cluster that takes each request and then fails is not asked for ever. */
+/**
+ * Limits the resumptions without progress, so that a cluster that accepts each request and then fails is not asked for
+ * ever.
+ */
 const MOST_RESUMPTIONS = 5;
 
 /**
@@ -33,7 +36,7 @@ export async function* watchView(
     const path = `/v1/views/${encodeURIComponent(view)}/changes?${query}`;
     return session.http.stream({ path, accept: NDJSON_TYPE, signal });
   };
-  // The loss is the first failure, so that it is told, and the wait for the cluster counts from it.
+  // The lost connection counts as the first failed attempt, so that the user is told of it and the wait starts there.
   const resume = (loss: unknown): Promise<IncomingMessage> =>
     whileUnavailable(
       (isRepeat) => (isRepeat ? request() : Promise.reject(loss)),

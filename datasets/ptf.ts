@@ -8,7 +8,10 @@ const SOURCES = 100_000;
 /** Time moves on by one for this many detections, and starts again at its upper bound. */
 const ROWS_PER_TIME = 1000;
 
-/** Detections in the style of the Palomar Transient Factory: fixed sources near one band of sky, seen again and again as time goes on. */
+/**
+ * Detections in the style of the Palomar Transient Factory: fixed sources near one band of sky, seen again and again as
+ * time goes on.
+ */
 export function ptf(seed: number): Dataset {
   const random = seededRandom(seed);
   const within = (value: number, size: number): number => Math.max(0, Math.min(size - 1, Math.round(value)));

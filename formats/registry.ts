@@ -98,7 +98,7 @@ export function showsFormat(head: Buffer): boolean {
   return begins(/[\r\n]/)(head) && !begins(OPENING)(head);
 }
 
-/** By the name, and where that leaves a choice by the first bytes. */
+/** Picks a file's format by its name, and by its first bytes where the name leaves a choice. */
 export function formatOf(path: string, head: Buffer): Format {
   const name = path.replace(/\.gz$/i, "");
   const named = FORMATS.filter(({ extensions }) => extensions.test(name));

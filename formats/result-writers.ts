@@ -10,7 +10,9 @@ import { ArrowWriter, arrowSchemaOf, toRecordBatch } from "./arrow/to-arrow.ts";
 export interface ResultWriter {
   /** Turns a result into the parts of a response, one for each table, so that it streams. */
   write(fields: readonly Field[], tables: AsyncIterable<Table>): AsyncIterable<string | Uint8Array>;
-  /** Follows the last part of a result that has failed. It names the cause, and breaks the format, so that readers fail. */
+  /**
+   * Follows the last part of a result that has failed. It names the cause, and breaks the format, so that readers fail.
+   */
   failure(fields: readonly Field[], error: ArrayViewError): string | Uint8Array;
 }
 

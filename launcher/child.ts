@@ -31,7 +31,10 @@ const ROOMY = {
   },
 };
 
-/** Has glibc give each column back when it is freed. The gaps between them would otherwise add up as the cache turns over. */
+/**
+ * Has glibc give each column back when it is freed. The gaps between them would otherwise add up as the cache turns
+ * over.
+ */
 const CRAMPED = { execArgv: [], env: { MALLOC_MMAP_THRESHOLD_: `${2 ** 15}` } };
 
 /** A node that has less than a gigabyte cannot pay for speed with memory. */
@@ -41,7 +44,7 @@ function isCramped(args: readonly string[]): boolean {
 
 /** A coordinator or a node, run as `arrayview coordinator` or `arrayview node`. It ends itself if this process goes. */
 export class Child {
-  /** Resolves, with why, when the process has ended. */
+  /** Resolves when the process has ended, with an error that says why. */
   readonly ended: Promise<ArrayViewError>;
   /** Set once a node has been drained. */
   isRetired = false;
@@ -82,7 +85,7 @@ export class Child {
     return this.failure !== undefined;
   }
 
-  /** The address in its next message of this kind. Fails if it ends first. */
+  /** The address in the process's next message of this kind. Fails if the process ends first. */
   says(kind: "listening" | "ready"): Promise<string> {
     return new Promise((resolve, reject) => {
       this.process.on("message", (message: ChildMessage) => message.kind === kind && resolve(message.address));

@@ -37,7 +37,7 @@ export function ownTokenFile(folder: string): string {
   return join(folder, OWN_SECRETS, TOKEN_FILES.write);
 }
 
-/** Returns their folder, and the token that may write. */
+/** Makes the cluster's own secrets. Returns their folder, and the token that may write. */
 export async function makeOwnSecrets(
   folder: string,
   nodes: readonly string[],

@@ -26,7 +26,7 @@ export interface ClusterOptions {
   readonly tlsKey?: string;
   readonly tls?: boolean;
   readonly logLevel?: string;
-  /** Hears of a process that died, and is about to be started again. */
+  /** Called when a process has died, and is about to be started again. */
   readonly onRestart?: (why: string) => void;
 }
 
@@ -38,7 +38,7 @@ const LONGEST_RESTART_DELAY_MS = 10_000;
 /** A coordinator and its nodes on this machine, each a process with a folder of its own inside one data folder. */
 export class LocalCluster {
   url = "";
-  /** What its clients need, if it had to make secrets of its own. */
+  /** The token that clients need, if the cluster had to make secrets of its own. */
   token?: string;
   private secrets?: string;
   private readonly children = new Map<string, Child>();
@@ -153,7 +153,10 @@ export class LocalCluster {
     return child;
   }
 
-  /** Restarts a process whenever it dies, waiting longer each time that it dies young or cannot start. Resolves if it is retired, and fails when the cluster stops. */
+  /**
+   * Restarts a process whenever it dies, waiting longer each time that it dies young or cannot start. Resolves if it is
+   * retired, and fails when the cluster stops.
+   */
   private async keepAlive(first: Child, restart: (lastEnd: string) => Child): Promise<void> {
     let child = first;
     for (let delayMs = 0; ; delayMs = Math.min(2 * delayMs + 50, LONGEST_RESTART_DELAY_MS)) {

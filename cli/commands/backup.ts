@@ -12,7 +12,7 @@ export function backup(folder: string, target: Target): Promise<void> {
 }
 
 export async function restore(folder: string, target: Target): Promise<void> {
-  // First, so that no cluster is started for a backup that is of no use.
+  // The backup is checked first, so that no cluster is started for one that is damaged.
   const saved = await checkBackup(folder);
   note(`the backup of version ${saved.version} is sound; restoring it`);
   await withSession(target, async (session) => {

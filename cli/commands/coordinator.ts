@@ -14,7 +14,9 @@ interface Options extends ServerOptions, HttpOptions {
   readonly catalog?: string;
 }
 
-/** What a last checkpoint does not save in this time is recomputed at the next start. */
+/**
+ * How long a stop waits for the last checkpoint. Views that it has not saved by then are recomputed at the next start.
+ */
 const CHECKPOINT_PATIENCE_MS = 4000;
 
 export function coordinator(options: Options): Promise<void> {

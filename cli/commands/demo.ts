@@ -70,7 +70,7 @@ export async function demo({ serve, port }: Options): Promise<void> {
     await cluster?.stop();
     await rm(folder, { recursive: true, force: true });
   }
-  // It is how serving is meant to end, but it cuts the tour short.
+  // A signal is the normal end of `--serve`, but a tour that it cuts short has failed.
   if (signal.aborted && !serve) process.exitCode = 1;
 }
 

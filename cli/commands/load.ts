@@ -65,7 +65,7 @@ export function stream(array: string, source: string, options: Options): Promise
 type Report = (result: BatchResult) => Promise<void>;
 type Work = (session: Session, options: StreamOptions, report: Report) => Promise<void>;
 
-/** What both commands do around their work: notices, progress, and Ctrl-C, after which `ifCancelled` is said. */
+/** Runs the `work` of `load` or `stream` with notices and a progress line. After Ctrl-C it prints `ifCancelled()`. */
 async function run(
   array: string,
   inputs: readonly string[],
@@ -96,7 +96,7 @@ async function run(
       });
     } catch (error) {
       if (!signal.aborted) throw error;
-      // Another error, such as a lost answer, may leave it open what became of the batch.
+      // After any other error, such as a lost answer, the batch may or may not have been committed.
       note(error === signal.reason || !hasBegun ? ifCancelled() : `interrupted: ${messageOf(error)}`);
     } finally {
       // A read that waits for more would keep the process alive.
@@ -107,7 +107,10 @@ async function run(
 
 const REJECTS_SHOWN = 5;
 
-/** Prints a line for each batch, its notices and the rejects. Their file is opened first, so a bad path loads nothing. */
+/**
+ * Returns a function that prints a batch's line, notices and rejected rows. The file for rejected rows is created
+ * first, so that a bad path fails before anything is loaded.
+ */
 async function reporter(
   { rejects: rejectsFile, readsSubfolders = false }: Options,
   inputs: readonly string[],

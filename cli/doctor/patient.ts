@@ -10,7 +10,7 @@ import type { Finding, Inquiry, SheetName, Sheets } from "../../shared/wire/prot
 import { DEFAULT_FOLDER, type Target } from "../options.ts";
 import { credentialsOf, urlOf } from "../target.ts";
 
-/** A coordinator that takes longer counts as frozen. */
+/** A coordinator that takes longer than this to answer counts as frozen. */
 const PATIENCE_MS = 6000;
 
 /** A cluster that can be asked about, whether it runs or not. */
@@ -20,7 +20,10 @@ export interface Patient {
   why(request?: string): Promise<Inquiry>;
 }
 
-/** Asks the coordinator if it answers, and else reads the folder. It never starts a cluster, which would disturb the evidence. */
+/**
+ * Asks the coordinator if it answers, and else reads the folder. It never starts a cluster, which would disturb the
+ * evidence.
+ */
 export async function patientOf(target: Target): Promise<Patient> {
   const given = urlOf(target);
   const folder = target.dir ?? DEFAULT_FOLDER;

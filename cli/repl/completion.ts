@@ -23,7 +23,7 @@ const KEYWORDS = [
 const PLAIN_NAME = /^[\p{L}_][\p{L}\p{M}\p{N}_]*$/u;
 const LAST_WORD = /[\p{L}\p{M}\p{N}_]*$/u;
 const BEFORE_RELATION = /(\b(FROM|JOIN|INTO|UPDATE|DESCRIBE|EXISTS)|^\\d)\s+$/i;
-/** The editor takes no keys while it waits. */
+/** How long to wait for names from the cluster. The editor takes no keys meanwhile. */
 const PATIENCE_MS = 2000;
 /** Before a statement names an array, the columns of this many are offered. */
 const MOST_DESCRIBED = 50;
@@ -40,7 +40,9 @@ export class Completion {
     this.columns.clear();
   }
 
-  /** Takes the statement's text on either side of the cursor. Returns the candidates, and the text that they replace. */
+  /**
+   * Takes the statement's text on either side of the cursor. Returns the candidates, and the text that they replace.
+   */
   async complete(before: string, after: string): Promise<[string[], string]> {
     const last = piecesOf(before).at(-1);
     if (last?.isOpen && last.kind !== "name") return [[], ""];

@@ -4,7 +4,7 @@ import { HISTORY_ENTRIES, History } from "./history.ts";
 import { splitStatements } from "./statements.ts";
 
 const PROMPTS = { first: "arrayview> ", further: "       ... " };
-/** What takes effect at the end of its line, with no semicolon. */
+/** The prompt's own commands, which run at the end of their line and need no semicolon. */
 const COMMAND = /^(\\.*?|help|quit|exit);?$/i;
 
 export interface Listener {
@@ -24,7 +24,9 @@ export class Editor {
   private readonly lines: Interface;
   /** The lines so far of a statement that has not ended. */
   private pending = "";
-  /** The list that the arrow keys go through. It gains each line, and is given whole statements in their place. */
+  /**
+   * Readline's list for the arrow keys. Readline adds single lines, which `remember` replaces with whole statements.
+   */
   private recalled: string[] = [];
   private isDiscarding = false;
   private isClosed = false;

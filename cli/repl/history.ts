@@ -8,7 +8,10 @@ import { onOneLine } from "./statements.ts";
 
 export const HISTORY_ENTRIES = 1000;
 
-/** What was entered at the prompt, in this run and earlier ones. Each entry is appended at once, so prompts can share the file. */
+/**
+ * What was entered at the prompt, in this run and earlier ones. Each entry is appended at once, so prompts can share
+ * the file.
+ */
 export class History {
   /** The newest first. */
   entries: string[] = [];
@@ -25,7 +28,7 @@ export class History {
     });
   }
 
-  /** The editor holds one line, so only a line break in a string makes several entries of a statement. */
+  /** Stores a statement as one line, as the editor can recall no more. Only a line break within a string splits it. */
   add(statement: string): void {
     const lines = (statement.includes("\n") ? onOneLine(statement) : statement).split("\n").filter(Boolean);
     if (lines.length === 0 || (lines.length === 1 && lines[0] === this.entries[0])) return;

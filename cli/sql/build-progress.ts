@@ -8,7 +8,7 @@ const POLL_MS = 400;
 export async function withBuildProgress<T>(session: Session, script: string, running: Promise<T>): Promise<T> {
   if (!process.stderr.isTTY || !/\bview\b/i.test(script)) return running;
   const answered = new AbortController();
-  // If the cluster fails, it is for the statement to say so.
+  // A failure of the polling is ignored, as the statement itself reports a cluster that is down.
   const showing = showBuilds(session, answered.signal).catch(() => undefined);
   try {
     return await running;

@@ -7,7 +7,7 @@ import { cutTo } from "../terminal.ts";
 /** Room for a view's SQL or a line of a plan. */
 const WIDEST_VALUE = 500;
 
-/** As much of a result as a person would read. It asks for no more of it than that. */
+/** The first `most` rows of a result, with long values cut. Later tables are not fetched. */
 export async function firstRows(
   { fields, tables }: ArrowResult,
   most: number,

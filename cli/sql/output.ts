@@ -8,7 +8,7 @@ import { inert, writeOut } from "../print.ts";
 
 export type Parts = AsyncIterable<string | Uint8Array> | Iterable<string>;
 
-/** Takes one whole result. */
+/** Writes one whole result somewhere. */
 export type Output = (parts: Parts) => Promise<void>;
 
 /** Stops early if the reader has had enough, as `head` does. */
@@ -20,7 +20,7 @@ export async function toStdout(parts: Parts): Promise<void> {
   }
 }
 
-/** These name a file that is open already, perhaps for appending, and that must not be swapped for another. */
+/** Paths of files that are open already, perhaps for appending. They are written in place, and never replaced. */
 const DESCRIPTOR = /^\/dev\/(stdout|stderr|fd\/\d+)$/;
 
 /**
@@ -42,7 +42,7 @@ export async function withOutputFile(path: string, work: (output: Output) => Pro
   if (old) await access(path, constants.W_OK).catch(refuse);
   const target = old ? await realpath(path) : path;
   const draft = join(dirname(target), `.arrayview-${randomBytes(6).toString("hex")}.part`);
-  // Whoever opened the draft of a private file before its mode was set could read all that follows.
+  // The draft has the old file's mode from the start, or another user could open it early and read all that follows.
   const file = await open(draft, "wx", old?.mode).catch(refuse);
   const complete = async (parts: Parts): Promise<void> => {
     if (old) await file.chmod(old.mode);

@@ -49,7 +49,7 @@ export async function runScript(
   }
 }
 
-/** What the coordinator does not write itself is made here, from Arrow. */
+/** The media type to ask for. Formats that the coordinator does not write are made here, from Arrow. */
 function mediaTypeFor({ format, escapeFormulas, mostRows }: Presentation): string {
   if (format === "json" || (format === "table" && mostRows === undefined)) return JSON_TYPE;
   if (format === "ndjson") return NDJSON_TYPE;

@@ -55,7 +55,7 @@ export class Destination {
     return expectedNames(this.fields, this.assignments);
   }
 
-  /** Makes the array, unless it exists. With `needsRows`, it also does not if there are only headers to go by. */
+  /** Makes the array, unless it exists. With `needsRows`, samples that have only headers make no array. */
   async make(samples: readonly Sample[], needsRows = false): Promise<void> {
     if (this.known) return;
     const { session, array, assignments, options } = this;
@@ -78,12 +78,15 @@ export class Destination {
     this.known = await session.fieldsOf(array);
   }
 
-  /** For after a failure, whose error it must not hide. An array with rows stays, whoever loaded them. */
+  /**
+   * After a failed load, drops the array if this load made it and it has no rows. It never throws, so that the load's
+   * own error is the one reported.
+   */
   async dropIfUnused(): Promise<void> {
     if (!this.isOurs) return;
     const { session, array, options } = this;
     try {
-      // A read would not see another load's batch that is on its way, and the drop would follow its commit. A write waits for it.
+      // Another load's batch may be on its way. A read would miss it, so an empty write first waits for its commit.
       await session.sql(`DELETE FROM ${quoteName(array)} WHERE FALSE`);
       const { rows } = await session.sql(`SELECT 1 FROM ${quoteName(array)} LIMIT 1`);
       if (rows.length > 0) return;
@@ -95,7 +98,10 @@ export class Destination {
     }
   }
 
-  /** An array that exists is used, so that a command can be run again, unless it is not the one that was asked for. */
+  /**
+   * Accepts an array that exists, so that a command can be run again. Fails if its dimensions or key are not those
+   * asked for.
+   */
   private async adopt(): Promise<void> {
     const { session, array, options } = this;
     const { rows } = await session.sql(`DESCRIBE ${quoteName(array)}`);

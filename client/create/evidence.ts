@@ -1,3 +1,14 @@
+/**
+ * Guesses the type of a new array's column from its values.
+ *
+ * Each value has a `Kind`, which is one bit. A column collects the bits of all its values, and its type is the
+ * narrowest that loses none of them:
+ *
+ *     1, 2         int64
+ *     1, 2.5       double
+ *     007, 012     string, as leading zeros mark a code
+ *     1, 2, many   string
+ */
 import { type Column, isNull } from "../../shared/data/columns/column.ts";
 import type { Typing } from "../../shared/data/source.ts";
 import { type DataType, isInteger } from "../../shared/data/types.ts";
@@ -11,7 +22,7 @@ const FRACTIONS = Kind.REAL | Kind.COMMA | Kind.ANGLE;
 const NUMBERS = WHOLE_NUMBERS | FRACTIONS | Kind.PADDED | Kind.HUGE;
 const ID_NAME = /^id[_ ]|(?:^|[^a-z])(?:o|ev|obj|object|cand|source|src|exp|geoname)?id$/i;
 const CAMEL_ID_NAME = /[a-z]I[dD]$/;
-/** What a JSON reader may have made of a number: one that a double would change, or one beside a word for none. */
+/** Strings that may have been numbers in JSON: numbers that a double would change, and words for a missing number. */
 const UNQUOTED = /^(?:-?\d{16,}|-?[\d.]{5,}e\+?\d+|NaN|-?Infinity|N\/?A|null)$/i;
 
 /** Some of a column's values. */
@@ -28,9 +39,9 @@ export interface Sighting {
 /** What one column has held so far, and so the narrowest type that loses none of it. */
 export class Evidence {
   private kinds = 0;
-  /** The types that the files gave it where it had values, with `int64` for numbers of no declared type… */
+  /** The types that the files gave the column where it had values. Numbers of no declared type count as `int64`. */
   private readonly held = new Set<DataType>();
-  /** …and where it had none. */
+  /** The type that a file declared for the column while it had no values. */
   private empty?: DataType;
   private isText = false;
   private values = 0;
@@ -38,12 +49,12 @@ export class Evidence {
   private firstWord?: string;
   private inFile: { hasPoint: boolean; firstComma?: string } = { hasPoint: false };
   private angles;
-  /** Its first value that is no number, with its place. */
+  /** The column's first value that is no number, with its place. */
   firstText?: string;
-  /** The units that the files state for it. */
+  /** The units that the files state for the column. */
   readonly units = new Set<string>();
 
-  /** `sourceName` is the file's name for it. */
+  /** `name` is the column's name in the array, and `sourceName` its name in the file. */
   constructor(
     readonly name: string,
     readonly sourceName = name,
@@ -51,12 +62,12 @@ export class Evidence {
     this.angles = angleUnitOf(sourceName) ?? angleUnitOf(name);
   }
 
-  /** Whether, in the file that is being read, it is a column of numbers that shows the decimal mark to be a point. */
+  /** Whether the column holds numbers, and shows that the current file's decimal mark is a point. */
   get showsPoints(): boolean {
     return this.inFile.hasPoint && !this.isText && (this.kinds & ~NUMBERS) === 0;
   }
 
-  /** Whether it is text because of a few values, and the first of them. */
+  /** The first word, if the column is text only because a few of its values are words. */
   get strayWord(): string | undefined {
     return !this.isText && this.words * 4 <= this.values ? this.firstWord : undefined;
   }
@@ -86,7 +97,7 @@ export class Evidence {
 
   private addTexts(texts: readonly string[], { column, typing, ignored, placeOf }: Sighting): void {
     this.held.add("string");
-    // Nothing can change the type of a column of words, nor make them strays.
+    // After this many words the column is text whatever follows, and the words are no strays.
     if (this.words > 1000) {
       this.firstWord = undefined;
       return;
@@ -109,13 +120,16 @@ export class Evidence {
     }
   }
 
-  /** Where a file calls a column text, the only kinds that are read as something else. Undefined if all are. */
+  /**
+   * For a column that its file calls text: the kinds of value that may still give it another type. Undefined if any
+   * may.
+   */
   private honouredKinds(texts: readonly string[], typing: Typing): number | undefined {
     if (typing === "declared") return this.angles ? Kind.ANGLE : 0;
     return typing === "json" && !texts.some((text) => UNQUOTED.test(text)) ? Kind.ANGLE | Kind.TIME : undefined;
   }
 
-  /** Each file has its own decimal mark. With `usesPoints` that was a point, and so `1,5` was no number. */
+  /** Each file has its own decimal mark. If this file `usesPoints`, a value such as `1,5` was a word and no number. */
   endFile(usesPoints: boolean): void {
     if (usesPoints && this.inFile.firstComma) {
       this.kinds |= Kind.WORD;

@@ -15,7 +15,10 @@ import type { Survey } from "./survey.ts";
 const KEYWORDS = /^(?:select|from|where|and|or|not|as|on|when|then|else|distinct|if|view|null|true|false|case)$/i;
 const NAMES_LISTED = 40;
 
-/** The `CREATE ARRAY` statement for what a survey has found: as it is `shown`, and as it is `run`, which marks the guessed types. */
+/**
+ * The `CREATE ARRAY` statement for what a survey has found: as it is `shown`, and as it is `run`, which marks the
+ * guessed types.
+ */
 export function statementFor(
   array: string,
   { columns, skipped, obstacle }: Survey,

@@ -21,7 +21,7 @@ export class Survey {
   readonly skipped = new Map<string, SkippedColumn>();
   /** Why a file's geometry gave no position. */
   obstacle?: string;
-  /** By their exact names in the files: the names of the columns that differ from an earlier one only in letter case. */
+  /** New names, such as `B_2`, for the files' columns that differ from an earlier one only in letter case. */
   private readonly numbered = new Map<string, string>();
 
   constructor(
@@ -30,7 +30,7 @@ export class Survey {
     private readonly options: FileLoadOptions,
   ) {}
 
-  /** In the order of the files, with the computed ones last. */
+  /** The new array's columns, in the order of the files, with the computed ones last. */
   get columns(): Evidence[] {
     return [...this.found].flatMap(([folded, evidence]) => (this.skipped.has(folded) ? [] : [evidence]));
   }
@@ -73,7 +73,9 @@ export class Survey {
     for (const column of columns) column.endFile(usesPoints);
   }
 
-  /** The block's columns that are stored as they are, by the names that they will have. */
+  /**
+   * Picks the block's columns that are stored as they are. Maps each one's name in the array to its place in the block.
+   */
   private take({ fields, file, unreadable = [] }: SourceBlock): Map<string, number> {
     const isSet = (name: string): boolean => indexOfName(this.assignments, name) >= 0;
     const skip = (name: string, why: string): unknown => isSet(name) || this.skipped.set(foldName(name), { name, why });

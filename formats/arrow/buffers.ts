@@ -5,7 +5,10 @@ import { checkMessageBytes } from "./metadata.ts";
 const VIEW_BYTES = 16;
 const MOST_INLINE_BYTES = 12;
 
-/** Fails unless every row of a column lies within its buffers. Arrow would give other memory, or NULL, for one that does not. */
+/**
+ * Fails unless every row of a column lies within its buffers. Arrow would give other memory, or NULL, for one that does
+ * not.
+ */
 export function checkBuffers(data: Data, name: string): void {
   if (data.length > 0 && !DataType.isNull(data.type) && !isSound(data, name))
     fail("bad_input", `the column ${name} points outside its buffers`);

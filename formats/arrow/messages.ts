@@ -1,3 +1,10 @@
+/**
+ * Splits Arrow's IPC bytes into messages, so that each can be checked and unpacked before Arrow's own reader sees it.
+ *
+ *     message   i32 -1, i32 length of the metadata, the metadata, a body whose length the metadata gives
+ *     stream    a schema message, dictionary and record batch messages, and a length of 0
+ *     file      "ARROW1", a stream, a footer that lists the messages, i32 length of the footer, "ARROW1"
+ */
 import { Message, MessageHeader, type Schema } from "apache-arrow";
 import { Footer } from "apache-arrow/ipc/metadata/file";
 import { fail } from "../../shared/base/errors.ts";

@@ -1,7 +1,8 @@
 /**
  * Arrow's reader for JavaScript throws on a schema that has a list view or a run-end encoded column. We could not store
  * either, but they must not cost the other columns. So each is relabelled as a type that the reader knows and that we
- * skip, and its buffers are changed to fit: a list view loses that of its sizes, and a run-end column gains an empty one.
+ * skip, and its buffers are changed to fit: a list view loses that of its sizes, and a run-end column gains an empty
+ * one.
  */
 import { Message, Type } from "apache-arrow";
 import { BufferRegion, RecordBatch } from "apache-arrow/ipc/metadata/message";

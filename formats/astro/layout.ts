@@ -7,11 +7,10 @@ import { RESERVED_PREFIX, type SourceBlock, type Unreadable } from "../../shared
 import type { DataType } from "../../shared/data/types.ts";
 import { listed } from "../../shared/data/values/display.ts";
 import { blockOfColumns, lineColumn, type NamedColumn, problemColumns } from "../common/blocks.ts";
-import type { ReadOptions } from "../common/format.ts";
-import { sourceOf } from "../common/format.ts";
+import { type ReadOptions, sourceOf } from "../common/format.ts";
 import { quoted } from "./options.ts";
 
-/** Told of each cell that is not what its column declares. The reason reads on from the value: "x" + "is not a number". */
+/** Called for each cell that is not what its column declares. The reason follows the value: "x" + "is not a number". */
 export type Blame = (row: number, value: string, reason: string) => void;
 
 /** Turns one column's cells, as a format stores them, into values. */
@@ -34,7 +33,7 @@ export interface RowFacts {
   readonly nullsOf?: (column: number) => Uint8Array;
 }
 
-/** A table's columns, which make blocks of its cells. */
+/** A table's declared columns. `block` decodes some rows' cells by them. */
 export class Layout<Cells> {
   constructor(
     readonly columns: readonly Declared<Cells>[],
@@ -75,7 +74,7 @@ export class Layout<Cells> {
   }
 }
 
-/** `decoder`, with NULL for the value that stands for it. That may be NaN. */
+/** A decoder that also turns `sentinel`, which may be NaN, into NULL. */
 export function withSentinel<Cells>(
   { type, decode }: Decoder<Cells>,
   sentinel: number | bigint | string,

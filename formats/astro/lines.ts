@@ -1,5 +1,4 @@
-import type { ReadOptions } from "../common/format.ts";
-import { checkRowLength } from "../common/format.ts";
+import { checkRowLength, type ReadOptions } from "../common/format.ts";
 import { decodeText } from "../common/text-decoding.ts";
 
 /** The file's text, with `\n` for every kind of line end. */
@@ -14,9 +13,11 @@ export async function* textOf(bytes: AsyncIterable<Uint8Array>, options: ReadOpt
 
 export interface Lines {
   readonly texts: readonly string[];
-  /** The number of the first. */
+  /** The number of the first of these lines, from 1. */
   readonly first: number;
-  /** The last of all is alone. It is what follows the last line end, and so is most often empty. */
+  /**
+   * Set for the file's last line, which comes alone. It is what follows the last line end, and so is most often empty.
+   */
   readonly isLast: boolean;
 }
 

@@ -1,8 +1,7 @@
 import { fail } from "../../shared/base/errors.ts";
 import { foldName } from "../../shared/data/schema.ts";
 import { listed } from "../../shared/data/values/display.ts";
-import type { ReadOptions } from "../common/format.ts";
-import { sourceOf } from "../common/format.ts";
+import { type ReadOptions, sourceOf } from "../common/format.ts";
 import { notify, quoted } from "./options.ts";
 
 /** Picks one of a file's tables as they go by, and accounts for the others at the end. */

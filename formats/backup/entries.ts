@@ -1,4 +1,7 @@
-/** What a backup says besides rows. Later releases must read these, so a change needs a new format: see docs/internals/storage.md. */
+/**
+ * What a backup says besides rows. Later releases must read these, so a change needs a new format: see
+ * docs/internals/storage.md.
+ */
 
 import { z } from "zod";
 import { LIMITS } from "../../shared/base/limits.ts";

@@ -61,8 +61,8 @@ export class BackupWriter {
 }
 
 /**
- * The entries of a backup. The first is `start`. The last is `end`, and it comes only once all the bytes have proved sound.
- * If they are not, the error has this `code`, and calls them `name`.
+ * The entries of a backup. The first is `start`. The last is `end`, and it comes only once all the bytes have proved
+ * sound. If they are not, the error has this `code`, and calls them `name`.
  */
 export async function* readBackup(
   bytes: AsyncIterable<Uint8Array>,

@@ -20,7 +20,7 @@ export interface ReadOptions {
   readonly table?: string;
   /** Hands rows on as they come, for a source that may pause. An empty part of its bytes says that it has. */
   readonly eager?: boolean;
-  /** Hears what the user should know of a file that does load. Without it, that is a warning of the process. */
+  /** Called with what the user should know of a file that does load. The default is `process.emitWarning`. */
   readonly onNotice?: (notice: string) => void;
 }
 
@@ -44,7 +44,10 @@ export interface StreamFormat {
   readonly typing: Typing;
   /** Whether any `name=value` in its path is a column, and not only those below a folder that was named. */
   readonly isPartitioned?: boolean;
-  /** For stdin, and a name that no format claims: whether these first bytes, a kilobyte or so, can only be this format's. */
+  /**
+   * For stdin, and a name that no format claims: whether these first bytes, a kilobyte or so, can only be this
+   * format's.
+   */
   looksLike?(head: Buffer): boolean;
   read(bytes: AsyncIterable<Uint8Array>, options: ReadOptions): AsyncIterable<SourceBlock>;
 }

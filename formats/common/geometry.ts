@@ -34,7 +34,7 @@ export function heightName(names: readonly string[]): string {
   return names.some((name) => foldName(name) === "z") ? "geometry_z" : "z";
 }
 
-/** These complete a sentence that begins "the row". */
+/** Like the text of `pointProblem`, this completes a sentence that begins "the row". */
 export function notAPoint(kind: string): string {
   return `has a ${kind} geometry, and only points can be loaded`;
 }

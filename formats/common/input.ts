@@ -17,7 +17,7 @@ const PAUSE_MS = 250;
 const GZIP_MAGIC = Buffer.of(0x1f, 0x8b);
 
 export interface InputOptions {
-  /** Hears how many more of the stored bytes have been read. For a whole file they add up to its size. */
+  /** Called with the number of stored bytes read since the last call. For a whole file they add up to its size. */
   readonly onRead?: (bytes: number) => void;
   /** The source may pause. An empty part then tells a reader to make do with the bytes that it has. */
   readonly eager?: boolean;
@@ -31,7 +31,7 @@ export class Input {
   private handle?: FileHandle;
   private isGzipped = false;
   private reported = 0;
-  /** Of a regular file, when it was opened. */
+  /** The size of a regular file when it was opened, and otherwise 0. */
   private size = 0;
 
   /** Without a path, it is stdin. */
@@ -40,7 +40,9 @@ export class Input {
     private readonly options: InputOptions,
   ) {}
 
-  /** `bytes` begins with `head`. That is short if the source is live, and `showsFormat` says that it will do. */
+  /**
+   * Opens the input. `head` is the first kilobyte of `bytes`, or less of a live source once `showsFormat` accepts it.
+   */
   async start(showsFormat: (head: Buffer) => boolean): Promise<{ head: Buffer; bytes: AsyncIterable<Uint8Array> }> {
     const found = this.path === undefined ? undefined : await stat(this.path);
     if (found?.isFile()) this.size = found.size;
@@ -57,7 +59,10 @@ export class Input {
     return { head, bytes: eager ? withPauses(bytes) : bytes };
   }
 
-  /** Takes the `bytes` that `start` gave. */
+  /**
+   * Gives random access to the `bytes` that `start` returned. A pipe or a gzipped file is first copied to a temporary
+   * file.
+   */
   async atRandom(bytes: AsyncIterable<Uint8Array>): Promise<RandomAccess> {
     const inPlace = !this.isGzipped && this.path !== undefined && this.size > 0;
     const handle = inPlace ? (this.handle = await open(this.path)) : await this.spool(bytes);
@@ -123,7 +128,10 @@ export async function openNameless(): Promise<FileHandle> {
   return handle;
 }
 
-/** A file's stream would wait for a quiet pipe in a call that nothing can end. Only Linux lets a socket wait for its first writer. */
+/**
+ * Opens a file. A named pipe is read as a socket, because a file stream would wait for it in a call that nothing can
+ * end. Only Linux lets such a socket wait for its first writer.
+ */
 function streamOf(path: string, found: Stats | undefined): Readable {
   if (!found?.isFIFO() || process.platform !== "linux") return createReadStream(path, { highWaterMark: PART_BYTES });
   return new Socket({ fd: openSync(path, constants.O_RDONLY | constants.O_NONBLOCK), writable: false });

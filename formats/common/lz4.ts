@@ -1,7 +1,7 @@
 /**
- * LZ4 in the three wrappings of Arrow and Parquet. Each function gives exactly `size` bytes, or fails. It is ours because
- * the packages that read it cannot be told how much output to allow, pad damaged data with zeros, or keep state from one
- * damaged input to the next.
+ * LZ4 in the three wrappings of Arrow and Parquet. Each function gives exactly `size` bytes, or fails. It is ours
+ * because the packages that read it cannot be told how much output to allow, pad damaged data with zeros, or keep state
+ * from one damaged input to the next.
  */
 import { fail } from "../../shared/base/errors.ts";
 
@@ -53,7 +53,10 @@ export function unpackHadoopLz4(packed: Uint8Array, size: number): Uint8Array {
   return blocks.reduce((written, block) => unpackBlock(block, output, written), 0) === size ? output : damaged();
 }
 
-/** A block is runs of literal bytes, each but the last followed by a copy of earlier output. Returns where the output ends. */
+/**
+ * A block is runs of literal bytes, each but the last followed by a copy of earlier output. So the literals `ab`, and
+ * then a copy of 4 bytes from a distance of 2, give `ababab`. Returns where the output ends.
+ */
 function unpackBlock(block: Uint8Array, output: Uint8Array, start: number): number {
   let at = 0;
   let to = start;

@@ -1,4 +1,6 @@
-/** A position whose file states an angular unit arrives in degrees. Other angles, such as its error, stay as they are. */
+/**
+ * A position whose file states an angular unit arrives in degrees. Other angles, such as its error, stay as they are.
+ */
 import { asNumbers, type Column, isNull, numberColumn } from "../../shared/data/columns/column.ts";
 import { axisNamed, namesOtherUnit, positionWith } from "../../shared/data/geometry/position-names.ts";
 import type { DataType } from "../../shared/data/types.ts";

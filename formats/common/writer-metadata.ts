@@ -41,7 +41,7 @@ export function unitIn(metadata: Metadata): string | undefined {
   return metadata.get("unit") ?? metadata.get("units");
 }
 
-/** Metadata that a program has damaged says nothing, and does not cost the file. */
+/** Damaged metadata is ignored, so that the file still loads. */
 function pandasIn(metadata: Metadata): z.infer<typeof PANDAS> | undefined {
   const text = metadata.get("pandas");
   try {

@@ -3,6 +3,11 @@
  *
  * Titles and comments stand at the top, so the later lines show what a row is like: how it splits, and which of its
  * fields hold numbers or dates. The header is the line above the first such row that is most like a list of names.
+ *
+ *     Survey of 2024      a title: too few fields
+ *     id,ra,dec           the header
+ *     1,10.68,41.27       the first line that is like the later ones
+ *     2,10.71,41.30
  */
 
 import { isKnownUnit } from "../../shared/data/values/units.ts";

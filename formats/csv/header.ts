@@ -1,7 +1,6 @@
 import { fail } from "../../shared/base/errors.ts";
 import { foldName } from "../../shared/data/schema.ts";
-import type { ReadOptions } from "../common/format.ts";
-import { sourceOf } from "../common/format.ts";
+import { type ReadOptions, sourceOf } from "../common/format.ts";
 import { guessHeader, layoutsOf } from "./header-guess.ts";
 import { type Dialect, NO_QUOTE, SPACES, splitHead } from "./text-rows.ts";
 
@@ -51,7 +50,7 @@ export function findHeader(text: string, options: ReadOptions): Header {
   return headerAt(head, line.index, dialect, line.cells, line.isComment);
 }
 
-/** The way to split a line that names the most of the array's columns. */
+/** Finds the line and the delimiter that name the most of the array's columns. */
 function namingMost(head: Head, names: readonly string[], given?: string): Header | undefined {
   const expected = new Set(names.map(foldName));
   let best: { header: Header; score: number } | undefined;

@@ -69,7 +69,7 @@ export class RowSplitter {
       const [first, last] = [lines[row] - lines[0], lines[row + 1] - lines[0] - 1];
       if (first === last && !fields.some((field) => field.includes("\t"))) continue;
       texts ??= text.split(this.dialect.newline);
-      // The lines in between are not asked, as one short row among them must not hide that the others are rows.
+      // Only the first and last lines are tested, as one short row between them must not hide that the others are rows.
       const isBare = this.isFull(texts[first].split("\t")) && this.isFull(texts[last].split("\t"));
       if (!this.isFull(fields)) {
         if (isBare) found.onlyBare ??= row;

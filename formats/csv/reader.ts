@@ -1,11 +1,20 @@
+/**
+ * Reads delimited text. It gathers the first megabyte, finds the header and the delimiter there (`header.ts`), and from
+ * then on splits the text into rows as it comes (`quoting.ts`). Values stay text: the coordinator converts them.
+ *
+ * A row with the wrong number of fields is kept, with its problem in a column of its own:
+ *
+ *     x,s             x     s      arrayview:line   arrayview:problem
+ *     1,a      ──▶    "1"   "a"    2                NULL
+ *     2               "2"   NULL   3                "has 1 field, not 2"
+ */
 import { fail } from "../../shared/base/errors.ts";
 import { checkLimit, LIMITS } from "../../shared/base/limits.ts";
 import { type Column, stringColumn } from "../../shared/data/columns/column.ts";
 import type { SourceBlock } from "../../shared/data/source.ts";
 import { checkedText } from "../../shared/data/values/text-size.ts";
 import { blockOfColumns, lineColumn, type NamedColumn, problemColumns } from "../common/blocks.ts";
-import type { ReadOptions } from "../common/format.ts";
-import { checkRowLength, sourceOf } from "../common/format.ts";
+import { checkRowLength, type ReadOptions, sourceOf } from "../common/format.ts";
 import { decodeText } from "../common/text-decoding.ts";
 import { findHeader, HEAD_LINES, type Header } from "./header.ts";
 import { layoutsOf } from "./header-guess.ts";
@@ -22,7 +31,9 @@ const BLOCK_CHARACTERS = 2 ** 16;
 const BLOCK_VALUES = 2 ** 22;
 const TOTALS = "the last row looks like a row of totals; remove it or, if it is data, move it up";
 
-/** Reads CSV and its relatives as blocks of string columns, in which an empty field is NULL. Gives at least one block. */
+/**
+ * Reads CSV and its relatives as blocks of string columns, in which an empty field is NULL. Gives at least one block.
+ */
 export async function* readDelimited(
   bytes: AsyncIterable<Uint8Array>,
   options: ReadOptions,
@@ -84,7 +95,9 @@ export async function* readDelimited(
   yield* nextBlocks(true);
 }
 
-/** The header among the few lines that a live source has sent, if a row follows it. Until then they may all be titles. */
+/**
+ * The header among the few lines that a live source has sent, if a row follows it. Until then they may all be titles.
+ */
 function headerBeforePause(text: string, options: ReadOptions): Header | undefined {
   // A last \r may be the first half of a line end.
   const end = text.includes("\n") ? text.lastIndexOf("\n") : text.lastIndexOf("\r", text.length - 2);

@@ -19,7 +19,10 @@ export interface TextRows {
   readonly lines: number[];
   /** How much of the text they took. */
   readonly consumed: number;
-  /** The first row whose quotes do not pair up. Nothing from it on can be trusted. It may be the unfinished row after `rows`. */
+  /**
+   * The first row whose quotes do not pair up. Nothing from it on can be trusted. It may be the unfinished row after
+   * `rows`.
+   */
   readonly badQuotes?: number;
 }
 
@@ -47,7 +50,9 @@ export function splitRows(text: string, dialect: Dialect, firstLine: number, isL
   return { rows, lines, consumed: isLast ? text.length : result.meta.cursor, badQuotes };
 }
 
-/** The rows of a file's first lines, from which its header is found. Between tabs, quotes that do not pair up are text. */
+/**
+ * The rows of a file's first lines, from which its header is found. Between tabs, quotes that do not pair up are text.
+ */
 export function splitHead(text: string, dialect: Dialect): TextRows {
   const parsed = splitRows(text, dialect, 0, true);
   const isBare = parsed.badQuotes !== undefined && dialect.delimiter === "\t" && dialect.quote === undefined;

@@ -9,8 +9,7 @@ import { linesOf } from "../astro/lines.ts";
 import { notify, quoted, refuse } from "../astro/options.ts";
 import { TextTable } from "../astro/text-table.ts";
 import { withMasksApplied } from "../common/astropy-masks.ts";
-import type { ReadOptions } from "../common/format.ts";
-import { checkRowLength, sourceOf } from "../common/format.ts";
+import { checkRowLength, type ReadOptions, sourceOf } from "../common/format.ts";
 import { FieldSplitter } from "./fields.ts";
 import { type EcsvHeader, parseEcsvHeader } from "./header.ts";
 

@@ -139,7 +139,10 @@ function fromText({ type, decode }: TextDecoding): BinaryDecoding {
   };
 }
 
-/** An exponent may follow a D, or just its sign. A number with no point has one implied before its last `decimals` digits. */
+/**
+ * An exponent may follow a D, or just its sign. A number with no point has one implied before its last `decimals`
+ * digits.
+ */
 function fortranReal(decimals: number): Parse {
   return (text) => {
     const parts = /^([+-]?(?:\d+(?:\.\d*)?|\.\d+))(?:[ED]([+-]?\d+)|([+-]\d+))?$/i.exec(text);

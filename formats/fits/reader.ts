@@ -9,8 +9,7 @@ import { notify } from "../astro/options.ts";
 import { TableChoice } from "../astro/table-choice.ts";
 import { ByteReader } from "../backup/byte-reader.ts";
 import { withMasksApplied } from "../common/astropy-masks.ts";
-import type { ReadOptions } from "../common/format.ts";
-import { sourceOf } from "../common/format.ts";
+import { type ReadOptions, sourceOf } from "../common/format.ts";
 import { asciiColumns, binaryColumns } from "./columns.ts";
 import { FitsHeader, RECORD_BYTES } from "./header.ts";
 

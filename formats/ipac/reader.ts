@@ -14,8 +14,7 @@ import { linesOf } from "../astro/lines.ts";
 import { notify, quoted, refuse } from "../astro/options.ts";
 import { type TextType, textDecoder } from "../astro/text-cells.ts";
 import { TextTable } from "../astro/text-table.ts";
-import type { ReadOptions } from "../common/format.ts";
-import { sourceOf } from "../common/format.ts";
+import { type ReadOptions, sourceOf } from "../common/format.ts";
 
 /** Any beginning of a word will do, and the first that fits counts: `d` is a double and `da` a date. */
 const TYPES: readonly (readonly [string, TextType])[] = [

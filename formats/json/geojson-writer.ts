@@ -3,7 +3,6 @@ import { withUniqueNames } from "../../shared/data/column-names.ts";
 import { asNumbers, isNull } from "../../shared/data/columns/column.ts";
 import { pickColumns, type Table } from "../../shared/data/columns/table.ts";
 import { axisNamed, positionsAmong } from "../../shared/data/geometry/position-names.ts";
-import { indexOfName } from "../../shared/data/schema.ts";
 import { type Field, isNumeric } from "../../shared/data/types.ts";
 import { toJson } from "../../shared/data/values/display.ts";
 import { jsonObjects } from "../result-writers.ts";
@@ -76,6 +75,11 @@ function withinHalfTurn(longitude: number): number {
   return Number((longitude - 360 * Math.sign(longitude)).toFixed(decimals.length));
 }
 
+function findName(name: string, fields: readonly Field[]): number {
+  const exact = fields.findIndex((field) => field.name === name);
+  return exact >= 0 ? exact : fields.findIndex((field) => field.name.toLowerCase() === name.toLowerCase());
+}
+
 /** Names such as `x` and `y` do not count, because they are seldom degrees. */
 function usualNamesIn(fields: readonly Field[]): readonly string[] {
   return (
@@ -85,8 +89,7 @@ function usualNamesIn(fields: readonly Field[]): readonly string[] {
 }
 
 function placeOf(name: string, fields: readonly Field[]): number {
-  const exact = fields.findIndex((field) => field.name === name);
-  const place = exact >= 0 ? exact : indexOfName(fields, name);
+  const place = findName(name, fields);
   if (place < 0) fail("bad_input", `--geometry: the result has no column ${name}, only ${namesOf(fields)}`);
   if (!isNumeric(fields[place].type))
     fail("bad_input", `the column ${name} is of the type ${fields[place].type}, and a position needs numbers`);

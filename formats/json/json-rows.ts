@@ -4,8 +4,7 @@ import { foldName } from "../../shared/data/schema.ts";
 import { RESERVED_PREFIX, type SourceBlock } from "../../shared/data/source.ts";
 import type { DataType } from "../../shared/data/types.ts";
 import { blockOfColumns, lineColumn, type NamedColumn, problemColumns } from "../common/blocks.ts";
-import type { ReadOptions } from "../common/format.ts";
-import { sourceOf } from "../common/format.ts";
+import { type ReadOptions, sourceOf } from "../common/format.ts";
 import { wantsPoints } from "../common/geometry.ts";
 import { checkCrs, flattenFeature, isFeature, isFeatureCollection, isObject } from "./geojson.ts";
 
@@ -39,7 +38,7 @@ export class JsonRows {
     return this.characters >= BLOCK_CHARACTERS || this.length * this.values.size >= BLOCK_VALUES;
   }
 
-  /** `characters` is the length of its text. Without lines, errors count rows. */
+  /** Adds a row whose text was `characters` long. Without `line`, errors name a row by its number. */
   add(row: unknown, characters: number, line?: number): void {
     let problem: string | undefined;
     if (isFeature(row)) {
@@ -57,7 +56,7 @@ export class JsonRows {
     this.endRow(problem, characters, line);
   }
 
-  /** Of a feature, of its geometry, or of the collection that holds it. */
+  /** Checks the coordinate system of a feature, of its geometry, or of the collection that holds it. */
   checkCrs(object: unknown): void {
     if (this.wantsPoints) checkCrs(object, sourceOf(this.options));
   }
@@ -113,7 +112,7 @@ export class JsonRows {
     }
   }
 
-  /** In a column that the array has, it makes a bad row. Any other column is left out. */
+  /** A value that cannot be stored makes a bad row if the array has its column. Any other such column is left out. */
   private cannotStore(name: string, kind: string): void {
     if (this.expected.has(foldName(name)))
       this.problems[this.length] ??= `has ${kind} as its ${name}, which cannot be stored`;
@@ -127,7 +126,7 @@ function kindOf(value: unknown): string {
   return typeof value === "object" ? "an object" : `a ${typeof value}`;
 }
 
-/** A mix goes as text, which loses nothing, for the coordinator to check. */
+/** A column of mixed types is sent as text, which loses nothing, for the coordinator to check. */
 function typeOf(values: readonly Scalar[]): DataType {
   let type: DataType | undefined;
   for (const value of values) {

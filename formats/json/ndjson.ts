@@ -1,7 +1,6 @@
 import { messageOf } from "../../shared/base/errors.ts";
 import type { SourceBlock } from "../../shared/data/source.ts";
-import type { ReadOptions } from "../common/format.ts";
-import { checkRowLength } from "../common/format.ts";
+import { checkRowLength, type ReadOptions } from "../common/format.ts";
 import { parseJsonLine } from "../common/json-numbers.ts";
 import { decodeText } from "../common/text-decoding.ts";
 import { JsonRows } from "./json-rows.ts";

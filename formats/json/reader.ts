@@ -3,8 +3,7 @@
 import { type ParsedElementInfo, Tokenizer, TokenParser, TokenType } from "@streamparser/json";
 import { ArrayViewError, fail, messageOf } from "../../shared/base/errors.ts";
 import type { SourceBlock } from "../../shared/data/source.ts";
-import type { ReadOptions } from "../common/format.ts";
-import { checkRowLength, sourceOf } from "../common/format.ts";
+import { checkRowLength, type ReadOptions, sourceOf } from "../common/format.ts";
 import { NumberQuoter, parseJsonLine } from "../common/json-numbers.ts";
 import { decodeText } from "../common/text-decoding.ts";
 import { isFeature, isFeatureCollection, isObject } from "./geojson.ts";
@@ -75,7 +74,7 @@ class JsonDocument {
   private holdsRows = false;
   private line = 1;
   private depth = 0;
-  /** Of the text since the last row. */
+  /** The length of the text since the last row. */
   private characters = 0;
 
   constructor(
@@ -154,7 +153,7 @@ class JsonDocument {
       step();
     } catch (error) {
       if (error instanceof ArrayViewError) throw error;
-      // The rest tells of the parser's state, and of a position in a line that it was given only part of.
+      // The rest of the message is about the parser's state, and a position in a line that it saw only part of.
       const why = messageOf(error)
         .replace(/ (at (chunk )?position|in state|\(state) ?.*/s, "")
         .replace(/[A-Z_]{4,} \((.*)\)/s, "$1");

@@ -5,7 +5,7 @@ import type { Convert } from "./pages.ts";
 
 /** A stored column that is not repeated. */
 export interface Leaf {
-  /** From the schema's root down to it. */
+  /** The nodes from the schema's root down to the column. */
   readonly path: SchemaTree[];
   readonly convert: Convert;
 }
@@ -13,6 +13,6 @@ export interface Leaf {
 /** How one of the file's columns becomes some of a block's. */
 export interface ColumnPlan {
   readonly leaves: readonly Leaf[];
-  /** Takes the same rows of all that its leaves convert to. */
+  /** Makes the block's columns. `columns` are what all the leaves convert to, for the same rows. */
   finish(columns: readonly Column[]): NamedColumn[];
 }

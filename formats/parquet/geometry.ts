@@ -17,7 +17,9 @@ export interface Geometry {
   readonly node: SchemaTree;
   readonly points?: ColumnPlan;
   readonly obstacle?: string;
-  /** Then a column of longitudes beside the geometry cannot be trusted either. */
+  /**
+   * Set if longitudes do not count from Greenwich. A column of longitudes beside the geometry cannot then be trusted.
+   */
   readonly hasOtherMeridian?: boolean;
 }
 

@@ -95,7 +95,9 @@ function countValues(runs: Uint8Array, highest: number, rows: number): number {
   return count;
 }
 
-/** In memory of its own: the decoder checks its reads against the end of the memory, not of the page. */
+/**
+ * Unpacks a page into memory of its own, as hyparquet checks its reads against the end of the memory, not of the page.
+ */
 function unpack(stored: Uint8Array, size: number, { codec, compressors }: ColumnDecoder): Uint8Array {
   if (size === 0) return new Uint8Array(0);
   const page = decompressPage(stored, size, codec, compressors);

@@ -68,7 +68,9 @@ export function planOf(metadata: Metadata, root: SchemaTree, options: ReadOption
   return { columns, unreadable };
 }
 
-/** Writers that are built on Arrow keep its schema, which says more than Parquet's. One that is damaged says nothing. */
+/**
+ * Writers that are built on Arrow keep its schema, which says more than Parquet's. One that is damaged says nothing.
+ */
 function arrowFieldsIn(metadata: Metadata): Map<string, Field> {
   try {
     const { fields } = schemaIn(Buffer.from(metadata.get("ARROW:schema") ?? "", "base64"));

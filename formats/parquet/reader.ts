@@ -1,3 +1,10 @@
+/**
+ * Reads Parquet. A file is row groups, each of which stores every column as a sequence of pages, and then a footer that
+ * says where they are. `plan.ts` decides from the footer which columns are read, and `pages.ts` decodes their pages.
+ *
+ * Pages and blocks end at different rows. For a block of 65,536 rows from pages of 50,000, a column's `PageCursor`
+ * gives all of its first page and 15,536 rows of its second, and keeps the rest for the next block.
+ */
 import { isDeepStrictEqual } from "node:util";
 import { type FileMetaData, parquetMetadata, parquetSchema, type RowGroup, type SchemaTree } from "hyparquet";
 import { DEFAULT_PARSERS } from "hyparquet/src/convert.js";
@@ -95,7 +102,10 @@ function blockOf({ columns, unreadable }: Plan, length: number, read: (leaf: Lea
   return { ...blockOfColumns(named, length), unreadable };
 }
 
-/** Pages end at other rows in each column, and blocks need the same rows of all. */
+/**
+ * Takes any number of rows from one column's pages. Each column's pages end at different rows, and a block needs the
+ * same rows of all.
+ */
 class PageCursor {
   private page: Column[] = [];
   private at = 0;

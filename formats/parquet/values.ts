@@ -1,4 +1,6 @@
-/** Parquet's types as ours. hyparquet's own conversions round decimals and times, so they start from the stored values. */
+/**
+ * Parquet's types as ours. hyparquet's own conversions round decimals and times, so they start from the stored values.
+ */
 import type { DecodedArray, SchemaElement, TimeUnit } from "hyparquet";
 import { parseFloat16 } from "hyparquet/src/convert.js";
 import { fail } from "../../shared/base/errors.ts";
@@ -19,9 +21,9 @@ import {
 
 export interface Conversion {
   readonly type: DataType;
-  /** Of a page's or a dictionary's stored values, which have no NULLs. */
+  /** Converts the stored values of a page or a dictionary, which have no NULLs. */
   convert(stored: DecodedArray): Column;
-  /** For a type that depends on a block's values. */
+  /** Picks the final type, where that depends on a block's values. */
   settle?(column: Column): TypedColumn;
 }
 

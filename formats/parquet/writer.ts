@@ -5,7 +5,7 @@ import { bytesOf, concatTables, type Table } from "../../shared/data/columns/tab
 import type { DataType, Field } from "../../shared/data/types.ts";
 import { toJson } from "../../shared/data/values/display.ts";
 
-/** A row group is held whole, so it ends once it has reached either. */
+/** A row group is held whole in memory, so it ends at whichever of these limits it reaches first. */
 const GROUP_ROWS = 100_000;
 const GROUP_BYTES = 32 * 2 ** 20;
 
@@ -37,7 +37,7 @@ export async function* writeParquet(named: readonly Field[], tables: AsyncIterab
   const bytes = new ByteWriter();
   const take = (): Uint8Array => {
     const part = new Uint8Array(bytes.getBuffer());
-    // The place in the file is counted apart from this, the place in the buffer.
+    // This empties the buffer. The writer counts its offset in the file separately.
     bytes.index = 0;
     return part;
   };

@@ -88,7 +88,8 @@ export class BinaryTable {
       for (const { name, bits, count, isVariable } of fields) {
         if (isVariable && (at += COUNT_BYTES) > bytes.length) return { length, bounds };
         const steps = isVariable ? bytes.readUInt32BE(at - COUNT_BYTES) : 1;
-        // astropy counts the steps of a matrix and gives each bit a byte. The standard counts primitives and packs bits.
+        // astropy counts the steps of a matrix and gives each bit a byte. The standard counts primitives and packs
+        // bits.
         if (isVariable && (count > 1 ? steps > 0 : bits === 1 && steps > 1))
           this.refuse(
             length,

@@ -1,3 +1,12 @@
+/**
+ * The structure of a VOTable, followed as a parser meets its elements. Only one table's rows are gathered.
+ *
+ *     <VOTABLE><RESOURCE><TABLE>
+ *       <FIELD name="ra" datatype="double"/>                      a column
+ *       <DATA>                                                    here the table is chosen or passed over
+ *         <TABLEDATA><TR><TD>10.68</TD></TR></TABLEDATA>          rows as text, or else
+ *         <BINARY><STREAM encoding="base64">…</STREAM></BINARY>   rows as bytes, for `binary.ts`
+ */
 import { fail } from "../../shared/base/errors.ts";
 import { checkLimit } from "../../shared/base/limits.ts";
 import type { SourceBlock } from "../../shared/data/source.ts";
@@ -5,8 +14,7 @@ import { Layout } from "../astro/layout.ts";
 import { notify, quoted, refuse } from "../astro/options.ts";
 import { TableChoice } from "../astro/table-choice.ts";
 import { TextTable } from "../astro/text-table.ts";
-import type { ReadOptions } from "../common/format.ts";
-import { checkRowLength, sourceOf } from "../common/format.ts";
+import { checkRowLength, type ReadOptions, sourceOf } from "../common/format.ts";
 import { BinaryTable } from "./binary.ts";
 import { type Attributes, fieldOf, textColumn, type VoField } from "./fields.ts";
 
@@ -37,7 +45,9 @@ export class VoDocument {
   private readonly nullsById = new Map<string, string | undefined>();
   private head?: TableHead;
   private firstHead?: TableHead;
-  /** The tables that have shown no DATA so far. Unless a later one borrows its fields, such a table is an empty result. */
+  /**
+   * The tables that have shown no DATA so far. Unless a later one borrows its fields, such a table is an empty result.
+   */
   private readonly empty = new Map<VoField[], TableHead>();
   private isInMeta = false;
   /** The table that is read. */

@@ -26,7 +26,9 @@ interface Primitive {
   readonly binary?: BinaryDecoding;
 }
 
-/** By datatype, in lower case. A `float` in text is read as a double, as archives write more digits than a float has. */
+/**
+ * By datatype, in lower case. A `float` in text is read as a double, as archives write more digits than a float has.
+ */
 const PRIMITIVES = new Map<string, Primitive>([
   ["boolean", { bits: 8, type: "bool", binary: LOGICAL }],
   ["bit", { bits: 1, type: "bool", binary: BIT }],

@@ -3,7 +3,7 @@ import type { HttpSettings } from "../coordinator/server/http/server.ts";
 import { fail, messageOf } from "../shared/base/errors.ts";
 import { readTokens } from "../shared/wire/secrets/folder.ts";
 import { isLoopback, requireLoopback } from "../shared/wire/transport/address.ts";
-import { readOptionFile } from "./option-file.ts";
+import { readOptionFile } from "./options.ts";
 
 export interface HttpOptions {
   readonly host: string;
@@ -15,7 +15,10 @@ export interface HttpOptions {
   readonly tls: boolean;
 }
 
-/** HTTP is served only once the nodes have come, which is too late to hear of a mistake. So all is checked here. */
+/**
+ * Checks the HTTP options at once. The server starts only when the nodes have joined, which is late to report a
+ * mistake.
+ */
 export async function httpSettingsOf(options: HttpOptions): Promise<HttpSettings> {
   const { host, port, secrets, tlsCert, tlsKey } = options;
   if (secrets === undefined) requireLoopback(host, `--host ${host}`);

@@ -1,4 +1,6 @@
+import { readFile } from "node:fs/promises";
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { fail, messageOf } from "../shared/base/errors.ts";
 import { parseInterval } from "../shared/data/values/intervals.ts";
 import { sizeInBytes } from "../shared/wire/protocol/memory.ts";
 
@@ -15,7 +17,7 @@ export function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (tex
 
 const LONGEST_DURATION_MS = 24 * 3_600_000;
 
-/** In milliseconds. A bare number is of seconds. */
+/** Parses a duration into milliseconds. A number without a unit counts seconds. */
 export function durationMs(text: string): number {
   const ms = Number(parseInterval(/^[\d.]+$/.test(text) ? `${text}s` : text)) / 1000;
   if (ms >= 0 && ms <= LONGEST_DURATION_MS) return ms;
@@ -28,7 +30,7 @@ export function twoNames(text: string): [string, string] {
   throw new InvalidArgumentError("It must be two names with a comma between them.");
 }
 
-/** Node.js takes a third of this before a node holds anything. */
+/** Node.js itself takes a third of this, before the node holds any data. */
 const LEAST_MEMORY_MB = 256;
 
 export function bytesIn(size: string): number {
@@ -51,6 +53,13 @@ export function portOption(): Option {
   return new Option("--port <port>", "the HTTP port; 0 picks a free one")
     .default(7070)
     .argParser(wholeNumber(0, 65_535));
+}
+
+/** The text of the file that an option names. */
+export function readOptionFile(option: string, path: string): Promise<string> {
+  return readFile(path, "utf8").catch((error) =>
+    fail("bad_input", `cannot read ${option} ${path}: ${messageOf(error)}`),
+  );
 }
 
 /** How a client command finds its cluster. */

@@ -19,7 +19,7 @@ export async function readArrowResult(bytes: AsyncIterable<Uint8Array>): Promise
   async function* tables(): AsyncGenerator<Table> {
     for await (const { data, numRows } of reader) {
       if (numRows === 0) continue;
-      // A result keeps the microseconds of an interval, of which the reader of columns would make seconds.
+      // `fromArrowData` would turn a duration into seconds. Read as an integer, it keeps its microseconds.
       const children = data.children.map((child) =>
         Is.isDuration(child.type) ? child.clone(new arrow.Int64()) : child,
       );
@@ -31,7 +31,5 @@ export async function readArrowResult(bytes: AsyncIterable<Uint8Array>): Promise
 
 function exactTypeOf(type: arrow.DataType): DataType {
   if (Is.isDuration(type)) return "interval";
-  if (Is.isInt(type) && type.bitWidth === 32) return "int32";
-  if (Is.isFloat(type) && type.precision === arrow.Precision.SINGLE) return "float";
   return typeOfArrow(type) ?? fail("internal", `a result has a column of Arrow's type ${type}`);
 }

@@ -1,22 +1,27 @@
+/**
+ * Tells when a file that lands in a folder is whole, and so can be loaded.
+ *
+ *     writing ──▶ whole ──▶ loaded or refused
+ *
+ * A file is `writing` until it has stayed unchanged for two seconds, or for ten if it is text that ends within a line,
+ * and no process has it open for writing. Any change makes it `writing` again.
+ */
 import type { Stats } from "node:fs";
 import { open, stat } from "node:fs/promises";
-import { filesToStream, tellLeftOut } from "./folder-tree.ts";
+import { type FoundFile, filesToStream, tellLeftOut } from "./folder-tree.ts";
 import { openForWriting } from "./open-files.ts";
 
 const TEXT = /\.(?:[ct]sv|txt|dat|ndjson|jsonl)$/i;
 
-/** How long a file must stay as it is to count as whole… */
+/** How long a file must stay unchanged to count as whole. */
 const QUIET_MS = 2000;
-/** …and how long if it is text that ends within a line. */
+/** The same for a text file that ends in the middle of a line. */
 const UNENDED_QUIET_MS = 10_000;
 
-export interface Arrival {
-  readonly path: string;
+export interface Arrival extends FoundFile {
   /** `refused` until a file that could not be loaded is changed or removed. */
   state: "writing" | "whole" | "loaded" | "refused";
-}
-
-interface Watched extends Arrival {
+  /** Changes whenever the file does. */
   readonly stamp: string;
   readonly sinceMs: number;
   toldOpen?: boolean;
@@ -24,7 +29,7 @@ interface Watched extends Arrival {
 
 /** A folder in which files land. It polls, as network file systems send no events. */
 export class Inbox {
-  private files = new Map<string, Watched>();
+  private files = new Map<string, Arrival>();
   private readonly toldOf = new Set<string>();
 
   constructor(
@@ -32,10 +37,13 @@ export class Inbox {
     private readonly onNotice?: (notice: string) => void,
   ) {}
 
-  /** The files that are yet to be loaded, in order. The caller records in `state` what became of one. A change resets it. */
+  /**
+   * The files that are yet to be loaded, in order. The caller sets `state` to say what became of each. A file that
+   * changes goes back to `writing`.
+   */
   async look(): Promise<Arrival[]> {
-    const files = new Map<string, Watched>();
-    const quiet: Watched[] = [];
+    const files = new Map<string, Arrival>();
+    const quiet: Arrival[] = [];
     const { paths, subfolders } = await filesToStream(this.folder);
     const untold = subfolders.filter((each) => !this.toldOf.has(each));
     tellLeftOut({ subfolders: untold, unfinished: [] }, this.onNotice);
@@ -45,9 +53,11 @@ export class Inbox {
       if (!found?.isFile() || found.size === 0) continue;
       const stamp = stampOf(found);
       const before = this.files.get(path);
-      // By our own clock, as the file's may be another machine's, or copied with it.
-      const file: Watched =
-        before?.stamp === stamp ? before : { path, stamp, sinceMs: performance.now(), state: "writing" };
+      // Quiet time is measured by our own clock, as the file's times may be another machine's, or copied with it.
+      const file: Arrival =
+        before?.stamp === stamp
+          ? before
+          : { path, folder: this.folder, stamp, sinceMs: performance.now(), state: "writing" };
       files.set(path, file);
       const quietMs = performance.now() - file.sinceMs;
       if (file.state !== "writing" || quietMs < QUIET_MS) continue;
@@ -64,9 +74,9 @@ export class Inbox {
   }
 
   /** Whether the file is still as it was at the last look. Earlier files may have taken long to load. */
-  async isUnchanged({ path }: Arrival): Promise<boolean> {
+  async isUnchanged({ path, stamp }: Arrival): Promise<boolean> {
     const found = await stat(path).catch(() => undefined);
-    return found !== undefined && stampOf(found) === this.files.get(path)?.stamp;
+    return found !== undefined && stampOf(found) === stamp;
   }
 }
 
@@ -74,7 +84,7 @@ function stampOf({ ino, size, mtimeMs, ctimeMs }: Stats): string {
   return `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
 }
 
-/** True also if it cannot be read, which loading it will then say. */
+/** Whether the file ends with a line end. One that cannot be opened passes, so that loading it reports the error. */
 async function endsLine(path: string, size: number): Promise<boolean> {
   const file = await open(path).catch(() => undefined);
   if (!file) return true;

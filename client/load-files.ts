@@ -1,3 +1,4 @@
+import { Readable } from "node:stream";
 import { readArrow, writeArrow } from "../formats/arrow/reader.ts";
 import { withNulls } from "../shared/data/null-texts.ts";
 import { foldName } from "../shared/data/schema.ts";
@@ -10,7 +11,9 @@ import type { Session } from "./session.ts";
 import { type FileLoadOptions, FileSource, type Sample } from "./sources.ts";
 import { whenWhole } from "./spool.ts";
 
-/** Loads all the files and folders as one batch. They are split into fields here, and the coordinator checks the values. */
+/**
+ * Loads all the files and folders as one batch. They are split into fields here, and the coordinator checks the values.
+ */
 export async function loadFiles(
   session: Session,
   array: string,
@@ -47,11 +50,8 @@ export async function loadArrow(
 ): Promise<BatchResult> {
   const send = (): Promise<BatchResult> => session.batch(array, [stream], options);
   if (!options.create && !options.dims && !options.key) return send();
-  async function* bytes(): AsyncGenerator<Uint8Array> {
-    yield stream;
-  }
   async function* sample(): AsyncGenerator<SourceBlock> {
-    for await (const block of readArrow(bytes())) yield { ...block, typing };
+    for await (const block of readArrow(Readable.from([stream]))) yield { ...block, typing };
   }
   return into(await Destination.find(session, array, options), [{ sample }], send);
 }

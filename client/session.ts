@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { readArrow, writeArrow } from "../formats/arrow/reader.ts";
 import type { Contact } from "../launcher/contact.ts";
 import { type ClusterOptions, LocalCluster } from "../launcher/local-cluster.ts";
-import { ArrayViewError } from "../shared/base/errors.ts";
+import { hasCode } from "../shared/base/errors.ts";
 import { ARROW_TYPE, type SourceBlock } from "../shared/data/source.ts";
 import { DATA_TYPES, type Field } from "../shared/data/types.ts";
 import type { JsonValue } from "../shared/data/values/display.ts";
@@ -53,7 +53,9 @@ export function quoteName(name: string): string {
   return `"${name.replaceAll('"', '""')}"`;
 }
 
-/** The HTTP routes as methods, and the cluster behind them if we started it. The library and the command line share it. */
+/**
+ * The HTTP routes as methods, and the cluster behind them if we started it. The library and the command line share it.
+ */
 export class Session {
   readonly http: Http;
 
@@ -66,7 +68,10 @@ export class Session {
     this.http = new Http(url, credentials, user);
   }
 
-  /** Uses a cluster that runs on a folder. A token that it left there comes before any other. */
+  /**
+   * Uses a cluster that runs on a folder. A token that the cluster left in the folder overrides the one in
+   * `credentials`.
+   */
   static at({ url, token, user }: Contact, credentials?: Credentials): Session {
     return new Session(url, undefined, { ...credentials, token: token ?? credentials?.token }, user);
   }
@@ -116,17 +121,17 @@ export class Session {
       yield* parts;
       isSent = true;
     }
-    // A body that breaks off is never applied. After that only the coordinator can tell whether there is still time.
+    // While the body is being sent, breaking it off cancels the batch. Afterwards the coordinator has to be asked.
     const cancel = (): void => {
       if (!isSent) upload.abort(signal?.reason);
       else this.http.json({ path: `/v1/batches/${handle}/cancel`, body: jsonBody({}) }).catch(() => undefined);
     };
     signal?.addEventListener("abort", cancel);
     try {
-      const path = `${batchesPath(array)}?${query}`;
+      const path = `${arrayPath(array)}/batches?${query}`;
       return await this.http.json({ path, body: { type: ARROW_TYPE, parts: body() }, signal: signal && upload.signal });
     } catch (error) {
-      if (error instanceof ArrayViewError && error.code === "conflict") signal?.throwIfAborted();
+      if (hasCode(error, "conflict")) signal?.throwIfAborted();
       // Whoever simply tried again could load the rows twice.
       if (error instanceof NoAnswer && isSent && id === undefined && !from)
         throw new NoAnswer(`${error.message}; the batch may have been committed, so look before you send it again`);
@@ -136,7 +141,10 @@ export class Session {
     }
   }
 
-  /** Has each `column=expression` checked, as far as it can be without a file. */
+  /**
+   * Has the coordinator check each `column=expression`, as far as it can without a file, and say which columns it
+   * reads.
+   */
   async outline(set: readonly string[] = []): Promise<AssignmentOutline[]> {
     if (set.length === 0) return [];
     const path = `/v1/assignments?${queryOf({ set })}`;
@@ -152,15 +160,15 @@ export class Session {
 
   /** The result of the batch with this id, if the array has had one. */
   earlierBatch(array: string, id: string): Promise<BatchResult | undefined> {
-    return this.unlessAbsent(`${batchesPath(array)}/${encodeURIComponent(id)}`);
+    return this.unlessAbsent(`${arrayPath(array)}/batches/${encodeURIComponent(id)}`);
   }
 
   /** How far the array has come in a stream's source, if it has any of its rows. */
   placeOf(array: string, source: string): Promise<Place | undefined> {
-    return this.unlessAbsent(sourcePath(array, source));
+    return this.unlessAbsent(`${arrayPath(array)}/sources/${source}`);
   }
 
-  /** Has rows of a source read as a batch would read them, for their checksum. Nothing is stored. */
+  /** Has the coordinator read rows of a source as a batch would, and return their checksum. Nothing is stored. */
   reread(
     array: string,
     parts: Iterable<Uint8Array>,
@@ -168,11 +176,8 @@ export class Session {
     { source, ...from }: SourcePosition,
   ): Promise<Reread> {
     const query = queryOf({ mode, decimal, dates, set, null: nulls, ...from });
-    return this.http.json({
-      path: `${sourcePath(array, source)}/checksum?${query}`,
-      body: { type: ARROW_TYPE, parts },
-      signal,
-    });
+    const path = `${arrayPath(array)}/sources/${source}/checksum?${query}`;
+    return this.http.json({ path, body: { type: ARROW_TYPE, parts }, signal });
   }
 
   async verify(view?: string): Promise<Verification[]> {
@@ -195,8 +200,8 @@ export class Session {
     return this.http.json({ path: `/v1/doctor/why?${queryOf({ request })}`, signal });
   }
 
-  status(): Promise<Status> {
-    return this.http.json({ path: "/v1/status" });
+  status(signal?: AbortSignal): Promise<Status> {
+    return this.http.json({ path: "/v1/status", signal });
   }
 
   async close(): Promise<void> {
@@ -204,13 +209,10 @@ export class Session {
     await this.cluster?.stop();
   }
 
-  private async unlessAbsent<T>(path: string): Promise<T | undefined> {
-    try {
-      return await this.http.json<T>({ path });
-    } catch (error) {
-      if (error instanceof ArrayViewError && error.code === "not_found") return undefined;
-      throw error;
-    }
+  private unlessAbsent<T>(path: string): Promise<T | undefined> {
+    return this.http
+      .json<T>({ path })
+      .catch((error) => (hasCode(error, "not_found") ? undefined : Promise.reject(error)));
   }
 }
 
@@ -221,10 +223,6 @@ function queryOf(values: Record<string, string | number | readonly string[] | un
   return query;
 }
 
-function sourcePath(array: string, source: string): string {
-  return `/v1/arrays/${encodeURIComponent(array)}/sources/${source}`;
-}
-
-function batchesPath(array: string): string {
-  return `/v1/arrays/${encodeURIComponent(array)}/batches`;
+function arrayPath(array: string): string {
+  return `/v1/arrays/${encodeURIComponent(array)}`;
 }

@@ -1,13 +1,18 @@
 /**
  * Sends one source's rows in batches, in such a way that a second run loads no row twice.
  *
- * A run first asks for the source's place (`shared/wire/protocol/sources.ts`). It has the rows up to there read again, to
- * see that they are the ones that were loaded, and carries on after them. So the file may have grown since, and the
+ * A run first asks for the source's place (`shared/wire/protocol/sources.ts`). It has the rows up to there read again,
+ * to see that they are the ones that were loaded, and carries on after them. So the file may have grown since, and the
  * batch size may differ. Each batch names the place that it follows, which makes it safe to send any request again
  * while the cluster is unavailable.
+ *
+ * Say a run loaded 200 rows of a file that now has 250. The next run finds a checkpoint at offset 200, and has rows
+ * 1 to 200 read again. If their checksum is the checkpoint's, it sends rows 201 to 250 as a batch that follows
+ * offset 200. If not, it fails, as the file has changed.
  */
+
 import { sumOf } from "../shared/base/collections.ts";
-import { ArrayViewError, fail } from "../shared/base/errors.ts";
+import { fail, hasCode } from "../shared/base/errors.ts";
 import type { SourceBlock } from "../shared/data/source.ts";
 import type { BatchResult } from "../shared/wire/protocol/api.ts";
 import {
@@ -18,23 +23,23 @@ import {
   type SourceOffset,
   START,
 } from "../shared/wire/protocol/sources.ts";
+import { BatchGroups } from "./groups.ts";
 import { whileUnavailable } from "./retry.ts";
 import type { RowCutter } from "./row-cutter.ts";
 import type { LoadOptions, Session } from "./session.ts";
 
-/** Rows that are skipped are read in pieces of up to this size, whatever their batches were. */
+/** Rows that were loaded before are read again this many at a time, whatever their batches were. */
 const SKIPPED_ROWS = 10_000;
 
 export interface StreamTarget {
   readonly session: Session;
   readonly array: string;
-  /** The body and the options of a request with these rows. */
-  encode(taken: readonly SourceBlock[]): { parts: Uint8Array[]; options: LoadOptions };
-  /** Takes the rows of the next new batch, which begins with `next`. */
-  takeBatch(next: SourceBlock): Promise<SourceBlock[]>;
-  /** Hears of rows that were loaded before. */
-  onSkipped(taken: readonly SourceBlock[]): void;
-  readonly onRetry?: (why: string) => void;
+  /** The options of every request. `onRetry` is told why one is about to be sent again. */
+  readonly options: LoadOptions & { readonly onRetry?: (why: string) => void };
+  /** The body of a request with these rows. */
+  encode(taken: readonly SourceBlock[]): Uint8Array[];
+  /** Where new batches end: after so many rows or so long a wait, or where the value of a column changes. */
+  readonly batching: { readonly rows: number; readonly waitMs: number } | BatchGroups;
 }
 
 export class SourceStream {
@@ -48,7 +53,7 @@ export class SourceStream {
     private place?: Place,
   ) {}
 
-  /** The source has the first of `names`, unless format 4 has streamed it under one of the others. */
+  /** The source is known by the first of `names`, unless a release with storage format 4 streamed it under another. */
   static async open(
     cutter: RowCutter,
     target: StreamTarget,
@@ -74,27 +79,39 @@ export class SourceStream {
       if (this.place) yield* this.skipLoaded(this.place);
       const next = await this.cutter.peek();
       if (!next) return;
-      const result = await this.send(await this.target.takeBatch(next));
+      const result = await this.send(await this.takeBatch(next));
       if (result) yield result;
     }
   }
 
-  /** Undefined if another stream has sent some of these rows first. They then come again, to be skipped. */
+  /** Takes the rows of the next new batch, which begins with `next`. */
+  private takeBatch(next: SourceBlock): Promise<SourceBlock[]> {
+    const { batching } = this.target;
+    if (!(batching instanceof BatchGroups)) return this.cutter.take(batching.rows, undefined, batching.waitMs);
+    batching.begin(next);
+    return this.cutter.take(Infinity, (block) => batching.endIn(block));
+  }
+
+  /**
+   * Sends a batch. Returns undefined if another stream has sent some of its rows first. The rows are then put back, so
+   * that the loaded ones can be skipped.
+   */
   private async send(taken: readonly SourceBlock[]): Promise<BatchResult | undefined> {
     const { target, source, position } = this;
-    const { parts, options } = target.encode(taken);
+    const { session, array, options } = target;
+    const parts = target.encode(taken);
     const attempt = async (isRepeat: boolean): Promise<BatchResult> => {
-      const result = await target.session.batch(target.array, parts, options, { source, ...position });
-      // The attempt whose answer was lost is what loaded it.
+      const result = await session.batch(array, parts, options, { source, ...position });
+      // A repeat may find the batch loaded by the attempt whose answer was lost. To the user that is no duplicate.
       return isRepeat ? { ...result, duplicate: false } : result;
     };
     try {
-      const result = await whileUnavailable(attempt, target.onRetry);
+      const result = await whileUnavailable(attempt, options.onRetry);
       const checksum = result.checksum ?? fail("internal", "a batch of a source has no checksum");
       this.position = { offset: position.offset + rowsIn(taken), checksum };
       return result;
     } catch (error) {
-      if (!isConflict(error)) throw error;
+      if (!hasCode(error, "conflict")) throw error;
       this.place = await placeOf(source, target);
       if (this.loadedRows <= position.offset) throw error;
       this.cutter.putBack(taken);
@@ -108,17 +125,18 @@ export class SourceStream {
       if (this.position.offset < checkpoint.offset) yield* await this.skipTo(checkpoint, result);
   }
 
-  /** Returns only once the rows have proved the same. */
+  /** Skips the rows up to a checkpoint, and fails unless their checksum shows them to be the ones that were loaded. */
   private async skipTo({ offset, checksum, version }: SourceMark, { report }: BatchResult): Promise<BatchResult[]> {
     const { target, source } = this;
+    const { session, array, options } = target;
     const results: BatchResult[] = [];
     while (this.position.offset < offset) {
       const from: SourceOffset = this.position;
       const count = Math.min(SKIPPED_ROWS, offset - from.offset);
-      const { parts, options } = target.encode(await this.takeLoaded(count));
+      const parts = target.encode(await this.takeLoaded(count));
       const reread = await whileUnavailable(
-        () => target.session.reread(target.array, parts, options, { source, ...from }),
-        target.onRetry,
+        () => session.reread(array, parts, options, { source, ...from }),
+        options.onRetry,
       );
       this.position = { offset: from.offset + count, checksum: reread.checksum };
       results.push({ ...reread, version, duplicate: true, report });
@@ -126,27 +144,31 @@ export class SourceStream {
     return this.position.checksum === checksum ? results : this.refuseChanged();
   }
 
-  /** Rows that format 4 loaded are compared by sending them under their batch's id, for as long as that is remembered. */
+  /**
+   * Storage format 4 kept no checksums. Its rows are compared by sending them again under their batch's id, for as long
+   * as the array remembers that id.
+   */
   private async *skipOldBatch(rowsById: number): AsyncGenerator<BatchResult> {
     const { target, source, position } = this;
-    const { session, array, onRetry } = target;
+    const { session, array, options } = target;
     const id = oldBatchId(source, position.offset);
-    const earlier = await whileUnavailable(() => session.earlierBatch(array, id), onRetry);
+    const earlier = await whileUnavailable(() => session.earlierBatch(array, id), options.onRetry);
     const count = earlier ? earlier.rows + earlier.rejected : Math.min(SKIPPED_ROWS, rowsById - position.offset);
     const taken = await this.takeLoaded(count);
     this.position = { ...position, offset: position.offset + count };
     if (!earlier) return;
-    const { parts, options } = target.encode(taken);
+    const parts = target.encode(taken);
     const send = (): Promise<BatchResult> => session.batch(array, parts, { ...options, id }, { source, ...position });
-    yield await whileUnavailable(send, onRetry).catch((error) =>
-      isConflict(error) ? this.refuseChanged() : Promise.reject(error),
+    yield await whileUnavailable(send, options.onRetry).catch((error) =>
+      hasCode(error, "conflict") ? this.refuseChanged() : Promise.reject(error),
     );
   }
 
   private async takeLoaded(count: number): Promise<SourceBlock[]> {
     const taken = await this.cutter.take(count);
     if (rowsIn(taken) < count) this.refuseChanged();
-    this.target.onSkipped(taken);
+    const { batching } = this.target;
+    if (batching instanceof BatchGroups) for (const block of taken) batching.passOver(block);
     return taken;
   }
 
@@ -158,14 +180,10 @@ export class SourceStream {
   }
 }
 
-function placeOf(source: string, { session, array, onRetry }: StreamTarget): Promise<Place | undefined> {
-  return whileUnavailable(() => session.placeOf(array, source), onRetry);
+function placeOf(source: string, { session, array, options }: StreamTarget): Promise<Place | undefined> {
+  return whileUnavailable(() => session.placeOf(array, source), options.onRetry);
 }
 
 function rowsIn(blocks: readonly SourceBlock[]): number {
   return sumOf(blocks, ({ table }) => table.length);
-}
-
-function isConflict(error: unknown): boolean {
-  return error instanceof ArrayViewError && error.code === "conflict";
 }

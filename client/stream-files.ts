@@ -1,8 +1,10 @@
 /** Cuts files and pipes into batches. `source-stream.ts` sees to it that none of their rows loads twice. */
+
 import { stat } from "node:fs/promises";
 import { writeArrow } from "../formats/arrow/reader.ts";
+import { withColumns } from "../formats/common/blocks.ts";
 import { fail } from "../shared/base/errors.ts";
-import { firstColumns, sliceRows } from "../shared/data/columns/table.ts";
+import { sliceRows } from "../shared/data/columns/table.ts";
 import { withNulls } from "../shared/data/null-texts.ts";
 import { foldName, indexOfName } from "../shared/data/schema.ts";
 import type { SourceBlock } from "../shared/data/source.ts";
@@ -29,7 +31,7 @@ export interface StreamOptions extends FileLoadOptions {
   readonly batchBy?: string;
   /** How long a pipe's rows wait for their batch to fill, unless `batchBy` cuts it. */
   readonly batchWaitMs?: number;
-  /** Hears why a request is about to be sent again. */
+  /** Called with the reason when a request is about to be sent again. */
   readonly onRetry?: (why: string) => void;
 }
 
@@ -91,11 +93,11 @@ export async function* streamFile(
     return pieces;
   }
   const cutter = new RowCutter(blocks());
-  const encode: StreamTarget["encode"] = (taken) => ({
-    parts: taken.map((block) => writeArrow({ ...(cut < 0 ? block : withoutLastColumn(block)), spelling })),
-    options: { ...options, id: undefined, set },
-  });
-  const target = { session, array, encode, onRetry: options.onRetry, ...cutting(cutter, source, options) };
+  const uncut = (block: SourceBlock): SourceBlock => (cut < 0 ? block : withColumns(block, (all) => all.slice(0, -1)));
+  const encode: StreamTarget["encode"] = (taken) => taken.map((block) => writeArrow({ ...uncut(block), spelling }));
+  const { batchBy, batchRows = DEFAULT_BATCH_ROWS } = options;
+  const batching = batchBy === undefined ? { rows: batchRows, waitMs: source.waitMs } : new BatchGroups(batchBy);
+  const target = { session, array, options: { ...options, id: undefined, set }, batching, encode };
   try {
     const first = await cutter.peek();
     if (!first) return;
@@ -111,26 +113,6 @@ export async function* streamFile(
   }
 }
 
-/** Where new batches end: after so many rows or so long a wait, or where the value of `batchBy` changes. */
-function cutting(
-  cutter: RowCutter,
-  source: FileSource,
-  { batchBy, batchRows = DEFAULT_BATCH_ROWS }: StreamOptions,
-): Pick<StreamTarget, "takeBatch" | "onSkipped"> {
-  if (batchBy === undefined)
-    return { takeBatch: () => cutter.take(batchRows, undefined, source.waitMs), onSkipped: () => undefined };
-  const groups = new BatchGroups(batchBy);
-  return {
-    takeBatch(next) {
-      groups.begin(next);
-      return cutter.take(Infinity, (block) => groups.endIn(block));
-    },
-    onSkipped(taken) {
-      for (const block of taken) groups.passOver(block);
-    },
-  };
-}
-
 /** Whether a computed column serves for more than cutting batches. */
 function isUsed(name: string, { fields, assignments }: Destination): boolean {
   const others = assignments.filter((each) => each.name !== name).flatMap(({ reads }) => reads);
@@ -144,8 +126,4 @@ function* withCutColumn(block: SourceBlock, pieces: readonly SourceBlock[], cut:
     const fields = [...block.fields, { ...piece.fields[cut], name: CUT_COLUMN }];
     yield { ...block, fields, table: { columns: [...columns, piece.table.columns[cut]], length } };
   }
-}
-
-function withoutLastColumn(block: SourceBlock): SourceBlock {
-  return { ...block, fields: block.fields.slice(0, -1), table: firstColumns(block.table, block.fields.length - 1) };
 }

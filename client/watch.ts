@@ -1,5 +1,5 @@
 import type { IncomingMessage } from "node:http";
-import { ArrayViewError } from "../shared/base/errors.ts";
+import { hasCode } from "../shared/base/errors.ts";
 import { NDJSON_TYPE } from "../shared/data/source.ts";
 import type { Change } from "../shared/wire/protocol/api.ts";
 import { whileUnavailable } from "./retry.ts";
@@ -10,11 +10,14 @@ export interface WatchOptions {
   readonly since?: number;
   /** With `false` it ends at the latest version, and does not wait for more. */
   readonly follow?: boolean;
-  /** Ends it. */
+  /** Ends the watch. */
   readonly signal?: AbortSignal;
 }
 
-/** So that a cluster that takes each request and then fails is not asked for ever. */
+/**
+ * Limits the resumptions without progress, so that a cluster that accepts each request and then fails is not asked for
+ * ever.
+ */
 const MOST_RESUMPTIONS = 5;
 
 /**
@@ -30,13 +33,10 @@ export async function* watchView(
   const request = (): Promise<IncomingMessage> => {
     signal?.throwIfAborted();
     const query = new URLSearchParams({ follow: String(follow), ...(since !== undefined && { since: String(since) }) });
-    return session.http.stream({
-      path: `/v1/views/${encodeURIComponent(view)}/changes?${query}`,
-      accept: NDJSON_TYPE,
-      signal,
-    });
+    const path = `/v1/views/${encodeURIComponent(view)}/changes?${query}`;
+    return session.http.stream({ path, accept: NDJSON_TYPE, signal });
   };
-  // The loss is the first failure, so that it is told, and the wait for the cluster counts from it.
+  // The lost connection counts as the first failed attempt, so that the user is told of it and the wait starts there.
   const resume = (loss: unknown): Promise<IncomingMessage> =>
     whileUnavailable(
       (isRepeat) => (isRepeat ? request() : Promise.reject(loss)),
@@ -55,8 +55,7 @@ export async function* watchView(
         }
         return;
       } catch (error) {
-        const isPassing = error instanceof ArrayViewError && error.code === "unavailable";
-        if (!isPassing || isMidVersion || ++resumptions > MOST_RESUMPTIONS) throw error;
+        if (!hasCode(error, "unavailable") || isMidVersion || ++resumptions > MOST_RESUMPTIONS) throw error;
         response = await resume(error);
       }
     }

@@ -70,7 +70,7 @@ export async function demo({ serve, port }: Options): Promise<void> {
     await cluster?.stop();
     await rm(folder, { recursive: true, force: true });
   }
-  // It is how serving is meant to end, but it cuts the tour short.
+  // A signal is the normal end of `--serve`, but a tour that it cuts short has failed.
   if (signal.aborted && !serve) process.exitCode = 1;
 }
 
@@ -114,12 +114,8 @@ async function tour(db: Database, places: readonly Place[]): Promise<void> {
   }
 
   const { columns, rows } = await db.sql(MOST_CROWDED);
-  print(
-    `\n${MOST_CROWDED}\n${formatTable(
-      columns.map(({ name }) => name),
-      rows,
-    )}\n`,
-  );
+  const names = columns.map(({ name }) => name);
+  print(`\n${MOST_CROWDED}\n${formatTable(names, rows)}\n`);
   for (const result of await db.verify()) printVerification(result);
   print(`\n${NEXT_STEPS}`);
 }

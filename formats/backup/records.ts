@@ -61,8 +61,8 @@ export class BackupWriter {
 }
 
 /**
- * The entries of a backup. The first is `start`. The last is `end`, and it comes only once all the bytes have proved sound.
- * If they are not, the error has this `code`, and calls them `name`.
+ * The entries of a backup. The first is `start`. The last is `end`, and it comes only once all the bytes have proved
+ * sound. If they are not, the error has this `code`, and calls them `name`.
  */
 export async function* readBackup(
   bytes: AsyncIterable<Uint8Array>,
@@ -72,7 +72,7 @@ export async function* readBackup(
   const refuse = (why: string): never => fail(code, `${name} ${why}`);
   const reader = new ByteReader(bytes);
   const take = async (length: number): Promise<Buffer> =>
-    (await reader.take(length)) ?? refuse(`is cut off, after ${reader.received} bytes`);
+    (await reader.take(length)) ?? refuse(`is cut off, after ${reader.offset} bytes`);
   try {
     yield { kind: "start", format: formatIn(await take(MAGIC.length + 4), refuse) };
     for (let checksum = 0; ; ) {

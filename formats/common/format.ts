@@ -1,3 +1,4 @@
+import { checkLimit, LIMITS } from "../../shared/base/limits.ts";
 import type { SourceBlock, Typing } from "../../shared/data/source.ts";
 import type { RandomAccess } from "./random-access.ts";
 
@@ -19,8 +20,19 @@ export interface ReadOptions {
   readonly table?: string;
   /** Hands rows on as they come, for a source that may pause. An empty part of its bytes says that it has. */
   readonly eager?: boolean;
-  /** Hears what the user should know of a file that does load. Without it, that is a warning of the process. */
+  /** Called with what the user should know of a file that does load. The default is `process.emitWarning`. */
   readonly onNotice?: (notice: string) => void;
+}
+
+/** What messages call the thing that is being read. */
+export function sourceOf({ file }: ReadOptions): string {
+  return file ?? "the body";
+}
+
+/** Fails if a row of text is too long. It is called for every row, so the message is built only then. */
+export function checkRowLength(length: number, line: number, options: ReadOptions, advice?: string): void {
+  if (length > LIMITS.textRowCharacters)
+    checkLimit(length, "textRowCharacters", `${sourceOf(options)}, line ${line}: the length of a row`, advice);
 }
 
 /** A kind of file that is read from front to back. */
@@ -32,7 +44,10 @@ export interface StreamFormat {
   readonly typing: Typing;
   /** Whether any `name=value` in its path is a column, and not only those below a folder that was named. */
   readonly isPartitioned?: boolean;
-  /** For stdin, and a name that no format claims: whether these first bytes, a kilobyte or so, can only be this format's. */
+  /**
+   * For stdin, and a name that no format claims: whether these first bytes, a kilobyte or so, can only be this
+   * format's.
+   */
   looksLike?(head: Buffer): boolean;
   read(bytes: AsyncIterable<Uint8Array>, options: ReadOptions): AsyncIterable<SourceBlock>;
 }

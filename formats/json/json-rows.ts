@@ -1,9 +1,10 @@
 import { checkLimit } from "../../shared/base/limits.ts";
-import { buildColumn, type Column, numberColumn } from "../../shared/data/columns/column.ts";
+import { buildColumn } from "../../shared/data/columns/column.ts";
 import { foldName } from "../../shared/data/schema.ts";
-import { LINE_COLUMN, PROBLEM_COLUMN, RESERVED_PREFIX, type SourceBlock } from "../../shared/data/source.ts";
-import type { DataType, Field } from "../../shared/data/types.ts";
-import type { ReadOptions } from "../common/format.ts";
+import { RESERVED_PREFIX, type SourceBlock } from "../../shared/data/source.ts";
+import type { DataType } from "../../shared/data/types.ts";
+import { blockOfColumns, lineColumn, type NamedColumn, problemColumns } from "../common/blocks.ts";
+import { type ReadOptions, sourceOf } from "../common/format.ts";
 import { wantsPoints } from "../common/geometry.ts";
 import { checkCrs, flattenFeature, isFeature, isFeatureCollection, isObject } from "./geojson.ts";
 
@@ -25,6 +26,8 @@ export class JsonRows {
   private lines: number[] = [];
   private characters = 0;
   length = 0;
+  /** Whether `take` has been called. */
+  hasGiven = false;
 
   constructor(private readonly options: ReadOptions) {
     this.expected = new Set(options.expected.map(foldName));
@@ -35,7 +38,7 @@ export class JsonRows {
     return this.characters >= BLOCK_CHARACTERS || this.length * this.values.size >= BLOCK_VALUES;
   }
 
-  /** `characters` is the length of its text. Without lines, errors count rows. */
+  /** Adds a row whose text was `characters` long. Without `line`, errors name a row by its number. */
   add(row: unknown, characters: number, line?: number): void {
     let problem: string | undefined;
     if (isFeature(row)) {
@@ -53,9 +56,9 @@ export class JsonRows {
     this.endRow(problem, characters, line);
   }
 
-  /** Of a feature, of its geometry, or of the collection that holds it. */
+  /** Checks the coordinate system of a feature, of its geometry, or of the collection that holds it. */
   checkCrs(object: unknown): void {
-    if (this.wantsPoints) checkCrs(object, this.source);
+    if (this.wantsPoints) checkCrs(object, sourceOf(this.options));
   }
 
   /** `problem` completes a sentence that begins "the row". */
@@ -69,13 +72,12 @@ export class JsonRows {
   /** The rows since the last call. */
   take(): SourceBlock {
     const { length, problems } = this;
-    const fields: Field[] = [];
-    const columns: Column[] = [];
+    const columns: NamedColumn[] = [];
     const add = (name: string, values: readonly Scalar[]): void => {
       const type = typeOf(values);
       const convert = type === "string" ? String : Number;
-      fields.push({ name, type });
-      columns.push(buildColumn(type, length, (row) => (values[row] === undefined ? null : convert(values[row]))));
+      const column = buildColumn(type, length, (row) => (values[row] === undefined ? null : convert(values[row])));
+      columns.push({ name, type, column });
     };
     const unreadable = [...this.nested].map(([name, type]) => ({ name, type }));
     for (const [name, values] of this.values) {
@@ -84,27 +86,21 @@ export class JsonRows {
     }
     // With no good row to show the columns, the error would be that they are missing, and not what is wrong.
     if (Object.keys(problems).length === length) {
-      const given = new Set(fields.map(({ name }) => foldName(name)));
+      const given = new Set(columns.map(({ name }) => foldName(name)));
       for (const name of this.options.expected) if (!given.has(foldName(name))) add(name, []);
     }
-    if (problems.length > 0) add(PROBLEM_COLUMN, problems);
-    if (this.lines.length > 0) {
-      fields.push({ name: LINE_COLUMN, type: "double" });
-      columns.push(numberColumn(new Float64Array(this.lines)));
-    }
+    columns.push(...problemColumns(problems, length));
+    if (this.lines.length > 0) columns.push(lineColumn(this.lines));
     [this.problems, this.lines, this.characters, this.length] = [[], [], 0, 0];
-    return { fields, table: { columns, length }, file: this.options.file, unreadable };
-  }
-
-  private get source(): string {
-    return this.options.file ?? "the body";
+    this.hasGiven = true;
+    return { ...blockOfColumns(columns, length), file: this.options.file, unreadable };
   }
 
   private put(name: string, value: unknown): void {
     let values = this.values.get(name);
     if (!values) {
       if (name.startsWith(RESERVED_PREFIX)) return;
-      checkLimit(this.values.size + 1, "sourceColumns", `${this.source}: the number of columns`);
+      checkLimit(this.values.size + 1, "sourceColumns", `${sourceOf(this.options)}: the number of columns`);
       this.values.set(name, (values = []));
     }
     if (typeof value === "string" && /\p{Surrogate}/u.test(value)) {
@@ -116,7 +112,7 @@ export class JsonRows {
     }
   }
 
-  /** In a column that the array has, it makes a bad row. Any other column is left out. */
+  /** A value that cannot be stored makes a bad row if the array has its column. Any other such column is left out. */
   private cannotStore(name: string, kind: string): void {
     if (this.expected.has(foldName(name)))
       this.problems[this.length] ??= `has ${kind} as its ${name}, which cannot be stored`;
@@ -130,7 +126,7 @@ function kindOf(value: unknown): string {
   return typeof value === "object" ? "an object" : `a ${typeof value}`;
 }
 
-/** A mix goes as text, which loses nothing, for the coordinator to check. */
+/** A column of mixed types is sent as text, which loses nothing, for the coordinator to check. */
 function typeOf(values: readonly Scalar[]): DataType {
   let type: DataType | undefined;
   for (const value of values) {

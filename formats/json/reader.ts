@@ -1,9 +1,9 @@
 /** A `.json` file may be an array of objects, GeoJSON, or objects one after another, on a line each or not. */
+
 import { type ParsedElementInfo, Tokenizer, TokenParser, TokenType } from "@streamparser/json";
 import { ArrayViewError, fail, messageOf } from "../../shared/base/errors.ts";
-import { checkLimit, LIMITS } from "../../shared/base/limits.ts";
 import type { SourceBlock } from "../../shared/data/source.ts";
-import type { ReadOptions } from "../common/format.ts";
+import { checkRowLength, type ReadOptions, sourceOf } from "../common/format.ts";
 import { NumberQuoter, parseJsonLine } from "../common/json-numbers.ts";
 import { decodeText } from "../common/text-decoding.ts";
 import { isFeature, isFeatureCollection, isObject } from "./geojson.ts";
@@ -16,8 +16,7 @@ const FIRST_LINE_CHARACTERS = 2 ** 20;
 const MOST_LEVELS = 200;
 
 export async function* readJson(bytes: AsyncIterable<Uint8Array>, options: ReadOptions): AsyncGenerator<SourceBlock> {
-  const source = options.file ?? "the body";
-  const rest = decodeText(bytes, options.encoding ?? "utf-8", source);
+  const rest = decodeText(bytes, options);
   let head = "";
   while (head.length < FIRST_LINE_CHARACTERS && !head.trimStart().includes("\n")) {
     const next = await rest.next();
@@ -31,11 +30,11 @@ export async function* readJson(bytes: AsyncIterable<Uint8Array>, options: ReadO
     yield* rest;
   }
   const [firstLine] = head.trimStart().split("\n", 1);
-  if (firstLine === "") fail("bad_input", `${source} is empty`);
+  if (firstLine === "") fail("bad_input", `${sourceOf(options)} is empty`);
   if (isRow(firstLine, firstLine.length < head.trim().length || (options.eager === true && head.includes("\n"))))
     return yield* readJsonLines(texts(), options);
 
-  const document = new JsonDocument(firstLine.startsWith("["), options, source);
+  const document = new JsonDocument(firstLine.startsWith("["), options);
   for await (const text of texts()) yield* document.write(text);
   yield* document.write("", true);
   yield* document.end();
@@ -66,23 +65,23 @@ function holdsRows(value: unknown): boolean {
 class JsonDocument {
   private readonly tokenizer = new Tokenizer();
   private readonly quoter = new NumberQuoter();
+  private readonly source: string;
   private readonly rows: JsonRows;
   private readonly blocks: SourceBlock[] = [];
-  private hasBlocks = false;
   /** Whether rows have been taken out of the outermost value that is open. */
   private hasInnerRows = false;
   /** Whether the last outermost object had an array of objects, which were the rows if it is the only one. */
   private holdsRows = false;
   private line = 1;
   private depth = 0;
-  /** Of the text since the last row. */
+  /** The length of the text since the last row. */
   private characters = 0;
 
   constructor(
     private readonly isArray: boolean,
     private readonly options: ReadOptions,
-    private readonly source: string,
   ) {
+    this.source = sourceOf(options);
     this.rows = new JsonRows(options);
     const parser = new TokenParser({ paths: ["$", isArray ? "$.*" : "$.features.*"], separator: "" });
     parser.onValue = (found) => this.onValue(found);
@@ -101,20 +100,19 @@ class JsonDocument {
       const end = text.indexOf("\n", from) + 1 || text.length;
       this.characters += end - from;
       this.parsing(() => this.tokenizer.write(text.slice(from, end)));
-      if (this.characters > LIMITS.textRowCharacters)
-        checkLimit(this.characters, "textRowCharacters", `${this.source}, line ${this.line}: the length of a row`);
+      checkRowLength(this.characters, this.line, this.options);
       if (text[end - 1] === "\n") this.line++;
       from = end;
     }
-    if (this.options.eager && this.rows.length > 0) this.endBlock();
+    if (this.options.eager && this.rows.length > 0) this.blocks.push(this.rows.take());
     return this.blocks.splice(0);
   }
 
   end(): SourceBlock[] {
     if (this.depth > 0) fail("bad_input", `${this.source} is cut short: its JSON ends with a bracket still open`);
     this.parsing(() => this.tokenizer.end());
-    if (this.holdsRows && !this.hasBlocks && this.rows.length === 1) this.refuseWrapper();
-    if (!this.hasBlocks || this.rows.length > 0) this.endBlock();
+    if (this.holdsRows && !this.rows.hasGiven && this.rows.length === 1) this.refuseWrapper();
+    if (!this.rows.hasGiven || this.rows.length > 0) this.blocks.push(this.rows.take());
     return this.blocks;
   }
 
@@ -139,7 +137,7 @@ class JsonDocument {
     if (stack.length === 0 || this.isArray || isFeature(value)) this.rows.add(value, this.characters);
     else this.rows.endRow('is no GeoJSON feature, which has "type": "Feature"', this.characters);
     this.characters = 0;
-    if (this.rows.isFull) this.endBlock();
+    if (this.rows.isFull) this.blocks.push(this.rows.take());
   }
 
   private refuseWrapper(): never {
@@ -150,17 +148,12 @@ class JsonDocument {
     );
   }
 
-  private endBlock(): void {
-    this.blocks.push(this.rows.take());
-    this.hasBlocks = true;
-  }
-
   private parsing(step: () => void): void {
     try {
       step();
     } catch (error) {
       if (error instanceof ArrayViewError) throw error;
-      // The rest tells of the parser's state, and of a position in a line that it was given only part of.
+      // The rest of the message is about the parser's state, and a position in a line that it saw only part of.
       const why = messageOf(error)
         .replace(/ (at (chunk )?position|in state|\(state) ?.*/s, "")
         .replace(/[A-Z_]{4,} \((.*)\)/s, "$1");

@@ -1,12 +1,11 @@
 import type { SchemaTree } from "hyparquet";
 import type { Column } from "../../shared/data/columns/column.ts";
-import type { SourceField } from "../../shared/data/source.ts";
-import type { TypedColumn } from "../common/exact-values.ts";
+import type { NamedColumn } from "../common/blocks.ts";
 import type { Convert } from "./pages.ts";
 
 /** A stored column that is not repeated. */
 export interface Leaf {
-  /** From the schema's root down to it. */
+  /** The nodes from the schema's root down to the column. */
   readonly path: SchemaTree[];
   readonly convert: Convert;
 }
@@ -14,6 +13,6 @@ export interface Leaf {
 /** How one of the file's columns becomes some of a block's. */
 export interface ColumnPlan {
   readonly leaves: readonly Leaf[];
-  /** Takes the same rows of all that its leaves convert to. */
-  finish(columns: readonly Column[]): (TypedColumn & SourceField)[];
+  /** Makes the block's columns. `columns` are what all the leaves convert to, for the same rows. */
+  finish(columns: readonly Column[]): NamedColumn[];
 }

@@ -1,6 +1,7 @@
+import { firstWhere } from "../shared/base/collections.ts";
 import { seededRandom } from "../shared/base/runtime/random.ts";
 import { numberColumn } from "../shared/data/columns/column.ts";
-import { partOf } from "../shared/data/geometry/cuts.ts";
+
 import { type Dataset, EVERYWHERE, gaussian } from "./dataset.ts";
 import { DistinctCells } from "./distinct-cells.ts";
 
@@ -32,7 +33,8 @@ export function geo(seed: number): Dataset {
       let total = 0;
       const cumulative = inside.map(({ weight }) => (total += weight));
       const draw = (): number => {
-        const town = inside[partOf(cumulative, random() * total)];
+        const drawn = random() * total;
+        const town = inside[firstWhere(0, cumulative.length, (i) => cumulative[i] > drawn)];
         const [x, y] = [town.x, town.y].map((centre) => Math.floor(centre + town.sigma * gaussian(random)));
         return x >= 0 && x < GEO_WIDTH && y >= 0 && y < HEIGHT ? y * GEO_WIDTH + x : draw();
       };

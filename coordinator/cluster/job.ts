@@ -128,7 +128,7 @@ export class Job {
     if (this.ended) return;
     this.ended = true;
     const { rpc } = this.members;
-    rpc.abandon(CANCELLED, this.id);
+    rpc.abandon(CANCELLED, ({ job }) => job === this.id);
     // After a disruption the reset tells them, and some of the addresses may be dead.
     if (this.members.disruptions !== this.disruptions) return;
     const isKnownToAll = committed || this.isThrottled || this.callCount > this.containedCalls;

@@ -220,7 +220,7 @@ export class Members {
     this.hangUp(address);
     const message = `node ${id} ${how}; nothing was changed, so try again`;
     const error = timeoutMs === undefined ? new Interruption(message) : new Timeout(message, timeoutMs);
-    this.rpc.abandonCallsTo(address, error);
+    this.rpc.abandon(error, ({ to }) => to === address);
     if (!this.catalog.nodes.includes(id)) return;
     this.log.warn({ node: id }, `node ${id} ${how}`);
     const nowMs = this.clock.now();

@@ -50,10 +50,6 @@ export class Segment {
     private file?: RecordFile,
   ) {}
 
-  static async create(disk: Disk, name: string): Promise<Segment> {
-    return new Segment(disk, name, await RecordFile.open(disk, name));
-  }
-
   get bytes(): number {
     return this.file?.size ?? 0;
   }

@@ -1,6 +1,7 @@
 import { inGroups, sumOf } from "../../shared/base/collections.ts";
 import { ArrayViewError } from "../../shared/base/errors.ts";
 import { FileList } from "../../shared/base/files/file-list.ts";
+import { RecordFile } from "../../shared/base/files/record-file.ts";
 import type { Disk } from "../../shared/base/runtime/disk.ts";
 import { Queue } from "../../shared/base/runtime/queue.ts";
 import { type Block, type Directory, Segment } from "./segment.ts";
@@ -214,7 +215,8 @@ export class Segments<T extends Stored> {
     const last = this.segments.at(-1);
     if (last && this.isWritable(last)) return last;
     const number = (this.lastNumber ?? 0) + 1;
-    const segment = await Segment.create(this.disk, `${this.prefix}-${String(number).padStart(9, "0")}`);
+    const name = `${this.prefix}-${String(number).padStart(9, "0")}`;
+    const segment = new Segment(this.disk, name, await RecordFile.open(this.disk, name));
     this.lastNumber = number;
     this.segments.push(segment);
     await this.saveList();
@@ -256,10 +258,8 @@ export class Segments<T extends Stored> {
     const damage = this.segments.find((segment) => segment.damage)?.damage;
     const fault = (await this.list.faultIn(this.sizes)) ?? damage?.message;
     const newest = this.segments.at(-1)?.name ?? `${this.prefix}-*`;
-    return new ArrayViewError(
-      "corrupt",
-      fault ?? `${this.disk.pathOf(newest)} is cut short, or another file is missing`,
-    );
+    const guess = `${this.disk.pathOf(newest)} is cut short, or another file is missing`;
+    return new ArrayViewError("corrupt", fault ?? guess);
   }
 }
 

@@ -1,3 +1,4 @@
+import { entryOf } from "../../shared/base/collections.ts";
 import { ArrayViewError, fail, must } from "../../shared/base/errors.ts";
 import type { Clock } from "../../shared/base/runtime/clock.ts";
 import type { CoordinatorApi } from "../../shared/wire/protocol/membership.ts";
@@ -186,7 +187,7 @@ export class Job {
     this.ended = true;
     this.isAborted = !committed;
     for (const stored of this.scratch) stored.discard();
-    this.peers.rpc.abandon(CANCELLED, this.id);
+    this.peers.rpc.abandon(CANCELLED, ({ job }) => job === this.id);
     if (!committed) for (const undo of this.undos.reverse()) undo();
   }
 }
@@ -210,8 +211,7 @@ export class Jobs {
   /** A job begins with its first message. */
   find(id: number): Job | undefined {
     if (!this.isCurrent(id) || this.ended.has(id)) return undefined;
-    if (!this.running.has(id)) this.running.set(id, new Job(id, this.peers, this.clock, this.memory, this.meter));
-    return this.running.get(id);
+    return entryOf(this.running, id, () => new Job(id, this.peers, this.clock, this.memory, this.meter));
   }
 
   get(id: number): Job {

@@ -7,18 +7,7 @@ import type { Frame } from "../../shared/data/columns/frame.ts";
 import type { Table } from "../../shared/data/columns/table.ts";
 import { pairFrame } from "./matcher.ts";
 
-/** Adds pair i to group `groups[i]`, in all lanes but the first. Counting is for the caller, who learns from it which groups are new. */
-export function addPairs(
-  aggregator: Aggregator,
-  states: States,
-  groups: Int32Array,
-  left: Table,
-  right: Table,
-  pairs: Pairs,
-): void {
-  addInputs(aggregator, states, inputsOf(aggregator, groups, left, right, pairs));
-}
-
+/** Adds what `inputsOf` gave to all lanes but the first. The caller counts the pairs, and so learns which groups are new. */
 export function addInputs({ accumulating }: Aggregator, states: States, inputs: readonly Input[]): void {
   for (let i = 0; i < inputs.length; i++) accumulating[i].accumulator.add(states, inputs[i]);
 }

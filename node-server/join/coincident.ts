@@ -8,7 +8,7 @@ import { emptyStates, type States, takeStates } from "../../shared/compute/aggre
 import type { Pairs, Side } from "../../shared/compute/shapes/shape.ts";
 import { concatRows } from "../../shared/data/columns/rows.ts";
 import type { Table } from "../../shared/data/columns/table.ts";
-import { addPairs } from "./add-pairs.ts";
+import { addInputs, inputsOf } from "./add-pairs.ts";
 import type { Collector } from "./matcher.ts";
 import type { Tally } from "./tally.ts";
 
@@ -71,7 +71,8 @@ export class CoincidentSums implements Collector {
     if (sums.cells[number * sums.width] > 0) return number;
     const rows = this.coincident[number];
     const groups = new Int32Array(rows.length).fill(number);
-    addPairs(aggregator, sums, groups, table, table, { left: rows, right: rows, count: rows.length });
+    const pairs = { left: rows, right: rows, count: rows.length };
+    addInputs(aggregator, sums, inputsOf(aggregator, groups, table, table, pairs));
     sums.cells[number * sums.width] = rows.length;
     return number;
   }

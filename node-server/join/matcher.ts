@@ -48,11 +48,8 @@ export class Matcher {
       const { filter, runOrder } = spec.inputs[stored];
       const conditions = [filter && shiftColumns(filter, stored * RIGHT), spec.condition];
       const axes = searchAxes(this.neighbourhood.axes, stored, runOrder);
-      return {
-        axes,
-        ring: Ring.of(spec, axes, otherSide(stored)),
-        condition: allOf(conditions.filter((condition) => condition !== undefined)),
-      };
+      const condition = allOf(conditions.filter((each) => each !== undefined));
+      return { axes, ring: Ring.of(spec, axes, otherSide(stored)), condition };
     });
   }
 

@@ -4,7 +4,7 @@ import type { Pairs, Side } from "../../shared/compute/shapes/shape.ts";
 import { NO_ROWS } from "../../shared/data/columns/rows.ts";
 import { briefDoubles, briefInts } from "../../shared/data/columns/slabs.ts";
 import type { Table } from "../../shared/data/columns/table.ts";
-import { addPairs } from "./add-pairs.ts";
+import { addInputs, inputsOf } from "./add-pairs.ts";
 import type { Collector } from "./matcher.ts";
 
 /** A state for each row of one run, and a list of the rows that were touched. No hashing, and no keys. */
@@ -30,7 +30,7 @@ export class Tally implements Collector {
     const groups = this.side === 0 ? pairs.left : pairs.right;
     this.makeRoom();
     this.countPairs(groups, pairs.count);
-    addPairs(this.aggregator, this.states, groups, left, right, pairs);
+    addInputs(this.aggregator, this.states, inputsOf(this.aggregator, groups, left, right, pairs));
   }
 
   /** Adds state i of `sums`, which is not empty, to the row `groups[i]`. */

@@ -17,7 +17,7 @@ const PREFIX = "spill";
 
 /** Where a node puts what does not fit its memory. Nothing in these files outlives the process, so none is synced. */
 export class SpillFiles {
-  private readonly segments: Segments<Image>;
+  readonly segments: Segments<Image>;
   private readonly readers = new Map<number, Reader>();
   private lastId = 0;
   private next?: { readonly images: Image[]; readonly written: Promise<void> };
@@ -68,17 +68,9 @@ export class SpillFiles {
     return new ArrayViewError("unavailable", `what was spilled cannot be read back, and will be recomputed: ${why}`);
   }
 
-  isDamaged(id: number): boolean {
-    return this.segments.damaged.has(id);
-  }
-
   forget(id: number): void {
     this.readers.delete(id);
     this.segments.forget(id);
-  }
-
-  compact(): Promise<void> {
-    return this.segments.compact();
   }
 
   async close(): Promise<void> {
@@ -92,7 +84,7 @@ export class SpillFiles {
     this.next = undefined;
     await this.segments.write([images], () => true);
     // One job may spill the same values many times over. A failure here loses nothing, and the next write meets it too.
-    this.compact().catch(() => undefined);
+    this.segments.compact().catch(() => undefined);
   }
 
   private async removeFiles(): Promise<void> {

@@ -137,7 +137,7 @@ export class Spillable<T> implements Tenant {
 
   /** Gives up its image if that is known to be damaged. Returns whether the value is still to be had. */
   survives(): boolean {
-    if (this.image !== undefined && this.memory.files.isDamaged(this.image)) this.dropImage();
+    if (this.image !== undefined && this.memory.files.segments.damaged.has(this.image)) this.dropImage();
     return this.resident !== undefined || this.image !== undefined;
   }
 

@@ -1,16 +1,11 @@
 import type { RowNaming } from "../../shared/compute/plan/naming.ts";
 import type { Frame } from "../../shared/data/columns/frame.ts";
 import type { Effort } from "../../shared/wire/protocol/effort.ts";
-import type { Job } from "../jobs/index.ts";
-import type { RunStore } from "../storage/index.ts";
-import type { CopyStore } from "../views/index.ts";
+import type { Holdings } from "../views/index.ts";
 import type { AccessPath } from "./access.ts";
 
-/** What a node holds, and the job that reads it. */
-export interface Stores {
-  readonly runs: RunStore;
-  readonly copies: CopyStore;
-  readonly job: Job;
+/** What a node holds, and the access paths by which a scan may read it. */
+export interface Stores extends Holdings {
   readonly paths: readonly AccessPath[];
 }
 

@@ -23,13 +23,10 @@ export function stretchesToRead(run: Run, skipping: Skipping | undefined): Stret
   return overlapOf(placed, blocksOf(run).where(condition));
 }
 
-/** The live rows among `stretches`. Undefined if that is all of the run. */
-function liveRowsIn(live: LiveRun, stretches: readonly Stretch[]): Int32Array | undefined {
-  return lengthOf(stretches) === live.run.table.length ? liveRows(live) : placesIn(stretches, live.dead);
-}
-
+/** The live rows that skipping cannot rule out. Undefined if that is all of the run. */
 export function rowsToRead(live: LiveRun, skipping: Skipping | undefined): Int32Array | undefined {
-  return liveRowsIn(live, stretchesToRead(live.run, skipping));
+  const stretches = stretchesToRead(live.run, skipping);
+  return lengthOf(stretches) === live.run.table.length ? liveRows(live) : placesIn(stretches, live.dead);
 }
 
 function blocksOf(run: Run): Blocks {

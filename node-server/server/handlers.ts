@@ -1,14 +1,12 @@
 import type { Environment } from "../../shared/wire/environment.ts";
 import type { Seal } from "../../shared/wire/protocol/messages.ts";
 import type { WorkApi } from "../../shared/wire/protocol/node-api.ts";
-import type { Activity } from "../../shared/wire/protocol/usage.ts";
 import type { Handlers } from "../../shared/wire/transport/rpc.ts";
 import type { Job, Jobs } from "../jobs/index.ts";
 import type { SpillFiles } from "../memory/index.ts";
-import { type AccessPath, scan } from "../query/index.ts";
-import { type DurableRuns, type RunStore, serveExcerpts } from "../storage/index.ts";
+import { type Stores, scan } from "../query/index.ts";
+import { type DurableRuns, serveExcerpts } from "../storage/index.ts";
 import {
-  type CopyStore,
   emitChanges,
   lookup,
   mergeDeliveries,
@@ -20,50 +18,42 @@ import {
 import type { Witness } from "./witness.ts";
 
 /** What a node's work is done with. */
-interface Parts {
+interface Parts extends Omit<Stores, "job"> {
   readonly jobs: Jobs;
-  readonly runs: RunStore;
   readonly durable: DurableRuns;
-  readonly copies: CopyStore;
   readonly files: SpillFiles;
   readonly witness: Witness;
-  readonly paths: readonly AccessPath[];
 }
 
 /** What a node does for each request for work. */
 export function workHandlers(parts: Parts, { log }: Environment): Handlers<WorkApi> {
   const { jobs, runs, durable, copies, files, witness, paths } = parts;
   const compact = (): void => {
-    for (const store of [durable.segments, copies, files])
+    for (const store of [durable.segments, copies.checkpoints, files.segments])
       store.compact().catch((error) => log.warn({ err: error }, "a file could not be compacted"));
   };
-  const timed =
-    <Request, Reply>(activity: Activity, handle: (request: Request, job: Job) => Promise<Reply>) =>
-    (request: Request, id: number): Promise<Reply> => {
-      const job = jobs.get(id);
-      return job.timed(activity, () => handle(request, job));
-    };
+  const storesFor = (job: number): Stores => ({ runs, copies, paths, job: jobs.get(job) });
   const seal = async (job: Job): Promise<Seal> => ({
     ...(await job.seal()),
     evicted: runs.takeEvicted(),
     faults: pendingOf(job).faults.weights,
   });
   return {
-    lookup: timed("lookup", (request, job) => lookup(request, runs, job)),
-    join: (request, job) => runJoinRound(request, runs, copies, jobs.get(job)),
+    lookup: (request, job) => jobs.get(job).timed("lookup", () => lookup(request, storesFor(job))),
+    join: (request, job) => runJoinRound(request, storesFor(job)),
     async merge({ merges, seals }, id) {
       const job = jobs.get(id);
       const reply = await job.timed("merge", () => mergeDeliveries(merges, copies, job));
       return seals ? { ...reply, seal: await seal(job) } : reply;
     },
-    emit: (request, job) => emitChanges(request, runs, copies, jobs.get(job)),
+    emit: (request, job) => emitChanges(request, storesFor(job)),
     async takeChanges({ materialisation, rows }, job) {
       const { backlogs } = pendingOf(jobs.get(job));
       const changes = (await backlogs.get(materialisation)?.take(rows)) ?? { hasMore: false };
       if (!changes.hasMore) backlogs.delete(materialisation);
       return changes;
     },
-    rewrite: timed("rewrite", (request, job) => rewriteChunks(request, runs, copies, job)),
+    rewrite: (request, job) => jobs.get(job).timed("rewrite", () => rewriteChunks(request, storesFor(job))),
     keep: (chunks, job) => runs.keep(chunks, jobs.get(job)),
     checkpoint: (saved, job) => copies.checkpoint(saved, jobs.get(job)),
     seal: (_, job) => seal(jobs.get(job)),
@@ -80,7 +70,7 @@ export function workHandlers(parts: Parts, { log }: Environment): Handlers<WorkA
       copies.release(release);
       compact();
     },
-    scan: (request, job) => scan(request, { runs, copies, paths, job: jobs.get(job) }),
+    scan: (request, job) => scan(request, storesFor(job)),
     resumeScan: (cursor, job) => jobs.get(job).resume(cursor),
     throttle(_, job) {
       jobs.get(job).isThrottled = true;

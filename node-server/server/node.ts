@@ -5,7 +5,6 @@ import { watchedDisk } from "../../shared/base/runtime/watched-disk.ts";
 import type { Environment } from "../../shared/wire/environment.ts";
 import { Gauges } from "../../shared/wire/gauges.ts";
 import type { MemberApi, WorkApi } from "../../shared/wire/protocol/node-api.ts";
-import type { Vitals } from "../../shared/wire/protocol/vitals.ts";
 import { type Handlers, NO_JOB, Rpc } from "../../shared/wire/transport/rpc.ts";
 import { Jobs, Meter, type NodeRpc, type Peers } from "../jobs/index.ts";
 import { Budget, type SpareBytes, SpillFiles, weighedDisk } from "../memory/index.ts";
@@ -60,21 +59,13 @@ export async function startNode(options: NodeOptions, environment: Environment):
   const durable = new DurableRuns(disk, peers, log, options.segmentBytes);
   const runs = new RunStore(durable, budget);
   const copies = new CopyStore(disk, { budget, files });
-  const vitals = (): Vitals => {
-    const { counters, ...rest } = gauges.read();
-    return {
-      ...rest,
-      counters: { ...counters, evictedBytes: budget.evictedBytes, missedBytes: budget.missedBytes },
-      storedBytes: durable.segments.bytes + copies.storedBytes,
-      diskWaitMs: disk.longestWait()?.ms ?? 0,
-    };
-  };
+  const diskWaitMs = (): number => disk.longestWait()?.ms ?? 0;
   const health: Health = {
-    isStuck: () => (disk.longestWait()?.ms ?? 0) > DISK_PATIENCE_MS,
+    isStuck: () => diskWaitMs() > DISK_PATIENCE_MS,
     report: () => ({
       damagedRuns: durable.segments.damaged.size,
       lastJob: witness.lastJob,
-      vitals: vitals(),
+      vitals: gauges.read(budget, durable.segments.bytes + copies.checkpoints.bytes, diskWaitMs()),
       spending: meter.take(),
     }),
   };
@@ -139,7 +130,7 @@ export async function startNode(options: NodeOptions, environment: Environment):
     for (const stopTimer of timers) stopTimer();
     jobs.restartAt(Infinity);
     rpc.close(new ArrayViewError("unavailable", "the node is stopping"));
-    await Promise.all([durable.segments.close(), copies.close(), files.close(), witness.close()]);
+    await Promise.all([durable.segments.close(), copies.checkpoints.close(), files.close(), witness.close()]);
   }
   return { retired, stop };
 }

@@ -14,14 +14,9 @@ export class Attachments<T extends { readonly bytes: number }> {
   *making(run: Run, key: number, make: () => Stepwise<T>): Stepwise<T> {
     const made = this.find(run, key) ?? (yield* make());
     // A query may have needed it meanwhile.
-    return entryOf(
-      entryOf(this.byRun, run, () => new Map()),
-      key,
-      () => {
-        run.onGrowth?.(made.bytes);
-        return made;
-      },
-    );
+    const own = entryOf(this.byRun, run, () => new Map<number, T>());
+    if (!own.has(key)) run.onGrowth?.(made.bytes);
+    return entryOf(own, key, () => made);
   }
 
   get(run: Run, key: number, make: () => Stepwise<T>): T {

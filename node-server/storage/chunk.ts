@@ -52,13 +52,10 @@ function deadPlaces(runs: readonly Run[], last: number): Uint8Array | null {
   const run = runs[last];
   if (run.dead !== undefined) return run.dead;
   const before = deadPlaces(runs, last - 1);
-  if (before === null && run.tombstones.length === 0) {
-    run.setDead(null);
-    return null;
-  }
+  if (before === null && run.tombstones.length === 0) return (run.dead = null);
   const dead = new Uint8Array(runs.slice(0, last + 1).reduce((sum, { table }) => sum + table.length, 0));
   if (before) dead.set(before);
   for (const place of run.tombstones) dead[place] = 1;
-  run.setDead(dead);
-  return dead;
+  run.onGrowth?.(dead.length);
+  return (run.dead = dead);
 }

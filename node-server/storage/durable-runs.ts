@@ -2,7 +2,6 @@ import { groupBy, inGroups } from "../../shared/base/collections.ts";
 import { fail } from "../../shared/base/errors.ts";
 import type { Logger } from "../../shared/base/log.ts";
 import type { Disk } from "../../shared/base/runtime/disk.ts";
-import type { Reset } from "../../shared/wire/protocol/membership.ts";
 import { NO_JOB } from "../../shared/wire/transport/rpc.ts";
 import { Segments } from "../files/index.ts";
 import type { Job, Peers } from "../jobs/index.ts";
@@ -24,14 +23,6 @@ export class DurableRuns {
     segmentBytes?: number,
   ) {
     this.segments = new Segments(disk, "runs", { pack: packRuns, unpack: unpackRuns }, segmentBytes);
-  }
-
-  reset({ runs, spares }: Pick<Reset, "runs" | "spares">): Promise<void> {
-    return this.segments.retain(new Set(runs), new Set(spares));
-  }
-
-  has(id: number): boolean {
-    return this.segments.has(id);
   }
 
   /** The given runs, and any that share their blocks. */

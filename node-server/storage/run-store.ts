@@ -28,13 +28,13 @@ export class RunStore {
     private readonly budget: Budget,
   ) {
     this.cache = new RunCache(budget, (id) => {
-      if (!durable.has(id) && this.evictedReplicas.length < MOST_EVICTIONS_TOLD) this.evictedReplicas.push(id);
+      if (!durable.segments.has(id) && this.evictedReplicas.length < MOST_EVICTIONS_TOLD) this.evictedReplicas.push(id);
     });
   }
 
-  async reset(reset: Pick<Reset, "runs" | "spares">): Promise<void> {
-    await this.durable.reset(reset);
-    for (const id of this.cache.ids()) if (!this.durable.has(id)) this.cache.delete(id);
+  async reset({ runs, spares }: Pick<Reset, "runs" | "spares">): Promise<void> {
+    await this.durable.segments.retain(new Set(runs), new Set(spares));
+    for (const id of this.cache.ids()) if (!this.durable.segments.has(id)) this.cache.delete(id);
     this.evictedReplicas = [];
   }
 
@@ -73,7 +73,7 @@ export class RunStore {
       for (const id of runs) {
         const run = this.inMemory(id);
         if (run) loaded.set(id, run);
-        else entryOf(lacking, this.durable.has(id) ? job.self : home, () => new Set()).add(id);
+        else entryOf(lacking, this.durable.segments.has(id) ? job.self : home, () => new Set()).add(id);
       }
     }
     const arrivals = [...lacking].map(async ([node, ids]) => {

@@ -1,4 +1,4 @@
-import { sumOf } from "../../shared/base/collections.ts";
+import { largestOf, sumOf } from "../../shared/base/collections.ts";
 import { type Column, copyColumn } from "../../shared/data/columns/column.ts";
 import { decodeTable, encodeTables, padded, viewable } from "../../shared/data/columns/encoding.ts";
 import { concatRows } from "../../shared/data/columns/rows.ts";
@@ -23,7 +23,8 @@ export class Run {
   /** How many places it has been searched for. */
   placesSought = 0;
   private filter?: PlaceFilter;
-  private deadPlaces?: Uint8Array | null;
+  /** Which places are deleted in the chunk that ends with this run. `chunkOf` fills it in on first use. */
+  dead?: Uint8Array | null;
   private readonly strips: Strips[] = [];
 
   constructor(
@@ -41,16 +42,6 @@ export class Run {
     return { id: this.id, rows: this.table.length, tombstones: this.tombstones.length, bytes: this.bytes };
   }
 
-  /** Which places are deleted in the chunk that ends with this run, once someone has asked. */
-  get dead(): Uint8Array | null | undefined {
-    return this.deadPlaces;
-  }
-
-  setDead(dead: Uint8Array | null): void {
-    this.deadPlaces = dead;
-    if (dead) this.onGrowth?.(dead.length);
-  }
-
   /** Those that its numbers lie in, and that it so keeps from being freed. */
   get buffers(): ArrayBufferLike[] {
     const buffers = this.tombstones.length > 0 ? [this.tombstones.buffer] : [];
@@ -66,9 +57,7 @@ export class Run {
     const { columns, length } = this.table;
     const texts = columns.filter(({ kind }) => kind === "string");
     const textBytes = bytesOf({ columns: texts, length }) + texts.length * length * SLICED_STRING_BYTES;
-    return (
-      textBytes + (this.deadPlaces?.length ?? 0) + sumOf(this.strips, ({ bytes }) => bytes) + (this.filter?.bytes ?? 0)
-    );
+    return textBytes + (this.dead?.length ?? 0) + sumOf(this.strips, ({ bytes }) => bytes) + (this.filter?.bytes ?? 0);
   }
 
   /** A run that is a small part of its block is copied out, or it would keep all the block in memory. */
@@ -114,15 +103,10 @@ export function packRuns(runs: readonly Run[]): Uint8Array {
   ]);
   const tombstones = concatRows(runs.map((run) => run.tombstones));
   // A reader may have widened some of them since they were put together, with nothing but NULLs.
-  const widest = runs.reduce(
-    (most, { table }) => (table.columns.length > most.columns.length ? table : most),
-    runs[0].table,
-  );
-  const kinds = widest.columns.map((column) => column.kind);
-  return encodeTables(
-    runs.map((run) => withNullColumns(run.table, kinds)),
-    [directory, tombstones],
-  );
+  const widest = largestOf(runs, ({ table }) => table.columns.length) ?? runs[0];
+  const kinds = widest.table.columns.map((column) => column.kind);
+  const tables = runs.map((run) => withNullColumns(run.table, kinds));
+  return encodeTables(tables, [directory, tombstones]);
 }
 
 export function unpackRuns(bytes: Uint8Array): Run[] {
@@ -134,18 +118,11 @@ export function unpackRuns(bytes: Uint8Array): Run[] {
   const rowsOffset = tombstones.byteOffset + padded(tombstones.byteLength);
   const table = decodeTable(new Uint8Array(buffer, rowsOffset, byteOffset + length - rowsOffset));
   const runs: Run[] = [];
-  for (
-    let i = 0, row = 0, tombstone = 0;
-    i < directory.length;
-    row += directory[i + 1], tombstone += directory[i + 2], i += 3
-  ) {
-    runs.push(
-      new Run(
-        directory[i],
-        sliceRows(table, row, row + directory[i + 1]),
-        tombstones.subarray(tombstone, tombstone + directory[i + 2]),
-      ),
-    );
+  for (let i = 0, row = 0, tombstone = 0; i < directory.length; i += 3) {
+    const rowsEnd = row + directory[i + 1];
+    const tombstonesEnd = tombstone + directory[i + 2];
+    runs.push(new Run(directory[i], sliceRows(table, row, rowsEnd), tombstones.subarray(tombstone, tombstonesEnd)));
+    [row, tombstone] = [rowsEnd, tombstonesEnd];
   }
   return runs;
 }

@@ -40,10 +40,8 @@ export async function arrangeRuns(
   for await (const run of stores.runs.eachOf(request.chunks, stores.job)) {
     if (!COPIES.find(run, request.id)) rows += run.table.length;
     ms -= clock.now();
-    const copy = await inTurns(
-      COPIES.making(run, request.id, () => copyOf(run, request)),
-      timedTurn,
-    );
+    const making = COPIES.making(run, request.id, () => copyOf(run, request));
+    const copy = await inTurns(making, timedTurn);
     ms += clock.now();
     if (!copy) break;
     runs.push(run.id);

@@ -13,6 +13,6 @@ export { areFull, deliverFrom, receive } from "./flow/deliver.ts";
 export { pendingOf } from "./flow/pending.ts";
 export { AnchoredRows, type RowStates } from "./states/anchored-rows.ts";
 export { bucketRows } from "./states/bucket-rows.ts";
-export { CopyStore } from "./states/copy-store.ts";
+export { CopyStore, type Holdings } from "./states/copy-store.ts";
 export { VersionedStates } from "./states/versioned-states.ts";
 export { NO_RUN, type StoredStates, ViewCopy } from "./states/view-copy.ts";

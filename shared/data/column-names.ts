@@ -43,9 +43,8 @@ export function numberedName(name: string, isTaken: (name: string) => boolean): 
 export function withUniqueNames(fields: readonly Field[]): Field[] {
   const taken = new Set<string>();
   return fields.map(({ name, type }) => {
-    let unique = name;
-    for (let n = 2; taken.has(unique) || (unique !== name && fields.some((other) => other.name === unique)); n++)
-      unique = `${name}_${n}`;
+    const isTaken = (numbered: string): boolean => taken.has(numbered) || fields.some((own) => own.name === numbered);
+    const unique = taken.has(name) ? numberedName(name, isTaken) : name;
     taken.add(unique);
     return { name: unique, type };
   });

@@ -21,13 +21,6 @@ export async function systemEnvironment(name: string, folder: string, network?: 
   const disk = folderDisk(folder);
   const logbook = new Logbook(name, systemClock, disk);
   const log = await createLogger(name, logbook);
-  return {
-    transport: zeromqTransport(log, network),
-    disk,
-    clock: systemClock,
-    random: Math.random,
-    log,
-    logbook,
-    pid: process.pid,
-  };
+  const transport = zeromqTransport(log, network);
+  return { transport, disk, clock: systemClock, random: Math.random, log, logbook, pid: process.pid };
 }

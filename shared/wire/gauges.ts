@@ -18,17 +18,17 @@ export class Gauges {
     this.disk = { ...disk, open: async (name) => this.measured(await this.watched(disk.open(name))) };
   }
 
-  /** The caller adds what only a node has. */
-  read(): Vitals {
+  /** The arguments are the figures that only a node has: those of its cache, its files and its calls to the disk. */
+  read({ evictedBytes, missedBytes } = { evictedBytes: 0, missedBytes: 0 }, storedBytes = 0, diskWaitMs = 0): Vitals {
     const { clock, logbook } = this.environment;
     this.askForSpace();
     const processor = { cpuMs: clock.cpuMs(), busyMs: clock.busyMs?.() ?? 0 };
     return {
       ...this.space,
       startDateMs: logbook.startDateMs,
-      counters: { ...processor, ...this.writes, evictedBytes: 0, missedBytes: 0 },
-      storedBytes: 0,
-      diskWaitMs: 0,
+      counters: { ...processor, ...this.writes, evictedBytes, missedBytes },
+      storedBytes,
+      diskWaitMs,
       diskFault: this.diskFault,
     };
   }

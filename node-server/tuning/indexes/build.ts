@@ -8,22 +8,19 @@ import { INDEXES, RunIndex } from "./run-index.ts";
 /** Indexes a column of each run, until `turn` says to stop. */
 export async function indexRuns({ column, source }: IndexRequest, stores: Stores, turn: Turn): Promise<IndexReply> {
   const summaries = new Map<number, KeySummary>();
-  for await (const [id, run] of runsOf(source, stores)) {
+  for await (const run of runsOf(source, stores)) {
     const making = INDEXES.making(run, column, () => RunIndex.of(run.table.columns[column]));
     const index = await inTurns(making, turn);
     if (!index) break;
-    summaries.set(id, index.summary());
+    summaries.set(run.id, index.summary());
   }
   return summaries;
 }
 
-async function* runsOf(source: IndexRequest["source"], stores: Stores): AsyncGenerator<[number, Run]> {
-  if (source.kind === "runs") {
-    for await (const run of stores.runs.eachOf(source.chunks, stores.job)) yield [run.id, run];
-    return;
-  }
+async function* runsOf(source: IndexRequest["source"], stores: Stores): AsyncGenerator<Run> {
+  if (source.kind === "runs") return yield* stores.runs.eachOf(source.chunks, stores.job);
   for (const part of source.aggregation.parts) {
     const id = source.ids.get(part.id);
-    if (id !== undefined) yield [id, await snapshotOf(id, part, source, stores)];
+    if (id !== undefined) yield await snapshotOf(id, part, source, stores);
   }
 }

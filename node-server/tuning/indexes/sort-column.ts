@@ -21,10 +21,8 @@ const RADIX = 2 ** 16 + 1;
 export function* sortColumn(column: Column, bench: Workbench): Stepwise<SortedColumn> {
   const { nulls, values } = column;
   const order = nulls ? concatRows([rowsWith(nulls, 0), rowsWith(nulls, 1)]) : allRows(values.length);
-  const isFirst = bench.flags.subarray(
-    0,
-    nulls ? nulls.reduce((count, isNull) => count + 1 - isNull, 0) : values.length,
-  );
+  const nullCount = nulls?.reduce((count, isNull) => count + isNull, 0) ?? 0;
+  const isFirst = bench.flags.subarray(0, values.length - nullCount);
   const known = order.subarray(0, isFirst.length);
   yield* column.kind === "string"
     ? sortTexts(column.values, known, isFirst, bench)

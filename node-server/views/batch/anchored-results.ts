@@ -97,10 +97,8 @@ export class AnchoredResults implements Results, Outbox {
     this.heldBytes = 0;
     return this.parcels.splice(0).map(({ node, parts, offsets, states, count }) => {
       states.cells = states.cells.subarray(0, count * states.width);
-      return {
-        node,
-        delivery: { aggregation: this.end.aggregation, parts, states, groups: { offsets: offsets.subarray(0, count) } },
-      };
+      const groups = { offsets: offsets.subarray(0, count) };
+      return { node, delivery: { aggregation: this.end.aggregation, parts, states, groups } };
     });
   }
 
@@ -122,13 +120,8 @@ export class AnchoredResults implements Results, Outbox {
     const last = this.parcels.findLast((parcel) => parcel.node === node);
     if (last && last.count + rows <= last.offsets.length) return last;
     const room = Math.max(rows, Math.min(MOST_PARCEL_ROWS, 2 * (last?.offsets.length ?? 32)));
-    const parcel = {
-      node,
-      parts: [],
-      offsets: new Int32Array(room),
-      states: emptyStates(this.aggregator.width, room),
-      count: 0,
-    };
+    const states = emptyStates(this.aggregator.width, room);
+    const parcel = { node, parts: [], offsets: new Int32Array(room), states, count: 0 };
     this.parcels.push(parcel);
     return parcel;
   }

@@ -36,12 +36,8 @@ export function chunkDeltasIn({ chunkDeltas, tombstones, sortAxes, ...tables }: 
 function sortEach(table: Table, chunkDeltas: NodeDelta["chunkDeltas"], sortAxes: SortAxes): Table {
   const [ys, xs] = sortAxes.map((axis) => numbersOf(table, axis));
   const order = allRows(table.length);
-  sortEachIntoStrips(
-    ys,
-    xs,
-    order,
-    chunkDeltas.map(({ inserted }) => inserted),
-  );
+  const lengths = chunkDeltas.map(({ inserted }) => inserted);
+  sortEachIntoStrips(ys, xs, order, lengths);
   return takeRows(table, order);
 }
 

@@ -8,20 +8,20 @@ import type { EmitRequest } from "../../../shared/wire/protocol/messages.ts";
 import type { Job } from "../../jobs/index.ts";
 import { pointsOf } from "../../join/index.ts";
 import { Spillable } from "../../memory/index.ts";
-import { chunkOf, type LiveRun, type RunStore, rowsDeletedBy } from "../../storage/index.ts";
+import { chunkOf, type LiveRun, rowsDeletedBy } from "../../storage/index.ts";
 import { areFull, deliverFrom } from "../flow/deliver.ts";
 import type { Before } from "../flow/pending.ts";
 import { pendingOf } from "../flow/pending.ts";
 import { Sinks } from "../flow/sink.ts";
 import { AnchoredRows, type RowStates } from "../states/anchored-rows.ts";
 import { bucketRows } from "../states/bucket-rows.ts";
-import type { CopyStore } from "../states/copy-store.ts";
+import type { Holdings } from "../states/copy-store.ts";
 import { NO_RUN, type ViewCopy } from "../states/view-copy.ts";
 
 type Frames = readonly [before: readonly Frame[], after: readonly Frame[]];
 
 /** Turns what a round did to an aggregation's states into weighted rows for the stages that read it: each changed row as it was, and as it is. */
-export async function emitChanges(request: EmitRequest, runs: RunStore, copies: CopyStore, job: Job): Promise<void> {
+export async function emitChanges(request: EmitRequest, { runs, copies, job }: Holdings): Promise<void> {
   const { spec, outlets } = request;
   const parts = request.parts.filter(
     ({ copy, hasDelta }) => hasDelta || (copy !== undefined && pendingOf(job).before.has(copy)),
@@ -34,21 +34,14 @@ export async function emitChanges(request: EmitRequest, runs: RunStore, copies: 
       await Spillable.holding(copy?.stored ?? [], job, () => {
         let frames: Frames = [[], []];
         try {
-          if (spec.kind === "anchored")
-            frames = anchoredChanges(
-              spec,
-              request.naming,
-              chunkOf(chunk?.runs.map(loaded) ?? []),
-              hasDelta,
-              copy,
-              before,
-            );
+          const lives = chunkOf(chunk?.runs.map(loaded) ?? []);
+          if (spec.kind === "anchored") frames = anchoredChanges(spec, request.naming, lives, hasDelta, copy, before);
           else if (copy) frames = bucketChanges(spec, copy, before);
         } catch (error) {
           blaming(`in ${request.name}`)(error);
         }
-        for (const frame of frames[0]) sinks.add(id, frame, -1);
-        for (const frame of frames[1]) sinks.add(id, frame, 1);
+        for (const frame of frames[0]) sinks.add(frame, -1, id);
+        for (const frame of frames[1]) sinks.add(frame, 1, id);
       });
       if (areFull([sinks], job)) await deliverFrom([sinks], job);
       if (job.turnIsOver) await job.pause();

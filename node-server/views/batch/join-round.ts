@@ -7,26 +7,20 @@ import { workIn } from "../../../shared/wire/protocol/effort.ts";
 import type { JoinReply, JoinRequest, NodeDelta } from "../../../shared/wire/protocol/messages.ts";
 import type { Job } from "../../jobs/index.ts";
 import { ChunkJoin, Operands, pairsInto } from "../../join/index.ts";
-import { Run, type RunStore } from "../../storage/index.ts";
+import { Run } from "../../storage/index.ts";
 import { areFull, deliverFrom, type Outbox } from "../flow/deliver.ts";
 import { pendingOf } from "../flow/pending.ts";
-import { Sinks, sinkOf } from "../flow/sink.ts";
-import type { CopyStore } from "../states/copy-store.ts";
+import { Sinks } from "../flow/sink.ts";
+import type { Holdings } from "../states/copy-store.ts";
 import { AnchoredResults } from "./anchored-results.ts";
 import { type ChunkDelta, changesIn, chunkDeltasIn } from "./chunk-deltas.ts";
 
 /** A node's share of one round: take in the new runs, fetch what is lacking, join, and send the results to their homes. */
-export async function runJoinRound(
-  request: JoinRequest,
-  runs: RunStore,
-  copies: CopyStore,
-  job: Job,
-): Promise<JoinReply> {
+export async function runJoinRound(request: JoinRequest, holdings: Holdings): Promise<JoinReply> {
+  const { runs, copies, job } = holdings;
   const chunkDeltas = request.deltas.map(chunkDeltasIn);
-  runs.add(
-    chunkDeltas.flat().map((chunkDelta) => chunkDelta.run),
-    job,
-  );
+  const newRuns = chunkDeltas.flat().map(({ run }) => run);
+  runs.add(newRuns, job);
   const changes = [...chunkDeltas.flat(), ...request.borders.flatMap(changesIn)];
   const works = request.joins.map(({ work }) => work);
   const operands = new Operands(works, request.supplies, changes, runs, job);
@@ -46,7 +40,7 @@ export async function runJoinRound(
   // Lets the write begin, so that the disk works while the joins do.
   await job.pause();
 
-  const joins = request.joins.map((join) => startJoin(join, operands, copies, job));
+  const joins = request.joins.map((join) => startJoin(join, operands, holdings));
   const outboxes = [
     ...request.deltas.map((delta, i) => feedOutlets(delta, own[i], job)),
     ...joins.map(({ outbox }) => outbox),
@@ -77,24 +71,17 @@ async function runSteps(steps: Iterable<void>, outboxes: readonly Outbox[], job:
 function historyRuns({ history }: NodeDelta, chunkDeltas: readonly ChunkDelta[]): Run[] {
   const runOf = (id: number | undefined, tables: Table[]): Run[] =>
     id === undefined ? [] : [new Run(id, concatTables(tables), new Int32Array(0))];
-  return [
-    ...runOf(
-      history?.inserted,
-      chunkDeltas.map((chunkDelta) => chunkDelta.run.table),
-    ),
-    ...runOf(
-      history?.removed,
-      chunkDeltas.flatMap((chunkDelta) => chunkDelta.removed ?? []),
-    ),
-  ];
+  const inserted = chunkDeltas.map(({ run }) => run.table);
+  const removed = chunkDeltas.flatMap((chunkDelta) => chunkDelta.removed ?? []);
+  return [...runOf(history?.inserted, inserted), ...runOf(history?.removed, removed)];
 }
 
 /** Hands the delta to the stages that read its array with no join. */
 function feedOutlets({ outlets }: NodeDelta, chunkDeltas: readonly ChunkDelta[], job: Job): Outbox {
   const sinks = new Sinks(outlets, job);
   for (const { chunk, run, removed } of chunkDeltas) {
-    if (removed) sinks.add(chunk, frameOf(removed), -1);
-    if (run.table.length > 0) sinks.add(chunk, frameOf(run.table), 1);
+    if (removed) sinks.add(frameOf(removed), -1, chunk);
+    if (run.table.length > 0) sinks.add(frameOf(run.table), 1, chunk);
   }
   return sinks;
 }
@@ -107,15 +94,12 @@ interface RunningJoin {
   finish(): JoinReply[number];
 }
 
-function startJoin(
-  { work, into }: JoinRequest["joins"][number],
-  operands: Operands,
-  copies: CopyStore,
-  job: Job,
-): RunningJoin {
-  const outbox = "steps" in into ? sinkOf(into, job) : new AnchoredResults(into, work.lead, copies, job);
+function startJoin({ work, into }: JoinRequest["joins"][number], operands: Operands, holdings: Holdings): RunningJoin {
+  const { copies, job } = holdings;
+  const outbox = "steps" in into ? new Sinks([into], job) : new AnchoredResults(into, work.lead, copies, job);
   const isAnchored = outbox instanceof AnchoredResults;
-  const join = new ChunkJoin(work, operands, isAnchored ? outbox : pairsInto(outbox.add), job, pendingOf(job).stale);
+  const results = isAnchored ? outbox : pairsInto((pairs, sign) => outbox.add(pairs, sign));
+  const join = new ChunkJoin(work, operands, results, job, pendingOf(job).stale);
   const lanes = "steps" in into ? undefined : new Aggregator(into.aggregates).width;
   const finish = (): JoinReply[number] => {
     if (isAnchored) outbox.finish();

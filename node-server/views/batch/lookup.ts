@@ -1,3 +1,4 @@
+import { upTo } from "../../../shared/base/collections.ts";
 import { decodeTable, encodeTables } from "../../../shared/data/columns/encoding.ts";
 import { KeyTable, NOT_FOUND } from "../../../shared/data/columns/key-table.ts";
 import { RowList } from "../../../shared/data/columns/rows.ts";
@@ -10,17 +11,17 @@ import {
   takeRows,
 } from "../../../shared/data/columns/table.ts";
 import type { LookupReply, LookupRequest } from "../../../shared/wire/protocol/messages.ts";
-import type { Job } from "../../jobs/index.ts";
 import { Points } from "../../join/index.ts";
-import { chunkOf, type LiveRun, type RunStore } from "../../storage/index.ts";
+import { chunkOf, type LiveRun } from "../../storage/index.ts";
+import type { Holdings } from "../states/copy-store.ts";
 
 /** Finds the stored rows that equal the probes: first those at the probes' places, then by hashing among those few. */
-export async function lookup(request: LookupRequest, runs: RunStore, job: Job): Promise<LookupReply> {
+export async function lookup(request: LookupRequest, { runs, job }: Holdings): Promise<LookupReply> {
   const { runOrder, wanted } = request;
   const probes = decodeTable(request.probes);
   job.spent.lookup.amount += probes.length;
   const [ys, xs] = runOrder.sortAxes.map((axis) => numbersOf(probes, axis));
-  const compared = [...Array.from({ length: runOrder.rank }, (_, dimension) => dimension), ...request.compared];
+  const compared = [...upTo(runOrder.rank), ...request.compared];
   const found: Table[] = [];
   const foundProbes = new RowList();
   const places = new RowList();
@@ -53,9 +54,6 @@ export async function lookup(request: LookupRequest, runs: RunStore, job: Job): 
       if (job.turnIsOver) await job.pause();
     }
   }
-  return {
-    rows: found.length > 0 ? encodeTables(found) : undefined,
-    probes: foundProbes.rows,
-    places: places.rows,
-  };
+  const rows = found.length > 0 ? encodeTables(found) : undefined;
+  return { rows, probes: foundProbes.rows, places: places.rows };
 }

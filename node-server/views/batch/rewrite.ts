@@ -6,34 +6,24 @@ import { type Box, boxAround } from "../../../shared/data/geometry/box.ts";
 import { partition } from "../../../shared/data/geometry/cuts.ts";
 import { sortIntoStrips } from "../../../shared/data/runs/sort.ts";
 import type { CopyImage, RewriteRequest, RunSummary } from "../../../shared/wire/protocol/messages.ts";
-import type { Job } from "../../jobs/index.ts";
 import { Spillable } from "../../memory/index.ts";
-import { Run, type RunStore } from "../../storage/index.ts";
-import type { CopyStore } from "../states/copy-store.ts";
+import { Run } from "../../storage/index.ts";
+import type { Holdings } from "../states/copy-store.ts";
 import { VersionedStates } from "../states/versioned-states.ts";
 
 type Result = { run: RunSummary; bounds: Box };
 
 /** Merges runs, and splits and joins chunks. Deleted rows are left behind, and view states move with their rows. */
-export async function rewriteChunks(
-  request: RewriteRequest,
-  runs: RunStore,
-  copies: CopyStore,
-  job: Job,
-): Promise<Result[]> {
+export async function rewriteChunks(request: RewriteRequest, holdings: Holdings): Promise<Result[]> {
   const results: Result[][] = [];
-  for (const rewrites of inGroups(request.rewrites, job.budget.stepBytes, ({ bytes }) => bytes))
-    results.push(await rewriteSome({ ...request, rewrites }, runs, copies, job));
+  for (const rewrites of inGroups(request.rewrites, holdings.job.budget.stepBytes, ({ bytes }) => bytes))
+    results.push(await rewriteSome({ ...request, rewrites }, holdings));
   return results.flat();
 }
 
 /** The runs before those that are merged are not read, nor are their states. */
-async function rewriteSome(
-  { runOrder, width, rewrites }: RewriteRequest,
-  runs: RunStore,
-  copies: CopyStore,
-  job: Job,
-): Promise<Result[]> {
+async function rewriteSome({ runOrder, width, rewrites }: RewriteRequest, holdings: Holdings): Promise<Result[]> {
+  const { runs, copies, job } = holdings;
   const sources = rewrites.flatMap(({ outputs }) =>
     outputs.flatMap((output) => output.copies.flatMap(({ sources }) => sources.flatMap((source) => source ?? []))),
   );

@@ -12,7 +12,7 @@ import { NO_RUN } from "../states/view-copy.ts";
 import type { Shipment, Sink } from "./deliver.ts";
 
 /** Some groups, all gained or all lost, that fall in one bucket. */
-interface Share {
+interface Partition {
   readonly target: CopyRef;
   readonly groups: Groups;
   readonly sign: Sign;
@@ -40,16 +40,14 @@ export class AggregationSink implements Sink {
   }
 
   ship(): Shipment[] {
-    const shares = [...this.sharesOf(this.gained, 1), ...this.sharesOf(this.lost, -1)];
+    const partitions = [...this.partitionsOf(this.gained, 1), ...this.partitionsOf(this.lost, -1)];
     this.gained = new Groups(this.aggregator);
     this.lost = new Groups(this.aggregator);
-    return [...groupBy(shares, (share) => share.target.home)].map(([node, own]) => ({
-      node,
-      delivery: this.deliveryOf(own),
-    }));
+    const byHome = groupBy(partitions, ({ target }) => target.home);
+    return [...byHome].map(([node, own]) => ({ node, delivery: this.deliveryOf(own) }));
   }
 
-  private sharesOf(groups: Groups, sign: Sign): Share[] {
+  private partitionsOf(groups: Groups, sign: Sign): Partition[] {
     const { buckets } = this.end;
     // The hash's high bits, as the low ones pick the slot in each bucket's own table.
     const labels = hashRows(groups.keys).map((hash) => (hash >>> 24) % buckets.length);
@@ -59,18 +57,16 @@ export class AggregationSink implements Sink {
     });
   }
 
-  private deliveryOf(shares: readonly Share[]): Delivery {
-    const states = emptyStates(
-      this.aggregator.width,
-      sumOf(shares, ({ rows }) => rows.length),
-    );
+  private deliveryOf(partitions: readonly Partition[]): Delivery {
+    const count = sumOf(partitions, ({ rows }) => rows.length);
+    const states = emptyStates(this.aggregator.width, count);
     let start = 0;
-    const parts = shares.map(({ target, groups, sign, rows }) => {
+    const parts = partitions.map(({ target, groups, sign, rows }) => {
       gatherStates(groups.states, rows, states, start);
       start += rows.length;
       return { copy: target.copy, run: NO_RUN, runRows: 0, sign, count: rows.length };
     });
-    const keys = concatTables(shares.map(({ groups, rows }) => takeRows(groups.keys, rows)));
+    const keys = concatTables(partitions.map(({ groups, rows }) => takeRows(groups.keys, rows)));
     return { aggregation: this.end.aggregation, parts, states, groups: { keys: encodeTable(keys) } };
   }
 }

@@ -26,13 +26,9 @@ export function areFull(outboxes: readonly Outbox[], job: Job): boolean {
   return bytes >= job.budget.stepBytes;
 }
 
-export function deliverFrom(outboxes: readonly Outbox[], job: Job): Promise<void> {
+/** Empties the outboxes, and sends each node its partial results in one message. */
+export async function deliverFrom(outboxes: readonly Outbox[], job: Job): Promise<void> {
   const shipments = outboxes.flatMap((outbox) => outbox.ship());
-  return deliver(shipments, job);
-}
-
-/** Sends each node its own, in one message. */
-async function deliver(shipments: readonly Shipment[], job: Job): Promise<void> {
   const sending = [...groupBy(shipments, ({ node }) => node)].map(([node, own]) => {
     const deliveries = own.map(({ delivery }) => delivery);
     return node === job.self ? receive(deliveries, job) : job.call(node, "deliver", deliveries);

@@ -31,10 +31,8 @@ export class Inbox {
   readonly arrivals = new Map<number, Map<number, Arrival[]>>();
 
   add({ parts, states, groups }: Delivery, job: Job): void {
-    const load = job.spillable(
-      { states, addresses: "keys" in groups ? decodeTable(groups.keys) : groups.offsets },
-      LOAD,
-    );
+    const addresses = "keys" in groups ? decodeTable(groups.keys) : groups.offsets;
+    const load = job.spillable({ states, addresses }, LOAD);
     let start = 0;
     for (const part of parts) {
       const byRun = entryOf(this.arrivals, part.copy, () => new Map<number, Arrival[]>());

@@ -1,42 +1,37 @@
-import { sumOf } from "../../../shared/base/collections.ts";
+import { entryOf, sumOf } from "../../../shared/base/collections.ts";
 import { applySteps } from "../../../shared/compute/plan/steps.ts";
 import type { Frame } from "../../../shared/data/columns/frame.ts";
-import type { Outlet, Sign } from "../../../shared/wire/protocol/messages.ts";
+import { materialize } from "../../../shared/data/columns/frame.ts";
+import type { MaterialisationEnd, Outlet, Sign } from "../../../shared/wire/protocol/messages.ts";
 import type { Job } from "../../jobs/index.ts";
 import { AggregationSink } from "./aggregation-sink.ts";
+import { Backlog } from "./backlog.ts";
 import type { Outbox, Shipment, Sink } from "./deliver.ts";
-import { MaterialisationSink } from "./materialisation-sink.ts";
+
 import { pendingOf } from "./pending.ts";
 
-export function sinkOf(outlet: Outlet, job: Job): Sink {
-  const { name, steps, end } = outlet;
-  const sink = end.kind === "aggregation" ? new AggregationSink(end) : new MaterialisationSink(end, name, job);
-  return {
-    add: (frame, sign) =>
-      pendingOf(job).faults.offer(frame, sign, outlet, (rows) => {
-        const passed = applySteps(steps, rows);
-        if (passed.length > 0) sink.add(passed, sign);
-      }),
-    get heldBytes() {
-      return sink.heldBytes;
-    },
-    ship: () => sink.ship(),
-  };
-}
-
-/** The sinks of one source's outlets. An outlet of a view that is being built takes nothing from the parts yet to come. */
+/** Applies the steps of each of a source's outlets to the source's changes, and collects the rows that come out. */
 export class Sinks implements Outbox {
   private readonly sinks: readonly Sink[];
 
   constructor(
     private readonly outlets: readonly Outlet[],
-    job: Job,
+    private readonly job: Job,
   ) {
-    this.sinks = outlets.map((outlet) => sinkOf(outlet, job));
+    this.sinks = outlets.map(({ name, end }) =>
+      end.kind === "aggregation" ? new AggregationSink(end) : materialisationSink(end, name, job),
+    );
   }
 
-  add(part: number, frame: Frame, sign: Sign): void {
-    for (const [i, sink] of this.sinks.entries()) if (!this.outlets[i].unbuilt?.has(part)) sink.add(frame, sign);
+  /** `part` is where in the source the rows lie. A stage that is being built skips the parts that it has yet to read. */
+  add(frame: Frame, sign: Sign, part?: number): void {
+    for (const [i, outlet] of this.outlets.entries()) {
+      if (part !== undefined && outlet.unbuilt?.has(part)) continue;
+      pendingOf(this.job).faults.offer(frame, sign, outlet, (rows) => {
+        const passed = applySteps(outlet.steps, rows);
+        if (passed.length > 0) this.sinks[i].add(passed, sign);
+      });
+    }
   }
 
   get heldBytes(): number {
@@ -46,4 +41,10 @@ export class Sinks implements Outbox {
   ship(): Shipment[] {
     return this.sinks.flatMap((sink) => sink.ship());
   }
+}
+
+/** Ships nothing: the rows wait in a backlog until the coordinator fetches them, to route them like any batch. */
+function materialisationSink({ materialisation, width }: MaterialisationEnd, name: string, job: Job): Sink {
+  const backlog = (): Backlog => entryOf(pendingOf(job).backlogs, materialisation, () => new Backlog(name, job));
+  return { add: (frame, sign) => backlog().add(materialize(frame, width), sign), heldBytes: 0, ship: () => [] };
 }

@@ -7,6 +7,7 @@ import type { CopyImage, CopyRef, NewCopy, Release } from "../../../shared/wire/
 import { Segments } from "../../files/index.ts";
 import type { Job } from "../../jobs/index.ts";
 import { type Memory, Spillable } from "../../memory/index.ts";
+import type { RunStore } from "../../storage/index.ts";
 import type { VersionedStates } from "./versioned-states.ts";
 import { type StoredStates, ViewCopy } from "./view-copy.ts";
 
@@ -18,10 +19,17 @@ interface Checkpoint {
 
 type Saved = readonly { readonly copy: number; readonly checkpoint: number }[];
 
+/** What a node holds, and the job that works on it. */
+export interface Holdings {
+  readonly runs: RunStore;
+  readonly copies: CopyStore;
+  readonly job: Job;
+}
+
 /** The view chunks whose home this node is. They live in memory or spilled; checkpoints only spare a restart from recomputing them. */
 export class CopyStore {
   private readonly copies = new Map<number, ViewCopy>();
-  private readonly checkpoints: Segments<Checkpoint>;
+  readonly checkpoints: Segments<Checkpoint>;
   /** States that hold undo records, each with the jobs that made those, oldest first. */
   private readonly changed = new Map<StoredStates, number[]>();
   /** The last job to make some. Mostly they are gone before the next begins. */
@@ -155,18 +163,6 @@ export class CopyStore {
       while (jobs.length > 0 && jobs[0] <= stamp) jobs.shift();
       if (jobs.length === 0) this.changed.delete(stored);
     }
-  }
-
-  get storedBytes(): number {
-    return this.checkpoints.bytes;
-  }
-
-  compact(): Promise<void> {
-    return this.checkpoints.compact();
-  }
-
-  close(): Promise<void> {
-    return this.checkpoints.close();
   }
 
   private drop(id: number): void {

@@ -5,7 +5,6 @@ import {
   cloneStates,
   gatherStates,
   groupCount,
-  occupiedGroups,
   pickLanes,
   reserve,
   type States,
@@ -13,7 +12,7 @@ import {
   takeStates,
 } from "../../../shared/compute/aggregates/states.ts";
 import { KeyTable } from "../../../shared/data/columns/key-table.ts";
-import { concatRows } from "../../../shared/data/columns/rows.ts";
+import { allRows, concatRows } from "../../../shared/data/columns/rows.ts";
 import { briefDoubles } from "../../../shared/data/columns/slabs.ts";
 import { type Table, takeRows } from "../../../shared/data/columns/table.ts";
 import type { Form } from "../../memory/index.ts";
@@ -147,7 +146,8 @@ export class VersionedStates {
   private sweepKeys(): void {
     const { keyTable } = this;
     if (!keyTable || keyTable.size < 2 * this.keysAfterSweep + 64) return;
-    const occupied = occupiedGroups(this.current, keyTable.size);
+    const { cells, width } = this.current;
+    const occupied = allRows(keyTable.size).filter((group) => cells[group * width] !== 0);
     this.keyTable = new KeyTable();
     this.keyTable.intern(takeRows(keyTable.keys, occupied));
     this.current = takeStates(this.current, occupied);

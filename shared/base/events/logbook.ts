@@ -51,10 +51,8 @@ export class Logbook {
   /** Takes a line of JSON from pino. */
   write(json: string): void {
     const { level, msg, err, node, job } = JSON.parse(json);
-    this.note(level >= 50 ? "error" : level >= 40 ? "warn" : "info", err ? `${msg}: ${err.message}` : msg, {
-      node,
-      job,
-    });
+    const severity = level >= 50 ? "error" : level >= 40 ? "warn" : "info";
+    this.note(severity, err ? `${msg}: ${err.message}` : msg, { node, job });
   }
 
   /** For what is not to be printed. */

@@ -52,12 +52,8 @@ export class RecordFile {
       else checkFileHeader(header, path);
       // What a process that was killed had written may not be on the disk yet, and we are about to rely on it.
       await file.sync();
-      return new RecordFile(
-        path,
-        file,
-        await file.size(),
-        !isNew && !header.subarray(0, HEADER_BYTES).equals(FILE_HEADER),
-      );
+      const hasOldFormat = !isNew && !header.subarray(0, HEADER_BYTES).equals(FILE_HEADER);
+      return new RecordFile(path, file, await file.size(), hasOldFormat);
     } catch (error) {
       await file?.close();
       throw error instanceof ArrayViewError ? error : fail("unavailable", `cannot open ${path}: ${messageOf(error)}`);
@@ -144,7 +140,9 @@ export class RecordFile {
       await this.file.write(this.size, parts);
       await this.file.sync();
     } catch (cause) {
-      throw await this.undoWrite(cause);
+      const error = new ArrayViewError("unavailable", `cannot write ${this.path}: ${messageOf(cause)}`, { cause });
+      await this.cutBack().catch(() => (this.broken = error));
+      throw error;
     }
     this.size = end;
     return places;
@@ -164,16 +162,6 @@ export class RecordFile {
   private async cutBack(): Promise<void> {
     await this.file.truncate(this.size);
     await this.file.sync();
-  }
-
-  private async undoWrite(cause: unknown): Promise<ArrayViewError> {
-    const error = new ArrayViewError("unavailable", `cannot write ${this.path}: ${messageOf(cause)}`, { cause });
-    try {
-      await this.cutBack();
-    } catch {
-      this.broken = error;
-    }
-    return error;
   }
 
   /** Whether a failed `append` may have left its records behind. */
@@ -211,10 +199,8 @@ function placeIn(bytes: Buffer, at: number, start: number): RecordPlace | undefi
 /** Whether the end of a file, from a bad header at `start` on, lost a sector under that header, and holds no other. */
 function isTornTail(tail: Buffer, start: number): boolean {
   const border = SECTOR_BYTES - (start % SECTOR_BYTES);
-  const sectors = [
-    tail.subarray(0, border),
-    ...(border < HEADER_BYTES ? [tail.subarray(border, border + SECTOR_BYTES)] : []),
-  ];
+  const sectors = [tail.subarray(0, border)];
+  if (border < HEADER_BYTES) sectors.push(tail.subarray(border, border + SECTOR_BYTES));
   if (!sectors.some((sector) => sector.every((byte) => byte === 0))) return false;
   for (let at = 0; at < tail.length; at++) if (placeIn(tail, at, start)) return false;
   return true;

@@ -48,10 +48,9 @@ export class Aggregator {
   readonly width: number = 1;
   /** All but `COUNT(*)`, which reads lane 0. */
   readonly accumulating: Accumulating[] = [];
-  private readonly byCall: (Accumulating | undefined)[];
+  private readonly byCall: (Accumulating | undefined)[] = [];
 
   constructor(calls: readonly AggregateCall[]) {
-    this.byCall = [];
     for (const [index, call] of calls.entries()) {
       if (call.args.length === 0) continue;
       const types = call.args.map((arg) => arg.type);

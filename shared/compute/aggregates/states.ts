@@ -151,11 +151,3 @@ export function pickLanes(from: States, lanes: readonly number[]): States {
 export function cloneStates({ width, cells, extras }: States): States {
   return { width, cells: cells.slice(), extras: extras && new Map(extras) };
 }
-
-/** Those of the first `count` groups that have input rows. */
-export function occupiedGroups({ width, cells }: States, count = cells.length / width): Int32Array {
-  const groups = new Int32Array(count);
-  let found = 0;
-  for (let group = 0; group < count; group++) if (cells[group * width] !== 0) groups[found++] = group;
-  return groups.subarray(0, found);
-}

@@ -25,10 +25,8 @@ function comparison(less: number, equal: number, greater: number): ScalarFunctio
 
 function negate(column: Column): Column {
   const { values, nulls } = asNumbers(column);
-  return numberColumn(
-    values.map((value, row) => (isNull(column, row) ? 0 : 1 - value)),
-    nulls,
-  );
+  const negated = values.map((value, row) => (isNull(column, row) ? 0 : 1 - value));
+  return numberColumn(negated, nulls);
 }
 
 /** `%` is any text, `_` any one character, and `\` makes the next one literal. Never takes more than n × m steps. */
@@ -65,10 +63,8 @@ function extreme(direction: number): ScalarFunction {
     apply: (args, { result }) =>
       buildColumn(result, args[0].values.length, (row) => {
         const beats = (a: Column, b: Column): boolean => isNull(b, row) || direction * compareCells(a, row, b, row) > 0;
-        return valueAt(
-          args.reduce((best, arg) => (!isNull(arg, row) && beats(arg, best) ? arg : best)),
-          row,
-        );
+        const winner = args.reduce((best, arg) => (!isNull(arg, row) && beats(arg, best) ? arg : best));
+        return valueAt(winner, row);
       }),
   };
 }

@@ -1,3 +1,4 @@
+import { entryOf } from "../../base/collections.ts";
 import { must } from "../../base/errors.ts";
 import {
   asNumbers,
@@ -152,12 +153,11 @@ function coalesce(args: readonly Expression[], frame: Frame, onFailure: OnFailur
 const listsByValues = new WeakMap<readonly Value[], { members: KeyTable; hasNull: boolean }>();
 
 function among(column: Column, type: DataType, values: readonly Value[]): Column {
-  let list = listsByValues.get(values);
-  if (!list) {
-    list = { members: new KeyTable(), hasNull: values.includes(null) };
-    list.members.intern({ columns: [buildColumn(type, values.length, (row) => values[row])], length: values.length });
-    listsByValues.set(values, list);
-  }
+  const list = entryOf(listsByValues, values, () => {
+    const members = new KeyTable();
+    members.intern({ columns: [buildColumn(type, values.length, (row) => values[row])], length: values.length });
+    return { members, hasNull: values.includes(null) };
+  });
   const found = list.members.find({ columns: [column], length: column.values.length });
   const results = new Float64Array(found.length);
   const nulls = new Uint8Array(found.length);

@@ -43,10 +43,7 @@ const sortedLists = new WeakMap<readonly Value[], Float64Array>();
 
 function mayBeAmong([low, high]: Range, values: readonly Value[]): boolean {
   const sorted = entryOf(sortedLists, values, () =>
-    Float64Array.from(
-      values.flatMap((value) => value ?? []),
-      Number,
-    ).sort(),
+    new Float64Array(values.filter((value) => value !== null).map(Number)).sort(),
   );
   return Number.isNaN(sorted.at(-1)) || sorted[firstWhere(0, sorted.length, (i) => sorted[i] >= low)] <= high;
 }

@@ -18,13 +18,8 @@ export function nameOfRow({ noun, lists }: RowNaming, frame: Frame, row: number)
   const single = frame.subset(Int32Array.of(row));
   const texts = lists.map((list) =>
     list.map(({ name, type, index }) => {
-      const value = showValue(
-        valueAt(
-          single.column(index, () => undefined),
-          0,
-        ),
-        type,
-      );
+      const column = single.column(index, () => undefined);
+      const value = showValue(valueAt(column, 0), type);
       return name === "" ? value : `${name} = ${value}`;
     }),
   );

@@ -35,19 +35,11 @@ export function encloses(
     return inner.some((other) => {
       const own = new Neighbourhood([other]);
       const order = axes.map((axis) => own.axes.findIndex(sameAs(axis)));
-      const offsets =
-        !order.includes(-1) &&
-        offsetsOf(
-          other,
-          own.axes.every(({ dimension }) => isWhole(dimension)),
-        );
-      return (
-        offsets &&
-        keptOf(
-          shape,
-          order.map((axis) => offsets[axis]),
-        ).length === offsets[0].length
-      );
+      if (order.includes(-1)) return false;
+      const areWhole = own.axes.every(({ dimension }) => isWhole(dimension));
+      const offsets = offsetsOf(other, areWhole);
+      const inOrder = offsets && order.map((axis) => offsets[axis]);
+      return inOrder && keptOf(shape, inOrder).length === offsets[0].length;
     });
   });
 }
@@ -79,10 +71,7 @@ function offsetsOf(factor: Factor, isWhole: boolean): Offsets | undefined {
 function keptOf(shape: Shape, offsets: Offsets): Int32Array {
   const { length } = offsets[0];
   const pairs = { left: new Int32Array(length), right: allRows(length), count: length };
-  shape.keep(
-    offsets.map(() => new Float64Array(1)),
-    offsets,
-    pairs,
-  );
+  const origin = offsets.map(() => new Float64Array(1));
+  shape.keep(origin, offsets, pairs);
   return pairs.right.subarray(0, pairs.count);
 }

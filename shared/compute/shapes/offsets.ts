@@ -2,8 +2,10 @@ import { checkLimit } from "../../base/limits.ts";
 import { numberColumn } from "../../data/columns/column.ts";
 import { KeyTable, NOT_FOUND } from "../../data/columns/key-table.ts";
 import type { Table } from "../../data/columns/table.ts";
+import { coordinatesOf } from "../../data/columns/table.ts";
+import { boxAround } from "../../data/geometry/box.ts";
 import { offsetAlong } from "./quantity.ts";
-import type { Range, ShapeKind } from "./shape.ts";
+import type { ShapeKind } from "./shape.ts";
 
 /** `OFFSETS((0,1), (2,-1), …)`: just these. */
 export const offsets: ShapeKind = {
@@ -24,15 +26,12 @@ export const offsets: ShapeKind = {
         return numberColumn(column);
       }),
     });
+    const listed = tableOf(values.length, (axis, row) => values[row][axis]);
     const members = new KeyTable();
-    members.intern(tableOf(values.length, (axis, row) => values[row][axis]));
-    const rangeAlong = (axis: number): Range =>
-      values.reduce<Range>(
-        ([low, high], row) => [Math.min(low, row[axis]), Math.max(high, row[axis])],
-        [Infinity, -Infinity],
-      );
+    members.intern(listed);
+    const { low, high } = boxAround(coordinatesOf(listed, rank));
     return {
-      extent: values[0].map((_, axis) => rangeAlong(axis)),
+      extent: low.map((least, axis) => [least, high[axis]]),
       symmetric: !members.find(tableOf(values.length, (axis, row) => -values[row][axis])).includes(NOT_FOUND),
       keep(a, b, pairs) {
         const { left, right, count } = pairs;

@@ -63,15 +63,3 @@ export function moveAboveToEnd(
   for (let i = 0; i < above; i++) rows[border + i] = spare[i];
   return border;
 }
-
-/** How many of the rising numbers `at` are at most `value`. */
-export function partOf(at: readonly number[], value: number): number {
-  let low = 0;
-  let high = at.length;
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (at[middle] <= value) low = middle + 1;
-    else high = middle;
-  }
-  return low;
-}

@@ -89,20 +89,17 @@ function convertValue(
       'could have a decimal point or a thousands separator, as other columns have decimal commas: give --decimal "." or ","',
     );
   const parsed = parse(text, to, spelling);
+  if (parsed === undefined) {
+    if (isMissing(text)) return null;
+    const angle = to === "double" || to === "float" ? angles?.read(text) : undefined;
+    return typeof angle === "number" ? fitted(angle, to) : new Bad(angle ?? whyNot(text, to, spelling));
+  }
+  const { decimal } = spelling;
   // No angle is thousands of degrees, so its mark is a decimal one, and the file uses both.
-  if (parsed !== undefined && angles?.usual && spelling.decimal && text.includes(spelling.decimal === "," ? "." : ","))
-    return new Bad(`is an angle, and ${otherMark(spelling.decimal)}`);
-  if (
-    parsed !== undefined &&
-    isInteger(to) &&
-    fitsInt64(parsed) &&
-    hasLostDigits(respell(text, spelling.decimal ?? "."))
-  )
-    return new Bad(LOST_DIGITS);
-  if (parsed !== undefined) return fitted(parsed, to);
-  if (isMissing(text)) return null;
-  const angle = to === "double" || to === "float" ? angles?.read(text) : undefined;
-  return typeof angle === "number" ? fitted(angle, to) : new Bad(angle ?? whyNot(text, to, spelling));
+  if (angles?.usual && decimal && text.includes(decimal === "," ? "." : ","))
+    return new Bad(`is an angle, and ${otherMark(decimal)}`);
+  if (isInteger(to) && fitsInt64(parsed) && hasLostDigits(respell(text, decimal ?? "."))) return new Bad(LOST_DIGITS);
+  return fitted(parsed, to);
 }
 
 function parse(text: string, to: DataType, { decimal, dates }: Spelling): number | bigint | undefined {

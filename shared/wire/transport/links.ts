@@ -46,6 +46,8 @@ type Packet<Message> = { readonly from: string; readonly receipt?: Receipt } & (
   | { readonly kind: "receipt"; readonly probe?: Probe }
 );
 
+type Deliver<Message> = (message: Message, from: string, bytes: number) => void;
+
 interface Probe {
   readonly tick: number;
   /** The number after the last message that was sent before it. */
@@ -112,7 +114,7 @@ export class Links<Message, Sent = Message> {
     return this.endpoint.address;
   }
 
-  onMessage(deliver: (message: Message, from: string, bytes: number) => void): void {
+  onMessage(deliver: Deliver<Message>): void {
     this.endpoint.onMessage((frame) => {
       try {
         const packet = decodeFrame<Packet<Message> | undefined>(frame);
@@ -163,11 +165,7 @@ export class Links<Message, Sent = Message> {
     this.endpoint.close();
   }
 
-  private receive(
-    packet: Packet<Message>,
-    bytes: number,
-    deliver: (message: Message, from: string, bytes: number) => void,
-  ): void {
+  private receive(packet: Packet<Message>, bytes: number, deliver: Deliver<Message>): void {
     const { from, receipt } = packet;
     if (receipt) this.acknowledge(from, receipt, packet.kind === "receipt" ? packet.probe : undefined);
     if (packet.kind === "receipt") return;
@@ -218,13 +216,8 @@ export class Links<Message, Sent = Message> {
         if (waited > IDLE_TICKS_KEPT) this.forget(to);
       } else if (waited > 1) {
         if (waited % RECONNECT_TICKS === 0) this.endpoint.forget(to);
-        this.transmit(to, {
-          kind: "probe",
-          from: this.address,
-          link,
-          first,
-          probe: { tick, end: first + frames.length },
-        });
+        const probe = { tick, end: first + frames.length };
+        this.transmit(to, { kind: "probe", from: this.address, link, first, probe });
       }
     }
     for (const [link, { from, heardTick }] of this.inboxes) {

@@ -104,16 +104,8 @@ export class Rpc<Served, Called> {
     this.links.close();
   }
 
-  /** Fails the calls that wait for a reply: those of one job, or all. */
-  abandon(error: ArrayViewError, job?: number): void {
-    this.reject(error, (pending) => job === undefined || pending.job === job);
-  }
-
-  abandonCallsTo(address: string, error: ArrayViewError): void {
-    this.reject(error, ({ to }) => to === address);
-  }
-
-  private reject(error: ArrayViewError, isAbandoned: (pending: PendingCall) => boolean): void {
+  /** Fails the calls that wait for a reply: all of them, or those that `isAbandoned` picks. */
+  abandon(error: ArrayViewError, isAbandoned: (call: PendingCall) => boolean = () => true): void {
     for (const [call, pending] of this.pending) {
       if (!isAbandoned(pending)) continue;
       this.pending.delete(call);

@@ -1,3 +1,3 @@
 /** Append-only files of checksummed records, which runs, checkpoints and spilled values share. */
 
-export { BLOCK_BYTES, Segments } from "./segments.ts";
+export { BLOCK_BYTES, Segments, type Stored } from "./segments.ts";

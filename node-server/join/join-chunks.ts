@@ -126,18 +126,13 @@ export class ChunkJoin {
       const singly = { probe: matcher.probe(table, from, rest), collector };
       if (coincident.length === 0) return [singly];
       const firsts = Int32Array.from(coincident, (group) => group[0]);
-      return [
-        singly,
-        { probe: matcher.probe(table, from, firsts), collector, forCoincident: results.forCoincident?.(coincident) },
-      ];
+      const forCoincident = results.forCoincident?.(coincident);
+      return [singly, { probe: matcher.probe(table, from, firsts), collector, forCoincident }];
     };
-    const gain = (run: Run, rows?: Int32Array): Prober[] =>
-      probersFor(
-        run.table,
-        side,
-        side === lead ? (coincident) => results.forProbe(operand, run, coincident) : undefined,
-        rows,
-      );
+    const gain = (run: Run, rows?: Int32Array): Prober[] => {
+      if (side !== lead) return probersFor(run.table, side, undefined, rows);
+      return probersFor(run.table, side, (coincident) => results.forProbe(operand, run, coincident), rows);
+    };
     if (operand.delta === undefined) {
       const stale = probing === "stale" ? this.stale.get(operand.target?.copy ?? 0) : undefined;
       const runs = chunkOf(operand.chunk.runs.map((id) => this.operands.whole(id))).filter(

@@ -1,12 +1,10 @@
 import { ArrayViewError } from "../../shared/base/errors.ts";
 import { packData, unpackData } from "../../shared/base/files/plain-data.ts";
 import { type Disk, unsynced } from "../../shared/base/runtime/disk.ts";
-import { Segments } from "../files/index.ts";
+import { Segments, type Stored } from "../files/index.ts";
 
 /** A value as it was at one time. It is never written again: a value that has changed gets a new image. */
-interface Image {
-  readonly id: number;
-  readonly bytes: number;
+interface Image extends Stored {
   readonly data: Uint8Array;
 }
 

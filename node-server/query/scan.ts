@@ -51,14 +51,15 @@ export async function scan({ source, naming, steps, end }: ScanRequest, stores: 
     let step = await reading.next();
     // Partial results go to their homes, so the coordinator need not hear of each step.
     for (; end.kind === "aggregation" && !step.done; step = await reading.next()) await ending.take();
-    const isDone = step.done === true;
+
     const spent = { ...effort };
     Object.assign(effort, noEffort());
+    const taken = await ending.take();
     return {
-      ...(await ending.take()),
+      ...taken,
       effort: spent,
       unarranged: unarranged.splice(0),
-      cursor: isDone ? undefined : job.park(goOn),
+      cursor: step.done ? undefined : job.park(goOn),
     };
   };
   return goOn();

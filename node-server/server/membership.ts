@@ -45,10 +45,8 @@ export class Membership {
   startBeating(): () => void {
     return repeat(this.environment.clock, HEARTBEAT_INTERVAL_MS, () => {
       // Heartbeats for a standby, or for a coordinator that is down, must not pile up.
-      const listening = this.coordinators.filter(
-        (to) => this.peers.rpc.links.stalledMs(to) <= 2 * HEARTBEAT_INTERVAL_MS,
-      );
-      if (!this.health.isStuck()) this.beat(listening);
+      const isListening = (to: string): boolean => this.peers.rpc.links.stalledMs(to) <= 2 * HEARTBEAT_INTERVAL_MS;
+      if (!this.health.isStuck()) this.beat(this.coordinators.filter(isListening));
     });
   }
 

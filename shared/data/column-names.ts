@@ -9,9 +9,7 @@ import { groupBy } from "../base/collections.ts";
 import { foldName } from "./schema.ts";
 import type { Field } from "./types.ts";
 
-interface Named {
-  readonly name: string;
-}
+type Named = Pick<Field, "name">;
 
 const NUMBERED = /^(.+)_(?:[2-9]|[1-9]\d)$/s;
 

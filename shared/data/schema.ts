@@ -80,10 +80,8 @@ export function runOrderOf({ dimensions }: ArraySchema): RunOrder {
   const isTime = (index: number): boolean => dimensions[index].type === "timestamp";
   const [strip, sweep = strip] = [...indexes.filter(isTime), ...indexes.filter((index) => !isTime(index))].reverse();
   // Strips are zones of latitude, whichever way round the two were declared.
-  return {
-    rank: dimensions.length,
-    sortAxes: isLatitudeName(dimensions[sweep].name) ? [sweep, strip] : [strip, sweep],
-  };
+  const sortAxes: SortAxes = isLatitudeName(dimensions[sweep].name) ? [sweep, strip] : [strip, sweep];
+  return { rank: dimensions.length, sortAxes };
 }
 
 /** Run order is stored, so this cannot follow the fuller list in `geometry/position-names.ts`. */

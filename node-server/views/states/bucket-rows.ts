@@ -19,8 +19,7 @@ export function bucketRows(
   if (!states || !keyTable) return [];
   // An aggregation that counts changes has counts below 0 too.
   const occupied = allRows(places.length).filter((i) => states.cells[places[i] * states.width] !== 0);
+  if (occupied.length === 0) return [];
   const results = aggregator.frame(states, pickRows(places, occupied));
-  return occupied.length > 0
-    ? [sideBySide(frameOf(keyTable.keys, pickRows(groups, occupied)), keys.length, results)]
-    : [];
+  return [sideBySide(frameOf(keyTable.keys, pickRows(groups, occupied)), keys.length, results)];
 }

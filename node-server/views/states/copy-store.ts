@@ -4,16 +4,14 @@ import { packData, unpackData } from "../../../shared/base/files/plain-data.ts";
 import type { Disk } from "../../../shared/base/runtime/disk.ts";
 import type { Reset } from "../../../shared/wire/protocol/membership.ts";
 import type { CopyImage, CopyRef, NewCopy, Release } from "../../../shared/wire/protocol/messages.ts";
-import { Segments } from "../../files/index.ts";
+import { Segments, type Stored } from "../../files/index.ts";
 import type { Job } from "../../jobs/index.ts";
 import { type Memory, Spillable } from "../../memory/index.ts";
 import type { RunStore } from "../../storage/index.ts";
 import type { VersionedStates } from "./versioned-states.ts";
 import { type StoredStates, ViewCopy } from "./view-copy.ts";
 
-interface Checkpoint {
-  readonly id: number;
-  readonly bytes: number;
+interface Checkpoint extends Stored {
   readonly image: CopyImage;
 }
 
@@ -111,13 +109,9 @@ export class CopyStore {
     for (const { copy, source, part } of fresh) {
       if (source?.home !== job.self) continue;
       const old = this.get(source.copy);
-      await Spillable.holding(old.stored, job, () => {
-        const { memory } = this;
-        this.add(
-          part ? old.partOf(copy, part.stamp, part.lanes, job.id) : ViewCopy.fromImage(copy, old.toImage(), memory),
-          job,
-        );
-      });
+      const derive = (): ViewCopy =>
+        part ? old.partOf(copy, part.stamp, part.lanes, job.id) : ViewCopy.fromImage(copy, old.toImage(), this.memory);
+      await Spillable.holding(old.stored, job, () => this.add(derive(), job));
       await job.makeRoom();
     }
   }

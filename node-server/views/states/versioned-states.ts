@@ -44,11 +44,7 @@ export class VersionedStates {
       const { current, privateTo, undos, keys, keysAfterSweep }: Packed = unpackData(data);
       const own = (states: States): States => ({ ...states, cells: states.cells.slice() });
       const states = new VersionedStates(own(current), privateTo);
-      states.undos = undos.map(({ job, groups, before }) => ({
-        job,
-        groups: groups?.slice() ?? null,
-        before: own(before),
-      }));
+      states.undos = undos.map((undo) => ({ ...undo, groups: undo.groups?.slice() ?? null, before: own(undo.before) }));
       states.keysAfterSweep = keysAfterSweep;
       if (keys?.length) states.keys.intern(keys);
       return states;

@@ -67,10 +67,8 @@ export class EventFiles {
 
   private async linesOf(name: string): Promise<string[]> {
     const file = await this.disk.open(name);
-    const bytes = await file
-      .size()
-      .then((size) => file.read(0, size))
-      .finally(() => file.close());
+    const readAll = async (): Promise<Uint8Array> => file.read(0, await file.size());
+    const bytes = await readAll().finally(() => file.close());
     return Buffer.from(bytes).toString().split("\n");
   }
 

@@ -8,10 +8,6 @@ import { COORDINATOR_KEY, type Keys } from "../secrets/folder.ts";
 import type { Address } from "./address.ts";
 import type { Admission } from "./zap.ts";
 
-export function inboxOptions({ secretKey }: Keys) {
-  return { curveServer: true, curveSecretKey: secretKey };
-}
-
 export function outboxOptions(keys: Keys, { keyName = COORDINATOR_KEY }: Address) {
   const curveServerKey = keys.authorised().get(keyName) ?? fail("unauthorized", `our secrets have no ${keyName}.pub`);
   return { curveServerKey, curvePublicKey: keys.publicKey, curveSecretKey: keys.secretKey };

@@ -92,9 +92,8 @@ export class Rpc<Served, Called> {
 
   /** The calls of a job that wait for a reply. */
   callsOf(job: number): { to: string; method: string }[] {
-    return [...this.pending.values()].flatMap((call) =>
-      call.job === job ? { to: call.to, method: String(call.method) } : [],
-    );
+    const calls = [...this.pending.values()].filter((call) => call.job === job);
+    return calls.map(({ to, method }) => ({ to, method: String(method) }));
   }
 
   /** Fails every call, now and from now on. */

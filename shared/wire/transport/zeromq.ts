@@ -5,7 +5,7 @@ import { LIMITS } from "../../base/limits.ts";
 import type { Logger } from "../../base/log.ts";
 import { COORDINATOR_KEY, type Keys } from "../secrets/folder.ts";
 import { type Address, formatAddress, isWildcard, parseAddress, requireLoopback } from "./address.ts";
-import { admitAuthorised, inboxOptions, outboxOptions } from "./curve.ts";
+import { admitAuthorised, outboxOptions } from "./curve.ts";
 import { HostNames, type Resolver } from "./host-names.ts";
 import { connectWithTicket, ONLY_ONE_HAS_SECRETS, serveTicket, Ticket } from "./same-user.ts";
 import { requireKnownUsers } from "./socket-users.ts";
@@ -80,7 +80,7 @@ async function openInbox(listen: Address, keys: Keys | undefined, names: HostNam
     // handler is bound.
     zapDomain: "arrayview",
     zapEnforceDomain: true,
-    ...(keys ? inboxOptions(keys) : { plainServer: true }),
+    ...(keys ? { curveServer: true, curveSecretKey: keys.secretKey } : { plainServer: true }),
   });
   socket.events.on("handshake:error:protocol", ({ error }) => warn(`refused a connection: ${causeOf(error)}`));
   const parts: { close(): void }[] = [socket, zap];

@@ -25,7 +25,7 @@ export class Block {
     return this.file.read(this.places[1]);
   }
 
-  /** Fails unless the next start would still find it. */
+  /** Fails unless the block would still be found when the node next starts. */
   async checkListing(): Promise<void> {
     const { file, places } = this;
     await Promise.all([file.read(places[0]), ...places.map((place) => file.checkHeaders(place))]);
@@ -58,7 +58,10 @@ export class Segment {
     return !this.isClosed && this.file?.isInDoubt === false;
   }
 
-  /** Hands `take` each block that it has not listed before. Damage is noted, and hides only what it must. */
+  /**
+   * Reads the file's directories, and calls `take` for each block that was not listed before. Damage is noted, and the
+   * blocks that can still be found are listed all the same.
+   */
   async list(take: (block: Block, directory: Directory) => Promise<void>): Promise<void> {
     let hasGaps = false;
     const noteGap = (error: unknown): undefined => {

@@ -1,3 +1,13 @@
+/**
+ * A log-structured store. Items are appended to the newest file, a *segment*, in blocks, and are never overwritten.
+ * Forgetting an item only makes it garbage. Compaction appends a segment's live items anew, and removes its file:
+ *
+ *     runs-000000001  [1 2 3] [4]      forget 1, 2 and 4, and compact
+ *     runs-000000002  [5]          ──▶ runs-000000002  [5] [3]
+ *
+ * The files do not say which items live. After a restart, the caller lists them in `retain`.
+ */
+
 import { inGroups, sumOf } from "../../shared/base/collections.ts";
 import { ArrayViewError } from "../../shared/base/errors.ts";
 import { FileList } from "../../shared/base/files/file-list.ts";
@@ -19,10 +29,16 @@ export interface BlockCodec<T> {
 /** A block is read whole, so it is closed at about this size. */
 export const BLOCK_BYTES = 2 ** 20;
 const SEGMENT_BYTES = 32 * 2 ** 20;
-/** Segments are rewritten while less than this share of them all is live, unless they waste less than `SLACK_SHARE` of one. */
+/**
+ * Segments are compacted while less than this share of their bytes is live, unless all their garbage is less than
+ * `SLACK_SHARE` of a full segment.
+ */
 const LEAST_LIVE_SHARE = 2 / 3;
 const SLACK_SHARE = 1 / 32;
-/** What lives in a segment is on the disk twice while it is freed, so one is closed at this share of all that lives. */
+/**
+ * While a segment is compacted, its live items are on the disk twice. So a segment is closed once it reaches this share
+ * of all live bytes.
+ */
 const SEGMENT_SHARE = 1 / 4;
 
 /**
@@ -65,7 +81,10 @@ export class Segments<T extends Stored> {
     return this.entries.has(id) && !this.damaged.has(id);
   }
 
-  /** Makes items durable. `wanted` is asked about each once it is written, as it may be garbage by then. Items of different groups never share a block. */
+  /**
+   * Makes items durable. `wanted` is asked about each once it is written, as it may be garbage by then. Items of
+   * different groups never share a block.
+   */
   write(groups: readonly (readonly T[])[], wanted: (id: number) => boolean): Promise<void> {
     return this.queue.run(() => this.append(groups, wanted));
   }
@@ -233,7 +252,8 @@ export class Segments<T extends Stored> {
 
   private openSegment(segment: Segment, isLive: (id: number) => boolean): Promise<void> {
     return segment.list(async (block, directory) => {
-      // An item is here twice if it was mended, or a compaction was cut short. If the copy is torn, the original must stay.
+      // An item is here twice if it was mended, or a compaction was cut short. If the copy is torn, the original must
+      // stay.
       const isCopy = block.ids.some((id) => this.entries.has(id));
       const isTorn = isCopy && !(await block.read().catch(() => undefined));
       this.index(block, directory, (id) => isLive(id) && !(isTorn && this.entries.has(id)));
@@ -249,7 +269,7 @@ export class Segments<T extends Stored> {
     return new Map(this.segments.map(({ name, bytes }) => [name, bytes]));
   }
 
-  /** While something is damaged, the old list may be what tells why. */
+  /** Saves the files' names and sizes, except while items are damaged: the old list may then name the missing file. */
   private async saveList(): Promise<void> {
     if (this.damaged.size === 0) await this.list.save(this.sizes);
   }
@@ -263,7 +283,7 @@ export class Segments<T extends Stored> {
   }
 }
 
-/** With its share of the directories, so that an empty item still counts. */
+/** An item's size, with an allowance for its entry in the directory, so that an empty item still counts. */
 function sizeOf(item: Stored): number {
   return item.bytes + 40;
 }

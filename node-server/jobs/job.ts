@@ -21,7 +21,10 @@ export interface Peers {
 
 /** How long work may go on before heartbeats, peers and cancellation get their turn. */
 const TURN_MS = 20;
-/** A throttled job rests for this many times its turn. One that seems longer than the second was mostly a wait. */
+/**
+ * A throttled job rests for this many times the length of its turn. A turn counts as `LONGEST_TURN_MS` at most, as a
+ * longer one was mostly spent waiting.
+ */
 const THROTTLED_REST = 9;
 const LONGEST_TURN_MS = 200;
 const CANCELLED = new ArrayViewError("unavailable", "the job was cancelled");
@@ -47,7 +50,7 @@ export class Job {
   private readonly undos: (() => void)[] = [];
   private readonly writes: Promise<unknown>[] = [];
   private failedWrite?: { readonly error: unknown };
-  /** What it has spilled or may, and has not freed yet. */
+  /** The job's spillable values that have not been freed yet. */
   private readonly scratch = new Set<{ discard(): void }>();
   private readonly cursors = new Map<number, () => Promise<ScanReply>>();
   private cursorCount = 0;
@@ -102,7 +105,7 @@ export class Job {
     this.meter.turnTo(this.id).joined = this.joined;
   }
 
-  /** Whether the caller should `pause`. Apart from it so that a hot loop need not await. */
+  /** Whether the caller should `pause`. The check is separate so that a hot loop need not await. */
   get turnIsOver(): boolean {
     return this.clock.now() - this.turnStartMs > TURN_MS || this.budget.isOver;
   }
@@ -153,7 +156,7 @@ export class Job {
     return rest();
   }
 
-  /** If it is too late for that, `undo` runs at once, and the caller goes no further. */
+  /** Registers `undo` to run if the job is aborted. If it already has been, `undo` runs at once and this throws. */
   onAbort(undo: () => void): void {
     if (this.isAborted) undo();
     this.checkAlive();
@@ -166,7 +169,10 @@ export class Job {
     this.writes.push(write);
   }
 
-  /** Fails if such a write has. Its runs stay in memory until the job ends, so a long one must not go on to its seal. */
+  /**
+   * Throws if a background write has failed. The runs of that write stay in memory until the job ends, so a long job
+   * must not wait for its seal to find out.
+   */
   checkWrites(): void {
     if (this.failedWrite) throw this.failedWrite.error;
   }
@@ -232,7 +238,10 @@ export class Jobs {
     return id >= this.firstJob;
   }
 
-  /** Ends every job, and undoes all that did not commit. A job that fails is undone everywhere before the next can commit. */
+  /**
+   * Ends every job, and undoes all that did not commit. A job that fails is undone everywhere before the next can
+   * commit.
+   */
   restartAt(firstJob: number, lastCommitted = 0): void {
     for (const [id, { isSealed }] of this.running) this.finish(id, isSealed && id <= lastCommitted);
     this.firstJob = firstJob;

@@ -10,7 +10,10 @@ export class Meter {
 
   constructor(private readonly clock: Clock) {}
 
-  /** To be called whenever a job's work may have been resumed. It costs next to nothing unless another had the turn. */
+  /**
+   * Charges the time from now on to `job`. Call it wherever a job's work may resume. It is nearly free if the job has
+   * the turn already.
+   */
   turnTo(job: number): Spending {
     if (this.current?.job === job) return this.current;
     this.endTurn();

@@ -7,7 +7,10 @@ import type { Frame } from "../../shared/data/columns/frame.ts";
 import type { Table } from "../../shared/data/columns/table.ts";
 import { pairFrame } from "./matcher.ts";
 
-/** Adds what `inputsOf` gave to all lanes but the first. The caller counts the pairs, and so learns which groups are new. */
+/**
+ * Adds what `inputsOf` gave to all lanes but the first. The caller counts the pairs, and so learns which groups are
+ * new.
+ */
 export function addInputs({ accumulating }: Aggregator, states: States, inputs: readonly Input[]): void {
   for (let i = 0; i < inputs.length; i++) accumulating[i].accumulator.add(states, inputs[i]);
 }

@@ -14,7 +14,9 @@ import type { Tally } from "./tally.ts";
 
 const LEAST_ROWS = 8;
 
-/** Divides `rows` into coincident groups and the rest. Only neighbours are compared, which in a run's order is enough. */
+/**
+ * Divides `rows` into coincident groups and the rest. Only neighbours are compared, which in a run's order is enough.
+ */
 export function findCoincident(
   coordinates: readonly Float64Array[],
   rows: Int32Array,
@@ -44,7 +46,7 @@ export function findCoincident(
 /** Takes pairs of a leading row and the first of a group, and gives that row the sum of the whole group. */
 export class CoincidentSums implements Collector {
   private readonly sums: States;
-  /** By their first rows. */
+  /** The number of each coincident group, by its first row. */
   private readonly numbers: ReadonlyMap<number, number>;
 
   constructor(

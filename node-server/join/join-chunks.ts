@@ -6,7 +6,8 @@
  *     pairs gained = L⁺ ⋈ R_after  ∪  L_kept ⋈ R⁺
  *     pairs lost   = L⁻ ⋈ R_before ∪  L_kept ⋈ R⁻
  *
- * So each pair is gained or lost once, and none is both. An anchored aggregation skips L⁻, whose states go with their rows.
+ * So each pair is gained or lost once, and none is both. An anchored aggregation skips L⁻, whose states go with their
+ * rows.
  */
 
 import { entryOf, sumOf } from "../../shared/base/collections.ts";
@@ -27,7 +28,10 @@ import type { Results } from "./results.ts";
 interface Prober {
   readonly probe: Probe;
   readonly collector?: Collector;
-  /** Set if each of its rows stands for a coincident group. It takes the pairs that are for stored rows. */
+  /**
+   * Set if each probing row stands for a coincident group. This collector then takes the pairs whose leading row is
+   * stored.
+   */
   readonly forCoincident?: Collector;
 }
 
@@ -57,7 +61,10 @@ export class ChunkJoin {
     this.matcher = new Matcher(work.join, effort, work.naming);
   }
 
-  /** Does its own among the searches as it is iterated, in short steps between which the caller may wait or stop. */
+  /**
+   * Runs those of `searches` that belong to this join. It yields after each short step, so that the caller may wait or
+   * stop.
+   */
   *steps(searches: readonly Search[]): Generator<void> {
     const { operands } = this.work;
     for (const { work, stored, tasks: own } of searches) {

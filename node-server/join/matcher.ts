@@ -59,19 +59,25 @@ export class Matcher {
     return filter ? pickRows(rows, rowsWhere(filter, frameOf(table, rows))) : rows;
   }
 
-  /** The columns that alone decide the partners of such a row, unless the join has a condition. */
+  /**
+   * The columns of `table` that alone decide a row's partners. Undefined if the join has a condition, which may read
+   * others.
+   */
   positionsOf(table: Table, side: Side): Float64Array[] | undefined {
     const axes = [...this.neighbourhood.axes, ...(this.except?.axes ?? [])];
     return this.spec.condition ? undefined : axes.map(({ dimension }) => numbersOf(table, dimension[side]));
   }
 
-  /** Prepares such rows to probe. */
+  /** Prepares rows that are `passing` to look for their partners. */
   probe(table: Table, side: Side, rows: Int32Array): Probe {
     this.effort.rows += rows.length;
     return { table, side, blocks: windowsOf(table, rows, side, this.searches[side].axes) };
   }
 
-  /** Gives `collector`, step by step, the pairs of `probe` with the live rows of `stored`, and `mirrored` the same pairs swapped. */
+  /**
+   * Gives `collector`, step by step, the pairs of `probe` with the live rows of `stored`, and `mirrored` the same pairs
+   * swapped.
+   */
   match(probe: Probe, stored: LiveRun, collector: Collector, mirrored?: Collector): Iterable<number> {
     const { axes, ring, condition } = this.searches[probe.side];
     const storedSide = otherSide(probe.side);
@@ -171,7 +177,7 @@ function swapped({ left, right, count }: Pairs): Pairs {
   return { left: right, right: left, count };
 }
 
-/** For thinning out. It lasts until the next call. */
+/** A copy of the pairs that may be thinned out. The next call overwrites it. */
 function copied({ left, right, count }: Pairs): Pairs {
   spare.left.set(left.subarray(0, count));
   spare.right.set(right.subarray(0, count));

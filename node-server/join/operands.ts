@@ -12,7 +12,7 @@ import type {
 import type { Job } from "../jobs/index.ts";
 import { fetchExcerpts, type Loaded, type Run, type RunStore } from "../storage/index.ts";
 
-/** One chunk's share of a delta, or an excerpt of that. */
+/** A chunk delta, or an excerpt of one. */
 export interface Change {
   readonly run: Run;
   /** The rows that it deletes. */
@@ -85,7 +85,7 @@ export class Operands {
     this.step = { loaded, excerpts: new Map(excerpts.map((run) => [run.id, run])) };
   }
 
-  /** A run of one of those `others`. */
+  /** A run of one of the `others` that `bring` was last given. */
   brought(id: number): Run {
     return must(this.step, "the chunks that were brought").loaded(id);
   }
@@ -95,7 +95,10 @@ export class Operands {
     return must(this.probing, "the chunks that probe")(id);
   }
 
-  /** May be an excerpt. An earlier version of an array shares its runs, so one run can be needed in both forms. */
+  /**
+   * A run of a chunk that is searched, which may be an excerpt. An earlier version of an array shares its runs, so one
+   * run can be needed both whole and as an excerpt.
+   */
   searched(id: number): Run {
     const { excerpts, loaded } = must(this.step, "the chunks that are searched");
     return excerpts.get(id) ?? loaded(id);

@@ -7,7 +7,10 @@ import type { RunOrder } from "../../shared/data/schema.ts";
 import type { LiveRun } from "../storage/index.ts";
 import { searches, WINDOWS_PER_BLOCK } from "./searches.ts";
 
-/** A run gets a filter once it has been searched for so many places, for each of its rows. By then one would have paid. */
+/**
+ * A run gets a `PlaceFilter` once the places sought in it reach this share of its rows. By then a filter would have
+ * paid for itself.
+ */
 const SEARCHES_PER_ROW = 1 / 32;
 
 const passed = new Int32Array(WINDOWS_PER_BLOCK + 1);

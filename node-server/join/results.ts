@@ -5,13 +5,19 @@ import { type Collector, pairFrame } from "./matcher.ts";
 
 /** Where one node's pairs of one join go. */
 export interface Results {
-  /** For pairs gained whose leading row probes from `run`. May be used until the join ends. Of each `coincident` group, only the first probes. */
+  /**
+   * For pairs gained whose leading row probes from `run`. May be used until the join ends. Of each `coincident` group,
+   * only the first probes.
+   */
   forProbe(operand: Operand, run: Run, coincident: readonly Int32Array[]): Collector;
   /** For pairs gained or lost whose leading row is stored in `run`. May be used until the next call of this. */
   forStored(operand: Operand, run: Run, sign: Sign): Collector;
   /** For pairs lost because their leading row was removed, if they are needed. */
   readonly forRemoved?: Collector;
-  /** Set if the first of a coincident group can probe for all. Its collector then takes the place of `forStored`'s latest. */
+  /**
+   * Set if the first row of a coincident group can probe for the whole group. The collector that it returns is then
+   * used instead of the latest from `forStored`.
+   */
   readonly forCoincident?: (coincident: readonly Int32Array[]) => Collector;
 }
 

@@ -30,7 +30,9 @@ export class Ring {
     return section && hole && new Ring(section, hole, outer.dimensions[1].indexOf(x.dimension[1]), side === 0 ? 1 : -1);
   }
 
-  /** Cuts the ring around (x, y) with a strip that lies from `yLow` to `yHigh`. From the right, the ring is reflected. */
+  /**
+   * Cuts the ring around (x, y) with a strip that lies from `yLow` to `yHigh`. From the right, the ring is reflected.
+   */
   cut(x: number, y: number, yLow: number, yHigh: number): void {
     const { ends, axis, sign } = this;
     const low = sign > 0 ? yLow - y : y - yHigh;

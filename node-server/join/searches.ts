@@ -1,11 +1,13 @@
 import { fetchStretch, ROWS_PER_LINE, unread } from "../../shared/data/columns/fetch.ts";
 import type { Strips } from "../../shared/data/runs/strips.ts";
 
-/** Few enough that their bounds are tight, and that one sweep of them is short. */
+/** Windows are handled in blocks that are small enough to have tight bounds, and to be swept quickly. */
 export const WINDOWS_PER_BLOCK = 256;
 
 const MOST_ROWS_FETCHED = 8 * ROWS_PER_LINE;
-/** Searches that are fewer rows apart than this have all the rows between them fetched, which is faster than picking. */
+/**
+ * Searches that are fewer rows apart than this have all the rows between them fetched, which is faster than picking.
+ */
 const DENSE_ROWS = 200;
 
 const near = new Int32Array(WINDOWS_PER_BLOCK + 1);
@@ -14,8 +16,8 @@ const firstStrips = new Int32Array(WINDOWS_PER_BLOCK);
 /**
  * Where some windows begin in a run: one *search* for each strip that a window crosses.
  *
- * A binary search is a chain of loads, each of which waits for the last. So each kind of step has a loop of its own, with
- * no branch on the data, and the processor works on several chains at once.
+ * A binary search is a chain of loads, each of which waits for the last. So each kind of step has a loop of its own,
+ * with no branch on the data, and the processor works on several chains at once.
  */
 class Searches {
   count = 0;
@@ -26,8 +28,9 @@ class Searches {
   private going = new Int32Array(0);
 
   /**
-   * Lists those of the windows from `from` on, shifted along the strips, and returns the first window that it had no
-   * room for. `ranges` has the yLow, yHigh, xLow and xHigh of at most a block of windows. The run must have rows.
+   * Lists the searches for the windows from `from` on, and returns the first window that it had no room for. `xDown`
+   * and `xUp` shift the windows' ends along the strips. `ranges` has the yLow, yHigh, xLow and xHigh of at most a block
+   * of windows. The run must have rows.
    */
   list(strips: Strips, ranges: Float64Array, from: number, xDown: number, xUp: number): number {
     this.makeRoom(2 * WINDOWS_PER_BLOCK + strips.yLows.length + 3);
@@ -70,7 +73,7 @@ class Searches {
     return true;
   }
 
-  /** Four at a time. The last strip is searched as if its last row filled it up. */
+  /** Runs the binary searches, four at a time. The last strip is searched as if copies of its last row filled it up. */
   private findPlaces({ xs, rowsEach }: Strips, ranges: Float64Array, xDown: number): void {
     const { windows, places, ends, count } = this;
     const last = xs.length - 1;
@@ -99,7 +102,9 @@ class Searches {
     for (let i = 0; i < count; i++) places[i] = Math.min(places[i], ends[i]);
   }
 
-  /** Brings the first rows of every search into the cache together, where a scan would wait for one line after another. */
+  /**
+   * Brings the first rows of every search into the cache together, where a scan would wait for one line after another.
+   */
   private fetchRows({ xs, ys }: Strips, ranges: Float64Array, xUp: number): void {
     const { windows, places, going } = this;
     const last = xs.length - 1;

@@ -1,3 +1,16 @@
+/**
+ * Lists the candidate pairs of a join. A stored run is cut into strips across y, and each strip is sorted by x. Each
+ * probing row has a *window*: a rectangle that holds all its partners. In every strip that a window crosses, a binary
+ * search finds the window's left edge, and a scan goes on to its right edge.
+ *
+ * For the window x 4..6, y 1..3, and a strip with the rows (x, y):
+ *
+ *     (2, 1)  (4, 2)  (5, 0)  (6, 1)  (9, 2)
+ *             └───── scanned ──────┘            candidates: (4, 2) and (6, 1)
+ *
+ * The shapes then decide which candidates match; see `matcher.ts`.
+ */
+
 import { type Axis, ROUNDING_SLACK, turnsBetween } from "../../shared/compute/shapes/neighbourhood.ts";
 import type { Strips } from "../../shared/data/runs/strips.ts";
 import type { Effort } from "../../shared/wire/protocol/effort.ts";
@@ -34,7 +47,9 @@ export interface Search {
   readonly onCandidates: OnCandidates;
 }
 
-/** Lists, step by step, each stored row that lies in a window, once for each window. Yields how many blocks are done. */
+/**
+ * Lists, step by step, each stored row that lies in a window, once for each window. Yields how many blocks are done.
+ */
 export function* sweep(blocks: readonly Windows[], search: Search): Generator<number> {
   const { strips, xAxis, ring } = search;
   if (strips.xs.length === 0) return;

@@ -21,7 +21,7 @@ export class Tally implements Collector {
     this.states = { width: aggregator.width, cells: briefDoubles(0), extras: null };
   }
 
-  /** It must be empty. Memory is taken only when pairs come. */
+  /** Starts on a run of this many rows. The tally must be empty. It takes memory only when pairs come. */
   turnTo(rows: number): void {
     this.rows = rows;
   }

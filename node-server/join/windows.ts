@@ -34,7 +34,9 @@ export function windowsOf(table: Table, rows: Int32Array, side: Side, axes: read
   return blocks;
 }
 
-/** A row near a pole reaches every longitude. It is kept apart, or it would meet a partner once for each turn of 360. */
+/**
+ * A row near a pole reaches every longitude. It is kept apart, or it would meet a partner once for each turn of 360.
+ */
 function apartFromPolar(table: Table, rows: Int32Array, side: Side, axes: readonly Axis[]): Int32Array[] {
   const longitude = axes.find((axis) => axis.longitude)?.longitude;
   if (!longitude) return [rows];

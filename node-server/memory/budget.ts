@@ -18,18 +18,23 @@ export type SpareBytes = () => number;
 /** Going well below the cap makes evictions rare, and lets many share a write. */
 const LOW_WATER = 0.9;
 
-/** One cap for all that a node keeps in memory from one step of work to the next. What was used longest ago goes first. */
+/**
+ * One cap for all that a node keeps in memory from one step of work to the next. What was used longest ago goes first.
+ */
 export class Budget {
   readonly stepBytes: number;
   readonly wholeBytes: number;
   usedBytes = 0;
-  /** All that it has evicted, and that was wanted and had to be read from the disk. */
+  /** The bytes evicted so far, and the bytes that were wanted and had to be read from the disk. */
   evictedBytes = 0;
   missedBytes = 0;
   /** Less than `mostBytes` while the rest of the process needs more than its share. */
   private capBytes: number;
   private isExhausted = false;
-  /** Least recently used first. Those that are in use are charged, but not listed. */
+  /**
+   * The tenants that may be evicted, least recently used first. One that is in use counts in `usedBytes`, but is not
+   * listed.
+   */
   private readonly tenants = new Set<Tenant>();
   private readonly evictions = new Queue();
 
@@ -88,7 +93,10 @@ export class Budget {
     });
   }
 
-  /** Starts to save the unsaved ones among them instead. The next call evicts those, unless they were used meanwhile. */
+  /**
+   * Evicts the least recently used tenants. For any that is unsaved it starts a save instead, and returns those saves.
+   * The next call evicts such a tenant, unless it was used meanwhile.
+   */
   private evictOldest(): Promise<void>[] {
     const saves: Promise<void>[] = [];
     const { usedBytes } = this;

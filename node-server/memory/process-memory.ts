@@ -27,7 +27,7 @@ export function limitProcess(memoryBytes: number): { cacheBytes: number; spareBy
   const workBytes = Math.min(0.58 * ceiling, 64 * MB + 0.2 * ceiling);
   const garbageBytes = 0.4 * workBytes;
   if (memoryBytes < SMALL_BYTES) setFlagsFromString("--semi-space-growth-factor=1");
-  // Or the buffers would still count when a collection returns.
+  // Without this flag, freed buffers would still be counted when a collection returns.
   setFlagsFromString("--no-concurrent-array-buffer-sweeping");
   setFlagsFromString("--expose-gc");
   const collect: Collect = runInNewContext("gc");

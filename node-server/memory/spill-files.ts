@@ -24,7 +24,7 @@ export class SpillFiles {
 
   constructor(
     private readonly disk: Disk,
-    /** Hears that an image cannot be read back, before its reader does. */
+    /** Called when an image cannot be read back, before the read returns its error. */
     private readonly onLoss: () => void,
     segmentBytes?: number,
   ) {
@@ -44,7 +44,7 @@ export class SpillFiles {
     this.isOpen = true;
   }
 
-  /** Returns the image's id. Those that come without a wait between them share one write. */
+  /** Writes an image, and returns its id. Calls with no wait between them share one write to the disk. */
   async write(data: Uint8Array, reader: Reader): Promise<number> {
     const id = ++this.lastId;
     this.next ??= { images: [], written: Promise.resolve().then(() => this.writeNext()) };

@@ -35,7 +35,7 @@ export interface Waiter {
   makeRoom(): Promise<void>;
 }
 
-/** The objects around a value. */
+/** Roughly the memory of the objects that keep track of one value. */
 const OVERHEAD_BYTES = 600;
 
 export class Spillable<T> implements Tenant {
@@ -45,7 +45,7 @@ export class Spillable<T> implements Tenant {
   private loss?: ArrayViewError;
   private resident?: T;
   private image?: number;
-  /** Those made since the image was. */
+  /** The edits made since the image was written. */
   private edits: ((value: T) => void)[] = [];
   private changes = 0;
   private pins = 0;
@@ -84,7 +84,10 @@ export class Spillable<T> implements Tenant {
     return must(this.resident, "a value that is held in memory");
   }
 
-  /** For a value that never changes, and so need not be held: itself if it is in memory, or else `read` it. */
+  /**
+   * The value, or undefined if it is spilled and must be `read`. Only a value that never changes may be used without
+   * holding it.
+   */
   peek(): T | undefined {
     return this.resident;
   }

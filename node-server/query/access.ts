@@ -2,7 +2,8 @@
  * Which rows of a run a scan reads.
  *
  * By itself a node skips the strips and blocks whose bounds rule them out. An index or a layout may do better, and is
- * passed in as an access path. The scan's filters still run on what a path finds, so it may find too much, but never too little.
+ * passed in as an access path. The scan's filters still run on what a path finds, so it may find too much, but never
+ * too little.
  */
 
 import type { Frame } from "../../shared/data/columns/frame.ts";
@@ -15,7 +16,9 @@ import { rowsToRead } from "./skipping.ts";
 export type Narrowing = Pick<ScanSource & { kind: "array" }, "skipping" | "seeking" | "arranged">;
 
 export interface Found {
-  /** Undefined for all rows. They number the run's own rows, unless the scan is `arranged`. */
+  /**
+   * The rows to read, or undefined for all. They are rows of the run itself, or of its copy if the scan is `arranged`.
+   */
   readonly rows: Int32Array | undefined;
   frame(): Frame;
 }

@@ -39,7 +39,10 @@ export async function* aggregationRows(
   }
 }
 
-/** Only those of the reader's own runs: a batch may meanwhile give the copy more, or take them away. */
+/**
+ * The states that must be held to read a part. Only the runs that the reader sees are listed, as a batch may meanwhile
+ * add states for others, or drop them.
+ */
 function storedFor({ chunk }: AggregationPart, copy: ViewCopy | undefined): StoredStates[] {
   return (chunk?.runs ?? [NO_RUN]).flatMap((run) => copy?.storedFor(run) ?? []);
 }

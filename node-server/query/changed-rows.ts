@@ -5,7 +5,10 @@ import { pointsOf } from "../join/index.ts";
 import { type LiveRun, liveRows, rowsDeletedBy } from "../storage/index.ts";
 import type { ViewCopy } from "../views/index.ts";
 
-/** For each run of an anchor's chunk, live rows that make up all the groups which `job` has changed. The copy's states must be held. */
+/**
+ * For each run of an anchor's chunk, live rows that make up all the groups which `job` has changed. The copy's states
+ * must be held.
+ */
 export function changedRows(
   spec: AnchoredSpec,
   chunk: readonly LiveRun[],

@@ -16,7 +16,7 @@ export function readRun(live: LiveRun, options: Narrowing & { readonly stride?: 
   if (frame.length > 0) reading.take(frame);
 }
 
-/** One from somewhere in each stride, so that short runs get their share too. */
+/** Picks one row from a varying place in each stride, so that even runs shorter than a stride are sampled fairly. */
 function sampleOf(rows: Int32Array | undefined, length: number, stride: number, run: number): Int32Array {
   const end = rows?.length ?? length;
   const picks = allRows(Math.ceil(end / stride))

@@ -23,7 +23,10 @@ interface Ending {
   take(): Promise<Pick<ScanReply, "rows" | "states">>;
 }
 
-/** A node's share of a query or a build: reads or joins chunks, filters and projects the rows, and aggregates or orders them. */
+/**
+ * A node's part in a query or a build: reads or joins chunks, filters and projects the rows, and aggregates or orders
+ * them.
+ */
 export async function scan({ source, naming, steps, end }: ScanRequest, stores: Stores): Promise<ScanReply> {
   const { job } = stores;
   const ending = endingOf(end, job);

@@ -4,7 +4,7 @@ import type { Stretch } from "../../shared/data/runs/stretches.ts";
 import type { Skipping } from "../../shared/wire/protocol/scans.ts";
 import type { Run } from "../storage/index.ts";
 
-/** Fewer rows than this are read sooner than ruled out. */
+/** Reading fewer rows than this is quicker than ruling them out. */
 const LEAST_ROWS = 64;
 
 /** The stretches of a run's strips in which some row may meet the condition. */
@@ -14,7 +14,7 @@ export function stripsWhere(run: Run, { condition, runOrder }: Skipping): Stretc
   const readsX = columnsIn(condition).includes(x);
   const [low, high] = [-Infinity, Infinity].map((end) => new Array<number>(runOrder.rank).fill(end));
 
-  /** In the strips from `first` to `last`, between two places along them. */
+  /** Whether the condition may hold in the strips from `first` to `last`, for an x from `least` to `most`. */
   const mayHold = (first: number, last: number, least: number, most: number): boolean => {
     [low[x], high[x], low[y], high[y]] = [least, most, yLows[first], yHighs[last]];
     if (x === y) [low[x], high[x]] = [Math.max(least, yLows[first]), Math.min(most, yHighs[last])];
@@ -25,7 +25,7 @@ export function stripsWhere(run: Run, { condition, runOrder }: Skipping): Stretc
     const middle = (first + last) >> 1;
     if (first < last) return [...stretchesIn(first, middle), ...stretchesIn(middle + 1, last)];
     let [from, to] = [first * rowsEach, Math.min((first + 1) * rowsEach, xs.length)];
-    // Cuts ever shorter pieces off both ends.
+    // Trims ever shorter stretches off both ends.
     for (let step = (to - from) >> 1; readsX && step >= LEAST_ROWS; step >>= 1) {
       if (from + step < to && !mayHold(first, first, xs[from], xs[from + step - 1])) from += step;
       if (to - step > from && !mayHold(first, first, xs[to - step], xs[to - 1])) to -= step;

@@ -7,7 +7,10 @@ import { type LiveRun, liveRows, type Run } from "../storage/index.ts";
 import { stripsWhere } from "./skip-strips.ts";
 
 const BLOCK_ROWS = 512;
-/** Rows that the strips leave are tested by their blocks only if they are this share of the run, as finding a column's ends reads all of it. */
+/**
+ * Rows that the strips leave are tested by their blocks only if they are this share of the run, as finding a column's
+ * ends reads all of it.
+ */
 const LEAST_SHARE = 1 / 16;
 
 const blocksByRun = new WeakMap<Run, Blocks>();

@@ -22,7 +22,10 @@ export async function* snapshotRows(source: Snapshots, reading: Reading): AsyncG
   }
 }
 
-/** A snapshot is only ever cached. The coordinator names one only to readers that see the same states, so any of them can make it again. */
+/**
+ * The snapshot of a view chunk, from the cache or made anew from its states. It is never written to disk. The
+ * coordinator gives one id only to readers that see the same states, so any of them can make it again.
+ */
 export async function snapshotOf(id: number, part: AggregationPart, source: Snapshots, stores: Stores): Promise<Run> {
   const cached = stores.runs.inMemory(id);
   if (cached) return cached;

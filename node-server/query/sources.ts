@@ -7,7 +7,9 @@ import type { Reading } from "./reading.ts";
 import { readRun } from "./run-rows.ts";
 import { snapshotRows } from "./snapshots.ts";
 
-/** Gives `take` the source's rows. Yields whenever that is full, and the caller may then wait for as long as it likes. */
+/**
+ * Gives `take` the source's rows. Yields whenever that is full, and the caller may then wait for as long as it likes.
+ */
 export function readSource(source: ScanSource, reading: Reading): AsyncGenerator<void> {
   if (source.kind === "array") return arrayRows(source, reading);
   if (source.kind === "snapshots") return snapshotRows(source, reading);

@@ -17,7 +17,7 @@ import {
 } from "../views/index.ts";
 import type { Witness } from "./witness.ts";
 
-/** What a node's work is done with. */
+/** The parts of a node that its requests for work use. */
 interface Parts extends Omit<Stores, "job"> {
   readonly jobs: Jobs;
   readonly durable: DurableRuns;

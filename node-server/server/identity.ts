@@ -2,7 +2,10 @@ import { asArrayViewError, fail, messageOf } from "../../shared/base/errors.ts";
 import { RecordFile } from "../../shared/base/files/record-file.ts";
 import type { Disk } from "../../shared/base/runtime/disk.ts";
 
-/** Whose data a node's folder holds. It keeps a mistyped option from joining the folder to a catalog that would empty it. */
+/**
+ * Whose data a node's folder holds. It keeps a mistyped option from joining the folder to a catalog that would empty
+ * it.
+ */
 export interface Identity {
   readonly node: string;
   readonly cluster: string;

@@ -41,7 +41,7 @@ export class Membership {
     this.incarnation = randomInteger(environment.random, 2 ** 48);
   }
 
-  /** Returns how to stop. */
+  /** Starts to send heartbeats, and returns a function that stops them. */
   startBeating(): () => void {
     return repeat(this.environment.clock, HEARTBEAT_INTERVAL_MS, () => {
       // Heartbeats for a standby, or for a coordinator that is down, must not pile up.
@@ -50,15 +50,19 @@ export class Membership {
     });
   }
 
-  /** Has the coordinator stop all jobs and reset this node, as if it had restarted. It hears of that before any later reply. */
+  /**
+   * Makes the coordinator stop all jobs and reset this node, as if the node had restarted. The heartbeat that says so
+   * arrives before any later reply.
+   */
   askForReset(): void {
     this.incarnation = randomInteger(this.environment.random, 2 ** 48);
     this.beat(this.leader === undefined ? [] : [this.leader]);
   }
 
   /**
-   * Takes its new place, unless a later coordinator has given it one. A coordinator commits something between hearing
-   * of an incarnation and resetting it, which one that is fenced off cannot. So the epoch need not be stored.
+   * Takes the place in the cluster that a reset gives, unless a later coordinator has already given one. The epoch need
+   * not be stored: a coordinator commits something between hearing of an incarnation and resetting it, and a
+   * coordinator that is fenced off cannot commit.
    */
   accept({ incarnation, epoch, cluster, coordinator, self, peers }: Reset): void {
     if (incarnation !== this.incarnation) fail("unavailable", `node ${this.id} restarted`);
@@ -92,7 +96,7 @@ export class Membership {
     return [...silent];
   }
 
-  /** Returns whether the node is to stop for good. */
+  /** Logs why the node was dismissed, and returns whether it is to stop for good. */
   hear({ incarnation, reason, isRetired }: Dismissal): boolean {
     if (incarnation !== this.incarnation) return false;
     if (reason !== this.refusal) this.environment.log[isRetired ? "info" : "error"](reason);

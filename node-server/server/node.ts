@@ -20,7 +20,7 @@ export interface NodeOptions {
   readonly id: string;
   /** Where this node listens. */
   readonly address: string;
-  /** Where its coordinator does, and any standbys will. */
+  /** Where the coordinator listens, and where any standbys will. */
   readonly coordinators: readonly string[];
   /** The most that cached runs and views' states may take together. Each step of work is sized by it too. */
   readonly cacheBytes: number;
@@ -40,7 +40,7 @@ export interface RunningNode {
 
 /** A node whose disk has not answered for this long counts as down. */
 const DISK_PATIENCE_MS = 20_000;
-/** After this long it gives up. Only a new process is rid of a call that never returns. */
+/** After this long the node gives up, as only a new process is rid of a call that never returns. */
 const DISK_DESPAIR_MS = 60_000;
 
 /** Starts a node. It announces itself to the coordinator, and from then on only answers requests. */
@@ -118,7 +118,8 @@ export async function startNode(options: NodeOptions, environment: Environment):
     job.bytesSent += bytesSent;
     job.bytesReceived += bytesReceived;
   };
-  // The job of a coordinator that is fenced off, or that has yet to hear of a restart, will be ended by that.
+  // Requests of older jobs are ignored. Their coordinator is fenced off or has yet to hear of a restart, and either
+  // will end the job.
   rpc.serve(handlers, (job) => job === NO_JOB || jobs.isCurrent(job));
   const timers = [
     membership.startBeating(),

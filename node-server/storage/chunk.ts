@@ -1,3 +1,13 @@
+/**
+ * A chunk is a list of immutable runs. A row's *place* is its number among the rows of all of them, and a run deletes
+ * earlier rows by listing their places as tombstones:
+ *
+ *     run 7   rows a b c   places 0 1 2
+ *     run 9   rows d e     places 3 4     tombstones 1
+ *
+ * The version with the runs [7] holds a, b and c. The version with [7, 9] holds a, c, d and e.
+ */
+
 import { rowsWith } from "../../shared/data/columns/rows.ts";
 import type { Run } from "./run.ts";
 
@@ -46,7 +56,10 @@ export function rowsDeletedBy({ tombstones }: Run, { run, start }: LiveRun): Int
   return tombstones.map((place) => place - start).filter((row) => row >= 0 && row < run.table.length);
 }
 
-/** The runs before a run never change, so the answer can be kept with it. */
+/**
+ * Flags the places that are deleted as of the run at `last`. The runs before a run never change, so the answer is
+ * cached on it.
+ */
 function deadPlaces(runs: readonly Run[], last: number): Uint8Array | null {
   if (last < 0) return null;
   const run = runs[last];

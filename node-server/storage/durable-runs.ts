@@ -10,7 +10,10 @@ import { packRuns, type Run, unpackRuns } from "./run.ts";
 /** Runs are mended so many at a time, as their sizes are not known. */
 const RUNS_PER_REPAIR = 8;
 
-/** The runs that a node keeps on its disk, as their home or as a mirror. One that is damaged there is fetched from a peer. */
+/**
+ * The runs that a node keeps on its disk, as their home or as a mirror. One that is damaged there is fetched from a
+ * peer.
+ */
 export class DurableRuns {
   readonly segments: Segments<Run>;
   /** Runs on their way to the disk. */
@@ -49,7 +52,7 @@ export class DurableRuns {
     const ids = fresh.flat().map((run) => run.id);
     if (ids.length === 0) return Promise.resolve();
     for (const run of fresh.flat()) this.unwritten.set(run.id, run);
-    // One that was here already, but damaged, stays whatever becomes of the job.
+    // A run that was here already, but damaged, is kept whatever becomes of the job.
     const gained = ids.filter((id) => !this.segments.damaged.has(id));
     job.onAbort(() => {
       for (const id of ids) this.unwritten.delete(id);
@@ -73,7 +76,9 @@ export class DurableRuns {
     for (const ids of inGroups([...this.segments.damaged.keys()], RUNS_PER_REPAIR, () => 1)) await this.mend(ids);
   }
 
-  /** Asks every peer in turn, as even a cached replica will do. Returns what it got, whether or not the disk takes it. */
+  /**
+   * Asks every peer in turn, as even a cached replica will do. Returns what it got, whether or not the disk takes it.
+   */
   private async mend(ids: readonly number[]): Promise<Run[]> {
     const { rpc, addresses, self } = this.peers;
     const { damaged } = this.segments;

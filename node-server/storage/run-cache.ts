@@ -7,11 +7,14 @@ const RUN_OVERHEAD_BYTES = 1500;
 interface Entry extends Tenant {
   readonly run: Run;
   readonly buffers: readonly ArrayBufferLike[];
-  /** All but the buffers. */
+  /** The run's memory apart from its buffers. */
   ownBytes: number;
 }
 
-/** The runs in memory. Runs that came in one message share its buffer, which is charged whole until the last of them goes. */
+/**
+ * The runs in memory. Runs that came in one message share its buffer, which is charged whole until the last of them
+ * goes.
+ */
 export class RunCache {
   private readonly entries = new Map<number, Entry>();
   private readonly sharers = new Map<ArrayBufferLike, number>();
@@ -29,14 +32,14 @@ export class RunCache {
     return this.entries.has(id);
   }
 
-  /** Counts as a use. */
+  /** Also marks the run as the most recently used. */
   get(id: number): Run | undefined {
     const entry = this.entries.get(id);
     if (entry) this.budget.touch(entry);
     return entry?.run;
   }
 
-  /** Returns the run with its id that was there already, if there is one. */
+  /** Caches `run` and returns it. If a run with its id is cached already, that one is returned instead. */
   add(run: Run): Run {
     const known = this.get(run.id);
     if (known) return known;

@@ -38,7 +38,10 @@ export class RunStore {
     this.evictedReplicas = [];
   }
 
-  /** How much of a step it takes to load a chunk. One that is cached takes little, so what fits in memory takes few steps. */
+  /**
+   * How much of a step it takes to load a chunk. One that is cached takes little, so what fits in memory takes few
+   * steps.
+   */
   loadBytes({ runs, bytes }: SizedChunk): number {
     const { stepBytes, mostBytes } = this.budget;
     return runs.every((id) => this.cache.has(id)) ? (bytes * stepBytes) / (HELD_SHARE * mostBytes) : bytes;
@@ -147,7 +150,10 @@ export class RunStore {
     return this.cache.get(id) ?? this.durable.unwritten.get(id);
   }
 
-  /** A block at a time, since a few small runs may lie in as many blocks. The others in a block are likely to be wanted next. */
+  /**
+   * Reads runs from the disk into `loaded`. It reads one block at a time, as a few small runs may lie in as many large
+   * blocks. The other runs of a block are cached too, being likely to be wanted next.
+   */
   private async read(ids: ReadonlySet<number>, loaded: Map<number, Run>, job: Job): Promise<void> {
     for (const id of ids) {
       if (loaded.has(id)) continue;

@@ -18,9 +18,9 @@ const SLICED_STRING_BYTES = 16;
  */
 export class Run {
   readonly bytes: number;
-  /** Hears of the memory that it takes on after it is made. */
+  /** Called with the bytes that the run gains or loses in memory after it is made. */
   onGrowth?: (bytes: number) => void;
-  /** How many places it has been searched for. */
+  /** How many places have been sought in the run, which decides when it gets a filter. */
   placesSought = 0;
   private filter?: PlaceFilter;
   /** Which places are deleted in the chunk that ends with this run. `chunkOf` fills it in on first use. */
@@ -42,7 +42,7 @@ export class Run {
     return { id: this.id, rows: this.table.length, tombstones: this.tombstones.length, bytes: this.bytes };
   }
 
-  /** Those that its numbers lie in, and that it so keeps from being freed. */
+  /** The buffers that hold the run's numbers, none of which can be freed while the run lives. */
   get buffers(): ArrayBufferLike[] {
     const buffers = this.tombstones.length > 0 ? [this.tombstones.buffer] : [];
     for (const { values, low, nulls } of this.table.columns) {
@@ -52,7 +52,7 @@ export class Run {
     return buffers;
   }
 
-  /** What it takes in memory besides those. */
+  /** What the run takes in memory besides its `buffers`. */
   get otherBytes(): number {
     const { columns, length } = this.table;
     const texts = columns.filter(({ kind }) => kind === "string");
@@ -83,7 +83,7 @@ export class Run {
     return strips;
   }
 
-  /** `strips` must be those that it is sorted into. */
+  /** The run's filter of places, made on first use. The strips must be those that the run is sorted into. */
   filterOf({ ys, xs }: Strips): PlaceFilter {
     if (this.filter) return this.filter;
     this.filter = new PlaceFilter(ys, xs);

@@ -9,7 +9,10 @@ const PASS_MS = 600_000;
 /** Damage that no peer could mend is tried again this often. */
 const MEND_MS = 10_000;
 
-/** Reads a node's runs again and again, slowly, and mends them. Nothing else reads a mirror until it is the last copy. Returns how to stop. */
+/**
+ * Reads a node's runs again and again, slowly, and mends them. Nothing else reads a mirror until it is the last copy.
+ * Returns how to stop.
+ */
 export function startScrubbing(runs: DurableRuns, clock: Clock, log: Logger): () => void {
   const { segments } = runs;
   let pass: AsyncIterator<number> | undefined;

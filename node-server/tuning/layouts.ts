@@ -12,13 +12,13 @@ import { type AccessPath, type Stores, stretchesToRead } from "../query/index.ts
 import { Attachments, type Run } from "../storage/index.ts";
 import { inTurns, type Turn } from "./preemption.ts";
 
-/** For the blocks' least and greatest values in a few columns. */
+/** An allowance on top of a copy's size, for its blocks' least and greatest values in a few columns. */
 const ZONES_SHARE = 0.02;
 
-/** By the id of the layout. */
+/** The copies of each run, by the id of their layout. */
 export const COPIES = new Attachments<Arrangement & { readonly bytes: number }>();
 
-/** The texts themselves are shared with the run. */
+/** Copies a run into a layout. Its size leaves out the characters of texts, which it shares with the run. */
 function* copyOf({ table }: Run, { layout }: NamedLayout): Stepwise<Arrangement & { bytes: number }> {
   const arrangement = yield* arrange(table, layout);
   return { ...arrangement, bytes: (1 + ZONES_SHARE) * table.length * (4 + 8 * table.columns.length) };

@@ -2,10 +2,12 @@ import type { Clock } from "../../shared/base/runtime/clock.ts";
 import type { Stepwise } from "../../shared/base/runtime/stepwise.ts";
 import type { Job, NodeRpc } from "../jobs/index.ts";
 
-/** Background work keeps a version readable, so it does not wait for ever. */
+/**
+ * How long background work waits before it gives up. It keeps an old version readable, so it must not wait for ever.
+ */
 const PATIENCE_MS = 1000;
 const RETRY_MS = 2;
-/** So long may background work go on before it looks for other requests. */
+/** How long background work may go on before it checks for other requests. */
 const TURN_MS = 1;
 
 /** To be awaited between the steps of some work. False if the rest should be left for another time. */
@@ -22,7 +24,10 @@ export async function inTurns<T>(work: Stepwise<T>, turn: Turn): Promise<T | und
 
 /** Lets real work preempt background work. */
 export class Preemption {
-  /** Set from when the coordinator takes a client's request until it has none left, so that work stops before that reaches this node. */
+  /**
+   * Set while the coordinator has any client's request in hand, so that background work stops before the request
+   * reaches this node.
+   */
   isHeld = false;
   /** The requests in progress that give way. */
   private preemptible = 0;
@@ -32,7 +37,10 @@ export class Preemption {
     private readonly clock: Clock,
   ) {}
 
-  /** Runs a request's `work`. If it `isPreemptible`, its steps wait for as long as the node has any other request to answer. */
+  /**
+   * Runs a request's `work`. If it `isPreemptible`, its steps wait for as long as the node has any other request to
+   * answer.
+   */
   async run<T>(job: Job, isPreemptible: boolean, work: (turn: Turn) => Promise<T>): Promise<T> {
     if (!isPreemptible) return work(async () => !job.turnIsOver || job.pause().then(() => true));
 

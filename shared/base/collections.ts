@@ -34,7 +34,7 @@ export function largestOf<T>(items: readonly T[], amountOf: (item: T) => number)
   return items[indexOfLeast(items.map((item) => -amountOf(item)))];
 }
 
-/** The upper one of an even count. NaN if there are none. */
+/** The median amount. Of an even number of items it is the upper of the middle two, and of none it is NaN. */
 export function medianOf<T>(items: readonly T[], amountOf: (item: T) => number): number {
   return items.map(amountOf).sort((a, b) => a - b)[items.length >> 1] ?? Number.NaN;
 }
@@ -54,7 +54,10 @@ export function* inGroups<T>(items: Iterable<T>, limit: number, sizeOf: (item: T
   if (group.length > 0) yield group;
 }
 
-/** The first number from `from` on that passes, or `to` if none before it does. All after one that passes must pass. */
+/**
+ * A binary search for the first number from `from` up to `to` that passes, or `to` if none does. Once a number passes,
+ * all greater ones must.
+ */
 export function firstWhere(from: number, to: number, passes: (index: number) => boolean): number {
   let [low, high] = [from, to];
   while (low < high) {

@@ -49,7 +49,10 @@ export function isBadInput(error: unknown): error is ArrayViewError {
   return error instanceof ArrayViewError && error.code === "bad_input";
 }
 
-/** For `catch`: throws an error in the user's data again, saying where it arose, unless it says so. Any other passes as it is. */
+/**
+ * For `catch`: rethrows an error in the user's data with `where` in front of its message, unless that is there already.
+ * Other errors are rethrown unchanged.
+ */
 export function blaming(where: string): (error: unknown) => never {
   return (error) => {
     if (isBadInput(error) && !error.message.startsWith(`${where}: `)) fail(error.code, `${where}: ${error.message}`);
@@ -61,5 +64,5 @@ export function asArrayViewError(error: unknown): ArrayViewError {
   return error instanceof ArrayViewError ? error : new ArrayViewError("internal", messageOf(error), { cause: error });
 }
 
-/** How a refusal begins that no token can overcome. The dashboard looks for it. */
+/** The start of the refusal from a cluster that accepts no token at all. The dashboard looks for this text. */
 export const NO_SECRETS = "this cluster has no secrets";

@@ -3,7 +3,10 @@ import type { Logbook } from "./events/logbook.ts";
 
 export type { Logger };
 
-/** Logs to stderr: readable on a terminal, and JSON lines elsewhere. `ARRAYVIEW_LOG` sets the level, but not the logbook's. */
+/**
+ * Logs to stderr: readable on a terminal, and JSON lines elsewhere. `ARRAYVIEW_LOG` sets the level, but not the
+ * logbook's.
+ */
 export async function createLogger(name: string, logbook?: Logbook): Promise<Logger> {
   const { level } = pino({ level: process.env.ARRAYVIEW_LOG ?? "info" }, { write() {} });
   const stream = process.stderr.isTTY

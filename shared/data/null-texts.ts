@@ -43,7 +43,10 @@ export function blanked(column: Column, isBlank: (row: number) => boolean): Colu
   return { ...column, nulls, values: zeroed(column.values), low: column.low && zeroed(column.low) };
 }
 
-/** `block` with NULL for each value that one of `texts` spells. `-99` also stands for `-99.00`, `-99,00` and `-9.9E+01`, and for that number in a typed file. */
+/**
+ * `block` with NULL for each value that one of `texts` spells. `-99` also stands for `-99.00`, `-99,00` and `-9.9E+01`,
+ * and for that number in a typed file.
+ */
 export function withNulls(block: SourceBlock, texts: readonly string[] = []): SourceBlock {
   if (texts.length === 0) return block;
   const words = new Set(texts.map(canonical));

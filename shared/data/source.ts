@@ -3,15 +3,15 @@ import type { Field } from "./types.ts";
 import type { Spelling } from "./values/spelling.ts";
 
 /**
- * How far a source's types can be trusted. `declared` ones are the writer's choice. `json` tells numbers from strings, but
- * carries times and long integers as strings. With `none`, the values alone decide.
+ * How far a source's types can be trusted. `declared` ones are the writer's choice. `json` tells numbers from strings,
+ * but carries times and long integers as strings. With `none`, the values alone decide.
  */
 export type Typing = "declared" | "json" | "none";
 
 export interface SourceField extends Field {
-  /** As the source spells it. */
+  /** The column's unit, as the source spells it. */
   readonly unit?: string;
-  /** Where it differs from the block's. */
+  /** Set if the column's typing differs from its block's. */
   readonly typing?: Typing;
   /** Set if the file has no such column, and it follows from the file's path, metadata or points. */
   readonly isImplied?: boolean;
@@ -30,11 +30,14 @@ export interface SourceBlock {
   readonly fields: readonly SourceField[];
   readonly table: Table;
   readonly file?: string;
-  /** `readFile` gives its format's, unless the reader knows better. It does not travel to the coordinator. */
+  /** `readFile` sets this to the format's typing, unless the reader has set it. It is not sent to the coordinator. */
   readonly typing?: Typing;
-  /** What the source has shown so far, from a client that cuts it into several batches or requests. */
+  /**
+   * The spelling learnt from the source so far. A client sends it if it cuts the source into several batches or
+   * requests.
+   */
   readonly spelling?: Spelling;
-  /** It is an error only if the array needs one of them. */
+  /** Columns that could not be read. That is an error only if the array needs one of them. */
   readonly unreadable?: readonly Unreadable[];
 }
 

@@ -5,8 +5,8 @@ export const DATA_TYPES = ["bool", "int32", "int64", "float", "double", "string"
 export type DataType = (typeof DATA_TYPES)[number] | "interval";
 
 /**
- * One value, as the engine holds it. A bool is 0 or 1, a timestamp counts microseconds since 1970, and an interval microseconds.
- * An integer is a `number` while that is exact and a `bigint` beyond, so `===` and `<` always work.
+ * One value, as the engine holds it. A bool is 0 or 1, a timestamp counts microseconds since 1970, and an interval
+ * microseconds. An integer is a `number` while that is exact and a `bigint` beyond, so `===` and `<` always work.
  */
 export type Value = number | bigint | string | null;
 

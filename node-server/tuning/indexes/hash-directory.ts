@@ -3,7 +3,8 @@ const MOST_LOAD = 0.75;
 
 /**
  * From the hash of a key to the place in an index's order at which its rows begin. A slot holds that place plus one,
- * and in the bits that are left a *tag* of the hash. Keys are not compared, so now and then another key's place comes too.
+ * and in the bits that are left a *tag* of the hash. Keys are not compared, so now and then another key's place comes
+ * too.
  */
 export class HashDirectory {
   private readonly slots: Int32Array;
@@ -24,7 +25,7 @@ export class HashDirectory {
     return this.slots.byteLength;
   }
 
-  /** In order. One may come twice. */
+  /** The places at which keys with these hashes may begin, in order. A place may be listed twice. */
   placesOf(hashes: Int32Array): Int32Array {
     const { slots, placeBits } = this;
     // In a loop of their own the loads do not wait for each other.

@@ -21,7 +21,8 @@ const OVERHEAD_BYTES = 600;
  * One column of one run, as its rows in the order of their keys, with NULLs last. A run never changes, and so neither
  * does its index: an append is a new run, and which rows a version has deleted is the chunk's business.
  *
- *     column  7 3 7 NULL 3 7        order  1 4 0 2 5 3        a key's first row is held as its complement: ~1 4 ~0 2 5 ~3
+ *     column  7 3 7 NULL 3 7
+ *     order   1 4 0 2 5 3        held as ~1 4 ~0 2 5 ~3, since a key's first row is marked by its complement
  *
  * A range is found by binary search, and a key through a hash directory. A further row with the same key costs 4 bytes.
  */
@@ -73,7 +74,7 @@ export class RunIndex {
     return firstWhere(0, this.known, (place) => Math.sign(compareValues(this.keyAt(place), key)) >= +isAfter);
   }
 
-  /** For each key that may have one of the hashes, in the order of the keys. */
+  /** The places of the rows of each key that may have one of the hashes, in the order of the keys. */
   stretchesOf(hashes: Int32Array): Stretch[] {
     const stretches: Stretch[] = [];
     for (const place of this.directory.placesOf(hashes)) stretches.push(this.tiesAt(place));
@@ -89,7 +90,7 @@ export class RunIndex {
     return [from, to];
   }
 
-  /** Undefined if few keys repeat. */
+  /** The column as a dictionary for grouping, or undefined if too few keys repeat for that to pay. */
   dictionary(): Dictionary | undefined {
     const { column, order } = this;
     if (!servesGrouping(order.length, this.distinct)) return undefined;
@@ -98,7 +99,9 @@ export class RunIndex {
     return { keys: takeColumn(column, this.firstRows(order.length)), codes };
   }
 
-  /** It gives its filter away, as only the coordinator reads that. */
+  /**
+   * Describes the index for the coordinator. The filter is handed over and not kept, as only the coordinator reads it.
+   */
   summary(): KeySummary {
     const { column, length, known, distinct, bytes } = this;
     const count = Math.min(known, MOST_MARKS);
@@ -124,10 +127,10 @@ export class RunIndex {
   }
 }
 
-/** By column. */
+/** The indexes of each run, by column. */
 export const INDEXES = new Attachments<RunIndex>();
 
-/** Whoever finds one missing makes it again. */
+/** The index of a column of a run, built at once if it is missing. */
 export function indexOf(run: Run, column: number): RunIndex {
   return INDEXES.get(run, column, () => RunIndex.of(run.table.columns[column]));
 }

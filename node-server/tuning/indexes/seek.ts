@@ -8,7 +8,7 @@ import { type AccessPath, rowsToRead } from "../../query/index.ts";
 import type { LiveRun } from "../../storage/index.ts";
 import { indexOf, type RunIndex } from "./run-index.ts";
 
-/** So few rows are read without asking whether skipping would give fewer. */
+/** If the index finds no more rows than this, they are read without checking whether skipping would give fewer. */
 const FEW_ROWS = 256;
 /** The search for the first rows gives up, and scans, once it would try this share of a run. */
 const MOST_TRIED_SHARE = 1 / 8;
@@ -20,7 +20,9 @@ export const INDEX_PATH: AccessPath = (live, { skipping, seeking }, { countOutpu
   return { rows, frame: () => frameOfRows(live, rows, seeking) };
 };
 
-/** The live rows that a scan must read, by the index or by skipping, whichever is less work. Undefined if that is all. */
+/**
+ * The live rows that a scan must read, by the index or by skipping, whichever is less work. Undefined if that is all.
+ */
 function rowsWanted(
   live: LiveRun,
   seeking: Seeking,
@@ -40,7 +42,9 @@ function rowsWanted(
   return 2 * found < (scanned ?? index).length ? rowsIn(stretches, index, live) : scanned;
 }
 
-/** The frame of some of a run's rows. If they are to be grouped by an indexed column, it has that column's dictionary. */
+/**
+ * The frame of some of a run's rows. If they are to be grouped by an indexed column, it has that column's dictionary.
+ */
 function frameOfRows({ run }: LiveRun, rows: Int32Array | undefined, seeking: Seeking): Frame {
   const frame = frameOf(run.table, rows);
   const isWorthIt = seeking.isGrouped && 4 * frame.length > run.table.length;
@@ -50,7 +54,9 @@ function frameOfRows({ run }: LiveRun, rows: Int32Array | undefined, seeking: Se
   return withDictionary(frame, seeking.column, { keys, codes: rows ? pickRows(codes, rows) : codes });
 }
 
-/** In order and apart. NULLs are a stretch of their own. */
+/**
+ * The places in the index that hold the sought values, in order and without overlaps. NULLs are a stretch of their own.
+ */
 function stretchesOf(index: RunIndex, { hashes, ranges, nulls }: HashedSought): Stretch[] {
   const found = index.stretchesOf(hashes);
   for (const { low, high } of ranges)
@@ -79,7 +85,10 @@ function rowsIn(stretches: readonly Stretch[], index: RunIndex, { dead }: LiveRu
   return rows.subarray(0, count);
 }
 
-/** Takes ever more rows from each end, until enough of them are live and pass the steps. Undefined if that takes too many. */
+/**
+ * Takes ever more rows from each end, until enough of them are live and pass the steps. Undefined if that takes too
+ * many.
+ */
 function firstRows(
   live: LiveRun,
   index: RunIndex,

@@ -1,3 +1,10 @@
+/**
+ * Sorts a column for an index, in short steps. Numbers go straight to a radix sort. Texts are sorted by their first
+ * three characters, packed into one number, and only those that tie go on to the next three:
+ *
+ *     "vega" "altair" "vegb"     ──▶     "altair" | "vega" "vegb"     ──▶     "altair" | "vega" | "vegb"
+ */
+
 import { ROWS_PER_STEP, type Stepwise } from "../../../shared/base/runtime/stepwise.ts";
 import { bucketsOf } from "../../../shared/data/columns/buckets.ts";
 import type { Column, NumberColumn } from "../../../shared/data/columns/column.ts";
@@ -36,7 +43,7 @@ function* sortNumbers(
   isFirst: Uint8Array,
   bench: Workbench,
 ): Stepwise<void> {
-  // Those that are not finite have no distance from the others, which the radix sort needs.
+  // Infinities and NaN are set aside, as the radix sort needs finite distances between keys.
   const [below, above, nans]: number[][] = [[], [], []];
   const { keys } = bench;
   let finite = 0;

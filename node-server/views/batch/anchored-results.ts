@@ -35,7 +35,9 @@ interface Parcel {
   count: number;
 }
 
-/** Each parcel for a node has room for twice the rows of the last, up to this many, or else for the one run's results. */
+/**
+ * Each parcel for a node has room for twice the rows of the last, up to this many, or else for the one run's results.
+ */
 const MOST_PARCEL_ROWS = 32_768;
 
 /** Sums up one node's pairs for an anchored aggregation, so that each row's partial result travels once. */

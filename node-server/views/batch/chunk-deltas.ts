@@ -7,7 +7,7 @@ import type { Borders, NodeDelta } from "../../../shared/wire/protocol/messages.
 import type { Change } from "../../join/index.ts";
 import { Run, runsIn } from "../../storage/index.ts";
 
-/** One chunk's whole share of a slice. */
+/** All that a slice changes in one chunk. */
 export interface ChunkDelta extends Change {
   readonly chunk: number;
   /** Whether this node is the chunk's home. */

@@ -1,3 +1,9 @@
+/**
+ * Passes the changes of an aggregation on to the stages that read it. A group that a round changed leaves as two
+ * weighted rows. If the count of `vega` went from 3 to 4, those are (vega, 3) with weight −1 and (vega, 4) with +1.
+ * The old states are those that a `watched` merge kept.
+ */
+
 import { blaming } from "../../../shared/base/errors.ts";
 import type { AnchoredSpec, GroupedSpec } from "../../../shared/compute/plan/aggregation-spec.ts";
 import type { RowNaming } from "../../../shared/compute/plan/naming.ts";
@@ -20,7 +26,10 @@ import { NO_RUN, type ViewCopy } from "../states/view-copy.ts";
 
 type Frames = readonly [before: readonly Frame[], after: readonly Frame[]];
 
-/** Turns what a round did to an aggregation's states into weighted rows for the stages that read it: each changed row as it was, and as it is. */
+/**
+ * Turns what a round did to an aggregation's states into weighted rows for the stages that read it: each changed row as
+ * it was, and as it is.
+ */
 export async function emitChanges(request: EmitRequest, { runs, copies, job }: Holdings): Promise<void> {
   const { spec, outlets } = request;
   const parts = request.parts.filter(

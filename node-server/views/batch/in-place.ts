@@ -21,7 +21,10 @@ export class InPlace implements Collector {
   /** 1 for each row that the job has changed. */
   private isChanged = new Uint8Array(0);
   private changed: Int32Array[] = [];
-  /** Whether most pairs change nothing but a count. Then only that is kept of their rows' old states. */
+  /**
+   * Whether most pairs change nothing but a row's count, as with `MAX`. For such a row, only the old count is saved for
+   * undoing.
+   */
   private readonly narrows: boolean;
 
   constructor(
@@ -35,7 +38,7 @@ export class InPlace implements Collector {
     this.narrows = aggregator.accumulating.every(({ accumulator }) => accumulator.narrow);
   }
 
-  /** Each run's states may be turned to only once in a round. */
+  /** Starts on the states of another run. Each run may be turned to only once in a round. */
   turnTo(stored: StoredStates, rows: number): void {
     const { isChanged } = this;
     if (isChanged.length < rows) this.isChanged = new Uint8Array(2 * rows);

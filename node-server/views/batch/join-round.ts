@@ -15,7 +15,9 @@ import type { Holdings } from "../states/copy-store.ts";
 import { AnchoredResults } from "./anchored-results.ts";
 import { type ChunkDelta, changesIn, chunkDeltasIn } from "./chunk-deltas.ts";
 
-/** A node's share of one round: take in the new runs, fetch what is lacking, join, and send the results to their homes. */
+/**
+ * A node's part in one round: take in the new runs, fetch what is lacking, join, and send the results to their homes.
+ */
 export async function runJoinRound(request: JoinRequest, holdings: Holdings): Promise<JoinReply> {
   const { runs, copies, job } = holdings;
   const chunkDeltas = request.deltas.map(chunkDeltasIn);
@@ -27,7 +29,8 @@ export async function runJoinRound(request: JoinRequest, holdings: Holdings): Pr
   const [first = [], ...later] = operands.steps();
   const [adopted = [], ...adoptedLater] = inGroups(request.adopted, job.budget.stepBytes, ({ bytes }) => bytes);
   const own = chunkDeltas.map((delta) => delta.filter((chunkDelta) => chunkDelta.durable));
-  // So that what fits in one step takes one message to each peer, and one write.
+  // The first step is fetched together with the adopted chunks, so that a small round takes one message to each peer,
+  // and one write.
   await job.whileAlive(Promise.all([operands.bring(first, adopted), copies.create(request.copies, job)]));
   await runs.persist(
     [

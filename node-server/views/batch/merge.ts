@@ -1,3 +1,12 @@
+/**
+ * The merge of a round. The home of each view chunk adds the partial results that were gained to its states, and then
+ * takes away those that were lost. A group whose state cannot be worked out in that way is *stale*: it is emptied and
+ * reported, and the coordinator has it recomputed from its rows. For `MAX` over the values 4 and 9:
+ *
+ *     gain 12, lose 9     the maximum is 12
+ *     gain 5, lose 9      stale, as the state does not know what came second to 9
+ */
+
 import { sumOf } from "../../../shared/base/collections.ts";
 import { fail } from "../../../shared/base/errors.ts";
 import type { Partial } from "../../../shared/compute/aggregates/aggregate.ts";
@@ -101,8 +110,8 @@ class AggregationMerge {
   }
 
   /**
-   * Returns the groups that must be recomputed, and empties them for that.
-   * A repair may have recomputed more groups than those `wanted`.
+   * Applies the arrivals to one run's states. Returns the groups that must now be recomputed, whose states it empties.
+   * A repair may deliver more groups than those `wanted`, and the others are ignored.
    */
   private async apply(
     stored: StoredStates,

@@ -1,3 +1,12 @@
+/**
+ * Rewrites runs without their deleted rows. The live rows of the merged runs are divided by the cuts, and each leaf
+ * is sorted into one new run. An anchored view has a state for each row, so its states are reordered in the same way.
+ *
+ *     run 7: a b c     run 9: d, and a tombstone for b     ──▶     run 12: a c d, in run order
+ *
+ * A tombstone for a row of an earlier run that is not merged passes to the new run.
+ */
+
 import { inGroups, sumOf } from "../../../shared/base/collections.ts";
 import { emptyStates, gatherStates, type States, takeStates } from "../../../shared/compute/aggregates/states.ts";
 import { allRows, concatRows, rowsWith } from "../../../shared/data/columns/rows.ts";
@@ -21,7 +30,9 @@ export async function rewriteChunks(request: RewriteRequest, holdings: Holdings)
   return results.flat();
 }
 
-/** The runs before those that are merged are not read, nor are their states. */
+/**
+ * Carries out one step's worth of rewrites. Runs that come before the merged ones are not read, nor are their states.
+ */
 async function rewriteSome({ runOrder, width, rewrites }: RewriteRequest, holdings: Holdings): Promise<Result[]> {
   const { runs, copies, job } = holdings;
   const sources = rewrites.flatMap(({ outputs }) =>
@@ -82,7 +93,7 @@ async function rewriteSome({ runOrder, width, rewrites }: RewriteRequest, holdin
   return results;
 }
 
-/** Each chunk's places follow those of the one before. */
+/** The tombstones of several chunks, renumbered as if the chunks' rows lay end to end. */
 function tombstonesEndToEnd(byChunk: readonly (readonly Run[])[]): Int32Array {
   let end = 0;
   return concatRows(
@@ -94,7 +105,7 @@ function tombstonesEndToEnd(byChunk: readonly (readonly Run[])[]): Int32Array {
   );
 }
 
-/** Of `length` rows, the first of which has the place `start`. */
+/** Which of `length` rows no tombstone deletes. The first row has the place `start`. */
 function survivors(tombstones: Int32Array, start: number, length: number): Int32Array {
   if (tombstones.length === 0) return allRows(length);
   const flags = new Uint8Array(length);

@@ -11,10 +11,16 @@ import type { Job } from "../../jobs/index.ts";
 import { plainForm, type Spillable } from "../../memory/index.ts";
 
 const TABLE = plainForm(bytesOf);
-/** A small node is sent smaller portions of a slice, so it can tell sooner that one explodes. */
+/**
+ * The most values that a backlog takes, for each byte of `wholeBytes`. A small node is sent smaller slices, so it can
+ * tell sooner that one changes too much.
+ */
 const VALUES_PER_BYTE = 2;
 
-/** The changes to one materialisation that have arisen on this node. They can spill. Nothing is added once some have been taken. */
+/**
+ * The changes to one materialisation that have arisen on this node. They can spill. Nothing is added once some have
+ * been taken.
+ */
 export class Backlog {
   private gained: Spillable<Table>[] = [];
   private lost: Spillable<Table>[] = [];
@@ -41,7 +47,9 @@ export class Backlog {
     (sign === 1 ? this.gained : this.lost).push(this.job.spillable(table, TABLE));
   }
 
-  /** About `rows` of the changes, or a step's worth. Losses come first, which keeps the joins of a large change small. */
+  /**
+   * About `rows` of the changes, or a step's worth. Losses come first, which keeps the joins of a large change small.
+   */
   async take(rows: number): Promise<Changes> {
     if (!this.isNet && this.gained.length > 0 && this.lost.length > 0) await this.cancel();
     this.isNet = true;
@@ -67,8 +75,8 @@ export class Backlog {
   }
 
   /**
-   * Drops each row that is both lost and gained, as when a group changed only in columns that the materialisation leaves out.
-   * That only saves work, so it is left undone if the rows do not fit in memory.
+   * Drops each row that is both lost and gained, as when a group changed only in columns that the materialisation
+   * leaves out. That only saves work, so it is left undone if the rows do not fit in memory.
    */
   private async cancel(): Promise<void> {
     const { job } = this;

@@ -1,7 +1,8 @@
 /**
- * A large batch reaches the views a slice at a time, so a view's row may pass through a state that no version has:
- * a count of 0, say, that another view divides by. So a row whose expressions fail is set aside, with its weight.
- * If a later slice takes it back, it fails in the same way with the opposite weight. What is left at the end fails the batch.
+ * A large batch reaches the views a slice at a time, so a view's row may pass through a state that no version has: a
+ * count of 0, say, that another view divides by. So a row whose expressions fail is set aside, with its weight. If a
+ * later slice takes it back, it fails in the same way with the opposite weight. What is left at the end fails the
+ * batch.
  */
 
 import { failuresAmong, nameOfRow, RowError } from "../../../shared/compute/plan/naming.ts";
@@ -9,15 +10,21 @@ import type { Frame } from "../../../shared/data/columns/frame.ts";
 import { allRows } from "../../../shared/data/columns/rows.ts";
 import type { Outlet } from "../../../shared/wire/protocol/messages.ts";
 
-/** Finding each costs a few exceptions, and so many are hardly passing. */
+/**
+ * With more failing rows than this the job fails at once. Finding each costs a few exceptions, and so many are unlikely
+ * to cancel out.
+ */
 const MOST_FAULTS = 5000;
 
 export class Faults {
-  /** By message. */
+  /** The total weight of the rows that failed, by the error's message. */
   readonly weights = new Map<string, number>();
   private count = 0;
 
-  /** Gives `take` all the rows of `frame` that it can take. It must do nothing with a frame for which it throws. */
+  /**
+   * Gives `take` every row of `frame` that it can take, and records the others as faults. If `take` throws, it must
+   * have taken nothing.
+   */
   offer(
     frame: Frame,
     weight: number,

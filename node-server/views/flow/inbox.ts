@@ -25,7 +25,9 @@ const LOAD = plainForm<Load>(
     bytesOfStates(states) + (addresses instanceof Int32Array ? addresses.byteLength : bytesOf(addresses)),
 );
 
-/** The partial results that wait for one aggregation's merge. A batch may touch every row of a view, so they can spill. */
+/**
+ * The partial results that wait for one aggregation's merge. A batch may touch every row of a view, so they can spill.
+ */
 export class Inbox {
   /** By copy, and then by run. */
   readonly arrivals = new Map<number, Map<number, Arrival[]>>();

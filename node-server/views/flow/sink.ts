@@ -23,7 +23,9 @@ export class Sinks implements Outbox {
     );
   }
 
-  /** `part` is where in the source the rows lie. A stage that is being built skips the parts that it has yet to read. */
+  /**
+   * `part` is where in the source the rows lie. A stage that is being built skips the parts that it has yet to read.
+   */
   add(frame: Frame, sign: Sign, part?: number): void {
     for (const [i, outlet] of this.outlets.entries()) {
       if (part !== undefined && outlet.unbuilt?.has(part)) continue;

@@ -18,7 +18,7 @@ export interface RowStates {
   readonly groups: Int32Array;
 }
 
-/** The same, with the states of the grouping's aggregates. */
+/** Rows with the states of the grouping's aggregates. */
 type Summed = RowStates & { readonly states: States };
 
 /** Reads an anchored aggregation's rows from its states. */

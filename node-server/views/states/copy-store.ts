@@ -24,13 +24,18 @@ export interface Holdings {
   readonly job: Job;
 }
 
-/** The view chunks whose home this node is. They live in memory or spilled; checkpoints only spare a restart from recomputing them. */
+/**
+ * The view chunks whose home this node is. They live in memory or spilled; checkpoints only spare a restart from
+ * recomputing them.
+ */
 export class CopyStore {
   private readonly copies = new Map<number, ViewCopy>();
   readonly checkpoints: Segments<Checkpoint>;
   /** States that hold undo records, each with the jobs that made those, oldest first. */
   private readonly changed = new Map<StoredStates, number[]>();
-  /** The last job to make some. Mostly they are gone before the next begins. */
+  /**
+   * The last job to make undo records, and the states that hold them. Most are forgotten before the next job begins.
+   */
   private latest: { readonly job: number; readonly changed: StoredStates[] } = { job: 0, changed: [] };
 
   constructor(
@@ -183,7 +188,7 @@ function bytesOfImage({ states, keys }: CopyImage): number {
   return sumOf(states.values(), ({ cells }) => cells.byteLength) + (keys?.length ?? 0);
 }
 
-/** An edit may be kept for long, so it is made where it can hold on to nothing else. */
+/** An edit may be kept for long, so its closure is made here, where it captures nothing but a number. */
 function rollingBack(job: number): (states: VersionedStates) => void {
   return (states) => states.rollBack(job);
 }

@@ -1,3 +1,14 @@
+/**
+ * A view's states are updated in place. Before a job changes some groups, their old states go into an *undo record*.
+ * Applying the records of later jobs to a copy, newest first, gives an older version. With one count for each group:
+ *
+ *     at first          [3, 5, 2]
+ *     job 10 adds 1     [4, 5, 2]     undo: group 0 was 3
+ *     job 12 adds 2     [4, 7, 2]     undo: group 1 was 5
+ *
+ * Now `asOf(10)` is [4, 5, 2], and `asOf(9)` is [3, 5, 2]. The same records roll back a job that fails.
+ */
+
 import { sumOf } from "../../../shared/base/collections.ts";
 import { packData, unpackData } from "../../../shared/base/files/plain-data.ts";
 import {
@@ -24,7 +35,7 @@ interface Undo {
   readonly before: States;
 }
 
-/** As they are spilled. */
+/** The form in which `VersionedStates` are spilled. */
 interface Packed {
   readonly current: States;
   readonly privateTo?: number;
@@ -68,12 +79,15 @@ export class VersionedStates {
     return this.keyTable;
   }
 
-  /** What they take without their history. */
+  /** What the states take in memory without their undo records. */
   get currentBytes(): number {
     return bytesOfStates(this.current) + (this.keyTable?.bytes ?? 0);
   }
 
-  /** To be called before `job` changes the first `lanes` of `groups`. A job never keeps more than about twice the states themselves. */
+  /**
+   * To be called before `job` changes the first `lanes` of `groups`. A job never keeps more than about twice the states
+   * themselves.
+   */
   willChange(job: number, groups: Int32Array, lanes = this.current.width): void {
     let saved = groups.length * lanes;
     for (let i = this.undos.length - 1; i >= 0 && this.undos[i].job === job; i--) {
@@ -132,7 +146,10 @@ export class VersionedStates {
     return part;
   }
 
-  /** No reader sees less than `stamp` any more. This may renumber a bucket's groups, so no job may be working on it. */
+  /**
+   * Forgets the undo records of jobs up to `stamp`, which every reader now sees. This may renumber a bucket's groups,
+   * so no job may be working on it.
+   */
   forgetUpTo(stamp: number): void {
     this.undos = this.undos.filter((undo) => undo.job > stamp);
     if (this.undos.length === 0) this.sweepKeys();

@@ -9,9 +9,11 @@ export const NO_RUN = 0;
 
 export type StoredStates = Spillable<VersionedStates>;
 
-/** One view chunk: states for each run of its anchor's chunk, or for the keys of its bucket. Each run's may be spilled. */
+/**
+ * One view chunk: states for each run of its anchor's chunk, or for the keys of its bucket. Each run's may be spilled.
+ */
 export class ViewCopy {
-  /** A run has none until one of its rows has a match. */
+  /** The states of each run. A run has none until one of its rows has a match. */
   private readonly states = new Map<number, StoredStates>();
 
   constructor(
@@ -46,7 +48,7 @@ export class ViewCopy {
     return this.states.get(run);
   }
 
-  /** They must be held. */
+  /** A run's states, which must be held in memory. */
   statesOf(run: number): VersionedStates | undefined {
     return this.states.get(run)?.value;
   }
@@ -78,7 +80,7 @@ export class ViewCopy {
   partOf(id: number, stamp: number, lanes: readonly number[], job: number): ViewCopy {
     const copy = new ViewCopy(id, this.memory);
     for (const [run, stored] of this.states) {
-      // Those that are not held were made since, by a job after `stamp`.
+      // States that are not in memory were made after the copy was held, by a job later than `stamp`.
       const states = stored.peek();
       if (states) copy.put(run, states.partOf(stamp, lanes, job));
     }

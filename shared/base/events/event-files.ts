@@ -1,13 +1,14 @@
 /**
  * What a process has recorded of itself, in its folder: for each kind of event a few files of JSON lines, of which the
- * oldest is removed. Nothing depends on them but the doctor, so they are never synced, and a failure to write is ignored.
+ * oldest is removed. Nothing depends on them but the doctor, so they are never synced, and a failure to write is
+ * ignored.
  */
 
 import { groupBy, inGroups } from "../collections.ts";
 import type { Disk, DiskFile } from "../runtime/disk.ts";
 import { Queue } from "../runtime/queue.ts";
 
-/** `id` is never used twice, by any process. */
+/** What every event carries. No process ever uses an `id` twice. */
 export interface Stamp {
   readonly id: string;
   readonly dateMs: number;
@@ -35,9 +36,9 @@ export class EventFiles {
 
   constructor(private readonly disk: Disk) {}
 
-  /** It is written by the next `flush`. */
+  /** Queues an event, which the next `flush` writes. */
   add(event: Stamp & { readonly kind: EventKind }): void {
-    // They must not pile up behind a disk that hangs.
+    // Events must not pile up behind a disk that hangs.
     if (this.waiting.length < MOST_WAITING) this.waiting.push(event);
   }
 

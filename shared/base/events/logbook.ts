@@ -10,10 +10,10 @@ export interface LogEvent extends Stamp {
   readonly process: string;
   readonly level: "info" | "warn" | "error";
   readonly message: string;
-  /** The node and the job that it tells of. */
+  /** The node and the job that the line is about. */
   readonly node?: string;
   readonly job?: number;
-  /** Set if it tells of the error that ended the process. */
+  /** Set if the line reports the error that ended the process. */
   readonly code?: string;
 }
 
@@ -55,7 +55,7 @@ export class Logbook {
     this.note(severity, err ? `${msg}: ${err.message}` : msg, { node, job });
   }
 
-  /** For what is not to be printed. */
+  /** Records a line without printing it. */
   note(level: LogEvent["level"], text: string, about?: Pick<LogEvent, "node" | "job" | "code">): void {
     const message = cut(text, MESSAGE_CHARACTERS);
     const line = { kind: "log", ...this.stamp(), process: this.process, level, message, ...about } as const;

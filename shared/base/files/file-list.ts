@@ -2,8 +2,9 @@ import { type Disk, unsynced } from "../runtime/disk.ts";
 import { RecordFile } from "./record-file.ts";
 
 /**
- * The names and sizes that some files had of late. Gaps in their numbers are usual, so nothing else could name one
- * that has gone. Only a message depends on it, so it is never synced, and its own failures are ignored.
+ * A saved list of some files' recent names and sizes. Gaps in the files' numbers are usual, so only this list can name
+ * a file that has gone. It serves nothing but an error message, so it is never synced, and its own failures are
+ * ignored.
  */
 export class FileList {
   constructor(

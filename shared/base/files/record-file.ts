@@ -11,18 +11,18 @@ import { ArrayViewError, fail, messageOf } from "../errors.ts";
 import type { Disk, DiskFile } from "../runtime/disk.ts";
 
 export const FORMAT_VERSION = 5;
-/** The oldest format that opens. Its records have the same layout, and `coordinator/upgrade` restates its views. */
+/** The oldest format that opens. Its records have the same layout; `coordinator/ingest/upgrade` restates its views. */
 const OLDEST_FORMAT = 4;
 
 const MAGIC = Buffer.from("arrayview\n\0\0");
-/** Of the file, and of each record. */
+/** The size of the file's header, and of each record's. */
 export const HEADER_BYTES = 16;
 /** A power cut keeps or loses whole sectors, and one that is lost reads as zeros. */
 const SECTOR_BYTES = 512;
 const FILE_HEADER = Buffer.concat([MAGIC], HEADER_BYTES);
 FILE_HEADER.writeUInt32LE(FORMAT_VERSION, MAGIC.length);
 
-/** Where a record's payload lies, and what it should add up to. */
+/** Where a record's payload lies, and the checksum that it should have. */
 export interface RecordPlace {
   readonly offset: number;
   readonly length: number;
@@ -186,17 +186,22 @@ function checkFileHeader(header: Buffer, path: string): void {
   );
 }
 
-/** The record whose header is at `at` in `bytes`, which begin at `start` in the file. Undefined if that is no header. */
+/**
+ * The record whose header is at `at` in `bytes`, which begin at `start` in the file. Undefined if that is no header.
+ */
 function placeIn(bytes: Buffer, at: number, start: number): RecordPlace | undefined {
   if (at + HEADER_BYTES > bytes.length || bytes.readUInt32LE(at + 8) !== 0) return undefined;
   const checksum = bytes.readUInt32LE(at + 12);
-  // Twelve zeros do not add up to zero, and a torn file may have millions of them.
+  // Twelve zeros never have the checksum zero. Computing it is skipped, as a torn file may hold millions of zeros.
   const isBlank = checksum === 0 && bytes.readUInt32LE(at) === 0;
   if (isBlank || checksum !== crc32(bytes.subarray(at, at + 12))) return undefined;
   return { offset: start + at + HEADER_BYTES, length: bytes.readUInt32LE(at), checksum: bytes.readUInt32LE(at + 4) };
 }
 
-/** Whether the end of a file, from a bad header at `start` on, lost a sector under that header, and holds no other. */
+/**
+ * Whether `tail`, the rest of a file from a bad header at `start`, looks like a write that a power cut tore: a sector
+ * under that header is all zeros, and no valid header follows.
+ */
 function isTornTail(tail: Buffer, start: number): boolean {
   const border = SECTOR_BYTES - (start % SECTOR_BYTES);
   const sectors = [tail.subarray(0, border)];

@@ -6,7 +6,10 @@ import { fail } from "../errors.ts";
 /** The mode of every file that holds rows or secrets. */
 export const PRIVATE_FILE = 0o600;
 
-/** One flat folder. Making and renaming a file are durable on return, and writing after `sync`. A removed file may come back. */
+/**
+ * One flat folder. Making and renaming a file are durable on return, and writing after `sync`. A removed file may come
+ * back.
+ */
 export interface Disk {
   /** The file's path, for messages. */
   pathOf(name: string): string;
@@ -15,7 +18,7 @@ export interface Disk {
   open(name: string): Promise<DiskFile>;
   rename(from: string, to: string): Promise<void>;
   remove(name: string): Promise<void>;
-  /** Of the file system that it is on. */
+  /** The free and total space of the file system that holds the folder. */
   space?(): Promise<Space>;
 }
 

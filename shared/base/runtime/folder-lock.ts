@@ -22,7 +22,7 @@ async function openLock(folder: string): Promise<number> {
   return openSync(join(folder, "lock"), "a", PRIVATE_FILE);
 }
 
-/** Whether some process has the folder. It makes nothing, and lets go at once. */
+/** Whether some process holds the folder's lock. This check creates no file, and keeps no lock. */
 export function isLocked(folder: string): boolean {
   const path = join(folder, "lock");
   if (!existsSync(path)) return false;

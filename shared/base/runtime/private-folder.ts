@@ -58,7 +58,7 @@ export function refuseFolder(folder: string, error: unknown): never {
   );
 }
 
-/** Without this, another user's folder would seem to hold no cluster. */
+/** Refuses a folder that this user cannot read, which would otherwise seem to hold no cluster. */
 export function requireReadable(folder: string): void {
   try {
     if (existsSync(folder)) accessSync(folder, constants.R_OK | constants.X_OK);

@@ -17,7 +17,10 @@ export function watchedDisk(disk: Disk, clock: Clock): Disk & { longestWait(): W
     calls.add(call);
     return work.finally(() => calls.delete(call));
   };
-  /** A file's own errors are put into words by whoever reads or writes it. */
+  /**
+   * Watches a call on the folder, and puts its failure into words. A file's failures are worded by its reader or
+   * writer.
+   */
   const inFolder = <T>(kind: string, name: string, work: Promise<T>): Promise<T> =>
     watch(kind, name, work).catch((error) =>
       fail("unavailable", `the ${kind} of ${disk.pathOf(name)} failed: ${messageOf(error)}`),

@@ -20,14 +20,20 @@ export interface Partial {
 
 /** One aggregate of some input types, working on its own lanes of `States`. */
 export interface Accumulator {
-  /** How many lanes it owns. */
+  /** How many lanes, or numbers in each group's state, the aggregate owns. */
   readonly width: number;
   add(states: States, input: Input): void;
-  /** For an aggregate that most rows do not change: some rows of `input`, whose adding does all that adding the whole would. */
+  /**
+   * For aggregates such as `MAX`, which most rows leave unchanged: picks the rows of `input` that can change a state.
+   * Adding just those has the same effect as adding all.
+   */
   narrow?(states: States, input: Input): Input;
   /** Adds the rows that `partial` sums up. */
   merge(states: States, partial: Partial): void;
-  /** Takes those rows away. Calls `onStale` for a group whose state can now be had only by recomputing it. */
+  /**
+   * Takes away the rows that `partial` sums up. Calls `onStale` for each group whose state must now be recomputed from
+   * its rows.
+   */
   retract(states: States, partial: Partial, onStale: (group: number) => void): void;
   results(states: States, groups: Int32Array, onFailure: OnFailure): Column;
 }

@@ -22,7 +22,7 @@ export interface AggregateCall {
 
 export const COUNT_ALL: AggregateCall = { name: "COUNT", args: [], type: "int64" };
 
-/** `COUNT` of each column. That computes all their values, and keeps none. */
+/** A `COUNT` of each column, which forces all their values to be computed without keeping any. */
 export function countsOf(columns: readonly { readonly type: DataType }[]): AggregateCall[] {
   return columns.map(({ type }, index) => ({ ...COUNT_ALL, args: [columnAt(index, type)] }));
 }
@@ -100,7 +100,10 @@ export class Aggregator {
 
 let inOrder = allRows(0);
 
-/** What one call takes of the rows of `frame`, where row i is for group `groups[i]`. */
+/**
+ * The input of one aggregate call: its arguments, for the rows of `frame` that pass its filter. Row i belongs to group
+ * `groups[i]`.
+ */
 export function inputOf(call: AggregateCall, frame: Frame, groups: Int32Array): Input {
   const passing = call.filter && rowsWhere(call.filter, frame);
   const rows = passing ? frame.subset(passing) : frame;

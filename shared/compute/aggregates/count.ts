@@ -24,7 +24,10 @@ export function countKnown(states: States, lane: number, { columns, rows, groups
   else for (let i = 0; i < count; i++) cells[groups[i] * width + lane] += 1 - nulls[rows[i]];
 }
 
-/** Counts the first `count` of `groups`. Neighbours in one group are counted together, as each would wait for the last. */
+/**
+ * Adds one to `lane` for each of the first `count` entries of `groups`. Consecutive entries of one group are added at
+ * once, as each addition to a cell would wait for the one before.
+ */
 export function countRows({ cells, width }: States, lane: number, groups: Int32Array, count: number): void {
   for (let i = 0, end = 0; i < count; i = end) {
     while (end < count && groups[end] === groups[i]) end++;

@@ -1,8 +1,8 @@
 /**
  * `COUNT(DISTINCT x)`. A group keeps how often it has seen each value, so its memory follows its distinct values.
  *
- * Old versions of a view share their states' extras with new ones, so a bag is never changed. A change is a new
- * small layer on top, which swallows those of its own size: a few map operations for each value, whatever the bag holds.
+ * Old versions of a view share their states' extras with new ones, so a bag is never changed. A change is a new small
+ * layer on top, which swallows those of its own size: a few map operations for each value, whatever the bag holds.
  */
 import { entryOf } from "../../base/collections.ts";
 import { valueAt } from "../../data/columns/column.ts";

@@ -31,7 +31,10 @@ export function addExactly(states: States, cell: number, value: number): void {
   if (lost !== 0) addToSpill(states, cell, toUnits(lost));
 }
 
-/** Adds each `values[rows[i]]` to the sum at `lane` of `groups[i]`. While rows stay in one group, its sum stays in registers. */
+/**
+ * Adds each `values[rows[i]]` to the sum at `lane` of `groups[i]`. While rows stay in one group, its sum stays in
+ * registers.
+ */
 export function addAll(states: States, lane: number, values: Float64Array, { rows, groups, count }: Input): void {
   const { cells, width } = states;
   for (let i = 0; i < count; ) {

@@ -25,7 +25,10 @@ function extreme(direction: number): AggregateFunction {
   };
 }
 
-/** Inputs are fetched first, as a branch on each would have the processor fetch one at a time. */
+/**
+ * Inputs are copied here before they are compared. With a branch after each load, the processor would fetch them one at
+ * a time.
+ */
 let gathered = new Float64Array(0);
 let kept = new Int32Array(0);
 

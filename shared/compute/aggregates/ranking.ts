@@ -123,7 +123,7 @@ export class Ranking implements Accumulator {
 
   private column(states: States, groups: Int32Array, ranks: Int32Array, index: number): Column {
     const { cells, width } = states;
-    /** −1 for a NULL. */
+    /** The cell of each value, or −1 for a NULL. */
     const places = groups.map((group, i) => {
       const head = group * width + this.lane;
       const cell = head + 1 + ranks[i] * this.rowWidth + 2 * index;
@@ -142,7 +142,7 @@ export class Ranking implements Accumulator {
     return numberColumn(values, nulls, low);
   }
 
-  /** Makes a row of `columns` the offered one. False if it does not count. */
+  /** Copies a row of `columns` into `offered`. Returns false if a NULL means that the row does not count. */
   private load(columns: readonly Column[], row: number): boolean {
     const { cells } = this.offered;
     for (let index = 0; index < columns.length; index++) {
@@ -156,7 +156,10 @@ export class Ranking implements Accumulator {
     return true;
   }
 
-  /** Puts the row at `source` of `from` in its place among those kept after `head`. False if it has none. */
+  /**
+   * Inserts the row at `source` of `from` among the rows kept after `head`. Returns false if it is not among the first
+   * k.
+   */
   private offer(states: States, head: number, from: States, source: number): boolean {
     const { rowWidth } = this;
     const kept = states.cells[head];

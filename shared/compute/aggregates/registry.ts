@@ -6,7 +6,10 @@ import { argMax, argMin, nearest } from "./ranking.ts";
 import { avg, sum } from "./sum.ts";
 import { stddev, variance } from "./variance.ts";
 
-/** SQL calls aggregates by their names in capitals, so those in small letters are reached by forms of their own. */
+/**
+ * SQL calls aggregates by their names in capitals. Those in small letters are reached only through special syntax, such
+ * as `COUNT(DISTINCT x)`.
+ */
 export const AGGREGATES = new Map<string, AggregateFunction>([
   ["COUNT", count],
   ["SUM", sum],

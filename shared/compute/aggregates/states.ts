@@ -29,12 +29,12 @@ export function groupCount(states: States): number {
   return states.cells.length / states.width;
 }
 
-/** The extras are sized by this many of them. */
+/** The size of all the extras is estimated from this many of them. */
 const EXTRAS_SAMPLED = 32;
 const MAP_BYTES = 200;
 const ENTRY_BYTES = 64;
 
-/** Roughly what they take in memory. */
+/** Roughly what the states take in memory. */
 export function bytesOfStates({ cells, extras }: States): number {
   if (!extras?.size) return cells.byteLength;
   let [bytes, count] = [0, 0];

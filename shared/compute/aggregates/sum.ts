@@ -60,7 +60,7 @@ function summing(lane: number, results: Accumulator["results"]): Accumulator {
   };
 }
 
-/** Each group's rounded sum, if `byCount` divided by its count. NULL where it has no inputs. */
+/** Each group's rounded sum, or with `byCount` its mean. NULL for a group that has no inputs. */
 function quotients(states: States, lane: number, groups: Int32Array, byCount: boolean): NumberColumn {
   const { cells, width, extras } = states;
   const values = new Float64Array(groups.length);
@@ -79,7 +79,7 @@ function areSafe(values: Float64Array): boolean {
   return true;
 }
 
-/** Integers of up to 64 bits, with NULL wherever `like` has it. */
+/** A column of 64-bit integers from `integerAt`, with NULL wherever the first argument has it. */
 function whole({ values, nulls }: NumberColumn, onFailure: OnFailure, integerAt: (row: number) => bigint): Column {
   return computeColumn("int64", values.length, onFailure, (row) =>
     nulls?.[row] ? null : checkedInteger(integerAt(row)),

@@ -10,7 +10,10 @@ function bitwise(combine: (a: bigint, b: bigint) => bigint): ScalarFunction {
   return { signature, isTotal: always, apply: rowByRow(([a, b]) => narrow(combine(BigInt(a), BigInt(b)))) };
 }
 
-/** As multiplying, or as dividing and rounding down: the sign stays, and bits that would be lost at the top are an overflow. */
+/**
+ * As multiplying, or as dividing and rounding down: the sign stays, and bits that would be lost at the top are an
+ * overflow.
+ */
 function shift(operator: "<<" | ">>"): ScalarFunction {
   return {
     signature,

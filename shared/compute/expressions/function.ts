@@ -37,13 +37,13 @@ export interface ScalarFunction {
   keepsFloats?(args: readonly Expression[]): boolean;
   /** Whether, with all arguments but one constant, it is a shift, a scaling or a rounding down of that one. */
   isMonotone?(args: readonly Expression[], result: DataType): boolean;
-  /** Why a call with the right types is wrong all the same. */
+  /** Why a call is invalid although its types are right, or undefined if it is valid. */
   objection?(args: readonly Expression[]): string | undefined;
   /** For a condition: false only if it holds for no arguments in these ranges. An absent range is not known. */
   mayHold?(ranges: readonly (Range | undefined)[]): boolean;
 }
 
-/** The signature of a function that SQL cannot call by its name. */
+/** The `signature` of a function that only plans may call: it accepts no arguments from SQL. */
 export function unlisted(): undefined {
   return undefined;
 }

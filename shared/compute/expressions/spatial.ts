@@ -38,7 +38,10 @@ function distance(metric: Metric): ScalarFunction {
   };
 }
 
-/** For each row, whether its second position matches its first. `coordinates` are those of the first, then those of the second. */
+/**
+ * For each row, whether its second position matches its first. `coordinates` are those of the first, then those of the
+ * second.
+ */
 export function inShape({ name, values }: ShapeSpec, coordinates: readonly Float64Array[]): NumberColumn {
   const [{ length }] = coordinates;
   const rank = coordinates.length / 2;

@@ -19,7 +19,10 @@ export function keyFilterOf(hashes: Int32Array): KeyFilter {
   return filter;
 }
 
-/** The hashes of some keys, made ready to be tested against many filters. They are in the filters' order, so each is read front to back. */
+/**
+ * The hashes of some keys, made ready to be tested against many filters. They are in the filters' order, so each is
+ * read front to back.
+ */
 export class KeyProbes {
   readonly hashes: Int32Array;
   private readonly places: Float64Array;
@@ -35,7 +38,7 @@ export class KeyProbes {
     this.passed = new Int32Array(hashes.length);
   }
 
-  /** Those that may be in the filter. */
+  /** The hashes that may be in the filter. */
   passing(filter: KeyFilter): Int32Array {
     const count = sift(filter, this.places, this.firstBits, this.secondBits, this.passed);
     return count === 0 ? NO_ROWS : pickRows(this.hashes, this.passed.subarray(0, count));
@@ -58,7 +61,7 @@ function sift(
   return count;
 }
 
-/** From 0 up to 1. */
+/** Where a hash falls in a filter, as a fraction from 0 up to 1. */
 function placeOf(hash: number): number {
   return (hash >>> 0) * 2 ** -32;
 }

@@ -1,3 +1,11 @@
+/**
+ * Works out from a condition which values of one column an index must look for. For the column `x`:
+ *
+ *     x IN (1, 2) OR x > 9     the keys 1 and 2, and the range above 9
+ *     x >= 3 AND x < 7         the range from 3 up to but not including 7
+ *     x = 1 OR y = 2           no limit
+ */
+
 import { compareValues } from "../../data/columns/order.ts";
 import type { Value } from "../../data/types.ts";
 import type { Expression } from "../expressions/expression.ts";
@@ -23,7 +31,10 @@ export interface Sought {
   readonly nulls: boolean;
 }
 
-/** The same for a node, which finds a key by its `hashRows` alone. The few other rows that come with it fail the scan's condition. */
+/**
+ * A `Sought` as it is sent to a node, which finds keys by their `hashRows` alone. The few other rows with the same hash
+ * then fail the scan's condition.
+ */
 export interface HashedSought extends Omit<Sought, "keys"> {
   readonly hashes: Int32Array;
 }
@@ -37,7 +48,9 @@ export function isNothing({ hashes, ranges, nulls }: HashedSought): boolean {
   return hashes.length + ranges.length === 0 && !nulls;
 }
 
-/** The values that `column` can have in a row that meets `condition`, and perhaps more. Undefined if it sets no limit. */
+/**
+ * The values that `column` can have in a row that meets `condition`, and perhaps more. Undefined if it sets no limit.
+ */
 export function soughtBy(condition: Expression, column: number): Sought | undefined {
   const isIt = (operand: Expression): boolean => operand.kind === "column" && operand.index === column;
   if (isIt(condition)) return among([1]);
@@ -74,7 +87,7 @@ function compared(operator: string, key: Value): Sought {
   return within(operator.startsWith("<") ? { high: bound } : { low: bound });
 }
 
-/** From the pattern's fixed beginning up to the next beginning of that length. */
+/** The range of texts that begin as a `LIKE` pattern does: 'ab%' gives from "ab" up to but not including "ac". */
 function beginningLike(pattern: Value): Sought | undefined {
   if (typeof pattern !== "string") return NOTHING;
   const [prefix] = pattern.split(/[%_\\]/, 1);
@@ -83,7 +96,7 @@ function beginningLike(pattern: Value): Sought | undefined {
   if (point === undefined) return undefined;
   const low = { key: prefix, isOpen: false };
   if (point === LAST_CODE_POINT) return within({ low });
-  // The code points between those two are halves of pairs.
+  // The code points from 0xd800 to 0xdfff are surrogates, and no characters.
   const next = String.fromCodePoint(point === 0xd7ff ? 0xe000 : point + 1);
   return within({ low, high: { key: prefix.slice(0, -last.length) + next, isOpen: true } });
 }
@@ -96,7 +109,10 @@ function anyOf(parts: readonly Sought[]): Sought {
   };
 }
 
-/** Two single ranges are cut to their overlap. Of anything else, the one that looks smaller stands for both. */
+/**
+ * The values for an AND of two conditions. Two single ranges give their overlap. Otherwise the set that looks smaller
+ * is used alone, which may find too much but never too little.
+ */
 function both(a: Sought, b: Sought): Sought {
   if ([a, b].some(({ keys, ranges }) => keys.length > 0 || ranges.length !== 1))
     return (Math.sign(a.ranges.length) - Math.sign(b.ranges.length) || a.keys.length - b.keys.length) <= 0 ? a : b;

@@ -1,7 +1,10 @@
 import type { KeyFilter } from "./key-filter.ts";
 import type { Key } from "./sought.ts";
 
-/** What the coordinator knows of one column of one run: enough to rule the run out, and to guess how many rows a search finds. */
+/**
+ * What the coordinator knows of one column of one run: enough to rule the run out, and to guess how many rows a search
+ * finds.
+ */
 export interface KeySummary {
   readonly rows: number;
   readonly nulls: number;

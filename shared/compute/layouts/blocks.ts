@@ -6,7 +6,7 @@ import type { Stretch } from "../../data/runs/stretches.ts";
 import { columnsIn, type Expression } from "../expressions/expression.ts";
 import { type Key, type Sought, soughtBy } from "../indexes/sought.ts";
 
-/** What one block holds of one column. */
+/** A *zone* sums up the values of one column in one block. */
 interface Zone {
   /** Absent if all is NULL. */
   readonly ends?: readonly [least: Key, greatest: Key];
@@ -24,9 +24,12 @@ export function limitsBlocks(condition: Expression): boolean {
   return !(condition.kind === "in" && condition.values.length > MOST_KEYS) && limitOf(condition) !== null;
 }
 
-/** A table whose rows are cut into blocks, with the least and the greatest value of every column in each. Those of a column are found when it is first asked about. */
+/**
+ * A table whose rows are cut into blocks, with the least and the greatest value of every column in each. Those of a
+ * column are found when it is first asked about.
+ */
 export class Blocks {
-  /** Hears of the memory that they take. */
+  /** Called with the bytes that a column's zones take, when they are computed. */
   onGrowth?: (bytes: number) => void;
   private readonly zones = new Map<number, Zone[]>();
 
@@ -36,7 +39,7 @@ export class Blocks {
     private readonly ends: readonly number[],
   ) {}
 
-  /** In blocks of equal size, as the rows lie. */
+  /** Cuts `table` into blocks of `rows` rows each, in the order that it has. */
   static every(rows: number, table: Table): Blocks {
     const ends = upTo(Math.ceil(table.length / rows)).map((block) => Math.min(table.length, (block + 1) * rows));
     return new Blocks(table, ends);
@@ -77,7 +80,7 @@ export class Blocks {
   }
 }
 
-/** One condition is tried on the blocks of many runs. */
+/** A cache for `limitOf`, as one condition is tried on the blocks of many runs. */
 const limits = new WeakMap<Expression, { column: number; sought: Sought } | null>();
 
 /** The values of one column that a comparison allows, with its keys in order. */

@@ -1,4 +1,7 @@
-/** A *layout* says which of a run's rows share a block. It decides only how much a scan skips, as each block is judged by the values that it really has. */
+/**
+ * A *layout* says which of a run's rows share a block. It decides only how much a scan skips, as each block is judged
+ * by the values that it really has.
+ */
 import { z } from "zod";
 import { LIMITS } from "../../base/limits.ts";
 import type { Stepwise } from "../../base/runtime/stepwise.ts";
@@ -10,13 +13,13 @@ import { Blocks } from "./blocks.ts";
 import { columnsOfSplit, leavesOf, SPLIT } from "./qd-tree.ts";
 
 export const MOST_BLOCKS = 128;
-/** Each takes at least one of a block's seven bits. */
+/** A block's number has seven bits, and each column of a Z-order needs at least one of them. */
 export const MOST_Z_COLUMNS = 7;
 const LEAST_BLOCK_ROWS = 16;
 
 const COLUMN = z.int().min(0).max(LIMITS.columns);
 
-/** These are stored, as JSON. */
+/** Layouts are stored, as JSON, so this schema is part of the stored format. */
 export const LAYOUT = z.discriminatedUnion("kind", [
   z.strictObject({ kind: z.literal("position") }),
   z.strictObject({ kind: z.literal("sorted"), column: COLUMN }),
@@ -37,7 +40,7 @@ export function columnsOfLayout(layout: Layout): readonly number[] {
 /** A copy of a table in a layout. */
 export interface Arrangement {
   readonly blocks: Blocks;
-  /** For each of its places, the row of the original. */
+  /** For each row of the copy, its row in the original. */
   readonly rows: Int32Array;
 }
 
@@ -66,7 +69,10 @@ function* groupsOf(table: Table, layout: Layout): Stepwise<Int32Array[]> {
   return rowsByLabel(labels, 2 ** bits);
 }
 
-/** Each row's cell of a grid over the columns' quantiles, numbered along the Z-curve. With one column that is their order. */
+/**
+ * Each row's cell of a grid over the columns' quantiles, numbered along the Z-curve. With one column that is their
+ * order.
+ */
 function* interleaved(table: Table, columns: readonly number[], bits: number): Stepwise<Int32Array> {
   const labels = new Int32Array(table.length);
   for (const [turn, column] of columns.slice(0, bits).entries()) {

@@ -6,7 +6,10 @@ import { compareStrings } from "../../data/columns/order.ts";
 import { pickRows, rowsWith } from "../../data/columns/rows.ts";
 import type { Table } from "../../data/columns/table.ts";
 
-/** Below it lie the values that are less than `key`, and with `takesKey` that too. NULL lies above. */
+/**
+ * Divides rows by one column. Values less than `key` lie below the cut, and with `takesKey` so does `key` itself. NULL
+ * lies above.
+ */
 export interface Cut {
   readonly column: number;
   readonly key: number | string;

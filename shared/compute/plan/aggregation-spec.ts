@@ -5,7 +5,7 @@ import { canFail } from "../expressions/registry.ts";
 import type { Side } from "../shapes/shape.ts";
 import type { JoinSpec } from "./join-spec.ts";
 
-/** Its rows are the keys, then the aggregates. */
+/** A `GROUP BY`. The columns of its result are the keys, then the aggregates. */
 export interface Grouping {
   readonly keys: readonly Expression[];
   readonly aggregates: readonly AggregateCall[];
@@ -25,7 +25,9 @@ export interface AnchoredSpec {
   readonly side: Side;
   /** Whether a row with no match is read all the same, as paired with NULLs. */
   readonly outer: boolean;
-  /** The anchor's rows that are read at all. It is part of that side's filter, too. */
+  /**
+   * The condition that an anchor's row must meet to be read at all. It is also part of that side's filter in the join.
+   */
   readonly keep?: Expression;
   /** If set, a row's state is its nearest matches. A pair is then the row and, on the right, this call's arguments. */
   readonly nearest?: AggregateCall;
@@ -49,7 +51,10 @@ export function callsKeptBy(spec: AggregationSpec): readonly AggregateCall[] {
   return spec.nearest ? [spec.nearest] : (spec.grouping?.aggregates ?? []);
 }
 
-/** Whether reading the aggregation's rows from its states can fail: a sum may overflow, and an anchored aggregation evaluates some expressions only then. */
+/**
+ * Whether reading the aggregation's rows from its states can fail: a sum may overflow, and an anchored aggregation
+ * evaluates some expressions only then.
+ */
 export function canFailToRead(spec: AggregationSpec): boolean {
   const grouping = spec.kind === "grouped" ? spec : spec.grouping;
   if (grouping?.aggregates.some((call) => functionOf(call).canFail?.(call.type))) return true;

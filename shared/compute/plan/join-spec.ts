@@ -53,8 +53,8 @@ export function unmatched(expression: Expression): Expression {
 }
 
 /**
- * `join` with a further condition on its pairs. A part of it that reads one side is pushed down to that side, unless
- * it can fail: that must be evaluated on matching pairs alone, or a row could go in without an error and never come out.
+ * `join` with a further condition on its pairs. A part of it that reads one side is pushed down to that side, unless it
+ * can fail: that must be evaluated on matching pairs alone, or a row could go in without an error and never come out.
  */
 export function restrictJoin(join: JoinSpec, condition: Expression | undefined): JoinSpec {
   const parts = conjunctsOf(condition);

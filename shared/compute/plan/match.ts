@@ -10,11 +10,14 @@ import { project } from "../expressions/evaluate.ts";
 import type { Expression } from "../expressions/expression.ts";
 import { RIGHT } from "./join-spec.ts";
 
-/** An equi-join with a small table, which travels with the step. Each row goes on once with each probe that it equals, on its right. */
+/**
+ * An equi-join with a small table, which travels with the step. Each row goes on once with each probe that it equals,
+ * on its right.
+ */
 export interface Match {
   readonly kind: "match";
   readonly keys: readonly Expression[];
-  /** Their first columns are their keys, none of which is NULL. */
+  /** The rows of the small table. Its first columns are the keys, none of which is NULL. */
   readonly probes: TableBytes;
 }
 
@@ -44,7 +47,7 @@ class Probes {
     }
   }
 
-  /** For each of `keys`, that it is among the probes' values. */
+  /** For each of `keys`, an `IN` condition that lists the probes' values for it. */
   conditionsOn(keys: readonly Expression[]): Expression[] {
     const { columns, length } = this.distinct.keys;
     const lists = (this.lists ??= columns.map((column) => upTo(length).map((row) => valueAt(column, row))));

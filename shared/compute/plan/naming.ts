@@ -1,4 +1,7 @@
-/** Naming the row at which a view or a query fails. Expressions work on whole columns, so that row is searched for afterwards. */
+/**
+ * Naming the row at which a view or a query fails. Expressions work on whole columns, so that row is searched for
+ * afterwards.
+ */
 
 import { ArrayViewError, isBadInput } from "../../base/errors.ts";
 import { valueAt } from "../../data/columns/column.ts";
@@ -28,7 +31,10 @@ export function nameOfRow({ noun, lists }: RowNaming, frame: Frame, row: number)
     : `the only ${noun}`;
 }
 
-/** Given that `attempt` failed for `rows` with `error`: each of them that fails alone, found by halving. The others are attempted. */
+/**
+ * After `attempt` has failed for `rows` with `error`, finds by halving each row that fails alone. Every other row goes
+ * through one successful `attempt` on the way.
+ */
 export function* failuresAmong(
   rows: Int32Array,
   error: unknown,
@@ -48,7 +54,9 @@ export function* failuresAmong(
 /** An error whose message names its row already. */
 export class RowError extends ArrayViewError {}
 
-/** Given that `attempt` failed for all the rows of `frame`, throws its error again, naming the first row that causes it. */
+/**
+ * Given that `attempt` failed for all the rows of `frame`, throws its error again, naming the first row that causes it.
+ */
 export function failAtRow(
   error: unknown,
   naming: RowNaming | undefined,

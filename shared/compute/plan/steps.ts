@@ -33,7 +33,10 @@ export function inlined(expression: Expression, steps: readonly Step[]): Express
   return restated;
 }
 
-/** Each condition that `steps` set, restated over their input where that can be done. A match is more than its conditions. */
+/**
+ * Each condition that `steps` set, restated over their input, or undefined where that cannot be done. A match always
+ * adds an undefined, as its conditions do not say all that it does.
+ */
 export function conditionsOf(steps: readonly Step[]): (Expression | undefined)[] {
   return steps.flatMap((step, index) => {
     if (step.kind === "project") return [];
@@ -51,7 +54,10 @@ export function expressionsIn(steps: readonly Step[]): Expression[] {
   });
 }
 
-/** All that is evaluated over the input of `steps`, whose rows go to `end`. That is a grouping, unless some step projects. */
+/**
+ * The expressions that are evaluated over the input of `steps`: those up to the first projection or, if there is none,
+ * those of all the steps and of the grouping `end`.
+ */
 export function readBy(steps: readonly Step[], end: Grouping | { readonly width: number }): Expression[] {
   const projection = steps.findIndex(({ kind }) => kind === "project");
   if (projection >= 0) return expressionsIn(steps.slice(0, projection + 1));

@@ -1,3 +1,12 @@
+/**
+ * Decides whether one product of shapes holds another. Each outer shape is tried in cheaper ways first: against an
+ * inner shape of its own kind, then against the inner shapes' bounding box, and last against each whole offset of one
+ * of them.
+ *
+ * So `L2(2)` holds `L2(1)` by its radius, and `BOX(-1:1, -1:1)` by the corner (1, 1). Over integers it also holds
+ * `L1(2)`, though not that shape's corner (2, 2), as all 13 of its offsets pass.
+ */
+
 import { isDeepStrictEqual } from "node:util";
 import { upTo } from "../../base/collections.ts";
 import { allRows } from "../../data/columns/rows.ts";

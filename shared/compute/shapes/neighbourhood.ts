@@ -81,10 +81,14 @@ export function offsetsFrom({ extent }: Axis, side: Side): Range {
   return side === 0 ? extent : [-extent[1], -extent[0]];
 }
 
-/** The two axes that narrow a search best: a sphere's, or else bounded ones, and of those the ones that runs are sorted by. */
+/**
+ * The two axes that narrow a search best: a sphere's, or else bounded ones, and of those the ones that runs are sorted
+ * by.
+ */
 export function searchAxes(axes: readonly Axis[], stored: Side, { sortAxes }: RunOrder): [y: Axis, x: Axis] {
   const sphere = axes.findIndex((axis) => axis.longitude);
-  // A longitude must run along the strips: a whole strip is searched, so across them it would be met once for each turn of 360.
+  // A longitude must run along the strips: a whole strip is searched, so across them it would be met once for each turn
+  // of 360.
   if (sphere >= 0) return [axes[sphere + 1], axes[sphere]];
   const ends = (axis: Axis): number => axis.extent.filter(Number.isFinite).length;
   const merit = (axis: Axis): number => 2 * ends(axis) + Number(sortAxes.includes(axis.dimension[stored]));

@@ -1,6 +1,8 @@
 import type { Section } from "./shape.ts";
 
-/** Covers rounding: a shape is taken to be this much smaller for what is surely in it, and this much larger otherwise. */
+/**
+ * Covers rounding: a shape is taken to be this much smaller for what is surely in it, and this much larger otherwise.
+ */
 const MARGIN = 1e-9;
 
 /**

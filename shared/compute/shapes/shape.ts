@@ -28,8 +28,9 @@ export interface Shape {
    */
   readonly longitudeReach?: (latitude: number) => number;
   /**
-   * Drops from `pairs` those whose offset is not in the shape, keeping the order of the rest.
-   * It alone decides a match, and from the two positions alone, so a pair that was once added is always taken away.
+   * Drops from `pairs` those whose offset is not in the shape, keeping the order of the rest. Only this method decides
+   * a match, and only from the two positions, so a pair that was added to a view is found again when it must be
+   * removed.
    */
   keep(a: readonly Float64Array[], b: readonly Float64Array[], pairs: Pairs): void;
   /** Lets a search skip most of what lies outside the shape, or inside it. Only for shapes of one or two axes. */

@@ -97,7 +97,7 @@ function anglesBetween([aLon, aLat]: readonly Float64Array[], [bLon, bLat]: read
   return angles;
 }
 
-/** From 0 to 180. */
+/** The angle between two longitudes, from 0 to 180. */
 function longitudesApart(a: number, b: number): number {
   const apart = Math.abs(b - a);
   return apart > 180 ? 180 - Math.abs((apart % 360) - 180) : apart;

@@ -1,4 +1,7 @@
-/** Dealing a column's rows out to ranges of about equal counts, which costs a fraction of a sort. `count` is a power of two. */
+/**
+ * Dealing a column's rows out to ranges of about equal counts, which costs a fraction of a sort. `count` is a power of
+ * two.
+ */
 
 import { firstWhere, upTo } from "../../base/collections.ts";
 import { ROWS_PER_STEP, type Stepwise } from "../../base/runtime/stepwise.ts";
@@ -7,10 +10,13 @@ import { compareNumbers, compareStrings } from "./order.ts";
 
 /** The borders are taken from so many values for each bucket. */
 const TRIED_PER_BUCKET = 16;
-/** Its multiples spread evenly, and keep step with no period in the data. */
+/**
+ * The fractional parts of this number's multiples spread evenly, so a sample taken by them follows no period in the
+ * data.
+ */
 export const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2;
 
-/** For each row its bucket. Those rise with the values, and NULLs are in the last. `labels` must hold zeros. */
+/** The bucket of each row. Greater values are in later buckets, and NULLs in the last. `labels` must hold zeros. */
 export function* bucketsOf(
   { values, nulls }: Pick<Column, "values" | "nulls">,
   count: number,

@@ -9,7 +9,10 @@ export interface Dictionary {
   readonly codes: Int32Array;
 }
 
-/** Projections hand a column on as it is, so its dictionary reaches a grouping without their knowing of it. */
+/**
+ * Dictionaries are kept beside their columns. A projection passes a column on unchanged, so the dictionary reaches a
+ * grouping without any step knowing of it.
+ */
 const dictionaries = new WeakMap<Column, Dictionary>();
 
 /** `frame`, with a dictionary for one of its columns. */

@@ -70,8 +70,8 @@ export function decodeTable(bytes: TableBytes): Table {
 const FEWEST_SHARED_BYTES = 2 ** 14;
 
 /**
- * `bytes`, or a copy, on which numbers can be viewed. Few are always copied: they would keep all of a message in
- * memory, and be charged for it, by the chance of where they lay in it.
+ * `bytes`, or a copy of them, aligned so that numbers can be read in place. Short ones are always copied: otherwise
+ * they would keep a whole message in memory whenever they happened to be aligned in it.
  */
 export function viewable(bytes: Uint8Array): Uint8Array {
   return bytes.byteOffset % 8 === 0 && bytes.length >= FEWEST_SHARED_BYTES ? bytes : new Uint8Array(bytes);

@@ -3,7 +3,7 @@ import { type Column, takeColumn } from "./column.ts";
 import { pickRows } from "./rows.ts";
 import type { Table } from "./table.ts";
 
-/** Hears of each row whose value cannot be computed. If it returns, that value is NULL. */
+/** Called for each row whose value cannot be computed. If the call returns, that value is NULL. */
 export type OnFailure = (row: number, reason: string) => void;
 
 /** The usual answer to a failure: the statement or batch fails. */
@@ -54,7 +54,10 @@ export function derivedFrame(
   };
 }
 
-/** Keeps each column that `compute` gives, unless it may hold NULLs in place of failures that the next caller must hear of. */
+/**
+ * Caches the columns that `compute` gives. A column computed with a lenient `onFailure` is not cached, as it may hold
+ * NULLs in place of failures that the next caller must be told of.
+ */
 export function computedOnce(compute: (index: number, onFailure: OnFailure) => Column): Frame["column"] {
   const computed: Column[] = [];
   return (index, onFailure = raise) =>

@@ -16,7 +16,9 @@ export interface Branch {
   readonly parts: Cuts[];
 }
 
-/** Calls `visit` for each leaf that some of `rows` fall in, with those rows in their order. Reorders `rows` in place. */
+/**
+ * Calls `visit` for each leaf that some of `rows` fall in, with those rows in their order. Reorders `rows` in place.
+ */
 export function partition(
   cuts: Cuts,
   coordinates: readonly Float64Array[],

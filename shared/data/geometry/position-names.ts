@@ -143,7 +143,9 @@ export interface Position {
   readonly isQualified: boolean;
 }
 
-/** The pairs of columns that are named like a position, the likeliest to be the row's own first. `ra_rad` is in none. */
+/**
+ * The pairs of columns that are named like a position, the likeliest to be the row's own first. `ra_rad` is in none.
+ */
 export function positionsAmong(names: readonly string[]): Position[] {
   const coordinates = names.flatMap((name) => {
     const coordinate = namesOtherUnit(name) ? undefined : coordinateNamed(name);

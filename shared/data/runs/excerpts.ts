@@ -1,4 +1,7 @@
-/** An *excerpt* is as much of a run as a join on another node needs: the rows near a border, and the columns that it reads. */
+/**
+ * An *excerpt* is as much of a run as a join on another node needs: the rows near a border, and the columns that it
+ * reads.
+ */
 import { upTo } from "../../base/collections.ts";
 import { fail } from "../../base/errors.ts";
 import type { Column } from "../columns/column.ts";
@@ -40,7 +43,7 @@ export class BoxSearch {
     private readonly strips: Strips,
   ) {}
 
-  /** Also sets `flags` for each. */
+  /** Counts the rows in a box, and sets `flags` to 1 for each. */
   count({ low, high }: Box, flags?: Uint8Array): number {
     const { coordinates, strips } = this;
     const { axes, xs, yLows, rowsEach } = strips;
@@ -60,7 +63,7 @@ export class BoxSearch {
     return count;
   }
 
-  /** Those in any of `boxes`, in order. */
+  /** The rows that lie in any of `boxes`, in order. */
   rows(boxes: readonly Box[]): Int32Array {
     const flags = new Uint8Array(this.strips.xs.length);
     for (const box of boxes) this.count(box, flags);
@@ -89,7 +92,10 @@ export function packExcerpts(columns: readonly number[], parts: readonly Excerpt
   };
 }
 
-/** Each table has its columns where the array has them. */
+/**
+ * The reverse of `packExcerpts`. Columns keep the numbers that they have in the array, and reading one that was left
+ * out fails.
+ */
 export function unpackExcerpts({ columns, rows, offsets, runs }: Excerpts): Excerpt[] {
   const all = decodeTable(rows);
   const places = upTo(Math.max(...columns) + 1).map((column) => columns.indexOf(column));

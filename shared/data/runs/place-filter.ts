@@ -13,7 +13,9 @@ export function hashOfPlace(y: number, x: number): number {
   return mixed ^ (mixed >>> 15);
 }
 
-/** A Bloom filter of the places of a run's rows, with all of a place's bits in one word. About 1% of other places pass. */
+/**
+ * A Bloom filter of the places of a run's rows, with all of a place's bits in one word. About 1% of other places pass.
+ */
 export class PlaceFilter {
   private readonly cells: Int32Array;
 
@@ -31,7 +33,9 @@ export class PlaceFilter {
     return 200 + this.cells.byteLength;
   }
 
-  /** Writes to `passed` the numbers of the hashes from `from` to `to` whose places may be in the run. Returns how many. */
+  /**
+   * Writes to `passed` the numbers of the hashes from `from` to `to` whose places may be in the run. Returns how many.
+   */
   sift(hashes: Int32Array, from: number, to: number, passed: Int32Array): number {
     const { cells } = this;
     const mask = cells.length - 1;

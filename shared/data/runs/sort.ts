@@ -4,15 +4,22 @@
  * Rows are sorted along one axis and cut into strips of equal count, and each strip is sorted along a second axis.
  * Strips so follow the density of the data and not any view's shape, and their borders follow from the row count alone.
  * The sort is stable, so every node that sorts the same rows gets the same run.
+ *
+ * With strips of three rows (real ones have at least 64), rows (y, x) are ordered like this:
+ *
+ *     (1, 2) (0, 5) (2, 8)  |  (7, 1) (4, 3) (5, 9)
  */
 import { briefDoubles } from "../columns/slabs.ts";
 
-/** Part of the stored format. */
+/** How many rows each strip of a run holds. Part of the stored format. */
 export function stripRows(runRows: number): number {
   return Math.min(8192, Math.max(64, Math.ceil(4 * Math.sqrt(runRows))));
 }
 
-/** Few enough that few rows of another run are near two parts, and enough to even out a density that varies across the strips. */
+/**
+ * When a run's rows are shared out, each part gets this many bands. With more, many rows of another run would be near
+ * two parts. With fewer, a density that varies across the strips would make the parts' work uneven.
+ */
 const BANDS_PER_PART = 3;
 
 /** Which of `count` equal parts of a run holds a row. The parts take turns at bands of consecutive rows. */
@@ -46,7 +53,8 @@ const highStarts = new Int32Array(2 ** MOST_DIGIT_BITS);
 
 /**
  * Sorts `keys` and moves `rows` with them. Each key gets a *code* of two digits, by where it lies between the least and
- * the greatest. A radix sort of the codes has no branch on the data, and leaves only keys with one code to be sorted again.
+ * the greatest. A radix sort of the codes has no branch on the data, and leaves only keys with one code to be sorted
+ * again.
  */
 export function sortRange(keys: Float64Array, rows: Int32Array, from: number, to: number): void {
   const length = to - from;

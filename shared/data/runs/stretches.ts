@@ -1,6 +1,6 @@
 import { sumOf } from "../../base/collections.ts";
 
-/** Consecutive places. Those in a list are in order and apart. */
+/** The places from `from` up to but not including `to`. The stretches of a list are in order, and do not overlap. */
 export type Stretch = readonly [from: number, to: number];
 
 export function lengthOf(stretches: readonly Stretch[]): number {

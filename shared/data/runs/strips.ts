@@ -4,7 +4,10 @@ import { numbersOf, type Table } from "../columns/table.ts";
 import type { SortAxes } from "../schema.ts";
 import { sortIntoStrips, stripRows } from "./sort.ts";
 
-/** What a search needs of a run: its strips' borders, and its rows' places along them. y crosses the strips; x runs along them. */
+/**
+ * What a search needs of a run: its strips' borders, and its rows' places along them. y crosses the strips; x runs
+ * along them.
+ */
 export class Strips {
   readonly rowsEach: number;
   readonly yLows: Float64Array;
@@ -41,7 +44,9 @@ export class Strips {
     this.xHigh = xHigh;
   }
 
-  /** The strips of `table` along `axes`. That takes a sort unless they are `sortAxes`, which it is already sorted by. */
+  /**
+   * The strips of `table` along `axes`. That takes a sort unless they are `sortAxes`, which it is already sorted by.
+   */
   static of(table: Table, axes: SortAxes, sortAxes?: SortAxes): Strips {
     const [ys, xs] = axes.map((axis) => numbersOf(table, axis));
     if (sortAxes && sameAxes(axes, sortAxes)) return new Strips(axes, ys, xs, null);

@@ -22,7 +22,7 @@ export function angleUnitOf(name: string): AngleUnit | undefined {
   return axisNamed(name) && "degrees";
 }
 
-/** The same, from the unit that a file states for the column. */
+/** As `angleUnitOf`, but from the unit that a file states for the column. */
 export function statedAngleUnit(written: string | undefined): AngleUnit | undefined {
   const unit = angularUnitOf(written);
   if (!unit || unit.isAlsoTime) return undefined;
@@ -66,7 +66,10 @@ export class AngleReader {
   readonly usual?: AngleUnit;
   private readonly told = new Set<AngleUnit>();
 
-  /** `names` are the column's, from the file's to the array's. The `unit` that the file states counts for more than they do. */
+  /**
+   * `names` are the column's, from the file's to the array's. The `unit` that the file states counts for more than they
+   * do.
+   */
   constructor(
     private readonly names: readonly string[],
     private readonly notices: Set<string>,

@@ -43,7 +43,10 @@ export function canConvert(from: DataType, to: DataType): boolean {
   return from === to || from === "string" || to === "string" || (countable(from) && countable(to));
 }
 
-/** Converts each value that `to` can hold. The others become NULL, and `onBad` hears of them. Without `angles`, no text is an angle. */
+/**
+ * Converts each value that `to` can hold. The others become NULL, and `onBad` hears of them. Without `angles`, no text
+ * is an angle.
+ */
 export function convertColumn(
   column: Column,
   from: DataType,

@@ -3,7 +3,8 @@ import { narrow } from "../types.ts";
 /** What separates the whole part of a number from its fraction. */
 export type DecimalMark = "." | ",";
 
-// Text may be megabytes long, so no pattern here has two ways to match it. A double has at most 102 groups after the first.
+// Text may be megabytes long, so no pattern here has two ways to match it. A double has at most 102 groups after the
+// first.
 const DECIMAL = /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i;
 const PARTS = /^([+-]?)(\d*)\.?(\d*)(?:e([+-]?\d+))?$/i;
 const NOT_FINITE = /^([+-]?)(?:(nan)|inf|infinity)$/i;

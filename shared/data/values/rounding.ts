@@ -10,7 +10,9 @@ const FLOAT_DIGITS = 6;
 /** Text with an exponent or a fraction. A mark after four digits separates no thousands. */
 const NO_PLAIN_INTEGER = /[a-z]|\d{4}[.,]0*[1-9]/i;
 
-/** Reports each of `doubles` that a float neither holds nor prints back. A float does not hold 0.1, but prints it back. */
+/**
+ * Reports each of `doubles` that a float neither holds nor prints back. A float does not hold 0.1, but prints it back.
+ */
 export function findRoundedByFloat({ values }: Column, onRounded: OnBadValue): void {
   for (let row = 0; row < values.length; row++) {
     const value = Number(values[row]);
@@ -43,7 +45,9 @@ export function isLostInDouble(value: Value): boolean {
   return typeof value === "bigint" && (BigInt(Number(value)) !== value || String(Number(value)) !== String(value));
 }
 
-/** Reports each of `integers` that was a double of `given`, and has too many digits for a double to have kept them all. */
+/**
+ * Reports each of `integers` that was a double of `given`, and has too many digits for a double to have kept them all.
+ */
 export function findLostDigits(given: Column, from: DataType, integers: Column, onLost: OnBadValue): void {
   if (from !== "double" || integers.low === null) return;
   for (let row = 0; row < integers.values.length; row++) {

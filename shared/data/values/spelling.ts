@@ -9,11 +9,14 @@ export interface Spelling {
   readonly decimal?: DecimalMark;
   readonly dates?: DateOrder;
   /**
-   * Set if the decimal comma was learnt and not given: the folded names of the columns that have shown it. Only in those
-   * does a point separate thousands, because `1,2` may be a list, and says nothing of a `10.125` in another column.
+   * Set if the decimal comma was learnt and not given: the folded names of the columns that have shown it. Only in
+   * those does a point separate thousands, because `1,2` may be a list, and says nothing of a `10.125` in another
+   * column.
    */
   readonly commaColumns?: readonly string[];
-  /** Set once a value like `10.125` has been read while the mark was unknown. It is then too late to learn the comma. */
+  /**
+   * Set once a value like `10.125` has been read while the mark was unknown. It is then too late to learn the comma.
+   */
   readonly hasTakenPoints?: boolean;
 }
 
@@ -22,7 +25,9 @@ export function spellingOf(spelling: Spelling, name: string): Spelling {
   return spelling.commaColumns?.includes(foldName(name)) ? { ...spelling, commaColumns: undefined } : spelling;
 }
 
-/** `known`, completed from those values that leave no doubt. Each column comes with the type that it is meant to have. */
+/**
+ * `known`, completed from those values that leave no doubt. Each column comes with the type that it is meant to have.
+ */
 export function learnSpelling(known: Spelling, columns: readonly (Field & { readonly column: Column })[]): Spelling {
   const textsOf = (wanted: (type: DataType) => boolean): Texts[] =>
     columns.flatMap(({ name, column, type }) =>

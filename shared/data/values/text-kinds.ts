@@ -4,7 +4,9 @@ import { isMissing } from "./convert.ts";
 import { decimalMarkOf, parseDouble, parseHex, parseInteger, parsePlainDouble, respell } from "./numbers.ts";
 import { parseTimestamp } from "./timestamps.ts";
 
-/** What a text looks like when no type has been declared for it. Each is a bit, so that a column's kinds are one number. */
+/**
+ * What a text looks like when no type has been declared for it. Each is a bit, so that a column's kinds are one number.
+ */
 export const Kind = {
   MISSING: 0,
   INTEGER: 1,

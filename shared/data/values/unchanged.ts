@@ -3,7 +3,9 @@ import { type DataType, isNumeric } from "../types.ts";
 import { convertColumn, type OnBadValue } from "./convert.ts";
 import { findLostDigits, findRoundedByDouble, findRoundedByFloat, hasDigitsOf } from "./rounding.ts";
 
-/** As `convertColumn`, but a value is also bad if it would be rounded, or if its text says more than the new type holds. */
+/**
+ * As `convertColumn`, but a value is also bad if it would be rounded, or if its text says more than the new type holds.
+ */
 export function convertUnchanged(given: Column, from: DataType, to: DataType, onBad: OnBadValue): Column {
   if (to === "float") {
     const doubles = asNumbers(convertUnchanged(given, from, "double", onBad));

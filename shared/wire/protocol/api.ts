@@ -27,7 +27,9 @@ export interface NodeReport {
   readonly bytesReceived: number;
 }
 
-/** What a batch's time goes into, in order. The commit follows, and stores the report, which so cannot tell of it. */
+/**
+ * The steps of a batch, in order. The commit is not among them, as it stores the report and so cannot be timed in it.
+ */
 export const BATCH_STEPS = [
   "decode",
   "wait",
@@ -66,7 +68,7 @@ export interface BatchResult {
   /** The rows that were accepted, whether or not they changed anything. */
   readonly rows: number;
   readonly rejected: number;
-  /** The first 1,000. */
+  /** The first 1,000 rejected rows. */
   readonly rejects: readonly Reject[];
   readonly notices: readonly string[];
   readonly duplicate: boolean;
@@ -117,7 +119,7 @@ export interface NodeStatus {
   readonly chunks: number;
   readonly rows: number;
   readonly bytes: number;
-  /** Those three are of the chunks whose home it is, and this of those that it mirrors. */
+  /** The bytes of the chunks that the node mirrors. `chunks`, `rows` and `bytes` count those whose home it is. */
   readonly mirroredBytes: number;
   /** Runs that it should hold, cannot read, and could not get from another node so far. */
   readonly damagedRuns: number;
@@ -151,7 +153,7 @@ export interface LayoutStatus {
   readonly pinned: boolean;
   /** What this phase's queries would have read in it, in whole arrays. It is full at `alpha`. */
   readonly counter: number | null;
-  /** These three are the array's, since the coordinator started. */
+  /** `alpha`, `phase` and `switches` belong to the array and not the layout, and count from the coordinator's start. */
   readonly alpha: number;
   readonly phase: number;
   readonly switches: number;
@@ -195,7 +197,7 @@ export interface Status {
   /** How many nodes should hold each run, and how many runs are on fewer. */
   readonly replicas: number;
   readonly runsToCopy: number;
-  /** Those that were lost with a node. */
+  /** The view chunks that were lost with a node. */
   readonly viewChunksToRecompute: number;
   readonly nodes: readonly NodeStatus[];
   readonly arrays: readonly {
@@ -209,7 +211,7 @@ export interface Status {
   readonly builds: readonly { readonly view: string; readonly share: number }[];
   readonly indexes: readonly IndexStatus[];
   readonly layouts: readonly LayoutStatus[];
-  /** The latest since the coordinator started, oldest first. */
+  /** The latest batches since the coordinator started, oldest first. */
   readonly batches: readonly BatchSummary[];
 }
 

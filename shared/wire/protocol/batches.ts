@@ -12,7 +12,7 @@ export interface AssignmentOutline {
   readonly name: string;
   /** The columns that the expression names. */
   readonly reads: readonly string[];
-  /** Those of them that it takes as numbers or times if they are text. */
+  /** Those of `reads` that the expression takes as numbers or times if they are text. */
   readonly parses: readonly string[];
   /** Whether the expression is just a column of the file. */
   readonly isRename: boolean;

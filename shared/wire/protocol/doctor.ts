@@ -2,7 +2,7 @@
 
 export const SEVERITIES = ["error", "warning", "advice"] as const;
 export const REQUEST_KINDS = ["batch", "query", "build", "statement"] as const;
-/** One that is `interrupted` lost a node, and is run again unless its result had begun. */
+/** A request that is `interrupted` lost a node. It is run again, unless it had begun to send its result. */
 export const OUTCOMES = ["done", "failed", "cancelled", "interrupted"] as const;
 /** Names the client that a request is charged to, percent-encoded. */
 export const CLIENT_HEADER = "arrayview-client";
@@ -15,7 +15,7 @@ export type Category = "configuration" | "deployment" | "resource" | "data" | "a
 export interface Diagnosis {
   readonly cause: string;
   readonly category: Category;
-  /** 1 where it was measured or an error's code names it, and else the model's. */
+  /** 1 if the cause was measured or an error's code names it. Otherwise the model's confidence. */
   readonly confidence: number;
   readonly explanation: string;
   readonly fix: string;
@@ -47,7 +47,7 @@ export interface RequestRow {
   readonly ms: number;
   readonly state: "running" | RequestOutcome;
   readonly rows: number;
-  /** On the nodes. */
+  /** The processor time that the request used on the nodes. */
   readonly cpuMs: number;
   readonly text: string;
   readonly error: string | null;

@@ -12,7 +12,9 @@ import { ArrayViewError, type ErrorCode, fail, messageOf } from "../../base/erro
 
 export const FRAMES_TYPE = "application/vnd.arrayview.frames";
 
-/** `DATA` holds the next bytes of the reply, or none as a heartbeat. `ERROR` holds JSON with a `code` and a `message`. */
+/**
+ * `DATA` holds the next bytes of the reply, or none as a heartbeat. `ERROR` holds JSON with a `code` and a `message`.
+ */
 export const FrameKind = { DATA: 0, END: 1, ERROR: 2 } as const;
 
 /** A reply in frames is never silent for longer than this. */
@@ -27,7 +29,9 @@ export function frameHead(kind: number, length: number): Uint8Array {
   return head;
 }
 
-/** The bytes that the frames carry. It ends only at an `END` frame, and otherwise fails. `name` says what the reply is. */
+/**
+ * The bytes that the frames carry. It ends only at an `END` frame, and otherwise fails. `name` says what the reply is.
+ */
 export async function* readFrames(bytes: AsyncIterable<Uint8Array>, name: string): AsyncGenerator<Uint8Array> {
   const head = new Uint8Array(HEAD_BYTES);
   const decoder = new TextDecoder();

@@ -13,7 +13,7 @@ export interface Heartbeat {
   readonly incarnation: number;
   /** The cluster whose data its folder holds, if any. */
   readonly cluster?: string;
-  /** That of its last reset, or 0. */
+  /** The epoch of the node's last reset, or 0. */
   readonly epoch: number;
   /** The last job that it knows to have committed. */
   readonly lastJob: number;
@@ -21,7 +21,7 @@ export interface Heartbeat {
   readonly stalledMs: number;
   /** The runs that it should have on its disk, and can neither read nor get from a peer. */
   readonly damagedRuns: number;
-  /** By its own clock, as are its lines. */
+  /** The time by the node's own clock, which also dates its `lines`. */
   readonly dateMs: number;
   readonly vitals: Vitals;
   readonly spending: readonly Spending[];
@@ -36,18 +36,22 @@ export interface CoordinatorApi {
 /** All that the catalog says of one node. */
 export interface Reset {
   readonly cluster: string;
-  /** The process that it is meant for. */
+  /** The incarnation of the node that the reset is meant for. */
   readonly incarnation: number;
-  /** Above the id of every job so far, by any coordinator. The node ignores those jobs from now on, and older resets. */
+  /**
+   * Above the id of every job so far, by any coordinator. The node ignores those jobs from now on, and older resets.
+   */
   readonly epoch: number;
   /** The last job that committed. The node may not have been told. */
   readonly lastJob: number;
-  /** Where its replies go. */
+  /** The address of the coordinator that sends the reset. */
   readonly coordinator: string;
   readonly self: number;
   readonly peers: readonly string[];
   readonly runs: readonly number[];
-  /** Runs that are short of copies. A node that returns keeps those that it has, until it has been given its share. */
+  /**
+   * Runs that are short of copies. A returning node keeps any of them that it has, until it is told which runs to hold.
+   */
   readonly spares: readonly number[];
   readonly copies: readonly { readonly copy: number; readonly checkpoint?: number }[];
 }

@@ -2,10 +2,16 @@
 
 /** Larger steps are no faster. */
 const MOST_STEP_BYTES = 32 * 2 ** 20;
-/** So that the tiny budgets of tests refuse nothing that they could do slowly. No real node has less. */
+/**
+ * A floor for `wholeBytesOf`, so that the tiny budgets of tests refuse nothing that they could do slowly. No real node
+ * has less.
+ */
 const LEAST_WHOLE_BYTES = 8 * 2 ** 20;
 
-/** What one step of work reads, writes or sends. It takes several times as much for a moment, as it is copied and encoded. */
+/**
+ * What one step of work reads, writes or sends. It takes several times as much for a moment, as it is copied and
+ * encoded.
+ */
 export function stepBytesOf(cacheBytes: number): number {
   return Math.min(MOST_STEP_BYTES, cacheBytes / 16);
 }
@@ -19,7 +25,10 @@ export const EXHAUSTED = "the work under way needs more than a node's memory; ru
 /** Ends the message of a slice that changes more than a node can hold. */
 export const SLICE_TOO_LARGE = "lower batch.slice_rows";
 
-/** For the doctor, whose stored events have only a code and a message: whether a limit is one that follows from a node's memory, be it cured by smaller slices or not. */
+/**
+ * Whether an error's message is that of a limit which follows from a node's memory. The doctor needs this, as its
+ * stored events have only a code and a message.
+ */
 export function tellsOfMemory(message: string): boolean {
   return message.endsWith("raise --memory") || message.endsWith(SLICE_TOO_LARGE);
 }

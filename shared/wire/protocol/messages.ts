@@ -28,7 +28,7 @@ export interface ChunkRef {
   readonly columns?: readonly Column["kind"][];
 }
 
-/** With its runs' bytes, by which a node loads as many chunks at a time as fit. */
+/** A chunk with the size of its runs, from which a node works out how many chunks it can load at a time. */
 export interface SizedChunk extends ChunkRef {
   readonly bytes: number;
 }
@@ -58,7 +58,9 @@ export interface AggregationEnd extends Grouping {
 export interface Outlet {
   /** For messages: "the view V". */
   readonly name: string;
-  /** Of the source's rows. Here and elsewhere it is left out where no row can fail. */
+  /**
+   * How an error names one of the source's rows. Every `naming` in these messages is left out where no row can fail.
+   */
   readonly naming?: RowNaming;
   readonly steps: readonly Step[];
   readonly end: MaterialisationEnd | AggregationEnd;
@@ -75,7 +77,7 @@ export interface CopyRef {
 /** Finds the stored rows that equal some probes. */
 export interface LookupRequest {
   readonly runOrder: RunOrder;
-  /** How many columns the rows have at the version that asks. A run may have gained more. */
+  /** How many columns the rows have in the version that is read. A run may have gained more since. */
   readonly width: number;
   /** Each chunk, and how many consecutive probes fall in it. */
   readonly chunks: readonly { readonly chunk: SizedChunk; readonly probes: number }[];
@@ -103,7 +105,7 @@ export interface NodeDelta {
   /** The removed rows, if there are any, and the place of each in its chunk. */
   readonly removed?: TableBytes;
   readonly tombstones: Int32Array;
-  /** These and the history take the chunk deltas that are durable here. */
+  /** The outlets, like `history`, take only the chunk deltas that are durable on this node. */
   readonly outlets: readonly Outlet[];
   /** The runs in which to keep the inserted and the removed rows, for reading earlier versions. */
   readonly history?: { readonly inserted?: number; readonly removed?: number };
@@ -116,7 +118,7 @@ export interface NodeDelta {
   }[];
 }
 
-/** Of one array's other changes, the rows that come near the chunks that a node searches. */
+/** From the changes to an array's other chunks, the rows that lie near the chunks that a node searches. */
 export interface Borders {
   readonly inserted: Excerpts;
   readonly removed?: Excerpts;
@@ -169,14 +171,18 @@ export interface JoinWork {
   readonly tasks: readonly JoinTask[];
 }
 
-/** Pairs are to be summed up for an aggregation that is anchored to the leading side, with their weights times `sign`. */
+/**
+ * Pairs are to be summed up for an aggregation that is anchored to the leading side, with their weights times `sign`.
+ */
 export interface AnchoredEnd {
   /** For messages: "the view V". */
   readonly name: string;
   readonly aggregation: number;
   readonly aggregates: readonly AggregateCall[];
   readonly sign: Sign;
-  /** Set if nothing needs the states as they were, so that a view chunk's home may add its own gains before the merge. */
+  /**
+   * Set if nothing needs the states as they were, so that a view chunk's home may add its own gains before the merge.
+   */
   readonly inPlace?: boolean;
 }
 
@@ -192,13 +198,16 @@ export interface JoinRequest {
   readonly deltas: readonly NodeDelta[];
   readonly borders: readonly Borders[];
   readonly supplies: Supplies;
-  /** Chunks among those whose home this node becomes. It writes their runs to its disk. */
+  /** The supplied chunks whose home this node becomes. It writes their runs to its disk. */
   readonly adopted: readonly SizedChunk[];
   readonly copies: readonly NewCopy[];
   readonly joins: readonly { readonly work: JoinWork; readonly into: AnchoredEnd | Outlet }[];
 }
 
-/** For each of a request's joins, and each of its operands: the work of searching that operand, and the pairs found in it. */
+/**
+ * For each of a request's joins, and each of its operands: the work of searching that operand, and the pairs found in
+ * it.
+ */
 export type JoinReply = readonly { readonly work: Float64Array; readonly pairs: Float64Array }[];
 
 /** Consecutive states of a delivery that belong to one copy and, in an anchored aggregation, to one run. */
@@ -225,13 +234,19 @@ export interface Merge {
   readonly name: string;
   readonly aggregation: number;
   readonly aggregates: readonly AggregateCall[];
-  /** `watched` keeps what it overwrites for `emit`. `repairing` takes results only for the groups that the last merge left stale. */
+  /**
+   * `watched` keeps what it overwrites for `emit`. `repairing` takes results only for the groups that the last merge
+   * left stale.
+   */
   readonly how: "plain" | "watched" | "repairing";
 }
 
 export interface MergeReply {
   readonly rowsUpdated: number;
-  /** Copies with groups that lost an extreme and must be recomputed: how many, and their keys where the aggregation has no anchor. */
+  /**
+   * Copies with groups that lost an extreme and must be recomputed: how many, and their keys where the aggregation has
+   * no anchor.
+   */
   readonly stale: readonly {
     readonly aggregation: number;
     readonly copy: number;
@@ -274,21 +289,29 @@ export interface Changes {
   readonly hasMore: boolean;
 }
 
-/** Merges a chunk's runs from the one at `from` on, or all those of several chunks, and divides their live rows by `cuts`. */
+/**
+ * Merges a chunk's runs from the one at `from` on, or all those of several chunks, and divides their live rows by
+ * `cuts`.
+ */
 export interface Rewrite {
   readonly chunks: readonly ChunkRef[];
   readonly from: number;
-  /** The place of that run's first row. */
+  /** The place in its chunk of the first row that is merged. */
   readonly start: number;
-  /** Of those runs and their states. */
+  /** The size of the merged runs and their states. */
   readonly bytes: number;
   readonly cuts: Cuts;
-  /** The leaves that this node is to make a run of. The states of anchored aggregations follow their rows into `copies`. */
+  /**
+   * The leaves that this node is to make a run of. The states of anchored aggregations follow their rows into `copies`.
+   */
   readonly outputs: readonly {
     readonly chunk: number;
     readonly run: number;
     readonly durable: boolean;
-    /** Each has a source for each of the chunks that has states. */
+    /**
+     * The view copies to make. Each lists its source for every one of `chunks`, or undefined if that chunk has no
+     * states.
+     */
     readonly copies: readonly { readonly copy: number; readonly sources: readonly (CopyRef | undefined)[] }[];
   }[];
 }
@@ -306,7 +329,7 @@ export interface RunSummary {
 }
 
 export interface Release {
-  /** No reader is left that sees less than this job. */
+  /** Every remaining reader sees this job's changes, so older versions of states can be forgotten. */
   readonly stamp: number;
   readonly runs: readonly number[];
   /** Runs that now have another home. They may stay in the cache. */

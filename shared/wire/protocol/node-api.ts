@@ -32,18 +32,21 @@ export interface MemberApi {
   /** Ends every job, and frees all that is not listed. Also tells the node's budget, which its work must be cut to. */
   reset(request: Reset): { lostCopies: number[]; cacheBytes: number };
   setPeers(addresses: readonly string[]): void;
-  /** Returns those of the addresses that do not answer it. */
+  /** Pings the addresses, and returns those that do not answer. */
   survey(addresses: readonly string[]): string[];
   /** Tells a node why it cannot join. One that is `retired` frees its data and stops. */
   dismiss(notice: Dismissal): void;
-  /** Returns its incarnation. */
+  /** Returns the node's incarnation. */
   ping(request: null): number;
 }
 
 export interface WorkApi {
   lookup(request: LookupRequest): LookupReply;
   join(request: JoinRequest): JoinReply;
-  /** With `seals` it also does what `seal` does, which spares that call if no more work follows. */
+  /**
+   * Merges the delivered partial results. With `seals` it also seals the job, which spares a call if no more work
+   * follows.
+   */
   merge(request: { merges: readonly Merge[]; seals: boolean }): MergeReply & { seal?: Seal };
   emit(request: EmitRequest): void;
   /** About `rows` of the changes that have arisen on this node for a materialisation. */
@@ -54,7 +57,7 @@ export interface WorkApi {
   checkpoint(copies: readonly { copy: number; checkpoint: number }[]): void;
   /** Returns once all that the job wrote is durable. */
   seal(request: null): Seal;
-  /** For a reader, which is never sealed. */
+  /** Gives the faults of a job that only reads, and so never gets them from a `seal`. */
   faults(request: null): FaultWeights;
   /** Ends a job. Unless it committed, all that it did is undone. */
   finish(committed: boolean): void;
@@ -64,10 +67,10 @@ export interface WorkApi {
   /** Leaves the job only a small share of the processor from now on. */
   throttle(request: null): void;
   fetchRuns(runs: readonly number[]): Uint8Array[];
-  /** Those of the runs that it has undamaged, for a peer that has not. */
+  /** Returns those of the runs that the node can read undamaged, for a peer whose own are damaged. */
   fetchIntact(runs: readonly number[]): Uint8Array[];
   fetchExcerpts(request: ExcerptRequest): Excerpts;
-  /** The first of them: as many as fit one message, and at least one. */
+  /** Returns the first few of the copies: as many as fit one message, and at least one. */
   fetchCopies(copies: readonly number[]): CopyImage[];
   deliver(deliveries: readonly Delivery[]): void;
 }

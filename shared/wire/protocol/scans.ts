@@ -39,7 +39,7 @@ export type ScanSource =
       readonly stamp: number;
       readonly parts: readonly AggregationPart[];
       readonly skipping?: Skipping;
-      /** Among the anchor's rows. */
+      /** An index search among the anchor's rows. */
       readonly seeking?: Seeking;
       /** Set if the rows that the job has left as they were may be left out. */
       readonly changedOnly?: boolean;
@@ -47,7 +47,7 @@ export type ScanSource =
 
 export interface ScanRequest {
   readonly source: ScanSource;
-  /** Of an array's or an aggregation's rows. A join names its pairs itself. */
+  /** How an error names a row of an array or an aggregation. A join has a `naming` of its own for its pairs. */
   readonly naming?: RowNaming;
   readonly steps: readonly Step[];
   readonly end:
@@ -61,7 +61,7 @@ export interface ScanReply {
   /** The rows, or the groups' keys. Absent if there are none, or the one group has no keys. */
   readonly rows?: TableBytes;
   readonly states?: States;
-  /** The runs that it had to read by position, as their copies were gone. */
+  /** The runs that the scan had to read by position, as their copies in a layout were gone. */
   readonly unarranged: readonly number[];
   /** Set if the scan has more to give. */
   readonly cursor?: number;
@@ -69,7 +69,7 @@ export interface ScanReply {
 
 /** Only so many rows are wanted, from one end of the column's order or from both. */
 export interface FirstRows {
-  /** Counted after the scan's steps. */
+  /** How many rows are wanted, counted after the scan's steps. */
   readonly count: number;
   readonly ends: readonly Omit<SortKey, "column">[];
   /** Set if other columns order the rows that are equal in this one. */
@@ -85,14 +85,16 @@ export interface Seeking {
   readonly isGrouped?: boolean;
 }
 
-/** A view's rows, from *snapshots*: each holds the rows of one view chunk like a run, until a batch changes that chunk. */
+/**
+ * A view's rows, from *snapshots*: each holds the rows of one view chunk like a run, until a batch changes that chunk.
+ */
 export interface Snapshots {
   readonly kind: "snapshots";
   readonly aggregation: ScanSource & { readonly kind: "aggregation" };
-  /** What makes the view's rows of the aggregation's. */
+  /** The steps that turn the aggregation's rows into the view's. */
   readonly output: readonly Step[];
   readonly types: readonly DataType[];
-  /** By view chunk. One that has none is read from its states. */
+  /** The id of each view chunk's snapshot. A view chunk that has none is read from its states. */
   readonly ids: ReadonlyMap<number, number>;
   readonly seeking?: Seeking;
 }
@@ -102,7 +104,7 @@ export interface NamedLayout {
   readonly layout: Layout;
 }
 
-/** These runs may be read from their copies. */
+/** A layout, and the runs that may be read from their copies in it. */
 export interface Arranged extends NamedLayout {
   readonly runs: ReadonlySet<number>;
 }

@@ -26,11 +26,13 @@ export interface SourceMark extends SourceOffset {
 }
 
 export interface Place {
-  /** Format 4 knew a source only by its batches' ids. So many rows were loaded in that way, and no checksum covers them. */
+  /**
+   * Format 4 knew a source only by its batches' ids. So many rows were loaded in that way, and no checksum covers them.
+   */
   readonly rowsById: number;
-  /** A few, in order. The last is that of the latest batch. */
+  /** Where a few of the source's batches ended, in order. The last is the latest batch's. */
   readonly checkpoints: readonly SourceMark[];
-  /** That of the latest batch. */
+  /** The result of the latest batch. */
   readonly result: BatchResult;
 }
 

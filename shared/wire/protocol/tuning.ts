@@ -11,7 +11,7 @@ export interface IndexRequest {
   readonly isPreemptible: boolean;
 }
 
-/** By run. */
+/** A summary of the index of each run, by the run's id. */
 export type IndexReply = ReadonlyMap<number, KeySummary>;
 
 export interface ArrangeRequest extends NamedLayout {
@@ -22,7 +22,7 @@ export interface ArrangeRequest extends NamedLayout {
 
 export interface ArrangeReply {
   readonly runs: readonly number[];
-  /** The rows that it had to copy, and the time that that took, less its pauses. */
+  /** How many rows the node had to copy, and how long that took without its pauses. */
   readonly rows: number;
   readonly ms: number;
 }

@@ -1,4 +1,7 @@
-/** What nodes time apart. Their amounts are units of join work, bytes of partial results, probes and rows. */
+/**
+ * The activities that nodes time separately. Their amounts are, in order: units of join work, bytes of partial results,
+ * probes and rows.
+ */
 export const ACTIVITIES = ["join", "merge", "lookup", "rewrite"] as const;
 
 export type Activity = (typeof ACTIVITIES)[number];

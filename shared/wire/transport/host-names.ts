@@ -16,7 +16,10 @@ export class HostNames {
 
   constructor(private readonly resolver = systemResolver) {}
 
-  /** Only the first call for a host waits for a name server. A later one asks it again, for the call after that. */
+  /**
+   * The address that the host was last known to have. Only the first call for a host waits for a name server. Later
+   * calls refresh the address in the background.
+   */
   async lastAddress(host: string): Promise<string> {
     const current = this.currentAddress(host);
     current.catch(() => undefined);

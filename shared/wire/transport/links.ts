@@ -59,7 +59,7 @@ interface Outbox {
   first: number;
   /** The messages from `first` on. */
   readonly frames: Uint8Array[];
-  /** Since when it has waited in vain, or been empty. */
+  /** The tick since which no message has been acknowledged, or the outbox has been empty. */
   sinceTick: number;
   resentTick: number;
 }
@@ -71,7 +71,10 @@ interface Inbox<Message> {
   heardTick: number;
 }
 
-/** A wrong number would stay in a link's state, and stall it for good. The message itself is its receiver's affair. */
+/**
+ * Checks a packet's numbers, as a wrong one would stay in a link's state and stall it for good. The message inside is
+ * for its receiver to check.
+ */
 function isWellFormed<Message>(packet: Packet<Message> | undefined): packet is Packet<Message> {
   if (typeof packet?.from !== "string") return false;
   const { receipt } = packet;
@@ -97,7 +100,7 @@ export interface Surroundings {
 export class Links<Message, Sent = Message> {
   private readonly outboxes = new Map<string, Outbox>();
   private readonly inboxes = new Map<number, Inbox<Message>>();
-  /** For each address, the link by which it was last heard. */
+  /** For each peer's address, the link on which its last packet came. */
   private readonly heardBy = new Map<string, number>();
   /** Time is counted in ticks, so that a stall of this process does not look like one of its peers. */
   private ticks = 0;
@@ -181,7 +184,7 @@ export class Links<Message, Sent = Message> {
       try {
         deliver(due.message, from, due.bytes);
       } catch (error) {
-        // Those that wait behind it are still due.
+        // The messages behind this one must still be delivered.
         this.environment.log.warn({ err: error }, "dropped a message");
       }
     }

@@ -43,7 +43,7 @@ interface PendingCall {
 
 /** Calls with replies, over one-way messages. Serves the methods of `Served`, and calls those of `Called`. */
 export class Rpc<Served, Called> {
-  /** Hears of every message's size, so that a job can be charged for it. */
+  /** Called with the size of every message, so that a job can be charged for it. */
   onTraffic?: (job: number, bytesSent: number, bytesReceived: number) => void;
   readonly links: Links<Envelope<Served, never>, Envelope<Called, unknown>>;
   /** How many requests it is working on. */
@@ -60,7 +60,7 @@ export class Rpc<Served, Called> {
     this.nextCall = randomInteger(environment.random, 2 ** 48);
   }
 
-  /** A request of a job that it does not `accept` gets no answer. */
+  /** Starts to answer requests with `handlers`. A request whose job `accepts` turns down gets no answer. */
   serve(handlers: Partial<Handlers<Served>>, accepts: (job: number) => boolean = () => true): void {
     this.links.onMessage((envelope, from, bytes) => {
       if (!isWellFormed(envelope)) fail("corrupt", `a message from ${from} is neither a request nor a reply`);

@@ -13,7 +13,7 @@ import type { Endpoint, Transport } from "./transport.ts";
 import { type Admission, serveZap } from "./zap.ts";
 
 export interface NetworkOptions {
-  /** Without them, its peers are the processes of its own user, on loopback. */
+  /** Without keys, the only peers are processes of the same user, on loopback. */
   readonly keys?: Keys;
   /** Where peers reach this process, if not where it listens. */
   readonly advertise?: string;

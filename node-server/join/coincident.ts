@@ -8,13 +8,15 @@ import { emptyStates, type States, takeStates } from "../../shared/compute/aggre
 import type { Pairs, Side } from "../../shared/compute/shapes/shape.ts";
 import { concatRows } from "../../shared/data/columns/rows.ts";
 import type { Table } from "../../shared/data/columns/table.ts";
-import { addPairs } from "./add-pairs.ts";
+import { addInputs, inputsOf } from "./add-pairs.ts";
 import type { Collector } from "./matcher.ts";
 import type { Tally } from "./tally.ts";
 
 const LEAST_ROWS = 8;
 
-/** Divides `rows` into coincident groups and the rest. Only neighbours are compared, which in a run's order is enough. */
+/**
+ * Divides `rows` into coincident groups and the rest. Only neighbours are compared, which in a run's order is enough.
+ */
 export function findCoincident(
   coordinates: readonly Float64Array[],
   rows: Int32Array,
@@ -44,7 +46,7 @@ export function findCoincident(
 /** Takes pairs of a leading row and the first of a group, and gives that row the sum of the whole group. */
 export class CoincidentSums implements Collector {
   private readonly sums: States;
-  /** By their first rows. */
+  /** The number of each coincident group, by its first row. */
   private readonly numbers: ReadonlyMap<number, number>;
 
   constructor(
@@ -71,7 +73,8 @@ export class CoincidentSums implements Collector {
     if (sums.cells[number * sums.width] > 0) return number;
     const rows = this.coincident[number];
     const groups = new Int32Array(rows.length).fill(number);
-    addPairs(aggregator, sums, groups, table, table, { left: rows, right: rows, count: rows.length });
+    const pairs = { left: rows, right: rows, count: rows.length };
+    addInputs(aggregator, sums, inputsOf(aggregator, groups, table, table, pairs));
     sums.cells[number * sums.width] = rows.length;
     return number;
   }

@@ -1,12 +1,10 @@
 import { ArrayViewError } from "../../shared/base/errors.ts";
 import { packData, unpackData } from "../../shared/base/files/plain-data.ts";
 import { type Disk, unsynced } from "../../shared/base/runtime/disk.ts";
-import { Segments } from "../files/index.ts";
+import { Segments, type Stored } from "../files/index.ts";
 
 /** A value as it was at one time. It is never written again: a value that has changed gets a new image. */
-interface Image {
-  readonly id: number;
-  readonly bytes: number;
+interface Image extends Stored {
   readonly data: Uint8Array;
 }
 
@@ -17,7 +15,7 @@ const PREFIX = "spill";
 
 /** Where a node puts what does not fit its memory. Nothing in these files outlives the process, so none is synced. */
 export class SpillFiles {
-  private readonly segments: Segments<Image>;
+  readonly segments: Segments<Image>;
   private readonly readers = new Map<number, Reader>();
   private lastId = 0;
   private next?: { readonly images: Image[]; readonly written: Promise<void> };
@@ -26,7 +24,7 @@ export class SpillFiles {
 
   constructor(
     private readonly disk: Disk,
-    /** Hears that an image cannot be read back, before its reader does. */
+    /** Called when an image cannot be read back, before the read returns its error. */
     private readonly onLoss: () => void,
     segmentBytes?: number,
   ) {
@@ -46,7 +44,7 @@ export class SpillFiles {
     this.isOpen = true;
   }
 
-  /** Returns the image's id. Those that come without a wait between them share one write. */
+  /** Writes an image, and returns its id. Calls with no wait between them share one write to the disk. */
   async write(data: Uint8Array, reader: Reader): Promise<number> {
     const id = ++this.lastId;
     this.next ??= { images: [], written: Promise.resolve().then(() => this.writeNext()) };
@@ -68,17 +66,9 @@ export class SpillFiles {
     return new ArrayViewError("unavailable", `what was spilled cannot be read back, and will be recomputed: ${why}`);
   }
 
-  isDamaged(id: number): boolean {
-    return this.segments.damaged.has(id);
-  }
-
   forget(id: number): void {
     this.readers.delete(id);
     this.segments.forget(id);
-  }
-
-  compact(): Promise<void> {
-    return this.segments.compact();
   }
 
   async close(): Promise<void> {
@@ -92,7 +82,7 @@ export class SpillFiles {
     this.next = undefined;
     await this.segments.write([images], () => true);
     // One job may spill the same values many times over. A failure here loses nothing, and the next write meets it too.
-    this.compact().catch(() => undefined);
+    this.segments.compact().catch(() => undefined);
   }
 
   private async removeFiles(): Promise<void> {

@@ -23,7 +23,10 @@ interface Ending {
   take(): Promise<Pick<ScanReply, "rows" | "states">>;
 }
 
-/** A node's share of a query or a build: reads or joins chunks, filters and projects the rows, and aggregates or orders them. */
+/**
+ * A node's part in a query or a build: reads or joins chunks, filters and projects the rows, and aggregates or orders
+ * them.
+ */
 export async function scan({ source, naming, steps, end }: ScanRequest, stores: Stores): Promise<ScanReply> {
   const { job } = stores;
   const ending = endingOf(end, job);
@@ -51,14 +54,15 @@ export async function scan({ source, naming, steps, end }: ScanRequest, stores: 
     let step = await reading.next();
     // Partial results go to their homes, so the coordinator need not hear of each step.
     for (; end.kind === "aggregation" && !step.done; step = await reading.next()) await ending.take();
-    const isDone = step.done === true;
+
     const spent = { ...effort };
     Object.assign(effort, noEffort());
+    const taken = await ending.take();
     return {
-      ...(await ending.take()),
+      ...taken,
       effort: spent,
       unarranged: unarranged.splice(0),
-      cursor: isDone ? undefined : job.park(goOn),
+      cursor: step.done ? undefined : job.park(goOn),
     };
   };
   return goOn();

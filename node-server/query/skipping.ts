@@ -7,7 +7,10 @@ import { type LiveRun, liveRows, type Run } from "../storage/index.ts";
 import { stripsWhere } from "./skip-strips.ts";
 
 const BLOCK_ROWS = 512;
-/** Rows that the strips leave are tested by their blocks only if they are this share of the run, as finding a column's ends reads all of it. */
+/**
+ * Rows that the strips leave are tested by their blocks only if they are this share of the run, as finding a column's
+ * ends reads all of it.
+ */
 const LEAST_SHARE = 1 / 16;
 
 const blocksByRun = new WeakMap<Run, Blocks>();
@@ -23,13 +26,10 @@ export function stretchesToRead(run: Run, skipping: Skipping | undefined): Stret
   return overlapOf(placed, blocksOf(run).where(condition));
 }
 
-/** The live rows among `stretches`. Undefined if that is all of the run. */
-function liveRowsIn(live: LiveRun, stretches: readonly Stretch[]): Int32Array | undefined {
-  return lengthOf(stretches) === live.run.table.length ? liveRows(live) : placesIn(stretches, live.dead);
-}
-
+/** The live rows that skipping cannot rule out. Undefined if that is all of the run. */
 export function rowsToRead(live: LiveRun, skipping: Skipping | undefined): Int32Array | undefined {
-  return liveRowsIn(live, stretchesToRead(live.run, skipping));
+  const stretches = stretchesToRead(live.run, skipping);
+  return lengthOf(stretches) === live.run.table.length ? liveRows(live) : placesIn(stretches, live.dead);
 }
 
 function blocksOf(run: Run): Blocks {

@@ -5,7 +5,6 @@ import { watchedDisk } from "../../shared/base/runtime/watched-disk.ts";
 import type { Environment } from "../../shared/wire/environment.ts";
 import { Gauges } from "../../shared/wire/gauges.ts";
 import type { MemberApi, WorkApi } from "../../shared/wire/protocol/node-api.ts";
-import type { Vitals } from "../../shared/wire/protocol/vitals.ts";
 import { type Handlers, NO_JOB, Rpc } from "../../shared/wire/transport/rpc.ts";
 import { Jobs, Meter, type NodeRpc, type Peers } from "../jobs/index.ts";
 import { Budget, type SpareBytes, SpillFiles, weighedDisk } from "../memory/index.ts";
@@ -21,7 +20,7 @@ export interface NodeOptions {
   readonly id: string;
   /** Where this node listens. */
   readonly address: string;
-  /** Where its coordinator does, and any standbys will. */
+  /** Where the coordinator listens, and where any standbys will. */
   readonly coordinators: readonly string[];
   /** The most that cached runs and views' states may take together. Each step of work is sized by it too. */
   readonly cacheBytes: number;
@@ -41,7 +40,7 @@ export interface RunningNode {
 
 /** A node whose disk has not answered for this long counts as down. */
 const DISK_PATIENCE_MS = 20_000;
-/** After this long it gives up. Only a new process is rid of a call that never returns. */
+/** After this long the node gives up, as only a new process is rid of a call that never returns. */
 const DISK_DESPAIR_MS = 60_000;
 
 /** Starts a node. It announces itself to the coordinator, and from then on only answers requests. */
@@ -60,21 +59,13 @@ export async function startNode(options: NodeOptions, environment: Environment):
   const durable = new DurableRuns(disk, peers, log, options.segmentBytes);
   const runs = new RunStore(durable, budget);
   const copies = new CopyStore(disk, { budget, files });
-  const vitals = (): Vitals => {
-    const { counters, ...rest } = gauges.read();
-    return {
-      ...rest,
-      counters: { ...counters, evictedBytes: budget.evictedBytes, missedBytes: budget.missedBytes },
-      storedBytes: durable.segments.bytes + copies.storedBytes,
-      diskWaitMs: disk.longestWait()?.ms ?? 0,
-    };
-  };
+  const diskWaitMs = (): number => disk.longestWait()?.ms ?? 0;
   const health: Health = {
-    isStuck: () => (disk.longestWait()?.ms ?? 0) > DISK_PATIENCE_MS,
+    isStuck: () => diskWaitMs() > DISK_PATIENCE_MS,
     report: () => ({
       damagedRuns: durable.segments.damaged.size,
       lastJob: witness.lastJob,
-      vitals: vitals(),
+      vitals: gauges.read(budget, durable.segments.bytes + copies.checkpoints.bytes, diskWaitMs()),
       spending: meter.take(),
     }),
   };
@@ -127,7 +118,8 @@ export async function startNode(options: NodeOptions, environment: Environment):
     job.bytesSent += bytesSent;
     job.bytesReceived += bytesReceived;
   };
-  // The job of a coordinator that is fenced off, or that has yet to hear of a restart, will be ended by that.
+  // Requests of older jobs are ignored. Their coordinator is fenced off or has yet to hear of a restart, and either
+  // will end the job.
   rpc.serve(handlers, (job) => job === NO_JOB || jobs.isCurrent(job));
   const timers = [
     membership.startBeating(),
@@ -139,7 +131,7 @@ export async function startNode(options: NodeOptions, environment: Environment):
     for (const stopTimer of timers) stopTimer();
     jobs.restartAt(Infinity);
     rpc.close(new ArrayViewError("unavailable", "the node is stopping"));
-    await Promise.all([durable.segments.close(), copies.close(), files.close(), witness.close()]);
+    await Promise.all([durable.segments.close(), copies.checkpoints.close(), files.close(), witness.close()]);
   }
   return { retired, stop };
 }

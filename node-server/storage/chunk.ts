@@ -1,3 +1,13 @@
+/**
+ * A chunk is a list of immutable runs. A row's *place* is its number among the rows of all of them, and a run deletes
+ * earlier rows by listing their places as tombstones:
+ *
+ *     run 7   rows a b c   places 0 1 2
+ *     run 9   rows d e     places 3 4     tombstones 1
+ *
+ * The version with the runs [7] holds a, b and c. The version with [7, 9] holds a, c, d and e.
+ */
+
 import { rowsWith } from "../../shared/data/columns/rows.ts";
 import type { Run } from "./run.ts";
 
@@ -46,19 +56,19 @@ export function rowsDeletedBy({ tombstones }: Run, { run, start }: LiveRun): Int
   return tombstones.map((place) => place - start).filter((row) => row >= 0 && row < run.table.length);
 }
 
-/** The runs before a run never change, so the answer can be kept with it. */
+/**
+ * Flags the places that are deleted as of the run at `last`. The runs before a run never change, so the answer is
+ * cached on it.
+ */
 function deadPlaces(runs: readonly Run[], last: number): Uint8Array | null {
   if (last < 0) return null;
   const run = runs[last];
   if (run.dead !== undefined) return run.dead;
   const before = deadPlaces(runs, last - 1);
-  if (before === null && run.tombstones.length === 0) {
-    run.setDead(null);
-    return null;
-  }
+  if (before === null && run.tombstones.length === 0) return (run.dead = null);
   const dead = new Uint8Array(runs.slice(0, last + 1).reduce((sum, { table }) => sum + table.length, 0));
   if (before) dead.set(before);
   for (const place of run.tombstones) dead[place] = 1;
-  run.setDead(dead);
-  return dead;
+  run.onGrowth?.(dead.length);
+  return (run.dead = dead);
 }

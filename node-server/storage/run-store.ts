@@ -28,17 +28,20 @@ export class RunStore {
     private readonly budget: Budget,
   ) {
     this.cache = new RunCache(budget, (id) => {
-      if (!durable.has(id) && this.evictedReplicas.length < MOST_EVICTIONS_TOLD) this.evictedReplicas.push(id);
+      if (!durable.segments.has(id) && this.evictedReplicas.length < MOST_EVICTIONS_TOLD) this.evictedReplicas.push(id);
     });
   }
 
-  async reset(reset: Pick<Reset, "runs" | "spares">): Promise<void> {
-    await this.durable.reset(reset);
-    for (const id of this.cache.ids()) if (!this.durable.has(id)) this.cache.delete(id);
+  async reset({ runs, spares }: Pick<Reset, "runs" | "spares">): Promise<void> {
+    await this.durable.segments.retain(new Set(runs), new Set(spares));
+    for (const id of this.cache.ids()) if (!this.durable.segments.has(id)) this.cache.delete(id);
     this.evictedReplicas = [];
   }
 
-  /** How much of a step it takes to load a chunk. One that is cached takes little, so what fits in memory takes few steps. */
+  /**
+   * How much of a step it takes to load a chunk. One that is cached takes little, so what fits in memory takes few
+   * steps.
+   */
   loadBytes({ runs, bytes }: SizedChunk): number {
     const { stepBytes, mostBytes } = this.budget;
     return runs.every((id) => this.cache.has(id)) ? (bytes * stepBytes) / (HELD_SHARE * mostBytes) : bytes;
@@ -73,7 +76,7 @@ export class RunStore {
       for (const id of runs) {
         const run = this.inMemory(id);
         if (run) loaded.set(id, run);
-        else entryOf(lacking, this.durable.has(id) ? job.self : home, () => new Set()).add(id);
+        else entryOf(lacking, this.durable.segments.has(id) ? job.self : home, () => new Set()).add(id);
       }
     }
     const arrivals = [...lacking].map(async ([node, ids]) => {
@@ -147,7 +150,10 @@ export class RunStore {
     return this.cache.get(id) ?? this.durable.unwritten.get(id);
   }
 
-  /** A block at a time, since a few small runs may lie in as many blocks. The others in a block are likely to be wanted next. */
+  /**
+   * Reads runs from the disk into `loaded`. It reads one block at a time, as a few small runs may lie in as many large
+   * blocks. The other runs of a block are cached too, being likely to be wanted next.
+   */
   private async read(ids: ReadonlySet<number>, loaded: Map<number, Run>, job: Job): Promise<void> {
     for (const id of ids) {
       if (loaded.has(id)) continue;

@@ -35,7 +35,9 @@ interface Parcel {
   count: number;
 }
 
-/** Each parcel for a node has room for twice the rows of the last, up to this many, or else for the one run's results. */
+/**
+ * Each parcel for a node has room for twice the rows of the last, up to this many, or else for the one run's results.
+ */
 const MOST_PARCEL_ROWS = 32_768;
 
 /** Sums up one node's pairs for an anchored aggregation, so that each row's partial result travels once. */
@@ -97,10 +99,8 @@ export class AnchoredResults implements Results, Outbox {
     this.heldBytes = 0;
     return this.parcels.splice(0).map(({ node, parts, offsets, states, count }) => {
       states.cells = states.cells.subarray(0, count * states.width);
-      return {
-        node,
-        delivery: { aggregation: this.end.aggregation, parts, states, groups: { offsets: offsets.subarray(0, count) } },
-      };
+      const groups = { offsets: offsets.subarray(0, count) };
+      return { node, delivery: { aggregation: this.end.aggregation, parts, states, groups } };
     });
   }
 
@@ -122,13 +122,8 @@ export class AnchoredResults implements Results, Outbox {
     const last = this.parcels.findLast((parcel) => parcel.node === node);
     if (last && last.count + rows <= last.offsets.length) return last;
     const room = Math.max(rows, Math.min(MOST_PARCEL_ROWS, 2 * (last?.offsets.length ?? 32)));
-    const parcel = {
-      node,
-      parts: [],
-      offsets: new Int32Array(room),
-      states: emptyStates(this.aggregator.width, room),
-      count: 0,
-    };
+    const states = emptyStates(this.aggregator.width, room);
+    const parcel = { node, parts: [], offsets: new Int32Array(room), states, count: 0 };
     this.parcels.push(parcel);
     return parcel;
   }

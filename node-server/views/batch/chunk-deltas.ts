@@ -7,7 +7,7 @@ import type { Borders, NodeDelta } from "../../../shared/wire/protocol/messages.
 import type { Change } from "../../join/index.ts";
 import { Run, runsIn } from "../../storage/index.ts";
 
-/** One chunk's whole share of a slice. */
+/** All that a slice changes in one chunk. */
 export interface ChunkDelta extends Change {
   readonly chunk: number;
   /** Whether this node is the chunk's home. */
@@ -36,12 +36,8 @@ export function chunkDeltasIn({ chunkDeltas, tombstones, sortAxes, ...tables }: 
 function sortEach(table: Table, chunkDeltas: NodeDelta["chunkDeltas"], sortAxes: SortAxes): Table {
   const [ys, xs] = sortAxes.map((axis) => numbersOf(table, axis));
   const order = allRows(table.length);
-  sortEachIntoStrips(
-    ys,
-    xs,
-    order,
-    chunkDeltas.map(({ inserted }) => inserted),
-  );
+  const lengths = chunkDeltas.map(({ inserted }) => inserted);
+  sortEachIntoStrips(ys, xs, order, lengths);
   return takeRows(table, order);
 }
 

@@ -25,16 +25,16 @@ const LOAD = plainForm<Load>(
     bytesOfStates(states) + (addresses instanceof Int32Array ? addresses.byteLength : bytesOf(addresses)),
 );
 
-/** The partial results that wait for one aggregation's merge. A batch may touch every row of a view, so they can spill. */
+/**
+ * The partial results that wait for one aggregation's merge. A batch may touch every row of a view, so they can spill.
+ */
 export class Inbox {
   /** By copy, and then by run. */
   readonly arrivals = new Map<number, Map<number, Arrival[]>>();
 
   add({ parts, states, groups }: Delivery, job: Job): void {
-    const load = job.spillable(
-      { states, addresses: "keys" in groups ? decodeTable(groups.keys) : groups.offsets },
-      LOAD,
-    );
+    const addresses = "keys" in groups ? decodeTable(groups.keys) : groups.offsets;
+    const load = job.spillable({ states, addresses }, LOAD);
     let start = 0;
     for (const part of parts) {
       const byRun = entryOf(this.arrivals, part.copy, () => new Map<number, Arrival[]>());

@@ -4,27 +4,38 @@ import { packData, unpackData } from "../../../shared/base/files/plain-data.ts";
 import type { Disk } from "../../../shared/base/runtime/disk.ts";
 import type { Reset } from "../../../shared/wire/protocol/membership.ts";
 import type { CopyImage, CopyRef, NewCopy, Release } from "../../../shared/wire/protocol/messages.ts";
-import { Segments } from "../../files/index.ts";
+import { Segments, type Stored } from "../../files/index.ts";
 import type { Job } from "../../jobs/index.ts";
 import { type Memory, Spillable } from "../../memory/index.ts";
+import type { RunStore } from "../../storage/index.ts";
 import type { VersionedStates } from "./versioned-states.ts";
 import { type StoredStates, ViewCopy } from "./view-copy.ts";
 
-interface Checkpoint {
-  readonly id: number;
-  readonly bytes: number;
+interface Checkpoint extends Stored {
   readonly image: CopyImage;
 }
 
 type Saved = readonly { readonly copy: number; readonly checkpoint: number }[];
 
-/** The view chunks whose home this node is. They live in memory or spilled; checkpoints only spare a restart from recomputing them. */
+/** What a node holds, and the job that works on it. */
+export interface Holdings {
+  readonly runs: RunStore;
+  readonly copies: CopyStore;
+  readonly job: Job;
+}
+
+/**
+ * The view chunks whose home this node is. They live in memory or spilled; checkpoints only spare a restart from
+ * recomputing them.
+ */
 export class CopyStore {
   private readonly copies = new Map<number, ViewCopy>();
-  private readonly checkpoints: Segments<Checkpoint>;
+  readonly checkpoints: Segments<Checkpoint>;
   /** States that hold undo records, each with the jobs that made those, oldest first. */
   private readonly changed = new Map<StoredStates, number[]>();
-  /** The last job to make some. Mostly they are gone before the next begins. */
+  /**
+   * The last job to make undo records, and the states that hold them. Most are forgotten before the next job begins.
+   */
   private latest: { readonly job: number; readonly changed: StoredStates[] } = { job: 0, changed: [] };
 
   constructor(
@@ -103,13 +114,9 @@ export class CopyStore {
     for (const { copy, source, part } of fresh) {
       if (source?.home !== job.self) continue;
       const old = this.get(source.copy);
-      await Spillable.holding(old.stored, job, () => {
-        const { memory } = this;
-        this.add(
-          part ? old.partOf(copy, part.stamp, part.lanes, job.id) : ViewCopy.fromImage(copy, old.toImage(), memory),
-          job,
-        );
-      });
+      const derive = (): ViewCopy =>
+        part ? old.partOf(copy, part.stamp, part.lanes, job.id) : ViewCopy.fromImage(copy, old.toImage(), this.memory);
+      await Spillable.holding(old.stored, job, () => this.add(derive(), job));
       await job.makeRoom();
     }
   }
@@ -157,18 +164,6 @@ export class CopyStore {
     }
   }
 
-  get storedBytes(): number {
-    return this.checkpoints.bytes;
-  }
-
-  compact(): Promise<void> {
-    return this.checkpoints.compact();
-  }
-
-  close(): Promise<void> {
-    return this.checkpoints.close();
-  }
-
   private drop(id: number): void {
     this.copies.get(id)?.free();
     this.copies.delete(id);
@@ -193,7 +188,7 @@ function bytesOfImage({ states, keys }: CopyImage): number {
   return sumOf(states.values(), ({ cells }) => cells.byteLength) + (keys?.length ?? 0);
 }
 
-/** An edit may be kept for long, so it is made where it can hold on to nothing else. */
+/** An edit may be kept for long, so its closure is made here, where it captures nothing but a number. */
 function rollingBack(job: number): (states: VersionedStates) => void {
   return (states) => states.rollBack(job);
 }

@@ -10,10 +10,10 @@ export interface LogEvent extends Stamp {
   readonly process: string;
   readonly level: "info" | "warn" | "error";
   readonly message: string;
-  /** The node and the job that it tells of. */
+  /** The node and the job that the line is about. */
   readonly node?: string;
   readonly job?: number;
-  /** Set if it tells of the error that ended the process. */
+  /** Set if the line reports the error that ended the process. */
   readonly code?: string;
 }
 
@@ -51,13 +51,11 @@ export class Logbook {
   /** Takes a line of JSON from pino. */
   write(json: string): void {
     const { level, msg, err, node, job } = JSON.parse(json);
-    this.note(level >= 50 ? "error" : level >= 40 ? "warn" : "info", err ? `${msg}: ${err.message}` : msg, {
-      node,
-      job,
-    });
+    const severity = level >= 50 ? "error" : level >= 40 ? "warn" : "info";
+    this.note(severity, err ? `${msg}: ${err.message}` : msg, { node, job });
   }
 
-  /** For what is not to be printed. */
+  /** Records a line without printing it. */
   note(level: LogEvent["level"], text: string, about?: Pick<LogEvent, "node" | "job" | "code">): void {
     const message = cut(text, MESSAGE_CHARACTERS);
     const line = { kind: "log", ...this.stamp(), process: this.process, level, message, ...about } as const;

@@ -29,12 +29,12 @@ export function groupCount(states: States): number {
   return states.cells.length / states.width;
 }
 
-/** The extras are sized by this many of them. */
+/** The size of all the extras is estimated from this many of them. */
 const EXTRAS_SAMPLED = 32;
 const MAP_BYTES = 200;
 const ENTRY_BYTES = 64;
 
-/** Roughly what they take in memory. */
+/** Roughly what the states take in memory. */
 export function bytesOfStates({ cells, extras }: States): number {
   if (!extras?.size) return cells.byteLength;
   let [bytes, count] = [0, 0];
@@ -150,12 +150,4 @@ export function pickLanes(from: States, lanes: readonly number[]): States {
 
 export function cloneStates({ width, cells, extras }: States): States {
   return { width, cells: cells.slice(), extras: extras && new Map(extras) };
-}
-
-/** Those of the first `count` groups that have input rows. */
-export function occupiedGroups({ width, cells }: States, count = cells.length / width): Int32Array {
-  const groups = new Int32Array(count);
-  let found = 0;
-  for (let group = 0; group < count; group++) if (cells[group * width] !== 0) groups[found++] = group;
-  return groups.subarray(0, found);
 }

@@ -1,3 +1,12 @@
+/**
+ * Decides whether one product of shapes holds another. Each outer shape is tried in cheaper ways first: against an
+ * inner shape of its own kind, then against the inner shapes' bounding box, and last against each whole offset of one
+ * of them.
+ *
+ * So `L2(2)` holds `L2(1)` by its radius, and `BOX(-1:1, -1:1)` by the corner (1, 1). Over integers it also holds
+ * `L1(2)`, though not that shape's corner (2, 2), as all 13 of its offsets pass.
+ */
+
 import { isDeepStrictEqual } from "node:util";
 import { upTo } from "../../base/collections.ts";
 import { allRows } from "../../data/columns/rows.ts";
@@ -35,19 +44,11 @@ export function encloses(
     return inner.some((other) => {
       const own = new Neighbourhood([other]);
       const order = axes.map((axis) => own.axes.findIndex(sameAs(axis)));
-      const offsets =
-        !order.includes(-1) &&
-        offsetsOf(
-          other,
-          own.axes.every(({ dimension }) => isWhole(dimension)),
-        );
-      return (
-        offsets &&
-        keptOf(
-          shape,
-          order.map((axis) => offsets[axis]),
-        ).length === offsets[0].length
-      );
+      if (order.includes(-1)) return false;
+      const areWhole = own.axes.every(({ dimension }) => isWhole(dimension));
+      const offsets = offsetsOf(other, areWhole);
+      const inOrder = offsets && order.map((axis) => offsets[axis]);
+      return inOrder && keptOf(shape, inOrder).length === offsets[0].length;
     });
   });
 }
@@ -79,10 +80,7 @@ function offsetsOf(factor: Factor, isWhole: boolean): Offsets | undefined {
 function keptOf(shape: Shape, offsets: Offsets): Int32Array {
   const { length } = offsets[0];
   const pairs = { left: new Int32Array(length), right: allRows(length), count: length };
-  shape.keep(
-    offsets.map(() => new Float64Array(1)),
-    offsets,
-    pairs,
-  );
+  const origin = offsets.map(() => new Float64Array(1));
+  shape.keep(origin, offsets, pairs);
   return pairs.right.subarray(0, pairs.count);
 }

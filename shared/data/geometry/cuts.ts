@@ -16,7 +16,9 @@ export interface Branch {
   readonly parts: Cuts[];
 }
 
-/** Calls `visit` for each leaf that some of `rows` fall in, with those rows in their order. Reorders `rows` in place. */
+/**
+ * Calls `visit` for each leaf that some of `rows` fall in, with those rows in their order. Reorders `rows` in place.
+ */
 export function partition(
   cuts: Cuts,
   coordinates: readonly Float64Array[],
@@ -62,16 +64,4 @@ export function moveAboveToEnd(
   }
   for (let i = 0; i < above; i++) rows[border + i] = spare[i];
   return border;
-}
-
-/** How many of the rising numbers `at` are at most `value`. */
-export function partOf(at: readonly number[], value: number): number {
-  let low = 0;
-  let high = at.length;
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (at[middle] <= value) low = middle + 1;
-    else high = middle;
-  }
-  return low;
 }

@@ -46,6 +46,8 @@ type Packet<Message> = { readonly from: string; readonly receipt?: Receipt } & (
   | { readonly kind: "receipt"; readonly probe?: Probe }
 );
 
+type Deliver<Message> = (message: Message, from: string, bytes: number) => void;
+
 interface Probe {
   readonly tick: number;
   /** The number after the last message that was sent before it. */
@@ -57,7 +59,7 @@ interface Outbox {
   first: number;
   /** The messages from `first` on. */
   readonly frames: Uint8Array[];
-  /** Since when it has waited in vain, or been empty. */
+  /** The tick since which no message has been acknowledged, or the outbox has been empty. */
   sinceTick: number;
   resentTick: number;
 }
@@ -69,7 +71,10 @@ interface Inbox<Message> {
   heardTick: number;
 }
 
-/** A wrong number would stay in a link's state, and stall it for good. The message itself is its receiver's affair. */
+/**
+ * Checks a packet's numbers, as a wrong one would stay in a link's state and stall it for good. The message inside is
+ * for its receiver to check.
+ */
 function isWellFormed<Message>(packet: Packet<Message> | undefined): packet is Packet<Message> {
   if (typeof packet?.from !== "string") return false;
   const { receipt } = packet;
@@ -95,7 +100,7 @@ export interface Surroundings {
 export class Links<Message, Sent = Message> {
   private readonly outboxes = new Map<string, Outbox>();
   private readonly inboxes = new Map<number, Inbox<Message>>();
-  /** For each address, the link by which it was last heard. */
+  /** For each peer's address, the link on which its last packet came. */
   private readonly heardBy = new Map<string, number>();
   /** Time is counted in ticks, so that a stall of this process does not look like one of its peers. */
   private ticks = 0;
@@ -112,7 +117,7 @@ export class Links<Message, Sent = Message> {
     return this.endpoint.address;
   }
 
-  onMessage(deliver: (message: Message, from: string, bytes: number) => void): void {
+  onMessage(deliver: Deliver<Message>): void {
     this.endpoint.onMessage((frame) => {
       try {
         const packet = decodeFrame<Packet<Message> | undefined>(frame);
@@ -163,11 +168,7 @@ export class Links<Message, Sent = Message> {
     this.endpoint.close();
   }
 
-  private receive(
-    packet: Packet<Message>,
-    bytes: number,
-    deliver: (message: Message, from: string, bytes: number) => void,
-  ): void {
+  private receive(packet: Packet<Message>, bytes: number, deliver: Deliver<Message>): void {
     const { from, receipt } = packet;
     if (receipt) this.acknowledge(from, receipt, packet.kind === "receipt" ? packet.probe : undefined);
     if (packet.kind === "receipt") return;
@@ -183,7 +184,7 @@ export class Links<Message, Sent = Message> {
       try {
         deliver(due.message, from, due.bytes);
       } catch (error) {
-        // Those that wait behind it are still due.
+        // The messages behind this one must still be delivered.
         this.environment.log.warn({ err: error }, "dropped a message");
       }
     }
@@ -218,13 +219,8 @@ export class Links<Message, Sent = Message> {
         if (waited > IDLE_TICKS_KEPT) this.forget(to);
       } else if (waited > 1) {
         if (waited % RECONNECT_TICKS === 0) this.endpoint.forget(to);
-        this.transmit(to, {
-          kind: "probe",
-          from: this.address,
-          link,
-          first,
-          probe: { tick, end: first + frames.length },
-        });
+        const probe = { tick, end: first + frames.length };
+        this.transmit(to, { kind: "probe", from: this.address, link, first, probe });
       }
     }
     for (const [link, { from, heardTick }] of this.inboxes) {

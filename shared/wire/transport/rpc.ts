@@ -43,7 +43,7 @@ interface PendingCall {
 
 /** Calls with replies, over one-way messages. Serves the methods of `Served`, and calls those of `Called`. */
 export class Rpc<Served, Called> {
-  /** Hears of every message's size, so that a job can be charged for it. */
+  /** Called with the size of every message, so that a job can be charged for it. */
   onTraffic?: (job: number, bytesSent: number, bytesReceived: number) => void;
   readonly links: Links<Envelope<Served, never>, Envelope<Called, unknown>>;
   /** How many requests it is working on. */
@@ -60,7 +60,7 @@ export class Rpc<Served, Called> {
     this.nextCall = randomInteger(environment.random, 2 ** 48);
   }
 
-  /** A request of a job that it does not `accept` gets no answer. */
+  /** Starts to answer requests with `handlers`. A request whose job `accepts` turns down gets no answer. */
   serve(handlers: Partial<Handlers<Served>>, accepts: (job: number) => boolean = () => true): void {
     this.links.onMessage((envelope, from, bytes) => {
       if (!isWellFormed(envelope)) fail("corrupt", `a message from ${from} is neither a request nor a reply`);
@@ -92,9 +92,8 @@ export class Rpc<Served, Called> {
 
   /** The calls of a job that wait for a reply. */
   callsOf(job: number): { to: string; method: string }[] {
-    return [...this.pending.values()].flatMap((call) =>
-      call.job === job ? { to: call.to, method: String(call.method) } : [],
-    );
+    const calls = [...this.pending.values()].filter((call) => call.job === job);
+    return calls.map(({ to, method }) => ({ to, method: String(method) }));
   }
 
   /** Fails every call, now and from now on. */
@@ -104,16 +103,8 @@ export class Rpc<Served, Called> {
     this.links.close();
   }
 
-  /** Fails the calls that wait for a reply: those of one job, or all. */
-  abandon(error: ArrayViewError, job?: number): void {
-    this.reject(error, (pending) => job === undefined || pending.job === job);
-  }
-
-  abandonCallsTo(address: string, error: ArrayViewError): void {
-    this.reject(error, ({ to }) => to === address);
-  }
-
-  private reject(error: ArrayViewError, isAbandoned: (pending: PendingCall) => boolean): void {
+  /** Fails the calls that wait for a reply: all of them, or those that `isAbandoned` picks. */
+  abandon(error: ArrayViewError, isAbandoned: (call: PendingCall) => boolean = () => true): void {
     for (const [call, pending] of this.pending) {
       if (!isAbandoned(pending)) continue;
       this.pending.delete(call);

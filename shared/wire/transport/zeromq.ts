@@ -5,7 +5,7 @@ import { LIMITS } from "../../base/limits.ts";
 import type { Logger } from "../../base/log.ts";
 import { COORDINATOR_KEY, type Keys } from "../secrets/folder.ts";
 import { type Address, formatAddress, isWildcard, parseAddress, requireLoopback } from "./address.ts";
-import { admitAuthorised, inboxOptions, outboxOptions } from "./curve.ts";
+import { admitAuthorised, outboxOptions } from "./curve.ts";
 import { HostNames, type Resolver } from "./host-names.ts";
 import { connectWithTicket, ONLY_ONE_HAS_SECRETS, serveTicket, Ticket } from "./same-user.ts";
 import { requireKnownUsers } from "./socket-users.ts";
@@ -13,7 +13,7 @@ import type { Endpoint, Transport } from "./transport.ts";
 import { type Admission, serveZap } from "./zap.ts";
 
 export interface NetworkOptions {
-  /** Without them, its peers are the processes of its own user, on loopback. */
+  /** Without keys, the only peers are processes of the same user, on loopback. */
   readonly keys?: Keys;
   /** Where peers reach this process, if not where it listens. */
   readonly advertise?: string;
@@ -80,7 +80,7 @@ async function openInbox(listen: Address, keys: Keys | undefined, names: HostNam
     // handler is bound.
     zapDomain: "arrayview",
     zapEnforceDomain: true,
-    ...(keys ? inboxOptions(keys) : { plainServer: true }),
+    ...(keys ? { curveServer: true, curveSecretKey: keys.secretKey } : { plainServer: true }),
   });
   socket.events.on("handshake:error:protocol", ({ error }) => warn(`refused a connection: ${causeOf(error)}`));
   const parts: { close(): void }[] = [socket, zap];

@@ -6,12 +6,14 @@ import { bytesPerRow, concatTables, coordinatesOf, type Table, takeRows } from "
 import { boxAround, overlaps } from "../../shared/data/geometry/box.ts";
 import { type Chunk, NO_NODE } from "../catalog/index.ts";
 import { type ChunkSet, rowBytesOf, sizedRefOf, stepBytesIn, type Transaction } from "../storage/index.ts";
-import type { StoredRows } from "./round/delta.ts";
+import { type StoredRows, takeStored } from "./round/delta.ts";
 
 export interface FoundRows extends StoredRows {
   /** The probe that each row equals. */
   readonly probes: Int32Array;
 }
+
+type Reply = Omit<FoundRows, "chunks">;
 
 /** Some probes that fall in one chunk, and what each takes in a request and its reply. */
 interface Probed {
@@ -43,7 +45,7 @@ export async function findRows(
       entryOf(byNode, chunk.home, () => []).push({ chunk, rows: rows.subarray(from, from + most), bytesEach });
   }
 
-  const ask = async (node: number, own: readonly Probed[]): Promise<Omit<FoundRows, "chunks">[]> => {
+  const ask = async (node: number, own: readonly Probed[]): Promise<Reply | undefined> => {
     const sent = concatRows(own.map(({ rows }) => rows));
     transaction.profile.ledger.expected[node].lookup += sent.length;
     transaction.profile.ledger.expectTransfer(NO_NODE, node, sent.length * (8 * probes.columns.length + 4));
@@ -55,17 +57,15 @@ export async function findRows(
       compared,
       wanted: pickRows(wanted, sent),
     });
-    return reply.rows
-      ? [{ table: decodeTable(reply.rows), probes: pickRows(sent, reply.probes), places: reply.places }]
-      : [];
+    return reply.rows && { table: decodeTable(reply.rows), probes: pickRows(sent, reply.probes), places: reply.places };
   };
   const lookups = [...byNode].map(async ([node, own]) => {
-    const replies: Omit<FoundRows, "chunks">[] = [];
+    const replies: (Reply | undefined)[] = [];
     for (const group of inGroups(own, stepBytes, ({ rows, bytesEach }) => rows.length * bytesEach))
-      replies.push(...(await ask(node, group)));
+      replies.push(await ask(node, group));
     return replies;
   });
-  const parts = (await Promise.all(lookups)).flat();
+  const parts = (await Promise.all(lookups)).flat().filter((part) => part !== undefined);
   if (parts.length === 0) return undefined;
   const chunkOfProbe = new Float64Array(probes.length);
   for (const { chunk, rows } of [...byNode.values()].flat()) for (const row of rows) chunkOfProbe[row] = chunk.id;
@@ -82,10 +82,5 @@ export async function findRows(
 export function someOf(found: FoundRows | undefined, keep: (probe: number) => boolean): StoredRows | undefined {
   if (!found) return undefined;
   const rows = allRows(found.probes.length).filter((row) => keep(found.probes[row]));
-  if (rows.length === 0) return undefined;
-  return {
-    table: takeRows(found.table, rows),
-    chunks: takeNumbers(found.chunks, rows),
-    places: pickRows(found.places, rows),
-  };
+  return rows.length > 0 ? takeStored(found, rows) : undefined;
 }

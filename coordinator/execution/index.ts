@@ -23,7 +23,7 @@ export {
   roundsOf,
   sizeOf,
 } from "./scan/parts.ts";
-export { endOf, readFeed } from "./scan/read.ts";
+export { endOf, feedWhere, readFeed } from "./scan/read.ts";
 export { accessesFor, pairPasses, scanFeed, scanPasses } from "./scan/scan.ts";
 export {
   conditionOn,

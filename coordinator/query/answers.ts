@@ -1,8 +1,7 @@
 import { roundMs } from "../../shared/base/runtime/clock.ts";
 import type { Table } from "../../shared/data/columns/table.ts";
-import type { QueryStats } from "../../shared/wire/protocol/api.ts";
 import type { Binding, Plan, Statement } from "../sql/index.ts";
-import { type Answer, type Database, type OpenRequest, onCancel, type Reader } from "../storage/index.ts";
+import { type Answer, cancellableReader, type Database, type OpenRequest, type Reader } from "../storage/index.ts";
 import { Execution } from "./execute.ts";
 
 async function* noTables(): AsyncGenerator<Table> {}
@@ -19,46 +18,32 @@ interface Answering {
 export function answering(statement: Statement, binding: Binding, database: Database, request: OpenRequest): Answering {
   const { clock } = database.context;
   const startMs = clock.now();
-  const statsOf = (execution?: Execution): QueryStats => ({
-    ms: roundMs(clock.now() - startMs),
-    rowsScanned: execution?.rowsScanned ?? 0,
-    views: [...(execution?.views ?? [])],
-    indexes: [...(execution?.transaction.profile.indexesUsed ?? [])],
+  const accountOf = (execution?: Execution): Pick<Answer, "notices" | "reading" | "stats"> => ({
+    notices: [...binding.notices],
+    reading: execution?.transaction,
+    stats: () => ({
+      ms: roundMs(clock.now() - startMs),
+      rowsScanned: execution?.transaction.profile.rowsScanned ?? 0,
+      views: execution?.views ?? [],
+      indexes: [...(execution?.transaction.profile.indexesUsed ?? [])],
+    }),
   });
-  const reading = (open: (execution: Execution) => Pick<Answer, "fields" | "tables">): Promise<Answer> =>
+  const reading: Answering["reading"] = (open) =>
     database.read((reader) => {
       request.attach(reader.transaction);
       const execution = executionOn(reader);
-      const opened = open(execution);
-      const forget = onCancel(request.signal, reader.close);
-      const close = (): void => {
-        forget();
-        reader.close();
-      };
-      return {
-        ...opened,
-        version: reader.version,
-        notices: [...binding.notices],
-        reading: reader.transaction,
-        stats: () => statsOf(execution),
-        close,
-      };
+      const { fields, tables } = open(execution);
+      const { version, close } = cancellableReader(reader, request.signal);
+      return { version, fields, tables, close, ...accountOf(execution) };
     }, readsNoNode(statement));
-  const query = (bind: () => Plan): Promise<Answer> =>
+  const query: Answering["query"] = (bind) =>
     reading((execution) => {
       const plan = bind();
       return { fields: plan.fields, tables: execution.rows(plan) };
     });
-  const done = (version: number, message: string, execution?: Execution): Answer => ({
-    version,
-    fields: [],
-    tables: noTables(),
-    message,
-    notices: [...binding.notices],
-    reading: execution?.transaction,
-    stats: () => statsOf(execution),
-    close: () => undefined,
-  });
+  const done: Answering["done"] = (version, message, execution) => {
+    return { version, fields: [], tables: noTables(), message, close: () => undefined, ...accountOf(execution) };
+  };
   return { reading, query, done };
 }
 

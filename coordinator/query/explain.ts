@@ -10,27 +10,28 @@ import type { Choice, Way } from "./from-views/choose.ts";
 
 /** How a query would run, in lines. With `analyze` it is run too, and each stage says what it took. */
 export async function explainQuery(plan: Plan, execution: Execution, analyze: boolean): Promise<string[]> {
-  const { lowering, transaction } = execution;
+  const { lowering, chooser, transaction } = execution;
   const { clock } = transaction.context;
-  const feeds = execution.lowering.lower(await execution.probeSmallInputs(plan));
+  const { profile } = transaction;
+  const feeds = lowering.lower(await execution.probeSmallInputs(plan));
   const stages = [...lowering.reused, ...lowering.stages];
-  await execution.estimate(feeds);
+  await chooser.estimate(lowering, feeds);
   const accesses = new Map(await accessesOf(transaction, [...lowering.stages.flatMap(feedsOf), ...feeds]));
   const startMs = clock.now();
   let rows = 0;
   if (analyze) for await (const table of execution.read(feeds, plan.fields.length)) rows += table.length;
 
-  const outline = new Outline(stages, transaction, execution.pairChoices, accesses);
+  const outline = new Outline(stages, transaction, chooser.pairChoices, accesses);
   const lines = stages.flatMap((stage) => {
-    const spent = execution.transaction.profile.stages.get(stage.id);
+    const spent = profile.stages.get(stage.id);
     const notes = [
-      ...linesOfChoice(execution.aggregationChoices.get(stage)),
+      ...linesOfChoice(chooser.aggregationChoices.get(stage)),
       ...(lowering.reused.has(stage) ? [`kept by ${stage.owner}, and read as it is`] : []),
       ...(spent ? [`took ${spent.ms} ms, and scanned ${spent.rowsScanned} rows`] : []),
     ];
     return [...outline.ofStage(stage), ...indented(notes)];
   });
-  const total = `returned ${rows} rows in ${roundMs(clock.now() - startMs)} ms, and scanned ${execution.rowsScanned}`;
+  const total = `returned ${rows} rows in ${roundMs(clock.now() - startMs)} ms, and scanned ${profile.rowsScanned}`;
   return [...lines, "result", ...indented([...outline.ofFeeds(feeds), ...(analyze ? [total] : [])])];
 }
 
@@ -100,13 +101,9 @@ class Outline {
     return feeds.flatMap((feed) => {
       const { source, steps } = feed;
       const access = this.accesses?.get(feed)?.description;
-      const line = [this.ofSource(source, steps), access ? ` ${access}` : "", ...new Set(steps.map(lineOfStep))].join(
-        "",
-      );
-      return [
-        line,
-        ...indented("feeds" in source ? this.ofFeeds(source.feeds) : linesOfChoice(this.choices?.get(feed))),
-      ];
+      const line = [this.ofSource(source, steps), access ? ` ${access}` : "", ...new Set(steps.map(lineOfStep))];
+      const details = "feeds" in source ? this.ofFeeds(source.feeds) : linesOfChoice(this.choices?.get(feed));
+      return [line.join(""), ...indented(details)];
     });
   }
 
@@ -140,11 +137,9 @@ class Outline {
   }
 
   private chunksOf(source: Source & { kind: "array" }, steps: readonly Step[]): string {
-    const { transaction } = this;
-    const all = transaction.context.catalog.arrays.get(source.array)?.chunks.size;
-    return all
-      ? ` (${chunksWhere(transaction.snapshot, source.array, conditionOn(source, steps)).length} of ${all} chunks)`
-      : "";
+    const { context, snapshot } = this.transaction;
+    const all = context.catalog.arrays.get(source.array)?.chunks.size;
+    return all ? ` (${chunksWhere(snapshot, source.array, conditionOn(source, steps)).length} of ${all} chunks)` : "";
   }
 
   private nameOf(id: number): string {

@@ -6,7 +6,7 @@ import { valueAt } from "../../shared/data/columns/column.ts";
 import { numbersOf, type Table, tableOfRows } from "../../shared/data/columns/table.ts";
 import { type ArraySchema, fieldsOf, identityColumns } from "../../shared/data/schema.ts";
 import type { Value } from "../../shared/data/types.ts";
-import { passesOf, readFeed } from "../execution/index.ts";
+import { feedWhere, passesOf, readFeed } from "../execution/index.ts";
 import { leadingArray } from "../sql/index.ts";
 import {
   type AccessPath,
@@ -57,15 +57,11 @@ async function positionsOf(
   schema: ArraySchema,
   rows: Table,
 ): Promise<Expression> {
-  const { runOrder, width } = transaction.snapshot.chunksOf(directory);
+  const chunks = transaction.snapshot.chunksOf(directory);
   const values = [...numbersOf(directoryProbes(schema, rows), 0)];
   const condition: Expression = { kind: "in", args: [columnAt(0, "double")], values, type: "bool" };
-  const feed = {
-    source: { kind: "array", array: directory, runOrder },
-    steps: [{ kind: "filter", condition }],
-  } as const;
   const positions: Expression[] = [];
-  for await (const entries of readFeed(transaction, feed, width)) {
+  for await (const entries of readFeed(transaction, feedWhere(chunks, condition), chunks.width)) {
     const { columns } = arrayProbes(schema, entries);
     for (const row of upTo(entries.length)) {
       const args = schema.dimensions.map(({ type }, axis) =>

@@ -86,19 +86,11 @@ export class Prober {
     const outputs = [...keys, ...columns.map((column) => columnAt(column, input.fields[column].type))];
     const condition = must(allOf(keys.map((key) => call("NOT", [call("IS NULL", [key], "bool")], "bool"))), "a key");
     const known: Plan = { kind: "step", input, step: { kind: "filter", condition }, fields: input.fields };
-    const tables = [
-      tableOfRows(
-        outputs.map(({ type }) => type),
-        [],
-      ),
-    ];
+    const named = outputs.map((expression) => ({ name: "", expression }));
+    const types = outputs.map(({ type }) => type);
+    const tables = [tableOfRows(types, [])];
     let [rows, bytes] = [0, 0];
-    for await (const table of this.rowsOf(
-      projected(
-        known,
-        outputs.map((expression) => ({ name: "", expression })),
-      ),
-    )) {
+    for await (const table of this.rowsOf(projected(known, named))) {
       tables.push(table);
       if ((rows += table.length) > MOST_PROBES || (bytes += bytesOf(table)) > MOST_PROBE_BYTES) return undefined;
     }

@@ -31,7 +31,7 @@ export async function verifyView(view: ViewDefinition, reader: Reader, query?: P
     const distinct = new KeyTable();
     const surplus: number[] = [];
     for (const [plan, sign] of [[stored, 1] as const, [withoutViews(query ?? stored), -1] as const]) {
-      for await (const table of execution.rows(shareOf(plan, partition, partitions)))
+      for await (const table of execution.rows(partitionOf(plan, partition, partitions)))
         for (const number of distinct.intern(table)) surplus[number] = (surplus[number] ?? 0) + sign;
     }
     for (const [number, extra] of surplus.entries()) {
@@ -45,7 +45,7 @@ export async function verifyView(view: ViewDefinition, reader: Reader, query?: P
 }
 
 /** The rows whose hash leaves the remainder `partition`. */
-function shareOf(input: Plan, partition: number, partitions: number): Plan {
+function partitionOf(input: Plan, partition: number, partitions: number): Plan {
   if (partitions === 1) return input;
   const condition = isInPartition(input.fields, partition, partitions);
   return { kind: "step", input, step: { kind: "filter", condition }, fields: input.fields };

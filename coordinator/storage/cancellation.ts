@@ -9,11 +9,15 @@ export function checkWanted(signal: AbortSignal | undefined): void {
   if (signal?.aborted) fail("unavailable", "the statement was cancelled");
 }
 
-/** Calls `stop` if the signal has come, or comes before the returned function is called. */
-export function onCancel(signal: AbortSignal | undefined, stop: () => void): () => void {
-  if (signal?.aborted) stop();
-  else signal?.addEventListener("abort", stop);
-  return () => signal?.removeEventListener("abort", stop);
+/** `reader`, which also closes as soon as `signal` is aborted. */
+export function cancellableReader(reader: Reader, signal: AbortSignal | undefined): Reader {
+  const close = (): void => {
+    signal?.removeEventListener("abort", close);
+    reader.close();
+  };
+  if (signal?.aborted) close();
+  else signal?.addEventListener("abort", close);
+  return { ...reader, close };
 }
 
 /** `database.write` for a request, whose signal aborts the transaction. */
@@ -24,9 +28,7 @@ export function requestedWrite(database: Database, request: OpenRequest): Write 
     return database.write((transaction) => {
       request.turnMs += clock.now() - askedMs;
       request.attach(transaction);
-      return unlessCancelled(transaction, request.signal, () => work(transaction)).finally(
-        () => (askedMs = clock.now()),
-      );
+      return unlessCancelled(transaction, request.signal, work).finally(() => (askedMs = clock.now()));
     });
   };
 }
@@ -35,12 +37,7 @@ export function requestedWrite(database: Database, request: OpenRequest): Write 
 export function requestedReader(database: Database, request: OpenRequest): Reader {
   const reader = database.reader();
   request.enlist(reader.transaction.job.id);
-  const forget = onCancel(request.signal, reader.close);
-  const close = (): void => {
-    forget();
-    reader.close();
-  };
-  return { ...reader, close };
+  return cancellableReader(reader, request.signal);
 }
 
 /** `requestedWrite` for a statement, which says in its own words that it was cancelled. */
@@ -60,12 +57,12 @@ export function cancellableWrite(database: Database, request: OpenRequest): Writ
 async function unlessCancelled<T>(
   transaction: Transaction,
   signal: AbortSignal | undefined,
-  work: () => Promise<T>,
+  work: (transaction: Transaction) => Promise<T>,
 ): Promise<T> {
   const stop = (): void => transaction.job.finish(false);
   signal?.throwIfAborted();
   signal?.addEventListener("abort", stop);
-  return work().finally(() => {
+  return work(transaction).finally(() => {
     signal?.removeEventListener("abort", stop);
     signal?.throwIfAborted();
   });

@@ -29,8 +29,7 @@ import { GarbageCollector } from "./garbage.ts";
 import { Requests } from "./requests/requests.ts";
 import { seal } from "./seal.ts";
 import { type Context, forgetNodes, newContext } from "./transaction/context.ts";
-import type { AccessPath } from "./transaction/transaction.ts";
-import { beginTransaction, type Transaction } from "./transaction/transaction.ts";
+import { type AccessPath, beginTransaction, type Transaction } from "./transaction/transaction.ts";
 
 /** Each commit reserves this many ids, so that a restart begins above all that an unfinished job used. */
 const IDS_RESERVED = 2 ** 26;
@@ -288,13 +287,8 @@ export class Database {
   private async makeDurable(changes: readonly Change[], transaction?: Transaction): Promise<Commit> {
     if (this.failure) throw this.failure;
     const { catalog, nextId } = this.context;
-    const job = transaction?.job.id;
-    const commit = {
-      version: transaction?.writes.version ?? catalog.version,
-      idFloor: nextId() + IDS_RESERVED,
-      job,
-      changes,
-    };
+    const version = transaction?.writes.version ?? catalog.version;
+    const commit = { version, idFloor: nextId() + IDS_RESERVED, job: transaction?.job.id, changes };
     try {
       await this.log.append(commit);
       return commit;

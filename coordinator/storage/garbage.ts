@@ -53,15 +53,10 @@ export class GarbageCollector {
     if (due.length === 0) return undefined;
     this.waiting = this.waiting.slice(due.length);
     const departures = due.flatMap((garbage) => garbage.departures);
-    const [runs, copies, checkpoints] = (["runs", "copies", "checkpoints"] as const).map((kind) =>
-      due.flatMap((garbage) => garbage[kind]),
-    );
-    return (node) => ({
-      stamp,
-      runs,
-      copies,
-      checkpoints,
-      disowned: departures.flatMap((each) => (each.node === node ? each.runs : [])),
-    });
+    const runs = due.flatMap((garbage) => garbage.runs);
+    const copies = due.flatMap((garbage) => garbage.copies);
+    const checkpoints = due.flatMap((garbage) => garbage.checkpoints);
+    const disownedBy = (node: number): number[] => departures.flatMap((each) => (each.node === node ? each.runs : []));
+    return (node) => ({ stamp, runs, copies, checkpoints, disowned: disownedBy(node) });
   }
 }

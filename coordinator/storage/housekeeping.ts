@@ -1,4 +1,4 @@
-import { entryOf, groupBy, sumOf } from "../../shared/base/collections.ts";
+import { entryOf, groupBy } from "../../shared/base/collections.ts";
 import { repeat } from "../../shared/base/runtime/clock.ts";
 import { liveRowsOf, NO_NODE, type ViewChunk } from "../catalog/index.ts";
 import { anchorOf, BUCKETS, isAggregation } from "../sql/index.ts";
@@ -42,13 +42,9 @@ export class Housekeeping {
       await this.database.write(async (transaction) =>
         transaction.writes.record({ kind: "window", window: window.save(catalog.arrays) }),
       );
-    const { aggregations } = catalog;
-    const unsaved = (): number =>
-      sumOf(aggregations.values(), (aggregation) =>
-        sumOf(aggregation.chunks.values(), (chunk) => Number(isUnsaved(chunk))),
-      );
+    const viewChunks = [...catalog.aggregations.values()].flatMap(({ chunks }) => [...chunks.values()]);
     // Batches may go on undoing the work, so it stops after as many chunks as there were at the start.
-    for (let left = unsaved(), saved = 1; left > 0 && saved > 0; left -= saved)
+    for (let left = viewChunks.filter(isUnsaved).length, saved = 1; left > 0 && saved > 0; left -= saved)
       saved = await this.database.write(checkpointSome);
   }
 
@@ -128,27 +124,21 @@ function isUnsaved({ home, checkpoint }: ViewChunk): boolean {
 
 /** Checkpoints some of the view chunks that have changed, and returns how many. */
 async function checkpointSome(transaction: Transaction): Promise<number> {
-  const { job } = transaction;
+  const { job, snapshot, writes } = transaction;
   const saved: { copy: number; checkpoint: number; home: number }[] = [];
   let rows = 0;
-  for (const aggregation of transaction.snapshot.stages.filter(isAggregation)) {
-    const chunks = transaction.writes.viewChunksOf(aggregation.id);
+  for (const aggregation of snapshot.stages.filter(isAggregation)) {
+    const chunks = writes.viewChunksOf(aggregation.id);
     const anchor = anchorOf(aggregation);
     for (const chunk of chunks.all()) {
       if (!isUnsaved(chunk) || rows >= CHECKPOINT_ROWS) continue;
       const checkpointed = { ...chunk, checkpoint: job.nextId() };
       chunks.put(checkpointed);
       saved.push(checkpointed);
-      rows +=
-        anchor === undefined
-          ? CHECKPOINT_ROWS / BUCKETS
-          : liveRowsOf(transaction.snapshot.chunksOf(anchor).get(chunk.id));
+      rows += anchor === undefined ? CHECKPOINT_ROWS / BUCKETS : liveRowsOf(snapshot.chunksOf(anchor).get(chunk.id));
     }
   }
-  await job.callEach(
-    "checkpoint",
-    groupBy(saved, ({ home }) => home),
-    (own) => own,
-  );
+  const byHome = groupBy(saved, ({ home }) => home);
+  await job.callEach("checkpoint", byHome, (own) => own);
   return saved.length;
 }

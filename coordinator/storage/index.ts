@@ -3,8 +3,8 @@
  * and looks after chunks, copies and garbage.
  */
 
-export { cancellableWrite, checkWanted, onCancel, requestedReader, requestedWrite } from "./cancellation.ts";
-export { ChunkSet } from "./chunks/chunk-set.ts";
+export { cancellableReader, cancellableWrite, checkWanted, requestedReader, requestedWrite } from "./cancellation.ts";
+export type { ChunkSet } from "./chunks/chunk-set.ts";
 export { alongCurve } from "./chunks/curve.ts";
 export { MOST_SHARES, placementFor } from "./chunks/placement.ts";
 export { cellAlong, slabsAlong, UNCUT } from "./chunks/router.ts";
@@ -22,12 +22,11 @@ export { RewriteQuota } from "./rewriting/quota.ts";
 export { type RewritePlan, rewriteChunks } from "./rewriting/rewrite.ts";
 export { makeRoom, nearlyFull, rowsOfNewChunk, splitNearlyFull } from "./rewriting/split.ts";
 export { failOnFaults, seal } from "./seal.ts";
-export { PROBE_BYTES, rowBytesOf, sizedRefOf, stateBytesOf, stepBytesIn, wholeBytesIn } from "./sizes.ts";
+export { lanesOf, PROBE_BYTES, rowBytesOf, sizedRefOf, stateBytesOf, stepBytesIn, wholeBytesIn } from "./sizes.ts";
 export type { Access, Read, ScanPass, StoredScan, StoredSource } from "./transaction/access.ts";
-export type { Unbuilt } from "./transaction/builds.ts";
 export type { Context } from "./transaction/context.ts";
-export { Ledger } from "./transaction/ledger.ts";
+export type { Ledger } from "./transaction/ledger.ts";
 export { canLag } from "./transaction/lost-views.ts";
-export { Snapshot } from "./transaction/snapshot.ts";
+export type { Snapshot } from "./transaction/snapshot.ts";
 export type { AccessPath, Transaction } from "./transaction/transaction.ts";
-export { WriteSet } from "./transaction/write-set.ts";
+export type { WriteSet } from "./transaction/write-set.ts";

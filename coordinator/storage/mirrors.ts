@@ -22,12 +22,10 @@ export class Copying {
 
   async run(job: Job): Promise<void> {
     const copying = [...this.byNode].map(async ([node, own]) => {
-      for (const group of inGroups(own, BYTES_PER_CALL, ({ bytes }) => bytes))
-        await job.call(
-          node,
-          "keep",
-          group.map(({ ref }) => ref),
-        );
+      for (const group of inGroups(own, BYTES_PER_CALL, ({ bytes }) => bytes)) {
+        const refs = group.map(({ ref }) => ref);
+        await job.call(node, "keep", refs);
+      }
     });
     await Promise.all(copying);
   }
@@ -82,27 +80,27 @@ export function withMirrors<T extends Kept>(
 
 /** Has all that a transaction wrote, or took from a mirror, kept by as many nodes as it should be. */
 export async function mirrorChanges(transaction: Transaction): Promise<void> {
-  const { context, job } = transaction;
-  const { historyRuns } = transaction.writes;
-  const isMirrored = mirrorCount(transaction.snapshot) > 0;
+  const { context, job, snapshot, writes } = transaction;
+  const { historyRuns } = writes;
+  const isMirrored = mirrorCount(snapshot) > 0;
   const copying = new Copying();
-  for (const [array, ids] of transaction.writes.touched) {
-    const chunks = transaction.snapshot.chunksOf(array);
+  for (const [array, ids] of writes.touched) {
+    const chunks = snapshot.chunksOf(array);
     for (const id of ids) {
       const found = chunks.find(id);
-      if (!found || (transaction.snapshot.settings["cluster.replicas"] === 1 && !found.mirrors)) continue;
+      if (!found || (snapshot.settings["cluster.replicas"] === 1 && !found.mirrors)) continue;
       const before = context.catalog.arrays.get(array)?.chunks.get(id);
       const keepers = before ? keepersOf(before) : [];
-      const chunk = withMirrors(transaction.snapshot, found, id, keepers);
-      transaction.writes.putChunk(chunks, chunk);
+      const chunk = withMirrors(snapshot, found, id, keepers);
+      writes.putChunk(chunks, chunk);
       const fresh = chunk.runs.filter((run) => !before?.runs.some((old) => old.id === run.id));
-      if (fresh.length > 0) checkCopies(transaction.snapshot);
+      if (fresh.length > 0) checkCopies(snapshot);
       for (const node of chunk.mirrors ?? [])
         copying.add(node, chunk.home, keepers.includes(node) ? fresh : chunk.runs);
     }
   }
   for (const [i, own] of isMirrored ? historyRuns.entries() : []) {
-    const { run, bytes, home, mirrors = [] } = (historyRuns[i] = withMirrors(transaction.snapshot, own, own.run));
+    const { run, bytes, home, mirrors = [] } = (historyRuns[i] = withMirrors(snapshot, own, own.run));
     for (const node of mirrors) copying.add(node, home, [{ id: run, bytes }]);
   }
   await copying.run(job);

@@ -30,10 +30,14 @@ export function wholeBytesIn(snapshot: Snapshot): number {
   return wholeBytesOf(cacheBytesIn(snapshot));
 }
 
+/** How many numbers make up the state of one of an aggregation's groups. */
+export function lanesOf({ spec }: Aggregation): number {
+  return new Aggregator(callsKeptBy(spec)).width;
+}
+
 /** What the states of all the aggregations that are anchored to an array take, for each of its rows. */
 export function stateBytesOf(snapshot: Snapshot, array: number): number {
-  const bytesOf = ({ spec }: Aggregation): number => 8 * new Aggregator(callsKeptBy(spec)).width;
-  return sumOf(snapshot.aggregationsAnchoredTo(array), bytesOf);
+  return 8 * sumOf(snapshot.aggregationsAnchoredTo(array), lanesOf);
 }
 
 /** The mean of its stored rows. */

@@ -2,15 +2,7 @@ import { sumOf } from "../../shared/base/collections.ts";
 import { fail } from "../../shared/base/errors.ts";
 import { partOf, partsOf } from "../execution/index.ts";
 import { feedsOf, isOnNodes, joinsOf, leadingArray, type Stage } from "../sql/index.ts";
-import {
-  type Context,
-  hasEnoughNodes,
-  isScattered,
-  planMerge,
-  rewriteChunks,
-  type Unbuilt,
-  type Write,
-} from "../storage/index.ts";
+import { type Context, hasEnoughNodes, isScattered, planMerge, rewriteChunks, type Write } from "../storage/index.ts";
 import { beginStage, buildFrom } from "./maintenance/build.ts";
 import { Steps } from "./steps.ts";
 
@@ -24,7 +16,7 @@ export async function buildOnline(stage: Stage, context: Context, write: Write):
     await mergeScattered(array, context, write);
   const unbuilt = await write(async (transaction) => {
     await beginStage(transaction, stage);
-    const all = feeds.map(({ source }): Unbuilt => {
+    const all = feeds.map(({ source }) => {
       const parts = partsOf(transaction.snapshot, source);
       const rowsLeft = sumOf(parts, ({ rows }) => rows);
       return { array: leadingArray(source), parts: new Set(parts.map(({ id }) => id)), rowsRead: 0, rowsLeft };
@@ -64,13 +56,10 @@ async function mergeScattered(array: number, { catalog }: Context, write: Write)
       const chunks = transaction.snapshot.chunksOf(array);
       const scattered = left.flatMap((id) => chunks.find(id) ?? []).filter(isScattered);
       if (scattered.length === 0 || !hasEnoughNodes(transaction.snapshot)) return [];
-      const merged = await steps.take(transaction, scattered.map(partOf), (ids) =>
-        rewriteChunks(
-          transaction,
-          chunks,
-          [...ids].map((id) => planMerge(chunks.get(id), 0)),
-        ),
-      );
+      const merged = await steps.take(transaction, scattered.map(partOf), (ids) => {
+        const plans = [...ids].map((id) => planMerge(chunks.get(id), 0));
+        return rewriteChunks(transaction, chunks, plans);
+      });
       return scattered.flatMap(({ id }) => (merged.has(id) ? [] : id));
     });
   }

@@ -8,6 +8,7 @@
 
 import { blaming, must } from "../../shared/base/errors.ts";
 import { countsOf } from "../../shared/compute/aggregates/aggregator.ts";
+import type { AggregationPart } from "../../shared/wire/protocol/messages.ts";
 import type { ScanRequest } from "../../shared/wire/protocol/scans.ts";
 import { aggregationPartsOf } from "../execution/index.ts";
 import { type Aggregation, anchorOf, feedsOf, isAggregation, type Stage } from "../sql/index.ts";
@@ -49,22 +50,15 @@ function checkedAggregations(stages: readonly Stage[]): Aggregation[] {
 /** Has the nodes count the values in each column of the view, which computes them all and sends none. */
 async function check(transaction: Transaction, aggregation: Aggregation, changed?: ReadonlySet<number>): Promise<void> {
   const { spec, checked: steps = [] } = aggregation;
-  const { expressions } = must(
-    steps.findLast((step) => step.kind === "project"),
-    "a view's projection",
-  );
-  const { job } = transaction;
-  const { stamp } = transaction.snapshot;
-  await job
-    .callEach(
-      "scan",
-      aggregationPartsOf(transaction.snapshot, aggregation, changed),
-      (parts): ScanRequest => ({
-        source: { kind: "aggregation", spec, stamp, parts, changedOnly: changed !== undefined },
-        naming: transaction.snapshot.namingOf({ kind: "aggregation", aggregation }),
-        steps,
-        end: { kind: "groups", keys: [], aggregates: countsOf(expressions) },
-      }),
-    )
-    .catch(blaming(`in ${aggregation.owner}`));
+  const projection = steps.findLast((step) => step.kind === "project");
+  const { expressions } = must(projection, "a view's projection");
+  const { job, snapshot } = transaction;
+  const requestFor = (parts: AggregationPart[]): ScanRequest => ({
+    source: { kind: "aggregation", spec, stamp: snapshot.stamp, parts, changedOnly: changed !== undefined },
+    naming: snapshot.namingOf({ kind: "aggregation", aggregation }),
+    steps,
+    end: { kind: "groups", keys: [], aggregates: countsOf(expressions) },
+  });
+  const byHome = aggregationPartsOf(snapshot, aggregation, changed);
+  await job.callEach("scan", byHome, requestFor).catch(blaming(`in ${aggregation.owner}`));
 }

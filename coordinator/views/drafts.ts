@@ -100,28 +100,25 @@ export async function buildDraft<T>(
   }
 }
 
-export function reveal(draft: Draft, transaction: Transaction, notices: Set<string>): void {
+export function reveal(draft: Draft, { context, writes }: Transaction, notices: Set<string>): void {
   const { views, replaced } = draft;
-  checkCurrent(draft, transaction.context.catalog);
-  transaction.writes.makeVersion();
-  for (const view of replaced) transaction.writes.dropView(view);
+  const { catalog } = context;
+  checkCurrent(draft, catalog);
+  const since = writes.makeVersion();
+  for (const view of replaced) writes.dropView(view);
   for (const { definition } of views)
-    transaction.writes.record({
-      kind: "view",
-      view: { ...definition, since: transaction.writes.version, building: undefined },
-    });
+    writes.record({ kind: "view", view: { ...definition, since, building: undefined } });
   for (const [i, { id }] of replaced.entries()) {
-    const target = transaction.context.catalog.policies.get(id);
-    if (target) transaction.writes.record({ kind: "policy", id: views[i].definition.id, policy: target });
+    const policy = catalog.policies.get(id);
+    if (policy) writes.record({ kind: "policy", id: views[i].definition.id, policy });
   }
   // An index passes to the view's successor, if that has its column.
-  for (const index of transaction.context.catalog.indexes) {
+  for (const index of catalog.indexes) {
     const successor = views[replaced.findIndex(({ id }) => id === index.relation)];
-    if (successor && indexOfName(successor.plan.fields, index.column) >= 0)
-      transaction.writes.record({ kind: "index", index: { ...index, relation: successor.definition.id } });
-    else if (successor)
-      notices.add(
-        `the index ${index.name} was dropped, as ${successor.definition.name} no longer has the column ${index.column}`,
-      );
+    if (!successor) continue;
+    const { id, name } = successor.definition;
+    if (indexOfName(successor.plan.fields, index.column) >= 0)
+      writes.record({ kind: "index", index: { ...index, relation: id } });
+    else notices.add(`the index ${index.name} was dropped, as ${name} no longer has the column ${index.column}`);
   }
 }

@@ -12,13 +12,11 @@ import { decodeTable } from "../../shared/data/columns/encoding.ts";
 import { KeyTable } from "../../shared/data/columns/key-table.ts";
 import { RowList } from "../../shared/data/columns/rows.ts";
 import { concatTables, type Table, takeRows } from "../../shared/data/columns/table.ts";
-import type { ArraySchema } from "../../shared/data/schema.ts";
-import { fieldsOf } from "../../shared/data/schema.ts";
+import { type ArraySchema, fieldsOf } from "../../shared/data/schema.ts";
 import type { Sign, SizedChunk } from "../../shared/wire/protocol/messages.ts";
 import type { ArrayEntry, HistoryEntry } from "../catalog/index.ts";
 import type { Job } from "../cluster/index.ts";
 import { type Delta, isInPartition, scanPasses } from "../execution/index.ts";
-import type { StageOf } from "../sql/index.ts";
 import { mergeOwnRuns, type ScanPass, type Snapshot, sizedRefOf, type Transaction } from "../storage/index.ts";
 import { changeRows } from "./maintenance/change-rows.ts";
 import { deltaOf } from "./maintenance/materialisation-delta.ts";
@@ -33,6 +31,9 @@ interface Exchange {
   readonly coming: readonly SizedChunk[];
   readonly going: readonly SizedChunk[];
 }
+
+/** What one batch did to one array. */
+type ArrayBatch = { readonly array: number; readonly entry: HistoryEntry };
 
 /** Takes back all the batches after `version`. The copies must be as the transaction's catalog has them. */
 export async function undo(transaction: Transaction, arrays: readonly ArrayEntry[], version: number): Promise<void> {
@@ -49,10 +50,7 @@ export async function undo(transaction: Transaction, arrays: readonly ArrayEntry
 }
 
 /** Applies a batch again. If it found an array empty, the transaction's catalog must list it, as no history has its rows. */
-export async function redo(
-  transaction: Transaction,
-  entries: readonly { readonly array: number; readonly entry: HistoryEntry }[],
-): Promise<void> {
+export async function redo(transaction: Transaction, entries: readonly ArrayBatch[]): Promise<void> {
   const exchanges: Exchange[] = [];
   for (const { array, entry } of entries) {
     const { schema } = transaction.context.catalog.array(array);
@@ -65,10 +63,7 @@ export async function redo(
 }
 
 /** Makes a query's own copy of an array as it was: today's runs, shared and not copied, with the later batches undone. */
-export async function buildPast(
-  transaction: Transaction,
-  { id, array, version }: Pick<StageOf<"past">, "id" | "array" | "version">,
-): Promise<void> {
+export async function buildPast(transaction: Transaction, id: number, array: number, version: number): Promise<void> {
   const { job, context, snapshot, writes } = transaction;
   const { schema, chunks, history } = context.catalog.array(array);
   const later = history.filter((batch) => batch.version > version);
@@ -86,38 +81,31 @@ function undoing(array: number, entries: readonly HistoryEntry[], schema: ArrayS
 
 async function chunksAt(transaction: Transaction, array: number, version: number): Promise<SizedChunk[]> {
   const id = transaction.job.nextId();
-  await buildPast(transaction, { id, array, version });
+  await buildPast(transaction, id, array, version);
   return [...transaction.snapshot.chunksOf(id).all()].map(sizedRefOf);
 }
 
 /** No row may meet one that it never was in a version with. So all goes in one propagation, or else all rows go before any comes. */
 async function exchange(transaction: Transaction, exchanges: readonly Exchange[]): Promise<void> {
-  if (sumOf(exchanges, bytesIn) > shareBytesIn(transaction.snapshot)) {
+  const { snapshot } = transaction;
+  if (sumOf(exchanges, bytesIn) > sliceBytesIn(snapshot)) {
     for (const sign of [-1, 1] as const)
       for (const each of exchanges)
-        await changeRows(
-          transaction,
-          transaction.snapshot.chunksOf(each.array),
-          netRows(transaction, each, sign),
-          sign,
-        );
+        await changeRows(transaction, snapshot.chunksOf(each.array), netRows(transaction, each, sign), sign);
     return;
   }
   const deltas: Delta[] = [];
   for (const each of exchanges) {
     const gained = await whole(netRows(transaction, each, 1));
     const lost = await whole(netRows(transaction, each, -1));
-    if (gained || lost)
-      deltas.push(await deltaOf(transaction, transaction.snapshot.chunksOf(each.array), gained, lost));
+    if (gained || lost) deltas.push(await deltaOf(transaction, snapshot.chunksOf(each.array), gained, lost));
   }
   if (deltas.length > 0) await applyDeltas(transaction, deltas);
-  await mergeOwnRuns(
-    transaction,
-    exchanges.map(({ array }) => array),
-  );
+  const arrays = exchanges.map(({ array }) => array);
+  await mergeOwnRuns(transaction, arrays);
 }
 
-function shareBytesIn({ settings }: Snapshot): number {
+function sliceBytesIn({ settings }: Snapshot): number {
   return ROW_BYTES * settings["batch.slice_rows"];
 }
 
@@ -132,7 +120,7 @@ async function* netRows(transaction: Transaction, exchange: Exchange, sign: Sign
   const fields = fieldsOf(transaction.snapshot.chunksOf(array).schema);
   const [own, others] = sign === 1 ? [coming, going] : [going, coming];
   if (own.length === 0 || others.length === 0) return yield* readChunks(job, own, fields.length);
-  const partitions = Math.max(1, Math.ceil(bytesIn(exchange) / shareBytesIn(transaction.snapshot)));
+  const partitions = Math.max(1, Math.ceil(bytesIn(exchange) / sliceBytesIn(transaction.snapshot)));
   for (let partition = 0; partition < partitions; partition++) {
     const steps = [{ kind: "filter", condition: isInPartition(fields, partition, partitions) } as const];
     yield* without(readChunks(job, own, fields.length, steps), readChunks(job, others, fields.length, steps));

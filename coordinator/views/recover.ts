@@ -26,11 +26,9 @@ export async function readyViews(context: Context, transact: Write): Promise<voi
 /** Makes the other aggregations whole, a few chunks at a time, between batches. */
 export async function recoverViews(context: Context, write: Write): Promise<void> {
   const steps = new Steps();
-  for (
-    let [aggregation] = aggregationsToRecover(context);
-    aggregation;
-    [aggregation] = aggregationsToRecover(context)
-  ) {
+  for (;;) {
+    const [aggregation] = aggregationsToRecover(context);
+    if (!aggregation) return;
     await attempt(aggregation, context, () =>
       write(async (transaction) => {
         const lost = transaction.snapshot.lostChunksOf(aggregation);
@@ -51,21 +49,15 @@ function aggregationsToRecover({ catalog, builds, lostViews }: Context): Aggrega
   return builds.stagesIn(catalog).filter(isAggregation).filter(isLost);
 }
 
-async function attempt(
-  aggregation: Aggregation,
-  { lostViews, log }: Context,
-  recompute: () => Promise<unknown>,
-): Promise<void> {
+async function attempt(aggregation: Aggregation, context: Context, recompute: () => Promise<void>): Promise<void> {
   try {
     await recompute();
   } catch (thrown) {
     const error = asArrayViewError(thrown);
     if (error instanceof Interruption) throw error;
     // Even a full disk is given up on, or the view would hold up the statement that drops it.
-    log[error.code === "unavailable" ? "warn" : "error"](
-      { err: thrown },
-      `${aggregation.owner} could not be recomputed`,
-    );
-    lostViews.giveUp(aggregation, error);
+    const level = error.code === "unavailable" ? "warn" : "error";
+    context.log[level]({ err: thrown }, `${aggregation.owner} could not be recomputed`);
+    context.lostViews.giveUp(aggregation, error);
   }
 }

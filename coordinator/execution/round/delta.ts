@@ -1,4 +1,5 @@
 import { groupBy } from "../../../shared/base/collections.ts";
+import { takeNumbers } from "../../../shared/data/columns/column.ts";
 import { concatRows, NO_ROWS, pickRows } from "../../../shared/data/columns/rows.ts";
 import {
   bytesOf,
@@ -23,6 +24,15 @@ export interface StoredRows {
   readonly table: Table;
   readonly chunks: Float64Array;
   readonly places: Int32Array;
+}
+
+export function takeStored({ table, chunks, places }: StoredRows, rows: Int32Array): StoredRows {
+  return { table: takeRows(table, rows), chunks: takeNumbers(chunks, rows), places: pickRows(places, rows) };
+}
+
+/** The numbers of the rows that lie in each chunk, by its id. */
+export function rowsByChunkOf({ chunks }: StoredRows): Map<number, number[]> {
+  return groupBy(chunks.keys(), (row) => chunks[row]);
 }
 
 /** A slice's net effect on one array: rows of weight +1, and rows of weight −1. */
@@ -73,12 +83,8 @@ class DeltaRows {
   }
 
   get search(): BoxSearch {
-    const { table, runOrder } = this;
-    this.known ??= new BoxSearch(
-      coordinatesOf(table, runOrder.rank),
-      Strips.of(table, runOrder.sortAxes, runOrder.sortAxes),
-    );
-    return this.known;
+    const { rank, sortAxes } = this.runOrder;
+    return (this.known ??= new BoxSearch(coordinatesOf(this.table, rank), Strips.of(this.table, sortAxes, sortAxes)));
   }
 }
 
@@ -86,33 +92,20 @@ class DeltaRows {
  * The chunk deltas of an array that is joined are sorted here. That fixes each row's offset in its run, so a node can be sent
  * just some of the rows. Any other chunk delta goes to its home alone, and the homes sort faster together.
  */
-export function chunkDeltasOf(delta: Delta, transaction: Transaction): ChunkDelta[] {
+export function chunkDeltasOf(delta: Delta, { snapshot, job }: Transaction): ChunkDelta[] {
   const { chunks, inserted, removed } = delta;
   const { runOrder } = chunks;
-  const isSorted = joinsOf(transaction.snapshot.stages.flatMap(feedsOf)).some(({ arrays }) =>
-    arrays.includes(chunks.array),
-  );
-  const routes = transaction.snapshot.routerOf(chunks).route(coordinatesOf(inserted, runOrder.rank));
+  const isSorted = joinsOf(snapshot.stages.flatMap(feedsOf)).some(({ arrays }) => arrays.includes(chunks.array));
+  const routes = snapshot.routerOf(chunks).route(coordinatesOf(inserted, runOrder.rank));
   const arriving = byChunk(inserted, routes, runOrder, isSorted);
-  const leaving =
-    removed &&
-    byChunk(
-      removed.table,
-      groupBy(removed.chunks.keys(), (row) => removed.chunks[row]),
-      runOrder,
-      isSorted,
-    );
+  const leaving = removed && byChunk(removed.table, rowsByChunkOf(removed), runOrder, isSorted);
   const rowBytes = bytesOf(inserted) / Math.max(1, inserted.length);
   return [...new Set([...arriving.keys(), ...(leaving?.keys() ?? [])])].map((chunk) => {
     const [own, gone] = [arriving.get(chunk), leaving?.get(chunk)];
     const rows = own?.table.length ?? 0;
     const tombstones = removed && gone ? pickRows(removed.places, gone.rows) : NO_ROWS;
-    const run = {
-      id: transaction.job.nextId(),
-      rows,
-      tombstones: tombstones.length,
-      bytes: Math.round(rows * rowBytes) + tombstones.byteLength,
-    };
+    const bytes = Math.round(rows * rowBytes) + tombstones.byteLength;
+    const run = { id: job.nextId(), rows, tombstones: tombstones.length, bytes };
     const bounds = [own, gone].flatMap((each) => each?.bounds ?? []).reduce(union);
     return { delta, chunk, run, inserted: own, removed: gone, isSorted, tombstones, bounds };
   });
@@ -126,20 +119,15 @@ function byChunk(
 ): Map<number, DeltaRows> {
   const [ys, xs] = runOrder.sortAxes.map((axis) => numbersOf(table, axis));
   const order = concatRows([...rowsByChunk.values()]);
-  let end = 0;
-  const ranges = [...rowsByChunk].map(([chunk, { length }]) => ({ chunk, from: end, to: (end += length) }));
-  if (isSorted)
-    sortEachIntoStrips(
-      ys,
-      xs,
-      order,
-      ranges.map(({ from, to }) => to - from),
-    );
+  const lengths = [...rowsByChunk.values()].map(({ length }) => length);
+  if (isSorted) sortEachIntoStrips(ys, xs, order, lengths);
   const ordered = takeRows(table, order);
-  return new Map(
-    ranges.map(({ chunk, from, to }) => [
-      chunk,
-      new DeltaRows(sliceRows(ordered, from, to), order.subarray(from, to), runOrder),
-    ]),
-  );
+  const rows = new Map<number, DeltaRows>();
+  let from = 0;
+  for (const [chunk, { length }] of rowsByChunk) {
+    const to = from + length;
+    rows.set(chunk, new DeltaRows(sliceRows(ordered, from, to), order.subarray(from, to), runOrder));
+    from = to;
+  }
+  return rows;
 }

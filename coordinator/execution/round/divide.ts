@@ -22,18 +22,13 @@ export function dividePairs(joins: readonly JoinRound[], { cpuPerJoinUnit, slown
 
 /** Parts are counted in the whole chunk delta, so each needs all of it. */
 function divided(pair: Pair, count: number): Pair[] {
-  const { probe, work } = pair;
+  const { probe, work, guessed: whole } = pair;
   const needs = pair.needs.map((need) => (need.cargo === probe.chunkDeltaCargo ? { ...need, bytes: WHOLE } : need));
   return fractionsOf(pair, count).flatMap((share, index) => {
-    const guessed = {
-      work: pair.guessed.work * share,
-      pairs: pair.guessed.pairs * share,
-      probes: pair.guessed.probes * share,
-    };
+    if (share === 0) return [];
+    const guessed = { work: whole.work * share, pairs: whole.pairs * share, probes: whole.probes * share };
     const results = pair.results.map(({ rows, bytes }) => ({ rows, bytes: Math.ceil(bytes * share) }));
-    return share > 0
-      ? { ...pair, border: undefined, needs, work: work * share, guessed, results, part: [index, count] as const }
-      : [];
+    return { ...pair, border: undefined, needs, work: work * share, guessed, results, part: [index, count] as const };
   });
 }
 

@@ -83,20 +83,12 @@ export class Estimator {
       if (axis === searched[1]) along = share;
     }
     const probes = near ?? rows * nearShare;
-    const effort = {
-      rows: probes,
-      searches: probes * (layers.runs + across * layers.strips),
-      candidates:
-        probes *
-        along *
-        (searched[0] === searched[1] ? layers.rows : Math.min(layers.rows, across * layers.rows + layers.stripRows)),
-      pairs: probes * inside * layers.rows,
-    };
-    return {
-      probes,
-      pairs: effort.pairs,
-      work: 1 + workIn(effort, join.join.spec.except !== undefined, join.anchored?.lanes),
-    };
+    const inStrips =
+      searched[0] === searched[1] ? layers.rows : Math.min(layers.rows, across * layers.rows + layers.stripRows);
+    const searches = probes * (layers.runs + across * layers.strips);
+    const pairs = probes * inside * layers.rows;
+    const effort = { rows: probes, searches, candidates: probes * along * inStrips, pairs };
+    return { probes, pairs, work: 1 + workIn(effort, join.join.spec.except !== undefined, join.anchored?.lanes) };
   }
 }
 

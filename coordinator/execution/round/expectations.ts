@@ -9,6 +9,9 @@ import type { Round } from "./round.ts";
 
 /** A batch of many rounds is explained by its first. */
 const ROUNDS_KEPT = 8;
+/** A round's record has this many of each node's largest searches, and this many of the largest moves. */
+const JOINS_KEPT = 5;
+const MOVES_KEPT = 50;
 
 /** Notes what a batch's round did with a chunk: the `pairs` that searched it, and how large the nodes found them. */
 export function addUse(ledger: Ledger, { chunk, chunks }: Slot, pairs: readonly Pair[], counted: Size): void {
@@ -81,11 +84,6 @@ function expectMerges(ledger: Ledger, { targets, into }: JoinRound): Move[] {
     return { view, chunk: slot.chunk.id, from: before.home, to: home, bytes: stateBytes };
   });
 }
-
-/** Of each node in a round, and of the round. */
-const JOINS_KEPT = 5;
-
-const MOVES_KEPT = 50;
 
 /** Keeps the largest things in a round. */
 function recordOf(round: Round, searches: readonly Search[], moves: Move[]): RoundRecord {

@@ -35,9 +35,8 @@ export class PairLister {
     private readonly join: JoinRound,
     private readonly side: Side,
   ) {
-    [this.own, this.others] = [side, otherSide(side)].map((each) =>
-      round.transaction.snapshot.chunksOf(join.join.arrays[each]),
-    );
+    const { snapshot } = round.transaction;
+    [this.own, this.others] = [side, otherSide(side)].map((each) => snapshot.chunksOf(join.join.arrays[each]));
     this.space = this.others.bounds;
     this.estimator = new Estimator(join, side, this.others);
   }
@@ -82,15 +81,8 @@ export class PairLister {
     const { join, side } = this;
     const { chunkDelta, chunk } = probe;
     const { bounds, runs } = stored.chunk;
-    const rows = this.probingRowsOf(probe);
-    const guessed = this.estimator.estimate(
-      rows,
-      border?.rows,
-      (chunkDelta ?? chunk).bounds,
-      reach,
-      bounds,
-      stored.layers,
-    );
+    const [rows, own] = [this.probingRowsOf(probe), (chunkDelta ?? chunk).bounds];
+    const guessed = this.estimator.estimate(rows, border?.rows, own, reach, bounds, stored.layers);
     const { work, pairs: found } = this.corrected(guessed, stored);
     // Where joins find more pairs than was guessed, rows are denser near the batches than in the rest of the chunk.
     const inReach = Math.min(1, shareInside(bounds, reach) * Math.max(1, found / (guessed.pairs || 1)));
@@ -143,11 +135,8 @@ export class PairLister {
       const before = this.round.transaction.snapshot.viewChunksOf(aggregation).find(slot.chunk.id);
       const home = before?.home ?? NO_NODE;
       const stateBytes = before ? slot.rows * 8 * lanes : 0;
-      const states = {
-        home,
-        holders: [],
-        traffic: new Traffic(() => Math.ceil(slot.chargedShare * stateBytes) + (before ? MOVE_BYTES : 0)),
-      };
+      const traffic = new Traffic(() => Math.ceil(slot.chargedShare * stateBytes) + (before ? MOVE_BYTES : 0));
+      const states = { home, holders: [], traffic };
       const needs = [states, slot.runsCargo, slot.chunkDeltaCargo].map((cargo) => ({ cargo, bytes: WHOLE }));
       const target: ViewTarget = { slot, before, home, isSettled: false, stateBytes, rows: [], needs };
       for (const rows of [slot.chunkDelta?.run.rows ?? slot.rows, slot.rows]) {

@@ -1,17 +1,17 @@
 /** A delta's rows as a node is sent them. */
 
 import { encodeTables } from "../../../shared/data/columns/encoding.ts";
-import { allRows, concatRows } from "../../../shared/data/columns/rows.ts";
+import { concatRows, NO_ROWS } from "../../../shared/data/columns/rows.ts";
 import { sliceRows } from "../../../shared/data/columns/table.ts";
 import type { Box } from "../../../shared/data/geometry/box.ts";
 import { excerptOf, packExcerpts } from "../../../shared/data/runs/excerpts.ts";
 import type { Borders, NodeDelta } from "../../../shared/wire/protocol/messages.ts";
 import type { ChunkDelta, Delta } from "./delta.ts";
 
-export function packChunkDeltas(
-  delta: Delta,
-  own: readonly { chunkDelta: ChunkDelta; durable: boolean }[],
-): Omit<NodeDelta, "outlets"> {
+/** A chunk delta that a node is sent whole. It is `durable` there if the node is the chunk's home. */
+export type SentDelta = { readonly chunkDelta: ChunkDelta; readonly durable: boolean };
+
+export function packChunkDeltas(delta: Delta, own: readonly SentDelta[]): Omit<NodeDelta, "outlets"> {
   const inserted = own.flatMap(({ chunkDelta }) => chunkDelta.inserted?.table ?? []);
   const removed = own.flatMap(({ chunkDelta }) => chunkDelta.removed?.table ?? []);
   return {
@@ -37,7 +37,7 @@ export function packBorders(
   const [inserted, removed] = (["inserted", "removed"] as const).map((kind) =>
     own.map(({ chunkDelta, boxes }) => {
       const table = chunkDelta[kind]?.table ?? sliceRows(delta.inserted, 0, 0);
-      return excerptOf(chunkDelta.run.id, table, columns, chunkDelta[kind]?.search.rows(boxes) ?? allRows(0));
+      return excerptOf(chunkDelta.run.id, table, columns, chunkDelta[kind]?.search.rows(boxes) ?? NO_ROWS);
     }),
   );
   const gone = removed.filter(({ table }) => table.length > 0);

@@ -37,8 +37,7 @@ function startAtTheirChunks(targets: readonly ViewTarget[]): void {
 function placeNewChunks({ slots, transaction }: Round): void {
   const homeless = [...slots.values()].filter((slot) => slot.home === NO_NODE);
   for (const [chunks, own] of groupBy(homeless, (slot) => slot.chunks)) {
-    const arriving = { rows: sumOf(own, rowsOf) };
-    const place = placementFor(chunks, transaction.snapshot.settings, transaction.job.nodeCount, arriving);
+    const place = placementFor(chunks, transaction.snapshot, sumOf(own, rowsOf));
     for (const slot of alongCurve(own, ({ chunk }) => chunk.bounds, chunks.runOrder))
       slot.home = place(slot.chunk.bounds, rowsOf(slot));
   }

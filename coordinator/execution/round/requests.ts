@@ -8,7 +8,6 @@ import type {
   JoinWork,
   NewCopy,
   NodeDelta,
-  Operand,
   Outlet,
   Sign,
   SizedChunk,
@@ -16,8 +15,8 @@ import type {
 } from "../../../shared/wire/protocol/messages.ts";
 import { refOf } from "../../catalog/index.ts";
 import { type ChunkSet, sizedRefOf } from "../../storage/index.ts";
-import type { ChunkDelta, Delta } from "./delta.ts";
-import { packBorders, packChunkDeltas } from "./pack.ts";
+import type { Delta } from "./delta.ts";
+import { packBorders, packChunkDeltas, type SentDelta } from "./pack.ts";
 import type { JoinRound, Pair, Slot } from "./pairs.ts";
 import type { Round } from "./round.ts";
 
@@ -77,10 +76,7 @@ export class NodeWork {
     const deltas = [...groupBy(chunkDeltas, ({ chunkDelta }) => chunkDelta.delta)].map(([delta, own]) => ({
       ...packChunkDeltas(delta, own),
       outlets: this.round.fresh.get(delta) ?? [],
-      history: this.historyOf(
-        delta,
-        own.flatMap(({ chunkDelta, durable }) => (durable ? [chunkDelta] : [])),
-      ),
+      history: this.historyOf(delta, own),
     }));
     const near = [...this.borders].flatMap(([{ chunkDelta }, boxes]) => (chunkDelta ? [{ chunkDelta, boxes }] : []));
     const borders = [...groupBy(near, ({ chunkDelta }) => chunkDelta.delta)].map(([delta, own]) =>
@@ -98,14 +94,14 @@ export class NodeWork {
   }
 
   /** Names the runs in which the node is to keep the rows of its own chunk deltas, and lists them with the delta. */
-  private historyOf(delta: Delta, chunkDeltas: readonly ChunkDelta[]): NodeDelta["history"] {
+  private historyOf(delta: Delta, sent: readonly SentDelta[]): NodeDelta["history"] {
     const { history } = delta;
     if (!history || !this.round.fresh.has(delta)) return undefined;
     const runFor = (sign: Sign, rows: "inserted" | "removed"): number | undefined => {
-      if (chunkDeltas.every((chunkDelta) => !chunkDelta[rows])) return undefined;
+      const tables = sent.flatMap(({ chunkDelta, durable }) => (durable ? (chunkDelta[rows]?.table ?? []) : []));
+      if (tables.length === 0) return undefined;
       const run = this.round.transaction.job.nextId();
-      const bytes = sumOf(chunkDeltas, (chunkDelta) => (chunkDelta[rows] ? bytesOf(chunkDelta[rows].table) : 0));
-      history.push({ run, home: this.node, sign, bytes });
+      history.push({ run, home: this.node, sign, bytes: sumOf(tables, bytesOf) });
       return run;
     };
     return { inserted: runFor(1, "inserted"), removed: runFor(-1, "removed") };
@@ -145,22 +141,19 @@ function workOf(
   pairs: readonly Pair[],
   copies: ReadonlyMap<Slot, CopyRef>,
 ): { work: JoinWork; slots: Slot[] } {
-  const operands: Operand[] = [];
   const indexes = new Map<Slot, number>();
-  const indexOf = (slot: Slot): number =>
-    entryOf(
-      indexes,
-      slot,
-      () => operands.push({ chunk: refOf(slot.chunk), delta: slot.chunkDelta?.run.id, target: copies.get(slot) }) - 1,
-    );
+  const indexOf = (slot: Slot): number => entryOf(indexes, slot, () => indexes.size);
   const tasks = pairs.map(({ probe, stored, side, part }) => ({
     probe: indexOf(probe),
     stored: indexOf(stored),
     side,
     part,
   }));
-  return {
-    work: { join: join.spec, naming, lead: join.lead, probing, stride, mirrored, operands, tasks },
-    slots: [...indexes.keys()],
-  };
+  const slots = [...indexes.keys()];
+  const operands = slots.map((slot) => ({
+    chunk: refOf(slot.chunk),
+    delta: slot.chunkDelta?.run.id,
+    target: copies.get(slot),
+  }));
+  return { work: { join: join.spec, naming, lead: join.lead, probing, stride, mirrored, operands, tasks }, slots };
 }

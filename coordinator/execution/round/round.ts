@@ -56,18 +56,8 @@ export class Round {
       const chunkDeltaCargo = { home: NO_NODE, holders: [], traffic: new Traffic(() => chunkDelta?.run.bytes ?? 0) };
       const correction = window.correction(chunk.id);
       const layers = layersOf(chunkDelta ? [...chunk.runs, chunkDelta.run] : chunk.runs);
-      return {
-        chunks,
-        chunk,
-        rows: liveRowsOf(chunk),
-        chunkDelta,
-        layers,
-        runsCargo,
-        chunkDeltaCargo,
-        chargedShare,
-        correction,
-        home,
-      };
+      const rows = liveRowsOf(chunk);
+      return { chunks, chunk, rows, chunkDelta, layers, runsCargo, chunkDeltaCargo, chargedShare, correction, home };
     });
   }
 

@@ -19,10 +19,8 @@ export async function runRound(round: Round): Promise<void> {
   const expectedMs = (): number[] => ledger.expected.map((amounts, node) => context.calibration.cpuMs(node, amounts));
   const beforeMs = expectedMs();
   if (!isBuild) expectRound(ledger, round, byNode);
-  job.trace.fork([
-    ...round.pairs.map(({ work }) => work),
-    ...[...round.slots.values()].flatMap(({ chunkDelta }) => chunkDelta?.run.rows ?? []),
-  ]);
+  const storedRows = [...round.slots.values()].flatMap(({ chunkDelta }) => chunkDelta?.run.rows ?? []);
+  job.trace.fork([...round.pairs.map(({ work }) => work), ...storedRows]);
   const joining = job.callEach("join", byNode, (nodeWork) => nodeWork.toRequest());
   if (round.isBatch) job.expectBusy(expectedMs().map((ms, node) => ms - beforeMs[node]));
   const replies = await joining;
@@ -72,13 +70,10 @@ export function mergeAggregations(
     const buckets = aggregation.kind === "grouped" ? chunks.buckets() : [];
     // Any bucket may have changed, so all lose their checkpoints.
     for (const { id, home, copy } of buckets) chunks.put({ id, home, copy });
+    const { id, owner, spec } = aggregation;
+    const merge = { name: owner, aggregation: id, aggregates: callsKeptBy(spec), how };
     for (const node of new Set([...buckets, ...(round?.targetsOf(aggregation) ?? [])].map(({ home }) => home)))
-      entryOf(byNode, node, () => []).push({
-        name: aggregation.owner,
-        aggregation: aggregation.id,
-        aggregates: callsKeptBy(aggregation.spec),
-        how,
-      });
+      entryOf(byNode, node, () => []).push(merge);
   }
   // With no mirrors to copy to, a merge is likely to be the writer's last call, so it seals too.
   const { snapshot, job } = transaction;

@@ -1,10 +1,9 @@
-import { groupBy, sumOf } from "../../../shared/base/collections.ts";
-import { takeNumbers } from "../../../shared/data/columns/column.ts";
-import { concatRows, pickRows } from "../../../shared/data/columns/rows.ts";
+import { sumOf } from "../../../shared/base/collections.ts";
+import { concatRows } from "../../../shared/data/columns/rows.ts";
 import { bytesOf, coordinatesOf, sliceRows, type Table, takeRows } from "../../../shared/data/columns/table.ts";
 import { feedsOf, joinsOf } from "../../sql/index.ts";
 import { PROBE_BYTES, type Snapshot, stateBytesOf, stepBytesIn } from "../../storage/index.ts";
-import type { Delta } from "./delta.ts";
+import { type Delta, rowsByChunkOf, takeStored } from "./delta.ts";
 
 /**
  * Cuts deltas into *slices* that any one node could take whole. Mostly they are one slice as they are.
@@ -26,15 +25,8 @@ export function* slicesOf(deltas: readonly Delta[], snapshot: Snapshot): Generat
   for (const delta of deltas) {
     const { chunks, inserted, removed } = delta;
     if (removed) {
-      const byChunk = groupBy(removed.chunks.keys(), (row) => removed.chunks[row]);
-      for (const rows of cut(byChunk.values(), stepsFor(delta, removed.table))) {
-        const some = {
-          table: takeRows(removed.table, rows),
-          chunks: takeNumbers(removed.chunks, rows),
-          places: pickRows(removed.places, rows),
-        };
-        yield [{ ...delta, inserted: sliceRows(inserted, 0, 0), removed: some }];
-      }
+      for (const rows of cut(rowsByChunkOf(removed).values(), stepsFor(delta, removed.table)))
+        yield [{ ...delta, inserted: sliceRows(inserted, 0, 0), removed: takeStored(removed, rows) }];
     }
     const routes = snapshot.routerOf(chunks).route(coordinatesOf(inserted, chunks.runOrder.rank));
     for (const rows of cut(routes.values(), stepsFor(delta, inserted)))

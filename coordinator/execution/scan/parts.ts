@@ -65,10 +65,8 @@ export function aggregationPartsOf(
   if (aggregation.kind === "grouped") {
     const buckets = viewChunks.buckets().map(({ id, home, copy }) => ({ id, home, copy, rows: BUCKET_ROWS }));
     const wanted = ids && new Set(ids);
-    return groupBy(
-      buckets.filter(({ id }) => wanted?.has(id) ?? true),
-      ({ home }) => home,
-    );
+    const read = buckets.filter(({ id }) => wanted?.has(id) ?? true);
+    return groupBy(read, ({ home }) => home);
   }
   const anchors = snapshot.chunksOf(aggregation.arrays[aggregation.spec.side]);
   const parts = (ids ? [...ids].map((id) => anchors.get(id)) : [...anchors.all()]).flatMap((anchor) => {

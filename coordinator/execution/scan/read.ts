@@ -4,6 +4,7 @@ import { fail } from "../../../shared/base/errors.ts";
 import { checkLimit } from "../../../shared/base/limits.ts";
 import { Aggregator } from "../../../shared/compute/aggregates/aggregator.ts";
 import { Groups } from "../../../shared/compute/aggregates/groups.ts";
+import type { Expression } from "../../../shared/compute/expressions/expression.ts";
 import { applySteps } from "../../../shared/compute/plan/steps.ts";
 import { decodeTable } from "../../../shared/data/columns/encoding.ts";
 import { type Frame, frameOf, materialize } from "../../../shared/data/columns/frame.ts";
@@ -13,7 +14,7 @@ import { concatTables, sliceRows, type Table, takeRows } from "../../../shared/d
 import { inMegabytes } from "../../../shared/wire/protocol/memory.ts";
 import type { ScanRequest } from "../../../shared/wire/protocol/scans.ts";
 import { type Feed, isOnNodes, type Source } from "../../sql/index.ts";
-import type { Transaction } from "../../storage/index.ts";
+import type { ChunkSet, Transaction } from "../../storage/index.ts";
 import type { PartFilter } from "./parts.ts";
 import { scanFeed } from "./scan.ts";
 
@@ -21,7 +22,10 @@ import { scanFeed } from "./scan.ts";
 const ROWS_PER_TABLE = 65_536;
 /** Nodes send their groups on as they fill up, so only the coordinator holds them all. */
 const MOST_GROUP_BYTES = 2 ** 31;
+const TOO_MANY_GROUPS = `the groups of a query are limited to ${inMegabytes(MOST_GROUP_BYTES)}; add a WHERE, or make it a view`;
 const NO_KEYS: Table = { columns: [], length: 1 };
+
+type SourceOf<Kind> = Source & { kind: Kind };
 
 /** The first `width` columns of a feed's rows. Rows that are not among the `first` may be left out. */
 export async function* readFeed(
@@ -39,8 +43,13 @@ export async function* readFeed(
     if (rows) yield decodeTable(rows);
 }
 
+/** The rows of an array that meet `condition`. */
+export function feedWhere({ array, runOrder }: ChunkSet, condition: Expression): Feed {
+  return { source: { kind: "array", array, runOrder }, steps: [{ kind: "filter", condition }] };
+}
+
 /** What the nodes make of the rows that a source puts together. */
-export function endOf(source: Source & { kind: "merged" | "sorted" }): ScanRequest["end"] {
+export function endOf(source: SourceOf<"merged" | "sorted">): ScanRequest["end"] {
   if (source.kind === "merged") return { kind: "groups", keys: source.keys, aggregates: source.aggregates };
   return { kind: "rows", width: source.width, order: source.order, limit: source.offset + source.limit };
 }
@@ -61,10 +70,7 @@ async function* sourceFrames(transaction: Transaction, source: Source): AsyncGen
   if (source.kind === "sorted") for await (const table of sorted(transaction, source)) yield frameOf(table);
 }
 
-async function merged(
-  transaction: Transaction,
-  { feeds, keys, aggregates }: Source & { kind: "merged" },
-): Promise<Frame> {
+async function merged(transaction: Transaction, { feeds, keys, aggregates }: SourceOf<"merged">): Promise<Frame> {
   const groups = new Groups(new Aggregator(aggregates));
   // With no GROUP BY there is one group even when there are no rows.
   if (keys.length === 0) groups.intern(NO_KEYS);
@@ -72,11 +78,7 @@ async function merged(
     if (isOnNodes(feed)) {
       for await (const { rows, states } of scanFeed(transaction, feed, { kind: "groups", keys, aggregates })) {
         if (states) groups.merge(rows ? decodeTable(rows) : NO_KEYS, states);
-        if (groups.bytes > MOST_GROUP_BYTES)
-          fail(
-            "limit",
-            `the groups of a query are limited to ${inMegabytes(MOST_GROUP_BYTES)}; add a WHERE, or make it a view`,
-          );
+        if (groups.bytes > MOST_GROUP_BYTES) fail("limit", TOO_MANY_GROUPS);
       }
     } else {
       for await (const frame of localFrames(transaction, feed)) groups.addRows(frame, keys);
@@ -87,7 +89,7 @@ async function merged(
 
 async function* sorted(
   transaction: Transaction,
-  { feeds, width, order, offset, limit }: Source & { kind: "sorted" },
+  { feeds, width, order, offset, limit }: SourceOf<"sorted">,
 ): AsyncGenerator<Table> {
   const end = offset + limit;
   async function* tables(): AsyncGenerator<Table> {
@@ -104,12 +106,8 @@ async function* sorted(
     parts.push(table);
     held += table.length;
     if (held > 2 * end) [parts, held] = [[firsts()], end];
-    checkLimit(
-      Math.min(held, end),
-      "sortedRows",
-      "the number of rows that ORDER BY returns",
-      "; add a LIMIT or a WHERE",
-    );
+    const returned = Math.min(held, end);
+    checkLimit(returned, "sortedRows", "the number of rows that ORDER BY returns", "; add a LIMIT or a WHERE");
   }
   if (parts.length > 0) yield sliceRows(firsts(), offset, end);
 }

@@ -71,14 +71,12 @@ export async function* scanPasses(
 ): AsyncGenerator<ScanReply> {
   for (const pass of passes) {
     let nodes = [...pass.keys()];
-    let replies = await job.scanEach(
-      new Map([...pass].map(([node, source]) => [node, { source, naming, steps, end }])),
-    );
+    const requests = new Map([...pass].map(([node, source]) => [node, { source, naming, steps, end }]));
+    let replies = await job.scanEach(requests);
     while (replies.length > 0) {
       yield* replies;
-      const cursors = new Map(
-        replies.flatMap(({ cursor }, i) => (cursor === undefined ? [] : [[nodes[i], cursor] as const])),
-      );
+      const cursors = new Map<number, number>();
+      for (const [i, { cursor }] of replies.entries()) if (cursor !== undefined) cursors.set(nodes[i], cursor);
       nodes = [...cursors.keys()];
       replies = await job.callEach("resumeScan", cursors, (cursor) => cursor);
     }

@@ -59,13 +59,9 @@ export function stepsFromArray(source: NodeSource, steps: readonly Step[]): Step
   return [...first, { kind: "project", expressions: [...keys, ...unknown] }, ...steps];
 }
 
-/** What the input of `steps` must meet to pass them, as far as that can be told. */
-export function conditionOf(steps: readonly Step[]): Expression | undefined {
-  return allOf(conditionsOf(steps).filter((each) => each !== undefined));
-}
-
+/** What the rows of the source's leading array must meet to pass `steps`, as far as that can be told. */
 export function conditionOn(source: NodeSource, steps: readonly Step[]): Expression | undefined {
-  return conditionOf(stepsFromArray(source, steps) ?? []);
+  return allOf(conditionsOf(stepsFromArray(source, steps) ?? []).filter((each) => each !== undefined));
 }
 
 /** Whether rows of the leading array may be left out. Where they share groups, that would leave a group's states incomplete. */
@@ -90,27 +86,18 @@ export function passesOf(snapshot: Snapshot, scan: StoredScan, narrowing?: Narro
   const extrasFor = (group: readonly { id: number }[]): object | undefined =>
     narrowing?.extrasFor(group.map(({ id }) => id));
   if (source.kind === "array") {
+    const read = chunks.filter(({ id }) => isRead(id));
     return inPasses(
-      groupBy(
-        chunks.filter(({ id }) => isRead(id)),
-        ({ home }) => home,
-      ),
+      groupBy(read, ({ home }) => home),
       (chunk) => narrowing?.rows.get(chunk.id) ?? sizeOf(chunk),
       (group) => ({ kind: "array", chunks: group.map(sizedRefOf), skipping, ...extrasFor(group) }),
     );
   }
-  const { aggregation } = source;
+  const { spec } = source.aggregation;
   return inPasses(
-    aggregationPartsOf(snapshot, aggregation, parts.filter(isRead)),
+    aggregationPartsOf(snapshot, source.aggregation, parts.filter(isRead)),
     (part) => narrowing?.rows.get(part.id) ?? part.rows,
-    (group) => ({
-      kind: "aggregation",
-      spec: aggregation.spec,
-      stamp: snapshot.stamp,
-      parts: group,
-      skipping,
-      ...extrasFor(group),
-    }),
+    (group) => ({ kind: "aggregation", spec, stamp: snapshot.stamp, parts: group, skipping, ...extrasFor(group) }),
   );
 }
 

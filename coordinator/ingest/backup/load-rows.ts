@@ -8,7 +8,6 @@ import { mergeOwnRuns, type Transaction } from "../../storage/index.ts";
 import { applyDeltas } from "../../views/index.ts";
 import { resolve } from "../batch/resolve.ts";
 import { Ingest } from "../convert/ingest.ts";
-import { Rejects } from "../convert/rejects.ts";
 
 /** Inserts rows into an array that only the transaction knows, with a batch's checks. Returns how many rows. */
 export async function loadRows(
@@ -16,18 +15,15 @@ export async function loadRows(
   array: ArrayEntry,
   blocks: AsyncIterable<SourceBlock>,
 ): Promise<number> {
-  const rejects = new Rejects(false);
   // Nothing widens here, so a value must fit the type that its column has.
-  const ingest = new Ingest({ schema: { ...array.schema, guessed: [] } }, rejects);
+  const ingest = new Ingest({ schema: { ...array.schema, guessed: [] } });
   const sliceRows = transaction.snapshot.settings["batch.slice_rows"];
   let rows = 0;
   for await (const slice of ingest.slices(blocks, "insert", sliceRows)) {
-    const deltas = await resolve(transaction, array, { ...slice, isFirst: rows === 0 }, rejects);
+    const deltas = await resolve(transaction, array, { ...slice, isFirst: rows === 0 }, ingest.rejects);
     await applyDeltas(transaction, deltas);
-    await mergeOwnRuns(
-      transaction,
-      deltas.map(({ chunks }) => chunks.array),
-    );
+    const arrays = deltas.map(({ chunks }) => chunks.array);
+    await mergeOwnRuns(transaction, arrays);
     rows += slice.table.length;
   }
   return rows;

@@ -8,8 +8,7 @@
 import { type BackupSummary, belongsToCluster, type Entry, type EntryOf } from "../../../formats/backup/entries.ts";
 import { asArrayViewError, blaming, fail, messageOf, must } from "../../../shared/base/errors.ts";
 import { columnsOfLayout } from "../../../shared/compute/layouts/layout.ts";
-import type { ArraySchema } from "../../../shared/data/schema.ts";
-import { fieldsOf, indexOfName } from "../../../shared/data/schema.ts";
+import { type ArraySchema, fieldsOf, indexOfName } from "../../../shared/data/schema.ts";
 import {
   type ArrayEntry,
   Catalog,
@@ -45,10 +44,8 @@ export async function restore(database: Database, entries: AsyncGenerator<Entry>
       });
     });
     await finishUpgrade(database).catch((error) => {
-      fail(
-        asArrayViewError(error).code,
-        `the backup is restored, but some views are not yet upgraded: ${messageOf(error)}`,
-      );
+      const { code } = asArrayViewError(error);
+      fail(code, `the backup is restored, but some views are not yet upgraded: ${messageOf(error)}`);
     });
     return summary;
   } finally {

@@ -4,20 +4,15 @@
  */
 
 import { fail } from "../../../shared/base/errors.ts";
-import { kindOf } from "../../../shared/data/columns/column.ts";
-import { withNullColumns } from "../../../shared/data/columns/table.ts";
-import { fieldsOf } from "../../../shared/data/schema.ts";
 import type { BatchResult } from "../../../shared/wire/protocol/api.ts";
 import type { ArrayEntry } from "../../catalog/index.ts";
 import { checkCopies, mergeOwnRuns, seal, type Transaction } from "../../storage/index.ts";
 import { applyDeltas, checkChangedRows } from "../../views/index.ts";
-import type { Rejects } from "../convert/rejects.ts";
 import type { Slice } from "../convert/slice.ts";
 import { Widening } from "../types/widening.ts";
 import { ContentHash } from "./content-hash.ts";
-import { checkLatitudes, rejectFailingRows } from "./failing-rows.ts";
-import type { Batch } from "./receipt.ts";
-import { Receipt } from "./receipt.ts";
+import { rejectUnfitRows } from "./failing-rows.ts";
+import { type Batch, Receipt } from "./receipt.ts";
 import { resolve } from "./resolve.ts";
 import { answerOutOfPlace, isAtPlace } from "./source-places.ts";
 
@@ -27,13 +22,14 @@ export async function applyBatch(transaction: Transaction, batch: Batch): Promis
   if (earlierAnswer) return earlierAnswer;
   checkCopies(transaction.snapshot);
 
+  const { rejects } = batch.ingest;
   const receipt = new Receipt(transaction, array, batch);
   const widening = new Widening(array, transaction, batch);
   for await (const received of receipt.slices()) {
     await widening.admit(received);
-    const slice = rejectUnfitRows(transaction, widening.array, received, batch.rejects);
-    if (!slice.isFirst) await mergeOwnRuns(transaction, transaction.writes.touched.keys());
-    const deltas = await resolve(transaction, widening.array, slice, batch.rejects);
+    const slice = rejectUnfitRows(transaction, widening.array, received, rejects);
+    await mergeEarlierSlices(transaction, slice);
+    const deltas = await resolve(transaction, widening.array, slice, rejects);
     await applyDeltas(transaction, receipt.withHistory(deltas));
   }
   await checkChangedRows(transaction);
@@ -66,12 +62,7 @@ async function answerIfRepeated(
   );
 }
 
-/** Rejects the rows that some view could not take, whatever the other rows are. */
-function rejectUnfitRows({ snapshot, profile }: Transaction, array: ArrayEntry, given: Slice, rejects: Rejects): Slice {
-  checkLatitudes(given, array, snapshot.stages, rejects);
-  const kinds = fieldsOf(array.schema).map(({ type }) => kindOf(type));
-  const slice = { ...given, table: withNullColumns(given.table, kinds) };
-  rejectFailingRows(slice, array, snapshot.stages, rejects);
-  profile.stopwatch.lap("decode");
-  return slice;
+/** Each slice adds a run to the chunks that it reaches, and the next slice's joins would have to search them all. */
+async function mergeEarlierSlices(transaction: Transaction, { isFirst }: Slice): Promise<void> {
+  if (!isFirst) await mergeOwnRuns(transaction, transaction.writes.touched.keys());
 }

@@ -27,9 +27,10 @@ import { RIGHT } from "../../../shared/compute/plan/join-spec.ts";
 import { nameOfRow } from "../../../shared/compute/plan/naming.ts";
 import type { Step } from "../../../shared/compute/plan/steps.ts";
 import { NOT_A_LATITUDE } from "../../../shared/compute/shapes/sphere.ts";
+import { kindOf } from "../../../shared/data/columns/column.ts";
 import { type Frame, frameOf, type OnFailure, sideBySide } from "../../../shared/data/columns/frame.ts";
 import { allRows, pickRows } from "../../../shared/data/columns/rows.ts";
-import { numbersOf } from "../../../shared/data/columns/table.ts";
+import { numbersOf, withNullColumns } from "../../../shared/data/columns/table.ts";
 import { fieldsOf } from "../../../shared/data/schema.ts";
 import type { ArrayEntry } from "../../catalog/index.ts";
 import {
@@ -43,8 +44,9 @@ import {
   type Stage,
   type StageOf,
 } from "../../sql/index.ts";
+import type { Transaction } from "../../storage/index.ts";
 import { latitudesOf } from "../../views/index.ts";
-import type { Rejects } from "../convert/rejects.ts";
+import type { Blame, Rejects } from "../convert/rejects.ts";
 import { Op, type Slice } from "../convert/slice.ts";
 
 /** Rows that are sure to arise, each from one row of the slice. */
@@ -55,21 +57,38 @@ interface SureRows {
   isKnown(column: number): boolean;
 }
 
-export function rejectFailingRows(slice: Slice, array: ArrayEntry, stages: readonly Stage[], rejects: Rejects): void {
-  const { table, ops, originOf } = slice;
+/** Rejects the rows that some view could not take. Returns the slice with every column that the array now has. */
+export function rejectUnfitRows(transaction: Transaction, array: ArrayEntry, given: Slice, rejects: Rejects): Slice {
+  const { stages } = transaction.snapshot;
+  const { ops, originOf } = given;
+  const kinds = fieldsOf(array.schema).map(({ type }) => kindOf(type));
+  const table = withNullColumns(given.table, kinds);
   const joins = joinsOf(stages.flatMap(feedsOf));
-  const fallible = stages.filter((stage) => canFailOnRows(stage) || latitudesOf(stage.id, joins).size > 0);
-  if (fallible.length === 0) return;
-  const origins = allRows(table.length).filter((row) => ops[row] !== Op.DELETE && ops[row] !== Op.SKIP);
-  const arriving = { frame: frameOf(table, origins), origins, isKnown: (column: number) => column < RIGHT };
-  const trial = new Trial(stages, joins, array.id, arriving);
-  for (const { id } of fallible) trial.rowsOf(id);
-
-  const naming = namingOfArray(array.schema);
-  for (const [row, reason] of [...trial.failures].sort(([a], [b]) => a - b)) {
-    rejects.add(originOf(row), { subject: nameOfRow(naming, frameOf(table), row), reason });
+  const isArriving = (row: number): boolean => ops[row] !== Op.DELETE && ops[row] !== Op.SKIP;
+  const reject: Blame = (row, fault) => {
+    rejects.add(originOf(row), fault);
     ops[row] = Op.SKIP;
+  };
+
+  for (const dimension of latitudesOf(array.id, joins)) {
+    const [column, values] = [array.schema.dimensions[dimension].name, numbersOf(table, dimension)];
+    for (let row = 0; row < values.length; row++)
+      if (Math.abs(values[row]) > 90 && isArriving(row))
+        reject(row, { column, value: String(values[row]), reason: NOT_A_LATITUDE });
   }
+
+  const fallible = stages.filter((stage) => canFailOnRows(stage) || latitudesOf(stage.id, joins).size > 0);
+  if (fallible.length > 0) {
+    const origins = allRows(table.length).filter(isArriving);
+    const arriving: SureRows = { frame: frameOf(table, origins), origins, isKnown: (column) => column < RIGHT };
+    const trial = new Trial(stages, joins, array.id, arriving);
+    for (const { id } of fallible) trial.rowsOf(id);
+    const naming = namingOfArray(array.schema);
+    for (const [row, reason] of [...trial.failures].sort(([a], [b]) => a - b))
+      reject(row, { subject: nameOfRow(naming, frameOf(table), row), reason });
+  }
+  transaction.profile.stopwatch.lap("decode");
+  return { ...given, table };
 }
 
 /** One slice's way through the stages. */
@@ -228,29 +247,6 @@ function atOrigins(rows: SureRows | undefined, origins: Int32Array): SureRows | 
   if (!rows) return undefined;
   const isWanted = new Uint8Array((origins.at(-1) ?? 0) + 1);
   for (const origin of origins) isWanted[origin] = 1;
-  return someOf(
-    rows,
-    allRows(rows.origins.length).filter((row) => isWanted[rows.origins[row]] === 1),
-  );
-}
-
-/** Rejects the rows of a batch that one of `stages` would find beyond a pole. */
-export function checkLatitudes(
-  { table, ops, originOf }: Slice,
-  array: ArrayEntry,
-  stages: readonly Stage[],
-  rejects: Rejects,
-): void {
-  for (const dimension of latitudesOf(array.id, joinsOf(stages.flatMap(feedsOf)))) {
-    const values = numbersOf(table, dimension);
-    for (let row = 0; row < values.length; row++) {
-      if (Math.abs(values[row]) <= 90 || ops[row] === Op.DELETE || ops[row] === Op.SKIP) continue;
-      rejects.add(originOf(row), {
-        column: array.schema.dimensions[dimension].name,
-        value: String(values[row]),
-        reason: NOT_A_LATITUDE,
-      });
-      ops[row] = Op.SKIP;
-    }
-  }
+  const picks = allRows(rows.origins.length).filter((row) => isWanted[rows.origins[row]] === 1);
+  return someOf(rows, picks);
 }

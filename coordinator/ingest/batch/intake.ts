@@ -9,7 +9,7 @@ const WAITING_BYTES = 128 * 2 ** 20;
 /** One batch's place among those that are open. */
 export interface Ticket {
   /** Its rows, read no faster than there is room for them. */
-  readonly blocks: AsyncIterable<SourceBlock>;
+  readonly blocks: AsyncIterator<SourceBlock>;
   /** To be called when it becomes the writer, which never waits for room. */
   takeTurn(): void;
   close(): void;
@@ -21,14 +21,10 @@ export class Intake {
   private readonly open = new Set<{ bytes: number; hasTurn: boolean }>();
   private readonly waiters: (() => void)[] = [];
 
-  enter(source: AsyncIterable<SourceBlock> | Iterable<SourceBlock>): Ticket {
+  enter(source: AsyncIterable<SourceBlock>): Ticket {
     const { open, waiters } = this;
-    checkLimit(
-      open.size + 1,
-      "queuedBatches",
-      "the number of batches that wait for their turn",
-      "; send this one later",
-    );
+    const advice = "; send this one later";
+    checkLimit(open.size + 1, "queuedBatches", "the number of batches that wait for their turn", advice);
     const own = { bytes: 0, hasTurn: false };
     open.add(own);
     const wake = (): void => {

@@ -2,8 +2,6 @@
 
 import { fail } from "../../../shared/base/errors.ts";
 import type { Disk } from "../../../shared/base/runtime/disk.ts";
-import type { SourceBlock } from "../../../shared/data/source.ts";
-import type { Spelling } from "../../../shared/data/values/spelling.ts";
 import type { BatchMode, BatchResult } from "../../../shared/wire/protocol/api.ts";
 import { OP_COLUMN } from "../../../shared/wire/protocol/batches.ts";
 import type { Reread, SourcePosition } from "../../../shared/wire/protocol/sources.ts";
@@ -18,8 +16,7 @@ import {
   type Write,
 } from "../../storage/index.ts";
 import { Assignments } from "../convert/assignments.ts";
-import { Ingest } from "../convert/ingest.ts";
-import { Rejects } from "../convert/rejects.ts";
+import { type Blocks, Ingest, type Reading } from "../convert/ingest.ts";
 import { latestOf, schemaForBatch, takesRowsOf } from "../types/schemas.ts";
 import { applyBatch } from "./batch.ts";
 import { Intake } from "./intake.ts";
@@ -28,19 +25,13 @@ import type { Batch } from "./receipt.ts";
 import { Replay, Spool } from "./replay.ts";
 import { checksumOf } from "./source-places.ts";
 
-export type Blocks = AsyncIterable<SourceBlock> | Iterable<SourceBlock>;
-
 /** Its signal fails the batch with its reason, unless that is already committing. */
-export interface BatchOptions extends Caller {
+export interface BatchOptions extends Caller, Omit<Reading, "assignments"> {
   readonly mode?: BatchMode;
   readonly id?: string;
   readonly from?: SourcePosition;
-  readonly onError?: "abort" | "skip";
-  readonly spelling?: Spelling;
   /** Each is `column=expression`. */
   readonly set?: readonly string[];
-  /** Further texts that stand for NULL. */
-  readonly null?: readonly string[];
 }
 
 /** Runs work again with smaller slices or a longer time-out, if it runs out of memory or time. */
@@ -68,7 +59,7 @@ export class Loader {
   async load(name: string, blocks: Blocks, options: BatchOptions, request: OpenRequest): Promise<BatchResult> {
     const { database, retries } = this;
     const { catalog, clock } = database.context;
-    const { mode = "insert", id, from, onError } = options;
+    const { mode = "insert", id, from } = options;
     const [array, version] = [catalog.writable(name), catalog.version];
     const hasViews = catalog.viewsOn(array.id).length > 0;
     const mayBeginAgain = hasViews || settingsOf(catalog)["cluster.replicas"] > 1;
@@ -76,12 +67,11 @@ export class Loader {
     const source = new Replay(ticket.blocks, mayBeginAgain ? this.spool : undefined);
     const begin = async (sliceRows: number): Promise<Batch> => {
       const latest = latestOf(array, version, catalog);
-      const rejects = new Rejects(onError === "skip");
-      const ingest = this.ingestFor(latest, rejects, options);
+      const ingest = this.ingestFor(latest, options);
       const slices = await readAhead(ingest.slices(source.read(), mode, sliceRows));
       const [arrivalMs, readyMs] = [request.startMs, clock.now()];
       const openReader = (): Reader => requestedReader(database, request);
-      return { array: latest, id, from, arrivalMs, readyMs, slices, ingest, rejects, openReader };
+      return { array: latest, id, from, arrivalMs, readyMs, slices, ingest, openReader };
     };
     try {
       // Each slice splits and merges what the earlier ones wrote, so a load that no view has to follow takes longer ones.
@@ -111,19 +101,18 @@ export class Loader {
   /** Reads rows of a stream's source as its batches read them, and carries their checksum on. Nothing is stored. */
   async reread(name: string, blocks: Blocks, from: SourcePosition, options: BatchOptions = {}): Promise<Reread> {
     const { catalog } = this.database.context;
-    const rejects = new Rejects(true);
-    const ingest = this.ingestFor(catalog.writable(name), rejects, { ...options, from });
+    const ingest = this.ingestFor(catalog.writable(name), { ...options, from, onError: "skip" });
     const slices = ingest.slices(blocks, options.mode ?? "insert", settingsOf(catalog)["batch.slice_rows"]);
     const { checksum, rows } = await checksumOf(slices, from.checksum);
-    const { count: rejected, first } = rejects;
+    const { count: rejected, first } = ingest.rejects;
     return { checksum, rows: rows - rejected, rejected, rejects: first, notices: [...ingest.notices] };
   }
 
-  private ingestFor(array: ArrayEntry, rejects: Rejects, options: BatchOptions): Ingest {
-    const { mode, id, from, spelling, set = [] } = options;
+  private ingestFor(array: ArrayEntry, options: BatchOptions): Ingest {
+    const { mode, id, from, set = [] } = options;
     const schema = schemaForBatch(array, id, from);
     const assignments = set.length > 0 ? new Assignments(set, this.database.context.catalog, schema) : undefined;
     assignments?.checkUsed(mode === "changes" ? [OP_COLUMN] : []);
-    return new Ingest({ ...array, schema }, rejects, spelling, { nulls: options.null, assignments });
+    return new Ingest({ ...array, schema }, { ...options, assignments });
   }
 }

@@ -4,7 +4,6 @@ import type { ArrayEntry } from "../../catalog/index.ts";
 import type { Delta } from "../../execution/index.ts";
 import { HistoryRecord, type Reader, type Transaction } from "../../storage/index.ts";
 import type { Ingest } from "../convert/ingest.ts";
-import type { Rejects } from "../convert/rejects.ts";
 import type { Slice } from "../convert/slice.ts";
 import { ContentHash } from "./content-hash.ts";
 import { learnFrom, reportOf } from "./report.ts";
@@ -21,7 +20,6 @@ export interface Batch {
   /** Its rows, already through `ingest`, which with `rejects` has the account of those that failed. */
   readonly slices: AsyncIterable<Slice>;
   readonly ingest: Ingest;
-  readonly rejects: Rejects;
   /** Opens a reader of the version before it. */
   readonly openReader: () => Reader;
 }
@@ -67,17 +65,16 @@ export class Receipt {
   record(): BatchResult {
     const { transaction, array } = this;
     const { snapshot, writes } = transaction;
-    const { id, from, rejects, ingest, arrivalMs } = this.batch;
+    const { id, from, ingest, arrivalMs } = this.batch;
+    const { rejects, notices } = ingest;
     if (snapshot.stages.some((stage) => snapshot.lostChunksOf(stage)))
-      ingest.notices.add(
-        "a view is being recomputed after the loss of a node, so its changed rows are not all counted",
-      );
+      notices.add("a view is being recomputed after the loss of a node, so its changed rows are not all counted");
     const result: BatchResult = {
       version: writes.makeVersion(),
       rows: this.rows - rejects.count,
       rejected: rejects.count,
       rejects: rejects.first,
-      notices: [...ingest.notices],
+      notices: [...notices],
       duplicate: false,
       ...(from && { checksum: this.checksum }),
       report: reportOf(transaction, arrivalMs),

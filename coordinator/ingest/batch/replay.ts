@@ -30,7 +30,6 @@ export class Spool {
 
 /** A batch's rows, kept as they arrive so that it can begin again if a node is lost or runs out of memory: the first in memory, the rest in the spool. */
 export class Replay {
-  private readonly source: AsyncIterator<SourceBlock>;
   /** Undefined for a block that there was no room for. */
   private readonly kept: (SourceBlock | RecordPlace | undefined)[] = [];
   private bytes = 0;
@@ -41,13 +40,9 @@ export class Replay {
   private readonly turns = new Queue();
 
   constructor(
-    blocks: AsyncIterable<SourceBlock> | Iterable<SourceBlock>,
+    private readonly source: AsyncIterator<SourceBlock>,
     private readonly spool?: Spool,
-  ) {
-    this.source = (async function* () {
-      yield* blocks;
-    })();
-  }
+  ) {}
 
   /** Whether all that has been read can be read again. */
   get isWhole(): boolean {

@@ -33,23 +33,11 @@ export function reportOf({ context, profile }: Transaction, arrivalMs: number): 
 }
 
 /** Has the planner learn from a batch to the array named `array`, which has committed. */
-export function learnFrom(
-  { context, snapshot, profile }: Transaction,
-  array: string,
-  { version, report }: BatchResult,
-): void {
-  const { settings } = snapshot;
-  const { ledger, stopwatch } = profile;
-  const commitMs = stopwatch.sinceLapMs;
-  context.calibration.learn(ledger.measured);
-  context.window.add(ledger.uses, settings["maintenance.window"]);
-  const { rounds, roundCount } = ledger;
-  context.journal.add(version, {
-    array,
-    strategy: settings["maintenance.strategy"],
-    report,
-    commitMs,
-    rounds,
-    roundCount,
-  });
+export function learnFrom({ context, snapshot, profile }: Transaction, array: string, result: BatchResult): void {
+  const { measured, uses, rounds, roundCount } = profile.ledger;
+  const commitMs = profile.stopwatch.sinceLapMs;
+  const strategy = snapshot.settings["maintenance.strategy"];
+  context.calibration.learn(measured);
+  context.window.add(uses, snapshot.settings["maintenance.window"]);
+  context.journal.add(result.version, { array, strategy, report: result.report, commitMs, rounds, roundCount });
 }

@@ -26,12 +26,8 @@ export async function resolve(
   const directory = array.directory === undefined ? undefined : transaction.snapshot.chunksOf(array.directory);
 
   // Splits come first, as they change the places of the rows that the lookups find.
-  const arriving = ops.includes(Op.DELETE)
-    ? takeRows(
-        table,
-        allRows(ops.length).filter((row) => ops[row] !== Op.DELETE),
-      )
-    : table;
+  const isArriving = (row: number): boolean => ops[row] !== Op.DELETE;
+  const arriving = ops.includes(Op.DELETE) ? takeRows(table, allRows(ops.length).filter(isArriving)) : table;
   await makeRoom(transaction, chunks, coordinatesOf(arriving, chunks.runOrder.rank), bytesPerRow(arriving));
   if (directory) await makeRoom(transaction, directory, coordinatesOf(directoryProbes(schema, arriving), 1));
 
@@ -40,11 +36,16 @@ export async function resolve(
     { chunks, inserted, removed },
     ...(directory ? [{ chunks: directory, inserted: directoryRows(schema, inserted), removed: removedEntries }] : []),
   ];
+  const refuse = (row: number, earlier: number | undefined): void =>
+    rejects.add(slice.originOf(row), conflictAt(array, slice, row, earlier));
   const isInsert = [Op.UPSERT, Op.IGNORE, Op.DELETE].every((op) => !ops.includes(op));
   if (isInsert && !unique) return deltasOf(table);
   if (isInsert && !rejects.skipping && !hasRepeats(pickColumns(table, identityColumns(schema)))) {
     // The lookup can only fail the batch, so the round is planned meanwhile.
-    const check = refuseStored(transaction, array, slice, rejects);
+    const check = findIdentities(transaction, array, table).then((found) => {
+      const row = found?.probes.reduce((a, b) => Math.min(a, b));
+      if (row !== undefined) refuse(row, undefined);
+    });
     // If planning fails first, nobody will ask.
     check.catch(() => undefined);
     transaction.profile.stopwatch.lap("lookup");
@@ -53,33 +54,15 @@ export async function resolve(
   const numbering = new KeyTable();
   const identities = numbering.intern(pickColumns(table, identityColumns(schema)));
   const distinct = rowsOf(table, firstOfEach(identities, numbering.size));
-  const { rows, entries } = await findStored(
-    transaction,
-    array,
-    distinct,
-    unique ? undefined : countByLabel(identities, numbering.size),
-  );
+  const wanted = unique ? undefined : countByLabel(identities, numbering.size);
+  const { rows, entries } = await findStored(transaction, array, distinct, wanted);
   const stored = countByLabel(rows?.probes ?? new Int32Array(0), numbering.size);
 
-  const { inserted: standing, removals } = netEffect(ops, identities, stored, unique, (row, earlier) =>
-    rejects.add(slice.originOf(row), conflictAt(array, slice, row, earlier)),
-  );
+  const { inserted: standing, removals } = netEffect(ops, identities, stored, unique, refuse);
   transaction.profile.stopwatch.lap("lookup");
   const removedEntries = someOf(entries, (probe) => removals[probe] > 0);
   const removed = someOf(rows, (probe) => removals[probe]-- > 0);
   return deltasOf(rowsOf(table, standing), removed, removedEntries);
-}
-
-/** Rejects the first row of a slice whose identity is stored. No identity may come twice in it. */
-async function refuseStored(
-  transaction: Transaction,
-  array: ArrayEntry,
-  slice: Slice,
-  rejects: Rejects,
-): Promise<void> {
-  const found = await findIdentities(transaction, array, slice.table);
-  const row = found?.probes.reduce((a, b) => Math.min(a, b));
-  if (row !== undefined) rejects.add(slice.originOf(row), conflictAt(array, slice, row, undefined));
 }
 
 function conflictAt({ schema, name }: ArrayEntry, slice: Slice, row: number, earlier: number | undefined): Fault {

@@ -12,10 +12,10 @@ import { type AssignmentOutline, FILE_COLUMN, learnFromBlock } from "../../../sh
 import { type Catalog, suggestion } from "../../catalog/index.ts";
 import { Assignment, aboutAssignment, type Name } from "../../sql/index.ts";
 import { ColumnComputer } from "./compute-column.ts";
-import type { Fault } from "./rejects.ts";
+import type { Blame, Fault } from "./rejects.ts";
 
 /** Rows that fail are found by halving, so a batch that is to end at its first must not be evaluated all at once. */
-const PIECE_ROWS = 8192;
+const ROWS_PER_EVALUATION = 8192;
 
 /** A row for which the column `name` could not be computed. */
 export interface Failure {
@@ -71,13 +71,13 @@ export class Assignments {
     const isWanted = (name: string): boolean => !read.has(foldName(name)) || this.targetOf(name) !== undefined;
     const kept = [...given.fields.entries()].filter(([, { name }]) => !isSet(name) && isWanted(name));
     const unreadable = given.unreadable?.filter(({ name }) => !isSet(name));
-    for (let from = 0; from === 0 || from < given.table.length; from += PIECE_ROWS) {
-      const table = sliceRows(given.table, from, from + PIECE_ROWS);
+    for (let from = 0; from === 0 || from < given.table.length; from += ROWS_PER_EVALUATION) {
+      const table = sliceRows(given.table, from, from + ROWS_PER_EVALUATION);
       const failures: Failure[] = [];
       const results: (TypedColumn & SourceField)[] = [];
       for (const assignment of this.all) {
         const { name } = assignment;
-        const blame = (row: number, fault: Fault): unknown => failures.push({ name, row, fault });
+        const blame: Blame = (row, fault) => failures.push({ name, row, fault });
         const inputs = assignment.mentions.map((mention) => {
           const found = aboutAssignment(() => find(assignment, mention, { ...given, table }, results), given.file);
           return { ...found, name: mention.text, angles: new AngleReader([mention.text], notices, found.unit) };
@@ -102,10 +102,8 @@ export class Assignments {
       spelling = learnFromBlock(given.spelling ?? spelling, given, [], this.outlines);
       for (const { block } of this.apply(given, spelling, new Set())) {
         const first = block.fields.length - this.all.length;
-        yield {
-          fields: block.fields.slice(first),
-          table: { ...block.table, columns: block.table.columns.slice(first) },
-        };
+        const columns = block.table.columns.slice(first);
+        yield { fields: block.fields.slice(first), table: { ...block.table, columns } };
       }
     }
   }
@@ -146,11 +144,6 @@ function find(
   if (foldName(name) === FILE_COLUMN)
     return { column: constantColumn("string", table.length, file?.split("/").at(-1) ?? null), type: "string" };
   const names = fields.map((field) => field.name).filter((each) => !each.startsWith(RESERVED_PREFIX));
-  return (
-    earlier[indexOfName(earlier, name)] ??
-    assignment.refuse(
-      mention,
-      `there is no column ${name}${suggestion(name, names) || `; there are ${names.slice(0, 30).join(", ")}`}`,
-    )
-  );
+  const advice = (): string => suggestion(name, names) || `; there are ${names.slice(0, 30).join(", ")}`;
+  return earlier[indexOfName(earlier, name)] ?? assignment.refuse(mention, `there is no column ${name}${advice()}`);
 }

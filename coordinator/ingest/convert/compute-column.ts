@@ -19,7 +19,7 @@ import { hasLostDigits } from "../../../shared/data/values/numbers.ts";
 import { type Spelling, spellingOf } from "../../../shared/data/values/spelling.ts";
 import { Kind, kindOfText } from "../../../shared/data/values/text-kinds.ts";
 import type { Assignment, Typing } from "../../sql/index.ts";
-import type { Fault } from "./rejects.ts";
+import type { Blame, Fault } from "./rejects.ts";
 
 /** A column that an expression mentions. */
 export interface Input extends TypedColumn {
@@ -75,12 +75,7 @@ export class ColumnComputer {
   ) {}
 
   /** A row that fails is NULL, and `blame` hears of it. */
-  compute(
-    inputs: readonly Input[],
-    length: number,
-    spelling: Spelling,
-    blame: (row: number, fault: Fault) => void,
-  ): TypedColumn {
+  compute(inputs: readonly Input[], length: number, spelling: Spelling, blame: Blame): TypedColumn {
     const { name, text } = this.assignment;
     const table = { columns: inputs.map(({ column }) => column), length };
     const parts: Part[] = [];
@@ -88,23 +83,15 @@ export class ColumnComputer {
       // Frames are lazy, so a value is only read, and can only be at fault, in the branch that its row takes.
       const frame = derivedFrame(frameOf(table, rows), (source, i, onFailure) => {
         const column = source.column(i);
+        const { name, type, angles } = inputs[i];
+        if (type !== "string") return column;
         const refuse = (row: number, reason: string): void => {
           if (onFailure === raise)
-            throw new Unreadable({ column: inputs[i].name, value: showValue(valueAt(column, row), "string"), reason });
+            throw new Unreadable({ column: name, value: showValue(valueAt(column, row), "string"), reason });
           // Under TRY, the row is just NULL.
           onFailure(row, reason);
         };
-        const isText = inputs[i].type === "string";
-        return isText
-          ? convertColumn(
-              column,
-              "string",
-              typing.types[i],
-              refuse,
-              spellingOf(spelling, inputs[i].name),
-              inputs[i].angles,
-            )
-          : column;
+        return convertColumn(column, "string", typing.types[i], refuse, spellingOf(spelling, name), angles);
       });
       try {
         parts.push({ rows, column: evaluate(typing.expression, frame), type: typing.expression.type });
@@ -157,13 +144,9 @@ export class ColumnComputer {
   }
 
   /** The parts in one type, and in the order of the rows. */
-  private joined(
-    all: readonly Part[],
-    length: number,
-    spelling: Spelling,
-    blame: (row: number, fault: Fault) => void,
-  ): TypedColumn {
+  private joined(all: readonly Part[], length: number, spelling: Spelling, blame: Blame): TypedColumn {
     const parts = all.filter(({ column }) => !column.nulls || column.nulls.includes(0));
+    const { name } = this.assignment;
     const type = this.typeFor(parts);
     // The first place is the NULL of the rows that have no part.
     const places = new Int32Array(length);
@@ -172,11 +155,7 @@ export class ColumnComputer {
       const { rows } = part;
       for (let at = 0; at < rows.length; at++) places[rows[at]] = filled++;
       const refuse = (at: number, reason: string): void =>
-        blame(rows[at], {
-          column: this.assignment.name,
-          value: showValue(valueAt(part.column, at), part.type),
-          reason,
-        });
+        blame(rows[at], { column: name, value: showValue(valueAt(part.column, at), part.type), reason });
       if (!canConvert(part.type, type)) {
         for (let at = 0; at < rows.length; at++)
           if (valueAt(part.column, at) !== null) refuse(at, `is of type ${part.type}, not ${type}`);

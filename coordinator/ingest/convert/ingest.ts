@@ -31,7 +31,7 @@ import { learnFromBlock, OP_COLUMN } from "../../../shared/wire/protocol/batches
 import type { AssignedBlock, Assignments } from "./assignments.ts";
 import { adviceToAlter, type Converted, convertToGuessed, type IncomingColumn } from "./guessed.ts";
 import { type ColumnMatch, matchColumns } from "./match-columns.ts";
-import type { Fault, Rejects } from "./rejects.ts";
+import { type Blame, type Fault, Rejects } from "./rejects.ts";
 import { Op, type Outgrown, type Slice } from "./slice.ts";
 
 const SLICE_BYTES = 64 * 2 ** 20;
@@ -43,9 +43,14 @@ const OP_OF_WORD = new Map<string, number>([
 ]);
 const NO_UPSERT = "a DUPLICATES array has no identity by which to replace a row";
 
-/** What is done to a source's columns before they are matched to the array's. */
-export interface Edits {
-  readonly nulls?: readonly string[];
+export type Blocks = AsyncIterable<SourceBlock> | Iterable<SourceBlock>;
+
+/** How to read a source. `null` and `assignments` edit its columns before they are matched to the array's. */
+export interface Reading {
+  readonly onError?: "abort" | "skip";
+  readonly spelling?: Spelling;
+  /** Further texts that stand for NULL. */
+  readonly null?: readonly string[];
   readonly assignments?: Assignments;
 }
 
@@ -53,25 +58,21 @@ export interface Edits {
 export class Ingest {
   readonly notices = new Set<string>();
   readonly schema: ArraySchema;
+  readonly rejects: Rejects;
   private spelling: Spelling;
   private file?: string;
   private rowsSeen = 0;
 
   constructor(
     private readonly array: { readonly name?: string; readonly schema: ArraySchema },
-    private readonly rejects: Rejects,
-    private readonly givenSpelling: Spelling = {},
-    private readonly edits: Edits = {},
+    private readonly reading: Reading = {},
   ) {
     this.schema = array.schema;
-    this.spelling = givenSpelling;
+    this.rejects = new Rejects(reading.onError === "skip");
+    this.spelling = reading.spelling ?? {};
   }
 
-  async *slices(
-    blocks: AsyncIterable<SourceBlock> | Iterable<SourceBlock>,
-    mode: BatchMode,
-    sliceRowCount: number,
-  ): AsyncGenerator<Slice> {
+  async *slices(blocks: Blocks, mode: BatchMode, sliceRowCount: number): AsyncGenerator<Slice> {
     if (mode === "upsert" && this.schema.identity.kind === "duplicates")
       fail("bad_input", `an upsert is refused: ${NO_UPSERT}`);
     this.rowsSeen = 0;
@@ -101,11 +102,11 @@ export class Ingest {
     if (rows > 0) yield joined(parts);
   }
 
-  private async *edited(blocks: AsyncIterable<SourceBlock> | Iterable<SourceBlock>): AsyncGenerator<AssignedBlock> {
-    const { nulls, assignments } = this.edits;
+  private async *edited(blocks: Blocks): AsyncGenerator<AssignedBlock> {
+    const { spelling = {}, null: nulls, assignments } = this.reading;
     for await (const given of blocks) {
       if (given.fields.length === 0 && given.table.length === 0) continue;
-      if (given.file !== this.file) [this.file, this.spelling, this.rowsSeen] = [given.file, this.givenSpelling, 0];
+      if (given.file !== this.file) [this.file, this.spelling, this.rowsSeen] = [given.file, spelling, 0];
       this.spelling = given.spelling ?? this.spelling;
       const block = withNulls(given, nulls);
       if (assignments) {
@@ -127,13 +128,13 @@ export class Ingest {
   }
 
   private sourceNameOf(name: string): string {
-    return this.edits.assignments?.sourceNameOf(name) ?? name;
+    return this.reading.assignments?.sourceNameOf(name) ?? name;
   }
 
   private check(block: SourceBlock, failures: AssignedBlock["failures"], match: ColumnMatch, mode: BatchMode): Slice {
     const { table, file } = block;
     const faults = new Map<number, Fault>();
-    const blame = (row: number, fault: Fault): unknown => faults.has(row) || faults.set(row, fault);
+    const blame: Blame = (row, fault) => faults.has(row) || faults.set(row, fault);
     if (match.problem >= 0) {
       for (const [row, reason] of table.columns[match.problem].values.entries())
         if (reason) blame(row, { reason: String(reason) });
@@ -163,7 +164,7 @@ export class Ingest {
     return { table: { columns, length: table.length }, ops, outgrown, originOf };
   }
 
-  private opsOf(words: Column, blame: (row: number, fault: Fault) => void): Uint8Array {
+  private opsOf(words: Column, blame: Blame): Uint8Array {
     return Uint8Array.from({ length: words.values.length }, (_, row) => {
       const op = OP_OF_WORD.get(String(words.values[row]).trim().toLowerCase());
       if (op !== undefined && !(op === Op.UPSERT && this.schema.identity.kind === "duplicates")) return op;
@@ -178,7 +179,7 @@ export class Ingest {
     source: number,
     target: number,
     ops: Uint8Array,
-    blame: (row: number, fault: Fault) => void,
+    blame: Blame,
   ): { column: Column; outgrown?: Outgrown } {
     const targets = fieldsOf(this.schema);
     const { name, type } = targets[target];
@@ -243,10 +244,8 @@ function checkBounds(
       refuse(row, `is outside what a dimension can hold, ${showValue(-widest, type)}..${showValue(widest, type)}`);
     } else if (ops[row] !== Op.DELETE) {
       // A row outside the bounds is simply not there to be deleted.
-      refuse(
-        row,
-        `is outside ${[low, high].map((bound) => (bound === null ? "*" : showValue(bound, type))).join("..")}`,
-      );
+      const [from, to] = [low, high].map((bound) => (bound === null ? "*" : showValue(bound, type)));
+      refuse(row, `is outside ${from}..${to}`);
     }
   }
 }

@@ -13,6 +13,9 @@ export interface Fault {
   readonly reason: string;
 }
 
+/** Notes what is wrong with one of some rows, by its number among them. */
+export type Blame = (row: number, fault: Fault) => void;
+
 /** The bad rows of a batch. The first ends it, unless they are to be skipped. */
 export class Rejects {
   count = 0;

@@ -5,7 +5,6 @@
  * old ones, from the rows as the transaction has them. A view that does not read the column costs nothing.
  */
 import { isDeepStrictEqual } from "node:util";
-import { must } from "../../../shared/base/errors.ts";
 import type { ArraySchema } from "../../../shared/data/schema.ts";
 import type { ArrayEntry, Catalog, ViewDefinition } from "../../catalog/index.ts";
 import { type CompiledView, checkBuilt, compileView, feedsOf, isAggregation } from "../../sql/index.ts";
@@ -75,8 +74,7 @@ export class Retyping {
       if (old.has(stage.id)) transaction.writes.dropStage(stage.id, isAggregation(stage));
     transaction.snapshot.maintain(transaction.snapshot.stages.filter(({ id }) => !old.has(id)));
     const { definition } = rebindDependent(view, view, draft, transaction.job.nextId);
-    this.keep(definition);
-    for (const stage of compileView(must(draft.views.get(view.id), "a view just kept"), draft).stages) {
+    for (const stage of compileView(this.keep(definition), draft).stages) {
       transaction.writes.record(declarationOf(stage));
       if (stage.kind === "materialisation") transaction.writes.addOwnArray(stage.id, stage.schema, []);
       transaction.snapshot.maintain([...transaction.snapshot.stages, stage]);
@@ -86,10 +84,11 @@ export class Retyping {
   }
 
   /** Records a view that keeps its stages. It is copied, as its compiled form is cached by object and has the old types. */
-  keep(definition: ViewDefinition): void {
+  keep(definition: ViewDefinition): ViewDefinition {
     const view = { ...definition };
     this.transaction.writes.record({ kind: "view", view });
     this.draft.views.set(view.id, view);
+    return view;
   }
 
   private setSchemaOf(id: number, schema: ArraySchema): void {

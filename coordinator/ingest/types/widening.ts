@@ -20,7 +20,6 @@ import { type Reader, sizedRefOf, type Transaction } from "../../storage/index.t
 import { chunksOfHistory, readChunks } from "../../views/index.ts";
 import { adviceToAlter } from "../convert/guessed.ts";
 import type { Ingest } from "../convert/ingest.ts";
-import type { Rejects } from "../convert/rejects.ts";
 import { Need, Op, type Slice } from "../convert/slice.ts";
 import { followersOf, Retyping } from "./retyping.ts";
 import { retyped } from "./schemas.ts";
@@ -35,7 +34,7 @@ export class Widening {
     /** With the types that it has so far. */
     public array: ArrayEntry,
     private readonly transaction: Transaction,
-    private readonly batch: { readonly ingest: Ingest; readonly rejects: Rejects; openReader(): Reader },
+    private readonly batch: { readonly ingest: Ingest; openReader(): Reader },
   ) {}
 
   /** Widens the columns as the slice's rows need, in the order of the rows, and rejects the rows for which it cannot. */
@@ -51,7 +50,7 @@ export class Widening {
 
   private async admitColumn({ table, ops, originOf, outgrown = [] }: Slice, column: number): Promise<void> {
     const { schema, name: arrayName = "" } = this.array;
-    const { name } = fieldsOf(schema)[column];
+    const { name, type: before } = fieldsOf(schema)[column];
     const numbers = asNumbers(table.columns[column]);
     const identifies = identityColumns(schema).includes(column);
     const parts = outgrown.filter((part) => part.column === column);
@@ -61,11 +60,11 @@ export class Widening {
       const part = parts.findLast(({ start }) => start <= row);
       const value = part && needs[row] ? part.show(row - part.start) : showValue(valueAt(numbers, row), "int64");
       const advice = adviceToAlter(arrayName, name, advised);
-      this.batch.rejects.add(originOf(row), { column: name, value, reason: `${reason}; ${advice}` });
+      this.batch.ingest.rejects.add(originOf(row), { column: name, value, reason: `${reason}; ${advice}` });
       ops[row] = Op.SKIP;
     };
 
-    let type = this.typeOf(column);
+    let type = before;
     for (let row = 0; row < ops.length; row++) {
       const isWide = !this.obstacles.has(column) && needs[row] !== Need.DOUBLE && isLostInDouble(valueAt(numbers, row));
       const fits = needs[row] === Need.NOTHING || type === "double" || (needs[row] === Need.INT64 && type === "int64");
@@ -82,10 +81,6 @@ export class Widening {
     }
   }
 
-  private typeOf(column: number): DataType {
-    return fieldsOf(this.array.schema)[column].type;
-  }
-
   /** Returns why it cannot, if it cannot. */
   private async widen(column: number, type: "int64" | "double"): Promise<string | undefined> {
     const { transaction, array } = this;
@@ -96,14 +91,12 @@ export class Widening {
       this.obstacles.set(column, obstacle);
       return obstacle;
     }
-    this.retyping ??= new Retyping(transaction);
-    const { retyping } = this;
+    const retyping = (this.retyping ??= new Retyping(transaction));
     const followers = followersOf(array, schema, retyping.draft, transaction.job.nextId);
     this.array = retyping.setSchema(array, schema);
     for (const { view, isAffected } of followers) await (isAffected ? retyping.rebuild(view) : retyping.keep(view));
-    this.batch.ingest.notices.add(
-      `${fieldsOf(schema)[column].name} was widened from ${fieldsOf(array.schema)[column].type} to ${type}`,
-    );
+    const { name, type: from } = fieldsOf(array.schema)[column];
+    this.batch.ingest.notices.add(`${name} was widened from ${from} to ${type}`);
     return undefined;
   }
 

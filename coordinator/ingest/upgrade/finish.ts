@@ -18,7 +18,7 @@ import {
   type Term,
   withoutViews,
 } from "../../sql/index.ts";
-import type { Database } from "../../storage/index.ts";
+import type { Database, Write } from "../../storage/index.ts";
 import { buildDraft, declare, reveal, successorsOf } from "../../views/index.ts";
 import { edited, insertion, selectsIn } from "./edits.ts";
 import { isRoundedInteger } from "./restate.ts";
@@ -59,7 +59,8 @@ async function upgradeFamily(family: ReadonlySet<number>, database: Database): P
   const affected = new Set(outdated.flatMap((view) => [view, ...catalog.viewsOn(view.id)]));
   const replaced = catalog.namedViews.filter((view) => affected.has(view));
 
-  const draft = await database.write(async (transaction) => {
+  const write: Write = (work) => database.write(work);
+  const draft = await write(async (transaction) => {
     for (const view of marked)
       if (!affected.has(view)) transaction.writes.record({ kind: "view", view: { ...view, upgrade: undefined } });
     const restated = replaced.map((view) => ({ ...view, sql: sqlOf(view) }));
@@ -71,12 +72,7 @@ async function upgradeFamily(family: ReadonlySet<number>, database: Database): P
   const notices = new Set(
     rewritten.map((view) => `the view ${view.name} failed on its stored rows, so it is now ${sqlOf(view)}`),
   );
-  await buildDraft(
-    draft,
-    database,
-    (work) => database.write(work),
-    () => database.write(async (transaction) => reveal(draft, transaction, notices)),
-  );
+  await buildDraft(draft, database, write, () => write(async (transaction) => reveal(draft, transaction, notices)));
   for (const notice of notices) log.warn(notice);
 }
 

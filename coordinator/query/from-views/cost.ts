@@ -4,13 +4,11 @@
  */
 
 import { sumOf } from "../../../shared/base/collections.ts";
-import { Aggregator } from "../../../shared/compute/aggregates/aggregator.ts";
-import { callsKeptBy } from "../../../shared/compute/plan/aggregation-spec.ts";
 import { addEffort, type Effort, noEffort, workIn } from "../../../shared/wire/protocol/effort.ts";
 import { liveRowsOf } from "../../catalog/index.ts";
 import { pairPasses, probingChunks, scanPasses } from "../../execution/index.ts";
 import type { Aggregation, Join } from "../../sql/index.ts";
-import type { Transaction } from "../../storage/index.ts";
+import { lanesOf, type Transaction } from "../../storage/index.ts";
 import type { PairsShortcut } from "./pairs-shortcut.ts";
 
 const SAMPLE_CHUNKS = 8;
@@ -23,7 +21,7 @@ const TESTED_PAIR = 5;
 
 /** `aggregation` is the one that takes the pairs, if any does. */
 export async function joinMs(transaction: Transaction, join: Join, aggregation?: Aggregation): Promise<number> {
-  const lanes = aggregation?.kind === "anchored" ? new Aggregator(callsKeptBy(aggregation.spec)).width : undefined;
+  const lanes = aggregation?.kind === "anchored" ? lanesOf(aggregation) : undefined;
   return msOf(transaction, workIn(await survey(transaction, join), join.spec.except !== undefined, lanes));
 }
 

@@ -9,10 +9,9 @@
  */
 
 import { upTo } from "../../../shared/base/collections.ts";
-import { Aggregator, COUNT_ALL } from "../../../shared/compute/aggregates/aggregator.ts";
+import { COUNT_ALL } from "../../../shared/compute/aggregates/aggregator.ts";
 import { call, columnAt, type Expression, literal } from "../../../shared/compute/expressions/expression.ts";
 import { canFail } from "../../../shared/compute/expressions/registry.ts";
-import { callsKeptBy } from "../../../shared/compute/plan/aggregation-spec.ts";
 import type { Step } from "../../../shared/compute/plan/steps.ts";
 import { allRows } from "../../../shared/data/columns/rows.ts";
 import { firstColumns, numbersOf, type Table, takeRows } from "../../../shared/data/columns/table.ts";
@@ -20,7 +19,7 @@ import type { Sign } from "../../../shared/wire/protocol/messages.ts";
 import type { Catalog, ViewDefinition } from "../../catalog/index.ts";
 import { readFeed } from "../../execution/index.ts";
 import { columnsLike, compileView, filterFeed, isAggregation, type Stage, type StageOf } from "../../sql/index.ts";
-import { failOnFaults, type Reader, releaseOwnGarbage } from "../../storage/index.ts";
+import { failOnFaults, lanesOf, type Reader, releaseOwnGarbage } from "../../storage/index.ts";
 import { addViewChunks, beginStage, redo, undo } from "../../views/index.ts";
 import { arraysUnder, type PastBatch, viewsUnder } from "./sources.ts";
 
@@ -59,22 +58,17 @@ export class Rerun {
   /** Makes its copy of the view as that was at `version`. */
   async startAt(version: number): Promise<void> {
     const { transaction, catalog } = this.reader;
-    transaction.snapshot.maintain(this.stages);
+    const { snapshot } = transaction;
+    snapshot.maintain(this.stages);
     for (const aggregation of this.stages.filter(isAggregation)) {
-      transaction.snapshot.checkWhole(aggregation);
-      const part = {
-        stamp: transaction.snapshot.stamp,
-        lanes: upTo(new Aggregator(callsKeptBy(aggregation.spec)).width),
-      };
-      const chunks = transaction.snapshot.viewChunksOf(aggregation.id).all();
-      await addViewChunks(
-        transaction,
-        aggregation,
-        chunks.map(({ id, home, copy }) => ({ id, home, source: { copy, home }, part })),
-      );
+      snapshot.checkWhole(aggregation);
+      const part = { stamp: snapshot.stamp, lanes: upTo(lanesOf(aggregation)) };
+      const sources = snapshot.viewChunksOf(aggregation.id).all();
+      const copies = sources.map(({ id, home, copy }) => ({ id, home, source: { copy, home }, part }));
+      await addViewChunks(transaction, aggregation, copies);
     }
     await undo(transaction, arraysUnder(this.view, catalog), version);
-    transaction.snapshot.maintain([...this.stages, this.net]);
+    snapshot.maintain([...this.stages, this.net]);
   }
 
   /** Whether it can reach the rows of a batch that `latest` lists. */

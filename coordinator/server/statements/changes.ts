@@ -6,7 +6,7 @@ import type { Field } from "../../../shared/data/types.ts";
 import { toJson } from "../../../shared/data/values/display.ts";
 import type { BatchMode, BatchResult } from "../../../shared/wire/protocol/api.ts";
 import type { ArrayEntry } from "../../catalog/index.ts";
-import { applyBatch, Ingest, Rejects, type Slice } from "../../ingest/index.ts";
+import { applyBatch, Ingest, type Slice } from "../../ingest/index.ts";
 import type { Execution } from "../../query/index.ts";
 import {
   arrayPlan,
@@ -48,8 +48,7 @@ export async function change(
       ? [insertion(statement, array, scope, binding)]
       : revision(statement, array, stored, scope, binding);
 
-  const rejects = new Rejects(false);
-  const ingest = new Ingest(array, rejects, { decimal: ".", dates: "year-first" });
+  const ingest = new Ingest(array, { spelling: { decimal: ".", dates: "year-first" } });
   async function* blocksOf(plan: Plan): AsyncGenerator<SourceBlock> {
     for await (const table of execution.rows(plan)) yield { fields: plan.fields, table };
   }
@@ -58,15 +57,8 @@ export async function change(
       yield* ingest.slices(blocksOf(plan), mode, transaction.snapshot.settings["batch.slice_rows"]);
   }
   for (const notice of binding.notices) ingest.notices.add(notice);
-  const result = await applyBatch(transaction, {
-    array,
-    arrivalMs,
-    readyMs: arrivalMs,
-    slices: slices(),
-    ingest,
-    rejects,
-    openReader,
-  });
+  const batch = { array, arrivalMs, readyMs: arrivalMs, slices: slices(), ingest, openReader };
+  const result = await applyBatch(transaction, batch);
   return { ...result, rows: result.rows / passes.length };
 }
 

@@ -2,9 +2,15 @@ import { type Box, boxAround, shareInside, union } from "../../../shared/data/ge
 import { type Cuts, moveAboveToEnd } from "../../../shared/data/geometry/cuts.ts";
 import type { SortAxes } from "../../../shared/data/schema.ts";
 
-/** A part of a chunk: a guess at its stored rows, taken to be spread evenly over their bounds, and the rows that are arriving. */
+/** A guess at some stored rows, which are taken to be spread evenly over their bounds. */
+interface Spread {
+  readonly rows: number;
+  readonly bounds: Box;
+}
+
+/** Some of a chunk's space, with the rows that are stored there and those that are arriving. */
 export interface Region {
-  readonly stored?: { readonly rows: number; readonly bounds: Box };
+  readonly stored?: Spread;
   readonly arriving: Int32Array;
   readonly depth: number;
 }
@@ -39,9 +45,7 @@ export function planCuts(region: Region, rules: CutRules, levels = MOST_LEVELS):
       arriving: below ? rows.subarray(0, border) : rows.subarray(border),
       depth: depth + 1,
     };
-    return (
-      planCuts(half, rules, levels - 1) ?? { kind: "leaf", chunk: rules.nameLeaf(rowsIn(half), boundsOf(half, rules)) }
-    );
+    return planCuts(half, rules, levels - 1) ?? leafOf(half, rules);
   });
   return { kind: "branch", axis, at: [at], parts };
 }
@@ -62,11 +66,13 @@ export function planClosingCut(chunk: number, region: Region, rules: CutRules): 
   const bounds = boxAround(coordinates, arriving);
   const [axis] = freeAxes;
   if (bounds.low[axis] <= stored.bounds.high[axis]) return undefined;
-  const beyond = planCuts({ arriving, depth: depth + 1 }, rules) ?? {
-    kind: "leaf",
-    chunk: rules.nameLeaf(arriving.length, bounds),
-  };
+  const fresh = { arriving, depth: depth + 1 };
+  const beyond = planCuts(fresh, rules) ?? leafOf(fresh, rules);
   return { kind: "branch", axis, at: [bounds.low[axis]], parts: [{ kind: "leaf", chunk }, beyond] };
+}
+
+function leafOf(region: Region, rules: CutRules): Cuts {
+  return { kind: "leaf", chunk: rules.nameLeaf(rowsIn(region), boundsOf(region, rules)) };
 }
 
 function rowsIn({ stored, arriving }: Region): number {
@@ -87,12 +93,7 @@ function axisToCut({ low, high }: Box, depth: number, { freeAxes, sortAxes }: Cu
   return open.filter((axis) => sortAxes.includes(axis)).sort((a, b) => width(b) - width(a))[0];
 }
 
-function halfOf(
-  { rows, bounds }: NonNullable<Region["stored"]>,
-  axis: number,
-  at: number,
-  below: boolean,
-): Region["stored"] {
+function halfOf({ rows, bounds }: Spread, axis: number, at: number, below: boolean): Spread | undefined {
   const [low, high] = [bounds.low[axis], bounds.high[axis]];
   if (below ? low >= at : high < at) return undefined;
   // Where nothing lies between the ends, the lower half is the low end alone.

@@ -40,15 +40,11 @@ export class Router {
     private readonly nextId: () => number,
   ) {
     this.freeAxes = schema.dimensions.flatMap(({ chunkLength }, axis) => (chunkLength === null ? [axis] : []));
-    const cells = this.cellsOf(
-      schema.dimensions.map((_, axis) => Float64Array.from(chunks, ({ bounds }) => bounds.low[axis])),
-    );
-    for (const [cell, members] of groupBy(chunks.keys(), (i) => cells[i])) {
-      this.roots[cell] = this.separate(
-        members.map((i) => chunks[i]),
-        cell,
-        0,
-      );
+    const lows = schema.dimensions.map((_, axis) => Float64Array.from(chunks, ({ bounds }) => bounds.low[axis]));
+    const cells = this.cellsOf(lows);
+    for (const [cell, places] of groupBy(chunks.keys(), (i) => cells[i])) {
+      const members = places.map((i) => chunks[i]);
+      this.roots[cell] = this.separate(members, cell, 0);
     }
   }
 
@@ -56,12 +52,8 @@ export class Router {
     if (this.last?.coordinates.deref() === coordinates[0]) return this.last.routes;
     const routes = new Map<number, Int32Array>();
     const cells = this.cellsOf(coordinates);
-    checkLimit(
-      this.cells.size,
-      "chunksPerArray",
-      "the number of chunks in an array",
-      "; declare longer chunks, or leave their lengths out",
-    );
+    const advice = "; declare longer chunks, or leave their lengths out";
+    checkLimit(this.cells.size, "chunksPerArray", "the number of chunks in an array", advice);
     const present = new KeyTable();
     const rowsByCell = (): Int32Array[] => {
       const labels = present.intern({ columns: [numberColumn(new Float64Array(cells))], length: cells.length });
@@ -127,17 +119,12 @@ export class Router {
   private separate(chunks: readonly Chunk[], parent: Branch | number, depth: number): Cuts {
     if (chunks.length === 1) return this.leafOf(chunks[0].id, parent, depth);
     // Only a change of the grid leaves a cell divided along an axis that is not free.
-    const best =
+    const { axis, slabs } =
       mostSlabs(chunks, this.freeAxes) ??
       mostSlabs(chunks, upTo(this.schema.dimensions.length)) ??
       fail("corrupt", "the catalog holds chunks that overlap");
-    const { axis, slabs } = best;
-    const branch: Branch = {
-      kind: "branch",
-      axis,
-      at: slabs.slice(1).map(([first]) => first.bounds.low[axis]),
-      parts: [],
-    };
+    const at = slabs.slice(1).map(([first]) => first.bounds.low[axis]);
+    const branch: Branch = { kind: "branch", axis, at, parts: [] };
     for (const slab of slabs)
       branch.parts.push(this.separate(slab, branch, depth + Math.ceil(Math.log2(slabs.length))));
     return branch;

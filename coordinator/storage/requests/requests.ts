@@ -11,6 +11,8 @@ import { type Asking, type Caller, OpenRequest } from "./request.ts";
 /** A node tells what it spent on a job with its next heartbeat, so a request's account stays open for this long. */
 const SETTLING_MS = 2000;
 
+type Run<Result> = (request: OpenRequest) => Promise<Result>;
+
 export interface Ending {
   readonly outcome: RequestOutcome;
   readonly error?: ArrayViewError;
@@ -43,37 +45,25 @@ export class Requests {
         this.byJob.delete(job);
   }
 
-  async batch(
-    asking: Asking,
-    caller: Caller,
-    run: (request: OpenRequest) => Promise<BatchResult>,
-  ): Promise<BatchResult> {
-    const { request, end } = this.begin(asking, caller);
-    const batch = await run(request).catch((error) => {
-      end(failureOf(request, error));
-      throw error;
-    });
-    end({ outcome: "done", batch });
+  async batch(asking: Asking, caller: Caller, run: Run<BatchResult>): Promise<BatchResult> {
+    const request = this.begin(asking, caller);
+    const batch = await run(request).catch((error) => this.fail(request, error));
+    this.end(request, { outcome: "done", batch });
     return batch;
   }
 
   /** For statements that could not even be parsed. */
   refuse(text: string, caller: Caller, error: unknown): never {
-    const { request, end } = this.begin({ kind: "statement", text }, caller);
-    end(failureOf(request, error));
-    throw error;
+    return this.fail(this.begin({ kind: "statement", text }, caller), error);
   }
 
   /** `run`'s answer. The request ends once that fails or is closed. */
-  async statement(asking: Asking, caller: Caller, run: (request: OpenRequest) => Promise<Answer>): Promise<Answer> {
-    const { request, end } = this.begin(asking, caller);
-    const answer = await run(request).catch((error) => {
-      end(failureOf(request, error));
-      throw error;
-    });
+  async statement(asking: Asking, caller: Caller, run: Run<Answer>): Promise<Answer> {
+    const request = this.begin(asking, caller);
+    const answer = await run(request).catch((error) => this.fail(request, error));
     if (answer.message !== undefined) {
       request.rows = answer.batch?.rows ?? 0;
-      end({ outcome: "done", answer, batch: answer.batch });
+      this.end(request, { outcome: "done", answer, batch: answer.batch });
       return answer;
     }
 
@@ -94,25 +84,31 @@ export class Requests {
       }
     }
     const close = (): void => {
-      end({ ...(ending ?? { outcome: "cancelled", error: request.refusal }), answer });
+      this.end(request, { ...(ending ?? { outcome: "cancelled", error: request.refusal }), answer });
       answer.close();
     };
     // The same statement, with all that it was bound to, at the latest version.
     return { ...answer, tables: tables(), close, again: () => this.statement(asking, caller, run) };
   }
 
-  private begin(asking: Asking, caller: Caller): { request: OpenRequest; end(ending: Ending): void } {
+  private begin(asking: Asking, caller: Caller): OpenRequest {
     const { clock, nextId } = this.context;
     const request = new OpenRequest(nextId(), asking, caller, clock, this.noteJob);
     this.events.emit("began", request);
     this.open.add(request);
-    const end = (ending: Ending): void => {
-      if (!this.open.delete(request)) return;
-      for (const job of request.jobs) this.noteJob(job, request);
-      this.events.emit("ended", request, ending);
-      request.transaction = undefined;
-    };
-    return { request, end };
+    return request;
+  }
+
+  private end(request: OpenRequest, ending: Ending): void {
+    if (!this.open.delete(request)) return;
+    for (const job of request.jobs) this.noteJob(job, request);
+    this.events.emit("ended", request, ending);
+    request.transaction = undefined;
+  }
+
+  private fail(request: OpenRequest, error: unknown): never {
+    this.end(request, failureOf(request, error));
+    throw error;
   }
 
   private readonly noteJob = (job: number, request: OpenRequest): void => {

@@ -26,11 +26,9 @@ export async function rewriteChunks(
   chunks: ChunkSet,
   plans: readonly RewritePlan[],
 ): Promise<void> {
-  const { job } = transaction;
-  const views = transaction.snapshot
-    .aggregationsAnchoredTo(chunks.array)
-    .map(({ id }) => transaction.writes.viewChunksOf(id));
-  const stateBytes = stateBytesOf(transaction.snapshot, chunks.array);
+  const { job, context, snapshot, writes, profile } = transaction;
+  const views = snapshot.aggregationsAnchoredTo(chunks.array).map(({ id }) => writes.viewChunksOf(id));
+  const stateBytes = stateBytesOf(snapshot, chunks.array);
   const rewrites = new Map<number, Rewrite[]>();
   const outcomes = plans.map(({ chunk, others = [], from, cuts, parts }) => {
     const members = [chunk, ...others];
@@ -55,35 +53,27 @@ export async function rewriteChunks(
     const bytes = sumOf(merged, (run) => run.bytes + run.rows * stateBytes);
     for (const [node, own] of outputs) {
       entryOf(rewrites, node, () => []).push({ chunks: members.map(refOf), from, start, bytes, cuts, outputs: own });
-      transaction.profile.ledger.expected[node].rewrite += sumOf(merged, (run) => run.rows);
+      profile.ledger.expected[node].rewrite += sumOf(merged, (run) => run.rows);
       for (const member of members)
-        transaction.profile.ledger.expectTransfer(
-          member.home,
-          node,
-          transaction.context.replicas.missingBytes(member, node),
-        );
+        profile.ledger.expectTransfer(member.home, node, context.replicas.missingBytes(member, node));
     }
     return { chunk, members, from, made, lostIn };
   });
 
-  const replies = await job.callEach("rewrite", rewrites, (own) => ({
-    runOrder: chunks.runOrder,
-    width: chunks.width,
-    rewrites: own,
-  }));
+  const { runOrder, width } = chunks;
+  const replies = await job.callEach("rewrite", rewrites, (own) => ({ runOrder, width, rewrites: own }));
   const results = new Map(replies.flat().map((result) => [result.run.id, result]));
   for (const { chunk, members, from, made, lostIn } of outcomes) {
     for (const { id } of members) {
-      transaction.writes.removeChunk(chunks, id, from);
+      writes.removeChunk(chunks, id, from);
       for (const view of views) view.remove(id);
     }
     for (const { id, home, run: runId, copies } of made) {
       const { run, bounds } = must(results.get(runId), "a rewritten run");
       const isEmpty = run.rows + run.tombstones === 0;
       const runs = [...chunk.runs.slice(0, from), ...(isEmpty ? [] : [run])];
-      if (isEmpty) transaction.writes.garbage.runs.push(runId);
-      if (runs.length > 0)
-        transaction.writes.putChunk(chunks, from === 0 ? { id, home, bounds, runs } : { ...chunk, runs });
+      if (isEmpty) writes.garbage.runs.push(runId);
+      if (runs.length > 0) writes.putChunk(chunks, from === 0 ? { id, home, bounds, runs } : { ...chunk, runs });
       if (runs.length > 0) for (const view of lostIn) view.put(lostViewChunk(id));
       for (const { view, copy, home: viewHome } of copies) {
         view.put({ id, home: viewHome, copy });

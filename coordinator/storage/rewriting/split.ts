@@ -108,10 +108,8 @@ class Splitter {
 
   /** Whether it could. */
   close(id: number, arriving: Int32Array): boolean {
-    return this.cut(
-      id,
-      planClosingCut(id, this.regionOf(id, arriving), this.rulesFor(id, this.transaction.job.nextId)),
-    );
+    const rules = this.rulesFor(id, this.transaction.job.nextId);
+    return this.cut(id, planClosingCut(id, this.regionOf(id, arriving), rules));
   }
 
   halve(id: number, arriving: Int32Array): void {
@@ -136,12 +134,9 @@ class Splitter {
   }
 
   private get placement(): Placement {
-    const { transaction, coordinates } = this;
-    this.place ??= placementFor(this.chunks, transaction.snapshot.settings, transaction.job.nodeCount, {
-      rows: coordinates[0].length,
-      bounds: boxAround(coordinates),
-    });
-    return this.place;
+    const { snapshot } = this.transaction;
+    const { chunks, coordinates } = this;
+    return (this.place ??= placementFor(chunks, snapshot, coordinates[0].length, boxAround(coordinates)));
   }
 
   private cut(id: number, cuts: Cuts | undefined): cuts is Cuts {

@@ -4,7 +4,7 @@ import type { Catalog } from "../../catalog/index.ts";
 import { compileView, type Stage } from "../../sql/index.ts";
 
 /** The parts of one feed that a stage has yet to read: chunks of `array`, or else buckets. */
-export interface Unbuilt {
+interface Unbuilt {
   readonly array?: number;
   readonly parts: Set<number>;
   /** The rows of the parts that it has read, and of those that were left after its last step. */

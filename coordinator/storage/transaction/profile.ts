@@ -1,5 +1,4 @@
-import type { Clock } from "../../../shared/base/runtime/clock.ts";
-import { roundMs } from "../../../shared/base/runtime/clock.ts";
+import { type Clock, roundMs } from "../../../shared/base/runtime/clock.ts";
 import type { Read } from "./access.ts";
 import { Ledger } from "./ledger.ts";
 import { Stopwatch } from "./stopwatch.ts";

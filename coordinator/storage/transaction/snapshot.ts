@@ -3,8 +3,7 @@ import { lostIn, type Settings, settingsOf } from "../../catalog/index.ts";
 import { type Aggregation, anchorOf, isAggregation, type NodeSource, namingOf, type Stage } from "../../sql/index.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import { Router } from "../chunks/router.ts";
-import type { Context } from "./context.ts";
-import { workspaceOf } from "./context.ts";
+import { type Context, workspaceOf } from "./context.ts";
 import type { ViewChunks } from "./view-chunks.ts";
 import type { WriteSet } from "./write-set.ts";
 /** What a transaction reads: one version of the database, under that transaction's own writes. */

@@ -14,8 +14,7 @@ import {
 import { type Aggregation, anchorOf } from "../../sql/index.ts";
 import { ChunkSet } from "../chunks/chunk-set.ts";
 import { noGarbage } from "../garbage.ts";
-import type { Context } from "./context.ts";
-import { workspaceOf } from "./context.ts";
+import { type Context, workspaceOf } from "./context.ts";
 import { ViewChunks } from "./view-chunks.ts";
 /** What a transaction has changed. Nobody else sees any of it until the catalog takes `changes()` in one record. */
 export class WriteSet {

@@ -4,16 +4,7 @@ import { groupBy, upTo } from "../../../shared/base/collections.ts";
 import { blaming } from "../../../shared/base/errors.ts";
 import type { NewCopy } from "../../../shared/wire/protocol/messages.ts";
 import { type PartFilter, readFeed } from "../../execution/index.ts";
-import {
-  type Aggregation,
-  BUCKETS,
-  type Feed,
-  feedsOf,
-  isAggregation,
-  joinsOf,
-  type Stage,
-  type StageOf,
-} from "../../sql/index.ts";
+import { type Aggregation, BUCKETS, type Feed, feedsOf, isAggregation, joinsOf, type Stage } from "../../sql/index.ts";
 import type { Transaction } from "../../storage/index.ts";
 import { aggregateAgain, aggregateInto } from "./aggregate.ts";
 import { changeRows } from "./change-rows.ts";
@@ -56,21 +47,11 @@ export async function addViewChunks(
   const fresh = chunks.map((chunk) => ({ ...chunk, copy: job.nextId() }));
   for (const { id, home, copy } of fresh) transaction.writes.viewChunksOf(aggregation.id).put({ id, home, copy });
   const byHome = groupBy(fresh, ({ home }) => home);
-  await job.callEach("join", byHome, (copies) => ({
-    deltas: [],
-    borders: [],
-    supplies: { chunks: [], excerpts: [] },
-    adopted: [],
-    copies,
-    joins: [],
-  }));
+  const noWork = { deltas: [], borders: [], supplies: { chunks: [], excerpts: [] }, adopted: [], joins: [] };
+  await job.callEach("join", byHome, (copies) => ({ ...noWork, copies }));
 }
 
-function emptyBuckets(
-  transaction: Transaction,
-  aggregation: StageOf<"grouped">,
-  ids: readonly number[],
-): Promise<void> {
+function emptyBuckets(transaction: Transaction, aggregation: Aggregation, ids: readonly number[]): Promise<void> {
   const buckets = ids.map((id) => ({ id, home: id % transaction.job.nodeCount }));
   return addViewChunks(transaction, aggregation, buckets);
 }

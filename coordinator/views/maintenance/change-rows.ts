@@ -16,10 +16,8 @@ export async function changeRows(
   const flush = async (): Promise<void> => {
     const slice = concatTables(held.splice(0));
     rows = 0;
-    const delta = await (sign === 1
-      ? deltaOf(transaction, chunks, slice)
-      : deltaOf(transaction, chunks, undefined, slice));
-    await applyDeltas(transaction, [delta]);
+    const [gained, lost] = sign === 1 ? [slice, undefined] : [undefined, slice];
+    await applyDeltas(transaction, [await deltaOf(transaction, chunks, gained, lost)]);
     await mergeOwnRuns(transaction, [chunks.array]);
   };
   for await (const table of tables) {

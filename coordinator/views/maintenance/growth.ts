@@ -20,16 +20,10 @@ export function checkGrowth(snapshot: Snapshot, deltas: readonly Delta[], slots:
   const ownerOf = (array: number): string | undefined => snapshot.stages.find(({ id }) => id === array)?.owner;
   const mostBytes = wholeBytesIn(snapshot);
   for (const { chunks, chunk, chunkDelta } of slots) {
-    if (
-      !chunkDelta ||
-      chunkDelta.run.rows <= chunkDelta.run.tombstones ||
-      bytesOfChunk(chunk) + chunkDelta.run.bytes <= mostBytes
-    )
-      continue;
-    const name =
-      arrays.get(chunks.array)?.name ??
-      ownerOf(chunks.array) ??
-      (arrays.has(chunks.array) ? "a key directory" : "the query");
+    const run = chunkDelta?.run;
+    if (!run || run.rows <= run.tombstones || bytesOfChunk(chunk) + run.bytes <= mostBytes) continue;
+    const { array } = chunks;
+    const name = arrays.get(array)?.name ?? ownerOf(array) ?? (arrays.has(array) ? "a key directory" : "the query");
     fail(
       "limit",
       `a chunk of ${name}, at (${chunk.bounds.low.join(", ")}), would pass the ${inMegabytes(mostBytes)} that a node can work on; ` +

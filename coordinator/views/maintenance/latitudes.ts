@@ -2,9 +2,8 @@ import { fail } from "../../../shared/base/errors.ts";
 import { call, columnAt, literal } from "../../../shared/compute/expressions/expression.ts";
 import { Neighbourhood } from "../../../shared/compute/shapes/neighbourhood.ts";
 import { NOT_A_LATITUDE } from "../../../shared/compute/shapes/sphere.ts";
-import { decodeTable } from "../../../shared/data/columns/encoding.ts";
 import { numbersOf, type Table } from "../../../shared/data/columns/table.ts";
-import { scanFeed } from "../../execution/index.ts";
+import { feedWhere, readFeed } from "../../execution/index.ts";
 import { feedsOf, type Join, joinsOf, type Stage } from "../../sql/index.ts";
 import type { ChunkSet, Transaction } from "../../storage/index.ts";
 
@@ -24,17 +23,9 @@ export async function checkStoredLatitudes(transaction: Transaction, join: Join)
       const beyond = (operator: string, pole: number) =>
         call(operator, [columnAt(dimension, "double"), literal(pole, "double")], "bool");
       const condition = { kind: "or", args: [beyond("<", -90), beyond(">", 90)], type: "bool" } as const;
-      const feed = {
-        source: { kind: "array", array, runOrder: chunks.runOrder },
-        steps: [{ kind: "filter", condition }],
-      } as const;
-      for await (const { rows } of scanFeed(transaction, feed, {
-        kind: "rows",
-        width: dimension + 1,
-        order: [],
-        limit: 1,
-      }))
-        if (rows) refuseBeyondPole(decodeTable(rows), chunks, dimension, "");
+      const feed = feedWhere(chunks, condition);
+      for await (const rows of readFeed(transaction, feed, dimension + 1, undefined, { order: [], limit: 1 }))
+        refuseBeyondPole(rows, chunks, dimension, "");
     }
   }
 }
@@ -47,13 +38,10 @@ function refuseBeyondPole(rows: Table, { schema }: ChunkSet, dimension: number, 
 
 /** The dimensions of an array that the joins' spheres read as latitudes. */
 export function latitudesOf(array: number, joins: readonly Join[]): Set<number> {
-  return new Set(
-    joins.flatMap(({ spec, arrays }) =>
-      arrays.includes(array)
-        ? new Neighbourhood(spec.factors).axes.flatMap(
-            (axis) => axis.longitude?.latitude.filter((_, side) => arrays[side] === array) ?? [],
-          )
-        : [],
-    ),
-  );
+  const latitudes = new Set<number>();
+  for (const { spec, arrays } of joins.filter((join) => join.arrays.includes(array)))
+    for (const { longitude } of new Neighbourhood(spec.factors).axes)
+      for (const [side, dimension] of longitude?.latitude.entries() ?? [])
+        if (arrays[side] === array) latitudes.add(dimension);
+  return latitudes;
 }

@@ -31,10 +31,7 @@ export async function takeDelta(
   const hasMore = replies.some((reply) => reply.hasMore);
   if (!gained && !lost) return { hasMore };
   transaction.profile.viewRowsUpdated += (gained?.length ?? 0) + (lost?.length ?? 0);
-  return {
-    delta: await deltaOf(transaction, transaction.snapshot.chunksOf(materialisation.id), gained, lost),
-    hasMore,
-  };
+  return { delta: await deltaOf(transaction, snapshot.chunksOf(materialisation.id), gained, lost), hasMore };
 }
 
 /** The delta that adds some rows to a bag of rows, and takes others, which are in it, away. */

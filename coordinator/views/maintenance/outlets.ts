@@ -2,32 +2,22 @@ import { fail } from "../../../shared/base/errors.ts";
 import { callsKeptBy, canFailToRead } from "../../../shared/compute/plan/aggregation-spec.ts";
 import { fieldsOf } from "../../../shared/data/schema.ts";
 import type { AggregationEnd, AnchoredEnd, Outlet, Sign } from "../../../shared/wire/protocol/messages.ts";
-import {
-  type Aggregation,
-  canFailOnRows,
-  feedsOf,
-  isOnNodes,
-  type Source,
-  type Stage,
-  type StageOf,
-} from "../../sql/index.ts";
+import { canFailOnRows, feedsOf, isOnNodes, type Source, type Stage, type StageOf } from "../../sql/index.ts";
 import type { Snapshot } from "../../storage/index.ts";
 
-/** The ways from the sources that `isWanted` picks to the stages that read them. */
-export function outletsOf(snapshot: Snapshot, isWanted: (source: Source) => boolean): Outlet[] {
+/** The outlets through which the changes of the array or aggregation `id` reach the stages that read it. */
+export function outletsOf(snapshot: Snapshot, id: number): Outlet[] {
+  const isRead = (source: Source): boolean =>
+    source.kind === "array" ? source.array === id : source.kind === "aggregation" && source.aggregation.id === id;
   return snapshot.stages.flatMap((stage) =>
-    feedsOf(stage).flatMap(({ source }, feedIndex) => (isWanted(source) ? [outletOf(snapshot, stage, feedIndex)] : [])),
+    feedsOf(stage).flatMap(({ source }, feedIndex) => (isRead(source) ? [outletOf(snapshot, stage, feedIndex)] : [])),
   );
-}
-
-export function outletsOfAggregation(snapshot: Snapshot, { id }: Aggregation): Outlet[] {
-  return outletsOf(snapshot, (source) => source.kind === "aggregation" && source.aggregation.id === id);
 }
 
 /** Where the pairs of one of a stage's joins go. */
 export function intoStage(snapshot: Snapshot, stage: Stage, feedIndex: number): AnchoredEnd | Outlet {
   if (stage.kind !== "anchored") return outletOf(snapshot, stage, feedIndex);
-  return { ...anchoredEnd(stage), inPlace: outletsOfAggregation(snapshot, stage).length === 0 };
+  return { ...anchoredEnd(stage), inPlace: outletsOf(snapshot, stage.id).length === 0 };
 }
 
 export function anchoredEnd({ id, owner, spec }: StageOf<"anchored">, sign: Sign = 1): AnchoredEnd {

@@ -1,6 +1,5 @@
 import { sumOf } from "../../../shared/base/collections.ts";
 import { union } from "../../../shared/data/geometry/box.ts";
-import type { EmitRequest } from "../../../shared/wire/protocol/messages.ts";
 import { NO_NODE } from "../../catalog/index.ts";
 import {
   aggregationPartsOf,
@@ -18,7 +17,7 @@ import { type Aggregation, anchorOf, type Level, type StageOf, schedule } from "
 import { canLag, mergeOwnRuns, type Transaction } from "../../storage/index.ts";
 import { checkGrowth } from "./growth.ts";
 import { takeDelta } from "./materialisation-delta.ts";
-import { intoStage, outletsOf, outletsOfAggregation } from "./outlets.ts";
+import { intoStage, outletsOf } from "./outlets.ts";
 import { repairAggregation } from "./repair.ts";
 
 /** Stores some arrays' changes, and brings every stage that depends on them up to date. */
@@ -36,10 +35,8 @@ export async function applyDeltas(
     // The deepest first, so that a materialisation has all its rows before anything can take one of them back.
     for (const materialisation of propagation.behind.toReversed()) {
       for (let hasMore = true; hasMore; ) {
-        await mergeOwnRuns(
-          transaction,
-          [...transaction.writes.touched.keys()].filter((array) => !unmerged.includes(array)),
-        );
+        const idle = [...transaction.writes.touched.keys()].filter((array) => !unmerged.includes(array));
+        await mergeOwnRuns(transaction, idle);
         const taken = await takeDelta(transaction, materialisation);
         if (taken.delta) await applyDeltas(transaction, [taken.delta], unmerged);
         hasMore = taken.hasMore;
@@ -57,18 +54,17 @@ class Propagation {
   constructor(private readonly transaction: Transaction) {}
 
   async run(first: readonly Delta[]): Promise<void> {
-    const { transaction } = this;
+    const { snapshot, profile } = this.transaction;
     const changed = first.map(({ chunks }) => chunks.array);
-    const levels = schedule(transaction.snapshot.stages, changed);
+    const levels = schedule(snapshot.stages, changed);
     for (const aggregation of levels.flatMap((level) => level.aggregations))
-      if (transaction.snapshot.lostChunksOf(aggregation) && !canLag(aggregation, transaction.snapshot.stages))
-        transaction.snapshot.checkWhole(aggregation);
+      if (snapshot.lostChunksOf(aggregation) && !canLag(aggregation, snapshot.stages)) snapshot.checkWhole(aggregation);
     for (const [depth, level] of levels.entries()) {
       const deltas = depth === 0 ? first : await this.takeDeltas(level.materialisations);
       const round = await this.join(deltas, level);
       await this.merge(level.aggregations, round);
       await Promise.all(level.aggregations.map((aggregation) => this.emit(aggregation, round)));
-      transaction.profile.stopwatch.lap("merge");
+      profile.stopwatch.lap("merge");
     }
   }
 
@@ -85,7 +81,8 @@ class Propagation {
   /** Stores the deltas, feeds them to the stages that read their arrays, and runs the level's joins. */
   private async join(deltas: readonly Delta[], { joins }: Level): Promise<Round> {
     const { transaction } = this;
-    const { stopwatch } = transaction.profile;
+    const { context, snapshot, writes, profile } = transaction;
+    const { stopwatch } = profile;
     const fresh = new Map(deltas.map((delta) => [delta.chunks.array, chunkDeltasOf(delta, transaction)]));
     stopwatch.lap("route");
     const round = new Round(transaction);
@@ -95,25 +92,14 @@ class Propagation {
       for (const chunkDelta of chunkDeltas) changed.push(openSlot(chunkDelta, round));
       this.chunkDeltas.set(array, chunkDeltas);
     }
-    for (const delta of deltas) {
-      round.fresh.set(
-        delta,
-        outletsOf(transaction.snapshot, (source) => source.kind === "array" && source.array === delta.chunks.array),
-      );
-    }
+    for (const delta of deltas) round.fresh.set(delta, outletsOf(snapshot, delta.chunks.array));
     for (const { stage, feedIndex, join } of joins) {
-      const [unread, lost] = [
-        transaction.context.builds.unbuilt(stage, feedIndex),
-        transaction.snapshot.lostChunksOf(stage),
-      ];
+      const unread = context.builds.unbuilt(stage, feedIndex);
+      const lost = snapshot.lostChunksOf(stage);
       const unbuilt = lost ? new Set([...lost, ...(unread ?? [])]) : unread;
-      round.addJoin(
-        join,
-        { probing: "delta", unbuilt, into: intoStage(transaction.snapshot, stage, feedIndex) },
-        changed,
-      );
+      round.addJoin(join, { probing: "delta", unbuilt, into: intoStage(snapshot, stage, feedIndex) }, changed);
     }
-    checkGrowth(transaction.snapshot, deltas, changed);
+    checkGrowth(snapshot, deltas, changed);
     planRound(round);
     stopwatch.lap("plan");
     await Promise.all(deltas.map(({ check }) => check));
@@ -121,27 +107,20 @@ class Propagation {
 
     await runRound(round);
     for (const { chunks, chunk, chunkDelta, home } of round.slots.values()) {
-      if (chunkDelta || home !== chunk.home)
-        transaction.writes.putChunk(chunks, {
-          ...chunk,
-          home,
-          runs: chunkDelta ? [...chunk.runs, chunkDelta.run] : chunk.runs,
-        });
+      if (chunkDelta) writes.putChunk(chunks, { ...chunk, home, runs: [...chunk.runs, chunkDelta.run] });
+      else if (home !== chunk.home) writes.putChunk(chunks, { ...chunk, home });
     }
-    transaction.profile.chunksMoved += movesIn(round);
+    profile.chunksMoved += movesIn(round);
     stopwatch.lap("transfer");
     return round;
   }
 
   private async merge(aggregations: readonly Aggregation[], round: Round): Promise<void> {
     const { transaction } = this;
-    const merges = aggregations.map(
-      (aggregation) =>
-        ({
-          aggregation,
-          how: outletsOfAggregation(transaction.snapshot, aggregation).length > 0 ? "watched" : "plain",
-        }) as const,
-    );
+    const merges = aggregations.map((aggregation) => {
+      const isWatched = outletsOf(transaction.snapshot, aggregation.id).length > 0;
+      return { aggregation, how: isWatched ? "watched" : "plain" } as const;
+    });
     const replies = await mergeAggregations(transaction, merges, round);
     transaction.profile.viewRowsUpdated += sumOf(replies, (reply) => reply.rowsUpdated);
     for (const aggregation of aggregations) {
@@ -152,27 +131,20 @@ class Propagation {
 
   /** Has the homes of an aggregation's changed chunks hand the changed rows on. */
   private async emit(aggregation: Aggregation, round: Round): Promise<void> {
-    const outlets = outletsOfAggregation(this.transaction.snapshot, aggregation);
+    const { job, snapshot } = this.transaction;
+    const outlets = outletsOf(snapshot, aggregation.id);
     if (outlets.length === 0) return;
     const anchor = anchorOf(aggregation);
-    const withDelta = new Set(
-      anchor === undefined ? [] : this.chunkDeltas.get(anchor)?.map((chunkDelta) => chunkDelta.chunk),
-    );
-    const ids =
-      anchor === undefined
-        ? undefined
-        : new Set([...withDelta, ...round.targetsOf(aggregation).map(({ slot }) => slot.chunk.id)]);
-    await this.transaction.job.callEach(
-      "emit",
-      aggregationPartsOf(this.transaction.snapshot, aggregation, ids),
-      (parts): EmitRequest => ({
-        name: aggregation.owner,
-        spec: aggregation.spec,
-        naming: this.transaction.snapshot.namingOf({ kind: "aggregation", aggregation }),
-        parts: parts.map(({ id, copy, chunk }) => ({ id, copy, chunk, hasDelta: withDelta.has(id) })),
-        outlets,
-      }),
-    );
+    const withDelta = new Set(anchor === undefined ? [] : this.chunkDeltas.get(anchor)?.map(({ chunk }) => chunk));
+    const targets = round.targetsOf(aggregation).map(({ slot }) => slot.chunk.id);
+    const ids = anchor === undefined ? undefined : new Set([...withDelta, ...targets]);
+    await job.callEach("emit", aggregationPartsOf(snapshot, aggregation, ids), (parts) => ({
+      name: aggregation.owner,
+      spec: aggregation.spec,
+      naming: snapshot.namingOf({ kind: "aggregation", aggregation }),
+      parts: parts.map(({ id, copy, chunk }) => ({ id, copy, chunk, hasDelta: withDelta.has(id) })),
+      outlets,
+    }));
   }
 }
 
@@ -181,15 +153,12 @@ class Propagation {
  * A chunk delta that an earlier round stored is taken off its chunk again, for a join that had to wait for its other array.
  */
 function openSlot(chunkDelta: ChunkDelta, round: Round): Slot {
-  const { chunks } = chunkDelta.delta;
-  const old = chunks.find(chunkDelta.chunk);
+  const { delta, chunk: id, bounds, run } = chunkDelta;
+  const { chunks } = delta;
+  const old = chunks.find(id);
   const chunk = old
-    ? {
-        ...old,
-        bounds: union(old.bounds, chunkDelta.bounds),
-        runs: old.runs.filter((run) => run.id !== chunkDelta.run.id),
-      }
-    : { id: chunkDelta.chunk, home: NO_NODE, bounds: chunkDelta.bounds, runs: [] };
+    ? { ...old, bounds: union(old.bounds, bounds), runs: old.runs.filter((each) => each.id !== run.id) }
+    : { id, home: NO_NODE, bounds, runs: [] };
   round.transaction.writes.putChunk(chunks, chunk);
   return round.slotOf(chunks, chunk, chunkDelta);
 }

@@ -9,7 +9,7 @@ import { type ChunkSet, rowBytesOf, sizedRefOf, stepBytesIn, type Transaction } 
 import { type StoredRows, takeStored } from "./round/delta.ts";
 
 export interface FoundRows extends StoredRows {
-  /** The probe that each row equals. */
+  /** For each row, the number of the probe that it equals. */
   readonly probes: Int32Array;
 }
 

@@ -9,8 +9,9 @@ async function* noTables(): AsyncGenerator<Table> {}
 interface Answering {
   /** For a statement that reads one version. */
   reading(open: (execution: Execution) => Pick<Answer, "fields" | "tables">): Promise<Answer>;
+  /** For a query. `bind` is called once the reader is open, so that it binds to the version that is read. */
   query(bind: () => Plan): Promise<Answer>;
-  /** For one that has changed something. */
+  /** For a statement that has changed something. */
   done(version: number, message: string, execution?: Execution): Answer;
 }
 
@@ -47,13 +48,17 @@ export function answering(statement: Statement, binding: Binding, database: Data
   return { reading, query, done };
 }
 
-/** Such a query is answered even while the cluster is not whole, which is when it is wanted most. */
+/**
+ * Whether a query reads only a system table. Such a query is answered even while the cluster is not whole, which is
+ * when it is wanted most.
+ */
 function readsNoNode(statement: Statement): boolean {
   if (statement.kind !== "select") return false;
   const { from, joins = [] } = statement.select;
   return joins.length === 0 && from?.kind === "named" && from.schema !== undefined;
 }
 
+/** An execution for a client's statement, whose reads are recorded for the tuning to learn from. */
 export function executionOn(reader: Reader): Execution {
   reader.transaction.profile.reads = [];
   return new Execution(reader);

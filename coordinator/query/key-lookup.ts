@@ -50,7 +50,9 @@ function rowsNamedBy(condition: Expression, schema: ArraySchema): Table | undefi
   return tableOfRows(types, rows);
 }
 
-/** That a row lies where one of the given rows' keys does. */
+/**
+ * Looks the keys of `rows` up in the directory, and returns the condition that a row lies at one of their positions.
+ */
 async function positionsOf(
   transaction: Transaction,
   directory: number,

@@ -1,6 +1,9 @@
 /**
  * A query's equi-joins. In general both inputs are stored anew by the hash of their keys. But if one is small, it is
- * read first, and only these *probes* travel: to the other's rows, which an index can then find by their keys.
+ * read first, and only its rows, the *probes*, travel to the other input, whose rows an index can then find by key.
+ *
+ * In `stars JOIN wanted ON stars.id = wanted.id`, where `wanted` has 20 rows, those 20 are sent with the scan of
+ * `stars`, and each node matches its own rows against them.
  */
 import { sumOf, upTo } from "../../shared/base/collections.ts";
 import { must } from "../../shared/base/errors.ts";
@@ -76,7 +79,7 @@ export class Prober {
       return { ...join, probing: { side, match, columns } };
     // The general way reads the probes again, and a limit may then keep other rows.
     if (hasLimit(inputs[side])) return join;
-    // The general way then, but with only those rows of the other input that have one of the keys.
+    // Falls back on the general way, but with only those rows of the other input that have one of the keys.
     const reduced = filtered(sought, allOf(probesOf(match).conditionsOn(keys)));
     return { ...join, inputs: side === 0 ? [inputs[0], reduced] : [reduced, inputs[1]] };
   }
@@ -140,7 +143,7 @@ function hasLimit(plan: Plan): boolean {
   return plan.kind === "sort" || ("input" in plan && hasLimit(plan.input));
 }
 
-/** How many rows its matches can make of one stored row. */
+/** How many rows the plan's probing joins can make of one stored row. */
 function fanOutOf(plan: Plan): number {
   if (plan.kind === "step") return fanOutOf(plan.input);
   if (plan.kind !== "join" || !plan.probing) return 1;

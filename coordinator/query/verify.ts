@@ -13,8 +13,8 @@ const ROWS_PER_COMPARISON = 1_000_000;
 const SAMPLES = 10;
 
 /**
- * Recomputes a view from its arrays at the reader's version, and compares it with what is stored, a partition of the rows at a time.
- * With `query`, that is computed in place of the view's own.
+ * Recomputes a view from its arrays at the reader's version, and compares it with what is stored, a partition of the
+ * rows at a time. If `query` is given, it is computed in place of the view's own query.
  */
 export async function verifyView(view: ViewDefinition, reader: Reader, query?: Plan): Promise<Verification> {
   checkBuilt(view);

@@ -33,7 +33,7 @@ export function requestedWrite(database: Database, request: OpenRequest): Write 
   };
 }
 
-/** `database.reader` for a request that is the writer, whose signal closes it. */
+/** `database.reader` for a request that is the writer. The request's signal closes the reader. */
 export function requestedReader(database: Database, request: OpenRequest): Reader {
   const reader = database.reader();
   request.enlist(reader.transaction.job.id);
@@ -51,7 +51,7 @@ export function cancellableWrite(database: Database, request: OpenRequest): Writ
 }
 
 /**
- * `signal` fails `work`, even while the nodes are at it. Once that has returned the transaction is left to commit, as the
+ * `signal` fails `work`, even while the nodes are busy with it. After `work` the transaction is left to commit, as the
  * nodes must not undo what the catalog records.
  */
 async function unlessCancelled<T>(

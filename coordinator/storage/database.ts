@@ -1,3 +1,16 @@
+/**
+ * The one way to the data: who may read and write, and when.
+ *
+ * Writers take turns, and each write goes through the same steps:
+ *
+ *     regroup ─▶ work ─▶ seal ─▶ append to the catalog's log ─▶ publish
+ *                                (the commit point)
+ *
+ * A failure before the commit point aborts the job on the nodes, and if a lost node caused it, the work is run again.
+ * A failure after the commit point halts the coordinator, whose next start reads the log. A reader works on a frozen
+ * copy of the catalog, and waits for nobody unless the cluster must regroup first.
+ */
+
 import { ArrayViewError, asArrayViewError, messageOf } from "../../shared/base/errors.ts";
 import { FORMAT_VERSION } from "../../shared/base/files/record-file.ts";
 import { Events } from "../../shared/base/runtime/events.ts";
@@ -55,13 +68,12 @@ export interface Upkeep {
   recoverViews(context: Context, write: Write): Promise<void>;
 }
 
-/** Who may read and write, and when. Writers take turns; readers wait for nobody, unless the cluster must regroup first. */
 export class Database {
   readonly context: Context;
   readonly members: Members;
   readonly roster: Roster;
   readonly requests: Requests;
-  /** `committed` tells of every transaction that ends well, once readers can see it. */
+  /** `committed` is emitted for every transaction that ends well, once readers can see it. */
   readonly events: Events<{ committed: [Transaction]; closing: [] }>;
   /** The ways to read stored rows besides a plain scan. */
   readonly paths: AccessPath[] = [];
@@ -125,7 +137,10 @@ export class Database {
     return this.halted ?? this.log.failure;
   }
 
-  /** Runs `work` as the only writer. All that it did commits, or none of it. If a node is lost meanwhile, it is run again. */
+  /**
+   * Runs `work` as the only writer. All that it did commits, or none of it. If a node is lost meanwhile, it is run
+   * again.
+   */
   write<T>(work: (transaction: Transaction) => Promise<T>): Promise<T> {
     return this.persevere(() =>
       this.writers.run(async () => {
@@ -150,7 +165,10 @@ export class Database {
     }
   }
 
-  /** Runs `work` with a reader of the latest version, and closes that. If a node is lost meanwhile, it is run again. */
+  /**
+   * Runs `work` with a reader of the latest version, and then closes the reader. If a node is lost meanwhile, it is run
+   * again.
+   */
   readAll<T>(work: (reader: Reader) => Promise<T>): Promise<T> {
     return this.persevere(async () => await this.read((reader) => work(reader).finally(reader.close)));
   }
@@ -233,13 +251,16 @@ export class Database {
   private async regroup(): Promise<void> {
     await this.confirmLead();
     if (!this.members.isBroken) return;
-    // The reset undoes and frees all this.
+    // Regrouping resets the nodes, which undoes the aborted jobs and frees all garbage.
     this.aborted.length = 0;
     this.collector.forget();
     await this.roster.regroup();
   }
 
-  /** A peer's message could overtake ours, so no job may start until every node has undone the last. */
+  /**
+   * No job may start until every node has undone the aborted ones, as a peer's message for the new job could overtake
+   * the coordinator's word of the abort.
+   */
   private async confirmAborts(): Promise<void> {
     const { members } = this;
     for (const job of this.aborted) {
@@ -260,7 +281,8 @@ export class Database {
       result = await work(transaction);
       if (job.called.size > 0 || writes.touched.size > 0) await seal(transaction);
       const changes = writes.changes();
-      // Views' states may have changed though nothing else did, and a reset keeps only what the catalog calls committed.
+      // Views' states may have changed though nothing else did, and a reset keeps only what the catalog calls
+      // committed.
       if (changes.length > 0 || writes.makesVersion || job.called.size > 0)
         commit = await this.makeDurable(changes, transaction);
     } catch (error) {
@@ -299,7 +321,9 @@ export class Database {
     }
   }
 
-  /** Brings memory up to a transaction that has ended well. It is one step, so that no reader comes between its parts. */
+  /**
+   * Brings memory up to a transaction that has ended well. It is one step, so that no reader comes between its parts.
+   */
   private publish(transaction: Transaction, commit: Commit | undefined): void {
     const { catalog } = this.context;
     const { job } = transaction;
@@ -317,7 +341,8 @@ export class Database {
 
   /**
    * Runs a step that follows the commit point. If it fails, memory may no longer match the log, so the coordinator
-   * halts: it answers nothing more, and has the nodes free nothing. Its next start reads the log, and resets them to that.
+   * halts: it answers nothing more, and has the nodes free nothing. Its next start reads the log, and resets them to
+   * that.
    */
   private orHalt(step: () => void): void {
     try {
@@ -349,7 +374,7 @@ export class Database {
       members.rpc.tell(address, "release", releaseFor(node), members.epoch);
   }
 
-  /** By default for all the nodes. */
+  /** A job on the nodes at `addresses`, which by default are all the members. */
   private newJob(addresses?: readonly string[]): Job {
     if (!addresses && this.members.isBroken) throw this.members.lastDisruption;
     const { replicas, nextId, clock } = this.context;

@@ -1,3 +1,14 @@
+/**
+ * Frees runs, copies and checkpoints once no reader can need them.
+ *
+ * A *stamp* is the id of the last job that committed. A reader pins the stamp at which it began, and each commit's
+ * garbage waits under the id of its job:
+ *
+ *     a reader opens at stamp 10
+ *     job 14 merges the runs 3 and 5, and commits     both wait, as the reader still sees them
+ *     the reader closes                               the next `collect` frees both
+ */
+
 import { entryOf } from "../../shared/base/collections.ts";
 import type { Release } from "../../shared/wire/protocol/messages.ts";
 
@@ -14,7 +25,7 @@ export function noGarbage(): Garbage {
   return { runs: [], copies: [], checkpoints: [], departures: [] };
 }
 
-/** Holds garbage back until no reader can see it. A *stamp* is the id of the last job that committed. */
+/** Holds garbage back until no reader can see it. */
 export class GarbageCollector {
   stamp = 0;
   private readonly readers = new Set<{ readonly stamp: number }>();
@@ -31,7 +42,7 @@ export class GarbageCollector {
   committed(job: number, garbage: Garbage, keptOn: (node: number) => ReadonlySet<number>): void {
     this.stamp = job;
     this.waiting.push({ stamp: job, garbage });
-    // A chunk may have come back, and what was written for its first stay then serves the second.
+    // A chunk may have returned to a node that it had left. That node then needs the runs which it was to disown.
     const kept = new Map<number, ReadonlySet<number>>();
     for (const departure of this.waiting.flatMap((entry) => entry.garbage.departures)) {
       const own = entryOf(kept, departure.node, () => keptOn(departure.node));
@@ -47,7 +58,7 @@ export class GarbageCollector {
 
   /** What each node may now free, or undefined if nothing. To be called only between transactions. */
   collect(): ((node: number) => Release) | undefined {
-    // Readers are in the order that they came, so the first sees least.
+    // Readers are listed in the order that they opened, so the first has the oldest stamp.
     const [{ stamp } = this] = this.readers;
     const due = this.waiting.filter((entry) => entry.stamp <= stamp).map((entry) => entry.garbage);
     if (due.length === 0) return undefined;

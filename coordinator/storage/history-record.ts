@@ -7,7 +7,7 @@ import type { Transaction } from "./transaction/transaction.ts";
  * its runs. Undoing entries, newest first, gives the array as it was, however its chunks were merged or moved since.
  */
 export class HistoryRecord {
-  /** For the batch's rounds to fill in. Absent if there is no need to keep its rows. */
+  /** The runs that hold the batch's rows, which its rounds fill in. Absent if the rows need not be kept. */
   readonly runs?: HistoryRun[];
   private readonly wasEmpty: boolean;
   private readonly durationMs: number;

@@ -9,16 +9,20 @@ import { nearlyFull, splitNearlyFull } from "./rewriting/split.ts";
 import type { Transaction } from "./transaction/transaction.ts";
 
 const TICK_MS = 1000;
-/** Views are checkpointed once batches have paused this long, and at the latest after the second time. */
+/** Views are checkpointed once batches have paused for `QUIET_MS`, and at least once every `MOST_LAG_MS`. */
 const QUIET_MS = 5000;
 const MOST_LAG_MS = 120_000;
 /** One step of a checkpoint holds up the next batch, so it is kept to about this many rows. */
 const CHECKPOINT_ROWS = 500_000;
 
-/** The work between batches: merging runs, splitting chunks, checkpointing views, and freeing what is no longer read. It makes no new version. */
+/**
+ * The work between batches: merging runs, splitting chunks, checkpointing views, and freeing what is no longer read. It
+ * makes no new version.
+ */
 export class Housekeeping {
   /** The chunks that may need a merge or a split, by array. */
   private unmerged = new Map<number, Set<number>>();
+  /** The chunks whose merge or split the quota has refused so far, by array. */
   private putOff = new Map<number, Set<number>>();
   private lastChangeMs: number;
   private lastCheckpointMs: number;
@@ -34,7 +38,10 @@ export class Housekeeping {
     this.stopTicks = repeat(clock, TICK_MS, () => this.inBackground(this.tick()));
   }
 
-  /** Saves the planner's window, and checkpoints every view chunk that has changed, so that the next start recomputes nothing. */
+  /**
+   * Saves the planner's window, and checkpoints every view chunk that has changed, so that the next start recomputes
+   * nothing.
+   */
   async checkpoint(): Promise<void> {
     this.lastCheckpointMs = this.database.context.clock.now();
     const { window, catalog } = this.database.context;
@@ -82,7 +89,7 @@ export class Housekeeping {
           for (const id of ids) if (quota.refused.has(id)) entryOf(this.putOff, array, () => new Set()).add(id);
       });
     } finally {
-      // If its turn never came, the next commit must start a merge again.
+      // If the write failed before its turn came, the next commit must start a merge again.
       if (this.unmerged === unmerged) this.unmerged = new Map();
     }
   }

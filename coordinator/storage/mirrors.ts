@@ -1,4 +1,7 @@
-/** With `cluster.replicas` above 1, each chunk and each run of history has *mirrors*: further nodes that keep it on disk. */
+/**
+ * With `cluster.replicas` above 1, each chunk and each run of history has *mirrors*: further nodes that keep it on
+ * disk.
+ */
 
 import { entryOf, inGroups, upTo } from "../../shared/base/collections.ts";
 import { fail } from "../../shared/base/errors.ts";
@@ -48,7 +51,7 @@ export function checkCopies(snapshot: Snapshot): void {
   );
 }
 
-/** If another node has died meanwhile, the one that is being drained may be needed after all. */
+/** The node that is being drained, or `NO_NODE` if none is, or if another has died and it is needed after all. */
 function leavingNode({ settings, context: { catalog, leaving } }: Snapshot): number {
   const canLeave = leaving !== undefined && catalog.nodes.length > settings["cluster.replicas"];
   return canLeave ? catalog.nodes.indexOf(leaving) : NO_NODE;
@@ -60,7 +63,7 @@ export function mirrorCount({ settings, nodeCount }: Snapshot): number {
 }
 
 /**
- * Gives what has `id` its mirrors: the `preferred` nodes as far as they go, as they hold most of it already.
+ * Picks the mirrors of the chunk or run `id`: those that it has, then the `preferred` nodes, which hold most of it.
  * The others follow from the id, which spreads a node's chunks, and the work after its death, over all the rest.
  */
 export function withMirrors<T extends Kept>(

@@ -3,6 +3,7 @@ import { fail } from "../../shared/base/errors.ts";
 import type { FaultWeights } from "../../shared/wire/protocol/messages.ts";
 import { mirrorChanges } from "./mirrors.ts";
 import type { Transaction } from "./transaction/transaction.ts";
+
 /** The last step before a commit: waits until all that the transaction wrote is durable, at homes and mirrors. */
 export async function seal(transaction: Transaction): Promise<void> {
   const { ledger, stopwatch } = transaction.profile;

@@ -17,7 +17,7 @@ export function sizedRefOf(chunk: Chunk): SizedChunk {
   return { runs: refOf(chunk).runs, home, bytes: bytesOfChunk(chunk), ...(columns && { columns }) };
 }
 
-/** Any node may come to do any work, so the smallest decides. */
+/** The smallest of the nodes' budgets, as any node may be given any work. */
 function cacheBytesIn({ context: { catalog, cacheBytes } }: Snapshot): number {
   return Math.min(...catalog.nodes.map((id) => cacheBytes.get(id) ?? Infinity));
 }
@@ -40,7 +40,7 @@ export function stateBytesOf(snapshot: Snapshot, array: number): number {
   return 8 * sumOf(snapshot.aggregationsAnchoredTo(array), lanesOf);
 }
 
-/** The mean of its stored rows. */
+/** The mean size of a chunk's stored rows. */
 export function rowBytesOf(chunk: Chunk): number {
   const rows = sumOf(chunk.runs, (run) => run.rows);
   return bytesOfChunk(chunk) / Math.max(1, rows);

@@ -48,7 +48,10 @@ export async function buildOnline(stage: Stage, context: Context, write: Write):
   }
 }
 
-/** A large load leaves a run for each slice, and every row would search each of them. */
+/**
+ * Merges an array's runs before a build. A large load leaves a run for each slice, and every probe would search each of
+ * them.
+ */
 async function mergeScattered(array: number, { catalog }: Context, write: Write): Promise<void> {
   const steps = new Steps();
   for (let left = [...catalog.array(array).chunks.keys()]; left.length > 0; ) {

@@ -1,9 +1,9 @@
 /**
  * Whatever commits can be read.
  *
- * A view that ends in an aggregation is computed from the aggregation's states only when it is read, and that can fail: `LOG10(SUM(flux))`
- * has no value for a sum below 0. So a batch ends by computing the rows of the groups that it has changed, and fails if
- * one of them does. Only the end counts, as the states between two slices are in no version.
+ * A view that ends in an aggregation is computed from the aggregation's states only when it is read, and that can
+ * fail: `LOG10(SUM(flux))` has no value for a sum below 0. So a batch ends by computing the rows of the groups that it
+ * has changed, and fails if one of them does. Only the end counts, as the states between two slices are in no version.
  */
 
 import { blaming, must } from "../../shared/base/errors.ts";

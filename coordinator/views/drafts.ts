@@ -13,7 +13,10 @@ export interface Draft {
   readonly replaced: readonly ViewDefinition[];
 }
 
-/** A new view for each of `views`, which reads the successors of what that one read. `known` has some already, by the old id. */
+/**
+ * Makes a successor for each of `views`: the same SQL, bound to the successors of the views that it reads. `known` has
+ * the successors that exist already, by the id of the old view.
+ */
 export function successorsOf(
   views: readonly ViewDefinition[],
   known: ReadonlyMap<number, CompiledView>,
@@ -70,7 +73,9 @@ export function declarationOf(stage: Stage): Change {
     : { kind: "aggregation", id };
 }
 
-/** Builds a declared draft in steps of `write`, and has `finish` reveal it. If either fails, the next writer drops it. */
+/**
+ * Builds a declared draft in steps of `write`, and has `finish` reveal it. If either fails, the next writer drops it.
+ */
 export async function buildDraft<T>(
   draft: Draft,
   database: Database,
@@ -100,6 +105,7 @@ export async function buildDraft<T>(
   }
 }
 
+/** Shows a built draft's views in place of the old ones, which pass on their policies and indexes. */
 export function reveal(draft: Draft, { context, writes }: Transaction, notices: Set<string>): void {
   const { views, replaced } = draft;
   const { catalog } = context;

@@ -1,5 +1,6 @@
 /**
- * Takes a reader's own copies of arrays from one version to another, and with them the stages that the reader maintains.
+ * Takes a reader's own copies of arrays from one version to another, and with them the stages that the reader
+ * maintains.
  *
  * An array's history has the rows that each batch inserted and removed. To go back from version 9 to 7, the rows that
  * batches 8 and 9 inserted go, and those that they removed come back. `AS OF` and watching a view both work this way.
@@ -49,7 +50,10 @@ export async function undo(transaction: Transaction, arrays: readonly ArrayEntry
   await exchange(transaction, exchanges);
 }
 
-/** Applies a batch again. If it found an array empty, the transaction's catalog must list it, as no history has its rows. */
+/**
+ * Applies a batch again. If it found an array empty, the transaction's catalog must list it, as no history has its
+ * rows.
+ */
 export async function redo(transaction: Transaction, entries: readonly ArrayBatch[]): Promise<void> {
   const exchanges: Exchange[] = [];
   for (const { array, entry } of entries) {
@@ -62,7 +66,9 @@ export async function redo(transaction: Transaction, entries: readonly ArrayBatc
   await exchange(transaction, exchanges);
 }
 
-/** Makes a query's own copy of an array as it was: today's runs, shared and not copied, with the later batches undone. */
+/**
+ * Makes a query's own copy of an array as it was: today's runs, shared and not copied, with the later batches undone.
+ */
 export async function buildPast(transaction: Transaction, id: number, array: number, version: number): Promise<void> {
   const { job, context, snapshot, writes } = transaction;
   const { schema, chunks, history } = context.catalog.array(array);
@@ -85,7 +91,10 @@ async function chunksAt(transaction: Transaction, array: number, version: number
   return [...transaction.snapshot.chunksOf(id).all()].map(sizedRefOf);
 }
 
-/** No row may meet one that it never was in a version with. So all goes in one propagation, or else all rows go before any comes. */
+/**
+ * Applies the exchanges. Two rows that were never in the same version must not be joined, so either all the changes go
+ * in one propagation, or all removals go before any insertion.
+ */
 async function exchange(transaction: Transaction, exchanges: readonly Exchange[]): Promise<void> {
   const { snapshot } = transaction;
   if (sumOf(exchanges, bytesIn) > sliceBytesIn(snapshot)) {
@@ -113,7 +122,7 @@ function bytesIn({ coming, going }: Exchange): number {
   return sumOf([...coming, ...going], ({ bytes }) => bytes);
 }
 
-/** Those that only come, or those that only go. */
+/** With `sign` 1, the rows that come and do not also go. With −1, the rows that go and do not also come. */
 async function* netRows(transaction: Transaction, exchange: Exchange, sign: Sign): AsyncGenerator<Table> {
   const { job } = transaction;
   const { array, coming, going } = exchange;
@@ -143,7 +152,7 @@ async function* without(tables: AsyncIterable<Table>, others: AsyncIterable<Tabl
   }
 }
 
-/** Undefined if they have no rows. */
+/** All the tables as one. Undefined if they have no rows. */
 async function whole(tables: AsyncIterable<Table>): Promise<Table | undefined> {
   const parts: Table[] = [];
   for await (const table of tables) if (table.length > 0) parts.push(table);

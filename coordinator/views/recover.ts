@@ -8,7 +8,10 @@ import { type Context, canLag, type Write } from "../storage/index.ts";
 import { rebuildChunks } from "./maintenance/build.ts";
 import { Steps } from "./steps.ts";
 
-/** What must be done before the next write: drops the views whose builds were abandoned, and makes whole the aggregations that cannot lag. */
+/**
+ * What must be done before the next write: drops the views whose builds were abandoned, and makes whole the
+ * aggregations that cannot lag.
+ */
 export async function readyViews(context: Context, transact: Write): Promise<void> {
   const { catalog, builds } = context;
   const abandoned = [...catalog.views.values()].filter(({ id, building }) => building && !builds.views.has(id));
@@ -49,6 +52,7 @@ function aggregationsToRecover({ catalog, builds, lostViews }: Context): Aggrega
   return builds.stagesIn(catalog).filter(isAggregation).filter(isLost);
 }
 
+/** Runs `recompute`. If it fails for any reason but an interruption, the aggregation is given up on. */
 async function attempt(aggregation: Aggregation, context: Context, recompute: () => Promise<void>): Promise<void> {
   try {
     await recompute();

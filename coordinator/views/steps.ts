@@ -2,7 +2,10 @@ import { groupBy, inGroups, sumOf } from "../../shared/base/collections.ts";
 import type { Part } from "../execution/index.ts";
 import type { Transaction } from "../storage/index.ts";
 
-/** A batch that arrives meanwhile waits for one step. Each step ends with nodes waiting for the last, so long ones are cheaper. */
+/**
+ * How long a step should take. A batch that arrives meanwhile waits for one step, but long steps are cheaper, as each
+ * ends with all nodes waiting for the slowest.
+ */
 const STEP_MS = { amidBatches: 300, alone: 1000 };
 const FIRST_STEP_ROWS = 32_768;
 

@@ -46,18 +46,18 @@ export interface Delta {
   readonly check?: Promise<void>;
 }
 
-/** One chunk's share of a delta. It becomes the chunk's newest run. */
+/** The rows of a delta that fall in one chunk. They become the chunk's newest run. */
 export interface ChunkDelta {
   readonly delta: Delta;
   readonly chunk: number;
   readonly run: RunSummary;
   readonly inserted?: DeltaRows;
   readonly removed?: DeltaRows;
-  /** Whether those are in the order of a run. Only then can they be searched. */
+  /** Whether the inserted and removed rows are in the order of a run. Only then can they be searched. */
   readonly isSorted: boolean;
   /** The place of each removed row in its chunk. */
   readonly tombstones: Int32Array;
-  /** Around both. */
+  /** A box around the inserted and the removed rows. */
   readonly bounds: Box;
 }
 
@@ -68,7 +68,7 @@ class DeltaRows {
 
   constructor(
     readonly table: Table,
-    /** Where each is in the delta. */
+    /** Each row's number in the whole delta. */
     readonly rows: Int32Array,
     private readonly runOrder: RunOrder,
   ) {
@@ -89,8 +89,8 @@ class DeltaRows {
 }
 
 /**
- * The chunk deltas of an array that is joined are sorted here. That fixes each row's offset in its run, so a node can be sent
- * just some of the rows. Any other chunk delta goes to its home alone, and the homes sort faster together.
+ * The chunk deltas of an array that is joined are sorted here. That fixes each row's offset in its run, so a node can
+ * be sent just some of the rows. Any other chunk delta goes to its home alone, and the homes sort faster together.
  */
 export function chunkDeltasOf(delta: Delta, { snapshot, job }: Transaction): ChunkDelta[] {
   const { chunks, inserted, removed } = delta;

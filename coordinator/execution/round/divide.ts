@@ -3,11 +3,14 @@ import { partOfRow } from "../../../shared/data/runs/sort.ts";
 import { type CostModel, WHOLE } from "../../planner/index.ts";
 import type { JoinRound, Pair } from "./pairs.ts";
 
-/** A part is at most this much of a node's fair share of the round, unless it would then take fewer seconds than these. */
+/** A part is at most `PART_SHARE` of a node's fair share of the round, but no shorter than `LEAST_PART_SECONDS`. */
 const PART_SHARE = 1 / 3;
 const LEAST_PART_SECONDS = 0.001;
 
-/** Divides each large pair into parts, in each of which some of the rows probe. So one hot chunk can keep several nodes busy. */
+/**
+ * Divides each large pair into parts, in each of which some of the rows probe. So one hot chunk can keep several nodes
+ * busy.
+ */
 export function dividePairs(joins: readonly JoinRound[], { cpuPerJoinUnit, slowness }: CostModel): void {
   if (slowness.length === 1) return;
   const fairShare = sumOf(joins, ({ pairs }) => sumOf(pairs, ({ work }) => work)) / slowness.length;
@@ -20,7 +23,7 @@ export function dividePairs(joins: readonly JoinRound[], { cpuPerJoinUnit, slown
   }
 }
 
-/** Parts are counted in the whole chunk delta, so each needs all of it. */
+/** A part's rows are picked by their offsets in the whole chunk delta, so each part needs all of the chunk delta. */
 function divided(pair: Pair, count: number): Pair[] {
   const { probe, work, guessed: whole } = pair;
   const needs = pair.needs.map((need) => (need.cargo === probe.chunkDeltaCargo ? { ...need, bytes: WHOLE } : need));

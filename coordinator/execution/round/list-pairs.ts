@@ -13,19 +13,24 @@ import type { Border, JoinRound, Pair, Slot, ViewTarget } from "./pairs.ts";
 
 /** What it takes to name a run in a message, besides its rows or their results. */
 const RUN_BYTES = 50;
-/** Moving a view chunk, however small, takes as long as sending so many bytes. It keeps small ones from following chance. */
+/**
+ * Moving a view chunk, however small, takes as long as sending so many bytes. It keeps small ones from following
+ * chance.
+ */
 const MOVE_BYTES = 2000;
 /** The places in `ViewTarget.rows`. */
 const [PROBING_ROWS, STORED_ROWS] = [0, 1];
 
 type Result = Pair["results"][number];
 
-/** Adds to a join the pairs in which chunks on one side look for partners, each with what the planner must know of it. */
+/**
+ * Adds to a join the pairs in which chunks on one side look for partners, each with what the planner must know of it.
+ */
 export class PairLister {
   private readonly own: ChunkSet;
   private readonly others: ChunkSet;
   private readonly estimator: Estimator;
-  /** Around all the others. */
+  /** A box around all the chunks of the other side. */
   private readonly space?: Box;
   /** By stored chunk: the boxes that hold all the rows that can match one of its own. */
   private readonly surroundings = new Map<number, readonly Box[]>();
@@ -48,7 +53,7 @@ export class PairLister {
     const reaches = join.neighbourhood.reach((chunkDelta ?? chunk).bounds, side, this.space);
     for (const [index, reach] of reaches.entries()) {
       others.overlapping(reach, (other) => {
-        // Once is enough, though it may lie within reach on both sides of a longitude's seam.
+        // A chunk may lie within reach on both sides of a longitude's seam, but must be paired only once.
         const isFirst = index === 0 || reaches.findIndex((each) => overlaps(each, other.bounds)) === index;
         if (!isFirst || !this.takesPart(other, otherSide(side))) return;
         if (side !== join.join.lead && other.runs.length === 0) return;
@@ -64,7 +69,7 @@ export class PairLister {
     const { join, unbuilt, anchored } = this.join;
     const { filter } = join.spec.inputs[side];
     if (side !== join.lead || !unbuilt?.has(id)) return !filter || mayHoldIn(filter, bounds);
-    // It has no states to change, but its rows in the view may change all the same.
+    // An unbuilt chunk has no states to change, but its rows in the view may change all the same.
     if (anchored) this.round.transaction.writes.viewChunksOf(anchored.aggregation).touched.add(id);
     return false;
   }
@@ -107,12 +112,15 @@ export class PairLister {
     return this.round.transaction.profile.ledger.staleGroups.get(this.targetOf(slot).before?.copy ?? 0) ?? 0;
   }
 
-  /** A string is taken to be as long as a number. */
+  /** A guess at the size of an excerpt of `rows` rows. A string is taken to be as long as a number. */
   private excerptBytes(side: Side, rows: number): number {
     return Math.round(rows * (8 * this.join.columns[side].length + 4)) + RUN_BYTES;
   }
 
-  /** The results of `found` pairs for one kind of a view chunk's rows, of which `met`, in so many `runs`, are within reach. */
+  /**
+   * The results of `found` pairs for one kind of a view chunk's rows, of which `met`, in so many `runs`, are within
+   * reach.
+   */
   private resultOf(slot: Slot, kind: number, met: number, found: number, runs: number): Result {
     // As if each pair picked one of the rows that it can meet at random.
     const touched = met * -Math.expm1(-found / (met || 1));
@@ -120,7 +128,10 @@ export class PairLister {
     return { rows: this.targetOf(slot).rows[kind], bytes: 1 + Math.round(bytes) };
   }
 
-  /** From the best that is known of the stored chunk. */
+  /**
+   * Corrects a guess by the best evidence there is: recent batches' joins with the stored chunk, else the chunk's
+   * measured density, else recent batches' joins with its whole array.
+   */
   private corrected({ work, pairs, probes }: Estimate, { chunks, chunk, correction }: Slot): Size {
     if (this.join.probing !== "delta") return { work, pairs };
     const each = correction ? undefined : chunks.density.ofOneProbe(chunk.id);

@@ -10,7 +10,10 @@ export interface SlotBundle extends Bundle {
   readonly pairs: readonly Pair[];
 }
 
-/** Gathers stage 3's input from the round and the window, and applies its answer. */
+/**
+ * Gives array chunks new homes: gathers the input of `assignArrayChunks` from the round and the window, and applies its
+ * answer.
+ */
 export function reassignArrayChunks(
   round: Round,
   bundles: readonly SlotBundle[],
@@ -40,7 +43,7 @@ export function reassignArrayChunks(
     const fed = new Set(pairs.flatMap(({ results }) => results.map(({ rows }) => rows.target)));
     const scoreOf = (isMet: (met: readonly number[]) => boolean): number =>
       bytesOfChunk(slot.chunk) * (1 + window.faded(id, ({ met }) => Number(isMet(met))));
-    // Its joins count as a view chunk that it always meets. A view of pairs has no other.
+    // The node that joins the chunk attracts it as a view chunk would. A view of pairs has no view chunk to do so.
     meetings.push({ chunk, node, score: scoreOf(() => true) });
     for (const target of fed)
       meetings.push({ chunk, node: target.home, score: scoreOf((met) => met.includes(target.slot.chunk.id)) });

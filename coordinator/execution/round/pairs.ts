@@ -19,14 +19,14 @@ export interface Slot {
   /** Its live rows before the round. */
   readonly rows: number;
   readonly chunkDelta?: ChunkDelta;
-  /** With the chunk delta. */
+  /** What a search meets in the chunk, its chunk delta included. */
   readonly layers: Layers;
   /** Its existing runs and its chunk delta, as things to be sent. */
   readonly runsCargo: Cargo;
   readonly chunkDeltaCargo: Cargo;
   /** The share of a lasting transfer that this batch is charged. The rest is credited to the window's batches. */
   readonly chargedShare: number;
-  /** By how much the window says that guesses of its joins are short. */
+  /** The factors by which guesses of the chunk's joins have fallen short in recent batches. */
   readonly correction?: Size;
   /** Its home after the round. */
   home: number;
@@ -38,7 +38,7 @@ export interface ViewTarget extends Target {
   readonly before?: ViewChunk;
   /** The size of its states. */
   readonly stateBytes: number;
-  /** Those of its rows that probe, then those that are stored. */
+  /** Two entries: the view chunk's rows that probe, then its rows that are stored. */
   readonly rows: Rows<ViewTarget>[];
 }
 
@@ -71,7 +71,7 @@ export interface Probing extends Pick<JoinWork, "probing" | "stride"> {
   readonly unbuilt?: ReadonlySet<number>;
 }
 
-/** One join's share of a round. */
+/** What a round does for one join. */
 export interface JoinRound extends Probing, Pick<JoinWork, "mirrored" | "naming"> {
   readonly join: Join;
   readonly neighbourhood: Neighbourhood;

@@ -20,17 +20,19 @@ import { packBorders, packChunkDeltas, type SentDelta } from "./pack.ts";
 import type { JoinRound, Pair, Slot } from "./pairs.ts";
 import type { Round } from "./round.ts";
 
-/** All that one node is to do in a round's join step. All its joins share what it is sent, whichever views they are for. */
+/**
+ * All that one node is to do in a round's join step. All its joins share what it is sent, whichever views they are for.
+ */
 export class NodeWork {
   /** The slots whose chunk deltas it is sent: whole, or only what lies in some boxes. */
   readonly chunkDeltas = new Set<Slot>();
   readonly borders = new Map<Slot, Box[]>();
-  /** The slots whose existing runs it fetches if it lacks them: likewise. */
+  /** The slots whose existing runs the node fetches if it lacks them: whole, or only what lies in some boxes. */
   readonly stored = new Set<Slot>();
   readonly excerpts = new Map<Slot, Box[]>();
   readonly adopted: SizedChunk[] = [];
   readonly copies: NewCopy[] = [];
-  /** Each with the slots of its operands. */
+  /** The node's joins, each with the slots of its operands. */
   readonly joins: { readonly work: JoinWork; readonly slots: readonly Slot[]; readonly into?: AnchoredEnd | Outlet }[] =
     [];
 
@@ -39,7 +41,7 @@ export class NodeWork {
     private readonly round: Round,
   ) {}
 
-  /** Has it brought a pair's operands, each in the form that the plan paid for. */
+  /** Arranges for a pair's operands to reach the node, each in the form that the plan paid for. */
   supply({ probe, stored, border, reaches }: Pair): void {
     const { node } = this;
     this.chunkDeltas.add(stored);
@@ -51,7 +53,7 @@ export class NodeWork {
     else entryOf(this.borders, probe, () => []).push(...border.boxes);
   }
 
-  /** An estimate, where it fetches an excerpt. */
+  /** The bytes of a chunk that the node must fetch. For an excerpt this is an estimate. */
   fetchedBytes(slot: Slot): number {
     return this.excerpts.has(slot)
       ? slot.runsCargo.traffic.bytesOn(this.node)

@@ -1,3 +1,16 @@
+/**
+ * A *round* is one pass of joining on the nodes. It is listed here without asking a node, placed by `planRound`, and
+ * carried out by `runRound`.
+ *
+ * Each chunk that takes part has a *slot*. Each *pair* has a chunk that probes, a stored chunk that it can match, and
+ * the view chunks that take the results. Say a batch adds rows to chunk B of a self-join, near its border with A:
+ *
+ *     probe        stored    results for the view chunks of
+ *     B's delta    B         B
+ *     B's delta    A         B and A
+ *     (C is out of reach, so it gets no slot)
+ */
+
 import { entryOf } from "../../../shared/base/collections.ts";
 import { Aggregator } from "../../../shared/compute/aggregates/aggregator.ts";
 import { columnAt, type Expression } from "../../../shared/compute/expressions/expression.ts";
@@ -17,10 +30,6 @@ import { layersOf } from "./estimate.ts";
 import { PairLister } from "./list-pairs.ts";
 import type { JoinRound, Pair, Probing, Slot, ViewTarget } from "./pairs.ts";
 
-/**
- * One pass of joining and merging, listed without asking a node: the triples of a chunk that probes,
- * a chunk that it can match, and the view chunk that the result is for.
- */
 export class Round {
   readonly slots = new Map<number, Slot>();
   readonly joins: JoinRound[] = [];
@@ -61,7 +70,9 @@ export class Round {
     });
   }
 
-  /** Lists the pairs in which the given chunks probe. With `delta`, they probe from each side that their array is on. */
+  /**
+   * Lists the pairs in which the given chunks probe. With `delta`, they probe from each side that their array is on.
+   */
   addJoin(join: Join, how: Probing, probes: readonly Slot[]): void {
     const { spec, arrays, lead } = join;
     const { probing, into, unbuilt } = how;

@@ -58,7 +58,10 @@ export function noteReplicas({ transaction }: Round, byNode: ReadonlyMap<number,
   }
 }
 
-/** Has each view chunk's home merge what was delivered to it: for an anchored aggregation by `round`, and for a grouped one by anything. */
+/**
+ * Has each view chunk's home merge what was delivered to it: for an anchored aggregation by `round`, and for a grouped
+ * one by anything.
+ */
 export function mergeAggregations(
   transaction: Transaction,
   merges: readonly { readonly aggregation: Aggregation; readonly how: Merge["how"] }[],

@@ -34,7 +34,7 @@ export function* slicesOf(deltas: readonly Delta[], snapshot: Snapshot): Generat
   }
 }
 
-/** The rows of all the lists, in equal parts of at most one of `steps`. */
+/** Cuts the rows of all the lists, which take `steps` steps of a node's work, into equal slices of at most one. */
 function* cut(lists: Iterable<ArrayLike<number>>, steps: number): Generator<Int32Array> {
   const rows = concatRows([...lists]);
   const length = Math.ceil(rows.length / Math.ceil(steps));

@@ -8,7 +8,7 @@ import type { Round } from "./round.ts";
 /** A node that has grown to this many times its share of an array gives up some of the chunks that a batch joins. */
 const OVERFULL_SHARES = 1.4;
 
-/** With the round's own rows. */
+/** A chunk's live rows once the round has stored its chunk delta. */
 export function rowsOf({ rows, chunkDelta }: Slot): number {
   return rows + (chunkDelta ? chunkDelta.run.rows - chunkDelta.run.tombstones : 0);
 }

@@ -55,7 +55,10 @@ export function probingChunks(transaction: Transaction, { spec, arrays, lead }: 
   return inOrder(transaction.snapshot, array, chunks);
 }
 
-/** An aggregation's chunks by their homes: all, or those with the given ids. Without states, an anchor's chunk matters only to an outer join. */
+/**
+ * An aggregation's chunks by their homes: all, or those with the given ids. Without states, an anchor's chunk matters
+ * only to an outer join.
+ */
 export function aggregationPartsOf(
   snapshot: Snapshot,
   aggregation: Aggregation,
@@ -88,12 +91,15 @@ export function sizeOf(chunk: Chunk): number {
   return liveRowsOf(chunk) + CHUNK_OVERHEAD_ROWS;
 }
 
-/** Along a curve, so that a round mostly searches chunks that the last one has left in memory. */
+/** Orders chunks along a curve, so that a round mostly searches chunks that the last one has left in memory. */
 function inOrder(snapshot: Snapshot, array: number, chunks: readonly Chunk[]): Chunk[] {
   return alongCurve(chunks, ({ bounds }) => bounds, snapshot.chunksOf(array).runOrder);
 }
 
-/** A node holds the chunks that probe for a whole round, with a window and a state for each of their rows. */
+/**
+ * Groups the probing chunks into rounds that fit in memory. A node holds its chunks for a whole round, with a window
+ * and a state for each of their rows.
+ */
 function* inRounds(snapshot: Snapshot, chunks: readonly Chunk[], { into, stride = 1 }: Probing): Generator<Chunk[]> {
   const mostBytes = PROBING_STEPS * stepBytesIn(snapshot);
   const stateBytes = into && "aggregation" in into ? 8 * new Aggregator(into.aggregates).width : 0;

@@ -1,4 +1,7 @@
-/** The rows of feeds, brought to the coordinator. As much as can run on the nodes does: steps, partial aggregates, and the first rows of an order. */
+/**
+ * The rows of feeds, brought to the coordinator. As much as can run on the nodes does: steps, partial aggregates, and
+ * the first rows of an order.
+ */
 
 import { fail } from "../../../shared/base/errors.ts";
 import { checkLimit } from "../../../shared/base/limits.ts";

@@ -64,7 +64,10 @@ export function conditionOn(source: NodeSource, steps: readonly Step[]): Express
   return allOf(conditionsOf(stepsFromArray(source, steps) ?? []).filter((each) => each !== undefined));
 }
 
-/** Whether rows of the leading array may be left out. Where they share groups, that would leave a group's states incomplete. */
+/**
+ * Whether rows of the leading array may be left out. Where they share groups, that would leave a group's states
+ * incomplete.
+ */
 export function followsRows(source: StoredSource): boolean {
   return (
     source.kind === "array" ||

@@ -9,7 +9,9 @@ import { followersOf, Retyping } from "../types/retyping.ts";
 import { retyped } from "../types/schemas.ts";
 import { loadSuccessor, replaceArray } from "./rewrite-array.ts";
 
-/** Gives a column another type in one transaction. `reader` sees the version before it. Returns what it did, in words. */
+/**
+ * Gives a column another type in one transaction. `reader` sees the version before it. Returns what it did, in words.
+ */
 export async function alterColumn(
   statement: AlterColumn,
   binding: Binding,

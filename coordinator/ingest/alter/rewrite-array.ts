@@ -26,7 +26,7 @@ import { loadRows } from "../backup/load-rows.ts";
 interface Rewrite {
   readonly array: ArrayEntry;
   readonly column: number;
-  /** The new one. */
+  /** The array's new schema. */
   readonly schema: ArraySchema;
   readonly reader: Reader;
   readonly transaction: Transaction;
@@ -93,7 +93,10 @@ function layoutAfter({ array: { layout, name }, column, notices }: Rewrite): Arr
   return undefined;
 }
 
-/** Converts the batches' rows, newest first. The history begins after the first batch that has a value which would change. */
+/**
+ * Converts the batches' rows, newest first. The history begins after the first batch that has a value which would
+ * change.
+ */
 async function convertedHistory(rewrite: Rewrite): Promise<Pick<ArrayEntry, "history" | "since">> {
   const { array, transaction, notices } = rewrite;
   const { historyRuns } = transaction.writes;
@@ -118,7 +121,10 @@ async function convertedHistory(rewrite: Rewrite): Promise<Pick<ArrayEntry, "his
   return { history, since };
 }
 
-/** Loads the rows that a batch inserted, or removed, into an array that is never recorded, and takes its runs for the history. */
+/**
+ * Loads the rows that a batch inserted, or removed, into an array that is never recorded, and takes its runs for the
+ * history.
+ */
 async function rewriteRuns(rewrite: Rewrite, entry: HistoryEntry, sign: Sign): Promise<void> {
   const { array, schema, reader, transaction } = rewrite;
   const old = chunksOfHistory([entry], sign, array.schema);

@@ -26,7 +26,8 @@ interface Saved {
 /** A backup is a reader like any other, so it sees one version and holds up no batch. */
 export function dump(database: Database): Promise<Dump> {
   return database.read((reader) => {
-    // Even a frozen catalog gains batch ids and places, so they are listed now. A later one would hide rows that the backup lacks.
+    // Even a frozen catalog gains batch ids and places, so they are listed now. An id or place from a later batch would
+    // make a restored cluster skip rows that the backup lacks.
     const arrays = [...reader.catalog.arrays.values()].flatMap((array) =>
       array.name === undefined ? [] : [{ array, batches: [...array.batches], sources: [...array.sources] }],
     );
@@ -75,7 +76,7 @@ async function* records(reader: Reader, arrays: readonly Saved[], writer: Backup
   yield writer.entry({ kind: "end", summary: { version, arrays: arrays.length, views: views.length, rows } });
 }
 
-/** By halving, as a few rows may hold most of the bytes. */
+/** Cuts a table into records of bounded size. It halves, as a few rows may hold most of the bytes. */
 function cut(table: Table): Table[] {
   if (table.length <= 1 || bytesOf(table) <= RECORD_BYTES) return [table];
   const half = table.length >> 1;

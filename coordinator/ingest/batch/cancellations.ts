@@ -2,7 +2,8 @@ import { ArrayViewError, fail } from "../../../shared/base/errors.ts";
 
 /**
  * The open batches that can be cancelled, by the handles that their senders gave them. A sender that simply hung up
- * would never learn whether its batch had committed, so it asks on another connection, and waits for the batch's answer.
+ * would never learn whether its batch had committed, so it asks on another connection, and waits for the batch's
+ * answer.
  */
 export class Cancellations {
   private readonly open = new Map<string, AbortController>();

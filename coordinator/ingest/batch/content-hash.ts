@@ -7,7 +7,10 @@ import type { Slice } from "../convert/slice.ts";
  */
 export class ContentHash {
   private readonly lanes: Hash[] = [];
-  /** Up to the last column that has had a value. Those after it do not count, as the array may have gained them since. */
+  /**
+   * How many lanes count: those up to the last column that has had a value. Later columns are left out, as the array
+   * may have gained them since the batch was first sent.
+   */
   private lanesUsed = 1;
 
   add({ table, ops }: Slice): void {
@@ -24,7 +27,7 @@ export class ContentHash {
         feed(Int32Array.from(column.values, (text) => text.length));
       } else {
         feed(column.values);
-        // At most 512 either way.
+        // An integer's residue beside its double is at most 512 either way, so it fits in 16 bits.
         feed(column.low ? new Int16Array(column.low) : new Int16Array(table.length));
       }
       if (!column.nulls || column.nulls.includes(0)) this.lanesUsed = Math.max(this.lanesUsed, lane);

@@ -2,8 +2,8 @@
  * Finds the rows of a batch that a view cannot take, whatever the other rows are. Those are bad rows like any other.
  *
  * Each row is followed through the stages for as long as its way is certain: through filters and projections, into the
- * pair that it makes with itself, and into its group. Its partners and its group's aggregates depend on other rows, so those
- * columns are unknown, and what reads them is left to the nodes. Take a row with a flux of −1:
+ * pair that it makes with itself, and into its group. Its partners and its group's aggregates depend on other rows, so
+ * those columns are unknown, and what reads them is left to the nodes. Take a row with a flux of −1:
  *
  *     LOG10(flux)                         a bad row
  *     AVG(LOG10(b.flux)) in a self-join   a bad row, as it is its own neighbour

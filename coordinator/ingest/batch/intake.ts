@@ -8,9 +8,9 @@ const WAITING_BYTES = 128 * 2 ** 20;
 
 /** One batch's place among those that are open. */
 export interface Ticket {
-  /** Its rows, read no faster than there is room for them. */
+  /** The batch's rows, read no faster than there is room for them. */
   readonly blocks: AsyncIterator<SourceBlock>;
-  /** To be called when it becomes the writer, which never waits for room. */
+  /** To be called when the batch becomes the writer, which never waits for room. */
   takeTurn(): void;
   close(): void;
 }

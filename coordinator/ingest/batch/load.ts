@@ -1,4 +1,6 @@
-/** A batch that arrives as rows: it is converted while it waits for its turn, and can begin again if it is interrupted. */
+/**
+ * A batch that arrives as rows: it is converted while it waits for its turn, and can begin again if it is interrupted.
+ */
 
 import { fail } from "../../../shared/base/errors.ts";
 import type { Disk } from "../../../shared/base/runtime/disk.ts";
@@ -25,7 +27,7 @@ import type { Batch } from "./receipt.ts";
 import { Replay, Spool } from "./replay.ts";
 import { checksumOf } from "./source-places.ts";
 
-/** Its signal fails the batch with its reason, unless that is already committing. */
+/** Aborting `signal` fails the batch with the signal's reason, unless the batch is already committing. */
 export interface BatchOptions extends Caller, Omit<Reading, "assignments"> {
   readonly mode?: BatchMode;
   readonly id?: string;
@@ -74,7 +76,8 @@ export class Loader {
       return { array: latest, id, from, arrivalMs, readyMs, slices, ingest, openReader };
     };
     try {
-      // Each slice splits and merges what the earlier ones wrote, so a load that no view has to follow takes longer ones.
+      // Each slice splits and merges what the earlier ones wrote, so a load that no view has to follow takes longer
+      // ones.
       const stretch = hasViews || catalog.settings.has("batch.slice_rows") ? 1 : 4;
       const begun = [await begin(retries.sliceRowsFor(array.id) ?? stretch * settingsOf(catalog)["batch.slice_rows"])];
       const write = retries.guard(requestedWrite(database, request), request, array.id, () => source.isWhole);

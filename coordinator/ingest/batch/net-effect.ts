@@ -14,6 +14,14 @@ const NONE = -1;
 /**
  * Plays the rows of a slice against what is stored. `identities` numbers each row's identity, and `stored` counts
  * the stored rows of each. Unless identities are `unique`, equal rows pile up and a delete takes the latest away.
+ *
+ * With the key 1 stored and the key 2 not:
+ *
+ *     row 0    upsert 1    the stored row goes, and row 0 stands
+ *     row 1    insert 2    row 1 stands
+ *     row 2    delete 2    row 1 falls again
+ *
+ * So row 0 is inserted, and the key 1 has one removal.
  */
 export function netEffect(
   ops: Uint8Array,

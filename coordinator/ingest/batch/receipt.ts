@@ -14,17 +14,19 @@ export interface Batch {
   readonly id?: string;
   /** For a stream's batch: where in its source it begins. */
   readonly from?: SourcePosition;
-  /** When it began to arrive, and when its first slice was ready. */
+  /** When the batch began to arrive, and when its first slice was ready. */
   readonly arrivalMs: number;
   readonly readyMs: number;
-  /** Its rows, already through `ingest`, which with `rejects` has the account of those that failed. */
+  /** The batch's rows, as `ingest` has converted them. `ingest.rejects` has the rows that failed. */
   readonly slices: AsyncIterable<Slice>;
   readonly ingest: Ingest;
-  /** Opens a reader of the version before it. */
+  /** Opens a reader of the version before the batch. */
   readonly openReader: () => Reader;
 }
 
-/** Counts and hashes a batch's rows as they pass, and at the end writes down all that the catalog is to remember of it. */
+/**
+ * Counts and hashes a batch's rows as they pass, and at the end writes down all that the catalog is to remember of it.
+ */
 export class Receipt {
   private readonly hash = new ContentHash();
   private readonly history: HistoryRecord;

@@ -28,7 +28,10 @@ export class Spool {
   }
 }
 
-/** A batch's rows, kept as they arrive so that it can begin again if a node is lost or runs out of memory: the first in memory, the rest in the spool. */
+/**
+ * A batch's rows, kept as they arrive so that it can begin again if a node is lost or runs out of memory: the first in
+ * memory, the rest in the spool.
+ */
 export class Replay {
   /** Undefined for a block that there was no room for. */
   private readonly kept: (SourceBlock | RecordPlace | undefined)[] = [];
@@ -87,7 +90,7 @@ export class Replay {
       const [place] = await this.spooled.file.append([serialize(block)]);
       return place;
     } catch {
-      // The batch can go on without, as long as nothing makes it begin again.
+      // The batch can go on without its spool, as long as nothing makes it begin again.
       return undefined;
     }
   }

@@ -11,7 +11,8 @@ export function reportOf({ context, profile }: Transaction, arrivalMs: number): 
     ...amounts,
     cpuMs: context.calibration.cpuMs(node, amounts),
   }));
-  // The coordinator sees only how long a round takes. What the busiest node did not spend on joins went into moving rows.
+  // The coordinator sees only how long a round takes. What the busiest node did not spend on joins went into moving
+  // rows.
   stopwatch.move(Math.max(...usages.map(({ spent }) => spent.join.ms)), "transfer", "join");
   const { stepsMs } = stopwatch;
   return {

@@ -1,3 +1,12 @@
+/**
+ * Turns what a slice asks for (insert, upsert, ignore, delete) into deltas, which only add and remove rows.
+ *
+ * An upsert that moves the key 7 from the position p to q is looked up in the key directory, then at p, and becomes:
+ *
+ *     the array        − (p, 7, old values)    + (q, 7, new values)
+ *     its directory    − (7, p)                + (7, q)
+ */
+
 import { valueAt } from "../../../shared/data/columns/column.ts";
 import { KeyTable } from "../../../shared/data/columns/key-table.ts";
 import { hasRepeats } from "../../../shared/data/columns/repeats.ts";
@@ -12,7 +21,9 @@ import type { Fault, Rejects } from "../convert/rejects.ts";
 import { Op, type Slice } from "../convert/slice.ts";
 import { netEffect } from "./net-effect.ts";
 
-/** Looks up each identity in a slice, and turns the slice into weighted rows: for the array, and for its key directory. */
+/**
+ * Looks up each identity in a slice, and turns the slice into weighted rows: for the array, and for its key directory.
+ */
 export async function resolve(
   transaction: Transaction,
   array: ArrayEntry,
@@ -41,12 +52,12 @@ export async function resolve(
   const isInsert = [Op.UPSERT, Op.IGNORE, Op.DELETE].every((op) => !ops.includes(op));
   if (isInsert && !unique) return deltasOf(table);
   if (isInsert && !rejects.skipping && !hasRepeats(pickColumns(table, identityColumns(schema)))) {
-    // The lookup can only fail the batch, so the round is planned meanwhile.
+    // No identity comes twice, and the lookup can only fail the batch, so the round is planned meanwhile.
     const check = findIdentities(transaction, array, table).then((found) => {
       const row = found?.probes.reduce((a, b) => Math.min(a, b));
       if (row !== undefined) refuse(row, undefined);
     });
-    // If planning fails first, nobody will ask.
+    // If planning fails first, nobody awaits the check, and its failure must not go unhandled.
     check.catch(() => undefined);
     transaction.profile.stopwatch.lap("lookup");
     return deltasOf(table).map((delta) => ({ ...delta, check }));
@@ -80,7 +91,10 @@ function conflictAt({ schema, name }: ArrayEntry, slice: Slice, row: number, ear
   };
 }
 
-/** The stored rows with the identities of `distinct`, and their directory entries. Both count their probes in `distinct`. */
+/**
+ * The stored rows with the identities of `distinct`, and their directory entries. Both count their probes in
+ * `distinct`.
+ */
 async function findStored(
   transaction: Transaction,
   array: ArrayEntry,
@@ -95,7 +109,7 @@ async function findStored(
   return { entries, rows: rows && { ...rows, probes: pickRows(entries.probes, rows.probes) } };
 }
 
-/** In the directory if the array has one, and otherwise in the array itself. */
+/** Looks identities up in the key directory if the array has one, and otherwise in the array itself. */
 function findIdentities(
   transaction: Transaction,
   { id, schema, directory }: ArrayEntry,
@@ -121,7 +135,9 @@ function withoutSkipped(slice: Slice): Slice {
   };
 }
 
-/** The given rows, which are in order. If that is all of them it is the same table, whose routes are then known already. */
+/**
+ * The given rows, which are in order. If that is all of them it is the same table, whose routes are then known already.
+ */
 function rowsOf(table: Table, rows: Int32Array): Table {
   return rows.length === table.length ? table : takeRows(table, rows);
 }

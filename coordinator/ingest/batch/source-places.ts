@@ -23,7 +23,7 @@ export function checksumAfter(checksum: number, { table, ops }: Slice): number {
   return crc32(new Uint8Array(hashes.buffer), checksum);
 }
 
-/** Reads all of the slices. */
+/** Reads all the slices, and returns their row count and the checksum that follows `before`. */
 export async function checksumOf(
   slices: AsyncIterable<Slice>,
   before: number,

@@ -60,7 +60,10 @@ export class Assignments {
     }
   }
 
-  /** The block in pieces, with the columns that are set in place of those that they replace or alone use. */
+  /**
+   * Yields the block a few thousand rows at a time, with the columns that are set. It leaves out the source's columns
+   * that those replace, or that only an assignment reads.
+   */
   *apply(given: SourceBlock, spelling: Spelling, notices: Set<string>): Generator<AssignedBlock> {
     // Setting b leaves the file's B alone, if the file has both.
     const isSet = (name: string): boolean => {
@@ -95,7 +98,9 @@ export class Assignments {
     }
   }
 
-  /** Just the columns that are set, for a client that must see them before it sends a batch. A row that fails is NULL. */
+  /**
+   * Just the columns that are set, for a client that must see them before it sends a batch. A row that fails is NULL.
+   */
   async *preview(blocks: AsyncIterable<SourceBlock>, givenSpelling: Spelling): AsyncGenerator<SourceBlock> {
     let spelling = givenSpelling;
     for await (const given of blocks) {

@@ -1,3 +1,16 @@
+/**
+ * Computes a column that `--set` defines, over a source whose columns may be untyped text.
+ *
+ * A text's type is taken from what it spells, row by row. For `--set y=x*2`, the rows are grouped by what x spells,
+ * and the expression is typed and evaluated once for each group:
+ *
+ *     "3", "4"    as int64     6, 8
+ *     "0.5"       as double    1
+ *     "abc"       no number    a bad row
+ *
+ * If a group fails, it is halved until the rows at fault are found. The results are then converted to one type.
+ */
+
 import type { TypedColumn } from "../../../formats/common/exact-values.ts";
 import { entryOf } from "../../../shared/base/collections.ts";
 import { ArrayViewError } from "../../../shared/base/errors.ts";
@@ -48,7 +61,10 @@ function choiceFor(kind: number): number {
   return kind & INTEGERS ? 0 : 1;
 }
 
-/** Rows in which each mention spells the same kind of value. `picks` are places in `CHOICES`, or −1 where the type is settled. */
+/**
+ * Rows in which each mention spells the same kind of value. `picks` are places in `CHOICES`, or −1 where the type is
+ * settled.
+ */
 interface Group {
   readonly rows: Int32Array;
   readonly picks: readonly number[];
@@ -74,7 +90,7 @@ export class ColumnComputer {
     private readonly isTargetGuessed = false,
   ) {}
 
-  /** A row that fails is NULL, and `blame` hears of it. */
+  /** A row that fails is NULL in the result, and is reported to `blame`. */
   compute(inputs: readonly Input[], length: number, spelling: Spelling, blame: Blame): TypedColumn {
     const { name, text } = this.assignment;
     const table = { columns: inputs.map(({ column }) => column), length };
@@ -121,7 +137,7 @@ export class ColumnComputer {
         const found = new Uint8Array(rows.length);
         for (let at = 0; at < rows.length; at++) {
           const text = column.values[rows[at]];
-          // As a double it would pass for a whole number. As an integer it is refused.
+          // A number that has lost digits would pass for a whole one as a double. Read as an integer, it is refused.
           const isRounded = becomesInteger[i] && hasLostDigits(text.trim().replace(",", "."));
           found[at] = choiceFor(isRounded ? Kind.INTEGER : kindOfText(text, angles.usual));
         }

@@ -52,7 +52,10 @@ function toFloats(incoming: IncomingColumn): Column {
   return numberColumn(doubles.values.map(Math.fround), doubles.nulls);
 }
 
-/** Each value as an `int64` if it is one, and otherwise as a double. Only the writer can tell whether the column may widen. */
+/**
+ * Each value as an `int64` if it is one, and otherwise as a double. Only the writer can tell whether the column may
+ * widen.
+ */
 function toNumbers(incoming: IncomingColumn, type: DataType): Converted {
   const { given, from } = incoming;
   let needs: Uint8Array | undefined;

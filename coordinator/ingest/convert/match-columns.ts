@@ -8,7 +8,10 @@ import { listed } from "../../../shared/data/values/display.ts";
 import type { BatchMode } from "../../../shared/wire/protocol/api.ts";
 import { OP_COLUMN } from "../../../shared/wire/protocol/batches.ts";
 
-/** Where each of the array's columns, and each column with a meaning of its own, lies in a source. −1 if it is not there. */
+/**
+ * Where each of the array's columns, and each column with a meaning of its own, lies in a source. −1 if it is not
+ * there.
+ */
 export interface ColumnMatch {
   readonly columns: readonly number[];
   readonly op: number;

@@ -4,7 +4,10 @@ import type { Origin } from "./slice.ts";
 
 const REJECTS_KEPT = 1000;
 
-/** What is wrong with a row. `reason` reads on from the value or, if no column is at fault, from the `subject`: "the row". */
+/**
+ * What is wrong with a row. `reason` reads on from the value or, if no column is at fault, from the `subject`: "the
+ * row".
+ */
 export interface Fault {
   readonly code?: "conflict";
   readonly column?: string;

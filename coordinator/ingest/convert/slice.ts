@@ -6,7 +6,9 @@ export const Op = { INSERT: 0, UPSERT: 1, IGNORE: 2, DELETE: 3, SKIP: 4 } as con
 /** The type that a value needs, if its column of guessed integers is too narrow for it. */
 export const Need = { NOTHING: 0, INT64: 1, DOUBLE: 2 } as const;
 
-/** A stretch of a slice's rows in which some values of one column need a wider type. The slice holds them in that type. */
+/**
+ * A stretch of a slice's rows in which some values of one column need a wider type. The slice holds them in that type.
+ */
 export interface Outgrown {
   readonly column: number;
   readonly start: number;
@@ -23,7 +25,7 @@ export interface Origin {
   readonly number: number;
 }
 
-/** A bounded part of a batch, converted to the array's columns. A delete's other columns than its identity mean nothing. */
+/** A bounded part of a batch, converted to the array's columns. In a delete, only the identity's columns count. */
 export interface Slice {
   readonly table: Table;
   readonly ops: Uint8Array;

@@ -19,7 +19,7 @@ export interface Follower {
   readonly isAffected: boolean;
 }
 
-/** Each comes after those that it reads. Fails if one of them would no longer work. */
+/** The views on an array, each after those that it reads. Fails if one would no longer work with `schema`. */
 export function followersOf(
   array: ArrayEntry,
   schema: ArraySchema,
@@ -83,7 +83,9 @@ export class Retyping {
     }
   }
 
-  /** Records a view that keeps its stages. It is copied, as its compiled form is cached by object and has the old types. */
+  /**
+   * Records a view that keeps its stages. It is copied, as its compiled form is cached by object and has the old types.
+   */
   keep(definition: ViewDefinition): ViewDefinition {
     const view = { ...definition };
     this.transaction.writes.record({ kind: "view", view });

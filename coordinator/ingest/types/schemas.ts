@@ -25,7 +25,10 @@ export function retyped(schema: ArraySchema, next: ColumnType, version: number):
   return { ...withType(schema, next), typeChanges: [...(schema.typeChanges ?? []), change] };
 }
 
-/** The schema by which to read a batch. One that is sent again is read as it was then, or it would not seem to be the same. */
+/**
+ * The schema by which to read a batch. One that is sent again is read as it was then, or it would not seem to be the
+ * same.
+ */
 export function schemaForBatch(
   { schema, batches, sources }: ArrayEntry,
   id?: string,
@@ -37,13 +40,19 @@ export function schemaForBatch(
   return (schema.typeChanges ?? []).filter((change) => change.version >= version).reduceRight(withType, schema);
 }
 
-/** Whether rows that were converted by the `earlier` schema can go into the array now. Widening alone does not stop them. */
+/**
+ * Whether rows that were converted by the `earlier` schema can go into the array now. Widening alone does not stop
+ * them.
+ */
 export function takesRowsOf(now: ArraySchema, earlier: ArraySchema): boolean {
   const changes = now.typeChanges?.slice(earlier.typeChanges?.length ?? 0) ?? [];
   return changes.every(({ column }) => isGuessed(now, column));
 }
 
-/** The array that was `array` at `version`. A change of type may have given it another id. If it was dropped, it is `array`. */
+/**
+ * The array that was `array` at `version`. A change of type may have given it another id. If it was dropped, it is
+ * `array`.
+ */
 export function latestOf(array: ArrayEntry, version: number, catalog: Catalog): ArrayEntry {
   const named = catalog.find(array.name ?? "");
   if (named?.kind !== "array") return array;

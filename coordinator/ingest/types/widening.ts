@@ -1,5 +1,6 @@
 /**
- * A column of guessed integers widens with the batch that needs it: from `int32` to `int64`, and from either to `double`.
+ * A column of guessed integers widens with the batch that needs it: from `int32` to `int64`, and from either to
+ * `double`.
  *
  * Every number is held as a double, so no row is rewritten, and the slices that the batch has stored already stay as
  * they are. Whether a column may widen is found out by a reader, so that a refusal leaves the writer nothing to undo,
@@ -24,20 +25,22 @@ import { Need, Op, type Slice } from "../convert/slice.ts";
 import { followersOf, Retyping } from "./retyping.ts";
 import { retyped } from "./schemas.ts";
 
-/** One attempt at one batch. */
+/** Widens an array's columns during one attempt at one batch. */
 export class Widening {
   private retyping?: Retyping;
   /** By column: why it cannot become a double. */
   private readonly obstacles = new Map<number, string>();
 
   constructor(
-    /** With the types that it has so far. */
+    /** The array, with the types that the batch has given it so far. */
     public array: ArrayEntry,
     private readonly transaction: Transaction,
     private readonly batch: { readonly ingest: Ingest; openReader(): Reader },
   ) {}
 
-  /** Widens the columns as the slice's rows need, in the order of the rows, and rejects the rows for which it cannot. */
+  /**
+   * Widens the columns as the slice's rows need, in the order of the rows, and rejects the rows for which it cannot.
+   */
   async admit(slice: Slice): Promise<void> {
     const { schema } = this.batch.ingest;
     for (const column of schema.guessed ?? []) {
@@ -81,7 +84,7 @@ export class Widening {
     }
   }
 
-  /** Returns why it cannot, if it cannot. */
+  /** Widens the column, or else returns the reason why it cannot widen. */
   private async widen(column: number, type: "int64" | "double"): Promise<string | undefined> {
     const { transaction, array } = this;
     transaction.writes.makeVersion();
@@ -136,7 +139,7 @@ async function obstacleFoundBy(
   }
 }
 
-/** Of the array as it is, or as it was at a version that can still be read. */
+/** The rows whose `column` lies beyond ±2^53, in the array or in any earlier version that can still be read. */
 function rowsWithWideIntegers({ transaction }: Reader, array: ArrayEntry, column: number): AsyncIterable<Table> {
   const beyond = (operator: string, bound: number) =>
     call(operator, [columnAt(column, "int64"), literal(bound, "int64")], "bool");

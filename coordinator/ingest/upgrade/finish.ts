@@ -81,7 +81,7 @@ class Mender {
   constructor(
     private readonly view: ViewDefinition,
     private readonly database: Database,
-    /** The views before it, as they will be. */
+    /** The views that come before this one, as they will be once mended. */
     private readonly mended: ReadonlyMap<number, CompiledView>,
   ) {}
 

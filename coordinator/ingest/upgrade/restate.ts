@@ -7,7 +7,8 @@
  *   - A view whose answer may have changed, and each view on it, is marked to be built again.
  *   - A view that might have a row which cannot be read is marked to be checked.
  *
- * `finish.ts` does what the marks ask. They are in the catalog, so an upgrade that is cut short goes on at the next start.
+ * `finish.ts` does what the marks ask. They are in the catalog, so an upgrade that is cut short goes on at the next
+ * start.
  */
 import { ArrayViewError, fail } from "../../../shared/base/errors.ts";
 import type { Expression } from "../../../shared/compute/expressions/expression.ts";

@@ -1,6 +1,9 @@
 /**
- * Query integration for aggregations. A query's aggregation with the shape q can start from the states of a view's aggregation with the shape s:
- * add the join over q \ s, and subtract the join over s \ q.
+ * Answers a query's aggregation from a view's states. If the query has the shape q and the view the shape s, the query
+ * copies the states, adds the join over q \ s, and subtracts the join over s \ q.
+ *
+ * With a view that counts the neighbours from 0 to 10 cells ahead, a query for 1 to 11 cells ahead adds the pairs that
+ * are 11 apart, and subtracts those that are 0 apart.
  */
 import { isDeepStrictEqual } from "node:util";
 import { Aggregator, functionOf } from "../../../shared/compute/aggregates/aggregator.ts";
@@ -40,7 +43,10 @@ function groupsAlike({ spec: own }: Aggregation, { spec: other }: Aggregation): 
   return own.kind === other.kind;
 }
 
-/** The query may narrow its leading side further, by conditions in `keep`, as the states of the rows that fail those are not read. */
+/**
+ * The query may narrow its leading side further, by conditions in `keep`, as the states of the rows that fail those are
+ * not read.
+ */
 function joinsAlike(own: Join, other: Join, keep: Expression | undefined): boolean {
   const filtersAlike = own.spec.inputs.every(({ filter }, side) => {
     const others = other.spec.inputs[side].filter;

@@ -32,7 +32,9 @@ export function beyond(wanted: Expression | undefined, ...given: readonly (Expre
   return conjunctsOf(wanted).filter((part) => !known.some((each) => isDeepStrictEqual(each, part)));
 }
 
-/** `feed` with the pairs that lie in the shapes `factors` and not in `except`. Undefined if there are known to be none. */
+/**
+ * `feed` with the pairs that lie in the shapes `factors` and not in `except`. Undefined if there are known to be none.
+ */
 export function overDifference(
   { source: { join }, steps }: PairsFeed,
   factors: readonly Factor[],

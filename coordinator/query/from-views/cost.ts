@@ -1,6 +1,7 @@
 /**
  * What a join costs depends on how its rows cluster, which chunks' bounds do not show: a thousand stars seen ten times
- * look like ten thousand stars. So a few thousand rows really probe, the nodes count what that takes, and each count has its price.
+ * look like ten thousand stars. So a few thousand rows really probe, the nodes count what that takes, and each count
+ * has its price.
  */
 
 import { sumOf } from "../../../shared/base/collections.ts";
@@ -39,7 +40,10 @@ function msOf({ context, job }: Transaction, work: number): number {
   return (1000 * work * context.calibration.costs(job.nodeCount).cpuPerJoinUnit) / job.nodeCount;
 }
 
-/** The effort of the whole join, scaled up from a sample. The same chunks and rows serve every join of a query, so their errors cancel. */
+/**
+ * The effort of the whole join, scaled up from a sample. The same chunks and rows serve every join of a query, so their
+ * errors cancel.
+ */
 async function survey(transaction: Transaction, join: Join): Promise<Effort> {
   const chunks = probingChunks(transaction, join);
   const every = Math.ceil(chunks.length / SAMPLE_CHUNKS);

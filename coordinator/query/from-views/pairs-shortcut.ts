@@ -1,6 +1,9 @@
 /**
- * Query integration for pairs. A query's pairs with the shape q are those of a view's stored pairs, with the shape s,
- * that lie in q, and the join over q \ s.
+ * Answers a query's join from the pairs that a view stores. If the query has the shape q and the view the shape s,
+ * the query's pairs are the stored pairs that lie in q, plus the join over q \ s.
+ *
+ * With a view of the pairs within 2 arcsec, a query for 1 arcsec only filters them. A query for 3 arcsec reads them
+ * all, and joins over the ring between 2 and 3.
  */
 import { isDeepStrictEqual } from "node:util";
 import { upTo } from "../../../shared/base/collections.ts";
@@ -24,7 +27,10 @@ export interface PairsShortcut extends Shortcut {
   readonly stored: Feed;
 }
 
-/** Undefined unless the materialisation has every pair of the query that lies in the view's shape, with all that the query reads of it. */
+/**
+ * Undefined unless the materialisation has every pair of the query that lies in the view's shape, with all that the
+ * query reads of it.
+ */
 export function pairsShortcutOf(
   own: PairsFeed,
   kept: StageOf<"materialisation">,
@@ -58,7 +64,10 @@ export function pairsShortcutOf(
   return { kept, stored, isFiltered: condition !== undefined, added: overDifference(own, q, s, schemaOf) };
 }
 
-/** What a feed's first `steps`, which are all projections, make of a pair. A column is undefined if it is too deep to restate. */
+/**
+ * What a feed's first `steps`, which are all projections, make of a pair. A column is undefined if it is too deep to
+ * restate.
+ */
 function projectionOf({ steps }: Feed): { steps: number; columns: (Expression | undefined)[] } {
   const projections: (readonly Expression[])[] = [];
   for (const step of steps) {

@@ -1,5 +1,6 @@
 /**
- * Nothing records a view's changes, so a view that nobody watches pays nothing for them. They are worked out again instead.
+ * Nothing records a view's changes, so a view that nobody watches pays nothing for them. They are worked out again
+ * instead.
  *
  * A *rerun* is a reader with its own copy of the view's states. It undoes batches from the arrays' histories, and then
  * applies them one by one, with the same maintenance as the writer's. A last stage counts the view's rows
@@ -26,7 +27,10 @@ import { arraysUnder, type PastBatch, viewsUnder } from "./sources.ts";
 /** One table holds at most this many repeats of a row. */
 const MOST_REPEATS = 65_536;
 
-/** No version has a row that fails, but the states on the way from one to the next may have any number. They cancel out. */
+/**
+ * Wraps a step's expressions in `TRY`. No version has a row that fails, but the states between two versions may have
+ * some, and those rows cancel out.
+ */
 function tolerant(step: Step): Step {
   const tried = (expression: Expression): Expression =>
     canFail(expression) ? { kind: "try", args: [expression], type: expression.type } : expression;

@@ -1,4 +1,4 @@
-/** What a view's rows depend on, and the batches that changed that. */
+/** The arrays and views on which a view's rows depend, and the batches that changed those arrays. */
 import { fail } from "../../../shared/base/errors.ts";
 import type { ArrayEntry, Catalog, HistoryEntry, ViewDefinition } from "../../catalog/index.ts";
 

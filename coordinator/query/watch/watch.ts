@@ -24,7 +24,9 @@ export interface WatchOptions {
   readonly follow?: boolean;
 }
 
-/** A rerun keeps the nodes from freeing anything, so it is given up when batches pause, and renewed from time to time. */
+/**
+ * A rerun keeps the nodes from freeing anything, so it is given up when batches pause, and renewed from time to time.
+ */
 const IDLE_MS = 5000;
 const RENEWAL_MS = 30_000;
 
@@ -36,7 +38,7 @@ export function watchesOf(database: Database): Set<Watch> {
 
 /** One client's reading of a view's changes. It must be closed. */
 export class Watch {
-  /** Those of the latest event. A column may widen from one version to the next. */
+  /** The fields of the latest event. A column may widen from one version to the next. */
   fields: readonly Field[];
   readonly since: number;
   private readonly view: ViewDefinition;

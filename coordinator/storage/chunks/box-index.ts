@@ -9,7 +9,7 @@ interface Entry {
 interface Tree {
   readonly box: Box;
   readonly children: readonly (Tree | Entry)[];
-  /** Each child's low ends, then its high ends. Side by side they are searched several times as fast. */
+  /** Each child's low ends, then its high ends. In one flat array they are searched several times as fast. */
   readonly boxes: Float64Array;
 }
 
@@ -19,8 +19,8 @@ const BRANCHES = 4;
 /**
  * Finds the boxes that overlap a window, at a cost that follows the answer.
  *
- * Boxes sit in a few packed trees that never change, each at least twice as large as the next. New and changed boxes make
- * a new small tree, which swallows those of its own size; an entry that has been replaced is skipped until then.
+ * Boxes sit in a few packed trees that never change, each at least twice as large as the next. New and changed boxes
+ * make a new small tree, which swallows those of its own size; an entry that has been replaced is skipped until then.
  */
 export class BoxIndex {
   private readonly current = new Map<number, Entry>();
@@ -39,7 +39,7 @@ export class BoxIndex {
     this.current.delete(id);
   }
 
-  /** A box around them all, perhaps a loose one. */
+  /** A box around all the entries, perhaps a loose one. */
   get bounds(): Box | undefined {
     this.flush();
     return this.around;

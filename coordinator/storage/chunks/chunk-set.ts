@@ -5,7 +5,10 @@ import { type Chunk, liveRowsOf, NO_NODE } from "../../catalog/index.ts";
 import { Density } from "../../planner/index.ts";
 import { BoxIndex } from "./box-index.ts";
 
-/** A private copy of an array's chunk list, searchable by position. A reader's stays as it is; the writer's changes. */
+/**
+ * A private copy of an array's chunk list, searchable by position. A reader's set is frozen; the writer's set follows
+ * its changes.
+ */
 export class ChunkSet {
   readonly array: number;
   readonly schema: ArraySchema;
@@ -29,7 +32,7 @@ export class ChunkSet {
     return this.rowsByNode.reduce((sum, rows) => sum + rows, 0);
   }
 
-  /** Holds every chunk. Undefined if there never was one. */
+  /** A box around all the chunks. Undefined if there are none. */
   get bounds(): Box | undefined {
     return this.index.bounds;
   }

@@ -4,7 +4,10 @@ import type { RunOrder } from "../../../shared/data/schema.ts";
 /** The curve passes through this many cells along each of its two axes. */
 const SIDE = 2 ** 20;
 
-/** Chunks of one array in the order of a Hilbert curve over its two sort axes, so that any stretch of them is a compact region. */
+/**
+ * Chunks of one array in the order of a Hilbert curve over its two sort axes, so that any stretch of them is a compact
+ * region.
+ */
 export function alongCurve<T>(items: readonly T[], boundsOf: (item: T) => Box, { sortAxes }: RunOrder): T[] {
   const centres = sortAxes.map((axis) => items.map(boundsOf).map(({ low, high }) => low[axis] / 4 + high[axis] / 4));
   const starts = centres.map((values) => values.reduce((a, b) => Math.min(a, b), Infinity));

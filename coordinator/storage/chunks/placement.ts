@@ -16,12 +16,15 @@ export const MOST_SHARES = 1.25;
 /** A change of more than this share of an array is a load, whose chunks are dealt out evenly. */
 const LOAD_SHARE = 1 / 16;
 
-/** Small chunks are placed in blocks of neighbours, of up to this many rows, so that most of their joins stay on one node. */
+/**
+ * Small chunks are placed in blocks of neighbours, of up to this many rows, so that most of their joins stay on one
+ * node.
+ */
 const BLOCK_ROWS = 16_384;
 const LEAST_BLOCKS_PER_NODE = 8;
 
 /**
- * The rule for new chunks that no join places, which must come with neighbours together.
+ * Places the new chunks that no join has placed. The caller must present neighbouring chunks one after another.
  * Under `reassign` they go, a block at a time, to the node that holds least of the array.
  */
 export function placementFor(chunks: ChunkSet, cluster: Cluster, newRows: number, newBounds?: Box): Placement {
@@ -32,7 +35,7 @@ export function placementFor(chunks: ChunkSet, cluster: Cluster, newRows: number
     let [node, room] = [0, -1];
     const isLoad = newRows > LOAD_SHARE * chunks.rows;
     return (_, rows, parent) => {
-      // A split so sends nothing, and the planner moves a part later if that pays.
+      // A split that stays on its node sends nothing. The planner moves the new chunks later, if that pays.
       if (parent !== undefined && !isLoad && held[parent] <= (MOST_SHARES * chunks.rows) / nodeCount) return parent;
       if (rows > room) [node, room] = [indexOfLeast(held), blockRows];
       held[node] += rows;

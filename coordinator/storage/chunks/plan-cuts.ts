@@ -1,3 +1,15 @@
+/**
+ * Plans how to cut a chunk that would be too full, from its bounds and row count alone: no stored row is read.
+ *
+ * A region is halved at the middle of its bounds, again and again, until each leaf is expected to hold at most
+ * `maxRows`. With `maxRows` 300, and 1,000 stored rows between x = 0 and x = 100:
+ *
+ *     cut at 50 ─┬─ cut at 25 ─▶ two leaves of about 250 rows
+ *                └─ cut at 75 ─▶ two leaves of about 250 rows
+ *
+ * Stored rows are taken to be spread evenly. Arriving rows are at hand, so they are counted exactly.
+ */
+
 import { type Box, boxAround, shareInside, union } from "../../../shared/data/geometry/box.ts";
 import { type Cuts, moveAboveToEnd } from "../../../shared/data/geometry/cuts.ts";
 import type { SortAxes } from "../../../shared/data/schema.ts";
@@ -20,14 +32,17 @@ export interface CutRules {
   readonly freeAxes: readonly number[];
   readonly sortAxes: SortAxes;
   readonly maxRows: number;
-  /** Names a finished part, given the rows that it is expected to hold and their bounds. */
+  /** Gives a leaf its chunk id, given the rows that it is expected to hold and their bounds. */
   nameLeaf(rows: number, bounds: Box): number;
 }
 
-/** Bounds the tree that is sent to the nodes. A part that is still too full is cut further by the next batch that reaches it. */
+/**
+ * Bounds the tree that is sent to the nodes. A leaf that is still too full is cut further by the next batch that
+ * reaches it.
+ */
 const MOST_LEVELS = 48;
 
-/** Halves a region until no part is too full. Returns undefined if it is not too full, or all its rows are at one position. */
+/** Undefined if the region is not too full, or if all its rows are at one position. */
 export function planCuts(region: Region, rules: CutRules, levels = MOST_LEVELS): Cuts | undefined {
   const { stored, arriving, depth } = region;
   if (rowsIn(region) <= rules.maxRows || levels === 0) return undefined;
@@ -55,8 +70,8 @@ const LEAST_APPENDED_SHARE = 0.01;
 
 /**
  * Where rows arrive in order, as with times or rising keys, a chunk that is half full is closed with a cut beside it.
- * It keeps its id and its rows, so nothing is rewritten. Undefined if the region is not like that, or if there are other
- * axes to cut: a join along those would have to search every chunk that was ever closed.
+ * It keeps its id and its rows, so nothing is rewritten. Undefined if the region is not like that, or if there are
+ * other axes to cut: a join along those would have to search every chunk that was ever closed.
  */
 export function planClosingCut(chunk: number, region: Region, rules: CutRules): Cuts | undefined {
   const { stored, arriving, depth } = region;
@@ -84,7 +99,10 @@ function boundsOf({ stored, arriving }: Region, { coordinates }: CutRules): Box 
   return stored ? union(bounds, stored.bounds) : bounds;
 }
 
-/** The axes take turns, since their units may differ. The two that joins search share theirs, which goes to the wider. */
+/**
+ * The axes take turns, since their units may differ. When it is the turn of either of the two sort axes, the wider of
+ * those two is cut.
+ */
 function axisToCut({ low, high }: Box, depth: number, { freeAxes, sortAxes }: CutRules): number | undefined {
   const width = (axis: number): number => high[axis] - low[axis];
   const open = freeAxes.filter((axis) => width(axis) > 0);

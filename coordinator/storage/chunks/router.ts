@@ -22,7 +22,14 @@ export function cellAlong({ low, chunkLength }: Dimension, value: number): numbe
 /**
  * Says which chunk a position belongs to. Declared chunk lengths give a grid of cells; within each cell, a tree of
  * cuts along the other dimensions leads to the chunks. None of it is stored: any cuts that separate the chunks'
- * bounds will do, so they are found again from those.
+ * bounds will do, so they are found again from the bounds.
+ *
+ * Take chunks of length 10 along t, and none declared along x:
+ *
+ *     cell 0 (t from 0 to 9)      x < 50 ─▶ chunk 7,  x ≥ 50 ─▶ chunk 8
+ *     cell 1 (t from 10 to 19)    chunk 9
+ *
+ * The row (t 3, x 61) goes to chunk 8. The row (t 25, x 4) opens cell 2, whose one leaf gets a new chunk id.
  */
 export class Router {
   /** The dimensions along which chunks adapt to the data. */
@@ -31,7 +38,7 @@ export class Router {
   private readonly roots: Cuts[] = [];
   /** For each leaf: what holds it (a branch, or the number of its cell), and how many cuts made it. */
   private readonly leaves = new Map<number, { leaf: Leaf; parent: Branch | number; depth: number }>();
-  /** A slice is routed for each of its steps, and mostly with the same rows. */
+  /** The last answer. A slice is routed for its splits, its lookups and its round, mostly with the same rows. */
   private last?: { coordinates: WeakRef<Float64Array>; routes: Routes };
 
   constructor(
@@ -80,7 +87,10 @@ export class Router {
     this.graft(leaf, cuts, parent, depth);
   }
 
-  /** Puts `cuts` in the place of `old`. Cuts along the parent's axis join the parent, so steady growth one way builds no chain. */
+  /**
+   * Puts `cuts` in the place of `old`. Cuts along the parent's axis join the parent, so steady growth one way builds no
+   * chain.
+   */
   private graft(old: Cuts, cuts: Cuts, parent: Branch | number, depth: number): void {
     let holder: Branch | undefined;
     if (cuts.kind === "branch" && typeof parent !== "number" && parent.axis === cuts.axis) {

@@ -9,7 +9,7 @@ import { mayHoldWebhook, withoutQuotedLine, withoutSecrets } from "./secrets.ts"
 
 const TEXT_CHARACTERS = 2000;
 const ERROR_CHARACTERS = 500;
-/** A view's build has a job for each step. */
+/** A request remembers only this many jobs, as a view's build has one for each step. */
 const JOBS_KEPT = 32;
 
 /** Who asks. `signal` cancels what they asked for. */
@@ -21,7 +21,7 @@ export interface Caller {
 export interface Asking {
   readonly kind: RequestKind;
   readonly text: string;
-  /** Set if it came as rows, and not as SQL. */
+  /** Set if the request came as rows, and not as SQL. */
   readonly isLoad?: boolean;
   /** The array or view that it changes. */
   readonly subject?: string;
@@ -35,22 +35,22 @@ export class OpenRequest {
   readonly signal?: AbortSignal;
   readonly startMs: number;
   readonly startDateMs: number;
-  /** Its latest, until it ends. */
+  /** The latest transaction that worked for the request. It is cleared when the request ends. */
   transaction?: Transaction;
-  /** The latest. */
+  /** The ids of the request's latest jobs. */
   readonly jobs: number[] = [];
-  /** Those that it has been sent, or has returned. */
+  /** The rows that the request has received or returned. */
   rows = 0;
-  /** On the nodes, as far as they have reported. */
+  /** What the request has cost on the nodes, as far as they have reported. */
   cpuMs = 0;
   peerBytes = 0;
-  /** What the coordinator has sent the nodes for it. */
+  /** The bytes that the coordinator has sent the nodes for the request. */
   fedBytes = 0;
-  /** By node: how far that is with the join at hand. */
+  /** By node: how far the node has got with the current join. */
   readonly joined = new Map<string, number>();
   /** How long it has waited for its turn to write. */
   turnMs = 0;
-  /** Why a rule stopped it. */
+  /** Set if one of the doctor's rules has cancelled the request: the error that its client gets. */
   refusal?: ArrayViewError;
   private isThrottled = false;
   private readonly isSecret: boolean;
@@ -79,7 +79,7 @@ export class OpenRequest {
     return this.clientSinceMs === undefined ? undefined : this.clock.now() - this.clientSinceMs;
   }
 
-  /** All such waits together. */
+  /** How long the request has waited for its client in all. */
   get clientMs(): number {
     return this.clientWaitMs + (this.clientIdleMs ?? 0);
   }
@@ -93,7 +93,7 @@ export class OpenRequest {
     this.enlist(transaction.job.id);
   }
 
-  /** For a query. This and `cancel` also hold for any job that it has yet to begin. */
+  /** Slows a query down. Like `cancel`, this also holds for any job that the request has yet to begin. */
   throttle(): void {
     this.isThrottled = true;
     this.transaction?.job.throttle();
@@ -104,12 +104,12 @@ export class OpenRequest {
     this.transaction?.job.finish(false);
   }
 
-  /** Its error's message, as other clients may see it. */
+  /** An error's message without secrets, for the records that other clients may read. */
   recordOf({ message }: ArrayViewError): string {
     return this.shown(cut(withoutQuotedLine(message), ERROR_CHARACTERS));
   }
 
-  /** Has it charged for a job. */
+  /** Has what the nodes spend on `job` charged to this request. */
   enlist(job: number): void {
     keepLatest(this.jobs, job, JOBS_KEPT);
     this.onJob(job, this);

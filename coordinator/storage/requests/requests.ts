@@ -24,9 +24,9 @@ export interface Ending {
 export class Requests {
   /** Oldest first. */
   readonly open = new Set<OpenRequest>();
-  /** A request still has its transaction when `ended` tells of it. */
+  /** A request still has its transaction when `ended` is emitted. */
   readonly events: Events<{ began: [OpenRequest]; ended: [OpenRequest, Ending] }>;
-  /** With when each job was last known to be under way. */
+  /** The request that each job works for, and when the job was last known to be under way. */
   private readonly byJob = new Map<number, { readonly request: OpenRequest; readonly seenMs: number }>();
 
   constructor(private readonly context: Pick<Context, "clock" | "nextId" | "log">) {
@@ -37,7 +37,7 @@ export class Requests {
     return this.byJob.get(job)?.request;
   }
 
-  /** Forgets the jobs that no node will tell of any more. */
+  /** Forgets the jobs that no node will report on any more. */
   tidy(): void {
     const nowMs = this.context.clock.now();
     for (const [job, { request, seenMs }] of this.byJob)
@@ -57,7 +57,7 @@ export class Requests {
     return this.fail(this.begin({ kind: "statement", text }, caller), error);
   }
 
-  /** `run`'s answer. The request ends once that fails or is closed. */
+  /** Runs a statement as a request. A query's request stays open until its answer is closed. */
   async statement(asking: Asking, caller: Caller, run: Run<Answer>): Promise<Answer> {
     const request = this.begin(asking, caller);
     const answer = await run(request).catch((error) => this.fail(request, error));

@@ -2,15 +2,18 @@
 
 const URL_PATH = /(https?:\/\/)(?:[^\s'/]*@)?([^\s'/?#]*)[^\s']*/gi;
 const POSTED_TO_NO_URL = /(\bPOST\s*')(?!https?:\/\/)[^']*/gi;
-/** How `SqlText` ends an error. It may begin in the midst of a URL, even another statement's. */
+/**
+ * The line of SQL and the caret with which `SqlText` ends an error. The line may begin in the midst of a URL, even
+ * another statement's.
+ */
 const QUOTED_LINE = /\n.*\n *\^$/;
 
-/** Also for statements that are mistyped, and so never parsed. */
+/** Goes by the text alone, so that it also covers statements that are mistyped and never parsed. */
 export function mayHoldWebhook(sql: string): boolean {
   return /\b(RULE|POST)\b/i.test(sql);
 }
 
-/** With just the origin of each URL. */
+/** `text` with each URL cut down to its origin. */
 export function withoutSecrets(text: string): string {
   return text.replace(URL_PATH, "$1$2/…").replace(POSTED_TO_NO_URL, "$1…");
 }

@@ -1,3 +1,14 @@
+/**
+ * Merges a chunk's runs. Each batch adds a run, and the newest runs are merged once there are too many.
+ *
+ * A merge begins with the last two runs, and takes in older ones for as long as they are not much larger:
+ *
+ *     rows of each run    9000  2000  100  100  100  100  100  100  100
+ *     after the merge     9000  2000  700
+ *
+ * A chunk with many deleted rows is merged whole, which drops those rows and their tombstones.
+ */
+
 import { inGroups, sumOf } from "../../../shared/base/collections.ts";
 import { type Chunk, liveRowsOf } from "../../catalog/index.ts";
 import type { Transaction } from "../transaction/transaction.ts";

@@ -5,7 +5,9 @@ const SMALL_ROWS = 32_768;
 /** A node's large rewrites between two batches stop once they pass this. */
 const ROWS_PER_TURN = 100_000;
 
-/** Chunks that grow in step are all due for a large merge or a split at once. This spreads those over several batches. */
+/**
+ * Chunks that grow in step are all due for a large merge or a split at once. This spreads those over several batches.
+ */
 export class RewriteQuota {
   /** The chunks that must wait for a later turn. */
   readonly refused = new Set<number>();

@@ -7,19 +7,23 @@ import type { ChunkSet } from "../chunks/chunk-set.ts";
 import { stateBytesOf } from "../sizes.ts";
 import type { Transaction } from "../transaction/transaction.ts";
 
-/** A merge, in which the one part is the chunk itself; a split; or with `others`, the joining of several chunks into one. */
+/**
+ * Turns `chunk` into the chunks `parts`. In a merge of runs the one part is the chunk itself, and a split has several.
+ * With `others`, several chunks are united into one.
+ */
 export interface RewritePlan {
   readonly chunk: Chunk;
   readonly others?: readonly Chunk[];
-  /** The first run to rewrite. All but a merge take them all. */
+  /** The index of the first run to rewrite. It is 0 except in a merge of runs. */
   readonly from: number;
   readonly cuts: Cuts;
   readonly parts: readonly { readonly id: number; readonly home: number }[];
 }
 
 /**
- * Has the nodes rewrite chunks, and records the outcome. A view chunk that lives apart from its anchor's chunk does
- * the same merge on its replica, as its states must follow the rows. After a split, view chunks start at their parts' homes.
+ * Has the nodes rewrite chunks, and records the outcome. A view chunk that lives apart from its anchor's chunk does the
+ * same merge on its replica, as its states must follow the rows. After a split, view chunks start at their parts'
+ * homes.
  */
 export async function rewriteChunks(
   transaction: Transaction,

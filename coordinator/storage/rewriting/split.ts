@@ -1,3 +1,11 @@
+/**
+ * Splits chunks along the dimensions that have no declared chunk length, so that none grows too large.
+ *
+ * `makeRoom` runs within a batch, and splits only the chunks that the batch would overfill. `splitNearlyFull` runs
+ * between batches, a little earlier, so that a batch seldom has to. Both plan the cuts on the coordinator, enter them
+ * in the router, and then have the nodes rewrite the rows.
+ */
+
 import { NO_ROWS } from "../../../shared/data/columns/rows.ts";
 import { type Box, boxAround } from "../../../shared/data/geometry/box.ts";
 import type { Cuts } from "../../../shared/data/geometry/cuts.ts";
@@ -18,7 +26,7 @@ const FILL_SHARE = 0.7;
 
 /** The array is cut into a few chunks for each node, which the planner can share out. More would only cost time. */
 const CHUNKS_PER_NODE = 4;
-/** But not into chunks that are smaller than this. */
+/** Spreading an array over the nodes never lowers the limit on a chunk's rows below this. */
 const LEAST_CHUNK_ROWS = 65_536;
 
 function mostRowsIn({ settings, nodeCount }: Snapshot, arrayRows: number): number {
@@ -31,7 +39,10 @@ export function rowsOfNewChunk(snapshot: Snapshot, arrayRows: number): number {
   return Math.ceil(FILL_SHARE * mostRowsIn(snapshot, arrayRows));
 }
 
-/** From three quarters to all of the most rows. It varies by chunk, so that those that grow in step do not reach it together. */
+/**
+ * The row count at which a chunk is split between batches: from three quarters of `mostRows` to all of it. It varies by
+ * chunk, so that chunks which grow in step are not all split together.
+ */
 function markOf({ id }: Chunk, mostRows: number): number {
   const scattered = (Math.imul(id, 0x9e3779b1) >>> 0) / 2 ** 32;
   return Math.ceil(mostRows * (1 - scattered / 4));
@@ -60,7 +71,10 @@ export function splitNearlyFull(
   return splitter.rewrite();
 }
 
-/** Splits the chunks that rows arriving at `coordinates`, of `rowBytes` each, would overfill, before any of them is joined. */
+/**
+ * Splits the chunks that rows arriving at `coordinates`, of `rowBytes` each, would overfill, before any of them is
+ * joined.
+ */
 export async function makeRoom(
   transaction: Transaction,
   chunks: ChunkSet,
@@ -106,7 +120,7 @@ class Splitter {
     return Math.min(this.allowedRows, Math.max(2, fitting));
   }
 
-  /** Whether it could. */
+  /** Closes the chunk with a cut beside it, if the arriving rows all lie beyond it. Returns whether it did. */
   close(id: number, arriving: Int32Array): boolean {
     const rules = this.rulesFor(id, this.transaction.job.nextId);
     return this.cut(id, planClosingCut(id, this.regionOf(id, arriving), rules));

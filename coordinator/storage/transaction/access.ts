@@ -33,6 +33,7 @@ export interface Access {
   /** What is left of the scan's steps, if the passes do some of them. */
   readonly steps?: readonly Step[];
   passes(): ScanPass[] | Promise<ScanPass[]>;
+  /** Called with each reply to the passes. */
   hear?(reply: ScanReply): void;
 }
 

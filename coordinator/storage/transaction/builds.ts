@@ -16,7 +16,11 @@ interface Unbuilt {
  * The views that are being built, a few chunks at a time, between batches.
  *
  * A stage that has begun is kept current by every batch, but only for the chunks that it has read, and for new ones.
- * The others are read later, as they are then. So each row counts once, and at the end there is nothing to catch up.
+ * The others are read later, as they are then. So each row counts once, and at the end there is nothing to catch up:
+ *
+ *     a step reads chunk 1                    unbuilt: 2, 3
+ *     a batch adds rows to chunks 1 and 3     the stage takes those of chunk 1 alone
+ *     a step reads chunks 2 and 3             and finds the batch's rows in chunk 3
  */
 export class Builds {
   /** A view that the catalog says is being built, and that is not here, was abandoned. */
@@ -53,7 +57,7 @@ export class Builds {
     return parts?.size ? parts : undefined;
   }
 
-  /** The chunk itself stays listed, as the split may yet be undone. */
+  /** What an unbuilt chunk is split into is unbuilt too. The old id stays listed, as the split may yet be undone. */
   noteSplit(array: number, chunk: number, into: readonly number[]): void {
     for (const unbuilt of [...this.begun.values()].flat()) {
       if (unbuilt.array === array && unbuilt.parts.has(chunk)) for (const part of into) unbuilt.parts.add(part);

@@ -15,10 +15,12 @@ interface Workspace {
   router?: Router;
 }
 
-/** What the coordinator keeps from one job to the next. All but the catalog and the window is rebuilt after a restart. */
+/**
+ * What the coordinator keeps from one job to the next. All but the catalog and the window is rebuilt after a restart.
+ */
 export interface Context {
   readonly catalog: Catalog;
-  /** By array. The writer's outlive its transactions, unless one aborts. A reader has its own. */
+  /** By array. The writer keeps its workspaces between transactions, unless one aborts. Each reader has its own. */
   readonly workspaces: Map<number, Workspace>;
   readonly replicas: Replicas;
   readonly window: Window;

@@ -15,6 +15,7 @@ export class Ledger {
   readonly uses = new Map<number, Use>();
   /** By view copy: how many groups its last merge left to be repaired. */
   readonly staleGroups = new Map<number, number>();
+  /** Records of the first few rounds, for `EXPLAIN MAINTENANCE`. `roundCount` counts them all. */
   readonly rounds: RoundRecord[] = [];
   roundCount = 0;
 

@@ -2,7 +2,9 @@ import { ArrayViewError } from "../../../shared/base/errors.ts";
 import { Interruption } from "../../cluster/index.ts";
 import { type Aggregation, feedsOf, type Stage } from "../../sql/index.ts";
 
-/** The aggregations whose lost chunks could not be recomputed, each with why. The catalog says which chunks are lost. */
+/**
+ * The aggregations whose lost chunks could not be recomputed, each with why. The catalog says which chunks are lost.
+ */
 export class LostViews {
   private readonly failures = new Map<number, ArrayViewError>();
 
@@ -14,12 +16,12 @@ export class LostViews {
     return this.failures.has(id);
   }
 
-  /** Has them tried again. Their files may have been mended. */
+  /** Forgets the failures, so that those aggregations are tried again. Their files may have been mended. */
   retry(): void {
     this.failures.clear();
   }
 
-  /** For work that needs an aggregation which has lost chunks. */
+  /** The error for work that needs an aggregation which has lost chunks. */
   errorFor({ id, owner }: Aggregation): ArrayViewError {
     return this.failures.get(id) ?? new Interruption(`${owner} is being recomputed after the loss of a node`, true);
   }
@@ -27,7 +29,7 @@ export class LostViews {
 
 /**
  * Whether batches can go on while some of the aggregation's chunks are lost. They then skip those, as in a build.
- * A bucket takes rows from everywhere, and a stage that reads the aggregation needs to hear of each change.
+ * They cannot if it is grouped, as any row may go to a lost bucket, or if another stage needs each of its changes.
  */
 export function canLag(aggregation: Aggregation, stages: readonly Stage[]): boolean {
   const isRead = stages

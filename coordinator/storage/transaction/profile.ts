@@ -2,7 +2,11 @@ import { type Clock, roundMs } from "../../../shared/base/runtime/clock.ts";
 import type { Read } from "./access.ts";
 import { Ledger } from "./ledger.ts";
 import { Stopwatch } from "./stopwatch.ts";
-/** How far a query is with its present join: the shares of the rows that probed in earlier rounds, and that do in this one. */
+
+/**
+ * How far a query is with its present join: the shares of the rows that probed in earlier rounds, and that do in this
+ * one.
+ */
 export interface Progress {
   readonly startMs: number;
   readonly before: number;
@@ -20,7 +24,10 @@ export class Profile {
   chunksMoved = 0;
   viewRowsUpdated = 0;
   progress?: Progress;
-  /** How it read each source. Kept only for a client's statement, so that tuning learns from no other work. */
+  /**
+   * How each source was read. It is set only for a client's statement, and so marks one: no other work teaches the
+   * tuning anything, probes its joins or uses the key directory.
+   */
   reads?: Read[];
   readonly indexesUsed = new Set<string>();
   /** What it has spent on work that was left for idle time. */

@@ -6,10 +6,11 @@ import { Router } from "../chunks/router.ts";
 import { type Context, workspaceOf } from "./context.ts";
 import type { ViewChunks } from "./view-chunks.ts";
 import type { WriteSet } from "./write-set.ts";
+
 /** What a transaction reads: one version of the database, under that transaction's own writes. */
 export class Snapshot {
   settings: Settings;
-  /** For each array that the transaction began as a copy of another, that other. */
+  /** For each array that the transaction made as a copy, the id of the array that it copied. */
   readonly origins = new Map<number, number>();
   private maintained?: readonly Stage[];
 
@@ -33,7 +34,7 @@ export class Snapshot {
   }
 
   /**
-   * Has further changes reach just these stages: a writer's that has dropped or built some, or a reader's own copies.
+   * Sets the stages that further changes reach: after a writer has dropped or built some, or a reader has copied some.
    * A reader moves no chunk, as a home would then write, and later free, runs that the writer may be giving it too.
    */
   maintain(stages: readonly Stage[]): void {

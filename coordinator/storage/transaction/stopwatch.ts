@@ -24,7 +24,7 @@ export class Stopwatch {
     this.lapMs = startMs;
   }
 
-  /** Finds that up to `ms` of one step belong to another. */
+  /** Moves up to `ms` of the time that was charged to one step to another. */
   move(ms: number, from: BatchStep, to: BatchStep): void {
     const moved = Math.min(ms, this.ms[from]);
     this.ms[from] -= moved;

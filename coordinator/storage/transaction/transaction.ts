@@ -19,7 +19,7 @@ import { WriteSet } from "./write-set.ts";
 
 export interface Transaction {
   readonly context: Context;
-  /** Its calls to the nodes. */
+  /** The transaction's calls to the nodes. */
   readonly job: Job;
   readonly snapshot: Snapshot;
   readonly writes: WriteSet;
@@ -33,7 +33,10 @@ export interface AccessPath {
   offers(transaction: Transaction, scan: StoredScan): Promise<Access[]>;
   /** Those of an array's chunks that may hold a row which meets the condition. */
   prune?(transaction: Transaction, array: number, condition: Expression, chunks: Chunk[]): Chunk[];
-  /** Called with each commit before any reader can see it. Answers depend on this, so the coordinator halts if it fails. */
+  /**
+   * Brings the path up to date with a commit, before any reader can see that commit. Answers depend on this, so the
+   * coordinator halts if it fails.
+   */
   follow?(transaction: Transaction): void;
 }
 

@@ -5,7 +5,7 @@ import type { Garbage } from "../garbage.ts";
 export class ViewChunks {
   /** Null for a chunk that was removed. */
   readonly changes = new Map<number, ViewChunk | null>();
-  /** Those whose states may have changed, though the catalog need not hear of it. */
+  /** The chunks whose states may have changed, even if their entries in the catalog stay the same. */
   readonly touched = new Set<number>();
 
   constructor(

@@ -16,6 +16,7 @@ import { ChunkSet } from "../chunks/chunk-set.ts";
 import { noGarbage } from "../garbage.ts";
 import { type Context, workspaceOf } from "./context.ts";
 import { ViewChunks } from "./view-chunks.ts";
+
 /** What a transaction has changed. Nobody else sees any of it until the catalog takes `changes()` in one record. */
 export class WriteSet {
   /** What will be unreferenced once it has committed. */
@@ -31,7 +32,10 @@ export class WriteSet {
 
   constructor(private readonly context: Context) {}
 
-  /** Has the commit make a new version, which background work does not. A restore gives the version to follow. */
+  /**
+   * Has the commit make a new version, which background work does not. A restore passes the backup's version as
+   * `after`, so that the new version is higher.
+   */
   makeVersion(after = 0): number {
     return (this.newVersion = Math.max(this.context.catalog.version, after) + 1);
   }
@@ -125,7 +129,7 @@ export class WriteSet {
     return entryOf(this.viewChunks, aggregation, () => new ViewChunks(committed ?? new Map(), this.garbage));
   }
 
-  /** The chunks of an aggregation whose rows it may have changed. */
+  /** The chunks of an aggregation whose rows the transaction may have changed. */
   viewChunksTouched(aggregation: Aggregation): number[] {
     const anchors = this.touched.get(anchorOf(aggregation) ?? -1);
     return [...(this.viewChunks.get(aggregation.id)?.touched ?? []), ...(anchors ?? [])];
@@ -143,7 +147,7 @@ export class WriteSet {
       if (own.size > 0)
         changes.push({ kind: "viewChunks", aggregation, put, removed: [...own.keys()].filter((id) => !own.get(id)) });
     }
-    // A node that leaves changes the numbers of the others.
+    // Changes to nodes come last, as a node that leaves changes the numbers of the others.
     return [...changes, ...this.recorded.filter(({ kind }) => kind === "node")];
   }
 }

@@ -11,7 +11,7 @@ interface Aggregating {
   /** The buckets that take their results. */
   readonly buckets?: PartFilter;
   readonly sign?: Sign;
-  /** Whether only the groups that the last merge left stale take theirs. */
+  /** If set, only the groups that the last merge left stale take their results. */
   readonly repairing?: boolean;
 }
 
@@ -43,7 +43,10 @@ export async function aggregateInto(
   }
 }
 
-/** Reads as much of its feeds as an aggregation has had so far, for some of its chunks alone. `feeds` may have further filters. */
+/**
+ * Reads as much of its feeds as an aggregation has had so far, for some of its chunks alone. `feeds` may have further
+ * filters.
+ */
 export async function aggregateAgain(
   transaction: Transaction,
   aggregation: Aggregation,

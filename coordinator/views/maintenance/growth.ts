@@ -1,4 +1,7 @@
-/** Stops what would outgrow the nodes: a chunk too large for their memory, and a materialisation too large for their disks. */
+/**
+ * Stops what would outgrow the nodes: a chunk too large for their memory, and a materialisation too large for their
+ * disks.
+ */
 
 import { sumOf } from "../../../shared/base/collections.ts";
 import { fail } from "../../../shared/base/errors.ts";
@@ -14,7 +17,10 @@ const SAMPLE_ROWS = 1024;
 /** A sample must put a materialisation this many times over the limit. Nearer to it, the rows themselves decide. */
 const SAMPLE_MARGIN = 2;
 
-/** To be called before a round stores `deltas`, whose chunk deltas are in `slots`. What is too large already may shrink. */
+/**
+ * To be called before a round stores `deltas`, whose chunk deltas are in `slots`. A chunk or materialisation that is
+ * too large already may still shrink.
+ */
 export function checkGrowth(snapshot: Snapshot, deltas: readonly Delta[], slots: readonly Slot[]): void {
   const { arrays } = snapshot.context.catalog;
   const ownerOf = (array: number): string | undefined => snapshot.stages.find(({ id }) => id === array)?.owner;
@@ -38,7 +44,10 @@ export function checkGrowth(snapshot: Snapshot, deltas: readonly Delta[], slots:
   }
 }
 
-/** Refuses at once a materialisation of pairs that is far too large, which would otherwise be written until it reached the limit. */
+/**
+ * Refuses at once a materialisation of pairs that is far too large, which would otherwise be written until it reached
+ * the limit.
+ */
 export async function checkPairs(
   transaction: Transaction,
   { owner, feeds }: StageOf<"materialisation">,

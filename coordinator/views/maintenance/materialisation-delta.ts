@@ -16,7 +16,10 @@ import type { StageOf } from "../../sql/index.ts";
 import { type ChunkSet, makeRoom, type Transaction } from "../../storage/index.ts";
 import { checkMaterialisationLatitudes } from "./latitudes.ts";
 
-/** Fetches a slice's worth of the changes that the nodes hold for a materialisation. There is no delta if they hold none. */
+/**
+ * Fetches a slice's worth of the changes that the nodes hold for a materialisation. There is no delta if they hold
+ * none.
+ */
 export async function takeDelta(
   transaction: Transaction,
   materialisation: StageOf<"materialisation">,

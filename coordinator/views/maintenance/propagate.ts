@@ -1,3 +1,15 @@
+/**
+ * Incremental maintenance: carries a change to some arrays through all the stages that depend on them.
+ *
+ * The stages are sorted into levels, and a *propagation* runs one round for each level. For
+ * `a JOIN b JOIN c … GROUP BY a.id`, with the materialisation s of the pairs of a and b, a batch to a takes two:
+ *
+ *     level 0    store Δa, and join it with b    the nodes collect the changes of s
+ *     level 1    store Δs, and join it with c    the homes of the buckets merge the results
+ *
+ * If a materialisation has more changes than fit in one slice, the rest follow in propagations of their own.
+ */
+
 import { sumOf } from "../../../shared/base/collections.ts";
 import { union } from "../../../shared/data/geometry/box.ts";
 import { NO_NODE } from "../../catalog/index.ts";
@@ -24,7 +36,7 @@ import { repairAggregation } from "./repair.ts";
 export async function applyDeltas(
   transaction: Transaction,
   deltas: readonly Delta[],
-  /** The arrays whose deltas are under way further up. */
+  /** The arrays whose deltas the callers of this call are still applying. */
   busy: readonly number[] = [],
 ): Promise<void> {
   // A merge would change the places of the rows that later slices remove.
@@ -149,8 +161,9 @@ class Propagation {
 }
 
 /**
- * Widens the chunk delta's chunk, or makes it, so that the chunk deltas of one round find each other as neighbours.
- * A chunk delta that an earlier round stored is taken off its chunk again, for a join that had to wait for its other array.
+ * Widens the chunk delta's chunk, or makes it, so that the chunk deltas of one round find each other as neighbours. A
+ * chunk delta that an earlier round stored is taken off its chunk again, for a join that had to wait for its other
+ * array.
  */
 function openSlot(chunkDelta: ChunkDelta, round: Round): Slot {
   const { delta, chunk: id, bounds, run } = chunkDelta;

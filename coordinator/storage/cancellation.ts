@@ -9,11 +9,15 @@ export function checkWanted(signal: AbortSignal | undefined): void {
   if (signal?.aborted) fail("unavailable", "the statement was cancelled");
 }
 
-/** Calls `stop` if the signal has come, or comes before the returned function is called. */
-export function onCancel(signal: AbortSignal | undefined, stop: () => void): () => void {
-  if (signal?.aborted) stop();
-  else signal?.addEventListener("abort", stop);
-  return () => signal?.removeEventListener("abort", stop);
+/** `reader`, which also closes as soon as `signal` is aborted. */
+export function cancellableReader(reader: Reader, signal: AbortSignal | undefined): Reader {
+  const close = (): void => {
+    signal?.removeEventListener("abort", close);
+    reader.close();
+  };
+  if (signal?.aborted) close();
+  else signal?.addEventListener("abort", close);
+  return { ...reader, close };
 }
 
 /** `database.write` for a request, whose signal aborts the transaction. */
@@ -24,23 +28,16 @@ export function requestedWrite(database: Database, request: OpenRequest): Write 
     return database.write((transaction) => {
       request.turnMs += clock.now() - askedMs;
       request.attach(transaction);
-      return unlessCancelled(transaction, request.signal, () => work(transaction)).finally(
-        () => (askedMs = clock.now()),
-      );
+      return unlessCancelled(transaction, request.signal, work).finally(() => (askedMs = clock.now()));
     });
   };
 }
 
-/** `database.reader` for a request that is the writer, whose signal closes it. */
+/** `database.reader` for a request that is the writer. The request's signal closes the reader. */
 export function requestedReader(database: Database, request: OpenRequest): Reader {
   const reader = database.reader();
   request.enlist(reader.transaction.job.id);
-  const forget = onCancel(request.signal, reader.close);
-  const close = (): void => {
-    forget();
-    reader.close();
-  };
-  return { ...reader, close };
+  return cancellableReader(reader, request.signal);
 }
 
 /** `requestedWrite` for a statement, which says in its own words that it was cancelled. */
@@ -54,18 +51,18 @@ export function cancellableWrite(database: Database, request: OpenRequest): Writ
 }
 
 /**
- * `signal` fails `work`, even while the nodes are at it. Once that has returned the transaction is left to commit, as the
+ * `signal` fails `work`, even while the nodes are busy with it. After `work` the transaction is left to commit, as the
  * nodes must not undo what the catalog records.
  */
 async function unlessCancelled<T>(
   transaction: Transaction,
   signal: AbortSignal | undefined,
-  work: () => Promise<T>,
+  work: (transaction: Transaction) => Promise<T>,
 ): Promise<T> {
   const stop = (): void => transaction.job.finish(false);
   signal?.throwIfAborted();
   signal?.addEventListener("abort", stop);
-  return work().finally(() => {
+  return work(transaction).finally(() => {
     signal?.removeEventListener("abort", stop);
     signal?.throwIfAborted();
   });

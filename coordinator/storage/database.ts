@@ -1,3 +1,16 @@
+/**
+ * The one way to the data: who may read and write, and when.
+ *
+ * Writers take turns, and each write goes through the same steps:
+ *
+ *     regroup ─▶ work ─▶ seal ─▶ append to the catalog's log ─▶ publish
+ *                                (the commit point)
+ *
+ * A failure before the commit point aborts the job on the nodes, and if a lost node caused it, the work is run again.
+ * A failure after the commit point halts the coordinator, whose next start reads the log. A reader works on a frozen
+ * copy of the catalog, and waits for nobody unless the cluster must regroup first.
+ */
+
 import { ArrayViewError, asArrayViewError, messageOf } from "../../shared/base/errors.ts";
 import { FORMAT_VERSION } from "../../shared/base/files/record-file.ts";
 import { Events } from "../../shared/base/runtime/events.ts";
@@ -29,8 +42,7 @@ import { GarbageCollector } from "./garbage.ts";
 import { Requests } from "./requests/requests.ts";
 import { seal } from "./seal.ts";
 import { type Context, forgetNodes, newContext } from "./transaction/context.ts";
-import type { AccessPath } from "./transaction/transaction.ts";
-import { beginTransaction, type Transaction } from "./transaction/transaction.ts";
+import { type AccessPath, beginTransaction, type Transaction } from "./transaction/transaction.ts";
 
 /** Each commit reserves this many ids, so that a restart begins above all that an unfinished job used. */
 const IDS_RESERVED = 2 ** 26;
@@ -56,13 +68,12 @@ export interface Upkeep {
   recoverViews(context: Context, write: Write): Promise<void>;
 }
 
-/** Who may read and write, and when. Writers take turns; readers wait for nobody, unless the cluster must regroup first. */
 export class Database {
   readonly context: Context;
   readonly members: Members;
   readonly roster: Roster;
   readonly requests: Requests;
-  /** `committed` tells of every transaction that ends well, once readers can see it. */
+  /** `committed` is emitted for every transaction that ends well, once readers can see it. */
   readonly events: Events<{ committed: [Transaction]; closing: [] }>;
   /** The ways to read stored rows besides a plain scan. */
   readonly paths: AccessPath[] = [];
@@ -126,7 +137,10 @@ export class Database {
     return this.halted ?? this.log.failure;
   }
 
-  /** Runs `work` as the only writer. All that it did commits, or none of it. If a node is lost meanwhile, it is run again. */
+  /**
+   * Runs `work` as the only writer. All that it did commits, or none of it. If a node is lost meanwhile, it is run
+   * again.
+   */
   write<T>(work: (transaction: Transaction) => Promise<T>): Promise<T> {
     return this.persevere(() =>
       this.writers.run(async () => {
@@ -151,7 +165,10 @@ export class Database {
     }
   }
 
-  /** Runs `work` with a reader of the latest version, and closes that. If a node is lost meanwhile, it is run again. */
+  /**
+   * Runs `work` with a reader of the latest version, and then closes the reader. If a node is lost meanwhile, it is run
+   * again.
+   */
   readAll<T>(work: (reader: Reader) => Promise<T>): Promise<T> {
     return this.persevere(async () => await this.read((reader) => work(reader).finally(reader.close)));
   }
@@ -234,13 +251,16 @@ export class Database {
   private async regroup(): Promise<void> {
     await this.confirmLead();
     if (!this.members.isBroken) return;
-    // The reset undoes and frees all this.
+    // Regrouping resets the nodes, which undoes the aborted jobs and frees all garbage.
     this.aborted.length = 0;
     this.collector.forget();
     await this.roster.regroup();
   }
 
-  /** A peer's message could overtake ours, so no job may start until every node has undone the last. */
+  /**
+   * No job may start until every node has undone the aborted ones, as a peer's message for the new job could overtake
+   * the coordinator's word of the abort.
+   */
   private async confirmAborts(): Promise<void> {
     const { members } = this;
     for (const job of this.aborted) {
@@ -261,7 +281,8 @@ export class Database {
       result = await work(transaction);
       if (job.called.size > 0 || writes.touched.size > 0) await seal(transaction);
       const changes = writes.changes();
-      // Views' states may have changed though nothing else did, and a reset keeps only what the catalog calls committed.
+      // Views' states may have changed though nothing else did, and a reset keeps only what the catalog calls
+      // committed.
       if (changes.length > 0 || writes.makesVersion || job.called.size > 0)
         commit = await this.makeDurable(changes, transaction);
     } catch (error) {
@@ -288,13 +309,8 @@ export class Database {
   private async makeDurable(changes: readonly Change[], transaction?: Transaction): Promise<Commit> {
     if (this.failure) throw this.failure;
     const { catalog, nextId } = this.context;
-    const job = transaction?.job.id;
-    const commit = {
-      version: transaction?.writes.version ?? catalog.version,
-      idFloor: nextId() + IDS_RESERVED,
-      job,
-      changes,
-    };
+    const version = transaction?.writes.version ?? catalog.version;
+    const commit = { version, idFloor: nextId() + IDS_RESERVED, job: transaction?.job.id, changes };
     try {
       await this.log.append(commit);
       return commit;
@@ -305,7 +321,9 @@ export class Database {
     }
   }
 
-  /** Brings memory up to a transaction that has ended well. It is one step, so that no reader comes between its parts. */
+  /**
+   * Brings memory up to a transaction that has ended well. It is one step, so that no reader comes between its parts.
+   */
   private publish(transaction: Transaction, commit: Commit | undefined): void {
     const { catalog } = this.context;
     const { job } = transaction;
@@ -323,7 +341,8 @@ export class Database {
 
   /**
    * Runs a step that follows the commit point. If it fails, memory may no longer match the log, so the coordinator
-   * halts: it answers nothing more, and has the nodes free nothing. Its next start reads the log, and resets them to that.
+   * halts: it answers nothing more, and has the nodes free nothing. Its next start reads the log, and resets them to
+   * that.
    */
   private orHalt(step: () => void): void {
     try {
@@ -355,7 +374,7 @@ export class Database {
       members.rpc.tell(address, "release", releaseFor(node), members.epoch);
   }
 
-  /** By default for all the nodes. */
+  /** A job on the nodes at `addresses`, which by default are all the members. */
   private newJob(addresses?: readonly string[]): Job {
     if (!addresses && this.members.isBroken) throw this.members.lastDisruption;
     const { replicas, nextId, clock } = this.context;

@@ -1,4 +1,4 @@
-import { entryOf, groupBy, sumOf } from "../../shared/base/collections.ts";
+import { entryOf, groupBy } from "../../shared/base/collections.ts";
 import { repeat } from "../../shared/base/runtime/clock.ts";
 import { liveRowsOf, NO_NODE, type ViewChunk } from "../catalog/index.ts";
 import { anchorOf, BUCKETS, isAggregation } from "../sql/index.ts";
@@ -9,16 +9,20 @@ import { nearlyFull, splitNearlyFull } from "./rewriting/split.ts";
 import type { Transaction } from "./transaction/transaction.ts";
 
 const TICK_MS = 1000;
-/** Views are checkpointed once batches have paused this long, and at the latest after the second time. */
+/** Views are checkpointed once batches have paused for `QUIET_MS`, and at least once every `MOST_LAG_MS`. */
 const QUIET_MS = 5000;
 const MOST_LAG_MS = 120_000;
 /** One step of a checkpoint holds up the next batch, so it is kept to about this many rows. */
 const CHECKPOINT_ROWS = 500_000;
 
-/** The work between batches: merging runs, splitting chunks, checkpointing views, and freeing what is no longer read. It makes no new version. */
+/**
+ * The work between batches: merging runs, splitting chunks, checkpointing views, and freeing what is no longer read. It
+ * makes no new version.
+ */
 export class Housekeeping {
   /** The chunks that may need a merge or a split, by array. */
   private unmerged = new Map<number, Set<number>>();
+  /** The chunks whose merge or split the quota has refused so far, by array. */
   private putOff = new Map<number, Set<number>>();
   private lastChangeMs: number;
   private lastCheckpointMs: number;
@@ -34,7 +38,10 @@ export class Housekeeping {
     this.stopTicks = repeat(clock, TICK_MS, () => this.inBackground(this.tick()));
   }
 
-  /** Saves the planner's window, and checkpoints every view chunk that has changed, so that the next start recomputes nothing. */
+  /**
+   * Saves the planner's window, and checkpoints every view chunk that has changed, so that the next start recomputes
+   * nothing.
+   */
   async checkpoint(): Promise<void> {
     this.lastCheckpointMs = this.database.context.clock.now();
     const { window, catalog } = this.database.context;
@@ -42,13 +49,9 @@ export class Housekeeping {
       await this.database.write(async (transaction) =>
         transaction.writes.record({ kind: "window", window: window.save(catalog.arrays) }),
       );
-    const { aggregations } = catalog;
-    const unsaved = (): number =>
-      sumOf(aggregations.values(), (aggregation) =>
-        sumOf(aggregation.chunks.values(), (chunk) => Number(isUnsaved(chunk))),
-      );
+    const viewChunks = [...catalog.aggregations.values()].flatMap(({ chunks }) => [...chunks.values()]);
     // Batches may go on undoing the work, so it stops after as many chunks as there were at the start.
-    for (let left = unsaved(), saved = 1; left > 0 && saved > 0; left -= saved)
+    for (let left = viewChunks.filter(isUnsaved).length, saved = 1; left > 0 && saved > 0; left -= saved)
       saved = await this.database.write(checkpointSome);
   }
 
@@ -86,7 +89,7 @@ export class Housekeeping {
           for (const id of ids) if (quota.refused.has(id)) entryOf(this.putOff, array, () => new Set()).add(id);
       });
     } finally {
-      // If its turn never came, the next commit must start a merge again.
+      // If the write failed before its turn came, the next commit must start a merge again.
       if (this.unmerged === unmerged) this.unmerged = new Map();
     }
   }
@@ -128,27 +131,21 @@ function isUnsaved({ home, checkpoint }: ViewChunk): boolean {
 
 /** Checkpoints some of the view chunks that have changed, and returns how many. */
 async function checkpointSome(transaction: Transaction): Promise<number> {
-  const { job } = transaction;
+  const { job, snapshot, writes } = transaction;
   const saved: { copy: number; checkpoint: number; home: number }[] = [];
   let rows = 0;
-  for (const aggregation of transaction.snapshot.stages.filter(isAggregation)) {
-    const chunks = transaction.writes.viewChunksOf(aggregation.id);
+  for (const aggregation of snapshot.stages.filter(isAggregation)) {
+    const chunks = writes.viewChunksOf(aggregation.id);
     const anchor = anchorOf(aggregation);
     for (const chunk of chunks.all()) {
       if (!isUnsaved(chunk) || rows >= CHECKPOINT_ROWS) continue;
       const checkpointed = { ...chunk, checkpoint: job.nextId() };
       chunks.put(checkpointed);
       saved.push(checkpointed);
-      rows +=
-        anchor === undefined
-          ? CHECKPOINT_ROWS / BUCKETS
-          : liveRowsOf(transaction.snapshot.chunksOf(anchor).get(chunk.id));
+      rows += anchor === undefined ? CHECKPOINT_ROWS / BUCKETS : liveRowsOf(snapshot.chunksOf(anchor).get(chunk.id));
     }
   }
-  await job.callEach(
-    "checkpoint",
-    groupBy(saved, ({ home }) => home),
-    (own) => own,
-  );
+  const byHome = groupBy(saved, ({ home }) => home);
+  await job.callEach("checkpoint", byHome, (own) => own);
   return saved.length;
 }

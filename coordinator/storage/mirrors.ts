@@ -1,4 +1,7 @@
-/** With `cluster.replicas` above 1, each chunk and each run of history has *mirrors*: further nodes that keep it on disk. */
+/**
+ * With `cluster.replicas` above 1, each chunk and each run of history has *mirrors*: further nodes that keep it on
+ * disk.
+ */
 
 import { entryOf, inGroups, upTo } from "../../shared/base/collections.ts";
 import { fail } from "../../shared/base/errors.ts";
@@ -22,12 +25,10 @@ export class Copying {
 
   async run(job: Job): Promise<void> {
     const copying = [...this.byNode].map(async ([node, own]) => {
-      for (const group of inGroups(own, BYTES_PER_CALL, ({ bytes }) => bytes))
-        await job.call(
-          node,
-          "keep",
-          group.map(({ ref }) => ref),
-        );
+      for (const group of inGroups(own, BYTES_PER_CALL, ({ bytes }) => bytes)) {
+        const refs = group.map(({ ref }) => ref);
+        await job.call(node, "keep", refs);
+      }
     });
     await Promise.all(copying);
   }
@@ -50,7 +51,7 @@ export function checkCopies(snapshot: Snapshot): void {
   );
 }
 
-/** If another node has died meanwhile, the one that is being drained may be needed after all. */
+/** The node that is being drained, or `NO_NODE` if none is, or if another has died and it is needed after all. */
 function leavingNode({ settings, context: { catalog, leaving } }: Snapshot): number {
   const canLeave = leaving !== undefined && catalog.nodes.length > settings["cluster.replicas"];
   return canLeave ? catalog.nodes.indexOf(leaving) : NO_NODE;
@@ -62,7 +63,7 @@ export function mirrorCount({ settings, nodeCount }: Snapshot): number {
 }
 
 /**
- * Gives what has `id` its mirrors: the `preferred` nodes as far as they go, as they hold most of it already.
+ * Picks the mirrors of the chunk or run `id`: those that it has, then the `preferred` nodes, which hold most of it.
  * The others follow from the id, which spreads a node's chunks, and the work after its death, over all the rest.
  */
 export function withMirrors<T extends Kept>(
@@ -82,27 +83,27 @@ export function withMirrors<T extends Kept>(
 
 /** Has all that a transaction wrote, or took from a mirror, kept by as many nodes as it should be. */
 export async function mirrorChanges(transaction: Transaction): Promise<void> {
-  const { context, job } = transaction;
-  const { historyRuns } = transaction.writes;
-  const isMirrored = mirrorCount(transaction.snapshot) > 0;
+  const { context, job, snapshot, writes } = transaction;
+  const { historyRuns } = writes;
+  const isMirrored = mirrorCount(snapshot) > 0;
   const copying = new Copying();
-  for (const [array, ids] of transaction.writes.touched) {
-    const chunks = transaction.snapshot.chunksOf(array);
+  for (const [array, ids] of writes.touched) {
+    const chunks = snapshot.chunksOf(array);
     for (const id of ids) {
       const found = chunks.find(id);
-      if (!found || (transaction.snapshot.settings["cluster.replicas"] === 1 && !found.mirrors)) continue;
+      if (!found || (snapshot.settings["cluster.replicas"] === 1 && !found.mirrors)) continue;
       const before = context.catalog.arrays.get(array)?.chunks.get(id);
       const keepers = before ? keepersOf(before) : [];
-      const chunk = withMirrors(transaction.snapshot, found, id, keepers);
-      transaction.writes.putChunk(chunks, chunk);
+      const chunk = withMirrors(snapshot, found, id, keepers);
+      writes.putChunk(chunks, chunk);
       const fresh = chunk.runs.filter((run) => !before?.runs.some((old) => old.id === run.id));
-      if (fresh.length > 0) checkCopies(transaction.snapshot);
+      if (fresh.length > 0) checkCopies(snapshot);
       for (const node of chunk.mirrors ?? [])
         copying.add(node, chunk.home, keepers.includes(node) ? fresh : chunk.runs);
     }
   }
   for (const [i, own] of isMirrored ? historyRuns.entries() : []) {
-    const { run, bytes, home, mirrors = [] } = (historyRuns[i] = withMirrors(transaction.snapshot, own, own.run));
+    const { run, bytes, home, mirrors = [] } = (historyRuns[i] = withMirrors(snapshot, own, own.run));
     for (const node of mirrors) copying.add(node, home, [{ id: run, bytes }]);
   }
   await copying.run(job);

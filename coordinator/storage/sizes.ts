@@ -17,7 +17,7 @@ export function sizedRefOf(chunk: Chunk): SizedChunk {
   return { runs: refOf(chunk).runs, home, bytes: bytesOfChunk(chunk), ...(columns && { columns }) };
 }
 
-/** Any node may come to do any work, so the smallest decides. */
+/** The smallest of the nodes' budgets, as any node may be given any work. */
 function cacheBytesIn({ context: { catalog, cacheBytes } }: Snapshot): number {
   return Math.min(...catalog.nodes.map((id) => cacheBytes.get(id) ?? Infinity));
 }
@@ -30,13 +30,17 @@ export function wholeBytesIn(snapshot: Snapshot): number {
   return wholeBytesOf(cacheBytesIn(snapshot));
 }
 
-/** What the states of all the aggregations that are anchored to an array take, for each of its rows. */
-export function stateBytesOf(snapshot: Snapshot, array: number): number {
-  const bytesOf = ({ spec }: Aggregation): number => 8 * new Aggregator(callsKeptBy(spec)).width;
-  return sumOf(snapshot.aggregationsAnchoredTo(array), bytesOf);
+/** How many numbers make up the state of one of an aggregation's groups. */
+export function lanesOf({ spec }: Aggregation): number {
+  return new Aggregator(callsKeptBy(spec)).width;
 }
 
-/** The mean of its stored rows. */
+/** What the states of all the aggregations that are anchored to an array take, for each of its rows. */
+export function stateBytesOf(snapshot: Snapshot, array: number): number {
+  return 8 * sumOf(snapshot.aggregationsAnchoredTo(array), lanesOf);
+}
+
+/** The mean size of a chunk's stored rows. */
 export function rowBytesOf(chunk: Chunk): number {
   const rows = sumOf(chunk.runs, (run) => run.rows);
   return bytesOfChunk(chunk) / Math.max(1, rows);

@@ -13,7 +13,10 @@ export interface Draft {
   readonly replaced: readonly ViewDefinition[];
 }
 
-/** A new view for each of `views`, which reads the successors of what that one read. `known` has some already, by the old id. */
+/**
+ * Makes a successor for each of `views`: the same SQL, bound to the successors of the views that it reads. `known` has
+ * the successors that exist already, by the id of the old view.
+ */
 export function successorsOf(
   views: readonly ViewDefinition[],
   known: ReadonlyMap<number, CompiledView>,
@@ -70,7 +73,9 @@ export function declarationOf(stage: Stage): Change {
     : { kind: "aggregation", id };
 }
 
-/** Builds a declared draft in steps of `write`, and has `finish` reveal it. If either fails, the next writer drops it. */
+/**
+ * Builds a declared draft in steps of `write`, and has `finish` reveal it. If either fails, the next writer drops it.
+ */
 export async function buildDraft<T>(
   draft: Draft,
   database: Database,
@@ -100,28 +105,26 @@ export async function buildDraft<T>(
   }
 }
 
-export function reveal(draft: Draft, transaction: Transaction, notices: Set<string>): void {
+/** Shows a built draft's views in place of the old ones, which pass on their policies and indexes. */
+export function reveal(draft: Draft, { context, writes }: Transaction, notices: Set<string>): void {
   const { views, replaced } = draft;
-  checkCurrent(draft, transaction.context.catalog);
-  transaction.writes.makeVersion();
-  for (const view of replaced) transaction.writes.dropView(view);
+  const { catalog } = context;
+  checkCurrent(draft, catalog);
+  const since = writes.makeVersion();
+  for (const view of replaced) writes.dropView(view);
   for (const { definition } of views)
-    transaction.writes.record({
-      kind: "view",
-      view: { ...definition, since: transaction.writes.version, building: undefined },
-    });
+    writes.record({ kind: "view", view: { ...definition, since, building: undefined } });
   for (const [i, { id }] of replaced.entries()) {
-    const target = transaction.context.catalog.policies.get(id);
-    if (target) transaction.writes.record({ kind: "policy", id: views[i].definition.id, policy: target });
+    const policy = catalog.policies.get(id);
+    if (policy) writes.record({ kind: "policy", id: views[i].definition.id, policy });
   }
   // An index passes to the view's successor, if that has its column.
-  for (const index of transaction.context.catalog.indexes) {
+  for (const index of catalog.indexes) {
     const successor = views[replaced.findIndex(({ id }) => id === index.relation)];
-    if (successor && indexOfName(successor.plan.fields, index.column) >= 0)
-      transaction.writes.record({ kind: "index", index: { ...index, relation: successor.definition.id } });
-    else if (successor)
-      notices.add(
-        `the index ${index.name} was dropped, as ${successor.definition.name} no longer has the column ${index.column}`,
-      );
+    if (!successor) continue;
+    const { id, name } = successor.definition;
+    if (indexOfName(successor.plan.fields, index.column) >= 0)
+      writes.record({ kind: "index", index: { ...index, relation: id } });
+    else notices.add(`the index ${index.name} was dropped, as ${name} no longer has the column ${index.column}`);
   }
 }

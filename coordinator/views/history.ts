@@ -1,5 +1,6 @@
 /**
- * Takes a reader's own copies of arrays from one version to another, and with them the stages that the reader maintains.
+ * Takes a reader's own copies of arrays from one version to another, and with them the stages that the reader
+ * maintains.
  *
  * An array's history has the rows that each batch inserted and removed. To go back from version 9 to 7, the rows that
  * batches 8 and 9 inserted go, and those that they removed come back. `AS OF` and watching a view both work this way.
@@ -12,13 +13,11 @@ import { decodeTable } from "../../shared/data/columns/encoding.ts";
 import { KeyTable } from "../../shared/data/columns/key-table.ts";
 import { RowList } from "../../shared/data/columns/rows.ts";
 import { concatTables, type Table, takeRows } from "../../shared/data/columns/table.ts";
-import type { ArraySchema } from "../../shared/data/schema.ts";
-import { fieldsOf } from "../../shared/data/schema.ts";
+import { type ArraySchema, fieldsOf } from "../../shared/data/schema.ts";
 import type { Sign, SizedChunk } from "../../shared/wire/protocol/messages.ts";
 import type { ArrayEntry, HistoryEntry } from "../catalog/index.ts";
 import type { Job } from "../cluster/index.ts";
 import { type Delta, isInPartition, scanPasses } from "../execution/index.ts";
-import type { StageOf } from "../sql/index.ts";
 import { mergeOwnRuns, type ScanPass, type Snapshot, sizedRefOf, type Transaction } from "../storage/index.ts";
 import { changeRows } from "./maintenance/change-rows.ts";
 import { deltaOf } from "./maintenance/materialisation-delta.ts";
@@ -34,6 +33,9 @@ interface Exchange {
   readonly going: readonly SizedChunk[];
 }
 
+/** What one batch did to one array. */
+type ArrayBatch = { readonly array: number; readonly entry: HistoryEntry };
+
 /** Takes back all the batches after `version`. The copies must be as the transaction's catalog has them. */
 export async function undo(transaction: Transaction, arrays: readonly ArrayEntry[], version: number): Promise<void> {
   const exchanges: Exchange[] = [];
@@ -48,11 +50,11 @@ export async function undo(transaction: Transaction, arrays: readonly ArrayEntry
   await exchange(transaction, exchanges);
 }
 
-/** Applies a batch again. If it found an array empty, the transaction's catalog must list it, as no history has its rows. */
-export async function redo(
-  transaction: Transaction,
-  entries: readonly { readonly array: number; readonly entry: HistoryEntry }[],
-): Promise<void> {
+/**
+ * Applies a batch again. If it found an array empty, the transaction's catalog must list it, as no history has its
+ * rows.
+ */
+export async function redo(transaction: Transaction, entries: readonly ArrayBatch[]): Promise<void> {
   const exchanges: Exchange[] = [];
   for (const { array, entry } of entries) {
     const { schema } = transaction.context.catalog.array(array);
@@ -64,11 +66,10 @@ export async function redo(
   await exchange(transaction, exchanges);
 }
 
-/** Makes a query's own copy of an array as it was: today's runs, shared and not copied, with the later batches undone. */
-export async function buildPast(
-  transaction: Transaction,
-  { id, array, version }: Pick<StageOf<"past">, "id" | "array" | "version">,
-): Promise<void> {
+/**
+ * Makes a query's own copy of an array as it was: today's runs, shared and not copied, with the later batches undone.
+ */
+export async function buildPast(transaction: Transaction, id: number, array: number, version: number): Promise<void> {
   const { job, context, snapshot, writes } = transaction;
   const { schema, chunks, history } = context.catalog.array(array);
   const later = history.filter((batch) => batch.version > version);
@@ -86,38 +87,34 @@ function undoing(array: number, entries: readonly HistoryEntry[], schema: ArrayS
 
 async function chunksAt(transaction: Transaction, array: number, version: number): Promise<SizedChunk[]> {
   const id = transaction.job.nextId();
-  await buildPast(transaction, { id, array, version });
+  await buildPast(transaction, id, array, version);
   return [...transaction.snapshot.chunksOf(id).all()].map(sizedRefOf);
 }
 
-/** No row may meet one that it never was in a version with. So all goes in one propagation, or else all rows go before any comes. */
+/**
+ * Applies the exchanges. Two rows that were never in the same version must not be joined, so either all the changes go
+ * in one propagation, or all removals go before any insertion.
+ */
 async function exchange(transaction: Transaction, exchanges: readonly Exchange[]): Promise<void> {
-  if (sumOf(exchanges, bytesIn) > shareBytesIn(transaction.snapshot)) {
+  const { snapshot } = transaction;
+  if (sumOf(exchanges, bytesIn) > sliceBytesIn(snapshot)) {
     for (const sign of [-1, 1] as const)
       for (const each of exchanges)
-        await changeRows(
-          transaction,
-          transaction.snapshot.chunksOf(each.array),
-          netRows(transaction, each, sign),
-          sign,
-        );
+        await changeRows(transaction, snapshot.chunksOf(each.array), netRows(transaction, each, sign), sign);
     return;
   }
   const deltas: Delta[] = [];
   for (const each of exchanges) {
     const gained = await whole(netRows(transaction, each, 1));
     const lost = await whole(netRows(transaction, each, -1));
-    if (gained || lost)
-      deltas.push(await deltaOf(transaction, transaction.snapshot.chunksOf(each.array), gained, lost));
+    if (gained || lost) deltas.push(await deltaOf(transaction, snapshot.chunksOf(each.array), gained, lost));
   }
   if (deltas.length > 0) await applyDeltas(transaction, deltas);
-  await mergeOwnRuns(
-    transaction,
-    exchanges.map(({ array }) => array),
-  );
+  const arrays = exchanges.map(({ array }) => array);
+  await mergeOwnRuns(transaction, arrays);
 }
 
-function shareBytesIn({ settings }: Snapshot): number {
+function sliceBytesIn({ settings }: Snapshot): number {
   return ROW_BYTES * settings["batch.slice_rows"];
 }
 
@@ -125,14 +122,14 @@ function bytesIn({ coming, going }: Exchange): number {
   return sumOf([...coming, ...going], ({ bytes }) => bytes);
 }
 
-/** Those that only come, or those that only go. */
+/** With `sign` 1, the rows that come and do not also go. With −1, the rows that go and do not also come. */
 async function* netRows(transaction: Transaction, exchange: Exchange, sign: Sign): AsyncGenerator<Table> {
   const { job } = transaction;
   const { array, coming, going } = exchange;
   const fields = fieldsOf(transaction.snapshot.chunksOf(array).schema);
   const [own, others] = sign === 1 ? [coming, going] : [going, coming];
   if (own.length === 0 || others.length === 0) return yield* readChunks(job, own, fields.length);
-  const partitions = Math.max(1, Math.ceil(bytesIn(exchange) / shareBytesIn(transaction.snapshot)));
+  const partitions = Math.max(1, Math.ceil(bytesIn(exchange) / sliceBytesIn(transaction.snapshot)));
   for (let partition = 0; partition < partitions; partition++) {
     const steps = [{ kind: "filter", condition: isInPartition(fields, partition, partitions) } as const];
     yield* without(readChunks(job, own, fields.length, steps), readChunks(job, others, fields.length, steps));
@@ -155,7 +152,7 @@ async function* without(tables: AsyncIterable<Table>, others: AsyncIterable<Tabl
   }
 }
 
-/** Undefined if they have no rows. */
+/** All the tables as one. Undefined if they have no rows. */
 async function whole(tables: AsyncIterable<Table>): Promise<Table | undefined> {
   const parts: Table[] = [];
   for await (const table of tables) if (table.length > 0) parts.push(table);

@@ -8,7 +8,6 @@ import type {
   JoinWork,
   NewCopy,
   NodeDelta,
-  Operand,
   Outlet,
   Sign,
   SizedChunk,
@@ -16,22 +15,24 @@ import type {
 } from "../../../shared/wire/protocol/messages.ts";
 import { refOf } from "../../catalog/index.ts";
 import { type ChunkSet, sizedRefOf } from "../../storage/index.ts";
-import type { ChunkDelta, Delta } from "./delta.ts";
-import { packBorders, packChunkDeltas } from "./pack.ts";
+import type { Delta } from "./delta.ts";
+import { packBorders, packChunkDeltas, type SentDelta } from "./pack.ts";
 import type { JoinRound, Pair, Slot } from "./pairs.ts";
 import type { Round } from "./round.ts";
 
-/** All that one node is to do in a round's join step. All its joins share what it is sent, whichever views they are for. */
+/**
+ * All that one node is to do in a round's join step. All its joins share what it is sent, whichever views they are for.
+ */
 export class NodeWork {
   /** The slots whose chunk deltas it is sent: whole, or only what lies in some boxes. */
   readonly chunkDeltas = new Set<Slot>();
   readonly borders = new Map<Slot, Box[]>();
-  /** The slots whose existing runs it fetches if it lacks them: likewise. */
+  /** The slots whose existing runs the node fetches if it lacks them: whole, or only what lies in some boxes. */
   readonly stored = new Set<Slot>();
   readonly excerpts = new Map<Slot, Box[]>();
   readonly adopted: SizedChunk[] = [];
   readonly copies: NewCopy[] = [];
-  /** Each with the slots of its operands. */
+  /** The node's joins, each with the slots of its operands. */
   readonly joins: { readonly work: JoinWork; readonly slots: readonly Slot[]; readonly into?: AnchoredEnd | Outlet }[] =
     [];
 
@@ -40,7 +41,7 @@ export class NodeWork {
     private readonly round: Round,
   ) {}
 
-  /** Has it brought a pair's operands, each in the form that the plan paid for. */
+  /** Arranges for a pair's operands to reach the node, each in the form that the plan paid for. */
   supply({ probe, stored, border, reaches }: Pair): void {
     const { node } = this;
     this.chunkDeltas.add(stored);
@@ -52,7 +53,7 @@ export class NodeWork {
     else entryOf(this.borders, probe, () => []).push(...border.boxes);
   }
 
-  /** An estimate, where it fetches an excerpt. */
+  /** The bytes of a chunk that the node must fetch. For an excerpt this is an estimate. */
   fetchedBytes(slot: Slot): number {
     return this.excerpts.has(slot)
       ? slot.runsCargo.traffic.bytesOn(this.node)
@@ -77,10 +78,7 @@ export class NodeWork {
     const deltas = [...groupBy(chunkDeltas, ({ chunkDelta }) => chunkDelta.delta)].map(([delta, own]) => ({
       ...packChunkDeltas(delta, own),
       outlets: this.round.fresh.get(delta) ?? [],
-      history: this.historyOf(
-        delta,
-        own.flatMap(({ chunkDelta, durable }) => (durable ? [chunkDelta] : [])),
-      ),
+      history: this.historyOf(delta, own),
     }));
     const near = [...this.borders].flatMap(([{ chunkDelta }, boxes]) => (chunkDelta ? [{ chunkDelta, boxes }] : []));
     const borders = [...groupBy(near, ({ chunkDelta }) => chunkDelta.delta)].map(([delta, own]) =>
@@ -98,14 +96,14 @@ export class NodeWork {
   }
 
   /** Names the runs in which the node is to keep the rows of its own chunk deltas, and lists them with the delta. */
-  private historyOf(delta: Delta, chunkDeltas: readonly ChunkDelta[]): NodeDelta["history"] {
+  private historyOf(delta: Delta, sent: readonly SentDelta[]): NodeDelta["history"] {
     const { history } = delta;
     if (!history || !this.round.fresh.has(delta)) return undefined;
     const runFor = (sign: Sign, rows: "inserted" | "removed"): number | undefined => {
-      if (chunkDeltas.every((chunkDelta) => !chunkDelta[rows])) return undefined;
+      const tables = sent.flatMap(({ chunkDelta, durable }) => (durable ? (chunkDelta[rows]?.table ?? []) : []));
+      if (tables.length === 0) return undefined;
       const run = this.round.transaction.job.nextId();
-      const bytes = sumOf(chunkDeltas, (chunkDelta) => (chunkDelta[rows] ? bytesOf(chunkDelta[rows].table) : 0));
-      history.push({ run, home: this.node, sign, bytes });
+      history.push({ run, home: this.node, sign, bytes: sumOf(tables, bytesOf) });
       return run;
     };
     return { inserted: runFor(1, "inserted"), removed: runFor(-1, "removed") };
@@ -145,22 +143,19 @@ function workOf(
   pairs: readonly Pair[],
   copies: ReadonlyMap<Slot, CopyRef>,
 ): { work: JoinWork; slots: Slot[] } {
-  const operands: Operand[] = [];
   const indexes = new Map<Slot, number>();
-  const indexOf = (slot: Slot): number =>
-    entryOf(
-      indexes,
-      slot,
-      () => operands.push({ chunk: refOf(slot.chunk), delta: slot.chunkDelta?.run.id, target: copies.get(slot) }) - 1,
-    );
+  const indexOf = (slot: Slot): number => entryOf(indexes, slot, () => indexes.size);
   const tasks = pairs.map(({ probe, stored, side, part }) => ({
     probe: indexOf(probe),
     stored: indexOf(stored),
     side,
     part,
   }));
-  return {
-    work: { join: join.spec, naming, lead: join.lead, probing, stride, mirrored, operands, tasks },
-    slots: [...indexes.keys()],
-  };
+  const slots = [...indexes.keys()];
+  const operands = slots.map((slot) => ({
+    chunk: refOf(slot.chunk),
+    delta: slot.chunkDelta?.run.id,
+    target: copies.get(slot),
+  }));
+  return { work: { join: join.spec, naming, lead: join.lead, probing, stride, mirrored, operands, tasks }, slots };
 }

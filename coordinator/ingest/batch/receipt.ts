@@ -4,7 +4,6 @@ import type { ArrayEntry } from "../../catalog/index.ts";
 import type { Delta } from "../../execution/index.ts";
 import { HistoryRecord, type Reader, type Transaction } from "../../storage/index.ts";
 import type { Ingest } from "../convert/ingest.ts";
-import type { Rejects } from "../convert/rejects.ts";
 import type { Slice } from "../convert/slice.ts";
 import { ContentHash } from "./content-hash.ts";
 import { learnFrom, reportOf } from "./report.ts";
@@ -15,18 +14,19 @@ export interface Batch {
   readonly id?: string;
   /** For a stream's batch: where in its source it begins. */
   readonly from?: SourcePosition;
-  /** When it began to arrive, and when its first slice was ready. */
+  /** When the batch began to arrive, and when its first slice was ready. */
   readonly arrivalMs: number;
   readonly readyMs: number;
-  /** Its rows, already through `ingest`, which with `rejects` has the account of those that failed. */
+  /** The batch's rows, as `ingest` has converted them. `ingest.rejects` has the rows that failed. */
   readonly slices: AsyncIterable<Slice>;
   readonly ingest: Ingest;
-  readonly rejects: Rejects;
-  /** Opens a reader of the version before it. */
+  /** Opens a reader of the version before the batch. */
   readonly openReader: () => Reader;
 }
 
-/** Counts and hashes a batch's rows as they pass, and at the end writes down all that the catalog is to remember of it. */
+/**
+ * Counts and hashes a batch's rows as they pass, and at the end writes down all that the catalog is to remember of it.
+ */
 export class Receipt {
   private readonly hash = new ContentHash();
   private readonly history: HistoryRecord;
@@ -67,17 +67,16 @@ export class Receipt {
   record(): BatchResult {
     const { transaction, array } = this;
     const { snapshot, writes } = transaction;
-    const { id, from, rejects, ingest, arrivalMs } = this.batch;
+    const { id, from, ingest, arrivalMs } = this.batch;
+    const { rejects, notices } = ingest;
     if (snapshot.stages.some((stage) => snapshot.lostChunksOf(stage)))
-      ingest.notices.add(
-        "a view is being recomputed after the loss of a node, so its changed rows are not all counted",
-      );
+      notices.add("a view is being recomputed after the loss of a node, so its changed rows are not all counted");
     const result: BatchResult = {
       version: writes.makeVersion(),
       rows: this.rows - rejects.count,
       rejected: rejects.count,
       rejects: rejects.first,
-      notices: [...ingest.notices],
+      notices: [...notices],
       duplicate: false,
       ...(from && { checksum: this.checksum }),
       report: reportOf(transaction, arrivalMs),

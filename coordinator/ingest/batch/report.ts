@@ -11,7 +11,8 @@ export function reportOf({ context, profile }: Transaction, arrivalMs: number): 
     ...amounts,
     cpuMs: context.calibration.cpuMs(node, amounts),
   }));
-  // The coordinator sees only how long a round takes. What the busiest node did not spend on joins went into moving rows.
+  // The coordinator sees only how long a round takes. What the busiest node did not spend on joins went into moving
+  // rows.
   stopwatch.move(Math.max(...usages.map(({ spent }) => spent.join.ms)), "transfer", "join");
   const { stepsMs } = stopwatch;
   return {
@@ -33,23 +34,11 @@ export function reportOf({ context, profile }: Transaction, arrivalMs: number): 
 }
 
 /** Has the planner learn from a batch to the array named `array`, which has committed. */
-export function learnFrom(
-  { context, snapshot, profile }: Transaction,
-  array: string,
-  { version, report }: BatchResult,
-): void {
-  const { settings } = snapshot;
-  const { ledger, stopwatch } = profile;
-  const commitMs = stopwatch.sinceLapMs;
-  context.calibration.learn(ledger.measured);
-  context.window.add(ledger.uses, settings["maintenance.window"]);
-  const { rounds, roundCount } = ledger;
-  context.journal.add(version, {
-    array,
-    strategy: settings["maintenance.strategy"],
-    report,
-    commitMs,
-    rounds,
-    roundCount,
-  });
+export function learnFrom({ context, snapshot, profile }: Transaction, array: string, result: BatchResult): void {
+  const { measured, uses, rounds, roundCount } = profile.ledger;
+  const commitMs = profile.stopwatch.sinceLapMs;
+  const strategy = snapshot.settings["maintenance.strategy"];
+  context.calibration.learn(measured);
+  context.window.add(uses, snapshot.settings["maintenance.window"]);
+  context.journal.add(result.version, { array, strategy, report: result.report, commitMs, rounds, roundCount });
 }

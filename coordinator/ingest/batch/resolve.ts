@@ -1,3 +1,12 @@
+/**
+ * Turns what a slice asks for (insert, upsert, ignore, delete) into deltas, which only add and remove rows.
+ *
+ * An upsert that moves the key 7 from the position p to q is looked up in the key directory, then at p, and becomes:
+ *
+ *     the array        − (p, 7, old values)    + (q, 7, new values)
+ *     its directory    − (7, p)                + (7, q)
+ */
+
 import { valueAt } from "../../../shared/data/columns/column.ts";
 import { KeyTable } from "../../../shared/data/columns/key-table.ts";
 import { hasRepeats } from "../../../shared/data/columns/repeats.ts";
@@ -12,7 +21,9 @@ import type { Fault, Rejects } from "../convert/rejects.ts";
 import { Op, type Slice } from "../convert/slice.ts";
 import { netEffect } from "./net-effect.ts";
 
-/** Looks up each identity in a slice, and turns the slice into weighted rows: for the array, and for its key directory. */
+/**
+ * Looks up each identity in a slice, and turns the slice into weighted rows: for the array, and for its key directory.
+ */
 export async function resolve(
   transaction: Transaction,
   array: ArrayEntry,
@@ -26,12 +37,8 @@ export async function resolve(
   const directory = array.directory === undefined ? undefined : transaction.snapshot.chunksOf(array.directory);
 
   // Splits come first, as they change the places of the rows that the lookups find.
-  const arriving = ops.includes(Op.DELETE)
-    ? takeRows(
-        table,
-        allRows(ops.length).filter((row) => ops[row] !== Op.DELETE),
-      )
-    : table;
+  const isArriving = (row: number): boolean => ops[row] !== Op.DELETE;
+  const arriving = ops.includes(Op.DELETE) ? takeRows(table, allRows(ops.length).filter(isArriving)) : table;
   await makeRoom(transaction, chunks, coordinatesOf(arriving, chunks.runOrder.rank), bytesPerRow(arriving));
   if (directory) await makeRoom(transaction, directory, coordinatesOf(directoryProbes(schema, arriving), 1));
 
@@ -40,12 +47,17 @@ export async function resolve(
     { chunks, inserted, removed },
     ...(directory ? [{ chunks: directory, inserted: directoryRows(schema, inserted), removed: removedEntries }] : []),
   ];
+  const refuse = (row: number, earlier: number | undefined): void =>
+    rejects.add(slice.originOf(row), conflictAt(array, slice, row, earlier));
   const isInsert = [Op.UPSERT, Op.IGNORE, Op.DELETE].every((op) => !ops.includes(op));
   if (isInsert && !unique) return deltasOf(table);
   if (isInsert && !rejects.skipping && !hasRepeats(pickColumns(table, identityColumns(schema)))) {
-    // The lookup can only fail the batch, so the round is planned meanwhile.
-    const check = refuseStored(transaction, array, slice, rejects);
-    // If planning fails first, nobody will ask.
+    // No identity comes twice, and the lookup can only fail the batch, so the round is planned meanwhile.
+    const check = findIdentities(transaction, array, table).then((found) => {
+      const row = found?.probes.reduce((a, b) => Math.min(a, b));
+      if (row !== undefined) refuse(row, undefined);
+    });
+    // If planning fails first, nobody awaits the check, and its failure must not go unhandled.
     check.catch(() => undefined);
     transaction.profile.stopwatch.lap("lookup");
     return deltasOf(table).map((delta) => ({ ...delta, check }));
@@ -53,33 +65,15 @@ export async function resolve(
   const numbering = new KeyTable();
   const identities = numbering.intern(pickColumns(table, identityColumns(schema)));
   const distinct = rowsOf(table, firstOfEach(identities, numbering.size));
-  const { rows, entries } = await findStored(
-    transaction,
-    array,
-    distinct,
-    unique ? undefined : countByLabel(identities, numbering.size),
-  );
+  const wanted = unique ? undefined : countByLabel(identities, numbering.size);
+  const { rows, entries } = await findStored(transaction, array, distinct, wanted);
   const stored = countByLabel(rows?.probes ?? new Int32Array(0), numbering.size);
 
-  const { inserted: standing, removals } = netEffect(ops, identities, stored, unique, (row, earlier) =>
-    rejects.add(slice.originOf(row), conflictAt(array, slice, row, earlier)),
-  );
+  const { inserted: standing, removals } = netEffect(ops, identities, stored, unique, refuse);
   transaction.profile.stopwatch.lap("lookup");
   const removedEntries = someOf(entries, (probe) => removals[probe] > 0);
   const removed = someOf(rows, (probe) => removals[probe]-- > 0);
   return deltasOf(rowsOf(table, standing), removed, removedEntries);
-}
-
-/** Rejects the first row of a slice whose identity is stored. No identity may come twice in it. */
-async function refuseStored(
-  transaction: Transaction,
-  array: ArrayEntry,
-  slice: Slice,
-  rejects: Rejects,
-): Promise<void> {
-  const found = await findIdentities(transaction, array, slice.table);
-  const row = found?.probes.reduce((a, b) => Math.min(a, b));
-  if (row !== undefined) rejects.add(slice.originOf(row), conflictAt(array, slice, row, undefined));
 }
 
 function conflictAt({ schema, name }: ArrayEntry, slice: Slice, row: number, earlier: number | undefined): Fault {
@@ -97,7 +91,10 @@ function conflictAt({ schema, name }: ArrayEntry, slice: Slice, row: number, ear
   };
 }
 
-/** The stored rows with the identities of `distinct`, and their directory entries. Both count their probes in `distinct`. */
+/**
+ * The stored rows with the identities of `distinct`, and their directory entries. Both count their probes in
+ * `distinct`.
+ */
 async function findStored(
   transaction: Transaction,
   array: ArrayEntry,
@@ -112,7 +109,7 @@ async function findStored(
   return { entries, rows: rows && { ...rows, probes: pickRows(entries.probes, rows.probes) } };
 }
 
-/** In the directory if the array has one, and otherwise in the array itself. */
+/** Looks identities up in the key directory if the array has one, and otherwise in the array itself. */
 function findIdentities(
   transaction: Transaction,
   { id, schema, directory }: ArrayEntry,
@@ -138,7 +135,9 @@ function withoutSkipped(slice: Slice): Slice {
   };
 }
 
-/** The given rows, which are in order. If that is all of them it is the same table, whose routes are then known already. */
+/**
+ * The given rows, which are in order. If that is all of them it is the same table, whose routes are then known already.
+ */
 function rowsOf(table: Table, rows: Int32Array): Table {
   return rows.length === table.length ? table : takeRows(table, rows);
 }

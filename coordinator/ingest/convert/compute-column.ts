@@ -1,3 +1,16 @@
+/**
+ * Computes a column that `--set` defines, over a source whose columns may be untyped text.
+ *
+ * A text's type is taken from what it spells, row by row. For `--set y=x*2`, the rows are grouped by what x spells,
+ * and the expression is typed and evaluated once for each group:
+ *
+ *     "3", "4"    as int64     6, 8
+ *     "0.5"       as double    1
+ *     "abc"       no number    a bad row
+ *
+ * If a group fails, it is halved until the rows at fault are found. The results are then converted to one type.
+ */
+
 import type { TypedColumn } from "../../../formats/common/exact-values.ts";
 import { entryOf } from "../../../shared/base/collections.ts";
 import { ArrayViewError } from "../../../shared/base/errors.ts";
@@ -19,7 +32,7 @@ import { hasLostDigits } from "../../../shared/data/values/numbers.ts";
 import { type Spelling, spellingOf } from "../../../shared/data/values/spelling.ts";
 import { Kind, kindOfText } from "../../../shared/data/values/text-kinds.ts";
 import type { Assignment, Typing } from "../../sql/index.ts";
-import type { Fault } from "./rejects.ts";
+import type { Blame, Fault } from "./rejects.ts";
 
 /** A column that an expression mentions. */
 export interface Input extends TypedColumn {
@@ -48,7 +61,10 @@ function choiceFor(kind: number): number {
   return kind & INTEGERS ? 0 : 1;
 }
 
-/** Rows in which each mention spells the same kind of value. `picks` are places in `CHOICES`, or −1 where the type is settled. */
+/**
+ * Rows in which each mention spells the same kind of value. `picks` are places in `CHOICES`, or −1 where the type is
+ * settled.
+ */
 interface Group {
   readonly rows: Int32Array;
   readonly picks: readonly number[];
@@ -74,13 +90,8 @@ export class ColumnComputer {
     private readonly isTargetGuessed = false,
   ) {}
 
-  /** A row that fails is NULL, and `blame` hears of it. */
-  compute(
-    inputs: readonly Input[],
-    length: number,
-    spelling: Spelling,
-    blame: (row: number, fault: Fault) => void,
-  ): TypedColumn {
+  /** A row that fails is NULL in the result, and is reported to `blame`. */
+  compute(inputs: readonly Input[], length: number, spelling: Spelling, blame: Blame): TypedColumn {
     const { name, text } = this.assignment;
     const table = { columns: inputs.map(({ column }) => column), length };
     const parts: Part[] = [];
@@ -88,23 +99,15 @@ export class ColumnComputer {
       // Frames are lazy, so a value is only read, and can only be at fault, in the branch that its row takes.
       const frame = derivedFrame(frameOf(table, rows), (source, i, onFailure) => {
         const column = source.column(i);
+        const { name, type, angles } = inputs[i];
+        if (type !== "string") return column;
         const refuse = (row: number, reason: string): void => {
           if (onFailure === raise)
-            throw new Unreadable({ column: inputs[i].name, value: showValue(valueAt(column, row), "string"), reason });
+            throw new Unreadable({ column: name, value: showValue(valueAt(column, row), "string"), reason });
           // Under TRY, the row is just NULL.
           onFailure(row, reason);
         };
-        const isText = inputs[i].type === "string";
-        return isText
-          ? convertColumn(
-              column,
-              "string",
-              typing.types[i],
-              refuse,
-              spellingOf(spelling, inputs[i].name),
-              inputs[i].angles,
-            )
-          : column;
+        return convertColumn(column, "string", typing.types[i], refuse, spellingOf(spelling, name), angles);
       });
       try {
         parts.push({ rows, column: evaluate(typing.expression, frame), type: typing.expression.type });
@@ -134,7 +137,7 @@ export class ColumnComputer {
         const found = new Uint8Array(rows.length);
         for (let at = 0; at < rows.length; at++) {
           const text = column.values[rows[at]];
-          // As a double it would pass for a whole number. As an integer it is refused.
+          // A number that has lost digits would pass for a whole one as a double. Read as an integer, it is refused.
           const isRounded = becomesInteger[i] && hasLostDigits(text.trim().replace(",", "."));
           found[at] = choiceFor(isRounded ? Kind.INTEGER : kindOfText(text, angles.usual));
         }
@@ -157,13 +160,9 @@ export class ColumnComputer {
   }
 
   /** The parts in one type, and in the order of the rows. */
-  private joined(
-    all: readonly Part[],
-    length: number,
-    spelling: Spelling,
-    blame: (row: number, fault: Fault) => void,
-  ): TypedColumn {
+  private joined(all: readonly Part[], length: number, spelling: Spelling, blame: Blame): TypedColumn {
     const parts = all.filter(({ column }) => !column.nulls || column.nulls.includes(0));
+    const { name } = this.assignment;
     const type = this.typeFor(parts);
     // The first place is the NULL of the rows that have no part.
     const places = new Int32Array(length);
@@ -172,11 +171,7 @@ export class ColumnComputer {
       const { rows } = part;
       for (let at = 0; at < rows.length; at++) places[rows[at]] = filled++;
       const refuse = (at: number, reason: string): void =>
-        blame(rows[at], {
-          column: this.assignment.name,
-          value: showValue(valueAt(part.column, at), part.type),
-          reason,
-        });
+        blame(rows[at], { column: name, value: showValue(valueAt(part.column, at), part.type), reason });
       if (!canConvert(part.type, type)) {
         for (let at = 0; at < rows.length; at++)
           if (valueAt(part.column, at) !== null) refuse(at, `is of type ${part.type}, not ${type}`);

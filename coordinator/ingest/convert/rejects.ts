@@ -4,7 +4,10 @@ import type { Origin } from "./slice.ts";
 
 const REJECTS_KEPT = 1000;
 
-/** What is wrong with a row. `reason` reads on from the value or, if no column is at fault, from the `subject`: "the row". */
+/**
+ * What is wrong with a row. `reason` reads on from the value or, if no column is at fault, from the `subject`: "the
+ * row".
+ */
 export interface Fault {
   readonly code?: "conflict";
   readonly column?: string;
@@ -12,6 +15,9 @@ export interface Fault {
   readonly subject?: string;
   readonly reason: string;
 }
+
+/** Notes what is wrong with one of some rows, by its number among them. */
+export type Blame = (row: number, fault: Fault) => void;
 
 /** The bad rows of a batch. The first ends it, unless they are to be skipped. */
 export class Rejects {

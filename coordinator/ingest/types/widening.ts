@@ -1,5 +1,6 @@
 /**
- * A column of guessed integers widens with the batch that needs it: from `int32` to `int64`, and from either to `double`.
+ * A column of guessed integers widens with the batch that needs it: from `int32` to `int64`, and from either to
+ * `double`.
  *
  * Every number is held as a double, so no row is rewritten, and the slices that the batch has stored already stay as
  * they are. Whether a column may widen is found out by a reader, so that a refusal leaves the writer nothing to undo,
@@ -20,25 +21,26 @@ import { type Reader, sizedRefOf, type Transaction } from "../../storage/index.t
 import { chunksOfHistory, readChunks } from "../../views/index.ts";
 import { adviceToAlter } from "../convert/guessed.ts";
 import type { Ingest } from "../convert/ingest.ts";
-import type { Rejects } from "../convert/rejects.ts";
 import { Need, Op, type Slice } from "../convert/slice.ts";
 import { followersOf, Retyping } from "./retyping.ts";
 import { retyped } from "./schemas.ts";
 
-/** One attempt at one batch. */
+/** Widens an array's columns during one attempt at one batch. */
 export class Widening {
   private retyping?: Retyping;
   /** By column: why it cannot become a double. */
   private readonly obstacles = new Map<number, string>();
 
   constructor(
-    /** With the types that it has so far. */
+    /** The array, with the types that the batch has given it so far. */
     public array: ArrayEntry,
     private readonly transaction: Transaction,
-    private readonly batch: { readonly ingest: Ingest; readonly rejects: Rejects; openReader(): Reader },
+    private readonly batch: { readonly ingest: Ingest; openReader(): Reader },
   ) {}
 
-  /** Widens the columns as the slice's rows need, in the order of the rows, and rejects the rows for which it cannot. */
+  /**
+   * Widens the columns as the slice's rows need, in the order of the rows, and rejects the rows for which it cannot.
+   */
   async admit(slice: Slice): Promise<void> {
     const { schema } = this.batch.ingest;
     for (const column of schema.guessed ?? []) {
@@ -51,7 +53,7 @@ export class Widening {
 
   private async admitColumn({ table, ops, originOf, outgrown = [] }: Slice, column: number): Promise<void> {
     const { schema, name: arrayName = "" } = this.array;
-    const { name } = fieldsOf(schema)[column];
+    const { name, type: before } = fieldsOf(schema)[column];
     const numbers = asNumbers(table.columns[column]);
     const identifies = identityColumns(schema).includes(column);
     const parts = outgrown.filter((part) => part.column === column);
@@ -61,11 +63,11 @@ export class Widening {
       const part = parts.findLast(({ start }) => start <= row);
       const value = part && needs[row] ? part.show(row - part.start) : showValue(valueAt(numbers, row), "int64");
       const advice = adviceToAlter(arrayName, name, advised);
-      this.batch.rejects.add(originOf(row), { column: name, value, reason: `${reason}; ${advice}` });
+      this.batch.ingest.rejects.add(originOf(row), { column: name, value, reason: `${reason}; ${advice}` });
       ops[row] = Op.SKIP;
     };
 
-    let type = this.typeOf(column);
+    let type = before;
     for (let row = 0; row < ops.length; row++) {
       const isWide = !this.obstacles.has(column) && needs[row] !== Need.DOUBLE && isLostInDouble(valueAt(numbers, row));
       const fits = needs[row] === Need.NOTHING || type === "double" || (needs[row] === Need.INT64 && type === "int64");
@@ -82,11 +84,7 @@ export class Widening {
     }
   }
 
-  private typeOf(column: number): DataType {
-    return fieldsOf(this.array.schema)[column].type;
-  }
-
-  /** Returns why it cannot, if it cannot. */
+  /** Widens the column, or else returns the reason why it cannot widen. */
   private async widen(column: number, type: "int64" | "double"): Promise<string | undefined> {
     const { transaction, array } = this;
     transaction.writes.makeVersion();
@@ -96,14 +94,12 @@ export class Widening {
       this.obstacles.set(column, obstacle);
       return obstacle;
     }
-    this.retyping ??= new Retyping(transaction);
-    const { retyping } = this;
+    const retyping = (this.retyping ??= new Retyping(transaction));
     const followers = followersOf(array, schema, retyping.draft, transaction.job.nextId);
     this.array = retyping.setSchema(array, schema);
     for (const { view, isAffected } of followers) await (isAffected ? retyping.rebuild(view) : retyping.keep(view));
-    this.batch.ingest.notices.add(
-      `${fieldsOf(schema)[column].name} was widened from ${fieldsOf(array.schema)[column].type} to ${type}`,
-    );
+    const { name, type: from } = fieldsOf(array.schema)[column];
+    this.batch.ingest.notices.add(`${name} was widened from ${from} to ${type}`);
     return undefined;
   }
 
@@ -143,7 +139,7 @@ async function obstacleFoundBy(
   }
 }
 
-/** Of the array as it is, or as it was at a version that can still be read. */
+/** The rows whose `column` lies beyond ±2^53, in the array or in any earlier version that can still be read. */
 function rowsWithWideIntegers({ transaction }: Reader, array: ArrayEntry, column: number): AsyncIterable<Table> {
   const beyond = (operator: string, bound: number) =>
     call(operator, [columnAt(column, "int64"), literal(bound, "int64")], "bool");

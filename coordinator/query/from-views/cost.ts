@@ -1,16 +1,15 @@
 /**
  * What a join costs depends on how its rows cluster, which chunks' bounds do not show: a thousand stars seen ten times
- * look like ten thousand stars. So a few thousand rows really probe, the nodes count what that takes, and each count has its price.
+ * look like ten thousand stars. So a few thousand rows really probe, the nodes count what that takes, and each count
+ * has its price.
  */
 
 import { sumOf } from "../../../shared/base/collections.ts";
-import { Aggregator } from "../../../shared/compute/aggregates/aggregator.ts";
-import { callsKeptBy } from "../../../shared/compute/plan/aggregation-spec.ts";
 import { addEffort, type Effort, noEffort, workIn } from "../../../shared/wire/protocol/effort.ts";
 import { liveRowsOf } from "../../catalog/index.ts";
 import { pairPasses, probingChunks, scanPasses } from "../../execution/index.ts";
 import type { Aggregation, Join } from "../../sql/index.ts";
-import type { Transaction } from "../../storage/index.ts";
+import { lanesOf, type Transaction } from "../../storage/index.ts";
 import type { PairsShortcut } from "./pairs-shortcut.ts";
 
 const SAMPLE_CHUNKS = 8;
@@ -23,7 +22,7 @@ const TESTED_PAIR = 5;
 
 /** `aggregation` is the one that takes the pairs, if any does. */
 export async function joinMs(transaction: Transaction, join: Join, aggregation?: Aggregation): Promise<number> {
-  const lanes = aggregation?.kind === "anchored" ? new Aggregator(callsKeptBy(aggregation.spec)).width : undefined;
+  const lanes = aggregation?.kind === "anchored" ? lanesOf(aggregation) : undefined;
   return msOf(transaction, workIn(await survey(transaction, join), join.spec.except !== undefined, lanes));
 }
 
@@ -41,7 +40,10 @@ function msOf({ context, job }: Transaction, work: number): number {
   return (1000 * work * context.calibration.costs(job.nodeCount).cpuPerJoinUnit) / job.nodeCount;
 }
 
-/** The effort of the whole join, scaled up from a sample. The same chunks and rows serve every join of a query, so their errors cancel. */
+/**
+ * The effort of the whole join, scaled up from a sample. The same chunks and rows serve every join of a query, so their
+ * errors cancel.
+ */
 async function survey(transaction: Transaction, join: Join): Promise<Effort> {
   const chunks = probingChunks(transaction, join);
   const every = Math.ceil(chunks.length / SAMPLE_CHUNKS);

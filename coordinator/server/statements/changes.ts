@@ -6,7 +6,7 @@ import type { Field } from "../../../shared/data/types.ts";
 import { toJson } from "../../../shared/data/values/display.ts";
 import type { BatchMode, BatchResult } from "../../../shared/wire/protocol/api.ts";
 import type { ArrayEntry } from "../../catalog/index.ts";
-import { applyBatch, Ingest, Rejects, type Slice } from "../../ingest/index.ts";
+import { applyBatch, Ingest, type Slice } from "../../ingest/index.ts";
 import type { Execution } from "../../query/index.ts";
 import {
   arrayPlan,
@@ -46,8 +46,7 @@ export async function change(
   const passes =
     statement.kind === "insert" ? [insertion(statement, scope, binding)] : revision(statement, array, scope, binding);
 
-  const rejects = new Rejects(false);
-  const ingest = new Ingest(array, rejects, { decimal: ".", dates: "year-first" });
+  const ingest = new Ingest(array, { spelling: { decimal: ".", dates: "year-first" } });
   async function* blocksOf(plan: Plan): AsyncGenerator<SourceBlock> {
     for await (const table of execution.rows(plan)) yield { fields: plan.fields, table };
   }
@@ -56,7 +55,7 @@ export async function change(
       yield* ingest.slices(blocksOf(plan), mode, transaction.snapshot.settings["batch.slice_rows"]);
   }
   for (const notice of binding.notices) ingest.notices.add(notice);
-  const batch = { array, arrivalMs, readyMs: arrivalMs, slices: slices(), ingest, rejects, openReader };
+  const batch = { array, arrivalMs, readyMs: arrivalMs, slices: slices(), ingest, openReader };
   const result = await applyBatch(transaction, batch);
   return { ...result, rows: result.rows / passes.length };
 }

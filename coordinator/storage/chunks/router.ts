@@ -22,7 +22,14 @@ export function cellAlong({ low, chunkLength }: Dimension, value: number): numbe
 /**
  * Says which chunk a position belongs to. Declared chunk lengths give a grid of cells; within each cell, a tree of
  * cuts along the other dimensions leads to the chunks. None of it is stored: any cuts that separate the chunks'
- * bounds will do, so they are found again from those.
+ * bounds will do, so they are found again from the bounds.
+ *
+ * Take chunks of length 10 along t, and none declared along x:
+ *
+ *     cell 0 (t from 0 to 9)      x < 50 ─▶ chunk 7,  x ≥ 50 ─▶ chunk 8
+ *     cell 1 (t from 10 to 19)    chunk 9
+ *
+ * The row (t 3, x 61) goes to chunk 8. The row (t 25, x 4) opens cell 2, whose one leaf gets a new chunk id.
  */
 export class Router {
   /** The dimensions along which chunks adapt to the data. */
@@ -31,7 +38,7 @@ export class Router {
   private readonly roots: Cuts[] = [];
   /** For each leaf: what holds it (a branch, or the number of its cell), and how many cuts made it. */
   private readonly leaves = new Map<number, { leaf: Leaf; parent: Branch | number; depth: number }>();
-  /** A slice is routed for each of its steps, and mostly with the same rows. */
+  /** The last answer. A slice is routed for its splits, its lookups and its round, mostly with the same rows. */
   private last?: { coordinates: WeakRef<Float64Array>; routes: Routes };
 
   constructor(
@@ -40,15 +47,11 @@ export class Router {
     private readonly nextId: () => number,
   ) {
     this.freeAxes = schema.dimensions.flatMap(({ chunkLength }, axis) => (chunkLength === null ? [axis] : []));
-    const cells = this.cellsOf(
-      schema.dimensions.map((_, axis) => Float64Array.from(chunks, ({ bounds }) => bounds.low[axis])),
-    );
-    for (const [cell, members] of groupBy(chunks.keys(), (i) => cells[i])) {
-      this.roots[cell] = this.separate(
-        members.map((i) => chunks[i]),
-        cell,
-        0,
-      );
+    const lows = schema.dimensions.map((_, axis) => Float64Array.from(chunks, ({ bounds }) => bounds.low[axis]));
+    const cells = this.cellsOf(lows);
+    for (const [cell, places] of groupBy(chunks.keys(), (i) => cells[i])) {
+      const members = places.map((i) => chunks[i]);
+      this.roots[cell] = this.separate(members, cell, 0);
     }
   }
 
@@ -56,12 +59,8 @@ export class Router {
     if (this.last?.coordinates.deref() === coordinates[0]) return this.last.routes;
     const routes = new Map<number, Int32Array>();
     const cells = this.cellsOf(coordinates);
-    checkLimit(
-      this.cells.size,
-      "chunksPerArray",
-      "the number of chunks in an array",
-      "; declare longer chunks, or leave their lengths out",
-    );
+    const advice = "; declare longer chunks, or leave their lengths out";
+    checkLimit(this.cells.size, "chunksPerArray", "the number of chunks in an array", advice);
     const present = new KeyTable();
     const rowsByCell = (): Int32Array[] => {
       const labels = present.intern({ columns: [numberColumn(new Float64Array(cells))], length: cells.length });
@@ -88,7 +87,10 @@ export class Router {
     this.graft(leaf, cuts, parent, depth);
   }
 
-  /** Puts `cuts` in the place of `old`. Cuts along the parent's axis join the parent, so steady growth one way builds no chain. */
+  /**
+   * Puts `cuts` in the place of `old`. Cuts along the parent's axis join the parent, so steady growth one way builds no
+   * chain.
+   */
   private graft(old: Cuts, cuts: Cuts, parent: Branch | number, depth: number): void {
     let holder: Branch | undefined;
     if (cuts.kind === "branch" && typeof parent !== "number" && parent.axis === cuts.axis) {
@@ -127,17 +129,12 @@ export class Router {
   private separate(chunks: readonly Chunk[], parent: Branch | number, depth: number): Cuts {
     if (chunks.length === 1) return this.leafOf(chunks[0].id, parent, depth);
     // Only a change of the grid leaves a cell divided along an axis that is not free.
-    const best =
+    const { axis, slabs } =
       mostSlabs(chunks, this.freeAxes) ??
       mostSlabs(chunks, upTo(this.schema.dimensions.length)) ??
       fail("corrupt", "the catalog holds chunks that overlap");
-    const { axis, slabs } = best;
-    const branch: Branch = {
-      kind: "branch",
-      axis,
-      at: slabs.slice(1).map(([first]) => first.bounds.low[axis]),
-      parts: [],
-    };
+    const at = slabs.slice(1).map(([first]) => first.bounds.low[axis]);
+    const branch: Branch = { kind: "branch", axis, at, parts: [] };
     for (const slab of slabs)
       branch.parts.push(this.separate(slab, branch, depth + Math.ceil(Math.log2(slabs.length))));
     return branch;

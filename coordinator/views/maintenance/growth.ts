@@ -1,4 +1,7 @@
-/** Stops what would outgrow the nodes: a chunk too large for their memory, and a materialisation too large for their disks. */
+/**
+ * Stops what would outgrow the nodes: a chunk too large for their memory, and a materialisation too large for their
+ * disks.
+ */
 
 import { sumOf } from "../../../shared/base/collections.ts";
 import { fail } from "../../../shared/base/errors.ts";
@@ -14,22 +17,19 @@ const SAMPLE_ROWS = 1024;
 /** A sample must put a materialisation this many times over the limit. Nearer to it, the rows themselves decide. */
 const SAMPLE_MARGIN = 2;
 
-/** To be called before a round stores `deltas`, whose chunk deltas are in `slots`. What is too large already may shrink. */
+/**
+ * To be called before a round stores `deltas`, whose chunk deltas are in `slots`. A chunk or materialisation that is
+ * too large already may still shrink.
+ */
 export function checkGrowth(snapshot: Snapshot, deltas: readonly Delta[], slots: readonly Slot[]): void {
   const { arrays } = snapshot.context.catalog;
   const ownerOf = (array: number): string | undefined => snapshot.stages.find(({ id }) => id === array)?.owner;
   const mostBytes = wholeBytesIn(snapshot);
   for (const { chunks, chunk, chunkDelta } of slots) {
-    if (
-      !chunkDelta ||
-      chunkDelta.run.rows <= chunkDelta.run.tombstones ||
-      bytesOfChunk(chunk) + chunkDelta.run.bytes <= mostBytes
-    )
-      continue;
-    const name =
-      arrays.get(chunks.array)?.name ??
-      ownerOf(chunks.array) ??
-      (arrays.has(chunks.array) ? "a key directory" : "the query");
+    const run = chunkDelta?.run;
+    if (!run || run.rows <= run.tombstones || bytesOfChunk(chunk) + run.bytes <= mostBytes) continue;
+    const { array } = chunks;
+    const name = arrays.get(array)?.name ?? ownerOf(array) ?? (arrays.has(array) ? "a key directory" : "the query");
     fail(
       "limit",
       `a chunk of ${name}, at (${chunk.bounds.low.join(", ")}), would pass the ${inMegabytes(mostBytes)} that a node can work on; ` +
@@ -44,7 +44,10 @@ export function checkGrowth(snapshot: Snapshot, deltas: readonly Delta[], slots:
   }
 }
 
-/** Refuses at once a materialisation of pairs that is far too large, which would otherwise be written until it reached the limit. */
+/**
+ * Refuses at once a materialisation of pairs that is far too large, which would otherwise be written until it reached
+ * the limit.
+ */
 export async function checkPairs(
   transaction: Transaction,
   { owner, feeds }: StageOf<"materialisation">,

@@ -16,7 +16,10 @@ import type { StageOf } from "../../sql/index.ts";
 import { type ChunkSet, makeRoom, type Transaction } from "../../storage/index.ts";
 import { checkMaterialisationLatitudes } from "./latitudes.ts";
 
-/** Fetches a slice's worth of the changes that the nodes hold for a materialisation. There is no delta if they hold none. */
+/**
+ * Fetches a slice's worth of the changes that the nodes hold for a materialisation. There is no delta if they hold
+ * none.
+ */
 export async function takeDelta(
   transaction: Transaction,
   materialisation: StageOf<"materialisation">,
@@ -31,10 +34,7 @@ export async function takeDelta(
   const hasMore = replies.some((reply) => reply.hasMore);
   if (!gained && !lost) return { hasMore };
   transaction.profile.viewRowsUpdated += (gained?.length ?? 0) + (lost?.length ?? 0);
-  return {
-    delta: await deltaOf(transaction, transaction.snapshot.chunksOf(materialisation.id), gained, lost),
-    hasMore,
-  };
+  return { delta: await deltaOf(transaction, snapshot.chunksOf(materialisation.id), gained, lost), hasMore };
 }
 
 /** The delta that adds some rows to a bag of rows, and takes others, which are in it, away. */

@@ -6,7 +6,7 @@ import type { ChargeRow } from "../../shared/wire/protocol/doctor.ts";
 import { bytesOfChunk, type Catalog, liveRowsOf, type ViewDefinition } from "../catalog/index.ts";
 import { type Aggregation, anchorOf, compileView, isAggregation } from "../sql/index.ts";
 import type { Account } from "./events.ts";
-import type { Facts } from "./facts.ts";
+import { type Facts, timeOf } from "./facts.ts";
 
 /** What each client, view and array has cost, and what it takes on the disks. The costliest first. */
 export function chargesOf({ events, catalog, settings, dateMs }: Facts): ChargeRow[] {
@@ -23,20 +23,15 @@ export function chargesOf({ events, catalog, settings, dateMs }: Facts): ChargeR
       isAggregation(stage) ? statesBytesOf(stage, catalog) : storedBy(stage.id),
     );
   // An array is shared among its clients by the rows that each has sent it.
+  const allRowsOf = (array: string): number => sumOf(clients, ({ rows }) => rows[array] ?? 0) || 1;
   const ofClient = ({ rows }: Account): number =>
-    sumOf(
-      Object.entries(rows),
-      ([id, own]) => (ofArray(Number(id)) * own) / (sumOf(clients, (each) => each.rows[id] ?? 0) || 1),
-    );
+    sumOf(Object.entries(rows), ([id, own]) => (ofArray(Number(id)) * own) / allRowsOf(id));
 
   const rowOf = (kind: Account["kind"], name: string, storedBytes: number): ChargeRow => {
-    const {
-      requests = 0,
-      cpuMs = 0,
-      networkBytes = 0,
-    } = accounts.find((each) => each.kind === kind && each.name === name) ?? {};
+    const account = accounts.find((each) => each.kind === kind && each.name === name);
+    const { requests = 0, cpuMs = 0, networkBytes = 0 } = account ?? {};
     return {
-      ...{ kind, name, since: new Date(sinceDateMs).toISOString(), requests },
+      ...{ kind, name, since: timeOf(sinceDateMs), requests },
       ...{ cpuMs: roundMs(cpuMs), networkBytes: Math.round(networkBytes), storedBytes: Math.round(storedBytes) },
     };
   };

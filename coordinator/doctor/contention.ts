@@ -3,8 +3,7 @@
 import { groupBy, largestOf, sumOf } from "../../shared/base/collections.ts";
 import type { Pulse, RequestRecord } from "./events.ts";
 import { endOf, type Facts, totalOf } from "./facts.ts";
-import type { Past } from "./past.ts";
-import { isSlow, pastOf } from "./past.ts";
+import { isSlow, type Past, pastOf } from "./past.ts";
 
 /** A request hogs the nodes if it has this share of all that they spend, and this much of one processor. */
 const HOG = { share: 0.5, processors: 0.1 };

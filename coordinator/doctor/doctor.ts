@@ -48,7 +48,7 @@ export class Doctor {
 
   async start(): Promise<void> {
     await this.collector.resume();
-    this.stopTicks = repeat(this.database.context.clock, PULSE_MS, () => this.safely(this.tick()));
+    this.stopTicks = repeat(this.database.context.clock, PULSE_MS, () => this.safely(() => this.tick()));
   }
 
   /** Reads what earlier processes recorded. That waits for the first question, as most starts are for one short command. */
@@ -64,18 +64,17 @@ export class Doctor {
 
   /** A coordinator that has lost its catalog was not stopped in good order. */
   async stop(): Promise<void> {
-    const { stopTicks } = this;
+    if (!this.stopTicks) return;
+    this.stopTicks();
     this.stopTicks = undefined;
-    stopTicks?.();
-    if (stopTicks) await this.safely((async () => this.collector.tick(this.database.failure === undefined))());
+    await this.safely(() => this.collector.tick(this.database.failure === undefined));
   }
 
   private async tick(): Promise<void> {
     this.collector.tick();
     if (this.database.context.catalog.rules.length === 0) return;
     await this.recall();
-    // The next pulse does not wait for a webhook.
-    this.safely(this.enforcer.enforce(this.factsNow(false)));
+    await this.enforcer.enforce(this.factsNow(false));
   }
 
   private factsNow(isFresh = true): Facts {
@@ -87,14 +86,16 @@ export class Doctor {
         this.nodesAdvice = { ms: clock.now(), advice: this.adviseNodes() };
       return this.nodesAdvice.advice;
     };
-    return new Facts(collector.events, catalog, clock.dateMs(), {
-      requests: () => collector.unstoredRequests(),
-      adviseNodes,
-    });
+    const live = { requests: () => collector.unstoredRequests(), adviseNodes };
+    return new Facts(collector.events, catalog, clock.dateMs(), live);
   }
 
   /** No fault of the doctor may end the process. */
-  private safely(work: Promise<void>): Promise<void> {
-    return work.catch((error) => this.database.context.log.error({ err: error }, "the doctor failed"));
+  private async safely(work: () => Promise<void> | void): Promise<void> {
+    try {
+      await work();
+    } catch (error) {
+      this.database.context.log.error({ err: error }, "the doctor failed");
+    }
   }
 }

@@ -41,6 +41,11 @@ export class Facts {
     return this.known;
   }
 
+  /** The requests that are open, or that ended within `RECENT_MS`. */
+  get recentRequests(): RequestRecord[] {
+    return this.requests.filter((request) => endOf(request) >= this.dateMs - RECENT_MS);
+  }
+
   get open(): RequestRecord[] {
     return this.requests.filter(({ state }) => state === "running");
   }
@@ -102,24 +107,11 @@ export function totalOf(pulses: readonly ProcessPulse[], counter: keyof Counters
 }
 
 export function rowOfRequest(record: RequestRecord): RequestRow {
-  const {
-    request,
-    type,
-    client,
-    subject = null,
-    batchId = null,
-    profile,
-    ms,
-    state,
-    rows,
-    cpuMs,
-    text,
-    error,
-  } = record;
-  return {
-    ...{ request, kind: type, client, subject, batchId, version: profile?.version ?? null },
-    ...{ started: timeOf(record.startDateMs), ms, state, rows, cpuMs, text, error: error?.message ?? null },
-  };
+  const { request, type, client, subject = null, batchId = null, ms, state, rows, cpuMs, text } = record;
+  const version = record.profile?.version ?? null;
+  const started = timeOf(record.startDateMs);
+  const error = record.error?.message ?? null;
+  return { request, kind: type, client, subject, batchId, version, started, ms, state, rows, cpuMs, text, error };
 }
 
 export function timeOf(dateMs: number): string {

@@ -34,11 +34,8 @@ export function pastOf(facts: Facts, request: RequestRecord): Past | undefined {
   if (alike.length < LEAST_COMPARED) return undefined;
   const scaledMs = ({ ms, rows }: RequestRecord): number => (isSized ? (ms * request.rows) / rows : ms);
   const usual = alike.sort((a, b) => scaledMs(a) - scaledMs(b)).slice(0, Math.max(LEAST_COMPARED, alike.length >> 1));
-  return {
-    count: alike.length,
-    usual,
-    expectedMs: Math.max(0.1, scaledMs(usual[usual.length - 1 - (usual.length >> 2)])),
-  };
+  const expectedMs = Math.max(0.1, scaledMs(usual[usual.length - 1 - (usual.length >> 2)]));
+  return { count: alike.length, usual, expectedMs };
 }
 
 export function isSlow({ ms }: RequestRecord, past: Past | undefined): past is Past {

@@ -5,8 +5,7 @@ import type { SheetName, Sheets } from "../../shared/wire/protocol/doctor.ts";
 import { listing, type PlanOf } from "../sql/index.ts";
 import { withoutSecrets } from "../storage/index.ts";
 import { chargesOf } from "./charges.ts";
-import type { Facts } from "./facts.ts";
-import { rowOfRequest, timeOf } from "./facts.ts";
+import { type Facts, rowOfRequest, timeOf } from "./facts.ts";
 import { findingsOf } from "./findings.ts";
 import { forecastsOf } from "./forecast/outlooks.ts";
 
@@ -64,12 +63,8 @@ const SHEETS: { readonly [Name in SheetName]: Sheet<Sheets[Name]> } = {
     columns: { name: "string", source: "string", condition: "string", action: "string" },
     rows: ({ catalog }) =>
       catalog.rules.map(([, { name, source, condition, action }]) => {
-        return {
-          name,
-          source,
-          condition,
-          action: action.kind === "post" ? `post ${withoutSecrets(action.url)}` : action.kind,
-        };
+        const shown = action.kind === "post" ? `post ${withoutSecrets(action.url)}` : action.kind;
+        return { name, source, condition, action: shown };
       }),
   },
   actions: {

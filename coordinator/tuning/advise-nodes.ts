@@ -40,9 +40,8 @@ export function adviseNodes(jobs: readonly JobRecord[], current: number, setting
   });
 
   const sizes: SizeAdvice[] = [];
-  for (const size of upTo(mostNodes + 1)
-    .slice(settings["cluster.replicas"])
-    .map(sizeOf)) {
+  for (let nodes = settings["cluster.replicas"]; nodes <= mostNodes; nodes++) {
+    const size = sizeOf(nodes);
     const isBeaten = sizes.some(
       ({ busyMs, money }) => busyMs * (1 - LEAST_SPEEDUP) <= size.busyMs && money <= size.money,
     );
@@ -61,12 +60,10 @@ function meanMsBySize(jobs: readonly JobRecord[], mostNodes: number): number[] {
   const workOf = ({ serialMs, forks }: JobRecord): number => serialMs + sumOf(forks, ({ workMs }) => workMs);
   const sorted = jobs.toSorted((a, b) => workOf(a) - workOf(b));
   const count = Math.min(JOBS_SCHEDULED, jobs.length);
+  const startOf = (stratum: number): number => Math.floor((stratum * jobs.length) / count);
   const totalsMs = new Array<number>(mostNodes).fill(0);
   for (const stratum of upTo(count)) {
-    const alike = sorted.slice(
-      Math.floor((stratum * jobs.length) / count),
-      Math.floor(((stratum + 1) * jobs.length) / count),
-    );
+    const alike = sorted.slice(startOf(stratum), startOf(stratum + 1));
     const typical = alike[alike.length >> 1];
     // A cluster is rented for all jobs together, so one job's quantum is longer than it is, and its cost counts its nodes.
     const schedules = skyline(tasksOf(typical), mostNodes, 4 * workOf(typical) + 1000);

@@ -1,10 +1,11 @@
 /** The tables under `sys.` that show what the cluster has learnt from its queries. */
+import type { DataType, Value } from "../../shared/data/types.ts";
 import type { Status } from "../../shared/wire/protocol/api.ts";
 import { listing, type Plan } from "../sql/index.ts";
 import type { QueryRecord } from "./workload/workload.ts";
 
 export function queriesTable(queries: readonly QueryRecord[]): Plan {
-  return listing(
+  return tableOf(
     {
       id: "int64",
       started: "timestamp",
@@ -16,22 +17,19 @@ export function queriesTable(queries: readonly QueryRecord[]): Plan {
       indexes: "string",
       error: "string",
     },
-    queries.map(({ id, startDateMs, sql, ms, rows, rowsScanned, views, indexes, error }) => [
-      id,
-      Math.round(1000 * startDateMs),
-      sql,
-      ms,
-      rows,
-      rowsScanned,
-      views.join(",") || null,
-      indexes.join(",") || null,
-      error ?? null,
-    ]),
+    queries.map((query) => ({
+      ...query,
+      started: Math.round(1000 * query.startDateMs),
+      rows_scanned: query.rowsScanned,
+      views: query.views.join(",") || null,
+      indexes: query.indexes.join(",") || null,
+      error: query.error ?? null,
+    })),
   );
 }
 
 export function indexesTable(indexes: Status["indexes"]): Plan {
-  return listing(
+  return tableOf(
     {
       name: "string",
       relation: "string",
@@ -46,25 +44,12 @@ export function indexesTable(indexes: Status["indexes"]): Plan {
       gain: "double",
       reason: "string",
     },
-    indexes.map((index) => [
-      index.name,
-      index.relation,
-      index.column,
-      index.origin,
-      index.state,
-      index.coverage,
-      index.bytes,
-      index.uses,
-      index.timeGainMs,
-      index.moneyGain,
-      index.gain,
-      index.reason,
-    ]),
+    indexes.map((index) => ({ ...index, time_gain_ms: index.timeGainMs, money_gain: index.moneyGain })),
   );
 }
 
 export function layoutsTable(layouts: Status["layouts"]): Plan {
-  return listing(
+  return tableOf(
     {
       array: "string",
       layout: "string",
@@ -78,18 +63,12 @@ export function layoutsTable(layouts: Status["layouts"]): Plan {
       coverage: "double",
       bytes: "int64",
     },
-    layouts.map(({ array, layout, state, pinned, counter, alpha, phase, switches, skipped, coverage, bytes }) => [
-      array,
-      layout,
-      state,
-      Number(pinned),
-      counter,
-      alpha,
-      phase,
-      switches,
-      skipped,
-      coverage,
-      bytes,
-    ]),
+    layouts.map((layout) => ({ ...layout, pinned: Number(layout.pinned) })),
   );
+}
+
+/** Each column shows the field of the same name. */
+function tableOf<Name extends string>(columns: Record<Name, DataType>, rows: Record<NoInfer<Name>, Value>[]): Plan {
+  const valuesOf = (row: Record<string, Value>): Value[] => Object.keys(columns).map((name) => row[name]);
+  return listing(columns, rows.map(valuesOf));
 }

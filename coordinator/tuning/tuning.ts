@@ -106,7 +106,14 @@ export class Tuning {
 
   start(): void {
     this.idler.start();
-    this.stopReviews = repeat(this.database.context.clock, REVIEW_MS, () => this.safely(() => this.review()));
+    this.stopReviews = repeat(this.database.context.clock, REVIEW_MS, () => {
+      try {
+        this.review();
+      } catch (error) {
+        // No fault in tuning may end the process.
+        this.database.context.log.error({ err: error }, "the cluster could not be tuned");
+      }
+    });
   }
 
   /** Takes at once every decision, and does all the work, that would otherwise wait for idle time. */
@@ -124,15 +131,6 @@ export class Tuning {
     this.stopReviews?.();
   }
 
-  /** No fault of these parts may fail a statement, or end the process. */
-  private safely(act: () => void): void {
-    try {
-      act();
-    } catch (error) {
-      this.database.context.log.error({ err: error }, "the cluster could not be tuned");
-    }
-  }
-
   private hear(query: QueryRecord, reads: readonly Read[]): void {
     const { indexes, idler } = this;
     const { clock, catalog } = this.database.context;
@@ -140,11 +138,9 @@ export class Tuning {
     for (const read of reads) {
       const index = read.index === undefined ? undefined : indexes.named(read.index);
       const isAlone = read.rowsScanned === query.rowsScanned && read.scan.end.kind === "groups";
+      const nodeMs = isAlone ? query.ms * catalog.nodes.length : undefined;
       if (index) idler.grant(this.tuner.noteUse(index, read));
-      else
-        this.layouts
-          .of(leadingArray(read.scan.source) ?? -1)
-          ?.hear(read, isAlone ? query.ms * catalog.nodes.length : undefined);
+      else this.layouts.of(leadingArray(read.scan.source) ?? -1)?.hear(read, nodeMs);
       if (read.rowsScanned >= LEAST_ROWS || read.usesLayout || index?.isKeptUp === false)
         this.reads.add(read, clock.now());
     }

@@ -24,15 +24,15 @@ export function forgetToken(): void {
 }
 
 export async function fetchStatus(): Promise<Status> {
-  return (await send("v1/status", { signal: AbortSignal.timeout(STATUS_PATIENCE_MS) })).json();
+  return (await get("v1/status")).json();
 }
 
 export async function fetchSheet<Name extends SheetName>(name: Name): Promise<Sheets[Name][]> {
-  return (await (await send(`v1/doctor/${name}`, { signal: AbortSignal.timeout(STATUS_PATIENCE_MS) })).json())[name];
+  return (await (await get(`v1/doctor/${name}`)).json())[name];
 }
 
 export async function fetchInquiry(request: number): Promise<Inquiry> {
-  return (await send(`v1/doctor/why?request=${request}`, { signal: AbortSignal.timeout(STATUS_PATIENCE_MS) })).json();
+  return (await get(`v1/doctor/why?request=${request}`)).json();
 }
 
 /** For the page's own queries, whose results are known to be of a bounded size. */
@@ -62,6 +62,10 @@ export function framedBytes(body: ReadableStream<Uint8Array>): AsyncIterable<Uin
   return readFrames(parts(), "the result");
 }
 
+function get(path: string): Promise<Response> {
+  return send(path, { signal: AbortSignal.timeout(STATUS_PATIENCE_MS) });
+}
+
 async function send(path: string, request: RequestInit): Promise<Response> {
   const headers = new Headers(request.headers);
   if (hasToken()) headers.set("authorization", `Bearer ${sessionStorage.getItem(TOKEN_KEY)}`);
@@ -71,8 +75,6 @@ async function send(path: string, request: RequestInit): Promise<Response> {
   if (response.ok) return response;
   // A proxy's own errors are not in our form.
   const { error }: { error?: { code: ErrorCode; message: string } } = await response.json().catch(() => ({}));
-  throw new ArrayViewError(
-    error?.code ?? "unavailable",
-    error?.message ?? `the reply has the status ${response.status}`,
-  );
+  const message = error?.message ?? `the reply has the status ${response.status}`;
+  throw new ArrayViewError(error?.code ?? "unavailable", message);
 }

@@ -3,7 +3,7 @@ import type { SqlResult } from "../../shared/wire/protocol/api.ts";
 import { FRAMES_TYPE } from "../../shared/wire/protocol/frames.ts";
 import { framedBytes, messageOf, sendSql } from "../cluster/api.ts";
 import { outlinesOf, quoteName } from "../cluster/sql-text.ts";
-import { button, card, element, setText } from "../page/dom.ts";
+import { button, caption, card, element, setText } from "../page/dom.ts";
 import { counted, duration } from "../page/format.ts";
 import { readFirstRows } from "./first-rows.ts";
 import { resultTable } from "./result-table.ts";
@@ -39,7 +39,7 @@ export class SqlConsole {
   readonly element = card(
     "SQL console",
     "console",
-    [element("p", { class: "caption" }, "Ctrl+Enter runs the text, or what is selected. With Shift it explains.")],
+    [caption("Ctrl+Enter runs the text, or what is selected. With Shift it explains.")],
     this.editor,
     element(
       "div",

@@ -1,14 +1,9 @@
 import type { Diagnosis, Finding } from "../../shared/wire/protocol/doctor.ts";
-import { button, type Child, card, element, setChildren } from "../page/dom.ts";
+import { button, type Child, caption, card, element, setChildren } from "../page/dom.ts";
 
 export class Findings {
   private readonly list = element("div", { class: "finding-list" });
-  readonly element = card(
-    "Findings",
-    "list findings",
-    [element("p", { class: "caption" }, "what is wrong, why, and the fix")],
-    this.list,
-  );
+  readonly element = card("Findings", "list findings", [caption("what is wrong, why, and the fix")], this.list);
 
   constructor(private readonly ask: (request: number) => void) {}
 
@@ -20,13 +15,10 @@ export class Findings {
 
   private entryOf(finding: Finding): HTMLElement {
     const { severity, subject, evidence, explanation, fix, statement, gain, risk, request } = finding;
-    const heading = element(
-      "h3",
-      {},
-      element("span", { class: "severity" }, severity),
-      `${causeInWords(finding)}: ${subject}`,
-      ...(request === null ? [] : [button("Why?", () => this.ask(request), { class: "quiet", value: `${request}` })]),
-    );
+    const badge = element("span", { class: "severity" }, severity);
+    const heading = element("h3", {}, badge, `${causeInWords(finding)}: ${subject}`);
+    if (request !== null)
+      heading.append(button("Why?", () => this.ask(request), { class: "quiet", value: `${request}` }));
     const parts = definitions({
       Seen: evidence,
       Why: explanation,

@@ -1,10 +1,10 @@
 import type { Inquiry } from "../../shared/wire/protocol/doctor.ts";
-import { card, element, setChildren, setText } from "../page/dom.ts";
+import { caption, card, element, setChildren, setText } from "../page/dom.ts";
 import { causeInWords, definitions } from "./findings.ts";
 
 /** The six questions, for the request that was picked. */
 export class InquiryCard {
-  private readonly caption = element("p", { class: "caption" });
+  private readonly caption = caption();
   private readonly body = element("div");
   readonly element = card("Six questions", "list inquiry", [this.caption], this.body);
 

@@ -3,6 +3,8 @@ import { button } from "../page/dom.ts";
 import { duration, size, whole } from "../page/format.ts";
 import { ListCard } from "../page/list-card.ts";
 
+const MEASURES = { disk_bytes: { of: "the disk of", show: size }, batch_ms: { of: "a batch to", show: duration } };
+
 export function requestsCard(ask: (request: number) => void): ListCard<RequestRow> {
   return new ListCard<RequestRow>(
     "Requests",
@@ -29,15 +31,8 @@ export function requestsCard(ask: (request: number) => void): ListCard<RequestRo
 
 export function forecastsCard(): ListCard<ForecastRow> {
   return new ListCard<ForecastRow>("Forecasts", "the range should hold nine times in ten", [
-    {
-      title: "Of",
-      show: ({ subject, measure }) => `${measure === "disk_bytes" ? "the disk of" : "a batch to"} ${subject}`,
-    },
-    {
-      title: "Now",
-      kind: "number",
-      show: ({ measure, now }) => (measure === "disk_bytes" ? size(now) : duration(now)),
-    },
+    { title: "Of", show: ({ subject, measure }) => `${MEASURES[measure].of} ${subject}` },
+    { title: "Now", kind: "number", show: ({ measure, now }) => MEASURES[measure].show(now) },
     { title: "Forecast", kind: "prose", show: ({ summary }) => summary },
   ]);
 }

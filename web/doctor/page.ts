@@ -30,9 +30,7 @@ export class DoctorPage {
   private refreshedMs = -Infinity;
   private wasShown = false;
 
-  constructor(private readonly onFindings: (findings: readonly Finding[]) => void) {
-    for (const list of [this.requests, this.forecasts, this.charges, this.rules, this.actions]) list.update([]);
-  }
+  constructor(private readonly onFindings: (findings: readonly Finding[]) => void) {}
 
   async refresh(): Promise<void> {
     const isShown = this.element.isConnected;

@@ -63,15 +63,11 @@ export class Batches {
       colour: colour(`phase-${label}`),
       values: batches.map((batch) => msIn(batch, label)),
     }));
+    const cpuMs = byNode((report) => report.cpuMs);
+    const bytes = byNode((report) => report.bytesSent + report.bytesReceived);
     this.time.set(versions, byPhase);
-    this.cpu.set(
-      versions,
-      byNode(({ cpuMs }) => cpuMs),
-    );
-    this.network.set(
-      versions,
-      byNode(({ bytesSent, bytesReceived }) => bytesSent + bytesReceived),
-    );
+    this.cpu.set(versions, cpuMs);
+    this.network.set(versions, bytes);
     this.read();
   }
 

@@ -1,5 +1,5 @@
 import uPlot from "uplot";
-import { card, element, setText, swatch } from "../page/dom.ts";
+import { caption, card, element, setText, swatch } from "../page/dom.ts";
 import { clamp } from "../page/format.ts";
 import { canvasFont, colour } from "../page/theme.ts";
 
@@ -28,7 +28,7 @@ const MOVES = new Map([
 /** Some figures of each recent batch, with a legend that reads those of one. */
 export class Chart {
   readonly element: HTMLElement;
-  private readonly caption = element("p", { class: "caption" });
+  private readonly caption = caption();
   private readonly legend = element("ul", { class: "legend" });
   private readonly empty = element("p", { class: "empty" }, "No batches since the coordinator started.");
   private readonly area: HTMLElement;
@@ -139,11 +139,8 @@ export class Chart {
         {},
         ...drawn.map(({ colour }): uPlot.Series => {
           if (areBars) return { fill: colour, width: 0, paths: bars, points: { show: false } };
-          return {
-            stroke: colour,
-            width: 1.5,
-            points: { show: () => this.versions.length < LEAST_SLOTS, size: 4, fill: colour },
-          };
+          const points = { show: () => this.versions.length < LEAST_SLOTS, size: 4, fill: colour };
+          return { stroke: colour, width: 1.5, points };
         }),
       ],
       hooks: { draw: [(plot) => this.paintMark(plot)] },

@@ -1,36 +1,20 @@
 import type { NodeStatus } from "../../shared/wire/protocol/api.ts";
-import { card, element, swatch } from "../page/dom.ts";
+import { caption, card, element, swatch, table } from "../page/dom.ts";
 import { size, whole } from "../page/format.ts";
 import { nodeColour, onThemeChange } from "../page/theme.ts";
+
+const COLUMNS = [
+  { title: "Node" },
+  { title: "State" },
+  ...["Chunks", "Rows", "Stored"].map((title) => ({ title, kind: "number" })),
+];
 
 /** What each node holds, of all arrays. It is also the key to the nodes' colours. */
 export class Nodes {
   private readonly body = element("tbody");
   private nodes: readonly NodeStatus[] = [];
-  readonly element = card(
-    "Nodes",
-    "nodes",
-    [element("p", { class: "caption" }, "all arrays")],
-    element(
-      "div",
-      { class: "scroll" },
-      element(
-        "table",
-        {},
-        element(
-          "thead",
-          {},
-          element(
-            "tr",
-            {},
-            ...["Node", "State"].map((title) => element("th", { scope: "col" }, title)),
-            ...["Chunks", "Rows", "Stored"].map((title) => element("th", { scope: "col", class: "number" }, title)),
-          ),
-        ),
-        this.body,
-      ),
-    ),
-  );
+  private readonly scroll = element("div", { class: "scroll" }, table(COLUMNS, this.body));
+  readonly element = card("Nodes", "nodes", [caption("all arrays")], this.scroll);
 
   constructor() {
     onThemeChange(() => this.draw());

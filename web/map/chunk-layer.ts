@@ -97,18 +97,12 @@ function tiles(chunks: readonly Tracked[], { clientWidth, clientHeight }: HTMLEl
   let pitch = 44;
   while (pitch > 2 && Math.floor(clientWidth / pitch) * Math.floor(clientHeight / pitch) < chunks.length) pitch--;
   const across = Math.max(1, Math.min(chunks.length, Math.floor(clientWidth / pitch)));
-  const [left, top] = [
-    (clientWidth - across * pitch) / 2,
-    (clientHeight - Math.ceil(chunks.length / across) * pitch) / 2,
-  ];
+  const left = (clientWidth - across * pitch) / 2;
+  const top = (clientHeight - Math.ceil(chunks.length / across) * pitch) / 2;
+  const [margin, side] = [0.08 * pitch, 0.84 * pitch];
   return chunks.map((chunk, i) => {
     const path = new Path2D();
-    path.rect(
-      left + ((i % across) + 0.08) * pitch,
-      top + (Math.floor(i / across) + 0.08) * pitch,
-      0.84 * pitch,
-      0.84 * pitch,
-    );
+    path.rect(left + (i % across) * pitch + margin, top + Math.floor(i / across) * pitch + margin, side, side);
     return [chunk, path];
   });
 }

@@ -5,13 +5,13 @@ import { button, card, element } from "../page/dom.ts";
 import { ChunkLayer, MARK_MS } from "./chunk-layer.ts";
 import { Controls, type Setting } from "./controls.ts";
 import { DensityLayer } from "./density-layer.ts";
-import { zoomMiddle } from "./gestures.ts";
 import { areDegrees, guessSurface } from "./guess.ts";
 import { MapCanvas } from "./map-canvas.ts";
 import { plane } from "./plane.ts";
 import { type Extent, fetchCells, fetchChunks, fetchColumns, fetchExtent } from "./queries.ts";
 import type { Axes, Range } from "./space.ts";
 import { sphere } from "./sphere.ts";
+import type { Sight } from "./sphere-grid.ts";
 import { Viewport } from "./viewport.ts";
 
 /** The two maps of one array or view: of its rows, and of its chunks. Their queries take turns, so only one is ever in flight. */
@@ -42,14 +42,7 @@ export class Explorer {
   readonly chunkCard = card(
     "Chunks by home",
     "chunks",
-    [
-      element(
-        "p",
-        { class: "key" },
-        element("span", {}, element("span", { class: "swatch written" }), "just written"),
-        element("span", {}, element("span", { class: "swatch moved" }), "just moved"),
-      ),
-    ],
+    [element("p", { class: "key" }, keyTo("written"), keyTo("moved"))],
     this.chunkMap.element,
     element("footer", {}, this.chunkMap.readout),
   );
@@ -60,8 +53,8 @@ export class Explorer {
       element(
         "div",
         { class: "zoom" },
-        button("+", () => zoomMiddle(canvas, this.viewport, 2), { "aria-label": "Zoom in" }),
-        button("−", () => zoomMiddle(canvas, this.viewport, 0.5), { "aria-label": "Zoom out" }),
+        button("+", () => this.viewport.zoom(2, canvas), { "aria-label": "Zoom in" }),
+        button("−", () => this.viewport.zoom(0.5, canvas), { "aria-label": "Zoom out" }),
         button("Fit", () => this.viewport.fit(), { title: "Show all the rows" }),
       ),
     );
@@ -179,7 +172,7 @@ export class Explorer {
     this.chunks.axes = axes;
     if (!this.isSurfaceChosen) this.controls.surface.choose(guessSurface(axes, extent));
     const surface = this.controls.surface.value;
-    const sight: [Range, Range] = areDegrees(extent)
+    const sight: Sight = areDegrees(extent)
       ? [extent.lon, extent.y]
       : [
           [0, 360],
@@ -189,4 +182,8 @@ export class Explorer {
       surface === "Plane" ? plane(axes, [extent.x, extent.y]) : sphere(axes, sight, surface === "Sky"),
     );
   }
+}
+
+function keyTo(mark: "written" | "moved"): HTMLElement {
+  return element("span", {}, element("span", { class: `swatch ${mark}` }), `just ${mark}`);
 }

@@ -10,15 +10,8 @@ const ARROWS = new Map<string, Point>([
   ["ArrowDown", [0, -1]],
 ]);
 
-export function zoomMiddle({ clientWidth, clientHeight }: HTMLElement, viewport: Viewport, factor: number): void {
-  viewport.zoom(factor, [clientWidth / 2, clientHeight / 2], clientWidth, clientHeight);
-}
-
 /** Lets mouse, fingers and keys on `canvas` move the viewport. */
 export function steer(canvas: HTMLElement, viewport: Viewport): void {
-  const pan = (by: Point): void => viewport.pan(by, canvas.clientWidth, canvas.clientHeight);
-  const zoom = (factor: number, about: Point): void =>
-    viewport.zoom(factor, about, canvas.clientWidth, canvas.clientHeight);
   const placeOf = ({ offsetX, offsetY }: MouseEvent): Point => [offsetX, offsetY];
   const held = new Map<number, Point>();
 
@@ -33,18 +26,18 @@ export function steer(canvas: HTMLElement, viewport: Viewport): void {
     if (!from) return;
     held.set(event.pointerId, to);
     const [, other] = [...held].find(([id]) => id !== event.pointerId) ?? [];
-    if (!other) return pan([to[0] - from[0], to[1] - from[1]]);
+    if (!other) return viewport.pan([to[0] - from[0], to[1] - from[1]], canvas);
     const reach = ([left, top]: Point): number => Math.max(1, Math.hypot(left - other[0], top - other[1]));
-    zoom(reach(to) / reach(from), other);
+    viewport.zoom(reach(to) / reach(from), canvas, other);
   });
-  canvas.addEventListener("dblclick", (event) => zoom(event.shiftKey ? 0.5 : 2, placeOf(event)));
+  canvas.addEventListener("dblclick", (event) => viewport.zoom(event.shiftKey ? 0.5 : 2, canvas, placeOf(event)));
   canvas.addEventListener(
     "wheel",
     (event) => {
       event.preventDefault();
       // A pinch on a touchpad arrives as a faint turn of the wheel with Ctrl.
       const perUnit = event.deltaMode !== WheelEvent.DOM_DELTA_PIXEL ? 0.1 : event.ctrlKey ? 0.015 : 0.004;
-      zoom(2 ** clamp(-event.deltaY * perUnit, -1, 1), placeOf(event));
+      viewport.zoom(2 ** clamp(-event.deltaY * perUnit, -1, 1), canvas, placeOf(event));
     },
     { passive: false },
   );
@@ -52,9 +45,9 @@ export function steer(canvas: HTMLElement, viewport: Viewport): void {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     const arrow = ARROWS.get(event.key);
     const pixels = event.shiftKey ? 4 : 48;
-    if (arrow) pan([arrow[0] * pixels, arrow[1] * pixels]);
-    else if (event.key === "+" || event.key === "=") zoomMiddle(canvas, viewport, 2);
-    else if (event.key === "-") zoomMiddle(canvas, viewport, 0.5);
+    if (arrow) viewport.pan([arrow[0] * pixels, arrow[1] * pixels], canvas);
+    else if (event.key === "+" || event.key === "=") viewport.zoom(2, canvas);
+    else if (event.key === "-") viewport.zoom(0.5, canvas);
     else if (event.key === "0" || event.key === "Home") viewport.fit();
     else return;
     event.preventDefault();

@@ -46,7 +46,7 @@ export class MapCanvas {
   }
 
   get view(): View | undefined {
-    return this.viewport.view(this.canvas.clientWidth, this.canvas.clientHeight);
+    return this.viewport.view(this.canvas);
   }
 
   /** Lays a message over the map. The empty string takes it away. */

@@ -35,10 +35,8 @@ export function plane(axes: Axes, extent: readonly [Range, Range]): Space {
       ? spans[i] / Math.max(4, Math.abs(middle) * 1e-12)
       : Math.min(1e9, spans[i] / (Math.abs(middle) * 1e-12)),
   );
-  const mostZoom = Math.max(
-    1,
-    axes.some(({ kind }) => kind === "integer") ? Math.max(...closest) : Math.min(...closest),
-  );
+  const hasIntegers = axes.some(({ kind }) => kind === "integer");
+  const mostZoom = Math.max(1, hasIntegers ? Math.max(...closest) : Math.min(...closest));
   return {
     home: { centre: [x, y], zoom: 1 },
     limit: ({ centre, zoom }) => ({

@@ -54,10 +54,8 @@ function sphereView(axes: Axes, camera: Camera, isSky: boolean, width: number, h
     ground: () => pathOf({ type: "Sphere" }),
     box([west, east], [south, north]) {
       const lons = along([west - pixel / 2, Math.min(east + pixel / 2, west + 359.9 - pixel)], 2);
-      const [low, high] = [
-        clamp(south - pixel / 2, -NEAR_POLE, NEAR_POLE - pixel),
-        clamp(north + pixel / 2, pixel - NEAR_POLE, NEAR_POLE),
-      ];
+      const low = clamp(south - pixel / 2, -NEAR_POLE, NEAR_POLE - pixel);
+      const high = clamp(north + pixel / 2, pixel - NEAR_POLE, NEAR_POLE);
       const ring = [
         ...lons.map((lon) => [lon, high]),
         [lons[lons.length - 1], (low + high) / 2],

@@ -17,24 +17,24 @@ export class Viewport {
     for (const listener of this.listeners) listener(false);
   }
 
-  view(width: number, height: number): View | undefined {
+  view({ clientWidth: width, clientHeight: height }: HTMLElement): View | undefined {
     return width > 0 && height > 0 ? this.seen?.space.view(this.seen.camera, width, height) : undefined;
   }
 
-  /** Drags the picture by some pixels of a map of this size. */
-  pan([right, down]: Point, width: number, height: number): void {
-    const centre = this.view(width, height)?.invert(width / 2 - right, height / 2 - down);
+  /** Drags the picture on `canvas` by some pixels. */
+  pan([right, down]: Point, canvas: HTMLElement): void {
+    const centre = this.view(canvas)?.invert(canvas.clientWidth / 2 - right, canvas.clientHeight / 2 - down);
     if (centre) this.move({ centre });
   }
 
-  /** Keeps what is at the pixel `about` there. */
-  zoom(factor: number, about: Point, width: number, height: number): void {
-    const anchor = this.view(width, height)?.invert(...about);
+  /** Zooms so that what is at the pixel `about` stays there. */
+  zoom(factor: number, canvas: HTMLElement, about: Point = [canvas.clientWidth / 2, canvas.clientHeight / 2]): void {
+    const anchor = this.view(canvas)?.invert(...about);
     this.move({ zoom: (this.seen?.camera.zoom ?? 1) * factor });
     // On a sphere a pan also turns the picture, so the first leaves the anchor a little off.
     for (let pass = 0; anchor && pass < 2; pass++) {
-      const [left, top] = this.view(width, height)?.project(anchor) ?? about;
-      this.pan([about[0] - left, about[1] - top], width, height);
+      const [left, top] = this.view(canvas)?.project(anchor) ?? about;
+      this.pan([about[0] - left, about[1] - top], canvas);
     }
   }
 

@@ -24,6 +24,16 @@ export function card(title: string, name: string, aside: readonly Child[], ...bo
   return element("section", { class: `card ${name}`, "aria-label": title }, header, ...body);
 }
 
+export function caption(text = ""): HTMLElement {
+  return element("p", { class: "caption" }, text);
+}
+
+/** A table with a row of titles above `body`. A column's kind is the class of its title. */
+export function table(columns: readonly { title: string; kind?: string }[], body: HTMLElement): HTMLElement {
+  const titles = columns.map(({ title, kind = "" }) => element("th", { scope: "col", class: kind }, title));
+  return element("table", {}, element("thead", {}, element("tr", {}, ...titles)), body);
+}
+
 export function swatch(colour: string): HTMLElement {
   const made = element("span", { class: "swatch" });
   made.style.background = colour;

@@ -1,4 +1,4 @@
-import { type Child, card, element, setChildren } from "./dom.ts";
+import { type Child, caption, card, element, setChildren, table } from "./dom.ts";
 
 export interface ListColumn<Item> {
   readonly title: string;
@@ -13,29 +13,21 @@ export class ListCard<Item> {
 
   constructor(
     title: string,
-    caption: string,
+    description: string,
     private readonly columns: readonly ListColumn<Item>[],
     private readonly classOf: (item: Item) => string = () => "",
   ) {
-    const head = element(
-      "tr",
-      {},
-      ...columns.map(({ title, kind = "" }) => element("th", { scope: "col", class: kind }, title)),
-    );
-    const table = element("table", {}, element("thead", {}, head), this.body);
-    const scroll = element("div", { class: "scroll", tabindex: "0" }, table);
-    this.element = card(title, `list ${title.toLowerCase()}`, [element("p", { class: "caption" }, caption)], scroll);
+    const scroll = element("div", { class: "scroll", tabindex: "0" }, table(columns, this.body));
+    this.element = card(title, `list ${title.toLowerCase()}`, [caption(description)], scroll);
+    this.element.hidden = true;
   }
 
   update(items: readonly Item[]): void {
     this.element.hidden = items.length === 0;
-    const lines = items.map((item) =>
-      element(
-        "tr",
-        { class: this.classOf(item) },
-        ...this.columns.map(({ kind = "", show }) => element("td", { class: kind }, show(item))),
-      ),
-    );
+    const lines = items.map((item) => {
+      const cells = this.columns.map(({ kind = "", show }) => element("td", { class: kind }, show(item)));
+      return element("tr", { class: this.classOf(item) }, ...cells);
+    });
     setChildren(this.body, lines);
   }
 }
@@ -43,10 +35,6 @@ export class ListCard<Item> {
 /** A share as a bar and a percentage. */
 export function gauge(share: number): HTMLElement {
   const percent = Math.floor(100 * share + 1e-9);
-  return element(
-    "span",
-    { class: "gauge" },
-    element("progress", { max: "100", value: String(percent) }),
-    `${percent}%`,
-  );
+  const bar = element("progress", { max: "100", value: String(percent) });
+  return element("span", { class: "gauge" }, bar, `${percent}%`);
 }

@@ -21,14 +21,12 @@ export function adviseMemory(facts: Facts): Finding[] {
   const worst = largestOf(thrashing, ({ missed }) => missed);
   if (!worst) return [];
   const { id, cacheBytes, storedBytes, missed, busyMs } = worst;
-  const wanted = Math.max(
-    2 ** 30,
-    2 ** Math.ceil(Math.log2(MEMORY_PER_CACHED_BYTE * Math.max(storedBytes, 2 * cacheBytes))),
-  );
+  const neededBytes = MEMORY_PER_CACHED_BYTE * Math.max(storedBytes, 2 * cacheBytes);
+  const gigabytes = Math.max(1, 2 ** (Math.ceil(Math.log2(neededBytes)) - 30));
   const evidence = `${id} stores ${size(storedBytes)} and can cache ${size(cacheBytes)}; it has had to read back ${size(missed)}`;
   return advice("cache_thrashing", id, evidence, {
     gain: 1 + (missed * MS_PER_MISSED_BYTE) / Math.max(busyMs / 5, busyMs - missed * MS_PER_MISSED_BYTE),
     risk: "The nodes must be restarted, and each machine must have that much for each of its nodes.",
-    statement: `arrayview up --memory ${wanted / 2 ** 30}GB`,
+    statement: `arrayview up --memory ${gigabytes}GB`,
   });
 }

@@ -4,6 +4,7 @@ import { medianOf } from "../../../shared/base/collections.ts";
 import { counted, percent, size, times } from "../../../shared/data/values/amounts.ts";
 import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
 import { DEFAULTS, type Settings } from "../../catalog/index.ts";
+import type { CauseName } from "../causes.ts";
 import type { Committed, Facts } from "../facts.ts";
 import { skewOf } from "../past.ts";
 import { advice, gainOf, latestBatches } from "./advice.ts";
@@ -44,22 +45,13 @@ function adviseForesight(array: string, batches: readonly Committed[], settings:
   const sent = `a node sends ${size(medianOf(batches, sentBy))} for each`;
   const returns = `${percent(reused)} of a batch's work is on chunks that were searched ${counted(gap, "batch")} before`;
   const risk = "More chunks are copied and moved, which is wasted if the batches go elsewhere.";
-  if (reused >= REUSED.often && gap > window) {
-    const statement = `SET maintenance.window = ${Math.min(MOST_WINDOW, 2 * gap)}`;
-    return advice("short_window", array, `${returns}, and the window is ${window}; ${sent}`, {
-      gain: gainAt(reused),
-      risk,
-      statement,
-    });
-  }
-  if (reused >= REUSED.often && lambda > DEFAULTS["maintenance.lambda"]) {
-    const statement = `SET maintenance.lambda = ${DEFAULTS["maintenance.lambda"]}`;
-    return advice("wrong_lambda", array, `${returns}, but λ is ${lambda}; ${sent}`, {
-      gain: gainAt(reused),
-      risk,
-      statement,
-    });
-  }
+  const keepMore = (cause: CauseName, setting: string, statement: string): Finding[] =>
+    advice(cause, array, `${returns}, ${setting}; ${sent}`, { gain: gainAt(reused), risk, statement });
+  const [longer, usualLambda] = [Math.min(MOST_WINDOW, 2 * gap), DEFAULTS["maintenance.lambda"]];
+  if (reused >= REUSED.often && gap > window)
+    return keepMore("short_window", `and the window is ${window}`, `SET maintenance.window = ${longer}`);
+  if (reused >= REUSED.often && lambda > usualLambda)
+    return keepMore("wrong_lambda", `but λ is ${lambda}`, `SET maintenance.lambda = ${usualLambda}`);
   if (reused > REUSED.seldom || typical("moved") === 0 || lambda === 1) return [];
   return advice("wrong_lambda", array, `batches move chunks that no later one searches; ${sent}`, {
     gain: gainAt(1 - reused),

@@ -5,7 +5,7 @@ import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
 import { finding } from "../causes.ts";
 import { isOutOfSpace } from "../diagnose.ts";
 import type { ProcessPulse } from "../events.ts";
-import { type Facts, totalOf } from "../facts.ts";
+import type { Facts } from "../facts.ts";
 import { diskOutlook } from "../forecast/outlooks.ts";
 import { FULL_BYTES } from "../model/observe.ts";
 
@@ -18,16 +18,10 @@ const FORECAST = { aheadMs: 14 * 86_400_000, historyMs: 6 * 3_600_000 };
 export function checkDisks(facts: Facts): Finding[] {
   const { pulse } = facts;
   if (!pulse) return [];
-  const damage = pulse.nodes.flatMap(({ id, damagedRuns }) =>
-    damagedRuns > 0
-      ? finding(
-          "error",
-          "damaged_file",
-          id,
-          `${id} cannot read ${counted(damagedRuns, "run")}, and no other node has them`,
-        )
-      : [],
-  );
+  const damage = pulse.nodes.flatMap(({ id, damagedRuns }) => {
+    const evidence = `${id} cannot read ${counted(damagedRuns, "run")}, and no other node has them`;
+    return damagedRuns > 0 ? finding("error", "damaged_file", id, evidence) : [];
+  });
   const faults = [pulse.coordinator, ...pulse.nodes].flatMap(
     (now) => faultOf(facts, now) ?? spaceOf(now) ?? outlookOf(facts, now.id) ?? [],
   );
@@ -35,11 +29,8 @@ export function checkDisks(facts: Facts): Finding[] {
 }
 
 /** Undefined if there is room. */
-export function spaceOf({
-  id,
-  freeBytes = Infinity,
-  totalBytes = 0,
-}: Pick<ProcessPulse, "id" | "freeBytes" | "totalBytes">): Finding | undefined {
+export function spaceOf(disk: Pick<ProcessPulse, "id" | "freeBytes" | "totalBytes">): Finding | undefined {
+  const { id, freeBytes = Infinity, totalBytes = 0 } = disk;
   const evidence = `its disk has ${size(freeBytes)} left of ${size(totalBytes)}`;
   if (freeBytes < Math.min(FULL_BYTES, LOW.share * totalBytes)) return finding("error", "disk_full", id, evidence);
   return freeBytes < Math.min(LOW.bytes, LOW.share * totalBytes)
@@ -58,25 +49,18 @@ function faultOf(facts: Facts, now: ProcessPulse): Finding | undefined {
   const fault = own.findLast(({ diskFault }) => diskFault !== undefined);
   if (fault?.diskFault === undefined) return undefined;
   const isFull = isOutOfSpace(fault.diskFault);
-  const hasWritten = facts.recent("write").some(
-    ({ startDateMs, profile }) =>
-      profile &&
-      startDateMs > fault.dateMs &&
-      totalOf(
-        own.filter(({ dateMs }) => dateMs > startDateMs),
-        "syncs",
-      ) > 0,
-  );
+  const lastSyncMs = own.findLast(({ counters }) => counters.syncs > 0)?.dateMs ?? -Infinity;
+  const hasWritten = facts
+    .recent("write")
+    .some(({ startDateMs, profile }) => profile && fault.dateMs < startDateMs && startDateMs < lastSyncMs);
   const wasFreed = isFull && (fault.freeBytes ?? Infinity) < FULL_BYTES && freeBytes >= FULL_BYTES;
   const isOver = hasWritten || wasFreed;
   if (isOver && spaceOf(now)) return undefined;
   const evidence = `a write failed ${facts.ago(fault.dateMs)}: ${fault.diskFault}`;
-  return finding(
-    isOver ? "advice" : "error",
-    isFull ? "disk_full" : "disk_failing",
-    id,
-    isOver ? `it is well again, but ${evidence}` : evidence,
-  );
+  const cause = isFull ? "disk_full" : "disk_failing";
+  return isOver
+    ? finding("advice", cause, id, `it is well again, but ${evidence}`)
+    : finding("error", cause, id, evidence);
 }
 
 function outlookOf(facts: Facts, id: string): Finding | undefined {

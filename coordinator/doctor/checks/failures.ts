@@ -5,7 +5,7 @@ import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
 import { about, finding } from "../causes.ts";
 import { diagnose } from "../diagnose.ts";
 import type { RequestRecord } from "../events.ts";
-import { endOf, type Facts, nameOf, RECENT_MS } from "../facts.ts";
+import { endOf, type Facts, nameOf } from "../facts.ts";
 
 const FAILURES_LISTED = 10;
 /** An error that was only logged is warned of for this long. */
@@ -13,7 +13,7 @@ const LOGGED_MS = 60_000;
 
 /** The latest failure of each kind. It is only advice once a later request of that kind, and with any id of its own, has succeeded, or if it was a mistake in a statement. */
 export function checkFailures(facts: Facts): Finding[] {
-  const recent = facts.requests.filter((request) => endOf(request) >= facts.dateMs - RECENT_MS);
+  const recent = facts.recentRequests;
   const kindOf = ({ type, subject }: RequestRecord): string => `${type} ${subject}`;
   const done = recent.filter(({ state }) => state === "done");
   const lastDone = new Map(done.map((each) => [kindOf(each), each.request]));

@@ -9,20 +9,20 @@ import { pairsPerRow } from "../past.ts";
 
 const BATCHES_JUDGED = 5;
 /** A chunk of any size is hot if it has this share of a slow batch's work, with so many pairs for each row. */
-const CROWDED = { share: 0.8, pairsPerRow: 2000, ms: 100 };
+const DENSE = { share: 0.8, pairsPerRow: 2000, ms: 100 };
 
 /** Chunks that take most of the latest batches' work, and that the cluster cannot halve by itself. */
 export function checkHotChunks(facts: Facts): Finding[] {
   return [...facts.batchesByArray.values()].flatMap((batches) => {
     const latest = batches.slice(-BATCHES_JUDGED).filter((batch) => endOf(batch) >= facts.dateMs - RECENT_MS);
-    const hot = latest.filter((batch) => isCrowded(batch) || isOversized(facts, batch));
+    const hot = latest.filter((batch) => isDense(batch) || isOversized(facts, batch));
     const last = hot.at(-1);
     const { hottest } = last?.profile ?? {};
     if (!last || !hottest || (last !== latest.at(-1) && 2 * hot.length < latest.length)) return [];
     const { array, chunk, share, rows, othersRows } = hottest;
     const others = othersRows === undefined ? "" : `, where the others have ${othersRows.toLocaleString("en-US")}`;
-    const crowd = isCrowded(last) ? `, and each new row met ${counted(Math.round(pairsPerRow(last)), "other")}` : "";
-    const evidence = `chunk ${chunk} had ${percent(share)} of the work of ${nameOf(last)}; it has ${counted(rows, "row")}${others}${crowd}`;
+    const density = isDense(last) ? `, and each new row met ${counted(Math.round(pairsPerRow(last)), "other")}` : "";
+    const evidence = `chunk ${chunk} had ${percent(share)} of the work of ${nameOf(last)}; it has ${counted(rows, "row")}${others}${density}`;
     const statement = isOversized(facts, last) ? `ALTER ARRAY ${sqlNameOf(array)} RECHUNK AUTO` : null;
     return finding("warning", "hot_chunk", array, evidence, { ...about(last), statement });
   });
@@ -44,7 +44,7 @@ function isOversized({ catalog, settings }: Facts, batch: Committed): boolean {
   return !canSplit && (heatOf(batch.profile) === 1 || isAlone);
 }
 
-function isCrowded(batch: Committed): boolean {
+function isDense(batch: Committed): boolean {
   const share = batch.profile.hottest?.share ?? 0;
-  return share >= CROWDED.share && pairsPerRow(batch) >= CROWDED.pairsPerRow && batch.ms >= CROWDED.ms;
+  return share >= DENSE.share && pairsPerRow(batch) >= DENSE.pairsPerRow && batch.ms >= DENSE.ms;
 }

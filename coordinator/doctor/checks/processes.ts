@@ -4,7 +4,7 @@ import { largestOf } from "../../../shared/base/collections.ts";
 import { counted, duration, roughDuration } from "../../../shared/data/values/amounts.ts";
 import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
 import { type CauseName, finding } from "../causes.ts";
-import type { NodePulse } from "../events.ts";
+import type { NodePulse, Pulse } from "../events.ts";
 import { byNode, type Facts, RECENT_MS } from "../facts.ts";
 
 const SILENT_MS = 3000;
@@ -25,18 +25,15 @@ export function checkNodes(facts: Facts): Finding[] {
     if (lastRefusal.has(id)) return [];
     const consequence = isMember ? "requests wait for it" : "the others go on without it";
     const severity = isMember || members < replicas ? "error" : "warning";
-    const cutOff = lastLineOn(facts, id)?.includes("cannot reach") && absence !== undefined;
-    if (cutOff) return finding(severity, "network_cut", id, `${lastLineOn(facts, id)}; ${consequence}`);
+    const lastLine = facts.recent("log").findLast((line) => line.node === id)?.message;
+    if (absence !== undefined && lastLine?.includes("cannot reach"))
+      return finding(severity, "network_cut", id, `${lastLine}; ${consequence}`);
     if (absence?.startsWith("was refused")) return finding("error", "node_refused", id, `${id} ${absence}`);
     if (silentMs >= SILENT_MS) {
       const pid = histories.get(id)?.findLast((each) => each.pid !== undefined)?.pid;
       const who = pid === undefined ? id : `${id}, process ${pid},`;
-      return finding(
-        severity,
-        "node_unresponsive",
-        id,
-        `${who} has been silent for ${roughDuration(silentMs)}; ${consequence}`,
-      );
+      const evidence = `${who} has been silent for ${roughDuration(silentMs)}; ${consequence}`;
+      return finding(severity, "node_unresponsive", id, evidence);
     }
     if (stalledMs >= STALLED_MS && isAllHeard)
       return finding("error", "network_cut", id, `no message of ${id} has reached a peer for ${duration(stalledMs)}`);
@@ -45,15 +42,8 @@ export function checkNodes(facts: Facts): Finding[] {
   for (const [id, message] of lastRefusal)
     if (!nodes.some((node) => node.id === id && node.absence === undefined))
       findings.push(finding("error", "node_refused", id, message));
-  if (members < replicas && nodes.length > 0)
-    findings.push(
-      finding(
-        "error",
-        "too_few_nodes",
-        "cluster",
-        `it has ${counted(members, "node")}, and cluster.replicas is ${replicas}`,
-      ),
-    );
+  const shortage = `it has ${counted(members, "node")}, and cluster.replicas is ${replicas}`;
+  if (members < replicas && nodes.length > 0) findings.push(finding("error", "too_few_nodes", "cluster", shortage));
   return findings;
 }
 
@@ -69,17 +59,12 @@ export function checkCoordinator(facts: Facts): Finding[] {
   return restartsOf(facts, "coordinator", deaths, "coordinator_restarted");
 }
 
-function lastLineOn(facts: Facts, id: string): string | undefined {
-  return facts.recent("log").findLast(({ node }) => node === id)?.message;
-}
-
 /** For a node that is well now. */
 function pastOfNode(facts: Facts, id: string, own: readonly (NodePulse & { dateMs: number })[]): Finding | [] {
   // A node that began with its coordinator has not restarted.
-  const sinceMs =
-    facts.events
-      .between("pulse")
-      .find(({ coordinator }) => coordinator.startDateMs === facts.pulse?.coordinator.startDateMs)?.dateMs ?? 0;
+  const isPresent = ({ coordinator }: Pulse): boolean =>
+    coordinator.startDateMs === facts.pulse?.coordinator.startDateMs;
+  const sinceMs = facts.events.between("pulse").find(isPresent)?.dateMs ?? 0;
   const heard = own.filter(({ startDateMs, dateMs }) => startDateMs !== undefined && dateMs >= sinceMs);
   const deaths = heard.filter(({ startDateMs }, i) => i > 0 && startDateMs !== heard[i - 1].startDateMs);
   const [restarts] = restartsOf(facts, id, deaths, "node_restarted");

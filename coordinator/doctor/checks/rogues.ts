@@ -26,15 +26,11 @@ export function checkRogues(facts: Facts): Finding[] {
   );
   // Several at once are rogues together.
   const own = loads.filter((load) => queries.some(({ request }) => request === load.request));
-  const isHogging = isHog(
-    sumOf(own, ({ cpuMs }) => cpuMs),
-    sumOf(own, ({ share }) => share),
-    JUDGED_MS,
+  const [cpuMs, share] = [sumOf(own, (load) => load.cpuMs), sumOf(own, (load) => load.share)];
+  if (!isHog(cpuMs, share, JUDGED_MS)) return [];
+  return queries.flatMap((query) =>
+    own.some(({ request }) => request === query.request) ? rogue(facts, query, afterMs) : [],
   );
-  return queries.flatMap((query) => {
-    if (!isHogging || !own.some(({ request }) => request === query.request)) return [];
-    return rogue(facts, query, afterMs);
-  });
 }
 
 /** The latest long query that has ended, if it was a rogue. */

@@ -6,7 +6,7 @@ import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
 import { about, finding } from "../causes.ts";
 import { diagnose } from "../diagnose.ts";
 import type { RequestRecord } from "../events.ts";
-import { endOf, type Facts, nameOf, RECENT_MS } from "../facts.ts";
+import { endOf, type Facts, nameOf } from "../facts.ts";
 import { pastOf } from "../past.ts";
 import { reasonsFor } from "../questions/change.ts";
 import { targetsOf, whereStuck } from "../questions/progress.ts";
@@ -30,29 +30,21 @@ export function checkSlowdowns(facts: Facts): Finding[] {
     const { cause = "unknown", confidence, node } = diagnose(facts, last);
     const isFault = node !== undefined && cause !== "cache_thrashing";
     const evidence = `batches to ${name} take ${duration(last.ms)}, where they used to take ${duration(expectedMsOf(last))}`;
-    const reasons = reasonsFor(facts, last).map((reason) => `; ${reason}`);
-    return finding(isFault ? "warning" : "advice", cause, node ?? name, evidence + reasons.join(""), {
-      ...about(last),
-      confidence,
-    });
+    const explained = [evidence, ...reasonsFor(facts, last)].join("; ");
+    return finding(isFault ? "warning" : "advice", cause, node ?? name, explained, { ...about(last), confidence });
   });
 }
 
 export function checkFreshness(facts: Facts): Finding[] {
-  const recent = facts.requests.filter(
-    (request) => request.type === "batch" && endOf(request) >= facts.dateMs - RECENT_MS,
+  const recent = facts.recentRequests.filter(({ type }) => type === "batch");
+  const current = [...groupBy(recent, ({ subject }) => subject).values()].flatMap((batches) => [
+    batches.findLast(({ state }) => state === "done"),
+    batches.find(({ state }) => state === "running"),
+  ]);
+  const targets = current.flatMap((batch) =>
+    batch ? targetsOf(facts, batch).map((each) => ({ ...each, batch })) : [],
   );
-  const byView = groupBy(
-    [...groupBy(recent, ({ subject }) => subject).values()].flatMap((batches) => {
-      const current = [
-        batches.findLast(({ state }) => state === "done"),
-        batches.find(({ state }) => state === "running"),
-      ];
-      return current.flatMap((batch) => (batch ? targetsOf(facts, batch).map((target) => ({ ...target, batch })) : []));
-    }),
-    ({ view }) => view,
-  );
-  return [...byView].flatMap(([view, candidates]) => {
+  return [...groupBy(targets, ({ view }) => view)].flatMap(([view, candidates]) => {
     const late = candidates.findLast(({ batch, ms }) => batch.ms > ms);
     if (!late) return [];
     const { batch, ms } = late;

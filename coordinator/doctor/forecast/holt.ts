@@ -79,10 +79,7 @@ function fitOf(values: readonly number[], alpha: number, beta: number): Fit {
 }
 
 function valueAt(points: readonly Point[], ms: number): number {
-  const next = Math.min(
-    points.length - 1,
-    firstWhere(1, points.length, (i) => points[i].ms >= ms),
-  );
+  const next = firstWhere(1, points.length - 1, (i) => points[i].ms >= ms);
   const [a, b] = [points[next - 1], points[next]];
   return b.ms === a.ms ? b.value : a.value + ((b.value - a.value) * (ms - a.ms)) / (b.ms - a.ms);
 }

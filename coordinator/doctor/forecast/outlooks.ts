@@ -6,7 +6,7 @@ import { duration, roughDuration, size } from "../../../shared/data/values/amoun
 import type { ForecastRow } from "../../../shared/wire/protocol/doctor.ts";
 import type { ArrayEntry } from "../../catalog/index.ts";
 import type { NodePulse } from "../events.ts";
-import type { Facts } from "../facts.ts";
+import { type Facts, timeOf } from "../facts.ts";
 import { freshnessTargets } from "../questions/progress.ts";
 import { type Forecast, forecasterOf, type Point } from "./holt.ts";
 
@@ -84,12 +84,11 @@ function outlookOf({ subject, measure, points, show, limit }: Series): Outlook |
       : limitInMs === 0
         ? `${limit?.words} now`
         : `${limit?.words} in about ${roughDuration(limitInMs)} (${range})`;
-  const dateIn = (ms: number): string => new Date(last.ms + ms).toISOString();
   const rounded = (value: number): number => (measure === "disk_bytes" ? Math.round(value) : roundMs(value));
   const row = {
-    ...{ subject, measure, now: last.value, at: dateIn(aheadMs) },
+    ...{ subject, measure, now: last.value, at: timeOf(last.ms + aheadMs) },
     ...{ expected: rounded(expected), low: rounded(low), high: rounded(high) },
-    limitAt: limitInMs === undefined ? null : dateIn(limitInMs),
+    limitAt: limitInMs === undefined ? null : timeOf(last.ms + limitInMs),
     summary: `${gist}, going by the last ${roughDuration(historyMs)}`,
   };
   return { row, historyMs, limitInMs };

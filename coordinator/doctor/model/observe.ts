@@ -32,7 +32,7 @@ export const NODE_SIGNALS = {
   stall: (own) => ramp(Math.max(...own.map(({ stalledMs }) => stalledMs)), 500, 2000),
   diskFaults: (own) => Number(totalOf(own, "diskFaults") > 0),
   noSpace: (own) => Number(own.some(({ freeBytes = Infinity }) => freeBytes < FULL_BYTES)),
-  slowSyncs: (own) => ramp(totalOf(own, "syncMs") / totalOf(own, "syncs"), 15, 100),
+  slowSyncs: (own) => ramp(meanSyncMsOf(own), 15, 100),
   starvation: (own) => ramp(starvationOf(own), 2, 8),
   slowPings: (own) => ramp(quickestPingOf(own), 10, 40),
   misses: (own) => ramp(totalOf(own, "missedBytes") / Math.max(...own.map(({ cacheBytes }) => cacheBytes)), 0.02, 0.3),
@@ -91,6 +91,10 @@ export function suspectFor(
 ): [string, NodePulses] | undefined {
   const ill = [...byNode(pulsesAround(facts, request))].filter(([, own]) => NODE_SIGNALS[signal](own) > 0);
   return largestOf(ill, ([, own]) => NODE_SIGNALS[signal](own));
+}
+
+export function meanSyncMsOf(own: NodePulses): number {
+  return totalOf(own, "syncMs") / totalOf(own, "syncs");
 }
 
 /** The time in which a process had work, over the processor time that it got. Too little of it says nothing. */

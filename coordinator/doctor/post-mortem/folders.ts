@@ -41,13 +41,10 @@ export async function inspect(folder: string, folders: readonly ProcessFolder[],
   const has = (id: string, pattern: RegExp): boolean =>
     folders.some((each) => each.id === id && each.names.some((name) => pattern.test(name)));
   const empty = catalog.nodes.filter((id, node) => catalog.runsOn(node).length > 0 && !has(id, /^runs-\d/));
-  const lost = empty.map((id) =>
-    finding("error", "damaged_file", id, `the catalog has data on ${id}, but ${join(folder, id)} has none`),
-  );
+  const missing = (id: string, evidence: string): Finding => finding("error", "damaged_file", id, evidence);
+  const lost = empty.map((id) => missing(id, `the catalog has data on ${id}, but ${join(folder, id)} has none`));
   if (!has("coordinator", /^catalog$/) && folders.some(({ names }) => names.includes("identity")))
-    lost.push(
-      finding("error", "damaged_file", "coordinator", `${join(folder, "coordinator", CATALOG_FILE)} is missing`),
-    );
+    lost.push(missing("coordinator", `${join(folder, "coordinator", CATALOG_FILE)} is missing`));
   return [...lost, ...own.flat()];
 }
 
@@ -55,21 +52,17 @@ async function inspectOne({ id, path, names }: ProcessFolder, deadlineMs: number
   const disk = readOnlyDisk(path);
   const space = spaceOf({ id, ...(await disk.space?.().catch(() => undefined)) });
   const faults: string[] = [];
+  const checked = names.filter((name) => /^(identity|runs-\d+)$/.test(name));
   const sizes = new Map<string, number>();
-  for (const name of names
-    .filter((each) => /^(identity|runs-\d+)$/.test(each))
-    .sort()
-    .reverse()) {
+  for (const name of checked.sort().reverse()) {
     sizes.set(name, (await stat(disk.pathOf(name)).catch(() => undefined))?.size ?? 0);
     if (Date.now() < deadlineMs)
       await checkFile(disk, name, deadlineMs).catch((error) => faults.push(messageOf(error)));
   }
   const lack = await new FileList(disk, "runs-list").faultIn(sizes);
   if (lack) faults.push(lack);
-  return [
-    space ?? [],
-    faults.length > 0 ? finding("error", "damaged_file", id, faults.slice(0, 3).join("; ")) : [],
-  ].flat();
+  const damage = faults.length > 0 ? [finding("error", "damaged_file", id, faults.slice(0, 3).join("; "))] : [];
+  return space ? [space, ...damage] : damage;
 }
 
 async function checkFile(disk: Disk, name: string, deadlineMs: number): Promise<void> {

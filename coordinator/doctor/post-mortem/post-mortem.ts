@@ -78,15 +78,13 @@ export class PostMortem {
       return [
         finding("warning", "node_unresponsive", id, `no process runs on ${path}`, { fix: "Start it on this folder." }),
       ];
-    if (!pulse)
-      return isRunning && this.folders.length > 1
-        ? [finding("error", "coordinator_down", "coordinator", "it does not answer")]
-        : [];
+    const down = (evidence: string): Finding[] => [finding("error", "coordinator_down", "coordinator", evidence)];
+    if (!pulse) return isRunning && this.folders.length > 1 ? down("it does not answer") : [];
     const when = `at ${new Date(pulse.dateMs).toISOString()}, and the other findings are as of then`;
     if (!isRunning && pulse.isLast) return [finding("advice", "cluster_stopped", "cluster", `it was stopped ${when}`)];
     // A coordinator that is run by hand leaves no URL in its folder.
     if (isRunning && Date.now() - pulse.dateMs < 3 * PULSE_MS) return [];
     const how = isRunning ? "does not answer; it was last alive" : "ended without being stopped,";
-    return [finding("error", "coordinator_down", "coordinator", `it ${how} ${when}`)];
+    return down(`it ${how} ${when}`);
   }
 }

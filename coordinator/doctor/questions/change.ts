@@ -7,9 +7,8 @@ import type { Verdict } from "../../../shared/wire/protocol/doctor.ts";
 import { hogDuring, loadOf, overlapping, turnMsOf, victimsOf, writerAhead } from "../contention.ts";
 import type { NodePulse, RequestRecord } from "../events.ts";
 import { type Facts, nameOf, totalOf } from "../facts.ts";
-import { type NODE_SIGNALS, quickestPingOf, starvationOf, suspectFor } from "../model/observe.ts";
-import type { Past } from "../past.ts";
-import { growthOf, isSlow, pairsPerRow, pastOf, skewOf } from "../past.ts";
+import { meanSyncMsOf, type NODE_SIGNALS, quickestPingOf, starvationOf, suspectFor } from "../model/observe.ts";
+import { growthOf, isSlow, type Past, pairsPerRow, pastOf, skewOf } from "../past.ts";
 
 /** A measure has changed if it has grown by this much. */
 const NOTABLE_GROWTH = 1.5;
@@ -42,27 +41,20 @@ export function reasonsFor(facts: Facts, request: RequestRecord): string[] {
     isNotable(ms, request) ? [`it waited ${duration(ms)} for ${whatFor}`] : [];
   const busiest = largestOf(request.profile?.nodes ?? [], ({ work }) => work)?.id;
   const hog = hogDuring(facts, request);
+  const rowsRead = ({ rowsScanned, type }: RequestRecord): number => (type === "query" ? rowsScanned : 0);
+  const chunksChanged = ({ profile }: RequestRecord): number => 10 + (profile?.chunks ?? 0);
   return [
     grown(pairsPerRow, (factor) => `denser data, with ${factor} the pairs for each row`),
     grown(skewOf, () => `skew, as ${busiest} did ${times(skewOf(request))} its share of the joins`),
-    grown(
-      ({ rowsScanned, type }) => (type === "query" ? rowsScanned : 0),
-      (factor) => `it read ${factor} the rows`,
-    ),
-    grown(
-      ({ profile }) => 10 + (profile?.chunks ?? 0),
-      (factor) => `it changed ${factor} the chunks`,
-    ),
+    grown(rowsRead, (factor) => `it read ${factor} the rows`),
+    grown(chunksChanged, (factor) => `it changed ${factor} the chunks`),
     ill("misses", (id, own) => `cache misses, as ${id} read back ${size(totalOf(own, "missedBytes"))}`),
     ill(
       "starvation",
       (id, own) =>
         `a slow node, as ${id} had a processor for ${percent(1 / starvationOf(own))} of the time that it wanted one`,
     ),
-    ill(
-      "slowSyncs",
-      (id, own) => `a slow disk, as a sync on ${id} took ${duration(totalOf(own, "syncMs") / totalOf(own, "syncs"))}`,
-    ),
+    ill("slowSyncs", (id, own) => `a slow disk, as a sync on ${id} took ${duration(meanSyncMsOf(own))}`),
     ill("slowPings", (id, own) => `a slow answer from ${id}, at ${duration(quickestPingOf(own))} or more`),
     ill("silence", (id) => `${id} fell silent`),
     ill("restart", (id) => `${id} restarted`),
@@ -75,24 +67,23 @@ export function reasonsFor(facts: Facts, request: RequestRecord): string[] {
 export function whoIsToBlame(facts: Facts, request: RequestRecord): Verdict {
   const others = overlapping(facts, request);
   const load = loadOf(facts, request);
+  const had = `It had ${percent(load?.share ?? 0)} of the nodes' time`;
   if (request.ms >= LEAST_ROGUE_MS) {
     const victims = load?.isHog ? victimsOf(facts, request, mayBeSlowed) : [];
-    if (load && victims.length > 0)
-      return {
-        verdict: "rogue",
-        detail: `It had ${percent(load.share)} of the nodes' time, and slowed ${listed(victims.map(nameOf), 3)}.`,
-      };
+    if (victims.length > 0)
+      return { verdict: "rogue", detail: `${had}, and slowed ${listed(victims.map(nameOf), 3)}.` };
     const blocked = others
       .slice(-20)
       .filter((other) => turnMsOf(other) >= LEAST_ROGUE_MS && writerAhead(facts, other)?.request === request.request);
     if (blocked.length > 0)
       return { verdict: "rogue", detail: `It kept ${listed(blocked.map(nameOf), 3)} from writing.` };
   }
-  const writer = isNotable(turnMsOf(request), request) ? writerAhead(facts, request) : undefined;
+  const turnMs = turnMsOf(request);
+  const writer = isNotable(turnMs, request) ? writerAhead(facts, request) : undefined;
   if (writer)
     return {
       verdict: "victim",
-      detail: `It waited ${duration(turnMsOf(request))} behind ${nameOf(writer)}, of ${writer.client}.`,
+      detail: `It waited ${duration(turnMs)} behind ${nameOf(writer)}, of ${writer.client}.`,
     };
   const hog = hogDuring(facts, request);
   if (hog?.isHog && mayBeSlowed(request, pastOf(facts, request)))
@@ -100,13 +91,9 @@ export function whoIsToBlame(facts: Facts, request: RequestRecord): Verdict {
       verdict: "victim",
       detail: `It shared the nodes with ${nameOf(hog.by)}, of ${hog.by.client}, which had ${percent(hog.share)} of their time.`,
     };
-  const alone = load?.isHog
-    ? `It had ${percent(load.share)} of the nodes' time, but slowed nothing that is known.`
-    : "";
-  return {
-    verdict: "neither",
-    detail: alone || (others.length === 0 ? "It ran alone." : "Nothing held it up, and it held up nothing."),
-  };
+  if (load?.isHog) return { verdict: "neither", detail: `${had}, but slowed nothing that is known.` };
+  const detail = others.length === 0 ? "It ran alone." : "Nothing held it up, and it held up nothing.";
+  return { verdict: "neither", detail };
 }
 
 /** One with no past to go by is taken to have suffered from sharing. */

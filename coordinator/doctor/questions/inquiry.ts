@@ -5,7 +5,7 @@ import type { Diagnosis, Inquiry, Verdict } from "../../../shared/wire/protocol/
 import { CAUSES, diagnosisOf } from "../causes.ts";
 import { diagnose } from "../diagnose.ts";
 import type { RequestRecord } from "../events.ts";
-import { endOf, type Facts, RECENT_MS, rowOfRequest } from "../facts.ts";
+import { type Facts, rowOfRequest } from "../facts.ts";
 import { isSlow, pastOf } from "../past.ts";
 import { howChanged, whoIsToBlame } from "./change.ts";
 import { meetsDeadline, whenFinished, whereStuck } from "./progress.ts";
@@ -46,11 +46,10 @@ function find({ requests }: Facts, reference: string): RequestRecord {
   );
 }
 
-function mostTroubled(facts: Facts): RequestRecord {
-  const { requests, open, dateMs } = facts;
+function mostTroubled({ requests, recentRequests, open }: Facts): RequestRecord {
   return (
     open.at(0) ??
-    requests.findLast((request) => request.state === "failed" && endOf(request) >= dateMs - RECENT_MS) ??
+    recentRequests.findLast(({ state }) => state === "failed") ??
     requests.at(-1) ??
     fail("not_found", "no batch or query has been recorded")
   );

@@ -61,10 +61,8 @@ export function meetsDeadline(facts: Facts, request: RequestRecord): Verdict {
   const estimate = timeLeftOf(facts, request);
   if (!estimate) return { verdict: "unknown", detail: `${wanted}, and it has ${duration(target.ms - ms)} left.` };
   const totalMs = ms + estimate.ms;
-  return {
-    verdict: totalMs <= target.ms ? "likely" : "unlikely",
-    detail: `${wanted}, and it is expected to take ${duration(totalMs)}.`,
-  };
+  const detail = `${wanted}, and it is expected to take ${duration(totalMs)}.`;
+  return { verdict: totalMs <= target.ms ? "likely" : "unlikely", detail };
 }
 
 /** The freshness targets of the views that a batch feeds. */
@@ -106,10 +104,8 @@ function timeLeftOf(facts: Facts, request: RequestRecord): { ms: number; basis: 
   const { share = 0, ms = 0 } = place?.progress ?? {};
   if (share >= LEAST_SHARE) {
     const done = share < 0.01 ? "under 1%" : percent(share);
-    return {
-      ms: (ms * (1 - share)) / share,
-      basis: `as ${done} of its ${type === "build" ? "work" : "present join"} took ${roughDuration(ms)}`,
-    };
+    const basis = `as ${done} of its ${type === "build" ? "work" : "present join"} took ${roughDuration(ms)}`;
+    return { ms: (ms * (1 - share)) / share, basis };
   }
   const past = pastOf(facts, request);
   const workedMs = request.ms - turnMsOf(request);

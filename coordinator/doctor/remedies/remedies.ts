@@ -60,17 +60,10 @@ export class Remedies {
       const result = await work(transaction);
       const learnt = trial.succeeded(members.longestSilenceMs, asking.kind === "build");
       if (!isDeepStrictEqual(learnt, this.knownOf(array)) && context.catalog.arrays.has(array)) {
-        const remedy = {
-          kind: "remedy",
-          dateMs: context.clock.dateMs(),
-          circumstances: this.circumstances,
-          ...learnt,
-        } as const;
-        transaction.writes.record({
-          kind: "policy",
-          id: array,
-          policy: learnt.sliceRows || learnt.timeoutMs ? remedy : null,
-        });
+        const { circumstances } = this;
+        const remedy = { kind: "remedy", dateMs: context.clock.dateMs(), circumstances, ...learnt } as const;
+        const policy = learnt.sliceRows || learnt.timeoutMs ? remedy : null;
+        transaction.writes.record({ kind: "policy", id: array, policy });
         transaction.writes.onCommit(() => trial.tell(learnt));
       }
       return result;

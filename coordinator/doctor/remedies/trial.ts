@@ -46,10 +46,8 @@ export class Trial {
     const bracket = afterFailure(this.known.sliceRows, tried, SMALLER);
     this.known = { ...this.known, sliceRows: bracket };
     this.sliceRows = bracket.working ?? nextTry(bracket, SMALLER);
-    this.note(
-      "retry",
-      `slices of ${counted(tried, "row")} ran out of memory; trying ${this.sliceRows.toLocaleString("en-US")}`,
-    );
+    const next = this.sliceRows.toLocaleString("en-US");
+    this.note("retry", `slices of ${counted(tried, "row")} ran out of memory; trying ${next}`);
     return true;
   }
 
@@ -57,10 +55,8 @@ export class Trial {
     const bracket = afterFailure(this.known.timeoutMs, triedMs, LONGER);
     this.known = { ...this.known, timeoutMs: bracket };
     this.timeoutMs = bracket.working ?? nextTry(bracket, LONGER);
-    this.note(
-      "retry",
-      `a node was silent for over ${duration(triedMs)}; trying a time-out of ${duration(this.timeoutMs)}`,
-    );
+    const next = duration(this.timeoutMs);
+    this.note("retry", `a node was silent for over ${duration(triedMs)}; trying a time-out of ${next}`);
   }
 
   /** What is known once the latest attempt has succeeded. */

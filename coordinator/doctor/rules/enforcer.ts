@@ -5,7 +5,7 @@ import type { Rule } from "../../catalog/index.ts";
 import type { Database } from "../../storage/index.ts";
 import { PULSE_MS } from "../collect/collector.ts";
 import type { Action } from "../events.ts";
-import { endOf, type Facts, RECENT_MS, rowOfRequest } from "../facts.ts";
+import { endOf, type Facts, rowOfRequest } from "../facts.ts";
 import { findingsOf, keyOfFinding } from "../findings.ts";
 import { matching } from "./condition.ts";
 import { post } from "./webhook.ts";
@@ -45,10 +45,8 @@ export class Enforcer {
     const owed = new Set(
       [...this.acted.values()].flatMap((own) => [...own.keys()].filter((key) => own.get(key) !== Infinity)),
     );
-    const requests = facts.requests
-      .filter(
-        (each) => endOf(each) >= sinceMs || (endOf(each) >= facts.dateMs - RECENT_MS && owed.has(String(each.request))),
-      )
+    const requests = facts.recentRequests
+      .filter((each) => endOf(each) >= sinceMs || owed.has(String(each.request)))
       .map(rowOfRequest);
     this.lastDateMs = facts.dateMs;
     const acts: Promise<void>[] = [];
@@ -77,13 +75,8 @@ export class Enforcer {
       if (rule.source === "findings")
         return matching("findings", rule, current, facts).map((row) => {
           const { severity, cause, subject, evidence, request } = row;
-          return {
-            key: `${severity} ${keyOfFinding(row)}`,
-            subject,
-            request,
-            row,
-            text: `${severity}, ${cause}, ${subject}: ${evidence}`,
-          };
+          const text = `${severity}, ${cause}, ${subject}: ${evidence}`;
+          return { key: `${severity} ${keyOfFinding(row)}`, subject, request, row, text };
         });
       return matching("requests", rule, requests, facts).map((row) => {
         const { kind, request, client, state, ms, error } = row;
@@ -108,11 +101,8 @@ export class Enforcer {
       log.warn({ rule: name }, `the rule ${name}: ${text}`);
       note(text);
     } else if (action.kind === "post") {
-      const failure = await post(action.url, {
-        rule: name,
-        text,
-        [source === "findings" ? "finding" : "request"]: row,
-      });
+      const body = { rule: name, text, [source === "findings" ? "finding" : "request"]: row };
+      const failure = await post(action.url, body);
       if (failure) this.acted.get(id)?.set(key, clock.dateMs() + POST_RETRY_MS);
       note(failure ? `not delivered: ${failure}` : `delivered: ${text}`);
     } else {

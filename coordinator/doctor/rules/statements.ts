@@ -27,11 +27,8 @@ export function setPolicy(statement: PolicyStatement, binding: Binding, transact
     const { target } = statement;
     const ms = target && millisecondsIn(target.text);
     if (target && !(Number(ms) >= 1)) sql.refuse(target, "expected a length of time like '5 seconds', or NONE");
-    transaction.writes.record({
-      kind: "policy",
-      id: relation.view.id,
-      policy: ms ? { kind: "freshness", ms, sinceDateMs: binding.dateMs } : null,
-    });
+    const policy = ms ? ({ kind: "freshness", ms, sinceDateMs: binding.dateMs } as const) : null;
+    transaction.writes.record({ kind: "policy", id: relation.view.id, policy });
     return ms ? `a batch should now reach ${name} within ${roughDuration(ms)}` : `${name} has no freshness target now`;
   }
 
@@ -40,10 +37,8 @@ export function setPolicy(statement: PolicyStatement, binding: Binding, transact
   if (id !== undefined) transaction.writes.record({ kind: "policy", id, policy: null });
   if (statement.kind === "dropRule") {
     if (id !== undefined) return `dropped the rule ${name}`;
-    const absence = `there is no rule named ${name}${suggestion(
-      name,
-      rules.map(([, rule]) => rule.name),
-    )}`;
+    const names = rules.map(([, rule]) => rule.name);
+    const absence = `there is no rule named ${name}${suggestion(name, names)}`;
     return statement.ifExists ? absence : sql.refuse(statement.name, absence, "not_found");
   }
   if (id !== undefined && !statement.orReplace)

@@ -10,12 +10,10 @@ const MOST_OPTIONAL = 512;
 
 /** A knapsack for each slot. */
 const byKnapsack: Fill = (slotsMs, tasks) =>
-  slotsMs.flatMap((slotMs, node) =>
-    knapsack(
-      tasks.filter((task) => task.node === node),
-      slotMs,
-    ),
-  );
+  slotsMs.flatMap((slotMs, node) => {
+    const own = tasks.filter((task) => task.node === node);
+    return knapsack(own, slotMs);
+  });
 
 /** Online interleaving: the tasks join the real work's graph as optional tasks, in the order of their gains. */
 const byInterleaving: Fill = (slotsMs, tasks) => {

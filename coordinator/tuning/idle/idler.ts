@@ -94,11 +94,12 @@ export class Idler {
   }
 
   /** Does every task now, whatever else is going on. */
-  async finish(): Promise<void> {
-    await this.run(
-      this.sources.flatMap((source) => source.tasks()),
-      false,
-    );
+  finish(): Promise<void> {
+    return this.run(this.tasks(), false);
+  }
+
+  private tasks(): IdleTask[] {
+    return this.sources.flatMap((source) => source.tasks());
   }
 
   /** How many times as long as their estimates tasks take on this cluster. */
@@ -136,17 +137,13 @@ export class Idler {
     if (!members.isWhole || (!slackMs && Math.max(gapMs, quotaMs) < LEAST_SLOT_MS)) return POLL_MS;
 
     const { slowness } = this;
-    const tasks = this.sources.flatMap((source) => source.tasks());
+    const tasks = this.tasks();
     this.mayHaveTasks = tasks.length > 0;
-    const longestMs = Math.max(
-      LONGEST_SLOT_MS / slowness,
-      tasks.reduce((least, { ms }) => Math.min(least, ms), Infinity),
-    );
+    const shortestTaskMs = tasks.reduce((least, { ms }) => Math.min(least, ms), Infinity);
+    const longestMs = Math.max(LONGEST_SLOT_MS / slowness, shortestTaskMs);
+    const planned = (slotMs: number): number => Math.min(longestMs, slotMs / slowness);
     const fill = (slotsMs: readonly number[]): IdleTask[] =>
-      FILLS[settingsOf(catalog)["indexes.fill"]](
-        slotsMs.map((ms) => Math.min(longestMs, ms / slowness)),
-        tasks,
-      );
+      FILLS[settingsOf(catalog)["indexes.fill"]](slotsMs.map(planned), tasks);
 
     const idle = fill(slackMs ?? catalog.nodes.map(() => gapMs));
     const chosen = idle.length > 0 || slackMs ? idle : fill(catalog.nodes.map(() => quotaMs));

@@ -43,12 +43,13 @@ export class Accounts {
    */
   creditCandidates(read: SampledRead, takesWideRanges: boolean): boolean {
     const owner = this.ownerOf(read.array);
+    if (!owner) return false;
     let isClaimed = false;
-    for (const { column, cost, isWideRange } of owner ? whatIfs(read) : []) {
-      const place = owner?.columns.indexOf(column) ?? -1;
-      if (!owner || place < 0 || (isWideRange && !takesWideRanges)) continue;
+    for (const { column, cost, isWideRange } of whatIfs(read)) {
+      const place = owner.columns.indexOf(column);
+      if (place < 0 || (isWideRange && !takesWideRanges)) continue;
       const site = this.indexes.siteOf(owner.relation, place);
-      const built = this.indexes.all.find(({ coverage }) => coverage.site.key === site.key);
+      const built = this.indexes.on(site);
       const rowsRead = built && built.name === read.index ? read.costWithout : read.rowsScanned;
       if (built?.isKeptUp || cost >= rowsRead) continue;
       this.credit(site, headingOf(owner.relation).id, place, rowsRead - cost, read.atMs);
@@ -76,10 +77,8 @@ export class Accounts {
     const view = catalog.namedViews.find(({ stages }) => stages.at(-1) === array);
     if (!view) return undefined;
     const { plan, output } = compileView(view, catalog);
-    return {
-      relation: { kind: "view", view },
-      columns: plan.fields.map((_, column) => inputColumnOf(column, output.steps)),
-    };
+    const columns = plan.fields.map((_, column) => inputColumnOf(column, output.steps));
+    return { relation: { kind: "view", view }, columns };
   }
 
   private credit(site: Site, relation: number, column: number, rows: number, atMs: number): void {

@@ -3,6 +3,7 @@ import type { KeySummary } from "../../../shared/compute/indexes/summary.ts";
 import type { Catalog } from "../../catalog/index.ts";
 import type { Members } from "../../cluster/index.ts";
 import type { Transaction } from "../../storage/index.ts";
+import type { Buildable } from "../catch-up.ts";
 import { buildMsOf } from "./rates.ts";
 import type { Site, SitePart, SiteRun } from "./site.ts";
 
@@ -10,10 +11,9 @@ import type { Site, SitePart, SiteRun } from "./site.ts";
 const MOST_FILTER_BYTES = 128 * 2 ** 20;
 
 /** Which runs of a site are indexed, and what is known of each. Only speed depends on it: a run that is not listed is scanned. */
-export class Coverage {
+export class Coverage implements Buildable<SitePart> {
   private readonly summaries = new Map<number, KeySummary>();
   private filterBytes = 0;
-
   private isFreed = false;
 
   constructor(
@@ -25,7 +25,6 @@ export class Coverage {
     return id === undefined ? undefined : this.summaries.get(id);
   }
 
-  /** The parts that have runs yet to be indexed, each with just those. */
   lacking(parts: readonly SitePart[]): SitePart[] {
     const lacks = ({ id, rows }: SiteRun): boolean => id !== undefined && rows > 0 && !this.summaries.has(id);
     return parts.flatMap((part) => (part.runs.some(lacks) ? { ...part, runs: part.runs.filter(lacks) } : []));
@@ -51,11 +50,11 @@ export class Coverage {
 
   progressIn(catalog: Catalog): { rows: number; coveredRows: number; bytes: number } {
     const runs = this.site.partsIn(catalog).flatMap((part) => part.runs);
-    const covered = runs.filter((run) => this.of(run));
+    const covered = runs.flatMap((run) => this.of(run) ?? []);
     return {
       rows: sumOf(runs, (run) => this.of(run)?.rows ?? run.rows),
-      coveredRows: sumOf(covered, (run) => this.of(run)?.rows ?? 0),
-      bytes: sumOf(covered, (run) => (this.of(run)?.bytes ?? 0) + (this.of(run)?.filter?.byteLength ?? 0)),
+      coveredRows: sumOf(covered, ({ rows }) => rows),
+      bytes: sumOf(covered, ({ bytes, filter }) => bytes + (filter?.byteLength ?? 0)),
     };
   }
 
@@ -78,10 +77,8 @@ export class Coverage {
   }
 
   private unindex(ids: readonly number[]): void {
-    const {
-      members,
-      site: { kind, column },
-    } = this;
+    const { members } = this;
+    const { kind, column } = this.site;
     if (ids.length === 0 || !members.isWhole) return;
     const request = { column, runs: kind === "runs" ? ids : [], snapshots: kind === "snapshots" ? ids : [] };
     for (const address of members.addresses) members.rpc.tell(address, "unindex", request);

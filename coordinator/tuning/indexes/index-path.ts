@@ -3,7 +3,7 @@ import type { Expression } from "../../../shared/compute/expressions/expression.
 import { type HashedSought, soughtBy } from "../../../shared/compute/indexes/sought.ts";
 import type { Chunk } from "../../catalog/index.ts";
 import type { Access, AccessPath, StoredScan, Transaction } from "../../storage/index.ts";
-import { mayCatchUp } from "../catch-up.ts";
+import { catchUp } from "../catch-up.ts";
 import type { Index, Indexes } from "./indexes.ts";
 import { type Need, needOf } from "./need.ts";
 import { keyOfRunSite } from "./run-site.ts";
@@ -29,7 +29,7 @@ export class IndexPath implements AccessPath {
       const need = seen && needOf(site.column, seen.steps, scan.end);
       if (!seen || !need) continue;
       const parts = seen.parts();
-      if (index.isKeptUp && seen.isCurrent) await catchUp(index, parts, transaction);
+      if (index.isKeptUp && seen.isCurrent) await catchUp(index.coverage, parts, transaction);
       const access = accessBy(index, need, seen, parts);
       if (access) offers.push(access);
     }
@@ -54,12 +54,6 @@ export class IndexPath implements AccessPath {
     }
     return left;
   }
-}
-
-async function catchUp({ coverage }: Index, parts: readonly SitePart[], transaction: Transaction): Promise<void> {
-  const lacking = coverage.lacking(parts);
-  const ms = sumOf(lacking, (part) => coverage.buildMsOf(part));
-  if (mayCatchUp(transaction, ms)) await coverage.build(transaction, lacking, false);
 }
 
 /** Undefined if the index would help in no run. */

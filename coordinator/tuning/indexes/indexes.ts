@@ -1,3 +1,4 @@
+import { sumOf } from "../../../shared/base/collections.ts";
 import { must } from "../../../shared/base/errors.ts";
 import { indexOfName } from "../../../shared/data/schema.ts";
 import { type Catalog, headingOf, type Relation } from "../../catalog/index.ts";
@@ -52,6 +53,11 @@ export class Indexes implements IdleTaskSource {
     return this.all[indexOfName(this.all, name)];
   }
 
+  /** The first of the indexes on a site. */
+  on({ key }: Site): Index | undefined {
+    return this.all.find(({ coverage }) => coverage.site.key === key);
+  }
+
   /** `wanted`, or if that is taken, the same with a number. */
   freeName(wanted: string): string {
     let name = wanted;
@@ -66,9 +72,7 @@ export class Indexes implements IdleTaskSource {
   /** A user's index takes the place of an automatic one on its site, and what that has built. */
   add(name: string, relation: Relation, column: number, origin: Index["origin"], reason: string): Index {
     const site = this.siteOf(relation, column);
-    const coverage =
-      this.all.find((other) => other.coverage.site.key === site.key)?.coverage ??
-      new Coverage(site, this.database.members);
+    const coverage = this.on(site)?.coverage ?? new Coverage(site, this.database.members);
     const isUsers = origin === "user";
     const index: Index = {
       name,
@@ -113,7 +117,7 @@ export class Indexes implements IdleTaskSource {
         return coverage.build(transaction, coverage.lacking(now.filter(({ id }) => ids.has(id))), isPreemptible);
       };
       // A chunk spares each query its own rows, so its share of the gain follows its size.
-      const wholeMs = parts.reduce((ms, part) => ms + coverage.buildMsOf(part), 0);
+      const wholeMs = sumOf(parts, (part) => coverage.buildMsOf(part));
       return lacking.map((part) => {
         const ms = coverage.buildMsOf(part);
         return { node: part.home, ms, gain: (index.gain * ms) / wholeMs, part: part.id, work };

@@ -50,9 +50,6 @@ function firstRowsOf(
   );
   if (kind !== "groups" || keys.length > 0 || aggregates.length === 0 || !areExtremes) return undefined;
   const names = new Set(aggregates.map(({ name }) => name));
-  return {
-    count: 1,
-    ends: [...names].map((name) => ({ descending: name === "MAX", nullsFirst: false })),
-    withTies: false,
-  };
+  const ends = [...names].map((name) => ({ descending: name === "MAX", nullsFirst: false }));
+  return { count: 1, ends, withTies: false };
 }

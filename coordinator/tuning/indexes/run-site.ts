@@ -1,7 +1,7 @@
 import { sumOf } from "../../../shared/base/collections.ts";
 import type { DataType } from "../../../shared/data/types.ts";
 import type { IndexRequest } from "../../../shared/wire/protocol/tuning.ts";
-import type { Catalog, Chunk } from "../../catalog/index.ts";
+import type { Catalog } from "../../catalog/index.ts";
 import { followsRows, passesOf, stepsFromArray } from "../../execution/index.ts";
 import { leadingArray } from "../../sql/index.ts";
 import type { StoredScan, Transaction } from "../../storage/index.ts";
@@ -9,10 +9,6 @@ import type { Site, SitePart, SiteScan } from "./site.ts";
 
 export function keyOfRunSite(array: number, column: number): string {
   return `array ${array}, column ${column}`;
-}
-
-function partOfChunk({ id, home, runs }: Chunk): SitePart {
-  return { id, home, runs: runs };
 }
 
 /** A column of an array or a materialisation. Its index serves the aggregations that are anchored to that array too, as their states follow its rows. */
@@ -29,7 +25,7 @@ export class RunSite implements Site {
   }
 
   partsIn({ arrays }: Catalog): SitePart[] {
-    return [...(arrays.get(this.array)?.chunks.values() ?? [])].map(partOfChunk);
+    return [...(arrays.get(this.array)?.chunks.values() ?? [])];
   }
 
   seenFrom(transaction: Transaction, scan: StoredScan): SiteScan | undefined {
@@ -37,14 +33,13 @@ export class RunSite implements Site {
     const read = leadingArray(source) ?? -1;
     const isRead = (transaction.snapshot.origins.get(read) ?? read) === this.array && followsRows(source);
     const steps = isRead ? stepsFromArray(source, scan.steps) : undefined;
-    return (
-      steps && {
-        steps,
-        isCurrent: read === this.array,
-        parts: () => chunks.map(partOfChunk),
-        narrowedBy: (narrowing) => ({ passes: () => passesOf(transaction.snapshot, scan, narrowing) }),
-      }
-    );
+    if (!steps) return undefined;
+    return {
+      steps,
+      isCurrent: read === this.array,
+      parts: () => chunks,
+      narrowedBy: (narrowing) => ({ passes: () => passesOf(transaction.snapshot, scan, narrowing) }),
+    };
   }
 
   sourceOf({ context }: Transaction, parts: readonly SitePart[]): IndexRequest["source"] {

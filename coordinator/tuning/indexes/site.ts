@@ -25,7 +25,7 @@ export interface SiteScan {
   readonly steps: readonly Step[];
   /** Whether its runs are those of the reader's version, and so may be indexed for it. */
   readonly isCurrent: boolean;
-  parts(): SitePart[];
+  parts(): readonly SitePart[];
   narrowedBy(narrowing: Narrowing): Pick<Access, "passes" | "steps">;
 }
 

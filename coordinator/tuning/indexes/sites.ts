@@ -6,7 +6,6 @@ import { fieldsOf } from "../../../shared/data/schema.ts";
 import type { Catalog, Relation } from "../../catalog/index.ts";
 import { followsRows, stepsFromArray } from "../../execution/index.ts";
 import { compileView, leadingArray } from "../../sql/index.ts";
-import type { StoredSource } from "../../storage/index.ts";
 import { RunSite } from "./run-site.ts";
 import type { Site } from "./site.ts";
 import { type SnapshotIds, SnapshotSite } from "./snapshot-site.ts";
@@ -19,29 +18,17 @@ export function siteOf(relation: Relation, column: number, catalog: Catalog, sna
   const { plan, output } = compileView(relation.view, catalog);
   const { source, steps } = output;
   const types = plan.fields.map(({ type }) => type);
-  const stored = source.kind === "array" || source.kind === "aggregation" ? storedAt(source, steps, column) : undefined;
-  if (stored) return new RunSite(stored.array, stored.column, types[column]);
-  return new SnapshotSite(
-    must(source.kind === "aggregation" ? source.aggregation : undefined, "a view's aggregation"),
-    steps,
-    types,
-    column,
-    snapshots,
-  );
+  if ((source.kind === "array" || source.kind === "aggregation") && followsRows(source)) {
+    const array = leadingArray(source);
+    const stored = inputColumnOf(column, stepsFromArray(source, steps) ?? []);
+    if (array !== undefined && stored !== undefined) return new RunSite(array, stored, types[column]);
+  }
+  const aggregation = must(source.kind === "aggregation" ? source.aggregation : undefined, "a view's aggregation");
+  return new SnapshotSite(aggregation, steps, types, column, snapshots);
 }
 
 /** The column of the input of `steps` that one of their output is, unless that is computed. */
 export function inputColumnOf(column: number, steps: readonly Step[]): number | undefined {
   const restated = inlined(columnAt(column, "double"), steps);
   return restated?.kind === "column" && restated.index < RIGHT ? restated.index : undefined;
-}
-
-function storedAt(
-  source: StoredSource,
-  steps: readonly Step[],
-  output: number,
-): { array: number; column: number } | undefined {
-  const array = leadingArray(source);
-  const column = inputColumnOf(output, stepsFromArray(source, steps) ?? []);
-  return array !== undefined && column !== undefined && followsRows(source) ? { array, column } : undefined;
 }

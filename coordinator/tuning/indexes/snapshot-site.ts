@@ -85,10 +85,8 @@ export class SnapshotSite implements Site {
         ({ id }) => rows.get(id) ?? 0,
         (group) => {
           const extras = extrasFor(group.map(({ id }) => id));
-          return {
-            ...this.snapshotsOf(transaction, group, (id) => extras.seeking?.runs.has(id) === true),
-            ...extras,
-          };
+          const isSought = (id: number): boolean => extras.seeking?.runs.has(id) === true;
+          return { ...this.snapshotsOf(transaction, group, isSought), ...extras };
         },
       );
     return {
@@ -102,11 +100,8 @@ export class SnapshotSite implements Site {
 
   sourceOf(transaction: Transaction, parts: readonly SitePart[]): Snapshots {
     const ids = parts.map(({ id }) => id);
-    return this.snapshotsOf(
-      transaction,
-      [...aggregationPartsOf(transaction.snapshot, this.aggregation, ids).values()].flat(),
-      () => true,
-    );
+    const byHome = aggregationPartsOf(transaction.snapshot, this.aggregation, ids);
+    return this.snapshotsOf(transaction, [...byHome.values()].flat(), () => true);
   }
 
   private snapshotsOf(
@@ -120,12 +115,7 @@ export class SnapshotSite implements Site {
       const id = this.ids.of(aggregation, part.id, stamp);
       if (id !== undefined && isUsed(id)) ids.set(part.id, id);
     }
-    return {
-      kind: "snapshots",
-      aggregation: { kind: "aggregation", spec: aggregation.spec, stamp, parts },
-      output,
-      types,
-      ids,
-    };
+    const states = { kind: "aggregation", spec: aggregation.spec, stamp, parts } as const;
+    return { kind: "snapshots", aggregation: states, output, types, ids };
   }
 }

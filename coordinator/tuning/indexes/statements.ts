@@ -1,22 +1,11 @@
-import { inGroups } from "../../../shared/base/collections.ts";
 import { cut } from "../../../shared/base/cut.ts";
 import { checkLimit, LIMITS } from "../../../shared/base/limits.ts";
 import { indexOfName } from "../../../shared/data/schema.ts";
 import { headingOf, suggestion } from "../../catalog/index.ts";
 import { type Binding, type CreateIndex, type DropIndex, planOf } from "../../sql/index.ts";
-import {
-  cancellableWrite,
-  checkWanted,
-  type Database,
-  type OpenRequest,
-  type Outcome,
-  type Reader,
-} from "../../storage/index.ts";
-import type { Coverage } from "./coverage.ts";
+import { cancellableWrite, type Database, type OpenRequest, type Outcome } from "../../storage/index.ts";
+import { buildAll } from "../catch-up.ts";
 import { type Index, type Indexes, MADE_BY_USER } from "./indexes.ts";
-
-/** One request of a build takes about this long, after which it may be cancelled. */
-const STEP_MS = 500;
 
 /** Builds the index while batches and reads go on, and then commits its definition. */
 export async function createIndex(
@@ -33,11 +22,9 @@ export async function createIndex(
   const { fields } = planOf(relation, catalog);
   const column = indexOfName(fields, statement.column.text);
   if (column < 0) {
-    const hint = suggestion(
-      statement.column.text,
-      fields.map(({ name }) => name),
-    );
-    sql.refuse(statement.column, `${owner.name} has no column ${statement.column.text}${hint}`);
+    const names = fields.map(({ name }) => name);
+    const { text } = statement.column;
+    sql.refuse(statement.column, `${owner.name} has no column ${text}${suggestion(text, names)}`);
   }
 
   const isAlike = (other: Index): boolean =>
@@ -57,11 +44,12 @@ export async function createIndex(
   if (twin)
     notices.add(`${name} is the same index as ${twin.name}, which will be named in its place; it takes no more memory`);
   try {
-    await database.readAll((reader) => build(index.coverage, reader, request.signal));
-    return await cancellableWrite(
-      database,
-      request,
-    )(async (transaction) => {
+    await database.readAll(({ transaction, catalog }) => {
+      const parts = index.coverage.site.partsIn(catalog, transaction.snapshot.stamp);
+      return buildAll(index.coverage, parts, transaction, request.signal);
+    });
+    const write = cancellableWrite(database, request);
+    return await write(async (transaction) => {
       const definition = { id: transaction.job.nextId(), name, relation: owner.id, column: index.column };
       transaction.writes.record({ kind: "index", index: definition });
       transaction.writes.makeVersion();
@@ -77,14 +65,6 @@ export function defaultName(...words: string[]): string {
   return cut(words.join("_"), LIMITS.nameLength - 4);
 }
 
-async function build(coverage: Coverage, { transaction, catalog }: Reader, signal?: AbortSignal): Promise<void> {
-  const lacking = coverage.lacking(coverage.site.partsIn(catalog, transaction.snapshot.stamp));
-  for (const parts of inGroups(lacking, STEP_MS * transaction.job.nodeCount, (part) => coverage.buildMsOf(part))) {
-    checkWanted(signal);
-    await coverage.build(transaction, coverage.lacking(parts), false);
-  }
-}
-
 /** `forget` hears of it, as the tuner would otherwise build it again at once. */
 export async function dropIndex(
   { name, ifExists }: DropIndex,
@@ -96,11 +76,8 @@ export async function dropIndex(
   const index = indexes.named(name.text);
   if (!index) {
     if (ifExists) return { version: catalog.version, message: `there is no index ${name.text} to drop` };
-    const hint = suggestion(
-      name.text,
-      indexes.all.map((other) => other.name),
-    );
-    return sql.refuse(name, `there is no index named ${name.text}${hint}`, "not_found");
+    const names = indexes.all.map((other) => other.name);
+    return sql.refuse(name, `there is no index named ${name.text}${suggestion(name.text, names)}`, "not_found");
   }
   const { id } = index;
   const version =

@@ -80,7 +80,7 @@ export class Tuner {
     if (!settings["indexes.auto"]) return false;
 
     const candidates = [...accounts.all.values()]
-      .filter(({ site }) => this.indexes.all.every(({ coverage }) => coverage.site.key !== site.key))
+      .filter(({ site }) => !this.indexes.on(site))
       .map((account) => ({ account, ...this.appraise(account.site) }))
       .filter(({ gain }) => isWorthBuilding(gain))
       .sort((a, b) => b.gain.total - a.gain.total);
@@ -95,9 +95,8 @@ export class Tuner {
   private begin({ relation: id, column, queries }: Account, { gain, bytes }: Appraisal): boolean {
     const { catalog, log } = this.context;
     const relation = must(catalog.relation(id), "a candidate's array or view");
-    const name = this.indexes.freeName(
-      defaultName("auto", headingOf(relation).name, planOf(relation, catalog).fields[column].name),
-    );
+    const field = planOf(relation, catalog).fields[column];
+    const name = this.indexes.freeName(defaultName("auto", headingOf(relation).name, field.name));
     if (!this.makeRoom(bytes, gain.total / DISPLACING, `it made room for ${name}, which gains more`)) return false;
     const reason = `it would have sped up ${queries} recent ${queries === 1 ? "query" : "queries"}, for a net gain then of ${Math.round(gain.time)} ms`;
     this.indexes.add(name, relation, column, "auto", reason).gain = gain.total;

@@ -36,10 +36,8 @@ export function whatIfs({ scan, sample }: SampledRead): WhatIf[] {
     const need = column < sample.table.columns.length ? needOf(column, steps, end) : undefined;
     if (!need || (need.own.length === 0 && !need.first)) return [];
     const { own, sought, first, isFiltered } = need;
-    const share = shareMeeting(
-      sample,
-      own.filter((part) => soughtBy(part, column)),
-    );
+    const searchable = own.filter((part) => soughtBy(part, column));
+    const share = shareMeeting(sample, searchable);
     const firsts =
       first && !isFiltered ? sumOf(chunks, ({ runs }) => runs.length) * first.count * first.ends.length : Infinity;
     // The chunks that it read may hold any share of the rows that are sought.

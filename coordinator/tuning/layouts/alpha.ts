@@ -25,11 +25,14 @@ export class Alpha {
   readonly scanning = new Rate();
   readonly copying = new Rate();
 
-  copyMsPerRow(width: number): number {
-    return this.copying.given(PRIOR.copyRow + width * PRIOR.copyValue);
+  /** `width` gives the number of the array's columns, which can change. */
+  constructor(private readonly width: () => number) {}
+
+  get copyMsPerRow(): number {
+    return this.copying.given(PRIOR.copyRow + this.width() * PRIOR.copyValue);
   }
 
-  valueFor(width: number): number {
-    return Math.max(LEAST_ALPHA, this.copyMsPerRow(width) / this.scanning.given(PRIOR.scanRow));
+  get value(): number {
+    return Math.max(LEAST_ALPHA, this.copyMsPerRow / this.scanning.given(PRIOR.scanRow));
   }
 }

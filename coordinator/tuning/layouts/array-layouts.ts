@@ -23,7 +23,7 @@ const GAIN = { current: 1, next: 1e-3 };
 
 /** One array's layout, the next if it is being reorganised, and the manager that chooses. */
 export class ArrayLayouts {
-  readonly alpha = new Alpha();
+  readonly alpha = new Alpha(() => fieldsOf(this.array.schema).length);
   current: Copy;
   next?: Copy;
   manager: Manager;
@@ -47,17 +47,13 @@ export class ArrayLayouts {
     return this.database.context.catalog.array(this.id);
   }
 
-  get width(): number {
-    return fieldsOf(this.array.schema).length;
-  }
-
   get isPinned(): boolean {
     return this.array.layout?.isPinned === true;
   }
 
   get alphaValue(): number {
     const setting = settingsOf(this.database.context.catalog)["layout.alpha"];
-    return setting === "auto" ? this.alpha.valueFor(this.width) : setting;
+    return setting === "auto" ? this.alpha.value : setting;
   }
 
   /** Hears of every scan of the array. `nodeMs` is what all nodes spent on it together, if that is known. */
@@ -97,7 +93,7 @@ export class ArrayLayouts {
 
   /** One for each chunk that has runs yet to be copied. Once the next layout has few of those, it switches. */
   tasks(): IdleTask[] {
-    const { array, current, next, width } = this;
+    const { array, current, next } = this;
     if (next && !this.changing && next.coverageOf(array) >= LEAST_COVERAGE) this.switchInBackground(next);
     return [current, ...(next ? [next] : [])].flatMap((copy) => {
       if (copy.isFreed) return [];
@@ -108,9 +104,9 @@ export class ArrayLayouts {
       };
       const lacking = copy.lacking(array.chunks.values());
       const gainPerMs =
-        (copy === current ? GAIN.current : GAIN.next) / sumOf(lacking, (chunk) => copy.buildMsOf(chunk, width));
+        (copy === current ? GAIN.current : GAIN.next) / sumOf(lacking, (chunk) => copy.buildMsOf(chunk));
       return lacking.map((chunk) => {
-        const ms = copy.buildMsOf(chunk, width);
+        const ms = copy.buildMsOf(chunk);
         return { node: chunk.home, ms, gain: ms * gainPerMs, part: chunk.id, work };
       });
     });
@@ -143,13 +139,11 @@ export class ArrayLayouts {
   }
 
   private switchInBackground(copy: Copy): void {
-    const { log } = this.database.context;
+    const { members, context } = this.database;
     this.changing = this.switchTo(copy, false)
-      .catch(
-        (error) =>
-          this.database.members.isStopped ||
-          log.warn(`a layout could not be changed: ${asArrayViewError(error).message}`),
-      )
+      .catch((error) => {
+        if (!members.isStopped) context.log.warn(`a layout could not be changed: ${asArrayViewError(error).message}`);
+      })
       .finally(() => (this.changing = undefined));
   }
 }

@@ -37,11 +37,8 @@ export function buildQdTree(sample: Table, conditions: readonly Expression[]): S
   const options = [...cuts.values()].slice(-MOST_CUTS).map((cut): Option => {
     const skippersOf = (isBelow: boolean): Set<number> =>
       new Set(limits.flatMap((limit) => (avoids(limit, cut, isBelow) ? limit.query : [])));
-    return {
-      cut,
-      sides: sidesOf(cut, sample.columns[cut.column], all),
-      skippers: [skippersOf(false), skippersOf(true)],
-    };
+    const sides = sidesOf(cut, sample.columns[cut.column], all);
+    return { cut, sides, skippers: [skippersOf(false), skippersOf(true)] };
   });
   return split(all, [...conditions.keys()], options, Math.max(1, sample.length / MOST_BLOCKS));
 }
@@ -95,15 +92,11 @@ function cutsOf({ column, ranges }: Limit): Cut[] {
 }
 
 /** Whether a query wants nothing on one side of a cut. */
-function avoids(
-  { column, ranges, nulls }: Limit,
-  { column: cutColumn, key, takesKey }: Cut,
-  isBelow: boolean,
-): boolean {
-  if (column !== cutColumn || (nulls && !isBelow)) return false;
+function avoids({ column, ranges, nulls }: Limit, cut: Cut, isBelow: boolean): boolean {
+  if (column !== cut.column || (nulls && !isBelow)) return false;
   return ranges.every((range) => {
     const bound = isBelow ? range.low : range.high;
-    const order = bound ? (isBelow ? 1 : -1) * compareValues(bound.key, key) : -1;
-    return order > 0 || (order === 0 && (bound?.isOpen === true || takesKey !== isBelow));
+    const order = bound ? (isBelow ? 1 : -1) * compareValues(bound.key, cut.key) : -1;
+    return order > 0 || (order === 0 && (bound?.isOpen === true || cut.takesKey !== isBelow));
   });
 }

@@ -5,6 +5,7 @@ import type { NamedLayout } from "../../../shared/wire/protocol/scans.ts";
 import type { ArrayEntry, Chunk } from "../../catalog/index.ts";
 import type { Members } from "../../cluster/index.ts";
 import { sizedRefOf, type Transaction } from "../../storage/index.ts";
+import type { Buildable } from "../catch-up.ts";
 import type { Alpha } from "./alpha.ts";
 
 /** A shorter run is not worth copying. */
@@ -20,7 +21,7 @@ export function storedRowsOf(chunks: Iterable<Chunk>): number {
 }
 
 /** Which of an array's runs the nodes have copied into one layout. Only speed depends on it: any other is read by position. */
-export class Copy implements NamedLayout {
+export class Copy implements NamedLayout, Buildable<Chunk> {
   isFreed = false;
   private readonly runs = new Set<number>();
 
@@ -35,7 +36,6 @@ export class Copy implements NamedLayout {
     return this.runs.has(id);
   }
 
-  /** The chunks that have runs yet to be copied, each with just those. */
   lacking(chunks: Iterable<Chunk>): Chunk[] {
     if (this.layout.kind === "position") return [];
     const lacks = (run: RunSummary): boolean => run.rows >= LEAST_RUN_ROWS && !this.has(run);
@@ -47,20 +47,16 @@ export class Copy implements NamedLayout {
     return 1 - storedRowsOf(this.lacking(chunks.values())) / Math.max(1, storedRowsOf(chunks.values()));
   }
 
-  buildMsOf({ runs }: Chunk, width: number): number {
-    return sumOf(runs, ({ rows }) => MS_PER_RUN + rows * this.alpha.copyMsPerRow(width));
+  buildMsOf({ runs }: Chunk): number {
+    const { copyMsPerRow } = this.alpha;
+    return sumOf(runs, ({ rows }) => MS_PER_RUN + rows * copyMsPerRow);
   }
 
   async build({ job }: Transaction, chunks: readonly Chunk[], isPreemptible: boolean): Promise<void> {
     const { id, layout } = this;
     const byHome = groupBy(this.isFreed ? [] : chunks, ({ home }) => home);
     const replies = await job
-      .callEach("arrange", byHome, (own) => ({
-        id,
-        layout,
-        chunks: own.map(sizedRefOf),
-        isPreemptible,
-      }))
+      .callEach("arrange", byHome, (own) => ({ id, layout, chunks: own.map(sizedRefOf), isPreemptible }))
       .finally(() => this.isFreed && this.free(chunks));
     for (const { runs, rows, ms } of replies) {
       for (const run of runs) this.runs.add(run);

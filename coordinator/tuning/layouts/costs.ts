@@ -29,10 +29,8 @@ export function queryOf(
 ): Query {
   const parts = conjunctsOf(condition);
   const sortAxes: readonly number[] = source.kind === "array" ? source.runOrder.sortAxes : [];
-  const inStrips = shareMeeting(
-    sample,
-    parts.filter((part) => columnsIn(part).every((column) => sortAxes.includes(column))),
-  );
+  const onSortAxes = parts.filter((part) => columnsIn(part).every((column) => sortAxes.includes(column)));
+  const inStrips = shareMeeting(sample, onSortAxes);
   const inChunks = sumOf(chunks, liveRowsOf) / Math.max(1, arrayRows);
   const byPosition = Math.min(inChunks, inStrips, shareOfBlocks(sample, BY_POSITION, condition));
   return { condition, inChunks, byPosition, wanted: Math.min(byPosition, shareMeeting(sample, parts)) };
@@ -42,11 +40,9 @@ export function queryOf(
 export function costOf(query: Query, layout: Layout, sample: Sample): number {
   const { condition, inChunks, byPosition, wanted } = query;
   if (layout.kind === "position") return byPosition;
-  return entryOf(
-    entryOf(costs, query, () => new WeakMap()),
-    layout,
-    () => Math.min(byPosition, Math.max(wanted, inChunks * shareOfBlocks(sample, layout, condition))),
-  );
+  const known = entryOf(costs, query, () => new WeakMap<Layout, number>());
+  const estimate = (): number => Math.max(wanted, inChunks * shareOfBlocks(sample, layout, condition));
+  return Math.min(byPosition, entryOf(known, layout, estimate));
 }
 
 export function shareOfBlocks(sample: Sample, layout: Layout, condition: Expression): number {

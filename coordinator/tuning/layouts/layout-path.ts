@@ -4,7 +4,7 @@ import { limitsBlocks } from "../../../shared/compute/layouts/blocks.ts";
 import { columnsOfLayout } from "../../../shared/compute/layouts/layout.ts";
 import { passesOf, sizeOf } from "../../execution/index.ts";
 import type { Access, AccessPath, StoredScan, Transaction } from "../../storage/index.ts";
-import { mayCatchUp } from "../catch-up.ts";
+import { catchUp } from "../catch-up.ts";
 import type { Samples } from "../workload/samples.ts";
 import { storedRowsOf } from "./copy.ts";
 import { shareOfBlocks } from "./costs.ts";
@@ -34,17 +34,10 @@ export class LayoutPath implements AccessPath {
     const limits = conjunctsOf(condition).filter((part) => columnsIn(part).some((column) => columns.includes(column)));
     if (!own || own.current.isFreed || !limits.some(limitsBlocks)) return [];
 
-    const { current: copy, array, width } = own;
+    const { current: copy, array } = own;
     // A reader from before the array gained a column must not have its runs copied by that one.
     if (columns.some((column) => column >= transaction.snapshot.chunksOf(source.array).width)) return [];
-    const lacking = origin === undefined ? copy.lacking(chunks) : [];
-    if (
-      mayCatchUp(
-        transaction,
-        sumOf(lacking, (chunk) => copy.buildMsOf(chunk, width)),
-      )
-    )
-      await copy.build(transaction, lacking, false);
+    if (origin === undefined) await catchUp(copy, chunks, transaction);
 
     const sample = this.samples.find(array.id);
     const share = Math.max(LEAST_SHARE, sample ? shareOfBlocks(sample, copy.layout, condition) : GUESSED_SHARE);

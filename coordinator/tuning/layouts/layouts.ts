@@ -28,9 +28,8 @@ export class Layouts implements IdleTaskSource {
   }
 
   get all(): ArrayLayouts[] {
-    return [...new Set([...this.arrays.keys(), ...this.database.context.catalog.arrays.keys()])].flatMap(
-      (id) => this.of(id) ?? [],
-    );
+    const ids = new Set([...this.arrays.keys(), ...this.database.context.catalog.arrays.keys()]);
+    return [...ids].flatMap((id) => this.of(id) ?? []);
   }
 
   get hasCopies(): boolean {
@@ -38,11 +37,8 @@ export class Layouts implements IdleTaskSource {
   }
 
   isManaged(own: ArrayLayouts): boolean {
-    return (
-      settingsOf(this.database.context.catalog)["layout.auto"] &&
-      !own.isPinned &&
-      !this.obstacleFor(own.array, own.isPinned)
-    );
+    const isAuto = settingsOf(this.database.context.catalog)["layout.auto"];
+    return isAuto && !own.isPinned && !this.obstacleFor(own.array, false);
   }
 
   /** Why there is no room for a copy of the array, if there is none. One that `isPinned` may take that of those which are not. */

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { entryOf, groupBy, sumOf } from "../../../shared/base/collections.ts";
+import { entryOf, sumOf } from "../../../shared/base/collections.ts";
 import type { Random } from "../../../shared/base/runtime/random.ts";
 import { columnsIn, conjunctsOf } from "../../../shared/compute/expressions/expression.ts";
 import { limitsBlocks } from "../../../shared/compute/layouts/blocks.ts";
@@ -84,10 +84,8 @@ export class Manager {
 
   /** Each tree that is of no use doubles the wait for the next. */
   private tryTree(round: number, sample: Sample): void {
-    const root = buildQdTree(
-      sample.few,
-      this.window.map(({ condition }) => condition),
-    );
+    const conditions = this.window.map(({ condition }) => condition);
+    const root = buildQdTree(sample.few, conditions);
     const before = this.layouts;
     if (root) this.admit({ kind: "qdtree", root }, sample);
     const rest = this.layouts === before ? Math.min(2 * this.nextTree.rest, MOST_ROUNDS_PER_TREE) : ROUNDS_PER_TREE;
@@ -121,17 +119,14 @@ export class Manager {
 
 /** The columns by which the queries could skip, with those first that they lose most by. */
 function favouritesOf(queries: readonly Query[], { table }: Sample): number[] {
-  const losses = queries.flatMap(({ condition, byPosition, wanted }) =>
-    [...new Set(conjunctsOf(condition).filter(limitsBlocks).flatMap(columnsIn))].map((column) => ({
-      column,
-      loss: byPosition - wanted,
-    })),
-  );
-  return [...groupBy(losses, ({ column }) => column)]
-    .map(([column, own]) => ({ column, loss: sumOf(own, ({ loss }) => loss) }))
-    .filter(({ column, loss }) => loss > 0 && column < table.columns.length)
-    .sort((a, b) => b.loss - a.loss)
-    .map(({ column }) => column);
+  const losses = new Map<number, number>();
+  for (const { condition, byPosition, wanted } of queries)
+    for (const column of new Set(conjunctsOf(condition).filter(limitsBlocks).flatMap(columnsIn)))
+      losses.set(column, (losses.get(column) ?? 0) + (byPosition - wanted));
+  return [...losses]
+    .filter(([column, loss]) => loss > 0 && column < table.columns.length)
+    .sort(([, a], [, b]) => b - a)
+    .map(([column]) => column);
 }
 
 function meanOf<T>(items: readonly T[], amountOf: (item: T) => number): number {

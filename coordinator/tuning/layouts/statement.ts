@@ -1,19 +1,16 @@
 import { isDeepStrictEqual } from "node:util";
-import { inGroups } from "../../../shared/base/collections.ts";
 import { must } from "../../../shared/base/errors.ts";
 import { BY_POSITION, type Layout, MOST_Z_COLUMNS } from "../../../shared/compute/layouts/layout.ts";
 import { fieldsOf, indexOfName } from "../../../shared/data/schema.ts";
 import { suggestion } from "../../catalog/index.ts";
 import { alteredArray, type Binding, refuseRepeats, type SetLayout } from "../../sql/index.ts";
-import { checkWanted, type Database, type Outcome } from "../../storage/index.ts";
+import type { Database, Outcome } from "../../storage/index.ts";
+import { buildAll } from "../catch-up.ts";
 import { takeSample } from "../workload/samples.ts";
 import type { ArrayLayouts } from "./array-layouts.ts";
 import { buildQdTree } from "./build-qd-tree.ts";
 import { describeLayout } from "./describe.ts";
 import type { Layouts } from "./layouts.ts";
-
-/** One request takes about this long, after which the statement may be cancelled. */
-const STEP_MS = 500;
 
 /** Copies the array into the layout while batches and reads go on, and then switches to it in one commit. */
 export async function setLayout(
@@ -36,27 +33,19 @@ export async function setLayout(
   own.changing = changing.catch(() => undefined).finally(() => (own.changing = undefined));
   const version = await changing.finally(() => own.changing);
   const now = describeLayout(own.current.layout, array);
-  return {
-    version,
-    message: layout
-      ? `pinned the layout of ${array.name}: ${now}`
-      : `the layout of ${array.name} is no longer pinned; it is ${now}`,
-  };
+  const message = layout
+    ? `pinned the layout of ${array.name}: ${now}`
+    : `the layout of ${array.name} is no longer pinned; it is ${now}`;
+  return { version, message };
 }
 
 async function pin(own: ArrayLayouts, layout: Layout, database: Database, signal?: AbortSignal): Promise<number> {
   own.aimAt(isDeepStrictEqual(layout, own.current.layout) ? own.current.layout : layout);
   const copy = own.next ?? own.current;
   try {
-    await database.readAll(async ({ transaction, catalog }) => {
-      const lacking = copy.lacking(catalog.array(own.array.id).chunks.values());
-      for (const chunks of inGroups(lacking, STEP_MS * transaction.job.nodeCount, (chunk) =>
-        copy.buildMsOf(chunk, own.width),
-      )) {
-        checkWanted(signal);
-        await copy.build(transaction, copy.lacking(chunks), false);
-      }
-    });
+    await database.readAll(({ transaction, catalog }) =>
+      buildAll(copy, [...catalog.array(own.array.id).chunks.values()], transaction, signal),
+    );
     return await own.switchTo(copy, true);
   } finally {
     own.aimAt(own.current.layout);
@@ -72,11 +61,9 @@ async function bindLayout(
 ): Promise<Layout | undefined> {
   const fields = fieldsOf(own.array.schema);
   refuseRepeats(term.columns, sql);
+  const names = fields.map((field) => field.name);
   const columns = term.columns.map((column) => {
-    const hint = suggestion(
-      column.text,
-      fields.map((field) => field.name),
-    );
+    const hint = suggestion(column.text, names);
     const place = indexOfName(fields, column.text);
     return place >= 0 ? place : sql.refuse(column, `${name.text} has no column ${column.text}${hint}`);
   });

@@ -25,12 +25,10 @@ export function crossesGrid({ bounds: { low, high } }: Chunk, grid: readonly Dim
 }
 
 /** The most that cutting it can make. */
-export function piecesOf(chunk: Chunk, grid: readonly Dimension[]): number {
+export function mostCellsIn(chunk: Chunk, grid: readonly Dimension[]): number {
   const { low, high } = chunk.bounds;
-  const cells = grid.reduce(
-    (count, each, axis) => count * (cellAlong(each, high[axis]) - cellAlong(each, low[axis]) + 1),
-    1,
-  );
+  const counts = grid.map((each, axis) => cellAlong(each, high[axis]) - cellAlong(each, low[axis]) + 1);
+  const cells = counts.reduce((product, count) => product * count, 1);
   return Math.min(cells, liveRowsOf(chunk));
 }
 
@@ -43,11 +41,8 @@ export async function cellsOf(
 ): Promise<Cell[]> {
   const { keys, aggregates } = groupingOf(grid, oldGrid);
   const groups = new Groups(new Aggregator(aggregates));
-  const passes = inPasses(
-    groupBy(chunks, ({ home }) => home),
-    sizeOf,
-    (group) => ({ kind: "array", chunks: group.map(sizedRefOf) }),
-  );
+  const byHome = groupBy(chunks, ({ home }) => home);
+  const passes = inPasses(byHome, sizeOf, (group) => ({ kind: "array", chunks: group.map(sizedRefOf) }));
   for await (const { rows, states } of scanPasses(transaction.job, passes, [], { kind: "groups", keys, aggregates })) {
     if (rows && states) groups.merge(decodeTable(rows), states);
     checkLimit(

@@ -64,13 +64,11 @@ export function chooseGrid(
       return withLengths(lengths.map((length, axis) => (isEven || isFree[axis] ? length : null)));
     }
     const halved = lengths.map((length, axis) => rounded(length / 2, dimensions[axis]));
-    const [axis] = upTo(lengths.length)
-      .filter(
-        (each) => spans[each] > 0 && halved[each] < lengths[each] && halved[each] >= LEAST_REACHES * reaches[each],
-      )
-      .sort(
-        (a, b) => reaches[a] / lengths[a] - reaches[b] / lengths[b] || lengths[b] / wholes[b] - lengths[a] / wholes[a],
-      );
+    const canHalve = (axis: number): boolean =>
+      spans[axis] > 0 && halved[axis] < lengths[axis] && halved[axis] >= LEAST_REACHES * reaches[axis];
+    const byPreference = (a: number, b: number): number =>
+      reaches[a] / lengths[a] - reaches[b] / lengths[b] || lengths[b] / wholes[b] - lengths[a] / wholes[a];
+    const [axis] = upTo(lengths.length).filter(canHalve).sort(byPreference);
     if (axis === undefined) break;
     lengths[axis] = halved[axis];
   }

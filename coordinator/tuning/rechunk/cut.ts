@@ -1,4 +1,4 @@
-import { groupBy } from "../../../shared/base/collections.ts";
+import { groupBy, inGroups } from "../../../shared/base/collections.ts";
 import type { Cuts } from "../../../shared/data/geometry/cuts.ts";
 import type { Dimension } from "../../../shared/data/schema.ts";
 import type { Chunk } from "../../catalog/index.ts";
@@ -25,8 +25,7 @@ export async function cutAlong(
 ): Promise<void> {
   const homes = new Homes(chunks, transaction.job.nodeCount);
   const plans: RewritePlan[] = [];
-  for (let from = 0; from < crossing.length; from += SCANS_AT_ONCE) {
-    const some = crossing.slice(from, from + SCANS_AT_ONCE);
+  for (const some of inGroups(crossing, SCANS_AT_ONCE, () => 1)) {
     const cells = await Promise.all(some.map((chunk) => cellsOf(transaction, grid, [chunk])));
     for (const [i, chunk] of some.entries()) {
       const parts: { id: number; home: number }[] = [];
@@ -35,12 +34,12 @@ export async function cutAlong(
         return { kind: "leaf", chunk: parts[parts.length - 1].id };
       };
       // Only its bounds may cross the grid, as rows that were deleted still count in those.
-      if (cells[i].length > 1) homes.vacate(chunk);
-      plans.push(
-        cells[i].length > 1
-          ? { chunk, from: 0, cuts: cutsBetween(cells[i], grid, 0, leafFor), parts }
-          : planMerge(chunk, 0),
-      );
+      if (cells[i].length <= 1) {
+        plans.push(planMerge(chunk, 0));
+        continue;
+      }
+      homes.vacate(chunk);
+      plans.push({ chunk, from: 0, cuts: cutsBetween(cells[i], grid, 0, leafFor), parts });
     }
   }
   await rewriteChunks(transaction, chunks, plans);

@@ -21,38 +21,28 @@ import {
   type Transaction,
   type Write,
 } from "../../storage/index.ts";
-import { crossesGrid, piecesOf } from "./cells.ts";
+import { crossesGrid, mostCellsIn } from "./cells.ts";
 import { cutAlong } from "./cut.ts";
 import { groupsToUnite, unite } from "./unite.ts";
 
 /** A batch that arrives meanwhile waits for one step, in which each node rewrites about so many rows. */
 const STEP_ROWS = 100_000;
 /** Making a chunk takes as long as rewriting so many rows. */
-const PIECE_ROWS = 100;
+const NEW_CHUNK_ROWS = 100;
 
 /** Returns the version of the switch. It must not overlap the build of a view. */
 export async function switchGrid(array: number, grid: readonly Dimension[], write: Write): Promise<number> {
   for (let stepsLeft: number | undefined; ; ) {
     const version = await step(array, write, async (transaction, chunks) => {
       const crossing = [...chunks.all()].filter((chunk) => crossesGrid(chunk, grid));
-      const steps = [
-        ...inGroups(
-          crossing,
-          stepRowsOf(transaction.snapshot),
-          (chunk) => sizeOf(chunk) + PIECE_ROWS * piecesOf(chunk, grid),
-        ),
-      ];
+      const costOf = (chunk: Chunk): number => sizeOf(chunk) + NEW_CHUNK_ROWS * mostCellsIn(chunk, grid);
+      const steps = [...inGroups(crossing, stepRowsOf(transaction.snapshot), costOf)];
       // Batches can make chunks cross it again as fast as they are cut, so in the end one step takes all.
       stepsLeft = (stepsLeft ?? 2 * steps.length) - 1;
       const isLast = steps.length <= 1 || stepsLeft <= 0;
       await cutAlong(transaction, chunks, isLast ? crossing : steps[0], grid);
       if (!isLast) return undefined;
-      transaction.writes.record({
-        kind: "grid",
-        array,
-        lengths: grid.map(({ chunkLength }) => chunkLength),
-        isUnsettled: true,
-      });
+      recordGrid(transaction, array, grid, true);
       transaction.writes.makeVersion();
       return transaction.writes.version;
     });
@@ -64,11 +54,8 @@ export async function switchGrid(array: number, grid: readonly Dimension[], writ
 export async function settleGrid(array: number, write: Write): Promise<void> {
   for (let isDone = false; !isDone; ) {
     isDone = await step(array, write, async (transaction, chunks) => {
-      const [groups] = inGroups(
-        groupsToUnite(transaction.snapshot, chunks),
-        stepRowsOf(transaction.snapshot),
-        (group: Chunk[]) => sumOf(group, sizeOf),
-      );
+      const { snapshot } = transaction;
+      const [groups] = inGroups(groupsToUnite(snapshot, chunks), stepRowsOf(snapshot), (group) => sumOf(group, sizeOf));
       if (groups) await unite(transaction, chunks, groups);
       return !groups;
     });
@@ -79,11 +66,14 @@ export async function settleGrid(array: number, write: Write): Promise<void> {
       const [quota, before] = [new RewriteQuota(), ids().length];
       await splitNearlyFull(transaction, chunks, ids(), quota);
       if (ids().length > before && nearlyFull(transaction.snapshot, chunks, ids()).length > 0) return false;
-      const lengths = chunks.schema.dimensions.map(({ chunkLength }) => chunkLength);
-      transaction.writes.record({ kind: "grid", array, lengths, isUnsettled: false });
+      recordGrid(transaction, array, chunks.schema.dimensions, false);
       return true;
     });
   }
+}
+
+function recordGrid({ writes }: Transaction, array: number, grid: readonly Dimension[], isUnsettled: boolean): void {
+  writes.record({ kind: "grid", array, lengths: grid.map(({ chunkLength }) => chunkLength), isUnsettled });
 }
 
 function stepRowsOf({ roundRows, nodeCount }: Snapshot): number {

@@ -55,10 +55,8 @@ export async function rechunk(
     binding.notices.add(
       `its chunks hold under ${FEW_ROWS} rows on average, which makes batches slow; RECHUNK AUTO chooses longer ones`,
     );
-  return {
-    version,
-    message: `rechunked ${array.name} to (${grid.map(inWords).join(", ")}), in ${size} ${size === 1 ? "chunk" : "chunks"}`,
-  };
+  const lengths = grid.map(inWords).join(", ");
+  return { version, message: `rechunked ${array.name} to (${lengths}), in ${size} ${size === 1 ? "chunk" : "chunks"}` };
 }
 
 /** A dimension that is not named keeps its length. */
@@ -79,11 +77,8 @@ function bindGrid(
     );
   for (const [turn, { dimension, length, ...span }] of lengths.entries()) {
     const axis = dimension ? indexOfName(grid, dimension.text) : turn;
-    if (axis < 0)
-      sql.refuse(
-        span,
-        `${arrayName.text} has no dimension ${dimension?.text}${suggestion(dimension?.text ?? "", known)}`,
-      );
+    if (dimension && axis < 0)
+      sql.refuse(span, `${arrayName.text} has no dimension ${dimension.text}${suggestion(dimension.text, known)}`);
     grid[axis] = { ...grid[axis], chunkLength: bindChunkLength(grid[axis], length, (why) => sql.refuse(span, why)) };
   }
   return grid;

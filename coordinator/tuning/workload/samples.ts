@@ -119,10 +119,9 @@ export async function takeSample({ context: { catalog, clock }, job }: Transacti
   const end = { kind: "rows", width: types.length, order: [], limit: Infinity } as const;
   for await (const { rows } of scanPasses(job, passes, [], end)) if (rows) tables.push(decodeTable(rows));
   const table = concatTables(tables);
-  const few = takeRows(
-    table,
-    allRows(Math.min(LEAST_ROWS, table.length)).map((row, _, { length }) => (row * table.length) / length),
-  );
+  const count = Math.min(LEAST_ROWS, table.length);
+  const evenlySpread = allRows(count).map((row) => (row * table.length) / count);
+  const few = takeRows(table, evenlySpread);
   return { table, few, arrayRows: rowsOf([...array.chunks.values()]), version: catalog.version, atMs: clock.now() };
 }
 

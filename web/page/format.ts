@@ -1,10 +1,12 @@
-export { counted } from "../../shared/data/values/amounts.ts";
-
 /** Numbers are written as the command line writes them, whatever the browser's language. */
 const LOCALE = "en-US";
 
 export function whole(count: number): string {
   return count.toLocaleString(LOCALE);
+}
+
+export function counted(count: number, noun: string): string {
+  return `${whole(count)} ${count === 1 ? noun : noun + (noun.endsWith("ch") ? "es" : "s")}`;
 }
 
 export function duration(ms: number): string {

@@ -7,7 +7,7 @@ interface Cause {
   readonly fix: string;
 }
 
-/** The taxonomy. `docs/doctor.md` lists it for users. */
+/** Every cause that the doctor can name. `docs/doctor.md` lists them for users. */
 export const CAUSES = {
   tiny_chunks: {
     category: "configuration",
@@ -223,7 +223,7 @@ export function finding(
   return { severity, cause, subject, evidence, fix, explanation, category, confidence: 1, ...blank, ...more };
 }
 
-/** For a finding that is about a request. */
+/** The fields that tie a finding to a request. */
 export function about({ request, client }: RequestRecord): Partial<Finding> {
   return { request, client };
 }

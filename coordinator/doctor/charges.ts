@@ -44,7 +44,9 @@ export function chargesOf({ events, catalog, settings, dateMs }: Facts): ChargeR
   ].flatMap((rows) => rows.sort((a, b) => b.cpuMs - a.cpuMs));
 }
 
-/** The coordinator does not count a grouped aggregation's groups, so only states that follow an array's rows are known. */
+/**
+ * The coordinator does not count a grouped aggregation's groups, so only states that follow an array's rows are known.
+ */
 function statesBytesOf(aggregation: Aggregation, catalog: Catalog): number {
   const rows = sumOf(catalog.arrays.get(anchorOf(aggregation) ?? -1)?.chunks.values() ?? [], liveRowsOf);
   return rows * 8 * new Aggregator(callsKeptBy(aggregation.spec)).width;

@@ -13,7 +13,7 @@ const VICTIMS_SOUGHT = 20;
 export interface Load {
   readonly request: number;
   readonly cpuMs: number;
-  /** Of what the nodes spent meanwhile. */
+  /** Its share of all the processor time that the nodes spent meanwhile. */
   readonly share: number;
   readonly isHog: boolean;
 }
@@ -41,7 +41,7 @@ export function isHog(cpuMs: number, share: number, spanMs: number): boolean {
   return share >= HOG.share && cpuMs >= HOG.processors * spanMs;
 }
 
-/** Of the latest requests that began while it ran, those that were slow. */
+/** The latest requests that began while `request` ran, and were slow. */
 export function victimsOf(
   facts: Facts,
   request: RequestRecord,
@@ -51,7 +51,7 @@ export function victimsOf(
   return later.slice(-VICTIMS_SOUGHT).filter((other) => wasSlow(other, pastOf(facts, other)));
 }
 
-/** The others that were open while it was. */
+/** The other requests that were open at the same time as `request`. */
 export function overlapping(facts: Facts, request: RequestRecord): RequestRecord[] {
   return facts.requests.filter(
     (other) =>
@@ -71,7 +71,7 @@ export function turnMsOf({ place, turnMs, ms, clientMs }: RequestRecord): number
   return place?.at === "turn" && turnMs === 0 ? ms - clientMs : turnMs;
 }
 
-/** The writer that it waited behind for longest, if it waited. Background work has no record. */
+/** The writer that kept `request` waiting for longest, if any. Background work has no record, so it is never named. */
 export function writerAhead(facts: Facts, request: RequestRecord): RequestRecord | undefined {
   const untilMs = request.startDateMs + request.clientMs + turnMsOf(request);
   const heldMs = (other: RequestRecord): number =>

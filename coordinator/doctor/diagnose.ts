@@ -14,7 +14,7 @@ const CAUSE_BY_CODE = new Map<string, CauseName>([
   ["corrupt", "damaged_file"],
 ]);
 
-/** Of `unavailable`, the system's own code may tell more. */
+/** An `unavailable` error may quote the operating system's error code, which names the cause. */
 const OUT_OF_SPACE = /\b(ENOSPC|EDQUOT|EFBIG)\b|is the disk full/;
 const BAD_DISK = /\b(EIO|EROFS)\b/;
 
@@ -22,7 +22,7 @@ export function isOutOfSpace(message: string): boolean {
   return OUT_OF_SPACE.test(message);
 }
 
-/** The sign by which to find the node that a cause is about. */
+/** For each cause that is about one node, the signal that shows which node. */
 const SIGNAL_BY_CAUSE: Partial<Record<CauseName, keyof typeof NODE_SIGNALS>> = {
   node_unresponsive: "silence",
   node_refused: "silence",
@@ -36,7 +36,7 @@ const SIGNAL_BY_CAUSE: Partial<Record<CauseName, keyof typeof NODE_SIGNALS>> = {
   cache_thrashing: "misses",
 };
 
-/** Those of requests that ended so long ago that no further event can change them. */
+/** The judgements of requests that ended so long ago that no further event can change them. */
 const settled = new WeakMap<RequestRecord, Judgement>();
 
 export interface Judgement {

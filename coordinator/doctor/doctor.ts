@@ -22,7 +22,7 @@ const NODES_ADVICE_MS = 60_000;
  */
 export class Doctor {
   readonly remedies: Remedies;
-  /** Those under `sys.`. They know of earlier processes only after `recall`. */
+  /** The doctor's tables under `sys.`. They include what earlier processes recorded only after `recall`. */
   readonly tables: SystemTables = SHEET_NAMES.map((name) => [
     name,
     () => tableOfSheet(name, rowsOfSheet(name, this.factsNow())),
@@ -51,7 +51,10 @@ export class Doctor {
     this.stopTicks = repeat(this.database.context.clock, PULSE_MS, () => this.safely(() => this.tick()));
   }
 
-  /** Reads what earlier processes recorded. That waits for the first question, as most starts are for one short command. */
+  /**
+   * Reads what earlier processes recorded. This is put off until the first question, because most coordinators are
+   * started for one short command.
+   */
   recall(): Promise<void> {
     const { files } = this.logbook;
     return (this.recalling ??= files ? this.collector.events.load(files) : Promise.resolve());
@@ -62,7 +65,7 @@ export class Doctor {
     return this.factsNow();
   }
 
-  /** A coordinator that has lost its catalog was not stopped in good order. */
+  /** Takes a last pulse, which records an orderly stop unless the coordinator has lost its catalog. */
   async stop(): Promise<void> {
     if (!this.stopTicks) return;
     this.stopTicks();

@@ -1,4 +1,4 @@
-/** All that the doctor goes by. These are stored, so a later release may only add optional fields. */
+/** The events from which the doctor reasons. They are stored, so a later release may only add optional fields. */
 
 import { z } from "zod";
 import type { EventKind, Stamp } from "../../shared/base/events/event-files.ts";
@@ -23,10 +23,10 @@ const PROCESS = z.object({
 
 const NODE = PROCESS.extend({
   pid: AMOUNT.optional(),
-  /** False once the others go on without it. */
+  /** False once the other nodes go on without this one. */
   isMember: z.boolean(),
   silentMs: AMOUNT,
-  /** How it went, if the coordinator has given it up. */
+  /** How the node was lost, if the coordinator has given it up. */
   absence: z.string().optional(),
   pingMs: AMOUNT.optional(),
   stalledMs: AMOUNT,
@@ -45,7 +45,7 @@ const PROFILE = z.object({
   chunks: AMOUNT,
   pairs: AMOUNT,
   moved: AMOUNT,
-  /** The share of its joins that searched chunks which earlier batches had, and how many batches ago that mostly was. */
+  /** The share of its join work on chunks that earlier batches searched too, and typically how many batches ago. */
   reused: AMOUNT,
   reuseGap: AMOUNT,
   /** The chunk that had the largest share of its work, and the mean rows of the array's others. */
@@ -59,7 +59,7 @@ const PLACE = z.object({
   at: z.enum(["cluster", "turn", "client", "nodes", "coordinator"]),
   calls: z.array(z.object({ node: z.string(), method: z.string() })),
   hasTurn: z.boolean(),
-  /** Since it last showed any progress. */
+  /** The time since the request last showed any progress. */
   idleMs: AMOUNT,
   /** How much of its build or its present join is done, and in what time. */
   progress: z.object({ share: AMOUNT, ms: AMOUNT }).optional(),
@@ -140,7 +140,7 @@ const EVENT = z.discriminatedUnion("kind", [
     request: AMOUNT.optional(),
     outcome: z.string(),
   }),
-  /** Totals, so only the latest counts. */
+  /** The accounts are running totals, so only the latest of these events counts. */
   z.object({ ...STAMP, kind: z.literal("charges"), sinceDateMs: AMOUNT, accounts: z.array(ACCOUNT) }),
 ]);
 

@@ -13,9 +13,12 @@ export const RECENT_MS = 15 * 60_000;
 
 export type Committed = RequestRecord & { readonly profile: Profile };
 
-/** What is known of a cluster at one moment, whether it runs or not. All that the doctor says is a pure function of this. */
+/**
+ * What is known of a cluster at one moment, whether it runs or not. All that the doctor says is a pure function of
+ * this.
+ */
 export class Facts {
-  /** The latest. */
+  /** The latest pulse. */
   readonly pulse?: Pulse;
   readonly settings: Settings;
   private known?: RequestRecord[];
@@ -32,7 +35,7 @@ export class Facts {
     this.settings = settingsOf(catalog);
   }
 
-  /** Those that have ended and those that are open, in the order of their arrival. */
+  /** All known requests, ended or open, in the order of their arrival. */
   get requests(): readonly RequestRecord[] {
     const { events, live, pulse } = this;
     if (this.known) return this.known;
@@ -71,7 +74,7 @@ export class Facts {
       [...groupBy(batches, ({ subject }) => subject ?? "")].flatMap(([name, own]) => {
         const relation = this.catalog.find(name);
         if (relation?.kind !== "array") return [];
-        // Ids only rise, so these came after the array was made.
+        // Requests and arrays share one rising series of ids, so this drops batches to an earlier array of that name.
         const since = own.filter(({ request }) => request > relation.array.id);
         return since.length > 0 ? [[relation.array, since] as const] : [];
       }),
@@ -94,7 +97,7 @@ export function nameOf({ type, request, subject }: RequestRecord): string {
   return `${type} ${request}${subject === undefined ? "" : ` ${type === "build" ? "of" : "to"} ${subject}`}`;
 }
 
-/** One process's part of each pulse, by its id. */
+/** Each node's readings in the pulses, by the node's id. */
 export function byNode(pulses: readonly Pulse[]): Map<string, (NodePulse & { dateMs: number })[]> {
   return groupBy(
     pulses.flatMap(({ nodes, dateMs }) => nodes.map((node) => ({ ...node, dateMs }))),

@@ -34,10 +34,10 @@ const CHECKS: readonly Check[] = [
   adviseNodeCount,
 ];
 
-/** These see only symptoms, which an error from the others would explain. */
+/** These checks see only symptoms, so they run only if no other check has found an error that would explain them. */
 const LAST_RESORTS: readonly Check[] = [checkStuck, checkLogs];
 
-/** The worst first. Of those with the same cause and subject, only one is kept. */
+/** Runs the checks, and returns their findings with `others`, the worst first, and one for each cause and subject. */
 export function findingsOf(facts: Facts, others: readonly Finding[] = []): Finding[] {
   const found = [...others, ...CHECKS.flatMap((check) => check(facts))];
   if (!found.some(({ severity }) => severity === "error")) found.push(...LAST_RESORTS.flatMap((check) => check(facts)));

@@ -1,4 +1,4 @@
-/** A request beside the earlier ones that were like it. */
+/** Compares a request with the earlier ones that were like it. */
 
 import { entryOf, firstWhere, medianOf, sumOf } from "../../shared/base/collections.ts";
 import type { RequestRecord } from "./events.ts";
@@ -13,13 +13,13 @@ const shapes = new WeakMap<RequestRecord, string>();
 
 export interface Past {
   readonly count: number;
-  /** The quicker half of them, so that a fault which has lasted does not become the norm. */
+  /** The quicker half of the earlier requests, so that a fault which has lasted does not become the norm. */
   readonly usual: readonly RequestRecord[];
-  /** What this one should have taken. */
+  /** How long the request should have taken. */
   readonly expectedMs: number;
 }
 
-/** Undefined if there were too few. */
+/** Undefined if too few earlier requests were like this one. */
 export function pastOf(facts: Facts, request: RequestRecord): Past | undefined {
   const { requests } = facts;
   const isSized = request.type === "batch" && request.rows > 0;
@@ -52,7 +52,7 @@ export function growthOf(
   return Number.isFinite(growth) ? growth : 1;
 }
 
-/** One more for the row itself, so that a batch with hardly any pairs is not compared by chance. */
+/** The row itself counts as a pair, so that batches with hardly any pairs do not differ by large factors. */
 export function pairsPerRow({ profile, rows }: RequestRecord): number {
   return 1 + (profile?.pairs ?? 0) / Math.max(1, rows);
 }
@@ -63,7 +63,10 @@ export function skewOf({ profile }: RequestRecord): number {
   return (Math.max(0, ...works) * works.length) / sumOf(works, (work) => work) || 1;
 }
 
-/** The same for two queries that differ only in their constants, and for batches that had the same views to keep. */
+/**
+ * A key that is equal for queries that differ only in their constants, and for batches with the same array, mode and
+ * number of views.
+ */
 function shapeOf(request: RequestRecord): string {
   return entryOf(shapes, request, () => {
     const { type, subject, views, text } = request;

@@ -2,7 +2,7 @@ import { entryOf, firstWhere } from "../../shared/base/collections.ts";
 import type { EventFiles, EventKind, Stamp } from "../../shared/base/events/event-files.ts";
 import { type ClusterEvent, type EventOf, eventsIn } from "./events.ts";
 
-/** The most that is held of each kind. */
+/** The most events that are held of each kind. */
 const KEPT: Record<EventKind, number> = {
   pulse: 1800,
   write: 5000,
@@ -13,12 +13,15 @@ const KEPT: Record<EventKind, number> = {
   charges: 1,
 };
 
-/** The latest events of each kind. What it holds depends on which have come, and not on their order or how often each came. */
+/**
+ * The latest events of each kind. What it holds depends on which have come, and not on their order or how often each
+ * came.
+ */
 export class EventStore {
   private readonly byKind = new Map<EventKind, ClusterEvent[]>();
   private readonly ids = new Set<string>();
 
-  /** Returns whether it is news. */
+  /** Returns whether the event was new, and recent enough to be kept. */
   add(event: ClusterEvent): boolean {
     if (this.ids.has(event.id)) return false;
     const events = entryOf(this.byKind, event.kind, () => []);
@@ -34,7 +37,10 @@ export class EventStore {
     for await (const lines of files.read(kind)) for (const event of eventsIn(lines)) this.add(event);
   }
 
-  /** For a clock that was set back: these would hide all that comes next. Returns whether there were any. */
+  /**
+   * Forgets the events after `dateMs`, and returns whether there were any. After a clock is set back, they would
+   * otherwise count as later than every new event.
+   */
   forgetAfter(dateMs: number): boolean {
     const count = this.ids.size;
     for (const events of this.byKind.values())
@@ -42,7 +48,7 @@ export class EventStore {
     return this.ids.size < count;
   }
 
-  /** Oldest first. */
+  /** The events of one kind within a span of time, oldest first. */
   between<Kind extends EventKind>(kind: Kind, fromDateMs = -Infinity, toDateMs = Infinity): EventOf<Kind>[] {
     const events = this.byKind.get(kind) ?? [];
     const from = firstWhere(0, events.length, (i) => events[i].dateMs >= fromDateMs);

@@ -55,7 +55,7 @@ export function adviseNodes(jobs: readonly JobRecord[], current: number, setting
   return { ...heading, spanMs: roundMs(spanMs), advised: nodes, reason, sizes };
 }
 
-/** For 1, 2, … nodes. */
+/** The mean time of the jobs on 1, 2, … nodes. */
 function meanMsBySize(jobs: readonly JobRecord[], mostNodes: number): number[] {
   const workOf = ({ serialMs, forks }: JobRecord): number => serialMs + sumOf(forks, ({ workMs }) => workMs);
   const sorted = jobs.toSorted((a, b) => workOf(a) - workOf(b));
@@ -65,7 +65,7 @@ function meanMsBySize(jobs: readonly JobRecord[], mostNodes: number): number[] {
   for (const stratum of upTo(count)) {
     const alike = sorted.slice(startOf(stratum), startOf(stratum + 1));
     const typical = alike[alike.length >> 1];
-    // A cluster is rented for all jobs together, so one job's quantum is longer than it is, and its cost counts its nodes.
+    // With a quantum longer than the whole job, a schedule's quanta are just the number of nodes that it uses.
     const schedules = skyline(tasksOf(typical), mostNodes, 4 * workOf(typical) + 1000);
     const weight = sumOf(alike, workOf) / (workOf(typical) || 1);
     for (const size of upTo(mostNodes))
@@ -74,7 +74,10 @@ function meanMsBySize(jobs: readonly JobRecord[], mostNodes: number): number[] {
   return totalsMs.map((ms) => ms / jobs.length);
 }
 
-/** Each fork's parts, the largest first, between two tasks that share the time which cannot be divided. */
+/**
+ * A job as a graph of tasks: the branches of each fork, the largest first, with an equal share of the serial time
+ * before and after each fork.
+ */
 function tasksOf({ serialMs, forks }: JobRecord): Task[] {
   const between = { ms: Math.max(0, serialMs) / (forks.length + 1), handoffMs: HANDOFF_MS };
   const tasks: Task[] = [between];

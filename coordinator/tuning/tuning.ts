@@ -33,7 +33,10 @@ const HEAD_START_MS = 30;
 /** A scan of fewer rows than this has nothing to gain. */
 const LEAST_ROWS = 4096;
 
-/** The parts that make the cluster faster without changing any answer, and the places where they meet the core and each other. */
+/**
+ * The parts that make the cluster faster without changing any answer, and the places where they meet the core and each
+ * other.
+ */
 export class Tuning {
   readonly workload: Workload;
   readonly idler: Idler;
@@ -70,7 +73,7 @@ export class Tuning {
     });
   }
 
-  /** Those under `sys.`. */
+  /** Tuning's tables under `sys.`. */
   readonly tables: SystemTables = [
     ["queries", () => queriesTable(this.workload.queries)],
     ["indexes", () => indexesTable(this.tuner.status())],

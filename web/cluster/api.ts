@@ -48,7 +48,7 @@ export function sendSql(sql: string, accept: string, signal: AbortSignal, params
   return send("v1/sql", { method: "POST", headers, body: JSON.stringify({ sql, params }), signal });
 }
 
-/** The body of a reply in frames. It fails unless that is whole. Leaving the loop hangs up. */
+/** The bytes of a reply in frames. Reading fails if the reply is cut short, and leaving the loop hangs up. */
 export function framedBytes(body: ReadableStream<Uint8Array>): AsyncIterable<Uint8Array> {
   // Safari cannot iterate over a stream.
   async function* parts(): AsyncGenerator<Uint8Array> {

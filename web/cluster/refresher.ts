@@ -1,7 +1,10 @@
 /** Lets a drag or a turn of the wheel end before anything is asked. */
 const SETTLE_MS = 120;
 
-/** Keeps something current by running `refresh`, never twice at once. That must not throw, and says whether it succeeded. */
+/**
+ * Keeps something current by running `refresh`, never twice at once. `refresh` must not throw, and returns whether it
+ * succeeded.
+ */
 export class Refresher {
   private running?: AbortController;
   private timer?: number;
@@ -38,7 +41,7 @@ export class Refresher {
     const startMs = performance.now();
     const hasSucceeded = await this.refresh(signal);
     this.running = undefined;
-    // Resting for twice as long as it worked, a page that is left open keeps the cluster busy a third of the time at most.
+    // Resting twice as long as the refresh took means that an open page uses at most a third of the cluster's time.
     if (this.timer === undefined) this.wait(hasSucceeded ? 2 * (performance.now() - startMs) : 0);
   }
 }

@@ -12,7 +12,7 @@ export class InquiryCard {
     this.element.hidden = true;
   }
 
-  /** A text says why there is no answer. */
+  /** Shows the answers or, given a string, why there are none. */
   show(inquiry: Inquiry | string): void {
     this.element.hidden = false;
     if (typeof inquiry === "string") {

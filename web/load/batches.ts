@@ -4,7 +4,7 @@ import { counted, duration, size } from "../page/format.ts";
 import { colour, nodeColour, onThemeChange } from "../page/theme.ts";
 import { Chart, type Series } from "./chart.ts";
 
-/** Eleven colours could not be told apart, so steps that belong together share one. */
+/** A colour for every step would be too many to tell apart, so steps that belong together share one. */
 const PHASE_OF: Record<BatchStep, string> = {
   decode: "read",
   route: "read",
@@ -21,7 +21,7 @@ const PHASE_BY_STEP = new Map(Object.entries(PHASE_OF));
 const PHASES = [...new Set(PHASE_BY_STEP.values())];
 const MOST_SHOWN = 60;
 
-/** The recent batches in three charts, which all read the one that the user points at. */
+/** The recent batches in three charts, whose legends all show the batch that the user points at. */
 export class Batches {
   private readonly pick = (index: number | undefined): void => {
     this.picked = index === undefined ? undefined : this.batches[index]?.version;
@@ -34,7 +34,7 @@ export class Batches {
   private batches: readonly BatchSummary[] = [];
   private nodes: readonly string[] = [];
   private stamp = "";
-  /** A version, as the indexes shift with every batch. */
+  /** The version of the batch that is pointed at. An index would shift with every new batch. */
   private picked?: number;
 
   constructor() {

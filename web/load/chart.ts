@@ -25,7 +25,7 @@ const MOVES = new Map([
   ["End", Infinity],
 ]);
 
-/** Some figures of each recent batch, with a legend that reads those of one. */
+/** A chart of some figures of each recent batch, with a legend that shows their values for one batch. */
 export class Chart {
   readonly element: HTMLElement;
   private readonly caption = caption();
@@ -90,7 +90,7 @@ export class Chart {
     this.plot = new uPlot(this.optionsFor(drawn, isStacked), data, this.area);
   }
 
-  /** Reads the batch at `index`, or else the latest. */
+  /** Shows in the legend the batch at `index`, or else the latest. */
   read(index: number | undefined, caption: string): void {
     if (index !== this.marked) {
       this.marked = index;
@@ -157,7 +157,7 @@ export class Chart {
   }
 }
 
-/** One bulk load would flatten all the small batches after it, so a rare giant runs off the top. The legend still reads it. */
+/** The top of the scale. One bulk load would flatten all the small batches, so a rare giant runs off the top. */
 function ceilingFor(heights: readonly number[]): number {
   const sorted = heights.toSorted((a, b) => a - b);
   const usual = sorted[Math.round(0.9 * (sorted.length - 1))];

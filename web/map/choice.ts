@@ -1,7 +1,7 @@
 import { element } from "../page/dom.ts";
 
 export interface Option<T> {
-  /** Tells it from the others, and stays the same while the list is renewed. */
+  /** Identifies the option, and stays the same when the list is renewed. */
   readonly key: string;
   readonly text: string;
   readonly group?: string;

@@ -8,7 +8,7 @@ import type { Axes, Point, View } from "./space.ts";
 export const MARK_MS = 6000;
 
 interface Tracked extends Chunk {
-  /** Whether it differs from when it was last seen. */
+  /** Whether the chunk's size has changed since the chunks were last listed. */
   readonly isWritten: boolean;
   readonly move?: { readonly from: string; readonly atMs: number };
 }

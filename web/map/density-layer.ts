@@ -22,7 +22,10 @@ export function nameOfMeasure({ aggregate, column }: Measure): string {
   return `${aggregate === "AVG" ? "mean" : "max"} of ${column.name}`;
 }
 
-/** Colours each pixel by the cell that it lies in. So the last cells move with the map at once, while better ones are fetched. */
+/**
+ * Colours each pixel by the cell that it lies in. So the last cells move with the map at once, while better ones are
+ * fetched.
+ */
 export class DensityLayer implements Layer {
   readonly legend = element("p", { class: "scale" });
   private readonly picture = element("canvas");

@@ -14,7 +14,10 @@ import { sphere } from "./sphere.ts";
 import type { Sight } from "./sphere-grid.ts";
 import { Viewport } from "./viewport.ts";
 
-/** The two maps of one array or view: of its rows, and of its chunks. Their queries take turns, so only one is ever in flight. */
+/**
+ * The two maps of one array or view: of its rows, and of its chunks. Their queries take turns, so only one is ever in
+ * flight.
+ */
 export class Explorer {
   private readonly viewport = new Viewport();
   private readonly density = new DensityLayer();
@@ -143,7 +146,7 @@ export class Explorer {
     this.unmarking = setTimeout(() => this.chunkMap.draw(), MARK_MS + 50);
   }
 
-  /** Returns what there is to say over the map. */
+  /** Fetches the cells in sight. Returns the message to lay over the map, which may be empty. */
   private async readRows(source: string, stamp: string, signal: AbortSignal): Promise<string> {
     const { axes } = this.controls;
     if (!axes)

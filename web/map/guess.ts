@@ -7,7 +7,10 @@ import { LONGITUDES } from "./sphere-grid.ts";
 export const SURFACES = ["Sky", "Earth", "Plane"] as const;
 export type Surface = (typeof SURFACES)[number];
 
-/** A pair of coordinates by name, or else the first two columns. Dimensions come first, and among those space before time. */
+/**
+ * A pair of coordinates by name, or else the first two columns. Dimensions come first, and among those space before
+ * time.
+ */
 export function guessAxes(columns: readonly Axis[]): Axes | undefined {
   const rank = ({ isDimension, kind }: Axis): number => (isDimension ? 0 : 2) + Number(kind === "time");
   const ranked = columns.toSorted((a, b) => rank(a) - rank(b));

@@ -13,7 +13,7 @@ export interface Hammer {
   readonly projection: GeoProjection;
   /** Pixels to the radian, in the middle. */
   readonly scale: number;
-  /** Its longitude is within 180° of the centre's. */
+  /** The position at a pixel, with a longitude within 180° of the centre's. Undefined off the edge of the world. */
   invert(left: number, top: number): Point | undefined;
 }
 

@@ -14,7 +14,10 @@ export interface Layer {
 
 const STILL_MS = 150;
 
-/** A canvas that follows the viewport, with a line that reads what is under the pointer or, for the keyboard, in the middle. */
+/**
+ * A canvas that follows the viewport, with a line that reads what is under the pointer or, for the keyboard, in the
+ * middle.
+ */
 export class MapCanvas {
   readonly canvas: HTMLCanvasElement;
   readonly readout = element("p", { class: "readout" });

@@ -51,7 +51,7 @@ export function plane(axes: Axes, extent: readonly [Range, Range]): Space {
   };
 }
 
-/** `units` are those of a pixel. */
+/** `units` are the lengths of one pixel along the two axes. */
 function planeView(axes: Axes, { centre }: Camera, units: Point, width: number, height: number): View {
   const project = ([x, y]: Point): Point => [
     width / 2 + (x - centre[0]) / units[0],

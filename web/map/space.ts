@@ -21,7 +21,7 @@ export interface Camera {
 }
 
 export interface Space {
-  /** Shows all the rows. */
+  /** The camera that shows all the rows. */
   readonly home: Camera;
   /** The nearest camera that makes sense. */
   limit(camera: Camera): Camera;
@@ -50,7 +50,10 @@ export interface Label {
   readonly align: "left" | "center";
 }
 
-/** Numbers cells twice, alike: in SQL for the nodes, and here for the pixels. Cells stay put as the map is panned. */
+/**
+ * Numbers the cells of a map in the same way twice: in SQL for the nodes, and in code for the pixels. Cells stay put as
+ * the map is panned.
+ */
 export interface Grid {
   readonly sql: { readonly row: string; readonly column: string; readonly where: string };
   rowOf(y: number): number;
@@ -60,7 +63,7 @@ export interface Grid {
 }
 
 export const CELL_PIXELS = 2.5;
-/** Bounds a reply, however large the screen. */
+/** Limits the size of a reply, however large the screen is. */
 export const MOST_CELLS = 90_000;
 
 /** The next size up on a scale of half octaves, so that a slight zoom keeps the cells. */

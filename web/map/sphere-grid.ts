@@ -9,7 +9,11 @@ export type Sight = readonly [lon: Range, lat: Range];
 /** Longitudes are stored from 0 to 360, or from −180 to 180. Both lie in this. */
 export const LONGITUDES: Range = [-360, 360];
 
-/** Zones of latitude, each cut into as many cells as makes them square. So all have about one area, and counts are densities. */
+/**
+ * Cuts the sphere into zones of latitude, and each zone into roughly square cells. All cells then have about the same
+ * area, so their counts are densities. With zones of 10°, the one from 0° to 10° has 36 cells, and the one from 60° to
+ * 70° has 16.
+ */
 export function sphereGrid([lon, lat]: Axes, [lons, lats]: Sight, pixelDegrees: number): Grid {
   const area = ((lons[1] - lons[0]) * (Math.sin(lats[1] * DEGREE) - Math.sin(lats[0] * DEGREE))) / DEGREE;
   const wanted = Math.max(CELL_PIXELS * pixelDegrees, Math.sqrt(area / MOST_CELLS));

@@ -7,7 +7,9 @@ import { type Sight, sphereGrid } from "./sphere-grid.ts";
 
 /** A field of about ten seconds of arc. */
 const MOST_ZOOM = 65_536;
-/** From this zoom on, the camera can stand over a pole. Further out it is drawn towards the equator, to keep north up. */
+/**
+ * From this zoom on, the camera can stand over a pole. Further out it is drawn towards the equator, to keep north up.
+ */
 const POLAR_ZOOM = 2.5;
 /** A polygon that touches a pole, or itself, has no clear inside. */
 const NEAR_POLE = 89.9999;
@@ -95,7 +97,10 @@ function sphereView(axes: Axes, camera: Camera, isSky: boolean, width: number, h
   };
 }
 
-/** Coordinates have their extremes on the canvas's edge or at a pole. The edge is taken wide, so that no cell in sight is cut. */
+/**
+ * The longitudes and latitudes in sight, whose extremes lie on the canvas's edge or at a pole. The edge is taken with a
+ * margin, so that no cell in sight is cut.
+ */
 function sightOf({ invert, projection }: Hammer, { centre }: Camera, width: number, height: number): Sight {
   const beyond = 16;
   const edge = [

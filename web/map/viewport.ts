@@ -4,7 +4,7 @@ import type { Camera, Point, Space, View } from "./space.ts";
 export class Viewport {
   private seen?: { readonly space: Space; readonly camera: Camera };
   private readonly listeners: ((byUser: boolean) => void)[] = [];
-  /** Until the user moves it, it follows the rows as they spread. */
+  /** Whether the user has moved the view. Until then, it follows the rows as they spread. */
   isMoved = false;
 
   onChange(listener: (byUser: boolean) => void): void {

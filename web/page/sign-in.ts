@@ -5,14 +5,14 @@ import { element } from "./dom.ts";
 /** Shows a form in `place`, and resolves once a token has been given. Whether it is right, the next request tells. */
 export async function askForToken(place: HTMLElement, why: string): Promise<void> {
   const wrongToken = hasToken() ? "That token is not one of this cluster's." : "";
-  // No token will do until such a cluster is started with secrets, which its own message explains.
+  // A cluster that was started without secrets accepts no token, and its own message explains that.
   const refusal = why.startsWith(NO_SECRETS) ? why : wrongToken;
   forgetToken();
   const input = element("input", {
     type: "password",
     required: "",
     autocomplete: "off",
-    // A header can hold nothing else.
+    // An HTTP header can hold only printable ASCII.
     pattern: "\\s*[!-~]+\\s*",
     title: "One word of letters, digits and punctuation",
   });

@@ -37,7 +37,7 @@ export function canvasFont(pixels: number): string {
   return `${pixels}px ${getComputedStyle(document.body).fontFamily}`;
 }
 
-/** By a node's place in the status. Beyond those that were picked by eye, hues turn by the golden angle. */
+/** A node's colour, by its place in the status. After the hand-picked colours, hues turn by the golden angle. */
 export function nodeColour(index: number): string {
   if (index < 0) return colour("faint");
   return index < NODE_COLOURS ? colour(`node-${index}`) : `hsl(${Math.round(index * 137.5) % 360} 55% 55%)`;

@@ -4,12 +4,15 @@ import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
 import { byNode, type Facts, totalOf } from "../facts.ts";
 import { advice } from "./advice.ts";
 
-/** What it takes to make room for a byte and read it back. */
+/** The time that it takes to evict a byte from a node's cache and later read it back. */
 const MS_PER_MISSED_BYTE = 1e-5;
 /** A process needs about this many times what it caches. */
 const MEMORY_PER_CACHED_BYTE = 2.5;
 
-/** For nodes that have read back more than their cache holds. The advice is for the worst of them, as `up` gives all the same. */
+/**
+ * Advises more memory if a node has read back more than its cache holds. `arrayview up` gives every node the same
+ * memory, so the advice is sized for the worst node.
+ */
 export function adviseMemory(facts: Facts): Finding[] {
   const thrashing = [...byNode(facts.recent("pulse"))].flatMap(([id, all]) => {
     const { cacheBytes, storedBytes } = all[all.length - 1];

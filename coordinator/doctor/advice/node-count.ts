@@ -5,12 +5,12 @@ import { finding } from "../causes.ts";
 import { endOf, type Facts } from "../facts.ts";
 import { advice } from "./advice.ts";
 
-/** A cluster is short of nodes only if it is this busy, over this long. */
+/** More nodes are advised only if the cluster has been busy for this share of the last `ms`. */
 const BUSY = { share: 0.5, ms: 60_000 };
-/** And has too many only if it was watched for this long. */
+/** Fewer nodes are advised only if the cluster has been watched for this long. */
 const IDLE_MS = 3_600_000;
 
-/** By the skyline of the recorded jobs, which only a coordinator that runs has. */
+/** Advises another number of nodes, by the recorded jobs. Only a running coordinator has that record. */
 export function adviseNodeCount(facts: Facts): Finding[] {
   const { live, requests, dateMs, pulse } = facts;
   const ageMs = dateMs - (pulse?.coordinator.startDateMs ?? dateMs);

@@ -1,4 +1,7 @@
-/** Advice on the planner's settings. Each gain is the most that can be had: no waiting for one node, or nothing sent twice. */
+/**
+ * Advice on the planner's settings. Each gain is an upper bound: it assumes that no batch would wait for one node, or
+ * that nothing would be sent twice.
+ */
 
 import { medianOf } from "../../../shared/base/collections.ts";
 import { counted, percent, size, times } from "../../../shared/data/values/amounts.ts";
@@ -10,9 +13,9 @@ import { skewOf } from "../past.ts";
 import { advice, gainOf, latestBatches } from "./advice.ts";
 
 const LEAST_BATCHES = 5;
-/** To encode, send and decode a byte. */
+/** The time to encode, send and decode a byte. */
 const MS_PER_SENT_BYTE = 1.5e-5;
-/** Batches return to their chunks if this share of their work does, and stay away if less than that does. */
+/** Batches `often` or `seldom` come back to the same chunks if this share of their work is on such chunks. */
 const REUSED = { often: 0.5, seldom: 0.1 };
 const MOST_WINDOW = 100;
 

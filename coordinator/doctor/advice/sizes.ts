@@ -1,4 +1,4 @@
-/** Advice on the sizes of chunks and of slices. Both are priced in rows: what one more of them costs a batch. */
+/** Advice on the sizes of chunks and of slices. The overhead of each is priced as a number of rows. */
 
 import { medianOf, sumOf } from "../../../shared/base/collections.ts";
 import { counted } from "../../../shared/data/values/amounts.ts";
@@ -10,7 +10,7 @@ import { advice, gainOf, latestBatches } from "./advice.ts";
 
 const CHUNK_COSTS_ROWS = 100;
 const SLICE_COSTS_ROWS = 3000;
-/** Chunks are tiny if there are so many, with fewer rows and bytes each. */
+/** An array's chunks are tiny if it has at least this many, and the mean one is below both other limits. */
 const TINY = { chunks: 100, rows: 2000, bytes: 200_000 };
 
 export function adviseChunks(facts: Facts): Finding[] {
@@ -44,7 +44,7 @@ export function adviseSlices(facts: Facts): Finding[] {
   });
 }
 
-/** The part of a batch's time that goes into an overhead, which costs as much as `rows` rows. Its pairs count too. */
+/** The time that a batch spends on an overhead which costs as much as `rows` rows. A row costs as much as 100 pairs. */
 function overheadMsOf({ ms, rows: own, profile: { stepsMs, pairs } }: Committed, rows: number): number {
   return ((ms - stepsMs.decode - stepsMs.wait) * rows) / (rows + own + pairs / 100);
 }

@@ -9,10 +9,10 @@ import type { Facts } from "../facts.ts";
 import { diskOutlook } from "../forecast/outlooks.ts";
 import { FULL_BYTES } from "../model/observe.ts";
 
-/** A disk is nearly full below both. */
+/** A disk is nearly full if its free space is below both limits. */
 const LOW = { bytes: 2 ** 30, share: 0.05 };
 const HUNG_MS = 5000;
-/** A forecast is warned of if it is this near, and has this much history behind it. */
+/** A disk that is forecast to fill gets a warning only if that is this near, and the history is this long. */
 const FORECAST = { aheadMs: 14 * 86_400_000, historyMs: 6 * 3_600_000 };
 
 export function checkDisks(facts: Facts): Finding[] {
@@ -28,7 +28,7 @@ export function checkDisks(facts: Facts): Finding[] {
   return [...damage, ...faults];
 }
 
-/** Undefined if there is room. */
+/** The finding for a disk that is full or nearly full. Undefined if it has room. */
 export function spaceOf(disk: Pick<ProcessPulse, "id" | "freeBytes" | "totalBytes">): Finding | undefined {
   const { id, freeBytes = Infinity, totalBytes = 0 } = disk;
   const evidence = `its disk has ${size(freeBytes)} left of ${size(totalBytes)}`;

@@ -11,7 +11,11 @@ const FAILURES_LISTED = 10;
 /** An error that was only logged is warned of for this long. */
 const LOGGED_MS = 60_000;
 
-/** The latest failure of each kind. It is only advice once a later request of that kind, and with any id of its own, has succeeded, or if it was a mistake in a statement. */
+/**
+ * Reports the latest failure of each kind of request. A fault of the cluster is an error until a later request of the
+ * kind succeeds. A failed batch is a warning until then too, and until its id has been sent again. Any other failure is
+ * only advice.
+ */
 export function checkFailures(facts: Facts): Finding[] {
   const recent = facts.recentRequests;
   const kindOf = ({ type, subject }: RequestRecord): string => `${type} ${subject}`;
@@ -40,7 +44,7 @@ export function subjectOf({ batchId, subject, type, request }: RequestRecord): s
   return batchId ?? subject ?? `${type} ${request}`;
 }
 
-/** For when nothing else was found: each process's last error. */
+/** Reports the last error that each process logged. This is a last resort, for when no check has found an error. */
 export function checkLogs(facts: Facts): Finding[] {
   const errors = facts.recent("log", LOGGED_MS).filter(({ level }) => level === "error");
   return [...new Map(errors.map((line) => [line.process, line])).values()].map(({ process, dateMs, message }) =>

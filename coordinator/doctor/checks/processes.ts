@@ -59,7 +59,7 @@ export function checkCoordinator(facts: Facts): Finding[] {
   return restartsOf(facts, "coordinator", deaths, "coordinator_restarted");
 }
 
-/** For a node that is well now. */
+/** Reports the recent restarts or silences of a node that is well now. */
 function pastOfNode(facts: Facts, id: string, own: readonly (NodePulse & { dateMs: number })[]): Finding | [] {
   // A node that began with its coordinator has not restarted.
   const isPresent = ({ coordinator }: Pulse): boolean =>

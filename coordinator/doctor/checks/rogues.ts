@@ -13,7 +13,7 @@ import { subjectOf } from "./failures.ts";
 
 /** A query that is seen to slow others is a rogue after this share of `doctor.rogue_after`. */
 const WITH_VICTIMS = 0.4;
-/** It is judged by its latest load, so one that now only waits is none. */
+/** A query is judged by its load over this last stretch of time, so one that now only waits is not a rogue. */
 const JUDGED_MS = 3000;
 const CLIENT_PATIENCE_MS = { blocking: 3000, alone: 30_000 };
 const TEXT_SHOWN = 200;
@@ -24,7 +24,7 @@ export function checkRogues(facts: Facts): Finding[] {
   const queries = facts.open.filter(
     ({ type, ms, clientMs }) => type === "query" && ms - clientMs >= WITH_VICTIMS * afterMs,
   );
-  // Several at once are rogues together.
+  // Long queries that run at the same time are judged by their combined load.
   const own = loads.filter((load) => queries.some(({ request }) => request === load.request));
   const [cpuMs, share] = [sumOf(own, (load) => load.cpuMs), sumOf(own, (load) => load.share)];
   if (!isHog(cpuMs, share, JUDGED_MS)) return [];

@@ -12,7 +12,9 @@ import { reasonsFor } from "../questions/change.ts";
 import { targetsOf, whereStuck } from "../questions/progress.ts";
 import { subjectOf } from "./failures.ts";
 
-/** So many in a row must each take this many times their usual time, and this much longer. */
+/**
+ * A slowdown is lasting if so many batches in a row each take this many times their usual time, and this much longer.
+ */
 const LASTING = { batches: 3, times: 3, ms: 200 };
 const CURRENT_MS = 2 * 60_000;
 const STUCK_MS = 30_000;
@@ -53,7 +55,7 @@ export function checkFreshness(facts: Facts): Finding[] {
   });
 }
 
-/** For when nothing else was found. */
+/** Reports a request that has long made no progress. This is a last resort, for when no check has found an error. */
 export function checkStuck(facts: Facts): Finding[] {
   const stuck = facts.open.find(
     ({ place }) => place && place.at !== "client" && place.at !== "turn" && place.idleMs >= STUCK_MS,

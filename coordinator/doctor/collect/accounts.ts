@@ -18,7 +18,7 @@ interface Share {
 export class Accounts {
   hasChanged = false;
   private readonly accounts = new Map<string, Account>();
-  /** For a request that has ended: who pays for what the nodes tell of it later. */
+  /** For each request that has ended: the accounts that pay for the work which nodes report on it later. */
   private readonly shares = new WeakMap<OpenRequest, readonly Share[]>();
   private clients = 0;
 
@@ -48,7 +48,7 @@ export class Accounts {
     this.hasChanged = true;
   }
 
-  /** Only now is it known what the work so far was for. */
+  /** Shares out a request's cost among its array and views. Which of them it worked for is known only at its end. */
   close(request: OpenRequest, { outcome, batch }: Ending, catalog: Catalog): void {
     const { asking, transaction, fedBytes } = request;
     const client = this.accountOf("client", request.client);
@@ -70,7 +70,7 @@ export class Accounts {
     this.shareOut(shares, request.cpuMs, request.peerBytes);
   }
 
-  /** A batch's joins, and what nodes fetched for them, are shared by their work, and its merges equally. */
+  /** Each view's share of a batch: joins and traffic between nodes go by the view's work, and merges equally. */
   private viewsShares({ profile: { ledger } }: Transaction, views: readonly ViewDefinition[]): Share[] {
     const shareOf = (activity: Activity): number =>
       sumOf(ledger.measured, ({ spent }) => spent[activity].ms) / (sumOf(ledger.measured, ({ cpuMs }) => cpuMs) || 1);

@@ -18,15 +18,15 @@ export const PULSE_MS = 1000;
 /** A question is answered from a pulse that is no older. */
 const FRESH_MS = 300;
 const CHARGES_MS = 10_000;
-/** Trends begin this often, and get rarer as the coordinator gets older. */
+/** The time between two trend events is a share of the coordinator's age, within these limits. */
 const TREND_MS = { least: 5000, most: 3_600_000, ofAge: 0.01 };
-/** Of each pulse's queries only so many are stored: of the quick, and of those that were slow or failed. */
+/** The most queries that are stored between two pulses: `plain` ones, and `notable` ones, which were slow or failed. */
 const QUERIES_STORED = { plain: 3, notable: 20 };
 const SLOW_MS = 100;
 const QUERIES_HELD = 1000;
 /** So many open requests go into a pulse, with so much of their text. */
 const OPEN = { listed: 8, characters: 300 };
-/** A node's lines get the coordinator's time if their clocks differ by more. */
+/** A node's log lines are shifted to the coordinator's time if the two clocks differ by more than this. */
 const MOST_SKEW_MS = 5000;
 
 /** Turns what the nodes report, and what the requests go through, into events. */
@@ -89,7 +89,7 @@ export class Collector {
     if (this.accounts.hasChanged) this.takeCharges();
   }
 
-  /** Those that may not be among the events. */
+  /** The requests that the events may lack: the latest queries, and the open requests. */
   unstoredRequests(): RequestRecord[] {
     return [...this.queries, ...this.openRequests(Infinity)];
   }
@@ -99,6 +99,7 @@ export class Collector {
     this.logbook.files?.flush();
   }
 
+  /** Starts afresh if the time of day has been set back. */
   private followClock(): void {
     if (!this.events.forgetAfter(this.database.context.clock.dateMs() + 2 * MOST_SKEW_MS)) return;
     this.takePulse(false);
@@ -128,7 +129,7 @@ export class Collector {
   private ended(request: OpenRequest, ending: Ending): void {
     const { catalog } = this.database.context;
     const { asking, transaction } = request;
-    // Such as a dashboard's polling.
+    // A query that asked no node, such as a dashboard's polling, is not recorded.
     if (asking.kind === "query" && !ending.error && !transaction?.job.callCount) return;
     this.accounts.close(request, ending, catalog);
     const record = recordOfRequest(request, catalog, ending);
@@ -141,7 +142,7 @@ export class Collector {
       this.keep({ ...record, ...this.logbook.stamp(), kind: isWrite ? "write" : "query" });
   }
 
-  /** The oldest, and the writer. */
+  /** The `count` oldest open requests and the one that is writing, without those that have only just begun. */
   private openRequests(count: number): RequestRecord[] {
     const { requests, context } = this.database;
     return [...requests.open]

@@ -9,7 +9,7 @@ const LONGEST_GAP = 100;
 
 /** Sums up what each batch did, for comparing it with others. */
 export class Profiles {
-  /** For each array: its batches so far, and the last of them that searched each chunk. */
+  /** For each array: how many batches it has had, and for each chunk the number of the last batch that searched it. */
   private readonly searched = new Map<number, { count: number; readonly last: Map<number, number> }>();
 
   of(transaction: Transaction, array: number, { version, rows, report }: BatchResult): Profile {
@@ -53,7 +53,7 @@ export class Profiles {
   }
 }
 
-/** By its joins' work or, if it had none, by the rows that it brought. */
+/** The chunk that had most of a batch's join work or, if the batch joined nothing, most of its rows. */
 function hottestIn(transaction: Transaction, changed: number): Profile["hottest"] {
   const { writes, context, job } = transaction;
   const { ledger } = transaction.profile;

@@ -8,7 +8,7 @@ import type { Database } from "../../storage/index.ts";
 import type { NodePulse, ProcessPulse, Pulse } from "../events.ts";
 
 const SPENDERS_LISTED = 3;
-/** Less is not worth a line. */
+/** A request on which the nodes spent less than this is not listed in the pulse. */
 const LEAST_SPENT_MS = 20;
 
 type Reading = Pick<Pulse, "spanMs" | "coordinator" | "nodes" | "replicas" | "spenders">;
@@ -17,9 +17,9 @@ type Reading = Pick<Pulse, "spanMs" | "coordinator" | "nodes" | "replicas" | "sp
 export class Pulses {
   /** By process: its vitals at the last pulse. */
   private readonly before = new Map<string, Vitals>();
-  /** By node: when the ping that it owes was sent, and how long the last took. */
+  /** By node: when its unanswered ping was sent, if there is one, and how long the last answered ping took. */
   private readonly pings = new Map<string, { sentMs?: number; ms?: number }>();
-  /** By node: when the coordinator last had it. */
+  /** By node: when the coordinator last heard from it. */
   private readonly heardMs = new Map<string, number>();
   private readonly spent = new Map<number, number>();
   private readonly startMs: number;
@@ -93,7 +93,7 @@ export class Pulses {
     };
   }
 
-  /** Sends the next, unless one is owed, and returns the time of the last. */
+  /** Pings a node, unless a ping is still unanswered. Returns how long the last ping took, or has taken so far. */
   private ping({ id, address }: Member): number | undefined {
     const { members, context } = this.database;
     const { sentMs, ms } = this.pings.get(id) ?? {};

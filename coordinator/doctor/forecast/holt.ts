@@ -2,6 +2,9 @@
  * Forecasts a series by Holt's method: a level and a slope, each of which follows the errors by a share of its own.
  * The shares are those that would have forecast the series best so far. So one method fits both a disk, whose level
  * is its last value, and a batch's time, whose values scatter around theirs.
+ *
+ * Say the level is 100, the slope 10, and the shares α = 0.4 and β = 0.06. The next value should be 110. If it is 120,
+ * the error is 10, so the level becomes 110 + 0.4 × 10 = 114 and the slope 10 + 0.06 × 10 = 10.6.
  */
 
 import { firstWhere, indexOfLeast, medianOf, sumOf, upTo } from "../../../shared/base/collections.ts";
@@ -21,14 +24,18 @@ export interface Forecast {
 const LEAST_POINTS = 6;
 const MOST_STEPS = 48;
 const LEVEL_SHARES = [0.05, 0.1, 0.2, 0.4, 0.7, 1];
-/** As shares of the level's. */
+/** The slope's share β is one of these times the level's share α. */
 const SLOPE_SHARES = [0, 0.05, 0.15, 0.4];
-/** An error counts for at most this many times the typical one, so that one bulk load or delete does not become a trend. */
+/**
+ * An error counts for at most this many times the typical one, so that one bulk load or delete does not become a trend.
+ */
 const MOST_SURPRISE = 3;
 const NINE_IN_TEN = 1.645;
-/** The first slope and the two shares are chosen by the very errors that judge them. */
+/** The degrees of freedom that are lost, as the first slope and the two shares are fitted to the same errors. */
 const FITTED = 3;
-/** A slope from medians scatters more than a mean would, and the best shares are often too low. */
+/**
+ * Widens the range, because a slope from medians scatters more than a mean, and the fitted shares are often too low.
+ */
 const SLOPE_DOUBT = 3;
 
 interface Fit {

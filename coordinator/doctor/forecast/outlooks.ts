@@ -26,7 +26,7 @@ interface Series {
   readonly measure: ForecastRow["measure"];
   readonly points: readonly Point[];
   show(value: number): string;
-  /** A value that must not be passed, and what it is to pass it. */
+  /** A value that must not be passed, with the words for having passed it, such as "full". */
   readonly limit?: { readonly value: number; readonly words: string };
 }
 

@@ -5,20 +5,23 @@
  * score is a weighted sum of Gaussians around the cases (kernel ridge regression, one cause against the rest). A score
  * is near 1 among that cause's cases, and every score falls to 0 far from all of them. So a fault that the lab never
  * had is "unknown", where a classifier that must share out a probability would be sure of the nearest wrong cause.
+ *
+ * "The lab" is `bench/lab`, which causes faults in real clusters and trains `model.json` on what was observed. Two
+ * vectors at a distance d have the likeness exp(−0.7 d²): 1 if they are equal, 0.5 at d = 1, and 0.06 at d = 2.
  */
 
 import { createRequire } from "node:module";
 import { groupBy, sumOf } from "../../../shared/base/collections.ts";
 import type { Observation } from "./observe.ts";
 
-/** By a word or, after a colon, by a signal. */
+/** Weights by feature. A feature is a word, or a colon and the name of a signal. */
 export type Vector = Readonly<Record<string, number>>;
 
 export interface Model {
   /** Each known word's inverse document frequency. */
   readonly words: Readonly<Record<string, number>>;
   readonly causes: readonly string[];
-  /** Each has a weight for every cause. */
+  /** The training cases. Each has a weight for every cause. */
   readonly cases: readonly { readonly vector: Vector; readonly weights: readonly number[] }[];
 }
 
@@ -27,7 +30,9 @@ export const HEALTHY = "healthy";
 
 const SHARPNESS = 0.7;
 const LEAST_SCORE = 0.5;
-/** Stands for all the words that the model does not know. No case has it, so they move a vector away from every case. */
+/**
+ * Stands for all the words that the model does not know. No case has it, so they move a vector away from every case.
+ */
 const STRANGE = ":strange";
 
 let shipped: Model | undefined;
@@ -49,7 +54,7 @@ export function classify(observation: Observation, model: Model): { cause: strin
   return cause === HEALTHY && observation.isSlow ? { cause: "unknown", confidence: 0 } : { cause, confidence };
 }
 
-/** Without numbers, paths, quoted names and codes such as ENOSPC. */
+/** The words of an observation, without numbers, paths, quoted names and codes such as ENOSPC. */
 export function wordsOf({ error, lines }: Observation): string[] {
   const plain = [error, ...lines].join("\n").replace(/\S*[/\d]\S*|"[^"]*"|\bE[A-Z]{2,}\b/g, " ");
   return plain.toLowerCase().match(/[a-z][a-z_.]*[a-z]/g) ?? [];

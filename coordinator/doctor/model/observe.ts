@@ -12,12 +12,12 @@ const FOREWARNING_MS = 5000;
 /** A pulse alone has too few pings and syncs to go by. */
 const LEAST_SPAN_MS = 2000;
 
-/** What went on around one request. It holds no error's code. */
+/** What went on around one request. The error's code is left out, as `judge` goes by that separately. */
 export interface Observation {
-  /** Its error, if it had one, and what the processes logged meanwhile. */
+  /** The request's error message, if any, and what the processes logged meanwhile. */
   readonly error: string;
   readonly lines: readonly string[];
-  /** Beside its past. Nearly any fault may make it so, and so this is no signal. */
+  /** Whether the request was slower than earlier ones like it. Nearly any fault does that, so it is not a signal. */
   readonly isSlow?: boolean;
   /** Each is from 0, for what is normal, to 1. */
   readonly signals: Readonly<Record<string, number>>;
@@ -25,7 +25,7 @@ export interface Observation {
 
 type NodePulses = readonly NodePulse[];
 
-/** Each tells how ill one node is in one way. */
+/** Each signal rates one symptom of one node, from 0 for normal to 1. */
 export const NODE_SIGNALS = {
   silence: (own) => ramp(Math.max(...own.map(({ silentMs }) => silentMs)), 1000, 3000),
   restart: (own) => Number(new Set(own.flatMap(({ startDateMs }) => startDateMs ?? [])).size > 1),
@@ -56,9 +56,9 @@ export function observe(facts: Facts, request: RequestRecord): Observation {
   );
   const signals = {
     ...ofNodes,
-    // These follow from a node's silence, or not, as the work happens to lie.
+    // A silent node may or may not also cause stalls and slow pings, so those are ignored.
     ...(ofNodes.silence > 0.5 || ofNodes.restart > 0 ? { stall: 0, slowPings: 0 } : {}),
-    // So do these from its lack of a processor.
+    // Likewise, a node that is short of processor time may or may not sync and answer slowly.
     ...(ofNodes.starvation > 0.9 ? { slowSyncs: 0, slowPings: 0 } : {}),
     failure: Number(state === "failed"),
     shortOfNodes: Number(
@@ -83,7 +83,7 @@ export function bareError(error: string): Observation {
   return { error, lines: [], signals: { failure: 1 } };
 }
 
-/** The node that shows a sign the most, if any does. */
+/** The node in which a signal is strongest around a request, with its pulses. Undefined if no node shows it. */
 export function suspectFor(
   facts: Facts,
   request: RequestRecord,
@@ -97,18 +97,18 @@ export function meanSyncMsOf(own: NodePulses): number {
   return totalOf(own, "syncMs") / totalOf(own, "syncs");
 }
 
-/** The time in which a process had work, over the processor time that it got. Too little of it says nothing. */
+/** The time in which a node had work, over the processor time that it got. The 20 ms keep an idle node near 0. */
 export function starvationOf(own: NodePulses): number {
   return totalOf(own, "busyMs") / (totalOf(own, "cpuMs") + 20);
 }
 
-/** The quicker of the last two tells of the network, as the other may have waited for the node. */
+/** The quicker of the last two pings. The slower may have waited for the node, rather than for the network. */
 export function quickestPingOf(own: NodePulses): number {
   const pings = own.flatMap(({ pingMs }) => pingMs ?? []).slice(-2);
   return pings.length > 0 ? Math.min(...pings) : 0;
 }
 
-/** How far one chunk both took a batch's work, and outweighs the others. */
+/** From 0 to 1: how far one chunk both took most of a batch's work and is larger than the other chunks. */
 export function heatOf(profile: Profile | undefined): number {
   const { share = 0, rows = 0, othersRows = 0 } = profile?.hottest ?? {};
   return ramp(share, 0.25, 0.5) * ramp(rows, 5000, 20_000) * (othersRows > 0 ? ramp(rows / othersRows, 4, 10) : 0);

@@ -21,7 +21,7 @@ export interface ProcessFolder {
   readonly names: readonly string[];
 }
 
-/** `folder` is a whole cluster's, or one coordinator's or node's. */
+/** The folder of each process under `folder`, which may be a whole cluster's, or one coordinator's or node's. */
 export async function processFolders(folder: string): Promise<ProcessFolder[]> {
   const read = async (id: string, path: string): Promise<ProcessFolder> => {
     return { id, path, names: await readdir(path).catch(() => []) };

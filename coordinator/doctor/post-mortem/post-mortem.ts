@@ -43,7 +43,7 @@ export class PostMortem {
     return new PostMortem(folder, folders, new Facts(events, catalog, dateMs), catalogFault);
   }
 
-  /** If it `isRunning`, its files may be changing, and so are not checked. */
+  /** If the cluster `isRunning`, its files may be changing, and so are not checked. */
   async findings(isRunning: boolean): Promise<Finding[]> {
     const { folder, folders, facts, catalogFault } = this;
     const damage = catalogFault === undefined ? [] : [finding("error", "damaged_file", "coordinator", catalogFault)];
@@ -59,13 +59,13 @@ export class PostMortem {
     return inquire(this.facts, request);
   }
 
-  /** Why each process that could not go on said that it ended. That may never have reached the coordinator. */
+  /** The reason that each process logged when it had to end. That line may never have reached the coordinator. */
   lastWords(): Finding[] {
     const lines = this.facts.events.between("log").filter(({ message }) => !message.startsWith("started again"));
     return [...new Map(lines.map((line) => [line.process, line])).values()].flatMap(({ process, message, code }) => {
       if (code === undefined) return [];
       const { cause, confidence } = judge(bareError(message), code, shippedModel());
-      // Of a process, a conflict is with the folder that it was given.
+      // When a process ends with a conflict, the conflict is with the folder that it was given.
       const named = cause === "conflict" ? "node_refused" : isCause(cause) && cause !== "bad_rows" ? cause : "unknown";
       return finding("error", named, process, `it ${message}`, { confidence });
     });

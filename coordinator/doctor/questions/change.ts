@@ -13,7 +13,7 @@ import { growthOf, isSlow, type Past, pairsPerRow, pastOf, skewOf } from "../pas
 /** A measure has changed if it has grown by this much. */
 const NOTABLE_GROWTH = 1.5;
 const NOTABLE_WAIT = { share: 0.3, ms: 50 };
-/** A shorter request cannot be told to have hogged anything. */
+/** A request that is shorter than this is never called a rogue. */
 const LEAST_ROGUE_MS = 1000;
 
 export function howChanged(facts: Facts, request: RequestRecord): Verdict {
@@ -96,7 +96,7 @@ export function whoIsToBlame(facts: Facts, request: RequestRecord): Verdict {
   return { verdict: "neither", detail };
 }
 
-/** One with no past to go by is taken to have suffered from sharing. */
+/** A request with no past to compare with is assumed to have been slowed by sharing the nodes. */
 function mayBeSlowed(request: RequestRecord, past: Past | undefined): boolean {
   return past === undefined || isSlow(request, past);
 }

@@ -1,4 +1,6 @@
-/** The six questions of Arvanitis et al., "Automated Performance Management for the Big Data Stack", for one request. */
+/**
+ * The six questions of Arvanitis et al., "Automated Performance Management for the Big Data Stack", for one request.
+ */
 
 import { fail } from "../../../shared/base/errors.ts";
 import type { Diagnosis, Inquiry, Verdict } from "../../../shared/wire/protocol/doctor.ts";
@@ -10,7 +12,10 @@ import { isSlow, pastOf } from "../past.ts";
 import { howChanged, whoIsToBlame } from "./change.ts";
 import { meetsDeadline, whenFinished, whereStuck } from "./progress.ts";
 
-/** `reference` is a request's id, a batch's id, or `v` and a version. Without one, it is the request that most needs explaining. */
+/**
+ * Answers the questions for the request with the number, batch id, or `v` and version in `reference`. Without a
+ * reference, it takes the request that most needs explaining.
+ */
 export function inquire(facts: Facts, reference?: string): Inquiry {
   const request = reference === undefined ? mostTroubled(facts) : find(facts, reference);
   const { cause, confidence } =
@@ -18,7 +23,7 @@ export function inquire(facts: Facts, reference?: string): Inquiry {
   const stuck = whereStuck(facts, request);
   const isTroubled = request.error !== undefined || stuck.verdict !== "no" || isSlow(request, pastOf(facts, request));
   const isLasting = cause !== undefined && ["configuration", "data"].includes(CAUSES[cause].category);
-  // Another fault of the cluster is not this request's, if it did the request no harm.
+  // A fault elsewhere in the cluster is left out if it did this request no harm.
   const diagnosis = cause && (isTroubled || isLasting) ? diagnosisOf(cause, confidence) : null;
   return {
     request: rowOfRequest(request),

@@ -11,9 +11,9 @@ import { endOf, type Facts, nameOf } from "../facts.ts";
 import { pastOf } from "../past.ts";
 
 const STUCK_MS = 3000;
-/** One that will take longer still has run away. */
+/** A request that needs longer than this to finish is called a runaway. */
 const RUNAWAY_MS = 3_600_000;
-/** Less says nothing of the rest. */
+/** With a smaller share of the work done, the time for the rest is not estimated from it. */
 const LEAST_SHARE = 0.0005;
 
 interface Target {
@@ -71,7 +71,7 @@ export function targetsOf({ catalog }: Facts, request: RequestRecord): Target[] 
   return relation ? freshnessTargets(catalog, headingOf(relation).id, endOf(request)) : [];
 }
 
-/** Those that had been set by `dateMs`. */
+/** The freshness targets of an array's views that had been set by `dateMs`. */
 export function freshnessTargets(catalog: Catalog, array: number, dateMs = Infinity): Target[] {
   return catalog.viewsOn(array).flatMap(({ id, name }) => {
     const policy = catalog.policies.get(id);
@@ -112,7 +112,7 @@ function timeLeftOf(facts: Facts, request: RequestRecord): { ms: number; basis: 
   if (!past || workedMs > 2 * past.expectedMs) return undefined;
   const ahead =
     place?.at === "turn" ? facts.open.filter((other) => other.type !== "query" && other.request < request.request) : [];
-  // Each of those would otherwise ask after all before it again.
+  // Only the writer is estimated recursively, or each waiting request would count those before it again.
   const waits = ahead.map((other) =>
     other.place?.hasTurn ? timeLeftOf(facts, other)?.ms : pastOf(facts, other)?.expectedMs,
   );

@@ -7,26 +7,33 @@ import type { Action } from "../events.ts";
 import { nextTry } from "./search.ts";
 import { type Knowledge, SMALLER, Trial } from "./trial.ts";
 
-/** So that work which nothing can make fit is still refused soon. */
+/** Retries are limited so that work which can never fit is still refused soon. */
 const MOST_RETRIES = 5;
-/** Where a slice changes too many values. One that just fits takes minutes to store, and if pairs multiply, the next fails after all. */
+/**
+ * The limit when a slice changes too many values. A slice that only just fits takes minutes to store, and if pairs
+ * multiply, the next slice fails anyway.
+ */
 const MOST_RETRIES_OF_EXPLOSION = 2;
-/** A shortage may have come from other work that ran at the time. */
+/** A remedy expires, because the shortage may have come from other work that ran at the time. */
 const REMEMBERED_MS = 7 * 86_400_000;
 
-/** Tries a batch or a step of a build again if it runs out of memory or time, and remembers for its array what it needed. */
+/**
+ * Tries a batch or a step of a build again if it runs out of memory or time, and remembers for its array what it
+ * needed.
+ */
 export class Remedies {
   constructor(
     private readonly database: Database,
     private readonly note: (action: Action) => void,
   ) {}
 
-  /** For the next batch to the array, if it is known to need smaller slices. */
+  /** The rows per slice for the next batch to the array, if it is known to need smaller slices than the setting. */
   sliceRowsFor(array: number): number | undefined {
     const { sliceRows } = this.knownOf(array);
     return sliceRows && nextTry(sliceRows, SMALLER);
   }
 
+  /** Wraps `write` so that work which runs short of memory is tried again with smaller slices. */
   guard(write: Write, request: OpenRequest, array: number, canBeginAgain = (): boolean => true): Write {
     if (!settingsOf(this.database.context.catalog)["doctor.auto_fix"]) return write;
     return async (work) => {
@@ -85,6 +92,7 @@ export class Remedies {
     return { sliceRows: holds ? policy.sliceRows : undefined, timeoutMs: holds ? policy.timeoutMs : undefined };
   }
 
+  /** The settings and memory under which a remedy was learnt. It holds only while they stay the same. */
   private get circumstances(): string {
     const { catalog, cacheBytes } = this.database.context;
     const settings = settingsOf(catalog);

@@ -8,7 +8,7 @@
 
 import type { Bracket } from "../../catalog/index.ts";
 
-/** The two are close when neither is more than this many times the other. */
+/** The search ends when neither the failing nor the working value is more than this many times the other. */
 const CLOSE = 1.25;
 
 /** `caution` is the factor of a step towards safety: ½ for a slice, and 2 for a time-out. */

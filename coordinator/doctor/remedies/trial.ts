@@ -8,17 +8,20 @@ export const SMALLER = 0.5;
 const LONGER = 2;
 /** A time-out is known to work if it is this many times the longest silence. */
 const SILENCE_MARGIN = 1.25;
-/** A smaller slice is not taken to have filled a node. */
+/** A slice of fewer rows than this is not blamed for filling a node's memory. */
 const LEAST_BLAMED_ROWS = 1000;
 
 export type Knowledge = Pick<Remedy, "sliceRows" | "timeoutMs">;
 
-/** The attempts at one piece of work. */
+/** The attempts at one batch or step of a build, and what they have shown about slices and time-outs. */
 export class Trial {
   timeoutMs?: number;
   private sliceRows?: number;
   private transaction?: Transaction;
-  /** A node that is short of memory fails whichever job asks next. If that may be all, nothing is learnt. */
+  /**
+   * Set if other work may have caused the shortage, as a full node fails whichever job asks next. Nothing is then
+   * learnt.
+   */
   private isAccident = false;
   private readonly before: Knowledge;
 
@@ -63,7 +66,7 @@ export class Trial {
   succeeded(silenceMs: number, isBuild: boolean): Knowledge {
     if (this.isAccident) return this.before;
     const { sliceRows, timeoutMs } = this.known;
-    // A batch that filled no slice says nothing of them.
+    // A batch that filled no slice says nothing about whether that size of slice fits.
     const used = isBuild ? this.sliceRows : this.transaction?.profile.largestSlice;
     const wasNeeded = timeoutMs !== undefined && silenceMs > timeoutMs.failing;
     return {
@@ -75,6 +78,7 @@ export class Trial {
     };
   }
 
+  /** Records what was learnt as one of the doctor's actions. */
   tell({ sliceRows, timeoutMs }: Knowledge): void {
     const needs = [
       sliceRows?.working

@@ -1,3 +1,8 @@
+/**
+ * Rules are enforced once a second. A rule acts on a finding or request when that first meets it, and not again while
+ * it goes on meeting it. So if 25 requests fail at once, a rule on failures acts on 10, 10 and 5 of them in three
+ * seconds. A post that is not delivered is due again 30 s later.
+ */
 import { ArrayViewError, messageOf } from "../../../shared/base/errors.ts";
 import { roughDuration } from "../../../shared/data/values/amounts.ts";
 import type { Finding, RequestRow } from "../../../shared/wire/protocol/doctor.ts";
@@ -23,9 +28,12 @@ interface Match {
   readonly row: Finding | RequestRow;
 }
 
-/** Has each rule act once on whatever comes to meet it. Only a query is ever throttled or cancelled, so no rule can lose data. */
+/**
+ * Has each rule act once on whatever comes to meet it. Only a query is ever throttled or cancelled, so no rule can lose
+ * data.
+ */
 export class Enforcer {
-  /** By rule: what it has acted on and still meets it, with when it may act again. */
+  /** By rule, and then by the key of each match: when the rule is next due to act on it. Infinity once it has. */
   private acted = new Map<number, Map<string, number>>();
   private lastDateMs: number;
 
@@ -41,7 +49,7 @@ export class Enforcer {
     const rules = facts.catalog.rules;
     const findings = rules.some(([, { source }]) => source === "findings") ? findingsOf(facts) : [];
     const sinceMs = Math.max(this.lastDateMs, facts.dateMs - 2 * PULSE_MS) - PULSE_MS;
-    // One that has ended is looked at until every rule has had its turn at it.
+    // A request that has ended stays in view until every rule that it meets has acted on it.
     const owed = new Set(
       [...this.acted.values()].flatMap((own) => [...own.keys()].filter((key) => own.get(key) !== Infinity)),
     );
@@ -69,7 +77,7 @@ export class Enforcer {
 
   private matchesOf(rule: Rule, findings: Finding[], requests: RequestRow[], facts: Facts): Match[] {
     try {
-      // Advice is about nothing that runs.
+      // Advice is never about a running query, so it cannot throttle or cancel one.
       const isRestraint = rule.action.kind === "throttle" || rule.action.kind === "cancel";
       const current = isRestraint ? findings.filter(({ severity }) => severity !== "advice") : findings;
       if (rule.source === "findings")
@@ -84,7 +92,7 @@ export class Enforcer {
         return { key: String(request), subject: row.subject ?? `${kind} ${request}`, request, row, text };
       });
     } catch (error) {
-      // Such as a division by zero. It must not keep the other rules from acting.
+      // A condition can fail, as by dividing by zero. That must not keep the other rules from acting.
       const outcome = `its condition failed: ${messageOf(error)}`;
       if (!facts.recent("action").some((each) => each.rule === rule.name && each.outcome === outcome))
         this.note({ rule: rule.name, action: "nothing", subject: rule.source, outcome });

@@ -2,7 +2,7 @@ import { messageOf } from "../../../shared/base/errors.ts";
 
 const PATIENCE_MS = 5000;
 
-/** Returns why it failed, if it did. */
+/** Posts `body` as JSON. Returns why that failed, or undefined if it was delivered. */
 export async function post(url: string, body: object): Promise<string | undefined> {
   try {
     const response = await fetch(url, {

@@ -5,7 +5,7 @@ import { skyline, type Task } from "./skyline.ts";
 
 type Fill = <T extends Item & { readonly node: number }>(slotsMs: readonly number[], tasks: readonly T[]) => T[];
 
-/** The scheduler copies a schedule for each task. */
+/** Limits the tasks given to the scheduler, which copies a schedule for each of them. */
 const MOST_OPTIONAL = 512;
 
 /** A knapsack for each slot. */

@@ -11,7 +11,7 @@ export class Gaps {
 
   constructor(
     private readonly clock: Clock,
-    /** Hears when a gap begins, and when it ends. */
+    /** Called when a gap ends, with true, and when one begins, with false. */
     private readonly onChange: (isBusy: boolean) => void,
   ) {
     this.sinceMs = clock.now();
@@ -31,8 +31,8 @@ export class Gaps {
   }
 
   /**
-   * What is left of this gap, if it is like three in four of the recent ones that lasted as long. One that has
-   * outlasted them all is taken to be half over.
+   * The expected rest of the present gap. Of the recent gaps that lasted at least this long, three in four lasted that
+   * much longer. If there are too few of those, the gap is taken to be half over.
    */
   get leftMs(): number {
     if (this.running > 0) return 0;

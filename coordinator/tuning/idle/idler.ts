@@ -7,6 +7,9 @@
  *     that is half built adds to it, from the time that it has already saved.
  *
  * The first two are guesses, so there a node puts a task aside whenever real work comes.
+ *
+ * Say a gap is expected to last another 50 ms. Each node gets a slot of 35 ms, which is filled with the tasks that gain
+ * most in it. On a cluster without gaps, the quota grows to such a slot in 1.4 s.
  */
 import { groupBy, sumOf } from "../../../shared/base/collections.ts";
 import { asArrayViewError } from "../../../shared/base/errors.ts";
@@ -15,12 +18,13 @@ import type { Database, Transaction } from "../../storage/index.ts";
 import { FILLS } from "./fill.ts";
 import { Gaps } from "./gaps.ts";
 
+/** Background work on one part, on one node, with its expected time and what it is worth. */
 export interface IdleTask {
   readonly node: number;
   readonly ms: number;
   readonly gain: number;
   readonly part: number;
-  /** Does those of the parts that are still to be done. It is called once for all the tasks of a slot that share it. */
+  /** Does those of `parts` that still need it. Tasks that share this function are done by one call to it. */
   readonly work: (reader: Transaction, parts: ReadonlySet<number>, isPreemptible: boolean) => Promise<void>;
 }
 
@@ -34,12 +38,15 @@ const GAP_SHARE = 0.7;
 /** A pause must last this long to be taken for a gap, and a slot to be worth its messages. */
 const SETTLING_MS = 2;
 const LEAST_SLOT_MS = 2;
-/** Unless no task fits in it. */
+/** The longest slot, unless even the shortest task needs more. */
 const LONGEST_SLOT_MS = 100;
-/** With tasks that fit no slot, it looks again this often. */
+/** While there are tasks that fit no slot, the idler looks again this often. */
 const POLL_MS = 100;
 const REST_MS = 2000;
-/** The tasks' own estimates weigh as much as slots of this length, and each slot counts this much less than the next. */
+/**
+ * For learning `slowness`: the tasks' own estimates weigh as much as a measured slot of this length, and each slot
+ * counts `FADING` times as much as the next.
+ */
 const PRIOR_MS = 50;
 const FADING = 0.9;
 const MOST_SLOWNESS = 4;
@@ -55,7 +62,7 @@ export class Idler {
   private isStopped = true;
   private cancelTimer?: () => void;
   private timerMs = Infinity;
-  /** The quota has been growing since then. */
+  /** The quota is `QUOTA` times the time since this moment. */
   private quotaFromMs = 0;
   private readonly pace = { tookMs: 0, plannedMs: 0 };
 
@@ -87,7 +94,7 @@ export class Idler {
     this.lookIn(0);
   }
 
-  /** Hears for how long each node is expected to be busy with a round that it has just been sent. */
+  /** Takes how long each node should be busy with the round just sent, and fills the slack of the less busy nodes. */
   useSlack(busyMs: readonly number[]): void {
     const slackMs = busyMs.map((ms) => Math.max(...busyMs) - ms);
     if (Math.max(...slackMs) >= LEAST_SLOT_MS) this.lookIn(0, slackMs);
@@ -128,7 +135,7 @@ export class Idler {
     });
   }
 
-  /** Returns when to look again. */
+  /** Chooses and runs one slot's tasks on each node. Returns how long to wait before looking again. */
   private async fillSlots(slackMs?: readonly number[]): Promise<number> {
     const { members, context, isIdle } = this.database;
     const { clock, catalog } = context;
@@ -158,7 +165,7 @@ export class Idler {
     return chosen === idle ? 0 : POLL_MS;
   }
 
-  /** One that fails does not take the others with it. */
+  /** Runs the tasks. If one fails, the others still finish before its error is thrown. */
   private run(tasks: readonly IdleTask[], isPreemptible: boolean): Promise<void> {
     return this.database.readAll(async ({ transaction }) => {
       const works = [...groupBy(tasks, ({ work }) => work)].map(([work, own]) =>

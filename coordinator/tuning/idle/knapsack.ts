@@ -1,3 +1,8 @@
+/**
+ * Chooses the tasks for one slot. An item's *yield* is its gain for each millisecond. Going by yield alone can waste
+ * room: in a slot of 10 ms, an item of 6 ms that gains 7 has the best yield, but two of 5 ms that gain 5 each gain more
+ * together.
+ */
 import solver from "javascript-lp-solver";
 import { sumOf } from "../../../shared/base/collections.ts";
 
@@ -8,7 +13,9 @@ export interface Item {
 
 /** The solver's time doubles with each item, so it gets only those around the first that does not fit. */
 const CORE_ITEMS = 12;
-/** It stops at a solution that is this close to the best. Its time-out is not used, as that gives fractions. */
+/**
+ * The solver stops at a solution this close to the best. Its time-out is not used, as that returns fractions of items.
+ */
 const TOLERANCE = 0.002;
 
 function byYield<T extends Item>(items: readonly T[], slotMs: number): T[] {

@@ -9,11 +9,11 @@ import { upTo } from "../../../shared/base/collections.ts";
 
 export interface Task {
   readonly ms: number;
-  /** The tasks that it waits for. They come before it in the list. */
+  /** The indexes of the tasks that this one waits for, which all come before it in the list. */
   readonly after?: readonly number[];
   /** How long its result takes to reach another node. */
   readonly handoffMs?: number;
-  /** Set if it can run nowhere else. */
+  /** Set if the task can run only on this node. */
   readonly node?: number;
   /** Set if it is to run only where that costs neither time nor money. No other task may wait for it. */
   readonly isOptional?: boolean;
@@ -51,7 +51,7 @@ interface Extension extends Pick<Schedule, "ms" | "quanta" | "optionals"> {
 
 const EMPTY: Schedule = { ms: 0, quanta: 0, placements: [], leases: [], optionals: 0 };
 
-/** The fastest first, and so the cheapest last. Optional tasks come after all others in `tasks`. */
+/** The schedules that no other beats, from the fastest to the cheapest. Optional tasks must come last in `tasks`. */
 export function skyline(tasks: readonly Task[], mostNodes: number, quantumMs: number): Schedule[] {
   let schedules = [EMPTY];
   for (const task of tasks) {
@@ -95,7 +95,10 @@ function idleMsOf(leases: Schedule["leases"], except?: number): number {
   );
 }
 
-/** Of those that are equal in time and money, the one with most optional tasks stays, and then the one with most idle time in a row. */
+/**
+ * Keeps the extensions that no other beats in both time and money. Ties go to the one with most optional tasks, and
+ * then to the one with the longest idle stretch.
+ */
 function undominated(extensions: Extension[]): Extension[] {
   const startOf = ({ placement }: Extension): number => placement?.startMs ?? 0;
   extensions.sort(

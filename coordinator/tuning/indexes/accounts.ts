@@ -15,7 +15,7 @@ export interface Account {
   readonly site: Site;
   readonly relation: number;
   readonly column: number;
-  /** Oldest first. Those that are close in time are taken together. */
+  /** Oldest first. Savings that are close in time are added into one. */
   readonly savings: Saving[];
   queries: number;
 }
@@ -23,7 +23,9 @@ export interface Account {
 /** An account holds about this many savings. */
 const SAVINGS_PER_WINDOW = 256;
 
-/** Turns the reads of statements into savings: for the index that served each, and for the candidates that could have. */
+/**
+ * Turns the reads of statements into savings: for the index that served each, and for the candidates that could have.
+ */
 export class Accounts {
   /** By site. */
   readonly all = new Map<string, Account>();
@@ -38,8 +40,8 @@ export class Accounts {
   }
 
   /**
-   * Credits each index that could have served the read, unless it is whole already. One that is still being built gets
-   * all that it will save. Returns whether some would have spared most of the read.
+   * Credits each index that could have served the read, unless it is complete already. One that is still being built is
+   * credited as if it were complete. Returns whether any of them would have spared most of the read.
    */
   creditCandidates(read: SampledRead, takesWideRanges: boolean): boolean {
     const owner = this.ownerOf(read.array);
@@ -66,7 +68,10 @@ export class Accounts {
     }
   }
 
-  /** The array with this id, or the view whose rows it stores, and for each of that one's columns the stored column. */
+  /**
+   * The array with this id, or the view whose rows it stores. `columns` gives the stored column for each column of that
+   * relation, or undefined for one that is computed.
+   */
   private ownerOf(array: number): { relation: Relation; columns: (number | undefined)[] } | undefined {
     const { catalog } = this;
     const relation = catalog.relation(array);

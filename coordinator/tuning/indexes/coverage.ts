@@ -7,10 +7,16 @@ import type { Buildable } from "../catch-up.ts";
 import { buildMsOf } from "./rates.ts";
 import type { Site, SitePart, SiteRun } from "./site.ts";
 
-/** The coordinator keeps no more than this in the filters of one index. A run without one is ruled out only by its least and greatest key. */
+/**
+ * The coordinator keeps no more than this in the filters of one index. A run without one is ruled out only by its least
+ * and greatest key.
+ */
 const MOST_FILTER_BYTES = 128 * 2 ** 20;
 
-/** Which runs of a site are indexed, and what is known of each. Only speed depends on it: a run that is not listed is scanned. */
+/**
+ * Which runs of a site are indexed, and what is known of each. Only speed depends on it: a run that is not listed is
+ * scanned.
+ */
 export class Coverage implements Buildable<SitePart> {
   private readonly summaries = new Map<number, KeySummary>();
   private filterBytes = 0;
@@ -69,7 +75,7 @@ export class Coverage implements Buildable<SitePart> {
     this.unindex(gone);
   }
 
-  /** Has the nodes free all of it, with whatever they have built of `parts` and not told. */
+  /** Has the nodes free the whole index, including any runs of `parts` that they have indexed but not yet reported. */
   free(parts: readonly SitePart[]): void {
     this.isFreed = true;
     this.keepOnly([]);
@@ -84,7 +90,7 @@ export class Coverage implements Buildable<SitePart> {
     for (const address of members.addresses) members.rpc.tell(address, "unindex", request);
   }
 
-  /** A filter is copied out of its message, or would keep all of that in memory. */
+  /** The summary as it is kept. Its filter is copied, as it would otherwise keep the whole message in memory. */
   private kept(summary: KeySummary): KeySummary {
     const filter = this.filterBytes < MOST_FILTER_BYTES ? summary.filter?.slice() : undefined;
     this.filterBytes += filter?.byteLength ?? 0;

@@ -4,6 +4,9 @@
  *
  * Each query in the window adds what the index saved it, or would have, faded by its age. The index must pay for
  * being built, and in money also for being stored through a whole window.
+ *
+ * Say a build takes 100, and two queries would each have saved 80: one just now, and one as long ago as `fading`. The
+ * gain in time is 80 + 80/e − 100, or about 9.
  */
 import { sumOf } from "../../../shared/base/collections.ts";
 

@@ -56,7 +56,7 @@ export class IndexPath implements AccessPath {
   }
 }
 
-/** Undefined if the index would help in no run. */
+/** Plans and prices a scan through an index. Undefined if the index would help in no run. */
 function accessBy(
   { name, coverage }: Index,
   need: Need,

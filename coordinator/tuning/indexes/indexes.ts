@@ -21,9 +21,11 @@ export interface Index {
   readonly coverage: Coverage;
   /** Why it was built. */
   readonly reason: string;
-  /** Its id in the catalog, once a user's is there. */
+  /** The id of a user's index in the catalog, once its definition has been committed. */
   id?: number;
-  /** Set if a statement may index what it lacks: a user's index, or one that has been whole. */
+  /**
+   * Whether a query may index the runs that are lacking. True for a user's index, and once any other has been complete.
+   */
   isKeptUp: boolean;
   /** What idle time spent on it is worth. */
   gain: number;
@@ -34,9 +36,12 @@ export interface Index {
 /** A user's index is worth more than any that the tuner could want. */
 const USER_GAIN = 1e3;
 
-/** The indexes that there are: those of the catalog, those that are being made, and the tuner's, which last only as long as this process. */
+/**
+ * The indexes that there are: those of the catalog, those that are being made, and the tuner's, which last only as long
+ * as this process.
+ */
 export class Indexes implements IdleTaskSource {
-  /** Users' come first. */
+  /** Users' indexes come before automatic ones. */
   all: readonly Index[] = [];
   private readonly snapshots: SnapshotIds;
 
@@ -69,7 +74,7 @@ export class Indexes implements IdleTaskSource {
     return siteOf(relation, column, this.catalog, this.snapshots);
   }
 
-  /** A user's index takes the place of an automatic one on its site, and what that has built. */
+  /** Adds an index. It replaces any automatic index on the same site, and takes over what that one has built. */
   add(name: string, relation: Relation, column: number, origin: Index["origin"], reason: string): Index {
     const site = this.siteOf(relation, column);
     const coverage = this.on(site)?.coverage ?? new Coverage(site, this.database.members);
@@ -103,7 +108,7 @@ export class Indexes implements IdleTaskSource {
     this.follow();
   }
 
-  /** One for each chunk that has runs yet to be indexed. On the way it forgets the runs that are gone. */
+  /** A task for each part that has runs yet to be indexed. Runs that no longer exist are forgotten on the way. */
   tasks(): IdleTask[] {
     return this.all.flatMap((index) => {
       const { coverage } = index;

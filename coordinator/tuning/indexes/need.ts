@@ -16,7 +16,7 @@ export interface Need {
   readonly isGrouped: boolean;
 }
 
-/** Undefined if there is nothing. `steps` begin at the rows that have the column. */
+/** Undefined if an index on `column` could not help. `steps` begin at the rows that have the column. */
 export function needOf(column: number, steps: readonly Step[], end: StoredScan["end"]): Need | undefined {
   const isIt = (expression: Expression): boolean => {
     const restated = inlined(expression, steps);
@@ -32,7 +32,7 @@ export function needOf(column: number, steps: readonly Step[], end: StoredScan["
   return { sought: sought ?? EVERYTHING, own, isFiltered: own.length < conditions.length, first, isGrouped };
 }
 
-/** `ORDER BY … LIMIT`, or nothing but `MIN` and `MAX`. */
+/** Recognises a scan that wants only the first rows by `column`: `ORDER BY … LIMIT`, or only `MIN` and `MAX`. */
 function firstRowsOf(
   column: number,
   steps: readonly Step[],

@@ -8,7 +8,7 @@ const NS_PER_ROW = {
   snapshot: 100,
 };
 
-/** On the nodes and the coordinator together, if no key repeats. */
+/** An index's size for each row, on the nodes and the coordinator together, if no key repeats. */
 export const BYTES_PER_ROW = 12;
 /** A row that an index finds lies anywhere, and so costs as much as this many that a scan reads. */
 export const FOUND_ROW_COST = 2;

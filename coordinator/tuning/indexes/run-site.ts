@@ -11,7 +11,10 @@ export function keyOfRunSite(array: number, column: number): string {
   return `array ${array}, column ${column}`;
 }
 
-/** A column of an array or a materialisation. Its index serves the aggregations that are anchored to that array too, as their states follow its rows. */
+/**
+ * A column of an array or a materialisation. Its index serves the aggregations that are anchored to that array too, as
+ * their states follow its rows.
+ */
 export class RunSite implements Site {
   readonly kind = "runs";
   readonly key: string;

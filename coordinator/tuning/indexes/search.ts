@@ -1,3 +1,9 @@
+/**
+ * Prices the use of an index in each run, from the run's summary: its counts, a filter of its keys, and *marks*, which
+ * are keys at even steps through their order. Say a run of 1,000 rows has the marks 0, 10 and 100. The range 0 to 5 is
+ * half of the first of two steps, so it should find 250 rows. That costs about as much as scanning 500, so the index is
+ * used.
+ */
 import { sumOf } from "../../../shared/base/collections.ts";
 import { KeyProbes } from "../../../shared/compute/indexes/key-filter.ts";
 import { type HashedSought, isNothing, type Key, type KeyRange } from "../../../shared/compute/indexes/sought.ts";
@@ -13,7 +19,7 @@ import { FOUND_ROW_COST } from "./rates.ts";
 const PROBE_COST = 0.25;
 const STEP_COST = 0.25;
 const GROUPED_ROW_COST = 0.75;
-/** With other filters, so many rows are guessed to be tried for each of the first that passes. */
+/** If the scan has other filters too, so many rows are assumed to be tried for each that is returned. */
 const TRIES_PER_FIRST = 8;
 
 export interface RunSearch {
@@ -25,7 +31,7 @@ export interface RunSearch {
 /** Works out, from their summaries alone, what to look for in each run and what that costs. */
 export class Search {
   private readonly probes: KeyProbes;
-  /** Holds all the keys, if there are any. */
+  /** The range from the least to the greatest of the sought keys, if there are any. */
   private readonly hull: KeyRange;
 
   constructor(private readonly need: Pick<Need, "sought"> & Partial<Need>) {

@@ -29,18 +29,18 @@ export interface SiteScan {
   narrowedBy(narrowing: Narrowing): Pick<Access, "passes" | "steps">;
 }
 
-/** Where an indexed column lies. */
+/** A *site* is where an indexed column's values lie: in stored runs, or in snapshots of a view's states. */
 export interface Site {
   /** Equal for two sites that are the same. */
   readonly key: string;
   readonly kind: IndexRequest["source"]["kind"];
-  /** Its place in the rows of the runs. */
+  /** The column's place in the rows of the runs. */
   readonly column: number;
   readonly type: DataType;
   /** `stamp` is the last job that the catalog holds. */
   partsIn(catalog: Catalog, stamp?: number): SitePart[];
   /** Undefined unless the scan reads this site. */
   seenFrom(transaction: Transaction, scan: StoredScan): SiteScan | undefined;
-  /** Tells a node of the runs that are listed in `parts`. */
+  /** Describes the runs of `parts` for a request to index them. */
   sourceOf(transaction: Transaction, parts: readonly SitePart[]): IndexRequest["source"];
 }

@@ -10,7 +10,10 @@ import { RunSite } from "./run-site.ts";
 import type { Site } from "./site.ts";
 import { type SnapshotIds, SnapshotSite } from "./snapshot-site.ts";
 
-/** A view's column lies in runs if it is just a column of the view's materialisation or anchor. */
+/**
+ * The site of a relation's column. A view's column lies in stored runs if it is a plain column of the view's
+ * materialisation or anchor, and otherwise in snapshots.
+ */
 export function siteOf(relation: Relation, column: number, catalog: Catalog, snapshots: SnapshotIds): Site {
   if (relation.kind === "array")
     return new RunSite(relation.array.id, column, fieldsOf(relation.array.schema)[column].type);
@@ -27,7 +30,7 @@ export function siteOf(relation: Relation, column: number, catalog: Catalog, sna
   return new SnapshotSite(aggregation, steps, types, column, snapshots);
 }
 
-/** The column of the input of `steps` that one of their output is, unless that is computed. */
+/** The input column that an output column of `steps` passes on unchanged. Undefined if the output is computed. */
 export function inputColumnOf(column: number, steps: readonly Step[]): number | undefined {
   const restated = inlined(columnAt(column, "double"), steps);
   return restated?.kind === "column" && restated.index < RIGHT ? restated.index : undefined;

@@ -10,7 +10,7 @@ import { type Aggregation, anchorOf } from "../../sql/index.ts";
 import type { StoredScan, Transaction } from "../../storage/index.ts";
 import type { Site, SitePart, SiteScan } from "./site.ts";
 
-/** Names the snapshots of view chunks. A name holds from the version at which it was given until a commit touches its chunk. */
+/** Gives ids to the snapshots of view chunks. An id holds from when it is given until a commit touches its chunk. */
 export class SnapshotIds {
   /** The last job that committed. */
   private stamp = 0;
@@ -21,7 +21,7 @@ export class SnapshotIds {
 
   constructor(private readonly nextId: () => number) {}
 
-  /** Undefined for a reader that sees other states than the latest. */
+  /** The id of a chunk's latest snapshot. Undefined for a reader whose `stamp` is from before that id was given. */
   of(aggregation: Aggregation, chunk: number, stamp = this.stamp): number | undefined {
     const { named } = entryOf(this.aggregations, aggregation.id, () => ({ aggregation, named: new Map() }));
     const { id, since } = entryOf(named, chunk, () => ({ id: this.nextId(), since: this.stamp }));
@@ -39,8 +39,8 @@ export class SnapshotIds {
 }
 
 /**
- * A column that a view computes from its states. Those change in place, so the index is of snapshots, and a batch
- * takes from it the view chunks that it touches.
+ * A column that a view computes from its aggregate states. States change in place, so the index is of snapshots of view
+ * chunks, and each chunk that a batch touches must be indexed again.
  */
 export class SnapshotSite implements Site {
   readonly kind = "snapshots";
@@ -73,7 +73,7 @@ export class SnapshotSite implements Site {
 
   seenFrom(transaction: Transaction, { source, steps: all, parts: ids }: StoredScan): SiteScan | undefined {
     const { aggregation, output } = this;
-    // Any other transaction may have changed its own copy of the states.
+    // Only a query may use snapshots, since a writer may have changed its own copy of the states.
     const isRead =
       transaction.profile.reads && source.kind === "aggregation" && source.aggregation.id === aggregation.id;
     if (!isRead || !isDeepStrictEqual(all.slice(0, output.length), output)) return undefined;

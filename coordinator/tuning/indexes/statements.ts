@@ -60,12 +60,12 @@ export async function createIndex(
   }
 }
 
-/** Short enough to be written in `DROP INDEX`, with a number after it. */
+/** Joins words into a name that stays within the limit on names, even with a number after it. */
 export function defaultName(...words: string[]): string {
   return cut(words.join("_"), LIMITS.nameLength - 4);
 }
 
-/** `forget` hears of it, as the tuner would otherwise build it again at once. */
+/** Drops an index, and calls `forget` to clear its savings, or the tuner would build it again at once. */
 export async function dropIndex(
   { name, ifExists }: DropIndex,
   { sql, catalog }: Binding,

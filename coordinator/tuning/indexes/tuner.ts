@@ -15,9 +15,12 @@ import type { Site } from "./site.ts";
 import { defaultName } from "./statements.ts";
 
 const DROPPED_LISTED = 50;
-/** A candidate takes the room of other indexes only if it gains this many times as much, or two could take turns for ever. */
+/**
+ * A candidate takes the room of other indexes only if it gains this many times as much, or two could take turns for
+ * ever.
+ */
 const DISPLACING = 1.5;
-/** The share of what a half-built index saves that goes into building the rest. Clients keep the other. */
+/** The share of the time saved by a half-built index that goes into building the rest of it. */
 const REINVESTED = 0.5;
 
 /** An automatic index, or a candidate for one, as it stands now. */
@@ -46,7 +49,7 @@ export class Tuner {
     return this.indexes.all.filter(({ origin }) => origin === "auto");
   }
 
-  /** Hears that an index served a read. Returns the time that one which is being built has earned by that. */
+  /** Notes that an index served a read. Returns the building time that this earns the index, if it is incomplete. */
   noteUse(index: Index, read: Read): number {
     const { clock, catalog } = this.context;
     if (index.isKeptUp) this.accounts.creditUse(index, read, clock.now());
@@ -54,7 +57,10 @@ export class Tuner {
     return index.isKeptUp ? 0 : REINVESTED * savedMs;
   }
 
-  /** Whether an index is to speed up such reads. Wide ranges are left to a layout, if the array `hasLayouts`. */
+  /**
+   * Credits a read to the indexes that could serve it, and returns whether one of them should. Wide ranges are left to
+   * a layout if the array `hasLayouts`.
+   */
   claims(read: SampledRead, hasLayouts: boolean): boolean {
     const { settings } = this;
     const fits = BYTES_PER_ROW * read.sample.arrayRows <= settings["indexes.budget_mb"] * 2 ** 20;
@@ -65,7 +71,10 @@ export class Tuner {
     this.accounts.all.delete(coverage.site.key);
   }
 
-  /** Drops what is no longer worth keeping, and then begins what is worth building, the best first. Returns whether it began any. */
+  /**
+   * Drops what is no longer worth keeping, and then begins what is worth building, the best first. Returns whether it
+   * began any.
+   */
   review(): boolean {
     const { settings, accounts } = this;
     const terms = termsOf(settings);
@@ -106,7 +115,10 @@ export class Tuner {
     return true;
   }
 
-  /** Drops the indexes that gain least until `bytes` more fit the budget, unless they together gain more than `mostGain`. */
+  /**
+   * Drops the indexes that gain least until `bytes` more fit the budget. Returns false, and drops none, if that is
+   * impossible or they together gain more than `mostGain`.
+   */
   private makeRoom(bytes: number, mostGain: number, reason: string): boolean {
     const held = this.automatic
       .map((index) => ({ index, ...this.appraise(index.coverage.site) }))
@@ -157,7 +169,10 @@ export class Tuner {
   }
 }
 
-/** With a millisecond as the quantum. The gains do not depend on its length, as builds use time that is paid for. */
+/**
+ * The terms, with a millisecond as the quantum. Its length does not affect the gains, as builds use time that is
+ * already paid for.
+ */
 function termsOf(settings: Settings): Terms {
   return {
     alpha: settings["indexes.alpha"],

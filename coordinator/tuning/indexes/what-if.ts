@@ -14,14 +14,14 @@ import { inputColumnOf } from "./sites.ts";
 const LEAST_WIDE_SHARE = 0.01;
 
 export interface WhatIf {
-  /** Of the read's array. */
+  /** A column of the array that was read. */
   readonly column: number;
-  /** In rows. */
+  /** What the read would have cost with an index on the column, in scanned rows. */
   readonly cost: number;
   readonly isWideRange: boolean;
 }
 
-/** One for each column that the read filters, joins or orders by. */
+/** An estimate for each column that the read filters, joins or orders by. */
 export function whatIfs({ scan, sample }: SampledRead): WhatIf[] {
   const { source, end, condition, chunks } = scan;
   const steps = followsRows(source) ? stepsFromArray(source, scan.steps) : undefined;

@@ -1,8 +1,8 @@
-/** Each measurement counts this much less than the next. */
+/** Each measurement counts this many times as much as the one after it. */
 const FADING = 0.9;
-/** What is assumed until this cluster says otherwise, in milliseconds for one processor. It weighs as much as so many rows. */
+/** The times that are assumed before any measurement, in milliseconds. They weigh as much as measuring `rows` rows. */
 const PRIOR = { scanRow: 35e-6, copyRow: 30e-6, copyValue: 15e-6, rows: 50_000 };
-/** A reorganisation reads all the data, and writes it. */
+/** A reorganisation reads all the data and writes it, so it costs at least two scans. */
 const LEAST_ALPHA = 2;
 
 /** A time for each row, from measurements of several sizes. */

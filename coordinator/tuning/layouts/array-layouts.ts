@@ -18,7 +18,10 @@ import { Manager } from "./manager.ts";
 /** Batches never stop adding runs, so the switch does not wait for the last of them. */
 const LEAST_COVERAGE = 0.95;
 const LEAST_TIMED_ROWS = 100_000;
-/** What copying an array is worth, beside the gains of indexes. New runs of the current layout come before the next layout. */
+/**
+ * What copying an array is worth, beside the gains of indexes. New runs of the current layout come before the next
+ * layout.
+ */
 const GAIN = { current: 1, next: 1e-3 };
 
 /** One array's layout, the next if it is being reorganised, and the manager that chooses. */
@@ -27,7 +30,7 @@ export class ArrayLayouts {
   current: Copy;
   next?: Copy;
   manager: Manager;
-  /** Those of the latest scans, whether or not the manager has heard of them. */
+  /** The conditions of the latest scans, including scans that the manager is not told of. */
   readonly conditions: Expression[] = [];
   /** How often it has changed layout. */
   switches = 0;
@@ -56,7 +59,7 @@ export class ArrayLayouts {
     return setting === "auto" ? this.alpha.value : setting;
   }
 
-  /** Hears of every scan of the array. `nodeMs` is what all nodes spent on it together, if that is known. */
+  /** Notes any scan of the array. `nodeMs` is what all nodes spent on it together, if that is known. */
   hear({ scan, rowsScanned }: Read, nodeMs?: number): void {
     const condition = conditionFor(scan);
     if (condition) this.conditions.push(condition);
@@ -65,7 +68,10 @@ export class ArrayLayouts {
     if (nodeMs !== undefined && rowsScanned >= LEAST_TIMED_ROWS) this.alpha.scanning.add(nodeMs, rowsScanned);
   }
 
-  /** Hears of a query that no index is to serve. If the array `isManaged`, that may begin a reorganisation, or turn one to another layout. */
+  /**
+   * Notes a query that no index will serve. If the array `isManaged`, this may begin a reorganisation, or redirect the
+   * one under way.
+   */
   note({ scan, sample }: SampledRead, isManaged: boolean): void {
     const { manager, array } = this;
     const condition = conditionFor(scan);
@@ -75,13 +81,14 @@ export class ArrayLayouts {
     if (isManaged && !this.changing) this.aimAt(manager.decide(sample, this.alphaValue, this.current.layout));
   }
 
-  /** A pinned layout that has no room stays pinned, with no copy. */
+  /** Frees the copy of a pinned layout that has no room, or begins it again. The layout stays pinned meanwhile. */
   setWaiting(isWaiting: boolean): void {
     const { id, layout } = this.current;
     if (isWaiting) this.current.free(this.array.chunks.values());
     else this.current = new Copy(id, layout, this.alpha, this.database.members);
   }
 
+  /** Makes `layout` the one to build next, giving up any other that was being built. */
   aimAt(layout: Layout): void {
     if (layout === (this.next ?? this.current).layout) return;
     this.next?.free(this.array.chunks.values());
@@ -91,7 +98,9 @@ export class ArrayLayouts {
         : new Copy(this.database.context.nextId(), layout, this.alpha, this.database.members);
   }
 
-  /** One for each chunk that has runs yet to be copied. Once the next layout has few of those, it switches. */
+  /**
+   * A task for each chunk that has runs yet to be copied. Also switches to the next layout once it is nearly complete.
+   */
   tasks(): IdleTask[] {
     const { array, current, next } = this;
     if (next && !this.changing && next.coverageOf(array) >= LEAST_COVERAGE) this.switchInBackground(next);
@@ -148,7 +157,10 @@ export class ArrayLayouts {
   }
 }
 
-/** Undefined for a scan that no layout matters to: of a view's states, or one that stops at its first rows. Long lists are left out, as these are kept. */
+/**
+ * The part of a scan's condition that matters to layouts. Undefined for a scan of a view's states, or one that stops at
+ * its first rows. Long lists of values are left out, because conditions are kept in memory.
+ */
 function conditionFor({ source, condition, end }: StoredScan): Expression | undefined {
   if (source.kind !== "array" || (end.kind === "rows" && end.order.length === 0 && end.limit < Infinity))
     return undefined;

@@ -1,4 +1,11 @@
-/** Builds a Qd-tree greedily: each node takes the cut, of those in the queries' predicates, that lets them skip the most rows. */
+/**
+ * Builds a Qd-tree, which divides rows into blocks by comparisons taken from the queries. It is greedy: each node takes
+ * the cut that lets the queries skip the most rows.
+ *
+ * Say x is spread evenly from 0 to 100, and the queries are `x < 10` and `x >= 60`. A cut at 10 lets them skip 90% and
+ * 10% of the rows, and a cut at 60 lets them skip 40% and 60%. These gain alike, so the root takes the first. Only `x
+ * >= 60` still reads the rows above it, so those are then cut at 60, which makes three blocks.
+ */
 import { sumOf } from "../../../shared/base/collections.ts";
 import { columnsIn, type Expression } from "../../../shared/compute/expressions/expression.ts";
 import { type Bound, type KeyRange, soughtBy } from "../../../shared/compute/indexes/sought.ts";
@@ -23,13 +30,13 @@ interface Limit {
 
 interface Option {
   readonly cut: Cut;
-  /** For each row, 1 if it lies below. */
+  /** For each row of the sample, 1 if it lies below the cut. */
   readonly sides: Uint8Array;
   /** The queries that can skip what lies above, and those that can skip what lies below. */
   readonly skippers: readonly [above: ReadonlySet<number>, below: ReadonlySet<number>];
 }
 
-/** Undefined if no cut helps. */
+/** The root of a tree for queries with these conditions. Undefined if no cut helps. */
 export function buildQdTree(sample: Table, conditions: readonly Expression[]): Split | undefined {
   const limits = conditions.flatMap((condition, query) => limitsOf(condition, query, sample.columns.length));
   const cuts = new Map(limits.flatMap(cutsOf).map((cut) => [JSON.stringify(cut), cut]));

@@ -20,7 +20,10 @@ export function storedRowsOf(chunks: Iterable<Chunk>): number {
   return sumOf(chunks, ({ runs }) => sumOf(runs, ({ rows }) => rows));
 }
 
-/** Which of an array's runs the nodes have copied into one layout. Only speed depends on it: any other is read by position. */
+/**
+ * Which of an array's runs the nodes have copied into one layout. Only speed depends on this, as a run without a copy
+ * is read in its stored order.
+ */
 export class Copy implements NamedLayout, Buildable<Chunk> {
   isFreed = false;
   private readonly runs = new Set<number>();
@@ -74,7 +77,7 @@ export class Copy implements NamedLayout, Buildable<Chunk> {
     for (const run of this.runs) if (!live.has(run)) this.runs.delete(run);
   }
 
-  /** Has the nodes free what they have of it in these chunks, whether or not they have told of that. */
+  /** Has the nodes free their copies of these chunks' runs, including copies that they have not yet reported. */
   free(chunks: Iterable<Chunk>): void {
     const { members } = this;
     const runs = [...chunks].flatMap((chunk) => chunk.runs.map(({ id }) => id));

@@ -1,4 +1,6 @@
-/** What a query would cost in a layout, as the share of the array that it would read, going by a sample in that layout. */
+/**
+ * What a query would cost in a layout, as the share of the array that it would read, going by a sample in that layout.
+ */
 import { entryOf, sumOf } from "../../../shared/base/collections.ts";
 import { atOnce } from "../../../shared/base/runtime/stepwise.ts";
 import { columnsIn, conjunctsOf, type Expression } from "../../../shared/compute/expressions/expression.ts";
@@ -12,7 +14,7 @@ import { type Sample, shareMeeting } from "../workload/samples.ts";
 /** A query, as far as layouts matter to it. */
 export interface Query {
   readonly condition: Expression;
-  /** The shares of the array in the chunks that it reads, in what it reads of those by position, and that it wants. */
+  /** Shares of the array: in the chunks that the query reads, read without a layout, and meeting the condition. */
   readonly inChunks: number;
   readonly byPosition: number;
   readonly wanted: number;
@@ -36,7 +38,7 @@ export function queryOf(
   return { condition, inChunks, byPosition, wanted: Math.min(byPosition, shareMeeting(sample, parts)) };
 }
 
-/** The runs themselves stay in the order of position, so no layout costs more than that. */
+/** The share of the array that a query would read. The stored runs remain, so no layout costs more than they do. */
 export function costOf(query: Query, layout: Layout, sample: Sample): number {
   const { condition, inChunks, byPosition, wanted } = query;
   if (layout.kind === "position") return byPosition;

@@ -11,7 +11,7 @@ import { shareOfBlocks } from "./costs.ts";
 import { describeLayout } from "./describe.ts";
 import type { Layouts } from "./layouts.ts";
 
-/** Until there is a sample. */
+/** The share of a copy that a scan is assumed to read, until the array has a sample. */
 const GUESSED_SHARE = 0.25;
 /** No estimate is trusted below this, as it decides how much one request asks for. */
 const LEAST_SHARE = 0.02;
@@ -21,7 +21,7 @@ export class LayoutPath implements AccessPath {
   constructor(
     private readonly layouts: Layouts,
     private readonly samples: Samples,
-    /** Hears that a copy has lost some runs. */
+    /** Called when a node reports that it no longer has the copies of some runs. */
     private readonly onLoss: () => void,
   ) {}
 
@@ -35,7 +35,7 @@ export class LayoutPath implements AccessPath {
     if (!own || own.current.isFreed || !limits.some(limitsBlocks)) return [];
 
     const { current: copy, array } = own;
-    // A reader from before the array gained a column must not have its runs copied by that one.
+    // A reader from before the array gained a column cannot use a layout by that column.
     if (columns.some((column) => column >= transaction.snapshot.chunksOf(source.array).width)) return [];
     if (origin === undefined) await catchUp(copy, chunks, transaction);
 

@@ -19,7 +19,7 @@ export class Layouts implements IdleTaskSource {
     private readonly samples: Samples,
   ) {}
 
-  /** Undefined unless it is an array that users see. */
+  /** The layouts of an array. Undefined unless it is an array that users see. */
   of(id: number): ArrayLayouts | undefined {
     if (this.database.context.catalog.relation(id)?.kind === "array")
       return entryOf(this.arrays, id, () => new ArrayLayouts(id, this.database));
@@ -41,7 +41,10 @@ export class Layouts implements IdleTaskSource {
     return isAuto && !own.isPinned && !this.obstacleFor(own.array, false);
   }
 
-  /** Why there is no room for a copy of the array, if there is none. One that `isPinned` may take that of those which are not. */
+  /**
+   * Why there is no room for a copy of the array, or undefined if there is. A pinned layout may take the room of those
+   * that are not pinned.
+   */
   obstacleFor(array: ArrayEntry, isPinned: boolean): string | undefined {
     const { catalog, cacheBytes } = this.database.context;
     const others = this.all.filter((own) => own.array.id !== array.id && hasCopy(own) && (own.isPinned || !isPinned));
@@ -50,14 +53,17 @@ export class Layouts implements IdleTaskSource {
       settingsOf(catalog)["layout.budget_mb"] * 2 ** 20 - sumOf(others, (own) => copyBytesOf(own.array));
     const takes = `a second copy of ${array.name} takes ${inMegabytes(bytes)}`;
     if (bytes > spareBytes) return `${takes}, and layout.budget_mb leaves ${inMegabytes(Math.max(0, spareBytes))}`;
-    // While it is reorganised there are two.
+    // During a reorganisation an array has two copies.
     const fits =
       sumOf(array.chunks.values(), bytesOfChunk) + 2 * bytes <=
       sumOf(catalog.nodes, (id) => cacheBytes.get(id) ?? Infinity);
     return fits ? undefined : `${takes}, which the nodes' --memory does not hold beside it`;
   }
 
-  /** Takes the copy from each array that may no longer have one, until the others fit, and gives a pinned one its own back once there is room. Returns whether it did either. */
+  /**
+   * Frees the copies that are no longer allowed or no longer fit, and restores a pinned layout's copy once there is
+   * room. Returns whether anything changed.
+   */
   review(): boolean {
     let hasChanged = false;
     for (const own of this.all.toReversed().sort((a, b) => +a.isPinned - +b.isPinned)) {
@@ -107,7 +113,7 @@ export class Layouts implements IdleTaskSource {
   }
 }
 
-/** Whether it is to have one, once any change is over. */
+/** Whether the array will have a copy once any change of layout is over. */
 function hasCopy({ current, next }: ArrayLayouts): boolean {
   const { layout, isFreed } = next ?? current;
   return layout.kind !== "position" && !isFreed;

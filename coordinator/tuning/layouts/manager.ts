@@ -1,3 +1,11 @@
+/**
+ * Keeps a few candidate layouts for one array, made from its latest queries, for the reorganiser to choose among.
+ *
+ * Say the queries filter on `mag` and on `time`, and read most needless rows for `mag`. After every fourth query, the
+ * candidates are a sort by `mag`, a sort by the worst column of those four queries, and a Z-order of both. Now and then
+ * a Qd-tree is tried too. A candidate is admitted only if the queries would cost differently in it than in every layout
+ * that is already there.
+ */
 import { isDeepStrictEqual } from "node:util";
 import { entryOf, sumOf } from "../../../shared/base/collections.ts";
 import type { Random } from "../../../shared/base/runtime/random.ts";
@@ -9,7 +17,7 @@ import { buildQdTree } from "./build-qd-tree.ts";
 import { costOf, type Query } from "./costs.ts";
 import { Reorganiser } from "./reorganiser.ts";
 
-/** The bound on the reorganiser's cost grows with their number. */
+/** Layouts are kept few, because the bound on the reorganiser's cost grows with their number. */
 const MOST_LAYOUTS = 8;
 /** Two layouts are alike unless a query's costs in them differ by this share of the array, on average. */
 const LEAST_DIFFERENCE = 0.04;
@@ -56,7 +64,10 @@ export class Manager {
     return meanOf(queries, (query) => costOf(query, layout, sample));
   }
 
-  /** Not if each recent query has a layout in which it reads little more than it wants, and one of those does so for all. */
+  /**
+   * Whether new candidates could help: even the best layout reads well more than is wanted, either by all the queries
+   * in the window or by the latest few.
+   */
   private couldGain(sample: Sample): boolean {
     return [this.window, this.window.slice(-QUERIES_PER_ROUND)].some((queries) => {
       const best = Math.min(...this.layouts.map((layout) => this.meanCostIn(layout, sample, queries)));
@@ -76,7 +87,7 @@ export class Manager {
     return [...sorted, ...zorders];
   }
 
-  /** The same object for the same layout, so that the sample is not put in it again. */
+  /** Returns one object for equal layouts, because the sample's arrangement is cached by that object. */
   private named(layout: Layout): Layout {
     if (this.tried.size > MOST_TRIED) this.tried.clear();
     return entryOf(this.tried, JSON.stringify(layout), () => layout);
@@ -100,7 +111,7 @@ export class Manager {
     this.reorganiser.add(candidate, this.meanCostIn(candidate, sample, this.window.slice(-QUERIES_PER_ROUND)));
   }
 
-  /** Takes out, the dearest first, those that have come to be like another, and those beyond the most that there may be. */
+  /** Removes layouts that have come to be like another or exceed `MOST_LAYOUTS`, the costliest first. */
   private prune(sample: Sample, alpha: number, standing: Layout): void {
     const spare = this.layouts.filter((layout) => layout !== standing && layout !== this.reorganiser.current);
     for (const layout of spare.sort((a, b) => this.meanCostIn(b, sample) - this.meanCostIn(a, sample))) {
@@ -117,7 +128,7 @@ export class Manager {
   }
 }
 
-/** The columns by which the queries could skip, with those first that they lose most by. */
+/** The columns by which the queries could skip rows, ranked by how many needless rows those queries read. */
 function favouritesOf(queries: readonly Query[], { table }: Sample): number[] {
   const losses = new Map<number, number>();
   for (const { condition, byPosition, wanted } of queries)

@@ -38,9 +38,9 @@ export function harmonic(count: number): number {
 export class Reorganiser<State> {
   phase = 1;
   private counters = new Map<State, Counter>();
-  /** For the next phase, each with what a query is expected to cost in it. */
+  /** The states that join at the next phase, each with what a query is expected to cost in it. */
   private readonly waiting = new Map<State, number>();
-  /** What it has paid, and what the bound allows for its phases so far, both over α. */
+  /** The total cost so far, and what the bound allows for the phases so far, both in units of α. */
   private spent = 0;
   private allowed = 2;
 
@@ -60,7 +60,7 @@ export class Reorganiser<State> {
     this.waiting.set(state, expectedCost);
   }
 
-  /** As if its counter were full from now on. Some state must remain. */
+  /** Removes a state, as if its counter were full from now on. At least one state must remain. */
   remove(state: State, alpha: number): void {
     this.waiting.delete(state);
     this.counters.delete(state);

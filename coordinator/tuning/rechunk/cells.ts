@@ -24,7 +24,7 @@ export function crossesGrid({ bounds: { low, high } }: Chunk, grid: readonly Dim
   return grid.some((dimension, axis) => cellAlong(dimension, low[axis]) !== cellAlong(dimension, high[axis]));
 }
 
-/** The most that cutting it can make. */
+/** The most cells of the grid in which a chunk can have rows, and so the most chunks that cutting it can make. */
 export function mostCellsIn(chunk: Chunk, grid: readonly Dimension[]): number {
   const { low, high } = chunk.bounds;
   const counts = grid.map((each, axis) => cellAlong(each, high[axis]) - cellAlong(each, low[axis]) + 1);
@@ -32,7 +32,10 @@ export function mostCellsIn(chunk: Chunk, grid: readonly Dimension[]): number {
   return Math.min(cells, liveRowsOf(chunk));
 }
 
-/** The cells in which some chunks have rows, each divided by the lines of `oldGrid` too. Fails as soon as they are too many. */
+/**
+ * The cells in which some chunks have rows, each divided by the lines of `oldGrid` too. Fails as soon as they are too
+ * many.
+ */
 export async function cellsOf(
   transaction: Transaction,
   grid: readonly Dimension[],
@@ -58,7 +61,7 @@ export async function cellsOf(
   return upTo(table.length).map((cell) => ({ least: leasts.map((least) => least[cell]), rows: counts[cell] }));
 }
 
-/** The keys are `cellAlong`, operation for operation, so that both round alike. */
+/** Groups rows by cell. The keys repeat `cellAlong` operation for operation, so that both round alike. */
 function groupingOf(grid: readonly Dimension[], oldGrid: readonly Dimension[]): Grouping {
   const keys = [...grid.entries(), ...oldGrid.entries()].flatMap(([axis, { low, chunkLength }]) => {
     if (chunkLength === null || chunkLength >= UNCUT) return [];

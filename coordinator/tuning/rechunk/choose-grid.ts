@@ -1,7 +1,10 @@
 /**
- * Picks a grid from an array's rows and the joins on it. A join must fetch the rows within its reach of a chunk's border,
- * so of the grids whose cells are small enough, the best has lengths in proportion to the reaches. Along an axis that
- * a join leaves free, every cut doubles the chunks that it must search.
+ * Picks a grid from an array's rows and the joins on it. A join must fetch the rows within its reach of a chunk's
+ * border, so of the grids whose cells are small enough, the best has lengths in proportion to the reaches. An axis that
+ * a join leaves free is never cut, as each cut would double the chunks to search.
+ *
+ * It starts with one cell and halves the axis that is longest for its reach, until the fullest cell is small enough.
+ * For even rows in 80 × 80, reaches of 1 and 4, and at most 30% of the rows in a chunk: 80 × 80, 40 × 80, 20 × 80.
  */
 import { upTo } from "../../../shared/base/collections.ts";
 import { Neighbourhood } from "../../../shared/compute/shapes/neighbourhood.ts";
@@ -79,7 +82,7 @@ function wholeLengthOf({ low, high }: Dimension): number {
   return low === null || high === null ? UNCUT : Math.min(UNCUT, high - low + 1);
 }
 
-/** Up to two digits. */
+/** Rounds a length up to two significant digits. */
 function rounded(length: number, { type }: Dimension): number {
   const unit = 10 ** (Math.floor(Math.log10(length)) - 1);
   const short = Number((Math.ceil(length / unit) * unit).toPrecision(2));

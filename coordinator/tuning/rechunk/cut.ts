@@ -33,7 +33,7 @@ export async function cutAlong(
         parts.push({ id: transaction.job.nextId(), home: homes.place(rows, chunk.home) });
         return { kind: "leaf", chunk: parts[parts.length - 1].id };
       };
-      // Only its bounds may cross the grid, as rows that were deleted still count in those.
+      // A chunk's bounds can cross the grid while its live rows do not, because deleted rows count in the bounds.
       if (cells[i].length <= 1) {
         plans.push(planMerge(chunk, 0));
         continue;

@@ -5,7 +5,7 @@ import type { ChunkSet } from "../../storage/index.ts";
 /** A node keeps what is made of its chunks until it holds this many times its share of the array. */
 const KEPT_SHARES = 1.1;
 
-/** Homes for the chunks that take the place of others. Neighbours come together, and mostly stay so. */
+/** Picks homes for the chunks that replace others. Neighbours are placed in turn, so most end on the same node. */
 export class Homes {
   private readonly held: number[];
   private readonly mostRows: number;

@@ -30,14 +30,14 @@ const STEP_ROWS = 100_000;
 /** Making a chunk takes as long as rewriting so many rows. */
 const NEW_CHUNK_ROWS = 100;
 
-/** Returns the version of the switch. It must not overlap the build of a view. */
+/** Steps 1 and 2. Returns the version of the switch. The caller must not let it overlap the build of a view. */
 export async function switchGrid(array: number, grid: readonly Dimension[], write: Write): Promise<number> {
   for (let stepsLeft: number | undefined; ; ) {
     const version = await step(array, write, async (transaction, chunks) => {
       const crossing = [...chunks.all()].filter((chunk) => crossesGrid(chunk, grid));
       const costOf = (chunk: Chunk): number => sizeOf(chunk) + NEW_CHUNK_ROWS * mostCellsIn(chunk, grid);
       const steps = [...inGroups(crossing, stepRowsOf(transaction.snapshot), costOf)];
-      // Batches can make chunks cross it again as fast as they are cut, so in the end one step takes all.
+      // Batches can make chunks cross the grid again as fast as they are cut, so in the end one step cuts them all.
       stepsLeft = (stepsLeft ?? 2 * steps.length) - 1;
       const isLast = steps.length <= 1 || stepsLeft <= 0;
       await cutAlong(transaction, chunks, isLast ? crossing : steps[0], grid);
@@ -50,7 +50,7 @@ export async function switchGrid(array: number, grid: readonly Dimension[], writ
   }
 }
 
-/** Makes the chunks of an array that has a new grid as large as that asks for. Only speed depends on it. */
+/** Step 3: unites and splits chunks until they have the sizes that the new grid asks for. Only speed depends on it. */
 export async function settleGrid(array: number, write: Write): Promise<void> {
   for (let isDone = false; !isDone; ) {
     isDone = await step(array, write, async (transaction, chunks) => {

@@ -38,7 +38,7 @@ export async function rechunk(
   const declared = statement.lengths && bindGrid(statement.lengths, statement, array, binding);
   const grid = await database.readAll(async ({ transaction }) => {
     const chosen = declared ?? (await pickGrid(transaction, array));
-    // Too many cells, or pieces on the way to them, are refused before anything is cut.
+    // A grid that would make too many chunks, even between steps, is refused before anything is cut.
     const chunks = [...transaction.snapshot.chunksOf(array.id).all()];
     if (chunks.some((chunk) => crossesGrid(chunk, chosen)))
       await cellsOf(transaction, chosen, chunks, array.schema.dimensions);

@@ -34,7 +34,10 @@ export function* groupsToUnite(snapshot: Snapshot, chunks: ChunkSet): Generator<
   for (const cell of groupBy(chunks.all(), cellOf).values()) yield* divide(cell);
 }
 
-/** On the two sides of a plane, so that neither's bounds can come to overlap another chunk. Of the axes it takes the one along which they are longest. */
+/**
+ * Divides chunks into two halves on either side of a plane, so that no united chunk can overlap another. The plane
+ * crosses the axis along which the group is longest, relative to the whole array.
+ */
 function halvesOf(group: readonly Chunk[], { bounds: all, runOrder }: ChunkSet): Chunk[][] {
   const { low, high } = group.map(({ bounds }) => bounds).reduce(union);
   const shareAlong = (axis: number): number =>

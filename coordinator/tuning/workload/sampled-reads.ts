@@ -2,7 +2,7 @@ import { leadingArray } from "../../sql/index.ts";
 import type { Read } from "../../storage/index.ts";
 import type { Sample, Samples } from "./samples.ts";
 
-/** A read, with what it takes to tell how else it could have gone. */
+/** A read, with a sample of its array from which to estimate what an index or a layout would have saved. */
 export interface SampledRead extends Read {
   readonly array: number;
   readonly sample: Sample;
@@ -25,7 +25,7 @@ export class SampledReads {
     if (array !== undefined && this.waiting.push({ ...read, array, atMs }) > MOST_WAITING) this.waiting.shift();
   }
 
-  /** Those that are ready, oldest first. */
+  /** Removes and returns the reads whose arrays now have samples, oldest first. */
   take(): SampledRead[] {
     const all = this.waiting
       .filter(({ array }) => this.exists(array))

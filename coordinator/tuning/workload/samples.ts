@@ -21,9 +21,9 @@ const MOST_BYTES_READ = 2 ** 30;
 /** A sample is taken anew when its array has grown or shrunk by this share, or has changed and it is this old. */
 const STALE_SHARE = 0.25;
 const STALE_MS = 600_000;
-/** Nothing else can be decided without one. */
+/** Taking a sample comes before all other idle tasks, as no index or layout can be chosen without one. */
 const GAIN = 1e6;
-/** Of a longer list, so many values stand for all. */
+/** Of a longer `IN` list, only so many values are tested, and the result is scaled up. */
 const MOST_VALUES = 8192;
 /** An array that could not be read is left alone for this long. */
 const REST_MS = 60_000;
@@ -31,9 +31,9 @@ const MS_PER_CHUNK = 0.05;
 const MS_PER_VALUE = 2e-5;
 
 export interface Sample {
-  /** In the order in which they are stored. */
+  /** The sampled rows, in the order in which they are stored. */
   readonly table: Table;
-  /** Enough of those to tell a selective condition from one that is not. */
+  /** A subset of `table` that is just large enough to tell whether a condition is selective. */
   readonly few: Table;
   /** What the array was like when it was taken. */
   readonly arrayRows: number;
@@ -52,14 +52,14 @@ export class Samples implements IdleTaskSource {
     private readonly onWanted: () => void,
   ) {}
 
-  /** One that is there already. */
+  /** The array's sample, if there is one. Unlike `of`, this never asks for a new one. */
   find(id: number): Sample | undefined {
     const sample = this.samples.get(id);
     const array = this.context.catalog.arrays.get(id);
     return array && sample?.table.columns.length === fieldsOf(array.schema).length ? sample : undefined;
   }
 
-  /** Undefined until idle time has taken one. A stale one serves until the next is there. */
+  /** The array's sample, or undefined until idle time has taken one. A stale sample serves until it is replaced. */
   of(id: number): Sample | undefined {
     const sample = this.find(id);
     const array = this.context.catalog.arrays.get(id);

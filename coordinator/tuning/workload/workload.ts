@@ -8,7 +8,7 @@ const QUERIES_KEPT = 1000;
 const JOBS_KEPT = 1000;
 
 export interface QueryRecord extends QueryStats {
-  /** Its request's. */
+  /** The id of the query's request. */
   readonly id: number;
   readonly startDateMs: number;
   readonly sql: string;
@@ -32,7 +32,10 @@ export class Workload {
 
   constructor(private readonly clock: Clock) {}
 
-  /** Leaves out what asked only the coordinator, such as a dashboard's polling. Returns the record of a statement that read rows and succeeded. */
+  /**
+   * Records a request that has ended, unless it asked only the coordinator, as a dashboard's polling does. Returns the
+   * record if the statement read rows and succeeded.
+   */
   ended(request: OpenRequest, { answer, error }: Ending): QueryRecord | undefined {
     const { id, asking, startDateMs, rows, ms } = request;
     const { profile, job } = answer?.reading ?? {};

@@ -1,5 +1,4 @@
 /** The six questions, and the advice, on clusters in this process and on events that are made up. */
-import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { Facts } from "../../../coordinator/doctor/facts.ts";
 import { findingsOf } from "../../../coordinator/doctor/findings.ts";
@@ -7,7 +6,7 @@ import { inquire } from "../../../coordinator/doctor/questions/inquiry.ts";
 import { EventStore } from "../../../coordinator/doctor/store.ts";
 import { readDelimited } from "../../../formats/csv/reader.ts";
 import { TestCluster } from "../../support/cluster.ts";
-import { brief, csv, NEAR, POINTS } from "./support.ts";
+import { brief, clocked, csv, NEAR, POINTS } from "./support.ts";
 
 const why = async (cluster, reference) => inquire(await cluster.coordinator.doctor.facts(), reference);
 const verdictsOf = ({ answers }) =>
@@ -16,7 +15,7 @@ const verdictsOf = ({ answers }) =>
     .join(" ");
 
 async function withView() {
-  const cluster = await TestCluster.start({ nodes: 2 });
+  const cluster = await clocked({ nodes: 2 });
   await cluster.sql(`${POINTS}; ${NEAR}`);
   return cluster;
 }
@@ -45,17 +44,14 @@ test("a client that stalls is the rogue, and the batch behind it a victim that m
     await new Promise((resolve) => (goOn = resolve));
   }
   const first = cluster.coordinator.batch("points", stalling(), { id: "first", client: "dome" });
-  await sleep(300);
+  await cluster.pass(300);
   const second = cluster.batch("points", csv(10), { id: "second" });
-  await expect
-    .poll(async () => verdictsOf(await why(cluster, "second")), { timeout: 15_000 })
-    .toBe("no turn unknown missed new victim");
+  await cluster.pass(5000);
+  expect(verdictsOf(await why(cluster, "second"))).toBe("no turn unknown missed new victim");
   expect((await why(cluster, "second")).answers.stuck.detail).toMatch(
     /waits for its turn to write, behind batch \d+ to points/,
   );
-  await expect
-    .poll(async () => verdictsOf(await why(cluster, "first")), { timeout: 15_000 })
-    .toBe("no client blocked missed new rogue");
+  expect(verdictsOf(await why(cluster, "first"))).toBe("no client blocked missed new rogue");
   expect(brief(findingsOf(await cluster.coordinator.doctor.facts()))).toEqual(["slow_client first", "late_view near"]);
   goOn();
   await Promise.all([first, second]);
@@ -63,12 +59,12 @@ test("a client that stalls is the rogue, and the batch behind it a victim that m
 });
 
 test("a target does not hold for earlier batches, a refused batch is warned of until it is resent, and a misspelt rule is noticed", async () => {
-  const cluster = await TestCluster.start({ nodes: 1 });
+  const cluster = await clocked();
   const warnings = async () => (await cluster.rows("SELECT cause FROM sys.findings WHERE severity = 'warning'")).flat();
   await cluster.sql(`${POINTS}; ${NEAR}`);
   await cluster.batch("points", "x,y\n1,500\n", { id: "lost" }).catch(() => undefined);
   await cluster.batch("points", csv(2000));
-  await new Promise((resolve) => setTimeout(resolve, 10));
+  await cluster.pass(10);
   await cluster.sql("ALTER ARRAY VIEW near SET FRESHNESS '1 millisecond'");
   expect(await warnings()).toEqual(["bad_rows"]);
   await cluster.batch("points", csv(2000), { id: "lost" });
@@ -79,7 +75,8 @@ test("a target does not hold for earlier batches, a refused batch is warned of u
 });
 
 test("a freshness target passes to a view's successor, and goes with the view", async () => {
-  const cluster = await withView();
+  const cluster = await TestCluster.start({ nodes: 2 });
+  await cluster.sql(`${POINTS}; ${NEAR}`);
   const targets = () => [...cluster.coordinator.catalog.policies.values()];
   await cluster.sql(`ALTER ARRAY VIEW near SET FRESHNESS '90 seconds'; ${NEAR.replace("CREATE", "CREATE OR REPLACE")}`);
   await cluster.restart(["coordinator"]);
@@ -200,7 +197,7 @@ test("a busy cluster is advised more nodes, and an idle one fewer", async () => 
 });
 
 test("tiny chunks and slices are advised against, in statements that run whatever the array's name, and then no more", async () => {
-  const cluster = await TestCluster.start({ nodes: 2 });
+  const cluster = await clocked({ nodes: 2 });
   await cluster.sql(
     `SET batch.slice_rows = 200; CREATE ARRAY "a ""b""; c" <v:double> [x:double=0,100,2; y:double=0,100,2]`,
   );

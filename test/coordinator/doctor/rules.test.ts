@@ -1,13 +1,26 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
-import { setTimeout as sleep } from "node:timers/promises";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { PostMortem } from "../../../coordinator/doctor/post-mortem/post-mortem.ts";
+import { rowsOfSheet } from "../../../coordinator/doctor/sheets.ts";
 import { Session } from "../../../dist/client/session.js";
+import { readDelimited } from "../../../formats/csv/reader.ts";
 import { TestCluster } from "../../support/cluster.ts";
-import { csv, doctor, JOIN, patient, ROGUE } from "./support.ts";
+import { clocked, csv, doctor, JOIN, NEAR, POINTS, patient, ROGUE } from "./support.ts";
 
-const eventually = (read) => expect.poll(read, { timeout: 30_000 });
+const eventually = (read) => expect.poll(read, { timeout: 120_000 });
+const sheet = async (cluster, name) => rowsOfSheet(name, await cluster.coordinator.doctor.facts());
+
+/** Waits for a new heartbeat from every node. A node's counters rise in a pulse only if one has come since the last. */
+async function heartbeats(folder) {
+  const sinceDateMs = Date.now();
+  await eventually(async () => {
+    const { events, pulse } = (await PostMortem.of(folder)).facts;
+    const later = events.between("pulse").filter(({ dateMs, spanMs }) => dateMs - spanMs > sinceDateMs);
+    return pulse.nodes.every((_, node) => later.some(({ nodes }) => nodes[node].counters.cpuMs > 0));
+  }).toBe(true);
+}
 
 test("an alert is logged and posted once for each finding, and a webhook's path is shown to nobody", async () => {
   const posts = [];
@@ -17,32 +30,35 @@ test("an alert is logged and posted once for each finding, and a webhook's path 
   }).listen(0, "127.0.0.1");
   onTestFinished(() => hook.close().closeAllConnections());
   await once(hook, "listening");
+  // This also counts a post that has yet to arrive.
+  const sent = vi.spyOn(globalThis, "fetch");
+  onTestFinished(() => sent.mockRestore());
   const origin = `http://127.0.0.1:${hook.address().port}`;
-  const { session, running, send } = await patient();
-  await session.sql(`
+  const cluster = await clocked();
+  await cluster.sql(`${POINTS};
     CREATE RULE noted WHEN (severity <> 'advice') THEN LOG;
     CREATE RULE paged WHEN category = 'data' AND client = 'tester' THEN POST '${origin}/secret';
     CREATE RULE lost ON requests WHEN state = 'failed' THEN POST '${origin}/broken';
     CREATE RULE never WHEN cause = 'disk_full' THEN LOG`);
-  await send('x,y\n1,"<b>""high"\n', "night-3").catch(() => undefined);
+  await cluster.batch("points", 'x,y\n1,"<b>""high"\n', { id: "night-3", client: "tester" }).catch(() => undefined);
+  await cluster.pass(1500);
 
   const actions = async () =>
-    (await session.sheet("actions")).map(({ rule, outcome }) => `${rule} ${outcome.split(",")[0]}`).sort();
+    (await sheet(cluster, "actions")).map(({ rule, outcome }) => `${rule} ${outcome.split(",")[0]}`).sort();
   const expected = ["lost not delivered: the answer had the status 500", "noted warning", "paged delivered: warning"];
   await eventually(actions).toEqual(expected);
-  await sleep(2500);
+  await cluster.pass(5000);
   expect(await actions()).toEqual(expected);
   expect(new Map(posts).get("/secret")).toMatchObject({
     rule: "paged",
     finding: { cause: "bad_rows", subject: "night-3", evidence: expect.stringContaining("<b>") },
   });
-  expect(posts).toHaveLength(2);
-  expect(running.log()).toMatch(/the rule noted: warning, bad_rows, night-3/);
-  const shown = JSON.stringify([
-    await session.sheet("rules"),
-    await session.sheet("requests"),
-    await session.sheet("events"),
-  ]);
+  expect([posts.length, sent.mock.calls.length]).toEqual([2, 2]);
+  const [rules, requests, events] = await Promise.all(
+    ["rules", "requests", "events"].map((name) => sheet(cluster, name)),
+  );
+  expect(events.map(({ message }) => message).join("\n")).toMatch(/the rule noted: warning, bad_rows, night-3/);
+  const shown = JSON.stringify([rules, requests, events]);
   expect([shown.includes(origin), shown.includes("secret")]).toEqual([true, false]);
 });
 
@@ -68,50 +84,61 @@ test("no mistake in a rule shows its webhook to other clients, and other stateme
 });
 
 test("a rule acts on every request of a burst", async () => {
-  const cluster = await TestCluster.start({ nodes: 1 });
+  const cluster = await clocked();
   await cluster.sql("CREATE RULE failures ON requests WHEN state = 'failed' THEN LOG");
   for (let i = 0; i < 50; i++) await cluster.sql("SELECT nothing").catch(() => undefined);
-  await eventually(() => cluster.rows("SELECT COUNT(DISTINCT request), COUNT(*) FROM sys.actions")).toEqual([[50, 50]]);
+  await cluster.pass(10_000);
+  expect(await cluster.rows("SELECT COUNT(DISTINCT request), COUNT(*) FROM sys.actions")).toEqual([[50, 50]]);
 });
 
 test("a throttled query gives up most of its time, and no rule touches a batch", async () => {
-  const { session, send } = await patient({ rows: 60_000 });
-  const stop = new AbortController();
-  session.sql(ROGUE, [], stop.signal).catch(() => undefined);
-  onTestFinished(() => stop.abort());
-  await session.sql(`CREATE RULE slow ON requests WHEN kind = 'query' AND ms > 500 THEN THROTTLE;
+  const cluster = await clocked({ readMs: 5 });
+  await cluster.sql(POINTS);
+  await cluster.batch("points", csv(60_000));
+  await cluster.sql(NEAR);
+  cluster.sql(ROGUE).catch(() => undefined);
+  const rogue = async () => (await sheet(cluster, "requests")).find(({ text }) => text === ROGUE);
+  async function shareOfProcessor(ms) {
+    await cluster.pass(1000);
+    const before = await rogue();
+    await cluster.pass(ms);
+    const after = await rogue();
+    expect([after.state, after.cpuMs > before.cpuMs]).toEqual(["running", true]);
+    return (after.cpuMs - before.cpuMs) / (after.ms - before.ms);
+  }
+  expect(await shareOfProcessor(1000)).toBeGreaterThan(0.6);
+
+  await cluster.sql(`CREATE RULE slow ON requests WHEN kind = 'query' AND ms > 500 THEN THROTTLE;
     CREATE RULE all_batches ON requests WHEN kind = 'batch' AND batch_id = 'kept' THEN CANCEL`);
-  await eventually(async () => (await session.sheet("actions")).map(({ action }) => action)).toEqual(["throttle"]);
-  const rogue = async () => (await session.sheet("requests")).find(({ text }) => text === ROGUE);
-  await sleep(1000);
-  const before = await rogue();
-  await sleep(3000);
-  const after = await rogue();
-  // Unthrottled, it has a processor on each of two nodes.
-  expect((after.cpuMs - before.cpuMs) / (after.ms - before.ms)).toBeLessThan(0.4);
-  expect([after.state, after.cpuMs > before.cpuMs]).toEqual(["running", true]);
+  await cluster.pass(1500);
+  expect((await sheet(cluster, "actions")).map(({ action }) => action)).toEqual(["throttle"]);
+  expect(await shareOfProcessor(3000)).toBeLessThan(0.4);
 
   async function* slowly() {
-    yield csv(100);
-    await sleep(2500);
+    yield* readDelimited([Buffer.from(csv(100))], { expected: ["x", "y", "v"] });
+    await cluster.pass(2500);
   }
-  const path = "/v1/arrays/points/batches?id=kept";
-  expect((await session.http.json({ path, body: { type: "text/csv", parts: slowly() } })).rows).toBe(100);
-  expect((await session.sheet("actions")).at(-1)).toMatchObject({
+  expect((await cluster.coordinator.batch("points", slowly(), { id: "kept" })).rows).toBe(100);
+  expect((await sheet(cluster, "actions")).at(-1)).toMatchObject({
     rule: "all_batches",
     outcome: expect.stringMatching(/^left alone/),
   });
-  expect((await send(csv(10))).rows).toBe(10);
+  expect((await cluster.batch("points", csv(10))).rows).toBe(10);
 });
 
 test("each client and view is charged what it cost, and the totals outlive the cluster", async () => {
-  const { session, send, running, folder } = await patient({ rows: 30_000 });
+  const { session, send, running, folder } = await patient({
+    rows: 30_000,
+    setUp: `SET cluster.timeout_seconds = 3600; ${POINTS}`,
+  });
   const other = new Session(running.url, undefined, { client: "Zoë's notebook" });
   await session.sql(`CREATE ARRAY VIEW wide AS SELECT a.x, a.y, COUNT(*) AS n ${JOIN} L2(10) GROUP BY a.x, a.y`);
   await other.http.json({ path: "/v1/arrays/points/batches", body: { type: "text/csv", parts: [csv(10_000)] } });
   await other.close();
   await send(csv(10_000));
-  await sleep(1500);
+  // The second heartbeat has what a node spent on ending the batch's job.
+  await heartbeats(folder);
+  await heartbeats(folder);
   const charges = await session.sheet("charges");
   const of = (name) => charges.find((each) => each.name === name);
   const total = (part, isClient) =>

@@ -1,6 +1,8 @@
 import { expect, onTestFinished } from "vitest";
 import { Session } from "../../../dist/client/session.js";
+import { systemClock } from "../../../shared/base/runtime/clock.ts";
 import { seededRandom } from "../../../shared/base/runtime/random.ts";
+import { TestCluster } from "../../support/cluster.ts";
 import { arrayview, scratch, up } from "../../support/processes.ts";
 
 export const POINTS = "CREATE ARRAY points <v:double> [x:double=0,100; y:double=0,100] DUPLICATES";
@@ -18,6 +20,38 @@ export function csv(rows, side = 100) {
 
 export function brief(findings) {
   return findings.filter(({ severity }) => severity !== "advice").map(({ cause, subject }) => `${cause} ${subject}`);
+}
+
+/**
+ * A cluster in this process, on a clock that does not depend on the machine. Timers fire only during `pass`. Otherwise
+ * time moves only by `readMs` for each look at the clock, which also counts as processor time, so that work takes time.
+ */
+export async function clocked({ nodes = 1, readMs = 0.1 } = {}) {
+  let [nowMs, cpuMs] = [0, 0];
+  const timers = new Set();
+  const clock = {
+    now() {
+      cpuMs += readMs;
+      return (nowMs += readMs);
+    },
+    dateMs: () => Date.UTC(2030, 0) + Math.floor(nowMs),
+    cpuMs: () => cpuMs,
+    after(ms, action) {
+      const timer = { atMs: nowMs + ms, action };
+      timers.add(timer);
+      return () => timers.delete(timer);
+    },
+    pause: systemClock.pause,
+  };
+  async function pass(ms) {
+    for (const endMs = nowMs + ms; nowMs < endMs; nowMs++) {
+      for (const timer of [...timers]) if (timer.atMs <= nowMs && timers.delete(timer)) timer.action();
+      await clock.pause();
+    }
+  }
+  const cluster = await TestCluster.start({ nodes, clock });
+  await cluster.sql("SET cluster.timeout_seconds = 3600");
+  return Object.assign(cluster, { pass });
 }
 
 /** Real processes, with the array and its view. */

@@ -18,10 +18,15 @@ const FORECAST = { aheadMs: 14 * 86_400_000, historyMs: 6 * 3_600_000 };
 export function checkDisks(facts: Facts): Finding[] {
   const { pulse } = facts;
   if (!pulse) return [];
-  const damage = pulse.nodes.flatMap(({ id, damagedRuns }) => {
-    const evidence = `${id} cannot read ${counted(damagedRuns, "run")}, and no other node has them`;
-    return damagedRuns > 0 ? finding("error", "damaged_file", id, evidence) : [];
-  });
+  const damaged = pulse.nodes.filter(({ damagedRuns }) => damagedRuns > 0);
+  const damage = damaged.map(({ id, damagedRuns }) =>
+    finding(
+      "error",
+      "damaged_file",
+      id,
+      `${id} cannot read ${counted(damagedRuns, "run")}, and no other node has them`,
+    ),
+  );
   const faults = [pulse.coordinator, ...pulse.nodes].flatMap(
     (now) => faultOf(facts, now) ?? spaceOf(now) ?? outlookOf(facts, now.id) ?? [],
   );

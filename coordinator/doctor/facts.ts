@@ -13,9 +13,12 @@ export const RECENT_MS = 15 * 60_000;
 
 export type Committed = RequestRecord & { readonly profile: Profile };
 
-/** What is known of a cluster at one moment, whether it runs or not. All that the doctor says is a pure function of this. */
+/**
+ * What is known of a cluster at one moment, whether it runs or not. All that the doctor says is a pure function of
+ * this.
+ */
 export class Facts {
-  /** The latest. */
+  /** The latest pulse. */
   readonly pulse?: Pulse;
   readonly settings: Settings;
   private known?: RequestRecord[];
@@ -32,13 +35,18 @@ export class Facts {
     this.settings = settingsOf(catalog);
   }
 
-  /** Those that have ended and those that are open, in the order of their arrival. */
+  /** All known requests, ended or open, in the order of their arrival. */
   get requests(): readonly RequestRecord[] {
     const { events, live, pulse } = this;
     if (this.known) return this.known;
     const all = [...(live?.requests() ?? pulse?.open ?? []), ...events.between("write"), ...events.between("query")];
     this.known = [...new Map(all.map((each) => [each.request, each])).values()].sort((a, b) => a.request - b.request);
     return this.known;
+  }
+
+  /** The requests that are open, or that ended within `RECENT_MS`. */
+  get recentRequests(): RequestRecord[] {
+    return this.requests.filter((request) => endOf(request) >= this.dateMs - RECENT_MS);
   }
 
   get open(): RequestRecord[] {
@@ -66,7 +74,7 @@ export class Facts {
       [...groupBy(batches, ({ subject }) => subject ?? "")].flatMap(([name, own]) => {
         const relation = this.catalog.find(name);
         if (relation?.kind !== "array") return [];
-        // Ids only rise, so these came after the array was made.
+        // Requests and arrays share one rising series of ids, so this drops batches to an earlier array of that name.
         const since = own.filter(({ request }) => request > relation.array.id);
         return since.length > 0 ? [[relation.array, since] as const] : [];
       }),
@@ -89,7 +97,7 @@ export function nameOf({ type, request, subject }: RequestRecord): string {
   return `${type} ${request}${subject === undefined ? "" : ` ${type === "build" ? "of" : "to"} ${subject}`}`;
 }
 
-/** One process's part of each pulse, by its id. */
+/** Each node's readings in the pulses, by the node's id. */
 export function byNode(pulses: readonly Pulse[]): Map<string, (NodePulse & { dateMs: number })[]> {
   return groupBy(
     pulses.flatMap(({ nodes, dateMs }) => nodes.map((node) => ({ ...node, dateMs }))),
@@ -102,24 +110,11 @@ export function totalOf(pulses: readonly ProcessPulse[], counter: keyof Counters
 }
 
 export function rowOfRequest(record: RequestRecord): RequestRow {
-  const {
-    request,
-    type,
-    client,
-    subject = null,
-    batchId = null,
-    profile,
-    ms,
-    state,
-    rows,
-    cpuMs,
-    text,
-    error,
-  } = record;
-  return {
-    ...{ request, kind: type, client, subject, batchId, version: profile?.version ?? null },
-    ...{ started: timeOf(record.startDateMs), ms, state, rows, cpuMs, text, error: error?.message ?? null },
-  };
+  const { request, type, client, subject = null, batchId = null, ms, state, rows, cpuMs, text } = record;
+  const version = record.profile?.version ?? null;
+  const started = timeOf(record.startDateMs);
+  const error = record.error?.message ?? null;
+  return { request, kind: type, client, subject, batchId, version, started, ms, state, rows, cpuMs, text, error };
 }
 
 export function timeOf(dateMs: number): string {

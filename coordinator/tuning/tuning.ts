@@ -33,7 +33,10 @@ const HEAD_START_MS = 30;
 /** A scan of fewer rows than this has nothing to gain. */
 const LEAST_ROWS = 4096;
 
-/** The parts that make the cluster faster without changing any answer, and the places where they meet the core and each other. */
+/**
+ * The parts that make the cluster faster without changing any answer, and the places where they meet the core and each
+ * other.
+ */
 export class Tuning {
   readonly workload: Workload;
   readonly idler: Idler;
@@ -70,7 +73,7 @@ export class Tuning {
     });
   }
 
-  /** Those under `sys.`. */
+  /** Tuning's tables under `sys.`. */
   readonly tables: SystemTables = [
     ["queries", () => queriesTable(this.workload.queries)],
     ["indexes", () => indexesTable(this.tuner.status())],
@@ -106,7 +109,14 @@ export class Tuning {
 
   start(): void {
     this.idler.start();
-    this.stopReviews = repeat(this.database.context.clock, REVIEW_MS, () => this.safely(() => this.review()));
+    this.stopReviews = repeat(this.database.context.clock, REVIEW_MS, () => {
+      try {
+        this.review();
+      } catch (error) {
+        // No fault in tuning may end the process.
+        this.database.context.log.error({ err: error }, "the cluster could not be tuned");
+      }
+    });
   }
 
   /** Takes at once every decision, and does all the work, that would otherwise wait for idle time. */
@@ -124,15 +134,6 @@ export class Tuning {
     this.stopReviews?.();
   }
 
-  /** No fault of these parts may fail a statement, or end the process. */
-  private safely(act: () => void): void {
-    try {
-      act();
-    } catch (error) {
-      this.database.context.log.error({ err: error }, "the cluster could not be tuned");
-    }
-  }
-
   private hear(query: QueryRecord, reads: readonly Read[]): void {
     const { indexes, idler } = this;
     const { clock, catalog } = this.database.context;
@@ -140,11 +141,9 @@ export class Tuning {
     for (const read of reads) {
       const index = read.index === undefined ? undefined : indexes.named(read.index);
       const isAlone = read.rowsScanned === query.rowsScanned && read.scan.end.kind === "groups";
+      const nodeMs = isAlone ? query.ms * catalog.nodes.length : undefined;
       if (index) idler.grant(this.tuner.noteUse(index, read));
-      else
-        this.layouts
-          .of(leadingArray(read.scan.source) ?? -1)
-          ?.hear(read, isAlone ? query.ms * catalog.nodes.length : undefined);
+      else this.layouts.of(leadingArray(read.scan.source) ?? -1)?.hear(read, nodeMs);
       if (read.rowsScanned >= LEAST_ROWS || read.usesLayout || index?.isKeptUp === false)
         this.reads.add(read, clock.now());
     }

@@ -1,10 +1,10 @@
 import type { Inquiry } from "../../shared/wire/protocol/doctor.ts";
-import { card, element, setChildren, setText } from "../page/dom.ts";
+import { caption, card, element, setChildren, setText } from "../page/dom.ts";
 import { causeInWords, definitions } from "./findings.ts";
 
 /** The six questions, for the request that was picked. */
 export class InquiryCard {
-  private readonly caption = element("p", { class: "caption" });
+  private readonly caption = caption();
   private readonly body = element("div");
   readonly element = card("Six questions", "list inquiry", [this.caption], this.body);
 
@@ -12,7 +12,7 @@ export class InquiryCard {
     this.element.hidden = true;
   }
 
-  /** A text says why there is no answer. */
+  /** Shows the answers or, given a string, why there are none. */
   show(inquiry: Inquiry | string): void {
     this.element.hidden = false;
     if (typeof inquiry === "string") {

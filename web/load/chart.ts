@@ -1,5 +1,5 @@
 import uPlot from "uplot";
-import { card, element, setText, swatch } from "../page/dom.ts";
+import { caption, card, element, setText, swatch } from "../page/dom.ts";
 import { clamp } from "../page/format.ts";
 import { canvasFont, colour } from "../page/theme.ts";
 
@@ -25,10 +25,10 @@ const MOVES = new Map([
   ["End", Infinity],
 ]);
 
-/** Some figures of each recent batch, with a legend that reads those of one. */
+/** A chart of some figures of each recent batch, with a legend that shows their values for one batch. */
 export class Chart {
   readonly element: HTMLElement;
-  private readonly caption = element("p", { class: "caption" });
+  private readonly caption = caption();
   private readonly legend = element("ul", { class: "legend" });
   private readonly empty = element("p", { class: "empty" }, "No batches since the coordinator started.");
   private readonly area: HTMLElement;
@@ -90,7 +90,7 @@ export class Chart {
     this.plot = new uPlot(this.optionsFor(drawn, isStacked), data, this.area);
   }
 
-  /** Reads the batch at `index`, or else the latest. */
+  /** Shows in the legend the batch at `index`, or else the latest. */
   read(index: number | undefined, caption: string): void {
     if (index !== this.marked) {
       this.marked = index;
@@ -139,11 +139,8 @@ export class Chart {
         {},
         ...drawn.map(({ colour }): uPlot.Series => {
           if (areBars) return { fill: colour, width: 0, paths: bars, points: { show: false } };
-          return {
-            stroke: colour,
-            width: 1.5,
-            points: { show: () => this.versions.length < LEAST_SLOTS, size: 4, fill: colour },
-          };
+          const points = { show: () => this.versions.length < LEAST_SLOTS, size: 4, fill: colour };
+          return { stroke: colour, width: 1.5, points };
         }),
       ],
       hooks: { draw: [(plot) => this.paintMark(plot)] },
@@ -160,7 +157,7 @@ export class Chart {
   }
 }
 
-/** One bulk load would flatten all the small batches after it, so a rare giant runs off the top. The legend still reads it. */
+/** The top of the scale. One bulk load would flatten all the small batches, so a rare giant runs off the top. */
 function ceilingFor(heights: readonly number[]): number {
   const sorted = heights.toSorted((a, b) => a - b);
   const usual = sorted[Math.round(0.9 * (sorted.length - 1))];

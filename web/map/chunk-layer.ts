@@ -8,7 +8,7 @@ import type { Axes, Point, View } from "./space.ts";
 export const MARK_MS = 6000;
 
 interface Tracked extends Chunk {
-  /** Whether it differs from when it was last seen. */
+  /** Whether the chunk's size has changed since the chunks were last listed. */
   readonly isWritten: boolean;
   readonly move?: { readonly from: string; readonly atMs: number };
 }
@@ -97,18 +97,12 @@ function tiles(chunks: readonly Tracked[], { clientWidth, clientHeight }: HTMLEl
   let pitch = 44;
   while (pitch > 2 && Math.floor(clientWidth / pitch) * Math.floor(clientHeight / pitch) < chunks.length) pitch--;
   const across = Math.max(1, Math.min(chunks.length, Math.floor(clientWidth / pitch)));
-  const [left, top] = [
-    (clientWidth - across * pitch) / 2,
-    (clientHeight - Math.ceil(chunks.length / across) * pitch) / 2,
-  ];
+  const left = (clientWidth - across * pitch) / 2;
+  const top = (clientHeight - Math.ceil(chunks.length / across) * pitch) / 2;
+  const [margin, side] = [0.08 * pitch, 0.84 * pitch];
   return chunks.map((chunk, i) => {
     const path = new Path2D();
-    path.rect(
-      left + ((i % across) + 0.08) * pitch,
-      top + (Math.floor(i / across) + 0.08) * pitch,
-      0.84 * pitch,
-      0.84 * pitch,
-    );
+    path.rect(left + (i % across) * pitch + margin, top + Math.floor(i / across) * pitch + margin, side, side);
     return [chunk, path];
   });
 }

@@ -14,7 +14,10 @@ export interface Layer {
 
 const STILL_MS = 150;
 
-/** A canvas that follows the viewport, with a line that reads what is under the pointer or, for the keyboard, in the middle. */
+/**
+ * A canvas that follows the viewport, with a line that reads what is under the pointer or, for the keyboard, in the
+ * middle.
+ */
 export class MapCanvas {
   readonly canvas: HTMLCanvasElement;
   readonly readout = element("p", { class: "readout" });
@@ -46,7 +49,7 @@ export class MapCanvas {
   }
 
   get view(): View | undefined {
-    return this.viewport.view(this.canvas.clientWidth, this.canvas.clientHeight);
+    return this.viewport.view(this.canvas);
   }
 
   /** Lays a message over the map. The empty string takes it away. */

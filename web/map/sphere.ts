@@ -7,7 +7,9 @@ import { type Sight, sphereGrid } from "./sphere-grid.ts";
 
 /** A field of about ten seconds of arc. */
 const MOST_ZOOM = 65_536;
-/** From this zoom on, the camera can stand over a pole. Further out it is drawn towards the equator, to keep north up. */
+/**
+ * From this zoom on, the camera can stand over a pole. Further out it is drawn towards the equator, to keep north up.
+ */
 const POLAR_ZOOM = 2.5;
 /** A polygon that touches a pole, or itself, has no clear inside. */
 const NEAR_POLE = 89.9999;
@@ -54,10 +56,8 @@ function sphereView(axes: Axes, camera: Camera, isSky: boolean, width: number, h
     ground: () => pathOf({ type: "Sphere" }),
     box([west, east], [south, north]) {
       const lons = along([west - pixel / 2, Math.min(east + pixel / 2, west + 359.9 - pixel)], 2);
-      const [low, high] = [
-        clamp(south - pixel / 2, -NEAR_POLE, NEAR_POLE - pixel),
-        clamp(north + pixel / 2, pixel - NEAR_POLE, NEAR_POLE),
-      ];
+      const low = clamp(south - pixel / 2, -NEAR_POLE, NEAR_POLE - pixel);
+      const high = clamp(north + pixel / 2, pixel - NEAR_POLE, NEAR_POLE);
       const ring = [
         ...lons.map((lon) => [lon, high]),
         [lons[lons.length - 1], (low + high) / 2],
@@ -97,7 +97,10 @@ function sphereView(axes: Axes, camera: Camera, isSky: boolean, width: number, h
   };
 }
 
-/** Coordinates have their extremes on the canvas's edge or at a pole. The edge is taken wide, so that no cell in sight is cut. */
+/**
+ * The longitudes and latitudes in sight, whose extremes lie on the canvas's edge or at a pole. The edge is taken with a
+ * margin, so that no cell in sight is cut.
+ */
 function sightOf({ invert, projection }: Hammer, { centre }: Camera, width: number, height: number): Sight {
   const beyond = 16;
   const edge = [

@@ -6,13 +6,15 @@ import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
 import { about, finding } from "../causes.ts";
 import { diagnose } from "../diagnose.ts";
 import type { RequestRecord } from "../events.ts";
-import { endOf, type Facts, nameOf, RECENT_MS } from "../facts.ts";
+import { endOf, type Facts, nameOf } from "../facts.ts";
 import { pastOf } from "../past.ts";
 import { reasonsFor } from "../questions/change.ts";
 import { targetsOf, whereStuck } from "../questions/progress.ts";
 import { subjectOf } from "./failures.ts";
 
-/** So many in a row must each take this many times their usual time, and this much longer. */
+/**
+ * A slowdown is lasting if so many batches in a row each take this many times their usual time, and this much longer.
+ */
 const LASTING = { batches: 3, times: 3, ms: 200 };
 const CURRENT_MS = 2 * 60_000;
 const STUCK_MS = 30_000;
@@ -30,29 +32,21 @@ export function checkSlowdowns(facts: Facts): Finding[] {
     const { cause = "unknown", confidence, node } = diagnose(facts, last);
     const isFault = node !== undefined && cause !== "cache_thrashing";
     const evidence = `batches to ${name} take ${duration(last.ms)}, where they used to take ${duration(expectedMsOf(last))}`;
-    const reasons = reasonsFor(facts, last).map((reason) => `; ${reason}`);
-    return finding(isFault ? "warning" : "advice", cause, node ?? name, evidence + reasons.join(""), {
-      ...about(last),
-      confidence,
-    });
+    const explained = [evidence, ...reasonsFor(facts, last)].join("; ");
+    return finding(isFault ? "warning" : "advice", cause, node ?? name, explained, { ...about(last), confidence });
   });
 }
 
 export function checkFreshness(facts: Facts): Finding[] {
-  const recent = facts.requests.filter(
-    (request) => request.type === "batch" && endOf(request) >= facts.dateMs - RECENT_MS,
+  const recent = facts.recentRequests.filter(({ type }) => type === "batch");
+  const current = [...groupBy(recent, ({ subject }) => subject).values()].flatMap((batches) => [
+    batches.findLast(({ state }) => state === "done"),
+    batches.find(({ state }) => state === "running"),
+  ]);
+  const targets = current.flatMap((batch) =>
+    batch ? targetsOf(facts, batch).map((each) => ({ ...each, batch })) : [],
   );
-  const byView = groupBy(
-    [...groupBy(recent, ({ subject }) => subject).values()].flatMap((batches) => {
-      const current = [
-        batches.findLast(({ state }) => state === "done"),
-        batches.find(({ state }) => state === "running"),
-      ];
-      return current.flatMap((batch) => (batch ? targetsOf(facts, batch).map((target) => ({ ...target, batch })) : []));
-    }),
-    ({ view }) => view,
-  );
-  return [...byView].flatMap(([view, candidates]) => {
+  return [...groupBy(targets, ({ view }) => view)].flatMap(([view, candidates]) => {
     const late = candidates.findLast(({ batch, ms }) => batch.ms > ms);
     if (!late) return [];
     const { batch, ms } = late;
@@ -61,7 +55,7 @@ export function checkFreshness(facts: Facts): Finding[] {
   });
 }
 
-/** For when nothing else was found. */
+/** Reports a request that has long made no progress. This is a last resort, for when no check has found an error. */
 export function checkStuck(facts: Facts): Finding[] {
   const stuck = facts.open.find(
     ({ place }) => place && place.at !== "client" && place.at !== "turn" && place.idleMs >= STUCK_MS,

@@ -8,17 +8,20 @@ export const SMALLER = 0.5;
 const LONGER = 2;
 /** A time-out is known to work if it is this many times the longest silence. */
 const SILENCE_MARGIN = 1.25;
-/** A smaller slice is not taken to have filled a node. */
+/** A slice of fewer rows than this is not blamed for filling a node's memory. */
 const LEAST_BLAMED_ROWS = 1000;
 
 export type Knowledge = Pick<Remedy, "sliceRows" | "timeoutMs">;
 
-/** The attempts at one piece of work. */
+/** The attempts at one batch or step of a build, and what they have shown about slices and time-outs. */
 export class Trial {
   timeoutMs?: number;
   private sliceRows?: number;
   private transaction?: Transaction;
-  /** A node that is short of memory fails whichever job asks next. If that may be all, nothing is learnt. */
+  /**
+   * Set if other work may have caused the shortage, as a full node fails whichever job asks next. Nothing is then
+   * learnt.
+   */
   private isAccident = false;
   private readonly before: Knowledge;
 
@@ -46,10 +49,8 @@ export class Trial {
     const bracket = afterFailure(this.known.sliceRows, tried, SMALLER);
     this.known = { ...this.known, sliceRows: bracket };
     this.sliceRows = bracket.working ?? nextTry(bracket, SMALLER);
-    this.note(
-      "retry",
-      `slices of ${counted(tried, "row")} ran out of memory; trying ${this.sliceRows.toLocaleString("en-US")}`,
-    );
+    const next = this.sliceRows.toLocaleString("en-US");
+    this.note("retry", `slices of ${counted(tried, "row")} ran out of memory; trying ${next}`);
     return true;
   }
 
@@ -57,17 +58,15 @@ export class Trial {
     const bracket = afterFailure(this.known.timeoutMs, triedMs, LONGER);
     this.known = { ...this.known, timeoutMs: bracket };
     this.timeoutMs = bracket.working ?? nextTry(bracket, LONGER);
-    this.note(
-      "retry",
-      `a node was silent for over ${duration(triedMs)}; trying a time-out of ${duration(this.timeoutMs)}`,
-    );
+    const next = duration(this.timeoutMs);
+    this.note("retry", `a node was silent for over ${duration(triedMs)}; trying a time-out of ${next}`);
   }
 
   /** What is known once the latest attempt has succeeded. */
   succeeded(silenceMs: number, isBuild: boolean): Knowledge {
     if (this.isAccident) return this.before;
     const { sliceRows, timeoutMs } = this.known;
-    // A batch that filled no slice says nothing of them.
+    // A batch that filled no slice says nothing about whether that size of slice fits.
     const used = isBuild ? this.sliceRows : this.transaction?.profile.largestSlice;
     const wasNeeded = timeoutMs !== undefined && silenceMs > timeoutMs.failing;
     return {
@@ -79,6 +78,7 @@ export class Trial {
     };
   }
 
+  /** Records what was learnt as one of the doctor's actions. */
   tell({ sliceRows, timeoutMs }: Knowledge): void {
     const needs = [
       sliceRows?.working

@@ -5,17 +5,15 @@ import { skyline, type Task } from "./skyline.ts";
 
 type Fill = <T extends Item & { readonly node: number }>(slotsMs: readonly number[], tasks: readonly T[]) => T[];
 
-/** The scheduler copies a schedule for each task. */
+/** Limits the tasks given to the scheduler, which copies a schedule for each of them. */
 const MOST_OPTIONAL = 512;
 
 /** A knapsack for each slot. */
 const byKnapsack: Fill = (slotsMs, tasks) =>
-  slotsMs.flatMap((slotMs, node) =>
-    knapsack(
-      tasks.filter((task) => task.node === node),
-      slotMs,
-    ),
-  );
+  slotsMs.flatMap((slotMs, node) => {
+    const own = tasks.filter((task) => task.node === node);
+    return knapsack(own, slotMs);
+  });
 
 /** Online interleaving: the tasks join the real work's graph as optional tasks, in the order of their gains. */
 const byInterleaving: Fill = (slotsMs, tasks) => {

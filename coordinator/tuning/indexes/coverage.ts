@@ -3,17 +3,23 @@ import type { KeySummary } from "../../../shared/compute/indexes/summary.ts";
 import type { Catalog } from "../../catalog/index.ts";
 import type { Members } from "../../cluster/index.ts";
 import type { Transaction } from "../../storage/index.ts";
+import type { Buildable } from "../catch-up.ts";
 import { buildMsOf } from "./rates.ts";
 import type { Site, SitePart, SiteRun } from "./site.ts";
 
-/** The coordinator keeps no more than this in the filters of one index. A run without one is ruled out only by its least and greatest key. */
+/**
+ * The coordinator keeps no more than this in the filters of one index. A run without one is ruled out only by its least
+ * and greatest key.
+ */
 const MOST_FILTER_BYTES = 128 * 2 ** 20;
 
-/** Which runs of a site are indexed, and what is known of each. Only speed depends on it: a run that is not listed is scanned. */
-export class Coverage {
+/**
+ * Which runs of a site are indexed, and what is known of each. Only speed depends on it: a run that is not listed is
+ * scanned.
+ */
+export class Coverage implements Buildable<SitePart> {
   private readonly summaries = new Map<number, KeySummary>();
   private filterBytes = 0;
-
   private isFreed = false;
 
   constructor(
@@ -25,7 +31,6 @@ export class Coverage {
     return id === undefined ? undefined : this.summaries.get(id);
   }
 
-  /** The parts that have runs yet to be indexed, each with just those. */
   lacking(parts: readonly SitePart[]): SitePart[] {
     const lacks = ({ id, rows }: SiteRun): boolean => id !== undefined && rows > 0 && !this.summaries.has(id);
     return parts.flatMap((part) => (part.runs.some(lacks) ? { ...part, runs: part.runs.filter(lacks) } : []));
@@ -51,11 +56,11 @@ export class Coverage {
 
   progressIn(catalog: Catalog): { rows: number; coveredRows: number; bytes: number } {
     const runs = this.site.partsIn(catalog).flatMap((part) => part.runs);
-    const covered = runs.filter((run) => this.of(run));
+    const covered = runs.flatMap((run) => this.of(run) ?? []);
     return {
       rows: sumOf(runs, (run) => this.of(run)?.rows ?? run.rows),
-      coveredRows: sumOf(covered, (run) => this.of(run)?.rows ?? 0),
-      bytes: sumOf(covered, (run) => (this.of(run)?.bytes ?? 0) + (this.of(run)?.filter?.byteLength ?? 0)),
+      coveredRows: sumOf(covered, ({ rows }) => rows),
+      bytes: sumOf(covered, ({ bytes, filter }) => bytes + (filter?.byteLength ?? 0)),
     };
   }
 
@@ -70,7 +75,7 @@ export class Coverage {
     this.unindex(gone);
   }
 
-  /** Has the nodes free all of it, with whatever they have built of `parts` and not told. */
+  /** Has the nodes free the whole index, including any runs of `parts` that they have indexed but not yet reported. */
   free(parts: readonly SitePart[]): void {
     this.isFreed = true;
     this.keepOnly([]);
@@ -78,16 +83,14 @@ export class Coverage {
   }
 
   private unindex(ids: readonly number[]): void {
-    const {
-      members,
-      site: { kind, column },
-    } = this;
+    const { members } = this;
+    const { kind, column } = this.site;
     if (ids.length === 0 || !members.isWhole) return;
     const request = { column, runs: kind === "runs" ? ids : [], snapshots: kind === "snapshots" ? ids : [] };
     for (const address of members.addresses) members.rpc.tell(address, "unindex", request);
   }
 
-  /** A filter is copied out of its message, or would keep all of that in memory. */
+  /** The summary as it is kept. Its filter is copied, as it would otherwise keep the whole message in memory. */
   private kept(summary: KeySummary): KeySummary {
     const filter = this.filterBytes < MOST_FILTER_BYTES ? summary.filter?.slice() : undefined;
     this.filterBytes += filter?.byteLength ?? 0;

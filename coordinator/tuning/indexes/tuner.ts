@@ -15,9 +15,12 @@ import type { Site } from "./site.ts";
 import { defaultName } from "./statements.ts";
 
 const DROPPED_LISTED = 50;
-/** A candidate takes the room of other indexes only if it gains this many times as much, or two could take turns for ever. */
+/**
+ * A candidate takes the room of other indexes only if it gains this many times as much, or two could take turns for
+ * ever.
+ */
 const DISPLACING = 1.5;
-/** The share of what a half-built index saves that goes into building the rest. Clients keep the other. */
+/** The share of the time saved by a half-built index that goes into building the rest of it. */
 const REINVESTED = 0.5;
 
 /** An automatic index, or a candidate for one, as it stands now. */
@@ -46,7 +49,7 @@ export class Tuner {
     return this.indexes.all.filter(({ origin }) => origin === "auto");
   }
 
-  /** Hears that an index served a read. Returns the time that one which is being built has earned by that. */
+  /** Notes that an index served a read. Returns the building time that this earns the index, if it is incomplete. */
   noteUse(index: Index, read: Read): number {
     const { clock, catalog } = this.context;
     if (index.isKeptUp) this.accounts.creditUse(index, read, clock.now());
@@ -54,7 +57,10 @@ export class Tuner {
     return index.isKeptUp ? 0 : REINVESTED * savedMs;
   }
 
-  /** Whether an index is to speed up such reads. Wide ranges are left to a layout, if the array `hasLayouts`. */
+  /**
+   * Credits a read to the indexes that could serve it, and returns whether one of them should. Wide ranges are left to
+   * a layout if the array `hasLayouts`.
+   */
   claims(read: SampledRead, hasLayouts: boolean): boolean {
     const { settings } = this;
     const fits = BYTES_PER_ROW * read.sample.arrayRows <= settings["indexes.budget_mb"] * 2 ** 20;
@@ -65,7 +71,10 @@ export class Tuner {
     this.accounts.all.delete(coverage.site.key);
   }
 
-  /** Drops what is no longer worth keeping, and then begins what is worth building, the best first. Returns whether it began any. */
+  /**
+   * Drops what is no longer worth keeping, and then begins what is worth building, the best first. Returns whether it
+   * began any.
+   */
   review(): boolean {
     const { settings, accounts } = this;
     const terms = termsOf(settings);
@@ -80,7 +89,7 @@ export class Tuner {
     if (!settings["indexes.auto"]) return false;
 
     const candidates = [...accounts.all.values()]
-      .filter(({ site }) => this.indexes.all.every(({ coverage }) => coverage.site.key !== site.key))
+      .filter(({ site }) => !this.indexes.on(site))
       .map((account) => ({ account, ...this.appraise(account.site) }))
       .filter(({ gain }) => isWorthBuilding(gain))
       .sort((a, b) => b.gain.total - a.gain.total);
@@ -95,9 +104,8 @@ export class Tuner {
   private begin({ relation: id, column, queries }: Account, { gain, bytes }: Appraisal): boolean {
     const { catalog, log } = this.context;
     const relation = must(catalog.relation(id), "a candidate's array or view");
-    const name = this.indexes.freeName(
-      defaultName("auto", headingOf(relation).name, planOf(relation, catalog).fields[column].name),
-    );
+    const field = planOf(relation, catalog).fields[column];
+    const name = this.indexes.freeName(defaultName("auto", headingOf(relation).name, field.name));
     if (!this.makeRoom(bytes, gain.total / DISPLACING, `it made room for ${name}, which gains more`)) return false;
     const reason = `it would have sped up ${queries} recent ${queries === 1 ? "query" : "queries"}, for a net gain then of ${Math.round(gain.time)} ms`;
     this.indexes.add(name, relation, column, "auto", reason).gain = gain.total;
@@ -107,7 +115,10 @@ export class Tuner {
     return true;
   }
 
-  /** Drops the indexes that gain least until `bytes` more fit the budget, unless they together gain more than `mostGain`. */
+  /**
+   * Drops the indexes that gain least until `bytes` more fit the budget. Returns false, and drops none, if that is
+   * impossible or they together gain more than `mostGain`.
+   */
   private makeRoom(bytes: number, mostGain: number, reason: string): boolean {
     const held = this.automatic
       .map((index) => ({ index, ...this.appraise(index.coverage.site) }))
@@ -158,7 +169,10 @@ export class Tuner {
   }
 }
 
-/** With a millisecond as the quantum. The gains do not depend on its length, as builds use time that is paid for. */
+/**
+ * The terms, with a millisecond as the quantum. Its length does not affect the gains, as builds use time that is
+ * already paid for.
+ */
 function termsOf(settings: Settings): Terms {
   return {
     alpha: settings["indexes.alpha"],

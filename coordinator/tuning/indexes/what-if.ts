@@ -14,14 +14,14 @@ import { inputColumnOf } from "./sites.ts";
 const LEAST_WIDE_SHARE = 0.01;
 
 export interface WhatIf {
-  /** Of the read's array. */
+  /** A column of the array that was read. */
   readonly column: number;
-  /** In rows. */
+  /** What the read would have cost with an index on the column, in scanned rows. */
   readonly cost: number;
   readonly isWideRange: boolean;
 }
 
-/** One for each column that the read filters, joins or orders by. */
+/** An estimate for each column that the read filters, joins or orders by. */
 export function whatIfs({ scan, sample }: SampledRead): WhatIf[] {
   const { source, end, condition, chunks } = scan;
   const steps = followsRows(source) ? stepsFromArray(source, scan.steps) : undefined;
@@ -36,10 +36,8 @@ export function whatIfs({ scan, sample }: SampledRead): WhatIf[] {
     const need = column < sample.table.columns.length ? needOf(column, steps, end) : undefined;
     if (!need || (need.own.length === 0 && !need.first)) return [];
     const { own, sought, first, isFiltered } = need;
-    const share = shareMeeting(
-      sample,
-      own.filter((part) => soughtBy(part, column)),
-    );
+    const searchable = own.filter((part) => soughtBy(part, column));
+    const share = shareMeeting(sample, searchable);
     const firsts =
       first && !isFiltered ? sumOf(chunks, ({ runs }) => runs.length) * first.count * first.ends.length : Infinity;
     // The chunks that it read may hold any share of the rows that are sought.

@@ -1,4 +1,11 @@
-/** Builds a Qd-tree greedily: each node takes the cut, of those in the queries' predicates, that lets them skip the most rows. */
+/**
+ * Builds a Qd-tree, which divides rows into blocks by comparisons taken from the queries. It is greedy: each node takes
+ * the cut that lets the queries skip the most rows.
+ *
+ * Say x is spread evenly from 0 to 100, and the queries are `x < 10` and `x >= 60`. A cut at 10 lets them skip 90% and
+ * 10% of the rows, and a cut at 60 lets them skip 40% and 60%. These gain alike, so the root takes the first. Only `x
+ * >= 60` still reads the rows above it, so those are then cut at 60, which makes three blocks.
+ */
 import { sumOf } from "../../../shared/base/collections.ts";
 import { columnsIn, type Expression } from "../../../shared/compute/expressions/expression.ts";
 import { type Bound, type KeyRange, soughtBy } from "../../../shared/compute/indexes/sought.ts";
@@ -23,13 +30,13 @@ interface Limit {
 
 interface Option {
   readonly cut: Cut;
-  /** For each row, 1 if it lies below. */
+  /** For each row of the sample, 1 if it lies below the cut. */
   readonly sides: Uint8Array;
   /** The queries that can skip what lies above, and those that can skip what lies below. */
   readonly skippers: readonly [above: ReadonlySet<number>, below: ReadonlySet<number>];
 }
 
-/** Undefined if no cut helps. */
+/** The root of a tree for queries with these conditions. Undefined if no cut helps. */
 export function buildQdTree(sample: Table, conditions: readonly Expression[]): Split | undefined {
   const limits = conditions.flatMap((condition, query) => limitsOf(condition, query, sample.columns.length));
   const cuts = new Map(limits.flatMap(cutsOf).map((cut) => [JSON.stringify(cut), cut]));
@@ -37,11 +44,8 @@ export function buildQdTree(sample: Table, conditions: readonly Expression[]): S
   const options = [...cuts.values()].slice(-MOST_CUTS).map((cut): Option => {
     const skippersOf = (isBelow: boolean): Set<number> =>
       new Set(limits.flatMap((limit) => (avoids(limit, cut, isBelow) ? limit.query : [])));
-    return {
-      cut,
-      sides: sidesOf(cut, sample.columns[cut.column], all),
-      skippers: [skippersOf(false), skippersOf(true)],
-    };
+    const sides = sidesOf(cut, sample.columns[cut.column], all);
+    return { cut, sides, skippers: [skippersOf(false), skippersOf(true)] };
   });
   return split(all, [...conditions.keys()], options, Math.max(1, sample.length / MOST_BLOCKS));
 }
@@ -95,15 +99,11 @@ function cutsOf({ column, ranges }: Limit): Cut[] {
 }
 
 /** Whether a query wants nothing on one side of a cut. */
-function avoids(
-  { column, ranges, nulls }: Limit,
-  { column: cutColumn, key, takesKey }: Cut,
-  isBelow: boolean,
-): boolean {
-  if (column !== cutColumn || (nulls && !isBelow)) return false;
+function avoids({ column, ranges, nulls }: Limit, cut: Cut, isBelow: boolean): boolean {
+  if (column !== cut.column || (nulls && !isBelow)) return false;
   return ranges.every((range) => {
     const bound = isBelow ? range.low : range.high;
-    const order = bound ? (isBelow ? 1 : -1) * compareValues(bound.key, key) : -1;
-    return order > 0 || (order === 0 && (bound?.isOpen === true || takesKey !== isBelow));
+    const order = bound ? (isBelow ? 1 : -1) * compareValues(bound.key, cut.key) : -1;
+    return order > 0 || (order === 0 && (bound?.isOpen === true || cut.takesKey !== isBelow));
   });
 }

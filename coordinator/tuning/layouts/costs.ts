@@ -1,4 +1,6 @@
-/** What a query would cost in a layout, as the share of the array that it would read, going by a sample in that layout. */
+/**
+ * What a query would cost in a layout, as the share of the array that it would read, going by a sample in that layout.
+ */
 import { entryOf, sumOf } from "../../../shared/base/collections.ts";
 import { atOnce } from "../../../shared/base/runtime/stepwise.ts";
 import { columnsIn, conjunctsOf, type Expression } from "../../../shared/compute/expressions/expression.ts";
@@ -12,7 +14,7 @@ import { type Sample, shareMeeting } from "../workload/samples.ts";
 /** A query, as far as layouts matter to it. */
 export interface Query {
   readonly condition: Expression;
-  /** The shares of the array in the chunks that it reads, in what it reads of those by position, and that it wants. */
+  /** Shares of the array: in the chunks that the query reads, read without a layout, and meeting the condition. */
   readonly inChunks: number;
   readonly byPosition: number;
   readonly wanted: number;
@@ -29,24 +31,20 @@ export function queryOf(
 ): Query {
   const parts = conjunctsOf(condition);
   const sortAxes: readonly number[] = source.kind === "array" ? source.runOrder.sortAxes : [];
-  const inStrips = shareMeeting(
-    sample,
-    parts.filter((part) => columnsIn(part).every((column) => sortAxes.includes(column))),
-  );
+  const onSortAxes = parts.filter((part) => columnsIn(part).every((column) => sortAxes.includes(column)));
+  const inStrips = shareMeeting(sample, onSortAxes);
   const inChunks = sumOf(chunks, liveRowsOf) / Math.max(1, arrayRows);
   const byPosition = Math.min(inChunks, inStrips, shareOfBlocks(sample, BY_POSITION, condition));
   return { condition, inChunks, byPosition, wanted: Math.min(byPosition, shareMeeting(sample, parts)) };
 }
 
-/** The runs themselves stay in the order of position, so no layout costs more than that. */
+/** The share of the array that a query would read. The stored runs remain, so no layout costs more than they do. */
 export function costOf(query: Query, layout: Layout, sample: Sample): number {
   const { condition, inChunks, byPosition, wanted } = query;
   if (layout.kind === "position") return byPosition;
-  return entryOf(
-    entryOf(costs, query, () => new WeakMap()),
-    layout,
-    () => Math.min(byPosition, Math.max(wanted, inChunks * shareOfBlocks(sample, layout, condition))),
-  );
+  const known = entryOf(costs, query, () => new WeakMap<Layout, number>());
+  const estimate = (): number => Math.max(wanted, inChunks * shareOfBlocks(sample, layout, condition));
+  return Math.min(byPosition, entryOf(known, layout, estimate));
 }
 
 export function shareOfBlocks(sample: Sample, layout: Layout, condition: Expression): number {

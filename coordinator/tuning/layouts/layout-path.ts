@@ -4,14 +4,14 @@ import { limitsBlocks } from "../../../shared/compute/layouts/blocks.ts";
 import { columnsOfLayout } from "../../../shared/compute/layouts/layout.ts";
 import { passesOf, sizeOf } from "../../execution/index.ts";
 import type { Access, AccessPath, StoredScan, Transaction } from "../../storage/index.ts";
-import { mayCatchUp } from "../catch-up.ts";
+import { catchUp } from "../catch-up.ts";
 import type { Samples } from "../workload/samples.ts";
 import { storedRowsOf } from "./copy.ts";
 import { shareOfBlocks } from "./costs.ts";
 import { describeLayout } from "./describe.ts";
 import type { Layouts } from "./layouts.ts";
 
-/** Until there is a sample. */
+/** The share of a copy that a scan is assumed to read, until the array has a sample. */
 const GUESSED_SHARE = 0.25;
 /** No estimate is trusted below this, as it decides how much one request asks for. */
 const LEAST_SHARE = 0.02;
@@ -21,7 +21,7 @@ export class LayoutPath implements AccessPath {
   constructor(
     private readonly layouts: Layouts,
     private readonly samples: Samples,
-    /** Hears that a copy has lost some runs. */
+    /** Called when a node reports that it no longer has the copies of some runs. */
     private readonly onLoss: () => void,
   ) {}
 
@@ -34,17 +34,10 @@ export class LayoutPath implements AccessPath {
     const limits = conjunctsOf(condition).filter((part) => columnsIn(part).some((column) => columns.includes(column)));
     if (!own || own.current.isFreed || !limits.some(limitsBlocks)) return [];
 
-    const { current: copy, array, width } = own;
-    // A reader from before the array gained a column must not have its runs copied by that one.
+    const { current: copy, array } = own;
+    // A reader from before the array gained a column cannot use a layout by that column.
     if (columns.some((column) => column >= transaction.snapshot.chunksOf(source.array).width)) return [];
-    const lacking = origin === undefined ? copy.lacking(chunks) : [];
-    if (
-      mayCatchUp(
-        transaction,
-        sumOf(lacking, (chunk) => copy.buildMsOf(chunk, width)),
-      )
-    )
-      await copy.build(transaction, lacking, false);
+    if (origin === undefined) await catchUp(copy, chunks, transaction);
 
     const sample = this.samples.find(array.id);
     const share = Math.max(LEAST_SHARE, sample ? shareOfBlocks(sample, copy.layout, condition) : GUESSED_SHARE);

@@ -1,4 +1,4 @@
-import { groupBy } from "../../../shared/base/collections.ts";
+import { groupBy, inGroups } from "../../../shared/base/collections.ts";
 import type { Cuts } from "../../../shared/data/geometry/cuts.ts";
 import type { Dimension } from "../../../shared/data/schema.ts";
 import type { Chunk } from "../../catalog/index.ts";
@@ -25,8 +25,7 @@ export async function cutAlong(
 ): Promise<void> {
   const homes = new Homes(chunks, transaction.job.nodeCount);
   const plans: RewritePlan[] = [];
-  for (let from = 0; from < crossing.length; from += SCANS_AT_ONCE) {
-    const some = crossing.slice(from, from + SCANS_AT_ONCE);
+  for (const some of inGroups(crossing, SCANS_AT_ONCE, () => 1)) {
     const cells = await Promise.all(some.map((chunk) => cellsOf(transaction, grid, [chunk])));
     for (const [i, chunk] of some.entries()) {
       const parts: { id: number; home: number }[] = [];
@@ -34,13 +33,13 @@ export async function cutAlong(
         parts.push({ id: transaction.job.nextId(), home: homes.place(rows, chunk.home) });
         return { kind: "leaf", chunk: parts[parts.length - 1].id };
       };
-      // Only its bounds may cross the grid, as rows that were deleted still count in those.
-      if (cells[i].length > 1) homes.vacate(chunk);
-      plans.push(
-        cells[i].length > 1
-          ? { chunk, from: 0, cuts: cutsBetween(cells[i], grid, 0, leafFor), parts }
-          : planMerge(chunk, 0),
-      );
+      // A chunk's bounds can cross the grid while its live rows do not, because deleted rows count in the bounds.
+      if (cells[i].length <= 1) {
+        plans.push(planMerge(chunk, 0));
+        continue;
+      }
+      homes.vacate(chunk);
+      plans.push({ chunk, from: 0, cuts: cutsBetween(cells[i], grid, 0, leafFor), parts });
     }
   }
   await rewriteChunks(transaction, chunks, plans);

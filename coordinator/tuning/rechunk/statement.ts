@@ -38,7 +38,7 @@ export async function rechunk(
   const declared = statement.lengths && bindGrid(statement.lengths, statement, array, binding);
   const grid = await database.readAll(async ({ transaction }) => {
     const chosen = declared ?? (await pickGrid(transaction, array));
-    // Too many cells, or pieces on the way to them, are refused before anything is cut.
+    // A grid that would make too many chunks, even between steps, is refused before anything is cut.
     const chunks = [...transaction.snapshot.chunksOf(array.id).all()];
     if (chunks.some((chunk) => crossesGrid(chunk, chosen)))
       await cellsOf(transaction, chosen, chunks, array.schema.dimensions);
@@ -55,10 +55,8 @@ export async function rechunk(
     binding.notices.add(
       `its chunks hold under ${FEW_ROWS} rows on average, which makes batches slow; RECHUNK AUTO chooses longer ones`,
     );
-  return {
-    version,
-    message: `rechunked ${array.name} to (${grid.map(inWords).join(", ")}), in ${size} ${size === 1 ? "chunk" : "chunks"}`,
-  };
+  const lengths = grid.map(inWords).join(", ");
+  return { version, message: `rechunked ${array.name} to (${lengths}), in ${size} ${size === 1 ? "chunk" : "chunks"}` };
 }
 
 /** A dimension that is not named keeps its length. */
@@ -79,11 +77,8 @@ function bindGrid(
     );
   for (const [turn, { dimension, length, ...span }] of lengths.entries()) {
     const axis = dimension ? indexOfName(grid, dimension.text) : turn;
-    if (axis < 0)
-      sql.refuse(
-        span,
-        `${arrayName.text} has no dimension ${dimension?.text}${suggestion(dimension?.text ?? "", known)}`,
-      );
+    if (dimension && axis < 0)
+      sql.refuse(span, `${arrayName.text} has no dimension ${dimension.text}${suggestion(dimension.text, known)}`);
     grid[axis] = { ...grid[axis], chunkLength: bindChunkLength(grid[axis], length, (why) => sql.refuse(span, why)) };
   }
   return grid;

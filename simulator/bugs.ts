@@ -1,0 +1,37 @@
+/**
+ * The bugs that `planted.ts` plants. Each names a built file, an expression that matches it in just one place, and the
+ * text that replaces the match. `test/simulator/bugs.test.ts` fails when an edit to the product leaves one behind.
+ */
+export type Bug = readonly [file: string, right: RegExp, wrong: string];
+
+const RECORD_FILE = "shared/base/files/record-file.js";
+const JOB = "node-server/jobs/job.js";
+const IS_COMMITTED = /isSealed && \w+ <= lastCommitted/;
+
+export const BUGS: Readonly<Record<string, Bug>> = {
+  "a write is not synced": [RECORD_FILE, /(?<=\.write\([^;]*;\s*)await [\w.]+\.sync\(\)/, ""],
+  "a record's checksum is not compared": [RECORD_FILE, /crc32\(\w+\) === checksum/, "true"],
+  "a batch's id is not looked up": ["coordinator/ingest/batch/batch.js", /[\w.]*batches\.get\([\w.]+\)/, "undefined"],
+  "a run is collected while a reader needs it": ["coordinator/storage/garbage.js", /this\.readers\.add\(\w+\)/, ""],
+  "a repeated message is delivered again": [
+    "shared/wire/transport/links.js",
+    /if \(([^()]*)packet\.number >= inbox\.next\)/,
+    "if ($1packet.number < inbox.next) deliver(packet.message, packet.from, bytes); else $&",
+  ],
+  "a mirror is not sent a chunk's new runs": ["coordinator/storage/mirrors.js", /\?\s+fresh\s+:/, "? [] :"],
+  "a reset keeps what an unfinished job did": [JOB, IS_COMMITTED, "true"],
+  "a reset undoes the job that committed last": [JOB, IS_COMMITTED, "false"],
+  "a split forgets that its view chunk is lost": [
+    "coordinator/storage/rewriting/rewrite.js",
+    /[\w.]+\.put\(lostViewChunk\([\w.]+\)\)/,
+    "",
+  ],
+  "a view's index outlives a change to its chunk": [
+    "coordinator/tuning/indexes/snapshot-site.js",
+    /named\.delete\([\w.]+\)/,
+    "",
+  ],
+  "an index leads to deleted rows": ["node-server/tuning/indexes/seek.js", /\bdead\[\w+\] === 0/, "true"],
+  "joined chunks forget whose rows were deleted": ["node-server/views/batch/rewrite.js", /place \+ offset/, "place"],
+  "a fenced coordinator still reads": ["coordinator/storage/database.js", /[\w.]*log\.confirm\?\.\(\)/, "undefined"],
+};

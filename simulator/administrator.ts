@@ -17,29 +17,19 @@ export class Administrator {
   ) {}
 
   async tuneSomehow(): Promise<void> {
-    await this.cluster.dice.pick([
-      () => this.index(),
-      () => this.index(),
-      () => this.rechunk(),
-      () => this.setLayout(),
-      () => this.changeType(),
-    ])();
+    const change = this.cluster.dice.pick(["index", "index", "rechunk", "setLayout", "changeType"] as const);
+    await this[change]();
     for (const lookUp of this.indexed.values()) await lookUp();
   }
 
   /** All that was acknowledged must still be there, and still lead to the right rows. */
   async check(): Promise<void> {
     const { indexes, layouts } = await this.cluster.insist(async (coordinator) => coordinator.status());
-    for (const [name, layout] of this.layouts)
-      ok(
-        layouts.some((own) => own.array === name && own.layout === layout),
-        `${name} has lost its layout`,
-      );
+    const kept = layouts.map(({ array, layout }) => `${array} ${layout}`);
+    const names = indexes.map(({ name }) => name);
+    for (const [name, layout] of this.layouts) ok(kept.includes(`${name} ${layout}`), `${name} has lost its layout`);
     for (const [name, lookUp] of this.indexed) {
-      ok(
-        indexes.some((index) => index.name === name),
-        `the index ${name} was acknowledged, but is forgotten`,
-      );
+      ok(names.includes(name), `the index ${name} was acknowledged, but is forgotten`);
       await this.clients.unlessExcused(lookUp());
     }
   }

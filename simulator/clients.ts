@@ -17,6 +17,7 @@ const FIELDS = [
   ...["id", "x", "y"].map((name) => ({ name, type: "int64" }) as const),
   { name: "v", type: "double" },
 ] as const;
+const TYPES = FIELDS.map(({ type }) => type);
 /** Values for which `v` must widen. */
 const OUTLIERS = [5e9, 2.5];
 const IDS = 40;
@@ -92,10 +93,8 @@ export class Clients {
     const earlier = this.history.readings.filter((reading) => reading.relation === relation);
     if (relation.select && earlier.length > 0 && dice.chance(0.25))
       return this.follow(dice.pick(earlier), pauseMs + 5000);
-    const asOf =
-      !relation.select && dice.chance(0.3)
-        ? dice.int(this.firstVersion, Math.max(this.firstVersion, this.history.latest))
-        : undefined;
+    const latest = Math.max(this.firstVersion, this.history.latest);
+    const asOf = !relation.select && dice.chance(0.3) ? dice.int(this.firstVersion, latest) : undefined;
     return this.read(relation, { asOf, pauseMs }).catch((error) => {
       if (asOf === undefined || asArrayViewError(error).code !== "not_found") throw error;
     });
@@ -163,11 +162,10 @@ export class Clients {
       this.history.readings.push(reading);
       this.cluster.tell(`followed ${reading.relation.name} to version ${reading.version}`);
     };
-    await this.cluster
-      .insist((coordinator, life) => follow(coordinator, life, from, forMs, take))
-      .catch((error) => {
-        if (!asArrayViewError(error).message.includes("are gone")) throw error;
-      });
+    const following = this.cluster.insist((coordinator, life) => follow(coordinator, life, from, forMs, take));
+    await following.catch((error) => {
+      if (!asArrayViewError(error).message.includes("are gone")) throw error;
+    });
   }
 
   private randomContent(array = this.cluster.dice.pick(["points", "points", "ledger"] as const)): Omit<Batch, "id"> {
@@ -194,13 +192,7 @@ export class Clients {
       for (let at = 0; at < changes.length; at += BLOCK_ROWS) {
         if (gapMs > 0) await life.sleep(gapMs);
         const rows = changes.slice(at, at + BLOCK_ROWS).map(({ op, point: { id, x, y, v } }) => [op, id, x, y, v]);
-        yield {
-          fields: FIELDS,
-          table: tableOfRows(
-            FIELDS.map(({ type }) => type),
-            rows,
-          ),
-        };
+        yield { fields: FIELDS, table: tableOfRows(TYPES, rows) };
       }
     }
     return coordinator.batch(array, blocks(), { id: from ? undefined : id, from, mode: "changes" });

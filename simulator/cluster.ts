@@ -76,9 +76,8 @@ export class SimulatedCluster {
   start(host: Host): void {
     if (host.life || !this.hosts.includes(host)) return;
     const life = (host.life = new Life(this.time));
-    const running = life
-      .sleep(1)
-      .then(() => (host.isNode ? this.runNode(host, life) : this.runCoordinator(host, life)));
+    const run = (): Promise<void> => (host.isNode ? this.runNode(host, life) : this.runCoordinator(host, life));
+    const running = life.sleep(1).then(run);
     running.catch((thrown) => {
       this.note(host, "it exits", thrown);
       if (host.life !== life) return;
@@ -143,10 +142,8 @@ export class SimulatedCluster {
   }
 
   private async runCoordinator(host: Host, life: Life): Promise<void> {
-    const environment = this.environmentOf(host, life);
-    const coordinator = await Coordinator.open(`${host.name}:0`, environment, {
-      openLog: this.sharedLog?.openFor(life),
-    });
+    const openLog = this.sharedLog?.openFor(life);
+    const coordinator = await Coordinator.open(`${host.name}:0`, this.environmentOf(host, life), { openLog });
     const isNew = coordinator.catalog.nodes.length === 0;
     await coordinator.start(isNew ? this.layout.nodes : 1, this.layout.replicas);
     if (host.life === life) host.coordinator = coordinator;

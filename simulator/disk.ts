@@ -38,49 +38,33 @@ export class SimulatedDisk {
         halfEffect?.();
         throw error;
       }
-      const result = life.isOver ? undefined : { value: effect() };
-      // The process may end after the effect, and before it hears of it.
-      if (!result || kind !== "read") await life.sleep(0.1);
-      return result?.value ?? new Promise(() => undefined);
+      // A process that has ended has no effect and gets no answer.
+      if (life.isOver) return new Promise(() => undefined);
+      const result = effect();
+      // The process may end after the effect, but before it learns of it.
+      if (kind !== "read") await life.sleep(0.1);
+      return result;
     };
-    const fileOf = (file: File, name: string): DiskFile => {
-      const put = (offset: number, bytes: Buffer): true => {
-        file.cached = Buffer.concat([
-          file.cached.subarray(0, offset),
-          bytes,
-          file.cached.subarray(offset + bytes.length),
-        ]);
-        return true;
-      };
-      return {
-        size: async () => file.cached.length,
-        read: (offset, length) =>
-          call("read", name, () => new Uint8Array(file.cached.subarray(offset, offset + length))),
-        async write(offset, parts) {
-          const bytes = Buffer.concat(parts);
-          await call(
-            "write",
-            name,
-            () => put(offset, bytes),
-            () => put(offset, bytes.subarray(0, bytes.length >> 1)),
-          );
-        },
-        truncate: async (size) =>
-          void (await call("truncate", name, () => (file.cached = file.cached.subarray(0, size)))),
-        sync: async () => void (await call("sync", name, () => (file.synced = file.cached))),
-        close: async () => undefined,
-      };
-    };
+    const fileOf = (file: File, name: string): DiskFile => ({
+      size: async () => file.cached.length,
+      read: (offset, length) => call("read", name, () => new Uint8Array(file.cached.subarray(offset, offset + length))),
+      write(offset, parts) {
+        const bytes = Buffer.concat(parts);
+        const putHalf = (): void => put(file, offset, bytes.subarray(0, bytes.length >> 1));
+        return call("write", name, () => put(file, offset, bytes), putHalf);
+      },
+      truncate: (size) => call<void>("truncate", name, () => (file.cached = file.cached.subarray(0, size))),
+      sync: () => call<void>("sync", name, () => (file.synced = file.cached)),
+      close: async () => undefined,
+    });
+    const fileAt = (name: string): File => this.files.get(name) ?? this.link(name, { cached: EMPTY, synced: EMPTY });
     return {
       pathOf: (name) => `${this.host}/${name}`,
       list: async () => [...this.files.keys()],
-      open: (name) =>
-        call("open", name, () =>
-          fileOf(this.files.get(name) ?? this.link(name, { cached: EMPTY, synced: EMPTY }), name),
-        ),
-      rename: async (from, to) => void (await call("rename", from, () => this.link(to, this.unlink(from)))),
-      remove: async (name) =>
-        void (await call("remove", name, () => this.files.has(name) && this.removed.set(name, this.unlink(name)))),
+      open: (name) => call("open", name, () => fileOf(fileAt(name), name)),
+      rename: (from, to) => call<void>("rename", from, () => this.link(to, this.unlink(from))),
+      remove: (name) =>
+        call<void>("remove", name, () => this.files.has(name) && this.removed.set(name, this.unlink(name))),
     };
   }
 
@@ -125,4 +109,8 @@ export class SimulatedDisk {
     this.files.delete(name);
     return file;
   }
+}
+
+function put(file: File, offset: number, bytes: Buffer): void {
+  file.cached = Buffer.concat([file.cached.subarray(0, offset), bytes, file.cached.subarray(offset + bytes.length)]);
 }

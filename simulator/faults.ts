@@ -34,13 +34,9 @@ export class Faults {
       if (what === undefined) continue;
       this.cluster.tell(`FAULT ${kind}: ${what}`);
       this.counts.set(kind, (this.counts.get(kind) ?? 0) + 1);
-      if (end)
-        this.track(
-          time
-            .sleep(dice.pick(DURATIONS_MS))
-            .then(() => this.cluster.tell(`OVER ${kind}: ${what}`))
-            .then(end),
-        );
+      if (!end) continue;
+      const lasting = time.sleep(dice.pick(DURATIONS_MS)).then(() => this.cluster.tell(`OVER ${kind}: ${what}`));
+      this.track(lasting.then(end));
     }
     await Promise.all(this.running);
   }
@@ -51,8 +47,8 @@ export class Faults {
   }
 
   /** Any process that runs. */
-  victim(among = this.cluster.hosts): Host | undefined {
-    return this.cluster.dice.pick(among.filter(({ life }) => life));
+  victim(): Host | undefined {
+    return this.cluster.dice.pick(this.cluster.hosts.filter(({ life }) => life));
   }
 
   /** A node that may be harmed: not while some run has fewer copies than it should, as it may hold the last. */
@@ -83,6 +79,7 @@ function stopping(how: "kill" | "cutPower", pick: (faults: Faults) => (Host | un
   };
 }
 
+/** `pick` gives the directions to cut, each from one host to another. */
 function cutting(pick: (faults: Faults) => (readonly [Host, Host])[]): Fault {
   return (faults) => {
     const links = pick(faults).map(([from, to]) => [from.name, to.name] as const);
@@ -136,21 +133,13 @@ const FAULTS: Record<string, Fault> = {
   }),
   partition: cutting(({ cluster: { dice, hosts } }) => {
     const [a, b] = dice.shuffled(hosts);
-    return dice.chance(0.5)
-      ? [[a, b]]
-      : [
-          [a, b],
-          [b, a],
-        ];
+    const [there, back] = [[a, b] as const, [b, a] as const];
+    return dice.chance(0.5) ? [there] : [there, back];
   }),
   storm({ cluster: { dice, network } }) {
     const chance = (): number => dice.pick([0, 0.03, 0.2]);
-    network.weather = {
-      loss: chance(),
-      repetition: chance(),
-      garbling: chance() / 4,
-      delayMs: dice.pick([1, 30, 400]),
-    };
+    const [loss, repetition, garbling] = [chance(), chance(), chance() / 4];
+    network.weather = { loss, repetition, garbling, delayMs: dice.pick([1, 30, 400]) };
     return { what: JSON.stringify(network.weather), end: () => (network.weather = CALM) };
   },
   "full disk": failing("no space left", /write/, 1),

@@ -5,14 +5,10 @@ import { counted, note, print } from "../cli/terminal.ts";
 import { sumOf, upTo } from "../shared/base/collections.ts";
 import { type Outcome, simulate } from "./simulate.ts";
 
-interface Share {
-  readonly seeds: readonly number[];
-  readonly withStories: boolean;
-}
-
 const PROGRESS_RUNS = 500;
 
-async function work({ seeds, withStories }: Share): Promise<void> {
+/** Runs in a worker thread, and posts the outcome of each seed to the main one. */
+async function work({ seeds, withStories }: { seeds: number[]; withStories: boolean }): Promise<void> {
   let stray: string | undefined;
   process.on("unhandledRejection", (error) => (stray ??= `unhandled: ${error instanceof Error ? error.stack : error}`));
   for (const seed of seeds) {
@@ -37,8 +33,8 @@ async function main(range = "1-10000"): Promise<void> {
   };
   const threads = Math.min(seeds.length, Number(process.env.THREADS ?? availableParallelism()));
   const running = upTo(threads).map((thread) => {
-    const share: Share = { seeds: seeds.filter((_, i) => i % threads === thread), withStories: seeds.length === 1 };
-    const worker = new Worker(new URL(import.meta.url), { workerData: share }).on("message", hear);
+    const own = { seeds: seeds.filter((_, i) => i % threads === thread), withStories: seeds.length === 1 };
+    const worker = new Worker(new URL(import.meta.url), { workerData: own }).on("message", hear);
     return new Promise((resolve, reject) => worker.on("exit", resolve).on("error", reject));
   });
   await Promise.all(running);
@@ -51,15 +47,8 @@ function summarize(outcomes: readonly Outcome[], runs: number): void {
   const passed = total(({ failure }) => Number(failure === undefined));
   print(`faults: ${kinds.map((kind) => `${kind} ${total(({ faults }) => faults.get(kind) ?? 0)}`).join(", ")}`);
   const hours = (total(({ simulatedMs }) => simulatedMs) / 3_600_000).toFixed(1);
-  print(
-    `${counted(
-      total(({ batches }) => batches),
-      "batch",
-    )} and ${counted(
-      total(({ reads }) => reads),
-      "read",
-    )} in ${hours} simulated hours`,
-  );
+  const [batches, reads] = [total((outcome) => outcome.batches), total((outcome) => outcome.reads)];
+  print(`${counted(batches, "batch")} and ${counted(reads, "read")} in ${hours} simulated hours`);
   print(`${passed} passed, ${runs - passed} failed`);
   if (passed < runs) process.exitCode = 1;
 }

@@ -59,10 +59,8 @@ export class Network {
     const { dice, weather } = this;
     if (isWork(message)) this.onWork?.();
     if (this.cuts.get(`${from.split(":")[0]} ${to.split(":")[0]}`) || dice.chance(weather.loss)) return;
-    const delays = [
-      weather.delayMs,
-      ...(dice.chance(weather.repetition) ? [dice.pick([weather.delayMs, ECHO_MS])] : []),
-    ];
+    const delays = [weather.delayMs];
+    if (dice.chance(weather.repetition)) delays.push(dice.pick([weather.delayMs, ECHO_MS]));
     for (const delayMs of delays) {
       const copy = Buffer.from(message);
       if (dice.chance(weather.garbling)) copy[dice.int(0, copy.length - 1)] ^= 1 << dice.int(0, 7);

@@ -8,7 +8,6 @@ interface Event {
 /** Time that passes only from one event to the next. Between two events, all promises that can settle do. */
 export class Timeline {
   nowMs = 0;
-  eventCount = 0;
   /** The latest first. Of two at one time, the one that was scheduled first happens first. */
   private readonly events: Event[] = [];
 
@@ -44,7 +43,6 @@ export class Timeline {
         try {
           if (!event) throw new Error("nothing more can happen, but the story has not ended");
           this.nowMs = event.atMs;
-          this.eventCount++;
           event.action?.();
           setImmediate(step);
         } catch (error) {

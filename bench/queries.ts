@@ -3,7 +3,7 @@
 import { Command } from "commander";
 import { wholeNumber } from "../cli/options.ts";
 import { onCluster } from "./harness/cluster.ts";
-import { MACHINE, printFindings, rounded, target } from "./harness/report.ts";
+import { expectAtMost, expectSpeedUp, MACHINE, printFindings } from "./harness/report.ts";
 import { GEO_SUITE, type QueryRace, raceQueries, SKY_SUITE } from "./workloads/query-race.ts";
 
 const MOST_AUTO_RATIO = 1.2;
@@ -19,22 +19,15 @@ async function queries({ rows, repeats }: { rows: number; repeats: number }): Pr
   for (const suite of [GEO_SUITE, SKY_SUITE])
     races.push(...(await onCluster((session) => raceQueries(session, suite, rows, repeats))));
 
-  const ratioOf = ({ ms }: QueryRace): number => ms.auto / Math.min(ms.never, ms.always);
+  const lines = races.map(({ array, kept, asked, ms, autoUsesView }) => {
+    const ratio = ms.auto / Math.min(ms.never, ms.always);
+    expectAtMost(ratio, MOST_AUTO_RATIO, `${asked} from ${kept}, auto's time over the faster way's`);
+    if (asked === kept) expectSpeedUp(ms.never / ms.auto, LEAST_OWN_SHAPE_RATIO, `${asked} from its own view`);
+    return [array, kept, asked, ms.never, ms.always, ms.auto, autoUsesView ? "view" : "join", ratio];
+  });
   printFindings({
     title: `${rows} rows; medians of at least ${repeats} runs; ${MACHINE}`,
     columns: ["array", "view", "query", "join, ms", "from view, ms", "auto, ms", "chose", "auto / faster"],
-    rows: races.map((race) => [
-      race.array,
-      race.kept,
-      race.asked,
-      ...[race.ms.never, race.ms.always, race.ms.auto].map(Math.round),
-      race.autoUsesView ? "view" : "join",
-      rounded(ratioOf(race), 2),
-    ]),
+    rows: lines,
   });
-  for (const race of races) {
-    const { kept, asked, ms } = race;
-    target(ratioOf(race) <= MOST_AUTO_RATIO, `${asked} from ${kept}: auto is too slow`);
-    if (asked === kept) target(ms.never >= LEAST_OWN_SHAPE_RATIO * ms.auto, `${asked}: its own view gains too little`);
-  }
 }

@@ -7,7 +7,7 @@ import { sumOf } from "../shared/base/collections.ts";
 import { loadDataset, onCluster } from "./harness/cluster.ts";
 import { sizedCommand, someOf } from "./harness/command.ts";
 import { SEED } from "./harness/data.ts";
-import { MACHINE, printFindings, rounded, target } from "./harness/report.ts";
+import { expectAtMost, type Line, MACHINE, printFindings, target } from "./harness/report.ts";
 import { mean, median } from "./harness/statistics.ts";
 import { timed, timedEach } from "./harness/timing.ts";
 import type { Size } from "./workloads/workload.ts";
@@ -31,7 +31,8 @@ export default sizedCommand()
   .action(views);
 
 async function views(names: string[], { rows, batches, batchRows }: Size): Promise<void> {
-  const results: { name: string; buildMs: number; batchMs: number[]; differences: number }[] = [];
+  const lines: Line[] = [];
+  let plainMs: number | undefined;
   for (const name of new Set(["plain", ...names])) {
     note(`running ${name}`);
     await onCluster(async (session) => {
@@ -42,22 +43,15 @@ async function views(names: string[], { rows, batches, batchRows }: Size): Promi
       const batchMs = await timedEach(bodies, (bytes) => session.batch(dataset.array, [bytes]));
       const view = (await session.status()).views.at(-1)?.name;
       const differences = name === "plain" ? 0 : sumOf(await session.verify(view), (each) => each.differences);
-      results.push({ name, buildMs, batchMs, differences });
+      plainMs ??= mean(batchMs);
+      target(differences === 0, `${name} differs from its query`);
+      expectAtMost(mean(batchMs) / plainMs, MOST_RATIO, `a batch into ${name}, over one into the plain view`);
+      lines.push([name, buildMs, mean(batchMs), median(batchMs), mean(batchMs) / plainMs]);
     });
   }
-
-  const ratioOf = (batchMs: readonly number[]): number => mean(batchMs) / mean(results[0].batchMs);
   printFindings({
     title: `SKY: ${rows} rows, then ${batches} durable batches of ${batchRows}; ${MACHINE}`,
     columns: ["view", "build, ms", "mean batch, ms", "median batch, ms", "against plain"],
-    rows: results.map(({ name, buildMs, batchMs }) => [
-      name,
-      ...[buildMs, mean(batchMs), median(batchMs)].map((ms) => rounded(ms, 0)),
-      rounded(ratioOf(batchMs), 2),
-    ]),
+    rows: lines,
   });
-  for (const { name, batchMs, differences } of results) {
-    target(differences === 0, `${name} differs from its query`);
-    target(ratioOf(batchMs) <= MOST_RATIO, `a batch into ${name} costs more than ${MOST_RATIO} times the plain one`);
-  }
 }

@@ -9,14 +9,11 @@ const OURS = "#2f81f7";
 
 /** The mean batch of each system on each headline workload, as SVG. The scale is logarithmic, as the times span a hundredfold. */
 export function chartOf(results: readonly Measurement[], peers: readonly Peer[], size: Size): Promise<string> {
+  const systems = [{ name: "arrayview", title: "arrayview" }, ...peers];
   const values = headlineOf(results).flatMap(({ workload, arrayview, peers: theirs }) =>
-    [
-      { system: "arrayview", result: arrayview },
-      ...peers.map(({ name, title }) => ({ system: title, result: theirs[name] })),
-    ].flatMap(({ system, result }) => {
-      if (!result) return [];
-      const ms = mean(result.batchMs);
-      return { workload, system, ms, text: figure(ms) };
+    systems.flatMap(({ name, title }) => {
+      const times = (name === "arrayview" ? arrayview : theirs[name])?.batchMs;
+      return times ? { workload, system: title, ms: mean(times), text: figure(mean(times)) } : [];
     }),
   );
   return render({
@@ -28,7 +25,7 @@ export function chartOf(results: readonly Measurement[], peers: readonly Peer[],
       width: 185,
       height: { step: 26 },
       encoding: {
-        y: { field: "system", sort: ["arrayview", ...peers.map(({ title }) => title)], axis: { labelFontSize: 13 } },
+        y: { field: "system", sort: systems.map(({ title }) => title), axis: { labelFontSize: 13 } },
         x: {
           field: "ms",
           type: "quantitative",

@@ -7,7 +7,7 @@ import { groupBy } from "../../shared/base/collections.ts";
 import { messageOf } from "../../shared/base/errors.ts";
 import { dataOption, sizedCommand, someOf, someOfOption } from "../harness/command.ts";
 import { hasItsFile } from "../harness/data.ts";
-import { MACHINE } from "../harness/report.ts";
+import { MACHINE, printFindings } from "../harness/report.ts";
 import { type Measurement, measure } from "../peers/measure.ts";
 import { PEERS } from "../peers/registry.ts";
 import { allWorkloads, WORKLOAD_NAMES } from "../workloads/registry.ts";
@@ -33,15 +33,9 @@ export default sizedCommand()
   .option("--json <file>", "write every figure")
   .action(compare);
 
-async function compare(
-  names: string[],
-  { rows, batches, batchRows, ...options }: Options,
-  command: Command,
-): Promise<void> {
-  const size = { rows, batches, batchRows };
-  const workloads = allWorkloads(options.data)
-    .filter(({ name }) => names.includes(name))
-    .filter(hasItsFile);
+async function compare(names: string[], options: Options, command: Command): Promise<void> {
+  const size = { rows: options.rows, batches: options.batches, batchRows: options.batchRows };
+  const workloads = allWorkloads(options.data).filter((each) => names.includes(each.name) && hasItsFile(each));
   const peers = PEERS.filter(({ name }) => options.peers.includes(name)).map((peer) =>
     options.allBatches ? { ...peer, mostBatches: undefined } : peer,
   );
@@ -65,8 +59,8 @@ async function compare(
   }
 
   const ran = peers.filter(({ name }) => results.some((result) => result.peers[name]));
-  print(`\nBatches of ${batchRows} changes, back to back; ${MACHINE}\n`);
-  print(`${tableOf(results, ran)}\n\n${methodsOf(results, ran)}\n`);
+  printFindings({ title: `Batches of ${size.batchRows} changes, back to back; ${MACHINE}`, ...tableOf(results, ran) });
+  print(`${methodsOf(results, ran)}\n`);
   judge(results, ran);
   if (options.chart) await writeFile(options.chart, await chartOf(results, ran, size));
 }

@@ -1,8 +1,7 @@
 /** The comparison as text. */
 
-import { formatTable } from "../../cli/terminal.ts";
-import { BATCH_STEPS } from "../../shared/wire/protocol/api.ts";
-import { type Line, rounded } from "../harness/report.ts";
+import { BATCH_STEPS, type BatchReport } from "../../shared/wire/protocol/api.ts";
+import type { Findings, Line } from "../harness/report.ts";
 import { geometricMean, mean, median } from "../harness/statistics.ts";
 import { type Measurement, type PeerResult, speedUp } from "../peers/measure.ts";
 import type { Peer } from "../peers/peer.ts";
@@ -27,50 +26,45 @@ export function buildSpeedUp({ arrayview, peers }: Measurement): number | undefi
   return times.length > 0 ? Math.min(...times) / arrayview.buildMs : undefined;
 }
 
-export function tableOf(results: readonly Measurement[], peers: readonly Peer[]): string {
-  const cell = (figure: number | undefined, digits: number) => (figure === undefined ? "-" : rounded(figure, digits));
-  const line = (label: string, digits: number, figure: Figure, last: string | number = ""): Line => [
+export function tableOf(results: readonly Measurement[], peers: readonly Peer[]): Omit<Findings, "title"> {
+  const line = (label: string, figure: Figure, last: string | number = ""): Line => [
     label,
-    ...results.map((result) => cell(figure(result), digits)),
+    ...results.map((result) => figure(result) ?? "-"),
     last,
   ];
   const heading = (title: string): Line => [title, ...results.map(() => ""), ""];
-  const ratios = (label: string, ratio: Figure): Line => line(label, 2, ratio, cell(overall(results, ratio), 2));
+  const ratios = (label: string, ratio: Figure): Line => line(label, ratio, overall(results, ratio) ?? "-");
+  const meanReport = (label: string, figure: (report: BatchReport) => number): Line =>
+    line(label, ({ arrayview }) => mean(arrayview.reports.map(figure)));
   const peerLines = (peer: Peer): Line[] => {
-    const its = (label: string, digits: number, figure: (result: PeerResult) => number | undefined): Line =>
-      line(label, digits, ({ peers: { [peer.name]: result } }) => result && figure(result));
+    const its = (label: string, figure: (result: PeerResult) => number | undefined): Line =>
+      line(label, ({ peers: { [peer.name]: result } }) => result && figure(result));
     const builds = results.some((result) => result.peers[peer.name]?.buildMs !== undefined);
     return [
       heading(peer.title),
-      its("  mean batch, ms", 1, ({ batchMs }) => mean(batchMs)),
-      its("  median batch, ms", 1, ({ batchMs }) => median(batchMs)),
+      its("  mean batch, ms", ({ batchMs }) => mean(batchMs)),
+      its("  median batch, ms", ({ batchMs }) => median(batchMs)),
       ratios("  mean over arrayview's", (result) => speedUp(result, peer)),
-      ...(builds ? [its("  build, ms", 0, ({ buildMs }) => buildMs)] : []),
-      its("  rows that differ", 0, ({ differences }) => differences),
+      ...(builds ? [its("  build, ms", ({ buildMs }) => buildMs)] : []),
+      its("  rows that differ", ({ differences }) => differences),
     ];
   };
-  return formatTable(
-    ["", ...results.map(({ workload }) => workload), "geo. mean"],
-    [
-      line("rows before the batches", 0, ({ rows }) => rows),
-      line("batches", 0, ({ arrayview }) => arrayview.batchMs.length),
-      line("matches of a row", 1, ({ neighbours }) => neighbours),
-      line("view rows changed by a batch", 0, ({ arrayview }) =>
-        mean(arrayview.reports.map((each) => each.viewRowsUpdated)),
-      ),
-      heading("arrayview"),
-      line("  median batch, ms", 1, ({ arrayview }) => median(arrayview.batchMs)),
-      line("  mean batch, ms", 1, ({ arrayview }) => mean(arrayview.batchMs)),
-      ...BATCH_STEPS.map((step) =>
-        line(`    ${step}`, 1, ({ arrayview }) => mean(arrayview.reports.map(({ stepsMs }) => stepsMs[step]))),
-      ),
-      line("    commit", 1, ({ arrayview }) => mean(arrayview.commitMs)),
-      line("  build, ms", 0, ({ arrayview }) => arrayview.buildMs),
-      line("  largest process, MB", 0, ({ arrayview }) => arrayview.peakBytes / 1e6),
-      ...peers.flatMap(peerLines),
-      ratios("fastest build over arrayview's", buildSpeedUp),
-    ],
-  );
+  const rows = [
+    line("rows before the batches", ({ rows }) => rows),
+    line("batches", ({ arrayview }) => arrayview.batchMs.length),
+    line("matches of a row", ({ neighbours }) => neighbours),
+    meanReport("view rows changed by a batch", ({ viewRowsUpdated }) => viewRowsUpdated),
+    heading("arrayview"),
+    line("  median batch, ms", ({ arrayview }) => median(arrayview.batchMs)),
+    line("  mean batch, ms", ({ arrayview }) => mean(arrayview.batchMs)),
+    ...BATCH_STEPS.map((step) => meanReport(`    ${step}`, ({ stepsMs }) => stepsMs[step])),
+    line("    commit", ({ arrayview }) => mean(arrayview.commitMs)),
+    line("  build, ms", ({ arrayview }) => arrayview.buildMs),
+    line("  largest process, MB", ({ arrayview }) => arrayview.peakBytes / 1e6),
+    ...peers.flatMap(peerLines),
+    ratios("fastest build over arrayview's", buildSpeedUp),
+  ];
+  return { columns: ["", ...results.map(({ workload }) => workload), "geo. mean"], rows };
 }
 
 /** How each figure came about. */

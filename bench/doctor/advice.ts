@@ -1,9 +1,9 @@
 /** Runs batches on a badly configured cluster, does just what the doctor says, and runs more of them. */
 
 import { Session } from "../../client/session.ts";
-import type { Finding } from "../../shared/wire/protocol/doctor.ts";
+import { sumOf } from "../../shared/base/collections.ts";
 import { inScratchFolder } from "../harness/cluster.ts";
-import { type Findings, type Line, rounded, target } from "../harness/report.ts";
+import { expectSpeedUp, type Findings, type Line, target } from "../harness/report.ts";
 import { mean } from "../harness/statistics.ts";
 import { loadAndBuild, sendBatches } from "../workloads/arrayview.ts";
 import { SKY } from "../workloads/generated.ts";
@@ -15,7 +15,6 @@ const BATCHES = 12;
 interface Setup {
   readonly name: string;
   readonly rows: number;
-  readonly batchRows: number;
   readonly memory?: string;
   readonly settings?: string;
   /** The length of a chunk, in degrees. */
@@ -23,38 +22,22 @@ interface Setup {
 }
 
 const SETUPS: readonly Setup[] = [
-  { name: "chunks of 0.1°", rows: 500_000, batchRows: 10_000, chunk: 0.1 },
-  { name: "chunks of 0.5°", rows: 500_000, batchRows: 10_000, chunk: 0.5 },
-  { name: "chunk.max_rows = 500", rows: 500_000, batchRows: 10_000, settings: "SET chunk.max_rows = 500" },
-  { name: "batch.slice_rows = 500", rows: 500_000, batchRows: 10_000, settings: "SET batch.slice_rows = 500" },
-  { name: "--memory 256MB", rows: 2_000_000, batchRows: 10_000, memory: "256MB" },
+  { name: "chunks of 0.1°", rows: 500_000, chunk: 0.1 },
+  { name: "chunks of 0.5°", rows: 500_000, chunk: 0.5 },
+  { name: "chunk.max_rows = 500", rows: 500_000, settings: "SET chunk.max_rows = 500" },
+  { name: "batch.slice_rows = 500", rows: 500_000, settings: "SET batch.slice_rows = 500" },
+  { name: "--memory 256MB", rows: 2_000_000, memory: "256MB" },
 ];
 
 export async function advice(): Promise<Findings> {
   const rows: Line[] = [];
-  for (const setup of SETUPS) {
-    const { beforeMs, afterMs, given } = await inScratchFolder((folder) => follow(setup, folder));
-    const expected = rounded(
-      given.reduce((product, { gain }) => product * (gain ?? 1), 1),
-      1,
-    );
-    const statements = given.map(({ statement }) => statement).join("; ");
-    rows.push([
-      setup.name,
-      statements,
-      rounded(beforeMs, 0),
-      rounded(afterMs, 0),
-      expected,
-      rounded(beforeMs / afterMs, 1),
-    ]);
-    target(beforeMs >= LEAST_GAIN * afterMs, `with ${setup.name}, the advice does not double the speed`);
-  }
+  for (const setup of SETUPS) rows.push(await inScratchFolder((folder) => follow(setup, folder)));
   const title = `SKY on two nodes: the mean of ${BATCHES} batches, in ms, before and after`;
   return { title, columns: ["set up with", "advice", "before", "after", "gain expected", "measured"], rows };
 }
 
-async function follow(setup: Setup, folder: string): Promise<{ beforeMs: number; afterMs: number; given: Finding[] }> {
-  const { batches, rowsAfter } = await SKY.input({ ...setup, batches: 2 * BATCHES + 2 });
+async function follow(setup: Setup, folder: string): Promise<Line> {
+  const { batches, rowsAfter } = await SKY.input({ rows: setup.rows, batches: 2 * BATCHES + 2, batchRows: 10_000 });
   const grid = setup.chunk === undefined ? "" : `,${setup.chunk}`;
   const createArray = SKY.createArray.replace("0,360", `0,360${grid}`).replace("-90,90", `-90,90${grid}`);
   /** The first batch fills caches, and is not counted. */
@@ -76,11 +59,12 @@ async function follow(setup: Setup, folder: string): Promise<{ beforeMs: number;
       else await session.sql(statement ?? "");
     }
     const afterMs = await timeOf(batches.slice(BATCHES + 1));
-    target(
-      (await session.verify()).every(({ differences }) => differences === 0),
-      "the view is wrong after the advice",
-    );
-    return { beforeMs, afterMs, given };
+    const differences = sumOf(await session.verify(), (each) => each.differences);
+    target(differences === 0, "the view is wrong after the advice");
+    expectSpeedUp(beforeMs / afterMs, LEAST_GAIN, `with ${setup.name}, a batch after the advice`);
+    const expected = given.reduce((product, { gain }) => product * (gain ?? 1), 1);
+    const statements = given.map(({ statement }) => statement).join("; ");
+    return [setup.name, statements, beforeMs, afterMs, expected, beforeMs / afterMs];
   } finally {
     await session.close();
   }

@@ -9,7 +9,7 @@ import { upTo } from "../../shared/base/collections.ts";
 import { must } from "../../shared/base/errors.ts";
 import type { BatchResult } from "../../shared/wire/protocol/api.ts";
 import { bytesOfFiles, onCluster } from "../harness/cluster.ts";
-import { type Findings, inPercent, rounded, target } from "../harness/report.ts";
+import { type Findings, inPercent, target } from "../harness/report.ts";
 import { mean } from "../harness/statistics.ts";
 import { createQuakes, QUAKE_COLUMNS, rowOf } from "../workloads/quake-model.ts";
 import { readRevisionDates, readRevisions } from "../workloads/socal.ts";
@@ -20,33 +20,29 @@ const HORIZONS_DAYS = [7, 30];
 const FIRST_ORIGIN = 60;
 /** The files that a node counts when it reports its use of the disk. */
 const STORED = /(runs|views)-\d+$/;
+/**
+ * The errors of our forecast, of repeating the last value, and of a line through the first and the last value.
+ * `inside` is 1 if the true value lay in our interval.
+ */
+const FIGURES = ["ours", "last", "line", "inside"] as const;
 
 export async function forecasts({ data }: { data: string }): Promise<Findings> {
   const series = await replay(join(data, "geo"));
   const rows = Object.entries(series).flatMap(([name, points]) =>
     HORIZONS_DAYS.map((days) => {
-      const { count, ours, last, line, inside } = backTest(points, days * DAY_MS);
+      const trials = backTest(points, days * DAY_MS);
+      const [ours, last, line, inside] = FIGURES.map((figure) => mean(trials.map((trial) => trial[figure])));
       if (name === "disk, kB") target(ours < last, `the forecast of ${days} days is no better than the last value`);
-      return [name, days, count, ...[ours, last, line].map((error) => rounded(error, 1)), inPercent(inside)];
+      return [name, days, trials.length, ours, last, line, inPercent(inside)];
     }),
   );
-  const columns = [
-    "of",
-    "days ahead",
-    "forecasts",
-    "ours",
-    "the last value",
-    "a line from the first",
-    "within the interval, %",
-  ];
+  const columns = ["of", "days ahead", "forecasts", "ours", "the last value", "a straight line", "in the interval, %"];
   return { title: "Mean absolute errors, from each revision on", columns, rows };
 }
 
-function backTest(
-  points: readonly Point[],
-  aheadMs: number,
-): Record<"count" | "ours" | "last" | "line" | "inside", number> {
-  const trials = upTo(points.length).flatMap((origin) => {
+/** Forecasts from each point, knowing only the points up to it, and compares that with what came `aheadMs` later. */
+function backTest(points: readonly Point[], aheadMs: number): Record<(typeof FIGURES)[number], number>[] {
+  return upTo(points.length).flatMap((origin) => {
     const [first, now] = [points[0], points[origin]];
     const then = points.find(({ ms }) => ms >= now.ms + aheadMs);
     // The last revisions are months apart.
@@ -56,14 +52,6 @@ function backTest(
     const [ours, last, line] = [expected, now.value, onLine].map((value) => Math.abs(value - then.value));
     return { ours, last, line, inside: Number(then.value >= low && then.value <= high) };
   });
-  const meanOf = (part: "ours" | "last" | "line" | "inside"): number => mean(trials.map((trial) => trial[part]));
-  return {
-    count: trials.length,
-    ours: meanOf("ours"),
-    last: meanOf("last"),
-    line: meanOf("line"),
-    inside: meanOf("inside"),
-  };
 }
 
 function replay(data: string): Promise<Record<string, Point[]>> {

@@ -23,24 +23,18 @@ export async function healthy({ data }: { data: string }): Promise<Findings> {
         await readAnswer(session, workload);
       }),
     );
-    const causesOf = (isAdvice: boolean): string[] => [
-      ...new Set(reports.flat().flatMap(({ severity, cause }) => ((severity === "advice") === isAdvice ? cause : []))),
-    ];
-    rows.push([
-      workload.name,
-      reports.length,
-      causesOf(false).join(", ") || "none",
-      causesOf(true).join(", ") || "none",
-    ]);
-    target(causesOf(false).length === 0, `the doctor warns of a healthy cluster on ${workload.name}`);
+    const causesOf = (isAdvice: boolean): string => {
+      const findings = reports.flat().filter(({ severity }) => (severity === "advice") === isAdvice);
+      return [...new Set(findings.map(({ cause }) => cause))].join(", ") || "none";
+    };
+    rows.push([workload.name, reports.length, causesOf(false), causesOf(true)]);
+    target(causesOf(false) === "none", `the doctor warns of a healthy cluster on ${workload.name}`);
   }
-  return {
-    title: "From the load to reading the view",
-    columns: ["workload", "times asked", "errors and warnings", "advice"],
-    rows,
-  };
+  const columns = ["workload", "times asked", "errors and warnings", "advice"];
+  return { title: "From the load to reading the view", columns, rows };
 }
 
+/** Asks the doctor for its findings until `work` is done, and once more after that. */
 async function watched(session: Session, work: () => Promise<void>): Promise<Finding[][]> {
   const reports: Finding[][] = [];
   let isOver = false;

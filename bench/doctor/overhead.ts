@@ -5,7 +5,7 @@ import { sumOf } from "../../shared/base/collections.ts";
 import { percent } from "../../shared/data/values/amounts.ts";
 import { inScratchFolder } from "../harness/cluster.ts";
 import { profiled } from "../harness/profiled.ts";
-import { type Findings, rounded, target } from "../harness/report.ts";
+import { type Findings, inPercent, target } from "../harness/report.ts";
 import { loadAndBuild, sendBatches } from "../workloads/arrayview.ts";
 import { SKY } from "../workloads/generated.ts";
 
@@ -15,9 +15,9 @@ const SIZES = [
   { rows: 2_000_000, batches: 2000, batchRows: 100 },
 ];
 /** Functions, by file and name, whose time counts as collecting together with all that they call. */
-const COLLECTING = /\/doctor\/(collect\/|doctor|store)|\/shared\/events\/|\/meter\.js|\/gauges\.js read$/;
+const COLLECTING = /\/doctor\/(collect\/|doctor|store)|\/base\/events\/|\/meter\.js|\/gauges\.js read$/;
 /** Files that wrap the batch's real work, so that only their own time counts. */
-const WRAPPING = /\/coordinator\/requests\/|\/doctor\/remedies\/|\/gauges\.js/;
+const WRAPPING = /\/storage\/requests\/|\/statements\/asking\.js|\/doctor\/remedies\/|\/gauges\.js/;
 
 export async function overhead(): Promise<Findings> {
   const rows: number[][] = [];
@@ -31,12 +31,7 @@ export async function overhead(): Promise<Findings> {
       ),
     );
     const spentMs = sumOf(profiles, collectingMsIn);
-    rows.push([
-      size.batchRows,
-      rounded(ms / size.batches, 1),
-      rounded(spentMs / size.batches, 3),
-      rounded((100 * spentMs) / ms, 2),
-    ]);
+    rows.push([size.batchRows, ms / size.batches, spentMs / size.batches, inPercent(spentMs / ms)]);
     target(spentMs < MOST_SHARE * ms, `collecting takes ${percent(spentMs / ms)} of a batch of ${size.batchRows} rows`);
   }
   const title =

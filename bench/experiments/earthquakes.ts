@@ -1,6 +1,6 @@
 import { toArrowStream } from "../../formats/arrow/to-arrow.ts";
 import { upTo } from "../../shared/base/collections.ts";
-import { sliceRows, tableOfRows } from "../../shared/data/columns/table.ts";
+import { tableOfRows } from "../../shared/data/columns/table.ts";
 import { readCsv } from "../harness/data.ts";
 import { namesOf } from "../workloads/workload.ts";
 import type { Workload } from "./workloads.ts";
@@ -22,19 +22,16 @@ export function earthquakes(path: string): Workload {
     select: (array) => `SELECT a.evid, COUNT(*) AS cnt FROM ${array} a SIMILARITY JOIN ${array} b
       ON a.time = b.time AND a.lon = b.lon AND a.lat = b.lat
       WITH SHAPE SPHERE(2 km) OVER (lon, lat) AND BOX(-30 days:0) OVER (time) GROUP BY a.evid`,
-    async data(batches) {
+    data(batches) {
       const rows = readCsv(path, namesOf(FIELDS))
         .slice(0, ROWS + batches * BATCH_ROWS)
         .map(([time, ...numbers]) => [1000 * Date.parse(time), ...numbers.map(Number)]);
-      const table = tableOfRows(
-        FIELDS.map(({ type }) => type),
-        rows,
-      );
-      const take = (from: number, count: number): Uint8Array =>
-        toArrowStream(FIELDS, sliceRows(table, from, from + count));
+      const types = FIELDS.map(({ type }) => type);
+      const streamOf = (from: number, count: number): Uint8Array =>
+        toArrowStream(FIELDS, tableOfRows(types, rows.slice(from, from + count)));
       return {
-        base: [take(0, ROWS)],
-        batches: upTo(batches).map((batch) => take(ROWS + batch * BATCH_ROWS, BATCH_ROWS)),
+        base: streamOf(0, ROWS),
+        batches: upTo(batches).map((i) => streamOf(ROWS + i * BATCH_ROWS, BATCH_ROWS)),
       };
     },
   };

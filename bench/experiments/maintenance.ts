@@ -5,12 +5,13 @@ import type { Session } from "../../client/session.ts";
 import { upTo } from "../../shared/base/collections.ts";
 import { must } from "../../shared/base/errors.ts";
 import type { Figure, Panel } from "../harness/figures.ts";
-import { inPercent, printFindings, rounded, target } from "../harness/report.ts";
+import { expectAtMost, inPercent, printFindings, target } from "../harness/report.ts";
 import { median } from "../harness/statistics.ts";
 import { FOUR, meanOf, type Race, type Run, race, type Sample, type Strategy, settled } from "./race.ts";
 import type { Workload } from "./workloads.ts";
 
 const BATCHES = 21;
+const SETTLED_BATCH = "The mean batch, once the window is full";
 
 const MOST = {
   /** The makespan of `reassign`, as a share of the better static placement's. */
@@ -50,45 +51,29 @@ function planShareOf(run: Run): number {
   return meanOf(run, "planMs") / meanOf(run, "totalMs");
 }
 
-/** The run's mean makespan, divided by that of the better static placement. */
-function relativeMakespan(own: Race, run: Run): number {
-  const statics = [runOf(own, "static hash"), runOf(own, "static range")];
-  return meanOf(run, "measuredLoadMs") / Math.min(...statics.map((each) => meanOf(each, "measuredLoadMs")));
-}
-
-function relativeBytes(own: Race, run: Run): number {
-  return meanOf(run, "bytesSent") / meanOf(runOf(own, "static hash"), "bytesSent");
-}
-
 function printTable(races: ReadonlyMap<Workload, Race>): void {
   const rows = [...races].flatMap(([{ name }, own]) =>
     [...own].map(([strategy, run]) => [
       name,
       strategy,
-      ...[meanOf(run, "measuredLoadMs"), meanOf(run, "wallMs"), meanOf(run, "bytesSent") / 1000].map(Math.round),
-      rounded(meanOf(run, "chunksMoved"), 1),
+      ...[meanOf(run, "measuredLoadMs"), meanOf(run, "wallMs"), meanOf(run, "bytesSent") / 1000],
+      meanOf(run, "chunksMoved"),
       inPercent(planShareOf(run)),
       inPercent(errorOf(settled(run))),
-      rounded(run.largestShare, 2),
+      run.largestShare,
     ]),
   );
   const figures = ["makespan, ms", "wall, ms", "sent, kB", "moves", "planning, %", "median error, %", "largest share"];
-  printFindings({
-    title: "The mean batch, once the window is full",
-    columns: ["workload", "strategy", ...figures],
-    rows,
-  });
+  printFindings({ title: SETTLED_BATCH, columns: ["workload", "strategy", ...figures], rows });
 }
 
 function checkTargets({ name, kind }: Workload, own: Race): void {
-  const run = runOf(own, "reassign");
-  const [makespan, bytes] = [relativeMakespan(own, run), relativeBytes(own, run)];
+  const [run, hash, range] = [runOf(own, "reassign"), runOf(own, "static hash"), runOf(own, "static range")];
+  const staticMs = Math.min(meanOf(hash, "measuredLoadMs"), meanOf(range, "measuredLoadMs"));
   const most = kind === "hot" ? MOST.hotMakespan : MOST.makespan;
-  target(makespan <= most, `${name}: the makespan is ${rounded(makespan, 2)} of the better static placement's`);
-  target(
-    kind !== "wide" || bytes <= MOST.wideBytes,
-    `${name}: nodes send ${rounded(bytes, 2)} of the bytes of static hash`,
-  );
+  expectAtMost(meanOf(run, "measuredLoadMs") / staticMs, most, `${name}, the makespan over the better static one`);
+  const bytes = meanOf(run, "bytesSent") / meanOf(hash, "bytesSent");
+  if (kind === "wide") expectAtMost(bytes, MOST.wideBytes, `${name}, the bytes sent over those of static hash`);
   target(planShareOf(run) < MOST.planShare, `${name}: planning takes ${inPercent(planShareOf(run))}% of a batch`);
   target(kind === "hot" || run.largestShare <= MOST.storageShare, `${name}: a node holds too much`);
 }
@@ -117,7 +102,7 @@ function figuresOf(races: ReadonlyMap<Workload, Race>): Record<string, Figure> {
   return {
     maintenance: { title: "Makespan of each batch, in ms", kind: "lines", panels: perBatch },
     strategies: {
-      title: "The mean batch, once the window is full",
+      title: SETTLED_BATCH,
       kind: "bars",
       panels: [makespans(false), bars("wall time on two cores, ms", (run) => meanOf(run, "wallMs"))],
     },

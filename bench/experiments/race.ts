@@ -9,6 +9,9 @@ import { mean } from "../harness/statistics.ts";
 import type { Workload } from "./workloads.ts";
 
 export const NODES = 8;
+/** The share of an array's rows that its fullest node holds. */
+const FULLEST_SHARE =
+  "SELECT MAX(held) / SUM(held) FROM (SELECT SUM(rows) AS held FROM sys.chunks WHERE name = $1 GROUP BY home)";
 
 const settingsOf = (strategy: string, placement = "hash"): string =>
   `SET maintenance.strategy = '${strategy}'; SET maintenance.placement = '${placement}'`;
@@ -41,22 +44,15 @@ export interface Run {
 
 export type Race = ReadonlyMap<Strategy, Run>;
 
-interface Entrant {
-  readonly strategy: Strategy;
-  readonly array: string;
-  readonly samples: Sample[];
-}
-
 /** The samples after the first few batches, once the planner's window of recent batches is full. */
 export function settled({ samples }: Run): readonly Sample[] {
   return samples.slice(SETTINGS.parse({})["maintenance.window"]);
 }
 
-export function meanOf(
-  run: Run,
-  figure: "measuredLoadMs" | "wallMs" | "totalMs" | "planMs" | "bytesSent" | "chunksMoved",
-): number {
-  return mean(settled(run).map((sample) => sample[figure]));
+type Measure = "measuredLoadMs" | "wallMs" | "totalMs" | "planMs" | "bytesSent" | "chunksMoved";
+
+export function meanOf(run: Run, measure: Measure): number {
+  return mean(settled(run).map((sample) => sample[measure]));
 }
 
 export async function race(
@@ -65,11 +61,11 @@ export async function race(
   strategies: readonly Strategy[],
   count: number,
 ): Promise<Race> {
-  const { base, batches } = await workload.data(count);
-  const entrants = strategies.map((strategy, i): Entrant => ({ strategy, array: `A${i}`, samples: [] }));
+  const { base, batches } = workload.data(count);
+  const entrants = strategies.map((strategy, i) => ({ strategy, array: `A${i}`, samples: [] as Sample[] }));
   for (const { strategy, array } of entrants) {
     await session.sql(`${STRATEGIES[strategy][0]}; CREATE ARRAY ${array} ${workload.array}`);
-    await session.batch(array, base);
+    await session.batch(array, [base]);
     await session.sql(`CREATE ARRAY VIEW V${array} AS ${workload.select(array)}`);
   }
   for (const [batch, bytes] of batches.entries()) {
@@ -83,12 +79,7 @@ export async function race(
   const answers = new Set<string>();
   for (const { strategy, array, samples } of entrants) {
     answers.add((await session.sql(`SELECT COUNT(*), SUM(cnt), SUM(cnt * cnt) FROM V${array}`)).rows.join());
-    const [[share]] = (
-      await session.sql(
-        `SELECT MAX(held) / SUM(held) FROM (SELECT SUM(rows) AS held FROM sys.chunks WHERE name = $1 GROUP BY home)`,
-        [array],
-      )
-    ).rows;
+    const [[share]] = (await session.sql(FULLEST_SHARE, [array])).rows;
     runs.set(strategy, { samples, largestShare: NODES * Number(share) });
     await session.sql(`DROP ARRAY ${array} CASCADE`);
   }

@@ -68,7 +68,7 @@ function panelOf(title: string, races: ReadonlyMap<string, Race>, figure: (run: 
 
 function printed(figure: Figure): Figure {
   for (const { title, labels, series } of figure.panels) {
-    const rows = labels.map((label, i) => [label, ...series.map(({ values }) => Math.round(values[i]))]);
+    const rows = labels.map((label, i) => [label, ...series.map(({ values }) => values[i])]);
     printFindings({ title: `${figure.title}: ${title}`, columns: ["", ...namesOf(series)], rows });
   }
   return figure;

@@ -20,7 +20,7 @@ export interface Schema {
 export interface Workload extends Schema {
   readonly name: string;
   /** Arrow streams: the rows before the view is made, and then each batch. */
-  data(batches: number): Promise<{ base: Uint8Array[]; batches: Uint8Array[] }>;
+  data(batches: number): { base: Uint8Array; batches: Uint8Array[] };
 }
 
 function geoSchema(shape: string, chunk = ""): Schema {
@@ -58,18 +58,20 @@ const PTF_WIDE: Family = {
   rows: 100_000,
   batchRows: 7000,
 };
+/** These have large chunks, and all their batches land on `HOT_PATCH`. */
+const GEO_HOT: Family = { ...GEO, ...geoSchema("L2(100)", ",2000"), kind: "hot", batchRows: 2000 };
+const PTF_HOT: Family = { ...PTF, ...ptfSchema("L2(300)", 200, ",1000", ",25000"), kind: "hot", batchRows: 3000 };
+const HOT_PATCH: Patch = [0.4, 0.405];
 
 export function generated(name: string, family: Family, patchOf: (batch: number) => Patch): Workload {
   return {
     ...family,
     name,
-    async data(batches) {
+    data(batches) {
       const dataset = family.dataset(SEED);
       const next = (rows: number, patch: Patch): Uint8Array => toArrowStream(dataset.fields, dataset.next(rows, patch));
-      return {
-        base: [next(family.rows, EVERYWHERE)],
-        batches: upTo(batches).map((batch) => next(family.batchRows, patchOf(batch))),
-      };
+      const base = next(family.rows, EVERYWHERE);
+      return { base, batches: upTo(batches).map((batch) => next(family.batchRows, patchOf(batch))) };
     },
   };
 }
@@ -88,12 +90,8 @@ export const WARM_UP: readonly Workload[] = [GEO, PTF, PTF_WIDE].map((family) =>
 export const GENERATED: readonly Workload[] = [
   ...sequencesOf("GEO", GEO, ALL),
   ...sequencesOf("PTF", PTF, ALL),
-  generated("GEO-hot", { ...GEO, ...geoSchema("L2(100)", ",2000"), kind: "hot", batchRows: 2000 }, () => [0.4, 0.405]),
-  generated(
-    "PTF-hot",
-    { ...PTF, ...ptfSchema("L2(300)", 200, ",1000", ",25000"), kind: "hot", batchRows: 3000 },
-    () => [0.4, 0.405],
-  ),
+  generated("GEO-hot", GEO_HOT, () => HOT_PATCH),
+  generated("PTF-hot", PTF_HOT, () => HOT_PATCH),
   ...sequencesOf("GEO-wide", GEO_WIDE, ["correlated", "periodic"]),
   ...sequencesOf("PTF-wide", PTF_WIDE, ["correlated", "periodic"]),
 ];

@@ -10,19 +10,14 @@ import { toArrowStream } from "../../formats/arrow/to-arrow.ts";
 import { type ClusterOptions, LocalCluster } from "../../launcher/local-cluster.ts";
 import { sumOf } from "../../shared/base/collections.ts";
 
-const scratchFolders = new Set<string>();
-
+/** Runs `work` in a new temporary folder, which is removed afterwards, even on Ctrl-C. */
 export async function inScratchFolder<T>(work: (folder: string) => Promise<T>): Promise<T> {
   const folder = await mkdtemp(join(tmpdir(), "arrayview-bench-"));
-  const interrupted = (): never => {
-    for (const each of scratchFolders) rmSync(each, { recursive: true, force: true, maxRetries: 5 });
-    process.exit(130);
-  };
-  scratchFolders.add(folder);
-  process.once("SIGINT", interrupted);
+  const remove = (): void => rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+  const exit = (): never => process.exit(130);
+  process.once("exit", remove).once("SIGINT", exit);
   return work(folder).finally(() => {
-    process.off("SIGINT", interrupted);
-    scratchFolders.delete(folder);
+    process.off("exit", remove).off("SIGINT", exit);
     return rm(folder, { recursive: true });
   });
 }

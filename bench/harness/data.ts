@@ -2,6 +2,8 @@ import { existsSync, readFileSync } from "node:fs";
 import { gunzipSync } from "node:zlib";
 import Papa from "papaparse";
 import { print } from "../../cli/terminal.ts";
+import { upTo } from "../../shared/base/collections.ts";
+import { sliceRows, type Table } from "../../shared/data/columns/table.ts";
 
 /** For all generated data. It sets the sizes of GEO's towns, and so its density. With this seed a row has about 33 others within L2(10). */
 export const SEED = 9;
@@ -21,4 +23,9 @@ export function readCsv(file: string, names: readonly string[]): string[][] {
   const places = names.map((name) => header.indexOf(name));
   if (places.includes(-1)) throw new Error(`${file} should have the columns ${names.join(", ")}`);
   return rows.map((row) => places.map((place) => row[place]));
+}
+
+/** Cuts a table into consecutive excerpts of `rows` rows. The last may be shorter. */
+export function excerptsOf(table: Table, rows: number): Table[] {
+  return upTo(Math.ceil(table.length / rows)).map((i) => sliceRows(table, i * rows, (i + 1) * rows));
 }

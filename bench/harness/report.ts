@@ -14,15 +14,21 @@ export interface Findings {
 }
 
 export function printFindings({ title, columns, rows }: Findings): void {
-  print(`\n${title}\n\n${formatTable(columns, rows)}\n`);
+  const shown = rows.map((row) => row.map((cell) => (typeof cell === "number" ? readable(cell) : cell)));
+  print(`\n${title}\n\n${formatTable(columns, shown)}\n`);
+}
+
+/** Rounds to three significant digits, but never beyond a whole number: 1.55, 34.8, 2858. */
+export function readable(figure: number): number {
+  return Math.abs(figure) >= 100 ? Math.round(figure) : Number(figure.toPrecision(3));
 }
 
 export function rounded(figure: number, digits: number): number {
   return Number(figure.toFixed(digits));
 }
 
-export function inPercent(share: number, digits = 0): number {
-  return rounded(100 * share, digits);
+export function inPercent(share: number): number {
+  return readable(100 * share);
 }
 
 export function seconds(ms: number): number {
@@ -34,6 +40,10 @@ export function target(isMet: boolean, otherwise: string): void {
   if (isMet) return;
   print(`MISSED: ${otherwise}`);
   process.exitCode = 1;
+}
+
+export function expectAtMost(figure: number, most: number, what: string): void {
+  target(figure <= most, `${what}: ${readable(figure)}, which is over ${most}`);
 }
 
 /** An undefined `ratio` was not measured, and is not judged. */

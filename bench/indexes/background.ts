@@ -5,14 +5,19 @@ import { toArrowStream } from "../../formats/arrow/to-arrow.ts";
 import { sumOf, upTo } from "../../shared/base/collections.ts";
 import { loadDataset, onCluster } from "../harness/cluster.ts";
 import { SEED } from "../harness/data.ts";
-import { type Findings, inPercent, rounded, target } from "../harness/report.ts";
+import { type Findings, inPercent, target } from "../harness/report.ts";
 import { mean } from "../harness/statistics.ts";
 import { timed } from "../harness/timing.ts";
 import { loadDetections, nameOf } from "./detections.ts";
 
 const PAIRS = 8;
 const SPELL_MS = 1500;
-const GAP_MS = 60;
+/** How the tuner fills idle time, and the client's pause between two requests. */
+const CASES = [
+  { fill: "knapsack", gapMs: 0 },
+  { fill: "knapsack", gapMs: 60 },
+  { fill: "interleave", gapMs: 60 },
+];
 const MOST_SLOWDOWN = 0.05;
 /** Longer than the tuner takes to notice a setting. */
 const REVIEW_MS = 300;
@@ -20,63 +25,47 @@ const REVIEW_MS = 300;
 const LOOKUPS = 12;
 
 /** How much building indexes in the background slows queries and batches on another array. The tuner is on and off by turns. */
-export function background({ millions, names }: { millions: number; names?: boolean }): Promise<Findings> {
-  const rows = 1_000_000 * millions;
-  return onCluster(
-    async (session) => {
-      const dataset = sky(SEED);
-      await loadDataset(session, dataset, 1_000_000);
-      await session.sql(dataset.createView);
-      await loadDetections(session, rows, names === true);
-      await session.sql("SET indexes.budget_mb = 1000; SET indexes.fading = '1 hour'");
-      const keys = upTo(LOOKUPS)
-        .map((key) => key + rows / 20)
-        .flatMap((key) => [
-          names ? `name = '${nameOf(key)}'` : `mag = ${18 + (key % 100) / 1024}`,
-          `object = ${key}`,
-          `id = ${10 * key}`,
-        ]);
-      for (const key of keys) await session.sql(`SELECT COUNT(*) FROM detections WHERE ${key}`);
+export function background({ millions, names = false }: { millions: number; names?: boolean }): Promise<Findings> {
+  return onCluster((session) => measure(session, 1_000_000 * millions, names), { memory: "3GB" });
+}
 
-      const works = {
-        queries: () => () => session.sql("SELECT AVG(mag * mag) FROM SKY WHERE ra < 155"),
-        batches() {
-          const body = toArrowStream(dataset.fields, dataset.next(2000));
-          return () => session.batch(dataset.array, [body]);
-        },
-      };
-      const lines = [];
-      for (const [fill, gapMs] of [
-        ["knapsack", 0],
-        ["knapsack", GAP_MS],
-        ["interleave", GAP_MS],
-      ] as const) {
-        await session.sql(`SET indexes.fill = '${fill}'`);
-        for (const [name, prepare] of Object.entries(works)) {
-          const { offMs, onMs, built } = await compare(session, prepare, gapMs);
-          const [what, slowdown] = [
-            `${name} ${gapMs > 0 ? `${gapMs} ms apart` : "back to back"}, ${fill}`,
-            onMs / offMs - 1,
-          ];
-          target(slowdown < MOST_SLOWDOWN, `builds slow ${what} by ${inPercent(slowdown, 1)}%`);
-          target(built > 0, `nothing was built beside ${what}`);
-          lines.push([
-            what,
-            rounded(offMs, 1),
-            rounded(onMs, 1),
-            inPercent(slowdown, 1),
-            rounded((built * rows) / 1000 / SPELL_MS, 2),
-          ]);
-        }
-      }
-      return {
-        title: `Mean times while three indexes of ${rows} rows ${names ? "with" : "without"} names wait to be built`,
-        columns: ["", "no builds, ms", "builds, ms", "slower, %", "million rows indexed a second"],
-        rows: lines,
-      };
+async function measure(session: Session, rows: number, hasNames: boolean): Promise<Findings> {
+  const dataset = sky(SEED);
+  await loadDataset(session, dataset, 1_000_000);
+  await session.sql(dataset.createView);
+  await loadDetections(session, rows, hasNames);
+  await session.sql("SET indexes.budget_mb = 1000; SET indexes.fading = '1 hour'");
+  for (const key of upTo(LOOKUPS).map((i) => i + rows / 20)) {
+    const first = hasNames ? `name = '${nameOf(key)}'` : `mag = ${18 + (key % 100) / 1024}`;
+    for (const condition of [first, `object = ${key}`, `id = ${10 * key}`])
+      await session.sql(`SELECT COUNT(*) FROM detections WHERE ${condition}`);
+  }
+
+  // Each prepares one request off the clock, and returns the function that sends it.
+  const works = {
+    queries: () => () => session.sql("SELECT AVG(mag * mag) FROM SKY WHERE ra < 155"),
+    batches() {
+      const body = toArrowStream(dataset.fields, dataset.next(2000));
+      return () => session.batch(dataset.array, [body]);
     },
-    { memory: "3GB" },
-  );
+  };
+  const lines = [];
+  for (const { fill, gapMs } of CASES) {
+    await session.sql(`SET indexes.fill = '${fill}'`);
+    for (const [name, prepare] of Object.entries(works)) {
+      const { offMs, onMs, built } = await compare(session, prepare, gapMs);
+      const what = `${name} ${gapMs > 0 ? `${gapMs} ms apart` : "back to back"}, ${fill}`;
+      const slowdown = onMs / offMs - 1;
+      target(slowdown < MOST_SLOWDOWN, `builds slow ${what} by ${inPercent(slowdown)}%`);
+      target(built > 0, `nothing was built beside ${what}`);
+      lines.push([what, offMs, onMs, inPercent(slowdown), (built * rows) / 1000 / SPELL_MS]);
+    }
+  }
+  return {
+    title: `Mean times while three indexes of ${rows} rows ${hasNames ? "with" : "without"} names wait to be built`,
+    columns: ["", "no builds, ms", "builds, ms", "slower, %", "million rows indexed a second"],
+    rows: lines,
+  };
 }
 
 /** The mean time of the work with the tuner off and on. `built` is how much was indexed in a mean spell, in whole indexes. */

@@ -2,11 +2,11 @@
 import type { Session } from "../../client/session.ts";
 import { toArrowStream } from "../../formats/arrow/to-arrow.ts";
 import { upTo } from "../../shared/base/collections.ts";
-import { numberColumn, stringColumn } from "../../shared/data/columns/column.ts";
+import { type Column, numberColumn, stringColumn } from "../../shared/data/columns/column.ts";
 import type { Field } from "../../shared/data/types.ts";
 
 export const DETECTIONS_EACH = 10;
-const SLICE_ROWS = 1_000_000;
+const ROWS_PER_STREAM = 1_000_000;
 const FIELDS: Field[] = [
   ...["ra", "dec", "mag"].map((name): Field => ({ name, type: "double" })),
   ...["id", "object"].map((name): Field => ({ name, type: "int64" })),
@@ -26,20 +26,17 @@ export async function loadDetections(session: Session, rows: number, hasNames = 
     (id: number) => id,
     objectOf,
   ];
-  function* parts(): Generator<Uint8Array> {
-    for (let from = 0; from < rows; from += SLICE_ROWS) {
-      const ids = upTo(Math.min(SLICE_ROWS, rows - from)).map((row) => from + row);
-      const numbers = formulas.map((formula) => numberColumn(new Float64Array(ids.map(formula))));
-      const names = hasNames ? [stringColumn(ids.map((id) => nameOf(objectOf(id))))] : [];
-      yield toArrowStream(FIELDS.slice(0, numbers.length + names.length), {
-        columns: [...numbers, ...names],
-        length: ids.length,
-      });
+  function* streams(): Generator<Uint8Array> {
+    for (let from = 0; from < rows; from += ROWS_PER_STREAM) {
+      const ids = upTo(Math.min(ROWS_PER_STREAM, rows - from)).map((row) => from + row);
+      const columns: Column[] = formulas.map((formula) => numberColumn(new Float64Array(ids.map(formula))));
+      if (hasNames) columns.push(stringColumn(ids.map((id) => nameOf(objectOf(id)))));
+      yield toArrowStream(FIELDS.slice(0, columns.length), { columns, length: ids.length });
     }
   }
   await session.sql(`CREATE ARRAY detections <mag:double, id:int64, object:int64${hasNames ? ", name:string" : ""}>
     [ra:double=0,360; dec:double=-90,90] DUPLICATES`);
-  await session.batch("detections", parts());
+  await session.batch("detections", streams());
 }
 
 export function duckDbDetections(rows: number): string {

@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
+import type { Session } from "../../client/session.ts";
 import { upTo } from "../../shared/base/collections.ts";
 import { randomInteger, seededRandom } from "../../shared/base/runtime/random.ts";
-import { inScratchFolder, onCluster } from "../harness/cluster.ts";
+import { onCluster } from "../harness/cluster.ts";
 import { SEED } from "../harness/data.ts";
-import { type Findings, rounded, seconds, target } from "../harness/report.ts";
+import { expectSpeedUp, type Findings, seconds, target } from "../harness/report.ts";
 import { median } from "../harness/statistics.ts";
 import { timed } from "../harness/timing.ts";
 import { DUCKDB_VERSION, DuckDb } from "../peers/duckdb.ts";
@@ -16,10 +17,8 @@ const COLUMNS = ["name", "object"] as const;
 const TIMING_MS = 3000;
 const LEAST_RUNS = 7;
 
-interface System {
-  define(sql: string): Promise<unknown>;
-  ask(sql: string): Promise<number[]>;
-}
+/** Runs statements, and returns the rows of the last. */
+type System = (sql: string) => Promise<readonly (readonly unknown[])[]>;
 
 interface Timing {
   readonly ms: number;
@@ -34,40 +33,26 @@ export async function lookups({ millions }: { millions: number }): Promise<Findi
   const objects = upTo(KEYS).map(() => randomInteger(random, rows / DETECTIONS_EACH));
   const fillWanted = `INSERT INTO wanted VALUES ${objects.map((object, k) => `(${k}, ${object}, '${nameOf(object)}')`)}`;
 
-  const ours = await onCluster(
-    async (session) => {
-      await loadDetections(session, rows);
-      await session.sql(
-        `SET indexes.auto = false; CREATE ARRAY wanted <object:int64, name:string> [k=0,*]; ${fillWanted}`,
-      );
-      return measure(
-        { define: (sql) => session.sql(sql), ask: async (sql) => (await session.sql(sql)).rows[0].map(Number) },
-        objects,
-      );
-    },
-    { memory: "3GB" },
-  );
-  const theirs = await inScratchFolder((folder) =>
-    DuckDb.inFolder(folder, async (duck) => {
-      await duck.run(
-        `${duckDbDetections(rows)}; CREATE TABLE wanted (k INT, object BIGINT, name VARCHAR); ${fillWanted}; CHECKPOINT`,
-      );
-      return measure({ define: (sql) => duck.run(sql), ask: (sql) => duck.firstRow(sql) }, objects);
-    }),
-  );
+  const onOurs = async (session: Session) => {
+    await loadDetections(session, rows);
+    await session.sql("SET indexes.auto = false; CREATE ARRAY wanted <object:int64, name:string> [k=0,*]");
+    await session.sql(fillWanted);
+    return measure(async (sql) => (await session.sql(sql)).rows, objects);
+  };
+  const ours = await onCluster(onOurs, { memory: "3GB" });
+  const theirs = await DuckDb.during(async (duck) => {
+    await duck.run(`${duckDbDetections(rows)}; CREATE TABLE wanted (k INT, object BIGINT, name VARCHAR)`);
+    await duck.run(`${fillWanted}; CHECKPOINT`);
+    return measure((sql) => duck.rowsOf(sql), objects);
+  });
 
   const lines = ours.map(({ kind, column, plain, indexed, buildMs }, i) => {
     const [what, speedUp] = [`${kind} by ${column}`, plain.ms / indexed.ms];
-    const agree = [indexed, theirs[i].plain, theirs[i].indexed].every(({ answers }) =>
-      isDeepStrictEqual(answers, plain.answers),
-    );
-    target(agree, `the answers to the ${what} differ`);
-    target(
-      speedUp >= LEAST_SPEED_UP[kind],
-      `the ${what} is ${rounded(speedUp, 1)} times as fast, not ${LEAST_SPEED_UP[kind]}`,
-    );
+    const agrees = ({ answers }: Timing): boolean => isDeepStrictEqual(answers, plain.answers);
+    target([indexed, theirs[i].plain, theirs[i].indexed].every(agrees), `the answers to the ${what} differ`);
+    expectSpeedUp(speedUp, LEAST_SPEED_UP[kind], `the ${what} with an index`);
     const times = [plain.ms, indexed.ms, speedUp, theirs[i].plain.ms, theirs[i].indexed.ms];
-    return [what, ...times.map((ms) => rounded(ms, ms < 10 ? 2 : 0)), seconds(buildMs), seconds(theirs[i].buildMs)];
+    return [what, ...times, seconds(buildMs), seconds(theirs[i].buildMs)];
   });
   return {
     title: `${rows} rows, ${DETECTIONS_EACH} for each key; joins have ${KEYS} keys. Medians in ms: ours over HTTP, and ${DUCKDB_VERSION}'s in this process`,
@@ -86,20 +71,20 @@ async function measure(system: System, objects: readonly number[]) {
       () => `SELECT COUNT(*), SUM(d.mag) FROM wanted w JOIN detections d ON d.${column} = w.${column}`,
     ];
     const plain = [await time(system, queries[0]), await time(system, queries[1])];
-    const buildMs = await timed(() => system.define(`CREATE INDEX by_${column} ON detections (${column})`));
+    const buildMs = await timed(() => system(`CREATE INDEX by_${column} ON detections (${column})`));
     for (const [i, kind] of (["lookup", "join"] as const).entries())
       results.push({ kind, column, buildMs, plain: plain[i], indexed: await time(system, queries[i]) });
   }
   return results;
 }
 
-async function time({ ask }: System, queryOf: (run: number) => string): Promise<Timing> {
+async function time(system: System, queryOf: (run: number) => string): Promise<Timing> {
   const answers: number[][] = [];
   const times: number[] = [];
   for (let phase = 0; phase < 2; phase++) {
     times.length = 0;
     for (const endMs = performance.now() + TIMING_MS; performance.now() < endMs || times.length < LEAST_RUNS; )
-      times.push(await timed(async () => answers.push(await ask(queryOf(answers.length)))));
+      times.push(await timed(async () => answers.push((await system(queryOf(answers.length)))[0].map(Number))));
   }
   return { ms: median(times), answers: answers.slice(0, LEAST_RUNS) };
 }

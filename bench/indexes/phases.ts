@@ -7,7 +7,7 @@ import { numberColumn } from "../../shared/data/columns/column.ts";
 import type { Field } from "../../shared/data/types.ts";
 import { onCluster } from "../harness/cluster.ts";
 import { SEED } from "../harness/data.ts";
-import { type Findings, rounded, target } from "../harness/report.ts";
+import { type Findings, target } from "../harness/report.ts";
 
 const ROWS = 2_000_000;
 const COLUMNS = upTo(6).map((column) => `c${column}`);
@@ -53,13 +53,7 @@ export async function phases(): Promise<Findings> {
   return {
     title: `Lookups finished in ${FAVOURITES.length} phases of ${PHASE_MS / 1000} s, on ${ROWS} rows; ${100 * FAVOURITE_SHARE}% are by the phase's column of ${COLUMNS.length}`,
     columns: ["", "by phase", "in all", "times as many", "phases that ended with the last one's index"],
-    rows: results.map(({ name, counts, total, stale }) => [
-      name,
-      counts.join(" "),
-      total,
-      rounded(total / none.total, 1),
-      stale,
-    ]),
+    rows: results.map(({ name, counts, total, stale }) => [name, counts.join(" "), total, total / none.total, stale]),
   };
 }
 
@@ -67,9 +61,8 @@ async function play(session: Session, policy: (typeof POLICIES)[string]) {
   const [random, choices] = [seededRandom(SEED), seededRandom(SEED + 1)];
   const fields = ["x", ...COLUMNS].map((name): Field => ({ name, type: "int64" }));
   const columns = fields.map(() => numberColumn(new Float64Array(ROWS).map(() => randomInteger(random, KEYS))));
-  await session.sql(
-    `SET indexes.auto = false; CREATE ARRAY wide <${COLUMNS.map((name) => `${name}:int64`)}> [x=0,*] DUPLICATES`,
-  );
+  const attributes = COLUMNS.map((name) => `${name}:int64`);
+  await session.sql(`SET indexes.auto = false; CREATE ARRAY wide <${attributes}> [x=0,*] DUPLICATES`);
   await session.batch("wide", [toArrowStream(fields, { columns, length: ROWS })]);
 
   const counts = FAVOURITES.map(() => 0);

@@ -2,7 +2,7 @@ import { FILLS } from "../../coordinator/tuning/idle/fill.ts";
 import { upperBound } from "../../coordinator/tuning/idle/knapsack.ts";
 import { sumOf, upTo } from "../../shared/base/collections.ts";
 import { seededRandom } from "../../shared/base/runtime/random.ts";
-import { type Findings, inPercent, rounded, target } from "../harness/report.ts";
+import { type Findings, inPercent, target } from "../harness/report.ts";
 import { mean } from "../harness/statistics.ts";
 
 const SLOTS = 1000;
@@ -23,8 +23,8 @@ export async function slots(): Promise<Findings> {
       return sumOf(fill([slotMs], tasks), ({ gain }) => gain) / upperBound(tasks, slotMs);
     });
     const worst = Math.min(...shares);
-    if (name === "knapsack") target(worst >= LEAST_SHARE, `a knapsack has only ${inPercent(worst, 1)}% of its bound`);
-    return [name, inPercent(mean(shares), 1), inPercent(worst, 1), rounded((performance.now() - startMs) / SLOTS, 2)];
+    if (name === "knapsack") target(worst >= LEAST_SHARE, `a knapsack has only ${inPercent(worst)}% of its bound`);
+    return [name, inPercent(mean(shares)), inPercent(worst), (performance.now() - startMs) / SLOTS];
   });
   return {
     title: `${SLOTS} slots of 40 to 100 ms, each with 120 tasks of 1 to 21 ms from three indexes`,

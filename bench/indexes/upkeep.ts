@@ -1,7 +1,6 @@
-import { onCluster } from "../harness/cluster.ts";
-import { type Findings, inPercent, rounded, target } from "../harness/report.ts";
+import { type Findings, inPercent, type Line, target } from "../harness/report.ts";
 import { SKY } from "../workloads/generated.ts";
-import { BATCHES_PER_BLOCK, loadTwins, raceTwins } from "../workloads/twins.ts";
+import { BATCHES_PER_BLOCK, onTwins, raceTwins } from "../workloads/twins.ts";
 
 const SIZE = { rows: 2_000_000, batches: 12 * BATCHES_PER_BLOCK, batchRows: 20_000 };
 const MOST_SLOWDOWN = 0.2;
@@ -15,24 +14,20 @@ const QUERIES = {
 export async function upkeep(): Promise<Findings> {
   const { batches, rowsAfter } = await SKY.input(SIZE);
   const half = batches.length / 2;
-  const rows = [];
+  const rows: Line[] = [];
   for (const hasView of [true, false]) {
-    const results = await onCluster(
-      async (session) => {
-        await loadTwins(session, SKY, rowsAfter(0), hasView);
-        await session.sql("CREATE INDEX ON tuned (mag)");
-        return {
-          "back to back": await raceTwins(session, SKY, batches.slice(0, half)),
-          "each followed by a lookup": await raceTwins(session, SKY, batches.slice(half), QUERIES),
-        };
-      },
-      { memory: "3GB" },
-    );
-    for (const [how, { plainMs, tunedMs, slowdown }] of Object.entries(results)) {
-      const what = `${hasView ? "with" : "without"} a view, ${how}`;
-      target(slowdown < MOST_SLOWDOWN, `an index slows batches ${what} by ${inPercent(slowdown)}%`);
-      rows.push([what, rounded(plainMs, 1), rounded(tunedMs, 1), inPercent(slowdown, 1)]);
-    }
+    await onTwins(SKY, rowsAfter(0), hasView, async (session) => {
+      await session.sql("CREATE INDEX ON tuned (mag)");
+      const results = {
+        "back to back": await raceTwins(session, SKY, batches.slice(0, half)),
+        "each followed by a lookup": await raceTwins(session, SKY, batches.slice(half), QUERIES),
+      };
+      for (const [how, { plainMs, tunedMs, slowdown }] of Object.entries(results)) {
+        const what = `${hasView ? "with" : "without"} a view, ${how}`;
+        target(slowdown < MOST_SLOWDOWN, `an index slows batches ${what} by ${inPercent(slowdown)}%`);
+        rows.push([what, plainMs, tunedMs, inPercent(slowdown)]);
+      }
+    });
   }
   return {
     title: `The mean of ${half} SKY batches of ${SIZE.batchRows} rows, into ${SIZE.rows} and growing`,

@@ -15,6 +15,8 @@ export interface Guess {
   readonly withoutCode: string;
 }
 
+type Way = "withCode" | "withoutCode";
+
 /** Trains on three quarters of the workloads, and tries the rest. The last quarter is `fold` 3. */
 export function tryFold(cases: readonly Case[], fold: number): Guess[] {
   const scenes = [...new Set(cases.map(({ scene }) => scene))];
@@ -33,23 +35,15 @@ export function tryStrangers(cases: readonly Case[]): Guess[] {
   );
 }
 
-export function accuracyOf(all: readonly Guess[], way: "withCode" | "withoutCode"): number {
+export function accuracyOf(all: readonly Guess[], way: Way): number {
   return all.filter((guess) => guess[way] === guess.cause).length / all.length;
 }
 
-/** The confusion matrix, with just the cells that are not empty. */
-export function confusionOf(all: readonly Guess[], way: "withCode" | "withoutCode"): Map<string, string> {
-  return new Map(
-    [...groupBy(all, ({ cause }) => cause)].map(([cause, own]) => {
-      const cells = [...groupBy(own, (guess) => guess[way])].sort(
-        ([a], [b]) => Number(b === cause) - Number(a === cause),
-      );
-      return [
-        cause,
-        cells.map(([said, { length }]) => (said === cause ? `${length}` : `${length} ${said}`)).join(", "),
-      ];
-    }),
-  );
+/** One row of the confusion matrix, such as "10, 2 slow_disk": `cause` was named rightly 10 times, and twice not. */
+export function confusionOf(all: readonly Guess[], cause: string, way: Way): string {
+  const said = all.filter((guess) => guess.cause === cause).map((guess) => guess[way]);
+  const cells = [...groupBy(said, (name) => name)].sort(([a], [b]) => Number(b === cause) - Number(a === cause));
+  return cells.map(([name, { length }]) => (name === cause ? `${length}` : `${length} ${name}`)).join(", ");
 }
 
 function guesses(cases: readonly Case[], model: Model): Guess[] {

@@ -6,9 +6,8 @@ import { wholeNumber } from "../../cli/options.ts";
 import { print } from "../../cli/terminal.ts";
 import { percent } from "../../shared/data/values/amounts.ts";
 import { inScratchFolder } from "../harness/cluster.ts";
-import { MACHINE, printFindings, target } from "../harness/report.ts";
+import { inPercent, MACHINE, printFindings, target } from "../harness/report.ts";
 import { accuracyOf, confusionOf, tryEachFold, tryFold, tryStrangers } from "./evaluate.ts";
-import { FAULTS } from "./faults.ts";
 import { type Case, record } from "./record.ts";
 import { SCENES } from "./scenes.ts";
 import { train } from "./train.ts";
@@ -24,7 +23,7 @@ export default new Command()
   .action(lab);
 
 async function lab(options: { recorded?: boolean; keep?: string; scenes?: number }): Promise<void> {
-  const recordIn = (folder: string): Promise<Case[]> => record(folder, SCENES.slice(0, options.scenes), FAULTS);
+  const recordIn = (folder: string): Promise<Case[]> => record(folder, SCENES.slice(0, options.scenes));
   const cases: Case[] = options.recorded
     ? JSON.parse(await readFile(CASES_FILE, "utf8"))
     : await (options.keep ? recordIn(options.keep) : inScratchFolder(recordIn));
@@ -35,25 +34,19 @@ async function lab(options: { recorded?: boolean; keep?: string; scenes?: number
 
 function printAccuracy(cases: readonly Case[]): void {
   const [last, all, strangers] = [tryFold(cases, 3), tryEachFold(cases), tryStrangers(cases)];
-  const columns = [
-    confusionOf(all, "withCode"),
-    confusionOf(all, "withoutCode"),
-    confusionOf(strangers, "withoutCode"),
-  ];
-  const rows = [...columns[0].keys()].map((cause) => [cause, ...columns.map((column) => column.get(cause) ?? "")]);
-  printFindings({
-    title: MACHINE,
-    columns: ["cause", "right, and what else was said", "with codes withheld", "if left out of training"],
-    rows,
-  });
-  for (const [title, guesses] of [
-    ["the last quarter of the workloads", last],
-    ["each quarter in turn", all],
-  ] as const) {
+  const rows = [...new Set(all.map(({ cause }) => cause))].map((cause) => [
+    cause,
+    confusionOf(all, cause, "withCode"),
+    confusionOf(all, cause, "withoutCode"),
+    confusionOf(strangers, cause, "withoutCode"),
+  ]);
+  const columns = ["cause", "right, and what else was said", "with codes withheld", "if left out of training"];
+  printFindings({ title: MACHINE, columns, rows });
+  const trials = { "the last quarter of the workloads": last, "each quarter in turn": all };
+  for (const [title, guesses] of Object.entries(trials)) {
     const [withCode, withoutCode] = [accuracyOf(guesses, "withCode"), accuracyOf(guesses, "withoutCode")];
-    print(
-      `${title}, ${guesses.length} runs: ${(100 * withCode).toFixed(1)}% right, and ${(100 * withoutCode).toFixed(1)}% with codes withheld`,
-    );
+    const accuracy = `${inPercent(withCode)}% right, and ${inPercent(withoutCode)}% with codes withheld`;
+    print(`${title}, ${guesses.length} runs: ${accuracy}`);
     target(withCode >= LEAST_ACCURACY, `under ${percent(LEAST_ACCURACY)} of the causes are named`);
   }
   const unknown = strangers.filter(({ withoutCode }) => withoutCode === "unknown").length / strangers.length;

@@ -4,16 +4,14 @@ import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { note } from "../../cli/print.ts";
-import { Session } from "../../client/session.ts";
 import type { RequestRecord } from "../../coordinator/doctor/events.ts";
 import { endOf, type Facts } from "../../coordinator/doctor/facts.ts";
 import { type Observation, observe } from "../../coordinator/doctor/model/observe.ts";
 import { PostMortem } from "../../coordinator/doctor/post-mortem/post-mortem.ts";
-import { LocalCluster } from "../../launcher/local-cluster.ts";
 import { largestOf, upTo } from "../../shared/base/collections.ts";
 import { must } from "../../shared/base/errors.ts";
 import { seededRandom } from "../../shared/base/runtime/random.ts";
-import { inScratchFolder } from "../harness/cluster.ts";
+import { onCluster } from "../harness/cluster.ts";
 import { rounded } from "../harness/report.ts";
 import { FAULTS } from "./faults.ts";
 import { type Fault, Run, SINCE_FILE } from "./run.ts";
@@ -33,10 +31,10 @@ export interface Case extends Observation {
 }
 
 /** Records each fault in each scene into `folder`. A run that is there already is not repeated. */
-export async function record(folder: string, scenes: readonly Scene[], faults: readonly Fault[]): Promise<Case[]> {
+export async function record(folder: string, scenes: readonly Scene[]): Promise<Case[]> {
   process.env.NODE_OPTIONS = `--import ${new URL("./agent.js", import.meta.url)}`;
   const runs = scenes.flatMap((scene) =>
-    faults.map((fault) => ({ scene, fault, into: join(folder, `${fault.cause}.${scene.array}`) })),
+    FAULTS.map((fault) => ({ scene, fault, into: join(folder, `${fault.cause}.${scene.array}`) })),
   );
   const waiting = runs.filter(({ into }) => !existsSync(join(into, SINCE_FILE)));
   const work = async (): Promise<void> => {
@@ -53,26 +51,18 @@ export async function record(folder: string, scenes: readonly Scene[], faults: r
 
 function perform(scene: Scene, fault: Fault, into: string): Promise<void> {
   const variant = SCENES.indexOf(scene);
-  return inScratchFolder(async (folder) => {
-    const cluster = await LocalCluster.start(folder, {
-      nodes: scene.nodes,
-      logLevel: "silent",
-      ...fault.options?.(scene, variant),
-    });
-    const random = seededRandom(1000 * variant + FAULTS.indexOf(fault));
-    const run = new Run(scene, variant, random, new Session(cluster.url, cluster), cluster, folder);
-    await run.perform(fault, into).finally(() => run.kill());
-  });
+  const random = seededRandom(1000 * variant + FAULTS.indexOf(fault));
+  const options = { nodes: scene.nodes, logLevel: "silent", ...fault.options?.(scene, variant) };
+  return onCluster((session, cluster, folder) => {
+    const run = new Run(scene, variant, random, session, cluster, folder);
+    return run.perform(fault, into).finally(() => run.kill());
+  }, options);
 }
 
 async function distil(scene: Scene, fault: Fault, folder: string): Promise<Case> {
   const { facts } = await PostMortem.of(folder);
-  const request = subjectIn(
-    facts,
-    fault,
-    Number(await readFile(join(folder, SINCE_FILE), "utf8")),
-    SCENES.indexOf(scene),
-  );
+  const sinceMs = Number(await readFile(join(folder, SINCE_FILE), "utf8"));
+  const request = subjectIn(facts, fault, sinceMs, SCENES.indexOf(scene));
   const { error, lines, isSlow, signals } = observe(facts, must(request, `a request after the fault, in ${folder},`));
   return {
     ...{ scene: scene.array, cause: fault.cause, code: request?.state === "failed" ? request.error?.code : undefined },
@@ -90,12 +80,8 @@ function withoutFolder(text: string): string {
 }
 
 /** The request that a user would ask about: one that failed, or hangs, or else one of those that came late in the fault. */
-function subjectIn(
-  { requests, dateMs }: Facts,
-  fault: Fault,
-  sinceMs: number,
-  variant: number,
-): RequestRecord | undefined {
+function subjectIn(facts: Facts, fault: Fault, sinceMs: number, variant: number): RequestRecord | undefined {
+  const { requests, dateMs } = facts;
   const after = requests.filter((request) => endOf(request) >= sinceMs);
   const failed = after.filter((request) => request.state === "failed" && endOf(request) <= dateMs - 500);
   const hanging = after.filter(({ state, ms }) => state === "running" && ms >= HANGING_MS);

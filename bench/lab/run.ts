@@ -44,8 +44,9 @@ export interface Fault {
 export class Run {
   spread: Spread = { side: 1 };
   readonly victim: string;
+  /** Cleared when the run ends, which stops the batches and any fault that repeats. */
+  isOn = true;
   private count = 0;
-  private isOver = false;
 
   constructor(
     readonly scene: Scene,
@@ -95,10 +96,8 @@ export class Run {
       { name: "note", type: "string" },
     ];
     const notes = stringColumn(Array.from({ length }, (_, row) => note && `${note}${row}`));
-    return toArrowStream(fields, {
-      columns: [column(place), column(place), column(() => ++this.count), column(this.random), notes],
-      length,
-    });
+    const columns = [column(place), column(place), column(() => ++this.count), column(this.random), notes];
+    return toArrowStream(fields, { columns, length });
   }
 
   async send(parts: Iterable<Uint8Array> | AsyncIterable<Uint8Array>, options?: LoadOptions): Promise<void> {
@@ -127,16 +126,12 @@ export class Run {
     for (const name of await readdir(coordinator))
       if (/^(events|catalog$)/.test(name)) await cp(join(coordinator, name), join(into, name));
     await writeFile(join(into, SINCE_FILE), `${sinceDateMs}`);
-    this.isOver = true;
-  }
-
-  get isOn(): boolean {
-    return !this.isOver;
+    this.isOn = false;
   }
 
   /** Kills the cluster. A clean stop could hang on a frozen process, and the data is not needed. */
   kill(): Promise<void> {
-    this.isOver = true;
+    this.isOn = false;
     const stopped = this.session.close();
     for (const { pid } of this.cluster.processes) if (pid) signal(pid, "SIGKILL");
     return stopped;
@@ -144,9 +139,9 @@ export class Run {
 
   private async stream(): Promise<void> {
     const { array, batchRows, pauseMs, query } = this.scene;
-    while (!this.isOver) {
+    while (this.isOn) {
       await this.send([this.rows(Math.round(batchRows * (0.8 + 0.4 * this.random())))]);
-      if (query && !this.isOver) await this.ask(`SELECT ${query} FROM ${array} WHERE v > ${this.random().toFixed(2)}`);
+      if (query && this.isOn) await this.ask(`SELECT ${query} FROM ${array} WHERE v > ${this.random().toFixed(2)}`);
       await sleep(pauseMs);
     }
   }

@@ -1,5 +1,5 @@
 import { harmonic } from "../../coordinator/tuning/layouts/reorganiser.ts";
-import { type Findings, rounded, target } from "../harness/report.ts";
+import { type Findings, target } from "../harness/report.ts";
 import { ADVERSARIES, trial } from "./adversaries.ts";
 
 const SEEDS = 100;
@@ -13,12 +13,12 @@ export async function bound(): Promise<Findings> {
     ...STATES.map((states) => {
       const { cost, optimum, bound } = trial(adversary, states, ALPHA, SEEDS);
       target(cost <= bound, `${name} passes the bound with ${states} layouts`);
-      return rounded(cost / optimum, 2);
+      return cost / optimum;
     }),
   ]);
   return {
     title: `The mean cost over ${SEEDS} seeds, in times the offline optimum, with α = ${ALPHA}`,
     columns: ["", ...STATES.map((states) => `${states} layouts`)],
-    rows: [...rows, ["2·H(n)", ...STATES.map((states) => rounded(2 * harmonic(states), 2))]],
+    rows: [...rows, ["2·H(n)", ...STATES.map((states) => 2 * harmonic(states))]],
   };
 }

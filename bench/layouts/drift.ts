@@ -12,7 +12,7 @@ import { randomInteger, seededRandom } from "../../shared/base/runtime/random.ts
 import type { JsonValue } from "../../shared/data/values/display.ts";
 import { onCluster } from "../harness/cluster.ts";
 import { hasItsFile, SEED } from "../harness/data.ts";
-import { type Findings, inPercent, rounded, seconds, target } from "../harness/report.ts";
+import { type Findings, inPercent, seconds, target } from "../harness/report.ts";
 import { median } from "../harness/statistics.ts";
 import { timed, timedEach } from "../harness/timing.ts";
 import { type Catalogue, cataloguesIn } from "./catalogues.ts";
@@ -42,27 +42,12 @@ export async function drift({ data, phaseQueries }: { data: string; phaseQueries
   const results = [];
   for (const catalogue of cataloguesIn(data).filter(hasItsFile))
     results.push(...(await onCluster((session) => race(session, catalogue, phaseQueries), { memory: "3GB" })));
-  const gainOf = ({ ours, single }: { ours: number; single: number }): number => 1 - ours / single;
-  const best = Math.max(...results.filter(({ sequence }) => sequence === "drifting").map(gainOf));
+  const best = Math.max(...results.filter(({ sequence }) => sequence === "drifting").map(({ gain }) => gain));
   target(best >= LEAST_GAIN, `the best gain over a single layout is ${inPercent(best)}%`);
-  for (const result of results.filter(({ sequence }) => sequence === "steady"))
-    target(-gainOf(result) <= MOST_STEADY_LOSS, `steady ${result.name} loses ${inPercent(-gainOf(result))}%`);
   return {
     title: `Seconds for 4 phases of ${phaseQueries} queries that each want ${100 * WANTED_SHARE}% of the rows, reorganisations included`,
     columns: ["", "position", "greedy", "optimum", "best single", "which is", "ours", "gain, %", "switches", "α"],
-    rows: results.map((result) => {
-      const { name, sequence, position, greedy, optimum, single, layout, ours, switches, alpha } = result;
-
-      return [
-        `${name}, ${sequence}`,
-        ...[position, greedy, optimum, single].map(seconds),
-        layout,
-        seconds(ours),
-        inPercent(gainOf(result)),
-        switches,
-        rounded(alpha, 1),
-      ];
-    }),
+    rows: results.map(({ row }) => row),
   };
 }
 
@@ -97,21 +82,12 @@ async function race(session: Session, catalogue: Catalogue, phaseQueries: number
         ours += await reorganisationMs(session);
       }
     }
-    const own = (await session.status()).layouts.filter(({ array }) => array === sequence);
+    const [{ switches, alpha }] = (await session.status()).layouts.filter(({ array }) => array === sequence);
     const workedOut = [totals[0], greedyCost(costs, switchMs, GREEDY_WINDOW), offlineOptimum(costs, switchMs)];
-    const [position, greedy, optimum] = workedOut.map((ms) => (ms * single) / Math.min(...totals));
-    results.push({
-      name: catalogue.name,
-      sequence,
-      position,
-      greedy,
-      optimum,
-      single,
-      layout,
-      ours,
-      switches: own[0].switches,
-      alpha: own[0].alpha,
-    });
+    const others = [...workedOut.map((ms) => (ms * single) / Math.min(...totals)), single].map(seconds);
+    const [name, gain] = [`${catalogue.name}, ${sequence}`, 1 - ours / single];
+    if (sequence === "steady") target(-gain <= MOST_STEADY_LOSS, `${name} loses ${inPercent(-gain)}%`);
+    results.push({ sequence, gain, row: [name, ...others, layout, seconds(ours), inPercent(gain), switches, alpha] });
     await session.sql(`DROP ARRAY ${sequence}`);
   }
   return results;
@@ -122,15 +98,12 @@ async function queriesOf(session: Session, { columns, measure, sampling }: Catal
   const random = seededRandom(SEED);
   const queries: Query[] = [];
   for (const column of columns) {
-    const values = (
-      await session.sql(`SELECT ${column} FROM fixed WHERE ${sampling} AND ${column} IS NOT NULL ORDER BY 1`)
-    ).rows.flat();
+    const sample = `SELECT ${column} FROM fixed WHERE ${sampling} AND ${column} IS NOT NULL ORDER BY 1`;
+    const values = (await session.sql(sample)).rows.flat();
     for (const start of upTo(QUERIES_PER_COLUMN).map(() => random() * (1 - WANTED_SHARE))) {
       const ends = [start, start + WANTED_SHARE].map((share) => values[Math.floor(share * values.length)]);
-      queries.push(
-        async (array) =>
-          (await session.sql(`SELECT ${measure} FROM ${array} WHERE ${column} BETWEEN $1 AND $2`, ends)).rows,
-      );
+      const where = `WHERE ${column} BETWEEN $1 AND $2`;
+      queries.push(async (array) => (await session.sql(`SELECT ${measure} FROM ${array} ${where}`, ends)).rows);
     }
   }
   return queries;

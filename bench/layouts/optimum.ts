@@ -1,8 +1,13 @@
+/** The cost of each query in each state, which is infinite where the state does not exist. */
+type Costs = readonly (readonly number[])[];
+
 /**
- * The least that some queries can cost, switches included, for one who knows them all beforehand. By dynamic programming.
- * `costs` are by query and state, and infinite where a state does not exist. It begins in state 0.
+ * The least that the queries can cost, switches included, if they are all known beforehand. It begins in state 0.
+ *
+ * `best` holds the cheapest way to end in each state so far. With the costs [[0, 3], [5, 0]] and switches that cost 2,
+ * it goes from [0, ∞] to [0, 5] and then to [5, 2]. So the optimum is 2: switch between the two queries.
  */
-export function offlineOptimum(costs: readonly (readonly number[])[], switchCosts: readonly number[]): number {
+export function offlineOptimum(costs: Costs, switchCosts: readonly number[]): number {
   let best = switchCosts.map((_, state) => (state === 0 ? 0 : Infinity));
   for (const own of costs) {
     const least = Math.min(...best);
@@ -12,11 +17,7 @@ export function offlineOptimum(costs: readonly (readonly number[])[], switchCost
 }
 
 /** Takes whichever state the last `window` queries would have cost least in, whatever the switch costs. */
-export function greedyCost(
-  costs: readonly (readonly number[])[],
-  switchCosts: readonly number[],
-  window: number,
-): number {
+export function greedyCost(costs: Costs, switchCosts: readonly number[], window: number): number {
   const recent = switchCosts.map(() => 0);
   let [state, total] = [0, 0];
   for (const [query, own] of costs.entries()) {

@@ -7,7 +7,7 @@ import type { Field } from "../../shared/data/types.ts";
 const PADDING = upTo(13).map((i) => `p${i}`);
 const FIELDS = ["x", "y", "v", ...PADDING].map((name): Field => ({ name, type: "double" }));
 export const ROW_BYTES = 8 * FIELDS.length;
-const ROWS_PER_PART = 65_536;
+const ROWS_PER_STREAM = 65_536;
 /** A prime above any side, so that stepping by it visits every cell once. */
 const SCATTER = 15_485_863;
 
@@ -35,8 +35,8 @@ export class Lattice {
 
   /** Every cell, as Arrow streams. */
   *all(isScattered: boolean): Generator<Uint8Array> {
-    for (let from = 0; from < this.cells; from += ROWS_PER_PART) {
-      const numbers = new Float64Array(Math.min(ROWS_PER_PART, this.cells - from));
+    for (let from = 0; from < this.cells; from += ROWS_PER_STREAM) {
+      const numbers = new Float64Array(Math.min(ROWS_PER_STREAM, this.cells - from));
       const cells = numbers.map((_, i) => ((from + i) * (isScattered ? SCATTER : 1)) % this.cells);
       yield toArrowStream(FIELDS, { columns: this.columnsOf(cells), length: cells.length });
     }

@@ -1,21 +1,16 @@
 /** Loads, updates and queries an array several times the size of the nodes' memory, and checks each process's peak. */
 
-import { isDeepStrictEqual } from "node:util";
 import { Command } from "commander";
 import { bytesIn, memoryOption, wholeNumber } from "../../cli/options.ts";
-import { note } from "../../cli/terminal.ts";
 import type { Session } from "../../client/session.ts";
-import type { LocalCluster } from "../../launcher/local-cluster.ts";
 import { sumOf, upTo } from "../../shared/base/collections.ts";
 import { ArrayViewError } from "../../shared/base/errors.ts";
 import { randomInteger, seededRandom } from "../../shared/base/runtime/random.ts";
-import { onCluster, peakBytesOf } from "../harness/cluster.ts";
 import { SEED } from "../harness/data.ts";
-import { type Line, MACHINE, printFindings, rounded, seconds, target } from "../harness/report.ts";
-import { timed } from "../harness/timing.ts";
+import { MACHINE, printFindings, target } from "../harness/report.ts";
+import { expectRows, type Step, Steps } from "../harness/steps.ts";
 import { Lattice, ROW_BYTES } from "./lattice.ts";
 
-const MB = 2 ** 20;
 const [BATCHES, BATCH_ROWS] = [3, 20_000];
 const [SAMPLES, READERS] = [40, 12];
 /** The small load is this share of the large one, and the coordinator's peak may grow by this factor between them. */
@@ -30,9 +25,6 @@ interface Options {
   readonly scattered?: boolean;
 }
 
-/** Times `work`, adds a line to the table, and checks that no node has exceeded its memory. */
-type Step = (name: string, work: () => Promise<unknown>) => Promise<{ ms: number; coordinatorBytes: number }>;
-
 export default new Command()
   .addOption(memoryOption().default("256MB"))
   .option("--nodes <count>", "node processes", wholeNumber(1), 2)
@@ -44,46 +36,22 @@ export default new Command()
 async function beyondMemory({ memory, nodes, replicas, times, scattered = false }: Options): Promise<void> {
   const cells = (times * nodes * bytesIn(memory)) / ROW_BYTES;
   const [small, large] = [new Lattice(SMALL_SHARE * cells), new Lattice(cells)];
-  const options = { memory, nodes, replicas, onRestart: (why: string) => target(false, why) };
-  const rows: Line[] = [];
+  const steps = new Steps({ memory, nodes, replicas });
   const load = async (name: string, lattice: Lattice, session: Session, step: Step): Promise<number> => {
     await session.sql(lattice.createArray);
     return (await step(name, () => session.batch("A", lattice.all(scattered)))).coordinatorBytes;
   };
 
-  const smallPeak = await onCluster(
-    (session, cluster) => load("a small load, on its own cluster", small, session, stepsOn(cluster, memory, rows)),
-    options,
-  );
-  await onCluster(async (session, cluster) => {
-    const step = stepsOn(cluster, memory, rows);
+  const smallPeak = await steps.onCluster((session, step) => load("a small load, on its own", small, session, step));
+  await steps.onCluster(async (session, step) => {
     const largePeak = await load("the load", large, session, step);
     target(largePeak <= MOST_GROWTH * smallPeak, "the coordinator's memory grows with the size of a load");
     await maintainAndQuery(session, large, step);
     await explode(session, step);
-  }, options);
+  });
 
-  const size = `${large.cells} cells of ${ROW_BYTES} bytes (${rounded((large.cells * ROW_BYTES) / MB, 0)} MB)`;
-  const title = `${size} on ${nodes} nodes of ${memory}; replicas: ${replicas}; ${MACHINE}`;
-  printFindings({ title, columns: ["step", "seconds", "a node's peak so far, MB", "the coordinator's, MB"], rows });
-}
-
-function stepsOn(cluster: LocalCluster, memory: string, rows: Line[]): Step {
-  return async (name, work) => {
-    const ms = await timed(work);
-    const [coordinatorBytes, ...nodes] = await peakBytesOf(cluster);
-    const nodeBytes = Math.max(...nodes);
-    const line = [name, seconds(ms), rounded(nodeBytes / MB, 0), rounded(coordinatorBytes / MB, 0)];
-    rows.push(line);
-    note(line.join("  "));
-    target(nodeBytes <= bytesIn(memory), `after the step "${name}" a node has taken more than ${memory}`);
-    return { ms, coordinatorBytes };
-  };
-}
-
-async function expectRows(session: Session, sql: string, expected: readonly (readonly number[])[]): Promise<void> {
-  const found = (await session.sql(sql)).rows.map((row) => row.map(Number));
-  target(isDeepStrictEqual(found, expected), `${sql} gives ${JSON.stringify(found)}, not ${JSON.stringify(expected)}`);
+  const size = `${large.cells} cells of ${ROW_BYTES} bytes (${Math.round((large.cells * ROW_BYTES) / 2 ** 20)} MB)`;
+  printFindings(steps.findings(`${size} on ${nodes} nodes of ${memory}; replicas: ${replicas}; ${MACHINE}`));
 }
 
 async function checkCells(session: Session, lattice: Lattice, cells: readonly number[]): Promise<void> {
@@ -131,10 +99,8 @@ async function maintainAndQuery(session: Session, lattice: Lattice, step: Step):
     expectRows(session, "SELECT COUNT(*), SUM(n), SUM(total) FROM V", [[count, pairs, total]]);
   await step("a sum over the view", overView);
   await step("a million groups", async () => {
-    const { rows: found } = await session.sql(
-      "SELECT COUNT(*) AS n FROM A GROUP BY (x * 7919 + y) % 1000000 ORDER BY n DESC",
-    );
-    target(sumOf(found, ([, n]) => Number(n)) === count, "the groups do not add up to the array");
+    const { rows } = await session.sql("SELECT COUNT(*) AS n FROM A GROUP BY (x * 7919 + y) % 1000000 ORDER BY n DESC");
+    target(sumOf(rows, ([, n]) => Number(n)) === count, "the groups do not add up to the array");
   });
   await step(`${READERS} sums over the view at once`, () => Promise.all(upTo(READERS).map(overView)));
 }

@@ -7,7 +7,7 @@
  */
 import { timed, timedEach } from "../harness/timing.ts";
 import { answerColumns } from "../workloads/answers.ts";
-import { extremesOf, namesOf, type Workload } from "../workloads/workload.ts";
+import { namesOf, type Workload } from "../workloads/workload.ts";
 import { DUCKDB_VERSION, DuckDb } from "./duckdb.ts";
 import { Grid } from "./grid.ts";
 import type { Peer } from "./peer.ts";
@@ -18,8 +18,8 @@ export const duckdbDelta: Peer = {
   title: "DuckDB, delta SQL",
   method: "Durable, two threads, a hash join on grid cells. It checks no identities.",
   obstacle: () => undefined,
-  run: ({ workload, base, batches, folder }) =>
-    DuckDb.inFolder(folder, async (database) => {
+  run: ({ workload, base, batches }) =>
+    DuckDb.during(async (database) => {
       const { fields, isMix } = workload;
       const grid = new Grid(workload);
       await database.stage("base", fields, base, grid.derived);
@@ -30,9 +30,8 @@ export const duckdbDelta: Peer = {
         const statements = isMix ? changes(workload, `added${i}`, `removed${i}`) : inserts(workload, `added${i}`);
         transactions.push(`BEGIN; ${statements}; COMMIT`);
       }
-      const buildMs = await timed(() =>
-        database.run(`CREATE TABLE t AS ${grid.viewOf("base")} ORDER BY ${grid.order}; CHECKPOINT`),
-      );
+      const build = `CREATE TABLE t AS ${grid.viewOf("base")} ORDER BY ${grid.order}; CHECKPOINT`;
+      const buildMs = await timed(() => database.run(build));
       const batchMs = await timedEach(transactions, (sql) => database.run(sql));
       return { software: DUCKDB_VERSION, buildMs, batchMs, answer: await database.read(answerColumns(workload), "t") };
     }),
@@ -52,7 +51,7 @@ function inserts(workload: Workload, added: string): string {
 
 function changes(workload: Workload, added: string, removed: string): string {
   const grid = new Grid(workload);
-  const [aggregates, extremes] = [namesOf(workload.aggregates), extremesOf(workload)];
+  const extremes = workload.aggregates.filter((each) => each.kind !== "count");
   const heldExtreme = extremes.map(({ name, of }) => `a.${of} = b.${name}`).join(" OR ") || "false";
   const stale = grid.probesOf("t", "rowid IN (SELECT old FROM pairs WHERE is_stale)");
   const refresh = `UPDATE t SET ${extremes.map(({ name }) => `${name} = d.${name}`)}
@@ -60,7 +59,7 @@ function changes(workload: Workload, added: string, removed: string): string {
   // A removed row's values lie within its neighbours' extremes, so merging them in does no harm.
   return `
     CREATE OR REPLACE TEMP TABLE gone AS
-      SELECT t.rowid AS old, t.* EXCLUDE (${aggregates}) FROM t SEMI JOIN ${removed} USING (${workload.identity});
+      SELECT t.rowid AS old, t.* EXCLUDE (${namesOf(workload.aggregates)}) FROM t SEMI JOIN ${removed} USING (${workload.identity});
     DELETE FROM t WHERE rowid IN (SELECT old FROM gone);
     CREATE OR REPLACE TEMP TABLE probes AS ${grid.probesOf(added)};
     CREATE OR REPLACE TEMP TABLE pairs AS

@@ -10,8 +10,8 @@ export const duckdbRecompute: Peer = {
   method: "Durable, two threads. Each batch is stored, and the whole view is then computed again by the grid join.",
   mostBatches: 2,
   obstacle: () => undefined,
-  run: ({ workload, base, batches, folder }) =>
-    DuckDb.inFolder(folder, async (database) => {
+  run: ({ workload, base, batches }) =>
+    DuckDb.during(async (database) => {
       const { fields, identity, isMix } = workload;
       const grid = new Grid(workload);
       const columns = answerColumns(workload);

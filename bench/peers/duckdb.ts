@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { type DuckDBConnection, DuckDBInstance, version } from "@duckdb/node-api";
 import { numbersOf, type Table } from "../../shared/data/columns/table.ts";
 import type { Field } from "../../shared/data/types.ts";
+import { inScratchFolder } from "../harness/cluster.ts";
 import type { Answer } from "../workloads/answers.ts";
 
 export const DUCKDB_VERSION = `DuckDB ${version()}`;
@@ -10,12 +11,15 @@ export const DUCKDB_VERSION = `DuckDB ${version()}`;
 export class DuckDb {
   private constructor(private readonly connection: DuckDBConnection) {}
 
-  static async inFolder<T>(folder: string, work: (database: DuckDb) => Promise<T>): Promise<T> {
-    const instance = await DuckDBInstance.create(join(folder, "peer.duckdb"), { threads: "2" });
-    const connection = await instance.connect();
-    return work(new DuckDb(connection)).finally(() => {
-      connection.closeSync();
-      instance.closeSync();
+  /** Runs `work` against a new database, and then removes it. */
+  static during<T>(work: (database: DuckDb) => Promise<T>): Promise<T> {
+    return inScratchFolder(async (folder) => {
+      const instance = await DuckDBInstance.create(join(folder, "peer.duckdb"), { threads: "2" });
+      const connection = await instance.connect();
+      return work(new DuckDb(connection)).finally(() => {
+        connection.closeSync();
+        instance.closeSync();
+      });
     });
   }
 
@@ -23,8 +27,8 @@ export class DuckDb {
     return this.connection.run(sql);
   }
 
-  async firstRow(sql: string): Promise<number[]> {
-    return (await this.connection.runAndReadAll(sql)).getRows()[0].map(Number);
+  async rowsOf(sql: string): Promise<unknown[][]> {
+    return (await this.connection.runAndReadAll(sql)).getRows();
   }
 
   /** Puts rows in a table in memory, with the further columns of the select list `derived`. */

@@ -71,10 +71,10 @@ export const postgres: Peer = {
 };
 
 /** Building the view in PostgreSQL would take minutes, so the base comes with its aggregates. */
-function writeCsvFiles({ workload, base, batches, folder }: Task, destination: string): Promise<void> {
+function writeCsvFiles({ workload, base, batches }: Task, destination: string): Promise<void> {
   const { fields, aggregates } = workload;
   const grid = new Grid(workload);
-  return DuckDb.inFolder(folder, async (database) => {
+  return DuckDb.during(async (database) => {
     const write = (name: string, query: string): Promise<unknown> =>
       database.run(`COPY (${query}) TO '${join(destination, name)}' (FORMAT csv, HEADER false)`);
     await database.stage("base", fields, base, grid.derived);

@@ -31,12 +31,8 @@ export const scipy: Peer = {
     const { fields, identity, shape, aggregates } = workload;
     const tables = [base, ...batches.map(({ added }) => added)];
     const rows = concatTables(tables);
-    const bytesOf = ({ buffer, byteOffset, byteLength }: Float64Array) =>
-      new Uint8Array(buffer, byteOffset, byteLength);
-    await writeFile(
-      join(folder, "rows"),
-      fields.map((_, i) => bytesOf(numbersOf(rows, i))),
-    );
+    const columns = fields.map((_, i) => numbersOf(rows, i));
+    await writeFile(join(folder, "rows"), Buffer.concat(columns.map((values) => Buffer.copyBytesFrom(values))));
     const task = { fields: namesOf(fields), identity, shape, aggregates, lengths: tables.map(({ length }) => length) };
     const { stdout } = await promisify(execFile)(findPython() ?? "python3", [SCRIPT, folder, JSON.stringify(task)]);
     const values = new Float64Array(new Uint8Array(await readFile(join(folder, "answer"))).buffer);

@@ -6,7 +6,7 @@ import type loadHighs from "highs";
 import { print } from "../../cli/terminal.ts";
 import { OBJECTIVE, programOf } from "../../coordinator/planner/program.ts";
 import { upTo } from "../../shared/base/collections.ts";
-import { type Findings, inPercent, MACHINE, printFindings, rounded, target } from "../harness/report.ts";
+import { type Findings, inPercent, MACHINE, printFindings, target } from "../harness/report.ts";
 import { median } from "../harness/statistics.ts";
 import { timedEach } from "../harness/timing.ts";
 import { heuristicMs, type Problem, problemOf } from "./problems.ts";
@@ -14,7 +14,7 @@ import { heuristicMs, type Problem, problemOf } from "./problems.ts";
 const NODES = 64;
 const MOST_MS = 1000;
 const MOST_MEDIAN_GAP = 0.1;
-const SOLVER_SECONDS = 10;
+const SOLVING = { time_limit: 10, mip_rel_gap: 0.005 };
 
 type Highs = Awaited<ReturnType<typeof loadHighs.default>>;
 
@@ -46,7 +46,7 @@ async function speed(): Promise<Findings> {
   for (const side of [45, 71, 101, 143]) {
     const problems = upTo(3).map((seed) => problemOf(seed, side, side, NODES));
     const times = await timedEach(problems, async (problem) => heuristicMs(problem));
-    speeds.push([problems[0].pairs.length, rounded(median(times), 0)]);
+    speeds.push([problems[0].pairs.length, median(times)]);
   }
   target(speeds[speeds.length - 1][1] < MOST_MS, `planning 100,000 pairs takes over ${MOST_MS} ms`);
   return { title: `stages 1 and 2 for ${NODES} nodes; the median of 3`, columns: ["chunk pairs", "ms"], rows: speeds };
@@ -61,22 +61,15 @@ function againstOptimum(highs: Highs): Findings {
   ].map(([width, height, nodes]) => {
     const own = upTo(10).flatMap((seed) => {
       const problem = problemOf(seed, width, height, nodes);
-      const { Status, ObjectiveValue } = highs.solve(textOf(problem), {
-        time_limit: SOLVER_SECONDS,
-        mip_rel_gap: 0.005,
-      });
+      const { Status, ObjectiveValue } = highs.solve(textOf(problem), SOLVING);
       return Status === "Optimal" ? [heuristicMs(problem) / ObjectiveValue - 1] : [];
     });
     gaps.push(...own);
-    return [
-      problemOf(0, width, height, nodes).pairs.length,
-      nodes,
-      own.length,
-      ...[median(own), Math.max(...own)].map((gap) => inPercent(gap, 1)),
-    ];
+    const { pairs } = problemOf(0, width, height, nodes);
+    return [pairs.length, nodes, own.length, inPercent(median(own)), inPercent(Math.max(...own))];
   });
   target(median(gaps) <= MOST_MEDIAN_GAP, "the heuristic is too far from the optimum");
-  const title = `against the optimum, on those of 10 instances that HiGHS solves in ${SOLVER_SECONDS} s`;
+  const title = `against the optimum, on those of 10 instances that HiGHS solves in ${SOLVING.time_limit} s`;
   return { title, columns: ["chunk pairs", "nodes", "solved", "median gap, %", "worst gap, %"], rows };
 }
 
@@ -87,11 +80,8 @@ function againstLowerBound(highs: Highs): Findings {
       const { ObjectiveValue } = highs.solve(textOf(problem, false));
       return heuristicMs(problem) / ObjectiveValue - 1;
     });
-    return [problemOf(0, side, side, 8).pairs.length, 8, inPercent(median(own), 1)];
+    return [problemOf(0, side, side, 8).pairs.length, 8, inPercent(median(own))];
   });
-  return {
-    title: "against a lower bound, on 5 larger instances",
-    columns: ["chunk pairs", "nodes", "median gap, %"],
-    rows,
-  };
+  const title = "against a lower bound, on 5 larger instances";
+  return { title, columns: ["chunk pairs", "nodes", "median gap, %"], rows };
 }

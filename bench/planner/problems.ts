@@ -36,14 +36,11 @@ export function problemOf(seed: number, width: number, height: number, nodeCount
   const chunks = upTo(width * height).map(() => {
     const home = randomInteger(random, nodeCount);
     const [stored, arriving] = [5000 + 20_000 * random(), 100 + 5000 * random() ** 3].map(Math.round);
-    const cargo = [
-      cargoOf(home, stored * 8),
-      cargoOf(home, stored * ROW_BYTES),
-      cargoOf(NO_NODE, arriving * ROW_BYTES),
-    ];
-    const target: Target = { home, needs: cargo.map((each) => ({ cargo: each, bytes: WHOLE })), rows: [] };
+    const states = cargoOf(home, stored * 8);
+    const [runs, delta] = [cargoOf(home, stored * ROW_BYTES), cargoOf(NO_NODE, arriving * ROW_BYTES)];
+    const target: Target = { home, needs: [states, runs, delta].map((cargo) => ({ cargo, bytes: WHOLE })), rows: [] };
     target.rows.push({ target, traffic: new Traffic(() => Infinity) });
-    return { stored, arriving, target, rows: target.rows[0], runs: cargo[1], piece: cargo[2] };
+    return { stored, arriving, target, rows: target.rows[0], runs, delta };
   });
   const bundles = chunks.map((chunk, i): Bundle => {
     const [x, y] = [i % width, Math.floor(i / width)];
@@ -55,8 +52,8 @@ export function problemOf(seed: number, width: number, height: number, nodeCount
       const probes = Math.round(probe.arriving * share);
       const needs = [
         { cargo: chunk.runs, bytes: Math.round(chunk.stored * share) * ROW_BYTES },
-        { cargo: chunk.piece, bytes: WHOLE },
-        ...(probe === chunk ? [] : [{ cargo: probe.piece, bytes: probes * ROW_BYTES }]),
+        { cargo: chunk.delta, bytes: WHOLE },
+        ...(probe === chunk ? [] : [{ cargo: probe.delta, bytes: probes * ROW_BYTES }]),
       ];
       const results = [
         { rows: probe.rows, bytes: probes * RESULT_BYTES },

@@ -60,6 +60,6 @@ async function profile(name: string, { phase, top, out, data, ...size }: Options
 
 function report(title: string, profiles: readonly Profiler.Profile[], count: number, top: number): void {
   const largest = [...costsIn(profiles)].sort(([, a], [, b]) => b.ownMs - a.ownMs).slice(0, top);
-  const rows = largest.map(([name, cost]) => [name, ...[cost.ownMs, cost.totalMs].map((ms) => rounded(ms / count, 2))]);
+  const rows = largest.map(([name, { ownMs, totalMs }]) => [name, ownMs / count, totalMs / count]);
   printFindings({ title, columns: ["function", "itself", "with its calls"], rows });
 }

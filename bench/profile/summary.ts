@@ -1,5 +1,4 @@
 import type { Profiler } from "node:inspector";
-import { basename } from "node:path";
 import { entryOf } from "../../shared/base/collections.ts";
 
 export interface Cost {
@@ -32,6 +31,7 @@ export function costsIn(profiles: readonly Profiler.Profile[]): Map<string, Cost
   return costs;
 }
 
+/** The place has the folder too, because several layers have files of the same name. */
 function nameOf({ functionName, url, lineNumber }: Profiler.ProfileNode["callFrame"]): string {
-  return `${functionName || "(anonymous)"}${url && ` ${basename(url)}:${lineNumber + 1}`}`;
+  return `${functionName || "(anonymous)"}${url && ` ${url.replace(/.*\/(dist|node_modules)\//, "")}:${lineNumber + 1}`}`;
 }

@@ -3,12 +3,11 @@ import { SKY_FIELD } from "../../datasets/sky.ts";
 import { numberColumn } from "../../shared/data/columns/column.ts";
 import { numbersOf, type Table } from "../../shared/data/columns/table.ts";
 import { onCluster } from "../harness/cluster.ts";
-import { type Findings, rounded, target } from "../harness/report.ts";
+import { expectAtMost, type Findings } from "../harness/report.ts";
 import { mean } from "../harness/statistics.ts";
 import { loadAndBuild, sendBatches } from "../workloads/arrayview.ts";
 import type { Batch, Workload } from "../workloads/workload.ts";
-import type { Options } from "./options.ts";
-import { workloadsNamed } from "./options.ts";
+import { type Options, workloadsNamed } from "./options.ts";
 
 const MOST_SLOWDOWN = 1.5;
 /** Each tile's keys are shifted by this much, which exceeds any key of the first tile. */
@@ -29,13 +28,8 @@ export async function growth({ workloads, rows, batches, batchRows, times }: Opt
       .map((batch) => ({ ...batch, added: movedToTiles(batch.added, workload, (row) => row % times) }));
     const [smallMs] = await meansOn(1, workload, base, [confined]);
     const [confinedMs, spreadMs] = await meansOn(times, workload, base, [confined, spread]);
-    const ratio = confinedMs / smallMs;
-    target(
-      ratio <= MOST_SLOWDOWN,
-      `a batch of ${workload.name} takes ${ratio.toFixed(2)}× as long in the larger array`,
-    );
-    const beside = (ms: number): number[] => [rounded(ms, 1), rounded(ms / smallMs, 2)];
-    lines.push([workload.name, rounded(smallMs, 1), ...beside(confinedMs), ...beside(spreadMs)]);
+    expectAtMost(confinedMs / smallMs, MOST_SLOWDOWN, `the slowdown of ${workload.name} in the larger array`);
+    lines.push([workload.name, smallMs, confinedMs, confinedMs / smallMs, spreadMs, spreadMs / smallMs]);
   }
   return {
     title: `The mean of ${batches} batches of ${batchRows} rows, into ${rows} and into ${times} times as many`,
@@ -49,7 +43,7 @@ function meansOn(tiles: number, workload: Workload, base: Table, series: readonl
   function* copies(): Generator<Table> {
     for (let tile = 0; tile < tiles; tile++) yield movedToTiles(base, workload, () => tile);
   }
-  const createArray = isGeo(workload) ? geoArray(tiles * GEO_WIDTH) : workload.createArray;
+  const createArray = workload.array === "GEO" ? geoArray(tiles * GEO_WIDTH) : workload.createArray;
   return onCluster(async (session) => {
     await loadAndBuild(session, { ...workload, createArray }, copies());
     const means: number[] = [];
@@ -59,14 +53,10 @@ function meansOn(tiles: number, workload: Workload, base: Table, series: readonl
 }
 
 function movedToTiles(table: Table, workload: Workload, tileOf: (row: number) => number): Table {
-  const width = isGeo(workload) ? GEO_WIDTH : SKY_FIELD.degrees;
+  const width = workload.array === "GEO" ? GEO_WIDTH : SKY_FIELD.degrees;
   const columns = workload.fields.map(({ name }, i) => {
     const step = i === 0 ? width : name === "id" ? KEYS_PER_TILE : 0;
     return numberColumn(numbersOf(table, i).map((value, row) => value + step * tileOf(row)));
   });
   return { ...table, columns };
-}
-
-function isGeo({ array }: Workload): boolean {
-  return array === "GEO";
 }

@@ -1,24 +1,25 @@
 import { createReadStream } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { Readable } from "node:stream";
 import Papa from "papaparse";
 import { loadFiles } from "../../client/load-files.ts";
 import type { Session } from "../../client/session.ts";
 import { toArrowStream } from "../../formats/arrow/to-arrow.ts";
 import { writeCsv } from "../../formats/result-writers.ts";
 import { groupBy } from "../../shared/base/collections.ts";
-import { sliceRows, type Table } from "../../shared/data/columns/table.ts";
+import type { Table } from "../../shared/data/columns/table.ts";
 import type { BatchResult } from "../../shared/wire/protocol/api.ts";
 import { inScratchFolder, onCluster } from "../harness/cluster.ts";
-import { type Findings, rounded, target } from "../harness/report.ts";
+import { excerptsOf } from "../harness/data.ts";
+import { expectAtMost, type Findings, target } from "../harness/report.ts";
 import { timed } from "../harness/timing.ts";
 import { DuckDb } from "../peers/duckdb.ts";
 import type { Workload } from "../workloads/workload.ts";
-import type { Options } from "./options.ts";
-import { workloadsNamed } from "./options.ts";
+import { type Options, workloadsNamed } from "./options.ts";
 
 const [MOST_OVER_DUCKDB, MOST_OVER_PARSING] = [2, 1.5];
-const ROWS_PER_PART = 65_536;
+const ROWS_PER_WRITE = 65_536;
 
 /** Loading an empty array with no view, until it is durable. */
 export async function loading({ workloads, rows }: Options): Promise<Findings> {
@@ -30,20 +31,13 @@ export async function loading({ workloads, rows }: Options): Promise<Findings> {
     const duckdbMs = await timeDuckDb(workload, table);
     const [csvMs, parsingMs] = await inScratchFolder(async (folder) => {
       const file = join(folder, "rows.csv");
-      await writeFile(file, writeCsv(workload.fields, partsOf(table)));
+      await writeFile(file, writeCsv(workload.fields, Readable.from(excerptsOf(table, ROWS_PER_WRITE))));
       const loadMs = await timeLoad(workload, rows, (session) => loadFiles(session, array, [file], {}));
       return [loadMs, await timed(() => parse(file))];
     });
-    const beside = (what: string, ms: number, otherMs: number, most: number): number[] => {
-      const ratio = rounded(ms / otherMs, 2);
-      target(ms <= most * otherMs, `loading ${array} from ${what} takes ${ratio}× as long, not ${most}×`);
-      return [rounded(ms, 0), rounded(otherMs, 0), ratio];
-    };
-    lines.push([
-      array,
-      ...beside("Arrow, against DuckDB,", arrowMs, duckdbMs, MOST_OVER_DUCKDB),
-      ...beside("CSV, against parsing alone,", csvMs, parsingMs, MOST_OVER_PARSING),
-    ]);
+    expectAtMost(arrowMs / duckdbMs, MOST_OVER_DUCKDB, `loading ${array} from Arrow, over DuckDB's time`);
+    expectAtMost(csvMs / parsingMs, MOST_OVER_PARSING, `loading ${array} from CSV, over the time of parsing alone`);
+    lines.push([array, arrowMs, duckdbMs, arrowMs / duckdbMs, csvMs, parsingMs, csvMs / parsingMs]);
   }
   return {
     title: `Loading ${rows} rows until durable, in ms. DuckDB copies them from a table in memory; papaparse only splits the fields.`,
@@ -64,13 +58,11 @@ function timeLoad(workload: Workload, rows: number, load: (session: Session) => 
 
 /** Times DuckDB's fastest way to load: no parsing, no conversion, no order to keep and no key to check. */
 function timeDuckDb({ fields }: Workload, table: Table): Promise<number> {
-  return inScratchFolder((folder) =>
-    DuckDb.inFolder(folder, async (database) => {
-      await database.stage("staged", fields, table);
-      await database.run("SET preserve_insertion_order = false");
-      return timed(() => database.run("CREATE TABLE t AS FROM staged"));
-    }),
-  );
+  return DuckDb.during(async (database) => {
+    await database.stage("staged", fields, table);
+    await database.run("SET preserve_insertion_order = false");
+    return timed(() => database.run("CREATE TABLE t AS FROM staged"));
+  });
 }
 
 function parse(file: string): Promise<unknown> {
@@ -78,8 +70,4 @@ function parse(file: string): Promise<unknown> {
   return new Promise((complete, error) =>
     Papa.parse(text, { delimiter: ",", newline: "\n", chunk() {}, complete, error }),
   );
-}
-
-async function* partsOf(table: Table): AsyncGenerator<Table> {
-  for (let from = 0; from < table.length; from += ROWS_PER_PART) yield sliceRows(table, from, from + ROWS_PER_PART);
 }

@@ -1,8 +1,7 @@
-import { expectSpeedUp, type Findings, rounded } from "../harness/report.ts";
+import { expectSpeedUp, type Findings } from "../harness/report.ts";
 import { mean } from "../harness/statistics.ts";
 import { runOnCluster } from "../workloads/arrayview.ts";
-import type { Options } from "./options.ts";
-import { workloadsNamed } from "./options.ts";
+import { type Options, workloadsNamed } from "./options.ts";
 
 const FEW_NODES = 2;
 /** The share of the ideal speed-up that must be reached. Eight nodes must be 3 times as fast as two. */
@@ -18,12 +17,8 @@ export async function makespan({ workloads, nodes, ...size }: Options): Promise<
       return mean(reports.map((report) => report.measuredLoadMs));
     };
     const [fewMs, manyMs] = [await loadMsOn(FEW_NODES), await loadMsOn(nodes)];
-    expectSpeedUp(
-      fewMs / manyMs,
-      (LEAST_SHARE * nodes) / FEW_NODES,
-      `${workload.name} on ${nodes} nodes against ${FEW_NODES}`,
-    );
-    lines.push([workload.name, rounded(fewMs, 1), rounded(manyMs, 1), rounded(fewMs / manyMs, 2)]);
+    expectSpeedUp(fewMs / manyMs, (LEAST_SHARE * nodes) / FEW_NODES, `${workload.name} on ${nodes} nodes`);
+    lines.push([workload.name, fewMs, manyMs, fewMs / manyMs]);
   }
   return {
     title: `The busiest node's load, in the mean of ${size.batches} batches of ${size.batchRows} rows into ${size.rows}`,

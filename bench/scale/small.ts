@@ -1,9 +1,8 @@
-import { expectSpeedUp, type Findings, rounded } from "../harness/report.ts";
+import { expectSpeedUp, type Findings } from "../harness/report.ts";
 import { mean } from "../harness/statistics.ts";
 import { duckdbDelta } from "../peers/duckdb-delta.ts";
 import { expectAgreement, measure, speedUp } from "../peers/measure.ts";
-import type { Options } from "./options.ts";
-import { workloadsNamed } from "./options.ts";
+import { type Options, workloadsNamed } from "./options.ts";
 
 const LEAST_SPEED_UP = 4;
 
@@ -16,7 +15,7 @@ export async function small({ workloads, rows, batches, smallRows }: Options): P
     expectAgreement(result);
     expectSpeedUp(ratio, LEAST_SPEED_UP, `a ${smallRows}-row batch of ${workload.name} against DuckDB`);
     const times = [result.arrayview, result.peers[duckdbDelta.name]].map((each) => mean(each?.batchMs ?? []));
-    lines.push([workload.name, ...times.map((ms) => rounded(ms, 1)), rounded(ratio ?? Number.NaN, 2)]);
+    lines.push([workload.name, ...times, ratio ?? Number.NaN]);
   }
   return {
     title: `The mean of ${batches} batches of ${smallRows} rows, into ${rows}`,

@@ -1,8 +1,7 @@
-import { type Findings, rounded, target } from "../harness/report.ts";
+import { expectAtMost, type Findings } from "../harness/report.ts";
 import { median, quantile } from "../harness/statistics.ts";
 import { runOnCluster } from "../workloads/arrayview.ts";
-import type { Options } from "./options.ts";
-import { workloadsNamed } from "./options.ts";
+import { type Options, workloadsNamed } from "./options.ts";
 
 const MOST_OVER_MEDIAN = 4;
 
@@ -16,12 +15,8 @@ export async function tail({ workloads, rows, tailBatches, batchRows }: Options)
     const medians = [batchMs.slice(0, tenth), batchMs.slice(-tenth), batchMs].map(median);
     const slowMs = quantile(batchMs, 0.99);
     const ratio = slowMs / median(batchMs);
-    target(
-      ratio <= MOST_OVER_MEDIAN,
-      `the slowest 1% of ${workload.name}'s batches take ${ratio.toFixed(2)}× the median`,
-    );
-    const times = [...medians, slowMs, Math.max(...batchMs)].map((ms) => rounded(ms, 1));
-    lines.push([workload.name, ...times, rounded(ratio, 2)]);
+    expectAtMost(ratio, MOST_OVER_MEDIAN, `the 99th percentile of ${workload.name}'s batches, in medians`);
+    lines.push([workload.name, ...medians, slowMs, Math.max(...batchMs), ratio]);
   }
   return {
     title: `${tailBatches} batches of ${batchRows} rows into ${rows}, back to back, in ms`,

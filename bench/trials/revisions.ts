@@ -1,15 +1,14 @@
-import { counted, print } from "../../cli/terminal.ts";
+import { print } from "../../cli/terminal.ts";
 import type { Session } from "../../client/session.ts";
 import { upTo } from "../../shared/base/collections.ts";
 import { target } from "../harness/report.ts";
 import { Fingerprint } from "../workloads/fingerprint.ts";
 import { createQuakes, QUAKE_COLUMNS, QuakeModel, rowOf } from "../workloads/quake-model.ts";
 import type { Revision } from "../workloads/socal.ts";
-import type { Batch, Pace, Script } from "./workload.ts";
+import { type Batch, type Pace, type Script, Workload } from "./workload.ts";
 
 /** Batches follow each other at once, so that a fault finds one under way. */
-export const FLAT_OUT: Pace = { batchMs: 0, readMs: 200 };
-
+const FLAT_OUT: Pace = { batchMs: 0, readMs: 200 };
 const VIEW_QUERY = "SELECT evid, cnt, strongest FROM quakes_near";
 /** A ledger entry has this many rows, each in its own chunk. So it spans the nodes, and a half-applied batch would show. */
 const LEDGER_PARTS = 6;
@@ -17,22 +16,33 @@ const LEDGER_PARTS = 6;
 const CHUNK_ROWS = 2000;
 
 /**
+ * Plays the revisions as a checked workload while `meanwhile` runs, and then compares the view with brute force.
+ * `extend` may add further batches and queries to the script.
+ */
+export async function duringRevisions(
+  session: Session,
+  revisions: readonly Revision[],
+  meanwhile: (workload: Workload) => Promise<void>,
+  extend = (script: Script): Script => script,
+): Promise<void> {
+  const { array, view } = createQuakes("quakes");
+  await session.sql(`SET chunk.max_rows = ${CHUNK_ROWS}; ${array}; ${view};
+    CREATE ARRAY ledger <entry:int64> [part=1,${LEDGER_PARTS},1] DUPLICATES`);
+  const script = new Revisions(revisions);
+  await Workload.during(session, extend(script), FLAT_OUT, meanwhile);
+  await script.compareWithBruteForce(session);
+}
+
+/**
  * The revisions, over and over, with all rows deleted between two passes. An upsert or a delete that is applied twice
  * leaves no trace, so each revision is followed by an entry in a ledger, which would keep both.
  */
-export class Revisions implements Script {
+class Revisions implements Script {
   private readonly model = new QuakeModel();
   private readonly ledger = new Fingerprint();
   private entries = 0;
 
-  private constructor(private readonly revisions: readonly Revision[]) {}
-
-  static async create(session: Session, revisions: readonly Revision[]): Promise<Revisions> {
-    const { array, view } = createQuakes("quakes");
-    await session.sql(`SET chunk.max_rows = ${CHUNK_ROWS}; ${array}; ${view};
-      CREATE ARRAY ledger <entry:int64> [part=1,${LEDGER_PARTS},1] DUPLICATES`);
-    return new Revisions(revisions);
-  }
+  constructor(private readonly revisions: readonly Revision[]) {}
 
   *batches(isEnough: () => boolean): Iterable<Batch> {
     for (;;) {
@@ -59,9 +69,7 @@ export class Revisions implements Script {
     const wanted = this.model.viewByBruteForce();
     const got = new Set(rows.map(String));
     const missing = wanted.filter((row) => !got.has(String(row))).length;
-    print(
-      `The view has ${counted(rows.length, "row")}, and ${wanted.length - missing} of brute force's ${wanted.length}.`,
-    );
+    print(`The view has ${rows.length} rows, and ${wanted.length - missing} of brute force's ${wanted.length}.`);
     target(missing === 0 && rows.length === wanted.length, "the view differs from brute force");
   }
 

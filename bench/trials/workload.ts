@@ -64,7 +64,6 @@ export class Workload {
   isSending = false;
   private readonly answersAt = new Map<number, ReadonlyMap<string, string>>();
   private readonly faults: string[] = [];
-  private readonly requests = new Set<AbortController>();
   private readonly ending = new AbortController();
   private isEnough = false;
   private resent = 0;
@@ -91,7 +90,7 @@ export class Workload {
     const queries = [...script.answers().keys()];
     const writing = workload.write();
     const reading = queries.map((query) => workload.keepReading(query));
-    for (const loop of [writing, ...reading]) loop.catch((error) => workload.end(error));
+    for (const loop of [writing, ...reading]) loop.catch((error) => workload.ending.abort(error));
     try {
       await meanwhile(workload);
       workload.isEnough = true;
@@ -100,7 +99,7 @@ export class Workload {
       for (const { view, differences } of await session.verify())
         if (differences > 0) workload.faults.push(`verify finds ${counted(differences, "wrong row")} in ${view}`);
     } finally {
-      workload.end(new Error("the workload has ended"));
+      workload.ending.abort(new Error("the workload has ended"));
       await Promise.allSettled([writing, ...reading]);
       workload.report();
     }
@@ -190,14 +189,14 @@ export class Workload {
     let last = "none";
     const giveUp = (): void => own.abort(new Error(`${what} hung for ${seconds(PATIENCE_MS)} s; last error: ${last}`));
     const timer = setTimeout(giveUp, PATIENCE_MS);
-    this.requests.add(own);
+    const signal = AbortSignal.any([interrupted, this.ending.signal, own.signal]);
     try {
       for (; ; await pause(RETRY_MS)) {
-        for (const signal of [interrupted, this.ending.signal, own.signal]) signal.throwIfAborted();
+        signal.throwIfAborted();
         try {
-          return await request(own.signal);
+          return await request(signal);
         } catch (error) {
-          own.signal.throwIfAborted();
+          signal.throwIfAborted();
           const { code, message } = asArrayViewError(error);
           if (code !== "unavailable" && message !== last) this.faults.push(`${what} failed with ${code}: ${message}`);
           last = message;
@@ -205,12 +204,7 @@ export class Workload {
       }
     } finally {
       clearTimeout(timer);
-      this.requests.delete(own);
     }
-  }
-
-  private end(why: unknown): void {
-    for (const controller of [this.ending, ...this.requests]) controller.abort(why);
   }
 
   private report(): void {

@@ -25,11 +25,11 @@ export interface Batches {
 
 /** Makes the array, loads the tables as one batch, and returns how long the view then takes to build. */
 export async function loadAndBuild(session: Session, workload: Workload, tables: Iterable<Table>): Promise<number> {
-  function* parts(): Generator<Uint8Array> {
+  function* streams(): Generator<Uint8Array> {
     for (const table of tables) yield toArrowStream(workload.fields, table);
   }
   await session.sql(workload.createArray);
-  await session.batch(workload.array, parts());
+  await session.batch(workload.array, streams());
   return timed(() => session.sql(workload.createView));
 }
 
@@ -69,8 +69,6 @@ function changesOf({ added, removed }: Batch, { fields, identity }: Workload): U
   const deleted = upTo(removed.length).filter((row) => !comes.has(going[row]));
   const ops = [...deleted.map(() => "delete"), ...coming.map((each) => (goes.has(each) ? "update" : "insert"))];
   const { columns, length } = concatTables([takeRows(removed, Int32Array.from(deleted)), added]);
-  return toArrowStream([...fields, { name: "op", type: "string" }], {
-    columns: [...columns, stringColumn(ops)],
-    length,
-  });
+  const table = { columns: [...columns, stringColumn(ops)], length };
+  return toArrowStream([...fields, { name: "op", type: "string" }], table);
 }

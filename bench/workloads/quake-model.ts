@@ -52,12 +52,8 @@ export class QuakeModel {
   /** The view from all pairs, with no bands and nothing carried over. */
   viewByBruteForce(): Row[] {
     const { quakes } = this;
-    return quakes.map((a) =>
-      viewRow(
-        a,
-        quakes.filter((b) => areNear(a, b)),
-      ),
-    );
+    const nearTo = (a: Quake): Quake[] => quakes.filter((b) => areNear(a, b));
+    return quakes.map((quake) => viewRow(quake, nearTo(quake)));
   }
 
   private add(quake: Quake): Quake {

@@ -45,14 +45,14 @@ export const SKY_SUITE: Suite = {
   },
 };
 
-export interface QueryRace {
-  readonly array: string;
-  readonly kept: string;
-  readonly asked: string;
+interface Timings {
   /** The median time of each way. */
   readonly ms: Record<(typeof WAYS)[number], number>;
   readonly autoUsesView: boolean;
 }
+
+/** `kept` is the view's shape, and `asked` is the query's. */
+export type QueryRace = Timings & Readonly<Record<"array" | "kept" | "asked", string>>;
 
 export async function raceQueries(session: Session, suite: Suite, rows: number, repeats: number): Promise<QueryRace[]> {
   const dataset = suite.dataset(SEED);
@@ -70,11 +70,7 @@ export async function raceQueries(session: Session, suite: Suite, rows: number, 
 }
 
 /** Times one query under each setting of `query.use_views`. They take turns, so that a slow minute affects all alike. */
-async function race(
-  session: Session,
-  select: string,
-  repeats: number,
-): Promise<Pick<QueryRace, "ms" | "autoUsesView">> {
+async function race(session: Session, select: string, repeats: number): Promise<Timings> {
   // Summed up, so that the time is the query's and not that of sending a million rows.
   const query = `SELECT COUNT(*), SUM(n), SUM(total) FROM (${select})`;
   const times = WAYS.map((): number[] => []);

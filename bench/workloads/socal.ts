@@ -7,8 +7,7 @@ import { wholeNumber } from "../../cli/options.ts";
 import { groupBy } from "../../shared/base/collections.ts";
 import { readCsv } from "../harness/data.ts";
 import { skip } from "../harness/report.ts";
-import type { Quake } from "./quake-model.ts";
-import { QUAKE_COLUMNS } from "./quake-model.ts";
+import { QUAKE_COLUMNS, type Quake } from "./quake-model.ts";
 
 const CHANGES = "socal_2024_changes.csv.gz";
 
@@ -27,12 +26,9 @@ export function withDataOptions(command: Command): Command {
 
 /** The published revisions of 2024, in order. */
 export function readRevisions({ data, revisions }: DataOptions): Revision[] {
-  const changes = rowsOf(join(data, CHANGES), `batch,op,${QUAKE_COLUMNS}`).map(([batch, op, ...fields]) => ({
-    batch,
-    op,
-    quake: quakeOf(fields),
-  }));
-  return [...groupBy(changes, ({ batch }) => batch).values()].slice(0, revisions);
+  const batches = groupBy(rowsOf(join(data, CHANGES), `batch,op,${QUAKE_COLUMNS}`), ([batch]) => batch);
+  const all = [...batches.values()].map((rows) => rows.map(([, op, ...fields]) => ({ op, quake: quakeOf(fields) })));
+  return all.slice(0, revisions);
 }
 
 /** When each revision was published. */

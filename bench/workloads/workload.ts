@@ -66,7 +66,3 @@ export function insertsInto(base: Table, tables: readonly Table[]): Input {
 export function namesOf(named: readonly { readonly name: string }[]): string[] {
   return named.map(({ name }) => name);
 }
-
-export function extremesOf({ aggregates }: Workload): Extract<Aggregate, { of: string }>[] {
-  return aggregates.filter((aggregate) => aggregate.kind !== "count");
-}

@@ -13,12 +13,8 @@ const ROWS_REVISED = 20;
  */
 export async function loadCatalogue(session: Session, quakes: readonly Quake[]): Promise<(script: Script) => Script> {
   const { array, view } = createQuakes("catalogue");
-  const batchOf = (rows: readonly Quake[]): Batch => ({
-    array: "catalogue",
-    mode: "upsert",
-    columns: QUAKE_COLUMNS,
-    rows: rows.map(rowOf),
-  });
+  const upsert = { array: "catalogue", mode: "upsert", columns: QUAKE_COLUMNS } as const;
+  const batchOf = (rows: readonly Quake[]): Batch => ({ ...upsert, rows: rows.map(rowOf) });
   await session.sql(array);
   await sendBatch(session, batchOf(quakes), "all");
   await session.sql(view);

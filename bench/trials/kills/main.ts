@@ -34,8 +34,6 @@ async function run(options: Options): Promise<void> {
   print(`three nodes, and the revisions of 2024's earthquakes; seed ${seed}; ${MACHINE}`);
   if (only.includes("one-copy")) await part("Kills with one copy", () => storm(revisions, 1, kills, seed));
   if (only.includes("two-copies")) await part("Kills with two copies", () => storm(revisions, 2, kills, seed));
-  if (only.includes("outages"))
-    await part(`A node stays away, ${catalogue ? "with" : "without"} the whole catalogue`, () =>
-      outages(revisions, catalogue),
-    );
+  const title = `A node stays away, ${catalogue ? "with" : "without"} the whole catalogue`;
+  if (only.includes("outages")) await part(title, () => outages(revisions, catalogue));
 }

@@ -4,7 +4,6 @@ import { join } from "node:path";
 import { formatTable, print } from "../../../cli/terminal.ts";
 import { Session } from "../../../client/session.ts";
 import { Child } from "../../../launcher/child.ts";
-import { largestOf } from "../../../shared/base/collections.ts";
 import { must } from "../../../shared/base/errors.ts";
 import type { NodeStatus } from "../../../shared/wire/protocol/api.ts";
 import { inScratchFolder } from "../../harness/cluster.ts";
@@ -12,10 +11,10 @@ import { seconds, target } from "../../harness/report.ts";
 import type { Row } from "../../workloads/fingerprint.ts";
 import type { Quake } from "../../workloads/quake-model.ts";
 import type { Revision } from "../../workloads/socal.ts";
-import { FLAT_OUT, Revisions } from "../revisions.ts";
+import { duringRevisions } from "../revisions.ts";
 import { NODES } from "../supervised.ts";
 import { until, untilWhole } from "../trial.ts";
-import { MOST_GAP_MS, Workload } from "../workload.ts";
+import { MOST_GAP_MS, type Workload } from "../workload.ts";
 import { loadCatalogue } from "./catalogue.ts";
 
 const BATCHES_BEFORE = 40;
@@ -24,15 +23,10 @@ const COLUMNS = ["signal", "node", "its rows", "gap in batches, s", "in reads, s
 export function outages(revisions: readonly Revision[], catalogue: readonly Quake[] | undefined): Promise<void> {
   return onUnsupervisedCluster(async (session, restart) => {
     const addCatalogue = catalogue && (await loadCatalogue(session, catalogue));
-    const script = await Revisions.create(session, revisions);
-    await Workload.during(session, addCatalogue?.(script) ?? script, FLAT_OUT, async (workload) => {
+    const interrupt = async (workload: Workload): Promise<void> => {
       for (const signal of ["SIGKILL", "SIGSTOP"]) {
         await workload.batchesPass(BATCHES_BEFORE);
-        const { nodes } = await session.status();
-        const fullest = must(
-          largestOf(nodes, ({ rows }) => rows),
-          "a node",
-        );
+        const [fullest] = (await session.status()).nodes.toSorted((a, b) => b.rows - a.rows);
         const pid = must(fullest.pid, `the pid of node ${fullest.id}`);
         process.kill(pid, signal);
         try {
@@ -43,8 +37,8 @@ export function outages(revisions: readonly Revision[], catalogue: readonly Quak
         if (signal === "SIGKILL") restart(fullest.id);
         await untilWhole(session, NODES.length);
       }
-    });
-    await script.compareWithBruteForce(session);
+    };
+    await duringRevisions(session, revisions, interrupt, addCatalogue);
   });
 }
 

@@ -8,10 +8,10 @@ import { type Random, randomInteger, seededRandom } from "../../../shared/base/r
 import { seconds, target } from "../../harness/report.ts";
 import { median } from "../../harness/statistics.ts";
 import type { Revision } from "../../workloads/socal.ts";
-import { FLAT_OUT, Revisions } from "../revisions.ts";
+import { duringRevisions } from "../revisions.ts";
 import { NODES, onSupervisedCluster } from "../supervised.ts";
 import { pause, until, untilWhole } from "../trial.ts";
-import { Workload } from "../workload.ts";
+import type { Workload } from "../workload.ts";
 
 const SHARE_OF_SEVERAL = 0.2;
 const SHARE_OF_FOLLOW_UPS = 0.25;
@@ -21,12 +21,10 @@ const MOST_BATCHES_BETWEEN = 24;
 
 export function storm(revisions: readonly Revision[], replicas: number, kills: number, seed: number): Promise<void> {
   return onSupervisedCluster(replicas, async ({ session, cluster, deaths }) => {
-    const script = await Revisions.create(session, revisions);
-    await Workload.during(session, script, FLAT_OUT, async (workload) => {
+    await duringRevisions(session, revisions, async (workload) => {
       await new Killer(cluster, workload, seededRandom(seed)).run(kills);
       await untilWhole(session, NODES.length);
     });
-    await script.compareWithBruteForce(session);
     for (const why of deaths) target(why.endsWith("SIGKILL"), `a process ended by itself: ${why}`);
   });
 }

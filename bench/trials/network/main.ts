@@ -10,9 +10,8 @@ import { MACHINE, skip } from "../../harness/report.ts";
 import type { Row } from "../../workloads/fingerprint.ts";
 import { type DataOptions, type Revision, readRevisions, withDataOptions } from "../../workloads/socal.ts";
 import { namesOf } from "../../workloads/workload.ts";
-import { FLAT_OUT, Revisions } from "../revisions.ts";
+import { duringRevisions } from "../revisions.ts";
 import { interrupted, part } from "../trial.ts";
-import { Workload } from "../workload.ts";
 import { COLUMNS, endure } from "./endure.ts";
 import { FAULTS } from "./faults.ts";
 import { type Hosted, onHostedCluster } from "./hosted-cluster.ts";
@@ -36,21 +35,14 @@ export default withDataOptions(new Command())
 async function run(options: Options): Promise<void> {
   const revisions = readRevisions(options);
 
-  if (process.env[INSIDE] && isInPrivateNamespace()) {
-    print(`a coordinator and three nodes, each on a host of its own, with secrets; ${MACHINE}`);
-    await part(`Each fault lasts ${options.seconds} s`, () =>
-      onHostedCluster((on) => endureAll(on, revisions, options)),
-    );
-  } else if (process.env[INSIDE]) {
-    skip("a new network namespace is not private here");
-  } else {
-    await runInPrivateNamespace();
-  }
+  if (!process.env[INSIDE]) return runInPrivateNamespace();
+  if (!isInPrivateNamespace()) skip("a new network namespace is not private here");
+  print(`a coordinator and three nodes, each on a host of its own, with secrets; ${MACHINE}`);
+  await part(`Each fault lasts ${options.seconds} s`, () => onHostedCluster((on) => endureAll(on, revisions, options)));
 }
 
 async function endureAll(on: Hosted, revisions: readonly Revision[], options: Options): Promise<void> {
-  const script = await Revisions.create(on.session, revisions);
-  await Workload.during(on.session, script, FLAT_OUT, async (workload) => {
+  await duringRevisions(on.session, revisions, async (workload) => {
     const rows: Row[] = [];
     try {
       for (let round = 0; round < options.rounds; round++)
@@ -60,7 +52,6 @@ async function endureAll(on: Hosted, revisions: readonly Revision[], options: Op
       print(formatTable(COLUMNS, rows));
     }
   });
-  await script.compareWithBruteForce(on.session);
 }
 
 async function runInPrivateNamespace(): Promise<void> {

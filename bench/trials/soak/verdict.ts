@@ -1,8 +1,7 @@
 /** Sums up a soak by interval, and compares an early part of it with the last. */
 
-import { formatTable, print } from "../../../cli/terminal.ts";
 import { sumOf, upTo } from "../../../shared/base/collections.ts";
-import { rounded, target } from "../../harness/report.ts";
+import { printFindings, rounded, target } from "../../harness/report.ts";
 import { median } from "../../harness/statistics.ts";
 import type { Acknowledgement } from "../workload.ts";
 import type { Sample } from "./sample.ts";
@@ -34,11 +33,8 @@ export function judge(soaked: Soaked): void {
   const intervals = upTo(INTERVALS).map((i) => figuresOf(soaked, i / INTERVALS, (i + 1) / INTERVALS));
   const [early, last] = [figuresOf(soaked, ...EARLY), figuresOf(soaked, ...LAST)];
   const heads = upTo(INTERVALS).map((i) => `${(100 * (i + 1)) / INTERVALS}%`);
-  const rows = early.map(({ name }, i) => [
-    name,
-    ...[...intervals, early, last].map((all) => rounded(all[i].value, 2)),
-  ]);
-  print(formatTable(["up to", ...heads, "early", "last"], rows));
+  const rows = early.map(({ name }, i) => [name, ...[...intervals, early, last].map((all) => all[i].value)]);
+  printFindings({ title: "The soak by tenths", columns: ["up to", ...heads, "early", "last"], rows });
   for (const [i, { name, value, allowed = Infinity }] of early.entries())
     target(last[i].value <= allowed, `${name} rose from ${rounded(value, 1)} to ${rounded(last[i].value, 1)}`);
   const worst = Math.max(...soaked.samples.map((sample) => diskRatio(soaked, sample)));

@@ -2,7 +2,8 @@
  * `npm run bench -- [NAME] [options]` runs one benchmark, by default the comparison with the peers.
  *
  * To add one, write a file or a folder whose default export is a `Command`, and give it a line below. It may build on
- * `harness/` (clusters, timing, tables, figures), `workloads/` (data and views) and `peers/`, but not on another benchmark.
+ * `harness/` (clusters, timing, tables, figures), `workloads/` (data and views) and `peers/`, but not on another
+ * benchmark.
  */
 import type { Command } from "commander";
 

@@ -4,7 +4,9 @@ import type { Clients } from "./clients.ts";
 import type { SimulatedCluster } from "./cluster.ts";
 import { ARRAYS, type Relation } from "./model.ts";
 
-/** A client who changes how rows are found and kept, and then asks what that should speed up. No answer may change. */
+/**
+ * A client that changes indexes, chunks, layouts and types, and then runs queries that use them. No answer may change.
+ */
 export class Administrator {
   /** For each index that exists for certain, a query that it could serve. */
   private readonly indexed = new Map<string, () => Promise<void>>();
@@ -22,7 +24,7 @@ export class Administrator {
     for (const lookUp of this.indexed.values()) await lookUp();
   }
 
-  /** All that was acknowledged must still be there, and still lead to the right rows. */
+  /** Checks that each acknowledged index and layout still exists, and that the indexes still lead to the right rows. */
   async check(): Promise<void> {
     const { indexes, layouts } = await this.cluster.insist(async (coordinator) => coordinator.status());
     const kept = layouts.map(({ array, layout }) => `${array} ${layout}`);

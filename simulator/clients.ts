@@ -18,15 +18,15 @@ const FIELDS = [
   { name: "v", type: "double" },
 ] as const;
 const TYPES = FIELDS.map(({ type }) => type);
-/** Values for which `v` must widen. */
+/** Values that do not fit `int32`, and so make the type of `v` widen. */
 const OUTLIERS = [5e9, 2.5];
 const IDS = 40;
 const BLOCK_ROWS = 8;
 
-/** The users of a simulated cluster. They note all that they are told. */
+/** The users of a simulated cluster. They record every answer in `history`. */
 export class Clients {
   readonly history = new History();
-  /** Those that exist for certain. */
+  /** The arrays and views whose creation has been acknowledged. */
   readonly relations = [...ARRAYS];
   /** The errors that the faults so far can explain. */
   readonly excused = new Set<ErrorCode>(["unavailable"]);
@@ -56,7 +56,7 @@ export class Clients {
     return batch;
   }
 
-  /** Sends it until it is acknowledged. */
+  /** Sends the batch again and again until it is acknowledged. */
   async write(batch: Batch): Promise<BatchResult> {
     const result = await this.cluster.insist((coordinator, life) => this.send(batch, coordinator, life));
     this.acknowledged(batch, result);
@@ -67,7 +67,7 @@ export class Clients {
     this.acknowledged(batch, await this.cluster.ask((coordinator, life) => this.send(batch, coordinator, life)));
   }
 
-  /** A new batch, sent with or without patience; a short stream; an old batch again; or one whose last row is bad. */
+  /** Sends one of: a new batch, with or without retries; a short stream; an old batch; a batch with a bad last row. */
   async writeSomehow(): Promise<void> {
     const { dice } = this.cluster;
     const kind = dice.pick(["new", "new", "new", "new", "stream", "hasty", "again", "bad"]);
@@ -84,7 +84,10 @@ export class Clients {
     ok(code === "bad_input" || (code && this.excused.has(code)), `a batch with a bad row ended with ${code}`);
   }
 
-  /** Reads an array or a view: as it is, as it was, by its own query, or by its changes. A slow reader takes its rows much later. */
+  /**
+   * Reads an array or a view: as it is, as it was, by its own query, or by its changes. A slow reader takes its rows
+   * much later.
+   */
   readSomehow(): Promise<void> {
     const { dice } = this.cluster;
     const relation = dice.pick([...this.relations, ...this.relations.slice(ARRAYS.length)]);
@@ -115,7 +118,7 @@ export class Clients {
     for (const relation of this.relations) await this.unlessExcused(this.read(relation));
   }
 
-  /** Asks what became of the batches whose answers were lost. To be called when none is on its way. */
+  /** Asks what became of the batches whose answers were lost. No batch may be under way meanwhile. */
   async inquire(): Promise<void> {
     for (const batch of this.sent) {
       const known = await this.cluster.insist(async ({ catalog }) => {

@@ -31,14 +31,14 @@ export interface Host {
 
 const RESTART_MS = 500;
 
-/** The real coordinator and nodes, in a world that the dice own. */
+/** The real coordinator and nodes, on simulated hosts. Every random choice comes from `dice`. */
 export class SimulatedCluster {
   readonly time = new Timeline();
   readonly network: Network;
   hosts: Host[] = [];
   /** What happened, and what the processes logged. */
   readonly story: string[] = [];
-  /** Errors that no fault excuses. */
+  /** Internal errors of the product, which fail the run whatever the faults were. */
   readonly bugs: string[] = [];
   private readonly sharedLog?: SharedLog;
   private nodeCount = 0;
@@ -72,7 +72,9 @@ export class SimulatedCluster {
     return host;
   }
 
-  /** Does nothing if it runs already. A process that fails is started again, as a supervisor would. */
+  /**
+   * Starts the host's process, unless it runs already. A process that fails is started again, as a supervisor would.
+   */
   start(host: Host): void {
     if (host.life || !this.hosts.includes(host)) return;
     const life = (host.life = new Life(this.time));
@@ -98,7 +100,7 @@ export class SimulatedCluster {
     host.disk.cutPower();
   }
 
-  /** Has some coordinator that serves do `work`. As over HTTP, the answer is lost if it dies first. */
+  /** Runs `work` on one of the serving coordinators. As over HTTP, the answer is lost if the coordinator dies first. */
   async ask<T>(work: (coordinator: Coordinator, life: Life) => Promise<T>): Promise<T> {
     const broken = (): never => {
       throw new ArrayViewError("unavailable", "no coordinator answers");

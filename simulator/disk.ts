@@ -5,7 +5,7 @@ import type { Life } from "./time.ts";
 export type DiskCall = "open" | "read" | "write" | "truncate" | "sync" | "rename" | "remove";
 
 interface File {
-  /** What a process sees, and what is certain to outlast a power cut. Neither is changed in place. */
+  /** `cached` is what a process sees, and `synced` is certain to outlast a power cut. Neither is changed in place. */
   cached: Buffer;
   synced: Buffer;
 }
@@ -13,12 +13,17 @@ interface File {
 const SECTOR_BYTES = 512;
 const EMPTY = Buffer.alloc(0);
 
-/** A disk that promises no more than `Disk` does. It outlives the processes that mount it. */
+/**
+ * A disk that promises no more than `Disk` does. It outlives the processes that mount it.
+ *
+ * Say a file has 1,000 synced bytes, and a process appends 2,000 without a sync. If the process is killed, the next one
+ * sees all 3,000. After a power cut the file has 1,000 to 3,000 bytes, and some sectors of the new ones may be zero.
+ */
 export class SimulatedDisk {
   readonly files = new Map<string, File>();
-  /** Hears of each call just before it takes effect. If it throws, the call fails; a write then gets halfway. */
+  /** Called just before each call takes effect. If it throws, the call fails, and a write leaves half of its bytes. */
   onCall?: (call: DiskCall, name: string) => void;
-  /** While it is set, no call returns. */
+  /** Every call waits for this promise first. */
   hang?: Promise<void>;
   /** Files whose removal is not yet durable. */
   private readonly removed = new Map<string, File>();
@@ -68,7 +73,9 @@ export class SimulatedDisk {
     };
   }
 
-  /** Of what was not synced, some sectors may not have reached the disk, and the file may have any length between the two. */
+  /**
+   * Loses a random part of what was not synced. A file may be left with any length from its synced to its cached one.
+   */
   cutPower(): void {
     const { dice } = this;
     for (const [name, file] of this.removed) if (dice.chance(0.5)) this.files.set(name, file);
@@ -96,7 +103,7 @@ export class SimulatedDisk {
     [file.cached, file.synced] = [flipped(file.cached), flipped(file.synced)];
   }
 
-  /** A new name is durable at once, and makes the removals before it so. */
+  /** A new name is durable at once, and makes all earlier removals durable too. */
   private link(name: string, file: File): File {
     this.removed.clear();
     this.files.set(name, file);

@@ -7,7 +7,7 @@ import { CALM } from "./network.ts";
 /** Begins a fault, and returns how to end it. Undefined if it cannot befall the cluster now. */
 type Fault = (faults: Faults) => { readonly what: string; readonly end?: () => unknown } | undefined;
 
-/** Shorter and longer than it takes for a node to be given up. */
+/** How long a fault lasts. Some are shorter and some longer than the coordinator waits before it gives a node up. */
 const DURATIONS_MS = [10, 300, 2000, 6000, 14_000];
 
 /** Brings faults on a cluster, most of them in the midst of some work. */
@@ -22,7 +22,10 @@ export class Faults {
     readonly clients: Clients,
   ) {}
 
-  /** Resolves when all are over. Each run has only some kinds, so that rare combinations are not drowned out. */
+  /**
+   * Brings `count` faults, and resolves when all are over. Each run has only some kinds, so that rare combinations are
+   * not drowned out.
+   */
   async inflict(count: number): Promise<void> {
     const { dice, time } = this.cluster;
     const kinds = dice.some(Object.entries(FAULTS), 2);
@@ -46,12 +49,12 @@ export class Faults {
     this.running.push(work);
   }
 
-  /** Any process that runs. */
+  /** A random host whose process is running. */
   victim(): Host | undefined {
     return this.cluster.dice.pick(this.cluster.hosts.filter(({ life }) => life));
   }
 
-  /** A node that may be harmed: not while some run has fewer copies than it should, as it may hold the last. */
+  /** The node whose files may be harmed. There is none while a run lacks copies, as the node may hold its last one. */
   harmable(): Host | undefined {
     const { nodes, coordinators, dice } = this.cluster;
     const running = coordinators.filter(({ life }) => life);
@@ -60,7 +63,7 @@ export class Faults {
     return (this.harmed ??= dice.pick(nodes));
   }
 
-  /** Waits for the nth message of some work, or for a while. */
+  /** Waits until the nth message about a job has been sent, but for two seconds at most. */
   private nextWork(nth: number): Promise<void> {
     const { network, time } = this.cluster;
     return new Promise((resolve) => {
@@ -99,7 +102,7 @@ function failing(what: string, calls: RegExp, chance: number): Fault {
   };
 }
 
-/** The node is restarted too, half the time, as it would otherwise read from its cache. */
+/** Harms one of a node's files. Half the time the node is restarted too, as it would otherwise read from its cache. */
 function harming(harm: (disk: SimulatedDisk, file: string) => void): Fault {
   return (faults) => {
     const { cluster, clients } = faults;

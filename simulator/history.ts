@@ -1,3 +1,10 @@
+/**
+ * The check at the end of a run. Each batch made at most one version, so the model's state at a version is the result
+ * of the batches up to it, and every reading at that version must equal that state.
+ *
+ * Say b0 made version 5, and the answer to b1 was lost. A reading at version 6 cannot be judged until `Clients.inquire`
+ * has learned whether b1 committed. If b1 made version 6, the reading must show both batches, each applied once.
+ */
 import { deepStrictEqual, ok } from "node:assert/strict";
 import { applyBatch, type Batch, type Relation, type State } from "./model.ts";
 
@@ -8,7 +15,7 @@ export interface Reading {
   readonly rows: readonly (readonly unknown[])[];
 }
 
-/** All that the clients were told. It is judged at the end, when the fate of every batch is known. */
+/** All that the clients were told. */
 export class History {
   /** No request that begins from now on may see an earlier version than this. */
   latest = 0;
@@ -27,7 +34,7 @@ export class History {
     this.saw(version);
   }
 
-  /** Every reading must be what the batches up to its version, each applied once, add up to. */
+  /** Throws if some reading differs from the model at its version. */
   judge(): void {
     const batches = [...this.versions].sort(([, a], [, b]) => a - b);
     ok(new Set(this.versions.values()).size === batches.length, "two batches made the same version");

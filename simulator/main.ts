@@ -1,4 +1,7 @@
-/** `npm run simulate -- 1-10000` runs those seeds on every core. `npm run simulate -- 17` replays one, and tells its story. */
+/**
+ * `npm run simulate -- 1-10000` runs those seeds on every core. `npm run simulate -- 17` replays one, and tells its
+ * story.
+ */
 import { availableParallelism } from "node:os";
 import { isMainThread, parentPort, Worker, workerData } from "node:worker_threads";
 import { counted, note, print } from "../cli/terminal.ts";

@@ -1,4 +1,7 @@
-/** What the simulated clients store and ask, and by brute force what they should get. Nothing here comes from the product. */
+/**
+ * What the simulated clients store and ask, and by brute force what they should get. Nothing here comes from the
+ * product.
+ */
 
 export interface Point {
   readonly id: number;
@@ -22,7 +25,7 @@ export interface Batch {
 export interface Relation {
   readonly name: string;
   readonly columns: string;
-  /** For a view. */
+  /** A view's query. An array has none. */
   readonly select?: string;
   rows(state: State): number[][];
 }

@@ -2,12 +2,12 @@ import type { Transport } from "../shared/wire/transport/transport.ts";
 import type { Dice } from "./dice.ts";
 import type { Life, Timeline } from "./time.ts";
 
-/** The chances that befall each message. */
+/** The probability of each mishap, for each message. */
 export interface Weather {
   readonly loss: number;
   readonly repetition: number;
   readonly garbling: number;
-  /** Each takes up to this long, so later ones overtake it. */
+  /** A message takes up to this long, so later ones can overtake it. */
   readonly delayMs: number;
 }
 
@@ -16,10 +16,10 @@ export const CALM: Weather = { loss: 0, repetition: 0, garbling: 0, delayMs: 1 }
 /** A repeated message may turn up this much later. */
 const ECHO_MS = 8000;
 
-/** Addresses are `host:port`. */
+/** Carries messages between addresses of the form `host:port`, and loses, repeats, garbles and delays them. */
 export class Network {
   weather = CALM;
-  /** Hears of each message that is part of some work. */
+  /** Called for each message about a job, so that a fault can be aimed at work under way. */
   onWork?: () => void;
   /** "from to" for each direction that is cut, with how many faults cut it. */
   private readonly cuts = new Map<string, number>();
@@ -31,7 +31,7 @@ export class Network {
     private readonly dice: Dice,
   ) {}
 
-  /** Returns how to mend it. */
+  /** Drops all messages from one host to another, until the returned function is called. */
   cut(from: string, to: string): () => void {
     const add = (count: number): unknown =>
       this.cuts.set(`${from} ${to}`, (this.cuts.get(`${from} ${to}`) ?? 0) + count);
@@ -73,7 +73,7 @@ export class Network {
   }
 }
 
-/** Not a heartbeat, a probe or a receipt. Its size must not decide, as V8 writes one number in several ways. */
+/** Whether the message is about a job. Its size would not tell repeatably, as V8 writes one number in several ways. */
 function isWork(message: Uint8Array): boolean {
   const head = Buffer.from(message.buffer, message.byteOffset, Math.min(message.length, 400));
   return head.includes("job") && !head.includes("heartbeat");

@@ -3,8 +3,8 @@ import { ArrayViewError } from "../shared/base/errors.ts";
 import type { Life } from "./time.ts";
 
 /**
- * A catalog that several coordinators share, as in PostgreSQL, but with no lease: whoever opens it takes over at once,
- * and the one before finds out only at its next call.
+ * A catalog that several coordinators share, as in PostgreSQL, but with no lease: the coordinator that opens it takes
+ * over at once, and the earlier leader finds out only at its next call.
  */
 export class SharedLog {
   private readonly commits: string[] = [];

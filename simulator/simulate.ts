@@ -1,3 +1,14 @@
+/**
+ * One simulated run: the real coordinator and nodes in one process, where a seed decides time, the network and the
+ * disks.
+ *
+ *   1. Clients write, read and tune, while up to six faults strike (`faults.ts`).
+ *   2. The faults stop, and the cluster must become whole again in time.
+ *   3. The power fails everywhere, and with R copies R − 1 nodes never come back.
+ *   4. All that the clients were told is compared with a brute-force model (`history.ts`).
+ *
+ * Nothing here may use the real clock or `Math.random`, or a seed would no longer replay its story.
+ */
 import { ok } from "node:assert/strict";
 import { Administrator } from "./administrator.ts";
 import { Clients } from "./clients.ts";
@@ -22,7 +33,6 @@ const LONGEST_FAULTS_MS = 300_000;
 /** A node that has started has checked all its runs after this time. */
 const SCRUB_MS = 14_000;
 
-/** One life of one cluster: clients work while faults come and go, and then all that they were told is checked. */
 export async function simulate(seed: number): Promise<Outcome> {
   const dice = new Dice(seed);
   const cluster = new SimulatedCluster(dice, randomLayout(dice));
@@ -90,7 +100,10 @@ async function live(cluster: SimulatedCluster, clients: Clients, faults: Faults)
   clients.history.judge();
 }
 
-/** Every node is back, every copy is made, and all works. With one copy, harm to a file lasts. */
+/**
+ * Waits until every node is up and every copy is made, and writes once more. With one copy, a damaged file stays
+ * damaged.
+ */
 async function recover(cluster: SimulatedCluster, clients: Clients, { harmed }: Faults): Promise<void> {
   const { time, layout } = cluster;
   if (harmed && layout.replicas > 1) {
@@ -109,7 +122,7 @@ async function recover(cluster: SimulatedCluster, clients: Clients, { harmed }: 
   await clients.inquire();
 }
 
-/** The power fails everywhere, and all but one of the copies' worth of nodes never come back. */
+/** The power fails everywhere, and with R copies R − 1 nodes never come back. All must still be readable. */
 async function surviveDisaster(cluster: SimulatedCluster, clients: Clients): Promise<void> {
   const { dice, layout, nodes, coordinators } = cluster;
   if (dice.chance(0.5)) await clients.readAll();

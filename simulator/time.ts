@@ -8,10 +8,10 @@ interface Event {
 /** Time that passes only from one event to the next. Between two events, all promises that can settle do. */
 export class Timeline {
   nowMs = 0;
-  /** The latest first. Of two at one time, the one that was scheduled first happens first. */
+  /** Sorted with the next event last. Of two events at one time, the one that was scheduled first happens first. */
   private readonly events: Event[] = [];
 
-  /** Returns how to cancel it. */
+  /** Schedules `action`, and returns a function that cancels it. */
   after(ms: number, action: () => void): () => void {
     const event: Event = { atMs: this.nowMs + ms, action };
     let at = this.events.length;
@@ -54,7 +54,10 @@ export class Timeline {
   }
 }
 
-/** One run of one process. All that happens to it comes through here, so it can be frozen, or ended between any two events. */
+/**
+ * One process, from its start to its end. All its timers pass through here, so it can be frozen or ended between any
+ * two events.
+ */
 export class Life {
   isOver = false;
   readonly ended: Promise<void>;

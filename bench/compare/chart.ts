@@ -7,7 +7,10 @@ import { headlineOf } from "./report.ts";
 
 const OURS = "#2f81f7";
 
-/** The mean batch of each system on each headline workload, as SVG. The scale is logarithmic, as the times span a hundredfold. */
+/**
+ * The mean batch of each system on each headline workload, as SVG. The scale is logarithmic, as the times span a
+ * hundredfold.
+ */
 export function chartOf(results: readonly Measurement[], peers: readonly Peer[], size: Size): Promise<string> {
   const systems = [{ name: "arrayview", title: "arrayview" }, ...peers];
   const values = headlineOf(results).flatMap(({ workload, arrayview, peers: theirs }) =>

@@ -1,4 +1,7 @@
-/** What the doctor's collecting of events adds to a batch. Two runs differ by more than the 3% allowed, so it is read from a profile. */
+/**
+ * What the doctor's collecting of events adds to a batch. That time is read from a profile, because two timed runs
+ * differ by more than the 3% that is allowed.
+ */
 
 import type { Profiler } from "node:inspector";
 import { sumOf } from "../../shared/base/collections.ts";

@@ -14,7 +14,10 @@ const FIELDS = [
 const ROWS = 400_000;
 const BATCH_ROWS = 10_000;
 
-/** For each event, those within 2 km in the 30 days before it. `path` is a gzipped CSV file in time order: time,lat,lon,depth,mag,type,evid. */
+/**
+ * For each event, those within 2 km in the 30 days before it. `path` is a gzipped CSV file in time order:
+ * time,lat,lon,depth,mag,type,evid.
+ */
 export function earthquakes(path: string): Workload {
   return {
     name: "earthquakes",

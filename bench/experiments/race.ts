@@ -1,4 +1,7 @@
-/** One workload under several strategies. Each has its own copy of the array, and they take turns, so that a slow minute hits them all. */
+/**
+ * One workload under several strategies. Each has its own copy of the array, and they take turns, so that a slow minute
+ * hits them all.
+ */
 
 import type { Session } from "../../client/session.ts";
 import { SETTINGS } from "../../coordinator/catalog/settings.ts";

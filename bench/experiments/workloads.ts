@@ -1,4 +1,4 @@
-/** The paper's two schemas, scaled down, and real earthquakes, each with a view and a sequence of batches. */
+/** The paper's two schemas, scaled down, each with a view and a sequence of batches. */
 
 import { type Dataset, EVERYWHERE, type Patch } from "../../datasets/dataset.ts";
 import { geo } from "../../datasets/geo.ts";

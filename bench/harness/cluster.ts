@@ -50,7 +50,10 @@ export function peakBytesOf({ processes }: LocalCluster): Promise<number[]> {
   );
 }
 
-/** The size of all under `folder` whose name matches. A file that the cluster removes meanwhile counts as empty. */
+/**
+ * The total size of the files under `folder` whose names match. A file that the cluster removes meanwhile counts as
+ * empty.
+ */
 export function bytesOfFiles(folder: string, name = /./): number {
   const paths = readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((path) => name.test(basename(path)));
   return sumOf(paths, (path) => statSync(join(folder, path), { throwIfNoEntry: false })?.size ?? 0);

@@ -10,7 +10,7 @@ export function someOf(what: string, names: readonly string[]): Argument {
   return new Argument(`[${what}...]`, "which to run").choices(names).default(names, "all");
 }
 
-/** The same as an option, such as `--peers <names...>`. */
+/** Like `someOf`, but as an option, such as `--peers <names...>`. */
 export function someOfOption(flags: string, description: string, names: readonly string[]): Option {
   return new Option(flags, description).choices(names).default(names, "all");
 }

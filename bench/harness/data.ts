@@ -5,10 +5,13 @@ import { print } from "../../cli/terminal.ts";
 import { upTo } from "../../shared/base/collections.ts";
 import { sliceRows, type Table } from "../../shared/data/columns/table.ts";
 
-/** For all generated data. It sets the sizes of GEO's towns, and so its density. With this seed a row has about 33 others within L2(10). */
+/**
+ * The seed of all generated data. It sets the sizes of GEO's towns, and so its density. With this seed a row has about
+ * 33 others within L2(10).
+ */
 export const SEED = 9;
 
-/** Whether the file that something needs, if it needs one, is there. If not, this says that it is skipped. */
+/** Whether a workload's data file exists, if it needs one. If not, this prints that the workload is skipped. */
 export function hasItsFile({ name, file }: { readonly name: string; readonly file?: string }): boolean {
   if (file === undefined || existsSync(file)) return true;
   print(`Skipping ${name}: there is no ${file}; name its folder with --data.`);

@@ -4,7 +4,7 @@ import { type Config, compile, type TopLevelSpec } from "vega-lite";
 
 export interface Panel {
   readonly title: string;
-  /** Under the points of the lines, or beside the groups of bars. */
+  /** The labels go under the points of the lines, or beside the groups of bars. */
   readonly labels: readonly string[];
   /** Each has a value for each label. */
   readonly series: readonly { readonly name: string; readonly values: readonly number[] }[];
@@ -18,7 +18,7 @@ export interface Figure {
 
 export const INK = "#767d86";
 const GRID = "#767d8640";
-/** Okabe and Ito's, which colour-blind readers can tell apart. */
+/** Okabe and Ito's palette, which colour-blind readers can tell apart. */
 const COLOURS = ["#E69F00", "#999999", "#56B4E9", "#009E73", "#CC79A7"];
 const [WIDTH, MOST_COLUMNS] = [880, 4];
 

@@ -13,7 +13,10 @@ const SIGNAL_MS = 2000;
 
 type Work = (session: Session) => Promise<unknown>;
 
-/** Times `work` on a new cluster, with a profile of the coordinator and then of each node. Their files are left in `out`. */
+/**
+ * Times `work` on a new cluster, with a profile of the coordinator and then of each node. Their files are left in
+ * `out`.
+ */
 export async function profiled(
   out: string,
   prepare: Work,

@@ -1,6 +1,6 @@
 /**
- * The targets are judged with these, and not with d3-array's, which would be more lenient: its mean skips a NaN, and its
- * quantile interpolates, which lowers a 99th percentile.
+ * The targets are judged with these, and not with d3-array's, which would be more lenient: its mean skips a NaN, and
+ * its quantile interpolates, which lowers a 99th percentile.
  */
 import { sumOf } from "../../shared/base/collections.ts";
 

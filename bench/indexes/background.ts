@@ -24,7 +24,10 @@ const REVIEW_MS = 300;
 /** This many lookups by a column make the tuner want an index on it. */
 const LOOKUPS = 12;
 
-/** How much building indexes in the background slows queries and batches on another array. The tuner is on and off by turns. */
+/**
+ * How much building indexes in the background slows queries and batches on another array. The tuner is on and off by
+ * turns.
+ */
 export function background({ millions, names = false }: { millions: number; names?: boolean }): Promise<Findings> {
   return onCluster((session) => measure(session, 1_000_000 * millions, names), { memory: "3GB" });
 }
@@ -68,7 +71,10 @@ async function measure(session: Session, rows: number, hasNames: boolean): Promi
   };
 }
 
-/** The mean time of the work with the tuner off and on. `built` is how much was indexed in a mean spell, in whole indexes. */
+/**
+ * The mean time of the work with the tuner off and on. `built` is how much was indexed in a mean spell, in whole
+ * indexes.
+ */
 async function compare(
   session: Session,
   prepare: () => () => Promise<unknown>,

@@ -1,4 +1,7 @@
-/** Ten detections of each object, in the order of time. Each column is a formula of the row's number, which DuckDB can compute too. */
+/**
+ * Ten detections of each object, in the order of time. Each column is a formula of the row's number, which DuckDB can
+ * compute too.
+ */
 import type { Session } from "../../client/session.ts";
 import { toArrowStream } from "../../formats/arrow/to-arrow.ts";
 import { upTo } from "../../shared/base/collections.ts";

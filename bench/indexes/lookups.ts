@@ -13,7 +13,10 @@ import { DETECTIONS_EACH, duckDbDetections, loadDetections, nameOf } from "./det
 const KEYS = 10_000;
 const LEAST_SPEED_UP = { lookup: 100, join: 8.5 };
 const COLUMNS = ["name", "object"] as const;
-/** Each query runs for this long after as long a warm-up, and at least so often. With less, one full garbage collection can decide a median. */
+/**
+ * Each query runs for this long after as long a warm-up, and at least so often. With less, one full garbage collection
+ * can decide a median.
+ */
 const TIMING_MS = 3000;
 const LEAST_RUNS = 7;
 

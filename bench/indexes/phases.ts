@@ -12,7 +12,9 @@ import { type Findings, target } from "../harness/report.ts";
 const ROWS = 2_000_000;
 const COLUMNS = upTo(6).map((column) => `c${column}`);
 const FAVOURITES = ["c0", "c3", "c1", "c4", "c0"];
-/** The share of lookups that are by the phase's favourite column. The rest are by columns that are never a favourite. */
+/**
+ * The share of lookups that are by the phase's favourite column. The rest are by columns that are never a favourite.
+ */
 const FAVOURITE_SHARE = 0.95;
 const OTHERS = COLUMNS.filter((column) => !FAVOURITES.includes(column));
 const PHASE_MS = 10_000;

@@ -8,7 +8,10 @@ import { mean } from "../harness/statistics.ts";
 const SLOTS = 1000;
 const LEAST_SHARE = 0.95;
 
-/** Compares both ways to fill an idle slot with background tasks against an upper bound, for which a task may be divided. */
+/**
+ * Compares both ways to fill an idle slot with background tasks against an upper bound, for which a task may be
+ * divided.
+ */
 export async function slots(): Promise<Findings> {
   const rows = Object.entries(FILLS).map(([name, fill]) => {
     const startMs = performance.now();

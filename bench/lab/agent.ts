@@ -1,6 +1,6 @@
 /**
- * Loaded into each process of the lab, before arrayview. It brings about the faults that would otherwise take root, or a
- * broken machine, at the lowest layer there is: Node.js's file handles, and a link's frames.
+ * Loaded into each process of the lab, before arrayview. It brings about the faults that would otherwise take root, or
+ * a broken machine, at the lowest layer there is: Node.js's file handles, and a link's frames.
  */
 
 import { existsSync, readFileSync } from "node:fs";

@@ -150,7 +150,7 @@ export const FAULTS: readonly Fault[] = [
     cause: "damaged_file",
     async inject(run) {
       await spoilRuns(run);
-      // Its cache would hide the damage.
+      // The node's cache would hide the damage until it restarts.
       signal(run.pid, "SIGKILL");
     },
     lastsMs: () => 6000,

@@ -1,4 +1,7 @@
-/** Injects each fault into real clusters, trains the doctor's model on what they recorded, and tests it on runs held out. */
+/**
+ * Injects each fault into real clusters, trains the doctor's model on what they recorded, and tests it on runs held
+ * out.
+ */
 
 import { readFile, writeFile } from "node:fs/promises";
 import { Command } from "commander";

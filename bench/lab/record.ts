@@ -17,7 +17,9 @@ import { FAULTS } from "./faults.ts";
 import { type Fault, Run, SINCE_FILE } from "./run.ts";
 import { SCENES, type Scene } from "./scenes.ts";
 
-/** Runs mostly wait, so several go at once. They disturb each other, which gives the noise that a real cluster has too. */
+/**
+ * Runs mostly wait, so several go at once. They disturb each other, which gives the noise that a real cluster has too.
+ */
 const AT_ONCE = 4;
 /** A request that has been running for this long counts as hanging. */
 const HANGING_MS = 2000;
@@ -79,7 +81,9 @@ function withoutFolder(text: string): string {
   return text.replace(/\S*arrayview-bench-\w+/g, "/data");
 }
 
-/** The request that a user would ask about: one that failed, or hangs, or else one of those that came late in the fault. */
+/**
+ * The request that a user would ask about: one that failed, or hangs, or else one of those that came late in the fault.
+ */
 function subjectIn(facts: Facts, fault: Fault, sinceMs: number, variant: number): RequestRecord | undefined {
   const { requests, dateMs } = facts;
   const after = requests.filter((request) => endOf(request) >= sinceMs);

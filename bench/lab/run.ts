@@ -16,7 +16,7 @@ import { createArray, createView, type Scene } from "./scenes.ts";
 const HEALTHY_MS = 2500;
 /** How long the coordinator needs to sample the nodes once more, and to write that down. */
 const FLUSH_MS = 1200;
-/** Small enough that every node has chunks. */
+/** Chunks are kept small enough that every node has some. */
 const CHUNK_ROWS = 5000;
 
 /** Where a batch's rows lie: in a square of this share of the extent. `note` makes them wide. */
@@ -36,7 +36,10 @@ export interface Fault {
   /** Called once some healthy batches have passed. */
   inject?(run: Run): unknown;
   lastsMs?(run: Run): number;
-  /** If no request has failed or hangs, the doctor is asked about a batch of median time; with this set, about the slowest request. */
+  /**
+   * If no request has failed or hangs, the doctor is asked about a batch of median time; with this set, about the
+   * slowest request.
+   */
   readonly asksAboutSlowest?: boolean;
 }
 

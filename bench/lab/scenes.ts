@@ -1,4 +1,7 @@
-/** The lab's workloads. Each has its own names, types, view, cluster and pace, so that a model cannot learn a cause by them. */
+/**
+ * The lab's workloads. Each has its own names, types, view, cluster and pace, so that a model cannot learn a cause by
+ * them.
+ */
 
 export class Scene {
   constructor(

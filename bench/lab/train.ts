@@ -7,7 +7,9 @@ import type { Case } from "./record.ts";
 
 /** The penalty of the ridge regression, which keeps the model from overfitting single cases. */
 const RIDGE = 0.1;
-/** A word must occur in this many workloads. One that occurs in a single workload is the name of an array or a column. */
+/**
+ * A word must occur in this many workloads. One that occurs in a single workload is the name of an array or a column.
+ */
 const LEAST_SCENES = 2;
 
 /** Fits the model that `classify` describes. */

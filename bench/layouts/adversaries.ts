@@ -36,7 +36,9 @@ export const ADVERSARIES: Record<string, Adversary> = {
   },
 };
 
-/** For each state, in how many turns of α queries it is filled. The states take their turns forwards and then backwards. */
+/**
+ * For each state, in how many turns of α queries it is filled. The states take their turns forwards and then backwards.
+ */
 function turnsAway(query: number, states: number, alpha: number): number[] {
   const turn = Math.floor(query / alpha) % (2 * states);
   return upTo(states).map((state) => (turn < states ? state - turn : 2 * states - 1 - state - turn));
@@ -50,7 +52,7 @@ export function trial(adversary: Adversary, states: number, alpha: number, seeds
     return { cost: play(costs, alpha, seededRandom(seed)), optimum };
   });
   const [cost, optimum] = [sumOf(runs, (run) => run.cost) / seeds, sumOf(runs, (run) => run.optimum) / seeds];
-  // The constant is for the first phase and the last, and for one that was trusted and went wrong.
+  // The constant allows for the first phase, the last, and one in which favouring cheap states went wrong.
   return { cost, optimum, bound: 2 * harmonic(states) * optimum + 2 * alpha * (2 * harmonic(states) + states) };
 }
 

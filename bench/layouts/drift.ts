@@ -1,7 +1,8 @@
 /**
  * Queries by one column after another. The manager and the best single layout really run them, by turns on twin arrays.
  * The other policies are worked out from what each query took in each layout, and what each layout took to make. The
- * machine's speed drifts, so those are then scaled by what the best single layout really took over what was worked out for it.
+ * machine's speed drifts, so those are then scaled by what the best single layout really took over what was worked out
+ * for it.
  */
 
 import { setTimeout as sleep } from "node:timers/promises";
@@ -127,7 +128,10 @@ async function survey(session: Session, { columns }: Catalogue, queries: readonl
   return { layouts, switchMs, queryMs };
 }
 
-/** Gives the array `fixed` that layout, and returns how long it took. All queries run before a Qd-tree is built, so that it knows them. */
+/**
+ * Gives the array `fixed` that layout, and returns how long it took. All queries run before a Qd-tree is built, so that
+ * it knows them.
+ */
 async function pin(session: Session, layout: string, queries: readonly Query[]): Promise<number> {
   if (layout === "QDTREE") for (const query of queries) await query("fixed");
   await session.sql("ALTER ARRAY fixed SET LAYOUT POSITION");

@@ -42,7 +42,9 @@ export class Lattice {
     }
   }
 
-  /** Deletes every third of the distinct `cells`, and gives the others new values. Returns that as a batch of changes. */
+  /**
+   * Deletes every third of the distinct `cells`, and gives the others new values. Returns that as a batch of changes.
+   */
   change(cells: readonly number[], batch: number): Uint8Array {
     for (const [i, cell] of cells.entries())
       this.changes.set(cell, i % 3 === 0 ? null : 1000 * (batch + 1) + (i % 997));

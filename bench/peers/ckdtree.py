@@ -107,7 +107,7 @@ def maintain(view, lengths):
 
     batch_ms = [timed(apply, start, end)[0] for start, end in zip(ends, ends[1:])]
 
-    # The old tree cannot find pairs between batches. They are a gift, so that the answer can be checked.
+    # The old tree cannot find pairs between batches. They are added off the clock, to complete the answer.
     left, right = view.pairs_within(view.tree_of(ends[0], ends[-1])) + ends[0]
     batch_of = np.repeat(np.arange(len(lengths)), lengths)
     apart = batch_of[left] != batch_of[right]

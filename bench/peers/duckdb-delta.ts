@@ -1,8 +1,8 @@
 /**
  * DuckDB, kept current by delta SQL.
  *
- * One table, `t`, holds the rows and their aggregates, sorted by strip and x. A batch is one transaction. Its pairs with
- * the table go to a temporary table, from which the old rows are updated by rowid and the new ones inserted.
+ * One table, `t`, holds the rows and their aggregates, sorted by strip and x. A batch is one transaction. Its pairs
+ * with the table go to a temporary table, from which the old rows are updated by rowid and the new ones inserted.
  * Removed rows share that scan, with a weight of −1. Only rows that lose their MIN or MAX are aggregated afresh.
  */
 import { timed, timedEach } from "../harness/timing.ts";

@@ -6,6 +6,9 @@ const RADIANS = Math.PI / 180;
 /**
  * A distance join in DuckDB's SQL. Each row stores the key of its grid cell. One side is expanded to the cells that its
  * shape overlaps, and hash-joined to the other on that key. Rows on a sphere also store their unit vectors.
+ *
+ * With cells of 10 and a disc of radius 10, the row at (25, 25) is stored under cell (2, 2). As a probe it reaches from
+ * 15 to 35 on each axis, so it is repeated for the nine cells from (1, 1) to (3, 3). The exact distance then decides.
  */
 export class Grid {
   private readonly x: string;
@@ -37,7 +40,9 @@ export class Grid {
     return `a.probe = b.cell AND ${squaredDistance(["ux", "uy", "uz"])} <= ${(chord ** 2).toExponential()}`;
   }
 
-  /** Each row of the table that passes `filter`, with its rowid as `rid`, once for each cell that its shape overlaps. */
+  /**
+   * Each row of the table that passes `filter`, with its rowid as `rid`, once for each cell that its shape overlaps.
+   */
   probesOf(table: string, filter = "true"): string {
     const { x, y } = this;
     const { shape, cell } = this.workload;

@@ -2,8 +2,8 @@
  * PostgreSQL, kept current by indexed delta SQL.
  *
  * One table, `t`, holds the rows and their aggregates in index order, with room on each page for updates in place. The
- * index is a B-tree on (strip, x), or Q3C's on a sphere. A batch is one transaction: it inserts its rows with a count of 0,
- * probes the index once for each in index order, and updates both sides of the pairs by ctid.
+ * index is a B-tree on (strip, x), or Q3C's on a sphere. A batch is one transaction: it inserts its rows with a count
+ * of 0, probes the index once for each in index order, and updates both sides of the pairs by ctid.
  */
 
 import { existsSync } from "node:fs";
@@ -18,7 +18,10 @@ import type { Peer, Task } from "./peer.ts";
 import { freePort, POSTGRES_PROGRAMS, PostgresServer } from "./postgres-server.ts";
 import { aggregated, carried, merged, planeMatch } from "./sql.ts";
 
-/** Commits are durable by default. No checkpoint or vacuum falls among the batches, and the planner keeps to index probes. */
+/**
+ * Commits are durable by default. No checkpoint or vacuum falls among the batches, and the planner keeps to index
+ * probes.
+ */
 const SETTINGS = {
   shared_buffers: "2GB",
   work_mem: "256MB",

@@ -1,4 +1,7 @@
-/** The planner alone, on made-up batches: how long it takes, and how near its plans come to the optimum that HiGHS finds. */
+/**
+ * The planner alone, on made-up batches: how long it takes, and how near its plans come to the optimum that HiGHS
+ * finds.
+ */
 
 import { createRequire } from "node:module";
 import { Command } from "commander";

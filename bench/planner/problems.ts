@@ -1,4 +1,7 @@
-/** Made-up batches as the planner sees them: a patch of a grid of chunks, some of them hot, each of which meets its neighbours. */
+/**
+ * Made-up batches as the planner sees them: a patch of a grid of chunks, some of them hot, each of which meets its
+ * neighbours.
+ */
 import { NO_NODE } from "../../coordinator/catalog/model.ts";
 import { assignJoins } from "../../coordinator/planner/assign-joins.ts";
 import { assignViewChunks } from "../../coordinator/planner/assign-view-chunks.ts";

@@ -8,7 +8,10 @@ export interface Cost {
   totalMs: number;
 }
 
-/** What each function cost in all the profiles together, by its name and place. Waiting, and the profiler itself, are left out. */
+/**
+ * What each function cost in all the profiles together, by its name and place. Waiting, and the profiler itself, are
+ * left out.
+ */
 export function costsIn(profiles: readonly Profiler.Profile[]): Map<string, Cost> {
   const costs = new Map<string, Cost>();
   for (const { nodes, samples = [], timeDeltas = [] } of profiles) {

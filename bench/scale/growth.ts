@@ -14,8 +14,8 @@ const MOST_SLOWDOWN = 1.5;
 const KEYS_PER_TILE = 1e10;
 
 /**
- * A larger array at the same density: copies of the small one, as tiles side by side. Its first tile takes the very batches
- * that the small array takes. Then come as many more, whose rows are dealt out over all the tiles.
+ * A larger array at the same density: copies of the small one, as tiles side by side. Its first tile takes the very
+ * batches that the small array takes. Then come as many more, whose rows are dealt out over all the tiles.
  */
 export async function growth({ workloads, rows, batches, batchRows, times }: Options): Promise<Findings> {
   const lines = [];

@@ -5,7 +5,10 @@ import { type Options, workloadsNamed } from "./options.ts";
 
 const MOST_OVER_MEDIAN = 4;
 
-/** The slowest batches of a long run. The array grows as it goes, so the medians of its first and last tenths are shown too. */
+/**
+ * The slowest batches of a long run. The array grows as it goes, so the medians of its first and last tenths are shown
+ * too.
+ */
 export async function tail({ workloads, rows, tailBatches, batchRows }: Options): Promise<Findings> {
   const lines = [];
   for (const workload of workloadsNamed(workloads)) {

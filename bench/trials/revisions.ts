@@ -10,9 +10,14 @@ import { type Batch, type Pace, type Script, Workload } from "./workload.ts";
 /** Batches follow each other at once, so that a fault finds one under way. */
 const FLAT_OUT: Pace = { batchMs: 0, readMs: 200 };
 const VIEW_QUERY = "SELECT evid, cnt, strongest FROM quakes_near";
-/** A ledger entry has this many rows, each in its own chunk. So it spans the nodes, and a half-applied batch would show. */
+/**
+ * A ledger entry has this many rows, each in its own chunk. So it spans the nodes, and a half-applied batch would show.
+ */
 const LEDGER_PARTS = 6;
-/** Small enough that a year's events make chunks on every node, and that chunks split while faults strike. */
+/**
+ * Chunks are kept small enough that a year's events make chunks on every node, and that chunks split while faults
+ * strike.
+ */
 const CHUNK_ROWS = 2000;
 
 /**

@@ -33,7 +33,7 @@ export async function until(what: string, holds: () => boolean | Promise<boolean
   }
 }
 
-/** Waits until `nodes` nodes are up, each run has its copies, and no view chunk is lost. */
+/** Waits until `count` nodes are up, each run has its copies, and no view chunk is lost. */
 export async function untilWhole(session: Session, count: number): Promise<void> {
   let seen = "no answer";
   const isWhole = ({ nodes, runsToCopy, viewChunksToRecompute }: Status): boolean => {

@@ -4,6 +4,10 @@
  * Nobody else writes, so the nth batch must make the nth version: one that is applied twice, or lost after its
  * acknowledgement, shifts all later ones. That also tells what a version holds before its batch is sent, so a read
  * can be checked even if it sees a batch whose answer is still on its way.
+ *
+ * Say version 7 is acknowledged. The writer notes the model's answers for version 8, and then sends `batch-8` until
+ * that is acknowledged too. A read that begins meanwhile must see version 7 or 8, and have the rows noted for that
+ * version.
  */
 
 import { counted, print } from "../../cli/terminal.ts";
@@ -79,7 +83,9 @@ export class Workload {
     this.answersAt.set(version, script.answers());
   }
 
-  /** Plays the script while `meanwhile` runs, and on to its end. Then checks the last version, and prints what it saw. */
+  /**
+   * Plays the script while `meanwhile` runs, and on to its end. Then checks the last version, and prints what it saw.
+   */
   static async during(
     session: Session,
     script: Script,
@@ -116,7 +122,9 @@ export class Workload {
     return this.until("batches are acknowledged", () => this.acknowledgements.length >= wanted);
   }
 
-  /** The longest waits since `fromMs` for an acknowledgement, and for any one query's answer. It lets them end first. */
+  /**
+   * The longest waits since `fromMs` for an acknowledgement, and for any one query's answer. It lets them end first.
+   */
   async gapsSince(fromMs: number): Promise<{ batchMs: number; readMs: number }> {
     const nowMs = performance.now();
     const series = (): number[][] => [this.acknowledgements.map(({ atMs }) => atMs), ...this.readsMs.values()];
@@ -183,7 +191,9 @@ export class Workload {
     });
   }
 
-  /** Repeats the request until it succeeds. Any error other than `unavailable` is recorded as a fault of the database. */
+  /**
+   * Repeats the request until it succeeds. Any error other than `unavailable` is recorded as a fault of the database.
+   */
   private async persist<T>(what: string, request: (signal: AbortSignal) => Promise<T>): Promise<T> {
     const own = new AbortController();
     let last = "none";

@@ -8,8 +8,8 @@ import type { Batch, Input, Size, Workload } from "./workload.ts";
 const SHARE = 0.1;
 
 /**
- * The workload with 20% updates and deletes, which hit random rows of the first load. An update gives a row a new position
- * and new values. Where the position is the identity, that takes a delete and an insert.
+ * The workload with 20% updates and deletes, which hit random rows of the first load. An update gives a row a new
+ * position and new values. Where the position is the identity, that takes a delete and an insert.
  */
 export function mixOf(workload: Workload): Workload {
   return { ...workload, name: `${workload.name}-mix`, isMix: true, input: (size) => mixedInput(workload, size) };

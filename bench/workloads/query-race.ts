@@ -69,9 +69,11 @@ export async function raceQueries(session: Session, suite: Suite, rows: number, 
   return races;
 }
 
-/** Times one query under each setting of `query.use_views`. They take turns, so that a slow minute affects all alike. */
+/**
+ * Times one query under each setting of `query.use_views`. They take turns, so that a slow minute affects all alike.
+ */
 async function race(session: Session, select: string, repeats: number): Promise<Timings> {
-  // Summed up, so that the time is the query's and not that of sending a million rows.
+  // The result is summed up, so that the time is the query's and not that of sending a million rows.
   const query = `SELECT COUNT(*), SUM(n), SUM(total) FROM (${select})`;
   const times = WAYS.map((): number[] => []);
   const answers = new Set<string>();

@@ -3,7 +3,7 @@ import { mixOf } from "./mix.ts";
 import { earthquakes, tycho2 } from "./real.ts";
 import { namesOf, type Workload } from "./workload.ts";
 
-/** They are the same wherever the data is. */
+/** The names do not depend on the data folder. */
 export const WORKLOAD_NAMES = namesOf(allWorkloads(""));
 
 export function allWorkloads(dataFolder: string): Workload[] {

@@ -1,4 +1,7 @@
-/** The Southern California Earthquake Data Center's catalogue (SCEDC 2013, doi:10.7909/C3WD3xH1), from files outside the repository. */
+/**
+ * The Southern California Earthquake Data Center's catalogue (SCEDC 2013, doi:10.7909/C3WD3xH1), from files outside the
+ * repository.
+ */
 
 import { existsSync } from "node:fs";
 import { join } from "node:path";

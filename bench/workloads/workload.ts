@@ -7,7 +7,10 @@ export interface Size {
   readonly batchRows: number;
 }
 
-/** The rows of `removed` go before those of `added` come. A row whose identity is in both is updated. */
+/**
+ * The rows of `removed` are deleted first, and then those of `added` are inserted. A row whose identity is in both is
+ * updated.
+ */
 export interface Batch {
   readonly added: Table;
   readonly removed: Table;
@@ -33,7 +36,10 @@ export type Aggregate =
   | { readonly name: string; readonly kind: "count" }
   | { readonly name: string; readonly kind: "min" | "max"; readonly of: string };
 
-/** An array and a view of each row's neighbours, both in arrayview's SQL and in the terms from which a peer writes its own. */
+/**
+ * An array and a view of each row's neighbours, both in arrayview's SQL and in the terms from which a peer writes its
+ * own.
+ */
 export interface Workload {
   readonly name: string;
   readonly array: string;

@@ -8,8 +8,9 @@ const EVERY_BATCHES = 20;
 const ROWS_REVISED = 20;
 
 /**
- * Loads the whole catalogue and its view, so that losing a node leaves much to restore. Returns a function that adds to a script
- * a reader of that view, and batches that revise magnitudes all over it, as those need its lost chunks. No count changes.
+ * Loads the whole catalogue and its view, so that losing a node leaves much to restore. Returns a function that adds to
+ * a script a reader of that view, and batches that revise magnitudes all over it, as those need its lost chunks. No
+ * count changes.
  */
 export async function loadCatalogue(session: Session, quakes: readonly Quake[]): Promise<(script: Script) => Script> {
   const { array, view } = createQuakes("catalogue");

@@ -1,4 +1,7 @@
-/** Kills processes at random, and checks that no batch is lost or doubled. Then times the recovery from a node that stays away. */
+/**
+ * Kills processes at random, and checks that no batch is lost or doubled. Then times the recovery from a node that
+ * stays away.
+ */
 
 import { Command } from "commander";
 import { wholeNumber } from "../../../cli/options.ts";

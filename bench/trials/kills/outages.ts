@@ -48,7 +48,8 @@ async function measure(session: Session, workload: Workload, victim: NodeStatus,
   const lastSeenMs = { views: 0, copies: 0 };
   await until(`the others have made up for node ${victim.id}`, async () => {
     const { nodes, runsToCopy, viewChunksToRecompute } = await session.status();
-    // A node is shown as down a moment before its chunks are reassigned, and only then does the status count them as work.
+    // A node is shown as down a moment before its chunks are reassigned, and only then does the status count them as
+    // work.
     const isCounted = nodes.some(({ id, rows }) => id === victim.id && rows > 0);
     if (isCounted || viewChunksToRecompute > 0) lastSeenMs.views = performance.now() - startMs;
     if (isCounted || runsToCopy > 0) lastSeenMs.copies = performance.now() - startMs;

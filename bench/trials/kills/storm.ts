@@ -66,7 +66,7 @@ class Killer {
 
   private async strike(count: number): Promise<void> {
     const { cluster, workload, killed, counts } = this;
-    // Drawn before it is known who is alive, so that a seed's victims do not depend on timing.
+    // The victims are drawn without regard to which processes are alive, so that they do not depend on timing.
     const places = cluster.processes.map((_, place) => ({ place, lot: this.random() })).sort((a, b) => a.lot - b.lot);
     const victims = (): Child[] => places.slice(0, count).map(({ place }) => cluster.processes[place]);
     await until("the victims run again", () => victims().every((child) => !killed.has(child)), 5);

@@ -22,7 +22,7 @@ export const FAULTS: readonly Fault[] = [
   { name: "one-way-packets", inflict: ({ lab, nodes: [n1, n2] }) => lab.drop(n1, n2) },
   // Dropping all packets one way stalls TCP both ways. Here the connections that n1 opens to n3 keep working.
   { name: "one-way-connections", inflict: ({ lab, nodes: [n1, , n3] }) => lab.drop(n3, n1, `tcp dport ${NODE_PORT}`) },
-  // Its heartbeats arrive, so it looks alive, but it hears no request.
+  // The node's heartbeats arrive, so it looks alive, but it receives no request.
   {
     name: "deaf-node",
     inflict: ({ lab, coordinator, nodes: [, n2] }) => lab.drop(coordinator, n2, `tcp dport ${NODE_PORT}`),

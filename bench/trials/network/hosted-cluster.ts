@@ -1,4 +1,7 @@
-/** A cluster with a host for each process, started with `arrayview coordinator` and `arrayview node`. Nothing restarts a process. */
+/**
+ * A cluster with a host for each process, started with `arrayview coordinator` and `arrayview node`. Nothing restarts a
+ * process.
+ */
 
 import { type ChildProcess, spawn } from "node:child_process";
 import { readFile } from "node:fs/promises";

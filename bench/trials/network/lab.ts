@@ -28,7 +28,7 @@ const PACKAGES = {
 /** Reserved for documentation. */
 const SUBNET = "192.0.2";
 
-/** Debian's names for those that are needed and not installed. */
+/** The Debian packages that the trial needs and that are not installed. */
 export function missingPackages(): string[] {
   const folders = (process.env.PATH ?? "").split(delimiter);
   const isThere = (program: string): boolean => folders.some((folder) => existsSync(join(folder, program)));
@@ -67,7 +67,9 @@ export class Lab {
     return host;
   }
 
-  /** Drops packets as they arrive, so that their sender is told nothing. `match` narrows them down, in nftables' words. */
+  /**
+   * Drops packets as they arrive, so that their sender is told nothing. `match` narrows them down, in nftables' words.
+   */
   drop(from: Host, to: Host, match = ""): void {
     nft(to, `add rule ip faults input ip saddr ${from.address} ${match} counter drop`);
   }

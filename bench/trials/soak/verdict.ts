@@ -21,7 +21,10 @@ interface Figure {
 }
 
 const INTERVALS = 10;
-/** The two periods that are compared, as shares of the soak. The first fifth is left for heaps, caches and the history to fill. */
+/**
+ * The two periods that are compared, as shares of the soak. The first fifth is left for heaps, caches and the history
+ * to fill.
+ */
 const EARLY = [0.2, 0.4] as const;
 const LAST = [0.8, 1] as const;
 const MOST_GROWTH = { memory: 1.15, cpu: 1.25, wall: 1.5 };

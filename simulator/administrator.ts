@@ -4,7 +4,9 @@ import type { Clients } from "./clients.ts";
 import type { SimulatedCluster } from "./cluster.ts";
 import { ARRAYS, type Relation } from "./model.ts";
 
-/** A client who changes how rows are found and kept, and then asks what that should speed up. No answer may change. */
+/**
+ * A client that changes indexes, chunks, layouts and types, and then runs queries that use them. No answer may change.
+ */
 export class Administrator {
   /** For each index that exists for certain, a query that it could serve. */
   private readonly indexed = new Map<string, () => Promise<void>>();
@@ -17,29 +19,19 @@ export class Administrator {
   ) {}
 
   async tuneSomehow(): Promise<void> {
-    await this.cluster.dice.pick([
-      () => this.index(),
-      () => this.index(),
-      () => this.rechunk(),
-      () => this.setLayout(),
-      () => this.changeType(),
-    ])();
+    const change = this.cluster.dice.pick(["index", "index", "rechunk", "setLayout", "changeType"] as const);
+    await this[change]();
     for (const lookUp of this.indexed.values()) await lookUp();
   }
 
-  /** All that was acknowledged must still be there, and still lead to the right rows. */
+  /** Checks that each acknowledged index and layout still exists, and that the indexes still lead to the right rows. */
   async check(): Promise<void> {
     const { indexes, layouts } = await this.cluster.insist(async (coordinator) => coordinator.status());
-    for (const [name, layout] of this.layouts)
-      ok(
-        layouts.some((own) => own.array === name && own.layout === layout),
-        `${name} has lost its layout`,
-      );
+    const kept = layouts.map(({ array, layout }) => `${array} ${layout}`);
+    const names = indexes.map(({ name }) => name);
+    for (const [name, layout] of this.layouts) ok(kept.includes(`${name} ${layout}`), `${name} has lost its layout`);
     for (const [name, lookUp] of this.indexed) {
-      ok(
-        indexes.some((index) => index.name === name),
-        `the index ${name} was acknowledged, but is forgotten`,
-      );
+      ok(names.includes(name), `the index ${name} was acknowledged, but is forgotten`);
       await this.clients.unlessExcused(lookUp());
     }
   }

@@ -17,15 +17,16 @@ const FIELDS = [
   ...["id", "x", "y"].map((name) => ({ name, type: "int64" }) as const),
   { name: "v", type: "double" },
 ] as const;
-/** Values for which `v` must widen. */
+const TYPES = FIELDS.map(({ type }) => type);
+/** Values that do not fit `int32`, and so make the type of `v` widen. */
 const OUTLIERS = [5e9, 2.5];
 const IDS = 40;
 const BLOCK_ROWS = 8;
 
-/** The users of a simulated cluster. They note all that they are told. */
+/** The users of a simulated cluster. They record every answer in `history`. */
 export class Clients {
   readonly history = new History();
-  /** Those that exist for certain. */
+  /** The arrays and views whose creation has been acknowledged. */
   readonly relations = [...ARRAYS];
   /** The errors that the faults so far can explain. */
   readonly excused = new Set<ErrorCode>(["unavailable"]);
@@ -55,7 +56,7 @@ export class Clients {
     return batch;
   }
 
-  /** Sends it until it is acknowledged. */
+  /** Sends the batch again and again until it is acknowledged. */
   async write(batch: Batch): Promise<BatchResult> {
     const result = await this.cluster.insist((coordinator, life) => this.send(batch, coordinator, life));
     this.acknowledged(batch, result);
@@ -66,7 +67,7 @@ export class Clients {
     this.acknowledged(batch, await this.cluster.ask((coordinator, life) => this.send(batch, coordinator, life)));
   }
 
-  /** A new batch, sent with or without patience; a short stream; an old batch again; or one whose last row is bad. */
+  /** Sends one of: a new batch, with or without retries; a short stream; an old batch; a batch with a bad last row. */
   async writeSomehow(): Promise<void> {
     const { dice } = this.cluster;
     const kind = dice.pick(["new", "new", "new", "new", "stream", "hasty", "again", "bad"]);
@@ -83,7 +84,10 @@ export class Clients {
     ok(code === "bad_input" || (code && this.excused.has(code)), `a batch with a bad row ended with ${code}`);
   }
 
-  /** Reads an array or a view: as it is, as it was, by its own query, or by its changes. A slow reader takes its rows much later. */
+  /**
+   * Reads an array or a view: as it is, as it was, by its own query, or by its changes. A slow reader takes its rows
+   * much later.
+   */
   readSomehow(): Promise<void> {
     const { dice } = this.cluster;
     const relation = dice.pick([...this.relations, ...this.relations.slice(ARRAYS.length)]);
@@ -92,10 +96,8 @@ export class Clients {
     const earlier = this.history.readings.filter((reading) => reading.relation === relation);
     if (relation.select && earlier.length > 0 && dice.chance(0.25))
       return this.follow(dice.pick(earlier), pauseMs + 5000);
-    const asOf =
-      !relation.select && dice.chance(0.3)
-        ? dice.int(this.firstVersion, Math.max(this.firstVersion, this.history.latest))
-        : undefined;
+    const latest = Math.max(this.firstVersion, this.history.latest);
+    const asOf = !relation.select && dice.chance(0.3) ? dice.int(this.firstVersion, latest) : undefined;
     return this.read(relation, { asOf, pauseMs }).catch((error) => {
       if (asOf === undefined || asArrayViewError(error).code !== "not_found") throw error;
     });
@@ -116,7 +118,7 @@ export class Clients {
     for (const relation of this.relations) await this.unlessExcused(this.read(relation));
   }
 
-  /** Asks what became of the batches whose answers were lost. To be called when none is on its way. */
+  /** Asks what became of the batches whose answers were lost. No batch may be under way meanwhile. */
   async inquire(): Promise<void> {
     for (const batch of this.sent) {
       const known = await this.cluster.insist(async ({ catalog }) => {
@@ -163,11 +165,10 @@ export class Clients {
       this.history.readings.push(reading);
       this.cluster.tell(`followed ${reading.relation.name} to version ${reading.version}`);
     };
-    await this.cluster
-      .insist((coordinator, life) => follow(coordinator, life, from, forMs, take))
-      .catch((error) => {
-        if (!asArrayViewError(error).message.includes("are gone")) throw error;
-      });
+    const following = this.cluster.insist((coordinator, life) => follow(coordinator, life, from, forMs, take));
+    await following.catch((error) => {
+      if (!asArrayViewError(error).message.includes("are gone")) throw error;
+    });
   }
 
   private randomContent(array = this.cluster.dice.pick(["points", "points", "ledger"] as const)): Omit<Batch, "id"> {
@@ -194,13 +195,7 @@ export class Clients {
       for (let at = 0; at < changes.length; at += BLOCK_ROWS) {
         if (gapMs > 0) await life.sleep(gapMs);
         const rows = changes.slice(at, at + BLOCK_ROWS).map(({ op, point: { id, x, y, v } }) => [op, id, x, y, v]);
-        yield {
-          fields: FIELDS,
-          table: tableOfRows(
-            FIELDS.map(({ type }) => type),
-            rows,
-          ),
-        };
+        yield { fields: FIELDS, table: tableOfRows(TYPES, rows) };
       }
     }
     return coordinator.batch(array, blocks(), { id: from ? undefined : id, from, mode: "changes" });

@@ -5,7 +5,7 @@ import type { Life } from "./time.ts";
 export type DiskCall = "open" | "read" | "write" | "truncate" | "sync" | "rename" | "remove";
 
 interface File {
-  /** What a process sees, and what is certain to outlast a power cut. Neither is changed in place. */
+  /** `cached` is what a process sees, and `synced` is certain to outlast a power cut. Neither is changed in place. */
   cached: Buffer;
   synced: Buffer;
 }
@@ -13,12 +13,17 @@ interface File {
 const SECTOR_BYTES = 512;
 const EMPTY = Buffer.alloc(0);
 
-/** A disk that promises no more than `Disk` does. It outlives the processes that mount it. */
+/**
+ * A disk that promises no more than `Disk` does. It outlives the processes that mount it.
+ *
+ * Say a file has 1,000 synced bytes, and a process appends 2,000 without a sync. If the process is killed, the next one
+ * sees all 3,000. After a power cut the file has 1,000 to 3,000 bytes, and some sectors of the new ones may be zero.
+ */
 export class SimulatedDisk {
   readonly files = new Map<string, File>();
-  /** Hears of each call just before it takes effect. If it throws, the call fails; a write then gets halfway. */
+  /** Called just before each call takes effect. If it throws, the call fails, and a write leaves half of its bytes. */
   onCall?: (call: DiskCall, name: string) => void;
-  /** While it is set, no call returns. */
+  /** Every call waits for this promise first. */
   hang?: Promise<void>;
   /** Files whose removal is not yet durable. */
   private readonly removed = new Map<string, File>();
@@ -38,53 +43,39 @@ export class SimulatedDisk {
         halfEffect?.();
         throw error;
       }
-      const result = life.isOver ? undefined : { value: effect() };
-      // The process may end after the effect, and before it hears of it.
-      if (!result || kind !== "read") await life.sleep(0.1);
-      return result?.value ?? new Promise(() => undefined);
+      // A process that has ended has no effect and gets no answer.
+      if (life.isOver) return new Promise(() => undefined);
+      const result = effect();
+      // The process may end after the effect, but before it learns of it.
+      if (kind !== "read") await life.sleep(0.1);
+      return result;
     };
-    const fileOf = (file: File, name: string): DiskFile => {
-      const put = (offset: number, bytes: Buffer): true => {
-        file.cached = Buffer.concat([
-          file.cached.subarray(0, offset),
-          bytes,
-          file.cached.subarray(offset + bytes.length),
-        ]);
-        return true;
-      };
-      return {
-        size: async () => file.cached.length,
-        read: (offset, length) =>
-          call("read", name, () => new Uint8Array(file.cached.subarray(offset, offset + length))),
-        async write(offset, parts) {
-          const bytes = Buffer.concat(parts);
-          await call(
-            "write",
-            name,
-            () => put(offset, bytes),
-            () => put(offset, bytes.subarray(0, bytes.length >> 1)),
-          );
-        },
-        truncate: async (size) =>
-          void (await call("truncate", name, () => (file.cached = file.cached.subarray(0, size)))),
-        sync: async () => void (await call("sync", name, () => (file.synced = file.cached))),
-        close: async () => undefined,
-      };
-    };
+    const fileOf = (file: File, name: string): DiskFile => ({
+      size: async () => file.cached.length,
+      read: (offset, length) => call("read", name, () => new Uint8Array(file.cached.subarray(offset, offset + length))),
+      write(offset, parts) {
+        const bytes = Buffer.concat(parts);
+        const putHalf = (): void => put(file, offset, bytes.subarray(0, bytes.length >> 1));
+        return call("write", name, () => put(file, offset, bytes), putHalf);
+      },
+      truncate: (size) => call<void>("truncate", name, () => (file.cached = file.cached.subarray(0, size))),
+      sync: () => call<void>("sync", name, () => (file.synced = file.cached)),
+      close: async () => undefined,
+    });
+    const fileAt = (name: string): File => this.files.get(name) ?? this.link(name, { cached: EMPTY, synced: EMPTY });
     return {
       pathOf: (name) => `${this.host}/${name}`,
       list: async () => [...this.files.keys()],
-      open: (name) =>
-        call("open", name, () =>
-          fileOf(this.files.get(name) ?? this.link(name, { cached: EMPTY, synced: EMPTY }), name),
-        ),
-      rename: async (from, to) => void (await call("rename", from, () => this.link(to, this.unlink(from)))),
-      remove: async (name) =>
-        void (await call("remove", name, () => this.files.has(name) && this.removed.set(name, this.unlink(name)))),
+      open: (name) => call("open", name, () => fileOf(fileAt(name), name)),
+      rename: (from, to) => call<void>("rename", from, () => this.link(to, this.unlink(from))),
+      remove: (name) =>
+        call<void>("remove", name, () => this.files.has(name) && this.removed.set(name, this.unlink(name))),
     };
   }
 
-  /** Of what was not synced, some sectors may not have reached the disk, and the file may have any length between the two. */
+  /**
+   * Loses a random part of what was not synced. A file may be left with any length from its synced to its cached one.
+   */
   cutPower(): void {
     const { dice } = this;
     for (const [name, file] of this.removed) if (dice.chance(0.5)) this.files.set(name, file);
@@ -112,7 +103,7 @@ export class SimulatedDisk {
     [file.cached, file.synced] = [flipped(file.cached), flipped(file.synced)];
   }
 
-  /** A new name is durable at once, and makes the removals before it so. */
+  /** A new name is durable at once, and makes all earlier removals durable too. */
   private link(name: string, file: File): File {
     this.removed.clear();
     this.files.set(name, file);
@@ -125,4 +116,8 @@ export class SimulatedDisk {
     this.files.delete(name);
     return file;
   }
+}
+
+function put(file: File, offset: number, bytes: Buffer): void {
+  file.cached = Buffer.concat([file.cached.subarray(0, offset), bytes, file.cached.subarray(offset + bytes.length)]);
 }

@@ -7,7 +7,7 @@ import { CALM } from "./network.ts";
 /** Begins a fault, and returns how to end it. Undefined if it cannot befall the cluster now. */
 type Fault = (faults: Faults) => { readonly what: string; readonly end?: () => unknown } | undefined;
 
-/** Shorter and longer than it takes for a node to be given up. */
+/** How long a fault lasts. Some are shorter and some longer than the coordinator waits before it gives a node up. */
 const DURATIONS_MS = [10, 300, 2000, 6000, 14_000];
 
 /** Brings faults on a cluster, most of them in the midst of some work. */
@@ -22,7 +22,10 @@ export class Faults {
     readonly clients: Clients,
   ) {}
 
-  /** Resolves when all are over. Each run has only some kinds, so that rare combinations are not drowned out. */
+  /**
+   * Brings `count` faults, and resolves when all are over. Each run has only some kinds, so that rare combinations are
+   * not drowned out.
+   */
   async inflict(count: number): Promise<void> {
     const { dice, time } = this.cluster;
     const kinds = dice.some(Object.entries(FAULTS), 2);
@@ -34,13 +37,9 @@ export class Faults {
       if (what === undefined) continue;
       this.cluster.tell(`FAULT ${kind}: ${what}`);
       this.counts.set(kind, (this.counts.get(kind) ?? 0) + 1);
-      if (end)
-        this.track(
-          time
-            .sleep(dice.pick(DURATIONS_MS))
-            .then(() => this.cluster.tell(`OVER ${kind}: ${what}`))
-            .then(end),
-        );
+      if (!end) continue;
+      const lasting = time.sleep(dice.pick(DURATIONS_MS)).then(() => this.cluster.tell(`OVER ${kind}: ${what}`));
+      this.track(lasting.then(end));
     }
     await Promise.all(this.running);
   }
@@ -50,12 +49,12 @@ export class Faults {
     this.running.push(work);
   }
 
-  /** Any process that runs. */
-  victim(among = this.cluster.hosts): Host | undefined {
-    return this.cluster.dice.pick(among.filter(({ life }) => life));
+  /** A random host whose process is running. */
+  victim(): Host | undefined {
+    return this.cluster.dice.pick(this.cluster.hosts.filter(({ life }) => life));
   }
 
-  /** A node that may be harmed: not while some run has fewer copies than it should, as it may hold the last. */
+  /** The node whose files may be harmed. There is none while a run lacks copies, as the node may hold its last one. */
   harmable(): Host | undefined {
     const { nodes, coordinators, dice } = this.cluster;
     const running = coordinators.filter(({ life }) => life);
@@ -64,7 +63,7 @@ export class Faults {
     return (this.harmed ??= dice.pick(nodes));
   }
 
-  /** Waits for the nth message of some work, or for a while. */
+  /** Waits until the nth message about a job has been sent, but for two seconds at most. */
   private nextWork(nth: number): Promise<void> {
     const { network, time } = this.cluster;
     return new Promise((resolve) => {
@@ -83,6 +82,7 @@ function stopping(how: "kill" | "cutPower", pick: (faults: Faults) => (Host | un
   };
 }
 
+/** `pick` gives the directions to cut, each from one host to another. */
 function cutting(pick: (faults: Faults) => (readonly [Host, Host])[]): Fault {
   return (faults) => {
     const links = pick(faults).map(([from, to]) => [from.name, to.name] as const);
@@ -102,7 +102,7 @@ function failing(what: string, calls: RegExp, chance: number): Fault {
   };
 }
 
-/** The node is restarted too, half the time, as it would otherwise read from its cache. */
+/** Harms one of a node's files. Half the time the node is restarted too, as it would otherwise read from its cache. */
 function harming(harm: (disk: SimulatedDisk, file: string) => void): Fault {
   return (faults) => {
     const { cluster, clients } = faults;
@@ -136,21 +136,13 @@ const FAULTS: Record<string, Fault> = {
   }),
   partition: cutting(({ cluster: { dice, hosts } }) => {
     const [a, b] = dice.shuffled(hosts);
-    return dice.chance(0.5)
-      ? [[a, b]]
-      : [
-          [a, b],
-          [b, a],
-        ];
+    const [there, back] = [[a, b] as const, [b, a] as const];
+    return dice.chance(0.5) ? [there] : [there, back];
   }),
   storm({ cluster: { dice, network } }) {
     const chance = (): number => dice.pick([0, 0.03, 0.2]);
-    network.weather = {
-      loss: chance(),
-      repetition: chance(),
-      garbling: chance() / 4,
-      delayMs: dice.pick([1, 30, 400]),
-    };
+    const [loss, repetition, garbling] = [chance(), chance(), chance() / 4];
+    network.weather = { loss, repetition, garbling, delayMs: dice.pick([1, 30, 400]) };
     return { what: JSON.stringify(network.weather), end: () => (network.weather = CALM) };
   },
   "full disk": failing("no space left", /write/, 1),

@@ -1,11 +1,14 @@
-/** What the doctor's collecting of events adds to a batch. Two runs differ by more than the 3% allowed, so it is read from a profile. */
+/**
+ * What the doctor's collecting of events adds to a batch. That time is read from a profile, because two timed runs
+ * differ by more than the 3% that is allowed.
+ */
 
 import type { Profiler } from "node:inspector";
 import { sumOf } from "../../shared/base/collections.ts";
 import { percent } from "../../shared/data/values/amounts.ts";
 import { inScratchFolder } from "../harness/cluster.ts";
 import { profiled } from "../harness/profiled.ts";
-import { type Findings, rounded, target } from "../harness/report.ts";
+import { type Findings, inPercent, target } from "../harness/report.ts";
 import { loadAndBuild, sendBatches } from "../workloads/arrayview.ts";
 import { SKY } from "../workloads/generated.ts";
 
@@ -15,9 +18,9 @@ const SIZES = [
   { rows: 2_000_000, batches: 2000, batchRows: 100 },
 ];
 /** Functions, by file and name, whose time counts as collecting together with all that they call. */
-const COLLECTING = /\/doctor\/(collect\/|doctor|store)|\/shared\/events\/|\/meter\.js|\/gauges\.js read$/;
+const COLLECTING = /\/doctor\/(collect\/|doctor|store)|\/base\/events\/|\/meter\.js|\/gauges\.js read$/;
 /** Files that wrap the batch's real work, so that only their own time counts. */
-const WRAPPING = /\/coordinator\/requests\/|\/doctor\/remedies\/|\/gauges\.js/;
+const WRAPPING = /\/storage\/requests\/|\/statements\/asking\.js|\/doctor\/remedies\/|\/gauges\.js/;
 
 export async function overhead(): Promise<Findings> {
   const rows: number[][] = [];
@@ -31,12 +34,7 @@ export async function overhead(): Promise<Findings> {
       ),
     );
     const spentMs = sumOf(profiles, collectingMsIn);
-    rows.push([
-      size.batchRows,
-      rounded(ms / size.batches, 1),
-      rounded(spentMs / size.batches, 3),
-      rounded((100 * spentMs) / ms, 2),
-    ]);
+    rows.push([size.batchRows, ms / size.batches, spentMs / size.batches, inPercent(spentMs / ms)]);
     target(spentMs < MOST_SHARE * ms, `collecting takes ${percent(spentMs / ms)} of a batch of ${size.batchRows} rows`);
   }
   const title =

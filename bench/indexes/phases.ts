@@ -7,12 +7,14 @@ import { numberColumn } from "../../shared/data/columns/column.ts";
 import type { Field } from "../../shared/data/types.ts";
 import { onCluster } from "../harness/cluster.ts";
 import { SEED } from "../harness/data.ts";
-import { type Findings, rounded, target } from "../harness/report.ts";
+import { type Findings, target } from "../harness/report.ts";
 
 const ROWS = 2_000_000;
 const COLUMNS = upTo(6).map((column) => `c${column}`);
 const FAVOURITES = ["c0", "c3", "c1", "c4", "c0"];
-/** The share of lookups that are by the phase's favourite column. The rest are by columns that are never a favourite. */
+/**
+ * The share of lookups that are by the phase's favourite column. The rest are by columns that are never a favourite.
+ */
 const FAVOURITE_SHARE = 0.95;
 const OTHERS = COLUMNS.filter((column) => !FAVOURITES.includes(column));
 const PHASE_MS = 10_000;
@@ -53,13 +55,7 @@ export async function phases(): Promise<Findings> {
   return {
     title: `Lookups finished in ${FAVOURITES.length} phases of ${PHASE_MS / 1000} s, on ${ROWS} rows; ${100 * FAVOURITE_SHARE}% are by the phase's column of ${COLUMNS.length}`,
     columns: ["", "by phase", "in all", "times as many", "phases that ended with the last one's index"],
-    rows: results.map(({ name, counts, total, stale }) => [
-      name,
-      counts.join(" "),
-      total,
-      rounded(total / none.total, 1),
-      stale,
-    ]),
+    rows: results.map(({ name, counts, total, stale }) => [name, counts.join(" "), total, total / none.total, stale]),
   };
 }
 
@@ -67,9 +63,8 @@ async function play(session: Session, policy: (typeof POLICIES)[string]) {
   const [random, choices] = [seededRandom(SEED), seededRandom(SEED + 1)];
   const fields = ["x", ...COLUMNS].map((name): Field => ({ name, type: "int64" }));
   const columns = fields.map(() => numberColumn(new Float64Array(ROWS).map(() => randomInteger(random, KEYS))));
-  await session.sql(
-    `SET indexes.auto = false; CREATE ARRAY wide <${COLUMNS.map((name) => `${name}:int64`)}> [x=0,*] DUPLICATES`,
-  );
+  const attributes = COLUMNS.map((name) => `${name}:int64`);
+  await session.sql(`SET indexes.auto = false; CREATE ARRAY wide <${attributes}> [x=0,*] DUPLICATES`);
   await session.batch("wide", [toArrowStream(fields, { columns, length: ROWS })]);
 
   const counts = FAVOURITES.map(() => 0);

@@ -16,7 +16,7 @@ import { createArray, createView, type Scene } from "./scenes.ts";
 const HEALTHY_MS = 2500;
 /** How long the coordinator needs to sample the nodes once more, and to write that down. */
 const FLUSH_MS = 1200;
-/** Small enough that every node has chunks. */
+/** Chunks are kept small enough that every node has some. */
 const CHUNK_ROWS = 5000;
 
 /** Where a batch's rows lie: in a square of this share of the extent. `note` makes them wide. */
@@ -36,7 +36,10 @@ export interface Fault {
   /** Called once some healthy batches have passed. */
   inject?(run: Run): unknown;
   lastsMs?(run: Run): number;
-  /** If no request has failed or hangs, the doctor is asked about a batch of median time; with this set, about the slowest request. */
+  /**
+   * If no request has failed or hangs, the doctor is asked about a batch of median time; with this set, about the
+   * slowest request.
+   */
   readonly asksAboutSlowest?: boolean;
 }
 
@@ -44,8 +47,9 @@ export interface Fault {
 export class Run {
   spread: Spread = { side: 1 };
   readonly victim: string;
+  /** Cleared when the run ends, which stops the batches and any fault that repeats. */
+  isOn = true;
   private count = 0;
-  private isOver = false;
 
   constructor(
     readonly scene: Scene,
@@ -95,10 +99,8 @@ export class Run {
       { name: "note", type: "string" },
     ];
     const notes = stringColumn(Array.from({ length }, (_, row) => note && `${note}${row}`));
-    return toArrowStream(fields, {
-      columns: [column(place), column(place), column(() => ++this.count), column(this.random), notes],
-      length,
-    });
+    const columns = [column(place), column(place), column(() => ++this.count), column(this.random), notes];
+    return toArrowStream(fields, { columns, length });
   }
 
   async send(parts: Iterable<Uint8Array> | AsyncIterable<Uint8Array>, options?: LoadOptions): Promise<void> {
@@ -127,16 +129,12 @@ export class Run {
     for (const name of await readdir(coordinator))
       if (/^(events|catalog$)/.test(name)) await cp(join(coordinator, name), join(into, name));
     await writeFile(join(into, SINCE_FILE), `${sinceDateMs}`);
-    this.isOver = true;
-  }
-
-  get isOn(): boolean {
-    return !this.isOver;
+    this.isOn = false;
   }
 
   /** Kills the cluster. A clean stop could hang on a frozen process, and the data is not needed. */
   kill(): Promise<void> {
-    this.isOver = true;
+    this.isOn = false;
     const stopped = this.session.close();
     for (const { pid } of this.cluster.processes) if (pid) signal(pid, "SIGKILL");
     return stopped;
@@ -144,9 +142,9 @@ export class Run {
 
   private async stream(): Promise<void> {
     const { array, batchRows, pauseMs, query } = this.scene;
-    while (!this.isOver) {
+    while (this.isOn) {
       await this.send([this.rows(Math.round(batchRows * (0.8 + 0.4 * this.random())))]);
-      if (query && !this.isOver) await this.ask(`SELECT ${query} FROM ${array} WHERE v > ${this.random().toFixed(2)}`);
+      if (query && this.isOn) await this.ask(`SELECT ${query} FROM ${array} WHERE v > ${this.random().toFixed(2)}`);
       await sleep(pauseMs);
     }
   }

@@ -1,5 +1,4 @@
 import type { Profiler } from "node:inspector";
-import { basename } from "node:path";
 import { entryOf } from "../../shared/base/collections.ts";
 
 export interface Cost {
@@ -9,7 +8,10 @@ export interface Cost {
   totalMs: number;
 }
 
-/** What each function cost in all the profiles together, by its name and place. Waiting, and the profiler itself, are left out. */
+/**
+ * What each function cost in all the profiles together, by its name and place. Waiting, and the profiler itself, are
+ * left out.
+ */
 export function costsIn(profiles: readonly Profiler.Profile[]): Map<string, Cost> {
   const costs = new Map<string, Cost>();
   for (const { nodes, samples = [], timeDeltas = [] } of profiles) {
@@ -32,6 +34,7 @@ export function costsIn(profiles: readonly Profiler.Profile[]): Map<string, Cost
   return costs;
 }
 
+/** The place has the folder too, because several layers have files of the same name. */
 function nameOf({ functionName, url, lineNumber }: Profiler.ProfileNode["callFrame"]): string {
-  return `${functionName || "(anonymous)"}${url && ` ${basename(url)}:${lineNumber + 1}`}`;
+  return `${functionName || "(anonymous)"}${url && ` ${url.replace(/.*\/(dist|node_modules)\//, "")}:${lineNumber + 1}`}`;
 }

@@ -1,12 +1,14 @@
-import { type Findings, rounded, target } from "../harness/report.ts";
+import { expectAtMost, type Findings } from "../harness/report.ts";
 import { median, quantile } from "../harness/statistics.ts";
 import { runOnCluster } from "../workloads/arrayview.ts";
-import type { Options } from "./options.ts";
-import { workloadsNamed } from "./options.ts";
+import { type Options, workloadsNamed } from "./options.ts";
 
 const MOST_OVER_MEDIAN = 4;
 
-/** The slowest batches of a long run. The array grows as it goes, so the medians of its first and last tenths are shown too. */
+/**
+ * The slowest batches of a long run. The array grows as it goes, so the medians of its first and last tenths are shown
+ * too.
+ */
 export async function tail({ workloads, rows, tailBatches, batchRows }: Options): Promise<Findings> {
   const lines = [];
   for (const workload of workloadsNamed(workloads)) {
@@ -16,12 +18,8 @@ export async function tail({ workloads, rows, tailBatches, batchRows }: Options)
     const medians = [batchMs.slice(0, tenth), batchMs.slice(-tenth), batchMs].map(median);
     const slowMs = quantile(batchMs, 0.99);
     const ratio = slowMs / median(batchMs);
-    target(
-      ratio <= MOST_OVER_MEDIAN,
-      `the slowest 1% of ${workload.name}'s batches take ${ratio.toFixed(2)}× the median`,
-    );
-    const times = [...medians, slowMs, Math.max(...batchMs)].map((ms) => rounded(ms, 1));
-    lines.push([workload.name, ...times, rounded(ratio, 2)]);
+    expectAtMost(ratio, MOST_OVER_MEDIAN, `the 99th percentile of ${workload.name}'s batches, in medians`);
+    lines.push([workload.name, ...medians, slowMs, Math.max(...batchMs), ratio]);
   }
   return {
     title: `${tailBatches} batches of ${batchRows} rows into ${rows}, back to back, in ms`,

@@ -4,6 +4,10 @@
  * Nobody else writes, so the nth batch must make the nth version: one that is applied twice, or lost after its
  * acknowledgement, shifts all later ones. That also tells what a version holds before its batch is sent, so a read
  * can be checked even if it sees a batch whose answer is still on its way.
+ *
+ * Say version 7 is acknowledged. The writer notes the model's answers for version 8, and then sends `batch-8` until
+ * that is acknowledged too. A read that begins meanwhile must see version 7 or 8, and have the rows noted for that
+ * version.
  */
 
 import { counted, print } from "../../cli/terminal.ts";
@@ -64,7 +68,6 @@ export class Workload {
   isSending = false;
   private readonly answersAt = new Map<number, ReadonlyMap<string, string>>();
   private readonly faults: string[] = [];
-  private readonly requests = new Set<AbortController>();
   private readonly ending = new AbortController();
   private isEnough = false;
   private resent = 0;
@@ -80,7 +83,9 @@ export class Workload {
     this.answersAt.set(version, script.answers());
   }
 
-  /** Plays the script while `meanwhile` runs, and on to its end. Then checks the last version, and prints what it saw. */
+  /**
+   * Plays the script while `meanwhile` runs, and on to its end. Then checks the last version, and prints what it saw.
+   */
   static async during(
     session: Session,
     script: Script,
@@ -91,7 +96,7 @@ export class Workload {
     const queries = [...script.answers().keys()];
     const writing = workload.write();
     const reading = queries.map((query) => workload.keepReading(query));
-    for (const loop of [writing, ...reading]) loop.catch((error) => workload.end(error));
+    for (const loop of [writing, ...reading]) loop.catch((error) => workload.ending.abort(error));
     try {
       await meanwhile(workload);
       workload.isEnough = true;
@@ -100,7 +105,7 @@ export class Workload {
       for (const { view, differences } of await session.verify())
         if (differences > 0) workload.faults.push(`verify finds ${counted(differences, "wrong row")} in ${view}`);
     } finally {
-      workload.end(new Error("the workload has ended"));
+      workload.ending.abort(new Error("the workload has ended"));
       await Promise.allSettled([writing, ...reading]);
       workload.report();
     }
@@ -117,7 +122,9 @@ export class Workload {
     return this.until("batches are acknowledged", () => this.acknowledgements.length >= wanted);
   }
 
-  /** The longest waits since `fromMs` for an acknowledgement, and for any one query's answer. It lets them end first. */
+  /**
+   * The longest waits since `fromMs` for an acknowledgement, and for any one query's answer. It lets them end first.
+   */
   async gapsSince(fromMs: number): Promise<{ batchMs: number; readMs: number }> {
     const nowMs = performance.now();
     const series = (): number[][] => [this.acknowledgements.map(({ atMs }) => atMs), ...this.readsMs.values()];
@@ -184,20 +191,22 @@ export class Workload {
     });
   }
 
-  /** Repeats the request until it succeeds. Any error other than `unavailable` is recorded as a fault of the database. */
+  /**
+   * Repeats the request until it succeeds. Any error other than `unavailable` is recorded as a fault of the database.
+   */
   private async persist<T>(what: string, request: (signal: AbortSignal) => Promise<T>): Promise<T> {
     const own = new AbortController();
     let last = "none";
     const giveUp = (): void => own.abort(new Error(`${what} hung for ${seconds(PATIENCE_MS)} s; last error: ${last}`));
     const timer = setTimeout(giveUp, PATIENCE_MS);
-    this.requests.add(own);
+    const signal = AbortSignal.any([interrupted, this.ending.signal, own.signal]);
     try {
       for (; ; await pause(RETRY_MS)) {
-        for (const signal of [interrupted, this.ending.signal, own.signal]) signal.throwIfAborted();
+        signal.throwIfAborted();
         try {
-          return await request(own.signal);
+          return await request(signal);
         } catch (error) {
-          own.signal.throwIfAborted();
+          signal.throwIfAborted();
           const { code, message } = asArrayViewError(error);
           if (code !== "unavailable" && message !== last) this.faults.push(`${what} failed with ${code}: ${message}`);
           last = message;
@@ -205,12 +214,7 @@ export class Workload {
       }
     } finally {
       clearTimeout(timer);
-      this.requests.delete(own);
     }
-  }
-
-  private end(why: unknown): void {
-    for (const controller of [this.ending, ...this.requests]) controller.abort(why);
   }
 
   private report(): void {

@@ -9,7 +9,7 @@ import { Message, MessageHeader, type Schema } from "apache-arrow";
 import { Footer } from "apache-arrow/ipc/metadata/file";
 import { fail } from "../../shared/base/errors.ts";
 import { checkLimit } from "../../shared/base/limits.ts";
-import { ByteReader } from "../backup/byte-reader.ts";
+import { ByteReader } from "../common/byte-reader.ts";
 import { inMemory, type RandomAccess } from "../common/random-access.ts";
 import { unpackMessage } from "./compression.ts";
 import { ArrowLayout, checkMessageBytes } from "./metadata.ts";

@@ -9,7 +9,7 @@
 import { crc32 } from "node:zlib";
 import { z } from "zod";
 import { ArrayViewError, type ErrorCode, fail, STATUS_BY_CODE } from "../../shared/base/errors.ts";
-import { ByteReader } from "./byte-reader.ts";
+import { ByteReader } from "../common/byte-reader.ts";
 import { ENTRY, type Entry } from "./entries.ts";
 
 export const BACKUP_TYPE = "application/vnd.arrayview.backup";

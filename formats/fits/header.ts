@@ -1,7 +1,7 @@
 import { parseDouble, parseInteger } from "../../shared/data/values/numbers.ts";
 import { notify, quoted, refuse } from "../astro/options.ts";
-import type { ByteReader } from "../backup/byte-reader.ts";
 import { SERIALIZED_COLUMNS } from "../common/astropy-masks.ts";
+import type { ByteReader } from "../common/byte-reader.ts";
 import type { ReadOptions } from "../common/format.ts";
 import { wholeTextDecoder } from "../common/text-decoding.ts";
 

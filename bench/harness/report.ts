@@ -48,7 +48,7 @@ export function expectAtMost(figure: number, most: number, what: string): void {
 
 /** An undefined `ratio` was not measured, and is not judged. */
 export function expectSpeedUp(ratio: number | undefined, least: number, what: string): void {
-  if (ratio !== undefined) target(ratio >= least, `${what}: ${ratio.toFixed(2)}× as fast, not ${least}×`);
+  if (ratio !== undefined) target(ratio >= least, `${what}: ${readable(ratio)}× as fast, not ${least}×`);
 }
 
 /** Ends the command without failing it, because this machine lacks something that it needs. */

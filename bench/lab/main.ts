@@ -22,7 +22,7 @@ const LEAST_ACCURACY = 0.9;
 export default new Command()
   .option("--recorded", "run nothing, and learn from the cases of the last time")
   .option("--keep <folder>", "keep each run's events there, and do not repeat a run that is there already")
-  .option("--scenes <count>", "just the first so many workloads", wholeNumber(1))
+  .option("--scenes <count>", "just the first so many workloads; testing needs at least four", wholeNumber(4))
   .action(lab);
 
 async function lab(options: { recorded?: boolean; keep?: string; scenes?: number }): Promise<void> {

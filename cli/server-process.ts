@@ -3,6 +3,7 @@ import { setFlagsFromString } from "node:v8";
 import { type ChildMessage, LAST_END } from "../launcher/child.ts";
 import { asArrayViewError } from "../shared/base/errors.ts";
 import type { Logbook } from "../shared/base/events/logbook.ts";
+import { STARTED_AGAIN } from "../shared/base/events/phrases.ts";
 import { lockFolder } from "../shared/base/runtime/folder-lock.ts";
 import { type Environment, systemEnvironment } from "../shared/wire/environment.ts";
 import { readKeys } from "../shared/wire/secrets/folder.ts";
@@ -54,7 +55,7 @@ export async function runServer(
     const environment = await systemEnvironment(name, dir, { keys, advertise });
     logbook = environment.logbook;
     const lastEnd = process.env[LAST_END];
-    logbook.note("info", lastEnd ? `started again, as ${lastEnd}` : "started");
+    logbook.note("info", lastEnd ? `${STARTED_AGAIN}, as ${lastEnd}` : "started");
     const server = await start(environment);
     let stopping: Promise<void> | undefined;
     stop = () => (stopping ??= server.stop().finally(closeLogbook));

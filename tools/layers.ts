@@ -28,7 +28,7 @@ const LAYERS: Readonly<Record<string, readonly string[]>> = {
   "node-server": "files memory jobs storage join views query tuning server".split(" "),
 };
 
-/** In these parts a layer sees another only through its `index.ts`. */
+/** In these parts a layer sees another only through its `index.ts`. `cli/` loads single files, to start sooner. */
 const SEALED = ["coordinator", "node-server"];
 
 /** What is wrong with the imports of `sources`, which maps paths in the repository to their texts. */

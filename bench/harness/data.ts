@@ -29,6 +29,6 @@ export function readCsv(file: string, names: readonly string[]): string[][] {
 }
 
 /** Cuts a table into consecutive excerpts of `rows` rows. The last may be shorter. */
-export function excerptsOf(table: Table, rows: number): Table[] {
+export function slicesOf(table: Table, rows: number): Table[] {
   return upTo(Math.ceil(table.length / rows)).map((i) => sliceRows(table, i * rows, (i + 1) * rows));
 }

@@ -2,7 +2,7 @@ import { GEO_WIDTH } from "../../datasets/geo.ts";
 import { toArrowStream } from "../../formats/arrow/to-arrow.ts";
 import { upTo } from "../../shared/base/collections.ts";
 import { coordinatesOf, type Table } from "../../shared/data/columns/table.ts";
-import { excerptsOf } from "../harness/data.ts";
+import { slicesOf } from "../harness/data.ts";
 import type { Findings } from "../harness/report.ts";
 import { expectRows, Steps } from "../harness/steps.ts";
 import { sendBatches } from "../workloads/arrayview.ts";
@@ -18,7 +18,7 @@ export async function large({ cells, batches, batchRows, memory }: Options): Pro
   const expected = totalsOf(input.rowsAfter(batches));
   const steps = new Steps({ nodes: 2, memory });
   function* streams(): Generator<Uint8Array> {
-    for (const excerpt of excerptsOf(input.rowsAfter(0), ROWS_PER_STREAM)) yield toArrowStream(GEO_BOX.fields, excerpt);
+    for (const excerpt of slicesOf(input.rowsAfter(0), ROWS_PER_STREAM)) yield toArrowStream(GEO_BOX.fields, excerpt);
   }
   await steps.onCluster(async (session, step) => {
     await session.sql(GEO_BOX.createArray);

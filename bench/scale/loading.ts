@@ -11,7 +11,7 @@ import { groupBy } from "../../shared/base/collections.ts";
 import type { Table } from "../../shared/data/columns/table.ts";
 import type { BatchResult } from "../../shared/wire/protocol/api.ts";
 import { inScratchFolder, onCluster } from "../harness/cluster.ts";
-import { excerptsOf } from "../harness/data.ts";
+import { slicesOf } from "../harness/data.ts";
 import { expectAtMost, type Findings, target } from "../harness/report.ts";
 import { timed } from "../harness/timing.ts";
 import { DuckDb } from "../peers/duckdb.ts";
@@ -31,7 +31,7 @@ export async function loading({ workloads, rows }: Options): Promise<Findings> {
     const duckdbMs = await timeDuckDb(workload, table);
     const [csvMs, parsingMs] = await inScratchFolder(async (folder) => {
       const file = join(folder, "rows.csv");
-      await writeFile(file, writeCsv(workload.fields, Readable.from(excerptsOf(table, ROWS_PER_WRITE))));
+      await writeFile(file, writeCsv(workload.fields, Readable.from(slicesOf(table, ROWS_PER_WRITE))));
       const loadMs = await timeLoad(workload, rows, (session) => loadFiles(session, array, [file], {}));
       return [loadMs, await timed(() => parse(file))];
     });

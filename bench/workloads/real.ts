@@ -5,7 +5,7 @@ import { shuffled } from "../../datasets/shuffled.ts";
 import { numberColumn } from "../../shared/data/columns/column.ts";
 import { sliceRows, type Table } from "../../shared/data/columns/table.ts";
 import type { Field } from "../../shared/data/types.ts";
-import { excerptsOf, readCsv, SEED } from "../harness/data.ts";
+import { readCsv, SEED, slicesOf } from "../harness/data.ts";
 import { type Input, insertsInto, namesOf, type Size, type Workload } from "./workload.ts";
 
 const METRES_PER_DEGREE = (6_371_008.8 * Math.PI) / 180;
@@ -74,6 +74,6 @@ function cut(table: Table, { rows, batches, batchRows }: Size): Input {
   const count = Math.min(batches, Math.floor((MOST_IN_BATCHES * table.length) / batchRows));
   if (count === 0) throw new RangeError("The file is too short for batches of this size.");
   const start = Math.min(rows, table.length - count * batchRows);
-  const tables = excerptsOf(sliceRows(table, start, start + count * batchRows), batchRows);
+  const tables = slicesOf(sliceRows(table, start, start + count * batchRows), batchRows);
   return insertsInto(sliceRows(table, 0, start), tables);
 }

@@ -1,4 +1,5 @@
 import type { ArrayViewError } from "../../shared/base/errors.ts";
+import { CANNOT_REACH, REFUSED_NODE } from "../../shared/base/events/phrases.ts";
 import type { Logger } from "../../shared/base/log.ts";
 import { type Clock, repeat } from "../../shared/base/runtime/clock.ts";
 import { Events } from "../../shared/base/runtime/events.ts";
@@ -157,13 +158,13 @@ export class Members {
     const { id } = heartbeat;
     const objection = this.objectionTo(heartbeat);
     if (objection !== undefined) {
-      this.log.error({ node: id }, `refused node ${id}: ${objection}`);
+      this.log.error({ node: id }, `${REFUSED_NODE} ${id}: ${objection}`);
       if (this.catalog.nodeStates.size === 0)
         this.catalogFault = `is missing or empty, but node ${id} holds the data of a cluster`;
       else if (heartbeat.cluster === this.catalog.cluster) this.catalogFault = `lacks commits that node ${id} has seen`;
       const absence = this.absences.get(id);
       if (absence && !known) this.absences.set(id, { ...absence, how: `was refused, as ${objection}` });
-      this.dismiss(heartbeat, `refused node ${id}: ${objection}`);
+      this.dismiss(heartbeat, `${REFUSED_NODE} ${id}: ${objection}`);
       return;
     }
     if (known) this.lose(known, "restarted");
@@ -188,7 +189,7 @@ export class Members {
     if (this.isBroken || stalledMs === 0 || epoch !== member.joinedAt || !this.catalog.nodes.includes(id)) return;
     if (stalledMs <= Math.max(this.timeoutMs, this.patienceMs)) return;
     this.isSuspect = true;
-    this.disrupt(new Interruption(`node ${id} cannot reach another node; nothing was changed, so try again`));
+    this.disrupt(new Interruption(`node ${id} ${CANNOT_REACH} another node; nothing was changed, so try again`));
   }
 
   private objectionTo({ id, cluster, lastJob }: Heartbeat): string | undefined {

@@ -12,6 +12,7 @@
 
 import { byName, indexOfLeast } from "../../shared/base/collections.ts";
 import { fail, messageOf, must } from "../../shared/base/errors.ts";
+import { CANNOT_REACH } from "../../shared/base/events/phrases.ts";
 import type { Logger } from "../../shared/base/log.ts";
 import type { Clock } from "../../shared/base/runtime/clock.ts";
 import { NO_JOB } from "../../shared/wire/transport/rpc.ts";
@@ -158,7 +159,7 @@ export class Roster {
       );
     const worst = indexOfLeast(present.map((_, node) => -peersOf(node).length));
     this.members.isSuspect = peersOf(worst).length > 0;
-    if (this.members.isSuspect) this.members.shun(present[worst], `cannot reach node ${peersOf(worst).join(", ")}`);
+    if (this.members.isSuspect) this.members.shun(present[worst], `${CANNOT_REACH} node ${peersOf(worst).join(", ")}`);
   }
 
   /**

@@ -60,6 +60,6 @@ function readsNoNode(statement: Statement): boolean {
 
 /** An execution for a client's statement, whose reads are recorded for the tuning to learn from. */
 export function executionOn(reader: Reader): Execution {
-  reader.transaction.profile.reads = [];
+  reader.transaction.isForClient = true;
   return new Execution(reader);
 }

@@ -55,7 +55,7 @@ export class Execution {
    * statement does so, and only if no view keeps any of the plan's stages, which probing would pass by.
    */
   async probeSmallInputs(plan: Plan): Promise<Plan> {
-    if (!this.transaction.profile.reads || !hasEquiJoin(plan)) return plan;
+    if (!this.transaction.isForClient || !hasEquiJoin(plan)) return plan;
     const trial = this.newLowering();
     if (this.kept.size > 0) trial.lower(plan);
     if (trial.reused.size > 0) return plan;

@@ -26,9 +26,9 @@ const KEY_COST = 512;
 /** A statement that names a few keys finds their positions as an upsert does, in the array's key directory. */
 export const KEY_LOOKUP: AccessPath = {
   async offers(transaction, scan) {
-    const { profile, context } = transaction;
+    const { isForClient, context } = transaction;
     const { schema, directory } = context.catalog.arrays.get(leadingArray(scan.source) ?? -1) ?? {};
-    if (!profile.reads || !scan.condition || !schema || directory === undefined) return [];
+    if (!isForClient || !scan.condition || !schema || directory === undefined) return [];
     const rows = rowsNamedBy(scan.condition, schema);
     if (!rows) return [];
 

@@ -7,10 +7,11 @@ import type { Transaction } from "./transaction/transaction.ts";
 /** The last step before a commit: waits until all that the transaction wrote is durable, at homes and mirrors. */
 export async function seal(transaction: Transaction): Promise<void> {
   const { ledger, stopwatch } = transaction.profile;
-  if (ledger.measured.length > 0) return;
+  if (transaction.writes.isSealed) return;
   await mirrorChanges(transaction);
   const replies = await transaction.job.seal();
   failOnFaults(replies.map(({ faults }) => faults));
+  transaction.writes.isSealed = true;
   ledger.measured = replies;
   stopwatch.lap("sync");
 }

@@ -21,10 +21,10 @@ export async function catchUp<Part>(
   parts: readonly Part[],
   reader: Transaction,
 ): Promise<void> {
-  const { profile } = reader;
+  const { profile, isForClient } = reader;
   const lacking = target.lacking(parts);
   const ms = sumOf(lacking, (part) => target.buildMsOf(part));
-  if (!profile.reads || ms === 0 || profile.catchUpMs + ms > MOST_CATCH_UP_MS) return;
+  if (!isForClient || ms === 0 || profile.catchUpMs + ms > MOST_CATCH_UP_MS) return;
   profile.catchUpMs += ms;
   await target.build(reader, lacking, false);
 }

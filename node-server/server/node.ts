@@ -110,14 +110,14 @@ export async function startNode(options: NodeOptions, environment: Environment):
     ...(hasTuning && tuningHandlers({ runs, copies, paths }, jobs, rpc, clock)),
   };
 
-  rpc.onTraffic = (jobId, bytesSent, bytesReceived) => {
+  rpc.events.on("traffic", (jobId, bytesSent, bytesReceived) => {
     budget.weigh();
     const job = jobs.find(jobId);
     if (!job) return;
     meter.spendingOf(jobId).bytesSent += bytesSent;
     job.bytesSent += bytesSent;
     job.bytesReceived += bytesReceived;
-  };
+  });
   // Requests of older jobs are ignored. Their coordinator is fenced off or has yet to hear of a restart, and either
   // will end the job.
   rpc.serve(handlers, (job) => job === NO_JOB || jobs.isCurrent(job));

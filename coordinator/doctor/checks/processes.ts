@@ -1,6 +1,7 @@
 /** Processes that are silent, refused, cut off or have died. */
 
 import { largestOf } from "../../../shared/base/collections.ts";
+import { CANNOT_REACH, REFUSED_NODE, STARTED_AGAIN } from "../../../shared/base/events/phrases.ts";
 import { counted, duration, roughDuration } from "../../../shared/data/values/amounts.ts";
 import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
 import { type CauseName, finding } from "../causes.ts";
@@ -16,7 +17,7 @@ const REFUSAL_MS = 15_000;
 export function checkNodes(facts: Facts): Finding[] {
   const { nodes = [], replicas = 1 } = facts.pulse ?? {};
   const histories = byNode(facts.recent("pulse"));
-  const refusals = facts.recent("log", REFUSAL_MS).filter(({ message }) => message.startsWith("refused node"));
+  const refusals = facts.recent("log", REFUSAL_MS).filter(({ message }) => message.startsWith(REFUSED_NODE));
   const lastRefusal = new Map(refusals.map(({ node, process, message }) => [node ?? process, message]));
   const isAllHeard = nodes.every((node) => !node.isMember || node.silentMs < SILENT_MS / 2);
   const members = nodes.filter(({ isMember }) => isMember).length;
@@ -26,7 +27,7 @@ export function checkNodes(facts: Facts): Finding[] {
     const consequence = isMember ? "requests wait for it" : "the others go on without it";
     const severity = isMember || members < replicas ? "error" : "warning";
     const lastLine = facts.recent("log").findLast((line) => line.node === id)?.message;
-    if (absence !== undefined && lastLine?.includes("cannot reach"))
+    if (absence !== undefined && lastLine?.includes(CANNOT_REACH))
       return finding(severity, "network_cut", id, `${lastLine}; ${consequence}`);
     if (absence?.startsWith("was refused")) return finding("error", "node_refused", id, `${id} ${absence}`);
     if (silentMs >= SILENT_MS) {
@@ -77,9 +78,9 @@ function pastOfNode(facts: Facts, id: string, own: readonly (NodePulse & { dateM
 function restartsOf(facts: Facts, id: string, deaths: readonly { dateMs: number }[], cause: CauseName): Finding[] {
   const last = deaths.at(-1);
   if (!last) return [];
-  const how = facts.recent("log").findLast((line) => line.process === id && line.message.startsWith("started again"));
+  const how = facts.recent("log").findLast((line) => line.process === id && line.message.startsWith(STARTED_AGAIN));
   const count = deaths.length > 1 ? ` ${deaths.length} times` : "";
-  const evidence = `it died${count}, and ${facts.ago(last.dateMs)} was ${how?.message ?? "started again"}`;
+  const evidence = `it died${count}, and ${facts.ago(last.dateMs)} was ${how?.message ?? STARTED_AGAIN}`;
   const isRecent = facts.dateMs - last.dateMs < RESTART_MS;
   return [finding(isRecent ? (deaths.length > 2 ? "error" : "warning") : "advice", cause, id, evidence)];
 }

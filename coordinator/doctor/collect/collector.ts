@@ -52,12 +52,12 @@ export class Collector {
     this.places = new Places(database);
     this.accounts = new Accounts(this.startDateMs);
     for (const line of logbook.recentLines) this.events.add(line);
-    logbook.onLine = (line) => this.events.add(line);
+    logbook.events.on("line", (line) => this.events.add(line));
     members.events.on("heartbeat", (heartbeat) => this.hear(heartbeat));
-    members.rpc.onTraffic = (job, bytesSent) => {
+    members.rpc.events.on("traffic", (job, bytesSent) => {
       const request = requests.ofJob(job);
       if (request) request.fedBytes += bytesSent;
-    };
+    });
     requests.events.on("ended", (request, ending) => this.ended(request, ending));
   }
 

@@ -1,5 +1,6 @@
 import { messageOf } from "../../../shared/base/errors.ts";
 import { EventFiles } from "../../../shared/base/events/event-files.ts";
+import { STARTED_AGAIN } from "../../../shared/base/events/phrases.ts";
 import { readOnlyDisk } from "../../../shared/base/runtime/disk.ts";
 import type { Finding, Inquiry, SheetName, Sheets } from "../../../shared/wire/protocol/doctor.ts";
 import { CATALOG_FILE, Catalog, fileLog } from "../../catalog/index.ts";
@@ -61,7 +62,7 @@ export class PostMortem {
 
   /** The reason that each process logged when it had to end. That line may never have reached the coordinator. */
   lastWords(): Finding[] {
-    const lines = this.facts.events.between("log").filter(({ message }) => !message.startsWith("started again"));
+    const lines = this.facts.events.between("log").filter(({ message }) => !message.startsWith(STARTED_AGAIN));
     return [...new Map(lines.map((line) => [line.process, line])).values()].flatMap(({ process, message, code }) => {
       if (code === undefined) return [];
       const { cause, confidence } = judge(bareError(message), code, shippedModel());

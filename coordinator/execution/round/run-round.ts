@@ -66,6 +66,7 @@ export function mergeAggregations(
   transaction: Transaction,
   merges: readonly { readonly aggregation: Aggregation; readonly how: Merge["how"] }[],
   round?: Round,
+  mayBeLast = false,
 ): Promise<MergeReply[]> {
   const byNode = new Map<number, Merge[]>();
   for (const { aggregation, how } of merges) {
@@ -78,7 +79,7 @@ export function mergeAggregations(
     for (const node of new Set([...buckets, ...(round?.targetsOf(aggregation) ?? [])].map(({ home }) => home)))
       entryOf(byNode, node, () => []).push(merge);
   }
-  // With no mirrors to copy to, a merge is likely to be the writer's last call, so it seals too.
+  // With no mirrors to copy to, a merge that may be the writer's last call seals too.
   const { snapshot, job } = transaction;
-  return job.merge(byNode, snapshot.isWriter && mirrorCount(snapshot) === 0);
+  return job.merge(byNode, mayBeLast && snapshot.isWriter && mirrorCount(snapshot) === 0);
 }

@@ -32,7 +32,7 @@ export async function* scanFeed(
   const [best] = accesses;
   const costWithout = accesses.find(({ index }) => index === undefined)?.cost ?? best.cost;
   const read = { scan, index: best.index, usesLayout: best.usesLayout, costWithout, rowsScanned: 0 };
-  transaction.profile.reads?.push(read);
+  if (transaction.isForClient) transaction.profile.reads.push(read);
   if (best.index !== undefined) transaction.profile.indexesUsed.add(best.index);
   const passes = await best.passes();
   job.trace.fork(passes.flatMap((pass) => [...pass.values()].flatMap(weightsOf)));

@@ -24,11 +24,8 @@ export class Profile {
   chunksMoved = 0;
   viewRowsUpdated = 0;
   progress?: Progress;
-  /**
-   * How each source was read. It is set only for a client's statement, and so marks one: no other work teaches the
-   * tuning anything, probes its joins or uses the key directory.
-   */
-  reads?: Read[];
+  /** How a client's statement read each source. */
+  readonly reads: Read[] = [];
   readonly indexesUsed = new Set<string>();
   /** What it has spent on work that was left for idle time. */
   catchUpMs = 0;

@@ -26,6 +26,8 @@ export interface Transaction {
   readonly profile: Profile;
   /** The ways to read stored rows besides a plain scan. */
   readonly paths: readonly AccessPath[];
+  /** Set for a client's statement. No other work teaches the tuning, probes its joins or uses the key directory. */
+  isForClient?: boolean;
 }
 
 /** How an index, a layout or a key offers to read stored rows. A scan takes the cheapest offer. */

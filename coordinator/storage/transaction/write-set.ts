@@ -26,6 +26,8 @@ export class WriteSet {
   /** The runs of history that its batch has written. */
   readonly historyRuns: HistoryRun[] = [];
   readonly afterCommit: (() => void)[] = [];
+  /** Set once all that it wrote is durable on the nodes. */
+  isSealed = false;
   private readonly recorded: Change[] = [];
   private readonly viewChunks = new Map<number, ViewChunks>();
   private newVersion?: number;

@@ -188,9 +188,10 @@ export class Idler {
   private report(error: unknown): number {
     const { members, context } = this.database;
     const { code, message } = asArrayViewError(error);
-    if (code === "internal") context.log.error({ err: error }, "a task failed");
+    // The doctor's model was trained on the words of these lines.
+    if (code === "internal") context.log.error({ err: error }, "a chore failed");
     else if (members.isWhole && !members.isStopped)
-      context.log.warn(`a task failed, and will be tried again: ${message}`);
+      context.log.warn(`a chore failed, and will be tried again: ${message}`);
     return REST_MS;
   }
 }

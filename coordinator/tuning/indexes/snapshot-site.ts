@@ -74,8 +74,7 @@ export class SnapshotSite implements Site {
   seenFrom(transaction: Transaction, { source, steps: all, parts: ids }: StoredScan): SiteScan | undefined {
     const { aggregation, output } = this;
     // Only a query may use snapshots, since a writer may have changed its own copy of the states.
-    const isRead =
-      transaction.profile.reads && source.kind === "aggregation" && source.aggregation.id === aggregation.id;
+    const isRead = transaction.isForClient && source.kind === "aggregation" && source.aggregation.id === aggregation.id;
     if (!isRead || !isDeepStrictEqual(all.slice(0, output.length), output)) return undefined;
     const steps = all.slice(output.length);
     const wanted = new Set(ids);

@@ -7,7 +7,7 @@ import { sumOf } from "../../../shared/base/collections.ts";
 import { fail } from "../../../shared/base/errors.ts";
 import { COUNT_ALL } from "../../../shared/compute/aggregates/aggregator.ts";
 import { readBy } from "../../../shared/compute/plan/steps.ts";
-import { inMegabytes } from "../../../shared/wire/protocol/memory.ts";
+import { inMegabytes, RAISE_MEMORY } from "../../../shared/wire/protocol/memory.ts";
 import { bytesOfChunk, liveRowsOf } from "../../catalog/index.ts";
 import { type Delta, pairPasses, probingChunks, type Slot, scanPasses } from "../../execution/index.ts";
 import type { StageOf } from "../../sql/index.ts";
@@ -33,7 +33,7 @@ export function checkGrowth(snapshot: Snapshot, deltas: readonly Delta[], slots:
     fail(
       "limit",
       `a chunk of ${name}, at (${chunk.bounds.low.join(", ")}), would pass the ${inMegabytes(mostBytes)} that a node can work on; ` +
-        "declare shorter chunks or none, put fewer rows at one position, or raise --memory",
+        `declare shorter chunks or none, put fewer rows at one position, or ${RAISE_MEMORY}`,
     );
   }
   for (const { chunks, inserted, removed } of deltas) {

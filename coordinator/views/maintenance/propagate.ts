@@ -133,7 +133,7 @@ class Propagation {
       const isWatched = outletsOf(transaction.snapshot, aggregation.id).length > 0;
       return { aggregation, how: isWatched ? "watched" : "plain" } as const;
     });
-    const replies = await mergeAggregations(transaction, merges, round);
+    const replies = await mergeAggregations(transaction, merges, round, true);
     transaction.profile.viewRowsUpdated += sumOf(replies, (reply) => reply.rowsUpdated);
     for (const aggregation of aggregations) {
       const stale = replies.flatMap((reply) => reply.stale).filter((each) => each.aggregation === aggregation.id);

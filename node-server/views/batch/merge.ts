@@ -23,7 +23,7 @@ import {
 import { encodeTable } from "../../../shared/data/columns/encoding.ts";
 import { allRows, pickRows } from "../../../shared/data/columns/rows.ts";
 import { sliceRows, takeRows } from "../../../shared/data/columns/table.ts";
-import { inMegabytes } from "../../../shared/wire/protocol/memory.ts";
+import { inMegabytes, RAISE_MEMORY } from "../../../shared/wire/protocol/memory.ts";
 import type { Merge, MergeReply } from "../../../shared/wire/protocol/messages.ts";
 import type { Job } from "../../jobs/index.ts";
 import { plainForm, Spillable } from "../../memory/index.ts";
@@ -178,7 +178,7 @@ class AggregationMerge {
       run === NO_RUN ? ["one bucket of groups", "group more coarsely"] : ["one chunk", "make the chunks smaller"];
     fail(
       "limit",
-      `in ${this.merge.name}: the states of ${what} are limited to ${inMegabytes(wholeBytes)} on this node; ${cure}, or raise --memory`,
+      `in ${this.merge.name}: the states of ${what} are limited to ${inMegabytes(wholeBytes)} on this node; ${cure}, or ${RAISE_MEMORY}`,
     );
   }
 }

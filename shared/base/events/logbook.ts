@@ -2,6 +2,7 @@ import { keepLatest } from "../collections.ts";
 import { cut } from "../cut.ts";
 import type { Clock } from "../runtime/clock.ts";
 import type { Disk } from "../runtime/disk.ts";
+import { Events } from "../runtime/events.ts";
 import { EventFiles, type Stamp } from "./event-files.ts";
 
 export interface LogEvent extends Stamp {
@@ -25,7 +26,8 @@ const REPEATED = { lines: 20, ms: 10_000 };
 export class Logbook {
   readonly files?: EventFiles;
   readonly startDateMs: number;
-  onLine?: (line: LogEvent) => void;
+  /** A listener that fails cannot be logged, as that would be another line. */
+  readonly events = new Events<{ line: [LogEvent] }>({ error: () => undefined });
   private readonly latest: LogEvent[] = [];
   private count = 0;
 
@@ -62,6 +64,6 @@ export class Logbook {
     keepLatest(this.latest, line, REPEATED.lines);
     this.files?.add(line);
     this.files?.flush();
-    this.onLine?.(line);
+    this.events.emit("line", line);
   }
 }

@@ -21,7 +21,9 @@ export function wholeBytesOf(cacheBytes: number): number {
   return Math.max(LEAST_WHOLE_BYTES, cacheBytes / 4);
 }
 
-export const EXHAUSTED = "the work under way needs more than a node's memory; run less at a time, or raise --memory";
+/** Ends the message of a limit that follows from a node's memory. */
+export const RAISE_MEMORY = "raise --memory";
+export const EXHAUSTED = `the work under way needs more than a node's memory; run less at a time, or ${RAISE_MEMORY}`;
 /** Ends the message of a slice that changes more than a node can hold. */
 export const SLICE_TOO_LARGE = "lower batch.slice_rows";
 
@@ -30,7 +32,7 @@ export const SLICE_TOO_LARGE = "lower batch.slice_rows";
  * stored events have only a code and a message.
  */
 export function tellsOfMemory(message: string): boolean {
-  return message.endsWith("raise --memory") || message.endsWith(SLICE_TOO_LARGE);
+  return message.endsWith(RAISE_MEMORY) || message.endsWith(SLICE_TOO_LARGE);
 }
 
 /** Reads a size such as 512MB. NaN if the text is none. */

@@ -1,6 +1,7 @@
 import type { Shortage } from "../../base/errors.ts";
 import { ArrayViewError, asArrayViewError, type ErrorCode, fail, STATUS_BY_CODE } from "../../base/errors.ts";
 import type { Logger } from "../../base/log.ts";
+import { Events } from "../../base/runtime/events.ts";
 import { randomInteger } from "../../base/runtime/random.ts";
 import type { Surroundings } from "./links.ts";
 import { Links } from "./links.ts";
@@ -43,8 +44,8 @@ interface PendingCall {
 
 /** Calls with replies, over one-way messages. Serves the methods of `Served`, and calls those of `Called`. */
 export class Rpc<Served, Called> {
-  /** Called with the size of every message, so that a job can be charged for it. */
-  onTraffic?: (job: number, bytesSent: number, bytesReceived: number) => void;
+  /** `traffic` gives the size of every message, so that its job can be charged for it. */
+  readonly events: Events<{ traffic: [job: number, bytesSent: number, bytesReceived: number] }>;
   readonly links: Links<Envelope<Served, never>, Envelope<Called, unknown>>;
   /** How many requests it is working on. */
   answering = 0;
@@ -57,6 +58,7 @@ export class Rpc<Served, Called> {
   constructor(endpoint: Endpoint, environment: Surroundings) {
     this.links = new Links(endpoint, environment);
     this.log = environment.log;
+    this.events = new Events(environment.log);
     this.nextCall = randomInteger(environment.random, 2 ** 48);
   }
 
@@ -64,7 +66,7 @@ export class Rpc<Served, Called> {
   serve(handlers: Partial<Handlers<Served>>, accepts: (job: number) => boolean = () => true): void {
     this.links.onMessage((envelope, from, bytes) => {
       if (!isWellFormed(envelope)) fail("corrupt", `a message from ${from} is neither a request nor a reply`);
-      this.onTraffic?.(envelope.job, 0, bytes);
+      this.events.emit("traffic", envelope.job, 0, bytes);
       if (envelope.kind !== "request") this.settle(envelope);
       else if (accepts(envelope.job)) this.answer(envelope, from, handlers);
     });
@@ -114,7 +116,7 @@ export class Rpc<Served, Called> {
 
   private send(to: string, envelope: Envelope<Called, unknown>): void {
     const bytes = this.closedBy ? 0 : this.links.send(to, envelope);
-    this.onTraffic?.(envelope.job, bytes, 0);
+    this.events.emit("traffic", envelope.job, bytes, 0);
   }
 
   private settle(envelope: Envelope<Served, never> & { kind: "reply" | "error" }): void {

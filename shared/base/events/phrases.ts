@@ -1,0 +1,7 @@
+/**
+ * Words by which the doctor knows a line of a log. Stored events have only a line's text, so whoever writes such a line
+ * takes its words from here.
+ */
+export const REFUSED_NODE = "refused node";
+export const CANNOT_REACH = "cannot reach";
+export const STARTED_AGAIN = "started again";

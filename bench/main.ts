@@ -12,6 +12,7 @@ type Benchmark = readonly [load: () => Promise<{ default: Command }>, summary: s
 const COMPARISON: Benchmark = [() => import("./compare/main.ts"), "arrayview beside SciPy, DuckDB and PostgreSQL"];
 
 const BENCHMARKS = new Map<string, Benchmark>([
+  ["wide", [() => import("./wide/main.ts"), "loading, asking and exporting, beside DuckDB"]],
   ["memory", [() => import("./memory/main.ts"), "an array several times the size of the nodes' memory"]],
   ["scale", [() => import("./scale/main.ts"), "small batches, large arrays, long runs, loading and more nodes"]],
   ["profile", [() => import("./profile/main.ts"), "the functions in which a cluster spends its time"]],

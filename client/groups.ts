@@ -23,11 +23,11 @@ export class BatchGroups {
     const value = valueAt(block.table.columns[index], 0);
     // The latest value may go on, in a file that has grown since it was last streamed.
     if (this.seen.has(value) && !Object.is(this.current, value)) {
-      const line = block.table.columns[indexOfName(block.fields, LINE_COLUMN)]?.values[0];
+      const lines = block.table.columns[indexOfName(block.fields, LINE_COLUMN)];
       const shown = showValue(value, block.fields[index].type);
       fail(
         "bad_input",
-        `${block.file}${line ? `, line ${line}` : ""}, column ${this.column}: ${shown} comes back after another value; sort the file by ${this.column}`,
+        `${block.file}${lines ? `, line ${valueAt(lines, 0)}` : ""}, column ${this.column}: ${shown} comes back after another value; sort the file by ${this.column}`,
       );
     }
     this.seen.add((this.current = value));

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { matchNames } from "../shared/data/column-names.ts";
-import { type Column, numberColumn } from "../shared/data/columns/column.ts";
+import { type Column, numberColumn, stringsOf } from "../shared/data/columns/column.ts";
 import { bytesOf, concatTables } from "../shared/data/columns/table.ts";
 import type { SourceBlock } from "../shared/data/source.ts";
 import { type Field, isInteger, isNumeric } from "../shared/data/types.ts";
@@ -33,7 +33,7 @@ export async function* withNumbers(
       const type = types.get(i);
       if (!type || column.kind !== "string") return column;
       const isWhole = isInteger(type) || mark !== ".";
-      const numbers = isFirst ? undefined : numbersIn(column.values, isWhole);
+      const numbers = isFirst ? undefined : numbersIn(stringsOf(column), isWhole);
       if (numbers) fields[i] = { ...fields[i], type: isWhole ? "int64" : "double" };
       else unread.push({ name: fields[i].name, column, type });
       return numbers ? numberColumn(numbers, column.nulls) : column;

@@ -1,6 +1,7 @@
 import { fail } from "../shared/base/errors.ts";
 import { numberColumn } from "../shared/data/columns/column.ts";
 import { KeyTable } from "../shared/data/columns/key-table.ts";
+import { numbersOf } from "../shared/data/columns/table.ts";
 
 const MOST_DRAWS_PER_CELL = 1000;
 
@@ -17,6 +18,6 @@ export class DistinctCells {
         fail("limit", "the patch is too full for that many more distinct cells; ask for fewer rows");
       this.given.intern({ columns: [numberColumn(Float64Array.from({ length }, draw))], length });
     }
-    return Float64Array.from(this.given.keys.columns[0]?.values.slice(start) ?? [], Number);
+    return this.given.size > 0 ? numbersOf(this.given.keys, 0).slice(start) : new Float64Array(0);
   }
 }

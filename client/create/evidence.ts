@@ -9,7 +9,7 @@
  *     007, 012     string, as leading zeros mark a code
  *     1, 2, many   string
  */
-import { type Column, isNull } from "../../shared/data/columns/column.ts";
+import { type Column, isNull, stringsOf } from "../../shared/data/columns/column.ts";
 import type { Typing } from "../../shared/data/source.ts";
 import { type DataType, isInteger } from "../../shared/data/types.ts";
 import { angleUnitOf, statedAngleUnit } from "../../shared/data/values/angles.ts";
@@ -81,10 +81,10 @@ export class Evidence {
     const isDeclared = typing === "declared";
     if (unit) this.units.add(unit);
     this.angles = statedAngleUnit(unit) ?? this.angles;
-    if (column.values.length === 0 || (column.nulls && !column.nulls.includes(0))) {
+    if (column.length === 0 || (column.nulls && !column.nulls.includes(0))) {
       if (isDeclared) this.empty ??= type;
     } else if (column.kind === "string") {
-      this.addTexts(column.values, sighting);
+      this.addTexts(stringsOf(column), sighting);
     } else if (type === "double" && !isDeclared) {
       this.held.add("int64");
       this.kinds |= column.values.every(Number.isSafeInteger) ? Kind.INTEGER : Kind.REAL;

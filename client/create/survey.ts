@@ -1,6 +1,7 @@
 import { entryOf, groupBy } from "../../shared/base/collections.ts";
 import { LIMITS } from "../../shared/base/limits.ts";
 import { numberedName } from "../../shared/data/column-names.ts";
+import { valueAt } from "../../shared/data/columns/column.ts";
 import { withNulls } from "../../shared/data/null-texts.ts";
 import { foldName, indexOfName } from "../../shared/data/schema.ts";
 import { LINE_COLUMN, PROBLEM_COLUMN, RESERVED_PREFIX, type SourceBlock } from "../../shared/data/source.ts";
@@ -41,11 +42,11 @@ export class Survey {
     for await (const given of gathered(source.sample(expected))) {
       const block = withNulls(given, this.options.null);
       const { fields, table, file, typing = "none" } = block;
-      const lines = table.columns[indexOfName(fields, LINE_COLUMN)]?.values;
+      const lines = table.columns[indexOfName(fields, LINE_COLUMN)];
       const problems = table.columns[indexOfName(fields, PROBLEM_COLUMN)];
       const ignored = problems && Uint8Array.from({ length: table.length }, (_, row) => +!problems.nulls?.[row]);
       const placeOf = (row: number): string =>
-        `${file ? `${file}, ` : ""}${lines ? `line ${lines[row]}` : `row ${rowsBefore + row + 1}`}`;
+        `${file ? `${file}, ` : ""}${lines ? `line ${valueAt(lines, row)}` : `row ${rowsBefore + row + 1}`}`;
       const taken = this.take(block);
       for (const [name, i] of taken) {
         const sighting = { typing, ...fields[i], column: table.columns[i], ignored, placeOf };

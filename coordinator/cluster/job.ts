@@ -78,12 +78,11 @@ export class Job {
     return Promise.all([...work].map(async ([node, own]) => this.call(node, method, requestFor(own))));
   }
 
-  /** As `callEach`, for scans. */
-  scanEach(requests: ReadonlyMap<number, ScanRequest>): Promise<ScanReply[]> {
-    for (const [node, { source, end }] of requests)
-      if (source.kind === "array" && end.kind !== "aggregation" && source.chunks.every(({ home }) => home === node))
-        this.containedCalls++;
-    return this.callEach("scan", requests, (request) => request);
+  scan(node: number, request: ScanRequest): Promise<ScanReply> {
+    const { source, end } = request;
+    if (source.kind === "array" && end.kind !== "aggregation" && source.chunks.every(({ home }) => home === node))
+      this.containedCalls++;
+    return this.call(node, "scan", request);
   }
 
   callAll<Name extends keyof NodeApi>(

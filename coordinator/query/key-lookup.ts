@@ -4,18 +4,12 @@ import { mayHoldIn } from "../../shared/compute/expressions/skipping.ts";
 import { soughtBy } from "../../shared/compute/indexes/sought.ts";
 import { valueAt } from "../../shared/data/columns/column.ts";
 import { numbersOf, type Table, tableOfRows } from "../../shared/data/columns/table.ts";
+import { arrayProbes, directoryProbes } from "../../shared/data/key-directory.ts";
 import { type ArraySchema, fieldsOf, identityColumns } from "../../shared/data/schema.ts";
 import type { Value } from "../../shared/data/types.ts";
 import { feedWhere, passesOf, readFeed } from "../execution/index.ts";
 import { leadingArray } from "../sql/index.ts";
-import {
-  type AccessPath,
-  arrayProbes,
-  directoryProbes,
-  type ScanPass,
-  type StoredScan,
-  type Transaction,
-} from "../storage/index.ts";
+import type { AccessPath, ScanPass, StoredScan, Transaction } from "../storage/index.ts";
 
 /** Each key becomes a condition that is tried on every strip. */
 const MOST_KEYS = 64;

@@ -7,11 +7,10 @@ export { cancellableReader, cancellableWrite, checkWanted, requestedReader, requ
 export type { ChunkSet } from "./chunks/chunk-set.ts";
 export { alongCurve } from "./chunks/curve.ts";
 export { MOST_SHARES, placementFor } from "./chunks/placement.ts";
-export { cellAlong, slabsAlong, UNCUT } from "./chunks/router.ts";
+export { Router, slabsAlong } from "./chunks/router.ts";
 export { Database, type Reader, type Write } from "./database.ts";
 export { HistoryRecord } from "./history-record.ts";
 export { Housekeeping } from "./housekeeping.ts";
-export { arrayProbes, directoryProbes, directoryRows, directorySchema } from "./key-directory.ts";
 export { Copying, checkCopies, hasEnoughNodes, mirrorCount, withMirrors } from "./mirrors.ts";
 export type { Answer, Outcome } from "./requests/answer.ts";
 export { type Asking, type Caller, OpenRequest } from "./requests/request.ts";
@@ -22,7 +21,16 @@ export { RewriteQuota } from "./rewriting/quota.ts";
 export { type RewritePlan, rewriteChunks } from "./rewriting/rewrite.ts";
 export { makeRoom, nearlyFull, rowsOfNewChunk, splitNearlyFull } from "./rewriting/split.ts";
 export { failOnFaults, seal } from "./seal.ts";
-export { lanesOf, PROBE_BYTES, rowBytesOf, sizedRefOf, stateBytesOf, stepBytesIn, wholeBytesIn } from "./sizes.ts";
+export {
+  lanesOf,
+  PROBE_BYTES,
+  refuseChunk,
+  rowBytesOf,
+  sizedRefOf,
+  stateBytesOf,
+  stepBytesIn,
+  wholeBytesIn,
+} from "./sizes.ts";
 export type { Access, Read, ScanPass, StoredScan, StoredSource } from "./transaction/access.ts";
 export type { Context } from "./transaction/context.ts";
 export type { Ledger } from "./transaction/ledger.ts";

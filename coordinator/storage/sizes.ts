@@ -1,9 +1,11 @@
 /** What chunks take in a node's memory, and how much of that a node can work on at a time. */
 
 import { sumOf } from "../../shared/base/collections.ts";
+import { fail } from "../../shared/base/errors.ts";
 import { Aggregator } from "../../shared/compute/aggregates/aggregator.ts";
 import { callsKeptBy } from "../../shared/compute/plan/aggregation-spec.ts";
-import { stepBytesOf, wholeBytesOf } from "../../shared/wire/protocol/memory.ts";
+import type { Box } from "../../shared/data/geometry/box.ts";
+import { inMegabytes, RAISE_MEMORY, stepBytesOf, wholeBytesOf } from "../../shared/wire/protocol/memory.ts";
 import type { SizedChunk } from "../../shared/wire/protocol/messages.ts";
 import { bytesOfChunk, type Chunk, refOf } from "../catalog/index.ts";
 import type { Aggregation } from "../sql/index.ts";
@@ -44,4 +46,13 @@ export function stateBytesOf(snapshot: Snapshot, array: number): number {
 export function rowBytesOf(chunk: Chunk): number {
   const rows = sumOf(chunk.runs, (run) => run.rows);
   return bytesOfChunk(chunk) / Math.max(1, rows);
+}
+
+/** For a chunk of the array `name` that would be larger than `wholeBytesIn` allows. */
+export function refuseChunk(name: string, bounds: Box, mostBytes: number): never {
+  return fail(
+    "limit",
+    `a chunk of ${name}, at (${bounds.low.join(", ")}), would pass the ${inMegabytes(mostBytes)} that a node can work on; ` +
+      `declare shorter chunks or none, put fewer rows at one position, or ${RAISE_MEMORY}`,
+  );
 }

@@ -1,14 +1,19 @@
+import { isAscii, isUtf8 } from "node:buffer";
 import * as arrow from "apache-arrow";
 import { fail } from "../../shared/base/errors.ts";
 import {
   asNumbers,
   buildColumn,
   type Column,
+  codedColumn,
   concatColumns,
+  constantColumn,
   numberColumn,
   stringColumn,
+  takeColumn,
   valueAt,
 } from "../../shared/data/columns/column.ts";
+import { allRows } from "../../shared/data/columns/rows.ts";
 import { type DataType, narrow } from "../../shared/data/types.ts";
 import { decimalText, microsOf, periodText, secondsOf } from "../common/exact-values.ts";
 
@@ -33,7 +38,7 @@ export function fromArrowData(data: arrow.Data): Column {
   if (Is.isNull(type)) return buildColumn("string", length, () => null);
   const nulls = nullsOf(data);
   const values: unknown = data.values;
-  if (Is.isUtf8(type) && values instanceof Uint8Array) return stringColumn(stringsOf(data, values, nulls), nulls);
+  if (Is.isUtf8(type) && values instanceof Uint8Array) return utf8Column(data, values, nulls);
   if (values instanceof BigInt64Array && !Is.isDictionary(type))
     return inOurUnit(int64Column(values, length, nulls), type);
   const plain =
@@ -77,23 +82,22 @@ function inOurUnit(column: Column, type: arrow.DataType): Column {
   if (Is.isDuration(type)) return secondsOf(column, 1000 ** type.unit);
   const unit = Is.isTimestamp(type) ? type.unit : arrow.TimeUnit.MILLISECOND;
   if (unit === arrow.TimeUnit.MICROSECOND) return column;
-  return buildColumn("timestamp", column.values.length, (row) => {
+  return buildColumn("timestamp", column.length, (row) => {
     const ticks = valueAt(asNumbers(column), row);
     return ticks === null ? null : microsOf(BigInt(ticks) * NANOS_PER_UNIT[unit]);
   });
 }
 
-function stringsOf(data: arrow.Data, utf8: Uint8Array, nulls: Uint8Array | null): string[] {
-  const offsets: Int32Array = data.valueOffsets;
-  const bytes = Buffer.from(utf8.buffer, utf8.byteOffset, data.length === 0 ? 0 : offsets[data.length]);
-  const whole = bytes.toString();
-  const ascii = whole.length === bytes.length;
-  const strings = new Array<string>(data.length);
-  for (let row = 0; row < data.length; row++) {
-    const end = nulls !== null && nulls[row] === 1 ? offsets[row] : offsets[row + 1];
-    strings[row] = ascii ? whole.slice(offsets[row], end) : bytes.toString("utf8", offsets[row], end);
-  }
-  return strings;
+/** The texts stay where they are, unless some are not UTF-8 or a NULL has bytes. */
+function utf8Column(data: arrow.Data, utf8: Uint8Array, nulls: Uint8Array | null): Column {
+  if (data.length === 0) return stringColumn([]);
+  const offsets: Int32Array = data.valueOffsets.subarray(0, data.length + 1);
+  const bytes = Buffer.from(utf8.buffer, utf8.byteOffset, offsets[data.length]);
+  const column = codedColumn({ bytes, offsets }, allRows(data.length), nulls);
+  const beginsCharacter = (offset: number): boolean => (bytes[offset] & 0xc0) !== 0x80;
+  const isText = isAscii(bytes) || (isUtf8(bytes) && offsets.every(beginsCharacter));
+  if (isText && !nulls?.some((isNull, row) => isNull && offsets[row] < offsets[row + 1])) return column;
+  return buildColumn("string", data.length, (row) => valueAt(column, row));
 }
 
 /** The rare types, through Arrow's own accessor. */
@@ -143,7 +147,7 @@ function fromDictionary(data: arrow.Data, type: DataType): Column {
   if (!dictionary?.length) return buildColumn(type, data.length, () => null);
   const entries = entriesOf.get(dictionary) ?? concatColumns(dictionary.data.map(fromArrowData));
   entriesOf.set(dictionary, entries);
-  return buildColumn(type, data.length, (row) =>
-    data.getValid(row) ? valueAt(entries, Number(data.values[row])) : null,
-  );
+  const [nulls, rows] = [nullsOf(data), new Int32Array(data.length)];
+  for (let row = 0; row < rows.length; row++) rows[row] = nulls?.[row] ? entries.length : Number(data.values[row]);
+  return takeColumn(nulls ? concatColumns([entries, constantColumn(type, 1, null)]) : entries, rows);
 }

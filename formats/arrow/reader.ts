@@ -2,7 +2,7 @@ import { type Data, DataType, type RecordBatch, RecordBatchReader } from "apache
 import { z } from "zod";
 import { ArrayViewError, fail, messageOf } from "../../shared/base/errors.ts";
 import { LIMITS } from "../../shared/base/limits.ts";
-import type { Column } from "../../shared/data/columns/column.ts";
+import { type Column, stringsOf } from "../../shared/data/columns/column.ts";
 import { FILE_METADATA, type SourceBlock, SPELLING_METADATA, type Unreadable } from "../../shared/data/source.ts";
 import { checkedText } from "../../shared/data/values/text-size.ts";
 import { blockOfColumns, type NamedColumn } from "../common/blocks.ts";
@@ -77,7 +77,7 @@ function columnOf(data: Data, name: string): Column {
   const column = fromArrowData(data);
   const mayBeLong = DataType.isDictionary(data.type) || data.byteLength > LIMITS.valueCharacters;
   const place = `column ${name}`;
-  if (column.kind === "string" && mayBeLong) for (const text of column.values) checkedText(text, place);
+  if (column.kind === "string" && mayBeLong) for (const text of stringsOf(column)) checkedText(text, place);
   return column;
 }
 

@@ -1,6 +1,7 @@
 import * as arrow from "apache-arrow";
-import { asNumbers, type Column, type NumberColumn, valueAt } from "../../shared/data/columns/column.ts";
+import { asNumbers, type Column, type NumberColumn, type StringColumn } from "../../shared/data/columns/column.ts";
 import { type Table, tableOfRows } from "../../shared/data/columns/table.ts";
+import { takeTexts } from "../../shared/data/columns/texts.ts";
 import type { SourceField } from "../../shared/data/source.ts";
 import type { DataType, Field } from "../../shared/data/types.ts";
 
@@ -62,7 +63,7 @@ function toData(column: Column, type: DataType, length: number): arrow.Data {
   const nullCount = column.nulls?.reduce((count, flag) => count + flag, 0) ?? 0;
   const nullBitmap = column.nulls && nullCount > 0 ? bitmapOf(column.nulls, 0) : undefined;
   const common = { length, nullCount, nullBitmap };
-  if (column.kind === "string") return arrow.makeData({ ...common, type: new arrow.Utf8(), ...utf8Of(column.values) });
+  if (column.kind === "string") return arrow.makeData({ ...common, type: new arrow.Utf8(), ...utf8Of(column) });
   switch (type) {
     case "bool":
       return arrow.makeData({ ...common, type: new arrow.Bool(), data: bitmapOf(column.values, 1) });
@@ -88,27 +89,19 @@ function bitmapOf(flags: Uint8Array | Float64Array, set: number): Uint8Array {
 }
 
 function int64Of(column: NumberColumn): BigInt64Array {
-  const { values } = column;
+  const { values, low } = column;
   const integers = new BigInt64Array(values.length);
   const halves = new Int32Array(integers.buffer);
   for (let row = 0; row < values.length; row++) {
-    if (Number.isSafeInteger(values[row])) {
-      halves[2 * row] = values[row];
-      halves[2 * row + 1] = Math.floor(values[row] / 2 ** 32);
-    } else {
-      integers[row] = BigInt(valueAt(column, row) ?? 0);
-    }
+    const upper = Math.floor(values[row] / 2 ** 32);
+    const lower = values[row] - upper * 2 ** 32 + (low === null ? 0 : low[row]);
+    halves[2 * row] = lower;
+    halves[2 * row + 1] = upper + Math.floor(lower / 2 ** 32);
   }
   return integers;
 }
 
-function utf8Of(values: readonly string[]): { valueOffsets: Int32Array; data: Uint8Array } {
-  const valueOffsets = new Int32Array(values.length + 1);
-  const joined = values.join("");
-  const data = Buffer.from(joined);
-  const ascii = data.length === joined.length;
-  for (let row = 0; row < values.length; row++) {
-    valueOffsets[row + 1] = valueOffsets[row] + (ascii ? values[row].length : Buffer.byteLength(values[row]));
-  }
-  return { valueOffsets, data };
+function utf8Of({ texts, codes }: StringColumn): { valueOffsets: Int32Array; data: Uint8Array } {
+  const { offsets, bytes } = takeTexts(texts, codes);
+  return { valueOffsets: offsets, data: bytes };
 }

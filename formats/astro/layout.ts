@@ -1,6 +1,6 @@
 import { fail } from "../../shared/base/errors.ts";
 import { checkLimit } from "../../shared/base/limits.ts";
-import type { Column } from "../../shared/data/columns/column.ts";
+import { asNumbers, type Column } from "../../shared/data/columns/column.ts";
 import { blanked } from "../../shared/data/null-texts.ts";
 import { foldName } from "../../shared/data/schema.ts";
 import { RESERVED_PREFIX, type SourceBlock, type Unreadable } from "../../shared/data/source.ts";
@@ -85,7 +85,7 @@ export function withSentinel<Cells>(
     type,
     decode(cells, blame) {
       const column = decode(cells, blame);
-      const { values, low } = column;
+      const { values, low } = asNumbers(column);
       if (Number.isNaN(nearest)) return blanked(column, (row) => Number.isNaN(values[row]));
       return blanked(column, (row) => values[row] === nearest && (low?.[row] ?? 0) === residue);
     },

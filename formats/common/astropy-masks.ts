@@ -1,3 +1,4 @@
+import { valueAt } from "../../shared/data/columns/column.ts";
 import { blanked } from "../../shared/data/null-texts.ts";
 import type { SourceBlock } from "../../shared/data/source.ts";
 
@@ -15,7 +16,7 @@ export function withMasksApplied(block: SourceBlock): SourceBlock {
   for (const [index, { name, type }] of fields.entries()) {
     const masked = type === "bool" && name.endsWith(SUFFIX) ? places.get(name.slice(0, -SUFFIX.length)) : undefined;
     if (masked === undefined) continue;
-    columns[masked] = blanked(columns[masked], (row) => table.columns[index].values[row] === 1);
+    columns[masked] = blanked(columns[masked], (row) => valueAt(table.columns[index], row) === 1);
     masks.add(index);
   }
   const isKept = (_: unknown, index: number): boolean => !masks.has(index);

@@ -5,6 +5,7 @@ import {
   type Column,
   numberColumn,
   type StringColumn,
+  stringsOf,
   valueAt,
 } from "../../shared/data/columns/column.ts";
 import { type DataType, fitsInt64, narrow } from "../../shared/data/types.ts";
@@ -20,9 +21,9 @@ const INT64_MAX = 2n ** 63n - 1n;
 
 /** Unsigned 64-bit integers as `int64`, or as their digits if one is too large for that. */
 export function fromUnsigned(column: Column): TypedColumn {
-  const { length } = column.values;
+  const { length } = column;
   for (let row = 0; column.low && row < length; row++) {
-    if (column.values[row] < 2 ** 63 || fitsInt64(BigInt(valueAt(column, row) ?? 0))) continue;
+    if (asNumbers(column).values[row] < 2 ** 63 || fitsInt64(BigInt(valueAt(column, row) ?? 0))) continue;
     return { type: "string", column: buildColumn("string", length, (at) => valueAt(column, at)?.toString() ?? null) };
   }
   return { type: "int64", column };
@@ -38,7 +39,7 @@ export function decimalText(unscaled: bigint, scale: number): string {
 
 /** The texts of `decimalText` as numbers, unless that would lose a digit of one. */
 export function fromDecimals(column: StringColumn, scale: number): TypedColumn {
-  const { values, nulls } = column;
+  const [values, { nulls }] = [stringsOf(column), column];
   const fits = (text: string): boolean =>
     scale === 0
       ? fitsInt64(BigInt(text))
@@ -77,7 +78,7 @@ export function periodText(months: number, days: number, seconds: number): strin
 
 /** The texts of `periodText` as seconds, unless one has months. */
 export function fromPeriods(column: StringColumn): TypedColumn {
-  const seconds = Float64Array.from(column.values, Number);
+  const seconds = Float64Array.from(stringsOf(column), Number);
   return seconds.includes(Number.NaN)
     ? { type: "string", column }
     : { type: "double", column: numberColumn(seconds, column.nulls) };

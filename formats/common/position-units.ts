@@ -1,7 +1,7 @@
 /**
  * A position whose file states an angular unit arrives in degrees. Other angles, such as its error, stay as they are.
  */
-import { asNumbers, type Column, isNull, numberColumn } from "../../shared/data/columns/column.ts";
+import { asNumbers, type Column, isNull, numberColumn, stringAt } from "../../shared/data/columns/column.ts";
 import { axisNamed, namesOtherUnit, positionWith } from "../../shared/data/geometry/position-names.ts";
 import type { DataType } from "../../shared/data/types.ts";
 import { parseAngle } from "../../shared/data/values/angles.ts";
@@ -47,7 +47,7 @@ export function inDegrees(
   const pole = from === "float" ? Math.fround((90 * count) / degrees) : Number.NaN;
   const converted = values.map((value, row) => {
     if (isNull(numbers, row)) return 0;
-    if (given.kind === "string" && parseAngle(given.values[row].trim(), "degrees") !== undefined) return value;
+    if (given.kind === "string" && parseAngle(stringAt(given, row).trim(), "degrees") !== undefined) return value;
     if (isSexagesimal)
       onBad(row, "is a plain number, so it could count hours or degrees; compute the column with --set");
     return Math.abs(value) === pole ? 90 * Math.sign(value) : (value * degrees) / count;

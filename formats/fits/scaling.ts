@@ -1,4 +1,4 @@
-import { buildColumn, numberColumn, valueAt } from "../../shared/data/columns/column.ts";
+import { asNumbers, buildColumn, numberColumn, valueAt } from "../../shared/data/columns/column.ts";
 import type { DataType } from "../../shared/data/types.ts";
 import type { Decoder } from "../astro/layout.ts";
 import type { FitsHeader } from "./header.ts";
@@ -22,9 +22,9 @@ function linear<Cells>(stored: Decoder<Cells>, type: DataType, scale: number, ze
   return {
     type,
     decode(cells, blame) {
-      const { values, nulls } = stored.decode(cells, blame);
+      const { values, nulls } = asNumbers(stored.decode(cells, blame));
       const result = new Float64Array(values.length);
-      for (let row = 0; row < result.length; row++) if (!nulls?.[row]) result[row] = Number(values[row]) * scale + zero;
+      for (let row = 0; row < result.length; row++) if (!nulls?.[row]) result[row] = values[row] * scale + zero;
       return numberColumn(result, nulls);
     },
   };
@@ -36,7 +36,7 @@ function digits<Cells>(stored: Decoder<Cells>, zero: bigint): Decoder<Cells> {
     type: "string",
     decode(cells, blame) {
       const column = stored.decode(cells, blame);
-      return buildColumn("string", column.values.length, (row) => {
+      return buildColumn("string", column.length, (row) => {
         const value = valueAt(column, row);
         return value === null ? null : String(BigInt(value) + zero);
       });

@@ -72,7 +72,7 @@ export function geometryOf(metadata: Metadata, root: SchemaTree): Geometry | und
     // A file that lists no kinds shows only in its rows whether they have heights.
     let hasHeights = kinds.includes("Point Z");
     const finish: ColumnPlan["finish"] = ([wkbKinds, x, y, z]) => {
-      hasHeights ||= z.values.some((_, row) => !isNull(z, row));
+      hasHeights ||= z.length > 0 && (z.nulls?.includes(0) ?? true);
       return checkedPoints(hasHeights ? [x, y, z] : [x, y], height, wkbKinds);
     };
     return { node, points: { leaves: [{ path: [root, node], convert: fromWkb }], finish } };

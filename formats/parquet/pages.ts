@@ -10,7 +10,7 @@ import { readPlain } from "hyparquet/src/plain.js";
 import { getMaxDefinitionLevel } from "hyparquet/src/schema.js";
 import type { ColumnDecoder, DataPage, DecodedArray, PageHeader } from "hyparquet/src/types.js";
 import { fail } from "../../shared/base/errors.ts";
-import { type Column, numberColumn, stringColumn, takeColumn } from "../../shared/data/columns/column.ts";
+import { type Column, concatColumns, constantColumn, takeColumn } from "../../shared/data/columns/column.ts";
 import { checkRuns, checkValueRuns } from "./runs.ts";
 
 /** Far beyond what writers put in a page, and within what an array of the decoder's can hold. */
@@ -107,7 +107,7 @@ function unpack(stored: Uint8Array, size: number, { codec, compressors }: Column
 function lookUp(entries: Column, keys: DecodedArray): Column {
   const rows = new Int32Array(keys.length);
   for (let i = 0; i < rows.length; i++) {
-    if (!(keys[i] >= 0 && keys[i] < entries.values.length)) damaged("a value is not in its dictionary");
+    if (!(keys[i] >= 0 && keys[i] < entries.length)) damaged("a value is not in its dictionary");
     rows[i] = keys[i];
   }
   return takeColumn(entries, rows);
@@ -115,21 +115,15 @@ function lookUp(entries: Column, keys: DecodedArray): Column {
 
 /** Spreads the stored values over the rows that have one. */
 function withNulls(stored: Column, rows: number, levels: ArrayLike<number>, highest: number): Column {
-  if (stored.values.length === rows) return stored;
-  const nulls = new Uint8Array(rows).fill(1);
-  const spread =
-    stored.kind === "string"
-      ? stringColumn(new Array<string>(rows).fill(""), nulls)
-      : numberColumn(new Float64Array(rows), nulls, stored.low && new Float64Array(rows));
+  if (stored.length === rows) return stored;
+  const places = new Int32Array(rows).fill(stored.length);
   let next = 0;
-  for (let row = 0; row < rows; row++) {
-    if (highest > 0 && levels[row] !== highest) continue;
-    spread.values[row] = stored.values[next];
-    nulls[row] = stored.nulls?.[next] ?? 0;
-    if (spread.low && stored.low) spread.low[row] = stored.low[next];
-    next++;
-  }
-  return next === stored.values.length ? spread : damaged("a page has not as many values as it says");
+  for (let row = 0; row < rows; row++) if (highest === 0 || levels[row] === highest) places[row] = next++;
+  if (next !== stored.length) damaged("a page has not as many values as it says");
+  return takeColumn(
+    concatColumns([stored, constantColumn(stored.kind === "string" ? "string" : "double", 1, null)]),
+    places,
+  );
 }
 
 function viewOf(bytes: Uint8Array): DataView {

@@ -118,8 +118,8 @@ class PageCursor {
   take(rows: number): Column[] {
     const parts: Column[][] = [];
     for (let left = rows; left > 0; ) {
-      if (this.at === (this.page[0]?.values.length ?? 0)) [this.page, this.at] = [this.nextPage(), 0];
-      const count = Math.min(left, this.page[0].values.length - this.at);
+      if (this.at === (this.page[0]?.length ?? 0)) [this.page, this.at] = [this.nextPage(), 0];
+      const count = Math.min(left, this.page[0].length - this.at);
       parts.push(this.page.map((column) => sliceColumn(column, this.at, this.at + count)));
       this.at += count;
       left -= count;

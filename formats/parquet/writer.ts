@@ -64,7 +64,7 @@ async function* rowGroupsOf(tables: AsyncIterable<Table>): AsyncGenerator<Table>
 }
 
 function sourceOf({ name, type }: Field, column: Column): ColumnSource {
-  const data = Array.from({ length: column.values.length }, (_, row) => {
+  const data = Array.from({ length: column.length }, (_, row) => {
     const value = valueAt(column, row);
     if (value === null) return null;
     if (type === "int64" || type === "timestamp") return BigInt(value);

@@ -6,6 +6,8 @@ import type { Disk } from "../../shared/base/runtime/disk.ts";
 /** What a block holds: for each item, its id and then its size. */
 export type Directory = Float64Array;
 
+export type ReadRange = (offset: number, length: number) => Promise<Uint8Array>;
+
 /** Two records of a segment: a directory, and then the items. */
 export class Block {
   readonly ids: readonly number[];
@@ -20,6 +22,12 @@ export class Block {
     this.ids = Array.from(directory.filter((_, i) => i % 2 === 0));
     this.bytes = sumOf(places, ({ length }) => HEADER_BYTES + length);
   }
+
+  /** Reads a stretch of the items, which nothing checks. */
+  readonly readRange: ReadRange = (offset, length) => {
+    const { offset: start, length: all } = this.places[1];
+    return this.file.bytesAt(start + offset, Math.max(0, Math.min(length, all - offset)));
+  };
 
   read(): Promise<Uint8Array> {
     return this.file.read(this.places[1]);
@@ -54,8 +62,12 @@ export class Segment {
     return this.file?.size ?? 0;
   }
 
+  get hasOldFormat(): boolean {
+    return this.file?.hasOldFormat === true;
+  }
+
   get isWritable(): boolean {
-    return !this.isClosed && this.file?.isInDoubt === false;
+    return !this.isClosed && !this.hasOldFormat && this.file?.isInDoubt === false;
   }
 
   /**

@@ -14,7 +14,7 @@ import { FileList } from "../../shared/base/files/file-list.ts";
 import { RecordFile } from "../../shared/base/files/record-file.ts";
 import type { Disk } from "../../shared/base/runtime/disk.ts";
 import { Queue } from "../../shared/base/runtime/queue.ts";
-import { type Block, type Directory, Segment } from "./segment.ts";
+import { type Block, type Directory, type ReadRange, Segment } from "./segment.ts";
 
 export interface Stored {
   readonly id: number;
@@ -24,10 +24,13 @@ export interface Stored {
 export interface BlockCodec<T> {
   pack(items: readonly T[]): Uint8Array;
   unpack(block: Uint8Array): T[];
+  /** For a block in a file of an earlier format. */
+  unpackOld?(block: Uint8Array): T[];
 }
 
-/** A block is read whole, so it is closed at about this size. */
+/** Small items share a block of about this size. */
 export const BLOCK_BYTES = 2 ** 20;
+const LEAST_PARTLY_READ_BYTES = 2 ** 16;
 const SEGMENT_BYTES = 32 * 2 ** 20;
 /**
  * Segments are compacted while less than this share of their bytes is live, unless all their garbage is less than
@@ -89,11 +92,19 @@ export class Segments<T extends Stored> {
     return this.queue.run(() => this.append(groups, wanted));
   }
 
-  /** Those of the given items that can be read, and any live ones that share their blocks. */
-  read(ids: readonly number[]): Promise<T[]> {
-    return this.queue.run(async () => {
-      return (await Promise.all(this.blocksOf(ids).map((block) => this.liveItems(block)))).flat();
-    });
+  /**
+   * Those of the given items that can be read, and any live ones that share their blocks. `readPartly` may make them
+   * from parts of a block, which it must check itself.
+   */
+  read(ids: readonly number[], readPartly?: (read: ReadRange) => Promise<T[]>): Promise<T[]> {
+    const itemsOf = async (block: Block): Promise<T[]> => {
+      const isWhole =
+        !readPartly || block.bytes < LEAST_PARTLY_READ_BYTES || block.segment.hasOldFormat || block.segment.damage;
+      // If a part cannot be read, reading the whole finds out what is wrong.
+      const items = isWhole ? undefined : await readPartly(block.readRange).catch(() => undefined);
+      return items ? this.liveAmong(items, block) : this.liveItems(block);
+    };
+    return this.queue.run(async () => (await Promise.all(this.blocksOf(ids).map(itemsOf))).flat());
   }
 
   /** Tries again to read the damaged items, as a disk's errors may pass. */
@@ -116,7 +127,7 @@ export class Segments<T extends Stored> {
     this.damaged.delete(id);
   }
 
-  /** Frees the segments that are wasteful or damaged, moving what lives in them to the newest. */
+  /** Frees the segments that are wasteful, damaged or of an earlier format, moving what lives in them to the newest. */
   async compact(): Promise<void> {
     while (this.nextToFree()) {
       await this.queue.run(async () => {
@@ -163,7 +174,9 @@ export class Segments<T extends Stored> {
     if (this.lastNumber === undefined) return undefined;
     // A damaged file may hold all that is left of a damaged item.
     const free = this.segments.filter(({ damage }) => !damage || this.damaged.size === 0);
-    const urgent = free.find((each) => each.damage || (each.liveItems === 0 && !this.isWritable(each)));
+    const urgent = free.find(
+      (each) => each.damage || each.hasOldFormat || (each.liveItems === 0 && !this.isWritable(each)),
+    );
     if (urgent) return urgent;
     const [all, live] = [sumOf(free, ({ bytes }) => bytes), sumOf(free, ({ liveBytes }) => liveBytes)];
     if (live >= LEAST_LIVE_SHARE * all || all - live <= SLACK_SHARE * this.segmentBytes) return undefined;
@@ -201,7 +214,12 @@ export class Segments<T extends Stored> {
 
   private async liveItems(block: Block): Promise<T[]> {
     const bytes = await this.payloadOf(block);
-    return bytes ? this.codec.unpack(bytes).filter(({ id }) => this.entries.get(id)?.block === block) : [];
+    const unpack = (block.segment.hasOldFormat && this.codec.unpackOld) || this.codec.unpack;
+    return bytes ? this.liveAmong(unpack(bytes), block) : [];
+  }
+
+  private liveAmong(items: readonly T[], block: Block): T[] {
+    return items.filter(({ id }) => this.entries.get(id)?.block === block);
   }
 
   /** Undefined if nothing in the block lives, or if it is damaged. */

@@ -36,6 +36,7 @@ function keyOf({ runs }: ChunkRef): number {
  * may be all that the cluster has, so those come a step at a time, and each serves all the joins while it is here.
  */
 export class Operands {
+  private readonly columns: readonly number[];
   private readonly changes: ReadonlyMap<number, Change>;
   private readonly wholes: ReadonlyMap<number, SizedChunk>;
   private readonly excerpted = new Map<number, { request: ExcerptRequest; item: ExcerptRequest["chunks"][number] }>();
@@ -44,11 +45,12 @@ export class Operands {
 
   constructor(
     private readonly works: readonly JoinWork[],
-    { chunks, excerpts }: Supplies,
+    { columns, chunks, excerpts }: Supplies,
     changes: readonly Change[],
     private readonly runs: RunStore,
     private readonly job: Job,
   ) {
+    this.columns = columns;
     this.changes = new Map(changes.map((change) => [change.run.id, change]));
     this.wholes = new Map(chunks.map((chunk) => [keyOf(chunk), chunk]));
     for (const request of excerpts)
@@ -78,7 +80,7 @@ export class Operands {
     }));
     const probes = this.probing ? [] : this.probingChunks();
     const [loaded, excerpts] = await Promise.all([
-      runs.load([...probes, ...wholes, ...others], job),
+      runs.load([...probes, ...wholes, ...others], job, others.length > 0 ? undefined : this.columns),
       fetchExcerpts(requests, job),
     ]);
     this.probing ??= only(probes, loaded);

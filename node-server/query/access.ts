@@ -6,8 +6,7 @@
  * too little.
  */
 
-import type { Frame } from "../../shared/data/columns/frame.ts";
-import { frameOf } from "../../shared/data/columns/frame.ts";
+import type { Table } from "../../shared/data/columns/table.ts";
 import type { ScanSource } from "../../shared/wire/protocol/scans.ts";
 import type { LiveRun } from "../storage/index.ts";
 import { rowsToRead } from "./skipping.ts";
@@ -16,11 +15,10 @@ import { rowsToRead } from "./skipping.ts";
 export type Narrowing = Pick<ScanSource & { kind: "array" }, "skipping" | "seeking" | "arranged">;
 
 export interface Found {
-  /**
-   * The rows to read, or undefined for all. They are rows of the run itself, or of its copy if the scan is `arranged`.
-   */
+  /** The run's own, or a layout's copy of it. */
+  readonly table: Table;
+  /** Undefined for all of its rows. */
   readonly rows: Int32Array | undefined;
-  frame(): Frame;
 }
 
 /** What a path may ask of the scan that it serves. */
@@ -39,6 +37,5 @@ export function findRows(paths: readonly AccessPath[], live: LiveRun, narrowing:
     const found = path(live, narrowing, asker);
     if (found) return found;
   }
-  const rows = rowsToRead(live, narrowing.skipping);
-  return { rows, frame: () => frameOf(live.run.table, rows) };
+  return { table: live.run.table, rows: rowsToRead(live, narrowing.skipping) };
 }

@@ -16,6 +16,8 @@ export interface Reading extends Stores {
   /** Lists the runs whose copies in a layout turn out to be gone. */
   readonly unarranged: number[];
   readonly naming?: RowNaming;
+  /** The columns of the source that `take` may read. */
+  readonly columns: readonly number[];
   take(frame: Frame): void;
   /** How many rows `take` would keep of these. */
   countOutput(frame: Frame): number;

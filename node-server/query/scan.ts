@@ -1,11 +1,13 @@
+import { upTo } from "../../shared/base/collections.ts";
 import { Aggregator } from "../../shared/compute/aggregates/aggregator.ts";
 import { Groups } from "../../shared/compute/aggregates/groups.ts";
+import { columnsIn } from "../../shared/compute/expressions/expression.ts";
 import { failAtRow } from "../../shared/compute/plan/naming.ts";
-import { applySteps } from "../../shared/compute/plan/steps.ts";
+import { applySteps, readBy } from "../../shared/compute/plan/steps.ts";
 import { encodeTable } from "../../shared/data/columns/encoding.ts";
-import { type Frame, materialize } from "../../shared/data/columns/frame.ts";
-import { sortedRows } from "../../shared/data/columns/order.ts";
-import { bytesOf, concatTables, sliceRows, type Table, takeRows } from "../../shared/data/columns/table.ts";
+import type { Frame } from "../../shared/data/columns/frame.ts";
+import { sliceRows } from "../../shared/data/columns/table.ts";
+import { TopRows } from "../../shared/data/columns/top-rows.ts";
 import { noEffort } from "../../shared/wire/protocol/effort.ts";
 import type { ScanReply, ScanRequest } from "../../shared/wire/protocol/scans.ts";
 import type { Job } from "../jobs/index.ts";
@@ -14,7 +16,7 @@ import type { Stores } from "./reading.ts";
 import { readSource } from "./sources.ts";
 
 /** A reply holds about this many rows at most. A join may find any number, so it waits until they have been taken. */
-const ROWS_PER_REPLY = 262_144;
+const ROWS_PER_REPLY = 65_536;
 
 /** What a scan makes of its rows. Groups that fill a reply are sent as they are, to be merged with the rest of them. */
 interface Ending {
@@ -27,7 +29,8 @@ interface Ending {
  * A node's part in a query or a build: reads or joins chunks, filters and projects the rows, and aggregates or orders
  * them.
  */
-export async function scan({ source, naming, steps, end }: ScanRequest, stores: Stores): Promise<ScanReply> {
+export async function scan(request: ScanRequest, stores: Stores): Promise<ScanReply> {
+  const { source, naming, steps, end } = request;
   const { job } = stores;
   const ending = endingOf(end, job);
   const effort = noEffort();
@@ -46,6 +49,7 @@ export async function scan({ source, naming, steps, end }: ScanRequest, stores: 
   const isRepair = end.kind === "aggregation" && end.repairing;
   const reading = readSource(source, {
     ...{ ...stores, effort, unarranged, naming, isFull: ending.isFull },
+    columns: columnsReadBy(request),
     countOutput: (stored) => applySteps(steps, stored).length,
     take: isRepair ? (frame) => pendingOf(job).faults.offer(frame, 0, { name: "a view" }, take) : takeOrName,
   });
@@ -66,6 +70,12 @@ export async function scan({ source, naming, steps, end }: ScanRequest, stores: 
     };
   };
   return goOn();
+}
+
+function columnsReadBy({ steps, end, naming }: ScanRequest): number[] {
+  const isProjected = end.kind !== "rows" || steps.some(({ kind }) => kind === "project");
+  const named = naming?.lists.flat().map(({ index }) => index) ?? [];
+  return [...new Set([...readBy(steps, end).flatMap(columnsIn), ...(isProjected ? [] : upTo(end.width)), ...named])];
 }
 
 function endingOf(end: ScanRequest["end"], job: Job): Ending {
@@ -97,23 +107,15 @@ function endingOf(end: ScanRequest["end"], job: Job): Ending {
 }
 
 function rowsEnding({ width, order, limit }: ScanRequest["end"] & { kind: "rows" }, mostBytes: number): Ending {
+  const first = new TopRows(width, order, limit);
   const enough = order.length === 0 ? Math.min(limit, ROWS_PER_REPLY) : ROWS_PER_REPLY;
-  const tables: Table[] = [];
-  let [rows, bytes] = [0, 0];
   return {
-    add(frame) {
-      const table = materialize(frame, width);
-      tables.push(table);
-      rows += table.length;
-      bytes += bytesOf(table);
-    },
-    isFull: () => rows >= enough || bytes >= mostBytes,
+    add: (frame) => first.add(frame),
+    isFull: () => first.length >= enough || first.bytes >= mostBytes,
     async take() {
-      if (tables.length === 0) return {};
-      const all = concatTables(tables.splice(0));
-      [rows, bytes] = [0, 0];
-      const ordered = order.length > 0 && limit < all.length;
-      return { rows: encodeTable(ordered ? takeRows(all, sortedRows(all, order, limit)) : sliceRows(all, 0, limit)) };
+      if (first.length === 0) return {};
+      const isOrdered = order.length > 0 && limit < first.length;
+      return { rows: encodeTable(isOrdered ? first.takeSorted() : sliceRows(first.takeAll(), 0, limit)) };
     },
   };
 }

@@ -8,15 +8,16 @@ import type { Snapshots } from "../../shared/wire/protocol/scans.ts";
 import { Run } from "../storage/index.ts";
 import { aggregationRows } from "./aggregation-rows.ts";
 import type { Reading, Stores } from "./reading.ts";
-import { readRun } from "./run-rows.ts";
+import { vectorsToRead } from "./run-rows.ts";
 
 export async function* snapshotRows(source: Snapshots, reading: Reading): AsyncGenerator<void> {
   const { job, isFull } = reading;
   const { parts } = source.aggregation;
   for (const part of parts) {
     const id = source.ids.get(part.id);
-    if (id === undefined) await readStates(part, source, reading);
-    else readRun({ run: await snapshotOf(id, part, source, reading), start: 0, dead: null }, source, reading);
+    const run = id === undefined ? undefined : await snapshotOf(id, part, source, reading);
+    if (!run) await readStates(part, source, reading);
+    else for (const vector of vectorsToRead({ run, start: 0, dead: null }, source, reading)) reading.take(vector);
     if (job.turnIsOver) await job.pause();
     if (part !== parts.at(-1) && isFull()) yield;
   }
@@ -34,6 +35,7 @@ export async function snapshotOf(id: number, part: AggregationPart, source: Snap
     ...stores,
     effort: noEffort(),
     unarranged: [],
+    columns: [],
     take: (frame) => tables.push(materialize(frame, source.types.length)),
     countOutput: ({ length }) => length,
     isFull: () => false,

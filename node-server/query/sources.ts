@@ -1,10 +1,11 @@
+import { upTo } from "../../shared/base/collections.ts";
 import type { ScanSource } from "../../shared/wire/protocol/scans.ts";
 import { ChunkJoin, Operands, pairsInto } from "../join/index.ts";
 import { chunkOf } from "../storage/index.ts";
 import { pendingOf } from "../views/index.ts";
 import { aggregationRows } from "./aggregation-rows.ts";
 import type { Reading } from "./reading.ts";
-import { readRun } from "./run-rows.ts";
+import { vectorsToRead } from "./run-rows.ts";
 import { snapshotRows } from "./snapshots.ts";
 
 /**
@@ -17,13 +18,16 @@ export function readSource(source: ScanSource, reading: Reading): AsyncGenerator
 }
 
 async function* arrayRows(source: ScanSource & { kind: "array" }, reading: Reading): AsyncGenerator<void> {
-  const { chunks } = source;
-  const { runs, job, isFull } = reading;
-  for await (const [group, loaded] of runs.inSteps(chunks, (chunk) => chunk, job)) {
-    for (const chunk of group) {
-      for (const live of chunkOf(chunk.runs.map(loaded))) readRun(live, source, reading);
-      if (job.turnIsOver) await job.pause();
-      if (chunk !== chunks.at(-1) && isFull()) yield;
+  const { chunks, skipping, seeking } = source;
+  const { runs, job, take, isFull } = reading;
+  const searched = [...upTo(skipping?.runOrder.rank ?? 0), ...(seeking ? [seeking.column] : [])];
+  for await (const [group, loaded] of runs.inSteps(chunks, (chunk) => chunk, job, [...reading.columns, ...searched])) {
+    for (const live of group.flatMap((chunk) => chunkOf(chunk.runs.map(loaded)))) {
+      for (const vector of vectorsToRead(live, source, reading)) {
+        if (isFull()) yield;
+        take(vector);
+        if (job.turnIsOver) await job.pause();
+      }
     }
   }
 }

@@ -1,7 +1,9 @@
 import type { Environment } from "../../shared/wire/environment.ts";
+import type { BulkApi } from "../../shared/wire/protocol/bulk.ts";
 import type { Seal } from "../../shared/wire/protocol/messages.ts";
 import type { WorkApi } from "../../shared/wire/protocol/node-api.ts";
 import type { Handlers } from "../../shared/wire/transport/rpc.ts";
+import { bulkHandlers } from "../bulk/index.ts";
 import type { Job, Jobs } from "../jobs/index.ts";
 import type { SpillFiles } from "../memory/index.ts";
 import { type Stores, scan } from "../query/index.ts";
@@ -26,7 +28,7 @@ interface Parts extends Omit<Stores, "job"> {
 }
 
 /** What a node does for each request for work. */
-export function workHandlers(parts: Parts, { log }: Environment): Handlers<WorkApi> {
+export function workHandlers(parts: Parts, { log }: Environment): Handlers<WorkApi & BulkApi> {
   const { jobs, runs, durable, copies, files, witness, paths } = parts;
   const compact = (): void => {
     for (const store of [durable.segments, copies.checkpoints, files.segments])
@@ -39,6 +41,7 @@ export function workHandlers(parts: Parts, { log }: Environment): Handlers<WorkA
     faults: pendingOf(job).faults.weights,
   });
   return {
+    ...bulkHandlers(jobs, runs, compact),
     lookup: (request, job) => jobs.get(job).timed("lookup", () => lookup(request, storesFor(job))),
     join: (request, job) => runJoinRound(request, storesFor(job)),
     async merge({ merges, seals }, id) {

@@ -5,7 +5,9 @@ import type { Disk } from "../../shared/base/runtime/disk.ts";
 import { NO_JOB } from "../../shared/wire/transport/rpc.ts";
 import { Segments } from "../files/index.ts";
 import type { Job, Peers } from "../jobs/index.ts";
-import { packRuns, type Run, unpackRuns } from "./run.ts";
+import { unpackOldRuns } from "./format-4.ts";
+import type { Run } from "./run.ts";
+import { packRuns, readColumns, unpackRuns } from "./run-block.ts";
 
 /** Runs are mended so many at a time, as their sizes are not known. */
 const RUNS_PER_REPAIR = 8;
@@ -25,12 +27,17 @@ export class DurableRuns {
     private readonly log: Logger,
     segmentBytes?: number,
   ) {
-    this.segments = new Segments(disk, "runs", { pack: packRuns, unpack: unpackRuns }, segmentBytes);
+    this.segments = new Segments(
+      disk,
+      "runs",
+      { pack: packRuns, unpack: unpackRuns, unpackOld: unpackOldRuns },
+      segmentBytes,
+    );
   }
 
-  /** The given runs, and any that share their blocks. */
-  async read(ids: readonly number[]): Promise<Run[]> {
-    const runs = await this.segments.read(ids);
+  /** The given runs, and any that share their blocks. They may lack all but the given `columns`. */
+  async read(ids: readonly number[], columns?: readonly number[]): Promise<Run[]> {
+    const runs = await this.segments.read(ids, columns && ((read) => readColumns(read, columns)));
     const lacking = (): number[] => {
       const found = new Set(runs.map((run) => run.id));
       return ids.filter((id) => !found.has(id));

@@ -23,7 +23,7 @@ export async function serveExcerpts(
   job: Job,
 ): Promise<Excerpts> {
   const parts: Excerpt[] = [];
-  for await (const [group, loaded] of runs.inSteps(chunks, ({ chunk }) => chunk, job)) {
+  for await (const [group, loaded] of runs.inSteps(chunks, ({ chunk }) => chunk, job, columns)) {
     for (const { chunk, boxes } of group) {
       for (const { run, dead } of chunkOf(chunk.runs.map(loaded))) {
         const strips = run.stripsAlong(runOrder.sortAxes, runOrder);

@@ -40,9 +40,14 @@ export class RunCache {
   }
 
   /** Caches `run` and returns it. If a run with its id is cached already, that one is returned instead. */
-  add(run: Run): Run {
-    const known = this.get(run.id);
-    if (known) return known;
+  add(given: Run): Run {
+    const known = this.get(given.id);
+    if (known?.has()) return known;
+    // It is charged anew, with the columns that it gains.
+    const grownBytes = this.entries.get(given.id)?.ownBytes;
+    this.delete(given.id);
+    known?.adopt(given);
+    const run = known ?? given;
     const { budget, sharers } = this;
     const evict = (): void => {
       this.delete(run.id);
@@ -53,7 +58,7 @@ export class RunCache {
       entry.ownBytes += bytes;
       budget.usedBytes += bytes;
     };
-    run.onGrowth(RUN_OVERHEAD_BYTES + run.otherBytes);
+    run.onGrowth(grownBytes ?? RUN_OVERHEAD_BYTES + run.otherBytes);
     for (const buffer of entry.buffers) {
       const count = sharers.get(buffer) ?? 0;
       if (count === 0) budget.usedBytes += buffer.byteLength;

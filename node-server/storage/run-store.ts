@@ -6,7 +6,8 @@ import { BLOCK_BYTES } from "../files/index.ts";
 import type { Job } from "../jobs/index.ts";
 import type { Budget } from "../memory/index.ts";
 import { type DurableRuns, groupsAlike } from "./durable-runs.ts";
-import { packRuns, type Run, unpackRuns } from "./run.ts";
+import type { Run } from "./run.ts";
+import { packRuns, unpackRuns } from "./run-block.ts";
 import { RunCache } from "./run-cache.ts";
 
 const MOST_EVICTIONS_TOLD = 100_000;
@@ -52,6 +53,7 @@ export class RunStore {
     items: readonly T[],
     chunkOf: (item: T) => SizedChunk | undefined,
     job: Job,
+    wanted?: readonly number[],
   ): AsyncGenerator<[items: T[], loaded: Loaded]> {
     const sizeOf = (item: T): number => {
       const chunk = chunkOf(item);
@@ -59,28 +61,31 @@ export class RunStore {
     };
     for (const group of inGroups(items, this.budget.stepBytes, sizeOf)) {
       const chunks = group.flatMap((item) => chunkOf(item) ?? []);
-      yield [group, await this.load(chunks, job)];
+      yield [group, await this.load(chunks, job, wanted)];
     }
   }
 
-  async *eachOf(chunks: readonly SizedChunk[], job: Job): AsyncGenerator<Run> {
-    for await (const [group, loaded] of this.inSteps(chunks, (chunk) => chunk, job))
+  async *eachOf(chunks: readonly SizedChunk[], job: Job, wanted?: readonly number[]): AsyncGenerator<Run> {
+    for await (const [group, loaded] of this.inSteps(chunks, (chunk) => chunk, job, wanted))
       yield* group.flatMap(({ runs }) => runs.map(loaded));
   }
 
-  /** Gets the runs of `chunks` from the cache, the disk, or their homes. A stale replica fetches only what it lacks. */
-  async load(chunks: readonly ChunkRef[], job: Job): Promise<Loaded> {
+  /**
+   * Gets the runs of `chunks` from the cache, the disk, or their homes. A stale replica fetches only what it lacks.
+   * Of a run on the disk, only the `wanted` columns are read. A replica is fetched whole, so that it can become a home.
+   */
+  async load(chunks: readonly ChunkRef[], job: Job, wanted?: readonly number[]): Promise<Loaded> {
     const loaded = new Map<number, Run>();
     const lacking = new Map<number, Set<number>>();
     for (const { runs, home } of chunks) {
       for (const id of runs) {
         const run = this.inMemory(id);
-        if (run) loaded.set(id, run);
+        if (run?.has(wanted)) loaded.set(id, run);
         else entryOf(lacking, this.durable.segments.has(id) ? job.self : home, () => new Set()).add(id);
       }
     }
     const arrivals = [...lacking].map(async ([node, ids]) => {
-      if (node === job.self) return this.read(ids, loaded, job);
+      if (node === job.self) return this.read(ids, wanted, loaded, job);
       for (const run of (await job.call(node, "fetchRuns", [...ids])).flatMap(unpackRuns))
         loaded.set(run.id, this.cache.add(run));
     });
@@ -97,8 +102,8 @@ export class RunStore {
 
   /** Blocks of those of the runs that it can read without asking a peer. */
   async serveIntact(ids: readonly number[]): Promise<Uint8Array[]> {
-    const held = ids.flatMap((id) => this.inMemory(id) ?? []);
-    const others = new Set(ids.filter((id) => !this.inMemory(id)));
+    const held = ids.flatMap((id) => this.inMemory(id) ?? []).filter((run) => run.has());
+    const others = new Set(ids.filter((id) => !this.inMemory(id)?.has()));
     const read = await this.durable.segments.read([...others]);
     return this.blocksOf([...held, ...read.filter(({ id }) => others.has(id))]);
   }
@@ -154,13 +159,22 @@ export class RunStore {
    * Reads runs from the disk into `loaded`. It reads one block at a time, as a few small runs may lie in as many large
    * blocks. The other runs of a block are cached too, being likely to be wanted next.
    */
-  private async read(ids: ReadonlySet<number>, loaded: Map<number, Run>, job: Job): Promise<void> {
+  private async read(
+    ids: ReadonlySet<number>,
+    wanted: readonly number[] | undefined,
+    loaded: Map<number, Run>,
+    job: Job,
+  ): Promise<void> {
     for (const id of ids) {
       if (loaded.has(id)) continue;
       const known = this.inMemory(id);
-      for (const run of known ? [known] : await job.whileAlive(this.durable.read([id]))) {
-        if (!known) this.budget.missedBytes += run.bytes;
-        const cached = this.cache.get(run.id) ?? this.cache.add(run.detached());
+      if (known?.has(wanted)) {
+        loaded.set(id, known);
+        continue;
+      }
+      for (const run of await job.whileAlive(this.durable.read([id], wanted))) {
+        this.budget.missedBytes += run.residentBytes;
+        const cached = this.cache.add(run.detached());
         if (ids.has(run.id)) loaded.set(run.id, cached);
       }
       await job.makeRoom();

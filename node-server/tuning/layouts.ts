@@ -3,7 +3,6 @@
 import type { Clock } from "../../shared/base/runtime/clock.ts";
 import type { Stepwise } from "../../shared/base/runtime/stepwise.ts";
 import { type Arrangement, arrange } from "../../shared/compute/layouts/layout.ts";
-import { frameOf } from "../../shared/data/columns/frame.ts";
 import { withNullColumns } from "../../shared/data/columns/table.ts";
 import { lengthOf, placesIn } from "../../shared/data/runs/stretches.ts";
 import type { NamedLayout } from "../../shared/wire/protocol/scans.ts";
@@ -59,5 +58,5 @@ export const LAYOUT_PATH: AccessPath = ({ run, dead }, { skipping, arranged }, {
   const rows = placesIn(blocks, dead, copy.rows);
   // The run may have gained columns since, which hold NULL.
   const kinds = run.table.columns.map(({ kind }) => kind);
-  return { rows, frame: () => frameOf(withNullColumns(copy.blocks.table, kinds), rows) };
+  return { table: withNullColumns(copy.blocks.table, kinds), rows };
 };

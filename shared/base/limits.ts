@@ -21,6 +21,7 @@ export const LIMITS = {
   chunksPerArray: 500_000,
   textRowCharacters: 16 * 2 ** 20,
   valueCharacters: 16 * 2 ** 20,
+  columnTextBytes: 2 ** 31 - 1,
   sourceColumns: 20_000,
   arrowBytes: 2 ** 31,
   arrowRows: 100_000_000,

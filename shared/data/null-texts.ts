@@ -1,4 +1,5 @@
-import type { Column } from "./columns/column.ts";
+import { asNumbers, type Column, codedColumn, stringsOf } from "./columns/column.ts";
+import { concatTexts, countOfTexts, textsOf } from "./columns/texts.ts";
 import type { SourceBlock } from "./source.ts";
 import { RESERVED_PREFIX } from "./source.ts";
 import { isNumeric } from "./types.ts";
@@ -16,7 +17,7 @@ function canonical(text: string): string {
 }
 
 function withoutNumber(column: Column, number: number | bigint): Column {
-  const { values, low } = column;
+  const { values, low } = asNumbers(column);
   const nearest = Number(number);
   const rest = typeof number === "bigint" ? Number(number - BigInt(nearest)) : 0;
   // A file of 32-bit floats holds -99.9 as the nearest of those.
@@ -28,7 +29,7 @@ function withoutNumber(column: Column, number: number | bigint): Column {
 
 /** `column` with more NULLs. It is not changed, as it may share its memory with others. */
 export function blanked(column: Column, isBlank: (row: number) => boolean): Column {
-  const { length } = column.values;
+  const { length } = column;
   let nulls: Uint8Array | undefined;
   for (let row = 0; row < length; row++) {
     if (!isBlank(row)) continue;
@@ -37,8 +38,11 @@ export function blanked(column: Column, isBlank: (row: number) => boolean): Colu
   }
   if (!nulls) return column;
   const flags = nulls;
-  if (column.kind === "string")
-    return { ...column, nulls, values: column.values.map((text, row) => (flags[row] ? "" : text)) };
+  if (column.kind === "string") {
+    const empty = countOfTexts(column.texts);
+    const codes = column.codes.map((code, row) => (flags[row] ? empty : code));
+    return codedColumn(concatTexts([column.texts, textsOf([""])]), codes, nulls);
+  }
   const zeroed = (values: Float64Array): Float64Array => values.map((value, row) => (flags[row] ? 0 : value));
   return { ...column, nulls, values: zeroed(column.values), low: column.low && zeroed(column.low) };
 }
@@ -54,8 +58,9 @@ export function withNulls(block: SourceBlock, texts: readonly string[] = []): So
   const columns = block.table.columns.map((column, i) => {
     const { name, type } = block.fields[i];
     if (name.startsWith(RESERVED_PREFIX)) return column;
-    if (column.kind === "string") return blanked(column, (row) => words.has(canonical(column.values[row])));
-    return isNumeric(type) ? numbers.reduce(withoutNumber, column) : column;
+    if (column.kind === "number") return isNumeric(type) ? numbers.reduce(withoutNumber, column) : column;
+    const strings = stringsOf(column);
+    return blanked(column, (row) => words.has(canonical(strings[row])));
   });
   return { ...block, table: { ...block.table, columns } };
 }

@@ -62,6 +62,7 @@ export class NodeWork {
 
   get supplies(): Supplies {
     return {
+      columns: [...new Set(this.round.joins.flatMap(({ columns }) => columns.flat()))],
       chunks: [...this.stored].map(({ chunk }) => sizedRefOf(chunk)),
       excerpts: [...groupBy(this.excerpts, ([slot]) => slot.chunks)].map(([chunks, own]) => ({
         runOrder: chunks.runOrder,

@@ -5,19 +5,19 @@
 
 import { fail } from "../../../shared/base/errors.ts";
 import { checkLimit } from "../../../shared/base/limits.ts";
-import { Aggregator } from "../../../shared/compute/aggregates/aggregator.ts";
-import { Groups } from "../../../shared/compute/aggregates/groups.ts";
 import type { Expression } from "../../../shared/compute/expressions/expression.ts";
 import { applySteps } from "../../../shared/compute/plan/steps.ts";
 import { decodeTable } from "../../../shared/data/columns/encoding.ts";
-import { type Frame, frameOf, materialize } from "../../../shared/data/columns/frame.ts";
-import { type SortKey, sortedRows } from "../../../shared/data/columns/order.ts";
+import { type Frame, frameOf, materialize, vectorsOf } from "../../../shared/data/columns/frame.ts";
+import type { SortKey } from "../../../shared/data/columns/order.ts";
 import { allRows } from "../../../shared/data/columns/rows.ts";
-import { concatTables, sliceRows, type Table, takeRows } from "../../../shared/data/columns/table.ts";
+import { sliceRows, type Table } from "../../../shared/data/columns/table.ts";
+import { TopRows } from "../../../shared/data/columns/top-rows.ts";
 import { inMegabytes } from "../../../shared/wire/protocol/memory.ts";
 import type { ScanRequest } from "../../../shared/wire/protocol/scans.ts";
 import { type Feed, isOnNodes, type Source } from "../../sql/index.ts";
 import type { ChunkSet, Transaction } from "../../storage/index.ts";
+import { MergedGroups, NO_KEYS, partialGrouping } from "./merged-groups.ts";
 import type { PartFilter } from "./parts.ts";
 import { scanFeed } from "./scan.ts";
 
@@ -26,7 +26,6 @@ const ROWS_PER_TABLE = 65_536;
 /** Nodes send their groups on as they fill up, so only the coordinator holds them all. */
 const MOST_GROUP_BYTES = 2 ** 31;
 const TOO_MANY_GROUPS = `the groups of a query are limited to ${inMegabytes(MOST_GROUP_BYTES)}; add a WHERE, or make it a view`;
-const NO_KEYS: Table = { columns: [], length: 1 };
 
 type SourceOf<Kind> = Source & { kind: Kind };
 
@@ -53,7 +52,7 @@ export function feedWhere({ array, runOrder }: ChunkSet, condition: Expression):
 
 /** What the nodes make of the rows that a source puts together. */
 export function endOf(source: SourceOf<"merged" | "sorted">): ScanRequest["end"] {
-  if (source.kind === "merged") return { kind: "groups", keys: source.keys, aggregates: source.aggregates };
+  if (source.kind === "merged") return { kind: "groups", ...partialGrouping(source) };
   return { kind: "rows", width: source.width, order: source.order, limit: source.offset + source.limit };
 }
 
@@ -73,18 +72,16 @@ async function* sourceFrames(transaction: Transaction, source: Source): AsyncGen
   if (source.kind === "sorted") for await (const table of sorted(transaction, source)) yield frameOf(table);
 }
 
-async function merged(transaction: Transaction, { feeds, keys, aggregates }: SourceOf<"merged">): Promise<Frame> {
-  const groups = new Groups(new Aggregator(aggregates));
-  // With no GROUP BY there is one group even when there are no rows.
-  if (keys.length === 0) groups.intern(NO_KEYS);
-  for (const feed of feeds) {
+async function merged(transaction: Transaction, source: SourceOf<"merged">): Promise<Frame> {
+  const groups = new MergedGroups(source);
+  for (const feed of source.feeds) {
     if (isOnNodes(feed)) {
-      for await (const { rows, states } of scanFeed(transaction, feed, { kind: "groups", keys, aggregates })) {
+      for await (const { rows, states } of scanFeed(transaction, feed, endOf(source))) {
         if (states) groups.merge(rows ? decodeTable(rows) : NO_KEYS, states);
         if (groups.bytes > MOST_GROUP_BYTES) fail("limit", TOO_MANY_GROUPS);
       }
     } else {
-      for await (const frame of localFrames(transaction, feed)) groups.addRows(frame, keys);
+      for await (const frame of localFrames(transaction, feed)) groups.addRows(frame);
     }
   }
   return groups.frame();
@@ -99,20 +96,14 @@ async function* sorted(
     for (const feed of feeds) yield* readFeed(transaction, feed, width, undefined, { order, limit: end });
   }
   if (order.length === 0) return yield* between(tables(), offset, end);
-  let parts: Table[] = [];
-  let held = 0;
-  const firsts = (): Table => {
-    const all = concatTables(parts);
-    return takeRows(all, sortedRows(all, order, end));
-  };
+
+  const first = new TopRows(width, order, end);
   for await (const table of tables()) {
-    parts.push(table);
-    held += table.length;
-    if (held > 2 * end) [parts, held] = [[firsts()], end];
-    const returned = Math.min(held, end);
+    for (const vector of vectorsOf(table)) first.add(vector);
+    const returned = Math.min(first.length, end);
     checkLimit(returned, "sortedRows", "the number of rows that ORDER BY returns", "; add a LIMIT or a WHERE");
   }
-  if (parts.length > 0) yield sliceRows(firsts(), offset, end);
+  if (first.length > 0) yield sliceRows(first.takeSorted(), offset, end);
 }
 
 async function* between(tables: AsyncIterable<Table>, start: number, end: number): AsyncGenerator<Table> {

@@ -70,15 +70,20 @@ export async function* scanPasses(
   naming?: ScanRequest["naming"],
 ): AsyncGenerator<ScanReply> {
   for (const pass of passes) {
-    let nodes = [...pass.keys()];
-    const requests = new Map([...pass].map(([node, source]) => [node, { source, naming, steps, end }]));
-    let replies = await job.scanEach(requests);
-    while (replies.length > 0) {
-      yield* replies;
-      const cursors = new Map<number, number>();
-      for (const [i, { cursor }] of replies.entries()) if (cursor !== undefined) cursors.set(nodes[i], cursor);
-      nodes = [...cursors.keys()];
-      replies = await job.callEach("resumeScan", cursors, (cursor) => cursor);
+    // Each node works on its next reply while the last ones are taken. They are taken in turn, so their order is fixed.
+    const awaited = [...pass].map(([node, source]) => ({
+      node,
+      reply: job.scan(node, { source, naming, steps, end }),
+    }));
+    for (const { reply } of awaited) reply.catch(() => undefined);
+    for (let next = awaited.shift(); next; next = awaited.shift()) {
+      const [{ node }, reply] = [next, await next.reply];
+      if (reply.cursor !== undefined) {
+        const later = job.call(node, "resumeScan", reply.cursor);
+        later.catch(() => undefined);
+        awaited.push({ node, reply: later });
+      }
+      yield reply;
     }
   }
 }

@@ -23,8 +23,10 @@ import {
 } from "../../storage/index.ts";
 import { aggregationPartsOf, chunksWhere, type PartFilter, partsOf, sizeOf } from "./parts.ts";
 
-/** A request to a node reads about this many rows, which bounds what the coordinator holds at a time. */
-const ROWS_PER_REQUEST = 131_072;
+/** A request names chunks with about this many rows, so that its size is bounded. Replies are cut to size by the node. */
+const ROWS_PER_REQUEST = 2 ** 25;
+/** The same for a scan that may have enough long before its end. */
+const ROWS_PER_HESITANT_REQUEST = 2 ** 17;
 
 /** What an access adds to a plain scan. */
 export interface Narrowing {
@@ -83,7 +85,9 @@ export function plainAccess(snapshot: Snapshot, scan: StoredScan): Access {
 }
 
 export function passesOf(snapshot: Snapshot, scan: StoredScan, narrowing?: Narrowing): ScanPass[] {
-  const { source, chunks, parts } = scan;
+  const { source, chunks, parts, end } = scan;
+  const mayEndEarly = end.kind === "rows" && end.order.length === 0 && end.limit < Infinity;
+  const rowsPerRequest = mayEndEarly ? ROWS_PER_HESITANT_REQUEST : ROWS_PER_REQUEST;
   const skipping = skippingOf(snapshot, scan);
   const isRead = (id: number): boolean => narrowing?.rows.has(id) ?? true;
   const extrasFor = (group: readonly { id: number }[]): object | undefined =>
@@ -94,6 +98,7 @@ export function passesOf(snapshot: Snapshot, scan: StoredScan, narrowing?: Narro
       groupBy(read, ({ home }) => home),
       (chunk) => narrowing?.rows.get(chunk.id) ?? sizeOf(chunk),
       (group) => ({ kind: "array", chunks: group.map(sizedRefOf), skipping, ...extrasFor(group) }),
+      rowsPerRequest,
     );
   }
   const { spec } = source.aggregation;
@@ -101,6 +106,7 @@ export function passesOf(snapshot: Snapshot, scan: StoredScan, narrowing?: Narro
     aggregationPartsOf(snapshot, source.aggregation, parts.filter(isRead)),
     (part) => narrowing?.rows.get(part.id) ?? part.rows,
     (group) => ({ kind: "aggregation", spec, stamp: snapshot.stamp, parts: group, skipping, ...extrasFor(group) }),
+    rowsPerRequest,
   );
 }
 
@@ -118,10 +124,11 @@ export function inPasses<Part>(
   byHome: ReadonlyMap<number, Part[]>,
   sizeOfPart: (part: Part) => number,
   sourceOf: (group: Part[]) => ScanSource,
+  rowsPerRequest = ROWS_PER_REQUEST,
 ): ScanPass[] {
   const passes: Map<number, ScanSource>[] = [];
   for (const [node, own] of byHome) {
-    for (const [i, group] of [...inGroups(own, ROWS_PER_REQUEST, sizeOfPart)].entries())
+    for (const [i, group] of [...inGroups(own, rowsPerRequest, sizeOfPart)].entries())
       (passes[i] ??= new Map()).set(node, sourceOf(group));
   }
   return passes;

@@ -11,6 +11,7 @@ import { nameOfRow } from "../../../shared/compute/plan/naming.ts";
 import { valueAt } from "../../../shared/data/columns/column.ts";
 import { frameOf } from "../../../shared/data/columns/frame.ts";
 import type { Table } from "../../../shared/data/columns/table.ts";
+import { directorySchema } from "../../../shared/data/key-directory.ts";
 import { type ArraySchema, fieldsOf, isKeyColumn } from "../../../shared/data/schema.ts";
 import type { SourceBlock } from "../../../shared/data/source.ts";
 import { showValue } from "../../../shared/data/values/display.ts";
@@ -19,7 +20,7 @@ import type { Sign } from "../../../shared/wire/protocol/messages.ts";
 import type { ArrayEntry, HistoryEntry } from "../../catalog/index.ts";
 import { Execution } from "../../query/index.ts";
 import { arrayPlan, namingOfArray } from "../../sql/index.ts";
-import { checkCopies, directorySchema, type Reader, seal, type Transaction } from "../../storage/index.ts";
+import { checkCopies, type Reader, seal, type Transaction } from "../../storage/index.ts";
 import { changeRows, chunksOfHistory, readChunks } from "../../views/index.ts";
 import { loadRows } from "../backup/load-rows.ts";
 

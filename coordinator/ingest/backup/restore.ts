@@ -8,6 +8,7 @@
 import { type BackupSummary, belongsToCluster, type Entry, type EntryOf } from "../../../formats/backup/entries.ts";
 import { asArrayViewError, blaming, fail, messageOf, must } from "../../../shared/base/errors.ts";
 import { columnsOfLayout } from "../../../shared/compute/layouts/layout.ts";
+import { directorySchema } from "../../../shared/data/key-directory.ts";
 import { type ArraySchema, fieldsOf, indexOfName } from "../../../shared/data/schema.ts";
 import {
   type ArrayEntry,
@@ -19,7 +20,7 @@ import {
   type ViewDefinition,
 } from "../../catalog/index.ts";
 import { feedsOf, planOf, rebindView } from "../../sql/index.ts";
-import { checkCopies, type Database, directorySchema, seal, type Transaction } from "../../storage/index.ts";
+import { checkCopies, type Database, seal, type Transaction } from "../../storage/index.ts";
 import { beginStage, buildFrom, checkAllRows } from "../../views/index.ts";
 import { finishUpgrade } from "../upgrade/finish.ts";
 import { restatedViews } from "../upgrade/restate.ts";

@@ -8,6 +8,7 @@ import type { BatchResult } from "../../../shared/wire/protocol/api.ts";
 import type { ArrayEntry } from "../../catalog/index.ts";
 import { checkCopies, mergeOwnRuns, seal, type Transaction } from "../../storage/index.ts";
 import { applyDeltas, checkChangedRows } from "../../views/index.ts";
+import { BulkLoad, suitsBulk } from "../bulk/bulk-load.ts";
 import type { Slice } from "../convert/slice.ts";
 import { Widening } from "../types/widening.ts";
 import { ContentHash } from "./content-hash.ts";
@@ -15,6 +16,12 @@ import { rejectUnfitRows } from "./failing-rows.ts";
 import { type Batch, Receipt } from "./receipt.ts";
 import { resolve } from "./resolve.ts";
 import { answerOutOfPlace, isAtPlace } from "./source-places.ts";
+
+/** Takes a batch's slices, each with the array as it is by then. */
+interface SliceWriter {
+  add(array: ArrayEntry, slice: Slice): Promise<void>;
+  finish?(array: ArrayEntry): Promise<void>;
+}
 
 export async function applyBatch(transaction: Transaction, batch: Batch): Promise<BatchResult> {
   const array = currentArray(transaction, batch);
@@ -25,16 +32,34 @@ export async function applyBatch(transaction: Transaction, batch: Batch): Promis
   const { rejects } = batch.ingest;
   const receipt = new Receipt(transaction, array, batch);
   const widening = new Widening(array, transaction, batch);
+  let writer: SliceWriter | undefined;
   for await (const received of receipt.slices()) {
     await widening.admit(received);
     const slice = rejectUnfitRows(transaction, widening.array, received, rejects);
-    await mergeEarlierSlices(transaction, slice);
-    const deltas = await resolve(transaction, widening.array, slice, rejects);
-    await applyDeltas(transaction, receipt.withHistory(deltas));
+    writer ??= writerFor(transaction, batch, slice, receipt);
+    await writer.add(widening.array, slice);
   }
+  await writer?.finish?.(widening.array);
   await checkChangedRows(transaction);
   await seal(transaction);
   return receipt.record();
+}
+
+/** A large load is stored in bulk. Any other batch turns each slice into deltas, which the views then follow. */
+function writerFor(
+  transaction: Transaction,
+  { array, mode, ingest }: Batch,
+  first: Slice,
+  { historyRuns: history }: Receipt,
+): SliceWriter {
+  if (suitsBulk(transaction, array, mode, first)) return new BulkLoad(transaction, ingest, mode === "ignore", history);
+  return {
+    async add(latest, slice) {
+      if (!slice.isFirst) await mergeOwnRuns(transaction, transaction.writes.touched.keys());
+      const [own, ...directory] = await resolve(transaction, latest, slice, ingest.rejects);
+      await applyDeltas(transaction, [{ ...own, history }, ...directory]);
+    },
+  };
 }
 
 /** The array may have changed, or gone, while the batch waited for its turn. */
@@ -60,9 +85,4 @@ async function answerIfRepeated(
     "conflict",
     `the batch id ${id} was already used for other rows of ${array.name}, in version ${result.version}`,
   );
-}
-
-/** Each slice adds a run to the chunks that it reaches, and the next slice's joins would have to search them all. */
-async function mergeEarlierSlices(transaction: Transaction, { isFirst }: Slice): Promise<void> {
-  if (!isFirst) await mergeOwnRuns(transaction, transaction.writes.touched.keys());
 }

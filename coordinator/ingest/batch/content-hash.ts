@@ -1,4 +1,5 @@
 import { createHash, type Hash } from "node:crypto";
+import { type Texts, takeTexts } from "../../../shared/data/columns/texts.ts";
 import type { Slice } from "../convert/slice.ts";
 
 /**
@@ -15,7 +16,7 @@ export class ContentHash {
 
   add({ table, ops }: Slice): void {
     let lane = 0;
-    const feed = (data: NodeJS.ArrayBufferView | string): void => {
+    const feed = (data: NodeJS.ArrayBufferView): void => {
       this.lanes[lane] ??= createHash("sha256");
       this.lanes[lane++].update(data);
     };
@@ -23,8 +24,9 @@ export class ContentHash {
     for (const column of table.columns) {
       feed(column.nulls ?? new Uint8Array(table.length));
       if (column.kind === "string") {
-        feed(column.values.join(""));
-        feed(Int32Array.from(column.values, (text) => text.length));
+        const texts = takeTexts(column.texts, column.codes);
+        feed(texts.bytes);
+        feed(utf16LengthsOf(texts));
       } else {
         feed(column.values);
         // An integer's residue beside its double is at most 512 either way, so it fits in 16 bits.
@@ -40,4 +42,14 @@ export class ContentHash {
       .reduce((all, lane) => all.update(lane.digest()), createHash("sha256"))
       .digest("base64url");
   }
+}
+
+/** A byte that continues a character counts nothing, and one that begins a character of four bytes counts two. */
+function utf16LengthsOf({ bytes, offsets }: Texts): Int32Array {
+  const lengths = new Int32Array(offsets.length - 1);
+  for (let row = 0; row < lengths.length; row++) {
+    for (let at = offsets[row]; at < offsets[row + 1]; at++)
+      lengths[row] += +((bytes[at] & 0xc0) !== 0x80) + +(bytes[at] >= 0xf0);
+  }
+  return lengths;
 }

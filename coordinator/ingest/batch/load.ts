@@ -73,13 +73,10 @@ export class Loader {
       const slices = await readAhead(ingest.slices(source.read(), mode, sliceRows));
       const [arrivalMs, readyMs] = [request.startMs, clock.now()];
       const openReader = (): Reader => requestedReader(database, request);
-      return { array: latest, id, from, arrivalMs, readyMs, slices, ingest, openReader };
+      return { array: latest, mode, id, from, arrivalMs, readyMs, slices, ingest, openReader };
     };
     try {
-      // Each slice splits and merges what the earlier ones wrote, so a load that no view has to follow takes longer
-      // ones.
-      const stretch = hasViews || catalog.settings.has("batch.slice_rows") ? 1 : 4;
-      const begun = [await begin(retries.sliceRowsFor(array.id) ?? stretch * settingsOf(catalog)["batch.slice_rows"])];
+      const begun = [await begin(retries.sliceRowsFor(array.id) ?? settingsOf(catalog)["batch.slice_rows"])];
       const write = retries.guard(requestedWrite(database, request), request, array.id, () => source.isWhole);
       return await write(async (transaction) => {
         ticket.takeTurn();

@@ -1,7 +1,6 @@
-import type { BatchResult } from "../../../shared/wire/protocol/api.ts";
+import type { BatchMode, BatchResult } from "../../../shared/wire/protocol/api.ts";
 import type { SourcePosition } from "../../../shared/wire/protocol/sources.ts";
-import type { ArrayEntry } from "../../catalog/index.ts";
-import type { Delta } from "../../execution/index.ts";
+import type { ArrayEntry, HistoryRun } from "../../catalog/index.ts";
 import { HistoryRecord, type Reader, type Transaction } from "../../storage/index.ts";
 import type { Ingest } from "../convert/ingest.ts";
 import type { Slice } from "../convert/slice.ts";
@@ -11,6 +10,8 @@ import { checksumAfter, placeAfter } from "./source-places.ts";
 
 export interface Batch {
   readonly array: ArrayEntry;
+  /** What each of its rows asks for. Absent if it is made of several such passes. */
+  readonly mode?: BatchMode;
   readonly id?: string;
   /** For a stream's batch: where in its source it begins. */
   readonly from?: SourcePosition;
@@ -58,9 +59,9 @@ export class Receipt {
     }
   }
 
-  /** Has the array's own delta, which is the first, kept as history too. */
-  withHistory([own, ...others]: readonly Delta[]): Delta[] {
-    return [{ ...own, history: this.history.runs }, ...others];
+  /** Where the runs that are kept as the batch's history are to be listed. Absent if none need be kept. */
+  get historyRuns(): HistoryRun[] | undefined {
+    return this.history.runs;
   }
 
   /** To be called once the transaction is sealed. Returns the answer for the client. */

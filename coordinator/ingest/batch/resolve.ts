@@ -7,18 +7,18 @@
  *     its directory    − (7, p)                + (7, q)
  */
 
-import { valueAt } from "../../../shared/data/columns/column.ts";
 import { KeyTable } from "../../../shared/data/columns/key-table.ts";
 import { hasRepeats } from "../../../shared/data/columns/repeats.ts";
 import { allRows, countByLabel, pickRows } from "../../../shared/data/columns/rows.ts";
 import { bytesPerRow, coordinatesOf, pickColumns, type Table, takeRows } from "../../../shared/data/columns/table.ts";
-import { fieldsOf, identityColumns } from "../../../shared/data/schema.ts";
-import { showValue } from "../../../shared/data/values/display.ts";
+import { arrayProbes, directoryProbes, directoryRows } from "../../../shared/data/key-directory.ts";
+import { identityColumns } from "../../../shared/data/schema.ts";
 import type { ArrayEntry } from "../../catalog/index.ts";
 import { type Delta, type FoundRows, findRows, type StoredRows, someOf } from "../../execution/index.ts";
-import { arrayProbes, directoryProbes, directoryRows, makeRoom, type Transaction } from "../../storage/index.ts";
+import { makeRoom, type Transaction } from "../../storage/index.ts";
+import { conflictOf } from "../convert/conflict.ts";
 import type { Fault, Rejects } from "../convert/rejects.ts";
-import { Op, type Slice } from "../convert/slice.ts";
+import { Op, type Slice, withoutSkipped } from "../convert/slice.ts";
 import { netEffect } from "./net-effect.ts";
 
 /**
@@ -76,21 +76,6 @@ export async function resolve(
   return deltasOf(rowsOf(table, standing), removed, removedEntries);
 }
 
-function conflictAt({ schema, name }: ArrayEntry, slice: Slice, row: number, earlier: number | undefined): Fault {
-  const first = earlier === undefined ? undefined : slice.originOf(earlier);
-  const fields = fieldsOf(schema);
-  const identity = identityColumns(schema);
-  const values = identity.map((column) => showValue(valueAt(slice.table.columns[column], row), fields[column].type));
-  return {
-    code: "conflict",
-    column: identity.map((column) => fields[column].name).join(", "),
-    value: values.length === 1 ? values[0] : `(${values.join(", ")})`,
-    reason: first
-      ? `comes twice, first in ${first.unit} ${first.number}`
-      : `is already in ${name}${slice.isFirst ? "" : ", or earlier in this batch"}`,
-  };
-}
-
 /**
  * The stored rows with the identities of `distinct`, and their directory entries. Both count their probes in
  * `distinct`.
@@ -124,17 +109,6 @@ function findIdentities(
   return findRows(transaction, chunks, directoryProbes(schema, distinct), keyColumns);
 }
 
-function withoutSkipped(slice: Slice): Slice {
-  if (!slice.ops.includes(Op.SKIP)) return slice;
-  const rows = allRows(slice.ops.length).filter((row) => slice.ops[row] !== Op.SKIP);
-  return {
-    ...slice,
-    table: takeRows(slice.table, rows),
-    ops: Uint8Array.from(rows, (row) => slice.ops[row]),
-    originOf: (row) => slice.originOf(rows[row]),
-  };
-}
-
 /**
  * The given rows, which are in order. If that is all of them it is the same table, whose routes are then known already.
  */
@@ -146,4 +120,15 @@ function firstOfEach(identities: Int32Array, count: number): Int32Array {
   const first = new Int32Array(count);
   for (let row = identities.length - 1; row >= 0; row--) first[identities[row]] = row;
   return first;
+}
+
+function conflictAt(array: ArrayEntry, slice: Slice, row: number, earlier: number | undefined): Fault {
+  const identities = pickColumns(slice.table, identityColumns(array.schema));
+  return conflictOf(
+    array,
+    identities,
+    row,
+    earlier === undefined ? undefined : slice.originOf(earlier),
+    !slice.isFirst,
+  );
 }

@@ -19,6 +19,7 @@ import {
   concatColumns,
   constantColumn,
   numberColumn,
+  stringAt,
   takeColumn,
   valueAt,
 } from "../../../shared/data/columns/column.ts";
@@ -136,7 +137,7 @@ export class ColumnComputer {
         if (column.kind !== "string" || this.usual.types[i] === "string") return [{ rows, picks: [...picks, -1] }];
         const found = new Uint8Array(rows.length);
         for (let at = 0; at < rows.length; at++) {
-          const text = column.values[rows[at]];
+          const text = stringAt(column, rows[at]);
           // A number that has lost digits would pass for a whole one as a double. Read as an integer, it is refused.
           const isRounded = becomesInteger[i] && hasLostDigits(text.trim().replace(",", "."));
           found[at] = choiceFor(isRounded ? Kind.INTEGER : kindOfText(text, angles.usual));

@@ -1,5 +1,5 @@
 /** Converting a batch's values for a column whose type `--create` guessed. Such a type must cost no value a digit. */
-import { asNumbers, type Column, numberColumn, takeColumn } from "../../../shared/data/columns/column.ts";
+import { asNumbers, type Column, numberColumn, stringAt, takeColumn } from "../../../shared/data/columns/column.ts";
 import { rowsWith } from "../../../shared/data/columns/rows.ts";
 import { type DataType, isInteger } from "../../../shared/data/types.ts";
 import type { OnBadValue } from "../../../shared/data/values/convert.ts";
@@ -60,12 +60,14 @@ function toNumbers(incoming: IncomingColumn, type: DataType): Converted {
   const { given, from } = incoming;
   let needs: Uint8Array | undefined;
   const note = (row: number, need: number): void => {
-    needs ??= new Uint8Array(given.values.length);
+    needs ??= new Uint8Array(given.length);
     needs[row] = need;
   };
   const onLost: OnBadValue = (row, reason) => (incoming.isId ? incoming.refuse(row, reason) : note(row, Need.DOUBLE));
   const onNoInteger: OnBadValue = (row, reason) =>
-    given.kind === "string" && hasLostDigits(given.values[row].trim()) ? onLost(row, reason) : note(row, Need.DOUBLE);
+    given.kind === "string" && hasLostDigits(stringAt(given, row).trim())
+      ? onLost(row, reason)
+      : note(row, Need.DOUBLE);
   const integers = asNumbers(incoming.convert(given, "int64", onNoInteger));
   const { values, nulls, low } = integers;
   if (type === "int32")

@@ -4,11 +4,13 @@ import {
   asNumbers,
   type Column,
   constantColumn,
+  counting,
   isNull,
   type NumberColumn,
+  numberColumn,
   valueAt,
 } from "../../../shared/data/columns/column.ts";
-import { bytesOf, concatTables, numbersOf, sliceRows } from "../../../shared/data/columns/table.ts";
+import { bytesOf, concatTables, numbersOf, sliceRows, type Table } from "../../../shared/data/columns/table.ts";
 import { withNulls } from "../../../shared/data/null-texts.ts";
 import {
   type ArraySchema,
@@ -32,7 +34,7 @@ import type { AssignedBlock, Assignments } from "./assignments.ts";
 import { adviceToAlter, type Converted, convertToGuessed, type IncomingColumn } from "./guessed.ts";
 import { type ColumnMatch, matchColumns } from "./match-columns.ts";
 import { type Blame, type Fault, Rejects } from "./rejects.ts";
-import { Op, type Outgrown, type Slice } from "./slice.ts";
+import { Op, type Origin, type Outgrown, type Slice } from "./slice.ts";
 
 const SLICE_BYTES = 64 * 2 ** 20;
 const OP_OF_MODE = { insert: Op.INSERT, upsert: Op.UPSERT, ignore: Op.IGNORE, delete: Op.DELETE, changes: Op.SKIP };
@@ -62,6 +64,7 @@ export class Ingest {
   private spelling: Spelling;
   private file?: string;
   private rowsSeen = 0;
+  private readonly sources: Omit<Origin, "number">[] = [];
 
   constructor(
     private readonly array: { readonly name?: string; readonly schema: ArraySchema },
@@ -95,11 +98,29 @@ export class Ingest {
         rows += part.table.length;
         bytes += bytesOf(part.table);
         if (rows < sliceRowCount && bytes < SLICE_BYTES) continue;
-        yield joined(parts);
+        yield { ...this.joined(parts), isFull: true };
         [parts, rows, bytes] = [[], 0, 0];
       }
     }
-    if (rows > 0) yield joined(parts);
+    if (rows > 0) yield this.joined(parts);
+  }
+
+  /** Reads a row of a slice's `origins`. */
+  originAt(origins: Table, row: number): Origin {
+    return { ...this.sources[numbersOf(origins, 0)[row]], number: numbersOf(origins, 1)[row] };
+  }
+
+  private joined(parts: readonly Slice[]): Slice {
+    if (parts.length === 1) return parts[0];
+    const origins = concatTables(parts.map((part) => part.origins));
+    let end = 0;
+    const outgrown = parts.flatMap(({ outgrown = [], table }) => {
+      end += table.length;
+      return outgrown.map((each) => ({ ...each, start: end - table.length }));
+    });
+    const table = concatTables(parts.map((part) => part.table));
+    const ops = Buffer.concat(parts.map((part) => part.ops));
+    return { table, ops, outgrown, origins, originOf: (row) => this.originAt(origins, row) };
   }
 
   private async *edited(blocks: Blocks): AsyncGenerator<AssignedBlock> {
@@ -132,12 +153,14 @@ export class Ingest {
   }
 
   private check(block: SourceBlock, failures: AssignedBlock["failures"], match: ColumnMatch, mode: BatchMode): Slice {
-    const { table, file } = block;
+    const { table } = block;
     const faults = new Map<number, Fault>();
     const blame: Blame = (row, fault) => faults.has(row) || faults.set(row, fault);
     if (match.problem >= 0) {
-      for (const [row, reason] of table.columns[match.problem].values.entries())
+      for (let row = 0; row < table.length; row++) {
+        const reason = valueAt(table.columns[match.problem], row);
         if (reason) blame(row, { reason: String(reason) });
+      }
     }
     const ops =
       match.op < 0 ? new Uint8Array(table.length).fill(OP_OF_MODE[mode]) : this.opsOf(table.columns[match.op], blame);
@@ -152,21 +175,28 @@ export class Ingest {
     const columns = converted.map(({ column }) => column);
     const outgrown = converted.flatMap((each) => each.outgrown ?? []);
 
-    const lines = block.fields[match.line]?.type === "double" ? numbersOf(table, match.line) : undefined;
-    const firstRow = this.rowsSeen + 1;
-    this.rowsSeen += table.length;
-    const originOf: Slice["originOf"] = (row) =>
-      lines ? { file, unit: "line", number: lines[row] } : { file, unit: "row", number: firstRow + row };
+    const origins = this.originsOf(block, match);
+    const originOf = (row: number): Origin => this.originAt(origins, row);
     for (const [row, fault] of [...faults].sort(([a], [b]) => a - b)) {
       this.rejects.add(originOf(row), fault);
       ops[row] = Op.SKIP;
     }
-    return { table: { columns, length: table.length }, ops, outgrown, originOf };
+    return { table: { columns, length: table.length }, ops, outgrown, origins, originOf };
+  }
+
+  private originsOf({ fields, table, file }: SourceBlock, match: ColumnMatch): Table {
+    const { length } = table;
+    const unit = fields[match.line]?.type === "double" ? "line" : "row";
+    const last = this.sources.at(-1);
+    if (!last || last.file !== file || last.unit !== unit) this.sources.push({ file, unit });
+    const numbers = unit === "line" ? numbersOf(table, match.line) : counting(this.rowsSeen + 1, length);
+    this.rowsSeen += length;
+    return { columns: [constantColumn("double", length, this.sources.length - 1), numberColumn(numbers)], length };
   }
 
   private opsOf(words: Column, blame: Blame): Uint8Array {
-    return Uint8Array.from({ length: words.values.length }, (_, row) => {
-      const op = OP_OF_WORD.get(String(words.values[row]).trim().toLowerCase());
+    return Uint8Array.from({ length: words.length }, (_, row) => {
+      const op = OP_OF_WORD.get(String(valueAt(words, row)).trim().toLowerCase());
       if (op !== undefined && !(op === Op.UPSERT && this.schema.identity.kind === "duplicates")) return op;
       const reason = op === undefined ? "is not insert, update or delete" : `is refused: ${NO_UPSERT}`;
       blame(row, { column: OP_COLUMN, value: showValue(valueAt(words, row), "string"), reason });
@@ -248,20 +278,4 @@ function checkBounds(
       refuse(row, `is outside ${from}..${to}`);
     }
   }
-}
-
-function joined(parts: readonly Slice[]): Slice {
-  if (parts.length === 1) return parts[0];
-  const ops = Buffer.concat(parts.map((part) => part.ops));
-  let end = 0;
-  const sources = parts.map(({ originOf, table }) => ({ originOf, start: (end += table.length) - table.length }));
-  return {
-    table: concatTables(parts.map((part) => part.table)),
-    ops,
-    outgrown: parts.flatMap(({ outgrown = [] }, i) => outgrown.map((each) => ({ ...each, start: sources[i].start }))),
-    originOf(row) {
-      const { originOf, start } = sources.findLast((source) => source.start <= row) ?? sources[0];
-      return originOf(row - start);
-    },
-  };
 }

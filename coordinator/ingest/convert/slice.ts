@@ -1,4 +1,5 @@
-import type { Table } from "../../../shared/data/columns/table.ts";
+import { allRows } from "../../../shared/data/columns/rows.ts";
+import { type Table, takeRows } from "../../../shared/data/columns/table.ts";
 
 /** What a row of a batch asks for. `SKIP` marks a row that was rejected. */
 export const Op = { INSERT: 0, UPSERT: 1, IGNORE: 2, DELETE: 3, SKIP: 4 } as const;
@@ -32,5 +33,21 @@ export interface Slice {
   readonly outgrown?: readonly Outgrown[];
   /** Set on the first slice of a batch. */
   readonly isFirst?: boolean;
+  /** Set if it is as large as a slice may be, so that the batch is likely to go on. */
+  readonly isFull?: boolean;
+  /** For each row: the number of its file among `Ingest.sources`, and its line or row there. */
+  readonly origins: Table;
   originOf(row: number): Origin;
+}
+
+export function withoutSkipped(slice: Slice): Slice {
+  if (!slice.ops.includes(Op.SKIP)) return slice;
+  const rows = allRows(slice.ops.length).filter((row) => slice.ops[row] !== Op.SKIP);
+  return {
+    ...slice,
+    table: takeRows(slice.table, rows),
+    ops: Uint8Array.from(rows, (row) => slice.ops[row]),
+    origins: takeRows(slice.origins, rows),
+    originOf: (row) => slice.originOf(rows[row]),
+  };
 }

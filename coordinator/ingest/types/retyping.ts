@@ -5,10 +5,11 @@
  * old ones, from the rows as the transaction has them. A view that does not read the column costs nothing.
  */
 import { isDeepStrictEqual } from "node:util";
+import { directorySchema } from "../../../shared/data/key-directory.ts";
 import type { ArraySchema } from "../../../shared/data/schema.ts";
 import type { ArrayEntry, Catalog, ViewDefinition } from "../../catalog/index.ts";
 import { type CompiledView, checkBuilt, compileView, feedsOf, isAggregation } from "../../sql/index.ts";
-import { directorySchema, type Transaction } from "../../storage/index.ts";
+import type { Transaction } from "../../storage/index.ts";
 import { beginStage, buildFrom, declarationOf, rebindDependent } from "../../views/index.ts";
 
 /** A view on an array, as it would be if the array had another schema. */

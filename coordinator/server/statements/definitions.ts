@@ -1,5 +1,6 @@
 import { fail } from "../../../shared/base/errors.ts";
 import { checkLimit } from "../../../shared/base/limits.ts";
+import { directorySchema } from "../../../shared/data/key-directory.ts";
 import { fieldsOf, indexOfName } from "../../../shared/data/schema.ts";
 import { noSuch, SETTINGS } from "../../catalog/index.ts";
 import {
@@ -12,7 +13,7 @@ import {
   refuseReserved,
   type StatementOf,
 } from "../../sql/index.ts";
-import { directorySchema, type Transaction, type WriteSet } from "../../storage/index.ts";
+import type { Transaction, WriteSet } from "../../storage/index.ts";
 
 // The functions that run a statement return what they did, in words for the user.
 

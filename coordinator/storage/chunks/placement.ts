@@ -2,9 +2,9 @@ import { indexOfLeast } from "../../../shared/base/collections.ts";
 import { hashRows } from "../../../shared/data/columns/hash.ts";
 import { tableOfRows } from "../../../shared/data/columns/table.ts";
 import type { Box } from "../../../shared/data/geometry/box.ts";
+import { cellAlong } from "../../../shared/data/geometry/routes.ts";
 import type { Settings } from "../../catalog/index.ts";
 import type { ChunkSet } from "./chunk-set.ts";
-import { cellAlong } from "./router.ts";
 
 /** Picks a home for a new chunk. `parent` is the home of the chunk that it is cut from. */
 export type Placement = (bounds: Box, rows: number, parent?: number) => number;

@@ -29,6 +29,8 @@ export interface Region {
 
 export interface CutRules {
   readonly coordinates: readonly Float64Array[];
+  /** How many arriving rows each row of `coordinates` stands for. */
+  readonly weight: number;
   readonly freeAxes: readonly number[];
   readonly sortAxes: SortAxes;
   readonly maxRows: number;
@@ -45,7 +47,7 @@ const MOST_LEVELS = 48;
 /** Undefined if the region is not too full, or if all its rows are at one position. */
 export function planCuts(region: Region, rules: CutRules, levels = MOST_LEVELS): Cuts | undefined {
   const { stored, arriving, depth } = region;
-  if (rowsIn(region) <= rules.maxRows || levels === 0) return undefined;
+  if (rowsIn(region, rules) <= rules.maxRows || levels === 0) return undefined;
   const bounds = boundsOf(region, rules);
   const axis = axisToCut(bounds, depth, rules);
   if (axis === undefined) return undefined;
@@ -75,9 +77,9 @@ const LEAST_APPENDED_SHARE = 0.01;
  */
 export function planClosingCut(chunk: number, region: Region, rules: CutRules): Cuts | undefined {
   const { stored, arriving, depth } = region;
-  const { coordinates, freeAxes, maxRows } = rules;
+  const { coordinates, weight, freeAxes, maxRows } = rules;
   if (freeAxes.length !== 1 || !stored) return undefined;
-  if (2 * stored.rows < maxRows || arriving.length < LEAST_APPENDED_SHARE * maxRows) return undefined;
+  if (2 * stored.rows < maxRows || weight * arriving.length < LEAST_APPENDED_SHARE * maxRows) return undefined;
   const bounds = boxAround(coordinates, arriving);
   const [axis] = freeAxes;
   if (bounds.low[axis] <= stored.bounds.high[axis]) return undefined;
@@ -87,11 +89,11 @@ export function planClosingCut(chunk: number, region: Region, rules: CutRules): 
 }
 
 function leafOf(region: Region, rules: CutRules): Cuts {
-  return { kind: "leaf", chunk: rules.nameLeaf(rowsIn(region), boundsOf(region, rules)) };
+  return { kind: "leaf", chunk: rules.nameLeaf(rowsIn(region, rules), boundsOf(region, rules)) };
 }
 
-function rowsIn({ stored, arriving }: Region): number {
-  return (stored?.rows ?? 0) + arriving.length;
+function rowsIn({ stored, arriving }: Region, { weight }: CutRules): number {
+  return (stored?.rows ?? 0) + weight * arriving.length;
 }
 
 function boundsOf({ stored, arriving }: Region, { coordinates }: CutRules): Box {

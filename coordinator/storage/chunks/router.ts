@@ -1,23 +1,16 @@
 import { groupBy, upTo } from "../../../shared/base/collections.ts";
 import { fail, must } from "../../../shared/base/errors.ts";
 import { checkLimit } from "../../../shared/base/limits.ts";
-import { numberColumn } from "../../../shared/data/columns/column.ts";
+import { encodeTable } from "../../../shared/data/columns/encoding.ts";
 import { KeyTable } from "../../../shared/data/columns/key-table.ts";
-import { allRows, rowsByLabel } from "../../../shared/data/columns/rows.ts";
-import { type Branch, type Cuts, type Leaf, partition } from "../../../shared/data/geometry/cuts.ts";
-import type { ArraySchema, Dimension } from "../../../shared/data/schema.ts";
+import type { Branch, Cuts, Leaf } from "../../../shared/data/geometry/cuts.ts";
+import { cellsOf, routeRows } from "../../../shared/data/geometry/routes.ts";
+import type { ArraySchema } from "../../../shared/data/schema.ts";
+import type { Routing } from "../../../shared/wire/protocol/bulk.ts";
 import type { Chunk } from "../../catalog/index.ts";
 
 /** The rows that fall in each chunk, by its id. A chunk that does not exist yet has its id all the same. */
 export type Routes = ReadonlyMap<number, Int32Array>;
-
-/** A chunk length from this on is longer than any range of whole numbers, and leaves its dimension whole. */
-export const UNCUT = 2 ** 54;
-
-/** The number of the grid cell that holds `value`, along a dimension with a declared chunk length. */
-export function cellAlong({ low, chunkLength }: Dimension, value: number): number {
-  return chunkLength === null || chunkLength >= UNCUT ? 0 : Math.floor((value - (low ?? 0)) / chunkLength);
-}
 
 /**
  * Says which chunk a position belongs to. Declared chunk lengths give a grid of cells; within each cell, a tree of
@@ -48,7 +41,7 @@ export class Router {
   ) {
     this.freeAxes = schema.dimensions.flatMap(({ chunkLength }, axis) => (chunkLength === null ? [axis] : []));
     const lows = schema.dimensions.map((_, axis) => Float64Array.from(chunks, ({ bounds }) => bounds.low[axis]));
-    const cells = this.cellsOf(lows);
+    const cells = this.cells.intern(cellsOf(schema.dimensions, lows));
     for (const [cell, places] of groupBy(chunks.keys(), (i) => cells[i])) {
       const members = places.map((i) => chunks[i]);
       this.roots[cell] = this.separate(members, cell, 0);
@@ -57,22 +50,32 @@ export class Router {
 
   route(coordinates: readonly Float64Array[]): Routes {
     if (this.last?.coordinates.deref() === coordinates[0]) return this.last.routes;
-    const routes = new Map<number, Int32Array>();
-    const cells = this.cellsOf(coordinates);
-    const advice = "; declare longer chunks, or leave their lengths out";
-    checkLimit(this.cells.size, "chunksPerArray", "the number of chunks in an array", advice);
-    const present = new KeyTable();
-    const rowsByCell = (): Int32Array[] => {
-      const labels = present.intern({ columns: [numberColumn(new Float64Array(cells))], length: cells.length });
-      return rowsByLabel(labels, present.size);
-    };
-    for (const rows of this.cells.size === 1 && cells.length > 0 ? [allRows(cells.length)] : rowsByCell()) {
-      const cell = cells[rows[0]];
-      this.roots[cell] ??= this.leafOf(this.nextId(), cell, 0);
-      partition(this.roots[cell], coordinates, rows, (leaf, own) => routes.set(leaf.chunk, own));
-    }
+    const routes = routeRows(this.roots, this.meet(coordinates), coordinates);
     this.last = { coordinates: new WeakRef(coordinates[0]), routes };
     return routes;
+  }
+
+  /** Each row's cell. One that is new gets the id of its first chunk, and the new cells are numbered in order. */
+  meet(coordinates: readonly Float64Array[]): Int32Array {
+    const cells = this.cells.intern(cellsOf(this.schema.dimensions, coordinates));
+    const advice = "; declare longer chunks, or leave their lengths out";
+    checkLimit(this.cells.size, "chunksPerArray", "the number of chunks in an array", advice);
+    while (this.roots.length < this.cells.size) this.roots.push(this.leafOf(this.nextId(), this.roots.length, 0));
+    return cells;
+  }
+
+  get cellCount(): number {
+    return this.cells.size;
+  }
+
+  /** All the chunks that a row can be routed to, whether or not they exist yet. */
+  get chunkIds(): Iterable<number> {
+    return this.leaves.keys();
+  }
+
+  /** What a node needs to route rows that lie in the cells met so far. */
+  get routing(): Routing {
+    return { cells: encodeTable(this.cells.keys), roots: this.roots };
   }
 
   depthOf(chunk: number): number {
@@ -105,18 +108,6 @@ export class Router {
     }
     if (cuts.kind === "leaf") this.leaves.set(cuts.chunk, { leaf: cuts, parent, depth });
     else if (holder) for (const part of cuts.parts) this.graft(part, part, holder, depth + 1);
-  }
-
-  private cellsOf(coordinates: readonly Float64Array[]): Int32Array {
-    const { length } = coordinates[0];
-    const columns = this.schema.dimensions.flatMap((dimension, axis) =>
-      dimension.chunkLength === null
-        ? []
-        : [numberColumn(coordinates[axis].map((value) => cellAlong(dimension, value)))],
-    );
-    if (columns.length > 0) return this.cells.intern({ columns, length });
-    this.cells.intern({ columns, length: 1 });
-    return new Int32Array(length);
   }
 
   private leafOf(chunk: number, parent: Branch | number, depth: number): Leaf {

@@ -80,13 +80,15 @@ export async function makeRoom(
   chunks: ChunkSet,
   coordinates: readonly Float64Array[],
   rowBytes = 8 * chunks.width,
+  /** For a sample: how many rows each stands for. */
+  weight = 1,
 ): Promise<void> {
   const router = transaction.snapshot.routerOf(chunks);
   if (router.freeAxes.length === 0) return;
-  const splitter = new Splitter(transaction, chunks, coordinates, rowBytes);
+  const splitter = new Splitter(transaction, chunks, coordinates, rowBytes, weight);
   for (const [id, arriving] of router.route(coordinates)) {
     const chunk = chunks.find(id);
-    const share = chunk ? (liveRowsOf(chunk) + arriving.length) / splitter.mostRowsOf(chunk) : Infinity;
+    const share = chunk ? (liveRowsOf(chunk) + weight * arriving.length) / splitter.mostRowsOf(chunk) : Infinity;
     const isClosed = share > 1 / 2 && splitter.close(id, arriving);
     if (!isClosed && share > 1) splitter.halve(id, arriving);
   }
@@ -108,8 +110,9 @@ class Splitter {
     private readonly chunks: ChunkSet,
     private readonly coordinates: readonly Float64Array[],
     rowBytes: number,
+    private readonly weight = 1,
   ) {
-    this.allowedRows = mostRowsIn(transaction.snapshot, chunks.rows + coordinates[0].length);
+    this.allowedRows = mostRowsIn(transaction.snapshot, chunks.rows + weight * coordinates[0].length);
     this.mostBytes = Math.max(LEAST_CHUNK_BYTES, stepBytesIn(transaction.snapshot));
     this.leastRowBytes = Math.max(rowBytes, stateBytesOf(transaction.snapshot, chunks.array));
   }
@@ -150,7 +153,7 @@ class Splitter {
   private get placement(): Placement {
     const { snapshot } = this.transaction;
     const { chunks, coordinates } = this;
-    return (this.place ??= placementFor(chunks, snapshot, coordinates[0].length, boxAround(coordinates)));
+    return (this.place ??= placementFor(chunks, snapshot, this.weight * coordinates[0].length, boxAround(coordinates)));
   }
 
   private cut(id: number, cuts: Cuts | undefined): cuts is Cuts {
@@ -170,6 +173,6 @@ class Splitter {
     const { chunks, coordinates } = this;
     const { freeAxes } = this.transaction.snapshot.routerOf(chunks);
     const maxRows = Math.ceil(FILL_SHARE * this.mostRowsOf(chunks.find(id)));
-    return { coordinates, freeAxes, sortAxes: chunks.runOrder.sortAxes, maxRows, nameLeaf };
+    return { coordinates, weight: this.weight, freeAxes, sortAxes: chunks.runOrder.sortAxes, maxRows, nameLeaf };
   }
 }

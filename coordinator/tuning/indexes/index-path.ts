@@ -84,12 +84,12 @@ function accessBy(
   }
   if (!isHelping) return undefined;
 
-  const { first, isGrouped } = need;
+  const { first } = need;
   const { column } = coverage.site;
   const extrasFor = (ids: readonly number[]) => ({
-    seeking: { column, first, isGrouped, runs: new Map(ids.flatMap((id) => sought.get(id) ?? [])) },
+    seeking: { column, first, runs: new Map(ids.flatMap((id) => sought.get(id) ?? [])) },
   });
-  const purpose = first ? "for the first rows " : isGrouped ? "for the groups " : "";
+  const purpose = first ? "for the first rows " : "";
   const rest = scanned > 0 ? `; it has yet to cover ${scanned} runs` : "";
   return {
     cost: sumOf(rows.values(), (cost) => cost),

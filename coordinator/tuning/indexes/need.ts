@@ -13,7 +13,6 @@ export interface Need {
   /** Whether the steps drop rows for other reasons too. */
   readonly isFiltered: boolean;
   readonly first?: FirstRows;
-  readonly isGrouped: boolean;
 }
 
 /** Undefined if an index on `column` could not help. `steps` begin at the rows that have the column. */
@@ -26,10 +25,9 @@ export function needOf(column: number, steps: readonly Step[], end: StoredScan["
   const known = conditions.filter((condition) => condition !== undefined);
   const sought = soughtBy({ kind: "and", args: known, type: "bool" }, column);
   const first = firstRowsOf(column, steps, end, isIt);
-  const isGrouped = end.kind !== "rows" && end.keys.length === 1 && isIt(end.keys[0]);
-  if (!sought && !first && !isGrouped) return undefined;
+  if (!sought && !first) return undefined;
   const own = known.filter((condition) => columnsIn(condition).every((read) => read === column));
-  return { sought: sought ?? EVERYTHING, own, isFiltered: own.length < conditions.length, first, isGrouped };
+  return { sought: sought ?? EVERYTHING, own, isFiltered: own.length < conditions.length, first };
 }
 
 /** Recognises a scan that wants only the first rows by `column`: `ORDER BY … LIMIT`, or only `MIN` and `MAX`. */

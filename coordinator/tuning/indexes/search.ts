@@ -7,7 +7,7 @@
 import { sumOf } from "../../../shared/base/collections.ts";
 import { KeyProbes } from "../../../shared/compute/indexes/key-filter.ts";
 import { type HashedSought, isNothing, type Key, type KeyRange } from "../../../shared/compute/indexes/sought.ts";
-import { type KeySummary, markOf, servesGrouping } from "../../../shared/compute/indexes/summary.ts";
+import { type KeySummary, markOf } from "../../../shared/compute/indexes/summary.ts";
 import { buildColumn } from "../../../shared/data/columns/column.ts";
 import { hashRows } from "../../../shared/data/columns/hash.ts";
 import { compareValues } from "../../../shared/data/columns/order.ts";
@@ -18,7 +18,6 @@ import { FOUND_ROW_COST } from "./rates.ts";
 /** In scanned rows: testing a key against a filter, one step of a search, and a row that is grouped without hashing. */
 const PROBE_COST = 0.25;
 const STEP_COST = 0.25;
-const GROUPED_ROW_COST = 0.75;
 /** If the scan has other filters too, so many rows are assumed to be tried for each that is returned. */
 const TRIES_PER_FIRST = 8;
 
@@ -47,7 +46,7 @@ export class Search {
   /** Undefined if the run is better scanned. */
   in(summary: KeySummary): RunSearch | undefined {
     const { rows, nulls, distinct } = summary;
-    const { first, isFiltered, isGrouped } = this.need;
+    const { first, isFiltered } = this.need;
     if (this.need.sought.keys.length * PROBE_COST > rows) return undefined;
     const sought = this.within(summary);
     if (isNothing(sought)) return { sought, cost: 0 };
@@ -60,8 +59,7 @@ export class Search {
     const found = ofKeys + sumOf(ranges, rowsIn) + (sought.nulls ? nulls : 0);
     const read = first ? Math.min(found, first.count * first.ends.length * (isFiltered ? TRIES_PER_FIRST : 1)) : found;
     const cost = FOUND_ROW_COST * read + (hashes.length + ranges.length * Math.log2(rows)) * STEP_COST;
-    const grouping = isGrouped && servesGrouping(rows, distinct) ? GROUPED_ROW_COST * rows : rows;
-    return Math.min(cost, grouping) < rows ? { sought, cost: Math.min(cost, grouping) } : undefined;
+    return Math.min(cost, rows) < rows ? { sought, cost: Math.min(cost, rows) } : undefined;
   }
 
   /** As much of what is sought as the run may hold. */

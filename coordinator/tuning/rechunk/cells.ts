@@ -8,10 +8,11 @@ import type { Grouping } from "../../../shared/compute/plan/aggregation-spec.ts"
 import { decodeTable } from "../../../shared/data/columns/encoding.ts";
 import { materialize } from "../../../shared/data/columns/frame.ts";
 import { numbersOf } from "../../../shared/data/columns/table.ts";
+import { cellAlong, UNCUT } from "../../../shared/data/geometry/routes.ts";
 import type { Dimension } from "../../../shared/data/schema.ts";
 import { type Chunk, liveRowsOf } from "../../catalog/index.ts";
 import { inPasses, scanPasses, sizeOf } from "../../execution/index.ts";
-import { cellAlong, sizedRefOf, type Transaction, UNCUT } from "../../storage/index.ts";
+import { sizedRefOf, type Transaction } from "../../storage/index.ts";
 
 /** A cell of a grid that holds rows. */
 export interface Cell {

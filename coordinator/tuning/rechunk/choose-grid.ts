@@ -13,9 +13,9 @@ import { KeyTable } from "../../../shared/data/columns/key-table.ts";
 import { countByLabel } from "../../../shared/data/columns/rows.ts";
 import { coordinatesOf, type Table } from "../../../shared/data/columns/table.ts";
 import { boxAround } from "../../../shared/data/geometry/box.ts";
+import { cellAlong, UNCUT } from "../../../shared/data/geometry/routes.ts";
 import type { Dimension } from "../../../shared/data/schema.ts";
 import type { Join } from "../../sql/index.ts";
-import { cellAlong, UNCUT } from "../../storage/index.ts";
 
 /** A chunk is at least this many times as long as a shape is wide. */
 const LEAST_REACHES = 4;

@@ -1,15 +1,9 @@
 import { groupBy, inGroups } from "../../../shared/base/collections.ts";
 import type { Cuts } from "../../../shared/data/geometry/cuts.ts";
+import { cellAlong } from "../../../shared/data/geometry/routes.ts";
 import type { Dimension } from "../../../shared/data/schema.ts";
 import type { Chunk } from "../../catalog/index.ts";
-import {
-  type ChunkSet,
-  cellAlong,
-  planMerge,
-  type RewritePlan,
-  rewriteChunks,
-  type Transaction,
-} from "../../storage/index.ts";
+import { type ChunkSet, planMerge, type RewritePlan, rewriteChunks, type Transaction } from "../../storage/index.ts";
 import { type Cell, cellsOf } from "./cells.ts";
 import { Homes } from "./homes.ts";
 

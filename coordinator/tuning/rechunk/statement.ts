@@ -1,5 +1,6 @@
 import { sumOf } from "../../../shared/base/collections.ts";
 import { messageOf } from "../../../shared/base/errors.ts";
+import { UNCUT } from "../../../shared/data/geometry/routes.ts";
 import { type Dimension, indexOfName } from "../../../shared/data/schema.ts";
 import { type ArrayEntry, liveRowsOf, suggestion } from "../../catalog/index.ts";
 import {
@@ -18,7 +19,6 @@ import {
   type Outcome,
   rowsOfNewChunk,
   type Transaction,
-  UNCUT,
 } from "../../storage/index.ts";
 import { takeSample } from "../workload/samples.ts";
 import { cellsOf, crossesGrid } from "./cells.ts";

@@ -1,9 +1,9 @@
 import { groupBy, indexOfLeast, sumOf, upTo } from "../../../shared/base/collections.ts";
 import { union } from "../../../shared/data/geometry/box.ts";
+import { cellAlong } from "../../../shared/data/geometry/routes.ts";
 import { bytesOfChunk, type Chunk, liveRowsOf } from "../../catalog/index.ts";
 import {
   type ChunkSet,
-  cellAlong,
   rewriteChunks,
   rowsOfNewChunk,
   type Snapshot,

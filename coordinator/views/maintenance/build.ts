@@ -47,7 +47,13 @@ export async function addViewChunks(
   const fresh = chunks.map((chunk) => ({ ...chunk, copy: job.nextId() }));
   for (const { id, home, copy } of fresh) transaction.writes.viewChunksOf(aggregation.id).put({ id, home, copy });
   const byHome = groupBy(fresh, ({ home }) => home);
-  const noWork = { deltas: [], borders: [], supplies: { chunks: [], excerpts: [] }, adopted: [], joins: [] };
+  const noWork = {
+    deltas: [],
+    borders: [],
+    supplies: { columns: [], chunks: [], excerpts: [] },
+    adopted: [],
+    joins: [],
+  };
   await job.callEach("join", byHome, (copies) => ({ ...noWork, copies }));
 }
 

@@ -7,11 +7,10 @@ import { sumOf } from "../../../shared/base/collections.ts";
 import { fail } from "../../../shared/base/errors.ts";
 import { COUNT_ALL } from "../../../shared/compute/aggregates/aggregator.ts";
 import { readBy } from "../../../shared/compute/plan/steps.ts";
-import { inMegabytes, RAISE_MEMORY } from "../../../shared/wire/protocol/memory.ts";
 import { bytesOfChunk, liveRowsOf } from "../../catalog/index.ts";
 import { type Delta, pairPasses, probingChunks, type Slot, scanPasses } from "../../execution/index.ts";
 import type { StageOf } from "../../sql/index.ts";
-import { type Snapshot, type Transaction, wholeBytesIn } from "../../storage/index.ts";
+import { refuseChunk, type Snapshot, type Transaction, wholeBytesIn } from "../../storage/index.ts";
 
 const SAMPLE_ROWS = 1024;
 /** A sample must put a materialisation this many times over the limit. Nearer to it, the rows themselves decide. */
@@ -30,11 +29,7 @@ export function checkGrowth(snapshot: Snapshot, deltas: readonly Delta[], slots:
     if (!run || run.rows <= run.tombstones || bytesOfChunk(chunk) + run.bytes <= mostBytes) continue;
     const { array } = chunks;
     const name = arrays.get(array)?.name ?? ownerOf(array) ?? (arrays.has(array) ? "a key directory" : "the query");
-    fail(
-      "limit",
-      `a chunk of ${name}, at (${chunk.bounds.low.join(", ")}), would pass the ${inMegabytes(mostBytes)} that a node can work on; ` +
-        `declare shorter chunks or none, put fewer rows at one position, or ${RAISE_MEMORY}`,
-    );
+    refuseChunk(name, chunk.bounds, mostBytes);
   }
   for (const { chunks, inserted, removed } of deltas) {
     const growth = inserted.length - (removed?.table.length ?? 0);

@@ -28,7 +28,7 @@ export async function takeDelta(
   const rows = Math.ceil(snapshot.settings["batch.slice_rows"] / job.nodeCount);
   const replies = await job.callAll("takeChanges", { materialisation: materialisation.id, rows });
   const [gained, lost] = (["gained", "lost"] as const).map((kind) => {
-    const tables = replies.flatMap((reply) => reply[kind] ?? []).map(decodeTable);
+    const tables = replies.flatMap((reply) => reply[kind] ?? []).map((bytes) => decodeTable(bytes));
     return tables.length > 0 ? concatTables(tables) : undefined;
   });
   const hasMore = replies.some((reply) => reply.hasMore);

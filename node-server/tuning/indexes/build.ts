@@ -6,9 +6,10 @@ import { inTurns, type Turn } from "../preemption.ts";
 import { INDEXES, RunIndex } from "./run-index.ts";
 
 /** Indexes a column of each run, until `turn` says to stop. */
-export async function indexRuns({ column, source }: IndexRequest, stores: Stores, turn: Turn): Promise<IndexReply> {
+export async function indexRuns(request: IndexRequest, stores: Stores, turn: Turn): Promise<IndexReply> {
+  const { column } = request;
   const summaries = new Map<number, KeySummary>();
-  for await (const run of runsOf(source, stores)) {
+  for await (const run of runsOf(request, stores)) {
     const making = INDEXES.making(run, column, () => RunIndex.of(run.table.columns[column]));
     const index = await inTurns(making, turn);
     if (!index) break;
@@ -17,8 +18,8 @@ export async function indexRuns({ column, source }: IndexRequest, stores: Stores
   return summaries;
 }
 
-async function* runsOf(source: IndexRequest["source"], stores: Stores): AsyncGenerator<Run> {
-  if (source.kind === "runs") return yield* stores.runs.eachOf(source.chunks, stores.job);
+async function* runsOf({ source, column }: IndexRequest, stores: Stores): AsyncGenerator<Run> {
+  if (source.kind === "runs") return yield* stores.runs.eachOf(source.chunks, stores.job, [column]);
   for (const part of source.aggregation.parts) {
     const id = source.ids.get(part.id);
     if (id !== undefined) yield await snapshotOf(id, part, source, stores);

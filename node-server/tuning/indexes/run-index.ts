@@ -2,9 +2,8 @@ import { firstWhere, upTo } from "../../../shared/base/collections.ts";
 import { ROWS_PER_STEP, type Stepwise } from "../../../shared/base/runtime/stepwise.ts";
 import { type KeyFilter, keyFilterOf } from "../../../shared/compute/indexes/key-filter.ts";
 import type { Key } from "../../../shared/compute/indexes/sought.ts";
-import { type KeySummary, markOf, servesGrouping } from "../../../shared/compute/indexes/summary.ts";
+import { type KeySummary, markOf } from "../../../shared/compute/indexes/summary.ts";
 import { type Column, takeColumn, valueAt } from "../../../shared/data/columns/column.ts";
-import type { Dictionary } from "../../../shared/data/columns/dictionary.ts";
 import { hashRows } from "../../../shared/data/columns/hash.ts";
 import { compareValues } from "../../../shared/data/columns/order.ts";
 import { pickRows, rowsWith } from "../../../shared/data/columns/rows.ts";
@@ -38,7 +37,7 @@ export class RunIndex {
   ) {}
 
   static of(column: Column): Stepwise<RunIndex> {
-    return onWorkbench(column.values.length, (bench) => RunIndex.build(column, bench));
+    return onWorkbench(column.length, (bench) => RunIndex.build(column, bench));
   }
 
   private static *build(column: Column, bench: Workbench): Stepwise<RunIndex> {
@@ -88,15 +87,6 @@ export class RunIndex {
     while (order[from] >= 0) from--;
     while (to < order.length && order[to] >= 0) to++;
     return [from, to];
-  }
-
-  /** The column as a dictionary for grouping, or undefined if too few keys repeat for that to pay. */
-  dictionary(): Dictionary | undefined {
-    const { column, order } = this;
-    if (!servesGrouping(order.length, this.distinct)) return undefined;
-    const codes = new Int32Array(order.length);
-    for (let place = 0, code = -1; place < order.length; place++) codes[this.rowAt(place)] = code -= order[place] >> 31;
-    return { keys: takeColumn(column, this.firstRows(order.length)), codes };
   }
 
   /**

@@ -1,7 +1,5 @@
 import { type HashedSought, isNothing } from "../../../shared/compute/indexes/sought.ts";
-import { withDictionary } from "../../../shared/data/columns/dictionary.ts";
-import { type Frame, frameOf } from "../../../shared/data/columns/frame.ts";
-import { concatRows, NO_ROWS, pickRows } from "../../../shared/data/columns/rows.ts";
+import { concatRows, NO_ROWS } from "../../../shared/data/columns/rows.ts";
 import { lengthOf, type Stretch } from "../../../shared/data/runs/stretches.ts";
 import type { FirstRows, Seeking, Skipping } from "../../../shared/wire/protocol/scans.ts";
 import { type AccessPath, rowsToRead } from "../../query/index.ts";
@@ -17,7 +15,7 @@ export const INDEX_PATH: AccessPath = (live, { skipping, seeking }, { countOutpu
   const sought = seeking?.runs.get(live.run.id);
   if (!seeking || !sought) return undefined;
   const rows = rowsWanted(live, seeking, sought, skipping, countOutput);
-  return { rows, frame: () => frameOfRows(live, rows, seeking) };
+  return { table: live.run.table, rows };
 };
 
 /**
@@ -40,18 +38,6 @@ function rowsWanted(
   if (found <= FEW_ROWS && found < index.length) return rowsIn(stretches, index, live);
   const scanned = rowsToRead(live, skipping);
   return 2 * found < (scanned ?? index).length ? rowsIn(stretches, index, live) : scanned;
-}
-
-/**
- * The frame of some of a run's rows. If they are to be grouped by an indexed column, it has that column's dictionary.
- */
-function frameOfRows({ run }: LiveRun, rows: Int32Array | undefined, seeking: Seeking): Frame {
-  const frame = frameOf(run.table, rows);
-  const isWorthIt = seeking.isGrouped && 4 * frame.length > run.table.length;
-  const dictionary = isWorthIt ? indexOf(run, seeking.column).dictionary() : undefined;
-  if (!dictionary) return frame;
-  const { keys, codes } = dictionary;
-  return withDictionary(frame, seeking.column, { keys, codes: rows ? pickRows(codes, rows) : codes });
 }
 
 /**

@@ -1,16 +1,21 @@
 /**
  * Sorts a column for an index, in short steps. Numbers go straight to a radix sort. Texts are sorted by their first
- * three characters, packed into one number, and only those that tie go on to the next three:
+ * six bytes, packed into one number, and only those that tie go on to the next six:
  *
- *     "vega" "altair" "vegb"     ──▶     "altair" | "vega" "vegb"     ──▶     "altair" | "vega" | "vegb"
+ *     "ZTF18b" "ZTF19ab" "ZTF19aa"   ──▶   "ZTF18b" | "ZTF19ab" "ZTF19aa"   ──▶   "ZTF18b" | "ZTF19aa" | "ZTF19ab"
  */
 
 import { ROWS_PER_STEP, type Stepwise } from "../../../shared/base/runtime/stepwise.ts";
 import { bucketsOf } from "../../../shared/data/columns/buckets.ts";
-import type { Column, NumberColumn } from "../../../shared/data/columns/column.ts";
-import { compareStrings } from "../../../shared/data/columns/order.ts";
+import {
+  type Column,
+  type NumberColumn,
+  numberColumn,
+  type StringColumn,
+} from "../../../shared/data/columns/column.ts";
+import { compareCells } from "../../../shared/data/columns/order.ts";
+import { sortRange } from "../../../shared/data/columns/radix-sort.ts";
 import { allRows, concatRows, countByLabel, rowsWith } from "../../../shared/data/columns/rows.ts";
-import { sortRange } from "../../../shared/data/runs/sort.ts";
 import type { Workbench } from "./workbench.ts";
 
 /** A column's rows in the order of their values, with NULLs last. Equal ones keep their order. */
@@ -22,17 +27,18 @@ export interface SortedColumn {
 
 /** Fewer texts than this are compared, not dealt out by their characters. */
 const FEW_TEXTS = 12;
-/** Three characters fit a double, if each is one of this many: a UTF-16 unit, or the end of the text. */
-const RADIX = 2 ** 16 + 1;
+/** So many bytes fit a double, if each is one of `RADIX` things: a byte, or the end of the text. */
+const BYTES_PER_KEY = 6;
+const RADIX = 2 ** 8 + 1;
 
 export function* sortColumn(column: Column, bench: Workbench): Stepwise<SortedColumn> {
-  const { nulls, values } = column;
-  const order = nulls ? concatRows([rowsWith(nulls, 0), rowsWith(nulls, 1)]) : allRows(values.length);
+  const { nulls, length } = column;
+  const order = nulls ? concatRows([rowsWith(nulls, 0), rowsWith(nulls, 1)]) : allRows(length);
   const nullCount = nulls?.reduce((count, isNull) => count + isNull, 0) ?? 0;
-  const isFirst = bench.flags.subarray(0, values.length - nullCount);
+  const isFirst = bench.flags.subarray(0, length - nullCount);
   const known = order.subarray(0, isFirst.length);
   yield* column.kind === "string"
-    ? sortTexts(column.values, known, isFirst, bench)
+    ? sortTexts(column, known, isFirst, bench)
     : sortNumbers(column, known, isFirst, bench);
   return { order, isFirst };
 }
@@ -72,8 +78,8 @@ function* sortNumbers(
   for (const start of [0, below.length + finite, rows.length - nans.length]) isFirst.fill(1, start, start + 1);
 }
 
-/** Sorts by three characters at a time, and goes on only among the texts that are equal so far. */
-function* sortTexts(texts: readonly string[], rows: Int32Array, isFirst: Uint8Array, bench: Workbench): Stepwise<void> {
+/** Sorts by a few bytes at a time, and goes on only among the texts that are equal so far. */
+function* sortTexts(texts: StringColumn, rows: Int32Array, isFirst: Uint8Array, bench: Workbench): Stepwise<void> {
   const { keys } = bench;
   const open = rows.length > 0 ? [{ from: 0, to: rows.length, depth: 0 }] : [];
   let rowsDone = 0;
@@ -90,7 +96,7 @@ function* sortTexts(texts: readonly string[], rows: Int32Array, isFirst: Uint8Ar
       markFirsts(keys, isFirst, from, to);
       eachTie(isFirst, from, to, (start, end) => {
         if (keys[start] % RADIX > 0 && !areEqual(texts, rows, start, end))
-          open.push({ from: start, to: end, depth: depth + 3 });
+          open.push({ from: start, to: end, depth: depth + BYTES_PER_KEY });
       });
     }
     rowsDone += to - from;
@@ -106,7 +112,7 @@ function* sortInSteps(bench: Workbench, rows: Int32Array, from: number, to: numb
   const own = keys.subarray(from, to);
   if (own.length <= 2 * ROWS_PER_STEP || own.every((key) => key === own[0])) return sortRange(keys, rows, from, to);
   const count = 2 ** Math.ceil(Math.log2(own.length / ROWS_PER_STEP));
-  const labels = yield* bucketsOf({ values: own, nulls: null }, count, bench.labels.subarray(0, own.length).fill(0));
+  const labels = yield* bucketsOf(numberColumn(own), count, bench.labels.subarray(0, own.length).fill(0));
   spareKeys.set(own);
   spareRows.set(rows.subarray(from, to));
   let end = from;
@@ -123,39 +129,37 @@ function* sortInSteps(bench: Workbench, rows: Int32Array, from: number, to: numb
 }
 
 function putDigits(
-  texts: readonly string[],
+  texts: StringColumn,
   rows: Int32Array,
   keys: Float64Array,
   depth: number,
   from: number,
   to: number,
 ): void {
-  for (let i = from; i < to; i++) keys[i] = digitOf(texts[rows[i]], depth);
+  for (let i = from; i < to; i++) keys[i] = digitOf(texts, rows[i], depth);
 }
 
-function digitOf(text: string, depth: number): number {
+function digitOf({ codes, texts: { bytes, offsets } }: StringColumn, row: number, depth: number): number {
+  const start = offsets[codes[row]] + depth;
+  const end = offsets[codes[row] + 1];
   let digit = 0;
-  for (let at = depth; at < depth + 3; at++) {
-    const unit = at < text.length ? text.charCodeAt(at) : -1;
-    // Halves of pairs stand for code points above all others, so they move to the top.
-    digit = digit * RADIX + 1 + (unit < 0xd800 ? unit : unit < 0xe000 ? unit + 0x2000 : unit - 0x800);
-  }
+  for (let at = start; at < start + BYTES_PER_KEY; at++) digit = digit * RADIX + (at < end ? bytes[at] + 1 : 0);
   return digit;
 }
 
-function areEqual(texts: readonly string[], rows: Int32Array, from: number, to: number): boolean {
-  for (let i = to - 1; i > from; i--) if (texts[rows[i]] !== texts[rows[from]]) return false;
+function areEqual(texts: StringColumn, rows: Int32Array, from: number, to: number): boolean {
+  for (let i = to - 1; i > from; i--) if (compareCells(texts, rows[i], texts, rows[from]) !== 0) return false;
   return true;
 }
 
-function sortFewTexts(texts: readonly string[], rows: Int32Array, isFirst: Uint8Array, from: number, to: number): void {
+function sortFewTexts(texts: StringColumn, rows: Int32Array, isFirst: Uint8Array, from: number, to: number): void {
   for (let i = from + 1; i < to; i++) {
     const row = rows[i];
     let at = i;
-    for (; at > from && compareStrings(texts[rows[at - 1]], texts[row]) > 0; at--) rows[at] = rows[at - 1];
+    for (; at > from && compareCells(texts, rows[at - 1], texts, row) > 0; at--) rows[at] = rows[at - 1];
     rows[at] = row;
   }
-  for (let i = from; i < to; i++) isFirst[i] = +(i === from || texts[rows[i]] !== texts[rows[i - 1]]);
+  for (let i = from; i < to; i++) isFirst[i] = +(i === from || compareCells(texts, rows[i], texts, rows[i - 1]) !== 0);
 }
 
 function markFirsts(keys: Float64Array, isFirst: Uint8Array, from: number, to: number): void {

@@ -26,7 +26,7 @@ export function chunkDeltasIn({ chunkDeltas, tombstones, sortAxes, ...tables }: 
     tombstonesEnd += chunkDelta.removed;
     return {
       chunk: chunkDelta.chunk,
-      run: new Run(chunkDelta.run, sliceRows(inserted, start, end), tombstones.slice(tombstonesStart, tombstonesEnd)),
+      run: Run.of(chunkDelta.run, sliceRows(inserted, start, end), tombstones.slice(tombstonesStart, tombstonesEnd)),
       removed: removed && chunkDelta.removed > 0 ? sliceRows(removed, tombstonesStart, tombstonesEnd) : undefined,
       durable: chunkDelta.durable,
     };

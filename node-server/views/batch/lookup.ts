@@ -26,10 +26,12 @@ export async function lookup(request: LookupRequest, { runs, job }: Holdings): P
   const foundProbes = new RowList();
   const places = new RowList();
   let end = 0;
-  const search = (chunk: readonly LiveRun[], count: number): void => {
+  /** Returns the rows that it finds, by run. */
+  const search = (chunk: readonly LiveRun[], count: number): [run: number, rows: Int32Array][] => {
     const start = end;
     end += count;
     const points = new Points(ys.subarray(start, end), xs.subarray(start, end));
+    const hits: [number, Int32Array][] = [];
     let keys: KeyTable | undefined;
     for (const live of chunk) {
       const candidates = points.rowsIn(live, runOrder);
@@ -45,12 +47,16 @@ export async function lookup(request: LookupRequest, { runs, job }: Holdings): P
         places.push(live.start + row);
         return true;
       });
-      if (rows.length > 0) found.push(takeRows(firstColumns(live.run.table, request.width), rows));
+      if (rows.length > 0) hits.push([live.run.id, rows]);
     }
+    return hits;
   };
-  for await (const [group, loaded] of runs.inSteps(request.chunks, ({ chunk }) => chunk, job)) {
+  for await (const [group, loaded] of runs.inSteps(request.chunks, ({ chunk }) => chunk, job, compared)) {
     for (const { chunk, probes: count } of group) {
-      search(chunkOf(chunk.runs.map(loaded)), count);
+      const hits = search(chunkOf(chunk.runs.map(loaded)), count);
+      const isWhole = hits.every(([id]) => loaded(id).has());
+      const whole = isWhole ? loaded : await runs.load([{ ...chunk, runs: hits.map(([id]) => id) }], job);
+      for (const [id, rows] of hits) found.push(takeRows(firstColumns(whole(id).table, request.width), rows));
       if (job.turnIsOver) await job.pause();
     }
   }

@@ -61,7 +61,7 @@ async function rewriteSome({ runOrder, width, rewrites }: RewriteRequest, holdin
     for (const output of outputs) {
       const rows = rowsByChunk.get(output.chunk) ?? new Int32Array(0);
       sortIntoStrips(coordinates[runOrder.sortAxes[0]], coordinates[runOrder.sortAxes[1]], rows);
-      const run = new Run(output.run, takeRows(table, rows), tombstones);
+      const run = Run.of(output.run, takeRows(table, rows), tombstones);
       runs.add([run], job);
       if (output.durable) durable.push(run);
       for (const { copy, sources } of output.copies) {

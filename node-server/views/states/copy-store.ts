@@ -7,7 +7,7 @@ import type { CopyImage, CopyRef, NewCopy, Release } from "../../../shared/wire/
 import { Segments, type Stored } from "../../files/index.ts";
 import type { Job } from "../../jobs/index.ts";
 import { type Memory, Spillable } from "../../memory/index.ts";
-import type { RunStore } from "../../storage/index.ts";
+import { type RunStore, upgradeTable } from "../../storage/index.ts";
 import type { VersionedStates } from "./versioned-states.ts";
 import { type StoredStates, ViewCopy } from "./view-copy.ts";
 
@@ -42,7 +42,7 @@ export class CopyStore {
     disk: Disk,
     private readonly memory: Memory,
   ) {
-    this.checkpoints = new Segments(disk, "views", { pack: packData, unpack: unpackData });
+    this.checkpoints = new Segments(disk, "views", { pack: packData, unpack: unpackData, unpackOld });
   }
 
   /** Keeps just the listed copies, reading those that it lacks from their checkpoints. Returns those that are lost. */
@@ -195,4 +195,11 @@ function rollingBack(job: number): (states: VersionedStates) => void {
 
 function forgettingUpTo(stamp: number): (states: VersionedStates) => void {
   return (states) => states.forgetUpTo(stamp);
+}
+
+function unpackOld(block: Uint8Array): Checkpoint[] {
+  return unpackData<Checkpoint[]>(block).map(({ image, ...rest }) => ({
+    ...rest,
+    image: { ...image, keys: image.keys && upgradeTable(image.keys) },
+  }));
 }

@@ -11,7 +11,7 @@ import { ArrayViewError, fail, messageOf } from "../errors.ts";
 import type { Disk, DiskFile } from "../runtime/disk.ts";
 
 export const FORMAT_VERSION = 5;
-/** The oldest format that opens. Its records have the same layout; `coordinator/ingest/upgrade` restates its views. */
+/** The oldest format that opens. It has the same records, with other payloads. */
 const OLDEST_FORMAT = 4;
 
 const MAGIC = Buffer.from("arrayview\n\0\0");
@@ -152,7 +152,8 @@ export class RecordFile {
     return this.file.close();
   }
 
-  private async bytesAt(offset: number, length: number): Promise<Buffer> {
+  /** Nothing checks these. */
+  async bytesAt(offset: number, length: number): Promise<Buffer> {
     const bytes = await this.file
       .read(offset, length)
       .catch((error) => fail("corrupt", `${this.path} cannot be read at byte ${offset}: ${messageOf(error)}`));

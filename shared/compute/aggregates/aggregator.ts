@@ -1,6 +1,6 @@
 import { must } from "../../base/errors.ts";
 import { computedOnce, type Frame } from "../../data/columns/frame.ts";
-import { allRows, pickRows } from "../../data/columns/rows.ts";
+import { pickRows, sharedRows } from "../../data/columns/rows.ts";
 import type { DataType } from "../../data/types.ts";
 import { evaluate, rowsWhere } from "../expressions/evaluate.ts";
 import { columnAt, type Expression } from "../expressions/expression.ts";
@@ -98,8 +98,6 @@ export class Aggregator {
   }
 }
 
-let inOrder = allRows(0);
-
 /**
  * The input of one aggregate call: its arguments, for the rows of `frame` that pass its filter. Row i belongs to group
  * `groups[i]`.
@@ -107,10 +105,9 @@ let inOrder = allRows(0);
 export function inputOf(call: AggregateCall, frame: Frame, groups: Int32Array): Input {
   const passing = call.filter && rowsWhere(call.filter, frame);
   const rows = passing ? frame.subset(passing) : frame;
-  if (inOrder.length < rows.length) inOrder = allRows(2 * rows.length);
   return {
     columns: call.args.map((arg) => evaluate(arg, rows)),
-    rows: inOrder,
+    rows: sharedRows(rows.length),
     groups: passing ? pickRows(groups, passing) : groups,
     count: rows.length,
   };

@@ -9,6 +9,7 @@ import { buildColumn, type Column, isNull, type NumberColumn } from "../../data/
 import { gather } from "../../data/columns/fetch.ts";
 import { compareNumbers, compareStrings } from "../../data/columns/order.ts";
 import { briefInts } from "../../data/columns/slabs.ts";
+import { textAt } from "../../data/columns/texts.ts";
 import { type DataType, isWide, type Value } from "../../data/types.ts";
 import type { Accumulator, AggregateFunction, Input, Partial } from "./aggregate.ts";
 import { type States, setExtra } from "./states.ts";
@@ -62,7 +63,7 @@ class Extreme implements Accumulator {
     }
     for (let i = 0; i < count; i++) {
       if (!isNull(column, rows[i]))
-        this.offerString(states, groups[i] * states.width + this.lane, 1, column.values[rows[i]]);
+        this.offerString(states, groups[i] * states.width + this.lane, 1, textAt(column.texts, column.codes[rows[i]]));
     }
   }
 

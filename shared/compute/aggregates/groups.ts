@@ -1,12 +1,14 @@
-import { internByDictionary } from "../../data/columns/dictionary.ts";
 import { type Frame, frameOf, materialize, sideBySide } from "../../data/columns/frame.ts";
 import { KeyTable } from "../../data/columns/key-table.ts";
-import { allRows } from "../../data/columns/rows.ts";
+import { allRows, sortLabels } from "../../data/columns/rows.ts";
 import type { Table } from "../../data/columns/table.ts";
 import { project } from "../expressions/evaluate.ts";
 import type { Expression } from "../expressions/expression.ts";
 import type { Aggregator } from "./aggregator.ts";
 import { bytesOfStates, emptyStates, reserve, type States } from "./states.ts";
+
+/** While rows stay in one group, its state stays in registers. With this many rows for each, it pays to sort them so. */
+const LEAST_ROWS_EACH = 8;
 
 /** Hash aggregation: distinct keys, and a state for each. */
 export class Groups {
@@ -32,19 +34,23 @@ export class Groups {
 
   /** The group of each row of `keys`, made if need be. */
   intern(keys: Table): Int32Array {
-    const { table } = this;
-    const groups = (keys.columns.length === 1 && internByDictionary(table, keys.columns[0])) || table.intern(keys);
+    const groups = this.table.intern(keys);
     reserve(this.states, this.size);
     return groups;
   }
 
   addRows(frame: Frame, keys: readonly Expression[]): void {
-    this.aggregator.add(this.states, frame, this.intern(materialize(project(keys, frame), keys.length)));
+    const groups = this.intern(materialize(project(keys, frame), keys.length));
+    const mayGain = this.size > 1 && this.size * LEAST_ROWS_EACH <= frame.length && this.aggregator.width > 1;
+    const order = mayGain ? sortLabels(groups, this.size) : undefined;
+    this.aggregator.add(this.states, order ? frame.subset(order) : frame, groups);
   }
 
-  /** Merges groups that were summed up elsewhere: one state for each row of `keys`. */
-  merge(keys: Table, states: States): void {
-    this.aggregator.merge(this.states, { groups: this.intern(keys), states, start: 0 });
+  /** Merges groups that were summed up elsewhere: one state for each row of `keys`. Returns the group of each. */
+  merge(keys: Table, states: States): Int32Array {
+    const groups = this.intern(keys);
+    this.aggregator.merge(this.states, { groups, states, start: 0 });
+    return groups;
   }
 
   /** The keys, then the aggregates' results. */

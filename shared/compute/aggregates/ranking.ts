@@ -5,7 +5,7 @@
  * Lanes: how many rows are kept, and then two for each column of each: its value, and its low part or `NULL_MARK`.
  * A string is the value cell's extra.
  */
-import { buildColumn, type Column, isNull, numberColumn } from "../../data/columns/column.ts";
+import { buildColumn, type Column, isNull, numberColumn, stringAt } from "../../data/columns/column.ts";
 import type { Frame } from "../../data/columns/frame.ts";
 import { compareNumbers, compareStrings } from "../../data/columns/order.ts";
 import { pickRows } from "../../data/columns/rows.ts";
@@ -149,7 +149,7 @@ export class Ranking implements Accumulator {
       const column = columns[index];
       const unknown = isNull(column, row);
       if (unknown && index < this.required) return false;
-      if (column.kind === "string") setExtra(this.offered, 2 * index, column.values[row]);
+      if (column.kind === "string") setExtra(this.offered, 2 * index, stringAt(column, row));
       else cells[2 * index] = column.values[row] + 0;
       cells[2 * index + 1] = unknown ? NULL_MARK : column.low === null ? 0 : column.low[row];
     }

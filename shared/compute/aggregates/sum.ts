@@ -1,7 +1,7 @@
 import { asNumbers, type Column, type NumberColumn, numberColumn } from "../../data/columns/column.ts";
 import type { OnFailure } from "../../data/columns/frame.ts";
 import { type DataType, isInteger, isNumeric } from "../../data/types.ts";
-import { checkedInteger } from "../expressions/arithmetic.ts";
+import { areSafe, checkedInteger } from "../expressions/arithmetic.ts";
 import { computeColumn } from "../expressions/function.ts";
 import type { Accumulator, AggregateFunction, Partial } from "./aggregate.ts";
 import { addLane, countKnown } from "./count.ts";
@@ -72,11 +72,6 @@ function quotients(states: States, lane: number, groups: Int32Array, byCount: bo
     else values[i] = byCount ? total / cells[cell] : total;
   }
   return numberColumn(values, nulls);
-}
-
-function areSafe(values: Float64Array): boolean {
-  for (let i = 0; i < values.length; i++) if (Math.abs(values[i]) > Number.MAX_SAFE_INTEGER) return false;
-  return true;
 }
 
 /** A column of 64-bit integers from `integerAt`, with NULL wherever the first argument has it. */

@@ -5,12 +5,15 @@
  * Lanes: the count of inputs that are not NULL, two for their sum, two for the sum of their squares, and one
  * whose extra holds the products that are too large or too small for doubles.
  */
+
 import { asNumbers, buildColumn } from "../../data/columns/column.ts";
+import { sharedRows } from "../../data/columns/rows.ts";
+import { briefDoubles } from "../../data/columns/slabs.ts";
 import { isNumeric } from "../../data/types.ts";
-import type { AggregateFunction, Partial } from "./aggregate.ts";
+import type { AggregateFunction, Input, Partial } from "./aggregate.ts";
 import { addLane, countKnown } from "./count.ts";
 import { type Dyadic, dyadicOf, nearestQuotient, plus, times } from "./dyadic.ts";
-import { addExactly, addSum, addToSpill, exactSum, spillAt } from "./exact-sum.ts";
+import { addAll, addSum, addToSpill, exactSum, spillAt } from "./exact-sum.ts";
 import type { States } from "./states.ts";
 
 export const variance = spread((value) => value);
@@ -28,19 +31,14 @@ function spread(finish: (variance: number) => number): AggregateFunction {
     create: (_, lane) => ({
       width: 6,
       add(states, input) {
-        const { rows, groups, count } = input;
         const { values, low } = asNumbers(input.columns[0]);
         countKnown(states, lane, input);
-        for (let i = 0; i < count; i++) {
-          const cell = groups[i] * states.width + lane;
-          const value = values[rows[i]];
-          addExactly(states, cell + 1, value);
-          addProduct(states, cell + 3, value, value);
-          if (low === null) continue;
-          addExactly(states, cell + 1, low[rows[i]]);
-          addProduct(states, cell + 3, 2 * value, low[rows[i]]);
-          addProduct(states, cell + 3, low[rows[i]], low[rows[i]]);
-        }
+        addAll(states, lane + 1, values, input);
+        addProducts(states, lane + 3, values, values, input);
+        if (low === null) return;
+        // (v + l)² is v² + 2vl + l².
+        addAll(states, lane + 1, low, input);
+        for (const factors of [values, values, low]) addProducts(states, lane + 3, factors, low, input);
       },
       merge: (states, partial) => combine(states, lane, partial, 1),
       retract: (states, partial) => combine(states, lane, partial, -1),
@@ -54,22 +52,28 @@ function spread(finish: (variance: number) => number): AggregateFunction {
 }
 
 /** Dekker's product: a × b is exactly the rounded product plus an error that is itself a double. */
-function addProduct(states: States, cell: number, a: number, b: number): void {
-  if (b === 0 || !Number.isFinite(a)) return;
-  const product = a * b;
-  if (!(Math.abs(product) > 1e-250 && Math.abs(product) < 1e250)) {
-    const { digits, exponent } = times(dyadicOf(a), dyadicOf(b));
-    addToSpill(states, cell + 2, digits << BigInt(exponent - LEAST_EXPONENT));
-    return;
+function addProducts(states: States, lane: number, firsts: Float64Array, seconds: Float64Array, input: Input): void {
+  const { rows, groups, count } = input;
+  const [products, errors] = [briefDoubles(count), briefDoubles(count)];
+  let hasErrors = false;
+  for (let i = 0; i < count; i++) {
+    const a = firsts[rows[i]];
+    const b = seconds[rows[i]];
+    const product = a * b;
+    if (Math.abs(product) > 1e-250 && Math.abs(product) < 1e250) {
+      const aHigh = a * SPLITTER - (a * SPLITTER - a);
+      const bHigh = b * SPLITTER - (b * SPLITTER - b);
+      products[i] = product;
+      errors[i] = aHigh * bHigh - product + aHigh * (b - bHigh) + (a - aHigh) * bHigh + (a - aHigh) * (b - bHigh);
+      hasErrors ||= errors[i] !== 0;
+    } else if (b !== 0 && Number.isFinite(a)) {
+      const { digits, exponent } = times(dyadicOf(a), dyadicOf(b));
+      addToSpill(states, groups[i] * states.width + lane + 2, digits << BigInt(exponent - LEAST_EXPONENT));
+    }
   }
-  const aHigh = a * SPLITTER - (a * SPLITTER - a);
-  const bHigh = b * SPLITTER - (b * SPLITTER - b);
-  addExactly(states, cell, product);
-  addExactly(
-    states,
-    cell,
-    aHigh * bHigh - product + aHigh * (b - bHigh) + (a - aHigh) * bHigh + (a - aHigh) * (b - bHigh),
-  );
+  const inOrder = { ...input, rows: sharedRows(count) };
+  addAll(states, lane, products, inOrder);
+  if (hasErrors) addAll(states, lane, errors, inOrder);
 }
 
 function combine(states: States, lane: number, partial: Partial, sign: number): void {

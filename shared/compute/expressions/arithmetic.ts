@@ -7,6 +7,12 @@ import { anyNull, Failures, rowByRow, type ScalarFunction, type Signature } from
 
 type Operator = "+" | "-" | "*" | "/" | "//" | "%";
 
+/** Whether none is beyond the integers that a double holds exactly. */
+export function areSafe(values: Float64Array): boolean {
+  for (let i = 0; i < values.length; i++) if (Math.abs(values[i]) > Number.MAX_SAFE_INTEGER) return false;
+  return true;
+}
+
 export function checkedInteger(value: bigint): number | bigint {
   return fitsInt64(value) ? narrow(value) : fail("bad_input", `integer overflow: ${value} does not fit an int64`);
 }
@@ -38,13 +44,27 @@ function timeSignature(operator: Operator, given: readonly DataType[]): Signatur
   return result && { args, result };
 }
 
-function onDoubles(operator: Operator, a: number, b: number): number {
-  if (operator === "+") return a + b;
-  if (operator === "-") return a - b;
-  if (operator === "*") return a * b;
-  if (operator === "/") return a / b;
-  return operator === "%" ? a % b : Math.trunc(a / b);
-}
+/** A loop for each operator, as one loop for all would choose again in every row. Adding 0 turns −0 into 0. */
+const ON_DOUBLES: Record<Operator, (a: Float64Array, b: Float64Array, results: Float64Array) => void> = {
+  "+"(a, b, results) {
+    for (let row = 0; row < results.length; row++) results[row] = a[row] + b[row] + 0;
+  },
+  "-"(a, b, results) {
+    for (let row = 0; row < results.length; row++) results[row] = a[row] - b[row] + 0;
+  },
+  "*"(a, b, results) {
+    for (let row = 0; row < results.length; row++) results[row] = a[row] * b[row] + 0;
+  },
+  "/"(a, b, results) {
+    for (let row = 0; row < results.length; row++) results[row] = a[row] / b[row] + 0;
+  },
+  "//"(a, b, results) {
+    for (let row = 0; row < results.length; row++) results[row] = Math.trunc(a[row] / b[row]) + 0;
+  },
+  "%"(a, b, results) {
+    for (let row = 0; row < results.length; row++) results[row] = (a[row] % b[row]) + 0;
+  },
+};
 
 function onIntegers(operator: Operator, a: bigint, b: bigint): bigint {
   if (operator === "+") return a + b;
@@ -67,7 +87,7 @@ function arithmetic(operator: Operator): ScalarFunction {
   });
   const scaled = rowByRow(([a, b]) => {
     if (divides && b === 0) fail("bad_input", byZero("an interval"));
-    const micros = Math.round(onDoubles(operator, Number(a), Number(b)));
+    const micros = Math.round(divides ? Number(a) / Number(b) : Number(a) * Number(b));
     return Number.isFinite(micros)
       ? checkedInteger(BigInt(micros))
       : fail("bad_input", `an interval cannot be ${micros}`);
@@ -88,16 +108,17 @@ function arithmetic(operator: Operator): ScalarFunction {
       const [a, b] = args.map(asNumbers);
       if (result === "interval" && types.includes("double")) return scaled(args, call);
       if ((a.low || b.low) && !isFloating(result)) return exactly(args, call);
-      const limit = isFloating(result) ? Infinity : Number.MAX_SAFE_INTEGER;
       const nulls = anyNull([a, b]);
-      const failures = new Failures(nulls, a.values.length, onFailure);
-      const results = new Float64Array(a.values.length);
-      for (let row = 0; row < results.length; row++) {
-        if (nulls !== null && nulls[row] === 1) continue;
-        if (divides && b.values[row] === 0) failures.add(row, byZero(a.values[row]));
-        else results[row] = onDoubles(operator, a.values[row], b.values[row]) + 0;
-        if (Math.abs(results[row]) > limit) return exactly(args, call);
-      }
+      const results = new Float64Array(a.length);
+      ON_DOUBLES[operator](a.values, b.values, results);
+      const byZeros = divides && b.values.includes(0);
+      if (nulls || byZeros)
+        for (let row = 0; row < results.length; row++)
+          if (nulls?.[row] || (byZeros && b.values[row] === 0)) results[row] = 0;
+      if (!isFloating(result) && !areSafe(results)) return exactly(args, call);
+      const failures = new Failures(nulls, a.length, onFailure);
+      for (let row = 0; byZeros && row < results.length; row++)
+        if (b.values[row] === 0 && !nulls?.[row]) failures.add(row, byZero(a.values[row]));
       return numberColumn(results, failures.nulls);
     },
   };

@@ -15,12 +15,19 @@ import { derivedFrame, type Frame, forSubset, type OnFailure, raise } from "../.
 import { KeyTable, NOT_FOUND } from "../../data/columns/key-table.ts";
 import { allRows, pickRows, rowsWith } from "../../data/columns/rows.ts";
 import type { DataType, Value } from "../../data/types.ts";
+import { byDictionary } from "./by-dictionary.ts";
 import type { Expression } from "./expression.ts";
 import { FUNCTIONS } from "./registry.ts";
+import { isComparison, rowsComparing, rowsTrue } from "./select.ts";
 import { inShape } from "./spatial.ts";
 
 /** The value of `expression` for every row of `frame`, a column at a time. */
 export function evaluate(expression: Expression, frame: Frame, onFailure = raise): Column {
+  const known = byDictionary(expression, frame, onFailure, evaluateRows);
+  return known ? takeColumn(known.results, known.places) : evaluateRows(expression, frame, onFailure);
+}
+
+function evaluateRows(expression: Expression, frame: Frame, onFailure = raise): Column {
   const of = (arg: Expression): Column => evaluate(arg, frame, onFailure);
   switch (expression.kind) {
     case "column":
@@ -53,11 +60,26 @@ export function evaluate(expression: Expression, frame: Frame, onFailure = raise
 
 /** The rows of `frame` for which `condition` is true. */
 export function rowsWhere(condition: Expression, frame: Frame, onFailure = raise): Int32Array {
-  const { values } = asNumbers(evaluate(condition, frame, onFailure));
-  const rows = new Int32Array(values.length);
-  let count = 0;
-  for (let row = 0; row < values.length; row++) if (values[row] === 1) rows[count++] = row;
-  return rows.subarray(0, count);
+  if (condition.kind === "and") return rowsWhereAll(condition.args, frame, onFailure);
+  if (condition.kind === "call" && isComparison(condition.name)) {
+    const [left, right] = condition.args;
+    const constant = right.kind === "literal" ? right.value : undefined;
+    if (typeof constant === "number" && Math.abs(constant) <= Number.MAX_SAFE_INTEGER)
+      return rowsComparing(asNumbers(evaluate(left, frame, onFailure)), condition.name, constant);
+  }
+  const known = byDictionary(condition, frame, onFailure, evaluateRows);
+  return rowsTrue(asNumbers(known?.results ?? evaluateRows(condition, frame, onFailure)).values, known?.places);
+}
+
+/** Each condition is tried on the rows that the earlier ones have passed. */
+function rowsWhereAll([first, ...others]: readonly Expression[], frame: Frame, onFailure: OnFailure): Int32Array {
+  let rows = rowsWhere(first, frame, onFailure);
+  for (const condition of others) {
+    if (rows.length === frame.length) rows = rowsWhere(condition, frame, onFailure);
+    else if (rows.length > 0)
+      rows = pickRows(rows, rowsWhere(condition, frame.subset(rows), forSubset(onFailure, rows)));
+  }
+  return rows;
 }
 
 export function project(expressions: readonly Expression[], frame: Frame): Frame {
@@ -144,7 +166,7 @@ function coalesce(args: readonly Expression[], frame: Frame, onFailure: OnFailur
   const results = new Patchwork(frame.length);
   for (const arg of args.slice(0, -1)) {
     const column = evaluateAt(results.open, arg, frame, onFailure);
-    const picks = column.nulls ? rowsWith(column.nulls, 0) : allRows(column.values.length);
+    const picks = column.nulls ? rowsWith(column.nulls, 0) : allRows(column.length);
     results.settle(picks, takeColumn(column, picks));
   }
   return results.finish(evaluateAt(results.open, args[args.length - 1], frame, onFailure));
@@ -158,7 +180,7 @@ function among(column: Column, type: DataType, values: readonly Value[]): Column
     members.intern({ columns: [buildColumn(type, values.length, (row) => values[row])], length: values.length });
     return { members, hasNull: values.includes(null) };
   });
-  const found = list.members.find({ columns: [column], length: column.values.length });
+  const found = list.members.find({ columns: [column], length: column.length });
   const results = new Float64Array(found.length);
   const nulls = new Uint8Array(found.length);
   for (let row = 0; row < found.length; row++) {

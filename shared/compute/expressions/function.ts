@@ -55,7 +55,7 @@ export function always(): boolean {
 /** Applies `compute` row by row, giving NULL wherever an argument is NULL. For functions that are not hot. */
 export function rowByRow(compute: (values: NonNullable<Value>[], result: DataType) => Value): ScalarFunction["apply"] {
   return (args, { result, onFailure }) =>
-    computeColumn(result, args[0].values.length, onFailure, (row) => {
+    computeColumn(result, args[0].length, onFailure, (row) => {
       const values = args.map((arg) => valueAt(arg, row));
       return values.every((value) => value !== null) ? compute(values, result) : null;
     });

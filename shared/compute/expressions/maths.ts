@@ -1,4 +1,4 @@
-import { asNumbers, isNull, numberColumn } from "../../data/columns/column.ts";
+import { asNumbers, numberColumn } from "../../data/columns/column.ts";
 import { type DataType, isFloating } from "../../data/types.ts";
 import { ARITHMETIC, checkedInteger, numericSignature } from "./arithmetic.ts";
 import { always, anyNull, Failures, fixed, rowByRow, type ScalarFunction } from "./function.ts";
@@ -43,9 +43,12 @@ function typed(
     apply(args, call) {
       const column = asNumbers(args[0]);
       if (column.low && !isFloating(call.result)) return exactly(args, call);
-      const results = new Float64Array(column.values.length);
-      for (let row = 0; row < results.length; row++)
-        if (!isNull(column, row)) results[row] = onDouble(column.values[row]) + 0;
+      const { values } = column;
+      const results = new Float64Array(values.length);
+      // Grids are made with FLOOR, which is several times as fast in a loop that calls nothing else.
+      if (onDouble === Math.floor)
+        for (let row = 0; row < values.length; row++) results[row] = Math.floor(values[row]) + 0;
+      else for (let row = 0; row < values.length; row++) results[row] = onDouble(values[row]) + 0;
       return numberColumn(results, column.nulls);
     },
   };

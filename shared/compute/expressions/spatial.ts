@@ -82,7 +82,7 @@ function check(
     signature: unlisted,
     apply(args, { result, onFailure }) {
       const [column] = args;
-      const { length } = column.values;
+      const { length } = column;
       const objection = objectionTo(args, result);
       const failures = new Failures(column.nulls, length, onFailure);
       for (let row = 0; row < length; row++) {
@@ -100,7 +100,7 @@ function check(
 /** Takes a value and its name. */
 const latitude = check(([column, names]) => {
   const { values } = asNumbers(column);
-  return (row) => (Math.abs(values[row]) <= 90 ? undefined : `${names.values[0]}: ${values[row]} ${NOT_A_LATITUDE}`);
+  return (row) => (Math.abs(values[row]) <= 90 ? undefined : `${valueAt(names, 0)}: ${values[row]} ${NOT_A_LATITUDE}`);
 });
 
 /** Takes an integer or a time, and its name. Offsets are computed in doubles, which would round one beyond 2^53. */
@@ -110,7 +110,7 @@ const axis = check(([column, names], type) => {
   return (row) =>
     Math.abs(values[row]) <= 2 ** 53 && !low?.[row]
       ? undefined
-      : `${names.values[0]}: ${showValue(valueAt(column, row), type)} is outside what an axis can hold, ${range}`;
+      : `${valueAt(names, 0)}: ${showValue(valueAt(column, row), type)} is outside what an axis can hold, ${range}`;
 });
 
 /** Takes a value, a dimension's name and its two bounds. */
@@ -119,7 +119,7 @@ const coordinate = check(([column, names, ...bounds], type) => {
   const [low, high] = bounds.map((bound) => asNumbers(bound).values[0]);
   const most = type === "double" ? Number.MAX_VALUE : 2 ** 53;
   const shown = (bound: number): string => (Number.isFinite(bound) ? showValue(bound, type) : "*");
-  const about = (row: number): string => `dimension ${names.values[0]}: ${showValue(valueAt(column, row), type)}`;
+  const about = (row: number): string => `dimension ${valueAt(names, 0)}: ${showValue(valueAt(column, row), type)}`;
   return (row) => {
     if (isNull(column, row) || !(Math.abs(values[row]) <= most) || column.low?.[row])
       return `${about(row)} is no position`;
@@ -135,7 +135,7 @@ const hash: ScalarFunction = {
   signature: unlisted,
   isTotal: always,
   apply: (columns: readonly Column[]) =>
-    numberColumn(new Float64Array(hashRows({ columns, length: columns[0].values.length }))),
+    numberColumn(new Float64Array(hashRows({ columns, length: columns[0].length }))),
 };
 
 export const SPATIAL: Record<string, ScalarFunction> = {

@@ -23,8 +23,3 @@ export function markOf(key: Key): Key {
   if (typeof key !== "string" || key.length <= MARK_CHARACTERS) return key;
   return [...key.slice(0, 2 * MARK_CHARACTERS)].slice(0, MARK_CHARACTERS).join("");
 }
-
-/** Whether keys repeat so often that a grouping gains by hashing each only once. */
-export function servesGrouping(rows: number, distinct: number): boolean {
-  return 4 * distinct <= rows;
-}

@@ -1,10 +1,11 @@
 /** A Qd-tree divides rows by cuts that were taken from queries' predicates. Each leaf is a block. */
+
 import { z } from "zod";
 import type { Stepwise } from "../../base/runtime/stepwise.ts";
 import type { Column } from "../../data/columns/column.ts";
-import { compareStrings } from "../../data/columns/order.ts";
 import { pickRows, rowsWith } from "../../data/columns/rows.ts";
 import type { Table } from "../../data/columns/table.ts";
+import { compareTexts, textsOf } from "../../data/columns/texts.ts";
 
 /**
  * Divides rows by one column. Values less than `key` lie below the cut, and with `takesKey` so does `key` itself. NULL
@@ -39,13 +40,15 @@ export function columnsOfSplit(split: Split | undefined): number[] {
 }
 
 /** For each of `rows`, 1 if it lies below the cut. */
-export function sidesOf({ key, takesKey }: Cut, { values, nulls }: Column, rows: Int32Array): Uint8Array {
+export function sidesOf({ key, takesKey }: Cut, column: Column, rows: Int32Array): Uint8Array {
   const sides = new Uint8Array(rows.length);
-  if (Array.isArray(values)) {
+  const { nulls } = column;
+  if (column.kind === "string") {
+    const border = textsOf([String(key)]);
     for (let i = 0; i < rows.length; i++)
-      sides[i] = +(Math.sign(compareStrings(values[rows[i]], String(key))) < +takesKey);
+      sides[i] = +(Math.sign(compareTexts(column.texts, column.codes[rows[i]], border, 0)) < +takesKey);
   } else {
-    const border = Number(key);
+    const [{ values }, border] = [column, Number(key)];
     for (let i = 0; i < rows.length; i++) sides[i] = +(takesKey ? values[rows[i]] <= border : values[rows[i]] < border);
   }
   if (nulls) for (let i = 0; i < rows.length; i++) sides[i] &= 1 - nulls[rows[i]];

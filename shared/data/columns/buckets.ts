@@ -5,8 +5,9 @@
 
 import { firstWhere, upTo } from "../../base/collections.ts";
 import { ROWS_PER_STEP, type Stepwise } from "../../base/runtime/stepwise.ts";
-import type { Column } from "./column.ts";
-import { compareNumbers, compareStrings } from "./order.ts";
+import type { Column, StringColumn } from "./column.ts";
+import { compareNumbers } from "./order.ts";
+import { compareTexts } from "./texts.ts";
 
 /** The borders are taken from so many values for each bucket. */
 const TRIED_PER_BUCKET = 16;
@@ -18,11 +19,13 @@ export const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2;
 
 /** The bucket of each row. Greater values are in later buckets, and NULLs in the last. `labels` must hold zeros. */
 export function* bucketsOf(
-  { values, nulls }: Pick<Column, "values" | "nulls">,
+  column: Column,
   count: number,
-  labels: Int32Array = new Int32Array(values.length),
+  labels: Int32Array = new Int32Array(column.length),
 ): Stepwise<Int32Array> {
-  const label = Array.isArray(values) ? labellerOfTexts(values, count, nulls) : labellerOfNumbers(values, count, nulls);
+  const { nulls } = column;
+  const label =
+    column.kind === "string" ? labellerOfTexts(column, count) : labellerOfNumbers(column.values, count, nulls);
   for (let from = 0; from < labels.length; from += ROWS_PER_STEP) {
     label(labels, from, Math.min(labels.length, from + ROWS_PER_STEP));
     yield;
@@ -42,11 +45,11 @@ function labellerOfNumbers(values: Float64Array, count: number, nulls: Uint8Arra
   };
 }
 
-function labellerOfTexts(texts: readonly string[], count: number, nulls: Uint8Array | null): Labeller {
-  const borders = bordersOf(texts, count, nulls, compareStrings);
+function labellerOfTexts({ texts, codes, nulls }: StringColumn, count: number): Labeller {
+  const borders = bordersOf(codes, count, nulls, (a, b) => compareTexts(texts, a, texts, b));
   return (labels, from, to) => {
     for (let row = from; row < to; row++)
-      labels[row] = firstWhere(0, borders.length, (i) => compareStrings(texts[row], borders[i]) <= 0);
+      labels[row] = firstWhere(0, borders.length, (i) => compareTexts(texts, codes[row], texts, borders[i]) <= 0);
   };
 }
 

@@ -1,16 +1,24 @@
 /**
- * Columns in memory.
+ * Columns that are being worked on. `packing.ts` has the narrower forms in which they are stored and sent.
  *
  * Every type but `string` is a Float64Array, so each kernel is written once and sees one array type.
  * A double has only 53 bits, so an integer column with a wider value carries a second array, `low`:
  * 2^53 + 1 is held as values[i] = 2^53 and low[i] = 1. Most columns never have one.
  * It can outlast the wide value, also when the column then widens to `double`, and is then all zeros.
+ *
+ * A string is a code into a list of texts. Taking or slicing rows copies only codes, and shares the list.
  */
+import { isAscii } from "node:buffer";
 import { fail } from "../../base/errors.ts";
 import type { DataType, Value } from "../types.ts";
+import { labelCodes } from "./labels.ts";
+import { allRows, concatRows, pickRows } from "./rows.ts";
+import { TextTable } from "./text-table.ts";
+import { concatTexts, countOfTexts, type Texts, takeTexts, textAt, textsOf } from "./texts.ts";
 
 export interface NumberColumn {
   readonly kind: "number";
+  readonly length: number;
   /** Holds 0 where the row is NULL. */
   readonly values: Float64Array;
   /** What rounding to a double took from each value. Present if any value is an integer beyond ±(2^53 − 1). */
@@ -21,8 +29,11 @@ export interface NumberColumn {
 
 export interface StringColumn {
   readonly kind: "string";
-  /** Holds "" where the row is NULL. */
-  readonly values: string[];
+  readonly length: number;
+  /** Each row's place in `texts`. A row that is NULL has the empty text. */
+  readonly codes: Int32Array;
+  /** It may have a text twice, and texts that no row has. */
+  readonly texts: Texts;
   readonly low: null;
   readonly nulls: Uint8Array | null;
 }
@@ -34,12 +45,27 @@ export function numberColumn(
   nulls: Uint8Array | null = null,
   low: Float64Array | null = null,
 ): NumberColumn {
-  return { kind: "number", values, low, nulls };
+  return { kind: "number", length: values.length, values, low, nulls };
 }
 
-export function stringColumn(values: string[], nulls: Uint8Array | null = null): StringColumn {
-  return { kind: "string", values, low: null, nulls };
+export function codedColumn(texts: Texts, codes: Int32Array, nulls: Uint8Array | null = null): StringColumn {
+  return { kind: "string", length: codes.length, codes, texts, low: null, nulls };
 }
+
+export function stringColumn(values: readonly string[], nulls: Uint8Array | null = null): StringColumn {
+  return codedColumn(textsOf(values), allRows(values.length), nulls);
+}
+
+/** Holds the place of a column that was not read or sent, because nothing needs it. */
+export const LEFT_OUT: Column = {
+  kind: "number",
+  length: 0,
+  low: null,
+  nulls: null,
+  get values() {
+    return fail("internal", "a column is read that was left out");
+  },
+};
 
 export function kindOf(type: DataType): Column["kind"] {
   return type === "string" ? "string" : "number";
@@ -49,12 +75,36 @@ export function asNumbers(column: Column): NumberColumn {
   return column.kind === "number" ? column : fail("internal", "a column of numbers holds strings");
 }
 
+export function asStrings(column: Column): StringColumn {
+  return column.kind === "string" ? column : fail("internal", "a column of strings holds numbers");
+}
+
 export function isNull(column: Column, row: number): boolean {
   return column.nulls !== null && column.nulls[row] === 1;
 }
 
+/** The empty string where the row is NULL. */
+export function stringAt({ texts, codes }: StringColumn, row: number): string {
+  return textAt(texts, codes[row]);
+}
+
+/** Each row's `stringAt`, several times as fast. */
+export function stringsOf(column: StringColumn): string[] {
+  const { texts, codes } = trimmed(column);
+  const { bytes, offsets } = texts;
+  const isPlain = bytes.length < 2 ** 26 && isAscii(bytes);
+  const whole = isPlain ? bytes.toString("latin1") : "";
+  const strings = new Array<string>(countOfTexts(texts));
+  for (let i = 0; i < strings.length; i++)
+    strings[i] = isPlain ? whole.slice(offsets[i], offsets[i + 1]) : textAt(texts, i);
+  const byRow = new Array<string>(codes.length);
+  for (let row = 0; row < codes.length; row++) byRow[row] = strings[codes[row]];
+  return byRow;
+}
+
 export function valueAt(column: Column, row: number): Value {
   if (isNull(column, row)) return null;
+  if (column.kind === "string") return stringAt(column, row);
   if (column.low === null) return column.values[row];
   const value = column.values[row];
   return Number.isSafeInteger(value) || !Number.isInteger(value) ? value : BigInt(value) + BigInt(column.low[row]);
@@ -102,10 +152,17 @@ export function buildColumn(type: DataType, length: number, valueFor: (row: numb
 }
 
 export function constantColumn(type: DataType, length: number, value: Value): Column {
-  if (typeof value === "number") return numberColumn(new Float64Array(length).fill(value));
-  if (value === null && type !== "string")
-    return numberColumn(new Float64Array(length), new Uint8Array(length).fill(1));
-  return buildColumn(type, length, () => value);
+  const nulls = value === null ? new Uint8Array(length).fill(1) : null;
+  if (type === "string") return codedColumn(textsOf([String(value ?? "")]), new Int32Array(length), nulls);
+  const { values, low } = asNumbers(buildColumn(type, 1, () => value));
+  return numberColumn(new Float64Array(length).fill(values[0]), nulls, low && new Float64Array(length).fill(low[0]));
+}
+
+/** `first`, `first` + 1, and so on. */
+export function counting(first: number, length: number): Float64Array {
+  const numbers = new Float64Array(length);
+  for (let row = 0; row < length; row++) numbers[row] = first + row;
+  return numbers;
 }
 
 export function takeNumbers(values: Float64Array, rows: Int32Array): Float64Array {
@@ -121,43 +178,68 @@ export function takeColumn(column: Column, rows: Int32Array): Column {
     nulls = new Uint8Array(rows.length);
     for (let i = 0; i < rows.length; i++) nulls[i] = column.nulls[rows[i]];
   }
-  if (column.kind === "number") {
-    return numberColumn(takeNumbers(column.values, rows), nulls, column.low && takeNumbers(column.low, rows));
-  }
-  const strings = new Array<string>(rows.length);
-  for (let i = 0; i < rows.length; i++) strings[i] = column.values[rows[i]];
-  return stringColumn(strings, nulls);
+  if (column.kind === "string") return codedColumn(column.texts, pickRows(column.codes, rows), nulls);
+  return numberColumn(takeNumbers(column.values, rows), nulls, column.low && takeNumbers(column.low, rows));
 }
 
-/** A range of rows. Numbers are shared with `column`, not copied. */
+/** A range of rows, which shares the memory of `column`. */
 export function sliceColumn(column: Column, from: number, to: number): Column {
   const nulls = column.nulls?.subarray(from, to) ?? null;
-  if (column.kind === "string") return stringColumn(column.values.slice(from, to), nulls);
+  if (column.kind === "string") return codedColumn(column.texts, column.codes.subarray(from, to), nulls);
   return numberColumn(column.values.subarray(from, to), nulls, column.low?.subarray(from, to) ?? null);
 }
 
 /** The same values, in buffers of their own. */
 export function copyColumn(column: Column): Column {
   const nulls = column.nulls?.slice() ?? null;
-  if (column.kind === "string") return stringColumn(column.values, nulls);
+  if (column.kind === "string") return { ...withDictionary(column), nulls };
   return numberColumn(column.values.slice(), nulls, column.low?.slice() ?? null);
+}
+
+/** The same values, without the texts that no row has. */
+export function trimmed(column: StringColumn): StringColumn {
+  const { texts, codes, nulls } = column;
+  const { labels, firsts } = labelCodes(codes, countOfTexts(texts));
+  return firsts.length === countOfTexts(texts)
+    ? column
+    : codedColumn(takeTexts(texts, pickRows(codes, firsts)), labels, nulls);
+}
+
+/** The same values, over a list of its own that has each text once. What is done for each text is then done least often. */
+export function withDictionary({ texts, codes, nulls }: StringColumn): StringColumn {
+  const { labels, firsts } = labelCodes(codes, countOfTexts(texts));
+  const table = new TextTable();
+  const numbers = table.numbersOf(texts, pickRows(codes, firsts), true);
+  return codedColumn(concatTexts([table.texts]), pickRows(numbers, labels), nulls);
 }
 
 /** One or more columns of one type, end to end. */
 export function concatColumns(parts: readonly Column[]): Column {
   if (parts.length === 1) return parts[0];
-  const length = parts.reduce((sum, part) => sum + part.values.length, 0);
+  const length = parts.reduce((sum, part) => sum + part.length, 0);
   const nulls = parts.some((part) => part.nulls) ? new Uint8Array(length) : null;
   const low = parts.some((part) => part.low) ? new Float64Array(length) : null;
-  const strings = parts[0].kind === "string" ? new Array<string>(length) : null;
-  const numbers = new Float64Array(strings ? 0 : length);
+  const strings = parts.filter((part) => part.kind === "string");
+  const numbers = new Float64Array(strings.length > 0 ? 0 : length);
   let at = 0;
   for (const part of parts) {
     if (part.nulls) nulls?.set(part.nulls, at);
     if (part.low) low?.set(part.low, at);
     if (part.kind === "number") numbers.set(part.values, at);
-    else if (strings) for (let i = 0; i < part.values.length; i++) strings[at + i] = part.values[i];
-    at += part.values.length;
+    at += part.length;
   }
-  return strings ? stringColumn(strings, nulls) : numberColumn(numbers, nulls, low);
+  return strings.length > 0 ? concatStrings(strings, nulls) : numberColumn(numbers, nulls, low);
+}
+
+function concatStrings(given: readonly StringColumn[], nulls: Uint8Array | null): StringColumn {
+  const isShared = given.every(({ texts }) => texts === given[0].texts);
+  const parts = isShared ? given : given.map(trimmed);
+  const codes = concatRows(parts.map((part) => part.codes));
+  if (isShared) return codedColumn(given[0].texts, codes, nulls);
+  let [row, before] = [0, 0];
+  for (const { length, texts } of parts) {
+    for (const end = row + length; row < end; row++) codes[row] += before;
+    before += countOfTexts(texts);
+  }
+  return codedColumn(concatTexts(parts.map(({ texts }) => texts)), codes, nulls);
 }

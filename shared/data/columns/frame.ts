@@ -1,5 +1,5 @@
 import { fail } from "../../base/errors.ts";
-import { type Column, takeColumn } from "./column.ts";
+import { type Column, sliceColumn, takeColumn } from "./column.ts";
 import { pickRows } from "./rows.ts";
 import type { Table } from "./table.ts";
 
@@ -22,13 +22,33 @@ export interface Frame {
   subset(rows: Int32Array): Frame;
 }
 
+/**
+ * Rows are worked on in *vectors* of at most this many. What is made on the way then stays in the processor's cache,
+ * and each step's fixed cost is spread over enough rows.
+ */
+export const VECTOR_ROWS = 16_384;
+
 /** The given rows of `table`, or all of them. */
 export function frameOf(table: Table, rows?: Int32Array): Frame {
+  return pickedFrame((index) => table.columns[index], table.length, rows);
+}
+
+/** The same rows, a vector at a time. */
+export function* vectorsOf(table: Table, rows?: Int32Array): Generator<Frame> {
+  const { length } = rows ?? table;
+  for (let from = 0; from < length; from += VECTOR_ROWS) {
+    const to = Math.min(length, from + VECTOR_ROWS);
+    if (rows) yield frameOf(table, rows.subarray(from, to));
+    else yield pickedFrame((index) => sliceColumn(table.columns[index], from, to), to - from);
+  }
+}
+
+function pickedFrame(columnAt: (index: number) => Column, length: number, rows?: Int32Array): Frame {
   const gathered: Column[] = [];
   return {
-    length: rows ? rows.length : table.length,
-    column: (index) => (gathered[index] ??= rows ? takeColumn(table.columns[index], rows) : table.columns[index]),
-    subset: (picks) => frameOf(table, rows ? pickRows(rows, picks) : picks),
+    length: rows ? rows.length : length,
+    column: (index) => (gathered[index] ??= rows ? takeColumn(columnAt(index), rows) : columnAt(index)),
+    subset: (picks) => pickedFrame(columnAt, length, rows ? pickRows(rows, picks) : picks),
   };
 }
 

@@ -1,3 +1,4 @@
+import { type StringColumn, stringAt } from "./column.ts";
 import type { Table } from "./table.ts";
 
 const double = new Float64Array(1);
@@ -15,7 +16,7 @@ function mix(hash: number, word: number): number {
 export function hashRows(table: Table): Int32Array {
   const hashes = new Int32Array(table.length);
   for (const column of table.columns) {
-    if (column.kind === "string") hashStrings(column.values, hashes);
+    if (column.kind === "string") hashStrings(column, hashes);
     else hashNumbers(column.values, column.low, hashes);
   }
   for (let row = 0; row < hashes.length; row++) hashes[row] = mix(hashes[row], hashes[row] >>> 17);
@@ -29,11 +30,21 @@ function hashNumbers(values: Float64Array, low: Float64Array | null, hashes: Int
   }
 }
 
-function hashStrings(values: readonly string[], hashes: Int32Array): void {
+/** A text is hashed as its UTF-16 code units, which in ASCII are its bytes. */
+function hashStrings(column: StringColumn, hashes: Int32Array): void {
+  const { bytes, offsets } = column.texts;
   for (let row = 0; row < hashes.length; row++) {
-    const text = values[row];
-    let hash = mix(hashes[row] + 1, text.length);
-    for (let at = 0; at < text.length; at++) hash = mix(hash, text.charCodeAt(at));
-    hashes[row] = hash;
+    const from = offsets[column.codes[row]];
+    const to = offsets[column.codes[row] + 1];
+    let hash = mix(hashes[row] + 1, to - from);
+    let at = from;
+    for (; at < to && bytes[at] < 0x80; at++) hash = mix(hash, bytes[at]);
+    hashes[row] = at === to ? hash : hashString(stringAt(column, row), hashes[row]);
   }
+}
+
+function hashString(text: string, before: number): number {
+  let hash = mix(before + 1, text.length);
+  for (let at = 0; at < text.length; at++) hash = mix(hash, text.charCodeAt(at));
+  return hash;
 }

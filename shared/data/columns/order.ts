@@ -1,7 +1,10 @@
+import { fail } from "../../base/errors.ts";
 import type { Value } from "../types.ts";
 import { type Column, isNull } from "./column.ts";
+import { sortRange } from "./radix-sort.ts";
 import { allRows } from "./rows.ts";
 import type { Table } from "./table.ts";
+import { compareTexts } from "./texts.ts";
 
 /** As in PostgreSQL, NaN equals itself and is greater than every other number. */
 export function compareNumbers(a: number, b: number): number {
@@ -29,7 +32,9 @@ export function compareCells(a: Column, i: number, b: Column, j: number): number
   if (a.kind === "number" && b.kind === "number") {
     return compareNumbers(a.values[i], b.values[j]) || (a.low ? a.low[i] : 0) - (b.low ? b.low[j] : 0);
   }
-  return compareStrings(String(a.values[i]), String(b.values[j]));
+  return a.kind === "string" && b.kind === "string"
+    ? compareTexts(a.texts, a.codes[i], b.texts, b.codes[j])
+    : fail("internal", "a number is compared with a string");
 }
 
 export interface SortKey {
@@ -38,28 +43,32 @@ export interface SortKey {
   readonly nullsFirst: boolean;
 }
 
-/** The first `limit` rows of `table` in the order of `keys`. Ties keep the order that they had. */
-export function sortedRows(table: Table, keys: readonly SortKey[], limit: number): Int32Array {
+/** The rows of `table` in the order of `keys`. Ties keep the order that they had. */
+export function sortedRows(table: Table, keys: readonly SortKey[]): Int32Array {
   const compare = (i: number, j: number): number => {
-    for (const { column: index, descending, nullsFirst } of keys) {
-      const column = table.columns[index];
-      const nulls = Number(isNull(column, i)) - Number(isNull(column, j));
-      if (nulls !== 0) return nullsFirst ? -nulls : nulls;
-      const order = compareCells(column, i, column, j);
-      if (order !== 0) return descending ? -order : order;
+    for (const key of keys) {
+      const order = compareBy(key, table.columns[key.column], i, table.columns[key.column], j);
+      if (order !== 0) return order;
     }
     return i - j;
   };
-  if (limit * 4 >= table.length) return allRows(table.length).sort(compare).subarray(0, limit);
+  const rows = allRows(table.length);
+  const first = table.columns[keys[0]?.column];
+  if (first?.kind !== "number" || first.nulls || !first.values.every(Number.isFinite)) return rows.sort(compare);
 
-  // Few of many are wanted: most rows lose one comparison with the worst row kept so far.
-  let kept: number[] = [];
-  let worst: number | undefined;
-  for (let row = 0; row < table.length; row++) {
-    if (worst === undefined || compare(row, worst) < 0) kept.push(row);
-    if (kept.length <= 2 * limit) continue;
-    kept = kept.sort(compare).slice(0, limit);
-    worst = kept.at(-1);
+  // A radix sort by the first key leaves only its ties to be compared.
+  const numbers = first.values.map(keys[0].descending ? (value) => -value : (value) => value);
+  sortRange(numbers, rows, 0, rows.length);
+  if (keys.length === 1 && !first.low) return rows;
+  for (let from = 0, to = 1; from < rows.length; from = to++) {
+    while (to < rows.length && numbers[to] === numbers[from]) to++;
+    if (to - from > 1) rows.subarray(from, to).sort(compare);
   }
-  return Int32Array.from(kept.sort(compare).slice(0, limit));
+  return rows;
+}
+
+export function compareBy({ descending, nullsFirst }: SortKey, a: Column, i: number, b: Column, j: number): number {
+  const nulls = Number(isNull(a, i)) - Number(isNull(b, j));
+  if (nulls !== 0) return nullsFirst ? -nulls : nulls;
+  return descending ? compareCells(b, j, a, i) : compareCells(a, i, b, j);
 }

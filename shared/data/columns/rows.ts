@@ -9,6 +9,14 @@ export function allRows(length: number): Int32Array {
   return rows;
 }
 
+let longest: Int32Array = NO_ROWS;
+
+/** As `allRows`, in memory that all callers share and none may change. */
+export function sharedRows(length: number): Int32Array {
+  if (longest.length < length) longest = allRows(2 * length);
+  return longest.subarray(0, length);
+}
+
 /** The rows at which `flags` holds `wanted`. They are written to `rows`. */
 export function rowsWith(
   flags: Uint8Array,
@@ -37,15 +45,29 @@ export function concatRows(parts: readonly ArrayLike<number>[]): Int32Array {
   return rows;
 }
 
-/** For each label from 0 to `count` − 1, the rows that carry it, in order. A counting sort. */
+/** For each label from 0 to `count` − 1, the rows that carry it, in order. */
 export function rowsByLabel(labels: Int32Array, count: number): Int32Array[] {
-  const next = new Int32Array(count + 1);
-  for (let row = 0; row < labels.length; row++) next[labels[row] + 1]++;
-  for (let label = 0; label < count; label++) next[label + 1] += next[label];
+  const { sorted, ends } = countingSort(labels, count);
+  return Array.from(ends, (end, label) => sorted.subarray(ends[label - 1] ?? 0, end));
+}
+
+/** Sorts `labels`, which lie from 0 to `count` − 1, in place. Returns the row that each came from. */
+export function sortLabels(labels: Int32Array, count: number): Int32Array {
+  const { sorted, ends } = countingSort(labels, count);
+  for (let label = 0, at = 0; label < count; label++) while (at < ends[label]) labels[at++] = label;
+  return sorted;
+}
+
+function countingSort(labels: Int32Array, count: number): { sorted: Int32Array; ends: Int32Array } {
+  const next = countByLabel(labels, count);
+  for (let label = 0, start = 0; label < count; label++) {
+    const size = next[label];
+    next[label] = start;
+    start += size;
+  }
   const sorted = new Int32Array(labels.length);
-  const groups = Array.from({ length: count }, (_, label) => sorted.subarray(next[label], next[label + 1]));
   for (let row = 0; row < labels.length; row++) sorted[next[labels[row]]++] = row;
-  return groups;
+  return { sorted, ends: next };
 }
 
 /** For each label from 0 to `count` − 1, how many rows carry it. */

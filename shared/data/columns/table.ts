@@ -3,7 +3,7 @@ import type { DataType, Value } from "../types.ts";
 import {
   asNumbers,
   buildColumn,
-  type Column,
+  type Column, type StringColumn,
   concatColumns,
   constantColumn,
   sliceColumn,
@@ -66,15 +66,15 @@ export function coordinatesOf(table: Table, rank: number): Float64Array[] {
   return upTo(rank).map((dimension) => numbersOf(table, dimension));
 }
 
-export const STRING_OVERHEAD_BYTES = 24;
-
-/** Roughly what the table takes in memory. */
+/** Roughly what the table takes in memory if no two rows share a text, as in most that is made of it. */
 export function bytesOf(table: Table): number {
-  return sumOf(table.columns, (column) =>
-    column.kind === "number"
-      ? table.length * (column.low ? 16 : 8)
-      : sumOf(column.values, (text) => text.length + STRING_OVERHEAD_BYTES),
-  );
+  return sumOf(table.columns, (column) => table.length * (column.low ? 16 : 8) + (column.kind === "string" ? textBytesOf(column) : 0));
+}
+
+function textBytesOf({ codes, texts: { offsets } }: StringColumn): number {
+  let bytes = 0;
+  for (let row = 0; row < codes.length; row++) bytes += offsets[codes[row] + 1] - offsets[codes[row]];
+  return bytes;
 }
 
 export function bytesPerRow(table: Table): number {

@@ -3,8 +3,7 @@
  * reads.
  */
 import { upTo } from "../../base/collections.ts";
-import { fail } from "../../base/errors.ts";
-import type { Column } from "../columns/column.ts";
+import { LEFT_OUT } from "../columns/column.ts";
 import { decodeTable, encodeTables, type TableBytes } from "../columns/encoding.ts";
 import { concatRows, rowsWith } from "../columns/rows.ts";
 import { pickColumns, sliceRows, type Table, takeRows } from "../columns/table.ts";
@@ -26,15 +25,6 @@ export interface Excerpts {
   readonly offsets: Int32Array;
   readonly runs: readonly (readonly [id: number, rows: number, taken: number])[];
 }
-
-const LEFT_OUT: Column = {
-  kind: "number",
-  low: null,
-  nulls: null,
-  get values() {
-    return fail("internal", "a join reads a column that its excerpt left out");
-  },
-};
 
 /** Finds the rows of a run that lie in boxes. `strips` are those that it is sorted into. */
 export class BoxSearch {

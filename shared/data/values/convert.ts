@@ -1,4 +1,4 @@
-import { type Column, ColumnBuilder, valueAt } from "../columns/column.ts";
+import { type Column, ColumnBuilder, stringsOf, valueAt } from "../columns/column.ts";
 import { type DataType, fitsInt64, isInteger, isNumeric, narrow, type Value } from "../types.ts";
 import type { AngleReader } from "./angles.ts";
 import { toJson } from "./display.ts";
@@ -59,11 +59,13 @@ export function convertColumn(
   if (plain && (from === to || (isNumeric(from) && to === "double") || (isInteger(from) && to === "int64"))) {
     return column;
   }
-  const converted = new ColumnBuilder(to, column.values.length);
+  const converted = new ColumnBuilder(to, column.length);
   const texts =
-    column.kind === "string" && spelling.decimal !== "," && (to === "double" || to === "int64") ? column.values : null;
+    column.kind === "string" && spelling.decimal !== "," && (to === "double" || to === "int64")
+      ? stringsOf(column)
+      : null;
   const parseText = to === "double" ? parsePlainDouble : parsePlain;
-  for (let row = 0; row < column.values.length; row++) {
+  for (let row = 0; row < column.length; row++) {
     const number = texts ? parseText(texts[row]) : Number.NaN;
     if (to === "double" ? !Number.isNaN(number) : Number.isInteger(number)) {
       converted.set(row, number);

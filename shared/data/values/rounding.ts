@@ -1,5 +1,5 @@
 /** Finding the numbers that convert to a type, but come out as other numbers. */
-import { type Column, valueAt } from "../columns/column.ts";
+import { asNumbers, type Column, valueAt } from "../columns/column.ts";
 import type { DataType, Value } from "../types.ts";
 import type { OnBadValue } from "./convert.ts";
 import { showValue, toJson } from "./display.ts";
@@ -13,9 +13,10 @@ const NO_PLAIN_INTEGER = /[a-z]|\d{4}[.,]0*[1-9]/i;
 /**
  * Reports each of `doubles` that a float neither holds nor prints back. A float does not hold 0.1, but prints it back.
  */
-export function findRoundedByFloat({ values }: Column, onRounded: OnBadValue): void {
+export function findRoundedByFloat(doubles: Column, onRounded: OnBadValue): void {
+  const { values } = asNumbers(doubles);
   for (let row = 0; row < values.length; row++) {
-    const value = Number(values[row]);
+    const value = values[row];
     const nearest = Math.fround(value);
     if (nearest === value || Number.isNaN(value) || isShort(value) || toJson(nearest, "float") === value) continue;
     onRounded(row, `would become ${showValue(nearest, "float")} in a float`);
@@ -31,8 +32,8 @@ function isShort(value: number): boolean {
 /** Reports each integer of `given`, typed or in text, that its double in `doubles` does not print back. */
 export function findRoundedByDouble(given: Column, from: DataType, doubles: Column, onRounded: OnBadValue): void {
   if (from !== "string" && (from !== "int64" || given.low === null)) return;
-  for (let row = 0; row < doubles.values.length; row++) {
-    const double = Number(doubles.values[row]);
+  for (let row = 0; row < doubles.length; row++) {
+    const double = asNumbers(doubles).values[row];
     if (!(Math.abs(double) > Number.MAX_SAFE_INTEGER)) continue;
     const text = String(valueAt(given, row));
     if (!NO_PLAIN_INTEGER.test(text) && digitsOf(text) !== digitsOf(String(double)))
@@ -51,7 +52,7 @@ export function isLostInDouble(value: Value): boolean {
 export function findLostDigits(given: Column, from: DataType, integers: Column, onLost: OnBadValue): void {
   if (from !== "double" || integers.low === null) return;
   for (let row = 0; row < integers.values.length; row++) {
-    if (typeof valueAt(integers, row) === "bigint" && hasLostDigits(Number(given.values[row]).toExponential()))
+    if (typeof valueAt(integers, row) === "bigint" && hasLostDigits(asNumbers(given).values[row].toExponential()))
       onLost(row, "is a double beyond 2^53, so it may have lost digits; give it as an integer or as text");
   }
 }

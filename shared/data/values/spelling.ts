@@ -1,4 +1,4 @@
-import type { Column } from "../columns/column.ts";
+import { type Column, stringsOf } from "../columns/column.ts";
 import { foldName } from "../schema.ts";
 import { type DataType, type Field, isNumeric } from "../types.ts";
 import { type DecimalMark, decimalMarkOf, hasOpenPoint } from "./numbers.ts";
@@ -31,7 +31,7 @@ export function spellingOf(spelling: Spelling, name: string): Spelling {
 export function learnSpelling(known: Spelling, columns: readonly (Field & { readonly column: Column })[]): Spelling {
   const textsOf = (wanted: (type: DataType) => boolean): Texts[] =>
     columns.flatMap(({ name, column, type }) =>
-      column.kind === "string" && wanted(type) ? [{ name: foldName(name), texts: column.values }] : [],
+      column.kind === "string" && wanted(type) ? [{ name: foldName(name), texts: stringsOf(column) }] : [],
     );
   return {
     ...learnDecimalMark(known, textsOf(isNumeric)),

@@ -1,4 +1,4 @@
-import { asNumbers, type Column, isNull, numberColumn } from "../columns/column.ts";
+import { asNumbers, type Column, isNull, numberColumn, stringsOf } from "../columns/column.ts";
 import { type DataType, isNumeric } from "../types.ts";
 import { convertColumn, type OnBadValue } from "./convert.ts";
 import { findLostDigits, findRoundedByDouble, findRoundedByFloat, hasDigitsOf } from "./rounding.ts";
@@ -16,7 +16,7 @@ export function convertUnchanged(given: Column, from: DataType, to: DataType, on
   if (to === "int64") findLostDigits(given, from, converted, onBad);
   if (to === "double") findRoundedByDouble(given, from, converted, onBad);
   if (given.kind !== "string" || to === "string") return converted;
-  for (const [row, text] of given.values.entries()) {
+  for (const [row, text] of stringsOf(given).entries()) {
     const loss = isNull(given, row) ? undefined : lossIn(text.trim(), converted, row, to);
     if (loss) onBad(row, loss);
   }
@@ -27,6 +27,6 @@ function lossIn(text: string, converted: Column, row: number, type: DataType): s
   if (isNull(converted, row)) return "would become NULL; if it stands for no value, UPDATE it to NULL first";
   if (isNumeric(type) && /^[+-]?0\d+$/.test(text)) return "would lose its leading zeros";
   if (type === "timestamp" && /:\d\d[.,]\d{6}0*[1-9]/.test(text)) return "would be rounded to a microsecond";
-  const number = Number(converted.values[row]);
+  const number = asNumbers(converted).values[row];
   return type === "double" && !hasDigitsOf(text, number) ? `would become ${number} in a double` : undefined;
 }

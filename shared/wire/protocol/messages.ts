@@ -134,6 +134,8 @@ export interface ExcerptRequest {
 
 /** The stored rows that a node's joins read: whole chunks, of which it keeps replicas, and excerpts. */
 export interface Supplies {
+  /** The columns that the joins read, of either array. */
+  readonly columns: readonly number[];
   readonly chunks: readonly SizedChunk[];
   readonly excerpts: readonly ExcerptRequest[];
 }

@@ -2,6 +2,7 @@
 
 import type { Box } from "../../data/geometry/box.ts";
 import type { Excerpts } from "../../data/runs/excerpts.ts";
+import type { BulkApi } from "./bulk.ts";
 import type { Dismissal, Reset } from "./membership.ts";
 import type {
   Changes,
@@ -25,7 +26,7 @@ import type {
 import type { ScanReply, ScanRequest } from "./scans.ts";
 import type { TuningApi } from "./tuning.ts";
 
-export type NodeApi = MemberApi & WorkApi & TuningApi;
+export type NodeApi = MemberApi & WorkApi & BulkApi & TuningApi;
 
 /** About a node's place in its cluster. */
 export interface MemberApi {

@@ -81,8 +81,6 @@ export interface Seeking {
   /** What to look for in each run. Those that are not listed are scanned. */
   readonly runs: ReadonlyMap<number, HashedSought>;
   readonly first?: FirstRows;
-  /** Set if the rows are to be grouped by the column. */
-  readonly isGrouped?: boolean;
 }
 
 /**

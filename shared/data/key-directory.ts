@@ -5,11 +5,11 @@
  * The slot is its one dimension. A key of one integer is its own slot, so that rising ids all land in the last
  * chunk and need no lookup at all. Any other key is hashed.
  */
-import { asNumbers, numberColumn } from "../../shared/data/columns/column.ts";
-import { hashRows } from "../../shared/data/columns/hash.ts";
-import { pickColumns, type Table } from "../../shared/data/columns/table.ts";
-import { type ArraySchema, fieldsOf, identityColumns } from "../../shared/data/schema.ts";
-import { isInteger } from "../../shared/data/types.ts";
+import { asNumbers, numberColumn } from "./columns/column.ts";
+import { hashRows } from "./columns/hash.ts";
+import { pickColumns, type Table } from "./columns/table.ts";
+import { type ArraySchema, fieldsOf, identityColumns } from "./schema.ts";
+import { isInteger } from "./types.ts";
 
 export function directorySchema(schema: ArraySchema): ArraySchema {
   const fields = fieldsOf(schema);

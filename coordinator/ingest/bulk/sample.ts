@@ -1,0 +1,43 @@
+import { GOLDEN_RATIO } from "../../../shared/data/columns/buckets.ts";
+import { allRows } from "../../../shared/data/columns/rows.ts";
+import { concatTables, type Table, takeRows } from "../../../shared/data/columns/table.ts";
+
+/** There are at least half as many. That gives each chunk of a billion rows some dozens. */
+const MOST_ROWS = 2 ** 18;
+
+/** An even sample of any number of rows. Whenever it is full, it keeps every other one. */
+export class Sample {
+  /** How many rows each one stands for. */
+  weight = 1;
+  private parts: Table[] = [];
+  private length = 0;
+  private picks = 0;
+
+  /** `columnsOf` makes what is kept of the rows that are picked. */
+  add(table: Table, columnsOf: (picked: Table) => Table): void {
+    this.keep(columnsOf(takeRows(table, this.oneIn(this.weight, table.length))));
+    while (this.length > MOST_ROWS) {
+      const all = this.rows;
+      [this.parts, this.length] = [[], 0];
+      this.keep(takeRows(all, this.oneIn(2, all.length)));
+      this.weight *= 2;
+    }
+  }
+
+  get rows(): Table {
+    return concatTables(this.parts);
+  }
+
+  private keep(table: Table): void {
+    this.parts.push(table);
+    this.length += table.length;
+  }
+
+  /** One from somewhere in each stride, and never none. */
+  private oneIn(stride: number, length: number): Int32Array {
+    const rows = allRows(Math.ceil(length / stride));
+    for (let i = 0; i < rows.length; i++)
+      rows[i] = Math.min(length - 1, (i + ((this.picks++ * GOLDEN_RATIO) % 1)) * stride);
+    return rows;
+  }
+}

@@ -1,0 +1,63 @@
+import { entryOf } from "../../shared/base/collections.ts";
+import { must } from "../../shared/base/errors.ts";
+import { decodeTable } from "../../shared/data/columns/encoding.ts";
+import { KeyTable } from "../../shared/data/columns/key-table.ts";
+import { directorySchema } from "../../shared/data/key-directory.ts";
+import { type ArraySchema, identityColumns } from "../../shared/data/schema.ts";
+import type { DealPlan, Packet, StagedBlock } from "../../shared/wire/protocol/bulk.ts";
+import type { Job } from "../jobs/index.ts";
+import { plainForm, type Spillable } from "../memory/index.ts";
+
+const BLOCK = plainForm<StagedBlock>(({ rows, origins }) => rows.length + (origins?.length ?? 0));
+const PACKET = plainForm<Packet>(({ rows, counts }) => rows.length + 64 * counts.size);
+
+/** A plan, in the form in which it is used. */
+export class Deal {
+  /** Of the rows as they are dealt. */
+  readonly schema: ArraySchema;
+  /** The columns in which no two of those may agree. Absent if that is not checked here. */
+  readonly identity?: readonly number[];
+  readonly cells = new KeyTable();
+  readonly groupOfChunk: ReadonlyMap<number, number>;
+  /** The packets of the groups whose home this node is, by group and block. */
+  readonly packets = new Map<number, Map<number, Spillable<Packet>>>();
+
+  constructor(readonly plan: DealPlan) {
+    const { schema, into, routing, groups } = plan;
+    this.schema = into === "array" ? schema : directorySchema(schema);
+    if (into === "directory") this.identity = identityColumns(schema).map((_, i) => 1 + i);
+    else if (schema.identity.kind === "position") this.identity = identityColumns(schema);
+    this.cells.intern(decodeTable(routing.cells));
+    this.groupOfChunk = new Map(groups.flatMap(({ chunks }, group) => chunks.map((chunk) => [chunk, group] as const)));
+  }
+}
+
+/** What a node holds for a job's bulk load. All of it can spill, and goes with the job. */
+export class Load {
+  readonly blocks = new Map<number, Spillable<StagedBlock>>();
+  private current?: Deal;
+
+  constructor(private readonly job: Job) {}
+
+  get deal(): Deal {
+    return must(this.current, "the plan of a bulk load");
+  }
+
+  begin(plan: DealPlan): void {
+    this.current = new Deal(plan);
+  }
+
+  keepBlock(id: number, block: StagedBlock): void {
+    this.blocks.set(id, this.job.spillable(block, BLOCK));
+  }
+
+  keepPacket(packet: Packet): void {
+    entryOf(this.deal.packets, packet.group, () => new Map()).set(packet.block, this.job.spillable(packet, PACKET));
+  }
+}
+
+const loads = new WeakMap<Job, Load>();
+
+export function loadOf(job: Job): Load {
+  return entryOf(loads, job, () => new Load(job));
+}

@@ -1,0 +1,113 @@
+/**
+ * Runs of one array as one block, for the disk or for a peer. Their rows lie end to end in packed columns. Each column
+ * has a checksum of its own, so a scan can read just the header and the columns that it uses.
+ *
+ *     u32   the header's size, the CRC-32 of the rest of it, the number of runs, the number of columns
+ *     f64   for each run: its id, rows, tombstones and bytes
+ *     u32   for each column: its size and its CRC-32
+ *     i32   all the tombstones
+ *           the columns, as in `shared/data/columns/packing.ts`
+ *
+ * All is little-endian, and each part is padded to eight bytes.
+ */
+import { crc32 } from "node:zlib";
+import { largestOf, sumOf } from "../../shared/base/collections.ts";
+import { fail } from "../../shared/base/errors.ts";
+import { type Column, LEFT_OUT, sliceColumn } from "../../shared/data/columns/column.ts";
+import { viewable } from "../../shared/data/columns/encoding.ts";
+import { laidOut, PartReader, packColumn, sizeOfParts, unpackColumn } from "../../shared/data/columns/packing.ts";
+import { concatRows } from "../../shared/data/columns/rows.ts";
+import { concatTables, withNullColumns } from "../../shared/data/columns/table.ts";
+import type { ReadRange } from "../files/index.ts";
+import { Run } from "./run.ts";
+
+/** The first read of a block takes this much, which holds most headers. */
+const HEAD_BYTES = 4096;
+
+interface Header {
+  readonly runs: readonly { id: number; rows: number; tombstones: Int32Array; bytes: number }[];
+  readonly columns: readonly { offset: number; size: number; checksum: number }[];
+  readonly rows: number;
+}
+
+export function packRuns(runs: readonly Run[]): Uint8Array {
+  // A reader may have widened some of them since they were put together, with nothing but NULLs.
+  const widest = largestOf(runs, ({ table }) => table.columns.length) ?? runs[0];
+  const kinds = widest.table.columns.map((column) => column.kind);
+  const columns = concatTables(runs.map((run) => withNullColumns(run.table, kinds))).columns.map(packColumn);
+  const header = [
+    Uint32Array.of(0, 0, runs.length, columns.length),
+    new Float64Array(runs.flatMap(({ id, table, tombstones, bytes }) => [id, table.length, tombstones.length, bytes])),
+    new Uint32Array(2 * columns.length),
+    concatRows(runs.map((run) => run.tombstones)),
+  ];
+  const block = laidOut([...header, ...columns.flat()]);
+  const words = new Uint32Array(block.buffer);
+  const headerBytes = sizeOfParts(header);
+  let [offset, at] = [headerBytes, sizeOfParts(header.slice(0, 2)) / 4];
+  for (const size of columns.map(sizeOfParts)) {
+    words[at++] = size;
+    words[at++] = crc32(block.subarray(offset, (offset += size)));
+  }
+  words.set([headerBytes, crc32(block.subarray(8, headerBytes))]);
+  return block;
+}
+
+/** The whole block must have been checked already, as a record or a message is. */
+export function unpackRuns(given: Uint8Array): Run[] {
+  const block = viewable(given);
+  const header = headerIn(block);
+  return runsOf(
+    header,
+    header.columns.map(({ offset, size }) => unpackColumn(block.subarray(offset, offset + size), header.rows)),
+  );
+}
+
+/** A block's runs with only the `wanted` columns. Fails if what it reads is damaged. */
+export async function readColumns(read: ReadRange, wanted: readonly number[]): Promise<Run[]> {
+  const checked = async (offset: number, size: number, checksum: number): Promise<Uint8Array> => {
+    const bytes = await read(offset, size);
+    return crc32(bytes) === checksum ? bytes : fail("corrupt", "a part of a block fails its checksum");
+  };
+  const head = await read(0, HEAD_BYTES);
+  const [headerBytes, checksum] = new PartReader(viewable(head)).next(Uint32Array, 2);
+  const first = headerBytes <= head.length ? head : await read(0, headerBytes);
+  if (crc32(first.subarray(8, headerBytes)) !== checksum) fail("corrupt", "a block's header fails its checksum");
+  const header = headerIn(viewable(first));
+  const columns = header.columns.map(async ({ offset, size, checksum }, index) =>
+    wanted.includes(index) ? unpackColumn(viewable(await checked(offset, size, checksum)), header.rows) : LEFT_OUT,
+  );
+  return runsOf(header, await Promise.all(columns));
+}
+
+function headerIn(block: Uint8Array): Header {
+  const reader = new PartReader(block);
+  const [headerBytes, , runCount, columnCount] = reader.next(Uint32Array, 4);
+  const listed = Array.from({ length: runCount }, () => reader.next(Float64Array, 4));
+  let end = headerBytes;
+  const columns = Array.from({ length: columnCount }, () => {
+    const [size, checksum] = reader.next(Uint32Array, 2);
+    return { offset: (end += size) - size, size, checksum };
+  });
+  const all = reader.next(
+    Int32Array,
+    sumOf(listed, ([, , tombstones]) => tombstones),
+  );
+  let next = 0;
+  const runs = listed.map(([id, rows, count, bytes]) => ({
+    id,
+    rows,
+    bytes,
+    tombstones: all.slice(next, (next += count)),
+  }));
+  return { runs, columns, rows: sumOf(runs, ({ rows }) => rows) };
+}
+
+function runsOf({ runs }: Header, columns: readonly Column[]): Run[] {
+  let end = 0;
+  return runs.map(({ id, rows, tombstones, bytes }) => {
+    end += rows;
+    const own = columns.map((column) => (column === LEFT_OUT ? column : sliceColumn(column, end - rows, end)));
+    return new Run(id, { columns: own, length: rows }, tombstones, undefined, bytes);
+  });
+}

@@ -1,0 +1,78 @@
+/**
+ * An expression that reads just one column of strings is computed once for each of that column's texts, and not for
+ * each row. The vectors of a run share their texts, so the results are kept until other texts come.
+ */
+import { entryOf } from "../../base/collections.ts";
+import { ArrayViewError } from "../../base/errors.ts";
+import {
+  type Column,
+  codedColumn,
+  concatColumns,
+  constantColumn,
+  type StringColumn,
+} from "../../data/columns/column.ts";
+import { derivedFrame, type Frame, frameOf, type OnFailure } from "../../data/columns/frame.ts";
+import { allRows } from "../../data/columns/rows.ts";
+import { countOfTexts, type Texts } from "../../data/columns/texts.ts";
+import { columnsIn, type Expression } from "./expression.ts";
+
+/** It must be asked for a row for each this many texts, or most results would be for rows that were filtered out. */
+const TEXTS_PER_ROW = 8;
+const LEAST_ROWS = 64;
+
+interface Memo {
+  /** The one column that the expression reads, if it reads just one. */
+  readonly column?: number;
+  texts?: Texts;
+  rowsAsked: number;
+  /** For each text, and last for NULL. Null if the expression fails for one of them. */
+  results?: Column | null;
+}
+
+const memos = new WeakMap<Expression, Memo>();
+
+/** The expression's results for all texts, and where each row's lies. Undefined if it must be computed row by row. */
+export function byDictionary(
+  expression: Expression,
+  frame: Frame,
+  onFailure: OnFailure,
+  compute: (expression: Expression, frame: Frame) => Column,
+): { results: Column; places: Int32Array } | undefined {
+  if (frame.length < LEAST_ROWS || (expression.kind !== "call" && expression.kind !== "in")) return undefined;
+  if (!expression.args.some(({ type }) => type === "string")) return undefined;
+  const memo = entryOf(memos, expression, (): Memo => {
+    const read = new Set(columnsIn(expression));
+    return { column: read.size === 1 ? [...read][0] : undefined, rowsAsked: 0 };
+  });
+  const column = memo.column === undefined ? undefined : frame.column(memo.column, onFailure);
+  if (column?.kind !== "string") return undefined;
+  const { texts } = column;
+  if (memo.texts !== texts) Object.assign(memo, { texts, rowsAsked: 0, results: undefined });
+  memo.rowsAsked += frame.length;
+  if (memo.results === undefined && countOfTexts(texts) <= TEXTS_PER_ROW * memo.rowsAsked)
+    memo.results = unlessFailing(() => compute(expression, frameOfTexts(texts)));
+  return memo.results ? { results: memo.results, places: placesOf(column) } : undefined;
+}
+
+/** Its every column has each text, and then NULL. */
+function frameOfTexts(texts: Texts): Frame {
+  const all = concatColumns([codedColumn(texts, allRows(countOfTexts(texts))), constantColumn("string", 1, null)]);
+  return derivedFrame(frameOf({ columns: [all], length: all.length }), (source) => source.column(0));
+}
+
+/** The text at which it fails may be no row's, so only the rows can tell. */
+function unlessFailing(compute: () => Column): Column | null {
+  try {
+    return compute();
+  } catch (error) {
+    if (error instanceof ArrayViewError) return null;
+    throw error;
+  }
+}
+
+function placesOf({ codes, nulls, texts }: StringColumn): Int32Array {
+  if (!nulls) return codes;
+  const places = codes.slice();
+  for (let row = 0; row < places.length; row++) if (nulls[row] === 1) places[row] = countOfTexts(texts);
+  return places;
+}

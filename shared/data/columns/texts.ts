@@ -1,0 +1,86 @@
+/**
+ * A list of texts as UTF-8, end to end. They lie outside V8's heap, and become JavaScript strings only where a value
+ * is shown or a rare function needs one. `"g", "", "ré"` is:
+ *
+ *     bytes     67 72 c3 a9
+ *     offsets   0 1 1 4
+ */
+import { checkLimit } from "../../base/limits.ts";
+
+export interface Texts {
+  readonly bytes: Buffer;
+  /** Text i is the bytes from `offsets[i]` up to `offsets[i + 1]`. */
+  readonly offsets: Int32Array;
+}
+
+/** A loop copies this many bytes sooner than a call into Node.js. */
+const SHORT_BYTES = 48;
+
+export function countOfTexts({ offsets }: Texts): number {
+  return offsets.length - 1;
+}
+
+/** Room for the bytes of some texts, whose offsets must fit 31 bits. */
+export function allocateText(bytes: number): Buffer {
+  checkLimit(bytes, "columnTextBytes", "the size in bytes of the texts that one step works on");
+  return Buffer.allocUnsafeSlow(bytes);
+}
+
+export function textsOf(strings: readonly string[]): Texts {
+  const offsets = new Int32Array(strings.length + 1);
+  let characters = 0;
+  for (let i = 0; i < strings.length; i++) offsets[i + 1] = characters += strings[i].length;
+  // Most texts are short and ASCII. Those are encoded in one call.
+  const joined = characters < 2 ** 26 ? strings.join("") : undefined;
+  const isAscii = joined !== undefined && Buffer.byteLength(joined) === characters;
+  const bytes = allocateText(isAscii ? characters : strings.reduce((sum, text) => sum + Buffer.byteLength(text), 0));
+  if (isAscii) bytes.write(joined, "latin1");
+  else for (let i = 0; i < strings.length; i++) offsets[i + 1] = offsets[i] + bytes.write(strings[i], offsets[i]);
+  return { bytes, offsets };
+}
+
+export function textAt({ bytes, offsets }: Texts, index: number): string {
+  return bytes.toString("utf8", offsets[index], offsets[index + 1]);
+}
+
+/** The given texts, in the given order, in buffers of their own. */
+export function takeTexts({ bytes, offsets }: Texts, picks: Int32Array): Texts {
+  const ends = new Int32Array(picks.length + 1);
+  let size = 0;
+  for (let i = 0; i < picks.length; i++) ends[i + 1] = size += offsets[picks[i] + 1] - offsets[picks[i]];
+  const taken = allocateText(size);
+  for (let i = 0; i < picks.length; i++) copyBytes(bytes, offsets[picks[i]], offsets[picks[i] + 1], taken, ends[i]);
+  return { bytes: taken, offsets: ends };
+}
+
+export function concatTexts(parts: readonly Texts[]): Texts {
+  const ends = new Int32Array(parts.reduce((sum, part) => sum + countOfTexts(part), 1));
+  const all = allocateText(parts.reduce((sum, { offsets }) => sum + offsets[offsets.length - 1] - offsets[0], 0));
+  let count = 0;
+  for (const { bytes, offsets } of parts) {
+    const shift = ends[count] - offsets[0];
+    bytes.copy(all, ends[count], offsets[0], offsets[offsets.length - 1]);
+    for (let i = 1; i < offsets.length; i++) ends[++count] = offsets[i] + shift;
+  }
+  return { bytes: all, offsets: ends };
+}
+
+export function copyBytes(source: Buffer, from: number, to: number, target: Buffer, start: number): void {
+  if (to - from > SHORT_BYTES) source.copy(target, start, from, to);
+  else for (let at = from, next = start; at < to; at++) target[next++] = source[at];
+}
+
+/** By their bytes, which is also the order of their code points. */
+export function compareTexts(a: Texts, i: number, b: Texts, j: number): number {
+  const aStart = a.offsets[i];
+  const bStart = b.offsets[j];
+  const aLength = a.offsets[i + 1] - aStart;
+  const bLength = b.offsets[j + 1] - bStart;
+  const common = Math.min(aLength, bLength);
+  if (common > SHORT_BYTES) return a.bytes.compare(b.bytes, bStart, bStart + bLength, aStart, aStart + aLength);
+  for (let at = 0; at < common; at++) {
+    const order = a.bytes[aStart + at] - b.bytes[bStart + at];
+    if (order !== 0) return order;
+  }
+  return aLength - bLength;
+}

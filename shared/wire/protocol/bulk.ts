@@ -1,0 +1,89 @@
+/** The messages of a bulk load, in the order in which they are sent. `coordinator/ingest/bulk/bulk-load.ts` explains them. */
+import type { TableBytes } from "../../data/columns/encoding.ts";
+import type { Box } from "../../data/geometry/box.ts";
+import type { Cuts } from "../../data/geometry/cuts.ts";
+import type { ArraySchema } from "../../data/schema.ts";
+import type { ChunkRef, RunSummary } from "./messages.ts";
+
+export interface BulkApi {
+  /** Keeps some rows until they are dealt. */
+  stage(request: StagedBlock & { readonly block: number }): void;
+  beginDeal(plan: DealPlan): void;
+  /** Sends a block's rows to their chunks' homes. Returns what each chunk got. */
+  deal(request: DealRequest): Map<number, Dealt>;
+  /** From a peer that deals. */
+  takeDealt(packets: readonly Packet[]): void;
+  storeDealt(request: StoreRequest): StoreReply;
+}
+
+/** A row's origin is its ordinal in the batch, the number of its file, and its line or row there. */
+export const ORIGIN_COLUMNS = 3;
+
+/** The most conflicts that one reply describes. */
+export const DESCRIBED_CONFLICTS = 1000;
+
+export interface StagedBlock {
+  readonly rows: TableBytes;
+  /** Absent if rows have no identity, so that none can conflict. */
+  readonly origins?: TableBytes;
+}
+
+export interface Routing {
+  /** The grid's cells, each with the cuts at its place in `roots`. */
+  readonly cells: TableBytes;
+  readonly roots: readonly Cuts[];
+}
+
+export interface DealPlan {
+  /** Of the array that is loaded. */
+  readonly schema: ArraySchema;
+  /** Whether the rows are dealt as the entries of its key directory, or as they are. */
+  readonly into: "directory" | "array";
+  readonly routing: Routing;
+  /** Each is some chunks with one home, whose rows that node gathers and later stores together. */
+  readonly groups: readonly { readonly home: number; readonly chunks: readonly number[] }[];
+}
+
+export interface DealRequest {
+  readonly block: number;
+  /** The ordinals of the rows that are left out, in rising order. */
+  readonly dropped: Float64Array;
+}
+
+export interface Dealt {
+  readonly rows: number;
+  readonly bytes: number;
+  readonly bounds: Box;
+}
+
+/** One block's rows for one group of chunks, chunk by chunk. Where identities are checked, the origins follow their columns. */
+export interface Packet {
+  readonly group: number;
+  readonly block: number;
+  readonly counts: ReadonlyMap<number, number>;
+  readonly rows: TableBytes;
+}
+
+export interface StoreRequest {
+  readonly group: number;
+  /** Some chunks of the group, each with its runs so far, and the ids of its new run and of a copy as history. */
+  readonly chunks: readonly { id: number; stored?: ChunkRef; run: number; history?: number }[];
+  /** Set if no more chunks of the group will be asked for. */
+  readonly isLast: boolean;
+}
+
+export interface StoreReply {
+  /** For each chunk. Absent if all its rows conflicted. */
+  readonly runs: readonly ({ readonly run: RunSummary; readonly bounds: Box } | undefined)[];
+  readonly conflicts: readonly Conflicts[];
+}
+
+/** The rows of one chunk whose identities were taken, which are not stored. */
+export interface Conflicts {
+  readonly ordinals: Float64Array;
+  /** For the first few: their identities, their origins, and the origins of the rows that came first. */
+  readonly identities: TableBytes;
+  readonly origins: TableBytes;
+  /** A row that conflicts with a stored one has its own origin here. */
+  readonly firsts: TableBytes;
+}

@@ -2,7 +2,15 @@ import { entryOf, groupBy, upTo } from "../../shared/base/collections.ts";
 import { must } from "../../shared/base/errors.ts";
 import { decodeTable, encodeTable } from "../../shared/data/columns/encoding.ts";
 import { allRows, concatRows } from "../../shared/data/columns/rows.ts";
-import { bytesOf, coordinatesOf, numbersOf, sliceRows, type Table, takeRows } from "../../shared/data/columns/table.ts";
+import {
+  bytesOf,
+  coordinatesOf,
+  firstColumns,
+  numbersOf,
+  sliceRows,
+  type Table,
+  takeRows,
+} from "../../shared/data/columns/table.ts";
 import { boxAround } from "../../shared/data/geometry/box.ts";
 import { cellsOf, routeRows } from "../../shared/data/geometry/routes.ts";
 import { directoryRows } from "../../shared/data/key-directory.ts";
@@ -25,21 +33,20 @@ export async function dealBlock({ block, dropped }: DealRequest, job: Job): Prom
   const routes = routeRows(plan.routing.roots, deal.cells.find(cellsOf(schema.dimensions, coordinates)), coordinates);
   const dealt = new Map<number, Dealt>();
   const byHome = new Map<number, Packet[]>();
-  for (const [group, own] of groupBy(routes, ([chunk]) => must(deal.groupOfChunk.get(chunk), "a chunk's group"))) {
-    const order = concatRows(own.map(([, rows]) => rows));
-    const taken = takeRows(table, order);
-    let end = 0;
+  const byGroup = [...groupBy(routes, ([chunk]) => must(deal.groupOfChunk.get(chunk), "a chunk's group"))];
+  // One pass puts a whole column in order while it is in the processor's cache.
+  const order = concatRows(byGroup.flatMap(([, own]) => own.map(([, rows]) => rows)));
+  const ordered = takeRows({ columns: [...table.columns, ...(origins?.columns ?? [])], length: table.length }, order);
+  let end = 0;
+  for (const [group, own] of byGroup) {
+    const start = end;
     for (const [chunk, { length }] of own) {
-      const part = sliceRows(taken, end, (end += length));
-      dealt.set(chunk, {
-        rows: length,
-        bytes: bytesOf(part),
-        bounds: boxAround(coordinatesOf(part, coordinates.length)),
-      });
+      const part = sliceRows(firstColumns(ordered, table.columns.length), end, (end += length));
+      const bounds = boxAround(coordinatesOf(part, coordinates.length));
+      dealt.set(chunk, { rows: length, bytes: bytesOf(part), bounds });
     }
-    const columns = [...taken.columns, ...(origins ? takeRows(origins, order).columns : [])];
     const counts = new Map(own.map(([chunk, { length }]) => [chunk, length]));
-    const packet = { group, block, counts, rows: encodeTable({ columns, length: order.length }) };
+    const packet = { group, block, counts, rows: encodeTable(sliceRows(ordered, start, end)) };
     entryOf(byHome, plan.groups[group].home, () => []).push(packet);
     if (job.turnIsOver) await job.pause();
   }

@@ -11,6 +11,7 @@ import {
   sliceRows,
   type Table,
   takeRows,
+  withDictionaries,
 } from "../../shared/data/columns/table.ts";
 import { boxAround } from "../../shared/data/geometry/box.ts";
 import { sortIntoStrips } from "../../shared/data/runs/sort.ts";
@@ -34,7 +35,8 @@ export async function storeDealt(request: StoreRequest, runs: RunStore, job: Job
   for (const { id, stored, run: runId, history } of request.chunks) {
     const parts = partsByChunk.get(id) ?? [];
     partsByChunk.delete(id);
-    const table = concatTables(parts.map((part) => firstColumns(part, width)));
+    // Texts are hashed before the sort, while they still lie in the order of their rows.
+    const table = withDictionaries(concatTables(parts.map((part) => firstColumns(part, width))));
     const taken = identity && (await findTaken(pickColumns(table, identity), identity, stored, runs, job));
     if (identity && taken) {
       const origins = concatTables(

@@ -17,6 +17,12 @@ import { readSource } from "./sources.ts";
 
 /** A reply holds about this many rows at most. A join may find any number, so it waits until they have been taken. */
 const ROWS_PER_REPLY = 65_536;
+/**
+ * So many groups fit the processor's cache, and are sent while the coordinator has nothing else to do. Where a group's
+ * rows lie together, that sends little twice. The number doubles whenever the groups had fewer than `ROWS_PER_GROUP`.
+ */
+const FEW_GROUPS = 16_384;
+const ROWS_PER_GROUP = 2.5;
 
 /** What a scan makes of its rows. Groups that fill a reply are sent as they are, to be merged with the rest of them. */
 interface Ending {
@@ -91,12 +97,17 @@ function endingOf(end: ScanRequest["end"], job: Job): Ending {
   }
   const aggregator = new Aggregator(end.aggregates);
   let groups = new Groups(aggregator);
+  let [rows, mostGroups] = [0, FEW_GROUPS];
   return {
-    add: (frame) => groups.addRows(frame, end.keys),
-    isFull: () => groups.bytes >= stepBytes,
+    add(frame) {
+      groups.addRows(frame, end.keys);
+      rows += frame.length;
+    },
+    isFull: () => groups.size >= mostGroups || groups.bytes >= stepBytes,
     async take() {
       const { states, size, keys } = groups;
-      groups = new Groups(aggregator);
+      if (rows < ROWS_PER_GROUP * size) mostGroups *= 2;
+      [groups, rows] = [new Groups(aggregator), 0];
       if (size === 0) return {};
       return {
         rows: end.keys.length > 0 ? encodeTable(keys) : undefined,

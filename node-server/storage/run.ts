@@ -1,6 +1,6 @@
 import { sumOf } from "../../shared/base/collections.ts";
-import { type Column, copyColumn, LEFT_OUT, withDictionary } from "../../shared/data/columns/column.ts";
-import { bytesOf, type Table, withNullColumns } from "../../shared/data/columns/table.ts";
+import { type Column, copyColumn, LEFT_OUT } from "../../shared/data/columns/column.ts";
+import { bytesOf, type Table, withDictionaries, withNullColumns } from "../../shared/data/columns/table.ts";
 import type { Origin } from "../../shared/data/runs/excerpts.ts";
 import { PlaceFilter } from "../../shared/data/runs/place-filter.ts";
 import { Strips, sameAxes } from "../../shared/data/runs/strips.ts";
@@ -34,9 +34,8 @@ export class Run {
   ) {}
 
   /** A run that is to be stored. Each of its columns of strings gets a dictionary. */
-  static of(id: number, { columns, length }: Table, tombstones: Int32Array): Run {
-    const coded = columns.map((column) => (column.kind === "string" ? withDictionary(column) : column));
-    return new Run(id, { columns: coded, length }, tombstones);
+  static of(id: number, table: Table, tombstones: Int32Array): Run {
+    return new Run(id, withDictionaries(table), tombstones);
   }
 
   /** Whether the given columns are in memory, or by default all. */

@@ -58,8 +58,9 @@ export function endOf(source: SourceOf<"merged" | "sorted">): ScanRequest["end"]
 
 async function* localFrames(transaction: Transaction, { source, steps }: Feed): AsyncGenerator<Frame> {
   for await (const whole of sourceFrames(transaction, source)) {
+    const all = allRows(whole.length);
     for (let from = 0; from < whole.length; from += ROWS_PER_TABLE) {
-      const rows = allRows(Math.min(ROWS_PER_TABLE, whole.length - from)).map((row) => from + row);
+      const rows = all.subarray(from, from + ROWS_PER_TABLE);
       const frame = applySteps(steps, rows.length === whole.length ? whole : whole.subset(rows));
       if (frame.length > 0) yield frame;
     }

@@ -22,7 +22,7 @@ import {
 } from "../../../shared/compute/aggregates/states.ts";
 import { encodeTable } from "../../../shared/data/columns/encoding.ts";
 import { allRows, pickRows } from "../../../shared/data/columns/rows.ts";
-import { sliceRows, takeRows } from "../../../shared/data/columns/table.ts";
+import { sliceRows } from "../../../shared/data/columns/table.ts";
 import { inMegabytes, RAISE_MEMORY } from "../../../shared/wire/protocol/memory.ts";
 import type { Merge, MergeReply } from "../../../shared/wire/protocol/messages.ts";
 import type { Job } from "../../jobs/index.ts";
@@ -96,7 +96,7 @@ class AggregationMerge {
       if (stale.size === 0) return [];
       pendingOf(job).stale.set(copy.id, stale);
       const [groups, bucket] = [stale.get(NO_RUN), copy.statesOf(NO_RUN)];
-      const keys = groups && bucket && encodeTable(takeRows(bucket.keys.keys, groups));
+      const keys = groups && bucket && encodeTable(bucket.keys.take(groups));
       return [{ aggregation, copy: copy.id, groups: sumOf(stale.values(), ({ length }) => length), keys }];
     });
   }

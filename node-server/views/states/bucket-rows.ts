@@ -21,5 +21,5 @@ export function bucketRows(
   const occupied = allRows(places.length).filter((i) => states.cells[places[i] * states.width] !== 0);
   if (occupied.length === 0) return [];
   const results = aggregator.frame(states, pickRows(places, occupied));
-  return [sideBySide(frameOf(keyTable.keys, pickRows(groups, occupied)), keys.length, results)];
+  return [sideBySide(frameOf(keyTable.take(pickRows(groups, occupied))), keys.length, results)];
 }

@@ -25,7 +25,7 @@ import {
 import { KeyTable } from "../../../shared/data/columns/key-table.ts";
 import { allRows, concatRows } from "../../../shared/data/columns/rows.ts";
 import { briefDoubles } from "../../../shared/data/columns/slabs.ts";
-import { type Table, takeRows } from "../../../shared/data/columns/table.ts";
+import type { Table } from "../../../shared/data/columns/table.ts";
 import type { Form } from "../../memory/index.ts";
 
 /** What a job overwrote: the first lanes of some groups, or with `groups` null, everything. */
@@ -162,7 +162,7 @@ export class VersionedStates {
     const { cells, width } = this.current;
     const occupied = allRows(keyTable.size).filter((group) => cells[group * width] !== 0);
     this.keyTable = new KeyTable();
-    this.keyTable.intern(takeRows(keyTable.keys, occupied));
+    this.keyTable.intern(keyTable.take(occupied));
     this.current = takeStates(this.current, occupied);
     this.keysAfterSweep = occupied.length;
   }

@@ -3,12 +3,17 @@ import type { OnFailure } from "../../data/columns/frame.ts";
 import type { DataType } from "../../data/types.ts";
 import type { States } from "./states.ts";
 
+/** What is known of the groups of some rows. It only chooses the fastest loop. */
+export type Spread = "one group" | "scattered";
+
 /** A block of input: row `rows[i]` of the arguments' `columns` belongs to group `groups[i]`, for i below `count`. */
 export interface Input {
   readonly columns: readonly Column[];
   readonly rows: Int32Array;
   readonly groups: Int32Array;
   readonly count: number;
+  /** Set if `rows` are 0, 1, 2 and so on, as in a scan. In a join, neighbouring rows are mostly in one group. */
+  readonly spread?: Spread;
 }
 
 /** Partial results: the state at `start + i` belongs to group `groups[i]` of whatever it is merged into. */

@@ -4,7 +4,7 @@ import { pickRows, sharedRows } from "../../data/columns/rows.ts";
 import type { DataType } from "../../data/types.ts";
 import { evaluate, rowsWhere } from "../expressions/evaluate.ts";
 import { columnAt, type Expression } from "../expressions/expression.ts";
-import type { Accumulator, AggregateFunction, Input, Partial } from "./aggregate.ts";
+import type { Accumulator, AggregateFunction, Input, Partial, Spread } from "./aggregate.ts";
 import { addLane, countRows, laneColumn } from "./count.ts";
 import { AGGREGATES } from "./registry.ts";
 import type { States } from "./states.ts";
@@ -68,9 +68,9 @@ export class Aggregator {
   }
 
   /** Adds row i of `frame` to group `groups[i]`. If an argument fails, nothing is added. */
-  add(states: States, frame: Frame, groups: Int32Array): void {
-    const inputs = this.accumulating.map(({ call }) => inputOf(call, frame, groups));
-    countRows(states, 0, groups, frame.length);
+  add(states: States, frame: Frame, groups: Int32Array, spread?: Spread): void {
+    const inputs = this.accumulating.map(({ call }) => ({ ...inputOf(call, frame, groups), spread }));
+    countRows(states, 0, groups, frame.length, spread);
     for (const [i, { accumulator }] of this.accumulating.entries()) accumulator.add(states, inputs[i]);
   }
 

@@ -1,5 +1,5 @@
-import { type Column, numberColumn } from "../../data/columns/column.ts";
-import type { AggregateFunction, Input, Partial } from "./aggregate.ts";
+import { type NumberColumn, numberColumn } from "../../data/columns/column.ts";
+import type { AggregateFunction, Input, Partial, Spread } from "./aggregate.ts";
 import type { States } from "./states.ts";
 
 /** `COUNT(x)`: one lane, and an addition for each row. */
@@ -17,10 +17,10 @@ export const count: AggregateFunction = {
 };
 
 /** Counts the inputs that are not NULL. */
-export function countKnown(states: States, lane: number, { columns, rows, groups, count }: Input): void {
+export function countKnown(states: States, lane: number, { columns, rows, groups, count, spread }: Input): void {
   const { cells, width } = states;
   const { nulls } = columns[0];
-  if (nulls === null) countRows(states, lane, groups, count);
+  if (nulls === null) countRows(states, lane, groups, count, spread);
   else for (let i = 0; i < count; i++) cells[groups[i] * width + lane] += 1 - nulls[rows[i]];
 }
 
@@ -28,7 +28,16 @@ export function countKnown(states: States, lane: number, { columns, rows, groups
  * Adds one to `lane` for each of the first `count` entries of `groups`. Consecutive entries of one group are added at
  * once, as each addition to a cell would wait for the one before.
  */
-export function countRows({ cells, width }: States, lane: number, groups: Int32Array, count: number): void {
+export function countRows(
+  { cells, width }: States,
+  lane: number,
+  groups: Int32Array,
+  count: number,
+  spread?: Spread,
+): void {
+  if (spread === "one group" && count > 0) cells[groups[0] * width + lane] += count;
+  if (spread === "scattered") for (let i = 0; i < count; i++) cells[groups[i] * width + lane]++;
+  if (spread) return;
   for (let i = 0, end = 0; i < count; i = end) {
     while (end < count && groups[end] === groups[i]) end++;
     cells[groups[i] * width + lane] += end - i;
@@ -45,7 +54,7 @@ export function addLane(
   for (let i = 0; i < groups.length; i++) cells[groups[i] * width + lane] += sign * source[(start + i) * width + lane];
 }
 
-export function laneColumn({ cells, width }: States, lane: number, groups: Int32Array): Column {
+export function laneColumn({ cells, width }: States, lane: number, groups: Int32Array): NumberColumn {
   const values = new Float64Array(groups.length);
   for (let i = 0; i < groups.length; i++) values[i] = cells[groups[i] * width + lane];
   return numberColumn(values);

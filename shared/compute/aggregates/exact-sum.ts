@@ -31,11 +31,31 @@ export function addExactly(states: States, cell: number, value: number): void {
   if (lost !== 0) addToSpill(states, cell, toUnits(lost));
 }
 
-/**
- * Adds each `values[rows[i]]` to the sum at `lane` of `groups[i]`. While rows stay in one group, its sum stays in
- * registers.
- */
-export function addAll(states: States, lane: number, values: Float64Array, { rows, groups, count }: Input): void {
+/** Adds each `values[rows[i]]` to the sum at `lane` of `groups[i]`. */
+export function addAll(states: States, lane: number, values: Float64Array, input: Input): void {
+  if (input.spread === "scattered") addScattered(states, lane, values, input);
+  else addInStretches(states, lane, values, input);
+}
+
+function addScattered(states: States, lane: number, values: Float64Array, { rows, groups, count }: Input): void {
+  const { cells, width } = states;
+  for (let i = 0; i < count; i++) {
+    const cell = groups[i] * width + lane;
+    const value = values[rows[i]];
+    const high = cells[cell];
+    const low = cells[cell + 1];
+    const error = roundingError(high, value, high + value);
+    if (roundingError(low, error, low + error) === 0) {
+      cells[cell] = high + value;
+      cells[cell + 1] = low + error;
+    } else {
+      addExactly(states, cell, value);
+    }
+  }
+}
+
+/** While rows stay in one group, its sum stays in registers. */
+function addInStretches(states: States, lane: number, values: Float64Array, { rows, groups, count }: Input): void {
   const { cells, width } = states;
   for (let i = 0; i < count; ) {
     const group = groups[i];

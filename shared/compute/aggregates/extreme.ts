@@ -5,13 +5,14 @@
  * Lanes: the ties, the value, and for wide integers the value's low part. A string is the value cell's extra.
  */
 
-import { buildColumn, type Column, isNull, type NumberColumn } from "../../data/columns/column.ts";
+import { buildColumn, type Column, isNull, type NumberColumn, numberColumn } from "../../data/columns/column.ts";
 import { gather } from "../../data/columns/fetch.ts";
 import { compareNumbers, compareStrings } from "../../data/columns/order.ts";
 import { briefInts } from "../../data/columns/slabs.ts";
 import { textAt } from "../../data/columns/texts.ts";
 import { type DataType, isWide, type Value } from "../../data/types.ts";
 import type { Accumulator, AggregateFunction, Input, Partial } from "./aggregate.ts";
+import { laneColumn } from "./count.ts";
 import { type States, setExtra } from "./states.ts";
 
 export const min = extreme(-1);
@@ -33,7 +34,8 @@ function extreme(direction: number): AggregateFunction {
 let gathered = new Float64Array(0);
 let kept = new Int32Array(0);
 
-function fetched(values: Float64Array, { rows, count }: Input): Float64Array {
+function fetched(values: Float64Array, { rows, count, spread }: Input): Float64Array {
+  if (spread) return values;
   if (gathered.length < count) [gathered, kept] = [new Float64Array(2 * count), new Int32Array(2 * count)];
   gather(values, 1, rows, count, gathered);
   return gathered;
@@ -109,6 +111,11 @@ class Extreme implements Accumulator {
   }
 
   results(states: States, groups: Int32Array): Column {
+    if (!this.text && !this.wide) {
+      const { values } = laneColumn(states, this.lane + 1, groups);
+      const ties = laneColumn(states, this.lane, groups).values;
+      if (!ties.includes(0)) return numberColumn(values);
+    }
     return buildColumn(this.type, groups.length, (i) => this.valueAt(states, groups[i] * states.width + this.lane));
   }
 
@@ -122,10 +129,10 @@ class Extreme implements Accumulator {
       const isEmpty = cells[cell] === 0;
       const gain = direction * (value - cells[cell + 1]);
       if ((gain < 0 && !isEmpty) || (nulls !== null && nulls[rows[i]] === 1)) continue;
-      if (low === null && (isEmpty || gain > 0)) {
+      if (isEmpty || gain > 0) {
         cells[cell] = 1;
         cells[cell + 1] = value + 0;
-        if (wide) cells[cell + 2] = 0;
+        if (wide) cells[cell + 2] = low === null ? 0 : low[rows[i]];
       } else {
         this.offer(cells, cell, 1, value, low === null ? 0 : low[rows[i]]);
       }

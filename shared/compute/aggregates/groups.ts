@@ -1,14 +1,11 @@
 import { type Frame, frameOf, materialize, sideBySide } from "../../data/columns/frame.ts";
 import { KeyTable } from "../../data/columns/key-table.ts";
-import { allRows, sortLabels } from "../../data/columns/rows.ts";
+import { allRows } from "../../data/columns/rows.ts";
 import type { Table } from "../../data/columns/table.ts";
 import { project } from "../expressions/evaluate.ts";
 import type { Expression } from "../expressions/expression.ts";
 import type { Aggregator } from "./aggregator.ts";
 import { bytesOfStates, emptyStates, reserve, type States } from "./states.ts";
-
-/** While rows stay in one group, its state stays in registers. With this many rows for each, it pays to sort them so. */
-const LEAST_ROWS_EACH = 8;
 
 /** Hash aggregation: distinct keys, and a state for each. */
 export class Groups {
@@ -41,9 +38,7 @@ export class Groups {
 
   addRows(frame: Frame, keys: readonly Expression[]): void {
     const groups = this.intern(materialize(project(keys, frame), keys.length));
-    const mayGain = this.size > 1 && this.size * LEAST_ROWS_EACH <= frame.length && this.aggregator.width > 1;
-    const order = mayGain ? sortLabels(groups, this.size) : undefined;
-    this.aggregator.add(this.states, order ? frame.subset(order) : frame, groups);
+    this.aggregator.add(this.states, frame, groups, this.size === 1 ? "one group" : "scattered");
   }
 
   /** Merges groups that were summed up elsewhere: one state for each row of `keys`. Returns the group of each. */

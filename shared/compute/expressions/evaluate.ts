@@ -13,7 +13,7 @@ import {
 } from "../../data/columns/column.ts";
 import { derivedFrame, type Frame, forSubset, type OnFailure, raise } from "../../data/columns/frame.ts";
 import { KeyTable, NOT_FOUND } from "../../data/columns/key-table.ts";
-import { allRows, pickRows, rowsWith } from "../../data/columns/rows.ts";
+import { allRows, pickRows, rowsWith, sharedRows } from "../../data/columns/rows.ts";
 import type { DataType, Value } from "../../data/types.ts";
 import { byDictionary } from "./by-dictionary.ts";
 import type { Expression } from "./expression.ts";
@@ -61,10 +61,11 @@ function evaluateRows(expression: Expression, frame: Frame, onFailure = raise): 
 /** The rows of `frame` for which `condition` is true. */
 export function rowsWhere(condition: Expression, frame: Frame, onFailure = raise): Int32Array {
   if (condition.kind === "and") return rowsWhereAll(condition.args, frame, onFailure);
+  if (condition.kind === "or") return rowsWhereAny(condition.args, frame, onFailure);
   if (condition.kind === "call" && isComparison(condition.name)) {
     const [left, right] = condition.args;
     const constant = right.kind === "literal" ? right.value : undefined;
-    if (typeof constant === "number" && Math.abs(constant) <= Number.MAX_SAFE_INTEGER)
+    if (typeof constant === "bigint" || (typeof constant === "number" && Number.isFinite(constant)))
       return rowsComparing(asNumbers(evaluate(left, frame, onFailure)), condition.name, constant);
   }
   const known = byDictionary(condition, frame, onFailure, evaluateRows);
@@ -80,6 +81,17 @@ function rowsWhereAll([first, ...others]: readonly Expression[], frame: Frame, o
       rows = pickRows(rows, rowsWhere(condition, frame.subset(rows), forSubset(onFailure, rows)));
   }
   return rows;
+}
+
+/** Each condition is tried on the rows that the earlier ones have not passed. */
+function rowsWhereAny(conditions: readonly Expression[], frame: Frame, onFailure: OnFailure): Int32Array {
+  const hasPassed = new Uint8Array(frame.length);
+  for (const [i, condition] of conditions.entries()) {
+    const open = i === 0 ? sharedRows(frame.length) : rowsWith(hasPassed, 0);
+    const passing = rowsWhere(condition, i === 0 ? frame : frame.subset(open), forSubset(onFailure, open));
+    for (let at = 0; at < passing.length; at++) hasPassed[open[passing[at]]] = 1;
+  }
+  return rowsWith(hasPassed, 1);
 }
 
 export function project(expressions: readonly Expression[], frame: Frame): Frame {
@@ -137,25 +149,28 @@ class Patchwork {
   /** Gives `results` to the open rows at `picks`. */
   settle(picks: Int32Array, results: Column): void {
     const settled = new Uint8Array(this.open.length);
-    for (const pick of picks) {
-      this.sources[this.open[pick]] = this.filled++;
-      settled[pick] = 1;
+    const { sources, open, filled } = this;
+    for (let i = 0; i < picks.length; i++) {
+      sources[open[picks[i]]] = filled + i;
+      settled[picks[i]] = 1;
     }
+    this.filled += picks.length;
     this.parts.push(results);
     this.open = pickRows(this.open, rowsWith(settled, 0));
   }
 
   /** Gives `results` to all the rows that are still open. */
   finish(results: Column): Column {
-    this.settle(allRows(this.open.length), results);
-    return takeColumn(concatColumns(this.parts), this.sources);
+    const { sources, open, filled } = this;
+    for (let i = 0; i < open.length; i++) sources[open[i]] = filled + i;
+    return takeColumn(concatColumns([...this.parts, results]), sources);
   }
 }
 
 function choose(args: readonly Expression[], frame: Frame, onFailure: OnFailure): Column {
   const results = new Patchwork(frame.length);
   for (let i = 0; i + 1 < args.length; i += 2) {
-    const [open, onOpenFailure] = [frame.subset(results.open), forSubset(onFailure, results.open)];
+    const [open, onOpenFailure] = [i === 0 ? frame : frame.subset(results.open), forSubset(onFailure, results.open)];
     const picks = rowsWhere(args[i], open, onOpenFailure);
     results.settle(picks, evaluateAt(picks, args[i + 1], open, onOpenFailure));
   }
@@ -182,6 +197,10 @@ function among(column: Column, type: DataType, values: readonly Value[]): Column
   });
   const found = list.members.find({ columns: [column], length: column.length });
   const results = new Float64Array(found.length);
+  if (!column.nulls && !list.hasNull) {
+    for (let row = 0; row < found.length; row++) results[row] = +(found[row] !== NOT_FOUND);
+    return numberColumn(results);
+  }
   const nulls = new Uint8Array(found.length);
   for (let row = 0; row < found.length; row++) {
     if (isNull(column, row) || (found[row] === NOT_FOUND && list.hasNull)) nulls[row] = 1;

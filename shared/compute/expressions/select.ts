@@ -16,11 +16,16 @@ export function isComparison(name: string): boolean {
   return TESTS.has(name);
 }
 
-/** The rows for which `column operator constant` is true. The constant must be finite, and no wide integer. */
-export function rowsComparing({ values, nulls }: NumberColumn, operator: string, constant: number): Int32Array {
+/** The rows for which `column operator constant` is true. The constant must be finite. */
+export function rowsComparing(column: NumberColumn, operator: string, constant: number | bigint): Int32Array {
   const [test, isOpposite] = must(TESTS.get(operator), operator);
+  const { values, nulls } = column;
   const rows = new Int32Array(values.length);
-  const passing = rows.subarray(0, test(values, constant, isOpposite, rows));
+  const isWide = Math.abs(Number(constant)) > Number.MAX_SAFE_INTEGER;
+  const found = isWide
+    ? test(distancesFrom(constant, column), 0, isOpposite, rows)
+    : test(values, Number(constant), isOpposite, rows);
+  const passing = rows.subarray(0, found);
   if (!nulls) return passing;
   let count = 0;
   for (let i = 0; i < passing.length; i++) {
@@ -40,6 +45,16 @@ export function rowsTrue(truths: Float64Array, places?: Int32Array): Int32Array 
     count += truths[places[row]] | 0;
   }
   return rows.subarray(0, count);
+}
+
+/** Each has the right sign. Where a low part could change that, the doubles are so close that they subtract exactly. */
+function distancesFrom(constant: number | bigint, { values, low }: NumberColumn): Float64Array {
+  const nearest = Number(constant);
+  const rest = Number(BigInt(constant) - BigInt(nearest));
+  const distances = new Float64Array(values.length);
+  for (let row = 0; row < values.length; row++)
+    distances[row] = values[row] - nearest + ((low === null ? 0 : low[row]) - rest);
+  return distances;
 }
 
 function rowsBelow(values: Float64Array, constant: number, isOpposite: number, rows: Int32Array): number {

@@ -12,7 +12,7 @@ import { isAscii } from "node:buffer";
 import { fail } from "../../base/errors.ts";
 import type { DataType, Value } from "../types.ts";
 import { labelCodes } from "./labels.ts";
-import { allRows, concatRows, pickRows } from "./rows.ts";
+import { allRows, concatRows, isInOrder, pickRows } from "./rows.ts";
 import { TextTable } from "./text-table.ts";
 import { concatTexts, countOfTexts, type Texts, takeTexts, textAt, textsOf } from "./texts.ts";
 
@@ -199,17 +199,17 @@ export function copyColumn(column: Column): Column {
 /** The same values, without the texts that no row has. */
 export function trimmed(column: StringColumn): StringColumn {
   const { texts, codes, nulls } = column;
+  if (codes.length === countOfTexts(texts) && isInOrder(codes)) return column;
   const { labels, firsts } = labelCodes(codes, countOfTexts(texts));
-  return firsts.length === countOfTexts(texts)
-    ? column
-    : codedColumn(takeTexts(texts, pickRows(codes, firsts)), labels, nulls);
+  if (firsts.length === countOfTexts(texts)) return column;
+  return codedColumn(takeTexts(texts, pickRows(codes, firsts)), labels, nulls);
 }
 
 /** The same values, over a list of its own that has each text once. What is done for each text is then done least often. */
 export function withDictionary({ texts, codes, nulls }: StringColumn): StringColumn {
   const { labels, firsts } = labelCodes(codes, countOfTexts(texts));
   const table = new TextTable();
-  const numbers = table.numbersOf(texts, pickRows(codes, firsts), true);
+  const numbers = table.numbersOf(codedColumn(texts, pickRows(codes, firsts)), true);
   return codedColumn(concatTexts([table.texts]), pickRows(numbers, labels), nulls);
 }
 

@@ -1,4 +1,4 @@
-import { type StringColumn, stringAt } from "./column.ts";
+import { type NumberColumn, type StringColumn, stringAt } from "./column.ts";
 import type { Table } from "./table.ts";
 
 const double = new Float64Array(1);
@@ -14,19 +14,28 @@ function mix(hash: number, word: number): number {
  * Key directories and view checkpoints depend on these values, so they are part of the stored format.
  */
 export function hashRows(table: Table): Int32Array {
+  return hashWith(1, table);
+}
+
+/** The same for a table in memory. Wide integers that are close together often agree in `hashRows`, but not here. */
+export function hashKeys(table: Table): Int32Array {
+  return hashWith(0x01000193, table);
+}
+
+function hashWith(lowFactor: number, table: Table): Int32Array {
   const hashes = new Int32Array(table.length);
   for (const column of table.columns) {
     if (column.kind === "string") hashStrings(column, hashes);
-    else hashNumbers(column.values, column.low, hashes);
+    else hashNumbers(column, lowFactor, hashes);
   }
   for (let row = 0; row < hashes.length; row++) hashes[row] = mix(hashes[row], hashes[row] >>> 17);
   return hashes;
 }
 
-function hashNumbers(values: Float64Array, low: Float64Array | null, hashes: Int32Array): void {
+function hashNumbers({ values, low }: NumberColumn, lowFactor: number, hashes: Int32Array): void {
   for (let row = 0; row < hashes.length; row++) {
     double[0] = values[row] || 0;
-    hashes[row] = mix(mix(hashes[row] + 1, halves[1]), halves[0] + (low === null ? 0 : low[row]));
+    hashes[row] = mix(mix(hashes[row] + 1, halves[1]), halves[0] + (low === null ? 0 : Math.imul(low[row], lowFactor)));
   }
 }
 

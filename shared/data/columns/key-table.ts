@@ -1,14 +1,27 @@
-import { fail } from "../../base/errors.ts";
-import { asNumbers, type Column, codedColumn, type NumberColumn, numberColumn, sliceColumn, takeColumn } from "./column.ts";
-import { hashRows } from "./hash.ts";
+import { must } from "../../base/errors.ts";
+import {
+  asStrings,
+  type Column,
+  codedColumn,
+  type NumberColumn,
+  numberColumn,
+  sliceColumn,
+  takeColumn,
+  takeNumbers,
+} from "./column.ts";
+import { hashKeys } from "./hash.ts";
 import { labelRows } from "./label-rows.ts";
-import { pickRows } from "./rows.ts";
+import { allRows, pickRows } from "./rows.ts";
+import { fetchSlots, NOT_FOUND, SLOTS_AT_ONCE, withRoom } from "./slots.ts";
 import { type Table, takeRows } from "./table.ts";
-import { NOT_FOUND, respread, TextTable } from "./text-table.ts";
+import { TextTable } from "./text-table.ts";
 
 export { NOT_FOUND };
 
-/** One column of the keys, with room for more. A text is held as its number in `texts`. */
+/**
+ * One column of the keys, with room for more. A string is held as its number in `texts`. If it is the only column, that
+ * is the key's number too, and `numbers` stays empty.
+ */
 interface KeyColumn {
   numbers: NumberColumn;
   readonly texts?: TextTable;
@@ -20,8 +33,7 @@ interface KeyColumn {
  */
 export class KeyTable {
   size = 0;
-  /** Open addressing. A slot is a hash, and then a key's number plus one, or 0 where it is free. */
-  private slots = new Int32Array(0);
+  private slots: Int32Array = new Int32Array(0);
   private columns: KeyColumn[] = [];
 
   /** Roughly what it takes in memory. */
@@ -34,12 +46,21 @@ export class KeyTable {
 
   /** The distinct rows so far, in the order of their numbers. */
   get keys(): Table {
-    return this.keysAt((column) => sliceColumn(column, 0, this.size), this.size);
+    const { size } = this;
+    if (this.columns.some(({ texts }) => texts)) return this.take(allRows(size));
+    return { columns: this.columns.map(({ numbers }) => sliceColumn(numbers, 0, size)), length: size };
   }
 
   /** The keys with the given numbers. That costs nothing for the others. */
-  take(numbers: Int32Array): Table {
-    return this.keysAt((column) => takeColumn(column, numbers), numbers.length);
+  take(picks: Int32Array): Table {
+    const columns = this.columns.map(({ numbers, texts }) => {
+      if (!texts) return takeColumn(numbers, picks);
+      const codes = this.columns.length === 1 ? picks : new Int32Array(takeNumbers(numbers.values, picks));
+      const nulls = texts.nullNumber === NOT_FOUND ? null : new Uint8Array(codes.length);
+      for (let row = 0; nulls && row < codes.length; row++) nulls[row] = +(codes[row] === texts.nullNumber);
+      return codedColumn(texts.texts, codes, nulls);
+    });
+    return { columns, length: picks.length };
   }
 
   /** The number of each row, adding those that are new. */
@@ -49,64 +70,69 @@ export class KeyTable {
       this.size ||= Math.min(1, rows.length);
       return new Int32Array(rows.length);
     }
-    return this.onceForEqualRows(rows, true);
+    return onceForEqualRows(rows.columns, (some) => this.search(some, true));
   }
 
   /** The number of each row, or `NOT_FOUND`. */
   find(rows: Table): Int32Array {
     if (this.size === 0) return new Int32Array(rows.length).fill(NOT_FOUND);
-    return rows.columns.length === 0 ? new Int32Array(rows.length) : this.onceForEqualRows(rows, false);
-  }
-
-  private keysAt(pick: (column: Column) => Column, length: number): Table {
-    const columns = this.columns.map(({ numbers, texts }) => {
-      const own = asNumbers(pick(numbers));
-      return texts ? codedColumn(texts.texts, new Int32Array(own.values), own.nulls) : own;
-    });
-    return { columns, length };
-  }
-
-  private onceForEqualRows(rows: Table, adds: boolean): Int32Array {
-    const { labels, firsts } = labelRows(rows.columns) ?? {};
-    if (!labels || !firsts || firsts.length === rows.length) return this.search(rows, adds);
-    return pickRows(this.search(takeRows(rows, firsts), adds), labels);
+    if (rows.columns.length === 0) return new Int32Array(rows.length);
+    return onceForEqualRows(rows.columns, (some) => this.search(some, false));
   }
 
   private search({ columns, length }: Table, adds: boolean): Int32Array {
-    const theirs = columns.map((column, i) => this.asNumbers(column, i, adds));
+    for (const [i, { kind }] of columns.entries())
+      this.columns[i] ??= {
+        numbers: numberColumn(new Float64Array(0)),
+        texts: kind === "string" ? new TextTable() : undefined,
+      };
+    const textsOf = (index: number): TextTable => must(this.columns[index].texts, "a key's texts");
+    if (columns.length === 1 && columns[0].kind === "string") {
+      const numbers = textsOf(0).numbersOf(columns[0], adds);
+      this.size = textsOf(0).size;
+      return numbers;
+    }
+
+    const theirs = columns.map((column, i) => {
+      if (column.kind === "number") return column;
+      return numberColumn(
+        new Float64Array(onceForEqualRows([column], (rows) => textsOf(i).numbersOf(asStrings(rows.columns[0]), adds))),
+      );
+    });
     if (adds) this.makeRoom(theirs, length);
     const mine = this.columns.map(({ numbers }) => numbers);
-    const { slots } = this;
-    const mask = slots.length - 2;
-    const numbers = hashRows({ columns: theirs, length });
-    for (let row = 0; row < length; row++) {
-      const hash = numbers[row];
-      let slot = hash & mask;
-      while (slots[slot + 1] !== 0 && !(slots[slot] === hash && areEqual(mine, slots[slot + 1] - 1, theirs, row)))
-        slot = (slot + 2) & mask;
-      if (slots[slot + 1] === 0 && adds) {
-        copyRow(theirs, row, mine, this.size);
-        slots[slot] = hash;
-        slots[slot + 1] = ++this.size;
-      }
-      numbers[row] = slots[slot + 1] - 1;
+    const numbers = hashKeys({ columns: theirs, length });
+    for (let start = 0; start < length; start += SLOTS_AT_ONCE) {
+      const end = Math.min(length, start + SLOTS_AT_ONCE);
+      fetchSlots(this.slots, numbers, start, end);
+      for (let row = start; row < end; row++) numbers[row] = this.numberOf(numbers[row], mine, theirs, row, adds);
     }
     return numbers;
   }
 
-  private asNumbers(column: Column, index: number, adds: boolean): NumberColumn {
-    const empty = (): NumberColumn => numberColumn(new Float64Array(0));
-    const own = (this.columns[index] ??= { numbers: empty(), ...(column.kind === "string" && { texts: new TextTable() }) });
-    if (column.kind === "number") return column;
-    const texts = own.texts ?? fail("internal", "a key of numbers is given strings");
-    return numberColumn(new Float64Array(texts.numbersOf(column.texts, column.codes, adds)), column.nulls);
+  private numberOf(
+    hash: number,
+    mine: readonly NumberColumn[],
+    theirs: readonly NumberColumn[],
+    row: number,
+    adds: boolean,
+  ): number {
+    const { slots } = this;
+    const mask = slots.length - 2;
+    let slot = hash & mask;
+    for (; slots[slot + 1] !== 0; slot = (slot + 2) & mask)
+      if (slots[slot] === hash && areEqual(mine, slots[slot + 1] - 1, theirs, row)) return slots[slot + 1] - 1;
+    if (!adds) return NOT_FOUND;
+    copyRow(theirs, row, mine, this.size);
+    slots[slot] = hash;
+    slots[slot + 1] = this.size + 1;
+    return this.size++;
   }
 
   /** Makes sure that `count` more rows like `incoming` could be added, so that the search need not check. */
   private makeRoom(incoming: readonly NumberColumn[], count: number): void {
-    let capacity = Math.max(8, this.slots.length / 4);
-    while (capacity < this.size + count) capacity *= 2;
-    if (4 * capacity > this.slots.length) this.slots = respread(this.slots, 4 * capacity);
+    this.slots = withRoom(this.slots, this.size + count);
+    const capacity = this.slots.length / 4;
     for (const [i, own] of this.columns.entries()) {
       const { values, low, nulls } = own.numbers;
       own.numbers = numberColumn(
@@ -116,6 +142,14 @@ export class KeyTable {
       );
     }
   }
+}
+
+/** What `numbersOf` gives for all the rows. Where it is cheap to tell that some are equal, it is asked for only one of them. */
+function onceForEqualRows(columns: readonly Column[], numbersOf: (rows: Table) => Int32Array): Int32Array {
+  const rows = { columns, length: columns[0].length };
+  const found = labelRows(columns);
+  if (!found || found.firsts.length === rows.length) return numbersOf(rows);
+  return pickRows(numbersOf(takeRows(rows, found.firsts)), found.labels);
 }
 
 function areEqual(mine: readonly NumberColumn[], key: number, theirs: readonly NumberColumn[], row: number): boolean {
@@ -139,7 +173,11 @@ function copyRow(theirs: readonly NumberColumn[], row: number, mine: readonly Nu
   }
 }
 
-function grown<T extends Uint8Array | Float64Array>(array: T | null, Type: new (length: number) => T, capacity: number): T {
+function grown<T extends Uint8Array | Float64Array>(
+  array: T | null,
+  Type: new (length: number) => T,
+  capacity: number,
+): T {
   if (array?.length === capacity) return array;
   const larger = new Type(capacity);
   if (array) larger.set(array);

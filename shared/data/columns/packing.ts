@@ -14,7 +14,7 @@
  * `FLOATS` and `DOUBLES`.
  */
 import { type Column, codedColumn, numberColumn, type StringColumn, trimmed } from "./column.ts";
-import { allRows } from "./rows.ts";
+import { allRows, isInOrder } from "./rows.ts";
 import { countOfTexts } from "./texts.ts";
 
 const [STRINGS, WIDE, NULLABLE, IN_ORDER] = [1, 2, 4, 8];
@@ -36,7 +36,9 @@ export function packColumn(column: Column): ArrayBufferView[] {
   if (column.kind === "string") return packStrings(trimmed(column), flags | STRINGS, nulls);
   const { values, low } = column;
   const integers = asIntegers(values, low);
-  const lists = integers ? [integers] : [asFloating(values), ...(low ? [asIntegers(low, null) ?? asFloating(low)] : [])];
+  const lists = integers
+    ? [integers]
+    : [asFloating(values), ...(low ? [asIntegers(low, null) ?? asFloating(low)] : [])];
   return [Uint32Array.of(flags, 0), ...nulls, ...lists.flatMap(partsOf)];
 }
 
@@ -71,13 +73,11 @@ function packStrings({ codes, texts }: StringColumn, flags: number, nulls: Array
   const count = countOfTexts(texts);
   const lengths = new Int32Array(count);
   for (let i = 0; i < count; i++) lengths[i] = offsets[i + 1] - offsets[i];
-  let row = 0;
-  while (row < codes.length && codes[row] === row) row++;
-  const isInOrder = row === codes.length;
+  const hasCodes = !isInOrder(codes);
   return [
-    Uint32Array.of(flags | (isInOrder ? IN_ORDER : 0), count),
+    Uint32Array.of(flags | (hasCodes ? 0 : IN_ORDER), count),
     ...nulls,
-    ...(isInOrder ? [lengths] : [codes, lengths]).map(asCounts).flatMap(partsOf),
+    ...(hasCodes ? [codes, lengths] : [lengths]).map(asCounts).flatMap(partsOf),
     bytes.subarray(offsets[0], offsets[count]),
   ];
 }
@@ -121,7 +121,8 @@ function narrowed(offsets: Int32Array, base: number, most: number): List {
 
 function asFloating(values: Float64Array): List {
   for (let row = 0; row < values.length; row++)
-    if (Math.fround(values[row]) !== values[row] && !Number.isNaN(values[row])) return { form: DOUBLES, base: 0, items: values };
+    if (Math.fround(values[row]) !== values[row] && !Number.isNaN(values[row]))
+      return { form: DOUBLES, base: 0, items: values };
   return { form: FLOATS, base: 0, items: new Float32Array(values) };
 }
 

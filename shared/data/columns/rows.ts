@@ -9,6 +9,12 @@ export function allRows(length: number): Int32Array {
   return rows;
 }
 
+/** Whether they are 0, 1, 2 and so on. */
+export function isInOrder(rows: Int32Array): boolean {
+  for (let row = 0; row < rows.length; row++) if (rows[row] !== row) return false;
+  return true;
+}
+
 let longest: Int32Array = NO_ROWS;
 
 /** As `allRows`, in memory that all callers share and none may change. */
@@ -24,7 +30,10 @@ export function rowsWith(
   rows: Int32Array = new Int32Array(flags.length),
 ): Int32Array {
   let count = 0;
-  for (let row = 0; row < flags.length; row++) if (flags[row] === wanted) rows[count++] = row;
+  for (let row = 0; row < flags.length; row++) {
+    rows[count] = row;
+    count += +(flags[row] === wanted);
+  }
   return rows.subarray(0, count);
 }
 
@@ -45,29 +54,15 @@ export function concatRows(parts: readonly ArrayLike<number>[]): Int32Array {
   return rows;
 }
 
-/** For each label from 0 to `count` − 1, the rows that carry it, in order. */
+/** For each label from 0 to `count` − 1, the rows that carry it, in order. A counting sort. */
 export function rowsByLabel(labels: Int32Array, count: number): Int32Array[] {
-  const { sorted, ends } = countingSort(labels, count);
-  return Array.from(ends, (end, label) => sorted.subarray(ends[label - 1] ?? 0, end));
-}
-
-/** Sorts `labels`, which lie from 0 to `count` − 1, in place. Returns the row that each came from. */
-export function sortLabels(labels: Int32Array, count: number): Int32Array {
-  const { sorted, ends } = countingSort(labels, count);
-  for (let label = 0, at = 0; label < count; label++) while (at < ends[label]) labels[at++] = label;
-  return sorted;
-}
-
-function countingSort(labels: Int32Array, count: number): { sorted: Int32Array; ends: Int32Array } {
-  const next = countByLabel(labels, count);
-  for (let label = 0, start = 0; label < count; label++) {
-    const size = next[label];
-    next[label] = start;
-    start += size;
-  }
+  const next = new Int32Array(count + 1);
+  for (let row = 0; row < labels.length; row++) next[labels[row] + 1]++;
+  for (let label = 0; label < count; label++) next[label + 1] += next[label];
   const sorted = new Int32Array(labels.length);
+  const groups = Array.from({ length: count }, (_, label) => sorted.subarray(next[label], next[label + 1]));
   for (let row = 0; row < labels.length; row++) sorted[next[labels[row]]++] = row;
-  return { sorted, ends: next };
+  return groups;
 }
 
 /** For each label from 0 to `count` − 1, how many rows carry it. */

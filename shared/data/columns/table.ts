@@ -3,11 +3,13 @@ import type { DataType, Value } from "../types.ts";
 import {
   asNumbers,
   buildColumn,
-  type Column, type StringColumn,
+  type Column,
   concatColumns,
   constantColumn,
+  type StringColumn,
   sliceColumn,
   takeColumn,
+  withDictionary,
 } from "./column.ts";
 
 /** Columns of equal length. Names and types are kept by whoever holds the table. */
@@ -31,6 +33,10 @@ export function sliceRows(table: Table, from: number, to: number): Table {
   const end = Math.min(to, table.length);
   if (from === 0 && end === table.length) return table;
   return { columns: table.columns.map((column) => sliceColumn(column, from, end)), length: Math.max(0, end - from) };
+}
+
+export function withDictionaries({ columns, length }: Table): Table {
+  return { columns: columns.map((column) => (column.kind === "string" ? withDictionary(column) : column)), length };
 }
 
 export function pickColumns(table: Table, places: readonly number[]): Table {
@@ -68,7 +74,10 @@ export function coordinatesOf(table: Table, rank: number): Float64Array[] {
 
 /** Roughly what the table takes in memory if no two rows share a text, as in most that is made of it. */
 export function bytesOf(table: Table): number {
-  return sumOf(table.columns, (column) => table.length * (column.low ? 16 : 8) + (column.kind === "string" ? textBytesOf(column) : 0));
+  return sumOf(
+    table.columns,
+    (column) => table.length * (column.low ? 16 : 8) + (column.kind === "string" ? textBytesOf(column) : 0),
+  );
 }
 
 function textBytesOf({ codes, texts: { offsets } }: StringColumn): number {

@@ -1,6 +1,8 @@
 import { type Column, isNull } from "./column.ts";
 import { type Frame, materialize } from "./frame.ts";
+import { labelRows } from "./label-rows.ts";
 import { compareBy, type SortKey, sortedRows } from "./order.ts";
+import { allRows } from "./rows.ts";
 import { bytesOf, concatTables, type Table, takeRows } from "./table.ts";
 
 /** Sorting has a fixed cost, so it waits for this many rows more than are wanted. */
@@ -62,7 +64,11 @@ function rowsUpTo(bar: Column, column: Column, key: SortKey): Int32Array {
     const most = sign * bar.values[last];
     for (let row = 0; row < values.length; row++) if (!(sign * values[row] > most)) rows[count++] = row;
   } else {
-    for (let row = 0; row < column.length; row++) if (compareBy(key, column, row, bar, last) <= 0) rows[count++] = row;
+    const { labels = allRows(column.length), firsts = labels } = labelRows([column]) ?? {};
+    const passes = new Uint8Array(firsts.length);
+    for (let label = 0; label < firsts.length; label++)
+      passes[label] = +(compareBy(key, column, firsts[label], bar, last) <= 0);
+    for (let row = 0; row < labels.length; row++) if (passes[labels[row]] === 1) rows[count++] = row;
   }
   return rows.subarray(0, count);
 }

@@ -56,6 +56,7 @@ export function convertColumn(
   angles?: AngleReader,
 ): Column {
   const plain = column.kind === "string" || column.low === null;
+  if (from === "int64" && to === from) return column;
   if (plain && (from === to || (isNumeric(from) && to === "double") || (isInteger(from) && to === "int64"))) {
     return column;
   }

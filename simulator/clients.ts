@@ -20,6 +20,7 @@ const FIELDS = [
 const TYPES = FIELDS.map(({ type }) => type);
 /** Values that do not fit `int32`, and so make the type of `v` widen. */
 const OUTLIERS = [5e9, 2.5];
+const MODES = { points: "changes", ledger: "insert", archive: "ignore" } as const;
 const IDS = 40;
 const BLOCK_ROWS = 8;
 
@@ -38,7 +39,7 @@ export class Clients {
   async setUp(): Promise<void> {
     const { dice } = this.cluster;
     const { version } = await this.sql(`${createArrays(dice.pick([undefined, undefined, 4, 6]))};
-      SET chunk.max_rows = ${dice.pick([6, 12, 100])}; SET batch.slice_rows = ${dice.pick([10, 100, 100])};
+      SET chunk.max_rows = ${dice.pick([6, 12, 100])}; SET batch.slice_rows = ${dice.pick([10, 10, 100])};
       SET maintenance.strategy = '${dice.pick(["reassign", "reassign", "static"])}';
       SET maintenance.lambda = ${dice.pick([0, 0.5])}; SET history.versions = ${dice.pick([2, 100])}`);
     this.firstVersion = version;
@@ -171,11 +172,13 @@ export class Clients {
     });
   }
 
-  private randomContent(array = this.cluster.dice.pick(["points", "points", "ledger"] as const)): Omit<Batch, "id"> {
+  private randomContent(
+    array = this.cluster.dice.pick(["points", "points", "points", "ledger", "archive"] as const),
+  ): Omit<Batch, "id"> {
     const { dice } = this.cluster;
     const value = (): number => (dice.chance(0.03) ? dice.pick(OUTLIERS) : dice.int(0, 9));
-    const changes = dice.times(dice.pick([1, 6, 18]), () => ({
-      op: array === "ledger" ? ("insert" as const) : dice.pick(["update", "update", "update", "delete"] as const),
+    const changes = dice.times(dice.pick(array === "points" ? [1, 6, 18] : [1, 18, 25]), () => ({
+      op: array !== "points" ? ("insert" as const) : dice.pick(["update", "update", "update", "delete"] as const),
       point: { id: dice.int(1, IDS), x: dice.int(0, SIDE - 1), y: dice.int(0, SIDE - 1), v: value() },
     }));
     return { array, changes };
@@ -198,7 +201,7 @@ export class Clients {
         yield { fields: FIELDS, table: tableOfRows(TYPES, rows) };
       }
     }
-    return coordinator.batch(array, blocks(), { id: from ? undefined : id, from, mode: "changes" });
+    return coordinator.batch(array, blocks(), { id: from ? undefined : id, from, mode: MODES[array] });
   }
 
   private acknowledged(batch: Batch, { version, duplicate }: BatchResult): void {

@@ -10,8 +10,11 @@ export interface Point {
   readonly v: number;
 }
 
-/** `points` has a key. `ledger` has none, so a batch that is applied twice shows there for good. */
-export type ArrayName = "points" | "ledger";
+/**
+ * `points` has a key. `ledger` has none, so a batch that is applied twice shows there for good. `archive` has a key and
+ * no view, so it is loaded in bulk. It ignores a row whose key it has.
+ */
+export type ArrayName = "points" | "ledger" | "archive";
 export type State = Record<ArrayName, Point[]>;
 
 export interface Batch {
@@ -36,17 +39,19 @@ export function createArrays(chunkLength?: number): string {
   const range = `0,${SIDE - 1}${chunkLength ? `,${chunkLength}` : ""}`;
   const schema = `<id:int, v:int32> [x=${range}; y=${range}]`;
   return `CREATE ARRAY IF NOT EXISTS points ${schema} KEY (id) GUESSED (v);
-    CREATE ARRAY IF NOT EXISTS ledger ${schema} DUPLICATES GUESSED (v)`;
+    CREATE ARRAY IF NOT EXISTS ledger ${schema} DUPLICATES GUESSED (v);
+    CREATE ARRAY IF NOT EXISTS archive ${schema} KEY (id) GUESSED (v)`;
 }
 
 export function applyBatch(state: State, { array, changes }: Batch): void {
   for (const { op, point } of changes) {
     if (array === "points") state.points = state.points.filter(({ id }) => id !== point.id);
+    if (array === "archive" && state.archive.some(({ id }) => id === point.id)) continue;
     if (op !== "delete") state[array].push(point);
   }
 }
 
-export const ARRAYS = (["points", "ledger"] as const).map(
+export const ARRAYS = (["points", "ledger", "archive"] as const).map(
   (name): Relation => ({
     name,
     columns: "id, x, y, v",

@@ -81,6 +81,7 @@ export class Database {
   readonly definitions = new Queue();
   /** Recomputes the view chunks that are lost. */
   readonly recovery = new SingleFlight(() => this.upkeep.recoverViews(this.context, (work) => this.write(work)));
+  private readonly readersSets: Context["sharedSets"] = new WeakMap();
   private readonly regrouping = new SingleFlight(() => this.writers.run(() => this.regroup()));
   private readonly writers = new Queue();
   private readonly collector = new GarbageCollector();
@@ -190,7 +191,12 @@ export class Database {
     const unpin = this.collector.pin();
     const catalog = this.context.catalog.frozen();
     // What its query fetches is not remembered, so the writer's plans never count on runs that end with it.
-    const own = { catalog, workspaces: new Map(), replicas: this.context.replicas.overlay() };
+    const own = {
+      catalog,
+      workspaces: new Map(),
+      sharedSets: this.readersSets,
+      replicas: this.context.replicas.overlay(),
+    };
     const transaction = beginTransaction({ ...this.context, ...own }, job, this.paths, this.collector.stamp);
     const close = (): void => {
       unpin();

@@ -30,10 +30,7 @@ interface Parts extends Omit<Stores, "job"> {
 /** What a node does for each request for work. */
 export function workHandlers(parts: Parts, { log }: Environment): Handlers<WorkApi & BulkApi> {
   const { jobs, runs, durable, copies, files, witness, paths } = parts;
-  const compact = (): void => {
-    for (const store of [durable.segments, copies.checkpoints, files.segments])
-      store.compact().catch((error) => log.warn({ err: error }, "a file could not be compacted"));
-  };
+  const compact = (): void => compactFiles(parts, log);
   const storesFor = (job: number): Stores => ({ runs, copies, paths, job: jobs.get(job) });
   const seal = async (job: Job): Promise<Seal> => ({
     ...(await job.seal()),
@@ -84,4 +81,13 @@ export function workHandlers(parts: Parts, { log }: Environment): Handlers<WorkA
     fetchCopies: (ids, job) => copies.serve(ids, jobs.get(job)),
     deliver: (deliveries, job) => receive(deliveries, jobs.get(job)),
   };
+}
+
+/** Frees, in the background, the files that are wasteful or damaged, and rewrites those of an earlier format. */
+export function compactFiles(
+  { durable, copies, files }: Pick<Parts, "durable" | "copies" | "files">,
+  log: Logger,
+): void {
+  for (const segments of [durable.segments, copies.checkpoints, files.segments])
+    segments.compact().catch((error) => log.warn({ err: error }, "a file could not be compacted"));
 }

@@ -4,6 +4,7 @@ import { Queue } from "../../shared/base/runtime/queue.ts";
 import { watchedDisk } from "../../shared/base/runtime/watched-disk.ts";
 import type { Environment } from "../../shared/wire/environment.ts";
 import { Gauges } from "../../shared/wire/gauges.ts";
+import type { BulkApi } from "../../shared/wire/protocol/bulk.ts";
 import type { MemberApi, WorkApi } from "../../shared/wire/protocol/node-api.ts";
 import { type Handlers, NO_JOB, Rpc } from "../../shared/wire/transport/rpc.ts";
 import { Jobs, Meter, type NodeRpc, type Peers } from "../jobs/index.ts";
@@ -11,7 +12,7 @@ import { Budget, type SpareBytes, SpillFiles, weighedDisk } from "../memory/inde
 import { DurableRuns, RunStore, startScrubbing } from "../storage/index.ts";
 import { TUNING_PATHS, tuningHandlers } from "../tuning/index.ts";
 import { CopyStore } from "../views/index.ts";
-import { workHandlers } from "./handlers.ts";
+import { compactFiles, workHandlers } from "./handlers.ts";
 import { readCluster, removeData } from "./identity.ts";
 import { type Health, Membership } from "./membership.ts";
 import { Witness } from "./witness.ts";
@@ -84,7 +85,7 @@ export async function startNode(options: NodeOptions, environment: Environment):
 
   const { hasTuning = true } = options;
   const paths = hasTuning ? TUNING_PATHS : [];
-  const handlers: Handlers<MemberApi & WorkApi> = {
+  const handlers: Handlers<MemberApi & WorkApi & BulkApi> = {
     reset(request) {
       membership.accept(request);
       jobs.restartAt(request.epoch, request.lastJob);
@@ -93,7 +94,9 @@ export async function startNode(options: NodeOptions, environment: Environment):
         await membership.claimFolder(request.cluster);
         await runs.reset(request);
         await files.reset();
-        return { lostCopies: await copies.reset(request.copies), cacheBytes: options.cacheBytes };
+        const lostCopies = await copies.reset(request.copies);
+        compactFiles({ durable, copies, files }, environment.log);
+        return { lostCopies, cacheBytes: options.cacheBytes };
       });
     },
     setPeers(addresses) {

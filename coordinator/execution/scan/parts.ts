@@ -82,9 +82,9 @@ export function aggregationPartsOf(
 }
 
 export function chunksWhere(snapshot: Snapshot, array: number, condition?: Expression, parts?: PartFilter): Chunk[] {
-  return [...snapshot.chunksOf(array).all()].filter(
-    ({ id, bounds }) => (parts?.(id) ?? true) && (!condition || mayHoldIn(condition, bounds)),
-  );
+  const chunks = snapshot.chunksOf(array);
+  const found = condition ? chunks.where((bounds) => mayHoldIn(condition, bounds)) : [...chunks.all()];
+  return parts ? found.filter(({ id }) => parts(id)) : found;
 }
 
 export function sizeOf(chunk: Chunk): number {

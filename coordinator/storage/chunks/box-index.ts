@@ -50,6 +50,17 @@ export class BoxIndex {
     for (const { root } of this.trees) this.search(root, window, visit);
   }
 
+  /** Visits the boxes that pass `test`, which must also pass any box around one of them. */
+  where(test: (box: Box) => boolean, visit: (id: number) => void): void {
+    const descend = (node: Tree | Entry): void => {
+      if (!test(node.box)) return;
+      if ("children" in node) node.children.forEach(descend);
+      else if (this.current.get(node.id) === node) visit(node.id);
+    };
+    this.flush();
+    for (const { root } of this.trees) descend(root);
+  }
+
   private search(tree: Tree, window: Box, visit: (id: number) => void): void {
     const { boxes, children } = tree;
     const { low, high } = window;

@@ -5,10 +5,7 @@ import { type Chunk, liveRowsOf, NO_NODE } from "../../catalog/index.ts";
 import { Density } from "../../planner/index.ts";
 import { BoxIndex } from "./box-index.ts";
 
-/**
- * A private copy of an array's chunk list, searchable by position. A reader's set is frozen; the writer's set follows
- * its changes.
- */
+/** An array's chunks, searchable by position. The writer changes its own, and the readers of one version share theirs. */
 export class ChunkSet {
   readonly array: number;
   readonly schema: ArraySchema;
@@ -19,6 +16,7 @@ export class ChunkSet {
   private readonly chunks = new Map<number, Chunk>();
   private readonly index = new BoxIndex();
   private readonly rowsByNode: number[] = [];
+  private wasSearched = false;
 
   constructor(id: number, schema: ArraySchema, chunks: Iterable<Chunk>) {
     this.array = id;
@@ -51,6 +49,16 @@ export class ChunkSet {
 
   overlapping(window: Box, visit: (chunk: Chunk) => void): void {
     this.index.overlapping(window, (id) => visit(this.get(id)));
+  }
+
+  /** The chunks whose bounds pass `test`, by their ids. It must also pass any box around one of them. */
+  where(test: (bounds: Box) => boolean): Chunk[] {
+    const found: Chunk[] = [];
+    // Packing the index costs several searches without it, and the set may be replaced after this one.
+    if (this.wasSearched) this.index.where(test, (id) => found.push(this.get(id)));
+    const candidates = this.wasSearched ? found : [...this.chunks.values()];
+    this.wasSearched = true;
+    return candidates.filter(({ bounds }) => test(bounds)).sort((a, b) => a.id - b.id);
   }
 
   rowsOn(node: number): number {

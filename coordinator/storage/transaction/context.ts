@@ -1,7 +1,7 @@
 import { entryOf } from "../../../shared/base/collections.ts";
 import type { Logger } from "../../../shared/base/log.ts";
 import type { Clock } from "../../../shared/base/runtime/clock.ts";
-import type { Catalog } from "../../catalog/index.ts";
+import type { ArrayEntry, Catalog } from "../../catalog/index.ts";
 import { Replicas } from "../../cluster/index.ts";
 import { Calibration, Journal, Window } from "../../planner/index.ts";
 import { ChunkSet } from "../chunks/chunk-set.ts";
@@ -22,6 +22,8 @@ export interface Context {
   readonly catalog: Catalog;
   /** By array. The writer keeps its workspaces between transactions, unless one aborts. Each reader has its own. */
   readonly workspaces: Map<number, Workspace>;
+  /** Set for a reader. Readers change no array of the catalog, so those of one version share its chunk sets. */
+  readonly sharedSets?: WeakMap<ArrayEntry["chunks"], ChunkSet>;
   readonly replicas: Replicas;
   readonly window: Window;
   readonly calibration: Calibration;
@@ -56,10 +58,14 @@ export function newContext(catalog: Catalog, clock: Clock, log: Logger): Context
   };
 }
 
-export function workspaceOf({ workspaces, catalog }: Context, array: number): Workspace {
+export function workspaceOf({ workspaces, catalog, sharedSets }: Context, array: number): Workspace {
   return entryOf(workspaces, array, () => {
     const { schema, chunks } = catalog.array(array);
-    return { chunks: new ChunkSet(array, schema, chunks.values()) };
+    const known = sharedSets?.get(chunks);
+    const set =
+      known?.array === array && known.schema === schema ? known : new ChunkSet(array, schema, chunks.values());
+    sharedSets?.set(chunks, set);
+    return { chunks: set };
   });
 }
 

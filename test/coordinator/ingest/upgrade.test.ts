@@ -131,6 +131,48 @@ test("an upgrade that is cut short at any write to the catalog goes on at the ne
   }
 });
 
+const formatsOn = (disk) =>
+  new Set(
+    [...disk.files].flatMap(([name, { bytes }]) => (/^(runs|views)-\d/.test(name) ? bytes.readUInt32LE(12) : [])),
+  );
+
+test.each(["is killed", "runs out of disk"])(
+  "a node that %s at any point of rewriting its files loses nothing",
+  async (fault) => {
+    const contents = (cluster) =>
+      Promise.all(
+        ["stars", "pings", "near", "crowds", "pairs", "stars AS OF VERSION 3"].map(async (from) =>
+          (await cluster.rows(`SELECT * FROM ${from}`)).sort(),
+        ),
+      );
+    const [expected, cuts] = [await contents(await fromDisks(await oldDisks("format-4"))), new Set()];
+    for (let step = 1, isCut = true; isCut; step++) {
+      const disks = await oldDisks("format-4");
+      const disk = new Map(disks).get("n1");
+      let left = step;
+      disk.onCall = (call, name) => {
+        if (!/^(runs|views)-/.test(name) || !["write", "sync", "remove", "rename"].includes(call) || --left > 0) return;
+        // Opening a file syncs it, which takes no room.
+        if (fault === "runs out of disk" && call !== "write") return;
+        cuts.add(call);
+        if (fault === "is killed") disk.crash(0.5);
+        else throw new Error("ENOSPC: no space left on device");
+      };
+      const first = await fromDisks(disks).catch(() => undefined);
+      await first?.settle();
+      if (fault === "runs out of disk") expect(await contents(first)).toEqual(expected);
+      isCut = left <= 0;
+      disk.onCall = () => {};
+      await first?.crash();
+      const second = await fromDisks(disks);
+      await expect.poll(() => formatsOn(disk)).toEqual(new Set([5]));
+      expect([await contents(second), await second.differences()]).toEqual([expected, 0]);
+      await second.crash();
+    }
+    expect(cuts).toContain(fault === "is killed" ? "remove" : "write");
+  },
+);
+
 test("a view that cannot be built again says so, holds up nothing else, and can be replaced", async () => {
   const disks = await oldDisks();
   disks[0][1].onCall = (call) => {

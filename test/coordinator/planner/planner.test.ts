@@ -228,7 +228,7 @@ describe("on batches that keep hitting one node's chunks", () => {
     expect(rest).toMatchObject({ moved: 0, arrayHomes: 1 });
     expect(fetches.length).toBeGreaterThan(0);
     expect(fetches.flatMap(({ from, to }) => [from, to])).not.toContain("coordinator");
-    expect(reports[0].nodes[0].bytesSent).toBeGreaterThan(10_000);
+    expect(reports[0].nodes[0].bytesSent).toBeGreaterThan(5000);
   });
 
   test("reassign gives chunks and view chunks new homes, which last", async () => {

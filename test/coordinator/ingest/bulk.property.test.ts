@@ -1,0 +1,128 @@
+import { expect, test } from "vitest";
+import { readDelimited } from "../../../formats/csv/reader.ts";
+import { TestCluster } from "../../support/cluster.ts";
+import { Dice } from "../../support/dice.ts";
+
+const [first, last = first] = (process.env.SEEDS ?? "1-30").split("-").map(Number);
+const SEEDS = Array.from({ length: last - first + 1 }, (_, i) => first + i);
+
+const COLUMNS = ["x", "y", "id", "name", "v"];
+const IDENTITIES = {
+  "KEY (id)": ["id"],
+  "KEY (name, id)": ["id", "name"],
+  "": ["x", "y"],
+  DUPLICATES: undefined,
+};
+const WIDE = 2n ** 62n;
+
+const sorted = (rows) => rows.map((row) => JSON.stringify(row)).sort();
+const csvOf = (rows) => [COLUMNS, ...rows.map((row) => COLUMNS.map((name) => row[name] ?? ""))].join("\n");
+
+/** Counts the calls of each kind that go to the nodes. */
+function watchCalls(cluster) {
+  const calls = {};
+  cluster.network.onSend = ({ method }) => (calls[method] = (calls[method] ?? 0) + 1);
+  return calls;
+}
+
+test.each(SEEDS)("a bulk load stores and refuses what its rows one by one would (seed %i)", async (seed) => {
+  const dice = new Dice(seed);
+  const nodes = dice.int(1, 4);
+  const cluster = await TestCluster.start({ nodes, seed, cacheBytes: dice.pick([2 ** 30, 60_000]) });
+  const [clause, identity] = dice.pick(Object.entries(IDENTITIES));
+  const dimensions = dice.pick(["x=0,999; y=0,999", "x=0,999,100; y=0,999,250", "x=0,999,300; y=0,999"]);
+  await cluster.sql(`SET batch.slice_rows = ${dice.pick([7, 60])}; SET chunk.max_rows = ${dice.pick([8, 50, 5000])};
+    SET cluster.replicas = ${dice.int(1, Math.min(2, nodes))};
+    SET maintenance.strategy = '${dice.pick(["reassign", "static"])}';
+    CREATE ARRAY A <id:int64, name:string, v:double> [${dimensions}] ${clause}`);
+  const calls = watchCalls(cluster);
+  const keyOf = (row) => identity?.map((name) => row[name]).join();
+  const tableOf = (rows) => sorted(rows.map((row) => COLUMNS.map((name) => row[name])));
+  const read = async (asOf = "") => sorted(await cluster.rows(`SELECT ${COLUMNS} FROM A ${asOf}`));
+  let stored = [];
+  const past = new Map();
+
+  for (let batch = 0; batch < 4; batch++) {
+    const spread = dice.pick([30, 1000, 1000]);
+    const rows = dice.times(dice.int(60, 300), () => ({
+      x: dice.chance(0.002) ? 1000 : dice.int(0, spread - 1),
+      y: dice.int(0, spread - 1),
+      id: String(WIDE + BigInt(dice.int(0, spread * 30))),
+      name: dice.pick(["g", "r", "é", "😀"]),
+      v: dice.pick([null, 0.5, 1e300, dice.int(-9, 9)]),
+    }));
+    const options = dice.pick([{}, { onError: "skip" }, { onError: "skip" }, { mode: "ignore", onError: "skip" }]);
+
+    const lines = new Map(stored.map((row) => [keyOf(row), 0]));
+    const [kept, outside, conflicts] = [[], [], []];
+    for (const [i, row] of rows.entries()) {
+      const earlier = identity && lines.get(keyOf(row));
+      if (row.x === 1000) outside.push([i + 2, "is outside"]);
+      else if (earlier === undefined) kept.push(row) && lines.set(keyOf(row), i + 2);
+      else if (!options.mode)
+        conflicts.push([i + 2, earlier ? `comes twice, first in line ${earlier}` : "is already in A"]);
+    }
+
+    const loading = cluster.batch("A", csvOf(rows), options);
+    const [fault] = [...outside, ...conflicts];
+    if (fault && !options.onError) {
+      await expect(loading).rejects.toThrow(new RegExp(`^line ${fault[0]}, .*${fault[1]}`));
+    } else {
+      const { version, rejected, rejects } = await loading;
+      const expected = [...outside, ...conflicts].sort(([a], [b]) => a - b);
+      expect(rejects.map(({ line, reason }) => [line, reason])).toEqual(
+        expected.map(([line, why]) => [line, expect.stringContaining(why)]),
+      );
+      expect(rejected).toBe(expected.length);
+      stored = [...stored, ...kept];
+      past.set(version, stored);
+    }
+    expect(await read()).toEqual(tableOf(stored));
+
+    // The key directory must lead to the rows, and a deleted row must free its identity.
+    if (stored.length === 0) continue;
+    const gone = dice.pick(stored);
+    await cluster.sql(`DELETE FROM A WHERE id = ${gone.id}`);
+    stored = stored.filter(({ id }) => id !== gone.id);
+    if (dice.chance(0.3)) await cluster.restart();
+  }
+
+  for (const [version, rows] of past) expect(await read(`AS OF VERSION ${version}`)).toEqual(tableOf(rows));
+  expect(await read()).toEqual(tableOf(stored));
+  expect([calls.stage > 0, cluster.errors]).toEqual([true, []]);
+});
+
+test("each chunk of a load is written once, as one run, and the coordinator is sent no row", async () => {
+  const cluster = await TestCluster.start({ nodes: 3 });
+  await cluster.sql(
+    "SET batch.slice_rows = 500; SET chunk.max_rows = 400; CREATE ARRAY A <id:int> [x:double; y:double] KEY (id)",
+  );
+  const dice = new Dice(1);
+  const calls = watchCalls(cluster);
+  await cluster.batch("A", `id,x,y\n${dice.times(6000, (id) => [id, dice.random(), dice.random()]).join("\n")}`);
+  const chunks = [...cluster.coordinator.catalog.writable("A").chunks.values()];
+  expect(chunks.every(({ runs }) => runs.length === 1 && runs[0].rows <= 400)).toBe(true);
+  const held = [0, 1, 2].map((node) => chunks.reduce((sum, { home, runs }) => sum + (home === node) * runs[0].rows, 0));
+  expect(Math.max(...held)).toBeLessThan(1.25 * 2000);
+  expect([calls.stage, calls.join, calls.lookup, calls.rewrite]).toEqual([12, undefined, undefined, undefined]);
+});
+
+test("conflicts in a load of several files name the file, and beyond a thousand they are still counted", async () => {
+  const cluster = await TestCluster.start({ nodes: 2 });
+  await cluster.sql("SET batch.slice_rows = 500; CREATE ARRAY A <id:int> [x] KEY (id)");
+  const text = `id,x\n${Array.from({ length: 1500 }, (_, id) => [id, id % 7]).join("\n")}`;
+  async function* files() {
+    for (const file of ["a.csv", "b.csv"]) yield* readDelimited([Buffer.from(text)], { file, expected: ["id", "x"] });
+  }
+  await expect(cluster.coordinator.batch("A", files())).rejects.toThrow(
+    "b.csv, line 2, column id: 0 comes twice, first in line 2",
+  );
+  const { rows, rejected, rejects } = await cluster.coordinator.batch("A", files(), { onError: "skip" });
+  expect([rows, rejected, rejects.length, rejects.at(-1)]).toMatchObject([
+    1500,
+    1500,
+    1000,
+    { file: "b.csv", line: 1001 },
+  ]);
+  expect(await cluster.rows("SELECT COUNT(*), COUNT(DISTINCT id) FROM A")).toEqual([[1500, 1500]]);
+});

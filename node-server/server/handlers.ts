@@ -29,7 +29,7 @@ interface Parts extends Omit<Stores, "job"> {
 
 /** What a node does for each request for work. */
 export function workHandlers(parts: Parts, { log }: Environment): Handlers<WorkApi & BulkApi> {
-  const { jobs, runs, durable, copies, files, witness, paths } = parts;
+  const { jobs, runs, durable, copies, witness, paths } = parts;
   const compact = (): void => compactFiles(parts, log);
   const storesFor = (job: number): Stores => ({ runs, copies, paths, job: jobs.get(job) });
   const seal = async (job: Job): Promise<Seal> => ({
@@ -86,7 +86,7 @@ export function workHandlers(parts: Parts, { log }: Environment): Handlers<WorkA
 /** Frees, in the background, the files that are wasteful or damaged, and rewrites those of an earlier format. */
 export function compactFiles(
   { durable, copies, files }: Pick<Parts, "durable" | "copies" | "files">,
-  log: Logger,
+  log: Environment["log"],
 ): void {
   for (const segments of [durable.segments, copies.checkpoints, files.segments])
     segments.compact().catch((error) => log.warn({ err: error }, "a file could not be compacted"));

@@ -172,10 +172,13 @@ export class RunStore {
         loaded.set(id, known);
         continue;
       }
-      for (const run of await job.whileAlive(this.durable.read([id], wanted))) {
+      const lacking = wanted?.filter((column) => !known?.has([column]));
+      for (const run of await job.whileAlive(this.durable.read([id], lacking))) {
         this.budget.missedBytes += run.residentBytes;
+        // It may have left the cache meanwhile.
+        if (run.id === known?.id) run.adopt(known);
         const cached = this.cache.add(run.detached());
-        if (ids.has(run.id)) loaded.set(run.id, cached);
+        if (ids.has(run.id) && cached.has(wanted)) loaded.set(run.id, cached);
       }
       await job.makeRoom();
     }

@@ -2,7 +2,7 @@
 export class MemoryDisk {
   files = new Map();
   onCall = (_call, _name) => {};
-  bytesRead = 0;
+  onRead = (_length) => {};
   #life = 0;
 
   /** The disk as one process sees it. After a crash that process can touch it no more. */
@@ -24,7 +24,7 @@ export class MemoryDisk {
           size: async () => file.bytes.length,
           read: async (offset, length) => {
             await step("read", name);
-            this.bytesRead += length;
+            this.onRead(length);
             return new Uint8Array(file.bytes.subarray(offset, offset + length));
           },
           write: async (offset, parts) => {

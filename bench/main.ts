@@ -13,6 +13,7 @@ const COMPARISON: Benchmark = [() => import("./compare/main.ts"), "arrayview bes
 
 const BENCHMARKS = new Map<string, Benchmark>([
   ["wide", [() => import("./wide/main.ts"), "loading, asking and exporting, beside DuckDB"]],
+  ["billion", [() => import("./billion/main.ts"), "a billion rows: loading them, a view of them, and batches"]],
   ["memory", [() => import("./memory/main.ts"), "an array several times the size of the nodes' memory"]],
   ["scale", [() => import("./scale/main.ts"), "small batches, large arrays, long runs, loading and more nodes"]],
   ["profile", [() => import("./profile/main.ts"), "the functions in which a cluster spends its time"]],

@@ -40,6 +40,8 @@ import { Sample } from "./sample.ts";
 
 /** A node is sent its next block while it takes in one. */
 const BLOCKS_AT_ONCE = 2;
+/** A small block is dealt within the processor's cache. Each makes a packet for each group, so they grow with the load. */
+const [LEAST_BLOCK_ROWS, BLOCK_SHARE] = [32_768, 1 / 128];
 const NOTHING_DROPPED = new Float64Array(0);
 
 export function suitsBulk(
@@ -82,6 +84,7 @@ export class BulkLoad {
       await this.stage(array, sliceRows(table, from, from + blockRows), sliceRows(origins, from, from + blockRows));
     this.rows += table.length;
     this.bytes += bytes;
+    this.ingest.enoughRows = Math.max(LEAST_BLOCK_ROWS, BLOCK_SHARE * this.rows);
     profile.stopwatch.lap("route");
     if (this.bytes < (MOST_GROUPS * wholeBytesIn(snapshot)) / 2) return;
     // More would make groups too large for a node, so these rows are stored, and the load begins anew.

@@ -63,6 +63,8 @@ export class Ingest {
   readonly rejects: Rejects;
   private spelling: Spelling;
   private file?: string;
+  /** A slice is handed on once it has this many rows, though it is not full. That spares joining its blocks. */
+  enoughRows = Infinity;
   private rowsSeen = 0;
   private readonly sources: Omit<Origin, "number">[] = [];
 
@@ -97,8 +99,9 @@ export class Ingest {
         from += part.table.length;
         rows += part.table.length;
         bytes += bytesOf(part.table);
-        if (rows < sliceRowCount && bytes < SLICE_BYTES) continue;
-        yield { ...this.joined(parts), isFull: true };
+        const isFull = rows >= sliceRowCount || bytes >= SLICE_BYTES;
+        if (!isFull && rows < this.enoughRows) continue;
+        yield { ...this.joined(parts), isFull };
         [parts, rows, bytes] = [[], 0, 0];
       }
     }

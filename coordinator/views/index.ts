@@ -20,4 +20,5 @@ export { addViewChunks, beginStage, buildFrom } from "./maintenance/build.ts";
 export { changeRows } from "./maintenance/change-rows.ts";
 export { checkStoredLatitudes, latitudesOf } from "./maintenance/latitudes.ts";
 export { applyDeltas } from "./maintenance/propagate.ts";
+export { hasNothingToMaintain, recomputeViews } from "./recompute.ts";
 export { readyViews, recoverViews } from "./recover.ts";

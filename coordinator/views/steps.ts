@@ -18,7 +18,7 @@ export class Steps {
   async take(
     transaction: Transaction,
     left: readonly Part[],
-    compute: (parts: ReadonlySet<number>) => Promise<void>,
+    compute: (parts: ReadonlySet<number>) => Promise<unknown>,
   ): Promise<ReadonlySet<number>> {
     const { clock, catalog } = transaction.context;
     this.startVersion ??= catalog.version;

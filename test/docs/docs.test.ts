@@ -88,6 +88,7 @@ const LIMIT_ROWS = {
   replicas: "Copies of a chunk",
   rules: "[Rules]",
   ruleCharacters: "A rule's condition",
+  columnTextBytes: "The texts of one column",
   messageBytes: "A message between processes",
 };
 const UNITS = { Mi: 2 ** 20, Gi: 2 ** 30, Ti: 2 ** 40 };

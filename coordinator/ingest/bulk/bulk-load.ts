@@ -1,5 +1,5 @@
 /**
- * The way of a large batch of inserts into an array that no view reads. The coordinator checks each value, as for any
+ * The way of a large batch of inserts into an array that has no views, or is empty. The coordinator checks each value, as for any
  * batch, but it neither routes, sorts nor looks up a row:
  *
  * 1. **Stage.** Blocks of rows go to the nodes in turn, as they come. The coordinator keeps a sample of their positions.
@@ -8,7 +8,8 @@
  * 4. **Store.** Each home finds the identities that are taken, sorts the other rows, and writes one run for each chunk.
  *
  * A keyed array does 2 to 4 twice: first for its key directory, which finds the conflicts, and then for its own rows.
- * Nodes spill what does not fit their memory, and nothing is visible before the one commit.
+ * Any views are then built in the same transaction. Nodes spill what does not fit their memory, and nothing is visible
+ * before the one commit.
  */
 
 import { upTo } from "../../../shared/base/collections.ts";
@@ -29,8 +30,8 @@ import { directoryRows } from "../../../shared/data/key-directory.ts";
 import type { BatchMode } from "../../../shared/wire/protocol/api.ts";
 import { type Conflicts, DESCRIBED_CONFLICTS } from "../../../shared/wire/protocol/bulk.ts";
 import type { ArrayEntry, HistoryRun } from "../../catalog/index.ts";
-import { type Feed, feedsOf } from "../../sql/index.ts";
 import { mergeOwnRuns, type Router, stepBytesIn, type Transaction, wholeBytesIn } from "../../storage/index.ts";
+import { hasNothingToMaintain, recomputeViews } from "../../views/index.ts";
 import { conflictOf } from "../convert/conflict.ts";
 import type { Ingest } from "../convert/ingest.ts";
 import { type Origin, type Slice, withoutSkipped } from "../convert/slice.ts";
@@ -45,14 +46,12 @@ const [LEAST_BLOCK_ROWS, BLOCK_SHARE] = [32_768, 1 / 128];
 const NOTHING_DROPPED = new Float64Array(0);
 
 export function suitsBulk(
-  { snapshot }: Transaction,
+  transaction: Transaction,
   { id }: ArrayEntry,
   mode: BatchMode | undefined,
-  { isFull }: Slice,
+  first: Slice,
 ): boolean {
-  const reads = ({ source }: Feed): boolean =>
-    source.kind === "pairs" ? source.join.arrays.includes(id) : source.kind === "array" && source.array === id;
-  return isFull === true && (mode === "insert" || mode === "ignore") && !snapshot.stages.flatMap(feedsOf).some(reads);
+  return first.isFull === true && (mode === "insert" || mode === "ignore") && hasNothingToMaintain(transaction, id);
 }
 
 export class BulkLoad {
@@ -88,12 +87,17 @@ export class BulkLoad {
     profile.stopwatch.lap("route");
     if (this.bytes < (MOST_GROUPS * wholeBytesIn(snapshot)) / 2) return;
     // More would make groups too large for a node, so these rows are stored, and the load begins anew.
-    await this.finish(array);
+    await this.store(array);
     await mergeOwnRuns(this.transaction, this.transaction.writes.touched.keys());
   }
 
-  /** Stores all that has been added. */
   async finish(array: ArrayEntry): Promise<void> {
+    await this.store(array);
+    await recomputeViews(this.transaction, array.id);
+  }
+
+  /** Stores all that has been added. */
+  private async store(array: ArrayEntry): Promise<void> {
     const { transaction, blocks, history, rows } = this;
     const { snapshot } = transaction;
     await Promise.all(this.sending.splice(0));

@@ -1,6 +1,7 @@
+import { sumOf } from "../../../shared/base/collections.ts";
 import { blaming } from "../../../shared/base/errors.ts";
 import type { Sign } from "../../../shared/wire/protocol/messages.ts";
-import { mergeAggregations, type PartFilter, roundsOf, runRound, scanFeed } from "../../execution/index.ts";
+import { mergeAggregations, type PartFilter, type Round, roundsOf, runRound, scanFeed } from "../../execution/index.ts";
 import { type Aggregation, type Feed, isOnNodes } from "../../sql/index.ts";
 import type { Transaction } from "../../storage/index.ts";
 import { aggregationEnd, anchoredEnd } from "./outlets.ts";
@@ -15,32 +16,36 @@ interface Aggregating {
   readonly repairing?: boolean;
 }
 
-/** Reads a feed, or some parts of it, into an aggregation's states. */
+/** Reads a feed, or some parts of it, into an aggregation's states. Returns how often a group got rows. */
 export async function aggregateInto(
   transaction: Transaction,
   aggregation: Aggregation,
   feed: Feed,
   aggregating: Aggregating,
-): Promise<void> {
+): Promise<number> {
   const { parts, buckets: isWanted = () => true, sign, repairing } = aggregating;
   const merges = [{ aggregation, how: repairing ? "repairing" : "plain" } as const];
   const { source } = feed;
+  let updated = 0;
+  const merge = async (round?: Round): Promise<void> => {
+    updated += sumOf(await mergeAggregations(transaction, merges, round), (reply) => reply.rowsUpdated);
+  };
   if (aggregation.kind === "anchored" && source.kind === "pairs") {
     const how = { probing: repairing ? "stale" : "all", into: anchoredEnd(aggregation, sign) } as const;
     for (const round of roundsOf(transaction, source.join, how, parts)) {
       await runRound(round);
-      await mergeAggregations(transaction, merges, round);
+      await merge(round);
     }
   } else if (aggregation.kind === "grouped" && isOnNodes(feed)) {
     const end = aggregationEnd(transaction.snapshot, aggregation, sign);
     const buckets = end.buckets.map((bucket, id) => (isWanted(id) ? bucket : null));
     try {
-      for await (const _ of scanFeed(transaction, feed, { ...end, buckets, repairing }, parts))
-        await mergeAggregations(transaction, merges);
+      for await (const _ of scanFeed(transaction, feed, { ...end, buckets, repairing }, parts)) await merge();
     } catch (error) {
       blaming(`in ${aggregation.owner}`)(error);
     }
   }
+  return updated;
 }
 
 /**

@@ -18,12 +18,19 @@ export async function beginStage(transaction: Transaction, stage: Stage): Promis
   if (stage.kind === "grouped") await emptyBuckets(transaction, stage, upTo(stage.spec.keys.length > 0 ? BUCKETS : 1));
 }
 
-/** Adds the rows of one of its feeds to a stage: all, or those from some of the feed's parts. */
-export async function buildFrom(transaction: Transaction, stage: Stage, feed: Feed, parts?: PartFilter): Promise<void> {
+/** Adds the rows of one of its feeds to a stage: all, or those from some of the feed's parts. Returns how many of its rows changed. */
+export async function buildFrom(
+  transaction: Transaction,
+  stage: Stage,
+  feed: Feed,
+  parts?: PartFilter,
+): Promise<number> {
   if (isAggregation(stage)) return aggregateInto(transaction, stage, feed, { parts });
   const chunks = transaction.snapshot.chunksOf(stage.id);
+  const before = chunks.rows;
   const rows = readFeed(transaction, feed, chunks.width, parts);
   await changeRows(transaction, chunks, rows, 1).catch(blaming(`in ${stage.owner}`));
+  return chunks.rows - before;
 }
 
 /** Computes some of an aggregation's chunks again, from as much as the aggregation has read so far. */

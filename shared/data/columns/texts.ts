@@ -22,7 +22,7 @@ export function countOfTexts({ offsets }: Texts): number {
 
 /** Room for the bytes of some texts, whose offsets must fit 31 bits. */
 export function allocateText(bytes: number): Buffer {
-  checkLimit(bytes, "columnTextBytes", "the size in bytes of the texts that one step works on");
+  checkLimit(bytes, "columnTextBytes", "the size in bytes of one column's texts in a step of work");
   return Buffer.allocUnsafeSlow(bytes);
 }
 

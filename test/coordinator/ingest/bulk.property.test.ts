@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { readDelimited } from "../../../formats/csv/reader.ts";
 import { TestCluster } from "../../support/cluster.ts";
 import { Dice } from "../../support/dice.ts";
+import { Follower } from "../../support/follower.ts";
 
 const [first, last = first] = (process.env.SEEDS ?? "1-30").split("-").map(Number);
 const SEEDS = Array.from({ length: last - first + 1 }, (_, i) => first + i);
@@ -13,6 +14,10 @@ const IDENTITIES = {
   "": ["x", "y"],
   DUPLICATES: undefined,
 };
+const VIEWS = `CREATE ARRAY VIEW near AS SELECT a.x, a.y, COUNT(*) AS n, MAX(b.name) AS last
+    FROM A a SIMILARITY JOIN A b ON a.x = b.x AND a.y = b.y WITH SHAPE L1(2) GROUP BY a.x, a.y;
+  CREATE ARRAY VIEW total AS SELECT COUNT(*) AS n FROM near;
+  CREATE ARRAY VIEW twice AS SELECT 2 * n AS n FROM total`;
 const WIDE = 2n ** 62n;
 
 const sorted = (rows) => rows.map((row) => JSON.stringify(row)).sort();
@@ -35,6 +40,8 @@ test.each(SEEDS)("a bulk load stores and refuses what its rows one by one would 
     SET cluster.replicas = ${dice.int(1, Math.min(2, nodes))};
     SET maintenance.strategy = '${dice.pick(["reassign", "static"])}';
     CREATE ARRAY A <id:int64, name:string, v:double> [${dimensions}] ${clause}`);
+  const hasViews = dice.chance(0.4);
+  if (hasViews) await cluster.sql(VIEWS);
   const calls = watchCalls(cluster);
   const keyOf = (row) => identity?.map((name) => row[name]).join();
   const tableOf = (rows) => sorted(rows.map((row) => COLUMNS.map((name) => row[name])));
@@ -65,19 +72,21 @@ test.each(SEEDS)("a bulk load stores and refuses what its rows one by one would 
 
     const loading = cluster.batch("A", csvOf(rows), options);
     const [fault] = [...outside, ...conflicts];
+    // With views to maintain it goes slice by slice, and so finds faults in another order and words them otherwise.
+    const isBulk = !hasViews || stored.length === 0;
     if (fault && !options.onError) {
-      await expect(loading).rejects.toThrow(new RegExp(`^line ${fault[0]}, .*${fault[1]}`));
+      await expect(loading).rejects.toThrow(isBulk ? new RegExp(`^line ${fault[0]}, .*${fault[1]}`) : /^line/);
     } else {
       const { version, rejected, rejects } = await loading;
       const expected = [...outside, ...conflicts].sort(([a], [b]) => a - b);
       expect(rejects.map(({ line, reason }) => [line, reason])).toEqual(
-        expected.map(([line, why]) => [line, expect.stringContaining(why)]),
+        expected.map(([line, why]) => [line, expect.stringContaining(isBulk ? why : "")]),
       );
       expect(rejected).toBe(expected.length);
       stored = [...stored, ...kept];
       past.set(version, stored);
     }
-    expect(await read()).toEqual(tableOf(stored));
+    expect([await read(), await cluster.differences()]).toEqual([tableOf(stored), 0]);
 
     // The key directory must lead to the rows, and a deleted row must free its identity.
     if (stored.length === 0) continue;
@@ -90,6 +99,21 @@ test.each(SEEDS)("a bulk load stores and refuses what its rows one by one would 
   for (const [version, rows] of past) expect(await read(`AS OF VERSION ${version}`)).toEqual(tableOf(rows));
   expect(await read()).toEqual(tableOf(stored));
   expect([calls.stage > 0, cluster.errors]).toEqual([true, []]);
+});
+
+test("a watcher of an empty view gets the rows of a bulk load, and then those of later batches", async () => {
+  const cluster = await TestCluster.start({ nodes: 2 });
+  await cluster.sql(`SET batch.slice_rows = 10; CREATE ARRAY A <id:int, name:string> [x; y]; ${VIEWS}`);
+  const calls = watchCalls(cluster);
+  const follower = new Follower(cluster.coordinator, "near", cluster.coordinator.catalog.version);
+  const { report } = await cluster.batch(
+    "A",
+    `x,y,id,name\n${Array.from({ length: 50 }, (_, i) => [i, 0, i, "a"]).join("\n")}`,
+  );
+  await cluster.sql("DELETE FROM A WHERE x < 5");
+  const followed = await follower.catchUp();
+  expect(followed.sort((a, b) => a[0] - b[0])).toEqual(await cluster.rows("SELECT * FROM near ORDER BY x"));
+  expect([calls.stage, report.viewRowsUpdated >= 50]).toEqual([5, true]);
 });
 
 test("each chunk of a load is written once, as one run, and the coordinator is sent no row", async () => {

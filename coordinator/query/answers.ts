@@ -30,13 +30,16 @@ export function answering(statement: Statement, binding: Binding, database: Data
     }),
   });
   const reading: Answering["reading"] = (open) =>
-    database.read((reader) => {
-      request.attach(reader.transaction);
-      const execution = executionOn(reader);
-      const { fields, tables } = open(execution);
-      const { version, close } = cancellableReader(reader, request.signal);
-      return { version, fields, tables, close, ...accountOf(execution) };
-    }, readsNoNode(statement));
+    database.read(
+      (reader) => {
+        request.attach(reader.transaction);
+        const execution = executionOn(reader);
+        const { fields, tables } = open(execution);
+        const { version, close } = cancellableReader(reader, request.signal);
+        return { version, fields, tables, close, ...accountOf(execution) };
+      },
+      { needsNoNode: readsNoNode(statement), isQuery: true },
+    );
   const query: Answering["query"] = (bind) =>
     reading((execution) => {
       const plan = bind();

@@ -81,7 +81,7 @@ export class Database {
   readonly definitions = new Queue();
   /** Recomputes the view chunks that are lost. */
   readonly recovery = new SingleFlight(() => this.upkeep.recoverViews(this.context, (work) => this.write(work)));
-  private readonly readersSets: Context["sharedSets"] = new WeakMap();
+  private readonly queriesSets: Context["sharedSets"] = new WeakMap();
   private readonly regrouping = new SingleFlight(() => this.writers.run(() => this.regroup()));
   private readonly writers = new Queue();
   private readonly collector = new GarbageCollector();
@@ -152,12 +152,15 @@ export class Database {
     );
   }
 
-  /** Calls `open` with a reader of the latest version. Whoever ends up with the reader must close it. */
-  async read<T>(open: (reader: Reader) => T, needsNoNode = false): Promise<T> {
+  /**
+   * Calls `open` with a reader of the latest version. Whoever ends up with the reader must close it. A query changes no
+   * array of the catalog, not even for itself as a watch does, so the queries of one version share its chunk sets.
+   */
+  async read<T>(open: (reader: Reader) => T, { needsNoNode = false, isQuery = false } = {}): Promise<T> {
     const isAlone = needsNoNode && !this.members.isWhole;
     do await (isAlone ? this.confirmLead() : this.whenWhole());
     while (!isAlone && !this.members.isWhole);
-    const reader = this.reader(isAlone ? this.newJob([]) : this.newJob());
+    const reader = this.reader(isAlone ? this.newJob([]) : this.newJob(), isQuery ? this.queriesSets : undefined);
     try {
       return open(reader);
     } catch (error) {
@@ -187,16 +190,11 @@ export class Database {
   }
 
   /** A reader for the current writer, who knows that the cluster is whole. It does not see that writer's changes. */
-  reader(job = this.newJob()): Reader {
+  reader(job = this.newJob(), sharedSets?: Context["sharedSets"]): Reader {
     const unpin = this.collector.pin();
     const catalog = this.context.catalog.frozen();
     // What its query fetches is not remembered, so the writer's plans never count on runs that end with it.
-    const own = {
-      catalog,
-      workspaces: new Map(),
-      sharedSets: this.readersSets,
-      replicas: this.context.replicas.overlay(),
-    };
+    const own = { catalog, workspaces: new Map(), sharedSets, replicas: this.context.replicas.overlay() };
     const transaction = beginTransaction({ ...this.context, ...own }, job, this.paths, this.collector.stamp);
     const close = (): void => {
       unpin();

@@ -20,8 +20,7 @@ async function coldCluster(nodes = 1) {
 
 async function bytesReadBy(cluster, sql) {
   let bytes = 0;
-  // The scrubber may read the whole block at any time.
-  cluster.disks.get("n1").onRead = (length) => (bytes += length < 8 * ROWS * NAMES.length ? length : 0);
+  cluster.disks.get("n1").onRead = (length) => (bytes += length);
   const rows = await cluster.rows(sql);
   return { rows, columns: Math.round(bytes / (8 * ROWS)) };
 }

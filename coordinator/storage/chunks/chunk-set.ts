@@ -1,11 +1,11 @@
-import { must } from "../../../shared/base/errors.ts";
+import { fail, must } from "../../../shared/base/errors.ts";
 import { type Box, contains } from "../../../shared/data/geometry/box.ts";
 import { type ArraySchema, type RunOrder, runOrderOf } from "../../../shared/data/schema.ts";
 import { type Chunk, liveRowsOf, NO_NODE } from "../../catalog/index.ts";
 import { Density } from "../../planner/index.ts";
 import { BoxIndex } from "./box-index.ts";
 
-/** An array's chunks, searchable by position. The writer changes its own, and the readers of one version share theirs. */
+/** An array's chunks, searchable by position. The writer changes its own, and the queries of one version share theirs. */
 export class ChunkSet {
   readonly array: number;
   readonly schema: ArraySchema;
@@ -17,6 +17,7 @@ export class ChunkSet {
   private readonly index = new BoxIndex();
   private readonly rowsByNode: number[] = [];
   private wasSearched = false;
+  private isFrozen = false;
 
   constructor(id: number, schema: ArraySchema, chunks: Iterable<Chunk>) {
     this.array = id;
@@ -65,6 +66,12 @@ export class ChunkSet {
     return this.rowsByNode[node] ?? 0;
   }
 
+  /** Refuses any later change. */
+  freeze(): this {
+    this.isFrozen = true;
+    return this;
+  }
+
   put(chunk: Chunk): void {
     const old = this.chunks.get(chunk.id);
     if (old) this.count(old, -1);
@@ -80,6 +87,7 @@ export class ChunkSet {
   }
 
   private count(chunk: Chunk, sign: number): void {
+    if (this.isFrozen) fail("internal", "a shared chunk set was about to change");
     if (chunk.home !== NO_NODE) this.rowsByNode[chunk.home] = this.rowsOn(chunk.home) + sign * liveRowsOf(chunk);
   }
 }

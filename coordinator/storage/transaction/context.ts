@@ -22,7 +22,7 @@ export interface Context {
   readonly catalog: Catalog;
   /** By array. The writer keeps its workspaces between transactions, unless one aborts. Each reader has its own. */
   readonly workspaces: Map<number, Workspace>;
-  /** Set for a reader. Readers change no array of the catalog, so those of one version share its chunk sets. */
+  /** Set for a query: the chunk sets that it shares with others. */
   readonly sharedSets?: WeakMap<ArrayEntry["chunks"], ChunkSet>;
   readonly replicas: Replicas;
   readonly window: Window;
@@ -64,7 +64,7 @@ export function workspaceOf({ workspaces, catalog, sharedSets }: Context, array:
     const known = sharedSets?.get(chunks);
     const set =
       known?.array === array && known.schema === schema ? known : new ChunkSet(array, schema, chunks.values());
-    sharedSets?.set(chunks, set);
+    sharedSets?.set(chunks, set.freeze());
     return { chunks: set };
   });
 }

@@ -54,7 +54,7 @@ function addClients(program: Command): void {
     .option("-o, --output <file>", "write the result to a file, which appears only once it is complete")
     .option(
       "--geometry <lon,lat>",
-      "for geojson: the position's columns (default: lon,lat, ra,dec or the like)",
+      "for geojson and geoparquet: the position's columns (default: lon,lat, ra,dec or the like)",
       twoNames,
     )
     .option("--escape-formulas", "for csv: put an apostrophe before text that a spreadsheet would run")

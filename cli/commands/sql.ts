@@ -40,7 +40,8 @@ function presentationOf({ format: given, output, geometry, escapeFormulas }: Opt
     command.error(
       `error: ${output} does not say its format; use ${[...FORMAT_BY_EXTENSION.keys()].join(", ")} or --format`,
     );
-  if (geometry && format !== "geojson") command.error(`error: --geometry is for geojson, and the format is ${format}`);
+  if (geometry && format !== "geojson" && format !== "geoparquet")
+    command.error(`error: --geometry is for geojson and geoparquet, and the format is ${format}`);
   if (escapeFormulas && format !== "csv")
     command.error(`error: --escape-formulas is for csv, and the format is ${format}`);
   if (isBinary(format) && output === undefined && process.stdout.isTTY)

@@ -1,4 +1,14 @@
-export const FORMATS = ["table", "csv", "json", "ndjson", "arrow", "feather", "parquet", "geojson"] as const;
+export const FORMATS = [
+  "table",
+  "csv",
+  "json",
+  "ndjson",
+  "arrow",
+  "feather",
+  "parquet",
+  "geojson",
+  "geoparquet",
+] as const;
 
 export type Format = (typeof FORMATS)[number];
 
@@ -13,10 +23,11 @@ export const FORMAT_BY_EXTENSION = new Map<string, Format>([
   [".arrows", "arrow"],
   [".parquet", "parquet"],
   [".geojson", "geojson"],
+  [".geoparquet", "geoparquet"],
 ]);
 
 export function isBinary(format: Format): boolean {
-  return format === "arrow" || format === "feather" || format === "parquet";
+  return format === "arrow" || format === "feather" || format === "parquet" || format === "geoparquet";
 }
 
 /** How a result is to be written. */

@@ -58,11 +58,14 @@ function mediaTypeFor({ format, escapeFormulas, mostRows }: Presentation): strin
 
 async function exported({ fields, tables }: ArrowResult, how: Presentation): Promise<Parts> {
   if (how.format === "parquet") return (await import("../../formats/parquet/writer.ts")).writeParquet(fields, tables);
+  const points = { geometry: how.geometry, onNotice: (notice: string) => tell([notice]) };
+  if (how.format === "geoparquet")
+    return (await import("../../formats/parquet/geo-writer.ts")).writeGeoParquet(fields, tables, points);
   if (how.format === "feather")
     return (await import("../../formats/arrow/file-writer.ts")).writeArrowFile(fields, tables);
   if (how.format !== "geojson") return (await import("../../formats/result-writers.ts")).writeCsv(fields, tables, how);
   const { writeGeoJson } = await import("../../formats/json/geojson-writer.ts");
-  return writeGeoJson(fields, tables, { geometry: how.geometry, onNotice: (notice) => tell([notice]) });
+  return writeGeoJson(fields, tables, points);
 }
 
 async function writeTable({ columns, rows, stats, notices, message, batch }: SqlResult, output: Output): Promise<void> {

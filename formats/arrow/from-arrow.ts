@@ -1,21 +1,22 @@
-import { isAscii, isUtf8 } from "node:buffer";
 import * as arrow from "apache-arrow";
 import { fail } from "../../shared/base/errors.ts";
 import {
-  asNumbers,
   buildColumn,
   type Column,
+  ColumnBuilder,
   codedColumn,
   concatColumns,
   constantColumn,
   numberColumn,
-  stringColumn,
   takeColumn,
   valueAt,
 } from "../../shared/data/columns/column.ts";
 import { allRows } from "../../shared/data/columns/rows.ts";
-import { type DataType, narrow } from "../../shared/data/types.ts";
-import { decimalText, microsOf, periodText, secondsOf } from "../common/exact-values.ts";
+import type { Texts } from "../../shared/data/columns/texts.ts";
+import type { DataType } from "../../shared/data/types.ts";
+import { decimalText, microsOfTicks, periodText, secondsOf } from "../common/exact-values.ts";
+import { areUtf8 } from "../common/utf8-texts.ts";
+import { narrowed, nullsOf, textsOfViews } from "./buffers.ts";
 
 const { DataType: Is } = arrow;
 
@@ -35,36 +36,59 @@ export function typeOfArrow(type: arrow.DataType): DataType | undefined {
 
 export function fromArrowData(data: arrow.Data): Column {
   const { type, length } = data;
-  if (Is.isNull(type)) return buildColumn("string", length, () => null);
+  const ours = typeOfArrow(type) ?? fail("bad_input", `Arrow's type ${type} cannot be stored`);
+  if (length === 0) return new ColumnBuilder(ours, 0).column;
+  if (Is.isNull(type)) return constantColumn(ours, length, null);
   const nulls = nullsOf(data);
+  if (Is.isDictionary(type)) return fromDictionary(data, ours, nulls);
+  if (Is.isDecimal(type)) return fromDecimal(data, type);
+  if (Is.isInterval(type)) return fromInterval(data, type);
+  if (Is.isUtf8View(type)) return utf8Column(textsOfViews(data, nulls), nulls);
+  if (Is.isUtf8(type) || Is.isLargeUtf8(type)) {
+    const offsets = narrowed(data.valueOffsets, length + 1);
+    const { buffer, byteOffset }: Uint8Array = data.values;
+    return utf8Column({ bytes: Buffer.from(buffer, byteOffset, offsets[length]), offsets }, nulls);
+  }
+  if (Is.isBool(type)) return boolColumn(data, nulls);
   const values: unknown = data.values;
-  if (Is.isUtf8(type) && values instanceof Uint8Array) return utf8Column(data, values, nulls);
-  if (values instanceof BigInt64Array && !Is.isDictionary(type))
-    return inOurUnit(int64Column(values, length, nulls), type);
-  const plain =
-    (Is.isInt(type) && type.bitWidth <= 32) || (Is.isFloat(type) && type.precision !== arrow.Precision.HALF);
-  if (!plain || Is.isDictionary(type)) return oneByOne(data);
   if (data.values.length < length) fail("bad_input", "an Arrow column is shorter than its record batch");
-  const numbers = values instanceof Float64Array && !nulls ? values : new Float64Array(data.values);
+  if (values instanceof BigInt64Array) return inOurUnit(int64Column(values, length, nulls), type);
+  if (values instanceof BigUint64Array) return uint64Column(values, length, nulls);
+  const numbers = values instanceof Float64Array && !nulls ? values : new Float64Array(data.values.subarray(0, length));
+  if (Is.isFloat(type) && type.precision === arrow.Precision.HALF)
+    for (let row = 0; row < length; row++) numbers[row] = arrow.util.uint16ToFloat64(numbers[row]);
   if (nulls) for (let row = 0; row < length; row++) if (nulls[row] === 1) numbers[row] = 0;
-  return numberColumn(numbers.subarray(0, length), nulls);
+  return inOurUnit(numberColumn(numbers.subarray(0, length), nulls), type);
 }
 
-function nullsOf(data: arrow.Data): Uint8Array | null {
-  if (data.nullCount === 0) return null;
-  const nulls = new Uint8Array(data.length);
-  for (let row = 0; row < data.length; row++) nulls[row] = data.getValid(row) ? 0 : 1;
-  return nulls;
+function boolColumn({ length, offset, values }: arrow.Data, nulls: Uint8Array | null): Column {
+  const bits: Uint8Array = values;
+  const flags = new Float64Array(length);
+  for (let row = 0, at = offset; row < length; row++, at++)
+    if (nulls === null || nulls[row] === 0) flags[row] = (bits[at >> 3] >> (at & 7)) & 1;
+  return numberColumn(flags, nulls);
 }
 
 export function int64Column(integers: BigInt64Array, length: number, nulls: Uint8Array | null): Column {
-  if (integers.length < length) fail("bad_input", "an Arrow column is shorter than its record batch");
-  const halves = new Int32Array(integers.buffer, integers.byteOffset, 2 * length);
+  return fromHalves(new Int32Array(integers.buffer, integers.byteOffset, 2 * length), true, nulls);
+}
+
+/** Takes the integers' bits as unsigned. */
+export function uint64Column(
+  integers: BigInt64Array | BigUint64Array,
+  length: number,
+  nulls: Uint8Array | null,
+): Column {
+  return fromHalves(new Int32Array(integers.buffer, integers.byteOffset, 2 * length), false, nulls);
+}
+
+function fromHalves(halves: Int32Array, isSigned: boolean, nulls: Uint8Array | null): Column {
+  const length = halves.length / 2;
   const values = new Float64Array(length);
   let low: Float64Array | null = null;
   for (let row = 0; row < length; row++) {
     if (nulls !== null && nulls[row] === 1) continue;
-    const upper = halves[2 * row + 1] * 2 ** 32;
+    const upper = (isSigned ? halves[2 * row + 1] : halves[2 * row + 1] >>> 0) * 2 ** 32;
     const lower = halves[2 * row] >>> 0;
     values[row] = upper + lower;
     if (Math.abs(values[row]) <= Number.MAX_SAFE_INTEGER) continue;
@@ -74,45 +98,26 @@ export function int64Column(integers: BigInt64Array, length: number, nulls: Uint
   return numberColumn(values, nulls, low);
 }
 
+const NANOS_PER_DAY = 86_400_000_000_000n;
 const NANOS_PER_UNIT = [1_000_000_000n, 1_000_000n, 1000n, 1n];
 
 /** A time is in microseconds, and a duration in seconds. */
 function inOurUnit(column: Column, type: arrow.DataType): Column {
-  if (Is.isInt(type)) return column;
   if (Is.isDuration(type)) return secondsOf(column, 1000 ** type.unit);
-  const unit = Is.isTimestamp(type) ? type.unit : arrow.TimeUnit.MILLISECOND;
-  if (unit === arrow.TimeUnit.MICROSECOND) return column;
-  return buildColumn("timestamp", column.length, (row) => {
-    const ticks = valueAt(asNumbers(column), row);
-    return ticks === null ? null : microsOf(BigInt(ticks) * NANOS_PER_UNIT[unit]);
-  });
+  if (Is.isTimestamp(type)) return microsOfTicks(column, NANOS_PER_UNIT[type.unit]);
+  if (Is.isDate(type)) return microsOfTicks(column, type.unit === arrow.DateUnit.DAY ? NANOS_PER_DAY : 1_000_000n);
+  return column;
 }
 
 /** The texts stay where they are, unless some are not UTF-8 or a NULL has bytes. */
-function utf8Column(data: arrow.Data, utf8: Uint8Array, nulls: Uint8Array | null): Column {
-  if (data.length === 0) return stringColumn([]);
-  const offsets: Int32Array = data.valueOffsets.subarray(0, data.length + 1);
-  const bytes = Buffer.from(utf8.buffer, utf8.byteOffset, offsets[data.length]);
-  const column = codedColumn({ bytes, offsets }, allRows(data.length), nulls);
-  const beginsCharacter = (offset: number): boolean => (bytes[offset] & 0xc0) !== 0x80;
-  const isText = isAscii(bytes) || (isUtf8(bytes) && offsets.every(beginsCharacter));
-  if (isText && !nulls?.some((isNull, row) => isNull && offsets[row] < offsets[row + 1])) return column;
-  return buildColumn("string", data.length, (row) => valueAt(column, row));
-}
-
-/** The rare types, through Arrow's own accessor. */
-function oneByOne(data: arrow.Data): Column {
-  const type = typeOfArrow(data.type) ?? fail("bad_input", `Arrow's type ${data.type} cannot be stored`);
-  if (Is.isDictionary(data.type)) return fromDictionary(data, type);
-  if (Is.isDecimal(data.type)) return fromDecimal(data, data.type);
-  if (Is.isInterval(data.type)) return fromInterval(data, data.type);
-  const vector = new arrow.Vector([data]);
-  return buildColumn(type, data.length, (row) => {
-    const value: unknown = vector.get(row);
-    if (value === null || typeof value === "string") return value;
-    if (typeof value === "bigint") return narrow(value);
-    return type === "timestamp" ? microsOf(BigInt(Number(value)) * 1_000_000n) : Number(value);
-  });
+function utf8Column(texts: Texts, nulls: Uint8Array | null): Column {
+  const { offsets } = texts;
+  const column = codedColumn(texts, allRows(offsets.length - 1), nulls);
+  let isSound = areUtf8(texts);
+  if (nulls)
+    for (let row = 0; row < nulls.length; row++)
+      if (nulls[row] === 1 && offsets[row] < offsets[row + 1]) isSound = false;
+  return isSound ? column : buildColumn("string", column.length, (row) => valueAt(column, row));
 }
 
 /** Arrow's own accessor takes a negative decimal of 32 or 64 bits for a large positive one. */
@@ -141,13 +146,18 @@ function fromInterval(data: arrow.Data, { unit }: arrow.Interval): Column {
 
 /** Many record batches share one dictionary. */
 const entriesOf = new WeakMap<arrow.Vector, Column>();
+/** The entries with a NULL after them. */
+const paddedOf = new WeakMap<Column, Column>();
 
-function fromDictionary(data: arrow.Data, type: DataType): Column {
-  const { dictionary } = data;
-  if (!dictionary?.length) return buildColumn(type, data.length, () => null);
+function fromDictionary(data: arrow.Data, type: DataType, nulls: Uint8Array | null): Column {
+  const { dictionary, length } = data;
+  if (!dictionary?.length) return constantColumn(type, length, null);
   const entries = entriesOf.get(dictionary) ?? concatColumns(dictionary.data.map(fromArrowData));
   entriesOf.set(dictionary, entries);
-  const [nulls, rows] = [nullsOf(data), new Int32Array(data.length)];
-  for (let row = 0; row < rows.length; row++) rows[row] = nulls?.[row] ? entries.length : Number(data.values[row]);
-  return takeColumn(nulls ? concatColumns([entries, constantColumn(type, 1, null)]) : entries, rows);
+  if (!nulls) return takeColumn(entries, narrowed(data.values, length));
+  const padded = paddedOf.get(entries) ?? concatColumns([entries, constantColumn(type, 1, null)]);
+  paddedOf.set(entries, padded);
+  const rows = narrowed(data.values, length).slice();
+  for (let row = 0; row < length; row++) if (nulls[row] === 1) rows[row] = entries.length;
+  return takeColumn(padded, rows);
 }

@@ -2,12 +2,12 @@ import { type Data, DataType, type RecordBatch, RecordBatchReader } from "apache
 import { z } from "zod";
 import { ArrayViewError, fail, messageOf } from "../../shared/base/errors.ts";
 import { LIMITS } from "../../shared/base/limits.ts";
-import { type Column, stringsOf } from "../../shared/data/columns/column.ts";
+import type { Column } from "../../shared/data/columns/column.ts";
 import { FILE_METADATA, type SourceBlock, SPELLING_METADATA, type Unreadable } from "../../shared/data/source.ts";
-import { checkedText } from "../../shared/data/values/text-size.ts";
 import { blockOfColumns, type NamedColumn } from "../common/blocks.ts";
 import { fromDecimals, fromPeriods, fromUnsigned, type TypedColumn } from "../common/exact-values.ts";
 import type { RandomAccess } from "../common/random-access.ts";
+import { checkTextLengths } from "../common/utf8-texts.ts";
 import { unitIn, withWriterMetadata } from "../common/writer-metadata.ts";
 import { checkBuffers } from "./buffers.ts";
 import { fromArrowData, typeOfArrow } from "./from-arrow.ts";
@@ -75,9 +75,7 @@ function blockOf({ schema, data, numRows }: RecordBatch): SourceBlock {
 function columnOf(data: Data, name: string): Column {
   checkBuffers(data, name);
   const column = fromArrowData(data);
-  const mayBeLong = DataType.isDictionary(data.type) || data.byteLength > LIMITS.valueCharacters;
-  const place = `column ${name}`;
-  if (column.kind === "string" && mayBeLong) for (const text of stringsOf(column)) checkedText(text, place);
+  if (column.kind === "string") checkTextLengths(column, `column ${name}`);
   return column;
 }
 
@@ -89,10 +87,10 @@ function settled(arrowType: DataType, { type, column }: TypedColumn): TypedColum
   return DataType.isInt(arrowType) && type === "int64" && !arrowType.isSigned ? fromUnsigned(column) : { type, column };
 }
 
-/** A whole stream for one block, so that blocks with different columns can follow each other. */
+/** A whole stream for one block, so that blocks with different columns can follow each other. Few texts stay coded. */
 export function writeArrow({ fields, table, file, spelling }: SourceBlock): Uint8Array {
   const metadata = new Map<string, string>();
   if (file !== undefined) metadata.set(FILE_METADATA, file);
   if (spelling) metadata.set(SPELLING_METADATA, JSON.stringify(SPELLING.parse(spelling)));
-  return toArrowStream(fields, table, metadata);
+  return toArrowStream(fields, table, metadata, { keepsCodes: true });
 }

@@ -1,13 +1,25 @@
 import * as arrow from "apache-arrow";
 import { asNumbers, type Column, type NumberColumn, type StringColumn } from "../../shared/data/columns/column.ts";
 import { type Table, tableOfRows } from "../../shared/data/columns/table.ts";
-import { takeTexts } from "../../shared/data/columns/texts.ts";
+import { countOfTexts, type Texts, takeTexts } from "../../shared/data/columns/texts.ts";
 import type { SourceField } from "../../shared/data/source.ts";
 import type { DataType, Field } from "../../shared/data/types.ts";
 
+const MOST_CODED_BYTES = 64;
+
+interface Options {
+  /** Writes a column whose texts are much fewer than its rows as a dictionary. Its type then depends on its values. */
+  readonly keepsCodes?: boolean;
+}
+
 /** A table as an Arrow IPC stream. */
-export function toArrowStream(fields: readonly Field[], table: Table, metadata?: Map<string, string>): Uint8Array {
-  const batch = toRecordBatch(fields, table, metadata);
+export function toArrowStream(
+  fields: readonly Field[],
+  table: Table,
+  metadata?: Map<string, string>,
+  options?: Options,
+): Uint8Array {
+  const batch = toRecordBatch(fields, table, metadata, options);
   return new ArrowWriter(batch.schema).write([batch]).finish();
 }
 
@@ -49,8 +61,9 @@ export function toRecordBatch(
   fields: readonly SourceField[],
   table: Table,
   metadata?: Map<string, string>,
+  { keepsCodes = false }: Options = {},
 ): arrow.RecordBatch {
-  const children = fields.map((field, index) => toData(table.columns[index], field.type, table.length));
+  const children = fields.map((field, index) => toData(table.columns[index], field.type, table.length, keepsCodes));
   const arrowFields = fields.map(
     ({ name, unit }, index) =>
       new arrow.Field(name, children[index].type, true, unit ? new Map([["unit", unit]]) : null),
@@ -59,11 +72,18 @@ export function toRecordBatch(
   return new arrow.RecordBatch(new arrow.Schema(arrowFields, metadata), struct);
 }
 
-function toData(column: Column, type: DataType, length: number): arrow.Data {
-  const nullCount = column.nulls?.reduce((count, flag) => count + flag, 0) ?? 0;
+function toData(column: Column, type: DataType, length: number, keepsCodes: boolean): arrow.Data {
+  const nullCount = column.nulls ? countOnes(column.nulls) : 0;
   const nullBitmap = column.nulls && nullCount > 0 ? bitmapOf(column.nulls, 0) : undefined;
   const common = { length, nullCount, nullBitmap };
-  if (column.kind === "string") return arrow.makeData({ ...common, type: new arrow.Utf8(), ...utf8Of(column) });
+  if (column.kind === "string") {
+    const { texts, codes } = column;
+    if (!keepsCodes || !isWorthCodes(column))
+      return arrow.makeData({ ...common, type: new arrow.Utf8(), ...utf8Of(textsByRow(column)) });
+    const entries = arrow.makeData({ type: new arrow.Utf8(), length: countOfTexts(texts), ...utf8Of(texts) });
+    const keyed = new arrow.Dictionary(entries.type, new arrow.Int32());
+    return arrow.makeData({ ...common, type: keyed, data: codes, dictionary: new arrow.Vector([entries]) });
+  }
   switch (type) {
     case "bool":
       return arrow.makeData({ ...common, type: new arrow.Bool(), data: bitmapOf(column.values, 1) });
@@ -82,13 +102,19 @@ function toData(column: Column, type: DataType, length: number): arrow.Data {
   }
 }
 
-function bitmapOf(flags: Uint8Array | Float64Array, set: number): Uint8Array {
+function countOnes(flags: Uint8Array): number {
+  let count = 0;
+  for (let row = 0; row < flags.length; row++) count += flags[row];
+  return count;
+}
+
+export function bitmapOf(flags: Uint8Array | Float64Array, set: number): Uint8Array {
   const bitmap = new Uint8Array((flags.length + 7) >> 3);
   for (let row = 0; row < flags.length; row++) if (flags[row] === set) bitmap[row >> 3] |= 1 << (row & 7);
   return bitmap;
 }
 
-function int64Of(column: NumberColumn): BigInt64Array {
+export function int64Of(column: NumberColumn): BigInt64Array {
   const { values, low } = column;
   const integers = new BigInt64Array(values.length);
   const halves = new Int32Array(integers.buffer);
@@ -101,7 +127,27 @@ function int64Of(column: NumberColumn): BigInt64Array {
   return integers;
 }
 
-function utf8Of({ texts, codes }: StringColumn): { valueOffsets: Int32Array; data: Uint8Array } {
-  const { offsets, bytes } = takeTexts(texts, codes);
-  return { valueOffsets: offsets, data: bytes };
+/**
+ * The size of a message bounds the memory of whoever reads it, so long texts are written out for each row, and count in
+ * full.
+ */
+function isWorthCodes({ texts, length }: StringColumn): boolean {
+  const { offsets } = texts;
+  if (2 * offsets.length > length) return false;
+  for (let i = 1; i < offsets.length; i++) if (offsets[i] - offsets[i - 1] > MOST_CODED_BYTES) return false;
+  return true;
+}
+
+/** Rows whose texts already lie end to end, as a reader leaves them, need no copy. */
+function textsByRow({ texts, codes }: StringColumn): Texts {
+  const first = codes.length > 0 ? codes[0] : 0;
+  for (let row = 1; row < codes.length; row++) if (codes[row] !== first + row) return takeTexts(texts, codes);
+  return { bytes: texts.bytes, offsets: texts.offsets.subarray(first, first + codes.length + 1) };
+}
+
+function utf8Of({ bytes, offsets }: Texts): { valueOffsets: Int32Array; data: Uint8Array } {
+  const start = offsets[0];
+  const valueOffsets = new Int32Array(offsets.length);
+  for (let i = 0; i < offsets.length; i++) valueOffsets[i] = offsets[i] - start;
+  return { valueOffsets, data: bytes.subarray(start, offsets[offsets.length - 1]) };
 }

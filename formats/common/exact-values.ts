@@ -62,13 +62,38 @@ export function microsOf(nanos: bigint): number | bigint {
   return micros < 0n ? -INT64_MAX : INT64_MAX;
 }
 
+/** Times that count ticks of `nanosPerTick`, which is 1 or a multiple of 1,000, each as `microsOf` gives it. */
+export function microsOfTicks(ticks: Column, nanosPerTick: bigint): Column {
+  if (nanosPerTick === 1000n) return ticks;
+  const { values, low, nulls, length } = asNumbers(ticks);
+  const factor = Number(nanosPerTick / 1000n);
+  const micros = new Float64Array(length);
+  let isExact = true;
+  for (let row = 0; row < length; row++) {
+    micros[row] = factor === 0 ? nearestMicro(values[row], low === null ? 0 : low[row]) : values[row] * factor;
+    if (Math.abs(micros[row]) > Number.MAX_SAFE_INTEGER) isExact = false;
+  }
+  if (isExact) return numberColumn(micros, nulls);
+  // Some time is more than 285 years from 1970.
+  return buildColumn("timestamp", length, (row) => {
+    const count = valueAt(ticks, row);
+    return count === null ? null : microsOf(BigInt(count) * nanosPerTick);
+  });
+}
+
+/** Divides `nanos + low` by 1,000 in two steps, so that no number on the way needs more than 53 bits. */
+function nearestMicro(nanos: number, low: number): number {
+  const upper = Math.floor(nanos / 2 ** 32 / 1000) * 2 ** 32;
+  const rest = nanos - upper * 1000 + low;
+  return upper + (nanos < 0 ? Math.ceil((rest - 500) / 1000) : Math.floor((rest + 500) / 1000));
+}
+
 /** Counts of which `perSecond` make a second, as seconds. */
 export function secondsOf(ticks: Column, perSecond: number): Column {
   const { values, nulls } = asNumbers(ticks);
-  return numberColumn(
-    values.map((count) => count / perSecond),
-    nulls,
-  );
+  const seconds = new Float64Array(values.length);
+  for (let row = 0; row < values.length; row++) seconds[row] = values[row] / perSecond;
+  return numberColumn(seconds, nulls);
 }
 
 /** An interval of Arrow or Parquet as its seconds, or in words if it has months, which have no fixed length. */

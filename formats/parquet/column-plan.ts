@@ -1,13 +1,14 @@
 import type { SchemaTree } from "hyparquet";
 import type { Column } from "../../shared/data/columns/column.ts";
 import type { NamedColumn } from "../common/blocks.ts";
-import type { Convert } from "./pages.ts";
+import type { Stored } from "./encodings.ts";
 
 /** A stored column that is not repeated. */
 export interface Leaf {
   /** The nodes from the schema's root down to the column. */
   readonly path: SchemaTree[];
-  readonly convert: Convert;
+  /** Makes the same number of columns from any stored values. A geometry makes several. */
+  convert(stored: Stored): Column[];
 }
 
 /** How one of the file's columns becomes some of a block's. */

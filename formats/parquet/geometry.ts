@@ -1,6 +1,6 @@
 /** GeoParquet, and Parquet's own geometry types. */
 
-import type { DecodedArray, SchemaTree } from "hyparquet";
+import type { SchemaTree } from "hyparquet";
 import * as zod from "zod";
 import { fail } from "../../shared/base/errors.ts";
 import { asNumbers, type Column, ColumnBuilder, isNull } from "../../shared/data/columns/column.ts";
@@ -10,7 +10,8 @@ import { heightName, LAT, LON, notAPoint, pointProblem, REPROJECT } from "../com
 import type { Metadata } from "../common/writer-metadata.ts";
 import type { ColumnPlan } from "./column-plan.ts";
 import { otherCrs } from "./crs.ts";
-import { conversionOf } from "./values.ts";
+import type { Stored } from "./encodings.ts";
+import { bytesIn, conversionOf } from "./values.ts";
 
 /** The file's main geometry column: how to read its points, or why it has none that we can take. */
 export interface Geometry {
@@ -84,7 +85,7 @@ export function geometryOf(metadata: Metadata, root: SchemaTree): Geometry | und
     const isRepeated = [node, leaf].some(({ element }) => element.repetition_type === "REPEATED");
     const conversion = conversionOf(leaf.element, false);
     if (conversion?.type !== "double" || isRepeated) return notGeoParquet();
-    return { path: [root, node, leaf], convert: (stored: DecodedArray) => [conversion.convert(stored)] };
+    return { path: [root, node, leaf], convert: (stored: Stored) => [conversion.convert(stored)] };
   });
   return { node, points: { leaves, finish: (columns) => checkedPoints(columns, height) } };
 }
@@ -94,21 +95,23 @@ function notGeoParquet(): never {
 }
 
 /** Each geometry's kind, x, y and z. Only its first bytes are read, so a large polygon costs nothing. */
-function fromWkb(stored: DecodedArray): Column[] {
-  const [kinds, x, y, z] = [0, 1, 2, 3].map(() => new ColumnBuilder("double", stored.length));
-  for (let row = 0; row < stored.length; row++) {
-    const bytes: Uint8Array = stored[row];
-    if (bytes.length < 5 || bytes[0] > 1) fail("bad_input", "a geometry is not WKB");
-    const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-    const isLittleEndian = bytes[0] === 1;
-    const code = view.getUint32(1, isLittleEndian);
+function fromWkb(stored: Stored): Column[] {
+  const { bytes, offsets } = bytesIn(stored);
+  const count = offsets.length - 1;
+  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  const [kinds, x, y, z] = [0, 1, 2, 3].map(() => new ColumnBuilder("double", count));
+  for (let row = 0; row < count; row++) {
+    const at = offsets[row];
+    if (offsets[row + 1] < at + 5 || bytes[at] > 1) fail("bad_input", "a geometry is not WKB");
+    const isLittleEndian = bytes[at] === 1;
+    const code = view.getUint32(at + 1, isLittleEndian);
     // Z and M are thousands in ISO's WKB, and high bits in PostGIS's, where one more bit announces an SRID.
     const kind = (code & 0xffff) % 1000;
-    const start = code & 0x20000000 ? 9 : 5;
+    const start = at + (code & 0x20000000 ? 9 : 5);
     const hasZ = code >>> 31 === 1 || [1, 3].includes(Math.floor((code & 0xffff) / 1000));
     kinds.set(row, kind);
     const isPoint = KINDS[kind] === "Point";
-    if (isPoint && bytes.length < start + (hasZ ? 24 : 16)) fail("bad_input", "a point is cut short");
+    if (isPoint && offsets[row + 1] < start + (hasZ ? 24 : 16)) fail("bad_input", "a point is cut short");
     z.set(row, isPoint && hasZ ? view.getFloat64(start + 16, isLittleEndian) : null);
     if (!isPoint) continue;
     x.set(row, view.getFloat64(start, isLittleEndian));

@@ -1,27 +1,31 @@
 /**
- * One column of one row group, a page at a time. hyparquet decodes the pages. They are walked here because its own walk
- * holds a whole row group as JavaScript values, verifies no checksum, and gives `undefined` for what is missing.
+ * One column of one row group, a page at a time. A data page has a level for each row, which tells whether it is NULL,
+ * and then the values of the other rows, or their keys in the dictionary page that came first:
+ *
+ *     dictionary  g r        levels  1 0 1 1        keys  1 0 1        rows  r NULL g r
+ *
+ * The pages are walked here because hyparquet's walk makes JavaScript values of a whole row group, and because neither
+ * it nor parquet-wasm verifies a checksum.
  */
 import { crc32 } from "node:zlib";
 import { parquetHeader } from "hyparquet/src/column.js";
-import { decompressPage, readDataPage, readDataPageV2 } from "hyparquet/src/datapage.js";
-import { readRleBitPackedHybrid } from "hyparquet/src/encoding.js";
-import { readPlain } from "hyparquet/src/plain.js";
-import { getMaxDefinitionLevel } from "hyparquet/src/schema.js";
-import type { ColumnDecoder, DataPage, DecodedArray, PageHeader } from "hyparquet/src/types.js";
+import type { PageHeader } from "hyparquet/src/types.js";
 import { fail } from "../../shared/base/errors.ts";
 import { type Column, concatColumns, constantColumn, takeColumn } from "../../shared/data/columns/column.ts";
-import { checkRuns, checkValueRuns } from "./runs.ts";
+import type { Unpack } from "../common/zstd.ts";
+import type { Leaf } from "./column-plan.ts";
+import { readValues } from "./encodings.ts";
+import { damaged, PageBytes } from "./page-bytes.ts";
+import { readRuns } from "./runs.ts";
 
-/** Far beyond what writers put in a page, and within what an array of the decoder's can hold. */
+/** Far beyond what writers put in a page. A few bytes can stand for so many values. */
 const MOST_PAGE_VALUES = 2 ** 25;
 
-/** Makes the same number of columns from any stored values. A geometry makes several. */
-export type Convert = (stored: DecodedArray) => Column[];
-
 /** Gives exactly `rows` rows of a column that is not repeated, or fails. */
-export function* pagesOf(chunk: Buffer, rows: number, decoder: ColumnDecoder, convert: Convert): Generator<Column[]> {
-  const reader = { view: viewOf(chunk), offset: 0 };
+export function* pagesOf(chunk: Buffer, rows: number, { path, convert }: Leaf, unpack: Unpack): Generator<Column[]> {
+  const { element } = path[path.length - 1];
+  const highest = path.slice(1).filter((node) => node.element.repetition_type !== "REQUIRED").length;
+  const reader = { view: new DataView(chunk.buffer, chunk.byteOffset, chunk.length), offset: 0 };
   let dictionary: Column[] | undefined;
   for (let left = rows; left > 0; ) {
     if (reader.offset >= chunk.length) damaged("it has fewer values than its row group has rows");
@@ -32,104 +36,77 @@ export function* pagesOf(chunk: Buffer, rows: number, decoder: ColumnDecoder, co
     if (header.crc !== undefined && crc32(stored) !== header.crc >>> 0) damaged("a page does not match its checksum");
     if (header.type === "INDEX_PAGE") continue;
     if (header.type === "DICTIONARY_PAGE") {
-      dictionary = convert(readDictionary(stored, header, decoder));
+      const count = header.dictionary_page_header?.num_values ?? -1;
+      const page = unpack(stored, header.uncompressed_page_size);
+      if (!(Number.isInteger(count) && count >= 0 && count <= 8 * page.length))
+        damaged("its dictionary has an impossible length");
+      dictionary = convert(readValues(page, "PLAIN", count, element));
       continue;
     }
 
-    const { num_values: count, encoding } =
+    const { num_values: length, encoding } =
       (header.type === "DATA_PAGE" ? header.data_page_header : header.data_page_header_v2) ??
       damaged("a page has no header");
-    if (!(count >= 0 && count <= left)) damaged("it has more values than its row group has rows");
-    if (count > MOST_PAGE_VALUES) fail("limit", "a page is limited to 33,554,432 values");
-    if (count === 0) continue;
-    const { definitionLevels, dataPage } = readValues(stored, header, decoder);
-    const values = encoding.endsWith("_DICTIONARY")
-      ? (dictionary ?? damaged("it has no dictionary")).map((entries) => lookUp(entries, dataPage))
-      : convert(dataPage);
-    const level = getMaxDefinitionLevel(decoder.schemaPath);
-    yield values.map((column) => withNulls(column, count, definitionLevels, level));
-    left -= count;
+    if (!(Number.isInteger(length) && length >= 0 && length <= left))
+      damaged("it has more values than its row group has rows");
+    if (length > MOST_PAGE_VALUES) fail("limit", "a page is limited to 33,554,432 values");
+    if (length === 0) continue;
+    const { levels, values } = partsOf(stored, header, highest, unpack);
+    const { count, places } = placesOf(levels, highest, length);
+    const keys = encoding.endsWith("_DICTIONARY") ? readRuns(values.subarray(1), values[0], count) : undefined;
+    const columns = keys
+      ? (dictionary ?? damaged("it has no dictionary")).map((entries) => lookUp(entries, keys))
+      : convert(readValues(values, encoding, count, element));
+    yield places ? columns.map((column) => withNulls(column, places)) : columns;
+    left -= length;
   }
 }
 
-function readDictionary(stored: Uint8Array, header: PageHeader, decoder: ColumnDecoder): DecodedArray {
-  const count = header.dictionary_page_header?.num_values ?? -1;
-  const page = unpack(stored, header.uncompressed_page_size, decoder);
-  if (!(count >= 0 && count <= 8 * page.length)) damaged("its dictionary has an impossible length");
-  return readPlain({ view: viewOf(page), offset: 0 }, decoder.type, count, decoder.element.type_length);
-}
-
-function readValues(stored: Uint8Array, header: PageHeader, decoder: ColumnDecoder): DataPage {
+function partsOf(
+  stored: Uint8Array,
+  header: PageHeader,
+  highest: number,
+  unpack: Unpack,
+): { levels: Uint8Array; values: Uint8Array } {
   const { data_page_header: v1, data_page_header_v2: v2, uncompressed_page_size: size } = header;
-  const level = getMaxDefinitionLevel(decoder.schemaPath);
   if (header.type === "DATA_PAGE" && v1) {
-    if (level > 0 && v1.definition_level_encoding !== "RLE") damaged("its NULLs are in an encoding from before 2013");
-    const page = unpack(stored, size, decoder);
-    const start = level === 0 ? 0 : 4 + viewOf(page).getUint32(0, true);
-    checkValueRuns(page.subarray(start), v1.encoding, countValues(page.subarray(4, start), level, v1.num_values));
-    return readDataPage(page, v1, decoder);
+    if (highest > 0 && v1.definition_level_encoding !== "RLE") damaged("its NULLs are in an encoding from before 2013");
+    const page = new PageBytes(unpack(stored, size));
+    return { levels: page.take(highest === 0 ? 0 : page.take(4).readUInt32LE()), values: page.rest() };
   }
   if (header.type !== "DATA_PAGE_V2" || !v2) return damaged("a page is of an unknown kind");
+  const page = new PageBytes(stored);
+  page.skip(v2.repetition_levels_byte_length);
+  const [levels, rest] = [page.take(v2.definition_levels_byte_length), page.rest()];
   // Here only the values are compressed.
-  const start = v2.repetition_levels_byte_length + v2.definition_levels_byte_length;
-  const count = countValues(stored.subarray(v2.repetition_levels_byte_length, start), level, v2.num_values);
-  const isPacked = v2.is_compressed !== false && size > start;
-  const values = isPacked ? unpack(stored.subarray(start), size - start, decoder) : stored.subarray(start);
-  checkValueRuns(values, v2.encoding, count);
-  const page = new Uint8Array(start + values.length);
-  page.set(stored.subarray(0, start));
-  page.set(values, start);
-  const plain = { ...v2, is_compressed: false, num_nulls: v2.num_values - count };
-  return readDataPageV2(page, { ...header, data_page_header_v2: plain }, decoder);
-}
-
-/** How many of a page's rows are not NULL: those whose level is the highest. */
-function countValues(runs: Uint8Array, highest: number, rows: number): number {
-  if (highest === 0) return rows;
-  const bitWidth = 32 - Math.clz32(highest);
-  checkRuns(runs, bitWidth, rows);
-  const levels = new Uint8Array(rows);
-  readRleBitPackedHybrid({ view: viewOf(runs), offset: 0 }, bitWidth, levels, runs.length);
-  let count = 0;
-  for (let row = 0; row < rows; row++) if (levels[row] === highest) count++;
-  return count;
+  const valueBytes = size - (stored.length - rest.length);
+  return { levels, values: v2.is_compressed !== false && valueBytes > 0 ? unpack(rest, valueBytes) : rest };
 }
 
 /**
- * Unpacks a page into memory of its own, as hyparquet checks its reads against the end of the memory, not of the page.
+ * How many of a page's rows have a value: those whose level is the highest. If some do not, also each row's place among
+ * the values, which is just past the last for a NULL.
  */
-function unpack(stored: Uint8Array, size: number, { codec, compressors }: ColumnDecoder): Uint8Array {
-  if (size === 0) return new Uint8Array(0);
-  const page = decompressPage(stored, size, codec, compressors);
-  return page.length === page.buffer.byteLength ? page : new Uint8Array(page);
+function placesOf(runs: Uint8Array, highest: number, rows: number): { count: number; places?: Int32Array } {
+  if (highest === 0) return { count: rows };
+  // Most pages have no NULL, and say so in one run.
+  const first = new PageBytes(runs);
+  if (first.varint() === 2 * rows && runs[first.skip(1)] === highest) return { count: rows };
+  const places = readRuns(runs, 32 - Math.clz32(highest), rows);
+  let count = 0;
+  for (let row = 0; row < rows; row++) if (places[row] === highest) count++;
+  if (count === rows) return { count };
+  for (let row = 0, next = 0; row < rows; row++) places[row] = places[row] === highest ? next++ : count;
+  return { count, places };
 }
 
-function lookUp(entries: Column, keys: DecodedArray): Column {
-  const rows = new Int32Array(keys.length);
-  for (let i = 0; i < rows.length; i++) {
-    if (!(keys[i] >= 0 && keys[i] < entries.length)) damaged("a value is not in its dictionary");
-    rows[i] = keys[i];
-  }
-  return takeColumn(entries, rows);
+function lookUp(entries: Column, keys: Int32Array): Column {
+  const { length } = entries;
+  for (let i = 0; i < keys.length; i++) if (keys[i] >>> 0 >= length) damaged("a value is not in its dictionary");
+  return takeColumn(entries, keys);
 }
 
-/** Spreads the stored values over the rows that have one. */
-function withNulls(stored: Column, rows: number, levels: ArrayLike<number>, highest: number): Column {
-  if (stored.length === rows) return stored;
-  const places = new Int32Array(rows).fill(stored.length);
-  let next = 0;
-  for (let row = 0; row < rows; row++) if (highest === 0 || levels[row] === highest) places[row] = next++;
-  if (next !== stored.length) damaged("a page has not as many values as it says");
-  return takeColumn(
-    concatColumns([stored, constantColumn(stored.kind === "string" ? "string" : "double", 1, null)]),
-    places,
-  );
-}
-
-function viewOf(bytes: Uint8Array): DataView {
-  return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-}
-
-function damaged(why: string): never {
-  return fail("bad_input", why);
+function withNulls(values: Column, places: Int32Array): Column {
+  const nothing = constantColumn(values.kind === "string" ? "string" : "double", 1, null);
+  return takeColumn(concatColumns([values, nothing]), places);
 }

@@ -7,7 +7,6 @@
  */
 import { isDeepStrictEqual } from "node:util";
 import { type FileMetaData, parquetMetadata, parquetSchema, type RowGroup, type SchemaTree } from "hyparquet";
-import { DEFAULT_PARSERS } from "hyparquet/src/convert.js";
 import { sumOf } from "../../shared/base/collections.ts";
 import { ArrayViewError, fail, messageOf, must } from "../../shared/base/errors.ts";
 import { type Column, concatColumns, sliceColumn } from "../../shared/data/columns/column.ts";
@@ -16,8 +15,9 @@ import { blockOfColumns } from "../common/blocks.ts";
 import type { ReadOptions } from "../common/format.ts";
 import type { RandomAccess } from "../common/random-access.ts";
 import { withWriterMetadata } from "../common/writer-metadata.ts";
-import { compressorsFor } from "./codecs.ts";
+import { unpackerOf } from "./codecs.ts";
 import type { Leaf } from "./column-plan.ts";
+import { noValues } from "./encodings.ts";
 import { pagesOf } from "./pages.ts";
 import { type Plan, planOf } from "./plan.ts";
 
@@ -43,7 +43,8 @@ async function* blocksOf(
   const places = new Map(root.children.flatMap(storedColumns).map((node, place) => [node, place]));
   const blockRows = Math.min(BLOCK_ROWS, Math.ceil(BLOCK_VALUES / leaves.length));
   const groups = metadata.row_groups.filter((group) => group.num_rows > 0);
-  if (groups.length === 0) yield blockOf(plan, 0, (leaf) => leaf.convert([]));
+  if (groups.length === 0)
+    yield blockOf(plan, 0, (leaf) => leaf.convert(noValues(leaf.path[leaf.path.length - 1].element)));
   if (leaves.length === 0 && groups.length > 0) {
     const columns = plan.unreadable.slice(0, 20).map(({ name, type }) => `${name} (${type})`);
     fail("bad_input", `none of its columns can be stored: ${columns.join(", ")}`);
@@ -91,10 +92,7 @@ async function openChunk(file: RandomAccess, group: RowGroup, place: number, lea
   // Some writers give 0 for a page that is not there.
   const start = Math.min(...[chunk.dictionary_page_offset, chunk.data_page_offset].filter(Boolean).map(Number));
   const bytes = await file.read(start, Number(chunk.total_compressed_size));
-  const { type, codec } = chunk;
-  const schema = { pathInSchema: path, schemaPath: leaf.path, element, type };
-  const decoder = { ...schema, codec, compressors: await compressorsFor(codec), parsers: DEFAULT_PARSERS };
-  return pagesOf(bytes, Number(group.num_rows), decoder, leaf.convert);
+  return pagesOf(bytes, Number(group.num_rows), leaf, await unpackerOf(chunk.codec));
 }
 
 function blockOf({ columns, unreadable }: Plan, length: number, read: (leaf: Leaf) => Column[]): SourceBlock {

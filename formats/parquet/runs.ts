@@ -1,29 +1,95 @@
 /**
- * Parquet packs levels and dictionary keys as runs. hyparquet writes out a run however long it says it is, so one
- * damaged byte could take all memory, which no `catch` survives. The runs are counted here before it sees them.
+ * Parquet packs levels and dictionary keys as runs. A run's header is a count, whose lowest bit tells its kind: one
+ * value repeated, or groups of eight values packed from the lowest bit up. At two bits a value:
+ *
+ *     0a 03       five times 3
+ *     03 24 49    one group: 0 1 2 0 1 2 0 1
  */
-import type { Encoding } from "hyparquet";
-import { readVarInt } from "hyparquet/src/thrift.js";
-import { fail } from "../../shared/base/errors.ts";
+import { damaged, PageBytes } from "./page-bytes.ts";
 
 /** Writers pad their last run, DuckDB to a multiple of 256 values. */
 const MOST_PADDING = 1024;
 
-/** Fails unless `bytes` begins with runs of `count` values, and no more than padding. */
-export function checkRuns(bytes: Uint8Array, bitWidth: number, count: number): void {
-  const reader = { view: new DataView(bytes.buffer, bytes.byteOffset, bytes.length), offset: 0 };
+/** The `count` values with which `bytes` begin. One of 32 bits may come out negative. */
+export function readRuns(bytes: Uint8Array, bitWidth: number, count: number): Int32Array {
+  const page = new PageBytes(bytes);
+  const values = new Int32Array(count);
   for (let seen = 0; seen < count; ) {
-    if (reader.offset >= bytes.length) fail("bad_input", "a page has fewer values than it says");
-    const header = readVarInt(reader) >>> 0;
-    const [length, isPacked] = [header >>> 1, (header & 1) === 1];
-    seen += isPacked ? 8 * length : length;
-    reader.offset += isPacked ? length * bitWidth : Math.ceil(bitWidth / 8);
-    if (seen > count + MOST_PADDING || bitWidth > 32) fail("bad_input", "a page has more values than it says");
+    const header = page.varint();
+    const isPacked = header % 2 === 1;
+    const length = isPacked ? 4 * (header - 1) : header / 2;
+    if (seen + length > count + MOST_PADDING || bitWidth > 32) damaged("a page has more values than it says");
+    const end = Math.min(count, seen + length);
+    if (isPacked) {
+      const start = page.skip(Math.ceil(((end - seen) * bitWidth) / 8));
+      unpackBits(bytes, start, 0, bitWidth, bitWidth, values, seen, end);
+    } else {
+      let value = 0;
+      for (let shift = 0; shift < bitWidth; shift += 8) value |= bytes[page.skip(1)] << shift;
+      values.fill(value, seen, end);
+    }
+    seen = end;
+  }
+  return values;
+}
+
+/**
+ * Fills `values` from `from` up to `to` with fields of `width` bits, at most 32. The first is `skip` bits after the byte
+ * `start`, and each lies `stride` bits after the one before. Bytes past the end count as zeros.
+ */
+export function unpackBits(
+  bytes: Uint8Array,
+  start: number,
+  skip: number,
+  stride: number,
+  width: number,
+  values: Int32Array,
+  from: number,
+  to: number,
+): void {
+  const mask = width === 32 ? -1 : (1 << width) - 1;
+  let at = start + (skip >> 3);
+  let bit = skip & 7;
+  for (let i = from; i < to; i++) {
+    const word = bytes[at] | (bytes[at + 1] << 8) | (bytes[at + 2] << 16) | (bytes[at + 3] << 24);
+    const spill = bit + width > 32 ? bytes[at + 4] << (32 - bit) : 0;
+    values[i] = ((word >>> bit) | spill) & mask;
+    bit += stride;
+    at += bit >> 3;
+    bit &= 7;
   }
 }
 
-/** Checks the values of a page, in those encodings that have runs. */
-export function checkValueRuns(values: Uint8Array, encoding: Encoding, count: number): void {
-  if (encoding === "RLE") checkRuns(values.subarray(4), 1, count);
-  else if (encoding.endsWith("_DICTIONARY")) checkRuns(values.subarray(1), values[0], count);
+/** Values of at most 24 bits, as one run. */
+export function writeRun(values: Int32Array, bitWidth: number): Buffer {
+  const groups = Math.ceil(values.length / 8);
+  const bytes = Buffer.alloc(5 + groups * bitWidth);
+  const start = writeVarint(bytes, 2 * groups + 1);
+  let at = start;
+  let word = 0;
+  let bits = 0;
+  for (let i = 0; i < values.length; i++) {
+    word |= values[i] << bits;
+    for (bits += bitWidth; bits >= 8; bits -= 8) {
+      bytes[at++] = word;
+      word >>>= 8;
+    }
+  }
+  if (bits > 0) bytes[at] = word;
+  return bytes.subarray(0, start + groups * bitWidth);
+}
+
+/** A run of `count` times one value of at most 8 bits. */
+export function writeRepeats(value: number, count: number): Buffer {
+  const bytes = Buffer.alloc(6);
+  const end = writeVarint(bytes, 2 * count);
+  bytes[end] = value;
+  return bytes.subarray(0, end + 1);
+}
+
+function writeVarint(bytes: Buffer, value: number): number {
+  let [at, rest] = [0, value];
+  for (; rest >= 128; rest >>>= 7) bytes[at++] = rest | 128;
+  bytes[at] = rest;
+  return at + 1;
 }

@@ -1,17 +1,26 @@
-import { ByteWriter, type ColumnSource, ParquetWriter, type SchemaElement } from "hyparquet-writer";
+/**
+ * Writes Parquet. `column-writer.ts` makes the pages from typed arrays, and hyparquet-writer spells the headers and the
+ * footer. Its own encoders take a JavaScript value for each row, and are ten times as slow.
+ */
+import { ByteWriter, type SchemaElement } from "hyparquet-writer";
+import { writeMetadata } from "hyparquet-writer/src/metadata.js";
+import { sumOf } from "../../shared/base/collections.ts";
 import { withUniqueNames } from "../../shared/data/column-names.ts";
-import { type Column, valueAt } from "../../shared/data/columns/column.ts";
+import { buildColumn, type Column, valueAt } from "../../shared/data/columns/column.ts";
 import { bytesOf, concatTables, type Table } from "../../shared/data/columns/table.ts";
 import type { DataType, Field } from "../../shared/data/types.ts";
 import { toJson } from "../../shared/data/values/display.ts";
+import { type Chunk, type RowGroup, type StoredType, writeChunk } from "./column-writer.ts";
 
 /** A row group is held whole in memory, so it ends at whichever of these limits it reaches first. */
 const GROUP_ROWS = 100_000;
 const GROUP_BYTES = 32 * 2 ** 20;
 
+const MAGIC = Buffer.from("PAR1");
+
 const TEXT = { type: "BYTE_ARRAY", converted_type: "UTF8", logical_type: { type: "STRING" } } as const;
 
-const ELEMENTS: Record<DataType, Omit<SchemaElement, "name">> = {
+const ELEMENTS: Record<DataType, Omit<SchemaElement, "name"> & { type: StoredType }> = {
   bool: { type: "BOOLEAN" },
   int32: { type: "INT32" },
   int64: { type: "INT64" },
@@ -27,27 +36,66 @@ const ELEMENTS: Record<DataType, Omit<SchemaElement, "name">> = {
   interval: TEXT,
 };
 
+export interface ParquetOptions {
+  /** The place of a string column whose bytes are not text. */
+  readonly binaryColumn?: number;
+  /** The footer's keys and values, which are asked for after the last row. */
+  readonly metadata?: () => Record<string, string>;
+}
+
 /** Gives out a Parquet file a row group at a time. */
-export async function* writeParquet(named: readonly Field[], tables: AsyncIterable<Table>): AsyncGenerator<Uint8Array> {
+export async function* writeParquet(
+  named: readonly Field[],
+  tables: AsyncIterable<Table>,
+  { binaryColumn, metadata }: ParquetOptions = {},
+): AsyncGenerator<Uint8Array> {
   const fields = withUniqueNames(named);
-  const schema: SchemaElement[] = [
-    { name: "schema", num_children: fields.length },
-    ...fields.map(({ name, type }): SchemaElement => ({ name, repetition_type: "OPTIONAL", ...ELEMENTS[type] })),
-  ];
-  const bytes = new ByteWriter();
-  const take = (): Uint8Array => {
-    const part = new Uint8Array(bytes.getBuffer());
-    // This empties the buffer. The writer counts its offset in the file separately.
-    bytes.index = 0;
-    return part;
-  };
-  const writer = new ParquetWriter({ writer: bytes, schema });
+  const elements = fields.map(({ type }, i) =>
+    i === binaryColumn ? ({ type: "BYTE_ARRAY" } as const) : ELEMENTS[type],
+  );
+  const groups: RowGroup[] = [];
+  let offset = BigInt(MAGIC.length);
+  yield MAGIC;
   for await (const { columns, length } of rowGroupsOf(tables)) {
-    await writer.write({ columnData: fields.map((field, i) => sourceOf(field, columns[i])), rowGroupSize: length });
-    yield take();
+    const chunks = await Promise.all(
+      fields.map(({ type }, i) => writeChunk(storable(columns[i], type), elements[i].type, i !== binaryColumn)),
+    );
+    const group = rowGroupOf(fields, chunks, length, offset);
+    groups.push(group);
+    offset += group.total_compressed_size ?? 0n;
+    yield Buffer.concat(chunks.flatMap(({ bytes }) => bytes));
   }
-  await writer.finish();
-  yield take();
+
+  const footer = new ByteWriter();
+  writeMetadata(footer, {
+    version: 2,
+    created_by: "arrayview",
+    schema: [
+      { name: "schema", num_children: fields.length },
+      ...fields.map(({ name }, i): SchemaElement => ({ name, repetition_type: "OPTIONAL", ...elements[i] })),
+    ],
+    num_rows: BigInt(sumOf(groups, (group) => Number(group.num_rows))),
+    row_groups: groups,
+    key_value_metadata: metadata && Object.entries(metadata()).map(([key, value]) => ({ key, value })),
+    metadata_length: 0,
+  });
+  yield Buffer.concat([footer.getBytes(), MAGIC]);
+}
+
+/** What the footer says of chunks that lie end to end from `start`. */
+function rowGroupOf(fields: readonly Field[], chunks: readonly Chunk[], rows: number, start: bigint): RowGroup {
+  let [end, plainBytes] = [start, 0n];
+  const columns = chunks.map(({ metadata }, i) => {
+    const offset = end;
+    end += metadata.total_compressed_size;
+    plainBytes += metadata.total_uncompressed_size;
+    const offsets = {
+      dictionary_page_offset: metadata.data_page_offset > 0n ? offset : undefined,
+      data_page_offset: offset + metadata.data_page_offset,
+    };
+    return { file_offset: offset, meta_data: { ...metadata, ...offsets, path_in_schema: [fields[i].name] } };
+  });
+  return { columns, num_rows: BigInt(rows), total_byte_size: plainBytes, total_compressed_size: end - start };
 }
 
 async function* rowGroupsOf(tables: AsyncIterable<Table>): AsyncGenerator<Table> {
@@ -63,13 +111,7 @@ async function* rowGroupsOf(tables: AsyncIterable<Table>): AsyncGenerator<Table>
   if (rows > 0) yield concatTables(parts);
 }
 
-function sourceOf({ name, type }: Field, column: Column): ColumnSource {
-  const data = Array.from({ length: column.length }, (_, row) => {
-    const value = valueAt(column, row);
-    if (value === null) return null;
-    if (type === "int64" || type === "timestamp") return BigInt(value);
-    return type === "bool" || type === "interval" ? toJson(value, type) : value;
-  });
-  // The bounds leave NaN out, so a reader that sorts it above all numbers would skip rows by them.
-  return { name, data, statistics: !data.includes(Number.NaN) };
+function storable(column: Column, type: DataType): Column {
+  if (type !== "interval") return column;
+  return buildColumn("string", column.length, (row) => toJson(valueAt(column, row), type)?.toString() ?? null);
 }

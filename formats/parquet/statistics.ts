@@ -1,0 +1,49 @@
+/** The bounds by which readers skip row groups. A wrong one silently loses rows. */
+import type { Statistics } from "hyparquet/src/types.js";
+import type { Column, NumberColumn, StringColumn } from "../../shared/data/columns/column.ts";
+import { compareTexts } from "../../shared/data/columns/texts.ts";
+
+/** The footer cuts texts much shorter, and rounds the upper bound up. It is held until the file ends. */
+const MOST_BOUND_BYTES = 256;
+
+type Bounds = Pick<Statistics, "min_value" | "max_value">;
+
+/** Of a column in which no row is NULL. */
+export function statisticsOf(column: Column): Bounds {
+  if (column.length === 0) return {};
+  return column.kind === "string" ? textBounds(column) : numberBounds(column);
+}
+
+function numberBounds(column: NumberColumn): Bounds {
+  const { values, low } = column;
+  let least = 0;
+  let most = 0;
+  for (let row = 0; row < values.length; row++) {
+    const value = values[row];
+    // Bounds must leave NaN out, and a reader that sorts it above all numbers would then skip rows by them.
+    if (Number.isNaN(value)) return {};
+    if (value < values[least] || (low !== null && value === values[least] && low[row] < low[least])) least = row;
+    if (value > values[most] || (low !== null && value === values[most] && low[row] > low[most])) most = row;
+  }
+  const exactly = (row: number): number | bigint => (low?.[row] ? BigInt(values[row]) + BigInt(low[row]) : values[row]);
+  // The format asks that a bound of zero cover both zeros.
+  return { min_value: exactly(least) || -0, max_value: exactly(most) || 0 };
+}
+
+function textBounds({ texts, codes }: StringColumn): Bounds {
+  let least = codes[0];
+  let most = codes[0];
+  for (let row = 1; row < codes.length; row++) {
+    if (compareTexts(texts, codes[row], texts, least) < 0) least = codes[row];
+    else if (compareTexts(texts, codes[row], texts, most) > 0) most = codes[row];
+  }
+  const { bytes, offsets } = texts;
+  const startOf = (code: number): Uint8Array => {
+    let end = Math.min(offsets[code + 1], offsets[code] + MOST_BOUND_BYTES);
+    while (end < offsets[code + 1] && (bytes[end] & 0xc0) === 0x80) end++;
+    return new Uint8Array(bytes.subarray(offsets[code], end));
+  };
+  const max = startOf(most);
+  // The footer can round up any text but one that begins with the very last characters of Unicode.
+  return max[0] >= 0xf4 ? {} : { min_value: startOf(least), max_value: max };
+}

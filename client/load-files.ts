@@ -32,7 +32,7 @@ export async function loadFiles(
     async function* parts(): AsyncGenerator<Uint8Array> {
       for (const source of sources)
         for await (const block of gathered(withNumbers(blocksOf(source), taken, options.decimal)))
-          yield writeArrow(block);
+          yield writeArrow(block, { keepsCodes: true });
     }
     const send = (body: AsyncIterable<Uint8Array>): Promise<BatchResult> =>
       session.batch(array, body, { ...options, null: undefined });

@@ -7,7 +7,7 @@ import type { DataType, Field } from "../../shared/data/types.ts";
 
 const MOST_CODED_BYTES = 64;
 
-interface Options {
+export interface ArrowOptions {
   /** Writes a column whose texts are much fewer than its rows as a dictionary. Its type then depends on its values. */
   readonly keepsCodes?: boolean;
 }
@@ -17,7 +17,7 @@ export function toArrowStream(
   fields: readonly Field[],
   table: Table,
   metadata?: Map<string, string>,
-  options?: Options,
+  options?: ArrowOptions,
 ): Uint8Array {
   const batch = toRecordBatch(fields, table, metadata, options);
   return new ArrowWriter(batch.schema).write([batch]).finish();
@@ -61,7 +61,7 @@ export function toRecordBatch(
   fields: readonly SourceField[],
   table: Table,
   metadata?: Map<string, string>,
-  { keepsCodes = false }: Options = {},
+  { keepsCodes = false }: ArrowOptions = {},
 ): arrow.RecordBatch {
   const children = fields.map((field, index) => toData(table.columns[index], field.type, table.length, keepsCodes));
   const arrowFields = fields.map(

@@ -5,12 +5,18 @@ import { writePageHeader } from "hyparquet-writer/src/datapage.js";
 import type { writeMetadata } from "hyparquet-writer/src/metadata.js";
 import { compress } from "snappy";
 import { sumOf } from "../../shared/base/collections.ts";
-import { type Column, type NumberColumn, takeColumn } from "../../shared/data/columns/column.ts";
+import {
+  type Column,
+  codedColumn,
+  type NumberColumn,
+  type StringColumn,
+  takeColumn,
+} from "../../shared/data/columns/column.ts";
 import { concatRows, rowsWith, sharedRows } from "../../shared/data/columns/rows.ts";
 import { TextTable } from "../../shared/data/columns/text-table.ts";
-import { allocateText, copyBytes, countOfTexts, type Texts } from "../../shared/data/columns/texts.ts";
+import { allocateText, copyBytes, type Texts } from "../../shared/data/columns/texts.ts";
 import { bitmapOf, int64Of } from "../arrow/to-arrow.ts";
-import { fixedTexts } from "./encodings.ts";
+import { fixedTexts, type Stored } from "./encodings.ts";
 import { writeRepeats, writeRun } from "./runs.ts";
 import { statisticsOf } from "./statistics.ts";
 
@@ -42,9 +48,9 @@ export async function writeChunk(column: Column, type: StoredType, hasOrder: boo
   const { length, nulls } = column;
   const present = nulls?.includes(1) ? takeColumn(column, rowsWith(nulls, 0)) : column;
   const levels = nulls && present.length < length ? levelsOf(nulls) : writeRepeats(1, length);
-  const { values, dictionary } = encoded(present, type);
+  const { values, dictionary } = present.kind === "string" ? encodedTexts(present) : encodedNumbers(present, type);
   const encoding = dictionary ? "RLE_DICTIONARY" : "PLAIN";
-  const bounds = hasOrder ? statisticsOf(present) : {};
+  const bounds = hasOrder ? statisticsOf(dictionary?.texts ?? present) : {};
 
   const [entries, data] = await Promise.all([
     dictionary &&
@@ -95,44 +101,60 @@ async function pageOf(
   return { header: writer.getBytes(), packed, plainBytes: plain.length };
 }
 
-function encoded(
-  column: Column,
-  type: StoredType,
-): { values: Uint8Array[]; dictionary?: { bytes: Uint8Array; count: number } } {
-  if (column.kind === "number" && type === "BOOLEAN") return { values: [bitmapOf(column.values, 1)] };
-  // Numbers are compared by their bytes too, which keeps 0 and −0 apart.
-  const texts = column.kind === "string" ? column.texts : numberBytes(column, type);
-  const codes = column.kind === "string" ? column.codes : sharedRows(column.length);
-  const repeats = repeatsIn(texts, codes);
-  if (!repeats) return { values: [column.kind === "string" ? withLengths(texts, codes) : texts.bytes] };
-  const { entries, keys } = repeats;
-  const count = countOfTexts(entries);
-  const bitWidth = Math.max(1, 32 - Math.clz32(count - 1));
-  return {
-    values: [Uint8Array.of(bitWidth), writeRun(keys, bitWidth)],
-    dictionary: { bytes: column.kind === "string" ? withLengths(entries, sharedRows(count)) : entries.bytes, count },
-  };
+interface Encoded {
+  readonly values: readonly Uint8Array[];
+  /** A dictionary of strings also has its entries as a column. */
+  readonly dictionary?: { readonly bytes: Uint8Array; readonly count: number; readonly texts?: Column };
 }
 
-function numberBytes(column: NumberColumn, type: StoredType): Texts {
-  if (type === "INT32") return fixedTexts(bytesIn(new Int32Array(column.values)), 4);
-  if (type === "FLOAT") return fixedTexts(bytesIn(new Float32Array(column.values)), 4);
-  return fixedTexts(bytesIn(type === "INT64" ? int64Of(column) : column.values), 8);
+function encodedTexts({ texts, codes }: StringColumn): Encoded {
+  const repeats = repeatsIn(codes.length, (from, to) => [texts, codes.subarray(from, to)]);
+  if (!repeats) return { values: [withLengths(texts, codes)] };
+  const { entries, count, values } = repeats;
+  const all = sharedRows(count);
+  return { values, dictionary: { bytes: withLengths(entries, all), count, texts: codedColumn(entries, all) } };
+}
+
+function encodedNumbers(column: NumberColumn, type: StoredType): Encoded {
+  if (type === "BOOLEAN") return { values: [bitmapOf(column.values, 1)] };
+  const numbers = storedNumbers(column, type);
+  // Numbers are compared by their bytes too, which keeps 0 and −0 apart.
+  const repeats = repeatsIn(column.length, (from, to) => [
+    fixedTexts(bytesIn(numbers.subarray(from, to)), numbers.BYTES_PER_ELEMENT),
+    sharedRows(to - from),
+  ]);
+  if (!repeats) return { values: [bytesIn(numbers)] };
+  return { values: repeats.values, dictionary: { bytes: repeats.entries.bytes, count: repeats.count } };
+}
+
+function storedNumbers(column: NumberColumn, type: StoredType): Exclude<Stored, Texts> {
+  if (type === "INT32") return new Int32Array(column.values);
+  if (type === "FLOAT") return new Float32Array(column.values);
+  return type === "INT64" ? int64Of(column) : column.values;
 }
 
 function bytesIn({ buffer, byteOffset, byteLength }: ArrayBufferView): Buffer {
   return Buffer.from(buffer, byteOffset, byteLength);
 }
 
-/** Each distinct text once, and each row's place among those. Undefined if that would not pay. */
-function repeatsIn(texts: Texts, codes: Int32Array): { entries: Texts; keys: Int32Array } | undefined {
+/**
+ * Each distinct value once, and the rows' keys as a page holds them. Undefined if that would not pay. `bytesOf` gives
+ * some rows as texts and their places among those.
+ */
+function repeatsIn(
+  rows: number,
+  bytesOf: (from: number, to: number) => [Texts, Int32Array],
+): { entries: Texts; count: number; values: Uint8Array[] } | undefined {
   const table = new TextTable();
-  const parts: Int32Array[] = [];
-  for (let from = 0; from < codes.length; from += SAMPLE_ROWS) {
-    parts.push(table.numbersOf(texts, codes.subarray(from, from + SAMPLE_ROWS), true));
+  const keys: Int32Array[] = [];
+  for (let from = 0; from < rows; from += SAMPLE_ROWS) {
+    keys.push(table.numbersOf(...bytesOf(from, Math.min(rows, from + SAMPLE_ROWS)), true));
     if (table.size > (from === 0 ? 0.9 * SAMPLE_ROWS : MOST_ENTRIES)) return undefined;
   }
-  return 2 * table.size < codes.length ? { entries: table.texts, keys: concatRows(parts) } : undefined;
+  if (2 * table.size >= rows) return undefined;
+  const bitWidth = Math.max(1, 32 - Math.clz32(table.size - 1));
+  const values = [Uint8Array.of(bitWidth), writeRun(concatRows(keys), bitWidth)];
+  return { entries: table.texts, count: table.size, values };
 }
 
 /** Each of the `picks` among the texts, after its length. */

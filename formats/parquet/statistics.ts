@@ -18,12 +18,20 @@ function numberBounds(column: NumberColumn): Bounds {
   const { values, low } = column;
   let least = 0;
   let most = 0;
+  let [min, max] = [values[0], values[0]];
   for (let row = 0; row < values.length; row++) {
     const value = values[row];
+    if (value > min && value < max) continue;
     // Bounds must leave NaN out, and a reader that sorts it above all numbers would then skip rows by them.
     if (Number.isNaN(value)) return {};
-    if (value < values[least] || (low !== null && value === values[least] && low[row] < low[least])) least = row;
-    if (value > values[most] || (low !== null && value === values[most] && low[row] > low[most])) most = row;
+    if (value < min || (low !== null && value === min && low[row] < low[least])) {
+      least = row;
+      min = value;
+    }
+    if (value > max || (low !== null && value === max && low[row] > low[most])) {
+      most = row;
+      max = value;
+    }
   }
   const exactly = (row: number): number | bigint => (low?.[row] ? BigInt(values[row]) + BigInt(low[row]) : values[row]);
   // The format asks that a bound of zero cover both zeros.

@@ -63,7 +63,7 @@ export async function* writeParquet(
     const group = rowGroupOf(fields, chunks, length, offset);
     groups.push(group);
     offset += group.total_compressed_size ?? 0n;
-    yield Buffer.concat(chunks.flatMap(({ bytes }) => bytes));
+    for (const { bytes } of chunks) yield* bytes;
   }
 
   const footer = new ByteWriter();

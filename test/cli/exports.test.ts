@@ -9,6 +9,7 @@ import { connect } from "../../dist/client/index.js";
 import { writeGeoJson } from "../../formats/json/geojson-writer.ts";
 import { escapeFormula } from "../../formats/result-writers.ts";
 import { tableOfRows } from "../../shared/data/columns/table.ts";
+import { contentsOf } from "../support/files.ts";
 import { arrayview, MAIN, scratch, up } from "../support/processes.ts";
 
 describe("sql", () => {
@@ -106,6 +107,21 @@ describe("sql", () => {
     expect(stderr).toMatch(/null in 1 of 3 rows.*\n.*RA was moved by 360 degrees into -180..180 in 2 of 3 rows/);
     const { stdout } = await sql("SELECT f, i FROM T WHERE i = 1", "--format", "geojson", "--geometry", "I,f");
     expect(JSON.parse(stdout).features).toMatchObject([{ geometry: { coordinates: [1, 0.1] }, properties: {} }]);
+  });
+
+  test("GeoParquet loads again with its points as lon and lat, and keeps a position of other names", async () => {
+    await exportTo("t.geoparquet", "SELECT i, 10 + f AS lon, f AS lat, n, w FROM T");
+    const load = ["load", "G", "t.geoparquet", "--create", "--key", "i", "--url", cluster.url];
+    expect(await arrayview(load, { cwd: folder })).toMatchObject({ status: 0 });
+    expect((await sql("SELECT i, lon, lat, n, w FROM G WHERE i > 1 ORDER BY i", "--format", "csv")).stdout).toBe(
+      'i,lon,lat,n,w\n2,7.5,-2.5,-9007199254740993,""\n3,,,,\n',
+    );
+    const query = "SELECT 350.1 AS a, 2.5 AS b, 'x' AS geometry";
+    const { stderr } = await sql(query, "--format", "geoparquet", "--geometry", "a,b", "-o", "ab.parquet");
+    expect(stderr).toContain("a was moved by 360 degrees");
+    const { columns } = await contentsOf(join(folder, "ab.parquet"));
+    expect(columns).toEqual({ a: [350.1], b: [2.5], geometry: ["x"], lon: [-9.9], lat: [2.5] });
+    expect((await sql("SELECT i FROM T", "-o", "none.geoparquet")).stderr).toContain("GeoParquet needs a position");
   });
 
   test("--escape-formulas guards values and names, and changes nothing else", async () => {

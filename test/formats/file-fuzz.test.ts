@@ -6,7 +6,7 @@ import { writeArrow } from "../../formats/arrow/reader.ts";
 import { parseJsonLine } from "../../formats/common/json-numbers.ts";
 import { unpackLz4Frame } from "../../formats/common/lz4.ts";
 import { readJson } from "../../formats/json/reader.ts";
-import { valueAt } from "../../shared/data/columns/column.ts";
+import { stringsOf, valueAt } from "../../shared/data/columns/column.ts";
 import { inParts, mutated, outcomeOf, seeds } from "../fuzz/support.ts";
 import { Dice } from "../support/dice.ts";
 import { fileOf, packLz4, parquetOf } from "../support/files.ts";
@@ -16,10 +16,10 @@ async function rowsIn(blocks) {
   let rows = 0;
   for await (const block of blocks) {
     for (const column of block.table.columns) {
-      const isWhole = column.values.length === block.table.length && !column.values.includes(undefined);
+      const isWhole = (column.kind === "string" ? stringsOf(column) : column.values).length === block.table.length;
       if (!isWhole) throw new Error("a column lacks values");
     }
-    writeArrow(block);
+    writeArrow(block, { keepsCodes: true });
     rows += block.table.length;
   }
   return rows;

@@ -42,7 +42,8 @@ export async function loaded(schema, path, options = {}) {
   const expected = fieldsOf(cluster.coordinator.catalog.writable("A").schema).map(({ name }) => name);
   async function* blocks() {
     for await (const block of readFile(path, { expected, ...options }))
-      for await (const sent of readArrow(only(writeArrow(block)))) yield { ...sent, unreadable: block.unreadable };
+      for await (const sent of readArrow(only(writeArrow(block, { keepsCodes: true }))))
+        yield { ...sent, unreadable: block.unreadable };
   }
   const result = await cluster.coordinator.batch("A", blocks(), options);
   return { result, rows: await cluster.rows("SELECT * FROM A ORDER BY 1") };

@@ -3,7 +3,7 @@ import { crc32 } from "node:zlib";
 import { ByteWriter } from "hyparquet-writer";
 import { writePageHeader } from "hyparquet-writer/src/datapage.js";
 import type { writeMetadata } from "hyparquet-writer/src/metadata.js";
-import { compress } from "snappy";
+import { compressSync } from "snappy";
 import { sumOf } from "../../shared/base/collections.ts";
 import {
   type Column,
@@ -43,62 +43,74 @@ interface Page {
 const SAMPLE_ROWS = 2048;
 const MOST_ENTRIES = 2 ** 15;
 
-/** The pages are compressed on other threads, so the caller can go on to the next column. */
-export async function writeChunk(column: Column, type: StoredType, hasOrder: boolean): Promise<Chunk> {
-  const { length, nulls } = column;
-  const present = nulls?.includes(1) ? takeColumn(column, rowsWith(nulls, 0)) : column;
-  const levels = nulls && present.length < length ? levelsOf(nulls) : writeRepeats(1, length);
-  const { values, dictionary } = present.kind === "string" ? encodedTexts(present) : encodedNumbers(present, type);
-  const encoding = dictionary ? "RLE_DICTIONARY" : "PLAIN";
-  const bounds = hasOrder ? statisticsOf(dictionary?.texts ?? present) : {};
+export class ColumnWriter {
+  /** Every page is put together here, because V8 collects all its garbage for each 64 MB of new buffers. */
+  private plain = Buffer.alloc(0);
 
-  const [entries, data] = await Promise.all([
-    dictionary &&
-      pageOf(dictionary.bytes, {
-        type: "DICTIONARY_PAGE",
-        dictionary_page_header: { num_values: dictionary.count, encoding: "PLAIN" },
+  /** Only a column that `hasOrder` gets bounds. */
+  chunkOf(column: Column, type: StoredType, hasOrder: boolean): Chunk {
+    const { length, nulls } = column;
+    const present = nulls?.includes(1) ? takeColumn(column, rowsWith(nulls, 0)) : column;
+    const levels = nulls && present.length < length ? levelsOf(nulls) : writeRepeats(1, length);
+    const { values, dictionary } = present.kind === "string" ? encodedTexts(present) : encodedNumbers(present, type);
+    const encoding = dictionary ? "RLE_DICTIONARY" : "PLAIN";
+    const bounds = hasOrder ? statisticsOf(dictionary?.texts ?? present) : {};
+
+    const [entries, data] = [
+      dictionary &&
+        this.pageOf([dictionary.bytes], {
+          type: "DICTIONARY_PAGE",
+          dictionary_page_header: { num_values: dictionary.count, encoding: "PLAIN" },
+        }),
+      this.pageOf([bytesIn(Uint32Array.of(levels.length)), levels, ...values], {
+        type: "DATA_PAGE",
+        data_page_header: {
+          num_values: length,
+          encoding,
+          definition_level_encoding: "RLE",
+          repetition_level_encoding: "RLE",
+        },
       }),
-    pageOf(Buffer.concat([bytesIn(Uint32Array.of(levels.length)), levels, ...values]), {
-      type: "DATA_PAGE",
-      data_page_header: {
-        num_values: length,
-        encoding,
-        definition_level_encoding: "RLE",
-        repetition_level_encoding: "RLE",
+    ];
+    const pages = entries ? [entries, data] : [data];
+    return {
+      bytes: pages.flatMap(({ header, packed }) => [header, packed]),
+      metadata: {
+        type,
+        codec: "SNAPPY",
+        encodings: entries ? ["PLAIN", "RLE", encoding] : ["PLAIN", "RLE"],
+        num_values: BigInt(length),
+        total_uncompressed_size: BigInt(sumOf(pages, ({ header, plainBytes }) => header.length + plainBytes)),
+        total_compressed_size: BigInt(sumOf(pages, ({ header, packed }) => header.length + packed.length)),
+        data_page_offset: BigInt(entries ? entries.header.length + entries.packed.length : 0),
+        statistics: { ...bounds, null_count: BigInt(length - present.length) },
       },
-    }),
-  ]);
-  const pages = entries ? [entries, data] : [data];
-  return {
-    bytes: pages.flatMap(({ header, packed }) => [header, packed]),
-    metadata: {
-      type,
-      codec: "SNAPPY",
-      encodings: entries ? ["PLAIN", "RLE", encoding] : ["PLAIN", "RLE"],
-      num_values: BigInt(length),
-      total_uncompressed_size: BigInt(sumOf(pages, ({ header, plainBytes }) => header.length + plainBytes)),
-      total_compressed_size: BigInt(sumOf(pages, ({ header, packed }) => header.length + packed.length)),
-      data_page_offset: BigInt(entries ? entries.header.length + entries.packed.length : 0),
-      statistics: { ...bounds, null_count: BigInt(length - present.length) },
-    },
-  };
+    };
+  }
+
+  private pageOf(
+    parts: readonly Uint8Array[],
+    kind: Omit<PageHeader, "uncompressed_page_size" | "compressed_page_size">,
+  ): Page {
+    const plainBytes = sumOf(parts, ({ length }) => length);
+    if (this.plain.length < plainBytes) this.plain = Buffer.allocUnsafeSlow(Math.ceil(1.25 * plainBytes));
+    let at = 0;
+    for (const part of parts) {
+      this.plain.set(part, at);
+      at += part.length;
+    }
+    const packed = compressSync(this.plain.subarray(0, plainBytes));
+    const writer = new ByteWriter();
+    const sizes = { uncompressed_page_size: plainBytes, compressed_page_size: packed.length };
+    writePageHeader(writer, { ...kind, ...sizes, crc: crc32(packed) | 0 });
+    return { header: writer.getBytes(), packed, plainBytes };
+  }
 }
 
 function levelsOf(nulls: Uint8Array): Buffer {
   const levels = new Int32Array(nulls.length);
   for (let row = 0; row < levels.length; row++) levels[row] = 1 - nulls[row];
   return writeRun(levels, 1);
-}
-
-async function pageOf(
-  plain: Uint8Array,
-  kind: Omit<PageHeader, "uncompressed_page_size" | "compressed_page_size">,
-): Promise<Page> {
-  const packed = await compress(plain);
-  const writer = new ByteWriter();
-  const sizes = { uncompressed_page_size: plain.length, compressed_page_size: packed.length };
-  writePageHeader(writer, { ...kind, ...sizes, crc: crc32(packed) | 0 });
-  return { header: writer.getBytes(), packed, plainBytes: plain.length };
 }
 
 interface Encoded {

@@ -10,10 +10,13 @@ import { buildColumn, type Column, valueAt } from "../../shared/data/columns/col
 import { bytesOf, concatTables, type Table } from "../../shared/data/columns/table.ts";
 import type { DataType, Field } from "../../shared/data/types.ts";
 import { toJson } from "../../shared/data/values/display.ts";
-import { type Chunk, type RowGroup, type StoredType, writeChunk } from "./column-writer.ts";
+import { type Chunk, ColumnWriter, type RowGroup, type StoredType } from "./column-writer.ts";
 
-/** A row group is held whole in memory, so it ends at whichever of these limits it reaches first. */
-const GROUP_ROWS = 100_000;
+/**
+ * A row group is held whole in memory, so it ends at whichever of these limits it reaches first. A large result's
+ * tables have so many rows, and need not be copied together.
+ */
+const GROUP_ROWS = 2 ** 16;
 const GROUP_BYTES = 32 * 2 ** 20;
 
 const MAGIC = Buffer.from("PAR1");
@@ -53,12 +56,13 @@ export async function* writeParquet(
   const elements = fields.map(({ type }, i) =>
     i === binaryColumn ? ({ type: "BYTE_ARRAY" } as const) : ELEMENTS[type],
   );
+  const writer = new ColumnWriter();
   const groups: RowGroup[] = [];
   let offset = BigInt(MAGIC.length);
   yield MAGIC;
   for await (const { columns, length } of rowGroupsOf(tables)) {
-    const chunks = await Promise.all(
-      fields.map(({ type }, i) => writeChunk(storable(columns[i], type), elements[i].type, i !== binaryColumn)),
+    const chunks = fields.map(({ type }, i) =>
+      writer.chunkOf(storable(columns[i], type), elements[i].type, i !== binaryColumn),
     );
     const group = rowGroupOf(fields, chunks, length, offset);
     groups.push(group);

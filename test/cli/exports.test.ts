@@ -111,7 +111,8 @@ describe("sql", () => {
 
   test("GeoParquet loads again with its points as lon and lat, and keeps a position of other names", async () => {
     await exportTo("t.geoparquet", "SELECT i, 10 + f AS lon, f AS lat, n, w FROM T");
-    const load = ["load", "G", "t.geoparquet", "--create", "--key", "i", "--url", cluster.url];
+    await sql("CREATE ARRAY G <lon:double, lat:double, n:int64, w:string> [i]");
+    const load = ["load", "G", "t.geoparquet", "--url", cluster.url];
     expect(await arrayview(load, { cwd: folder })).toMatchObject({ status: 0 });
     expect((await sql("SELECT i, lon, lat, n, w FROM G WHERE i > 1 ORDER BY i", "--format", "csv")).stdout).toBe(
       'i,lon,lat,n,w\n2,7.5,-2.5,-9007199254740993,""\n3,,,,\n',

@@ -160,7 +160,7 @@ function repeatsIn(
   const table = new TextTable();
   const keys: Int32Array[] = [];
   for (let from = 0; from < rows; from += SAMPLE_ROWS) {
-    keys.push(table.numbersOf(...bytesOf(from, Math.min(rows, from + SAMPLE_ROWS)), true));
+    keys.push(table.numbersOf(codedColumn(...bytesOf(from, Math.min(rows, from + SAMPLE_ROWS))), true));
     if (table.size > (from === 0 ? 0.9 * SAMPLE_ROWS : MOST_ENTRIES)) return undefined;
   }
   if (2 * table.size >= rows) return undefined;

@@ -9,7 +9,7 @@ const NAMES = ["a", "b", "c", "d", "e", "f"];
 async function coldCluster(nodes = 1) {
   const cluster = await TestCluster.start({ nodes });
   const dice = new Dice(1);
-  await cluster.sql(`SET cluster.replicas = ${nodes}; SET indexes.auto = false;
+  await cluster.sql(`SET cluster.replicas = ${nodes}; SET indexes.auto = false; SET layout.auto = false;
     CREATE ARRAY A <${NAMES.map((name) => `${name}:double`)}> [x]; ALTER ARRAY A SET LAYOUT POSITION`);
   const rows = dice.times(ROWS, (x) => [x, ...NAMES.map(() => dice.random())]);
   await cluster.batch("A", [["x", ...NAMES], ...rows].join("\n"));

@@ -1,4 +1,15 @@
-export const FORMATS = ["table", "csv", "json", "ndjson", "arrow", "feather", "parquet", "geojson"] as const;
+export const FORMATS = [
+  "table",
+  "csv",
+  "json",
+  "ndjson",
+  "arrow",
+  "feather",
+  "parquet",
+  "geojson",
+  "fits",
+  "votable",
+] as const;
 
 export type Format = (typeof FORMATS)[number];
 
@@ -13,10 +24,14 @@ export const FORMAT_BY_EXTENSION = new Map<string, Format>([
   [".arrows", "arrow"],
   [".parquet", "parquet"],
   [".geojson", "geojson"],
+  [".fits", "fits"],
+  [".fit", "fits"],
+  [".vot", "votable"],
+  [".votable", "votable"],
 ]);
 
 export function isBinary(format: Format): boolean {
-  return format === "arrow" || format === "feather" || format === "parquet";
+  return format === "fits" || format === "arrow" || format === "feather" || format === "parquet";
 }
 
 /** How a result is to be written. */

@@ -58,6 +58,9 @@ function mediaTypeFor({ format, escapeFormulas, mostRows }: Presentation): strin
 
 async function exported({ fields, tables }: ArrowResult, how: Presentation): Promise<Parts> {
   if (how.format === "parquet") return (await import("../../formats/parquet/writer.ts")).writeParquet(fields, tables);
+  if (how.format === "fits")
+    return (await import("../../formats/fits/writer.ts")).writeFits(fields, tables, (notice) => tell([notice]));
+  if (how.format === "votable") return (await import("../../formats/votable/writer.ts")).writeVoTable(fields, tables);
   if (how.format === "feather")
     return (await import("../../formats/arrow/file-writer.ts")).writeArrowFile(fields, tables);
   if (how.format !== "geojson") return (await import("../../formats/result-writers.ts")).writeCsv(fields, tables, how);

@@ -6,6 +6,7 @@ import { parseOldBatchId } from "../../shared/wire/protocol/sources.ts";
 import {
   type AggregationEntry,
   type ArrayEntry,
+  type AutomaticIndex,
   type Change,
   type ChunksChange,
   type Commit,
@@ -61,6 +62,8 @@ export class Catalog {
   readonly aggregations = new Map<number, AggregationEntry>();
   /** Replaced, never changed in place, so that frozen copies can share it. */
   indexes: readonly IndexDefinition[] = [];
+  /** Only a coordinator that starts acts on these, so frozen copies lack them. */
+  automaticIndexes: readonly AutomaticIndex[] = [];
   /** Replaced, never changed in place, so that frozen copies can share it. */
   policies: ReadonlyMap<number, Policy> = new Map();
   /**
@@ -180,6 +183,7 @@ export class Catalog {
     }
     for (const view of this.views.values()) yield commit([{ kind: "view", view }]);
     for (const index of this.indexes) yield commit([{ kind: "index", index }]);
+    if (this.automaticIndexes.length > 0) yield commit([{ kind: "automaticIndexes", indexes: this.automaticIndexes }]);
     for (const [id, policy] of this.policies) yield commit([{ kind: "policy", id, policy }]);
     for (const { id, chunks } of this.aggregations.values()) {
       yield commit([{ kind: "aggregation", id }]);
@@ -200,6 +204,8 @@ export class Catalog {
         return Object.assign(this, { settings: new Map(this.settings).set(change.name, change.value) });
       case "index":
         return Object.assign(this, { indexes: [...this.indexes, change.index] });
+      case "automaticIndexes":
+        return Object.assign(this, { automaticIndexes: change.indexes });
       case "policy":
         return this.setPolicy(change.id, change.policy);
       case "array":

@@ -9,6 +9,7 @@ export type { CatalogLog, OpenLog } from "./log.ts";
 export {
   type ArrayDefinition,
   type ArrayEntry,
+  type AutomaticIndex,
   type Bracket,
   bytesOfChunk,
   type Change,

@@ -92,6 +92,13 @@ export interface IndexDefinition {
   readonly column: string;
 }
 
+/** An index that the tuner chose, and may drop again. One whose relation has gone means nothing. */
+export interface AutomaticIndex extends Omit<IndexDefinition, "id"> {
+  /** Why it was built, and the gain that was expected of it then. */
+  readonly reason: string;
+  readonly gain: number;
+}
+
 /** Rows that a batch inserted, or removed, in the chunks of one node. */
 export interface HistoryRun extends Kept {
   readonly run: number;
@@ -186,6 +193,8 @@ export type Change =
   | { readonly kind: "schema"; readonly array: number; readonly schema: ArraySchema }
   | { readonly kind: "view"; readonly view: ViewDefinition }
   | { readonly kind: "index"; readonly index: IndexDefinition }
+  /** Replaces the whole list. */
+  | { readonly kind: "automaticIndexes"; readonly indexes: readonly AutomaticIndex[] }
   | { readonly kind: "layout"; readonly array: number; readonly layout: ArrayLayout }
   | {
       readonly kind: "grid";

@@ -15,6 +15,7 @@ import { adviseNodes } from "./advise-nodes.ts";
 import { Idler } from "./idle/idler.ts";
 import { IndexPath } from "./indexes/index-path.ts";
 import { Indexes } from "./indexes/indexes.ts";
+import { SavedChoices } from "./indexes/saved-choices.ts";
 import { createIndex, dropIndex } from "./indexes/statements.ts";
 import { Tuner } from "./indexes/tuner.ts";
 import { LayoutPath } from "./layouts/layout-path.ts";
@@ -43,6 +44,7 @@ export class Tuning {
   readonly indexes: Indexes;
   readonly tuner: Tuner;
   readonly layouts: Layouts;
+  private readonly savedChoices: SavedChoices;
   private readonly reads: SampledReads;
   private readonly gridSettler: GridSettler;
   private stopReviews?: () => void;
@@ -56,6 +58,7 @@ export class Tuning {
     const layouts = (this.layouts = new Layouts(database, samples));
     this.gridSettler = new GridSettler(database);
     this.tuner = new Tuner(context, indexes);
+    this.savedChoices = new SavedChoices(database, () => this.tuner.chosen);
     this.reads = new SampledReads(samples, (array) => context.catalog.arrays.has(array));
 
     idler.sources.push(samples, indexes, layouts);
@@ -95,7 +98,10 @@ export class Tuning {
       case "createIndex":
         return createIndex(statement, binding, indexes, database, request);
       case "dropIndex":
-        return dropIndex(statement, binding, indexes, database, (index) => this.tuner.forget(index));
+        return dropIndex(statement, binding, indexes, database, (index) => {
+          this.tuner.forget(index);
+          return this.savedChoices.save();
+        });
       case "setLayout":
         return setLayout(statement, binding, layouts, database, request.signal);
       case "rechunk":
@@ -124,6 +130,7 @@ export class Tuning {
     // The first round may only learn which samples it needs, and the last only switch layouts.
     for (let round = 0; round < 3; round++) {
       this.review();
+      await this.savedChoices.saving;
       await this.idler.finish();
       await Promise.all(this.layouts.all.map(({ changing }) => changing));
     }
@@ -166,5 +173,6 @@ export class Tuning {
     const [beganIndex, beganLayout] = [this.tuner.review(), this.layouts.review()];
     if (beganIndex || beganLayout) this.idler.wake();
     if (beganIndex) this.idler.grant(HEAD_START_MS);
+    this.savedChoices.saveInBackground();
   }
 }

@@ -1,6 +1,7 @@
 /** Decoders of big-endian cells, which FITS and VOTable store alike. */
-import { ColumnBuilder, numberColumn } from "../../shared/data/columns/column.ts";
+import { buildColumn, ColumnBuilder, numberColumn } from "../../shared/data/columns/column.ts";
 import type { DataType } from "../../shared/data/types.ts";
+import { parseTimestamp } from "../../shared/data/values/timestamps.ts";
 import { wholeTextDecoder } from "../common/text-decoding.ts";
 import { type Decoder, withSentinel } from "./layout.ts";
 import { quoted } from "./options.ts";
@@ -14,7 +15,7 @@ export interface BinaryCells {
 
 export type BinaryDecoding = Decoder<BinaryCells>;
 
-function viewOf(bytes: Buffer): DataView {
+export function viewOf(bytes: Buffer): DataView {
   return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 }
 
@@ -36,15 +37,12 @@ export const INT32 = numbers("int32", (view, at) => view.getInt32(at));
 /** One bit in a byte of its own. Writers differ on which bit that is. */
 export const BIT = numbers("bool", (view, at) => Number(view.getUint8(at) !== 0));
 
+export const RAW_FLOAT32 = numbers("float", (view, at) => view.getFloat32(at));
+export const RAW_FLOAT64 = numbers("double", (view, at) => view.getFloat64(at));
+
 // Both standards make NaN the NULL of a floating-point column.
-export const FLOAT32 = withSentinel(
-  numbers("float", (view, at) => view.getFloat32(at)),
-  Number.NaN,
-);
-export const FLOAT64 = withSentinel(
-  numbers("double", (view, at) => view.getFloat64(at)),
-  Number.NaN,
-);
+export const FLOAT32 = withSentinel(RAW_FLOAT32, Number.NaN);
+export const FLOAT64 = withSentinel(RAW_FLOAT64, Number.NaN);
 
 export const INT64: BinaryDecoding = {
   type: "int64",
@@ -84,9 +82,41 @@ export const LOGICAL: BinaryDecoding = {
   },
 };
 
+/** A date and time in UTC, as text. */
+export const TIMESTAMP: BinaryDecoding = {
+  type: "timestamp",
+  decode({ bytes, starts, ends }, blame) {
+    return buildColumn("timestamp", starts.length, (row) => {
+      if (starts[row] === ends[row] || bytes[starts[row]] === 0) return null;
+      const text = bytes.toString("latin1", starts[row], ends[row]).split("\0", 1)[0].trim();
+      const value = text === "" ? null : parseTimestamp(text);
+      if (value === undefined) blame(row, quoted(text), "is not a timestamp");
+      return value ?? null;
+    });
+  },
+};
+
+/** UTF-16 in which every character counts, so that a string may be empty, or end in a space. */
+export const RAW_UTF16: BinaryDecoding = {
+  type: "string",
+  decode({ bytes, starts, ends }, blame) {
+    const decoder = new TextDecoder("utf-16be", { fatal: true, ignoreBOM: true });
+    return buildColumn("string", starts.length, (row) => {
+      try {
+        return decoder.decode(bytes.subarray(starts[row], ends[row]));
+      } catch {
+        blame(row, quoted(bytes.toString("latin1", starts[row], ends[row])), "is not utf-16be text");
+        return null;
+      }
+    });
+  },
+};
+
 /** A string ends at its first NUL, and spaces at its end are padding. An empty one is NULL. */
 export function strings(encoding = "utf-8", unitBytes: 1 | 2 = 1): BinaryDecoding {
-  const decodeWhole = wholeTextDecoder(encoding);
+  // At the start of a cell, unlike a file, U+FEFF is part of the value.
+  const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
+  const decodeWhole = encoding === "utf-8" ? (bytes: Uint8Array) => utf8.decode(bytes) : wholeTextDecoder(encoding);
   const advice = unitBytes === 1 ? "; name its encoding, such as windows-1252, with --encoding" : "";
   return {
     type: "string",

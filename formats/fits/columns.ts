@@ -12,6 +12,7 @@ import {
   INT64,
   LOGICAL,
   strings,
+  TIMESTAMP,
   UINT8,
 } from "../astro/binary-cells.ts";
 import { type Declared, withSentinel } from "../astro/layout.ts";
@@ -25,7 +26,9 @@ export type FitsColumn = Declared<BinaryCells> & { readonly offset: number; read
 
 type Content = BinaryDecoding | { readonly holds: string };
 
-const MOST_FIELDS = 999;
+export const MOST_FIELDS = 999;
+/** Our exports mark a column of timestamps with this keyword, as other dates in text may have any time scale. */
+export const TYPE_KEYWORD = "AVTYP";
 const BITS: Record<string, number> = {
   X: 1,
   L: 8,
@@ -64,7 +67,8 @@ function binaryContent(header: FitsHeader, n: number, parts: readonly string[], 
     // Either 60A10 or TDIM = (10,6) makes six strings of the field.
     const lengths = header.text(`TDIM${n}`)?.match(/\d+/g) ?? [];
     const isVector = lengths.slice(1).some((length) => Number(length) > 1) || Number(/\d+/.exec(rest)?.[0]) < repeat;
-    return isVector ? { holds: `vector of strings (${form})` } : strings(encoding);
+    if (isVector) return { holds: `vector of strings (${form})` };
+    return header.text(`${TYPE_KEYWORD}${n}`) === "timestamp" ? TIMESTAMP : strings(encoding);
   }
   if (repeat > 1) return { holds: `vector (${form})` };
   if (code === "L" || code === "X") return code === "L" ? LOGICAL : BIT;

@@ -7,7 +7,7 @@ import { wholeTextDecoder } from "../common/text-decoding.ts";
 
 /** Headers and data are each padded to a whole number of these. */
 export const RECORD_BYTES = 2880;
-const CARD_BYTES = 80;
+export const CARD_BYTES = 80;
 const MOST_RECORDS = 10_000;
 const MOST_AXES = 999;
 
@@ -41,7 +41,7 @@ export class FitsHeader {
   }
 
   private add(card: string): void {
-    this.mayHaveMasks ||= card.includes(SERIALIZED_COLUMNS);
+    this.mayHaveMasks ||= !card.startsWith("TTYPE") && card.includes(SERIALIZED_COLUMNS);
     this.isFromAstropy ||= /^BITPIX .*\/ array data type/.test(card);
     const keyword = card.slice(0, 8).trimEnd().toUpperCase();
     if (card[8] !== "=" || this.values.has(keyword)) return;

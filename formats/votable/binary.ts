@@ -15,7 +15,7 @@ import { binaryColumn, type VoField } from "./fields.ts";
 
 const BLOCK_BYTES = 2 ** 18;
 const BLOCK_VALUES = 2 ** 20;
-const COUNT_BYTES = 4;
+export const COUNT_BYTES = 4;
 
 export class BinaryTable {
   private readonly layout: Layout<BinaryCells>;
@@ -30,10 +30,11 @@ export class BinaryTable {
   constructor(
     private readonly fields: readonly VoField[],
     hasFlags: boolean,
+    isExact: boolean,
     private readonly options: ReadOptions,
   ) {
     this.layout = new Layout(
-      fields.map((field) => binaryColumn(field, options.encoding)),
+      fields.map((field) => binaryColumn(field, options.encoding, hasFlags && isExact)),
       options,
     );
     this.flagBytes = hasFlags ? Math.ceil(fields.length / 8) : 0;

@@ -16,7 +16,7 @@ import { TableChoice } from "../astro/table-choice.ts";
 import { TextTable } from "../astro/text-table.ts";
 import { checkRowLength, type ReadOptions, sourceOf } from "../common/format.ts";
 import { BinaryTable } from "./binary.ts";
-import { type Attributes, fieldOf, textColumn, type VoField } from "./fields.ts";
+import { type Attributes, EXACT_INFO, fieldOf, textColumn, type VoField } from "./fields.ts";
 
 interface TableHead {
   readonly number: number;
@@ -60,6 +60,7 @@ export class VoDocument {
   /** What a service that is older than QUERY_STATUS says of a failure. */
   private complaint?: string;
   private isOverflow = false;
+  private isExact = false;
 
   constructor(
     private readonly options: ReadOptions,
@@ -77,6 +78,7 @@ export class VoDocument {
     if (this.path.push(name) > DEEPEST) this.refuse(`elements lie more than ${DEEPEST} deep`);
     this.text = "";
     if (name === "INFO") this.info = attributes;
+    this.isExact ||= name === "INFO" && attributes.name === EXACT_INFO;
     if (name === "RESOURCE") this.isInMeta = attributes.type === "meta";
     if (name === "VALUES" && attributes.ID) this.nullsById.set(attributes.ID, attributes.null);
     if (this.isReading) this.openInData(name, parent ?? "", attributes);
@@ -138,7 +140,9 @@ export class VoDocument {
         );
       if (name === "STREAM" && encoding !== "base64") this.refuse('a STREAM must have encoding="base64"');
       this.rows =
-        name === "STREAM" ? new BinaryTable(fields, parent === "BINARY2", this.options) : this.textTable(fields);
+        name === "STREAM"
+          ? new BinaryTable(fields, parent === "BINARY2", this.isExact, this.options)
+          : this.textTable(fields);
     }
   }
 

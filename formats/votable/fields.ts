@@ -10,7 +10,11 @@ import {
   INT32,
   INT64,
   LOGICAL,
+  RAW_FLOAT32,
+  RAW_FLOAT64,
+  RAW_UTF16,
   strings,
+  TIMESTAMP,
   UINT8,
 } from "../astro/binary-cells.ts";
 import { type Declared, withSentinel } from "../astro/layout.ts";
@@ -19,11 +23,19 @@ import { PARSERS, type Parse, type TextType, textDecoder } from "../astro/text-c
 
 export type Attributes = Readonly<Record<string, string | undefined>>;
 
+/**
+ * The name of an INFO in our exports. It says that in BINARY2 only the flags make a NULL, and that timestamps are UTC.
+ * Other writers also mean NULL by NaN or an empty string, and pad strings with spaces.
+ */
+export const EXACT_INFO = "arrayview_exact";
+
 interface Primitive {
   readonly bits: number;
   /** Absent if we cannot store it. */
   readonly type?: TextType;
   readonly binary?: BinaryDecoding;
+  /** Takes the place of `binary` after `EXACT_INFO`. */
+  readonly exact?: BinaryDecoding;
 }
 
 /**
@@ -36,8 +48,8 @@ const PRIMITIVES = new Map<string, Primitive>([
   ["short", { bits: 16, type: "int32", binary: INT16 }],
   ["int", { bits: 32, type: "int32", binary: INT32 }],
   ["long", { bits: 64, type: "int64", binary: INT64 }],
-  ["float", { bits: 32, type: "double", binary: FLOAT32 }],
-  ["double", { bits: 64, type: "double", binary: FLOAT64 }],
+  ["float", { bits: 32, type: "double", binary: FLOAT32, exact: RAW_FLOAT32 }],
+  ["double", { bits: 64, type: "double", binary: FLOAT64, exact: RAW_FLOAT64 }],
   ["char", { bits: 8, type: "string" }],
   ["unicodechar", { bits: 16, type: "string" }],
   ["floatcomplex", { bits: 64 }],
@@ -70,7 +82,10 @@ export function fieldOf(attributes: Attributes, index: number, bad: (why: string
   const isScalar = axes.slice(primitive.type === "string" ? 1 : 0).every((axis) => axis === "1");
   const kind = isVariable ? "variable-length array" : "vector";
   const holds = isScalar ? undefined : `${kind} (${datatype}[${size}])`;
-  return { ...primitive, name, unit: attributes.unit, count, isVariable, holds };
+  const isText = primitive.type === "string";
+  const isTime = isText && primitive.bits === 8 && attributes.xtype === "timestamp";
+  const exact = isTime ? TIMESTAMP : isText && primitive.bits === 16 && isVariable ? RAW_UTF16 : primitive.exact;
+  return { ...primitive, exact, name, unit: attributes.unit, count, isVariable, holds };
 }
 
 function foreign({ name, holds = "complex number" }: VoField): { name: string; holds: string } {
@@ -89,9 +104,10 @@ export function textColumn(field: VoField): Declared<readonly string[]> {
   return { name, unit, ...textDecoder(type, nullText, parseCell) };
 }
 
-export function binaryColumn(field: VoField, encoding: string | undefined): Declared<BinaryCells> {
+export function binaryColumn(field: VoField, encoding: string | undefined, isExact: boolean): Declared<BinaryCells> {
   const { name, unit, type, holds, bits } = field;
   if (!type || holds) return foreign(field);
+  if (isExact && field.exact && !field.nullText) return { name, unit, ...field.exact };
   const decoder = field.binary ?? (bits === 8 ? strings(encoding) : strings("utf-16be", 2));
   const sentinel = sentinelOf(field, type);
   if (sentinel === undefined) return { name, unit, ...decoder };

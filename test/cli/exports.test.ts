@@ -91,6 +91,34 @@ describe("sql", () => {
     expect(groups).toBeGreaterThan(1n);
   });
 
+  test.each([
+    ["t.fits", "fits", "SELECT i, b, s, n, f, t FROM %s ORDER BY i"],
+    ["t.vot", "votable", "SELECT i, b, s, n, f, d, w, t FROM %s ORDER BY i"],
+  ])("%s loads into an array of the same types and values", async (name, format, query) => {
+    await exportTo(name, query.replace("%s", "T"));
+    const load = await arrayview(["load", format, name, "--create", "--dims", "i", "--url", cluster.url], {
+      cwd: folder,
+    });
+    expect(load).toMatchObject({ status: 0 });
+    const resultOf = async (array) => {
+      const { columns, rows } = JSON.parse((await sql(query.replace("%s", array), "--format", "json")).stdout);
+      return { columns, rows };
+    };
+    expect(await resultOf(format)).toEqual(await resultOf("T"));
+    const args = [MAIN, "sql", query.replace("%s", "T"), "--format", format, "--url", cluster.url];
+    expect(execFileSync(process.execPath, args).equals(readFileSync(join(folder, name)))).toBe(true);
+  });
+
+  test("FITS says what it cannot tell from NULL, and leaves no file of what it cannot hold", async () => {
+    expect((await sql("SELECT d FROM T", "-o", "nan.fits")).stderr).toContain('notice: "d" is NaN in 1 of 3 rows');
+    const names = readdirSync(folder);
+    expect(await sql("SELECT w || ' ' AS w FROM T", "-o", "blank.fits")).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining("drop blanks at the end"),
+    });
+    expect(readdirSync(folder)).toEqual(names);
+  });
+
   test("GeoJSON has a point for each row, and says what it changed", async () => {
     const { stderr } = await sql("SELECT i, 350 + f AS RA, f AS dec, n, t FROM T ORDER BY i", "-o", "t.geojson");
     const { type, features } = JSON.parse(read("t.geojson"));
@@ -117,22 +145,25 @@ describe("sql", () => {
     expect((await sql(...all, "--escape-formulas")).stdout).toBe((await sql(...all)).stdout);
   });
 
-  test.each(["csv", "parquet", "geojson"])("a query that fails, however late, leaves the old %s file", async (kind) => {
-    writeFileSync(join(folder, `old.${kind}`), "old");
-    const names = readdirSync(folder);
-    const late = "SELECT 0 AS lon, 0 AS lat, i * 41000000000000 FROM L";
-    for (const [query, cause] of [
-      ["SELECT nope FROM L", "there is no column nope"],
-      [late, "integer overflow"],
-    ]) {
-      expect(await sql(query, "-o", `old.${kind}`)).toMatchObject({
-        status: 1,
-        stderr: expect.stringContaining(cause),
-      });
-    }
-    expect((await sql(late, "-o", `new.${kind}`)).status).toBe(1);
-    expect([readdirSync(folder), read(`old.${kind}`)]).toEqual([names, "old"]);
-  });
+  test.each(["csv", "parquet", "geojson", "fits", "vot"])(
+    "a query that fails, however late, leaves the old %s file",
+    async (kind) => {
+      writeFileSync(join(folder, `old.${kind}`), "old");
+      const names = readdirSync(folder);
+      const late = "SELECT 0 AS lon, 0 AS lat, i * 41000000000000 FROM L";
+      for (const [query, cause] of [
+        ["SELECT nope FROM L", "there is no column nope"],
+        [late, "integer overflow"],
+      ]) {
+        expect(await sql(query, "-o", `old.${kind}`)).toMatchObject({
+          status: 1,
+          stderr: expect.stringContaining(cause),
+        });
+      }
+      expect((await sql(late, "-o", `new.${kind}`)).status).toBe(1);
+      expect([readdirSync(folder), read(`old.${kind}`)]).toEqual([names, "old"]);
+    },
+  );
 
   test("a failure among the first thousand rows names its cause, though some rows came before it", async () => {
     const { stderr } = await sql("SELECT i * 41000000000000 FROM L WHERE i % 1000 = 0", "-o", "few.parquet");

@@ -2,5 +2,6 @@ import { spawnSync } from "node:child_process";
 
 export const PYTHON = process.env.PANDAS_PYTHON ?? "python3";
 export const hasPandas = spawnSync(PYTHON, ["-c", "import pandas, pyarrow"]).status === 0;
-if (!hasPandas)
-  process.stderr.write("Skipping what needs Python: set PANDAS_PYTHON to a Python with pandas and pyarrow.\n");
+export const hasAstropy = spawnSync(PYTHON, ["-c", "import astropy"]).status === 0;
+if (!hasPandas || !hasAstropy)
+  process.stderr.write("Skipping what needs Python: set PANDAS_PYTHON to a Python with pandas, pyarrow and astropy.\n");

@@ -36,10 +36,7 @@ export interface Index {
 /** A user's index is worth more than any that the tuner could want. */
 const USER_GAIN = 1e3;
 
-/**
- * The indexes that there are: those of the catalog, those that are being made, and the tuner's, which last only as long
- * as this process.
- */
+/** The indexes that there are: those that users have made or are making, and the tuner's. */
 export class Indexes implements IdleTaskSource {
   /** Users' indexes come before automatic ones. */
   all: readonly Index[] = [];

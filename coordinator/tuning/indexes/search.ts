@@ -15,7 +15,7 @@ import { NO_ROWS } from "../../../shared/data/columns/rows.ts";
 import type { Need } from "./need.ts";
 import { FOUND_ROW_COST } from "./rates.ts";
 
-/** In scanned rows: testing a key against a filter, one step of a search, and a row that is grouped without hashing. */
+/** In scanned rows: testing a key against a filter, and one step of a search. */
 const PROBE_COST = 0.25;
 const STEP_COST = 0.25;
 /** If the scan has other filters too, so many rows are assumed to be tried for each that is returned. */
@@ -59,7 +59,7 @@ export class Search {
     const found = ofKeys + sumOf(ranges, rowsIn) + (sought.nulls ? nulls : 0);
     const read = first ? Math.min(found, first.count * first.ends.length * (isFiltered ? TRIES_PER_FIRST : 1)) : found;
     const cost = FOUND_ROW_COST * read + (hashes.length + ranges.length * Math.log2(rows)) * STEP_COST;
-    return Math.min(cost, rows) < rows ? { sought, cost: Math.min(cost, rows) } : undefined;
+    return cost < rows ? { sought, cost } : undefined;
   }
 
   /** As much of what is sought as the run may hold. */

@@ -65,13 +65,13 @@ export function defaultName(...words: string[]): string {
   return cut(words.join("_"), LIMITS.nameLength - 4);
 }
 
-/** Drops an index, and calls `forget` to clear its savings, or the tuner would build it again at once. */
+/** Drops an index, and has the tuner `forget` it, which would otherwise build it again at once or after a restart. */
 export async function dropIndex(
   { name, ifExists }: DropIndex,
   { sql, catalog }: Binding,
   indexes: Indexes,
   database: Database,
-  forget: (index: Index) => void,
+  forget: (index: Index) => Promise<void>,
 ): Promise<Outcome> {
   const index = indexes.named(name.text);
   if (!index) {
@@ -89,6 +89,6 @@ export async function dropIndex(
           return transaction.writes.version;
         });
   indexes.remove(index);
-  forget(index);
+  await forget(index);
   return { version, message: `dropped the index ${index.name}` };
 }

@@ -1,9 +1,17 @@
 import { sumOf } from "../../../shared/base/collections.ts";
 import { must } from "../../../shared/base/errors.ts";
 import { roundMs } from "../../../shared/base/runtime/clock.ts";
+import { indexOfName } from "../../../shared/data/schema.ts";
 import type { IndexStatus } from "../../../shared/wire/protocol/api.ts";
 import { inMegabytes } from "../../../shared/wire/protocol/memory.ts";
-import { headingOf, millisecondsIn, perMs, type Settings, settingsOf } from "../../catalog/index.ts";
+import {
+  type AutomaticIndex,
+  headingOf,
+  millisecondsIn,
+  perMs,
+  type Settings,
+  settingsOf,
+} from "../../catalog/index.ts";
 import { planOf } from "../../sql/index.ts";
 import type { Context, Read } from "../../storage/index.ts";
 import type { SampledRead } from "../workload/sampled-reads.ts";
@@ -29,16 +37,29 @@ interface Appraisal {
   readonly bytes: number;
 }
 
+interface Choice {
+  readonly saved: AutomaticIndex;
+  /** When it was taken over from an earlier coordinator, whose queries are not known here. */
+  readonly restoredMs?: number;
+}
+
 /** Decides which automatic indexes there should be. Idle time builds them. */
 export class Tuner {
   private readonly accounts: Accounts;
   private readonly dropped: IndexStatus[] = [];
+  private readonly choices = new WeakMap<Index, Choice>();
 
   constructor(
     private readonly context: Context,
     private readonly indexes: Indexes,
   ) {
     this.accounts = new Accounts(context.catalog, indexes);
+    for (const saved of context.catalog.automaticIndexes) this.restore(saved);
+  }
+
+  /** What the catalog should hold of the automatic indexes. */
+  get chosen(): AutomaticIndex[] {
+    return this.automatic.flatMap((index) => this.choices.get(index)?.saved ?? []);
   }
 
   private get settings(): Settings {
@@ -81,9 +102,10 @@ export class Tuner {
     accounts.expire(this.context.clock.now() - terms.window);
     for (const index of this.automatic) {
       const { gain } = this.appraise(index.coverage.site);
-      index.gain = Math.max(Number.MIN_VALUE, gain.total);
+      index.gain = Math.max(Number.MIN_VALUE, this.worthOf(index, gain));
       if (!settings["indexes.auto"]) this.drop(index, "indexes.auto was turned off");
-      else if (!isWorthKeeping(gain)) this.drop(index, "recent queries no longer pay for it, in time or in money");
+      else if (!isWorthKeeping(gain) && this.inheritedGainOf(index) === undefined)
+        this.drop(index, "recent queries no longer pay for it, in time or in money");
     }
     this.makeRoom(0, Infinity, "the indexes outgrew indexes.budget_mb");
     if (!settings["indexes.auto"]) return false;
@@ -101,6 +123,30 @@ export class Tuner {
     return [...this.indexes.all.map((index) => this.statusOf(index)), ...this.dropped];
   }
 
+  /** The list is stored after the fact, so its entry may have lost its column, or its place to a user's index. */
+  private restore(saved: AutomaticIndex): void {
+    const {
+      indexes,
+      context: { catalog, clock },
+    } = this;
+    const relation = catalog.relation(saved.relation);
+    const column = relation ? indexOfName(planOf(relation, catalog).fields, saved.column) : -1;
+    if (!relation || column < 0 || indexes.named(saved.name) || indexes.on(indexes.siteOf(relation, column))) return;
+    const index = indexes.add(saved.name, relation, column, "auto", saved.reason);
+    index.gain = saved.gain;
+    this.choices.set(index, { saved, restoredMs: clock.now() });
+  }
+
+  /** A restored index is taken to gain what it did when it was chosen, until a whole window of queries can judge it. */
+  private inheritedGainOf(index: Index): number | undefined {
+    const { saved, restoredMs = -Infinity } = this.choices.get(index) ?? {};
+    return this.context.clock.now() - restoredMs < termsOf(this.settings).window ? saved?.gain : undefined;
+  }
+
+  private worthOf(index: Index, { total }: Gain): number {
+    return Math.max(total, this.inheritedGainOf(index) ?? total);
+  }
+
   private begin({ relation: id, column, queries }: Account, { gain, bytes }: Appraisal): boolean {
     const { catalog, log } = this.context;
     const relation = must(catalog.relation(id), "a candidate's array or view");
@@ -108,8 +154,10 @@ export class Tuner {
     const name = this.indexes.freeName(defaultName("auto", headingOf(relation).name, field.name));
     if (!this.makeRoom(bytes, gain.total / DISPLACING, `it made room for ${name}, which gains more`)) return false;
     const reason = `it would have sped up ${queries} recent ${queries === 1 ? "query" : "queries"}, for a net gain then of ${Math.round(gain.time)} ms`;
-    this.indexes.add(name, relation, column, "auto", reason).gain = gain.total;
-    const earlier = this.dropped.findIndex((index) => index.name === name);
+    const index = this.indexes.add(name, relation, column, "auto", reason);
+    index.gain = gain.total;
+    this.choices.set(index, { saved: { name, relation: id, column: field.name, reason, gain: gain.total } });
+    const earlier = this.dropped.findIndex((other) => other.name === name);
     if (earlier >= 0) this.dropped.splice(earlier, 1);
     log.info(`building the index ${name}, of about ${inMegabytes(bytes)}, as ${reason}`);
     return true;
@@ -121,13 +169,16 @@ export class Tuner {
    */
   private makeRoom(bytes: number, mostGain: number, reason: string): boolean {
     const held = this.automatic
-      .map((index) => ({ index, ...this.appraise(index.coverage.site) }))
-      .sort((a, b) => b.gain.total - a.gain.total);
+      .map((index) => {
+        const { gain, bytes } = this.appraise(index.coverage.site);
+        return { index, bytes, worth: this.worthOf(index, gain) };
+      })
+      .sort((a, b) => b.worth - a.worth);
     const isOver = (): boolean =>
       bytes + sumOf(held, (each) => each.bytes) > this.settings["indexes.budget_mb"] * 2 ** 20;
     const leaving: typeof held = [];
     while (held.length > 0 && isOver()) leaving.push(...held.splice(-1));
-    if (isOver() || sumOf(leaving, ({ gain }) => Math.max(0, gain.total)) > mostGain) return false;
+    if (isOver() || sumOf(leaving, ({ worth }) => Math.max(0, worth)) > mostGain) return false;
     for (const { index } of leaving) this.drop(index, reason);
     return true;
   }

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { Catalog } from "../../../../coordinator/catalog/index.ts";
 import { gainOf, isWorthBuilding, isWorthKeeping } from "../../../../coordinator/tuning/indexes/gain.ts";
 import { systemClock } from "../../../../shared/base/runtime/clock.ts";
 import { detections, listed, ROWS, skyCluster } from "./support.ts";
@@ -170,6 +171,57 @@ describe("the tuner", () => {
     await cluster.sql("DROP INDEX auto_stars_name");
     await cluster.ask(1, byName);
     expect(await listed(cluster)).toEqual([]);
+  });
+
+  describe("after a restart", () => {
+    async function restarted(statement) {
+      const cluster = await tuned();
+      await cluster.ask(25, byName);
+      if (statement) await cluster.sql(statement);
+      await cluster.restart();
+      return cluster;
+    }
+
+    test("builds its index again in idle time, and gives it a whole window to be used in", async () => {
+      const cluster = await restarted();
+      // The second start reads the catalog as the first left it.
+      await cluster.restart();
+      await expect
+        .poll(() => cluster.pass(10) && listed(cluster), { timeout: 60_000 })
+        .toEqual([["auto_stars_name", "auto", "ready"]]);
+      await cluster.skip(30_000);
+      expect((await cluster.sql(byName(5))).stats).toMatchObject({ rowsScanned: 10, indexes: ["auto_stars_name"] });
+      await cluster.skip(31_000);
+      expect(await listed(cluster, "state, reason")).toEqual([["dropped", expect.stringContaining("no longer pay")]]);
+      await cluster.restart();
+      expect([await listed(cluster), cluster.errors]).toEqual([[], []]);
+    });
+
+    test.each(["SET indexes.auto = false", "SET indexes.budget_mb = 0.1"])("drops it upon %s", async (setting) => {
+      const cluster = await restarted();
+      await cluster.ask(1, () => setting);
+      expect(await listed(cluster)).toEqual([["auto_stars_name", "auto", "dropped"]]);
+    });
+
+    test.each([
+      ["DROP INDEX auto_stars_name", []],
+      ["DROP ARRAY stars", []],
+      ["CREATE INDEX mine ON stars (name)", [["mine", "user"]]],
+      ["CREATE INDEX mine ON stars (name); DROP INDEX mine", []],
+      ["CREATE INDEX auto_stars_name ON stars (id)", [["auto_stars_name", "user"]]],
+    ])("does not bring back what %s had just ended", async (statement, left) => {
+      expect(await listed(await restarted(statement), "name, origin")).toEqual(left);
+    });
+  });
+
+  test("stores its choice without making a version, and in a snapshot of the catalog", async () => {
+    const cluster = await tuned();
+    const { catalog } = cluster.coordinator.database.context;
+    const { version } = catalog;
+    await cluster.ask(25, byName);
+    const copy = new Catalog();
+    for (const commit of catalog.snapshot()) copy.apply(commit);
+    expect(copy).toMatchObject({ version, indexes: [], automaticIndexes: [{ name: "auto_stars_name" }] });
   });
 
   test.each(["knapsack", "interleave"])("gets its indexes by %s from a cluster that is never idle", async (fill) => {

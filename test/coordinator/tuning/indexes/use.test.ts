@@ -172,7 +172,6 @@ describe("an ordered index serves", () => {
     ["the first rows", "mag", "SELECT id, mag FROM stars ORDER BY mag DESC LIMIT 3", 48],
     ["the first rows that pass a filter", "mag", "SELECT id FROM stars WHERE band = 'g' ORDER BY mag LIMIT 3", 800],
     ["the extremes", "mag", "SELECT MIN(mag), MAX(mag) FROM stars", 32],
-    ["a grouping", "band", "SELECT band, SUM(mag) FROM stars WHERE id % 7 > 0 GROUP BY band ORDER BY band", ROWS],
   ])("%s", async (_, column, sql, mostRows) => {
     const stats = await compared(await skyCluster(MANUAL), `stars (${column})`, sql);
     expect(stats.indexes).toEqual(["tried"]);

@@ -100,6 +100,17 @@ test("a crash in the midst of a reorganisation leaves the old layout", async () 
   expect(await shareRead(cluster, slice(["a"], 1))).toBeLessThan(0.08);
 });
 
+test("a chosen layout is built again after a restart, with no query, and still follows the queries", async () => {
+  const cluster = await managed();
+  await cluster.ask(20, by("a"));
+  await cluster.restart();
+  await expect
+    .poll(() => cluster.rows("SELECT layout, pinned, coverage FROM sys.layouts"), { timeout: 60_000 })
+    .toEqual([["sorted by (a)", false, 1]]);
+  await cluster.ask(80, by("b"));
+  expect(await shareRead(cluster, slice(["b"], 1))).toBeLessThan(0.15);
+});
+
 test("α is measured, and idle time alone does the work", async () => {
   const cluster = await managed("SET layout.alpha = 'auto'");
   const alpha = async () => (await cluster.rows("SELECT MAX(alpha) FROM sys.layouts"))[0][0];

@@ -1,5 +1,8 @@
 /** Decoders of big-endian cells, which FITS and VOTable store alike. */
-import { buildColumn, ColumnBuilder, numberColumn } from "../../shared/data/columns/column.ts";
+import { isUtf8 } from "node:buffer";
+import { buildColumn, ColumnBuilder, codedColumn, numberColumn } from "../../shared/data/columns/column.ts";
+import { allRows } from "../../shared/data/columns/rows.ts";
+import { allocateText, copyBytes } from "../../shared/data/columns/texts.ts";
 import type { DataType } from "../../shared/data/types.ts";
 import { parseTimestamp } from "../../shared/data/values/timestamps.ts";
 import { wholeTextDecoder } from "../common/text-decoding.ts";
@@ -114,14 +117,19 @@ export const RAW_UTF16: BinaryDecoding = {
 
 /** A string ends at its first NUL, and spaces at its end are padding. An empty one is NULL. */
 export function strings(encoding = "utf-8", unitBytes: 1 | 2 = 1): BinaryDecoding {
-  // At the start of a cell, unlike a file, U+FEFF is part of the value.
-  const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
-  const decodeWhole = encoding === "utf-8" ? (bytes: Uint8Array) => utf8.decode(bytes) : wholeTextDecoder(encoding);
+  const isUtf8Text = unitBytes === 1 && encoding === "utf-8";
+  const decodeWhole = wholeTextDecoder(encoding);
   const advice = unitBytes === 1 ? "; name its encoding, such as windows-1252, with --encoding" : "";
   return {
     type: "string",
     decode({ bytes, starts, ends }, blame) {
-      const builder = new ColumnBuilder("string", starts.length);
+      let room = 0;
+      for (let row = 0; row < starts.length; row++) room += ends[row] - starts[row];
+      // A byte of another encoding becomes at most three.
+      const texts = allocateText(isUtf8Text ? room : 3 * room);
+      const offsets = new Int32Array(starts.length + 1);
+      let nulls: Uint8Array | null = null;
+      let size = 0;
       for (let row = 0; row < starts.length; row++) {
         const start = starts[row];
         let end = start;
@@ -132,16 +140,22 @@ export function strings(encoding = "utf-8", unitBytes: 1 | 2 = 1): BinaryDecodin
           if (unit !== 32) end = at + unitBytes;
           bits |= unit;
         }
-        try {
-          const isAscii = unitBytes === 1 && bits < 128;
-          const text = isAscii ? bytes.toString("latin1", start, end) : decodeWhole(bytes.subarray(start, end));
-          builder.set(row, text || null);
-        } catch {
-          blame(row, quoted(bytes.toString("latin1", start, end)), `is not ${encoding} text${advice}`);
-          builder.set(row, null);
+        if ((unitBytes === 1 && bits < 128) || (isUtf8Text && isUtf8(bytes.subarray(start, end)))) {
+          copyBytes(bytes, start, end, texts, size);
+          size += end - start;
+        } else {
+          try {
+            size += texts.write(decodeWhole(bytes.subarray(start, end)), size);
+          } catch {
+            blame(row, quoted(bytes.toString("latin1", start, end)), `is not ${encoding} text${advice}`);
+          }
         }
+        offsets[row + 1] = size;
+        if (size > offsets[row]) continue;
+        nulls ??= new Uint8Array(starts.length);
+        nulls[row] = 1;
       }
-      return builder.column;
+      return codedColumn({ bytes: texts.subarray(0, size), offsets }, allRows(starts.length), nulls);
     },
   };
 }

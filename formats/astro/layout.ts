@@ -1,6 +1,6 @@
 import { fail } from "../../shared/base/errors.ts";
 import { checkLimit } from "../../shared/base/limits.ts";
-import { asNumbers, type Column } from "../../shared/data/columns/column.ts";
+import { type Column, stringsOf } from "../../shared/data/columns/column.ts";
 import { blanked } from "../../shared/data/null-texts.ts";
 import { foldName } from "../../shared/data/schema.ts";
 import { RESERVED_PREFIX, type SourceBlock, type Unreadable } from "../../shared/data/source.ts";
@@ -85,7 +85,11 @@ export function withSentinel<Cells>(
     type,
     decode(cells, blame) {
       const column = decode(cells, blame);
-      const { values, low } = asNumbers(column);
+      if (column.kind === "string") {
+        const texts = stringsOf(column);
+        return blanked(column, (row) => texts[row] === sentinel);
+      }
+      const { values, low } = column;
       if (Number.isNaN(nearest)) return blanked(column, (row) => Number.isNaN(values[row]));
       return blanked(column, (row) => values[row] === nearest && (low?.[row] ?? 0) === residue);
     },

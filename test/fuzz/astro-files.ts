@@ -16,7 +16,8 @@ const NUMBERS = [
   "NaN",
 ];
 const FORMS = ["0A", "999999999999J", "1X", "L", "PJ()", "K", "D", "8A2", "I99", "F4.9999", "A0", "E4.1", ""];
-const KEYWORDS = "NAXIS NAXIS1 NAXIS2 BITPIX PCOUNT GCOUNT TFIELDS TZERO1 TSCAL1 TNULL1 TZERO2 TBCOL1 TDIM2".split(" ");
+const KEYWORDS =
+  "NAXIS NAXIS1 NAXIS2 BITPIX PCOUNT GCOUNT TFIELDS TZERO1 TSCAL1 TNULL1 TNULL3 TZERO2 TBCOL1 TDIM2".split(" ");
 const MARKS = [
   ..."\"'<>&|\\#,:-*x{[ \t\n\r\0=",
   '""',
@@ -31,7 +32,7 @@ const MARKS = [
   "arrayview:line",
   ...NUMBERS,
 ];
-const FIELDS = { i: "long=-1", s: "char[*]", d: "float", v: "short[*]", b: "boolean", u: "unicodeChar[*]" };
+const FIELDS = { i: "long=-1", s: "char[*]=none", d: "float", v: "short[*]", b: "boolean", u: "unicodeChar[*]" };
 const ROW = "0000000000000001 00000002 6162 3fc00000 00000001 0007 54 00000001 03b1";
 
 /** Each makes a sound file, or with `dice` one in which something within has changed. */

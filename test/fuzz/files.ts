@@ -1,6 +1,10 @@
 /** For each reader of files: the name that chooses it, and ways to make an input for it. */
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { writeFits } from "../../formats/fits/writer.ts";
+import { writeVoTable } from "../../formats/votable/writer.ts";
+import { tableOfRows } from "../../shared/data/columns/table.ts";
+import { DATA_TYPES } from "../../shared/data/types.ts";
 import { ASTRO_MAKERS, edited } from "./astro-files.ts";
 import { mutated } from "./support.ts";
 
@@ -50,8 +54,16 @@ function ofTexts(texts, marks) {
   return texts.map((text) => (dice) => edited(text, dice, marks));
 }
 
-function ofAstro(format, pattern) {
-  return [...ASTRO_MAKERS[format], ofBytes(samples(pattern))];
+async function exported(write) {
+  const fields = DATA_TYPES.map((type) => ({ name: type, type }));
+  const table = tableOfRows(DATA_TYPES, [[1, 2, 3, 4.5, 6.5, "é🌍", 7], DATA_TYPES.map(() => null)]);
+  const parts = [];
+  for await (const part of write(fields, [table], () => undefined)) parts.push(Buffer.from(part));
+  return Buffer.concat(parts);
+}
+
+function ofAstro(format, pattern, ...others) {
+  return [...ASTRO_MAKERS[format], ofBytes([...samples(pattern), ...others])];
 }
 
 /** Without the magic before it, the stream in an Arrow file is read as a stream. */
@@ -60,8 +72,8 @@ const ARROW_STREAMS = samples(/\.(feather|arrow)$/).map((file) =>
 );
 
 export const READERS = {
-  FITS: { file: "f.fits", makers: ofAstro("FITS", /\.fits$/) },
-  VOTable: { file: "f.vot", makers: ofAstro("VOTable", /\.vot$/) },
+  FITS: { file: "f.fits", makers: ofAstro("FITS", /\.fits$/, await exported(writeFits)) },
+  VOTable: { file: "f.vot", makers: ofAstro("VOTable", /\.vot$/, await exported(writeVoTable)) },
   ECSV: { file: "f.ecsv", makers: ofAstro("ECSV", /\.ecsv$/) },
   IPAC: { file: "f.tbl", makers: ofAstro("IPAC", /\.tbl$/) },
   JSON: { file: "f.json", makers: ofTexts(DOCUMENTS, JSON_MARKS) },

@@ -177,6 +177,8 @@ describe("the tuner", () => {
     async function restarted(statement) {
       const cluster = await tuned();
       await cluster.ask(25, byName);
+      // No review follows the statement, as if the crash came at once.
+      cluster.coordinator.tuning.stop();
       if (statement) await cluster.sql(statement);
       await cluster.restart();
       return cluster;

@@ -9,7 +9,7 @@ type Tagged =
   | { $: "number" | "bigint"; text: string }
   | { $: "undefined" }
   | { $: "map"; entries: [unknown, unknown][] }
-  | { $: keyof typeof TYPED; at: number; length: number };
+  | { $: keyof typeof TYPED | "Buffer"; at: number; length: number };
 
 const aligned = (bytes: number): number => Math.ceil(bytes / 8) * 8;
 
@@ -28,7 +28,7 @@ export function packData(value: unknown): Uint8Array {
     end += aligned(item.byteLength);
     const kind =
       item instanceof Float64Array ? "Float64Array" : item instanceof Int32Array ? "Int32Array" : "Uint8Array";
-    return { $: kind, at, length: item.length };
+    return { $: Buffer.isBuffer(item) ? "Buffer" : kind, at, length: item.length };
   };
   const plain = (item: unknown): unknown => {
     const tagged = tag(item) ?? item;
@@ -60,6 +60,8 @@ export function unpackData<T>(bytes: Uint8Array): T {
         return undefined;
       case "map":
         return new Map(item.entries);
+      case "Buffer":
+        return Buffer.from(buffer, start + item.at, item.length);
       default: {
         const Typed: new (buffer: ArrayBufferLike, at: number, length: number) => unknown = TYPED[item.$];
         return new Typed(buffer, start + item.at, item.length);

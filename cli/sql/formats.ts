@@ -8,6 +8,8 @@ export const FORMATS = [
   "parquet",
   "geojson",
   "geoparquet",
+  "fits",
+  "votable",
 ] as const;
 
 export type Format = (typeof FORMATS)[number];
@@ -24,10 +26,14 @@ export const FORMAT_BY_EXTENSION = new Map<string, Format>([
   [".parquet", "parquet"],
   [".geojson", "geojson"],
   [".geoparquet", "geoparquet"],
+  [".fits", "fits"],
+  [".fit", "fits"],
+  [".vot", "votable"],
+  [".votable", "votable"],
 ]);
 
 export function isBinary(format: Format): boolean {
-  return format === "arrow" || format === "feather" || format === "parquet" || format === "geoparquet";
+  return ["arrow", "feather", "parquet", "geoparquet", "fits"].includes(format);
 }
 
 /** How a result is to be written. */

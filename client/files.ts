@@ -11,6 +11,8 @@ export const STDIN = "-";
 export interface FileOptions extends ReadOptions, InputOptions {
   /** The folder that was named, if the file was found in one. */
   readonly folder?: string;
+  /** Gives no blocks unless the format `hasOneSchema`. */
+  readonly needsOneSchema?: boolean;
 }
 
 /** The rows of a file in any format that we read. Every failure names the file. */
@@ -22,6 +24,7 @@ export async function* readFile(path: string, options: FileOptions): AsyncGenera
     const { head, bytes } = await input.start(showsFormat);
     format = formatOf(path, head);
     if ("advice" in format) fail("bad_input", `${file} is ${format.name}, which cannot be loaded: ${format.advice}`);
+    if (options.needsOneSchema && !format.hasOneSchema) return;
     const blocks =
       "read" in format
         ? format.read(bytes, { ...options, file })

@@ -5,6 +5,7 @@ import { foldName } from "../shared/data/schema.ts";
 import type { SourceBlock, Typing } from "../shared/data/source.ts";
 import type { BatchResult } from "../shared/wire/protocol/api.ts";
 import { Destination } from "./create/destination.ts";
+import { KeptBlocks } from "./create/kept-blocks.ts";
 import { filesBelow } from "./folder-tree.ts";
 import { gathered, withNumbers } from "./numeric-blocks.ts";
 import type { Session } from "./session.ts";
@@ -20,7 +21,8 @@ export async function loadFiles(
   paths: readonly string[],
   options: FileLoadOptions,
 ): Promise<BatchResult> {
-  const sources = await FileSource.all(await filesBelow(paths, options.onNotice), options);
+  const store = new KeptBlocks();
+  const sources = await FileSource.all(await filesBelow(paths, options.onNotice), options, { store });
   return into(await Destination.find(session, array, options), sources, (destination) => {
     const { fields, expected, assignments, skipped } = destination;
     // An expression must see its columns as the file has them.
@@ -37,7 +39,7 @@ export async function loadFiles(
     const send = (body: AsyncIterable<Uint8Array>): Promise<BatchResult> =>
       session.batch(array, body, { ...options, null: undefined });
     return sources.every(({ isRegular }) => isRegular) ? send(parts()) : whenWhole(parts(), send);
-  });
+  }).finally(() => store.close());
 }
 
 /** Loads an Arrow stream. `typing` matters only for a new array. */

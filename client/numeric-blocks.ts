@@ -1,10 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
 import { matchNames } from "../shared/data/column-names.ts";
-import { type Column, numberColumn, stringsOf } from "../shared/data/columns/column.ts";
+import { type Column, numberColumn, type StringColumn } from "../shared/data/columns/column.ts";
 import { bytesOf, concatTables } from "../shared/data/columns/table.ts";
 import type { SourceBlock } from "../shared/data/source.ts";
-import { type Field, isInteger, isNumeric } from "../shared/data/types.ts";
-import { type DecimalMark, parsePlain, parsePlainDouble } from "../shared/data/values/numbers.ts";
+import { type DataType, type Field, isInteger, isNumeric } from "../shared/data/types.ts";
+import { Kind } from "../shared/data/values/kinds.ts";
+import type { DecimalMark } from "../shared/data/values/numbers.ts";
+import { plainNumbersOf } from "../shared/data/values/plain-numbers.ts";
 import { learnSpelling } from "../shared/data/values/spelling.ts";
 
 /** Small blocks are joined up to this size, as sending a block has a fixed cost equal to some thousands of values. */
@@ -33,10 +35,10 @@ export async function* withNumbers(
       const type = types.get(i);
       if (!type || column.kind !== "string") return column;
       const isWhole = isInteger(type) || mark !== ".";
-      const numbers = isFirst ? undefined : numbersIn(stringsOf(column), isWhole);
+      const numbers = isFirst ? undefined : numbersIn(column, type, isWhole);
       if (numbers) fields[i] = { ...fields[i], type: isWhole ? "int64" : "double" };
       else unread.push({ name: fields[i].name, column, type });
-      return numbers ? numberColumn(numbers, column.nulls) : column;
+      return numbers ?? column;
     });
     mark = learnSpelling({ decimal: mark }, unread).decimal;
     isFirst = false;
@@ -54,28 +56,23 @@ export async function* gathered(blocks: AsyncIterable<SourceBlock>): AsyncGenera
     return all;
   };
   for await (const block of blocks) {
-    if (held.length > 0 && !isDeepStrictEqual([held[0].fields, held[0].unreadable], [block.fields, block.unreadable]))
+    const bytes = bytesOf(block.table);
+    const isLarge = bytes >= BLOCK_BYTES / 2;
+    const [first] = held;
+    if (first && (isLarge || !isDeepStrictEqual([first.fields, first.unreadable], [block.fields, block.unreadable])))
       yield take();
     held.push(block);
-    size += bytesOf(block.table);
-    if (size >= BLOCK_BYTES) yield take();
+    size += bytes;
+    if (isLarge || size >= BLOCK_BYTES) yield take();
   }
   if (held.length > 0) yield take();
 }
 
-/** The texts as numbers, or undefined unless each is empty or a plain number. */
-function numbersIn(texts: readonly string[], isWhole: boolean): Float64Array | undefined {
-  const numbers = new Float64Array(texts.length);
-  for (let row = 0; row < texts.length; row++) {
-    const text = texts[row];
-    if (text === "") continue;
-    numbers[row] = isWhole ? parsePlain(text) : parsePlainDouble(text);
-    // Beyond 2^53 only the text tells whether digits would be lost.
-    if (
-      !(Math.abs(numbers[row]) <= Number.MAX_SAFE_INTEGER) ||
-      (isWhole && (text.includes(".") || Object.is(numbers[row], -0)))
-    )
-      return undefined;
-  }
-  return numbers;
+/** The texts as numbers, or undefined unless each is NULL or a plain number. */
+function numbersIn(column: StringColumn, type: DataType, isWhole: boolean): Column | undefined {
+  const { values, low, seen } = plainNumbersOf(column);
+  // Beyond 2^53 only the text tells another type whether digits would be lost.
+  const wide = type === "int64" ? Kind.WIDE : 0;
+  const taken = Kind.INTEGER | Kind.PADDED | wide | (isWhole ? 0 : Kind.WHOLE | Kind.REAL);
+  return seen & ~taken ? undefined : numberColumn(values, column.nulls, low);
 }

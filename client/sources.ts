@@ -5,8 +5,10 @@ import { fail } from "../shared/base/errors.ts";
 import { until } from "../shared/base/runtime/deadline.ts";
 import { matchNames } from "../shared/data/column-names.ts";
 import { bytesOf } from "../shared/data/columns/table.ts";
-import type { SourceBlock } from "../shared/data/source.ts";
-import { readFile, STDIN } from "./files.ts";
+import { indexOfName } from "../shared/data/schema.ts";
+import { PROBLEM_COLUMN, type SourceBlock } from "../shared/data/source.ts";
+import type { KeptBlock, KeptBlocks } from "./create/kept-blocks.ts";
+import { type FileOptions, readFile, STDIN } from "./files.ts";
 import type { FoundFile } from "./folder-tree.ts";
 import type { LoadOptions } from "./session.ts";
 import { type SkippedColumns, unstorable } from "./skipped-columns.ts";
@@ -17,7 +19,7 @@ export interface FileLoadOptions extends LoadOptions {
   readonly onNotice?: (notice: string) => void;
   /** Called with the statement that `create` has run. */
   readonly onCreate?: (statement: string) => void;
-  /** Called with the number of stored bytes read so far. `create` reads the files in a pass of its own, `types`. */
+  /** Called with the number of stored bytes read so far. `create` counts them once more before, in the pass `types`. */
   readonly onProgress?: (pass: "types" | "rows", doneBytes: number, totalBytes?: number) => void;
 }
 
@@ -25,6 +27,8 @@ export interface FileLoadOptions extends LoadOptions {
 export interface Sample {
   /** `expected` are the names that a header is known to have. */
   sample(expected: readonly string[]): AsyncIterable<SourceBlock>;
+  /** Undefined unless the later blocks are known to have the same columns. */
+  firstBlock?(expected: readonly string[]): Promise<SourceBlock | undefined>;
 }
 
 const SAMPLE_BYTES = 64 * 2 ** 20;
@@ -32,10 +36,13 @@ const SAMPLE_BYTES = 64 * 2 ** 20;
 const SAMPLE_MS = 1000;
 
 /**
- * A file, or stdin. A pipe cannot be read twice, so the blocks that `sample` reads are kept for `blocks` to give again.
+ * A file, or stdin. The blocks that `sample` reads are kept for `blocks` to give again: a pipe's here, and a regular
+ * file's in the `store`, if there is one.
  */
 export class FileSource implements Sample {
   private begun?: { readonly kept: SourceBlock[]; readonly rest: AsyncIterator<SourceBlock> };
+  /** All the blocks of a regular file, each with the number of stored bytes that were read for it. */
+  private stored?: { readonly kept: KeptBlock; readonly bytes: number }[];
   private awaited?: Promise<IteratorResult<SourceBlock>>;
 
   private constructor(
@@ -45,13 +52,14 @@ export class FileSource implements Sample {
     readonly waitMs: number,
     private readonly options: FileLoadOptions & { readonly eager: boolean; readonly folder?: string },
     private readonly count: (pass: "types" | "rows", bytes: number) => void,
+    private readonly store?: KeptBlocks,
   ) {}
 
   /** With `pipeWaitMs`, a pipe is a live source, whose rows are handed on as they come. */
   static async all(
     given: readonly (string | FoundFile)[],
     options: FileLoadOptions,
-    pipeWaitMs = Infinity,
+    { pipeWaitMs = Infinity, store }: { pipeWaitMs?: number; store?: KeptBlocks } = {},
   ): Promise<FileSource[]> {
     const files = given.map((file) => (typeof file === "string" ? { path: file } : file));
     const sizes = await Promise.all(files.map(({ path }) => sizeOf(path)));
@@ -62,15 +70,21 @@ export class FileSource implements Sample {
     return files.map(({ path, folder }, i) => {
       const isRegular = sizes[i] !== undefined;
       const waitMs = isRegular ? Infinity : pipeWaitMs;
-      return new FileSource(path, isRegular, waitMs, { ...options, folder, eager: waitMs < Infinity }, count);
+      return new FileSource(path, isRegular, waitMs, { ...options, folder, eager: waitMs < Infinity }, count, store);
     });
+  }
+
+  async firstBlock(expected: readonly string[]): Promise<SourceBlock | undefined> {
+    if (!this.isRegular) return undefined;
+    for await (const block of this.read({ expected, isForNewArray: true, needsOneSchema: true })) return block;
+    return undefined;
   }
 
   /** All of a regular file, and the first part of anything else. */
   async *sample(expected: readonly string[]): AsyncGenerator<SourceBlock> {
     const reading = { expected, isForNewArray: true };
-    if (this.isRegular) return yield* this.read(reading, "types");
-    const { kept, rest } = (this.begun = { kept: [] as SourceBlock[], rest: this.read(reading, "rows") });
+    if (this.isRegular) return yield* this.readAndStore(reading);
+    const { kept, rest } = (this.begun = { kept: [] as SourceBlock[], rest: this.read(reading, this.countRows) });
     for (let bytes = 0, deadlineMs = Infinity; bytes < SAMPLE_BYTES; ) {
       this.awaited = rest.next();
       const next = await until(deadlineMs, this.awaited);
@@ -87,7 +101,7 @@ export class FileSource implements Sample {
   /** All the rows, to be loaded into the columns that are `expected`. */
   async *blocks(expected: readonly string[], skipped: SkippedColumns): AsyncGenerator<SourceBlock> {
     const needed = this.options.mode === "delete" ? [] : expected.map((name) => ({ name }));
-    for await (const block of this.begun ? this.resume(this.begun) : this.read({ expected }, "rows")) {
+    for await (const block of this.begun ? this.resume(this.begun) : this.storedOrRead(expected)) {
       const { file, fields, unreadable = [] } = block;
       // Unreadable columns are not sent, so the coordinator cannot report them.
       const places = unreadable.length > 0 ? matchNames(needed, [...unreadable, ...fields]).flat() : [];
@@ -98,14 +112,46 @@ export class FileSource implements Sample {
     }
   }
 
+  private readonly countRows = (bytes: number): void => this.count("rows", bytes);
+
+  private async *readAndStore(reading: ReadOptions): AsyncGenerator<SourceBlock> {
+    const stored: NonNullable<FileSource["stored"]> = [];
+    let bytes = 0;
+    let isFaithful = true;
+    const onRead = (count: number): void => {
+      bytes += count;
+      this.count("types", count);
+    };
+    for await (const block of this.read(reading, onRead)) {
+      const kept = await this.store?.keep(block);
+      if (kept) stored.push({ kept, bytes });
+      bytes = 0;
+      isFaithful &&= !takesExpectedColumns(block, stored.length === 1);
+      yield block;
+    }
+    if (!isFaithful) return;
+    this.stored = stored.map((each, i) => (i === stored.length - 1 ? { ...each, bytes: each.bytes + bytes } : each));
+  }
+
+  private async *storedOrRead(expected: readonly string[]): AsyncGenerator<SourceBlock> {
+    const { store, stored } = this;
+    this.stored = undefined;
+    if (!store || !stored || store.isLost) return yield* this.read({ expected }, this.countRows);
+    for (const { kept, bytes } of stored) {
+      this.options.signal?.throwIfAborted();
+      this.countRows(bytes);
+      yield await store.take(kept);
+    }
+  }
+
   private async *resume({ kept, rest }: NonNullable<FileSource["begun"]>): AsyncGenerator<SourceBlock> {
     for (let block = kept.shift(); block; block = kept.shift()) yield block;
     for (let next = await (this.awaited ?? rest.next()); !next.done; next = await rest.next()) yield next.value;
   }
 
-  private async *read(target: ReadOptions, pass: "types" | "rows"): AsyncGenerator<SourceBlock> {
+  private async *read(target: FileOptions, onRead?: (bytes: number) => void): AsyncGenerator<SourceBlock> {
     const { signal } = this.options;
-    const reading = { ...this.options, ...target, onRead: (bytes: number) => this.count(pass, bytes) };
+    const reading = { ...this.options, ...target, mayUseThreads: this.isRegular, onRead };
     const blocks = readFile(this.path, reading);
     try {
       for (;;) {
@@ -118,6 +164,12 @@ export class FileSource implements Sample {
       blocks.return(undefined).catch(() => undefined);
     }
   }
+}
+
+/** JSON with no good row is given the array's columns, so it has to be read again once those are known. */
+function takesExpectedColumns({ typing, fields, table }: SourceBlock, isFirst: boolean): boolean {
+  const problems = table.columns[indexOfName(fields, PROBLEM_COLUMN)];
+  return typing === "json" && (table.length === 0 ? isFirst : problems !== undefined && !problems.nulls?.includes(1));
 }
 
 /** Undefined for a pipe and the like. */

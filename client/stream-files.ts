@@ -14,6 +14,7 @@ import type { BatchResult } from "../shared/wire/protocol/api.ts";
 import { learnFromBlock } from "../shared/wire/protocol/batches.ts";
 import { computedColumns } from "./computed-columns.ts";
 import { Destination } from "./create/destination.ts";
+import { KeptBlocks } from "./create/kept-blocks.ts";
 import { STDIN } from "./files.ts";
 import { filesToStream, tellLeftOut } from "./folder-tree.ts";
 import { BatchGroups, CUT_COLUMN } from "./groups.ts";
@@ -53,7 +54,9 @@ export async function* streamFiles(
   const listing = isFolder ? await filesToStream(source) : undefined;
   if (listing) tellLeftOut(listing, options.onNotice);
   const files = listing?.paths.map((path) => ({ path, folder: source })) ?? [source];
-  const sources = await FileSource.all(files, { ...options, signal }, options.batchWaitMs ?? DEFAULT_BATCH_WAIT_MS);
+  const store = new KeptBlocks();
+  const pipeWaitMs = options.batchWaitMs ?? DEFAULT_BATCH_WAIT_MS;
+  const sources = await FileSource.all(files, { ...options, signal }, { pipeWaitMs, store });
   if (!destination.exists && sources.length === 0) fail("bad_input", `${source} holds no file to make ${array} from`);
   try {
     await destination.make(sources);
@@ -63,6 +66,7 @@ export async function* streamFiles(
     throw error;
   } finally {
     ended.abort();
+    await store.close();
   }
 }
 

@@ -40,6 +40,7 @@ export const FORMATS: readonly Format[] = [
     extensions: /\.((geo)?parquet|parq|pq)$/i,
     typing: "declared",
     isPartitioned: true,
+    hasOneSchema: true,
     // A page header follows, which is no text; a CSV file may well have a first column PAR1.
     looksLike: beginsWithBytes("5041523115"),
     async *readIndexed(file, options) {
@@ -47,12 +48,19 @@ export const FORMATS: readonly Format[] = [
     },
   },
   { ...ARROW, looksLike: beginsWithBytes("ffffffff"), read: readArrow },
-  { ...ARROW, looksLike: begins(/^ARROW1\0/), readIndexed: readArrowFile },
+  { ...ARROW, looksLike: begins(/^ARROW1\0/), hasOneSchema: true, readIndexed: readArrowFile },
   { name: "NDJSON", extensions: NDJSON_NAMES, typing: "json", read: readNdjson },
   { ...JSON_DOCUMENT, extensions: /\.(geo)?json$/i, looksLike: begins(/^(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"/) },
   // An array that was saved under NDJSON's name.
   { ...JSON_DOCUMENT, extensions: NDJSON_NAMES, looksLike: begins(/^(\xef\xbb\xbf)?\s*\[\s*\{\s*"/) },
-  { name: "FITS", extensions: /\.(fits?|fts|fz)$/i, looksLike: looksLikeFits, typing: "declared", read: readFits },
+  {
+    name: "FITS",
+    extensions: /\.(fits?|fts|fz)$/i,
+    looksLike: looksLikeFits,
+    typing: "declared",
+    hasOneSchema: true,
+    read: readFits,
+  },
   {
     name: "VOTable",
     extensions: /\.(vot|votable|xml)$/i,

@@ -5,6 +5,7 @@ import { type AssignmentOutline, expectedNames } from "../../shared/wire/protoco
 import { quoteName, type Session } from "../session.ts";
 import { SkippedColumns } from "../skipped-columns.ts";
 import type { FileLoadOptions, Sample } from "../sources.ts";
+import { outlinesOf } from "./outlines.ts";
 import { statementFor } from "./statement.ts";
 import { Survey } from "./survey.ts";
 
@@ -61,7 +62,9 @@ export class Destination {
     const { session, array, assignments, options } = this;
     const given = [...(options.dims ?? []), ...(options.key ?? [])].map((name) => ({ name }));
     const survey = new Survey(session, assignments, options);
-    for (const sample of samples) await survey.read(sample, expectedNames(given, assignments));
+    const expected = expectedNames(given, assignments);
+    const outlines = needsRows ? undefined : await outlinesOf(samples, expected, assignments, options.dims);
+    for (const sample of outlines ?? samples) await survey.read(sample, expected);
     if (needsRows && survey.rows === 0) return;
     const statement = statementFor(array, survey, assignments, options);
     this.skipped.add([...survey.skipped.values()]);

@@ -9,13 +9,15 @@
  *     007, 012     string, as leading zeros mark a code
  *     1, 2, many   string
  */
-import { type Column, isNull, stringsOf } from "../../shared/data/columns/column.ts";
+import { type Column, isNull, type StringColumn, stringAt, stringsOf } from "../../shared/data/columns/column.ts";
 import type { Typing } from "../../shared/data/source.ts";
 import { type DataType, isInteger } from "../../shared/data/types.ts";
 import { angleUnitOf, statedAngleUnit } from "../../shared/data/values/angles.ts";
 import { showValue } from "../../shared/data/values/display.ts";
+import { Kind } from "../../shared/data/values/kinds.ts";
 import { decimalMarkOf } from "../../shared/data/values/numbers.ts";
-import { Kind, kindOfText } from "../../shared/data/values/text-kinds.ts";
+import { type PlainNumbers, plainNumbersOf, UNUSUAL } from "../../shared/data/values/plain-numbers.ts";
+import { kindOfText } from "../../shared/data/values/text-kinds.ts";
 
 const WHOLE_NUMBERS = Kind.INTEGER | Kind.WIDE | Kind.HEX | Kind.WHOLE;
 const FRACTIONS = Kind.REAL | Kind.COMMA | Kind.ANGLE;
@@ -84,7 +86,7 @@ export class Evidence {
     if (column.length === 0 || (column.nulls && !column.nulls.includes(0))) {
       if (isDeclared) this.empty ??= type;
     } else if (column.kind === "string") {
-      this.addTexts(stringsOf(column), sighting);
+      this.addTexts(column, sighting);
     } else if (type === "double" && !isDeclared) {
       this.held.add("int64");
       this.kinds |= column.values.every(Number.isSafeInteger) ? Kind.INTEGER : Kind.REAL;
@@ -95,7 +97,7 @@ export class Evidence {
     }
   }
 
-  private addTexts(texts: readonly string[], { column, typing, ignored, placeOf }: Sighting): void {
+  private addTexts(column: StringColumn, { typing, ignored, placeOf }: Sighting): void {
     this.held.add("string");
     // After this many words the column is text whatever follows, and the words are no strays.
     if (this.words > 1000) {
@@ -103,15 +105,21 @@ export class Evidence {
       return;
     }
     const { inFile } = this;
-    const quoted = (row: number): string => `${showValue(texts[row], "string")} (${placeOf(row)})`;
-    const honoured = this.honouredKinds(texts, typing);
-    for (let row = 0; row < texts.length; row++) {
-      if (isNull(column, row) || ignored?.[row]) continue;
-      const kind = kindOfText(texts[row], this.angles);
+    const honoured = this.honouredKinds(column, typing);
+    const plain = ignored ? undefined : plainNumbersOf(column);
+    if (plain) this.addPlain(plain, honoured !== undefined);
+    if (plain && !(plain.seen & UNUSUAL)) return;
+    const isMostlyPlain = plain && plain.seen !== UNUSUAL;
+    const texts = isMostlyPlain ? undefined : stringsOf(column);
+    const quoted = (row: number): string => `${showValue(stringAt(column, row), "string")} (${placeOf(row)})`;
+    for (let row = 0; row < column.length; row++) {
+      if (isNull(column, row) || ignored?.[row] || (plain && plain.kinds[row] !== UNUSUAL)) continue;
+      const text = texts ? texts[row] : stringAt(column, row);
+      const kind = kindOfText(text, this.angles);
       this.kinds |= kind;
       if (honoured !== undefined && !(kind & honoured)) this.isText = true;
       this.values++;
-      if (kind & (Kind.REAL | Kind.WHOLE)) inFile.hasPoint ||= decimalMarkOf(texts[row].trim()) === ".";
+      if (kind & (Kind.REAL | Kind.WHOLE)) inFile.hasPoint ||= decimalMarkOf(text.trim()) === ".";
       if (kind === Kind.COMMA) inFile.firstComma ??= quoted(row);
       if (kind !== Kind.WORD) continue;
       this.words++;
@@ -120,13 +128,25 @@ export class Evidence {
     }
   }
 
+  /** Takes in all the plain numbers of a column at once. None of them gives another type to one that `isText`. */
+  private addPlain({ kinds, seen, showsPoint }: PlainNumbers, isText: boolean): void {
+    let count = 0;
+    for (let row = 0; row < kinds.length; row++) if (kinds[row] !== 0 && kinds[row] !== UNUSUAL) count++;
+    this.values += count;
+    this.kinds |= seen & ~UNUSUAL;
+    this.isText ||= isText && count > 0;
+    this.inFile.hasPoint ||= showsPoint;
+  }
+
   /**
    * For a column that its file calls text: the kinds of value that may still give it another type. Undefined if any
    * may.
    */
-  private honouredKinds(texts: readonly string[], typing: Typing): number | undefined {
+  private honouredKinds(column: StringColumn, typing: Typing): number | undefined {
     if (typing === "declared") return this.angles ? Kind.ANGLE : 0;
-    return typing === "json" && !texts.some((text) => UNQUOTED.test(text)) ? Kind.ANGLE | Kind.TIME : undefined;
+    return typing === "json" && !stringsOf(column).some((text) => UNQUOTED.test(text))
+      ? Kind.ANGLE | Kind.TIME
+      : undefined;
   }
 
   /** Each file has its own decimal mark. If this file `usesPoints`, a value such as `1,5` was a word and no number. */

@@ -17,7 +17,7 @@ export function withColumns(block: SourceBlock, change: (named: NamedColumn[]) =
   return { ...block, ...blockOfColumns(change(named), block.table.length) };
 }
 
-export function lineColumn(lines: readonly number[]): NamedColumn {
+export function lineColumn(lines: ArrayLike<number>): NamedColumn {
   return { name: LINE_COLUMN, type: "double", column: numberColumn(new Float64Array(lines)) };
 }
 

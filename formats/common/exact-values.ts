@@ -13,6 +13,8 @@ import { type DataType, fitsInt64, narrow } from "../../shared/data/types.ts";
 export interface TypedColumn {
   readonly type: DataType;
   readonly column: Column;
+  /** Set if other values of the same column could have given another type. */
+  readonly mayVary?: boolean;
 }
 
 /** A double tells apart all decimals of this many digits. */
@@ -24,9 +26,10 @@ export function fromUnsigned(column: Column): TypedColumn {
   const { length } = column;
   for (let row = 0; column.low && row < length; row++) {
     if (asNumbers(column).values[row] < 2 ** 63 || fitsInt64(BigInt(valueAt(column, row) ?? 0))) continue;
-    return { type: "string", column: buildColumn("string", length, (at) => valueAt(column, at)?.toString() ?? null) };
+    const digits = buildColumn("string", length, (at) => valueAt(column, at)?.toString() ?? null);
+    return { type: "string", column: digits, mayVary: true };
   }
-  return { type: "int64", column };
+  return { type: "int64", column, mayVary: true };
 }
 
 export function decimalText(unscaled: bigint, scale: number): string {
@@ -45,10 +48,14 @@ export function fromDecimals(column: StringColumn, scale: number): TypedColumn {
       ? fitsInt64(BigInt(text))
       : Math.abs(Number(text)) <= Number.MAX_SAFE_INTEGER && significantDigits(text) <= DOUBLE_DIGITS;
   if (!values.every((text) => (text.length <= DOUBLE_DIGITS && !text.includes("e") ? true : fits(text))))
-    return { type: "string", column };
+    return { type: "string", column, mayVary: true };
   const type = scale === 0 ? "int64" : "double";
   const parse = scale === 0 ? (text: string) => narrow(BigInt(text)) : Number;
-  return { type, column: buildColumn(type, values.length, (row) => (nulls?.[row] ? null : parse(values[row]))) };
+  return {
+    type,
+    column: buildColumn(type, values.length, (row) => (nulls?.[row] ? null : parse(values[row]))),
+    mayVary: true,
+  };
 }
 
 function significantDigits(text: string): number {
@@ -80,6 +87,6 @@ export function periodText(months: number, days: number, seconds: number): strin
 export function fromPeriods(column: StringColumn): TypedColumn {
   const seconds = Float64Array.from(stringsOf(column), Number);
   return seconds.includes(Number.NaN)
-    ? { type: "string", column }
-    : { type: "double", column: numberColumn(seconds, column.nulls) };
+    ? { type: "string", column, mayVary: true }
+    : { type: "double", column: numberColumn(seconds, column.nulls), mayVary: true };
 }

@@ -20,6 +20,8 @@ export interface ReadOptions {
   readonly table?: string;
   /** Hands rows on as they come, for a source that may pause. An empty part of its bytes says that it has. */
   readonly eager?: boolean;
+  /** The reader may start worker threads, if the source turns out to be large. */
+  readonly mayUseThreads?: boolean;
   /** Called with what the user should know of a file that does load. The default is `process.emitWarning`. */
   readonly onNotice?: (notice: string) => void;
 }
@@ -42,6 +44,8 @@ export interface StreamFormat {
   /** Tested on the file's name, without any `.gz`. */
   readonly extensions: RegExp;
   readonly typing: Typing;
+  /** Whether all the blocks of a file have the columns and types of its first, but for fields that say `mayVary`. */
+  readonly hasOneSchema?: boolean;
   /** Whether any `name=value` in its path is a column, and not only those below a folder that was named. */
   readonly isPartitioned?: boolean;
   /**

@@ -10,11 +10,21 @@ export function wholeTextDecoder(encoding: string): (bytes: Uint8Array) => strin
 }
 
 export async function* decodeText(bytes: AsyncIterable<Uint8Array>, options: ReadOptions): AsyncGenerator<string> {
+  const decode = partDecoder(options);
+  for await (const part of bytes) yield decode(part);
+  yield decode();
+}
+
+/** Gives a function that decodes the consecutive parts of a text, and is called with none at its end. */
+export function partDecoder(options: ReadOptions): (part?: Uint8Array) => string {
   const { encoding = "utf-8" } = options;
   const decoder = decoderOf(encoding);
   const notText = `${sourceOf(options)} is not ${encoding} text; name its encoding, such as windows-1252 or utf-16le, with --encoding`;
-  for await (const part of bytes) yield orRefuse(() => decoder.decode(part, { stream: true }), notText);
-  yield orRefuse(() => decoder.decode(), notText);
+  return (part) => orRefuse(() => decoder.decode(part, { stream: part !== undefined }), notText);
+}
+
+export function isInUtf8({ encoding = "utf-8" }: ReadOptions): boolean {
+  return decoderOf(encoding).encoding === "utf-8";
 }
 
 function decoderOf(encoding: string): InstanceType<typeof TextDecoder> {

@@ -119,7 +119,7 @@ export async function* withWriterMetadata(
     last = withoutPeriods(hasMasks ? withMasksApplied({ ...given, fields }) : { ...given, fields }, pandas);
     const rowsAfter = rowsBefore + last.table.length;
     const fits = index && rowsAfter <= index.length && (rowCount ?? index.length) === index.length;
-    yield index ? withIndex(last, index, fits ? rowsBefore : undefined) : last;
+    yield index ? withIndex(last, index, fits ? rowsBefore : undefined, rowCount === undefined) : last;
     rowsBefore = rowsAfter;
   }
   if (last && index && rowCount === undefined && rowsBefore < index.length)
@@ -127,7 +127,12 @@ export async function* withWriterMetadata(
 }
 
 /** Without `firstRow`, the index does not fit the table. */
-function withIndex(block: SourceBlock, { name, start, step, length }: RangeIndex, firstRow?: number): SourceBlock {
+function withIndex(
+  block: SourceBlock,
+  { name, start, step, length }: RangeIndex,
+  firstRow?: number,
+  mayVary = false,
+): SourceBlock {
   const { fields, table, unreadable = [] } = block;
   if (fields.some((field) => field.name === name)) return block;
   const misfit = { name, type: `pandas index of another table, with ${length} rows` };
@@ -137,5 +142,8 @@ function withIndex(block: SourceBlock, { name, start, step, length }: RangeIndex
   const column = buildColumn("int64", table.length, (row) =>
     isSmall ? first + row * stride : narrow(start + BigInt(firstRow + row) * step),
   );
-  return withColumns(block, (columns) => [{ name, type: "int64", isImplied: true, column }, ...columns]);
+  return withColumns(block, (columns) => [
+    { name, type: "int64", isImplied: true, ...(mayVary && { mayVary }), column },
+    ...columns,
+  ]);
 }

@@ -16,7 +16,8 @@ export class RowSplitter {
   private hasUnquoted = false;
 
   constructor(
-    private dialect: Dialect,
+    /** Its quote is settled as the rows show it. */
+    public dialect: Dialect,
     /** Whether a row has as many fields as the header. */
     private readonly isFull: (fields: readonly string[]) => boolean,
     private readonly refuse: (line: number, cause: string) => never,

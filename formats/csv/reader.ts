@@ -1,6 +1,7 @@
 /**
  * Reads delimited text. It gathers the first megabyte, finds the header and the delimiter there (`header.ts`), and from
  * then on splits the text into rows as it comes (`quoting.ts`). Values stay text: the coordinator converts them.
+ * Later pieces that have only plain rows take a shorter way, as bytes (`pieces.ts`).
  *
  * A row with the wrong number of fields is kept, with its problem in a column of its own:
  *
@@ -11,15 +12,19 @@
 import { fail } from "../../shared/base/errors.ts";
 import { checkLimit, LIMITS } from "../../shared/base/limits.ts";
 import { type Column, stringColumn } from "../../shared/data/columns/column.ts";
+import { allRows } from "../../shared/data/columns/rows.ts";
 import type { SourceBlock } from "../../shared/data/source.ts";
+import { KNOWN_NUMBERS } from "../../shared/data/values/plain-numbers.ts";
 import { checkedText } from "../../shared/data/values/text-size.ts";
 import { blockOfColumns, lineColumn, type NamedColumn, problemColumns } from "../common/blocks.ts";
 import { checkRowLength, type ReadOptions, sourceOf } from "../common/format.ts";
-import { decodeText } from "../common/text-decoding.ts";
+import { isInUtf8, partDecoder } from "../common/text-decoding.ts";
 import { findHeader, HEAD_LINES, type Header } from "./header.ts";
 import { layoutsOf } from "./header-guess.ts";
+import { piecesOf } from "./pieces.ts";
+import { columnOfPlain, LINE_FEED, NO_BYTE, type PlainDialect, type PlainRows } from "./plain-rows.ts";
 import { RowSplitter } from "./quoting.ts";
-import { SPACES, splitRows, type TextRows } from "./text-rows.ts";
+import { type Dialect, NO_QUOTE, SPACES, splitRows, type TextRows } from "./text-rows.ts";
 import { totalsRowIn } from "./totals-row.ts";
 import { UnitsRow } from "./units-row.ts";
 
@@ -46,6 +51,7 @@ export async function* readDelimited(
   let text = "";
   let line = 1;
   let unparsed = 0;
+  let isAtLineStart = false;
   let ending: TextRows | undefined;
 
   function refuse(at: number, cause: string): never {
@@ -84,7 +90,7 @@ export async function* readDelimited(
     }
   }
 
-  for await (const part of decodeText(bytes, options)) {
+  function* blocksAfter(part: string): Generator<SourceBlock> {
     text += part;
     const isEager = options.eager && (header !== undefined || text.split("\n", HEAD_LINES + 1).length > HEAD_LINES);
     // A long row is parsed again from its start, so the wait grows with it.
@@ -92,7 +98,61 @@ export async function* readDelimited(
     const found = options.eager && !header && part === "" ? headerBeforePause(text, options) : undefined;
     if (isEager || found || text.length - unparsed >= wanted) yield* nextBlocks(false, found);
   }
+
+  const decode = partDecoder(options);
+  const mayBePlain = !options.eager && isInUtf8(options);
+  const dialectNow = (): PlainDialect | undefined =>
+    mayBePlain && header && splitter && padded === false && unitsRow?.hasRows !== false
+      ? plainDialectOf(splitter.dialect, header.names.length)
+      : undefined;
+  for await (const { bytes: piece, isCut, rows } of piecesOf(bytes, dialectNow, options.mayUseThreads)) {
+    if (header && rows && text === "" && isAtLineStart) {
+      yield { ...blockOfPlain(rows, line, header.names, unitsRow?.units), file: options.file };
+      line += rows.lineCount;
+      ending = undefined;
+      continue;
+    }
+    const step = dialectNow() ? BLOCK_CHARACTERS : Infinity;
+    for (let at = 0; at === 0 || at < piece.length; at += step)
+      yield* blocksAfter(decode(piece.subarray(at, at + step)));
+    if (isCut && text.length > unparsed) yield* nextBlocks(false);
+    if (piece.length > 0) isAtLineStart = piece.at(-1) === LINE_FEED;
+  }
+  yield* blocksAfter(decode());
   yield* nextBlocks(true);
+}
+
+/** Undefined unless single bytes end the lines, part the fields and enclose them. */
+function plainDialectOf({ delimiter, newline, quote }: Dialect, width: number): PlainDialect | undefined {
+  const isByte = (text: string): boolean => /^[\t!-~]$/.test(text);
+  const mark = quote ?? '"';
+  if (newline !== "\n" || !isByte(delimiter) || delimiter === '"' || !(mark === NO_QUOTE || isByte(mark)))
+    return undefined;
+  return {
+    width,
+    delimiter: delimiter.charCodeAt(0),
+    quote: mark === NO_QUOTE ? NO_BYTE : mark.charCodeAt(0),
+    isQuoteInDoubt: delimiter === "\t" && quote === undefined,
+  };
+}
+
+function blockOfPlain(
+  rows: PlainRows,
+  firstLine: number,
+  names: readonly string[],
+  units: readonly string[] = [],
+): SourceBlock {
+  const { lines } = rows;
+  const codes = allRows(lines.length);
+  const columns = names.flatMap((name, i): NamedColumn[] => {
+    if (name === "") return [];
+    const column = columnOfPlain(rows.columns[i], codes);
+    const { numbers } = rows.columns[i];
+    if (numbers) KNOWN_NUMBERS.set(column, numbers);
+    return [{ name, type: "string", ...(units[i] && { unit: units[i] }), column }];
+  });
+  for (let row = 0; row < lines.length; row++) lines[row] += firstLine;
+  return blockOfColumns([...columns, lineColumn(lines)], lines.length);
 }
 
 /**

@@ -21,7 +21,8 @@ export class UnitsRow {
   /** By column. */
   units: readonly string[] = [];
   private hasUnits = false;
-  private hasRows = false;
+  /** Whether the first row has come, after which no line holds units. */
+  hasRows = false;
 
   constructor(
     private readonly header: Header,

@@ -73,7 +73,8 @@ export function geometryOf(metadata: Metadata, root: SchemaTree): Geometry | und
     let hasHeights = kinds.includes("Point Z");
     const finish: ColumnPlan["finish"] = ([wkbKinds, x, y, z]) => {
       hasHeights ||= z.length > 0 && (z.nulls?.includes(0) ?? true);
-      return checkedPoints(hasHeights ? [x, y, z] : [x, y], height, wkbKinds);
+      const points = checkedPoints(hasHeights ? [x, y, z] : [x, y], height, wkbKinds);
+      return kinds.includes("Point Z") ? points : points.map((column) => ({ ...column, mayVary: true }));
     };
     return { node, points: { leaves: [{ path: [root, node], convert: fromWkb }], finish } };
   }

@@ -15,6 +15,8 @@ export interface SourceField extends Field {
   readonly typing?: Typing;
   /** Set if the file has no such column, and it follows from the file's path, metadata or points. */
   readonly isImplied?: boolean;
+  /** Set if the values decide the type, or whether there is such a column, so that a later block may differ. */
+  readonly mayVary?: boolean;
 }
 
 /** A column of a type that we cannot hold. */

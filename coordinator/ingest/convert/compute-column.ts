@@ -29,9 +29,10 @@ import { type DataType, isInteger, isNumeric } from "../../../shared/data/types.
 import type { AngleReader } from "../../../shared/data/values/angles.ts";
 import { canConvert, convertColumn } from "../../../shared/data/values/convert.ts";
 import { showValue } from "../../../shared/data/values/display.ts";
+import { Kind } from "../../../shared/data/values/kinds.ts";
 import { hasLostDigits } from "../../../shared/data/values/numbers.ts";
 import { type Spelling, spellingOf } from "../../../shared/data/values/spelling.ts";
-import { Kind, kindOfText } from "../../../shared/data/values/text-kinds.ts";
+import { kindOfText } from "../../../shared/data/values/text-kinds.ts";
 import type { Assignment, Typing } from "../../sql/index.ts";
 import type { Blame, Fault } from "./rejects.ts";
 

@@ -1,8 +1,9 @@
-import { type Column, ColumnBuilder, stringsOf, valueAt } from "../columns/column.ts";
+import { buildColumn, type Column, numberColumn, type StringColumn, valueAt } from "../columns/column.ts";
 import { type DataType, fitsInt64, isInteger, isNumeric, narrow, type Value } from "../types.ts";
 import type { AngleReader } from "./angles.ts";
 import { toJson } from "./display.ts";
 import { parseInterval } from "./intervals.ts";
+import { Kind } from "./kinds.ts";
 import {
   type DecimalMark,
   decimalMarkOf,
@@ -12,10 +13,9 @@ import {
   parseDouble,
   parseHex,
   parseInteger,
-  parsePlain,
-  parsePlainDouble,
   respell,
 } from "./numbers.ts";
+import { plainNumbersOf } from "./plain-numbers.ts";
 import type { Spelling } from "./spelling.ts";
 import { isAmbiguousDate, parseTimestamp, TIMESTAMP_RANGE } from "./timestamps.ts";
 
@@ -59,24 +59,50 @@ export function convertColumn(
   if (plain && (from === to || (isNumeric(from) && to === "double") || (isInteger(from) && to === "int64"))) {
     return column;
   }
-  const converted = new ColumnBuilder(to, column.length);
-  const texts =
-    column.kind === "string" && spelling.decimal !== "," && (to === "double" || to === "int64")
-      ? stringsOf(column)
-      : null;
-  const parseText = to === "double" ? parsePlainDouble : parsePlain;
-  for (let row = 0; row < column.length; row++) {
-    const number = texts ? parseText(texts[row]) : Number.NaN;
-    if (to === "double" ? !Number.isNaN(number) : Number.isInteger(number)) {
-      converted.set(row, number);
-      continue;
-    }
+  const convertRow = (row: number): Value => {
     const value = valueAt(column, row);
     const result = value === null ? null : convertValue(value, from, to, spelling, angles);
     if (result instanceof Bad) onBad(row, result.reason);
-    converted.set(row, result instanceof Bad ? null : result);
+    return result instanceof Bad ? null : result;
+  };
+  return column.kind === "string" && isNumeric(to)
+    ? convertToNumbers(column, to, spelling, convertRow)
+    : buildColumn(to, column.length, convertRow);
+}
+
+/** Plain numbers are read from the bytes, and only the other rows are left to `convertRow`. */
+function convertToNumbers(
+  column: StringColumn,
+  to: DataType,
+  { decimal, commaColumns }: Spelling,
+  convertRow: (row: number) => Value,
+): Column {
+  const plain = plainNumbersOf(column);
+  const pointed = decimal === "," || commaColumns ? 0 : Kind.WHOLE | (isInteger(to) ? 0 : Kind.REAL);
+  const taken = Kind.INTEGER | Kind.PADDED | Kind.WIDE | pointed;
+  const [isWhole, isNarrow, isSingle] = [isInteger(to), to === "int32", to === "float"];
+  const values = new Float64Array(column.length);
+  let low = to === "int64" && plain.low ? plain.low.slice() : null;
+  let nulls: Uint8Array | null = null;
+  for (let row = 0; row < values.length; row++) {
+    const number = plain.values[row];
+    if (plain.kinds[row] & taken && (!isNarrow || number === (number | 0))) {
+      // Adding zero turns −0 into 0.
+      values[row] = isSingle ? Math.fround(number) : isWhole ? number + 0 : number;
+      continue;
+    }
+    const value = convertRow(row);
+    if (value === null) {
+      nulls ??= new Uint8Array(values.length);
+      nulls[row] = 1;
+      continue;
+    }
+    values[row] = Number(value);
+    if (typeof value !== "bigint") continue;
+    low ??= new Float64Array(values.length);
+    low[row] = Number(value - BigInt(values[row]));
   }
-  return converted.column;
+  return numberColumn(values, nulls, low);
 }
 
 function convertValue(

@@ -29,13 +29,16 @@ export function spellingOf(spelling: Spelling, name: string): Spelling {
  * `known`, completed from those values that leave no doubt. Each column comes with the type that it is meant to have.
  */
 export function learnSpelling(known: Spelling, columns: readonly (Field & { readonly column: Column })[]): Spelling {
-  const textsOf = (wanted: (type: DataType) => boolean): Texts[] =>
+  const textsOf = (wanted: (type: DataType) => boolean, marks: readonly string[]): Texts[] =>
     columns.flatMap(({ name, column, type }) =>
-      column.kind === "string" && wanted(type) ? [{ name: foldName(name), texts: stringsOf(column) }] : [],
+      column.kind === "string" && wanted(type) && marks.some((mark) => column.texts.bytes.includes(mark))
+        ? [{ name: foldName(name), texts: stringsOf(column) }]
+        : [],
     );
+  const isMarkSettled = known.decimal && !known.commaColumns;
   return {
-    ...learnDecimalMark(known, textsOf(isNumeric)),
-    dates: known.dates ?? dateOrderIn(textsOf((type) => type === "timestamp")),
+    ...(isMarkSettled ? { decimal: known.decimal } : learnDecimalMark(known, textsOf(isNumeric, [".", ","]))),
+    dates: known.dates ?? dateOrderIn(textsOf((type) => type === "timestamp", ["-", "/"])),
   };
 }
 
@@ -45,7 +48,6 @@ interface Texts {
 }
 
 function learnDecimalMark(known: Spelling, columns: readonly Texts[]): Spelling {
-  if (known.decimal && !known.commaColumns) return { decimal: known.decimal };
   const decimal = known.decimal ?? decimalMarkIn(columns);
   if (decimal === ".") return { decimal };
   if (decimal === undefined || known.hasTakenPoints)

@@ -17,6 +17,7 @@ const PIECES_BEFORE_THREADS = 8;
 const MOST_THREADS = 6;
 
 export interface Piece {
+  /** They are overwritten once the next piece is asked for. */
   readonly bytes: Uint8Array;
   /** Set if the next piece may have `rows`, so that this one should be read to its end first. */
   readonly isCut?: boolean;
@@ -32,8 +33,10 @@ export async function* piecesOf(
   const threadCount = mayUseThreads && availableParallelism() > 1 ? Math.min(MOST_THREADS, availableParallelism()) : 0;
   const ahead: Promise<Piece>[] = [];
   let threads: SplitThreads | undefined;
-  let held: Uint8Array[] = [];
-  let heldBytes = 0;
+  /** The rooms of the pieces in `ahead`, and those that are free again. Fresh memory would keep the collector busy. */
+  const [taken, free]: Buffer[][] = [[], []];
+  let room: Buffer | undefined;
+  let held = 0;
   let count = 0;
 
   async function split(bytes: Buffer): Promise<Piece> {
@@ -43,38 +46,49 @@ export async function* piecesOf(
     return { bytes, isCut: true, rows };
   }
 
-  /** Cuts pieces off what is held, while at least `least` bytes stand before its ending. */
-  async function* cut(least: number): AsyncGenerator<Piece> {
-    if (heldBytes < least + ENDING_BYTES) return;
-    let rest = Buffer.concat(held);
-    while (rest.length >= least + ENDING_BYTES) {
-      const most = rest.subarray(0, Math.min(PIECE_BYTES, rest.length - ENDING_BYTES));
-      // The first piece only completes the line that the reader has begun.
-      const end = (count === 0 ? most.indexOf(LINE_FEED) : most.lastIndexOf(LINE_FEED)) + 1 || most.length;
-      const piece = split(rest.subarray(0, end));
-      // A failure is met when the piece's turn comes.
-      piece.catch(() => undefined);
-      ahead.push(piece);
-      rest = rest.subarray(end);
-      if (ahead.length > (threads ? 2 * threadCount : 0)) yield* ahead.splice(0, 1);
-    }
-    [held, heldBytes] = [[rest], rest.length];
+  /** Cuts a piece off the bytes that are held in `full`, and moves the rest to the room that it returns. */
+  function cut(full: Buffer): Buffer {
+    const most = full.subarray(0, held - ENDING_BYTES);
+    // The first piece only completes the line that the reader has begun.
+    const end = (count === 0 ? most.indexOf(LINE_FEED) : most.lastIndexOf(LINE_FEED)) + 1 || most.length;
+    const piece = split(full.subarray(0, end));
+    // A failure is met when the piece's turn comes.
+    piece.catch(() => undefined);
+    ahead.push(piece);
+    taken.push(full);
+    const next = free.pop() ?? newRoom();
+    held = full.copy(next, 0, end, held);
+    return next;
   }
 
   try {
     for await (const bytes of parts) {
-      if (held.length === 0 && !dialectNow()) {
+      if (!room && !dialectNow()) {
         yield { bytes };
-      } else {
-        held.push(bytes);
-        heldBytes += bytes.length;
-        yield* cut(PIECE_BYTES);
+        continue;
+      }
+      room ??= newRoom();
+      for (let at = 0; at < bytes.length; ) {
+        const fitting = bytes.subarray(at, at + room.length - held);
+        room.set(fitting, held);
+        at += fitting.length;
+        held += fitting.length;
+        if (held === room.length) room = cut(room);
+        while (ahead.length > (threads ? 2 * threadCount : 0)) {
+          yield* ahead.splice(0, 1);
+          free.push(...taken.splice(0, 1));
+        }
       }
     }
-    yield* cut(ENDING_BYTES);
+    while (room && held >= 2 * ENDING_BYTES) room = cut(room);
     yield* ahead;
-    yield { bytes: Buffer.concat(held) };
+    if (room) yield { bytes: room.subarray(0, held) };
   } finally {
     threads?.close();
   }
+}
+
+/** Memory for one piece, which threads can read where it is. */
+function newRoom(): Buffer {
+  return Buffer.from(new SharedArrayBuffer(PIECE_BYTES + ENDING_BYTES));
 }

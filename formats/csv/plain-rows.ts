@@ -39,21 +39,18 @@ interface PlainColumn {
   readonly numbers?: PlainNumbers;
 }
 
-/** Where the fields lie, row by row. */
-interface Fields {
-  /** Each one's start and end. The start is inverted if the field has doubled quotes. */
-  readonly bounds: Int32Array;
-  readonly lines: number[];
-  readonly lineCount: number;
-}
+/** Kept from call to call, as fresh memory costs more than filling it. */
+let bounds = new Int32Array(0);
 
 export function splitPlainRows(bytes: Buffer, dialect: PlainDialect): PlainRows | undefined {
   if (bytes.at(-1) !== LINE_FEED || !isUtf8(bytes)) return undefined;
   if (dialect.isQuoteInDoubt && bytes.includes(Buffer.of(RETURN, dialect.quote))) return undefined;
-  const fields = findFields(bytes, dialect);
-  if (!fields) return undefined;
+  if (bounds.length < 2 * bytes.length) bounds = new Int32Array(2 * bytes.length);
+  const lines: number[] = [];
+  const lineCount = findFields(bytes, dialect, bounds, lines);
+  if (lineCount === undefined) return undefined;
   const { width, quote } = dialect;
-  const rows = fields.lines.length;
+  const rows = lines.length;
   const codes = allRows(rows);
   // Fields are copied four bytes at a time, which may run past the last one's end.
   const texts = Buffer.allocUnsafeSlow(bytes.length + 4);
@@ -61,27 +58,27 @@ export function splitPlainRows(bytes: Buffer, dialect: PlainDialect): PlainRows 
   const columns: PlainColumn[] = [];
   for (let i = 0, used = 0; i < width; i++) {
     const offsets = allOffsets.subarray(i * (rows + 1), (i + 1) * (rows + 1));
-    const nulls = copyColumn(bytes, fields.bounds.subarray(2 * i), width, quote, texts.subarray(used), offsets);
+    const nulls = copyColumn(bytes, bounds.subarray(2 * i), width, quote, texts.subarray(used), offsets);
     const column = { bytes: texts.subarray(used, (used += offsets[rows])), offsets, nulls };
     const mayBeNumbers = column.bytes.length === 0 || column.bytes[0] <= 57;
     columns.push(mayBeNumbers ? { ...column, numbers: plainNumbersOf(columnOfPlain(column, codes)) } : column);
   }
-  return { columns, lines: new Float64Array(fields.lines), lineCount: fields.lineCount };
+  return { columns, lines: new Float64Array(lines), lineCount };
 }
 
 export function columnOfPlain({ bytes, offsets, nulls }: PlainColumn, codes: Int32Array): StringColumn {
   return codedColumn({ bytes: Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length), offsets }, codes, nulls);
 }
 
-/** Kept from call to call, as fresh memory costs more than filling it. */
-let scratch = new Int32Array(0);
-
-/** `bytes` end in a line feed, which stops every search but that for a closing quote. */
-function findFields(bytes: Buffer, { width, delimiter, quote, isQuoteInDoubt }: PlainDialect): Fields | undefined {
+/**
+ * Fills `bounds` with each field's start and end, row by row, and `lines` with each row's line. A start is inverted if
+ * the field has doubled quotes. Returns the number of lines.
+ *
+ * `bytes` end in a line feed, which stops every search but that for a closing quote.
+ */
+function findFields(bytes: Buffer, dialect: PlainDialect, bounds: Int32Array, lines: number[]): number | undefined {
+  const { width, delimiter, quote, isQuoteInDoubt } = dialect;
   const { length } = bytes;
-  if (scratch.length < 2 * length) scratch = new Int32Array(2 * length);
-  const bounds = scratch;
-  const lines: number[] = [];
   let line = 0;
   let count = 0;
   for (let at = 0; at < length; line++) {
@@ -117,7 +114,7 @@ function findFields(bytes: Buffer, { width, delimiter, quote, isQuoteInDoubt }: 
     }
     if (!isFilled) return undefined;
   }
-  return { bounds, lines, lineCount: line };
+  return line;
 }
 
 /** Whether no white space begins with this byte. */

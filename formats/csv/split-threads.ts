@@ -16,15 +16,15 @@ export class SplitThreads {
     }
   }
 
+  /** `bytes` should lie in shared memory, or all of their buffer is copied. */
   async split(bytes: Buffer, dialect: PlainDialect): Promise<PlainRows | undefined> {
     const [idlest] = [...this.queues].sort(([, a], [, b]) => a.length - b.length);
     if (!idlest) return splitPlainRows(bytes, dialect);
     const [worker, queue] = idlest;
     const answer = await new Promise<Answer>((resolve) => {
       queue.push(resolve);
-      const copy = new Uint8Array(bytes);
       worker.ref();
-      worker.postMessage({ bytes: copy, dialect }, [copy.buffer]);
+      worker.postMessage({ bytes, dialect });
     });
     return answer === "failed" ? splitPlainRows(bytes, dialect) : answer;
   }

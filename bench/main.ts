@@ -14,7 +14,7 @@ const COMPARISON: Benchmark = [() => import("./compare/main.ts"), "arrayview bes
 const BENCHMARKS = new Map<string, Benchmark>([
   ["wide", [() => import("./wide/main.ts"), "loading, asking and exporting, beside DuckDB"]],
   ["memory", [() => import("./memory/main.ts"), "an array several times the size of the nodes' memory"]],
-  ["scale", [() => import("./scale/main.ts"), "small batches, large arrays, long runs, loading and more nodes"]],
+  ["scale", [() => import("./scale/main.ts"), "small batches, large arrays, long runs and more nodes"]],
   ["profile", [() => import("./profile/main.ts"), "the functions in which a cluster spends its time"]],
   ["views", [() => import("./views.ts"), "what a batch costs under other kinds of view"]],
   ["queries", [() => import("./queries.ts"), "similarity queries by the join, from a view, and as auto chooses"]],

@@ -6,6 +6,7 @@ import { ARROW_TYPE, NDJSON_TYPE } from "../shared/data/source.ts";
 import type { Field } from "../shared/data/types.ts";
 import { type JsonValue, toJson } from "../shared/data/values/display.ts";
 import { ArrowWriter, arrowSchemaOf, toRecordBatch } from "./arrow/to-arrow.ts";
+import { LineWriter } from "./csv/line-writer.ts";
 
 export interface ResultWriter {
   /** Turns a result into the parts of a response, one for each table, so that it streams. */
@@ -22,13 +23,15 @@ export function jsonRows(fields: readonly Field[], table: Table): JsonValue[][] 
   );
 }
 
-/** NULL is an empty field, and the empty string is `""`. */
 export function csvLine(values: readonly JsonValue[]): string {
-  const cell = (value: JsonValue): string =>
-    typeof value === "string" && /^$|^\s|\s$|[",\r\n]/.test(value)
-      ? `"${value.replaceAll('"', '""')}"`
-      : String(value ?? "");
-  return `${values.map(cell).join(",")}\n`;
+  return `${values.map(csvField).join(",")}\n`;
+}
+
+/** NULL is an empty field, and the empty string is `""`. */
+function csvField(value: JsonValue): string {
+  return typeof value === "string" && /^$|^\s|\s$|[",\r\n]/.test(value)
+    ? `"${value.replaceAll('"', '""')}"`
+    : String(value ?? "");
 }
 
 /** Spreadsheets also take the full-width signs, and some skip blanks before a sign. */
@@ -45,9 +48,10 @@ export async function* writeCsv(
   tables: AsyncIterable<Table>,
   { escapeFormulas = false } = {},
 ): AsyncGenerator<string> {
-  const line = (values: readonly JsonValue[]): string => csvLine(escapeFormulas ? values.map(escapeFormula) : values);
-  yield line(fields.map((field) => field.name));
-  for await (const table of tables) yield jsonRows(fields, table).map(line).join("");
+  const fieldOf = (value: JsonValue): string => csvField(escapeFormulas ? escapeFormula(value) : value);
+  yield `${fields.map(({ name }) => fieldOf(name)).join(",")}\n`;
+  const writer = new LineWriter(fields, fieldOf);
+  for await (const table of tables) yield writer.linesOf(table);
 }
 
 /** Each row as the text of a JSON object. */

@@ -6,13 +6,12 @@ import { HEADLINE } from "../workloads/generated.ts";
 import { namesOf } from "../workloads/workload.ts";
 import { growth } from "./growth.ts";
 import { large } from "./large.ts";
-import { loading } from "./loading.ts";
 import { makespan } from "./makespan.ts";
 import { pile } from "./pile.ts";
 import { small } from "./small.ts";
 import { tail } from "./tail.ts";
 
-export default withParts(sizedCommand(), { small, growth, tail, loading, makespan, pile, large })
+export default withParts(sizedCommand(), { small, growth, tail, makespan, pile, large })
   .addOption(someOfOption("--workloads <names...>", "for all parts but pile and large", namesOf(HEADLINE)))
   .option("--small-rows <count>", "small: rows in a batch", wholeNumber(1), 100)
   .option("--times <factor>", "growth: how much larger the array is", wholeNumber(2, 20), 10)

@@ -27,10 +27,19 @@ export function listed(items: readonly string[], most = 20): string {
   return items.slice(0, most).join(", ") + (items.length > most ? ` and ${items.length - most} more` : "");
 }
 
+/** A float times one of these is exact in a double. */
+const SCALES = Array.from({ length: 13 }, (_, exponent) => Number(`1e${exponent}`));
+
 /** The shortest decimal that rounds to this 32-bit float: 0.1, not 0.10000000149011612. */
 function shortestFloat(value: number): number {
+  const size = Math.abs(value);
+  let places = 0;
+  while (places < 10 && size * SCALES[places] < 1e5) places++;
+  // Arithmetic rounds the usual sizes as printing does, and is many times as fast.
+  const isUsual = places < 10 && size < 1e6 && Math.fround(value) === value;
   for (let digits = 6; digits < 10; digits++) {
-    const short = Number(value.toPrecision(digits));
+    const scale = isUsual ? SCALES[places + digits - 6] : 0;
+    const short = isUsual ? (Math.sign(value) * Math.round(size * scale)) / scale : Number(value.toPrecision(digits));
     if (Math.fround(short) === value) return short;
   }
   return value;

@@ -1,9 +1,10 @@
-import { asNumbers, type Column, codedColumn, stringsOf } from "./columns/column.ts";
+import { asNumbers, type Column, codedColumn, stringAt, stringsOf } from "./columns/column.ts";
 import { concatTexts, countOfTexts, textsOf } from "./columns/texts.ts";
 import type { SourceBlock } from "./source.ts";
 import { RESERVED_PREFIX } from "./source.ts";
 import { isNumeric } from "./types.ts";
 import { decimalMarkOf, parseDouble, parseInteger } from "./values/numbers.ts";
+import { KNOWN_NUMBERS, UNUSUAL } from "./values/plain-numbers.ts";
 
 /** With a mark that can only be a decimal one. `1E3` may be an id, and `-99,000` has two readings. */
 const DECIMAL = /^-?\d+[.,]\d+(?:e[+-]?\d{1,3})?$/i;
@@ -54,11 +55,19 @@ export function blanked(column: Column, isBlank: (row: number) => boolean): Colu
 export function withNulls(block: SourceBlock, texts: readonly string[] = []): SourceBlock {
   if (texts.length === 0) return block;
   const words = new Set(texts.map(canonical));
+  const wordValues = [...words].map(Number);
   const numbers = texts.flatMap((text) => parseInteger(text.trim()) ?? parseDouble(text.trim()) ?? []);
   const columns = block.table.columns.map((column, i) => {
     const { name, type } = block.fields[i];
     if (name.startsWith(RESERVED_PREFIX)) return column;
     if (column.kind === "number") return isNumeric(type) ? numbers.reduce(withoutNumber, column) : column;
+    const plain = KNOWN_NUMBERS.get(column);
+    if (plain && plain.seen !== UNUSUAL) {
+      // A plain number can only be spelled by a word that has its value, so few rows need their text.
+      const mayMatch = (row: number): boolean =>
+        plain.kinds[row] === UNUSUAL || (plain.kinds[row] !== 0 && wordValues.includes(plain.values[row]));
+      return blanked(column, (row) => mayMatch(row) && words.has(canonical(stringAt(column, row))));
+    }
     const strings = stringsOf(column);
     return blanked(column, (row) => words.has(canonical(strings[row])));
   });

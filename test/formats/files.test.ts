@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { gathered, withNumbers } from "../../client/numeric-blocks.ts";
 import { readArrow } from "../../formats/arrow/reader.ts";
 import { readDelimited } from "../../formats/csv/reader.ts";
+import { valueAt } from "../../shared/data/columns/column.ts";
 import { TestCluster } from "../support/cluster.ts";
 
 const SCHEMA = "CREATE ARRAY A <t:timestamp, name:string> [id=1,*; x:double]";
@@ -71,7 +72,7 @@ test("rows and lines come out the same however the bytes are cut", async () => {
   const parts = Array.from({ length: Math.ceil(bytes.length / 7) }, (_, i) => bytes.subarray(7 * i, 7 * i + 7));
   const rows = [];
   for await (const { table } of readDelimited(parts, { expected: ["id"], eager: true })) {
-    for (let row = 0; row < table.length; row++) rows.push(table.columns.map((column) => column.values[row]));
+    for (let row = 0; row < table.length; row++) rows.push(table.columns.map((column) => valueAt(column, row)));
   }
   expect(rows).toEqual(Array.from({ length: 300 }, (_, i) => [`${i}`, `é "${i}"\r\nx`, 2 + 2 * i]));
 });

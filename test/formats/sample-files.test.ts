@@ -4,6 +4,7 @@ import { fileURLToPath } from "node:url";
 import { gunzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { readFile } from "../../client/files.ts";
+import { stringsOf } from "../../shared/data/columns/column.ts";
 import { TIMESTAMP_RANGE } from "../../shared/data/values/timestamps.ts";
 import { contentsOf, duckdb, loaded } from "../support/files.ts";
 
@@ -155,7 +156,7 @@ describe.skipIf(!isThere)(`sample files${isThere ? "" : " (skipped: ../shared/da
     // An index without a name is left out.
     const hasIndex = lines[0].startsWith(",");
     for await (const { table } of readFile(DATA + path, { expected: [], columns })) {
-      const values = table.columns.slice(0, -1).map((column) => column.values);
+      const values = table.columns.slice(0, -1).map(stringsOf);
       for (let row = 0; row < table.length; row++) {
         const line = hasIndex ? lines[next++].replace(/^\d+,/, "") : lines[next++];
         const read = values.map((column) => column[row]).join(delimiter);

@@ -74,3 +74,19 @@ test.each([
   for (const [i, columns] of files.entries()) paths.push(await parquet(array + i, columns));
   expect((await create(array, paths)).statement).toContain(`<${column}>`);
 });
+
+test("--null finds its number, however it is spelled, among plain rows", async () => {
+  const spellings = ["-99", "-99.00", "-9.9e+01", "none", "-99.5", "7"];
+  const lines = Array.from({ length: 300_000 }, (_, i) => `${i},${spellings[i % 6]}\n`);
+  await create("Nulls", file("nulls.csv", `x,v\n${lines.join("")}`), { null: ["-99", "none"] });
+  expect(await rows("SELECT COUNT(v), MIN(v) FROM Nulls")).toEqual([[100_000, -99.5]]);
+});
+
+test("a height that only the last point has makes a column", async () => {
+  const path = join(folder, "heights.parquet");
+  const [flat, high] = [`0101000000${"0".repeat(32)}`, `01e9030000${"0".repeat(48)}`];
+  const geo = JSON.stringify({ primary_column: "g", columns: { g: { encoding: "WKB", geometry_types: [] } } });
+  const points = `SELECT unhex(IF(range < 69999, '${flat}', '${high}')) AS g FROM range(70000)`;
+  await duckdb(`COPY (${points}) TO '${path}' (KV_METADATA { geo: '${geo}' })`);
+  expect((await create("Heights", path, { dims: undefined })).statement).toContain("<z:double>");
+});

@@ -7,9 +7,9 @@ import { matchNames } from "../shared/data/column-names.ts";
 import { bytesOf } from "../shared/data/columns/table.ts";
 import { indexOfName } from "../shared/data/schema.ts";
 import { PROBLEM_COLUMN, type SourceBlock } from "../shared/data/source.ts";
-import type { KeptBlock, KeptBlocks } from "./create/kept-blocks.ts";
 import { type FileOptions, readFile, STDIN } from "./files.ts";
 import type { FoundFile } from "./folder-tree.ts";
+import type { KeptBlock, KeptBlocks } from "./kept-blocks.ts";
 import type { LoadOptions } from "./session.ts";
 import { type SkippedColumns, unstorable } from "./skipped-columns.ts";
 

@@ -4,11 +4,11 @@
  *     the size of the outline │ the outline: the block, with a `Span` for each array │ the arrays, each at a multiple of 8
  */
 import { deserialize, serialize } from "node:v8";
-import { type Column, codedColumn, numberColumn, trimmed } from "../../shared/data/columns/column.ts";
-import { allRows } from "../../shared/data/columns/rows.ts";
-import { countOfTexts } from "../../shared/data/columns/texts.ts";
-import type { SourceBlock } from "../../shared/data/source.ts";
-import { KNOWN_NUMBERS } from "../../shared/data/values/plain-numbers.ts";
+import { type Column, codedColumn, numberColumn, trimmed } from "../shared/data/columns/column.ts";
+import { allRows } from "../shared/data/columns/rows.ts";
+import { countOfTexts } from "../shared/data/columns/texts.ts";
+import type { SourceBlock } from "../shared/data/source.ts";
+import { KNOWN_NUMBERS } from "../shared/data/values/plain-numbers.ts";
 
 type Span = readonly [start: number, length: number];
 

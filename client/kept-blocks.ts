@@ -1,8 +1,8 @@
 import type { FileHandle } from "node:fs/promises";
-import { openNameless } from "../../formats/common/input.ts";
-import { sumOf } from "../../shared/base/collections.ts";
-import { fail } from "../../shared/base/errors.ts";
-import type { SourceBlock } from "../../shared/data/source.ts";
+import { openNameless } from "../formats/common/input.ts";
+import { sumOf } from "../shared/base/collections.ts";
+import { fail } from "../shared/base/errors.ts";
+import type { SourceBlock } from "../shared/data/source.ts";
 import { blockOfBytes, bytesOfBlock } from "./block-bytes.ts";
 
 const BYTES_IN_MEMORY = 64 * 2 ** 20;

@@ -6,6 +6,7 @@ import type { SourceBlock, Typing } from "../shared/data/source.ts";
 import type { BatchResult } from "../shared/wire/protocol/api.ts";
 import { Destination } from "./create/destination.ts";
 import { filesBelow } from "./folder-tree.ts";
+import { KeptBlocks } from "./kept-blocks.ts";
 import { gathered, withNumbers } from "./numeric-blocks.ts";
 import type { Session } from "./session.ts";
 import { type FileLoadOptions, FileSource, type Sample } from "./sources.ts";
@@ -20,7 +21,8 @@ export async function loadFiles(
   paths: readonly string[],
   options: FileLoadOptions,
 ): Promise<BatchResult> {
-  const sources = await FileSource.all(await filesBelow(paths, options.onNotice), options);
+  const store = new KeptBlocks();
+  const sources = await FileSource.all(await filesBelow(paths, options.onNotice), options, { store });
   return into(await Destination.find(session, array, options), sources, (destination) => {
     const { fields, expected, assignments, skipped } = destination;
     // An expression must see its columns as the file has them.
@@ -37,7 +39,7 @@ export async function loadFiles(
     const send = (body: AsyncIterable<Uint8Array>): Promise<BatchResult> =>
       session.batch(array, body, { ...options, null: undefined });
     return sources.every(({ isRegular }) => isRegular) ? send(parts()) : whenWhole(parts(), send);
-  });
+  }).finally(() => store.close());
 }
 
 /** Loads an Arrow stream. `typing` matters only for a new array. */

@@ -62,8 +62,7 @@ async function exported({ fields, tables }: ArrowResult, how: Presentation): Pro
   const points = { geometry: how.geometry, onNotice };
   if (how.format === "geoparquet")
     return (await import("../../formats/parquet/geo-writer.ts")).writeGeoParquet(fields, tables, points);
-  if (how.format === "fits")
-    return (await import("../../formats/fits/writer.ts")).writeFits(fields, tables, onNotice);
+  if (how.format === "fits") return (await import("../../formats/fits/writer.ts")).writeFits(fields, tables, onNotice);
   if (how.format === "votable") return (await import("../../formats/votable/writer.ts")).writeVoTable(fields, tables);
   if (how.format === "feather")
     return (await import("../../formats/arrow/file-writer.ts")).writeArrowFile(fields, tables);

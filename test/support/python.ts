@@ -5,4 +5,6 @@ export const hasPandas = spawnSync(PYTHON, ["-c", "import pandas, pyarrow"]).sta
 export const hasGeoPandas = hasPandas && spawnSync(PYTHON, ["-c", "import geopandas"]).status === 0;
 export const hasAstropy = spawnSync(PYTHON, ["-c", "import astropy"]).status === 0;
 if (!hasGeoPandas || !hasAstropy)
-  process.stderr.write("Skipping what needs Python: set PANDAS_PYTHON to a Python with geopandas, pyarrow and astropy.\n");
+  process.stderr.write(
+    "Skipping what needs Python: set PANDAS_PYTHON to a Python with geopandas, pyarrow and astropy.\n",
+  );

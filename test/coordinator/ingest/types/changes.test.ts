@@ -99,7 +99,9 @@ test("an array and its view are rewritten through nodes with next to no memory, 
   await cluster.coordinator.database.tidy();
   await cluster.settle();
   const { calls, contexts } = writes.mock;
-  const onDisk = calls.flatMap(([groups], i) => groups.flat().flatMap(({ id }) => (contexts[i].segments.has(id) ? id : [])));
+  const onDisk = calls.flatMap(([groups], i) =>
+    groups.flat().flatMap(({ id }) => (contexts[i].segments.has(id) ? id : [])),
+  );
   expect(new Set(onDisk)).toEqual(new Set([...cluster.coordinator.catalog.allRuns()].map(({ run }) => run)));
   await cluster.restart();
   expect(await cluster.rows("SELECT total FROM near WHERE id = '105'")).toEqual([[15]]);

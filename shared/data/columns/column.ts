@@ -14,7 +14,7 @@ import type { DataType, Value } from "../types.ts";
 import { labelCodes } from "./labels.ts";
 import { allRows, concatRows, isInOrder, pickRows } from "./rows.ts";
 import { TextTable } from "./text-table.ts";
-import { concatTexts, countOfTexts, type Texts, takeTexts, textAt, textsOf } from "./texts.ts";
+import { type CodedTexts, concatTexts, countOfTexts, type Texts, takeTexts, textAt, textsOf } from "./texts.ts";
 
 export interface NumberColumn {
   readonly kind: "number";
@@ -27,15 +27,10 @@ export interface NumberColumn {
   readonly nulls: Uint8Array | null;
 }
 
-export interface StringColumn {
+export interface StringColumn extends CodedTexts {
   readonly kind: "string";
   readonly length: number;
-  /** Each row's place in `texts`. A row that is NULL has the empty text. */
-  readonly codes: Int32Array;
-  /** It may have a text twice, and texts that no row has. */
-  readonly texts: Texts;
   readonly low: null;
-  readonly nulls: Uint8Array | null;
 }
 
 export type Column = NumberColumn | StringColumn;

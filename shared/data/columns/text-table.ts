@@ -1,6 +1,5 @@
-import type { StringColumn } from "./column.ts";
 import { fetchSlots, NOT_FOUND, SLOTS_AT_ONCE, withRoom } from "./slots.ts";
-import { allocateText, copyBytes, type Texts } from "./texts.ts";
+import { allocateText, type CodedTexts, copyBytes, type Texts } from "./texts.ts";
 
 /** Numbers distinct texts 0, 1, 2… in order of first appearance, and keeps one copy of each. */
 export class TextTable {
@@ -24,7 +23,7 @@ export class TextTable {
   }
 
   /** The number of each row. One that is new is added if `adds`, and is otherwise `NOT_FOUND`. */
-  numbersOf({ texts: { bytes, offsets }, codes, nulls }: StringColumn, adds: boolean): Int32Array {
+  numbersOf({ texts: { bytes, offsets }, codes, nulls }: CodedTexts, adds: boolean): Int32Array {
     const numbers = new Int32Array(codes.length);
     for (let start = 0; start < codes.length; start += SLOTS_AT_ONCE) {
       const end = Math.min(codes.length, start + SLOTS_AT_ONCE);

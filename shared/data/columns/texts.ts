@@ -13,6 +13,14 @@ export interface Texts {
   readonly offsets: Int32Array;
 }
 
+export interface CodedTexts {
+  /** Each row's place in `texts`. A row that is NULL has the empty text. */
+  readonly codes: Int32Array;
+  /** It may have a text twice, and texts that no row has. */
+  readonly texts: Texts;
+  readonly nulls: Uint8Array | null;
+}
+
 /** A loop copies this many bytes sooner than a call into Node.js. */
 const SHORT_BYTES = 48;
 

@@ -13,7 +13,7 @@ const PIECE_BYTES = 2 ** 21;
 const ENDING_BYTES = 2 ** 16;
 /** This many pieces take about as long to split as a thread takes to start. */
 const PIECES_BEFORE_THREADS = 8;
-/** One thread takes in no more than these can split. */
+/** More workers would split pieces faster than the main thread can take them in. */
 const MOST_THREADS = 6;
 
 export interface Piece {

@@ -12,7 +12,7 @@ import { type PlainNumbers, plainNumbersOf } from "../../shared/data/values/plai
 
 export const LINE_FEED = 10;
 const RETURN = 13;
-/** As a quote, it is no byte. */
+/** Stands for the quote of a file that has none, as no byte equals it. */
 export const NO_BYTE = -1;
 
 export interface PlainDialect {

@@ -5,17 +5,14 @@ import { allRows } from "../../shared/data/columns/rows.ts";
 import type { Table } from "../../shared/data/columns/table.ts";
 import { allocateText } from "../../shared/data/columns/texts.ts";
 import type { Field } from "../../shared/data/types.ts";
-import { LAT, LON } from "../common/geometry.ts";
 import { type PointOptions, type Points, ResultPoints } from "../common/result-points.ts";
+import { DERIVED_GEOMETRY } from "./geometry.ts";
 import { writeParquet } from "./writer.ts";
 
 /** A byte for the byte order, four for the kind, and two doubles. */
 const POINT_BYTES = 21;
 
-/**
- * The geometry comes last. The position's columns stay too, unless they are `lon` and `lat`, which a load makes of the
- * geometry again.
- */
+/** The geometry comes last. The position's columns stay too, as a point cannot give back 350° or half a position. */
 export async function* writeGeoParquet(
   named: readonly Field[],
   tables: AsyncIterable<Table>,
@@ -23,25 +20,24 @@ export async function* writeGeoParquet(
 ): AsyncGenerator<Uint8Array> {
   const given = withUniqueNames(named);
   const points = new ResultPoints("GeoParquet", given, options);
-  const isLonLat = given[points.lon].name === LON && given[points.lat].name === LAT;
-  const kept = [...given.keys()].filter((place) => !isLonLat || (place !== points.lon && place !== points.lat));
-  const fields = withUniqueNames([...kept.map((place) => given[place]), { name: "geometry", type: "string" }]);
+  const fields = withUniqueNames([...given, { name: "geometry", type: "string" }]);
   const bbox = Float64Array.of(Infinity, Infinity, -Infinity, -Infinity);
 
   async function* withGeometry(): AsyncGenerator<Table> {
     for await (const table of tables) {
       const next = points.next(table);
       widen(bbox, next);
-      yield { columns: [...kept.map((place) => table.columns[place]), wkbOf(next)], length: table.length };
+      yield { columns: [...table.columns, wkbOf(next)], length: table.length };
     }
   }
   const metadata = (): Record<string, string> => {
-    const { name } = fields[kept.length];
+    const { name } = fields[given.length];
     // A column without a `crs` is in degrees of longitude and latitude on WGS 84.
     const column = { encoding: "WKB", geometry_types: ["Point"], ...(bbox[0] <= bbox[2] && { bbox: [...bbox] }) };
-    return { geo: JSON.stringify({ version: "1.1.0", primary_column: name, columns: { [name]: column } }) };
+    const geo = { version: "1.1.0", primary_column: name, columns: { [name]: column } };
+    return { geo: JSON.stringify(geo), [DERIVED_GEOMETRY]: name };
   };
-  yield* writeParquet(fields, withGeometry(), { binaryColumn: kept.length, metadata });
+  yield* writeParquet(fields, withGeometry(), { binaryColumn: given.length, metadata });
   points.finish();
 }
 

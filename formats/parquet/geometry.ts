@@ -24,6 +24,9 @@ export interface Geometry {
   readonly hasOtherMeridian?: boolean;
 }
 
+/** A key in the footer of our own exports. It names a geometry that was made of two other columns of the file. */
+export const DERIVED_GEOMETRY = "arrayview:derived_geometry";
+
 const GEO = zod.object({
   primary_column: zod.string(),
   columns: zod.record(

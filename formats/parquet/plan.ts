@@ -9,7 +9,7 @@ import type { ReadOptions } from "../common/format.ts";
 import { besidePoints, isLonOrLat, wantsPoints } from "../common/geometry.ts";
 import { type Metadata, timedeltasIn, unitIn } from "../common/writer-metadata.ts";
 import type { ColumnPlan } from "./column-plan.ts";
-import { geometryOf } from "./geometry.ts";
+import { DERIVED_GEOMETRY, geometryOf } from "./geometry.ts";
 import { annotationOf, conversionOf, durationOf } from "./values.ts";
 
 export interface Plan {
@@ -27,7 +27,9 @@ export function planOf(metadata: Metadata, root: SchemaTree, options: ReadOption
   // Such a file gives no lon and lat, so a new array can be made of the other columns that are named.
   if (geometry?.obstacle && (!hasOwnPosition || geometry.hasOtherMeridian) && wantsPoints({ expected }))
     fail("bad_input", `${geometry.obstacle}. An array without lon and lat can take its other columns`);
-  const points = geometry?.points;
+  const isDerived = geometry !== undefined && metadata.get(DERIVED_GEOMETRY) === geometry.node.element.name;
+  const isRedundant = isDerived && (hasOwnPosition || !expected.some(isLonOrLat));
+  const points = isRedundant ? undefined : geometry?.points;
   const arrowFields = arrowFieldsIn(metadata);
   const timedeltas = timedeltasIn(metadata);
 
@@ -35,6 +37,7 @@ export function planOf(metadata: Metadata, root: SchemaTree, options: ReadOption
   const unreadable: Unreadable[] = [];
   for (const node of root.children) {
     const { element, children } = node;
+    if (isRedundant && node === geometry.node) continue;
     if (points && node === geometry?.node) {
       const finish: ColumnPlan["finish"] = (read) => points.finish(read).filter(({ name }) => name !== PROBLEM_COLUMN);
       columns.push(wantsPoints(options) ? points : { ...points, finish });

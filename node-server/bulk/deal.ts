@@ -1,12 +1,11 @@
 import { entryOf, groupBy, upTo } from "../../shared/base/collections.ts";
 import { must } from "../../shared/base/errors.ts";
 import { decodeTable, encodeTable } from "../../shared/data/columns/encoding.ts";
-import { allRows, concatRows } from "../../shared/data/columns/rows.ts";
+import { concatRows } from "../../shared/data/columns/rows.ts";
 import {
   bytesOf,
   coordinatesOf,
   firstColumns,
-  numbersOf,
   sliceRows,
   type Table,
   takeRows,
@@ -20,12 +19,12 @@ import type { Job } from "../jobs/index.ts";
 import { type Deal, loadOf } from "./load.ts";
 
 /** Sends a staged block's rows to the homes of their chunks, unsorted, in one packet for each group of chunks. */
-export async function dealBlock({ block, dropped }: DealRequest, job: Job): Promise<Map<number, Dealt>> {
+export async function dealBlock({ block, kept }: DealRequest, job: Job): Promise<Map<number, Dealt>> {
   const load = loadOf(job);
   const { deal } = load;
   const { plan, schema } = deal;
   const held = must(load.blocks.get(block), "a staged block");
-  const { table, origins } = rowsOf(await held.read(job), dropped, deal);
+  const { table, origins } = rowsOf(await held.read(job), kept, deal);
   // The array comes after its directory.
   if (plan.into === "array") held.free();
 
@@ -41,9 +40,10 @@ export async function dealBlock({ block, dropped }: DealRequest, job: Job): Prom
   for (const [group, own] of byGroup) {
     const start = end;
     for (const [chunk, { length }] of own) {
-      const part = sliceRows(firstColumns(ordered, table.columns.length), end, (end += length));
+      const part = sliceRows(firstColumns(ordered, table.columns.length), end, end + length);
+      end += length;
       const bounds = boxAround(coordinatesOf(part, coordinates.length));
-      dealt.set(chunk, { rows: length, bytes: bytesOf(part), bounds });
+      dealt.set(chunk, { bytes: bytesOf(part), bounds });
     }
     const counts = new Map(own.map(([chunk, { length }]) => [chunk, length]));
     const packet = { group, block, counts, rows: encodeTable(sliceRows(ordered, start, end)) };
@@ -60,18 +60,14 @@ export async function dealBlock({ block, dropped }: DealRequest, job: Job): Prom
 /** The rows to deal, with their origins if their identities are to be checked. */
 function rowsOf(
   block: StagedBlock,
-  dropped: Float64Array,
+  kept: Int32Array | undefined,
   { plan, identity }: Deal,
 ): { table: Table; origins?: Table } {
-  const origins = block.origins && (identity || dropped.length > 0) ? decodeTable(block.origins) : undefined;
+  const origins = block.origins && identity ? decodeTable(block.origins) : undefined;
   if (plan.into === "directory") {
     const read = [...upTo(plan.schema.dimensions.length), ...identityColumns(plan.schema)];
     return { table: directoryRows(plan.schema, decodeTable(block.rows, read)), origins };
   }
   const table = decodeTable(block.rows);
-  if (!origins || dropped.length === 0) return { table, origins };
-  const ordinals = numbersOf(origins, 0);
-  const isDropped = new Set(dropped);
-  const kept = allRows(table.length).filter((row) => !isDropped.has(ordinals[row]));
-  return { table: takeRows(table, kept) };
+  return kept ? { table: takeRows(table, kept) } : { table, origins };
 }

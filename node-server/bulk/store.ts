@@ -1,13 +1,9 @@
-import { upTo } from "../../shared/base/collections.ts";
 import { copyColumn } from "../../shared/data/columns/column.ts";
 import { decodeTable } from "../../shared/data/columns/encoding.ts";
 import { allRows, NO_ROWS } from "../../shared/data/columns/rows.ts";
 import {
-  concatTables,
   coordinatesOf,
-  firstColumns,
   numbersOf,
-  pickColumns,
   sliceRows,
   type Table,
   takeRows,
@@ -15,67 +11,74 @@ import {
 } from "../../shared/data/columns/table.ts";
 import { boxAround } from "../../shared/data/geometry/box.ts";
 import { sortIntoStrips } from "../../shared/data/runs/sort.ts";
-import { fieldsOf, runOrderOf } from "../../shared/data/schema.ts";
-import { type Conflicts, ORIGIN_COLUMNS, type StoreReply, type StoreRequest } from "../../shared/wire/protocol/bulk.ts";
+import { type ArraySchema, runOrderOf } from "../../shared/data/schema.ts";
+import type { BulkApi, StoreRequest } from "../../shared/wire/protocol/bulk.ts";
 import type { Job } from "../jobs/index.ts";
 import { Run, type RunStore } from "../storage/index.ts";
-import { conflictsOf, FREE, findTaken } from "./conflicts.ts";
+import { Arrivals } from "./arrivals.ts";
 import { type Deal, loadOf } from "./load.ts";
 
-/** Makes a run of each chunk's dealt rows, less those whose identities are taken, and starts to make it durable. */
-export async function storeDealt(request: StoreRequest, runs: RunStore, job: Job): Promise<StoreReply> {
+/**
+ * Makes a run of each chunk's dealt rows, less those whose identities are taken, and starts to make it durable. The runs
+ * are not cached: a query reads the columns that it needs, and a load pushes out nothing that is in use.
+ */
+export async function storeDealt(
+  request: StoreRequest,
+  runs: RunStore,
+  job: Job,
+): Promise<ReturnType<BulkApi["storeDealt"]>> {
   const { deal } = loadOf(job);
-  const { schema, identity } = deal;
-  const { rank, sortAxes } = runOrderOf(schema);
-  const width = fieldsOf(schema).length;
-  const partsByChunk = await gather(request, deal, job);
-  const made: StoreReply["runs"][number][] = [];
-  const conflicts: Conflicts[] = [];
+  const byChunk = new Map(request.chunks.map((chunk) => [chunk.id, new Arrivals(chunk, deal, runs, job)]));
+  for await (const [chunk, part] of partsOf(request, deal, job))
+    if ((await byChunk.get(chunk)?.add(part)) === "overfull") return { overfull: chunk };
+  for (const [chunk, arrivals] of byChunk) if ((await arrivals.sift()) === "overfull") return { overfull: chunk };
+
+  const made: (Run | undefined)[] = [];
   const durable: Run[] = [];
-  for (const { id, stored, run: runId, history } of request.chunks) {
-    const parts = partsByChunk.get(id) ?? [];
-    partsByChunk.delete(id);
-    // Texts are hashed before the sort, while they still lie in the order of their rows.
-    const table = withDictionaries(concatTables(parts.map((part) => firstColumns(part, width))));
-    const taken = identity && (await findTaken(pickColumns(table, identity), identity, stored, runs, job));
-    if (identity && taken) {
-      const origins = concatTables(
-        parts.map((part) =>
-          pickColumns(
-            part,
-            upTo(ORIGIN_COLUMNS).map((i) => width + i),
-          ),
-        ),
-      );
-      conflicts.push(conflictsOf(taken, pickColumns(table, identity), origins));
-    }
-    const rows = taken ? allRows(table.length).filter((row) => taken[row] === FREE) : allRows(table.length);
-    sortIntoStrips(numbersOf(table, sortAxes[0]), numbersOf(table, sortAxes[1]), rows);
-    const run = rows.length > 0 ? Run.of(runId, takeRows(table, rows), NO_ROWS) : undefined;
-    made.push(run && { run: run.summary, bounds: boxAround(coordinatesOf(run.table, rank)) });
-    if (run) runs.add([run], job);
+  for (const arrivals of byChunk.values()) {
+    const { run: id, history } = arrivals.chunk;
+    const table = arrivals.take();
+    const run = table && Run.of(id, sorted(table, deal.schema), NO_ROWS);
+    made.push(run);
     if (run) durable.push(run, ...(history === undefined ? [] : [new Run(history, run.table, NO_ROWS)]));
     if (job.turnIsOver) await job.pause();
   }
   await runs.persist([durable], job);
-  return { runs: made, conflicts };
+  const rank = deal.schema.dimensions.length;
+  return {
+    runs: made.map((run) => run && { run: run.summary, bounds: boxAround(coordinatesOf(run.table, rank)) }),
+    conflicts: [...byChunk.values()].flatMap(({ conflicts }) => conflicts),
+  };
 }
 
-/** Each chunk's rows, in the order of the batch. */
-async function gather({ group, chunks, isLast }: StoreRequest, deal: Deal, job: Job): Promise<Map<number, Table[]>> {
-  const partsByChunk = new Map(chunks.map(({ id }): [number, Table[]] => [id, []]));
+/** The parts of the group's packets, each with its chunk, in the order of the batch. */
+async function* partsOf(
+  { group, chunks, isLast }: StoreRequest,
+  deal: Deal,
+  job: Job,
+): AsyncGenerator<[number, Table]> {
+  const wanted = new Set(chunks.map(({ id }) => id));
   for (const [, held] of [...(deal.packets.get(group) ?? [])].sort(([a], [b]) => a - b)) {
     const { counts, rows } = await held.read(job);
     if (isLast) held.free();
     const table = decodeTable(rows);
-    const isAllWanted = [...counts.keys()].every((chunk) => partsByChunk.has(chunk));
-    let end = 0;
-    for (const [chunk, count] of counts) {
-      const { columns } = sliceRows(table, end, (end += count));
+    const isAllWanted = [...counts.keys()].every((chunk) => wanted.has(chunk));
+    let start = 0;
+    for (const [chunk, length] of counts) {
+      const { columns } = sliceRows(table, start, start + length);
+      start += length;
       // A slice would keep the other chunks' rows in memory.
-      partsByChunk.get(chunk)?.push({ columns: isAllWanted ? columns : columns.map(copyColumn), length: count });
+      if (wanted.has(chunk)) yield [chunk, { columns: isAllWanted ? columns : columns.map(copyColumn), length }];
     }
     if (job.turnIsOver) await job.pause();
   }
-  return partsByChunk;
+}
+
+function sorted(given: Table, schema: ArraySchema): Table {
+  const [across, along] = runOrderOf(schema).sortAxes;
+  // Texts are hashed before the sort, while they still lie in the order of their rows.
+  const table = withDictionaries(given);
+  const rows = allRows(table.length);
+  sortIntoStrips(numbersOf(table, across), numbersOf(table, along), rows);
+  return takeRows(table, rows);
 }

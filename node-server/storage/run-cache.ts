@@ -39,7 +39,7 @@ export class RunCache {
     return entry?.run;
   }
 
-  /** Caches `run` and returns it. If a run with its id is cached already, that one is returned instead. */
+  /** Caches `run` and returns it. If a run with its id is cached already, that one gains its columns and is returned. */
   add(given: Run): Run {
     const known = this.get(given.id);
     if (known?.has()) return known;

@@ -137,19 +137,19 @@ describe("sql", () => {
     expect(JSON.parse(stdout).features).toMatchObject([{ geometry: { coordinates: [1, 0.1] }, properties: {} }]);
   });
 
-  test("GeoParquet loads again with its points as lon and lat, and keeps a position of other names", async () => {
-    await exportTo("t.geoparquet", "SELECT i, 10 + f AS lon, f AS lat, n, w FROM T");
+  test("GeoParquet loads again with the columns that it was made of, unchanged", async () => {
+    await exportTo("t.geoparquet", "SELECT i, COALESCE(350 + f, 1) AS lon, f AS lat, n, w FROM T");
     await sql("CREATE ARRAY G <lon:double, lat:double, n:int64, w:string> [i]");
     const load = ["load", "G", "t.geoparquet", "--url", cluster.url];
     expect(await arrayview(load, { cwd: folder })).toMatchObject({ status: 0 });
     expect((await sql("SELECT i, lon, lat, n, w FROM G WHERE i > 1 ORDER BY i", "--format", "csv")).stdout).toBe(
-      'i,lon,lat,n,w\n2,7.5,-2.5,-9007199254740993,""\n3,,,,\n',
+      'i,lon,lat,n,w\n2,347.5,-2.5,-9007199254740993,""\n3,1,,,\n',
     );
     const query = "SELECT 350.1 AS a, 2.5 AS b, 'x' AS geometry";
     const { stderr } = await sql(query, "--format", "geoparquet", "--geometry", "a,b", "-o", "ab.parquet");
     expect(stderr).toContain("a was moved by 360 degrees");
     const { columns } = await contentsOf(join(folder, "ab.parquet"));
-    expect(columns).toEqual({ a: [350.1], b: [2.5], geometry: ["x"], lon: [-9.9], lat: [2.5] });
+    expect(columns).toEqual({ a: [350.1], b: [2.5], geometry: ["x"] });
     expect((await sql("SELECT i FROM T", "-o", "none.geoparquet")).stderr).toContain("GeoParquet needs a position");
   });
 

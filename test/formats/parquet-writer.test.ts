@@ -117,7 +117,7 @@ test.skipIf(!hasGeoPandas)("GeoPandas reads the points, their system and the oth
 import json, sys, geopandas, pyarrow.parquet as pq
 frame = geopandas.read_parquet(sys.argv[1])
 geo = json.loads(pq.read_metadata(sys.argv[1]).metadata[b"geo"])
-rows = [[str(id), name, point and [point.x, point.y]] for id, name, point in frame.itertuples(index=False)]
+rows = [[str(id), name, point and [point.x, point.y]] for _, _, id, name, point in frame.itertuples(index=False)]
 print(json.dumps([frame.crs.to_string(), geo["columns"]["geometry"]["bbox"], rows]))`;
   expect(python(script, await written(columns, writeGeoParquet))).toEqual([
     "OGC:CRS84",

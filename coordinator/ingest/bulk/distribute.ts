@@ -1,30 +1,18 @@
 /** The second half of a bulk load, for an array or its key directory: from staged blocks to runs at their homes. */
 
-import { firstWhere, groupBy, inGroups, upTo } from "../../../shared/base/collections.ts";
+import { groupBy, inGroups, upTo } from "../../../shared/base/collections.ts";
+import { must } from "../../../shared/base/errors.ts";
 import { union } from "../../../shared/data/geometry/box.ts";
-import type { Conflicts, DealPlan, Dealt } from "../../../shared/wire/protocol/bulk.ts";
+import type { DealPlan, Dealt } from "../../../shared/wire/protocol/bulk.ts";
 import { type ArrayEntry, bytesOfChunk, type HistoryRun, refOf } from "../../catalog/index.ts";
 import type { Job } from "../../cluster/index.ts";
-import {
-  type ChunkSet,
-  makeRoom,
-  refuseChunk,
-  type Snapshot,
-  type Transaction,
-  wholeBytesIn,
-} from "../../storage/index.ts";
+import { type ChunkSet, makeRoom, refuseChunk, type Transaction, wholeBytesIn } from "../../storage/index.ts";
+import { ConflictingRows } from "./conflicting-rows.ts";
 import { type Forecast, groupsOf } from "./groups.ts";
+import type { Block } from "./staged.ts";
 
 /** A node is given its next call while it works on one, so that it never waits for the coordinator. */
 const CALLS_AT_ONCE = 2;
-
-/** A block that a node has staged. Its rows have the ordinals from `start` up to `end`, but for some that were bad. */
-export interface Block {
-  readonly id: number;
-  readonly node: number;
-  readonly start: number;
-  readonly end: number;
-}
 
 export interface Target {
   readonly into: DealPlan["into"];
@@ -34,14 +22,14 @@ export interface Target {
   readonly history?: HistoryRun[];
 }
 
-/** Stores the rows of `blocks`, but for the ordinals that are `dropped`. Returns those whose identities were taken. */
+/** Stores the rows of `blocks`, but for those that are `dropped`. Returns those whose identities were taken. */
 export async function distribute(
   transaction: Transaction,
   array: ArrayEntry,
   target: Target,
   blocks: readonly Block[],
-  dropped: Float64Array,
-): Promise<Conflicts[]> {
+  dropped?: ConflictingRows,
+): Promise<ConflictingRows> {
   const { snapshot, job, profile } = transaction;
   const { into, chunks, forecast } = target;
   await makeRoom(transaction, chunks, forecast.sample, forecast.rowBytes, forecast.weight);
@@ -49,70 +37,69 @@ export async function distribute(
   await job.callAll("beginDeal", { schema: array.schema, into, routing: snapshot.routerOf(chunks).routing, groups });
   const dealt = await dealAll(job, blocks, dropped);
   profile.stopwatch.lap("transfer");
-  checkSizes(snapshot, chunks, dealt, into === "array" ? (array.name ?? "") : "a key directory");
-  const conflicts = await storeAll(transaction, target, groups, dealt);
+  const conflicting = await storeAll(transaction, array, target, groups, dealt);
   profile.stopwatch.lap("merge");
-  return conflicts;
+  return conflicting;
 }
 
-async function dealAll(job: Job, blocks: readonly Block[], dropped: Float64Array): Promise<Map<number, Dealt>> {
+async function dealAll(job: Job, blocks: readonly Block[], dropped?: ConflictingRows): Promise<Map<number, Dealt>> {
   const totals = new Map<number, Dealt>();
-  const placeOf = (ordinal: number): number => firstWhere(0, dropped.length, (i) => dropped[i] >= ordinal);
   await onEachNode(
     groupBy(blocks, ({ node }) => node),
-    async ({ id, node, start, end }) => {
-      const own = dropped.slice(placeOf(start), placeOf(end));
-      for (const [chunk, more] of await job.call(node, "deal", { block: id, dropped: own })) {
-        const { rows = 0, bytes = 0, bounds = more.bounds } = totals.get(chunk) ?? {};
-        totals.set(chunk, { rows: rows + more.rows, bytes: bytes + more.bytes, bounds: union(bounds, more.bounds) });
+    async (block) => {
+      for (const [chunk, more] of await job.call(block.node, "deal", {
+        block: block.id,
+        kept: dropped?.keptIn(block),
+      })) {
+        const { bytes = 0, bounds = more.bounds } = totals.get(chunk) ?? {};
+        totals.set(chunk, { bytes: bytes + more.bytes, bounds: union(bounds, more.bounds) });
       }
     },
   );
   return totals;
 }
 
-function checkSizes(snapshot: Snapshot, chunks: ChunkSet, dealt: ReadonlyMap<number, Dealt>, name: string): void {
-  const mostBytes = wholeBytesIn(snapshot);
-  for (const [id, { bytes, bounds }] of dealt) {
-    const stored = chunks.find(id);
-    if (bytes + (stored ? bytesOfChunk(stored) : 0) > mostBytes) refuseChunk(name, bounds, mostBytes);
-  }
-}
-
 async function storeAll(
   { snapshot, writes, job }: Transaction,
-  { chunks, history }: Target,
+  array: ArrayEntry,
+  { into, chunks, history, forecast }: Target,
   groups: DealPlan["groups"],
   dealt: ReadonlyMap<number, Dealt>,
-): Promise<Conflicts[]> {
-  // A group that got far more rows than the sample foretold is stored in several steps.
-  const planned = groups.map(({ home, chunks: ids }, group) => {
-    const filled = ids.filter((id) => dealt.has(id));
-    return { home, group, steps: [...inGroups(filled, wholeBytesIn(snapshot) / 2, (id) => dealt.get(id)?.bytes ?? 0)] };
-  });
-  const conflicts: Conflicts[] = [];
+): Promise<ConflictingRows> {
+  const mostBytes = wholeBytesIn(snapshot);
+  const dealtTo = (id: number): Dealt => must(dealt.get(id), "a chunk's dealt rows");
+  const conflicting = new ConflictingRows(forecast.rows);
+
+  async function store(home: number, group: number, ids: readonly number[], isLast: boolean): Promise<void> {
+    const asked = ids.map((id) => {
+      const stored = chunks.find(id);
+      const room = mostBytes - (stored ? bytesOfChunk(stored) : 0);
+      return { id, stored: stored && refOf(stored), room, run: job.nextId(), history: history && job.nextId() };
+    });
+    const reply = await job.call(home, "storeDealt", { group, chunks: asked, isLast });
+    if ("overfull" in reply)
+      refuseChunk(into === "array" ? (array.name ?? "") : "a key directory", dealtTo(reply.overfull).bounds, mostBytes);
+    for (const conflicts of reply.conflicts) conflicting.add(conflicts);
+    for (const [i, made] of reply.runs.entries()) {
+      if (!made) continue;
+      const { id, history: copy } = asked[i];
+      const old = chunks.find(id);
+      const [bounds, runs] = [union(old?.bounds ?? made.bounds, made.bounds), [...(old?.runs ?? []), made.run]];
+      writes.putChunk(chunks, { ...old, id, home, bounds, runs });
+      if (copy !== undefined) history?.push({ run: copy, home, sign: 1, bytes: made.run.bytes });
+    }
+  }
+
   await onEachNode(
-    groupBy(planned, ({ home }) => home),
-    async ({ home, group, steps }) => {
-      for (const ids of steps) {
-        const asked = ids.map((id) => {
-          const stored = chunks.find(id);
-          return { id, stored: stored && refOf(stored), run: job.nextId(), history: history && job.nextId() };
-        });
-        const reply = await job.call(home, "storeDealt", { group, chunks: asked, isLast: ids === steps.at(-1) });
-        for (const each of reply.conflicts) conflicts.push(each);
-        for (const [i, made] of reply.runs.entries()) {
-          if (!made) continue;
-          const { id, history: copy } = asked[i];
-          const old = chunks.find(id);
-          const [bounds, runs] = [union(old?.bounds ?? made.bounds, made.bounds), [...(old?.runs ?? []), made.run]];
-          writes.putChunk(chunks, { ...old, id, home, bounds, runs });
-          if (copy !== undefined) history?.push({ run: copy, home, sign: 1, bytes: made.run.bytes });
-        }
-      }
+    groupBy([...groups.entries()], ([, { home }]) => home),
+    async ([group, { home, chunks: ids }]) => {
+      // A group that got far more rows than the sample foretold is stored in several steps.
+      const filled = ids.filter((id) => dealt.has(id));
+      const steps = [...inGroups(filled, mostBytes / 2, (id) => dealtTo(id).bytes)];
+      for (const step of steps) await store(home, group, step, step === steps.at(-1));
     },
   );
-  return conflicts;
+  return conflicting;
 }
 
 /** Works through each node's items, all nodes at once. */

@@ -15,19 +15,19 @@ export interface Forecast {
   readonly sample: readonly Float64Array[];
   /** How many rows each of the sample stands for. */
   readonly weight: number;
-  /** A row of each cell of the grid that is new, which the sample may have missed. */
-  readonly newCells: readonly (readonly Float64Array[])[];
+  /** The position of a row from each cell of the grid, as the sample may miss some cells. */
+  readonly cellRows: readonly (readonly Float64Array[])[];
 }
 
 /** All the chunks that rows can be routed to. Each group holds neighbours, and about as many bytes as the others. */
 export function groupsOf(snapshot: Snapshot, chunks: ChunkSet, forecast: Forecast): DealPlan["groups"] {
-  const { rows, rowBytes, sample, weight, newCells } = forecast;
+  const { rows, rowBytes, sample, weight, cellRows } = forecast;
   const router = snapshot.routerOf(chunks);
   const around = boxAround(sample);
   const expected = new Map(
     [...router.chunkIds].map((id) => [id, { id, rows: 0, bounds: chunks.find(id)?.bounds ?? around }]),
   );
-  for (const coordinates of [...newCells, sample]) {
+  for (const coordinates of [...cellRows, sample]) {
     for (const [id, own] of router.route(coordinates))
       expected.set(id, {
         id,

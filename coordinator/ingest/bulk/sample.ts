@@ -2,7 +2,7 @@ import { GOLDEN_RATIO } from "../../../shared/data/columns/buckets.ts";
 import { allRows } from "../../../shared/data/columns/rows.ts";
 import { concatTables, type Table, takeRows } from "../../../shared/data/columns/table.ts";
 
-/** There are at least half as many. That gives each chunk of a billion rows some dozens. */
+/** A full sample has between half of this and all of it, which is some dozens for each chunk of a billion rows. */
 const MOST_ROWS = 2 ** 18;
 
 /** An even sample of any number of rows. Whenever it is full, it keeps every other one. */
@@ -33,7 +33,7 @@ export class Sample {
     this.length += table.length;
   }
 
-  /** One from somewhere in each stride, and never none. */
+  /** Picks one row from somewhere in each stride, and at least one. */
   private oneIn(stride: number, length: number): Int32Array {
     const rows = allRows(Math.ceil(length / stride));
     for (let i = 0; i < rows.length; i++)

@@ -55,17 +55,13 @@ export class Router {
     return routes;
   }
 
-  /** Each row's cell. One that is new gets the id of its first chunk, and the new cells are numbered in order. */
+  /** Each row's cell. One that is new gets the id of its first chunk. */
   meet(coordinates: readonly Float64Array[]): Int32Array {
     const cells = this.cells.intern(cellsOf(this.schema.dimensions, coordinates));
     const advice = "; declare longer chunks, or leave their lengths out";
     checkLimit(this.cells.size, "chunksPerArray", "the number of chunks in an array", advice);
     while (this.roots.length < this.cells.size) this.roots.push(this.leafOf(this.nextId(), this.roots.length, 0));
     return cells;
-  }
-
-  get cellCount(): number {
-    return this.cells.size;
   }
 
   /** All the chunks that a row can be routed to, whether or not they exist yet. */

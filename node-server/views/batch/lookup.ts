@@ -9,6 +9,7 @@ import {
   sliceRows,
   type Table,
   takeRows,
+  withTrimmedTexts,
 } from "../../../shared/data/columns/table.ts";
 import type { LookupReply, LookupRequest } from "../../../shared/wire/protocol/messages.ts";
 import { Points } from "../../join/index.ts";
@@ -56,7 +57,8 @@ export async function lookup(request: LookupRequest, { runs, job }: Holdings): P
       const hits = search(chunkOf(chunk.runs.map(loaded)), count);
       const isWhole = hits.every(([id]) => loaded(id).has());
       const whole = isWhole ? loaded : await runs.load([{ ...chunk, runs: hits.map(([id]) => id) }], job);
-      for (const [id, rows] of hits) found.push(takeRows(firstColumns(whole(id).table, request.width), rows));
+      for (const [id, rows] of hits)
+        found.push(withTrimmedTexts(takeRows(firstColumns(whole(id).table, request.width), rows)));
       if (job.turnIsOver) await job.pause();
     }
   }

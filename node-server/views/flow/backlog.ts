@@ -4,7 +4,7 @@ import { LIMITS } from "../../../shared/base/limits.ts";
 import { encodeTables } from "../../../shared/data/columns/encoding.ts";
 import { KeyTable, NOT_FOUND } from "../../../shared/data/columns/key-table.ts";
 import { allRows } from "../../../shared/data/columns/rows.ts";
-import { bytesOf, type Table, takeRows } from "../../../shared/data/columns/table.ts";
+import { bytesOf, type Table, takeRows, withTrimmedTexts } from "../../../shared/data/columns/table.ts";
 import { SLICE_TOO_LARGE } from "../../../shared/wire/protocol/memory.ts";
 import type { Changes, Sign } from "../../../shared/wire/protocol/messages.ts";
 import type { Job } from "../../jobs/index.ts";
@@ -44,7 +44,7 @@ export class Backlog {
         `the number of values that one slice of a batch changes in ${this.name}, on one node, is limited to ${this.mostValues.toLocaleString("en-US")}; ${SLICE_TOO_LARGE}`,
         "slice",
       );
-    (sign === 1 ? this.gained : this.lost).push(this.job.spillable(table, TABLE));
+    (sign === 1 ? this.gained : this.lost).push(this.job.spillable(withTrimmedTexts(table), TABLE));
   }
 
   /**
@@ -88,7 +88,7 @@ export class Backlog {
     for (const numbers of lostNumbers) for (let row = 0; row < numbers.length; row++) unmatched[numbers[row]]++;
     const keepRows = (table: Table, keep: (row: number) => boolean): Spillable<Table>[] => {
       const rows = allRows(table.length).filter(keep);
-      return rows.length > 0 ? [job.spillable(takeRows(table, rows), TABLE)] : [];
+      return rows.length > 0 ? [job.spillable(withTrimmedTexts(takeRows(table, rows)), TABLE)] : [];
     };
     this.gained = gained.flatMap((table) => {
       const numbers = distinct.find(table);

@@ -35,8 +35,8 @@ let gathered = new Float64Array(0);
 let kept = new Int32Array(0);
 
 function fetched(values: Float64Array, { rows, count, spread }: Input): Float64Array {
-  if (spread) return values;
   if (gathered.length < count) [gathered, kept] = [new Float64Array(2 * count), new Int32Array(2 * count)];
+  if (spread) return values;
   gather(values, 1, rows, count, gathered);
   return gathered;
 }

@@ -16,6 +16,9 @@ import { allRows, concatRows, isInOrder, pickRows } from "./rows.ts";
 import { TextTable } from "./text-table.ts";
 import { type CodedTexts, concatTexts, countOfTexts, type Texts, takeTexts, textAt, textsOf } from "./texts.ts";
 
+/** Rows that are taken share a list with up to this many texts for each of them. */
+const TEXTS_PER_ROW = 16;
+
 export interface NumberColumn {
   readonly kind: "number";
   readonly length: number;
@@ -173,8 +176,11 @@ export function takeColumn(column: Column, rows: Int32Array): Column {
     nulls = new Uint8Array(rows.length);
     for (let i = 0; i < rows.length; i++) nulls[i] = column.nulls[rows[i]];
   }
-  if (column.kind === "string") return codedColumn(column.texts, pickRows(column.codes, rows), nulls);
-  return numberColumn(takeNumbers(column.values, rows), nulls, column.low && takeNumbers(column.low, rows));
+  if (column.kind === "number")
+    return numberColumn(takeNumbers(column.values, rows), nulls, column.low && takeNumbers(column.low, rows));
+  const taken = codedColumn(column.texts, pickRows(column.codes, rows), nulls);
+  // A few rows must not keep all of a run's texts in memory.
+  return rows.length * TEXTS_PER_ROW < countOfTexts(column.texts) ? trimmed(taken) : taken;
 }
 
 /** A range of rows, which shares the memory of `column`. */

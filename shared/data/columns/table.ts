@@ -9,6 +9,7 @@ import {
   type StringColumn,
   sliceColumn,
   takeColumn,
+  trimmed,
   withDictionary,
 } from "./column.ts";
 
@@ -37,6 +38,11 @@ export function sliceRows(table: Table, from: number, to: number): Table {
 
 export function withDictionaries({ columns, length }: Table): Table {
   return { columns: columns.map((column) => (column.kind === "string" ? withDictionary(column) : column)), length };
+}
+
+/** For a table that is kept for long, and charged by `bytesOf`: it holds no text that none of its rows has. */
+export function withTrimmedTexts({ columns, length }: Table): Table {
+  return { columns: columns.map((column) => (column.kind === "string" ? trimmed(column) : column)), length };
 }
 
 export function pickColumns(table: Table, places: readonly number[]): Table {
@@ -78,6 +84,16 @@ export function bytesOf(table: Table): number {
     table.columns,
     (column) => table.length * (column.low ? 16 : 8) + (column.kind === "string" ? textBytesOf(column) : 0),
   );
+}
+
+/** `bytesOf` for each row. */
+export function sizesOf({ columns, length }: Table): Float64Array {
+  const sizes = new Float64Array(length).fill(sumOf(columns, ({ low }) => (low ? 16 : 8)));
+  for (const column of columns.filter((each) => each.kind === "string")) {
+    const [{ codes }, { offsets }] = [column, column.texts];
+    for (let row = 0; row < length; row++) sizes[row] += offsets[codes[row] + 1] - offsets[codes[row]];
+  }
+  return sizes;
 }
 
 function textBytesOf({ codes, texts: { offsets } }: StringColumn): number {

@@ -3,7 +3,7 @@ import { type Frame, materialize } from "./frame.ts";
 import { labelRows } from "./label-rows.ts";
 import { compareBy, type SortKey, sortedRows } from "./order.ts";
 import { allRows } from "./rows.ts";
-import { bytesOf, concatTables, type Table, takeRows } from "./table.ts";
+import { bytesOf, concatTables, type Table, takeRows, withTrimmedTexts } from "./table.ts";
 
 /** Sorting has a fixed cost, so it waits for this many rows more than are wanted. */
 const SLACK_ROWS = 256;
@@ -48,7 +48,7 @@ export class TopRows {
   }
 
   private hold(table: Table): void {
-    this.parts.push(table);
+    this.parts.push(withTrimmedTexts(table));
     this.length += table.length;
     this.bytes += bytesOf(table);
   }

@@ -13,18 +13,16 @@ export interface BulkApi {
   deal(request: DealRequest): Map<number, Dealt>;
   /** From a peer that deals. */
   takeDealt(packets: readonly Packet[]): void;
-  storeDealt(request: StoreRequest): StoreReply;
+  /** Stores nothing if a chunk has no room for its rows. */
+  storeDealt(request: StoreRequest): StoreReply | { readonly overfull: number };
 }
-
-/** A row's origin is its ordinal in the batch, the number of its file, and its line or row there. */
-export const ORIGIN_COLUMNS = 3;
 
 /** The most conflicts that one reply describes. */
 export const DESCRIBED_CONFLICTS = 1000;
 
 export interface StagedBlock {
   readonly rows: TableBytes;
-  /** Absent if rows have no identity, so that none can conflict. */
+  /** Each row's ordinal among the staged rows, its file's number, and its line. Absent if no rows can conflict. */
   readonly origins?: TableBytes;
 }
 
@@ -46,12 +44,11 @@ export interface DealPlan {
 
 export interface DealRequest {
   readonly block: number;
-  /** The ordinals of the rows that are left out, in rising order. */
-  readonly dropped: Float64Array;
+  /** The rows to deal, if some are left out. */
+  readonly kept?: Int32Array;
 }
 
 export interface Dealt {
-  readonly rows: number;
   readonly bytes: number;
   readonly bounds: Box;
 }
@@ -64,10 +61,20 @@ export interface Packet {
   readonly rows: TableBytes;
 }
 
+export interface ChunkToStore {
+  readonly id: number;
+  /** Its runs so far. */
+  readonly stored?: ChunkRef;
+  /** The most bytes that it may gain. */
+  readonly room: number;
+  /** The ids of its new run, and of a copy of that as history. */
+  readonly run: number;
+  readonly history?: number;
+}
+
 export interface StoreRequest {
   readonly group: number;
-  /** Some chunks of the group, each with its runs so far, and the ids of its new run and of a copy as history. */
-  readonly chunks: readonly { id: number; stored?: ChunkRef; run: number; history?: number }[];
+  readonly chunks: readonly ChunkToStore[];
   /** Set if no more chunks of the group will be asked for. */
   readonly isLast: boolean;
 }
@@ -78,7 +85,7 @@ export interface StoreReply {
   readonly conflicts: readonly Conflicts[];
 }
 
-/** The rows of one chunk whose identities were taken, which are not stored. */
+/** Some rows of one chunk whose identities were taken, which are not stored. */
 export interface Conflicts {
   readonly ordinals: Float64Array;
   /** For the first few: their identities, their origins, and the origins of the rows that came first. */

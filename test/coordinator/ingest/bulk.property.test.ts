@@ -150,3 +150,55 @@ test("conflicts in a load of several files name the file, and beyond a thousand 
   ]);
   expect(await cluster.rows("SELECT COUNT(*), COUNT(DISTINCT id) FROM A")).toEqual([[1500, 1500]]);
 });
+
+const linesOf = (header, count, rowAt) => [header, ...Array.from({ length: count }, (_, i) => rowAt(i))].join("\n");
+
+test("ignore passes over equal rows of an array without identities, in a large batch too", async () => {
+  const cluster = await TestCluster.start({ nodes: 2 });
+  await cluster.sql("SET batch.slice_rows = 10; CREATE ARRAY A <v:int> [x] DUPLICATES");
+  for (const _ of [1, 2])
+    await cluster.batch(
+      "A",
+      linesOf("x,v", 50, (i) => [i, 1]),
+      { mode: "ignore" },
+    );
+  expect(await cluster.rows("SELECT COUNT(*) FROM A")).toEqual([[50]]);
+});
+
+test("rare rows find their emptied cells, though a column widens during the load", async () => {
+  const cluster = await TestCluster.start({ nodes: 2 });
+  await cluster.sql("SET batch.slice_rows = 20000; CREATE ARRAY A <v:int32> [x=0,9999999,10] DUPLICATES GUESSED (v)");
+  await cluster.batch(
+    "A",
+    linesOf("x,v", 300, (i) => [10 * i + 10, 1]),
+  );
+  await cluster.sql("DELETE FROM A");
+  await cluster.batch(
+    "A",
+    linesOf("x,v", 300_000, (i) => [i < 300 ? 10 * i + 10 : 0, i === 299_000 ? 1.5 : 1]),
+  );
+  expect(await cluster.rows("SELECT COUNT(DISTINCT x), SUM(v) FROM A")).toEqual([[301, 300_000.5]]);
+});
+
+test("chunks are cut smaller where rows are wide", async () => {
+  const cluster = await TestCluster.start({ nodes: 2, cacheBytes: 2 ** 25 });
+  await cluster.sql("SET batch.slice_rows = 1000; CREATE ARRAY A <s:string> [x]");
+  await cluster.batch(
+    "A",
+    linesOf("x,s", 100_000, (i) => [i, i < 5000 ? "w".repeat(2500) : "a"]),
+  );
+  expect(await cluster.rows("SELECT SUM(LENGTH(s)) FROM A")).toEqual([[5000 * 2500 + 95_000]]);
+});
+
+test("rows that conflict need no room in their chunk, and rows that stay do", async () => {
+  const cluster = await TestCluster.start({ nodes: 2, cacheBytes: 2 ** 22 });
+  await cluster.sql(`SET batch.slice_rows = 1000;
+    CREATE ARRAY A <id:int> [x] KEY (id); CREATE ARRAY B <id:int> [x=0,999999,1000000]`);
+  const repeated = linesOf("x,id", 100_000, (i) => [i, i % 1000 === 0 ? i : 0]);
+  await expect(cluster.batch("A", repeated)).rejects.toThrow(/^line 3, .*comes twice, first in line 2/);
+  expect((await cluster.batch("A", repeated, { mode: "ignore" })).inserted).toBe(100);
+  await expect(cluster.batch("B", repeated)).rejects.toThrow(/^a chunk of B, at \(0\), would pass/);
+  const fitting = linesOf("x,id", 50_000, (i) => [i, i]);
+  for (const inserted of [50_000, 0])
+    expect(await cluster.batch("B", fitting, { mode: "ignore" })).toMatchObject({ inserted });
+});

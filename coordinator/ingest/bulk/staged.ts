@@ -1,0 +1,79 @@
+/** What the coordinator knows of the rows that nodes have staged. It takes the same memory however many they are. */
+
+import { numberColumn, takeNumbers } from "../../../shared/data/columns/column.ts";
+import { KeyTable } from "../../../shared/data/columns/key-table.ts";
+import { RowList } from "../../../shared/data/columns/rows.ts";
+import { bytesOf, bytesPerRow, coordinatesOf, sizesOf, type Table } from "../../../shared/data/columns/table.ts";
+import { cellsOf } from "../../../shared/data/geometry/routes.ts";
+import { directoryRows } from "../../../shared/data/key-directory.ts";
+import type { ArrayEntry } from "../../catalog/index.ts";
+import type { Forecast } from "./groups.ts";
+import { Sample } from "./sample.ts";
+
+/** A block that a node has staged. Its rows have the ordinals from `start` up to `end`. */
+export interface Block {
+  readonly id: number;
+  readonly node: number;
+  readonly start: number;
+  readonly end: number;
+}
+
+export class Staged {
+  readonly blocks: Block[] = [];
+  rows = 0;
+  bytes = 0;
+  /** What the rows' entries in the key directory take. */
+  private entryBytes = 0;
+  /** Its columns are the position, the row's size, and for a keyed array the key's hash. */
+  private readonly sample = new Sample();
+  private readonly cells = new KeyTable();
+  private readonly cellRows: Float64Array[][] = [];
+
+  /** Notes a block, and chooses its node. */
+  add({ schema, directory }: ArrayEntry, table: Table, nodeCount: number): Block {
+    const rank = schema.dimensions.length;
+    this.sample.add(table, (picked) => {
+      const columns = [...picked.columns.slice(0, rank), numberColumn(sizesOf(picked))];
+      if (directory === undefined) return { columns, length: picked.length };
+      const entries = directoryRows(schema, picked);
+      this.entryBytes += table.length * bytesPerRow(entries);
+      return { columns: [...columns, entries.columns[0]], length: picked.length };
+    });
+    const id = this.blocks.length;
+    const block = { id, node: id % nodeCount, start: this.rows, end: this.rows + table.length };
+    this.blocks.push(block);
+    this.rows = block.end;
+    this.bytes += bytesOf(table);
+    return block;
+  }
+
+  /** Keeps and returns the position of one row from each cell of the grid that is met for the first time. */
+  meetCells({ schema: { dimensions } }: ArrayEntry, table: Table): Float64Array[] {
+    const coordinates = coordinatesOf(table, dimensions.length);
+    const known = this.cells.size;
+    const cells = this.cells.intern(cellsOf(dimensions, coordinates));
+    const firsts = new RowList();
+    for (let row = 0; row < cells.length; row++) if (cells[row] === known + firsts.length) firsts.push(row);
+    const positions = coordinates.map((values) => takeNumbers(values, firsts.rows));
+    if (firsts.length > 0) this.cellRows.push(positions);
+    return positions;
+  }
+
+  forecastOfDirectory(rank: number): Forecast {
+    const { rows, entryBytes, sample } = this;
+    const hashes = coordinatesOf(sample.rows, rank + 2).slice(-1);
+    return { rows, rowBytes: entryBytes / rows, sample: hashes, weight: sample.weight, cellRows: [] };
+  }
+
+  forecastOfArray(rank: number): Forecast {
+    const { rows, bytes, sample, cellRows } = this;
+    const columns = coordinatesOf(sample.rows, rank + 1);
+    const rowBytes = bytes / rows;
+    // A row of several times the mean size counts as so many, so chunks are cut smaller where rows are wide.
+    const picks = new RowList();
+    for (const [row, size] of columns[rank].entries())
+      for (let count = Math.max(1, Math.floor(size / rowBytes)); count > 0; count--) picks.push(row);
+    const positions = columns.slice(0, rank).map((values) => takeNumbers(values, picks.rows));
+    return { rows, rowBytes, sample: positions, weight: sample.weight, cellRows };
+  }
+}

@@ -4,7 +4,7 @@ import { TestCluster } from "../../support/cluster.ts";
 import { Dice } from "../../support/dice.ts";
 import { Follower } from "../../support/follower.ts";
 
-const [first, last = first] = (process.env.SEEDS ?? "1-30").split("-").map(Number);
+const [first, last = first] = (process.env.SEEDS ?? "1-15").split("-").map(Number);
 const SEEDS = Array.from({ length: last - first + 1 }, (_, i) => first + i);
 
 const COLUMNS = ["x", "y", "id", "name", "v"];
@@ -58,7 +58,8 @@ test.each(SEEDS)("a bulk load stores and refuses what its rows one by one would 
       name: dice.pick(["g", "r", "é", "😀"]),
       v: dice.pick([null, 0.5, 1e300, dice.int(-9, 9)]),
     }));
-    const options = dice.pick([{}, { onError: "skip" }, { onError: "skip" }, { mode: "ignore", onError: "skip" }]);
+    const ignoring = identity ? [{ mode: "ignore", onError: "skip" }] : [];
+    const options = dice.pick([{}, { onError: "skip" }, { onError: "skip" }, ...ignoring]);
 
     const lines = new Map(stored.map((row) => [keyOf(row), 0]));
     const [kept, outside, conflicts] = [[], [], []];

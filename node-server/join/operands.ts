@@ -112,7 +112,7 @@ export class Operands {
 
   private bytesToBring(key: number): number {
     const whole = this.wholes.get(key);
-    return this.excerpted.get(key)?.item.bytes ?? (whole ? this.runs.loadBytes(whole) : 0);
+    return this.excerpted.get(key)?.item.bytes ?? (whole ? this.runs.loadBytes(whole, this.columns) : 0);
   }
 
   private probingChunks(): ChunkRef[] {

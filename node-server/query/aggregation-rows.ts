@@ -1,5 +1,6 @@
-import { sumOf } from "../../shared/base/collections.ts";
+import { sumOf, upTo } from "../../shared/base/collections.ts";
 import type { States } from "../../shared/compute/aggregates/states.ts";
+import { columnsIn } from "../../shared/compute/expressions/expression.ts";
 import type { Frame } from "../../shared/data/columns/frame.ts";
 import { allRows } from "../../shared/data/columns/rows.ts";
 import type { AggregationPart } from "../../shared/wire/protocol/messages.ts";
@@ -24,7 +25,7 @@ export async function* aggregationRows(
   reading: Reading,
 ): AsyncGenerator<void> {
   const { runs, copies, job, effort, take, isFull } = reading;
-  for await (const [group, loaded] of runs.inSteps(source.parts, (part) => part.chunk, job)) {
+  for await (const [group, loaded] of runs.inSteps(source.parts, (part) => part.chunk, job, anchorColumnsOf(source))) {
     for (const part of group) {
       const copy = part.copy === undefined ? undefined : copies.get(part.copy);
       await Spillable.holding(storedFor(part, copy), job, () => {
@@ -37,6 +38,14 @@ export async function* aggregationRows(
       if (part !== source.parts.at(-1) && isFull()) yield;
     }
   }
+}
+
+/** The columns of the anchor that are read beside the states. Undefined for all, where rows are paired as they are read. */
+function anchorColumnsOf({ spec, seeking }: ScanSource & { kind: "aggregation" }): number[] | undefined {
+  if (spec.kind !== "anchored" || !spec.grouping || spec.outer || spec.nearest) return undefined;
+  const { rank } = spec.join.inputs[spec.side].runOrder;
+  const expressions = [...spec.grouping.keys, ...(spec.keep ? [spec.keep] : [])];
+  return [...upTo(rank), ...expressions.flatMap(columnsIn), ...(seeking ? [seeking.column] : [])];
 }
 
 /**

@@ -47,7 +47,8 @@ export function packRuns(runs: readonly Run[]): Uint8Array {
   let [offset, at] = [headerBytes, sizeOfParts(header.slice(0, 2)) / 4];
   for (const size of columns.map(sizeOfParts)) {
     words[at++] = size;
-    words[at++] = crc32(block.subarray(offset, (offset += size)));
+    words[at++] = crc32(block.subarray(offset, offset + size));
+    offset += size;
   }
   words.set([headerBytes, crc32(block.subarray(8, headerBytes))]);
   return block;
@@ -87,7 +88,8 @@ function headerIn(block: Uint8Array): Header {
   let end = headerBytes;
   const columns = Array.from({ length: columnCount }, () => {
     const [size, checksum] = reader.next(Uint32Array, 2);
-    return { offset: (end += size) - size, size, checksum };
+    end += size;
+    return { offset: end - size, size, checksum };
   });
   const all = reader.next(
     Int32Array,

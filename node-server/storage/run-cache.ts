@@ -28,8 +28,9 @@ export class RunCache {
     return this.entries.keys();
   }
 
-  has(id: number): boolean {
-    return this.entries.has(id);
+  /** Whether it has the given columns of a run, or by default all. */
+  has(id: number, columns?: readonly number[]): boolean {
+    return this.entries.get(id)?.run.has(columns) ?? false;
   }
 
   /** Also marks the run as the most recently used. */

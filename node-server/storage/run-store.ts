@@ -13,6 +13,8 @@ import { RunCache } from "./run-cache.ts";
 const MOST_EVICTIONS_TOLD = 100_000;
 /** One step may hold this share of the cache, in chunks that are there already. */
 const HELD_SHARE = 0.5;
+/** A scan holds this share of a step at a time, as many may run at once. */
+const READ_SHARE = 0.25;
 
 /** Looks up a run that `RunStore.load` was asked for. It keeps them in memory for as long as it is held. */
 export type Loaded = (id: number) => Run;
@@ -43,23 +45,20 @@ export class RunStore {
    * How much of a step it takes to load a chunk. One that is cached takes little, so what fits in memory takes few
    * steps.
    */
-  loadBytes({ runs, bytes }: SizedChunk): number {
+  loadBytes({ runs, bytes }: SizedChunk, wanted?: readonly number[]): number {
     const { stepBytes, mostBytes } = this.budget;
-    return runs.every((id) => this.cache.has(id)) ? (bytes * stepBytes) / (HELD_SHARE * mostBytes) : bytes;
+    return runs.every((id) => this.cache.has(id, wanted)) ? (bytes * stepBytes) / (HELD_SHARE * mostBytes) : bytes;
   }
 
-  /** Each item with its chunk's runs, loaded a step at a time. */
+  /** Each item with its chunk's runs, loaded a few at a time. */
   async *inSteps<T>(
     items: readonly T[],
     chunkOf: (item: T) => SizedChunk | undefined,
     job: Job,
     wanted?: readonly number[],
   ): AsyncGenerator<[items: T[], loaded: Loaded]> {
-    const sizeOf = (item: T): number => {
-      const chunk = chunkOf(item);
-      return chunk ? this.loadBytes(chunk) : 0;
-    };
-    for (const group of inGroups(items, this.budget.stepBytes, sizeOf)) {
+    const sizeOf = (item: T): number => chunkOf(item)?.bytes ?? 0;
+    for (const group of inGroups(items, READ_SHARE * this.budget.stepBytes, sizeOf)) {
       const chunks = group.flatMap((item) => chunkOf(item) ?? []);
       yield [group, await this.load(chunks, job, wanted)];
     }
@@ -175,7 +174,7 @@ export class RunStore {
       const lacking = wanted?.filter((column) => !known?.has([column]));
       for (const run of await job.whileAlive(this.durable.read([id], lacking))) {
         this.budget.missedBytes += run.residentBytes;
-        // It may have left the cache meanwhile.
+        // The columns that were known may have left the cache during the read.
         if (run.id === known?.id) run.adopt(known);
         const cached = this.cache.add(run.detached());
         if (ids.has(run.id) && cached.has(wanted)) loaded.set(run.id, cached);

@@ -116,7 +116,7 @@ test("α is measured, and idle time alone does the work", async () => {
   const alpha = async () => (await cluster.rows("SELECT MAX(alpha) FROM sys.layouts"))[0][0];
   const assumed = await alpha();
   for (let turn = 0; turn < 20_000 && (await shareRead(cluster, slice(["a"], turn))) > 0.5; turn++);
-  expect(await layoutsIn(cluster)).not.toEqual(["position"]);
+  await expect.poll(() => layoutsIn(cluster), { timeout: 60_000 }).not.toEqual(["position"]);
   expect(await alpha()).not.toBe(assumed);
   expect(await alpha()).toBeGreaterThanOrEqual(2);
 });

@@ -15,7 +15,7 @@ const [BATCHES, BATCH_ROWS] = [3, 20_000];
 const [SAMPLES, READERS] = [40, 12];
 /** The small load is this share of the large one, and the coordinator's peak may grow by this factor between them. */
 const [SMALL_SHARE, MOST_GROWTH] = [1 / 8, 1.25];
-const MOST_REFUSAL_MS = 30_000;
+const [MOST_BATCH_MS, MOST_REFUSAL_MS] = [15_000, 30_000];
 
 interface Options {
   readonly memory: string;
@@ -88,7 +88,8 @@ async function maintainAndQuery(session: Session, lattice: Lattice, step: Step):
     const cells = [...new Set(upTo(BATCH_ROWS).map(() => randomInteger(random, lattice.cells)))];
     changed.push(...cells.slice(0, SAMPLES / 2));
     const changes = lattice.change(cells, batch);
-    await step("a batch spread over it all", () => session.batch("A", [changes], { mode: "changes" }));
+    const { ms } = await step("a batch spread over it all", () => session.batch("A", [changes], { mode: "changes" }));
+    target(ms <= MOST_BATCH_MS, "a batch spread over it all takes over 15 s");
   }
   const near = changed.flatMap((cell) => [cell, (cell + 1) % lattice.cells, randomInteger(random, lattice.cells)]);
   await step(`${near.length} single rows of the view`, () => checkCells(session, lattice, near));

@@ -92,7 +92,7 @@ export class Accounts {
     const grainMs = millisecondsIn(settingsOf(this.catalog)["indexes.window"]) / SAVINGS_PER_WINDOW;
     if (savings.length === 0 || atMs - savings[savings.length - 1].at > grainMs)
       savings.push({ at: atMs, time: 0, nodeTime: 0 });
-    const nodeMs = scanMsOf(site, Math.max(0, rows));
+    const nodeMs = scanMsOf(Math.max(0, rows));
     savings[savings.length - 1].nodeTime += nodeMs;
     savings[savings.length - 1].time += nodeMs / this.catalog.nodes.length;
     account.queries++;

@@ -3,7 +3,7 @@ import type { Site } from "./site.ts";
 
 const MS_PER_RUN = 0.03;
 const NS_PER_ROW = {
-  scan: { number: 35, text: 150 },
+  scan: 20,
   build: { number: 100, text: 600 },
   snapshot: 100,
 };
@@ -13,8 +13,9 @@ export const BYTES_PER_ROW = 12;
 /** A row that an index finds lies anywhere, and so costs as much as this many that a scan reads. */
 export const FOUND_ROW_COST = 2;
 
-export function scanMsOf({ type }: Site, rows: number): number {
-  return (rows * NS_PER_ROW.scan[type === "string" ? "text" : "number"]) / 1e6;
+/** A filter on a text costs no more than one on a number, as it is tested once for each entry of a dictionary. */
+export function scanMsOf(rows: number): number {
+  return (rows * NS_PER_ROW.scan) / 1e6;
 }
 
 export function buildMsOf({ type, kind }: Site, rows: number): number {

@@ -74,7 +74,7 @@ export class Tuner {
   noteUse(index: Index, read: Read): number {
     const { clock, catalog } = this.context;
     if (index.isKeptUp) this.accounts.creditUse(index, read, clock.now());
-    const savedMs = scanMsOf(index.coverage.site, read.costWithout - read.rowsScanned) / catalog.nodes.length;
+    const savedMs = scanMsOf(read.costWithout - read.rowsScanned) / catalog.nodes.length;
     return index.isKeptUp ? 0 : REINVESTED * savedMs;
   }
 

@@ -194,12 +194,14 @@ test("chunks are cut smaller where rows are wide", async () => {
 test("rows that conflict need no room in their chunk, and rows that stay do", async () => {
   const cluster = await TestCluster.start({ nodes: 2, cacheBytes: 2 ** 22 });
   await cluster.sql(`SET batch.slice_rows = 1000;
-    CREATE ARRAY A <id:int> [x] KEY (id); CREATE ARRAY B <id:int> [x=0,999999,1000000]`);
-  const repeated = linesOf("x,id", 100_000, (i) => [i, i % 1000 === 0 ? i : 0]);
+    CREATE ARRAY A <id:string> [x] KEY (id); CREATE ARRAY B <id:string> [x=0,999999,1000000]`);
+  const idOf = (i) => String(i).padStart(100, "k");
+  const repeated = linesOf("x,id", 100_000, (i) => [i, idOf(i % 1000 === 0 ? i : 0)]);
   await expect(cluster.batch("A", repeated)).rejects.toThrow(/^line 3, .*comes twice, first in line 2/);
-  expect((await cluster.batch("A", repeated, { mode: "ignore" })).inserted).toBe(100);
+  await cluster.batch("A", repeated, { mode: "ignore" });
+  expect(await cluster.rows("SELECT COUNT(*) FROM A")).toEqual([[100]]);
   await expect(cluster.batch("B", repeated)).rejects.toThrow(/^a chunk of B, at \(0\), would pass/);
-  const fitting = linesOf("x,id", 50_000, (i) => [i, i]);
-  for (const inserted of [50_000, 0])
-    expect(await cluster.batch("B", fitting, { mode: "ignore" })).toMatchObject({ inserted });
+  const fitting = linesOf("x,id", 50_000, (i) => [i, idOf(i)]);
+  for (const _ of [1, 2]) await cluster.batch("B", fitting, { mode: "ignore" });
+  expect(await cluster.rows("SELECT COUNT(*) FROM B")).toEqual([[50_000]]);
 });

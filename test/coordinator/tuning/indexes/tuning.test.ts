@@ -66,14 +66,14 @@ describe("the tuner", () => {
     const pass = (ms) => (nowMs += ms);
     return Object.assign(cluster, { ask, pass, skip: (ms) => pass(ms) && settle() });
   }
-  const byName = (i) => `SELECT mag FROM stars WHERE name = 'ZTF${1500 + i}'`;
+  const byName = (i) => `SELECT mag FROM stars WHERE name = 'ZTF${1500 + (i % 40)}'`;
   const byId = (i) => `SELECT mag FROM stars WHERE id = ${15_000 + i}`;
 
   test("builds an index once queries have paid for it, and drops it when they stop", async () => {
     const cluster = await tuned();
-    await cluster.ask(3, byName);
-    expect(await listed(cluster)).toEqual([]);
     await cluster.ask(20, byName);
+    expect(await listed(cluster)).toEqual([]);
+    await cluster.ask(160, byName);
     expect(await listed(cluster)).toEqual([["auto_stars_name", "auto", "ready"]]);
     expect((await listed(cluster, "gain > 0, reason"))[0]).toEqual([
       true,
@@ -84,9 +84,9 @@ describe("the tuner", () => {
     const [[uses]] = await listed(cluster, "uses");
     for (let phase = 0; phase < 4; phase++) {
       await cluster.skip(5000);
-      await cluster.ask(15, byName);
+      await cluster.ask(120, byName);
     }
-    expect(await listed(cluster, "state, uses")).toEqual([["ready", uses + 60]]);
+    expect(await listed(cluster, "state, uses")).toEqual([["ready", uses + 480]]);
     await cluster.skip(30_000);
     expect(await listed(cluster, "state, reason")).toEqual([["dropped", expect.stringContaining("no longer pay")]]);
     expect((await cluster.sql(byName(5))).stats.indexes).toEqual([]);
@@ -95,7 +95,7 @@ describe("the tuner", () => {
   test("gives a new index a head start, without waiting for idle time", async () => {
     const cluster = await tuned();
     await cluster.ask(1, byName);
-    for (let i = 0; i < 20; i++) await cluster.sql(byName(i));
+    for (let i = 0; i < 160; i++) await cluster.sql(byName(i));
     await expect.poll(() => listed(cluster, "coverage > 0"), { timeout: 60_000 }).toEqual([[true]]);
   });
 
@@ -104,13 +104,13 @@ describe("the tuner", () => {
     const { tuning, database } = cluster.coordinator;
     tuning.stop();
     await cluster.ask(1, byName);
-    for (let i = 0; i < 6; i++) await cluster.sql(byName(i));
+    for (let i = 0; i < 52; i++) await cluster.sql(byName(i));
     tuning.tuner.review();
     const [{ work, part }] = tuning.indexes.tasks();
     await database.read(({ transaction, close }) => work(transaction, new Set([part]), false).finally(close));
     for (let second = 0; second < 60; second++) {
       cluster.pass(1000);
-      await cluster.sql(byName(second));
+      for (let i = 0; i < 8; i++) await cluster.sql(byName(i));
       tuning.tuner.review();
       expect(await listed(cluster, "state, coverage > 0")).toEqual([["building", true]]);
     }
@@ -136,7 +136,7 @@ describe("the tuner", () => {
     "builds nothing after %s",
     async (setting) => {
       const cluster = await tuned(setting);
-      await cluster.ask(40, byName);
+      await cluster.ask(320, byName);
       expect(await listed(cluster)).toEqual([]);
     },
   );
@@ -144,7 +144,7 @@ describe("the tuner", () => {
   test("keeps to its budget, and gives it to the index that gains most", async () => {
     const cluster = await tuned("SET indexes.budget_mb = 0.3");
     await cluster.ask(20, byId);
-    await cluster.ask(80, byName);
+    await cluster.ask(640, byName);
     expect(await listed(cluster, "name, state")).toEqual([
       ["auto_stars_id", "dropped"],
       ["auto_stars_name", "ready"],
@@ -159,7 +159,7 @@ describe("the tuner", () => {
 
   test("never drops an index that a user made, even one that was its own", async () => {
     const cluster = await tuned();
-    await cluster.ask(25, byName);
+    await cluster.ask(200, byName);
     await cluster.sql("CREATE INDEX mine ON stars (name); SET indexes.budget_mb = 0");
     await cluster.skip(120_000);
     expect(await listed(cluster)).toEqual([["mine", "user", "ready"]]);
@@ -167,7 +167,7 @@ describe("the tuner", () => {
 
   test("does not build again at once what a user has dropped", async () => {
     const cluster = await tuned();
-    await cluster.ask(25, byName);
+    await cluster.ask(200, byName);
     await cluster.sql("DROP INDEX auto_stars_name");
     await cluster.ask(1, byName);
     expect(await listed(cluster)).toEqual([]);
@@ -176,7 +176,7 @@ describe("the tuner", () => {
   describe("after a restart", () => {
     async function restarted(statement) {
       const cluster = await tuned();
-      await cluster.ask(25, byName);
+      await cluster.ask(200, byName);
       // No review follows the statement, as if the crash came at once.
       cluster.coordinator.tuning.stop();
       if (statement) await cluster.sql(statement);
@@ -220,7 +220,7 @@ describe("the tuner", () => {
     const cluster = await tuned();
     const { catalog } = cluster.coordinator.database.context;
     const { version } = catalog;
-    await cluster.ask(25, byName);
+    await cluster.ask(200, byName);
     const copy = new Catalog();
     for (const commit of catalog.snapshot()) copy.apply(commit);
     expect(copy).toMatchObject({ version, indexes: [], automaticIndexes: [{ name: "auto_stars_name" }] });

@@ -5,7 +5,6 @@ const QUICK = {
   include: [
     "test/cases.test.ts",
     "test/shared/*.property.test.ts",
-    "test/coordinator/ingest/bulk.property.test.ts",
     "test/coordinator/{sql,planner,storage,execution,views,query}/*.test.ts",
     "test/node-server/*.test.ts",
   ],

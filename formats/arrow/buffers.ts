@@ -1,6 +1,8 @@
 /** Checks the buffers of an Arrow column, and reads those that are not plain arrays of values. */
 import { type Data, DataType, type Int } from "apache-arrow";
 import { fail } from "../../shared/base/errors.ts";
+import { kernels } from "../../shared/base/kernels.ts";
+import { pickRows, rowsWith } from "../../shared/data/columns/rows.ts";
 import { allocateText, copyBytes, type Texts } from "../../shared/data/columns/texts.ts";
 import { checkMessageBytes } from "./metadata.ts";
 
@@ -98,6 +100,6 @@ function keysFit(data: Data, name: string): boolean {
   }
   const count = data.dictionary?.length ?? 0;
   const [keys, nulls] = [narrowed(data.values, data.length), nullsOf(data)];
-  for (let row = 0; row < keys.length; row++) if (keys[row] >>> 0 >= count && !nulls?.[row]) return false;
-  return true;
+  const known = nulls ? pickRows(keys, rowsWith(nulls, 0)) : keys;
+  return kernels.areBelow(known, known.length, count) === 1;
 }

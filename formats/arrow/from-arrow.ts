@@ -1,5 +1,7 @@
 import * as arrow from "apache-arrow";
 import { fail } from "../../shared/base/errors.ts";
+import { kernels } from "../../shared/base/kernels.ts";
+import { blank } from "../../shared/base/workspace.ts";
 import {
   buildColumn,
   type Column,
@@ -70,7 +72,7 @@ function boolColumn({ length, offset, values }: arrow.Data, nulls: Uint8Array | 
 }
 
 export function int64Column(integers: BigInt64Array, length: number, nulls: Uint8Array | null): Column {
-  return fromHalves(new Int32Array(integers.buffer, integers.byteOffset, 2 * length), true, nulls);
+  return fromLongs(integers.subarray(0, length), true, nulls);
 }
 
 /** Takes the integers' bits as unsigned. */
@@ -79,23 +81,13 @@ export function uint64Column(
   length: number,
   nulls: Uint8Array | null,
 ): Column {
-  return fromHalves(new Int32Array(integers.buffer, integers.byteOffset, 2 * length), false, nulls);
+  return fromLongs(new BigInt64Array(integers.buffer, integers.byteOffset, length), false, nulls);
 }
 
-function fromHalves(halves: Int32Array, isSigned: boolean, nulls: Uint8Array | null): Column {
-  const length = halves.length / 2;
-  const values = new Float64Array(length);
-  let low: Float64Array | null = null;
-  for (let row = 0; row < length; row++) {
-    if (nulls !== null && nulls[row] === 1) continue;
-    const upper = (isSigned ? halves[2 * row + 1] : halves[2 * row + 1] >>> 0) * 2 ** 32;
-    const lower = halves[2 * row] >>> 0;
-    values[row] = upper + lower;
-    if (Math.abs(values[row]) <= Number.MAX_SAFE_INTEGER) continue;
-    low ??= new Float64Array(length);
-    low[row] = lower - (values[row] - upper);
-  }
-  return numberColumn(values, nulls, low);
+function fromLongs(longs: BigInt64Array, isSigned: boolean, nulls: Uint8Array | null): Column {
+  const [values, low] = [blank(Float64Array, longs.length), blank(Float64Array, longs.length)];
+  const isWide = kernels.fromLongs(longs, longs.length, isSigned, nulls, values, low);
+  return numberColumn(values, nulls, isWide ? low : null);
 }
 
 const NANOS_PER_DAY = 86_400_000_000_000n;

@@ -20,7 +20,6 @@ const CONTINUATION = -1;
 
 /**
  * Passes Arrow IPC bytes on as a stream without compression, each message only after its metadata has been checked.
- * A body is held here only to be unpacked.
  */
 export async function* checkedMessages(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
   const reader = new ByteReader(bytes);
@@ -35,13 +34,8 @@ export async function* checkedMessages(bytes: AsyncIterable<Uint8Array>): AsyncG
       const given = await take(metadataLength(length));
       // A length of zero ends a stream, and another may follow.
       const { metadata = given, bodyLength = 0, isCompressed = false } = length === 0 ? {} : layout.admit(given);
-      if (isCompressed) {
-        yield* unpacked(metadata, await take(bodyLength), layout);
-      } else {
-        const end = reader.offset + bodyLength;
-        yield framed(metadata);
-        while (reader.offset < end) yield (await reader.takeSome(end - reader.offset)) ?? cutShort();
-      }
+      const body = await take(bodyLength);
+      yield* isCompressed ? unpacked(metadata, body, layout) : [framed(metadata), body];
       // Arrow's reader asks for one more part before it hands a message on, and a live source may have none for long.
       yield new Uint8Array(0);
     }

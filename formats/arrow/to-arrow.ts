@@ -1,5 +1,8 @@
 import * as arrow from "apache-arrow";
+import { kernels } from "../../shared/base/kernels.ts";
+import { blank, briefly } from "../../shared/base/workspace.ts";
 import { asNumbers, type Column, type NumberColumn, type StringColumn } from "../../shared/data/columns/column.ts";
+import { isInOrder } from "../../shared/data/columns/rows.ts";
 import { type Table, tableOfRows } from "../../shared/data/columns/table.ts";
 import { countOfTexts, type Texts, takeTexts } from "../../shared/data/columns/texts.ts";
 import type { SourceField } from "../../shared/data/source.ts";
@@ -19,8 +22,10 @@ export function toArrowStream(
   metadata?: Map<string, string>,
   options?: ArrowOptions,
 ): Uint8Array {
-  const batch = toRecordBatch(fields, table, metadata, options);
-  return new ArrowWriter(batch.schema).write([batch]).finish();
+  return briefly(() => {
+    const batch = toRecordBatch(fields, table, metadata, options);
+    return new ArrowWriter(batch.schema).write([batch]).finish();
+  });
 }
 
 /**
@@ -88,9 +93,9 @@ function toData(column: Column, type: DataType, length: number, keepsCodes: bool
     case "bool":
       return arrow.makeData({ ...common, type: new arrow.Bool(), data: bitmapOf(column.values, 1) });
     case "int32":
-      return arrow.makeData({ ...common, type: new arrow.Int32(), data: new Int32Array(column.values) });
+      return arrow.makeData({ ...common, type: new arrow.Int32(), data: int32Of(column) });
     case "float":
-      return arrow.makeData({ ...common, type: new arrow.Float32(), data: new Float32Array(column.values) });
+      return arrow.makeData({ ...common, type: new arrow.Float32(), data: float32Of(column) });
     case "int64":
       return arrow.makeData({ ...common, type: new arrow.Int64(), data: int64Of(column) });
     case "timestamp":
@@ -114,16 +119,21 @@ export function bitmapOf(flags: Uint8Array | Float64Array, set: number): Uint8Ar
   return bitmap;
 }
 
-export function int64Of(column: NumberColumn): BigInt64Array {
-  const { values, low } = column;
-  const integers = new BigInt64Array(values.length);
-  const halves = new Int32Array(integers.buffer);
-  for (let row = 0; row < values.length; row++) {
-    const upper = Math.floor(values[row] / 2 ** 32);
-    const lower = values[row] - upper * 2 ** 32 + (low === null ? 0 : low[row]);
-    halves[2 * row] = lower;
-    halves[2 * row + 1] = upper + Math.floor(lower / 2 ** 32);
-  }
+export function int32Of({ values }: NumberColumn): Int32Array {
+  const integers = blank(Int32Array, values.length);
+  kernels.toInts(values, values.length, integers);
+  return integers;
+}
+
+export function float32Of({ values }: NumberColumn): Float32Array {
+  const floats = blank(Float32Array, values.length);
+  floats.set(values);
+  return floats;
+}
+
+export function int64Of({ values, low }: NumberColumn): BigInt64Array {
+  const integers = blank(BigInt64Array, values.length);
+  kernels.toLongs(values, low, values.length, integers);
   return integers;
 }
 
@@ -140,14 +150,13 @@ function isWorthCodes({ texts, length }: StringColumn): boolean {
 
 /** Rows whose texts already lie end to end, as a reader leaves them, need no copy. */
 function textsByRow({ texts, codes }: StringColumn): Texts {
-  const first = codes.length > 0 ? codes[0] : 0;
-  for (let row = 1; row < codes.length; row++) if (codes[row] !== first + row) return takeTexts(texts, codes);
-  return { bytes: texts.bytes, offsets: texts.offsets.subarray(first, first + codes.length + 1) };
+  return isInOrder(codes)
+    ? { ...texts, offsets: texts.offsets.subarray(0, codes.length + 1) }
+    : takeTexts(texts, codes);
 }
 
 function utf8Of({ bytes, offsets }: Texts): { valueOffsets: Int32Array; data: Uint8Array } {
-  const start = offsets[0];
-  const valueOffsets = new Int32Array(offsets.length);
-  for (let i = 0; i < offsets.length; i++) valueOffsets[i] = offsets[i] - start;
+  const [start] = offsets;
+  const valueOffsets = start === 0 ? offsets : offsets.map((offset) => offset - start);
   return { valueOffsets, data: bytes.subarray(start, offsets[offsets.length - 1]) };
 }

@@ -6,7 +6,7 @@
  *
  * Numbers are little-endian. Each checksum covers the payloads before it too, so no record can be lost or moved.
  */
-import { crc32 } from "node:zlib";
+import { crc32 } from "@node-rs/crc32";
 import { z } from "zod";
 import { ArrayViewError, type ErrorCode, fail, STATUS_BY_CODE } from "../../shared/base/errors.ts";
 import { ByteReader } from "../common/byte-reader.ts";

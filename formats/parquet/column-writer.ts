@@ -1,5 +1,5 @@
 /** One column of one row group as its pages: a dictionary if its values repeat much, and one page of all its rows. */
-import { crc32 } from "node:zlib";
+import { crc32 } from "@node-rs/crc32";
 import { ByteWriter } from "hyparquet-writer";
 import { writePageHeader } from "hyparquet-writer/src/datapage.js";
 import type { writeMetadata } from "hyparquet-writer/src/metadata.js";

@@ -1,7 +1,9 @@
 /** The values of a page, from each of Parquet's encodings straight into a typed array or a list of byte strings. */
 import type { Encoding, SchemaElement } from "hyparquet";
 import { alpDecode } from "hyparquet/src/alp.js";
-import { allocateText, copyBytes, type Texts } from "../../shared/data/columns/texts.ts";
+import { kernels } from "../../shared/base/kernels.ts";
+import { blank } from "../../shared/base/workspace.ts";
+import { allocateText, type Texts } from "../../shared/data/columns/texts.ts";
 import { readDeltaLengths, readDeltaPrefixes, readDeltas } from "./deltas.ts";
 import { damaged, PageBytes } from "./page-bytes.ts";
 import { readRuns, unpackBits } from "./runs.ts";
@@ -87,16 +89,9 @@ function readByteArrays(page: PageBytes, count: number): Texts {
   const room = source.length - 4 * count;
   if (room < 0) damaged("a page has fewer values than it says");
   const bytes = allocateText(room);
-  const offsets = new Int32Array(count + 1);
-  let size = 0;
-  for (let i = 0, at = 0; i < count; i++) {
-    const length = source[at] | (source[at + 1] << 8) | (source[at + 2] << 16) | (source[at + 3] << 24);
-    if (length < 0 || length > room - size) damaged("a value is longer than its page");
-    copyBytes(source, at + 4, at + 4 + length, bytes, size);
-    at += 4 + length;
-    offsets[i + 1] = size += length;
-  }
-  return { bytes: bytes.subarray(0, size), offsets };
+  const offsets = blank(Int32Array, count + 1);
+  if (!kernels.readByteArrays(source, count, room, bytes, offsets)) damaged("a value is longer than its page");
+  return { bytes: bytes.subarray(0, offsets[count]), offsets };
 }
 
 /** Undoes a split that stores the first bytes of all `count` values, then their second bytes, and so on. */

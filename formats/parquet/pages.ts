@@ -7,10 +7,11 @@
  * The pages are walked here because hyparquet's walk makes JavaScript values of a whole row group, and because neither
  * it nor parquet-wasm verifies a checksum.
  */
-import { crc32 } from "node:zlib";
+import { crc32 } from "@node-rs/crc32";
 import { parquetHeader } from "hyparquet/src/column.js";
 import type { PageHeader } from "hyparquet/src/types.js";
 import { fail } from "../../shared/base/errors.ts";
+import { kernels } from "../../shared/base/kernels.ts";
 import { type Column, concatColumns, constantColumn, takeColumn } from "../../shared/data/columns/column.ts";
 import type { Unpack } from "../common/zstd.ts";
 import type { Leaf } from "./column-plan.ts";
@@ -101,8 +102,7 @@ function placesOf(runs: Uint8Array, highest: number, rows: number): { count: num
 }
 
 function lookUp(entries: Column, keys: Int32Array): Column {
-  const { length } = entries;
-  for (let i = 0; i < keys.length; i++) if (keys[i] >>> 0 >= length) damaged("a value is not in its dictionary");
+  if (!kernels.areBelow(keys, keys.length, entries.length)) damaged("a value is not in its dictionary");
   return takeColumn(entries, keys);
 }
 

@@ -5,32 +5,18 @@
  *     0a 03       five times 3
  *     03 24 49    one group: 0 1 2 0 1 2 0 1
  */
-import { damaged, PageBytes } from "./page-bytes.ts";
+import { kernels } from "../../shared/base/kernels.ts";
+import { blank } from "../../shared/base/workspace.ts";
+import { damaged } from "./page-bytes.ts";
 
 /** Writers pad their last run, DuckDB to a multiple of 256 values. */
 const MOST_PADDING = 1024;
 
 /** The `count` values with which `bytes` begin. One of 32 bits may come out negative. */
 export function readRuns(bytes: Uint8Array, bitWidth: number, count: number): Int32Array {
-  const page = new PageBytes(bytes);
-  const values = new Int32Array(count);
-  for (let seen = 0; seen < count; ) {
-    const header = page.varint();
-    const isPacked = header % 2 === 1;
-    const length = isPacked ? 4 * (header - 1) : header / 2;
-    if (seen + length > count + MOST_PADDING || bitWidth > 32) damaged("a page has more values than it says");
-    const end = Math.min(count, seen + length);
-    if (isPacked) {
-      const start = page.skip(Math.ceil(((end - seen) * bitWidth) / 8));
-      unpackBits(bytes, start, 0, bitWidth, bitWidth, values, seen, end);
-    } else {
-      let value = 0;
-      for (let shift = 0; shift < bitWidth; shift += 8) value |= bytes[page.skip(1)] << shift;
-      values.fill(value, seen, end);
-    }
-    seen = end;
-  }
-  return values;
+  const values = blank(Int32Array, count);
+  const fault = bitWidth <= 32 ? kernels.readRuns(bytes, bytes.length, bitWidth, count, MOST_PADDING, values) : 2;
+  return fault > 0 && count > 0 ? damaged(`a page has ${fault === 1 ? "fewer" : "more"} values than it says`) : values;
 }
 
 /**
@@ -65,17 +51,7 @@ export function writeRun(values: Int32Array, bitWidth: number): Buffer {
   const groups = Math.ceil(values.length / 8);
   const bytes = Buffer.alloc(5 + groups * bitWidth);
   const start = writeVarint(bytes, 2 * groups + 1);
-  let at = start;
-  let word = 0;
-  let bits = 0;
-  for (let i = 0; i < values.length; i++) {
-    word |= values[i] << bits;
-    for (bits += bitWidth; bits >= 8; bits -= 8) {
-      bytes[at++] = word;
-      word >>>= 8;
-    }
-  }
-  if (bits > 0) bytes[at] = word;
+  kernels.packBits(values, values.length, bitWidth, bytes.subarray(start));
   return bytes.subarray(0, start + groups * bitWidth);
 }
 

@@ -1,60 +1,50 @@
-import { entryOf, groupBy, upTo } from "../../shared/base/collections.ts";
+import { groupBy, sumOf, upTo } from "../../shared/base/collections.ts";
 import { must } from "../../shared/base/errors.ts";
-import { decodeTable, encodeTable } from "../../shared/data/columns/encoding.ts";
+import { briefly } from "../../shared/base/workspace.ts";
+import { decodeTable } from "../../shared/data/columns/encoding.ts";
 import { concatRows } from "../../shared/data/columns/rows.ts";
-import {
-  bytesOf,
-  coordinatesOf,
-  firstColumns,
-  sliceRows,
-  type Table,
-  takeRows,
-} from "../../shared/data/columns/table.ts";
-import { boxAround } from "../../shared/data/geometry/box.ts";
+import { coordinatesOf, sliceRows, type Table, takeRows } from "../../shared/data/columns/table.ts";
 import { cellsOf, routeRows } from "../../shared/data/geometry/routes.ts";
 import { directoryRows } from "../../shared/data/key-directory.ts";
 import { identityColumns } from "../../shared/data/schema.ts";
-import type { DealRequest, Dealt, Packet, StagedBlock } from "../../shared/wire/protocol/bulk.ts";
+import type { DealRequest, Packet, StagedBlock } from "../../shared/wire/protocol/bulk.ts";
 import type { Job } from "../jobs/index.ts";
+import { chunkedRows } from "./chunked-rows.ts";
 import { type Deal, loadOf } from "./load.ts";
 
-/** Sends a staged block's rows to the homes of their chunks, unsorted, in one packet for each group of chunks. */
-export async function dealBlock({ block, kept }: DealRequest, job: Job): Promise<Map<number, Dealt>> {
+/** Sends a staged block's rows to the homes of their chunks, unsorted. Returns the bytes that each chunk got. */
+export async function dealBlock(request: DealRequest, job: Job): Promise<Map<number, number>> {
   const load = loadOf(job);
   const { deal } = load;
-  const { plan, schema } = deal;
-  const held = must(load.blocks.get(block), "a staged block");
-  const { table, origins } = rowsOf(await held.read(job), kept, deal);
+  const held = must(load.blocks.get(request.block), "a staged block");
+  const staged = await held.read(job);
   // The array comes after its directory.
-  if (plan.into === "array") held.free();
+  if (deal.plan.into === "array") held.free();
 
+  const packets = briefly(() => packetsOf(staged, request, deal));
+  const byHome = groupBy(packets, ({ group }) => deal.plan.groups[group].home);
+  for (const packet of byHome.get(job.self) ?? []) load.keepPacket(packet);
+  byHome.delete(job.self);
+  await Promise.all([...byHome].map(([home, own]) => job.call(home, "takeDealt", own)));
+  await job.makeRoom();
+  return new Map(packets.flatMap(({ chunks }) => [...chunks].map(([chunk, { bytes }]) => [chunk, bytes] as const)));
+}
+
+/** One for each group of chunks that gets rows. */
+function packetsOf(staged: StagedBlock, { block, kept }: DealRequest, deal: Deal): Packet[] {
+  const { plan, schema } = deal;
+  const { table, origins } = rowsOf(staged, kept, deal);
   const coordinates = coordinatesOf(table, schema.dimensions.length);
   const routes = routeRows(plan.routing.roots, deal.cells.find(cellsOf(schema.dimensions, coordinates)), coordinates);
-  const dealt = new Map<number, Dealt>();
-  const byHome = new Map<number, Packet[]>();
   const byGroup = [...groupBy(routes, ([chunk]) => must(deal.groupOfChunk.get(chunk), "a chunk's group"))];
   // One pass puts a whole column in order while it is in the processor's cache.
   const order = concatRows(byGroup.flatMap(([, own]) => own.map(([, rows]) => rows)));
   const ordered = takeRows({ columns: [...table.columns, ...(origins?.columns ?? [])], length: table.length }, order);
   let end = 0;
-  for (const [group, own] of byGroup) {
-    const start = end;
-    for (const [chunk, { length }] of own) {
-      const part = sliceRows(firstColumns(ordered, table.columns.length), end, end + length);
-      end += length;
-      const bounds = boxAround(coordinatesOf(part, coordinates.length));
-      dealt.set(chunk, { bytes: bytesOf(part), bounds });
-    }
-    const counts = new Map(own.map(([chunk, { length }]) => [chunk, length]));
-    const packet = { group, block, counts, rows: encodeTable(sliceRows(ordered, start, end)) };
-    entryOf(byHome, plan.groups[group].home, () => []).push(packet);
-    if (job.turnIsOver) await job.pause();
-  }
-  for (const packet of byHome.get(job.self) ?? []) load.keepPacket(packet);
-  byHome.delete(job.self);
-  await Promise.all([...byHome].map(([home, packets]) => job.call(home, "takeDealt", packets)));
-  await job.makeRoom();
-  return dealt;
+  return byGroup.map(([group, own]) => {
+    const rows = sliceRows(ordered, end, (end += sumOf(own, ([, { length }]) => length)));
+    return { group, block, ...chunkedRows(rows, table.columns.length, own) };
+  });
 }
 
 /** The rows to deal, with their origins if their identities are to be checked. */

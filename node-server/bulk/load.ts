@@ -9,7 +9,7 @@ import type { Job } from "../jobs/index.ts";
 import { plainForm, type Spillable } from "../memory/index.ts";
 
 const BLOCK = plainForm<StagedBlock>(({ rows, origins }) => rows.length + (origins?.length ?? 0));
-const PACKET = plainForm<Packet>(({ rows, counts }) => rows.length + 64 * counts.size);
+const PACKET = plainForm<Packet>(({ rows, chunks }) => rows.length + 96 * chunks.size);
 
 /** A plan, in the form in which it is used. */
 export class Deal {

@@ -1,84 +1,117 @@
-import { copyColumn } from "../../shared/data/columns/column.ts";
-import { decodeTable } from "../../shared/data/columns/encoding.ts";
-import { allRows, NO_ROWS } from "../../shared/data/columns/rows.ts";
-import {
-  coordinatesOf,
-  numbersOf,
-  sliceRows,
-  type Table,
-  takeRows,
-  withDictionaries,
-} from "../../shared/data/columns/table.ts";
-import { boxAround } from "../../shared/data/geometry/box.ts";
+import { inGroups, upTo } from "../../shared/base/collections.ts";
+import { briefly } from "../../shared/base/workspace.ts";
+import { type Column, takeColumn, withDictionary } from "../../shared/data/columns/column.ts";
+import { laidOut, packColumn } from "../../shared/data/columns/packing.ts";
+import { concatRows, NO_ROWS } from "../../shared/data/columns/rows.ts";
+import { coordinatesOf } from "../../shared/data/columns/table.ts";
+import { type Box, boxAround } from "../../shared/data/geometry/box.ts";
 import { sortIntoStrips } from "../../shared/data/runs/sort.ts";
-import { type ArraySchema, runOrderOf } from "../../shared/data/schema.ts";
-import type { BulkApi, StoreRequest } from "../../shared/wire/protocol/bulk.ts";
+import { runOrderOf } from "../../shared/data/schema.ts";
+import type { BulkApi, ChunkToStore, StoreRequest } from "../../shared/wire/protocol/bulk.ts";
+import { BLOCK_BYTES, type PackedBlock } from "../files/index.ts";
 import type { Job } from "../jobs/index.ts";
-import { Run, type RunStore } from "../storage/index.ts";
+import { packBlock, type RunStore } from "../storage/index.ts";
 import { Arrivals } from "./arrivals.ts";
 import { type Deal, loadOf } from "./load.ts";
 
+/** A run that is yet to be packed. */
+interface Draft {
+  readonly chunk: ChunkToStore;
+  /** Places among the arrivals, in the run's order. */
+  readonly rows: Int32Array;
+  readonly bytes: number;
+  readonly bounds: Box;
+}
+
 /**
- * Makes a run of each chunk's dealt rows, less those whose identities are taken, and starts to make it durable. The runs
- * are not cached: a query reads the columns that it needs, and a load pushes out nothing that is in use.
+ * Writes a run of each chunk's dealt rows, less those whose identities are taken. It works on one column at a time, so
+ * no run is ever unpacked whole, nor cached: a query reads the columns that it needs.
  */
 export async function storeDealt(
-  request: StoreRequest,
+  { group, chunks, isLast }: StoreRequest,
   runs: RunStore,
   job: Job,
 ): Promise<ReturnType<BulkApi["storeDealt"]>> {
   const { deal } = loadOf(job);
-  const byChunk = new Map(request.chunks.map((chunk) => [chunk.id, new Arrivals(chunk, deal, runs, job)]));
-  for await (const [chunk, part] of partsOf(request, deal, job))
-    if ((await byChunk.get(chunk)?.add(part)) === "overfull") return { overfull: chunk };
-  for (const [chunk, arrivals] of byChunk) if ((await arrivals.sift()) === "overfull") return { overfull: chunk };
-
-  const made: (Run | undefined)[] = [];
-  const durable: Run[] = [];
-  for (const arrivals of byChunk.values()) {
-    const { run: id, history } = arrivals.chunk;
-    const table = arrivals.take();
-    const run = table && Run.of(id, sorted(table, deal.schema), NO_ROWS);
-    made.push(run);
-    if (run) durable.push(run, ...(history === undefined ? [] : [new Run(history, run.table, NO_ROWS)]));
+  const arrivals = new Arrivals(chunks, deal, runs, job);
+  const packets = [...(deal.packets.get(group) ?? [])].sort(([a], [b]) => a - b);
+  for (const [i, [, held]] of packets.entries()) {
+    arrivals.add(await held.read(job));
+    if (isLast) held.free();
     if (job.turnIsOver) await job.pause();
+    if (!arrivals.needsSifting && i < packets.length - 1) continue;
+    await arrivals.sift();
+    const overfull = findOverfull(chunks, arrivals, deal);
+    if (overfull) return { overfull };
   }
-  await runs.persist([durable], job);
-  const rank = deal.schema.dimensions.length;
-  return {
-    runs: made.map((run) => run && { run: run.summary, bounds: boxAround(coordinatesOf(run.table, rank)) }),
-    conflicts: [...byChunk.values()].flatMap(({ conflicts }) => conflicts),
-  };
+
+  const drafts = await draftsOf(chunks, arrivals, deal, job);
+  await runs.persistPacked(await blocksOf([...drafts.values()], arrivals, job), job);
+  const made = chunks.map(({ id, run }) => {
+    const draft = drafts.get(id);
+    return (
+      draft && { run: { id: run, rows: draft.rows.length, tombstones: 0, bytes: draft.bytes }, bounds: draft.bounds }
+    );
+  });
+  return { runs: made, conflicts: arrivals.conflicts };
 }
 
-/** The parts of the group's packets, each with its chunk, in the order of the batch. */
-async function* partsOf(
-  { group, chunks, isLast }: StoreRequest,
+function positionsOf(arrivals: Arrivals, { schema: { dimensions } }: Deal): Float64Array[] {
+  return coordinatesOf(arrivals.columns(upTo(dimensions.length)), dimensions.length);
+}
+
+/** The bounds of a chunk's rows, if it has no room for them. */
+function findOverfull(chunks: readonly ChunkToStore[], arrivals: Arrivals, deal: Deal): Box | undefined {
+  const sizes = arrivals.bytesByChunk;
+  const overfull = chunks.find(({ id, room }) => (sizes.get(id) ?? 0) > Math.max(0, room));
+  return overfull && boxAround(positionsOf(arrivals, deal), arrivals.rowsByChunk.get(overfull.id));
+}
+
+/** By chunk, for those that have rows. */
+async function draftsOf(
+  chunks: readonly ChunkToStore[],
+  arrivals: Arrivals,
   deal: Deal,
   job: Job,
-): AsyncGenerator<[number, Table]> {
-  const wanted = new Set(chunks.map(({ id }) => id));
-  for (const [, held] of [...(deal.packets.get(group) ?? [])].sort(([a], [b]) => a - b)) {
-    const { counts, rows } = await held.read(job);
-    if (isLast) held.free();
-    const table = decodeTable(rows);
-    const isAllWanted = [...counts.keys()].every((chunk) => wanted.has(chunk));
-    let start = 0;
-    for (const [chunk, length] of counts) {
-      const { columns } = sliceRows(table, start, start + length);
-      start += length;
-      // A slice would keep the other chunks' rows in memory.
-      if (wanted.has(chunk)) yield [chunk, { columns: isAllWanted ? columns : columns.map(copyColumn), length }];
-    }
+): Promise<Map<number, Draft>> {
+  const { rowsByChunk, bytesByChunk } = arrivals;
+  const drafts = new Map<number, Draft>();
+  const positions = rowsByChunk.size > 0 ? positionsOf(arrivals, deal) : [];
+  const [across, along] = runOrderOf(deal.schema).sortAxes.map((axis) => positions[axis]);
+  for (const chunk of chunks) {
+    const rows = rowsByChunk.get(chunk.id);
+    if (!rows) continue;
+    drafts.set(chunk.id, { chunk, rows, bytes: bytesByChunk.get(chunk.id) ?? 0, bounds: boxAround(positions, rows) });
+    sortIntoStrips(across, along, rows);
     if (job.turnIsOver) await job.pause();
   }
+  return drafts;
 }
 
-function sorted(given: Table, schema: ArraySchema): Table {
-  const [across, along] = runOrderOf(schema).sortAxes;
-  // Texts are hashed before the sort, while they still lie in the order of their rows.
-  const table = withDictionaries(given);
-  const rows = allRows(table.length);
-  sortIntoStrips(numbersOf(table, across), numbersOf(table, along), rows);
-  return takeRows(table, rows);
+/** Small runs share a block. A block whose runs are kept as history comes twice. */
+async function blocksOf(drafts: readonly Draft[], arrivals: Arrivals, job: Job): Promise<PackedBlock[]> {
+  const blocks = [...inGroups(drafts, BLOCK_BYTES, ({ bytes }) => bytes)].map((own) => ({
+    own,
+    rows: concatRows(own.map(({ rows }) => rows)),
+    columns: [] as Uint8Array[][],
+  }));
+  for (let index = 0; index < arrivals.width && blocks.length > 0; index++) {
+    briefly(() => {
+      const [column] = arrivals.columns([index]).columns;
+      for (const { rows, columns } of blocks) columns.push([briefly(() => packed(takeColumn(column, rows)))]);
+    });
+    if (job.turnIsOver) await job.pause();
+  }
+  return blocks.flatMap(({ own, columns }) =>
+    (["run", "history"] as const).flatMap((use) => {
+      const items = own.flatMap(({ chunk: { [use]: id }, rows, bytes }) =>
+        id === undefined ? [] : [{ id, rows: rows.length, tombstones: NO_ROWS, bytes }],
+      );
+      return items.length > 0 ? [{ items, bytes: packBlock(items, columns) }] : [];
+    }),
+  );
+}
+
+function packed(column: Column): Uint8Array {
+  return laidOut(packColumn(column.kind === "string" ? withDictionary(column) : column));
 }

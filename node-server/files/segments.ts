@@ -21,6 +21,11 @@ export interface Stored {
   readonly bytes: number;
 }
 
+export interface PackedBlock {
+  readonly items: readonly Stored[];
+  readonly bytes: Uint8Array;
+}
+
 export interface BlockCodec<T> {
   pack(items: readonly T[]): Uint8Array;
   unpack(block: Uint8Array): T[];
@@ -90,6 +95,11 @@ export class Segments<T extends Stored> {
    */
   write(groups: readonly (readonly T[])[], wanted: (id: number) => boolean): Promise<void> {
     return this.queue.run(() => this.append(groups, wanted));
+  }
+
+  /** As `write`, for items that are in the form of the codec already. */
+  writePacked(blocks: readonly PackedBlock[], wanted: (id: number) => boolean): Promise<void> {
+    return this.queue.run(() => this.appendPacked(blocks, wanted));
   }
 
   /**
@@ -183,15 +193,22 @@ export class Segments<T extends Stored> {
     return free.reduce((a, b) => (a.liveBytes / a.bytes <= b.liveBytes / b.bytes ? a : b));
   }
 
-  private async append(groups: readonly (readonly T[])[], wanted: (id: number) => boolean): Promise<void> {
+  private append(groups: readonly (readonly T[])[], wanted: (id: number) => boolean): Promise<void> {
     const blocks = groups.flatMap((items) => [...inGroups(items, BLOCK_BYTES, sizeOf)]);
+    return this.appendPacked(
+      blocks.map((items) => ({ items, bytes: this.codec.pack(items) })),
+      wanted,
+    );
+  }
+
+  private async appendPacked(blocks: readonly PackedBlock[], wanted: (id: number) => boolean): Promise<void> {
     if (blocks.length === 0) return;
     const segment = await this.writableSegment();
-    const packed = blocks.map((items) => ({
+    const listed = blocks.map(({ items, bytes }) => ({
       directory: new Float64Array(items.flatMap((item) => [item.id, sizeOf(item)])),
-      items: this.codec.pack(items),
+      items: bytes,
     }));
-    for (const [i, block] of (await segment.append(packed)).entries()) this.index(block, packed[i].directory, wanted);
+    for (const [i, block] of (await segment.append(listed)).entries()) this.index(block, listed[i].directory, wanted);
   }
 
   /** Each item is charged its share of the block's bytes on disk. */

@@ -7,6 +7,7 @@
  */
 import { getHeapStatistics, setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
+import { workspace } from "../../shared/base/workspace.ts";
 import type { SpareBytes } from "./budget.ts";
 
 const MB = 2 ** 20;
@@ -52,7 +53,8 @@ export function limitProcess(memoryBytes: number): { cacheBytes: number; spareBy
   return { cacheBytes: ceiling - workBytes, spareBytes };
 }
 
+/** V8 counts all of the workspace, of which a node with little memory touches little. */
 function heldBytes(): number {
   const { used_heap_size, external_memory } = getHeapStatistics();
-  return used_heap_size + external_memory;
+  return used_heap_size + external_memory - workspace().buffer.byteLength;
 }

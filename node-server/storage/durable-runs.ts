@@ -3,7 +3,7 @@ import { fail } from "../../shared/base/errors.ts";
 import type { Logger } from "../../shared/base/log.ts";
 import type { Disk } from "../../shared/base/runtime/disk.ts";
 import { NO_JOB } from "../../shared/wire/transport/rpc.ts";
-import { Segments } from "../files/index.ts";
+import { type PackedBlock, Segments } from "../files/index.ts";
 import type { Job, Peers } from "../jobs/index.ts";
 import { unpackOldRuns } from "./format-4.ts";
 import type { Run } from "./run.ts";
@@ -68,6 +68,16 @@ export class DurableRuns {
     const written = this.segments.write(fresh, (id) => this.unwritten.delete(id));
     job.inBackground(written);
     return written;
+  }
+
+  /** Makes new runs durable here. They cannot be read until it is done. */
+  persistPacked(blocks: readonly PackedBlock[], job: Job): Promise<void> {
+    const ids = new Set(blocks.flatMap(({ items }) => items.map(({ id }) => id)));
+    job.onAbort(() => {
+      this.disown([...ids]);
+      ids.clear();
+    });
+    return this.segments.writePacked(blocks, (id) => ids.has(id));
   }
 
   disown(ids: readonly number[]): void {

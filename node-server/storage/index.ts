@@ -8,5 +8,6 @@ export { DurableRuns } from "./durable-runs.ts";
 export { fetchExcerpts, runsIn, serveExcerpts } from "./excerpts.ts";
 export { upgradeTable } from "./format-4.ts";
 export { Run } from "./run.ts";
+export { packBlock } from "./run-block.ts";
 export { type Loaded, RunStore } from "./run-store.ts";
 export { startScrubbing } from "./scrubber.ts";

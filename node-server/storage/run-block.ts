@@ -10,9 +10,10 @@
  *
  * All is little-endian, and each part is padded to eight bytes.
  */
-import { crc32 } from "node:zlib";
+import { crc32 } from "@node-rs/crc32";
 import { largestOf, sumOf } from "../../shared/base/collections.ts";
 import { fail } from "../../shared/base/errors.ts";
+import { briefly } from "../../shared/base/workspace.ts";
 import { type Column, LEFT_OUT, sliceColumn } from "../../shared/data/columns/column.ts";
 import { viewable } from "../../shared/data/columns/encoding.ts";
 import { laidOut, PartReader, packColumn, sizeOfParts, unpackColumn } from "../../shared/data/columns/packing.ts";
@@ -24,8 +25,16 @@ import { Run } from "./run.ts";
 /** The first read of a block takes this much, which holds most headers. */
 const HEAD_BYTES = 4096;
 
+/** What a block's header says of a run. */
+interface Listed {
+  readonly id: number;
+  readonly rows: number;
+  readonly tombstones: Int32Array;
+  readonly bytes: number;
+}
+
 interface Header {
-  readonly runs: readonly { id: number; rows: number; tombstones: Int32Array; bytes: number }[];
+  readonly runs: readonly Listed[];
   readonly columns: readonly { offset: number; size: number; checksum: number }[];
   readonly rows: number;
 }
@@ -34,10 +43,17 @@ export function packRuns(runs: readonly Run[]): Uint8Array {
   // A reader may have widened some of them since they were put together, with nothing but NULLs.
   const widest = largestOf(runs, ({ table }) => table.columns.length) ?? runs[0];
   const kinds = widest.table.columns.map((column) => column.kind);
-  const columns = concatTables(runs.map((run) => withNullColumns(run.table, kinds))).columns.map(packColumn);
+  const listed = runs.map(({ id, table, tombstones, bytes }) => ({ id, rows: table.length, tombstones, bytes }));
+  return briefly(() =>
+    packBlock(listed, concatTables(runs.map((run) => withNullColumns(run.table, kinds))).columns.map(packColumn)),
+  );
+}
+
+/** Each of the `columns` is the parts of a packed one, with the rows of all the runs. */
+export function packBlock(runs: readonly Listed[], columns: readonly (readonly ArrayBufferView[])[]): Uint8Array {
   const header = [
     Uint32Array.of(0, 0, runs.length, columns.length),
-    new Float64Array(runs.flatMap(({ id, table, tombstones, bytes }) => [id, table.length, tombstones.length, bytes])),
+    new Float64Array(runs.flatMap(({ id, rows, tombstones, bytes }) => [id, rows, tombstones.length, bytes])),
     new Uint32Array(2 * columns.length),
     concatRows(runs.map((run) => run.tombstones)),
   ];

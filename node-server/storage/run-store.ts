@@ -2,7 +2,7 @@ import { entryOf, inGroups, sumOf } from "../../shared/base/collections.ts";
 import { must } from "../../shared/base/errors.ts";
 import type { Reset } from "../../shared/wire/protocol/membership.ts";
 import type { ChunkRef, SizedChunk } from "../../shared/wire/protocol/messages.ts";
-import { BLOCK_BYTES } from "../files/index.ts";
+import { BLOCK_BYTES, type PackedBlock } from "../files/index.ts";
 import type { Job } from "../jobs/index.ts";
 import type { Budget } from "../memory/index.ts";
 import { type DurableRuns, groupsAlike } from "./durable-runs.ts";
@@ -132,6 +132,11 @@ export class RunStore {
     job.checkWrites();
     if (sumOf(this.writes, ({ bytes }) => bytes) <= this.budget.stepBytes) return;
     await job.whileAlive(Promise.all(earlier.map(({ done }) => done)));
+  }
+
+  /** Makes new runs durable here without caching them. */
+  persistPacked(blocks: readonly PackedBlock[], job: Job): Promise<void> {
+    return job.whileAlive(this.durable.persistPacked(blocks, job));
   }
 
   /** Makes runs that another node has durable here too. */

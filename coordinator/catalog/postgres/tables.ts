@@ -5,7 +5,7 @@
  * row of `arrayview_catalog` holds the lease, and says which parts count: `first_part` to `last_part`. A commit or a
  * snapshot is written beyond `last_part`, and takes effect when the range moves over it.
  */
-import { crc32 } from "node:zlib";
+import { crc32 } from "@node-rs/crc32";
 import { fail } from "../../../shared/base/errors.ts";
 import type { Server } from "./server.ts";
 

@@ -1,5 +1,5 @@
 /** Moves a source's place on with each of its batches. `shared/wire/protocol/sources.ts` says what a place is for. */
-import { crc32 } from "node:zlib";
+import { crc32 } from "@node-rs/crc32";
 import { fail } from "../../../shared/base/errors.ts";
 import { hashRows } from "../../../shared/data/columns/hash.ts";
 import type { BatchResult } from "../../../shared/wire/protocol/api.ts";

@@ -12,6 +12,7 @@
  * before the one commit.
  */
 
+import { briefly } from "../../../shared/base/workspace.ts";
 import { counting, numberColumn } from "../../../shared/data/columns/column.ts";
 import { encodeTable } from "../../../shared/data/columns/encoding.ts";
 import { bytesOf, sliceRows, type Table } from "../../../shared/data/columns/table.ts";
@@ -84,10 +85,10 @@ export class BulkLoad {
       snapshot.routerOf(chunks).meet(this.staged.meetCells(array, table));
     }
 
-    const { id, node, start } = this.staged.add(array, table, job.nodeCount);
+    const { id, node, start } = this.staged.add(array, table, snapshot);
     const { length } = table;
-    const columns = [numberColumn(counting(start, length)), ...origins.columns];
-    const named = identity.kind === "duplicates" ? undefined : encodeTable({ columns, length });
+    const numbered = (): Table => ({ columns: [numberColumn(counting(start, length)), ...origins.columns], length });
+    const named = identity.kind === "duplicates" ? undefined : briefly(() => encodeTable(numbered()));
     const sent = job.call(node, "stage", { block: id, rows: encodeTable(table), origins: named });
     sent.catch(() => undefined);
     this.sending.push(sent);

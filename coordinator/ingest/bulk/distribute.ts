@@ -1,9 +1,8 @@
 /** The second half of a bulk load, for an array or its key directory: from staged blocks to runs at their homes. */
 
 import { groupBy, inGroups, upTo } from "../../../shared/base/collections.ts";
-import { must } from "../../../shared/base/errors.ts";
 import { union } from "../../../shared/data/geometry/box.ts";
-import type { DealPlan, Dealt } from "../../../shared/wire/protocol/bulk.ts";
+import type { DealPlan } from "../../../shared/wire/protocol/bulk.ts";
 import { type ArrayEntry, bytesOfChunk, type HistoryRun, refOf } from "../../catalog/index.ts";
 import type { Job } from "../../cluster/index.ts";
 import { type ChunkSet, makeRoom, refuseChunk, type Transaction, wholeBytesIn } from "../../storage/index.ts";
@@ -42,18 +41,14 @@ export async function distribute(
   return conflicting;
 }
 
-async function dealAll(job: Job, blocks: readonly Block[], dropped?: ConflictingRows): Promise<Map<number, Dealt>> {
-  const totals = new Map<number, Dealt>();
+/** Returns the bytes that each chunk got. */
+async function dealAll(job: Job, blocks: readonly Block[], dropped?: ConflictingRows): Promise<Map<number, number>> {
+  const totals = new Map<number, number>();
   await onEachNode(
     groupBy(blocks, ({ node }) => node),
     async (block) => {
-      for (const [chunk, more] of await job.call(block.node, "deal", {
-        block: block.id,
-        kept: dropped?.keptIn(block),
-      })) {
-        const { bytes = 0, bounds = more.bounds } = totals.get(chunk) ?? {};
-        totals.set(chunk, { bytes: bytes + more.bytes, bounds: union(bounds, more.bounds) });
-      }
+      const dealt = await job.call(block.node, "deal", { block: block.id, kept: dropped?.keptIn(block) });
+      for (const [chunk, bytes] of dealt) totals.set(chunk, (totals.get(chunk) ?? 0) + bytes);
     },
   );
   return totals;
@@ -64,10 +59,9 @@ async function storeAll(
   array: ArrayEntry,
   { into, chunks, history, forecast }: Target,
   groups: DealPlan["groups"],
-  dealt: ReadonlyMap<number, Dealt>,
+  dealt: ReadonlyMap<number, number>,
 ): Promise<ConflictingRows> {
   const mostBytes = wholeBytesIn(snapshot);
-  const dealtTo = (id: number): Dealt => must(dealt.get(id), "a chunk's dealt rows");
   const conflicting = new ConflictingRows(forecast.rows);
 
   async function store(home: number, group: number, ids: readonly number[], isLast: boolean): Promise<void> {
@@ -78,7 +72,7 @@ async function storeAll(
     });
     const reply = await job.call(home, "storeDealt", { group, chunks: asked, isLast });
     if ("overfull" in reply)
-      refuseChunk(into === "array" ? (array.name ?? "") : "a key directory", dealtTo(reply.overfull).bounds, mostBytes);
+      refuseChunk(into === "array" ? (array.name ?? "") : "a key directory", reply.overfull, mostBytes);
     for (const conflicts of reply.conflicts) conflicting.add(conflicts);
     for (const [i, made] of reply.runs.entries()) {
       if (!made) continue;
@@ -95,7 +89,7 @@ async function storeAll(
     async ([group, { home, chunks: ids }]) => {
       // A group that got far more rows than the sample foretold is stored in several steps.
       const filled = ids.filter((id) => dealt.has(id));
-      const steps = [...inGroups(filled, mostBytes / 2, (id) => dealtTo(id).bytes)];
+      const steps = [...inGroups(filled, mostBytes / 2, (id) => dealt.get(id) ?? 0)];
       for (const step of steps) await store(home, group, step, step === steps.at(-1));
     },
   );

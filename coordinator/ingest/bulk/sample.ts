@@ -2,8 +2,9 @@ import { GOLDEN_RATIO } from "../../../shared/data/columns/buckets.ts";
 import { allRows } from "../../../shared/data/columns/rows.ts";
 import { concatTables, type Table, takeRows } from "../../../shared/data/columns/table.ts";
 
-/** A full sample has between half of this and all of it, which is some dozens for each chunk of a billion rows. */
-const MOST_ROWS = 2 ** 18;
+/** A full sample has between half of its limit and all of it. The highest is some dozens for each chunk of a billion rows. */
+const [LEAST_LIMIT, MOST_LIMIT] = [2 ** 13, 2 ** 18];
+const ROWS_PER_CHUNK = 512;
 
 /** An even sample of any number of rows. Whenever it is full, it keeps every other one. */
 export class Sample {
@@ -13,10 +14,10 @@ export class Sample {
   private length = 0;
   private picks = 0;
 
-  /** `columnsOf` makes what is kept of the rows that are picked. */
-  add(table: Table, columnsOf: (picked: Table) => Table): void {
+  /** All rows so far will fill about `chunkCount` chunks. `columnsOf` makes what is kept of those that are picked. */
+  add(table: Table, chunkCount: number, columnsOf: (picked: Table) => Table): void {
     this.keep(columnsOf(takeRows(table, this.oneIn(this.weight, table.length))));
-    while (this.length > MOST_ROWS) {
+    while (this.length > Math.min(MOST_LIMIT, Math.max(LEAST_LIMIT, ROWS_PER_CHUNK * chunkCount))) {
       const all = this.rows;
       [this.parts, this.length] = [[], 0];
       this.keep(takeRows(all, this.oneIn(2, all.length)));

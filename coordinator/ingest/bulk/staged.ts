@@ -7,6 +7,7 @@ import { bytesOf, bytesPerRow, coordinatesOf, sizesOf, type Table } from "../../
 import { cellsOf } from "../../../shared/data/geometry/routes.ts";
 import { directoryRows } from "../../../shared/data/key-directory.ts";
 import type { ArrayEntry } from "../../catalog/index.ts";
+import { rowsOfNewChunk, type Snapshot, stepBytesIn } from "../../storage/index.ts";
 import type { Forecast } from "./groups.ts";
 import { Sample } from "./sample.ts";
 
@@ -30,20 +31,21 @@ export class Staged {
   private readonly cellRows: Float64Array[][] = [];
 
   /** Notes a block, and chooses its node. */
-  add({ schema, directory }: ArrayEntry, table: Table, nodeCount: number): Block {
+  add({ schema, directory }: ArrayEntry, table: Table, snapshot: Snapshot): Block {
     const rank = schema.dimensions.length;
-    this.sample.add(table, (picked) => {
+    const id = this.blocks.length;
+    const block = { id, node: id % snapshot.nodeCount, start: this.rows, end: this.rows + table.length };
+    this.blocks.push(block);
+    this.rows = block.end;
+    this.bytes += bytesOf(table);
+    const chunkCount = Math.max(this.rows / rowsOfNewChunk(snapshot, this.rows), this.bytes / stepBytesIn(snapshot));
+    this.sample.add(table, chunkCount, (picked) => {
       const columns = [...picked.columns.slice(0, rank), numberColumn(sizesOf(picked))];
       if (directory === undefined) return { columns, length: picked.length };
       const entries = directoryRows(schema, picked);
       this.entryBytes += table.length * bytesPerRow(entries);
       return { columns: [...columns, entries.columns[0]], length: picked.length };
     });
-    const id = this.blocks.length;
-    const block = { id, node: id % nodeCount, start: this.rows, end: this.rows + table.length };
-    this.blocks.push(block);
-    this.rows = block.end;
-    this.bytes += bytesOf(table);
     return block;
   }
 

@@ -10,6 +10,7 @@ import {
   numberColumn,
   valueAt,
 } from "../../../shared/data/columns/column.ts";
+import { endsOf } from "../../../shared/data/columns/ends.ts";
 import { bytesOf, concatTables, numbersOf, sliceRows, type Table } from "../../../shared/data/columns/table.ts";
 import { withNulls } from "../../../shared/data/null-texts.ts";
 import {
@@ -268,6 +269,8 @@ function checkBounds(
 ): void {
   const widest = type === "double" ? Number.MAX_VALUE : 2 ** 53;
   const [least, most] = [low ?? -widest, high ?? widest];
+  const ends = endsOf(values);
+  if (ends.least >= least && ends.most <= most && !ends.hasNaN && !residues) return;
   for (let row = 0; row < values.length; row++) {
     const value = values[row];
     if (value >= least && value <= most && (residues === null || residues[row] === 0)) continue;

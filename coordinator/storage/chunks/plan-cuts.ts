@@ -55,7 +55,7 @@ export function planCuts(region: Region, rules: CutRules, levels = MOST_LEVELS):
   const at = middle > bounds.low[axis] ? middle : bounds.high[axis];
 
   const rows = arriving.slice();
-  const border = moveAboveToEnd(rules.coordinates[axis], at, rows, 0, rows.length, new Int32Array(rows.length));
+  const border = moveAboveToEnd(rules.coordinates[axis], at, rows, 0, rows.length);
   const parts = [true, false].map((below): Cuts => {
     const half = {
       stored: stored && halfOf(stored, axis, at, below),

@@ -14,7 +14,7 @@ import {
   type StringColumn,
 } from "../../../shared/data/columns/column.ts";
 import { compareCells } from "../../../shared/data/columns/order.ts";
-import { sortRange } from "../../../shared/data/columns/radix-sort.ts";
+import { sortKeys } from "../../../shared/data/columns/radix-sort.ts";
 import { allRows, concatRows, countByLabel, rowsWith } from "../../../shared/data/columns/rows.ts";
 import type { Workbench } from "./workbench.ts";
 
@@ -49,7 +49,7 @@ function* sortNumbers(
   isFirst: Uint8Array,
   bench: Workbench,
 ): Stepwise<void> {
-  // Infinities and NaN are set aside, as the radix sort needs finite distances between keys.
+  // Infinities and NaN are set aside, as buckets and ties are found by comparing keys.
   const [below, above, nans]: number[][] = [[], [], []];
   const { keys } = bench;
   let finite = 0;
@@ -126,6 +126,10 @@ function* sortInSteps(bench: Workbench, rows: Int32Array, from: number, to: numb
     yield;
     sortRange(keys, rows, bucket > 0 ? next[bucket - 1] : from, next[bucket]);
   }
+}
+
+function sortRange(keys: Float64Array, rows: Int32Array, from: number, to: number): void {
+  sortKeys(keys.subarray(from, to), rows.subarray(from, to));
 }
 
 function putDigits(

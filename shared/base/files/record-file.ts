@@ -6,7 +6,7 @@
  *
  * Numbers are little-endian.
  */
-import { crc32 } from "node:zlib";
+import { crc32 } from "@node-rs/crc32";
 import { ArrayViewError, fail, messageOf } from "../errors.ts";
 import type { Disk, DiskFile } from "../runtime/disk.ts";
 

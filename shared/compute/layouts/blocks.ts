@@ -1,5 +1,6 @@
 import { entryOf, firstWhere, upTo } from "../../base/collections.ts";
 import { type Column, isNull, valueAt } from "../../data/columns/column.ts";
+import { endsOf } from "../../data/columns/ends.ts";
 import { compareCells, compareValues } from "../../data/columns/order.ts";
 import type { Table } from "../../data/columns/table.ts";
 import type { Stretch } from "../../data/runs/stretches.ts";
@@ -107,7 +108,7 @@ function mayMeet({ ends, hasNull }: Zone, { keys, ranges, nulls }: Sought): bool
 
 function zoneOf(column: Column, from: number, to: number): Zone {
   if (column.kind === "number" && !column.low && !column.nulls)
-    return { ends: endsOf(column.values, from, to), hasNull: false };
+    return { ends: numberEndsOf(column.values.subarray(from, to)), hasNull: false };
   let [least, greatest, hasNull] = [-1, -1, false];
   for (let row = from; row < to; row++) {
     if (isNull(column, row)) {
@@ -121,11 +122,7 @@ function zoneOf(column: Column, from: number, to: number): Zone {
 }
 
 /** NaN is the greatest number. Where there is nothing else, the least is given too low, which is safe. */
-function endsOf(values: Float64Array, from: number, to: number): [number, number] {
-  let [least, greatest] = [Infinity, -Infinity];
-  for (let row = from; row < to; row++) {
-    if (values[row] < least) least = values[row];
-    greatest = Math.max(greatest, values[row]);
-  }
-  return [least, greatest];
+function numberEndsOf(values: Float64Array): [number, number] {
+  const { least, most, hasNaN } = endsOf(values);
+  return [least, hasNaN ? Number.NaN : most];
 }

@@ -10,11 +10,21 @@
  */
 import { isAscii } from "node:buffer";
 import { fail } from "../../base/errors.ts";
+import { isWorthKernel, kernels } from "../../base/kernels.ts";
+import { blank } from "../../base/workspace.ts";
 import type { DataType, Value } from "../types.ts";
 import { labelCodes } from "./labels.ts";
-import { allRows, concatRows, isInOrder, pickRows } from "./rows.ts";
-import { TextTable } from "./text-table.ts";
-import { type CodedTexts, concatTexts, countOfTexts, type Texts, takeTexts, textAt, textsOf } from "./texts.ts";
+import { allRows, concatRows, isInOrder, pickRows, shift } from "./rows.ts";
+import {
+  type CodedTexts,
+  concatTexts,
+  countOfTexts,
+  labelTexts,
+  type Texts,
+  takeTexts,
+  textAt,
+  textsOf,
+} from "./texts.ts";
 
 /** Rows that are taken share a list with up to this many texts for each of them. */
 const TEXTS_PER_ROW = 16;
@@ -151,21 +161,28 @@ export function buildColumn(type: DataType, length: number, valueFor: (row: numb
 
 export function constantColumn(type: DataType, length: number, value: Value): Column {
   const nulls = value === null ? new Uint8Array(length).fill(1) : null;
-  if (type === "string") return codedColumn(textsOf([String(value ?? "")]), new Int32Array(length), nulls);
+  if (type === "string") return codedColumn(textsOf([String(value ?? "")]), blank(Int32Array, length).fill(0), nulls);
   const { values, low } = asNumbers(buildColumn(type, 1, () => value));
-  return numberColumn(new Float64Array(length).fill(values[0]), nulls, low && new Float64Array(length).fill(low[0]));
+  return numberColumn(filled(length, values[0]), nulls, low && filled(length, low[0]));
+}
+
+function filled(length: number, value: number): Float64Array {
+  const values = blank(Float64Array, length);
+  kernels.fillDoubles(value, length, values);
+  return values;
 }
 
 /** `first`, `first` + 1, and so on. */
 export function counting(first: number, length: number): Float64Array {
-  const numbers = new Float64Array(length);
-  for (let row = 0; row < length; row++) numbers[row] = first + row;
+  const numbers = blank(Float64Array, length);
+  kernels.countFrom(first, length, numbers);
   return numbers;
 }
 
 export function takeNumbers(values: Float64Array, rows: Int32Array): Float64Array {
-  const taken = new Float64Array(rows.length);
-  for (let i = 0; i < rows.length; i++) taken[i] = values[rows[i]];
+  const taken = blank(Float64Array, rows.length);
+  if (isWorthKernel(rows.length, values)) kernels.takeDoubles(values, rows, rows.length, taken);
+  else for (let i = 0; i < rows.length; i++) taken[i] = values[rows[i]];
   return taken;
 }
 
@@ -207,11 +224,10 @@ export function trimmed(column: StringColumn): StringColumn {
 }
 
 /** The same values, over a list of its own that has each text once. What is done for each text is then done least often. */
-export function withDictionary({ texts, codes, nulls }: StringColumn): StringColumn {
-  const { labels, firsts } = labelCodes(codes, countOfTexts(texts));
-  const table = new TextTable();
-  const numbers = table.numbersOf(codedColumn(texts, pickRows(codes, firsts)), true);
-  return codedColumn(concatTexts([table.texts]), pickRows(numbers, labels), nulls);
+export function withDictionary(column: StringColumn): StringColumn {
+  const { texts, codes, nulls } = trimmed(column);
+  const { labels, firsts } = labelTexts(texts);
+  return codedColumn(takeTexts(texts, firsts), pickRows(labels, codes), nulls);
 }
 
 /** One or more columns of one type, end to end. */
@@ -219,13 +235,14 @@ export function concatColumns(parts: readonly Column[]): Column {
   if (parts.length === 1) return parts[0];
   const length = parts.reduce((sum, part) => sum + part.length, 0);
   const nulls = parts.some((part) => part.nulls) ? new Uint8Array(length) : null;
-  const low = parts.some((part) => part.low) ? new Float64Array(length) : null;
+  const low = parts.some((part) => part.low) ? blank(Float64Array, length) : null;
   const strings = parts.filter((part) => part.kind === "string");
-  const numbers = new Float64Array(strings.length > 0 ? 0 : length);
+  const numbers = blank(Float64Array, strings.length > 0 ? 0 : length);
   let at = 0;
   for (const part of parts) {
     if (part.nulls) nulls?.set(part.nulls, at);
     if (part.low) low?.set(part.low, at);
+    else low?.fill(0, at, at + part.length);
     if (part.kind === "number") numbers.set(part.values, at);
     at += part.length;
   }
@@ -239,7 +256,7 @@ function concatStrings(given: readonly StringColumn[], nulls: Uint8Array | null)
   if (isShared) return codedColumn(given[0].texts, codes, nulls);
   let [row, before] = [0, 0];
   for (const { length, texts } of parts) {
-    for (const end = row + length; row < end; row++) codes[row] += before;
+    shift(codes.subarray(row, (row += length)), before);
     before += countOfTexts(texts);
   }
   return codedColumn(concatTexts(parts.map(({ texts }) => texts)), codes, nulls);

@@ -8,6 +8,8 @@
  *
  * Whatever is costly, a function of a text or a search in a hash table, is then done for the `firsts` alone.
  */
+import { kernels } from "../../base/kernels.ts";
+import { blank } from "../../base/workspace.ts";
 
 /** Rows with one label are equal. Rows with different labels may be equal too. */
 export interface Labels {
@@ -17,27 +19,10 @@ export interface Labels {
   readonly firsts: Int32Array;
 }
 
-/** The most numbers that rows may be read as. */
-export const MOST_CODES = 2 ** 20;
-
-/** For each code, its label plus one. All zeros between calls. */
-let labelOfCode = new Int32Array(0);
-
 /** Labels rows by their `codes`, which lie from 0 to `count` − 1. */
 export function labelCodes(codes: Int32Array, count: number): Labels {
-  if (labelOfCode.length < count && count <= MOST_CODES) labelOfCode = new Int32Array(Math.min(MOST_CODES, 2 * count));
-  const known = count <= MOST_CODES ? labelOfCode : new Int32Array(count);
-  const labels = new Int32Array(codes.length);
-  const firsts = new Int32Array(Math.min(count, codes.length));
-  let found = 0;
-  for (let row = 0; row < codes.length; row++) {
-    let label = known[codes[row]];
-    if (label === 0) {
-      firsts[found] = row;
-      known[codes[row]] = label = ++found;
-    }
-    labels[row] = label - 1;
-  }
-  for (let label = 0; label < found; label++) known[codes[firsts[label]]] = 0;
+  const labels = blank(Int32Array, codes.length);
+  const firsts = blank(Int32Array, Math.min(count, codes.length));
+  const found = kernels.labelCodes(codes, codes.length, count, 4 * count, labels, firsts);
   return { labels, firsts: firsts.subarray(0, found) };
 }

@@ -1,7 +1,7 @@
 import { fail } from "../../base/errors.ts";
 import type { Value } from "../types.ts";
 import { type Column, isNull } from "./column.ts";
-import { sortRange } from "./radix-sort.ts";
+import { sortKeys } from "./radix-sort.ts";
 import { allRows } from "./rows.ts";
 import type { Table } from "./table.ts";
 import { compareTexts } from "./texts.ts";
@@ -58,7 +58,7 @@ export function sortedRows(table: Table, keys: readonly SortKey[]): Int32Array {
 
   // A radix sort by the first key leaves only its ties to be compared.
   const numbers = first.values.map(keys[0].descending ? (value) => -value : (value) => value);
-  sortRange(numbers, rows, 0, rows.length);
+  sortKeys(numbers, rows);
   if (keys.length === 1 && !first.low) return rows;
   for (let from = 0, to = 1; from < rows.length; from = to++) {
     while (to < rows.length && numbers[to] === numbers[from]) to++;

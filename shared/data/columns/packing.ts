@@ -13,20 +13,20 @@
  * A form of 0, 1, 2 or 4 is the size of an item: an unsigned integer, which is added to the base. The other forms are
  * `FLOATS` and `DOUBLES`.
  */
+import { bytesIn, kernels } from "../../base/kernels.ts";
+import { blank, inWorkspace } from "../../base/workspace.ts";
 import { type Column, codedColumn, numberColumn, type StringColumn, trimmed } from "./column.ts";
+import { endsOfIntegers } from "./ends.ts";
 import { allRows, isInOrder } from "./rows.ts";
 import { countOfTexts } from "./texts.ts";
 
 const [STRINGS, WIDE, NULLABLE, IN_ORDER] = [1, 2, 4, 8];
 const [FLOATS, DOUBLES] = [-4, -8];
-const NO_ITEMS = new Uint8Array(0);
-
-type Items = Uint8Array | Uint16Array | Uint32Array | Float32Array | Float64Array;
 
 interface List {
   readonly form: number;
   readonly base: number;
-  readonly items: Items;
+  readonly items: Uint8Array;
 }
 
 /** The parts of a packed column. Some share memory with `column`. */
@@ -34,7 +34,7 @@ export function packColumn(column: Column): ArrayBufferView[] {
   const nulls = column.nulls?.includes(1) ? [bitsOf(column.nulls)] : [];
   const flags = (column.low ? WIDE : 0) | (nulls.length > 0 ? NULLABLE : 0);
   if (column.kind === "string") return packStrings(trimmed(column), flags | STRINGS, nulls);
-  const { values, low } = column;
+  const [values, low] = [inWorkspace(column.values), column.low];
   const integers = asIntegers(values, low);
   const lists = integers
     ? [integers]
@@ -50,18 +50,16 @@ export function unpackColumn(bytes: Uint8Array, length: number): Column {
   if (flags & STRINGS) {
     const codes = flags & IN_ORDER ? allRows(length) : codesOf(reader.nextList(length), length);
     const lengths = codesOf(reader.nextList(count), count);
-    const offsets = new Int32Array(count + 1);
-    for (let i = 0; i < count; i++) offsets[i + 1] = offsets[i] + lengths[i];
+    const offsets = blank(Int32Array, count + 1);
+    kernels.offsetsOf(lengths, count, offsets);
     const { buffer, byteOffset } = reader.next(Uint8Array, offsets[count]);
     return codedColumn({ bytes: Buffer.from(buffer, byteOffset, offsets[count]), offsets }, codes, nulls);
   }
   const list = reader.nextList(length);
-  const values = numbersOf(list, length);
-  if (!(flags & WIDE)) return numberColumn(values, nulls);
-  if (list.form < 0) return numberColumn(values, nulls, numbersOf(reader.nextList(length), length));
-  const low = numbersOf({ ...list, base: 0 }, length);
-  for (let row = 0; row < length; row++) low[row] += list.base - values[row];
-  return numberColumn(values, nulls, low);
+  if (!(flags & WIDE)) return numberColumn(numbersOf(list, length), nulls);
+  if (list.form < 0) return numberColumn(numbersOf(list, length), nulls, numbersOf(reader.nextList(length), length));
+  const low = blank(Float64Array, length);
+  return numberColumn(numbersOf(list, length, low), nulls, low);
 }
 
 export function padded(bytes: number): number {
@@ -71,13 +69,14 @@ export function padded(bytes: number): number {
 function packStrings({ codes, texts }: StringColumn, flags: number, nulls: ArrayBufferView[]): ArrayBufferView[] {
   const { bytes, offsets } = texts;
   const count = countOfTexts(texts);
-  const lengths = new Int32Array(count);
-  for (let i = 0; i < count; i++) lengths[i] = offsets[i + 1] - offsets[i];
+  const lengths = blank(Int32Array, count);
+  const lengthBits = kernels.lengthsOf(offsets, count, lengths);
   const hasCodes = !isInOrder(codes);
   return [
     Uint32Array.of(flags | (hasCodes ? 0 : IN_ORDER), count),
     ...nulls,
-    ...(hasCodes ? [codes, lengths] : [lengths]).map(asCounts).flatMap(partsOf),
+    ...(hasCodes ? partsOf(asCounts(codes, count - 1)) : []),
+    ...partsOf(asCounts(lengths, lengthBits)),
     bytes.subarray(offsets[0], offsets[count]),
   ];
 }
@@ -88,54 +87,51 @@ function partsOf({ form, base, items }: List): ArrayBufferView[] {
 
 /** Undefined unless all are integers that lie within 2^32 of each other. */
 function asIntegers(values: Float64Array, low: Float64Array | null): List | undefined {
-  let least = values[0] ?? 0;
-  let most = least;
-  for (let row = 0; row < values.length; row++) {
-    const value = values[row];
-    if (Math.floor(value) !== value || (value === 0 && 1 / value < 0)) return undefined;
-    if (value < least) least = value;
-    if (value > most) most = value;
-  }
+  const ends = endsOfIntegers(values);
+  if (!ends) return undefined;
   // A low part is at most 512 either way, and 64-bit integers have doubles at least every 1,024.
   const margin = low ? 1024 : 0;
-  const base = least - margin;
-  const span = most - base + margin;
-  if (!(span < 2 ** 32) || least - base !== margin) return undefined;
-  const offsets = new Int32Array(span === 0 ? 0 : values.length);
-  for (let row = 0; row < offsets.length; row++) offsets[row] = values[row] - base + (low === null ? 0 : low[row]);
-  return narrowed(offsets, base, span);
+  const base = ends.least - margin;
+  const span = ends.most - base + margin;
+  if (!(span < 2 ** 32) || ends.least - base !== margin) return undefined;
+  const form = formFor(span);
+  const items = blank(Uint8Array, form * values.length);
+  if (form > 0) kernels.packOffsets(values, low, values.length, base, form, items);
+  return { form, base, items };
 }
 
-function asCounts(counts: Int32Array): List {
-  let bits = 0;
-  for (let i = 0; i < counts.length; i++) bits |= counts[i];
-  return narrowed(counts, 0, bits);
+/** None of them has more bits than `most`. */
+function asCounts(counts: Int32Array, most: number): List {
+  const form = formFor(most);
+  const items = blank(Uint8Array, form * counts.length);
+  if (form > 0) kernels.packCounts(counts, counts.length, form, items);
+  return { form, base: 0, items };
 }
 
-function narrowed(offsets: Int32Array, base: number, most: number): List {
-  if (most === 0) return { form: 0, base, items: NO_ITEMS };
-  if (most < 2 ** 8) return { form: 1, base, items: new Uint8Array(offsets) };
-  if (most < 2 ** 16) return { form: 2, base, items: new Uint16Array(offsets) };
-  return { form: 4, base, items: new Uint32Array(offsets.buffer, offsets.byteOffset, offsets.length) };
+function formFor(most: number): number {
+  return most === 0 ? 0 : most < 2 ** 8 ? 1 : most < 2 ** 16 ? 2 : 4;
 }
 
 function asFloating(values: Float64Array): List {
-  for (let row = 0; row < values.length; row++)
-    if (Math.fround(values[row]) !== values[row] && !Number.isNaN(values[row]))
-      return { form: DOUBLES, base: 0, items: values };
-  return { form: FLOATS, base: 0, items: new Float32Array(values) };
+  const items = blank(Uint8Array, 4 * values.length);
+  return kernels.packFloats(values, values.length, items)
+    ? { form: FLOATS, base: 0, items }
+    : { form: DOUBLES, base: 0, items: bytesIn(values) };
 }
 
-function numbersOf({ form, base, items }: List, length: number): Float64Array {
-  if (items instanceof Float64Array) return items;
-  if (form === 0) return new Float64Array(length).fill(base);
-  const values = new Float64Array(items);
-  if (base !== 0) for (let row = 0; row < length; row++) values[row] += base;
+/** For a list of integers, it also fills `low`. */
+function numbersOf({ form, base, items }: List, length: number, low: Float64Array | null = null): Float64Array {
+  if (form === DOUBLES) return new Float64Array(items.buffer, items.byteOffset, length);
+  const values = blank(Float64Array, length);
+  if (form === FLOATS) kernels.unpackFloats(items, length, values);
+  else kernels.unpackOffsets(items, length, base, form, values, low);
   return values;
 }
 
 function codesOf({ form, items }: List, length: number): Int32Array {
-  return form === 0 ? new Int32Array(length) : new Int32Array(items);
+  const codes = blank(Int32Array, length);
+  kernels.unpackCounts(items, length, form, codes);
+  return codes;
 }
 
 function bitsOf(flags: Uint8Array): Uint8Array {
@@ -151,14 +147,6 @@ function flagsOf(bits: Uint8Array, length: number): Uint8Array {
 }
 
 type ItemsType<T> = { new (buffer: ArrayBufferLike, byteOffset: number, length: number): T };
-const ITEMS_OF_FORM: Record<number, ItemsType<Items>> = {
-  0: Uint8Array,
-  1: Uint8Array,
-  2: Uint16Array,
-  4: Uint32Array,
-  [FLOATS]: Float32Array,
-  [DOUBLES]: Float64Array,
-};
 
 /** Views the padded parts of some bytes, one after another. */
 export class PartReader {
@@ -174,16 +162,16 @@ export class PartReader {
 
   nextList(length: number): List {
     const [form, base] = this.next(Float64Array, 2);
-    return { form, base, items: this.next(ITEMS_OF_FORM[form], form === 0 ? 0 : length) };
+    return { form, base, items: this.next(Uint8Array, Math.abs(form) * length) };
   }
 }
 
-/** The parts end to end, each padded. */
+/** The parts end to end, each padded, in memory of their own. */
 export function laidOut(parts: readonly ArrayBufferView[]): Uint8Array {
   const bytes = new Uint8Array(Buffer.allocUnsafeSlow(sizeOfParts(parts)).buffer);
   let at = 0;
   for (const part of parts) {
-    bytes.set(new Uint8Array(part.buffer, part.byteOffset, part.byteLength), at);
+    bytes.set(bytesIn(part), at);
     for (at += part.byteLength; at % 8 !== 0; ) bytes[at++] = 0;
   }
   return bytes;

@@ -1,25 +1,31 @@
 /** Lists of row numbers, the currency of every filter, sort and gather. */
 
+import { bytesIn, isWorthKernel, kernels } from "../../base/kernels.ts";
+import { blank, lastingly } from "../../base/workspace.ts";
+
 export const NO_ROWS = new Int32Array(0);
 
 /** 0, 1, …, length − 1. */
 export function allRows(length: number): Int32Array {
-  const rows = new Int32Array(length);
-  for (let row = 0; row < length; row++) rows[row] = row;
+  const rows = blank(Int32Array, length);
+  if (isWorthKernel(length)) kernels.countUp(length, rows);
+  else for (let row = 0; row < length; row++) rows[row] = row;
   return rows;
 }
 
 /** Whether they are 0, 1, 2 and so on. */
 export function isInOrder(rows: Int32Array): boolean {
-  for (let row = 0; row < rows.length; row++) if (rows[row] !== row) return false;
-  return true;
+  if (rows.length === 0) return true;
+  return rows.at(-1) === rows.length - 1 && Buffer.compare(bytesIn(rows), bytesIn(sharedRows(rows.length))) === 0;
 }
 
+const MOST_SHARED_ROWS = 2 ** 18;
 let longest: Int32Array = NO_ROWS;
 
 /** As `allRows`, in memory that all callers share and none may change. */
 export function sharedRows(length: number): Int32Array {
-  if (longest.length < length) longest = allRows(2 * length);
+  if (length > MOST_SHARED_ROWS) return allRows(length);
+  if (longest.length < length) longest = lastingly(() => allRows(2 * length));
   return longest.subarray(0, length);
 }
 
@@ -27,7 +33,7 @@ export function sharedRows(length: number): Int32Array {
 export function rowsWith(
   flags: Uint8Array,
   wanted: number,
-  rows: Int32Array = new Int32Array(flags.length),
+  rows: Int32Array = blank(Int32Array, flags.length),
 ): Int32Array {
   let count = 0;
   for (let row = 0; row < flags.length; row++) {
@@ -39,13 +45,23 @@ export function rowsWith(
 
 /** `rows[picks[0]], rows[picks[1]], …` */
 export function pickRows(rows: Int32Array, picks: Int32Array): Int32Array {
-  const picked = new Int32Array(picks.length);
-  for (let i = 0; i < picks.length; i++) picked[i] = rows[picks[i]];
+  const picked = blank(Int32Array, picks.length);
+  if (isWorthKernel(picks.length, rows)) kernels.takeInts(rows, picks, picks.length, picked);
+  else for (let i = 0; i < picks.length; i++) picked[i] = rows[picks[i]];
   return picked;
 }
 
+/** Adds `by` to each, in place. */
+export function shift(rows: Int32Array, by: number): void {
+  if (isWorthKernel(rows.length)) kernels.shiftInts(rows, rows.length, by);
+  else for (let i = 0; i < rows.length; i++) rows[i] += by;
+}
+
 export function concatRows(parts: readonly ArrayLike<number>[]): Int32Array {
-  const rows = new Int32Array(parts.reduce((sum, part) => sum + part.length, 0));
+  const rows = blank(
+    Int32Array,
+    parts.reduce((sum, part) => sum + part.length, 0),
+  );
   let at = 0;
   for (const part of parts) {
     rows.set(part, at);

@@ -1,4 +1,4 @@
-import { sumOf, upTo } from "../../base/collections.ts";
+import { entryOf, sumOf, upTo } from "../../base/collections.ts";
 import type { DataType, Value } from "../types.ts";
 import {
   asNumbers,
@@ -12,6 +12,7 @@ import {
   trimmed,
   withDictionary,
 } from "./column.ts";
+import { sizeOfTexts } from "./texts.ts";
 
 /** Columns of equal length. Names and types are kept by whoever holds the table. */
 export interface Table {
@@ -96,10 +97,11 @@ export function sizesOf({ columns, length }: Table): Float64Array {
   return sizes;
 }
 
-function textBytesOf({ codes, texts: { offsets } }: StringColumn): number {
-  let bytes = 0;
-  for (let row = 0; row < codes.length; row++) bytes += offsets[codes[row] + 1] - offsets[codes[row]];
-  return bytes;
+/** Most columns are measured several times on their way. */
+const textBytes = new WeakMap<StringColumn, number>();
+
+function textBytesOf(column: StringColumn): number {
+  return entryOf(textBytes, column, () => sizeOfTexts(column.texts, column.codes));
 }
 
 export function bytesPerRow(table: Table): number {

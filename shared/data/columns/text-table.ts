@@ -1,3 +1,4 @@
+import { lastingly } from "../../base/workspace.ts";
 import { fetchSlots, NOT_FOUND, SLOTS_AT_ONCE, withRoom } from "./slots.ts";
 import { allocateText, type CodedTexts, copyBytes, type Texts } from "./texts.ts";
 
@@ -8,7 +9,7 @@ export class TextTable {
   nullNumber = NOT_FOUND;
   private slots: Int32Array = new Int32Array(0);
   private offsets = new Int32Array(1);
-  private content = allocateText(0);
+  private content: Buffer = Buffer.alloc(0);
 
   get bytes(): number {
     return this.slots.byteLength + this.offsets.byteLength + this.content.length;
@@ -63,7 +64,7 @@ export class TextTable {
     const start = this.offsets[this.size];
     const end = start + to - from;
     if (end > this.content.length) {
-      const larger = allocateText(Math.max(end, Math.min(2 * end + 64, 2 ** 30)));
+      const larger = roomForTexts(end);
       this.content.copy(larger, 0, 0, start);
       this.content = larger;
     }
@@ -79,6 +80,10 @@ export class TextTable {
     offsets.set(this.offsets);
     [this.slots, this.offsets] = [slots, offsets];
   }
+}
+
+function roomForTexts(least: number): Buffer {
+  return lastingly(() => allocateText(Math.max(least, Math.min(2 * least + 64, 2 ** 30))));
 }
 
 function hashOf(bytes: Buffer, from: number, to: number): number {

@@ -5,7 +5,11 @@
  *     bytes     67 72 c3 a9
  *     offsets   0 1 1 4
  */
+import { isWorthKernel, kernels } from "../../base/kernels.ts";
 import { checkLimit } from "../../base/limits.ts";
+import { blank } from "../../base/workspace.ts";
+import type { Labels } from "./labels.ts";
+import { shift } from "./rows.ts";
 
 export interface Texts {
   readonly bytes: Buffer;
@@ -31,7 +35,8 @@ export function countOfTexts({ offsets }: Texts): number {
 /** Room for the bytes of some texts, whose offsets must fit 31 bits. */
 export function allocateText(bytes: number): Buffer {
   checkLimit(bytes, "columnTextBytes", "the size in bytes of one column's texts in a step of work");
-  return Buffer.allocUnsafeSlow(bytes);
+  const { buffer, byteOffset } = blank(Uint8Array, bytes);
+  return Buffer.from(buffer, byteOffset, bytes);
 }
 
 export function textsOf(strings: readonly string[]): Texts {
@@ -51,25 +56,56 @@ export function textAt({ bytes, offsets }: Texts, index: number): string {
   return bytes.toString("utf8", offsets[index], offsets[index + 1]);
 }
 
-/** The given texts, in the given order, in buffers of their own. */
-export function takeTexts({ bytes, offsets }: Texts, picks: Int32Array): Texts {
-  const ends = new Int32Array(picks.length + 1);
+/** The bytes of the given texts together. */
+export function sizeOfTexts({ offsets }: Texts, picks: Int32Array): number {
+  if (isWorthKernel(picks.length, offsets)) return kernels.sizeOfTexts(offsets, picks, picks.length);
   let size = 0;
-  for (let i = 0; i < picks.length; i++) ends[i + 1] = size += offsets[picks[i] + 1] - offsets[picks[i]];
-  const taken = allocateText(size);
-  for (let i = 0; i < picks.length; i++) copyBytes(bytes, offsets[picks[i]], offsets[picks[i] + 1], taken, ends[i]);
+  for (let i = 0; i < picks.length; i++) size += offsets[picks[i] + 1] - offsets[picks[i]];
+  return size;
+}
+
+/** The given texts, in the given order, in buffers of their own. */
+export function takeTexts(texts: Texts, picks: Int32Array): Texts {
+  const { bytes, offsets } = texts;
+  const taken = allocateText(sizeOfTexts(texts, picks));
+  const ends = blank(Int32Array, picks.length + 1);
+  if (isWorthKernel(picks.length, offsets) && bytes.length + taken.length <= 2 * SHORT_BYTES * offsets.length) {
+    kernels.takeTexts(bytes, offsets, picks, picks.length, taken, ends);
+  } else {
+    ends[0] = 0;
+    for (let i = 0; i < picks.length; i++) {
+      const from = offsets[picks[i]];
+      const to = offsets[picks[i] + 1];
+      copyBytes(bytes, from, to, taken, ends[i]);
+      ends[i + 1] = ends[i] + to - from;
+    }
+  }
   return { bytes: taken, offsets: ends };
 }
 
+/** Equal texts get one label, and no others do. */
+export function labelTexts(texts: Texts): Labels {
+  const count = countOfTexts(texts);
+  const [labels, firsts] = [blank(Int32Array, count), blank(Int32Array, count)];
+  const found = kernels.labelTexts(texts.bytes, texts.offsets, count, 4 * count, 16 * count + 64, labels, firsts);
+  return { labels, firsts: firsts.subarray(0, found) };
+}
+
 export function concatTexts(parts: readonly Texts[]): Texts {
-  const ends = new Int32Array(parts.reduce((sum, part) => sum + countOfTexts(part), 1));
+  const ends = blank(
+    Int32Array,
+    parts.reduce((sum, part) => sum + countOfTexts(part), 1),
+  );
   const all = allocateText(parts.reduce((sum, { offsets }) => sum + offsets[offsets.length - 1] - offsets[0], 0));
-  let count = 0;
+  let [count, size] = [0, 0];
   for (const { bytes, offsets } of parts) {
-    const shift = ends[count] - offsets[0];
-    bytes.copy(all, ends[count], offsets[0], offsets[offsets.length - 1]);
-    for (let i = 1; i < offsets.length; i++) ends[++count] = offsets[i] + shift;
+    const own = ends.subarray(count, count + offsets.length);
+    own.set(offsets);
+    shift(own, size - offsets[0]);
+    size += bytes.copy(all, size, offsets[0], offsets[offsets.length - 1]);
+    count += offsets.length - 1;
   }
+  ends[count] = size;
   return { bytes: all, offsets: ends };
 }
 

@@ -1,3 +1,7 @@
+import { briefly } from "../../base/workspace.ts";
+import { takeNumbers } from "../columns/column.ts";
+import { endsOf } from "../columns/ends.ts";
+
 /** A closed range along each axis. */
 export interface Box {
   readonly low: readonly number[];
@@ -6,21 +10,8 @@ export interface Box {
 
 /** The smallest box around the given rows, or around all of them. */
 export function boxAround(coordinates: readonly Float64Array[], rows?: Int32Array): Box {
-  const low: number[] = [];
-  const high: number[] = [];
-  for (const values of coordinates) {
-    let least = Infinity;
-    let most = -Infinity;
-    const length = rows ? rows.length : values.length;
-    for (let i = 0; i < length; i++) {
-      const value = values[rows ? rows[i] : i];
-      if (value < least) least = value;
-      if (value > most) most = value;
-    }
-    low.push(least);
-    high.push(most);
-  }
-  return { low, high };
+  const ends = coordinates.map((values) => briefly(() => endsOf(rows ? takeNumbers(values, rows) : values)));
+  return { low: ends.map(({ least }) => least), high: ends.map(({ most }) => most) };
 }
 
 export function union(a: Box, b: Box): Box {

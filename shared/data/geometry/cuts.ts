@@ -1,3 +1,7 @@
+import { isWorthKernel, kernels, LEAST_KERNEL_ITEMS } from "../../base/kernels.ts";
+import { briefly } from "../../base/workspace.ts";
+import { takeNumbers } from "../columns/column.ts";
+
 /**
  * A partition of space by planes. A branch cuts along one axis: part 0 lies below `at[0]`,
  * part i from `at[i − 1]` up to but not including `at[i]`, and the last part is open above.
@@ -25,7 +29,6 @@ export function partition(
   rows: Int32Array,
   visit: (leaf: Leaf, rows: Int32Array) => void,
 ): void {
-  const spare = new Int32Array(cuts.kind === "leaf" ? 0 : rows.length);
   /** Divides the rows from `start` to `end` among the parts `first` to `last` of `branch`, halving those each time. */
   const divide = (branch: Branch, first: number, last: number, start: number, end: number): void => {
     if (start === end) return;
@@ -34,7 +37,7 @@ export function partition(
       return;
     }
     const middle = (first + last) >> 1;
-    const border = moveAboveToEnd(coordinates[branch.axis], branch.at[middle], rows, start, end, spare);
+    const border = moveAboveToEnd(coordinates[branch.axis], branch.at[middle], rows, start, end);
     divide(branch, first, middle, start, border);
     divide(branch, middle + 1, last, border, end);
   };
@@ -43,25 +46,20 @@ export function partition(
   if (rows.length > 0) descend(cuts, 0, rows.length);
 }
 
+const above = new Int32Array(LEAST_KERNEL_ITEMS);
+
 /** Stable, and with no branch on the data. Returns where the rows at or above `at` begin. */
-export function moveAboveToEnd(
-  values: Float64Array,
-  at: number,
-  rows: Int32Array,
-  start: number,
-  end: number,
-  spare: Int32Array,
-): number {
+export function moveAboveToEnd(values: Float64Array, at: number, rows: Int32Array, start: number, end: number): number {
+  if (isWorthKernel(end - start)) {
+    const own = rows.subarray(start, end);
+    return start + briefly(() => kernels.moveAboveToEnd(takeNumbers(values, own), at, own, own.length, 4 * own.length));
+  }
   let border = start;
-  let above = 0;
   for (let i = start; i < end; i++) {
     const row = rows[i];
-    const isBelow = +(values[row] < at);
-    rows[border] = row;
-    spare[above] = row;
-    border += isBelow;
-    above += 1 - isBelow;
+    above[i - border] = rows[border] = row;
+    border += +(values[row] < at);
   }
-  for (let i = 0; i < above; i++) rows[border + i] = spare[i];
+  for (let i = border; i < end; i++) rows[i] = above[i - border];
   return border;
 }

@@ -9,8 +9,9 @@
  *
  *     (1, 2) (0, 5) (2, 8)  |  (7, 1) (4, 3) (5, 9)
  */
-import { sortRange } from "../columns/radix-sort.ts";
-import { briefDoubles } from "../columns/slabs.ts";
+import { briefly } from "../../base/workspace.ts";
+import { takeNumbers } from "../columns/column.ts";
+import { sortKeys } from "../columns/radix-sort.ts";
 
 /** How many rows each strip of a run holds. Part of the stored format. */
 export function stripRows(runRows: number): number {
@@ -31,13 +32,10 @@ export function partOfRow(row: number, runRows: number, count: number): number {
 /** Puts `rows` into run order, in place. */
 export function sortIntoStrips(stripValues: Float64Array, sweepValues: Float64Array, rows: Int32Array): void {
   if (rows.length < 2) return;
-  const keys = briefDoubles(rows.length);
-  for (let i = 0; i < rows.length; i++) keys[i] = stripValues[rows[i]];
-  sortRange(keys, rows, 0, rows.length);
-  if (sweepValues === stripValues) return;
-  for (let i = 0; i < rows.length; i++) keys[i] = sweepValues[rows[i]];
-  const step = stripRows(rows.length);
-  for (let from = 0; from < rows.length; from += step) sortRange(keys, rows, from, Math.min(from + step, rows.length));
+  briefly(() => {
+    sortKeys(takeNumbers(stripValues, rows), rows);
+    if (sweepValues !== stripValues) sortKeys(takeNumbers(sweepValues, rows), rows, stripRows(rows.length));
+  });
 }
 
 /** Sorts each of the consecutive stretches of `rows` that have these lengths into strips, in place. */

@@ -9,12 +9,12 @@ export interface BulkApi {
   /** Keeps some rows until they are dealt. */
   stage(request: StagedBlock & { readonly block: number }): void;
   beginDeal(plan: DealPlan): void;
-  /** Sends a block's rows to their chunks' homes. Returns what each chunk got. */
-  deal(request: DealRequest): Map<number, Dealt>;
+  /** Sends a block's rows to their chunks' homes. Returns the bytes that each chunk got. */
+  deal(request: DealRequest): Map<number, number>;
   /** From a peer that deals. */
   takeDealt(packets: readonly Packet[]): void;
-  /** Stores nothing if a chunk has no room for its rows. */
-  storeDealt(request: StoreRequest): StoreReply | { readonly overfull: number };
+  /** If a chunk has no room for its rows, it stores nothing and gives their bounds. */
+  storeDealt(request: StoreRequest): StoreReply | { readonly overfull: Box };
 }
 
 /** The most conflicts that one reply describes. */
@@ -48,17 +48,17 @@ export interface DealRequest {
   readonly kept?: Int32Array;
 }
 
-export interface Dealt {
-  readonly bytes: number;
-  readonly bounds: Box;
+/** Rows chunk by chunk. Where identities are checked, their origins follow their columns. */
+export interface ChunkedRows {
+  /** The bytes are those that the rows take unpacked, without origins. */
+  readonly chunks: ReadonlyMap<number, { readonly length: number; readonly bytes: number }>;
+  readonly rows: TableBytes;
 }
 
-/** One block's rows for one group of chunks, chunk by chunk. Where identities are checked, the origins follow their columns. */
-export interface Packet {
+/** One block's rows for one group of chunks. */
+export interface Packet extends ChunkedRows {
   readonly group: number;
   readonly block: number;
-  readonly counts: ReadonlyMap<number, number>;
-  readonly rows: TableBytes;
 }
 
 export interface ChunkToStore {

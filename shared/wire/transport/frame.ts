@@ -1,10 +1,10 @@
 /** A message on the wire: u32 protocol version, u32 CRC-32 of the rest, and a value in V8's serialization. */
 import { DefaultSerializer, deserialize } from "node:v8";
-import { crc32 } from "node:zlib";
+import { crc32 } from "@node-rs/crc32";
 import { fail, messageOf } from "../../base/errors.ts";
 
 /** Raised whenever a message changes, since the processes of one cluster must agree on them. */
-const PROTOCOL_VERSION = 9;
+const PROTOCOL_VERSION = 10;
 const HEADER = new Uint8Array(8);
 
 export function encodeFrame(value: unknown): Uint8Array {

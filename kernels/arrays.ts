@@ -1,0 +1,38 @@
+/**
+ * The kernels are the tightest loops, written in AssemblyScript and compiled to WebAssembly. V8 checks an array's type
+ * and length at every step of a JavaScript loop, and has no SIMD there, so these run two to five times as fast.
+ *
+ * Each exported function of the other files is a kernel, which `shared/base/kernels.ts` calls with typed arrays. No
+ * index is checked. A kernel may read or write up to 32 bytes past the end of an array.
+ */
+
+export type Bytes = StaticArray<u8>;
+export type Ints = StaticArray<i32>;
+export type Longs = StaticArray<i64>;
+export type Doubles = StaticArray<f64>;
+
+/** An array that the kernel fills. What it leaves out is undefined. */
+export type Out<T> = T;
+/** An array that the kernel changes. */
+export type InOut<T> = T;
+/** Room of undefined content, for which the caller gives a number of bytes. */
+export type Scratch<T> = T;
+
+export function addressOf<T>(array: StaticArray<T>, index: i32): usize {
+  return changetype<usize>(array) + usize(index) * sizeof<T>();
+}
+
+/** The sixteen bytes from an item on. */
+export function vectorAt<T>(array: StaticArray<T>, index: i32): v128 {
+  return v128.load(addressOf(array, index));
+}
+
+export function setVector<T>(array: StaticArray<T>, index: i32, vector: v128): void {
+  v128.store(addressOf(array, index), vector);
+}
+
+/** It may copy up to 16 bytes too many. */
+export function copyShort(from: usize, to: usize, size: i32): void {
+  v128.store(to, v128.load(from));
+  for (let at = 16; at < size; at += 16) v128.store(to + at, v128.load(from + at));
+}

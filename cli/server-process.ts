@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { setFlagsFromString } from "node:v8";
 import { type ChildMessage, LAST_END } from "../launcher/child.ts";
 import { asArrayViewError } from "../shared/base/errors.ts";
 import type { Logbook } from "../shared/base/events/logbook.ts";
@@ -7,6 +6,7 @@ import { STARTED_AGAIN } from "../shared/base/events/phrases.ts";
 import { lockFolder } from "../shared/base/runtime/folder-lock.ts";
 import { type Environment, systemEnvironment } from "../shared/wire/environment.ts";
 import { readKeys } from "../shared/wire/secrets/folder.ts";
+import { compileOnlyHotCode } from "./engine-flags.ts";
 import { printError } from "./print.ts";
 
 /** A disk that hangs must not keep a process from ending. */
@@ -69,15 +69,4 @@ export async function runServer(
     else printError(error);
     process.exit(1);
   }
-}
-
-/**
- * Node.js 20 has no mid-tier compiler, so its costly optimising compiler gets every function that has run for a moment.
- * That would take a third of the processor during a server's first hundred batches. Later versions have a mid tier, and
- * other flags.
- */
-function compileOnlyHotCode(): void {
-  if (!process.versions.node.startsWith("20.")) return;
-  setFlagsFromString("--interrupt-budget=500000");
-  setFlagsFromString("--max-inlined-bytecode-size-cumulative=350");
 }

@@ -5,7 +5,7 @@
  */
 import { deserialize, serialize } from "node:v8";
 import { type Column, codedColumn, numberColumn, trimmed } from "../shared/data/columns/column.ts";
-import { allRows } from "../shared/data/columns/rows.ts";
+import { allRows, isInOrder } from "../shared/data/columns/rows.ts";
 import { countOfTexts } from "../shared/data/columns/texts.ts";
 import type { SourceBlock } from "../shared/data/source.ts";
 import { KNOWN_NUMBERS } from "../shared/data/values/plain-numbers.ts";
@@ -51,7 +51,7 @@ export function bytesOfBlock({ table, ...block }: SourceBlock): Uint8Array[] {
       nulls,
       bytes: add(texts.bytes.subarray(0, texts.offsets.at(-1))),
       offsets: add(texts.offsets),
-      codes: isCounting(codes) ? null : add(codes),
+      codes: isInOrder(codes) ? null : add(codes),
       numbers: known && {
         ...known,
         values: add(known.values),
@@ -91,9 +91,4 @@ export function blockOfBytes(given: Buffer): SourceBlock {
 
 function paddingAfter(bytes: number): Uint8Array {
   return PADDING.subarray(0, (ALIGNMENT - (bytes % ALIGNMENT)) % ALIGNMENT);
-}
-
-function isCounting(codes: Int32Array): boolean {
-  for (let row = 0; row < codes.length; row++) if (codes[row] !== row) return false;
-  return true;
 }

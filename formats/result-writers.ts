@@ -1,4 +1,5 @@
 import type { ArrayViewError } from "../shared/base/errors.ts";
+import { briefly } from "../shared/base/workspace.ts";
 import { withUniqueNames } from "../shared/data/column-names.ts";
 import { valueAt } from "../shared/data/columns/column.ts";
 import type { Table } from "../shared/data/columns/table.ts";
@@ -70,7 +71,7 @@ async function* writeArrowResult(named: readonly Field[], tables: AsyncIterable<
   // Of two columns with one name, the Arrow library gives the first the type of the second.
   const fields = withUniqueNames(named);
   const writer = new ArrowWriter(arrowSchemaOf(fields));
-  for await (const table of tables) yield writer.write([toRecordBatch(fields, table)]).take();
+  for await (const table of tables) yield briefly(() => writer.write([toRecordBatch(fields, table)]).take());
   yield writer.finish();
 }
 

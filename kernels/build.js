@@ -8,7 +8,7 @@ import asc from "assemblyscript/asc";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 const files = readdirSync("kernels")
-  .filter((name) => name.endsWith(".ts") && name !== "arrays.ts")
+  .filter((name) => name.endsWith(".ts") && name !== "common.ts")
   .map((name) => `kernels/${name}`);
 const flags =
   "-O3 --runtime stub --enable simd --uncheckedBehavior always --noAssert --importMemory --debug --disableWarning 112";
@@ -35,11 +35,13 @@ const signatures = kernels.map(({ name, parameters, result }) => {
 writeFileSync(
   "dist/kernels/compiled.js",
   `export const WASM = new URL("kernels.wasm", import.meta.url);
-export const USES = ${JSON.stringify(Object.fromEntries(uses))};\n`,
+export const USES = ${JSON.stringify(Object.fromEntries(uses))};
+export const kernelsBy = (call) => ({ ${kernels.map(({ name }) => `${name}: (...args) => call("${name}", args)`)} });\n`,
 );
 writeFileSync(
   "dist/kernels/compiled.d.ts",
   `export const WASM: URL;
 export const USES: Record<string, readonly ("In" | "Out" | "InOut" | "Scratch")[]>;
-export interface Kernels {\n${signatures.join("")}}\n`,
+export type Argument = ArrayBufferView | number | boolean | null;
+export function kernelsBy(call: (name: string, args: Argument[]) => number): {\n${signatures.join("")}};\n`,
 );

@@ -1,5 +1,5 @@
 /** Numbers between a column's doubles and narrower forms. A `low` array is as `NumberColumn` has it. */
-import { addressOf, Bytes, Doubles, Ints, Longs, Out, setVector, vectorAt } from "./arrays";
+import { addressOf, Bytes, Doubles, Ints, Longs, Out, setVector, vectorAt } from "./common";
 
 /** Added to a whole number below 2^32, it leaves that number in the double's lowest bits. */
 const TWO_TO_52 = 4503599627370496.0;

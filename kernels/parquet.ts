@@ -1,5 +1,5 @@
 /** The values of Parquet's pages. */
-import { addressOf, Bytes, copyShort, Ints, Out } from "./arrays";
+import { addressOf, Bytes, copyShort, Ints, Out } from "./common";
 
 /** Each value follows its length, of four bytes. Returns false if they would have more than `room` bytes together. */
 export function readByteArrays(page: Bytes, count: i32, room: i32, bytes: Out<Bytes>, offsets: Out<Ints>): bool {

@@ -1,11 +1,11 @@
 /** Lists of rows: making them, and taking values by them. */
-import { addressOf, Doubles, InOut, Ints, Out, Scratch, setVector } from "./arrays";
+import { addressOf, Doubles, InOut, Ints, Out, Scratch, setVector } from "./common";
 
-export function countUp(count: i32, rows: Out<Ints>): void {
-  let next = i32x4(0, 1, 2, 3);
+export function countUp(count: i32, step: i32, rows: Out<Ints>): void {
+  let next = i32x4.mul(i32x4(0, 1, 2, 3), i32x4.splat(step));
   for (let row = 0; row < count; row += 4) {
     setVector(rows, row, next);
-    next = i32x4.add(next, i32x4.splat(4));
+    next = i32x4.add(next, i32x4.splat(4 * step));
   }
 }
 

@@ -4,7 +4,7 @@
  * Each key gets a *code* of two digits, by where it lies between the least and the greatest. A radix sort of the codes
  * has no branch on the data, and leaves only keys with one code to be sorted again.
  */
-import { addressOf, Doubles, InOut, Ints, Scratch } from "./arrays";
+import { addressOf, Doubles, InOut, Ints, Scratch } from "./common";
 
 const INSERTION_SORT_ROWS = 24;
 const MOST_DIGIT_BITS = 11;

@@ -1,5 +1,5 @@
 /** Lists of texts, as `Texts` has them: text i is the `bytes` from `offsets[i]` up to `offsets[i + 1]`. */
-import { addressOf, Bytes, copyShort, Ints, Out, Scratch } from "./arrays";
+import { addressOf, Bytes, copyShort, Ints, Out, Scratch } from "./common";
 
 /** Returns all the lengths' bits together. */
 export function lengthsOf(offsets: Ints, count: i32, lengths: Out<Ints>): i32 {

@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { appendFile, realpath, writeFile } from "node:fs/promises";
 import { dirname, extname, resolve, sep } from "node:path";
-import { setFlagsFromString } from "node:v8";
 import { STDIN } from "../../client/files.ts";
 import { type FollowOptions, followFolder } from "../../client/follow-folder.ts";
 import { loadFiles } from "../../client/load-files.ts";
@@ -10,6 +9,7 @@ import { type StreamOptions, streamFiles } from "../../client/stream-files.ts";
 import { csvLine, escapeFormula } from "../../formats/result-writers.ts";
 import { asArrayViewError, fail, messageOf } from "../../shared/base/errors.ts";
 import type { BatchResult, Reject } from "../../shared/wire/protocol/api.ts";
+import { tuneForPassingRows } from "../engine-flags.ts";
 import { interruptibly } from "../interrupt.ts";
 import type { Target } from "../options.ts";
 import { Progress } from "../progress.ts";
@@ -30,7 +30,7 @@ export function load(array: string, files: readonly string[], options: Options):
   // With a pattern of files and no array before it, the first file would become the array's name.
   if (options.create && extname(array) !== "" && existsSync(array))
     fail("bad_input", `${array} is a file; name the array first, as in: load stars ${array} --create`);
-  markAtOnce();
+  tuneForPassingRows();
   const work: Work = async (session, given, report) => {
     await report(await loadFiles(session, array, files, given));
     if (!given.signal?.aborted) return;
@@ -39,14 +39,6 @@ export function load(array: string, files: readonly string[], options: Options):
     process.exitCode = 0;
   };
   return run(array, files, { ...options, readsSubfolders: true }, work, () => "cancelled: nothing was loaded");
-}
-
-/**
- * A load's heap is small, and the bytes that pass through it set off the collector many times a second. Marking in steps
- * then takes twice as long, to avoid pauses that nobody would notice.
- */
-function markAtOnce(): void {
-  setFlagsFromString("--no-incremental-marking");
 }
 
 export function stream(array: string, source: string, options: Options): Promise<void> {

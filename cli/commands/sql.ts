@@ -3,6 +3,7 @@ import { extname } from "node:path";
 import { buffer } from "node:stream/consumers";
 import type { Command } from "commander";
 import { fail, messageOf } from "../../shared/base/errors.ts";
+import { tuneForPassingRows } from "../engine-flags.ts";
 import { interruptibly } from "../interrupt.ts";
 import type { Target } from "../options.ts";
 import { FORMAT_BY_EXTENSION, isBinary, type Presentation } from "../sql/formats.ts";
@@ -22,6 +23,7 @@ export async function sql(statements: string | undefined, options: Options, comm
   const script = statements ?? (file !== undefined || !process.stdin.isTTY ? await readScript(file) : undefined);
   if (script === undefined && (output !== undefined || isBinary(how.format)))
     command.error("error: a file holds one result, so give the statements as an argument, with -f or on stdin");
+  tuneForPassingRows();
   await interruptibly((signal) =>
     withSession(options, async (session) => {
       signal.throwIfAborted();

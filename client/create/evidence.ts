@@ -130,8 +130,9 @@ export class Evidence {
 
   /** Takes in all the plain numbers of a column at once. None of them gives another type to one that `isText`. */
   private addPlain({ kinds, seen, showsPoint }: PlainNumbers, isText: boolean): void {
-    let count = 0;
-    for (let row = 0; row < kinds.length; row++) if (kinds[row] !== 0 && kinds[row] !== UNUSUAL) count++;
+    let count = kinds.length;
+    if (seen & UNUSUAL || kinds.includes(0))
+      for (let row = 0; row < kinds.length; row++) if (kinds[row] === 0 || kinds[row] === UNUSUAL) count--;
     this.values += count;
     this.kinds |= seen & ~UNUSUAL;
     this.isText ||= isText && count > 0;

@@ -133,7 +133,9 @@ export async function openNameless(): Promise<FileHandle> {
  * end. Only Linux lets such a socket wait for its first writer.
  */
 function streamOf(path: string, found: Stats | undefined): Readable {
-  if (!found?.isFIFO() || process.platform !== "linux") return createReadStream(path, { highWaterMark: PART_BYTES });
+  // Each read has a fixed cost, so a large file is read in larger parts.
+  const highWaterMark = (found?.size ?? 0) > 1024 * PART_BYTES ? 8 * PART_BYTES : PART_BYTES;
+  if (!found?.isFIFO() || process.platform !== "linux") return createReadStream(path, { highWaterMark });
   return new Socket({ fd: openSync(path, constants.O_RDONLY | constants.O_NONBLOCK), writable: false });
 }
 

@@ -5,6 +5,8 @@ import { writePageHeader } from "hyparquet-writer/src/datapage.js";
 import type { writeMetadata } from "hyparquet-writer/src/metadata.js";
 import { compressSync } from "snappy";
 import { sumOf } from "../../shared/base/collections.ts";
+import { kernels } from "../../shared/base/kernels.ts";
+import { blank } from "../../shared/base/workspace.ts";
 import {
   type Column,
   codedColumn,
@@ -12,10 +14,9 @@ import {
   type StringColumn,
   takeColumn,
 } from "../../shared/data/columns/column.ts";
-import { concatRows, rowsWith, sharedRows } from "../../shared/data/columns/rows.ts";
-import { TextTable } from "../../shared/data/columns/text-table.ts";
-import { allocateText, copyBytes, type Texts } from "../../shared/data/columns/texts.ts";
-import { bitmapOf, int64Of } from "../arrow/to-arrow.ts";
+import { rowsWith, sharedRows } from "../../shared/data/columns/rows.ts";
+import { allocateText, labelTexts, sizeOfTexts, type Texts, takeTexts } from "../../shared/data/columns/texts.ts";
+import { bitmapOf, float32Of, int32Of, int64Of } from "../arrow/to-arrow.ts";
 import { fixedTexts, type Stored } from "./encodings.ts";
 import { writeRepeats, writeRun } from "./runs.ts";
 import { statisticsOf } from "./statistics.ts";
@@ -43,68 +44,63 @@ interface Page {
 const SAMPLE_ROWS = 2048;
 const MOST_ENTRIES = 2 ** 15;
 
-export class ColumnWriter {
-  /** Every page is put together here, because V8 collects all its garbage for each 64 MB of new buffers. */
-  private plain = Buffer.alloc(0);
+/** Only a column that `hasOrder` gets bounds. The chunk shares no memory with the column. */
+export function chunkOf(column: Column, type: StoredType, hasOrder: boolean): Chunk {
+  const { length, nulls } = column;
+  const present = nulls?.includes(1) ? takeColumn(column, rowsWith(nulls, 0)) : column;
+  const levels = nulls && present.length < length ? levelsOf(nulls) : writeRepeats(1, length);
+  const { values, dictionary } = present.kind === "string" ? encodedTexts(present) : encodedNumbers(present, type);
+  const encoding = dictionary ? "RLE_DICTIONARY" : "PLAIN";
+  const bounds = hasOrder ? statisticsOf(dictionary?.texts ?? present) : {};
 
-  /** Only a column that `hasOrder` gets bounds. */
-  chunkOf(column: Column, type: StoredType, hasOrder: boolean): Chunk {
-    const { length, nulls } = column;
-    const present = nulls?.includes(1) ? takeColumn(column, rowsWith(nulls, 0)) : column;
-    const levels = nulls && present.length < length ? levelsOf(nulls) : writeRepeats(1, length);
-    const { values, dictionary } = present.kind === "string" ? encodedTexts(present) : encodedNumbers(present, type);
-    const encoding = dictionary ? "RLE_DICTIONARY" : "PLAIN";
-    const bounds = hasOrder ? statisticsOf(dictionary?.texts ?? present) : {};
-
-    const [entries, data] = [
-      dictionary &&
-        this.pageOf([dictionary.bytes], {
-          type: "DICTIONARY_PAGE",
-          dictionary_page_header: { num_values: dictionary.count, encoding: "PLAIN" },
-        }),
-      this.pageOf([bytesIn(Uint32Array.of(levels.length)), levels, ...values], {
-        type: "DATA_PAGE",
-        data_page_header: {
-          num_values: length,
-          encoding,
-          definition_level_encoding: "RLE",
-          repetition_level_encoding: "RLE",
-        },
+  const [entries, data] = [
+    dictionary &&
+      pageOf([dictionary.bytes], {
+        type: "DICTIONARY_PAGE",
+        dictionary_page_header: { num_values: dictionary.count, encoding: "PLAIN" },
       }),
-    ];
-    const pages = entries ? [entries, data] : [data];
-    return {
-      bytes: pages.flatMap(({ header, packed }) => [header, packed]),
-      metadata: {
-        type,
-        codec: "SNAPPY",
-        encodings: entries ? ["PLAIN", "RLE", encoding] : ["PLAIN", "RLE"],
-        num_values: BigInt(length),
-        total_uncompressed_size: BigInt(sumOf(pages, ({ header, plainBytes }) => header.length + plainBytes)),
-        total_compressed_size: BigInt(sumOf(pages, ({ header, packed }) => header.length + packed.length)),
-        data_page_offset: BigInt(entries ? entries.header.length + entries.packed.length : 0),
-        statistics: { ...bounds, null_count: BigInt(length - present.length) },
+    pageOf([bytesIn(Uint32Array.of(levels.length)), levels, ...values], {
+      type: "DATA_PAGE",
+      data_page_header: {
+        num_values: length,
+        encoding,
+        definition_level_encoding: "RLE",
+        repetition_level_encoding: "RLE",
       },
-    };
-  }
+    }),
+  ];
+  const pages = entries ? [entries, data] : [data];
+  return {
+    bytes: pages.flatMap(({ header, packed }) => [header, packed]),
+    metadata: {
+      type,
+      codec: "SNAPPY",
+      encodings: entries ? ["PLAIN", "RLE", encoding] : ["PLAIN", "RLE"],
+      num_values: BigInt(length),
+      total_uncompressed_size: BigInt(sumOf(pages, ({ header, plainBytes }) => header.length + plainBytes)),
+      total_compressed_size: BigInt(sumOf(pages, ({ header, packed }) => header.length + packed.length)),
+      data_page_offset: BigInt(entries ? entries.header.length + entries.packed.length : 0),
+      statistics: { ...bounds, null_count: BigInt(length - present.length) },
+    },
+  };
+}
 
-  private pageOf(
-    parts: readonly Uint8Array[],
-    kind: Omit<PageHeader, "uncompressed_page_size" | "compressed_page_size">,
-  ): Page {
-    const plainBytes = sumOf(parts, ({ length }) => length);
-    if (this.plain.length < plainBytes) this.plain = Buffer.allocUnsafeSlow(Math.ceil(1.25 * plainBytes));
-    let at = 0;
-    for (const part of parts) {
-      this.plain.set(part, at);
-      at += part.length;
-    }
-    const packed = compressSync(this.plain.subarray(0, plainBytes));
-    const writer = new ByteWriter();
-    const sizes = { uncompressed_page_size: plainBytes, compressed_page_size: packed.length };
-    writePageHeader(writer, { ...kind, ...sizes, crc: crc32(packed) | 0 });
-    return { header: writer.getBytes(), packed, plainBytes };
+function pageOf(
+  parts: readonly Uint8Array[],
+  kind: Omit<PageHeader, "uncompressed_page_size" | "compressed_page_size">,
+): Page {
+  const plainBytes = sumOf(parts, ({ length }) => length);
+  const plain = blank(Uint8Array, plainBytes);
+  let at = 0;
+  for (const part of parts) {
+    plain.set(part, at);
+    at += part.length;
   }
+  const packed = compressSync(plain);
+  const writer = new ByteWriter();
+  const sizes = { uncompressed_page_size: plainBytes, compressed_page_size: packed.length };
+  writePageHeader(writer, { ...kind, ...sizes, crc: crc32(packed) | 0 });
+  return { header: writer.getBytes(), packed, plainBytes };
 }
 
 function levelsOf(nulls: Uint8Array): Buffer {
@@ -120,7 +116,7 @@ interface Encoded {
 }
 
 function encodedTexts({ texts, codes }: StringColumn): Encoded {
-  const repeats = repeatsIn(codes.length, (from, to) => [texts, codes.subarray(from, to)]);
+  const repeats = repeatsIn(codes.length, (rows) => takeTexts(texts, codes.subarray(0, rows)));
   if (!repeats) return { values: [withLengths(texts, codes)] };
   const { entries, count, values } = repeats;
   const all = sharedRows(count);
@@ -131,17 +127,16 @@ function encodedNumbers(column: NumberColumn, type: StoredType): Encoded {
   if (type === "BOOLEAN") return { values: [bitmapOf(column.values, 1)] };
   const numbers = storedNumbers(column, type);
   // Numbers are compared by their bytes too, which keeps 0 and −0 apart.
-  const repeats = repeatsIn(column.length, (from, to) => [
-    fixedTexts(bytesIn(numbers.subarray(from, to)), numbers.BYTES_PER_ELEMENT),
-    sharedRows(to - from),
-  ]);
+  const repeats = repeatsIn(column.length, (rows) =>
+    fixedTexts(bytesIn(numbers.subarray(0, rows)), numbers.BYTES_PER_ELEMENT),
+  );
   if (!repeats) return { values: [bytesIn(numbers)] };
   return { values: repeats.values, dictionary: { bytes: repeats.entries.bytes, count: repeats.count } };
 }
 
 function storedNumbers(column: NumberColumn, type: StoredType): Exclude<Stored, Texts> {
-  if (type === "INT32") return new Int32Array(column.values);
-  if (type === "FLOAT") return new Float32Array(column.values);
+  if (type === "INT32") return int32Of(column);
+  if (type === "FLOAT") return float32Of(column);
   return type === "INT64" ? int64Of(column) : column.values;
 }
 
@@ -150,37 +145,25 @@ function bytesIn({ buffer, byteOffset, byteLength }: ArrayBufferView): Buffer {
 }
 
 /**
- * Each distinct value once, and the rows' keys as a page holds them. Undefined if that would not pay. `bytesOf` gives
- * some rows as texts and their places among those.
+ * Each distinct value once, and the rows' keys as a page holds them. Undefined if that would not pay. `firstRows` gives
+ * so many rows as texts.
  */
 function repeatsIn(
   rows: number,
-  bytesOf: (from: number, to: number) => [Texts, Int32Array],
+  firstRows: (count: number) => Texts,
 ): { entries: Texts; count: number; values: Uint8Array[] } | undefined {
-  const table = new TextTable();
-  const keys: Int32Array[] = [];
-  for (let from = 0; from < rows; from += SAMPLE_ROWS) {
-    keys.push(table.numbersOf(codedColumn(...bytesOf(from, Math.min(rows, from + SAMPLE_ROWS))), true));
-    if (table.size > (from === 0 ? 0.9 * SAMPLE_ROWS : MOST_ENTRIES)) return undefined;
-  }
-  if (2 * table.size >= rows) return undefined;
-  const bitWidth = Math.max(1, 32 - Math.clz32(table.size - 1));
-  const values = [Uint8Array.of(bitWidth), writeRun(concatRows(keys), bitWidth)];
-  return { entries: table.texts, count: table.size, values };
+  if (labelTexts(firstRows(Math.min(rows, SAMPLE_ROWS))).firsts.length > 0.9 * SAMPLE_ROWS) return undefined;
+  const all = firstRows(rows);
+  const { labels, firsts } = labelTexts(all);
+  const count = firsts.length;
+  if (count > MOST_ENTRIES || 2 * count >= rows) return undefined;
+  const bitWidth = Math.max(1, 32 - Math.clz32(count - 1));
+  return { entries: takeTexts(all, firsts), count, values: [Uint8Array.of(bitWidth), writeRun(labels, bitWidth)] };
 }
 
 /** Each of the `picks` among the texts, after its length. */
-function withLengths({ bytes, offsets }: Texts, picks: Int32Array): Buffer {
-  let size = 4 * picks.length;
-  for (let i = 0; i < picks.length; i++) size += offsets[picks[i] + 1] - offsets[picks[i]];
-  const plain = allocateText(size);
-  const view = new DataView(plain.buffer, plain.byteOffset, size);
-  for (let i = 0, at = 0; i < picks.length; i++) {
-    const from = offsets[picks[i]];
-    const to = offsets[picks[i] + 1];
-    view.setInt32(at, to - from, true);
-    copyBytes(bytes, from, to, plain, at + 4);
-    at += 4 + to - from;
-  }
+function withLengths(texts: Texts, picks: Int32Array): Buffer {
+  const plain = allocateText(4 * picks.length + sizeOfTexts(texts, picks));
+  kernels.writeByteArrays(texts.bytes, texts.offsets, picks, picks.length, plain);
   return plain;
 }

@@ -78,8 +78,8 @@ function copyOf(bytes: Buffer): Buffer {
 
 /** `bytes` cut into pieces of one `width`. */
 export function fixedTexts(bytes: Buffer, width: number): Texts {
-  const offsets = new Int32Array(bytes.length / width + 1);
-  for (let i = 0; i < offsets.length; i++) offsets[i] = i * width;
+  const offsets = blank(Int32Array, bytes.length / width + 1);
+  kernels.countUp(offsets.length, width, offsets);
   return { bytes, offsets };
 }
 

@@ -1,6 +1,14 @@
 /** The bounds by which readers skip row groups. A wrong one silently loses rows. */
 import type { Statistics } from "hyparquet/src/types.js";
-import type { Column, NumberColumn, StringColumn } from "../../shared/data/columns/column.ts";
+import { rowsComparing } from "../../shared/compute/expressions/select.ts";
+import {
+  type Column,
+  type NumberColumn,
+  numberColumn,
+  type StringColumn,
+  takeNumbers,
+} from "../../shared/data/columns/column.ts";
+import { endsOf } from "../../shared/data/columns/ends.ts";
 import { compareTexts } from "../../shared/data/columns/texts.ts";
 
 /** The footer cuts texts much shorter, and rounds the upper bound up. It is held until the file ends. */
@@ -14,28 +22,17 @@ export function statisticsOf(column: Column): Bounds {
   return column.kind === "string" ? textBounds(column) : numberBounds(column);
 }
 
-function numberBounds(column: NumberColumn): Bounds {
-  const { values, low } = column;
-  let least = 0;
-  let most = 0;
-  let [min, max] = [values[0], values[0]];
-  for (let row = 0; row < values.length; row++) {
-    const value = values[row];
-    if (value > min && value < max) continue;
-    // Bounds must leave NaN out, and a reader that sorts it above all numbers would then skip rows by them.
-    if (Number.isNaN(value)) return {};
-    if (value < min || (low !== null && value === min && low[row] < low[least])) {
-      least = row;
-      min = value;
-    }
-    if (value > max || (low !== null && value === max && low[row] > low[most])) {
-      most = row;
-      max = value;
-    }
-  }
-  const exactly = (row: number): number | bigint => (low?.[row] ? BigInt(values[row]) + BigInt(low[row]) : values[row]);
+function numberBounds({ values, low }: NumberColumn): Bounds {
+  const { least, most, hasNaN } = endsOf(values);
+  // Bounds must leave NaN out, and a reader that sorts it above all numbers would then skip rows by them.
+  if (hasNaN) return {};
+  const exactly = (value: number, end: "least" | "most"): number | bigint => {
+    if (!low || !Number.isFinite(value)) return value;
+    const rest = endsOf(takeNumbers(low, rowsComparing(numberColumn(values), "=", value)))[end];
+    return rest ? BigInt(value) + BigInt(rest) : value;
+  };
   // The format asks that a bound of zero cover both zeros.
-  return { min_value: exactly(least) || -0, max_value: exactly(most) || 0 };
+  return { min_value: exactly(least, "least") || -0, max_value: exactly(most, "most") || 0 };
 }
 
 function textBounds({ texts, codes }: StringColumn): Bounds {

@@ -5,12 +5,13 @@
 import { ByteWriter, type SchemaElement } from "hyparquet-writer";
 import { writeMetadata } from "hyparquet-writer/src/metadata.js";
 import { sumOf } from "../../shared/base/collections.ts";
+import { briefly } from "../../shared/base/workspace.ts";
 import { withUniqueNames } from "../../shared/data/column-names.ts";
 import { buildColumn, type Column, valueAt } from "../../shared/data/columns/column.ts";
 import { bytesOf, concatTables, type Table } from "../../shared/data/columns/table.ts";
 import type { DataType, Field } from "../../shared/data/types.ts";
 import { toJson } from "../../shared/data/values/display.ts";
-import { type Chunk, ColumnWriter, type RowGroup, type StoredType } from "./column-writer.ts";
+import { type Chunk, chunkOf, type RowGroup, type StoredType } from "./column-writer.ts";
 
 /**
  * A row group is held whole in memory, so it ends at whichever of these limits it reaches first. A large result's
@@ -56,13 +57,12 @@ export async function* writeParquet(
   const elements = fields.map(({ type }, i) =>
     i === binaryColumn ? ({ type: "BYTE_ARRAY" } as const) : ELEMENTS[type],
   );
-  const writer = new ColumnWriter();
   const groups: RowGroup[] = [];
   let offset = BigInt(MAGIC.length);
   yield MAGIC;
   for await (const { columns, length } of rowGroupsOf(tables)) {
     const chunks = fields.map(({ type }, i) =>
-      writer.chunkOf(storable(columns[i], type), elements[i].type, i !== binaryColumn),
+      briefly(() => chunkOf(storable(columns[i], type), elements[i].type, i !== binaryColumn)),
     );
     const group = rowGroupOf(fields, chunks, length, offset);
     groups.push(group);

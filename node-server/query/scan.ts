@@ -1,4 +1,5 @@
 import { upTo } from "../../shared/base/collections.ts";
+import { briefly } from "../../shared/base/workspace.ts";
 import { Aggregator } from "../../shared/compute/aggregates/aggregator.ts";
 import { Groups } from "../../shared/compute/aggregates/groups.ts";
 import { columnsIn } from "../../shared/compute/expressions/expression.ts";
@@ -52,12 +53,15 @@ export async function scan(request: ScanRequest, stores: Stores): Promise<ScanRe
       failAtRow(error, naming, stored, (rows) => take(stored.subset(rows)));
     }
   };
+  // Groups keep nothing of a vector, and an array's vectors share nothing that is computed.
+  const isBrief = end.kind === "groups" && source.kind === "array";
+  const takeVector = isBrief ? (stored: Frame) => briefly(() => takeOrName(stored)) : takeOrName;
   const isRepair = end.kind === "aggregation" && end.repairing;
   const reading = readSource(source, {
     ...{ ...stores, effort, unarranged, naming, isFull: ending.isFull },
     columns: columnsReadBy(request),
     countOutput: (stored) => applySteps(steps, stored).length,
-    take: isRepair ? (frame) => pendingOf(job).faults.offer(frame, 0, { name: "a view" }, take) : takeOrName,
+    take: isRepair ? (frame) => pendingOf(job).faults.offer(frame, 0, { name: "a view" }, take) : takeVector,
   });
 
   const goOn = async (): Promise<ScanReply> => {

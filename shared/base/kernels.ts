@@ -1,12 +1,8 @@
 /** The functions of `kernels/`, to be called with typed arrays. One that lies outside the workspace is copied. */
-import { type Kernels, USES } from "#kernels";
+import { type Argument, kernelsBy, USES } from "#kernels";
 import { roomFor, Workspace, workspace } from "./workspace.ts";
 
-type Argument = ArrayBufferView | number | boolean | null;
-
-export const kernels = Object.fromEntries(
-  Object.keys(USES).map((name) => [name, (...args: Argument[]) => call(name, args)]),
-) as Record<string, (...args: Argument[]) => number> & Kernels;
+export const kernels = kernelsBy(call);
 
 /** A loop in JavaScript is done with so few items before a kernel has been called. */
 export const LEAST_KERNEL_ITEMS = 256;

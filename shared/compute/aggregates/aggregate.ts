@@ -3,8 +3,8 @@ import type { OnFailure } from "../../data/columns/frame.ts";
 import type { DataType } from "../../data/types.ts";
 import type { States } from "./states.ts";
 
-/** What is known of the groups of some rows. It only chooses the fastest loop. */
-export type Spread = "one group" | "scattered";
+/** Says that the groups are few beside the rows, so that a kernel can work on a copy of their states. */
+export type Spread = "one group" | "few groups";
 
 /** A block of input: row `rows[i]` of the arguments' `columns` belongs to group `groups[i]`, for i below `count`. */
 export interface Input {
@@ -12,7 +12,7 @@ export interface Input {
   readonly rows: Int32Array;
   readonly groups: Int32Array;
   readonly count: number;
-  /** Set if `rows` are 0, 1, 2 and so on, as in a scan. In a join, neighbouring rows are mostly in one group. */
+  /** Set only if `rows` are 0, 1, 2 and so on, as in a scan. In a join, neighbouring rows are mostly in one group. */
   readonly spread?: Spread;
 }
 
@@ -27,6 +27,7 @@ export interface Partial {
 export interface Accumulator {
   /** How many lanes, or numbers in each group's state, the aggregate owns. */
   readonly width: number;
+  /** It must copy what it keeps of the input, which may lie in the workspace. */
   add(states: States, input: Input): void;
   /**
    * For aggregates such as `MAX`, which most rows leave unchanged: picks the rows of `input` that can change a state.

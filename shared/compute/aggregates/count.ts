@@ -1,3 +1,4 @@
+import { kernels } from "../../base/kernels.ts";
 import { type NumberColumn, numberColumn } from "../../data/columns/column.ts";
 import type { AggregateFunction, Input, Partial, Spread } from "./aggregate.ts";
 import type { States } from "./states.ts";
@@ -36,7 +37,7 @@ export function countRows(
   spread?: Spread,
 ): void {
   if (spread === "one group" && count > 0) cells[groups[0] * width + lane] += count;
-  if (spread === "scattered") for (let i = 0; i < count; i++) cells[groups[i] * width + lane]++;
+  if (spread === "few groups") kernels.countRows(groups, count, width, lane, cells);
   if (spread) return;
   for (let i = 0, end = 0; i < count; i = end) {
     while (end < count && groups[end] === groups[i]) end++;

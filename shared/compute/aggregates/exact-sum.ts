@@ -5,6 +5,8 @@
  * second; what it takes from the second, which few data ever need, goes to the spill: a big integer counting
  * units of 2^−1074, the smallest double. NaN and the infinities are counted in the spill's top digits.
  */
+import { kernels } from "../../base/kernels.ts";
+import { blank } from "../../base/workspace.ts";
 import type { Input } from "./aggregate.ts";
 import { type Dyadic, dyadicOf, nearestQuotient, plus, UNIT_EXPONENT } from "./dyadic.ts";
 import { type States, setExtra } from "./states.ts";
@@ -33,25 +35,20 @@ export function addExactly(states: States, cell: number, value: number): void {
 
 /** Adds each `values[rows[i]]` to the sum at `lane` of `groups[i]`. */
 export function addAll(states: States, lane: number, values: Float64Array, input: Input): void {
-  if (input.spread === "scattered") addScattered(states, lane, values, input);
-  else addInStretches(states, lane, values, input);
-}
-
-function addScattered(states: States, lane: number, values: Float64Array, { rows, groups, count }: Input): void {
+  const { groups, count, spread } = input;
   const { cells, width } = states;
-  for (let i = 0; i < count; i++) {
-    const cell = groups[i] * width + lane;
-    const value = values[rows[i]];
-    const high = cells[cell];
-    const low = cells[cell + 1];
-    const error = roundingError(high, value, high + value);
-    if (roundingError(low, error, low + error) === 0) {
-      cells[cell] = high + value;
-      cells[cell + 1] = low + error;
-    } else {
-      addExactly(states, cell, value);
-    }
+  if (!spread) {
+    addInStretches(states, lane, values, input);
+    return;
   }
+  const parts = blank(Float64Array, 4);
+  if (spread === "one group" && count > 0 && kernels.sumExactly(values, count, parts)) {
+    for (const part of parts) addExactly(states, groups[0] * width + lane, part);
+    return;
+  }
+  const leftOut = blank(Int32Array, count);
+  for (const row of leftOut.subarray(0, kernels.addToSums(values, groups, count, width, lane, cells, leftOut)))
+    addExactly(states, groups[row] * width + lane, values[row]);
 }
 
 /** While rows stay in one group, its sum stays in registers. */

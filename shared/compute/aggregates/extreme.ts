@@ -5,6 +5,7 @@
  * Lanes: the ties, the value, and for wide integers the value's low part. A string is the value cell's extra.
  */
 
+import { kernels } from "../../base/kernels.ts";
 import { buildColumn, type Column, isNull, type NumberColumn, numberColumn } from "../../data/columns/column.ts";
 import { gather } from "../../data/columns/fetch.ts";
 import { compareNumbers, compareStrings } from "../../data/columns/order.ts";
@@ -34,9 +35,8 @@ function extreme(direction: number): AggregateFunction {
 let gathered = new Float64Array(0);
 let kept = new Int32Array(0);
 
-function fetched(values: Float64Array, { rows, count, spread }: Input): Float64Array {
+function fetched(values: Float64Array, { rows, count }: Input): Float64Array {
   if (gathered.length < count) [gathered, kept] = [new Float64Array(2 * count), new Int32Array(2 * count)];
-  if (spread) return values;
   gather(values, 1, rows, count, gathered);
   return gathered;
 }
@@ -122,6 +122,10 @@ class Extreme implements Accumulator {
   private addNumbers({ cells, width }: States, { values, low, nulls }: NumberColumn, input: Input): void {
     const { lane, direction, wide } = this;
     const { rows, groups, count } = input;
+    if (input.spread) {
+      kernels.addToExtremes(values, low, nulls, groups, count, direction, wide, width, lane, cells);
+      return;
+    }
     const inputs = fetched(values, input);
     for (let i = 0; i < count; i++) {
       const cell = groups[i] * width + lane;

@@ -1,3 +1,4 @@
+import { isWorthKernel } from "../../base/kernels.ts";
 import { type Frame, frameOf, materialize, sideBySide } from "../../data/columns/frame.ts";
 import { KeyTable } from "../../data/columns/key-table.ts";
 import { allRows } from "../../data/columns/rows.ts";
@@ -38,7 +39,13 @@ export class Groups {
 
   addRows(frame: Frame, keys: readonly Expression[]): void {
     const groups = this.intern(materialize(project(keys, frame), keys.length));
-    this.aggregator.add(this.states, frame, groups, this.size === 1 ? "one group" : "scattered");
+    const areFew = isWorthKernel(frame.length, this.states.cells);
+    this.aggregator.add(
+      this.states,
+      frame,
+      groups,
+      areFew ? (this.size === 1 ? "one group" : "few groups") : undefined,
+    );
   }
 
   /** Merges groups that were summed up elsewhere: one state for each row of `keys`. Returns the group of each. */

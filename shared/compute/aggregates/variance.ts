@@ -6,9 +6,11 @@
  * whose extra holds the products that are too large or too small for doubles.
  */
 
-import { asNumbers, buildColumn } from "../../data/columns/column.ts";
+import { kernels } from "../../base/kernels.ts";
+import { blank, briefly } from "../../base/workspace.ts";
+import { asNumbers, buildColumn, takeNumbers } from "../../data/columns/column.ts";
+import { endsOf } from "../../data/columns/ends.ts";
 import { sharedRows } from "../../data/columns/rows.ts";
-import { briefDoubles } from "../../data/columns/slabs.ts";
 import { isNumeric } from "../../data/types.ts";
 import type { AggregateFunction, Input, Partial } from "./aggregate.ts";
 import { addLane, countKnown } from "./count.ts";
@@ -21,7 +23,6 @@ export const stddev = spread(Math.sqrt);
 
 /** The exponent of the smallest product of two doubles. */
 const LEAST_EXPONENT = -2148;
-const SPLITTER = 2 ** 27 + 1;
 
 function spread(finish: (variance: number) => number): AggregateFunction {
   return {
@@ -51,29 +52,27 @@ function spread(finish: (variance: number) => number): AggregateFunction {
   };
 }
 
-/** Dekker's product: a × b is exactly the rounded product plus an error that is itself a double. */
+/** a × b is exactly the rounded product plus an error that is itself a double, unless it is very large or small. */
 function addProducts(states: States, lane: number, firsts: Float64Array, seconds: Float64Array, input: Input): void {
-  const { rows, groups, count } = input;
-  const [products, errors] = [briefDoubles(count), briefDoubles(count)];
-  let hasErrors = false;
-  for (let i = 0; i < count; i++) {
-    const a = firsts[rows[i]];
-    const b = seconds[rows[i]];
-    const product = a * b;
-    if (Math.abs(product) > 1e-250 && Math.abs(product) < 1e250) {
-      const aHigh = a * SPLITTER - (a * SPLITTER - a);
-      const bHigh = b * SPLITTER - (b * SPLITTER - b);
-      products[i] = product;
-      errors[i] = aHigh * bHigh - product + aHigh * (b - bHigh) + (a - aHigh) * bHigh + (a - aHigh) * (b - bHigh);
-      hasErrors ||= errors[i] !== 0;
-    } else if (b !== 0 && Number.isFinite(a)) {
-      const { digits, exponent } = times(dyadicOf(a), dyadicOf(b));
+  const { groups, count } = input;
+  briefly(() => {
+    const [a, b] = [firsts, seconds].map((values) =>
+      input.spread ? values : takeNumbers(values, input.rows.subarray(0, count)),
+    );
+    const [products, errors, leftOut] = [
+      blank(Float64Array, count),
+      blank(Float64Array, count),
+      blank(Int32Array, count),
+    ];
+    for (const i of leftOut.subarray(0, kernels.multiplyExactly(a, b, count, products, errors, leftOut))) {
+      const { digits, exponent } = times(dyadicOf(a[i]), dyadicOf(b[i]));
       addToSpill(states, groups[i] * states.width + lane + 2, digits << BigInt(exponent - LEAST_EXPONENT));
     }
-  }
-  const inOrder = { ...input, rows: sharedRows(count) };
-  addAll(states, lane, products, inOrder);
-  if (hasErrors) addAll(states, lane, errors, inOrder);
+    const inOrder = { ...input, rows: sharedRows(count) };
+    addAll(states, lane, products, inOrder);
+    const { least, most } = endsOf(errors);
+    if (least < 0 || most > 0) addAll(states, lane, errors, inOrder);
+  });
 }
 
 function combine(states: States, lane: number, partial: Partial, sign: number): void {

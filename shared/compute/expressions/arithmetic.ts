@@ -1,16 +1,20 @@
 import { fail } from "../../base/errors.ts";
+import { kernels } from "../../base/kernels.ts";
+import { blank } from "../../base/workspace.ts";
 import { asNumbers, numberColumn } from "../../data/columns/column.ts";
+import { endsOf } from "../../data/columns/ends.ts";
 import { type DataType, fitsInt64, isFloating, isInteger, isNumeric, narrow } from "../../data/types.ts";
 import { checkedTimestamp } from "../../data/values/timestamps.ts";
 import type { Expression } from "./expression.ts";
 import { anyNull, Failures, rowByRow, type ScalarFunction, type Signature } from "./function.ts";
+import { rowsComparing } from "./select.ts";
 
 type Operator = "+" | "-" | "*" | "/" | "//" | "%";
 
 /** Whether none is beyond the integers that a double holds exactly. */
 export function areSafe(values: Float64Array): boolean {
-  for (let i = 0; i < values.length; i++) if (Math.abs(values[i]) > Number.MAX_SAFE_INTEGER) return false;
-  return true;
+  const { least, most } = endsOf(values);
+  return least >= Number.MIN_SAFE_INTEGER && most <= Number.MAX_SAFE_INTEGER;
 }
 
 export function checkedInteger(value: bigint): number | bigint {
@@ -44,25 +48,17 @@ function timeSignature(operator: Operator, given: readonly DataType[]): Signatur
   return result && { args, result };
 }
 
-/** A loop for each operator, as one loop for all would choose again in every row. Adding 0 turns −0 into 0. */
-const ON_DOUBLES: Record<Operator, (a: Float64Array, b: Float64Array, results: Float64Array) => void> = {
-  "+"(a, b, results) {
-    for (let row = 0; row < results.length; row++) results[row] = a[row] + b[row] + 0;
+/** Adding 0 turns −0 into 0. */
+const ON_DOUBLES: Record<Operator, typeof kernels.add> = {
+  "+": kernels.add,
+  "-": kernels.subtract,
+  "*": kernels.multiply,
+  "/": kernels.divide,
+  "//"(a, b, count, results) {
+    for (let row = 0; row < count; row++) results[row] = Math.trunc(a[row] / b[row]) + 0;
   },
-  "-"(a, b, results) {
-    for (let row = 0; row < results.length; row++) results[row] = a[row] - b[row] + 0;
-  },
-  "*"(a, b, results) {
-    for (let row = 0; row < results.length; row++) results[row] = a[row] * b[row] + 0;
-  },
-  "/"(a, b, results) {
-    for (let row = 0; row < results.length; row++) results[row] = a[row] / b[row] + 0;
-  },
-  "//"(a, b, results) {
-    for (let row = 0; row < results.length; row++) results[row] = Math.trunc(a[row] / b[row]) + 0;
-  },
-  "%"(a, b, results) {
-    for (let row = 0; row < results.length; row++) results[row] = (a[row] % b[row]) + 0;
+  "%"(a, b, count, results) {
+    for (let row = 0; row < count; row++) results[row] = (a[row] % b[row]) + 0;
   },
 };
 
@@ -109,9 +105,9 @@ function arithmetic(operator: Operator): ScalarFunction {
       if (result === "interval" && types.includes("double")) return scaled(args, call);
       if ((a.low || b.low) && !isFloating(result)) return exactly(args, call);
       const nulls = anyNull([a, b]);
-      const results = new Float64Array(a.length);
-      ON_DOUBLES[operator](a.values, b.values, results);
-      const byZeros = divides && b.values.includes(0);
+      const results = blank(Float64Array, a.length);
+      ON_DOUBLES[operator](a.values, b.values, a.length, results);
+      const byZeros = divides && rowsComparing(b, "=", 0).length > 0;
       if (nulls || byZeros)
         for (let row = 0; row < results.length; row++)
           if (nulls?.[row] || (byZeros && b.values[row] === 0)) results[row] = 0;

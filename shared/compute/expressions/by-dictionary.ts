@@ -4,12 +4,14 @@
  */
 import { entryOf } from "../../base/collections.ts";
 import { ArrayViewError } from "../../base/errors.ts";
+import { lastingly } from "../../base/workspace.ts";
 import {
   type Column,
   codedColumn,
   concatColumns,
   constantColumn,
   type StringColumn,
+  takeColumn,
 } from "../../data/columns/column.ts";
 import { derivedFrame, type Frame, frameOf, type OnFailure } from "../../data/columns/frame.ts";
 import { allRows } from "../../data/columns/rows.ts";
@@ -31,13 +33,13 @@ interface Memo {
 
 const memos = new WeakMap<Expression, Memo>();
 
-/** The expression's results for all texts, and where each row's lies. Undefined if it must be computed row by row. */
+/** The expression's values. Undefined if it must be computed row by row. */
 export function byDictionary(
   expression: Expression,
   frame: Frame,
   onFailure: OnFailure,
   compute: (expression: Expression, frame: Frame) => Column,
-): { results: Column; places: Int32Array } | undefined {
+): Column | undefined {
   if (frame.length < LEAST_ROWS || (expression.kind !== "call" && expression.kind !== "in")) return undefined;
   if (!expression.args.some(({ type }) => type === "string")) return undefined;
   const memo = entryOf(memos, expression, (): Memo => {
@@ -50,8 +52,8 @@ export function byDictionary(
   if (memo.texts !== texts) Object.assign(memo, { texts, rowsAsked: 0, results: undefined });
   memo.rowsAsked += frame.length;
   if (memo.results === undefined && countOfTexts(texts) <= TEXTS_PER_ROW * memo.rowsAsked)
-    memo.results = unlessFailing(() => compute(expression, frameOfTexts(texts)));
-  return memo.results ? { results: memo.results, places: placesOf(column) } : undefined;
+    memo.results = lastingly(() => unlessFailing(() => compute(expression, frameOfTexts(texts))));
+  return memo.results ? takeColumn(memo.results, placesOf(column)) : undefined;
 }
 
 /** Its every column has each text, and then NULL. */

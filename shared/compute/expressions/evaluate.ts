@@ -1,5 +1,7 @@
 import { entryOf } from "../../base/collections.ts";
 import { must } from "../../base/errors.ts";
+import { kernels } from "../../base/kernels.ts";
+import { blank } from "../../base/workspace.ts";
 import {
   asNumbers,
   buildColumn,
@@ -23,8 +25,7 @@ import { inShape } from "./spatial.ts";
 
 /** The value of `expression` for every row of `frame`, a column at a time. */
 export function evaluate(expression: Expression, frame: Frame, onFailure = raise): Column {
-  const known = byDictionary(expression, frame, onFailure, evaluateRows);
-  return known ? takeColumn(known.results, known.places) : evaluateRows(expression, frame, onFailure);
+  return byDictionary(expression, frame, onFailure, evaluateRows) ?? evaluateRows(expression, frame, onFailure);
 }
 
 function evaluateRows(expression: Expression, frame: Frame, onFailure = raise): Column {
@@ -68,8 +69,7 @@ export function rowsWhere(condition: Expression, frame: Frame, onFailure = raise
     if (typeof constant === "bigint" || (typeof constant === "number" && Number.isFinite(constant)))
       return rowsComparing(asNumbers(evaluate(left, frame, onFailure)), condition.name, constant);
   }
-  const known = byDictionary(condition, frame, onFailure, evaluateRows);
-  return rowsTrue(asNumbers(known?.results ?? evaluateRows(condition, frame, onFailure)).values, known?.places);
+  return rowsTrue(asNumbers(evaluate(condition, frame, onFailure)).values);
 }
 
 /** Each condition is tried on the rows that the earlier ones have passed. */
@@ -85,11 +85,11 @@ function rowsWhereAll([first, ...others]: readonly Expression[], frame: Frame, o
 
 /** Each condition is tried on the rows that the earlier ones have not passed. */
 function rowsWhereAny(conditions: readonly Expression[], frame: Frame, onFailure: OnFailure): Int32Array {
-  const hasPassed = new Uint8Array(frame.length);
+  const hasPassed = blank(Uint8Array, frame.length).fill(0);
   for (const [i, condition] of conditions.entries()) {
     const open = i === 0 ? sharedRows(frame.length) : rowsWith(hasPassed, 0);
     const passing = rowsWhere(condition, i === 0 ? frame : frame.subset(open), forSubset(onFailure, open));
-    for (let at = 0; at < passing.length; at++) hasPassed[open[passing[at]]] = 1;
+    kernels.setFlags(i === 0 ? passing : pickRows(open, passing), passing.length, hasPassed);
   }
   return rowsWith(hasPassed, 1);
 }
@@ -142,18 +142,15 @@ class Patchwork {
   open: Int32Array;
 
   constructor(length: number) {
-    this.sources = new Int32Array(length);
+    this.sources = blank(Int32Array, length);
     this.open = allRows(length);
   }
 
   /** Gives `results` to the open rows at `picks`. */
   settle(picks: Int32Array, results: Column): void {
-    const settled = new Uint8Array(this.open.length);
-    const { sources, open, filled } = this;
-    for (let i = 0; i < picks.length; i++) {
-      sources[open[picks[i]]] = filled + i;
-      settled[picks[i]] = 1;
-    }
+    const settled = blank(Uint8Array, this.open.length).fill(0);
+    kernels.setFlags(picks, picks.length, settled);
+    kernels.numberRows(pickRows(this.open, picks), picks.length, this.filled, this.sources);
     this.filled += picks.length;
     this.parts.push(results);
     this.open = pickRows(this.open, rowsWith(settled, 0));
@@ -162,7 +159,7 @@ class Patchwork {
   /** Gives `results` to all the rows that are still open. */
   finish(results: Column): Column {
     const { sources, open, filled } = this;
-    for (let i = 0; i < open.length; i++) sources[open[i]] = filled + i;
+    kernels.numberRows(open, open.length, filled, sources);
     return takeColumn(concatColumns([...this.parts, results]), sources);
   }
 }

@@ -1,3 +1,5 @@
+import { kernels } from "../../base/kernels.ts";
+import { blank } from "../../base/workspace.ts";
 import { asNumbers, numberColumn } from "../../data/columns/column.ts";
 import { type DataType, isFloating } from "../../data/types.ts";
 import { ARITHMETIC, checkedInteger, numericSignature } from "./arithmetic.ts";
@@ -44,10 +46,9 @@ function typed(
       const column = asNumbers(args[0]);
       if (column.low && !isFloating(call.result)) return exactly(args, call);
       const { values } = column;
-      const results = new Float64Array(values.length);
-      // Grids are made with FLOOR, which is several times as fast in a loop that calls nothing else.
-      if (onDouble === Math.floor)
-        for (let row = 0; row < values.length; row++) results[row] = Math.floor(values[row]) + 0;
+      const results = blank(Float64Array, values.length);
+      // Grids are made with FLOOR.
+      if (onDouble === Math.floor) kernels.roundDown(values, values.length, results);
       else for (let row = 0; row < values.length; row++) results[row] = onDouble(values[row]) + 0;
       return numberColumn(results, column.nulls);
     },

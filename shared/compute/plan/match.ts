@@ -1,4 +1,5 @@
 import { entryOf, upTo } from "../../base/collections.ts";
+import { lastingly } from "../../base/workspace.ts";
 import { valueAt } from "../../data/columns/column.ts";
 import { decodeTable, type TableBytes } from "../../data/columns/encoding.ts";
 import { type Frame, frameOf, materialize, sideBySide } from "../../data/columns/frame.ts";
@@ -74,5 +75,5 @@ class Probes {
 const hashed = new WeakMap<TableBytes, Probes>();
 
 export function probesOf({ keys, probes }: Match): Probes {
-  return entryOf(hashed, probes, () => new Probes(decodeTable(probes), keys.length));
+  return entryOf(hashed, probes, () => lastingly(() => new Probes(decodeTable(probes), keys.length)));
 }

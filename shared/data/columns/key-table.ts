@@ -1,4 +1,5 @@
 import { must } from "../../base/errors.ts";
+import { blank } from "../../base/workspace.ts";
 import {
   asStrings,
   type Column,
@@ -68,7 +69,7 @@ export class KeyTable {
     if (rows.columns.length === 0) {
       // Rows with no columns are all one row.
       this.size ||= Math.min(1, rows.length);
-      return new Int32Array(rows.length);
+      return blank(Int32Array, rows.length).fill(0);
     }
     return onceForEqualRows(rows.columns, (some) => this.search(some, true));
   }

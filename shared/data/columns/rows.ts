@@ -8,7 +8,7 @@ export const NO_ROWS = new Int32Array(0);
 /** 0, 1, …, length − 1. */
 export function allRows(length: number): Int32Array {
   const rows = blank(Int32Array, length);
-  if (isWorthKernel(length)) kernels.countUp(length, rows);
+  if (isWorthKernel(length)) kernels.countUp(length, 1, rows);
   else for (let row = 0; row < length; row++) rows[row] = row;
   return rows;
 }
@@ -35,11 +35,10 @@ export function rowsWith(
   wanted: number,
   rows: Int32Array = blank(Int32Array, flags.length),
 ): Int32Array {
+  if (isWorthKernel(flags.length))
+    return rows.subarray(0, kernels.rowsWithFlag(flags, flags.length, wanted, rows.subarray(0, flags.length)));
   let count = 0;
-  for (let row = 0; row < flags.length; row++) {
-    rows[count] = row;
-    count += +(flags[row] === wanted);
-  }
+  for (let row = 0; row < flags.length; row++) if (flags[row] === wanted) rows[count++] = row;
   return rows.subarray(0, count);
 }
 

@@ -36,3 +36,10 @@ export function copyShort(from: usize, to: usize, size: i32): void {
   v128.store(to, v128.load(from));
   for (let at = 16; at < size; at += 16) v128.store(to + at, v128.load(from + at));
 }
+
+/** Exactly what rounding took from the `product` of a and b, by Dekker's splitting of each into halves. */
+export function productError(a: f64, b: f64, product: f64): f64 {
+  const aHigh = a * 134_217_729 - (a * 134_217_729 - a);
+  const bHigh = b * 134_217_729 - (b * 134_217_729 - b);
+  return aHigh * bHigh - product + aHigh * (b - bHigh) + (a - aHigh) * bHigh + (a - aHigh) * (b - bHigh);
+}

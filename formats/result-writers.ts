@@ -8,6 +8,7 @@ import type { Field } from "../shared/data/types.ts";
 import { type JsonValue, toJson } from "../shared/data/values/display.ts";
 import { ArrowWriter, arrowSchemaOf, toRecordBatch } from "./arrow/to-arrow.ts";
 import { LineWriter } from "./csv/line-writer.ts";
+import { PACKED_TYPE, writePackedResult } from "./packed-result.ts";
 
 export interface ResultWriter {
   /** Turns a result into the parts of a response, one for each table, so that it streams. */
@@ -103,5 +104,9 @@ function arrowFailure(_: readonly Field[], error: ArrayViewError): Uint8Array {
 export const RESULT_WRITERS = new Map<string, ResultWriter>([
   ["text/csv", { write: writeCsv, failure: csvFailure }],
   [NDJSON_TYPE, { write: writeNdjson, failure: ndjsonFailure }],
+  [
+    PACKED_TYPE,
+    { write: (fields, tables) => writePackedResult(withUniqueNames(fields), tables), failure: arrowFailure },
+  ],
   [ARROW_TYPE, { write: writeArrowResult, failure: arrowFailure }],
 ]);

@@ -2,10 +2,25 @@
  * Adds rows to the states of their groups, as `shared/compute/aggregates` lays those out: row i goes to the cells from
  * `groups[i] * width + lane` on.
  */
-import { addressOf, Bytes, Doubles, InOut, Ints, Out, productError, setVector, vectorAt } from "./common";
+import { addressOf, Bytes, Doubles, InOut, Ints, Out, productError, Scratch, setVector, vectorAt } from "./common";
 
-export function countRows(groups: Ints, count: i32, width: i32, lane: i32, cells: InOut<Doubles>): void {
-  for (let row = 0; row < count; row++) cells[groups[row] * width + lane] += 1;
+/** `counts` has room for four integers for each group. Neighbouring rows use different ones, so none waits for the last. */
+export function countRows(
+  groups: Ints,
+  count: i32,
+  groupCount: i32,
+  counts: Scratch<Ints>,
+  width: i32,
+  lane: i32,
+  cells: InOut<Doubles>,
+): void {
+  memory.fill(addressOf(counts, 0), 0, 16 * groupCount);
+  for (let row = 0; row < count; row++) {
+    const place = 4 * groups[row] + (row & 3);
+    counts[place] = counts[place] + 1;
+  }
+  for (let group = 0, at = 0; group < groupCount; group++, at += 4)
+    cells[group * width + lane] += counts[at] + counts[at + 1] + counts[at + 2] + counts[at + 3];
 }
 
 /** Adds to sums of two cells. Lists the rows that it leaves out, as two cells would lose digits, and returns their number. */

@@ -18,6 +18,9 @@ export type InOut<T> = T;
 /** Room of undefined content, for which the caller gives a number of bytes. */
 export type Scratch<T> = T;
 
+/** Adding it rounds to a whole number, and leaves that in the double's lowest bits: the fastest way to an integer. */
+export const TWO_TO_52 = 4503599627370496.0;
+
 export function addressOf<T>(array: StaticArray<T>, index: i32): usize {
   return changetype<usize>(array) + usize(index) * sizeof<T>();
 }

@@ -1,8 +1,6 @@
 /** Numbers between a column's doubles and narrower forms. A `low` array is as `NumberColumn` has it. */
-import { addressOf, Bytes, Doubles, Ints, Longs, Out, setVector, vectorAt } from "./common";
+import { addressOf, Bytes, Doubles, Ints, Longs, Out, setVector, TWO_TO_52, vectorAt } from "./common";
 
-/** Added to a whole number below 2^32, it leaves that number in the double's lowest bits. */
-const TWO_TO_52 = 4503599627370496.0;
 const TWO_TO_32 = 4294967296.0;
 
 export function fillDoubles(value: f64, count: i32, values: Out<Doubles>): void {

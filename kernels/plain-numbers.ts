@@ -47,7 +47,7 @@ export function readPlainNumbers(
     values[row] = low[row] = 0;
     const start = addressOf(bytes, offsets[codes[row]]);
     const end = addressOf(bytes, offsets[codes[row] + 1]);
-    const kind = nulls && nulls[row] === 1 ? 0 : readNumber(start, end, values, low, row);
+    const kind = nulls && nulls[row] === 1 ? 0 : inline.always(readNumber(start, end, values, low, row));
     kinds[row] = u8(kind);
     seen |= kind;
   }
@@ -62,16 +62,16 @@ function readNumber(start: usize, end: usize, values: Doubles, low: Doubles, row
   const isNegative = start < end && load<u8>(start) === MINUS;
   const first = start + usize(isNegative);
   digits = 0;
-  const point = readDigits(first, end);
+  const point = inline.always(readDigits(first, end));
   const hasPoint = point < end && load<u8>(point) === POINT;
-  const stop = hasPoint ? readDigits(point + 1, end) : point;
+  const stop = hasPoint ? inline.always(readDigits(point + 1, end)) : point;
   const decimals = hasPoint ? i32(stop - point) - 1 : 0;
   const exponent = stop === end ? 0 : exponentIn(stop, end);
   if (i32(end - start) > LONGEST_BYTES || point === first || (hasPoint && decimals === 0) || exponent === NO_EXPONENT)
     return UNUSUAL;
 
   const fits = i32(point - first) + decimals <= MOST_DIGITS || countFromNonzero(first, stop) <= MOST_DIGITS;
-  let value = fits ? scaled(digits, decimals - exponent) : NaN;
+  let value = fits ? inline.always(scaled(digits, decimals - exponent)) : NaN;
   if (Number.isNaN(value)) value = numberIn(first, end);
   const isSafe = value <= f64.MAX_SAFE_INTEGER;
   const beginsWithZero = load<u8>(first) === ZERO;

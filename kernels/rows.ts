@@ -1,5 +1,5 @@
 /** Lists of rows: making them, and taking values by them. */
-import { addressOf, Doubles, InOut, Ints, Out, Scratch, setVector } from "./common";
+import { addressOf, Doubles, InOut, Ints, Out, Scratch, setVector, TWO_TO_52, vectorAt } from "./common";
 
 export function countUp(count: i32, step: i32, rows: Out<Ints>): void {
   let next = i32x4.mul(i32x4(0, 1, 2, 3), i32x4.splat(step));
@@ -41,23 +41,30 @@ export function labelCodes(
   let found = 0;
   for (let row = 0; row < count; row++) {
     const code = codes[row];
-    const isNew = known[code] === 0;
-    firsts[found] = row;
-    found += i32(isNew);
-    const label = select(found, known[code], isNew);
-    known[code] = label;
+    let label = known[code];
+    if (label === 0) {
+      firsts[found] = row;
+      known[code] = label = ++found;
+    }
     labels[row] = label - 1;
   }
   return found;
 }
 
 export function addCodes(codes: Ints, count: i32, weight: i32, sums: InOut<Ints>): void {
-  for (let row = 0; row < count; row++) sums[row] += codes[row] * weight;
+  for (let row = 0; row < count; row += 4) addWeighted(vectorAt(codes, row), weight, sums, row);
 }
 
 export function addIntegers(values: Doubles, count: i32, least: f64, weight: i32, sums: InOut<Ints>): void {
-  for (let row = 0; row < count; row++)
-    sums[row] += i32(reinterpret<i64>(values[row] - least + 4503599627370496.0)) * weight;
+  for (let row = 0; row < count; row += 4) {
+    const first = f64x2.add(f64x2.sub(vectorAt(values, row), f64x2.splat(least)), f64x2.splat(TWO_TO_52));
+    const second = f64x2.add(f64x2.sub(vectorAt(values, row + 2), f64x2.splat(least)), f64x2.splat(TWO_TO_52));
+    addWeighted(i32x4.shuffle(first, second, 0, 2, 4, 6), weight, sums, row);
+  }
+}
+
+function addWeighted(codes: v128, weight: i32, sums: Ints, row: i32): void {
+  setVector(sums, row, i32x4.add(vectorAt(sums, row), i32x4.mul(codes, i32x4.splat(weight))));
 }
 
 /** Moves the rows whose values are at or above `at` to the end, and returns where they begin. It is stable. */

@@ -1,5 +1,5 @@
 /** Lists the rows that meet a condition, and returns their number. No loop has a branch on the data. */
-import { Bytes, Doubles, InOut, Ints, Out } from "./common";
+import { addressOf, Bytes, Doubles, InOut, Ints, Out, setVector, vectorAt } from "./common";
 
 /**
  * The rows whose value is less than, equal to or greater than a finite constant, as the bits 1, 2 and 4 of `wanted` say.
@@ -14,14 +14,38 @@ export function rowsComparing(
   wanted: i32,
   rows: Out<Ints>,
 ): i32 {
+  const wantsLess = -(wanted & 1);
+  const wantsEqual = -((wanted >> 1) & 1);
+  const wantsGreater = -((wanted >> 2) & 1);
   let found = 0;
-  for (let row = 0; row < count; row++) {
-    // Where a low part could change the sign, the doubles are so close that they subtract exactly.
-    const distance = values[row] - constant + ((low ? low[row] : 0) - rest);
-    rows[found] = row;
-    found += (wanted >> (2 - i32(distance < 0) - i32(distance <= 0))) & 1;
+  for (let row = 0; row < count; row += 4) {
+    const first = inline.always(distancesAt(values, low, row, constant, rest));
+    const second = inline.always(distancesAt(values, low, row + 2, constant, rest));
+    const zero = f64x2.splat(0);
+    const less = i64x2.bitmask(f64x2.lt(first, zero)) | (i64x2.bitmask(f64x2.lt(second, zero)) << 2);
+    const equal = i64x2.bitmask(f64x2.eq(first, zero)) | (i64x2.bitmask(f64x2.eq(second, zero)) << 2);
+    const passing = (less & wantsLess) | (equal & wantsEqual) | (~(less | equal) & wantsGreater);
+    found += inline.always(listRows(passing & ((1 << min(4, count - row)) - 1), row, rows, found));
   }
   return found;
+}
+
+/** Each has the right sign. Where a low part could change that, the doubles are so close that they subtract exactly. */
+function distancesAt(values: Doubles, low: Doubles | null, row: i32, constant: f64, rest: f64): v128 {
+  const lows = low ? vectorAt(low, row) : f64x2.splat(0);
+  return f64x2.add(f64x2.sub(vectorAt(values, row), f64x2.splat(constant)), f64x2.sub(lows, f64x2.splat(rest)));
+}
+
+/** For each four bits: the places of those that are set, a byte each from the lowest up. */
+const PLACES: Ints = [
+  0, 0, 1, 0x100, 2, 0x200, 0x201, 0x20100, 3, 0x300, 0x301, 0x30100, 0x302, 0x30200, 0x30201, 0x3020100,
+];
+
+/** Lists from `at` on those of the four rows from `first` whose bit is set, and returns their number. */
+function listRows(bits: i32, first: i32, rows: Ints, at: i32): i32 {
+  const places = i32x4.extend_low_i16x8_u(v128.load8x8_u(addressOf(PLACES, bits)));
+  setVector(rows, at, i32x4.add(places, i32x4.splat(first)));
+  return popcnt(bits);
 }
 
 export function rowsWithFlag(flags: Bytes, count: i32, wanted: i32, rows: Out<Ints>): i32 {

@@ -4,7 +4,7 @@
  * Each key gets a *code* of two digits, by where it lies between the least and the greatest. A radix sort of the codes
  * has no branch on the data, and leaves only keys with one code to be sorted again.
  */
-import { addressOf, Doubles, InOut, Ints, Scratch } from "./common";
+import { addressOf, Doubles, InOut, Ints, Scratch, TWO_TO_52 } from "./common";
 
 const INSERTION_SORT_ROWS = 24;
 const MOST_DIGIT_BITS = 11;
@@ -61,9 +61,8 @@ function sortRange(keys: Doubles, rows: Ints, from: i32, to: i32, spare: Doubles
   }
 }
 
-/** Adding 2^52 rounds to a whole number, and leaves that in the lowest bits. */
 function codeOf(key: f64, least: f64, scale: f64): i32 {
-  return i32(reinterpret<i64>((key - least) * scale + 4503599627370496.0));
+  return i32(reinterpret<i64>((key - least) * scale + TWO_TO_52));
 }
 
 function sortByCodes(

@@ -1,5 +1,5 @@
 /** Lists of texts, as `Texts` has them: text i is the `bytes` from `offsets[i]` up to `offsets[i + 1]`. */
-import { addressOf, Bytes, copyShort, Ints, Out, Scratch } from "./common";
+import { addressOf, Bytes, copyShort, Doubles, Ints, Out, Scratch, vectorAt } from "./common";
 
 /** Returns all the lengths' bits together. */
 export function lengthsOf(offsets: Ints, count: i32, lengths: Out<Ints>): i32 {
@@ -103,4 +103,27 @@ function areEqual(bytes: Bytes, offsets: Ints, a: i32, b: i32): bool {
 /** Eight bytes, or the one or more that are `left`. */
 function wordAt(address: usize, left: i32): u64 {
   return load<u64>(address) << (8 * max(0, 8 - left));
+}
+
+/** Compares the texts at `codes` with `other`, by their bytes. Each result is the first, second or third of `outcomes`. */
+export function compareWithText(
+  bytes: Bytes,
+  offsets: Ints,
+  codes: Ints,
+  count: i32,
+  other: Bytes,
+  otherSize: i32,
+  outcomes: Doubles,
+  results: Out<Doubles>,
+): void {
+  for (let row = 0; row < count; row++) {
+    const from = offsets[codes[row]];
+    const size = offsets[codes[row] + 1] - from;
+    const common = min(size, otherSize);
+    let at = 0;
+    for (let same = 16; same === 16 && at < common; at += same)
+      same = ctz(~i8x16.bitmask(i8x16.eq(vectorAt(bytes, from + at), vectorAt(other, at))));
+    const order = at < common ? i32(bytes[from + at]) - i32(other[at]) : size - otherSize;
+    results[row] = outcomes[1 + i32(order > 0) - i32(order < 0)];
+  }
 }

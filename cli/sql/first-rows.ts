@@ -1,4 +1,4 @@
-import type { ArrowResult } from "../../client/arrow-result.ts";
+import type { PackedResult } from "../../formats/packed-result.ts";
 import { jsonRows } from "../../formats/result-writers.ts";
 import { sliceRows } from "../../shared/data/columns/table.ts";
 import type { JsonValue } from "../../shared/data/values/display.ts";
@@ -9,7 +9,7 @@ const WIDEST_VALUE = 500;
 
 /** The first `most` rows of a result, with long values cut. Later tables are not fetched. */
 export async function firstRows(
-  { fields, tables }: ArrowResult,
+  { fields, tables }: PackedResult,
   most: number,
 ): Promise<{ rows: JsonValue[][]; hasMore: boolean }> {
   const rows: JsonValue[][] = [];

@@ -1,6 +1,6 @@
-import type { ArrowResult } from "../../client/arrow-result.ts";
 import { jsonBody } from "../../client/http.ts";
 import type { Session } from "../../client/session.ts";
+import { PACKED_TYPE, type PackedResult, readPackedResult } from "../../formats/packed-result.ts";
 import { ARROW_TYPE, NDJSON_TYPE } from "../../shared/data/source.ts";
 import { type Field, isNumeric } from "../../shared/data/types.ts";
 import type { JsonValue } from "../../shared/data/values/display.ts";
@@ -11,6 +11,8 @@ import type { Presentation } from "./formats.ts";
 import type { Output, Parts } from "./output.ts";
 
 const JSON_TYPE = "application/json";
+/** A coordinator that knows neither would answer in JSON, as to a statement that is no query. */
+const PACKED = `${PACKED_TYPE}, ${ARROW_TYPE}`;
 
 /** Runs statements, and writes the last one's result to `output`. The signal cancels them on the cluster too. */
 export async function runScript(
@@ -35,8 +37,8 @@ export async function runScript(
       return await output([body, "\n"]);
     }
     tell(JSON.parse(decodeURIComponent(String(response.headers["arrayview-notices"] ?? "[]"))));
-    if (call.accept !== ARROW_TYPE || how.format === "arrow") return await output(bytes);
-    const result = await (await import("../../client/arrow-result.ts")).readArrowResult(bytes);
+    if (call.accept !== PACKED) return await output(bytes);
+    const result = await readPackedResult(bytes);
     if (how.mostRows === undefined || how.format !== "table") return await output(await exported(result, how));
     const { rows, hasMore } = await (await import("./first-rows.ts")).firstRows(result, how.mostRows);
     const time = duration(performance.now() - startMs);
@@ -49,14 +51,15 @@ export async function runScript(
   }
 }
 
-/** The media type to ask for. Formats that the coordinator does not write are made here, from Arrow. */
+/** The media type to ask for. Formats that the coordinator does not write are made here. */
 function mediaTypeFor({ format, escapeFormulas, mostRows }: Presentation): string {
   if (format === "json" || (format === "table" && mostRows === undefined)) return JSON_TYPE;
   if (format === "ndjson") return NDJSON_TYPE;
-  return format === "csv" && !escapeFormulas ? "text/csv" : ARROW_TYPE;
+  if (format === "arrow") return ARROW_TYPE;
+  return format === "csv" && !escapeFormulas ? "text/csv" : PACKED;
 }
 
-async function exported({ fields, tables }: ArrowResult, how: Presentation): Promise<Parts> {
+async function exported({ fields, tables }: PackedResult, how: Presentation): Promise<Parts> {
   if (how.format === "parquet") return (await import("../../formats/parquet/writer.ts")).writeParquet(fields, tables);
   const onNotice = (notice: string): void => tell([notice]);
   const points = { geometry: how.geometry, onNotice };

@@ -8,14 +8,19 @@ import { sumOf } from "../../shared/base/collections.ts";
 import { kernels } from "../../shared/base/kernels.ts";
 import { blank } from "../../shared/base/workspace.ts";
 import {
+  asNumbers,
   type Column,
   codedColumn,
   type NumberColumn,
   type StringColumn,
+  sliceColumn,
   takeColumn,
+  withDictionary,
 } from "../../shared/data/columns/column.ts";
+import { labelRows } from "../../shared/data/columns/label-rows.ts";
+import type { Labels } from "../../shared/data/columns/labels.ts";
 import { rowsWith, sharedRows } from "../../shared/data/columns/rows.ts";
-import { allocateText, labelTexts, sizeOfTexts, type Texts, takeTexts } from "../../shared/data/columns/texts.ts";
+import { allocateText, countOfTexts, labelTexts, sizeOfTexts, type Texts } from "../../shared/data/columns/texts.ts";
 import { bitmapOf, float32Of, int32Of, int64Of } from "../arrow/to-arrow.ts";
 import { fixedTexts, type Stored } from "./encodings.ts";
 import { writeRepeats, writeRun } from "./runs.ts";
@@ -40,7 +45,6 @@ interface Page {
   readonly plainBytes: number;
 }
 
-/** A dictionary is given up if nearly all of the first so many values differ. */
 const SAMPLE_ROWS = 2048;
 const MOST_ENTRIES = 2 ** 15;
 
@@ -115,23 +119,41 @@ interface Encoded {
   readonly dictionary?: { readonly bytes: Uint8Array; readonly count: number; readonly texts?: Column };
 }
 
-function encodedTexts({ texts, codes }: StringColumn): Encoded {
-  const repeats = repeatsIn(codes.length, (rows) => takeTexts(texts, codes.subarray(0, rows)));
-  if (!repeats) return { values: [withLengths(texts, codes)] };
-  const { entries, count, values } = repeats;
+function encodedTexts(column: StringColumn): Encoded {
+  const { texts, codes } = withDictionary(column);
+  const count = countOfTexts(texts);
+  if (!isWorthDictionary(count, column.length)) return { values: [withLengths(column.texts, column.codes)] };
   const all = sharedRows(count);
-  return { values, dictionary: { bytes: withLengths(entries, all), count, texts: codedColumn(entries, all) } };
+  const dictionary = { bytes: withLengths(texts, all), count, texts: codedColumn(texts, all) };
+  return { values: keysOf(codes, count), dictionary };
 }
 
 function encodedNumbers(column: NumberColumn, type: StoredType): Encoded {
   if (type === "BOOLEAN") return { values: [bitmapOf(column.values, 1)] };
-  const numbers = storedNumbers(column, type);
-  // Numbers are compared by their bytes too, which keeps 0 and −0 apart.
-  const repeats = repeatsIn(column.length, (rows) =>
-    fixedTexts(bytesIn(numbers.subarray(0, rows)), numbers.BYTES_PER_ELEMENT),
-  );
-  if (!repeats) return { values: [bytesIn(numbers)] };
-  return { values: repeats.values, dictionary: { bytes: repeats.entries.bytes, count: repeats.count } };
+  const found = labelRows([column]) ?? labelByBytes(column, type);
+  const count = found?.firsts.length ?? Infinity;
+  if (!found || !isWorthDictionary(count, column.length)) return { values: [bytesIn(storedNumbers(column, type))] };
+  const entries = storedNumbers(asNumbers(takeColumn(column, found.firsts)), type);
+  return { values: keysOf(found.labels, count), dictionary: { bytes: bytesIn(entries), count } };
+}
+
+/** That keeps 0 and −0 apart. Undefined if nearly all of the first rows differ. */
+function labelByBytes(column: NumberColumn, type: StoredType): Labels | undefined {
+  const labelFirst = (rows: number): Labels => {
+    const numbers = storedNumbers(asNumbers(sliceColumn(column, 0, rows)), type);
+    return labelTexts(fixedTexts(bytesIn(numbers), numbers.BYTES_PER_ELEMENT));
+  };
+  return labelFirst(SAMPLE_ROWS).firsts.length > 0.9 * SAMPLE_ROWS ? undefined : labelFirst(column.length);
+}
+
+function isWorthDictionary(entries: number, rows: number): boolean {
+  return entries <= MOST_ENTRIES && 2 * entries < rows;
+}
+
+/** The rows' places among `count` entries, as a page holds them. */
+function keysOf(places: Int32Array, count: number): Uint8Array[] {
+  const bitWidth = Math.max(1, 32 - Math.clz32(count - 1));
+  return [Uint8Array.of(bitWidth), writeRun(places, bitWidth)];
 }
 
 function storedNumbers(column: NumberColumn, type: StoredType): Exclude<Stored, Texts> {
@@ -142,23 +164,6 @@ function storedNumbers(column: NumberColumn, type: StoredType): Exclude<Stored, 
 
 function bytesIn({ buffer, byteOffset, byteLength }: ArrayBufferView): Buffer {
   return Buffer.from(buffer, byteOffset, byteLength);
-}
-
-/**
- * Each distinct value once, and the rows' keys as a page holds them. Undefined if that would not pay. `firstRows` gives
- * so many rows as texts.
- */
-function repeatsIn(
-  rows: number,
-  firstRows: (count: number) => Texts,
-): { entries: Texts; count: number; values: Uint8Array[] } | undefined {
-  if (labelTexts(firstRows(Math.min(rows, SAMPLE_ROWS))).firsts.length > 0.9 * SAMPLE_ROWS) return undefined;
-  const all = firstRows(rows);
-  const { labels, firsts } = labelTexts(all);
-  const count = firsts.length;
-  if (count > MOST_ENTRIES || 2 * count >= rows) return undefined;
-  const bitWidth = Math.max(1, 32 - Math.clz32(count - 1));
-  return { entries: takeTexts(all, firsts), count, values: [Uint8Array.of(bitWidth), writeRun(labels, bitWidth)] };
 }
 
 /** Each of the `picks` among the texts, after its length. */

@@ -130,7 +130,8 @@ function rowsEnding({ width, order, limit }: ScanRequest["end"] & { kind: "rows"
     async take() {
       if (first.length === 0) return {};
       const isOrdered = order.length > 0 && limit < first.length;
-      return { rows: encodeTable(isOrdered ? first.takeSorted() : sliceRows(first.takeAll(), 0, limit)) };
+      if (isOrdered) return { rows: encodeTable(first.takeSorted()) };
+      return { rows: briefly(() => encodeTable(sliceRows(first.takeAll(), 0, limit))) };
     },
   };
 }

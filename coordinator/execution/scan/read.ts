@@ -5,6 +5,7 @@
 
 import { fail } from "../../../shared/base/errors.ts";
 import { checkLimit } from "../../../shared/base/limits.ts";
+import { briefly } from "../../../shared/base/workspace.ts";
 import type { Expression } from "../../../shared/compute/expressions/expression.ts";
 import { applySteps } from "../../../shared/compute/plan/steps.ts";
 import { decodeTable } from "../../../shared/data/columns/encoding.ts";
@@ -78,7 +79,7 @@ async function merged(transaction: Transaction, source: SourceOf<"merged">): Pro
   for (const feed of source.feeds) {
     if (isOnNodes(feed)) {
       for await (const { rows, states } of scanFeed(transaction, feed, endOf(source))) {
-        if (states) groups.merge(rows ? decodeTable(rows) : NO_KEYS, states);
+        if (states) briefly(() => groups.merge(rows ? decodeTable(rows) : NO_KEYS, states));
         if (groups.bytes > MOST_GROUP_BYTES) fail("limit", TOO_MANY_GROUPS);
       }
     } else {

@@ -45,20 +45,21 @@ export function breakOff(response: ServerResponse): void {
 }
 
 async function sendFrames(response: ServerResponse, parts: Streamed["parts"]): Promise<void> {
-  // Each frame is one write, so that no heartbeat falls inside it.
-  const frame = (kind: number, part: Part = ""): Buffer => {
-    const payload = typeof part === "string" ? Buffer.from(part) : part;
-    return Buffer.concat([frameHead(kind, payload.length), payload]);
-  };
+  const frame = (kind: number, text = ""): Buffer =>
+    Buffer.concat([frameHead(kind, Buffer.byteLength(text)), Buffer.from(text)]);
   const heartbeat = setInterval(
     () => response.writableNeedDrain || response.write(frame(FrameKind.DATA)),
     HEARTBEAT_MS,
   );
   response.once("close", () => clearInterval(heartbeat));
-  async function* frames(): AsyncGenerator<Buffer> {
+  async function* frames(): AsyncGenerator<Part> {
     let last = frame(FrameKind.END);
     try {
-      for await (const part of parts) yield frame(FrameKind.DATA, part);
+      for await (const part of parts) {
+        // The part is written before any timer runs, so no heartbeat falls inside its frame.
+        response.write(frameHead(FrameKind.DATA, Buffer.byteLength(part)));
+        yield part;
+      }
     } catch (error) {
       const { code, message } = asArrayViewError(error);
       last = frame(FrameKind.ERROR, JSON.stringify({ code, message }));

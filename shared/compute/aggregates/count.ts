@@ -36,8 +36,9 @@ export function countRows(
   count: number,
   spread?: Spread,
 ): void {
+  const groupCount = cells.length / width;
   if (spread === "one group" && count > 0) cells[groups[0] * width + lane] += count;
-  if (spread === "few groups") kernels.countRows(groups, count, width, lane, cells);
+  if (spread === "few groups") kernels.countRows(groups, count, groupCount, 16 * groupCount, width, lane, cells);
   if (spread) return;
   for (let i = 0, end = 0; i < count; i = end) {
     while (end < count && groups[end] === groups[i]) end++;

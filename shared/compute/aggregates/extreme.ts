@@ -7,6 +7,7 @@
 
 import { kernels } from "../../base/kernels.ts";
 import { buildColumn, type Column, isNull, type NumberColumn, numberColumn } from "../../data/columns/column.ts";
+import { endsOf } from "../../data/columns/ends.ts";
 import { gather } from "../../data/columns/fetch.ts";
 import { compareNumbers, compareStrings } from "../../data/columns/order.ts";
 import { briefInts } from "../../data/columns/slabs.ts";
@@ -123,6 +124,10 @@ class Extreme implements Accumulator {
     const { lane, direction, wide } = this;
     const { rows, groups, count } = input;
     if (input.spread) {
+      // For one group, a vector whose best falls short is ruled out several times as fast.
+      const cell = groups[0] * width + lane;
+      const ends = input.spread === "one group" && cells[cell] > 0 ? endsOf(values) : undefined;
+      if (ends && !ends.hasNaN && (direction > 0 ? ends.most < cells[cell + 1] : ends.least > cells[cell + 1])) return;
       kernels.addToExtremes(values, low, nulls, groups, count, direction, wide, width, lane, cells);
       return;
     }

@@ -27,7 +27,8 @@ interface Memo {
   readonly column?: number;
   texts?: Texts;
   rowsAsked: number;
-  /** For each text, and last for NULL. Null if the expression fails for one of them. */
+  hasNulls?: boolean;
+  /** For each text, and if `hasNulls` last for NULL. Null if the expression fails for one of them. */
   results?: Column | null;
 }
 
@@ -49,16 +50,19 @@ export function byDictionary(
   const column = memo.column === undefined ? undefined : frame.column(memo.column, onFailure);
   if (column?.kind !== "string") return undefined;
   const { texts } = column;
-  if (memo.texts !== texts) Object.assign(memo, { texts, rowsAsked: 0, results: undefined });
+  const hasNulls = column.nulls !== null;
+  if (memo.texts !== texts || memo.hasNulls !== hasNulls)
+    Object.assign(memo, { texts, hasNulls, rowsAsked: 0, results: undefined });
   memo.rowsAsked += frame.length;
   if (memo.results === undefined && countOfTexts(texts) <= TEXTS_PER_ROW * memo.rowsAsked)
-    memo.results = lastingly(() => unlessFailing(() => compute(expression, frameOfTexts(texts))));
+    memo.results = lastingly(() => unlessFailing(() => compute(expression, frameOfTexts(texts, hasNulls))));
   return memo.results ? takeColumn(memo.results, placesOf(column)) : undefined;
 }
 
-/** Its every column has each text, and then NULL. */
-function frameOfTexts(texts: Texts): Frame {
-  const all = concatColumns([codedColumn(texts, allRows(countOfTexts(texts))), constantColumn("string", 1, null)]);
+/** Its every column has each text, and then maybe NULL. */
+function frameOfTexts(texts: Texts, hasNulls: boolean): Frame {
+  const each = codedColumn(texts, allRows(countOfTexts(texts)));
+  const all = hasNulls ? concatColumns([each, constantColumn("string", 1, null)]) : each;
   return derivedFrame(frameOf({ columns: [all], length: all.length }), (source) => source.column(0));
 }
 

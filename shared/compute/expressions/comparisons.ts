@@ -1,5 +1,8 @@
+import { isWorthKernel, kernels } from "../../base/kernels.ts";
+import { blank } from "../../base/workspace.ts";
 import { asNumbers, buildColumn, type Column, isNull, numberColumn, valueAt } from "../../data/columns/column.ts";
 import { compareCells } from "../../data/columns/order.ts";
+import { countOfTexts } from "../../data/columns/texts.ts";
 import { isNumeric } from "../../data/types.ts";
 import { numericSignature } from "./arithmetic.ts";
 import { always, anyNull, fixed, type ScalarFunction } from "./function.ts";
@@ -12,7 +15,23 @@ function comparison(less: number, equal: number, greater: number): ScalarFunctio
     signature: ([a, b]) => (a === b || (isNumeric(a) && isNumeric(b)) ? { args: [a, b], result: "bool" } : undefined),
     apply([a, b]) {
       const nulls = anyNull([a, b]);
-      const results = new Float64Array(a.length);
+      const results = blank(Float64Array, a.length).fill(0);
+      const isWithOneText = a.kind === "string" && b.kind === "string" && countOfTexts(b.texts) === 1;
+      if (isWithOneText && !nulls && isWorthKernel(a.length, a.texts.offsets)) {
+        const other = b.texts.bytes.subarray(b.texts.offsets[0], b.texts.offsets[1]);
+        const outcomes = Float64Array.of(less, equal, greater);
+        kernels.compareWithText(
+          a.texts.bytes,
+          a.texts.offsets,
+          a.codes,
+          a.length,
+          other,
+          other.length,
+          outcomes,
+          results,
+        );
+        return numberColumn(results);
+      }
       for (let row = 0; row < results.length; row++) {
         if (nulls !== null && nulls[row] === 1) continue;
         const order = compareCells(a, row, b, row);

@@ -11,7 +11,7 @@
 import { isAscii } from "node:buffer";
 import { fail } from "../../base/errors.ts";
 import { isWorthKernel, kernels } from "../../base/kernels.ts";
-import { blank } from "../../base/workspace.ts";
+import { blank, inWorkspace } from "../../base/workspace.ts";
 import type { DataType, Value } from "../types.ts";
 import { labelCodes } from "./labels.ts";
 import { allRows, concatRows, isInOrder, pickRows, shift } from "./rows.ts";
@@ -205,6 +205,12 @@ export function sliceColumn(column: Column, from: number, to: number): Column {
   const nulls = column.nulls?.subarray(from, to) ?? null;
   if (column.kind === "string") return codedColumn(column.texts, column.codes.subarray(from, to), nulls);
   return numberColumn(column.values.subarray(from, to), nulls, column.low?.subarray(from, to) ?? null);
+}
+
+/** As `inWorkspace`, for a column's numbers. */
+export function columnInWorkspace(column: Column): Column {
+  if (column.kind === "string" || column === LEFT_OUT) return column;
+  return numberColumn(inWorkspace(column.values), column.nulls, column.low && inWorkspace(column.low));
 }
 
 /** The same values, in buffers of their own. */

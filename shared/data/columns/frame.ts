@@ -1,5 +1,5 @@
 import { fail } from "../../base/errors.ts";
-import { type Column, sliceColumn, takeColumn } from "./column.ts";
+import { type Column, columnInWorkspace, sliceColumn, takeColumn } from "./column.ts";
 import { pickRows } from "./rows.ts";
 import type { Table } from "./table.ts";
 
@@ -39,8 +39,19 @@ export function* vectorsOf(table: Table, rows?: Int32Array): Generator<Frame> {
   for (let from = 0; from < length; from += VECTOR_ROWS) {
     const to = Math.min(length, from + VECTOR_ROWS);
     if (rows) yield frameOf(table, rows.subarray(from, to));
-    else yield pickedFrame((index) => sliceColumn(table.columns[index], from, to), to - from);
+    else yield stretchFrame(table, from, to);
   }
+}
+
+/** A column that is read whole is brought to the workspace once, for all the kernels that it meets. */
+function stretchFrame(table: Table, from: number, to: number): Frame {
+  const read: Column[] = [];
+  const columnAt = (index: number): Column => read[index] ?? sliceColumn(table.columns[index], from, to);
+  return {
+    length: to - from,
+    column: (index) => (read[index] ??= columnInWorkspace(columnAt(index))),
+    subset: (rows) => pickedFrame(columnAt, to - from, rows),
+  };
 }
 
 function pickedFrame(columnAt: (index: number) => Column, length: number, rows?: Int32Array): Frame {

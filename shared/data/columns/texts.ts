@@ -69,7 +69,8 @@ export function takeTexts(texts: Texts, picks: Int32Array): Texts {
   const { bytes, offsets } = texts;
   const taken = allocateText(sizeOfTexts(texts, picks));
   const ends = blank(Int32Array, picks.length + 1);
-  if (isWorthKernel(picks.length, offsets) && bytes.length + taken.length <= 2 * SHORT_BYTES * offsets.length) {
+  const areShort = bytes.length + taken.length <= SHORT_BYTES * (offsets.length + picks.length);
+  if (areShort && isWorthKernel(picks.length, offsets)) {
     kernels.takeTexts(bytes, offsets, picks, picks.length, taken, ends);
   } else {
     ends[0] = 0;

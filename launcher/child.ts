@@ -33,9 +33,9 @@ const ROOMY = {
 
 /**
  * Has glibc give each column back when it is freed. The gaps between them would otherwise add up as the cache turns
- * over.
+ * over. Such a node starts its full collections itself.
  */
-const CRAMPED = { execArgv: [], env: { MALLOC_MMAP_THRESHOLD_: `${2 ** 15}` } };
+const CRAMPED = { execArgv: ["--initial-old-space-size=256"], env: { MALLOC_MMAP_THRESHOLD_: `${2 ** 15}` } };
 
 /** A node that has less than a gigabyte cannot pay for speed with memory. */
 function isCramped(args: readonly string[]): boolean {

@@ -14,14 +14,15 @@ import { entryOf, sumOf } from "../../shared/base/collections.ts";
 import { otherSide, type Side } from "../../shared/compute/shapes/shape.ts";
 import { allRows } from "../../shared/data/columns/rows.ts";
 import type { Table } from "../../shared/data/columns/table.ts";
-import { partOfRow } from "../../shared/data/runs/sort.ts";
+import { rowsOfPart } from "../../shared/data/runs/sort.ts";
 import { addEffort, type Effort, noEffort } from "../../shared/wire/protocol/effort.ts";
 import type { JoinTask, JoinWork, Operand } from "../../shared/wire/protocol/messages.ts";
 import type { Job } from "../jobs/index.ts";
 import { chunkOf, liveRows, type Run } from "../storage/index.ts";
 import { findCoincident } from "./coincident.ts";
-import { type Collector, Matcher, type Probe } from "./matcher.ts";
+import { type Collector, Matcher } from "./matcher.ts";
 import type { Operands, Search } from "./operands.ts";
+import type { Probe } from "./probe.ts";
 import type { Results } from "./results.ts";
 
 /** A probe, and where its pairs go if it is on the leading side. */
@@ -87,8 +88,8 @@ export class ChunkJoin {
     const losing = probers.flatMap((each) => each.losing);
     const { mirrored, lead } = this.work;
     const meetsKept = mirrored || tasks.some((task) => task.side !== lead);
-    // Progress is counted in blocks that probe, times the stored rows that they search.
-    const total = sumOf(gaining, ({ probe }) => probe.blocks.length) * sumOf(after, ({ run }) => run.table.length);
+    // Progress is counted in rows that probe, times the stored rows that they search.
+    const total = sumOf(gaining, ({ probe }) => probe.rows.length) * sumOf(after, ({ run }) => run.table.length);
     let done = 0;
 
     for (const [index, run] of after.entries()) {
@@ -97,12 +98,12 @@ export class ChunkJoin {
       for (const { probe, collector, forCoincident } of gaining) {
         const forKept = gained && (forCoincident ?? gained);
         const first = collector ?? forKept;
-        for (const block of first ? this.matcher.match(probe, run, first, mirrored ? forKept : undefined) : []) {
-          const share = (done + block * run.run.table.length) / total;
+        for (const part of first ? this.matcher.match(probe, run, first, mirrored ? forKept : undefined) : []) {
+          const share = (done + part * probe.rows.length * run.run.table.length) / total;
           this.job.joined = (this.tasksDone + share * tasks.length) / this.work.tasks.length;
           yield;
         }
-        done += probe.blocks.length * run.run.table.length;
+        done += probe.rows.length * run.run.table.length;
       }
       if (!isKept || losing.length === 0) continue;
       const lost = this.results.forStored(stored, run.run, -1);
@@ -125,7 +126,7 @@ export class ChunkJoin {
       collectorFor?: (coincident: readonly Int32Array[]) => Collector | undefined,
       rows = allRows(table.length),
     ): Prober[] => {
-      const own = part ? rows.filter((row) => partOfRow(row, table.length, part[1]) === part[0]) : rows;
+      const own = part ? rowsOfPart(rows, table.length, part[0], part[1]) : rows;
       const passing = matcher.passing(table, from, stride > 1 ? own.filter((_, i) => i % stride === 0) : own);
       const positions = results.forCoincident && matcher.positionsOf(table, from);
       const { coincident, rest } = positions ? findCoincident(positions, passing) : { coincident: [], rest: passing };

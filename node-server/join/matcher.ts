@@ -9,20 +9,13 @@ import { pickRows } from "../../shared/data/columns/rows.ts";
 import { numbersOf, type Table } from "../../shared/data/columns/table.ts";
 import type { Effort } from "../../shared/wire/protocol/effort.ts";
 import type { LiveRun } from "../storage/index.ts";
+import { Probe, type SearchAxes } from "./probe.ts";
 import { Ring } from "./ring.ts";
-import { type OnCandidates, PAIR_CAPACITY, sweep } from "./sweep.ts";
-import { type Windows, windowsOf } from "./windows.ts";
+import { type OnCandidates, PAIR_CAPACITY } from "./sweep.ts";
 
 /** Takes a block of matching pairs. It must be done with them when it returns. */
 export interface Collector {
   add(left: Table, right: Table, pairs: Pairs): void;
-}
-
-/** Rows that look for their partners. */
-export interface Probe {
-  readonly table: Table;
-  readonly side: Side;
-  readonly blocks: readonly Windows[];
 }
 
 const spare: Pairs = { left: new Int32Array(PAIR_CAPACITY), right: new Int32Array(PAIR_CAPACITY), count: 0 };
@@ -35,7 +28,7 @@ export class Matcher {
   private readonly neighbourhood: Neighbourhood;
   private readonly except?: Neighbourhood;
   /** For each side that probes: how it searches the other, and what its pairs must still meet. */
-  private readonly searches: { axes: readonly [y: Axis, x: Axis]; ring?: Ring; condition?: Expression }[];
+  private readonly searches: { axes: SearchAxes; ring?: Ring; condition?: Expression }[];
 
   constructor(
     private readonly spec: JoinSpec,
@@ -47,9 +40,11 @@ export class Matcher {
     this.searches = ([1, 0] as const).map((stored) => {
       const { filter, runOrder } = spec.inputs[stored];
       const conditions = [filter && shiftColumns(filter, stored * RIGHT), spec.condition];
-      const axes = searchAxes(this.neighbourhood.axes, stored, runOrder);
+      const across = searchAxes(this.neighbourhood.axes, stored, runOrder);
+      const isBounded = ({ extent, longitude }: Axis): boolean => !longitude && Number.isFinite(extent[1] - extent[0]);
+      const depth = this.neighbourhood.axes.find((axis) => !across.includes(axis) && isBounded(axis));
       const condition = allOf(conditions.filter((each) => each !== undefined));
-      return { axes, ring: Ring.of(spec, axes, otherSide(stored)), condition };
+      return { axes: { across, depth }, ring: Ring.of(spec, across, otherSide(stored)), condition };
     });
   }
 
@@ -71,17 +66,18 @@ export class Matcher {
   /** Prepares rows that are `passing` to look for their partners. */
   probe(table: Table, side: Side, rows: Int32Array): Probe {
     this.effort.rows += rows.length;
-    return { table, side, blocks: windowsOf(table, rows, side, this.searches[side].axes) };
+    return new Probe(table, side, rows, this.searches[side].axes);
   }
 
   /**
    * Gives `collector`, step by step, the pairs of `probe` with the live rows of `stored`, and `mirrored` the same pairs
-   * swapped.
+   * swapped. Yields the share of that which is done.
    */
   match(probe: Probe, stored: LiveRun, collector: Collector, mirrored?: Collector): Iterable<number> {
     const { axes, ring, condition } = this.searches[probe.side];
+    const [y, x] = axes.across;
     const storedSide = otherSide(probe.side);
-    const along = [axes[0].dimension[storedSide], axes[1].dimension[storedSide]] as const;
+    const along = [y.dimension[storedSide], x.dimension[storedSide]] as const;
     const strips = stored.run.stripsAlong(along, this.spec.inputs[storedSide].runOrder);
     const left = probe.side === 0 ? probe.table : stored.run.table;
     const right = probe.side === 0 ? stored.run.table : probe.table;
@@ -97,7 +93,7 @@ export class Matcher {
       if (mirrored) this.collect(right, left, swapped(condition ? copied(pairs) : pairs), condition, mirrored);
       this.collect(left, right, pairs, condition, collector);
     };
-    return sweep(probe.blocks, { strips, xAxis: axes[1], ring, effort: this.effort, onCandidates });
+    return probe.sweep(stored.run, { strips, xAxis: x, ring, effort: this.effort, onCandidates });
   }
 
   private collect(
@@ -136,9 +132,12 @@ export function pairFrame(left: Table, right: Table, pairs: Pairs): Frame {
   return sideBySide(frameOf(left, leftRows), RIGHT, frameOf(right, rightRows));
 }
 
+/** Boxes are the quickest to test, so they go first. */
 function keepIn({ factors }: Neighbourhood, left: Table, right: Table, pairs: Pairs): void {
-  for (const { shape, dimensions } of factors)
-    shape.keep(columnsOf(left, dimensions[0]), columnsOf(right, dimensions[1]), pairs);
+  for (const isBox of [true, false])
+    for (const { shape, dimensions } of factors)
+      if (Boolean(shape.isBox) === isBox)
+        shape.keep(columnsOf(left, dimensions[0]), columnsOf(right, dimensions[1]), pairs);
 }
 
 function dropIn(neighbourhood: Neighbourhood, leftTable: Table, rightTable: Table, pairs: Pairs): void {

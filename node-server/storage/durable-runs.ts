@@ -3,11 +3,11 @@ import { fail } from "../../shared/base/errors.ts";
 import type { Logger } from "../../shared/base/log.ts";
 import type { Disk } from "../../shared/base/runtime/disk.ts";
 import { NO_JOB } from "../../shared/wire/transport/rpc.ts";
-import { type PackedBlock, Segments } from "../files/index.ts";
+import { type PackedBlock, type ReadRange, Segments } from "../files/index.ts";
 import type { Job, Peers } from "../jobs/index.ts";
 import { unpackOldRuns } from "./format-4.ts";
 import type { Run } from "./run.ts";
-import { packRuns, readColumns, unpackRuns } from "./run-block.ts";
+import { packRuns, unpackRuns } from "./run-block.ts";
 
 /** Runs are mended so many at a time, as their sizes are not known. */
 const RUNS_PER_REPAIR = 8;
@@ -35,9 +35,9 @@ export class DurableRuns {
     );
   }
 
-  /** The given runs, and any that share their blocks. They may lack all but the given `columns`. */
-  async read(ids: readonly number[], columns?: readonly number[]): Promise<Run[]> {
-    const runs = await this.segments.read(ids, columns && ((read) => readColumns(read, columns)));
+  /** The given runs, and any that share their blocks. Where it can, it reads them with `readPartly`. */
+  async read(ids: readonly number[], readPartly?: (read: ReadRange) => Promise<Run[]>): Promise<Run[]> {
+    const runs = await this.segments.read(ids, readPartly);
     const lacking = (): number[] => {
       const found = new Set(runs.map((run) => run.id));
       return ids.filter((id) => !found.has(id));

@@ -13,11 +13,11 @@
 import { crc32 } from "@node-rs/crc32";
 import { largestOf, sumOf } from "../../shared/base/collections.ts";
 import { fail } from "../../shared/base/errors.ts";
-import { briefly } from "../../shared/base/workspace.ts";
-import { type Column, LEFT_OUT, sliceColumn } from "../../shared/data/columns/column.ts";
+import { briefly, lastingly } from "../../shared/base/workspace.ts";
+import { type Column, copyColumn, LEFT_OUT, sliceColumn, takeColumn } from "../../shared/data/columns/column.ts";
 import { viewable } from "../../shared/data/columns/encoding.ts";
 import { laidOut, PartReader, packColumn, sizeOfParts, unpackColumn } from "../../shared/data/columns/packing.ts";
-import { concatRows } from "../../shared/data/columns/rows.ts";
+import { concatRows, NO_ROWS } from "../../shared/data/columns/rows.ts";
 import { concatTables, withNullColumns } from "../../shared/data/columns/table.ts";
 import type { ReadRange } from "../files/index.ts";
 import { Run } from "./run.ts";
@@ -82,19 +82,44 @@ export function unpackRuns(given: Uint8Array): Run[] {
 
 /** A block's runs with only the `wanted` columns. Fails if what it reads is damaged. */
 export async function readColumns(read: ReadRange, wanted: readonly number[]): Promise<Run[]> {
-  const checked = async (offset: number, size: number, checksum: number): Promise<Uint8Array> => {
-    const bytes = await read(offset, size);
-    return crc32(bytes) === checksum ? bytes : fail("corrupt", "a part of a block fails its checksum");
-  };
+  const header = await readHeader(read);
+  const columns = header.columns.map(async (place, index) =>
+    wanted.includes(index) ? unpackColumn(checked(await read(place.offset, place.size), place), header.rows) : LEFT_OUT,
+  );
+  return runsOf(header, await Promise.all(columns));
+}
+
+/** An excerpt of one of a block's runs. No column is kept unpacked for longer than it takes to pick from it. */
+export async function readExcerpt(read: ReadRange, id: number, rows: Int32Array): Promise<Run[]> {
+  const header = await readHeader(read);
+  const index = header.runs.findIndex((run) => run.id === id);
+  const start = sumOf(header.runs.slice(0, index), (run) => run.rows);
+  const places = rows.map((row) => start + row);
+  const [{ offset: first }] = header.columns;
+  const all = await read(
+    first,
+    sumOf(header.columns, ({ size }) => size),
+  );
+  const columns = header.columns.map((place) =>
+    briefly(() => {
+      const packed = checked(all.subarray(place.offset - first, place.offset - first + place.size), place);
+      const picked = takeColumn(unpackColumn(packed, header.rows), places);
+      return lastingly(() => copyColumn(picked));
+    }),
+  );
+  return [new Run(id, { columns, length: rows.length }, NO_ROWS, { rows: header.runs[index].rows, offsets: rows })];
+}
+
+async function readHeader(read: ReadRange): Promise<Header> {
   const head = await read(0, HEAD_BYTES);
   const [headerBytes, checksum] = new PartReader(viewable(head)).next(Uint32Array, 2);
   const first = headerBytes <= head.length ? head : await read(0, headerBytes);
   if (crc32(first.subarray(8, headerBytes)) !== checksum) fail("corrupt", "a block's header fails its checksum");
-  const header = headerIn(viewable(first));
-  const columns = header.columns.map(async ({ offset, size, checksum }, index) =>
-    wanted.includes(index) ? unpackColumn(viewable(await checked(offset, size, checksum)), header.rows) : LEFT_OUT,
-  );
-  return runsOf(header, await Promise.all(columns));
+  return headerIn(viewable(first));
+}
+
+function checked(bytes: Uint8Array, { checksum }: Header["columns"][number]): Uint8Array {
+  return crc32(bytes) === checksum ? viewable(bytes) : fail("corrupt", "a part of a block fails its checksum");
 }
 
 function headerIn(block: Uint8Array): Header {

@@ -1,5 +1,6 @@
 import { entryOf, inGroups, sumOf } from "../../shared/base/collections.ts";
 import { must } from "../../shared/base/errors.ts";
+import { type Table, takeRows } from "../../shared/data/columns/table.ts";
 import type { Reset } from "../../shared/wire/protocol/membership.ts";
 import type { ChunkRef, SizedChunk } from "../../shared/wire/protocol/messages.ts";
 import { BLOCK_BYTES, type PackedBlock } from "../files/index.ts";
@@ -7,7 +8,7 @@ import type { Job } from "../jobs/index.ts";
 import type { Budget } from "../memory/index.ts";
 import { type DurableRuns, groupsAlike } from "./durable-runs.ts";
 import type { Run } from "./run.ts";
-import { packRuns, unpackRuns } from "./run-block.ts";
+import { packRuns, readColumns, readExcerpt, unpackRuns } from "./run-block.ts";
 import { RunCache } from "./run-cache.ts";
 
 const MOST_EVICTIONS_TOLD = 100_000;
@@ -94,6 +95,17 @@ export class RunStore {
     return (id) => must(loaded.get(id), `run ${id}`);
   }
 
+  /** Some rows of one of a chunk's runs, with all their columns. A run that is read for this is not cached. */
+  async rowsOf(chunk: ChunkRef, id: number, rows: Int32Array, job: Job): Promise<Table> {
+    const isOnlyOnDisk = !this.inMemory(id)?.has() && this.durable.segments.has(id);
+    const found = isOnlyOnDisk
+      ? await job.whileAlive(this.durable.read([id], (read) => readExcerpt(read, id, rows)))
+      : [];
+    const run = found.find((each) => each.id === id) ?? (await this.load([{ ...chunk, runs: [id] }], job))(id);
+    if (chunk.columns) run.widen(chunk.columns);
+    return run.origin ? run.table : takeRows(run.table, rows);
+  }
+
   /** Blocks of the given runs, for a peer. */
   async serve(ids: readonly number[], job: Job): Promise<Uint8Array[]> {
     return this.blocksOf(ids.map(await this.load([{ runs: ids, home: job.self }], job)));
@@ -177,7 +189,9 @@ export class RunStore {
         continue;
       }
       const lacking = wanted?.filter((column) => !known?.has([column]));
-      for (const run of await job.whileAlive(this.durable.read([id], lacking))) {
+      for (const run of await job.whileAlive(
+        this.durable.read([id], lacking && ((read) => readColumns(read, lacking))),
+      )) {
         this.budget.missedBytes += run.residentBytes;
         // The columns that were known may have left the cache during the read.
         if (run.id === known?.id) run.adopt(known);

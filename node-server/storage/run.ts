@@ -1,9 +1,11 @@
-import { sumOf } from "../../shared/base/collections.ts";
+import { entryOf, sumOf } from "../../shared/base/collections.ts";
 import { type Column, copyColumn, LEFT_OUT } from "../../shared/data/columns/column.ts";
-import { bytesOf, type Table, withDictionaries, withNullColumns } from "../../shared/data/columns/table.ts";
+import { allRows } from "../../shared/data/columns/rows.ts";
+import { bytesOf, numbersOf, type Table, withDictionaries, withNullColumns } from "../../shared/data/columns/table.ts";
 import type { Origin } from "../../shared/data/runs/excerpts.ts";
 import { PlaceFilter } from "../../shared/data/runs/place-filter.ts";
 import { Strips, sameAxes } from "../../shared/data/runs/strips.ts";
+import { type Tier, tiersOf } from "../../shared/data/runs/tiers.ts";
 import type { RunOrder, SortAxes } from "../../shared/data/schema.ts";
 import type { RunSummary } from "../../shared/wire/protocol/messages.ts";
 
@@ -16,10 +18,13 @@ export class Run {
   onGrowth?: (bytes: number) => void;
   /** How many places have been sought in the run, which decides when it gets a filter. */
   placesSought = 0;
+  /** How many candidates tiers would have spared its searches, which decides when it gets those. */
+  candidatesWasted = 0;
   private filter?: PlaceFilter;
   /** Which places are deleted in the chunk that ends with this run. `chunkOf` fills it in on first use. */
   dead?: Uint8Array | null;
   private readonly strips: Strips[] = [];
+  private tiers?: Map<string, Tier<Strips>[]>;
 
   constructor(
     readonly id: number,
@@ -66,7 +71,10 @@ export class Run {
 
   /** What the run takes in memory besides its `buffers`. */
   get otherBytes(): number {
-    return (this.dead?.length ?? 0) + sumOf(this.strips, ({ bytes }) => bytes) + (this.filter?.bytes ?? 0);
+    const tiered = [...(this.tiers?.values() ?? [])].flat().map(({ content }) => content);
+    return (
+      (this.dead?.length ?? 0) + sumOf([...this.strips, ...tiered], ({ bytes }) => bytes) + (this.filter?.bytes ?? 0)
+    );
   }
 
   /** A run that is a small part of its block is copied out, or it would keep all the block in memory. */
@@ -96,6 +104,18 @@ export class Run {
     this.strips.push(strips);
     this.onGrowth?.(strips.bytes);
     return strips;
+  }
+
+  /** Its tiers along the dimension `axis`, each in strips of its own. */
+  tiersAlong(axis: number, thickness: number, axes: SortAxes): Tier<Strips>[] {
+    const { table } = this;
+    return entryOf((this.tiers ??= new Map()), `${axis} ${thickness} ${axes}`, () => {
+      const tiers = tiersOf(numbersOf(table, axis), allRows(table.length), thickness, (rows) =>
+        Strips.ofRows(table, axes, rows),
+      );
+      this.onGrowth?.(sumOf(tiers, ({ content }) => content.bytes));
+      return tiers;
+    });
   }
 
   /** The run's filter of places, made on first use. The strips must be those that the run is sorted into. */

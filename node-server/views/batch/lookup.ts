@@ -52,13 +52,16 @@ export async function lookup(request: LookupRequest, { runs, job }: Holdings): P
     }
     return hits;
   };
+  // Only a run that was in use already is cached whole. The others would push each other out, to no gain.
+  const inUse = new Set(request.chunks.flatMap(({ chunk }) => chunk.runs.filter((id) => runs.inMemory(id))));
   for await (const [group, loaded] of runs.inSteps(request.chunks, ({ chunk }) => chunk, job, compared)) {
     for (const { chunk, probes: count } of group) {
       const hits = search(chunkOf(chunk.runs.map(loaded)), count);
-      const isWhole = hits.every(([id]) => loaded(id).has());
-      const whole = isWhole ? loaded : await runs.load([{ ...chunk, runs: hits.map(([id]) => id) }], job);
-      for (const [id, rows] of hits)
-        found.push(withTrimmedTexts(takeRows(firstColumns(whole(id).table, request.width), rows)));
+      for (const [id, rows] of hits) {
+        if (inUse.has(id) && !loaded(id).has()) await runs.load([{ ...chunk, runs: [id] }], job);
+        const table = loaded(id).has() ? takeRows(loaded(id).table, rows) : await runs.rowsOf(chunk, id, rows, job);
+        found.push(withTrimmedTexts(firstColumns(table, request.width)));
+      }
       if (job.turnIsOver) await job.pause();
     }
   }

@@ -85,7 +85,7 @@ function fileOf(handle: fs.FileHandle, path: string): DiskFile {
   return {
     size: async () => (await handle.stat()).size,
     async read(offset, length) {
-      const bytes = new Uint8Array(length);
+      const bytes = new Uint8Array(Buffer.allocUnsafeSlow(length).buffer);
       return bytes.subarray(0, (await handle.read(bytes, 0, length, offset)).bytesRead);
     },
     async write(offset, parts) {

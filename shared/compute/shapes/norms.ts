@@ -15,7 +15,7 @@ export const l1 = normKind(
           extent,
           symmetric: true,
           section: sectionOf((_, across, margin) => radius * margin - across),
-          keep: (a, b, pairs) => keepWithin(a, b, false, radius, pairs),
+          keep: (a, b, pairs) => (a.length === 2 ? keepInPlane : keepWithin)(a, b, false, radius, pairs),
         },
   (a, b) => sumsOver(a, b, false),
 );
@@ -30,7 +30,7 @@ export const l2 = normKind(
       extent,
       symmetric: true,
       section: sectionOf((_, across, margin) => Math.sqrt(limit * margin - across * across)),
-      keep: (a, b, pairs) => (a.length === 2 ? keepInDisc(a, b, limit, pairs) : keepWithin(a, b, true, limit, pairs)),
+      keep: (a, b, pairs) => (a.length === 2 ? keepInPlane : keepWithin)(a, b, true, limit, pairs),
     };
   },
   (a, b) => (a.length === 1 ? sumsOver(a, b, false) : sumsOver(a, b, true).map(Math.sqrt)),
@@ -90,7 +90,13 @@ function keepWithin(a: Coordinates, b: Coordinates, squared: boolean, limit: num
   pairs.count = kept;
 }
 
-function keepInDisc([ax, ay]: Coordinates, [bx, by]: Coordinates, limit: number, pairs: Pairs): void {
+function keepInPlane(
+  [ax, ay]: Coordinates,
+  [bx, by]: Coordinates,
+  squared: boolean,
+  limit: number,
+  pairs: Pairs,
+): void {
   const { left, right, count } = pairs;
   let kept = 0;
   for (let i = 0; i < count; i++) {
@@ -100,7 +106,7 @@ function keepInDisc([ax, ay]: Coordinates, [bx, by]: Coordinates, limit: number,
     const dy = by[r] - ay[l];
     left[kept] = l;
     right[kept] = r;
-    kept += +(dx * dx + dy * dy <= limit);
+    kept += +((squared ? dx * dx + dy * dy : Math.abs(dx) + Math.abs(dy)) <= limit);
   }
   pairs.count = kept;
 }

@@ -29,6 +29,14 @@ export function partOfRow(row: number, runRows: number, count: number): number {
   return Math.floor((row * count * BANDS_PER_PART) / runRows) % count;
 }
 
+/** Those of `rows` that one of `count` parts holds. */
+export function rowsOfPart(rows: Int32Array, runRows: number, part: number, count: number): Int32Array {
+  const own = new Int32Array(rows.length);
+  let found = 0;
+  for (let i = 0; i < rows.length; i++) if (partOfRow(rows[i], runRows, count) === part) own[found++] = rows[i];
+  return own.subarray(0, found);
+}
+
 /** Puts `rows` into run order, in place. */
 export function sortIntoStrips(stripValues: Float64Array, sweepValues: Float64Array, rows: Int32Array): void {
   if (rows.length < 2) return;

@@ -129,3 +129,11 @@ export function addToExtremes(
     }
   }
 }
+
+export function takeLane(cells: Doubles, count: i32, width: i32, lane: i32, values: Out<Doubles>): void {
+  for (let group = 0; group < count; group++) values[group] = cells[group * width + lane];
+}
+
+export function putLane(values: Doubles, count: i32, width: i32, lane: i32, cells: InOut<Doubles>): void {
+  for (let group = 0; group < count; group++) cells[group * width + lane] = values[group];
+}

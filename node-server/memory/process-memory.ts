@@ -30,6 +30,8 @@ export function limitProcess(memoryBytes: number): { cacheBytes: number; spareBy
   if (memoryBytes < SMALL_BYTES) setFlagsFromString("--semi-space-growth-factor=1");
   // Without this flag, freed buffers would still be counted when a collection returns.
   setFlagsFromString("--no-concurrent-array-buffer-sweeping");
+  // Collections are frequent here, and code that has not run for a few of them would be compiled again.
+  setFlagsFromString("--no-flush-bytecode");
   setFlagsFromString("--expose-gc");
   const collect: Collect = runInNewContext("gc");
 

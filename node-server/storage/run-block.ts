@@ -13,8 +13,8 @@
 import { crc32 } from "@node-rs/crc32";
 import { largestOf, sumOf } from "../../shared/base/collections.ts";
 import { fail } from "../../shared/base/errors.ts";
-import { briefly, lastingly } from "../../shared/base/workspace.ts";
-import { type Column, copyColumn, LEFT_OUT, sliceColumn, takeColumn } from "../../shared/data/columns/column.ts";
+import { briefly } from "../../shared/base/workspace.ts";
+import { type Column, copyColumn, LEFT_OUT, sliceColumn } from "../../shared/data/columns/column.ts";
 import { viewable } from "../../shared/data/columns/encoding.ts";
 import { laidOut, PartReader, packColumn, sizeOfParts, unpackColumn } from "../../shared/data/columns/packing.ts";
 import { concatRows, NO_ROWS } from "../../shared/data/columns/rows.ts";
@@ -89,7 +89,7 @@ export async function readColumns(read: ReadRange, wanted: readonly number[]): P
   return runsOf(header, await Promise.all(columns));
 }
 
-/** An excerpt of one of a block's runs. No column is kept unpacked for longer than it takes to pick from it. */
+/** An excerpt of one of a block's runs. Only its rows are unpacked. */
 export async function readExcerpt(read: ReadRange, id: number, rows: Int32Array): Promise<Run[]> {
   const header = await readHeader(read);
   const index = header.runs.findIndex((run) => run.id === id);
@@ -100,13 +100,10 @@ export async function readExcerpt(read: ReadRange, id: number, rows: Int32Array)
     first,
     sumOf(header.columns, ({ size }) => size),
   );
-  const columns = header.columns.map((place) =>
-    briefly(() => {
-      const packed = checked(all.subarray(place.offset - first, place.offset - first + place.size), place);
-      const picked = takeColumn(unpackColumn(packed, header.rows), places);
-      return lastingly(() => copyColumn(picked));
-    }),
-  );
+  const columns = header.columns.map((place) => {
+    const packed = checked(all.subarray(place.offset - first, place.offset - first + place.size), place);
+    return copyColumn(unpackColumn(packed, header.rows, places));
+  });
   return [new Run(id, { columns, length: rows.length }, NO_ROWS, { rows: header.runs[index].rows, offsets: rows })];
 }
 

@@ -127,11 +127,12 @@ export class Run {
   }
 
   private get arrays(): ArrayBufferView[] {
-    const arrays = this.table.columns.flatMap((column) => {
-      if (column === LEFT_OUT) return [];
-      const own = column.kind === "string" ? [column.codes, column.texts.offsets, column.texts.bytes] : [column.values];
-      return [...own, column.low, column.nulls];
-    });
-    return [...arrays, this.tombstones].flatMap((array) => (array?.byteLength ? [array] : []));
+    const arrays: (ArrayBufferView | null)[] = [this.tombstones];
+    for (const column of this.table.columns) {
+      if (column === LEFT_OUT) continue;
+      if (column.kind === "string") arrays.push(column.codes, column.texts.offsets, column.texts.bytes, column.nulls);
+      else arrays.push(column.values, column.low, column.nulls);
+    }
+    return arrays.filter((array): array is ArrayBufferView => array !== null && array.byteLength > 0);
   }
 }

@@ -44,6 +44,18 @@ test("a join reads the columns that it uses, and a delete then finds whole rows"
   expect(await cluster.rows(`SELECT * FROM A AS OF VERSION ${version - 1} WHERE x = 5`)).toEqual([rows[5]]);
 });
 
+test("an update picks its rows from a run on the disk, and only a run that is used again is cached whole", async () => {
+  const { cluster, rows } = await coldCluster();
+  await cluster.sql("ALTER ARRAY A ADD COLUMN g:string");
+  await cluster.batch("A", "x,a,g\n5,0.5,new", { mode: "upsert" });
+  expect((await bytesReadBy(cluster, "SELECT MAX(b), MAX(f) FROM A")).columns).toBe(2);
+  const { version } = await cluster.batch("A", "x\n6", { mode: "delete" });
+  expect((await bytesReadBy(cluster, "SELECT MAX(c), MAX(d) FROM A")).columns).toBe(0);
+  expect(await cluster.rows(`SELECT x, a, f FROM A AS OF VERSION ${version - 2} WHERE x = 5`)).toEqual([
+    [5, rows[5][1], rows[5][6]],
+  ]);
+});
+
 test.each([1, 2])("a damaged column is never read as data, with %i copies", async (copies) => {
   const { cluster, most } = await coldCluster(copies);
   const [{ home }] = cluster.coordinator.catalog.writable("A").chunks.values();

@@ -27,6 +27,7 @@ import { allRows, concatRows } from "../../../shared/data/columns/rows.ts";
 import { briefDoubles } from "../../../shared/data/columns/slabs.ts";
 import type { Table } from "../../../shared/data/columns/table.ts";
 import type { Form } from "../../memory/index.ts";
+import { type PackedStates, packStates, unpackStates } from "./packed-states.ts";
 
 /** What a job overwrote: the first lanes of some groups, or with `groups` null, everything. */
 interface Undo {
@@ -37,7 +38,7 @@ interface Undo {
 
 /** The form in which `VersionedStates` are spilled. */
 interface Packed {
-  readonly current: States;
+  readonly current: PackedStates;
   readonly privateTo?: number;
   readonly undos: readonly Undo[];
   readonly keys?: Table;
@@ -50,11 +51,17 @@ export class VersionedStates {
     bytesOf: ({ currentBytes, undos }) =>
       currentBytes + sumOf(undos, ({ groups, before }) => (groups?.byteLength ?? 0) + bytesOfStates(before)),
     pack: ({ current, privateTo, undos, keyTable, keysAfterSweep }) =>
-      packData({ current, privateTo, undos, keys: keyTable?.keys, keysAfterSweep } satisfies Packed),
+      packData({
+        current: packStates(current),
+        privateTo,
+        undos,
+        keys: keyTable?.keys,
+        keysAfterSweep,
+      } satisfies Packed),
     unpack(data) {
       const { current, privateTo, undos, keys, keysAfterSweep }: Packed = unpackData(data);
       const own = (states: States): States => ({ ...states, cells: states.cells.slice() });
-      const states = new VersionedStates(own(current), privateTo);
+      const states = new VersionedStates(unpackStates(current), privateTo);
       states.undos = undos.map((undo) => ({ ...undo, groups: undo.groups?.slice() ?? null, before: own(undo.before) }));
       states.keysAfterSweep = keysAfterSweep;
       if (keys?.length) states.keys.intern(keys);

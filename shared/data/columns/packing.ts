@@ -17,7 +17,7 @@ import { bytesIn, kernels } from "../../base/kernels.ts";
 import { blank, inWorkspace } from "../../base/workspace.ts";
 import { type Column, codedColumn, numberColumn, type StringColumn, trimmed } from "./column.ts";
 import { endsOfIntegers } from "./ends.ts";
-import { allRows, isInOrder } from "./rows.ts";
+import { allRows, isInOrder, sharedRows } from "./rows.ts";
 import { countOfTexts } from "./texts.ts";
 
 const [STRINGS, WIDE, NULLABLE, IN_ORDER] = [1, 2, 4, 8];
@@ -42,22 +42,25 @@ export function packColumn(column: Column): ArrayBufferView[] {
   return [Uint32Array.of(flags, 0), ...nulls, ...lists.flatMap(partsOf)];
 }
 
-/** `bytes` must begin at a multiple of eight. Doubles and texts share its memory. */
-export function unpackColumn(bytes: Uint8Array, length: number): Column {
+/** All its `rows`, or some `picks` of them. `bytes` must begin at a multiple of eight. Doubles and texts share its memory. */
+export function unpackColumn(bytes: Uint8Array, rows: number, picks?: Int32Array): Column {
   const reader = new PartReader(bytes);
+  const length = picks?.length ?? rows;
+  const nextList = (): List => (picks ? picked(reader.nextList(rows), picks) : reader.nextList(rows));
   const [flags, count] = reader.next(Uint32Array, 2);
-  const nulls = flags & NULLABLE ? flagsOf(reader.next(Uint8Array, Math.ceil(length / 8)), length) : null;
+  const nulls =
+    flags & NULLABLE ? flagsOf(reader.next(Uint8Array, Math.ceil(rows / 8)), picks ?? sharedRows(rows)) : null;
   if (flags & STRINGS) {
-    const codes = flags & IN_ORDER ? allRows(length) : codesOf(reader.nextList(length), length);
+    const codes = flags & IN_ORDER ? (picks ?? allRows(rows)) : codesOf(nextList(), length);
     const lengths = codesOf(reader.nextList(count), count);
     const offsets = blank(Int32Array, count + 1);
     kernels.offsetsOf(lengths, count, offsets);
     const { buffer, byteOffset } = reader.next(Uint8Array, offsets[count]);
     return codedColumn({ bytes: Buffer.from(buffer, byteOffset, offsets[count]), offsets }, codes, nulls);
   }
-  const list = reader.nextList(length);
+  const list = nextList();
   if (!(flags & WIDE)) return numberColumn(numbersOf(list, length), nulls);
-  if (list.form < 0) return numberColumn(numbersOf(list, length), nulls, numbersOf(reader.nextList(length), length));
+  if (list.form < 0) return numberColumn(numbersOf(list, length), nulls, numbersOf(nextList(), length));
   const low = blank(Float64Array, length);
   return numberColumn(numbersOf(list, length, low), nulls, low);
 }
@@ -140,10 +143,18 @@ function bitsOf(flags: Uint8Array): Uint8Array {
   return bits;
 }
 
-function flagsOf(bits: Uint8Array, length: number): Uint8Array {
-  const flags = new Uint8Array(length);
-  for (let row = 0; row < length; row++) flags[row] = (bits[row >> 3] >> (row & 7)) & 1;
+function flagsOf(bits: Uint8Array, rows: Int32Array): Uint8Array {
+  const flags = new Uint8Array(rows.length);
+  for (let i = 0; i < rows.length; i++) flags[i] = (bits[rows[i] >> 3] >> (rows[i] & 7)) & 1;
   return flags;
+}
+
+function picked(list: List, picks: Int32Array): List {
+  const size = Math.abs(list.form);
+  const items = new Uint8Array(size * picks.length);
+  for (let i = 0, at = 0; i < picks.length; i++)
+    for (let from = size * picks[i], end = from + size; from < end; from++) items[at++] = list.items[from];
+  return { ...list, items };
 }
 
 type ItemsType<T> = { new (buffer: ArrayBufferLike, byteOffset: number, length: number): T };

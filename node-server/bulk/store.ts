@@ -1,4 +1,4 @@
-import { inGroups, upTo } from "../../shared/base/collections.ts";
+import { upTo } from "../../shared/base/collections.ts";
 import { briefly } from "../../shared/base/workspace.ts";
 import { type Column, takeColumn, withDictionary } from "../../shared/data/columns/column.ts";
 import { laidOut, packColumn } from "../../shared/data/columns/packing.ts";
@@ -8,7 +8,7 @@ import { type Box, boxAround } from "../../shared/data/geometry/box.ts";
 import { sortIntoStrips } from "../../shared/data/runs/sort.ts";
 import { runOrderOf } from "../../shared/data/schema.ts";
 import type { BulkApi, ChunkToStore, StoreRequest } from "../../shared/wire/protocol/bulk.ts";
-import { BLOCK_BYTES, type PackedBlock } from "../files/index.ts";
+import { inBlocks, type PackedBlock } from "../files/index.ts";
 import type { Job } from "../jobs/index.ts";
 import { packBlock, type RunStore } from "../storage/index.ts";
 import { Arrivals } from "./arrivals.ts";
@@ -90,7 +90,7 @@ async function draftsOf(
 
 /** Small runs share a block. A block whose runs are kept as history comes twice. */
 async function blocksOf(drafts: readonly Draft[], arrivals: Arrivals, job: Job): Promise<PackedBlock[]> {
-  const blocks = [...inGroups(drafts, BLOCK_BYTES, ({ bytes }) => bytes)].map((own) => ({
+  const blocks = inBlocks(drafts).map((own) => ({
     own,
     rows: concatRows(own.map(({ rows }) => rows)),
     columns: [] as Uint8Array[][],

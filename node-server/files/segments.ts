@@ -35,6 +35,8 @@ export interface BlockCodec<T> {
 
 /** Small items share a block of about this size. */
 export const BLOCK_BYTES = 2 ** 20;
+/** Reading one item brings all of its block's, so a block has no more than this many. */
+const BLOCK_ITEMS = 12;
 const LEAST_PARTLY_READ_BYTES = 2 ** 16;
 const SEGMENT_BYTES = 32 * 2 ** 20;
 /**
@@ -194,7 +196,7 @@ export class Segments<T extends Stored> {
   }
 
   private append(groups: readonly (readonly T[])[], wanted: (id: number) => boolean): Promise<void> {
-    const blocks = groups.flatMap((items) => [...inGroups(items, BLOCK_BYTES, sizeOf)]);
+    const blocks = groups.flatMap((items) => inBlocks(items));
     return this.appendPacked(
       blocks.map((items) => ({ items, bytes: this.codec.pack(items) })),
       wanted,
@@ -316,6 +318,11 @@ export class Segments<T extends Stored> {
     const guess = `${this.disk.pathOf(newest)} is cut short, or another file is missing`;
     return new ArrayViewError("corrupt", fault ?? guess);
   }
+}
+
+/** The items that are to share each block. */
+export function inBlocks<T extends Pick<Stored, "bytes">>(items: readonly T[]): T[][] {
+  return [...inGroups(items, BLOCK_BYTES, ({ bytes }) => Math.max(bytes, BLOCK_BYTES / BLOCK_ITEMS))];
 }
 
 /** An item's size, with an allowance for its entry in the directory, so that an empty item still counts. */

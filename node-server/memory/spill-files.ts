@@ -44,11 +44,14 @@ export class SpillFiles {
     this.isOpen = true;
   }
 
-  /** Writes an image, and returns its id. Calls with no wait between them share one write to the disk. */
-  async write(data: Uint8Array, reader: Reader): Promise<number> {
+  /**
+   * Writes an image, and returns its id. Calls with no wait between them share one write to the disk. A block's images
+   * come back together, so it is filled by the `bytes` that they take in memory.
+   */
+  async write(data: Uint8Array, bytes: number, reader: Reader): Promise<number> {
     const id = ++this.lastId;
     this.next ??= { images: [], written: Promise.resolve().then(() => this.writeNext()) };
-    this.next.images.push({ id, bytes: data.length, data });
+    this.next.images.push({ id, bytes, data });
     await this.next.written;
     this.readers.set(id, reader);
     return id;

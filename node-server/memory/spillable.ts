@@ -151,7 +151,7 @@ export class Spillable<T> implements Tenant {
   async save(): Promise<void> {
     const { changes } = this;
     const { files } = this.memory;
-    const image = await files.write(this.form.pack(this.value), (data) => this.restore(data));
+    const image = await files.write(this.form.pack(this.value), this.bytes, (data) => this.restore(data));
     if (changes === this.changes) this.image = image;
     else files.forget(image);
   }

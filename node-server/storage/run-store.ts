@@ -16,7 +16,6 @@ const MOST_EVICTIONS_TOLD = 100_000;
 const HELD_SHARE = 0.5;
 /** A scan holds this share of a step at a time, as many may run at once. */
 const READ_SHARE = 0.25;
-const NEIGHBOURS_CACHED = 32;
 
 /** Looks up a run that `RunStore.load` was asked for. It keeps them in memory for as long as it is held. */
 export type Loaded = (id: number) => Run;
@@ -191,11 +190,8 @@ export class RunStore {
       }
       const lacking = wanted?.filter((column) => !known?.has([column]));
       const found = await job.whileAlive(this.durable.read([id], lacking && ((read) => readColumns(read, lacking))));
-      const at = found.findIndex((run) => run.id === id);
-      // Once the cache is full, only those beside it are worth the room.
-      const reach = this.budget.evictedBytes > 0 ? NEIGHBOURS_CACHED : Infinity;
-      for (const [i, run] of found.entries()) {
-        if (!ids.has(run.id) && (Math.abs(i - at) > reach || this.cache.has(run.id, wanted))) continue;
+      for (const run of found) {
+        if (!ids.has(run.id) && this.cache.has(run.id, wanted)) continue;
         this.budget.missedBytes += run.residentBytes;
         // The columns that were known may have left the cache during the read.
         if (run.id === known?.id) run.adopt(known);

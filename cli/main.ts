@@ -1,6 +1,8 @@
 #!/usr/bin/env node
 import { spawn } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
+import { constants } from "node:os";
+import { isatty } from "node:tty";
 import { hideSecretArguments } from "./hide-secrets.ts";
 
 /** These start from a bundle, as finding the libraries' hundreds of files would take longer than most of their runs. */
@@ -19,7 +21,8 @@ else await import(`../${BUNDLED.includes(process.argv[2]) ? "cli-bundle" : "cli"
 function runAgainWith(option: string): void {
   const env = { ...process.env, NODE_OPTIONS: `${NODE_OPTIONS} ${option}` };
   const child = spawn(process.execPath, [...process.execArgv, ...process.argv.slice(1)], { env, stdio: "inherit" });
-  // Ctrl-C reaches the child by itself.
-  process.on("SIGINT", () => undefined).on("SIGTERM", () => child.kill());
-  child.on("exit", (status) => process.exit(status ?? 1));
+  for (const signal of ["SIGTERM", "SIGHUP"] as const) process.on(signal, () => child.kill(signal));
+  // A terminal sends Ctrl-C to the child itself, and a second one would end it at once.
+  process.on("SIGINT", () => [0, 1, 2].some(isatty) || child.kill("SIGINT"));
+  child.on("exit", (status, signal) => process.exit(signal ? 128 + constants.signals[signal] : status));
 }

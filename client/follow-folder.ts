@@ -3,7 +3,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { ArrayViewError, fail } from "../shared/base/errors.ts";
 import type { BatchResult } from "../shared/wire/protocol/api.ts";
 import { Destination } from "./create/destination.ts";
-import { Inbox } from "./folder.ts";
+import { type Arrival, Inbox } from "./folder.ts";
+import { KeptBlocks } from "./kept-blocks.ts";
 import { whileUnavailable } from "./retry.ts";
 import type { Session } from "./session.ts";
 import { FileSource } from "./sources.ts";
@@ -36,28 +37,40 @@ export async function* followFolder(
   const inbox = new Inbox(folder, options.onNotice);
   // In any other mode the result depends on the order of the files.
   const isOrdered = mode !== "insert";
+
+  async function* loadAll(whole: readonly Arrival[]): AsyncGenerator<BatchResult> {
+    const store = new KeptBlocks();
+    try {
+      const sources = await FileSource.all(whole, options, { store });
+      // A new array is made from all the files. If one is bad, the loop below makes it from the first good one.
+      if (whole.length > 1) await destination.make(sources, true).catch(faultOfFile);
+      for (const [i, file] of whole.entries()) {
+        if (await inbox.isUnchanged(file)) yield* loadOne(file, sources[i]);
+        if (isOrdered && file.state !== "loaded") break;
+      }
+    } finally {
+      await store.close();
+    }
+  }
+
+  async function* loadOne(file: Arrival, source: FileSource): AsyncGenerator<BatchResult> {
+    try {
+      await destination.make([source], true);
+      if (destination.exists) yield* streamFile(destination, source, options);
+      file.state = "loaded";
+    } catch (error) {
+      const fault = faultOfFile(error);
+      options.onBadFile?.(file.path, fault, isOrdered);
+      file.state = "refused";
+    }
+  }
+
   try {
     for (;;) {
       const waiting = await inbox.look();
       const obstacle = isOrdered ? waiting.findIndex(({ state }) => state !== "whole") : -1;
       const whole = waiting.slice(0, obstacle < 0 ? undefined : obstacle).filter(({ state }) => state === "whole");
-      // A new array is made from all the files. If one is bad, the loop below makes it from the first good one.
-      if (whole.length > 1) await destination.make(await FileSource.all(whole, options), true).catch(faultOfFile);
-      for (const file of whole) {
-        if (await inbox.isUnchanged(file)) {
-          try {
-            const sources = await FileSource.all([file], options);
-            await destination.make(sources, true);
-            if (destination.exists) yield* streamFile(destination, sources[0], options);
-            file.state = "loaded";
-          } catch (error) {
-            const fault = faultOfFile(error);
-            options.onBadFile?.(file.path, fault, isOrdered);
-            file.state = "refused";
-          }
-        }
-        if (isOrdered && file.state !== "loaded") break;
-      }
+      if (whole.length > 0) yield* loadAll(whole);
       await sleep(LOOK_MS, undefined, { signal }).catch(() => signal?.throwIfAborted());
     }
   } finally {

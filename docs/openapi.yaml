@@ -42,6 +42,7 @@ paths:
             application/x-ndjson: {}
             application/vnd.apache.arrow.stream: {}
             application/vnd.arrayview.frames: {}
+            application/vnd.arrayview.tables-1: { schema: { description: For our command line alone. It may change. } }
         default: { $ref: "#/components/responses/Failure" }
 
   /v1/arrays/{name}/batches:

@@ -8,7 +8,10 @@ import type { Table } from "../shared/data/columns/table.ts";
 import type { Field } from "../shared/data/types.ts";
 import { ByteReader } from "./common/byte-reader.ts";
 
-export const PACKED_TYPE = "application/vnd.arrayview.tables";
+/** Its number is raised whenever `packing.ts` changes. */
+export const PACKED_TYPE = "application/vnd.arrayview.tables-1";
+/** An Arrow stream begins with this in place of a size. */
+const ARROW_MARK = 0xffffffff;
 
 export interface PackedResult {
   readonly fields: readonly Field[];
@@ -28,11 +31,19 @@ export async function* writePackedResult(
 export async function readPackedResult(bytes: AsyncIterable<Uint8Array>): Promise<PackedResult> {
   const reader = new ByteReader(bytes);
   const nextPart = async (): Promise<Buffer | undefined> => {
-    const size = await reader.take(4);
-    return size && ((await reader.take(size.readUInt32LE())) ?? fail("unavailable", "the result is cut short"));
+    const head = await reader.takeUpTo(4);
+    if (head.length === 0) return undefined;
+    const size = head.length === 4 ? head.readUInt32LE() : cutShort();
+    if (size === ARROW_MARK)
+      fail("bad_input", "the coordinator is of another release than this command; use the same for both");
+    return (await reader.take(size)) ?? cutShort();
   };
   async function* tables(): AsyncGenerator<Table> {
     for (let part = await nextPart(); part; part = await nextPart()) yield decodeTable(part);
   }
-  return { fields: JSON.parse(String(await nextPart())), tables: tables() };
+  return { fields: JSON.parse(String((await nextPart()) ?? cutShort())), tables: tables() };
+}
+
+function cutShort(): never {
+  return fail("unavailable", "the result is cut short");
 }

@@ -37,7 +37,7 @@ export function findEnds(values: Doubles, count: i32, ends: Out<Doubles>): bool 
   return v128.any_true(nans);
 }
 
-/** A last value comes twice. */
+/** The values at `row` and after it. If there is none after it, that one twice. */
 function pairAt(values: Doubles, row: i32, count: i32): v128 {
   return row + 1 < count ? vectorAt(values, row) : f64x2.splat(values[row]);
 }

@@ -45,7 +45,7 @@ function sortRange(keys: Doubles, rows: Ints, from: i32, to: i32, spare: Doubles
   const scale = f64((1 << (2 * bits)) - 1) / (most - least);
   if (!(scale > 0 && scale < Infinity)) {
     const middle = max(least, -f64.MAX_VALUE) / 2 + min(most, f64.MAX_VALUE) / 2;
-    const border = moveAboveToEnd(keys, rows, from, to, middle > least ? middle : most, spare);
+    const border = splitAt(keys, rows, from, to, middle > least ? middle : most, spare);
     sortRange(keys, rows, from, border, spare);
     sortRange(keys, rows, border, to, spare);
     return;
@@ -125,7 +125,7 @@ function sortByInserting(keys: Doubles, rows: Ints, from: i32, to: i32): void {
 }
 
 /** For ranges so wide or so narrow that the codes overflow. Returns where the keys at or above `middle` begin. */
-function moveAboveToEnd(keys: Doubles, rows: Ints, from: i32, to: i32, middle: f64, aboveKeys: Doubles): i32 {
+function splitAt(keys: Doubles, rows: Ints, from: i32, to: i32, middle: f64, aboveKeys: Doubles): i32 {
   const aboveRows = changetype<Ints>(addressOf(aboveKeys, to - from));
   let border = from;
   for (let i = from; i < to; i++) {

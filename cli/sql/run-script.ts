@@ -11,7 +11,7 @@ import type { Presentation } from "./formats.ts";
 import type { Output, Parts } from "./output.ts";
 
 const JSON_TYPE = "application/json";
-/** A coordinator that knows neither would answer in JSON, as to a statement that is no query. */
+/** Arrow is named so that a coordinator of another release does not answer in JSON, which would pass for a message. */
 const PACKED = `${PACKED_TYPE}, ${ARROW_TYPE}`;
 
 /** Runs statements, and writes the last one's result to `output`. The signal cancels them on the cluster too. */

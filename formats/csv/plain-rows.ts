@@ -6,6 +6,7 @@
  *     1,"a ""b"""⏎2,⏎    ──▶    "1", "2"   and   `a "b"`, NULL
  */
 import { isUtf8 } from "node:buffer";
+import { bytesIn } from "../../shared/base/bytes.ts";
 import { upTo } from "../../shared/base/collections.ts";
 import { kernels } from "../../shared/base/kernels.ts";
 import { blank, briefly } from "../../shared/base/workspace.ts";
@@ -63,7 +64,7 @@ export function splitPlainRows(given: Buffer, dialect: PlainDialect): PlainRows 
 }
 
 export function columnOfPlain({ bytes, offsets, nulls }: PlainColumn, codes: Int32Array): StringColumn {
-  return codedColumn({ bytes: Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length), offsets }, codes, nulls);
+  return codedColumn({ bytes: bytesIn(bytes), offsets }, codes, nulls);
 }
 
 /** The fields that have these starts and ends, in memory of their own. */

@@ -4,6 +4,7 @@ import { ByteWriter } from "hyparquet-writer";
 import { writePageHeader } from "hyparquet-writer/src/datapage.js";
 import type { writeMetadata } from "hyparquet-writer/src/metadata.js";
 import { compressSync } from "snappy";
+import { bytesIn } from "../../shared/base/bytes.ts";
 import { sumOf } from "../../shared/base/collections.ts";
 import { kernels } from "../../shared/base/kernels.ts";
 import { blank } from "../../shared/base/workspace.ts";
@@ -137,7 +138,7 @@ function encodedNumbers(column: NumberColumn, type: StoredType): Encoded {
   return { values: keysOf(found.labels, count), dictionary: { bytes: bytesIn(entries), count } };
 }
 
-/** That keeps 0 and −0 apart. Undefined if nearly all of the first rows differ. */
+/** Labels numbers by their bytes, so 0 and −0 stay apart. Undefined if nearly all of the first rows differ. */
 function labelByBytes(column: NumberColumn, type: StoredType): Labels | undefined {
   const labelFirst = (rows: number): Labels => {
     const numbers = storedNumbers(asNumbers(sliceColumn(column, 0, rows)), type);
@@ -160,10 +161,6 @@ function storedNumbers(column: NumberColumn, type: StoredType): Exclude<Stored, 
   if (type === "INT32") return int32Of(column);
   if (type === "FLOAT") return float32Of(column);
   return type === "INT64" ? int64Of(column) : column.values;
-}
-
-function bytesIn({ buffer, byteOffset, byteLength }: ArrayBufferView): Buffer {
-  return Buffer.from(buffer, byteOffset, byteLength);
 }
 
 /** Each of the `picks` among the texts, after its length. */

@@ -11,12 +11,17 @@ import { damaged } from "./page-bytes.ts";
 
 /** Writers pad their last run, DuckDB to a multiple of 256 values. */
 const MOST_PADDING = 1024;
+/** The kernel's answer to a run that is too long. */
+const TOO_MANY = 2;
 
 /** The `count` values with which `bytes` begin. One of 32 bits may come out negative. */
 export function readRuns(bytes: Uint8Array, bitWidth: number, count: number): Int32Array {
   const values = blank(Int32Array, count);
-  const fault = bitWidth <= 32 ? kernels.readRuns(bytes, bytes.length, bitWidth, count, MOST_PADDING, values) : 2;
-  return fault > 0 && count > 0 ? damaged(`a page has ${fault === 1 ? "fewer" : "more"} values than it says`) : values;
+  const fault =
+    bitWidth <= 32 ? kernels.readRuns(bytes, bytes.length, bitWidth, count, MOST_PADDING, values) : TOO_MANY;
+  return fault > 0 && count > 0
+    ? damaged(`a page has ${fault === TOO_MANY ? "more" : "fewer"} values than it says`)
+    : values;
 }
 
 /**

@@ -1,4 +1,5 @@
 import { upTo } from "../../shared/base/collections.ts";
+import { must } from "../../shared/base/errors.ts";
 import { briefly } from "../../shared/base/workspace.ts";
 import { type Column, takeColumn, withDictionary } from "../../shared/data/columns/column.ts";
 import { laidOut, packColumn } from "../../shared/data/columns/packing.ts";
@@ -98,20 +99,23 @@ async function blocksOf(drafts: readonly Draft[], arrivals: Arrivals, job: Job):
   for (let index = 0; index < arrivals.width && blocks.length > 0; index++) {
     briefly(() => {
       const [column] = arrivals.columns([index]).columns;
-      for (const { rows, columns } of blocks) columns.push([briefly(() => packed(takeColumn(column, rows)))]);
+      for (const { rows, columns } of blocks) columns.push([briefly(() => storedForm(takeColumn(column, rows)))]);
     });
     if (job.turnIsOver) await job.pause();
   }
   return blocks.flatMap(({ own, columns }) =>
-    (["run", "history"] as const).flatMap((use) => {
-      const items = own.flatMap(({ chunk: { [use]: id }, rows, bytes }) =>
-        id === undefined ? [] : [{ id, rows: rows.length, tombstones: NO_ROWS, bytes }],
-      );
-      return items.length > 0 ? [{ items, bytes: packBlock(items, columns) }] : [];
+    (own[0].chunk.history === undefined ? (["run"] as const) : (["run", "history"] as const)).map((use) => {
+      const items = own.map(({ chunk, rows, bytes }) => ({
+        id: must(chunk[use], "a run's id"),
+        rows: rows.length,
+        tombstones: NO_ROWS,
+        bytes,
+      }));
+      return { items, bytes: packBlock(items, columns) };
     }),
   );
 }
 
-function packed(column: Column): Uint8Array {
+function storedForm(column: Column): Uint8Array {
   return laidOut(packColumn(column.kind === "string" ? withDictionary(column) : column));
 }

@@ -18,6 +18,7 @@ import { type Block, type Directory, type ReadRange, Segment } from "./segment.t
 
 export interface Stored {
   readonly id: number;
+  /** What it takes in memory, by which blocks are filled and shared out. */
   readonly bytes: number;
 }
 

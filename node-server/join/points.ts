@@ -1,5 +1,5 @@
 import { RowList } from "../../shared/data/columns/rows.ts";
-import { briefInts } from "../../shared/data/columns/slabs.ts";
+import { slabInts } from "../../shared/data/columns/slabs.ts";
 import { concatTables, numbersOf, pickColumns, type Table, takeRows } from "../../shared/data/columns/table.ts";
 import { hashOfPlace } from "../../shared/data/runs/place-filter.ts";
 import type { Strips } from "../../shared/data/runs/strips.ts";
@@ -24,7 +24,7 @@ export class Points {
     private readonly ys: Float64Array,
     private readonly xs: Float64Array,
   ) {
-    this.hashes = briefInts(xs.length);
+    this.hashes = slabInts(xs.length);
     for (let i = 0; i < xs.length; i++) this.hashes[i] = hashOfPlace(ys[i], xs[i]);
   }
 

@@ -12,7 +12,7 @@ import { GOLDEN_RATIO } from "../../shared/data/columns/buckets.ts";
 import { numbersOf, type Table } from "../../shared/data/columns/table.ts";
 import { type Tier, tiersOf } from "../../shared/data/runs/tiers.ts";
 import { noEffort } from "../../shared/wire/protocol/effort.ts";
-import type { Run } from "../storage/index.ts";
+import type { Run, Tiering } from "../storage/index.ts";
 import { type Search, sweep } from "./sweep.ts";
 import { type Windows, windowsOf } from "./windows.ts";
 
@@ -57,6 +57,7 @@ export class Probe {
       numbersOf(run.table, depth.dimension[otherSide(side)]),
     ];
     const [below, above] = offsetsFrom(depth, side);
+    const hasTiers = run.hasTiers(this.tieringOf(search, depth));
     let outside = 0;
     const onCandidates: Search["onCandidates"] = (probeRows, storedRows, count) => {
       for (let i = 0; i < count; i++) {
@@ -66,17 +67,17 @@ export class Probe {
     };
     const isWasteful = (): boolean => outside >= LEAST_WASTE * sample.length;
     const wasted = (): number => run.candidatesWasted + (outside / sample.length) * rows.length;
-    const pays = (): boolean => isWasteful() && wasted() > TIERING_COST * run.table.length;
+    const pays = (): boolean => isWasteful() && (hasTiers || wasted() > TIERING_COST * run.table.length);
     for (const _ of sweep(sample.blocks, { ...search, effort: noEffort(), onCandidates })) if (pays()) break;
     const gains = pays();
-    if (isWasteful()) run.candidatesWasted = wasted();
+    if (isWasteful() && !gains) run.candidatesWasted = wasted();
     return gains;
   }
 
   private *sweepTiers(run: Run, search: Search, depth: Axis): Generator<number> {
     const { side } = this;
     const [below, above] = offsetsFrom(depth, side);
-    const stored = run.tiersAlong(depth.dimension[otherSide(side)], above - below, search.strips.axes);
+    const stored = run.tiersBy(this.tieringOf(search, depth));
     const values = numbersOf(this.table, depth.dimension[side]);
     const own = (this.tiers ??= tiersOf(values, this.rows, (above - below) / 2, (rows) => this.windowsOf(rows)));
     for (const [done, { low, high, content: blocks }] of own.entries()) {
@@ -89,6 +90,11 @@ export class Probe {
       )
         for (const _ of sweep(blocks, { ...search, strips: stored[at].content })) yield done / own.length;
     }
+  }
+
+  /** A stored tier is as thick as a row's range, and one of the rows that probe half as thick. */
+  private tieringOf({ strips }: Search, { dimension, extent: [low, high] }: Axis): Tiering {
+    return [dimension[otherSide(this.side)], high - low, strips.axes];
   }
 
   private takeSample(): NonNullable<Probe["sample"]> {

@@ -2,7 +2,7 @@ import type { Aggregator } from "../../shared/compute/aggregates/aggregator.ts";
 import { type States, takeStates } from "../../shared/compute/aggregates/states.ts";
 import type { Pairs, Side } from "../../shared/compute/shapes/shape.ts";
 import { NO_ROWS } from "../../shared/data/columns/rows.ts";
-import { briefDoubles, briefInts } from "../../shared/data/columns/slabs.ts";
+import { slabDoubles, slabInts } from "../../shared/data/columns/slabs.ts";
 import type { Table } from "../../shared/data/columns/table.ts";
 import { addInputs, inputsOf } from "./add-pairs.ts";
 import type { Collector } from "./matcher.ts";
@@ -18,7 +18,7 @@ export class Tally implements Collector {
     private readonly aggregator: Aggregator,
     private readonly side: Side,
   ) {
-    this.states = { width: aggregator.width, cells: briefDoubles(0), extras: null };
+    this.states = { width: aggregator.width, cells: slabDoubles(0), extras: null };
   }
 
   /** Starts on a run of this many rows. The tally must be empty. It takes memory only when pairs come. */
@@ -58,8 +58,8 @@ export class Tally implements Collector {
 
   private makeRoom(): void {
     if (this.touched.length > this.rows) return;
-    this.states.cells = briefDoubles(this.rows * this.states.width);
-    this.touched = briefInts(this.rows + 1);
+    this.states.cells = slabDoubles(this.rows * this.states.width);
+    this.touched = slabInts(this.rows + 1);
   }
 
   private countPairs(groups: Int32Array, count: number): void {

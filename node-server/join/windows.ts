@@ -1,6 +1,6 @@
 import { type Axis, offsetsFrom, ROUNDING_SLACK } from "../../shared/compute/shapes/neighbourhood.ts";
 import type { Side } from "../../shared/compute/shapes/shape.ts";
-import { briefDoubles } from "../../shared/data/columns/slabs.ts";
+import { slabDoubles } from "../../shared/data/columns/slabs.ts";
 import { numbersOf, type Table } from "../../shared/data/columns/table.ts";
 import { WINDOWS_PER_BLOCK } from "./searches.ts";
 
@@ -26,7 +26,7 @@ export function windowsOf(table: Table, rows: Int32Array, side: Side, axes: read
   for (const group of apartFromPolar(table, rows, side, axes)) {
     for (let from = 0; from < group.length; from += WINDOWS_PER_BLOCK) {
       const block = group.subarray(from, from + WINDOWS_PER_BLOCK);
-      const ranges = briefDoubles(4 * block.length);
+      const ranges = slabDoubles(4 * block.length);
       const bounds = [...fill(ranges, 0, table, block, side, axes[0]), ...fill(ranges, 2, table, block, side, axes[1])];
       blocks.push({ rows: block, ranges, centres, bounds });
     }

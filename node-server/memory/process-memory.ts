@@ -11,8 +11,8 @@ import { workspace } from "../../shared/base/workspace.ts";
 import type { SpareBytes } from "./budget.ts";
 
 const MB = 2 ** 20;
-/** Node.js itself, its code, its threads and its young generation. */
-const RUNTIME_BYTES = 96 * MB;
+/** Node.js itself, its code, its threads, its young generation, and as much of the workspace as is usual. */
+const [RUNTIME_BYTES, USUAL_WORKSPACE_BYTES] = [96 * MB, 16 * MB];
 /** The rest is for the gaps that the allocator leaves between buffers. */
 const USABLE_SHARE = 0.7;
 /** Below this, a young generation of the usual size would take too much. */
@@ -55,8 +55,9 @@ export function limitProcess(memoryBytes: number): { cacheBytes: number; spareBy
   return { cacheBytes: ceiling - workBytes, spareBytes };
 }
 
-/** V8 counts all of the workspace, of which a node with little memory touches little. */
+/** V8 counts all of the workspace, also the part that was never used. */
 function heldBytes(): number {
   const { used_heap_size, external_memory } = getHeapStatistics();
-  return used_heap_size + external_memory - workspace().buffer.byteLength;
+  const { buffer, usedBytes } = workspace();
+  return used_heap_size + external_memory - buffer.byteLength + Math.max(0, usedBytes - USUAL_WORKSPACE_BYTES);
 }

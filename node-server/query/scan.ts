@@ -54,8 +54,8 @@ export async function scan(request: ScanRequest, stores: Stores): Promise<ScanRe
     }
   };
   // Groups keep nothing of a vector, and an array's vectors share nothing that is computed.
-  const isBrief = end.kind === "groups" && source.kind === "array";
-  const takeVector = isBrief ? (stored: Frame) => briefly(() => takeOrName(stored)) : takeOrName;
+  const keepsNothing = end.kind === "groups" && source.kind === "array";
+  const takeVector = keepsNothing ? (stored: Frame) => briefly(() => takeOrName(stored)) : takeOrName;
   const isRepair = end.kind === "aggregation" && end.repairing;
   const reading = readSource(source, {
     ...{ ...stores, effort, unarranged, naming, isFull: ending.isFull },

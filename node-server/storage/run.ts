@@ -9,6 +9,9 @@ import { type Tier, tiersOf } from "../../shared/data/runs/tiers.ts";
 import type { RunOrder, SortAxes } from "../../shared/data/schema.ts";
 import type { RunSummary } from "../../shared/wire/protocol/messages.ts";
 
+/** The dimension along which tiers are cut, how thick they are, and the axes of their strips. */
+export type Tiering = readonly [axis: number, thickness: number, axes: SortAxes];
+
 /**
  * An immutable step in a chunk's life: some sorted rows, and the deletion of some rows of earlier runs.
  * A row's *place* is its number among the rows of all the chunk's runs, oldest first.
@@ -106,13 +109,18 @@ export class Run {
     return strips;
   }
 
-  /** Its tiers along the dimension `axis`, each in strips of its own. */
-  tiersAlong(axis: number, thickness: number, axes: SortAxes): Tier<Strips>[] {
-    const { table } = this;
-    return entryOf((this.tiers ??= new Map()), `${axis} ${thickness} ${axes}`, () => {
+  hasTiers(tiering: Tiering): boolean {
+    return this.tiers?.has(String(tiering)) ?? false;
+  }
+
+  /** Its tiers, each in strips of its own. They are made on first use. */
+  tiersBy(tiering: Tiering): Tier<Strips>[] {
+    const [{ table }, [axis, thickness, axes]] = [this, tiering];
+    return entryOf((this.tiers ??= new Map()), String(tiering), () => {
       const tiers = tiersOf(numbersOf(table, axis), allRows(table.length), thickness, (rows) =>
         Strips.ofRows(table, axes, rows),
       );
+      this.candidatesWasted = 0;
       this.onGrowth?.(sumOf(tiers, ({ content }) => content.bytes));
       return tiers;
     });

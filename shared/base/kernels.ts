@@ -1,5 +1,6 @@
 /** The functions of `kernels/`, to be called with typed arrays. One that lies outside the workspace is copied. */
 import { type Argument, kernelsBy, USES } from "#kernels";
+import { bytesIn } from "./bytes.ts";
 import { roomFor, Workspace, workspace } from "./workspace.ts";
 
 export const kernels = kernelsBy(call);
@@ -52,8 +53,4 @@ function workspaceFor(name: string, args: readonly Argument[]): Workspace {
     if (!isArray || arg.buffer !== own.buffer) foreign += room;
   }
   return foreign <= own.freeBytes ? own : new Workspace(all);
-}
-
-export function bytesIn({ buffer, byteOffset, byteLength }: ArrayBufferView): Uint8Array {
-  return new Uint8Array(buffer, byteOffset, byteLength);
 }

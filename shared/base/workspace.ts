@@ -15,6 +15,8 @@ import { fail } from "./errors.ts";
 
 /** Only what is used of it takes memory. It never grows, as V8 would then check every typed array for having moved. */
 export const WORKSPACE_BYTES = 32 * 2 ** 20;
+/** The rest is left for the kernels' copies of other arrays. */
+const MOST_BLANK_BYTES = 20 * 2 ** 20;
 /** The kernels' own tables lie in the first page, so no array has the address 0, which stands for null. */
 const PAGE_BYTES = 2 ** 16;
 /** A kernel may run this far past an array's end. */
@@ -30,6 +32,8 @@ export class Workspace {
   readonly buffer: ArrayBuffer;
   readonly kernels: WebAssembly.Instance["exports"];
   top = PAGE_BYTES;
+  /** The highest that `top` has been. No memory is taken above it. */
+  usedBytes = 0;
 
   constructor(size: number) {
     const memory = memoryOf(1 + Math.ceil(size / PAGE_BYTES));
@@ -46,7 +50,10 @@ export class Workspace {
 
   /** Returns the address. */
   take(bytes: number): number {
-    return (this.top += roomFor(bytes)) - roomFor(bytes);
+    const address = this.top;
+    this.top += roomFor(bytes);
+    this.usedBytes = Math.max(this.usedBytes, this.top);
+    return address;
   }
 }
 
@@ -58,7 +65,7 @@ function memoryOf(pages: number): WebAssembly.Memory {
   try {
     return new WebAssembly.Memory({ initial: pages });
   } catch {
-    const cure = "under ulimit -v, add --disable-wasm-trap-handler to NODE_OPTIONS";
+    const cure = "if ulimit -v is the cause, add --disable-wasm-trap-handler to NODE_OPTIONS";
     return fail("limit", `the system refuses ${pages * PAGE_BYTES} bytes of memory for WebAssembly; ${cure}`);
   }
 }
@@ -67,7 +74,7 @@ let own: Workspace | undefined;
 /** Whether `briefly` is under way. */
 export let isBrief = false;
 
-/** This thread's. */
+/** The workspace that this thread keeps. */
 export function workspace(): Workspace {
   return (own ??= new Workspace(WORKSPACE_BYTES));
 }
@@ -101,11 +108,10 @@ interface ArrayType<T> {
   new (buffer: ArrayBuffer, byteOffset: number, length: number): T;
 }
 
-/** An array of undefined content, for a caller that fills it. */
+/** An array that is not zeroed, for a caller that fills it. */
 export function blank<T>(Type: ArrayType<T>, length: number): T {
   const bytes = length * Type.BYTES_PER_ELEMENT;
-  // Half is left for the kernels' copies.
-  if (isBrief && own && roomFor(bytes) < own.freeBytes / 2) return new Type(own.buffer, own.take(bytes), length);
+  if (isBrief && own && own.top + bytes <= MOST_BLANK_BYTES) return new Type(own.buffer, own.take(bytes), length);
   return bytes < LEAST_UNZEROED_BYTES ? new Type(length) : new Type(Buffer.allocUnsafeSlow(bytes).buffer, 0, length);
 }
 

@@ -1,13 +1,12 @@
 /** Each seed gives each reader 1,000 mutated inputs. `npm run fuzz` runs 1,000 seeds, and `SEEDS=17` replays one. */
-import { writeFileSync } from "node:fs";
 import { afterAll, describe, expect, test } from "vitest";
-import { readFile } from "../../client/files.ts";
+import { inMemory } from "../../formats/common/random-access.ts";
 import { formatOf } from "../../formats/registry.ts";
+import { ArrayViewError, fail } from "../../shared/base/errors.ts";
 import { READERS } from "../fuzz/files.ts";
 import { inParts, mutated, outcomeOf, seeds } from "../fuzz/support.ts";
 import { startWatchdog } from "../fuzz/watchdog.ts";
 import { Dice } from "../support/dice.ts";
-import { fileOf } from "../support/files.ts";
 
 const watchdog = startWatchdog();
 afterAll(watchdog.stop);
@@ -21,13 +20,18 @@ function isWhole({ kind, codes, texts, values, low, nulls }, length) {
   );
 }
 
-/** A reader of streams gets its input in parts, and any other gets a file. */
-function blocksOf(path, bytes, dice) {
-  const format = formatOf(path, bytes.subarray(0, 1024));
-  const options = { file: path, expected: [], onNotice: () => undefined };
-  if (format.read) return format.read(inParts(bytes, dice), options);
-  writeFileSync(path, bytes);
-  return readFile(path, options);
+/** As `readFile` does, it takes whatever a library throws on a damaged file for a refusal. */
+async function* blocksOf(file, bytes, dice) {
+  const format = formatOf(file, bytes.subarray(0, 1024));
+  const options = { file, expected: [], onNotice: () => undefined };
+  if (format.advice) return;
+  if (format.read) return yield* format.read(inParts(bytes, dice), options);
+  try {
+    yield* format.readIndexed(inMemory(bytes), options);
+  } catch (error) {
+    if (error instanceof ArrayViewError) throw error;
+    fail("bad_input", String(error));
+  }
 }
 
 async function rowsIn(blocks) {
@@ -43,7 +47,6 @@ async function rowsIn(blocks) {
 describe.each(Object.entries(READERS))("the %s reader", (name, { file, makers }) => {
   test.each(seeds(1))("reads or refuses 1,000 mutated inputs (seed %i)", async (seed) => {
     const dice = new Dice(seed);
-    const path = fileOf(file);
     let read = 0;
     for (let n = 0; n < 1000; n++) {
       const made = dice.pick(makers)(dice);
@@ -51,7 +54,9 @@ describe.each(Object.entries(READERS))("the %s reader", (name, { file, makers })
       const place = `${name}, seed ${seed}, input ${n}`;
       watchdog.begin(place);
       const input = `${place}: ${bytes.toString("latin1", 0, 1500)}`;
-      const { value } = await outcomeOf(input, () => rowsIn(blocksOf(path, bytes, dice)));
+      const { value, error } = await outcomeOf(input, () => rowsIn(blocksOf(file, bytes, dice)));
+      if (/memory access out of bounds|unreachable/.test(error?.message))
+        throw new Error(`a kernel trapped on ${input}`);
       if (value > 0) read++;
     }
     // Inputs that were all refused at once, or all sound, would try little.

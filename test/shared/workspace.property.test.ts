@@ -9,8 +9,8 @@ import { call, columnAt, literal } from "../../shared/compute/expressions/expres
 import { counting, takeNumbers, valueAt } from "../../shared/data/columns/column.ts";
 import { decodeTable, encodeTable } from "../../shared/data/columns/encoding.ts";
 import { frameOf, materialize, vectorsOf } from "../../shared/data/columns/frame.ts";
-import { sortKeys } from "../../shared/data/columns/radix-sort.ts";
 import { allRows } from "../../shared/data/columns/rows.ts";
+import { sortKeys } from "../../shared/data/columns/sort-keys.ts";
 import { sliceRows, tableOfRows, takeRows, withDictionaries } from "../../shared/data/columns/table.ts";
 import { countOfTexts } from "../../shared/data/columns/texts.ts";
 import { seeds } from "../fuzz/support.ts";
@@ -113,6 +113,13 @@ test("arrays that are larger than the workspace reach a kernel too, beside those
     kernels.takeDoubles(values, rows, 2, taken);
   });
   expect([...taken]).toEqual([7, values.length - 1]);
+});
+
+test("brief work that would fill the workspace leaves room for the kernels' copies", () => {
+  briefly(() => {
+    for (let count = 0; count < 5000; count++) blank(Float64Array, 1000);
+    expect(workspace().freeBytes).toBeGreaterThan(WORKSPACE_BYTES / 4);
+  });
 });
 
 test("brief work gives its room back, also when it fails, and what is made lastingly stays", () => {

@@ -14,8 +14,8 @@ import {
   type StringColumn,
 } from "../../../shared/data/columns/column.ts";
 import { compareCells } from "../../../shared/data/columns/order.ts";
-import { sortKeys } from "../../../shared/data/columns/radix-sort.ts";
 import { allRows, concatRows, countByLabel, rowsWith } from "../../../shared/data/columns/rows.ts";
+import { sortKeys } from "../../../shared/data/columns/sort-keys.ts";
 import type { Workbench } from "./workbench.ts";
 
 /** A column's rows in the order of their values, with NULLs last. Equal ones keep their order. */

@@ -2,7 +2,7 @@ import type { Input } from "../../../shared/compute/aggregates/aggregate.ts";
 import type { Aggregator } from "../../../shared/compute/aggregates/aggregator.ts";
 import type { States } from "../../../shared/compute/aggregates/states.ts";
 import type { Pairs, Side } from "../../../shared/compute/shapes/shape.ts";
-import { briefInts } from "../../../shared/data/columns/slabs.ts";
+import { slabInts } from "../../../shared/data/columns/slabs.ts";
 import type { Table } from "../../../shared/data/columns/table.ts";
 import type { Job } from "../../jobs/index.ts";
 import { addInputs, type Collector, inputsOf, PAIR_CAPACITY } from "../../join/index.ts";
@@ -86,7 +86,7 @@ export class InPlace implements Collector {
       found += 1 - isChanged[group];
       isChanged[group] = 1;
     }
-    const unchanged = briefInts(found);
+    const unchanged = slabInts(found);
     for (let i = 0; i < found; i++) unchanged[i] = fresh[i];
     return unchanged;
   }

@@ -24,7 +24,7 @@ import {
 } from "../../../shared/compute/aggregates/states.ts";
 import { KeyTable } from "../../../shared/data/columns/key-table.ts";
 import { allRows, concatRows } from "../../../shared/data/columns/rows.ts";
-import { briefDoubles } from "../../../shared/data/columns/slabs.ts";
+import { slabDoubles } from "../../../shared/data/columns/slabs.ts";
 import type { Table } from "../../../shared/data/columns/table.ts";
 import type { Form } from "../../memory/index.ts";
 import { type PackedStates, packStates, unpackStates } from "./packed-states.ts";
@@ -107,7 +107,7 @@ export class VersionedStates {
       this.undos.push({ job, groups: null, before: cloneStates(current) });
       return;
     }
-    const before = { width: lanes, cells: briefDoubles(groups.length * lanes), extras: null };
+    const before = { width: lanes, cells: slabDoubles(groups.length * lanes), extras: null };
     gatherStates(current, groups, before, 0);
     this.undos.push({ job, groups, before });
   }

@@ -10,7 +10,7 @@ import { buildColumn, type Column, isNull, type NumberColumn, numberColumn } fro
 import { endsOf } from "../../data/columns/ends.ts";
 import { gather } from "../../data/columns/fetch.ts";
 import { compareNumbers, compareStrings } from "../../data/columns/order.ts";
-import { briefInts } from "../../data/columns/slabs.ts";
+import { slabInts } from "../../data/columns/slabs.ts";
 import { textAt } from "../../data/columns/texts.ts";
 import { type DataType, isWide, type Value } from "../../data/types.ts";
 import type { Accumulator, AggregateFunction, Input, Partial } from "./aggregate.ts";
@@ -81,7 +81,7 @@ class Extreme implements Accumulator {
       const cell = groups[i] * width + lane;
       if (!(direction * (inputs[i] - cells[cell + 1]) < 0) || cells[cell] === 0) places[found++] = i;
     }
-    const narrowed = { columns, rows: briefInts(found), groups: briefInts(found), count: found };
+    const narrowed = { columns, rows: slabInts(found), groups: slabInts(found), count: found };
     for (let i = 0; i < found; i++) {
       narrowed.rows[i] = rows[places[i]];
       narrowed.groups[i] = groups[places[i]];

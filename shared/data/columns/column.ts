@@ -11,7 +11,7 @@
 import { isAscii } from "node:buffer";
 import { fail } from "../../base/errors.ts";
 import { isWorthKernel, kernels } from "../../base/kernels.ts";
-import { blank, inWorkspace } from "../../base/workspace.ts";
+import { blank, inWorkspace, lastingly } from "../../base/workspace.ts";
 import type { DataType, Value } from "../types.ts";
 import { labelCodes } from "./labels.ts";
 import { allRows, concatRows, isInOrder, pickRows, shift } from "./rows.ts";
@@ -216,7 +216,7 @@ export function columnInWorkspace(column: Column): Column {
 /** The same values, in buffers of their own. */
 export function copyColumn(column: Column): Column {
   const nulls = column.nulls?.slice() ?? null;
-  if (column.kind === "string") return { ...withDictionary(column), nulls };
+  if (column.kind === "string") return { ...lastingly(() => withDictionary(column)), nulls };
   return numberColumn(column.values.slice(), nulls, column.low?.slice() ?? null);
 }
 

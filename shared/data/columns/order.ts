@@ -1,8 +1,8 @@
 import { fail } from "../../base/errors.ts";
 import type { Value } from "../types.ts";
 import { type Column, isNull } from "./column.ts";
-import { sortKeys } from "./radix-sort.ts";
 import { allRows } from "./rows.ts";
+import { sortKeys } from "./sort-keys.ts";
 import type { Table } from "./table.ts";
 import { compareTexts } from "./texts.ts";
 

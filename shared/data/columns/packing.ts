@@ -13,7 +13,8 @@
  * A form of 0, 1, 2 or 4 is the size of an item: an unsigned integer, which is added to the base. The other forms are
  * `FLOATS` and `DOUBLES`.
  */
-import { bytesIn, kernels } from "../../base/kernels.ts";
+import { bytesIn } from "../../base/bytes.ts";
+import { kernels } from "../../base/kernels.ts";
 import { blank, inWorkspace } from "../../base/workspace.ts";
 import { type Column, codedColumn, numberColumn, type StringColumn, trimmed } from "./column.ts";
 import { endsOfIntegers } from "./ends.ts";

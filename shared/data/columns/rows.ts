@@ -1,6 +1,7 @@
 /** Lists of row numbers, the currency of every filter, sort and gather. */
 
-import { bytesIn, isWorthKernel, kernels } from "../../base/kernels.ts";
+import { bytesIn } from "../../base/bytes.ts";
+import { isWorthKernel, kernels } from "../../base/kernels.ts";
 import { blank, lastingly } from "../../base/workspace.ts";
 
 export const NO_ROWS = new Int32Array(0);
@@ -29,7 +30,7 @@ export function sharedRows(length: number): Int32Array {
   return longest.subarray(0, length);
 }
 
-/** The rows at which `flags` holds `wanted`. They are written to `rows`. */
+/** The rows at which `flags` holds `wanted`. They are written to `rows`, which needs a place for each flag. */
 export function rowsWith(
   flags: Uint8Array,
   wanted: number,

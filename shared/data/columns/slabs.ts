@@ -8,13 +8,13 @@ const MOST_CUT_BYTES = SLAB_BYTES / 4;
 let slab = new ArrayBuffer(0);
 let usedBytes = 0;
 
-export function briefDoubles(length: number): Float64Array {
+export function slabDoubles(length: number): Float64Array {
   if (8 * length > MOST_CUT_BYTES) return new Float64Array(length);
   const start = cut(8 * length);
   return new Float64Array(slab, start, length);
 }
 
-export function briefInts(length: number): Int32Array {
+export function slabInts(length: number): Int32Array {
   if (4 * length > MOST_CUT_BYTES) return new Int32Array(length);
   const start = cut(4 * (length + (length & 1)));
   return new Int32Array(slab, start, length);

@@ -5,6 +5,7 @@
  *     bytes     67 72 c3 a9
  *     offsets   0 1 1 4
  */
+import { bytesIn } from "../../base/bytes.ts";
 import { isWorthKernel, kernels } from "../../base/kernels.ts";
 import { checkLimit } from "../../base/limits.ts";
 import { blank } from "../../base/workspace.ts";
@@ -35,8 +36,7 @@ export function countOfTexts({ offsets }: Texts): number {
 /** Room for the bytes of some texts, whose offsets must fit 31 bits. */
 export function allocateText(bytes: number): Buffer {
   checkLimit(bytes, "columnTextBytes", "the size in bytes of one column's texts in a step of work");
-  const { buffer, byteOffset } = blank(Uint8Array, bytes);
-  return Buffer.from(buffer, byteOffset, bytes);
+  return bytesIn(blank(Uint8Array, bytes));
 }
 
 export function textsOf(strings: readonly string[]): Texts {
@@ -64,7 +64,7 @@ export function sizeOfTexts({ offsets }: Texts, picks: Int32Array): number {
   return size;
 }
 
-/** The given texts, in the given order, in buffers of their own. */
+/** A copy of the given texts, in the given order. */
 export function takeTexts(texts: Texts, picks: Int32Array): Texts {
   const { bytes, offsets } = texts;
   const taken = allocateText(sizeOfTexts(texts, picks));

@@ -11,7 +11,7 @@
  */
 import { briefly } from "../../base/workspace.ts";
 import { takeNumbers } from "../columns/column.ts";
-import { sortKeys } from "../columns/radix-sort.ts";
+import { sortKeys } from "../columns/sort-keys.ts";
 
 /** How many rows each strip of a run holds. Part of the stored format. */
 export function stripRows(runRows: number): number {

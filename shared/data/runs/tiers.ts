@@ -5,8 +5,8 @@
  *     times   0 3 9 10 | 12 15 | 40 41 44
  */
 import { takeNumbers } from "../columns/column.ts";
-import { sortKeys } from "../columns/radix-sort.ts";
 import { allRows, pickRows, rowsByLabel } from "../columns/rows.ts";
+import { sortKeys } from "../columns/sort-keys.ts";
 
 /** Fewer rows are searched sooner than told apart. */
 const LEAST_ROWS = 128;

@@ -33,6 +33,6 @@ export const BUGS: Readonly<Record<string, Bug>> = {
   ],
   "an index leads to deleted rows": ["node-server/tuning/indexes/seek.js", /\bdead\[\w+\] === 0/, "true"],
   "joined chunks forget whose rows were deleted": ["node-server/views/batch/rewrite.js", /place \+ offset/, "place"],
-  "a bulk load stores a row whose key is taken": ["node-server/bulk/arrivals.js", /taken\[row\] === FREE/, "true"],
+  "a bulk load stores a row whose key is taken": ["node-server/bulk/arrivals.js", /taken\[at\] === FREE/, "true"],
   "a fenced coordinator still reads": ["coordinator/storage/database.js", /[\w.]*log\.confirm\?\.\(\)/, "undefined"],
 };

@@ -12,7 +12,7 @@ COPY --from=build /opt/arrayview/node_modules node_modules
 COPY --from=build /opt/arrayview/dist dist
 RUN install -d -o node -g node /data
 # The memory settings that `arrayview up` gives its processes.
-ENV MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=134217728 \
+ENV MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=134217728 MALLOC_ARENA_MAX=1 \
   GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216
 USER 1000:1000
 VOLUME /data

@@ -104,7 +104,7 @@ export function fromLongs(
   isSigned: bool,
   nulls: Bytes | null,
   values: Out<Doubles>,
-  low: Out<Doubles>,
+  low: Out<Doubles> | null,
 ): bool {
   let isWide = 0;
   for (let row = 0; row < count; row++) {
@@ -112,7 +112,7 @@ export function fromLongs(
     const upper = f64(isSigned ? long >> 32 : long >>> 32) * TWO_TO_32;
     const lower = f64(long & 0xffffffff);
     values[row] = upper + lower;
-    low[row] = lower - (upper + lower - upper);
+    if (low) low[row] = lower - (upper + lower - upper);
     isWide |= i32(abs(upper + lower) > f64.MAX_SAFE_INTEGER);
   }
   return isWide !== 0;

@@ -20,12 +20,14 @@ const STOP_PATIENCE_MS = 8000;
  *
  * Columns live outside V8's heap but count towards its limit, and a small heap's limit would start a full collection
  * for every batch. And glibc is to reuse the memory of large columns, where by default it maps each afresh, at a page
- * fault for every 4 kB. It is also to ask for huge pages, as a batch touches rows all over the array.
+ * fault for every 4 kB. With one arena, what a message has freed can hold a column, and a large load stays within
+ * `--memory`. glibc is also to ask for huge pages, as a batch touches rows all over the array.
  */
 const ROOMY = {
   execArgv: ["--initial-old-space-size=256", "--min-semi-space-size=16"],
   env: {
     MALLOC_MMAP_THRESHOLD_: `${32 * 2 ** 20}`,
+    MALLOC_ARENA_MAX: "1",
     MALLOC_TRIM_THRESHOLD_: `${128 * 2 ** 20}`,
     GLIBC_TUNABLES: `glibc.malloc.hugetlb=1:glibc.malloc.top_pad=${16 * 2 ** 20}`,
   },

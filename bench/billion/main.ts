@@ -32,6 +32,7 @@ export default new Command()
       "build, s",
       "median batch, ms",
       "coordinator, MB",
+      "a node, MB",
     ];
     const lines = [small, large].map((each) => Object.values(each));
     printFindings({ title: `PTF on two nodes; ${MACHINE}`, columns, rows: lines });
@@ -53,14 +54,24 @@ function measure(leastRows: number) {
     const gigabytes = bytesOfFiles(folder, /^runs-/) / 1e9;
     note(`that took ${loadSeconds} s; building the view`);
     const buildSeconds = (await timed(() => session.sql(CREATE_VIEW))) / 1000;
+    note(`that took ${buildSeconds} s`);
     await checkSamples(session, times);
     const batches = upTo(BATCHES).map((batch) =>
       toArrowStream(FIELDS, detections(times + 1 + batch * BATCH_TIMES, BATCH_TIMES, FIELD_SOURCES / 2, FIELD_SOURCES)),
     );
     const batchMs = median(await timedEach(batches, (bytes) => session.batch("PTF", [bytes])));
-    const [peakBytes] = await peakBytesOf(cluster);
+    const [coordinatorMb, ...nodesMb] = (await peakBytesOf(cluster)).map((bytes) => bytes / 1e6);
     const millionsPerSecond = rows / loadSeconds / 1e6;
-    return { rows, loadSeconds, millionsPerSecond, gigabytes, buildSeconds, batchMs, megabytes: peakBytes / 1e6 };
+    return {
+      rows,
+      loadSeconds,
+      millionsPerSecond,
+      gigabytes,
+      buildSeconds,
+      batchMs,
+      coordinatorMb,
+      nodeMb: Math.max(...nodesMb),
+    };
   });
 }
 

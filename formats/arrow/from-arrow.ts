@@ -85,9 +85,12 @@ export function uint64Column(
 }
 
 function fromLongs(longs: BigInt64Array, isSigned: boolean, nulls: Uint8Array | null): Column {
-  const [values, low] = [blank(Float64Array, longs.length), blank(Float64Array, longs.length)];
-  const isWide = kernels.fromLongs(longs, longs.length, isSigned, nulls, values, low);
-  return numberColumn(values, nulls, isWide ? low : null);
+  const values = blank(Float64Array, longs.length);
+  const beginsWide = !Number.isSafeInteger(Number(longs[0] ?? 0));
+  if (!beginsWide && !kernels.fromLongs(longs, longs.length, isSigned, nulls, values, null))
+    return numberColumn(values, nulls);
+  const low = blank(Float64Array, longs.length);
+  return numberColumn(values, nulls, kernels.fromLongs(longs, longs.length, isSigned, nulls, values, low) ? low : null);
 }
 
 const NANOS_PER_DAY = 86_400_000_000_000n;

@@ -7,7 +7,7 @@
  */
 import { getHeapStatistics, setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
-import { workspace } from "../../shared/base/workspace.ts";
+import { allowWorkspace, workspace } from "../../shared/base/workspace.ts";
 import type { SpareBytes } from "./budget.ts";
 
 const MB = 2 ** 20;
@@ -27,6 +27,7 @@ export function limitProcess(memoryBytes: number): { cacheBytes: number; spareBy
   const ceiling = USABLE_SHARE * (memoryBytes - RUNTIME_BYTES);
   const workBytes = Math.min(0.58 * ceiling, 64 * MB + 0.2 * ceiling);
   const garbageBytes = 0.4 * workBytes;
+  allowWorkspace(workBytes / 3);
   if (memoryBytes < SMALL_BYTES) setFlagsFromString("--semi-space-growth-factor=1");
   // Without this flag, freed buffers would still be counted when a collection returns.
   setFlagsFromString("--no-concurrent-array-buffer-sweeping");

@@ -14,9 +14,11 @@ import { WASM } from "#kernels";
 import { fail } from "./errors.ts";
 
 /** Only what is used of it takes memory. It never grows, as V8 would then check every typed array for having moved. */
-export const WORKSPACE_BYTES = 32 * 2 ** 20;
-/** The rest is left for the kernels' copies of other arrays. */
-const MOST_BLANK_BYTES = 20 * 2 ** 20;
+export const WORKSPACE_BYTES = 128 * 2 ** 20;
+/** How much of it a process uses unless it says otherwise. */
+const USUAL_BYTES = 32 * 2 ** 20;
+/** So much of that is left for the kernels' copies of other arrays. */
+const COPY_BYTES = 12 * 2 ** 20;
 /** The kernels' own tables lie in the first page, so no array has the address 0, which stands for null. */
 const PAGE_BYTES = 2 ** 16;
 /** A kernel may run this far past an array's end. */
@@ -34,6 +36,7 @@ export class Workspace {
   top = PAGE_BYTES;
   /** The highest that `top` has been. No memory is taken above it. */
   usedBytes = 0;
+  mostBytes = USUAL_BYTES;
 
   constructor(size: number) {
     const memory = memoryOf(1 + Math.ceil(size / PAGE_BYTES));
@@ -45,7 +48,7 @@ export class Workspace {
   }
 
   get freeBytes(): number {
-    return this.bytes.length - this.top;
+    return this.mostBytes - this.top;
   }
 
   /** Returns the address. */
@@ -77,6 +80,11 @@ export let isBrief = false;
 /** The workspace that this thread keeps. */
 export function workspace(): Workspace {
   return (own ??= new Workspace(WORKSPACE_BYTES));
+}
+
+/** Lets a process that has memory to spare keep larger arrays in the workspace. */
+export function allowWorkspace(bytes: number): void {
+  workspace().mostBytes = Math.min(WORKSPACE_BYTES, Math.max(USUAL_BYTES, bytes));
 }
 
 /** Runs `work`, whose result must hold no `blank` array. */
@@ -111,7 +119,7 @@ interface ArrayType<T> {
 /** An array that is not zeroed, for a caller that fills it. */
 export function blank<T>(Type: ArrayType<T>, length: number): T {
   const bytes = length * Type.BYTES_PER_ELEMENT;
-  if (isBrief && own && own.top + bytes <= MOST_BLANK_BYTES) return new Type(own.buffer, own.take(bytes), length);
+  if (isBrief && own && bytes + COPY_BYTES <= own.freeBytes) return new Type(own.buffer, own.take(bytes), length);
   return bytes < LEAST_UNZEROED_BYTES ? new Type(length) : new Type(Buffer.allocUnsafeSlow(bytes).buffer, 0, length);
 }
 

@@ -118,7 +118,7 @@ test("arrays that are larger than the workspace reach a kernel too, beside those
 test("brief work that would fill the workspace leaves room for the kernels' copies", () => {
   briefly(() => {
     for (let count = 0; count < 5000; count++) blank(Float64Array, 1000);
-    expect(workspace().freeBytes).toBeGreaterThan(WORKSPACE_BYTES / 4);
+    expect(workspace().freeBytes).toBeGreaterThan(2 ** 23);
   });
 });
 

@@ -5,7 +5,14 @@ import { union } from "../../../shared/data/geometry/box.ts";
 import type { DealPlan } from "../../../shared/wire/protocol/bulk.ts";
 import { type ArrayEntry, bytesOfChunk, type HistoryRun, refOf } from "../../catalog/index.ts";
 import type { Job } from "../../cluster/index.ts";
-import { type ChunkSet, makeRoom, refuseChunk, type Transaction, wholeBytesIn } from "../../storage/index.ts";
+import {
+  type ChunkSet,
+  makeRoom,
+  refuseChunk,
+  stepBytesIn,
+  type Transaction,
+  wholeBytesIn,
+} from "../../storage/index.ts";
 import { ConflictingRows } from "./conflicting-rows.ts";
 import { type Forecast, groupsOf } from "./groups.ts";
 import type { Block } from "./staged.ts";
@@ -87,9 +94,11 @@ async function storeAll(
   await onEachNode(
     groupBy([...groups.entries()], ([, { home }]) => home),
     async ([group, { home, chunks: ids }]) => {
-      // A group that got far more rows than the sample foretold is stored in several steps.
+      // A large group is stored in several steps, as a node is slow with columns that are much longer than a chunk's.
       const filled = ids.filter((id) => dealt.has(id));
-      const steps = [...inGroups(filled, mostBytes / 2, (id) => dealt.get(id) ?? 0)];
+      const steps = [
+        ...inGroups(filled, Math.min(mostBytes / 2, 2 * stepBytesIn(snapshot)), (id) => dealt.get(id) ?? 0),
+      ];
       for (const step of steps) await store(home, group, step, step === steps.at(-1));
     },
   );

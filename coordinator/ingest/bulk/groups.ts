@@ -1,17 +1,18 @@
 /** Where a bulk load's chunks are to live, and which are gathered together. */
 
-import { groupBy, inGroups } from "../../../shared/base/collections.ts";
-import { boxAround } from "../../../shared/data/geometry/box.ts";
+import { groupBy, inGroups, sumOf } from "../../../shared/base/collections.ts";
+import { type Box, boxAround } from "../../../shared/data/geometry/box.ts";
 import type { DealPlan } from "../../../shared/wire/protocol/bulk.ts";
 import { alongCurve, type ChunkSet, placementFor, type Snapshot, stepBytesIn } from "../../storage/index.ts";
 
-/** A home has a packet for each group and each block, so the number of groups is bounded. */
+/** A block makes a packet for each group that it has rows for, so the number of those is bounded. */
 export const MOST_GROUPS = 128;
 
 /** What is known of the rows for one array before they are dealt. */
 export interface Forecast {
   readonly rows: number;
   readonly rowBytes: number;
+  /** In the order of the batch. */
   readonly sample: readonly Float64Array[];
   /** How many rows each of the sample stands for. */
   readonly weight: number;
@@ -19,28 +20,43 @@ export interface Forecast {
   readonly cellRows: readonly (readonly Float64Array[])[];
 }
 
-/** All the chunks that rows can be routed to. Each group holds neighbours, and about as many bytes as the others. */
+/** What a chunk is likely to get. */
+interface Expected {
+  readonly id: number;
+  readonly rows: number;
+  readonly bounds: Box;
+  /** When its first and its last row came, as shares of the batch. */
+  readonly first: number;
+  readonly last: number;
+}
+
+/**
+ * All the chunks that rows can be routed to. Each group has about as many bytes as the others, and holds chunks whose
+ * rows came at about the same time. So if the rows came in some order, a block has rows for few groups.
+ */
 export function groupsOf(snapshot: Snapshot, chunks: ChunkSet, forecast: Forecast): DealPlan["groups"] {
   const { rows, rowBytes, sample, weight, cellRows } = forecast;
   const router = snapshot.routerOf(chunks);
   const around = boxAround(sample);
-  const expected = new Map(
-    [...router.chunkIds].map((id) => [id, { id, rows: 0, bounds: chunks.find(id)?.bounds ?? around }]),
-  );
-  for (const coordinates of [...cellRows, sample]) {
+  const expected = new Map<number, Expected>();
+  for (const id of router.chunkIds)
+    expected.set(id, { id, rows: 0, bounds: chunks.find(id)?.bounds ?? around, first: 0, last: 1 });
+  for (const coordinates of cellRows)
     for (const [id, own] of router.route(coordinates))
-      expected.set(id, {
-        id,
-        rows: own.length * (coordinates === sample ? weight : 1),
-        bounds: boxAround(coordinates, own),
-      });
+      expected.set(id, { id, rows: own.length, bounds: boxAround(coordinates, own), first: 0, last: 1 });
+  for (const [id, own] of router.route(sample)) {
+    // A few rows say little of when the others came.
+    const margin = (own[own.length - 1] - own[0]) / own.length + sample[0].length / own.length ** 2;
+    const [first, last] = [own[0] - margin, own[own.length - 1] + margin].map((place) => place / sample[0].length);
+    expected.set(id, { id, rows: own.length * weight, bounds: boxAround(sample, own), first, last });
   }
+
   const place = placementFor(chunks, snapshot, rows, around);
-  const placed = alongCurve([...expected.values()], ({ bounds }) => bounds, chunks.runOrder).map((chunk) => ({
-    ...chunk,
-    home: chunks.find(chunk.id)?.home ?? place(chunk.bounds, chunk.rows),
-  }));
-  const groupBytes = Math.max(stepBytesIn(snapshot), (rows * rowBytes) / MOST_GROUPS);
+  const placed = alongCurve([...expected.values()], ({ bounds }) => bounds, chunks.runOrder)
+    .map((chunk) => ({ ...chunk, home: chunks.find(chunk.id)?.home ?? place(chunk.bounds, chunk.rows) }))
+    .sort((a, b) => a.first + a.last - b.first - b.last);
+  const bytesAtOnce = rowBytes * sumOf(placed, (chunk) => chunk.rows * Math.min(1, chunk.last - chunk.first));
+  const groupBytes = Math.max(stepBytesIn(snapshot), bytesAtOnce / MOST_GROUPS);
   return [...groupBy(placed, ({ home }) => home)].flatMap(([home, own]) =>
     [...inGroups(own, groupBytes, (chunk) => chunk.rows * rowBytes)].map((group) => ({
       home,

@@ -1,8 +1,10 @@
-import { rmSync } from "node:fs";
+import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { followFolder } from "../../../client/follow-folder.ts";
 import { loadFiles } from "../../../client/load-files.ts";
 import { Session } from "../../../client/session.ts";
+import { Input } from "../../../formats/common/input.ts";
 import { duckdb } from "../../support/files.ts";
 import { cli, cluster, file, folder, rows } from "./support.ts";
 
@@ -40,7 +42,20 @@ test("a text is read once, though its last row decides the types", async () => {
   await expectLoaded("Once");
 });
 
-test("it is read again if the temporary folder takes nothing", async () => {
+test("so are the files that make the array of a folder that is followed", async () => {
+  mkdirSync(join(folder, "followed"));
+  const paths = ["x,v\n1,2\n", "x,v\n2,many\n"].map((text, i) => file(`followed/${i}.csv`, text));
+  const opened = vi.spyOn(Input.prototype, "start");
+  onTestFinished(() => opened.mockRestore());
+  const session = new Session(cluster.url);
+  let loaded = 0;
+  for await (const _ of followFolder(session, "Followed", join(folder, "followed"), { create: true, dims: ["x"] }))
+    if (++loaded === paths.length) break;
+  expect(opened).toHaveBeenCalledTimes(paths.length);
+  expect(await rows("SELECT v FROM Followed ORDER BY x")).toEqual([["2"], ["many"]]);
+});
+
+test("a text is read again if the temporary folder takes nothing", async () => {
   vi.stubEnv("TMPDIR", join(folder, "missing"));
   onTestFinished(() => void vi.unstubAllEnvs());
   await create("Again", file("again.csv", TEXT));

@@ -33,7 +33,8 @@ export function adviceToAlter(array: string, column: string, type: DataType): st
 
 export function convertToGuessed(incoming: IncomingColumn, type: DataType): Converted {
   const { given, from, convert, refuse } = incoming;
-  if (from === type) return { column: given };
+  // A file's timestamp may lie outside the years that ours can.
+  if (from === type && type !== "timestamp") return { column: given };
   if (isInteger(type)) return toNumbers(incoming, type);
   if (type === "float") return { column: toFloats(incoming) };
   return { column: type === "double" ? toDoubles(incoming) : convert(given, type, refuse) };

@@ -105,3 +105,8 @@ test("a height that only the last point has makes a column", async () => {
   await duckdb(`COPY (${points}) TO '${path}' (KV_METADATA { geo: '${geo}' })`);
   expect((await create("Heights", path, { dims: undefined })).statement).toContain("<z:double>");
 });
+
+test("a new array takes no time beyond the year 9999", async () => {
+  const path = await parquet("far", "IF(range = 69000, TIMESTAMP '20000-01-01', TIMESTAMP '2024-01-01') AS t");
+  await expect(create("Far", path)).rejects.toThrow(/row 69001, column t: .* is outside the years 1 to 9999/);
+});

@@ -15,6 +15,8 @@ import { CREATE_ARRAY, CREATE_VIEW, detections, FIELDS, ROWS_PER_TIME, windowUpT
 
 const SMALL_ROWS = 10_000_000;
 const [LEAST_ROWS_PER_SECOND, MOST_SLOWDOWN] = [1e6, 2];
+/** The default `--memory`. */
+const NODE_MB = 2 ** 31 / 1e6;
 const TIMES_PER_BLOCK = 10;
 /** A batch is 20,000 rows: 20 times at which half of a field's 2,000 sources are seen. */
 const [BATCHES, BATCH_TIMES, FIELD_SOURCES] = [15, 20, 2000];
@@ -37,6 +39,7 @@ export default new Command()
     const lines = [small, large].map((each) => Object.values(each));
     printFindings({ title: `PTF on two nodes; ${MACHINE}`, columns, rows: lines });
     target(large.millionsPerSecond * 1e6 >= LEAST_ROWS_PER_SECOND, "the load takes under a million rows a second");
+    expectAtMost(large.nodeMb, NODE_MB, "a node's peak memory in MB");
     expectAtMost(large.batchMs / small.batchMs, MOST_SLOWDOWN, "a batch, as a multiple of one in the small array");
   });
 

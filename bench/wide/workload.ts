@@ -42,8 +42,9 @@ export const OTHER_QUERIES = {
   "two keys, many groups":
     "SELECT object, band, COUNT(*) AS n FROM D GROUP BY object, band ORDER BY n DESC, object, band LIMIT 10",
   "OR and IN": "SELECT COUNT(*), MAX(mjd) FROM D WHERE band IN ('g', 'i') AND (mag < 15 OR field IN (7, 70, 700))",
-  // DuckDB would divide two floats as floats, and so decide a row at the border differently.
-  arithmetic: "SELECT AVG((mag - 17) * (mag - 17) + err), MIN(ra + dec) FROM D WHERE CAST(err AS double) / mag < 0.01",
+  // DuckDB would compute with floats as floats, and so get other last digits, or decide a row at the border otherwise.
+  arithmetic: `SELECT AVG((CAST(mag AS double) - 17) * (CAST(mag AS double) - 17) + err), MIN(ra + dec) FROM D
+    WHERE CAST(err AS double) / mag < 0.01`,
   CASE: "SELECT band, SUM(CASE WHEN mag < 17 THEN 1 ELSE 0 END) FROM D GROUP BY band ORDER BY band",
   "a range of ids": "SELECT MIN(id), MAX(id), COUNT(*) FROM D WHERE id > 1237645879560000000",
   "the first by a string": "SELECT object, mjd FROM D ORDER BY object DESC, mjd LIMIT 20",

@@ -123,9 +123,9 @@ export class Catalog {
   }
 
   /** The views that read an array or a view, themselves or through others. Each comes after those that it reads. */
-  viewsOn(id: number): ViewDefinition[] {
+  viewsOn(id: number, among = this.namedViews): ViewDefinition[] {
     const reached = new Set([id]);
-    return this.namedViews.filter((view) => view.reads.some((read) => reached.has(read.id)) && reached.add(view.id));
+    return among.filter((view) => view.reads.some((read) => reached.has(read.id)) && reached.add(view.id));
   }
 
   get rules(): [id: number, rule: Rule][] {

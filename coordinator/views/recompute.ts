@@ -7,7 +7,7 @@ import { beginStage, buildFrom } from "./maintenance/build.ts";
 
 /** Whether the array has no views, or they are all whole and everything that they read is empty. */
 export function hasNothingToMaintain({ context: { catalog }, snapshot }: Transaction, array: number): boolean {
-  const views = catalog.viewsOn(array);
+  const views = catalog.viewsOn(array, [...catalog.views.values()]);
   const isEmpty = ({ id }: Read): boolean =>
     catalog.arrays.has(id) ? snapshot.chunksOf(id).rows === 0 : views.some((view) => view.id === id);
   return views.every(

@@ -154,6 +154,20 @@ test("conflicts in a load of several files name the file, and beyond a thousand 
 
 const linesOf = (header, count, rowAt) => [header, ...Array.from({ length: count }, (_, i) => rowAt(i))].join("\n");
 
+test("a large batch that comes while its array's first view is being built counts once", async () => {
+  const cluster = await TestCluster.start({ nodes: 2 });
+  await cluster.sql("SET batch.slice_rows = 10; CREATE ARRAY A <name:string> [x=0,999,5; y=0,0]");
+  const rowsFrom = (start) => linesOf("x,y,name", 100, (i) => [start + 2 * i, 0, "a"]);
+  await cluster.batch("A", rowsFrom(0));
+  let loading;
+  cluster.network.onSend = ({ method }) => {
+    if (method === "merge") loading ??= cluster.batch("A", rowsFrom(1));
+  };
+  await cluster.sql(VIEWS);
+  await loading;
+  expect(await cluster.rows("SELECT COUNT(*), MAX(n) FROM near")).toEqual([[200, 5]]);
+});
+
 test("ignore passes over equal rows of an array without identities, in a large batch too", async () => {
   const cluster = await TestCluster.start({ nodes: 2 });
   await cluster.sql("SET batch.slice_rows = 10; CREATE ARRAY A <v:int> [x] DUPLICATES");

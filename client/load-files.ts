@@ -1,8 +1,9 @@
 import { Readable } from "node:stream";
-import { readArrow, writeArrow } from "../formats/arrow/reader.ts";
+import { readArrow } from "../formats/arrow/reader.ts";
+import { writePackedBlock } from "../formats/packed/blocks.ts";
 import { withNulls } from "../shared/data/null-texts.ts";
 import { foldName } from "../shared/data/schema.ts";
-import type { SourceBlock, Typing } from "../shared/data/source.ts";
+import { BLOCKS_TYPE, type SourceBlock, type Typing } from "../shared/data/source.ts";
 import type { BatchResult } from "../shared/wire/protocol/api.ts";
 import { Destination } from "./create/destination.ts";
 import { filesBelow } from "./folder-tree.ts";
@@ -34,10 +35,10 @@ export async function loadFiles(
     async function* parts(): AsyncGenerator<Uint8Array> {
       for (const source of sources)
         for await (const block of gathered(withNumbers(blocksOf(source), taken, options.decimal)))
-          yield writeArrow(block, { keepsCodes: true });
+          yield* writePackedBlock(block);
     }
     const send = (body: AsyncIterable<Uint8Array>): Promise<BatchResult> =>
-      session.batch(array, body, { ...options, null: undefined });
+      session.batch(array, body, { ...options, null: undefined, type: BLOCKS_TYPE });
     return sources.every(({ isRegular }) => isRegular) ? send(parts()) : whenWhole(parts(), send);
   }).finally(() => store.close());
 }

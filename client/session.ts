@@ -104,14 +104,14 @@ export class Session {
     }));
   }
 
-  /** Sends Arrow streams, end to end, as one batch. A stream's batch says `from` where in its source it comes. */
+  /** Sends one batch: Arrow streams end to end, unless it has another `type`. A stream's says `from` where in its source it comes. */
   async batch(
     array: string,
     parts: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
-    options: LoadOptions = {},
+    options: LoadOptions & { readonly type?: string } = {},
     from?: SourcePosition,
   ): Promise<BatchResult> {
-    const { mode, id, onError, decimal, dates, set, signal } = options;
+    const { mode, id, onError, decimal, dates, set, signal, type = ARROW_TYPE } = options;
     signal?.throwIfAborted();
     const handle = signal && randomUUID();
     const query = queryOf({ mode, id, on_error: onError, decimal, dates, set, null: options.null, handle, ...from });
@@ -129,7 +129,7 @@ export class Session {
     signal?.addEventListener("abort", cancel);
     try {
       const path = `${arrayPath(array)}/batches?${query}`;
-      return await this.http.json({ path, body: { type: ARROW_TYPE, parts: body() }, signal: signal && upload.signal });
+      return await this.http.json({ path, body: { type, parts: body() }, signal: signal && upload.signal });
     } catch (error) {
       if (hasCode(error, "conflict")) signal?.throwIfAborted();
       // Whoever simply tried again could load the rows twice.

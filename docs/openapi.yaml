@@ -92,6 +92,7 @@ paths:
           text/tab-separated-values: {}
           application/x-ndjson: {}
           application/vnd.apache.arrow.stream: {}
+          application/vnd.arrayview.blocks-1: { schema: { description: For our own clients alone. It may change. } }
       responses:
         "200": { $ref: "#/components/responses/Batch" }
         default: { $ref: "#/components/responses/Failure" }

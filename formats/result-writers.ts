@@ -8,7 +8,7 @@ import type { Field } from "../shared/data/types.ts";
 import { type JsonValue, toJson } from "../shared/data/values/display.ts";
 import { ArrowWriter, arrowSchemaOf, toRecordBatch } from "./arrow/to-arrow.ts";
 import { LineWriter } from "./csv/line-writer.ts";
-import { PACKED_TYPE, writePackedResult } from "./packed-result.ts";
+import { PACKED_TYPE, writePackedResult } from "./packed/result.ts";
 
 export interface ResultWriter {
   /** Turns a result into the parts of a response, one for each table, so that it streams. */

@@ -21,6 +21,13 @@ export function areIntegers(values: Doubles, count: i32): bool {
   return true;
 }
 
+/** Whether each of `low` is what rounding some integer to its value took. */
+export function areResidues(values: Doubles, low: Doubles, count: i32): bool {
+  for (let row = 0; row < count; row++)
+    if (floor(low[row]) !== low[row] || values[row] + low[row] !== values[row]) return false;
+  return true;
+}
+
 /** `ends` gets the least and the greatest value, leaving out NaN. Returns whether any is NaN. */
 export function findEnds(values: Doubles, count: i32, ends: Out<Doubles>): bool {
   let least = f64x2.splat(Infinity);

@@ -13,6 +13,13 @@ export function offsetsOf(lengths: Ints, count: i32, offsets: Out<Ints>): void {
   for (let i = 0, end = 0; i < count; i++) offsets[i + 1] = end += lengths[i];
 }
 
+/** Whether no text ends before it starts, and each code is that of a text. */
+export function areTextsWhole(offsets: Ints, count: i32, codes: Ints, rows: i32): bool {
+  for (let i = 0; i < count; i++) if (offsets[i + 1] < offsets[i]) return false;
+  for (let row = 0; row < rows; row++) if (u32(codes[row]) >= u32(count)) return false;
+  return true;
+}
+
 export function sizeOfTexts(offsets: Ints, picks: Ints, count: i32): f64 {
   let size: i64 = 0;
   for (let i = 0; i < count; i++) size += offsets[picks[i] + 1] - offsets[picks[i]];

@@ -1,4 +1,4 @@
-import type { PackedResult } from "../../formats/packed-result.ts";
+import type { PackedResult } from "../../formats/packed/result.ts";
 import { jsonRows } from "../../formats/result-writers.ts";
 import { sliceRows } from "../../shared/data/columns/table.ts";
 import type { JsonValue } from "../../shared/data/values/display.ts";

@@ -1,6 +1,6 @@
 import { jsonBody } from "../../client/http.ts";
 import type { Session } from "../../client/session.ts";
-import { PACKED_TYPE, type PackedResult, readPackedResult } from "../../formats/packed-result.ts";
+import { PACKED_TYPE, type PackedResult, readPackedResult } from "../../formats/packed/result.ts";
 import { ARROW_TYPE, NDJSON_TYPE } from "../../shared/data/source.ts";
 import { type Field, isNumeric } from "../../shared/data/types.ts";
 import type { JsonValue } from "../../shared/data/values/display.ts";

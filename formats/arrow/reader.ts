@@ -12,7 +12,7 @@ import { unitIn, withWriterMetadata } from "../common/writer-metadata.ts";
 import { checkBuffers } from "./buffers.ts";
 import { fromArrowData, typeOfArrow } from "./from-arrow.ts";
 import { checkedFileMessages, checkedMessages } from "./messages.ts";
-import { type ArrowOptions, toArrowStream } from "./to-arrow.ts";
+import { toArrowStream } from "./to-arrow.ts";
 
 const SPELLING = z.object({
   decimal: z.enum([".", ","]).optional(),
@@ -88,9 +88,9 @@ function settled(arrowType: DataType, { type, column }: TypedColumn): TypedColum
 }
 
 /** A whole stream for one block, so that blocks with different columns can follow each other. */
-export function writeArrow({ fields, table, file, spelling }: SourceBlock, options?: ArrowOptions): Uint8Array {
+export function writeArrow({ fields, table, file, spelling }: SourceBlock): Uint8Array {
   const metadata = new Map<string, string>();
   if (file !== undefined) metadata.set(FILE_METADATA, file);
   if (spelling) metadata.set(SPELLING_METADATA, JSON.stringify(SPELLING.parse(spelling)));
-  return toArrowStream(fields, table, metadata, options);
+  return toArrowStream(fields, table, metadata);
 }

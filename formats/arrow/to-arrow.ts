@@ -4,26 +4,14 @@ import { blank, briefly } from "../../shared/base/workspace.ts";
 import { asNumbers, type Column, type NumberColumn, type StringColumn } from "../../shared/data/columns/column.ts";
 import { isInOrder } from "../../shared/data/columns/rows.ts";
 import { type Table, tableOfRows } from "../../shared/data/columns/table.ts";
-import { countOfTexts, type Texts, takeTexts } from "../../shared/data/columns/texts.ts";
+import { type Texts, takeTexts } from "../../shared/data/columns/texts.ts";
 import type { SourceField } from "../../shared/data/source.ts";
 import type { DataType, Field } from "../../shared/data/types.ts";
 
-const MOST_CODED_BYTES = 64;
-
-export interface ArrowOptions {
-  /** Writes a column whose texts are much fewer than its rows as a dictionary. Its type then depends on its values. */
-  readonly keepsCodes?: boolean;
-}
-
 /** A table as an Arrow IPC stream. */
-export function toArrowStream(
-  fields: readonly Field[],
-  table: Table,
-  metadata?: Map<string, string>,
-  options?: ArrowOptions,
-): Uint8Array {
+export function toArrowStream(fields: readonly Field[], table: Table, metadata?: Map<string, string>): Uint8Array {
   return briefly(() => {
-    const batch = toRecordBatch(fields, table, metadata, options);
+    const batch = toRecordBatch(fields, table, metadata);
     return new ArrowWriter(batch.schema).write([batch]).finish();
   });
 }
@@ -66,9 +54,8 @@ export function toRecordBatch(
   fields: readonly SourceField[],
   table: Table,
   metadata?: Map<string, string>,
-  { keepsCodes = false }: ArrowOptions = {},
 ): arrow.RecordBatch {
-  const children = fields.map((field, index) => toData(table.columns[index], field.type, table.length, keepsCodes));
+  const children = fields.map((field, index) => toData(table.columns[index], field.type, table.length));
   const arrowFields = fields.map(
     ({ name, unit }, index) =>
       new arrow.Field(name, children[index].type, true, unit ? new Map([["unit", unit]]) : null),
@@ -77,18 +64,12 @@ export function toRecordBatch(
   return new arrow.RecordBatch(new arrow.Schema(arrowFields, metadata), struct);
 }
 
-function toData(column: Column, type: DataType, length: number, keepsCodes: boolean): arrow.Data {
+function toData(column: Column, type: DataType, length: number): arrow.Data {
   const nullCount = column.nulls ? countOnes(column.nulls) : 0;
   const nullBitmap = column.nulls && nullCount > 0 ? bitmapOf(column.nulls, 0) : undefined;
   const common = { length, nullCount, nullBitmap };
-  if (column.kind === "string") {
-    const { texts, codes } = column;
-    if (!keepsCodes || !isWorthCodes(column))
-      return arrow.makeData({ ...common, type: new arrow.Utf8(), ...utf8Of(textsByRow(column)) });
-    const entries = arrow.makeData({ type: new arrow.Utf8(), length: countOfTexts(texts), ...utf8Of(texts) });
-    const keyed = new arrow.Dictionary(entries.type, new arrow.Int32());
-    return arrow.makeData({ ...common, type: keyed, data: codes, dictionary: new arrow.Vector([entries]) });
-  }
+  if (column.kind === "string")
+    return arrow.makeData({ ...common, type: new arrow.Utf8(), ...utf8Of(textsByRow(column)) });
   switch (type) {
     case "bool":
       return arrow.makeData({ ...common, type: new arrow.Bool(), data: bitmapOf(column.values, 1) });
@@ -135,17 +116,6 @@ export function int64Of({ values, low }: NumberColumn): BigInt64Array {
   const integers = blank(BigInt64Array, values.length);
   kernels.toLongs(values, low, values.length, integers);
   return integers;
-}
-
-/**
- * The size of a message bounds the memory of whoever reads it, so long texts are written out for each row, and count in
- * full.
- */
-function isWorthCodes({ texts, length }: StringColumn): boolean {
-  const { offsets } = texts;
-  if (2 * offsets.length > length) return false;
-  for (let i = 1; i < offsets.length; i++) if (offsets[i] - offsets[i - 1] > MOST_CODED_BYTES) return false;
-  return true;
 }
 
 /** Rows whose texts already lie end to end, as a reader leaves them, need no copy. */

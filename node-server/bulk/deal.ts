@@ -1,13 +1,14 @@
 import { groupBy, sumOf, upTo } from "../../shared/base/collections.ts";
 import { must } from "../../shared/base/errors.ts";
 import { briefly } from "../../shared/base/workspace.ts";
-import { decodeTable } from "../../shared/data/columns/encoding.ts";
+import { counting, numberColumn } from "../../shared/data/columns/column.ts";
+import { unpackTable } from "../../shared/data/columns/encoding.ts";
 import { concatRows } from "../../shared/data/columns/rows.ts";
-import { coordinatesOf, sliceRows, type Table, takeRows } from "../../shared/data/columns/table.ts";
+import { concatTables, coordinatesOf, sliceRows, type Table, takeRows } from "../../shared/data/columns/table.ts";
 import { cellsOf, routeRows } from "../../shared/data/geometry/routes.ts";
 import { directoryRows } from "../../shared/data/key-directory.ts";
 import { identityColumns } from "../../shared/data/schema.ts";
-import type { DealRequest, Packet, StagedBlock } from "../../shared/wire/protocol/bulk.ts";
+import type { DealRequest, Packet, StagedRows } from "../../shared/wire/protocol/bulk.ts";
 import type { Job } from "../jobs/index.ts";
 import { chunkedRows } from "./chunked-rows.ts";
 import { type Deal, loadOf } from "./load.ts";
@@ -16,10 +17,13 @@ import { type Deal, loadOf } from "./load.ts";
 export async function dealBlock(request: DealRequest, job: Job): Promise<Map<number, number>> {
   const load = loadOf(job);
   const { deal } = load;
-  const held = must(load.blocks.get(request.block), "a staged block");
-  const staged = await held.read(job);
-  // The array comes after its directory.
-  if (deal.plan.into === "array") held.free();
+  const staged: StagedRows[] = [];
+  for (const held of must(load.blocks.get(request.block), "a staged block")) {
+    staged.push(await held.read(job));
+    // The array comes after its directory.
+    if (deal.plan.into === "array") held.free();
+  }
+  staged.sort((a, b) => a.start - b.start);
 
   const packets = briefly(() => packetsOf(staged, request, deal));
   const byHome = groupBy(packets, ({ group }) => deal.plan.groups[group].home);
@@ -31,7 +35,7 @@ export async function dealBlock(request: DealRequest, job: Job): Promise<Map<num
 }
 
 /** One for each group of chunks that gets rows. */
-function packetsOf(staged: StagedBlock, { block, kept }: DealRequest, deal: Deal): Packet[] {
+function packetsOf(staged: readonly StagedRows[], { block, kept }: DealRequest, deal: Deal): Packet[] {
   const { plan, schema } = deal;
   const { table, origins } = rowsOf(staged, kept, deal);
   const coordinates = coordinatesOf(table, schema.dimensions.length);
@@ -47,17 +51,19 @@ function packetsOf(staged: StagedBlock, { block, kept }: DealRequest, deal: Deal
   });
 }
 
-/** The rows to deal, with their origins if their identities are to be checked. */
+/** The rows to deal. If their identities are to be checked, each has its ordinal and its origin too. */
 function rowsOf(
-  block: StagedBlock,
+  staged: readonly StagedRows[],
   kept: Int32Array | undefined,
-  { plan, identity }: Deal,
+  { plan: { into, schema }, identity }: Deal,
 ): { table: Table; origins?: Table } {
-  const origins = block.origins && identity ? decodeTable(block.origins) : undefined;
-  if (plan.into === "directory") {
-    const read = [...upTo(plan.schema.dimensions.length), ...identityColumns(plan.schema)];
-    return { table: directoryRows(plan.schema, decodeTable(block.rows, read)), origins };
-  }
-  const table = decodeTable(block.rows);
-  return kept ? { table: takeRows(table, kept) } : { table, origins };
+  const read = into === "directory" ? [...upTo(schema.dimensions.length), ...identityColumns(schema)] : undefined;
+  const parts = staged.map(({ rows }) => unpackTable(rows, read));
+  const table = concatTables(read ? parts.map((part) => directoryRows(schema, part)) : parts);
+  if (kept) return { table: takeRows(table, kept) };
+  if (!identity) return { table };
+  const { columns, length } = concatTables(
+    staged.map(({ origins }) => unpackTable(must(origins, "the rows' origins"))),
+  );
+  return { table, origins: { columns: [numberColumn(counting(staged[0].start, length)), ...columns], length } };
 }

@@ -11,7 +11,7 @@ export function bulkHandlers(jobs: Jobs, runs: RunStore, compact: () => void): H
   return {
     stage({ block, ...staged }, id) {
       const job = jobs.get(id);
-      loadOf(job).keepBlock(block, staged);
+      loadOf(job).keepStaged(block, staged);
       return job.makeRoom();
     },
     beginDeal: (plan, id) => loadOf(jobs.get(id)).begin(plan),

@@ -1,14 +1,16 @@
-import { entryOf } from "../../shared/base/collections.ts";
+import { entryOf, sumOf } from "../../shared/base/collections.ts";
 import { must } from "../../shared/base/errors.ts";
 import { decodeTable } from "../../shared/data/columns/encoding.ts";
 import { KeyTable } from "../../shared/data/columns/key-table.ts";
 import { directorySchema } from "../../shared/data/key-directory.ts";
 import { type ArraySchema, identityColumns } from "../../shared/data/schema.ts";
-import type { DealPlan, Packet, StagedBlock } from "../../shared/wire/protocol/bulk.ts";
+import type { DealPlan, Packet, StagedRows } from "../../shared/wire/protocol/bulk.ts";
 import type { Job } from "../jobs/index.ts";
 import { plainForm, type Spillable } from "../memory/index.ts";
 
-const BLOCK = plainForm<StagedBlock>(({ rows, origins }) => rows.length + (origins?.length ?? 0));
+const STAGED = plainForm<StagedRows>(({ rows, origins }) =>
+  sumOf([...rows.columns, ...(origins?.columns ?? [])], ({ length }) => length),
+);
 const PACKET = plainForm<Packet>(({ rows, chunks }) => rows.length + 96 * chunks.size);
 
 /** A plan, in the form in which it is used. */
@@ -34,7 +36,7 @@ export class Deal {
 
 /** What a node holds for a job's bulk load. All of it can spill, and goes with the job. */
 export class Load {
-  readonly blocks = new Map<number, Spillable<StagedBlock>>();
+  readonly blocks = new Map<number, Spillable<StagedRows>[]>();
   private current?: Deal;
 
   constructor(private readonly job: Job) {}
@@ -47,8 +49,8 @@ export class Load {
     this.current = new Deal(plan);
   }
 
-  keepBlock(id: number, block: StagedBlock): void {
-    this.blocks.set(id, this.job.spillable(block, BLOCK));
+  keepStaged(block: number, rows: StagedRows): void {
+    entryOf(this.blocks, block, () => []).push(this.job.spillable(rows, STAGED));
   }
 
   keepPacket(packet: Packet): void {

@@ -1,13 +1,10 @@
 import { execFileSync } from "node:child_process";
-import { tableFromIPC } from "apache-arrow";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readArrow, writeArrow } from "../../formats/arrow/reader.ts";
 import { microsOf, microsOfTicks } from "../../formats/common/exact-values.ts";
-import { buildColumn, codedColumn, sliceColumn, stringColumn, valueAt } from "../../shared/data/columns/column.ts";
-import { textsOf } from "../../shared/data/columns/texts.ts";
+import { buildColumn, valueAt } from "../../shared/data/columns/column.ts";
 import { narrow } from "../../shared/data/types.ts";
-import { contentsOf, fileOf, only } from "../support/files.ts";
+import { contentsOf, fileOf } from "../support/files.ts";
 import { hasPandas, PYTHON } from "../support/python.ts";
 
 test("ticks become the microseconds that exact arithmetic gives", () => {
@@ -20,25 +17,6 @@ test("ticks become the microseconds that exact arithmetic gives", () => {
     }),
     { numRuns: 5000 },
   );
-});
-
-test("few texts are sent as a dictionary only where that is asked for", async () => {
-  const few = codedColumn(
-    textsOf(["", "g", "é"]),
-    Int32Array.of(1, 2, 0, 1, 1, 2, 2, 1),
-    Uint8Array.of(0, 0, 1, 0, 0, 0, 0, 0),
-  );
-  const many = sliceColumn(stringColumn([..."abcdéfghij"]), 1, 9);
-  const fields = ["few", "many", "again"].map((name) => ({ name, type: "string" }));
-  const block = { fields, table: { columns: [few, many, few], length: 8 } };
-  const typesIn = (bytes) => tableFromIPC(bytes).schema.fields.map(({ type }) => String(type));
-  expect(typesIn(writeArrow(block))).toEqual(["Utf8", "Utf8", "Utf8"]);
-  const coded = writeArrow(block, { keepsCodes: true });
-  expect(typesIn(coded)).toEqual(["Dictionary<Int32, Utf8>", "Utf8", "Dictionary<Int32, Utf8>"]);
-  const valuesIn = ({ columns }) =>
-    columns.map((column) => Array.from({ length: 8 }, (_, row) => valueAt(column, row)));
-  const { value } = await readArrow(only(coded)).next();
-  expect(valuesIn(value.table)).toEqual(valuesIn(block.table));
 });
 
 test.skipIf(!hasPandas)("pyarrow's rarer types arrive the same from Arrow and from Parquet", async () => {

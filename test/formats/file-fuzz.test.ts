@@ -2,14 +2,13 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { readFile } from "../../client/files.ts";
-import { writeArrow } from "../../formats/arrow/reader.ts";
 import { parseJsonLine } from "../../formats/common/json-numbers.ts";
 import { unpackLz4Frame } from "../../formats/common/lz4.ts";
 import { readJson } from "../../formats/json/reader.ts";
 import { stringsOf, valueAt } from "../../shared/data/columns/column.ts";
 import { inParts, mutated, outcomeOf, seeds } from "../fuzz/support.ts";
 import { Dice } from "../support/dice.ts";
-import { fileOf, packLz4, parquetOf } from "../support/files.ts";
+import { asSent, fileOf, packLz4, parquetOf } from "../support/files.ts";
 
 /** The number of rows, all of which must be whole and fit to be sent. */
 async function rowsIn(blocks) {
@@ -19,8 +18,7 @@ async function rowsIn(blocks) {
       const isWhole = (column.kind === "string" ? stringsOf(column) : column.values).length === block.table.length;
       if (!isWhole) throw new Error("a column lacks values");
     }
-    writeArrow(block, { keepsCodes: true });
-    rows += block.table.length;
+    for await (const { table } of asSent(block)) rows += table.length;
   }
   return rows;
 }

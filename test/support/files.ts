@@ -5,7 +5,7 @@ import zstd from "@foxglove/wasm-zstd";
 import * as arrow from "apache-arrow";
 import { onTestFinished } from "vitest";
 import { readFile } from "../../client/files.ts";
-import { readArrow, writeArrow } from "../../formats/arrow/reader.ts";
+import { readPackedBlocks, writePackedBlock } from "../../formats/packed/blocks.ts";
 import { valueAt } from "../../shared/data/columns/column.ts";
 import { fieldsOf } from "../../shared/data/schema.ts";
 import { TestCluster } from "./cluster.ts";
@@ -35,18 +35,21 @@ export async function contentsOf(path, options = {}) {
   return contents;
 }
 
-/** Loads a file into a new array `A`, through Arrow as the client does. */
+/** Loads a file into a new array `A`, packed as the client does. */
 export async function loaded(schema, path, options = {}) {
   const cluster = await TestCluster.start({ nodes: 1 });
   await cluster.sql(`CREATE ARRAY A ${schema}`);
   const expected = fieldsOf(cluster.coordinator.catalog.writable("A").schema).map(({ name }) => name);
   async function* blocks() {
     for await (const block of readFile(path, { expected, ...options }))
-      for await (const sent of readArrow(only(writeArrow(block, { keepsCodes: true }))))
-        yield { ...sent, unreadable: block.unreadable };
+      for await (const sent of asSent(block)) yield { ...sent, unreadable: block.unreadable };
   }
   const result = await cluster.coordinator.batch("A", blocks(), options);
   return { result, rows: await cluster.rows("SELECT * FROM A ORDER BY 1") };
+}
+
+export function asSent(block) {
+  return readPackedBlocks(only(Buffer.concat([...writePackedBlock(block)])));
 }
 
 export async function* only(bytes) {

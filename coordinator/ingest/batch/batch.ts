@@ -4,6 +4,7 @@
  */
 
 import { fail } from "../../../shared/base/errors.ts";
+import { unpacked } from "../../../shared/data/columns/deferred.ts";
 import type { BatchResult } from "../../../shared/wire/protocol/api.ts";
 import type { ArrayEntry } from "../../catalog/index.ts";
 import { checkCopies, mergeOwnRuns, seal, type Transaction } from "../../storage/index.ts";
@@ -56,7 +57,8 @@ function writerFor(
   return {
     async add(latest, slice) {
       if (!slice.isFirst) await mergeOwnRuns(transaction, transaction.writes.touched.keys());
-      const [own, ...directory] = await resolve(transaction, latest, slice, ingest.rejects);
+      const table = { ...slice.table, columns: slice.table.columns.map(unpacked) };
+      const [own, ...directory] = await resolve(transaction, latest, { ...slice, table }, ingest.rejects);
       await applyDeltas(transaction, [{ ...own, history }, ...directory]);
     },
   };

@@ -12,9 +12,8 @@
  * before the one commit.
  */
 
-import { briefly } from "../../../shared/base/workspace.ts";
-import { counting, numberColumn } from "../../../shared/data/columns/column.ts";
-import { encodeTable } from "../../../shared/data/columns/encoding.ts";
+import { packedFormOf } from "../../../shared/data/columns/deferred.ts";
+import type { PackedTable } from "../../../shared/data/columns/encoding.ts";
 import { bytesOf, sliceRows, type Table } from "../../../shared/data/columns/table.ts";
 import type { BatchMode } from "../../../shared/wire/protocol/api.ts";
 import type { ArrayEntry, HistoryRun } from "../../catalog/index.ts";
@@ -27,10 +26,10 @@ import { distribute, type Target } from "./distribute.ts";
 import { MOST_GROUPS } from "./groups.ts";
 import { Staged } from "./staged.ts";
 
-/** A node is sent its next block while it takes in one. */
-const BLOCKS_AT_ONCE = 2;
-/** A small block is dealt within the processor's cache. Each makes a packet for each group, so they grow with the load. */
-const [LEAST_BLOCK_ROWS, BLOCK_SHARE] = [32_768, 1 / 128];
+/** A node is sent its next rows while it takes in one. */
+const CALLS_AT_ONCE = 2;
+/** Fewer rows are joined with the next before they are sent. */
+const LEAST_SENT_ROWS = 8192;
 
 export function suitsBulk(
   transaction: Transaction,
@@ -54,7 +53,9 @@ export class BulkLoad {
     /** Whether a row whose identity is taken is passed over in silence. */
     private readonly ignoresConflicts: boolean,
     private readonly history: HistoryRun[] | undefined,
-  ) {}
+  ) {
+    ingest.enoughRows = LEAST_SENT_ROWS;
+  }
 
   async add(array: ArrayEntry, given: Slice): Promise<void> {
     const { transaction, staged } = this;
@@ -62,7 +63,6 @@ export class BulkLoad {
     const blockRows = Math.ceil(table.length / Math.ceil(bytesOf(table) / stepBytesIn(transaction.snapshot)));
     for (let from = 0; from < table.length; from += blockRows)
       await this.stage(array, sliceRows(table, from, from + blockRows), sliceRows(origins, from, from + blockRows));
-    this.ingest.enoughRows = Math.max(LEAST_BLOCK_ROWS, BLOCK_SHARE * staged.rows);
     transaction.profile.stopwatch.lap("route");
     if (staged.bytes < (MOST_GROUPS * wholeBytesIn(transaction.snapshot)) / 2) return;
     // More would make groups too large for a node, so these rows are stored, and the load begins anew.
@@ -85,14 +85,13 @@ export class BulkLoad {
       snapshot.routerOf(chunks).meet(this.staged.meetCells(array, table));
     }
 
-    const { id, node, start } = this.staged.add(array, table, snapshot);
-    const { length } = table;
-    const numbered = (): Table => ({ columns: [numberColumn(counting(start, length)), ...origins.columns], length });
-    const named = identity.kind === "duplicates" ? undefined : briefly(() => encodeTable(numbered()));
-    const sent = job.call(node, "stage", { block: id, rows: encodeTable(table), origins: named });
+    const start = this.staged.rows;
+    const { id, node } = this.staged.add(array, table, snapshot);
+    const named = identity.kind === "duplicates" ? undefined : packedTableOf(origins);
+    const sent = job.call(node, "stage", { block: id, start, rows: packedTableOf(table), origins: named });
     sent.catch(() => undefined);
     this.sending.push(sent);
-    if (this.sending.length >= BLOCKS_AT_ONCE * job.nodeCount) await this.sending.shift();
+    if (this.sending.length >= CALLS_AT_ONCE * job.nodeCount) await this.sending.shift();
   }
 
   /** Stores all that has been staged. */
@@ -118,4 +117,8 @@ export class BulkLoad {
     this.staged = new Staged();
     this.hasStored = true;
   }
+}
+
+function packedTableOf({ columns, length }: Table): PackedTable {
+  return { columns: columns.map(packedFormOf), length };
 }

@@ -1,4 +1,5 @@
 import { GOLDEN_RATIO } from "../../../shared/data/columns/buckets.ts";
+import { takeFew } from "../../../shared/data/columns/deferred.ts";
 import { allRows } from "../../../shared/data/columns/rows.ts";
 import { concatTables, type Table, takeRows } from "../../../shared/data/columns/table.ts";
 
@@ -16,17 +17,20 @@ export class Sample {
 
   /** All rows so far will fill about `chunkCount` chunks. `columnsOf` makes what is kept of those that are picked. */
   add(table: Table, chunkCount: number, columnsOf: (picked: Table) => Table): void {
-    this.keep(columnsOf(takeRows(table, this.oneIn(this.weight, table.length))));
-    while (this.length > Math.min(MOST_LIMIT, Math.max(LEAST_LIMIT, ROWS_PER_CHUNK * chunkCount))) {
-      const all = this.rows;
-      [this.parts, this.length] = [[], 0];
-      this.keep(takeRows(all, this.oneIn(2, all.length)));
-      this.weight *= 2;
-    }
+    const limit = Math.min(MOST_LIMIT, Math.max(LEAST_LIMIT, ROWS_PER_CHUNK * chunkCount));
+    for (; this.length + table.length / this.weight > limit; this.weight *= 2) if (this.length > 0) this.halve();
+    const rows = this.oneIn(this.weight, table.length);
+    this.keep(columnsOf({ columns: table.columns.map((column) => takeFew(column, rows)), length: rows.length }));
   }
 
   get rows(): Table {
     return concatTables(this.parts);
+  }
+
+  private halve(): void {
+    const all = this.rows;
+    [this.parts, this.length] = [[], 0];
+    this.keep(takeRows(all, this.oneIn(2, all.length)));
   }
 
   private keep(table: Table): void {

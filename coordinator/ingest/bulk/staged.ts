@@ -17,7 +17,11 @@ export interface Block {
   readonly node: number;
   readonly start: number;
   readonly end: number;
+  readonly bytes: number;
 }
+
+/** A small block is dealt within the processor's cache. Each makes a packet for each group, so they grow with the load. */
+const [LEAST_BLOCK_ROWS, BLOCK_SHARE] = [32_768, 1 / 128];
 
 export class Staged {
   readonly blocks: Block[] = [];
@@ -30,12 +34,10 @@ export class Staged {
   private readonly cells = new KeyTable();
   private readonly cellRows: Float64Array[][] = [];
 
-  /** Notes a block, and chooses its node. */
+  /** Notes some rows, and returns the block that they are added to. */
   add({ schema, directory }: ArrayEntry, table: Table, snapshot: Snapshot): Block {
     const rank = schema.dimensions.length;
-    const id = this.blocks.length;
-    const block = { id, node: id % snapshot.nodeCount, start: this.rows, end: this.rows + table.length };
-    this.blocks.push(block);
+    const block = this.blockFor(table, snapshot);
     this.rows = block.end;
     this.bytes += bytesOf(table);
     const chunkCount = Math.max(this.rows / rowsOfNewChunk(snapshot, this.rows), this.bytes / stepBytesIn(snapshot));
@@ -47,6 +49,18 @@ export class Staged {
       return { columns: [...columns, entries.columns[0]], length: picked.length };
     });
     return block;
+  }
+
+  private blockFor(table: Table, snapshot: Snapshot): Block {
+    const { blocks, rows } = this;
+    const last = blocks.at(-1);
+    const bytes = bytesOf(table);
+    const mostRows = Math.min(snapshot.settings["batch.slice_rows"], Math.max(LEAST_BLOCK_ROWS, BLOCK_SHARE * rows));
+    const end = rows + table.length;
+    if (last && last.end - last.start < mostRows && last.bytes + bytes <= stepBytesIn(snapshot))
+      return (blocks[last.id] = { ...last, end, bytes: last.bytes + bytes });
+    const id = blocks.length;
+    return (blocks[id] = { id, node: id % snapshot.nodeCount, start: rows, end, bytes });
   }
 
   /** Keeps and returns the position of one row from each cell of the grid that is met for the first time. */

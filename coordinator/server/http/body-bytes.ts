@@ -1,9 +1,12 @@
+import { on } from "node:events";
 import type { IncomingMessage } from "node:http";
 import { ArrayViewError, fail, messageOf } from "../../../shared/base/errors.ts";
 import { checkLimit } from "../../../shared/base/limits.ts";
 
 /** A large body is the only writer while it arrives, so a sender that falls silent this long is given up. */
 const STALL_MS = 120_000;
+/** The marks count parts of up to 64 kB. The stream's own iterator would stop and restart the socket for each. */
+const READ_AHEAD = { close: ["end"], highWaterMark: 32, lowWaterMark: 16 };
 
 function checkBodyBytes(bytes: number): void {
   checkLimit(bytes, "bodyBytes", "the size of a body in bytes");
@@ -13,20 +16,24 @@ function checkBodyBytes(bytes: number): void {
 export async function* bytesOf(request: IncomingMessage): AsyncGenerator<Uint8Array> {
   checkBodyBytes(Number(request.headers["content-length"] ?? 0));
   let received = 0;
-  const stalled = (): unknown =>
-    request.destroy(new ArrayViewError("bad_input", `the body stalled for ${STALL_MS / 1000} seconds`));
-  let timer = setTimeout(stalled, STALL_MS);
+  let isWaiting = true;
+  const timer = setTimeout(() => {
+    if (isWaiting) request.destroy(new ArrayViewError("bad_input", `the body stalled for ${STALL_MS / 1000} seconds`));
+  }, STALL_MS);
   try {
-    for await (const bytes of request.iterator({ destroyOnReturn: false })) {
-      clearTimeout(timer);
+    if (request.destroyed) throw request.errored;
+    for await (const [bytes] of on(request, "data", READ_AHEAD)) {
+      isWaiting = false;
       checkBodyBytes((received += bytes.length));
       yield bytes;
-      timer = setTimeout(stalled, STALL_MS);
+      isWaiting = true;
+      timer.refresh();
     }
   } catch (error) {
     if (error instanceof ArrayViewError && error.code === "limit") throw error;
     fail("bad_input", `the body was cut off: ${messageOf(error)}`);
   } finally {
     clearTimeout(timer);
+    request.pause();
   }
 }

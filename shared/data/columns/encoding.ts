@@ -1,11 +1,16 @@
 /** Tables in our own messages and files: u32 rows, u32 columns, each one's u32 size, and then the columns of `packing.ts`. */
-import { upTo } from "../../base/collections.ts";
 import { blank, briefly, isBrief } from "../../base/workspace.ts";
 import { type Column, LEFT_OUT } from "./column.ts";
 import { laidOut, packColumn, padded, sizeOfParts, unpackColumn } from "./packing.ts";
 import { concatTables, type Table } from "./table.ts";
 
 export type TableBytes = Uint8Array;
+
+/** A table whose packed columns lie apart. */
+export interface PackedTable {
+  readonly columns: readonly Uint8Array[];
+  readonly length: number;
+}
 
 const FEWEST_SHARED_BYTES = 2 ** 14;
 
@@ -23,15 +28,24 @@ export function encodeTables(tables: readonly Table[]): TableBytes {
 
 /** Its columns may share memory with `bytes`. If some are `wanted`, the others are left out. */
 export function decodeTable(given: TableBytes, wanted?: readonly number[]): Table {
-  const bytes = wanted ? given : viewable(given);
+  if (wanted) return unpackTable(packedColumnsOf(given), wanted);
+  const { length, columns } = packedColumnsOf(viewable(given));
+  return { columns: columns.map((bytes) => unpackColumn(bytes, length)), length };
+}
+
+/** As `decodeTable`, for columns that lie apart. */
+export function unpackTable({ length, columns }: PackedTable, wanted?: readonly number[]): Table {
+  const unpack = (bytes: Uint8Array, index: number): Column =>
+    (wanted?.includes(index) ?? true) ? unpackColumn(viewable(bytes), length) : LEFT_OUT;
+  return { columns: columns.map(unpack), length };
+}
+
+export function packedColumnsOf(bytes: TableBytes): PackedTable {
   const header = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   const [length, count] = [header.getUint32(0, true), header.getUint32(4, true)];
-  let end = padded(8 + 4 * count);
-  const columns = upTo(count).map((index): Column => {
-    const own = bytes.subarray(end, (end += header.getUint32(8 + 4 * index, true)));
-    if (!wanted) return unpackColumn(own, length);
-    return wanted.includes(index) ? unpackColumn(viewable(own), length) : LEFT_OUT;
-  });
+  const columns: Uint8Array[] = [];
+  for (let end = padded(8 + 4 * count); columns.length < count; )
+    columns.push(bytes.subarray(end, (end += header.getUint32(8 + 4 * columns.length, true))));
   return { columns, length };
 }
 

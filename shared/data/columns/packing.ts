@@ -14,6 +14,7 @@
  * `FLOATS` and `DOUBLES`.
  */
 import { bytesIn } from "../../base/bytes.ts";
+import { fail } from "../../base/errors.ts";
 import { kernels } from "../../base/kernels.ts";
 import { blank, inWorkspace } from "../../base/workspace.ts";
 import { type Column, codedColumn, numberColumn, type StringColumn, trimmed } from "./column.ts";
@@ -23,6 +24,7 @@ import { countOfTexts } from "./texts.ts";
 
 const [STRINGS, WIDE, NULLABLE, IN_ORDER] = [1, 2, 4, 8];
 const [FLOATS, DOUBLES] = [-4, -8];
+const FORMS = [0, 1, 2, 4, FLOATS, DOUBLES];
 
 interface List {
   readonly form: number;
@@ -52,6 +54,7 @@ export function unpackColumn(bytes: Uint8Array, rows: number, picks?: Int32Array
   const nulls =
     flags & NULLABLE ? flagsOf(reader.next(Uint8Array, Math.ceil(rows / 8)), picks ?? sharedRows(rows)) : null;
   if (flags & STRINGS) {
+    if (count > rows) fail("corrupt", "a packed column has more texts than rows");
     const codes = flags & IN_ORDER ? (picks ?? allRows(rows)) : codesOf(nextList(), length);
     const lengths = codesOf(reader.nextList(count), count);
     const offsets = blank(Int32Array, count + 1);
@@ -133,6 +136,7 @@ function numbersOf({ form, base, items }: List, length: number, low: Float64Arra
 }
 
 function codesOf({ form, items }: List, length: number): Int32Array {
+  if (form < 0) fail("corrupt", "a packed list of counts has fractions");
   const codes = blank(Int32Array, length);
   kernels.unpackCounts(items, length, form, codes);
   return codes;
@@ -168,12 +172,14 @@ export class PartReader {
 
   next<T extends ArrayBufferView>(Type: ItemsType<T>, length: number): T {
     const part = new Type(this.bytes.buffer, this.bytes.byteOffset + this.at, length);
+    if (this.at + part.byteLength > this.bytes.length) fail("corrupt", "a packed column is cut short");
     this.at += padded(part.byteLength);
     return part;
   }
 
   nextList(length: number): List {
     const [form, base] = this.next(Float64Array, 2);
+    if (!FORMS.includes(form)) fail("corrupt", `a packed list cannot have the form ${form}`);
     return { form, base, items: this.next(Uint8Array, Math.abs(form) * length) };
   }
 }

@@ -12,6 +12,7 @@ import {
   trimmed,
   withDictionary,
 } from "./column.ts";
+import { deferredBytesOf } from "./deferred.ts";
 import { sizeOfTexts } from "./texts.ts";
 
 /** Columns of equal length. Names and types are kept by whoever holds the table. */
@@ -81,10 +82,9 @@ export function coordinatesOf(table: Table, rank: number): Float64Array[] {
 
 /** Roughly what the table takes in memory if no two rows share a text, as in most that is made of it. */
 export function bytesOf(table: Table): number {
-  return sumOf(
-    table.columns,
-    (column) => table.length * (column.low ? 16 : 8) + (column.kind === "string" ? textBytesOf(column) : 0),
-  );
+  const sizeOf = (column: Column): number =>
+    table.length * (column.low ? 16 : 8) + (column.kind === "string" ? textBytesOf(column) : 0);
+  return sumOf(table.columns, (column) => deferredBytesOf(column) ?? sizeOf(column));
 }
 
 /** `bytesOf` for each row. */

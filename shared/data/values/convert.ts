@@ -55,8 +55,8 @@ export function convertColumn(
   spelling: Spelling = {},
   angles?: AngleReader,
 ): Column {
-  const plain = column.kind === "string" || column.low === null;
   if (from === "int64" && to === from) return column;
+  const plain = column.kind === "string" || column.low === null;
   if (plain && (from === to || (isNumeric(from) && to === "double") || (isInteger(from) && to === "int64"))) {
     return column;
   }

@@ -1,13 +1,13 @@
 /** The messages of a bulk load, in the order in which they are sent. `coordinator/ingest/bulk/bulk-load.ts` explains them. */
-import type { TableBytes } from "../../data/columns/encoding.ts";
+import type { PackedTable, TableBytes } from "../../data/columns/encoding.ts";
 import type { Box } from "../../data/geometry/box.ts";
 import type { Cuts } from "../../data/geometry/cuts.ts";
 import type { ArraySchema } from "../../data/schema.ts";
 import type { ChunkRef, RunSummary } from "./messages.ts";
 
 export interface BulkApi {
-  /** Keeps some rows until they are dealt. */
-  stage(request: StagedBlock & { readonly block: number }): void;
+  /** Adds some rows to a block, which is kept until it is dealt. */
+  stage(request: StagedRows & { readonly block: number }): void;
   beginDeal(plan: DealPlan): void;
   /** Sends a block's rows to their chunks' homes. Returns the bytes that each chunk got. */
   deal(request: DealRequest): Map<number, number>;
@@ -20,10 +20,12 @@ export interface BulkApi {
 /** The most conflicts that one reply describes. */
 export const DESCRIBED_CONFLICTS = 1000;
 
-export interface StagedBlock {
-  readonly rows: TableBytes;
-  /** Each row's ordinal among the staged rows, its file's number, and its line. Absent if no rows can conflict. */
-  readonly origins?: TableBytes;
+export interface StagedRows {
+  /** The ordinal of the first among all that are staged. */
+  readonly start: number;
+  readonly rows: PackedTable;
+  /** Each row's file, by its number, and its line. Absent if no rows can conflict. */
+  readonly origins?: PackedTable;
 }
 
 export interface Routing {

@@ -58,7 +58,8 @@ function randomLayout(dice: Dice): Layout {
     nodes: replicas + dice.pick([0, 1, 1, replicas < 3 ? 2 : 1]),
     replicas,
     hasStandby: dice.chance(0.3),
-    cacheBytes: dice.chance(0.15) ? 30_000 : 2 ** 30,
+    // With the least cache, a bulk load is stored in several rounds.
+    cacheBytes: dice.chance(0.15) ? dice.pick([30_000, 30_000, 20]) : 2 ** 30,
     segmentBytes: dice.chance(0.25) ? 12_000 : 2 ** 25,
   };
 }

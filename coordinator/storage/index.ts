@@ -22,6 +22,7 @@ export { type RewritePlan, rewriteChunks } from "./rewriting/rewrite.ts";
 export { makeRoom, nearlyFull, rowsOfNewChunk, splitNearlyFull } from "./rewriting/split.ts";
 export { failOnFaults, seal } from "./seal.ts";
 export {
+  cacheBytesIn,
   lanesOf,
   PROBE_BYTES,
   refuseChunk,

@@ -20,7 +20,7 @@ export function sizedRefOf(chunk: Chunk): SizedChunk {
 }
 
 /** The smallest of the nodes' budgets, as any node may be given any work. */
-function cacheBytesIn({ context: { catalog, cacheBytes } }: Snapshot): number {
+export function cacheBytesIn({ context: { catalog, cacheBytes } }: Snapshot): number {
   return Math.min(...catalog.nodes.map((id) => cacheBytes.get(id) ?? Infinity));
 }
 

@@ -18,11 +18,9 @@ export async function dealBlock(request: DealRequest, job: Job): Promise<Map<num
   const load = loadOf(job);
   const { deal } = load;
   const staged: StagedRows[] = [];
-  for (const held of must(load.blocks.get(request.block), "a staged block")) {
-    staged.push(await held.read(job));
-    // The array comes after its directory.
-    if (deal.plan.into === "array") held.free();
-  }
+  for (const held of must(load.blocks.get(request.block), "a staged block")) staged.push(await held.read(job));
+  // The array comes after its directory.
+  if (deal.plan.into === "array") load.freeStaged(request.block);
   staged.sort((a, b) => a.start - b.start);
 
   const packets = briefly(() => packetsOf(staged, request, deal));

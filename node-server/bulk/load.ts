@@ -53,6 +53,11 @@ export class Load {
     entryOf(this.blocks, block, () => []).push(this.job.spillable(rows, STAGED));
   }
 
+  freeStaged(block: number): void {
+    for (const held of this.blocks.get(block) ?? []) held.free();
+    this.blocks.delete(block);
+  }
+
   keepPacket(packet: Packet): void {
     entryOf(this.deal.packets, packet.group, () => new Map()).set(packet.block, this.job.spillable(packet, PACKET));
   }

@@ -17,19 +17,20 @@ import type { PackedTable } from "../../../shared/data/columns/encoding.ts";
 import { bytesOf, sliceRows, type Table } from "../../../shared/data/columns/table.ts";
 import type { BatchMode } from "../../../shared/wire/protocol/api.ts";
 import type { ArrayEntry, HistoryRun } from "../../catalog/index.ts";
-import { mergeOwnRuns, stepBytesIn, type Transaction, wholeBytesIn } from "../../storage/index.ts";
+import { cacheBytesIn, mergeOwnRuns, stepBytesIn, type Transaction } from "../../storage/index.ts";
 import { hasNothingToMaintain, recomputeViews } from "../../views/index.ts";
 import type { Ingest } from "../convert/ingest.ts";
 import { type Slice, withoutSkipped } from "../convert/slice.ts";
 import type { ConflictingRows } from "./conflicting-rows.ts";
 import { distribute, type Target } from "./distribute.ts";
-import { MOST_GROUPS } from "./groups.ts";
 import { Staged } from "./staged.ts";
 
 /** A node is sent its next rows while it takes in one. */
 const CALLS_AT_ONCE = 2;
 /** Fewer rows are joined with the next before they are sent. */
 const LEAST_SENT_ROWS = 8192;
+/** Rows of this many times a node's cache are stored, and the load begins anew. More would make its groups too large. */
+const MOST_STAGED_CACHES = 16;
 
 export function suitsBulk(
   transaction: Transaction,
@@ -64,8 +65,7 @@ export class BulkLoad {
     for (let from = 0; from < table.length; from += blockRows)
       await this.stage(array, sliceRows(table, from, from + blockRows), sliceRows(origins, from, from + blockRows));
     transaction.profile.stopwatch.lap("route");
-    if (staged.bytes < (MOST_GROUPS * wholeBytesIn(transaction.snapshot)) / 2) return;
-    // More would make groups too large for a node, so these rows are stored, and the load begins anew.
+    if (staged.bytes < MOST_STAGED_CACHES * cacheBytesIn(transaction.snapshot)) return;
     await this.store(array);
     await mergeOwnRuns(transaction, transaction.writes.touched.keys());
   }

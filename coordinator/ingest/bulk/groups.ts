@@ -6,7 +6,7 @@ import type { DealPlan } from "../../../shared/wire/protocol/bulk.ts";
 import { alongCurve, type ChunkSet, placementFor, type Snapshot, stepBytesIn } from "../../storage/index.ts";
 
 /** A block makes a packet for each group that it has rows for, so the number of those is bounded. */
-export const MOST_GROUPS = 128;
+const MOST_GROUPS = 128;
 
 /** What is known of the rows for one array before they are dealt. */
 export interface Forecast {

@@ -219,3 +219,17 @@ test("rows that conflict need no room in their chunk, and rows that stay do", as
   for (const _ of [1, 2]) await cluster.batch("B", fitting, { mode: "ignore" });
   expect(await cluster.rows("SELECT COUNT(*) FROM B")).toEqual([[50_000]]);
 });
+
+test("a load that is stored in several rounds checks keys across them, and is atomic", async () => {
+  const cluster = await TestCluster.start({ nodes: 2, cacheBytes: 20_000 });
+  await cluster.sql("SET batch.slice_rows = 100; CREATE ARRAY A <id:int, s:string> [x] KEY (id)");
+  const calls = watchCalls(cluster);
+  const lines = linesOf("x,id,s", 2001, (i) => [(i * 7919) % 2000, i % 2000, String(i).padStart(400, "s")]);
+  await expect(cluster.batch("A", lines)).rejects.toThrow(/^line 2002, /);
+  expect(await cluster.rows("SELECT COUNT(*) FROM A")).toEqual([[0]]);
+  calls.beginDeal = 0;
+  await cluster.batch("A", lines, { onError: "skip" });
+  // In each round, both nodes deal the keys and then the rows.
+  expect(calls.beginDeal / 4).toBe(3);
+  expect(await cluster.rows("SELECT COUNT(*), SUM(id), SUM(LENGTH(s)) FROM A")).toEqual([[2000, 1_999_000, 800_000]]);
+});

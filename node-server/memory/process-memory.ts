@@ -4,6 +4,9 @@
  * Columns lie outside V8's heap, and are freed only by a collection, which V8 starts by rules that know nothing of our
  * limit. So the node collects whenever the heap and its buffers reach a ceiling. What is then left over the node's
  * share is real, and the budget gives up as much.
+ *
+ * The allocator of a large node keeps the gaps between buffers, and long work makes more of them. So the ceiling sinks
+ * as the whole process nears its limit, until new buffers fit the gaps.
  */
 import { getHeapStatistics, setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
@@ -15,6 +18,8 @@ const MB = 2 ** 20;
 const [RUNTIME_BYTES, USUAL_WORKSPACE_BYTES] = [96 * MB, 16 * MB];
 /** The rest is for the gaps that the allocator leaves between buffers. */
 const USABLE_SHARE = 0.7;
+/** The ceiling begins to sink once the process has the first share of its memory, by up to the second of the cache. */
+const [CROWDED_SHARE, YIELDING_SHARE] = [0.8, 0.75];
 /** Below this, a young generation of the usual size would take too much. */
 const SMALL_BYTES = 512 * MB;
 /** A join of tiny chunks has steps that are shorter than a look at the heap. */
@@ -24,8 +29,9 @@ type Collect = (options?: { type: "minor" }) => void;
 
 /** Sets V8 up for a process of `memoryBytes`, and returns the node's options that follow from that. */
 export function limitProcess(memoryBytes: number): { cacheBytes: number; spareBytes: SpareBytes } {
-  const ceiling = USABLE_SHARE * (memoryBytes - RUNTIME_BYTES);
-  const workBytes = Math.min(0.58 * ceiling, 64 * MB + 0.2 * ceiling);
+  const usableBytes = USABLE_SHARE * (memoryBytes - RUNTIME_BYTES);
+  const workBytes = Math.min(0.58 * usableBytes, 64 * MB + 0.2 * usableBytes);
+  const cacheBytes = usableBytes - workBytes;
   const garbageBytes = 0.4 * workBytes;
   allowWorkspace(workBytes / 3);
   if (memoryBytes < SMALL_BYTES) setFlagsFromString("--semi-space-growth-factor=1");
@@ -36,6 +42,7 @@ export function limitProcess(memoryBytes: number): { cacheBytes: number; spareBy
   setFlagsFromString("--expose-gc");
   const collect: Collect = runInNewContext("gc");
 
+  let ceiling = usableBytes;
   let trigger = ceiling;
   let weighedMs = 0;
   const spareBytes = (): number => {
@@ -45,6 +52,9 @@ export function limitProcess(memoryBytes: number): { cacheBytes: number; spareBy
     let held = heldBytes();
     if (held < ceiling - garbageBytes) trigger = ceiling;
     if (held < trigger) return Math.max(0, ceiling - garbageBytes - held);
+    const excess = trigger - ceiling;
+    if (memoryBytes >= SMALL_BYTES) ceiling = usableBytes - YIELDING_SHARE * cacheBytes * crowdingOf(memoryBytes);
+    trigger = ceiling + excess;
     // Most garbage is young, and collecting that takes a fortieth of the time.
     collect({ type: "minor" });
     if (heldBytes() < trigger - garbageBytes / 2) return 0;
@@ -53,7 +63,13 @@ export function limitProcess(memoryBytes: number): { cacheBytes: number; spareBy
     trigger = Math.max(ceiling, held + garbageBytes / 2);
     return ceiling - garbageBytes - held;
   };
-  return { cacheBytes: ceiling - workBytes, spareBytes };
+  return { cacheBytes, spareBytes };
+}
+
+/** From 0 while the process has room to 1 at its limit. */
+function crowdingOf(memoryBytes: number): number {
+  const share = process.memoryUsage.rss() / memoryBytes;
+  return Math.min(1, Math.max(0, (share - CROWDED_SHARE) / (1 - CROWDED_SHARE)));
 }
 
 /** V8 counts all of the workspace, also the part that was never used. */

@@ -3,7 +3,7 @@ import type { Site } from "./site.ts";
 
 const MS_PER_RUN = 0.03;
 const NS_PER_ROW = {
-  scan: 20,
+  scan: 10,
   build: { number: 100, text: 600 },
   snapshot: 100,
 };
@@ -11,7 +11,7 @@ const NS_PER_ROW = {
 /** An index's size for each row, on the nodes and the coordinator together, if no key repeats. */
 export const BYTES_PER_ROW = 12;
 /** A row that an index finds lies anywhere, and so costs as much as this many that a scan reads. */
-export const FOUND_ROW_COST = 2;
+export const FOUND_ROW_COST = 4;
 
 /** A filter on a text costs no more than one on a number, as it is tested once for each entry of a dictionary. */
 export function scanMsOf(rows: number): number {

@@ -16,8 +16,8 @@ import type { Need } from "./need.ts";
 import { FOUND_ROW_COST } from "./rates.ts";
 
 /** In scanned rows: testing a key against a filter, and one step of a search. */
-const PROBE_COST = 0.25;
-const STEP_COST = 0.25;
+const PROBE_COST = 0.5;
+const STEP_COST = 0.5;
 /** If the scan has other filters too, so many rows are assumed to be tried for each that is returned. */
 const TRIES_PER_FIRST = 8;
 

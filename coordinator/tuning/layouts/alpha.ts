@@ -1,7 +1,7 @@
 /** Each measurement counts this many times as much as the one after it. */
 const FADING = 0.9;
 /** The times that are assumed before any measurement, in milliseconds. They weigh as much as measuring `rows` rows. */
-const PRIOR = { scanRow: 20e-6, copyRow: 30e-6, copyValue: 15e-6, rows: 50_000 };
+const PRIOR = { scanRow: 10e-6, copyRow: 30e-6, copyValue: 15e-6, rows: 50_000 };
 /** A reorganisation reads all the data and writes it, so it costs at least two scans. */
 const LEAST_ALPHA = 2;
 

@@ -104,13 +104,13 @@ describe("the tuner", () => {
     const { tuning, database } = cluster.coordinator;
     tuning.stop();
     await cluster.ask(1, byName);
-    for (let i = 0; i < 52; i++) await cluster.sql(byName(i));
+    for (let i = 0; i < 104; i++) await cluster.sql(byName(i));
     tuning.tuner.review();
     const [{ work, part }] = tuning.indexes.tasks();
     await database.read(({ transaction, close }) => work(transaction, new Set([part]), false).finally(close));
     for (let second = 0; second < 60; second++) {
       cluster.pass(1000);
-      for (let i = 0; i < 8; i++) await cluster.sql(byName(i));
+      for (let i = 0; i < 16; i++) await cluster.sql(byName(i));
       tuning.tuner.review();
       expect(await listed(cluster, "state, coverage > 0")).toEqual([["building", true]]);
     }

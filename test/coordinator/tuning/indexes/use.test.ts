@@ -244,7 +244,7 @@ describe("an index on a view", () => {
     expect((await compared(cluster, "V (n)", sql)).rowsScanned).toBeLessThan(200);
     await cluster.sql("CREATE INDEX ON V (n)");
     await cluster.batch("stars", `x,y\n${"0,999\n".repeat(30)}`);
-    expect(await cluster.sql("SELECT x, y FROM V WHERE n = 900 AND x = 0")).toMatchObject({
+    expect(await cluster.sql("SELECT x, y FROM V WHERE n = 900 AND y - x = 999")).toMatchObject({
       rows: [[0, 999]],
       stats: { indexes: ["V_n_idx"] },
     });

@@ -1,9 +1,9 @@
 import { Readable } from "node:stream";
 import { readArrow } from "../formats/arrow/reader.ts";
-import { writePackedBlock } from "../formats/packed/blocks.ts";
+import { BLOCKS_TYPE, writePackedBlock } from "../formats/packed/blocks.ts";
 import { withNulls } from "../shared/data/null-texts.ts";
 import { foldName } from "../shared/data/schema.ts";
-import { BLOCKS_TYPE, type SourceBlock, type Typing } from "../shared/data/source.ts";
+import type { SourceBlock, Typing } from "../shared/data/source.ts";
 import type { BatchResult } from "../shared/wire/protocol/api.ts";
 import { Destination } from "./create/destination.ts";
 import { filesBelow } from "./folder-tree.ts";

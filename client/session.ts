@@ -104,7 +104,10 @@ export class Session {
     }));
   }
 
-  /** Sends one batch: Arrow streams end to end, unless it has another `type`. A stream's says `from` where in its source it comes. */
+  /**
+   * Sends one batch: Arrow streams end to end, unless it has another `type`. If the batch is part of a stream, `from` is
+   * its place in the stream's source.
+   */
   async batch(
     array: string,
     parts: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,

@@ -21,7 +21,7 @@ export function areIntegers(values: Doubles, count: i32): bool {
   return true;
 }
 
-/** Whether each of `low` is what rounding some integer to its value took. */
+/** Whether each value is the double nearest to a whole number, and `low` has the difference between the two. */
 export function areResidues(values: Doubles, low: Doubles, count: i32): bool {
   for (let row = 0; row < count; row++)
     if (floor(low[row]) !== low[row] || values[row] + low[row] !== values[row]) return false;

@@ -14,7 +14,7 @@ export function offsetsOf(lengths: Ints, count: i32, offsets: Out<Ints>): void {
 }
 
 /** Whether no text ends before it starts, and each code is that of a text. */
-export function areTextsWhole(offsets: Ints, count: i32, codes: Ints, rows: i32): bool {
+export function areTextsSound(offsets: Ints, count: i32, codes: Ints, rows: i32): bool {
   for (let i = 0; i < count; i++) if (offsets[i + 1] < offsets[i]) return false;
   for (let row = 0; row < rows; row++) if (u32(codes[row]) >= u32(count)) return false;
   return true;

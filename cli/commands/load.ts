@@ -140,9 +140,8 @@ async function reporter(
       for (const { file, line, column, reason } of listed)
         note(`skipped: ${file}, line ${line}${column ? `, column ${column}` : ""}: ${reason}`);
     if (rejected > listed.length) {
-      note(
-        `${counted(rejected - listed.length, "more row")} skipped; --rejects FILE lists the first 1,000 of each batch`,
-      );
+      const list = rejectsFile ?? "--rejects FILE";
+      note(`${counted(rejected - listed.length, "more row")} skipped; ${list} lists the first 1,000 of each batch`);
     }
   };
   return (result) =>

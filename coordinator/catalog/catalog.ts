@@ -122,7 +122,7 @@ export class Catalog {
     return must(this.arrays.get(id), `array ${id}`);
   }
 
-  /** The views that read an array or a view, themselves or through others. Each comes after those that it reads. */
+  /** Those `among` some views that read an array or a view, even through others. Each comes after those that it reads. */
   viewsOn(id: number, among = this.namedViews): ViewDefinition[] {
     const reached = new Set([id]);
     return among.filter((view) => view.reads.some((read) => reached.has(read.id)) && reached.add(view.id));

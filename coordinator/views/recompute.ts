@@ -5,7 +5,7 @@ import { feedsOf, isAggregation, type Stage, schedule } from "../sql/index.ts";
 import type { Transaction } from "../storage/index.ts";
 import { beginStage, buildFrom } from "./maintenance/build.ts";
 
-/** Whether the array has no views, or they are all whole and everything that they read is empty. */
+/** Whether the array has no views, not even one that is being built, or they are all whole and everything that they read is empty. */
 export function hasNothingToMaintain({ context: { catalog }, snapshot }: Transaction, array: number): boolean {
   const views = catalog.viewsOn(array, [...catalog.views.values()]);
   const isEmpty = ({ id }: Read): boolean =>

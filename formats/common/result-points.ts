@@ -63,7 +63,8 @@ export class ResultPoints {
     const { onNotice } = this.options;
     const of = (count: number): string => `${count.toLocaleString("en-US")} of ${rows.toLocaleString("en-US")} rows`;
     if (unplaced > 0) onNotice?.(`the geometry is null in ${of(unplaced)}, for want of a position`);
-    if (wrapped > 0) onNotice?.(`${fields[lon].name} was moved by 360 degrees into -180..180 in ${of(wrapped)}`);
+    if (wrapped > 0)
+      onNotice?.(`the geometry has ${fields[lon].name} moved by 360 degrees into -180..180 in ${of(wrapped)}`);
   }
 
   private degreesOf(table: Table, place: number, most: number): Float64Array {

@@ -9,7 +9,7 @@ import { briefly } from "../../shared/base/workspace.ts";
 import { type Column, kindOf } from "../../shared/data/columns/column.ts";
 import { deferredColumn } from "../../shared/data/columns/deferred.ts";
 import { encodeTable, packedColumnsOf, viewable } from "../../shared/data/columns/encoding.ts";
-import { unpackColumn } from "../../shared/data/columns/packing.ts";
+import { PACKING_VERSION, unpackColumn } from "../../shared/data/columns/packing.ts";
 import { bytesOf, sliceRows } from "../../shared/data/columns/table.ts";
 import type { SourceBlock } from "../../shared/data/source.ts";
 import { DATA_TYPES, type Field } from "../../shared/data/types.ts";
@@ -18,8 +18,12 @@ import { checkTextLengths } from "../common/utf8-texts.ts";
 import { nextPart, sized } from "./parts.ts";
 import { isSound } from "./sound-columns.ts";
 
+export const BLOCKS_TYPE = `application/vnd.arrayview.blocks-${PACKING_VERSION}`;
+
 /** Few bytes can stand for many rows, so a block may unpack to only this much more than its size. */
 const MOST_GAINED_BYTES = 64 * 2 ** 20;
+/** The flags, bases and padding of a packed column take no more than this. */
+const MOST_HEADING_BYTES = 128;
 
 const OUTLINE = z.object({
   fields: z
@@ -29,7 +33,7 @@ const OUTLINE = z.object({
 });
 
 /** A block that would unpack to too much is sent in halves. */
-export function* writePackedBlock({ fields, table, file }: SourceBlock): Generator<Uint8Array> {
+export function* writePackedBlock({ fields, table, file }: Omit<SourceBlock, "spelling">): Generator<Uint8Array> {
   if (table.length > 1 && bytesOf(table) + table.length > MOST_GAINED_BYTES) {
     const middle = table.length >> 1;
     yield* writePackedBlock({ fields, table: sliceRows(table, 0, middle), file });
@@ -46,19 +50,23 @@ export async function* readPackedBlocks(bytes: AsyncIterable<Uint8Array>): Async
   const cutShort = (): never => refuse("it is cut short");
   const next = (limit: keyof typeof LIMITS): Promise<Buffer | undefined> =>
     nextPart(reader, (size) => checkLimit(size, limit, "the size in bytes of a part of a block"), cutShort);
-  for (let outline = await next("arrowMetadataBytes"); outline; outline = await next("arrowMetadataBytes"))
-    yield blockOf(outline, (await next("arrowBytes")) ?? cutShort());
+  try {
+    for (let outline = await next("arrowMetadataBytes"); outline; outline = await next("arrowMetadataBytes"))
+      yield blockOf(outline, (await next("arrowBytes")) ?? cutShort());
+  } finally {
+    await reader.close();
+  }
 }
 
-function blockOf(outline: Buffer, packed: Uint8Array): SourceBlock {
+function blockOf(outline: Buffer, packed: Buffer): SourceBlock {
   const { fields, file } = unlessDamaged(() => OUTLINE.parse(JSON.parse(String(outline))));
-  const { length, columns: parts } = unlessDamaged(() => packedColumnsOf(viewable(packed)));
-  if (parts.length !== fields.length || parts.some((part) => part.byteOffset % 8 !== 0))
-    refuse("its columns are not those of its outline");
+  if (unlessDamaged(() => packed.readUInt32LE(4)) !== fields.length) refuse("its columns are not those of its outline");
+  const { length, columns: given } = unlessDamaged(() => packedColumnsOf(viewable(packed)));
+  if (given.some(({ byteOffset }) => byteOffset % 8 !== 0)) refuse("a column is not padded");
   let room = MOST_GAINED_BYTES + packed.length - length;
   const columns = fields.map((field, i) => {
     if (8 * length > room) refuse("it unpacks to too much");
-    const { column, bytes } = briefly(() => checked(parts[i], length, field));
+    const { column, bytes } = briefly(() => checked(given[i], length, field));
     room -= bytes;
     return column;
   });
@@ -72,6 +80,8 @@ function checked(packed: Uint8Array, length: number, { name, type }: Field): { c
   if (whole.kind !== kindOf(type) || !isSound(whole, type)) refuse(`the column ${name} is not of the type ${type}`);
   if (whole.kind === "string") checkTextLengths(whole, `column ${name}`);
   const bytes = bytesOf({ columns: [whole], length });
+  // Its bytes are passed on as they are, and only those of its rows are counted.
+  if (packed.length > bytes + length + MOST_HEADING_BYTES) refuse(`the column ${name} has bytes that no row uses`);
   return { column: deferredColumn(packed, whole, bytes), bytes };
 }
 

@@ -4,13 +4,13 @@
  */
 import { fail } from "../../shared/base/errors.ts";
 import { decodeTable, encodeTable } from "../../shared/data/columns/encoding.ts";
+import { PACKING_VERSION } from "../../shared/data/columns/packing.ts";
 import type { Table } from "../../shared/data/columns/table.ts";
 import type { Field } from "../../shared/data/types.ts";
 import { ByteReader } from "../common/byte-reader.ts";
 import { nextPart, sized } from "./parts.ts";
 
-/** Its number is raised whenever `packing.ts` changes. */
-export const PACKED_TYPE = "application/vnd.arrayview.tables-1";
+export const PACKED_TYPE = `application/vnd.arrayview.tables-${PACKING_VERSION}`;
 /** An Arrow stream begins with this in place of a size. */
 const ARROW_MARK = 0xffffffff;
 

@@ -19,7 +19,7 @@ export function isSound(column: Column, type: DataType): boolean {
 
 function hasSoundTexts({ texts, codes, nulls }: StringColumn): boolean {
   const { offsets } = texts;
-  if (!kernels.areTextsWhole(offsets, countOfTexts(texts), codes, codes.length) || !areUtf8(texts)) return false;
+  if (!kernels.areTextsSound(offsets, countOfTexts(texts), codes, codes.length) || !areUtf8(texts)) return false;
   return !nulls?.some((isNull, row) => isNull === 1 && offsets[codes[row]] < offsets[codes[row] + 1]);
 }
 

@@ -18,8 +18,10 @@ const MB = 2 ** 20;
 const [RUNTIME_BYTES, USUAL_WORKSPACE_BYTES] = [96 * MB, 16 * MB];
 /** The rest is for the gaps that the allocator leaves between buffers. */
 const USABLE_SHARE = 0.7;
-/** The ceiling begins to sink once the process has the first share of its memory, by up to the second of the cache. */
-const [CROWDED_SHARE, YIELDING_SHARE] = [0.8, 0.75];
+/** The ceiling begins to sink once the process has this share of its memory. */
+const PRESSED_SHARE = 0.8;
+/** It sinks by at most this share of the cache. */
+const YIELDING_SHARE = 0.75;
 /** Below this, a young generation of the usual size would take too much. */
 const SMALL_BYTES = 512 * MB;
 /** A join of tiny chunks has steps that are shorter than a look at the heap. */
@@ -53,7 +55,7 @@ export function limitProcess(memoryBytes: number): { cacheBytes: number; spareBy
     if (held < ceiling - garbageBytes) trigger = ceiling;
     if (held < trigger) return Math.max(0, ceiling - garbageBytes - held);
     const excess = trigger - ceiling;
-    if (memoryBytes >= SMALL_BYTES) ceiling = usableBytes - YIELDING_SHARE * cacheBytes * crowdingOf(memoryBytes);
+    if (memoryBytes >= SMALL_BYTES) ceiling = usableBytes - YIELDING_SHARE * cacheBytes * pressureOn(memoryBytes);
     trigger = ceiling + excess;
     // Most garbage is young, and collecting that takes a fortieth of the time.
     collect({ type: "minor" });
@@ -67,9 +69,9 @@ export function limitProcess(memoryBytes: number): { cacheBytes: number; spareBy
 }
 
 /** From 0 while the process has room to 1 at its limit. */
-function crowdingOf(memoryBytes: number): number {
+function pressureOn(memoryBytes: number): number {
   const share = process.memoryUsage.rss() / memoryBytes;
-  return Math.min(1, Math.max(0, (share - CROWDED_SHARE) / (1 - CROWDED_SHARE)));
+  return Math.min(1, Math.max(0, (share - PRESSED_SHARE) / (1 - PRESSED_SHARE)));
 }
 
 /** V8 counts all of the workspace, also the part that was never used. */

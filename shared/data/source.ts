@@ -57,6 +57,4 @@ export const FILE_METADATA = "arrayview:file";
 export const SPELLING_METADATA = "arrayview:spelling";
 
 export const ARROW_TYPE = "application/vnd.apache.arrow.stream";
-/** Its number is raised whenever `packing.ts` changes. */
-export const BLOCKS_TYPE = "application/vnd.arrayview.blocks-1";
 export const NDJSON_TYPE = "application/x-ndjson";

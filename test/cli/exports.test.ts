@@ -132,7 +132,7 @@ describe("sql", () => {
       },
       { type: "Feature", geometry: null, properties: { i: 3, n: null, t: null } },
     ]);
-    expect(stderr).toMatch(/null in 1 of 3 rows.*\n.*RA was moved by 360 degrees into -180..180 in 2 of 3 rows/);
+    expect(stderr).toMatch(/null in 1 of 3 rows.*\n.*RA moved by 360 degrees into -180..180 in 2 of 3 rows/);
     const { stdout } = await sql("SELECT f, i FROM T WHERE i = 1", "--format", "geojson", "--geometry", "I,f");
     expect(JSON.parse(stdout).features).toMatchObject([{ geometry: { coordinates: [1, 0.1] }, properties: {} }]);
   });
@@ -147,7 +147,7 @@ describe("sql", () => {
     );
     const query = "SELECT 350.1 AS a, 2.5 AS b, 'x' AS geometry";
     const { stderr } = await sql(query, "--format", "geoparquet", "--geometry", "a,b", "-o", "ab.parquet");
-    expect(stderr).toContain("a was moved by 360 degrees");
+    expect(stderr).toContain("a moved by 360 degrees");
     const { columns } = await contentsOf(join(folder, "ab.parquet"));
     expect(columns).toEqual({ a: [350.1], b: [2.5], geometry: ["x"] });
     expect((await sql("SELECT i FROM T", "-o", "none.geoparquet")).stderr).toContain("GeoParquet needs a position");

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { readPackedBlocks, writePackedBlock } from "../../formats/packed/blocks.ts";
+import { sized } from "../../formats/packed/parts.ts";
 import { codedColumn, numberColumn, valueAt } from "../../shared/data/columns/column.ts";
 import { tableOfRows } from "../../shared/data/columns/table.ts";
 import { textsOf } from "../../shared/data/columns/texts.ts";
@@ -65,6 +66,17 @@ test("rows that share a long text are sent in several blocks, and refused as one
   const bytes = bytesOf(block).subarray(0, 8 + outline.length + table.length);
   bytes.writeUInt32LE(1000, 8 + outline.length);
   await expect(rowsIn(readPackedBlocks(only(bytes)))).rejects.toThrow("it unpacks to too much");
+});
+
+test("a table that claims more columns than its outline has, or has bytes to spare, is refused", async () => {
+  const [outlineSize, outline, , table] = writePackedBlock(blockOf("double", numbers([0.1, 0.2])));
+  const read = (bytes) => rowsIn(readPackedBlocks(only(Buffer.concat([outlineSize, outline, ...sized(bytes)]))));
+  const padded = Buffer.concat([table, Buffer.alloc(1024)]);
+  padded.writeUInt32LE(padded.readUInt32LE(8) + 1024, 8);
+  await expect(read(padded)).rejects.toThrow("the column c has bytes that no row uses");
+  padded.writeUInt32LE(200, 4);
+  await expect(read(padded)).rejects.toThrow("its columns are not those of its outline");
+  expect(await read(table)).toEqual([[0.1], [0.2]]);
 });
 
 test("a bulk load of packed blocks stores their rows, whatever the order of their columns", async () => {

@@ -2,12 +2,14 @@
  * The way of a large batch of inserts into an array that has no views, or is empty. The coordinator checks each value,
  * as for any batch, but it neither routes, sorts nor looks up a row:
  *
- * 1. **Stage.** Blocks of rows go to the nodes in turn, as they come. The coordinator keeps a sample of their positions.
+ * 1. **Stage.** Blocks of rows go to the nodes in turn, in the bytes that came if those are packed.
+ *    The coordinator keeps a sample of their positions.
  * 2. **Cut.** The sample says where the chunks' borders should be, so each chunk is cut once.
  * 3. **Deal.** Each node sends the rows of its blocks to their chunks' homes.
  * 4. **Store.** Each home finds the identities that are taken, sorts the other rows, and writes one run for each chunk.
  *
  * A keyed array does 2 to 4 twice: first for its key directory, which finds the conflicts, and then for its own rows.
+ * A load of many times the nodes' memory goes through all four in several rounds.
  * Any views are then built in the same transaction. Nodes spill what does not fit their memory, and nothing is visible
  * before the one commit.
  */

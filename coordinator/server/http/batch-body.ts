@@ -3,9 +3,9 @@ import { readArrow } from "../../../formats/arrow/reader.ts";
 import type { ReadOptions } from "../../../formats/common/format.ts";
 import { readDelimited } from "../../../formats/csv/reader.ts";
 import { readNdjson } from "../../../formats/json/ndjson.ts";
-import { readPackedBlocks } from "../../../formats/packed/blocks.ts";
+import { BLOCKS_TYPE, readPackedBlocks } from "../../../formats/packed/blocks.ts";
 import { fail } from "../../../shared/base/errors.ts";
-import { ARROW_TYPE, BLOCKS_TYPE, NDJSON_TYPE, type SourceBlock } from "../../../shared/data/source.ts";
+import { ARROW_TYPE, NDJSON_TYPE, type SourceBlock } from "../../../shared/data/source.ts";
 import { bytesOf } from "./body-bytes.ts";
 
 const TEXT_TYPES = ["text/csv", "text/tab-separated-values"];

@@ -21,7 +21,7 @@ export async function* bytesOf(request: IncomingMessage): AsyncGenerator<Uint8Ar
     if (isWaiting) request.destroy(new ArrayViewError("bad_input", `the body stalled for ${STALL_MS / 1000} seconds`));
   }, STALL_MS);
   try {
-    if (request.destroyed) throw request.errored;
+    if (request.destroyed) throw request.errored ?? new Error("the connection has closed");
     for await (const [bytes] of on(request, "data", READ_AHEAD)) {
       isWaiting = false;
       checkBodyBytes((received += bytes.length));
@@ -34,6 +34,5 @@ export async function* bytesOf(request: IncomingMessage): AsyncGenerator<Uint8Ar
     fail("bad_input", `the body was cut off: ${messageOf(error)}`);
   } finally {
     clearTimeout(timer);
-    request.pause();
   }
 }

@@ -47,7 +47,7 @@ export async function serveHttp(
     if (code === "internal") log.error({ err: thrown, url: request.url }, "a request failed");
     if (code === "unauthorized") reply.header("www-authenticate", "Bearer");
     // Whatever is left of the body is read and dropped, or the sender could not finish and hear the answer.
-    request.raw.removeAllListeners("readable").resume();
+    request.raw.removeAllListeners("data").resume();
     return reply.status(STATUS_BY_CODE[code]).type("application/json").send({ error: { code, message } });
   };
   const timeouts = serverTimeouts(patience);

@@ -22,6 +22,9 @@ import { endsOfIntegers } from "./ends.ts";
 import { allRows, isInOrder, sharedRows } from "./rows.ts";
 import { countOfTexts } from "./texts.ts";
 
+/** Names this layout in the media types that carry it. It is raised with each change to the layout. */
+export const PACKING_VERSION = 1;
+
 const [STRINGS, WIDE, NULLABLE, IN_ORDER] = [1, 2, 4, 8];
 const [FLOATS, DOUBLES] = [-4, -8];
 const FORMS = [0, 1, 2, 4, FLOATS, DOUBLES];

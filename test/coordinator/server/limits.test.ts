@@ -33,6 +33,7 @@ async function served() {
     sending[ends ? "end" : "write"](body);
     return (await once(sending, "response"))[0];
   };
+  cluster.url = http.url;
   cluster.query = (sql, accept = "*/*") =>
     cluster.post("/v1/sql", { "content-type": "application/json", accept }, JSON.stringify({ sql }));
   return cluster;
@@ -250,3 +251,16 @@ test("a reader that pauses holds its query back, and no writer", async () => {
   expect(pulled).toBeLessThan(rows);
   expect((await text(response)).split("\n")).toHaveLength(1 + rows + 1);
 });
+
+test("a sender that reads nothing until it has written all still hears why its batch was refused", async () => {
+  const cluster = await served();
+  const sending = request(`${cluster.url}/v1/arrays/A/batches`, {
+    method: "POST",
+    headers: { "content-type": "text/csv" },
+  });
+  onTestFinished(() => sending.destroy());
+  const answered = once(sending, "response");
+  await cluster.sql("SET batch.slice_rows = 100");
+  await new Promise((resolve) => sending.end(`i,s\nnone,a\n${`3,${"a".repeat(1000)}\n`.repeat(40_000)}`, resolve));
+  expect((await json((await answered)[0])).error.message).toMatch(/^line 2, column i/);
+}, 30_000);

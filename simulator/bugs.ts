@@ -6,7 +6,7 @@ export type Bug = readonly [file: string, right: RegExp, wrong: string];
 
 const RECORD_FILE = "shared/base/files/record-file.js";
 const JOB = "node-server/jobs/job.js";
-const IS_COMMITTED = /isSealed && \w+ <= lastCommitted/;
+const IS_COMMITTED = /isSealed && hasCommitted\(\w+, \w+\)/;
 
 export const BUGS: Readonly<Record<string, Bug>> = {
   "a write is not synced": [RECORD_FILE, /(?<=\.write\([^;]*;\s*)await [\w.]+\.sync\(\)/, ""],
@@ -34,5 +34,12 @@ export const BUGS: Readonly<Record<string, Bug>> = {
   "an index leads to deleted rows": ["node-server/tuning/indexes/seek.js", /\bdead\[\w+\] === 0/, "true"],
   "joined chunks forget whose rows were deleted": ["node-server/views/batch/rewrite.js", /place \+ offset/, "place"],
   "a bulk load stores a row whose key is taken": ["node-server/bulk/arrivals.js", /taken\[at\] === FREE/, "true"],
+  "a stamp takes a running writer for committed": ["shared/wire/protocol/stamp.js", /!open\.includes\(\w+\)/, "true"],
+  "a claim leaves out what views tie to it": [
+    "coordinator/storage/turns/claim.js",
+    /tied\.get\(name\) \?\? name/,
+    "name",
+  ],
+  "two writers are promised one version": ["coordinator/storage/turns/commit-order.js", /, \.\.\.promised/, ""],
   "a fenced coordinator still reads": ["coordinator/storage/database.js", /[\w.]*log\.confirm\?\.\(\)/, "undefined"],
 };

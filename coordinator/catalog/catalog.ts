@@ -3,6 +3,7 @@ import { fail, must } from "../../shared/base/errors.ts";
 import { kindOf } from "../../shared/data/columns/column.ts";
 import { type Attribute, fieldsOf, foldName } from "../../shared/data/schema.ts";
 import { parseOldBatchId } from "../../shared/wire/protocol/sources.ts";
+import { BEGINNING } from "../../shared/wire/protocol/stamp.ts";
 import {
   type AggregationEntry,
   type ArrayEntry,
@@ -46,8 +47,8 @@ export class Catalog {
   cluster?: string;
   /** The format of the release that last opened it, which says what its views' SQL means. */
   format?: number;
-  /** The last job that committed. */
-  lastJob = 0;
+  /** Which jobs have committed. */
+  stamp = BEGINNING;
   /** The planner's window, as of the last checkpoint. */
   window: SavedWindow = [];
   /** A node's place in this list is its number everywhere else. */
@@ -73,11 +74,20 @@ export class Catalog {
 
   /** A copy that stays at this version. It takes time for each array and view, but not for each chunk. */
   frozen(): Catalog {
-    const { version, cluster, nodes, settings, indexes, policies, arrays, views, aggregations } = this;
+    const { version, stamp, cluster, nodes, settings, indexes, policies, arrays, views, aggregations } = this;
     for (const { chunks } of [...arrays.values(), ...aggregations.values()]) this.shared.add(chunks);
     for (const { history } of arrays.values()) this.shared.add(history);
     const maps = { arrays: new Map(arrays), views: new Map(views), aggregations: new Map(aggregations) };
-    return Object.assign(new Catalog(), { version, cluster, settings, indexes, policies, nodes: [...nodes], ...maps });
+    return Object.assign(new Catalog(), {
+      version,
+      stamp,
+      cluster,
+      settings,
+      indexes,
+      policies,
+      nodes: [...nodes],
+      ...maps,
+    });
   }
 
   /** The views that users see. */
@@ -122,6 +132,12 @@ export class Catalog {
     return must(this.arrays.get(id), `array ${id}`);
   }
 
+  /** The name of the array or view that an array or a stage is part of. Undefined if that is gone. */
+  ownerOf(id: number): string | undefined {
+    const owner = [...this.arrays.values()].find(({ directory }) => directory === id) ?? this.arrays.get(id);
+    return owner?.name ?? [...this.views.values()].find(({ stages }) => stages.includes(id))?.name;
+  }
+
   /** Those `among` some views that read an array or a view, even through others. Each comes after those that it reads. */
   viewsOn(id: number, among = this.namedViews): ViewDefinition[] {
     const reached = new Set([id]);
@@ -153,8 +169,8 @@ export class Catalog {
     return [...this.allRuns()].flatMap((kept) => (keepersOf(kept).length < replicas ? kept.run : []));
   }
 
-  apply({ version, idFloor, job = this.lastJob, changes }: Commit): void {
-    this.lastJob = job;
+  apply({ version, idFloor, stamp = this.stamp, changes }: Commit): void {
+    this.stamp = stamp;
     this.version = version;
     this.idFloor = idFloor;
     for (const change of changes) this.applyChange(change);
@@ -162,8 +178,8 @@ export class Catalog {
 
   /** Commits of bounded size that would make this catalog from nothing. */
   *snapshot(): Generator<Commit> {
-    const { version, idFloor, lastJob: job } = this;
-    const commit = (changes: Change[]): Commit => ({ version, idFloor, job, changes });
+    const { version, idFloor, stamp } = this;
+    const commit = (changes: Change[]): Commit => ({ version, idFloor, stamp, changes });
     const parts = <T>(items: Iterable<T>): Iterable<T[]> => inGroups(items, ITEMS_PER_RECORD, () => 1);
     yield commit([
       { kind: "cluster", id: must(this.cluster, "the cluster's id"), format: this.format },

@@ -1,6 +1,6 @@
 /**
- * A commit as every log stores it: one line of JSON. That is the commit as it is in memory, but for two names that the
- * format fixes. An aggregation is a `fold` there, and a run's tombstones are its `kills`.
+ * A commit as every log stores it: one line of JSON. That is the commit as it is in memory, but for some names that the
+ * format fixes. An aggregation is a `fold` there, a run's tombstones are its `kills`, and a stamp is `job` and `open`.
  */
 import type { RunSummary } from "../../shared/wire/protocol/messages.ts";
 import type { Change, Chunk, Commit } from "./model.ts";
@@ -13,13 +13,16 @@ type StoredChange =
   | (Omit<Of<"viewChunks">, "aggregation"> & { fold: number })
   | (Omit<Of<"chunks">, "put"> & { put: StoredChunk[] });
 
-export function commitToJson(commit: Commit): string {
-  return JSON.stringify({ ...commit, changes: commit.changes.map(toStored) });
+type StoredCommit = Omit<Commit, "stamp" | "changes"> & { job?: number; open?: number[]; changes: StoredChange[] };
+
+export function commitToJson({ stamp, changes, ...rest }: Commit): string {
+  const open = stamp?.open.length ? stamp.open : undefined;
+  return JSON.stringify({ ...rest, job: stamp?.lastJob, open, changes: changes.map(toStored) });
 }
 
 export function commitFromJson(json: string): Commit {
-  const commit: Omit<Commit, "changes"> & { changes: StoredChange[] } = JSON.parse(json);
-  return { ...commit, changes: commit.changes.map(fromStored) };
+  const { job, open = [], changes, ...rest }: StoredCommit = JSON.parse(json);
+  return { ...rest, ...(job !== undefined && { stamp: { lastJob: job, open } }), changes: changes.map(fromStored) };
 }
 
 function toStored(change: Change): StoredChange {

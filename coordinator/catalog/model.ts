@@ -5,6 +5,7 @@ import type { BatchResult } from "../../shared/wire/protocol/api.ts";
 import type { ChunkRef, RunSummary, Sign } from "../../shared/wire/protocol/messages.ts";
 import type { NamedLayout } from "../../shared/wire/protocol/scans.ts";
 import type { Place } from "../../shared/wire/protocol/sources.ts";
+import type { Stamp } from "../../shared/wire/protocol/stamp.ts";
 import type { SavedWindow } from "./saved-window.ts";
 
 /** Stands in for a node's number where a chunk has no home yet. */
@@ -218,8 +219,8 @@ export interface Commit {
   readonly version: number;
   /** No id from here up has been used. */
   readonly idFloor: number;
-  /** The job that made it, if any did. */
-  readonly job?: number;
+  /** Absent if no job made it. */
+  readonly stamp?: Stamp;
   readonly changes: readonly Change[];
 }
 

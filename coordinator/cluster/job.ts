@@ -2,6 +2,7 @@ import { ArrayViewError, must } from "../../shared/base/errors.ts";
 import type { Merge, MergeReply, Seal } from "../../shared/wire/protocol/messages.ts";
 import type { NodeApi } from "../../shared/wire/protocol/node-api.ts";
 import type { ScanReply, ScanRequest } from "../../shared/wire/protocol/scans.ts";
+import type { Stamp } from "../../shared/wire/protocol/stamp.ts";
 import type { ReplyOf, RequestOf } from "../../shared/wire/transport/rpc.ts";
 import type { Members } from "./members.ts";
 import type { Replicas } from "./replicas.ts";
@@ -122,17 +123,17 @@ export class Job {
     if (!this.ended) for (const address of this.addresses) this.members.rpc.tell(address, "throttle", null, this.id);
   }
 
-  /** Tells the nodes that the job is over, and fails its calls that still wait. */
-  finish(committed: boolean): void {
+  /** Tells the nodes that the job is over, and fails its calls that still wait. Only one that committed has a `stamp`. */
+  finish(stamp?: Stamp): void {
     if (this.ended) return;
     this.ended = true;
     const { rpc } = this.members;
     rpc.abandon(CANCELLED, ({ job }) => job === this.id);
     // After a disruption the reset tells them, and some of the addresses may be dead.
     if (this.members.disruptions !== this.disruptions) return;
-    const isKnownToAll = committed || this.isThrottled || this.callCount > this.containedCalls;
+    const isKnownToAll = stamp !== undefined || this.isThrottled || this.callCount > this.containedCalls;
     const told = isKnownToAll ? this.addresses.keys() : this.called;
-    for (const node of told) rpc.tell(this.addresses[node], "finish", committed, this.id);
+    for (const node of told) rpc.tell(this.addresses[node], "finish", stamp?.lastJob ?? null, this.id);
   }
 
   private noteSeals(replies: readonly Seal[], callCount: number): readonly Seal[] {

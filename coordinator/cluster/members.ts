@@ -32,6 +32,13 @@ export interface Absence {
   readonly dueMs: number;
 }
 
+/** A writer's wish for a longer time-out. */
+interface Patience {
+  readonly timeoutMs: number;
+  /** The longest silence that a node has ended while the wish was listed. */
+  longestSilenceMs: number;
+}
+
 /** Which nodes are alive, and where. It decides nothing but that the cluster must be put together again. */
 export class Members {
   /** Set from the loss of a node until all that remain have been reset. No job runs meanwhile. */
@@ -50,10 +57,8 @@ export class Members {
   catalogFault?: string;
   /** The catalog's nodes that have gone since the cluster was last whole. */
   readonly absences = new Map<string, Absence>();
-  /** A longer time-out, for as long as the present writer needs it. */
-  patienceMs = 0;
-  /** The longest silence that a node has ended, since this was last set to 0. */
-  longestSilenceMs = 0;
+  /** What the running writers ask for. */
+  readonly patiences = new Set<Patience>();
   /** `heartbeat` is emitted for every heartbeat, even that of a node which is refused. */
   readonly events: Events<{ heartbeat: [Heartbeat]; roundSent: [busyMsByNode: readonly number[]] }>;
   private readonly alive = new Map<string, Member>();
@@ -134,10 +139,14 @@ export class Members {
     this.rpc.close(error);
   }
 
-  /** How long a node may be silent by the settings. `patienceMs` can lengthen that. */
+  /** How long a node may be silent by the settings. `patiences` can lengthen that. */
   get timeoutMs(): number {
     const settings = settingsOf(this.catalog);
     return Math.max(1000 * settings["cluster.timeout_seconds"], settings["cluster.replicas"] > 1 ? 0 : LONG_TIMEOUT_MS);
+  }
+
+  private get allowedSilenceMs(): number {
+    return Math.max(this.timeoutMs, ...[...this.patiences].map(({ timeoutMs }) => timeoutMs));
   }
 
   private hear(heartbeat: Heartbeat): void {
@@ -183,11 +192,11 @@ export class Members {
   }
 
   private refresh(member: Member, heartbeat: Heartbeat): void {
-    this.longestSilenceMs = Math.max(this.longestSilenceMs, member.silentMs);
+    for (const each of this.patiences) each.longestSilenceMs = Math.max(each.longestSilenceMs, member.silentMs);
     Object.assign(member, heartbeat, { silentMs: 0 });
     const { id, epoch, stalledMs } = heartbeat;
     if (this.isBroken || stalledMs === 0 || epoch !== member.joinedAt || !this.catalog.nodes.includes(id)) return;
-    if (stalledMs <= Math.max(this.timeoutMs, this.patienceMs)) return;
+    if (stalledMs <= this.allowedSilenceMs) return;
     this.isSuspect = true;
     this.disrupt(new Interruption(`node ${id} ${CANNOT_REACH} another node; nothing was changed, so try again`));
   }
@@ -195,7 +204,7 @@ export class Members {
   private objectionTo({ id, cluster, lastJob }: Heartbeat): string | undefined {
     const { catalog } = this;
     if (cluster === catalog.cluster)
-      return lastJob > catalog.lastJob ? "it has seen commits that the catalog lacks" : undefined;
+      return lastJob > catalog.stamp.lastJob ? "it has seen commits that the catalog lacks" : undefined;
     if (cluster !== undefined) return "its folder belongs to another cluster";
     // The folder is empty, perhaps as a volume is not mounted. If the others can do without the node, they will soon
     // strike it off, and it can then join as a new one.
@@ -207,7 +216,7 @@ export class Members {
   }
 
   private tick(): void {
-    const timeoutMs = Math.max(this.timeoutMs, this.patienceMs);
+    const timeoutMs = this.allowedSilenceMs;
     for (const member of this.alive.values())
       if ((member.silentMs += HEARTBEAT_INTERVAL_MS) > timeoutMs) this.lose(member, "stopped answering", timeoutMs);
     for (const [incarnation, { address, untilMs }] of this.shunned) {

@@ -38,7 +38,7 @@ interface RosterContext {
   retryViews(): void;
 }
 
-/** Every method but `canReachAll` must be called in the writer's turn. */
+/** Every method but `canReachAll` must be called while no writer runs. */
 export class Roster {
   constructor(
     private readonly members: Members,
@@ -184,7 +184,7 @@ export class Roster {
           member.address,
           "reset",
           {
-            ...{ epoch, self, peers, incarnation: member.incarnation, lastJob: catalog.lastJob },
+            ...{ epoch, self, peers, incarnation: member.incarnation, stamp: catalog.stamp },
             cluster: must(catalog.cluster, "the cluster's id"),
             coordinator: members.rpc.links.address,
             runs: catalog.runsOn(self),

@@ -38,7 +38,7 @@ export function answering(statement: Statement, binding: Binding, database: Data
         const { version, close } = cancellableReader(reader, request.signal);
         return { version, fields, tables, close, ...accountOf(execution) };
       },
-      { needsNoNode: readsNoNode(statement), isQuery: true },
+      { needsNoNode: readsNoNode(statement), isQuery: true, names: request.asking.names },
     );
   const query: Answering["query"] = (bind) =>
     reading((execution) => {

@@ -147,7 +147,7 @@ export class Coordinator {
   async batch(name: string, blocks: Blocks, options: BatchOptions = {}): Promise<BatchResult> {
     const { mode = "insert", id } = options;
     checkLimit(id?.length ?? 0, "batchIdLength", "the length of a batch id");
-    const asking = { kind: "batch", text: mode, isLoad: true, subject: name, batchId: id } as const;
+    const asking = { kind: "batch", text: mode, isLoad: true, subject: name, names: [name], batchId: id } as const;
     const result = await this.database.requests.batch(asking, options, (request) =>
       this.loader.load(name, blocks, options, request),
     );

@@ -67,6 +67,7 @@ export {
   type CreateView,
   type DropIndex,
   type Insert,
+  namesIn,
   type PolicyStatement,
   type Rechunk,
   readsSystemTable,

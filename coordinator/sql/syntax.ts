@@ -227,10 +227,24 @@ export function selectsWithin(select: Select): Select[] {
 }
 
 export function readsSystemTable(statement: Statement): boolean {
-  if (statement.kind === "explain") return readsSystemTable(statement.statement);
+  return sourcesWithin(statement).some((source) => source.kind !== "subquery" && source.schema !== undefined);
+}
+
+/** The names of all that a statement reads, makes, changes or drops. */
+export function namesIn(statement: Statement): string[] {
+  const own = [
+    "name" in statement && statement.name,
+    "array" in statement && statement.array,
+    "relation" in statement && statement.relation,
+  ];
+  const read = sourcesWithin(statement).map((source) => source.kind === "named" && !source.schema && source.name);
+  return [...own, ...read].flatMap((name) => (name ? name.text : []));
+}
+
+function sourcesWithin(statement: Statement): Source[] {
+  if (statement.kind === "explain") return sourcesWithin(statement.statement);
   const holder = statement.kind === "insert" ? statement.rows : statement;
-  const sources = "select" in holder ? selectsWithin(holder.select).flatMap(sourcesOf) : [];
-  return sources.some((source) => source.kind !== "subquery" && source.schema !== undefined);
+  return "select" in holder ? selectsWithin(holder.select).flatMap(sourcesOf) : [];
 }
 
 function sourcesOf({ from, joins = [] }: Select): Source[] {

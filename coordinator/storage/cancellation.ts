@@ -29,13 +29,13 @@ export function requestedWrite(database: Database, request: OpenRequest): Write 
       request.turnMs += clock.now() - askedMs;
       request.attach(transaction);
       return unlessCancelled(transaction, request.signal, work).finally(() => (askedMs = clock.now()));
-    });
+    }, request.asking.names);
   };
 }
 
-/** `database.reader` for a request that is the writer. The request's signal closes the reader. */
+/** `database.reader` for a request that is a writer. The request's signal closes the reader. */
 export function requestedReader(database: Database, request: OpenRequest): Reader {
-  const reader = database.reader();
+  const reader = database.reader(request.asking.names);
   request.enlist(reader.transaction.job.id);
   return cancellableReader(reader, request.signal);
 }
@@ -59,7 +59,7 @@ async function unlessCancelled<T>(
   signal: AbortSignal | undefined,
   work: (transaction: Transaction) => Promise<T>,
 ): Promise<T> {
-  const stop = (): void => transaction.job.finish(false);
+  const stop = (): void => transaction.job.finish();
   signal?.throwIfAborted();
   signal?.addEventListener("abort", stop);
   return work(transaction).finally(() => {

@@ -1,7 +1,8 @@
 /**
  * The one way to the data: who may read and write, and when.
  *
- * Writers take turns, and each write goes through the same steps:
+ * A writer claims the arrays and views that it may touch, and takes turns with those whose claims overlap. Only the
+ * commits themselves are one at a time. Each write goes through the same steps:
  *
  *     regroup ─▶ work ─▶ seal ─▶ append to the catalog's log ─▶ publish
  *                                (the commit point)
@@ -17,6 +18,7 @@ import { Events } from "../../shared/base/runtime/events.ts";
 import { Queue, SingleFlight } from "../../shared/base/runtime/queue.ts";
 import { randomInteger } from "../../shared/base/runtime/random.ts";
 import type { Environment } from "../../shared/wire/environment.ts";
+import type { Stamp } from "../../shared/wire/protocol/stamp.ts";
 import { Rpc } from "../../shared/wire/transport/rpc.ts";
 import {
   Catalog,
@@ -43,6 +45,8 @@ import { Requests } from "./requests/requests.ts";
 import { seal } from "./seal.ts";
 import { type Context, forgetNodes, newContext } from "./transaction/context.ts";
 import { type AccessPath, beginTransaction, type Transaction } from "./transaction/transaction.ts";
+import { Claim, type Names } from "./turns/claim.ts";
+import { Turns } from "./turns/turns.ts";
 
 /** Each commit reserves this many ids, so that a restart begins above all that an unfinished job used. */
 const IDS_RESERVED = 2 ** 26;
@@ -56,16 +60,24 @@ export interface Reader {
   close(): void;
 }
 
+interface ReadOptions {
+  /** If set, the reader opens even while the cluster is not whole. */
+  readonly needsNoNode?: boolean;
+  readonly isQuery?: boolean;
+  /** What it may read. Only that is kept for it. */
+  readonly names?: Names;
+}
+
 export type Write = <T>(work: (transaction: Transaction) => Promise<T>) => Promise<T>;
 
 /** The work that the database must have done at certain moments, and that only the layers above it know how to do. */
 export interface Upkeep {
   /** The changes that bring a catalog of the last format up to this one. */
   upgradeOf(catalog: Catalog, nextId: () => number): Change[];
-  /** Runs before each write, in the writer's turn. */
-  readyViews(context: Context, transact: Write): Promise<void>;
+  /** Runs before each write, in the writer's turn, for the views that it claims. */
+  readyViews(context: Context, claim: Claim, transact: Write): Promise<void>;
   /** Recomputes the view chunks that are lost, between other writes. */
-  recoverViews(context: Context, write: Write): Promise<void>;
+  recoverViews(context: Context, write: Database["write"]): Promise<void>;
 }
 
 export class Database {
@@ -80,13 +92,15 @@ export class Database {
   /** Statements that make or drop views take turns here too, as each may be many transactions. */
   readonly definitions = new Queue();
   /** Recomputes the view chunks that are lost. */
-  readonly recovery = new SingleFlight(() => this.upkeep.recoverViews(this.context, (work) => this.write(work)));
+  readonly recovery = new SingleFlight(() => this.upkeep.recoverViews(this.context, this.write.bind(this)));
   private readonly queriesSets: Context["sharedSets"] = new WeakMap();
-  private readonly regrouping = new SingleFlight(() => this.writers.run(() => this.regroup()));
-  private readonly writers = new Queue();
+  private readonly regrouping = new SingleFlight(() => this.turns.run("all", () => this.regroup()));
+  private readonly turns: Turns;
+  /** The claims of the transactions that are running, by their jobs. */
+  private readonly running = new Map<number, Claim>();
   private readonly collector = new GarbageCollector();
   /** Jobs that failed, and that some node may not have undone yet. */
-  private readonly aborted: number[] = [];
+  private readonly aborted = new Set<number>();
   /** Set if a commit is in the log, but perhaps not wholly in memory. */
   private halted?: ArrayViewError;
 
@@ -98,6 +112,7 @@ export class Database {
     private readonly upkeep: Upkeep,
   ) {
     const context = (this.context = newContext(catalog, clock, logger));
+    this.turns = new Turns(catalog);
     this.events = new Events(logger);
     this.requests = new Requests(this.context);
     this.members = new Members(rpc, catalog, clock, logger);
@@ -130,7 +145,7 @@ export class Database {
   }
 
   get isIdle(): boolean {
-    return this.writers.length === 0;
+    return this.turns.isIdle;
   }
 
   /** Set once this coordinator can do nothing more until it is started again. */
@@ -139,28 +154,33 @@ export class Database {
   }
 
   /**
-   * Runs `work` as the only writer. All that it did commits, or none of it. If a node is lost meanwhile, it is run
-   * again.
+   * Runs `work` as the only writer of what it names. All that it did commits, or none of it. If a node is lost
+   * meanwhile, it is run again.
    */
-  write<T>(work: (transaction: Transaction) => Promise<T>): Promise<T> {
-    return this.persevere(() =>
-      this.writers.run(async () => {
-        await this.regroup();
-        await this.upkeep.readyViews(this.context, (own) => this.transact(own));
-        return this.transact(work);
-      }),
-    );
+  write<T>(work: (transaction: Transaction) => Promise<T>, names: Names = "all"): Promise<T> {
+    return this.persevere(async () => {
+      for (;;) {
+        const done = await this.turns.run(names, async (claim) => {
+          await this.confirmLead();
+          if (this.members.isBroken) return undefined;
+          await this.upkeep.readyViews(this.context, claim, (own) => this.transact(own, claim));
+          return { result: await this.transact(work, claim) };
+        });
+        if (done) return done.result;
+        await this.regrouping.run();
+      }
+    });
   }
 
   /**
    * Calls `open` with a reader of the latest version. Whoever ends up with the reader must close it. A query changes no
    * array of the catalog, not even for itself as a watch does, so the queries of one version share its chunk sets.
    */
-  async read<T>(open: (reader: Reader) => T, { needsNoNode = false, isQuery = false } = {}): Promise<T> {
+  async read<T>(open: (reader: Reader) => T, { needsNoNode, isQuery, names }: ReadOptions = {}): Promise<T> {
     const isAlone = needsNoNode && !this.members.isWhole;
     do await (isAlone ? this.confirmLead() : this.whenWhole());
     while (!isAlone && !this.members.isWhole);
-    const reader = this.reader(isAlone ? this.newJob([]) : this.newJob(), isQuery ? this.queriesSets : undefined);
+    const reader = this.reader(names, this.newJob(isAlone ? [] : undefined), isQuery ? this.queriesSets : undefined);
     try {
       return open(reader);
     } catch (error) {
@@ -189,23 +209,23 @@ export class Database {
     }
   }
 
-  /** A reader for the current writer, who knows that the cluster is whole. It does not see that writer's changes. */
-  reader(job = this.newJob(), sharedSets?: Context["sharedSets"]): Reader {
-    const unpin = this.collector.pin();
+  /** A reader for a writer, who knows that the cluster is whole. It does not see that writer's changes. */
+  reader(names: Names = "all", job = this.newJob(), sharedSets?: Context["sharedSets"]): Reader {
+    const unpin = this.collector.pin(Claim.makerFor(this.context.catalog)(names));
     const catalog = this.context.catalog.frozen();
     // What its query fetches is not remembered, so the writer's plans never count on runs that end with it.
     const own = { catalog, workspaces: new Map(), sharedSets, replicas: this.context.replicas.overlay() };
-    const transaction = beginTransaction({ ...this.context, ...own }, job, this.paths, this.collector.stamp);
+    const transaction = beginTransaction({ ...this.context, ...own }, job, this.paths, Claim.ALL, catalog.stamp);
     const close = (): void => {
       unpin();
-      job.finish(false);
+      job.finish();
     };
     return { catalog, version: catalog.version, transaction, close };
   }
 
   /** Resolves once every node of the catalog is in step with it. Fails if one that is needed stays away. */
   async whenWhole(): Promise<void> {
-    // A writer that is ahead in the queue may regroup first, and then go on for long.
+    // Work that is ahead in the queue may regroup first, and then go on for long.
     while (!this.members.isWhole) await Promise.race([this.regrouping.run(), this.members.changed()]);
     await this.confirmLead();
   }
@@ -218,45 +238,45 @@ export class Database {
 
   /** Changes a setting, whether or not the cluster is whole. */
   configure(name: keyof Settings, value: SettingValue): Promise<void> {
-    return this.writers.run(() => this.append([{ kind: "setting", name, value }]));
+    return this.turns.run("all", () => this.append([{ kind: "setting", name, value }]));
   }
 
   admit(candidates: readonly Member[]): Promise<void> {
-    return this.writers.run(async () => {
+    return this.turns.run("all", async () => {
       await this.regroup();
       await this.confirmAborts();
       await this.roster.admit(candidates);
     });
   }
 
-  /** Runs `action` while no writer does. */
-  between(action: () => void): Promise<void> {
-    return this.writers.run(async () => action());
+  /** Runs `action` while no writer of these names does. */
+  between(action: () => void, names: Names = "all"): Promise<void> {
+    return this.turns.run(names, async () => action());
   }
 
   /** Frees what readers have let go of, and looks after the catalog's log. */
   tidy(): Promise<void> {
-    return this.writers.run(async () => {
-      const { catalog, nextId } = this.context;
+    return this.turns.run([], async () => {
+      const { catalog, commits, nextId } = this.context;
       if (this.failure) return;
       this.releaseGarbage();
       // Queries use up ids too.
       if (nextId() > catalog.idFloor - IDS_RESERVED / 2) await this.append([]);
-      await this.log.compact(() => catalog.snapshot());
+      await commits.run(() => this.log.compact(() => catalog.snapshot()));
     });
   }
 
   async close(): Promise<void> {
     this.events.emit("closing");
     this.members.stop(this.failure ?? new ArrayViewError("unavailable", "the coordinator is stopping"));
-    await this.writers.run(() => this.log.close());
+    await this.turns.run("all", () => this.log.close());
   }
 
   private async regroup(): Promise<void> {
     await this.confirmLead();
     if (!this.members.isBroken) return;
     // Regrouping resets the nodes, which undoes the aborted jobs and frees all garbage.
-    this.aborted.length = 0;
+    this.aborted.clear();
     this.collector.forget();
     await this.roster.regroup();
   }
@@ -267,18 +287,19 @@ export class Database {
    */
   private async confirmAborts(): Promise<void> {
     const { members } = this;
-    for (const job of this.aborted) {
+    for (const job of [...this.aborted]) {
       if (members.isBroken) throw members.lastDisruption;
-      await Promise.all(members.addresses.map((address) => members.rpc.call(address, "finish", false, job)));
+      await Promise.all(members.addresses.map((address) => members.rpc.call(address, "finish", null, job)));
+      this.aborted.delete(job);
     }
-    this.aborted.length = 0;
   }
 
-  private async transact<T>(work: (transaction: Transaction) => Promise<T>): Promise<T> {
+  private async transact<T>(work: (transaction: Transaction) => Promise<T>, claim: Claim): Promise<T> {
     if (this.failure) throw this.failure;
     await this.confirmAborts();
-    const transaction = beginTransaction(this.context, this.newJob(), this.paths);
+    const transaction = beginTransaction(this.context, this.newJob(), this.paths, claim);
     const { job, writes } = transaction;
+    this.running.set(job.id, claim);
     let result: T;
     let commit: Commit | undefined;
     try {
@@ -287,13 +308,18 @@ export class Database {
       const changes = writes.changes();
       // Views' states may have changed though nothing else did, and a reset keeps only what the catalog calls
       // committed.
-      if (changes.length > 0 || writes.makesVersion || job.called.size > 0)
+      if (changes.length > 0 || writes.makesVersion || job.called.size > 0) {
+        writes.place ??= this.context.commits.join();
+        await writes.place.reached;
         commit = await this.makeDurable(changes, transaction);
+      }
     } catch (error) {
-      this.abort(transaction);
-      // A router remembers every grid cell that it was asked about, and would stay over the limit.
-      if (error instanceof ArrayViewError && error.code === "limit") this.context.workspaces.clear();
+      this.abort(transaction, error);
       throw error;
+    } finally {
+      this.running.delete(job.id);
+      // The next commit begins only after this function has returned.
+      writes.place?.leave();
     }
     // From here on nothing may throw. The caller would take the work for undone, and might do it a second time.
     this.orHalt(() => this.publish(transaction, commit));
@@ -302,11 +328,13 @@ export class Database {
   }
 
   /** Commits changes that belong to no transaction. */
-  private async append(changes: readonly Change[]): Promise<void> {
-    const commit = await this.makeDurable(changes);
-    this.orHalt(() => this.context.catalog.apply(commit));
-    // The roster must not go on to reset the nodes to a catalog that is wrong.
-    if (this.halted) throw this.halted;
+  private append(changes: readonly Change[]): Promise<void> {
+    return this.context.commits.run(async () => {
+      const commit = await this.makeDurable(changes);
+      this.orHalt(() => this.context.catalog.apply(commit));
+      // The roster must not go on to reset the nodes to a catalog that is wrong.
+      if (this.halted) throw this.halted;
+    });
   }
 
   /** The commit point. Once this has returned, a restart finds the changes, whatever else happens. */
@@ -314,7 +342,8 @@ export class Database {
     if (this.failure) throw this.failure;
     const { catalog, nextId } = this.context;
     const version = transaction?.writes.version ?? catalog.version;
-    const commit = { version, idFloor: nextId() + IDS_RESERVED, job: transaction?.job.id, changes };
+    const stamp = transaction && this.stampAfter(transaction.job);
+    const commit = { version, idFloor: nextId() + IDS_RESERVED, stamp, changes };
     try {
       await this.log.append(commit);
       return commit;
@@ -325,21 +354,26 @@ export class Database {
     }
   }
 
+  private stampAfter({ id }: Job): Stamp {
+    const open = [...this.running.keys(), ...this.aborted].filter((other) => other !== id);
+    return { lastJob: this.context.nextId(), open };
+  }
+
   /**
    * Brings memory up to a transaction that has ended well. It is one step, so that no reader comes between its parts.
    */
   private publish(transaction: Transaction, commit: Commit | undefined): void {
     const { catalog } = this.context;
-    const { job } = transaction;
+    const { job, snapshot, writes } = transaction;
     if (commit) {
       catalog.apply(commit);
       for (const path of this.paths) path.follow?.(transaction);
-      this.collector.committed(job.id, transaction.writes.garbage, (node) => runsPutOn(node, commit.changes));
+      this.collector.committed(job.id, snapshot.claim, writes.garbage, (node) => runsPutOn(node, commit.changes));
       if (job.nodeCount !== catalog.nodes.length)
         this.members.disrupt(new Interruption("a node has been drained; nothing was changed, so try again"));
     }
-    job.finish(commit !== undefined);
-    for (const action of transaction.writes.afterCommit) action();
+    job.finish(commit?.stamp);
+    for (const action of writes.afterCommit) action();
     this.releaseGarbage();
   }
 
@@ -359,19 +393,24 @@ export class Database {
     }
   }
 
-  private abort({ job, writes: { touched } }: Transaction): void {
-    for (const array of touched.keys()) this.context.workspaces.delete(array);
+  private abort({ job, snapshot, writes }: Transaction, error: unknown): void {
+    const { catalog, workspaces, replicas } = this.context;
+    for (const array of writes.touched.keys()) workspaces.delete(array);
+    // A router remembers every grid cell that it was asked about, and would stay over the limit.
+    if (error instanceof ArrayViewError && error.code === "limit")
+      for (const array of workspaces.keys())
+        if (snapshot.claim.has(catalog.ownerOf(array) ?? "")) workspaces.delete(array);
     // If the commit may be on disk after all, the nodes must keep its runs for the restart that finds out.
     if (this.failure) return;
-    job.finish(false);
+    job.finish();
     if (job.called.size === 0) return;
-    this.aborted.push(job.id);
-    this.context.replicas.removeAbove(job.id);
+    this.aborted.add(job.id);
+    replicas.removeAbove(job.id);
   }
 
   private releaseGarbage(): void {
     const { members, context } = this;
-    const releaseFor = members.isBroken ? undefined : this.collector.collect();
+    const releaseFor = members.isBroken ? undefined : this.collector.collect([...this.running.values()]);
     if (!releaseFor) return;
     context.replicas.remove(releaseFor(0).runs);
     for (const [node, address] of members.addresses.entries())

@@ -1,16 +1,17 @@
 /**
  * Frees runs, copies and checkpoints once no reader can need them.
  *
- * A *stamp* is the id of the last job that committed. A reader pins the stamp at which it began, and each commit's
- * garbage waits under the id of its job:
+ * A reader pins what it may read, and the garbage of each later commit waits if their claims overlap:
  *
- *     a reader opens at stamp 10
- *     job 14 merges the runs 3 and 5, and commits     both wait, as the reader still sees them
- *     the reader closes                               the next `collect` frees both
+ *     a reader of the array a opens
+ *     a merge of a's runs 3 and 5 commits     both wait, as the reader still sees them
+ *     a merge of b's runs commits             the next `collect` frees those
+ *     the reader closes                       the next `collect` frees 3 and 5
  */
 
 import { entryOf } from "../../shared/base/collections.ts";
 import type { Release } from "../../shared/wire/protocol/messages.ts";
+import type { Claim } from "./turns/claim.ts";
 
 /** What a commit left unreferenced. */
 export interface Garbage {
@@ -25,23 +26,31 @@ export function noGarbage(): Garbage {
   return { runs: [], copies: [], checkpoints: [], departures: [] };
 }
 
+interface Commit {
+  /** Its place among this process's commits, from 1. */
+  readonly number: number;
+  readonly job: number;
+  readonly claim: Claim;
+  readonly garbage: Garbage;
+}
+
 /** Holds garbage back until no reader can see it. */
 export class GarbageCollector {
-  stamp = 0;
-  private readonly readers = new Set<{ readonly stamp: number }>();
-  private waiting: { readonly stamp: number; readonly garbage: Garbage }[] = [];
+  private commitCount = 0;
+  /** Each reader saw the first `commitCount` commits. */
+  private readonly readers = new Set<{ readonly commitCount: number; readonly claim: Claim }>();
+  private waiting: Commit[] = [];
 
-  /** Keeps the current version readable until the returned function is called. */
-  pin(): () => void {
-    const reader = { stamp: this.stamp };
+  /** Keeps the current version of what is claimed readable until the returned function is called. */
+  pin(claim: Claim): () => void {
+    const reader = { commitCount: this.commitCount, claim };
     this.readers.add(reader);
     return () => this.readers.delete(reader);
   }
 
   /** `keptOn` gives the runs that the job's chunks now have on a node. */
-  committed(job: number, garbage: Garbage, keptOn: (node: number) => ReadonlySet<number>): void {
-    this.stamp = job;
-    this.waiting.push({ stamp: job, garbage });
+  committed(job: number, claim: Claim, garbage: Garbage, keptOn: (node: number) => ReadonlySet<number>): void {
+    this.waiting.push({ number: ++this.commitCount, job, claim, garbage });
     // A chunk may have returned to a node that it had left. That node then needs the runs which it was to disown.
     const kept = new Map<number, ReadonlySet<number>>();
     for (const departure of this.waiting.flatMap((entry) => entry.garbage.departures)) {
@@ -56,18 +65,21 @@ export class GarbageCollector {
     this.waiting = [];
   }
 
-  /** What each node may now free, or undefined if nothing. To be called only between transactions. */
-  collect(): ((node: number) => Release) | undefined {
-    // Readers are listed in the order that they opened, so the first has the oldest stamp.
-    const [{ stamp } = this] = this.readers;
-    const due = this.waiting.filter((entry) => entry.stamp <= stamp).map((entry) => entry.garbage);
-    if (due.length === 0) return undefined;
-    this.waiting = this.waiting.slice(due.length);
+  /** What each node may now free, or undefined if nothing. That leaves out all that running `writers` have claimed. */
+  collect(writers: readonly Claim[]): ((node: number) => Release) | undefined {
+    const readers = [...this.readers];
+    const mustWait = ({ number, claim }: Commit): boolean =>
+      readers.some((reader) => reader.commitCount < number && reader.claim.overlaps(claim)) ||
+      writers.some((writer) => writer.overlaps(claim));
+    const free = new Set(this.waiting.filter((commit) => !mustWait(commit)));
+    if (free.size === 0) return undefined;
+    this.waiting = this.waiting.filter((commit) => !free.has(commit));
+    const [jobs, due] = [[...free].map(({ job }) => job), [...free].map(({ garbage }) => garbage)];
     const departures = due.flatMap((garbage) => garbage.departures);
     const runs = due.flatMap((garbage) => garbage.runs);
     const copies = due.flatMap((garbage) => garbage.copies);
     const checkpoints = due.flatMap((garbage) => garbage.checkpoints);
     const disownedBy = (node: number): number[] => departures.flatMap((each) => (each.node === node ? each.runs : []));
-    return (node) => ({ stamp, runs, copies, checkpoints, disowned: disownedBy(node) });
+    return (node) => ({ jobs, runs, copies, checkpoints, disowned: disownedBy(node) });
   }
 }

@@ -1,6 +1,7 @@
 import { entryOf, groupBy } from "../../shared/base/collections.ts";
+import { must } from "../../shared/base/errors.ts";
 import { repeat } from "../../shared/base/runtime/clock.ts";
-import { liveRowsOf, NO_NODE, type ViewChunk } from "../catalog/index.ts";
+import { liveRowsOf, NO_NODE, type ViewChunk, type ViewDefinition } from "../catalog/index.ts";
 import { anchorOf, BUCKETS, isAggregation } from "../sql/index.ts";
 import type { Database } from "./database.ts";
 import { mergeRuns, needsMerge } from "./rewriting/merge.ts";
@@ -15,15 +16,18 @@ const MOST_LAG_MS = 120_000;
 /** One step of a checkpoint holds up the next batch, so it is kept to about this many rows. */
 const CHECKPOINT_ROWS = 500_000;
 
+/** By array. */
+type ChunkIds = Map<number, Set<number>>;
+
 /**
  * The work between batches: merging runs, splitting chunks, checkpointing views, and freeing what is no longer read. It
  * makes no new version.
  */
 export class Housekeeping {
-  /** The chunks that may need a merge or a split, by array. */
-  private unmerged = new Map<number, Set<number>>();
-  /** The chunks whose merge or split the quota has refused so far, by array. */
-  private putOff = new Map<number, Set<number>>();
+  /** The chunks that may need a merge or a split, by the name of their array's owner. A merge waits for each entry. */
+  private readonly unmerged = new Map<string, ChunkIds>();
+  /** Likewise, the chunks whose merge or split the quota has refused so far. */
+  private readonly putOff = new Map<string, ChunkIds>();
   private lastChangeMs: number;
   private lastCheckpointMs: number;
   private ticking = false;
@@ -46,13 +50,11 @@ export class Housekeeping {
     this.lastCheckpointMs = this.database.context.clock.now();
     const { window, catalog } = this.database.context;
     if (window.hasChanged)
-      await this.database.write(async (transaction) =>
-        transaction.writes.record({ kind: "window", window: window.save(catalog.arrays) }),
+      await this.database.write(
+        async ({ writes }) => writes.record({ kind: "window", window: window.save(catalog.arrays) }),
+        [],
       );
-    const viewChunks = [...catalog.aggregations.values()].flatMap(({ chunks }) => [...chunks.values()]);
-    // Batches may go on undoing the work, so it stops after as many chunks as there were at the start.
-    for (let left = viewChunks.filter(isUnsaved).length, saved = 1; left > 0 && saved > 0; left -= saved)
-      saved = await this.database.write(checkpointSome);
+    await Promise.all([...catalog.views.values()].map((view) => this.checkpointView(view)));
   }
 
   stop(): void {
@@ -60,57 +62,67 @@ export class Housekeeping {
     this.stopListening();
   }
 
+  private async checkpointView({ name, stages }: ViewDefinition): Promise<void> {
+    const { aggregations } = this.database.context.catalog;
+    const viewChunks = stages.flatMap((id) => [...(aggregations.get(id)?.chunks.values() ?? [])]);
+    // Batches may go on undoing the work, so it stops after as many chunks as there were at the start.
+    for (let left = viewChunks.filter(isUnsaved).length, saved = 1; left > 0 && saved > 0; left -= saved)
+      saved = await this.database.write((transaction) => checkpointSome(transaction, stages), [name]);
+  }
+
   private readonly afterCommit = (transaction: Transaction): void => {
     if (!transaction.writes.makesVersion) return;
     const { catalog, clock } = transaction.context;
     this.lastChangeMs = clock.now();
-    const wasEmpty = this.unmerged.size === 0;
     for (const [array, ids] of transaction.writes.touched) {
       if (!catalog.arrays.has(array)) continue;
       const chunks = transaction.snapshot.chunksOf(array);
       const own = [...ids].flatMap((id) => chunks.find(id) ?? []);
       if (!own.some(needsMerge) && nearlyFull(transaction.snapshot, chunks, ids).length === 0) continue;
-      for (const id of ids) entryOf(this.unmerged, array, () => new Set()).add(id);
+      const owner = must(catalog.ownerOf(array), "an array's owner");
+      if (!this.unmerged.has(owner)) this.beginMerge(owner, new Map());
+      addChunks(this.unmerged, owner, array, ids);
     }
-    if (wasEmpty && this.unmerged.size > 0) this.inBackground(this.merge());
   };
 
-  private async merge(): Promise<void> {
-    const { database, unmerged } = this;
-    try {
-      await database.write(async (transaction) => {
-        this.unmerged = new Map();
-        const existing = new Map([...unmerged].filter(([id]) => database.context.catalog.arrays.has(id)));
-        const quota = new RewriteQuota();
-        for (const [array, ids] of existing)
-          await splitNearlyFull(transaction, transaction.snapshot.chunksOf(array), ids, quota);
-        await mergeRuns(transaction, existing, quota);
-        for (const [array, ids] of existing)
-          for (const id of ids) if (quota.refused.has(id)) entryOf(this.putOff, array, () => new Set()).add(id);
-      });
-    } finally {
-      // If the write failed before its turn came, the next commit must start a merge again.
-      if (this.unmerged === unmerged) this.unmerged = new Map();
-    }
+  /** `unmerged` can grow until the merge has its turn. */
+  private beginMerge(owner: string, unmerged: ChunkIds): void {
+    const { database } = this;
+    const unlist = (): unknown => this.unmerged.get(owner) === unmerged && this.unmerged.delete(owner);
+    const merge = async (transaction: Transaction): Promise<void> => {
+      unlist();
+      const existing = new Map([...unmerged].filter(([id]) => database.context.catalog.arrays.has(id)));
+      const quota = new RewriteQuota();
+      for (const [array, ids] of existing)
+        await splitNearlyFull(transaction, transaction.snapshot.chunksOf(array), ids, quota);
+      await mergeRuns(transaction, existing, quota);
+      for (const [array, ids] of existing) {
+        const refused = [...ids].filter((id) => quota.refused.has(id));
+        if (refused.length > 0) addChunks(this.putOff, owner, array, refused);
+      }
+    };
+    this.unmerged.set(owner, unmerged);
+    // If the write fails before its turn comes, the next commit must start a merge again.
+    this.inBackground(database.write(merge, [owner]).finally(unlist));
   }
 
   /** Gives one more turn to the chunks that were put off, as no batch may touch them again. */
-  private async catchUp(): Promise<void> {
-    if (this.putOff.size === 0 || this.unmerged.size > 0) return;
-    [this.unmerged, this.putOff] = [this.putOff, new Map()];
-    await this.merge();
+  private catchUp(): void {
+    for (const [owner, chunks] of this.putOff)
+      if (!this.unmerged.has(owner) && this.putOff.delete(owner)) this.beginMerge(owner, chunks);
   }
 
+  /** It waits for no merge or checkpoint, as those may wait long for a writer. */
   private async tick(): Promise<void> {
     if (this.ticking || !this.database.members.isWhole) return;
     this.ticking = true;
     try {
-      await this.catchUp();
+      this.catchUp();
       await this.database.tidy();
       const now = this.database.context.clock.now();
       const isQuiet =
         this.database.isIdle && now - this.lastChangeMs > QUIET_MS && this.lastChangeMs >= this.lastCheckpointMs;
-      if (isQuiet || now - this.lastCheckpointMs > MOST_LAG_MS) await this.checkpoint();
+      if (isQuiet || now - this.lastCheckpointMs > MOST_LAG_MS) this.inBackground(this.checkpoint());
     } finally {
       this.ticking = false;
     }
@@ -125,16 +137,21 @@ export class Housekeeping {
   }
 }
 
+function addChunks(byOwner: Map<string, ChunkIds>, owner: string, array: number, ids: Iterable<number>): void {
+  const byArray = entryOf(byOwner, owner, (): ChunkIds => new Map());
+  for (const id of ids) entryOf(byArray, array, () => new Set()).add(id);
+}
+
 function isUnsaved({ home, checkpoint }: ViewChunk): boolean {
   return home !== NO_NODE && checkpoint === undefined;
 }
 
-/** Checkpoints some of the view chunks that have changed, and returns how many. */
-async function checkpointSome(transaction: Transaction): Promise<number> {
+/** Checkpoints some of the stages' view chunks that have changed, and returns how many. */
+async function checkpointSome(transaction: Transaction, stages: readonly number[]): Promise<number> {
   const { job, snapshot, writes } = transaction;
   const saved: { copy: number; checkpoint: number; home: number }[] = [];
   let rows = 0;
-  for (const aggregation of snapshot.stages.filter(isAggregation)) {
+  for (const aggregation of snapshot.stages.filter(isAggregation).filter(({ id }) => stages.includes(id))) {
     const chunks = writes.viewChunksOf(aggregation.id);
     const anchor = anchorOf(aggregation);
     for (const chunk of chunks.all()) {

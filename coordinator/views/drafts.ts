@@ -98,10 +98,13 @@ export async function buildDraft<T>(
     checkCurrent(draft, catalog);
     throw error;
   } finally {
-    await database.between(() => {
-      for (const { definition } of draft.views) builds.views.delete(definition.id);
-      for (const { id } of stages) builds.begun.delete(id);
-    });
+    await database.between(
+      () => {
+        for (const { definition } of draft.views) builds.views.delete(definition.id);
+        for (const { id } of stages) builds.begun.delete(id);
+      },
+      draft.views.map(({ definition }) => definition.name),
+    );
   }
 }
 

@@ -4,52 +4,58 @@ import { asArrayViewError } from "../../shared/base/errors.ts";
 import { Interruption } from "../cluster/index.ts";
 import { partsOf } from "../execution/index.ts";
 import { type Aggregation, feedsOf, isAggregation, isOnNodes } from "../sql/index.ts";
-import { type Context, canLag, type Write } from "../storage/index.ts";
+import { Claim, type Context, canLag, type Database, type Write } from "../storage/index.ts";
 import { rebuildChunks } from "./maintenance/build.ts";
 import { Steps } from "./steps.ts";
 
 /**
- * What must be done before the next write: drops the views whose builds were abandoned, and makes whole the
- * aggregations that cannot lag.
+ * What must be done before the next write, within its claim: drops the views whose builds were abandoned, and makes
+ * whole the aggregations that cannot lag.
  */
-export async function readyViews(context: Context, transact: Write): Promise<void> {
+export async function readyViews(context: Context, claim: Claim, transact: Write): Promise<void> {
   const { catalog, builds } = context;
-  const abandoned = [...catalog.views.values()].filter(({ id, building }) => building && !builds.views.has(id));
+  const abandoned = [...catalog.views.values()].filter(
+    ({ id, name, building }) => building && !builds.views.has(id) && claim.has(name),
+  );
   if (abandoned.length > 0) {
     await transact(async (transaction) => {
       for (const view of abandoned) transaction.writes.dropView(view);
     });
   }
-  for (const aggregation of aggregationsToRecover(context).filter((each) => !canLag(each, builds.stagesIn(catalog))))
+  const isUrgent = (aggregation: Aggregation): boolean => !canLag(aggregation, builds.stagesIn(catalog, claim));
+  for (const aggregation of aggregationsToRecover(context, claim).filter(isUrgent))
     await attempt(aggregation, context, () =>
       transact((own) => rebuildChunks(own, aggregation, own.snapshot.lostChunksOf(aggregation) ?? new Set())),
     );
 }
 
 /** Makes the other aggregations whole, a few chunks at a time, between batches. */
-export async function recoverViews(context: Context, write: Write): Promise<void> {
+export async function recoverViews(context: Context, write: Database["write"]): Promise<void> {
   const steps = new Steps();
   for (;;) {
-    const [aggregation] = aggregationsToRecover(context);
+    const [aggregation] = aggregationsToRecover(context, Claim.ALL);
     if (!aggregation) return;
     await attempt(aggregation, context, () =>
-      write(async (transaction) => {
-        const lost = transaction.snapshot.lostChunksOf(aggregation);
-        const [feed] = feedsOf(aggregation);
-        if (!lost || context.lostViews.isGivenUp(aggregation) || !isOnNodes(feed)) return;
-        const left = partsOf(transaction.snapshot, feed.source).filter(({ id }) => lost.has(id));
-        await steps.take(transaction, left, (ids) => rebuildChunks(transaction, aggregation, ids));
-      }),
+      write(
+        async (transaction) => {
+          const lost = transaction.snapshot.lostChunksOf(aggregation);
+          const [feed] = feedsOf(aggregation);
+          if (!lost || context.lostViews.isGivenUp(aggregation) || !isOnNodes(feed)) return;
+          const left = partsOf(transaction.snapshot, feed.source).filter(({ id }) => lost.has(id));
+          await steps.take(transaction, left, (ids) => rebuildChunks(transaction, aggregation, ids));
+        },
+        [context.catalog.ownerOf(aggregation.id) ?? ""],
+      ),
     );
   }
 }
 
 /** Each comes after those that it reads. */
-function aggregationsToRecover({ catalog, builds, lostViews }: Context): Aggregation[] {
+function aggregationsToRecover({ catalog, builds, lostViews }: Context, claim: Claim): Aggregation[] {
   if (![...catalog.aggregations.values()].some(({ lost }) => lost.size > 0)) return [];
   const isLost = (aggregation: Aggregation): boolean =>
     Boolean(catalog.aggregations.get(aggregation.id)?.lost.size) && !lostViews.isGivenUp(aggregation);
-  return builds.stagesIn(catalog).filter(isAggregation).filter(isLost);
+  return builds.stagesIn(catalog, claim).filter(isAggregation).filter(isLost);
 }
 
 /** Runs `recompute`. If it fails for any reason but an interruption, the aggregation is given up on. */

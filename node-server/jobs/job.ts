@@ -5,6 +5,7 @@ import type { CoordinatorApi } from "../../shared/wire/protocol/membership.ts";
 import { EXHAUSTED } from "../../shared/wire/protocol/memory.ts";
 import type { NodeApi } from "../../shared/wire/protocol/node-api.ts";
 import type { ScanReply } from "../../shared/wire/protocol/scans.ts";
+import { BEGINNING, hasCommitted, type Stamp } from "../../shared/wire/protocol/stamp.ts";
 import type { Activity, Usage } from "../../shared/wire/protocol/usage.ts";
 import type { ReplyOf, RequestOf, Rpc } from "../../shared/wire/transport/rpc.ts";
 import { type Budget, type Form, type Memory, Spillable } from "../memory/index.ts";
@@ -238,12 +239,9 @@ export class Jobs {
     return id >= this.firstJob;
   }
 
-  /**
-   * Ends every job, and undoes all that did not commit. A job that fails is undone everywhere before the next can
-   * commit.
-   */
-  restartAt(firstJob: number, lastCommitted = 0): void {
-    for (const [id, { isSealed }] of this.running) this.finish(id, isSealed && id <= lastCommitted);
+  /** Ends every job, and undoes all that had not committed at `stamp`. No reader is ever sealed. */
+  restartAt(firstJob: number, stamp: Stamp = BEGINNING): void {
+    for (const [id, { isSealed }] of this.running) this.finish(id, isSealed && hasCommitted(id, stamp));
     this.firstJob = firstJob;
   }
 }

@@ -58,11 +58,11 @@ export function workHandlers(parts: Parts, { log }: Environment): Handlers<WorkA
     checkpoint: (saved, job) => copies.checkpoint(saved, jobs.get(job)),
     seal: (_, job) => seal(jobs.get(job)),
     faults: (_, job) => pendingOf(jobs.get(job)).faults.weights,
-    finish(committed, job) {
-      jobs.finish(job, committed);
-      if (committed) witness.saw(job);
+    finish(lastJob, job) {
+      jobs.finish(job, lastJob !== null);
       // What a query or a failed batch wrote is garbage now.
-      if (!committed) compact();
+      if (lastJob === null) compact();
+      else witness.saw(lastJob);
     },
     release(release) {
       runs.drop(release.runs);

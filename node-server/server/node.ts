@@ -88,7 +88,7 @@ export async function startNode(options: NodeOptions, environment: Environment):
   const handlers: Handlers<MemberApi & WorkApi & BulkApi> = {
     reset(request) {
       membership.accept(request);
-      jobs.restartAt(request.epoch, request.lastJob);
+      jobs.restartAt(request.epoch, request.stamp);
       rpc.abandon(new ArrayViewError("unavailable", "the node was reset"));
       return resets.run(async () => {
         await membership.claimFolder(request.cluster);

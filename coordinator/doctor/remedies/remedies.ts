@@ -62,10 +62,11 @@ export class Remedies {
   ): Promise<T> {
     const { members, context } = this.database;
     trial.begin(transaction);
-    [members.patienceMs, members.longestSilenceMs] = [trial.timeoutMs ?? 0, 0];
+    const patience = { timeoutMs: trial.timeoutMs ?? 0, longestSilenceMs: 0 };
+    members.patiences.add(patience);
     try {
       const result = await work(transaction);
-      const learnt = trial.succeeded(members.longestSilenceMs, asking.kind === "build");
+      const learnt = trial.succeeded(patience.longestSilenceMs, asking.kind === "build");
       if (!isDeepStrictEqual(learnt, this.knownOf(array)) && context.catalog.arrays.has(array)) {
         const { circumstances } = this;
         const remedy = { kind: "remedy", dateMs: context.clock.dateMs(), circumstances, ...learnt } as const;
@@ -78,7 +79,7 @@ export class Remedies {
       if (error instanceof Timeout) trial.lengthenTimeout(error.ms);
       throw error;
     } finally {
-      members.patienceMs = 0;
+      members.patiences.delete(patience);
     }
   }
 

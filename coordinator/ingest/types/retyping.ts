@@ -50,14 +50,15 @@ export class Retyping {
 
   constructor(private readonly transaction: Transaction) {
     const { catalog, builds } = transaction.context;
+    const { claim } = transaction.snapshot;
     this.draft = catalog.frozen();
     // A view that is half built may hold the old types, so its statement begins again.
     for (const view of catalog.views.values()) {
-      if (!view.building) continue;
+      if (!view.building || !claim.has(view.name)) continue;
       transaction.writes.dropView(view);
       this.draft.views.delete(view.id);
     }
-    transaction.snapshot.maintain(builds.stagesIn(this.draft));
+    transaction.snapshot.maintain(builds.stagesIn(this.draft, claim));
   }
 
   /** For a change after which every stored value, in the array's history too, is held just as it was before. */

@@ -87,8 +87,8 @@ export class Widening {
   /** Widens the column, or else returns the reason why it cannot widen. */
   private async widen(column: number, type: "int64" | "double"): Promise<string | undefined> {
     const { transaction, array } = this;
-    transaction.writes.makeVersion();
-    const schema = retyped(array.schema, { column, type, isGuessed: true }, transaction.writes.version);
+    // Asking for the batch's version now would hold up all other commits. No batch to this array comes in between.
+    const schema = retyped(array.schema, { column, type, isGuessed: true }, transaction.context.catalog.version + 1);
     const obstacle = type === "double" && (this.obstacles.get(column) ?? (await this.findObstacle(column, schema)));
     if (obstacle) {
       this.obstacles.set(column, obstacle);

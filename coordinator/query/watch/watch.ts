@@ -107,12 +107,15 @@ export class Watch {
 
   private async *snapshot(): AsyncGenerator<ViewEvent, number> {
     const reader = await this.database.persevere(() =>
-      this.database.read((opened) => {
-        this.checkOpen();
-        for (const stage of this.compileIn(opened.catalog).stages)
-          if (isAggregation(stage)) opened.transaction.snapshot.checkWhole(stage);
-        return opened;
-      }),
+      this.database.read(
+        (opened) => {
+          this.checkOpen();
+          for (const stage of this.compileIn(opened.catalog).stages)
+            if (isAggregation(stage)) opened.transaction.snapshot.checkWhole(stage);
+          return opened;
+        },
+        { names: [this.view.name] },
+      ),
     );
     const { version, catalog, close } = reader;
     this.closeSnapshot = close;
@@ -141,11 +144,14 @@ export class Watch {
 
   private async openRerun(version: number): Promise<Rerun> {
     this.closeRerun();
-    const rerun = await this.database.read((reader) => {
-      this.checkOpen();
-      batchAfter(version, this.view, reader.catalog);
-      return (this.rerun = new Rerun(reader, this.compileIn(reader.catalog).definition));
-    });
+    const rerun = await this.database.read(
+      (reader) => {
+        this.checkOpen();
+        batchAfter(version, this.view, reader.catalog);
+        return (this.rerun = new Rerun(reader, this.compileIn(reader.catalog).definition));
+      },
+      { names: [this.view.name] },
+    );
     await rerun.startAt(version);
     this.rerunOpenedMs = this.database.context.clock.now();
     return rerun;

@@ -44,7 +44,7 @@ export async function createView(
       if (!(error instanceof OutdatedDraft)) throw error;
     } finally {
       // No writer may come for long, and the nodes would hold the half-built stages until then.
-      if (request.signal?.aborted) await database.write(async () => undefined);
+      if (request.signal?.aborted) await database.write(async () => undefined, request.asking.names);
     }
   }
 }

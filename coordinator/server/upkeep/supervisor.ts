@@ -89,7 +89,7 @@ export class Supervisor {
         retriedMs = context.clock.now();
         this.balancer.retry();
         if (this.markedViews() !== this.stuckViews) this.task("the upgrade is not finished", () => this.upgrade());
-        this.task("the views could not be tried again", () => database.between(() => context.lostViews.retry()));
+        context.lostViews.retry();
       }
       this.task("a node could not join", () => this.admission.run());
       this.task("the views could not be recomputed", () => database.recovery.run());

@@ -5,6 +5,7 @@ import type { Clock } from "../../../shared/base/runtime/clock.ts";
 import type { SourceBlock } from "../../../shared/data/source.ts";
 import type { RequestKind } from "../../../shared/wire/protocol/doctor.ts";
 import type { Transaction } from "../transaction/transaction.ts";
+import type { Names } from "../turns/claim.ts";
 import { mayHoldWebhook, withoutQuotedLine, withoutSecrets } from "./secrets.ts";
 
 const TEXT_CHARACTERS = 2000;
@@ -25,6 +26,8 @@ export interface Asking {
   readonly isLoad?: boolean;
   /** The array or view that it changes. */
   readonly subject?: string;
+  /** All that it may read or change. */
+  readonly names: Names;
   readonly batchId?: string;
 }
 
@@ -101,7 +104,7 @@ export class OpenRequest {
 
   cancel(refusal: ArrayViewError): void {
     this.refusal = refusal;
-    this.transaction?.job.finish(false);
+    this.transaction?.job.finish();
   }
 
   /** An error's message without secrets, for the records that other clients may read. */

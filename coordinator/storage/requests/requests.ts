@@ -54,7 +54,7 @@ export class Requests {
 
   /** For statements that could not even be parsed. */
   refuse(text: string, caller: Caller, error: unknown): never {
-    return this.fail(this.begin({ kind: "statement", text }, caller), error);
+    return this.fail(this.begin({ kind: "statement", text, names: [] }, caller), error);
   }
 
   /** Runs a statement as a request. A query's request stays open until its answer is closed. */

@@ -102,5 +102,5 @@ export async function releaseOwnGarbage({ job, context, writes: { garbage } }: T
   });
   context.replicas.remove(runs);
   if (runs.length + copies.length > 0)
-    await job.callAll("release", { stamp: 0, runs, copies, disowned: [], checkpoints: [] });
+    await job.callAll("release", { jobs: [], runs, copies, disowned: [], checkpoints: [] });
 }

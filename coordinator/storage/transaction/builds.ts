@@ -2,6 +2,7 @@ import { sumOf } from "../../../shared/base/collections.ts";
 import type { Status } from "../../../shared/wire/protocol/api.ts";
 import type { Catalog } from "../../catalog/index.ts";
 import { compileView, type Stage } from "../../sql/index.ts";
+import type { Claim } from "../turns/claim.ts";
 
 /** The parts of one feed that a stage has yet to read: chunks of `array`, or else buckets. */
 interface Unbuilt {
@@ -28,9 +29,10 @@ export class Builds {
   /** By stage, for each of its feeds. */
   readonly begun = new Map<number, readonly Unbuilt[]>();
 
-  /** The stages that batches must keep current, each after all that it reads. */
-  stagesIn(catalog: Catalog): Stage[] {
-    return [...catalog.views.values()].flatMap((view) =>
+  /** The stages within a claim that batches must keep current, each after all that it reads. */
+  stagesIn(catalog: Catalog, claim: Claim): Stage[] {
+    const claimed = [...catalog.views.values()].filter(({ name }) => claim.has(name));
+    return claimed.flatMap((view) =>
       compileView(view, catalog).stages.filter(({ id }) =>
         view.building ? this.begun.has(id) : view.upgrade !== "build",
       ),

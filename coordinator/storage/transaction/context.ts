@@ -6,6 +6,7 @@ import { Replicas } from "../../cluster/index.ts";
 import { Calibration, Journal, Window } from "../../planner/index.ts";
 import { ChunkSet } from "../chunks/chunk-set.ts";
 import type { Router } from "../chunks/router.ts";
+import { CommitOrder } from "../turns/commit-order.ts";
 import { Builds } from "./builds.ts";
 import { LostViews } from "./lost-views.ts";
 
@@ -20,7 +21,8 @@ interface Workspace {
  */
 export interface Context {
   readonly catalog: Catalog;
-  /** By array. The writer keeps its workspaces between transactions, unless one aborts. Each reader has its own. */
+  readonly commits: CommitOrder;
+  /** By array. Writers keep their workspaces between transactions, unless one aborts. Each reader has its own. */
   readonly workspaces: Map<number, Workspace>;
   /** Set for a query: the chunk sets that it shares with others. */
   readonly sharedSets?: WeakMap<ArrayEntry["chunks"], ChunkSet>;
@@ -44,6 +46,7 @@ export function newContext(catalog: Catalog, clock: Clock, log: Logger): Context
   let id = catalog.idFloor;
   return {
     catalog,
+    commits: new CommitOrder(catalog),
     workspaces: new Map(),
     replicas: new Replicas(),
     window: new Window(catalog.window),

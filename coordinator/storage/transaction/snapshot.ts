@@ -1,8 +1,10 @@
 import type { RowNaming } from "../../../shared/compute/plan/naming.ts";
+import { LATEST } from "../../../shared/wire/protocol/stamp.ts";
 import { lostIn, type Settings, settingsOf } from "../../catalog/index.ts";
 import { type Aggregation, anchorOf, isAggregation, type NodeSource, namingOf, type Stage } from "../../sql/index.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import { Router } from "../chunks/router.ts";
+import type { Claim } from "../turns/claim.ts";
 import { type Context, workspaceOf } from "./context.ts";
 import type { ViewChunks } from "./view-chunks.ts";
 import type { WriteSet } from "./write-set.ts";
@@ -18,19 +20,21 @@ export class Snapshot {
     readonly context: Context,
     private readonly writes: WriteSet,
     readonly nodeCount: number,
-    /** The last job whose changes to view chunks it sees. The writer sees all. */
-    readonly stamp = Infinity,
+    /** The arrays and views that it may use. */
+    readonly claim: Claim,
+    /** The jobs whose changes to view chunks it sees. */
+    readonly stamp = LATEST,
   ) {
     this.settings = settingsOf(context.catalog);
   }
 
   get isWriter(): boolean {
-    return this.stamp === Infinity;
+    return this.stamp === LATEST;
   }
 
-  /** The stages that changes to arrays must reach, each after those that it reads. By default those of all views. */
+  /** The stages that changes to arrays must reach, each after those that it reads. By default those of its claim. */
   get stages(): readonly Stage[] {
-    return (this.maintained ??= this.context.builds.stagesIn(this.context.catalog));
+    return (this.maintained ??= this.context.builds.stagesIn(this.context.catalog, this.claim));
   }
 
   /**

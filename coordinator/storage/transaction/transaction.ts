@@ -9,8 +9,10 @@
  */
 
 import type { Expression } from "../../../shared/compute/expressions/expression.ts";
+import type { Stamp } from "../../../shared/wire/protocol/stamp.ts";
 import type { Chunk } from "../../catalog/index.ts";
 import type { Job } from "../../cluster/index.ts";
+import type { Claim } from "../turns/claim.ts";
 import type { Access, StoredScan } from "./access.ts";
 import type { Context } from "./context.ts";
 import { Profile } from "./profile.ts";
@@ -42,14 +44,15 @@ export interface AccessPath {
   follow?(transaction: Transaction): void;
 }
 
-/** A reader gives a `stamp`, the last job whose changes it sees. */
+/** A reader gives a `stamp`, which says whose changes it sees. */
 export function beginTransaction(
   context: Context,
   job: Job,
   paths: readonly AccessPath[],
-  stamp?: number,
+  claim: Claim,
+  stamp?: Stamp,
 ): Transaction {
   const writes = new WriteSet(context);
-  const snapshot = new Snapshot(context, writes, job.nodeCount, stamp);
+  const snapshot = new Snapshot(context, writes, job.nodeCount, claim, stamp);
   return { context, job, snapshot, writes, profile: new Profile(context.clock, job.nodeCount), paths };
 }

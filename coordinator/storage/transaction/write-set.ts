@@ -14,6 +14,7 @@ import {
 import { type Aggregation, anchorOf } from "../../sql/index.ts";
 import { ChunkSet } from "../chunks/chunk-set.ts";
 import { noGarbage } from "../garbage.ts";
+import type { CommitPlace } from "../turns/commit-order.ts";
 import { type Context, workspaceOf } from "./context.ts";
 import { ViewChunks } from "./view-chunks.ts";
 
@@ -28,27 +29,29 @@ export class WriteSet {
   readonly afterCommit: (() => void)[] = [];
   /** Set once all that it wrote is durable on the nodes. */
   isSealed = false;
+  /** Set once it has asked for a version, or is about to commit. */
+  place?: CommitPlace;
   private readonly recorded: Change[] = [];
   private readonly viewChunks = new Map<number, ViewChunks>();
-  private newVersion?: number;
 
   constructor(private readonly context: Context) {}
 
   /**
    * Has the commit make a new version, which background work does not. A restore passes the backup's version as
-   * `after`, so that the new version is higher.
+   * `after`, so that the new version is higher. From now on no other writer can commit before this one ends.
    */
   makeVersion(after = 0): number {
-    return (this.newVersion = Math.max(this.context.catalog.version, after) + 1);
+    this.place ??= this.context.commits.joinForVersion(after);
+    return this.version;
   }
 
   get makesVersion(): boolean {
-    return this.newVersion !== undefined;
+    return this.place?.version !== undefined;
   }
 
   /** The version that readers will see once it has committed. */
   get version(): number {
-    return this.newVersion ?? this.context.catalog.version;
+    return this.place?.version ?? this.context.catalog.version;
   }
 
   record(change: Change): void {

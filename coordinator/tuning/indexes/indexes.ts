@@ -43,7 +43,7 @@ export class Indexes implements IdleTaskSource {
   private readonly snapshots: SnapshotIds;
 
   constructor(private readonly database: Database) {
-    this.snapshots = new SnapshotIds(database.context.nextId);
+    this.snapshots = new SnapshotIds(database.context);
     this.follow();
   }
 
@@ -115,7 +115,7 @@ export class Indexes implements IdleTaskSource {
       const lacking = coverage.lacking(parts);
       index.isKeptUp ||= lacking.length === 0;
       const work: IdleTask["work"] = (transaction, ids, isPreemptible) => {
-        const now = coverage.site.partsIn(transaction.context.catalog, transaction.snapshot.stamp);
+        const now = coverage.site.partsIn(transaction.context.catalog);
         return coverage.build(transaction, coverage.lacking(now.filter(({ id }) => ids.has(id))), isPreemptible);
       };
       // A chunk spares each query its own rows, so its share of the gain follows its size.

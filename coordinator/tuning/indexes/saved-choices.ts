@@ -26,8 +26,9 @@ export class SavedChoices {
   async save(): Promise<void> {
     await this.saving;
     if (this.isCurrent) return;
-    await this.database.write(async ({ writes }) =>
-      writes.record({ kind: "automaticIndexes", indexes: this.chosen() }),
+    await this.database.write(
+      async ({ writes }) => writes.record({ kind: "automaticIndexes", indexes: this.chosen() }),
+      [],
     );
   }
 

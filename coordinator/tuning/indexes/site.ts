@@ -37,8 +37,7 @@ export interface Site {
   /** The column's place in the rows of the runs. */
   readonly column: number;
   readonly type: DataType;
-  /** `stamp` is the last job that the catalog holds. */
-  partsIn(catalog: Catalog, stamp?: number): SitePart[];
+  partsIn(catalog: Catalog): SitePart[];
   /** Undefined unless the scan reads this site. */
   seenFrom(transaction: Transaction, scan: StoredScan): SiteScan | undefined;
   /** Describes the runs of `parts` for a request to index them. */

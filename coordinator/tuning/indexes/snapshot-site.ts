@@ -7,30 +7,28 @@ import type { Snapshots } from "../../../shared/wire/protocol/scans.ts";
 import { type Catalog, liveRowsOf, NO_NODE } from "../../catalog/index.ts";
 import { aggregationPartsOf, BUCKET_ROWS, inPasses, type Narrowing } from "../../execution/index.ts";
 import { type Aggregation, anchorOf } from "../../sql/index.ts";
-import type { StoredScan, Transaction } from "../../storage/index.ts";
+import type { Context, StoredScan, Transaction } from "../../storage/index.ts";
 import type { Site, SitePart, SiteScan } from "./site.ts";
 
 /** Gives ids to the snapshots of view chunks. An id holds from when it is given until a commit touches its chunk. */
 export class SnapshotIds {
-  /** The last job that committed. */
-  private stamp = 0;
   private readonly aggregations = new Map<
     number,
     { aggregation: Aggregation; named: Map<number, { id: number; since: number }> }
   >();
 
-  constructor(private readonly nextId: () => number) {}
+  constructor(private readonly context: Context) {}
 
-  /** The id of a chunk's latest snapshot. Undefined for a reader whose `stamp` is from before that id was given. */
-  of(aggregation: Aggregation, chunk: number, stamp = this.stamp): number | undefined {
+  /** The id of a chunk's latest snapshot. Undefined for a `catalog` from before that id was given. */
+  of(aggregation: Aggregation, chunk: number, catalog: Catalog): number | undefined {
+    const { nextId, catalog: latest } = this.context;
     const { named } = entryOf(this.aggregations, aggregation.id, () => ({ aggregation, named: new Map() }));
-    const { id, since } = entryOf(named, chunk, () => ({ id: this.nextId(), since: this.stamp }));
-    return since <= stamp ? id : undefined;
+    const { id, since } = entryOf(named, chunk, () => ({ id: nextId(), since: latest.stamp.lastJob }));
+    return since <= catalog.stamp.lastJob ? id : undefined;
   }
 
   /** To be called before any reader can see the commit. */
   committed(transaction: Transaction): void {
-    this.stamp = transaction.job.id;
     for (const { aggregation, named } of this.aggregations.values()) {
       if (!transaction.context.catalog.aggregations.has(aggregation.id)) this.aggregations.delete(aggregation.id);
       for (const chunk of transaction.writes.viewChunksTouched(aggregation)) named.delete(chunk);
@@ -58,7 +56,8 @@ export class SnapshotSite implements Site {
     this.type = types[column];
   }
 
-  partsIn({ aggregations, arrays }: Catalog, stamp?: number): SitePart[] {
+  partsIn(catalog: Catalog): SitePart[] {
+    const { aggregations, arrays } = catalog;
     const { aggregation } = this;
     const states = aggregations.get(aggregation.id)?.chunks;
     const anchors = arrays.get(anchorOf(aggregation) ?? -1)?.chunks;
@@ -66,7 +65,7 @@ export class SnapshotSite implements Site {
     return [...(states && listed ? listed.values() : [])].flatMap(({ id, home: anchorHome }) => {
       const home = states?.get(id)?.home ?? anchorHome;
       const anchor = anchors?.get(id);
-      const run = { id: this.ids.of(aggregation, id, stamp), rows: anchor ? liveRowsOf(anchor) : BUCKET_ROWS };
+      const run = { id: this.ids.of(aggregation, id, catalog), rows: anchor ? liveRowsOf(anchor) : BUCKET_ROWS };
       return home === NO_NODE ? [] : { id, home, runs: [run] };
     });
   }
@@ -91,8 +90,7 @@ export class SnapshotSite implements Site {
     return {
       steps,
       isCurrent: true,
-      parts: () =>
-        this.partsIn(transaction.context.catalog, transaction.snapshot.stamp).filter(({ id }) => wanted.has(id)),
+      parts: () => this.partsIn(transaction.context.catalog).filter(({ id }) => wanted.has(id)),
       narrowedBy: (narrowing) => ({ steps, passes: () => passesFor(narrowing) }),
     };
   }
@@ -104,14 +102,14 @@ export class SnapshotSite implements Site {
   }
 
   private snapshotsOf(
-    { snapshot: { stamp } }: Transaction,
+    { context, snapshot: { stamp } }: Transaction,
     parts: readonly AggregationPart[],
     isUsed: (id: number) => boolean,
   ): Snapshots {
     const { aggregation, output, types } = this;
     const ids = new Map<number, number>();
     for (const part of parts) {
-      const id = this.ids.of(aggregation, part.id, stamp);
+      const id = this.ids.of(aggregation, part.id, context.catalog);
       if (id !== undefined && isUsed(id)) ids.set(part.id, id);
     }
     const states = { kind: "aggregation", spec: aggregation.spec, stamp, parts } as const;

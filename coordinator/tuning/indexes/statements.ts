@@ -45,7 +45,7 @@ export async function createIndex(
     notices.add(`${name} is the same index as ${twin.name}, which will be named in its place; it takes no more memory`);
   try {
     await database.readAll(({ transaction, catalog }) => {
-      const parts = index.coverage.site.partsIn(catalog, transaction.snapshot.stamp);
+      const parts = index.coverage.site.partsIn(catalog);
       return buildAll(index.coverage, parts, transaction, request.signal);
     });
     const write = cancellableWrite(database, request);
@@ -83,11 +83,13 @@ export async function dropIndex(
   const version =
     id === undefined
       ? catalog.version
-      : await database.write(async (transaction) => {
-          transaction.writes.record({ kind: "drop", id });
-          transaction.writes.makeVersion();
-          return transaction.writes.version;
-        });
+      : await database.write(
+          async (transaction) => {
+            transaction.writes.record({ kind: "drop", id });
+            return transaction.writes.makeVersion();
+          },
+          [index.relation.name],
+        );
   indexes.remove(index);
   await forget(index);
   return { version, message: `dropped the index ${index.name}` };

@@ -124,20 +124,27 @@ export class ArrayLayouts {
   /** The one commit that makes `copy` the array's layout. Returns the version. */
   switchTo(copy: Copy, isPinned: boolean): Promise<number> {
     const { id, database } = this;
-    return database.write(async (transaction) => {
-      const { catalog, log } = transaction.context;
-      if (!catalog.arrays.has(id)) return transaction.writes.version;
-      transaction.writes.record({ kind: "layout", array: id, layout: { id: copy.id, layout: copy.layout, isPinned } });
-      transaction.writes.onCommit(() => {
-        if (copy === this.current) return;
-        this.current.free(this.array.chunks.values());
-        [this.current, this.next] = [copy, undefined];
-        this.switches++;
-        if (!this.manager.layouts.includes(copy.layout)) this.startOver();
-        log.info(`${this.array.name} now has the layout ${describeLayout(copy.layout, this.array)}`);
-      });
-      return transaction.writes.version;
-    });
+    return database.write(
+      async (transaction) => {
+        const { catalog, log } = transaction.context;
+        if (!catalog.arrays.has(id)) return transaction.writes.version;
+        transaction.writes.record({
+          kind: "layout",
+          array: id,
+          layout: { id: copy.id, layout: copy.layout, isPinned },
+        });
+        transaction.writes.onCommit(() => {
+          if (copy === this.current) return;
+          this.current.free(this.array.chunks.values());
+          [this.current, this.next] = [copy, undefined];
+          this.switches++;
+          if (!this.manager.layouts.includes(copy.layout)) this.startOver();
+          log.info(`${this.array.name} now has the layout ${describeLayout(copy.layout, this.array)}`);
+        });
+        return transaction.writes.version;
+      },
+      [database.context.catalog.ownerOf(id) ?? ""],
+    );
   }
 
   /** Forgets the candidates and their counters, but not the queries. */

@@ -16,7 +16,7 @@ export class GridSettler {
     const array = [...catalog.arrays.values()].find(({ isUnsettled }) => isUnsettled);
     if (!array || database.definitions.length > 0 || clock.now() < this.restingUntilMs) return;
     database.definitions
-      .run(() => settleGrid(array.id, (work) => database.write(work)))
+      .run(() => settleGrid(array.id, (work) => database.write(work, [array.name ?? ""])))
       .catch((error) => {
         this.restingUntilMs = clock.now() + REST_MS;
         if (!database.members.isStopped)

@@ -45,7 +45,7 @@ export async function rechunk(
     return chosen;
   });
   const version = await switchGrid(array.id, grid, cancellableWrite(database, request));
-  await settleGrid(array.id, (work) => database.write(work)).catch((error) => {
+  await settleGrid(array.id, (work) => database.write(work, request.asking.names)).catch((error) => {
     if (database.members.isStopped) throw error;
     binding.notices.add(`the grid has changed, and the chunks will be fitted to it later: ${messageOf(error)}`);
   });

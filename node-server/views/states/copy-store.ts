@@ -50,7 +50,8 @@ export class CopyStore {
     const wanted = new Set(listed.map(({ copy }) => copy));
     const isKept = ({ id, stored }: ViewCopy): boolean => wanted.has(id) && stored.every((each) => each.survives());
     const copies = [...this.copies.values()].flatMap((copy) => (isKept(copy) ? [] : copy.id));
-    this.release({ stamp: Infinity, copies, checkpoints: [] });
+    for (const id of copies) this.drop(id);
+    this.forgetUndos(() => true);
     const copyOf = new Map(listed.flatMap(({ copy, checkpoint }) => (checkpoint ? [[checkpoint, copy] as const] : [])));
     await this.checkpoints.retain(new Set(copyOf.keys()));
     for (const [checkpoint, copy] of copyOf) {
@@ -134,10 +135,14 @@ export class CopyStore {
     if (jobs.at(-1) === id) return;
     jobs.push(id);
     this.latest.changed.push(stored);
-    job.onAbort(() => stored.edit(rollingBack(id)));
+    job.onAbort(() => {
+      stored.edit(rollingBack(id));
+      jobs.pop();
+      if (jobs.length === 0) this.changed.delete(stored);
+    });
   }
 
-  /** No batch runs meanwhile, so the images stay as they are until they are written. */
+  /** No batch changes them meanwhile, so the images stay as they are until they are written. */
   async checkpoint(saved: Saved, job: Job): Promise<void> {
     job.onAbort(() => this.forgetCheckpoints(saved.map(({ checkpoint }) => checkpoint)));
     for (const group of inGroups(saved, this.memory.budget.stepBytes, ({ copy }) => this.bytesOf(copy))) {
@@ -150,16 +155,20 @@ export class CopyStore {
     }
   }
 
-  release({ stamp, copies, checkpoints }: Pick<Release, "stamp" | "copies" | "checkpoints">): void {
+  release({ jobs, copies, checkpoints }: Release): void {
     for (const id of copies) this.drop(id);
     this.forgetCheckpoints(checkpoints);
-    // With no stamp this is a job that frees its own garbage, and others may be running.
-    if (stamp === 0) return;
-    const forget = forgettingUpTo(stamp);
+    const seen = new Set(jobs);
+    if (seen.size > 0) this.forgetUndos((job) => seen.has(job));
+  }
+
+  /** The jobs that change one view take turns, so a reader that sees one of them sees all the earlier ones. */
+  private forgetUndos(isSeen: (job: number) => boolean): void {
     for (const [stored, jobs] of this.changed) {
-      if (jobs[0] > stamp) continue;
-      stored.edit(forget);
-      while (jobs.length > 0 && jobs[0] <= stamp) jobs.shift();
+      const last = jobs.findLastIndex(isSeen);
+      if (last < 0) continue;
+      stored.edit(forgettingUpTo(jobs[last]));
+      jobs.splice(0, last + 1);
       if (jobs.length === 0) this.changed.delete(stored);
     }
   }
@@ -193,8 +202,8 @@ function rollingBack(job: number): (states: VersionedStates) => void {
   return (states) => states.rollBack(job);
 }
 
-function forgettingUpTo(stamp: number): (states: VersionedStates) => void {
-  return (states) => states.forgetUpTo(stamp);
+function forgettingUpTo(job: number): (states: VersionedStates) => void {
+  return (states) => states.forgetUpTo(job);
 }
 
 function unpackOld(block: Uint8Array): Checkpoint[] {

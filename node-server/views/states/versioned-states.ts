@@ -6,7 +6,8 @@
  *     job 10 adds 1     [4, 5, 2]     undo: group 0 was 3
  *     job 12 adds 2     [4, 7, 2]     undo: group 1 was 5
  *
- * Now `asOf(10)` is [4, 5, 2], and `asOf(9)` is [3, 5, 2]. The same records roll back a job that fails.
+ * Now a reader from between the two jobs sees [4, 5, 2], and an earlier one [3, 5, 2].
+ * The same records roll back a job that fails.
  */
 
 import { sumOf } from "../../../shared/base/collections.ts";
@@ -26,6 +27,7 @@ import { KeyTable } from "../../../shared/data/columns/key-table.ts";
 import { allRows, concatRows } from "../../../shared/data/columns/rows.ts";
 import { slabDoubles } from "../../../shared/data/columns/slabs.ts";
 import type { Table } from "../../../shared/data/columns/table.ts";
+import { hasCommitted, type Stamp } from "../../../shared/wire/protocol/stamp.ts";
 import type { Form } from "../../memory/index.ts";
 import { type PackedStates, packStates, unpackStates } from "./packed-states.ts";
 
@@ -127,9 +129,9 @@ export class VersionedStates {
     }
   }
 
-  /** The states as the jobs up to `stamp` left them. Not to be changed, nor held across a wait. */
-  asOf(stamp: number): States {
-    const later = this.undos.filter((undo) => undo.job > stamp);
+  /** The states as they were at `stamp`. Not to be changed, nor held across a wait. */
+  asOf(stamp: Stamp): States {
+    const later = this.undos.filter((undo) => !hasCommitted(undo.job, stamp));
     if (later.length === 0) return this.current;
     let states = cloneStates(this.current);
     for (const { groups, before } of later.reverse()) {
@@ -142,23 +144,23 @@ export class VersionedStates {
 
   /** Undoes `job`, the latest to change anything. */
   rollBack(job: number): void {
-    this.current = this.asOf(job - 1);
+    this.current = this.asOf({ lastJob: job, open: [job] });
     this.undos = this.undos.filter((undo) => undo.job < job);
   }
 
   /** Some lanes as they were at `stamp`, for `job` alone. */
-  partOf(stamp: number, lanes: readonly number[], job: number): VersionedStates {
+  partOf(stamp: Stamp, lanes: readonly number[], job: number): VersionedStates {
     const part = new VersionedStates(pickLanes(this.asOf(stamp), lanes), job);
     if (this.keyTable?.size) part.keys.intern(this.keyTable.keys);
     return part;
   }
 
   /**
-   * Forgets the undo records of jobs up to `stamp`, which every reader now sees. This may renumber a bucket's groups,
+   * Forgets the undo records of `job` and earlier ones, which every reader now sees. This may renumber a bucket's groups,
    * so no job may be working on it.
    */
-  forgetUpTo(stamp: number): void {
-    this.undos = this.undos.filter((undo) => undo.job > stamp);
+  forgetUpTo(job: number): void {
+    this.undos = this.undos.filter((undo) => undo.job > job);
     if (this.undos.length === 0) this.sweepKeys();
   }
 

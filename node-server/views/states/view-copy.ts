@@ -1,6 +1,7 @@
 import type { States } from "../../../shared/compute/aggregates/states.ts";
 import { decodeTable, encodeTable } from "../../../shared/data/columns/encoding.ts";
 import type { CopyImage } from "../../../shared/wire/protocol/messages.ts";
+import type { Stamp } from "../../../shared/wire/protocol/stamp.ts";
 import { type Memory, Spillable } from "../../memory/index.ts";
 import { VersionedStates } from "./versioned-states.ts";
 
@@ -77,7 +78,7 @@ export class ViewCopy {
   }
 
   /** A new copy, for `job` alone, of some lanes of the states as they were at `stamp`. This one must be held. */
-  partOf(id: number, stamp: number, lanes: readonly number[], job: number): ViewCopy {
+  partOf(id: number, stamp: Stamp, lanes: readonly number[], job: number): ViewCopy {
     const copy = new ViewCopy(id, this.memory);
     for (const [run, stored] of this.states) {
       // States that are not in memory were made after the copy was held, by a job later than `stamp`.

@@ -1,6 +1,7 @@
 /** How nodes join a cluster, and show that they are alive. */
 
 import type { LogEvent } from "../../base/events/logbook.ts";
+import type { Stamp } from "./stamp.ts";
 import type { Spending, Vitals } from "./vitals.ts";
 
 export const HEARTBEAT_INTERVAL_MS = 500;
@@ -15,7 +16,7 @@ export interface Heartbeat {
   readonly cluster?: string;
   /** The epoch of the node's last reset, or 0. */
   readonly epoch: number;
-  /** The last job that it knows to have committed. */
+  /** The `lastJob` of the last commit that it has heard of. */
   readonly lastJob: number;
   /** The longest that its messages to any one peer have waited with none getting through. */
   readonly stalledMs: number;
@@ -42,8 +43,8 @@ export interface Reset {
    * Above the id of every job so far, by any coordinator. The node ignores those jobs from now on, and older resets.
    */
   readonly epoch: number;
-  /** The last job that committed. The node may not have been told. */
-  readonly lastJob: number;
+  /** Which jobs have committed. The node may not have been told. */
+  readonly stamp: Stamp;
   /** The address of the coordinator that sends the reset. */
   readonly coordinator: string;
   readonly self: number;

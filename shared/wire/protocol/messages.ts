@@ -18,6 +18,7 @@ import type { Box } from "../../data/geometry/box.ts";
 import type { Cuts } from "../../data/geometry/cuts.ts";
 import type { Excerpts } from "../../data/runs/excerpts.ts";
 import type { RunOrder, SortAxes } from "../../data/schema.ts";
+import type { Stamp } from "./stamp.ts";
 import type { Usage } from "./usage.ts";
 
 /** One version of a chunk: its runs, oldest first, and the node to fetch them from. */
@@ -192,8 +193,8 @@ export interface AnchoredEnd {
 export interface NewCopy {
   readonly copy: number;
   readonly source?: CopyRef;
-  /** Takes only some lanes of a source on this node, as the jobs up to `stamp` left them. */
-  readonly part?: { readonly stamp: number; readonly lanes: readonly number[] };
+  /** Takes only some lanes of a source on this node, as they were at `stamp`. */
+  readonly part?: { readonly stamp: Stamp; readonly lanes: readonly number[] };
 }
 
 export interface JoinRequest {
@@ -331,8 +332,8 @@ export interface RunSummary {
 }
 
 export interface Release {
-  /** Every remaining reader sees this job's changes, so older versions of states can be forgotten. */
-  readonly stamp: number;
+  /** Every remaining reader sees these jobs' changes, so the states from before them can be forgotten. */
+  readonly jobs: readonly number[];
   readonly runs: readonly number[];
   /** Runs that now have another home. They may stay in the cache. */
   readonly disowned: readonly number[];

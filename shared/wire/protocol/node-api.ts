@@ -60,8 +60,8 @@ export interface WorkApi {
   seal(request: null): Seal;
   /** Gives the faults of a job that only reads, and so never gets them from a `seal`. */
   faults(request: null): FaultWeights;
-  /** Ends a job. Unless it committed, all that it did is undone. */
-  finish(committed: boolean): void;
+  /** Ends a job. If it committed, it gets its stamp's `lastJob`. Otherwise all that it did is undone. */
+  finish(lastJob: number | null): void;
   release(release: Release): void;
   scan(request: ScanRequest): ScanReply;
   resumeScan(cursor: number): ScanReply;

@@ -13,6 +13,7 @@ import type { RunOrder } from "../../data/schema.ts";
 import type { DataType } from "../../data/types.ts";
 import type { Effort } from "./effort.ts";
 import type { AggregationEnd, AggregationPart, JoinWork, SizedChunk, Supplies } from "./messages.ts";
+import type { Stamp } from "./stamp.ts";
 
 /** A condition by which strips and blocks of an array's runs may be skipped. */
 export interface Skipping {
@@ -36,7 +37,7 @@ export type ScanSource =
       readonly kind: "aggregation";
       readonly spec: AggregationSpec;
       /** The last job whose changes the reader sees. */
-      readonly stamp: number;
+      readonly stamp: Stamp;
       readonly parts: readonly AggregationPart[];
       readonly skipping?: Skipping;
       /** An index search among the anchor's rows. */

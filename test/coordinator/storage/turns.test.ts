@@ -1,0 +1,132 @@
+import { expect, test } from "vitest";
+import { toSqlResult } from "../../../coordinator/server/http/results.ts";
+import { tableOfRows } from "../../../shared/data/columns/table.ts";
+import { TestCluster } from "../../support/cluster.ts";
+
+const FIELDS = ["x", "v"].map((name) => ({ name, type: "int64" }));
+const rowsFrom = (start, count) => Array.from({ length: count }, (_, i) => [start + i, 1]);
+const blockOf = (rows) => ({ fields: FIELDS, table: tableOfRows(["int64", "int64"], rows) });
+const csvOf = (rows) => ["x,v", ...rows].join("\n");
+const nearOf = (left, right) =>
+  `SELECT l.x, COUNT(*) AS n FROM ${left} l SIMILARITY JOIN ${right} r ON l.x = r.x WITH SHAPE L1(20) GROUP BY l.x`;
+
+/** The view `near` ties `a` to `tied`. Nothing ties `apart` to either. */
+async function threeArrays() {
+  const cluster = await TestCluster.start({ nodes: 2 });
+  await cluster.sql("SET batch.slice_rows = 4");
+  for (const name of ["a", "tied", "apart"])
+    await cluster.sql(`CREATE ARRAY ${name} <v:int> [x] GUESSED (v); INSERT INTO ${name} VALUES (0, 1)`);
+  await cluster.sql(`CREATE ARRAY VIEW near AS ${nearOf("tied", "a")}`);
+  return cluster;
+}
+
+/** Begins a batch to `a` whose first rows reach the view, and whose sender then pauses until `resume` or `breakOff`. */
+async function pausedUpload(cluster, first = blockOf(rowsFrom(1, 9))) {
+  const upload = {};
+  const resumed = new Promise((resolve, reject) => Object.assign(upload, { resume: resolve, breakOff: reject }));
+  async function* blocks() {
+    yield first;
+    await resumed;
+  }
+  const merged = new Promise((resolve) => (cluster.network.onSend = ({ method }) => method === "merge" && resolve()));
+  upload.result = cluster.coordinator.batch("a", blocks());
+  upload.result.catch(() => undefined);
+  await merged;
+  await cluster.settle();
+  return upload;
+}
+
+test("a paused batch holds up only the writers that a view ties to its array", async () => {
+  const cluster = await threeArrays();
+  const upload = await pausedUpload(cluster);
+  const waiting = [
+    cluster.sql("INSERT INTO TIED VALUES (1, 1)"),
+    cluster.sql("INSERT INTO apart SELECT x + 50, v FROM a"),
+  ];
+  await cluster.sql(`CREATE ARRAY other <v:int> [x]; INSERT INTO other VALUES (1, 1); SET history.versions = 50;
+    CREATE ARRAY VIEW total AS SELECT COUNT(*) FROM other; CREATE INDEX ON other (v); DROP ARRAY other CASCADE`);
+  await cluster.coordinator.database.tidy();
+  const { version } = cluster.coordinator.catalog;
+  upload.resume();
+  const versions = (await Promise.all([upload.result, ...waiting])).map((result) => result.version);
+  expect(versions).toEqual([version + 1, version + 2, version + 3]);
+  expect(await cluster.rows("SELECT COUNT(*) FROM apart")).toEqual([[11]]);
+  expect([await cluster.differences(), cluster.errors]).toEqual([0, []]);
+});
+
+test("a batch that widens a column holds up no unrelated writer, and breaks off no unrelated build", async () => {
+  const cluster = await threeArrays();
+  const fields = [FIELDS[0], { name: "v", type: "double" }];
+  const halves = rowsFrom(1, 9).map(([x]) => [x, 0.5]);
+  const building = cluster.sql(`CREATE ARRAY VIEW own AS ${nearOf("apart", "apart")}`);
+  const upload = await pausedUpload(cluster, { fields, table: tableOfRows(["int64", "double"], halves) });
+  await building;
+  await cluster.batch("apart", csvOf([[1, 1]]));
+  upload.resume();
+  await upload.result;
+  expect(await cluster.rows("SELECT SUM(v) FROM a")).toEqual([[5.5]]);
+  expect([await cluster.rows("SELECT SUM(n) FROM own"), await cluster.differences()]).toEqual([[[4]], 0]);
+});
+
+test("a running batch stays unseen when a later one commits", async () => {
+  const cluster = await threeArrays();
+  const upload = await pausedUpload(cluster);
+  await cluster.batch("apart", csvOf([[1, 1]]));
+  expect(await cluster.rows("SELECT n FROM near")).toEqual([[1]]);
+  upload.breakOff(new Error("the sender has gone"));
+  await expect(upload.result).rejects.toThrow("the sender has gone");
+  expect(await cluster.rows("SELECT n FROM near")).toEqual([[1]]);
+});
+
+test("a sealed batch is undone if the coordinator dies before its commit, though a later one committed", async () => {
+  const cluster = await threeArrays();
+  const { database } = cluster.coordinator;
+  const { write } = database;
+  const sealed = new Promise((resolve) => {
+    database.write = (work, names) => {
+      database.write = write;
+      const stall = async (transaction) => {
+        // It gets no version, for which later commits would wait.
+        transaction.writes.makeVersion = () => 0;
+        await work(transaction);
+        resolve();
+        await transaction.job.whileAlive(new Promise(() => undefined));
+      };
+      return database.write(stall, names);
+    };
+  });
+  cluster.batch("a", csvOf([[1, 1]])).catch(() => undefined);
+  await sealed;
+  await cluster.batch("apart", csvOf([[1, 1]]));
+  await cluster.restart(["coordinator"]);
+  expect(await cluster.rows("SELECT n FROM near")).toEqual([[1]]);
+  expect(await cluster.rows("SELECT COUNT(*) FROM apart")).toEqual([[2]]);
+});
+
+test("of two statements that want one name, one gets it", async () => {
+  const cluster = await threeArrays();
+  const statements = ["CREATE ARRAY twin <v:int> [x]", "CREATE ARRAY TWIN <v:int> [y]"];
+  const outcomes = await Promise.allSettled(statements.map((sql) => cluster.sql(sql)));
+  expect(outcomes.map(({ reason }) => reason?.code)).toEqual([undefined, "conflict"]);
+});
+
+test("a paused reader keeps what it can read, and nothing of other arrays", async () => {
+  const cluster = await threeArrays();
+  const { coordinator } = cluster;
+  const [nearRuns, apartRuns] = [["a", "tied"], ["apart"]].map((names) =>
+    names.flatMap((name) => [...coordinator.catalog.writable(name).chunks.values()]).map(({ runs }) => runs[0].id),
+  );
+  const released = new Set();
+  const { rpc } = coordinator.database.members;
+  const tell = rpc.tell.bind(rpc);
+  rpc.tell = (to, method, body, job) => {
+    if (method === "release") for (const run of body.runs) released.add(run);
+    tell(to, method, body, job);
+  };
+  const paused = await coordinator.sql("SELECT x, n FROM near");
+  await cluster.sql("DROP ARRAY VIEW near; DROP ARRAY a; DROP ARRAY tied; DROP ARRAY apart");
+  expect([nearRuns, apartRuns].map((runs) => runs.map((run) => released.has(run)))).toEqual([[false, false], [true]]);
+  expect((await coordinator.consume(paused, toSqlResult)).rows).toEqual([[0, 1]]);
+  await coordinator.database.tidy();
+  expect(nearRuns.map((run) => released.has(run))).toEqual([true, true]);
+});

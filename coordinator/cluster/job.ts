@@ -123,7 +123,7 @@ export class Job {
     if (!this.ended) for (const address of this.addresses) this.members.rpc.tell(address, "throttle", null, this.id);
   }
 
-  /** Tells the nodes that the job is over, and fails its calls that still wait. Only one that committed has a `stamp`. */
+  /** Tells the nodes that the job is over, and fails its calls that still wait. A commit gives its `stamp`. */
   finish(stamp?: Stamp): void {
     if (this.ended) return;
     this.ended = true;

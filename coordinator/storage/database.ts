@@ -44,7 +44,7 @@ import { GarbageCollector } from "./garbage.ts";
 import { Requests } from "./requests/requests.ts";
 import { seal } from "./seal.ts";
 import { type Context, forgetNodes, newContext } from "./transaction/context.ts";
-import { type AccessPath, beginTransaction, type Transaction } from "./transaction/transaction.ts";
+import { type AccessPath, beginTransaction, checkClaim, type Transaction } from "./transaction/transaction.ts";
 import { Claim, type Names } from "./turns/claim.ts";
 import { Turns } from "./turns/turns.ts";
 
@@ -96,8 +96,8 @@ export class Database {
   private readonly queriesSets: Context["sharedSets"] = new WeakMap();
   private readonly regrouping = new SingleFlight(() => this.turns.run("all", () => this.regroup()));
   private readonly turns: Turns;
-  /** The claims of the transactions that are running, by their jobs. */
-  private readonly running = new Map<number, Claim>();
+  /** The writers' transactions, by their jobs. */
+  private readonly running = new Map<number, Transaction>();
   private readonly collector = new GarbageCollector();
   /** Jobs that failed, and that some node may not have undone yet. */
   private readonly aborted = new Set<number>();
@@ -282,7 +282,7 @@ export class Database {
   }
 
   /**
-   * No job may start until every node has undone the aborted ones, as a peer's message for the new job could overtake
+   * No writer's job may start until every node has undone the aborted ones, as a peer's message for the new job could overtake
    * the coordinator's word of the abort.
    */
   private async confirmAborts(): Promise<void> {
@@ -299,12 +299,14 @@ export class Database {
     await this.confirmAborts();
     const transaction = beginTransaction(this.context, this.newJob(), this.paths, claim);
     const { job, writes } = transaction;
-    this.running.set(job.id, claim);
+    this.running.set(job.id, transaction);
+    if (this.running.size > 1) for (const { profile } of this.running.values()) profile.hadCompany = true;
     let result: T;
     let commit: Commit | undefined;
     try {
       result = await work(transaction);
       if (job.called.size > 0 || writes.touched.size > 0) await seal(transaction);
+      checkClaim(transaction);
       const changes = writes.changes();
       // Views' states may have changed though nothing else did, and a reset keeps only what the catalog calls
       // committed.
@@ -398,8 +400,10 @@ export class Database {
     for (const array of writes.touched.keys()) workspaces.delete(array);
     // A router remembers every grid cell that it was asked about, and would stay over the limit.
     if (error instanceof ArrayViewError && error.code === "limit")
-      for (const array of workspaces.keys())
-        if (snapshot.claim.has(catalog.ownerOf(array) ?? "")) workspaces.delete(array);
+      for (const array of workspaces.keys()) {
+        const owner = catalog.ownerOf(array);
+        if (owner !== undefined && snapshot.claim.has(owner)) workspaces.delete(array);
+      }
     // If the commit may be on disk after all, the nodes must keep its runs for the restart that finds out.
     if (this.failure) return;
     job.finish();
@@ -410,7 +414,9 @@ export class Database {
 
   private releaseGarbage(): void {
     const { members, context } = this;
-    const releaseFor = members.isBroken ? undefined : this.collector.collect([...this.running.values()]);
+    const releaseFor = members.isBroken
+      ? undefined
+      : this.collector.collect([...this.running.values()].map(({ snapshot }) => snapshot.claim));
     if (!releaseFor) return;
     context.replicas.remove(releaseFor(0).runs);
     for (const [node, address] of members.addresses.entries())

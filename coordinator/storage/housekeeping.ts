@@ -54,7 +54,7 @@ export class Housekeeping {
         async ({ writes }) => writes.record({ kind: "window", window: window.save(catalog.arrays) }),
         [],
       );
-    await Promise.all([...catalog.views.values()].map((view) => this.checkpointView(view)));
+    for (const view of [...catalog.views.values()]) await this.checkpointView(view);
   }
 
   stop(): void {
@@ -112,12 +112,19 @@ export class Housekeeping {
       if (!this.unmerged.has(owner) && this.putOff.delete(owner)) this.beginMerge(owner, chunks);
   }
 
+  /** Any write drops the half-built views within its claim, but none may come for long. */
+  private dropAbandoned(): void {
+    for (const { name } of this.database.context.builds.abandonedIn(this.database.context.catalog))
+      this.inBackground(this.database.write(async () => undefined, [name]));
+  }
+
   /** It waits for no merge or checkpoint, as those may wait long for a writer. */
   private async tick(): Promise<void> {
     if (this.ticking || !this.database.members.isWhole) return;
     this.ticking = true;
     try {
       this.catchUp();
+      this.dropAbandoned();
       await this.database.tidy();
       const now = this.database.context.clock.now();
       const isQuiet =

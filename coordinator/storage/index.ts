@@ -39,4 +39,5 @@ export { canLag } from "./transaction/lost-views.ts";
 export type { Snapshot } from "./transaction/snapshot.ts";
 export type { AccessPath, Transaction } from "./transaction/transaction.ts";
 export type { WriteSet } from "./transaction/write-set.ts";
-export { Claim, type Names } from "./turns/claim.ts";
+export { Claim } from "./turns/claim.ts";
+export { MOST_WRITERS } from "./turns/turns.ts";

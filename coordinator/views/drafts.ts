@@ -74,7 +74,7 @@ export function declarationOf(stage: Stage): Change {
 }
 
 /**
- * Builds a declared draft in steps of `write`, and has `finish` reveal it. If either fails, the next writer drops it.
+ * Builds a declared draft in steps of `write`, and has `finish` reveal it. If either fails, it is abandoned.
  */
 export async function buildDraft<T>(
   draft: Draft,

@@ -1,6 +1,6 @@
 /** Recomputing the view chunks that were lost with a node. */
 
-import { asArrayViewError } from "../../shared/base/errors.ts";
+import { asArrayViewError, must } from "../../shared/base/errors.ts";
 import { Interruption } from "../cluster/index.ts";
 import { partsOf } from "../execution/index.ts";
 import { type Aggregation, feedsOf, isAggregation, isOnNodes } from "../sql/index.ts";
@@ -14,9 +14,7 @@ import { Steps } from "./steps.ts";
  */
 export async function readyViews(context: Context, claim: Claim, transact: Write): Promise<void> {
   const { catalog, builds } = context;
-  const abandoned = [...catalog.views.values()].filter(
-    ({ id, name, building }) => building && !builds.views.has(id) && claim.has(name),
-  );
+  const abandoned = builds.abandonedIn(catalog).filter(({ name }) => claim.has(name));
   if (abandoned.length > 0) {
     await transact(async (transaction) => {
       for (const view of abandoned) transaction.writes.dropView(view);
@@ -44,7 +42,7 @@ export async function recoverViews(context: Context, write: Database["write"]): 
           const left = partsOf(transaction.snapshot, feed.source).filter(({ id }) => lost.has(id));
           await steps.take(transaction, left, (ids) => rebuildChunks(transaction, aggregation, ids));
         },
-        [context.catalog.ownerOf(aggregation.id) ?? ""],
+        [must(context.catalog.ownerOf(aggregation.id), "an aggregation's view")],
       ),
     );
   }

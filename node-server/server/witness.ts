@@ -6,9 +6,9 @@ const FILE_NAME = "witness";
 const MOST_BYTES = 16_384;
 
 /**
- * The `lastJob` of the last commit that the node has heard of. A catalog that has lost its end looks like one whose last write
- * was torn, and would have the nodes delete acknowledged batches; this tells the two apart.
- * An earlier job is still true, so the file is never synced, and its failures are ignored.
+ * The `lastJob` of the last commit that the node has heard of. A catalog that has lost its end looks like one whose
+ * last write was torn, and would have the nodes delete acknowledged batches; this tells the two apart.
+ * An earlier one is still true, so the file is never synced, and its failures are ignored.
  */
 export class Witness {
   lastJob = 0;

@@ -46,7 +46,9 @@ export class Remedies {
         } catch (error) {
           if (!(error instanceof ArrayViewError && error.shortage) || !canBeginAgain()) throw error;
           if (retries >= (error.shortage === "slice" ? MOST_RETRIES_OF_EXPLOSION : MOST_RETRIES)) throw error;
-          const isAlone = [...this.database.requests.open].every(({ asking }) => asking.kind !== "query");
+          const isAlone = [...this.database.requests.open].every(
+            (other) => other === request || (other.asking.kind !== "query" && !other.transaction),
+          );
           if (!trial.shrinkSlices(error, isAlone)) throw error;
         }
       }

@@ -43,7 +43,9 @@ export async function applyBatch(transaction: Transaction, batch: Batch): Promis
   await writer?.finish?.(widening.array);
   await checkChangedRows(transaction);
   await seal(transaction);
-  return receipt.record();
+  const result = receipt.record();
+  widening.recordVersion(result.version);
+  return result;
 }
 
 /** A large load is stored in bulk. Any other batch turns each slice into deltas, which the views then follow. */

@@ -1,7 +1,8 @@
-import { sumOf } from "../../../shared/base/collections.ts";
+import { groupBy, sumOf } from "../../../shared/base/collections.ts";
 import { checkLimit } from "../../../shared/base/limits.ts";
 import { bytesOf } from "../../../shared/data/columns/table.ts";
 import type { SourceBlock } from "../../../shared/data/source.ts";
+import { MOST_WRITERS } from "../../storage/index.ts";
 
 /** Once the batches that wait for their turn hold this much, their senders must wait too. */
 const WAITING_BYTES = 128 * 2 ** 20;
@@ -10,7 +11,7 @@ const WAITING_BYTES = 128 * 2 ** 20;
 export interface Ticket {
   /** The batch's rows, read no faster than there is room for them. */
   readonly blocks: AsyncIterator<SourceBlock>;
-  /** To be called when the batch becomes the writer, which never waits for room. */
+  /** To be called when the batch has its turn, from when it never waits for room. */
   takeTurn(): void;
   close(): void;
 }
@@ -18,22 +19,24 @@ export interface Ticket {
 /** Bounds the batches that are open at once, and the memory that they take. */
 export class Intake {
   /** Oldest first. */
-  private readonly open = new Set<{ bytes: number; hasTurn: boolean }>();
+  private readonly open = new Set<{ readonly array: number; bytes: number; hasTurn: boolean }>();
   private readonly waiters: (() => void)[] = [];
 
-  enter(source: AsyncIterable<SourceBlock>): Ticket {
+  enter(array: number, source: AsyncIterable<SourceBlock>): Ticket {
     const { open, waiters } = this;
     const advice = "; send this one later";
     checkLimit(open.size + 1, "queuedBatches", "the number of batches that wait for their turn", advice);
-    const own = { bytes: 0, hasTurn: false };
+    const own = { array, bytes: 0, hasTurn: false };
     open.add(own);
     const wake = (): void => {
       for (const waiter of waiters.splice(0)) waiter();
     };
+    // An array's oldest batch may find its turn free, but asks for it only once it has read some rows.
+    const isNext = (): boolean =>
+      [...groupBy(open, (each) => each.array).values()].slice(0, MOST_WRITERS).some(([oldest]) => oldest === own);
     const mustWait = (): boolean => {
-      const [oldest] = open;
       const isFull = sumOf(open, ({ bytes, hasTurn }) => (hasTurn ? 0 : bytes)) > WAITING_BYTES;
-      return isFull && open.has(own) && own !== oldest && !own.hasTurn;
+      return isFull && open.has(own) && !own.hasTurn && !isNext();
     };
     async function* blocks(): AsyncGenerator<SourceBlock> {
       let rows = 0;

@@ -65,7 +65,7 @@ export class Loader {
     const [array, version] = [catalog.writable(name), catalog.version];
     const hasViews = catalog.viewsOn(array.id).length > 0;
     const mayBeginAgain = hasViews || settingsOf(catalog)["cluster.replicas"] > 1;
-    const ticket = this.intake.enter(request.receive(blocks));
+    const ticket = this.intake.enter(array.id, request.receive(blocks));
     const source = new Replay(ticket.blocks, mayBeginAgain ? this.spool : undefined);
     const begin = async (sliceRows: number): Promise<Batch> => {
       const latest = latestOf(array, version, catalog);

@@ -40,7 +40,7 @@ export class Replay {
   private isClosed = false;
   private failure?: { readonly error: unknown };
   /** An attempt that has been given up may still be waiting for its next block. */
-  private readonly turns = new Queue();
+  private readonly reads = new Queue();
 
   constructor(
     private readonly source: AsyncIterator<SourceBlock>,
@@ -55,7 +55,7 @@ export class Replay {
   /** All the blocks, from the first. */
   async *read(): AsyncGenerator<SourceBlock> {
     for (let index = 0; ; index++) {
-      const block = await this.turns.run(() => (index < this.kept.length ? this.again(index) : this.next()));
+      const block = await this.reads.run(() => (index < this.kept.length ? this.again(index) : this.next()));
       if (!block) return;
       yield block;
     }
@@ -64,7 +64,7 @@ export class Replay {
   /** Does not wait for the file to go, as a read of the source may be in the way. */
   close(): void {
     this.isClosed = true;
-    this.turns.run(async () => this.spooled?.remove()).catch(() => undefined);
+    this.reads.run(async () => this.spooled?.remove()).catch(() => undefined);
   }
 
   private async next(): Promise<SourceBlock | undefined> {

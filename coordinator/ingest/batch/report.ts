@@ -38,7 +38,7 @@ export function learnFrom({ context, snapshot, profile }: Transaction, array: st
   const { measured, uses, rounds, roundCount } = profile.ledger;
   const commitMs = profile.stopwatch.sinceLapMs;
   const strategy = snapshot.settings["maintenance.strategy"];
-  context.calibration.learn(measured);
+  if (!profile.hadCompany) context.calibration.learn(measured);
   context.window.add(uses, snapshot.settings["maintenance.window"]);
   context.journal.add(result.version, { array, strategy, report: result.report, commitMs, rounds, roundCount });
 }

@@ -51,6 +51,15 @@ export class Widening {
     }
   }
 
+  /** Gives the changes of type the batch's own version, by which it is known if it is sent again. */
+  recordVersion(version: number): void {
+    if (!this.retyping) return;
+    const { id, schema } = this.array;
+    const earlier = this.transaction.context.catalog.array(id).schema.typeChanges?.length ?? 0;
+    const typeChanges = schema.typeChanges?.map((change, i) => (i < earlier ? change : { ...change, version }));
+    this.transaction.writes.record({ kind: "schema", array: id, schema: { ...schema, typeChanges } });
+  }
+
   private async admitColumn({ table, ops, originOf, outgrown = [] }: Slice, column: number): Promise<void> {
     const { schema, name: arrayName = "" } = this.array;
     const { name, type: before } = fieldsOf(schema)[column];
@@ -87,7 +96,7 @@ export class Widening {
   /** Widens the column, or else returns the reason why it cannot widen. */
   private async widen(column: number, type: "int64" | "double"): Promise<string | undefined> {
     const { transaction, array } = this;
-    // Asking for the batch's version now would hold up all other commits. No batch to this array comes in between.
+    // Asking for the batch's version now would hold up all other commits, so `recordVersion` corrects this one.
     const schema = retyped(array.schema, { column, type, isGuessed: true }, transaction.context.catalog.version + 1);
     const obstacle = type === "double" && (this.obstacles.get(column) ?? (await this.findObstacle(column, schema)));
     if (obstacle) {

@@ -25,7 +25,8 @@ export interface WatchOptions {
 }
 
 /**
- * A rerun keeps the nodes from freeing anything, so it is given up when batches pause, and renewed from time to time.
+ * A rerun keeps the nodes from freeing its arrays' garbage, so it is given up when batches pause, and renewed from time
+ * to time.
  */
 const IDLE_MS = 5000;
 const RENEWAL_MS = 30_000;

@@ -3,7 +3,7 @@ import type { IncomingMessage } from "node:http";
 import { ArrayViewError, fail, messageOf } from "../../../shared/base/errors.ts";
 import { checkLimit } from "../../../shared/base/limits.ts";
 
-/** A large body is the only writer while it arrives, so a sender that falls silent this long is given up. */
+/** A large body keeps its turn while it arrives, so a sender that falls silent this long is given up. */
 const STALL_MS = 120_000;
 /** The marks count parts of up to 64 kB. The stream's own iterator would stop and restart the socket for each. */
 const READ_AHEAD = { close: ["end"], highWaterMark: 32, lowWaterMark: 16 };

@@ -1,6 +1,6 @@
 import { sumOf } from "../../../shared/base/collections.ts";
 import type { Status } from "../../../shared/wire/protocol/api.ts";
-import type { Catalog } from "../../catalog/index.ts";
+import type { Catalog, ViewDefinition } from "../../catalog/index.ts";
 import { compileView, type Stage } from "../../sql/index.ts";
 import type { Claim } from "../turns/claim.ts";
 
@@ -37,6 +37,10 @@ export class Builds {
         view.building ? this.begun.has(id) : view.upgrade !== "build",
       ),
     );
+  }
+
+  abandonedIn({ views }: Catalog): ViewDefinition[] {
+    return [...views.values()].filter(({ id, building }) => building && !this.views.has(id));
   }
 
   progressIn(catalog: Catalog): Status["builds"] {

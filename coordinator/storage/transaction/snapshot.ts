@@ -20,7 +20,7 @@ export class Snapshot {
     readonly context: Context,
     private readonly writes: WriteSet,
     readonly nodeCount: number,
-    /** The arrays and views that it may use. */
+    /** The arrays and views that a writer may touch. A reader's has all. */
     readonly claim: Claim,
     /** The jobs whose changes to view chunks it sees. */
     readonly stamp = LATEST,

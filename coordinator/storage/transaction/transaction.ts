@@ -8,6 +8,7 @@
  * A query has a write set too, for the stages that it builds on the way. That one never commits.
  */
 
+import { fail } from "../../../shared/base/errors.ts";
 import type { Expression } from "../../../shared/compute/expressions/expression.ts";
 import type { Stamp } from "../../../shared/wire/protocol/stamp.ts";
 import type { Chunk } from "../../catalog/index.ts";
@@ -55,4 +56,12 @@ export function beginTransaction(
   const writes = new WriteSet(context);
   const snapshot = new Snapshot(context, writes, job.nodeCount, claim, stamp);
   return { context, job, snapshot, writes, profile: new Profile(context.clock, job.nodeCount), paths };
+}
+
+/** Fails if a writer has changed an array that it did not claim, as another may be changing that too. */
+export function checkClaim({ context, snapshot, writes }: Transaction): void {
+  for (const array of writes.touched.keys()) {
+    const owner = context.catalog.ownerOf(array);
+    if (owner !== undefined && !snapshot.claim.has(owner)) fail("internal", `${owner} was changed without a claim`);
+  }
 }

@@ -58,7 +58,7 @@ export class WriteSet {
     this.recorded.push(change);
   }
 
-  /** `action` runs if the transaction commits, before the next one begins. */
+  /** `action` runs if the transaction commits, before the next one with its claim begins. */
   onCommit(action: () => void): void {
     this.afterCommit.push(action);
   }

@@ -1,7 +1,10 @@
 import type { Catalog } from "../../catalog/index.ts";
 import { Claim, type Names } from "./claim.ts";
 
-/** Runs tasks whose claims overlap one at a time, in the order that they came, and all others side by side. */
+/** Each writer takes several steps' worth of a node's memory. */
+export const MOST_WRITERS = 8;
+
+/** Runs tasks whose claims overlap one at a time, in the order that they came, and a few others side by side. */
 export class Turns {
   private readonly running = new Set<Claim>();
   private readonly waiting: { readonly names: Names; begin(claim: Claim): void }[] = [];
@@ -32,7 +35,7 @@ export class Turns {
     const ahead = [...this.running];
     for (const waiter of this.waiting.splice(0)) {
       const claim = claimOf(waiter.names);
-      if (ahead.some((other) => other.overlaps(claim))) {
+      if (this.running.size >= MOST_WRITERS || ahead.some((other) => other.overlaps(claim))) {
         this.waiting.push(waiter);
       } else {
         this.running.add(claim);

@@ -124,6 +124,7 @@ export class ArrayLayouts {
   /** The one commit that makes `copy` the array's layout. Returns the version. */
   switchTo(copy: Copy, isPinned: boolean): Promise<number> {
     const { id, database } = this;
+    const name = database.context.catalog.ownerOf(id);
     return database.write(
       async (transaction) => {
         const { catalog, log } = transaction.context;
@@ -143,7 +144,7 @@ export class ArrayLayouts {
         });
         return transaction.writes.version;
       },
-      [database.context.catalog.ownerOf(id) ?? ""],
+      name === undefined ? [] : [name],
     );
   }
 

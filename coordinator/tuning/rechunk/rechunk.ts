@@ -17,6 +17,7 @@ import {
   nearlyFull,
   RewriteQuota,
   type Snapshot,
+  seal,
   splitNearlyFull,
   type Transaction,
   type Write,
@@ -43,8 +44,8 @@ export async function switchGrid(array: number, grid: readonly Dimension[], writ
       await cutAlong(transaction, chunks, isLast ? crossing : steps[0], grid);
       if (!isLast) return undefined;
       recordGrid(transaction, array, grid, true);
-      transaction.writes.makeVersion();
-      return transaction.writes.version;
+      await seal(transaction);
+      return transaction.writes.makeVersion();
     });
     if (version !== undefined) return version;
   }

@@ -14,13 +14,14 @@ export class GridSettler {
     const { database } = this;
     const { catalog, clock, log } = database.context;
     const array = [...catalog.arrays.values()].find(({ isUnsettled }) => isUnsettled);
-    if (!array || database.definitions.length > 0 || clock.now() < this.restingUntilMs) return;
+    const name = array?.name;
+    if (!array || name === undefined || database.definitions.length > 0 || clock.now() < this.restingUntilMs) return;
     database.definitions
-      .run(() => settleGrid(array.id, (work) => database.write(work, [array.name ?? ""])))
+      .run(() => settleGrid(array.id, (work) => database.write(work, [name])))
       .catch((error) => {
         this.restingUntilMs = clock.now() + REST_MS;
         if (!database.members.isStopped)
-          log.warn(`${array.name} has yet to fit its new grid: ${asArrayViewError(error).message}`);
+          log.warn(`${name} has yet to fit its new grid: ${asArrayViewError(error).message}`);
       });
   }
 }

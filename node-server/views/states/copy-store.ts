@@ -36,7 +36,7 @@ export class CopyStore {
   /**
    * The last job to make undo records, and the states that hold them. Most are forgotten before the next job begins.
    */
-  private latest: { readonly job: number; readonly changed: StoredStates[] } = { job: 0, changed: [] };
+  private latest: { readonly job: number; readonly changed: Set<StoredStates> } = { job: 0, changed: new Set() };
 
   constructor(
     disk: Disk,
@@ -128,13 +128,13 @@ export class CopyStore {
     if (stored.value.privateTo === id) return;
     if (this.latest.job !== id) {
       for (const each of this.latest.changed) each.peek()?.detachUndos(this.latest.job);
-      this.latest = { job: id, changed: [] };
+      this.latest = { job: id, changed: new Set() };
     }
     stored.value.willChange(id, groups, lanes);
+    this.latest.changed.add(stored);
     const jobs = entryOf(this.changed, stored, () => []);
     if (jobs.at(-1) === id) return;
     jobs.push(id);
-    this.latest.changed.push(stored);
     job.onAbort(() => {
       stored.edit(rollingBack(id));
       jobs.pop();

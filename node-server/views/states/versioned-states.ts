@@ -156,8 +156,8 @@ export class VersionedStates {
   }
 
   /**
-   * Forgets the undo records of `job` and earlier ones, which every reader now sees. This may renumber a bucket's groups,
-   * so no job may be working on it.
+   * Forgets the undo records of `job` and earlier ones, which every reader now sees. This may renumber a bucket's
+   * groups, so no job may be working on it.
    */
   forgetUpTo(job: number): void {
     this.undos = this.undos.filter((undo) => undo.job > job);

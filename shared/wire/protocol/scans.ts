@@ -36,7 +36,7 @@ export type ScanSource =
   | {
       readonly kind: "aggregation";
       readonly spec: AggregationSpec;
-      /** The last job whose changes the reader sees. */
+      /** The jobs whose changes the reader sees. */
       readonly stamp: Stamp;
       readonly parts: readonly AggregationPart[];
       readonly skipping?: Skipping;

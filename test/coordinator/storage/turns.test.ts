@@ -21,7 +21,7 @@ async function threeArrays() {
 }
 
 /** Begins a batch to `a` whose first rows reach the view, and whose sender then pauses until `resume` or `breakOff`. */
-async function pausedUpload(cluster, first = blockOf(rowsFrom(1, 9))) {
+async function pausedUpload(cluster, first = blockOf(rowsFrom(1, 9)), options = {}) {
   const upload = {};
   const resumed = new Promise((resolve, reject) => Object.assign(upload, { resume: resolve, breakOff: reject }));
   async function* blocks() {
@@ -29,7 +29,7 @@ async function pausedUpload(cluster, first = blockOf(rowsFrom(1, 9))) {
     await resumed;
   }
   const merged = new Promise((resolve) => (cluster.network.onSend = ({ method }) => method === "merge" && resolve()));
-  upload.result = cluster.coordinator.batch("a", blocks());
+  upload.result = cluster.coordinator.batch("a", blocks(), options);
   upload.result.catch(() => undefined);
   await merged;
   await cluster.settle();
@@ -66,6 +66,40 @@ test("a batch that widens a column holds up no unrelated writer, and breaks off 
   await upload.result;
   expect(await cluster.rows("SELECT SUM(v) FROM a")).toEqual([[5.5]]);
   expect([await cluster.rows("SELECT SUM(n) FROM own"), await cluster.differences()]).toEqual([[[4]], 0]);
+});
+
+test("a batch that widens a column is known when it is sent again, though another array took a version meanwhile", async () => {
+  const cluster = await threeArrays();
+  const values = ["0.5", "9007199254740993", ..."1234567"];
+  const table = tableOfRows(
+    ["int64", "string"],
+    values.map((value, x) => [1 + x, value]),
+  );
+  const block = { fields: [FIELDS[0], { name: "v", type: "string" }], table };
+  const options = { id: "once", onError: "skip" };
+  const upload = await pausedUpload(cluster, block, options);
+  await cluster.batch("apart", csvOf([[1, 1]]));
+  upload.resume();
+  const { version } = await upload.result;
+  expect(await cluster.coordinator.batch("a", [block], options)).toMatchObject({
+    version,
+    rejected: 1,
+    duplicate: true,
+  });
+});
+
+test("batches that fill the coordinator's room while they wait hold up no unrelated one", async () => {
+  const cluster = await threeArrays();
+  const upload = await pausedUpload(cluster);
+  const fields = [...FIELDS, { name: "ballast", type: "string" }];
+  const ballast = "x".repeat(15 * 2 ** 20);
+  const heavy = (x) => [{ fields, table: tableOfRows(["int64", "int64", "string"], [[x, 1, ballast]]) }];
+  const waiting = [];
+  for (let x = 100; x < 110; x++) waiting.push(cluster.coordinator.batch("a", heavy(x)));
+  await cluster.settle();
+  expect(await cluster.batch("apart", csvOf([[1, 1]]))).toMatchObject({ rows: 1 });
+  upload.resume();
+  await Promise.all(waiting);
 });
 
 test("a running batch stays unseen when a later one commits", async () => {

@@ -1,32 +1,23 @@
 /**
  * The one way to the data: who may read and write, and when.
  *
- * A writer claims the arrays and views that it may touch, and takes turns with those whose claims overlap. Only the
- * commits themselves are one at a time. Each write goes through the same steps:
- *
- *     regroup ─▶ work ─▶ seal ─▶ append to the catalog's log ─▶ publish
- *                                (the commit point)
- *
- * A failure before the commit point aborts the job on the nodes, and if a lost node caused it, the work is run again.
- * A failure after the commit point halts the coordinator, whose next start reads the log. A reader works on a frozen
- * copy of the catalog, and waits for nobody unless the cluster must regroup first.
+ * A writer claims the arrays and views that it may touch, and takes turns with those whose claims overlap. If a node is
+ * lost, the cluster regroups and the work is run again. A reader works on a frozen copy of the catalog, and waits for
+ * nobody unless the cluster must regroup first.
  */
 
-import { ArrayViewError, asArrayViewError, messageOf } from "../../shared/base/errors.ts";
+import { ArrayViewError } from "../../shared/base/errors.ts";
 import { FORMAT_VERSION } from "../../shared/base/files/record-file.ts";
 import { Events } from "../../shared/base/runtime/events.ts";
 import { Queue, SingleFlight } from "../../shared/base/runtime/queue.ts";
 import { randomInteger } from "../../shared/base/runtime/random.ts";
 import type { Environment } from "../../shared/wire/environment.ts";
-import type { Stamp } from "../../shared/wire/protocol/stamp.ts";
 import { Rpc } from "../../shared/wire/transport/rpc.ts";
 import {
   Catalog,
   type CatalogLog,
   type Change,
-  type Commit,
   type OpenLog,
-  runsPutOn,
   type Settings,
   type SettingValue,
 } from "../catalog/index.ts";
@@ -40,16 +31,12 @@ import {
   Roster,
   Trace,
 } from "../cluster/index.ts";
-import { GarbageCollector } from "./garbage.ts";
+import { Committer } from "./committer.ts";
 import { Requests } from "./requests/requests.ts";
-import { seal } from "./seal.ts";
 import { type Context, forgetNodes, newContext } from "./transaction/context.ts";
-import { type AccessPath, beginTransaction, checkClaim, type Transaction } from "./transaction/transaction.ts";
+import { type AccessPath, beginTransaction, type Transaction } from "./transaction/transaction.ts";
 import { Claim, type Names } from "./turns/claim.ts";
 import { Turns } from "./turns/turns.ts";
-
-/** Each commit reserves this many ids, so that a restart begins above all that an unfinished job used. */
-const IDS_RESERVED = 2 ** 26;
 
 /** One version of the database, kept readable until `close`. */
 export interface Reader {
@@ -96,13 +83,7 @@ export class Database {
   private readonly queriesSets: Context["sharedSets"] = new WeakMap();
   private readonly regrouping = new SingleFlight(() => this.turns.run("all", () => this.regroup()));
   private readonly turns: Turns;
-  /** The writers' transactions, by their jobs. */
-  private readonly running = new Map<number, Transaction>();
-  private readonly collector = new GarbageCollector();
-  /** Jobs that failed, and that some node may not have undone yet. */
-  private readonly aborted = new Set<number>();
-  /** Set if a commit is in the log, but perhaps not wholly in memory. */
-  private halted?: ArrayViewError;
+  private readonly committer: Committer;
 
   private constructor(
     private readonly log: CatalogLog,
@@ -116,9 +97,10 @@ export class Database {
     this.events = new Events(logger);
     this.requests = new Requests(this.context);
     this.members = new Members(rpc, catalog, clock, logger);
+    this.committer = new Committer(context, log, this.members, (done) => this.events.emit("committed", done));
     this.roster = new Roster(this.members, {
       ...context,
-      commit: (changes) => this.append(changes),
+      commit: (changes) => this.committer.append(changes),
       forgetNodes: () => forgetNodes(context),
       retryViews: () => context.lostViews.retry(),
     });
@@ -135,7 +117,7 @@ export class Database {
       const isOld = catalog.cluster !== undefined && catalog.format === undefined;
       catalog.cluster ??= randomInteger(environment.random, 2 ** 53).toString(36);
       const upgrade = isOld ? upkeep.upgradeOf(catalog, database.context.nextId) : [];
-      await database.append([{ kind: "cluster", id: catalog.cluster, format: FORMAT_VERSION }, ...upgrade]);
+      await database.committer.append([{ kind: "cluster", id: catalog.cluster, format: FORMAT_VERSION }, ...upgrade]);
       if (isOld) await log.compact(() => catalog.snapshot());
       return database;
     } catch (error) {
@@ -150,7 +132,7 @@ export class Database {
 
   /** Set once this coordinator can do nothing more until it is started again. */
   get failure(): ArrayViewError | undefined {
-    return this.halted ?? this.log.failure;
+    return this.committer.failure;
   }
 
   /**
@@ -163,8 +145,9 @@ export class Database {
         const done = await this.turns.run(names, async (claim) => {
           await this.confirmLead();
           if (this.members.isBroken) return undefined;
-          await this.upkeep.readyViews(this.context, claim, (own) => this.transact(own, claim));
-          return { result: await this.transact(work, claim) };
+          const begin = (): Transaction => beginTransaction(this.context, this.newJob(), this.paths, claim);
+          await this.upkeep.readyViews(this.context, claim, (own) => this.committer.transact(begin, own));
+          return { result: await this.committer.transact(begin, work) };
         });
         if (done) return done.result;
         await this.regrouping.run();
@@ -211,7 +194,7 @@ export class Database {
 
   /** A reader for a writer, who knows that the cluster is whole. It does not see that writer's changes. */
   reader(names: Names = "all", job = this.newJob(), sharedSets?: Context["sharedSets"]): Reader {
-    const unpin = this.collector.pin(Claim.makerFor(this.context.catalog)(names));
+    const unpin = this.committer.collector.pin(Claim.makerFor(this.context.catalog)(names));
     const catalog = this.context.catalog.frozen();
     // What its query fetches is not remembered, so the writer's plans never count on runs that end with it.
     const own = { catalog, workspaces: new Map(), sharedSets, replicas: this.context.replicas.overlay() };
@@ -238,13 +221,13 @@ export class Database {
 
   /** Changes a setting, whether or not the cluster is whole. */
   configure(name: keyof Settings, value: SettingValue): Promise<void> {
-    return this.turns.run("all", () => this.append([{ kind: "setting", name, value }]));
+    return this.turns.run("all", () => this.committer.append([{ kind: "setting", name, value }]));
   }
 
   admit(candidates: readonly Member[]): Promise<void> {
     return this.turns.run("all", async () => {
       await this.regroup();
-      await this.confirmAborts();
+      await this.committer.confirmAborts();
       await this.roster.admit(candidates);
     });
   }
@@ -256,14 +239,7 @@ export class Database {
 
   /** Frees what readers have let go of, and looks after the catalog's log. */
   tidy(): Promise<void> {
-    return this.turns.run([], async () => {
-      const { catalog, commits, nextId } = this.context;
-      if (this.failure) return;
-      this.releaseGarbage();
-      // Queries use up ids too.
-      if (nextId() > catalog.idFloor - IDS_RESERVED / 2) await this.append([]);
-      await commits.run(() => this.log.compact(() => catalog.snapshot()));
-    });
+    return this.turns.run([], () => this.committer.tidy());
   }
 
   async close(): Promise<void> {
@@ -275,152 +251,8 @@ export class Database {
   private async regroup(): Promise<void> {
     await this.confirmLead();
     if (!this.members.isBroken) return;
-    // Regrouping resets the nodes, which undoes the aborted jobs and frees all garbage.
-    this.aborted.clear();
-    this.collector.forget();
+    this.committer.forget();
     await this.roster.regroup();
-  }
-
-  /**
-   * No writer's job may start until every node has undone the aborted ones, as a peer's message for the new job could overtake
-   * the coordinator's word of the abort.
-   */
-  private async confirmAborts(): Promise<void> {
-    const { members } = this;
-    for (const job of [...this.aborted]) {
-      if (members.isBroken) throw members.lastDisruption;
-      await Promise.all(members.addresses.map((address) => members.rpc.call(address, "finish", null, job)));
-      this.aborted.delete(job);
-    }
-  }
-
-  private async transact<T>(work: (transaction: Transaction) => Promise<T>, claim: Claim): Promise<T> {
-    if (this.failure) throw this.failure;
-    await this.confirmAborts();
-    const transaction = beginTransaction(this.context, this.newJob(), this.paths, claim);
-    const { job, writes } = transaction;
-    this.running.set(job.id, transaction);
-    if (this.running.size > 1) for (const { profile } of this.running.values()) profile.hadCompany = true;
-    let result: T;
-    let commit: Commit | undefined;
-    try {
-      result = await work(transaction);
-      if (job.called.size > 0 || writes.touched.size > 0) await seal(transaction);
-      checkClaim(transaction);
-      const changes = writes.changes();
-      // Views' states may have changed though nothing else did, and a reset keeps only what the catalog calls
-      // committed.
-      if (changes.length > 0 || writes.makesVersion || job.called.size > 0) {
-        writes.place ??= this.context.commits.join();
-        await writes.place.reached;
-        commit = await this.makeDurable(changes, transaction);
-      }
-    } catch (error) {
-      this.abort(transaction, error);
-      throw error;
-    } finally {
-      this.running.delete(job.id);
-      // The next commit begins only after this function has returned.
-      writes.place?.leave();
-    }
-    // From here on nothing may throw. The caller would take the work for undone, and might do it a second time.
-    this.orHalt(() => this.publish(transaction, commit));
-    if (!this.halted) this.events.emit("committed", transaction);
-    return result;
-  }
-
-  /** Commits changes that belong to no transaction. */
-  private append(changes: readonly Change[]): Promise<void> {
-    return this.context.commits.run(async () => {
-      const commit = await this.makeDurable(changes);
-      this.orHalt(() => this.context.catalog.apply(commit));
-      // The roster must not go on to reset the nodes to a catalog that is wrong.
-      if (this.halted) throw this.halted;
-    });
-  }
-
-  /** The commit point. Once this has returned, a restart finds the changes, whatever else happens. */
-  private async makeDurable(changes: readonly Change[], transaction?: Transaction): Promise<Commit> {
-    if (this.failure) throw this.failure;
-    const { catalog, nextId } = this.context;
-    const version = transaction?.writes.version ?? catalog.version;
-    const stamp = transaction && this.stampAfter(transaction.job);
-    const commit = { version, idFloor: nextId() + IDS_RESERVED, stamp, changes };
-    try {
-      await this.log.append(commit);
-      return commit;
-    } catch (error) {
-      if (!this.log.failure || !transaction?.writes.makesVersion) throw error;
-      const { code, message } = asArrayViewError(error);
-      throw new ArrayViewError(code, `${message}; the change may have been committed all the same`, { cause: error });
-    }
-  }
-
-  private stampAfter({ id }: Job): Stamp {
-    const open = [...this.running.keys(), ...this.aborted].filter((other) => other !== id);
-    return { lastJob: this.context.nextId(), open };
-  }
-
-  /**
-   * Brings memory up to a transaction that has ended well. It is one step, so that no reader comes between its parts.
-   */
-  private publish(transaction: Transaction, commit: Commit | undefined): void {
-    const { catalog } = this.context;
-    const { job, snapshot, writes } = transaction;
-    if (commit) {
-      catalog.apply(commit);
-      for (const path of this.paths) path.follow?.(transaction);
-      this.collector.committed(job.id, snapshot.claim, writes.garbage, (node) => runsPutOn(node, commit.changes));
-      if (job.nodeCount !== catalog.nodes.length)
-        this.members.disrupt(new Interruption("a node has been drained; nothing was changed, so try again"));
-    }
-    job.finish(commit?.stamp);
-    for (const action of writes.afterCommit) action();
-    this.releaseGarbage();
-  }
-
-  /**
-   * Runs a step that follows the commit point. If it fails, memory may no longer match the log, so the coordinator
-   * halts: it answers nothing more, and has the nodes free nothing. Its next start reads the log, and resets them to
-   * that.
-   */
-  private orHalt(step: () => void): void {
-    try {
-      step();
-    } catch (error) {
-      const message = `the coordinator must start again, as it failed after a commit, which stands: ${messageOf(error)}`;
-      this.context.log.error({ err: error }, message);
-      this.halted = new ArrayViewError("unavailable", message, { cause: error });
-      this.members.disrupt(this.halted);
-    }
-  }
-
-  private abort({ job, snapshot, writes }: Transaction, error: unknown): void {
-    const { catalog, workspaces, replicas } = this.context;
-    for (const array of writes.touched.keys()) workspaces.delete(array);
-    // A router remembers every grid cell that it was asked about, and would stay over the limit.
-    if (error instanceof ArrayViewError && error.code === "limit")
-      for (const array of workspaces.keys()) {
-        const owner = catalog.ownerOf(array);
-        if (owner !== undefined && snapshot.claim.has(owner)) workspaces.delete(array);
-      }
-    // If the commit may be on disk after all, the nodes must keep its runs for the restart that finds out.
-    if (this.failure) return;
-    job.finish();
-    if (job.called.size === 0) return;
-    this.aborted.add(job.id);
-    replicas.removeAbove(job.id);
-  }
-
-  private releaseGarbage(): void {
-    const { members, context } = this;
-    const releaseFor = members.isBroken
-      ? undefined
-      : this.collector.collect([...this.running.values()].map(({ snapshot }) => snapshot.claim));
-    if (!releaseFor) return;
-    context.replicas.remove(releaseFor(0).runs);
-    for (const [node, address] of members.addresses.entries())
-      members.rpc.tell(address, "release", releaseFor(node), members.epoch);
   }
 
   /** A job on the nodes at `addresses`, which by default are all the members. */

@@ -1,6 +1,6 @@
 /**
  * One batch, from its converted rows to the brink of the commit. `load.ts` comes before this, and the commit follows
- * when the transaction ends, in `Database.write`. A large batch passes through in slices, all under that one commit.
+ * when the transaction ends, in `Committer.transact`. A large batch passes through in slices, all under that one commit.
  */
 
 import { fail } from "../../../shared/base/errors.ts";

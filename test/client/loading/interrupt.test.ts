@@ -39,19 +39,19 @@ describe("Ctrl-C", () => {
   });
 
   test("cancels a batch that has been sent whole, and waits for its turn", async () => {
-    // This batch holds the writer's turn, so that the other has to wait.
-    await db.sql("CREATE ARRAY busy <s:string> [x]; CREATE ARRAY late <> [x]; SET batch.slice_rows = 1000");
+    // This batch holds the array's turn, so that the other has to wait.
+    await db.sql("CREATE ARRAY busy <s:string> [x]; SET batch.slice_rows = 1000");
     const blocker = await openBatch("busy", `x,s\n${lines(0, 400_000)}`);
     const cancel = new AbortController();
-    const outcome = db.load("late", [{ x: 1 }], { signal: cancel.signal }).catch((error) => error);
-    await eventually(arraysWithOpenBatches).toEqual(expect.arrayContaining(["busy", "late"]));
+    const outcome = db.load("busy", [{ x: -1, s: "late" }], { signal: cancel.signal }).catch((error) => error);
+    await eventually(arraysWithOpenBatches).toEqual(["busy", "busy"]);
     // The doctor lists the batch as cancelled only once its turn has come, so the test waits for this answer instead.
     const answered = answerToCancel();
     cancel.abort();
     expect(await answered).toBe(200);
     blocker.destroy();
     expect(await outcome).toBe(cancel.signal.reason);
-    expect([await rows("SELECT COUNT(*) FROM busy"), await rows("SELECT COUNT(*) FROM late")]).toEqual([[[0]], [[0]]]);
+    expect(await rows("SELECT COUNT(*) FROM busy")).toEqual([[0]]);
   });
 
   test("during a stream keeps its whole batches, and drops a new array that got none", async () => {

@@ -66,6 +66,12 @@ export function hogDuring(facts: Facts, request: RequestRecord): (Load & { reado
   return by && by.type !== "batch" ? { ...load, by } : undefined;
 }
 
+/** Whether two requests are writers that must take turns. */
+export function contend(a: RequestRecord, b: RequestRecord): boolean {
+  if (a.type === "query" || b.type === "query") return false;
+  return !a.claim || !b.claim || a.claim.some((name) => b.claim?.includes(name));
+}
+
 /** How long a request has waited for its turn to write. */
 export function turnMsOf({ place, turnMs, ms, clientMs }: RequestRecord): number {
   return place?.at === "turn" && turnMs === 0 ? ms - clientMs : turnMs;
@@ -76,6 +82,6 @@ export function writerAhead(facts: Facts, request: RequestRecord): RequestRecord
   const untilMs = request.startDateMs + request.clientMs + turnMsOf(request);
   const heldMs = (other: RequestRecord): number =>
     Math.min(untilMs, endOf(other)) - Math.max(request.startDateMs, other.startDateMs + turnMsOf(other));
-  const writers = overlapping(facts, request).filter((other) => other.type !== "query" && heldMs(other) > 0);
+  const writers = overlapping(facts, request).filter((other) => contend(request, other) && heldMs(other) > 0);
   return turnMsOf(request) > 0 ? largestOf(writers, heldMs) : undefined;
 }

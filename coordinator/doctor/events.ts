@@ -72,6 +72,8 @@ const REQUEST = z.object({
   text: z.string(),
   subject: z.string().optional(),
   batchId: z.string().optional(),
+  /** The names that it needs a turn for. Absent if they are many, or all. */
+  claim: z.array(z.string()).optional(),
   /** How many views had to follow its array. */
   views: AMOUNT,
   jobs: z.array(AMOUNT),

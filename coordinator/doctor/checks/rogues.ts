@@ -6,7 +6,7 @@ import { counted, roughDuration } from "../../../shared/data/values/amounts.ts";
 import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
 import { millisecondsIn } from "../../catalog/index.ts";
 import { about, finding } from "../causes.ts";
-import { isHog, loadOf, loadsIn, victimsOf } from "../contention.ts";
+import { contend, isHog, loadOf, loadsIn, victimsOf } from "../contention.ts";
 import type { RequestRecord } from "../events.ts";
 import { endOf, type Facts, nameOf } from "../facts.ts";
 import { subjectOf } from "./failures.ts";
@@ -51,11 +51,15 @@ function rogue(facts: Facts, query: RequestRecord, afterMs: number): Finding[] {
   return [finding(isOver ? "advice" : "warning", "rogue_query", subjectOf(query), evidence, about(query))];
 }
 
-export function checkClients(facts: Facts): Finding[] {
-  const { open } = facts;
-  const waiting = open.filter(({ place }) => place?.at === "turn");
-  const writer = open.find(({ place }) => place?.hasTurn && place.at === "client");
-  if (!writer || writer.clientMs < writer.ms / 2) return [];
+export function checkClients({ open }: Facts): Finding[] {
+  const receiving = open.filter(
+    ({ place, clientMs, ms }) => place?.hasTurn && place.at === "client" && clientMs >= ms / 2,
+  );
+  return receiving.flatMap((writer) => checkClient(writer, open));
+}
+
+function checkClient(writer: RequestRecord, open: readonly RequestRecord[]): Finding[] {
+  const waiting = open.filter((other) => other.place?.at === "turn" && contend(writer, other));
   const isBlocking = waiting.some(({ ms }) => ms >= CLIENT_PATIENCE_MS.blocking);
   if (!isBlocking && (writer.place?.idleMs ?? 0) < CLIENT_PATIENCE_MS.alone) return [];
   const evidence =

@@ -5,8 +5,10 @@ import { cut } from "../../../shared/base/cut.ts";
 import { LIMITS } from "../../../shared/base/limits.ts";
 import { roundMs } from "../../../shared/base/runtime/clock.ts";
 import { type Catalog, headingOf } from "../../catalog/index.ts";
-import type { Ending, OpenRequest } from "../../storage/index.ts";
+import { Claim, type Ending, type OpenRequest } from "../../storage/index.ts";
 import type { RequestRecord } from "../events.ts";
+
+const MOST_CLAIMED_NAMES = 32;
 
 export function recordOfRequest(request: OpenRequest, catalog: Catalog, ending?: Ending): RequestRecord {
   const { kind, text, subject, batchId } = request.asking;
@@ -17,6 +19,7 @@ export function recordOfRequest(request: OpenRequest, catalog: Catalog, ending?:
   return {
     ...{ request: request.id, type: kind, client: request.client, text, batchId },
     subject: heading?.name ?? (subject && cut(subject, LIMITS.nameLength)),
+    claim: kind === "query" ? undefined : claimedBy(request, catalog),
     views: heading ? catalog.viewsOn(heading.id).length : 0,
     jobs: [...request.jobs],
     startDateMs: request.startDateMs,
@@ -29,4 +32,9 @@ export function recordOfRequest(request: OpenRequest, catalog: Catalog, ending?:
     state: ending?.outcome ?? "running",
     error: error && { code: error.code, message: request.recordOf(error) },
   };
+}
+
+function claimedBy({ asking }: OpenRequest, catalog: Catalog): string[] | undefined {
+  const { names } = Claim.makerFor(catalog)(asking.names);
+  return names && names.size <= MOST_CLAIMED_NAMES ? [...names].map((name) => cut(name, LIMITS.nameLength)) : undefined;
 }

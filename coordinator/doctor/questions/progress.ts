@@ -5,7 +5,7 @@ import { duration, percent, roughDuration } from "../../../shared/data/values/am
 import { BATCH_STEPS } from "../../../shared/wire/protocol/api.ts";
 import type { Verdict } from "../../../shared/wire/protocol/doctor.ts";
 import { type Catalog, headingOf } from "../../catalog/index.ts";
-import { turnMsOf } from "../contention.ts";
+import { contend, turnMsOf } from "../contention.ts";
 import type { Place, RequestRecord } from "../events.ts";
 import { endOf, type Facts, nameOf } from "../facts.ts";
 import { pastOf } from "../past.ts";
@@ -87,7 +87,7 @@ function placeInWords(facts: Facts, request: RequestRecord, { at, calls }: Place
       return `waits for the cluster to be whole${missing.length > 0 ? `, which needs ${missing.join(", ")}` : ""}`;
     }
     case "turn": {
-      const writer = facts.open.find(({ place }) => place?.hasTurn);
+      const writer = facts.open.find((other) => other.place?.hasTurn && contend(request, other));
       return `waits for its turn to write, behind ${writer ? nameOf(writer) : "work in the background"}`;
     }
     case "client":
@@ -111,7 +111,9 @@ function timeLeftOf(facts: Facts, request: RequestRecord): { ms: number; basis: 
   const workedMs = request.ms - turnMsOf(request);
   if (!past || workedMs > 2 * past.expectedMs) return undefined;
   const ahead =
-    place?.at === "turn" ? facts.open.filter((other) => other.type !== "query" && other.request < request.request) : [];
+    place?.at === "turn"
+      ? facts.open.filter((other) => contend(request, other) && other.request < request.request)
+      : [];
   // Only the writer is estimated recursively, or each waiting request would count those before it again.
   const waits = ahead.map((other) =>
     other.place?.hasTurn ? timeLeftOf(facts, other)?.ms : pastOf(facts, other)?.expectedMs,

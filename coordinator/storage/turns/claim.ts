@@ -11,7 +11,8 @@ export type Names = readonly string[] | "all";
 export class Claim {
   static readonly ALL = new Claim();
 
-  private constructor(private readonly names?: ReadonlySet<string>) {}
+  /** The `names` are folded, and absent in a claim on all. */
+  private constructor(readonly names?: ReadonlySet<string>) {}
 
   /** A function from names to claims, which holds until the catalog next changes. */
   static makerFor(catalog: Catalog): (names: Names) => Claim {

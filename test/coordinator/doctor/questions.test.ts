@@ -58,6 +58,26 @@ test("a client that stalls is the rogue, and the batch behind it a victim that m
   expect((await why(cluster, "second")).answers.blame.detail).toMatch(/behind batch \d+ to points, of dome/);
 });
 
+test("of two clients that stall, only the one at its own array is blamed for a batch's wait", async () => {
+  const cluster = await withView();
+  await cluster.sql(`SET batch.slice_rows = 50; ${POINTS.replace("points", "other")}`);
+  let goOn;
+  const resumed = new Promise((resolve) => (goOn = resolve));
+  async function* stalling() {
+    yield* readDelimited([Buffer.from(csv(60))], { expected: ["x", "y"] });
+    await resumed;
+  }
+  const stalled = ["other", "points"].map((array) => cluster.coordinator.batch(array, stalling(), { id: array }));
+  await cluster.pass(300);
+  const waiting = cluster.batch("points", csv(10), { id: "waiting" });
+  await cluster.pass(5000);
+  expect((await why(cluster, "waiting")).answers.stuck.detail).toMatch(/behind batch \d+ to points/);
+  expect(brief(findingsOf(await cluster.coordinator.doctor.facts()))).toEqual(["slow_client points"]);
+  goOn();
+  await Promise.all([...stalled, waiting]);
+  expect((await why(cluster, "waiting")).answers.blame.detail).toMatch(/behind batch \d+ to points/);
+});
+
 test("a target does not hold for earlier batches, a refused batch is warned of until it is resent, and a misspelt rule is noticed", async () => {
   const cluster = await clocked();
   const warnings = async () => (await cluster.rows("SELECT cause FROM sys.findings WHERE severity = 'warning'")).flat();

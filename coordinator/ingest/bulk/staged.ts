@@ -37,9 +37,10 @@ export class Staged {
   /** Notes some rows, and returns the block that they are added to. */
   add({ schema, directory }: ArrayEntry, table: Table, snapshot: Snapshot): Block {
     const rank = schema.dimensions.length;
-    const block = this.blockFor(table, snapshot);
+    const bytes = bytesOf(table);
+    const block = this.blockFor(table.length, bytes, snapshot);
     this.rows = block.end;
-    this.bytes += bytesOf(table);
+    this.bytes += bytes;
     const chunkCount = Math.max(this.rows / rowsOfNewChunk(snapshot, this.rows), this.bytes / stepBytesIn(snapshot));
     this.sample.add(table, chunkCount, (picked) => {
       const columns = [...picked.columns.slice(0, rank), numberColumn(sizesOf(picked))];
@@ -51,12 +52,11 @@ export class Staged {
     return block;
   }
 
-  private blockFor(table: Table, snapshot: Snapshot): Block {
+  private blockFor(length: number, bytes: number, snapshot: Snapshot): Block {
     const { blocks, rows } = this;
     const last = blocks.at(-1);
-    const bytes = bytesOf(table);
     const mostRows = Math.min(snapshot.settings["batch.slice_rows"], Math.max(LEAST_BLOCK_ROWS, BLOCK_SHARE * rows));
-    const end = rows + table.length;
+    const end = rows + length;
     if (last && last.end - last.start < mostRows && last.bytes + bytes <= stepBytesIn(snapshot))
       return (blocks[last.id] = { ...last, end, bytes: last.bytes + bytes });
     const id = blocks.length;

@@ -33,7 +33,16 @@ export const BUGS: Readonly<Record<string, Bug>> = {
   ],
   "an index leads to deleted rows": ["node-server/tuning/indexes/seek.js", /\bdead\[\w+\] === 0/, "true"],
   "joined chunks forget whose rows were deleted": ["node-server/views/batch/rewrite.js", /place \+ offset/, "place"],
-  "a bulk load stores a row whose key is taken": ["node-server/bulk/arrivals.js", /taken\[at\] === FREE/, "true"],
+  "a bulk load stores a row whose key is taken": [
+    "node-server/bulk/stored-chunk.js",
+    /\+= 1 - flags\[rows\[i\]\]/,
+    "+= 0",
+  ],
+  "a bulk load's removals are merged too soon": [
+    "coordinator/views/maintenance/held.js",
+    /removes \? chunks\.array : undefined/,
+    "undefined",
+  ],
   "a stamp takes a running writer for committed": ["shared/wire/protocol/stamp.js", /!open\.includes\(\w+\)/, "true"],
   "a claim leaves out what views tie to it": [
     "coordinator/storage/turns/claim.js",

@@ -25,7 +25,7 @@ export const PARTS: Readonly<Record<string, readonly string[]>> = {
 const LAYERS: Readonly<Record<string, readonly string[]>> = {
   shared: "base data compute wire".split(" "),
   coordinator: "catalog sql planner cluster storage execution views query ingest tuning doctor server".split(" "),
-  "node-server": "files memory jobs storage bulk join views query tuning server".split(" "),
+  "node-server": "files memory jobs storage join bulk views query tuning server".split(" "),
 };
 
 /** In these parts a layer sees another only through its `index.ts`. `cli/` loads single files, to start sooner. */

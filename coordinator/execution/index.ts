@@ -4,12 +4,12 @@
  */
 
 export { type FoundRows, findRows, someOf } from "./find-rows.ts";
-export { type ChunkDelta, chunkDeltasOf, type Delta, type StoredRows } from "./round/delta.ts";
+export { type ChunkDelta, chunkDeltasOf, type Delta, type HeldDelta, type StoredRows } from "./round/delta.ts";
 export type { Slot } from "./round/pairs.ts";
 export { planRound } from "./round/plan-round.ts";
 export { Round } from "./round/round.ts";
 export { mergeAggregations, runRound } from "./round/run-round.ts";
-export { slicesOf } from "./round/slices.ts";
+export { heldSlicesOf, rowsInStep, slicesOf } from "./round/slices.ts";
 export { isInPartition } from "./scan/partitions.ts";
 export {
   aggregationPartsOf,

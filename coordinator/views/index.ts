@@ -18,7 +18,7 @@ export { buildPast, chunksOfHistory, readChunks, redo, undo } from "./history.ts
 export { aggregateInto } from "./maintenance/aggregate.ts";
 export { addViewChunks, beginStage, buildFrom } from "./maintenance/build.ts";
 export { changeRows } from "./maintenance/change-rows.ts";
+export { applyHeld, isReadByViews } from "./maintenance/held.ts";
 export { checkStoredLatitudes, latitudesOf } from "./maintenance/latitudes.ts";
 export { applyDeltas } from "./maintenance/propagate.ts";
-export { hasNothingToMaintain, recomputeViews } from "./recompute.ts";
 export { readyViews, recoverViews } from "./recover.ts";

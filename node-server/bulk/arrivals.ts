@@ -1,38 +1,34 @@
 import { entryOf, sumOf } from "../../shared/base/collections.ts";
+import { must } from "../../shared/base/errors.ts";
 import { briefly } from "../../shared/base/workspace.ts";
-import { decodeTable } from "../../shared/data/columns/encoding.ts";
+import { takeNumbers } from "../../shared/data/columns/column.ts";
+import { decodeTable, encodeTable } from "../../shared/data/columns/encoding.ts";
 import { hasRepeats } from "../../shared/data/columns/repeats.ts";
-import { allRows, concatRows } from "../../shared/data/columns/rows.ts";
-import { concatTables, pickColumns, type Table, takeRows } from "../../shared/data/columns/table.ts";
-import { fieldsOf } from "../../shared/data/schema.ts";
-import type { ChunkedRows, ChunkToStore, Conflicts } from "../../shared/wire/protocol/bulk.ts";
+import { allRows, concatRows, pickRows, RowList, rowsWith } from "../../shared/data/columns/rows.ts";
+import { concatTables, numbersOf, pickColumns, type Table, takeRows } from "../../shared/data/columns/table.ts";
+import { Op } from "../../shared/data/net-effect.ts";
+import { type ChunkedRows, type Conflicts, DESCRIBED_CONFLICTS, Tag } from "../../shared/wire/protocol/bulk.ts";
 import type { Job } from "../jobs/index.ts";
-import type { RunStore } from "../storage/index.ts";
 import { chunkedRows } from "./chunked-rows.ts";
-import { conflictsOf, FREE, findTaken } from "./conflicts.ts";
 import type { Deal } from "./load.ts";
+import type { StoredChunk } from "./stored-chunk.ts";
 
 /**
  * The rows that were dealt to some chunks, still packed, in the order of the batch. They are sifted whenever they have
- * grown by much, so rows whose identities are taken need no room, however many they are.
+ * grown by much, so rows that will not be stored need no room, however many they are.
  */
 export class Arrivals {
   readonly conflicts: Conflicts[] = [];
-  /** The number of the array's columns. Any origins follow them. */
-  readonly width: number;
+  /** For a directory: the ordinals of the rows that were sifted out. */
+  readonly dropped: Float64Array[] = [];
   private parts: ChunkedRows[] = [];
   private unsiftedBytes = 0;
-  private readonly chunks: ReadonlyMap<number, ChunkToStore>;
 
   constructor(
-    chunks: readonly ChunkToStore[],
+    private readonly chunks: ReadonlyMap<number, StoredChunk>,
     private readonly deal: Deal,
-    private readonly runs: RunStore,
     private readonly job: Job,
-  ) {
-    this.chunks = new Map(chunks.map((chunk) => [chunk.id, chunk]));
-    this.width = fieldsOf(deal.schema).length;
-  }
+  ) {}
 
   get needsSifting(): boolean {
     return this.unsiftedBytes > this.job.budget.wholeBytes / 2;
@@ -66,35 +62,62 @@ export class Arrivals {
     return concatTables(this.parts.map(({ rows }) => pickColumns(decodeTable(rows, wanted), wanted)));
   }
 
-  /** Drops the rows whose identities are taken. */
+  /** Plays the rows against the stored ones, and keeps those that stand. Played again with later rows, those do the same. */
   async sift(): Promise<void> {
-    const { identity } = this.deal;
+    const { plan, width } = this.deal;
+    const { identity } = plan;
     this.unsiftedBytes = 0;
     if (!identity || this.parts.length === 0) return;
-    const areAllNew = [...this.chunks.values()].every(({ stored }) => !stored);
-    if (areAllNew && !briefly(() => hasRepeats(this.columns(identity)))) return;
+    const ops = briefly(() => new Uint8Array(numbersOf(this.columns([width + Tag.OP]), 0)));
+    const onlyAdd = !ops.includes(Op.DELETE) && [...this.chunks.values()].every(({ asked }) => !asked.stored);
+    if (onlyAdd && !briefly(() => hasRepeats(this.columns(identity.columns)))) return;
 
-    const identities = this.columns(identity);
-    const free = this.rowsByChunk;
-    let all: Table | undefined;
-    for (const [chunk, rows] of free) {
-      const own = takeRows(identities, rows);
-      const taken = await findTaken(own, identity, this.chunks.get(chunk)?.stored, this.runs, this.job);
-      if (!taken) continue;
-      all ??= concatTables(this.parts.map((part) => decodeTable(part.rows)));
-      this.conflicts.push(conflictsOf(taken, own, takeRows({ ...all, columns: all.columns.slice(this.width) }, rows)));
-      free.set(
-        chunk,
-        rows.filter((_, at) => taken[at] === FREE),
+    const identities = this.columns(identity.columns);
+    const standing = this.rowsByChunk;
+    const isDropped = new Uint8Array(ops.length).fill(1);
+    const [conflicting, firsts] = [new RowList(), new RowList()];
+    for (const [id, rows] of standing) {
+      const ownOps = new Uint8Array(rows.length).map((_, at) => ops[rows[at]]);
+      const stands = await must(this.chunks.get(id), "a chunk").play(
+        takeRows(identities, rows),
+        ownOps,
+        (at, first = at) => {
+          conflicting.push(rows[at]);
+          firsts.push(rows[first]);
+        },
       );
+      standing.set(id, pickRows(rows, stands));
+      for (const at of stands) isDropped[rows[at]] = 0;
     }
-    const filled = [...free].filter(([, rows]) => rows.length > 0);
-    if (all) this.parts = filled.length > 0 ? [this.packed(all, filled)] : [];
+    if (!isDropped.includes(1)) return;
+
+    const all = concatTables(this.parts.map((part) => decodeTable(part.rows)));
+    const tags = { ...all, columns: all.columns.slice(width) };
+    if (conflicting.length > 0) this.conflicts.push(conflictsOf(conflicting.rows, firsts.rows, identities, tags));
+    if (plan.into === "directory") this.dropped.push(takeNumbers(numbersOf(tags, Tag.ORDINAL), rowsWith(isDropped, 1)));
+    const filled = [...standing].filter(([, rows]) => rows.length > 0);
+    this.parts = filled.length > 0 ? [this.packed(all, filled)] : [];
   }
 
   private packed(table: Table, routes: readonly [number, Int32Array][]): ChunkedRows {
-    return briefly(() => chunkedRows(takeRows(table, concatRows(routes.map(([, rows]) => rows))), this.width, routes));
+    const order = concatRows(routes.map(([, rows]) => rows));
+    return briefly(() => chunkedRows(takeRows(table, order), this.deal.width, routes));
   }
+}
+
+function conflictsOf(rows: Int32Array, firsts: Int32Array, identities: Table, tags: Table): Conflicts {
+  const ordinals = numbersOf(tags, Tag.ORDINAL);
+  const earliest = allRows(rows.length)
+    .sort((a, b) => ordinals[rows[a]] - ordinals[rows[b]])
+    .subarray(0, DESCRIBED_CONFLICTS);
+  const described = (table: Table, from: Int32Array): Uint8Array =>
+    encodeTable(takeRows(table, pickRows(from, earliest)));
+  return {
+    count: rows.length,
+    identities: described(identities, rows),
+    tags: described(tags, rows),
+    firsts: described(tags, firsts),
+  };
 }
 
 function rowsByChunk(parts: readonly ChunkedRows[]): Map<number, Int32Array> {

@@ -2,7 +2,7 @@ import { encodeTable } from "../../shared/data/columns/encoding.ts";
 import { bytesOf, firstColumns, sliceRows, type Table } from "../../shared/data/columns/table.ts";
 import type { ChunkedRows } from "../../shared/wire/protocol/bulk.ts";
 
-/** Packs a table that has the rows of `routes` end to end. Its columns from `width` on are origins. */
+/** Packs a table that has the rows of `routes` end to end. Its columns from `width` on are tags. */
 export function chunkedRows(table: Table, width: number, routes: Iterable<[number, Int32Array]>): ChunkedRows {
   const own = firstColumns(table, width);
   let end = 0;

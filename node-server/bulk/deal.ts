@@ -3,18 +3,19 @@ import { must } from "../../shared/base/errors.ts";
 import { briefly } from "../../shared/base/workspace.ts";
 import { counting, numberColumn } from "../../shared/data/columns/column.ts";
 import { unpackTable } from "../../shared/data/columns/encoding.ts";
-import { concatRows } from "../../shared/data/columns/rows.ts";
+import { allRows, concatRows } from "../../shared/data/columns/rows.ts";
+import { NOT_FOUND } from "../../shared/data/columns/slots.ts";
 import { concatTables, coordinatesOf, sliceRows, type Table, takeRows } from "../../shared/data/columns/table.ts";
 import { cellsOf, routeRows } from "../../shared/data/geometry/routes.ts";
 import { directoryRows } from "../../shared/data/key-directory.ts";
 import { identityColumns } from "../../shared/data/schema.ts";
-import type { DealRequest, Packet, StagedRows } from "../../shared/wire/protocol/bulk.ts";
+import type { ChunkedRows, DealRequest, Packet, StagedRows } from "../../shared/wire/protocol/bulk.ts";
 import type { Job } from "../jobs/index.ts";
 import { chunkedRows } from "./chunked-rows.ts";
 import { type Deal, loadOf } from "./load.ts";
 
-/** Sends a staged block's rows to the homes of their chunks, unsorted. Returns the bytes that each chunk got. */
-export async function dealBlock(request: DealRequest, job: Job): Promise<Map<number, number>> {
+/** Sends a staged block's rows to the homes of their chunks, unsorted. Returns what each chunk got. */
+export async function dealBlock(request: DealRequest, job: Job): Promise<ChunkedRows["chunks"]> {
   const load = loadOf(job);
   const { deal } = load;
   const staged: StagedRows[] = [];
@@ -29,39 +30,44 @@ export async function dealBlock(request: DealRequest, job: Job): Promise<Map<num
   byHome.delete(job.self);
   await Promise.all([...byHome].map(([home, own]) => job.call(home, "takeDealt", own)));
   await job.makeRoom();
-  return new Map(packets.flatMap(({ chunks }) => [...chunks].map(([chunk, { bytes }]) => [chunk, bytes] as const)));
+  return new Map(packets.flatMap(({ chunks }) => [...chunks]));
 }
 
 /** One for each group of chunks that gets rows. */
 function packetsOf(staged: readonly StagedRows[], { block, kept }: DealRequest, deal: Deal): Packet[] {
-  const { plan, schema } = deal;
-  const { table, origins } = rowsOf(staged, kept, deal);
-  const coordinates = coordinatesOf(table, schema.dimensions.length);
-  const routes = routeRows(plan.routing.roots, deal.cells.find(cellsOf(schema.dimensions, coordinates)), coordinates);
+  const all = rowsOf(staged, deal);
+  const [table, routes] = routed(kept ? takeRows(all, kept) : all, deal);
   const byGroup = [...groupBy(routes, ([chunk]) => must(deal.groupOfChunk.get(chunk), "a chunk's group"))];
   // One pass puts a whole column in order while it is in the processor's cache.
-  const order = concatRows(byGroup.flatMap(([, own]) => own.map(([, rows]) => rows)));
-  const ordered = takeRows({ columns: [...table.columns, ...(origins?.columns ?? [])], length: table.length }, order);
+  const ordered = takeRows(table, concatRows(byGroup.flatMap(([, own]) => own.map(([, rows]) => rows))));
   let end = 0;
   return byGroup.map(([group, own]) => {
     const rows = sliceRows(ordered, end, (end += sumOf(own, ([, { length }]) => length)));
-    return { group, block, ...chunkedRows(rows, table.columns.length, own) };
+    return { group, block, ...chunkedRows(rows, deal.width, own) };
   });
 }
 
-/** The rows to deal. If their identities are to be checked, each has its ordinal and its origin too. */
-function rowsOf(
-  staged: readonly StagedRows[],
-  kept: Int32Array | undefined,
-  { plan: { into, schema }, identity }: Deal,
-): { table: Table; origins?: Table } {
+/** The rows to deal, with their tags if their identities are to be checked. */
+function rowsOf(staged: readonly StagedRows[], { plan: { into, schema, identity } }: Deal): Table {
   const read = into === "directory" ? [...upTo(schema.dimensions.length), ...identityColumns(schema)] : undefined;
   const parts = staged.map(({ rows }) => unpackTable(rows, read));
   const table = concatTables(read ? parts.map((part) => directoryRows(schema, part)) : parts);
-  if (kept) return { table: takeRows(table, kept) };
-  if (!identity) return { table };
-  const { columns, length } = concatTables(
-    staged.map(({ origins }) => unpackTable(must(origins, "the rows' origins"))),
+  if (!identity) return table;
+  const { columns, length } = concatTables(staged.map(({ tags }) => unpackTable(must(tags, "the rows' tags"))));
+  return { columns: [...table.columns, numberColumn(counting(staged[0].start, length)), ...columns], length };
+}
+
+/** Some rows, and which of them go to each chunk. It leaves out deletes that lie in no cell, and so find nothing. */
+function routed(table: Table, deal: Deal): [Table, Map<number, Int32Array>] {
+  const { dimensions } = deal.schema;
+  const coordinates = coordinatesOf(table, dimensions.length);
+  const cells = deal.cells.find(cellsOf(dimensions, coordinates));
+  if (!cells.includes(NOT_FOUND)) return [table, routeRows(deal.plan.routing.roots, cells, coordinates)];
+  return routed(
+    takeRows(
+      table,
+      allRows(table.length).filter((row) => cells[row] !== NOT_FOUND),
+    ),
+    deal,
   );
-  return { table, origins: { columns: [numberColumn(counting(staged[0].start, length)), ...columns], length } };
 }

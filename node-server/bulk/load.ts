@@ -3,13 +3,13 @@ import { must } from "../../shared/base/errors.ts";
 import { decodeTable } from "../../shared/data/columns/encoding.ts";
 import { KeyTable } from "../../shared/data/columns/key-table.ts";
 import { directorySchema } from "../../shared/data/key-directory.ts";
-import { type ArraySchema, identityColumns } from "../../shared/data/schema.ts";
+import { type ArraySchema, fieldsOf, type RunOrder, runOrderOf } from "../../shared/data/schema.ts";
 import type { DealPlan, Packet, StagedRows } from "../../shared/wire/protocol/bulk.ts";
 import type { Job } from "../jobs/index.ts";
 import { plainForm, type Spillable } from "../memory/index.ts";
 
-const STAGED = plainForm<StagedRows>(({ rows, origins }) =>
-  sumOf([...rows.columns, ...(origins?.columns ?? [])], ({ length }) => length),
+const STAGED = plainForm<StagedRows>(({ rows, tags }) =>
+  sumOf([...rows.columns, ...(tags?.columns ?? [])], ({ length }) => length),
 );
 const PACKET = plainForm<Packet>(({ rows, chunks }) => rows.length + 96 * chunks.size);
 
@@ -17,8 +17,8 @@ const PACKET = plainForm<Packet>(({ rows, chunks }) => rows.length + 96 * chunks
 export class Deal {
   /** Of the rows as they are dealt. */
   readonly schema: ArraySchema;
-  /** The columns in which no two of those may agree. Absent if that is not checked here. */
-  readonly identity?: readonly number[];
+  readonly width: number;
+  readonly runOrder: RunOrder;
   readonly cells = new KeyTable();
   readonly groupOfChunk: ReadonlyMap<number, number>;
   /** The packets of the groups whose home this node is, by group and block. */
@@ -27,8 +27,8 @@ export class Deal {
   constructor(readonly plan: DealPlan) {
     const { schema, into, routing, groups } = plan;
     this.schema = into === "array" ? schema : directorySchema(schema);
-    if (into === "directory") this.identity = identityColumns(schema).map((_, i) => 1 + i);
-    else if (schema.identity.kind === "position") this.identity = identityColumns(schema);
+    this.width = fieldsOf(this.schema).length;
+    this.runOrder = runOrderOf(this.schema);
     this.cells.intern(decodeTable(routing.cells));
     this.groupOfChunk = new Map(groups.flatMap(({ chunks }, group) => chunks.map((chunk) => [chunk, group] as const)));
   }

@@ -2,10 +2,11 @@
 
 export { addInputs, inputsOf } from "./add-pairs.ts";
 export { CoincidentSums } from "./coincident.ts";
+export { equalRows } from "./equal-rows.ts";
 export { ChunkJoin } from "./join-chunks.ts";
 export type { Collector } from "./matcher.ts";
 export { type Change, Operands } from "./operands.ts";
-export { Points, pointsOf } from "./points.ts";
+export { pointsOf } from "./points.ts";
 export { pairsInto, type Results } from "./results.ts";
 export { PAIR_CAPACITY } from "./sweep.ts";
 export { Tally } from "./tally.ts";

@@ -14,7 +14,7 @@ import { BoxSearch } from "../../../shared/data/runs/excerpts.ts";
 import { sortEachIntoStrips } from "../../../shared/data/runs/sort.ts";
 import { Strips } from "../../../shared/data/runs/strips.ts";
 import type { RunOrder } from "../../../shared/data/schema.ts";
-import type { RunSummary } from "../../../shared/wire/protocol/messages.ts";
+import type { HeldChange, RunSummary } from "../../../shared/wire/protocol/messages.ts";
 import type { HistoryRun } from "../../catalog/index.ts";
 import { feedsOf, joinsOf } from "../../sql/index.ts";
 import type { ChunkSet, Transaction } from "../../storage/index.ts";
@@ -46,9 +46,17 @@ export interface Delta {
   readonly check?: Promise<void>;
 }
 
+/** A delta whose rows the coordinator never sees. It has at most one change for each chunk. */
+export interface HeldDelta {
+  readonly chunks: ChunkSet;
+  readonly held: readonly HeldChange[];
+}
+
 /** The rows of a delta that fall in one chunk. They become the chunk's newest run. */
 export interface ChunkDelta {
-  readonly delta: Delta;
+  readonly delta: Delta | HeldDelta;
+  /** If set, the rows are not here. */
+  readonly held?: HeldChange;
   readonly chunk: number;
   readonly run: RunSummary;
   readonly inserted?: DeltaRows;
@@ -92,7 +100,8 @@ class DeltaRows {
  * The chunk deltas of an array that is joined are sorted here. That fixes each row's offset in its run, so a node can
  * be sent just some of the rows. Any other chunk delta goes to its home alone, and the homes sort faster together.
  */
-export function chunkDeltasOf(delta: Delta, { snapshot, job }: Transaction): ChunkDelta[] {
+export function chunkDeltasOf(delta: Delta | HeldDelta, { snapshot, job }: Transaction): ChunkDelta[] {
+  if ("held" in delta) return delta.held.map((held) => ({ ...held, delta, held, isSorted: true, tombstones: NO_ROWS }));
   const { chunks, inserted, removed } = delta;
   const { runOrder } = chunks;
   const isSorted = joinsOf(snapshot.stages.flatMap(feedsOf)).some(({ arrays }) => arrays.includes(chunks.array));

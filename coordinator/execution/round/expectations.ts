@@ -29,7 +29,8 @@ export function addUse(ledger: Ledger, { chunk, chunks }: Slot, pairs: readonly 
 /** To be called before the round runs, while the replicas are as its plan found them. */
 export function expectRound(ledger: Ledger, round: Round, byNode: ReadonlyMap<number, NodeWork>): void {
   for (const [node, nodeWork] of byNode) {
-    for (const { chunkDelta } of nodeWork.chunkDeltas) ledger.expectTransfer(NO_NODE, node, chunkDelta?.run.bytes ?? 0);
+    for (const { chunkDelta, chunkDeltaCargo } of nodeWork.chunkDeltas)
+      ledger.expectTransfer(chunkDeltaCargo.home, node, chunkDelta?.run.bytes ?? 0);
     for (const { chunkDeltaCargo } of nodeWork.borders.keys())
       ledger.expectTransfer(NO_NODE, node, chunkDeltaCargo.traffic.bytesOn(node));
     for (const slot of [...nodeWork.stored, ...nodeWork.excerpts.keys()])

@@ -57,7 +57,8 @@ export class PairLister {
         const isFirst = index === 0 || reaches.findIndex((each) => overlaps(each, other.bounds)) === index;
         if (!isFirst || !this.takesPart(other, otherSide(side))) return;
         if (side !== join.join.lead && other.runs.length === 0) return;
-        const border = chunkDelta && other.id !== chunk.id ? this.borderOf(chunkDelta, other) : undefined;
+        const isSearchable = chunkDelta && !chunkDelta.held && other.id !== chunk.id;
+        const border = isSearchable ? this.borderOf(chunkDelta, other) : undefined;
         if (border?.rows !== 0)
           join.pairs.push(this.pairOf(probe, this.round.slotOf(others, other), border, reaches, reach));
       });
@@ -101,6 +102,7 @@ export class PairLister {
     const needs = [{ cargo: stored.runsCargo, bytes: this.excerptBytes(otherSide(side), stored.rows * inReach) }];
     if (stored.chunkDelta) needs.push({ cargo: stored.chunkDeltaCargo, bytes: WHOLE });
     if (!chunkDelta) needs.push({ cargo: probe.runsCargo, bytes: WHOLE });
+    if (chunkDelta?.held && probe !== stored) needs.push({ cargo: probe.chunkDeltaCargo, bytes: WHOLE });
     if (border) needs.push({ cargo: probe.chunkDeltaCargo, bytes: this.excerptBytes(side, border.rows) });
     return { probe, stored, side, part: undefined, border, reaches, needs, work, guessed, results, node: NO_NODE };
   }

@@ -51,7 +51,7 @@ export interface Border {
 export interface Pair extends ChunkPair, Pick<JoinTask, "side" | "part"> {
   readonly probe: Slot;
   readonly stored: Slot;
-  /** Absent if the probe has no chunk delta, or is the stored chunk itself. */
+  /** Absent if the probe has no chunk delta whose rows are here, or is the stored chunk itself. */
   readonly border?: Border;
   /** These hold all the stored rows that the probe can match. */
   readonly reaches: readonly Box[];

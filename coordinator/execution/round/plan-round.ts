@@ -12,7 +12,7 @@ import { rowsOf, storageIn } from "./storage.ts";
 export function planRound(round: Round): void {
   const { settings, nodeCount, context } = round.transaction.snapshot;
   const strategy = settings["maintenance.strategy"];
-  const reassigning = strategy === "reassign" && round.isBatch;
+  const reassigning = strategy === "reassign" && round.mayMove;
   const load = new ClusterLoad(context.calibration.costs(nodeCount));
   const targets = round.joins.flatMap((join) => [...join.targets.values()]);
   if (strategy !== "static") dividePairs(round.joins, load.costs);
@@ -21,8 +21,8 @@ export function planRound(round: Round): void {
 
   const bundles = bundlesOf(round, reassigning ? targets : undefined);
   startPlan(bundles, targets, load);
-  // A build or a query moves no home, so it may even out any load.
-  if (strategy !== "static") assignJoins(bundles, load, round.isBatch ? TOLERANCE : 1);
+  // A build, a bulk load or a query moves no home, so it may even out any load.
+  if (strategy !== "static") assignJoins(bundles, load, round.mayMove ? TOLERANCE : 1);
   if (!reassigning) return;
   assignViewChunks(targets, load);
   reassignArrayChunks(round, bundles, targets);

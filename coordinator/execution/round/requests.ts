@@ -77,13 +77,14 @@ export class NodeWork {
       chunkDelta ? [{ chunkDelta, durable: home === this.node }] : [],
     );
     const deltas = [...groupBy(chunkDeltas, ({ chunkDelta }) => chunkDelta.delta)].map(([delta, own]) => ({
-      ...packChunkDeltas(delta, own),
+      ...("held" in delta
+        ? { held: own.flatMap(({ chunkDelta }) => chunkDelta.held ?? []) }
+        : { ...packChunkDeltas(delta, own), history: this.historyOf(delta, own) }),
       outlets: this.round.fresh.get(delta) ?? [],
-      history: this.historyOf(delta, own),
     }));
     const near = [...this.borders].flatMap(([{ chunkDelta }, boxes]) => (chunkDelta ? [{ chunkDelta, boxes }] : []));
-    const borders = [...groupBy(near, ({ chunkDelta }) => chunkDelta.delta)].map(([delta, own]) =>
-      packBorders(delta, own, this.columnsOf(delta.chunks)),
+    const borders = [...groupBy(near, ({ chunkDelta }) => chunkDelta.delta)].flatMap(([delta, own]) =>
+      "held" in delta ? [] : packBorders(delta, own, this.columnsOf(delta.chunks)),
     );
     const joins = this.joins.flatMap(({ work, into }) => (into ? [{ work, into }] : []));
     return { deltas, borders, supplies: this.supplies, adopted: this.adopted, copies: this.copies, joins };

@@ -25,7 +25,7 @@ import { type Chunk, liveRowsOf, NO_NODE } from "../../catalog/index.ts";
 import { Traffic } from "../../planner/index.ts";
 import type { Aggregation, Join } from "../../sql/index.ts";
 import type { ChunkSet, Transaction } from "../../storage/index.ts";
-import type { ChunkDelta, Delta } from "./delta.ts";
+import type { ChunkDelta, Delta, HeldDelta } from "./delta.ts";
 import { layersOf } from "./estimate.ts";
 import { PairLister } from "./list-pairs.ts";
 import type { JoinRound, Pair, Probing, Slot, ViewTarget } from "./pairs.ts";
@@ -34,13 +34,18 @@ export class Round {
   readonly slots = new Map<number, Slot>();
   readonly joins: JoinRound[] = [];
   /** The deltas that this round is the first to store, each with the outlets of its array. */
-  readonly fresh = new Map<Delta, readonly Outlet[]>();
+  readonly fresh = new Map<Delta | HeldDelta, readonly Outlet[]>();
 
   constructor(readonly transaction: Transaction) {}
 
   /** Whether it joins changes. Builds, queries and repairs say nothing of the batches to come. */
   get isBatch(): boolean {
     return this.joins.some((join) => join.probing === "delta");
+  }
+
+  /** Whether chunks may get new homes in it. */
+  get mayMove(): boolean {
+    return this.isBatch && !this.transaction.writes.keepsHomes;
   }
 
   get pairs(): Pair[] {
@@ -62,7 +67,9 @@ export class Round {
       const chargedShare = window.shareOfTransfer(chunk.id, settings["maintenance.lambda"]);
       const traffic = new Traffic((node) => Math.ceil(chargedShare * replicas.missingBytes(chunk, node)));
       const runsCargo = { home, holders: replicas.holdersOf(chunk), traffic };
-      const chunkDeltaCargo = { home: NO_NODE, holders: [], traffic: new Traffic(() => chunkDelta?.run.bytes ?? 0) };
+      const source = chunkDelta?.held?.home ?? NO_NODE;
+      const deltaTraffic = new Traffic((node) => (node === source ? 0 : (chunkDelta?.run.bytes ?? 0)));
+      const chunkDeltaCargo = { home: source, holders: [], traffic: deltaTraffic };
       const correction = window.correction(chunk.id);
       const layers = layersOf(chunkDelta ? [...chunk.runs, chunkDelta.run] : chunk.runs);
       const rows = liveRowsOf(chunk);

@@ -1,9 +1,17 @@
-import { sumOf } from "../../../shared/base/collections.ts";
-import { concatRows } from "../../../shared/data/columns/rows.ts";
-import { bytesOf, coordinatesOf, sliceRows, type Table, takeRows } from "../../../shared/data/columns/table.ts";
+import { groupBy, inGroups, sumOf } from "../../../shared/base/collections.ts";
+import { concatRows, cutRows } from "../../../shared/data/columns/rows.ts";
+import { bytesPerRow, coordinatesOf, sliceRows, type Table, takeRows } from "../../../shared/data/columns/table.ts";
+import type { HeldChange } from "../../../shared/wire/protocol/messages.ts";
 import { feedsOf, joinsOf } from "../../sql/index.ts";
-import { PROBE_BYTES, type Snapshot, stateBytesOf, stepBytesIn } from "../../storage/index.ts";
-import { type Delta, rowsByChunkOf, takeStored } from "./delta.ts";
+import {
+  alongCurve,
+  type ChunkSet,
+  PROBE_BYTES,
+  type Snapshot,
+  stateBytesOf,
+  stepBytesIn,
+} from "../../storage/index.ts";
+import { type Delta, type HeldDelta, rowsByChunkOf, takeStored } from "./delta.ts";
 
 /**
  * Cuts deltas into *slices* that any one node could take whole. Mostly they are one slice as they are.
@@ -12,13 +20,8 @@ import { type Delta, rowsByChunkOf, takeStored } from "./delta.ts";
  * chunk, so that cutting makes few more runs, and has few chunks read more often.
  */
 export function* slicesOf(deltas: readonly Delta[], snapshot: Snapshot): Generator<readonly Delta[]> {
-  const stepBytes = stepBytesIn(snapshot);
-  const joins = joinsOf(snapshot.stages.flatMap(feedsOf));
-  const stepsFor = ({ chunks: { array } }: Delta, table?: Table): number => {
-    const probeBytes = PROBE_BYTES * joins.filter(({ arrays }) => arrays.includes(array)).length;
-    // Rows are copied several times on their way to the disk, and what a join keeps for them is not.
-    return table ? (bytesOf(table) + (table.length * (probeBytes + stateBytesOf(snapshot, array))) / 2) / stepBytes : 0;
-  };
+  const stepsFor = ({ chunks }: Delta, table?: Table): number =>
+    table?.length ? table.length / rowsInStep(snapshot, chunks.array, bytesPerRow(table)) : 0;
   if (sumOf(deltas, (delta) => stepsFor(delta, delta.inserted) + stepsFor(delta, delta.removed?.table)) <= 1)
     return yield deltas;
 
@@ -34,9 +37,30 @@ export function* slicesOf(deltas: readonly Delta[], snapshot: Snapshot): Generat
   }
 }
 
+/** How many of an array's changed rows, of `rowBytes` each, make one step of a node's work. */
+export function rowsInStep(snapshot: Snapshot, array: number, rowBytes: number): number {
+  const joins = joinsOf(snapshot.stages.flatMap(feedsOf)).filter(({ arrays }) => arrays.includes(array));
+  // Rows are copied several times on their way to the disk, and what a join keeps for them is not.
+  return stepBytesIn(snapshot) / (rowBytes + (PROBE_BYTES * joins.length + stateBytesOf(snapshot, array)) / 2);
+}
+
+/**
+ * Puts held changes into slices of about `rows` rows, each with at most one change for a chunk. A slice has neighbouring
+ * chunks of each home, so all nodes have work, and few chunks are read often.
+ */
+export function* heldSlicesOf(chunks: ChunkSet, changes: readonly HeldChange[], rows: number): Generator<HeldDelta> {
+  const byChunk = [...groupBy(changes, ({ chunk }) => chunk).values()];
+  for (let left = alongCurve(byChunk, ([first]) => first.bounds, chunks.runOrder); left.length > 0; ) {
+    const lanes = [...groupBy(left, ([first]) => first.home).values()];
+    const inTurn = lanes.flatMap((lane) => [...lane.entries()]).sort(([a], [b]) => a - b);
+    const [own] = inGroups(inTurn, rows, ([, [{ run }]]) => run.rows + run.tombstones);
+    yield { chunks, held: own.flatMap(([, waiting]) => waiting.splice(0, 1)) };
+    left = left.filter((waiting) => waiting.length > 0);
+  }
+}
+
 /** Cuts the rows of all the lists, which take `steps` steps of a node's work, into equal slices of at most one. */
-function* cut(lists: Iterable<ArrayLike<number>>, steps: number): Generator<Int32Array> {
+function cut(lists: Iterable<ArrayLike<number>>, steps: number): Iterable<Int32Array> {
   const rows = concatRows([...lists]);
-  const length = Math.ceil(rows.length / Math.ceil(steps));
-  for (let from = 0; from < rows.length; from += length) yield rows.subarray(from, from + length);
+  return cutRows(rows, Math.ceil(rows.length / Math.ceil(steps)));
 }

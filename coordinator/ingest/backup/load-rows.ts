@@ -4,9 +4,8 @@ import { fail } from "../../../shared/base/errors.ts";
 import { fieldsOf } from "../../../shared/data/schema.ts";
 import type { SourceBlock } from "../../../shared/data/source.ts";
 import type { ArrayEntry } from "../../catalog/index.ts";
-import { mergeOwnRuns, type Transaction } from "../../storage/index.ts";
-import { applyDeltas } from "../../views/index.ts";
-import { resolve } from "../batch/resolve.ts";
+import type { Transaction } from "../../storage/index.ts";
+import { SliceWriter } from "../batch/slice-writer.ts";
 import { Ingest } from "../convert/ingest.ts";
 
 /** Inserts rows into an array that only the transaction knows, with a batch's checks. Returns how many rows. */
@@ -18,14 +17,13 @@ export async function loadRows(
   // Nothing widens here, so a value must fit the type that its column has.
   const ingest = new Ingest({ schema: { ...array.schema, guessed: [] } });
   const sliceRows = transaction.snapshot.settings["batch.slice_rows"];
+  const writer = new SliceWriter(transaction, ingest, "insert");
   let rows = 0;
   for await (const slice of ingest.slices(blocks, "insert", sliceRows)) {
-    const deltas = await resolve(transaction, array, { ...slice, isFirst: rows === 0 }, ingest.rejects);
-    await applyDeltas(transaction, deltas);
-    const arrays = deltas.map(({ chunks }) => chunks.array);
-    await mergeOwnRuns(transaction, arrays);
+    await writer.add(array, slice);
     rows += slice.table.length;
   }
+  await writer.finish(array);
   return rows;
 }
 

@@ -1,28 +1,19 @@
 /**
  * One batch, from its converted rows to the brink of the commit. `load.ts` comes before this, and the commit follows
- * when the transaction ends, in `Committer.transact`. A large batch passes through in slices, all under that one commit.
+ * when the transaction ends, in `Committer.transact`. A large batch arrives in slices, all under that one commit.
  */
 
 import { fail } from "../../../shared/base/errors.ts";
-import { unpacked } from "../../../shared/data/columns/deferred.ts";
 import type { BatchResult } from "../../../shared/wire/protocol/api.ts";
 import type { ArrayEntry } from "../../catalog/index.ts";
-import { checkCopies, mergeOwnRuns, seal, type Transaction } from "../../storage/index.ts";
-import { applyDeltas, checkChangedRows } from "../../views/index.ts";
-import { BulkLoad, suitsBulk } from "../bulk/bulk-load.ts";
-import type { Slice } from "../convert/slice.ts";
+import { checkCopies, seal, type Transaction } from "../../storage/index.ts";
+import { checkChangedRows } from "../../views/index.ts";
 import { Widening } from "../types/widening.ts";
 import { ContentHash } from "./content-hash.ts";
 import { rejectUnfitRows } from "./failing-rows.ts";
 import { type Batch, Receipt } from "./receipt.ts";
-import { resolve } from "./resolve.ts";
+import { SliceWriter } from "./slice-writer.ts";
 import { answerOutOfPlace, isAtPlace } from "./source-places.ts";
-
-/** Takes a batch's slices, each with the array as it is by then. */
-interface SliceWriter {
-  add(array: ArrayEntry, slice: Slice): Promise<void>;
-  finish?(array: ArrayEntry): Promise<void>;
-}
 
 export async function applyBatch(transaction: Transaction, batch: Batch): Promise<BatchResult> {
   const array = currentArray(transaction, batch);
@@ -33,37 +24,17 @@ export async function applyBatch(transaction: Transaction, batch: Batch): Promis
   const { rejects } = batch.ingest;
   const receipt = new Receipt(transaction, array, batch);
   const widening = new Widening(array, transaction, batch);
-  let writer: SliceWriter | undefined;
+  const writer = new SliceWriter(transaction, batch.ingest, batch.mode, receipt.historyRuns);
   for await (const received of receipt.slices()) {
     await widening.admit(received);
-    const slice = rejectUnfitRows(transaction, widening.array, received, rejects);
-    writer ??= writerFor(transaction, batch, slice, receipt);
-    await writer.add(widening.array, slice);
+    await writer.add(widening.array, rejectUnfitRows(transaction, widening.array, received, rejects));
   }
-  await writer?.finish?.(widening.array);
+  await writer.finish(widening.array);
   await checkChangedRows(transaction);
   await seal(transaction);
   const result = receipt.record();
   widening.recordVersion(result.version);
   return result;
-}
-
-/** A large load is stored in bulk. Any other batch turns each slice into deltas, which the views then follow. */
-function writerFor(
-  transaction: Transaction,
-  { array, mode, ingest }: Batch,
-  first: Slice,
-  { historyRuns: history }: Receipt,
-): SliceWriter {
-  if (suitsBulk(transaction, array, mode, first)) return new BulkLoad(transaction, ingest, mode === "ignore", history);
-  return {
-    async add(latest, slice) {
-      if (!slice.isFirst) await mergeOwnRuns(transaction, transaction.writes.touched.keys());
-      const table = { ...slice.table, columns: slice.table.columns.map(unpacked) };
-      const [own, ...directory] = await resolve(transaction, latest, { ...slice, table }, ingest.rejects);
-      await applyDeltas(transaction, [{ ...own, history }, ...directory]);
-    },
-  };
 }
 
 /** The array may have changed, or gone, while the batch waited for its turn. */

@@ -31,6 +31,7 @@ import { kindOf } from "../../../shared/data/columns/column.ts";
 import { type Frame, frameOf, type OnFailure, sideBySide } from "../../../shared/data/columns/frame.ts";
 import { allRows, pickRows } from "../../../shared/data/columns/rows.ts";
 import { numbersOf, withNullColumns } from "../../../shared/data/columns/table.ts";
+import { Op } from "../../../shared/data/net-effect.ts";
 import { fieldsOf } from "../../../shared/data/schema.ts";
 import type { ArrayEntry } from "../../catalog/index.ts";
 import {
@@ -47,7 +48,7 @@ import {
 import type { Transaction } from "../../storage/index.ts";
 import { latitudesOf } from "../../views/index.ts";
 import type { Blame, Rejects } from "../convert/rejects.ts";
-import { Op, type Slice } from "../convert/slice.ts";
+import type { Slice } from "../convert/slice.ts";
 
 /** Rows that are sure to arise, each from one row of the slice. */
 interface SureRows {

@@ -50,12 +50,11 @@ export class Receipt {
     profile.stopwatch.lap("decode", batch.readyMs);
     profile.stopwatch.lap("wait");
     for await (const slice of job.eachWhileAlive(batch.slices)) {
-      const isFirst = this.rows === 0;
       this.rows += slice.table.length;
       profile.largestSlice = Math.max(profile.largestSlice, slice.table.length);
       if (batch.id !== undefined) this.hash.add(slice);
       if (batch.from) this.checksum = checksumAfter(this.checksum, slice);
-      yield { ...slice, isFirst };
+      yield slice;
     }
   }
 

@@ -12,14 +12,14 @@ import { hasRepeats } from "../../../shared/data/columns/repeats.ts";
 import { allRows, countByLabel, pickRows } from "../../../shared/data/columns/rows.ts";
 import { bytesPerRow, coordinatesOf, pickColumns, type Table, takeRows } from "../../../shared/data/columns/table.ts";
 import { arrayProbes, directoryProbes, directoryRows } from "../../../shared/data/key-directory.ts";
+import { netEffect, Op } from "../../../shared/data/net-effect.ts";
 import { identityColumns } from "../../../shared/data/schema.ts";
 import type { ArrayEntry } from "../../catalog/index.ts";
 import { type Delta, type FoundRows, findRows, type StoredRows, someOf } from "../../execution/index.ts";
 import { makeRoom, type Transaction } from "../../storage/index.ts";
 import { conflictOf } from "../convert/conflict.ts";
 import type { Fault, Rejects } from "../convert/rejects.ts";
-import { Op, type Slice, withoutSkipped } from "../convert/slice.ts";
-import { netEffect } from "./net-effect.ts";
+import { type Slice, withoutSkipped } from "../convert/slice.ts";
 
 /**
  * Looks up each identity in a slice, and turns the slice into weighted rows: for the array, and for its key directory.
@@ -124,11 +124,5 @@ function firstOfEach(identities: Int32Array, count: number): Int32Array {
 
 function conflictAt(array: ArrayEntry, slice: Slice, row: number, earlier: number | undefined): Fault {
   const identities = pickColumns(slice.table, identityColumns(array.schema));
-  return conflictOf(
-    array,
-    identities,
-    row,
-    earlier === undefined ? undefined : slice.originOf(earlier),
-    !slice.isFirst,
-  );
+  return conflictOf(array, identities, row, earlier === undefined ? undefined : slice.originOf(earlier));
 }

@@ -2,10 +2,11 @@
 import { crc32 } from "@node-rs/crc32";
 import { fail } from "../../../shared/base/errors.ts";
 import { hashRows } from "../../../shared/data/columns/hash.ts";
+import { Op } from "../../../shared/data/net-effect.ts";
 import type { BatchResult } from "../../../shared/wire/protocol/api.ts";
 import { endOf, type Place, type SourcePosition } from "../../../shared/wire/protocol/sources.ts";
 import type { ArrayEntry } from "../../catalog/index.ts";
-import { Op, type Slice } from "../convert/slice.ts";
+import type { Slice } from "../convert/slice.ts";
 
 /**
  * The checksum of a source's rows up to the end of `slice`, given that of the rows before it. It covers the rows as

@@ -1,9 +1,8 @@
 /** The second half of a bulk load, for an array or its key directory: from staged blocks to runs at their homes. */
 
-import { groupBy, inGroups, upTo } from "../../../shared/base/collections.ts";
-import { union } from "../../../shared/data/geometry/box.ts";
-import type { DealPlan } from "../../../shared/wire/protocol/bulk.ts";
-import { type ArrayEntry, bytesOfChunk, type HistoryRun, refOf } from "../../catalog/index.ts";
+import { entryOf, groupBy, inGroups, sumOf, upTo } from "../../../shared/base/collections.ts";
+import type { DealPlan, DealRequest, StoreReply } from "../../../shared/wire/protocol/bulk.ts";
+import { type ArrayEntry, bytesOfChunk, refOf } from "../../catalog/index.ts";
 import type { Job } from "../../cluster/index.ts";
 import {
   type ChunkSet,
@@ -13,82 +12,81 @@ import {
   type Transaction,
   wholeBytesIn,
 } from "../../storage/index.ts";
-import { ConflictingRows } from "./conflicting-rows.ts";
 import { type Forecast, groupsOf } from "./groups.ts";
-import type { Block } from "./staged.ts";
 
 /** A node is given its next call while it works on one, so that it never waits for the coordinator. */
-const CALLS_AT_ONCE = 2;
+export const CALLS_AT_ONCE = 2;
+/** A removal and an insertion each take an id for their run, and one for their copy. */
+const IDS_PER_CHANGE = 4;
 
-export interface Target {
-  readonly into: DealPlan["into"];
+/** One dealing of some blocks. */
+export interface Dealing extends Pick<DealPlan, "into" | "identity"> {
   readonly chunks: ChunkSet;
   readonly forecast: Forecast;
-  /** If set, the new runs are kept as history too, and listed here. */
-  readonly history?: HistoryRun[];
+  readonly blocks: readonly { readonly node: number; request(): DealRequest }[];
+  /** As in `StoreRequest`. */
+  readonly changeRows: number;
+  readonly copiesInserted: boolean;
 }
 
-/** Stores the rows of `blocks`, but for those that are `dropped`. Returns those whose identities were taken. */
+type Totals = Map<number, { length: number; bytes: number }>;
+
+/** Has the homes write runs of the blocks' rows, and hands their replies to `take`. No chunk lists those runs yet. */
 export async function distribute(
   transaction: Transaction,
   array: ArrayEntry,
-  target: Target,
-  blocks: readonly Block[],
-  dropped?: ConflictingRows,
-): Promise<ConflictingRows> {
+  dealing: Dealing,
+  take: (reply: StoreReply) => void,
+): Promise<void> {
   const { snapshot, job, profile } = transaction;
-  const { into, chunks, forecast } = target;
+  const { into, identity, chunks, forecast, blocks } = dealing;
   await makeRoom(transaction, chunks, forecast.sample, forecast.rowBytes, forecast.weight);
   const groups = groupsOf(snapshot, chunks, forecast);
-  await job.callAll("beginDeal", { schema: array.schema, into, routing: snapshot.routerOf(chunks).routing, groups });
-  const dealt = await dealAll(job, blocks, dropped);
+  const { routing } = snapshot.routerOf(chunks);
+  await job.callAll("beginDeal", { schema: array.schema, into, identity, routing, groups });
+  const dealt = await dealAll(job, blocks);
   profile.stopwatch.lap("transfer");
-  const conflicting = await storeAll(transaction, array, target, groups, dealt);
+  await storeAll(transaction, array, dealing, groups, dealt, take);
   profile.stopwatch.lap("merge");
-  return conflicting;
 }
 
-/** Returns the bytes that each chunk got. */
-async function dealAll(job: Job, blocks: readonly Block[], dropped?: ConflictingRows): Promise<Map<number, number>> {
-  const totals = new Map<number, number>();
+/** Returns what each chunk got. */
+async function dealAll(job: Job, blocks: Dealing["blocks"]): Promise<Totals> {
+  const totals: Totals = new Map();
   await onEachNode(
     groupBy(blocks, ({ node }) => node),
-    async (block) => {
-      const dealt = await job.call(block.node, "deal", { block: block.id, kept: dropped?.keptIn(block) });
-      for (const [chunk, bytes] of dealt) totals.set(chunk, (totals.get(chunk) ?? 0) + bytes);
+    async ({ node, request }) => {
+      for (const [chunk, { length, bytes }] of await job.call(node, "deal", request())) {
+        const total = entryOf(totals, chunk, () => ({ length: 0, bytes: 0 }));
+        total.length += length;
+        total.bytes += bytes;
+      }
     },
   );
   return totals;
 }
 
 async function storeAll(
-  { snapshot, writes, job }: Transaction,
+  { snapshot, job }: Transaction,
   array: ArrayEntry,
-  { into, chunks, history, forecast }: Target,
+  { into, chunks, changeRows, copiesInserted }: Dealing,
   groups: DealPlan["groups"],
-  dealt: ReadonlyMap<number, number>,
-): Promise<ConflictingRows> {
+  dealt: Totals,
+  take: (reply: StoreReply) => void,
+): Promise<void> {
   const mostBytes = wholeBytesIn(snapshot);
-  const conflicting = new ConflictingRows(forecast.rows);
 
-  async function store(home: number, group: number, ids: readonly number[], isLast: boolean): Promise<void> {
-    const asked = ids.map((id) => {
+  async function store(home: number, group: number, own: readonly number[], isLast: boolean): Promise<void> {
+    const asked = own.map((id) => {
       const stored = chunks.find(id);
-      const room = mostBytes - (stored ? bytesOfChunk(stored) : 0);
-      return { id, stored: stored && refOf(stored), room, run: job.nextId(), history: history && job.nextId() };
+      return { id, stored: stored && refOf(stored), room: mostBytes - (stored ? bytesOfChunk(stored) : 0) };
     });
-    const reply = await job.call(home, "storeDealt", { group, chunks: asked, isLast });
+    const changes = sumOf(own, (id) => 1 + Math.floor((dealt.get(id)?.length ?? 0) / changeRows));
+    const ids = upTo(IDS_PER_CHANGE * changes).map(job.nextId);
+    const reply = await job.call(home, "storeDealt", { group, chunks: asked, isLast, changeRows, copiesInserted, ids });
     if ("overfull" in reply)
       refuseChunk(into === "array" ? (array.name ?? "") : "a key directory", reply.overfull, mostBytes);
-    for (const conflicts of reply.conflicts) conflicting.add(conflicts);
-    for (const [i, made] of reply.runs.entries()) {
-      if (!made) continue;
-      const { id, history: copy } = asked[i];
-      const old = chunks.find(id);
-      const [bounds, runs] = [union(old?.bounds ?? made.bounds, made.bounds), [...(old?.runs ?? []), made.run]];
-      writes.putChunk(chunks, { ...old, id, home, bounds, runs });
-      if (copy !== undefined) history?.push({ run: copy, home, sign: 1, bytes: made.run.bytes });
-    }
+    take(reply);
   }
 
   await onEachNode(
@@ -96,13 +94,11 @@ async function storeAll(
     async ([group, { home, chunks: ids }]) => {
       // A large group is stored in several steps, as a node is slow with columns that are much longer than a chunk's.
       const filled = ids.filter((id) => dealt.has(id));
-      const steps = [
-        ...inGroups(filled, Math.min(mostBytes / 2, 2 * stepBytesIn(snapshot)), (id) => dealt.get(id) ?? 0),
-      ];
+      const stepBytes = Math.min(mostBytes / 2, 2 * stepBytesIn(snapshot));
+      const steps = [...inGroups(filled, stepBytes, (id) => dealt.get(id)?.bytes ?? 0)];
       for (const step of steps) await store(home, group, step, step === steps.at(-1));
     },
   );
-  return conflicting;
 }
 
 /** Works through each node's items, all nodes at once. */

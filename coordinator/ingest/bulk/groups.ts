@@ -3,6 +3,7 @@
 import { groupBy, inGroups, sumOf } from "../../../shared/base/collections.ts";
 import { type Box, boxAround } from "../../../shared/data/geometry/box.ts";
 import type { DealPlan } from "../../../shared/wire/protocol/bulk.ts";
+import { liveRowsOf } from "../../catalog/index.ts";
 import { alongCurve, type ChunkSet, placementFor, type Snapshot, stepBytesIn } from "../../storage/index.ts";
 
 /** A block makes a packet for each group that it has rows for, so the number of those is bounded. */
@@ -11,8 +12,10 @@ const MOST_GROUPS = 128;
 /** What is known of the rows for one array before they are dealt. */
 export interface Forecast {
   readonly rows: number;
+  /** So many of them are deletes, which are taken to be spread as the stored rows are. */
+  readonly deletes: number;
   readonly rowBytes: number;
-  /** In the order of the batch. */
+  /** Of the others, in the order of the batch. */
   readonly sample: readonly Float64Array[];
   /** How many rows each of the sample stands for. */
   readonly weight: number;
@@ -35,7 +38,7 @@ interface Expected {
  * rows came at about the same time. So if the rows came in some order, a block has rows for few groups.
  */
 export function groupsOf(snapshot: Snapshot, chunks: ChunkSet, forecast: Forecast): DealPlan["groups"] {
-  const { rows, rowBytes, sample, weight, cellRows } = forecast;
+  const { rows, deletes, rowBytes, sample, weight, cellRows } = forecast;
   const router = snapshot.routerOf(chunks);
   const around = boxAround(sample);
   const expected = new Map<number, Expected>();
@@ -51,9 +54,17 @@ export function groupsOf(snapshot: Snapshot, chunks: ChunkSet, forecast: Forecas
     expected.set(id, { id, rows: own.length * weight, bounds: boxAround(sample, own), first, last });
   }
 
-  const place = placementFor(chunks, snapshot, rows, around);
+  const place = placementFor(chunks, snapshot, rows - deletes, around);
   const placed = alongCurve([...expected.values()], ({ bounds }) => bounds, chunks.runOrder)
-    .map((chunk) => ({ ...chunk, home: chunks.find(chunk.id)?.home ?? place(chunk.bounds, chunk.rows) }))
+    .map((chunk) => {
+      const stored = chunks.find(chunk.id);
+      if (!stored) return { ...chunk, home: place(chunk.bounds, chunk.rows) };
+      return {
+        ...chunk,
+        home: stored.home,
+        rows: chunk.rows + (deletes * liveRowsOf(stored)) / Math.max(1, chunks.rows),
+      };
+    })
     .sort((a, b) => a.first + a.last - b.first - b.last);
   const bytesAtOnce = rowBytes * sumOf(placed, (chunk) => chunk.rows * Math.min(1, chunk.last - chunk.first));
   const groupBytes = Math.max(stepBytesIn(snapshot), bytesAtOnce / MOST_GROUPS);

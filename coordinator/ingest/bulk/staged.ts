@@ -27,29 +27,48 @@ export class Staged {
   readonly blocks: Block[] = [];
   rows = 0;
   bytes = 0;
+  private deletes = 0;
   /** What the rows' entries in the key directory take. */
   private entryBytes = 0;
-  /** Its columns are the position, the row's size, and for a keyed array the key's hash. */
+  /** Of the rows that are no deletes. Its columns are the position, the row's size, and for a keyed array the key's hash. */
   private readonly sample = new Sample();
   private readonly cells = new KeyTable();
   private readonly cellRows: Float64Array[][] = [];
+  /** A bit for each row that a key directory has found not to end up stored. */
+  private dropped?: Uint8Array;
 
-  /** Notes some rows, and returns the block that they are added to. */
-  add({ schema, directory }: ArrayEntry, table: Table, snapshot: Snapshot): Block {
+  /** Notes some rows, of which those `arriving` are no deletes, and returns the block that they are added to. */
+  add({ schema, directory }: ArrayEntry, table: Table, arriving: Table, snapshot: Snapshot): Block {
     const rank = schema.dimensions.length;
     const bytes = bytesOf(table);
     const block = this.blockFor(table.length, bytes, snapshot);
     this.rows = block.end;
     this.bytes += bytes;
+    this.deletes += table.length - arriving.length;
     const chunkCount = Math.max(this.rows / rowsOfNewChunk(snapshot, this.rows), this.bytes / stepBytesIn(snapshot));
-    this.sample.add(table, chunkCount, (picked) => {
+    this.sample.add(arriving, chunkCount, (picked) => {
       const columns = [...picked.columns.slice(0, rank), numberColumn(sizesOf(picked))];
       if (directory === undefined) return { columns, length: picked.length };
       const entries = directoryRows(schema, picked);
-      this.entryBytes += table.length * bytesPerRow(entries);
+      this.entryBytes += table.length * Math.max(8 * entries.columns.length, bytesPerRow(entries));
       return { columns: [...columns, entries.columns[0]], length: picked.length };
     });
     return block;
+  }
+
+  drop(ordinals: Float64Array): void {
+    const bits = (this.dropped ??= new Uint8Array(Math.ceil(this.rows / 8)));
+    for (const ordinal of ordinals) bits[Math.floor(ordinal / 8)] |= 1 << (ordinal % 8);
+  }
+
+  /** The block's rows that are not dropped, by their places in it. Undefined if those are all. */
+  keptIn({ start, end }: Block): Int32Array | undefined {
+    const { dropped: bits } = this;
+    if (!bits) return undefined;
+    const kept = new RowList();
+    for (let ordinal = start; ordinal < end; ordinal++)
+      if ((bits[Math.floor(ordinal / 8)] & (1 << (ordinal % 8))) === 0) kept.push(ordinal - start);
+    return kept.length < end - start ? kept.rows : undefined;
   }
 
   private blockFor(length: number, bytes: number, snapshot: Snapshot): Block {
@@ -58,9 +77,10 @@ export class Staged {
     const mostRows = Math.min(snapshot.settings["batch.slice_rows"], Math.max(LEAST_BLOCK_ROWS, BLOCK_SHARE * rows));
     const end = rows + length;
     if (last && last.end - last.start < mostRows && last.bytes + bytes <= stepBytesIn(snapshot))
-      return (blocks[last.id] = { ...last, end, bytes: last.bytes + bytes });
-    const id = blocks.length;
-    return (blocks[id] = { id, node: id % snapshot.nodeCount, start: rows, end, bytes });
+      return (blocks[blocks.length - 1] = { ...last, end, bytes: last.bytes + bytes });
+    const block = { id: snapshot.context.nextId(), node: blocks.length % snapshot.nodeCount, start: rows, end, bytes };
+    blocks.push(block);
+    return block;
   }
 
   /** Keeps and returns the position of one row from each cell of the grid that is met for the first time. */
@@ -76,13 +96,13 @@ export class Staged {
   }
 
   forecastOfDirectory(rank: number): Forecast {
-    const { rows, entryBytes, sample } = this;
+    const { rows, deletes, entryBytes, sample } = this;
     const hashes = coordinatesOf(sample.rows, rank + 2).slice(-1);
-    return { rows, rowBytes: entryBytes / rows, sample: hashes, weight: sample.weight, cellRows: [] };
+    return { rows, deletes, rowBytes: entryBytes / rows, sample: hashes, weight: sample.weight, cellRows: [] };
   }
 
   forecastOfArray(rank: number): Forecast {
-    const { rows, bytes, sample, cellRows } = this;
+    const { rows, deletes, bytes, sample, cellRows } = this;
     const columns = coordinatesOf(sample.rows, rank + 1);
     const rowBytes = bytes / rows;
     // A row of several times the mean size counts as so many, so chunks are cut smaller where rows are wide.
@@ -90,6 +110,6 @@ export class Staged {
     for (const [row, size] of columns[rank].entries())
       for (let count = Math.max(1, Math.floor(size / rowBytes)); count > 0; count--) picks.push(row);
     const positions = columns.slice(0, rank).map((values) => takeNumbers(values, picks.rows));
-    return { rows, rowBytes, sample: positions, weight: sample.weight, cellRows };
+    return { rows, deletes, rowBytes, sample: positions, weight: sample.weight, cellRows };
   }
 }

@@ -15,7 +15,7 @@ export function conflictOf(
   identities: Table,
   row: number,
   first: Origin | undefined,
-  mayBeOwn: boolean,
+  mayBeOwn = false,
 ): Fault {
   const fields = identityColumns(schema).map((column) => fieldsOf(schema)[column]);
   const values = fields.map(({ type }, i) => showValue(valueAt(identities.columns[i], row), type));

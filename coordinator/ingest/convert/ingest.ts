@@ -12,6 +12,7 @@ import {
 } from "../../../shared/data/columns/column.ts";
 import { endsOf } from "../../../shared/data/columns/ends.ts";
 import { bytesOf, concatTables, numbersOf, sliceRows, type Table } from "../../../shared/data/columns/table.ts";
+import { Op } from "../../../shared/data/net-effect.ts";
 import { withNulls } from "../../../shared/data/null-texts.ts";
 import {
   type ArraySchema,
@@ -35,7 +36,7 @@ import type { AssignedBlock, Assignments } from "./assignments.ts";
 import { adviceToAlter, type Converted, convertToGuessed, type IncomingColumn } from "./guessed.ts";
 import { type ColumnMatch, matchColumns } from "./match-columns.ts";
 import { type Blame, type Fault, Rejects } from "./rejects.ts";
-import { Op, type Origin, type Outgrown, type Slice } from "./slice.ts";
+import type { Origin, Outgrown, Slice } from "./slice.ts";
 
 const SLICE_BYTES = 64 * 2 ** 20;
 const OP_OF_MODE = { insert: Op.INSERT, upsert: Op.UPSERT, ignore: Op.IGNORE, delete: Op.DELETE, changes: Op.SKIP };

@@ -1,8 +1,6 @@
 import { allRows } from "../../../shared/data/columns/rows.ts";
 import { type Table, takeRows } from "../../../shared/data/columns/table.ts";
-
-/** What a row of a batch asks for. `SKIP` marks a row that was rejected. */
-export const Op = { INSERT: 0, UPSERT: 1, IGNORE: 2, DELETE: 3, SKIP: 4 } as const;
+import { Op } from "../../../shared/data/net-effect.ts";
 
 /** The type that a value needs, if its column of guessed integers is too narrow for it. */
 export const Need = { NOTHING: 0, INT64: 1, DOUBLE: 2 } as const;
@@ -31,8 +29,6 @@ export interface Slice {
   readonly table: Table;
   readonly ops: Uint8Array;
   readonly outgrown?: readonly Outgrown[];
-  /** Set on the first slice of a batch. */
-  readonly isFirst?: boolean;
   /** Set if it is as large as a slice may be, so that the batch is likely to go on. */
   readonly isFull?: boolean;
   /** For each row: the number of its file among `Ingest.sources`, and its line or row there. */

@@ -11,6 +11,7 @@ import { ArrayViewError } from "../../../shared/base/errors.ts";
 import { call, columnAt, literal } from "../../../shared/compute/expressions/expression.ts";
 import { asNumbers, valueAt } from "../../../shared/data/columns/column.ts";
 import type { Table } from "../../../shared/data/columns/table.ts";
+import { Op } from "../../../shared/data/net-effect.ts";
 import { type ArraySchema, fieldsOf, identityColumns } from "../../../shared/data/schema.ts";
 import { type DataType, isInteger, type Value } from "../../../shared/data/types.ts";
 import { showValue } from "../../../shared/data/values/display.ts";
@@ -21,7 +22,7 @@ import { type Reader, sizedRefOf, type Transaction } from "../../storage/index.t
 import { chunksOfHistory, readChunks } from "../../views/index.ts";
 import { adviceToAlter } from "../convert/guessed.ts";
 import type { Ingest } from "../convert/ingest.ts";
-import { Need, Op, type Slice } from "../convert/slice.ts";
+import { Need, type Slice } from "../convert/slice.ts";
 import { followersOf, Retyping } from "./retyping.ts";
 import { retyped } from "./schemas.ts";
 

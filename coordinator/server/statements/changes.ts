@@ -55,7 +55,8 @@ export async function change(
       yield* ingest.slices(blocksOf(plan), mode, transaction.snapshot.settings["batch.slice_rows"]);
   }
   for (const notice of binding.notices) ingest.notices.add(notice);
-  const batch = { array, arrivalMs, readyMs: arrivalMs, slices: slices(), ingest, openReader };
+  const mode = passes.length === 1 ? passes[0].mode : undefined;
+  const batch = { array, mode, arrivalMs, readyMs: arrivalMs, slices: slices(), ingest, openReader };
   const result = await applyBatch(transaction, batch);
   return { ...result, rows: result.rows / passes.length };
 }

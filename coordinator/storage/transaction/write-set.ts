@@ -29,6 +29,8 @@ export class WriteSet {
   readonly afterCommit: (() => void)[] = [];
   /** Set once all that it wrote is durable on the nodes. */
   isSealed = false;
+  /** Set once a bulk load has written runs at their chunks' homes. No chunk may then move. */
+  keepsHomes = false;
   /** Set once it has asked for a version, or is about to commit. */
   place?: CommitPlace;
   private readonly recorded: Change[] = [];

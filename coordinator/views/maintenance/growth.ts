@@ -25,7 +25,8 @@ export function checkGrowth(snapshot: Snapshot, deltas: readonly Delta[], slots:
   const ownerOf = (array: number): string | undefined => snapshot.stages.find(({ id }) => id === array)?.owner;
   const mostBytes = wholeBytesIn(snapshot);
   for (const { chunks, chunk, chunkDelta } of slots) {
-    const run = chunkDelta?.run;
+    // A held change was measured by its home.
+    const run = chunkDelta?.held ? undefined : chunkDelta?.run;
     if (!run || run.rows <= run.tombstones || bytesOfChunk(chunk) + run.bytes <= mostBytes) continue;
     const { array } = chunks;
     const name = arrays.get(array)?.name ?? ownerOf(array) ?? (arrays.has(array) ? "a key directory" : "the query");

@@ -18,6 +18,7 @@ import {
   type ChunkDelta,
   chunkDeltasOf,
   type Delta,
+  type HeldDelta,
   mergeAggregations,
   planRound,
   Round,
@@ -41,18 +42,25 @@ export async function applyDeltas(
 ): Promise<void> {
   // A merge would change the places of the rows that later slices remove.
   const unmerged = [...busy, ...deltas.map(({ chunks }) => chunks.array)];
-  for (const slice of slicesOf(deltas, transaction.snapshot)) {
-    const propagation = new Propagation(transaction);
-    await propagation.run(slice);
-    // The deepest first, so that a materialisation has all its rows before anything can take one of them back.
-    for (const materialisation of propagation.behind.toReversed()) {
-      for (let hasMore = true; hasMore; ) {
-        const idle = [...transaction.writes.touched.keys()].filter((array) => !unmerged.includes(array));
-        await mergeOwnRuns(transaction, idle);
-        const taken = await takeDelta(transaction, materialisation);
-        if (taken.delta) await applyDeltas(transaction, [taken.delta], unmerged);
-        hasMore = taken.hasMore;
-      }
+  for (const slice of slicesOf(deltas, transaction.snapshot)) await propagate(transaction, slice, unmerged);
+}
+
+/** Applies one slice. The runs of the arrays that are `unmerged` stay as they are. */
+export async function propagate(
+  transaction: Transaction,
+  slice: readonly (Delta | HeldDelta)[],
+  unmerged: readonly number[],
+): Promise<void> {
+  const propagation = new Propagation(transaction);
+  await propagation.run(slice);
+  // The deepest first, so that a materialisation has all its rows before anything can take one of them back.
+  for (const materialisation of propagation.behind.toReversed()) {
+    for (let hasMore = true; hasMore; ) {
+      const idle = [...transaction.writes.touched.keys()].filter((array) => !unmerged.includes(array));
+      await mergeOwnRuns(transaction, idle);
+      const taken = await takeDelta(transaction, materialisation);
+      if (taken.delta) await applyDeltas(transaction, [taken.delta], unmerged);
+      hasMore = taken.hasMore;
     }
   }
 }
@@ -65,7 +73,7 @@ class Propagation {
 
   constructor(private readonly transaction: Transaction) {}
 
-  async run(first: readonly Delta[]): Promise<void> {
+  async run(first: readonly (Delta | HeldDelta)[]): Promise<void> {
     const { snapshot, profile } = this.transaction;
     const changed = first.map(({ chunks }) => chunks.array);
     const levels = schedule(snapshot.stages, changed);
@@ -91,7 +99,7 @@ class Propagation {
   }
 
   /** Stores the deltas, feeds them to the stages that read their arrays, and runs the level's joins. */
-  private async join(deltas: readonly Delta[], { joins }: Level): Promise<Round> {
+  private async join(deltas: readonly (Delta | HeldDelta)[], { joins }: Level): Promise<Round> {
     const { transaction } = this;
     const { context, snapshot, writes, profile } = transaction;
     const { stopwatch } = profile;
@@ -111,10 +119,11 @@ class Propagation {
       const unbuilt = lost ? new Set([...lost, ...(unread ?? [])]) : unread;
       round.addJoin(join, { probing: "delta", unbuilt, into: intoStage(snapshot, stage, feedIndex) }, changed);
     }
-    checkGrowth(snapshot, deltas, changed);
+    const given = deltas.flatMap((delta) => ("held" in delta ? [] : delta));
+    checkGrowth(snapshot, given, changed);
     planRound(round);
     stopwatch.lap("plan");
-    await Promise.all(deltas.map(({ check }) => check));
+    await Promise.all(given.map(({ check }) => check));
     stopwatch.lap("lookup");
 
     await runRound(round);
@@ -171,7 +180,7 @@ function openSlot(chunkDelta: ChunkDelta, round: Round): Slot {
   const old = chunks.find(id);
   const chunk = old
     ? { ...old, bounds: union(old.bounds, bounds), runs: old.runs.filter((each) => each.id !== run.id) }
-    : { id, home: NO_NODE, bounds, runs: [] };
+    : { id, home: chunkDelta.held?.home ?? NO_NODE, bounds, runs: [] };
   round.transaction.writes.putChunk(chunks, chunk);
   return round.slotOf(chunks, chunk, chunkDelta);
 }

@@ -3,9 +3,10 @@ import { allRows } from "../../../shared/data/columns/rows.ts";
 import { numbersOf, sliceRows, type Table, takeRows } from "../../../shared/data/columns/table.ts";
 import { sortEachIntoStrips } from "../../../shared/data/runs/sort.ts";
 import type { SortAxes } from "../../../shared/data/schema.ts";
-import type { Borders, NodeDelta } from "../../../shared/wire/protocol/messages.ts";
+import type { Borders, HeldChange, HeldNodeDelta, NodeDelta } from "../../../shared/wire/protocol/messages.ts";
 import type { Change } from "../../join/index.ts";
 import { Run, runsIn } from "../../storage/index.ts";
+import type { Holdings } from "../states/copy-store.ts";
 
 /** All that a slice changes in one chunk. */
 export interface ChunkDelta extends Change {
@@ -31,6 +32,23 @@ export function chunkDeltasIn({ chunkDeltas, tombstones, sortAxes, ...tables }: 
       durable: chunkDelta.durable,
     };
   });
+}
+
+/** Gets the runs of changes that a bulk load has written. If no outlet takes them, only the joins' `columns` are read. */
+export async function heldChunkDeltas(
+  { held, outlets }: HeldNodeDelta,
+  columns: readonly number[],
+  { runs, job }: Holdings,
+): Promise<ChunkDelta[]> {
+  const removedIn = ({ run, copy }: HeldChange): number[] => (run.tombstones > 0 && copy ? [copy.run] : []);
+  const wanted = held.map((change) => ({ runs: [change.run.id, ...removedIn(change)], home: change.home }));
+  const loaded = await runs.load(wanted, job, outlets.length > 0 ? undefined : columns);
+  return held.map((change) => ({
+    chunk: change.chunk,
+    run: loaded(change.run.id),
+    removed: removedIn(change).map(loaded).at(0)?.table,
+    durable: change.home === job.self,
+  }));
 }
 
 function sortEach(table: Table, chunkDeltas: NodeDelta["chunkDeltas"], sortAxes: SortAxes): Table {

@@ -13,16 +13,24 @@ import { pendingOf } from "../flow/pending.ts";
 import { Sinks } from "../flow/sink.ts";
 import type { Holdings } from "../states/copy-store.ts";
 import { AnchoredResults } from "./anchored-results.ts";
-import { type ChunkDelta, changesIn, chunkDeltasIn } from "./chunk-deltas.ts";
+import { type ChunkDelta, changesIn, chunkDeltasIn, heldChunkDeltas } from "./chunk-deltas.ts";
 
 /**
  * A node's part in one round: take in the new runs, fetch what is lacking, join, and send the results to their homes.
  */
 export async function runJoinRound(request: JoinRequest, holdings: Holdings): Promise<JoinReply> {
   const { runs, copies, job } = holdings;
-  const chunkDeltas = request.deltas.map(chunkDeltasIn);
-  const newRuns = chunkDeltas.flat().map(({ run }) => run);
-  runs.add(newRuns, job);
+  const chunkDeltas: ChunkDelta[][] = [];
+  for (const delta of request.deltas) {
+    const own =
+      "held" in delta ? await heldChunkDeltas(delta, request.supplies.columns, holdings) : chunkDeltasIn(delta);
+    if (!("held" in delta))
+      runs.add(
+        own.map(({ run }) => run),
+        job,
+      );
+    chunkDeltas.push(own);
+  }
   const changes = [...chunkDeltas.flat(), ...request.borders.flatMap(changesIn)];
   const works = request.joins.map(({ work }) => work);
   const operands = new Operands(works, request.supplies, changes, runs, job);
@@ -35,7 +43,7 @@ export async function runJoinRound(request: JoinRequest, holdings: Holdings): Pr
   await runs.persist(
     [
       ...own.map((delta) => delta.map((chunkDelta) => chunkDelta.run)),
-      ...own.map((delta, i) => historyRuns(request.deltas[i], delta)),
+      ...request.deltas.map((delta, i) => ("held" in delta ? [] : historyRuns(delta, own[i]))),
       ...adopted.map((chunk) => chunk.runs.map((id) => operands.brought(id))),
     ],
     job,
@@ -80,7 +88,7 @@ function historyRuns({ history }: NodeDelta, chunkDeltas: readonly ChunkDelta[])
 }
 
 /** Hands the delta to the stages that read its array with no join. */
-function feedOutlets({ outlets }: NodeDelta, chunkDeltas: readonly ChunkDelta[], job: Job): Outbox {
+function feedOutlets({ outlets }: Pick<NodeDelta, "outlets">, chunkDeltas: readonly ChunkDelta[], job: Job): Outbox {
   const sinks = new Sinks(outlets, job);
   for (const { chunk, run, removed } of chunkDeltas) {
     if (removed) sinks.add(frameOf(removed), -1, chunk);

@@ -1,27 +1,17 @@
 import { upTo } from "../../../shared/base/collections.ts";
 import { decodeTable, encodeTables } from "../../../shared/data/columns/encoding.ts";
-import { KeyTable, NOT_FOUND } from "../../../shared/data/columns/key-table.ts";
 import { RowList } from "../../../shared/data/columns/rows.ts";
-import {
-  firstColumns,
-  numbersOf,
-  pickColumns,
-  sliceRows,
-  type Table,
-  takeRows,
-  withTrimmedTexts,
-} from "../../../shared/data/columns/table.ts";
+import { firstColumns, sliceRows, type Table, takeRows, withTrimmedTexts } from "../../../shared/data/columns/table.ts";
 import type { LookupReply, LookupRequest } from "../../../shared/wire/protocol/messages.ts";
-import { Points } from "../../join/index.ts";
+import { equalRows } from "../../join/index.ts";
 import { chunkOf, type LiveRun } from "../../storage/index.ts";
 import type { Holdings } from "../states/copy-store.ts";
 
-/** Finds the stored rows that equal the probes: first those at the probes' places, then by hashing among those few. */
+/** Finds the stored rows that equal the probes. */
 export async function lookup(request: LookupRequest, { runs, job }: Holdings): Promise<LookupReply> {
   const { runOrder, wanted } = request;
   const probes = decodeTable(request.probes);
   job.spent.lookup.amount += probes.length;
-  const [ys, xs] = runOrder.sortAxes.map((axis) => numbersOf(probes, axis));
   const compared = [...upTo(runOrder.rank), ...request.compared];
   const found: Table[] = [];
   const foundProbes = new RowList();
@@ -31,24 +21,15 @@ export async function lookup(request: LookupRequest, { runs, job }: Holdings): P
   const search = (chunk: readonly LiveRun[], count: number): [run: number, rows: Int32Array][] => {
     const start = end;
     end += count;
-    const points = new Points(ys.subarray(start, end), xs.subarray(start, end));
     const hits: [number, Int32Array][] = [];
-    let keys: KeyTable | undefined;
-    for (const live of chunk) {
-      const candidates = points.rowsIn(live, runOrder);
-      if (candidates.length === 0) continue;
-      if (!keys) {
-        keys = new KeyTable();
-        keys.intern(sliceRows(probes, start, end));
-      }
-      const matches = keys.find(takeRows(pickColumns(live.run.table, compared), candidates));
-      const rows = candidates.filter((row, i) => {
-        if (matches[i] === NOT_FOUND || wanted[start + matches[i]]-- <= 0) return false;
+    for (const { live, rows, probes: matches } of equalRows(chunk, sliceRows(probes, start, end), compared, runOrder)) {
+      const own = rows.filter((row, i) => {
+        if (wanted[start + matches[i]]-- <= 0) return false;
         foundProbes.push(start + matches[i]);
         places.push(live.start + row);
         return true;
       });
-      if (rows.length > 0) hits.push([live.run.id, rows]);
+      if (own.length > 0) hits.push([live.run.id, own]);
     }
     return hits;
   };

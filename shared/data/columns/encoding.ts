@@ -1,6 +1,8 @@
 /** Tables in our own messages and files: u32 rows, u32 columns, each one's u32 size, and then the columns of `packing.ts`. */
+
 import { blank, briefly, isBrief } from "../../base/workspace.ts";
 import { type Column, LEFT_OUT } from "./column.ts";
+import { packedFormOf } from "./deferred.ts";
 import { laidOut, packColumn, padded, sizeOfParts, unpackColumn } from "./packing.ts";
 import { concatTables, type Table } from "./table.ts";
 
@@ -59,4 +61,8 @@ export function viewable(bytes: Uint8Array): Uint8Array {
   const copy = blank(Uint8Array, bytes.length);
   copy.set(bytes);
   return copy;
+}
+
+export function packedTableOf({ columns, length }: Table): PackedTable {
+  return { columns: columns.map(packedFormOf), length };
 }

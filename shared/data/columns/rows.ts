@@ -107,3 +107,9 @@ export class RowList {
     return this.length === 0 ? NO_ROWS : this.buffer.subarray(0, this.length);
   }
 }
+
+/** The rows in as few equal stretches as have at most `most` each. */
+export function* cutRows(rows: Int32Array, most: number): Generator<Int32Array> {
+  const length = Math.ceil(rows.length / Math.max(1, Math.ceil(rows.length / most)));
+  for (let from = 0; from < rows.length; from += length) yield rows.subarray(from, from + length);
+}

@@ -119,6 +119,21 @@ export interface NodeDelta {
   }[];
 }
 
+/** A run that a bulk load has written at a chunk's home, and that is yet to join the chunk. It inserts or it removes. */
+export interface HeldChange {
+  readonly chunk: number;
+  readonly home: number;
+  readonly run: RunSummary;
+  /** A box around the rows that it inserts or removes, and a run with a copy of those. */
+  readonly bounds: Box;
+  readonly copy?: { readonly run: number; readonly bytes: number };
+}
+
+/** As `NodeDelta`, for changes that are fetched from their homes. */
+export interface HeldNodeDelta extends Pick<NodeDelta, "outlets"> {
+  readonly held: readonly HeldChange[];
+}
+
 /** From the changes to an array's other chunks, the rows that lie near the chunks that a node searches. */
 export interface Borders {
   readonly inserted: Excerpts;
@@ -198,7 +213,7 @@ export interface NewCopy {
 }
 
 export interface JoinRequest {
-  readonly deltas: readonly NodeDelta[];
+  readonly deltas: readonly (NodeDelta | HeldNodeDelta)[];
   readonly borders: readonly Borders[];
   readonly supplies: Supplies;
   /** The supplied chunks whose home this node becomes. It writes their runs to its disk. */

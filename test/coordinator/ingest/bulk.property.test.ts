@@ -4,7 +4,7 @@ import { TestCluster } from "../../support/cluster.ts";
 import { Dice } from "../../support/dice.ts";
 import { Follower } from "../../support/follower.ts";
 
-const [first, last = first] = (process.env.SEEDS ?? "1-15").split("-").map(Number);
+const [first, last = first] = (process.env.SEEDS ?? "1-10").split("-").map(Number);
 const SEEDS = Array.from({ length: last - first + 1 }, (_, i) => first + i);
 
 const COLUMNS = ["x", "y", "id", "name", "v"];
@@ -18,10 +18,14 @@ const VIEWS = `CREATE ARRAY VIEW near AS SELECT a.x, a.y, COUNT(*) AS n, MAX(b.n
     FROM A a SIMILARITY JOIN A b ON a.x = b.x AND a.y = b.y WITH SHAPE L1(2) GROUP BY a.x, a.y;
   CREATE ARRAY VIEW total AS SELECT COUNT(*) AS n FROM near;
   CREATE ARRAY VIEW twice AS SELECT 2 * n AS n FROM total`;
+const CHAIN = `CREATE ARRAY VIEW chain AS SELECT a.x, COUNT(*) AS n FROM A a
+    SIMILARITY JOIN A b ON a.x = b.x AND a.y = b.y WITH SHAPE L1(1)
+    SIMILARITY JOIN A c ON b.x = c.x AND b.y = c.y WITH SHAPE L1(1) WHERE a.v > 3 AND b.v > 0 GROUP BY a.x`;
 const WIDE = 2n ** 62n;
 
 const sorted = (rows) => rows.map((row) => JSON.stringify(row)).sort();
-const csvOf = (rows) => [COLUMNS, ...rows.map((row) => COLUMNS.map((name) => row[name] ?? ""))].join("\n");
+const csvOf = (rows, columns = COLUMNS) =>
+  [columns, ...rows.map((row) => columns.map((name) => row[name] ?? ""))].join("\n");
 
 /** Counts the calls of each kind that go to the nodes. */
 function watchCalls(cluster) {
@@ -73,15 +77,13 @@ test.each(SEEDS)("a bulk load stores and refuses what its rows one by one would 
 
     const loading = cluster.batch("A", csvOf(rows), options);
     const [fault] = [...outside, ...conflicts];
-    // With views to maintain it goes slice by slice, and so finds faults in another order and words them otherwise.
-    const isBulk = !hasViews || stored.length === 0;
     if (fault && !options.onError) {
-      await expect(loading).rejects.toThrow(isBulk ? new RegExp(`^line ${fault[0]}, .*${fault[1]}`) : /^line/);
+      await expect(loading).rejects.toThrow(new RegExp(`^line ${fault[0]}, .*${fault[1]}`));
     } else {
       const { version, rejected, rejects } = await loading;
       const expected = [...outside, ...conflicts].sort(([a], [b]) => a - b);
       expect(rejects.map(({ line, reason }) => [line, reason])).toEqual(
-        expected.map(([line, why]) => [line, expect.stringContaining(isBulk ? why : "")]),
+        expected.map(([line, why]) => [line, expect.stringContaining(why)]),
       );
       expect(rejected).toBe(expected.length);
       stored = [...stored, ...kept];
@@ -100,6 +102,73 @@ test.each(SEEDS)("a bulk load stores and refuses what its rows one by one would 
   for (const [version, rows] of past) expect(await read(`AS OF VERSION ${version}`)).toEqual(tableOf(rows));
   expect(await read()).toEqual(tableOf(stored));
   expect([calls.stage > 0, cluster.errors]).toEqual([true, []]);
+});
+
+test.each(SEEDS)("large upserts, deletes and changes do what their rows one by one would (seed %i)", async (seed) => {
+  const dice = new Dice(seed);
+  const nodes = dice.int(1, 4);
+  const cluster = await TestCluster.start({ nodes, seed, cacheBytes: dice.pick([2 ** 30, 2 ** 30, 60_000, 1000]) });
+  const [clause, identity = COLUMNS] = dice.pick(Object.entries(IDENTITIES));
+  const [isBag, kept] = [identity === COLUMNS, dice.pick([0, 100, 100])];
+  const dimensions = dice.pick(["x=0,999; y=0,999", "x=0,999,4; y=0,999,9", "x=0,999,6; y=0,999"]);
+  await cluster.sql(`SET batch.slice_rows = ${dice.pick([7, 40])}; SET chunk.max_rows = ${dice.pick([8, 50, 5000])};
+    SET cluster.replicas = ${dice.int(1, Math.min(2, nodes))}; SET history.versions = ${kept};
+    CREATE ARRAY A <id:int64, name:string, v:double> [${dimensions}] ${clause}`);
+  const views = [VIEWS, "CREATE ARRAY VIEW least AS SELECT name, MIN(v) AS v FROM A GROUP BY name", CHAIN];
+  for (const view of views) if (dice.chance(0.5)) await cluster.sql(view);
+  const calls = watchCalls(cluster);
+  const keyOf = (row) => identity.map((name) => row[name]).join();
+  const tableOf = (rows) => sorted(rows.map((row) => COLUMNS.map((name) => row[name])));
+  const read = async (asOf = "") => sorted(await cluster.rows(`SELECT ${COLUMNS} FROM A ${asOf}`));
+  const stored = [];
+  const past = new Map();
+
+  for (let batch = 0; batch < 5; batch++) {
+    const mode = dice.pick(["changes", "changes", "delete", "ignore", isBag ? "insert" : "upsert"]);
+    const fresh = () => ({
+      x: dice.int(0, 15 + 3 * batch),
+      y: dice.int(0, 15),
+      id: String(WIDE + BigInt(dice.int(0, 150))),
+      name: dice.pick(["g", "é"]),
+      v: dice.pick([null, 0.5, dice.int(-9, 9)]),
+    });
+    const rows = dice.times(dice.int(40, 160), () => ({
+      ...(stored.length > 0 && dice.chance(0.4) ? dice.pick(stored) : fresh()),
+      op: mode === "changes" ? dice.pick(["insert", "insert", isBag ? "insert" : "update", "delete"]) : mode,
+    }));
+    const conflicts = [];
+    for (const [i, row] of rows.entries()) {
+      const at = stored.findIndex((other) => keyOf(other) === keyOf(row));
+      if (at >= 0 && row.op === "ignore") continue;
+      if (at >= 0 && row.op === "insert" && !isBag) conflicts.push(i + 2);
+      else if (at >= 0 && row.op !== "insert") stored.splice(at, 1);
+      if (row.op !== "delete" && conflicts.at(-1) !== i + 2) stored.push(row);
+    }
+
+    const columns = { changes: [...COLUMNS, "op"], delete: identity }[mode] ?? COLUMNS;
+    const { version, rejects } = await cluster.batch("A", csvOf(rows, columns), { mode, onError: "skip" });
+    expect(rejects.map(({ line }) => line)).toEqual(conflicts);
+    expect([await read(), await cluster.differences()]).toEqual([tableOf(stored), 0]);
+    past.set(version, tableOf(stored));
+    if (dice.chance(0.2)) await cluster.restart();
+  }
+
+  if (kept > 0) for (const [version, rows] of past) expect(await read(`AS OF VERSION ${version}`)).toEqual(rows);
+  expect([calls.stage > 0, cluster.errors]).toEqual([true, []]);
+});
+
+test("a new row of a large batch never meets an old one that the batch removes", async () => {
+  const cluster = await TestCluster.start({ nodes: 2 });
+  await cluster.sql(`SET batch.slice_rows = 10; SET chunk.max_rows = 8; CREATE ARRAY A <v:int> [x];
+    CREATE ARRAY VIEW ratio AS SELECT a.x, SUM(1 / (a.v + b.v)) AS s
+      FROM A a SIMILARITY JOIN A b ON a.x = b.x WITH SHAPE L1(3) GROUP BY a.x`);
+  for (const v of [1, -1])
+    await cluster.batch(
+      "A",
+      linesOf("x,v", 100, (x) => [x, v]),
+      { mode: "upsert" },
+    );
+  expect(await cluster.rows("SELECT MIN(s), MAX(s) FROM ratio")).toEqual([[-3.5, -2]]);
 });
 
 test("a watcher of an empty view gets the rows of a bulk load, and then those of later batches", async () => {

@@ -1,9 +1,11 @@
-import { rowsWith } from "../../../shared/data/columns/rows.ts";
-import { Op } from "../convert/slice.ts";
+import { rowsWith } from "./columns/rows.ts";
 
-/** What a slice's rows add up to, when they are applied in order. */
+/** What a row of a batch asks for. `SKIP` marks a row that was rejected. */
+export const Op = { INSERT: 0, UPSERT: 1, IGNORE: 2, DELETE: 3, SKIP: 4 } as const;
+
+/** What some rows of a batch add up to, when they are applied in order. */
 export interface NetEffect {
-  /** The rows of the slice that end up stored, in order. */
+  /** The rows that end up stored, in order. */
   readonly inserted: Int32Array;
   /** For each identity, how many of its stored rows go. */
   readonly removals: Int32Array;
@@ -12,7 +14,7 @@ export interface NetEffect {
 const NONE = -1;
 
 /**
- * Plays the rows of a slice against what is stored. `identities` numbers each row's identity, and `stored` counts
+ * Plays some rows against what is stored. `identities` numbers each row's identity, and `stored` counts
  * the stored rows of each. Unless identities are `unique`, equal rows pile up and a delete takes the latest away.
  *
  * With the key 1 stored and the key 2 not:
@@ -31,7 +33,7 @@ export function netEffect(
   onConflict: (row: number, earlierRow: number | undefined) => void,
 ): NetEffect {
   const removals = new Int32Array(stored.length);
-  /** For each identity, a stack of the slice's rows that stand so far, linked through `below`. */
+  /** For each identity, a stack of the rows that stand so far, linked through `below`. */
   const top = new Int32Array(stored.length).fill(NONE);
   const below = new Int32Array(ops.length);
   const stands = new Uint8Array(ops.length);

@@ -77,7 +77,8 @@ export class Arrivals {
     const isDropped = new Uint8Array(ops.length).fill(1);
     const [conflicting, firsts] = [new RowList(), new RowList()];
     for (const [id, rows] of standing) {
-      const ownOps = new Uint8Array(rows.length).map((_, at) => ops[rows[at]]);
+      const ownOps = new Uint8Array(rows.length);
+      for (let at = 0; at < rows.length; at++) ownOps[at] = ops[rows[at]];
       const stands = await must(this.chunks.get(id), "a chunk").play(
         takeRows(identities, rows),
         ownOps,

@@ -11,7 +11,11 @@ const IS_COMMITTED = /isSealed && hasCommitted\(\w+, \w+\)/;
 export const BUGS: Readonly<Record<string, Bug>> = {
   "a write is not synced": [RECORD_FILE, /(?<=\.write\([^;]*;\s*)await [\w.]+\.sync\(\)/, ""],
   "a record's checksum is not compared": [RECORD_FILE, /crc32\(\w+\) === checksum/, "true"],
-  "a batch's id is not looked up": ["coordinator/ingest/batch/batch.js", /[\w.]*batches\.get\([\w.]+\)/, "undefined"],
+  "a batch's id is forgotten": [
+    "coordinator/catalog/catalog.js",
+    /(?<=return )this\.rememberBatch\(\w+\)/,
+    "undefined",
+  ],
   "a run is collected while a reader needs it": ["coordinator/storage/garbage.js", /this\.readers\.add\(\w+\)/, ""],
   "a repeated message is delivered again": [
     "shared/wire/transport/links.js",
@@ -50,5 +54,11 @@ export const BUGS: Readonly<Record<string, Bug>> = {
     "name",
   ],
   "two writers are promised one version": ["coordinator/storage/turns/commit-order.js", /, \.\.\.promised/, ""],
+  "a group takes batches that share a row": ["coordinator/ingest/batch/group.js", /\|\| sharesRow/, ""],
+  "a group's history goes to its first batch": [
+    "coordinator/ingest/batch/group.js",
+    /kept\[i\] === batch/,
+    "batch === 0",
+  ],
   "a fenced coordinator still reads": ["coordinator/storage/database.js", /[\w.]*log\.confirm\?\.\(\)/, "undefined"],
 };

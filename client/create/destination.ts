@@ -89,10 +89,10 @@ export class Destination {
     if (!this.isOurs) return;
     const { session, array, options } = this;
     try {
-      // Another load's batch may be on its way. A read would miss it, so an empty write first waits for its commit.
-      await session.sql(`DELETE FROM ${quoteName(array)} WHERE FALSE`);
-      const { rows } = await session.sql(`SELECT 1 FROM ${quoteName(array)} LIMIT 1`);
-      if (rows.length > 0) return;
+      // Another load's batch may be on its way, and no read of the array would show it.
+      const open = "SELECT 1 FROM sys.requests WHERE state = 'running' AND LOWER(subject) = LOWER($1)";
+      if ((await session.sql(open, [array])).rows.length > 0) return;
+      if ((await session.sql(`SELECT 1 FROM ${quoteName(array)} LIMIT 1`)).rows.length > 0) return;
       await session.sql(`DROP ARRAY ${quoteName(array)}`);
       [this.isOurs, this.known] = [false, undefined];
       options.onNotice?.(`the new array ${array} was dropped again, as nothing was loaded`);

@@ -40,6 +40,10 @@ export class Job {
     return this.addresses.length;
   }
 
+  get isAlive(): boolean {
+    return !this.ended && this.members.disruptions === this.disruptions;
+  }
+
   async call<Name extends keyof NodeApi>(
     node: number,
     method: Name,
@@ -62,12 +66,6 @@ export class Job {
       const done = await Promise.race([result, this.members.changed()]);
       if (done) return done.value;
     }
-  }
-
-  async *eachWhileAlive<T>(items: AsyncIterable<T>): AsyncGenerator<T> {
-    const iterator = items[Symbol.asyncIterator]();
-    for (let next = await this.whileAlive(iterator.next()); !next.done; next = await this.whileAlive(iterator.next()))
-      yield next.value;
   }
 
   /** Calls each node in `work` at once. The replies are in the order of `work`. */

@@ -1,12 +1,12 @@
 /**
- * All the ways in which rows come in: a batch (`Loader`, `applyBatch`), a restore, a change of a column's type, and
+ * All the ways in which rows come in: a batch (`Loader`, `Attempt`), a restore, a change of a column's type, and
  * the upgrade of an older folder.
  */
 
 export { alterColumn } from "./alter/alter-column.ts";
 export { dump } from "./backup/dump.ts";
 export { restore } from "./backup/restore.ts";
-export { applyBatch } from "./batch/batch.ts";
+export { Attempt } from "./batch/batch.ts";
 export { Cancellations } from "./batch/cancellations.ts";
 export { type BatchOptions, Loader, NO_RETRIES, type Retries } from "./batch/load.ts";
 export { readAhead } from "./batch/read-ahead.ts";

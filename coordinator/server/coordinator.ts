@@ -66,7 +66,14 @@ export class Coordinator {
     database.paths.push(KEY_LOOKUP);
     const retries = this.doctor?.remedies ?? NO_RETRIES;
     this.loader = new Loader(database, retries, disk);
-    this.services = { database, retries, tuning, doctor: this.doctor, status: () => this.status() };
+    this.services = {
+      database,
+      loader: this.loader,
+      retries,
+      tuning,
+      doctor: this.doctor,
+      status: () => this.status(),
+    };
   }
 
   /** Opens the catalog and listens for nodes at `address`. Nothing can be asked of it before `start`. */

@@ -1,5 +1,5 @@
 import { parseInterval } from "../../shared/data/values/intervals.ts";
-import type { ArrayEntry, HistoryRun } from "../catalog/index.ts";
+import type { ArrayEntry, HistoryEntry, HistoryRun } from "../catalog/index.ts";
 import type { Transaction } from "./transaction/transaction.ts";
 
 /**
@@ -15,27 +15,29 @@ export class HistoryRecord {
   constructor(
     private readonly array: ArrayEntry,
     private readonly transaction: Transaction,
+    isGroup = false,
   ) {
     const { settings } = transaction.snapshot;
     this.durationMs = Number(parseInterval(settings["history.duration"]) ?? 0) / 1000;
-    this.wasEmpty = transaction.snapshot.chunksOf(array.id).rows === 0;
+    this.wasEmpty = !isGroup && transaction.snapshot.chunksOf(array.id).rows === 0;
     if (!this.wasEmpty && (settings["history.versions"] > 0 || this.durationMs > 0))
       this.runs = transaction.writes.historyRuns;
   }
 
-  /** Adds the entry, and lets go of those that are no longer to be kept. */
-  commit(): void {
+  /** Adds an entry for each of the transaction's batches, and lets go of those that are no longer to be kept. */
+  commit(batches: readonly Pick<HistoryEntry, "version" | "runs">[]): void {
     const { array, transaction } = this;
+    const { history } = array;
     const dateMs = transaction.context.clock.dateMs();
-    const added = { version: transaction.writes.version, dateMs, wasEmpty: this.wasEmpty, runs: this.runs ?? [] };
-    const surplus = array.history.length + 1 - transaction.snapshot.settings["history.versions"];
+    const entries = batches.map(({ version, runs }) => ({ version, dateMs, wasEmpty: this.wasEmpty, runs }));
+    const surplus = history.length + entries.length - transaction.snapshot.settings["history.versions"];
     let { since } = array;
     for (let i = 0; i < surplus; i++) {
-      const batch = array.history.at(i) ?? added;
+      const batch = history.at(i) ?? entries[i - history.length];
       if (this.durationMs > 0 && batch.dateMs >= dateMs - this.durationMs) break;
       for (const { run } of batch.runs) transaction.writes.garbage.runs.push(run);
       since = batch.version;
     }
-    transaction.writes.record({ kind: "history", array: array.id, added, since });
+    for (const added of entries) transaction.writes.record({ kind: "history", array: array.id, added, since });
   }
 }

@@ -1,14 +1,21 @@
 import { groupBy, sumOf, upTo } from "../../shared/base/collections.ts";
 import { must } from "../../shared/base/errors.ts";
 import { briefly } from "../../shared/base/workspace.ts";
-import { counting, numberColumn } from "../../shared/data/columns/column.ts";
+import { counting, kindOf, numberColumn } from "../../shared/data/columns/column.ts";
 import { unpackTable } from "../../shared/data/columns/encoding.ts";
 import { allRows, concatRows } from "../../shared/data/columns/rows.ts";
 import { NOT_FOUND } from "../../shared/data/columns/slots.ts";
-import { concatTables, coordinatesOf, sliceRows, type Table, takeRows } from "../../shared/data/columns/table.ts";
+import {
+  concatTables,
+  coordinatesOf,
+  sliceRows,
+  type Table,
+  takeRows,
+  withNullColumns,
+} from "../../shared/data/columns/table.ts";
 import { cellsOf, routeRows } from "../../shared/data/geometry/routes.ts";
 import { directoryRows } from "../../shared/data/key-directory.ts";
-import { identityColumns } from "../../shared/data/schema.ts";
+import { fieldsOf, identityColumns } from "../../shared/data/schema.ts";
 import type { ChunkedRows, DealRequest, Packet, StagedRows } from "../../shared/wire/protocol/bulk.ts";
 import type { Job } from "../jobs/index.ts";
 import { chunkedRows } from "./chunked-rows.ts";
@@ -19,9 +26,9 @@ export async function dealBlock(request: DealRequest, job: Job): Promise<Chunked
   const load = loadOf(job);
   const { deal } = load;
   const staged: StagedRows[] = [];
-  for (const held of must(load.blocks.get(request.block), "a staged block")) staged.push(await held.read(job));
+  for (const held of must(deal.staging.blocks.get(request.block), "a staged block")) staged.push(await held.read(job));
   // The array comes after its directory.
-  if (deal.plan.into === "array") load.freeStaged(request.block);
+  if (deal.plan.into === "array") deal.staging.freeStaged(request.block);
   staged.sort((a, b) => a.start - b.start);
 
   const packets = briefly(() => packetsOf(staged, request, deal));
@@ -50,7 +57,9 @@ function packetsOf(staged: readonly StagedRows[], { block, kept }: DealRequest, 
 /** The rows to deal, with their tags if their identities are to be checked. */
 function rowsOf(staged: readonly StagedRows[], { plan: { into, schema, identity } }: Deal): Table {
   const read = into === "directory" ? [...upTo(schema.dimensions.length), ...identityColumns(schema)] : undefined;
-  const parts = staged.map(({ rows }) => unpackTable(rows, read));
+  // The array may have gained columns since the rows were staged.
+  const kinds = fieldsOf(schema).map(({ type }) => kindOf(type));
+  const parts = staged.map(({ rows }) => withNullColumns(unpackTable(rows, read), kinds));
   const table = concatTables(read ? parts.map((part) => directoryRows(schema, part)) : parts);
   if (!identity) return table;
   const { columns, length } = concatTables(staged.map(({ tags }) => unpackTable(must(tags, "the rows' tags"))));

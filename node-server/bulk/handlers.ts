@@ -14,7 +14,7 @@ export function bulkHandlers(jobs: Jobs, runs: RunStore, compact: () => void): H
       loadOf(job).keepStaged(block, staged);
       return job.makeRoom();
     },
-    beginDeal: (plan, id) => loadOf(jobs.get(id)).begin(plan),
+    beginDeal: (plan, id) => loadOf(jobs.get(id)).begin(plan, loadOf(jobs.get(plan.stagedBy))),
     deal: (request, id) => dealBlock(request, jobs.get(id)).finally(compact),
     takeDealt(packets, id) {
       const job = jobs.get(id);

@@ -24,7 +24,10 @@ export class Deal {
   /** The packets of the groups whose home this node is, by group and block. */
   readonly packets = new Map<number, Map<number, Spillable<Packet>>>();
 
-  constructor(readonly plan: DealPlan) {
+  constructor(
+    readonly plan: DealPlan,
+    /** Holds the staged blocks. */ readonly staging: Load,
+  ) {
     const { schema, into, routing, groups } = plan;
     this.schema = into === "array" ? schema : directorySchema(schema);
     this.width = fieldsOf(this.schema).length;
@@ -45,8 +48,8 @@ export class Load {
     return must(this.current, "the plan of a bulk load");
   }
 
-  begin(plan: DealPlan): void {
-    this.current = new Deal(plan);
+  begin(plan: DealPlan, staging: Load): void {
+    this.current = new Deal(plan, staging);
   }
 
   keepStaged(block: number, rows: StagedRows): void {

@@ -21,13 +21,12 @@ export async function storeRemovals(
   runs: RunStore,
   job: Job,
 ): Promise<HeldChange[]> {
-  const load = loadOf(job);
-  const { plan, runOrder } = load.deal;
+  const { plan, runOrder, staging } = loadOf(job).deal;
   const changes: HeldChange[] = [];
   for (const chunk of chunks) {
     for await (const { table, places } of chunk.removed(changeRows)) {
       const [run, copy] = [Run.of(nextId(), sliceRows(table, 0, 0), places), Run.of(nextId(), table, NO_ROWS)];
-      if (plan.into === "directory") load.keepStaged(copy.id, deletesOf(plan.schema, table));
+      if (plan.into === "directory") staging.keepStaged(copy.id, deletesOf(plan.schema, table));
       await runs.persist(plan.into === "directory" ? [[run]] : [[run], [copy]], job);
       const bounds = boxAround(coordinatesOf(table, runOrder.rank));
       changes.push({

@@ -1,3 +1,6 @@
+import { decodeTable } from "../../shared/data/columns/encoding.ts";
+import { NO_ROWS } from "../../shared/data/columns/rows.ts";
+import { sliceRows } from "../../shared/data/columns/table.ts";
 import type { Environment } from "../../shared/wire/environment.ts";
 import type { BulkApi } from "../../shared/wire/protocol/bulk.ts";
 import type { Seal } from "../../shared/wire/protocol/messages.ts";
@@ -7,7 +10,7 @@ import { bulkHandlers } from "../bulk/index.ts";
 import type { Job, Jobs } from "../jobs/index.ts";
 import type { SpillFiles } from "../memory/index.ts";
 import { type Stores, scan } from "../query/index.ts";
-import { type DurableRuns, serveExcerpts } from "../storage/index.ts";
+import { type DurableRuns, Run, serveExcerpts } from "../storage/index.ts";
 import {
   emitChanges,
   lookup,
@@ -55,6 +58,12 @@ export function workHandlers(parts: Parts, { log }: Environment): Handlers<WorkA
     },
     rewrite: (request, job) => jobs.get(job).timed("rewrite", () => rewriteChunks(request, storesFor(job))),
     keep: (chunks, job) => runs.keep(chunks, jobs.get(job)),
+    keepRows({ runs: listed, rows }, job) {
+      const table = decodeTable(rows);
+      let end = 0;
+      const made = listed.map(({ id, rows: count }) => new Run(id, sliceRows(table, end, (end += count)), NO_ROWS));
+      return runs.persist([made], jobs.get(job));
+    },
     checkpoint: (saved, job) => copies.checkpoint(saved, jobs.get(job)),
     seal: (_, job) => seal(jobs.get(job)),
     faults: (_, job) => pendingOf(jobs.get(job)).faults.weights,

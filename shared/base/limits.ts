@@ -30,7 +30,7 @@ export const LIMITS = {
   bodyBytes: 2 ** 44,
   batchIdLength: 256,
   batchRows: 10_000_000_000,
-  queuedBatches: 256,
+  queuedBatches: 1000,
   watchers: 64,
   jsonResultValues: 20_000_000,
   // A client parses it as one string, and V8's longest has 2^29 characters.

@@ -12,7 +12,10 @@ export class Places {
   of(request: OpenRequest): Place {
     const { members, context } = this.database;
     const { catalog, clock } = context;
-    const { transaction, asking } = request;
+    const { asking } = request;
+    // A batch that is being staged has a reader's transaction, and no turn.
+    const isStaging = asking.kind === "batch" && request.transaction?.snapshot.isWriter === false;
+    const transaction = isStaging ? undefined : request.transaction;
     const job = transaction?.job.ended === false ? transaction.job : undefined;
     const calls = request.jobs
       .slice(-2)

@@ -17,13 +17,13 @@ export async function loadRows(
   // Nothing widens here, so a value must fit the type that its column has.
   const ingest = new Ingest({ schema: { ...array.schema, guessed: [] } });
   const sliceRows = transaction.snapshot.settings["batch.slice_rows"];
-  const writer = new SliceWriter(transaction, ingest, "insert");
+  const writer = new SliceWriter(ingest, "insert");
   let rows = 0;
   for await (const slice of ingest.slices(blocks, "insert", sliceRows)) {
-    await writer.add(array, slice);
+    await writer.add(transaction, array, slice);
     rows += slice.table.length;
   }
-  await writer.finish(array);
+  await writer.finish(transaction, array);
   return rows;
 }
 

@@ -207,7 +207,7 @@ class Restoration {
       fail("bad_input", `the backup has ${arrays} arrays, ${views} views and ${rows} rows, but its end says otherwise`);
     await seal(transaction);
 
-    const since = transaction.writes.makeVersion(saved.version);
+    const since = transaction.writes.makeVersion({ after: saved.version });
     for (const change of this.changes) transaction.writes.record(beginningAt(since, change));
     return { version: since, arrays, views, rows };
   }

@@ -3,30 +3,34 @@ import { checkLimit } from "../../../shared/base/limits.ts";
 import { bytesOf } from "../../../shared/data/columns/table.ts";
 import type { SourceBlock } from "../../../shared/data/source.ts";
 import { MOST_WRITERS } from "../../storage/index.ts";
+import { BYTES_IN_MEMORY } from "./replay.ts";
 
-/** Once the batches that wait for their turn hold this much, their senders must wait too. */
+/** Once the open batches hold this much, their senders must wait too. */
 const WAITING_BYTES = 128 * 2 ** 20;
+
+/** A batch that holds less than this never waits, so that large ones cannot hold it up. */
+const SMALL_BYTES = 2 ** 18;
 
 /** One batch's place among those that are open. */
 export interface Ticket {
   /** The batch's rows, read no faster than there is room for them. */
   readonly blocks: AsyncIterator<SourceBlock>;
-  /** To be called when the batch has its turn, from when it never waits for room. */
-  takeTurn(): void;
+  /** To be called once its rows go on to the nodes or the spool, from when it never waits for room. */
+  passOn(): void;
   close(): void;
 }
 
 /** Bounds the batches that are open at once, and the memory that they take. */
 export class Intake {
   /** Oldest first. */
-  private readonly open = new Set<{ readonly array: number; bytes: number; hasTurn: boolean }>();
+  private readonly open = new Set<{ readonly array: number; bytes: number; isPassedOn: boolean }>();
   private readonly waiters: (() => void)[] = [];
 
   enter(array: number, source: AsyncIterable<SourceBlock>): Ticket {
     const { open, waiters } = this;
     const advice = "; send this one later";
     checkLimit(open.size + 1, "queuedBatches", "the number of batches that wait for their turn", advice);
-    const own = { array, bytes: 0, hasTurn: false };
+    const own = { array, bytes: 0, isPassedOn: false };
     open.add(own);
     const wake = (): void => {
       for (const waiter of waiters.splice(0)) waiter();
@@ -34,16 +38,15 @@ export class Intake {
     // An array's oldest batch may find its turn free, but asks for it only once it has read some rows.
     const isNext = (): boolean =>
       [...groupBy(open, (each) => each.array).values()].slice(0, MOST_WRITERS).some(([oldest]) => oldest === own);
-    const mustWait = (): boolean => {
-      const isFull = sumOf(open, ({ bytes, hasTurn }) => (hasTurn ? 0 : bytes)) > WAITING_BYTES;
-      return isFull && open.has(own) && !own.hasTurn && !isNext();
-    };
+    const isFull = (): boolean =>
+      sumOf(open, ({ bytes, isPassedOn }) => (isPassedOn ? Math.min(bytes, BYTES_IN_MEMORY) : bytes)) > WAITING_BYTES;
+    const mustWait = (): boolean =>
+      own.bytes > SMALL_BYTES && open.has(own) && !own.isPassedOn && isFull() && !isNext();
     async function* blocks(): AsyncGenerator<SourceBlock> {
       let rows = 0;
       const room = async (): Promise<void> => {
         while (mustWait()) await new Promise<void>((resolve) => waiters.push(resolve));
       };
-      await room();
       for await (const block of source) {
         checkLimit((rows += block.table.length), "batchRows", "the number of rows in a batch");
         own.bytes += bytesOf(block.table);
@@ -53,8 +56,8 @@ export class Intake {
     }
     return {
       blocks: blocks(),
-      takeTurn() {
-        own.hasTurn = true;
+      passOn() {
+        own.isPassedOn = true;
         wake();
       },
       close() {

@@ -1,5 +1,5 @@
 /**
- * A batch that arrives as rows: it is converted while it waits for its turn, and can begin again if it is interrupted.
+ * A batch that arrives as rows: it is received whole before it asks for its turn, and can begin again if it is interrupted.
  */
 
 import { fail } from "../../../shared/base/errors.ts";
@@ -10,20 +10,22 @@ import type { Reread, SourcePosition } from "../../../shared/wire/protocol/sourc
 import { type ArrayEntry, settingsOf } from "../../catalog/index.ts";
 import {
   type Caller,
+  cancellableReader,
   type Database,
   type OpenRequest,
   type Reader,
   requestedReader,
   requestedWrite,
+  type Transaction,
   type Write,
 } from "../../storage/index.ts";
 import { Assignments } from "../convert/assignments.ts";
 import { type Blocks, Ingest, type Reading } from "../convert/ingest.ts";
-import { latestOf, schemaForBatch, takesRowsOf } from "../types/schemas.ts";
-import { applyBatch } from "./batch.ts";
-import { Intake } from "./intake.ts";
+import { latestOf, schemaForBatch } from "../types/schemas.ts";
+import { Attempt } from "./batch.ts";
+import { Groups } from "./groups.ts";
+import { Intake, type Ticket } from "./intake.ts";
 import { readAhead } from "./read-ahead.ts";
-import type { Batch } from "./receipt.ts";
 import { Replay, Spool } from "./replay.ts";
 import { checksumOf } from "./source-places.ts";
 
@@ -45,8 +47,12 @@ export interface Retries {
 
 export const NO_RETRIES: Retries = { sliceRowsFor: () => undefined, guard: (write) => write };
 
+const NOT_KEPT =
+  "a column changed its type, or a node was lost, while the batch arrived; nothing was changed, so send it again";
+
 export class Loader {
   private readonly intake = new Intake();
+  private readonly groups: Groups;
   readonly spool: Spool;
 
   constructor(
@@ -55,44 +61,55 @@ export class Loader {
     disk: Disk,
   ) {
     this.spool = new Spool(disk);
+    this.groups = new Groups(database);
   }
 
   /** Applies the rows of `blocks` to an array as one batch, which is durable on return. */
   async load(name: string, blocks: Blocks, options: BatchOptions, request: OpenRequest): Promise<BatchResult> {
     const { database, retries } = this;
-    const { catalog, clock } = database.context;
+    const { catalog } = database.context;
     const { mode = "insert", id, from } = options;
     const [array, version] = [catalog.writable(name), catalog.version];
     const hasViews = catalog.viewsOn(array.id).length > 0;
     const mayBeginAgain = hasViews || settingsOf(catalog)["cluster.replicas"] > 1;
     const ticket = this.intake.enter(array.id, request.receive(blocks));
-    const source = new Replay(ticket.blocks, mayBeginAgain ? this.spool : undefined);
-    const begin = async (sliceRows: number): Promise<Batch> => {
+    const source = new Replay(ticket.blocks, this.spool, mayBeginAgain);
+    let attempt: Attempt | undefined;
+    const begin = async (sliceRows: number): Promise<Attempt> => {
       const latest = latestOf(array, version, catalog);
       const ingest = this.ingestFor(latest, options);
       const slices = await readAhead(ingest.slices(source.read(), mode, sliceRows));
-      const [arrivalMs, readyMs] = [request.startMs, clock.now()];
       const openReader = (): Reader => requestedReader(database, request);
-      return { array: latest, mode, id, from, arrivalMs, readyMs, slices, ingest, openReader };
+      attempt?.close();
+      return (attempt = new Attempt({
+        array: latest,
+        mode,
+        id,
+        from,
+        arrivalMs: request.startMs,
+        slices,
+        ingest,
+        openReader,
+      }));
     };
+    const sliceRows = retries.sliceRowsFor(array.id) ?? settingsOf(catalog)["batch.slice_rows"];
     try {
-      const begun = [await begin(retries.sliceRowsFor(array.id) ?? settingsOf(catalog)["batch.slice_rows"])];
-      const write = retries.guard(requestedWrite(database, request), request, array.id, () => source.isWhole);
-      return await write(async (transaction) => {
-        ticket.takeTurn();
-        const early = begun.pop();
-        if (early && takesRowsOf(latestOf(array, version, catalog).schema, early.array.schema))
-          return applyBatch(transaction, early);
-        if (early && !source.isWhole)
-          fail(
-            "unavailable",
-            "a column changed its type while the batch waited; nothing was changed, so send it again",
-          );
+      if (id !== undefined && array.batches.has(id)) {
+        ticket.passOn();
+        return await (await begin(sliceRows)).receipt.answerAgain(array).finally(() => database.confirmLead());
+      }
+      const first = await database.persevere(async () => this.receive(await begin(sliceRows), source, ticket, request));
+      const alone = async (transaction: Transaction): Promise<BatchResult> => {
+        if (first.suits(latestOf(array, version, catalog))) return first.apply(transaction);
+        if (!first.isSpent && !source.isWhole) fail("unavailable", NOT_KEPT);
         // After a change of type or the loss of a node, or for want of memory, it begins again.
-        const { job, snapshot } = transaction;
-        return applyBatch(transaction, await job.whileAlive(begin(snapshot.settings["batch.slice_rows"])));
-      });
+        const again = await transaction.job.whileAlive(begin(transaction.snapshot.settings["batch.slice_rows"]));
+        return again.apply(transaction);
+      };
+      const write = retries.guard(requestedWrite(database, request), request, array.id, () => source.isWhole);
+      return (await this.groups.join({ attempt: first, request, write, alone })) ?? (await write(alone));
     } finally {
+      attempt?.close();
       source.close();
       ticket.close();
     }
@@ -106,6 +123,24 @@ export class Loader {
     const { checksum, rows } = await checksumOf(slices, from.checksum);
     const { count: rejected, first } = ingest.rejects;
     return { checksum, rows: rows - rejected, rejected, rejects: first, notices: [...ingest.notices] };
+  }
+
+  /** Waits for all of a batch's rows, so that its sender cannot hold up anyone. */
+  private async receive(attempt: Attempt, source: Replay, ticket: Ticket, request: OpenRequest): Promise<Attempt> {
+    const { database } = this;
+    const stageIn = (reader: Reader): Reader => {
+      request.attach(reader.transaction);
+      ticket.passOn();
+      return cancellableReader(reader, request.signal);
+    };
+    try {
+      if (!(await attempt.arrive(() => database.read(stageIn, { names: [] })))) await source.keepRest(request.signal);
+    } catch (error) {
+      request.signal?.throwIfAborted();
+      throw error;
+    }
+    attempt.receipt.arrived(database.context.clock.now());
+    return attempt;
   }
 
   private ingestFor(array: ArrayEntry, options: BatchOptions): Ingest {

@@ -1,6 +1,6 @@
 /**
  * Starts on the first item at once, and on each further item while the one before it is in use.
- * Resolves when the first is there, so that a small batch has arrived whole before it takes its turn.
+ * Resolves when the first is there.
  */
 export async function readAhead<T>(items: AsyncIterable<T>): Promise<AsyncIterable<T>> {
   const iterator = items[Symbol.asyncIterator]();

@@ -3,10 +3,11 @@ import { fail } from "../../../shared/base/errors.ts";
 import { RecordFile, type RecordPlace } from "../../../shared/base/files/record-file.ts";
 import { type Disk, unsynced } from "../../../shared/base/runtime/disk.ts";
 import { Queue } from "../../../shared/base/runtime/queue.ts";
+import { type PackedTable, packedTableOf, unpackTable } from "../../../shared/data/columns/encoding.ts";
 import { bytesOf } from "../../../shared/data/columns/table.ts";
 import type { SourceBlock } from "../../../shared/data/source.ts";
 
-const BYTES_IN_MEMORY = 16 * 2 ** 20;
+export const BYTES_IN_MEMORY = 16 * 2 ** 20;
 const PREFIX = "spool-";
 
 /** Files for the batches that are on their way. Nothing in them outlives its batch, so they are never synced. */
@@ -38,13 +39,16 @@ export class Replay {
   private bytes = 0;
   private spooled?: Awaited<ReturnType<Spool["open"]>>;
   private isClosed = false;
+  private mustKeep = false;
   private failure?: { readonly error: unknown };
   /** An attempt that has been given up may still be waiting for its next block. */
   private readonly reads = new Queue();
 
   constructor(
     private readonly source: AsyncIterator<SourceBlock>,
-    private readonly spool?: Spool,
+    private readonly spool: Spool,
+    /** Whether the rows that have been read are worth the disk. */
+    private readonly keepsAll: boolean,
   ) {}
 
   /** Whether all that has been read can be read again. */
@@ -59,6 +63,12 @@ export class Replay {
       if (!block) return;
       yield block;
     }
+  }
+
+  /** Takes in the rest of the source, so that `read` no longer waits for the sender. */
+  async keepRest(signal?: AbortSignal): Promise<void> {
+    this.mustKeep = true;
+    while (await this.reads.run(() => this.next())) signal?.throwIfAborted();
   }
 
   /** Does not wait for the file to go, as a read of the source may be in the way. */
@@ -84,12 +94,14 @@ export class Replay {
   }
 
   private async spill(block: SourceBlock): Promise<RecordPlace | undefined> {
-    if (!this.spool || (this.kept.at(-1) === undefined && this.kept.length > 0)) return undefined;
+    const hasGap = this.kept.at(-1) === undefined && this.kept.length > 0;
+    if (!this.mustKeep && (!this.keepsAll || hasGap)) return undefined;
     try {
       this.spooled ??= await this.spool.open();
-      const [place] = await this.spooled.file.append([serialize(block)]);
+      const [place] = await this.spooled.file.append([serialize({ ...block, table: packedTableOf(block.table) })]);
       return place;
-    } catch {
+    } catch (error) {
+      if (this.mustKeep) throw error;
       // The batch can go on without its spool, as long as nothing makes it begin again.
       return undefined;
     }
@@ -98,7 +110,9 @@ export class Replay {
   private async again(index: number): Promise<SourceBlock> {
     const kept = this.kept[index];
     if (kept && "table" in kept) return kept;
-    if (kept && this.spooled) return deserialize(await this.spooled.file.read(kept));
-    return fail("unavailable", "a node was lost during a large batch; nothing was changed, so send it again");
+    if (!kept || !this.spooled)
+      return fail("unavailable", "a node was lost during a large batch; nothing was changed, so send it again");
+    const block: Omit<SourceBlock, "table"> & { table: PackedTable } = deserialize(await this.spooled.file.read(kept));
+    return { ...block, table: unpackTable(block.table) };
   }
 }

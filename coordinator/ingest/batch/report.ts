@@ -4,7 +4,7 @@ import { loadMs } from "../../planner/index.ts";
 import type { Transaction } from "../../storage/index.ts";
 
 /** What a sealed batch cost, beside what the cost model expected before it learns from this batch. */
-export function reportOf({ context, profile }: Transaction, arrivalMs: number): BatchReport {
+export function reportOf({ context, profile }: Transaction): Omit<BatchReport, "totalMs"> {
   const { ledger, stopwatch, chunksMoved, viewRowsUpdated } = profile;
   const usages = ledger.measured;
   const predicted = ledger.expected.map((amounts, node) => ({
@@ -16,7 +16,6 @@ export function reportOf({ context, profile }: Transaction, arrivalMs: number): 
   stopwatch.move(Math.max(...usages.map(({ spent }) => spent.join.ms)), "transfer", "join");
   const { stepsMs } = stopwatch;
   return {
-    totalMs: roundMs(context.clock.now() - arrivalMs),
     chunksMoved,
     viewRowsUpdated,
     planMs: stepsMs.plan,
@@ -34,11 +33,17 @@ export function reportOf({ context, profile }: Transaction, arrivalMs: number): 
 }
 
 /** Has the planner learn from a batch to the array named `array`, which has committed. */
-export function learnFrom({ context, snapshot, profile }: Transaction, array: string, result: BatchResult): void {
+export function learnFrom(
+  { context, snapshot, writes, profile }: Transaction,
+  array: string,
+  result: BatchResult,
+): void {
   const { measured, uses, rounds, roundCount } = profile.ledger;
   const commitMs = profile.stopwatch.sinceLapMs;
   const strategy = snapshot.settings["maintenance.strategy"];
+  context.journal.add(result.version, { array, strategy, report: result.report, commitMs, rounds, roundCount });
+  // The batches of a group are one piece of work.
+  if (result.version < writes.version) return;
   if (!profile.hadCompany) context.calibration.learn(measured);
   context.window.add(uses, snapshot.settings["maintenance.window"]);
-  context.journal.add(result.version, { array, strategy, report: result.report, commitMs, rounds, roundCount });
 }

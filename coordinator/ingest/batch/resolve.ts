@@ -7,6 +7,7 @@
  *     its directory    − (7, p)                + (7, q)
  */
 
+import { unpacked } from "../../../shared/data/columns/deferred.ts";
 import { KeyTable } from "../../../shared/data/columns/key-table.ts";
 import { hasRepeats } from "../../../shared/data/columns/repeats.ts";
 import { allRows, countByLabel, pickRows } from "../../../shared/data/columns/rows.ts";
@@ -28,11 +29,12 @@ export async function resolve(
   transaction: Transaction,
   array: ArrayEntry,
   given: Slice,
-  rejects: Rejects,
+  rejects: Pick<Rejects, "skipping" | "add">,
 ): Promise<Delta[]> {
   const { schema } = array;
   const slice = withoutSkipped(given);
-  const { table, ops } = slice;
+  const { ops } = slice;
+  const table = { ...slice.table, columns: slice.table.columns.map(unpacked) };
   const chunks = transaction.snapshot.chunksOf(array.id);
   const directory = array.directory === undefined ? undefined : transaction.snapshot.chunksOf(array.directory);
 

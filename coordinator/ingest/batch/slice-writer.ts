@@ -1,4 +1,3 @@
-import { unpacked } from "../../../shared/data/columns/deferred.ts";
 import type { BatchMode } from "../../../shared/wire/protocol/api.ts";
 import type { ArrayEntry, HistoryRun } from "../../catalog/index.ts";
 import type { Transaction } from "../../storage/index.ts";
@@ -13,23 +12,26 @@ export class SliceWriter {
   private bulk?: BulkLoad;
 
   constructor(
-    private readonly transaction: Transaction,
     private readonly ingest: Ingest,
     /** What each row asks for, if all ask for the same. */
     private readonly mode: BatchMode | undefined,
-    private readonly history?: HistoryRun[],
   ) {}
 
-  async add(array: ArrayEntry, slice: Slice): Promise<void> {
-    const { transaction, ingest, history } = this;
-    if (slice.isFull) this.bulk ??= new BulkLoad(transaction, ingest, this.mode, history);
+  /** A reader's transaction will do for a full slice and all that follow one, as those are only staged. */
+  async add(transaction: Transaction, array: ArrayEntry, slice: Slice, history?: HistoryRun[]): Promise<void> {
+    const { ingest } = this;
+    if (slice.isFull) this.bulk ??= new BulkLoad(transaction, ingest, this.mode);
     if (this.bulk) return this.bulk.add(array, slice);
-    const table = { ...slice.table, columns: slice.table.columns.map(unpacked) };
-    const [own, ...directory] = await resolve(transaction, array, { ...slice, table }, ingest.rejects);
+    const [own, ...directory] = await resolve(transaction, array, slice, ingest.rejects);
     await applyDeltas(transaction, [{ ...own, history }, ...directory]);
   }
 
-  async finish(array: ArrayEntry): Promise<void> {
-    await this.bulk?.finish(array);
+  /** Waits until the nodes have all that was staged. */
+  async flush(): Promise<void> {
+    await this.bulk?.flush();
+  }
+
+  async finish(transaction: Transaction, array: ArrayEntry, history?: HistoryRun[]): Promise<void> {
+    await this.bulk?.store(transaction, array, history);
   }
 }

@@ -40,17 +40,11 @@ export function isAtPlace({ sources }: ArrayEntry, { source, offset, checksum }:
 }
 
 /** For a batch that does not begin at its source's place. It is answered if it is the latest one, sent again. */
-export async function answerOutOfPlace(
-  array: ArrayEntry,
-  from: SourcePosition,
-  slices: AsyncIterable<Slice>,
-): Promise<BatchResult> {
+export function answerOutOfPlace(array: ArrayEntry, from: SourcePosition, rows: number, checksum: number): BatchResult {
   const place = array.sources.get(from.source);
   const end = endOf(place);
-  if (place && from.offset === end.offset - place.result.rows - place.result.rejected) {
-    const { checksum, rows } = await checksumOf(slices, from.checksum);
-    if (checksum === end.checksum && from.offset + rows === end.offset) return { ...place.result, duplicate: true };
-  }
+  const isLatest = place && rows === place.result.rows + place.result.rejected && from.offset + rows === end.offset;
+  if (isLatest && checksum === end.checksum) return { ...place.result, duplicate: true };
   return fail(
     "conflict",
     `this batch does not follow the ${end.offset} rows that ${array.name} has of the source ${from.source}`,

@@ -11,7 +11,7 @@
  *
  * A keyed array does 2 to 5 three times. Its key directory finds which of the batch's rows stand, and where the rows lie
  * that they replace or delete. Then the array loses the one kind, and gains the other.
- * A load of many times the nodes' memory goes through all five in several rounds.
+ * A load of many times the nodes' memory goes through 2 to 5 in several rounds.
  * Nodes spill what does not fit their memory, and nothing is visible before the one commit.
  */
 
@@ -31,47 +31,51 @@ import { Storing } from "./storing.ts";
 
 /** Fewer rows are joined with the next before they are sent. */
 const LEAST_SENT_ROWS = 8192;
-/** Rows of this many times a node's cache are stored, and the load begins anew. More would make its groups too large. */
+/** Rows of this many times a node's cache make one round. More would make its groups too large. */
 const MOST_STAGED_CACHES = 16;
 
 export class BulkLoad {
   private staged = new Staged();
-  private hasStored = false;
+  private readonly rounds = [this.staged];
   private readonly sending: Promise<void>[] = [];
 
   constructor(
-    private readonly transaction: Transaction,
+    /** The nodes hold the staged rows for as long as this transaction's job lasts. It needs no turn. */
+    private readonly staging: Transaction,
     private readonly ingest: Ingest,
     private readonly mode: BatchMode | undefined,
-    private readonly history: HistoryRun[] | undefined,
   ) {
     ingest.enoughRows = LEAST_SENT_ROWS;
   }
 
   async add(array: ArrayEntry, given: Slice): Promise<void> {
-    const { transaction, staged } = this;
+    const { snapshot, profile } = this.staging;
+    if (this.staged.bytes >= MOST_STAGED_CACHES * cacheBytesIn(snapshot))
+      this.rounds.push((this.staged = new Staged()));
     const { table, ops, origins } = withoutSkipped(given);
-    const blockRows = Math.ceil(table.length / Math.ceil(bytesOf(table) / stepBytesIn(transaction.snapshot)));
+    const blockRows = Math.ceil(table.length / Math.ceil(bytesOf(table) / stepBytesIn(snapshot)));
     for (let from = 0, to = blockRows; from < table.length; from = to, to += blockRows)
       await this.stage(array, sliceRows(table, from, to), ops.subarray(from, to), sliceRows(origins, from, to));
-    transaction.profile.stopwatch.lap("route");
-    if (staged.bytes >= MOST_STAGED_CACHES * cacheBytesIn(transaction.snapshot)) await this.finish(array);
+    profile.stopwatch.lap("route");
+  }
+
+  async flush(): Promise<void> {
+    await Promise.all(this.sending.splice(0));
   }
 
   /** Stores all that has been staged. */
-  async finish(array: ArrayEntry): Promise<void> {
-    await Promise.all(this.sending.splice(0));
-    if (this.staged.rows === 0) return;
-    const storing = new Storing(this.transaction, array, this.staged, this.history, (conflicting) =>
-      conflicting.reject(array, this.ingest, this.hasStored),
-    );
-    await storing.run(this.isPlayed(array));
-    this.staged = new Staged();
-    this.hasStored = true;
+  async store(transaction: Transaction, array: ArrayEntry, history: HistoryRun[] | undefined): Promise<void> {
+    await this.flush();
+    for (const [round, staged] of this.rounds.filter(({ rows }) => rows > 0).entries()) {
+      const storing = new Storing(transaction, array, staged, this.staging.job.id, history, (conflicting) =>
+        conflicting.reject(array, this.ingest, round > 0),
+      );
+      await storing.run(this.isPlayed(array));
+    }
   }
 
   private async stage(array: ArrayEntry, table: Table, ops: Uint8Array, origins: Table): Promise<void> {
-    const { job, snapshot, writes } = this.transaction;
+    const { job, snapshot, writes } = this.staging;
     const isArriving = (row: number): boolean => ops[row] !== Op.DELETE;
     const arriving = ops.includes(Op.DELETE) ? takeRows(table, allRows(ops.length).filter(isArriving)) : table;
     if (array.schema.dimensions.some(({ chunkLength }) => chunkLength !== null)) {

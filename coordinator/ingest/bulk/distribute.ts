@@ -20,7 +20,7 @@ export const CALLS_AT_ONCE = 2;
 const IDS_PER_CHANGE = 4;
 
 /** One dealing of some blocks. */
-export interface Dealing extends Pick<DealPlan, "into" | "identity"> {
+export interface Dealing extends Pick<DealPlan, "into" | "identity" | "stagedBy"> {
   readonly chunks: ChunkSet;
   readonly forecast: Forecast;
   readonly blocks: readonly { readonly node: number; request(): DealRequest }[];
@@ -38,12 +38,14 @@ export async function distribute(
   dealing: Dealing,
   take: (reply: StoreReply) => void,
 ): Promise<void> {
-  const { snapshot, job, profile } = transaction;
-  const { into, identity, chunks, forecast, blocks } = dealing;
+  const { snapshot, writes, job, profile } = transaction;
+  const { into, identity, stagedBy, chunks, forecast, blocks } = dealing;
+  // The router may meet new cells, which an abort must take back.
+  writes.willChange(chunks);
   await makeRoom(transaction, chunks, forecast.sample, forecast.rowBytes, forecast.weight);
   const groups = groupsOf(snapshot, chunks, forecast);
   const { routing } = snapshot.routerOf(chunks);
-  await job.callAll("beginDeal", { schema: array.schema, into, identity, routing, groups });
+  await job.callAll("beginDeal", { schema: array.schema, into, identity, stagedBy, routing, groups });
   const dealt = await dealAll(job, blocks);
   profile.stopwatch.lap("transfer");
   await storeAll(transaction, array, dealing, groups, dealt, take);

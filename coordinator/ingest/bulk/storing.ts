@@ -21,6 +21,8 @@ export class Storing {
     private readonly transaction: Transaction,
     private readonly array: ArrayEntry,
     private readonly staged: Staged,
+    /** The job in which the nodes hold the staged rows. */
+    private readonly stagedBy: number,
     private readonly history: HistoryRun[] | undefined,
     private readonly reject: (conflicting: ConflictingRows) => void,
   ) {
@@ -101,14 +103,19 @@ export class Storing {
     }
   }
 
-  private async deal(dealing: Dealing): Promise<HeldChange[]> {
+  private async deal(dealing: Omit<Dealing, "stagedBy">): Promise<HeldChange[]> {
     const conflicting = new ConflictingRows();
     const all: (readonly HeldChange[])[] = [];
-    await distribute(this.transaction, this.array, dealing, ({ changes, dropped, conflicts }) => {
-      all.push(changes);
-      for (const ordinals of dropped) this.staged.drop(ordinals);
-      for (const each of conflicts) conflicting.add(each);
-    });
+    await distribute(
+      this.transaction,
+      this.array,
+      { ...dealing, stagedBy: this.stagedBy },
+      ({ changes, dropped, conflicts }) => {
+        all.push(changes);
+        for (const ordinals of dropped) this.staged.drop(ordinals);
+        for (const each of conflicts) conflicting.add(each);
+      },
+    );
     this.reject(conflicting);
     return all.flat();
   }

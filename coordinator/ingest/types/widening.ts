@@ -7,7 +7,7 @@
  * and the value is just a bad row.
  */
 
-import { ArrayViewError } from "../../../shared/base/errors.ts";
+import { ArrayViewError, must } from "../../../shared/base/errors.ts";
 import { call, columnAt, literal } from "../../../shared/compute/expressions/expression.ts";
 import { asNumbers, valueAt } from "../../../shared/data/columns/column.ts";
 import type { Table } from "../../../shared/data/columns/table.ts";
@@ -32,12 +32,23 @@ export class Widening {
   /** By column: why it cannot become a double. */
   private readonly obstacles = new Map<number, string>();
 
-  constructor(
-    /** The array, with the types that the batch has given it so far. */
-    public array: ArrayEntry,
-    private readonly transaction: Transaction,
-    private readonly batch: { readonly ingest: Ingest; openReader(): Reader },
-  ) {}
+  /** The array, with the types that the batch has given it so far. */
+  array: ArrayEntry;
+  private current?: Transaction;
+
+  constructor(private readonly batch: { readonly array: ArrayEntry; readonly ingest: Ingest; openReader(): Reader }) {
+    this.array = batch.array;
+  }
+
+  /** Goes on in another transaction. Only a writer's can take a slice that has `outgrown` a column. */
+  turnTo(transaction: Transaction, array: ArrayEntry): void {
+    [this.current, this.array] = [transaction, array];
+  }
+
+  /** False if another batch has changed a type, for which the integers that were admitted may be too wide. */
+  holdsFor({ typeChanges }: ArraySchema): boolean {
+    return this.obstacles.size === 0 || typeChanges?.length === this.array.schema.typeChanges?.length;
+  }
 
   /**
    * Widens the columns as the slice's rows need, in the order of the rows, and rejects the rows for which it cannot.
@@ -59,6 +70,10 @@ export class Widening {
     const earlier = this.transaction.context.catalog.array(id).schema.typeChanges?.length ?? 0;
     const typeChanges = schema.typeChanges?.map((change, i) => (i < earlier ? change : { ...change, version }));
     this.transaction.writes.record({ kind: "schema", array: id, schema: { ...schema, typeChanges } });
+  }
+
+  private get transaction(): Transaction {
+    return must(this.current, "a batch's transaction");
   }
 
   private async admitColumn({ table, ops, originOf, outgrown = [] }: Slice, column: number): Promise<void> {

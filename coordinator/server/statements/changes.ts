@@ -6,7 +6,7 @@ import type { Field } from "../../../shared/data/types.ts";
 import { toJson } from "../../../shared/data/values/display.ts";
 import type { BatchMode, BatchResult } from "../../../shared/wire/protocol/api.ts";
 import type { ArrayEntry } from "../../catalog/index.ts";
-import { applyBatch, Ingest, type Slice } from "../../ingest/index.ts";
+import { Attempt, Ingest, type Loader, type Slice } from "../../ingest/index.ts";
 import type { Execution } from "../../query/index.ts";
 import {
   arrayPlan,
@@ -23,7 +23,7 @@ import {
   type StatementOf,
   TermBinder,
 } from "../../sql/index.ts";
-import type { Reader, Transaction } from "../../storage/index.ts";
+import { checkWanted, type OpenRequest, type Reader, type Transaction } from "../../storage/index.ts";
 
 /** Rows for a batch to apply in one mode. The plan's fields are named after the array's columns. */
 interface Pass {
@@ -31,7 +31,28 @@ interface Pass {
   readonly plan: Plan;
 }
 
-/** Runs `INSERT`, `UPDATE` or `DELETE` as one batch. `execution` reads the version before it. */
+const SPELLING = { decimal: ".", dates: "year-first" } as const;
+
+/** Runs `INSERT … VALUES`, whose rows are known before its turn, as any batch that a client sends. */
+export async function insertValues(
+  statement: Insert,
+  binding: Binding,
+  loader: Loader,
+  request: OpenRequest,
+): Promise<BatchResult> {
+  const name = statement.array.text;
+  const scope = new Scope(binding.sql);
+  scope.add(statement.array, arrayPlan(binding.catalog.writable(name)));
+  const { mode, plan } = insertion(statement, scope, binding);
+  const blocks = plan.kind === "table" ? [{ fields: plan.fields, table: plan.table }] : [];
+  const result = await loader.load(name, blocks, { mode, spelling: SPELLING }, request).catch((error) => {
+    checkWanted(request.signal);
+    throw error;
+  });
+  return { ...result, notices: [...binding.notices, ...result.notices] };
+}
+
+/** Runs any other `INSERT`, an `UPDATE` or a `DELETE` as one batch. `execution` reads the version before it. */
 export async function change(
   statement: StatementOf<"insert" | "update" | "delete">,
   binding: Binding,
@@ -46,7 +67,7 @@ export async function change(
   const passes =
     statement.kind === "insert" ? [insertion(statement, scope, binding)] : revision(statement, array, scope, binding);
 
-  const ingest = new Ingest(array, { spelling: { decimal: ".", dates: "year-first" } });
+  const ingest = new Ingest(array, { spelling: SPELLING });
   async function* blocksOf(plan: Plan): AsyncGenerator<SourceBlock> {
     for await (const table of execution.rows(plan)) yield { fields: plan.fields, table };
   }
@@ -56,8 +77,8 @@ export async function change(
   }
   for (const notice of binding.notices) ingest.notices.add(notice);
   const mode = passes.length === 1 ? passes[0].mode : undefined;
-  const batch = { array, mode, arrivalMs, readyMs: arrivalMs, slices: slices(), ingest, openReader };
-  const result = await applyBatch(transaction, batch);
+  const batch = { array, mode, arrivalMs, slices: slices(), ingest, openReader };
+  const result = await new Attempt(batch).apply(transaction);
   return { ...result, rows: result.rows / passes.length };
 }
 

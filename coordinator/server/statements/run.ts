@@ -1,8 +1,8 @@
 import { fail } from "../../../shared/base/errors.ts";
 import type { Table } from "../../../shared/data/columns/table.ts";
-import type { Status } from "../../../shared/wire/protocol/api.ts";
+import type { BatchResult, Status } from "../../../shared/wire/protocol/api.ts";
 import type { Doctor } from "../../doctor/index.ts";
-import { alterColumn, type Retries } from "../../ingest/index.ts";
+import { alterColumn, type Loader, type Retries } from "../../ingest/index.ts";
 import { answering, type Execution, executionOn, explainQuery, explainView } from "../../query/index.ts";
 import { type Binding, bindCount, bindSelect, type Statement, type StatementOf } from "../../sql/index.ts";
 import {
@@ -18,7 +18,7 @@ import {
   type Write,
 } from "../../storage/index.ts";
 import type { Tuning } from "../../tuning/index.ts";
-import { change } from "./changes.ts";
+import { change, insertValues } from "./changes.ts";
 import { bindCreateView, createView } from "./create-view.ts";
 import { addColumn, createArray, set } from "./definitions.ts";
 import { drop } from "./drop.ts";
@@ -29,6 +29,7 @@ const PAST_TENSE = { insert: "inserted", update: "updated", delete: "deleted" };
 /** What statements act on. */
 export interface Services {
   readonly database: Database;
+  readonly loader: Loader;
   readonly retries: Retries;
   readonly tuning?: Tuning;
   readonly doctor?: Doctor;
@@ -59,6 +60,14 @@ export function runStatement(
   const writeRowsOf = (name: string): Write => {
     const relation = catalog.find(name);
     return relation?.kind === "array" ? retries.guard(write, request, relation.array.id) : write;
+  };
+  const changed = (
+    { kind }: StatementOf<keyof typeof PAST_TENSE>,
+    batch: BatchResult,
+    execution?: Execution,
+  ): Answer => {
+    const message = `${PAST_TENSE[kind]} ${batch.rows} ${batch.rows === 1 ? "row" : "rows"}`;
+    return { ...done(batch.version, message, execution), batch };
   };
 
   switch (statement.kind) {
@@ -102,12 +111,13 @@ export function runStatement(
     case "setFreshness":
       return define((transaction) => (doctor ?? lacks("the doctor")).setPolicy(statement, binding, transaction));
     default:
+      if (statement.kind === "insert" && "values" in statement.rows)
+        return insertValues(statement, binding, services.loader, request).then((batch) => changed(statement, batch));
       return writeRowsOf(statement.array.text)(async (transaction) => {
         const reader = openReader();
         const execution = executionOn(reader);
         const batch = await change(statement, binding, transaction, execution, openReader).finally(reader.close);
-        const message = `${PAST_TENSE[statement.kind]} ${batch.rows} ${batch.rows === 1 ? "row" : "rows"}`;
-        return { ...done(batch.version, message, execution), batch };
+        return changed(statement, batch, execution);
       });
   }
 }

@@ -40,10 +40,11 @@ export class WriteSet {
 
   /**
    * Has the commit make a new version, which background work does not. A restore passes the backup's version as
-   * `after`, so that the new version is higher. From now on no other writer can commit before this one ends.
+   * `after`, so that the new version is higher. A group of batches makes `count`, of which this returns the last.
+   * From now on no other writer can commit before this one ends.
    */
-  makeVersion(after = 0): number {
-    this.place ??= this.context.commits.joinForVersion(after);
+  makeVersion({ after = 0, count = 1 } = {}): number {
+    this.place ??= this.context.commits.joinForVersion(after, count);
     return this.version;
   }
 

@@ -3,7 +3,7 @@ import type { Catalog } from "../../catalog/index.ts";
 
 /** A commit's place in the order. It must be left, whether or not the commit happens. */
 export interface CommitPlace {
-  /** The version that the commit is to make, if it makes one. */
+  /** The last version that the commit is to make, if it makes any. */
   readonly version?: number;
   /** Resolves once all earlier places have been left. */
   readonly reached: Promise<void>;
@@ -20,10 +20,10 @@ export class CommitOrder {
 
   constructor(private readonly catalog: Catalog) {}
 
-  /** A place for a commit that makes a version above `after`, and above those of all earlier places. */
-  joinForVersion(after: number): CommitPlace {
+  /** A place for a commit that makes `count` versions above `after`, and above those of all earlier places. */
+  joinForVersion(after: number, count: number): CommitPlace {
     const promised = [...this.places].map(({ version = 0 }) => version);
-    return this.join(Math.max(this.catalog.version, after, ...promised) + 1);
+    return this.join(Math.max(this.catalog.version, after, ...promised) + count);
   }
 
   join(version?: number): CommitPlace {

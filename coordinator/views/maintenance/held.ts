@@ -5,6 +5,7 @@ import type { HeldChange } from "../../../shared/wire/protocol/messages.ts";
 import { heldSlicesOf } from "../../execution/index.ts";
 import { schedule } from "../../sql/index.ts";
 import { type ChunkSet, mergeOwnRuns, type Snapshot, type Transaction } from "../../storage/index.ts";
+import { checkHeldLatitudes } from "./latitudes.ts";
 import { outletsOf } from "./outlets.ts";
 import { propagate } from "./propagate.ts";
 
@@ -27,6 +28,7 @@ export async function applyHeld(
       [...writes.touched.keys()].filter((other) => other !== array),
     );
   writes.keepsHomes = true;
+  checkHeldLatitudes(changes, chunks, snapshot.stages);
   for (const removes of [true, false]) {
     const own = changes.filter(({ run }) => run.tombstones > 0 === removes);
     if (own.length === 0) continue;

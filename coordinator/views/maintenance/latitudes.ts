@@ -3,6 +3,7 @@ import { call, columnAt, literal } from "../../../shared/compute/expressions/exp
 import { Neighbourhood } from "../../../shared/compute/shapes/neighbourhood.ts";
 import { NOT_A_LATITUDE } from "../../../shared/compute/shapes/sphere.ts";
 import { numbersOf, type Table } from "../../../shared/data/columns/table.ts";
+import type { HeldChange } from "../../../shared/wire/protocol/messages.ts";
 import { feedWhere, readFeed } from "../../execution/index.ts";
 import { feedsOf, type Join, joinsOf, type Stage } from "../../sql/index.ts";
 import type { ChunkSet, Transaction } from "../../storage/index.ts";
@@ -11,7 +12,17 @@ import type { ChunkSet, Transaction } from "../../storage/index.ts";
 export function checkMaterialisationLatitudes(rows: Table, chunks: ChunkSet, stages: readonly Stage[]): void {
   for (const stage of stages) {
     for (const dimension of latitudesOf(chunks.array, joinsOf(feedsOf(stage))))
-      refuseBeyondPole(rows, chunks, dimension, `in ${stage.owner}: `);
+      refuseBeyondPole(numbersOf(rows, dimension), chunks, dimension, `in ${stage.owner}: `);
+  }
+}
+
+/** The rows of a bulk load were checked as they arrived, but not for a view that was made meanwhile. */
+export function checkHeldLatitudes(changes: readonly HeldChange[], chunks: ChunkSet, stages: readonly Stage[]): void {
+  for (const dimension of latitudesOf(chunks.array, joinsOf(stages.flatMap(feedsOf)))) {
+    const ends = changes.flatMap(({ run, bounds: { low, high } }) =>
+      run.rows > 0 ? [low[dimension], high[dimension]] : [],
+    );
+    refuseBeyondPole(Float64Array.from(ends), chunks, dimension, "");
   }
 }
 
@@ -25,13 +36,13 @@ export async function checkStoredLatitudes(transaction: Transaction, join: Join)
       const condition = { kind: "or", args: [beyond("<", -90), beyond(">", 90)], type: "bool" } as const;
       const feed = feedWhere(chunks, condition);
       for await (const rows of readFeed(transaction, feed, dimension + 1, undefined, { order: [], limit: 1 }))
-        refuseBeyondPole(rows, chunks, dimension, "");
+        refuseBeyondPole(numbersOf(rows, dimension), chunks, dimension, "");
     }
   }
 }
 
-function refuseBeyondPole(rows: Table, { schema }: ChunkSet, dimension: number, where: string): void {
-  const beyond = numbersOf(rows, dimension).find((value) => Math.abs(value) > 90);
+function refuseBeyondPole(values: Float64Array, { schema }: ChunkSet, dimension: number, where: string): void {
+  const beyond = values.find((value) => Math.abs(value) > 90);
   if (beyond !== undefined)
     fail("bad_input", `${where}column ${schema.dimensions[dimension].name}: ${beyond} ${NOT_A_LATITUDE}`);
 }

@@ -44,6 +44,8 @@ export interface DealPlan {
   readonly into: "directory" | "array";
   /** Set if the rows are to be played against the stored ones: the columns that are compared, dimensions first. */
   readonly identity?: { readonly columns: readonly number[]; readonly isUnique: boolean };
+  /** The job that holds the staged blocks. */
+  readonly stagedBy: number;
   readonly routing: Routing;
   /** Each is some chunks with one home, whose rows that node gathers and later stores together. */
   readonly groups: readonly { readonly home: number; readonly chunks: readonly number[] }[];

@@ -1,5 +1,6 @@
 /** All that the coordinator asks of nodes, and nodes of each other. */
 
+import type { TableBytes } from "../../data/columns/encoding.ts";
 import type { Box } from "../../data/geometry/box.ts";
 import type { Excerpts } from "../../data/runs/excerpts.ts";
 import type { BulkApi } from "./bulk.ts";
@@ -55,6 +56,8 @@ export interface WorkApi {
   rewrite(request: RewriteRequest): { run: RunSummary; bounds: Box }[];
   /** Makes the runs durable here too. */
   keep(chunks: readonly ChunkRef[]): void;
+  /** Makes durable runs of rows that lie end to end. */
+  keepRows(request: { runs: readonly { id: number; rows: number }[]; rows: TableBytes }): void;
   checkpoint(copies: readonly { copy: number; checkpoint: number }[]): void;
   /** Returns once all that the job wrote is durable. */
   seal(request: null): Seal;

@@ -163,7 +163,7 @@ describe("--create", () => {
     const failed = await Destination.find(session, "both", options);
     await failed.make(await FileSource.all([file("both.csv", "x,s\n1,a\n")], options));
     await db.sql("SET batch.slice_rows = 1000");
-    // More than the sockets hold, so that the batch has the writer's turn.
+    // More than the sockets hold, so that the batch has reached the coordinator.
     const other = await openBatch("both", `x,s\n${`1,${"x".repeat(100)}\n`.repeat(300_000)}`);
     const dropping = failed.dropIfUnused();
     await db.status();

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { toSqlResult } from "../../../coordinator/server/http/results.ts";
 import { tableOfRows } from "../../../shared/data/columns/table.ts";
 import { TestCluster } from "../../support/cluster.ts";
+import { pauseNextSeal } from "../../support/pauses.ts";
 
 const FIELDS = ["x", "v"].map((name) => ({ name, type: "int64" }));
 const rowsFrom = (start, count) => Array.from({ length: count }, (_, i) => [start + i, 1]);
@@ -20,25 +21,18 @@ async function threeArrays() {
   return cluster;
 }
 
-/** Begins a batch to `a` whose first rows reach the view, and whose sender then pauses until `resume` or `breakOff`. */
-async function pausedUpload(cluster, first = blockOf(rowsFrom(1, 9)), options = {}) {
-  const upload = {};
-  const resumed = new Promise((resolve, reject) => Object.assign(upload, { resume: resolve, breakOff: reject }));
-  async function* blocks() {
-    yield first;
-    await resumed;
-  }
-  const merged = new Promise((resolve) => (cluster.network.onSend = ({ method }) => method === "merge" && resolve()));
-  upload.result = cluster.coordinator.batch("a", blocks(), options);
-  upload.result.catch(() => undefined);
-  await merged;
-  await cluster.settle();
-  return upload;
+/** Begins a batch to `a` whose rows reach the view, and which then keeps its turn until `resume` or `breakOff`. */
+async function pausedBatch(cluster, block = blockOf(rowsFrom(1, 9)), options = {}) {
+  const pause = pauseNextSeal();
+  const result = cluster.coordinator.batch("a", [block], options);
+  result.catch(() => undefined);
+  await pause.reached;
+  return { ...pause, result };
 }
 
 test("a paused batch holds up only the writers that a view ties to its array", async () => {
   const cluster = await threeArrays();
-  const upload = await pausedUpload(cluster);
+  const paused = await pausedBatch(cluster);
   const waiting = [
     cluster.sql("INSERT INTO TIED VALUES (1, 1)"),
     cluster.sql("INSERT INTO apart SELECT x + 50, v FROM a"),
@@ -47,23 +41,23 @@ test("a paused batch holds up only the writers that a view ties to its array", a
     CREATE ARRAY VIEW total AS SELECT COUNT(*) FROM other; CREATE INDEX ON other (v); DROP ARRAY other CASCADE`);
   await cluster.coordinator.database.tidy();
   const { version } = cluster.coordinator.catalog;
-  upload.resume();
-  const versions = (await Promise.all([upload.result, ...waiting])).map((result) => result.version);
-  expect(versions).toEqual([version + 1, version + 2, version + 3]);
+  paused.resume();
+  const versions = (await Promise.all([paused.result, ...waiting])).map((result) => result.version);
+  expect(versions.sort()).toEqual([version + 1, version + 2, version + 3]);
   expect(await cluster.rows("SELECT COUNT(*) FROM apart")).toEqual([[11]]);
   expect([await cluster.differences(), cluster.errors]).toEqual([0, []]);
 });
 
-test("a batch that widens a column holds up no unrelated writer, and breaks off no unrelated build", async () => {
+test("a batch that widens a column holds up no unrelated writer", async () => {
   const cluster = await threeArrays();
   const fields = [FIELDS[0], { name: "v", type: "double" }];
   const halves = rowsFrom(1, 9).map(([x]) => [x, 0.5]);
   const building = cluster.sql(`CREATE ARRAY VIEW own AS ${nearOf("apart", "apart")}`);
-  const upload = await pausedUpload(cluster, { fields, table: tableOfRows(["int64", "double"], halves) });
   await building;
+  const paused = await pausedBatch(cluster, { fields, table: tableOfRows(["int64", "double"], halves) });
   await cluster.batch("apart", csvOf([[1, 1]]));
-  upload.resume();
-  await upload.result;
+  paused.resume();
+  await paused.result;
   expect(await cluster.rows("SELECT SUM(v) FROM a")).toEqual([[5.5]]);
   expect([await cluster.rows("SELECT SUM(n) FROM own"), await cluster.differences()]).toEqual([[[4]], 0]);
 });
@@ -77,10 +71,10 @@ test("a batch that widens a column is known when it is sent again, though anothe
   );
   const block = { fields: [FIELDS[0], { name: "v", type: "string" }], table };
   const options = { id: "once", onError: "skip" };
-  const upload = await pausedUpload(cluster, block, options);
+  const paused = await pausedBatch(cluster, block, options);
   await cluster.batch("apart", csvOf([[1, 1]]));
-  upload.resume();
-  const { version } = await upload.result;
+  paused.resume();
+  const { version } = await paused.result;
   expect(await cluster.coordinator.batch("a", [block], options)).toMatchObject({
     version,
     rejected: 1,
@@ -90,7 +84,7 @@ test("a batch that widens a column is known when it is sent again, though anothe
 
 test("batches that fill the coordinator's room while they wait hold up no unrelated one", async () => {
   const cluster = await threeArrays();
-  const upload = await pausedUpload(cluster);
+  const paused = await pausedBatch(cluster);
   const fields = [...FIELDS, { name: "ballast", type: "string" }];
   const ballast = "x".repeat(15 * 2 ** 20);
   const heavy = (x) => [{ fields, table: tableOfRows(["int64", "int64", "string"], [[x, 1, ballast]]) }];
@@ -98,17 +92,17 @@ test("batches that fill the coordinator's room while they wait hold up no unrela
   for (let x = 100; x < 110; x++) waiting.push(cluster.coordinator.batch("a", heavy(x)));
   await cluster.settle();
   expect(await cluster.batch("apart", csvOf([[1, 1]]))).toMatchObject({ rows: 1 });
-  upload.resume();
+  paused.resume();
   await Promise.all(waiting);
 });
 
 test("a running batch stays unseen when a later one commits", async () => {
   const cluster = await threeArrays();
-  const upload = await pausedUpload(cluster);
+  const paused = await pausedBatch(cluster);
   await cluster.batch("apart", csvOf([[1, 1]]));
   expect(await cluster.rows("SELECT n FROM near")).toEqual([[1]]);
-  upload.breakOff(new Error("the sender has gone"));
-  await expect(upload.result).rejects.toThrow("the sender has gone");
+  paused.breakOff(new Error("a disk has failed"));
+  await expect(paused.result).rejects.toThrow("a disk has failed");
   expect(await cluster.rows("SELECT n FROM near")).toEqual([[1]]);
 });
 

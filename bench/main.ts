@@ -16,7 +16,10 @@ const BENCHMARKS = new Map<string, Benchmark>([
   ["billion", [() => import("./billion/main.ts"), "a billion rows: loading them, a view of them, and batches"]],
   ["memory", [() => import("./memory/main.ts"), "an array several times the size of the nodes' memory"]],
   ["scale", [() => import("./scale/main.ts"), "small batches, large arrays, long runs and more nodes"]],
-  ["sharing", [() => import("./sharing.ts"), "how long a heavy or slow client holds up another"]],
+  [
+    "sharing",
+    [() => import("./sharing/main.ts"), "many clients at once, and how long a heavy or slow one holds up another"],
+  ],
   ["profile", [() => import("./profile/main.ts"), "the functions in which a cluster spends its time"]],
   ["views", [() => import("./views.ts"), "what a batch costs under other kinds of view"]],
   ["queries", [() => import("./queries.ts"), "similarity queries by the join, from a view, and as auto chooses"]],

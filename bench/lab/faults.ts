@@ -185,7 +185,7 @@ export const FAULTS: readonly Fault[] = [
       await run.ask("SET batch.slice_rows = 3000");
       async function* trickle(): AsyncGenerator<Uint8Array> {
         yield run.rows(3500);
-        for (; run.isOn; await sleep(run.pick(1000, 6000))) yield run.rows(5);
+        for (; run.isOn; await sleep(run.pick(4000, 6000))) yield run.rows(5);
       }
       run.send(trickle());
     },

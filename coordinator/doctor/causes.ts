@@ -191,7 +191,7 @@ export const CAUSES = {
   },
   slow_client: {
     category: "application",
-    explanation: "A client is slow to send the rest of its batch, and other batches wait behind it.",
+    explanation: "A client is slow to send the rest of its batch, none of which can be seen meanwhile.",
     fix: "Mend or stop that client. Have it gather a batch before it begins to send.",
   },
   unknown: {

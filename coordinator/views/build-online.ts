@@ -49,7 +49,7 @@ export async function buildOnline(stage: Stage, context: Context, write: Write):
 }
 
 /**
- * Merges an array's runs before a build. A large load leaves a run for each slice, and every probe would search each of
+ * Merges an array's runs before a build. Each large batch leaves a run, and every probe would search each of
  * them.
  */
 async function mergeScattered(array: number, { catalog }: Context, write: Write): Promise<void> {

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { Budget } from "../../node-server/memory/budget.ts";
 import { TestCluster } from "../support/cluster.ts";
 import { Dice } from "../support/dice.ts";
+import { pauseNextSeal } from "../support/pauses.ts";
 
 const SIDE = 14;
 const NEAR = "A a SIMILARITY JOIN A b ON a.x = b.x AND a.y = b.y WITH SHAPE LINF(1)";
@@ -39,8 +40,8 @@ class Cramped {
     }
   }
 
-  async send(changes, tail = []) {
-    const result = await this.cluster.batch("A", ["op,x,y,v", ...changes, ...tail].join("\n"), { mode: "changes" });
+  async send(changes) {
+    const result = await this.cluster.batch("A", ["op,x,y,v", ...changes].join("\n"), { mode: "changes" });
     for (const [op, x, y, v] of changes) {
       if (op === "delete") this.cells.delete(`${x},${y}`);
       else this.cells.set(`${x},${y}`, [x, y, v]);
@@ -106,8 +107,9 @@ test("a batch that fails after its changes were spilled leaves no trace", async 
   const world = await Cramped.start();
   await world.cluster.sql("SET batch.slice_rows = 8");
   const { write } = world.calls;
-  const twice = ["insert,99,99,1", "insert,99,99,2"];
-  await expect(world.send(world.changes(), twice)).rejects.toMatchObject({ code: "conflict" });
+  const pause = pauseNextSeal();
+  pause.reached.then(() => pause.breakOff(new Error("a disk has failed")));
+  await expect(world.send(world.changes())).rejects.toThrow("a disk has failed");
   expect(world.calls.write).toBeGreaterThan(write);
   await world.check();
   await world.send(world.changes());

@@ -6,7 +6,7 @@ import { counted, roughDuration } from "../../../shared/data/values/amounts.ts";
 import type { Finding } from "../../../shared/wire/protocol/doctor.ts";
 import { millisecondsIn } from "../../catalog/index.ts";
 import { about, finding } from "../causes.ts";
-import { contend, isHog, loadOf, loadsIn, victimsOf } from "../contention.ts";
+import { isHog, loadOf, loadsIn, victimsOf } from "../contention.ts";
 import type { RequestRecord } from "../events.ts";
 import { endOf, type Facts, nameOf } from "../facts.ts";
 import { subjectOf } from "./failures.ts";
@@ -15,7 +15,8 @@ import { subjectOf } from "./failures.ts";
 const WITH_VICTIMS = 0.4;
 /** A query is judged by its load over this last stretch of time, so one that now only waits is not a rogue. */
 const JUDGED_MS = 3000;
-const CLIENT_PATIENCE_MS = { blocking: 3000, alone: 30_000 };
+/** A client has stalled if it has been silent for so long, and has taken this share of its batch's time. */
+const STALLED = { ms: 3000, share: 0.9 };
 const TEXT_SHOWN = 200;
 
 export function checkRogues(facts: Facts): Finding[] {
@@ -51,19 +52,14 @@ function rogue(facts: Facts, query: RequestRecord, afterMs: number): Finding[] {
   return [finding(isOver ? "advice" : "warning", "rogue_query", subjectOf(query), evidence, about(query))];
 }
 
+/** A batch whose client has stalled holds up no other, but its rows take room, and its views are late. */
 export function checkClients({ open }: Facts): Finding[] {
-  const receiving = open.filter(
-    ({ place, clientMs, ms }) => place?.hasTurn && place.at === "client" && clientMs >= ms / 2,
+  const stalled = open.filter(
+    ({ type, place, clientMs, ms }) =>
+      type === "batch" && place?.at === "client" && place.idleMs >= STALLED.ms && clientMs >= STALLED.share * ms,
   );
-  return receiving.flatMap((writer) => checkClient(writer, open));
-}
-
-function checkClient(writer: RequestRecord, open: readonly RequestRecord[]): Finding[] {
-  const waiting = open.filter((other) => other.place?.at === "turn" && contend(writer, other));
-  const isBlocking = waiting.some(({ ms }) => ms >= CLIENT_PATIENCE_MS.blocking);
-  if (!isBlocking && (writer.place?.idleMs ?? 0) < CLIENT_PATIENCE_MS.alone) return [];
-  const evidence =
-    `${nameOf(writer)} has waited ${roughDuration(writer.clientMs)} for rows from ${writer.client}, ` +
-    `with ${counted(waiting.length, "request")} behind it`;
-  return [finding("warning", "slow_client", subjectOf(writer), evidence, about(writer))];
+  return stalled.map((batch) => {
+    const evidence = `${nameOf(batch)} has waited ${roughDuration(batch.clientMs)} for rows from ${batch.client}`;
+    return finding("warning", "slow_client", subjectOf(batch), evidence, about(batch));
+  });
 }

@@ -8,8 +8,8 @@ import { BYTES_IN_MEMORY } from "./replay.ts";
 /** Once the open batches hold this much, their senders must wait too. */
 const WAITING_BYTES = 128 * 2 ** 20;
 
-/** A batch that holds less than this never waits, so that large ones cannot hold it up. */
-const SMALL_BYTES = 2 ** 18;
+/** So many large batches may be passing their rows on before that holds up a new one. */
+const MOST_PASSING = 32;
 
 /** One batch's place among those that are open. */
 export interface Ticket {
@@ -35,18 +35,21 @@ export class Intake {
     const wake = (): void => {
       for (const waiter of waiters.splice(0)) waiter();
     };
-    // An array's oldest batch may find its turn free, but asks for it only once it has read some rows.
-    const isNext = (): boolean =>
-      [...groupBy(open, (each) => each.array).values()].slice(0, MOST_WRITERS).some(([oldest]) => oldest === own);
+    // Some batches must be read on, or none would end: each array's oldest that is not passing its rows on.
+    const isNext = (): boolean => {
+      const holding = [...open].filter(({ isPassedOn }) => !isPassedOn);
+      const byArray = [...groupBy(holding, (each) => each.array).values()].slice(0, MOST_WRITERS);
+      return open.size - holding.length < MOST_PASSING && byArray.some(([oldest]) => oldest === own);
+    };
     const isFull = (): boolean =>
       sumOf(open, ({ bytes, isPassedOn }) => (isPassedOn ? Math.min(bytes, BYTES_IN_MEMORY) : bytes)) > WAITING_BYTES;
-    const mustWait = (): boolean =>
-      own.bytes > SMALL_BYTES && open.has(own) && !own.isPassedOn && isFull() && !isNext();
+    const mustWait = (): boolean => open.has(own) && !own.isPassedOn && isFull() && !isNext();
     async function* blocks(): AsyncGenerator<SourceBlock> {
       let rows = 0;
       const room = async (): Promise<void> => {
         while (mustWait()) await new Promise<void>((resolve) => waiters.push(resolve));
       };
+      await room();
       for await (const block of source) {
         checkLimit((rows += block.table.length), "batchRows", "the number of rows in a batch");
         own.bytes += bytesOf(block.table);

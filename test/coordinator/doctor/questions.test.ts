@@ -6,6 +6,7 @@ import { inquire } from "../../../coordinator/doctor/questions/inquiry.ts";
 import { EventStore } from "../../../coordinator/doctor/store.ts";
 import { readDelimited } from "../../../formats/csv/reader.ts";
 import { TestCluster } from "../../support/cluster.ts";
+import { pauseNextSeal } from "../../support/pauses.ts";
 import { brief, clocked, csv, NEAR, POINTS } from "./support.ts";
 
 const why = async (cluster, reference) => inquire(await cluster.coordinator.doctor.facts(), reference);
@@ -35,9 +36,9 @@ test("a batch is found by its id, its version or its number, and one that failed
   expect([verdictsOf(bad), bad.diagnosis.cause]).toEqual(["failed no ended missed new neither", "conflict"]);
 });
 
-test("a client that stalls is the rogue, and the batch behind it a victim that misses its view's target", async () => {
+test("a client that stalls is found, and holds up no other", async () => {
   const cluster = await withView();
-  await cluster.sql("SET batch.slice_rows = 50; ALTER ARRAY VIEW near SET FRESHNESS '2 seconds'");
+  await cluster.sql("SET batch.slice_rows = 50");
   let goOn;
   async function* stalling() {
     yield* readDelimited([Buffer.from(csv(60))], { expected: ["x", "y"] });
@@ -45,36 +46,30 @@ test("a client that stalls is the rogue, and the batch behind it a victim that m
   }
   const first = cluster.coordinator.batch("points", stalling(), { id: "first", client: "dome" });
   await cluster.pass(300);
-  const second = cluster.batch("points", csv(10), { id: "second" });
+  await cluster.batch("points", csv(10), { id: "second" });
   await cluster.pass(5000);
-  expect(verdictsOf(await why(cluster, "second"))).toBe("no turn unknown missed new victim");
-  expect((await why(cluster, "second")).answers.stuck.detail).toMatch(
-    /waits for its turn to write, behind batch \d+ to points/,
-  );
-  expect(verdictsOf(await why(cluster, "first"))).toBe("no client blocked missed new rogue");
-  expect(brief(findingsOf(await cluster.coordinator.doctor.facts()))).toEqual(["slow_client first", "late_view near"]);
+  expect(verdictsOf(await why(cluster, "first"))).toMatch(/^no client blocked/);
+  expect(brief(findingsOf(await cluster.coordinator.doctor.facts()))).toEqual(["slow_client first"]);
   goOn();
-  await Promise.all([first, second]);
-  expect((await why(cluster, "second")).answers.blame.detail).toMatch(/behind batch \d+ to points, of dome/);
+  await first;
 });
 
-test("of two clients that stall, only the one at its own array is blamed for a batch's wait", async () => {
+test("of two long writers, the one at its own array is blamed for a batch's wait and its late view", async () => {
   const cluster = await withView();
-  await cluster.sql(`SET batch.slice_rows = 50; ${POINTS.replace("points", "other")}`);
-  let goOn;
-  const resumed = new Promise((resolve) => (goOn = resolve));
-  async function* stalling() {
-    yield* readDelimited([Buffer.from(csv(60))], { expected: ["x", "y"] });
-    await resumed;
+  await cluster.sql(`${POINTS.replace("points", "other")}; ALTER ARRAY VIEW near SET FRESHNESS '2 seconds'`);
+  const [pauses, long] = [[], []];
+  for (const array of ["other", "points"]) {
+    pauses.push(pauseNextSeal());
+    long.push(cluster.batch(array, csv(60), { id: array }));
+    await pauses.at(-1).reached;
   }
-  const stalled = ["other", "points"].map((array) => cluster.coordinator.batch(array, stalling(), { id: array }));
   await cluster.pass(300);
   const waiting = cluster.batch("points", csv(10), { id: "waiting" });
   await cluster.pass(5000);
+  expect(verdictsOf(await why(cluster, "waiting"))).toBe("no turn unknown missed new victim");
   expect((await why(cluster, "waiting")).answers.stuck.detail).toMatch(/behind batch \d+ to points/);
-  expect(brief(findingsOf(await cluster.coordinator.doctor.facts()))).toEqual(["slow_client points"]);
-  goOn();
-  await Promise.all([...stalled, waiting]);
+  for (const pause of pauses) pause.resume();
+  await Promise.all([...long, waiting]);
   expect((await why(cluster, "waiting")).answers.blame.detail).toMatch(/behind batch \d+ to points/);
 });
 

@@ -195,7 +195,7 @@ test("a restore that fails, however late, leaves nothing and can be run again", 
 
   // The client dies once the nodes have some of its rows.
   const dying = new AbortController();
-  target.network.onSend = ({ method }) => method === "join" && dying.abort();
+  target.network.onSend = ({ method }) => method === "stage" && dying.abort();
   async function* stalling() {
     yield sound.subarray(0, -1);
     await vi.waitFor(() => expect(dying.signal.aborted).toBe(true), { timeout: 60_000 });

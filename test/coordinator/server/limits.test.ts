@@ -194,35 +194,31 @@ test("one batch more than may wait is refused, and the others commit", async () 
   expect(await cluster.rows("SELECT COUNT(*) FROM A")).toEqual([[LIMITS.queuedBatches + 3]]);
 });
 
-test.each([1, 3, 100])(
-  "batches that hold too much are read no further, and all end (slices of %i)",
-  async (sliceRows) => {
-    const cluster = await served();
-    await cluster.sql(`SET batch.slice_rows = ${sliceRows}`);
-    const release = holdWriters(cluster);
-    const read = Array.from({ length: 20 }, () => 0);
-    function* blocks(batch) {
-      for (let n = 0; n < 6; n++) {
-        read[batch]++;
-        // Every fifth batch fails half way, and must give its room to the others.
-        yield blockOf(batch % 5 === 0 && n === 3 ? null : 10 + batch * 6 + n, LONGEST);
-      }
+test("batches that hold too much are read no further, and all end", async () => {
+  const cluster = await served();
+  const release = holdWriters(cluster);
+  const read = Array.from({ length: 20 }, () => 0);
+  function* blocks(batch) {
+    for (let n = 0; n < 2; n++) {
+      read[batch]++;
+      // Every fifth batch fails half way, and must give its room to the others.
+      yield blockOf(batch % 5 === 0 && n === 1 ? null : 10 + batch * 6 + n, LONGEST);
     }
-    const outcomes = [];
-    for (const batch of read.keys()) {
-      outcomes.push(
-        cluster.coordinator.batch("A", blocks(batch)).then(
-          ({ rows }) => rows,
-          ({ code }) => code,
-        ),
-      );
-      await cluster.settle();
-    }
-    expect(read.slice(10)).toEqual(Array(10).fill(0));
-    release();
-    expect(await Promise.all(outcomes)).toEqual(read.map((_, batch) => (batch % 5 === 0 ? "bad_input" : 6)));
-  },
-);
+  }
+  const outcomes = [];
+  for (const batch of read.keys()) {
+    outcomes.push(
+      cluster.coordinator.batch("A", blocks(batch)).then(
+        ({ rows }) => rows,
+        ({ code }) => code,
+      ),
+    );
+    await cluster.settle();
+  }
+  expect(read.slice(10)).toEqual(Array(10).fill(0));
+  release();
+  expect(await Promise.all(outcomes)).toEqual(read.map((_, batch) => (batch % 5 === 0 ? "bad_input" : 2)));
+});
 
 test("a reader that pauses holds its query back, and no writer", async () => {
   const cluster = await served();

@@ -42,10 +42,10 @@ test("a long series of small batches rewrites each row a few times, and leaves f
   expect(mostRuns).toBeLessThanOrEqual(8);
 });
 
-test("a view's build first merges the runs that a large upsert left", async () => {
+test("a view's build first merges the runs that large batches left", async () => {
   const cluster = await TestCluster.start({ nodes: 1 });
   await cluster.sql("SET batch.slice_rows = 200; SET history.versions = 0; CREATE ARRAY A <> [x=0,9999,10000]");
-  await cluster.batch("A", rowsFrom(0, 600), { mode: "upsert" });
+  for (const start of [0, 200, 400]) await cluster.batch("A", rowsFrom(start, 200));
   const runCount = () => [...runsOf(cluster.coordinator.catalog.writable("A"))].length;
   expect(runCount()).toBe(3);
   await cluster.sql(

@@ -88,8 +88,8 @@ test("a watcher goes on through a widening, and is told when ALTER has given its
 });
 
 test("an array and its view are rewritten through nodes with next to no memory, and leave no run behind", async () => {
-  const writes = vi.spyOn(DurableRuns.prototype, "persist");
-  onTestFinished(() => writes.mockRestore());
+  const [writes, packedWrites] = ["persist", "persistPacked"].map((name) => vi.spyOn(DurableRuns.prototype, name));
+  onTestFinished(() => vi.restoreAllMocks());
   const cluster = await started({ cacheBytes: 20_000 });
   await cluster.sql(`${NEAR}; CREATE ARRAY VIEW copy AS SELECT * FROM A; UPDATE A SET v = 0 WHERE id < 100`);
   const { version } = cluster.coordinator.catalog;
@@ -98,9 +98,10 @@ test("an array and its view are rewritten through nodes with next to no memory, 
   await cluster.batch("A", ["x,id,v", ...Array.from({ length: 60 }, (_, i) => `900,a${i},1`), "0.5,b,1"].join("\n"));
   await cluster.coordinator.database.tidy();
   await cluster.settle();
-  const { calls, contexts } = writes.mock;
-  const onDisk = calls.flatMap(([groups], i) =>
-    groups.flat().flatMap(({ id }) => (contexts[i].segments.has(id) ? id : [])),
+  const onDisk = [writes.mock, packedWrites.mock].flatMap(({ calls, contexts }) =>
+    calls.flatMap(([groups], i) =>
+      groups.flatMap((group) => group.items ?? group).flatMap(({ id }) => (contexts[i].segments.has(id) ? id : [])),
+    ),
   );
   expect(new Set(onDisk)).toEqual(new Set([...cluster.coordinator.catalog.allRuns()].map(({ run }) => run)));
   await cluster.restart();

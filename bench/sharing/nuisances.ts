@@ -1,0 +1,181 @@
+/** One client does something heavy or slow, while another inserts single rows. */
+
+import { setTimeout as sleep } from "node:timers/promises";
+import { bytesIn } from "../../cli/options.ts";
+import { note } from "../../cli/terminal.ts";
+import type { Session } from "../../client/session.ts";
+import { watchView } from "../../client/watch.ts";
+import { sky } from "../../datasets/sky.ts";
+import { toArrowStream } from "../../formats/arrow/to-arrow.ts";
+import { upTo } from "../../shared/base/collections.ts";
+import { hasCode } from "../../shared/base/errors.ts";
+import { buildColumn } from "../../shared/data/columns/column.ts";
+import { ARROW_TYPE } from "../../shared/data/source.ts";
+import type { Field } from "../../shared/data/types.ts";
+import { bytesOfFiles, loadDataset, onCluster, peakBytesOf } from "../harness/cluster.ts";
+import { SEED } from "../harness/data.ts";
+import { expectAtMost, type Findings, type Line, seconds, target } from "../harness/report.ts";
+import { median } from "../harness/statistics.ts";
+import { timed } from "../harness/timing.ts";
+
+const MEMORY = "2GB";
+const MOST_INSERT_MS = 1000;
+const INSERT_PAUSE_MS = 20;
+const ROWS = 500_000;
+const [UPLOAD_PARTS, UPLOAD_PAUSE_MS] = [10, 1000];
+const [STREAMED_BATCHES, STREAMED_ROWS] = [400, 1000];
+/** Garbage may take this many times what is stored. */
+const MOST_DISK_GROWTH = 2.5;
+
+/** Sets something up, and returns the work during which the other client is timed. That writes to `bystander`. */
+type Nuisance = (session: Session, folder: string) => Promise<() => Promise<unknown>>;
+
+const NUISANCES: Record<string, Nuisance> = {
+  async "slow-upload"(session) {
+    await session.sql(`CREATE ARRAY VIEW near AS SELECT a.x, COUNT(*) AS n
+      FROM bystander a SIMILARITY JOIN bystander b ON a.x = b.x WITH SHAPE L1(2) GROUP BY a.x`);
+    const partRows = ROWS / UPLOAD_PARTS;
+    async function* parts(): AsyncGenerator<Uint8Array> {
+      for (const part of upTo(UPLOAD_PARTS)) {
+        const [x, v] = [(row: number) => -1 - part * partRows - row, () => 0].map((at) => upTo(partRows).map(at));
+        yield arrowOf({ x, v });
+        await sleep(UPLOAD_PAUSE_MS);
+      }
+    }
+    return () => session.batch("bystander", parts());
+  },
+
+  async "wide-build"(session) {
+    await loadDataset(session, sky(SEED), ROWS);
+    return () =>
+      session.sql(`CREATE ARRAY VIEW crowding AS SELECT a.id, COUNT(*) AS n, AVG(b.mag) AS mag
+        FROM SKY a SIMILARITY JOIN SKY b ON a.ra = b.ra AND a.dec = b.dec WITH SHAPE SPHERE(15 arcmin) GROUP BY a.id`);
+  },
+
+  async "too-many-pairs"(session) {
+    await loadDataset(session, sky(SEED), ROWS);
+    await session.sql(`CREATE ARRAY pile <v:double> [x:double; y:double] DUPLICATES;
+      CREATE ARRAY VIEW pairs AS SELECT a.v AS av, b.v AS bv
+      FROM pile a SIMILARITY JOIN pile b ON a.x = b.x AND a.y = b.y WITH SHAPE LINF(1)`);
+    return async () => {
+      const outcome = await session
+        .sql("INSERT INTO pile SELECT 0, 0, mag FROM SKY LIMIT 100000")
+        .catch((error) => error);
+      target(hasCode(outcome, "limit"), "a batch of ten billion pairs was not stopped at a limit");
+    };
+  },
+
+  async likes(session) {
+    await loadTexts(session, 30_000, (row) => String(row).padStart(1000, "a"));
+    const likes = upTo(60).map((i) => `s LIKE '%aaaaaaaaaa${i}b%'`);
+    return () => session.sql(`SELECT COUNT(*) FROM texts WHERE ${likes.join(" OR ")}`);
+  },
+
+  async "string-sort"(session) {
+    await loadTexts(session, 3_000_000, (row) => `object ${Math.imul(row, 0x9e3779b1) >>> 0}`.padEnd(100, "."));
+    return () => drain(session, "SELECT x, s FROM texts ORDER BY s");
+  },
+
+  async "wide-pairs"(session) {
+    await loadTexts(session, 500, (row) => String(row).padStart(10_000, "a"));
+    const join = "texts a SIMILARITY JOIN texts b ON a.x = b.x WITH SHAPE L1(500)";
+    return () => drain(session, `SELECT a.s || b.s AS both FROM ${join}`);
+  },
+
+  async "paused-reader"(session, folder) {
+    await loadDataset(session, sky(SEED), 4 * ROWS);
+    await loadTexts(session, 100_000, (row) => String(row).padStart(500, "a"));
+    return async () => {
+      const reading = (await session.stream("SELECT * FROM SKY", ARROW_TYPE))[Symbol.asyncIterator]();
+      await reading.next();
+      await session.sql("SET history.versions = 0");
+      const before = bytesOfFiles(folder, /^runs-/);
+      for (const _ of upTo(15)) await session.sql("UPDATE texts SET s = s");
+      await sleep(2000);
+      expectAtMost(
+        bytesOfFiles(folder, /^runs-/) / before,
+        MOST_DISK_GROWTH,
+        "the growth of the disks beside a paused reader",
+      );
+      await reading.return?.();
+    };
+  },
+
+  async "followed-stream"(session) {
+    const dataset = sky(SEED);
+    await loadDataset(session, dataset, ROWS);
+    const { version: since } = await session.sql(dataset.createView);
+    async function write(): Promise<void> {
+      for (const _ of upTo(STREAMED_BATCHES))
+        await session.batch(dataset.array, [toArrowStream(dataset.fields, dataset.next(STREAMED_ROWS))]);
+    }
+    async function follow(): Promise<void> {
+      let marks = 0;
+      for await (const changes of watchView(session, "history", { since }))
+        if ((marks += changes.filter((change) => "commit" in change).length) === STREAMED_BATCHES) return;
+    }
+    return () => Promise.all([write(), follow()]);
+  },
+};
+
+export const NUISANCE_NAMES = Object.keys(NUISANCES);
+
+export async function nuisances({ nuisances: names }: { readonly nuisances: readonly string[] }): Promise<Findings> {
+  const rows: Line[] = [];
+  for (const name of names) {
+    note(`running ${name}`);
+    const options = { memory: MEMORY, onRestart: (why: string) => target(false, why) };
+    await onCluster(async (session, cluster, folder) => {
+      await session.sql("CREATE ARRAY bystander <v:int> [x]");
+      const { workMs, insertsMs } = await insertDuring(session, await NUISANCES[name](session, folder));
+      const [slowestMs, peaks] = [Math.max(...insertsMs), await peakBytesOf(cluster)];
+      expectAtMost(slowestMs, MOST_INSERT_MS, `the slowest insert beside ${name}, in ms`);
+      target(!peaks.some((bytes) => bytes > bytesIn(MEMORY)), `a process took more than ${MEMORY} in ${name}`);
+      const { rows: losses } = await session.sql("SELECT 1 FROM sys.events WHERE message LIKE '%stopped answering%'");
+      target(losses.length === 0, `a node was declared dead in ${name}`);
+      const [coordinator, ...nodes] = peaks.map((bytes) => bytes / 2 ** 20);
+      rows.push([name, seconds(workMs), median(insertsMs), slowestMs, coordinator, Math.max(...nodes)]);
+    }, options);
+  }
+  const columns = ["", "its time, s", "median insert, ms", "the slowest", "the coordinator's peak, MB", "a node's"];
+  return { title: `Single rows beside a heavy client, on two nodes of ${MEMORY}`, columns, rows };
+}
+
+async function insertDuring(
+  session: Session,
+  work: () => Promise<unknown>,
+): Promise<{ workMs: number; insertsMs: number[] }> {
+  const insertsMs: number[] = [];
+  let isWorking = true;
+  async function insert(): Promise<void> {
+    for (; isWorking; await sleep(INSERT_PAUSE_MS))
+      insertsMs.push(await timed(() => session.sql("INSERT INTO bystander VALUES ($1, 0)", [insertsMs.length])));
+  }
+  const [workMs] = await Promise.all([timed(work).finally(() => (isWorking = false)), insert()]);
+  return { workMs, insertsMs };
+}
+
+async function loadTexts(session: Session, rows: number, textAt: (row: number) => string): Promise<void> {
+  await session.sql("CREATE ARRAY texts <s:string> [x]");
+  function* parts(): Generator<Uint8Array> {
+    for (let from = 0; from < rows; from += 50_000) {
+      const x = upTo(Math.min(50_000, rows - from)).map((row) => from + row);
+      yield arrowOf({ x, s: x.map(textAt) });
+    }
+  }
+  await session.batch("texts", parts());
+}
+
+function arrowOf(columns: Record<string, readonly (number | string)[]>): Uint8Array {
+  const fields = Object.entries(columns).map(
+    ([name, [first]]): Field => ({ name, type: typeof first === "string" ? "string" : "int64" }),
+  );
+  const values = Object.values(columns);
+  const built = values.map((own, i) => buildColumn(fields[i].type, own.length, (row) => own[row]));
+  return toArrowStream(fields, { columns: built, length: values[0].length });
+}
+
+/** Reads a result as fast as it comes, and keeps none of it. */
+async function drain(session: Session, sql: string): Promise<void> {
+  for await (const _ of await session.stream(sql, ARROW_TYPE));
+}

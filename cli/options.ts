@@ -41,7 +41,7 @@ export function bytesIn(size: string): number {
 }
 
 export function memoryOption(): Option {
-  return new Option("--memory <size>", "the most memory that each node's process takes")
+  return new Option("--memory <size>", "the most memory that each process takes; a coordinator has at least 1GB")
     .default("2GB")
     .argParser((size) => {
       bytesIn(size);

@@ -25,6 +25,7 @@ export function addServers(program: Command): void {
     .option("--listen <address>", "where nodes reach it", "tcp://127.0.0.1:7071")
     .addOption(advertiseOption())
     .addOption(secretsOption())
+    .addOption(memoryOption())
     .action(async (options) => (await import("./commands/coordinator.ts")).coordinator(options));
   // With positional options, a `--dir` after `node drain` belongs to `drain` and not to `node`.
   const node = program

@@ -41,7 +41,7 @@ const CRAMPED = { execArgv: ["--initial-old-space-size=256"], env: { MALLOC_MMAP
 
 /** A node that has less than a gigabyte cannot pay for speed with memory. */
 function isCramped(args: readonly string[]): boolean {
-  return args.includes("--memory") && sizeInBytes(args[args.indexOf("--memory") + 1]) < 2 ** 30;
+  return args[0] === "node" && args.includes("--memory") && sizeInBytes(args[args.indexOf("--memory") + 1]) < 2 ** 30;
 }
 
 /** A coordinator or a node, run as `arrayview coordinator` or `arrayview node`. It ends itself if this process goes. */

@@ -17,7 +17,7 @@ export interface ClusterOptions {
   readonly replicas?: number;
   /** By default any free one. */
   readonly port?: number;
-  /** For each node, such as `512MB`. */
+  /** For each process, such as `512MB`. */
   readonly memory?: string;
   /** These five are as the options of `arrayview coordinator`. */
   readonly host?: string;
@@ -132,10 +132,10 @@ export class LocalCluster {
   }
 
   private startCoordinator(flags: Flags, lastEnd?: string): Child {
-    const { host, tlsCert, tlsKey, tls } = this.options;
+    const { host, tlsCert, tlsKey, tls, memory } = this.options;
     const dir = join(this.folder, "coordinator");
     const http = { host, "tls-cert": tlsCert, "tls-key": tlsKey, "no-tls": tls === false };
-    return this.startChild("the coordinator", "coordinator", { ...flags, dir, ...http }, lastEnd);
+    return this.startChild("the coordinator", "coordinator", { ...flags, dir, memory, ...http }, lastEnd);
   }
 
   private startNode(id: string, coordinator: string, lastEnd?: string): Child {

@@ -60,5 +60,16 @@ export const BUGS: Readonly<Record<string, Bug>> = {
     /kept\[i\] === batch/,
     "batch === 0",
   ],
+  "a commit is not copied to the nodes": [
+    "coordinator/cluster/catalog-copies.js",
+    /if \(await extend\(member, record\)\)/,
+    "if (!members.isBroken && !members.isGrowing || await extend(member, record))",
+  ],
+  "a recovery drops the last commit": ["coordinator/cluster/recover-catalog.js", /\? withLast : sure/, "? sure : sure"],
+  "a follower joins a log that has passed it": [
+    "coordinator/query/watch/change-log.js",
+    /this\.tail\.event\.version <= version/,
+    "true",
+  ],
   "a fenced coordinator still reads": ["coordinator/storage/database.js", /[\w.]*log\.confirm\?\.\(\)/, "undefined"],
 };

@@ -68,10 +68,11 @@ export class Clients {
     this.acknowledged(batch, await this.cluster.ask((coordinator, life) => this.send(batch, coordinator, life)));
   }
 
-  /** Sends one of: a new batch, with or without retries; a short stream; an old batch; a batch with a bad last row. */
+  /** Sends one of: a new batch, with or without retries; a short stream; a burst; an old batch; a batch with a bad last row. */
   async writeSomehow(): Promise<void> {
     const { dice } = this.cluster;
-    const kind = dice.pick(["new", "new", "new", "new", "stream", "hasty", "again", "bad"]);
+    const kind = dice.pick(["new", "new", "new", "new", "stream", "burst", "hasty", "again", "bad"]);
+    if (kind === "burst") return this.burst();
     if (kind === "stream") return this.stream();
     if (kind === "again" && this.sent.length > 0) return this.writeAgain(dice.pick(this.sent));
     if (kind === "hasty") return this.writeOnce(this.newBatch());
@@ -96,7 +97,7 @@ export class Clients {
     if (relation.select && dice.chance(0.2)) return this.read(relation, { from: `(${relation.select})`, pauseMs });
     const earlier = this.history.readings.filter((reading) => reading.relation === relation);
     if (relation.select && earlier.length > 0 && dice.chance(0.25))
-      return this.follow(dice.pick(earlier), pauseMs + 5000);
+      return Promise.all(dice.times(dice.int(1, 2), () => this.follow(dice.pick(earlier), pauseMs + 5000))).then();
     const latest = Math.max(this.firstVersion, this.history.latest);
     const asOf = !relation.select && dice.chance(0.3) ? dice.int(this.firstVersion, latest) : undefined;
     return this.read(relation, { asOf, pauseMs }).catch((error) => {
@@ -142,6 +143,19 @@ export class Clients {
       ok(code !== "corrupt" || /n\d+\/runs-/.test(message), `"${message}" names no file`);
       this.cluster.tell(`a client was told: ${message}`);
     });
+  }
+
+  /** Small batches to one array at once, so that they can go together. */
+  private async burst(): Promise<void> {
+    const { dice } = this.cluster;
+    const { array } = this.randomContent();
+    const batches = dice
+      .times(4, () => this.randomContent(array))
+      .map((content) => ({ array, changes: content.changes.slice(0, 4) }));
+    // No batch may be under way once it has ended.
+    const writing = batches.map((content) => this.write(this.newBatch(content)));
+    await Promise.allSettled(writing);
+    await Promise.all(writing);
   }
 
   /** Two batches of a new source, the second from where the first has ended. */

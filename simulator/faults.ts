@@ -10,6 +10,9 @@ type Fault = (faults: Faults) => { readonly what: string; readonly end?: () => u
 /** How long a fault lasts. Some are shorter and some longer than the coordinator waits before it gives a node up. */
 const DURATIONS_MS = [10, 300, 2000, 6000, 14_000];
 
+/** To get over it, the cluster needs every node that it has had of late, each with its copy. So some faults exclude it. */
+const LOST_CATALOG = "lost catalog";
+
 /** Brings faults on a cluster, most of them in the midst of some work. */
 export class Faults {
   /** The one node whose files have been harmed. More than one could take every copy of a run. */
@@ -60,6 +63,7 @@ export class Faults {
     const running = coordinators.filter(({ life }) => life);
     const coordinator = running.length === 1 ? running[0].coordinator : undefined;
     if (!coordinator?.database.members.isWhole || coordinator.status().runsToCopy > 0) return undefined;
+    if (this.counts.has(LOST_CATALOG)) return undefined;
     return (this.harmed ??= dice.pick(nodes));
   }
 
@@ -163,10 +167,21 @@ const FAULTS: Record<string, Fault> = {
     host.disk = new SimulatedDisk(host.name, cluster.dice);
     return { what: host.name, end: () => cluster.start(host) };
   },
-  "new node": ({ cluster }) => (cluster.nodes.length < 5 ? { what: cluster.addNode().name } : undefined),
+  [LOST_CATALOG]({ cluster, harmed, counts }) {
+    const { replicas, hasStandby } = cluster.layout;
+    if (replicas === 1 || hasStandby || harmed || counts.has("drain") || counts.has("new node")) return undefined;
+    const [host] = cluster.coordinators;
+    const stopped = cluster.dice.chance(0.5) ? [host] : cluster.hosts.filter((each) => each.life || each === host);
+    for (const each of stopped) cluster.cutPower(each);
+    host.disk = new SimulatedDisk(host.name, cluster.dice);
+    return { what: stopped.map(({ name }) => name).join(), end: () => stopped.map((each) => cluster.start(each)) };
+  },
+  "new node": ({ cluster, counts }) =>
+    cluster.nodes.length < 5 && !counts.has(LOST_CATALOG) ? { what: cluster.addNode().name } : undefined,
   drain(faults) {
     const { cluster, clients, counts } = faults;
-    if (counts.has("drain") || cluster.nodes.length <= cluster.layout.replicas) return undefined;
+    if (counts.has("drain") || counts.has(LOST_CATALOG) || cluster.nodes.length <= cluster.layout.replicas)
+      return undefined;
     const { name } = cluster.dice.pick(cluster.nodes);
     const draining = cluster
       .ask((coordinator) => coordinator.drain(name))

@@ -12,7 +12,7 @@ export interface Point {
 
 /**
  * `points` has a key. `ledger` has none, so a batch that is applied twice shows there for good. `archive` has a key and
- * no view, so it is loaded in bulk. It ignores a row whose key it has.
+ * no view, and ignores a row whose key it has.
  */
 export type ArrayName = "points" | "ledger" | "archive";
 export type State = Record<ArrayName, Point[]>;

@@ -5,6 +5,7 @@ import { Coordinator } from "../../coordinator/server/coordinator.ts";
 import type { Environment } from "../../shared/wire/environment.ts";
 import { COORDINATOR_KEY } from "../../shared/wire/secrets/folder.ts";
 import { type HttpOptions, httpSettingsOf } from "../http-settings.ts";
+import { bytesIn } from "../options.ts";
 import { print } from "../print.ts";
 import { runServer, type ServerOptions, tellLauncher } from "../server-process.ts";
 
@@ -12,12 +13,15 @@ interface Options extends ServerOptions, HttpOptions {
   readonly nodes: number;
   readonly replicas?: number;
   readonly catalog?: string;
+  readonly memory: string;
 }
 
 /**
  * How long a stop waits for the last checkpoint. Views that it has not saved by then are recomputed at the next start.
  */
 const CHECKPOINT_PATIENCE_MS = 4000;
+/** `up` gives all its processes one size, which may suit a node and not a coordinator. */
+const LEAST_MEMORY_BYTES = 2 ** 30;
 
 export function coordinator(options: Options): Promise<void> {
   const { nodes, replicas, catalog, listen } = options;
@@ -25,7 +29,10 @@ export function coordinator(options: Options): Promise<void> {
     const { log } = environment;
     const settings = await httpSettingsOf(options);
     const openLog = catalog === undefined ? undefined : await postgresCatalog(catalog, environment);
-    const server = await Coordinator.open(listen, environment, { openLog });
+    const server = await Coordinator.open(listen, environment, {
+      openLog,
+      memoryBytes: Math.max(LEAST_MEMORY_BYTES, bytesIn(options.memory)),
+    });
     await tellLauncher({ kind: "listening", address: server.address });
     log.info(`waiting for nodes at ${server.address}`);
     const [{ serveHttp }] = await Promise.all([

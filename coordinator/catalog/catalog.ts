@@ -12,6 +12,7 @@ import {
   type ChunksChange,
   type Commit,
   type IndexDefinition,
+  isMember,
   type Kept,
   keepersOf,
   lostIn,
@@ -285,12 +286,11 @@ export class Catalog {
 
   private setNodeState(id: string, state: NodeState): void {
     const node = this.nodes.indexOf(id);
-    const isMember = state === "up" || state === "filling";
     // A snapshot lists the states, so they must keep the order of the numbers.
     if (node < 0) this.nodeStates.delete(id);
     this.nodeStates.set(id, state);
-    if (isMember && node < 0) this.nodes.push(id);
-    if (isMember || node < 0) return;
+    if (isMember(state) && node < 0) this.nodes.push(id);
+    if (isMember(state) || node < 0) return;
     this.nodes.splice(node, 1);
     for (const array of this.arrays.values()) this.arrays.set(array.id, arrayWithout(node, array));
     for (const aggregation of this.aggregations.values())

@@ -1,5 +1,5 @@
 /**
- * A commit as every log stores it: one line of JSON. That is the commit as it is in memory, but for some names that the
+ * A commit as every log stores it: a line of JSON, or several if it is large. That is the commit as it is in memory, but for some names that the
  * format fixes. An aggregation is a `fold` there, a run's tombstones are its `kills`, and a stamp is `job` and `open`.
  */
 import type { RunSummary } from "../../shared/wire/protocol/messages.ts";
@@ -13,16 +13,42 @@ type StoredChange =
   | (Omit<Of<"viewChunks">, "aggregation"> & { fold: number })
   | (Omit<Of<"chunks">, "put"> & { put: StoredChunk[] });
 
-type StoredCommit = Omit<Commit, "stamp" | "changes"> & { job?: number; open?: number[]; changes: StoredChange[] };
+/** A line that has `more` is not the last of its commit. */
+type StoredCommit = Omit<Commit, "stamp" | "changes"> & {
+  job?: number;
+  open?: number[];
+  more?: true;
+  changes: StoredChange[];
+};
 
-export function commitToJson({ stamp, changes, ...rest }: Commit): string {
-  const open = stamp?.open.length ? stamp.open : undefined;
-  return JSON.stringify({ ...rest, job: stamp?.lastJob, open, changes: changes.map(toStored) });
+/** A restore may bring millions of changes, and a string has a longest length. */
+const CHANGES_PER_LINE = 10_000;
+
+export function* linesOf(commits: Iterable<Commit>): Generator<string> {
+  for (const commit of commits) yield* linesOfCommit(commit);
 }
 
-export function commitFromJson(json: string): Commit {
-  const { job, open = [], changes, ...rest }: StoredCommit = JSON.parse(json);
-  return { ...rest, ...(job !== undefined && { stamp: { lastJob: job, open } }), changes: changes.map(fromStored) };
+function* linesOfCommit({ stamp, changes, ...rest }: Commit): Generator<string> {
+  const open = stamp?.open.length ? stamp.open : undefined;
+  for (let from = 0, more: true | undefined = true; more; from += CHANGES_PER_LINE) {
+    more = from + CHANGES_PER_LINE < changes.length || undefined;
+    const own = changes.slice(from, from + CHANGES_PER_LINE).map(toStored);
+    yield JSON.stringify({ ...rest, job: stamp?.lastJob, open, more, changes: own });
+  }
+}
+
+/** A function that takes lines in their order, and gives `replay` each commit whose last line has come. */
+export function commitReader(replay: (commit: Commit) => void): (line: string) => void {
+  let begun: StoredCommit[] = [];
+  return (line) => {
+    const stored: StoredCommit = JSON.parse(line);
+    // No two attempts at a commit have one floor, so any other lines are those of one that was broken off.
+    begun = [...begun.filter(({ idFloor }) => idFloor === stored.idFloor), stored];
+    const { job, open = [], more, ...rest } = stored;
+    if (more) return;
+    const changes = begun.splice(0).flatMap((part) => part.changes.map(fromStored));
+    replay({ ...rest, ...(job !== undefined && { stamp: { lastJob: job, open } }), changes });
+  };
 }
 
 function toStored(change: Change): StoredChange {

@@ -4,6 +4,7 @@
  */
 
 export { Catalog, headingOf, type Relation } from "./catalog.ts";
+export { commitReader, linesOf } from "./commit-json.ts";
 export { CATALOG_FILE, fileLog } from "./file-log.ts";
 export type { CatalogLog, OpenLog } from "./log.ts";
 export {
@@ -17,6 +18,7 @@ export {
   type Commit,
   type HistoryEntry,
   type HistoryRun,
+  isMember,
   type Kept,
   keepersOf,
   liveRowsOf,

@@ -16,8 +16,8 @@ export interface CatalogLog {
    * learn of a takeover only here, so `failure` alone proves nothing. Instant while the log's lease is fresh.
    */
   confirm?(): Promise<void>;
-  /** Replaces the commits so far with `snapshot`, if they have grown enough for that to pay. */
-  compact(snapshot: () => Iterable<Commit>): Promise<void>;
+  /** Replaces the commits so far with `snapshot`, if they have grown enough for that to pay, or `always`. */
+  compact(snapshot: () => Iterable<Commit>, always?: boolean): Promise<void>;
   close(): Promise<void>;
 }
 

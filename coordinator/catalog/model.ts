@@ -140,6 +140,10 @@ export interface AggregationEntry {
 /** A node is `filling` until it has its share. One that is `down` or `retired` holds nothing, and has no number. */
 export type NodeState = "up" | "filling" | "down" | "retired";
 
+export function isMember(state: NodeState): boolean {
+  return state === "up" || state === "filling";
+}
+
 export type SettingValue = string | number | boolean;
 
 /** What is known of a setting that some work needs: the nearest values at which that has failed, and has succeeded. */

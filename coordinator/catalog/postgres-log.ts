@@ -1,6 +1,6 @@
 import { type ArrayViewError, fail } from "../../shared/base/errors.ts";
 import type { Logger } from "../../shared/base/log.ts";
-import { commitFromJson, commitToJson } from "./commit-json.ts";
+import { commitReader, linesOf } from "./commit-json.ts";
 import { type CatalogLog, isDueForSnapshot, type OpenLog } from "./log.ts";
 import type { Commit } from "./model.ts";
 import { Lease, TIMING } from "./postgres/lease.ts";
@@ -56,11 +56,12 @@ class PostgresLog implements CatalogLog {
   }
 
   async open(replay: (commit: Commit) => void): Promise<this> {
+    const read = commitReader(replay);
     const line: Buffer[] = [];
     for await (const body of this.parts()) {
       this.bytes += body.length;
       line.push(body);
-      if (body.at(-1) === LINE_FEED) replay(commitFromJson(Buffer.concat(line.splice(0)).toString()));
+      if (body.at(-1) === LINE_FEED) read(Buffer.concat(line.splice(0)).toString());
     }
     if (line.length > 0) this.damaged(this.lastPart + 1, "is missing");
     return this;
@@ -74,8 +75,8 @@ class PostgresLog implements CatalogLog {
     this.bytes += await this.write([commit], this.firstPart);
   }
 
-  async compact(snapshot: () => Iterable<Commit>): Promise<void> {
-    if (!isDueForSnapshot(this.bytes, this.snapshotBytes)) return;
+  async compact(snapshot: () => Iterable<Commit>, always = false): Promise<void> {
+    if (!always && !isDueForSnapshot(this.bytes, this.snapshotBytes)) return;
     this.bytes = this.snapshotBytes = await this.write(snapshot(), this.lastPart + 1);
     await this.removeReplacedParts();
   }
@@ -144,8 +145,8 @@ class PostgresLog implements CatalogLog {
 
 function* partsOf(commits: Iterable<Commit>): Generator<{ body: Buffer; isLast: boolean }> {
   let body: Buffer | undefined;
-  for (const commit of commits) {
-    const line = Buffer.from(`${commitToJson(commit)}\n`);
+  for (const text of linesOf(commits)) {
+    const line = Buffer.from(`${text}\n`);
     for (let from = 0; from < line.length; from += PART_BYTES) {
       if (body) yield { body, isLast: false };
       body = line.subarray(from, from + PART_BYTES);

@@ -55,6 +55,8 @@ export class Members {
   isStopped = false;
   /** Set if a node has shown that the catalog is not whole: what is wrong with it, in words. */
   catalogFault?: string;
+  /** Set if a node that does not fit the catalog has a copy of its own. */
+  hasCatalogCopy = false;
   /** The catalog's nodes that have gone since the cluster was last whole. */
   readonly absences = new Map<string, Absence>();
   /** What the running writers ask for. */
@@ -108,6 +110,12 @@ export class Members {
   /** Resolves when a node comes or goes, and at the latest after a heartbeat's interval. */
   changed(): Promise<void> {
     return new Promise((resolve) => this.waiters.push(resolve));
+  }
+
+  /** For when the catalog has been brought back, and its nodes are welcome. */
+  markRecovered(): void {
+    this.catalogFault = undefined;
+    this.shunned.clear();
   }
 
   markWhole(): void {
@@ -167,10 +175,12 @@ export class Members {
     const { id } = heartbeat;
     const objection = this.objectionTo(heartbeat);
     if (objection !== undefined) {
-      this.log.error({ node: id }, `${REFUSED_NODE} ${id}: ${objection}`);
-      if (this.catalog.nodeStates.size === 0)
-        this.catalogFault = `is missing or empty, but node ${id} holds the data of a cluster`;
+      const isNew = this.catalog.nodeStates.size === 0;
+      if (isNew) this.catalogFault = `is missing or empty, but node ${id} holds the data of a cluster`;
       else if (heartbeat.cluster === this.catalog.cluster) this.catalogFault = `lacks commits that node ${id} has seen`;
+      this.hasCatalogCopy ||= heartbeat.catalogFloor !== undefined;
+      if (isNew && this.hasCatalogCopy) return;
+      this.log.error({ node: id }, `${REFUSED_NODE} ${id}: ${objection}`);
       const absence = this.absences.get(id);
       if (absence && !known) this.absences.set(id, { ...absence, how: `was refused, as ${objection}` });
       this.dismiss(heartbeat, `${REFUSED_NODE} ${id}: ${objection}`);

@@ -17,6 +17,7 @@ import type { Logger } from "../../shared/base/log.ts";
 import type { Clock } from "../../shared/base/runtime/clock.ts";
 import { NO_JOB } from "../../shared/wire/transport/rpc.ts";
 import { type Catalog, type Change, keepersOf, lostViewChunk, settingsOf } from "../catalog/index.ts";
+import type { CatalogCopies } from "./catalog-copies.ts";
 import { Interruption } from "./interruption.ts";
 import type { Member, Members } from "./members.ts";
 
@@ -30,6 +31,7 @@ interface RosterContext {
   readonly cacheBytes: Map<string, number>;
   readonly clock: Clock;
   readonly log: Logger;
+  readonly copies: CatalogCopies;
   nextId(): number;
   commit(changes: readonly Change[]): Promise<void>;
   /** Drops all that is remembered by a node's number, as a reset may renumber the nodes. */
@@ -138,6 +140,8 @@ export class Roster {
     // Even with nobody missing: a coordinator that is fenced off must find out before it resets a node.
     await context.commit(missing.map((id) => ({ kind: "node", id, state: "down" })));
     if (missing.length > 0) context.log.warn(`going on without node ${missing.join(", ")}`);
+    // Only a later commit shows the nodes that this one stands, and that a recovery can do without the missing ones.
+    if (missing.length > 0 && context.copies.areKept) await context.commit([]);
     context.forgetNodes();
     checkUndisturbed();
     await this.reset(present, members.addresses);
@@ -187,6 +191,7 @@ export class Roster {
             ...{ epoch, self, peers, incarnation: member.incarnation, stamp: catalog.stamp },
             cluster: must(catalog.cluster, "the cluster's id"),
             coordinator: members.rpc.links.address,
+            keepsCatalog: context.copies.areKept,
             runs: catalog.runsOn(self),
             spares: isFull ? [] : catalog.runsShortOf(settingsOf(catalog)["cluster.replicas"]),
             copies: aggregations.flatMap(({ own }) => own),

@@ -4,6 +4,7 @@
  */
 
 export { type FoundRows, findRows, someOf } from "./find-rows.ts";
+export { countNewPairs } from "./round/count-pairs.ts";
 export { type ChunkDelta, chunkDeltasOf, type Delta, type HeldDelta, type StoredRows } from "./round/delta.ts";
 export type { Slot } from "./round/pairs.ts";
 export { planRound } from "./round/plan-round.ts";

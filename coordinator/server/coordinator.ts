@@ -39,6 +39,8 @@ export interface OpenOptions {
   /** By default the catalog is a file on the environment's disk. */
   readonly openLog?: OpenLog;
   readonly without?: readonly AddOn[];
+  /** Half of it is for running queries. The rest is for the catalog, for batches on their way, and for garbage. */
+  readonly memoryBytes?: number;
 }
 
 /**
@@ -65,7 +67,7 @@ export class Coordinator {
     if (!without.includes("doctor")) this.doctor = new Doctor(database, logbook, gauges, () => tuning?.adviseNodes());
     database.paths.push(KEY_LOOKUP);
     const retries = this.doctor?.remedies ?? NO_RETRIES;
-    this.loader = new Loader(database, retries, disk);
+    this.loader = new Loader(database, retries);
     this.services = {
       database,
       loader: this.loader,
@@ -79,8 +81,14 @@ export class Coordinator {
   /** Opens the catalog and listens for nodes at `address`. Nothing can be asked of it before `start`. */
   static async open(address: string, environment: Environment, options: OpenOptions = {}): Promise<Coordinator> {
     const gauges = new Gauges(environment);
-    const { openLog = fileLog(gauges.disk), without = [] } = options;
-    const database = await Database.open(address, environment, openLog, { upgradeOf, readyViews, recoverViews });
+    const { openLog = fileLog(gauges.disk), without = [], memoryBytes = 2 ** 31 } = options;
+    const database = await Database.open(
+      address,
+      environment,
+      openLog,
+      { upgradeOf, readyViews, recoverViews },
+      memoryBytes / 2,
+    );
     return new Coordinator(database, environment, gauges, without);
   }
 
@@ -104,7 +112,7 @@ export class Coordinator {
   /** Waits for `nodeCount` nodes and for those that hold data, and recovers. `replicas` sets `cluster.replicas`. */
   async start(nodeCount: number, replicas?: number): Promise<void> {
     await this.doctor?.start();
-    await this.loader.spool.clear();
+    await this.database.spool.clear();
     if (replicas !== undefined) await this.database.configure("cluster.replicas", replicas);
     const count = Math.max(nodeCount, settingsOf(this.catalog)["cluster.replicas"]);
     await this.supervisor.start(count);

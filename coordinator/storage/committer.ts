@@ -1,8 +1,8 @@
 /**
  * Takes each writer's transaction to its end:
  *
- *     work ─▶ seal ─▶ wait for earlier commits ─▶ append to the catalog's log ─▶ publish
- *                                                 (the commit point)
+ *     work ─▶ seal ─▶ wait for earlier commits ─▶ copy to the nodes ─▶ append to the catalog's log ─▶ publish
+ *                                                                      (the commit point)
  *
  * A failure before the commit point aborts the job on the nodes. A failure after it halts the coordinator, whose next
  * start reads the log.
@@ -11,7 +11,7 @@
 import { ArrayViewError, asArrayViewError, messageOf } from "../../shared/base/errors.ts";
 import type { Stamp } from "../../shared/wire/protocol/stamp.ts";
 import { type CatalogLog, type Change, type Commit, runsPutOn } from "../catalog/index.ts";
-import { Interruption, type Job, type Members } from "../cluster/index.ts";
+import { type CatalogCopies, Interruption, type Job, type Members } from "../cluster/index.ts";
 import { GarbageCollector } from "./garbage.ts";
 import { seal } from "./seal.ts";
 import type { Context } from "./transaction/context.ts";
@@ -33,6 +33,7 @@ export class Committer {
     private readonly context: Context,
     private readonly log: CatalogLog,
     private readonly members: Members,
+    private readonly copies: CatalogCopies,
     private readonly onCommitted: (transaction: Transaction) => void,
   ) {}
 
@@ -106,10 +107,10 @@ export class Committer {
     return result;
   }
 
-  /** Commits changes that belong to no transaction. */
-  append(changes: readonly Change[]): Promise<void> {
+  /** Commits changes that belong to no transaction. Those made `beforeNodes` have come reach them with the next commit. */
+  append(changes: readonly Change[], beforeNodes = false): Promise<void> {
     return this.context.commits.run(async () => {
-      const commit = await this.makeDurable(changes);
+      const commit = await this.makeDurable(changes, undefined, beforeNodes);
       this.orHalt(() => this.context.catalog.apply(commit));
       // The roster must not go on to reset the nodes to a catalog that is wrong.
       if (this.halted) throw this.halted;
@@ -117,16 +118,22 @@ export class Committer {
   }
 
   /** The commit point. Once this has returned, a restart finds the changes, whatever else happens. */
-  private async makeDurable(changes: readonly Change[], transaction?: Transaction): Promise<Commit> {
+  private async makeDurable(
+    changes: readonly Change[],
+    transaction?: Transaction,
+    beforeNodes = false,
+  ): Promise<Commit> {
     if (this.failure) throw this.failure;
     const { catalog, nextId } = this.context;
     const version = transaction?.writes.version ?? catalog.version;
     const stamp = transaction && this.stampAfter(transaction.job);
     const commit = { version, idFloor: nextId() + IDS_RESERVED, stamp, changes };
+    const takeBack = beforeNodes ? undefined : await this.copies.send(commit);
     try {
       await this.log.append(commit);
       return commit;
     } catch (error) {
+      if (!this.log.failure) await takeBack?.();
       if (!this.log.failure || !transaction?.writes.makesVersion) throw error;
       const { code, message } = asArrayViewError(error);
       throw new ArrayViewError(code, `${message}; the change may have been committed all the same`, { cause: error });

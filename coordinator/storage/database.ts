@@ -22,6 +22,7 @@ import {
   type SettingValue,
 } from "../catalog/index.ts";
 import {
+  CatalogCopies,
   type CoordinatorRpc,
   Interruption,
   Job,
@@ -29,10 +30,12 @@ import {
   Members,
   MOST_ATTEMPTS,
   Roster,
+  recoverCatalog,
   Trace,
 } from "../cluster/index.ts";
 import { Committer } from "./committer.ts";
 import { Requests } from "./requests/requests.ts";
+import { Spool } from "./spool.ts";
 import { type Context, forgetNodes, newContext } from "./transaction/context.ts";
 import { type AccessPath, beginTransaction, type Transaction } from "./transaction/transaction.ts";
 import { Claim, type Names } from "./turns/claim.ts";
@@ -72,6 +75,7 @@ export class Database {
   readonly members: Members;
   readonly roster: Roster;
   readonly requests: Requests;
+  readonly spool: Spool;
   /** `committed` is emitted for every transaction that ends well, once readers can see it. */
   readonly events: Events<{ committed: [Transaction]; closing: [] }>;
   /** The ways to read stored rows besides a plain scan. */
@@ -83,23 +87,28 @@ export class Database {
   private readonly queriesSets: Context["sharedSets"] = new WeakMap();
   private readonly regrouping = new SingleFlight(() => this.turns.run("all", () => this.regroup()));
   private readonly turns: Turns;
+  private readonly copies: CatalogCopies;
   private readonly committer: Committer;
 
   private constructor(
     private readonly log: CatalogLog,
     catalog: Catalog,
     rpc: CoordinatorRpc,
-    { clock, log: logger }: Environment,
+    { clock, disk, log: logger }: Environment,
     private readonly upkeep: Upkeep,
+    queryBytes: number,
   ) {
-    const context = (this.context = newContext(catalog, clock, logger));
+    const context = (this.context = newContext(catalog, clock, logger, queryBytes));
+    this.spool = new Spool(disk);
     this.turns = new Turns(catalog);
     this.events = new Events(logger);
     this.requests = new Requests(this.context);
     this.members = new Members(rpc, catalog, clock, logger);
-    this.committer = new Committer(context, log, this.members, (done) => this.events.emit("committed", done));
+    const copies = (this.copies = new CatalogCopies(this.members, catalog, log.confirm === undefined));
+    this.committer = new Committer(context, log, this.members, copies, (done) => this.events.emit("committed", done));
     this.roster = new Roster(this.members, {
       ...context,
+      copies,
       commit: (changes) => this.committer.append(changes),
       forgetNodes: () => forgetNodes(context),
       retryViews: () => context.lostViews.retry(),
@@ -107,17 +116,26 @@ export class Database {
   }
 
   /** Opens the catalog, which a standby waits for, and then listens for nodes at `address`. */
-  static async open(address: string, environment: Environment, openLog: OpenLog, upkeep: Upkeep): Promise<Database> {
+  static async open(
+    address: string,
+    environment: Environment,
+    openLog: OpenLog,
+    upkeep: Upkeep,
+    queryBytes: number,
+  ): Promise<Database> {
     const catalog = new Catalog();
     const log = await openLog((commit) => catalog.apply(commit));
     let database: Database | undefined;
     try {
       const rpc: CoordinatorRpc = new Rpc(await environment.transport.bind(address), environment);
-      database = new Database(log, catalog, rpc, environment, upkeep);
+      database = new Database(log, catalog, rpc, environment, upkeep, queryBytes);
       const isOld = catalog.cluster !== undefined && catalog.format === undefined;
       catalog.cluster ??= randomInteger(environment.random, 2 ** 53).toString(36);
       const upgrade = isOld ? upkeep.upgradeOf(catalog, database.context.nextId) : [];
-      await database.committer.append([{ kind: "cluster", id: catalog.cluster, format: FORMAT_VERSION }, ...upgrade]);
+      await database.committer.append(
+        [{ kind: "cluster", id: catalog.cluster, format: FORMAT_VERSION }, ...upgrade],
+        true,
+      );
       if (isOld) await log.compact(() => catalog.snapshot());
       return database;
     } catch (error) {
@@ -219,9 +237,31 @@ export class Database {
     if (this.failure) throw this.failure;
   }
 
-  /** Changes a setting, whether or not the cluster is whole. */
+  /**
+   * Takes the catalog from the nodes if this one is empty and they have copies. Otherwise, or if that fails, the
+   * members' `catalogFault` stays.
+   */
+  async recoverCatalog(): Promise<void> {
+    const { members, context, log } = this;
+    const { catalog } = context;
+    if (!this.copies.areAllowed || !members.hasCatalogCopy || catalog.nodeStates.size > 0) return;
+    const found = await recoverCatalog(members, context.clock);
+    if (typeof found === "string") {
+      members.catalogFault = `is missing or empty, and cannot be had from the nodes: ${found}`;
+      return;
+    }
+    const given = [...catalog.settings].map(([name, value]): Change => ({ kind: "setting", name, value }));
+    await context.commits.run(() => log.compact(() => found.snapshot(), true));
+    for (const commit of found.snapshot()) catalog.apply(commit);
+    context.skipIdsTo(catalog.idFloor);
+    members.markRecovered();
+    await this.committer.append(given, true);
+    context.log.warn(`the catalog was missing or empty, and is recovered from the nodes at version ${catalog.version}`);
+  }
+
+  /** Changes a setting before the cluster starts. */
   configure(name: keyof Settings, value: SettingValue): Promise<void> {
-    return this.turns.run("all", () => this.committer.append([{ kind: "setting", name, value }]));
+    return this.turns.run("all", () => this.committer.append([{ kind: "setting", name, value }], true));
   }
 
   admit(candidates: readonly Member[]): Promise<void> {

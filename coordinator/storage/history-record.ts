@@ -20,7 +20,8 @@ export class HistoryRecord {
     const { settings } = transaction.snapshot;
     this.durationMs = Number(parseInterval(settings["history.duration"]) ?? 0) / 1000;
     this.wasEmpty = !isGroup && transaction.snapshot.chunksOf(array.id).rows === 0;
-    if (!this.wasEmpty && (settings["history.versions"] > 0 || this.durationMs > 0))
+    const isHeld = transaction.context.holds.heldAfter(array.id) < Infinity;
+    if (!this.wasEmpty && (isHeld || settings["history.versions"] > 0 || this.durationMs > 0))
       this.runs = transaction.writes.historyRuns;
   }
 
@@ -31,10 +32,12 @@ export class HistoryRecord {
     const dateMs = transaction.context.clock.dateMs();
     const entries = batches.map(({ version, runs }) => ({ version, dateMs, wasEmpty: this.wasEmpty, runs }));
     const surplus = history.length + entries.length - transaction.snapshot.settings["history.versions"];
+    // A hold that began during the batch cannot bring back rows that were not kept.
+    const heldAfter = this.runs || this.wasEmpty ? transaction.context.holds.heldAfter(array.id) : Infinity;
     let { since } = array;
     for (let i = 0; i < surplus; i++) {
       const batch = history.at(i) ?? entries[i - history.length];
-      if (this.durationMs > 0 && batch.dateMs >= dateMs - this.durationMs) break;
+      if (batch.version > heldAfter || (this.durationMs > 0 && batch.dateMs >= dateMs - this.durationMs)) break;
       for (const { run } of batch.runs) transaction.writes.garbage.runs.push(run);
       since = batch.version;
     }

@@ -32,10 +32,13 @@ export {
   stepBytesIn,
   wholeBytesIn,
 } from "./sizes.ts";
+export type { Spool, SpoolFile } from "./spool.ts";
 export type { Access, Read, ScanPass, StoredScan, StoredSource } from "./transaction/access.ts";
 export type { Context } from "./transaction/context.ts";
+export type { HistoryHold } from "./transaction/history-holds.ts";
 export type { Ledger } from "./transaction/ledger.ts";
 export { canLag } from "./transaction/lost-views.ts";
+export type { MemoryShare } from "./transaction/query-memory.ts";
 export type { Snapshot } from "./transaction/snapshot.ts";
 export type { AccessPath, Transaction } from "./transaction/transaction.ts";
 export type { WriteSet } from "./transaction/write-set.ts";

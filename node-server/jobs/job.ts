@@ -61,7 +61,7 @@ export class Job {
   constructor(
     readonly id: number,
     private readonly peers: Peers,
-    private readonly clock: Clock,
+    readonly clock: Clock,
     private readonly memory: Memory,
     private readonly meter: Meter,
   ) {

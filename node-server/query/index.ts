@@ -8,3 +8,4 @@ export type { Stores } from "./reading.ts";
 export { scan } from "./scan.ts";
 export { rowsToRead, stretchesToRead } from "./skipping.ts";
 export { snapshotOf } from "./snapshots.ts";
+export { fetchStashed, stash } from "./stash.ts";

@@ -3,21 +3,26 @@ import { briefly } from "../../shared/base/workspace.ts";
 import { Aggregator } from "../../shared/compute/aggregates/aggregator.ts";
 import { Groups } from "../../shared/compute/aggregates/groups.ts";
 import { columnsIn } from "../../shared/compute/expressions/expression.ts";
+import { expressionsOf } from "../../shared/compute/plan/aggregation-spec.ts";
 import { failAtRow } from "../../shared/compute/plan/naming.ts";
-import { applySteps, readBy } from "../../shared/compute/plan/steps.ts";
+import { applySteps, expressionsIn, readBy } from "../../shared/compute/plan/steps.ts";
 import { encodeTable } from "../../shared/data/columns/encoding.ts";
 import type { Frame } from "../../shared/data/columns/frame.ts";
+import { allRows } from "../../shared/data/columns/rows.ts";
 import { sliceRows } from "../../shared/data/columns/table.ts";
 import { TopRows } from "../../shared/data/columns/top-rows.ts";
 import { noEffort } from "../../shared/wire/protocol/effort.ts";
 import type { ScanReply, ScanRequest } from "../../shared/wire/protocol/scans.ts";
 import type { Job } from "../jobs/index.ts";
 import { AggregationSink, areFull, deliverFrom, pendingOf } from "../views/index.ts";
-import type { Stores } from "./reading.ts";
+import { Pace } from "./pace.ts";
+import type { Reading, Stores } from "./reading.ts";
 import { readSource } from "./sources.ts";
 
 /** A reply holds about this many rows at most. A join may find any number, so it waits until they have been taken. */
 const ROWS_PER_REPLY = 65_536;
+/** Nor does it hold much more than this share of a step, as the coordinator takes in several at once. */
+const REPLY_SHARE = 1 / 4;
 /**
  * So many groups fit the processor's cache, and are sent while the coordinator has nothing else to do. Where a group's
  * rows lie together, that sends little twice. The number doubles whenever the groups had fewer than `ROWS_PER_GROUP`.
@@ -57,11 +62,13 @@ export async function scan(request: ScanRequest, stores: Stores): Promise<ScanRe
   const keepsNothing = end.kind === "groups" && source.kind === "array";
   const takeVector = keepsNothing ? (stored: Frame) => briefly(() => takeOrName(stored)) : takeOrName;
   const isRepair = end.kind === "aggregation" && end.repairing;
-  const reading = readSource(source, {
-    ...{ ...stores, effort, unarranged, naming, isFull: ending.isFull },
+  const takeStep = isRepair
+    ? (frame: Frame) => pendingOf(job).faults.offer(frame, 0, { name: "a view" }, take)
+    : takeVector;
+  const reading = pacedRows(request, ending, takeStep, {
+    ...{ ...stores, effort, unarranged, naming },
     columns: columnsReadBy(request),
     countOutput: (stored) => applySteps(steps, stored).length,
-    take: isRepair ? (frame) => pendingOf(job).faults.offer(frame, 0, { name: "a view" }, take) : takeVector,
   });
 
   const goOn = async (): Promise<ScanReply> => {
@@ -82,6 +89,38 @@ export async function scan(request: ScanRequest, stores: Stores): Promise<ScanRe
   return goOn();
 }
 
+/** Gives `take` the source's rows, in short steps. Yields whenever the ending is full. */
+async function* pacedRows(
+  { source, steps, end }: ScanRequest,
+  ending: Ending,
+  take: Reading["take"],
+  reading: Omit<Reading, "take" | "isFull">,
+): AsyncGenerator<void> {
+  const { job } = reading;
+  const all = [...expressionsIn(steps), ...("keys" in end ? expressionsOf(end) : [])];
+  const pace = new Pace(all, readBy(steps, end), REPLY_SHARE * job.budget.stepBytes, job.clock);
+  // A batch may change an aggregation's states during a pause, so its rows cannot wait.
+  if (pace.isLight || (source.kind !== "array" && source.kind !== "pairs"))
+    return yield* readSource(source, { ...reading, take, isFull: ending.isFull });
+
+  const waiting: Frame[] = [];
+  const rows = readSource(source, {
+    ...reading,
+    // A join overwrites its block of pairs, and a subset is a copy.
+    take: (frame) => waiting.push(source.kind === "pairs" ? frame.subset(allRows(frame.length)) : frame),
+    isFull: () => waiting.length > 0,
+  });
+  for (let isDone = false; !isDone; ) {
+    isDone = (await rows.next()).done === true;
+    for (const frame of waiting.splice(0)) {
+      for (const _ of pace.run(frame, take)) {
+        if (job.turnIsOver) await job.pause();
+        if (ending.isFull()) yield;
+      }
+    }
+  }
+}
+
 function columnsReadBy({ steps, end, naming }: ScanRequest): number[] {
   const isProjected = end.kind !== "rows" || steps.some(({ kind }) => kind === "project");
   const named = naming?.lists.flat().map(({ index }) => index) ?? [];
@@ -89,8 +128,8 @@ function columnsReadBy({ steps, end, naming }: ScanRequest): number[] {
 }
 
 function endingOf(end: ScanRequest["end"], job: Job): Ending {
-  const { stepBytes } = job.budget;
-  if (end.kind === "rows") return rowsEnding(end, stepBytes);
+  const mostBytes = REPLY_SHARE * job.budget.stepBytes;
+  if (end.kind === "rows") return rowsEnding(end, mostBytes);
   if (end.kind === "aggregation") {
     const sink = new AggregationSink(end);
     return {
@@ -107,7 +146,7 @@ function endingOf(end: ScanRequest["end"], job: Job): Ending {
       groups.addRows(frame, end.keys);
       rows += frame.length;
     },
-    isFull: () => groups.size >= mostGroups || groups.bytes >= stepBytes,
+    isFull: () => groups.size >= mostGroups || groups.bytes >= mostBytes,
     async take() {
       const { states, size, keys } = groups;
       if (rows < ROWS_PER_GROUP * size) mostGroups *= 2;
@@ -129,8 +168,7 @@ function rowsEnding({ width, order, limit }: ScanRequest["end"] & { kind: "rows"
     isFull: () => first.length >= enough || first.bytes >= mostBytes,
     async take() {
       if (first.length === 0) return {};
-      const isOrdered = order.length > 0 && limit < first.length;
-      if (isOrdered) return { rows: encodeTable(first.takeSorted()) };
+      if (order.length > 0) return { rows: encodeTable(first.takeSorted()) };
       return { rows: briefly(() => encodeTable(sliceRows(first.takeAll(), 0, limit))) };
     },
   };

@@ -9,9 +9,10 @@ import type { Handlers } from "../../shared/wire/transport/rpc.ts";
 import { bulkHandlers } from "../bulk/index.ts";
 import type { Job, Jobs } from "../jobs/index.ts";
 import type { SpillFiles } from "../memory/index.ts";
-import { type Stores, scan } from "../query/index.ts";
+import { fetchStashed, type Stores, scan, stash } from "../query/index.ts";
 import { type DurableRuns, Run, serveExcerpts } from "../storage/index.ts";
 import {
+  countPairs,
   emitChanges,
   lookup,
   mergeDeliveries,
@@ -44,6 +45,7 @@ export function workHandlers(parts: Parts, { log }: Environment): Handlers<WorkA
     ...bulkHandlers(jobs, runs, compact),
     lookup: (request, job) => jobs.get(job).timed("lookup", () => lookup(request, storesFor(job))),
     join: (request, job) => runJoinRound(request, storesFor(job)),
+    countPairs: (request, job) => countPairs(request, storesFor(job)),
     async merge({ merges, seals }, id) {
       const job = jobs.get(id);
       const reply = await job.timed("merge", () => mergeDeliveries(merges, copies, job));
@@ -80,6 +82,8 @@ export function workHandlers(parts: Parts, { log }: Environment): Handlers<WorkA
       compact();
     },
     scan: (request, job) => scan(request, storesFor(job)),
+    stash: ({ id, bytes }, job) => stash(id, bytes, jobs.get(job)),
+    fetchStashed: ({ id, frees }, job) => fetchStashed(id, frees, jobs.get(job)),
     resumeScan: (cursor, job) => jobs.get(job).resume(cursor),
     throttle(_, job) {
       jobs.get(job).isThrottled = true;

@@ -39,7 +39,7 @@ export async function writeIdentity(disk: Disk, identity: Identity): Promise<voi
 
 /** For a node that is retired. Its identity stays, so that a supervisor which starts it again does not make it join. */
 export async function removeData(disk: Disk): Promise<void> {
-  for (const name of (await disk.list()).filter((each) => /^([a-z]+-(\d{9}|list)|witness)$/.test(each)))
+  for (const name of (await disk.list()).filter((each) => /^([a-z]+-(\d{9}|list)|witness|catalog-copy.*)$/.test(each)))
     await disk
       .remove(name)
       .catch((error) => fail("unavailable", `cannot remove ${disk.pathOf(name)}: ${messageOf(error)}`));

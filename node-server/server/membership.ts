@@ -19,7 +19,7 @@ const SURVEY_MS = 2000;
 export interface Health {
   /** A node that can do no work falls silent, and so counts as down. */
   isStuck(): boolean;
-  report(): Pick<Heartbeat, "damagedRuns" | "lastJob" | "vitals" | "spending">;
+  report(): Pick<Heartbeat, "damagedRuns" | "lastJob" | "catalogFloor" | "vitals" | "spending">;
 }
 
 /** A node's standing in its cluster: who it is, whom it obeys, and whom it can reach. */

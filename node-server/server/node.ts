@@ -5,6 +5,7 @@ import { watchedDisk } from "../../shared/base/runtime/watched-disk.ts";
 import type { Environment } from "../../shared/wire/environment.ts";
 import { Gauges } from "../../shared/wire/gauges.ts";
 import type { BulkApi } from "../../shared/wire/protocol/bulk.ts";
+import type { CatalogCopyApi } from "../../shared/wire/protocol/catalog-copy.ts";
 import type { MemberApi, WorkApi } from "../../shared/wire/protocol/node-api.ts";
 import { type Handlers, NO_JOB, Rpc } from "../../shared/wire/transport/rpc.ts";
 import { Jobs, Meter, type NodeRpc, type Peers } from "../jobs/index.ts";
@@ -12,6 +13,7 @@ import { Budget, type SpareBytes, SpillFiles, weighedDisk } from "../memory/inde
 import { DurableRuns, RunStore, startScrubbing } from "../storage/index.ts";
 import { TUNING_PATHS, tuningHandlers } from "../tuning/index.ts";
 import { CopyStore } from "../views/index.ts";
+import { CatalogCopy } from "./catalog-copy.ts";
 import { compactFiles, workHandlers } from "./handlers.ts";
 import { readCluster, removeData } from "./identity.ts";
 import { type Health, Membership } from "./membership.ts";
@@ -52,6 +54,8 @@ export async function startNode(options: NodeOptions, environment: Environment):
   const disk = watchedDisk(weighedDisk(gauges.disk, budget), clock);
   const cluster = await readCluster(disk, options.id);
   const witness = await Witness.open(disk);
+  const catalogCopy = new CatalogCopy(disk, () => membership.askForReset());
+  await catalogCopy.open();
   const rpc: NodeRpc = new Rpc(await transport.bind(options.address), environment);
   const peers: Peers = { rpc, self: 0, addresses: [] };
   const files = new SpillFiles(disk, () => membership.askForReset(), options.segmentBytes);
@@ -66,6 +70,7 @@ export async function startNode(options: NodeOptions, environment: Environment):
     report: () => ({
       damagedRuns: durable.segments.damaged.size,
       lastJob: witness.lastJob,
+      catalogFloor: catalogCopy.floor,
       vitals: gauges.read(budget, durable.segments.bytes + copies.checkpoints.bytes, diskWaitMs()),
       spending: meter.take(),
     }),
@@ -85,13 +90,14 @@ export async function startNode(options: NodeOptions, environment: Environment):
 
   const { hasTuning = true } = options;
   const paths = hasTuning ? TUNING_PATHS : [];
-  const handlers: Handlers<MemberApi & WorkApi & BulkApi> = {
+  const handlers: Handlers<MemberApi & CatalogCopyApi & WorkApi & BulkApi> = {
     reset(request) {
       membership.accept(request);
       jobs.restartAt(request.epoch, request.stamp);
       rpc.abandon(new ArrayViewError("unavailable", "the node was reset"));
       return resets.run(async () => {
         await membership.claimFolder(request.cluster);
+        if (!request.keepsCatalog) await catalogCopy.remove();
         await runs.reset(request);
         await files.reset();
         const lostCopies = await copies.reset(request.copies);
@@ -109,6 +115,7 @@ export async function startNode(options: NodeOptions, environment: Environment):
       await removeData(disk).finally(retire);
     },
     ping: () => membership.incarnation,
+    ...catalogCopy.handlers,
     ...workHandlers({ jobs, runs, durable, copies, files, witness, paths }, environment),
     ...(hasTuning && tuningHandlers({ runs, copies, paths }, jobs, rpc, clock)),
   };
@@ -134,7 +141,7 @@ export async function startNode(options: NodeOptions, environment: Environment):
     for (const stopTimer of timers) stopTimer();
     jobs.restartAt(Infinity);
     rpc.close(new ArrayViewError("unavailable", "the node is stopping"));
-    await Promise.all([durable.segments.close(), copies.checkpoints.close(), files.close(), witness.close()]);
+    await Promise.all([durable.segments, copies.checkpoints, files, witness, catalogCopy].map((each) => each.close()));
   }
   return { retired, stop };
 }

@@ -4,7 +4,7 @@
  */
 
 export { emitChanges } from "./batch/emit.ts";
-export { runJoinRound } from "./batch/join-round.ts";
+export { countPairs, runJoinRound } from "./batch/join-round.ts";
 export { lookup } from "./batch/lookup.ts";
 export { mergeDeliveries } from "./batch/merge.ts";
 export { rewriteChunks } from "./batch/rewrite.ts";

@@ -32,6 +32,7 @@ export const LIMITS = {
   batchRows: 10_000_000_000,
   queuedBatches: 1000,
   watchers: 64,
+  backlogBytes: 2 ** 30,
   jsonResultValues: 20_000_000,
   // A client parses it as one string, and V8's longest has 2^29 characters.
   jsonResultBytes: 500_000_000,
@@ -41,7 +42,6 @@ export const LIMITS = {
   localNodes: 64,
   replicas: 9,
   changedValues: 100_000_000,
-  sortedRows: 10_000_000,
 } as const;
 
 export function checkLimit(count: number, limit: keyof typeof LIMITS, what: string, advice = ""): void {

@@ -81,7 +81,7 @@ const LIMIT_ROWS = {
   jsonResultValues: "Values in a JSON result",
   jsonResultBytes: "The rows of a JSON result",
   resultRowBytes: "One row of a result",
-  sortedRows: "Rows that `ORDER BY` returns",
+  backlogBytes: "Changes that wait for a slow follower",
   watchers: "Clients that [watch]",
   gridCells: "Cells that `ndarray` returns",
   localNodes: "Nodes on one machine",

@@ -25,7 +25,15 @@ export class TestCluster {
   /** What the processes logged at the level of errors. */
   errors = [];
 
-  static async start({ nodes = 3, seed = 1, cacheBytes = 2 ** 30, clock = UNTIMED, disks = [], without = [] } = {}) {
+  static async start({
+    nodes = 3,
+    seed = 1,
+    cacheBytes = 2 ** 30,
+    clock = UNTIMED,
+    disks = [],
+    without = [],
+    memoryBytes,
+  } = {}) {
     const cluster = new TestCluster();
     const random = seededRandom(seed);
     Object.assign(cluster, {
@@ -33,6 +41,7 @@ export class TestCluster {
       cacheBytes,
       clock,
       without,
+      memoryBytes,
       network: new MemoryNetwork(random),
       disks: new Map(disks),
     });
@@ -62,7 +71,10 @@ export class TestCluster {
   /** Starts whichever processes are not running. */
   async boot() {
     const starting = !this.coordinator;
-    this.coordinator ??= await Coordinator.open(COORDINATOR, this.#environment(COORDINATOR), { without: this.without });
+    this.coordinator ??= await Coordinator.open(COORDINATOR, this.#environment(COORDINATOR), {
+      without: this.without,
+      memoryBytes: this.memoryBytes,
+    });
     for (const id of this.ids) {
       const options = {
         id,

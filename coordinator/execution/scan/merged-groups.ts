@@ -78,13 +78,6 @@ export class MergedGroups {
     }
   }
 
-  /** Takes rows that are the coordinator's own. */
-  addRows(frame: Frame): void {
-    const own = new Groups(this.aggregator);
-    own.addRows(frame, this.partial.keys);
-    this.merge(own.keys, own.states);
-  }
-
   /** The keys, then the aggregates' results. */
   frame(): Frame {
     const { keys, aggregates } = this.grouping;

@@ -3,30 +3,29 @@
  * the first rows of an order.
  */
 
-import { fail } from "../../../shared/base/errors.ts";
-import { checkLimit } from "../../../shared/base/limits.ts";
-import { briefly } from "../../../shared/base/workspace.ts";
+import { Aggregator } from "../../../shared/compute/aggregates/aggregator.ts";
+import { Groups } from "../../../shared/compute/aggregates/groups.ts";
 import type { Expression } from "../../../shared/compute/expressions/expression.ts";
 import { applySteps } from "../../../shared/compute/plan/steps.ts";
-import { decodeTable } from "../../../shared/data/columns/encoding.ts";
+import { decodeTable, encodeTable } from "../../../shared/data/columns/encoding.ts";
 import { type Frame, frameOf, materialize, vectorsOf } from "../../../shared/data/columns/frame.ts";
-import type { SortKey } from "../../../shared/data/columns/order.ts";
+import { type SortKey, sortedRows } from "../../../shared/data/columns/order.ts";
 import { allRows } from "../../../shared/data/columns/rows.ts";
-import { sliceRows, type Table } from "../../../shared/data/columns/table.ts";
+import { sliceRows, type Table, takeRows } from "../../../shared/data/columns/table.ts";
 import { TopRows } from "../../../shared/data/columns/top-rows.ts";
-import { inMegabytes } from "../../../shared/wire/protocol/memory.ts";
 import type { ScanRequest } from "../../../shared/wire/protocol/scans.ts";
 import { type Feed, isOnNodes, type Source } from "../../sql/index.ts";
 import type { ChunkSet, Transaction } from "../../storage/index.ts";
-import { MergedGroups, NO_KEYS, partialGrouping } from "./merged-groups.ts";
+import { mergedGroups, type PartialGroups } from "./grouping.ts";
+import { inOrder } from "./merge-sort.ts";
+import { partialGrouping } from "./merged-groups.ts";
 import type { PartFilter } from "./parts.ts";
 import { scanFeed } from "./scan.ts";
 
 /** What the coordinator puts together, it hands on in tables of at most this many rows. */
 const ROWS_PER_TABLE = 65_536;
-/** Nodes send their groups on as they fill up, so only the coordinator holds them all. */
-const MOST_GROUP_BYTES = 2 ** 31;
-const TOO_MANY_GROUPS = `the groups of a query are limited to ${inMegabytes(MOST_GROUP_BYTES)}; add a WHERE, or make it a view`;
+/** So many first rows of an order are picked out as the rows come. For more, all are sorted. */
+const FEW_ROWS = 16_384;
 
 type SourceOf<Kind> = Source & { kind: Kind };
 
@@ -64,29 +63,31 @@ async function* localFrames(transaction: Transaction, { source, steps }: Feed): 
       const rows = all.subarray(from, from + ROWS_PER_TABLE);
       const frame = applySteps(steps, rows.length === whole.length ? whole : whole.subset(rows));
       if (frame.length > 0) yield frame;
+      if (rows.length < whole.length) await transaction.job.whileAlive(transaction.context.clock.pause());
     }
   }
 }
 
 async function* sourceFrames(transaction: Transaction, source: Source): AsyncGenerator<Frame> {
   if (source.kind === "table") yield frameOf(source.table);
-  if (source.kind === "merged") yield await merged(transaction, source);
+  if (source.kind === "merged") yield* mergedGroups(transaction, source, () => partialsOf(transaction, source));
   if (source.kind === "sorted") for await (const table of sorted(transaction, source)) yield frameOf(table);
 }
 
-async function merged(transaction: Transaction, source: SourceOf<"merged">): Promise<Frame> {
-  const groups = new MergedGroups(source);
+async function* partialsOf(transaction: Transaction, source: SourceOf<"merged">): AsyncGenerator<PartialGroups> {
+  const { keys, aggregates } = partialGrouping(source);
+  const aggregator = new Aggregator(aggregates);
   for (const feed of source.feeds) {
     if (isOnNodes(feed)) {
-      for await (const { rows, states } of scanFeed(transaction, feed, endOf(source))) {
-        if (states) briefly(() => groups.merge(rows ? decodeTable(rows) : NO_KEYS, states));
-        if (groups.bytes > MOST_GROUP_BYTES) fail("limit", TOO_MANY_GROUPS);
-      }
-    } else {
-      for await (const frame of localFrames(transaction, feed)) groups.addRows(frame);
+      yield* scanFeed(transaction, feed, endOf(source));
+      continue;
+    }
+    for await (const frame of localFrames(transaction, feed)) {
+      const groups = new Groups(aggregator);
+      groups.addRows(frame, keys);
+      yield { rows: keys.length > 0 ? encodeTable(groups.keys) : undefined, states: groups.states };
     }
   }
-  return groups.frame();
 }
 
 async function* sorted(
@@ -94,18 +95,25 @@ async function* sorted(
   { feeds, width, order, offset, limit }: SourceOf<"sorted">,
 ): AsyncGenerator<Table> {
   const end = offset + limit;
+  const isFew = end <= FEW_ROWS;
   async function* tables(): AsyncGenerator<Table> {
-    for (const feed of feeds) yield* readFeed(transaction, feed, width, undefined, { order, limit: end });
+    for (const feed of feeds) {
+      const needsSort = order.length > 0 && !isFew && !isOnNodes(feed);
+      for await (const table of readFeed(transaction, feed, width, undefined, { order, limit: end }))
+        yield needsSort ? takeRows(table, sortedRows(table, order)) : table;
+    }
   }
   if (order.length === 0) return yield* between(tables(), offset, end);
+  if (!isFew) return yield* between(inOrder(transaction, tables(), order), offset, end);
 
   const first = new TopRows(width, order, end);
+  const share = transaction.context.memory.shareFor(transaction.job);
   for await (const table of tables()) {
     for (const vector of vectorsOf(table)) first.add(vector);
-    const returned = Math.min(first.length, end);
-    checkLimit(returned, "sortedRows", "the number of rows that ORDER BY returns", "; add a LIMIT or a WHERE");
+    share.require(2 * first.bytes, "a sort");
   }
   if (first.length > 0) yield sliceRows(first.takeSorted(), offset, end);
+  share.release();
 }
 
 async function* between(tables: AsyncIterable<Table>, start: number, end: number): AsyncGenerator<Table> {

@@ -3,7 +3,6 @@
  */
 
 import { fail } from "../../../shared/base/errors.ts";
-import type { Disk } from "../../../shared/base/runtime/disk.ts";
 import type { BatchMode, BatchResult } from "../../../shared/wire/protocol/api.ts";
 import { OP_COLUMN } from "../../../shared/wire/protocol/batches.ts";
 import type { Reread, SourcePosition } from "../../../shared/wire/protocol/sources.ts";
@@ -26,7 +25,7 @@ import { Attempt } from "./batch.ts";
 import { Groups } from "./groups.ts";
 import { Intake, type Ticket } from "./intake.ts";
 import { readAhead } from "./read-ahead.ts";
-import { Replay, Spool } from "./replay.ts";
+import { Replay } from "./replay.ts";
 import { checksumOf } from "./source-places.ts";
 
 /** Aborting `signal` fails the batch with the signal's reason, unless the batch is already committing. */
@@ -53,14 +52,11 @@ const NOT_KEPT =
 export class Loader {
   private readonly intake = new Intake();
   private readonly groups: Groups;
-  readonly spool: Spool;
 
   constructor(
     private readonly database: Database,
     private readonly retries: Retries,
-    disk: Disk,
   ) {
-    this.spool = new Spool(disk);
     this.groups = new Groups(database);
   }
 
@@ -73,7 +69,7 @@ export class Loader {
     const hasViews = catalog.viewsOn(array.id).length > 0;
     const mayBeginAgain = hasViews || settingsOf(catalog)["cluster.replicas"] > 1;
     const ticket = this.intake.enter(array.id, request.receive(blocks));
-    const source = new Replay(ticket.blocks, this.spool, mayBeginAgain);
+    const source = new Replay(ticket.blocks, database.spool, mayBeginAgain);
     let attempt: Attempt | undefined;
     const begin = async (sliceRows: number): Promise<Attempt> => {
       const latest = latestOf(array, version, catalog);
@@ -99,6 +95,7 @@ export class Loader {
         return await (await begin(sliceRows)).receipt.answerAgain(array).finally(() => database.confirmLead());
       }
       const first = await database.persevere(async () => this.receive(await begin(sliceRows), source, ticket, request));
+      await database.context.holds.giveWay(array.id);
       const alone = async (transaction: Transaction): Promise<BatchResult> => {
         if (first.suits(latestOf(array, version, catalog))) return first.apply(transaction);
         if (!first.isSpent && !source.isWhole) fail("unavailable", NOT_KEPT);

@@ -1,33 +1,13 @@
 import { deserialize, serialize } from "node:v8";
 import { fail } from "../../../shared/base/errors.ts";
-import { RecordFile, type RecordPlace } from "../../../shared/base/files/record-file.ts";
-import { type Disk, unsynced } from "../../../shared/base/runtime/disk.ts";
+import type { RecordPlace } from "../../../shared/base/files/record-file.ts";
 import { Queue } from "../../../shared/base/runtime/queue.ts";
 import { type PackedTable, packedTableOf, unpackTable } from "../../../shared/data/columns/encoding.ts";
 import { bytesOf } from "../../../shared/data/columns/table.ts";
 import type { SourceBlock } from "../../../shared/data/source.ts";
+import type { Spool, SpoolFile } from "../../storage/index.ts";
 
 export const BYTES_IN_MEMORY = 16 * 2 ** 20;
-const PREFIX = "spool-";
-
-/** Files for the batches that are on their way. Nothing in them outlives its batch, so they are never synced. */
-export class Spool {
-  private count = 0;
-
-  constructor(private readonly disk: Disk) {}
-
-  /** Removes what an earlier process left. */
-  async clear(): Promise<void> {
-    for (const name of await this.disk.list()) if (name.startsWith(PREFIX)) await this.disk.remove(name);
-  }
-
-  async open(): Promise<{ file: RecordFile; remove(): Promise<void> }> {
-    const { disk } = this;
-    const name = `${PREFIX}${++this.count}`;
-    const file = await RecordFile.open(unsynced(disk), name);
-    return { file, remove: () => file.close().then(() => disk.remove(name)) };
-  }
-}
 
 /**
  * A batch's rows, kept as they arrive so that it can begin again if a node is lost or runs out of memory: the first in
@@ -37,7 +17,7 @@ export class Replay {
   /** Undefined for a block that there was no room for. */
   private readonly kept: (SourceBlock | RecordPlace | undefined)[] = [];
   private bytes = 0;
-  private spooled?: Awaited<ReturnType<Spool["open"]>>;
+  private spooled?: SpoolFile;
   private isClosed = false;
   private mustKeep = false;
   private failure?: { readonly error: unknown };

@@ -1,21 +1,14 @@
 import { entryOf } from "../../../shared/base/collections.ts";
-import { fail, must } from "../../../shared/base/errors.ts";
+import { ArrayViewError, fail, must } from "../../../shared/base/errors.ts";
 import { checkLimit } from "../../../shared/base/limits.ts";
-import type { Table } from "../../../shared/data/columns/table.ts";
 import type { Field } from "../../../shared/data/types.ts";
-import type { Sign } from "../../../shared/wire/protocol/messages.ts";
-import type { Catalog, ViewDefinition } from "../../catalog/index.ts";
-import { type CompiledView, checkBuilt, compileView, isAggregation, viewPlan } from "../../sql/index.ts";
+import type { ViewDefinition } from "../../catalog/index.ts";
+import { checkBuilt, compileView, isAggregation, viewPlan } from "../../sql/index.ts";
 import type { Database } from "../../storage/index.ts";
 import { Execution } from "../execute.ts";
-import { Rerun } from "./rerun.ts";
-import { batchAfter, definitionIn, type PastBatch } from "./sources.ts";
-
-/** Some rows that a version added or took away, or the end of that version. */
-export type ViewEvent = { readonly version: number } & (
-  | { readonly diff: Sign; readonly table: Table }
-  | { readonly commit: true }
-);
+import { ChangeLog, type Cursor } from "./change-log.ts";
+import type { ViewEvent } from "./change-source.ts";
+import { arraysUnder, batchAfter, definitionIn } from "./sources.ts";
 
 export interface WatchOptions {
   /** 0 begins with a snapshot. By default the latest version. */
@@ -24,15 +17,11 @@ export interface WatchOptions {
   readonly follow?: boolean;
 }
 
-/**
- * A rerun keeps the nodes from freeing its arrays' garbage, so it is given up when batches pause, and renewed from time
- * to time.
- */
-const IDLE_MS = 5000;
-const RENEWAL_MS = 30_000;
+const CLOSED = new ArrayViewError("unavailable", "the coordinator is stopping");
 
 const openWatches = new WeakMap<Database, Set<Watch>>();
 
+/** Oldest first. */
 export function watchesOf(database: Database): Set<Watch> {
   return entryOf(openWatches, database, () => new Set());
 }
@@ -43,12 +32,11 @@ export class Watch {
   fields: readonly Field[];
   readonly since: number;
   private readonly view: ViewDefinition;
+  /** The version of the last batch that it is to give. */
   private readonly until: number;
-  private readonly listening: readonly (() => void)[];
-  private rerun?: Rerun;
-  private rerunOpenedMs = 0;
+  private readonly stopListening: () => void;
+  private place?: { readonly log: ChangeLog; readonly cursor: Cursor };
   private closeSnapshot?: () => void;
-  private wake?: () => void;
   private isClosed = false;
 
   constructor(
@@ -64,124 +52,71 @@ export class Watch {
     this.view = relation.view;
     this.fields = compileView(this.view, catalog).plan.fields;
     this.since = since ?? catalog.version;
-    this.until = follow ? Infinity : catalog.version;
+    const lastBatches = arraysUnder(this.view, catalog).map(({ history }) => history.at(-1)?.version ?? 0);
+    this.until = follow ? Infinity : Math.max(0, ...lastBatches);
     if (this.since > catalog.version)
       fail("not_found", `there is no version ${since} yet; the latest is ${catalog.version}`);
     if (this.since > 0) batchAfter(this.since, this.view, catalog);
     const open = watchesOf(database);
     checkLimit(open.size + 1, "watchers", "the number of clients that watch views");
     open.add(this);
-    this.listening = [
-      database.events.on("committed", () => this.wake?.()),
-      database.events.on("closing", () => this.close()),
-    ];
+    this.stopListening = database.events.on("closing", () => this.close());
+    if (this.since > 0) this.joinAfter(this.since);
   }
 
   async *events(): AsyncGenerator<ViewEvent> {
-    const { catalog } = this.database.context;
     let version = this.since > 0 ? this.since : yield* this.snapshot();
     while (version < this.until) {
-      this.checkOpen();
-      const next = batchAfter(version, this.view, catalog)?.version;
-      if (next !== undefined && next <= this.until) {
-        const rerun = await this.database.persevere(() => this.applyBatchAfter(version));
-        version = next;
-        for (const diff of [-1, 1] as const)
-          for await (const table of rerun.changes(diff)) yield { version, diff, table };
-        yield { version, commit: true };
-      } else if (this.until === Infinity) {
-        await this.nextCommit();
-      } else {
-        return;
-      }
+      const { log, cursor } = must(this.place, "a follower's place");
+      const { event, fields } = await log.next(cursor);
+      if (event.version <= version) continue;
+      this.fields = fields;
+      if ("commit" in event) this.joinAfter((version = event.version));
+      yield event;
     }
   }
 
   close(): void {
     this.isClosed = true;
     watchesOf(this.database).delete(this);
-    for (const stop of this.listening) stop();
+    this.stopListening();
     this.closeSnapshot?.();
-    this.closeRerun();
-    this.wake?.();
+    this.place?.log.leave(this.place.cursor, CLOSED);
+  }
+
+  /** Goes to the log of the oldest watch that will do. One that has had to catch up on its own thus rejoins the others. */
+  private joinAfter(version: number): void {
+    const { database, view, place } = this;
+    if (this.isClosed || version >= this.until) return;
+    const logs = [...watchesOf(database)].flatMap((other) => other.place?.log ?? []);
+    const log =
+      logs.find((each) => each === place?.log || (each.view.id === view.id && each.covers(version))) ??
+      new ChangeLog(database, view, version);
+    if (log === place?.log) return;
+    this.place = { log, cursor: log.join() };
+    place?.log.leave(place.cursor);
   }
 
   private async *snapshot(): AsyncGenerator<ViewEvent, number> {
-    const reader = await this.database.persevere(() =>
+    const { reader, compiled } = await this.database.persevere(() =>
       this.database.read(
         (opened) => {
-          this.checkOpen();
-          for (const stage of this.compileIn(opened.catalog).stages)
-            if (isAggregation(stage)) opened.transaction.snapshot.checkWhole(stage);
-          return opened;
+          if (this.isClosed) throw CLOSED;
+          const view = compileView(definitionIn(this.view, opened.catalog), opened.catalog);
+          for (const stage of view.stages) if (isAggregation(stage)) opened.transaction.snapshot.checkWhole(stage);
+          // The batches that commit while the snapshot is read must be kept.
+          this.joinAfter(opened.version);
+          this.closeSnapshot = opened.close;
+          return { reader: opened, compiled: view };
         },
         { names: [this.view.name] },
       ),
     );
-    const { version, catalog, close } = reader;
-    this.closeSnapshot = close;
-    this.checkOpen();
-    for await (const table of new Execution(reader).rows(viewPlan(this.compileIn(catalog))))
-      yield { version, diff: 1, table };
+    const { version, close } = reader;
+    this.fields = compiled.plan.fields;
+    for await (const table of new Execution(reader).rows(viewPlan(compiled))) yield { version, diff: 1, table };
     close();
     yield { version, commit: true };
     return version;
-  }
-
-  private async applyBatchAfter(version: number): Promise<Rerun> {
-    const { catalog, clock } = this.database.context;
-    const next = (): PastBatch => must(batchAfter(version, this.view, catalog), "the next batch");
-    try {
-      const isStale = version >= (this.rerun?.version ?? 0) && clock.now() - this.rerunOpenedMs > RENEWAL_MS;
-      let rerun = !isStale && this.rerun?.canApply(next(), catalog) ? this.rerun : undefined;
-      while (rerun?.view !== definitionIn(this.view, catalog)) rerun = await this.openRerun(version);
-      await rerun.apply(next());
-      return rerun;
-    } catch (error) {
-      this.closeRerun();
-      throw error;
-    }
-  }
-
-  private async openRerun(version: number): Promise<Rerun> {
-    this.closeRerun();
-    const rerun = await this.database.read(
-      (reader) => {
-        this.checkOpen();
-        batchAfter(version, this.view, reader.catalog);
-        return (this.rerun = new Rerun(reader, this.compileIn(reader.catalog).definition));
-      },
-      { names: [this.view.name] },
-    );
-    await rerun.startAt(version);
-    this.rerunOpenedMs = this.database.context.clock.now();
-    return rerun;
-  }
-
-  /** The view as a reader sees it, from which the next events will come. */
-  private compileIn(catalog: Catalog): CompiledView {
-    const compiled = compileView(definitionIn(this.view, catalog), catalog);
-    this.fields = compiled.plan.fields;
-    return compiled;
-  }
-
-  private closeRerun(): void {
-    this.rerun?.close();
-    this.rerun = undefined;
-  }
-
-  private async nextCommit(): Promise<void> {
-    const { clock } = this.database.context;
-    const { version } = this.database.context.catalog;
-    const cancel = clock.after(IDLE_MS, () => this.closeRerun());
-    while (!this.isClosed && this.database.context.catalog.version === version)
-      await new Promise<void>((resolve) => (this.wake = resolve));
-    cancel();
-    // Other arrays' batches would put the timer off for ever.
-    if (clock.now() - this.rerunOpenedMs > RENEWAL_MS) this.closeRerun();
-  }
-
-  private checkOpen(): void {
-    if (this.isClosed) fail("unavailable", "the coordinator is stopping");
   }
 }

@@ -1,6 +1,8 @@
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
 import { errorLine, jsonObjects } from "../../../formats/result-writers.ts";
+import { entryOf } from "../../../shared/base/collections.ts";
+import type { Table } from "../../../shared/data/columns/table.ts";
 import { NDJSON_TYPE } from "../../../shared/data/source.ts";
 import { Watch, watchesOf } from "../../query/index.ts";
 import type { Coordinator } from "../coordinator.ts";
@@ -40,16 +42,22 @@ export function changeRoutes(app: FastifyInstance, { database }: Coordinator): v
   );
 }
 
+/** Followers that keep up get the same tables, so they share the text too. */
+const texts = new WeakMap<Table, string>();
+
 async function* linesOf(watch: Watch): AsyncGenerator<string> {
   for await (const event of watch.events()) {
     if ("commit" in event) {
       yield `${JSON.stringify(event)}\n`;
       continue;
     }
-    const start = `{"version":${event.version},"diff":${event.diff},"row":`;
-    for (const piece of piecesOf(event.table))
-      yield jsonObjects(watch.fields, piece)
-        .map((row) => `${start}${row}}\n`)
-        .join("");
+    const { version, diff, table } = event;
+    const start = `{"version":${version},"diff":${diff},"row":`;
+    for (const piece of piecesOf(table))
+      yield entryOf(texts, piece, () =>
+        jsonObjects(watch.fields, piece)
+          .map((row) => `${start}${row}}\n`)
+          .join(""),
+      );
   }
 }

@@ -64,9 +64,12 @@ export async function toSqlResult(answer: Answer): Promise<SqlResult> {
 async function toJsonBytes(answer: Answer): Promise<Buffer> {
   const parts: Buffer[] = [];
   let bytes = 0;
+  const share = answer.reading?.context.memory.shareFor(answer.reading.job);
   const rest = await readAll(answer, (rows) => {
     const part = Buffer.from(`${bytes > 0 ? "," : ""}${JSON.stringify(rows).slice(1, -1)}`);
     checkLimit((bytes += part.length), "jsonResultBytes", "the size in bytes of a JSON result", USE_A_STREAM);
+    // The parts are copied into one at the end.
+    if (answer.message === undefined) share?.require(2 * bytes, "a JSON result, which does not stream,");
     parts.push(part);
   });
   return Buffer.concat([Buffer.from(`${JSON.stringify(rest).slice(0, -1)},"rows":[`), ...parts, Buffer.from("]}")]);

@@ -50,6 +50,7 @@ export class Supervisor {
       catalog.nodes.every((id) => members.find(id)) && catalog.nodes.length + members.candidates.length >= nodeCount;
     for (; catalog.nodes.length === 0 || clock.now() < deadlineMs; await members.changed()) {
       if (members.isStopped) throw members.lastDisruption;
+      await database.recoverCatalog();
       await this.checkCatalog();
       if (!isReady()) continue;
       await this.admission.run().catch((error) => this.report("a node could not join", error));

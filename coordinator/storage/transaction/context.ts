@@ -8,7 +8,9 @@ import { ChunkSet } from "../chunks/chunk-set.ts";
 import type { Router } from "../chunks/router.ts";
 import { CommitOrder } from "../turns/commit-order.ts";
 import { Builds } from "./builds.ts";
+import { HistoryHolds } from "./history-holds.ts";
 import { LostViews } from "./lost-views.ts";
+import { QueryMemory } from "./query-memory.ts";
 
 /** An array's chunks, indexed by place, with a transaction's changes. */
 interface Workspace {
@@ -34,15 +36,18 @@ export interface Context {
   readonly builds: Builds;
   /** Each node's budget for runs and states, by its id. */
   readonly cacheBytes: Map<string, number>;
+  readonly holds: HistoryHolds;
+  readonly memory: QueryMemory;
   readonly clock: Clock;
   readonly log: Logger;
   /** A number that was never used, in this process or an earlier one. */
   readonly nextId: () => number;
+  skipIdsTo(floor: number): void;
   /** The node that is being drained. It becomes no mirror. */
   leaving?: string;
 }
 
-export function newContext(catalog: Catalog, clock: Clock, log: Logger): Context {
+export function newContext(catalog: Catalog, clock: Clock, log: Logger, queryBytes: number): Context {
   let id = catalog.idFloor;
   return {
     catalog,
@@ -55,9 +60,12 @@ export function newContext(catalog: Catalog, clock: Clock, log: Logger): Context
     lostViews: new LostViews(),
     builds: new Builds(),
     cacheBytes: new Map(),
+    holds: new HistoryHolds(catalog, clock),
+    memory: new QueryMemory(queryBytes),
     clock,
     log,
     nextId: () => id++,
+    skipIdsTo: (floor) => void (id = Math.max(id, floor)),
   };
 }
 

@@ -8,13 +8,23 @@ import { fail } from "../../../shared/base/errors.ts";
 import { COUNT_ALL } from "../../../shared/compute/aggregates/aggregator.ts";
 import { readBy } from "../../../shared/compute/plan/steps.ts";
 import { bytesOfChunk, liveRowsOf } from "../../catalog/index.ts";
-import { type Delta, pairPasses, probingChunks, type Slot, scanPasses } from "../../execution/index.ts";
+import {
+  countNewPairs,
+  type Delta,
+  pairPasses,
+  probingChunks,
+  type Round,
+  type Slot,
+  scanPasses,
+} from "../../execution/index.ts";
 import type { StageOf } from "../../sql/index.ts";
 import { refuseChunk, type Snapshot, type Transaction, wholeBytesIn } from "../../storage/index.ts";
 
 const SAMPLE_ROWS = 1024;
 /** A sample must put a materialisation this many times over the limit. Nearer to it, the rows themselves decide. */
 const SAMPLE_MARGIN = 2;
+/** A round is tried first if its pairs are guessed to be this share of the limit. */
+const SUSPECT_SHARE = 1 / 100;
 
 /**
  * To be called before a round stores `deltas`, whose chunk deltas are in `slots`. A chunk or materialisation that is
@@ -64,9 +74,24 @@ export async function checkPairs(
     }
     // The first row of every run probes, so in small runs more do than one in `stride`.
     const expected = pairs * Math.min(stride, rows / Math.max(1, probes));
-    if (expected > tooMany)
-      refuse(transaction.snapshot, owner, `about ${Number(expected.toPrecision(2)).toLocaleString("en-US")}`);
+    checkExpected(transaction.snapshot, owner, expected);
   }
+}
+
+/** As `checkPairs`, for the pairs that a batch's round would add. The planner's guess says whether a trial is worth it. */
+export async function checkNewPairs(round: Round): Promise<void> {
+  const { snapshot } = round.transaction;
+  for (const join of round.joins) {
+    const { into, pairs } = join;
+    if (!into || !("steps" in into) || into.end.kind !== "materialisation") continue;
+    if (sumOf(pairs, ({ guessed }) => guessed.pairs) > SUSPECT_SHARE * snapshot.settings["view.max_rows"])
+      checkExpected(snapshot, into.name, await countNewPairs(round, join, SAMPLE_ROWS));
+  }
+}
+
+function checkExpected(snapshot: Snapshot, owner: string, rows: number): void {
+  if (rows > SAMPLE_MARGIN * snapshot.settings["view.max_rows"])
+    refuse(snapshot, owner, `about ${Number(rows.toPrecision(2)).toLocaleString("en-US")}`);
 }
 
 function refuse({ settings }: Snapshot, owner: string, rows: string): never {

@@ -28,7 +28,7 @@ import {
 } from "../../execution/index.ts";
 import { type Aggregation, anchorOf, type Level, type StageOf, schedule } from "../../sql/index.ts";
 import { canLag, mergeOwnRuns, type Transaction } from "../../storage/index.ts";
-import { checkGrowth } from "./growth.ts";
+import { checkGrowth, checkNewPairs } from "./growth.ts";
 import { takeDelta } from "./materialisation-delta.ts";
 import { intoStage, outletsOf } from "./outlets.ts";
 import { repairAggregation } from "./repair.ts";
@@ -121,6 +121,7 @@ class Propagation {
     }
     const given = deltas.flatMap((delta) => ("held" in delta ? [] : delta));
     checkGrowth(snapshot, given, changed);
+    await checkNewPairs(round);
     planRound(round);
     stopwatch.lap("plan");
     await Promise.all(given.map(({ check }) => check));

@@ -1,6 +1,7 @@
 import { inGroups, sumOf } from "../../../shared/base/collections.ts";
 import { blaming } from "../../../shared/base/errors.ts";
 import { Aggregator } from "../../../shared/compute/aggregates/aggregator.ts";
+import { applySteps } from "../../../shared/compute/plan/steps.ts";
 import { frameOf } from "../../../shared/data/columns/frame.ts";
 import { concatTables, type Table } from "../../../shared/data/columns/table.ts";
 import { workIn } from "../../../shared/wire/protocol/effort.ts";
@@ -9,6 +10,7 @@ import type { Job } from "../../jobs/index.ts";
 import { ChunkJoin, Operands, pairsInto } from "../../join/index.ts";
 import { Run } from "../../storage/index.ts";
 import { areFull, deliverFrom, type Outbox } from "../flow/deliver.ts";
+import { Faults } from "../flow/faults.ts";
 import { pendingOf } from "../flow/pending.ts";
 import { Sinks } from "../flow/sink.ts";
 import type { Holdings } from "../states/copy-store.ts";
@@ -20,20 +22,11 @@ import { type ChunkDelta, changesIn, chunkDeltasIn, heldChunkDeltas } from "./ch
  */
 export async function runJoinRound(request: JoinRequest, holdings: Holdings): Promise<JoinReply> {
   const { runs, copies, job } = holdings;
-  const chunkDeltas: ChunkDelta[][] = [];
-  for (const delta of request.deltas) {
-    const own =
-      "held" in delta ? await heldChunkDeltas(delta, request.supplies.columns, holdings) : chunkDeltasIn(delta);
-    if (!("held" in delta))
-      runs.add(
-        own.map(({ run }) => run),
-        job,
-      );
-    chunkDeltas.push(own);
-  }
-  const changes = [...chunkDeltas.flat(), ...request.borders.flatMap(changesIn)];
-  const works = request.joins.map(({ work }) => work);
-  const operands = new Operands(works, request.supplies, changes, runs, job);
+  const { chunkDeltas, operands } = await operandsOf(request, holdings);
+  runs.add(
+    chunkDeltas.flatMap((own, i) => ("held" in request.deltas[i] ? [] : own.map(({ run }) => run))),
+    job,
+  );
   const [first = [], ...later] = operands.steps();
   const [adopted = [], ...adoptedLater] = inGroups(request.adopted, job.budget.stepBytes, ({ bytes }) => bytes);
   const own = chunkDeltas.map((delta) => delta.filter((chunkDelta) => chunkDelta.durable));
@@ -69,6 +62,37 @@ export async function runJoinRound(request: JoinRequest, holdings: Holdings): Pr
     await runs.persist(groups, job);
   }
   return sizes;
+}
+
+/** How many rows the joins would give their outlets, less those that they would take back. */
+export async function countPairs(request: JoinRequest, holdings: Holdings): Promise<number> {
+  const { job } = holdings;
+  const { operands } = await operandsOf(request, holdings);
+  let count = 0;
+  const joins = request.joins.map(({ work, into }) => {
+    const steps = "steps" in into ? into.steps : [];
+    const results = pairsInto((pairs, sign) =>
+      new Faults().offer(pairs, sign, into, (rows) => (count += sign * applySteps(steps, rows).length)),
+    );
+    return new ChunkJoin(work, operands, results, job, new Map());
+  });
+  for (const searches of operands.steps()) {
+    await operands.bring(searches);
+    for (const join of joins) await runSteps(join.steps(searches), [], job);
+  }
+  return count;
+}
+
+async function operandsOf(
+  { deltas, borders, supplies, joins }: JoinRequest,
+  holdings: Holdings,
+): Promise<{ chunkDeltas: ChunkDelta[][]; operands: Operands }> {
+  const chunkDeltas: ChunkDelta[][] = [];
+  for (const delta of deltas)
+    chunkDeltas.push("held" in delta ? await heldChunkDeltas(delta, supplies.columns, holdings) : chunkDeltasIn(delta));
+  const changes = [...chunkDeltas.flat(), ...borders.flatMap(changesIn)];
+  const works = joins.map(({ work }) => work);
+  return { chunkDeltas, operands: new Operands(works, supplies, changes, holdings.runs, holdings.job) };
 }
 
 async function runSteps(steps: Iterable<void>, outboxes: readonly Outbox[], job: Job): Promise<void> {

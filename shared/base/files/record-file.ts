@@ -171,6 +171,11 @@ export class RecordFile {
   }
 }
 
+/** Text has no zero bytes, so a run of them is a part of the last record that a power cut kept from the disk. */
+export function isTornText(payload: Uint8Array): boolean {
+  return Buffer.from(payload).includes("\0\0") || payload.at(-1) === 0;
+}
+
 function isZeroOrAsInHeader(byte: number, at: number): boolean {
   return byte === 0 || byte === FILE_HEADER[at];
 }

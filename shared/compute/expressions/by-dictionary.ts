@@ -21,6 +21,8 @@ import { columnsIn, type Expression } from "./expression.ts";
 /** It must be asked for a row for each this many texts, or most results would be for rows that were filtered out. */
 const TEXTS_PER_ROW = 8;
 const LEAST_ROWS = 64;
+/** More texts than this must be asked for in one step, or computing them all would make that step far longer than others. */
+const MOST_SUDDEN_BYTES = 2 ** 19;
 
 interface Memo {
   /** The one column that the expression reads, if it reads just one. */
@@ -54,7 +56,8 @@ export function byDictionary(
   if (memo.texts !== texts || memo.hasNulls !== hasNulls)
     Object.assign(memo, { texts, hasNulls, rowsAsked: 0, results: undefined });
   memo.rowsAsked += frame.length;
-  if (memo.results === undefined && countOfTexts(texts) <= TEXTS_PER_ROW * memo.rowsAsked)
+  const rows = texts.bytes.length <= MOST_SUDDEN_BYTES ? memo.rowsAsked : frame.length;
+  if (memo.results === undefined && countOfTexts(texts) <= TEXTS_PER_ROW * rows)
     memo.results = lastingly(() => unlessFailing(() => compute(expression, frameOfTexts(texts, hasNulls))));
   return memo.results ? takeColumn(memo.results, placesOf(column)) : undefined;
 }

@@ -56,3 +56,12 @@ export function substitute(expression: Expression, replace: (index: number, type
 export function shiftColumns(expression: Expression, by: number): Expression {
   return substitute(expression, (index, type) => columnAt(index + by, type));
 }
+
+export function countOfTerms(expression: Expression): number {
+  return "args" in expression ? expression.args.reduce((sum, arg) => sum + countOfTerms(arg), 1) : 1;
+}
+
+export function textColumnsIn(expression: Expression): number[] {
+  if ("args" in expression) return expression.args.flatMap(textColumnsIn);
+  return expression.kind === "column" && expression.type === "string" ? [expression.index] : [];
+}

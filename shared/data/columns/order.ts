@@ -3,7 +3,7 @@ import type { Value } from "../types.ts";
 import { type Column, isNull } from "./column.ts";
 import { allRows } from "./rows.ts";
 import { sortKeys } from "./sort-keys.ts";
-import type { Table } from "./table.ts";
+import { concatTables, type Table, takeRows } from "./table.ts";
 import { compareTexts } from "./texts.ts";
 
 /** As in PostgreSQL, NaN equals itself and is greater than every other number. */
@@ -45,13 +45,7 @@ export interface SortKey {
 
 /** The rows of `table` in the order of `keys`. Ties keep the order that they had. */
 export function sortedRows(table: Table, keys: readonly SortKey[]): Int32Array {
-  const compare = (i: number, j: number): number => {
-    for (const key of keys) {
-      const order = compareBy(key, table.columns[key.column], i, table.columns[key.column], j);
-      if (order !== 0) return order;
-    }
-    return i - j;
-  };
+  const compare = (i: number, j: number): number => compareRows(keys, table, i, table, j) || i - j;
   const rows = allRows(table.length);
   const first = table.columns[keys[0]?.column];
   if (first?.kind !== "number" || first.nulls || !first.values.every(Number.isFinite)) return rows.sort(compare);
@@ -65,6 +59,33 @@ export function sortedRows(table: Table, keys: readonly SortKey[]): Int32Array {
     if (to - from > 1) rows.subarray(from, to).sort(compare);
   }
   return rows;
+}
+
+/** One or more tables that are each in the order of `keys`, as one that is. Of tied rows, an earlier table's go first. */
+export function mergeSorted(parts: readonly Table[], keys: readonly SortKey[]): Table {
+  if (parts.length === 1) return parts[0];
+  const all = concatTables(parts);
+  let [rows, spare]: Int32Array[] = [allRows(all.length), new Int32Array(all.length)];
+  let end = 0;
+  for (let ends = parts.map(({ length }) => (end += length)); ends.length > 1; [rows, spare] = [spare, rows]) {
+    for (let pair = 0; pair < ends.length; pair += 2) {
+      const [start, middle, stop] = [ends[pair - 1] ?? 0, ends[pair], ends[pair + 1] ?? ends[pair]];
+      for (let at = start, i = start, j = middle; at < stop; at++) {
+        const takesSecond = i === middle || (j < stop && compareRows(keys, all, rows[j], all, rows[i]) < 0);
+        spare[at] = takesSecond ? rows[j++] : rows[i++];
+      }
+    }
+    ends = ends.filter((_, i, { length }) => i % 2 === 1 || i === length - 1);
+  }
+  return takeRows(all, rows);
+}
+
+export function compareRows(keys: readonly SortKey[], a: Table, i: number, b: Table, j: number): number {
+  for (const key of keys) {
+    const order = compareBy(key, a.columns[key.column], i, b.columns[key.column], j);
+    if (order !== 0) return order;
+  }
+  return 0;
 }
 
 export function compareBy({ descending, nullsFirst }: SortKey, a: Column, i: number, b: Column, j: number): number {

@@ -18,6 +18,8 @@ export interface Heartbeat {
   readonly epoch: number;
   /** The `lastJob` of the last commit that it has heard of. */
   readonly lastJob: number;
+  /** The `floor` of the last record in its copy of the catalog, if it has one. */
+  readonly catalogFloor?: number;
   /** The longest that its messages to any one peer have waited with none getting through. */
   readonly stalledMs: number;
   /** The runs that it should have on its disk, and can neither read nor get from a peer. */
@@ -47,6 +49,8 @@ export interface Reset {
   readonly stamp: Stamp;
   /** The address of the coordinator that sends the reset. */
   readonly coordinator: string;
+  /** Unless it is set, the node removes any copy of the catalog, which would go stale. */
+  readonly keepsCatalog: boolean;
   readonly self: number;
   readonly peers: readonly string[];
   readonly runs: readonly number[];

@@ -4,6 +4,7 @@ import type { TableBytes } from "../../data/columns/encoding.ts";
 import type { Box } from "../../data/geometry/box.ts";
 import type { Excerpts } from "../../data/runs/excerpts.ts";
 import type { BulkApi } from "./bulk.ts";
+import type { CatalogCopyApi } from "./catalog-copy.ts";
 import type { Dismissal, Reset } from "./membership.ts";
 import type {
   Changes,
@@ -27,7 +28,7 @@ import type {
 import type { ScanReply, ScanRequest } from "./scans.ts";
 import type { TuningApi } from "./tuning.ts";
 
-export type NodeApi = MemberApi & WorkApi & BulkApi & TuningApi;
+export type NodeApi = MemberApi & CatalogCopyApi & WorkApi & BulkApi & TuningApi;
 
 /** About a node's place in its cluster. */
 export interface MemberApi {
@@ -45,6 +46,8 @@ export interface MemberApi {
 export interface WorkApi {
   lookup(request: LookupRequest): LookupReply;
   join(request: JoinRequest): JoinReply;
+  /** Stores nothing, and counts the rows that the joins would give their outlets, less those that they would take. */
+  countPairs(request: JoinRequest): number;
   /**
    * Merges the delivered partial results. With `seals` it also seals the job, which spares a call if no more work
    * follows.
@@ -67,6 +70,9 @@ export interface WorkApi {
   finish(lastJob: number | null): void;
   release(release: Release): void;
   scan(request: ScanRequest): ScanReply;
+  /** Keeps some bytes for the coordinator, in memory or not, until they are fetched with `frees` or the job ends. */
+  stash(request: { id: number; bytes: Uint8Array }): void;
+  fetchStashed(request: { id: number; frees: boolean }): Uint8Array;
   resumeScan(cursor: number): ScanReply;
   /** Leaves the job only a small share of the processor from now on. */
   throttle(request: null): void;

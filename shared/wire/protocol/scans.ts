@@ -59,7 +59,7 @@ export interface ScanRequest {
 
 export interface ScanReply {
   readonly effort: Effort;
-  /** The rows, or the groups' keys. Absent if there are none, or the one group has no keys. */
+  /** The rows, in their order, or the groups' keys. Absent if there are none, or the one group has no keys. */
   readonly rows?: TableBytes;
   readonly states?: States;
   /** The runs that the scan had to read by position, as their copies in a layout were gone. */

@@ -289,8 +289,8 @@ scenario("a node that fails to join disturbs no query", {}, async ({ cluster, ti
 });
 
 scenario(
-  "a missing catalog is named, and the nodes keep their data",
-  {},
+  "a missing catalog that has no copies is named, and the nodes keep their data",
+  { replicas: 1 },
   async ({ cluster, time, host, status, expectAll }) => {
     const c1 = host("c1");
     const { disk } = c1;

@@ -1,0 +1,39 @@
+import { sumOf } from "../../../shared/base/collections.ts";
+import { fail } from "../../../shared/base/errors.ts";
+import { inMegabytes, RAISE_MEMORY } from "../../../shared/wire/protocol/memory.ts";
+import type { Job } from "../../cluster/index.ts";
+
+/** What one step of a query holds. It goes back when the job ends, if not before. */
+export interface MemoryShare {
+  /** Makes the share this large. Returns false, and leaves it as it was, if there is no room. */
+  take(bytes: number): boolean;
+  /** As `take`, but fails. `what` is for the message. */
+  require(bytes: number, what: string): void;
+  release(): void;
+}
+
+/** The part of the coordinator's memory that is for the groups, sorted rows and JSON results of running queries. */
+export class QueryMemory {
+  private readonly held = new Map<MemoryShare, { readonly job: Job; readonly bytes: number }>();
+
+  constructor(readonly mostBytes: number) {}
+
+  shareFor(job: Job): MemoryShare {
+    const { held, mostBytes } = this;
+    const share: MemoryShare = {
+      take(bytes) {
+        for (const [other, { job: its }] of held) if (!its.isAlive) held.delete(other);
+        const fits = bytes + sumOf(held, ([other, its]) => (other === share ? 0 : its.bytes)) <= mostBytes;
+        if (fits) held.set(share, { job, bytes });
+        return fits;
+      },
+      require(bytes, what) {
+        if (share.take(bytes)) return;
+        const room = `the ${inMegabytes(mostBytes)} that the coordinator has for all running queries`;
+        fail("limit", `${what} does not fit ${room}; ask for less, run less at a time, or ${RAISE_MEMORY}`);
+      },
+      release: () => void held.delete(share),
+    };
+    return share;
+  }
+}

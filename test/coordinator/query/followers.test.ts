@@ -1,0 +1,62 @@
+import { expect, onTestFinished, test, vi } from "vitest";
+import { Rerun } from "../../../coordinator/query/watch/rerun.ts";
+import { LIMITS } from "../../../shared/base/limits.ts";
+import { TestCluster } from "../../support/cluster.ts";
+import { Follower } from "../../support/follower.ts";
+
+const sorted = (rows) => rows.map(String).sort();
+
+async function watched() {
+  const cluster = await TestCluster.start({ nodes: 2 });
+  const { version } = await cluster.sql("CREATE ARRAY A <s:string> [x]; CREATE ARRAY VIEW V AS SELECT x, s FROM A");
+  const reruns = vi.spyOn(Rerun.prototype, "apply");
+  onTestFinished(() => reruns.mockRestore());
+  const insert = (x, s = "a") => cluster.sql("INSERT INTO A VALUES ($1, $2)", [x, s]);
+  const follow = (since = version) => new Follower(cluster.coordinator, "V", since);
+  const expectCurrent = async (follower) => {
+    while (follower.version < cluster.coordinator.catalog.version) await follower.takeVersion();
+    expect(sorted(follower.rows)).toEqual(sorted(await cluster.rows("SELECT x, s FROM V")));
+  };
+  const spooled = async () =>
+    (await cluster.disks.get("coordinator").mount().list()).filter((name) => name.startsWith("spool"));
+  return { cluster, reruns, insert, follow, expectCurrent, spooled };
+}
+
+test("a batch is worked out once for all followers, and one that has caught up joins the others", async () => {
+  const { reruns, insert, follow, expectCurrent } = await watched();
+  const followers = [follow(), follow(), follow()];
+  for (const x of [1, 2, 3]) await insert(x);
+  for (const follower of followers) await expectCurrent(follower);
+  expect(reruns).toHaveBeenCalledTimes(3);
+  followers.push(follow());
+  await expectCurrent(followers[3]);
+  await insert(4);
+  for (const follower of followers) await expectCurrent(follower);
+  expect(reruns).toHaveBeenCalledTimes(3 + 3 + 1);
+});
+
+test.each([0, 2])("a follower that reads nothing for long outlasts a history of %i versions", async (versions) => {
+  const { cluster, insert, follow, expectCurrent, spooled } = await watched();
+  await cluster.sql(`SET history.versions = ${versions}`);
+  const follower = follow();
+  for (let x = 0; x < 50; x++) await insert(x, String(x).repeat(100_000));
+  await vi.waitFor(async () => expect(await spooled()).toHaveLength(1));
+  await expectCurrent(follower);
+  await insert(50);
+  await expectCurrent(follower);
+  expect([await spooled(), cluster.coordinator.catalog.writable("A").history.length <= Math.max(1, versions)]).toEqual([
+    [],
+    true,
+  ]);
+});
+
+test("a follower is cut off only once it is too far behind another", async () => {
+  const { insert, follow, expectCurrent } = await watched();
+  const { backlogBytes } = LIMITS;
+  LIMITS.backlogBytes = 10_000;
+  onTestFinished(() => void (LIMITS.backlogBytes = backlogBytes));
+  const [slow, fast] = [follow(), follow()];
+  for (let x = 0; x < 10; x++) await insert(x);
+  await expectCurrent(fast);
+  await expect(slow.takeVersion()).rejects.toMatchObject({ code: "unavailable" });
+});

@@ -43,8 +43,9 @@ export class CatalogCopy {
     readCatalog: (from) => this.calls.run(() => this.read(from)),
   };
 
-  async open(): Promise<void> {
-    if ((await this.disk.list()).includes(COPY_FILE)) await this.load().catch(() => undefined);
+  /** Finds the copy on the disk, unless it has it. A read that failed may succeed later. */
+  open(): Promise<void> {
+    return this.calls.run(() => this.load().catch(() => undefined));
   }
 
   remove(): Promise<void> {
@@ -91,7 +92,7 @@ export class CatalogCopy {
     await (this.next ?? fail("unavailable", "the node restarted")).append([bytesOf(record)]);
     if (!isLast) return;
     await this.closeFiles();
-    await disk.rename(NEXT_FILE, COPY_FILE).finally(() => this.open());
+    await disk.rename(NEXT_FILE, COPY_FILE).finally(() => this.load());
     if (this.floor !== record.floor) fail("unavailable", `${disk.pathOf(COPY_FILE)} cannot be read back`);
   }
 
@@ -102,6 +103,7 @@ export class CatalogCopy {
   }
 
   private async load(): Promise<void> {
+    if (this.held || !(await this.disk.list()).includes(COPY_FILE)) return;
     const file = await RecordFile.open(this.disk, COPY_FILE);
     try {
       const { places, damage } = await file.recover(isTornText);

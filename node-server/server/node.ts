@@ -135,6 +135,7 @@ export async function startNode(options: NodeOptions, environment: Environment):
     membership.startBeating(),
     startScrubbing(durable, clock, log),
     repeat(clock, DISK_PATIENCE_MS / 2, checkDisk),
+    repeat(clock, DISK_PATIENCE_MS / 2, () => catalogCopy.open()),
   ];
 
   async function stop(): Promise<void> {

@@ -54,9 +54,9 @@ export const BUGS: Readonly<Record<string, Bug>> = {
     "name",
   ],
   "two writers are promised one version": ["coordinator/storage/turns/commit-order.js", /, \.\.\.promised/, ""],
-  "a group takes batches that share a row": ["coordinator/ingest/batch/group.js", /\|\| sharesRow/, ""],
+  "a group takes batches that share a row": ["coordinator/ingest/batch/commit-group.js", /\|\| sharesRow/, ""],
   "a group's history goes to its first batch": [
-    "coordinator/ingest/batch/group.js",
+    "coordinator/ingest/batch/commit-group.js",
     /kept\[i\] === batch/,
     "batch === 0",
   ],
@@ -66,10 +66,6 @@ export const BUGS: Readonly<Record<string, Bug>> = {
     "if (!members.isBroken && !members.isGrowing || await extend(member, record))",
   ],
   "a recovery drops the last commit": ["coordinator/cluster/recover-catalog.js", /\? withLast : sure/, "? sure : sure"],
-  "a follower joins a log that has passed it": [
-    "coordinator/query/watch/change-log.js",
-    /this\.tail\.event\.version <= version/,
-    "true",
-  ],
+  "a follower joins a log that has passed it": ["coordinator/query/watch/change-log.js", /reached > version/, "false"],
   "a fenced coordinator still reads": ["coordinator/storage/database.js", /[\w.]*log\.confirm\?\.\(\)/, "undefined"],
 };

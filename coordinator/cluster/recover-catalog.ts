@@ -25,16 +25,18 @@ const LINE_FEED = 0x0a;
 
 type Holder = Heartbeat & { readonly catalogFloor: number };
 
-/** Returns the catalog, or else why it cannot be had, in words. */
-export async function recoverCatalog(members: Members, clock: Clock): Promise<Catalog | string> {
+/** The catalog, or else why it cannot be had, in words. */
+type Recovery = { readonly found: Catalog } | { readonly obstacle: string };
+
+export async function recoverCatalog(members: Members, clock: Clock): Promise<Recovery> {
   const holders = new Map<string, Holder>();
   const stopListening = members.events.on("heartbeat", ({ catalogFloor, ...heartbeat }) => {
     if (catalogFloor !== undefined) holders.set(heartbeat.id, { ...heartbeat, catalogFloor });
   });
-  let outcome: Catalog | string = "no node answers";
+  let outcome: Recovery = { obstacle: "no node answers" };
   let latest: readonly CopyRecord[] = [];
   const deadlineMs = clock.now() + PATIENCE_MS;
-  for (; typeof outcome === "string" && clock.now() < deadlineMs && !members.isStopped; await members.changed()) {
+  for (; "obstacle" in outcome && clock.now() < deadlineMs && !members.isStopped; await members.changed()) {
     const floor = Math.max(...[...holders.values()].map(({ catalogFloor }) => catalogFloor));
     for (const holder of [...holders.values()].filter(({ catalogFloor }) => catalogFloor === floor)) {
       try {
@@ -43,7 +45,7 @@ export async function recoverCatalog(members: Members, clock: Clock): Promise<Ca
         outcome = provenBy(answering, latest);
         break;
       } catch (error) {
-        outcome = `the copy on node ${holder.id} cannot be read: ${messageOf(error)}`;
+        outcome = { obstacle: `the copy on node ${holder.id} cannot be read: ${messageOf(error)}` };
       }
     }
   }
@@ -51,14 +53,16 @@ export async function recoverCatalog(members: Members, clock: Clock): Promise<Ca
   return outcome;
 }
 
-function provenBy(holders: ReadonlyMap<string, Holder>, records: readonly CopyRecord[]): Catalog | string {
+function provenBy(holders: ReadonlyMap<string, Holder>, records: readonly CopyRecord[]): Recovery {
   const last = records[records.length - 1];
   const [withLast, sure] = [records, last.after === last.floor ? records : records.slice(0, -1)].map(catalogOf);
   const silent = [...new Set([...sure.nodes, ...withLast.nodes])].filter((id) => !holders.has(id));
-  if (silent.length > 0) return `node ${silent.join(", ")} may have later commits, and has shown no copy`;
-  if ([...holders.values()].some(({ catalogFloor }) => catalogFloor > last.floor)) return "the copies are changing";
+  if (silent.length > 0) return { obstacle: `node ${silent.join(", ")} may have later commits, and has shown no copy` };
+  if ([...holders.values()].some(({ catalogFloor }) => catalogFloor > last.floor))
+    return { obstacle: "the copies are changing" };
   const catalog = withLast.nodes.every((id) => holders.get(id)?.catalogFloor === last.floor) ? withLast : sure;
-  return settingsOf(catalog)["cluster.replicas"] > 1 ? catalog : "the copies end where cluster.replicas became 1";
+  const isCurrent = settingsOf(catalog)["cluster.replicas"] > 1;
+  return isCurrent ? { found: catalog } : { obstacle: "the copies end where cluster.replicas became 1" };
 }
 
 /** A copy's records, less those that later ones have outdated. */

@@ -31,7 +31,7 @@ interface RosterContext {
   readonly cacheBytes: Map<string, number>;
   readonly clock: Clock;
   readonly log: Logger;
-  readonly copies: CatalogCopies;
+  readonly catalogCopies: CatalogCopies;
   nextId(): number;
   commit(changes: readonly Change[]): Promise<void>;
   /** Drops all that is remembered by a node's number, as a reset may renumber the nodes. */
@@ -141,7 +141,7 @@ export class Roster {
     await context.commit(missing.map((id) => ({ kind: "node", id, state: "down" })));
     if (missing.length > 0) context.log.warn(`going on without node ${missing.join(", ")}`);
     // Only a later commit shows the nodes that this one stands, and that a recovery can do without the missing ones.
-    if (missing.length > 0 && context.copies.areKept) await context.commit([]);
+    if (missing.length > 0 && context.catalogCopies.areKept) await context.commit([]);
     context.forgetNodes();
     checkUndisturbed();
     await this.reset(present, members.addresses);
@@ -191,7 +191,7 @@ export class Roster {
             ...{ epoch, self, peers, incarnation: member.incarnation, stamp: catalog.stamp },
             cluster: must(catalog.cluster, "the cluster's id"),
             coordinator: members.rpc.links.address,
-            keepsCatalog: context.copies.areKept,
+            keepsCatalog: context.catalogCopies.areKept,
             runs: catalog.runsOn(self),
             spares: isFull ? [] : catalog.runsShortOf(settingsOf(catalog)["cluster.replicas"]),
             copies: aggregations.flatMap(({ own }) => own),

@@ -33,7 +33,7 @@ export class Committer {
     private readonly context: Context,
     private readonly log: CatalogLog,
     private readonly members: Members,
-    private readonly copies: CatalogCopies,
+    private readonly catalogCopies: CatalogCopies,
     private readonly onCommitted: (transaction: Transaction) => void,
   ) {}
 
@@ -128,7 +128,7 @@ export class Committer {
     const version = transaction?.writes.version ?? catalog.version;
     const stamp = transaction && this.stampAfter(transaction.job);
     const commit = { version, idFloor: nextId() + IDS_RESERVED, stamp, changes };
-    const takeBack = beforeNodes ? undefined : await this.copies.send(commit);
+    const takeBack = beforeNodes ? undefined : await this.catalogCopies.send(commit);
     try {
       await this.log.append(commit);
       return commit;

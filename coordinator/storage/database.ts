@@ -87,7 +87,7 @@ export class Database {
   private readonly queriesSets: Context["sharedSets"] = new WeakMap();
   private readonly regrouping = new SingleFlight(() => this.turns.run("all", () => this.regroup()));
   private readonly turns: Turns;
-  private readonly copies: CatalogCopies;
+  private readonly catalogCopies: CatalogCopies;
   private readonly committer: Committer;
 
   private constructor(
@@ -104,11 +104,13 @@ export class Database {
     this.events = new Events(logger);
     this.requests = new Requests(this.context);
     this.members = new Members(rpc, catalog, clock, logger);
-    const copies = (this.copies = new CatalogCopies(this.members, catalog, log.confirm === undefined));
-    this.committer = new Committer(context, log, this.members, copies, (done) => this.events.emit("committed", done));
+    const catalogCopies = (this.catalogCopies = new CatalogCopies(this.members, catalog, log.confirm === undefined));
+    this.committer = new Committer(context, log, this.members, catalogCopies, (done) =>
+      this.events.emit("committed", done),
+    );
     this.roster = new Roster(this.members, {
       ...context,
-      copies,
+      catalogCopies,
       commit: (changes) => this.committer.append(changes),
       forgetNodes: () => forgetNodes(context),
       retryViews: () => context.lostViews.retry(),
@@ -238,18 +240,19 @@ export class Database {
   }
 
   /**
-   * Takes the catalog from the nodes if this one is empty and they have copies. Otherwise, or if that fails, the
-   * members' `catalogFault` stays.
+   * Takes the catalog from the nodes if this one is empty and they have copies. Returns whether it did.
+   * Otherwise the members' `catalogFault` stays.
    */
-  async recoverCatalog(): Promise<void> {
+  async recoverCatalog(): Promise<boolean> {
     const { members, context, log } = this;
     const { catalog } = context;
-    if (!this.copies.areAllowed || !members.hasCatalogCopy || catalog.nodeStates.size > 0) return;
-    const found = await recoverCatalog(members, context.clock);
-    if (typeof found === "string") {
-      members.catalogFault = `is missing or empty, and cannot be had from the nodes: ${found}`;
-      return;
+    if (!this.catalogCopies.areAllowed || !members.hasCatalogCopy || catalog.nodeStates.size > 0) return false;
+    const recovery = await recoverCatalog(members, context.clock);
+    if ("obstacle" in recovery) {
+      members.catalogFault = `is missing or empty, and cannot be had from the nodes: ${recovery.obstacle}`;
+      return false;
     }
+    const { found } = recovery;
     const given = [...catalog.settings].map(([name, value]): Change => ({ kind: "setting", name, value }));
     await context.commits.run(() => log.compact(() => found.snapshot(), true));
     for (const commit of found.snapshot()) catalog.apply(commit);
@@ -257,6 +260,7 @@ export class Database {
     members.markRecovered();
     await this.committer.append(given, true);
     context.log.warn(`the catalog was missing or empty, and is recovered from the nodes at version ${catalog.version}`);
+    return true;
   }
 
   /** Changes a setting before the cluster starts. */

@@ -8,7 +8,7 @@ export interface SpoolFile {
   remove(): Promise<void>;
 }
 
-/** Files for batches on their way in, and changes on their way out. None outlives its request, so they are never synced. */
+/** Files for batches on their way in, and changes on their way out. None is of use after a restart, so they are never synced. */
 export class Spool {
   private count = 0;
 

@@ -62,7 +62,7 @@ export class Arrivals {
     return concatTables(this.parts.map(({ rows }) => pickColumns(decodeTable(rows, wanted), wanted)));
   }
 
-  /** Plays the rows against the stored ones, and keeps those that stand. Played again with later rows, those do the same. */
+  /** Applies the rows to the stored ones, and keeps only those that would be stored. It may be called again when more have come. */
   async sift(): Promise<void> {
     const { plan, width } = this.deal;
     const { identity } = plan;

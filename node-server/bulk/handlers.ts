@@ -14,7 +14,8 @@ export function bulkHandlers(jobs: Jobs, runs: RunStore, compact: () => void): H
       loadOf(job).keepStaged(block, staged);
       return job.makeRoom();
     },
-    beginDeal: (plan, id) => loadOf(jobs.get(id)).begin(plan, loadOf(jobs.get(plan.stagedBy))),
+    // A node that joined after the rows were staged has none of them, and does not know that job.
+    beginDeal: (plan, id) => loadOf(jobs.get(id)).begin(plan, loadOf(jobs.find(plan.stagedBy) ?? jobs.get(id))),
     deal: (request, id) => dealBlock(request, jobs.get(id)).finally(compact),
     takeDealt(packets, id) {
       const job = jobs.get(id);

@@ -9,12 +9,12 @@ import type { Handlers } from "../../shared/wire/transport/rpc.ts";
 const COPY_FILE = "catalog-copy";
 const NEXT_FILE = "catalog-copy-next";
 /** A copy asks to be replaced once it is this large, and twice what it began as. */
-const LEAST_REPLACED_BYTES = 2 ** 22;
+const LEAST_REPLACED_BYTES = 2 ** 20;
 const BYTES_PER_READ = 2 ** 22;
 const LINE_FEED = 0x0a;
 
 /** A file and what it holds. A record is the line `after floor`, and then its own lines. */
-interface Held {
+interface Contents {
   readonly file: RecordFile;
   readonly places: RecordPlace[];
   readonly firstBytes: number;
@@ -23,7 +23,7 @@ interface Held {
 
 /** A node's copy of the catalog. The node never looks inside it, and one that is damaged counts as none. */
 export class CatalogCopy {
-  private held?: Held;
+  private contents?: Contents;
   private next?: RecordFile;
   private readonly calls = new Queue();
 
@@ -34,7 +34,7 @@ export class CatalogCopy {
   ) {}
 
   get floor(): number | undefined {
-    return this.held?.last.floor;
+    return this.contents?.last.floor;
   }
 
   readonly handlers: Handlers<CatalogCopyApi> = {
@@ -60,18 +60,18 @@ export class CatalogCopy {
   }
 
   private async extend({ record, attempt }: CopyWrite): Promise<boolean> {
-    const { held } = this;
+    const { contents } = this;
     const { after, floor } = record;
     this.checkAttempt(attempt);
-    if (!held || (after !== held.last.floor && after !== held.last.after)) return false;
-    if (after !== floor && held.file.size > Math.max(LEAST_REPLACED_BYTES, 2 * held.firstBytes)) return false;
+    if (!contents || (after !== contents.last.floor && after !== contents.last.after)) return false;
+    if (after !== floor && contents.file.size > Math.max(LEAST_REPLACED_BYTES, 2 * contents.firstBytes)) return false;
     try {
-      held.places.push(...(await held.file.append([bytesOf(record)])));
+      contents.places.push(...(await contents.file.append([bytesOf(record)])));
     } catch (error) {
-      if (held.file.isInDoubt) await this.closeFiles().finally(this.onDoubt);
+      if (contents.file.isInDoubt) await this.closeFiles().finally(this.onDoubt);
       throw error;
     }
-    held.last = { after, floor };
+    contents.last = { after, floor };
     return true;
   }
 
@@ -97,19 +97,19 @@ export class CatalogCopy {
   }
 
   private async read(from: number): Promise<CopyRecord[]> {
-    const { file, places } = must(this.held, "a copy of the catalog");
+    const { file, places } = must(this.contents, "a copy of the catalog");
     const [own = []] = inGroups(places.slice(from), BYTES_PER_READ, ({ length }) => length);
     return Promise.all(own.map(async (place) => recordIn(await file.read(place))));
   }
 
   private async load(): Promise<void> {
-    if (this.held || !(await this.disk.list()).includes(COPY_FILE)) return;
+    if (this.contents || !(await this.disk.list()).includes(COPY_FILE)) return;
     const file = await RecordFile.open(this.disk, COPY_FILE);
     try {
       const { places, damage } = await file.recover(isTornText);
       if (damage) throw damage;
       const { after, floor } = recordIn(await file.read(must(places.at(-1), "a record")));
-      this.held = { file, places, firstBytes: file.size, last: { after, floor } };
+      this.contents = { file, places, firstBytes: file.size, last: { after, floor } };
     } catch (error) {
       await file.close();
       throw error;
@@ -121,8 +121,8 @@ export class CatalogCopy {
   }
 
   private async closeFiles(): Promise<void> {
-    const files = [this.held?.file, this.next];
-    [this.held, this.next] = [undefined, undefined];
+    const files = [this.contents?.file, this.next];
+    [this.contents, this.next] = [undefined, undefined];
     for (const file of files) await file?.close();
   }
 }

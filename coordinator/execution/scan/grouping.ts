@@ -4,7 +4,6 @@
  */
 
 import { upTo } from "../../../shared/base/collections.ts";
-import { fail } from "../../../shared/base/errors.ts";
 import { packData, unpackData } from "../../../shared/base/files/plain-data.ts";
 import { briefly } from "../../../shared/base/workspace.ts";
 import { takeStates } from "../../../shared/compute/aggregates/states.ts";
@@ -14,7 +13,6 @@ import type { Frame } from "../../../shared/data/columns/frame.ts";
 import { hashRows } from "../../../shared/data/columns/hash.ts";
 import { rowsByLabel } from "../../../shared/data/columns/rows.ts";
 import { firstColumns, takeRows } from "../../../shared/data/columns/table.ts";
-import { RAISE_MEMORY } from "../../../shared/wire/protocol/memory.ts";
 import type { ScanReply } from "../../../shared/wire/protocol/scans.ts";
 import type { Job } from "../../cluster/index.ts";
 import type { MemoryShare, Transaction } from "../../storage/index.ts";
@@ -44,8 +42,7 @@ export async function* mergedGroups(
   if (frame) yield frame;
   share.release();
   if (frame) return;
-  if (!canDivide)
-    fail("limit", `one group's distinct values do not fit the coordinator; add a WHERE or a key, or ${RAISE_MEMORY}`);
+  if (!canDivide) context.memory.refuse("a grouping that cannot be divided further");
   for (const stash of await partition(job, partials(), grouping.keys.length, depth))
     yield* mergedGroups(transaction, grouping, () => partialsIn(stash), depth + 1);
 }

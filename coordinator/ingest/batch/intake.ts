@@ -26,7 +26,8 @@ export class Intake {
   private readonly open = new Set<{ readonly array: number; bytes: number; isPassedOn: boolean }>();
   private readonly waiters: (() => void)[] = [];
 
-  enter(array: number, source: AsyncIterable<SourceBlock>): Ticket {
+  /** A batch that is known to be `isTiny` never waits, so that large ones cannot hold it up. */
+  enter(array: number, source: AsyncIterable<SourceBlock>, isTiny = false): Ticket {
     const { open, waiters } = this;
     const advice = "; send this one later";
     checkLimit(open.size + 1, "queuedBatches", "the number of batches that wait for their turn", advice);
@@ -43,7 +44,7 @@ export class Intake {
     };
     const isFull = (): boolean =>
       sumOf(open, ({ bytes, isPassedOn }) => (isPassedOn ? Math.min(bytes, BYTES_IN_MEMORY) : bytes)) > WAITING_BYTES;
-    const mustWait = (): boolean => open.has(own) && !own.isPassedOn && isFull() && !isNext();
+    const mustWait = (): boolean => !isTiny && open.has(own) && !own.isPassedOn && isFull() && !isNext();
     async function* blocks(): AsyncGenerator<SourceBlock> {
       let rows = 0;
       const room = async (): Promise<void> => {

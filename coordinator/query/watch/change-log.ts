@@ -11,7 +11,7 @@ import { ArrayViewError } from "../../../shared/base/errors.ts";
 import type { RecordPlace } from "../../../shared/base/files/record-file.ts";
 import { LIMITS } from "../../../shared/base/limits.ts";
 import { decodeTable, encodeTable } from "../../../shared/data/columns/encoding.ts";
-import { bytesOf } from "../../../shared/data/columns/table.ts";
+import { bytesOf, type Table } from "../../../shared/data/columns/table.ts";
 import type { Field } from "../../../shared/data/types.ts";
 import { inMegabytes } from "../../../shared/wire/protocol/memory.ts";
 import type { Sign } from "../../../shared/wire/protocol/messages.ts";
@@ -24,6 +24,8 @@ const BYTES_IN_MEMORY = 4 * 2 ** 20;
 const FILE_BYTES = 32 * 2 ** 20;
 /** An entry counts as at least this large, which bounds their number. */
 const ENTRY_BYTES = 1024;
+/** A follower would rather begin a log of its own than wait for more earlier batches than this. */
+const MOST_SKIPPED_BATCHES = 64;
 
 interface Entry {
   readonly event: ViewEvent | { version: number; diff: Sign; spooled: SpoolFile; place: RecordPlace };
@@ -43,6 +45,8 @@ export interface Cursor {
 export class ChangeLog {
   /** Set once no more entries will come. */
   private failure?: { readonly error: unknown };
+  /** Set from when it waits for its followers until it holds the history again. */
+  private isParked = false;
   private tail: Entry;
   private readonly cursors = new Set<Cursor>();
   /** Oldest first, each with the `end` of its last entry. */
@@ -67,9 +71,14 @@ export class ChangeLog {
     return this.failure !== undefined;
   }
 
-  /** Whether a cursor that joins now gets all the changes after `version`. It may first get some earlier ones. */
+  /** Whether a cursor that joins now soon gets the changes after `version`. It may first get a few earlier ones. */
   covers(version: number): boolean {
-    return !this.hasEnded && this.tail.event.version <= version;
+    const { version: reached } = this.tail.event;
+    if (this.hasEnded || this.isParked || reached > version) return false;
+    const batches = arraysUnder(this.view, this.database.context.catalog).flatMap(({ history }) => history);
+    return (
+      batches.filter((batch) => batch.version > reached && batch.version <= version).length <= MOST_SKIPPED_BATCHES
+    );
   }
 
   join(): Cursor {
@@ -116,6 +125,7 @@ export class ChangeLog {
 
   private holdAfter(version: number): void {
     const arrays = arraysUnder(this.view, this.database.context.catalog).map(({ id }) => id);
+    this.isParked = false;
     if (!this.hasEnded) this.hold.moveTo(version, arrays);
   }
 
@@ -124,6 +134,7 @@ export class ChangeLog {
     const behind = (): Cursor[] =>
       [...this.cursors].filter(({ entry }) => this.tail.end - entry.end > LIMITS.backlogBytes);
     while (!this.hasEnded && behind().length === this.cursors.size) {
+      this.isParked = true;
       this.hold.release();
       await this.changed();
     }
@@ -133,16 +144,25 @@ export class ChangeLog {
 
   private async append(given: ViewEvent): Promise<void> {
     const end = this.tail.end + ENTRY_BYTES + ("table" in given ? bytesOf(given.table) : 0);
-    let event: Entry["event"] = given;
-    if ("table" in given && end - this.readByAll > BYTES_IN_MEMORY) {
+    const isForDisk = "table" in given && end - this.readByAll > BYTES_IN_MEMORY;
+    const event = isForDisk ? await this.spool(given, end) : given;
+    this.tail = this.tail.next = { event, fields: this.source.fields, end };
+    this.tidy();
+  }
+
+  /** If the disk fails, the event stays in memory, and only the followers that are too far behind for that fail. */
+  private async spool(event: Extract<ViewEvent, { table: Table }>, end: number): Promise<Entry["event"]> {
+    try {
       const latest = [...this.files.keys()].at(-1);
       const spooled = latest && latest.file.size < FILE_BYTES ? latest : await this.database.spool.open();
       this.files.set(spooled, end);
-      const [place] = await spooled.file.append([encodeTable(given.table)]).finally(() => this.tidy());
-      event = { version: given.version, diff: given.diff, spooled, place };
+      const [place] = await spooled.file.append([encodeTable(event.table)]);
+      return { version: event.version, diff: event.diff, spooled, place };
+    } catch (error) {
+      for (const cursor of this.cursors)
+        if (this.tail.end - cursor.entry.end > BYTES_IN_MEMORY) this.leave(cursor, error);
+      return event;
     }
-    this.tail = this.tail.next = { event, fields: this.source.fields, end };
-    this.tidy();
   }
 
   private get readByAll(): number {

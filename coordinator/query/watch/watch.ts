@@ -84,7 +84,7 @@ export class Watch {
     this.place?.log.leave(this.place.cursor, CLOSED);
   }
 
-  /** Goes to the log of the oldest watch that will do. One that has had to catch up on its own thus rejoins the others. */
+  /** Moves to an older watch's log if that has the changes after `version`, so one that has caught up shares the work again. */
   private joinAfter(version: number): void {
     const { database, view, place } = this;
     if (this.isClosed || version >= this.until) return;

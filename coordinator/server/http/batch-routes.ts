@@ -44,6 +44,7 @@ export const CHECKSUM_QUERY = BATCH_QUERY.omit({ id: true, on_error: true, handl
 
 export const ASSIGNMENTS_QUERY = BATCH_QUERY.pick({ set: true, decimal: true, dates: true });
 
+const TINY_BYTES = 2 ** 17;
 /** A preview is answered whole, so that its sender need not read while it writes. */
 const PREVIEW_BYTES = 256 * 2 ** 20;
 
@@ -72,9 +73,9 @@ export function batchRoutes(app: FastifyInstance, coordinator: Coordinator): voi
     if (source === undefined && offset + checksum > 0) fail("bad_input", "offset and checksum need a source");
     const from = source === undefined ? undefined : { source, offset, checksum };
     const { blocks, options } = rowsOf(request, query);
-    const client = clientOf(request);
+    const [client, isTiny] = [clientOf(request), Number(request.headers["content-length"]) <= TINY_BYTES];
     return cancellations.during(query.handle, (signal) =>
-      coordinator.batch(request.params.name, blocks, { ...options, id, onError, from, client, signal }),
+      coordinator.batch(request.params.name, blocks, { ...options, id, onError, from, isTiny, client, signal }),
     );
   });
   app.get<{ Params: { name: string; source: string } }>("/v1/arrays/:name/sources/:source", ({ params }) => {

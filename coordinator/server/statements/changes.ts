@@ -1,3 +1,4 @@
+import { fail } from "../../../shared/base/errors.ts";
 import { columnAt } from "../../../shared/compute/expressions/expression.ts";
 import { tableOfRows } from "../../../shared/data/columns/table.ts";
 import { identityColumns, indexOfName } from "../../../shared/data/schema.ts";
@@ -44,8 +45,9 @@ export async function insertValues(
   const scope = new Scope(binding.sql);
   scope.add(statement.array, arrayPlan(binding.catalog.writable(name)));
   const { mode, plan } = insertion(statement, scope, binding);
-  const blocks = plan.kind === "table" ? [{ fields: plan.fields, table: plan.table }] : [];
-  const result = await loader.load(name, blocks, { mode, spelling: SPELLING }, request).catch((error) => {
+  const blocks =
+    plan.kind === "table" ? [{ fields: plan.fields, table: plan.table }] : fail("internal", "VALUES gave no table");
+  const result = await loader.load(name, blocks, { mode, spelling: SPELLING, isTiny: true }, request).catch((error) => {
     checkWanted(request.signal);
     throw error;
   });

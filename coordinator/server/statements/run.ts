@@ -59,7 +59,9 @@ export function runStatement(
   const openReader = (): Reader => requestedReader(database, request);
   const writeRowsOf = (name: string): Write => {
     const relation = catalog.find(name);
-    return relation?.kind === "array" ? retries.guard(write, request, relation.array.id) : write;
+    if (relation?.kind !== "array") return write;
+    const { id } = relation.array;
+    return (work) => database.context.holds.giveWay(id).then(() => retries.guard(write, request, id)(work));
   };
   const changed = (
     { kind }: StatementOf<keyof typeof PAST_TENSE>,

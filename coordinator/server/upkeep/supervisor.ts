@@ -45,12 +45,12 @@ export class Supervisor {
     const { database } = this;
     const { members, context } = database;
     const { catalog, clock } = context;
-    const deadlineMs = catalog.nodes.length > 0 ? clock.now() + START_PATIENCE_MS : Infinity;
+    let deadlineMs = catalog.nodes.length > 0 ? clock.now() + START_PATIENCE_MS : Infinity;
     const isReady = (): boolean =>
       catalog.nodes.every((id) => members.find(id)) && catalog.nodes.length + members.candidates.length >= nodeCount;
     for (; catalog.nodes.length === 0 || clock.now() < deadlineMs; await members.changed()) {
       if (members.isStopped) throw members.lastDisruption;
-      await database.recoverCatalog();
+      if (await database.recoverCatalog()) deadlineMs = clock.now() + START_PATIENCE_MS;
       await this.checkCatalog();
       if (!isReady()) continue;
       await this.admission.run().catch((error) => this.report("a node could not join", error));

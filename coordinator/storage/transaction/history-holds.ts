@@ -18,7 +18,7 @@ export interface HistoryHold {
   release(): void;
 }
 
-interface Held {
+interface Position {
   readonly version: number;
   readonly arrays: readonly number[];
   /** The fewest batches that it has been behind. */
@@ -26,7 +26,7 @@ interface Held {
 }
 
 export class HistoryHolds {
-  private readonly held = new Map<HistoryHold, Held>();
+  private readonly positions = new Map<HistoryHold, Position>();
   /** Oldest first. */
   private readonly waiting = new Set<{ readonly array: number; go(): void }>();
 
@@ -38,13 +38,13 @@ export class HistoryHolds {
   open(): HistoryHold {
     const hold: HistoryHold = {
       moveTo: (version, arrays) => {
-        const leastLag = Math.min(this.held.get(hold)?.leastLag ?? Infinity, this.lagOf({ version, arrays }));
-        this.held.set(hold, { version, arrays, leastLag });
+        const leastLag = Math.min(this.positions.get(hold)?.leastLag ?? Infinity, this.lagOf({ version, arrays }));
+        this.positions.set(hold, { version, arrays, leastLag });
         // One batch is worked out, so one more may come.
         [...this.waiting].find(({ array }) => arrays.includes(array))?.go();
       },
       release: () => {
-        this.held.delete(hold);
+        this.positions.delete(hold);
         for (const { array, go } of this.waiting) if (!this.isBehind(array)) go();
       },
     };
@@ -71,14 +71,14 @@ export class HistoryHolds {
   }
 
   private isBehind(array: number): boolean {
-    return this.holdsOn(array).some((held) => this.lagOf(held) > held.leastLag + SLACK_BATCHES);
+    return this.holdsOn(array).some((position) => this.lagOf(position) > position.leastLag + SLACK_BATCHES);
   }
 
-  private holdsOn(array: number): Held[] {
-    return [...this.held.values()].filter(({ arrays }) => arrays.includes(array));
+  private holdsOn(array: number): Position[] {
+    return [...this.positions.values()].filter(({ arrays }) => arrays.includes(array));
   }
 
-  private lagOf({ version, arrays }: Omit<Held, "leastLag">): number {
+  private lagOf({ version, arrays }: Omit<Position, "leastLag">): number {
     return sumOf(arrays, (id) => {
       const history = this.catalog.arrays.get(id)?.history ?? [];
       return history.length - firstWhere(0, history.length, (i) => history[i].version > version);

@@ -14,26 +14,27 @@ export interface MemoryShare {
 
 /** The part of the coordinator's memory that is for the groups, sorted rows and JSON results of running queries. */
 export class QueryMemory {
-  private readonly held = new Map<MemoryShare, { readonly job: Job; readonly bytes: number }>();
+  private readonly shares = new Map<MemoryShare, { readonly job: Job; readonly bytes: number }>();
 
   constructor(readonly mostBytes: number) {}
 
   shareFor(job: Job): MemoryShare {
-    const { held, mostBytes } = this;
+    const { shares, mostBytes } = this;
     const share: MemoryShare = {
       take(bytes) {
-        for (const [other, { job: its }] of held) if (!its.isAlive) held.delete(other);
-        const fits = bytes + sumOf(held, ([other, its]) => (other === share ? 0 : its.bytes)) <= mostBytes;
-        if (fits) held.set(share, { job, bytes });
+        for (const [other, { job: its }] of shares) if (!its.isAlive) shares.delete(other);
+        const fits = bytes + sumOf(shares, ([other, its]) => (other === share ? 0 : its.bytes)) <= mostBytes;
+        if (fits) shares.set(share, { job, bytes });
         return fits;
       },
-      require(bytes, what) {
-        if (share.take(bytes)) return;
-        const room = `the ${inMegabytes(mostBytes)} that the coordinator has for all running queries`;
-        fail("limit", `${what} does not fit ${room}; ask for less, run less at a time, or ${RAISE_MEMORY}`);
-      },
-      release: () => void held.delete(share),
+      require: (bytes, what) => void (share.take(bytes) || this.refuse(what)),
+      release: () => void shares.delete(share),
     };
     return share;
+  }
+
+  refuse(what: string): never {
+    const room = `the ${inMegabytes(this.mostBytes)} that the coordinator has for all running queries`;
+    return fail("limit", `${what} does not fit ${room}; ask for less, run less at a time, or ${RAISE_MEMORY}`);
   }
 }

@@ -288,6 +288,18 @@ scenario("a node that fails to join disturbs no query", {}, async ({ cluster, ti
   expect((await toSqlResult(answer)).rows).toEqual([[ROWS]]);
 });
 
+scenario("a lost catalog is recovered without a node that was struck off", {}, async (tools) => {
+  const { cluster, host, settle, status, expectAll } = tools;
+  cluster.kill(host("n3"));
+  await cluster.time.sleep(10_000);
+  await settle();
+  cluster.kill(host("c1"));
+  host("c1").disk = new SimulatedDisk("c1", cluster.dice);
+  cluster.start(host("c1"));
+  await status();
+  await expectAll(1);
+});
+
 scenario(
   "a missing catalog that has no copies is named, and the nodes keep their data",
   { replicas: 1 },
@@ -313,7 +325,9 @@ scenario("disk use stays within twice the live rows and their history", { segmen
   await rows("DROP ARRAY VIEW V; SET history.versions = 2; SET chunk.max_rows = 500");
   await upsert([blockOf(1, 0, ROWS, note)]);
   const bytesOnDisk = () =>
-    cluster.nodes.flatMap(({ disk }) => [...disk.files.values()]).reduce((sum, file) => sum + file.cached.length, 0);
+    cluster.nodes
+      .flatMap(({ disk }) => [...disk.files])
+      .reduce((sum, [name, file]) => sum + (name === "catalog-copy" ? 0 : file.cached.length), 0);
   // Two copies of the rows, and of two batches that each replaced a tenth of them.
   const live = 2 * 1.4 * ROWS * (8 + 8 + 4 + note.length);
   for (let batch = 0; batch < 60; batch++) {

@@ -85,3 +85,12 @@ test("an upload fails if its array is dropped, and begins again if a node restar
   expect(await finish()).toMatchObject({ rows: 18 });
   expect(await cluster.rows("SELECT COUNT(*) FROM A")).toEqual([[18]]);
 });
+
+test("an upload outlasts the joining of a node", async () => {
+  const { cluster, finish } = await slowUpload();
+  cluster.ids.push("n3");
+  await cluster.boot();
+  await cluster.coordinator.settle();
+  expect([cluster.coordinator.catalog.nodes.length, (await finish()).rows]).toEqual([3, 18]);
+  expect(await cluster.rows("SELECT COUNT(*) FROM A")).toEqual([[18]]);
+});

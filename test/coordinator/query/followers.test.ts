@@ -60,3 +60,16 @@ test("a follower is cut off only once it is too far behind another", async () =>
   await expectCurrent(fast);
   await expect(slow.takeVersion()).rejects.toMatchObject({ code: "unavailable" });
 });
+
+test("a new follower does not wait behind one that has stalled", async () => {
+  const { cluster, insert, follow } = await watched();
+  const { backlogBytes } = LIMITS;
+  LIMITS.backlogBytes = 10_000;
+  onTestFinished(() => void (LIMITS.backlogBytes = backlogBytes));
+  follow();
+  for (let x = 0; x < 10; x++) await insert(x);
+  await cluster.settle();
+  const late = follow(cluster.coordinator.catalog.version);
+  await insert(10);
+  expect((await late.takeVersion()).rows).toEqual([[10, "a"]]);
+});

@@ -8,7 +8,7 @@ import type { BatchResult } from "../../../shared/wire/protocol/api.ts";
 import { Interruption } from "../../cluster/index.ts";
 import type { Database, OpenRequest, Transaction, Write } from "../../storage/index.ts";
 import type { Attempt } from "./batch.ts";
-import { Group, isSmall, MemberFailure } from "./group.ts";
+import { CommitGroup, isSmall, MemberFailure } from "./commit-group.ts";
 
 /** A batch that has arrived. */
 export interface Candidate {
@@ -26,7 +26,7 @@ interface Member extends Candidate {
   reject(error: unknown): void;
 }
 
-export class Groups {
+export class GroupCommitter {
   /** By array: the batches whose leader has yet to get its turn. */
   private readonly forming = new Map<number, Member[]>();
 
@@ -55,9 +55,13 @@ export class Groups {
       const results = await leader.write(async (transaction) => {
         close();
         hadTurn = true;
-        const group = members.length > 1 ? Group.open(transaction, leader.attempt) : undefined;
+        const group = members.length > 1 ? CommitGroup.open(transaction, leader.attempt) : undefined;
         members = members.filter((member) => member === leader || this.admit(member, group));
-        return group && members.length > 1 ? group.apply().catch(withoutShortage) : [await leader.alone(transaction)];
+        if (!group || members.length === 1) return [await leader.alone(transaction)];
+        const applied = await group.apply().catch(withoutShortage);
+        for (const { attempt, request } of members)
+          if (request.signal?.aborted) throw new MemberFailure(attempt, request.signal.reason);
+        return applied;
       });
       for (const [i, { resolve }] of members.entries()) resolve(results[i]);
     } catch (error) {
@@ -67,7 +71,7 @@ export class Groups {
   }
 
   /** Whether the group takes the batch along. Otherwise it is sent on its own way. */
-  private admit(member: Member, group: Group | undefined): boolean {
+  private admit(member: Member, group: CommitGroup | undefined): boolean {
     const { attempt, request, sinceMs } = member;
     const verdict = group && !request.signal?.aborted ? group.add(attempt) : "alone";
     if (verdict === "taken") request.turnMs = this.database.context.clock.now() - sinceMs;
@@ -93,7 +97,7 @@ export class Groups {
   }
 }
 
-/** What a group lacks says nothing about the slices that its leader needs. */
+/** If a group runs out of memory, the doctor must not conclude that its array needs smaller slices. */
 function withoutShortage(error: unknown): never {
   const isShortage = error instanceof ArrayViewError && !(error instanceof Interruption) && error.shortage;
   throw isShortage ? new ArrayViewError(error.code, error.message) : error;

@@ -4,6 +4,7 @@
  *
  * The views go straight from the version before the group to its last one. That is sound as no two of the batches have
  * a row's identity in common, so their order does not matter, and as no view can fail in a version between.
+ * For the same reason no changed row needs a check. A batch that must widen a column goes alone.
  */
 
 import { must } from "../../../shared/base/errors.ts";
@@ -30,7 +31,7 @@ import { resolve } from "./resolve.ts";
 const MOST_BATCH_ROWS = 4096;
 const MOST_GROUP_BYTES = 8 * 2 ** 20;
 
-/** One batch of a group has a bad row. */
+/** One batch of a group has a bad row, or was cancelled. */
 export class MemberFailure extends Error {
   constructor(
     readonly attempt: Attempt,
@@ -46,7 +47,7 @@ export function isSmall({ waiting }: Attempt): boolean {
   );
 }
 
-export class Group {
+export class CommitGroup {
   private readonly attempts: Attempt[] = [];
   private readonly identities = new KeyTable();
   /** For each of those: the number of its batch. */
@@ -59,9 +60,10 @@ export class Group {
   ) {}
 
   /** Undefined if the first batch can have no company. */
-  static open(transaction: Transaction, first: Attempt): Group | undefined {
+  static open(transaction: Transaction, first: Attempt): CommitGroup | undefined {
     const array = transaction.context.catalog.arrays.get(first.batch.array.id);
-    const group = array && !transaction.snapshot.stages.some(canFailOnRows) ? new Group(transaction, array) : undefined;
+    const group =
+      array && !transaction.snapshot.stages.some(canFailOnRows) ? new CommitGroup(transaction, array) : undefined;
     return group?.add(first) === "taken" ? group : undefined;
   }
 

@@ -13,9 +13,9 @@ import { type Frame, VECTOR_ROWS } from "../../shared/data/columns/frame.ts";
 import { allRows } from "../../shared/data/columns/rows.ts";
 import { countOfTexts } from "../../shared/data/columns/texts.ts";
 
-const STEP_MS = 40;
+const STEP_MS = 20;
 /** The first step's rows, times the terms, times the bytes that a term may read of a row. */
-const FIRST_STEP_WORK = 2 ** 25;
+const FIRST_STEP_WORK = 2 ** 23;
 
 export class Pace {
   private readonly terms: number;

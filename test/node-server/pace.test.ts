@@ -18,6 +18,6 @@ function stepsOf({ bytes, rowMs, mostBytes = 2 ** 24 }) {
 
 test("a step is cut to its time and to its bytes, and quick rows are not cut at all", () => {
   expect(stepsOf({ bytes: 10, rowMs: 0.001 })).toEqual([3000]);
-  expect(stepsOf({ bytes: 992, rowMs: 1 }).slice(0, 3)).toEqual([336, 40, 40]);
-  expect(stepsOf({ bytes: 992, rowMs: 0, mostBytes: 500_000 }).slice(0, 3)).toEqual([336, 500, 500]);
+  expect(stepsOf({ bytes: 992, rowMs: 1 }).slice(0, 3)).toEqual([84, 20, 20]);
+  expect(stepsOf({ bytes: 992, rowMs: 0, mostBytes: 500_000 }).slice(0, 3)).toEqual([84, 336, 500]);
 });

@@ -1,5 +1,5 @@
 import { groupBy, sumOf, upTo } from "../../shared/base/collections.ts";
-import { must } from "../../shared/base/errors.ts";
+import { fail, must } from "../../shared/base/errors.ts";
 import { briefly } from "../../shared/base/workspace.ts";
 import { counting, kindOf, numberColumn } from "../../shared/data/columns/column.ts";
 import { unpackTable } from "../../shared/data/columns/encoding.ts";
@@ -8,6 +8,7 @@ import { NOT_FOUND } from "../../shared/data/columns/slots.ts";
 import {
   concatTables,
   coordinatesOf,
+  numbersOf,
   sliceRows,
   type Table,
   takeRows,
@@ -15,8 +16,15 @@ import {
 } from "../../shared/data/columns/table.ts";
 import { cellsOf, routeRows } from "../../shared/data/geometry/routes.ts";
 import { directoryRows } from "../../shared/data/key-directory.ts";
+import { Op } from "../../shared/data/net-effect.ts";
 import { fieldsOf, identityColumns } from "../../shared/data/schema.ts";
-import type { ChunkedRows, DealRequest, Packet, StagedRows } from "../../shared/wire/protocol/bulk.ts";
+import {
+  type ChunkedRows,
+  type DealRequest,
+  type Packet,
+  type StagedRows,
+  Tag,
+} from "../../shared/wire/protocol/bulk.ts";
 import type { Job } from "../jobs/index.ts";
 import { chunkedRows } from "./chunked-rows.ts";
 import { type Deal, loadOf } from "./load.ts";
@@ -72,11 +80,9 @@ function routed(table: Table, deal: Deal): [Table, Map<number, Int32Array>] {
   const coordinates = coordinatesOf(table, dimensions.length);
   const cells = deal.cells.find(cellsOf(dimensions, coordinates));
   if (!cells.includes(NOT_FOUND)) return [table, routeRows(deal.plan.routing.roots, cells, coordinates)];
-  return routed(
-    takeRows(
-      table,
-      allRows(table.length).filter((row) => cells[row] !== NOT_FOUND),
-    ),
-    deal,
-  );
+  const isKnown = (row: number): boolean => cells[row] !== NOT_FOUND;
+  const ops = deal.plan.identity && numbersOf(table, deal.width + Tag.OP);
+  if (cells.some((_, row) => !isKnown(row) && ops?.[row] !== Op.DELETE))
+    fail("internal", "a staged row lies in no cell");
+  return routed(takeRows(table, allRows(table.length).filter(isKnown)), deal);
 }

@@ -7,6 +7,7 @@
  */
 
 import { fail } from "../../../shared/base/errors.ts";
+import type { ArraySchema } from "../../../shared/data/schema.ts";
 import type { BatchResult } from "../../../shared/wire/protocol/api.ts";
 import type { ArrayEntry } from "../../catalog/index.ts";
 import { checkCopies, HistoryRecord, type Reader, seal, type Transaction } from "../../storage/index.ts";
@@ -55,7 +56,11 @@ export class Attempt {
 
   /** Whether the rows that it has read can go into the array as that is now. */
   suits({ schema }: ArrayEntry): boolean {
-    const isStaged = this.staging?.transaction.job.isAlive ?? true;
+    const { staging, batch } = this;
+    // Of staged rows, the coordinator knows only which cells of the grid they lie in.
+    const gridOf = (own?: ArraySchema): string => String(own?.dimensions.map(({ chunkLength }) => chunkLength));
+    const stagedFor = staging?.catalog.arrays.get(batch.array.id)?.schema;
+    const isStaged = !staging || (staging.transaction.job.isAlive && gridOf(stagedFor) === gridOf(schema));
     return !this.isSpent && isStaged && takesRowsOf(schema, this.batch.array.schema) && this.widening.holdsFor(schema);
   }
 

@@ -32,7 +32,7 @@ export interface BatchOptions extends Caller, Omit<Reading, "assignments"> {
 }
 
 const NOT_KEPT =
-  "a column changed its type, or a node was lost, while the batch arrived; nothing was changed, so send it again";
+  "the array was altered, or a node was lost, while the batch arrived; nothing was changed, so send it again";
 
 /** The rows that a client sends as one batch, through any number of attempts at applying them. It must be closed. */
 export class Upload {
@@ -85,7 +85,7 @@ export class Upload {
     return attempt;
   }
 
-  /** After a change of type or the loss of a node, or for want of memory, it begins again in place of `received`. */
+  /** After a change of the array or the loss of a node, or for want of memory, it begins again in place of `received`. */
   async apply(received: Attempt, transaction: Transaction): Promise<BatchResult> {
     const { job, snapshot, context } = transaction;
     if (received.suits(latestOf(this.array, this.version, context.catalog))) return received.apply(transaction);

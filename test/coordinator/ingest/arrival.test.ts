@@ -51,6 +51,7 @@ test("a row that comes during an upload takes its identity first", async () => {
 test.each([
   nearOf("L1(1)"),
   "ALTER ARRAY A ADD COLUMN note string",
+  "ALTER ARRAY A RECHUNK (x = 2)",
   "ALTER ARRAY A ALTER COLUMN v TYPE double",
   "INSERT INTO A VALUES (0, 0, 0.5); DELETE FROM A",
 ])("an upload outlasts %s", async (sql) => {

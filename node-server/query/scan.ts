@@ -98,7 +98,14 @@ async function* pacedRows(
 ): AsyncGenerator<void> {
   const { job } = reading;
   const all = [...expressionsIn(steps), ...("keys" in end ? expressionsOf(end) : [])];
-  const pace = new Pace(all, readBy(steps, end), REPLY_SHARE * job.budget.stepBytes, job.clock);
+  // What follows a match reads its columns too, which the source lacks.
+  const match = steps.findIndex(({ kind }) => kind === "match");
+  const pace = new Pace(
+    all,
+    match < 0 ? readBy(steps, end) : readBy(steps.slice(0, match + 1), { width: 0 }),
+    REPLY_SHARE * job.budget.stepBytes,
+    job.clock,
+  );
   // A batch may change an aggregation's states during a pause, so its rows cannot wait.
   if (pace.isLight || (source.kind !== "array" && source.kind !== "pairs"))
     return yield* readSource(source, { ...reading, take, isFull: ending.isFull });

@@ -98,7 +98,9 @@ export class Staged {
   forecastOfDirectory(rank: number): Forecast {
     const { rows, deletes, entryBytes, sample } = this;
     const hashes = coordinatesOf(sample.rows, rank + 2).slice(-1);
-    return { rows, deletes, rowBytes: entryBytes / rows, sample: hashes, weight: sample.weight, cellRows: [] };
+    // Even an empty directory must be dealt the deletes, as only its homes can say that they are dropped.
+    const cellRows = [[new Float64Array(1)]];
+    return { rows, deletes, rowBytes: entryBytes / rows, sample: hashes, weight: sample.weight, cellRows };
   }
 
   forecastOfArray(rank: number): Forecast {

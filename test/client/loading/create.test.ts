@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import * as arrow from "apache-arrow";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { Destination } from "../../../client/create/destination.ts";
@@ -165,10 +166,8 @@ describe("--create", () => {
     await db.sql("SET batch.slice_rows = 1000");
     // More than the sockets hold, so that the batch has reached the coordinator.
     const other = await openBatch("both", `x,s\n${`1,${"x".repeat(100)}\n`.repeat(300_000)}`);
-    const dropping = failed.dropIfUnused();
-    await db.status();
-    other.end();
-    await dropping;
+    await failed.dropIfUnused();
+    await once(other.end(), "response");
     expect(await rows("SELECT COUNT(*) FROM both")).toEqual([[300_000]]);
   });
 

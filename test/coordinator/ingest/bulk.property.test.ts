@@ -302,3 +302,14 @@ test("a load that is stored in several rounds checks keys across them, and is at
   expect(calls.beginDeal / 4).toBe(3);
   expect(await cluster.rows("SELECT COUNT(*), SUM(id), SUM(LENGTH(s)) FROM A")).toEqual([[2000, 1_999_000, 800_000]]);
 });
+
+test("large deletes from a keyed array that is empty store nothing", async () => {
+  const cluster = await TestCluster.start({ nodes: 2 });
+  await cluster.sql("SET batch.slice_rows = 10; CREATE ARRAY A <id:int> [x] KEY (id)");
+  await cluster.batch(
+    "A",
+    linesOf("x,id", 30, (i) => [i, i]),
+    { mode: "delete" },
+  );
+  expect([await cluster.rows("SELECT COUNT(*) FROM A"), cluster.errors]).toEqual([[[0]], []]);
+});

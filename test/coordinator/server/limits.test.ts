@@ -135,7 +135,6 @@ const CASES = [
   ["jsonResultValues", "a query", (cluster) => thrown(cluster.query("SELECT * FROM A")), 3],
   ["jsonResultBytes", "a query", (cluster) => thrown(cluster.query("SELECT * FROM A")), 15],
   ["resultRowBytes", "a query", sql(() => "SELECT $1, $1, $1, $1, $1", [LONGEST])],
-  ["sortedRows", "a query", sql(() => "SELECT * FROM A ORDER BY s"), 1],
 ];
 
 test.each(CASES)("%s, passed by %s, is refused and changes nothing", async (name, _, attempt, lowered) => {

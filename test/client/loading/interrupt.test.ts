@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { Session } from "../../../client/session.ts";
 import { arrayview } from "../../support/processes.ts";
-import { cluster, db, eventually, exists, folder, openBatch, rows, started } from "./support.ts";
+import { cluster, db, eventually, exists, folder, rows, started } from "./support.ts";
 
 /** The arrays whose batches the doctor lists as open. */
 async function arraysWithOpenBatches() {
@@ -39,9 +39,19 @@ describe("Ctrl-C", () => {
   });
 
   test("cancels a batch that has been sent whole, and waits for its turn", async () => {
-    // This batch holds the array's turn, so that the other has to wait.
-    await db.sql("CREATE ARRAY busy <s:string> [x]; SET batch.slice_rows = 1000");
-    const blocker = await openBatch("busy", `x,s\n${lines(0, 400_000)}`);
+    await db.sql("CREATE ARRAY busy <s:string> [x]; CREATE ARRAY many <> [x]");
+    await db.load(
+      "many",
+      Array.from({ length: 200_000 }, (_, x) => ({ x })),
+    );
+    // This statement would hold the array's turn for minutes.
+    const [session, blocker] = [new Session(cluster.url), new AbortController()];
+    onTestFinished(() => session.close());
+    const allPairs = "many a SIMILARITY JOIN many b ON a.x = b.x WITH SHAPE L1(200000)";
+    session
+      .sql(`INSERT INTO busy SELECT COUNT(*), 's' FROM ${allPairs} WHERE a.x * b.x = 7`, [], blocker.signal)
+      .catch(() => undefined);
+    await eventually(arraysWithOpenBatches).toEqual(["busy"]);
     const cancel = new AbortController();
     const outcome = db.load("busy", [{ x: -1, s: "late" }], { signal: cancel.signal }).catch((error) => error);
     await eventually(arraysWithOpenBatches).toEqual(["busy", "busy"]);
@@ -49,7 +59,7 @@ describe("Ctrl-C", () => {
     const answered = answerToCancel();
     cancel.abort();
     expect(await answered).toBe(200);
-    blocker.destroy();
+    blocker.abort();
     expect(await outcome).toBe(cancel.signal.reason);
     expect(await rows("SELECT COUNT(*) FROM busy")).toEqual([[0]]);
   });

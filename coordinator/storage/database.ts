@@ -6,7 +6,7 @@
  * nobody unless the cluster must regroup first.
  */
 
-import { ArrayViewError } from "../../shared/base/errors.ts";
+import { ArrayViewError, fail, messageOf } from "../../shared/base/errors.ts";
 import { FORMAT_VERSION } from "../../shared/base/files/record-file.ts";
 import { Events } from "../../shared/base/runtime/events.ts";
 import { Queue, SingleFlight } from "../../shared/base/runtime/queue.ts";
@@ -254,7 +254,11 @@ export class Database {
     }
     const { found } = recovery;
     const given = [...catalog.settings].map(([name, value]): Change => ({ kind: "setting", name, value }));
-    await context.commits.run(() => log.compact(() => found.snapshot(), true));
+    try {
+      await context.commits.run(() => log.compact(() => found.snapshot(), true));
+    } catch (error) {
+      fail("unavailable", `the catalog that the nodes gave cannot be written: ${messageOf(error)}`);
+    }
     for (const commit of found.snapshot()) catalog.apply(commit);
     context.skipIdsTo(catalog.idFloor);
     members.markRecovered();

@@ -51,7 +51,11 @@ export function diagnose(facts: Facts, request: RequestRecord): Judgement {
   const known = settled.get(request);
   if (known) return known;
   const code = request.state === "failed" ? request.error?.code : undefined;
-  const { cause: name, confidence } = judge(observe(facts, request), code, shippedModel());
+  const guess = judge(observe(facts, request), code, shippedModel());
+  // A busy machine can leave the model unsure of what the request's place shows plainly.
+  const awaitsSilentNode = request.place?.at === "cluster" && suspectFor(facts, request, "silence") !== undefined;
+  const { cause: name, confidence } =
+    guess.cause === "unknown" && awaitsSilentNode ? { cause: "node_unresponsive", confidence: 1 } : guess;
   const cause = isCause(name) ? name : undefined;
   const signal = cause && SIGNAL_BY_CAUSE[cause];
   const judgement = { cause, confidence, node: signal && suspectFor(facts, request, signal)?.[0] };

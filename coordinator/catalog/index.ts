@@ -16,6 +16,7 @@ export {
   type Change,
   type Chunk,
   type Commit,
+  countAfter,
   type HistoryEntry,
   type HistoryRun,
   isMember,

@@ -1,4 +1,4 @@
-import { sumOf } from "../../shared/base/collections.ts";
+import { firstWhere, sumOf } from "../../shared/base/collections.ts";
 import type { Box } from "../../shared/data/geometry/box.ts";
 import type { ArraySchema, Attribute, Dimension } from "../../shared/data/schema.ts";
 import type { BatchResult } from "../../shared/wire/protocol/api.ts";
@@ -113,6 +113,11 @@ export interface HistoryEntry {
   /** If the array had no rows before the batch, none need be kept to undo it. */
   readonly wasEmpty: boolean;
   readonly runs: readonly HistoryRun[];
+}
+
+/** How many batches of a history came after `version`. */
+export function countAfter(history: readonly HistoryEntry[], version: number): number {
+  return history.length - firstWhere(0, history.length, (i) => history[i].version > version);
 }
 
 export interface RememberedBatch {

@@ -7,6 +7,7 @@
  *     mark 7 ─▶ rows ─▶ rows ─▶ mark 8
  */
 
+import { sumOf } from "../../../shared/base/collections.ts";
 import { ArrayViewError } from "../../../shared/base/errors.ts";
 import type { RecordPlace } from "../../../shared/base/files/record-file.ts";
 import { LIMITS } from "../../../shared/base/limits.ts";
@@ -15,7 +16,7 @@ import { bytesOf, type Table } from "../../../shared/data/columns/table.ts";
 import type { Field } from "../../../shared/data/types.ts";
 import { inMegabytes } from "../../../shared/wire/protocol/memory.ts";
 import type { Sign } from "../../../shared/wire/protocol/messages.ts";
-import type { ViewDefinition } from "../../catalog/index.ts";
+import { countAfter, type ViewDefinition } from "../../catalog/index.ts";
 import type { Database, HistoryHold, SpoolFile } from "../../storage/index.ts";
 import { ChangeSource, type ViewEvent } from "./change-source.ts";
 import { arraysUnder } from "./sources.ts";
@@ -75,10 +76,9 @@ export class ChangeLog {
   covers(version: number): boolean {
     const { version: reached } = this.tail.event;
     if (this.hasEnded || this.isParked || reached > version) return false;
-    const batches = arraysUnder(this.view, this.database.context.catalog).flatMap(({ history }) => history);
-    return (
-      batches.filter((batch) => batch.version > reached && batch.version <= version).length <= MOST_SKIPPED_BATCHES
-    );
+    const arrays = arraysUnder(this.view, this.database.context.catalog);
+    const skipped = sumOf(arrays, ({ history }) => countAfter(history, reached) - countAfter(history, version));
+    return skipped <= MOST_SKIPPED_BATCHES;
   }
 
   join(): Cursor {

@@ -3,9 +3,9 @@
  * out, whatever the settings say, and writers that run too far ahead of it are slowed to its pace.
  */
 
-import { firstWhere, sumOf } from "../../../shared/base/collections.ts";
+import { sumOf } from "../../../shared/base/collections.ts";
 import type { Clock } from "../../../shared/base/runtime/clock.ts";
-import type { Catalog } from "../../catalog/index.ts";
+import { type Catalog, countAfter } from "../../catalog/index.ts";
 
 /** Writers are slowed once a hold is this many batches further behind than it was at its best. */
 const SLACK_BATCHES = 32;
@@ -79,9 +79,6 @@ export class HistoryHolds {
   }
 
   private lagOf({ version, arrays }: Omit<Position, "leastLag">): number {
-    return sumOf(arrays, (id) => {
-      const history = this.catalog.arrays.get(id)?.history ?? [];
-      return history.length - firstWhere(0, history.length, (i) => history[i].version > version);
-    });
+    return sumOf(arrays, (id) => countAfter(this.catalog.arrays.get(id)?.history ?? [], version));
   }
 }

@@ -11,10 +11,15 @@ const NEXT_FILE = "catalog-next";
 export function fileLog(disk: Disk): OpenLog {
   return async (replay) => {
     let file = await RecordFile.open(disk, CATALOG_FILE);
-    const { places, damage } = await file.recover(isTornText);
-    if (damage) throw damage;
-    const read = commitReader(replay);
-    for (const place of places) read(Buffer.from(await file.read(place)).toString());
+    try {
+      const { places, damage } = await file.recover(isTornText);
+      if (damage) throw damage;
+      const read = commitReader(replay);
+      for (const place of places) read(Buffer.from(await file.read(place)).toString());
+    } catch (error) {
+      await file.close();
+      throw error;
+    }
     const doubt = new ArrayViewError("unavailable", `${file.path} could not be written; mend the disk and start again`);
     let snapshotBytes = 0;
     let swapFailed = false;

@@ -3,6 +3,7 @@ export class MemoryDisk {
   files = new Map();
   onCall = (_call, _name) => {};
   onRead = (_length) => {};
+  openFiles = 0;
   #life = 0;
 
   /** The disk as one process sees it. After a crash that process can touch it no more. */
@@ -20,6 +21,7 @@ export class MemoryDisk {
         await step("open", name);
         if (!this.files.has(name)) this.files.set(name, { bytes: Buffer.alloc(0), synced: Buffer.alloc(0) });
         const file = this.files.get(name);
+        this.openFiles++;
         return {
           size: async () => file.bytes.length,
           read: async (offset, length) => {
@@ -39,7 +41,7 @@ export class MemoryDisk {
             await step("sync", name);
             file.synced = file.bytes;
           },
-          close: async () => {},
+          close: async () => void this.openFiles--,
         };
       },
       rename: async (from, to) => {

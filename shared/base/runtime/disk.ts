@@ -44,7 +44,12 @@ export function folderDisk(folder: string): Disk {
     list: () => fs.readdir(folder),
     async open(name) {
       const handle = await fs.open(pathOf(name), constants.O_RDWR | constants.O_CREAT, PRIVATE_FILE);
-      if ((await handle.stat()).size === 0) await syncFolder(folder);
+      try {
+        if ((await handle.stat()).size === 0) await syncFolder(folder);
+      } catch (error) {
+        await handle.close();
+        throw error;
+      }
       return fileOf(handle, pathOf(name));
     },
     async rename(from, to) {

@@ -64,6 +64,7 @@ function namingMost(head: Head, names: readonly string[], given?: string): Heade
       const score = matches - (isComment ? 0.2 : 0) - (delimiter === SPACES ? 0.4 : 0);
       if (matches > 0 && score > (best?.score ?? 0))
         best = { header: headerAt(head, index, dialect, cells, isComment), score };
+      if (best?.score === expected.size) return best.header;
     }
   }
   return best?.header;

@@ -100,9 +100,8 @@ export async function* readDelimited(
   }
 
   const decode = partDecoder(options);
-  const mayBePlain = !options.eager && isInUtf8(options);
   const dialectNow = (): PlainDialect | undefined =>
-    mayBePlain && header && splitter && padded === false && unitsRow?.hasRows !== false
+    header && splitter && padded === false && unitsRow?.hasRows !== false && !options.eager && isInUtf8(options)
       ? plainDialectOf(splitter.dialect, header.names.length)
       : undefined;
   for await (const { bytes: piece, isCut, rows } of piecesOf(bytes, dialectNow, options.mayUseThreads)) {

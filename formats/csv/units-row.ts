@@ -63,6 +63,7 @@ function isUnitsRow(
   names: readonly string[],
   later: readonly (readonly string[])[],
 ): boolean {
+  if (!texts.some(isKnownUnit)) return false;
   const rows = later.filter((row) => !isRule(row));
   const proofs = texts.filter(
     (text, i) =>

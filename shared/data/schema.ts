@@ -89,9 +89,11 @@ function isLatitudeName(name: string): boolean {
   return /^(lat|latitude|dec)$/i.test(name);
 }
 
+const BEYOND_ASCII = /[^ -~]/;
+
 /** Names ignore letter case. */
 export function foldName(name: string): string {
-  return name.normalize().toLowerCase();
+  return (BEYOND_ASCII.test(name) ? name.normalize() : name).toLowerCase();
 }
 
 export function indexOfName(named: readonly { readonly name: string }[], name: string): number {

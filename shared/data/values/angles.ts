@@ -63,7 +63,7 @@ export function parseAngle(text: string, usual?: AngleUnit): Angle | string | un
 
 /** Reads the angles of one column, and says how it took them. */
 export class AngleReader {
-  readonly usual?: AngleUnit;
+  private known?: { readonly usual?: AngleUnit };
   private readonly told = new Set<AngleUnit>();
 
   /**
@@ -73,9 +73,13 @@ export class AngleReader {
   constructor(
     private readonly names: readonly string[],
     private readonly notices: Set<string>,
-    unit?: string,
-  ) {
-    this.usual = statedAngleUnit(unit) ?? names.map(angleUnitOf).find(Boolean);
+    private readonly unit?: string,
+  ) {}
+
+  /** It is worked out late, as most columns never hold an angle. */
+  get usual(): AngleUnit | undefined {
+    this.known ??= { usual: statedAngleUnit(this.unit) ?? this.names.map(angleUnitOf).find(Boolean) };
+    return this.known.usual;
   }
 
   /** Degrees, or else as `parseAngle`. */

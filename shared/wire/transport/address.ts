@@ -36,7 +36,7 @@ function holds(list: BlockList, host: string): boolean {
 
 /** No other name is looked up, as whoever owns a name decides where it leads, and may change that. */
 export function isLoopback(host: string): boolean {
-  return host.toLowerCase() === "localhost" || holds(LOOPBACK, host);
+  return host === "127.0.0.1" || host.toLowerCase() === "localhost" || holds(LOOPBACK, host);
 }
 
 export function isWildcard(host: string): boolean {

@@ -65,10 +65,40 @@ const NUISANCES: Record<string, Nuisance> = {
     };
   },
 
-  async likes(session) {
-    await loadTexts(session, 30_000, (row) => String(row).padStart(1000, "a"));
-    const likes = upTo(60).map((i) => `s LIKE '%aaaaaaaaaa${i}b%'`);
-    return () => session.sql(`SELECT COUNT(*) FROM texts WHERE ${likes.join(" OR ")}`);
+  likes: (session) => onTexts(session, 30_000, "", () => session.sql(`SELECT COUNT(*) FROM texts WHERE ${likes("s")}`)),
+
+  "many-queries": (session) =>
+    onTexts(session, 300, "", () =>
+      Promise.all(upTo(40).map(() => session.sql(`SELECT COUNT(*) FROM texts WHERE ${likes("s")}`))),
+    ),
+
+  "likes-in-views": (session) =>
+    onTexts(
+      session,
+      0,
+      `CREATE ARRAY VIEW plain AS SELECT x FROM texts WHERE ${likes("s")};
+      CREATE ARRAY VIEW filtered AS SELECT a.x, COUNT(*) AS n FROM ${selfJoin(0)} WHERE ${likes("b.s")} GROUP BY a.x;
+      CREATE ARRAY VIEW latest AS SELECT a.x, MAX(b.s) AS s FROM ${selfJoin(0)} GROUP BY a.x;
+      CREATE ARRAY VIEW chained AS SELECT x, SQRT(x) AS root FROM latest WHERE ${likes("s")}`,
+      async () => {
+        await session.batch("texts", textsOf(3000, longText));
+        await session.sql(`SELECT COUNT(*) FROM latest WHERE ${likes("s")}`);
+      },
+    ),
+
+  "likes-in-pairs": (session) =>
+    onTexts(session, 1000, "", () => session.sql(`SELECT COUNT(*) FROM ${selfJoin(1)} WHERE ${likes("a.s || b.s")}`)),
+
+  "likes-at-coordinator": (session) =>
+    onTexts(session, 3000, "", async () => {
+      await session.sql(`SELECT MAX(s) FROM texts GROUP BY x % 5000 HAVING ${likes("MAX(s)")}`);
+      const set = [`s=CASE WHEN ${likes("s")} THEN s END`];
+      await session.batch("texts", textsOf(3000, longText), { mode: "upsert", set });
+    }),
+
+  async "alter-column"(session) {
+    await loadDataset(session, sky(SEED), 4 * ROWS);
+    return () => session.sql("ALTER ARRAY SKY ALTER COLUMN mag TYPE string");
   },
 
   async "string-sort"(session) {
@@ -78,8 +108,7 @@ const NUISANCES: Record<string, Nuisance> = {
 
   async "wide-pairs"(session) {
     await loadTexts(session, 500, (row) => String(row).padStart(10_000, "a"));
-    const join = "texts a SIMILARITY JOIN texts b ON a.x = b.x WITH SHAPE L1(500)";
-    return () => drain(session, `SELECT a.s || b.s AS both FROM ${join}`);
+    return () => drain(session, `SELECT a.s || b.s AS both FROM ${selfJoin(500)}`);
   },
 
   async "paused-reader"(session, folder) {
@@ -155,15 +184,37 @@ async function insertDuring(
   return { workMs, insertsMs };
 }
 
+function longText(row: number): string {
+  return String(row).padStart(1000, "a");
+}
+
+/** A condition that takes about a millisecond for a `longText`, and that none meets. */
+function likes(text: string): string {
+  return upTo(60)
+    .map((i) => `${text} LIKE '%aaaaaaaaaa${i}b%'`)
+    .join(" OR ");
+}
+
+function selfJoin(reach: number): string {
+  return `texts a SIMILARITY JOIN texts b ON a.x = b.x WITH SHAPE L1(${reach})`;
+}
+
+async function onTexts<Work>(session: Session, rows: number, views: string, work: Work): Promise<Work> {
+  await loadTexts(session, rows, longText);
+  if (views) await session.sql(views);
+  return work;
+}
+
 async function loadTexts(session: Session, rows: number, textAt: (row: number) => string): Promise<void> {
   await session.sql("CREATE ARRAY texts <s:string> [x]");
-  function* parts(): Generator<Uint8Array> {
-    for (let from = 0; from < rows; from += 50_000) {
-      const x = upTo(Math.min(50_000, rows - from)).map((row) => from + row);
-      yield arrowOf({ x, s: x.map(textAt) });
-    }
+  if (rows > 0) await session.batch("texts", textsOf(rows, textAt));
+}
+
+function* textsOf(rows: number, textAt: (row: number) => string): Generator<Uint8Array> {
+  for (let from = 0; from < rows; from += 50_000) {
+    const x = upTo(Math.min(50_000, rows - from)).map((row) => from + row);
+    yield arrowOf({ x, s: x.map(textAt) });
   }
-  await session.batch("texts", parts());
 }
 
 function arrowOf(columns: Record<string, readonly (number | string)[]>): Uint8Array {

@@ -140,7 +140,7 @@ export class Job {
     return replies;
   }
 
-  private checkAlive(): void {
+  checkAlive(): void {
     if (this.members.disruptions !== this.disruptions) throw this.members.lastDisruption;
     if (this.ended) throw CANCELLED;
   }

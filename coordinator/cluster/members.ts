@@ -6,6 +6,7 @@ import { Events } from "../../shared/base/runtime/events.ts";
 import { type CoordinatorApi, HEARTBEAT_INTERVAL_MS, type Heartbeat } from "../../shared/wire/protocol/membership.ts";
 import type { NodeApi } from "../../shared/wire/protocol/node-api.ts";
 import type { Rpc } from "../../shared/wire/transport/rpc.ts";
+import type { Sentinel } from "../../shared/wire/transport/transport.ts";
 import { type Catalog, settingsOf } from "../catalog/index.ts";
 import { Interruption, Timeout } from "./interruption.ts";
 
@@ -16,12 +17,15 @@ const LONG_TIMEOUT_MS = 10_000;
 /** A node that is alive but of no use is not heard for this long. */
 const SHUNNED_MS = 2000;
 const DISMISSED_MS = 10_000;
+/** A node whose process answers may be silent for this long, while one step of some work takes all its time. */
+const LONGEST_STEP_MS = 300_000;
 
 export interface Member extends Heartbeat {
   /** Counted in our own timer's ticks, so that a stall of this process does not look like a death of the others. */
   silentMs: number;
   /** The epoch that the node was last reset to. Absent until its present process has been reset. */
   joinedAt?: number;
+  sentinel?: Sentinel;
 }
 
 export interface Absence {
@@ -67,6 +71,8 @@ export class Members {
   /** The processes whose heartbeats are ignored, by incarnation, and until when. */
   private readonly shunned = new Map<number, { readonly address: string; readonly untilMs: number }>();
   private readonly waiters: (() => void)[] = [];
+  /** How long ago some node was last too busy for its heartbeats, and so for its peers' messages too. */
+  private calmMs = Infinity;
   private readonly stopTicking: () => void;
 
   constructor(
@@ -79,7 +85,13 @@ export class Members {
     const sinceMs = clock.now();
     for (const id of catalog.nodes)
       this.absences.set(id, { how: "has not come", sinceMs, dueMs: sinceMs + LONG_TIMEOUT_MS });
-    rpc.serve({ heartbeat: (heartbeat) => this.hear(heartbeat) });
+    rpc.serve({
+      heartbeat: (heartbeat) => this.hear(heartbeat),
+      stuck: ({ id, incarnation }) => {
+        const member = this.alive.get(id);
+        if (member?.incarnation === incarnation) member.sentinel?.close();
+      },
+    });
     this.stopTicking = repeat(clock, HEARTBEAT_INTERVAL_MS, () => this.tick());
   }
 
@@ -187,7 +199,7 @@ export class Members {
       return;
     }
     if (known) this.lose(known, "restarted");
-    this.alive.set(id, { ...heartbeat, silentMs: 0 });
+    this.alive.set(id, { ...heartbeat, silentMs: 0, sentinel: this.rpc.links.watch(heartbeat.address) });
     this.wake();
   }
 
@@ -204,9 +216,10 @@ export class Members {
   private refresh(member: Member, heartbeat: Heartbeat): void {
     for (const each of this.patiences) each.longestSilenceMs = Math.max(each.longestSilenceMs, member.silentMs);
     Object.assign(member, heartbeat, { silentMs: 0 });
-    const { id, epoch, stalledMs } = heartbeat;
+    const { id, address, epoch, stalledMs } = heartbeat;
+    if (member.sentinel?.isClosed) member.sentinel = this.rpc.links.watch(address);
     if (this.isBroken || stalledMs === 0 || epoch !== member.joinedAt || !this.catalog.nodes.includes(id)) return;
-    if (stalledMs <= this.allowedSilenceMs) return;
+    if (Math.min(stalledMs, this.calmMs) <= this.allowedSilenceMs) return;
     this.isSuspect = true;
     this.disrupt(new Interruption(`node ${id} ${CANNOT_REACH} another node; nothing was changed, so try again`));
   }
@@ -227,8 +240,13 @@ export class Members {
 
   private tick(): void {
     const timeoutMs = this.allowedSilenceMs;
-    for (const member of this.alive.values())
-      if ((member.silentMs += HEARTBEAT_INTERVAL_MS) > timeoutMs) this.lose(member, "stopped answering", timeoutMs);
+    this.calmMs += HEARTBEAT_INTERVAL_MS;
+    for (const member of this.alive.values()) {
+      const silentMs = (member.silentMs += HEARTBEAT_INTERVAL_MS);
+      const isBusy = member.sentinel?.isAnswered && silentMs > 2 * HEARTBEAT_INTERVAL_MS && silentMs <= LONGEST_STEP_MS;
+      if (isBusy) this.calmMs = 0;
+      else if (silentMs > timeoutMs) this.lose(member, "stopped answering", timeoutMs);
+    }
     for (const [incarnation, { address, untilMs }] of this.shunned) {
       if (untilMs > this.clock.now()) continue;
       this.shunned.delete(incarnation);
@@ -237,7 +255,8 @@ export class Members {
     this.wake();
   }
 
-  private lose({ id, address }: Member, how: string, timeoutMs?: number): void {
+  private lose({ id, address, sentinel }: Member, how: string, timeoutMs?: number): void {
+    sentinel?.close();
     this.alive.delete(id);
     this.hangUp(address);
     const message = `node ${id} ${how}; nothing was changed, so try again`;

@@ -139,7 +139,7 @@ export class Coordinator {
     for (const statement of statements) {
       if (answer) await this.consume(answer, discard);
       const run = async (request: OpenRequest): Promise<Answer> => runStatement(statement, binding, services, request);
-      answer = await database.requests.statement(askingOf(statement, sql.of(statement)), caller, run);
+      answer = await database.requests.statement(askingOf(statement, sql.of(statement), catalog), caller, run);
       if (answer.batch && "array" in statement) this.list(statement.array.text, undefined, answer.batch);
     }
     return answer ?? fail("internal", "no statement was parsed");

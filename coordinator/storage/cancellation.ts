@@ -4,6 +4,7 @@ import { fail } from "../../shared/base/errors.ts";
 import type { Database, Reader, Write } from "./database.ts";
 import type { OpenRequest } from "./requests/request.ts";
 import type { Transaction } from "./transaction/transaction.ts";
+import type { Size } from "./turns/turns.ts";
 
 export function checkWanted(signal: AbortSignal | undefined): void {
   if (signal?.aborted) fail("unavailable", "the statement was cancelled");
@@ -21,15 +22,19 @@ export function cancellableReader(reader: Reader, signal: AbortSignal | undefine
 }
 
 /** `database.write` for a request, whose signal aborts the transaction. */
-export function requestedWrite(database: Database, request: OpenRequest): Write {
+export function requestedWrite(database: Database, request: OpenRequest, size?: Size): Write {
   const { clock } = database.context;
   return (work) => {
     let askedMs = clock.now();
-    return database.write((transaction) => {
-      request.turnMs += clock.now() - askedMs;
-      request.attach(transaction);
-      return unlessCancelled(transaction, request.signal, work).finally(() => (askedMs = clock.now()));
-    }, request.asking.names);
+    return database.write(
+      (transaction) => {
+        request.turnMs += clock.now() - askedMs;
+        request.attach(transaction);
+        return unlessCancelled(transaction, request.signal, work).finally(() => (askedMs = clock.now()));
+      },
+      request.asking.names,
+      size,
+    );
   };
 }
 
@@ -41,8 +46,8 @@ export function requestedReader(database: Database, request: OpenRequest): Reade
 }
 
 /** `requestedWrite` for a statement, which says in its own words that it was cancelled. */
-export function cancellableWrite(database: Database, request: OpenRequest): Write {
-  const write = requestedWrite(database, request);
+export function cancellableWrite(database: Database, request: OpenRequest, size?: Size): Write {
+  const write = requestedWrite(database, request, size);
   return (work) =>
     write(work).catch((error) => {
       checkWanted(request.signal);

@@ -9,7 +9,7 @@
 import { ArrayViewError, fail, messageOf } from "../../shared/base/errors.ts";
 import { FORMAT_VERSION } from "../../shared/base/files/record-file.ts";
 import { Events } from "../../shared/base/runtime/events.ts";
-import { Queue, SingleFlight } from "../../shared/base/runtime/queue.ts";
+import { SingleFlight } from "../../shared/base/runtime/queue.ts";
 import { randomInteger } from "../../shared/base/runtime/random.ts";
 import type { Environment } from "../../shared/wire/environment.ts";
 import { Rpc } from "../../shared/wire/transport/rpc.ts";
@@ -39,7 +39,7 @@ import { Spool } from "./spool.ts";
 import { type Context, forgetNodes, newContext } from "./transaction/context.ts";
 import { type AccessPath, beginTransaction, type Transaction } from "./transaction/transaction.ts";
 import { Claim, type Names } from "./turns/claim.ts";
-import { Turns } from "./turns/turns.ts";
+import { type Size, Turns } from "./turns/turns.ts";
 
 /** One version of the database, kept readable until `close`. */
 export interface Reader {
@@ -81,7 +81,7 @@ export class Database {
   /** The ways to read stored rows besides a plain scan. */
   readonly paths: AccessPath[] = [];
   /** Statements that make or drop views take turns here too, as each may be many transactions. */
-  readonly definitions = new Queue();
+  readonly definitions: Turns;
   /** Recomputes the view chunks that are lost. */
   readonly recovery = new SingleFlight(() => this.upkeep.recoverViews(this.context, this.write.bind(this)));
   private readonly queriesSets: Context["sharedSets"] = new WeakMap();
@@ -101,6 +101,7 @@ export class Database {
     const context = (this.context = newContext(catalog, clock, logger, queryBytes));
     this.spool = new Spool(disk);
     this.turns = new Turns(catalog);
+    this.definitions = new Turns(catalog);
     this.events = new Events(logger);
     this.requests = new Requests(this.context);
     this.members = new Members(rpc, catalog, clock, logger);
@@ -159,16 +160,20 @@ export class Database {
    * Runs `work` as the only writer of what it names. All that it did commits, or none of it. If a node is lost
    * meanwhile, it is run again.
    */
-  write<T>(work: (transaction: Transaction) => Promise<T>, names: Names = "all"): Promise<T> {
+  write<T>(work: (transaction: Transaction) => Promise<T>, names: Names = "all", size: Size = "any"): Promise<T> {
     return this.persevere(async () => {
       for (;;) {
-        const done = await this.turns.run(names, async (claim) => {
-          await this.confirmLead();
-          if (this.members.isBroken) return undefined;
-          const begin = (): Transaction => beginTransaction(this.context, this.newJob(), this.paths, claim);
-          await this.upkeep.readyViews(this.context, claim, (own) => this.committer.transact(begin, own));
-          return { result: await this.committer.transact(begin, work) };
-        });
+        const done = await this.turns.run(
+          names,
+          async (claim) => {
+            await this.confirmLead();
+            if (this.members.isBroken) return undefined;
+            const begin = (): Transaction => beginTransaction(this.context, this.newJob(), this.paths, claim);
+            await this.upkeep.readyViews(this.context, claim, (own) => this.committer.transact(begin, own));
+            return { result: await this.committer.transact(begin, work) };
+          },
+          size,
+        );
         if (done) return done.result;
         await this.regrouping.run();
       }
@@ -287,7 +292,7 @@ export class Database {
 
   /** Frees what readers have let go of, and looks after the catalog's log. */
   tidy(): Promise<void> {
-    return this.turns.run([], () => this.committer.tidy());
+    return this.turns.run([], () => this.committer.tidy(), "small");
   }
 
   async close(): Promise<void> {

@@ -1,6 +1,9 @@
 import { entryOf } from "../../shared/base/collections.ts";
 import { ArrayViewError, fail, must } from "../../shared/base/errors.ts";
 import type { Clock } from "../../shared/base/runtime/clock.ts";
+import { type Rota, TURN_MS } from "../../shared/base/runtime/rota.ts";
+import type { Stepwise } from "../../shared/base/runtime/stepwise.ts";
+import { type Computing, Pace } from "../../shared/compute/plan/pace.ts";
 import type { CoordinatorApi } from "../../shared/wire/protocol/membership.ts";
 import { EXHAUSTED } from "../../shared/wire/protocol/memory.ts";
 import type { NodeApi } from "../../shared/wire/protocol/node-api.ts";
@@ -20,14 +23,23 @@ export interface Peers {
   addresses: readonly string[];
 }
 
-/** How long work may go on before heartbeats, peers and cancellation get their turn. */
-const TURN_MS = 20;
+/** What all of a node's jobs share. */
+export interface Workplace {
+  readonly peers: Peers;
+  readonly clock: Clock;
+  readonly memory: Memory;
+  readonly meter: Meter;
+  readonly rota: Rota;
+}
+
 /**
  * A throttled job rests for this many times the length of its turn. A turn counts as `LONGEST_TURN_MS` at most, as a
  * longer one was mostly spent waiting.
  */
 const THROTTLED_REST = 9;
 const LONGEST_TURN_MS = 200;
+/** Expressions read at most this share of a step's bytes at once, as they may make several times as much. */
+const STEP_SHARE = 1 / 4;
 const CANCELLED = new ArrayViewError("unavailable", "the job was cancelled");
 
 /** One attempt at a batch, a merge or a query, as one node sees it: what it spent, and how to undo what it did. */
@@ -39,6 +51,7 @@ export class Job {
     rewrite: { ms: 0, amount: 0 },
   };
   readonly budget: Budget;
+  readonly clock: Clock;
   isAborted = false;
   isSealed = false;
   isThrottled = false;
@@ -55,23 +68,19 @@ export class Job {
   private readonly scratch = new Set<{ discard(): void }>();
   private readonly cursors = new Map<number, () => Promise<ScanReply>>();
   private cursorCount = 0;
-  private turnStartMs: number;
   private ended = false;
 
   constructor(
     readonly id: number,
-    private readonly peers: Peers,
-    readonly clock: Clock,
-    private readonly memory: Memory,
-    private readonly meter: Meter,
+    private readonly workplace: Workplace,
   ) {
-    this.budget = memory.budget;
-    this.startCpuMs = clock.cpuMs();
-    this.turnStartMs = clock.now();
+    this.budget = workplace.memory.budget;
+    this.clock = workplace.clock;
+    this.startCpuMs = this.clock.cpuMs();
   }
 
   get self(): number {
-    return this.peers.self;
+    return this.workplace.peers.self;
   }
 
   /** Whether this job made the run or copy, so that no reader can see it yet. */
@@ -84,9 +93,9 @@ export class Job {
     method: Name,
     request: RequestOf<NodeApi[Name]>,
   ): Promise<ReplyOf<NodeApi[Name]>> {
-    const rpc: Rpc<NodeApi, NodeApi> = this.peers.rpc;
+    const rpc: Rpc<NodeApi, NodeApi> = this.workplace.peers.rpc;
     return this.whileAlive(
-      rpc.call(must(this.peers.addresses[node], `the address of node ${node}`), method, request, this.id),
+      rpc.call(must(this.workplace.peers.addresses[node], `the address of node ${node}`), method, request, this.id),
     );
   }
 
@@ -103,22 +112,35 @@ export class Job {
    */
   checkAlive(): void {
     if (this.ended) fail("unavailable", "the job was cancelled");
-    this.meter.turnTo(this.id).joined = this.joined;
+    this.workplace.meter.turnTo(this.id).joined = this.joined;
   }
 
   /** Whether the caller should `pause`. The check is separate so that a hot loop need not await. */
   get turnIsOver(): boolean {
-    return this.clock.now() - this.turnStartMs > TURN_MS || this.budget.isOver;
+    return this.workplace.meter.turnMs > TURN_MS || this.budget.isOver;
   }
 
   async pause(): Promise<void> {
     await this.makeRoom();
     if (this.isThrottled) {
-      const turnMs = Math.min(LONGEST_TURN_MS, Math.max(TURN_MS, this.clock.now() - this.turnStartMs));
+      const turnMs = Math.min(LONGEST_TURN_MS, Math.max(TURN_MS, this.workplace.meter.turnMs));
       await new Promise<void>((resolve) => this.clock.after(THROTTLED_REST * turnMs, resolve));
     }
-    await this.whileAlive(this.clock.pause());
-    this.turnStartMs = this.clock.now();
+    await this.whileAlive(this.workplace.rota.wait());
+    this.workplace.meter.beginTurn();
+  }
+
+  /** Does all the steps, and pauses whenever its turn is over. */
+  async inTurns<Result>(steps: Stepwise<Result>): Promise<Result> {
+    for (;;) {
+      const step = steps.next();
+      if (step.done) return step.value;
+      if (this.turnIsOver) await this.pause();
+    }
+  }
+
+  paceFor(computing: Computing): Pace {
+    return new Pace(computing, this.clock, STEP_SHARE * this.budget.stepBytes);
   }
 
   /** Waits until what the node keeps in memory fits its budget. */
@@ -131,7 +153,7 @@ export class Job {
 
   /** Keeps a value until it is freed or the job ends, in memory or not. */
   spillable<T>(value: T, form: Form<T>): Spillable<T> {
-    const stored: Spillable<T> = new Spillable(value, form, this.memory, () => this.scratch.delete(stored));
+    const stored: Spillable<T> = new Spillable(value, form, this.workplace.memory, () => this.scratch.delete(stored));
     this.scratch.add(stored);
     if (this.ended) stored.discard();
     return stored;
@@ -194,7 +216,7 @@ export class Job {
     this.ended = true;
     this.isAborted = !committed;
     for (const stored of this.scratch) stored.discard();
-    this.peers.rpc.abandon(CANCELLED, ({ job }) => job === this.id);
+    this.workplace.peers.rpc.abandon(CANCELLED, ({ job }) => job === this.id);
     if (!committed) for (const undo of this.undos.reverse()) undo();
   }
 }
@@ -208,22 +230,17 @@ export class Jobs {
   /** Jobs below this one began before the node joined its cluster. */
   private firstJob = Infinity;
 
-  constructor(
-    private readonly peers: Peers,
-    private readonly clock: Clock,
-    private readonly memory: Memory,
-    private readonly meter: Meter,
-  ) {}
+  constructor(private readonly workplace: Workplace) {}
 
   /** A job begins with its first message. */
   find(id: number): Job | undefined {
     if (!this.isCurrent(id) || this.ended.has(id)) return undefined;
-    return entryOf(this.running, id, () => new Job(id, this.peers, this.clock, this.memory, this.meter));
+    return entryOf(this.running, id, () => new Job(id, this.workplace));
   }
 
   get(id: number): Job {
     const job = this.find(id) ?? fail("unavailable", "the job was cancelled");
-    this.meter.turnTo(id);
+    this.workplace.meter.turnTo(id);
     return job;
   }
 

@@ -7,6 +7,7 @@ export class Meter {
   private spending = new Map<number, Spending>();
   private current?: Spending;
   private markCpuMs = 0;
+  private turnStartMs = 0;
 
   constructor(private readonly clock: Clock) {}
 
@@ -17,7 +18,17 @@ export class Meter {
   turnTo(job: number): Spending {
     if (this.current?.job === job) return this.current;
     this.endTurn();
+    this.beginTurn();
     return (this.current = this.spendingOf(job));
+  }
+
+  beginTurn(): void {
+    this.turnStartMs = this.clock.now();
+  }
+
+  /** For how long no other job has had a turn, since the last one began. */
+  get turnMs(): number {
+    return this.clock.now() - this.turnStartMs;
   }
 
   spendingOf(job: number): Spending {

@@ -10,7 +10,8 @@
  * rows.
  */
 
-import { entryOf, sumOf } from "../../shared/base/collections.ts";
+import { sumOf } from "../../shared/base/collections.ts";
+import type { Stepwise } from "../../shared/base/runtime/stepwise.ts";
 import { otherSide, type Side } from "../../shared/compute/shapes/shape.ts";
 import { allRows } from "../../shared/data/columns/rows.ts";
 import type { Table } from "../../shared/data/columns/table.ts";
@@ -59,7 +60,7 @@ export class ChunkJoin {
     private readonly effort: Effort = noEffort(),
   ) {
     this.effortByOperand = work.operands.map(noEffort);
-    this.matcher = new Matcher(work.join, effort, work.naming);
+    this.matcher = new Matcher(work.join, results.computing, job, effort, work.naming);
   }
 
   /**
@@ -81,9 +82,13 @@ export class ChunkJoin {
   private *withChunk(stored: Operand, tasks: readonly JoinTask[]): Generator<void> {
     const oldRuns = stored.chunk.runs.map((id) => this.operands.searched(id));
     const after = chunkOf(stored.delta === undefined ? oldRuns : [...oldRuns, this.operands.change(stored.delta).run]);
-    const probers = tasks.map((task) =>
-      entryOf(this.probers, `${task.probe} ${task.side} ${task.part}`, () => this.probersOf(task)),
-    );
+    const probers: Probers[] = [];
+    for (const task of tasks) {
+      const key = `${task.probe} ${task.side} ${task.part}`;
+      const own = this.probers.get(key) ?? (yield* this.probersOf(task));
+      this.probers.set(key, own);
+      probers.push(own);
+    }
     const gaining = probers.flatMap((each) => each.gaining);
     const losing = probers.flatMap((each) => each.losing);
     const { mirrored, lead } = this.work;
@@ -116,18 +121,18 @@ export class ChunkJoin {
     }
   }
 
-  private probersOf({ probe: index, side, part }: JoinTask): Probers {
+  private *probersOf({ probe: index, side, part }: JoinTask): Stepwise<Probers> {
     const { operands, lead, probing, mirrored, stride = 1 } = this.work;
     const { matcher, results } = this;
     const operand = operands[index];
-    const probersFor = (
+    function* probersFor(
       table: Table,
       from: Side,
       collectorFor?: (coincident: readonly Int32Array[]) => Collector | undefined,
       rows = allRows(table.length),
-    ): Prober[] => {
+    ): Stepwise<Prober[]> {
       const own = part ? rowsOfPart(rows, table.length, part[0], part[1]) : rows;
-      const passing = matcher.passing(table, from, stride > 1 ? own.filter((_, i) => i % stride === 0) : own);
+      const passing = yield* matcher.passing(table, from, stride > 1 ? own.filter((_, i) => i % stride === 0) : own);
       const positions = results.forCoincident && matcher.positionsOf(table, from);
       const { coincident, rest } = positions ? findCoincident(positions, passing) : { coincident: [], rest: passing };
       const collector = collectorFor?.(coincident);
@@ -136,8 +141,8 @@ export class ChunkJoin {
       const firsts = Int32Array.from(coincident, (group) => group[0]);
       const forCoincident = results.forCoincident?.(coincident);
       return [singly, { probe: matcher.probe(table, from, firsts), collector, forCoincident }];
-    };
-    const gain = (run: Run, rows?: Int32Array): Prober[] => {
+    }
+    const gain = (run: Run, rows?: Int32Array): Stepwise<Prober[]> => {
       if (side !== lead) return probersFor(run.table, side, undefined, rows);
       return probersFor(run.table, side, (coincident) => results.forProbe(operand, run, coincident), rows);
     };
@@ -146,13 +151,15 @@ export class ChunkJoin {
       const runs = chunkOf(operand.chunk.runs.map((id) => this.operands.whole(id))).filter(
         ({ run }) => !stale || stale.has(run.id),
       );
-      return { gaining: runs.flatMap((live) => gain(live.run, stale?.get(live.run.id) ?? liveRows(live))), losing: [] };
+      const gaining: Prober[] = [];
+      for (const live of runs) gaining.push(...(yield* gain(live.run, stale?.get(live.run.id) ?? liveRows(live))));
+      return { gaining, losing: [] };
     }
     const { run, removed } = this.operands.change(operand.delta);
     const losing: Prober[] = [];
     if (removed && side === lead && results.forRemoved)
-      losing.push(...probersFor(removed, side, () => results.forRemoved));
-    if (removed && (side !== lead || mirrored)) losing.push(...probersFor(removed, otherSide(lead)));
-    return { gaining: run.table.length > 0 ? gain(run) : [], losing };
+      losing.push(...(yield* probersFor(removed, side, () => results.forRemoved)));
+    if (removed && (side !== lead || mirrored)) losing.push(...(yield* probersFor(removed, otherSide(lead))));
+    return { gaining: run.table.length > 0 ? yield* gain(run) : [], losing };
   }
 }

@@ -1,13 +1,16 @@
+import type { Stepwise } from "../../shared/base/runtime/stepwise.ts";
 import { rowsWhere } from "../../shared/compute/expressions/evaluate.ts";
 import { allOf, type Expression, shiftColumns } from "../../shared/compute/expressions/expression.ts";
 import { type JoinSpec, RIGHT } from "../../shared/compute/plan/join-spec.ts";
 import { failAtRow, type RowNaming } from "../../shared/compute/plan/naming.ts";
+import type { Computing, Pace } from "../../shared/compute/plan/pace.ts";
 import { type Axis, Neighbourhood, searchAxes } from "../../shared/compute/shapes/neighbourhood.ts";
 import { otherSide, type Pairs, type Side } from "../../shared/compute/shapes/shape.ts";
 import { type Frame, frameOf, sideBySide } from "../../shared/data/columns/frame.ts";
-import { pickRows } from "../../shared/data/columns/rows.ts";
+import { concatRows, pickRows } from "../../shared/data/columns/rows.ts";
 import { numbersOf, type Table } from "../../shared/data/columns/table.ts";
 import type { Effort } from "../../shared/wire/protocol/effort.ts";
+import type { Job } from "../jobs/index.ts";
 import type { LiveRun } from "../storage/index.ts";
 import { Probe, type SearchAxes } from "./probe.ts";
 import { Ring } from "./ring.ts";
@@ -28,15 +31,23 @@ export class Matcher {
   private readonly neighbourhood: Neighbourhood;
   private readonly except?: Neighbourhood;
   /** For each side that probes: how it searches the other, and what its pairs must still meet. */
-  private readonly searches: { axes: SearchAxes; ring?: Ring; condition?: Expression }[];
+  private readonly searches: { axes: SearchAxes; ring?: Ring; condition?: Expression; pace: Pace }[];
+  /** For each side's filter. */
+  private readonly filterPaces: Pace[];
 
   constructor(
     private readonly spec: JoinSpec,
+    /** What the collectors compute. */
+    computing: Computing,
+    job: Pick<Job, "paceFor">,
     private readonly effort: Effort,
     private readonly naming?: RowNaming,
   ) {
     this.neighbourhood = new Neighbourhood(spec.factors);
     this.except = spec.except && new Neighbourhood(spec.except);
+    const paceWith = (condition: Expression | undefined, { all, read }: Computing): Pace =>
+      job.paceFor({ all: all.concat(condition ?? []), read: read.concat(condition ?? []) });
+    this.filterPaces = spec.inputs.map(({ filter }) => paceWith(filter, { all: [], read: [] }));
     this.searches = ([1, 0] as const).map((stored) => {
       const { filter, runOrder } = spec.inputs[stored];
       const conditions = [filter && shiftColumns(filter, stored * RIGHT), spec.condition];
@@ -44,14 +55,22 @@ export class Matcher {
       const isBounded = ({ extent, longitude }: Axis): boolean => !longitude && Number.isFinite(extent[1] - extent[0]);
       const depth = this.neighbourhood.axes.find((axis) => !across.includes(axis) && isBounded(axis));
       const condition = allOf(conditions.filter((each) => each !== undefined));
-      return { axes: { across, depth }, ring: Ring.of(spec, across, otherSide(stored)), condition };
+      const ring = Ring.of(spec, across, otherSide(stored));
+      return { axes: { across, depth }, ring, condition, pace: paceWith(condition, computing) };
     });
   }
 
   /** Those of the given rows of `table` that can be on `side` of a pair. */
-  passing(table: Table, side: Side, rows: Int32Array): Int32Array {
+  *passing(table: Table, side: Side, rows: Int32Array): Stepwise<Int32Array> {
     const { filter } = this.spec.inputs[side];
-    return filter ? pickRows(rows, rowsWhere(filter, frameOf(table, rows))) : rows;
+    if (!filter) return rows;
+    const passed: Int32Array[] = [];
+    yield* this.filterPaces[side].cut(frameOf(table, rows), (from, to) => {
+      const own = rows.subarray(from, to);
+      passed.push(pickRows(own, rowsWhere(filter, frameOf(table, own))));
+    });
+    yield;
+    return concatRows(passed);
   }
 
   /**
@@ -74,13 +93,18 @@ export class Matcher {
    * swapped. Yields the share of that which is done.
    */
   match(probe: Probe, stored: LiveRun, collector: Collector, mirrored?: Collector): Iterable<number> {
-    const { axes, ring, condition } = this.searches[probe.side];
+    const { axes, ring, condition, pace } = this.searches[probe.side];
     const [y, x] = axes.across;
     const storedSide = otherSide(probe.side);
     const along = [y.dimension[storedSide], x.dimension[storedSide]] as const;
     const strips = stored.run.stripsAlong(along, this.spec.inputs[storedSide].runOrder);
     const left = probe.side === 0 ? probe.table : stored.run.table;
     const right = probe.side === 0 ? stored.run.table : probe.table;
+    const handOn = (pairs: Pairs): void => {
+      if (mirrored) this.collect(right, left, swapped(condition ? copied(pairs) : pairs), condition, mirrored);
+      this.collect(left, right, pairs, condition, collector);
+    };
+    const waiting: Pairs[] = [];
     const onCandidates: OnCandidates = (probeRows, storedRows, count) => {
       const pairs =
         probe.side === 0
@@ -90,10 +114,22 @@ export class Matcher {
       if (this.except) dropIn(this.except, left, right, pairs);
       if (stored.dead) keepLive(pairs, storedRows, stored.dead);
       if (pairs.count === 0) return;
-      if (mirrored) this.collect(right, left, swapped(condition ? copied(pairs) : pairs), condition, mirrored);
-      this.collect(left, right, pairs, condition, collector);
+      if (pace.isLight) handOn(pairs);
+      else waiting.push(slicePairs(pairs, 0, pairs.count));
     };
-    return probe.sweep(stored.run, { strips, xAxis: x, ring, effort: this.effort, onCandidates });
+    const sweeping = probe.sweep(stored.run, { strips, xAxis: x, ring, effort: this.effort, onCandidates });
+    if (pace.isLight) return sweeping;
+    // A sweep cannot pause within a step, so the pairs of one wait until it has ended.
+    return (function* () {
+      for (const share of sweeping) {
+        yield share;
+        for (const pairs of waiting.splice(0)) {
+          for (const _ of pace.cut(pairFrame(left, right, pairs), (from, to) => handOn(slicePairs(pairs, from, to))))
+            yield share;
+          yield share;
+        }
+      }
+    })();
   }
 
   private collect(
@@ -170,6 +206,10 @@ function keepLive(pairs: Pairs, storedRows: Int32Array, dead: Uint8Array): void 
     kept += live;
   }
   pairs.count = kept;
+}
+
+function slicePairs({ left, right }: Pairs, from: number, to: number): Pairs {
+  return { left: left.slice(from, to), right: right.slice(from, to), count: to - from };
 }
 
 function swapped({ left, right, count }: Pairs): Pairs {

@@ -1,3 +1,4 @@
+import type { Computing } from "../../shared/compute/plan/pace.ts";
 import type { Frame } from "../../shared/data/columns/frame.ts";
 import type { Operand, Sign } from "../../shared/wire/protocol/messages.ts";
 import type { Run } from "../storage/index.ts";
@@ -5,6 +6,8 @@ import { type Collector, pairFrame } from "./matcher.ts";
 
 /** Where one node's pairs of one join go. */
 export interface Results {
+  /** What the collectors compute of each pair. */
+  readonly computing: Computing;
   /**
    * For pairs gained whose leading row probes from `run`. May be used until the join ends. Of each `coincident` group,
    * only the first probes.
@@ -22,9 +25,14 @@ export interface Results {
 }
 
 /** Hands the pairs on as weighted rows, a block at a time. */
-export function pairsInto(take: (pairs: Frame, sign: Sign) => void): Results {
+export function pairsInto(computing: Computing, take: (pairs: Frame, sign: Sign) => void): Results {
   const [gained, lost] = ([1, -1] as const).map(
     (sign): Collector => ({ add: (left, right, pairs) => take(pairFrame(left, right, pairs), sign) }),
   );
-  return { forProbe: () => gained, forStored: (_, __, sign) => (sign === 1 ? gained : lost), forRemoved: lost };
+  return {
+    computing,
+    forProbe: () => gained,
+    forStored: (_, __, sign) => (sign === 1 ? gained : lost),
+    forRemoved: lost,
+  };
 }

@@ -1,6 +1,9 @@
 import { sumOf, upTo } from "../../shared/base/collections.ts";
-import type { States } from "../../shared/compute/aggregates/states.ts";
+import { atOnce, type Stepwise } from "../../shared/base/runtime/stepwise.ts";
+import { type States, takeStates } from "../../shared/compute/aggregates/states.ts";
 import { columnsIn } from "../../shared/compute/expressions/expression.ts";
+import { computingOnStates } from "../../shared/compute/plan/aggregation-spec.ts";
+import type { Pace } from "../../shared/compute/plan/pace.ts";
 import type { Frame } from "../../shared/data/columns/frame.ts";
 import { allRows } from "../../shared/data/columns/rows.ts";
 import type { AggregationPart } from "../../shared/wire/protocol/messages.ts";
@@ -24,16 +27,17 @@ export async function* aggregationRows(
   source: ScanSource & { kind: "aggregation" },
   reading: Reading,
 ): AsyncGenerator<void> {
-  const { runs, copies, job, effort, take, isFull } = reading;
+  const { runs, copies, job, isFull } = reading;
+  const pace = job.paceFor(computingOnStates(source.spec, reading.computing));
   for await (const [group, loaded] of runs.inSteps(source.parts, (part) => part.chunk, job, anchorColumnsOf(source))) {
     for (const part of group) {
       const copy = part.copy === undefined ? undefined : copies.get(part.copy);
-      await Spillable.holding(storedFor(part, copy), job, () => {
-        for (const frame of framesOf(source, part, copy, loaded, reading)) {
-          effort.rows += frame.length;
-          take(frame);
-        }
+      // A batch may change the states during any wait. Heavy steps have a copy, and light ones are all done at once.
+      const steps = await Spillable.holding(storedFor(part, copy), job, () => {
+        const own = stepsOf(source, part, copy, loaded, reading, pace);
+        return pace.isLight ? atOnce(own) : own;
       });
+      if (steps) await job.inTurns(steps);
       if (job.turnIsOver) await job.pause();
       if (part !== source.parts.at(-1) && isFull()) yield;
     }
@@ -56,13 +60,22 @@ function storedFor({ chunk }: AggregationPart, copy: ViewCopy | undefined): Stor
   return (chunk?.runs ?? [NO_RUN]).flatMap((run) => copy?.storedFor(run) ?? []);
 }
 
-function framesOf(
+function stepsOf(
   source: ScanSource & { kind: "aggregation" },
   { chunk }: AggregationPart,
   copy: ViewCopy | undefined,
   loaded: Loaded,
-  { job, paths, naming, countOutput, unarranged }: Reading,
-): Frame[] {
+  { job, paths, naming, effort, take, countOutput, unarranged }: Reading,
+  pace: Pace,
+): Stepwise<void> {
+  const count = (frame: Frame): void => {
+    effort.rows += frame.length;
+    take(frame);
+  };
+  const stable = <Part extends Pick<RowStates, "states" | "groups">>(part: Part): Part =>
+    pace.isLight || !part.states
+      ? part
+      : { ...part, states: takeStates(part.states, part.groups), groups: allRows(part.groups.length) };
   const { spec, stamp, changedOnly } = source;
   // States that are not held were made since the scan asked for them, by a job that it does not see.
   const statesOf = (run: number): VersionedStates | undefined => copy?.storedFor(run)?.peek();
@@ -82,13 +95,14 @@ function framesOf(
         unarranged,
       };
       const wanted = changed?.[i] ?? findRows(paths, live, source, asker).rows;
-      return withStates(wanted ?? allRows(table.length));
+      return stable(withStates(wanted ?? allRows(table.length)));
     });
-    return anchored.frames(rowStates);
+    return anchored.read(rowStates, pace, count);
   }
-  if (!copy) return [];
+  if (!copy) return pace.runAll([], count);
   const bucket = statesOf(NO_RUN);
   const changed = changedOnly && !job.made(copy.id) ? bucket?.changedBy(job.id) : undefined;
   const groups = changed ?? allRows(bucket?.keys.size ?? 0);
-  return bucketRows(spec, bucket?.keys, groups, bucket?.asOf(stamp), groups);
+  const { states, groups: places } = stable({ states: bucket?.asOf(stamp), groups });
+  return pace.runAll(bucketRows(spec, bucket?.keys, groups, states, places), count);
 }

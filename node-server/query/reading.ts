@@ -1,4 +1,5 @@
 import type { RowNaming } from "../../shared/compute/plan/naming.ts";
+import type { Computing } from "../../shared/compute/plan/pace.ts";
 import type { Frame } from "../../shared/data/columns/frame.ts";
 import type { Effort } from "../../shared/wire/protocol/effort.ts";
 import type { Holdings } from "../views/index.ts";
@@ -18,9 +19,19 @@ export interface Reading extends Stores {
   readonly naming?: RowNaming;
   /** The columns of the source that `take` may read. */
   readonly columns: readonly number[];
+  /** What `take` computes, by which the source sizes its frames. */
+  readonly computing: Computing;
   take(frame: Frame): void;
   /** How many rows `take` would keep of these. */
   countOutput(frame: Frame): number;
   /** Whether `take` has had enough for now. */
   isFull(): boolean;
+}
+
+/** Does all the steps, in the job's turns. Yields whenever the reading is full. */
+export async function* untilFull(steps: Iterable<void>, { job, isFull }: Reading): AsyncGenerator<void> {
+  for (const _ of steps) {
+    if (job.turnIsOver) await job.pause();
+    if (isFull()) yield;
+  }
 }

@@ -3,20 +3,17 @@ import { briefly } from "../../shared/base/workspace.ts";
 import { Aggregator } from "../../shared/compute/aggregates/aggregator.ts";
 import { Groups } from "../../shared/compute/aggregates/groups.ts";
 import { columnsIn } from "../../shared/compute/expressions/expression.ts";
-import { expressionsOf } from "../../shared/compute/plan/aggregation-spec.ts";
 import { failAtRow } from "../../shared/compute/plan/naming.ts";
-import { applySteps, expressionsIn, readBy } from "../../shared/compute/plan/steps.ts";
+import { applySteps, computingOf, readBy } from "../../shared/compute/plan/steps.ts";
 import { encodeTable } from "../../shared/data/columns/encoding.ts";
 import type { Frame } from "../../shared/data/columns/frame.ts";
-import { allRows } from "../../shared/data/columns/rows.ts";
 import { sliceRows } from "../../shared/data/columns/table.ts";
 import { TopRows } from "../../shared/data/columns/top-rows.ts";
 import { noEffort } from "../../shared/wire/protocol/effort.ts";
 import type { ScanReply, ScanRequest } from "../../shared/wire/protocol/scans.ts";
 import type { Job } from "../jobs/index.ts";
 import { AggregationSink, areFull, deliverFrom, pendingOf } from "../views/index.ts";
-import { Pace } from "./pace.ts";
-import type { Reading, Stores } from "./reading.ts";
+import type { Stores } from "./reading.ts";
 import { readSource } from "./sources.ts";
 
 /** A reply holds about this many rows at most. A join may find any number, so it waits until they have been taken. */
@@ -65,9 +62,12 @@ export async function scan(request: ScanRequest, stores: Stores): Promise<ScanRe
   const takeStep = isRepair
     ? (frame: Frame) => pendingOf(job).faults.offer(frame, 0, { name: "a view" }, take)
     : takeVector;
-  const reading = pacedRows(request, ending, takeStep, {
+  const reading = readSource(source, {
     ...{ ...stores, effort, unarranged, naming },
     columns: columnsReadBy(request),
+    computing: computingOf(steps, end),
+    take: takeStep,
+    isFull: ending.isFull,
     countOutput: (stored) => applySteps(steps, stored).length,
   });
 
@@ -87,45 +87,6 @@ export async function scan(request: ScanRequest, stores: Stores): Promise<ScanRe
     };
   };
   return goOn();
-}
-
-/** Gives `take` the source's rows, in short steps. Yields whenever the ending is full. */
-async function* pacedRows(
-  { source, steps, end }: ScanRequest,
-  ending: Ending,
-  take: Reading["take"],
-  reading: Omit<Reading, "take" | "isFull">,
-): AsyncGenerator<void> {
-  const { job } = reading;
-  const all = [...expressionsIn(steps), ...("keys" in end ? expressionsOf(end) : [])];
-  // What follows a match reads its columns too, which the source lacks.
-  const match = steps.findIndex(({ kind }) => kind === "match");
-  const pace = new Pace(
-    all,
-    match < 0 ? readBy(steps, end) : readBy(steps.slice(0, match + 1), { width: 0 }),
-    REPLY_SHARE * job.budget.stepBytes,
-    job.clock,
-  );
-  // A batch may change an aggregation's states during a pause, so its rows cannot wait.
-  if (pace.isLight || (source.kind !== "array" && source.kind !== "pairs"))
-    return yield* readSource(source, { ...reading, take, isFull: ending.isFull });
-
-  const waiting: Frame[] = [];
-  const rows = readSource(source, {
-    ...reading,
-    // A join overwrites its block of pairs, and a subset is a copy.
-    take: (frame) => waiting.push(source.kind === "pairs" ? frame.subset(allRows(frame.length)) : frame),
-    isFull: () => waiting.length > 0,
-  });
-  for (let isDone = false; !isDone; ) {
-    isDone = (await rows.next()).done === true;
-    for (const frame of waiting.splice(0)) {
-      for (const _ of pace.run(frame, take)) {
-        if (job.turnIsOver) await job.pause();
-        if (ending.isFull()) yield;
-      }
-    }
-  }
 }
 
 function columnsReadBy({ steps, end, naming }: ScanRequest): number[] {

@@ -1,4 +1,4 @@
-import { applySteps } from "../../shared/compute/plan/steps.ts";
+import { applySteps, expressionsIn } from "../../shared/compute/plan/steps.ts";
 import { type Frame, materialize } from "../../shared/data/columns/frame.ts";
 import { NO_ROWS } from "../../shared/data/columns/rows.ts";
 import { concatTables, tableOfRows } from "../../shared/data/columns/table.ts";
@@ -8,17 +8,17 @@ import type { Snapshots } from "../../shared/wire/protocol/scans.ts";
 import { Run } from "../storage/index.ts";
 import { aggregationRows } from "./aggregation-rows.ts";
 import type { Reading, Stores } from "./reading.ts";
-import { vectorsToRead } from "./run-rows.ts";
+import { readRuns } from "./run-rows.ts";
 
 export async function* snapshotRows(source: Snapshots, reading: Reading): AsyncGenerator<void> {
   const { job, isFull } = reading;
   const { parts } = source.aggregation;
+  const pace = job.paceFor(reading.computing);
   for (const part of parts) {
     const id = source.ids.get(part.id);
     const run = id === undefined ? undefined : await snapshotOf(id, part, source, reading);
-    if (!run) await readStates(part, source, reading);
-    else for (const vector of vectorsToRead({ run, start: 0, dead: null }, source, reading)) reading.take(vector);
-    if (job.turnIsOver) await job.pause();
+    if (run) await job.inTurns(readRuns([{ run, start: 0, dead: null }], source, reading, pace));
+    else await readStates(part, source, reading);
     if (part !== parts.at(-1) && isFull()) yield;
   }
 }
@@ -36,6 +36,7 @@ export async function snapshotOf(id: number, part: AggregationPart, source: Snap
     effort: noEffort(),
     unarranged: [],
     columns: [],
+    computing: { all: [], read: [] },
     take: (frame) => tables.push(materialize(frame, source.types.length)),
     countOutput: ({ length }) => length,
     isFull: () => false,
@@ -45,5 +46,6 @@ export async function snapshotOf(id: number, part: AggregationPart, source: Snap
 
 async function readStates(part: AggregationPart, { aggregation, output }: Snapshots, reading: Reading): Promise<void> {
   const take = (frame: Frame): void => reading.take(applySteps(output, frame));
-  for await (const _ of aggregationRows({ ...aggregation, parts: [part] }, { ...reading, take }));
+  const computing = { all: [...expressionsIn(output), ...reading.computing.all], read: [] };
+  for await (const _ of aggregationRows({ ...aggregation, parts: [part] }, { ...reading, computing, take }));
 }

@@ -4,8 +4,8 @@ import { ChunkJoin, Operands, pairsInto } from "../join/index.ts";
 import { chunkOf } from "../storage/index.ts";
 import { pendingOf } from "../views/index.ts";
 import { aggregationRows } from "./aggregation-rows.ts";
-import type { Reading } from "./reading.ts";
-import { vectorsToRead } from "./run-rows.ts";
+import { type Reading, untilFull } from "./reading.ts";
+import { readRuns } from "./run-rows.ts";
 import { snapshotRows } from "./snapshots.ts";
 
 /**
@@ -19,30 +19,21 @@ export function readSource(source: ScanSource, reading: Reading): AsyncGenerator
 
 async function* arrayRows(source: ScanSource & { kind: "array" }, reading: Reading): AsyncGenerator<void> {
   const { chunks, skipping, seeking } = source;
-  const { runs, job, take, isFull } = reading;
+  const { runs, job } = reading;
   const searched = [...upTo(skipping?.runOrder.rank ?? 0), ...(seeking ? [seeking.column] : [])];
+  const pace = job.paceFor(reading.computing);
   for await (const [group, loaded] of runs.inSteps(chunks, (chunk) => chunk, job, [...reading.columns, ...searched])) {
-    for (const live of group.flatMap((chunk) => chunkOf(chunk.runs.map(loaded)))) {
-      for (const vector of vectorsToRead(live, source, reading)) {
-        if (isFull()) yield;
-        take(vector);
-        if (job.turnIsOver) await job.pause();
-      }
-    }
+    const lives = group.flatMap((chunk) => chunkOf(chunk.runs.map(loaded)));
+    yield* untilFull(readRuns(lives, source, reading, pace), reading);
   }
 }
 
-async function* pairRows(
-  { work, supplies }: ScanSource & { kind: "pairs" },
-  { runs, job, effort, take, isFull }: Reading,
-): AsyncGenerator<void> {
+async function* pairRows({ work, supplies }: ScanSource & { kind: "pairs" }, reading: Reading): AsyncGenerator<void> {
+  const { runs, job, effort, computing, take } = reading;
   const operands = new Operands([work], supplies, [], runs, job);
-  const join = new ChunkJoin(work, operands, pairsInto(take), job, pendingOf(job).stale, effort);
+  const join = new ChunkJoin(work, operands, pairsInto(computing, take), job, pendingOf(job).stale, effort);
   for (const searches of operands.steps()) {
     await operands.bring(searches);
-    for (const _ of join.steps(searches)) {
-      if (job.turnIsOver) await job.pause();
-      if (isFull()) yield;
-    }
+    yield* untilFull(join.steps(searches), reading);
   }
 }

@@ -17,7 +17,7 @@ const SURVEY_MS = 2000;
 
 /** What a node's heartbeats say of the rest of it. */
 export interface Health {
-  /** A node that can do no work falls silent, and so counts as down. */
+  /** A node that can do no work sends no heartbeats, and so counts as down. */
   isStuck(): boolean;
   report(): Pick<Heartbeat, "damagedRuns" | "lastJob" | "catalogFloor" | "vitals" | "spending">;
 }
@@ -46,7 +46,9 @@ export class Membership {
     return repeat(this.environment.clock, HEARTBEAT_INTERVAL_MS, () => {
       // Heartbeats for a standby, or for a coordinator that is down, must not pile up.
       const isListening = (to: string): boolean => this.peers.rpc.links.stalledMs(to) <= 2 * HEARTBEAT_INTERVAL_MS;
-      if (!this.health.isStuck()) this.beat(this.coordinators.filter(isListening));
+      const [{ id, incarnation }, listening] = [this, this.coordinators.filter(isListening)];
+      if (!this.health.isStuck()) this.beat(listening);
+      else for (const to of listening) this.peers.rpc.tell(to, "stuck", { id, incarnation });
     });
   }
 

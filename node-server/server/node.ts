@@ -1,6 +1,7 @@
 import { ArrayViewError } from "../../shared/base/errors.ts";
 import { repeat } from "../../shared/base/runtime/clock.ts";
 import { Queue } from "../../shared/base/runtime/queue.ts";
+import { Rota } from "../../shared/base/runtime/rota.ts";
 import { watchedDisk } from "../../shared/base/runtime/watched-disk.ts";
 import type { Environment } from "../../shared/wire/environment.ts";
 import { Gauges } from "../../shared/wire/gauges.ts";
@@ -60,7 +61,7 @@ export async function startNode(options: NodeOptions, environment: Environment):
   const peers: Peers = { rpc, self: 0, addresses: [] };
   const files = new SpillFiles(disk, () => membership.askForReset(), options.segmentBytes);
   const meter = new Meter(clock);
-  const jobs = new Jobs(peers, clock, { budget, files }, meter);
+  const jobs = new Jobs({ peers, clock, memory: { budget, files }, meter, rota: new Rota(clock) });
   const durable = new DurableRuns(disk, peers, log, options.segmentBytes);
   const runs = new RunStore(durable, budget);
   const copies = new CopyStore(disk, { budget, files });

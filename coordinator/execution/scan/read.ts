@@ -6,7 +6,9 @@
 import { Aggregator } from "../../../shared/compute/aggregates/aggregator.ts";
 import { Groups } from "../../../shared/compute/aggregates/groups.ts";
 import type { Expression } from "../../../shared/compute/expressions/expression.ts";
-import { applySteps } from "../../../shared/compute/plan/steps.ts";
+import type { Grouping } from "../../../shared/compute/plan/aggregation-spec.ts";
+import { Pace } from "../../../shared/compute/plan/pace.ts";
+import { applySteps, computingOf } from "../../../shared/compute/plan/steps.ts";
 import { decodeTable, encodeTable } from "../../../shared/data/columns/encoding.ts";
 import { type Frame, frameOf, materialize, vectorsOf } from "../../../shared/data/columns/frame.ts";
 import { type SortKey, sortedRows } from "../../../shared/data/columns/order.ts";
@@ -37,10 +39,7 @@ export async function* readFeed(
   parts?: PartFilter,
   first: { order: readonly SortKey[]; limit: number } = { order: [], limit: Infinity },
 ): AsyncGenerator<Table> {
-  if (!isOnNodes(feed)) {
-    for await (const frame of localFrames(transaction, feed)) yield materialize(frame, width);
-    return;
-  }
+  if (!isOnNodes(feed)) return yield* readLocally(transaction, feed, { width }, (frame) => materialize(frame, width));
   for await (const { rows } of scanFeed(transaction, feed, { kind: "rows", width, ...first }, parts))
     if (rows) yield decodeTable(rows);
 }
@@ -56,14 +55,30 @@ export function endOf(source: SourceOf<"merged" | "sorted">): ScanRequest["end"]
   return { kind: "rows", width: source.width, order: source.order, limit: source.offset + source.limit };
 }
 
-async function* localFrames(transaction: Transaction, { source, steps }: Feed): AsyncGenerator<Frame> {
+/** Gives what `take` makes of the feed's rows, which it gets in short steps. It computes what the feed's `end` does. */
+async function* readLocally<T>(
+  transaction: Transaction,
+  { source, steps }: Feed,
+  end: Grouping | { readonly width: number },
+  take: (frame: Frame) => T,
+): AsyncGenerator<T> {
+  const { job, context } = transaction;
+  const pace = new Pace(computingOf(steps, end), context.clock);
+  const made: T[] = [];
   for await (const whole of sourceFrames(transaction, source)) {
     const all = allRows(whole.length);
     for (let from = 0; from < whole.length; from += ROWS_PER_TABLE) {
       const rows = all.subarray(from, from + ROWS_PER_TABLE);
-      const frame = applySteps(steps, rows.length === whole.length ? whole : whole.subset(rows));
-      if (frame.length > 0) yield frame;
-      if (rows.length < whole.length) await transaction.job.whileAlive(transaction.context.clock.pause());
+      const working = pace.run(rows.length === whole.length ? whole : whole.subset(rows), (part) => {
+        const frame = applySteps(steps, part);
+        if (frame.length > 0) made.push(take(frame));
+      });
+      for (const _ of working) {
+        yield* made.splice(0);
+        await job.whileAlive(context.rota.wait());
+      }
+      yield* made.splice(0);
+      if (rows.length < whole.length) await job.whileAlive(context.rota.wait());
     }
   }
 }
@@ -82,11 +97,11 @@ async function* partialsOf(transaction: Transaction, source: SourceOf<"merged">)
       yield* scanFeed(transaction, feed, endOf(source));
       continue;
     }
-    for await (const frame of localFrames(transaction, feed)) {
+    yield* readLocally(transaction, feed, { keys, aggregates }, (frame) => {
       const groups = new Groups(aggregator);
       groups.addRows(frame, keys);
-      yield { rows: keys.length > 0 ? encodeTable(groups.keys) : undefined, states: groups.states };
-    }
+      return { rows: keys.length > 0 ? encodeTable(groups.keys) : undefined, states: groups.states };
+    });
   }
 }
 

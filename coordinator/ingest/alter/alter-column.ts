@@ -1,9 +1,10 @@
+import { must } from "../../../shared/base/errors.ts";
 import { type ArraySchema, fieldsOf, indexOfName, isDimensionType, isGuessed } from "../../../shared/data/schema.ts";
 import type { DataType } from "../../../shared/data/types.ts";
 import { canConvert } from "../../../shared/data/values/convert.ts";
 import { suggestion } from "../../catalog/index.ts";
 import { type AlterColumn, alteredArray, type Binding } from "../../sql/index.ts";
-import type { Reader, Transaction } from "../../storage/index.ts";
+import { type Reader, seal, type Transaction } from "../../storage/index.ts";
 import { checkAllRows } from "../../views/index.ts";
 import { followersOf, Retyping } from "../types/retyping.ts";
 import { retyped } from "../types/schemas.ts";
@@ -24,9 +25,11 @@ export async function alterColumn(
   const { name, type: from } = fieldsOf(array.schema)[column];
   if (from === type && !isGuessed(array.schema, column)) return `${name} is of type ${type} already`;
 
-  const version = transaction.writes.makeVersion();
-  const { job } = transaction;
-  const schema = retyped(array.schema, { column, type, isGuessed: false }, version);
+  const { job, writes } = transaction;
+  const schemaFrom = (version: number): ArraySchema =>
+    retyped(array.schema, { column, type, isGuessed: false }, version);
+  // Asking for the version now would hold up all other commits, so it is put right at the end.
+  const schema = schemaFrom(binding.catalog.version + 1);
   const followers = followersOf(array, schema, binding.catalog, job.nextId);
   const retyping = new Retyping(transaction);
   const rewrite = isHeldAlike(from, type)
@@ -36,13 +39,18 @@ export async function alterColumn(
   retyping.draft.arrays.set(next.id, next);
   for (const { view, isAffected } of followers) {
     const reads = view.reads.map((read) => (read.id === array.id ? { ...read, id: next.id } : read));
-    // An affected view may have other rows than before, so its watchers must start again.
-    const since = isAffected ? version : view.since;
-    await (isAffected || rewrite ? retyping.rebuild({ ...view, reads, since }) : retyping.keep(view));
+    await (isAffected || rewrite ? retyping.rebuild({ ...view, reads }) : retyping.keep(view));
   }
   const built = transaction.snapshot.stages.filter(({ id }) => id > job.id);
   await checkAllRows(transaction, built);
   if (rewrite) await replaceArray(rewrite, next);
+  await seal(transaction);
+
+  const version = writes.makeVersion();
+  writes.record({ kind: "schema", array: next.id, schema: schemaFrom(version) });
+  // An affected view may have other rows than before, so its watchers must start again.
+  for (const { view } of followers.filter(({ isAffected }) => isAffected))
+    retyping.keep({ ...must(retyping.draft.views.get(view.id), "a view that was built again"), since: version });
   return `${name} of ${array.name} is now of type ${type}`;
 }
 

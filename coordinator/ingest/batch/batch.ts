@@ -101,7 +101,9 @@ export class Attempt {
   /** The slice, less the rows that a column or a view cannot take. */
   private async admit(transaction: Transaction, slice: Slice): Promise<Slice> {
     await this.widening.admit(slice);
-    return rejectUnfitRows(transaction, this.widening.array, slice, this.batch.ingest.rejects);
+    const { context, job } = transaction;
+    const steps = rejectUnfitRows(transaction, this.widening.array, slice, this.batch.ingest.rejects);
+    return context.rota.run(steps, () => job.checkAlive());
   }
 }
 

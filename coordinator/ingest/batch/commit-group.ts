@@ -8,6 +8,7 @@
  */
 
 import { must } from "../../../shared/base/errors.ts";
+import { atOnce } from "../../../shared/base/runtime/stepwise.ts";
 import { encodeTables } from "../../../shared/data/columns/encoding.ts";
 import { KeyTable, NOT_FOUND } from "../../../shared/data/columns/key-table.ts";
 import { rowsByLabel } from "../../../shared/data/columns/rows.ts";
@@ -114,7 +115,7 @@ export class CommitGroup {
     const slices = attempts.map((attempt) => {
       const { rejects } = attempt.batch.ingest;
       return withoutSkipped(
-        blaming(attempt, () => rejectUnfitRows(transaction, array, must(attempt.waiting, "rows"), rejects)),
+        blaming(attempt, () => atOnce(rejectUnfitRows(transaction, array, must(attempt.waiting, "rows"), rejects))),
       );
     });
     const attemptAt = new Map<Origin, Attempt>();

@@ -12,6 +12,7 @@
 
 import { isDeepStrictEqual } from "node:util";
 import { entryOf } from "../../../shared/base/collections.ts";
+import type { Stepwise } from "../../../shared/base/runtime/stepwise.ts";
 import type { AggregateCall } from "../../../shared/compute/aggregates/aggregator.ts";
 import { evaluate, project, rowsWhere } from "../../../shared/compute/expressions/evaluate.ts";
 import {
@@ -25,6 +26,7 @@ import {
 import { callsKeptBy } from "../../../shared/compute/plan/aggregation-spec.ts";
 import { RIGHT } from "../../../shared/compute/plan/join-spec.ts";
 import { nameOfRow } from "../../../shared/compute/plan/naming.ts";
+import { Pace } from "../../../shared/compute/plan/pace.ts";
 import type { Step } from "../../../shared/compute/plan/steps.ts";
 import { NOT_A_LATITUDE } from "../../../shared/compute/shapes/sphere.ts";
 import { kindOf } from "../../../shared/data/columns/column.ts";
@@ -59,7 +61,12 @@ interface SureRows {
 }
 
 /** Rejects the rows that some view could not take. Returns the slice with every column that the array now has. */
-export function rejectUnfitRows(transaction: Transaction, array: ArrayEntry, given: Slice, rejects: Rejects): Slice {
+export function* rejectUnfitRows(
+  transaction: Transaction,
+  array: ArrayEntry,
+  given: Slice,
+  rejects: Rejects,
+): Stepwise<Slice> {
   const { stages } = transaction.snapshot;
   const { ops, originOf } = given;
   const kinds = fieldsOf(array.schema).map(({ type }) => kindOf(type));
@@ -80,19 +87,21 @@ export function rejectUnfitRows(transaction: Transaction, array: ArrayEntry, giv
 
   const fallible = stages.filter((stage) => canFailOnRows(stage) || latitudesOf(stage.id, joins).size > 0);
   if (fallible.length > 0) {
-    const origins = allRows(table.length).filter(isArriving);
-    const arriving: SureRows = { frame: frameOf(table, origins), origins, isKnown: (column) => column < RIGHT };
-    const trial = new Trial(stages, joins, array.id, arriving);
-    for (const { id } of fallible) trial.rowsOf(id);
-    const naming = namingOfArray(array.schema);
-    for (const [row, reason] of [...trial.failures].sort(([a], [b]) => a - b))
-      reject(row, { subject: nameOfRow(naming, frameOf(table), row), reason });
+    const [arriving, naming] = [allRows(table.length).filter(isArriving), namingOfArray(array.schema)];
+    yield* new Pace(undefined, transaction.context.clock).cut(frameOf(table, arriving), (from, to) => {
+      const origins = arriving.subarray(from, to);
+      const sure: SureRows = { frame: frameOf(table, origins), origins, isKnown: (column) => column < RIGHT };
+      const trial = new Trial(stages, joins, array.id, sure);
+      for (const { id } of fallible) trial.rowsOf(id);
+      for (const [row, reason] of [...trial.failures].sort(([a], [b]) => a - b))
+        reject(row, { subject: nameOfRow(naming, frameOf(table), row), reason });
+    });
   }
   transaction.profile.stopwatch.lap("decode");
   return { ...given, table };
 }
 
-/** One slice's way through the stages. */
+/** Some rows' way through the stages. */
 class Trial {
   /** By row of the slice: the first reason for which it fails. */
   readonly failures = new Map<number, string>();

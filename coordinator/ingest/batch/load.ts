@@ -7,6 +7,7 @@ import type { Reread, SourcePosition } from "../../../shared/wire/protocol/sourc
 import { settingsOf } from "../../catalog/index.ts";
 import { type Database, type OpenRequest, requestedWrite, type Transaction, type Write } from "../../storage/index.ts";
 import type { Blocks } from "../convert/ingest.ts";
+import { isSmall } from "./commit-group.ts";
 import { GroupCommitter } from "./group-committer.ts";
 import { Intake } from "./intake.ts";
 import { checksumOf } from "./source-places.ts";
@@ -44,7 +45,13 @@ export class Loader {
       if (options.id !== undefined && array.batches.has(options.id)) return await upload.answerAgain(sliceRows);
       const attempt = await database.persevere(() => upload.receive(sliceRows));
       await holds.giveWay(array.id);
-      const write = retries.guard(requestedWrite(database, request), request, array.id, () => upload.canBeginAgain);
+      const size = isSmall(attempt) ? "small" : "any";
+      const write = retries.guard(
+        requestedWrite(database, request, size),
+        request,
+        array.id,
+        () => upload.canBeginAgain,
+      );
       const alone = (transaction: Transaction): Promise<BatchResult> => upload.apply(attempt, transaction);
       return (await this.groups.join({ attempt, request, write, alone })) ?? (await write(alone));
     } finally {
@@ -54,8 +61,9 @@ export class Loader {
 
   /** Reads rows of a stream's source as its batches read them, and carries their checksum on. Nothing is stored. */
   async reread(name: string, blocks: Blocks, from: SourcePosition, options: BatchOptions = {}): Promise<Reread> {
-    const { catalog } = this.database.context;
-    const ingest = ingestFor(catalog, catalog.writable(name), { ...options, from, onError: "skip" });
+    const { context } = this.database;
+    const { catalog } = context;
+    const ingest = ingestFor(context, catalog.writable(name), { ...options, from, onError: "skip" });
     const slices = ingest.slices(blocks, options.mode ?? "insert", settingsOf(catalog)["batch.slice_rows"]);
     const { checksum, rows } = await checksumOf(slices, from.checksum);
     const { count: rejected, first } = ingest.rejects;

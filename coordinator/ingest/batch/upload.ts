@@ -2,9 +2,10 @@ import { fail } from "../../../shared/base/errors.ts";
 import type { BatchMode, BatchResult } from "../../../shared/wire/protocol/api.ts";
 import { OP_COLUMN } from "../../../shared/wire/protocol/batches.ts";
 import type { SourcePosition } from "../../../shared/wire/protocol/sources.ts";
-import { type ArrayEntry, type Catalog, settingsOf } from "../../catalog/index.ts";
+import { type ArrayEntry, settingsOf } from "../../catalog/index.ts";
 import {
   type Caller,
+  type Context,
   cancellableReader,
   type Database,
   type OpenRequest,
@@ -103,7 +104,7 @@ export class Upload {
     const { database, options, request } = this;
     const { mode = "insert", id, from } = options;
     const array = latestOf(this.array, this.version, database.context.catalog);
-    const ingest = ingestFor(database.context.catalog, array, options);
+    const ingest = ingestFor(database.context, array, options);
     this.latest?.close();
     const slices = await readAhead(ingest.slices(this.source.read(), mode, sliceRows));
     const openReader = (): Reader => requestedReader(database, request);
@@ -120,10 +121,10 @@ export class Upload {
   }
 }
 
-export function ingestFor(catalog: Catalog, array: ArrayEntry, options: BatchOptions): Ingest {
+export function ingestFor(context: Context, array: ArrayEntry, options: BatchOptions): Ingest {
   const { mode, id, from, set = [] } = options;
   const schema = schemaForBatch(array, id, from);
-  const assignments = set.length > 0 ? new Assignments(set, catalog, schema) : undefined;
+  const assignments = set.length > 0 ? new Assignments(set, context, schema) : undefined;
   assignments?.checkUsed(mode === "changes" ? [OP_COLUMN] : []);
   return new Ingest({ ...array, schema }, { ...options, assignments });
 }

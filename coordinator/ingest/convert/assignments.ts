@@ -1,6 +1,7 @@
 import type { TypedColumn } from "../../../formats/common/exact-values.ts";
 import { entryOf } from "../../../shared/base/collections.ts";
 import { fail } from "../../../shared/base/errors.ts";
+import { Pace } from "../../../shared/compute/plan/pace.ts";
 import { constantColumn } from "../../../shared/data/columns/column.ts";
 import { sliceRows } from "../../../shared/data/columns/table.ts";
 import { type ArraySchema, fieldsOf, foldName, indexOfName, isGuessed } from "../../../shared/data/schema.ts";
@@ -9,8 +10,9 @@ import type { DataType, Field } from "../../../shared/data/types.ts";
 import { AngleReader } from "../../../shared/data/values/angles.ts";
 import type { Spelling } from "../../../shared/data/values/spelling.ts";
 import { type AssignmentOutline, FILE_COLUMN, learnFromBlock } from "../../../shared/wire/protocol/batches.ts";
-import { type Catalog, suggestion } from "../../catalog/index.ts";
+import { suggestion } from "../../catalog/index.ts";
 import { Assignment, aboutAssignment, type Name } from "../../sql/index.ts";
+import type { Context } from "../../storage/index.ts";
 import { ColumnComputer } from "./compute-column.ts";
 import type { Blame, Fault } from "./rejects.ts";
 
@@ -40,11 +42,11 @@ export class Assignments {
   /** `schema` is the array's, if there is an array yet. */
   constructor(
     texts: readonly string[],
-    catalog: Catalog,
+    private readonly context: Pick<Context, "catalog" | "clock" | "rota">,
     private readonly schema?: ArraySchema,
   ) {
     this.targets = schema ? fieldsOf(schema) : [];
-    this.all = texts.map((text) => aboutAssignment(() => new Assignment(text, catalog)));
+    this.all = texts.map((text) => aboutAssignment(() => new Assignment(text, context.catalog)));
     this.outlines = this.all.map((each) => aboutAssignment(() => each.outline(this.targetOf)));
     const repeated = this.all.find(({ name }, i) => indexOfName(this.all, name) < i);
     if (repeated) fail("bad_input", `--set: the column ${repeated.name} is set twice`);
@@ -64,7 +66,7 @@ export class Assignments {
    * Yields the block a few thousand rows at a time, with the columns that are set. It leaves out the source's columns
    * that those replace, or that only an assignment reads.
    */
-  *apply(given: SourceBlock, spelling: Spelling, notices: Set<string>): Generator<AssignedBlock> {
+  async *apply(given: SourceBlock, spelling: Spelling, notices: Set<string>): AsyncGenerator<AssignedBlock> {
     // Setting b leaves the file's B alone, if the file has both.
     const isSet = (name: string): boolean => {
       const set = this.all[indexOfName(this.all, name)]?.name;
@@ -88,7 +90,9 @@ export class Assignments {
         const types = inputs.map(({ type }) => type);
         const { column, type } = assignment.isRename
           ? inputs[0]
-          : this.computerFor(assignment, types, given.file).compute(inputs, table.length, spelling, blame);
+          : await this.context.rota.run(
+              this.computerFor(assignment, types, given.file).compute(inputs, table.length, spelling, blame),
+            );
         results.push({ name, column, type, unit: assignment.isRename ? inputs[0].unit : undefined });
       }
       const shown = results.filter(({ name }) => this.targets.length === 0 || isWanted(name));
@@ -105,7 +109,7 @@ export class Assignments {
     let spelling = givenSpelling;
     for await (const given of blocks) {
       spelling = learnFromBlock(given.spelling ?? spelling, given, [], this.outlines);
-      for (const { block } of this.apply(given, spelling, new Set())) {
+      for await (const { block } of this.apply(given, spelling, new Set())) {
         const first = block.fields.length - this.all.length;
         const columns = block.table.columns.slice(first);
         yield { fields: block.fields.slice(first), table: { ...block.table, columns } };
@@ -126,7 +130,8 @@ export class Assignments {
     return entryOf(this.computers, `${types} ${assignment.name}`, () => {
       const usual = aboutAssignment(() => assignment.usualTyping(types, this.targetOf), file);
       const isTargetGuessed = this.schema && isGuessed(this.schema, indexOfName(this.targets, assignment.name));
-      return new ColumnComputer(assignment, usual, this.targetOf(assignment.name), isTargetGuessed);
+      const pace = new Pace(undefined, this.context.clock);
+      return new ColumnComputer(assignment, usual, this.targetOf(assignment.name), pace, isTargetGuessed);
     });
   }
 }

@@ -14,7 +14,9 @@
 import type { TypedColumn } from "../../../formats/common/exact-values.ts";
 import { entryOf } from "../../../shared/base/collections.ts";
 import { ArrayViewError } from "../../../shared/base/errors.ts";
+import type { Stepwise } from "../../../shared/base/runtime/stepwise.ts";
 import { evaluate } from "../../../shared/compute/expressions/evaluate.ts";
+import type { Pace } from "../../../shared/compute/plan/pace.ts";
 import {
   concatColumns,
   constantColumn,
@@ -89,11 +91,12 @@ export class ColumnComputer {
     private readonly assignment: Assignment,
     private readonly usual: Typing,
     private readonly target: DataType | undefined,
+    private readonly pace: Pace,
     private readonly isTargetGuessed = false,
   ) {}
 
   /** A row that fails is NULL in the result, and is reported to `blame`. */
-  compute(inputs: readonly Input[], length: number, spelling: Spelling, blame: Blame): TypedColumn {
+  *compute(inputs: readonly Input[], length: number, spelling: Spelling, blame: Blame): Stepwise<TypedColumn> {
     const { name, text } = this.assignment;
     const table = { columns: inputs.map(({ column }) => column), length };
     const parts: Part[] = [];
@@ -126,7 +129,10 @@ export class ColumnComputer {
         }
       }
     };
-    if (length > 0) for (const { rows, picks } of this.groupsOf(inputs, length)) attempt(this.typingFor(picks), rows);
+    for (const { rows, picks } of length > 0 ? this.groupsOf(inputs, length) : []) {
+      yield* this.pace.cut(frameOf(table, rows), (from, to) => attempt(this.typingFor(picks), rows.subarray(from, to)));
+      yield;
+    }
     return this.joined(parts, length, spelling, blame);
   }
 

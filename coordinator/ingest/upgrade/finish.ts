@@ -25,7 +25,7 @@ import { isRoundedInteger } from "./restate.ts";
 
 /** Upgrades each family of marked views in a commit of its own, so that one that cannot be built holds up no other. */
 export function finishUpgrade(database: Database): Promise<void> {
-  return database.definitions.run(async () => {
+  return database.definitions.run("all", async () => {
     const failures: ArrayViewError[] = [];
     for (const family of familiesOf(database.context.catalog))
       await upgradeFamily(family, database).catch((error) => {

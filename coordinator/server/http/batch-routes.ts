@@ -50,6 +50,7 @@ const PREVIEW_BYTES = 256 * 2 ** 20;
 
 /** `app` must leave bodies unread. */
 export function batchRoutes(app: FastifyInstance, coordinator: Coordinator): void {
+  const { context } = coordinator.database;
   const cancellations = new Cancellations();
   /** The rows of a request's body, and how they are to be read. */
   const rowsOf = (
@@ -61,7 +62,7 @@ export function batchRoutes(app: FastifyInstance, coordinator: Coordinator): voi
     // A generator fails only once it is read, so that the batch's record has the failure.
     async function* blocks(): AsyncGenerator<SourceBlock> {
       const fields = fieldsOf(coordinator.catalog.writable(request.params.name).schema);
-      const expected = expectedNames(fields, new Assignments(set, coordinator.catalog).outlines);
+      const expected = expectedNames(fields, new Assignments(set, context).outlines);
       const columns = query.columns?.split(",").map((column) => column.trim());
       yield* readBatchBody(request.raw, { expected, delimiter, quote, encoding, columns });
     }
@@ -98,11 +99,11 @@ export function batchRoutes(app: FastifyInstance, coordinator: Coordinator): voi
   });
   app.get("/v1/assignments", (request) => {
     const { set } = checkedQuery(ASSIGNMENTS_QUERY, request);
-    return { assignments: new Assignments(listOf(set), coordinator.catalog).outlines };
+    return { assignments: new Assignments(listOf(set), context).outlines };
   });
   app.post("/v1/assignments", async (request, reply) => {
     const { set, decimal, dates } = checkedQuery(ASSIGNMENTS_QUERY, request);
-    const assignments = new Assignments(listOf(set), coordinator.catalog);
+    const assignments = new Assignments(listOf(set), context);
     const parts: Uint8Array[] = [];
     let size = 0;
     for await (const block of assignments.preview(readArrow(bytesOf(request.raw)), { decimal, dates })) {

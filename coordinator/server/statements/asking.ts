@@ -1,11 +1,24 @@
+import { indexOfName } from "../../../shared/data/schema.ts";
+import type { Catalog } from "../../catalog/index.ts";
 import { namesIn, type Statement } from "../../sql/index.ts";
 import type { Asking } from "../../storage/index.ts";
 
-/** What a statement asks for, as far as its text tells. */
-export function askingOf(statement: Statement, text: string): Asking {
+/** What a statement asks for. */
+export function askingOf(statement: Statement, text: string, catalog: Catalog): Asking {
   // No batch may be acknowledged with fewer copies than a statement before it has asked for.
   const concernsAll = statement.kind === "set" && statement.name.text === "cluster.replicas";
-  return { text, names: concernsAll ? "all" : namesIn(statement), ...kindOf(statement) };
+  return {
+    text,
+    names: concernsAll ? "all" : [...namesIn(statement), ...indexedBy(statement, catalog)],
+    ...kindOf(statement),
+  };
+}
+
+/** The array or view whose index the statement drops. */
+function indexedBy(statement: Statement, { indexes, arrays, views }: Catalog): string[] {
+  const index = statement.kind === "dropIndex" ? indexes[indexOfName(indexes, statement.name.text)] : undefined;
+  const name = index && (arrays.get(index.relation) ?? views.get(index.relation))?.name;
+  return name === undefined ? [] : [name];
 }
 
 function kindOf(statement: Statement): Pick<Asking, "kind" | "subject"> {

@@ -49,13 +49,18 @@ export function runStatement(
   const { catalog } = database.context;
   const { reading, query, done } = answering(statement, binding, database, request);
   const define = (act: (transaction: Transaction) => string): Promise<Answer> =>
-    write(async (transaction) => {
+    cancellableWrite(
+      database,
+      request,
+      "small",
+    )(async (transaction) => {
       const message = act(transaction);
       return done(transaction.writes.version, message);
     });
   // Definitions that take more than one commit must not interleave.
+  const alone = <T>(act: () => Promise<T>): Promise<T> => database.definitions.run(request.asking.names, act);
   const build = (act: () => Promise<Outcome>): Promise<Answer> =>
-    database.definitions.run(act).then(({ version, message }) => done(version, message));
+    alone(act).then(({ version, message }) => done(version, message));
   const openReader = (): Reader => requestedReader(database, request);
   const writeRowsOf = (name: string): Write => {
     const relation = catalog.find(name);
@@ -97,7 +102,7 @@ export function runStatement(
     case "addColumn":
       return define((transaction) => addColumn(statement, binding, transaction));
     case "alterColumn":
-      return database.definitions.run(() =>
+      return alone(() =>
         writeRowsOf(statement.name.text)(async (transaction) => {
           const reader = openReader();
           const message = await alterColumn(statement, binding, transaction, reader).finally(reader.close);
@@ -105,7 +110,7 @@ export function runStatement(
         }),
       );
     case "drop":
-      return database.definitions.run(() => define((transaction) => drop(statement, binding, transaction.writes)));
+      return alone(() => define((transaction) => drop(statement, binding, transaction.writes)));
     case "set":
       return define((transaction) => set(statement, binding, transaction.writes));
     case "createRule":

@@ -1,6 +1,7 @@
 import { entryOf } from "../../../shared/base/collections.ts";
 import type { Logger } from "../../../shared/base/log.ts";
 import type { Clock } from "../../../shared/base/runtime/clock.ts";
+import { Rota } from "../../../shared/base/runtime/rota.ts";
 import type { ArrayEntry, Catalog } from "../../catalog/index.ts";
 import { Replicas } from "../../cluster/index.ts";
 import { Calibration, Journal, Window } from "../../planner/index.ts";
@@ -38,6 +39,7 @@ export interface Context {
   readonly cacheBytes: Map<string, number>;
   readonly holds: HistoryHolds;
   readonly memory: QueryMemory;
+  readonly rota: Rota;
   readonly clock: Clock;
   readonly log: Logger;
   /** A number that was never used, in this process or an earlier one. */
@@ -62,6 +64,7 @@ export function newContext(catalog: Catalog, clock: Clock, log: Logger, queryByt
     cacheBytes: new Map(),
     holds: new HistoryHolds(catalog, clock),
     memory: new QueryMemory(queryBytes),
+    rota: new Rota(clock),
     clock,
     log,
     nextId: () => id++,

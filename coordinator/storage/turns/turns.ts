@@ -1,13 +1,30 @@
 import type { Catalog } from "../../catalog/index.ts";
 import { Claim, type Names } from "./claim.ts";
 
-/** Each writer takes several steps' worth of a node's memory. */
+/** So many of each size run at once, as each takes several steps' worth of a node's memory. */
 export const MOST_WRITERS = 8;
 
-/** Runs tasks whose claims overlap one at a time, in the order that they came, and a few others side by side. */
+/** A small task is expected to end soon. */
+export type Size = "small" | "any";
+
+interface Turn {
+  readonly claim: Claim;
+  readonly size: Size;
+}
+
+/**
+ * Runs tasks whose claims overlap one at a time, in the order that they came, and a few others side by side.
+ *
+ * A task that waits for a long one would make all behind it wait as long, even those that have nothing to do with the
+ * long one. So small tasks go ahead of it:
+ *
+ *     running    a large batch to a
+ *     waiting    the balancer, which claims all
+ *     arriving   a row for b, which runs at once
+ */
 export class Turns {
-  private readonly running = new Set<Claim>();
-  private readonly waiting: { readonly names: Names; begin(claim: Claim): void }[] = [];
+  private readonly running = new Set<Turn>();
+  private readonly waiting: { readonly names: Names; readonly size: Size; begin(turn: Turn): void }[] = [];
 
   constructor(private readonly catalog: Catalog) {}
 
@@ -15,15 +32,15 @@ export class Turns {
     return this.running.size === 0;
   }
 
-  async run<T>(names: Names, task: (claim: Claim) => Promise<T>): Promise<T> {
-    const claim = await new Promise<Claim>((begin) => {
-      this.waiting.push({ names, begin });
+  async run<T>(names: Names, task: (claim: Claim) => Promise<T>, size: Size = "any"): Promise<T> {
+    const turn = await new Promise<Turn>((begin) => {
+      this.waiting.push({ names, size, begin });
       this.grant();
     });
     try {
-      return await task(claim);
+      return await task(turn.claim);
     } finally {
-      this.running.delete(claim);
+      this.running.delete(turn);
       this.grant();
     }
   }
@@ -33,15 +50,24 @@ export class Turns {
     if (this.waiting.length === 0) return;
     const claimOf = Claim.makerFor(this.catalog);
     const ahead = [...this.running];
+    /** The waiters that wait for a task which may be long, or behind one that does. */
+    const stalled = new Set<Turn>();
+    const isLong = (other: Turn): boolean => stalled.has(other) || (this.running.has(other) && other.size === "any");
     for (const waiter of this.waiting.splice(0)) {
-      const claim = claimOf(waiter.names);
-      if (this.running.size >= MOST_WRITERS || ahead.some((other) => other.overlaps(claim))) {
+      const { size } = waiter;
+      const turn = { claim: claimOf(waiter.names), size };
+      const inTheWay = ahead.filter(
+        (other) => other.claim.overlaps(turn.claim) && !(size === "small" && stalled.has(other)),
+      );
+      const isCrowded = [...this.running].filter((other) => other.size === size).length >= MOST_WRITERS;
+      if (isCrowded || inTheWay.length > 0) {
         this.waiting.push(waiter);
+        if (inTheWay.some(isLong) || (isCrowded && size === "any")) stalled.add(turn);
       } else {
-        this.running.add(claim);
-        waiter.begin(claim);
+        this.running.add(turn);
+        waiter.begin(turn);
       }
-      ahead.push(claim);
+      ahead.push(turn);
     }
   }
 }

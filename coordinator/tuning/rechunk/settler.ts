@@ -15,9 +15,9 @@ export class GridSettler {
     const { catalog, clock, log } = database.context;
     const array = [...catalog.arrays.values()].find(({ isUnsettled }) => isUnsettled);
     const name = array?.name;
-    if (!array || name === undefined || database.definitions.length > 0 || clock.now() < this.restingUntilMs) return;
+    if (!array || name === undefined || !database.definitions.isIdle || clock.now() < this.restingUntilMs) return;
     database.definitions
-      .run(() => settleGrid(array.id, (work) => database.write(work, [name])))
+      .run([name], () => settleGrid(array.id, (work) => database.write(work, [name])))
       .catch((error) => {
         this.restingUntilMs = clock.now() + REST_MS;
         if (!database.members.isStopped)

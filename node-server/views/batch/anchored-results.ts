@@ -8,8 +8,9 @@ import {
   type States,
 } from "../../../shared/compute/aggregates/states.ts";
 import { columnsIn } from "../../../shared/compute/expressions/expression.ts";
-import { expressionsOf } from "../../../shared/compute/plan/aggregation-spec.ts";
 import { RIGHT } from "../../../shared/compute/plan/join-spec.ts";
+import type { Computing } from "../../../shared/compute/plan/pace.ts";
+import { computingOf } from "../../../shared/compute/plan/steps.ts";
 import type { Side } from "../../../shared/compute/shapes/shape.ts";
 import { pickRows } from "../../../shared/data/columns/rows.ts";
 import type { AnchoredEnd, CopyRef, DeliveryPart, Operand, Sign } from "../../../shared/wire/protocol/messages.ts";
@@ -43,6 +44,7 @@ const MOST_PARCEL_ROWS = 32_768;
 /** Sums up one node's pairs for an anchored aggregation, so that each row's partial result travels once. */
 export class AnchoredResults implements Results, Outbox {
   heldBytes = 0;
+  readonly computing: Computing;
   readonly forCoincident: Results["forCoincident"];
   private readonly aggregator: Aggregator;
   private readonly parcels: Parcel[] = [];
@@ -61,7 +63,8 @@ export class AnchoredResults implements Results, Outbox {
     this.aggregator = new Aggregator(end.aggregates);
     this.storedTally = new Tally(this.aggregator, side);
     this.inPlace = new InPlace(this.aggregator, side, copies, job, this.storedTally);
-    const read = expressionsOf({ keys: [], aggregates: end.aggregates }).flatMap(columnsIn);
+    this.computing = computingOf([], { keys: [], aggregates: end.aggregates });
+    const read = this.computing.read.flatMap(columnsIn);
     if (read.every((column) => Number(column >= RIGHT) !== side))
       this.forCoincident = (coincident) => new CoincidentSums(this.aggregator, side, coincident, this.storedTally);
   }

@@ -5,17 +5,20 @@
  */
 
 import { blaming } from "../../../shared/base/errors.ts";
-import type { AnchoredSpec, GroupedSpec } from "../../../shared/compute/plan/aggregation-spec.ts";
-import type { RowNaming } from "../../../shared/compute/plan/naming.ts";
+import {
+  type AnchoredSpec,
+  computingOnStates,
+  type GroupedSpec,
+} from "../../../shared/compute/plan/aggregation-spec.ts";
 import type { Frame } from "../../../shared/data/columns/frame.ts";
 import { allRows } from "../../../shared/data/columns/rows.ts";
 import type { RunOrder } from "../../../shared/data/schema.ts";
-import type { EmitRequest } from "../../../shared/wire/protocol/messages.ts";
+import type { EmitRequest, Sign } from "../../../shared/wire/protocol/messages.ts";
 import type { Job } from "../../jobs/index.ts";
 import { pointsOf } from "../../join/index.ts";
 import { Spillable } from "../../memory/index.ts";
 import { chunkOf, type LiveRun, rowsDeletedBy } from "../../storage/index.ts";
-import { areFull, deliverFrom } from "../flow/deliver.ts";
+import { deliverAmid, deliverFrom } from "../flow/deliver.ts";
 import type { Before } from "../flow/pending.ts";
 import { pendingOf } from "../flow/pending.ts";
 import { Sinks } from "../flow/sink.ts";
@@ -24,7 +27,7 @@ import { bucketRows } from "../states/bucket-rows.ts";
 import type { Holdings } from "../states/copy-store.ts";
 import { NO_RUN, type ViewCopy } from "../states/view-copy.ts";
 
-type Frames = readonly [before: readonly Frame[], after: readonly Frame[]];
+type BeforeAndAfter<T> = readonly [before: readonly T[], after: readonly T[]];
 
 /**
  * Turns what a round did to an aggregation's states into weighted rows for the stages that read it: each changed row as
@@ -36,24 +39,24 @@ export async function emitChanges(request: EmitRequest, { runs, copies, job }: H
     ({ copy, hasDelta }) => hasDelta || (copy !== undefined && pendingOf(job).before.has(copy)),
   );
   const sinks = new Sinks(outlets, job);
+  const pace = job.paceFor(computingOnStates(spec, sinks.computing));
   for await (const [group, loaded] of runs.inSteps(parts, (part) => part.chunk, job)) {
     for (const { id, copy: copyId, chunk, hasDelta } of group) {
       const copy = copyId === undefined ? undefined : copies.get(copyId);
       const before = await takeBefore(copy, job);
-      await Spillable.holding(copy?.stored ?? [], job, () => {
-        let frames: Frames = [[], []];
-        try {
-          const lives = chunkOf(chunk?.runs.map(loaded) ?? []);
-          if (spec.kind === "anchored") frames = anchoredChanges(spec, request.naming, lives, hasDelta, copy, before);
-          else if (copy) frames = bucketChanges(spec, copy, before);
-        } catch (error) {
-          blaming(`in ${request.name}`)(error);
-        }
-        for (const frame of frames[0]) sinks.add(frame, -1, id);
-        for (const frame of frames[1]) sinks.add(frame, 1, id);
+      // Only this job changes the states, so they stay as they are while it waits.
+      const steps = await Spillable.holding(copy?.stored ?? [], job, () => {
+        const signs = [-1, 1] as const;
+        const intoSinks = (sign: Sign) => (frame: Frame) => sinks.add(frame, sign, id);
+        if (spec.kind === "grouped")
+          return (copy ? bucketChanges(spec, copy, before) : []).map((frames, i) =>
+            pace.runAll(frames, intoSinks(signs[i])),
+          );
+        const reader = new AnchoredRows(spec, request.naming);
+        const changes = anchoredChanges(spec, chunkOf(chunk?.runs.map(loaded) ?? []), hasDelta, copy, before);
+        return changes.map((rows, i) => reader.read(rows, pace, intoSinks(signs[i])));
       });
-      if (areFull([sinks], job)) await deliverFrom([sinks], job);
-      if (job.turnIsOver) await job.pause();
+      for (const own of steps) await deliverAmid(own, [sinks], job).catch(blaming(`in ${request.name}`));
     }
   }
   await deliverFrom([sinks], job);
@@ -66,7 +69,7 @@ async function takeBefore(copy: ViewCopy | undefined, job: Job): Promise<Readonl
   return stored.read(job).finally(() => stored.free());
 }
 
-function bucketChanges(spec: GroupedSpec, copy: ViewCopy, changed: ReadonlyMap<number, Before>): Frames {
+function bucketChanges(spec: GroupedSpec, copy: ViewCopy, changed: ReadonlyMap<number, Before>): BeforeAndAfter<Frame> {
   const { groups, states } = changed.get(NO_RUN) ?? { groups: allRows(0) };
   const now = copy.statesOf(NO_RUN);
   return [
@@ -78,12 +81,11 @@ function bucketChanges(spec: GroupedSpec, copy: ViewCopy, changed: ReadonlyMap<n
 /** With `hasDelta`, the chunk's last run is the round's: its rows are new, and those that it deletes are gone. */
 function anchoredChanges(
   spec: AnchoredSpec,
-  naming: RowNaming,
   chunk: readonly LiveRun[],
   hasDelta: boolean,
   copy: ViewCopy | undefined,
   changed: ReadonlyMap<number, Before>,
-): Frames {
+): BeforeAndAfter<RowStates> {
   const oldRuns = hasDelta ? chunk.slice(0, -1) : chunk;
   const delta = chunk.at(oldRuns.length);
   const asNow = ({ run }: LiveRun, rows: Int32Array): RowStates => ({
@@ -106,8 +108,7 @@ function anchoredChanges(
     const peers = unchangedPeers([...before, ...after], oldRuns, changed, spec.join.inputs[spec.side].runOrder);
     for (const side of [before, after]) side.push(...oldRuns.map((live, i) => asNow(live, peers[i])));
   }
-  const reader = new AnchoredRows(spec, naming);
-  return [reader.frames(before), reader.frames(after)];
+  return [before, after];
 }
 
 /** For each run, the rows that did not change themselves, but may share a group with one of `affected`. */

@@ -1,7 +1,8 @@
 import { inGroups, sumOf } from "../../../shared/base/collections.ts";
 import { blaming } from "../../../shared/base/errors.ts";
+import type { Stepwise } from "../../../shared/base/runtime/stepwise.ts";
 import { Aggregator } from "../../../shared/compute/aggregates/aggregator.ts";
-import { applySteps } from "../../../shared/compute/plan/steps.ts";
+import { applySteps, computingOf } from "../../../shared/compute/plan/steps.ts";
 import { frameOf } from "../../../shared/data/columns/frame.ts";
 import { concatTables, type Table } from "../../../shared/data/columns/table.ts";
 import { workIn } from "../../../shared/wire/protocol/effort.ts";
@@ -9,7 +10,7 @@ import type { JoinReply, JoinRequest, NodeDelta } from "../../../shared/wire/pro
 import type { Job } from "../../jobs/index.ts";
 import { ChunkJoin, Operands, pairsInto } from "../../join/index.ts";
 import { Run } from "../../storage/index.ts";
-import { areFull, deliverFrom, type Outbox } from "../flow/deliver.ts";
+import { deliverAmid, deliverFrom, type Outbox } from "../flow/deliver.ts";
 import { Faults } from "../flow/faults.ts";
 import { pendingOf } from "../flow/pending.ts";
 import { Sinks } from "../flow/sink.ts";
@@ -42,17 +43,17 @@ export async function runJoinRound(request: JoinRequest, holdings: Holdings): Pr
     job,
   );
   // Lets the write begin, so that the disk works while the joins do.
-  await job.pause();
+  await job.whileAlive(job.clock.pause());
+  await job.makeRoom();
 
   const joins = request.joins.map((join) => startJoin(join, operands, holdings));
-  const outboxes = [
-    ...request.deltas.map((delta, i) => feedOutlets(delta, own[i], job)),
-    ...joins.map(({ outbox }) => outbox),
-  ];
+  const direct = request.deltas.map(({ outlets }) => new Sinks(outlets, job));
+  const outboxes = [...direct, ...joins.map(({ outbox }) => outbox)];
+  for (const [i, sinks] of direct.entries()) await deliverAmid(feed(sinks, own[i], job), outboxes, job);
   for (const searches of [first, ...later]) {
     if (searches !== first) await operands.bring(searches);
     for (const { name, join } of joins)
-      await job.timed("join", () => runSteps(join.steps(searches), outboxes, job).catch(blaming(`in ${name}`)));
+      await job.timed("join", () => deliverAmid(join.steps(searches), outboxes, job).catch(blaming(`in ${name}`)));
   }
   const sizes = joins.map((join) => join.finish());
   await deliverFrom(outboxes, job);
@@ -71,14 +72,14 @@ export async function countPairs(request: JoinRequest, holdings: Holdings): Prom
   let count = 0;
   const joins = request.joins.map(({ work, into }) => {
     const steps = "steps" in into ? into.steps : [];
-    const results = pairsInto((pairs, sign) =>
+    const results = pairsInto(computingOf(steps, { width: 0 }), (pairs, sign) =>
       new Faults().offer(pairs, sign, into, (rows) => (count += sign * applySteps(steps, rows).length)),
     );
     return new ChunkJoin(work, operands, results, job, new Map());
   });
   for (const searches of operands.steps()) {
     await operands.bring(searches);
-    for (const join of joins) await runSteps(join.steps(searches), [], job);
+    for (const join of joins) await job.inTurns(join.steps(searches));
   }
   return count;
 }
@@ -95,13 +96,6 @@ async function operandsOf(
   return { chunkDeltas, operands: new Operands(works, supplies, changes, holdings.runs, holdings.job) };
 }
 
-async function runSteps(steps: Iterable<void>, outboxes: readonly Outbox[], job: Job): Promise<void> {
-  for (const _ of steps) {
-    if (areFull(outboxes, job)) await deliverFrom(outboxes, job);
-    if (job.turnIsOver) await job.pause();
-  }
-}
-
 /** The rows that came and went in the chunks whose home this is, as two runs that no merge touches. */
 function historyRuns({ history }: NodeDelta, chunkDeltas: readonly ChunkDelta[]): Run[] {
   const runOf = (id: number | undefined, tables: Table[]): Run[] =>
@@ -112,13 +106,13 @@ function historyRuns({ history }: NodeDelta, chunkDeltas: readonly ChunkDelta[])
 }
 
 /** Hands the delta to the stages that read its array with no join. */
-function feedOutlets({ outlets }: Pick<NodeDelta, "outlets">, chunkDeltas: readonly ChunkDelta[], job: Job): Outbox {
-  const sinks = new Sinks(outlets, job);
+function* feed(sinks: Sinks, chunkDeltas: readonly ChunkDelta[], job: Job): Stepwise<void> {
+  const pace = job.paceFor(sinks.computing);
   for (const { chunk, run, removed } of chunkDeltas) {
-    if (removed) sinks.add(frameOf(removed), -1, chunk);
-    if (run.table.length > 0) sinks.add(frameOf(run.table), 1, chunk);
+    if (removed) yield* pace.run(frameOf(removed), (part) => sinks.add(part, -1, chunk));
+    yield* pace.run(frameOf(run.table), (part) => sinks.add(part, 1, chunk));
+    yield;
   }
-  return sinks;
 }
 
 interface RunningJoin {
@@ -133,7 +127,7 @@ function startJoin({ work, into }: JoinRequest["joins"][number], operands: Opera
   const { copies, job } = holdings;
   const outbox = "steps" in into ? new Sinks([into], job) : new AnchoredResults(into, work.lead, copies, job);
   const isAnchored = outbox instanceof AnchoredResults;
-  const results = isAnchored ? outbox : pairsInto((pairs, sign) => outbox.add(pairs, sign));
+  const results = isAnchored ? outbox : pairsInto(outbox.computing, (pairs, sign) => outbox.add(pairs, sign));
   const join = new ChunkJoin(work, operands, results, job, pendingOf(job).stale);
   const lanes = "steps" in into ? undefined : new Aggregator(into.aggregates).width;
   const finish = (): JoinReply[number] => {

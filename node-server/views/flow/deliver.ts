@@ -48,3 +48,11 @@ export interface Sink extends Outbox {
   /** It must be done with `frame` when it returns, and have taken none of it if it throws. */
   add(frame: Frame, sign: Sign): void;
 }
+
+/** Does all the steps, and delivers what they put in the outboxes whenever those are full. */
+export async function deliverAmid(steps: Iterable<void>, outboxes: readonly Outbox[], job: Job): Promise<void> {
+  for (const _ of steps) {
+    if (areFull(outboxes, job)) await deliverFrom(outboxes, job);
+    if (job.turnIsOver) await job.pause();
+  }
+}

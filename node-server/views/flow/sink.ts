@@ -1,5 +1,6 @@
 import { entryOf, sumOf } from "../../../shared/base/collections.ts";
-import { applySteps } from "../../../shared/compute/plan/steps.ts";
+import type { Computing } from "../../../shared/compute/plan/pace.ts";
+import { applySteps, computingOf } from "../../../shared/compute/plan/steps.ts";
 import type { Frame } from "../../../shared/data/columns/frame.ts";
 import { materialize } from "../../../shared/data/columns/frame.ts";
 import type { MaterialisationEnd, Outlet, Sign } from "../../../shared/wire/protocol/messages.ts";
@@ -7,17 +8,19 @@ import type { Job } from "../../jobs/index.ts";
 import { AggregationSink } from "./aggregation-sink.ts";
 import { Backlog } from "./backlog.ts";
 import type { Outbox, Shipment, Sink } from "./deliver.ts";
-
 import { pendingOf } from "./pending.ts";
 
 /** Applies the steps of each of a source's outlets to the source's changes, and collects the rows that come out. */
 export class Sinks implements Outbox {
+  readonly computing: Computing;
   private readonly sinks: readonly Sink[];
 
   constructor(
     private readonly outlets: readonly Outlet[],
     private readonly job: Job,
   ) {
+    const each = outlets.map(({ steps, end }) => computingOf(steps, end));
+    this.computing = { all: each.flatMap(({ all }) => all), read: each.flatMap(({ read }) => read) };
     this.sinks = outlets.map(({ name, end }) =>
       end.kind === "aggregation" ? new AggregationSink(end) : materialisationSink(end, name, job),
     );

@@ -1,3 +1,4 @@
+import type { Stepwise } from "../../../shared/base/runtime/stepwise.ts";
 import { Aggregator, mapCall } from "../../../shared/compute/aggregates/aggregator.ts";
 import { Groups } from "../../../shared/compute/aggregates/groups.ts";
 import { Ranking } from "../../../shared/compute/aggregates/ranking.ts";
@@ -6,6 +7,7 @@ import { project, rowsWhere } from "../../../shared/compute/expressions/evaluate
 import type { AnchoredSpec } from "../../../shared/compute/plan/aggregation-spec.ts";
 import { RIGHT, unmatched } from "../../../shared/compute/plan/join-spec.ts";
 import { failAtRow, type RowNaming } from "../../../shared/compute/plan/naming.ts";
+import type { Pace } from "../../../shared/compute/plan/pace.ts";
 import { type Frame, frameOf, materialize, sideBySide } from "../../../shared/data/columns/frame.ts";
 import { allRows, pickRows, RowList } from "../../../shared/data/columns/rows.ts";
 import type { Table } from "../../../shared/data/columns/table.ts";
@@ -34,6 +36,20 @@ export class AnchoredRows {
     this.aggregator = new Aggregator(grouping?.aggregates ?? []);
     const ranking = nearest && new Aggregator([nearest]).accumulating[0].accumulator;
     if (ranking instanceof Ranking) this.ranking = ranking;
+  }
+
+  /** Gives `take` the rows of `parts`, in steps. Their states must stay as they are until it ends. */
+  *read(parts: readonly RowStates[], pace: Pace, take: (frame: Frame) => void): Stepwise<void> {
+    // Rows that share a group cannot be read apart.
+    if (this.spec.grouping?.unique === false) return yield* pace.runAll(this.frames(parts), take);
+    for (const part of parts) {
+      yield* pace.cut(frameOf(part.table, part.rows), (from, to) => {
+        const [rows, groups] = [part.rows.subarray(from, to), part.groups.subarray(from, to)];
+        for (const frame of this.frames([{ ...part, rows, groups: part.groups === part.rows ? rows : groups }]))
+          take(frame);
+      });
+      yield;
+    }
   }
 
   /** `parts` must hold whole groups. The frames read the states lazily, so they must be used before the next wait. */

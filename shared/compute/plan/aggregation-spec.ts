@@ -4,6 +4,7 @@ import type { Expression } from "../expressions/expression.ts";
 import { canFail } from "../expressions/registry.ts";
 import type { Side } from "../shapes/shape.ts";
 import type { JoinSpec } from "./join-spec.ts";
+import type { Computing } from "./pace.ts";
 
 /** A `GROUP BY`. The columns of its result are the keys, then the aggregates. */
 export interface Grouping {
@@ -60,4 +61,12 @@ export function canFailToRead(spec: AggregationSpec): boolean {
   if (grouping?.aggregates.some((call) => functionOf(call).canFail?.(call.type))) return true;
   if (spec.kind === "grouped" || !grouping) return false;
   return (spec.outer || spec.nearest ? expressionsOf(grouping) : grouping.keys).some(canFail);
+}
+
+/** What is computed to read the aggregation's rows from its states, and `then` of those rows. */
+export function computingOnStates(spec: AggregationSpec, then: Computing): Computing {
+  if (spec.kind === "grouped") return { all: then.all, read: [] };
+  const { grouping, keep, outer, nearest } = spec;
+  const own = !grouping ? [] : outer || nearest ? expressionsOf(grouping) : grouping.keys;
+  return { all: then.all.concat(own, keep ?? []), read: [] };
 }

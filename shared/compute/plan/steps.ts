@@ -4,6 +4,7 @@ import { columnsIn, conjunctsOf, type Expression, substitute } from "../expressi
 import { expressionsOf, type Grouping } from "./aggregation-spec.ts";
 import { readsOnly } from "./join-spec.ts";
 import { type Match, probesOf } from "./match.ts";
+import type { Computing } from "./pace.ts";
 
 /** An operator that treats each row alone, and so runs wherever the rows are. */
 export type Step =
@@ -62,4 +63,14 @@ export function readBy(steps: readonly Step[], end: Grouping | { readonly width:
   const projection = steps.findIndex(({ kind }) => kind === "project");
   if (projection >= 0) return expressionsIn(steps.slice(0, projection + 1));
   return [...expressionsIn(steps), ...("keys" in end ? expressionsOf(end) : [])];
+}
+
+/** What `steps`, and then any grouping at their `end`, compute of their input. */
+export function computingOf(steps: readonly Step[], end: Grouping | { readonly width: number }): Computing {
+  // What follows a match reads its columns too, which the input lacks.
+  const match = steps.findIndex(({ kind }) => kind === "match");
+  return {
+    all: [...expressionsIn(steps), ...("keys" in end ? expressionsOf(end) : [])],
+    read: match < 0 ? readBy(steps, end) : readBy(steps.slice(0, match + 1), { width: 0 }),
+  };
 }

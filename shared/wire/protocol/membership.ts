@@ -34,6 +34,8 @@ export interface Heartbeat {
 
 export interface CoordinatorApi {
   heartbeat(heartbeat: Heartbeat): void;
+  /** Sent in place of a heartbeat by a node that can do no work, so that its silence does not pass for being busy. */
+  stuck(node: Pick<Heartbeat, "id" | "incarnation">): void;
 }
 
 /** All that the catalog says of one node. */

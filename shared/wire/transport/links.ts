@@ -18,7 +18,7 @@ import { repeat } from "../../base/runtime/clock.ts";
 import type { Random } from "../../base/runtime/random.ts";
 import { randomInteger } from "../../base/runtime/random.ts";
 import { decodeFrame, encodeFrame } from "./frame.ts";
-import type { Endpoint } from "./transport.ts";
+import type { Endpoint, Sentinel } from "./transport.ts";
 
 const TICK_MS = 250;
 /** TCP backs off for minutes in a partition, so a link that is stuck this long gets a new connection. */
@@ -147,6 +147,10 @@ export class Links<Message, Sent = Message> {
   stalledMs(address: string): number {
     const outbox = this.outboxes.get(address);
     return outbox?.frames.length ? (this.ticks - outbox.sinceTick) * TICK_MS : 0;
+  }
+
+  watch(address: string): Sentinel | undefined {
+    return this.endpoint.watch?.(address);
   }
 
   /** Gives up the messages that wait for an address. */

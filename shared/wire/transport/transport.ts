@@ -11,5 +11,16 @@ export interface Endpoint {
   send(to: string, message: Uint8Array): void;
   /** Drops the connection to a peer, and all that waits to be sent to it. The next message makes a new one. */
   forget(address: string): void;
+  /** Begins to watch a peer's process, if this transport can. */
+  watch?(address: string): Sentinel;
+  close(): void;
+}
+
+/** A connection on which a peer's own thread of I/O answers, whatever its other threads are doing. */
+export interface Sentinel {
+  /** Whether the peer has answered within the last second or so. */
+  readonly isAnswered: boolean;
+  /** Set once the connection is given up. It is never made again. */
+  readonly isClosed: boolean;
   close(): void;
 }

@@ -1,5 +1,6 @@
 import { isIP } from "node:net";
 import { Context, Pull, Push } from "zeromq";
+import { entryOf } from "../../base/collections.ts";
 import { ArrayViewError, fail, messageOf } from "../../base/errors.ts";
 import { LIMITS } from "../../base/limits.ts";
 import type { Logger } from "../../base/log.ts";
@@ -9,7 +10,7 @@ import { admitAuthorised, outboxOptions } from "./curve.ts";
 import { HostNames, type Resolver } from "./host-names.ts";
 import { connectWithTicket, ONLY_ONE_HAS_SECRETS, serveTicket, Ticket } from "./same-user.ts";
 import { requireKnownUsers } from "./socket-users.ts";
-import type { Endpoint, Transport } from "./transport.ts";
+import type { Endpoint, Sentinel, Transport } from "./transport.ts";
 import { type Admission, serveZap } from "./zap.ts";
 
 export interface NetworkOptions {
@@ -28,6 +29,9 @@ const FRAMING_BYTES = 1024;
 
 /** A host name may move to another machine, and is looked up again only once the old connection is given up. */
 const MOVING_HOST = { tcpMaxRetransmitTimeout: 20_000, connectTimeout: 5000 };
+
+/** ZeroMQ's own pings, which it answers in a thread of its own. On a connection with messages they would wait in line. */
+const PINGS = { heartbeatInterval: 250, heartbeatTimeout: 1000 };
 
 /** One PULL socket for each process, and a PUSH socket for each of its peers. */
 export function zeromqTransport(log: Logger, { keys, advertise, resolver }: NetworkOptions = {}): Transport {
@@ -128,6 +132,7 @@ interface Outbox {
 
 class ZeromqEndpoint implements Endpoint {
   private readonly outboxes = new Map<string, Outbox>();
+  private readonly sentinels = new Set<Sentinel>();
 
   constructor(
     readonly address: string,
@@ -147,7 +152,7 @@ class ZeromqEndpoint implements Endpoint {
     if (message.length > MESSAGE_BYTES) fail("limit", `a message to ${to} is limited to 2 GiB`);
     const failed = (error: unknown): void => this.warn(`cannot send to ${to}: ${messageOf(error)}`);
     try {
-      const outbox = this.outboxes.get(to) ?? this.openOutbox(to);
+      const outbox = entryOf(this.outboxes, to, () => this.connect(to, () => this.forget(to)));
       outbox.sent = outbox.sent
         .then(() => (outbox.socket.closed ? undefined : outbox.socket.send(message)))
         .catch((error) => (outbox.socket.closed ? undefined : failed(error)));
@@ -161,12 +166,27 @@ class ZeromqEndpoint implements Endpoint {
     this.outboxes.delete(address);
   }
 
+  watch(address: string): Sentinel {
+    const close = (): void => {
+      sentinel.isAnswered = false;
+      sentinel.isClosed = true;
+      this.sentinels.delete(sentinel);
+      socket.close();
+    };
+    const sentinel = { isAnswered: false, isClosed: false, close };
+    const { socket } = this.connect(address, close, PINGS);
+    socket.events.on("handshake", () => (sentinel.isAnswered = !sentinel.isClosed)).on("disconnect", close);
+    this.sentinels.add(sentinel);
+    return sentinel;
+  }
+
   close(): void {
     this.inbox.close();
+    for (const sentinel of this.sentinels) sentinel.close();
     for (const address of this.outboxes.keys()) this.forget(address);
   }
 
-  private openOutbox(to: string): Outbox {
+  private connect(to: string, onGivenUp: () => void, options?: typeof PINGS): Outbox {
     const peer = parseAddress(to);
     if (!this.keys) requireLoopback(peer.host, "it");
     const socket = new Push({
@@ -177,16 +197,15 @@ class ZeromqEndpoint implements Endpoint {
       ipv6: isIP(peer.host) === 6,
       ...(isIP(peer.host) === 0 && MOVING_HOST),
       ...(this.keys && outboxOptions(this.keys, peer)),
+      ...options,
     });
     const giveUp: GiveUp = (why) => {
       if (socket.closed) return;
       if (why) this.warn(`cannot send to ${to}: ${why}`);
-      this.forget(to);
+      onGivenUp();
     };
     const connecting = this.keys ? this.connectByKey(socket, peer, giveUp) : this.connectAsUser(socket, peer, giveUp);
-    const outbox = { socket, sent: connecting.catch((error) => giveUp(messageOf(error))) };
-    this.outboxes.set(to, outbox);
-    return outbox;
+    return { socket, sent: connecting.catch((error) => giveUp(messageOf(error))) };
   }
 
   private async connectByKey(socket: Push, peer: Address, giveUp: GiveUp): Promise<void> {

@@ -75,7 +75,7 @@ test.each([
   const before = await state();
   let nth = 1;
   for (; await cancelAtCall(nth, session, catalog, `${statement}; CREATE ARRAY later <> [i]`); nth += 1 + (nth >> 2)) {
-    await database.definitions.run(() => database.between(() => undefined));
+    await database.definitions.run("all", () => database.between(() => undefined));
     expect(await state()).toEqual(before);
   }
   expect(nth).toBeGreaterThan(2);

@@ -40,7 +40,7 @@ export type { Ledger } from "./transaction/ledger.ts";
 export { canLag } from "./transaction/lost-views.ts";
 export type { MemoryShare } from "./transaction/query-memory.ts";
 export type { Snapshot } from "./transaction/snapshot.ts";
-export type { AccessPath, Transaction } from "./transaction/transaction.ts";
+export { type AccessPath, inTurns, type Transaction } from "./transaction/transaction.ts";
 export type { WriteSet } from "./transaction/write-set.ts";
 export { Claim } from "./turns/claim.ts";
 export { MOST_WRITERS } from "./turns/turns.ts";

@@ -97,7 +97,7 @@ function columnsReadBy({ steps, end, naming }: ScanRequest): number[] {
 
 function endingOf(end: ScanRequest["end"], job: Job): Ending {
   const mostBytes = REPLY_SHARE * job.budget.stepBytes;
-  if (end.kind === "rows") return rowsEnding(end, mostBytes);
+  if (end.kind === "rows") return rowsEnding(end, mostBytes, job);
   if (end.kind === "aggregation") {
     const sink = new AggregationSink(end);
     return {
@@ -128,7 +128,11 @@ function endingOf(end: ScanRequest["end"], job: Job): Ending {
   };
 }
 
-function rowsEnding({ width, order, limit }: ScanRequest["end"] & { kind: "rows" }, mostBytes: number): Ending {
+function rowsEnding(
+  { width, order, limit }: ScanRequest["end"] & { kind: "rows" },
+  mostBytes: number,
+  job: Job,
+): Ending {
   const first = new TopRows(width, order, limit);
   const enough = order.length === 0 ? Math.min(limit, ROWS_PER_REPLY) : ROWS_PER_REPLY;
   return {
@@ -136,7 +140,7 @@ function rowsEnding({ width, order, limit }: ScanRequest["end"] & { kind: "rows"
     isFull: () => first.length >= enough || first.bytes >= mostBytes,
     async take() {
       if (first.length === 0) return {};
-      if (order.length > 0) return { rows: encodeTable(first.takeSorted()) };
+      if (order.length > 0) return { rows: encodeTable(await job.inTurns(first.takeSorted())) };
       return { rows: briefly(() => encodeTable(sliceRows(first.takeAll(), 0, limit))) };
     },
   };

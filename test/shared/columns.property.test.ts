@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { atOnce } from "../../shared/base/runtime/stepwise.ts";
 import { evaluate, rowsWhere } from "../../shared/compute/expressions/evaluate.ts";
 import { call, columnAt, literal } from "../../shared/compute/expressions/expression.ts";
 import { valueAt } from "../../shared/data/columns/column.ts";
@@ -92,7 +93,7 @@ test("the top rows are the first of a stable sort", () => {
     const byKey = (a, b, { descending, nullsFirst }) =>
       compare(a, b) * ((a === null || b === null ? nullsFirst : descending) ? -1 : 1);
     const all = parts.flat().sort((a, b) => order.map((key, i) => byKey(a[i], b[i], key)).find(Boolean) ?? 0);
-    expect(top.length > 0 ? rowsOf(top.takeSorted()) : []).toEqual(all.slice(0, limit));
+    expect(top.length > 0 ? rowsOf(atOnce(top.takeSorted())) : []).toEqual(all.slice(0, limit));
   });
 });
 

@@ -8,7 +8,7 @@ import { firstWhere } from "../../../shared/base/collections.ts";
 import { decodeTable, encodeTable } from "../../../shared/data/columns/encoding.ts";
 import { compareRows, mergeSorted, type SortKey } from "../../../shared/data/columns/order.ts";
 import { bytesOf, sliceRows, type Table, withTrimmedTexts } from "../../../shared/data/columns/table.ts";
-import type { Transaction } from "../../storage/index.ts";
+import { inTurns, type Transaction } from "../../storage/index.ts";
 import { Stash } from "./stash.ts";
 
 /** What is merged in one step, which must be short. */
@@ -19,10 +19,11 @@ const WAYS = 16;
 const STEPS_HELD = 6;
 
 export async function* inOrder(
-  { job, context: { memory } }: Transaction,
+  transaction: Transaction,
   sortedTables: AsyncIterable<Table>,
   order: readonly SortKey[],
 ): AsyncGenerator<Table> {
+  const [{ job }, { memory }] = [transaction, transaction.context];
   const stepBytes = Math.min(MOST_STEP_BYTES, memory.mostBytes / (4 * STEPS_HELD));
   const stepsIn = (table: Table): number => Math.max(table.length / MOST_STEP_ROWS, bytesOf(table) / stepBytes);
   const share = memory.shareFor(job);
@@ -38,7 +39,7 @@ export async function* inOrder(
       await Promise.all(adding);
     }
     if ((sequences[level] ??= []).push(stash) === WAYS)
-      await keep(merged(sequences[level].splice(0).map(tablesOf), order), level + 1);
+      await keep(merged(transaction, sequences[level].splice(0).map(tablesOf), order), level + 1);
   }
 
   const held: Table[] = [];
@@ -48,12 +49,12 @@ export async function* inOrder(
     steps += stepsIn(table);
     share.require(STEPS_HELD * stepBytes * Math.min(1, sequences.length + steps), "a sort");
     if (steps < 1) continue;
-    await keep([mergeSorted(held.splice(0), order)], 0);
+    await keep([await inTurns(transaction, mergeSorted(held.splice(0), order))], 0);
     steps = 0;
   }
-  const rest = held.length > 0 ? [mergeSorted(held.splice(0), order)] : [];
+  const rest = held.length > 0 ? [await inTurns(transaction, mergeSorted(held.splice(0), order))] : [];
   if (sequences.length === 0) yield* rest;
-  else yield* merged([...sequences.toReversed().flat().map(tablesOf), rest.values()], order);
+  else yield* merged(transaction, [...sequences.toReversed().flat().map(tablesOf), rest.values()], order);
   share.release();
 }
 
@@ -69,7 +70,11 @@ interface Head {
 }
 
 /** Each step takes the rows up to the least of those at which a sequence's blocks end, as no later row can precede it. */
-async function* merged(sources: readonly Head["source"][], order: readonly SortKey[]): AsyncGenerator<Table> {
+async function* merged(
+  transaction: Transaction,
+  sources: readonly Head["source"][],
+  order: readonly SortKey[],
+): AsyncGenerator<Table> {
   const heads = sources.map((source): Head => ({ source, blocks: [], isDone: false }));
   const byLastRow = (a: Table, b: Table): number => compareRows(order, a, a.length - 1, b, b.length - 1);
   for (;;) {
@@ -89,7 +94,7 @@ async function* merged(sources: readonly Head["source"][], order: readonly SortK
       });
     }
     if (taken.length === 0) return;
-    yield mergeSorted(taken, order);
+    yield await inTurns(transaction, mergeSorted(taken, order));
   }
 }
 

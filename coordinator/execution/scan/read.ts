@@ -17,7 +17,7 @@ import { sliceRows, type Table, takeRows } from "../../../shared/data/columns/ta
 import { TopRows } from "../../../shared/data/columns/top-rows.ts";
 import type { ScanRequest } from "../../../shared/wire/protocol/scans.ts";
 import { type Feed, isOnNodes, type Source } from "../../sql/index.ts";
-import type { ChunkSet, Transaction } from "../../storage/index.ts";
+import { type ChunkSet, inTurns, type Transaction } from "../../storage/index.ts";
 import { mergedGroups, type PartialGroups } from "./grouping.ts";
 import { inOrder } from "./merge-sort.ts";
 import { partialGrouping } from "./merged-groups.ts";
@@ -115,7 +115,7 @@ async function* sorted(
     for (const feed of feeds) {
       const needsSort = order.length > 0 && !isFew && !isOnNodes(feed);
       for await (const table of readFeed(transaction, feed, width, undefined, { order, limit: end }))
-        yield needsSort ? takeRows(table, sortedRows(table, order)) : table;
+        yield needsSort ? takeRows(table, await inTurns(transaction, sortedRows(table, order))) : table;
     }
   }
   if (order.length === 0) return yield* between(tables(), offset, end);
@@ -127,7 +127,7 @@ async function* sorted(
     for (const vector of vectorsOf(table)) first.add(vector);
     share.require(2 * first.bytes, "a sort");
   }
-  if (first.length > 0) yield sliceRows(first.takeSorted(), offset, end);
+  if (first.length > 0) yield sliceRows(await inTurns(transaction, first.takeSorted()), offset, end);
   share.release();
 }
 

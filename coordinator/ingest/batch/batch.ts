@@ -10,7 +10,7 @@ import { fail } from "../../../shared/base/errors.ts";
 import type { ArraySchema } from "../../../shared/data/schema.ts";
 import type { BatchResult } from "../../../shared/wire/protocol/api.ts";
 import type { ArrayEntry } from "../../catalog/index.ts";
-import { checkCopies, HistoryRecord, type Reader, seal, type Transaction } from "../../storage/index.ts";
+import { checkCopies, HistoryRecord, inTurns, type Reader, seal, type Transaction } from "../../storage/index.ts";
 import { checkChangedRows } from "../../views/index.ts";
 import type { Slice } from "../convert/slice.ts";
 import { takesRowsOf } from "../types/schemas.ts";
@@ -101,9 +101,7 @@ export class Attempt {
   /** The slice, less the rows that a column or a view cannot take. */
   private async admit(transaction: Transaction, slice: Slice): Promise<Slice> {
     await this.widening.admit(slice);
-    const { context, job } = transaction;
-    const steps = rejectUnfitRows(transaction, this.widening.array, slice, this.batch.ingest.rejects);
-    return context.rota.run(steps, () => job.checkAlive());
+    return inTurns(transaction, rejectUnfitRows(transaction, this.widening.array, slice, this.batch.ingest.rejects));
   }
 }
 

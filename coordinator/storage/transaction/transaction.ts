@@ -9,6 +9,7 @@
  */
 
 import { fail } from "../../../shared/base/errors.ts";
+import type { Stepwise } from "../../../shared/base/runtime/stepwise.ts";
 import type { Expression } from "../../../shared/compute/expressions/expression.ts";
 import type { Stamp } from "../../../shared/wire/protocol/stamp.ts";
 import type { Chunk } from "../../catalog/index.ts";
@@ -56,6 +57,11 @@ export function beginTransaction(
   const writes = new WriteSet(context);
   const snapshot = new Snapshot(context, writes, job.nodeCount, claim, stamp);
   return { context, job, snapshot, writes, profile: new Profile(context.clock, job.nodeCount), paths };
+}
+
+/** Does all the steps in turns with the coordinator's other work, unless the transaction ends first. */
+export function inTurns<Result>({ context, job }: Transaction, steps: Stepwise<Result>): Promise<Result> {
+  return context.rota.run(steps, () => job.checkAlive());
 }
 
 /** Fails if a writer has changed an array that it did not claim, as another may be changing that too. */

@@ -2,7 +2,7 @@
  * Cuts rows into steps that are short in time and small in bytes, so that other work gets its turn.
  *
  * A vector of numbers is one step. But a thousand long texts, or a thousand terms, can take seconds. So the first step
- * has only a few rows, and each later one is sized by how long the last one took.
+ * has one row, and each later one is sized by how long the last one took.
  */
 
 import { sumOf } from "../../base/collections.ts";
@@ -15,7 +15,6 @@ import { allRows } from "../../data/columns/rows.ts";
 import { countOfTexts } from "../../data/columns/texts.ts";
 import { countOfTerms, type Expression, textColumnsIn } from "../expressions/expression.ts";
 
-const FIRST_STEP_ROWS = 8;
 /** A step is at most this many times as large as the last. */
 const MOST_GROWTH = 8;
 /** So many terms over numbers are quick for a whole vector. */
@@ -66,7 +65,7 @@ export class Pace {
     const rowBytes = this.rowBytesOf(frame);
     for (let from = 0; from < frame.length; ) {
       if (from > 0) yield;
-      this.stepBytes ??= FIRST_STEP_ROWS * rowBytes;
+      this.stepBytes ??= rowBytes;
       const length = Math.ceil(
         Math.min(this.stepBytes / rowBytes, this.mostBytes / rowBytes, VECTOR_ROWS, frame.length - from),
       );

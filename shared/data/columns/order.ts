@@ -1,4 +1,5 @@
 import { fail } from "../../base/errors.ts";
+import type { Stepwise } from "../../base/runtime/stepwise.ts";
 import type { Value } from "../types.ts";
 import { type Column, isNull } from "./column.ts";
 import { allRows } from "./rows.ts";
@@ -43,12 +44,18 @@ export interface SortKey {
   readonly nullsFirst: boolean;
 }
 
+/** So many rows are sorted in one step, and eight times as many merged. */
+const SORTED_PER_STEP = 1024;
+
 /** The rows of `table` in the order of `keys`. Ties keep the order that they had. */
-export function sortedRows(table: Table, keys: readonly SortKey[]): Int32Array {
+export function* sortedRows(table: Table, keys: readonly SortKey[]): Stepwise<Int32Array> {
   const compare = (i: number, j: number): number => compareRows(keys, table, i, table, j) || i - j;
   const rows = allRows(table.length);
   const first = table.columns[keys[0]?.column];
-  if (first?.kind !== "number" || first.nulls || !first.values.every(Number.isFinite)) return rows.sort(compare);
+  if (first?.kind !== "number" || first.nulls || !first.values.every(Number.isFinite)) {
+    yield* sort(rows, compare);
+    return rows;
+  }
 
   // A radix sort by the first key leaves only its ties to be compared.
   const numbers = first.values.map(keys[0].descending ? (value) => -value : (value) => value);
@@ -56,28 +63,53 @@ export function sortedRows(table: Table, keys: readonly SortKey[]): Int32Array {
   if (keys.length === 1 && !first.low) return rows;
   for (let from = 0, to = 1; from < rows.length; from = to++) {
     while (to < rows.length && numbers[to] === numbers[from]) to++;
-    if (to - from > 1) rows.subarray(from, to).sort(compare);
+    if (to - from > 1) yield* sort(rows.subarray(from, to), compare);
   }
   return rows;
 }
 
 /** One or more tables that are each in the order of `keys`, as one that is. Of tied rows, an earlier table's go first. */
-export function mergeSorted(parts: readonly Table[], keys: readonly SortKey[]): Table {
+export function* mergeSorted(parts: readonly Table[], keys: readonly SortKey[]): Stepwise<Table> {
   if (parts.length === 1) return parts[0];
   const all = concatTables(parts);
-  let [rows, spare]: Int32Array[] = [allRows(all.length), new Int32Array(all.length)];
+  const rows = allRows(all.length);
   let end = 0;
-  for (let ends = parts.map(({ length }) => (end += length)); ends.length > 1; [rows, spare] = [spare, rows]) {
+  yield* merge(
+    rows,
+    parts.map(({ length }) => (end += length)),
+    (i, j) => compareRows(keys, all, i, all, j),
+  );
+  return takeRows(all, rows);
+}
+
+function* sort(rows: Int32Array, compare: (i: number, j: number) => number): Stepwise<void> {
+  const ends: number[] = [];
+  for (let from = 0; from < rows.length; from += SORTED_PER_STEP) {
+    ends.push(from + rows.subarray(from, from + SORTED_PER_STEP).sort(compare).length);
+    yield;
+  }
+  if (ends.length > 1) yield* merge(rows, ends, compare);
+}
+
+/** Merges, in place, the sorted stretches of `given` that have these ends. */
+function* merge(
+  given: Int32Array,
+  allEnds: readonly number[],
+  compare: (i: number, j: number) => number,
+): Stepwise<void> {
+  let [rows, spare]: Int32Array[] = [given, new Int32Array(given.length)];
+  for (let ends = allEnds; ends.length > 1; [rows, spare] = [spare, rows]) {
     for (let pair = 0; pair < ends.length; pair += 2) {
       const [start, middle, stop] = [ends[pair - 1] ?? 0, ends[pair], ends[pair + 1] ?? ends[pair]];
       for (let at = start, i = start, j = middle; at < stop; at++) {
-        const takesSecond = i === middle || (j < stop && compareRows(keys, all, rows[j], all, rows[i]) < 0);
+        const takesSecond = i === middle || (j < stop && compare(rows[j], rows[i]) < 0);
         spare[at] = takesSecond ? rows[j++] : rows[i++];
+        if (at % (8 * SORTED_PER_STEP) === 0) yield;
       }
     }
     ends = ends.filter((_, i, { length }) => i % 2 === 1 || i === length - 1);
   }
-  return takeRows(all, rows);
+  given.set(rows);
 }
 
 export function compareRows(keys: readonly SortKey[], a: Table, i: number, b: Table, j: number): number {

@@ -122,8 +122,8 @@ export function compareTexts(a: Texts, i: number, b: Texts, j: number): number {
   const aLength = a.offsets[i + 1] - aStart;
   const bLength = b.offsets[j + 1] - bStart;
   const common = Math.min(aLength, bLength);
-  if (common > SHORT_BYTES) return a.bytes.compare(b.bytes, bStart, bStart + bLength, aStart, aStart + aLength);
   for (let at = 0; at < common; at++) {
+    if (at === SHORT_BYTES) return a.bytes.compare(b.bytes, bStart, bStart + bLength, aStart, aStart + aLength);
     const order = a.bytes[aStart + at] - b.bytes[bStart + at];
     if (order !== 0) return order;
   }

@@ -1,3 +1,4 @@
+import { atOnce, type Stepwise } from "../../base/runtime/stepwise.ts";
 import { type Column, isNull } from "./column.ts";
 import { type Frame, materialize } from "./frame.ts";
 import { labelRows } from "./label-rows.ts";
@@ -30,13 +31,13 @@ export class TopRows {
     const passing = bar ? frame.subset(rowsUpTo(bar, frame.column(order[0].column), order[0])) : frame;
     if (passing.length === 0) return;
     this.hold(materialize(passing, this.width));
-    if (order.length > 0 && this.length > 2 * this.limit + SLACK_ROWS) this.hold(this.takeSorted());
+    if (order.length > 0 && this.length > 2 * this.limit + SLACK_ROWS) this.hold(atOnce(this.takeSorted()));
   }
 
   /** Hands over its rows in order. It must have some. Later rows must still pass the bar. */
-  takeSorted(): Table {
+  *takeSorted(): Stepwise<Table> {
     const all = this.takeAll();
-    const sorted = takeRows(all, sortedRows(all, this.order).subarray(0, this.limit));
+    const sorted = takeRows(all, (yield* sortedRows(all, this.order)).subarray(0, this.limit));
     if (sorted.length === this.limit && this.limit > 0) this.bar = sorted.columns[this.order[0].column];
     return sorted;
   }

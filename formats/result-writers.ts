@@ -58,10 +58,15 @@ export async function* writeCsv(
 
 /** Each row as the text of a JSON object. */
 export function jsonObjects(fields: readonly Field[], table: Table): string[] {
-  const keys = withUniqueNames(fields).map(({ name }) => JSON.stringify(name));
-  return jsonRows(fields, table).map(
-    (row) => `{${row.map((value, i) => `${keys[i]}:${JSON.stringify(value)}`).join(",")}}`,
-  );
+  const objects = Array<string>(table.length).fill("{");
+  for (const [i, { name, type }] of withUniqueNames(fields).entries()) {
+    const key = `${i > 0 ? "," : ""}${JSON.stringify(name)}:`;
+    for (let row = 0; row < table.length; row++) {
+      const value = toJson(valueAt(table.columns[i], row), type);
+      objects[row] += key + (typeof value === "number" ? value : JSON.stringify(value));
+    }
+  }
+  return objects.map((object) => `${object}}`);
 }
 
 async function* writeNdjson(fields: readonly Field[], tables: AsyncIterable<Table>): AsyncGenerator<string> {

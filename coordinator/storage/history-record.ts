@@ -20,7 +20,7 @@ export class HistoryRecord {
     const { settings } = transaction.snapshot;
     this.durationMs = Number(parseInterval(settings["history.duration"]) ?? 0) / 1000;
     this.wasEmpty = !isGroup && transaction.snapshot.chunksOf(array.id).rows === 0;
-    const isHeld = transaction.context.holds.heldAfter(array.id) < Infinity;
+    const isHeld = transaction.context.followings.heldAfter(array.id) < Infinity;
     if (!this.wasEmpty && (isHeld || settings["history.versions"] > 0 || this.durationMs > 0))
       this.runs = transaction.writes.historyRuns;
   }
@@ -33,7 +33,7 @@ export class HistoryRecord {
     const entries = batches.map(({ version, runs }) => ({ version, dateMs, wasEmpty: this.wasEmpty, runs }));
     const surplus = history.length + entries.length - transaction.snapshot.settings["history.versions"];
     // A hold that began during the batch cannot bring back rows that were not kept.
-    const heldAfter = this.runs || this.wasEmpty ? transaction.context.holds.heldAfter(array.id) : Infinity;
+    const heldAfter = this.runs || this.wasEmpty ? transaction.context.followings.heldAfter(array.id) : Infinity;
     let { since } = array;
     for (let i = 0; i < surplus; i++) {
       const batch = history.at(i) ?? entries[i - history.length];

@@ -35,11 +35,11 @@ export {
 export type { Spool, SpoolFile } from "./spool.ts";
 export type { Access, Read, ScanPass, StoredScan, StoredSource } from "./transaction/access.ts";
 export type { Context } from "./transaction/context.ts";
-export type { HistoryHold } from "./transaction/history-holds.ts";
+export type { Following, TappedChanges } from "./transaction/followings.ts";
 export type { Ledger } from "./transaction/ledger.ts";
 export { canLag } from "./transaction/lost-views.ts";
 export type { MemoryShare } from "./transaction/query-memory.ts";
-export type { Snapshot } from "./transaction/snapshot.ts";
+export type { Snapshot, Tap } from "./transaction/snapshot.ts";
 export { type AccessPath, inTurns, type Transaction } from "./transaction/transaction.ts";
 export type { WriteSet } from "./transaction/write-set.ts";
 export { Claim } from "./turns/claim.ts";

@@ -21,4 +21,5 @@ export { changeRows } from "./maintenance/change-rows.ts";
 export { applyHeld, isReadByViews } from "./maintenance/held.ts";
 export { checkStoredLatitudes, latitudesOf } from "./maintenance/latitudes.ts";
 export { applyDeltas } from "./maintenance/propagate.ts";
+export { closeTaps, MOST_TAPPED_BYTES, openTaps } from "./maintenance/taps.ts";
 export { readyViews, recoverViews } from "./recover.ts";

@@ -58,6 +58,7 @@ export function workHandlers(parts: Parts, { log }: Environment): Handlers<WorkA
       if (!changes.hasMore) backlogs.delete(materialisation);
       return changes;
     },
+    takeTapped: (view, job) => pendingOf(jobs.get(job)).tapOf(view).take(),
     rewrite: (request, job) => jobs.get(job).timed("rewrite", () => rewriteChunks(request, storesFor(job))),
     keep: (chunks, job) => runs.keep(chunks, jobs.get(job)),
     keepRows({ runs: listed, rows }, job) {

@@ -11,7 +11,7 @@ import type { ArraySchema } from "../../../shared/data/schema.ts";
 import type { BatchResult } from "../../../shared/wire/protocol/api.ts";
 import type { ArrayEntry } from "../../catalog/index.ts";
 import { checkCopies, HistoryRecord, inTurns, type Reader, seal, type Transaction } from "../../storage/index.ts";
-import { checkChangedRows } from "../../views/index.ts";
+import { checkChangedRows, closeTaps, openTaps } from "../../views/index.ts";
 import type { Slice } from "../convert/slice.ts";
 import { takesRowsOf } from "../types/schemas.ts";
 import { Widening } from "../types/widening.ts";
@@ -72,6 +72,7 @@ export class Attempt {
     checkCopies(transaction.snapshot);
     receipt.beginTurn(transaction);
     widening.turnTo(transaction, array);
+    openTaps(transaction, array.id);
 
     const history = new HistoryRecord(array, transaction);
     for (let slice = this.waiting ?? (await this.next(transaction)); slice; slice = await this.next(transaction)) {
@@ -80,7 +81,7 @@ export class Attempt {
     }
     await writer.finish(transaction, widening.array, history.runs);
     await checkChangedRows(transaction);
-    await seal(transaction);
+    await Promise.all([closeTaps(transaction), seal(transaction)]);
 
     const version = transaction.writes.makeVersion();
     history.commit([{ version, runs: history.runs ?? [] }]);

@@ -63,9 +63,11 @@ export class CommitGroup {
   /** Undefined if the first batch can have no company. */
   static open(transaction: Transaction, first: Attempt): CommitGroup | undefined {
     const array = transaction.context.catalog.arrays.get(first.batch.array.id);
-    const group =
-      array && !transaction.snapshot.stages.some(canFailOnRows) ? new CommitGroup(transaction, array) : undefined;
-    return group?.add(first) === "taken" ? group : undefined;
+    if (!array || transaction.snapshot.stages.some(canFailOnRows)) return undefined;
+    // Followers need the views as they are in each version.
+    if (transaction.context.followings.on(array.id).length > 0) return undefined;
+    const group = new CommitGroup(transaction, array);
+    return group.add(first) === "taken" ? group : undefined;
   }
 
   /** Takes a small batch along, or says that it must wait for a later group, or go alone. */

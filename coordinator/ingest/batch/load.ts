@@ -36,7 +36,7 @@ export class Loader {
   /** Applies the rows of `blocks` to an array as one batch, which is durable on return. */
   async load(name: string, blocks: Blocks, options: BatchOptions, request: OpenRequest): Promise<BatchResult> {
     const { database, retries } = this;
-    const { catalog, holds } = database.context;
+    const { catalog } = database.context;
     const array = catalog.writable(name);
     const ticket = this.intake.enter(array.id, request.receive(blocks), options.isTiny);
     const upload = new Upload(database, array, ticket, options, request);
@@ -44,7 +44,6 @@ export class Loader {
     try {
       if (options.id !== undefined && array.batches.has(options.id)) return await upload.answerAgain(sliceRows);
       const attempt = await database.persevere(() => upload.receive(sliceRows));
-      await holds.giveWay(array.id);
       const size = isSmall(attempt) ? "small" : "any";
       const write = retries.guard(
         requestedWrite(database, request, size),

@@ -32,6 +32,8 @@ export class SliceWriter {
   }
 
   async finish(transaction: Transaction, array: ArrayEntry, history?: HistoryRun[]): Promise<void> {
-    await this.bulk?.store(transaction, array, history);
+    if (!this.bulk) return;
+    transaction.snapshot.taps = [];
+    await this.bulk.store(transaction, array, history);
   }
 }

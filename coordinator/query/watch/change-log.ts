@@ -17,7 +17,7 @@ import type { Field } from "../../../shared/data/types.ts";
 import { inMegabytes } from "../../../shared/wire/protocol/memory.ts";
 import type { Sign } from "../../../shared/wire/protocol/messages.ts";
 import { countAfter, type ViewDefinition } from "../../catalog/index.ts";
-import type { Database, HistoryHold, SpoolFile } from "../../storage/index.ts";
+import type { Database, SpoolFile } from "../../storage/index.ts";
 import { ChangeSource, type ViewEvent } from "./change-source.ts";
 import { arraysUnder } from "./sources.ts";
 
@@ -53,7 +53,6 @@ export class ChangeLog {
   /** Oldest first, each with the `end` of its last entry. */
   private readonly files = new Map<SpoolFile, number>();
   private readonly source: ChangeSource;
-  private readonly hold: HistoryHold;
   private readonly waiters: (() => void)[] = [];
 
   /** It ends when its last cursor leaves. */
@@ -64,7 +63,6 @@ export class ChangeLog {
   ) {
     this.tail = { event: { version: since, commit: true }, fields: [], end: 0 };
     this.source = new ChangeSource(database, view);
-    this.hold = database.context.holds.open();
     this.fill(since).catch((error) => this.end(error));
   }
 
@@ -114,19 +112,12 @@ export class ChangeLog {
   }
 
   private async fill(since: number): Promise<void> {
-    this.holdAfter(since);
     for await (const event of this.source.eventsAfter(since)) {
       await this.makeRoom();
       if (this.hasEnded) return;
       await this.append(event);
-      if ("commit" in event) this.holdAfter(event.version);
+      if ("commit" in event) this.isParked = false;
     }
-  }
-
-  private holdAfter(version: number): void {
-    const arrays = arraysUnder(this.view, this.database.context.catalog).map(({ id }) => id);
-    this.isParked = false;
-    if (!this.hasEnded) this.hold.moveTo(version, arrays);
   }
 
   /** Waits for as long as all the followers are too far behind, and then cuts off those that still are. */
@@ -135,7 +126,7 @@ export class ChangeLog {
       [...this.cursors].filter(({ entry }) => this.tail.end - entry.end > LIMITS.backlogBytes);
     while (!this.hasEnded && behind().length === this.cursors.size) {
       this.isParked = true;
-      this.hold.release();
+      this.source.letGo();
       await this.changed();
     }
     const message = `the follower is over ${inMegabytes(LIMITS.backlogBytes)} behind the others; resume from its last version`;
@@ -172,7 +163,6 @@ export class ChangeLog {
   private end(error: unknown): void {
     this.failure ??= { error };
     this.source.close();
-    this.hold.release();
     this.tidy();
   }
 

@@ -1,12 +1,16 @@
+import { sumOf } from "../../../shared/base/collections.ts";
 import { fail, must } from "../../../shared/base/errors.ts";
-import type { Table } from "../../../shared/data/columns/table.ts";
+import { LIMITS } from "../../../shared/base/limits.ts";
+import { netChanges } from "../../../shared/data/columns/net-changes.ts";
+import { bytesOf, type Table } from "../../../shared/data/columns/table.ts";
 import type { Field } from "../../../shared/data/types.ts";
 import type { Sign } from "../../../shared/wire/protocol/messages.ts";
-import type { ViewDefinition } from "../../catalog/index.ts";
+import { countAfter, type ViewDefinition } from "../../catalog/index.ts";
 import { compileView } from "../../sql/index.ts";
-import type { Database } from "../../storage/index.ts";
+import type { Database, Following, TappedChanges } from "../../storage/index.ts";
+import { MOST_TAPPED_BYTES } from "../../views/index.ts";
 import { Rerun } from "./rerun.ts";
-import { batchAfter, definitionIn, type PastBatch } from "./sources.ts";
+import { arraysUnder, batchAfter, definitionIn, type PastBatch } from "./sources.ts";
 
 /** Some rows that a version added or took away, or the end of that version. */
 export type ViewEvent = { readonly version: number } & (
@@ -21,10 +25,17 @@ export type ViewEvent = { readonly version: number } & (
 const IDLE_MS = 5000;
 const RENEWAL_MS = 30_000;
 
-/** Works out a view's changes, batch by batch, as those commit. It must be closed. */
+/**
+ * Gives a view's changes, batch by batch, as those commit: as the batch has tapped them, or else from a rerun. It must
+ * be closed.
+ */
 export class ChangeSource {
   /** The fields of the latest event. A column may widen from one version to the next. */
   fields: readonly Field[] = [];
+  private readonly following: Following & { arrays: readonly number[]; heldAfter: number };
+  /** Oldest first. */
+  private readonly tapped: TappedChanges[] = [];
+  private tappedBytes = 0;
   private readonly stopListening: () => void;
   private rerun?: Rerun;
   private rerunOpenedMs = 0;
@@ -35,29 +46,74 @@ export class ChangeSource {
     private readonly database: Database,
     private readonly view: ViewDefinition,
   ) {
+    this.following = { view: view.id, arrays: [], heldAfter: Infinity, take: (changes) => this.keep(changes) };
+    database.context.followings.add(this.following);
     this.stopListening = database.events.on("committed", () => this.wake?.());
   }
 
   async *eventsAfter(since: number): AsyncGenerator<ViewEvent> {
     for (let version = since; !this.isClosed; ) {
+      this.holdAfter(version);
       const next = batchAfter(version, this.view, this.database.context.catalog)?.version;
       if (next === undefined) {
         await this.nextCommit();
         continue;
       }
-      const rerun = await this.database.persevere(() => this.applyBatchAfter(version));
+      const changesOf = await this.changesIn(next, version);
       version = next;
-      for (const diff of [-1, 1] as const)
-        for await (const table of rerun.changes(diff)) yield { version, diff, table };
+      for (const diff of [-1, 1] as const) for await (const table of changesOf(diff)) yield { version, diff, table };
       yield { version, commit: true };
     }
   }
 
+  /** Neither holds the history nor has batches tap the view, until the next version is begun. */
+  letGo(): void {
+    this.following.arrays = [];
+  }
+
   close(): void {
     this.isClosed = true;
+    this.database.context.followings.delete(this.following);
     this.stopListening();
     this.closeRerun();
     this.wake?.();
+  }
+
+  /** Holds the batches after `version`, unless they are more than a follower may be behind. */
+  private holdAfter(version: number): void {
+    const arrays = arraysUnder(this.view, this.database.context.catalog);
+    const later = arrays.flatMap(({ history }) => history.slice(history.length - countAfter(history, version)));
+    const bytes = sumOf(later, ({ runs }) => sumOf(runs, (run) => run.bytes));
+    this.following.arrays = arrays.map(({ id }) => id);
+    this.following.heldAfter = bytes > LIMITS.backlogBytes ? Infinity : version;
+  }
+
+  /** Keeps the latest changes, so that a rerun that is catching up soon reaches them. */
+  private keep(changes: TappedChanges): void {
+    this.tapped.push(changes);
+    this.tappedBytes += bytesIn(changes);
+    while (this.tappedBytes > 2 * MOST_TAPPED_BYTES) this.shiftTapped();
+  }
+
+  private shiftTapped(): TappedChanges {
+    const changes = must(this.tapped.shift(), "tapped changes");
+    this.tappedBytes -= bytesIn(changes);
+    return changes;
+  }
+
+  /** The net change of the batch that made `version`, which is the first after `before`. */
+  private async changesIn(version: number, before: number): Promise<(diff: Sign) => AsyncIterable<Table> | Table[]> {
+    const { database, tapped } = this;
+    while (tapped.length > 0 && tapped[0].version < version) this.shiftTapped();
+    if (tapped.at(0)?.version !== version) {
+      const rerun = await database.persevere(() => this.applyBatchAfter(before));
+      return (diff) => rerun.changes(diff);
+    }
+    this.closeRerun();
+    const changes = this.shiftTapped();
+    this.fields = changes.fields;
+    const { lost, gained } = await database.context.rota.run(netChanges(changes));
+    return (diff) => (diff === 1 ? gained : lost);
   }
 
   private async applyBatchAfter(version: number): Promise<Rerun> {
@@ -106,4 +162,9 @@ export class ChangeSource {
     // Other arrays' batches would put the timer off for ever.
     if (clock.now() - this.rerunOpenedMs > RENEWAL_MS) this.closeRerun();
   }
+}
+
+/** Even changes with no rows count, which bounds their number. */
+function bytesIn({ lost, gained }: TappedChanges): number {
+  return 1024 + sumOf([...lost, ...gained], bytesOf);
 }

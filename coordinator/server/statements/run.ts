@@ -64,9 +64,7 @@ export function runStatement(
   const openReader = (): Reader => requestedReader(database, request);
   const writeRowsOf = (name: string): Write => {
     const relation = catalog.find(name);
-    if (relation?.kind !== "array") return write;
-    const { id } = relation.array;
-    return (work) => database.context.holds.giveWay(id).then(() => retries.guard(write, request, id)(work));
+    return relation?.kind === "array" ? retries.guard(write, request, relation.array.id) : write;
   };
   const changed = (
     { kind }: StatementOf<keyof typeof PAST_TENSE>,

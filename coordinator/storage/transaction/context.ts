@@ -9,7 +9,7 @@ import { ChunkSet } from "../chunks/chunk-set.ts";
 import type { Router } from "../chunks/router.ts";
 import { CommitOrder } from "../turns/commit-order.ts";
 import { Builds } from "./builds.ts";
-import { HistoryHolds } from "./history-holds.ts";
+import { Followings } from "./followings.ts";
 import { LostViews } from "./lost-views.ts";
 import { QueryMemory } from "./query-memory.ts";
 
@@ -37,7 +37,7 @@ export interface Context {
   readonly builds: Builds;
   /** Each node's budget for runs and states, by its id. */
   readonly cacheBytes: Map<string, number>;
-  readonly holds: HistoryHolds;
+  readonly followings: Followings;
   readonly memory: QueryMemory;
   readonly rota: Rota;
   readonly clock: Clock;
@@ -62,7 +62,7 @@ export function newContext(catalog: Catalog, clock: Clock, log: Logger, queryByt
     lostViews: new LostViews(),
     builds: new Builds(),
     cacheBytes: new Map(),
-    holds: new HistoryHolds(catalog, clock),
+    followings: new Followings(),
     memory: new QueryMemory(queryBytes),
     rota: new Rota(clock),
     clock,

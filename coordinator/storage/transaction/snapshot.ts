@@ -1,7 +1,16 @@
 import type { RowNaming } from "../../../shared/compute/plan/naming.ts";
+import type { Field } from "../../../shared/data/types.ts";
 import { LATEST } from "../../../shared/wire/protocol/stamp.ts";
 import { lostIn, type Settings, settingsOf } from "../../catalog/index.ts";
-import { type Aggregation, anchorOf, isAggregation, type NodeSource, namingOf, type Stage } from "../../sql/index.ts";
+import {
+  type Aggregation,
+  anchorOf,
+  type Feed,
+  isAggregation,
+  type NodeSource,
+  namingOf,
+  type Stage,
+} from "../../sql/index.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import { Router } from "../chunks/router.ts";
 import type { Claim } from "../turns/claim.ts";
@@ -9,11 +18,19 @@ import { type Context, workspaceOf } from "./context.ts";
 import type { ViewChunks } from "./view-chunks.ts";
 import type { WriteSet } from "./write-set.ts";
 
+export interface Tap {
+  readonly view: number;
+  readonly fields: readonly Field[];
+  readonly feed: Feed;
+}
+
 /** What a transaction reads: one version of the database, under that transaction's own writes. */
 export class Snapshot {
   settings: Settings;
   /** For each array that the transaction made as a copy, the id of the array that it copied. */
   readonly origins = new Map<number, number>();
+  /** The views whose changes the nodes collect for followers, each as the feed that reads its rows. */
+  taps: readonly Tap[] = [];
   private maintained?: readonly Stage[];
 
   constructor(
@@ -43,6 +60,7 @@ export class Snapshot {
    */
   maintain(stages: readonly Stage[]): void {
     this.maintained = stages;
+    this.taps = [];
     if (!this.isWriter) this.settings = { ...this.settings, "maintenance.strategy": "differential" };
   }
 

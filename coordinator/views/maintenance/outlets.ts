@@ -4,14 +4,16 @@ import { fieldsOf } from "../../../shared/data/schema.ts";
 import type { AggregationEnd, AnchoredEnd, Outlet, Sign } from "../../../shared/wire/protocol/messages.ts";
 import { canFailOnRows, feedsOf, isOnNodes, type Source, type Stage, type StageOf } from "../../sql/index.ts";
 import type { Snapshot } from "../../storage/index.ts";
+import { tapOutletOf } from "./taps.ts";
 
-/** The outlets through which the changes of the array or aggregation `id` reach the stages that read it. */
+/** The outlets through which the changes of the array or aggregation `id` reach the stages and taps that read it. */
 export function outletsOf(snapshot: Snapshot, id: number): Outlet[] {
   const isRead = (source: Source): boolean =>
     source.kind === "array" ? source.array === id : source.kind === "aggregation" && source.aggregation.id === id;
-  return snapshot.stages.flatMap((stage) =>
+  const toStages = snapshot.stages.flatMap((stage) =>
     feedsOf(stage).flatMap(({ source }, feedIndex) => (isRead(source) ? [outletOf(snapshot, stage, feedIndex)] : [])),
   );
+  return [...toStages, ...snapshot.taps.flatMap((tap) => (isRead(tap.feed.source) ? tapOutletOf(snapshot, tap) : []))];
 }
 
 /** Where the pairs of one of a stage's joins go. */

@@ -2,9 +2,8 @@ import { sumOf } from "../../../shared/base/collections.ts";
 import { fail } from "../../../shared/base/errors.ts";
 import { LIMITS } from "../../../shared/base/limits.ts";
 import { encodeTables } from "../../../shared/data/columns/encoding.ts";
-import { KeyTable, NOT_FOUND } from "../../../shared/data/columns/key-table.ts";
-import { allRows } from "../../../shared/data/columns/rows.ts";
-import { bytesOf, type Table, takeRows, withTrimmedTexts } from "../../../shared/data/columns/table.ts";
+import { netChanges } from "../../../shared/data/columns/net-changes.ts";
+import { bytesOf, type Table, withTrimmedTexts } from "../../../shared/data/columns/table.ts";
 import { SLICE_TOO_LARGE } from "../../../shared/wire/protocol/memory.ts";
 import type { Changes, Sign } from "../../../shared/wire/protocol/messages.ts";
 import type { Job } from "../../jobs/index.ts";
@@ -82,18 +81,9 @@ export class Backlog {
     const { job } = this;
     if (sumOf([...this.lost, ...this.gained], ({ bytes }) => bytes) > job.budget.wholeBytes / 2) return;
     const [lost, gained] = [await this.takeFrom(this.lost), await this.takeFrom(this.gained)];
-    const distinct = new KeyTable();
-    const lostNumbers = lost.map((table) => distinct.intern(table));
-    const unmatched = new Int32Array(distinct.size);
-    for (const numbers of lostNumbers) for (let row = 0; row < numbers.length; row++) unmatched[numbers[row]]++;
-    const keepRows = (table: Table, keep: (row: number) => boolean): Spillable<Table>[] => {
-      const rows = allRows(table.length).filter(keep);
-      return rows.length > 0 ? [job.spillable(withTrimmedTexts(takeRows(table, rows)), TABLE)] : [];
-    };
-    this.gained = gained.flatMap((table) => {
-      const numbers = distinct.find(table);
-      return keepRows(table, (row) => numbers[row] === NOT_FOUND || unmatched[numbers[row]]-- <= 0);
-    });
-    this.lost = lost.flatMap((table, i) => keepRows(table, (row) => unmatched[lostNumbers[i][row]]-- > 0));
+    const net = await job.inTurns(netChanges({ lost, gained }));
+    [this.lost, this.gained] = [net.lost, net.gained].map((tables) =>
+      tables.map((table) => job.spillable(withTrimmedTexts(table), TABLE)),
+    );
   }
 }

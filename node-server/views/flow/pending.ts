@@ -6,6 +6,7 @@ import type { StoredStates } from "../states/view-copy.ts";
 import type { Backlog } from "./backlog.ts";
 import { Faults } from "./faults.ts";
 import type { Inbox } from "./inbox.ts";
+import { Tap } from "./tap.ts";
 /** Some groups that a merge changed, and their states before it, in the same order. */
 export interface Before {
   readonly groups: Int32Array;
@@ -24,7 +25,12 @@ class Pending {
   readonly stale = new Map<number, Map<number, Int32Array>>();
   /** Rows that wait for the coordinator to take them, by materialisation. */
   readonly backlogs = new Map<number, Backlog>();
+  private readonly taps = new Map<number, Tap>();
   readonly faults = new Faults();
+
+  tapOf(view: number): Tap {
+    return entryOf(this.taps, view, () => new Tap());
+  }
 }
 
 const byJob = new WeakMap<Job, Pending>();

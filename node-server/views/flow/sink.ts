@@ -13,7 +13,8 @@ import { pendingOf } from "./pending.ts";
 /** Applies the steps of each of a source's outlets to the source's changes, and collects the rows that come out. */
 export class Sinks implements Outbox {
   readonly computing: Computing;
-  private readonly sinks: readonly Sink[];
+  /** A tap has none. */
+  private readonly sinks: readonly (Sink | undefined)[];
 
   constructor(
     private readonly outlets: readonly Outlet[],
@@ -21,30 +22,35 @@ export class Sinks implements Outbox {
   ) {
     const each = outlets.map(({ steps, end }) => computingOf(steps, end));
     this.computing = { all: each.flatMap(({ all }) => all), read: each.flatMap(({ read }) => read) };
-    this.sinks = outlets.map(({ name, end }) =>
-      end.kind === "aggregation" ? new AggregationSink(end) : materialisationSink(end, name, job),
-    );
+    this.sinks = outlets.map(({ name, end }) => {
+      if (end.kind === "tap") return undefined;
+      return end.kind === "aggregation" ? new AggregationSink(end) : materialisationSink(end, name, job);
+    });
   }
 
   /**
    * `part` is where in the source the rows lie. A stage that is being built skips the parts that it has yet to read.
    */
   add(frame: Frame, sign: Sign, part?: number): void {
+    const pending = pendingOf(this.job);
     for (const [i, outlet] of this.outlets.entries()) {
       if (part !== undefined && outlet.unbuilt?.has(part)) continue;
-      pendingOf(this.job).faults.offer(frame, sign, outlet, (rows) => {
-        const passed = applySteps(outlet.steps, rows);
-        if (passed.length > 0) this.sinks[i].add(passed, sign);
-      });
+      const { steps, end } = outlet;
+      if (end.kind === "tap") pending.tapOf(end.view).add(end, sign, () => applySteps(steps, frame));
+      else
+        pending.faults.offer(frame, sign, outlet, (rows) => {
+          const passed = applySteps(steps, rows);
+          if (passed.length > 0) this.sinks[i]?.add(passed, sign);
+        });
     }
   }
 
   get heldBytes(): number {
-    return sumOf(this.sinks, (sink) => sink.heldBytes);
+    return sumOf(this.sinks, (sink) => sink?.heldBytes ?? 0);
   }
 
   ship(): Shipment[] {
-    return this.sinks.flatMap((sink) => sink.ship());
+    return this.sinks.flatMap((sink) => sink?.ship() ?? []);
   }
 }
 

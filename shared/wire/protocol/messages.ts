@@ -55,7 +55,15 @@ export interface AggregationEnd extends Grouping {
   readonly buckets: readonly (CopyRef | null)[];
 }
 
-/** The way from a source's changes to a stage of a view that reads it. */
+/** Rows are the changes of a view that has followers. If there are more than `mostBytes`, none are kept. */
+export interface TapEnd {
+  readonly kind: "tap";
+  readonly view: number;
+  readonly width: number;
+  readonly mostBytes: number;
+}
+
+/** The way from a source's changes to a stage of a view that reads it, or to a view's followers. */
 export interface Outlet {
   /** For messages: "the view V". */
   readonly name: string;
@@ -64,7 +72,7 @@ export interface Outlet {
    */
   readonly naming?: RowNaming;
   readonly steps: readonly Step[];
-  readonly end: MaterialisationEnd | AggregationEnd;
+  readonly end: MaterialisationEnd | AggregationEnd | TapEnd;
   /** While the stage is being built: the source's chunks that it has yet to read, and so takes no changes from. */
   readonly unbuilt?: ReadonlySet<number>;
 }

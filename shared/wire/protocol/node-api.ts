@@ -56,6 +56,8 @@ export interface WorkApi {
   emit(request: EmitRequest): void;
   /** About `rows` of the changes that have arisen on this node for a materialisation. */
   takeChanges(request: { materialisation: number; rows: number }): Changes;
+  /** The rows that a tap has collected on this node. Undefined if it had to give up. */
+  takeTapped(view: number): { lost: TableBytes[]; gained: TableBytes[] } | undefined;
   rewrite(request: RewriteRequest): { run: RunSummary; bounds: Box }[];
   /** Makes the runs durable here too. */
   keep(chunks: readonly ChunkRef[]): void;

@@ -6,8 +6,8 @@ import { Follower } from "../../support/follower.ts";
 
 const sorted = (rows) => rows.map(String).sort();
 
-async function watched() {
-  const cluster = await TestCluster.start({ nodes: 2 });
+async function watched(options) {
+  const cluster = await TestCluster.start({ nodes: 2, ...options });
   const { version } = await cluster.sql("CREATE ARRAY A <s:string> [x]; CREATE ARRAY VIEW V AS SELECT x, s FROM A");
   const reruns = vi.spyOn(Rerun.prototype, "apply");
   onTestFinished(() => reruns.mockRestore());
@@ -22,17 +22,47 @@ async function watched() {
   return { cluster, reruns, insert, follow, expectCurrent, spooled };
 }
 
-test("a batch is worked out once for all followers, and one that has caught up joins the others", async () => {
-  const { reruns, insert, follow, expectCurrent } = await watched();
+test("followers get a batch's changes from the batch itself, and one that has caught up joins the others", async () => {
+  const { cluster, reruns, insert, follow, expectCurrent } = await watched();
   const followers = [follow(), follow(), follow()];
   for (const x of [1, 2, 3]) await insert(x);
   for (const follower of followers) await expectCurrent(follower);
-  expect(reruns).toHaveBeenCalledTimes(3);
+  expect(reruns).not.toHaveBeenCalled();
   followers.push(follow());
   await expectCurrent(followers[3]);
   await insert(4);
   for (const follower of followers) await expectCurrent(follower);
-  expect(reruns).toHaveBeenCalledTimes(3 + 3 + 1);
+  expect(reruns).toHaveBeenCalledTimes(3);
+  expect(cluster.coordinator.database.context.followings.size).toBe(1);
+});
+
+test("a bulk load is worked out once for all followers, between batches that tap the view", async () => {
+  const { cluster, reruns, insert, follow, expectCurrent } = await watched();
+  const followers = [follow(), follow()];
+  await cluster.sql("SET batch.slice_rows = 4");
+  await insert(1);
+  await cluster.batch("A", ["x,s", ...[1, 2, 3, 4, 5, 6].map((x) => `${x},b`)].join("\n"), { mode: "upsert" });
+  await cluster.sql("DELETE FROM A WHERE x = 2");
+  for (const follower of followers) await expectCurrent(follower);
+  expect(reruns).toHaveBeenCalledTimes(1);
+});
+
+test("changes that are too large for a tap fail no batch, and reach the followers all the same", async () => {
+  const { cluster, reruns, follow, expectCurrent } = await watched({ cacheBytes: 2 ** 22 });
+  const follower = follow();
+  const rows = Array.from({ length: 2000 }, (_, x) => `${x},${String(x).padStart(600, "a")}`);
+  await cluster.batch("A", ["x,s", ...rows].join("\n"));
+  await expectCurrent(follower);
+  expect(reruns).toHaveBeenCalledTimes(1);
+});
+
+test("batches that arrive together each give a follower their own changes", async () => {
+  const { insert, follow } = await watched();
+  const follower = follow();
+  await Promise.all([1, 2, 3, 4].map((x) => insert(x)));
+  const counts = [];
+  while (counts.length < 4) counts.push((await follower.takeVersion()).rows.length);
+  expect(counts).toEqual([1, 2, 3, 4]);
 });
 
 test.each([0, 2])("a follower that reads nothing for long outlasts a history of %i versions", async (versions) => {

@@ -93,7 +93,7 @@ export class Job {
 
   /** Has each node merge what was delivered to it. With `seals` all nodes also seal, which may save a round trip. */
   async merge(byNode: ReadonlyMap<number, readonly Merge[]>, seals: boolean): Promise<MergeReply[]> {
-    if (!seals || byNode.size === 0) return this.callEach("merge", byNode, (merges) => ({ merges, seals: false }));
+    if (!seals) return this.callEach("merge", byNode, (merges) => ({ merges, seals: false }));
     const calls = this.addresses.map((_, node) => this.call(node, "merge", { merges: byNode.get(node) ?? [], seals }));
     const { callCount } = this;
     const replies = await Promise.all(calls);

@@ -6,7 +6,7 @@
 export { type FoundRows, findRows, someOf } from "./find-rows.ts";
 export { countNewPairs } from "./round/count-pairs.ts";
 export { type ChunkDelta, chunkDeltasOf, type Delta, type HeldDelta, type StoredRows } from "./round/delta.ts";
-export type { Slot } from "./round/pairs.ts";
+export type { JoinRound, Slot } from "./round/pairs.ts";
 export { planRound } from "./round/plan-round.ts";
 export { Round } from "./round/round.ts";
 export { mergeAggregations, runRound } from "./round/run-round.ts";

@@ -4,7 +4,7 @@ import { repeat } from "../../shared/base/runtime/clock.ts";
 import { liveRowsOf, NO_NODE, type ViewChunk, type ViewDefinition } from "../catalog/index.ts";
 import { anchorOf, BUCKETS, isAggregation } from "../sql/index.ts";
 import type { Database } from "./database.ts";
-import { mergeRuns, needsMerge } from "./rewriting/merge.ts";
+import { canWaitForMerge, mergeRuns, needsMerge } from "./rewriting/merge.ts";
 import { RewriteQuota } from "./rewriting/quota.ts";
 import { nearlyFull, splitNearlyFull } from "./rewriting/split.ts";
 import type { Transaction } from "./transaction/transaction.ts";
@@ -24,10 +24,10 @@ type ChunkIds = Map<number, Set<number>>;
  * makes no new version.
  */
 export class Housekeeping {
-  /** The chunks that may need a merge or a split, by the name of their array's owner. A merge waits for each entry. */
+  /** The chunks that may need a merge or a split, by the name of their array's owner. */
   private readonly unmerged = new Map<string, ChunkIds>();
-  /** Likewise, the chunks whose merge or split the quota has refused so far. */
-  private readonly putOff = new Map<string, ChunkIds>();
+  /** The owners whose merge waits for its turn. */
+  private readonly waiting = new Set<string>();
   private lastChangeMs: number;
   private lastCheckpointMs: number;
   private ticking = false;
@@ -78,38 +78,37 @@ export class Housekeeping {
       if (!catalog.arrays.has(array)) continue;
       const chunks = transaction.snapshot.chunksOf(array);
       const own = [...ids].flatMap((id) => chunks.find(id) ?? []);
-      if (!own.some(needsMerge) && nearlyFull(transaction.snapshot, chunks, ids).length === 0) continue;
+      const [due, full] = [own.filter(needsMerge), nearlyFull(transaction.snapshot, chunks, ids)];
+      if (due.length + full.length === 0) continue;
       const owner = must(catalog.ownerOf(array), "an array's owner");
-      if (!this.unmerged.has(owner)) this.beginMerge(owner, new Map());
       addChunks(this.unmerged, owner, array, ids);
+      if (full.length > 0 || !due.every(canWaitForMerge)) this.beginMerge(owner);
     }
   };
 
-  /** `unmerged` can grow until the merge has its turn. */
-  private beginMerge(owner: string, unmerged: ChunkIds): void {
-    const { database } = this;
-    const unlist = (): unknown => this.unmerged.get(owner) === unmerged && this.unmerged.delete(owner);
+  /** Its chunks can grow in number until the merge has its turn. Those that the quota refuses stay listed. */
+  private beginMerge(owner: string): void {
+    const { database, unmerged, waiting } = this;
+    if (waiting.has(owner)) return;
+    let taken: ChunkIds | undefined;
     const merge = async (transaction: Transaction): Promise<void> => {
-      unlist();
-      const existing = new Map([...unmerged].filter(([id]) => database.context.catalog.arrays.has(id)));
+      if (!taken) {
+        taken = unmerged.get(owner) ?? new Map();
+        unmerged.delete(owner);
+        waiting.delete(owner);
+      }
+      const existing = new Map([...taken].filter(([id]) => database.context.catalog.arrays.has(id)));
       const quota = new RewriteQuota();
       for (const [array, ids] of existing)
         await splitNearlyFull(transaction, transaction.snapshot.chunksOf(array), ids, quota);
       await mergeRuns(transaction, existing, quota);
       for (const [array, ids] of existing) {
         const refused = [...ids].filter((id) => quota.refused.has(id));
-        if (refused.length > 0) addChunks(this.putOff, owner, array, refused);
+        if (refused.length > 0) addChunks(unmerged, owner, array, refused);
       }
     };
-    this.unmerged.set(owner, unmerged);
-    // If the write fails before its turn comes, the next commit must start a merge again.
-    this.inBackground(database.write(merge, [owner]).finally(unlist));
-  }
-
-  /** Gives one more turn to the chunks that were put off, as no batch may touch them again. */
-  private catchUp(): void {
-    for (const [owner, chunks] of this.putOff)
-      if (!this.unmerged.has(owner) && this.putOff.delete(owner)) this.beginMerge(owner, chunks);
+    waiting.add(owner);
+    this.inBackground(database.write(merge, [owner]).finally(() => taken || waiting.delete(owner)));
   }
 
   /** Any write drops the half-built views within its claim, but none may come for long. */
@@ -123,7 +122,8 @@ export class Housekeeping {
     if (this.ticking || !this.database.members.isWhole) return;
     this.ticking = true;
     try {
-      this.catchUp();
+      // No batch may touch these chunks again.
+      for (const owner of this.unmerged.keys()) this.beginMerge(owner);
       this.dropAbandoned();
       await this.database.tidy();
       const now = this.database.context.clock.now();

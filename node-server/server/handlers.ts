@@ -44,10 +44,11 @@ export function workHandlers(parts: Parts, { log }: Environment): Handlers<WorkA
   return {
     ...bulkHandlers(jobs, runs, compact),
     lookup: (request, job) => jobs.get(job).timed("lookup", () => lookup(request, storesFor(job))),
-    join: (request, job) => runJoinRound(request, storesFor(job)),
+    join: (request, job) => (pendingOf(jobs.get(job)).joining = runJoinRound(request, storesFor(job))),
     countPairs: (request, job) => countPairs(request, storesFor(job)),
     async merge({ merges, seals }, id) {
       const job = jobs.get(id);
+      await job.whileAlive(pendingOf(job).joining);
       const reply = await job.timed("merge", () => mergeDeliveries(merges, copies, job));
       return seals ? { ...reply, seal: await seal(job) } : reply;
     },

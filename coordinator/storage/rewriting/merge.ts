@@ -19,6 +19,9 @@ import { type RewritePlan, rewriteChunks } from "./rewrite.ts";
 const MOST_RUNS = 8;
 /** Once some chunk must be merged, so are those with more runs than this, as a transaction has a cost of its own. */
 const FEW_RUNS = 6;
+/** A chunk whose newest runs are tiny may have this many while it waits. */
+const MOST_WAITING_RUNS = 2 * MOST_RUNS;
+const TINY_RUN_ROWS = 64;
 /** A run joins a merge unless it is this many times as large as all the newer runs together. */
 const SIZE_RATIO = 2;
 const MOST_DEAD_SHARE = 0.25;
@@ -29,6 +32,19 @@ const ROWS_PER_ROUND = 1_000_000;
 
 export function needsMerge(chunk: Chunk): boolean {
   return chunk.runs.length > MOST_RUNS || hasManyDead(chunk);
+}
+
+/**
+ * Whether a chunk that needs a merge gains so little by it that it should wait for others. A stream of tiny batches
+ * would otherwise pay for a second transaction after each.
+ */
+export function canWaitForMerge(chunk: Chunk): boolean {
+  const { length } = chunk.runs;
+  return (
+    length <= MOST_WAITING_RUNS &&
+    !hasManyDead(chunk) &&
+    chunk.runs.slice(FEW_RUNS).every(({ rows }) => rows <= TINY_RUN_ROWS)
+  );
 }
 
 /** Merges runs in the given chunks, if any of them needs it. */
@@ -72,7 +88,7 @@ function firstRunToMerge(chunk: Chunk, quota: RewriteQuota | undefined): number 
   let size = sizeOf(from) + sizeOf(from + 1);
   while (from > 0 && sizeOf(from - 1) < SIZE_RATIO * size) size += sizeOf(--from);
   // A chunk that has waited this long for its turn goes ahead without one.
-  if (runs.length > 2 * MOST_RUNS) return from;
+  if (runs.length > MOST_WAITING_RUNS) return from;
   for (; from < runs.length - 1; from++) if (isAllowed(from)) return from;
   return undefined;
 }

@@ -12,6 +12,7 @@
 
 import { sumOf } from "../../../shared/base/collections.ts";
 import { union } from "../../../shared/data/geometry/box.ts";
+import type { MergeReply } from "../../../shared/wire/protocol/messages.ts";
 import { NO_NODE } from "../../catalog/index.ts";
 import {
   aggregationPartsOf,
@@ -19,6 +20,7 @@ import {
   chunkDeltasOf,
   type Delta,
   type HeldDelta,
+  type JoinRound,
   mergeAggregations,
   planRound,
   Round,
@@ -32,6 +34,9 @@ import { checkGrowth, checkNewPairs } from "./growth.ts";
 import { takeDelta } from "./materialisation-delta.ts";
 import { intoStage, outletsOf } from "./outlets.ts";
 import { repairAggregation } from "./repair.ts";
+
+/** In a larger round the messages' time does not count, and a failed lookup would waste much. */
+const MOST_SHORT_ROWS = 8192;
 
 /** Stores some arrays' changes, and brings every stage that depends on them up to date. */
 export async function applyDeltas(
@@ -81,8 +86,20 @@ class Propagation {
       if (snapshot.lostChunksOf(aggregation) && !canLag(aggregation, snapshot.stages)) snapshot.checkWhole(aggregation);
     for (const [depth, level] of levels.entries()) {
       const deltas = depth === 0 ? first : await this.takeDeltas(level.materialisations);
-      const round = await this.join(deltas, level);
-      await this.merge(level.aggregations, round);
+      const round = await this.plan(deltas, level);
+      const checks = deltas.flatMap((delta) => ("held" in delta ? [] : (delta.check ?? [])));
+      const isShort = isShortRound(round, level);
+      if (!isShort) await Promise.all(checks);
+      profile.stopwatch.lap("lookup");
+      const joining = this.join(round);
+      if (!isShort) await joining;
+      const mayBeLast = depth === levels.length - 1 && (isShort || level.aggregations.length > 0);
+      const merging = this.merge(level.aggregations, round, mayBeLast);
+      for (const step of [joining, merging]) step.catch(() => undefined);
+      // In this order, as the failure of one step may be the cause of the next one's.
+      await Promise.all(checks);
+      await joining;
+      await this.repair(level.aggregations, await merging);
       await Promise.all(level.aggregations.map((aggregation) => this.emit(aggregation, round)));
       profile.stopwatch.lap("merge");
     }
@@ -98,10 +115,10 @@ class Propagation {
     return deltas;
   }
 
-  /** Stores the deltas, feeds them to the stages that read their arrays, and runs the level's joins. */
-  private async join(deltas: readonly (Delta | HeldDelta)[], { joins }: Level): Promise<Round> {
+  /** Plans the round that stores the deltas, feeds them to the stages that read their arrays, and runs the level's joins. */
+  private async plan(deltas: readonly (Delta | HeldDelta)[], { joins }: Level): Promise<Round> {
     const { transaction } = this;
-    const { context, snapshot, writes, profile } = transaction;
+    const { context, snapshot, profile } = transaction;
     const { stopwatch } = profile;
     const fresh = new Map(deltas.map((delta) => [delta.chunks.array, chunkDeltasOf(delta, transaction)]));
     stopwatch.lap("route");
@@ -124,26 +141,31 @@ class Propagation {
     await checkNewPairs(round);
     planRound(round);
     stopwatch.lap("plan");
-    await Promise.all(given.map(({ check }) => check));
-    stopwatch.lap("lookup");
+    return round;
+  }
 
+  private async join(round: Round): Promise<void> {
+    const { writes, profile } = this.transaction;
     await runRound(round);
     for (const { chunks, chunk, chunkDelta, home } of round.slots.values()) {
       if (chunkDelta) writes.putChunk(chunks, { ...chunk, home, runs: [...chunk.runs, chunkDelta.run] });
       else if (home !== chunk.home) writes.putChunk(chunks, { ...chunk, home });
     }
     profile.chunksMoved += movesIn(round);
-    stopwatch.lap("transfer");
-    return round;
+    profile.stopwatch.lap("transfer");
   }
 
-  private async merge(aggregations: readonly Aggregation[], round: Round): Promise<void> {
+  private merge(aggregations: readonly Aggregation[], round: Round, mayBeLast: boolean): Promise<MergeReply[]> {
     const { transaction } = this;
     const merges = aggregations.map((aggregation) => {
       const isWatched = outletsOf(transaction.snapshot, aggregation.id).length > 0;
       return { aggregation, how: isWatched ? "watched" : "plain" } as const;
     });
-    const replies = await mergeAggregations(transaction, merges, round, true);
+    return mergeAggregations(transaction, merges, round, mayBeLast && merges.every(({ how }) => how === "plain"));
+  }
+
+  private async repair(aggregations: readonly Aggregation[], replies: readonly MergeReply[]): Promise<void> {
+    const { transaction } = this;
     transaction.profile.viewRowsUpdated += sumOf(replies, (reply) => reply.rowsUpdated);
     for (const aggregation of aggregations) {
       const stale = replies.flatMap((reply) => reply.stale).filter((each) => each.aggregation === aggregation.id);
@@ -168,6 +190,23 @@ class Propagation {
       outlets,
     }));
   }
+}
+
+/**
+ * Whether the round is small, and leaves all its results on the nodes that find them. A node then needs nothing more to
+ * merge, so the lookup, the join and the merge are all sent at once.
+ */
+function isShortRound({ slots, joins }: Round, { aggregations }: Level): boolean {
+  const staysPut = ({ pairs, targets }: JoinRound): boolean =>
+    pairs.every(({ probe, stored, node }) =>
+      [probe, stored].every((slot) => (targets.get(slot)?.home ?? node) === node),
+    );
+  return (
+    sumOf(slots.values(), ({ chunkDelta }) => (chunkDelta ? chunkDelta.run.rows + chunkDelta.run.tombstones : 0)) <=
+      MOST_SHORT_ROWS &&
+    aggregations.every(({ kind }) => kind === "anchored") &&
+    joins.every(staysPut)
+  );
 }
 
 /**

@@ -15,6 +15,8 @@ export interface Before {
 
 /** What the steps of one job leave for each other: a join for the merge, and the merge for what follows it. */
 class Pending {
+  /** The latest join. A merge may arrive before it has ended. */
+  joining: Promise<unknown> = Promise.resolve();
   /** Partial results that wait for the merge, by aggregation. */
   readonly inboxes = new Map<number, Inbox>();
   /** The groups that joins have changed ahead of the merge, which counts them. */

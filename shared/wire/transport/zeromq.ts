@@ -124,10 +124,15 @@ function sparingly(log: Logger): Warn {
   };
 }
 
+/** Each send wakes a thread at both ends, so small messages wait for those that the same event leads to. */
+const MOST_PATIENT_BYTES = 16_384;
+
 /** A socket takes one send at a time, so each waits for `sent`: the one before it, or else the connection. */
 interface Outbox {
   readonly socket: Push;
   sent: Promise<void>;
+  /** The messages that will be the parts of the next send. */
+  readonly waiting: Uint8Array[];
 }
 
 class ZeromqEndpoint implements Endpoint {
@@ -143,7 +148,7 @@ class ZeromqEndpoint implements Endpoint {
   ) {}
 
   async onMessage(receive: (message: Uint8Array) => void): Promise<void> {
-    for await (const [message] of this.inbox.socket) receive(message);
+    for await (const parts of this.inbox.socket) for (const message of parts) receive(message);
   }
 
   send(to: string, message: Uint8Array): void {
@@ -153,9 +158,16 @@ class ZeromqEndpoint implements Endpoint {
     const failed = (error: unknown): void => this.warn(`cannot send to ${to}: ${messageOf(error)}`);
     try {
       const outbox = entryOf(this.outboxes, to, () => this.connect(to, () => this.forget(to)));
-      outbox.sent = outbox.sent
-        .then(() => (outbox.socket.closed ? undefined : outbox.socket.send(message)))
-        .catch((error) => (outbox.socket.closed ? undefined : failed(error)));
+      const { socket, waiting } = outbox;
+      const flush = (): void => {
+        const parts = waiting.splice(0);
+        outbox.sent = outbox.sent
+          .then(() => (socket.closed || parts.length === 0 ? undefined : socket.send(parts)))
+          .catch((error) => (socket.closed ? undefined : failed(error)));
+      };
+      waiting.push(message);
+      if (message.length > MOST_PATIENT_BYTES) flush();
+      else if (waiting.length === 1) process.nextTick(flush);
     } catch (error) {
       failed(error);
     }
@@ -205,7 +217,7 @@ class ZeromqEndpoint implements Endpoint {
       onGivenUp();
     };
     const connecting = this.keys ? this.connectByKey(socket, peer, giveUp) : this.connectAsUser(socket, peer, giveUp);
-    return { socket, sent: connecting.catch((error) => giveUp(messageOf(error))) };
+    return { socket, waiting: [], sent: connecting.catch((error) => giveUp(messageOf(error))) };
   }
 
   private async connectByKey(socket: Push, peer: Address, giveUp: GiveUp): Promise<void> {

@@ -1,6 +1,9 @@
 /**
  * Small batches that wait for one array's turn share it. The first to come *leads*: it asks for the turn, and takes
  * along all that have come by then. A batch that cannot go with them waits for the next group, or goes alone.
+ *
+ * Writers that were answered together soon come back together. So while they keep coming, the leader waits for as many
+ * as there were last time. A lone writer never waits.
  */
 
 import { ArrayViewError } from "../../../shared/base/errors.ts";
@@ -26,9 +29,19 @@ interface Member extends Candidate {
   reject(error: unknown): void;
 }
 
+interface Forming {
+  readonly members: Member[];
+  onMember?(): void;
+}
+
+/** A leader stops waiting once no batch has come for this long. */
+const PATIENCE_MS = 2;
+
 export class GroupCommitter {
   /** By array: the batches whose leader has yet to get its turn. */
-  private readonly forming = new Map<number, Member[]>();
+  private readonly forming = new Map<number, Forming>();
+  /** By array, if it had several: how many batches were open when its last group ended. */
+  private readonly writers = new Map<number, number>();
 
   constructor(private readonly database: Database) {}
 
@@ -41,18 +54,21 @@ export class GroupCommitter {
 
   private enlist(member: Member): void {
     const forming = this.forming.get(member.attempt.batch.array.id);
-    if (forming) forming.push(member);
-    else void this.lead(member);
+    if (!forming) return void this.lead(member);
+    forming.members.push(member);
+    forming.onMember?.();
   }
 
   private async lead(leader: Member): Promise<void> {
     const { id } = leader.attempt.batch.array;
     let members = [leader];
     let hadTurn = false;
-    this.forming.set(id, members);
-    const close = (): unknown => this.forming.get(id) === members && this.forming.delete(id);
+    const forming = { members };
+    this.forming.set(id, forming);
+    const close = (): unknown => this.forming.get(id) === forming && this.forming.delete(id);
     try {
       const results = await leader.write(async (transaction) => {
+        await this.gather(id, forming);
         close();
         hadTurn = true;
         const group = members.length > 1 ? CommitGroup.open(transaction, leader.attempt) : undefined;
@@ -63,10 +79,24 @@ export class GroupCommitter {
           if (request.signal?.aborted) throw new MemberFailure(attempt, request.signal.reason);
         return applied;
       });
+      const writers = members.length + (this.forming.get(id)?.members.length ?? 0);
+      if (writers > 1) this.writers.set(id, writers);
       for (const [i, { resolve }] of members.entries()) resolve(results[i]);
     } catch (error) {
       close();
       this.disband(members, error, hadTurn && !leader.request.signal?.aborted);
+    }
+  }
+
+  private async gather(array: number, forming: Forming): Promise<void> {
+    const expected = this.forming.get(array) === forming ? (this.writers.get(array) ?? 0) : 0;
+    this.writers.delete(array);
+    for (let count = 0; forming.members.length > count && forming.members.length < expected; ) {
+      count = forming.members.length;
+      await new Promise<void>((resolve) => {
+        const cancel = this.database.context.clock.after(PATIENCE_MS, resolve);
+        forming.onMember = () => resolve(cancel());
+      });
     }
   }
 

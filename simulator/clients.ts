@@ -1,4 +1,4 @@
-import { ok } from "node:assert/strict";
+import { deepStrictEqual, ok } from "node:assert/strict";
 import type { Coordinator } from "../coordinator/server/coordinator.ts";
 import { toSqlResult } from "../coordinator/server/http/results.ts";
 import { asArrayViewError, type ErrorCode } from "../shared/base/errors.ts";
@@ -9,7 +9,7 @@ import { endOf, START } from "../shared/wire/protocol/sources.ts";
 import type { SimulatedCluster } from "./cluster.ts";
 import { follow } from "./follow.ts";
 import { History, type Reading } from "./history.ts";
-import { ARRAYS, type Batch, createArrays, type Relation, SIDE } from "./model.ts";
+import { ARRAYS, type Batch, createArrays, heavyTruthOf, type Relation, SIDE } from "./model.ts";
 import type { Life } from "./time.ts";
 
 const FIELDS = [
@@ -23,6 +23,13 @@ const OUTLIERS = [5e9, 2.5];
 const MODES = { points: "changes", ledger: "insert", archive: "ignore" } as const;
 const IDS = 40;
 const BLOCK_ROWS = 8;
+
+interface Asking {
+  readonly from?: string;
+  readonly asOf?: number;
+  readonly isSorted?: boolean;
+  readonly pauseMs?: number;
+}
 
 /** The users of a simulated cluster. They record every answer in `history`. */
 export class Clients {
@@ -95,9 +102,12 @@ export class Clients {
     const relation = dice.pick([...this.relations, ...this.relations.slice(ARRAYS.length)]);
     const pauseMs = dice.pick([0, 0, 20, 3000]);
     if (relation.select && dice.chance(0.2)) return this.read(relation, { from: `(${relation.select})`, pauseMs });
+    if (dice.chance(0.15)) return this.read(relation, { isSorted: true, pauseMs });
+    const [column] = relation.columns.split(", ");
+    if (dice.chance(0.2)) return this.read(relation, { from: `${relation.name} WHERE ${heavyTruthOf(column)}` });
     const earlier = this.history.readings.filter((reading) => reading.relation === relation);
-    if (relation.select && earlier.length > 0 && dice.chance(0.25))
-      return Promise.all(dice.times(dice.int(1, 2), () => this.follow(dice.pick(earlier), pauseMs + 5000))).then();
+    if (relation.select && earlier.length > 0 && dice.chance(0.5))
+      return Promise.all(dice.times(dice.int(1, 3), () => this.follow(dice.pick(earlier), pauseMs + 5000))).then();
     const latest = Math.max(this.firstVersion, this.history.latest);
     const asOf = !relation.select && dice.chance(0.3) ? dice.int(this.firstVersion, latest) : undefined;
     return this.read(relation, { asOf, pauseMs }).catch((error) => {
@@ -105,12 +115,16 @@ export class Clients {
     });
   }
 
-  async read(relation: Relation, how: { from?: string; asOf?: number; pauseMs?: number } = {}): Promise<void> {
-    const { from = relation.name, asOf, pauseMs } = how;
-    const query = `SELECT ${relation.columns} FROM ${from}${asOf === undefined ? "" : ` AS OF VERSION ${asOf}`}`;
+  async read(relation: Relation, how: Asking = {}): Promise<void> {
+    const { from = relation.name, asOf, isSorted, pauseMs } = how;
+    const clauses = [asOf !== undefined && `AS OF VERSION ${asOf}`, isSorted && `ORDER BY ${relation.columns}`];
+    const query = [`SELECT ${relation.columns} FROM ${from}`, ...clauses.filter(Boolean)].join(" ");
     const { latest } = this.history;
     const { version, rows } = await this.sql(query, pauseMs);
     ok(version >= latest, `${query} saw version ${version}, though ${latest} had been seen before it began`);
+    const order = (a: readonly unknown[], b: readonly unknown[]): number =>
+      a.map((value, i) => Number(value) - Number(b[i])).find(Boolean) ?? 0;
+    if (isSorted) deepStrictEqual(rows, rows.toSorted(order), `${query} is out of order`);
     this.history.saw(version);
     this.history.readings.push({ relation, query, version: asOf ?? version, rows });
     this.cluster.tell(`read ${relation.name} at version ${asOf ?? version}`);
@@ -139,7 +153,8 @@ export class Clients {
   async unlessExcused(work: Promise<unknown>): Promise<void> {
     await work.catch((error) => {
       const { code, message } = asArrayViewError(error);
-      if (!this.excused.has(code)) throw error;
+      const lacksRoom = this.cluster.layout.memoryBytes !== undefined && message.includes("for all running queries");
+      if (!this.excused.has(code) && !lacksRoom) throw error;
       ok(code !== "corrupt" || /n\d+\/runs-/.test(message), `"${message}" names no file`);
       this.cluster.tell(`a client was told: ${message}`);
     });
@@ -180,6 +195,7 @@ export class Clients {
       this.history.readings.push(reading);
       this.cluster.tell(`followed ${reading.relation.name} to version ${reading.version}`);
     };
+    await this.cluster.time.sleep(this.cluster.dice.pick([0, 0, 100, 2000]));
     const following = this.cluster.insist((coordinator, life) => follow(coordinator, life, from, forMs, take));
     await following.catch((error) => {
       if (!asArrayViewError(error).message.includes("are gone")) throw error;

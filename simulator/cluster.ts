@@ -17,6 +17,10 @@ export interface Layout {
   readonly hasStandby: boolean;
   readonly cacheBytes: number;
   readonly segmentBytes: number;
+  /** The coordinator's. With little, sorts and groupings spill. */
+  readonly memoryBytes?: number;
+  /** How long it takes a node to read its clock. */
+  readonly readingMs?: number;
 }
 
 /** A machine, which runs one coordinator or one node. */
@@ -77,7 +81,7 @@ export class SimulatedCluster {
    */
   start(host: Host): void {
     if (host.life || !this.hosts.includes(host)) return;
-    const life = (host.life = new Life(this.time));
+    const life = (host.life = new Life(this.time, host.isNode ? this.layout.readingMs : 0));
     const run = (): Promise<void> => (host.isNode ? this.runNode(host, life) : this.runCoordinator(host, life));
     const running = life.sleep(1).then(run);
     running.catch((thrown) => {
@@ -145,7 +149,8 @@ export class SimulatedCluster {
 
   private async runCoordinator(host: Host, life: Life): Promise<void> {
     const openLog = this.sharedLog?.openFor(life);
-    const coordinator = await Coordinator.open(`${host.name}:0`, this.environmentOf(host, life), { openLog });
+    const options = { openLog, memoryBytes: this.layout.memoryBytes };
+    const coordinator = await Coordinator.open(`${host.name}:0`, this.environmentOf(host, life), options);
     const isNew = coordinator.catalog.nodes.length === 0;
     await coordinator.start(isNew ? this.layout.nodes : 1, this.layout.replicas);
     if (host.life === life) host.coordinator = coordinator;

@@ -129,6 +129,13 @@ const FAULTS: Record<string, Fault> = {
     life?.freeze();
     return name === undefined ? undefined : { what: name, end: () => life?.thaw() };
   },
+  "long step"({ cluster: { dice, nodes } }) {
+    const { name, life } = dice.pick(nodes);
+    if (!life || life.isFrozen) return undefined;
+    life.freeze();
+    life.isBusy = true;
+    return { what: name, end: () => life.thaw() };
+  },
   takeover({ cluster }) {
     const standby = cluster.layout.hasStandby ? cluster.coordinators.find(({ life }) => !life) : undefined;
     if (standby) cluster.start(standby);

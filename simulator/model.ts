@@ -64,6 +64,11 @@ const within = (radius: number, a: Point, others: readonly Point[]): Point[] =>
 const join = (right: ArrayName, radius: number): string =>
   `SIMILARITY JOIN ${right} b ON a.x = b.x AND a.y = b.y WITH SHAPE L1(${radius})`;
 
+/** A condition that always holds, and has so many terms that the rows which it is tried on are cut into steps. */
+export function heavyTruthOf(column: string): string {
+  return `(${Array.from({ length: 24 }, (_, i) => `${column} > ${-1 - i}`).join(" OR ")})`;
+}
+
 function groups<T>(items: readonly T[], keyOf: (item: T) => number): [number, T[]][] {
   return [...new Set(items.map(keyOf))].map((key) => [key, items.filter((item) => keyOf(item) === key)]);
 }
@@ -104,7 +109,7 @@ export const VIEWS: readonly (readonly Relation[])[] = [
     {
       name: "pairs",
       columns: "p, q",
-      select: `SELECT a.id AS p, b.id AS q FROM points a ${join("ledger", 1)}`,
+      select: `SELECT a.id AS p, b.id AS q FROM points a ${join("ledger", 1)} WHERE ${heavyTruthOf("b.x")}`,
       rows: ({ points, ledger }) => points.flatMap((a) => within(1, a, ledger).map((b) => [a.id, b.id])),
     },
   ],

@@ -1,4 +1,4 @@
-import type { Transport } from "../shared/wire/transport/transport.ts";
+import type { Sentinel, Transport } from "../shared/wire/transport/transport.ts";
 import type { Dice } from "./dice.ts";
 import type { Life, Timeline } from "./time.ts";
 
@@ -49,16 +49,39 @@ export class Network {
           onMessage: (receive) => this.inboxes.set(address, { life, receive: (message) => isOpen && receive(message) }),
           send: (to, message) => isOpen && !life.isOver && this.carry(address, to, message),
           forget: () => undefined,
+          watch: (to) => this.sentinelOn(address, to),
           close: () => (isOpen = false),
         };
       },
     };
   }
 
+  private sentinelOn(from: string, to: string): Sentinel {
+    const { life } = this.inboxes.get(to) ?? {};
+    let isClosed = false;
+    const check = (): boolean => {
+      const isRunning = life !== undefined && !life.isOver && (life.isBusy || !life.isFrozen);
+      return (isClosed ||= !isRunning || this.weather.loss > 0 || this.isCut(from, to) || this.isCut(to, from));
+    };
+    return {
+      get isAnswered() {
+        return !check();
+      },
+      get isClosed() {
+        return check();
+      },
+      close: () => (isClosed = true),
+    };
+  }
+
+  private isCut(from: string, to: string): boolean {
+    return Boolean(this.cuts.get(`${from.split(":")[0]} ${to.split(":")[0]}`));
+  }
+
   private carry(from: string, to: string, message: Uint8Array): void {
     const { dice, weather } = this;
     if (isWork(message)) this.onWork?.();
-    if (this.cuts.get(`${from.split(":")[0]} ${to.split(":")[0]}`) || dice.chance(weather.loss)) return;
+    if (this.isCut(from, to) || dice.chance(weather.loss)) return;
     const delays = [weather.delayMs];
     if (dice.chance(weather.repetition)) delays.push(dice.pick([weather.delayMs, ECHO_MS]));
     for (const delayMs of delays) {

@@ -65,14 +65,22 @@ export class Life {
   private held?: (() => void)[];
   private resolveEnded: () => void = () => undefined;
 
-  constructor(private readonly time: Timeline) {
+  /** Set if it is frozen only by a long step of its own work, so that its thread of I/O still answers. */
+  isBusy = false;
+  private readMs = 0;
+
+  /** Each reading of the clock takes `readingMs`. Work then seems slow, so it pauses at nearly every step. */
+  constructor(
+    private readonly time: Timeline,
+    readingMs = 0,
+  ) {
     this.ended = new Promise((resolve) => (this.resolveEnded = resolve));
     this.clock = {
-      now: () => time.nowMs,
+      now: () => (this.readMs = Math.max(this.readMs, time.nowMs) + readingMs),
       dateMs: () => Math.floor(time.nowMs),
       cpuMs: () => 0,
       after: (ms, action) => this.after(ms, action),
-      pause: () => this.sleep(0.1),
+      pause: () => this.sleep(Math.max(0.1, this.readMs - time.nowMs)),
     };
   }
 
@@ -103,6 +111,7 @@ export class Life {
   thaw(): void {
     for (const happen of this.held ?? []) this.time.after(0, happen);
     this.held = undefined;
+    this.isBusy = false;
   }
 
   end(): void {

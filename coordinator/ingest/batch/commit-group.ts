@@ -7,6 +7,7 @@
  * For the same reason no changed row needs a check. A batch that must widen a column goes alone.
  */
 
+import { sumOf } from "../../../shared/base/collections.ts";
 import { must } from "../../../shared/base/errors.ts";
 import { atOnce } from "../../../shared/base/runtime/stepwise.ts";
 import { encodeTables } from "../../../shared/data/columns/encoding.ts";
@@ -25,7 +26,7 @@ import type { Fault } from "../convert/rejects.ts";
 import { type Origin, type Slice, withoutSkipped } from "../convert/slice.ts";
 import type { Attempt } from "./batch.ts";
 import { rejectUnfitRows } from "./failing-rows.ts";
-import { reportOf } from "./report.ts";
+import { partOf, reportOf } from "./report.ts";
 import { resolve } from "./resolve.ts";
 
 /** A larger batch gains little from company, and would keep the others waiting. */
@@ -92,7 +93,9 @@ export class CommitGroup {
   async apply(): Promise<BatchResult[]> {
     const { transaction, array, attempts } = this;
     checkCopies(transaction.snapshot);
-    attempts[0].receipt.beginTurn(transaction);
+    const turnMs = transaction.context.clock.now();
+    transaction.profile.stopwatch.restartAt(turnMs);
+    transaction.profile.largestSlice = Math.max(...attempts.map(rowsIn));
     const history = new HistoryRecord(array, transaction, true);
     const skipped: (() => void)[] = [];
     const deltas = await this.resolve(skipped);
@@ -108,7 +111,13 @@ export class CommitGroup {
     const runsOf = (batch: number) => history.runs?.filter((_, i) => kept[i] === batch) ?? [];
     history.commit(attempts.map((_, batch) => ({ version: before + batch + 1, runs: runsOf(batch) })));
     const report = reportOf(transaction);
-    return attempts.map(({ receipt }, batch) => receipt.record(transaction, array, before + batch + 1, report));
+    const rows = sumOf(attempts, rowsIn);
+    let done = 0;
+    return attempts.map((attempt, batch) => {
+      const part = partOf(report, done / rows, (done += rowsIn(attempt)) / rows);
+      const stepsMs = attempt.receipt.stepsIn(part.stepsMs, turnMs);
+      return attempt.receipt.record(transaction, array, before + batch + 1, { ...part, stepsMs });
+    });
   }
 
   /** The deltas of all the batches as one. The conflicts that are to be `skipped` are only listed. */
@@ -166,6 +175,10 @@ export class CommitGroup {
       await job.call(home, "keepRows", { runs, rows: encodeTables(parts.map(({ table }) => table)) });
     return parts.map(({ batch }) => batch);
   }
+}
+
+function rowsIn({ waiting }: Attempt): number {
+  return waiting?.table.length ?? 0;
 }
 
 function blaming<T>(attempt: Attempt, work: () => T): T {

@@ -1,6 +1,6 @@
 import { fail, must } from "../../../shared/base/errors.ts";
 import { roundMs } from "../../../shared/base/runtime/clock.ts";
-import type { BatchMode, BatchResult } from "../../../shared/wire/protocol/api.ts";
+import type { BatchMode, BatchReport, BatchResult } from "../../../shared/wire/protocol/api.ts";
 import type { SourcePosition } from "../../../shared/wire/protocol/sources.ts";
 import type { ArrayEntry } from "../../catalog/index.ts";
 import type { Reader, Transaction } from "../../storage/index.ts";
@@ -64,6 +64,12 @@ export class Receipt {
     profile.stopwatch.restartAt(this.batch.arrivalMs);
     profile.stopwatch.lap("decode", this.readyMs);
     profile.stopwatch.lap("wait");
+  }
+
+  /** The steps of a group whose turn began at `turnMs`, with those that this batch took before. */
+  stepsIn(group: BatchReport["stepsMs"], turnMs: number): BatchReport["stepsMs"] {
+    const decode = roundMs(group.decode + this.readyMs - this.batch.arrivalMs);
+    return { ...group, decode, wait: roundMs(turnMs - this.readyMs) };
   }
 
   /** Whether the array knows the batch's id, or a stream's batch does not begin where its source has ended. */

@@ -3,8 +3,10 @@ import type { BatchReport, BatchResult } from "../../../shared/wire/protocol/api
 import { loadMs } from "../../planner/index.ts";
 import type { Transaction } from "../../storage/index.ts";
 
+type Costs = Omit<BatchReport, "totalMs">;
+
 /** What a sealed batch cost, beside what the cost model expected before it learns from this batch. */
-export function reportOf({ context, profile }: Transaction): Omit<BatchReport, "totalMs"> {
+export function reportOf({ context, profile }: Transaction): Costs {
   const { ledger, stopwatch, chunksMoved, viewRowsUpdated } = profile;
   const usages = ledger.measured;
   const predicted = ledger.expected.map((amounts, node) => ({
@@ -28,6 +30,26 @@ export function reportOf({ context, profile }: Transaction): Omit<BatchReport, "
       predictedCpuMs: roundMs(predicted[node].cpuMs),
       bytesSent,
       bytesReceived,
+    })),
+  };
+}
+
+/** The part of a group's report that falls to the batch whose rows lie between these shares of all. */
+export function partOf(report: Costs, from: number, to: number): Costs {
+  const whole = (count: number): number => Math.round(to * count) - Math.round(from * count);
+  const ms = (all: number): number => roundMs((to - from) * all);
+  return {
+    ...report,
+    chunksMoved: whole(report.chunksMoved),
+    viewRowsUpdated: whole(report.viewRowsUpdated),
+    predictedLoadMs: ms(report.predictedLoadMs),
+    measuredLoadMs: ms(report.measuredLoadMs),
+    nodes: report.nodes.map(({ id, cpuMs, predictedCpuMs, bytesSent, bytesReceived }) => ({
+      id,
+      cpuMs: ms(cpuMs),
+      predictedCpuMs: ms(predictedCpuMs),
+      bytesSent: whole(bytesSent),
+      bytesReceived: whole(bytesReceived),
     })),
   };
 }

@@ -35,7 +35,7 @@ test.each(SEEDS)("batches that go together act as if one by one, in the order of
   ]);
   await cluster.sql(`SET cluster.replicas = ${dice.int(1, 2)}; SET chunk.max_rows = ${dice.pick([10, 1000])};
     CREATE ARRAY A <id:int, v:int> [x] ${clause}; ${NEAR}`);
-  const follower = new Follower(cluster.coordinator, "near", cluster.coordinator.catalog.version);
+  const { version: since } = cluster.coordinator.catalog;
   const stored = new Map();
   const past = new Map();
   let [batchCount, commitCount] = [0, 0];
@@ -76,6 +76,7 @@ test.each(SEEDS)("batches that go together act as if one by one, in the order of
   }
 
   expect(commitCount).toBeLessThan(0.75 * batchCount);
+  const follower = new Follower(cluster.coordinator, "near", since);
   expect(sorted(await follower.catchUp())).toEqual(sorted(await cluster.rows("SELECT * FROM near")));
   await cluster.restart();
   for (const [version, rows] of past)
@@ -137,4 +138,18 @@ test("a leader that is cancelled takes no other batch with it", async () => {
   const { outcomes } = await together(cluster, sends);
   expect(outcomes.map(({ reason }) => reason)).toEqual([cancel.signal.reason, undefined, undefined, undefined]);
   expect(await cluster.rows("SELECT x FROM A ORDER BY x")).toEqual([[0], [2], [3]]);
+});
+
+test("the batches of a group divide its work among them, and each has its own steps", async () => {
+  const cluster = await TestCluster.start({ nodes: 2 });
+  await cluster.sql(`CREATE ARRAY A <id:int, v:int> [x]; ${NEAR}`);
+  const csvs = ["10,1,1", "20,2,1\n30,3,1\n40,4,1"].map((rows) => `x,id,v\n${rows}`);
+  const { outcomes, commits } = await together(
+    cluster,
+    csvs.map((csv) => () => cluster.batch("A", csv)),
+  );
+  const reports = outcomes.map(({ value }) => value.report);
+  expect([commits, reports.map(({ viewRowsUpdated }) => viewRowsUpdated)]).toEqual([1, [1, 3]]);
+  for (const { stepsMs, totalMs } of reports)
+    expect(Object.values(stepsMs).reduce((sum, ms) => sum + ms)).toBeLessThanOrEqual(totalMs + 0.1);
 });

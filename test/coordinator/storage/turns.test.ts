@@ -158,3 +158,34 @@ test("a paused reader keeps what it can read, and nothing of other arrays", asyn
   await coordinator.database.tidy();
   expect(nearRuns.map((run) => released.has(run))).toEqual([true, true]);
 });
+
+test.each([
+  ["a change of type", "ALTER ARRAY a ALTER COLUMN v TYPE string"],
+  ["a build", `CREATE ARRAY VIEW second AS ${nearOf("a", "a")}`],
+])("%s holds up no unrelated writer or definition", async (_, statement) => {
+  const cluster = await threeArrays();
+  const pause = pauseNextSeal();
+  const paused = cluster.sql(statement);
+  await pause.reached;
+  const other =
+    await cluster.sql(`INSERT INTO apart VALUES (1, 1); CREATE ARRAY VIEW own AS ${nearOf("apart", "apart")};
+    ALTER ARRAY apart ALTER COLUMN v TYPE double; DROP ARRAY VIEW own`);
+  pause.resume();
+  const { version } = await paused;
+  expect(version).toBe(other.version + 1);
+  expect(cluster.coordinator.catalog.writable("a").schema.typeChanges?.at(-1).version ?? version).toBe(version);
+  expect([await cluster.differences(), cluster.errors]).toEqual([0, []]);
+});
+
+test("a small batch passes work that claims all while that waits for a large batch, and a large one does not", async () => {
+  const cluster = await threeArrays();
+  const paused = await pausedBatch(cluster);
+  const ended = [];
+  const all = cluster.coordinator.database.between(() => ended.push("all"));
+  const large = cluster.batch("apart", csvOf(rowsFrom(10, 9))).then(() => ended.push("large"));
+  await cluster.settle();
+  await cluster.sql("INSERT INTO apart VALUES (1, 1)").then(() => ended.push("small"));
+  paused.resume();
+  await Promise.all([paused.result, all, large]);
+  expect(ended).toEqual(["small", "all", "large"]);
+});

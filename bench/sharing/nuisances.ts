@@ -52,6 +52,14 @@ const NUISANCES: Record<string, Nuisance> = {
         FROM SKY a SIMILARITY JOIN SKY b ON a.ra = b.ra AND a.dec = b.dec WITH SHAPE SPHERE(15 arcmin) GROUP BY a.id`);
   },
 
+  async "wide-build-here"(session) {
+    await loadDataset(session, sky(SEED), ROWS);
+    await session.sql(`INSERT INTO bystander SELECT -1 - id, 0 FROM SKY`);
+    return () =>
+      session.sql(`CREATE ARRAY VIEW near AS SELECT a.x, COUNT(*) AS n, AVG(b.v) AS v
+        FROM bystander a SIMILARITY JOIN bystander b ON a.x = b.x WITH SHAPE L1(1000) GROUP BY a.x`);
+  },
+
   async "too-many-pairs"(session) {
     await loadDataset(session, sky(SEED), ROWS);
     await session.sql(`CREATE ARRAY pile <v:double> [x:double; y:double] DUPLICATES;

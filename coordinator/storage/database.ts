@@ -76,6 +76,7 @@ export class Database {
   readonly roster: Roster;
   readonly requests: Requests;
   readonly spool: Spool;
+  readonly turns: Turns;
   /** `committed` is emitted for every transaction that ends well, once readers can see it. */
   readonly events: Events<{ committed: [Transaction]; closing: [] }>;
   /** The ways to read stored rows besides a plain scan. */
@@ -86,7 +87,6 @@ export class Database {
   readonly recovery = new SingleFlight(() => this.upkeep.recoverViews(this.context, this.write.bind(this)));
   private readonly queriesSets: Context["sharedSets"] = new WeakMap();
   private readonly regrouping = new SingleFlight(() => this.turns.run("all", () => this.regroup()));
-  private readonly turns: Turns;
   private readonly catalogCopies: CatalogCopies;
   private readonly committer: Committer;
 

@@ -19,7 +19,7 @@ export { withoutSecrets } from "./requests/secrets.ts";
 export { isScattered, mergeOwnRuns, planMerge, releaseOwnGarbage } from "./rewriting/merge.ts";
 export { RewriteQuota } from "./rewriting/quota.ts";
 export { type RewritePlan, rewriteChunks } from "./rewriting/rewrite.ts";
-export { makeRoom, nearlyFull, rowsOfNewChunk, splitNearlyFull } from "./rewriting/split.ts";
+export { canCut, makeRoom, nearlyFull, rowsOfNewChunk, splitDownTo, splitNearlyFull } from "./rewriting/split.ts";
 export { failOnFaults, seal } from "./seal.ts";
 export {
   cacheBytesIn,

@@ -1,13 +1,28 @@
 import { sumOf } from "../../shared/base/collections.ts";
 import { fail } from "../../shared/base/errors.ts";
-import { partOf, partsOf } from "../execution/index.ts";
+import { type Part, partOf, partsOf } from "../execution/index.ts";
 import { feedsOf, isOnNodes, joinsOf, leadingArray, type Stage } from "../sql/index.ts";
-import { type Context, hasEnoughNodes, isScattered, planMerge, rewriteChunks, type Write } from "../storage/index.ts";
+import {
+  type ChunkSet,
+  type Context,
+  canCut,
+  type Database,
+  hasEnoughNodes,
+  isScattered,
+  planMerge,
+  rewriteChunks,
+  splitDownTo,
+  type Transaction,
+  type Write,
+} from "../storage/index.ts";
 import { beginStage, buildFrom } from "./maintenance/build.ts";
-import { Steps } from "./steps.ts";
+import { Overrun, Steps } from "./steps.ts";
+
+/** Smaller chunks would slow every later batch by more than a build can gain. */
+const LEAST_SPLIT_ROWS = 2048;
 
 /** Builds a stage of a view that is in the catalog, in short transactions between which batches commit. */
-export async function buildOnline(stage: Stage, context: Context, write: Write): Promise<void> {
+export async function buildOnline(stage: Stage, { context, turns }: Database, write: Write): Promise<void> {
   const { builds } = context;
   const feeds = feedsOf(stage).map((feed) =>
     isOnNodes(feed) ? feed : fail("internal", "a view reads from the coordinator"),
@@ -33,9 +48,18 @@ export async function buildOnline(stage: Stage, context: Context, write: Write):
       await write(async (transaction) => {
         // Any part may have rows for a bucket that was lost since the last step.
         if (stage.kind === "grouped") transaction.snapshot.checkWhole(stage);
-        const left = partsOf(transaction.snapshot, feed.source).filter(({ id }) => parts.has(id));
-        const read = await steps.take(transaction, left, (ids) =>
-          buildFrom(transaction, stage, feed, (id) => ids.has(id)),
+        const { snapshot } = transaction;
+        const partsLeft = (): Part[] => partsOf(snapshot, feed.source).filter(({ id }) => parts.has(id));
+        const chunks = own.array === undefined ? undefined : snapshot.chunksOf(own.array);
+        if (chunks && steps.hasOverrun) await cutToSize(transaction, chunks, steps, partsLeft());
+        const left = partsLeft();
+        const step = steps.next(transaction, left);
+        const canShrink = step.length > snapshot.nodeCount || step.some((part) => isDivisible(chunks, part));
+        const read = await steps.take(
+          transaction,
+          step,
+          (ids) => buildFrom(transaction, stage, feed, (id) => ids.has(id)),
+          () => canShrink && turns.holdsUpSmall(snapshot.claim),
         );
         transaction.writes.onCommit(() => {
           parts.clear();
@@ -43,9 +67,32 @@ export async function buildOnline(stage: Stage, context: Context, write: Write):
           own.rowsRead += sumOf(left, ({ id, rows }) => (read.has(id) ? rows : 0));
           own.rowsLeft = sumOf(left, ({ id, rows }) => (read.has(id) ? 0 : rows));
         });
+      }).catch((error) => {
+        if (!(error instanceof Overrun)) throw error;
       });
     }
   }
+}
+
+/** A step reads whole chunks, so those that would make the next one too long are split. */
+async function cutToSize(
+  transaction: Transaction,
+  chunks: ChunkSet,
+  steps: Steps,
+  left: readonly Part[],
+): Promise<void> {
+  const rows = Math.max(LEAST_SPLIT_ROWS / 2, steps.rowsEach(transaction.snapshot.nodeCount));
+  const large = steps.next(transaction, left).filter((part) => part.rows > 1.5 * rows && isDivisible(chunks, part));
+  await splitDownTo(
+    transaction,
+    chunks,
+    large.map(({ id }) => id),
+    rows,
+  );
+}
+
+function isDivisible(chunks: ChunkSet | undefined, { id, rows }: Part): boolean {
+  return chunks !== undefined && rows > LEAST_SPLIT_ROWS && canCut(chunks, chunks.get(id));
 }
 
 /**
@@ -59,7 +106,7 @@ async function mergeScattered(array: number, { catalog }: Context, write: Write)
       const chunks = transaction.snapshot.chunksOf(array);
       const scattered = left.flatMap((id) => chunks.find(id) ?? []).filter(isScattered);
       if (scattered.length === 0 || !hasEnoughNodes(transaction.snapshot)) return [];
-      const merged = await steps.take(transaction, scattered.map(partOf), (ids) => {
+      const merged = await steps.take(transaction, steps.next(transaction, scattered.map(partOf)), (ids) => {
         const plans = [...ids].map((id) => planMerge(chunks.get(id), 0));
         return rewriteChunks(transaction, chunks, plans);
       });

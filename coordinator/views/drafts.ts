@@ -90,7 +90,7 @@ export async function buildDraft<T>(
     });
   const stages = draft.views.flatMap((view) => view.stages);
   try {
-    for (const stage of stages) await buildOnline(stage, database.context, writeStep);
+    for (const stage of stages) await buildOnline(stage, database, writeStep);
     // Batches check their own changes from now on.
     await database.readAll(({ transaction }) => checkAllRows(transaction, stages));
     return await finish();

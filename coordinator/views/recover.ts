@@ -40,7 +40,9 @@ export async function recoverViews(context: Context, write: Database["write"]): 
           const [feed] = feedsOf(aggregation);
           if (!lost || context.lostViews.isGivenUp(aggregation) || !isOnNodes(feed)) return;
           const left = partsOf(transaction.snapshot, feed.source).filter(({ id }) => lost.has(id));
-          await steps.take(transaction, left, (ids) => rebuildChunks(transaction, aggregation, ids));
+          await steps.take(transaction, steps.next(transaction, left), (ids) =>
+            rebuildChunks(transaction, aggregation, ids),
+          );
         },
         [must(context.catalog.ownerOf(aggregation.id), "an aggregation's view")],
       ),

@@ -51,11 +51,26 @@ function markOf({ id }: Chunk, mostRows: number): number {
 /** Those of the given chunks that should be split between batches, and can be. */
 export function nearlyFull(snapshot: Snapshot, chunks: ChunkSet, ids: Iterable<number>): Chunk[] {
   const mostRows = mostRowsIn(snapshot, chunks.rows);
-  const canCut = ({ low, high }: Box): boolean =>
-    chunks.schema.dimensions.some(({ chunkLength }, axis) => chunkLength === null && low[axis] < high[axis]);
   return [...ids]
     .flatMap((id) => chunks.find(id) ?? [])
-    .filter((chunk) => liveRowsOf(chunk) > markOf(chunk, mostRows) && canCut(chunk.bounds));
+    .filter((chunk) => liveRowsOf(chunk) > markOf(chunk, mostRows) && canCut(chunks, chunk));
+}
+
+export function canCut({ schema }: ChunkSet, { bounds: { low, high } }: Chunk): boolean {
+  return schema.dimensions.some(({ chunkLength }, axis) => chunkLength === null && low[axis] < high[axis]);
+}
+
+/** Splits chunks into parts of about `rows` rows at most, as far as that can be done. */
+export function splitDownTo(
+  transaction: Transaction,
+  chunks: ChunkSet,
+  ids: Iterable<number>,
+  rows: number,
+): Promise<void> {
+  const splitter = Splitter.ofStored(transaction, chunks);
+  splitter.allowedRows = Math.min(splitter.allowedRows, rows);
+  for (const id of ids) splitter.halve(id, NO_ROWS);
+  return splitter.rewrite();
 }
 
 export function splitNearlyFull(
@@ -64,8 +79,7 @@ export function splitNearlyFull(
   ids: Iterable<number>,
   quota: RewriteQuota,
 ): Promise<void> {
-  const coordinates = chunks.schema.dimensions.map(() => new Float64Array(0));
-  const splitter = new Splitter(transaction, chunks, coordinates, 8 * chunks.width);
+  const splitter = Splitter.ofStored(transaction, chunks);
   for (const chunk of nearlyFull(transaction.snapshot, chunks, ids))
     if (quota.take(chunk, liveRowsOf(chunk))) splitter.halve(chunk.id, NO_ROWS);
   return splitter.rewrite();
@@ -99,8 +113,8 @@ export async function makeRoom(
 
 /** Cuts chunks in the router, one by one, and then has the nodes rewrite them all. A chunk need not have rows yet. */
 class Splitter {
+  allowedRows: number;
   private readonly plans: RewritePlan[] = [];
-  private readonly allowedRows: number;
   private readonly mostBytes: number;
   private readonly leastRowBytes: number;
   private place?: Placement;
@@ -115,6 +129,12 @@ class Splitter {
     this.allowedRows = mostRowsIn(transaction.snapshot, chunks.rows + weight * coordinates[0].length);
     this.mostBytes = Math.max(LEAST_CHUNK_BYTES, stepBytesIn(transaction.snapshot));
     this.leastRowBytes = Math.max(rowBytes, stateBytesOf(transaction.snapshot, chunks.array));
+  }
+
+  /** For when no rows arrive. */
+  static ofStored(transaction: Transaction, chunks: ChunkSet): Splitter {
+    const coordinates = chunks.schema.dimensions.map(() => new Float64Array(0));
+    return new Splitter(transaction, chunks, coordinates, 8 * chunks.width);
   }
 
   /** A chunk must fit in one step of a node's work, and so must its states. */

@@ -32,6 +32,12 @@ export class Turns {
     return this.running.size === 0;
   }
 
+  /** Whether a small task waits for the one that has this claim. */
+  holdsUpSmall(claim: Claim): boolean {
+    const claimOf = Claim.makerFor(this.catalog);
+    return this.waiting.some(({ names, size }) => size === "small" && claim.overlaps(claimOf(names)));
+  }
+
   async run<T>(names: Names, task: (claim: Claim) => Promise<T>, size: Size = "any"): Promise<T> {
     const turn = await new Promise<Turn>((begin) => {
       this.waiting.push({ names, size, begin });

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { toSqlResult } from "../../../coordinator/server/http/results.ts";
+import { systemClock } from "../../../shared/base/runtime/clock.ts";
 import { tableOfRows } from "../../../shared/data/columns/table.ts";
 import { TestCluster } from "../../support/cluster.ts";
 import { pauseNextSeal } from "../../support/pauses.ts";
@@ -188,4 +189,31 @@ test("a small batch passes work that claims all while that waits for a large bat
   paused.resume();
   await Promise.all([paused.result, all, large]);
   expect(ended).toEqual(["small", "all", "large"]);
+});
+
+test("a long step of a build gives way to a small batch, and goes on with smaller chunks", async () => {
+  let skewMs = 0;
+  const clock = { ...systemClock, cpuMs: () => 0, now: () => systemClock.now() + skewMs };
+  const cluster = await TestCluster.start({ nodes: 2, clock });
+  const { network, coordinator } = cluster;
+  await cluster.sql("CREATE ARRAY a <v:int> [x]");
+  await coordinator.batch("a", [blockOf(rowsFrom(1, 20_000))]);
+  const chunksBefore = coordinator.catalog.writable("a").chunks.size;
+  let release;
+  const isStepping = new Promise((resolve) => {
+    network.onSend = ({ method, to }) => {
+      if (method === "join" && !release) resolve((release = network.hold(to)));
+      if (method !== "finish" || !release) return;
+      network.onSend = undefined;
+      release(0);
+    };
+  });
+  const building = cluster.sql(`CREATE ARRAY VIEW near AS ${nearOf("a", "a")}`);
+  await isStepping;
+  skewMs = 1000;
+  const inserted = await cluster.sql("INSERT INTO a VALUES (0, 1)");
+  expect((await building).version).toBeGreaterThan(inserted.version);
+  expect(coordinator.catalog.writable("a").chunks.size).toBeGreaterThan(chunksBefore);
+  expect(await cluster.rows("SELECT COUNT(*), MIN(n), MAX(n) FROM near")).toEqual([[20_001, 21, 41]]);
+  expect([await cluster.differences(), cluster.errors]).toEqual([0, []]);
 });

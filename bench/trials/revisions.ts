@@ -5,7 +5,8 @@ import { target } from "../harness/report.ts";
 import { Fingerprint } from "../workloads/fingerprint.ts";
 import { createQuakes, QUAKE_COLUMNS, QuakeModel, rowOf } from "../workloads/quake-model.ts";
 import type { Revision } from "../workloads/socal.ts";
-import { type Batch, type Pace, type Script, Workload } from "./workload.ts";
+import type { Batch } from "./load.ts";
+import { type Pace, type Script, Workload } from "./workload.ts";
 
 /** Batches follow each other at once, so that a fault finds one under way. */
 const FLAT_OUT: Pace = { batchMs: 0, readMs: 200 };

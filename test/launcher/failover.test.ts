@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { whileUnavailable } from "../../client/retry.ts";
@@ -150,3 +150,52 @@ test.skipIf(!POSTGRES_PROGRAMS)(
     await expectBatches(current, [1, 2, 3]);
   },
 );
+
+test.each(["coordinator", "n1", "n2", "n3"])(
+  "with two copies, no acknowledged batch is lost with the folder %s, after kill -9 amid writers",
+  async (lost) => {
+    const folder = scratch(onTestFinished);
+    const first = await upUntilFinished(folder, TWO_OF_THREE);
+    const before = sessionAt(first.url);
+    await createLedger(before);
+    const { nodes } = await before.status();
+    const acknowledged = [];
+    const writing = upTo(4).map(async (writer) => {
+      for (let batch = writer; ; batch += 4) await sendOnce(before, batch).then(() => acknowledged.push(batch));
+    });
+    const ended = Promise.allSettled(writing);
+    await until(() => expect(acknowledged.length).toBeGreaterThan(30));
+    // With its launcher frozen, no process is started again.
+    process.kill(first.pid, "SIGSTOP");
+    const children = readFileSync(`/proc/${first.pid}/task/${first.pid}/children`, "utf8").trim().split(" ");
+    expect(children).toHaveLength(nodes.length + 1);
+    for (const pid of children) process.kill(Number(pid), "SIGKILL");
+    await Promise.all([first.stop("SIGKILL"), ended]);
+    rmSync(join(folder, lost), { recursive: true });
+
+    const after = sessionAt((await upUntilFinished(folder, TWO_OF_THREE)).url);
+    const { rows } = await whileUnavailable(() => after.sql("SELECT DISTINCT batch FROM A ORDER BY batch"));
+    expect(rows.flat()).toEqual(expect.arrayContaining(acknowledged));
+    expect(await send(after, acknowledged.at(-1))).toMatchObject({ duplicate: true });
+    await send(after, 1e6);
+    await expectBatches(after, [...rows.flat(), 1e6]);
+  },
+);
+
+test("a node whose thread is busy for longer than the time-out is not taken for dead", async () => {
+  const folder = scratch(onTestFinished);
+  const spinner = join(folder, "spin.cjs");
+  const spin = "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 6000)";
+  writeFileSync(spinner, `process.on("SIGUSR2", () => ${spin})`);
+  vi.stubEnv("NODE_OPTIONS", `--require=${spinner}`);
+  onTestFinished(() => vi.unstubAllEnvs());
+  const running = await upUntilFinished(join(folder, "data"), TWO_OF_THREE);
+  const session = sessionAt(running.url);
+  await session.sql("SET cluster.timeout_seconds = 2");
+  await createLedger(session);
+  await send(session, 1);
+  process.kill((await nodeOf(session, "n2")).pid, "SIGUSR2");
+  await sendOnce(session, 2);
+  await expectBatches(session, [1, 2]);
+  expect(running.log()).not.toMatch(/stopped answering|cannot reach/);
+});

@@ -1,7 +1,8 @@
 import type { Session } from "../../../client/session.ts";
 import { Fingerprint } from "../../workloads/fingerprint.ts";
 import { createQuakes, QUAKE_COLUMNS, type Quake, rowOf } from "../../workloads/quake-model.ts";
-import { type Batch, type Script, sendBatch } from "../workload.ts";
+import { type Batch, sendBatch } from "../load.ts";
+import type { Script } from "../workload.ts";
 
 const QUERY = "SELECT COUNT(*), SUM(cnt) FROM catalogue_near";
 const EVERY_BATCHES = 20;

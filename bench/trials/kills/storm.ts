@@ -1,17 +1,16 @@
 /** Kills processes at random under the checked workload, while the launcher starts them again. */
 
 import { print } from "../../../cli/terminal.ts";
+import type { Session } from "../../../client/session.ts";
 import type { Child } from "../../../launcher/child.ts";
 import type { LocalCluster } from "../../../launcher/local-cluster.ts";
 import { must } from "../../../shared/base/errors.ts";
 import { type Random, randomInteger, seededRandom } from "../../../shared/base/runtime/random.ts";
 import { seconds, target } from "../../harness/report.ts";
 import { median } from "../../harness/statistics.ts";
-import type { Revision } from "../../workloads/socal.ts";
-import { duringRevisions } from "../revisions.ts";
+import type { Load } from "../load.ts";
 import { NODES, onSupervisedCluster } from "../supervised.ts";
 import { pause, until, untilWhole } from "../trial.ts";
-import type { Workload } from "../workload.ts";
 
 const SHARE_OF_SEVERAL = 0.2;
 const SHARE_OF_FOLLOW_UPS = 0.25;
@@ -19,10 +18,13 @@ const SHARE_OF_FOLLOW_UPS = 0.25;
 const RECOVERY_MS = 1500;
 const MOST_BATCHES_BETWEEN = 24;
 
-export function storm(revisions: readonly Revision[], replicas: number, kills: number, seed: number): Promise<void> {
+/** Runs some clients, and checks what they are told. */
+export type Clients = (session: Session, meanwhile: (load: Load) => Promise<void>) => Promise<void>;
+
+export function storm(clients: Clients, replicas: number, kills: number, seed: number): Promise<void> {
   return onSupervisedCluster(replicas, async ({ session, cluster, deaths }) => {
-    await duringRevisions(session, revisions, async (workload) => {
-      await new Killer(cluster, workload, seededRandom(seed)).run(kills);
+    await clients(session, async (load) => {
+      await new Killer(cluster, load, seededRandom(seed)).run(kills);
       await untilWhole(session, NODES.length);
     });
     for (const why of deaths) target(why.endsWith("SIGKILL"), `a process ended by itself: ${why}`);
@@ -37,7 +39,7 @@ class Killer {
 
   constructor(
     private readonly cluster: LocalCluster,
-    private readonly workload: Workload,
+    private readonly workload: Load,
     private readonly random: Random,
   ) {}
 

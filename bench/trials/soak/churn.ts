@@ -2,7 +2,8 @@ import type { Session } from "../../../client/session.ts";
 import { upTo } from "../../../shared/base/collections.ts";
 import { type Random, randomInteger } from "../../../shared/base/runtime/random.ts";
 import { Fingerprint, type Row } from "../../workloads/fingerprint.ts";
-import { type Batch, type Script, sendBatch } from "../workload.ts";
+import { type Batch, sendBatch } from "../load.ts";
+import type { Script } from "../workload.ts";
 
 export const BATCH_ROWS = 1000;
 /** An insert and a delete each leave their rows in the history, and an upsert both the old and the new. */

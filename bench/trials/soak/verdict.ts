@@ -3,7 +3,7 @@
 import { sumOf, upTo } from "../../../shared/base/collections.ts";
 import { printFindings, rounded, target } from "../../harness/report.ts";
 import { median } from "../../harness/statistics.ts";
-import type { Acknowledgement } from "../workload.ts";
+import type { Acknowledgement } from "../load.ts";
 import type { Sample } from "./sample.ts";
 
 export interface Soaked {

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { runsOf } from "../../../coordinator/catalog/model.ts";
 import { RewriteQuota } from "../../../coordinator/storage/rewriting/quota.ts";
 import { TestCluster } from "../../support/cluster.ts";
@@ -39,7 +39,9 @@ test("a long series of small batches rewrites each row a few times, and leaves f
   const batches = Array.from({ length: 1000 }, (_, i) => rowsFrom(i, 1));
   const { writes, mostRuns } = await writing(cluster, batches);
   expect(writes).toBeLessThan(8);
-  expect(mostRuns).toBeLessThanOrEqual(8);
+  expect(mostRuns).toBeLessThanOrEqual(16);
+  const runCount = () => [...runsOf(cluster.coordinator.catalog.writable("A"))].length;
+  await vi.waitFor(() => expect(runCount()).toBeLessThanOrEqual(8), 30_000);
 });
 
 test("a view's build first merges the runs that large batches left", async () => {

@@ -1,5 +1,6 @@
 /** What all trials share: waits that have a deadline and that throw on Ctrl-C, so that every `finally` runs. */
 
+import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { print } from "../../cli/terminal.ts";
 import type { Session } from "../../client/session.ts";
@@ -12,6 +13,8 @@ export const PATIENCE_MS = 180_000;
 
 const interruption = new AbortController();
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => interruption.abort(new Error(`got ${signal}`)));
+// Each client that pauses listens to it.
+setMaxListeners(0, interruption.signal);
 export const interrupted: AbortSignal = interruption.signal;
 
 /** Runs one part of a trial. If it breaks off, that is a miss, and the next part still runs. */

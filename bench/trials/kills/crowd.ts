@@ -26,7 +26,7 @@ const WRITERS: readonly { readonly array: ArrayName; readonly rows: number; read
   ...ARRAYS.map((array) => ({ array, rows: SLICE_ROWS + 100, restMs: 5000 })),
 ];
 const [KEYS, CHUNK_ROWS, SIDE_DEGREES, READ_MS] = [4000, 500, 0.3, 500];
-const VIEW_COLUMNS = "evid, cnt, strongest";
+const VIEW_COLUMNS = ["evid", "cnt", "strongest"];
 
 interface Applied {
   readonly array: ArrayName;
@@ -113,7 +113,7 @@ export class Crowd extends Load {
       for await (const changes of watchView(this.session, "followed_near", { since, signal: leaving })) {
         for (const change of changes) {
           if ("row" in change) {
-            unmarked.push([Object.values(change.row), change.diff]);
+            unmarked.push([VIEW_COLUMNS.map((name) => change.row[name]), change.diff]);
             continue;
           }
           for (const each of unmarked.splice(0)) view.add(...each);

@@ -58,14 +58,15 @@ export class Network {
 
   private sentinelOn(from: string, to: string): Sentinel {
     const { life } = this.inboxes.get(to) ?? {};
-    let isClosed = false;
+    let [isClosed, isAdmitted] = [false, !life?.isFrozen];
     const check = (): boolean => {
       const isRunning = life !== undefined && !life.isOver && (life.isBusy || !life.isFrozen);
       return (isClosed ||= !isRunning || this.weather.loss > 0 || this.isCut(from, to) || this.isCut(to, from));
     };
     return {
       get isAnswered() {
-        return !check();
+        isAdmitted ||= !life?.isFrozen;
+        return !check() && isAdmitted;
       },
       get isClosed() {
         return check();

@@ -6,8 +6,8 @@ import { Events } from "../../shared/base/runtime/events.ts";
 import { type CoordinatorApi, HEARTBEAT_INTERVAL_MS, type Heartbeat } from "../../shared/wire/protocol/membership.ts";
 import type { NodeApi } from "../../shared/wire/protocol/node-api.ts";
 import type { Rpc } from "../../shared/wire/transport/rpc.ts";
-import type { Sentinel } from "../../shared/wire/transport/transport.ts";
 import { type Catalog, settingsOf } from "../catalog/index.ts";
+import { BusyDetector } from "./busy-detector.ts";
 import { Interruption, Timeout } from "./interruption.ts";
 
 export type CoordinatorRpc = Rpc<CoordinatorApi, NodeApi>;
@@ -17,6 +17,8 @@ const LONG_TIMEOUT_MS = 10_000;
 /** A node that is alive but of no use is not heard for this long. */
 const SHUNNED_MS = 2000;
 const DISMISSED_MS = 10_000;
+/** A heartbeat that is later than this is no longer on its way. */
+const LATE_MS = 2 * HEARTBEAT_INTERVAL_MS;
 /** A node whose process answers may be silent for this long, while one step of some work takes all its time. */
 const LONGEST_STEP_MS = 300_000;
 
@@ -25,7 +27,9 @@ export interface Member extends Heartbeat {
   silentMs: number;
   /** The epoch that the node was last reset to. Absent until its present process has been reset. */
   joinedAt?: number;
-  sentinel?: Sentinel;
+  readonly detector: BusyDetector;
+  /** How long ago it last seemed too busy to answer. */
+  sinceBusyMs: number;
 }
 
 export interface Absence {
@@ -71,8 +75,6 @@ export class Members {
   /** The processes whose heartbeats are ignored, by incarnation, and until when. */
   private readonly shunned = new Map<number, { readonly address: string; readonly untilMs: number }>();
   private readonly waiters: (() => void)[] = [];
-  /** How long ago some node was last too busy for its heartbeats, and so for its peers' messages too. */
-  private calmMs = Infinity;
   private readonly stopTicking: () => void;
 
   constructor(
@@ -85,13 +87,7 @@ export class Members {
     const sinceMs = clock.now();
     for (const id of catalog.nodes)
       this.absences.set(id, { how: "has not come", sinceMs, dueMs: sinceMs + LONG_TIMEOUT_MS });
-    rpc.serve({
-      heartbeat: (heartbeat) => this.hear(heartbeat),
-      stuck: ({ id, incarnation }) => {
-        const member = this.alive.get(id);
-        if (member?.incarnation === incarnation) member.sentinel?.close();
-      },
-    });
+    rpc.serve({ heartbeat: (heartbeat) => this.hear(heartbeat) });
     this.stopTicking = repeat(clock, HEARTBEAT_INTERVAL_MS, () => this.tick());
   }
 
@@ -199,7 +195,8 @@ export class Members {
       return;
     }
     if (known) this.lose(known, "restarted");
-    this.alive.set(id, { ...heartbeat, silentMs: 0, sentinel: this.rpc.links.watch(heartbeat.address) });
+    const detector = new BusyDetector(() => this.rpc.links.watch(heartbeat.address));
+    this.alive.set(id, { ...heartbeat, silentMs: 0, detector, sinceBusyMs: Infinity });
     this.wake();
   }
 
@@ -216,10 +213,11 @@ export class Members {
   private refresh(member: Member, heartbeat: Heartbeat): void {
     for (const each of this.patiences) each.longestSilenceMs = Math.max(each.longestSilenceMs, member.silentMs);
     Object.assign(member, heartbeat, { silentMs: 0 });
-    const { id, address, epoch, stalledMs } = heartbeat;
-    if (member.sentinel?.isClosed) member.sentinel = this.rpc.links.watch(address);
+    const { id, epoch, stalledMs, stalledPeer } = heartbeat;
+    member.detector.hear();
     if (this.isBroken || stalledMs === 0 || epoch !== member.joinedAt || !this.catalog.nodes.includes(id)) return;
-    if (Math.min(stalledMs, this.calmMs) <= this.allowedSilenceMs) return;
+    const peer = [...this.alive.values()].find(({ address }) => address === stalledPeer);
+    if (Math.min(stalledMs, peer?.sinceBusyMs ?? Infinity) <= this.allowedSilenceMs) return;
     this.isSuspect = true;
     this.disrupt(new Interruption(`node ${id} ${CANNOT_REACH} another node; nothing was changed, so try again`));
   }
@@ -240,12 +238,11 @@ export class Members {
 
   private tick(): void {
     const timeoutMs = this.allowedSilenceMs;
-    this.calmMs += HEARTBEAT_INTERVAL_MS;
     for (const member of this.alive.values()) {
       const silentMs = (member.silentMs += HEARTBEAT_INTERVAL_MS);
-      const isBusy = member.sentinel?.isAnswered && silentMs > 2 * HEARTBEAT_INTERVAL_MS && silentMs <= LONGEST_STEP_MS;
-      if (isBusy) this.calmMs = 0;
-      else if (silentMs > timeoutMs) this.lose(member, "stopped answering", timeoutMs);
+      const isBusy = silentMs > LATE_MS && silentMs <= LONGEST_STEP_MS && member.detector.isBusy();
+      member.sinceBusyMs = isBusy ? 0 : member.sinceBusyMs + HEARTBEAT_INTERVAL_MS;
+      if (silentMs > timeoutMs && member.sinceBusyMs > LATE_MS) this.lose(member, "stopped answering", timeoutMs);
     }
     for (const [incarnation, { address, untilMs }] of this.shunned) {
       if (untilMs > this.clock.now()) continue;
@@ -255,8 +252,8 @@ export class Members {
     this.wake();
   }
 
-  private lose({ id, address, sentinel }: Member, how: string, timeoutMs?: number): void {
-    sentinel?.close();
+  private lose({ id, address, detector }: Member, how: string, timeoutMs?: number): void {
+    detector.close();
     this.alive.delete(id);
     this.hangUp(address);
     const message = `node ${id} ${how}; nothing was changed, so try again`;

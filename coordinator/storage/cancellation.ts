@@ -4,7 +4,7 @@ import { fail } from "../../shared/base/errors.ts";
 import type { Database, Reader, Write } from "./database.ts";
 import type { OpenRequest } from "./requests/request.ts";
 import type { Transaction } from "./transaction/transaction.ts";
-import type { Size } from "./turns/turns.ts";
+import type { TaskSize } from "./turns/turns.ts";
 
 export function checkWanted(signal: AbortSignal | undefined): void {
   if (signal?.aborted) fail("unavailable", "the statement was cancelled");
@@ -22,7 +22,7 @@ export function cancellableReader(reader: Reader, signal: AbortSignal | undefine
 }
 
 /** `database.write` for a request, whose signal aborts the transaction. */
-export function requestedWrite(database: Database, request: OpenRequest, size?: Size): Write {
+export function requestedWrite(database: Database, request: OpenRequest, size?: TaskSize): Write {
   const { clock } = database.context;
   return (work) => {
     let askedMs = clock.now();
@@ -46,7 +46,7 @@ export function requestedReader(database: Database, request: OpenRequest): Reade
 }
 
 /** `requestedWrite` for a statement, which says in its own words that it was cancelled. */
-export function cancellableWrite(database: Database, request: OpenRequest, size?: Size): Write {
+export function cancellableWrite(database: Database, request: OpenRequest, size?: TaskSize): Write {
   const write = requestedWrite(database, request, size);
   return (work) =>
     write(work).catch((error) => {

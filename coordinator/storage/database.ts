@@ -39,7 +39,7 @@ import { Spool } from "./spool.ts";
 import { type Context, forgetNodes, newContext } from "./transaction/context.ts";
 import { type AccessPath, beginTransaction, type Transaction } from "./transaction/transaction.ts";
 import { Claim, type Names } from "./turns/claim.ts";
-import { type Size, Turns } from "./turns/turns.ts";
+import { type TaskSize, Turns } from "./turns/turns.ts";
 
 /** One version of the database, kept readable until `close`. */
 export interface Reader {
@@ -160,7 +160,7 @@ export class Database {
    * Runs `work` as the only writer of what it names. All that it did commits, or none of it. If a node is lost
    * meanwhile, it is run again.
    */
-  write<T>(work: (transaction: Transaction) => Promise<T>, names: Names = "all", size: Size = "any"): Promise<T> {
+  write<T>(work: (transaction: Transaction) => Promise<T>, names: Names = "all", size: TaskSize = "large"): Promise<T> {
     return this.persevere(async () => {
       for (;;) {
         const done = await this.turns.run(

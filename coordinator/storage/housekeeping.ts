@@ -122,7 +122,7 @@ export class Housekeeping {
     if (this.ticking || !this.database.members.isWhole) return;
     this.ticking = true;
     try {
-      // No batch may touch these chunks again.
+      // Without this, chunks that no later batch touches would wait for ever.
       for (const owner of this.unmerged.keys()) this.beginMerge(owner);
       this.dropAbandoned();
       await this.database.tidy();

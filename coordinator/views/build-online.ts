@@ -51,7 +51,8 @@ export async function buildOnline(stage: Stage, { context, turns }: Database, wr
         const { snapshot } = transaction;
         const partsLeft = (): Part[] => partsOf(snapshot, feed.source).filter(({ id }) => parts.has(id));
         const chunks = own.array === undefined ? undefined : snapshot.chunksOf(own.array);
-        if (chunks && steps.hasOverrun) await cutToSize(transaction, chunks, steps, partsLeft());
+        if (chunks && steps.hasOverrun && hasEnoughNodes(snapshot))
+          await cutToSize(transaction, chunks, steps, partsLeft());
         const left = partsLeft();
         const step = steps.next(transaction, left);
         const canShrink = step.length > snapshot.nodeCount || step.some((part) => isDivisible(chunks, part));

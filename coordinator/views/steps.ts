@@ -18,12 +18,13 @@ export class Overrun extends Error {}
 
 /** Cuts the computing of a stage into short transactions, each sized by how long the last one took. */
 export class Steps {
-  /** Set once a step has been given up. */
+  /** Set from when a step is given up until no batch comes between two steps. */
   hasOverrun = false;
   /** The rows of the last step, if it was given up. One that is hardly smaller must go on, or none might ever end. */
   private overrunRows = Infinity;
   private rows = FIRST_STEP_ROWS;
   private startVersion?: number;
+  private lastVersion?: number;
 
   /** The rows that each of so many nodes should read in the next step. */
   rowsEach(nodeCount: number): number {
@@ -48,6 +49,8 @@ export class Steps {
   ): Promise<ReadonlySet<number>> {
     const { clock, catalog } = transaction.context;
     this.startVersion ??= catalog.version;
+    if (catalog.version === this.lastVersion) this.hasOverrun = false;
+    this.lastVersion = catalog.version;
     const [startMs, stepRows] = [clock.now(), sumOf(step, ({ rows }) => rows)];
     const chosen = new Set(step.map(({ id }) => id));
     let isGivenUp = false;

@@ -103,6 +103,8 @@ function stepsOf(
   const bucket = statesOf(NO_RUN);
   const changed = changedOnly && !job.made(copy.id) ? bucket?.changedBy(job.id) : undefined;
   const groups = changed ?? allRows(bucket?.keys.size ?? 0);
-  const { states, groups: places } = stable({ states: bucket?.asOf(stamp), groups });
+  // With no keys, the one row is read whether or not it is among `groups`.
+  const read = spec.keys.length > 0 ? groups : allRows(1);
+  const { states, groups: places } = stable({ states: bucket?.asOf(stamp), groups: read });
   return pace.runAll(bucketRows(spec, bucket?.keys, groups, states, places), count);
 }

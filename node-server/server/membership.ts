@@ -1,3 +1,4 @@
+import { largestOf } from "../../shared/base/collections.ts";
 import { fail } from "../../shared/base/errors.ts";
 import { repeat } from "../../shared/base/runtime/clock.ts";
 import { randomInteger } from "../../shared/base/runtime/random.ts";
@@ -17,7 +18,7 @@ const SURVEY_MS = 2000;
 
 /** What a node's heartbeats say of the rest of it. */
 export interface Health {
-  /** A node that can do no work sends no heartbeats, and so counts as down. */
+  /** A node that can do no work falls silent, and so counts as down. */
   isStuck(): boolean;
   report(): Pick<Heartbeat, "damagedRuns" | "lastJob" | "catalogFloor" | "vitals" | "spending">;
 }
@@ -46,9 +47,7 @@ export class Membership {
     return repeat(this.environment.clock, HEARTBEAT_INTERVAL_MS, () => {
       // Heartbeats for a standby, or for a coordinator that is down, must not pile up.
       const isListening = (to: string): boolean => this.peers.rpc.links.stalledMs(to) <= 2 * HEARTBEAT_INTERVAL_MS;
-      const [{ id, incarnation }, listening] = [this, this.coordinators.filter(isListening)];
-      if (!this.health.isStuck()) this.beat(listening);
-      else for (const to of listening) this.peers.rpc.tell(to, "stuck", { id, incarnation });
+      if (!this.health.isStuck()) this.beat(this.coordinators.filter(isListening));
     });
   }
 
@@ -110,11 +109,13 @@ export class Membership {
     const { id, incarnation, cluster, epoch } = this;
     const { rpc, addresses } = this.peers;
     const { pid, clock, logbook } = this.environment;
+    const stalledPeer = largestOf(addresses, (address) => rpc.links.stalledMs(address));
     const heartbeat = {
       ...{ id, incarnation, cluster, epoch },
       address: rpc.links.address,
       pid,
-      stalledMs: Math.max(0, ...addresses.map((address) => rpc.links.stalledMs(address))),
+      stalledMs: stalledPeer === undefined ? 0 : rpc.links.stalledMs(stalledPeer),
+      stalledPeer,
       dateMs: clock.dateMs(),
       lines: logbook.recentLines,
       ...this.health.report(),

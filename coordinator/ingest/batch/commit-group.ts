@@ -26,7 +26,7 @@ import type { Fault } from "../convert/rejects.ts";
 import { type Origin, type Slice, withoutSkipped } from "../convert/slice.ts";
 import type { Attempt } from "./batch.ts";
 import { rejectUnfitRows } from "./failing-rows.ts";
-import { partOf, reportOf } from "./report.ts";
+import { apportioned, reportOf } from "./report.ts";
 import { resolve } from "./resolve.ts";
 
 /** A larger batch gains little from company, and would keep the others waiting. */
@@ -114,7 +114,7 @@ export class CommitGroup {
     const rows = sumOf(attempts, rowsIn);
     let done = 0;
     return attempts.map((attempt, batch) => {
-      const part = partOf(report, done / rows, (done += rowsIn(attempt)) / rows);
+      const part = apportioned(report, done / rows, (done += rowsIn(attempt)) / rows);
       const stepsMs = attempt.receipt.stepsIn(part.stepsMs, turnMs);
       return attempt.receipt.record(transaction, array, before + batch + 1, { ...part, stepsMs });
     });

@@ -44,7 +44,7 @@ export class Loader {
     try {
       if (options.id !== undefined && array.batches.has(options.id)) return await upload.answerAgain(sliceRows);
       const attempt = await database.persevere(() => upload.receive(sliceRows));
-      const size = isSmall(attempt) ? "small" : "any";
+      const size = isSmall(attempt) ? "small" : "large";
       const write = retries.guard(
         requestedWrite(database, request, size),
         request,

@@ -35,7 +35,7 @@ export function reportOf({ context, profile }: Transaction): Costs {
 }
 
 /** The part of a group's report that falls to the batch whose rows lie between these shares of all. */
-export function partOf(report: Costs, from: number, to: number): Costs {
+export function apportioned(report: Costs, from: number, to: number): Costs {
   const whole = (count: number): number => Math.round(to * count) - Math.round(from * count);
   const ms = (all: number): number => roundMs((to - from) * all);
   return {

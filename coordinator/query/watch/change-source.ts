@@ -88,11 +88,12 @@ export class ChangeSource {
     this.following.heldAfter = bytes > LIMITS.backlogBytes ? Infinity : version;
   }
 
-  /** Keeps the latest changes, so that a rerun that is catching up soon reaches them. */
+  /** Keeps the latest changes, so that a rerun that is catching up soon reaches them. All sources share the room. */
   private keep(changes: TappedChanges): void {
     this.tapped.push(changes);
     this.tappedBytes += bytesIn(changes);
-    while (this.tappedBytes > 2 * MOST_TAPPED_BYTES) this.shiftTapped();
+    const mostBytes = (2 * MOST_TAPPED_BYTES) / this.database.context.followings.size;
+    while (this.tapped.length > 1 && this.tappedBytes > mostBytes) this.shiftTapped();
   }
 
   private shiftTapped(): TappedChanges {

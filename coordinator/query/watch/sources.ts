@@ -32,8 +32,12 @@ export function definitionIn({ id, name }: ViewDefinition, catalog: Catalog): Vi
 export function batchAfter(version: number, watched: ViewDefinition, catalog: Catalog): PastBatch | undefined {
   const view = definitionIn(watched, catalog);
   const refuse = (why: string): never =>
-    fail("not_found", `the changes since version ${version} are gone: ${why}. Start again from 0, with a snapshot`);
-  if (version < view.since) refuse(`the view ${view.name} was defined at version ${view.since}`);
+    fail(
+      "not_found",
+      `the changes since version ${version} are gone: ${why}. Discard the rows that you hold, and start again from 0`,
+    );
+  if (version < view.since)
+    refuse(`the view ${view.name} was defined at version ${view.since}, by CREATE or by ALTER COLUMN`);
   const firsts = arraysUnder(view, catalog).flatMap(({ id, name, since, history }) => {
     if (version < since)
       refuse(`the history of ${name} begins at version ${since}, as history.versions and history.duration say`);

@@ -5,7 +5,7 @@ import type { Asking } from "../../storage/index.ts";
 
 /** What a statement asks for. */
 export function askingOf(statement: Statement, text: string, catalog: Catalog): Asking {
-  // No batch may be acknowledged with fewer copies than a statement before it has asked for.
+  // Once the statement has been answered, no batch that is still running may commit with fewer copies.
   const concernsAll = statement.kind === "set" && statement.name.text === "cluster.replicas";
   return {
     text,

@@ -131,7 +131,7 @@ class Splitter {
     this.leastRowBytes = Math.max(rowBytes, stateBytesOf(transaction.snapshot, chunks.array));
   }
 
-  /** For when no rows arrive. */
+  /** A splitter of the stored rows alone, with none arriving. */
   static ofStored(transaction: Transaction, chunks: ChunkSet): Splitter {
     const coordinates = chunks.schema.dimensions.map(() => new Float64Array(0));
     return new Splitter(transaction, chunks, coordinates, 8 * chunks.width);

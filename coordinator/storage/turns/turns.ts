@@ -4,12 +4,12 @@ import { Claim, type Names } from "./claim.ts";
 /** So many of each size run at once, as each takes several steps' worth of a node's memory. */
 export const MOST_WRITERS = 8;
 
-/** A small task is expected to end soon. */
-export type Size = "small" | "any";
+/** A small task is sure to end soon. Any other counts as large. */
+export type TaskSize = "small" | "large";
 
 interface Turn {
   readonly claim: Claim;
-  readonly size: Size;
+  readonly size: TaskSize;
 }
 
 /**
@@ -24,7 +24,7 @@ interface Turn {
  */
 export class Turns {
   private readonly running = new Set<Turn>();
-  private readonly waiting: { readonly names: Names; readonly size: Size; begin(turn: Turn): void }[] = [];
+  private readonly waiting: { readonly names: Names; readonly size: TaskSize; begin(turn: Turn): void }[] = [];
 
   constructor(private readonly catalog: Catalog) {}
 
@@ -38,7 +38,7 @@ export class Turns {
     return this.waiting.some(({ names, size }) => size === "small" && claim.overlaps(claimOf(names)));
   }
 
-  async run<T>(names: Names, task: (claim: Claim) => Promise<T>, size: Size = "any"): Promise<T> {
+  async run<T>(names: Names, task: (claim: Claim) => Promise<T>, size: TaskSize = "large"): Promise<T> {
     const turn = await new Promise<Turn>((begin) => {
       this.waiting.push({ names, size, begin });
       this.grant();
@@ -58,7 +58,7 @@ export class Turns {
     const ahead = [...this.running];
     /** The waiters that wait for a task which may be long, or behind one that does. */
     const stalled = new Set<Turn>();
-    const isLong = (other: Turn): boolean => stalled.has(other) || (this.running.has(other) && other.size === "any");
+    const isLong = (other: Turn): boolean => stalled.has(other) || (this.running.has(other) && other.size === "large");
     for (const waiter of this.waiting.splice(0)) {
       const { size } = waiter;
       const turn = { claim: claimOf(waiter.names), size };
@@ -68,7 +68,7 @@ export class Turns {
       const isCrowded = [...this.running].filter((other) => other.size === size).length >= MOST_WRITERS;
       if (isCrowded || inTheWay.length > 0) {
         this.waiting.push(waiter);
-        if (inTheWay.some(isLong) || (isCrowded && size === "any")) stalled.add(turn);
+        if (inTheWay.some(isLong)) stalled.add(turn);
       } else {
         this.running.add(turn);
         waiter.begin(turn);

@@ -70,6 +70,9 @@ export async function propagate(
   }
 }
 
+/** Lookups that are under way, and that fail if a key is taken. */
+type Checks = readonly Promise<void>[];
+
 /** One pass of changes through the stages, a round for each level. Every array takes one delta at most. */
 class Propagation {
   /** The materialisations that had more changes than one delta takes. */
@@ -88,21 +91,30 @@ class Propagation {
       const deltas = depth === 0 ? first : await this.takeDeltas(level.materialisations);
       const round = await this.plan(deltas, level);
       const checks = deltas.flatMap((delta) => ("held" in delta ? [] : (delta.check ?? [])));
-      const isShort = isShortRound(round, level);
-      if (!isShort) await Promise.all(checks);
-      profile.stopwatch.lap("lookup");
-      const joining = this.join(round);
-      if (!isShort) await joining;
-      const mayBeLast = depth === levels.length - 1 && (isShort || level.aggregations.length > 0);
-      const merging = this.merge(level.aggregations, round, mayBeLast);
-      for (const step of [joining, merging]) step.catch(() => undefined);
-      // In this order, as the failure of one step may be the cause of the next one's.
-      await Promise.all(checks);
-      await joining;
-      await this.repair(level.aggregations, await merging);
+      const isLast = depth === levels.length - 1;
+      const replies = isShortRound(round, level)
+        ? await this.runAtOnce(round, level, checks, isLast)
+        : await this.runInOrder(round, level, checks, isLast);
+      await this.repair(level.aggregations, replies);
       await Promise.all(level.aggregations.map((aggregation) => this.emit(aggregation, round)));
       profile.stopwatch.lap("merge");
     }
+  }
+
+  private async runInOrder(round: Round, level: Level, checks: Checks, isLast: boolean): Promise<MergeReply[]> {
+    await Promise.all(checks);
+    this.transaction.profile.stopwatch.lap("lookup");
+    await this.join(round);
+    return this.merge(level.aggregations, round, isLast && level.aggregations.length > 0);
+  }
+
+  private async runAtOnce(round: Round, level: Level, checks: Checks, isLast: boolean): Promise<MergeReply[]> {
+    const [joining, merging] = [this.join(round), this.merge(level.aggregations, round, isLast)];
+    for (const step of [joining, merging]) step.catch(() => undefined);
+    // The first failure counts, as it may be the cause of the later ones.
+    await Promise.all(checks);
+    await joining;
+    return merging;
   }
 
   private async takeDeltas(materialisations: Level["materialisations"]): Promise<Delta[]> {

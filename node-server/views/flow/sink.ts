@@ -13,7 +13,7 @@ import { pendingOf } from "./pending.ts";
 /** Applies the steps of each of a source's outlets to the source's changes, and collects the rows that come out. */
 export class Sinks implements Outbox {
   readonly computing: Computing;
-  /** A tap has none. */
+  /** The sink of each outlet. One that ends in a tap has none, as the job keeps its rows. */
   private readonly sinks: readonly (Sink | undefined)[];
 
   constructor(

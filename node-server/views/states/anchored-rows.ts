@@ -52,7 +52,7 @@ export class AnchoredRows {
     }
   }
 
-  /** `parts` must hold whole groups. The frames read the states lazily, so they must be used before the next wait. */
+  /** `parts` must hold whole groups. The frames read the states lazily, so those must not change while they are in use. */
   frames(parts: readonly RowStates[]): Frame[] {
     const { grouping, keep } = this.spec;
     const { ranking, aggregator } = this;

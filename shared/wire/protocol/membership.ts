@@ -22,6 +22,8 @@ export interface Heartbeat {
   readonly catalogFloor?: number;
   /** The longest that its messages to any one peer have waited with none getting through. */
   readonly stalledMs: number;
+  /** The address of that peer. */
+  readonly stalledPeer?: string;
   /** The runs that it should have on its disk, and can neither read nor get from a peer. */
   readonly damagedRuns: number;
   /** The time by the node's own clock, which also dates its `lines`. */
@@ -34,8 +36,6 @@ export interface Heartbeat {
 
 export interface CoordinatorApi {
   heartbeat(heartbeat: Heartbeat): void;
-  /** Sent in place of a heartbeat by a node that can do no work, so that its silence does not pass for being busy. */
-  stuck(node: Pick<Heartbeat, "id" | "incarnation">): void;
 }
 
 /** All that the catalog says of one node. */

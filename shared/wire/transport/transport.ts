@@ -16,7 +16,7 @@ export interface Endpoint {
   close(): void;
 }
 
-/** A connection on which a peer's own thread of I/O answers, whatever its other threads are doing. */
+/** A connection on which a peer's thread of I/O answers, whatever its other threads do once they have admitted it. */
 export interface Sentinel {
   /** Whether the peer has answered within the last second or so. */
   readonly isAnswered: boolean;

@@ -125,7 +125,7 @@ function sparingly(log: Logger): Warn {
 }
 
 /** Each send wakes a thread at both ends, so small messages wait for those that the same event leads to. */
-const MOST_PATIENT_BYTES = 16_384;
+const MOST_COALESCED_BYTES = 16_384;
 
 /** A socket takes one send at a time, so each waits for `sent`: the one before it, or else the connection. */
 interface Outbox {
@@ -166,7 +166,7 @@ class ZeromqEndpoint implements Endpoint {
           .catch((error) => (socket.closed ? undefined : failed(error)));
       };
       waiting.push(message);
-      if (message.length > MOST_PATIENT_BYTES) flush();
+      if (message.length > MOST_COALESCED_BYTES) flush();
       else if (waiting.length === 1) process.nextTick(flush);
     } catch (error) {
       failed(error);

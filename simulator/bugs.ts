@@ -67,20 +67,15 @@ export const BUGS: Readonly<Record<string, Bug>> = {
   ],
   "a recovery drops the last commit": ["coordinator/cluster/recover-catalog.js", /\? withLast : sure/, "? sure : sure"],
   "a follower joins a log that has passed it": ["coordinator/query/watch/change-log.js", /reached > version/, "false"],
-  "a tap outlives a change of type": ["coordinator/storage/transaction/snapshot.js", /this\.taps = \[\];/, ""],
   "a tap's gains are not netted": ["shared/data/columns/net-changes.js", /\]-- <= 0/, "]-- <= Infinity"],
-  "a paced scan reads the states in place": [
-    "node-server/query/aggregation-rows.js",
-    /pace\.isLight \|\| !part\.states/,
-    "true",
-  ],
+  "a paced step takes the first rows again": ["shared/compute/plan/pace.js", /=> from \+ row/, "=> row"],
   "a merge does not wait for its join": ["node-server/server/handlers.js", /pendingOf\(job\)\.joining/, "undefined"],
   "a merge does not wait for other nodes' joins": [
     "coordinator/views/maintenance/propagate.js",
     /joins\.every\(staysPut\)/,
     "true",
   ],
-  "a sort that spills forgets a block": ["coordinator/execution/scan/merge-sort.js", /, rest\.values\(\)/, ""],
+  "a sort that spills runs ahead of a sequence": ["coordinator/execution/scan/merge-sort.js", /\.at\(0\)/, ".at(-1)"],
   "a grouping that spills parts equal keys": [
     "coordinator/execution/scan/grouping.js",
     /\(hash\) => \(hash <</,

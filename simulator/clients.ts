@@ -9,7 +9,7 @@ import { endOf, START } from "../shared/wire/protocol/sources.ts";
 import type { SimulatedCluster } from "./cluster.ts";
 import { follow } from "./follow.ts";
 import { History, type Reading } from "./history.ts";
-import { ARRAYS, type Batch, createArrays, heavyTruthOf, type Relation, SIDE } from "./model.ts";
+import { ARRAYS, type Batch, countsOf, createArrays, heavyTruthOf, type Relation, SIDE } from "./model.ts";
 import type { Life } from "./time.ts";
 
 const FIELDS = [
@@ -104,7 +104,8 @@ export class Clients {
     if (relation.select && dice.chance(0.2)) return this.read(relation, { from: `(${relation.select})`, pauseMs });
     if (dice.chance(0.15)) return this.read(relation, { isSorted: true, pauseMs });
     const [column] = relation.columns.split(", ");
-    if (dice.chance(0.2)) return this.read(relation, { from: `${relation.name} WHERE ${heavyTruthOf(column)}` });
+    if (dice.chance(0.15)) return this.readAmidWrite(relation, `${relation.name} WHERE ${heavyTruthOf(column)}`);
+    if (!relation.select && dice.chance(0.2)) return this.read(countsOf(relation), { pauseMs });
     const earlier = this.history.readings.filter((reading) => reading.relation === relation);
     if (relation.select && earlier.length > 0 && dice.chance(0.5))
       return Promise.all(dice.times(dice.int(1, 3), () => this.follow(dice.pick(earlier), pauseMs + 5000))).then();
@@ -158,6 +159,15 @@ export class Clients {
       ok(code !== "corrupt" || /n\d+\/runs-/.test(message), `"${message}" names no file`);
       this.cluster.tell(`a client was told: ${message}`);
     });
+  }
+
+  private async readAmidWrite(relation: Relation, from: string): Promise<void> {
+    const { dice, time } = this.cluster;
+    const reading = time.sleep(dice.int(0, 200)).then(() => this.read(relation, { from }));
+    const both = [reading, ...(this.cluster.layout.readingMs ? [this.write(this.newBatch())] : [])];
+    // No batch may be under way once it has ended.
+    await Promise.allSettled(both);
+    await Promise.all(both);
   }
 
   /** Small batches to one array at once, so that they can go together. */

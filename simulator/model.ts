@@ -73,6 +73,15 @@ function groups<T>(items: readonly T[], keyOf: (item: T) => number): [number, T[
   return [...new Set(items.map(keyOf))].map((key) => [key, items.filter((item) => keyOf(item) === key)]);
 }
 
+/** A grouping that no view keeps, so that the coordinator merges its groups. */
+export function countsOf({ name, rows }: Relation): Relation {
+  return {
+    name: `(SELECT y, COUNT(*) AS n FROM ${name} GROUP BY y) counts`,
+    columns: "y, n",
+    rows: (state) => groups(rows(state), ([, , y]) => y).map(([y, own]) => [y, own.length]),
+  };
+}
+
 const NEAR: Relation = {
   name: "near",
   columns: "id, n, total, top",

@@ -61,7 +61,7 @@ function randomLayout(dice: Dice): Layout {
     // With the least cache, a bulk load is stored in several rounds.
     cacheBytes: dice.chance(0.15) ? dice.pick([30_000, 30_000, 20]) : 2 ** 30,
     segmentBytes: dice.chance(0.25) ? 12_000 : 2 ** 25,
-    memoryBytes: dice.chance(0.15) ? 6000 : undefined,
+    memoryBytes: dice.chance(0.15) ? dice.pick([1500, 6000]) : undefined,
     readingMs: dice.chance(0.15) ? 2 : 0,
   };
 }

@@ -39,6 +39,8 @@ export async function recoverViews(context: Context, write: Database["write"]): 
           const lost = transaction.snapshot.lostChunksOf(aggregation);
           const [feed] = feedsOf(aggregation);
           if (!lost || context.lostViews.isGivenUp(aggregation) || !isOnNodes(feed)) return;
+          // Buckets are all rebuilt at once, by `readyViews` in the next write.
+          if (aggregation.kind === "grouped") return;
           const left = partsOf(transaction.snapshot, feed.source).filter(({ id }) => lost.has(id));
           await steps.take(transaction, steps.next(transaction, left), (ids) =>
             rebuildChunks(transaction, aggregation, ids),

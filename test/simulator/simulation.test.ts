@@ -14,8 +14,9 @@ test.each(firstSeeds)("nothing is lost, doubled or wrong under simulated faults 
     expect((await simulate(seed)).failure, `npm run simulate -- ${seed}`).toBeUndefined();
 });
 
-test("seed 8081 passes, in which a build loses buckets that cannot be recomputed", async () => {
-  expect((await simulate(8081)).failure).toBeUndefined();
+test("seed 15493 passes, in which lost buckets that could not be recomputed are tried again", async () => {
+  const { failure, story } = await simulate(15493);
+  expect([failure, story.join()]).toEqual([undefined, expect.stringContaining("bands could not be recomputed")]);
 });
 
 test("a seed tells the same story whenever it is run", async () => {

@@ -6,7 +6,7 @@
  * batches 8 and 9 inserted go, and those that they removed come back. `AS OF` and watching a view both work this way.
  */
 
-import { sumOf } from "../../shared/base/collections.ts";
+import { groupBy, sumOf } from "../../shared/base/collections.ts";
 import type { Step } from "../../shared/compute/plan/steps.ts";
 import { kindOf } from "../../shared/data/columns/column.ts";
 import { decodeTable } from "../../shared/data/columns/encoding.ts";
@@ -167,14 +167,15 @@ export function chunksOfHistory(entries: readonly HistoryEntry[], sign: Sign, sc
     .map(({ run, home, bytes }) => ({ runs: [run], home, columns, bytes }));
 }
 
-/** The first `width` columns of the chunks' rows, a chunk at a time. */
+/** The first `width` columns of the chunks' rows, in any order. */
 export async function* readChunks(
   job: Job,
   chunks: readonly SizedChunk[],
   width: number,
   steps: readonly Step[] = [],
 ): AsyncGenerator<Table> {
-  const passes = chunks.map((chunk): ScanPass => new Map([[chunk.home, { kind: "array", chunks: [chunk] }]]));
-  for await (const { rows } of scanPasses(job, passes, steps, { kind: "rows", width, order: [], limit: Infinity }))
+  const byHome = [...groupBy(chunks, ({ home }) => home)];
+  const pass: ScanPass = new Map(byHome.map(([home, own]) => [home, { kind: "array", chunks: own }]));
+  for await (const { rows } of scanPasses(job, [pass], steps, { kind: "rows", width, order: [], limit: Infinity }))
     if (rows) yield decodeTable(rows);
 }

@@ -26,6 +26,7 @@ const WRITERS: readonly { readonly array: ArrayName; readonly rows: number; read
   ...ARRAYS.map((array) => ({ array, rows: SLICE_ROWS + 100, restMs: 5000 })),
 ];
 const [KEYS, CHUNK_ROWS, SIDE_DEGREES, READ_MS] = [4000, 500, 0.3, 500];
+const MOST_LAG_VERSIONS = 150;
 const VIEW_COLUMNS = ["evid", "cnt", "strongest"];
 
 interface Applied {
@@ -46,6 +47,8 @@ export class Crowd extends Load {
   private readonly applied: Applied[] = [];
   private readonly readings: Reading[] = [];
   private latest = 0;
+  /** The version of the follower's last mark. */
+  private followed = 0;
 
   private constructor(
     session: Session,
@@ -72,6 +75,12 @@ export class Crowd extends Load {
         crowd.judge();
       },
     );
+  }
+
+  /** It also lets the follower keep up, which faults that came without a pause would never do. */
+  override async batchesPass(count: number): Promise<void> {
+    await until("the follower is near", () => this.latest - this.followed < MOST_LAG_VERSIONS, 20);
+    await super.batchesPass(count);
   }
 
   private async write(writer: number, { array, rows, restMs }: (typeof WRITERS)[number]): Promise<void> {
@@ -117,7 +126,7 @@ export class Crowd extends Load {
             continue;
           }
           for (const each of unmarked.splice(0)) view.add(...each);
-          since = change.version;
+          since = this.followed = change.version;
           this.readings.push({
             what: "the feed",
             array: "followed",

@@ -11,8 +11,8 @@ export interface Endpoint {
   send(to: string, message: Uint8Array): void;
   /** Drops the connection to a peer, and all that waits to be sent to it. The next message makes a new one. */
   forget(address: string): void;
-  /** Begins to watch a peer's process, if this transport can. */
-  watch?(address: string): Sentinel;
+  /** Begins to watch a peer's process, if this transport can and is still open. */
+  watch?(address: string): Sentinel | undefined;
   close(): void;
 }
 

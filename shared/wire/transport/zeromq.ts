@@ -178,7 +178,8 @@ class ZeromqEndpoint implements Endpoint {
     this.outboxes.delete(address);
   }
 
-  watch(address: string): Sentinel {
+  watch(address: string): Sentinel | undefined {
+    if (this.inbox.socket.closed) return undefined;
     const close = (): void => {
       sentinel.isAnswered = false;
       sentinel.isClosed = true;

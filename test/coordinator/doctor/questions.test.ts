@@ -69,7 +69,11 @@ test("of two long writers, the one at its own array is blamed for a batch's wait
   expect(verdictsOf(await why(cluster, "waiting"))).toBe("no turn unknown missed new victim");
   expect((await why(cluster, "waiting")).answers.stuck.detail).toMatch(/behind batch \d+ to points/);
   for (const pause of pauses) pause.resume();
-  await Promise.all([...long, waiting]);
+  await Promise.all(long);
+  // The next batch waits a moment for the last writer to come back.
+  await cluster.settle();
+  await cluster.pass(10);
+  await waiting;
   expect((await why(cluster, "waiting")).answers.blame.detail).toMatch(/behind batch \d+ to points/);
 });
 

@@ -40,7 +40,7 @@ test("a long series of small batches rewrites each row a few times, and leaves f
   const { writes, mostRuns } = await writing(cluster, batches);
   expect(writes).toBeLessThan(8);
   expect(mostRuns).toBeLessThanOrEqual(16);
-  const runCount = () => [...runsOf(cluster.coordinator.catalog.writable("A"))].length;
+  const runCount = () => [...cluster.coordinator.catalog.writable("A").chunks.values()][0].runs.length;
   await vi.waitFor(() => expect(runCount()).toBeLessThanOrEqual(8), 30_000);
 });
 

@@ -84,7 +84,7 @@ test("a watcher goes on through a widening, and is told when ALTER has given its
   await cluster.batch("A", "x,id,v\n1000.5,501,0.5\n");
   expect(await follower.catchUp()).toContainEqual([500, 1.5, 1000]);
   await cluster.sql("ALTER ARRAY A ALTER COLUMN id TYPE string");
-  await expect(follower.takeVersion()).rejects.toThrow("Start again from 0");
+  await expect(follower.takeVersion()).rejects.toThrow("start again from 0");
 });
 
 test("an array and its view are rewritten through nodes with next to no memory, and leave no run behind", async () => {

@@ -37,6 +37,12 @@ export const BUGS: Readonly<Record<string, Bug>> = {
   ],
   "an index leads to deleted rows": ["node-server/tuning/indexes/seek.js", /\bdead\[\w+\] === 0/, "true"],
   "joined chunks forget whose rows were deleted": ["node-server/views/batch/rewrite.js", /place \+ offset/, "place"],
+  "a swap leaves later tombstones at their old places": [
+    "node-server/views/batch/draft.js",
+    /places\[place - start\]/,
+    "place",
+  ],
+  "a draft is freed with the reader that made it": ["node-server/server/handlers.js", /to\.inherit\(from\)/, ""],
   "a bulk load stores a row whose key is taken": [
     "node-server/bulk/stored-chunk.js",
     /\+= 1 - flags\[rows\[i\]\]/,

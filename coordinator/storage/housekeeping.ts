@@ -1,12 +1,9 @@
-import { entryOf, groupBy } from "../../shared/base/collections.ts";
-import { must } from "../../shared/base/errors.ts";
+import { groupBy } from "../../shared/base/collections.ts";
 import { repeat } from "../../shared/base/runtime/clock.ts";
 import { liveRowsOf, NO_NODE, type ViewChunk, type ViewDefinition } from "../catalog/index.ts";
 import { anchorOf, BUCKETS, isAggregation } from "../sql/index.ts";
 import type { Database } from "./database.ts";
-import { canWaitForMerge, mergeRuns, needsMerge } from "./rewriting/merge.ts";
-import { RewriteQuota } from "./rewriting/quota.ts";
-import { nearlyFull, splitNearlyFull } from "./rewriting/split.ts";
+import { Merger } from "./merger.ts";
 import type { Transaction } from "./transaction/transaction.ts";
 
 const TICK_MS = 1000;
@@ -16,18 +13,12 @@ const MOST_LAG_MS = 120_000;
 /** One step of a checkpoint holds up the next batch, so it is kept to about this many rows. */
 const CHECKPOINT_ROWS = 500_000;
 
-/** By array. */
-type ChunkIds = Map<number, Set<number>>;
-
 /**
  * The work between batches: merging runs, splitting chunks, checkpointing views, and freeing what is no longer read. It
  * makes no new version.
  */
 export class Housekeeping {
-  /** The chunks that may need a merge or a split, by the name of their array's owner. */
-  private readonly unmerged = new Map<string, ChunkIds>();
-  /** The owners whose merge waits for its turn. */
-  private readonly waiting = new Set<string>();
+  private readonly merger: Merger;
   private lastChangeMs: number;
   private lastCheckpointMs: number;
   private ticking = false;
@@ -36,6 +27,7 @@ export class Housekeeping {
 
   constructor(private readonly database: Database) {
     const { clock } = database.context;
+    this.merger = new Merger(database, (work) => this.inBackground(work));
     this.lastChangeMs = clock.now();
     this.lastCheckpointMs = clock.now();
     this.stopListening = database.events.on("committed", this.afterCommit);
@@ -72,44 +64,9 @@ export class Housekeeping {
 
   private readonly afterCommit = (transaction: Transaction): void => {
     if (!transaction.writes.makesVersion) return;
-    const { catalog, clock } = transaction.context;
-    this.lastChangeMs = clock.now();
-    for (const [array, ids] of transaction.writes.touched) {
-      if (!catalog.arrays.has(array)) continue;
-      const chunks = transaction.snapshot.chunksOf(array);
-      const own = [...ids].flatMap((id) => chunks.find(id) ?? []);
-      const [due, full] = [own.filter(needsMerge), nearlyFull(transaction.snapshot, chunks, ids)];
-      if (due.length + full.length === 0) continue;
-      const owner = must(catalog.ownerOf(array), "an array's owner");
-      addChunks(this.unmerged, owner, array, ids);
-      if (full.length > 0 || !due.every(canWaitForMerge)) this.beginMerge(owner);
-    }
+    this.lastChangeMs = transaction.context.clock.now();
+    this.merger.afterBatch(transaction);
   };
-
-  /** Its chunks can grow in number until the merge has its turn. Those that the quota refuses stay listed. */
-  private beginMerge(owner: string): void {
-    const { database, unmerged, waiting } = this;
-    if (waiting.has(owner)) return;
-    let taken: ChunkIds | undefined;
-    const merge = async (transaction: Transaction): Promise<void> => {
-      if (!taken) {
-        taken = unmerged.get(owner) ?? new Map();
-        unmerged.delete(owner);
-        waiting.delete(owner);
-      }
-      const existing = new Map([...taken].filter(([id]) => database.context.catalog.arrays.has(id)));
-      const quota = new RewriteQuota();
-      for (const [array, ids] of existing)
-        await splitNearlyFull(transaction, transaction.snapshot.chunksOf(array), ids, quota);
-      await mergeRuns(transaction, existing, quota);
-      for (const [array, ids] of existing) {
-        const refused = [...ids].filter((id) => quota.refused.has(id));
-        if (refused.length > 0) addChunks(unmerged, owner, array, refused);
-      }
-    };
-    waiting.add(owner);
-    this.inBackground(database.write(merge, [owner]).finally(() => taken || waiting.delete(owner)));
-  }
 
   /** Any write drops the half-built views within its claim, but none may come for long. */
   private dropAbandoned(): void {
@@ -122,8 +79,7 @@ export class Housekeeping {
     if (this.ticking || !this.database.members.isWhole) return;
     this.ticking = true;
     try {
-      // Without this, chunks that no later batch touches would wait for ever.
-      for (const owner of this.unmerged.keys()) this.beginMerge(owner);
+      this.merger.beginAll();
       this.dropAbandoned();
       await this.database.tidy();
       const now = this.database.context.clock.now();
@@ -142,11 +98,6 @@ export class Housekeeping {
         context.log.warn({ err: error }, "a merge or checkpoint failed; a later one will make up for it");
     });
   }
-}
-
-function addChunks(byOwner: Map<string, ChunkIds>, owner: string, array: number, ids: Iterable<number>): void {
-  const byArray = entryOf(byOwner, owner, (): ChunkIds => new Map());
-  for (const id of ids) entryOf(byArray, array, () => new Set()).add(id);
 }
 
 function isUnsaved({ home, checkpoint }: ViewChunk): boolean {

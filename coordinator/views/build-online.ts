@@ -1,7 +1,7 @@
 import { sumOf } from "../../shared/base/collections.ts";
 import { fail } from "../../shared/base/errors.ts";
 import { type Part, partOf, partsOf } from "../execution/index.ts";
-import { feedsOf, isOnNodes, joinsOf, leadingArray, type Stage } from "../sql/index.ts";
+import { type Feed, feedsOf, isOnNodes, joinsOf, leadingArray, type NodeSource, type Stage } from "../sql/index.ts";
 import {
   type ChunkSet,
   type Context,
@@ -13,6 +13,7 @@ import {
   rewriteChunks,
   splitDownTo,
   type Transaction,
+  type Unbuilt,
   type Write,
 } from "../storage/index.ts";
 import { beginStage, buildFrom } from "./maintenance/build.ts";
@@ -42,37 +43,52 @@ export async function buildOnline(stage: Stage, { context, turns }: Database, wr
 
   const steps = new Steps();
   for (const [feedIndex, own] of unbuilt.entries()) {
-    const { parts } = own;
-    const feed = feeds[feedIndex];
-    while (parts.size > 0) {
-      await write(async (transaction) => {
-        // Any part may have rows for a bucket that was lost since the last step.
-        if (stage.kind === "grouped") transaction.snapshot.checkWhole(stage);
-        const { snapshot } = transaction;
-        const partsLeft = (): Part[] => partsOf(snapshot, feed.source).filter(({ id }) => parts.has(id));
-        const chunks = own.array === undefined ? undefined : snapshot.chunksOf(own.array);
-        if (chunks && steps.hasOverrun && hasEnoughNodes(snapshot))
-          await cutToSize(transaction, chunks, steps, partsLeft());
-        const left = partsLeft();
-        const step = steps.next(transaction, left);
-        const canShrink = step.length > snapshot.nodeCount || step.some((part) => isDivisible(chunks, part));
-        const read = await steps.take(
-          transaction,
-          step,
-          (ids) => buildFrom(transaction, stage, feed, (id) => ids.has(id)),
-          () => canShrink && turns.holdsUpSmall(snapshot.claim),
-        );
-        transaction.writes.onCommit(() => {
-          parts.clear();
-          for (const { id } of left) if (!read.has(id)) parts.add(id);
-          own.rowsRead += sumOf(left, ({ id, rows }) => (read.has(id) ? rows : 0));
-          own.rowsLeft = sumOf(left, ({ id, rows }) => (read.has(id) ? 0 : rows));
-        });
-      }).catch((error) => {
+    const step = (transaction: Transaction): Promise<void> =>
+      takeStep(transaction, { stage, feed: feeds[feedIndex], unbuilt: own }, steps, turns);
+    while (own.parts.size > 0) {
+      await write(step).catch((error) => {
         if (!(error instanceof Overrun)) throw error;
       });
     }
   }
+}
+
+/** One feed of a stage, and what has yet to be read of it. */
+interface Reading {
+  readonly stage: Stage;
+  readonly feed: Feed<NodeSource>;
+  readonly unbuilt: Unbuilt;
+}
+
+/** Reads the next few parts. It fails with `Overrun` if it has given way to a small batch. */
+async function takeStep(
+  transaction: Transaction,
+  { stage, feed, unbuilt }: Reading,
+  steps: Steps,
+  turns: Database["turns"],
+): Promise<void> {
+  const { snapshot } = transaction;
+  const { parts } = unbuilt;
+  // Any part may have rows for a bucket that was lost since the last step.
+  if (stage.kind === "grouped") snapshot.checkWhole(stage);
+  const partsLeft = (): Part[] => partsOf(snapshot, feed.source).filter(({ id }) => parts.has(id));
+  const chunks = unbuilt.array === undefined ? undefined : snapshot.chunksOf(unbuilt.array);
+  if (chunks && steps.hasOverrun && hasEnoughNodes(snapshot)) await cutToSize(transaction, chunks, steps, partsLeft());
+  const left = partsLeft();
+  const step = steps.next(transaction, left);
+  const canShrink = step.length > snapshot.nodeCount || step.some((part) => isDivisible(chunks, part));
+  const read = await steps.take(
+    transaction,
+    step,
+    (ids) => buildFrom(transaction, stage, feed, (id) => ids.has(id)),
+    () => canShrink && turns.holdsUpSmall(snapshot.claim),
+  );
+  transaction.writes.onCommit(() => {
+    parts.clear();
+    for (const { id } of left) if (!read.has(id)) parts.add(id);
+    unbuilt.rowsRead += sumOf(left, ({ id, rows }) => (read.has(id) ? rows : 0));
+    unbuilt.rowsLeft = sumOf(left, ({ id, rows }) => (read.has(id) ? 0 : rows));
+  });
 }
 
 /** A step reads whole chunks, so those that would make the next one too long are split. */

@@ -200,8 +200,18 @@ export class Job {
     if (this.failedWrite) throw this.failedWrite.error;
   }
 
-  async seal(): Promise<Usage> {
+  /** Waits for the writes that go on in the background. */
+  async written(): Promise<void> {
     await Promise.all(this.writes.splice(0));
+  }
+
+  /** Takes over all that `other` has made so far. That now stays or goes with this job. */
+  inherit(other: Job): void {
+    this.undos.push(...other.undos.splice(0));
+  }
+
+  async seal(): Promise<Usage> {
+    await this.written();
     this.isSealed = true;
     return {
       cpuMs: this.clock.cpuMs() - this.startCpuMs,

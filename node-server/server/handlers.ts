@@ -61,6 +61,11 @@ export function workHandlers(parts: Parts, { log }: Environment): Handlers<WorkA
     },
     takeTapped: (view, job) => pendingOf(jobs.get(job)).tapOf(view).take(),
     rewrite: (request, job) => jobs.get(job).timed("rewrite", () => rewriteChunks(request, storesFor(job))),
+    takeDrafts(drafter, id) {
+      const [from, to] = [jobs.get(drafter), jobs.get(id)];
+      to.inherit(from);
+      pendingOf(to).drafts = pendingOf(from).drafts;
+    },
     keep: (chunks, job) => runs.keep(chunks, jobs.get(job)),
     keepRows({ runs: listed, rows }, job) {
       const table = decodeTable(rows);

@@ -17,3 +17,22 @@ export function pauseNextSeal() {
   });
   return pause;
 }
+
+/** Holds back the nodes' answer to the next draft of a merge until `resume`. */
+export function pauseNextDraft() {
+  const { call } = Job.prototype;
+  const pause = {};
+  const resumed = new Promise((resume) => Object.assign(pause, { resume }));
+  onTestFinished(() => void (Job.prototype.call = call));
+  pause.reached = new Promise((reach) => {
+    Job.prototype.call = async function (node, method, request) {
+      const reply = await call.call(this, node, method, request);
+      if (!request?.areDrafts) return reply;
+      Job.prototype.call = call;
+      reach(request.rewrites[0].outputs[0].run);
+      await this.whileAlive(resumed);
+      return reply;
+    };
+  });
+  return pause;
+}

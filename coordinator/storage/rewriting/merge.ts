@@ -30,6 +30,9 @@ const SCATTERED_SHARE = 0.2;
 const LEAST_SCATTERED_ROWS = 64;
 const ROWS_PER_ROUND = 1_000_000;
 
+/** By array. */
+export type ChunkIds = Map<number, Set<number>>;
+
 export function needsMerge(chunk: Chunk): boolean {
   return chunk.runs.length > MOST_RUNS || hasManyDead(chunk);
 }
@@ -78,7 +81,7 @@ export function planMerge(chunk: Chunk, from: number): RewritePlan {
 }
 
 /** The first of the chunk's runs that should be merged with all after it, if any should. */
-function firstRunToMerge(chunk: Chunk, quota: RewriteQuota | undefined): number | undefined {
+export function firstRunToMerge(chunk: Chunk, quota?: RewriteQuota): number | undefined {
   const { runs } = chunk;
   const isAllowed = (from: number): boolean => quota?.take(chunk, rowsFrom(chunk, from)) ?? true;
   if (hasManyDead(chunk) && isAllowed(0)) return 0;
@@ -97,7 +100,7 @@ function hasManyDead(chunk: Chunk): boolean {
   return liveRowsOf(chunk) < (1 - MOST_DEAD_SHARE) * rowsFrom(chunk, 0);
 }
 
-function rowsFrom({ runs }: Chunk, from: number): number {
+export function rowsFrom({ runs }: Chunk, from: number): number {
   return sumOf(runs.slice(from), (run) => run.rows);
 }
 

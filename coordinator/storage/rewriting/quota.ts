@@ -1,7 +1,7 @@
 import type { Chunk } from "../../catalog/index.ts";
 
 /** Rewriting so many rows holds a batch up for a few milliseconds. */
-const SMALL_ROWS = 32_768;
+export const SMALL_ROWS = 32_768;
 /** A node's large rewrites between two batches stop once they pass this. */
 const ROWS_PER_TURN = 100_000;
 

@@ -1,7 +1,8 @@
 import { entryOf, sumOf } from "../../../shared/base/collections.ts";
 import { must } from "../../../shared/base/errors.ts";
+import { union } from "../../../shared/data/geometry/box.ts";
 import type { Cuts } from "../../../shared/data/geometry/cuts.ts";
-import type { Rewrite } from "../../../shared/wire/protocol/messages.ts";
+import type { Rewrite, Rewritten } from "../../../shared/wire/protocol/messages.ts";
 import { type Chunk, lostViewChunk, NO_NODE, refOf } from "../../catalog/index.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import { stateBytesOf } from "../sizes.ts";
@@ -16,6 +17,8 @@ export interface RewritePlan {
   readonly others?: readonly Chunk[];
   /** The index of the first run to rewrite. It is 0 except in a merge of runs. */
   readonly from: number;
+  /** In a merge: a run that was made beside the batches, of the runs from its own `from` up to the plan's. */
+  readonly draft?: Rewritten & { readonly from: number };
   readonly cuts: Cuts;
   readonly parts: readonly { readonly id: number; readonly home: number }[];
 }
@@ -34,7 +37,7 @@ export async function rewriteChunks(
   const views = snapshot.aggregationsAnchoredTo(chunks.array).map(({ id }) => writes.viewChunksOf(id));
   const stateBytes = stateBytesOf(snapshot, chunks.array);
   const rewrites = new Map<number, Rewrite[]>();
-  const outcomes = plans.map(({ chunk, others = [], from, cuts, parts }) => {
+  const outcomes = plans.map(({ chunk, others = [], from, draft, cuts, parts }) => {
     const members = [chunk, ...others];
     const lostIn = views.filter((view) => members.some(({ id }) => view.find(id)?.home === NO_NODE));
     const outputs = new Map<number, Rewrite["outputs"][number][]>();
@@ -56,27 +59,31 @@ export async function rewriteChunks(
     const merged = members.flatMap(({ runs }) => runs.slice(from));
     const bytes = sumOf(merged, (run) => run.bytes + run.rows * stateBytes);
     for (const [node, own] of outputs) {
-      entryOf(rewrites, node, () => []).push({ chunks: members.map(refOf), from, start, bytes, cuts, outputs: own });
+      const rewrite = { chunks: members.map(refOf), from, start, bytes, draft: draft?.run.id, cuts, outputs: own };
+      entryOf(rewrites, node, () => []).push(rewrite);
       profile.ledger.expected[node].rewrite += sumOf(merged, (run) => run.rows);
       for (const member of members)
         profile.ledger.expectTransfer(member.home, node, context.replicas.missingBytes(member, node));
     }
-    return { chunk, members, from, made, lostIn };
+    return { chunk, members, from: draft?.from ?? from, draft, made, lostIn };
   });
 
   const { runOrder, width } = chunks;
   const replies = await job.callEach("rewrite", rewrites, (own) => ({ runOrder, width, rewrites: own }));
   const results = new Map(replies.flat().map((result) => [result.run.id, result]));
-  for (const { chunk, members, from, made, lostIn } of outcomes) {
+  for (const { chunk, members, from, draft, made, lostIn } of outcomes) {
     for (const { id } of members) {
       writes.removeChunk(chunks, id, from);
       for (const view of views) view.remove(id);
     }
     for (const { id, home, run: runId, copies } of made) {
-      const { run, bounds } = must(results.get(runId), "a rewritten run");
-      const isEmpty = run.rows + run.tombstones === 0;
-      const runs = [...chunk.runs.slice(0, from), ...(isEmpty ? [] : [run])];
-      if (isEmpty) writes.garbage.runs.push(runId);
+      const fresh = [...(draft ? [draft] : []), must(results.get(runId), "a rewritten run")];
+      const bounds = fresh.map((each) => each.bounds).reduce(union);
+      const runs = chunk.runs.slice(0, from);
+      for (const { run } of fresh) {
+        if (run.rows + run.tombstones > 0) runs.push(run);
+        else writes.garbage.runs.push(run.id);
+      }
       if (runs.length > 0) writes.putChunk(chunks, from === 0 ? { id, home, bounds, runs } : { ...chunk, runs });
       if (runs.length > 0) for (const view of lostIn) view.put(lostViewChunk(id));
       for (const { view, copy, home: viewHome } of copies) {

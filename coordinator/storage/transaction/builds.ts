@@ -5,7 +5,7 @@ import { compileView, type Stage } from "../../sql/index.ts";
 import type { Claim } from "../turns/claim.ts";
 
 /** The parts of one feed that a stage has yet to read: chunks of `array`, or else buckets. */
-interface Unbuilt {
+export interface Unbuilt {
   readonly array?: number;
   readonly parts: Set<number>;
   /** The rows of the parts that it has read, and of those that were left after its last step. */

@@ -8,32 +8,36 @@
  */
 
 import { inGroups, sumOf } from "../../../shared/base/collections.ts";
-import { emptyStates, gatherStates, type States, takeStates } from "../../../shared/compute/aggregates/states.ts";
-import { allRows, concatRows, rowsWith } from "../../../shared/data/columns/rows.ts";
+import { must } from "../../../shared/base/errors.ts";
+import { type States, takeStates } from "../../../shared/compute/aggregates/states.ts";
+import { allRows, concatRows, NO_ROWS, rowsWith } from "../../../shared/data/columns/rows.ts";
 import { concatTables, coordinatesOf, firstColumns, takeRows } from "../../../shared/data/columns/table.ts";
-import { type Box, boxAround } from "../../../shared/data/geometry/box.ts";
+import { boxAround } from "../../../shared/data/geometry/box.ts";
 import { partition } from "../../../shared/data/geometry/cuts.ts";
 import { sortIntoStrips } from "../../../shared/data/runs/sort.ts";
-import type { CopyImage, RewriteRequest, RunSummary } from "../../../shared/wire/protocol/messages.ts";
+import type { CopyImage, RewriteRequest, Rewritten } from "../../../shared/wire/protocol/messages.ts";
 import { Spillable } from "../../memory/index.ts";
 import { Run } from "../../storage/index.ts";
+import { pendingOf } from "../flow/pending.ts";
 import type { Holdings } from "../states/copy-store.ts";
 import { VersionedStates } from "../states/versioned-states.ts";
-
-type Result = { run: RunSummary; bounds: Box };
+import { endToEnd } from "../states/view-copy.ts";
+import { Draft } from "./draft.ts";
 
 /** Merges runs, and splits and joins chunks. Deleted rows are left behind, and view states move with their rows. */
-export async function rewriteChunks(request: RewriteRequest, holdings: Holdings): Promise<Result[]> {
-  const results: Result[][] = [];
+export async function rewriteChunks(request: RewriteRequest, holdings: Holdings): Promise<Rewritten[]> {
+  const results: Rewritten[][] = [];
   for (const rewrites of inGroups(request.rewrites, holdings.job.budget.stepBytes, ({ bytes }) => bytes))
     results.push(await rewriteSome({ ...request, rewrites }, holdings));
+  if (request.areDrafts) await holdings.job.written();
   return results.flat();
 }
 
 /**
  * Carries out one step's worth of rewrites. Runs that come before the merged ones are not read, nor are their states.
  */
-async function rewriteSome({ runOrder, width, rewrites }: RewriteRequest, holdings: Holdings): Promise<Result[]> {
+async function rewriteSome(request: RewriteRequest, holdings: Holdings): Promise<Rewritten[]> {
+  const { runOrder, width, rewrites, areDrafts } = request;
   const { runs, copies, job } = holdings;
   const sources = rewrites.flatMap(({ outputs }) =>
     outputs.flatMap((output) => output.copies.flatMap(({ sources }) => sources.flatMap((source) => source ?? []))),
@@ -44,15 +48,19 @@ async function rewriteSome({ runOrder, width, rewrites }: RewriteRequest, holdin
     Promise.all([runs.load(tails.flat(), job), copies.fetch(sources, job, (image) => images.set(image.id, image))]),
   );
   const durable: Run[] = [];
-  const results: Result[] = [];
-  for (const [i, { chunks, from, start, cuts, outputs }] of rewrites.entries()) {
+  const results: Rewritten[] = [];
+  for (const [i, { chunks, from, start, cuts, outputs, draft: drafted }] of rewrites.entries()) {
+    const draft = drafted === undefined ? undefined : must(pendingOf(job).drafts.get(drafted), "a drafted run");
     const byChunk = tails[i].map((tail) => tail.runs.map(loaded));
     const merged = byChunk.flat();
-    const table = concatTables(merged.map((run) => firstColumns(run.table, width)));
+    const tables = merged.map((run) => firstColumns(run.table, width));
+    const table = draft && tables.length === 0 ? draft.noRows : concatTables(tables);
     job.spent.rewrite.amount += table.length;
     const coordinates = coordinatesOf(table, runOrder.rank);
     const allTombstones = tombstonesEndToEnd(byChunk);
-    const tombstones = allTombstones.filter((place) => place < start);
+    const passed = allTombstones.filter((place) => place < start);
+    const tombstones = draft?.renumbered(passed) ?? passed;
+    const earlier = chunks[0].runs.slice(0, from);
     const rowsByChunk = new Map<number, Int32Array>();
     const live = survivors(allTombstones, start, table.length);
     partition(cuts, coordinates, live, (leaf, rows) => rowsByChunk.set(leaf.chunk, rows));
@@ -64,11 +72,16 @@ async function rewriteSome({ runOrder, width, rewrites }: RewriteRequest, holdin
       const run = Run.of(output.run, takeRows(table, rows), tombstones);
       runs.add([run], job);
       if (output.durable) durable.push(run);
+      if (areDrafts) {
+        const sizes = merged.map(({ id, table }) => ({ id, rows: table.length }));
+        pendingOf(job).drafts.set(run.id, new Draft(run.id, takeRows(table, NO_ROWS), earlier, start, sizes, rows));
+      }
       for (const { copy, sources } of output.copies) {
         const fresh = copies.addEmpty(copy, job);
         const olds = sources.map((source) => (source?.home === job.self ? copies.get(source.copy) : undefined));
         // Only a rewrite that keeps no run moves states to another node.
-        if (olds[0]) fresh.keep(olds[0], chunks[0].runs.slice(0, from));
+        if (olds[0] && draft) await draft.moveStates(olds[0], fresh, job);
+        else if (olds[0]) fresh.keep(olds[0], earlier);
         const view = sources.map((source) => source?.copy).join();
         if (!statesByView.has(view)) {
           const held = byChunk.flatMap((own, chunk) => own.flatMap(({ id }) => olds[chunk]?.storedFor(id) ?? []));
@@ -77,8 +90,10 @@ async function rewriteSome({ runOrder, width, rewrites }: RewriteRequest, holdin
               olds[chunk]
                 ? olds[chunk].statesOf(id)?.current
                 : sources[chunk] && images.get(sources[chunk].copy)?.states.get(id);
-            const byRun = byChunk.flatMap((own, chunk) => own.map(({ id }) => statesOf(chunk, id)));
-            statesByView.set(view, endToEnd(merged, byRun, table.length));
+            const byRun = byChunk.flatMap((own, chunk) =>
+              own.map(({ id, table }) => ({ rows: table.length, states: statesOf(chunk, id) })),
+            );
+            statesByView.set(view, endToEnd(byRun));
           });
         }
         job.checkAlive();
@@ -111,19 +126,4 @@ function survivors(tombstones: Int32Array, start: number, length: number): Int32
   const flags = new Uint8Array(length);
   for (let i = 0; i < tombstones.length; i++) if (tombstones[i] >= start) flags[tombstones[i] - start] = 1;
   return rowsWith(flags, 0);
-}
-
-/** The states of all the merged runs, or undefined if none of their rows ever had a match. */
-function endToEnd(merged: readonly Run[], byRun: readonly (States | undefined)[], length: number): States | undefined {
-  let all: States | undefined;
-  let end = 0;
-  for (const [i, { table }] of merged.entries()) {
-    const [states, offset] = [byRun[i], end];
-    end += table.length;
-    if (!states) continue;
-    all ??= emptyStates(states.width, length);
-    if (states.extras) gatherStates(states, allRows(table.length), all, offset);
-    else all.cells.set(states.cells, offset * states.width);
-  }
-  return all;
 }

@@ -2,6 +2,7 @@ import { entryOf } from "../../../shared/base/collections.ts";
 import type { States } from "../../../shared/compute/aggregates/states.ts";
 import type { Job } from "../../jobs/index.ts";
 import type { Spillable } from "../../memory/index.ts";
+import type { Draft } from "../batch/draft.ts";
 import type { StoredStates } from "../states/view-copy.ts";
 import type { Backlog } from "./backlog.ts";
 import { Faults } from "./faults.ts";
@@ -27,6 +28,8 @@ class Pending {
   readonly stale = new Map<number, Map<number, Int32Array>>();
   /** Rows that wait for the coordinator to take them, by materialisation. */
   readonly backlogs = new Map<number, Backlog>();
+  /** The runs that were merged beside the batches, by their ids. */
+  drafts = new Map<number, Draft>();
   private readonly taps = new Map<number, Tap>();
   readonly faults = new Faults();
 

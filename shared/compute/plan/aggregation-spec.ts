@@ -58,15 +58,18 @@ export function callsKeptBy(spec: AggregationSpec): readonly AggregateCall[] {
  */
 export function canFailToRead(spec: AggregationSpec): boolean {
   const grouping = spec.kind === "grouped" ? spec : spec.grouping;
-  if (grouping?.aggregates.some((call) => functionOf(call).canFail?.(call.type))) return true;
-  if (spec.kind === "grouped" || !grouping) return false;
-  return (spec.outer || spec.nearest ? expressionsOf(grouping) : grouping.keys).some(canFail);
+  const mayOverflow = grouping?.aggregates.some((call) => functionOf(call).canFail?.(call.type));
+  return mayOverflow || evaluatedOnStates(spec).some(canFail);
 }
 
 /** What is computed to read the aggregation's rows from its states, and `then` of those rows. */
 export function computingOnStates(spec: AggregationSpec, then: Computing): Computing {
-  if (spec.kind === "grouped") return { all: then.all, read: [] };
-  const { grouping, keep, outer, nearest } = spec;
-  const own = !grouping ? [] : outer || nearest ? expressionsOf(grouping) : grouping.keys;
-  return { all: then.all.concat(own, keep ?? []), read: [] };
+  const keep = spec.kind === "anchored" ? spec.keep : undefined;
+  return { all: then.all.concat(evaluatedOnStates(spec), keep ?? []), read: [] };
+}
+
+/** The expressions of a grouping that are evaluated only when its rows are read. */
+export function evaluatedOnStates(spec: AggregationSpec): readonly Expression[] {
+  if (spec.kind === "grouped" || !spec.grouping) return [];
+  return spec.outer || spec.nearest ? expressionsOf(spec.grouping) : spec.grouping.keys;
 }

@@ -326,6 +326,8 @@ export interface Rewrite {
   readonly start: number;
   /** The size of the merged runs and their states. */
   readonly bytes: number;
+  /** A drafted run that takes the place of some runs just before the one at `from`. */
+  readonly draft?: number;
   readonly cuts: Cuts;
   /**
    * The leaves that this node is to make a run of. The states of anchored aggregations follow their rows into `copies`.
@@ -344,6 +346,8 @@ export interface Rewrite {
 
 export interface RewriteRequest extends Pick<LookupRequest, "runOrder" | "width"> {
   readonly rewrites: readonly Rewrite[];
+  /** Set if the runs are merged beside the batches, and a later job is to swap them in. */
+  readonly areDrafts?: boolean;
 }
 
 export interface RunSummary {
@@ -352,6 +356,12 @@ export interface RunSummary {
   /** How many rows of earlier runs it deletes. */
   readonly tombstones: number;
   readonly bytes: number;
+}
+
+/** A run that a rewrite has made, and a box around its rows. */
+export interface Rewritten {
+  readonly run: RunSummary;
+  readonly bounds: Box;
 }
 
 export interface Release {

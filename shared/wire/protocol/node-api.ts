@@ -1,7 +1,6 @@
 /** All that the coordinator asks of nodes, and nodes of each other. */
 
 import type { TableBytes } from "../../data/columns/encoding.ts";
-import type { Box } from "../../data/geometry/box.ts";
 import type { Excerpts } from "../../data/runs/excerpts.ts";
 import type { BulkApi } from "./bulk.ts";
 import type { CatalogCopyApi } from "./catalog-copy.ts";
@@ -22,7 +21,7 @@ import type {
   MergeReply,
   Release,
   RewriteRequest,
-  RunSummary,
+  Rewritten,
   Seal,
 } from "./messages.ts";
 import type { ScanReply, ScanRequest } from "./scans.ts";
@@ -58,7 +57,9 @@ export interface WorkApi {
   takeChanges(request: { materialisation: number; rows: number }): Changes;
   /** The rows that a tap has collected on this node. Undefined if it had to give up. */
   takeTapped(view: number): { lost: TableBytes[]; gained: TableBytes[] } | undefined;
-  rewrite(request: RewriteRequest): { run: RunSummary; bounds: Box }[];
+  rewrite(request: RewriteRequest): Rewritten[];
+  /** Makes the drafts of another job this one's. */
+  takeDrafts(job: number): void;
   /** Makes the runs durable here too. */
   keep(chunks: readonly ChunkRef[]): void;
   /** Makes durable runs of rows that lie end to end. */

@@ -188,13 +188,12 @@ test("runs are merged in the background, and chunks halve as they fill", async (
   for (let batch = 0; batch < 30; batch++) {
     await cluster.batch("B", `x,y\n${Array.from({ length: 20 }, (_, i) => `${i * 5},${batch}`).join("\n")}`);
   }
-  await cluster.sql("SET chunk.max_rows = 100");
-  const [[rows, most, runs, homes]] = await cluster.rows(
-    "SELECT SUM(n), MAX(most), MAX(runs), COUNT(*) FROM (SELECT SUM(rows) AS n, MAX(rows) AS most, MAX(runs) AS runs FROM sys.chunks GROUP BY home)",
+  await expect.poll(async () => (await cluster.rows("SELECT MAX(runs) FROM sys.chunks"))[0][0]).toBeLessThanOrEqual(8);
+  const [[rows, most, homes]] = await cluster.rows(
+    "SELECT SUM(n), MAX(most), COUNT(*) FROM (SELECT SUM(rows) AS n, MAX(rows) AS most FROM sys.chunks GROUP BY home)",
   );
   expect([rows, homes]).toEqual([600, 3]);
   expect(most).toBeLessThanOrEqual(120);
-  expect(runs).toBeLessThanOrEqual(8);
 });
 
 test("a pile of rows at one position takes a few cuts, not one for each bit of a double", async () => {

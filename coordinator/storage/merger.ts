@@ -1,0 +1,93 @@
+import { entryOf } from "../../shared/base/collections.ts";
+import { must } from "../../shared/base/errors.ts";
+import type { Database, Reader } from "./database.ts";
+import { type Draft, draft, largeMergesIn, swap } from "./rewriting/drafts.ts";
+import { type ChunkIds, canWaitForMerge, mergeRuns, needsMerge } from "./rewriting/merge.ts";
+import { RewriteQuota } from "./rewriting/quota.ts";
+import { nearlyFull, splitNearlyFull } from "./rewriting/split.ts";
+import type { Transaction } from "./transaction/transaction.ts";
+
+/** Merges the runs that batches have piled up, and splits the chunks that they have nearly filled. */
+export class Merger {
+  /** The chunks that may need a merge or a split, by the name of their array's owner. */
+  private readonly unmerged = new Map<string, ChunkIds>();
+  /** The owners whose merge is being drafted, or waits for its turn. */
+  private readonly waiting = new Set<string>();
+
+  constructor(
+    private readonly database: Database,
+    private readonly inBackground: (work: Promise<void>) => void,
+  ) {}
+
+  afterBatch({ context: { catalog }, snapshot, writes }: Transaction): void {
+    for (const [array, ids] of writes.touched) {
+      if (!catalog.arrays.has(array)) continue;
+      const chunks = snapshot.chunksOf(array);
+      const own = [...ids].flatMap((id) => chunks.find(id) ?? []);
+      const [due, full] = [own.filter(needsMerge), nearlyFull(snapshot, chunks, ids)];
+      if (due.length + full.length === 0) continue;
+      const owner = must(catalog.ownerOf(array), "an array's owner");
+      this.list(owner, array, ids);
+      if (full.length > 0 || !due.every(canWaitForMerge)) this.begin(owner);
+    }
+  }
+
+  /** Without this, chunks that no later batch touches would wait for ever. */
+  beginAll(): void {
+    for (const owner of this.unmerged.keys()) this.begin(owner);
+  }
+
+  private begin(owner: string): void {
+    if (this.waiting.has(owner)) return;
+    this.waiting.add(owner);
+    this.inBackground(this.merge(owner));
+  }
+
+  /** Its chunks can grow in number until it has its turn. Those that the quota refuses stay listed. */
+  private async merge(owner: string): Promise<void> {
+    const { database, unmerged, waiting } = this;
+    const { catalog } = database.context;
+    const quota = new RewriteQuota();
+    const dueIn = (own: typeof catalog) => largeMergesIn(own, unmerged.get(owner) ?? new Map());
+    let reader: Reader | undefined;
+    let drafts: Draft[] = [];
+    let taken: ChunkIds | undefined;
+    const inTurn = async (transaction: Transaction): Promise<void> => {
+      if (!taken) {
+        taken = unmerged.get(owner) ?? new Map();
+        unmerged.delete(owner);
+        waiting.delete(owner);
+      }
+      // The drafts end with the first job that takes them.
+      if (reader?.transaction.job.isAlive) await swap(transaction, drafts.splice(0));
+      await this.rewrite(transaction, owner, taken, quota);
+    };
+    try {
+      if (dueIn(catalog).length > 0) {
+        reader = await database.read((opened) => opened, { names: [owner] });
+        // Whatever keeps a merge from being drafted is met again, and reported, in the turn.
+        drafts = await draft(reader.transaction, dueIn(reader.catalog), quota).catch(() => []);
+      }
+      await database.write(inTurn, [owner]);
+    } finally {
+      reader?.close();
+      if (!taken) waiting.delete(owner);
+    }
+  }
+
+  private async rewrite(transaction: Transaction, owner: string, taken: ChunkIds, quota: RewriteQuota): Promise<void> {
+    const existing = new Map([...taken].filter(([id]) => transaction.context.catalog.arrays.has(id)));
+    for (const [array, ids] of existing)
+      await splitNearlyFull(transaction, transaction.snapshot.chunksOf(array), ids, quota);
+    await mergeRuns(transaction, existing, quota);
+    for (const [array, ids] of existing) {
+      const refused = [...ids].filter((id) => quota.refused.has(id));
+      if (refused.length > 0) this.list(owner, array, refused);
+    }
+  }
+
+  private list(owner: string, array: number, ids: Iterable<number>): void {
+    const byArray = entryOf(this.unmerged, owner, (): ChunkIds => new Map());
+    for (const id of ids) entryOf(byArray, array, () => new Set()).add(id);
+  }
+}

@@ -8,11 +8,13 @@ import { growth } from "./growth.ts";
 import { large } from "./large.ts";
 import { makespan } from "./makespan.ts";
 import { pile } from "./pile.ts";
+import { purge } from "./purge.ts";
+import { revisits } from "./revisits.ts";
 import { small } from "./small.ts";
 import { tail } from "./tail.ts";
 
-export default withParts(sizedCommand(), { small, growth, tail, makespan, pile, large })
-  .addOption(someOfOption("--workloads <names...>", "for all parts but pile and large", namesOf(HEADLINE)))
+export default withParts(sizedCommand(), { small, growth, tail, makespan, revisits, purge, pile, large })
+  .addOption(someOfOption("--workloads <names...>", "for small, growth, tail and makespan", namesOf(HEADLINE)))
   .option("--small-rows <count>", "small: rows in a batch", wholeNumber(1), 100)
   .option("--times <factor>", "growth: how much larger the array is", wholeNumber(2, 20), 10)
   .option("--tail-batches <count>", "tail: batches", wholeNumber(1), 500)

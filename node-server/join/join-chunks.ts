@@ -60,7 +60,7 @@ export class ChunkJoin {
     private readonly effort: Effort = noEffort(),
   ) {
     this.effortByOperand = work.operands.map(noEffort);
-    this.matcher = new Matcher(work.join, results.computing, job, effort, work.naming);
+    this.matcher = new Matcher(work, results.computing, job, effort);
   }
 
   /**

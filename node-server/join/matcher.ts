@@ -1,6 +1,7 @@
 import type { Stepwise } from "../../shared/base/runtime/stepwise.ts";
 import { rowsWhere } from "../../shared/compute/expressions/evaluate.ts";
 import { allOf, type Expression, shiftColumns } from "../../shared/compute/expressions/expression.ts";
+import { boundsIn, mirrored as mirroredBound } from "../../shared/compute/plan/bounds.ts";
 import { type JoinSpec, RIGHT } from "../../shared/compute/plan/join-spec.ts";
 import { failAtRow, type RowNaming } from "../../shared/compute/plan/naming.ts";
 import type { Computing, Pace } from "../../shared/compute/plan/pace.ts";
@@ -9,12 +10,14 @@ import { otherSide, type Pairs, type Side } from "../../shared/compute/shapes/sh
 import { type Frame, frameOf, sideBySide } from "../../shared/data/columns/frame.ts";
 import { concatRows, pickRows } from "../../shared/data/columns/rows.ts";
 import { numbersOf, type Table } from "../../shared/data/columns/table.ts";
-import type { Effort } from "../../shared/wire/protocol/effort.ts";
+import { addEffort, type Effort, noEffort } from "../../shared/wire/protocol/effort.ts";
+import type { JoinWork } from "../../shared/wire/protocol/messages.ts";
 import type { Job } from "../jobs/index.ts";
 import type { LiveRun } from "../storage/index.ts";
-import { Probe, type SearchAxes } from "./probe.ts";
+import { Narrowing } from "./narrowing.ts";
+import { Probe } from "./probe.ts";
 import { Ring } from "./ring.ts";
-import { type OnCandidates, PAIR_CAPACITY } from "./sweep.ts";
+import { type OnCandidates, PAIR_CAPACITY, type Search, sweep } from "./sweep.ts";
 
 /** Takes a block of matching pairs. It must be done with them when it returns. */
 export interface Collector {
@@ -23,6 +26,15 @@ export interface Collector {
 
 const spare: Pairs = { left: new Int32Array(PAIR_CAPACITY), right: new Int32Array(PAIR_CAPACITY), count: 0 };
 
+/** How the rows on one side search the other, and what their pairs must still meet. */
+interface Way {
+  readonly across: readonly [y: Axis, x: Axis];
+  readonly narrowing: Narrowing;
+  readonly ring?: Ring;
+  readonly condition?: Expression;
+  readonly pace: Pace;
+}
+
 /**
  * The join kernel. A sweep lists candidates by two axes, and a few tight loops thin each block of them out:
  * one for each shape, one for deleted rows, and the condition. Pairs exist only a block at a time.
@@ -30,33 +42,36 @@ const spare: Pairs = { left: new Int32Array(PAIR_CAPACITY), right: new Int32Arra
 export class Matcher {
   private readonly neighbourhood: Neighbourhood;
   private readonly except?: Neighbourhood;
-  /** For each side that probes: how it searches the other, and what its pairs must still meet. */
-  private readonly searches: { axes: SearchAxes; ring?: Ring; condition?: Expression; pace: Pace }[];
+  private readonly spec: JoinSpec;
+  private readonly naming?: RowNaming;
+  /** For each side that probes. */
+  private readonly ways: Way[];
   /** For each side's filter. */
   private readonly filterPaces: Pace[];
 
   constructor(
-    private readonly spec: JoinSpec,
+    { join: spec, naming, mirrored }: JoinWork,
     /** What the collectors compute. */
     computing: Computing,
     job: Pick<Job, "paceFor">,
     private readonly effort: Effort,
-    private readonly naming?: RowNaming,
   ) {
+    [this.spec, this.naming] = [spec, naming];
     this.neighbourhood = new Neighbourhood(spec.factors);
     this.except = spec.except && new Neighbourhood(spec.except);
     const paceWith = (condition: Expression | undefined, { all, read }: Computing): Pace =>
       job.paceFor({ all: all.concat(condition ?? []), read: read.concat(condition ?? []) });
     this.filterPaces = spec.inputs.map(({ filter }) => paceWith(filter, { all: [], read: [] }));
-    this.searches = ([1, 0] as const).map((stored) => {
+    const bounds = boundsIn(spec.condition).map((bound) => (mirrored ? mirroredBound(bound) : bound));
+    this.ways = ([1, 0] as const).map((stored) => {
       const { filter, runOrder } = spec.inputs[stored];
+      const { axes } = this.neighbourhood;
       const conditions = [filter && shiftColumns(filter, stored * RIGHT), spec.condition];
-      const across = searchAxes(this.neighbourhood.axes, stored, runOrder);
-      const isBounded = ({ extent, longitude }: Axis): boolean => !longitude && Number.isFinite(extent[1] - extent[0]);
-      const depth = this.neighbourhood.axes.find((axis) => !across.includes(axis) && isBounded(axis));
+      const across = searchAxes(axes, stored, runOrder);
+      const narrowing = new Narrowing(otherSide(stored), across, axes, bounds);
       const condition = allOf(conditions.filter((each) => each !== undefined));
       const ring = Ring.of(spec, across, otherSide(stored));
-      return { axes: { across, depth }, ring, condition, pace: paceWith(condition, computing) };
+      return { across, narrowing, ring, condition, pace: paceWith(condition, computing) };
     });
   }
 
@@ -85,24 +100,27 @@ export class Matcher {
   /** Prepares rows that are `passing` to look for their partners. */
   probe(table: Table, side: Side, rows: Int32Array): Probe {
     this.effort.rows += rows.length;
-    return new Probe(table, side, rows, this.searches[side].axes);
+    const { across, narrowing } = this.ways[side];
+    return new Probe(table, side, rows, across, narrowing);
   }
 
   /**
    * Gives `collector`, step by step, the pairs of `probe` with the live rows of `stored`, and `mirrored` the same pairs
    * swapped. Yields the share of that which is done.
    */
-  match(probe: Probe, stored: LiveRun, collector: Collector, mirrored?: Collector): Iterable<number> {
-    const { axes, ring, condition, pace } = this.searches[probe.side];
-    const [y, x] = axes.across;
+  *match(probe: Probe, stored: LiveRun, collector: Collector, mirrored?: Collector): Generator<number> {
+    const { across, narrowing, ring, condition, pace } = this.ways[probe.side];
+    const [y, x] = across;
+    const effort = noEffort();
     const storedSide = otherSide(probe.side);
     const along = [y.dimension[storedSide], x.dimension[storedSide]] as const;
     const strips = stored.run.stripsAlong(along, this.spec.inputs[storedSide].runOrder);
     const left = probe.side === 0 ? probe.table : stored.run.table;
     const right = probe.side === 0 ? stored.run.table : probe.table;
     const handOn = (pairs: Pairs): void => {
-      if (mirrored) this.collect(right, left, swapped(condition ? copied(pairs) : pairs), condition, mirrored);
-      this.collect(left, right, pairs, condition, collector);
+      if (mirrored)
+        effort.pairs += this.collect(right, left, swapped(condition ? copied(pairs) : pairs), condition, mirrored);
+      effort.pairs += this.collect(left, right, pairs, condition, collector);
     };
     const waiting: Pairs[] = [];
     const onCandidates: OnCandidates = (probeRows, storedRows, count) => {
@@ -117,38 +135,47 @@ export class Matcher {
       if (pace.isLight) handOn(pairs);
       else waiting.push(slicePairs(pairs, 0, pairs.count));
     };
-    const sweeping = probe.sweep(stored.run, { strips, xAxis: x, ring, effort: this.effort, onCandidates });
-    if (pace.isLight) return sweeping;
-    // A sweep cannot pause within a step, so the pairs of one wait until it has ended.
-    return (function* () {
-      for (const share of sweeping) {
+    const search: Search = {
+      probe,
+      strips,
+      tree: narrowing.treeOf(stored.run),
+      windows: 0,
+      ring,
+      effort,
+      onCandidates,
+    };
+    for (const share of sweep(search)) {
+      // A sweep cannot pause within a step, so the pairs of one wait until it has ended.
+      for (const pairs of waiting.splice(0)) {
         yield share;
-        for (const pairs of waiting.splice(0)) {
-          for (const _ of pace.cut(pairFrame(left, right, pairs), (from, to) => handOn(slicePairs(pairs, from, to))))
-            yield share;
+        for (const _ of pace.cut(pairFrame(left, right, pairs), (from, to) => handOn(slicePairs(pairs, from, to))))
           yield share;
-        }
       }
-    })();
+      search.tree ??= narrowing.afterSweeping(stored.run, search.windows, effort);
+      addEffort(this.effort, effort, 1);
+      effort.searches = effort.candidates = effort.pairs = 0;
+      yield share;
+    }
   }
 
+  /** Returns how many pairs met the condition. */
   private collect(
     left: Table,
     right: Table,
     pairs: Pairs,
     condition: Expression | undefined,
     collector: Collector,
-  ): void {
+  ): number {
     const handOn = (own: Pairs): void => {
       if (condition) keepOnly(own, rowsWhere(condition, pairFrame(left, right, own)));
       if (own.count > 0) collector.add(left, right, own);
     };
     try {
       handOn(pairs);
-      this.effort.pairs += pairs.count;
+      return pairs.count;
     } catch (error) {
       // The job fails, so it does no harm that the collector gets some pairs twice.
-      failAtRow(error, this.naming, pairFrame(left, right, pairs), (picks) =>
+      return failAtRow(error, this.naming, pairFrame(left, right, pairs), (picks) =>
         handOn({ left: pickRows(pairs.left, picks), right: pickRows(pairs.right, picks), count: picks.length }),
       );
     }

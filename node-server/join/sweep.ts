@@ -12,8 +12,10 @@
  */
 
 import { type Axis, ROUNDING_SLACK, turnsBetween } from "../../shared/compute/shapes/neighbourhood.ts";
+import type { KdTree } from "../../shared/data/runs/kd-tree.ts";
 import type { Strips } from "../../shared/data/runs/strips.ts";
 import type { Effort } from "../../shared/wire/protocol/effort.ts";
+import type { Probe } from "./probe.ts";
 import type { Ring } from "./ring.ts";
 import { searches } from "./searches.ts";
 import type { Windows } from "./windows.ts";
@@ -37,10 +39,17 @@ const UNSHIFTED: readonly Shift[] = [[0, 0]];
 /** A step of a sweep ends with the window in which it passes this many blocks, so that its caller can wait or stop. */
 const BLOCKS_PER_STEP = 64;
 
+/** A walk through a tree takes as long as so many searches in strips. */
+const SEARCHES_PER_TREE = 6;
+
 /** One probe's search of one run. */
 export interface Search {
+  readonly probe: Probe;
   readonly strips: Strips;
-  readonly xAxis: Axis;
+  /** If set, it is searched in place of the strips. It may be set between two steps. */
+  tree?: KdTree;
+  /** How many windows the last step took. */
+  windows: number;
   /** If set, most of the rows that lie outside it are left out. */
   readonly ring?: Ring;
   readonly effort: Effort;
@@ -48,21 +57,23 @@ export interface Search {
 }
 
 /**
- * Lists, step by step, each stored row that lies in a window, once for each window. Yields how many blocks are done.
+ * Lists, step by step, each stored row that lies in a window, once for each window. Yields the share that is done.
  */
-export function* sweep(blocks: readonly Windows[], search: Search): Generator<number> {
-  const { strips, xAxis, ring } = search;
+export function* sweep(search: Search): Generator<number> {
+  const { probe, strips, ring } = search;
   if (strips.xs.length === 0) return;
+  const { blocks, across } = probe;
   for (let block = 0; block < blocks.length; block++) {
     const windows = blocks[block];
     const { bounds } = windows;
     if (bounds[0] > strips.yHighs[strips.yHighs.length - 1] || bounds[1] < strips.yLows[0]) continue;
-    for (const shift of shiftsFor(xAxis, bounds[2], bounds[3], strips.xLow, strips.xHigh)) {
-      for (let from = 0; from < windows.rows.length; yield block) {
-        from =
-          ring && Number.isFinite(shift[0])
-            ? sweepRing(windows, from, shift, search, ring)
-            : sweepBoxes(windows, from, shift, search);
+    for (const shift of shiftsFor(across[1], bounds[2], bounds[3], strips.xLow, strips.xHigh)) {
+      for (let from = 0, next = 0; from < windows.rows.length; from = next) {
+        if (search.tree) next = searchTree(windows, from, shift, search, search.tree);
+        else if (ring && Number.isFinite(shift[0])) next = sweepRing(windows, from, shift, search, ring);
+        else next = sweepBoxes(windows, from, shift, search);
+        search.windows = next - from;
+        yield block / blocks.length;
       }
     }
   }
@@ -164,6 +175,56 @@ function sweepRing(windows: Windows, from: number, xShift: Shift, search: Search
   search.effort.candidates += count;
   search.effort.searches += searched;
   return i;
+}
+
+/** As `sweepBoxes`, but in the run's tree, and with windows that span all its axes. */
+function searchTree({ rows, ranges }: Windows, from: number, xShift: Shift, search: Search, tree: KdTree): number {
+  const { probe, effort, onCandidates } = search;
+  const { furtherValues, narrowing } = probe;
+  const { starts, followers, boxes, values } = tree;
+  const step = 2 * values.length;
+  const window = new Float64Array(step);
+  let count = 0;
+  let i = from;
+  for (let blocks = 0; i < rows.length && blocks < BLOCKS_PER_STEP; i++) {
+    for (let end = 0; end < 4; end++) window[end] = ranges[4 * i + end] + (end < 2 ? 0 : xShift[end - 2]);
+    narrowing.fillWindow(window, furtherValues, rows[i]);
+    for (let node = 0; node < followers.length; ) {
+      let isOutside = 0;
+      for (let end = 0, at = node * step; end < step; end += 2, at += 2)
+        isOutside |= +(boxes[at] > window[end + 1]) | +(boxes[at + 1] < window[end]);
+      if (isOutside === 0 && followers[node] === node + 1) {
+        const first = count;
+        for (let place = starts[node]; place < starts[node + 1]; place++) storedRows[count++] = place;
+        effort.candidates += count - first;
+        for (let axis = 0; axis < values.length; axis++)
+          count = keepBetween(values[axis], window[2 * axis], window[2 * axis + 1], first, count);
+        for (let at = first; at < count; at++) {
+          probeRows[at] = rows[i];
+          storedRows[at] = tree.rows[storedRows[at]];
+        }
+      }
+      node = isOutside === 0 ? node + 1 : followers[node];
+      if (count < BLOCK_PAIRS) continue;
+      onCandidates(probeRows, storedRows, count);
+      blocks++;
+      count = 0;
+    }
+  }
+  if (count > 0) onCandidates(probeRows, storedRows, count);
+  effort.searches += SEARCHES_PER_TREE * (i - from);
+  return i;
+}
+
+/** Drops from some of `storedRows` the places whose values are known to lie outside a range. Returns their new end. */
+function keepBetween(values: Float64Array, low: number, high: number, from: number, to: number): number {
+  let kept = from;
+  for (let at = from; at < to; at++) {
+    const place = storedRows[at];
+    storedRows[kept] = place;
+    kept += 1 - (+(values[place] < low) | +(values[place] > high));
+  }
+  return kept;
 }
 
 function flush({ strips: { rows }, onCandidates }: Search, count: number): void {

@@ -7,7 +7,7 @@ export { chunkOf, type LiveRun, liveRows, rowsDeletedBy } from "./chunk.ts";
 export { DurableRuns } from "./durable-runs.ts";
 export { fetchExcerpts, runsIn, serveExcerpts } from "./excerpts.ts";
 export { upgradeTable } from "./format-4.ts";
-export { Run, type Tiering } from "./run.ts";
+export { Run } from "./run.ts";
 export { packBlock } from "./run-block.ts";
 export { type Loaded, RunStore } from "./run-store.ts";
 export { startScrubbing } from "./scrubber.ts";

@@ -1,16 +1,12 @@
-import { entryOf, sumOf } from "../../shared/base/collections.ts";
+import { sumOf } from "../../shared/base/collections.ts";
 import { type Column, copyColumn, LEFT_OUT } from "../../shared/data/columns/column.ts";
-import { allRows } from "../../shared/data/columns/rows.ts";
-import { bytesOf, numbersOf, type Table, withDictionaries, withNullColumns } from "../../shared/data/columns/table.ts";
+import { bytesOf, type Table, withDictionaries, withNullColumns } from "../../shared/data/columns/table.ts";
 import type { Origin } from "../../shared/data/runs/excerpts.ts";
+import type { KdTree } from "../../shared/data/runs/kd-tree.ts";
 import { PlaceFilter } from "../../shared/data/runs/place-filter.ts";
 import { Strips, sameAxes } from "../../shared/data/runs/strips.ts";
-import { type Tier, tiersOf } from "../../shared/data/runs/tiers.ts";
 import type { RunOrder, SortAxes } from "../../shared/data/schema.ts";
 import type { RunSummary } from "../../shared/wire/protocol/messages.ts";
-
-/** The dimension along which tiers are cut, how thick they are, and the axes of their strips. */
-export type Tiering = readonly [axis: number, thickness: number, axes: SortAxes];
 
 /**
  * An immutable step in a chunk's life: some sorted rows, and the deletion of some rows of earlier runs.
@@ -21,13 +17,14 @@ export class Run {
   onGrowth?: (bytes: number) => void;
   /** How many places have been sought in the run, which decides when it gets a filter. */
   placesSought = 0;
-  /** How many candidates tiers would have spared its searches, which decides when it gets those. */
-  candidatesWasted = 0;
+  /** What trees would have spared its searches, which decides when it gets one. */
+  searchWaste = 0;
+  /** By the names that their makers gave them. */
+  trees?: Map<string, KdTree>;
   private filter?: PlaceFilter;
   /** Which places are deleted in the chunk that ends with this run. `chunkOf` fills it in on first use. */
   dead?: Uint8Array | null;
   private readonly strips: Strips[] = [];
-  private tiers?: Map<string, Tier<Strips>[]>;
 
   constructor(
     readonly id: number,
@@ -74,10 +71,8 @@ export class Run {
 
   /** What the run takes in memory besides its `buffers`. */
   get otherBytes(): number {
-    const tiered = [...(this.tiers?.values() ?? [])].flat().map(({ content }) => content);
-    return (
-      (this.dead?.length ?? 0) + sumOf([...this.strips, ...tiered], ({ bytes }) => bytes) + (this.filter?.bytes ?? 0)
-    );
+    const searched = [...this.strips, ...(this.trees?.values() ?? [])];
+    return (this.dead?.length ?? 0) + sumOf(searched, ({ bytes }) => bytes) + (this.filter?.bytes ?? 0);
   }
 
   /** A run that is a small part of its block is copied out, or it would keep all the block in memory. */
@@ -109,21 +104,11 @@ export class Run {
     return strips;
   }
 
-  hasTiers(tiering: Tiering): boolean {
-    return this.tiers?.has(String(tiering)) ?? false;
-  }
-
-  /** Its tiers, each in strips of its own. They are made on first use. */
-  tiersBy(tiering: Tiering): Tier<Strips>[] {
-    const [{ table }, [axis, thickness, axes]] = [this, tiering];
-    return entryOf((this.tiers ??= new Map()), String(tiering), () => {
-      const tiers = tiersOf(numbersOf(table, axis), allRows(table.length), thickness, (rows) =>
-        Strips.ofRows(table, axes, rows),
-      );
-      this.candidatesWasted = 0;
-      this.onGrowth?.(sumOf(tiers, ({ content }) => content.bytes));
-      return tiers;
-    });
+  keepTree(name: string, tree: KdTree): KdTree {
+    (this.trees ??= new Map()).set(name, tree);
+    this.searchWaste = 0;
+    this.onGrowth?.(tree.bytes);
+    return tree;
   }
 
   /** The run's filter of places, made on first use. The strips must be those that the run is sorted into. */

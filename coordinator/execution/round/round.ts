@@ -16,6 +16,7 @@ import { Aggregator } from "../../../shared/compute/aggregates/aggregator.ts";
 import { columnAt, type Expression } from "../../../shared/compute/expressions/expression.ts";
 import { canFail } from "../../../shared/compute/expressions/registry.ts";
 import { expressionsOf } from "../../../shared/compute/plan/aggregation-spec.ts";
+import { boundsIn, canMirror } from "../../../shared/compute/plan/bounds.ts";
 import { columnsReadBy } from "../../../shared/compute/plan/join-spec.ts";
 import { readBy } from "../../../shared/compute/plan/steps.ts";
 import { Neighbourhood } from "../../../shared/compute/shapes/neighbourhood.ts";
@@ -85,7 +86,8 @@ export class Round {
     const { probing, into, unbuilt } = how;
     const neighbourhood = new Neighbourhood(spec.factors);
     const isEven = arrays[0] === arrays[1] && !unbuilt && spec.inputs.every((input) => input.filter === undefined);
-    const mirrored = probing === "delta" && isEven && neighbourhood.symmetric;
+    const mirrored =
+      probing === "delta" && isEven && neighbourhood.symmetric && boundsIn(spec.condition).every(canMirror);
     const anchored =
       into && "aggregation" in into
         ? { aggregation: into.aggregation, lanes: new Aggregator(into.aggregates).width }

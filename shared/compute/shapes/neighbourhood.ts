@@ -77,7 +77,7 @@ export class Neighbourhood {
 }
 
 /** The offsets from a row on `side` to its partners. From the right, that is the reflected shape. */
-export function offsetsFrom({ extent }: Axis, side: Side): Range {
+export function offsetsFrom({ extent }: Pick<Axis, "extent">, side: Side): Range {
   return side === 0 ? extent : [-extent[1], -extent[0]];
 }
 

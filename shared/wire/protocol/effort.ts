@@ -13,7 +13,10 @@ export function noEffort(): Effort {
 }
 
 export function addEffort(total: Effort, more: Effort, times: number): void {
-  for (const key of ["rows", "searches", "candidates", "pairs"] as const) total[key] += times * more[key];
+  total.rows += times * more.rows;
+  total.searches += times * more.searches;
+  total.candidates += times * more.candidates;
+  total.pairs += times * more.pairs;
 }
 
 /** What each thing that a join does costs, in the time that testing one candidate takes. */

@@ -35,13 +35,11 @@ export class StoredChunk {
     const lives = asked.stored
       ? chunkOf(asked.stored.runs.map(await this.runs.load([asked.stored], this.job, columns)))
       : [];
-    const found = [...equalRows(lives, distinct.keys, columns, deal.runOrder, distinct)].map(
-      ({ live, rows, probes }) => {
-        const { id, table, bytes } = live.run;
-        const { flags } = entryOf(going, id, () => ({ start: live.start, flags: new Uint8Array(table.length) }));
-        return { rows, probes, flags, rowBytes: bytes / table.length };
-      },
-    );
+    const found = equalRows(lives, distinct.keys, columns, deal.runOrder, distinct).map(({ live, rows, probes }) => {
+      const { id, table, bytes } = live.run;
+      const { flags } = entryOf(going, id, () => ({ start: live.start, flags: new Uint8Array(table.length) }));
+      return { rows, probes, flags, rowBytes: bytes / table.length };
+    });
 
     const stored = new Int32Array(distinct.size);
     for (const { rows, probes, flags } of found)

@@ -1,6 +1,7 @@
 import { KeyTable, NOT_FOUND } from "../../shared/data/columns/key-table.ts";
-import { allRows, pickRows, RowList } from "../../shared/data/columns/rows.ts";
-import { numbersOf, pickColumns, type Table, takeRows } from "../../shared/data/columns/table.ts";
+import { distinctRows } from "../../shared/data/columns/marks.ts";
+import { allRows, RowList, sharedRows } from "../../shared/data/columns/rows.ts";
+import { concatTables, numbersOf, pickColumns, type Table, takeRows } from "../../shared/data/columns/table.ts";
 import type { RunOrder } from "../../shared/data/schema.ts";
 import { type LiveRun, liveRows } from "../storage/index.ts";
 import { Points } from "./points.ts";
@@ -20,29 +21,38 @@ export interface EqualRows {
  * then by hashing among those few. The probes have the `compared` columns, which begin with the dimensions. A caller
  * that has hashed them gives its `keys`.
  */
-export function* equalRows(
+export function equalRows(
   chunk: readonly LiveRun[],
   probes: Table,
   compared: readonly number[],
   runOrder: RunOrder,
   keys?: KeyTable,
-): Generator<EqualRows> {
+): EqualRows[] {
   const [ys, xs] = runOrder.sortAxes.map((axis) => numbersOf(probes, axis));
+  const met = new RowList();
   let points: Points | undefined;
-  for (const live of chunk) {
-    const { table } = live.run;
-    const candidates =
-      keys && table.length <= HASHES_PER_SEARCH * probes.length
-        ? (liveRows(live) ?? allRows(table.length))
-        : (points ??= new Points(ys, xs)).rowsIn(live, runOrder);
-    if (candidates.length === 0) continue;
-    if (!keys) {
-      keys = new KeyTable();
-      keys.intern(probes);
+  const candidates = chunk.flatMap((live) => {
+    const { length } = live.run.table;
+    const rows =
+      keys && length <= HASHES_PER_SEARCH * probes.length
+        ? (liveRows(live) ?? allRows(length))
+        : (points ??= new Points(ys, xs)).rowsIn(live, runOrder, met);
+    return rows.length > 0 ? { live, rows } : [];
+  });
+  if (candidates.length === 0) return [];
+  const hashed = keys ? sharedRows(probes.length) : distinctRows([met.rows], probes.length);
+  const known = keys ?? new KeyTable();
+  const tables = candidates.map(({ live, rows }) => takeRows(pickColumns(live.run.table, compared), rows));
+  if (!keys) known.intern(takeRows(probes, hashed));
+  const matches = known.find(concatTables(tables));
+  let at = 0;
+  return candidates.map(({ live, rows }) => {
+    const [equal, own] = [new RowList(), new RowList()];
+    for (let i = 0; i < rows.length; i++, at++) {
+      if (matches[at] === NOT_FOUND) continue;
+      equal.push(rows[i]);
+      own.push(hashed[matches[at]]);
     }
-    const matches = keys.find(takeRows(pickColumns(table, compared), candidates));
-    const equal = new RowList();
-    for (let i = 0; i < matches.length; i++) if (matches[i] !== NOT_FOUND) equal.push(i);
-    yield { live, rows: pickRows(candidates, equal.rows), probes: pickRows(matches, equal.rows) };
-  }
+    return { live, rows: equal.rows, probes: own.rows };
+  });
 }

@@ -8,5 +8,5 @@ export type { Collector } from "./matcher.ts";
 export { type Change, Operands } from "./operands.ts";
 export { pointsOf } from "./points.ts";
 export { pairsInto, type Results } from "./results.ts";
-export { PAIR_CAPACITY } from "./sweep.ts";
-export { Tally } from "./tally.ts";
+export { PAIR_CAPACITY } from "./search.ts";
+export { DenseTally, SparseTally, type Tally } from "./tally.ts";

@@ -13,7 +13,7 @@
 import { sumOf } from "../../shared/base/collections.ts";
 import type { Stepwise } from "../../shared/base/runtime/stepwise.ts";
 import { otherSide, type Side } from "../../shared/compute/shapes/shape.ts";
-import { allRows } from "../../shared/data/columns/rows.ts";
+import { sharedRows } from "../../shared/data/columns/rows.ts";
 import type { Table } from "../../shared/data/columns/table.ts";
 import { rowsOfPart } from "../../shared/data/runs/sort.ts";
 import { addEffort, type Effort, noEffort } from "../../shared/wire/protocol/effort.ts";
@@ -121,45 +121,54 @@ export class ChunkJoin {
     }
   }
 
-  private *probersOf({ probe: index, side, part }: JoinTask): Stepwise<Probers> {
-    const { operands, lead, probing, mirrored, stride = 1 } = this.work;
-    const { matcher, results } = this;
-    const operand = operands[index];
-    function* probersFor(
-      table: Table,
-      from: Side,
-      collectorFor?: (coincident: readonly Int32Array[]) => Collector | undefined,
-      rows = allRows(table.length),
-    ): Stepwise<Prober[]> {
-      const own = part ? rowsOfPart(rows, table.length, part[0], part[1]) : rows;
-      const passing = yield* matcher.passing(table, from, stride > 1 ? own.filter((_, i) => i % stride === 0) : own);
-      const positions = results.forCoincident && matcher.positionsOf(table, from);
-      const { coincident, rest } = positions ? findCoincident(positions, passing) : { coincident: [], rest: passing };
-      const collector = collectorFor?.(coincident);
-      const singly = { probe: matcher.probe(table, from, rest), collector };
-      if (coincident.length === 0) return [singly];
-      const firsts = Int32Array.from(coincident, (group) => group[0]);
-      const forCoincident = results.forCoincident?.(coincident);
-      return [singly, { probe: matcher.probe(table, from, firsts), collector, forCoincident }];
-    }
+  private *probersOf(task: JoinTask): Stepwise<Probers> {
+    const { operands, lead, probing, mirrored } = this.work;
+    const { side } = task;
+    const operand = operands[task.probe];
     const gain = (run: Run, rows?: Int32Array): Stepwise<Prober[]> => {
-      if (side !== lead) return probersFor(run.table, side, undefined, rows);
-      return probersFor(run.table, side, (coincident) => results.forProbe(operand, run, coincident), rows);
+      if (side !== lead) return this.probersFor(task, run.table, side, undefined, rows);
+      return this.probersFor(task, run.table, side, (own) => this.results.forProbe(operand, run, own), rows);
     };
     if (operand.delta === undefined) {
-      const stale = probing === "stale" ? this.stale.get(operand.target?.copy ?? 0) : undefined;
-      const runs = chunkOf(operand.chunk.runs.map((id) => this.operands.whole(id))).filter(
-        ({ run }) => !stale || stale.has(run.id),
-      );
+      const runs = operand.chunk.runs.map((id) => this.operands.whole(id));
+      const stale = this.stale.get(operand.target?.copy ?? 0);
       const gaining: Prober[] = [];
-      for (const live of runs) gaining.push(...(yield* gain(live.run, stale?.get(live.run.id) ?? liveRows(live))));
+      for (const live of chunkOf(runs)) {
+        const rows = stale?.get(live.run.id);
+        if (probing !== "stale") gaining.push(...(yield* gain(live.run, liveRows(live))));
+        else if (rows) gaining.push(...(yield* gain(live.run.excerpt(rows))));
+      }
       return { gaining, losing: [] };
     }
     const { run, removed } = this.operands.change(operand.delta);
+    const { forRemoved } = this.results;
     const losing: Prober[] = [];
-    if (removed && side === lead && results.forRemoved)
-      losing.push(...(yield* probersFor(removed, side, () => results.forRemoved)));
-    if (removed && (side !== lead || mirrored)) losing.push(...(yield* probersFor(removed, otherSide(lead))));
+    if (removed && side === lead && forRemoved)
+      losing.push(...(yield* this.probersFor(task, removed, side, () => forRemoved)));
+    if (removed && (side !== lead || mirrored))
+      losing.push(...(yield* this.probersFor(task, removed, otherSide(lead))));
     return { gaining: run.table.length > 0 ? yield* gain(run) : [], losing };
+  }
+
+  /** The probers for the task's part of some rows, which are on `side`. */
+  private *probersFor(
+    { part }: JoinTask,
+    table: Table,
+    side: Side,
+    collectorFor?: (coincident: readonly Int32Array[]) => Collector | undefined,
+    rows = sharedRows(table.length),
+  ): Stepwise<Prober[]> {
+    const { matcher, results } = this;
+    const { stride = 1 } = this.work;
+    const own = part ? rowsOfPart(rows, table.length, part[0], part[1]) : rows;
+    const passing = yield* matcher.passing(table, side, stride > 1 ? own.filter((_, i) => i % stride === 0) : own);
+    const positions = results.forCoincident && matcher.positionsOf(table, side);
+    const { coincident, rest } = positions ? findCoincident(positions, passing) : { coincident: [], rest: passing };
+    const collector = collectorFor?.(coincident);
+    const singly = { probe: matcher.probe(table, side, rest), collector };
+    if (coincident.length === 0) return [singly];
+    const firsts = Int32Array.from(coincident, (group) => group[0]);
+    const forCoincident = results.forCoincident?.(coincident);
+    return [singly, { probe: matcher.probe(table, side, firsts), collector, forCoincident }];
   }
 }

@@ -6,7 +6,7 @@ import { type JoinSpec, RIGHT } from "../../shared/compute/plan/join-spec.ts";
 import { failAtRow, type RowNaming } from "../../shared/compute/plan/naming.ts";
 import type { Computing, Pace } from "../../shared/compute/plan/pace.ts";
 import { type Axis, Neighbourhood, searchAxes } from "../../shared/compute/shapes/neighbourhood.ts";
-import { otherSide, type Pairs, type Side } from "../../shared/compute/shapes/shape.ts";
+import { otherSide, type Pairs, type Shape, type Side } from "../../shared/compute/shapes/shape.ts";
 import { type Frame, frameOf, sideBySide } from "../../shared/data/columns/frame.ts";
 import { concatRows, pickRows } from "../../shared/data/columns/rows.ts";
 import { numbersOf, type Table } from "../../shared/data/columns/table.ts";
@@ -17,7 +17,8 @@ import type { LiveRun } from "../storage/index.ts";
 import { Narrowing } from "./narrowing.ts";
 import { Probe } from "./probe.ts";
 import { Ring } from "./ring.ts";
-import { type OnCandidates, PAIR_CAPACITY, type Search, sweep } from "./sweep.ts";
+import { type OnCandidates, PAIR_CAPACITY, type Search } from "./search.ts";
+import { sweep } from "./sweep.ts";
 
 /** Takes a block of matching pairs. It must be done with them when it returns. */
 export interface Collector {
@@ -30,6 +31,8 @@ const spare: Pairs = { left: new Int32Array(PAIR_CAPACITY), right: new Int32Arra
 interface Way {
   readonly across: readonly [y: Axis, x: Axis];
   readonly narrowing: Narrowing;
+  /** The shape that spans just those two axes. */
+  readonly round?: Shape;
   readonly ring?: Ring;
   readonly condition?: Expression;
   readonly pace: Pace;
@@ -71,7 +74,15 @@ export class Matcher {
       const narrowing = new Narrowing(otherSide(stored), across, axes, bounds);
       const condition = allOf(conditions.filter((each) => each !== undefined));
       const ring = Ring.of(spec, across, otherSide(stored));
-      return { across, narrowing, ring, condition, pace: paceWith(condition, computing) };
+      const round = this.neighbourhood.shapeSpanning(across);
+      return {
+        across,
+        narrowing,
+        round,
+        ring,
+        condition,
+        pace: paceWith(condition, computing),
+      };
     });
   }
 
@@ -109,7 +120,7 @@ export class Matcher {
    * swapped. Yields the share of that which is done.
    */
   *match(probe: Probe, stored: LiveRun, collector: Collector, mirrored?: Collector): Generator<number> {
-    const { across, narrowing, ring, condition, pace } = this.ways[probe.side];
+    const { across, narrowing, round, ring, condition, pace } = this.ways[probe.side];
     const [y, x] = across;
     const effort = noEffort();
     const storedSide = otherSide(probe.side);
@@ -123,12 +134,12 @@ export class Matcher {
       effort.pairs += this.collect(left, right, pairs, condition, collector);
     };
     const waiting: Pairs[] = [];
-    const onCandidates: OnCandidates = (probeRows, storedRows, count) => {
+    const onCandidates: OnCandidates = (probeRows, storedRows, count, areInOutline) => {
       const pairs =
         probe.side === 0
           ? { left: probeRows, right: storedRows, count }
           : { left: storedRows, right: probeRows, count };
-      keepIn(this.neighbourhood, left, right, pairs);
+      keepIn(this.neighbourhood, left, right, pairs, areInOutline ? round : undefined);
       if (this.except) dropIn(this.except, left, right, pairs);
       if (stored.dead) keepLive(pairs, storedRows, stored.dead);
       if (pairs.count === 0) return;
@@ -140,6 +151,7 @@ export class Matcher {
       strips,
       tree: narrowing.treeOf(stored.run),
       windows: 0,
+      outline: round?.outline,
       ring,
       effort,
       onCandidates,
@@ -195,11 +207,11 @@ export function pairFrame(left: Table, right: Table, pairs: Pairs): Frame {
   return sideBySide(frameOf(left, leftRows), RIGHT, frameOf(right, rightRows));
 }
 
-/** Boxes are the quickest to test, so they go first. */
-function keepIn({ factors }: Neighbourhood, left: Table, right: Table, pairs: Pairs): void {
+/** Boxes are the quickest to test, so they go first. The pairs are known to lie in the shape `settled`. */
+function keepIn({ factors }: Neighbourhood, left: Table, right: Table, pairs: Pairs, settled?: Shape): void {
   for (const isBox of [true, false])
     for (const { shape, dimensions } of factors)
-      if (Boolean(shape.isBox) === isBox)
+      if (Boolean(shape.isBox) === isBox && shape !== settled)
         shape.keep(columnsOf(left, dimensions[0]), columnsOf(right, dimensions[1]), pairs);
 }
 

@@ -1,3 +1,4 @@
+import { borrowFlags, returnFlags } from "../../shared/data/columns/marks.ts";
 import { RowList } from "../../shared/data/columns/rows.ts";
 import { slabInts } from "../../shared/data/columns/slabs.ts";
 import { concatTables, numbersOf, pickColumns, type Table, takeRows } from "../../shared/data/columns/table.ts";
@@ -28,24 +29,24 @@ export class Points {
     for (let i = 0; i < xs.length; i++) this.hashes[i] = hashOfPlace(ys[i], xs[i]);
   }
 
-  /** The live rows at the points, each once. */
-  rowsIn({ run, dead }: LiveRun, runOrder: RunOrder): Int32Array {
+  /** The live rows at the points, each once. The points that have any are added to `met`. */
+  rowsIn({ run, dead }: LiveRun, runOrder: RunOrder, met?: RowList): Int32Array {
     const { ys, xs, hashes } = this;
     const strips = run.stripsAlong(runOrder.sortAxes, runOrder);
-    const found = new Found(strips, dead);
+    const found = new Found(strips, dead, met);
     run.placesSought += xs.length;
     const filter = run.placesSought >= SEARCHES_PER_ROW * run.table.length ? run.filterOf(strips) : undefined;
     for (let from = 0; from < xs.length && run.table.length > 0; from += WINDOWS_PER_BLOCK) {
       const to = Math.min(from + WINDOWS_PER_BLOCK, xs.length);
       const count = filter ? filter.sift(hashes, from, to, passed) : to - from;
       for (let i = 0; i < count; i++) {
-        const point = filter ? passed[i] : from + i;
+        const point = filter ? passed[i] : (passed[i] = from + i);
         windows[4 * i] = windows[4 * i + 1] = ys[point];
         windows[4 * i + 2] = windows[4 * i + 3] = xs[point];
       }
       if (count > 0) found.search(windows.subarray(0, 4 * count));
     }
-    return found.rows.rows;
+    return found.finish();
   }
 }
 
@@ -56,16 +57,27 @@ export function pointsOf(parts: readonly { table: Table; rows: Int32Array }[], {
 }
 
 class Found {
-  readonly rows = new RowList();
+  private readonly rows = new RowList();
+  /** 1 for each row that has been listed. */
   private seen?: Uint8Array;
 
   constructor(
     private readonly strips: Strips,
     private readonly dead: Uint8Array | null,
+    private readonly met?: RowList,
   ) {}
 
+  finish(): Int32Array {
+    const { dead, seen, strips } = this;
+    const { rows } = this.rows;
+    if (seen) returnFlags(seen, strips.xs.length, [rows]);
+    let count = 0;
+    for (let i = 0; i < rows.length; i++) if (dead === null || dead[rows[i]] === 0) rows[count++] = rows[i];
+    return rows.subarray(0, count);
+  }
+
   search(ranges: Float64Array): void {
-    const { strips, dead } = this;
+    const { strips } = this;
     const { xs, ys } = strips;
     for (let from = 0; 4 * from < ranges.length; ) {
       from = searches.list(strips, ranges, from, 0, 0);
@@ -73,13 +85,16 @@ class Found {
       for (let i = 0; i < count; i++) {
         const y = ranges[4 * searches.windows[i]];
         const x = ranges[4 * searches.windows[i] + 2];
-        for (let row = places[i]; row < ends[i] && xs[row] === x; row++) {
+        let row = places[i];
+        while (row < ends[i] && xs[row] === x && ys[row] !== y) row++;
+        if (row === ends[i] || xs[row] !== x) continue;
+        this.met?.push(passed[searches.windows[i]]);
+        const seen = (this.seen ??= borrowFlags(xs.length));
+        // An earlier point at this place may have listed them all.
+        for (const isListed = seen[row] === 1; !isListed && row < ends[i] && xs[row] === x; row++) {
           if (ys[row] !== y) continue;
-          this.seen ??= new Uint8Array(xs.length);
-          // An earlier point at this place has listed them all.
-          if (this.seen[row] === 1) break;
-          this.seen[row] = 1;
-          if (dead === null || dead[row] === 0) this.rows.push(row);
+          seen[row] = 1;
+          this.rows.push(row);
         }
       }
     }

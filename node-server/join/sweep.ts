@@ -12,49 +12,17 @@
  */
 
 import { type Axis, ROUNDING_SLACK, turnsBetween } from "../../shared/compute/shapes/neighbourhood.ts";
-import type { KdTree } from "../../shared/data/runs/kd-tree.ts";
-import type { Strips } from "../../shared/data/runs/strips.ts";
-import type { Effort } from "../../shared/wire/protocol/effort.ts";
-import type { Probe } from "./probe.ts";
+import { denseStrips, sweepDensely } from "./dense-sweep.ts";
 import type { Ring } from "./ring.ts";
+import { BLOCK_PAIRS, BLOCKS_PER_STEP, handOn, PAIR_CAPACITY, type Search, type Shift } from "./search.ts";
 import { searches } from "./searches.ts";
+import { searchTree } from "./tree-search.ts";
 import type { Windows } from "./windows.ts";
-
-/** Candidates are handed on in blocks of about this many, which stay in the processor's cache. */
-const BLOCK_PAIRS = 2048;
-/** A block, and room for one more whole strip. */
-export const PAIR_CAPACITY = BLOCK_PAIRS + 8192;
 
 const probeRows = new Int32Array(PAIR_CAPACITY);
 const storedRows = new Int32Array(PAIR_CAPACITY);
 
-/** Takes a block of candidates. It may reorder or overwrite them, and must be done with them when it returns. */
-export type OnCandidates = (probeRows: Int32Array, storedRows: Int32Array, count: number) => void;
-
-/** What is added to the low and the high end of every window along the strips. */
-type Shift = readonly [low: number, high: number];
-
 const UNSHIFTED: readonly Shift[] = [[0, 0]];
-
-/** A step of a sweep ends with the window in which it passes this many blocks, so that its caller can wait or stop. */
-const BLOCKS_PER_STEP = 64;
-
-/** A walk through a tree takes as long as so many searches in strips. */
-const SEARCHES_PER_TREE = 6;
-
-/** One probe's search of one run. */
-export interface Search {
-  readonly probe: Probe;
-  readonly strips: Strips;
-  /** If set, it is searched in place of the strips. It may be set between two steps. */
-  tree?: KdTree;
-  /** How many windows the last step took. */
-  windows: number;
-  /** If set, most of the rows that lie outside it are left out. */
-  readonly ring?: Ring;
-  readonly effort: Effort;
-  readonly onCandidates: OnCandidates;
-}
 
 /**
  * Lists, step by step, each stored row that lies in a window, once for each window. Yields the share that is done.
@@ -68,9 +36,11 @@ export function* sweep(search: Search): Generator<number> {
     const { bounds } = windows;
     if (bounds[0] > strips.yHighs[strips.yHighs.length - 1] || bounds[1] < strips.yLows[0]) continue;
     for (const shift of shiftsFor(across[1], bounds[2], bounds[3], strips.xLow, strips.xHigh)) {
+      const dense = denseStrips(windows, shift, strips);
       for (let from = 0, next = 0; from < windows.rows.length; from = next) {
         if (search.tree) next = searchTree(windows, from, shift, search, search.tree);
         else if (ring && Number.isFinite(shift[0])) next = sweepRing(windows, from, shift, search, ring);
+        else if (dense) next = sweepDensely(windows, from, shift, search, dense);
         else next = sweepBoxes(windows, from, shift, search);
         search.windows = next - from;
         yield block / blocks.length;
@@ -120,11 +90,11 @@ function sweepBoxes({ rows, ranges }: Windows, from: number, xShift: Shift, sear
     }
     passed += place - places[i];
     if (count < BLOCK_PAIRS) continue;
-    flush(search, count);
+    handOn(search, probeRows, storedRows, count);
     blocks++;
     count = 0;
   }
-  if (count > 0) flush(search, count);
+  if (count > 0) handOn(search, probeRows, storedRows, count);
   effort.searches += i;
   effort.candidates += passed;
   return next;
@@ -148,7 +118,7 @@ function sweepRing(windows: Windows, from: number, xShift: Shift, search: Search
     const row = rows[i];
     const yHigh = ranges[4 * i + 1];
     for (let strip = strips.stripFrom(ranges[4 * i]); strip < yLows.length && yLows[strip] <= yHigh; strip++) {
-      ring.cut(centres[1][row], centres[0][row], yLows[strip], yHighs[strip]);
+      ring.cut(centres[2 * i + 1], centres[2 * i], yLows[strip], yHighs[strip]);
       const xHigh = Math.min(ends[1], xMost) + xUp;
       const holeLow = ends[2] + xUp;
       const holeHigh = ends[3] + xDown;
@@ -166,68 +136,13 @@ function sweepRing(windows: Windows, from: number, xShift: Shift, search: Search
       }
       if (count < BLOCK_PAIRS) continue;
       search.effort.candidates += count;
-      flush(search, count);
+      handOn(search, probeRows, storedRows, count);
       blocks++;
       count = 0;
     }
   }
-  if (count > 0) flush(search, count);
+  if (count > 0) handOn(search, probeRows, storedRows, count);
   search.effort.candidates += count;
   search.effort.searches += searched;
   return i;
-}
-
-/** As `sweepBoxes`, but in the run's tree, and with windows that span all its axes. */
-function searchTree({ rows, ranges }: Windows, from: number, xShift: Shift, search: Search, tree: KdTree): number {
-  const { probe, effort, onCandidates } = search;
-  const { furtherValues, narrowing } = probe;
-  const { starts, followers, boxes, values } = tree;
-  const step = 2 * values.length;
-  const window = new Float64Array(step);
-  let count = 0;
-  let i = from;
-  for (let blocks = 0; i < rows.length && blocks < BLOCKS_PER_STEP; i++) {
-    for (let end = 0; end < 4; end++) window[end] = ranges[4 * i + end] + (end < 2 ? 0 : xShift[end - 2]);
-    narrowing.fillWindow(window, furtherValues, rows[i]);
-    for (let node = 0; node < followers.length; ) {
-      let isOutside = 0;
-      for (let end = 0, at = node * step; end < step; end += 2, at += 2)
-        isOutside |= +(boxes[at] > window[end + 1]) | +(boxes[at + 1] < window[end]);
-      if (isOutside === 0 && followers[node] === node + 1) {
-        const first = count;
-        for (let place = starts[node]; place < starts[node + 1]; place++) storedRows[count++] = place;
-        effort.candidates += count - first;
-        for (let axis = 0; axis < values.length; axis++)
-          count = keepBetween(values[axis], window[2 * axis], window[2 * axis + 1], first, count);
-        for (let at = first; at < count; at++) {
-          probeRows[at] = rows[i];
-          storedRows[at] = tree.rows[storedRows[at]];
-        }
-      }
-      node = isOutside === 0 ? node + 1 : followers[node];
-      if (count < BLOCK_PAIRS) continue;
-      onCandidates(probeRows, storedRows, count);
-      blocks++;
-      count = 0;
-    }
-  }
-  if (count > 0) onCandidates(probeRows, storedRows, count);
-  effort.searches += SEARCHES_PER_TREE * (i - from);
-  return i;
-}
-
-/** Drops from some of `storedRows` the places whose values are known to lie outside a range. Returns their new end. */
-function keepBetween(values: Float64Array, low: number, high: number, from: number, to: number): number {
-  let kept = from;
-  for (let at = from; at < to; at++) {
-    const place = storedRows[at];
-    storedRows[kept] = place;
-    kept += 1 - (+(values[place] < low) | +(values[place] > high));
-  }
-  return kept;
-}
-
-function flush({ strips: { rows }, onCandidates }: Search, count: number): void {
-  if (rows) for (let i = 0; i < count; i++) storedRows[i] = rows[storedRows[i]];
-  onCandidates(probeRows, storedRows, count);
 }

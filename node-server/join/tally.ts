@@ -1,18 +1,25 @@
 import type { Aggregator } from "../../shared/compute/aggregates/aggregator.ts";
-import { type States, takeStates } from "../../shared/compute/aggregates/states.ts";
+import { reserve, type States, takeStates } from "../../shared/compute/aggregates/states.ts";
 import type { Pairs, Side } from "../../shared/compute/shapes/shape.ts";
-import { NO_ROWS } from "../../shared/data/columns/rows.ts";
+import { NO_ROWS, sharedRows } from "../../shared/data/columns/rows.ts";
 import { slabDoubles, slabInts } from "../../shared/data/columns/slabs.ts";
 import type { Table } from "../../shared/data/columns/table.ts";
 import { addInputs, inputsOf } from "./add-pairs.ts";
 import type { Collector } from "./matcher.ts";
+import { PAIR_CAPACITY } from "./search.ts";
 
-/** A state for each row of one run, and a list of the rows that were touched. No hashing, and no keys. */
-export class Tally implements Collector {
+/** The rows of a run that have had pairs, and the group of a tally's states in which each is summed up. */
+export interface Touched {
+  readonly rows: Int32Array;
+  readonly groups: Int32Array;
+}
+
+/** Sums up pairs for the rows of one run. No hashing, and no keys. */
+export abstract class Tally implements Collector {
   readonly states: States;
-  private touched: Int32Array = NO_ROWS;
-  private touchedCount = 0;
-  private rows = 0;
+  protected touched: Int32Array = NO_ROWS;
+  protected touchedCount = 0;
+  protected rows = 0;
 
   constructor(
     private readonly aggregator: Aggregator,
@@ -27,21 +34,27 @@ export class Tally implements Collector {
   }
 
   add(left: Table, right: Table, pairs: Pairs): void {
-    const groups = this.side === 0 ? pairs.left : pairs.right;
-    this.makeRoom();
-    this.countPairs(groups, pairs.count);
+    const groups = this.countPairs(this.side === 0 ? pairs.left : pairs.right, pairs.count);
     addInputs(this.aggregator, this.states, inputsOf(this.aggregator, groups, left, right, pairs));
   }
 
-  /** Adds state i of `sums`, which is not empty, to the row `groups[i]`. */
-  addSums(groups: Int32Array, sums: States): void {
-    this.makeRoom();
-    this.countPairs(groups, groups.length);
+  /** Adds state i of `sums`, which is not empty, to the row `rows[i]`. */
+  addSums(rows: Int32Array, sums: States): void {
+    const groups = this.countPairs(rows, rows.length).subarray(0, rows.length);
     this.aggregator.merge(this.states, { groups, states: sums, start: 0 });
     const { cells, width } = this.states;
     for (let i = 0; i < groups.length; i++) cells[groups[i] * width]--;
   }
 
+  /** The rows touched since the last call. The caller must empty their states before the next `add`. */
+  abstract takeTouched(): Touched;
+
+  /** Counts a pair for each of the first `count` rows, and returns their groups. */
+  protected abstract countPairs(rows: Int32Array, count: number): Int32Array;
+}
+
+/** For rows that probe, most of which find a partner. Each row is its own group. */
+export class DenseTally extends Tally {
   /** Gives all of `rows` the state of the first. */
   share(rows: Int32Array): void {
     const { states } = this;
@@ -49,28 +62,75 @@ export class Tally implements Collector {
       this.addSums(rows.subarray(1), takeStates(states, new Int32Array(rows.length - 1).fill(rows[0])));
   }
 
-  /** The rows touched since the last call. They are overwritten by the next `add`. */
-  takeTouched(): Int32Array {
-    const rows = this.touchedCount > 0 ? this.touched.subarray(0, this.touchedCount) : NO_ROWS;
+  takeTouched(): Touched {
+    const rows = this.touched.subarray(0, this.touchedCount);
     this.touchedCount = 0;
-    return rows;
+    return { rows, groups: rows };
   }
 
-  private makeRoom(): void {
-    if (this.touched.length > this.rows) return;
-    this.states.cells = slabDoubles(this.rows * this.states.width);
-    this.touched = slabInts(this.rows + 1);
-  }
-
-  private countPairs(groups: Int32Array, count: number): void {
+  protected countPairs(rows: Int32Array, count: number): Int32Array {
+    if (this.touched.length <= this.rows) {
+      this.states.cells = slabDoubles(this.rows * this.states.width);
+      this.touched = slabInts(this.rows + 1);
+    }
     const { cells, width } = this.states;
     const { touched } = this;
     let touchedCount = this.touchedCount;
     for (let i = 0; i < count; i++) {
-      const group = groups[i];
-      touched[touchedCount] = group;
-      touchedCount += +(cells[group * width]++ === 0);
+      const row = rows[i];
+      touched[touchedCount] = row;
+      touchedCount += +(cells[row * width]++ === 0);
     }
     this.touchedCount = touchedCount;
+    return rows;
   }
+}
+
+const blockGroups = new Int32Array(PAIR_CAPACITY);
+let spareGroups: Int32Array | undefined;
+
+/** For stored rows, of which a batch meets few. They become groups in the order that they are met. */
+export class SparseTally extends Tally {
+  /** Each row's group. An entry counts only if that group's row is this one, so the array is never cleared. */
+  private groupOf?: Int32Array;
+
+  takeTouched(): Touched {
+    const { touchedCount } = this;
+    [spareGroups, this.groupOf, this.touchedCount] = [this.groupOf ?? spareGroups, undefined, 0];
+    return { rows: this.touched.subarray(0, touchedCount), groups: sharedRows(touchedCount) };
+  }
+
+  protected countPairs(rows: Int32Array, count: number): Int32Array {
+    const groupOf = (this.groupOf ??= borrowGroups(this.rows));
+    this.makeRoom(Math.min(this.rows, this.touchedCount + count));
+    const { cells, width } = this.states;
+    const { touched } = this;
+    let touchedCount = this.touchedCount;
+    for (let i = 0; i < count; i++) {
+      const row = rows[i];
+      let group = groupOf[row];
+      if (group >= touchedCount || touched[group] !== row) {
+        group = groupOf[row] = touchedCount++;
+        touched[group] = row;
+      }
+      blockGroups[i] = group;
+      cells[group * width]++;
+    }
+    this.touchedCount = touchedCount;
+    return blockGroups;
+  }
+
+  private makeRoom(groups: number): void {
+    if (this.touched.length >= groups) return;
+    reserve(this.states, groups);
+    const larger = new Int32Array(this.states.cells.length / this.states.width);
+    larger.set(this.touched);
+    this.touched = larger;
+  }
+}
+
+function borrowGroups(rows: number): Int32Array {
+  const groups = spareGroups && spareGroups.length >= rows ? spareGroups : new Int32Array(2 * rows);
+  spareGroups = undefined;
+  return groups;
 }

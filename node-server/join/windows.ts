@@ -9,8 +9,8 @@ export interface Windows {
   readonly rows: Int32Array;
   /** yLow, yHigh, xLow and xHigh of each row. */
   readonly ranges: Float64Array;
-  /** The y and the x of every row of their table. */
-  readonly centres: readonly Float64Array[];
+  /** The y and the x of each row. */
+  readonly centres: Float64Array;
   /** yLow, yHigh, xLow and xHigh around all of them. */
   readonly bounds: readonly number[];
 }
@@ -22,13 +22,12 @@ const MOST_WIDENING = 1.1;
 /** The windows of the given rows of `table`, which is on `side`. */
 export function windowsOf(table: Table, rows: Int32Array, side: Side, axes: readonly [y: Axis, x: Axis]): Windows[] {
   const blocks: Windows[] = [];
-  const centres = axes.map((axis) => numbersOf(table, axis.dimension[side]));
   for (const group of apartFromPolar(table, rows, side, axes)) {
     for (let from = 0; from < group.length; from += WINDOWS_PER_BLOCK) {
       const block = group.subarray(from, from + WINDOWS_PER_BLOCK);
-      const ranges = slabDoubles(4 * block.length);
-      const bounds = [...fill(ranges, 0, table, block, side, axes[0]), ...fill(ranges, 2, table, block, side, axes[1])];
-      blocks.push({ rows: block, ranges, centres, bounds });
+      const windows = { rows: block, ranges: slabDoubles(4 * block.length), centres: slabDoubles(2 * block.length) };
+      const bounds = [...fill(windows, 0, table, side, axes[0]), ...fill(windows, 1, table, side, axes[1])];
+      blocks.push({ bounds, ...windows });
     }
   }
   return blocks;
@@ -46,7 +45,14 @@ function apartFromPolar(table: Table, rows: Int32Array, side: Side, axes: readon
   return [rows.filter(isPolar), rows.filter((row) => !isPolar(row))];
 }
 
-function fill(ranges: Float64Array, slot: number, table: Table, rows: Int32Array, side: Side, axis: Axis): number[] {
+/** Fills in the y of the windows, for `slot` 0, or their x. Returns the range around all of them. */
+function fill(
+  { rows, ranges, centres }: Omit<Windows, "bounds">,
+  slot: number,
+  table: Table,
+  side: Side,
+  axis: Axis,
+): number[] {
   const values = numbersOf(table, axis.dimension[side]);
   const { longitude } = axis;
   const latitudes = longitude ? numbersOf(table, longitude.latitude[side]) : values;
@@ -62,8 +68,9 @@ function fill(ranges: Float64Array, slot: number, table: Table, rows: Int32Array
     }
     const low = value + below - (Math.abs(value) + Math.abs(below)) * ROUNDING_SLACK;
     const high = value + above + (Math.abs(value) + Math.abs(above)) * ROUNDING_SLACK;
-    ranges[4 * i + slot] = low;
-    ranges[4 * i + slot + 1] = high;
+    centres[2 * i + slot] = value;
+    ranges[4 * i + 2 * slot] = low;
+    ranges[4 * i + 2 * slot + 1] = high;
     if (low < least) least = low;
     if (high > most) most = high;
   }

@@ -28,7 +28,7 @@ export async function serveExcerpts(
       for (const { run, dead } of chunkOf(chunk.runs.map(loaded))) {
         const strips = run.stripsAlong(runOrder.sortAxes, runOrder);
         const rows = new BoxSearch(coordinatesOf(run.table, runOrder.rank), strips).rows(boxes);
-        parts.push(excerptOf(run.id, run.table, columns, dead ? rows.filter((row) => dead[row] === 0) : rows.slice()));
+        parts.push(excerptOf(run.id, run.table, columns, dead ? rows.filter((row) => dead[row] === 0) : rows));
       }
     }
   }

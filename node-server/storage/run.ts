@@ -1,5 +1,6 @@
 import { sumOf } from "../../shared/base/collections.ts";
-import { type Column, copyColumn, LEFT_OUT } from "../../shared/data/columns/column.ts";
+import { type Column, copyColumn, LEFT_OUT, takeColumn } from "../../shared/data/columns/column.ts";
+import { NO_ROWS } from "../../shared/data/columns/rows.ts";
 import { bytesOf, type Table, withDictionaries, withNullColumns } from "../../shared/data/columns/table.ts";
 import type { Origin } from "../../shared/data/runs/excerpts.ts";
 import type { KdTree } from "../../shared/data/runs/kd-tree.ts";
@@ -86,6 +87,13 @@ export class Run {
       undefined,
       this.bytes,
     );
+  }
+
+  /** Some of its rows, with the columns that are in memory. */
+  excerpt(rows: Int32Array): Run {
+    const { columns, length } = this.table;
+    const own = columns.map((column) => (column === LEFT_OUT ? column : takeColumn(column, rows)));
+    return new Run(this.id, { columns: own, length: rows.length }, NO_ROWS, { offsets: rows, rows: length }, 0);
   }
 
   /** Gives it the columns that its array has gained, all NULL. Readers of earlier versions do not look at those. */

@@ -30,6 +30,7 @@ import { Pace } from "../../../shared/compute/plan/pace.ts";
 import type { Step } from "../../../shared/compute/plan/steps.ts";
 import { NOT_A_LATITUDE } from "../../../shared/compute/shapes/sphere.ts";
 import { kindOf } from "../../../shared/data/columns/column.ts";
+import { endsOf } from "../../../shared/data/columns/ends.ts";
 import { type Frame, frameOf, type OnFailure, sideBySide } from "../../../shared/data/columns/frame.ts";
 import { allRows, pickRows } from "../../../shared/data/columns/rows.ts";
 import { numbersOf, withNullColumns } from "../../../shared/data/columns/table.ts";
@@ -80,7 +81,8 @@ export function* rejectUnfitRows(
 
   for (const dimension of latitudesOf(array.id, joins)) {
     const [column, values] = [array.schema.dimensions[dimension].name, numbersOf(table, dimension)];
-    for (let row = 0; row < values.length; row++)
+    const { least, most } = endsOf(values);
+    for (let row = 0; row < values.length && (least < -90 || most > 90); row++)
       if (Math.abs(values[row]) > 90 && isArriving(row))
         reject(row, { column, value: String(values[row]), reason: NOT_A_LATITUDE });
   }

@@ -1,4 +1,5 @@
 import { inDegrees, unitToConvert } from "../../../formats/common/position-units.ts";
+import { upTo } from "../../../shared/base/collections.ts";
 import { fail } from "../../../shared/base/errors.ts";
 import {
   asNumbers,
@@ -11,6 +12,7 @@ import {
   valueAt,
 } from "../../../shared/data/columns/column.ts";
 import { endsOf } from "../../../shared/data/columns/ends.ts";
+import { KeyTable } from "../../../shared/data/columns/key-table.ts";
 import { bytesOf, concatTables, numbersOf, sliceRows, type Table } from "../../../shared/data/columns/table.ts";
 import { Op } from "../../../shared/data/net-effect.ts";
 import { withNulls } from "../../../shared/data/null-texts.ts";
@@ -200,13 +202,20 @@ export class Ingest {
   }
 
   private opsOf(words: Column, blame: Blame): Uint8Array {
-    return Uint8Array.from({ length: words.length }, (_, row) => {
-      const op = OP_OF_WORD.get(String(valueAt(words, row)).trim().toLowerCase());
-      if (op !== undefined && !(op === Op.UPSERT && this.schema.identity.kind === "duplicates")) return op;
+    const distinct = new KeyTable();
+    const numbers = distinct.intern({ columns: [words], length: words.length });
+    const [spelled] = distinct.keys.columns;
+    const meant = upTo(distinct.size).map((i) => OP_OF_WORD.get(String(valueAt(spelled, i)).trim().toLowerCase()));
+    const hasNoUpsert = this.schema.identity.kind === "duplicates";
+    const ops = new Uint8Array(words.length);
+    for (let row = 0; row < ops.length; row++) {
+      const op = meant[numbers[row]];
+      ops[row] = op === undefined || (op === Op.UPSERT && hasNoUpsert) ? Op.SKIP : op;
+      if (ops[row] !== Op.SKIP) continue;
       const reason = op === undefined ? "is not insert, update or delete" : `is refused: ${NO_UPSERT}`;
       blame(row, { column: OP_COLUMN, value: showValue(valueAt(words, row), "string"), reason });
-      return Op.SKIP;
-    });
+    }
+    return ops;
   }
 
   private convert(

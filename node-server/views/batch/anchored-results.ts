@@ -15,7 +15,7 @@ import type { Side } from "../../../shared/compute/shapes/shape.ts";
 import { pickRows } from "../../../shared/data/columns/rows.ts";
 import type { AnchoredEnd, CopyRef, DeliveryPart, Operand, Sign } from "../../../shared/wire/protocol/messages.ts";
 import type { Job } from "../../jobs/index.ts";
-import { CoincidentSums, type Collector, type Results, Tally } from "../../join/index.ts";
+import { CoincidentSums, type Collector, DenseTally, type Results, SparseTally, type Tally } from "../../join/index.ts";
 import type { Run } from "../../storage/index.ts";
 import type { Outbox, Shipment } from "../flow/deliver.ts";
 import type { CopyStore } from "../states/copy-store.ts";
@@ -48,7 +48,7 @@ export class AnchoredResults implements Results, Outbox {
   readonly forCoincident: Results["forCoincident"];
   private readonly aggregator: Aggregator;
   private readonly parcels: Parcel[] = [];
-  private readonly probing = new Map<Tally, Destination & { readonly coincident: readonly Int32Array[] }>();
+  private readonly probing = new Map<DenseTally, Destination & { readonly coincident: readonly Int32Array[] }>();
   /** One tally serves all the stored runs in turn. */
   private readonly storedTally: Tally;
   private readonly inPlace: InPlace;
@@ -61,7 +61,7 @@ export class AnchoredResults implements Results, Outbox {
     private readonly job: Job,
   ) {
     this.aggregator = new Aggregator(end.aggregates);
-    this.storedTally = new Tally(this.aggregator, side);
+    this.storedTally = new SparseTally(this.aggregator, side);
     this.inPlace = new InPlace(this.aggregator, side, copies, job, this.storedTally);
     this.computing = computingOf([], { keys: [], aggregates: end.aggregates });
     const read = this.computing.read.flatMap(columnsIn);
@@ -70,7 +70,7 @@ export class AnchoredResults implements Results, Outbox {
   }
 
   forProbe(operand: Operand, run: Run, coincident: readonly Int32Array[]): Collector {
-    const tally = new Tally(this.aggregator, this.side);
+    const tally = new DenseTally(this.aggregator, this.side);
     tally.turnTo(run.table.length);
     this.probing.set(tally, { target: must(operand.target, "a view chunk"), run, sign: 1, coincident });
     return tally;
@@ -90,6 +90,7 @@ export class AnchoredResults implements Results, Outbox {
 
   /** Readies the last results for `ship`. No pairs may follow. */
   finish(): void {
+    this.inPlace.finish();
     if (this.stored) this.drain(this.storedTally, this.stored);
     for (const [tally, destination] of this.probing) {
       for (const group of destination.coincident) tally.share(group);
@@ -108,11 +109,11 @@ export class AnchoredResults implements Results, Outbox {
   }
 
   private drain(tally: Tally, { target, run, sign }: Destination): void {
-    const rows = tally.takeTouched();
+    const { rows, groups } = tally.takeTouched();
     if (rows.length === 0) return;
     const parcel = this.parcelFor(target.home, rows.length);
     const bytesBefore = bytesOfStates(parcel.states);
-    moveStates(tally.states, rows, parcel.states, parcel.count);
+    moveStates(tally.states, groups, parcel.states, parcel.count);
     this.heldBytes += rows.length * partialBytes(parcel.states.width) + bytesOfStates(parcel.states) - bytesBefore;
     parcel.offsets.set(run.origin ? pickRows(run.origin.offsets, rows) : rows, parcel.count);
     parcel.count += rows.length;

@@ -2,7 +2,8 @@ import type { Input } from "../../../shared/compute/aggregates/aggregate.ts";
 import type { Aggregator } from "../../../shared/compute/aggregates/aggregator.ts";
 import type { States } from "../../../shared/compute/aggregates/states.ts";
 import type { Pairs, Side } from "../../../shared/compute/shapes/shape.ts";
-import { slabInts } from "../../../shared/data/columns/slabs.ts";
+import { borrowFlags, returnFlags } from "../../../shared/data/columns/marks.ts";
+import { slabDoubles, slabInts } from "../../../shared/data/columns/slabs.ts";
 import type { Table } from "../../../shared/data/columns/table.ts";
 import type { Job } from "../../jobs/index.ts";
 import { addInputs, type Collector, inputsOf, PAIR_CAPACITY } from "../../join/index.ts";
@@ -10,7 +11,9 @@ import { pendingOf } from "../flow/pending.ts";
 import type { CopyStore } from "../states/copy-store.ts";
 import type { StoredStates } from "../states/view-copy.ts";
 
-const fresh = new Int32Array(PAIR_CAPACITY + 1);
+/** The rows that a block of pairs is the first to change, and the counts that they had. */
+const freshRows = new Int32Array(PAIR_CAPACITY + 1);
+const oldCounts = new Float64Array(PAIR_CAPACITY + 1);
 
 /**
  * Adds gained pairs straight to the states of one stored run after another, where their view chunk is on this node.
@@ -18,8 +21,9 @@ const fresh = new Int32Array(PAIR_CAPACITY + 1);
  */
 export class InPlace implements Collector {
   private stored?: StoredStates;
-  /** 1 for each row that the job has changed. */
-  private isChanged = new Uint8Array(0);
+  private rows = 0;
+  /** 1 for each of its rows that the round has changed. */
+  private isChanged?: Uint8Array;
   private changed: Int32Array[] = [];
   /**
    * Whether most pairs change nothing but a row's count, as with `MAX`. For such a row, only the old count is saved for
@@ -40,58 +44,63 @@ export class InPlace implements Collector {
 
   /** Starts on the states of another run. Each run may be turned to only once in a round. */
   turnTo(stored: StoredStates, rows: number): void {
-    const { isChanged } = this;
-    if (isChanged.length < rows) this.isChanged = new Uint8Array(2 * rows);
-    else for (const groups of this.changed) for (let i = 0; i < groups.length; i++) isChanged[groups[i]] = 0;
+    this.finish();
     this.stored = stored;
+    this.rows = rows;
+  }
+
+  finish(): void {
+    if (!this.isChanged) return;
+    returnFlags(this.isChanged, this.rows, this.changed);
+    this.isChanged = undefined;
     this.changed = [];
   }
 
   add(left: Table, right: Table, pairs: Pairs): void {
-    const { stored, aggregator } = this;
-    this.job.checkAlive();
-    const isAdded = stored?.changeIfResident(({ current: states }) => {
+    const { stored, aggregator, copies, job } = this;
+    job.checkAlive();
+    const isAdded = stored?.changeIfResident((versioned) => {
+      const states = versioned.current;
       if (states.extras?.size) return false;
       const groups = this.side === 0 ? pairs.left : pairs.right;
       const all = inputsOf(aggregator, groups, left, right, pairs);
-      this.save(stored, this.takeUnchanged(groups, pairs.count), this.narrows ? 1 : states.width);
-      const inputs = this.narrows ? this.narrowAndSave(stored, all) : all;
-      countEach(states, groups, pairs.count);
+      const needsUndo = copies.needsUndo(stored, job);
+      const fresh = this.count(states, groups, pairs.count);
+      if (fresh.length > 0 && this.changed.push(fresh) === 1) pendingOf(job).changedInPlace.set(stored, this.changed);
+      if (needsUndo && fresh.length > 0) {
+        const counts = slabDoubles(fresh.length);
+        counts.set(oldCounts.subarray(0, fresh.length));
+        versioned.hasCounted(job.id, fresh, counts);
+        if (!this.narrows) versioned.willChange(job.id, fresh);
+      }
+      const inputs = this.narrows ? this.narrowed(states, all) : all;
+      for (const { groups: own, count } of needsUndo && this.narrows ? inputs : [])
+        if (count > 0) versioned.willChange(job.id, own.slice(0, count));
       addInputs(aggregator, states, inputs);
       return true;
     });
     if (!isAdded) this.otherwise.add(left, right, pairs);
   }
 
-  private save(stored: StoredStates, groups: Int32Array, lanes: number): void {
-    if (groups.length === 0) return;
-    this.copies.willChange(stored, groups, this.job, lanes);
-    if (this.changed.push(groups) === 1) pendingOf(this.job).changedInPlace.set(stored, this.changed);
+  private narrowed(states: States, inputs: readonly Input[]): Input[] {
+    return this.aggregator.accumulating.map(
+      ({ accumulator }, i) => accumulator.narrow?.(states, inputs[i]) ?? inputs[i],
+    );
   }
 
-  private narrowAndSave(stored: StoredStates, inputs: readonly Input[]): Input[] {
-    return this.aggregator.accumulating.map(({ accumulator }, i) => {
-      const input = accumulator.narrow?.(stored.value.current, inputs[i]) ?? inputs[i];
-      if (input.count > 0) this.copies.willChange(stored, input.groups.slice(0, input.count), this.job);
-      return input;
-    });
-  }
-
-  private takeUnchanged(groups: Int32Array, count: number): Int32Array {
-    const { isChanged } = this;
+  /** Counts the pairs in the first lane. Returns the rows that had not been changed yet. */
+  private count({ cells, width }: States, groups: Int32Array, count: number): Int32Array {
+    const isChanged = (this.isChanged ??= borrowFlags(this.rows));
     let found = 0;
     for (let i = 0; i < count; i++) {
       const group = groups[i];
-      fresh[found] = group;
+      freshRows[found] = group;
+      oldCounts[found] = cells[group * width]++;
       found += 1 - isChanged[group];
       isChanged[group] = 1;
     }
-    const unchanged = slabInts(found);
-    for (let i = 0; i < found; i++) unchanged[i] = fresh[i];
-    return unchanged;
+    const fresh = slabInts(found);
+    fresh.set(freshRows.subarray(0, found));
+    return fresh;
   }
-}
-
-function countEach({ cells, width }: States, groups: Int32Array, count: number): void {
-  for (let i = 0; i < count; i++) cells[groups[i] * width]++;
 }

@@ -15,13 +15,14 @@ import {
   bytesOfStates,
   clearStates,
   emptyStates,
+  groupCount,
   partialBytes,
   reserve,
-  type States,
   takeStates,
 } from "../../../shared/compute/aggregates/states.ts";
 import { encodeTable } from "../../../shared/data/columns/encoding.ts";
-import { allRows, pickRows } from "../../../shared/data/columns/rows.ts";
+import { distinctRows, placesAmong } from "../../../shared/data/columns/marks.ts";
+import { NO_ROWS, pickRows, RowList } from "../../../shared/data/columns/rows.ts";
 import { sliceRows } from "../../../shared/data/columns/table.ts";
 import { inMegabytes, RAISE_MEMORY } from "../../../shared/wire/protocol/memory.ts";
 import type { Merge, MergeReply } from "../../../shared/wire/protocol/messages.ts";
@@ -84,7 +85,7 @@ class AggregationMerge {
     return Spillable.holding(held, job, async () => {
       for (const { run, arrivals, stored } of targets) {
         try {
-          const wanted = how === "repairing" ? new Set(pendingOf(job).stale.get(copy.id)?.get(run)) : undefined;
+          const wanted = how === "repairing" ? (pendingOf(job).stale.get(copy.id)?.get(run) ?? NO_ROWS) : undefined;
           const groups = await this.apply(stored, arrivals, wanted, (overwritten) => before.set(run, overwritten));
           if (groups.length > 0) stale.set(run, groups);
         } finally {
@@ -116,7 +117,7 @@ class AggregationMerge {
   private async apply(
     stored: StoredStates,
     arrivals: readonly Arrival[],
-    wanted: ReadonlySet<number> | undefined,
+    wanted: Int32Array | undefined,
     watch: (before: Before) => void,
   ): Promise<Int32Array> {
     const { job, aggregator } = this;
@@ -142,29 +143,30 @@ class AggregationMerge {
       reserve(target.current, target.keys.size);
       checkGrowth();
     }
-    const touched = distinctGroups(groupsOf, target.current);
-    const groups = wanted ? touched.filter((group) => wanted.has(group)) : touched;
+    const size = groupCount(target.current);
+    const touched = groupsOf.length === 1 ? groupsOf[0].slice() : distinctRows(groupsOf, size);
+    const groups = wanted ? pickRows(touched, placesAmong(touched, [wanted], size)) : touched;
     this.copies.willChange(stored, groups, job);
     if (this.merge.how === "watched") watch({ groups, states: takeStates(target.current, groups) });
     const early = pendingOf(job).changedInPlace.get(stored);
-    pendingOf(job).changedInPlace.delete(stored);
-    this.rowsUpdated += (early ? distinctGroups([...early, groups], target.current) : groups).length;
+    this.rowsUpdated += groups.length - (early ? placesAmong(groups, early, size).length : 0);
 
-    const stale = new Set<number>();
+    const stale = new RowList();
     // Gains go first, as one may replace a lost extreme.
     for (const sign of [1, -1]) {
       for (const [i, { part, load, start }] of arrivals.entries()) {
         if (part.sign !== sign) continue;
         const partial = { groups: groupsOf[i], states: (load.peek() ?? (await load.read(job))).states, start };
         job.checkAlive();
-        if (sign === 1) aggregator.merge(target.current, wanted ? onlyFor(wanted, partial) : partial);
-        else aggregator.retract(target.current, partial, (group) => stale.add(group));
+        if (sign === 1) aggregator.merge(target.current, wanted ? onlyFor(wanted, partial, size) : partial);
+        else aggregator.retract(target.current, partial, (group) => stale.push(group));
         load.free();
         if (target.current.extras) checkGrowth();
       }
     }
     const { cells, width } = target.current;
-    const occupied = Int32Array.from(stale)
+    if (stale.length === 0) return NO_ROWS;
+    const occupied = distinctRows([stale.rows], size)
       .filter((group) => cells[group * width] > 0)
       .sort();
     clearStates(target.current, occupied);
@@ -183,28 +185,9 @@ class AggregationMerge {
   }
 }
 
-function onlyFor(wanted: ReadonlySet<number>, { groups, states, start }: Partial): Partial {
-  const picks = allRows(groups.length).filter((i) => wanted.has(groups[i]));
+function onlyFor(wanted: Int32Array, { groups, states, start }: Partial, size: number): Partial {
+  const picks = placesAmong(groups, [wanted], size);
+  if (picks.length === groups.length) return { groups, states, start };
   const places = picks.map((i) => start + i);
   return { groups: pickRows(groups, picks), states: takeStates(states, places), start: 0 };
-}
-
-let seen = new Uint8Array(0);
-
-function distinctGroups(lists: readonly Int32Array[], { cells, width }: States): Int32Array {
-  if (lists.length === 1) return lists[0].slice();
-  const most = cells.length / width;
-  if (seen.length < most) seen = new Uint8Array(2 * most);
-  const listed = sumOf(lists, ({ length }) => length);
-  const distinct = new Int32Array(Math.min(most + 1, listed));
-  let count = 0;
-  for (const groups of lists) {
-    for (let i = 0; i < groups.length; i++) {
-      distinct[count] = groups[i];
-      count += 1 - seen[groups[i]];
-      seen[groups[i]] = 1;
-    }
-  }
-  for (let i = 0; i < count; i++) seen[distinct[i]] = 0;
-  return distinct.slice(0, count);
 }

@@ -122,24 +122,29 @@ export class CopyStore {
     }
   }
 
-  /** To be called before `job` changes some groups of `stored`, which it holds: all their lanes, or the first few. */
-  willChange(stored: StoredStates, groups: Int32Array, job: Job, lanes?: number): void {
+  /** To be called before `job` changes some groups of `stored`, which it holds. */
+  willChange(stored: StoredStates, groups: Int32Array, job: Job): void {
+    if (this.needsUndo(stored, job)) stored.value.willChange(job.id, groups);
+  }
+
+  /** Whether `job` must save what it overwrites in `stored`. If so, that is rolled back if it fails. */
+  needsUndo(stored: StoredStates, job: Job): boolean {
     const { id } = job;
-    if (stored.value.privateTo === id) return;
+    if (stored.value.privateTo === id) return false;
     if (this.latest.job !== id) {
       for (const each of this.latest.changed) each.peek()?.detachUndos(this.latest.job);
       this.latest = { job: id, changed: new Set() };
     }
-    stored.value.willChange(id, groups, lanes);
     this.latest.changed.add(stored);
     const jobs = entryOf(this.changed, stored, () => []);
-    if (jobs.at(-1) === id) return;
+    if (jobs.at(-1) === id) return true;
     jobs.push(id);
     job.onAbort(() => {
       stored.edit(rollingBack(id));
       jobs.pop();
       if (jobs.length === 0) this.changed.delete(stored);
     });
+    return true;
   }
 
   /** No batch changes them meanwhile, so the images stay as they are until they are written. */

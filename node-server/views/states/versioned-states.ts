@@ -38,11 +38,18 @@ interface Undo {
   readonly before: States;
 }
 
+/** How many cells the latest job has saved, or Infinity if all. */
+interface Saved {
+  readonly job: number;
+  readonly cells: number;
+}
+
 /** The form in which `VersionedStates` are spilled. */
 interface Packed {
   readonly current: PackedStates;
   readonly privateTo?: number;
   readonly undos: readonly Undo[];
+  readonly saved?: Saved;
   readonly keys?: Table;
   readonly keysAfterSweep: number;
 }
@@ -52,19 +59,21 @@ export class VersionedStates {
   static readonly FORM: Form<VersionedStates> = {
     bytesOf: ({ currentBytes, undos }) =>
       currentBytes + sumOf(undos, ({ groups, before }) => (groups?.byteLength ?? 0) + bytesOfStates(before)),
-    pack: ({ current, privateTo, undos, keyTable, keysAfterSweep }) =>
+    pack: ({ current, privateTo, undos, saved, keyTable, keysAfterSweep }) =>
       packData({
         current: packStates(current),
         privateTo,
         undos,
+        saved,
         keys: keyTable?.keys,
         keysAfterSweep,
       } satisfies Packed),
     unpack(data) {
-      const { current, privateTo, undos, keys, keysAfterSweep }: Packed = unpackData(data);
+      const { current, privateTo, undos, saved, keys, keysAfterSweep }: Packed = unpackData(data);
       const own = (states: States): States => ({ ...states, cells: states.cells.slice() });
       const states = new VersionedStates(unpackStates(current), privateTo);
       states.undos = undos.map((undo) => ({ ...undo, groups: undo.groups?.slice() ?? null, before: own(undo.before) }));
+      states.saved = saved;
       states.keysAfterSweep = keysAfterSweep;
       if (keys?.length) states.keys.intern(keys);
       return states;
@@ -73,6 +82,7 @@ export class VersionedStates {
 
   /** Oldest first. */
   private undos: Undo[] = [];
+  private saved?: Saved;
   private keyTable?: KeyTable;
   private keysAfterSweep = 0;
 
@@ -93,25 +103,36 @@ export class VersionedStates {
     return bytesOfStates(this.current) + (this.keyTable?.bytes ?? 0);
   }
 
-  /**
-   * To be called before `job` changes the first `lanes` of `groups`. A job never keeps more than about twice the states
-   * themselves.
-   */
-  willChange(job: number, groups: Int32Array, lanes = this.current.width): void {
-    let saved = groups.length * lanes;
-    for (let i = this.undos.length - 1; i >= 0 && this.undos[i].job === job; i--) {
-      const undo = this.undos[i];
-      if (undo.groups === null) return;
-      saved += undo.before.cells.length;
-    }
+  /** To be called before `job` changes `groups`. */
+  willChange(job: number, groups: Int32Array): void {
     const { current } = this;
-    if (saved * 2 > current.cells.length) {
-      this.undos.push({ job, groups: null, before: cloneStates(current) });
-      return;
-    }
-    const before = { width: lanes, cells: slabDoubles(groups.length * lanes), extras: null };
+    if (this.savesAll(job, groups.length * current.width)) return;
+    const before = { width: current.width, cells: slabDoubles(groups.length * current.width), extras: null };
     gatherStates(current, groups, before, 0);
     this.undos.push({ job, groups, before });
+  }
+
+  /** To be called once `job` has changed the first lanes of `groups`, which held `counts`. */
+  hasCounted(job: number, groups: Int32Array, counts: Float64Array): void {
+    if (this.savedBy(job) === Infinity) return;
+    this.undos.push({ job, groups, before: { width: 1, cells: counts, extras: null } });
+    this.savesAll(job, counts.length);
+  }
+
+  /**
+   * Notes that `job` saves so many more cells. Once that is half of all, it saves all instead, and this returns true.
+   * So a job never keeps more than about twice the states themselves.
+   */
+  private savesAll(job: number, cells: number): boolean {
+    const before = this.savedBy(job);
+    const isMost = 2 * (before + cells) > this.current.cells.length;
+    if (isMost && before < Infinity) this.undos.push({ job, groups: null, before: cloneStates(this.current) });
+    this.saved = { job, cells: isMost ? Infinity : before + cells };
+    return isMost;
+  }
+
+  private savedBy(job: number): number {
+    return this.saved?.job === job ? this.saved.cells : 0;
   }
 
   /** The groups that `job` has changed, some perhaps twice. Undefined if it may have changed any. */

@@ -20,6 +20,7 @@ export function boxShape(extent: readonly Range[]): Shape {
     extent,
     symmetric: extent.every(([low, high]) => low === -high),
     isBox: true,
+    outline: { inner: Infinity, outer: Infinity },
     section(axis, _, low, high, surely, into) {
       const across = extent[1 - axis];
       const holds = !across || (surely ? low >= across[0] && high <= across[1] : high >= across[0] && low <= across[1]);

@@ -13,6 +13,8 @@ export interface Factor {
 /** A pair of dimensions that the join compares. */
 export interface Axis {
   readonly dimension: readonly [left: number, right: number];
+  /** The shape that spans it. */
+  readonly shape: Shape;
   readonly extent: Range;
   /** Set on a longitude. */
   readonly longitude?: {
@@ -41,11 +43,21 @@ export class Neighbourhood {
     this.axes = this.factors.flatMap(({ shape, dimensions: [left, right] }) =>
       shape.extent.map((extent, i): Axis => {
         const reach = i === 0 ? shape.longitudeReach : undefined;
-        return { dimension: [left[i], right[i]], extent, longitude: reach && { latitude: [left[1], right[1]], reach } };
+        return {
+          dimension: [left[i], right[i]],
+          shape,
+          extent,
+          longitude: reach && { latitude: [left[1], right[1]], reach },
+        };
       }),
     );
     this.symmetric =
       this.factors.every(({ shape }) => shape.symmetric) && this.axes.every(({ dimension: [a, b] }) => a === b);
+  }
+
+  /** The shape that spans the two axes and no other, if there is one. */
+  shapeSpanning([y, x]: readonly [Axis, Axis]): Shape | undefined {
+    return y !== x && y.shape === x.shape && y.shape.extent.length === 2 ? y.shape : undefined;
   }
 
   /**

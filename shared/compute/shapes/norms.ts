@@ -30,6 +30,7 @@ export const l2 = normKind(
       extent,
       symmetric: true,
       section: sectionOf((_, across, margin) => Math.sqrt(limit * margin - across * across)),
+      outline: { inner: limit, outer: limit },
       keep: (a, b, pairs) => (a.length === 2 ? keepInPlane : keepWithin)(a, b, true, limit, pairs),
     };
   },

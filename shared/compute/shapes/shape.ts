@@ -35,6 +35,18 @@ export interface Shape {
   keep(a: readonly Float64Array[], b: readonly Float64Array[], pairs: Pairs): void;
   /** Lets a search skip most of what lies outside the shape, or inside it. Only for shapes of one or two axes. */
   readonly section?: Section;
+  /** Lets a search settle most pairs of a shape of two axes by itself, just as `keep` would. */
+  readonly outline?: Outline;
+}
+
+/**
+ * The outline of a shape, by the sum of a pair's squared offsets. On a sphere that is taken on the touching plane.
+ * Up to `inner` the pair surely matches, and beyond `outer` it surely does not. A box is also tested by its `extent`.
+ */
+export interface Outline {
+  readonly inner: number;
+  readonly outer: number;
+  readonly isOnSphere?: boolean;
 }
 
 /**

@@ -62,15 +62,21 @@ function sphereShape(radius: number): Shape {
     symmetric: true,
     longitudeReach,
     section: capSection(radius, longitudeReach),
+    outline: { inner: planeLimitOf(radius) * (1 - SLACK), outer: planeLimitOf(radius) * (1 + SLACK), isOnSphere: true },
     keep(a, b, pairs) {
       if (radius < 180) keepWithin(a, b, radius, pairs);
     },
   };
 }
 
+/** The square of the radius's chord, in degrees. */
+function planeLimitOf(radius: number): number {
+  return (4 * haversine(radius)) / (RADIANS * RADIANS);
+}
+
 /** Two ellipses on the touching plane, one inside the cap and one around it, as in `keepWithin`. */
 function capSection(radius: number, longitudeReach: (latitude: number) => number): Section {
-  const planeLimit = (4 * haversine(radius)) / (RADIANS * RADIANS);
+  const planeLimit = planeLimitOf(radius);
   const drift = radius * RADIANS + 1e-15;
   let centre = Number.NaN;
   let cos = 0;
@@ -122,7 +128,7 @@ function keepWithin(a: readonly Float64Array[], b: readonly Float64Array[], radi
   const [aLon, aLat] = a;
   const [bLon, bLat] = b;
   const limit = haversine(radius);
-  const planeLimit = (4 * limit) / (RADIANS * RADIANS);
+  const planeLimit = planeLimitOf(radius);
   const surelyIn = planeLimit * (1 - SLACK);
   const surelyOut = planeLimit * (1 + SLACK);
   const band = Math.max(radius * BAND_RADII, BAND_DEGREES);

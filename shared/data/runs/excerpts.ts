@@ -5,7 +5,8 @@
 import { upTo } from "../../base/collections.ts";
 import { LEFT_OUT } from "../columns/column.ts";
 import { decodeTable, encodeTables, type TableBytes } from "../columns/encoding.ts";
-import { concatRows, rowsWith } from "../columns/rows.ts";
+import { distinctRows } from "../columns/marks.ts";
+import { concatRows, RowList } from "../columns/rows.ts";
 import { pickColumns, sliceRows, type Table, takeRows } from "../columns/table.ts";
 import type { Box } from "../geometry/box.ts";
 import type { Strips } from "./strips.ts";
@@ -33,8 +34,8 @@ export class BoxSearch {
     private readonly strips: Strips,
   ) {}
 
-  /** Counts the rows in a box, and sets `flags` to 1 for each. */
-  count({ low, high }: Box, flags?: Uint8Array): number {
+  /** Counts the rows in a box, and adds each to `found`. */
+  count({ low, high }: Box, found?: RowList): number {
     const { coordinates, strips } = this;
     const { axes, xs, yLows, rowsEach } = strips;
     const y = axes[0];
@@ -47,7 +48,7 @@ export class BoxSearch {
         while (axis < low.length && coordinates[axis][row] >= low[axis] && coordinates[axis][row] <= high[axis]) axis++;
         if (axis < low.length) continue;
         count++;
-        if (flags) flags[row] = 1;
+        found?.push(row);
       }
     }
     return count;
@@ -55,9 +56,9 @@ export class BoxSearch {
 
   /** The rows that lie in any of `boxes`, in order. */
   rows(boxes: readonly Box[]): Int32Array {
-    const flags = new Uint8Array(this.strips.xs.length);
-    for (const box of boxes) this.count(box, flags);
-    return rowsWith(flags, 1);
+    const found = new RowList();
+    for (const box of boxes) this.count(box, found);
+    return boxes.length > 1 ? distinctRows([found.rows], this.strips.xs.length).sort() : found.rows;
   }
 }
 

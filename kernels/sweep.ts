@@ -1,0 +1,241 @@
+/**
+ * The sweep of `node-server/join/sweep.ts`, for windows that lie so close together that their strips are worth copying
+ * here. It also tests a round shape or a box, two rows at a time.
+ *
+ * `ranges` has the yLow, yHigh, xLow and xHigh of each window, and `centres` its y and x. A *search* is three integers:
+ * a window, the first place in one strip that is not left of it, and the end of that strip.
+ */
+import { addressOf, Doubles, Ints, Out, setVector, vectorAt } from "./common";
+
+const RADIANS = Math.PI / 180;
+const MOST_COUNTED = 16;
+
+/**
+ * Lists the searches of the windows from `from` on, until there are `most`, and returns how many. The window at which
+ * it stopped follows them. `searches` needs room for four more than that.
+ */
+export function listSearches(
+  ranges: Doubles,
+  from: i32,
+  windowCount: i32,
+  xDown: f64,
+  yLows: Doubles,
+  yHighs: Doubles,
+  rowsEach: i32,
+  xs: Doubles,
+  length: i32,
+  most: i32,
+  searches: Out<Ints>,
+): i32 {
+  const stripCount = (length + rowsEach - 1) / rowsEach;
+  let count = 0;
+  let window = from;
+  for (; window < windowCount && count < most; window++) {
+    const yHigh = ranges[4 * window + 1];
+    let strip = countBelow(yHighs, stripCount, ranges[4 * window]);
+    for (; strip < stripCount && yLows[strip] <= yHigh; strip++, count++) {
+      searches[3 * count] = window;
+      searches[3 * count + 1] = strip * rowsEach;
+      searches[3 * count + 2] = min((strip + 1) * rowsEach, length);
+    }
+  }
+  findPlaces(searches, count, ranges, xDown, xs, length, min(rowsEach, length));
+  searches[3 * count] = window;
+  return count;
+}
+
+/**
+ * Runs the binary searches, four at a time, as each step of one waits for the last. The last strip is searched as if
+ * copies of its last row filled it up.
+ */
+function findPlaces(
+  searches: Ints,
+  count: i32,
+  ranges: Doubles,
+  xDown: f64,
+  xs: Doubles,
+  length: i32,
+  rowsEach: i32,
+): void {
+  memory.fill(addressOf(searches, 3 * count), 0, 3 * 3 * 4);
+  const last = length - 1;
+  for (let at = 0; at < 3 * count; at += 12) {
+    const xA = ranges[4 * searches[at] + 2] + xDown;
+    const xB = ranges[4 * searches[at + 3] + 2] + xDown;
+    const xC = ranges[4 * searches[at + 6] + 2] + xDown;
+    const xD = ranges[4 * searches[at + 9] + 2] + xDown;
+    let a = searches[at + 1] - 1;
+    let b = searches[at + 4] - 1;
+    let c = searches[at + 7] - 1;
+    let d = searches[at + 10] - 1;
+    for (let left = rowsEach + 1; left > 1; left -= left >> 1) {
+      const half = left >> 1;
+      a += half & -i32(xs[min(a + half, last)] < xA);
+      b += half & -i32(xs[min(b + half, last)] < xB);
+      c += half & -i32(xs[min(c + half, last)] < xC);
+      d += half & -i32(xs[min(d + half, last)] < xD);
+    }
+    searches[at + 1] = a + 1;
+    searches[at + 4] = b + 1;
+    searches[at + 7] = c + 1;
+    searches[at + 10] = d + 1;
+  }
+}
+
+/** How many of the rising `values` lie below `limit`. They are few, and a count has no step that waits for another. */
+function countBelow(values: Doubles, count: i32, limit: f64): i32 {
+  let low = 0;
+  let left = count;
+  for (; left > MOST_COUNTED; left -= left >> 1) low += (left >> 1) & -i32(values[low + (left >> 1) - 1] < limit);
+  let below = i64x2.splat(0);
+  for (let at = 0; at + 1 < left; at += 2)
+    below = i64x2.sub(below, f64x2.lt(vectorAt(values, low + at), f64x2.splat(limit)));
+  const odd = left & i32(values[low + left - 1] < limit);
+  return low + i32(i64x2.extract_lane(below, 0) + i64x2.extract_lane(below, 1)) + odd;
+}
+
+/**
+ * Writes four numbers for each window, by which `scanSearches` measures a row at the offsets (dy, dx) from its centre:
+ *
+ *     dy² + (stretch + slope × dy) × dx²     surely in the shape up to `inner`, and surely not beyond `outer`
+ *
+ * On a sphere, stretch + slope × dy stands for the product of the two latitudes' cosines.
+ */
+export function fitEllipses(
+  ranges: Doubles,
+  centres: Doubles,
+  count: i32,
+  inner: f64,
+  outer: f64,
+  isOnSphere: bool,
+  ellipses: Out<Doubles>,
+): void {
+  for (let window = 0; window < count; window++) {
+    if (!isOnSphere) {
+      setVector(ellipses, 4 * window, f64x2(1, 0));
+      setVector(ellipses, 4 * window + 2, f64x2(inner, outer));
+      continue;
+    }
+    const latitude = centres[2 * window] * RADIANS;
+    const cos = series(latitude, 1);
+    const sin = latitude * series(latitude, 2);
+    // Twice the largest offsets, which leaves room for all rounding.
+    const height = (ranges[4 * window + 1] - ranges[4 * window]) * RADIANS;
+    const width = ranges[4 * window + 3] - ranges[4 * window + 2];
+    const error = (height * height + SERIES_ERROR) * width * width;
+    // x² (1 − x²/12) ≤ 4 sin² (x/2) ≤ x²
+    const shrink = 1 - (height * height + width * width * (RADIANS * RADIANS)) / 24;
+    setVector(ellipses, 4 * window, f64x2(cos * cos, -cos * sin * RADIANS));
+    setVector(ellipses, 4 * window + 2, f64x2(inner - error, shrink > 0 ? outer / shrink + error : Infinity));
+  }
+}
+
+/** More than the series below is off by, up to a right angle. */
+const SERIES_ERROR = 1e-9;
+/** 1 / (n (n + 1)): from one term of a series to the next. */
+const STEPS = changetype<Doubles>(
+  memory.data<f64>([
+    0,
+    1.0 / 2,
+    1.0 / 6,
+    1.0 / 12,
+    1.0 / 20,
+    1.0 / 30,
+    1.0 / 42,
+    1.0 / 56,
+    1.0 / 72,
+    1.0 / 90,
+    1.0 / 110,
+    1.0 / 132,
+    1.0 / 156,
+    1.0 / 182,
+    1.0 / 210,
+  ]),
+);
+
+/** With `first` 1, Taylor's series of cos x. With 2, that of sin x / x. */
+function series(x: f64, first: i32): f64 {
+  let sum = 1.0;
+  for (let power = first + 12; power > 0; power -= 2) sum = 1 - x * x * STEPS[power] * sum;
+  return sum;
+}
+
+/**
+ * Scans searches from `from` on, until it has found `most` pairs, and returns the next. The pairs are a window's entry
+ * in `rows`, and a place plus `start`. `counts` gets how many there are, how many rows were passed, and whether any
+ * pair is in doubt. `box` has the least and the greatest dy, and the same for dx.
+ */
+export function scanSearches(
+  searches: Ints,
+  from: i32,
+  count: i32,
+  ranges: Doubles,
+  centres: Doubles,
+  ellipses: Doubles,
+  box: Doubles,
+  rows: Ints,
+  xUp: f64,
+  ys: Doubles,
+  xs: Doubles,
+  start: i32,
+  most: i32,
+  probeRows: Out<Ints>,
+  storedRows: Out<Ints>,
+  counts: Out<Ints>,
+): i32 {
+  const dyLow = f64x2.splat(box[0]);
+  const dyHigh = f64x2.splat(box[1]);
+  const dxLow = f64x2.splat(box[2]);
+  const dxHigh = f64x2.splat(box[3]);
+  let found = 0;
+  let passed = 0;
+  let doubts = i64x2.splat(0);
+  let search = from;
+  for (; search < count && found < most; search++) {
+    const window = searches[3 * search];
+    const end = searches[3 * search + 2];
+    const first = searches[3 * search + 1];
+    const right = ranges[4 * window + 3] + xUp;
+    if (first >= end || xs[first] > right) continue;
+    const xHigh = f64x2.splat(right);
+    const yLow = f64x2.splat(ranges[4 * window]);
+    const yHigh = f64x2.splat(ranges[4 * window + 1]);
+    const y0 = f64x2.splat(centres[2 * window]);
+    const x0 = f64x2.splat(centres[2 * window + 1]);
+    const stretch = f64x2.splat(ellipses[4 * window]);
+    const slope = f64x2.splat(ellipses[4 * window + 1]);
+    const inner = f64x2.splat(ellipses[4 * window + 2]);
+    const outer = f64x2.splat(ellipses[4 * window + 3]);
+    const row = rows[window];
+    let place = first;
+    for (let along = 3; along === 3 && place < end; place += 2) {
+      const x = vectorAt(xs, place);
+      const y = vectorAt(ys, place);
+      const dx = f64x2.sub(x, x0);
+      const dy = f64x2.sub(y, y0);
+      const weight = f64x2.add(stretch, f64x2.mul(slope, dy));
+      const measure = f64x2.add(f64x2.mul(dy, dy), f64x2.mul(weight, f64x2.mul(dx, dx)));
+      const isLeft = f64x2.le(x, xHigh);
+      const isInWindow = v128.and(isLeft, isBetween(y, yLow, yHigh));
+      const isInBox = v128.and(isBetween(dy, dyLow, dyHigh), isBetween(dx, dxLow, dxHigh));
+      const isNear = v128.andnot(v128.and(isInWindow, isInBox), f64x2.gt(measure, outer));
+      doubts = v128.or(doubts, v128.andnot(isNear, f64x2.le(measure, inner)));
+      const hits = i64x2.bitmask(isNear) & (1 + 2 * i32(place + 1 < end));
+      probeRows[found] = probeRows[found + 1] = row;
+      storedRows[found] = start + place;
+      found += hits & 1;
+      storedRows[found] = start + place + 1;
+      found += hits >> 1;
+      along = i64x2.bitmask(isLeft);
+    }
+    passed += place - first - 1;
+  }
+  counts[0] = found;
+  counts[1] = passed;
+  counts[2] = i32(v128.any_true(doubts));
+  return search;
+}
+
+function isBetween(values: v128, low: v128, high: v128): v128 {
+  return v128.and(f64x2.ge(values, low), f64x2.le(values, high));
+}

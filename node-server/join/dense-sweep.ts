@@ -1,0 +1,131 @@
+/**
+ * Where a block of windows lies close together, the strips that it crosses are copied to the workspace and swept by
+ * the kernels of `kernels/sweep.ts`. The copy costs little more than waiting for the same rows to reach the cache.
+ */
+
+import { kernels } from "../../shared/base/kernels.ts";
+import { blank, briefly, inWorkspace, lastingly } from "../../shared/base/workspace.ts";
+import { offsetsFrom } from "../../shared/compute/shapes/neighbourhood.ts";
+import type { Outline, Range } from "../../shared/compute/shapes/shape.ts";
+import type { Strips } from "../../shared/data/runs/strips.ts";
+import { BLOCK_PAIRS, BLOCKS_PER_STEP, handOn, PAIR_CAPACITY, type Search, type Shift } from "./search.ts";
+import type { Windows } from "./windows.ts";
+
+/** Fewer windows than this are searched sooner than the kernels are called. */
+const LEAST_WINDOWS = 24;
+/** So many rows are copied in the time that the kernels save on one window. */
+const MOST_ROWS_PER_WINDOW = 200;
+const SEARCHES_AT_ONCE = 1024;
+
+/** It rules no row out, and settles none. */
+const NO_OUTLINE: Outline = { inner: -1, outer: Infinity };
+const ANY: Range = [-Infinity, Infinity];
+
+/** The first of the strips that some windows cross and the one after the last, if they are worth copying. */
+export function denseStrips({ bounds, rows }: Windows, shift: Shift, strips: Strips): [number, number] | undefined {
+  if (rows.length < LEAST_WINDOWS) return undefined;
+  const { yLows, yHighs, rowsEach, xs } = strips;
+  const across = shareInside(bounds[0], bounds[1], yLows[0], yHighs[yHighs.length - 1]);
+  const near =
+    rows.length * across * shareInside(bounds[2] + shift[0], bounds[3] + shift[1], strips.xLow, strips.xHigh);
+  if (near < LEAST_WINDOWS) return undefined;
+  const first = strips.stripFrom(bounds[0]);
+  let end = first + 1;
+  while (end < yLows.length && yLows[end] <= bounds[1]) end++;
+  return Math.min((end - first) * rowsEach, xs.length) <= MOST_ROWS_PER_WINDOW * near ? [first, end] : undefined;
+}
+
+/** A guess at the share of the windows between `low` and `high` that reach the rows between `least` and `most`. */
+function shareInside(low: number, high: number, least: number, most: number): number {
+  const share = (Math.min(high, most) - Math.max(low, least)) / (high - low);
+  return share < 1 && high - low < Infinity ? share : 1;
+}
+
+/** One step, from the window at `from` on. Returns where the next begins. */
+export function sweepDensely(
+  windows: Windows,
+  from: number,
+  shift: Shift,
+  search: Search,
+  [first, end]: readonly [number, number],
+): number {
+  const { probe, strips, effort } = search;
+  const { rowsEach } = strips;
+  const { length: windowCount } = windows.rows;
+  // A shift would round the offsets differently from the shape.
+  const outline = (shift[0] === 0 && shift[1] === 0 && search.outline) || NO_OUTLINE;
+  return briefly(() => {
+    const start = first * rowsEach;
+    const ys = inWorkspace(strips.ys.subarray(start, end * rowsEach));
+    const xs = inWorkspace(strips.xs.subarray(start, end * rowsEach));
+    const [yLows, yHighs] = [strips.yLows.subarray(first, end), strips.yHighs.subarray(first, end)];
+    const [ranges, centres] = [inWorkspace(windows.ranges), inWorkspace(windows.centres)];
+    const ellipses = blank(Float64Array, 4 * windowCount);
+    const searches = blank(Int32Array, 3 * (SEARCHES_AT_ONCE + yLows.length + 4));
+    const [probeRows, storedRows] = [blank(Int32Array, PAIR_CAPACITY), blank(Int32Array, PAIR_CAPACITY)];
+    const [y, x] = probe.across.map((axis) =>
+      outline !== NO_OUTLINE && axis.shape.isBox ? offsetsFrom(axis, probe.side) : ANY,
+    );
+    const box = blank(Float64Array, 4);
+    box.set([...y, ...x]);
+    const counts = blank(Int32Array, 3);
+    kernels.fitEllipses(
+      ranges,
+      centres,
+      windowCount,
+      outline.inner,
+      outline.outer,
+      outline.isOnSphere ?? false,
+      ellipses,
+    );
+    let next = from;
+    for (let blocks = 0; next < windowCount && blocks < BLOCKS_PER_STEP; ) {
+      let count = kernels.listSearches(
+        ranges,
+        next,
+        windowCount,
+        shift[0],
+        yLows,
+        yHighs,
+        rowsEach,
+        xs,
+        xs.length,
+        SEARCHES_AT_ONCE,
+        searches,
+      );
+      for (let done = 0; done < count; ) {
+        done = kernels.scanSearches(
+          searches,
+          done,
+          count,
+          ranges,
+          centres,
+          ellipses,
+          box,
+          windows.rows,
+          shift[1],
+          ys,
+          xs,
+          start,
+          BLOCK_PAIRS,
+          probeRows,
+          storedRows,
+          counts,
+        );
+        effort.candidates += counts[1];
+        if (counts[0] > 0) lastingly(() => handOn(search, probeRows, storedRows, counts[0], counts[2] === 0));
+        if (++blocks === BLOCKS_PER_STEP) count = endOfWindow(searches, done, count);
+      }
+      effort.searches += count;
+      next = searches[3 * count];
+    }
+    return next;
+  });
+}
+
+/** The first search from `from` on that begins a window, or `count`. */
+function endOfWindow(searches: Int32Array, from: number, count: number): number {
+  let end = from;
+  while (end < count && searches[3 * end] === searches[3 * end - 3]) end++;
+  return end;
+}

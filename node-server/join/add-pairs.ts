@@ -1,9 +1,11 @@
 import type { Input } from "../../shared/compute/aggregates/aggregate.ts";
 import { type Aggregator, inputOf } from "../../shared/compute/aggregates/aggregator.ts";
 import type { States } from "../../shared/compute/aggregates/states.ts";
+import { project } from "../../shared/compute/expressions/evaluate.ts";
 import { RIGHT } from "../../shared/compute/plan/join-spec.ts";
 import type { Pairs } from "../../shared/compute/shapes/shape.ts";
 import type { Frame } from "../../shared/data/columns/frame.ts";
+import { sharedRows } from "../../shared/data/columns/rows.ts";
 import type { Table } from "../../shared/data/columns/table.ts";
 import { pairFrame } from "./matcher.ts";
 
@@ -17,17 +19,25 @@ export function addInputs({ accumulating }: Aggregator, states: States, inputs: 
 
 /** What each accumulator takes of some pairs, of which pair i is for group `groups[i]`. */
 export function inputsOf(
-  { accumulating }: Aggregator,
+  { accumulating, args }: Aggregator,
   groups: Int32Array,
   left: Table,
   right: Table,
   pairs: Pairs,
 ): Input[] {
-  let frame: Frame | undefined;
-  return accumulating.map(({ call }) => {
+  let values: Frame | undefined;
+  return accumulating.map(({ call, places }) => {
     const argument = call.args[0];
-    if (argument.kind !== "column" || call.args.length > 1 || call.filter)
-      return inputOf(call, (frame ??= pairFrame(left, right, pairs)), groups);
+    if (call.filter) return inputOf(call, pairFrame(left, right, pairs), groups);
+    if (argument.kind !== "column" || call.args.length > 1) {
+      const known = (values ??= project(args, pairFrame(left, right, pairs)));
+      return {
+        columns: places.map((place) => known.column(place)),
+        rows: sharedRows(pairs.count),
+        groups,
+        count: pairs.count,
+      };
+    }
     // A bare column is read where it lies.
     const isLeft = argument.index < RIGHT;
     const column = isLeft ? left.columns[argument.index] : right.columns[argument.index - RIGHT];

@@ -1,4 +1,5 @@
 import type { Stepwise } from "../../shared/base/runtime/stepwise.ts";
+import { briefly } from "../../shared/base/workspace.ts";
 import { rowsWhere } from "../../shared/compute/expressions/evaluate.ts";
 import { allOf, type Expression, shiftColumns } from "../../shared/compute/expressions/expression.ts";
 import { boundsIn, mirrored as mirroredBound } from "../../shared/compute/plan/bounds.ts";
@@ -179,7 +180,7 @@ export class Matcher {
     collector: Collector,
   ): number {
     const handOn = (own: Pairs): void => {
-      if (condition) keepOnly(own, rowsWhere(condition, pairFrame(left, right, own)));
+      if (condition) briefly(() => keepOnly(own, rowsWhere(condition, pairFrame(left, right, own))));
       if (own.count > 0) collector.add(left, right, own);
     };
     try {

@@ -1,3 +1,4 @@
+import { briefly } from "../../shared/base/workspace.ts";
 import type { Aggregator } from "../../shared/compute/aggregates/aggregator.ts";
 import { reserve, type States, takeStates } from "../../shared/compute/aggregates/states.ts";
 import type { Pairs, Side } from "../../shared/compute/shapes/shape.ts";
@@ -35,7 +36,9 @@ export abstract class Tally implements Collector {
 
   add(left: Table, right: Table, pairs: Pairs): void {
     const groups = this.countPairs(this.side === 0 ? pairs.left : pairs.right, pairs.count);
-    addInputs(this.aggregator, this.states, inputsOf(this.aggregator, groups, left, right, pairs));
+    const { aggregator, states } = this;
+    if (aggregator.width > 1)
+      briefly(() => addInputs(aggregator, states, inputsOf(aggregator, groups, left, right, pairs)));
   }
 
   /** Adds state i of `sums`, which is not empty, to the row `rows[i]`. */

@@ -81,10 +81,10 @@ export class AnchoredResults implements Results, Outbox {
     const target = must(operand.target, "a view chunk");
     this.stored = { target, run, sign };
     this.storedTally.turnTo(run.table.length);
-    const isHere = this.end.inPlace && sign === 1 && target.home === this.job.self && !run.origin;
+    const isHere = this.end.inPlace && this.inPlace.takes(sign) && target.home === this.job.self && !run.origin;
     const states = isHere && this.copies.get(target.copy).storedFor(run.id);
     if (!states) return this.storedTally;
-    this.inPlace.turnTo(states, run.table.length);
+    this.inPlace.turnTo(states, run.table.length, sign);
     return this.inPlace;
   }
 

@@ -1,3 +1,4 @@
+import { briefly } from "../../../shared/base/workspace.ts";
 import type { Input } from "../../../shared/compute/aggregates/aggregate.ts";
 import type { Aggregator } from "../../../shared/compute/aggregates/aggregator.ts";
 import type { States } from "../../../shared/compute/aggregates/states.ts";
@@ -5,6 +6,7 @@ import type { Pairs, Side } from "../../../shared/compute/shapes/shape.ts";
 import { borrowFlags, returnFlags } from "../../../shared/data/columns/marks.ts";
 import { slabDoubles, slabInts } from "../../../shared/data/columns/slabs.ts";
 import type { Table } from "../../../shared/data/columns/table.ts";
+import type { Sign } from "../../../shared/wire/protocol/messages.ts";
 import type { Job } from "../../jobs/index.ts";
 import { addInputs, type Collector, inputsOf, PAIR_CAPACITY } from "../../join/index.ts";
 import { pendingOf } from "../flow/pending.ts";
@@ -16,12 +18,13 @@ const freshRows = new Int32Array(PAIR_CAPACITY + 1);
 const oldCounts = new Float64Array(PAIR_CAPACITY + 1);
 
 /**
- * Adds gained pairs straight to the states of one stored run after another, where their view chunk is on this node.
+ * Adds pairs straight to the states of one stored run after another, where their view chunk is on this node.
  * Most such rows gain one pair from a batch, so a partial result for each would double the work and sum up nothing.
  */
 export class InPlace implements Collector {
   private stored?: StoredStates;
   private rows = 0;
+  private sign: Sign = 1;
   /** 1 for each of its rows that the round has changed. */
   private isChanged?: Uint8Array;
   private changed: Int32Array[] = [];
@@ -42,11 +45,17 @@ export class InPlace implements Collector {
     this.narrows = aggregator.accumulating.every(({ accumulator }) => accumulator.narrow);
   }
 
-  /** Starts on the states of another run. Each run may be turned to only once in a round. */
-  turnTo(stored: StoredStates, rows: number): void {
-    this.finish();
+  /** Whether it can take pairs of this weight. Only a count can be taken away pair by pair. */
+  takes(sign: Sign): boolean {
+    return sign === 1 || this.aggregator.width === 1;
+  }
+
+  /** Starts on the states of a run. In a round, the turns to one run must follow each other. */
+  turnTo(stored: StoredStates, rows: number, sign: Sign): void {
+    if (stored !== this.stored) this.finish();
     this.stored = stored;
     this.rows = rows;
+    this.sign = sign;
   }
 
   finish(): void {
@@ -57,29 +66,33 @@ export class InPlace implements Collector {
   }
 
   add(left: Table, right: Table, pairs: Pairs): void {
-    const { stored, aggregator, copies, job } = this;
-    job.checkAlive();
-    const isAdded = stored?.changeIfResident((versioned) => {
-      const states = versioned.current;
-      if (states.extras?.size) return false;
-      const groups = this.side === 0 ? pairs.left : pairs.right;
-      const all = inputsOf(aggregator, groups, left, right, pairs);
-      const needsUndo = copies.needsUndo(stored, job);
-      const fresh = this.count(states, groups, pairs.count);
-      if (fresh.length > 0 && this.changed.push(fresh) === 1) pendingOf(job).changedInPlace.set(stored, this.changed);
-      if (needsUndo && fresh.length > 0) {
-        const counts = slabDoubles(fresh.length);
-        counts.set(oldCounts.subarray(0, fresh.length));
-        versioned.hasCounted(job.id, fresh, counts);
-        if (!this.narrows) versioned.willChange(job.id, fresh);
-      }
-      const inputs = this.narrows ? this.narrowed(states, all) : all;
-      for (const { groups: own, count } of needsUndo && this.narrows ? inputs : [])
-        if (count > 0) versioned.willChange(job.id, own.slice(0, count));
-      addInputs(aggregator, states, inputs);
+    const { stored } = this;
+    this.job.checkAlive();
+    const isAdded = stored?.changeIfResident(({ current }) => {
+      if (current.extras?.size) return false;
+      briefly(() => this.addTo(stored, left, right, pairs));
       return true;
     });
     if (!isAdded) this.otherwise.add(left, right, pairs);
+  }
+
+  private addTo(stored: StoredStates, left: Table, right: Table, pairs: Pairs): void {
+    const { aggregator, copies, job, narrows } = this;
+    const versioned = stored.value;
+    const groups = this.side === 0 ? pairs.left : pairs.right;
+    const all = inputsOf(aggregator, groups, left, right, pairs);
+    const needsUndo = copies.needsUndo(stored, job);
+    const fresh = this.count(versioned.current, groups, pairs.count);
+    if (fresh.length > 0 && this.changed.push(fresh) === 1) pendingOf(job).changedInPlace.set(stored, this.changed);
+    const inputs = narrows ? this.narrowed(versioned.current, all) : all;
+    if (needsUndo) {
+      const counts = slabDoubles(fresh.length);
+      counts.set(oldCounts.subarray(0, fresh.length));
+      if (fresh.length > 0) versioned.hasCounted(job.id, fresh, counts);
+      for (const own of narrows ? inputs.map(({ groups, count }) => groups.slice(0, count)) : [fresh])
+        if (own.length > 0) versioned.willChange(job.id, own);
+    }
+    addInputs(aggregator, versioned.current, inputs);
   }
 
   private narrowed(states: States, inputs: readonly Input[]): Input[] {
@@ -91,11 +104,12 @@ export class InPlace implements Collector {
   /** Counts the pairs in the first lane. Returns the rows that had not been changed yet. */
   private count({ cells, width }: States, groups: Int32Array, count: number): Int32Array {
     const isChanged = (this.isChanged ??= borrowFlags(this.rows));
+    const { sign } = this;
     let found = 0;
     for (let i = 0; i < count; i++) {
       const group = groups[i];
       freshRows[found] = group;
-      oldCounts[found] = cells[group * width]++;
+      cells[group * width] = (oldCounts[found] = cells[group * width]) + sign;
       found += 1 - isChanged[group];
       isChanged[group] = 1;
     }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { must } from "../../base/errors.ts";
 import { computedOnce, type Frame } from "../../data/columns/frame.ts";
 import { pickRows, sharedRows } from "../../data/columns/rows.ts";
@@ -20,6 +21,8 @@ export interface AggregateCall {
   readonly type: DataType;
 }
 
+const MOST_ARGS_COMPARED = 32;
+
 export const COUNT_ALL: AggregateCall = { name: "COUNT", args: [], type: "int64" };
 
 /** A `COUNT` of each column, which forces all their values to be computed without keeping any. */
@@ -39,6 +42,8 @@ export function mapCall(call: AggregateCall, change: (expression: Expression) =>
 /** A call that has lanes of its own. */
 interface Accumulating {
   readonly call: AggregateCall;
+  /** Those of its arguments in `Aggregator.args`. */
+  readonly places: readonly number[];
   readonly lane: number;
   readonly accumulator: Accumulator;
 }
@@ -48,6 +53,8 @@ export class Aggregator {
   readonly width: number = 1;
   /** All but `COUNT(*)`, which reads lane 0. */
   readonly accumulating: Accumulating[] = [];
+  /** The calls' arguments. One that they share, as `DISTANCE` often is, comes once. */
+  readonly args: Expression[] = [];
   private readonly byCall: (Accumulating | undefined)[] = [];
 
   constructor(calls: readonly AggregateCall[]) {
@@ -55,7 +62,7 @@ export class Aggregator {
       if (call.args.length === 0) continue;
       const types = call.args.map((arg) => arg.type);
       const accumulator = functionOf(call).create(types, this.width, call.count ?? 1);
-      this.byCall[index] = { call, lane: this.width, accumulator };
+      this.byCall[index] = { call, places: call.args.map((arg) => this.placeOf(arg)), lane: this.width, accumulator };
       this.accumulating.push(this.byCall[index]);
       this.width += accumulator.width;
     }
@@ -95,6 +102,12 @@ export class Aggregator {
       ),
       subset: (rows) => this.frame(states, pickRows(groups, rows)),
     };
+  }
+
+  private placeOf(arg: Expression): number {
+    const isCostly = arg.kind === "call" && this.args.length < MOST_ARGS_COMPARED;
+    const place = isCostly ? this.args.findIndex((known) => isDeepStrictEqual(known, arg)) : -1;
+    return place >= 0 ? place : this.args.push(arg) - 1;
   }
 }
 

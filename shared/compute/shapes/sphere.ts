@@ -5,6 +5,7 @@
  * That is accurate down to any angle, but costs four sines. So a pair is first measured on the plane that
  * touches the sphere near it, and only the few pairs too close to the border to call get the full formula.
  */
+import { blank } from "../../base/workspace.ts";
 import { sectionOf } from "./section.ts";
 import type { Pairs, Section, Shape, ShapeKind } from "./shape.ts";
 
@@ -94,9 +95,13 @@ function capSection(radius: number, longitudeReach: (latitude: number) => number
 }
 
 function anglesBetween([aLon, aLat]: readonly Float64Array[], [bLon, bLat]: readonly Float64Array[]): Float64Array {
-  const angles = new Float64Array(aLon.length);
+  const angles = blank(Float64Array, aLon.length);
+  let [aCosine, bCosine] = [0, 0];
   for (let row = 0; row < angles.length; row++) {
-    const along = cosine(aLat[row]) * cosine(bLat[row]) * haversine(longitudesApart(aLon[row], bLon[row]));
+    // In a join, one side's row mostly stays the same for several pairs.
+    if (row === 0 || aLat[row] !== aLat[row - 1]) aCosine = cosine(aLat[row]);
+    if (row === 0 || bLat[row] !== bLat[row - 1]) bCosine = cosine(bLat[row]);
+    const along = aCosine * bCosine * haversine(longitudesApart(aLon[row], bLon[row]));
     const share = haversine(Math.abs(bLat[row] - aLat[row])) + along;
     angles[row] = (2 * Math.asin(Math.sqrt(Math.min(1, share)))) / RADIANS;
   }

@@ -207,7 +207,7 @@ export interface AnchoredEnd {
   readonly aggregates: readonly AggregateCall[];
   readonly sign: Sign;
   /**
-   * Set if nothing needs the states as they were, so that a view chunk's home may add its own gains before the merge.
+   * Set if nothing needs the states as they were, so that a view chunk's home may add its own results before the merge.
    */
   readonly inPlace?: boolean;
 }

@@ -43,6 +43,7 @@ export const BUGS: Readonly<Record<string, Bug>> = {
     "place",
   ],
   "a draft is freed with the reader that made it": ["node-server/server/handlers.js", /to\.inherit\(from\)/, ""],
+  "a DELETE takes a row's number in its run for its place": ["node-server/query/run-rows.js", /live\.start \+ /, ""],
   "a bulk load stores a row whose key is taken": [
     "node-server/bulk/stored-chunk.js",
     /\+= 1 - flags\[rows\[i\]\]/,

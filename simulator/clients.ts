@@ -75,10 +75,11 @@ export class Clients {
     this.acknowledged(batch, await this.cluster.ask((coordinator, life) => this.send(batch, coordinator, life)));
   }
 
-  /** Sends one of: a new batch, with or without retries; a short stream; a burst; an old batch; a batch with a bad last row. */
+  /** Sends one of: a new batch, with or without retries; a short stream; a burst; a purge; an old batch; a batch with a bad last row. */
   async writeSomehow(): Promise<void> {
     const { dice } = this.cluster;
-    const kind = dice.pick(["new", "new", "new", "new", "stream", "burst", "hasty", "again", "bad"]);
+    const kind = dice.pick(["new", "new", "new", "new", "stream", "burst", "hasty", "again", "bad", "purge"]);
+    if (kind === "purge") return this.purge();
     if (kind === "burst") return this.burst();
     if (kind === "stream") return this.stream();
     if (kind === "again" && this.sent.length > 0) return this.writeAgain(dice.pick(this.sent));
@@ -168,6 +169,28 @@ export class Clients {
     // No batch may be under way once it has ended.
     await Promise.allSettled(both);
     await Promise.all(both);
+  }
+
+  /** Writes some rows that no other batch names, and deletes them by a statement. That has no id to be asked about. */
+  private async purge(): Promise<void> {
+    const { dice } = this.cluster;
+    const { history } = this;
+    const first = 1000 * (1 + this.sent.length);
+    const points = dice.times(dice.int(1, 12), () => ({
+      x: dice.int(0, SIDE - 1),
+      y: dice.int(0, SIDE - 1),
+      v: dice.int(0, 9),
+    }));
+    const changesOf = (op: "insert" | "delete"): Batch["changes"] =>
+      points.map((point, i) => ({ op, point: { ...point, id: first + i } }));
+    await this.write(this.newBatch({ array: "points", changes: changesOf("insert") }));
+    const doubt = { after: history.latest, before: Infinity };
+    history.doubts.push(doubt);
+    const { version, batch } = await this.sql(`DELETE FROM points WHERE id BETWEEN ${first} AND ${first + 999}`);
+    const rowCount = batch?.rows;
+    ok(rowCount === 0 || rowCount === points.length, `a DELETE took ${rowCount} of ${points.length} rows`);
+    doubt.before = rowCount === 0 ? version : doubt.after;
+    history.applied({ id: `purge of ${first}`, array: "points", changes: changesOf("delete") }, version);
   }
 
   /** Small batches to one array at once, so that they can go together. */

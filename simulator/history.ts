@@ -23,6 +23,9 @@ export class History {
   /** The version that each batch made. */
   readonly versions = new Map<Batch, number>();
 
+  /** Between these versions a statement may have committed whose answer was lost, so no reading can be judged. */
+  readonly doubts: { readonly after: number; before: number }[] = [];
+
   saw(version: number): void {
     this.latest = Math.max(this.latest, version);
   }
@@ -42,6 +45,7 @@ export class History {
     const inOrder = (rows: Reading["rows"]): string[] => rows.map((row) => row.join()).sort();
     for (const { relation, query, version, rows } of this.readings.toSorted((a, b) => a.version - b.version)) {
       for (; batches.length > 0 && batches[0][1] <= version; batches.shift()) applyBatch(state, batches[0][0]);
+      if (this.doubts.some(({ after, before }) => after < version && version < before)) continue;
       const [got, expected] = [inOrder(rows), inOrder(relation.rows(state))];
       const only = (a: string[], b: string[]): string => a.filter((row) => !b.includes(row)).join(" ") || "none";
       const fault = `${query} at version ${version} gave ${got.length} rows for ${expected.length}`;

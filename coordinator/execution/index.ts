@@ -26,6 +26,7 @@ export {
 } from "./scan/parts.ts";
 export { endOf, feedWhere, readFeed } from "./scan/read.ts";
 export { accessesFor, pairPasses, scanFeed, scanPasses } from "./scan/scan.ts";
+export { placedRowsWhere } from "./scan/stored-rows.ts";
 export {
   conditionOn,
   followsRows,

@@ -13,6 +13,6 @@ export { readAhead } from "./batch/read-ahead.ts";
 export type { BatchOptions } from "./batch/upload.ts";
 export { Assignments } from "./convert/assignments.ts";
 export { type Blocks, Ingest } from "./convert/ingest.ts";
-export type { Slice } from "./convert/slice.ts";
+export { deletionOf, type Slice } from "./convert/slice.ts";
 export { finishUpgrade } from "./upgrade/finish.ts";
 export { upgradeInMemory, upgradeOf } from "./upgrade/restate.ts";

@@ -17,6 +17,8 @@ export type Narrowing = Pick<ScanSource & { kind: "array" }, "skipping" | "seeki
 export interface Found {
   /** The run's own, or a layout's copy of it. */
   readonly table: Table;
+  /** In a copy: the run's row for each. */
+  readonly origins?: Int32Array;
   /** Undefined for all of its rows. */
   readonly rows: Int32Array | undefined;
 }

@@ -19,6 +19,8 @@ export interface Reading extends Stores {
   readonly naming?: RowNaming;
   /** The columns of the source that `take` may read. */
   readonly columns: readonly number[];
+  /** If set, an array's rows have their places as the column with this number. */
+  readonly placesAt?: number;
   /** What `take` computes, by which the source sizes its frames. */
   readonly computing: Computing;
   take(frame: Frame): void;

@@ -1,8 +1,9 @@
 import type { Stepwise } from "../../shared/base/runtime/stepwise.ts";
 import type { Pace } from "../../shared/compute/plan/pace.ts";
 import { GOLDEN_RATIO } from "../../shared/data/columns/buckets.ts";
-import { frameOf, vectorsOf } from "../../shared/data/columns/frame.ts";
-import { allRows, pickRows } from "../../shared/data/columns/rows.ts";
+import { numberColumn } from "../../shared/data/columns/column.ts";
+import { type Frame, frameOf, sideBySide, vectorsOf } from "../../shared/data/columns/frame.ts";
+import { allRows, pickRows, sharedRows } from "../../shared/data/columns/rows.ts";
 import type { LiveRun } from "../storage/index.ts";
 import { findRows, type Narrowing } from "./access.ts";
 import type { Reading } from "./reading.ts";
@@ -14,18 +15,37 @@ export function* readRuns(
   reading: Reading,
   pace: Pace,
 ): Stepwise<void> {
-  const { paths, unarranged, effort, take } = reading;
+  const { paths, unarranged, effort, placesAt, take } = reading;
   const { stride } = options;
   for (const live of lives) {
     const { run } = live;
     const countOutput = (rows: Int32Array): number => reading.countOutput(frameOf(run.table, rows));
-    const { table, rows } = findRows(paths, live, options, { countOutput, unarranged });
-    for (const vector of vectorsOf(table, stride ? sampleOf(rows, table.length, stride, run.id) : rows)) {
+    const { table, origins, rows: found } = findRows(paths, live, options, { countOutput, unarranged });
+    const rows = stride ? sampleOf(found, table.length, stride, run.id) : found;
+    let done = 0;
+    for (const vector of vectorsOf(table, rows)) {
+      const from = done;
+      const placeOf = (row: number): number => {
+        const own = rows ? rows[from + row] : from + row;
+        return live.start + (origins ? origins[own] : own);
+      };
       yield;
-      yield* pace.run(vector, take);
+      const frame =
+        placesAt === undefined ? vector : sideBySide(vector, placesAt, placesOf(sharedRows(vector.length), placeOf));
+      yield* pace.run(frame, take);
       effort.rows += vector.length;
+      done += vector.length;
     }
   }
+}
+
+/** One column, which is worked out only for the rows that are kept. */
+function placesOf(rows: Int32Array, placeOf: (row: number) => number): Frame {
+  return {
+    length: rows.length,
+    column: () => numberColumn(new Float64Array(rows.map(placeOf))),
+    subset: (picks) => placesOf(pickRows(rows, picks), placeOf),
+  };
 }
 
 /** Picks one row from a varying place in each stride, so that even runs shorter than a stride are sampled fairly. */

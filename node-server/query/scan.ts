@@ -10,7 +10,7 @@ import type { Frame } from "../../shared/data/columns/frame.ts";
 import { sliceRows } from "../../shared/data/columns/table.ts";
 import { TopRows } from "../../shared/data/columns/top-rows.ts";
 import { noEffort } from "../../shared/wire/protocol/effort.ts";
-import type { ScanReply, ScanRequest } from "../../shared/wire/protocol/scans.ts";
+import type { RowsEnd, ScanReply, ScanRequest } from "../../shared/wire/protocol/scans.ts";
 import type { Job } from "../jobs/index.ts";
 import { AggregationSink, areFull, deliverFrom, pendingOf } from "../views/index.ts";
 import type { Stores } from "./reading.ts";
@@ -65,6 +65,7 @@ export async function scan(request: ScanRequest, stores: Stores): Promise<ScanRe
   const reading = readSource(source, {
     ...{ ...stores, effort, unarranged, naming },
     columns: columnsReadBy(request),
+    placesAt: end.kind === "rows" && end.hasPlaces ? end.width - 1 : undefined,
     computing: computingOf(steps, end),
     take: takeStep,
     isFull: ending.isFull,
@@ -128,11 +129,7 @@ function endingOf(end: ScanRequest["end"], job: Job): Ending {
   };
 }
 
-function rowsEnding(
-  { width, order, limit }: ScanRequest["end"] & { kind: "rows" },
-  mostBytes: number,
-  job: Job,
-): Ending {
+function rowsEnding({ width, order, limit }: RowsEnd, mostBytes: number, job: Job): Ending {
   const first = new TopRows(width, order, limit);
   const enough = order.length === 0 ? Math.min(limit, ROWS_PER_REPLY) : ROWS_PER_REPLY;
   return {

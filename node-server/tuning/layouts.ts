@@ -58,5 +58,5 @@ export const LAYOUT_PATH: AccessPath = ({ run, dead }, { skipping, arranged }, {
   const rows = placesIn(blocks, dead, copy.rows);
   // The run may have gained columns since, which hold NULL.
   const kinds = run.table.columns.map(({ kind }) => kind);
-  return { table: withNullColumns(copy.blocks.table, kinds), rows };
+  return { table: withNullColumns(copy.blocks.table, kinds), origins: copy.rows, rows };
 };

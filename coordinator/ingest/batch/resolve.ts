@@ -11,7 +11,14 @@ import { unpacked } from "../../../shared/data/columns/deferred.ts";
 import { KeyTable } from "../../../shared/data/columns/key-table.ts";
 import { hasRepeats } from "../../../shared/data/columns/repeats.ts";
 import { allRows, countByLabel, pickRows } from "../../../shared/data/columns/rows.ts";
-import { bytesPerRow, coordinatesOf, pickColumns, type Table, takeRows } from "../../../shared/data/columns/table.ts";
+import {
+  bytesPerRow,
+  coordinatesOf,
+  pickColumns,
+  sliceRows,
+  type Table,
+  takeRows,
+} from "../../../shared/data/columns/table.ts";
 import { arrayProbes, directoryProbes, directoryRows } from "../../../shared/data/key-directory.ts";
 import { netEffect, Op } from "../../../shared/data/net-effect.ts";
 import { identityColumns } from "../../../shared/data/schema.ts";
@@ -31,6 +38,7 @@ export async function resolve(
   given: Slice,
   rejects: Pick<Rejects, "skipping" | "add">,
 ): Promise<Delta[]> {
+  if (given.places) return removalOf(transaction, array, given.table, given.places);
   const { schema } = array;
   const slice = withoutSkipped(given);
   const { ops } = slice;
@@ -76,6 +84,30 @@ export async function resolve(
   const removedEntries = someOf(entries, (probe) => removals[probe] > 0);
   const removed = someOf(rows, (probe) => removals[probe]-- > 0);
   return deltasOf(rowsOf(table, standing), removed, removedEntries);
+}
+
+/** The deltas that remove some stored rows, whose places are known. Only their directory entries are looked up. */
+async function removalOf(
+  transaction: Transaction,
+  array: ArrayEntry,
+  table: Table,
+  places: Int32Array,
+): Promise<Delta[]> {
+  const { snapshot, profile } = transaction;
+  const chunks = snapshot.chunksOf(array.id);
+  const inserted = sliceRows(table, 0, 0);
+  const finding = array.directory === undefined ? undefined : findIdentities(transaction, array, table);
+  const ids = new Float64Array(table.length);
+  for (const [id, rows] of snapshot.routerOf(chunks).route(coordinatesOf(table, chunks.runOrder.rank)))
+    for (let i = 0; i < rows.length; i++) ids[rows[i]] = id;
+  const own = { chunks, inserted, removed: { table, chunks: ids, places } };
+  const entries = await finding;
+  profile.stopwatch.lap("lookup");
+  if (array.directory === undefined) return [own];
+  return [
+    own,
+    { chunks: snapshot.chunksOf(array.directory), inserted: directoryRows(array.schema, inserted), removed: entries },
+  ];
 }
 
 /**

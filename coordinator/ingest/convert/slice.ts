@@ -28,12 +28,21 @@ export interface Origin {
 export interface Slice {
   readonly table: Table;
   readonly ops: Uint8Array;
+  /** Set if these are stored rows that are to go: each one's place in its chunk. */
+  readonly places?: Int32Array;
   readonly outgrown?: readonly Outgrown[];
   /** Set if it is as large as a slice may be, so that the batch is likely to go on. */
   readonly isFull?: boolean;
   /** For each row: the number of its file among `Ingest.sources`, and its line or row there. */
   readonly origins: Table;
   originOf(row: number): Origin;
+}
+
+/** The slice that deletes some stored rows, whose places are known. */
+export function deletionOf(table: Table, places: Int32Array): Slice {
+  const { length } = table;
+  const originOf = (row: number): Origin => ({ unit: "row", number: row + 1 });
+  return { table, places, ops: new Uint8Array(length).fill(Op.DELETE), origins: { columns: [], length }, originOf };
 }
 
 export function withoutSkipped(slice: Slice): Slice {

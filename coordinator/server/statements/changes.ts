@@ -1,5 +1,5 @@
 import { fail } from "../../../shared/base/errors.ts";
-import { columnAt } from "../../../shared/compute/expressions/expression.ts";
+import { columnAt, type Expression } from "../../../shared/compute/expressions/expression.ts";
 import { tableOfRows } from "../../../shared/data/columns/table.ts";
 import { identityColumns, indexOfName } from "../../../shared/data/schema.ts";
 import type { SourceBlock } from "../../../shared/data/source.ts";
@@ -7,7 +7,8 @@ import type { Field } from "../../../shared/data/types.ts";
 import { toJson } from "../../../shared/data/values/display.ts";
 import type { BatchMode, BatchResult } from "../../../shared/wire/protocol/api.ts";
 import type { ArrayEntry } from "../../catalog/index.ts";
-import { Attempt, Ingest, type Loader, type Slice } from "../../ingest/index.ts";
+import { placedRowsWhere } from "../../execution/index.ts";
+import { Attempt, deletionOf, Ingest, type Loader, type Slice } from "../../ingest/index.ts";
 import type { Execution } from "../../query/index.ts";
 import {
   arrayPlan,
@@ -66,14 +67,22 @@ export async function change(
   const array = binding.catalog.writable(statement.array.text);
   const scope = new Scope(binding.sql);
   scope.add(statement.array, arrayPlan(array));
+  const where = statement.kind === "insert" ? undefined : statement.where;
+  const condition = where && new TermBinder(binding, scope).condition(where);
   const passes =
-    statement.kind === "insert" ? [insertion(statement, scope, binding)] : revision(statement, array, scope, binding);
+    statement.kind === "insert"
+      ? [insertion(statement, scope, binding)]
+      : revision(statement, array, condition, scope, binding);
 
   const ingest = new Ingest(array, { spelling: SPELLING });
   async function* blocksOf(plan: Plan): AsyncGenerator<SourceBlock> {
     for await (const table of execution.rows(plan)) yield { fields: plan.fields, table };
   }
   async function* slices(): AsyncGenerator<Slice> {
+    // The scan of a delete finds the very rows that go, which spares looking them up again.
+    const found = statement.kind === "delete" && (await placedRowsWhere(execution.transaction, array.id, condition));
+    if (found === "none") return;
+    if (typeof found === "object") return yield deletionOf(found.table, found.places);
     for (const { plan, mode } of passes)
       yield* ingest.slices(blocksOf(plan), mode, transaction.snapshot.settings["batch.slice_rows"]);
   }
@@ -118,11 +127,12 @@ function insertion(statement: Insert, scope: Scope, binding: Binding): Pass {
 function revision(
   statement: StatementOf<"update" | "delete">,
   array: ArrayEntry,
+  condition: Expression | undefined,
   scope: Scope,
   binding: Binding,
 ): Pass[] {
   const binder = new TermBinder(binding, scope);
-  const rows = filtered(arrayPlan(array), statement.where && binder.condition(statement.where));
+  const rows = filtered(arrayPlan(array), condition);
   const identity = identityColumns(array.schema);
   const identityOutputs = identity.map((column) => scope.columns[column]);
   const deletion: Pass = { mode: "delete", plan: projected(rows, identityOutputs) };

@@ -35,7 +35,7 @@ import { takeDelta } from "./materialisation-delta.ts";
 import { intoStage, outletsOf } from "./outlets.ts";
 import { repairAggregation } from "./repair.ts";
 
-/** In a larger round the messages' time does not count, and a failed lookup would waste much. */
+/** In a larger round the messages' time does not count. */
 const MOST_SHORT_ROWS = 8192;
 
 /** Stores some arrays' changes, and brings every stage that depends on them up to date. */
@@ -92,29 +92,23 @@ class Propagation {
       const round = await this.plan(deltas, level);
       const checks = deltas.flatMap((delta) => ("held" in delta ? [] : (delta.check ?? [])));
       const isLast = depth === levels.length - 1;
-      const replies = isShortRound(round, level)
-        ? await this.runAtOnce(round, level, checks, isLast)
-        : await this.runInOrder(round, level, checks, isLast);
+      const replies = await this.carryOut(round, level, checks, isLast);
       await this.repair(level.aggregations, replies);
       await Promise.all(level.aggregations.map((aggregation) => this.emit(aggregation, round)));
       profile.stopwatch.lap("merge");
     }
   }
 
-  private async runInOrder(round: Round, level: Level, checks: Checks, isLast: boolean): Promise<MergeReply[]> {
-    await Promise.all(checks);
-    this.transaction.profile.stopwatch.lap("lookup");
-    await this.join(round);
-    return this.merge(level.aggregations, round, isLast && level.aggregations.length > 0);
-  }
-
-  private async runAtOnce(round: Round, level: Level, checks: Checks, isLast: boolean): Promise<MergeReply[]> {
-    const [joining, merging] = [this.join(round), this.merge(level.aggregations, round, isLast)];
-    for (const step of [joining, merging]) step.catch(() => undefined);
+  /** The join does not wait for the lookups, which can only fail it. In a short round, nor does the merge wait for the join. */
+  private async carryOut(round: Round, level: Level, checks: Checks, isLast: boolean): Promise<MergeReply[]> {
+    const { aggregations } = level;
+    const joining = this.join(round);
+    const merging = isShortRound(round, level) ? this.merge(aggregations, round, isLast) : undefined;
+    for (const step of [joining, merging]) step?.catch(() => undefined);
     // The first failure counts, as it may be the cause of the later ones.
     await Promise.all(checks);
     await joining;
-    return merging;
+    return merging ?? this.merge(aggregations, round, isLast && aggregations.length > 0);
   }
 
   private async takeDeltas(materialisations: Level["materialisations"]): Promise<Delta[]> {
@@ -206,7 +200,7 @@ class Propagation {
 
 /**
  * Whether the round is small, and leaves all its results on the nodes that find them. A node then needs nothing more to
- * merge, so the lookup, the join and the merge are all sent at once.
+ * merge, so the join and the merge are sent at once.
  */
 function isShortRound({ slots, joins }: Round, { aggregations }: Level): boolean {
   const staysPut = ({ pairs, targets }: JoinRound): boolean =>

@@ -46,15 +46,21 @@ export type ScanSource =
       readonly changedOnly?: boolean;
     };
 
+export interface RowsEnd {
+  readonly kind: "rows";
+  readonly width: number;
+  readonly order: readonly SortKey[];
+  readonly limit: number;
+  /** For an array whose rows are only filtered: the last of the columns is each row's place in its chunk. */
+  readonly hasPlaces?: boolean;
+}
+
 export interface ScanRequest {
   readonly source: ScanSource;
   /** How an error names a row of an array or an aggregation. A join has a `naming` of its own for its pairs. */
   readonly naming?: RowNaming;
   readonly steps: readonly Step[];
-  readonly end:
-    | { readonly kind: "rows"; readonly width: number; readonly order: readonly SortKey[]; readonly limit: number }
-    | ({ readonly kind: "groups" } & Grouping)
-    | AggregationEnd;
+  readonly end: RowsEnd | ({ readonly kind: "groups" } & Grouping) | AggregationEnd;
 }
 
 export interface ScanReply {

@@ -39,9 +39,10 @@ export const BUGS: Readonly<Record<string, Bug>> = {
   "joined chunks forget whose rows were deleted": ["node-server/views/batch/rewrite.js", /place \+ offset/, "place"],
   "a swap leaves later tombstones at their old places": [
     "node-server/views/batch/draft.js",
-    /places\[place - start\]/,
+    /start \+ rows\[place - start\]/,
     "place",
   ],
+  "a drafted split keeps the other part's tombstones": ["node-server/views/batch/draft.js", /\.fill\(NOT_HERE\)/, ""],
   "a draft is freed with the reader that made it": ["node-server/server/handlers.js", /to\.inherit\(from\)/, ""],
   "a DELETE takes a row's number in its run for its place": ["node-server/query/run-rows.js", /live\.start \+ /, ""],
   "a bulk load stores a row whose key is taken": [

@@ -1,7 +1,7 @@
 import { entryOf } from "../../shared/base/collections.ts";
 import { must } from "../../shared/base/errors.ts";
 import type { Database, Reader } from "./database.ts";
-import { type Draft, draft, largeMergesIn, swap } from "./rewriting/drafts.ts";
+import { type Drafted, draft, largeMergeOf, swap } from "./rewriting/drafts.ts";
 import { type ChunkIds, canWaitForMerge, mergeRuns, needsMerge } from "./rewriting/merge.ts";
 import { RewriteQuota } from "./rewriting/quota.ts";
 import { nearlyFull, splitNearlyFull } from "./rewriting/split.ts";
@@ -11,6 +11,8 @@ import type { Transaction } from "./transaction/transaction.ts";
 export class Merger {
   /** The chunks that may need a merge or a split, by the name of their array's owner. */
   private readonly unmerged = new Map<string, ChunkIds>();
+  /** The owners that have a chunk whose merge or split is worth drafting. */
+  private readonly large = new Set<string>();
   /** The owners whose merge is being drafted, or waits for its turn. */
   private readonly waiting = new Set<string>();
 
@@ -28,6 +30,7 @@ export class Merger {
       if (due.length + full.length === 0) continue;
       const owner = must(catalog.ownerOf(array), "an array's owner");
       this.list(owner, array, ids);
+      if (full.length > 0 || due.some((chunk) => largeMergeOf(snapshot, chunk))) this.large.add(owner);
       if (full.length > 0 || !due.every(canWaitForMerge)) this.begin(owner);
     }
   }
@@ -46,11 +49,9 @@ export class Merger {
   /** Its chunks can grow in number until it has its turn. Those that the quota refuses stay listed. */
   private async merge(owner: string): Promise<void> {
     const { database, unmerged, waiting } = this;
-    const { catalog } = database.context;
     const quota = new RewriteQuota();
-    const dueIn = (own: typeof catalog) => largeMergesIn(own, unmerged.get(owner) ?? new Map());
     let reader: Reader | undefined;
-    let drafts: Draft[] = [];
+    let drafts: Drafted[] = [];
     let taken: ChunkIds | undefined;
     const inTurn = async (transaction: Transaction): Promise<void> => {
       if (!taken) {
@@ -63,10 +64,10 @@ export class Merger {
       await this.rewrite(transaction, owner, taken, quota);
     };
     try {
-      if (dueIn(catalog).length > 0) {
+      if (this.large.delete(owner)) {
         reader = await database.read((opened) => opened, { names: [owner] });
         // Whatever keeps a merge from being drafted is met again, and reported, in the turn.
-        drafts = await draft(reader.transaction, dueIn(reader.catalog), quota).catch(() => []);
+        drafts = await draft(reader.transaction, unmerged.get(owner) ?? new Map(), quota).catch(() => []);
       }
       await database.write(inTurn, [owner]);
     } finally {
@@ -82,7 +83,9 @@ export class Merger {
     await mergeRuns(transaction, existing, quota);
     for (const [array, ids] of existing) {
       const refused = [...ids].filter((id) => quota.refused.has(id));
-      if (refused.length > 0) this.list(owner, array, refused);
+      if (refused.length === 0) continue;
+      this.list(owner, array, refused);
+      this.large.add(owner);
     }
   }
 

@@ -13,7 +13,7 @@ import { ArrayViewError } from "../../shared/base/errors.ts";
 import { FileList } from "../../shared/base/files/file-list.ts";
 import { RecordFile } from "../../shared/base/files/record-file.ts";
 import type { Disk } from "../../shared/base/runtime/disk.ts";
-import { Queue } from "../../shared/base/runtime/queue.ts";
+import { Queue, SingleFlight } from "../../shared/base/runtime/queue.ts";
 import { type Block, type Directory, type ReadRange, Segment } from "./segment.ts";
 
 export interface Stored {
@@ -64,6 +64,9 @@ export class Segments<T extends Stored> {
   private readonly list: FileList;
   private readonly entries = new Map<number, { block: Block; bytes: number }>();
   private readonly queue = new Queue();
+  private readonly compaction = new SingleFlight(async () => {
+    for (let segment = this.nextToFree(); segment; segment = this.nextToFree()) await this.free(segment);
+  });
 
   constructor(
     private readonly disk: Disk,
@@ -141,23 +144,8 @@ export class Segments<T extends Stored> {
   }
 
   /** Frees the segments that are wasteful, damaged or of an earlier format, moving what lives in them to the newest. */
-  async compact(): Promise<void> {
-    while (this.nextToFree()) {
-      await this.queue.run(async () => {
-        const segment = this.nextToFree();
-        if (!segment) return;
-        segment.isClosed = true;
-        for (const blocks of inGroups(segment.blocks, 4 * BLOCK_BYTES, ({ bytes }) => bytes))
-          await this.append(await Promise.all(blocks.map((block) => this.liveItems(block))), (id) =>
-            this.entries.has(id),
-          );
-        if (segment.liveItems > 0) return;
-        await this.disk.remove(segment.name);
-        this.segments = this.segments.filter((other) => other !== segment);
-        await segment.close();
-        await this.saveList();
-      });
-    }
+  compact(): Promise<void> {
+    return this.nextToFree() ? this.compaction.run() : Promise.resolve();
   }
 
   /** What its files take, garbage included. */
@@ -180,6 +168,23 @@ export class Segments<T extends Stored> {
 
   close(): Promise<void> {
     return this.queue.run(() => this.closeFiles());
+  }
+
+  /** It moves a few blocks at a time, so that a batch's write does not wait for a whole segment. */
+  private async free(segment: Segment): Promise<void> {
+    await this.queue.run(async () => (segment.isClosed = true));
+    const isLive = (id: number): boolean => this.entries.has(id);
+    for (const blocks of inGroups(segment.blocks, 2 * BLOCK_BYTES, ({ bytes }) => bytes))
+      await this.queue.run(async () =>
+        this.append(await Promise.all(blocks.map((own) => this.liveItems(own))), isLive),
+      );
+    await this.queue.run(async () => {
+      if (segment.liveItems > 0 || !this.segments.includes(segment)) return;
+      await this.disk.remove(segment.name);
+      this.segments = this.segments.filter((other) => other !== segment);
+      await segment.close();
+      await this.saveList();
+    });
   }
 
   private nextToFree(): Segment | undefined {

@@ -1,6 +1,6 @@
 /**
- * A large merge runs beside the batches. A reader has each chunk's home merge the runs into a *draft*, and only the
- * *swap* takes a turn. That moves the views' states, and merges the few runs that batches have added meanwhile:
+ * A large merge or a split runs beside the batches. A reader has each chunk's home rewrite the runs into *drafts*, and
+ * only the *swap* takes a turn. That moves the views' states, and rewrites the few runs that batches have added meanwhile:
  *
  *     when the draft begins    9000  7000  100  100
  *     when the swap begins     9000  7000  100  100  80  90
@@ -11,81 +11,100 @@
 
 import { groupBy, sumOf } from "../../../shared/base/collections.ts";
 import type { ArraySchema } from "../../../shared/data/schema.ts";
-import type { Rewrite, Rewritten } from "../../../shared/wire/protocol/messages.ts";
-import { type Catalog, type Chunk, NO_NODE, refOf, settingsOf } from "../../catalog/index.ts";
+import type { Rewrite } from "../../../shared/wire/protocol/messages.ts";
+import { type Chunk, NO_NODE, refOf } from "../../catalog/index.ts";
+import type { ChunkSet } from "../chunks/chunk-set.ts";
 import type { Snapshot } from "../transaction/snapshot.ts";
 import type { Transaction } from "../transaction/transaction.ts";
 import { type ChunkIds, firstRunToMerge, needsMerge, planMerge, rowsFrom } from "./merge.ts";
 import { type RewriteQuota, SMALL_ROWS } from "./quota.ts";
-import { rewriteChunks } from "./rewrite.ts";
+import { type RewritePlan, rewriteChunks } from "./rewrite.ts";
+import { enterSplit, nearlyFull, planSplit } from "./split.ts";
 
 /** Where chunks are kept small, a merge of this share of a full one counts as large. */
 const LARGE_SHARE = 1 / 8;
+/** The swap reads all of a chunk's states for each part. */
+const MOST_PARTS = 4;
 
-/** The merge of a chunk's runs from the one at `from` on. */
-interface Merge {
+export interface Drafted {
   readonly array: number;
-  readonly chunk: Chunk;
-  readonly from: number;
+  readonly schema: ArraySchema;
+  readonly job: number;
+  /** Of the chunk as it was. Each part has its draft. */
+  readonly plan: RewritePlan;
 }
 
-export type Draft = Merge & Rewritten & { readonly schema: ArraySchema; readonly job: number };
-
-/** The large merges that are due among some chunks. */
-export function largeMergesIn(catalog: Catalog, ids: ChunkIds): Merge[] {
-  const leastRows = Math.min(SMALL_ROWS, LARGE_SHARE * settingsOf(catalog)["chunk.max_rows"]);
-  return [...ids].flatMap(([array, own]) =>
-    [...own].flatMap((id) => {
-      const chunk = catalog.arrays.get(array)?.chunks.get(id);
-      const from = chunk && needsMerge(chunk) ? firstRunToMerge(chunk) : undefined;
-      return chunk && from !== undefined && rowsFrom(chunk, from) > leastRows ? { array, chunk, from } : [];
-    }),
-  );
+/** The chunk's merge, if one is due that is worth drafting. */
+export function largeMergeOf({ settings }: Snapshot, chunk: Chunk): RewritePlan | undefined {
+  const from = needsMerge(chunk) ? firstRunToMerge(chunk) : undefined;
+  const leastRows = Math.min(SMALL_ROWS, LARGE_SHARE * settings["chunk.max_rows"]);
+  return from !== undefined && rowsFrom(chunk, from) > leastRows ? planMerge(chunk, from) : undefined;
 }
 
-/** Has the homes draft as many of the merges as the quota allows. The reader must stay open until the swap. */
-export async function draft(
-  { job, snapshot }: Transaction,
-  merges: readonly Merge[],
-  quota: RewriteQuota,
-): Promise<Draft[]> {
-  const allowed = merges.filter(
-    ({ array, chunk, from }) => hasItsStates(snapshot, array, chunk) && quota.take(chunk, rowsFrom(chunk, from)),
-  );
-  const rewriteOf = ({ chunk, from }: Merge): Rewrite => ({
+/** Has the homes draft what is due among some chunks, as far as the quota allows. The reader must stay open until the swap. */
+export async function draft(reader: Transaction, ids: ChunkIds, quota: RewriteQuota): Promise<Drafted[]> {
+  const { job, snapshot, context } = reader;
+  const rewriteOf = ({ chunk, from, cuts, parts }: RewritePlan): Rewrite => ({
     chunks: [refOf(chunk)],
     from,
     start: rowsFrom(chunk, 0) - rowsFrom(chunk, from),
     bytes: sumOf(chunk.runs.slice(from), (run) => run.bytes),
-    cuts: planMerge(chunk, from).cuts,
-    outputs: [{ chunk: chunk.id, run: job.nextId(), durable: true, copies: [] }],
+    cuts,
+    outputs: parts.map(({ id }) => ({ chunk: id, run: job.nextId(), durable: true, copies: [] })),
   });
-  const drafting = [...groupBy(allowed, ({ array, chunk }) => `${array} ${chunk.home}`).values()].map(async (own) => {
-    const { runOrder, width, schema } = snapshot.chunksOf(own[0].array);
-    const request = { runOrder, width, rewrites: own.map(rewriteOf), areDrafts: true };
-    const made = await job.call(own[0].chunk.home, "rewrite", request);
-    return own.map((merge, i) => ({ ...merge, ...made[i], schema, job: job.id }));
+  const existing = [...ids].filter(([array]) => context.catalog.arrays.has(array));
+  const drafting = existing.flatMap(([array, own]) => {
+    const chunks = snapshot.chunksOf(array);
+    const { runOrder, width, schema } = chunks;
+    const byHome = groupBy(plansFor(reader, chunks, own, quota), ({ chunk }) => chunk.home);
+    return [...byHome].map(async ([home, plans]) => {
+      const made = await job.call(home, "rewrite", {
+        runOrder,
+        width,
+        rewrites: plans.map(rewriteOf),
+        areDrafts: true,
+      });
+      return plans.map((plan): Drafted => {
+        const parts = plan.parts.map((part) => ({ ...part, draft: made.shift() }));
+        return { array, schema, job: job.id, plan: { ...plan, parts } };
+      });
+    });
   });
   return (await Promise.all(drafting)).flat();
 }
 
-/** Puts each draft that still suits its chunk in the place of the runs that it was made of. */
-export async function swap(transaction: Transaction, drafts: readonly Draft[]): Promise<void> {
+function plansFor(reader: Transaction, chunks: ChunkSet, ids: ReadonlySet<number>, quota: RewriteQuota): RewritePlan[] {
+  const { snapshot } = reader;
+  const full = new Set(nearlyFull(snapshot, chunks, ids));
+  const own = [...ids].flatMap((id) => chunks.find(id) ?? []);
+  return [...full, ...own.filter((chunk) => !full.has(chunk))].flatMap((chunk) => {
+    const plan = full.has(chunk) ? planSplit(reader, chunks, chunk) : largeMergeOf(snapshot, chunk);
+    if (!plan || plan.parts.length > MOST_PARTS || plan.parts.some(({ home }) => home !== chunk.home)) return [];
+    return hasItsStates(snapshot, chunks.array, chunk) && quota.take(chunk, rowsFrom(chunk, plan.from)) ? plan : [];
+  });
+}
+
+/** Puts the drafts that still suit their chunks in the place of the runs that they were made of. */
+export async function swap(transaction: Transaction, drafts: readonly Drafted[]): Promise<void> {
   const { job, snapshot, writes, context } = transaction;
-  const byHome = groupBy(drafts, ({ chunk }) => chunk.home);
+  const byHome = groupBy(drafts, ({ plan }) => plan.chunk.home);
   await job.callEach("takeDrafts", byHome, ([first]) => first.job);
   for (const [array, own] of groupBy(drafts, (each) => each.array)) {
-    const plans = own.flatMap((draft) => {
-      const { id, home, runs } = draft.chunk;
-      const entry = context.catalog.arrays.get(array);
-      const chunk = entry?.schema === draft.schema ? entry.chunks.get(id) : undefined;
-      // A run's id is never used again, so the runs before the draft's last one are the same too.
+    const entry = context.catalog.arrays.get(array);
+    const plans = own.flatMap(({ schema, plan }): RewritePlan[] => {
+      const { id, home, runs } = plan.chunk;
+      const chunk = entry?.schema === schema ? entry.chunks.get(id) : undefined;
+      // The runs before a run never change, so it is enough to compare the last one.
       const isUnchanged = chunk?.home === home && chunk.runs[runs.length - 1]?.id === runs.at(-1)?.id;
-      if (isUnchanged && hasItsStates(snapshot, array, chunk)) return { ...planMerge(chunk, runs.length), draft };
-      writes.garbage.runs.push(draft.run.id);
+      if (isUnchanged && hasItsStates(snapshot, array, chunk))
+        return [{ ...plan, chunk, from: runs.length, draftedFrom: plan.from }];
+      writes.garbage.runs.push(...plan.parts.flatMap(({ draft }) => draft?.run.id ?? []));
       return [];
     });
-    if (plans.length > 0) await rewriteChunks(transaction, snapshot.chunksOf(array), plans);
+    if (plans.length === 0) continue;
+    const chunks = snapshot.chunksOf(array);
+    for (const plan of plans) if (plan.cuts.kind === "branch") enterSplit(transaction, chunks, plan.chunk.id, plan);
+    await rewriteChunks(transaction, chunks, plans);
   }
 }
 

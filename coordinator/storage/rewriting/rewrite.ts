@@ -17,10 +17,10 @@ export interface RewritePlan {
   readonly others?: readonly Chunk[];
   /** The index of the first run to rewrite. It is 0 except in a merge of runs. */
   readonly from: number;
-  /** In a merge: a run that was made beside the batches, of the runs from its own `from` up to the plan's. */
-  readonly draft?: Rewritten & { readonly from: number };
+  /** Set if each part has a `draft`, which takes the place of the runs from this one up to `from`. */
+  readonly draftedFrom?: number;
   readonly cuts: Cuts;
-  readonly parts: readonly { readonly id: number; readonly home: number }[];
+  readonly parts: readonly { readonly id: number; readonly home: number; readonly draft?: Rewritten }[];
 }
 
 /**
@@ -37,7 +37,7 @@ export async function rewriteChunks(
   const views = snapshot.aggregationsAnchoredTo(chunks.array).map(({ id }) => writes.viewChunksOf(id));
   const stateBytes = stateBytesOf(snapshot, chunks.array);
   const rewrites = new Map<number, Rewrite[]>();
-  const outcomes = plans.map(({ chunk, others = [], from, draft, cuts, parts }) => {
+  const outcomes = plans.map(({ chunk, others = [], from, draftedFrom, cuts, parts }) => {
     const members = [chunk, ...others];
     const lostIn = views.filter((view) => members.some(({ id }) => view.find(id)?.home === NO_NODE));
     const outputs = new Map<number, Rewrite["outputs"][number][]>();
@@ -51,7 +51,8 @@ export async function rewriteChunks(
       });
       for (const node of new Set([part.home, ...copies.map(({ home }) => home)])) {
         const own = copies.filter(({ home }) => home === node).map(({ copy, sources }) => ({ copy, sources }));
-        entryOf(outputs, node, () => []).push({ chunk: part.id, run, durable: node === part.home, copies: own });
+        const output = { chunk: part.id, run, draft: part.draft?.run.id, durable: node === part.home, copies: own };
+        entryOf(outputs, node, () => []).push(output);
       }
       return { ...part, run, copies };
     });
@@ -59,24 +60,24 @@ export async function rewriteChunks(
     const merged = members.flatMap(({ runs }) => runs.slice(from));
     const bytes = sumOf(merged, (run) => run.bytes + run.rows * stateBytes);
     for (const [node, own] of outputs) {
-      const rewrite = { chunks: members.map(refOf), from, start, bytes, draft: draft?.run.id, cuts, outputs: own };
+      const rewrite = { chunks: members.map(refOf), from, start, bytes, cuts, outputs: own };
       entryOf(rewrites, node, () => []).push(rewrite);
       profile.ledger.expected[node].rewrite += sumOf(merged, (run) => run.rows);
       for (const member of members)
         profile.ledger.expectTransfer(member.home, node, context.replicas.missingBytes(member, node));
     }
-    return { chunk, members, from: draft?.from ?? from, draft, made, lostIn };
+    return { chunk, members, from: draftedFrom ?? from, made, lostIn };
   });
 
   const { runOrder, width } = chunks;
   const replies = await job.callEach("rewrite", rewrites, (own) => ({ runOrder, width, rewrites: own }));
   const results = new Map(replies.flat().map((result) => [result.run.id, result]));
-  for (const { chunk, members, from, draft, made, lostIn } of outcomes) {
+  for (const { chunk, members, from, made, lostIn } of outcomes) {
     for (const { id } of members) {
       writes.removeChunk(chunks, id, from);
       for (const view of views) view.remove(id);
     }
-    for (const { id, home, run: runId, copies } of made) {
+    for (const { id, home, run: runId, draft, copies } of made) {
       const fresh = [...(draft ? [draft] : []), must(results.get(runId), "a rewritten run")];
       const bounds = fresh.map((each) => each.bounds).reduce(union);
       const runs = chunk.runs.slice(0, from);

@@ -8,7 +8,6 @@
 
 import { NO_ROWS } from "../../../shared/data/columns/rows.ts";
 import { type Box, boxAround } from "../../../shared/data/geometry/box.ts";
-import type { Cuts } from "../../../shared/data/geometry/cuts.ts";
 import { type Chunk, liveRowsOf } from "../../catalog/index.ts";
 import type { ChunkSet } from "../chunks/chunk-set.ts";
 import { type Placement, placementFor } from "../chunks/placement.ts";
@@ -71,6 +70,26 @@ export function splitDownTo(
   splitter.allowedRows = Math.min(splitter.allowedRows, rows);
   for (const id of ids) splitter.halve(id, NO_ROWS);
   return splitter.rewrite();
+}
+
+/** The split of a chunk's stored rows, if they are too many. It changes nothing. */
+export function planSplit(transaction: Transaction, chunks: ChunkSet, chunk: Chunk): RewritePlan | undefined {
+  const planned = Splitter.ofStored(transaction, chunks).plan(chunk.id, NO_ROWS);
+  return planned && { chunk, from: 0, ...planned };
+}
+
+/** Has rows routed to a chunk's parts from now on. */
+export function enterSplit(
+  { context, snapshot, writes }: Transaction,
+  chunks: ChunkSet,
+  id: number,
+  { cuts, parts }: Pick<RewritePlan, "cuts" | "parts">,
+): void {
+  writes.willChange(chunks);
+  snapshot.routerOf(chunks).split(id, cuts);
+  const into = parts.map((part) => part.id);
+  context.builds.noteSplit(chunks.array, id, into);
+  chunks.density.noteSplit(id, into);
 }
 
 export function splitNearlyFull(
@@ -146,24 +165,31 @@ class Splitter {
   /** Closes the chunk with a cut beside it, if the arriving rows all lie beyond it. Returns whether it did. */
   close(id: number, arriving: Int32Array): boolean {
     const rules = this.rulesFor(id, this.transaction.job.nextId);
-    return this.cut(id, planClosingCut(id, this.regionOf(id, arriving), rules));
+    const cuts = planClosingCut(id, this.regionOf(id, arriving), rules);
+    if (!cuts) return false;
+    this.transaction.writes.willChange(this.chunks);
+    this.transaction.snapshot.routerOf(this.chunks).split(id, cuts);
+    return true;
   }
 
   halve(id: number, arriving: Int32Array): void {
-    const { transaction, chunks } = this;
-    const chunk = chunks.find(id);
+    const [chunk, planned] = [this.chunks.find(id), this.plan(id, arriving)];
+    if (!planned) return;
+    enterSplit(this.transaction, this.chunks, id, planned);
+    if (chunk) this.plans.push({ chunk, from: 0, ...planned });
+  }
+
+  /** A chunk that has no rows yet gets cuts, but no parts to rewrite. */
+  plan(id: number, arriving: Int32Array): Pick<RewritePlan, "cuts" | "parts"> | undefined {
+    const chunk = this.chunks.find(id);
     const parts: { id: number; home: number }[] = [];
     const nameLeaf = (rows: number, bounds: Box): number => {
-      const part = transaction.job.nextId();
+      const part = this.transaction.job.nextId();
       if (chunk) parts.push({ id: part, home: this.placement(bounds, rows, chunk.home) });
       return part;
     };
     const cuts = planCuts(this.regionOf(id, arriving), this.rulesFor(id, nameLeaf));
-    if (!this.cut(id, cuts)) return;
-    const into = parts.map((part) => part.id);
-    transaction.context.builds.noteSplit(chunks.array, id, into);
-    chunks.density.noteSplit(id, into);
-    if (chunk) this.plans.push({ chunk, from: 0, cuts, parts });
+    return cuts && { cuts, parts };
   }
 
   async rewrite(): Promise<void> {
@@ -174,13 +200,6 @@ class Splitter {
     const { snapshot } = this.transaction;
     const { chunks, coordinates } = this;
     return (this.place ??= placementFor(chunks, snapshot, this.weight * coordinates[0].length, boxAround(coordinates)));
-  }
-
-  private cut(id: number, cuts: Cuts | undefined): cuts is Cuts {
-    if (!cuts) return false;
-    this.transaction.writes.willChange(this.chunks);
-    this.transaction.snapshot.routerOf(this.chunks).split(id, cuts);
-    return true;
   }
 
   private regionOf(id: number, arriving: Int32Array): Region {

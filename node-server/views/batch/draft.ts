@@ -1,13 +1,15 @@
 import { sumOf } from "../../../shared/base/collections.ts";
-import { takeStates } from "../../../shared/compute/aggregates/states.ts";
+import { emptyStates, scatterStates } from "../../../shared/compute/aggregates/states.ts";
 import type { Table } from "../../../shared/data/columns/table.ts";
 import type { Job } from "../../jobs/index.ts";
 import { Spillable } from "../../memory/index.ts";
 import { VersionedStates } from "../states/versioned-states.ts";
-import { endToEnd, type ViewCopy } from "../states/view-copy.ts";
+import type { ViewCopy } from "../states/view-copy.ts";
+
+const NOT_HERE = -1;
 
 /**
- * A run that was merged while batches went on, and is yet to take the place of the runs that it was made of. Those
+ * A run that a merge or a split has made while batches went on, and is yet to take the place of the runs that it was made of. Those
  * batches have changed the rows' states, and have deleted rows by their old places, so both follow only in the swap.
  */
 export class Draft {
@@ -23,23 +25,38 @@ export class Draft {
     private readonly origins: Int32Array,
   ) {}
 
-  /** The places that some tombstones of later runs stand for after the swap. */
+  /** The places that some tombstones of later runs stand for after the swap, less those of rows that another draft has. */
   renumbered(tombstones: Int32Array): Int32Array {
-    const { start, origins } = this;
     if (tombstones.length === 0) return tombstones;
-    const places = new Int32Array(sumOf(this.merged, ({ rows }) => rows));
-    for (let row = 0; row < origins.length; row++) places[origins[row]] = start + row;
-    return tombstones.map((place) => (place < start ? place : places[place - start]));
+    const { start } = this;
+    const rows = this.newRows();
+    const kept = tombstones.filter((place) => place < start || rows[place - start] !== NOT_HERE);
+    return kept.map((place) => (place < start ? place : start + rows[place - start]));
   }
 
   /** Gives `fresh` the states that `old` has for this run's rows, and for the earlier runs. */
   async moveStates(old: ViewCopy, fresh: ViewCopy, job: Job): Promise<void> {
     fresh.keep(old, this.earlier);
     const held = this.merged.flatMap(({ id }) => old.storedFor(id) ?? []);
-    const states = await Spillable.holding(held, job, () =>
-      endToEnd(this.merged.map(({ id, rows }) => ({ rows, states: old.statesOf(id)?.current }))),
-    );
+    if (held.length === 0) return;
+    const moved = await Spillable.holding(held, job, () => {
+      const [states, rows] = [emptyStates(held[0].value.current.width, this.origins.length), this.newRows()];
+      let end = 0;
+      for (const { id, rows: count } of this.merged) {
+        const [from, own] = [old.statesOf(id)?.current, rows.subarray(end, (end += count))];
+        if (from) scatterStates(from, own, states);
+      }
+      return states;
+    });
     job.checkAlive();
-    if (states) fresh.put(this.run, new VersionedStates(takeStates(states, this.origins), job.id));
+    fresh.put(this.run, new VersionedStates(moved, job.id));
+  }
+
+  /** For each row of the merged runs: its number in this one. */
+  private newRows(): Int32Array {
+    const { origins } = this;
+    const rows = new Int32Array(sumOf(this.merged, (run) => run.rows)).fill(NOT_HERE);
+    for (let row = 0; row < origins.length; row++) rows[origins[row]] = row;
+    return rows;
   }
 }

@@ -9,7 +9,7 @@
 
 import { inGroups, sumOf } from "../../../shared/base/collections.ts";
 import { must } from "../../../shared/base/errors.ts";
-import { type States, takeStates } from "../../../shared/compute/aggregates/states.ts";
+import { emptyStates, gatherStates, type States, takeStates } from "../../../shared/compute/aggregates/states.ts";
 import { allRows, concatRows, NO_ROWS, rowsWith } from "../../../shared/data/columns/rows.ts";
 import { concatTables, coordinatesOf, firstColumns, takeRows } from "../../../shared/data/columns/table.ts";
 import { boxAround } from "../../../shared/data/geometry/box.ts";
@@ -21,7 +21,6 @@ import { Run } from "../../storage/index.ts";
 import { pendingOf } from "../flow/pending.ts";
 import type { Holdings } from "../states/copy-store.ts";
 import { VersionedStates } from "../states/versioned-states.ts";
-import { endToEnd } from "../states/view-copy.ts";
 import { Draft } from "./draft.ts";
 
 /** Merges runs, and splits and joins chunks. Deleted rows are left behind, and view states move with their rows. */
@@ -49,27 +48,27 @@ async function rewriteSome(request: RewriteRequest, holdings: Holdings): Promise
   );
   const durable: Run[] = [];
   const results: Rewritten[] = [];
-  for (const [i, { chunks, from, start, cuts, outputs, draft: drafted }] of rewrites.entries()) {
-    const draft = drafted === undefined ? undefined : must(pendingOf(job).drafts.get(drafted), "a drafted run");
+  for (const [i, { chunks, from, start, cuts, outputs }] of rewrites.entries()) {
+    const drafts = outputs.flatMap(({ draft }) => (draft ? must(pendingOf(job).drafts.get(draft), "a draft") : []));
     const byChunk = tails[i].map((tail) => tail.runs.map(loaded));
     const merged = byChunk.flat();
     const tables = merged.map((run) => firstColumns(run.table, width));
-    const table = draft && tables.length === 0 ? draft.noRows : concatTables(tables);
+    const table = tables.length > 0 ? concatTables(tables) : drafts[0].noRows;
     job.spent.rewrite.amount += table.length;
     const coordinates = coordinatesOf(table, runOrder.rank);
     const allTombstones = tombstonesEndToEnd(byChunk);
     const passed = allTombstones.filter((place) => place < start);
-    const tombstones = draft?.renumbered(passed) ?? passed;
     const earlier = chunks[0].runs.slice(0, from);
     const rowsByChunk = new Map<number, Int32Array>();
     const live = survivors(allTombstones, start, table.length);
     partition(cuts, coordinates, live, (leaf, rows) => rowsByChunk.set(leaf.chunk, rows));
 
     const statesByView = new Map<string, States | undefined>();
-    for (const output of outputs) {
+    for (const [index, output] of outputs.entries()) {
+      const draft = drafts.at(index);
       const rows = rowsByChunk.get(output.chunk) ?? new Int32Array(0);
       sortIntoStrips(coordinates[runOrder.sortAxes[0]], coordinates[runOrder.sortAxes[1]], rows);
-      const run = Run.of(output.run, takeRows(table, rows), tombstones);
+      const run = Run.of(output.run, takeRows(table, rows), draft?.renumbered(passed) ?? passed);
       runs.add([run], job);
       if (output.durable) durable.push(run);
       if (areDrafts) {
@@ -126,4 +125,22 @@ function survivors(tombstones: Int32Array, start: number, length: number): Int32
   const flags = new Uint8Array(length);
   for (let i = 0; i < tombstones.length; i++) if (tombstones[i] >= start) flags[tombstones[i] - start] = 1;
   return rowsWith(flags, 0);
+}
+
+/** The states of several runs as those of one, or undefined if none of their rows ever had a match. */
+function endToEnd(runs: readonly { readonly rows: number; readonly states?: States }[]): States | undefined {
+  let all: States | undefined;
+  let end = 0;
+  for (const { rows, states } of runs) {
+    const offset = end;
+    end += rows;
+    if (!states) continue;
+    all ??= emptyStates(
+      states.width,
+      sumOf(runs, (run) => run.rows),
+    );
+    if (states.extras) gatherStates(states, allRows(rows), all, offset);
+    else all.cells.set(states.cells, offset * states.width);
+  }
+  return all;
 }

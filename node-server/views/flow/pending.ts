@@ -28,7 +28,7 @@ class Pending {
   readonly stale = new Map<number, Map<number, Int32Array>>();
   /** Rows that wait for the coordinator to take them, by materialisation. */
   readonly backlogs = new Map<number, Backlog>();
-  /** The runs that were merged beside the batches, by their ids. */
+  /** The runs that were rewritten beside the batches, by their ids. */
   drafts = new Map<number, Draft>();
   private readonly taps = new Map<number, Tap>();
   readonly faults = new Faults();

@@ -1,7 +1,5 @@
-import { sumOf } from "../../../shared/base/collections.ts";
-import { emptyStates, gatherStates, type States } from "../../../shared/compute/aggregates/states.ts";
+import type { States } from "../../../shared/compute/aggregates/states.ts";
 import { decodeTable, encodeTable } from "../../../shared/data/columns/encoding.ts";
-import { allRows } from "../../../shared/data/columns/rows.ts";
 import type { CopyImage } from "../../../shared/wire/protocol/messages.ts";
 import type { Stamp } from "../../../shared/wire/protocol/stamp.ts";
 import { type Memory, Spillable } from "../../memory/index.ts";
@@ -89,22 +87,4 @@ export class ViewCopy {
     }
     return copy;
   }
-}
-
-/** The states of several runs as those of one, or undefined if none of their rows ever had a match. */
-export function endToEnd(runs: readonly { readonly rows: number; readonly states?: States }[]): States | undefined {
-  let all: States | undefined;
-  let end = 0;
-  for (const { rows, states } of runs) {
-    const offset = end;
-    end += rows;
-    if (!states) continue;
-    all ??= emptyStates(
-      states.width,
-      sumOf(runs, (run) => run.rows),
-    );
-    if (states.extras) gatherStates(states, allRows(rows), all, offset);
-    else all.cells.set(states.cells, offset * states.width);
-  }
-  return all;
 }

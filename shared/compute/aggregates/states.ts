@@ -110,14 +110,18 @@ export function takeStates(from: States, groups: Int32Array): States {
   return taken;
 }
 
-/** Overwrites the given groups of `to` with the groups of `from`, in order. `from` may lack the last lanes. */
+/**
+ * Overwrites the given groups of `to` with the groups of `from`, in order, but for those that are negative. `from` may
+ * lack the last lanes.
+ */
 export function scatterStates(from: States, groups: Int32Array, to: States): void {
-  const { width: lanes } = from;
-  const { width } = to;
+  const { width: lanes, cells: source } = from;
+  const { width, cells: target } = to;
+  const hasExtras = Boolean(from.extras?.size || to.extras?.size);
   for (let i = 0; i < groups.length; i++) {
-    for (let lane = 0; lane < lanes; lane++) {
-      to.cells[groups[i] * width + lane] = from.cells[i * lanes + lane];
-      setExtra(to, groups[i] * width + lane, from.extras?.get(i * lanes + lane));
+    for (let lane = 0; lane < lanes && groups[i] >= 0; lane++) {
+      target[groups[i] * width + lane] = source[i * lanes + lane];
+      if (hasExtras) setExtra(to, groups[i] * width + lane, from.extras?.get(i * lanes + lane));
     }
   }
 }

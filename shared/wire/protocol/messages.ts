@@ -326,8 +326,6 @@ export interface Rewrite {
   readonly start: number;
   /** The size of the merged runs and their states. */
   readonly bytes: number;
-  /** A drafted run that takes the place of some runs just before the one at `from`. */
-  readonly draft?: number;
   readonly cuts: Cuts;
   /**
    * The leaves that this node is to make a run of. The states of anchored aggregations follow their rows into `copies`.
@@ -335,6 +333,8 @@ export interface Rewrite {
   readonly outputs: readonly {
     readonly chunk: number;
     readonly run: number;
+    /** A drafted run, which has the leaf's rows of some runs just before the one at `from`, and goes before `run`. */
+    readonly draft?: number;
     readonly durable: boolean;
     /**
      * The view copies to make. Each lists its source for every one of `chunks`, or undefined if that chunk has no
@@ -346,7 +346,7 @@ export interface Rewrite {
 
 export interface RewriteRequest extends Pick<LookupRequest, "runOrder" | "width"> {
   readonly rewrites: readonly Rewrite[];
-  /** Set if the runs are merged beside the batches, and a later job is to swap them in. */
+  /** Set if the runs are rewritten beside the batches, and a later job is to swap them in. */
   readonly areDrafts?: boolean;
 }
 

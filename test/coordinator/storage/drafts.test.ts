@@ -47,6 +47,36 @@ test("a draft that no batch has followed becomes the chunk's only run", async ()
   expect([await cluster.differences(), cluster.errors]).toEqual([0, []]);
 });
 
+test("batches commit during a split, and each part keeps what they did to it", async () => {
+  const cluster = await TestCluster.start({ nodes: 1 });
+  await cluster.sql(`SET chunk.max_rows = 1000; CREATE ARRAY a <v:int> [x]; CREATE ARRAY VIEW near AS ${NEAR}`);
+  const pause = pauseNextDraft();
+  for (const [from, count] of [
+    [0, 600],
+    [600, 395],
+  ])
+    await cluster.sql(
+      `INSERT INTO a VALUES ${Array.from({ length: count }, (_, i) => `(${((from + i) * 7) % 995}, ${i})`)}`,
+    );
+  const draft = await pause.reached;
+  await cluster.sql(
+    "DELETE FROM a WHERE x IN (3, 497, 498, 990); INSERT INTO a VALUES (-5, 900), (498, 901), (1000, 902)",
+  );
+  const before = await cluster.rows("SELECT * FROM a ORDER BY x");
+  pause.resume();
+  const chunks = () => [...cluster.coordinator.catalog.writable("a").chunks.values()];
+  await expect.poll(() => chunks().length).toBe(2);
+  expect(chunks().map(({ runs }) => runs)).toMatchObject([
+    [
+      { id: draft, rows: 497 },
+      { rows: 1, tombstones: 1 },
+    ],
+    [{ rows: 498 }, { rows: 2, tombstones: 3 }],
+  ]);
+  expect(await cluster.rows("SELECT * FROM a ORDER BY x")).toEqual(before);
+  expect([await cluster.differences(), cluster.errors]).toEqual([0, []]);
+});
+
 test.each([
   ["gains a column", "ALTER ARRAY a ADD COLUMN w:double"],
   ["is split", "SET chunk.max_rows = 600; INSERT INTO a VALUES (9, 1); DELETE FROM a WHERE x = 9"],
